@@ -1,0 +1,43 @@
+import type { CapUrn } from './cap-urn.js';
+import type { MediaUrn } from './media-urn.js';
+
+export interface CapArg {
+  readonly name: string;
+  /** `media_urn`: the argument's identity. */
+  readonly urn: MediaUrn;
+  /** What its stream is called on the wire. */
+  readonly label: MediaUrn;
+  /** The type that a bound value must fit. */
+  readonly accepts: MediaUrn;
+  readonly required: boolean;
+  readonly isSequence: boolean;
+  readonly streaming: boolean;
+  /** The default as a cap receives it: a string bare, null empty, the rest as JSON. */
+  readonly defaultText: string | undefined;
+  readonly description: string | undefined;
+}
+
+export interface CapOutput {
+  readonly name: string;
+  readonly urn: MediaUrn;
+  readonly optional: boolean;
+  readonly carriesInput: boolean;
+  readonly isSequence: boolean;
+  readonly streaming: boolean;
+  readonly description: string;
+}
+
+/** A cap definition that has passed every rule. */
+export interface Cap {
+  readonly urn: CapUrn;
+  readonly title: string;
+  readonly aliases: readonly string[];
+  readonly description: string | undefined;
+  readonly args: readonly CapArg[];
+  readonly outputs: readonly CapOutput[];
+  readonly mainArg: CapArg | undefined;
+  readonly mainOutput: CapOutput | undefined;
+  readonly metadata: Readonly<Record<string, string>>;
+  /** The JSON that it was read from. */
+  readonly definition: unknown;
+}

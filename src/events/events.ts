@@ -1,0 +1,79 @@
+import type { Failure } from './failure.js';
+
+export type StepState =
+  | 'waiting'
+  | 'running'
+  | 'done'
+  | 'skipped'
+  | 'failed'
+  | 'failed (tolerated)'
+  | 'not run'
+  | 'cancelled';
+
+export type Outcome = 'completed' | 'tolerated' | 'stopped' | 'failed' | 'aborted';
+
+/** How many runs of a step there have been. A step outside any map has one. */
+export interface RunCounts {
+  readonly started: number;
+  readonly done: number;
+  readonly failed: number;
+  readonly skipped: number;
+  readonly retried: number;
+  /** Unknown while a feed is open. */
+  readonly total: number | undefined;
+}
+
+export interface StepStatistics {
+  readonly itemsOut: number;
+  readonly bytesIn: number;
+  readonly bytesOut: number;
+  /** Wall time during which it was the step's turn in at least one run. */
+  readonly busyMs: number;
+  /** Wall time during which it had runs, and all waited for admission, input or credit. */
+  readonly waitingMs: number;
+  /** The most runs that waited for admission at once. */
+  readonly queueHighWater: number;
+}
+
+interface OfStep {
+  /** The step's name. Two steps with no target may share one; `index` never repeats. */
+  readonly step: string;
+  readonly index: number;
+  readonly urn: string;
+}
+
+interface OfRun extends OfStep {
+  readonly item: number | undefined;
+  readonly source: string | undefined;
+}
+
+/** Sent at each change of state, and at most ten times a second in between. */
+export interface StepEvent extends OfStep {
+  readonly type: 'step';
+  readonly state: StepState;
+  /** From 0 to 1. It never goes down. */
+  readonly progress: number;
+  /** The same for the whole run. */
+  readonly runProgress: number;
+  readonly runs: RunCounts;
+  readonly statistics: StepStatistics;
+}
+
+export interface StopCounts {
+  readonly tapsClosed: number;
+  readonly feedsStopped: number;
+  readonly feedsEnded: number;
+}
+
+/** What the engine tells. It prints nothing itself. */
+export type RunEvent =
+  | StepEvent
+  | ({ readonly type: 'log'; readonly level: string; readonly message: string } & Partial<OfStep>)
+  /** A line that a cartridge wrote to its stderr. */
+  | { readonly type: 'stderr'; readonly cartridge: string; readonly line: string }
+  | ({ readonly type: 'retried'; readonly attempt: number; readonly failure: Failure } & OfRun)
+  | ({ readonly type: 'tolerated' | 'dropped'; readonly failure: Failure } & OfRun)
+  | ({ readonly type: 'skipped'; readonly absent: readonly string[] } & OfRun)
+  | { readonly type: 'not_produced'; readonly output: string; readonly urn: string };
+
+export type Emit = (event: RunEvent) => void;

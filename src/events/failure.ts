@@ -1,0 +1,92 @@
+export const FAILURE_CLASSES = ['input', 'user', 'resource', 'environment', 'internal'] as const;
+
+/** Whose fault a failure is. It decides whether `retry=` applies. */
+export type FailureClass = (typeof FAILURE_CLASSES)[number];
+
+/** A text that a user wrote, under the name that messages give it. */
+export interface SourceText {
+  readonly name: string;
+  readonly text: string;
+}
+
+/** A stretch of a text, in UTF-16 offsets. */
+export interface Span {
+  readonly source: SourceText;
+  readonly start: number;
+  readonly end: number;
+}
+
+export interface FailureFacts {
+  /** The cause in one CamelCase word. `Usage` means that the command line is wrong. */
+  readonly kind: string;
+  /** What failed, in one sentence. */
+  readonly message: string;
+  readonly class?: FailureClass;
+  /** The code that travels in ERR and CANCEL frames. */
+  readonly code?: string;
+  /** Further lines on why, such as the tail of a process's stderr. */
+  readonly context?: readonly string[];
+  /** What to do about it. */
+  readonly hint?: string;
+  readonly at?: Span;
+  readonly step?: string;
+  /** The index of the map item, from 0. */
+  readonly item?: number;
+  /** The item's file, or the start of its text. */
+  readonly source?: string;
+  readonly cause?: unknown;
+}
+
+/** Every expected way to go wrong. Anything else that is thrown is a defect. */
+export class Failure extends Error implements FailureFacts {
+  override readonly name = 'Failure';
+  readonly kind: string;
+  readonly class: FailureClass;
+  readonly code: string | undefined;
+  readonly context: readonly string[];
+  readonly hint: string | undefined;
+  readonly at: Span | undefined;
+  readonly step: string | undefined;
+  readonly item: number | undefined;
+  readonly source: string | undefined;
+
+  constructor(facts: FailureFacts) {
+    super(facts.message, { cause: facts.cause });
+    this.kind = facts.kind;
+    this.class = facts.class ?? 'input';
+    this.code = facts.code;
+    this.context = facts.context ?? [];
+    this.hint = facts.hint;
+    this.at = facts.at;
+    this.step = facts.step;
+    this.item = facts.item;
+    this.source = facts.source;
+  }
+
+  get retryable(): boolean {
+    return this.class !== 'input' && this.class !== 'user';
+  }
+
+  with(changes: Partial<FailureFacts>): Failure {
+    return new Failure({ ...this, message: this.message, cause: this.cause, ...changes });
+  }
+}
+
+export function usage(message: string, hint?: string): Failure {
+  return new Failure({ kind: 'Usage', message, hint });
+}
+
+const EXHAUSTED = new Set(['ENOSPC', 'EDQUOT', 'EFBIG', 'EMFILE', 'ENFILE', 'ENOMEM']);
+
+/** Classes whatever was thrown. `doing` leads a system error's message: "cannot read a.txt". */
+export function toFailure(thrown: unknown, doing?: string): Failure {
+  if (thrown instanceof Failure) return thrown;
+  const reason = thrown instanceof Error ? thrown.message : String(thrown);
+  const message = doing === undefined ? reason : `${doing}: ${reason}`;
+  const { code, syscall } = (thrown ?? {}) as NodeJS.ErrnoException;
+  if (syscall === undefined || code === undefined) {
+    return new Failure({ kind: 'HostError', class: 'internal', message, cause: thrown });
+  }
+  const blame = EXHAUSTED.has(code) ? 'resource' : 'environment';
+  return new Failure({ kind: 'IoError', class: blame, code, message, cause: thrown });
+}

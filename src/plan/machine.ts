@@ -1,0 +1,86 @@
+import type { Cap, CapArg, CapOutput } from '../caps/cap.js';
+import type { MediaUrn } from '../caps/media-urn.js';
+import type { Span } from '../events/failure.js';
+
+export interface Policy {
+  readonly retry: number;
+  readonly onError: 'fail' | 'absent';
+}
+
+export type Member =
+  | { readonly kind: 'node'; readonly node: string; readonly at: Span }
+  | {
+      readonly kind: 'constant';
+      readonly canonical: string;
+      /** What the cap receives: a string bare, null empty, the rest as JSON. */
+      readonly text: string;
+      readonly at: Span;
+    };
+
+/** Several members are a gather, in written order. */
+export interface Binding {
+  readonly arg: CapArg;
+  readonly members: readonly Member[];
+}
+
+export interface Target {
+  readonly output: CapOutput;
+  readonly node: string;
+}
+
+export interface Step {
+  /** Its position in `Machine.steps`. */
+  readonly index: number;
+  /** Its first target node, or its alias if it has no target. */
+  readonly name: string;
+  readonly alias: string;
+  readonly cap: Cap;
+  readonly bindings: readonly Binding[];
+  readonly targets: readonly Target[];
+  readonly policy: Policy;
+  readonly strand: number;
+  /** The alias, where it is written. */
+  readonly at: Span;
+}
+
+export interface MachineNode {
+  readonly name: string;
+  readonly type: MediaUrn;
+  /** Where it is produced, or first read if it is an input. */
+  readonly at: Span;
+}
+
+/** Notation with every name looked up, every member bound and every include inlined. */
+export interface Machine {
+  /** Producers come before their readers; otherwise in written order. */
+  readonly steps: readonly Step[];
+  readonly nodes: ReadonlyMap<string, MachineNode>;
+  readonly inputs: readonly string[];
+  readonly outputs: readonly string[];
+  readonly strands: number;
+}
+
+/** The machine itself, or the body of a map. */
+export interface PlacedScope {
+  readonly parent: PlacedScope | undefined;
+  /** The nodes that the map iterates together, by name, each as seen from `parent`. */
+  readonly iterated: readonly string[];
+}
+
+/**
+ * How a step reads a node. `item` is the current item of the map `from`. `value` is the node as
+ * `from` sees it: itself if it lives there, else collected from the map inside `from` that has it.
+ * `from` is the step's scope or encloses it.
+ */
+export interface Access {
+  readonly as: 'value' | 'item';
+  readonly from: PlacedScope;
+}
+
+export interface Placement {
+  readonly root: PlacedScope;
+  /** By step index. A step's targets live in its scope. */
+  readonly scopes: readonly PlacedScope[];
+  /** For every node member of every step. */
+  readonly access: ReadonlyMap<Member, Access>;
+}
