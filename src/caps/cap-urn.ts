@@ -1,0 +1,144 @@
+import { UrnError } from './errors.js';
+import { MediaUrn } from './media-urn.js';
+import { ANYTHING, exactValue, isSame, PRESENT, type Tag } from './tag.js';
+import { TaggedUrn } from './tagged-urn.js';
+
+/** What a cap does to its input's type. `any` is for requests. */
+export type Effect = 'declared' | 'none' | 'patch' | 'any';
+
+const STRUCTURAL = ['in', 'out', 'effect'];
+
+/** The name of an operation: what it takes, what it gives, and tags that say what it is. */
+export class CapUrn {
+  readonly in: MediaUrn;
+  readonly out: MediaUrn;
+  readonly effect: Effect;
+  readonly specificity: number;
+  private readonly capTags: TaggedUrn;
+  private readonly text: string;
+
+  private constructor(urn: TaggedUrn) {
+    this.in = readSide(urn, 'in');
+    this.out = readSide(urn, 'out');
+    this.effect = readEffect(urn);
+    const tags = [...urn.tags].filter(([key]) => !STRUCTURAL.includes(key));
+    this.capTags = new TaggedUrn('cap', tags);
+    this.specificity =
+      10000 * this.out.specificity + 100 * this.in.specificity + this.capTags.specificity;
+    if (!this.in.isTop) tags.push(['in', exactly(this.in.toString())]);
+    if (!this.out.isTop) tags.push(['out', exactly(this.out.toString())]);
+    if (this.effect === 'any') tags.push(['effect', ANYTHING]);
+    else if (this.effect !== 'declared') tags.push(['effect', exactly(this.effect)]);
+    this.text = new TaggedUrn('cap', tags).toString();
+  }
+
+  static parse(text: string): CapUrn {
+    const urn = new CapUrn(TaggedUrn.parse(text, 'cap'));
+    if (urn.text === 'cap:') {
+      const reason = 'names no operation; the identity cap is `cap:effect=none`';
+      throw new UrnError('IllegalDeclaration', `\`${text}\` ${reason}`);
+    }
+    if (urn.effect === 'none' && !urn.in.conformsTo(urn.out)) {
+      const reason = 'keeps the type of its input, so `in` must conform to `out`';
+      throw new UrnError('IllegalDeclaration', `\`${text}\` ${reason}`);
+    }
+    return urn;
+  }
+
+  toString(): string {
+    return this.text;
+  }
+
+  toJSON(): string {
+    return this.text;
+  }
+
+  equivalentTo(other: CapUrn): boolean {
+    return (
+      this.effect === other.effect &&
+      this.in.equivalentTo(other.in) &&
+      this.out.equivalentTo(other.out) &&
+      this.capTags.equivalentTo(other.capTags)
+    );
+  }
+
+  /** The main output's type for an input of this type. Throws if the cap cannot take it. */
+  gives(input: MediaUrn): MediaUrn {
+    if (this.effect === 'any') this.cannotInfer('its effect is left open');
+    if (!input.satisfies(this.in)) this.cannotInfer(`it does not take \`${input.toString()}\``);
+    const result = this.apply(input);
+    if (!result.satisfies(this.out))
+      this.cannotInfer(`\`${result.toString()}\` is not its \`out\``);
+    return result;
+  }
+
+  /** Whether `emitted` is a lawful type for the main output. Throws where `gives` does. */
+  keepsContract(input: MediaUrn, emitted: MediaUrn): boolean {
+    const promised = this.gives(input);
+    return emitted.refines(promised) && (this.effect === 'declared' || promised.refines(emitted));
+  }
+
+  /** Whether a request may be dispatched to this cap. Not symmetric. */
+  canServe(request: CapUrn): boolean {
+    if (request.effect !== 'any' && request.effect !== this.effect) return false;
+    if (!request.in.conformsTo(this.in) || !this.capTags.satisfies(request.capTags)) return false;
+    const result = this.apply(request.in);
+    return this.effect === 'declared'
+      ? result.satisfies(request.out)
+      : result.conformsTo(request.out);
+  }
+
+  private apply(input: MediaUrn): MediaUrn {
+    if (this.effect === 'none') return input;
+    return this.effect === 'patch' ? input.patched(this.in, this.out) : this.out;
+  }
+
+  private cannotInfer(reason: string): never {
+    throw new UrnError('RuntimeMediaInference', `\`${this.text}\` has no output type: ${reason}`);
+  }
+}
+
+/** The closest in specificity of those that can serve, a more specific before a less; then the first. */
+export function bestMatch<T extends { readonly urn: CapUrn }>(
+  candidates: Iterable<T>,
+  request: CapUrn,
+): T | undefined {
+  let best: T | undefined;
+  let bestExcess = -Infinity;
+  for (const candidate of candidates) {
+    const excess = candidate.urn.specificity - request.specificity;
+    const closer = bestExcess < 0 ? excess > bestExcess : excess >= 0 && excess < bestExcess;
+    if (closer && candidate.urn.canServe(request)) [best, bestExcess] = [candidate, excess];
+  }
+  return best;
+}
+
+const exactly = (value: string): Tag => ({
+  absent: false,
+  others: false,
+  listed: new Set([value]),
+});
+
+function readSide(urn: TaggedUrn, key: 'in' | 'out'): MediaUrn {
+  const tag = urn.tags.get(key) ?? PRESENT;
+  if (isSame(tag, PRESENT)) return MediaUrn.TOP;
+  try {
+    return MediaUrn.parse(exactValue(tag) ?? '');
+  } catch (error) {
+    if (!(error instanceof UrnError)) throw error;
+    const reason = error.kind === 'Empty' ? '' : `: ${error.message}`;
+    throw new UrnError(
+      'InvalidSide',
+      `\`${key}\` of \`${urn.toString()}\` must be one media URN${reason}`,
+    );
+  }
+}
+
+function readEffect(urn: TaggedUrn): Effect {
+  const tag = urn.tags.get('effect') ?? exactly('declared');
+  if (isSame(tag, ANYTHING) || isSame(tag, PRESENT)) return 'any';
+  const value = exactValue(tag);
+  if (value === 'declared' || value === 'none' || value === 'patch') return value;
+  const message = `\`effect\` of \`${urn.toString()}\` must be declared, none or patch`;
+  throw new UrnError('InvalidEffect', message);
+}

@@ -1,0 +1,100 @@
+import { Validator } from '@cfworker/json-schema';
+import * as v from 'valibot';
+import { DefinitionError } from './errors.js';
+import { MediaUrn } from './media-urn.js';
+import { count, dims, optionalText, readShape, titled, within } from './shape.js';
+
+const rulesShape = v.object({
+  min: v.nullish(v.number()),
+  max: v.nullish(v.number()),
+  min_length: v.nullish(count),
+  max_length: v.nullish(count),
+  pattern: optionalText,
+  allowed_values: v.nullish(v.array(v.string())),
+});
+
+const mediaShape = v.object({
+  urn: v.string(),
+  media_type: v.string(),
+  title: v.string(),
+  description: optionalText,
+  schema: v.nullish(v.union([v.boolean(), v.looseObject({})])),
+  extensions: v.nullish(v.array(v.string()), []),
+  validation: v.nullish(rulesShape, {}),
+  dims,
+});
+
+type Rules = v.InferOutput<typeof rulesShape>;
+
+/** What is known of a type beyond its URN. */
+export interface MediaDefinition {
+  readonly urn: MediaUrn;
+  /** The MIME type. */
+  readonly mediaType: string;
+  readonly title: string;
+  readonly description: string | undefined;
+  /** Without the dot. */
+  readonly extensions: readonly string[];
+  readonly schema: boolean | object | undefined;
+  readonly validation: Rules;
+  /** The JSON that it was read from. */
+  readonly definition: unknown;
+}
+
+export function parseMediaDefinition(definition: unknown): MediaDefinition {
+  return within(titled('media definition', definition, 'urn'), () => {
+    const json = readShape(mediaShape, definition);
+    try {
+      new RegExp(json.validation.pattern ?? '', 'u');
+    } catch (error) {
+      throw new DefinitionError(`\`validation.pattern\`: ${(error as Error).message}`);
+    }
+    return {
+      urn: within('`urn`', () => MediaUrn.parse(json.urn)),
+      mediaType: json.media_type,
+      title: json.title,
+      description: json.description ?? undefined,
+      extensions: json.extensions,
+      schema: json.schema ?? undefined,
+      validation: json.validation,
+      definition,
+    };
+  });
+}
+
+/** Why a JSON value is not of this type, or undefined if it is. */
+export function checkValue(media: MediaDefinition, value: unknown): string | undefined {
+  return checkSchema(media.schema, value) ?? checkRules(media.validation, value);
+}
+
+function checkSchema(schema: MediaDefinition['schema'], value: unknown): string | undefined {
+  if (schema === undefined) return undefined;
+  try {
+    // The validator marks the schema that it is given, and its last error is the innermost.
+    const error = new Validator(structuredClone(schema), '7').validate(value).errors.at(-1);
+    if (error === undefined) return undefined;
+    const place = error.instanceLocation.slice(1);
+    return `its schema refuses ${place === '' ? 'it' : `\`${place}\``}: ${error.error}`;
+  } catch (error) {
+    return `its schema cannot be applied: ${(error as Error).message.split('\n')[0]}`;
+  }
+}
+
+function checkRules(rules: Rules, value: unknown): string | undefined {
+  const { min, max, min_length: shortest, max_length: longest, pattern } = rules;
+  if (typeof value === 'number') return checkRange(value, min, max, 'it');
+  if (Array.isArray(value)) return checkRange(value.length, shortest, longest, 'its length');
+  if (typeof value !== 'string') return undefined;
+  if (rules.allowed_values?.includes(value) === false) {
+    return `it must be one of ${rules.allowed_values.map((each) => `"${each}"`).join(', ')}`;
+  }
+  if (pattern && !new RegExp(pattern, 'u').test(value)) return `it must match /${pattern}/`;
+  return checkRange(Buffer.byteLength(value), shortest, longest, 'its length in UTF-8 bytes');
+}
+
+type Bound = number | null | undefined;
+
+function checkRange(size: number, min: Bound, max: Bound, subject: string): string | undefined {
+  if (size < (min ?? -Infinity)) return `${subject} must be at least ${min}`;
+  return size > (max ?? Infinity) ? `${subject} must be at most ${max}` : undefined;
+}

@@ -1,0 +1,98 @@
+/**
+ * What a URN says about one key: a set of states, each "absent" or one value. The set holds either
+ * the listed values or all the others, so every spelling is a case of one shape.
+ */
+export interface Tag {
+  readonly absent: boolean;
+  readonly others: boolean;
+  readonly listed: ReadonlySet<string>;
+}
+
+export const ANYTHING: Tag = { absent: true, others: true, listed: new Set() };
+export const PRESENT: Tag = { absent: false, others: true, listed: new Set() };
+export const ABSENT: Tag = { absent: true, others: false, listed: new Set() };
+
+const allows = (tag: Tag, value: string): boolean => tag.listed.has(value) !== tag.others;
+
+export function isSubset(a: Tag, b: Tag): boolean {
+  if ((a.absent && !b.absent) || (a.others && !b.others)) return false;
+  for (const value of a.others ? b.listed : a.listed) {
+    if (allows(a, value) && !allows(b, value)) return false;
+  }
+  return true;
+}
+
+export const isSame = (a: Tag, b: Tag): boolean => isSubset(a, b) && isSubset(b, a);
+
+function combine(a: Tag, b: Tag, keep: (inA: boolean, inB: boolean) => boolean): Tag {
+  const others = keep(a.others, b.others);
+  const listed = [...a.listed, ...b.listed].filter(
+    (value) => keep(allows(a, value), allows(b, value)) !== others,
+  );
+  return { absent: keep(a.absent, b.absent), others, listed: new Set(listed) };
+}
+
+export const union = (a: Tag, b: Tag): Tag => combine(a, b, (inA, inB) => inA || inB);
+
+/** Undefined if no state is in both. */
+export function intersection(a: Tag, b: Tag): Tag | undefined {
+  const both = combine(a, b, (inA, inB) => inA && inB);
+  return both.absent || both.others || both.listed.size > 0 ? both : undefined;
+}
+
+/** The one value that the tag allows, if it allows nothing else. */
+export function exactValue(tag: Tag): string | undefined {
+  return tag.absent || tag.others || tag.listed.size !== 1 ? undefined : [...tag.listed][0];
+}
+
+/** The spellings, in sort order. */
+const FORMS = ['?k', 'k?=v', 'k=v|!', 'k', 'k!=v', 'k=v', '!k'] as const;
+type Form = (typeof FORMS)[number];
+const SCORES = { '?k': 0, 'k?=v': 1, 'k=v|!': 1, k: 2, 'k!=v': 3, 'k=v': 3, '!k': 5 };
+
+function formOf({ absent, others, listed }: Tag): Form {
+  if (listed.size === 0) return others ? (absent ? '?k' : 'k') : '!k';
+  if (others) return absent ? 'k?=v' : 'k!=v';
+  return absent ? 'k=v|!' : 'k=v';
+}
+
+export const score = (tag: Tag): number =>
+  exactValue(tag) === undefined ? SCORES[formOf(tag)] : 4;
+
+/** By code point, where `<` on strings goes by UTF-16 unit. */
+export function compareText(a: string, b: string): number {
+  for (let i = 0; i < a.length && i < b.length; i++) {
+    const difference = a.codePointAt(i)! - b.codePointAt(i)!;
+    if (difference !== 0) return difference;
+  }
+  return a.length - b.length;
+}
+
+/** Item by item; a list that runs out is the smaller. */
+export function compareLists<T>(
+  a: readonly T[],
+  b: readonly T[],
+  compare: (a: T, b: T) => number,
+): number {
+  for (let i = 0; i < a.length && i < b.length; i++) {
+    const difference = compare(a[i]!, b[i]!);
+    if (difference !== 0) return difference;
+  }
+  return a.length - b.length;
+}
+
+const sortedValues = (tag: Tag): string[] => [...tag.listed].sort(compareText);
+
+export const compareTags = (a: Tag, b: Tag): number =>
+  FORMS.indexOf(formOf(a)) - FORMS.indexOf(formOf(b)) ||
+  compareLists(sortedValues(a), sortedValues(b), compareText);
+
+const NEEDS_QUOTES = /^[*?!]|[;=|"\\\p{White_Space}A-Z]/u;
+
+const quote = (value: string): string =>
+  NEEDS_QUOTES.test(value) ? `"${value.replace(/["\\]/g, '\\$&')}"` : value;
+
+export function formatTag(key: string, tag: Tag): string {
+  const values = sortedValues(tag).map(quote).join('|');
+  return formOf(tag).replace(/[kv]/g, (letter) => (letter === 'k' ? key : values));
+}

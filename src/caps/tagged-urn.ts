@@ -1,0 +1,96 @@
+import { UrnError } from './errors.js';
+import * as tag from './tag.js';
+import { ABSENT, ANYTHING, type Tag } from './tag.js';
+import { UrnReader } from './urn-syntax.js';
+
+/** A prefix and, per key, the set of states that a thing may be in. */
+export class TaggedUrn {
+  /** In key order. */
+  readonly tags: ReadonlyMap<string, Tag>;
+  readonly specificity: number = 0;
+  private readonly text: string;
+
+  constructor(
+    readonly prefix: string,
+    tags: Iterable<readonly [string, Tag]>,
+  ) {
+    const sorted = [...tags].sort(([a], [b]) => tag.compareText(a, b));
+    this.tags = new Map(sorted);
+    for (const each of this.tags.values()) this.specificity += tag.score(each);
+    this.text = `${prefix}:${sorted.map(([key, each]) => tag.formatTag(key, each)).join(';')}`;
+  }
+
+  /** With `expected`, any other prefix is refused. */
+  static parse(text: string, expected?: string): TaggedUrn {
+    const { prefix, tags } = new UrnReader(text).read();
+    if (expected !== undefined && prefix !== expected) {
+      throw new UrnError('PrefixMismatch', `\`${text}\` does not begin with \`${expected}:\``);
+    }
+    return new TaggedUrn(prefix, tags);
+  }
+
+  toString(): string {
+    return this.text;
+  }
+
+  /** Whatever this describes, `other` describes too. */
+  conformsTo(other: TaggedUrn): boolean {
+    return this.isWithin(other, ANYTHING);
+  }
+
+  /** As `conformsTo`, but this describes an actual thing, which lacks the keys that it omits. */
+  satisfies(other: TaggedUrn): boolean {
+    return this.isWithin(other, ABSENT);
+  }
+
+  equivalentTo(other: TaggedUrn): boolean {
+    return this.conformsTo(other) && other.conformsTo(this);
+  }
+
+  /** The narrowest URN that both conform to. */
+  join(other: TaggedUrn): TaggedUrn {
+    this.requirePrefixOf(other);
+    const tags = [...this.tags]
+      .map(([key, own]) => [key, tag.union(own, other.tags.get(key) ?? ANYTHING)] as const)
+      .filter(([, joined]) => !tag.isSubset(ANYTHING, joined));
+    return new TaggedUrn(this.prefix, tags);
+  }
+
+  /** The widest URN that conforms to both, or undefined if nothing can be both. */
+  meet(other: TaggedUrn): TaggedUrn | undefined {
+    this.requirePrefixOf(other);
+    const tags = new Map(this.tags);
+    for (const [key, theirs] of other.tags) {
+      const both = tag.intersection(tags.get(key) ?? ANYTHING, theirs);
+      if (both === undefined) return undefined;
+      tags.set(key, both);
+    }
+    return new TaggedUrn(this.prefix, tags);
+  }
+
+  /** Sort order, by structure: `media:file;sample` comes before `media:file-path`. */
+  compare(other: TaggedUrn): number {
+    return (
+      tag.compareText(this.prefix, other.prefix) ||
+      tag.compareLists(
+        [...this.tags],
+        [...other.tags],
+        ([keyA, a], [keyB, b]) => tag.compareText(keyA, keyB) || tag.compareTags(a, b),
+      )
+    );
+  }
+
+  private isWithin(other: TaggedUrn, omitted: Tag): boolean {
+    if (this.text === other.text) return true;
+    this.requirePrefixOf(other);
+    for (const [key, theirs] of other.tags) {
+      if (!tag.isSubset(this.tags.get(key) ?? omitted, theirs)) return false;
+    }
+    return true;
+  }
+
+  private requirePrefixOf(other: TaggedUrn): void {
+    if (this.prefix === other.prefix) return;
+    throw new UrnError('PrefixMismatch', `cannot compare \`${this.text}\` with \`${other.text}\``);
+  }
+}
