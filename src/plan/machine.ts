@@ -1,21 +1,11 @@
 import type { Cap, CapArg, CapOutput } from '../caps/cap.js';
 import type { MediaUrn } from '../caps/media-urn.js';
 import type { Span } from '../events/failure.js';
+import type { Constant, NodeMember, Policy } from '../notation/syntax.js';
 
-export interface Policy {
-  readonly retry: number;
-  readonly onError: 'fail' | 'absent';
-}
+export type { Policy };
 
-export type Member =
-  | { readonly kind: 'node'; readonly node: string; readonly at: Span }
-  | {
-      readonly kind: 'constant';
-      readonly canonical: string;
-      /** What the cap receives: a string bare, null empty, the rest as JSON. */
-      readonly text: string;
-      readonly at: Span;
-    };
+export type Member = NodeMember | Constant;
 
 /** Several members are a gather, in written order. */
 export interface Binding {

@@ -1,0 +1,47 @@
+import { didYouMean } from '../events/suggest.js';
+import { NUMBER } from './constant.js';
+import { code, refuse } from './refuse.js';
+import type { Scanner } from './scanner.js';
+import type { Name, Policy } from './syntax.js';
+
+const EXAMPLE = 'a policy looks like `{retry=2, on_error=absent}`';
+const MOST_RETRIES = 2 ** 32 - 1;
+
+/** Reads the braces after a step's name, if there are any. */
+export function readPolicy(scanner: Scanner): Policy {
+  const entries = new Map<string, Name>();
+  for (const [key, value] of scanner.take('{') ? scanner.list('}', () => readEntry(scanner)) : []) {
+    if (key.text !== 'retry' && key.text !== 'on_error') {
+      const hint = didYouMean(key.text, ['retry', 'on_error'], EXAMPLE);
+      refuse('InvalidPolicy', key.at, `there is no policy ${code(key.text)}`, hint);
+    }
+    if (entries.has(key.text)) {
+      refuse('InvalidPolicy', key.at, `${code(key.text)} is set twice`, 'remove one of them');
+    }
+    entries.set(key.text, value);
+  }
+  return { retry: readRetry(entries.get('retry')), onError: readOnError(entries.get('on_error')) };
+}
+
+function readEntry(scanner: Scanner): [Name, Name] {
+  const key = scanner.name() ?? scanner.expected('the name of a policy', EXAMPLE);
+  if (!scanner.take('=')) scanner.expected('`=`', EXAMPLE);
+  const start = scanner.offset;
+  const text = scanner.match(NUMBER) ?? scanner.name()?.text;
+  if (text === undefined) scanner.expected('a number or a word', EXAMPLE);
+  return [key, { text, at: scanner.since(start) }];
+}
+
+function readRetry(value: Name | undefined): number {
+  if (value === undefined) return 0;
+  if (/^\d+$/.test(value.text) && Number(value.text) <= MOST_RETRIES) return Number(value.text);
+  const message = `\`retry\` must be a whole number from 0 to ${MOST_RETRIES}`;
+  return refuse('InvalidPolicy', value.at, message, '`retry=2` allows two further attempts');
+}
+
+function readOnError(value: Name | undefined): Policy['onError'] {
+  if (value === undefined) return 'fail';
+  if (value.text === 'fail' || value.text === 'absent') return value.text;
+  const hint = '`on_error=absent` carries on without the outputs of a failed step';
+  return refuse('InvalidPolicy', value.at, '`on_error` must be `absent` or `fail`', hint);
+}

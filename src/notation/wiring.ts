@@ -1,0 +1,68 @@
+import { readConstant } from './constant.js';
+import { readPolicy } from './policy.js';
+import { code, refuse } from './refuse.js';
+import type { Scanner } from './scanner.js';
+import type { Name, NodeMember, Source, Wiring, WrittenTarget } from './syntax.js';
+
+export const WIRING_HINT = 'a wiring looks like `text -> words -> w`';
+const CONSTANT = /["[{\d-]|(?:true|false|null)(?![\w-])(?![ \t\r\n]*=)/y;
+
+/** Reads a wiring from its first arrow on. */
+export function readWiring(scanner: Scanner, sources: readonly Source[]): Wiring {
+  if (!scanner.arrow()) scanner.expected('`->`', WIRING_HINT);
+  const step = scanner.name() ?? scanner.expected('the name of a cap', WIRING_HINT);
+  const policy = readPolicy(scanner);
+  if (!scanner.arrow()) {
+    const hint = scanner.sees('(')
+      ? `arguments go with the sources: \`(x, n=5) -> ${step.text} -> y\``
+      : `name the result, as in \`-> ${step.text} -> result\`, or drop it with \`-> ()\``;
+    scanner.expected('a second `->`', hint);
+  }
+  const targets = scanner.take('(')
+    ? scanner.list(')', () => readTarget(scanner))
+    : [{ name: undefined, node: asNode(readName(scanner)) }];
+  const [, second] = targets.filter((target) => target.name === undefined);
+  if (second) {
+    const hint = `say which output it takes: \`OUTPUT=${second.node.text}\``;
+    refuse('SeveralUnnamedTargets', second.node.at, 'only one target can be unnamed', hint);
+  }
+  if (scanner.peek(/-+>/y)) {
+    const hint = 'a wiring has two arrows; write `a -> f -> b` and then `b -> g -> c`';
+    scanner.expected('the end of the wiring', hint);
+  }
+  return { kind: 'wiring', sources, step, policy, targets };
+}
+
+export function readSource(scanner: Scanner): Source {
+  if (scanner.peek(CONSTANT)) {
+    const { at } = readConstant(scanner);
+    const hint = 'write the name of its argument before it, as in `n=5`';
+    refuse('UnnamedConstant', at, 'this constant has no name', hint);
+  }
+  const name = readName(scanner);
+  if (!scanner.take('=')) return { name: undefined, member: asMember(name) };
+  const node = scanner.peek(CONSTANT) ? undefined : scanner.name();
+  return { name, member: node ? asMember(node) : readConstant(scanner) };
+}
+
+function readTarget(scanner: Scanner): WrittenTarget {
+  const first = readName(scanner);
+  if (!scanner.take('=')) return { name: undefined, node: asNode(first) };
+  return { name: first, node: asNode(readName(scanner)) };
+}
+
+const readName = (scanner: Scanner): Name =>
+  scanner.name() ??
+  scanner.expected('the name of a node', 'a name is a letter or _, then letters, digits, _ or -');
+
+export const asMember = (name: Name): NodeMember => ({
+  kind: 'node',
+  node: asNode(name).text,
+  at: name.at,
+});
+
+function asNode(name: Name): Name {
+  if (!['true', 'false', 'null'].includes(name.text)) return name;
+  const message = `${code(name.text)} is a constant, so it cannot name a node`;
+  return refuse('ReservedNodeName', name.at, message, 'give the node another name');
+}

@@ -1,0 +1,29 @@
+import type { Cap } from '../caps/cap.js';
+import { parseCap } from '../caps/definition.js';
+
+function builtIn(alias: string, urn: string, title: string, sequence: boolean): Cap {
+  const value = { media_urn: 'media:', is_sequence: sequence, streaming: sequence };
+  return parseCap({
+    urn,
+    title,
+    aliases: [alias],
+    args: [{ ...value, name: 'input', required: true, sources: [{ stdin: 'media:' }] }],
+    outputs: [{ ...value, name: 'output', output_description: 'What came in' }],
+  });
+}
+
+/** Always runs in the root, and reads its members as the root sees them. */
+export const COLLECT = builtIn(
+  'collect',
+  'cap:collect;effect=none',
+  'Take values out of every map, as one sequence',
+  true,
+);
+
+export const IDENTITY = builtIn('identity', 'cap:effect=none', 'Pass a value on as it is', false);
+
+/** The steps that need no cartridge, by alias. */
+export const BUILT_INS: ReadonlyMap<string, Cap> = new Map([
+  ['collect', COLLECT],
+  ['identity', IDENTITY],
+]);

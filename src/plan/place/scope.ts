@@ -1,0 +1,63 @@
+import type { PlacedScope } from '../machine.js';
+import { Vertex } from './vertex.js';
+
+/** The root or a map, while steps are being placed. */
+export class Scope implements PlacedScope {
+  readonly depth: number;
+  /** From the root down to itself. */
+  readonly #path: readonly Scope[];
+  readonly #vertex: Vertex;
+  readonly #iterates: ReadonlySet<string>;
+  /** Its maps, by the nodes that they iterate. */
+  readonly #maps = new Map<string, Scope[]>();
+
+  constructor(
+    readonly parent: Scope | undefined = undefined,
+    readonly iterated: readonly string[] = [],
+    vertex = new Vertex(),
+  ) {
+    this.#path = parent ? [...parent.#path, this] : [this];
+    this.depth = this.#path.length - 1;
+    this.#vertex = vertex;
+    this.#iterates = new Set(iterated);
+  }
+
+  /** The map as a whole, in its parent's graph. */
+  get vertex(): Vertex {
+    return this.#vertex;
+  }
+
+  iterates(node: string): boolean {
+    return this.#iterates.has(node);
+  }
+
+  /** A scope encloses itself. */
+  encloses(other: Scope): boolean {
+    return other.#path[this.depth] === this;
+  }
+
+  /** The deepest scope that encloses both. */
+  around(other: Scope): Scope {
+    return this.#path.findLast((scope) => scope.encloses(other))!;
+  }
+
+  /** The map directly inside this that encloses `inner`. */
+  toward(inner: Scope): Scope {
+    return inner.#path[this.depth + 1]!;
+  }
+
+  /** The first map over these nodes that none of `needs` waits for, or else a new one. */
+  mapOver(nodes: ReadonlySet<string>, needs: readonly Vertex[]): Scope {
+    const iterated = [...nodes].sort();
+    const series = this.#maps.get(iterated.join()) ?? [];
+    this.#maps.set(iterated.join(), series);
+    // Whatever waits for one map of the series waits for all before it.
+    let [low, high] = [0, series.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (needs.some((need) => need.follows(series[middle]!.vertex))) low = middle + 1;
+      else high = middle;
+    }
+    return (series[low] ??= new Scope(this, iterated, new Vertex(series, low)));
+  }
+}

@@ -1,0 +1,88 @@
+import type { MediaUrn } from '../../caps/media-urn.js';
+import { didYouMean } from '../../events/suggest.js';
+import { code, listed, refuse } from '../../notation/refuse.js';
+import type { Machine } from '../machine.js';
+import { comparable, flowedType, narrowest, narrowInputs, nodeMembers, retype } from './flow.js';
+import type { Nodes } from './flow.js';
+import type { Flat, FlatStep } from './inline.js';
+import { refuseMisfit } from './members.js';
+import { dependencyOrder } from './order.js';
+import { findStrands } from './strands.js';
+
+/** Orders the inlined steps, and lets types flow once more: through includes, and from the run. */
+export function assemble(
+  flat: Flat,
+  inputTypes: ReadonlyMap<string, MediaUrn> = new Map(),
+): Machine {
+  const { nodes, hidden } = flat;
+  const reads = (step: FlatStep): string[] => nodeMembers(step).map(({ node }) => node);
+  const { order, cycle } = dependencyOrder(flat.steps, reads);
+  if (cycle) {
+    const [first = '', ...rest] = cycle;
+    const message = `${code(first)} is made from itself${rest[0] ? `, by way of ${listed(rest)}` : ''}`;
+    const hint = 'a machine has no loops: give the later value a new name';
+    refuse('CyclicMachineStrand', nodes.get(first)!.at, message, hint);
+  }
+  const strands = findStrands(flat.steps);
+  const read = new Set(order.flatMap(reads));
+  const produced = new Set(order.flatMap(({ targets }) => targets.map(({ node }) => node)));
+  const listing = (names: string[]): string[] =>
+    names.sort((a, b) => strands.ofNode(a) - strands.ofNode(b) || (a < b ? -1 : 1));
+  const inputs = listing([...read].filter((name) => !produced.has(name)));
+  const outputs = listing([...produced].filter((name) => !read.has(name) && !hidden.has(name)));
+
+  narrowInputs(order, inputs, nodes);
+  applyInputTypes(inputTypes, inputs, flat);
+  for (const step of order) flowThrough(step, nodes);
+
+  const steps = order.map((step, index) => ({
+    ...step,
+    index,
+    name: step.targets[0]?.node ?? step.alias,
+    strand: strands.ofStep(step),
+  }));
+  return { steps, nodes, inputs, outputs, strands: strands.count };
+}
+
+function applyInputTypes(
+  given: ReadonlyMap<string, MediaUrn>,
+  inputs: readonly string[],
+  { nodes, steps }: Flat,
+): void {
+  const known = new Set(inputs);
+  for (const [name, type] of given) {
+    if (!known.has(name)) {
+      const hint = didYouMean(name, inputs, `its inputs are: ${listed(inputs) || 'none'}`);
+      const { at } = nodes.get(name) ?? steps[0]!;
+      refuse('UnknownMachineInput', at, `the machine has no input ${code(name)}`, hint);
+    }
+    if (type.isTop) continue;
+    const { type: own, at } = nodes.get(name)!;
+    if (!type.satisfies(own)) {
+      const message = `the input ${code(name)} takes ${code(own)}, but is given ${code(type)}`;
+      refuse(
+        'NodeMediaConflict',
+        at,
+        message,
+        'give it another value, or state its type with `--from`',
+      );
+    }
+    retype(nodes, name, type.conformsTo(own) ? type : (type.meet(own) ?? type));
+  }
+}
+
+function flowThrough(step: FlatStep, nodes: Nodes): void {
+  for (const { arg, members } of step.bindings) {
+    for (const member of members) {
+      if (member.kind === 'constant') continue;
+      // A node that was of unknown type when it was bound may be known by now.
+      const { type } = nodes.get(member.node)!;
+      if (type.satisfies(arg.accepts) || comparable(type, arg.accepts)) continue;
+      refuseMisfit('SourceDoesNotConformToArg', member, type, arg, step.alias);
+    }
+  }
+  for (const target of step.targets) {
+    const { name, type, at } = nodes.get(target.node)!;
+    retype(nodes, name, narrowest(name, type, [{ type: flowedType(step, target, nodes), at }]));
+  }
+}

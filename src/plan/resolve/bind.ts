@@ -1,0 +1,61 @@
+import type { Wiring } from '../../notation/syntax.js';
+import type { Binding } from '../machine.js';
+import type { Draft } from './draft.js';
+import { firstTypes } from './first-types.js';
+import { flowedType, narrowest, narrowInputs, passing, retype } from './flow.js';
+import type { Flow, Nodes } from './flow.js';
+import { bindMembers, type NodeTypes } from './members.js';
+import { dependencyOrder } from './order.js';
+
+export interface BoundWiring extends Flow {
+  readonly wiring: Wiring;
+}
+
+export interface Bound {
+  /** In written order. */
+  readonly wirings: readonly BoundWiring[];
+  readonly nodes: Nodes;
+}
+
+/** Binds producers before their readers, so that each member's type is final when it is placed. */
+export function bindWirings(drafts: readonly Draft[]): Bound {
+  const { nodes, inputs, claims, mainMembers } = firstTypes(drafts);
+  // A circle through an included machine may open up when it is inlined, so it is no fault yet.
+  const { order } = dependencyOrder(drafts, ({ wiring }) =>
+    wiring.sources.flatMap(({ member }) => (member.kind === 'node' ? member.node : [])),
+  );
+  const guesses = order.map((draft) => {
+    const bindings = [...draft.named].map(([arg, members]) => ({ arg, members }));
+    const main = mainMembers.get(draft);
+    if (main) bindings.push({ arg: draft.cap.mainArg!, members: [main] });
+    return withBindings(draft, bindings);
+  });
+  narrowInputs(guesses, inputs, nodes);
+
+  /** A declared output has no keys but those that its type names. */
+  const complete = new Set<string>();
+  const types: NodeTypes = {
+    typeOf: ({ node }) => nodes.get(node)!.type,
+    fits: (member, { accepts }) =>
+      complete.has(member.node)
+        ? types.typeOf(member).satisfies(accepts)
+        : types.typeOf(member).conformsTo(accepts),
+  };
+  const bound = new Map<Draft, BoundWiring>();
+  for (const draft of order) {
+    const step = withBindings(draft, bindMembers(draft, types));
+    bound.set(draft, step);
+    for (const target of step.targets) {
+      const { node, output } = target;
+      if (output !== step.cap.mainOutput || !passing(step.cap)) complete.add(node);
+      const type = flowedType(step, target, nodes);
+      // An unknown type stays unknown, so that it may feed readers with unrelated needs.
+      retype(nodes, node, type.isTop ? type : narrowest(node, type, claims.get(node) ?? []));
+    }
+  }
+  return { wirings: drafts.map((draft) => bound.get(draft)!), nodes };
+}
+
+function withBindings({ cap, targets, wiring }: Draft, bindings: readonly Binding[]): BoundWiring {
+  return { cap, bindings, targets, wiring, at: wiring.step.at };
+}

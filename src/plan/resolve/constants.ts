@@ -1,0 +1,26 @@
+import { checkValue } from '../../caps/media.js';
+import { code, refuse } from '../../notation/refuse.js';
+import type { FlatStep } from './inline.js';
+import type { Definitions } from './look-up.js';
+
+/** Checks a step's constants against the media definitions of their arguments, where there are any. */
+export function constantChecker(definitions: Definitions): (step: FlatStep) => void {
+  /** By argument type. Includes can repeat one constant many times. */
+  const passed = new Map<string, Set<string>>();
+  return ({ alias, bindings }) => {
+    for (const { arg, members } of bindings) {
+      const constants = members.filter((member) => member.kind === 'constant');
+      const media = constants.length > 0 && definitions.media(arg.urn);
+      if (!media) continue;
+      const known = passed.get(arg.urn.toString()) ?? new Set();
+      passed.set(arg.urn.toString(), known);
+      for (const { canonical, at } of constants) {
+        const reason = known.has(canonical) ? undefined : checkValue(media, JSON.parse(canonical));
+        known.add(canonical);
+        if (reason === undefined) continue;
+        const message = `${code(arg.name)} of ${code(alias)} cannot take this value: ${reason}`;
+        refuse('ConstantFailsValidation', at, message, `give it a value of ${code(arg.urn)}`);
+      }
+    }
+  };
+}

@@ -1,0 +1,103 @@
+import type { CapUrn } from '../../caps/cap-urn.js';
+import { UrnError } from '../../caps/errors.js';
+import { MediaUrn } from '../../caps/media-urn.js';
+import type { Span } from '../../events/failure.js';
+import { code, refuse } from '../../notation/refuse.js';
+import type { NodeMember } from '../../notation/syntax.js';
+import type { Binding, MachineNode, Target } from '../machine.js';
+import type { Callee } from './look-up.js';
+
+/** As much of a step as types flow through. */
+export interface Flow {
+  readonly cap: Callee;
+  readonly bindings: readonly Binding[];
+  readonly targets: readonly Target[];
+  readonly at: Span;
+}
+
+export type Nodes = Map<string, MachineNode>;
+
+/** A type that a node must have, and the place that asks for it. */
+export interface Claim {
+  readonly type: MediaUrn;
+  readonly at: Span;
+}
+
+export const nodeMembers = (step: Pick<Flow, 'bindings'>): NodeMember[] =>
+  step.bindings.flatMap(({ members }) => members.filter((member) => member.kind === 'node'));
+
+export const comparable = (a: MediaUrn, b: MediaUrn): boolean => a.conformsTo(b) || b.conformsTo(a);
+
+export function retype(nodes: Nodes, name: string, type: MediaUrn): void {
+  nodes.set(name, { ...nodes.get(name)!, type });
+}
+
+export function append<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
+  const list = lists.get(key);
+  if (list) list.push(value);
+  else lists.set(key, [value]);
+}
+
+/** The one that conforms to all, if there is one. */
+const least = (types: readonly MediaUrn[]): MediaUrn =>
+  types.reduce((best, type) =>
+    best.conformsTo(type) ? best : type.conformsTo(best) ? type : best,
+  );
+
+/** The narrowest of a node's type and the claims on it, in whatever order they come. */
+export function narrowest(node: string, own: MediaUrn, claims: readonly Claim[]): MediaUrn {
+  const type = least([own, ...claims.map((claim) => claim.type)]);
+  const conflict = claims.find((claim) => !type.conformsTo(claim.type));
+  if (conflict === undefined) return type;
+  const message = `${code(node)} cannot be both ${code(type)} and ${code(conflict.type)}`;
+  const hint = 'a node has one type: convert it with another step, or use a second node';
+  return refuse('NodeMediaConflict', conflict.at, message, hint);
+}
+
+/** The URN of a step whose main output takes its type from the input. */
+export const passing = ({ urn }: Callee): CapUrn | undefined =>
+  urn?.effect === 'none' || urn?.effect === 'patch' ? urn : undefined;
+
+/** A target's type, given the present types of the step's members. */
+export function flowedType(step: Flow, { output }: Target, nodes: Nodes): MediaUrn {
+  const { urn, mainArg, mainOutput } = step.cap;
+  const passes = output === mainOutput && passing(step.cap);
+  if (urn === undefined || !(passes || output.carriesInput)) return output.urn;
+  const members = step.bindings.find(({ arg }) => arg === mainArg)?.members ?? [];
+  const types = members.map((each) => (each.kind === 'node' ? nodes.get(each.node)!.type : urn.in));
+  const input = types.reduce((a, b) => (b.conformsTo(a) ? a : a.join(b)), types[0] ?? urn.in);
+  if (!input.conformsTo(urn.in)) return passes ? output.urn : urn.in;
+  try {
+    return passes ? urn.gives(input) : input;
+  } catch (error) {
+    if (!(error instanceof UrnError)) throw error;
+    return refuse('RuntimeMediaInference', step.at, error.message, 'give it another type of input');
+  }
+}
+
+/** Narrows each input to what its readers need, also through steps that pass its type on. */
+export function narrowInputs(
+  ordered: readonly Flow[],
+  inputs: Iterable<string>,
+  nodes: Nodes,
+): void {
+  const needs = new Map<string, MediaUrn[]>();
+  const agreed = (types: readonly MediaUrn[]): MediaUrn | undefined => {
+    const type = least(types);
+    return types.every((each) => type.conformsTo(each)) ? type : undefined;
+  };
+  for (const { cap, bindings, targets } of ordered.toReversed()) {
+    const urn = passing(cap);
+    const main = urn && targets.find(({ output }) => output === cap.mainOutput);
+    let onward = main && agreed(needs.get(main.node) ?? [MediaUrn.TOP]);
+    if (urn?.effect === 'patch') onward = onward?.unpatched(urn.in, urn.out);
+    for (const { arg, members } of bindings) {
+      const need = (arg === cap.mainArg ? onward?.meet(arg.accepts) : undefined) ?? arg.accepts;
+      for (const member of members) if (member.kind === 'node') append(needs, member.node, need);
+    }
+  }
+  for (const name of inputs) {
+    const type = agreed([nodes.get(name)!.type, ...(needs.get(name) ?? [])]);
+    if (type) retype(nodes, name, type);
+  }
+}

@@ -1,0 +1,66 @@
+import type { CapUrn } from '../../caps/cap-urn.js';
+import type { Cap } from '../../caps/cap.js';
+import { MediaUrn } from '../../caps/media-urn.js';
+import type { MediaDefinition } from '../../caps/media.js';
+import { didYouMean } from '../../events/suggest.js';
+import { code, refuse } from '../../notation/refuse.js';
+import type { Header, Name } from '../../notation/syntax.js';
+import { BUILT_INS } from '../builtins.js';
+import type { Machine } from '../machine.js';
+
+export interface Definitions {
+  byAlias(name: string): Cap | MediaUrn | undefined;
+  byUrn(urn: CapUrn): Cap | undefined;
+  media(urn: MediaUrn): MediaDefinition | undefined;
+  /** For suggestions only. */
+  aliases(): Iterable<string>;
+}
+
+/** An included machine, seen from outside as a cap with no main input and no main output. */
+export interface Include extends Pick<Cap, 'args' | 'outputs'> {
+  readonly machine: Machine;
+  readonly urn?: undefined;
+  readonly mainArg?: undefined;
+  readonly mainOutput?: undefined;
+}
+
+/** What a wiring's step name stands for. */
+export type Callee = Cap | Include;
+
+export function lookUpCap(
+  { text: name, at }: Name,
+  headers: ReadonlyMap<string, Header>,
+  definitions: Definitions,
+): Cap {
+  const header = headers.get(name);
+  if (header?.kind === 'cap') {
+    const builtIn = [...BUILT_INS.values()].find(({ urn }) => urn.equivalentTo(header.urn));
+    const cap = builtIn ?? definitions.byUrn(header.urn);
+    if (cap) return cap;
+    const hint = 'compare it with `capdag info NAME`, or add the cartridge that serves it';
+    refuse('UnknownCap', header.at, `nothing defines ${code(header.urn)}`, hint);
+  }
+  const found = BUILT_INS.get(name) ?? definitions.byAlias(name);
+  const listing = '`capdag caps` lists the caps';
+  if (found instanceof MediaUrn) {
+    refuse('AliasNotACap', at, `${code(name)} is the type ${code(found)}, not a cap`, listing);
+  }
+  if (found) return found;
+  const known = [...headers.keys(), ...definitions.aliases(), ...BUILT_INS.keys()];
+  const hint = didYouMean(name, known, listing);
+  return refuse('UndefinedAlias', at, `there is no cap ${code(name)}`, hint);
+}
+
+export function asInclude(machine: Machine): Include {
+  const common = { isSequence: false, streaming: false, description: '' };
+  const args = machine.inputs.map((name) => {
+    const urn = machine.nodes.get(name)!.type;
+    const types = { urn, label: urn, accepts: urn };
+    return { ...common, ...types, name, required: true, defaultText: undefined };
+  });
+  const outputs = machine.outputs.map((name) => {
+    const urn = machine.nodes.get(name)!.type;
+    return { ...common, name, urn, optional: false, carriesInput: false };
+  });
+  return { machine, args, outputs };
+}
