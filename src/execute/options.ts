@@ -1,0 +1,75 @@
+import type { Emit, RunCounts, StepState } from '../events/events.js';
+import type { Failure } from '../events/failure.js';
+import type { Flow } from '../stream/flow.js';
+import type { Item } from '../stream/item.js';
+import type { Feed } from '../stream/live-feed.js';
+import type { LiveReference } from '../stream/live-selector.js';
+import type { Sequence } from '../stream/value.js';
+import type { FeedControl } from './feed-control.js';
+import type { RunArgumentLedger } from './ledger.js';
+import type { OutputWriter } from './terminal-output.js';
+
+/** A `Feed` is a tap that a stop closes. The items of a sequence count their places from 0. */
+export type InputValue = Item | Sequence | Flow | Feed | LiveReference;
+
+export interface TransientArtifact {
+  readonly node: string;
+  /** The folder that holds `data` and `provenance.json`. */
+  readonly path: string;
+}
+
+export interface ExecuteOptions {
+  /** Exactly one for each input of the plan, in the shape that it was planned with. */
+  readonly inputs?: ReadonlyMap<string, InputValue>;
+  readonly ledger?: RunArgumentLedger;
+  /** Without it, outputs are collected in memory, and one that may never end is refused. */
+  readonly writeOutput?: OutputWriter;
+  /** How many runs of each mapped step may be under way at once. */
+  readonly jobs?: number;
+  readonly onEvent?: Emit;
+  readonly feeds?: FeedControl;
+  /** Aborts the run: as `user`, unless its reason is a cancellation that says otherwise. */
+  readonly signal?: AbortSignal;
+  /** Where a plan with `captureIntermediates` puts them. */
+  readonly transientRoot?: string;
+  /** If it throws, the run fails. */
+  readonly onTransientArtifact?: (artifact: TransientArtifact) => Promise<void> | void;
+}
+
+export type PlanTerminal =
+  /** A sequence's items, or the one value as the only element. */
+  | { readonly kind: 'Collected'; readonly values: readonly Buffer[] }
+  | { readonly kind: 'Written' }
+  | { readonly kind: 'NotProduced' };
+
+/** One run of a map, by its index in each map that encloses it, outermost first. */
+export type Address = readonly number[];
+
+export interface MapOutcome {
+  /** The nodes that it iterates. */
+  readonly over: readonly string[];
+  readonly completed: number;
+  readonly dropped: number;
+  /** The first 100. */
+  readonly failures: readonly { readonly address: Address; readonly failure: Failure }[];
+}
+
+/** A step that did not simply complete. */
+export interface StepReport {
+  readonly step: string;
+  readonly state: StepState;
+  readonly runs: RunCounts;
+  /** The nodes whose absence made it skip a run. */
+  readonly absent: readonly string[];
+  /** Its first 100 failed attempts, whether retried, tolerated or dropped. */
+  readonly failures: readonly Failure[];
+}
+
+export interface PipelineResult {
+  readonly verdict: 'completed' | 'tolerated';
+  /** Its input was closed by a stop. The outputs are whole all the same. */
+  readonly stopped: boolean;
+  readonly terminals: ReadonlyMap<string, PlanTerminal>;
+  readonly maps: readonly MapOutcome[];
+  readonly steps: readonly StepReport[];
+}

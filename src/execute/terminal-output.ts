@@ -1,0 +1,76 @@
+import { Failure } from '../events/failure.js';
+import type { PlannedOutput } from '../plan/plan.js';
+import { type Flow, readWhole } from '../stream/flow.js';
+import { type Item, releaseAll, type Source } from '../stream/item.js';
+import type { Scope } from '../stream/scope.js';
+
+/** Takes one delivery of an output. If it throws, the run fails. */
+export type OutputWriter = (delivery: TerminalOutput) => Promise<void>;
+
+/**
+ * An output, as it comes: a sequence's items or one value's pieces. An item is good until the
+ * next is asked for. The value is complete only when a read answers `undefined`; if the run
+ * fails first, what had arrived is still given, and then the read throws.
+ */
+export class TerminalOutput implements AsyncIterable<Item> {
+  private batch: Item[] = [];
+  private taken = 0;
+
+  constructor(
+    readonly output: PlannedOutput,
+    /** The file of this delivery, if the output is `perFile`. */
+    readonly source: Source | undefined,
+    private readonly flow: Flow,
+    /** Cancelled when the run fails or is aborted. A writer that may block must heed it. */
+    readonly scope: Scope,
+  ) {}
+
+  get unbounded(): boolean {
+    return this.flow.unbounded;
+  }
+
+  async nextBatch(): Promise<readonly Item[] | undefined> {
+    if (!(await this.fill())) return undefined;
+    const rest = this.taken === 0 ? this.batch : this.batch.slice(this.taken);
+    this.taken = this.batch.length;
+    return rest;
+  }
+
+  async nextItem(): Promise<Item | undefined> {
+    return (await this.fill()) ? this.batch[this.taken++] : undefined;
+  }
+
+  /** Waits for the end, passing over what is left. */
+  async finish(): Promise<void> {
+    while (await this.nextBatch());
+  }
+
+  /** Says that the rest is not wanted. */
+  close(): void {
+    releaseAll(this.batch.splice(0));
+    this.flow.close();
+  }
+
+  /** All of it in memory: the items, or the one value as the only element. */
+  async collect(): Promise<Buffer[]> {
+    if (!this.unbounded) return readWhole(this.flow);
+    throw new Failure({
+      kind: 'UnboundedTerminal',
+      class: 'internal',
+      message: `the output \`${this.output.name}\` may never end, so it cannot be held in memory`,
+      hint: 'give `executePlan` a `writeOutput` that reads it item by item',
+    });
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<Item> {
+    for (let item; (item = await this.nextItem());) yield item;
+  }
+
+  private async fill(): Promise<boolean> {
+    if (this.taken < this.batch.length) return true;
+    releaseAll(this.batch);
+    [this.batch, this.taken] = [[], 0];
+    this.batch = (await this.flow.read()) ?? [];
+    return this.batch.length > 0;
+  }
+}

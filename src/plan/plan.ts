@@ -1,0 +1,153 @@
+import type { CapArg } from '../caps/cap.js';
+import type { MediaUrn } from '../caps/media-urn.js';
+import type { Machine, Step } from './machine.js';
+
+/** What a run will bind to an input. The default is one whole value. */
+export interface InputShape {
+  readonly sequence?: boolean;
+  /** It is a `Flow` or a `LiveReference`, read as it comes. */
+  readonly live?: boolean;
+  /** It is a `LiveReference`. */
+  readonly reference?: boolean;
+  /** Each item of the sequence is a file, with a `source`. */
+  readonly files?: boolean;
+}
+
+export interface PlanOptions {
+  readonly inputs?: ReadonlyMap<string, InputShape>;
+  /** Names the bounded pools that a step takes a slot in. */
+  readonly poolsOf?: (step: Step) => readonly string[];
+  /** What a map does when one of its runs fails. The default is `Fail`. */
+  readonly mapFailure?: 'Fail' | 'DropItem';
+  /** Deliver an output of a map over files once per file, each as soon as it is whole. */
+  readonly resultsPerFile?: boolean;
+  /** Capture the values between the chains that are in no map. */
+  readonly captureIntermediates?: boolean;
+}
+
+/** One unit's reading of one node. */
+export interface Read {
+  readonly node: string;
+  /** The node's key in the scope that it is read from. */
+  readonly slot: string;
+  /** `item` is the current item of a map, and `value` what a scope holds. */
+  readonly as: 'value' | 'item';
+  /** How many maps enclose the scope that it is read from. */
+  readonly depth: number;
+  /** It is read as it comes, and not once it is whole. */
+  readonly live: boolean;
+}
+
+export interface StepInput {
+  readonly arg: CapArg;
+  /** A string is a constant's text. */
+  readonly members: readonly (Read | string)[];
+}
+
+export interface PlannedStep {
+  readonly step: Step;
+  /** What the machine binds, apart from the hop from the step before it in its chain. */
+  readonly inputs: readonly StepInput[];
+}
+
+/** Why the last step of a chain does not pass its output straight to a next one. */
+export type Boundary =
+  | 'no output'
+  | 'output of the machine'
+  | 'several readers'
+  | 'not the main output'
+  | 'read in another scope'
+  | 'optional output'
+  | 'policy'
+  | 'reader has other inputs'
+  | 'gathered'
+  | 'reader needs the whole'
+  | 'shared pool'
+  | 'built-in reader';
+
+interface UnitBase {
+  /** The reads from its own scope, its body's included. It starts once all are settled. */
+  readonly needs: readonly Read[];
+}
+
+/** Steps that are open together, each feeding the next. */
+export interface ChainUnit extends UnitBase {
+  readonly kind: 'chain';
+  readonly steps: readonly [PlannedStep, ...PlannedStep[]];
+  readonly boundary: Boundary;
+  /** Its first step is a live source, or is handed a live reference: a stop must reach it. */
+  readonly carriesFeed: boolean;
+}
+
+/** `collect` or `identity`, which the host does itself. */
+export interface ForwardUnit extends UnitBase, PlannedStep {
+  readonly kind: 'forward';
+}
+
+/** A node of a map's body that is collected, and the slot outside that it goes to. */
+export interface Export {
+  readonly read: Read;
+  readonly slot: string;
+  /** A dropped run leaves a marker, so that a zip by position stays in step. */
+  readonly marksGaps: boolean;
+}
+
+export interface MapUnit extends UnitBase {
+  readonly kind: 'map';
+  /** Sequences in one group come from the same items, and pair by place. Groups pair by count. */
+  readonly sources: readonly (readonly Read[])[];
+  readonly body: ScopePlan;
+  readonly exports: readonly Export[];
+  /** Outputs that are delivered at the end of each run. */
+  readonly results: readonly ResultUnit[];
+  /** Every step inside it, at any depth. */
+  readonly steps: readonly Step[];
+}
+
+export interface ResultUnit extends UnitBase {
+  readonly kind: 'result';
+  readonly output: PlannedOutput;
+  readonly read: Read;
+}
+
+export interface CaptureUnit extends UnitBase {
+  readonly kind: 'capture';
+  readonly read: Read;
+}
+
+export type Unit = ChainUnit | ForwardUnit | MapUnit | ResultUnit | CaptureUnit;
+
+export interface ScopePlan {
+  readonly depth: number;
+  /** Producers before their readers. */
+  readonly units: readonly Unit[];
+  /** Who reads each slot of this scope. */
+  readonly readers: ReadonlyMap<string, readonly Read[]>;
+}
+
+export interface PlannedInput extends Required<InputShape> {
+  readonly name: string;
+  readonly type: MediaUrn;
+  /** A reference that the reading step's cartridge opens. The host opens any other. */
+  readonly handedOver: boolean;
+}
+
+export interface PlannedOutput {
+  readonly name: string;
+  readonly type: MediaUrn;
+  /** Of each delivery. */
+  readonly isSequence: boolean;
+  /** It is delivered once for each file of `input`. */
+  readonly perFile: boolean;
+  /** The input that it comes from, following main inputs. */
+  readonly input: string | undefined;
+}
+
+/** Everything about a run that is decided before it starts. */
+export interface MachinePlan {
+  readonly machine: Machine;
+  readonly root: ScopePlan;
+  readonly inputs: readonly PlannedInput[];
+  readonly outputs: readonly PlannedOutput[];
+  readonly mapFailure: 'Fail' | 'DropItem';
+}

@@ -1,0 +1,80 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { once } from 'node:events';
+
+import { ignore } from '../stream/waiting.js';
+import type { Reaper } from './reaper.js';
+
+export interface Command {
+  readonly program: string;
+  readonly args: readonly string[];
+  readonly cwd?: string;
+  readonly env?: NodeJS.ProcessEnv;
+}
+
+export type Ending =
+  | { readonly how: 'exited'; readonly status: number }
+  | { readonly how: 'signalled'; readonly signal: string };
+
+export function describeEnding(ending: Ending): string {
+  return ending.how === 'exited'
+    ? `exited with status ${ending.status}`
+    : `was ended by ${ending.signal}`;
+}
+
+const TAIL_BYTES = 4096;
+const TAIL_LINES = 12;
+
+/**
+ * A child in a process group of its own, so that the terminal's Ctrl-C does not reach it.
+ * Its own children end when it does, and all of them end if this process is killed.
+ */
+export class ProcessGroup {
+  /** Settles when the child has exited. Its output may still be on its way. */
+  readonly exited: Promise<Ending>;
+  private tail: Buffer = Buffer.alloc(0);
+  private gone = false;
+
+  private constructor(
+    readonly child: ChildProcessWithoutNullStreams,
+    private readonly pid: number,
+    reaper: Reaper,
+  ) {
+    const unguard = reaper.killIfKilled(pid);
+    child.stdin.on('error', ignore);
+    child.stderr.on('data', (bytes: Buffer) => {
+      this.tail = Buffer.concat([this.tail, bytes]).subarray(-TAIL_BYTES);
+    });
+    this.exited = new Promise((resolve) => {
+      child.once('exit', (status, signal) => {
+        this.signal('SIGKILL');
+        this.gone = true;
+        unguard();
+        resolve(signal ? { how: 'signalled', signal } : { how: 'exited', status: status ?? 0 });
+      });
+    });
+  }
+
+  /** Rejects with the system's error if the program cannot be started. */
+  static async start(command: Command, reaper: Reaper): Promise<ProcessGroup> {
+    reaper.start();
+    const { program, args, cwd, env } = command;
+    const child = spawn(program, args, { cwd, env, detached: true });
+    if (child.pid === undefined) throw (await once(child, 'error'))[0];
+    return new ProcessGroup(child, child.pid, reaper);
+  }
+
+  signal(name: NodeJS.Signals): void {
+    if (this.gone) return;
+    try {
+      process.kill(-this.pid, name);
+    } catch {
+      // The group is already empty.
+    }
+  }
+
+  /** The last lines that it wrote to stderr. */
+  stderrTail(): string[] {
+    const lines = this.tail.toString().split(/\r\n|\n|\r/);
+    return lines.filter((line) => line.trim() !== '').slice(-TAIL_LINES);
+  }
+}

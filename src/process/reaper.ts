@@ -1,0 +1,70 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import type { Socket } from 'node:net';
+
+import type { FolderGuard } from '../stream/spool-folder.js';
+import { ignore } from '../stream/waiting.js';
+
+/*
+ * Each line on the pipe is `set ID KIND VALUE` or `unset ID`. The pipe closes when this process
+ * ends, however it ends. Values are only ever expanded inside quotes, never evaluated, and paths
+ * are octal-escaped so that any name fits on a line.
+ */
+const SCRIPT = `
+trap '' INT TERM HUP QUIT
+while read -r verb id kind value; do
+  if [ "$verb" = set ]; then eval "reap_$id=\\"\\$kind \\$value\\""; else unset "reap_$id"; fi
+done
+ids=$(set | sed -n 's/^reap_\\([0-9]*\\)=.*/\\1/p')
+for wanted in group path; do
+  for id in $ids; do
+    eval "entry=\\$reap_$id"
+    value=\${entry#* }
+    case "$wanted \${entry%% *}" in
+      "group group") kill -s KILL -- "-$value" ;;
+      "path path") path=$(printf '%bx' "$value"); rm -rf -- "\${path%x}" ;;
+    esac
+  done
+done`;
+
+/** A small shell that outlives this process just long enough to clear up after a SIGKILL. */
+export class Reaper implements FolderGuard {
+  private shell: ChildProcess | undefined;
+  private count = 0;
+
+  killIfKilled(group: number): () => void {
+    return this.note(`group ${group}`);
+  }
+
+  removeIfKilled(path: string | Buffer): () => void {
+    const escaped = [...Buffer.from(path)].map((byte) => `\\0${byte.toString(8).padStart(3, '0')}`);
+    return this.note(`path ${escaped.join('')}`);
+  }
+
+  /** Starts the shell ahead of a child, so that no child is ever unguarded for long. */
+  start(): ChildProcess {
+    if (this.shell !== undefined) return this.shell;
+    const shell = spawn('/bin/sh', ['-c', SCRIPT, 'capdag-reaper'], {
+      stdio: ['pipe', 'ignore', 'ignore'],
+      detached: true,
+      cwd: '/',
+      env: { PATH: `/usr/bin:/bin:${process.env.PATH ?? ''}` },
+    });
+    shell.on('error', ignore).unref();
+    (shell.stdin as Socket | undefined)?.on('error', ignore).unref();
+    return (this.shell = shell);
+  }
+
+  /** Clears up whatever is still noted, now. */
+  close(): void {
+    this.shell?.stdin?.end();
+    this.shell = undefined;
+  }
+
+  private note(entry: string): () => void {
+    const [id, pipe] = [this.count++, this.start().stdin];
+    pipe?.write(`set ${id} ${entry}\n`);
+    return () => {
+      if (pipe?.writable) pipe.write(`unset ${id}\n`);
+    };
+  }
+}

@@ -1,0 +1,123 @@
+import { MediaUrn } from '../caps/media-urn.js';
+import { type Flow, readWhole } from '../stream/flow.js';
+import { LiveReference } from '../stream/live-selector.js';
+import { flowOf, materialize } from '../stream/value.js';
+import { protocolError } from '../wire/frame.js';
+import type { IncomingRequest } from '../wire/incoming.js';
+import type { InStream } from '../wire/streams.js';
+import type { DeclaredCap } from './declare.js';
+import type { DeclaredArg } from './declare-arg.js';
+import { CapError } from './errors.js';
+import { readValue } from './input.js';
+import type { Args } from './spec.js';
+
+export interface Bound {
+  readonly input: Flow | LiveReference | undefined;
+  readonly args: Args;
+}
+
+/** Gives every argument that did not come its default. */
+export function withDefaults(cap: DeclaredCap, given: ReadonlyMap<string, unknown>): Args {
+  const valueOf = ({ name, required, fallback }: DeclaredArg): unknown => {
+    if (given.has(name) || !required) return given.has(name) ? given.get(name) : fallback;
+    throw new CapError(`the argument \`${name}\` is missing`, { code: 'MISSING_ARGUMENT' });
+  };
+  return Object.fromEntries(cap.args.map((arg) => [arg.name, valueOf(arg)]));
+}
+
+/**
+ * Reads a request's arguments, and as little of its main input as it must. Our host sends the
+ * arguments of a streaming cap first. Another may send them last, so its input is set aside
+ * until they have come, unless it may never end.
+ */
+export async function bindRequest(cap: DeclaredCap, request: IncomingRequest): Promise<Bound> {
+  const given = new Map<string, unknown>();
+  let input: Bound['input'];
+  for (let stream; (stream = await request.nextStream());) {
+    const arg = argumentFor(cap, stream);
+    if (arg !== undefined) {
+      given.set(arg.name, await readArgument(arg, stream, request));
+    } else if (input !== undefined || cap.input === undefined) {
+      if (!labelOf(stream).isVoid) throw protocolError(`no argument takes ${stream.label}`);
+    } else if (labelOf(stream).has('live')) {
+      if (!cap.input.sequence) throw protocolError('a live feed needs a cap that takes a sequence');
+      input = new LiveReference(labelOf(stream), String((await readWhole(stream))[0]));
+    } else if (mayStart(cap, stream, given, request)) {
+      request.scope.spawn(refuseLateArguments(cap, request, given));
+      return { input: checkedMain(cap, stream), args: withDefaults(cap, given) };
+    } else {
+      const whole = await materialize(checkedMain(cap, stream), request.folder);
+      request.scope.onCancel(() => whole.release());
+      input = flowOf(whole);
+    }
+  }
+  if (cap.input !== undefined && input === undefined) {
+    throw new CapError('the main input is missing', { code: 'MISSING_ARGUMENT' });
+  }
+  return { input, args: withDefaults(cap, given) };
+}
+
+function labelOf(stream: InStream): MediaUrn {
+  return MediaUrn.parse(stream.label);
+}
+
+function argumentFor(cap: DeclaredCap, stream: InStream): DeclaredArg | undefined {
+  if (stream.label === cap.input?.type.toString()) return undefined;
+  return (
+    cap.args.find(({ urn }) => urn.toString() === stream.label) ??
+    cap.args.find(({ urn }) => urn.equivalentTo(labelOf(stream)))
+  );
+}
+
+function mayStart(
+  cap: DeclaredCap,
+  stream: InStream,
+  given: ReadonlyMap<string, unknown>,
+  request: IncomingRequest,
+): boolean {
+  if (given.size === cap.args.length) return true;
+  if (!cap.input?.streaming) return false;
+  const lacksRequired = cap.args.some((arg) => arg.required && !given.has(arg.name));
+  return request.link.terms.extended || (stream.unbounded && !lacksRequired);
+}
+
+function checkedMain({ input }: DeclaredCap, stream: InStream): InStream {
+  if (stream.unbounded && !input?.streaming) {
+    throw protocolError('an unbounded stream came for an input that is read whole');
+  }
+  if (stream.isSequence && !input?.sequence) throw protocolError('a sequence came for one value');
+  if (stream.statedSequence === false && input?.sequence) {
+    throw protocolError('one value came for a sequence');
+  }
+  stream.isSequence = input?.sequence ?? false;
+  return stream;
+}
+
+async function readArgument(
+  arg: DeclaredArg,
+  stream: InStream,
+  at: IncomingRequest,
+): Promise<unknown> {
+  if (stream.unbounded) throw protocolError(`the argument \`${arg.name}\` is unbounded`);
+  if (stream.isSequence && !arg.sequence) throw protocolError(`\`${arg.name}\` takes one value`);
+  const value = await readValue(stream, (item) => arg.decode(item), at);
+  return arg.sequence && !stream.isSequence ? [value] : value;
+}
+
+/** A result that ignored an argument would be wrong in silence. */
+async function refuseLateArguments(
+  cap: DeclaredCap,
+  request: IncomingRequest,
+  given: ReadonlyMap<string, unknown>,
+): Promise<void> {
+  for (let stream; (stream = await request.nextStream());) {
+    const arg = argumentFor(cap, stream);
+    if (arg === undefined || given.has(arg.name)) {
+      throw protocolError(`no argument takes another ${stream.label}`);
+    }
+    const value = await readArgument(arg, stream, request);
+    if (JSON.stringify(value) !== JSON.stringify(arg.fallback)) {
+      throw protocolError(`the argument \`${arg.name}\` came after the items that it governs`);
+    }
+  }
+}

@@ -1,0 +1,78 @@
+import { once } from 'node:events';
+import { parseArgs } from 'node:util';
+
+import { usage } from '../events/failure.js';
+import { didYouMean } from '../events/suggest.js';
+import { systemClock } from '../stream/clock.js';
+import type { Flow } from '../stream/flow.js';
+import { Item } from '../stream/item.js';
+import { linesOf } from '../stream/lines.js';
+import { ReadableFeed } from '../stream/readable-feed.js';
+import { Scope } from '../stream/scope.js';
+import type { SpoolFolder } from '../stream/spool-folder.js';
+import { ignore } from '../stream/waiting.js';
+import { withDefaults } from './bind.js';
+import { ActiveCall } from './call.js';
+import { type Cartridge, flagOf } from './cartridge.js';
+import type { DeclaredCap, DeclaredOutput } from './declare.js';
+import type { Sink } from './outbox.js';
+import { Pacer } from './pacer.js';
+import { perform } from './perform.js';
+import type { Args } from './spec.js';
+
+/** `CARTRIDGE ALIAS [--ARG VALUE…]`: one cap from stdin to stdout, a sequence as lines. */
+export async function runOneCap(
+  cartridge: Cartridge,
+  [alias = '', ...flags]: readonly string[],
+  folder: SpoolFolder,
+): Promise<void> {
+  const cap = cartridge.caps.find((each) => each.alias === alias);
+  if (cap === undefined) {
+    const aliases = ['manifest', ...Object.keys(cartridge.spec.caps)];
+    const hint = didYouMean(alias, aliases, `give one of ${aliases.join(', ')}`);
+    throw usage(`${cartridge.spec.name} has no cap \`${alias}\``, hint);
+  }
+  const args = argumentsOf(cap, flags);
+  const scope = new Scope();
+  const call = new ActiveCall(cap, {
+    scope,
+    folder,
+    pacer: new Pacer(systemClock, ignore),
+    network: () => 'full',
+    log: ({ level, message }) => level !== 'progress' && process.stderr.write(`${message}\n`),
+    peer: () => Promise.reject(usage('a peer call needs a host', 'run it in a machine')),
+    open: printer,
+  });
+  await perform(cap, inputOf(cap), args, call);
+}
+
+function argumentsOf(cap: DeclaredCap, args: string[]): Args {
+  const optionOf = (name: string): string => flagOf(name).slice(2);
+  const text = { type: 'string', multiple: true } as const;
+  const options = Object.fromEntries(cap.args.map(({ name }) => [optionOf(name), text]));
+  const { values } = parseArgs({ args, options });
+  const given = new Map<string, unknown>();
+  for (const arg of cap.args) {
+    const decoded = values[optionOf(arg.name)]?.map((value) => arg.decode(new Item(value)));
+    if (decoded) given.set(arg.name, arg.sequence ? decoded : decoded.at(-1));
+  }
+  return withDefaults(cap, given);
+}
+
+function inputOf({ input }: DeclaredCap): Flow | undefined {
+  if (input === undefined) return undefined;
+  const stdin = new ReadableFeed(process.stdin, 'stdin');
+  return input.sequence ? linesOf(stdin) : stdin;
+}
+
+function printer({ isMain, sequence }: DeclaredOutput): Sink {
+  const write = async (items: readonly Item[]): Promise<void> => {
+    for (const item of isMain ? items : []) {
+      for (const piece of item.pieces()) {
+        if (!process.stdout.write(piece)) await once(process.stdout, 'drain');
+      }
+      if (sequence) process.stdout.write('\n');
+    }
+  };
+  return { write, end: ignore };
+}

@@ -1,0 +1,147 @@
+import { CapUrn } from '../caps/cap-urn.js';
+import { MediaUrn } from '../caps/media-urn.js';
+import { parseType } from '../caps/shorthand.js';
+import { type DeclaredArg, declareArg } from './declare-arg.js';
+import { formOf } from './forms.js';
+import { knownKeys } from './known-keys.js';
+import type { Args, CapSpec, ConsumerCap, Form, InputSpec, OutputSpec, RunCap } from './spec.js';
+
+export interface DeclaredInput {
+  readonly type: MediaUrn;
+  readonly form: Form;
+  readonly sequence: boolean;
+  readonly streaming: boolean;
+}
+
+export interface DeclaredOutput {
+  readonly name: string;
+  readonly urn: MediaUrn;
+  readonly label: MediaUrn;
+  readonly form: Form;
+  readonly isMain: boolean;
+  readonly carriesInput: boolean;
+  readonly sequence: boolean;
+  readonly streaming: boolean;
+  readonly optional: boolean;
+  readonly description: string;
+}
+
+export type Handler = RunCap<unknown, Args> | ConsumerCap<unknown, Args>;
+
+/** A cap with every shorthand spelled out. */
+export interface DeclaredCap {
+  readonly alias: string;
+  readonly urn: CapUrn;
+  readonly input: DeclaredInput | undefined;
+  /** The main one first. */
+  readonly outputs: readonly DeclaredOutput[];
+  readonly args: readonly DeclaredArg[];
+  readonly handler: Handler;
+}
+
+const CAP_KEYS = 'description in out outputs args concurrency pool timeout resume run start';
+const OUTPUT_KEYS = 'type sequence streaming optional name description';
+
+export function declareCap(alias: string, spec: CapSpec, urn?: CapUrn): DeclaredCap {
+  try {
+    return declare(alias, handlerOf(spec), urn);
+  } catch (thrown) {
+    throw new Error(`cap \`${alias}\`: ${(thrown as Error).message}`, { cause: thrown });
+  }
+}
+
+function handlerOf(spec: CapSpec): Handler {
+  if (typeof spec === 'function') return { run: spec };
+  knownKeys(spec, CAP_KEYS);
+  const { run, start } = spec as { run?: unknown; start?: unknown };
+  if ((typeof run === 'function') === (typeof start === 'function')) {
+    throw new Error('it needs one function, `run` or `start`');
+  }
+  for (const key of ['concurrency', 'timeout'] as const) {
+    const value = spec[key];
+    if (value !== undefined && !(typeof value === 'number' && value > 0)) {
+      throw new Error(`\`${key}\` must be a number above 0`);
+    }
+  }
+  return spec as Handler;
+}
+
+function declare(alias: string, handler: Handler, urn: CapUrn | undefined): DeclaredCap {
+  const input = declareInput(spelledOut(handler.in), 'start' in handler);
+  const written = spelledOut<OutputSpec>(handler.out);
+  const generates = 'run' in handler && isGenerator((handler as { run: unknown }).run);
+  const main = { sequence: generates, streaming: generates, ...written };
+  const outputs = [
+    declareOutput(main.name ?? 'output', main, input, true),
+    ...Object.entries(handler.outputs ?? {}).map(([name, further]) =>
+      declareOutput(name, spelledOut(further), input, false),
+    ),
+  ].filter((output) => !output.urn.isVoid);
+  const operation = /^[a-z][a-z0-9-]*$/.test(alias) && !/^(in|out|effect)$/.test(alias);
+  const tags = [
+    operation ? alias : `op=${quoted(alias)}`,
+    `in=${quoted(input?.type ?? MediaUrn.VOID)}`,
+    `out=${quoted(outputs.find((output) => output.isMain)?.urn ?? MediaUrn.VOID)}`,
+    ...(main.type === 'same' ? ['effect=none'] : []),
+  ];
+  const args = Object.entries(handler.args ?? {}).map(([name, arg]) => declareArg(name, arg));
+  return {
+    alias,
+    urn: urn ?? CapUrn.parse(`cap:${tags.join(';')}`),
+    input,
+    outputs,
+    args,
+    handler,
+  };
+}
+
+function spelledOut<Spec extends { type?: string }>(
+  spec: string | Spec | undefined,
+): Partial<Spec> {
+  return typeof spec === 'string' ? ({ type: spec } as Partial<Spec>) : (spec ?? {});
+}
+
+function declareInput(spec: InputSpec, consumes: boolean): DeclaredInput | undefined {
+  knownKeys(spec, 'type as sequence streaming');
+  const type = parseType(spec.type ?? 'text');
+  if (type.isVoid) return undefined;
+  const { sequence = false, streaming = consumes, as: form = formOf(type) } = spec;
+  if (streaming && !sequence && form === 'json') {
+    throw new Error('one JSON value cannot be taken in pieces; is `sequence: true` missing?');
+  }
+  return { type, form, sequence, streaming };
+}
+
+function declareOutput(
+  name: string,
+  spec: OutputSpec,
+  input: DeclaredInput | undefined,
+  isMain: boolean,
+): DeclaredOutput {
+  knownKeys(spec, OUTPUT_KEYS);
+  const same = spec.type === 'same';
+  const type = same ? input?.type : parseType(spec.type ?? 'text');
+  if (type === undefined) throw new Error('a source has no input for `same` to follow');
+  // A further output is known by its URN, so each gets a tag of its own.
+  const urn = isMain ? type : MediaUrn.parse(`${type.toString()};output=${quoted(name)}`);
+  return {
+    name,
+    urn,
+    label: same ? type : urn,
+    form: formOf(type),
+    isMain,
+    carriesInput: same && !isMain,
+    sequence: spec.sequence ?? false,
+    streaming: spec.streaming ?? false,
+    optional: spec.optional ?? false,
+    description: spec.description ?? name,
+  };
+}
+
+function isGenerator(run: unknown): boolean {
+  return Object.prototype.toString.call(run).endsWith('GeneratorFunction]');
+}
+
+function quoted(value: string | MediaUrn): string {
+  return `"${value.toString().replace(/["\\]/g, '\\$&')}"`;
+}

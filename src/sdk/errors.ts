@@ -1,0 +1,59 @@
+import { dirname, relative } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+import { Failure, FAILURE_CLASSES, type FailureClass, toFailure } from '../events/failure.js';
+
+export interface CapErrorOptions {
+  /** The default is `input`, which is never retried. */
+  readonly class?: FailureClass;
+  readonly code?: string;
+  /** Further lines on why. */
+  readonly context?: readonly string[];
+  readonly hint?: string;
+}
+
+/** A failure that a cap means. Any error with a `class` property is taken the same way. */
+export class CapError extends Failure {
+  constructor(message: string, options: CapErrorOptions = {}) {
+    super({ kind: 'CartridgeExecutionFailed', code: 'INVALID_INPUT', message, ...options });
+  }
+}
+
+export function invalidArgument(message: string): CapError {
+  return new CapError(message, { code: 'INVALID_ARGUMENT' });
+}
+
+export function defect(message: string, hint?: string): CapError {
+  return new CapError(message, { class: 'internal', code: 'HANDLER_ERROR', hint });
+}
+
+/** Turns whatever a function threw into a failure that points at the user's own line. */
+export function failureOf(thrown: unknown): Failure {
+  if (thrown instanceof Failure) return thrown;
+  const { class: claimed, code, context, hint } = (thrown ?? {}) as Record<string, unknown>;
+  const blame = FAILURE_CLASSES.find((known) => known === claimed);
+  const failure = toFailure(thrown);
+  const named = thrown instanceof Error && blame === undefined && thrown.name !== 'Error';
+  const place = thrown instanceof Error && blame === undefined ? usersLine(thrown) : undefined;
+  return failure.with({
+    message: named ? `${thrown.name}: ${failure.message}` : failure.message,
+    class: blame ?? failure.class,
+    code: blame !== undefined && typeof code === 'string' ? code : 'HANDLER_ERROR',
+    context: place ? [`thrown from ${place}`] : Array.isArray(context) ? context.map(String) : [],
+    hint: typeof hint === 'string' ? hint : undefined,
+  });
+}
+
+const OWN_FOLDER = dirname(fileURLToPath(import.meta.url));
+
+/** The innermost frame that is in neither Node, a dependency nor this runtime. */
+export function usersLine({ stack = '' }: Error): string | undefined {
+  const frames = /^\s+at (?:.*? \()?(?:async )?((?:file:\/\/)?\/.+):(\d+:\d+)\)?$/gm;
+  for (const [, location = '', position] of stack.matchAll(frames)) {
+    const path = location.startsWith('file:') ? fileURLToPath(location) : location;
+    if (path.startsWith(`${OWN_FOLDER}/`) || path.includes('/node_modules/')) continue;
+    const near = relative(process.cwd(), path);
+    return `${near.startsWith('..') ? path : near}:${position}`;
+  }
+  return undefined;
+}

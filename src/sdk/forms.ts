@@ -1,0 +1,93 @@
+import { constants, isUtf8 } from 'node:buffer';
+
+import { isInteger, isSafeNumber, parse, stringify } from 'lossless-json';
+
+import type { MediaUrn } from '../caps/media-urn.js';
+import { Stored } from '../stream/disk.js';
+import { Item, type Meta } from '../stream/item.js';
+import { CapError, defect } from './errors.js';
+import type { Form } from './spec.js';
+
+/* Between bytes on the wire and the values that functions see. */
+
+export function formOf(type: MediaUrn): Form {
+  if (type.value('fmt') === 'json') return 'json';
+  return type.has('enc') ? 'text' : 'bytes';
+}
+
+export function notUtf8(): CapError {
+  const hint = 'convert it first, for instance with iconv';
+  return new CapError('the input is not UTF-8 text', { code: 'NOT_UTF8', hint });
+}
+
+/** An item's text. Bytes that are not UTF-8 are an error, never replaced. */
+export function textOf(item: Item): string {
+  const { content } = item;
+  if (typeof content === 'string') return content;
+  if (content instanceof Stored && (content.size ?? 0) > constants.MAX_STRING_LENGTH) {
+    const message = `a value of ${content.size} bytes is too large to be taken as one text`;
+    throw new CapError(message, { code: 'TOO_LARGE', hint: 'split it first, with `lines`' });
+  }
+  const bytes = item.bytes();
+  if (!isUtf8(bytes)) throw notUtf8();
+  return bytes.toString();
+}
+
+/** Integers that a double would round become bigints. */
+function parseJson(text: string): unknown {
+  const json = text.startsWith('\ufeff') ? text.slice(1) : text;
+  try {
+    if (!/\d{16}/.test(json)) return JSON.parse(json);
+    return parse(json, null, (digits) =>
+      isInteger(digits) && !isSafeNumber(digits) ? BigInt(digits) : Number(digits),
+    );
+  } catch (thrown) {
+    throw new CapError(`the input is not JSON: ${(thrown as Error).message}`, { code: 'NOT_JSON' });
+  }
+}
+
+export function toJson(value: unknown): string | undefined {
+  try {
+    return JSON.stringify(value);
+  } catch (thrown) {
+    if (!(thrown as Error).message.includes('BigInt')) throw thrown;
+    return stringify(value);
+  }
+}
+
+export const DECODERS: Readonly<Record<Form, (item: Item) => unknown>> = {
+  text: textOf,
+  json: (item) => parseJson(textOf(item)),
+  bytes: (item) => item.bytes(),
+  item: (item) => item,
+};
+
+/** Bytes and items pass as they are, whatever the type. */
+export function encode(value: unknown, form: Form): Item {
+  if (typeof value === 'string' && form !== 'json') return new Item(value);
+  if (value instanceof Item) return value.retain();
+  if (value instanceof Uint8Array) {
+    return new Item(Buffer.from(value.buffer, value.byteOffset, value.length));
+  }
+  if (typeof value === 'number' || typeof value === 'bigint' || typeof value === 'boolean') {
+    if (form !== 'json') return new Item(String(value));
+  }
+  const json = form === 'json' ? toJson(value) : undefined;
+  if (json !== undefined) return new Item(json);
+  const what = Array.isArray(value) ? 'an array' : value === null ? 'null' : typeof value;
+  const hint =
+    form === 'json' || typeof value !== 'object'
+      ? undefined
+      : "for JSON, declare `out: 'json'`; for a sequence, write a generator function";
+  throw defect(`the function gave ${what.replace(/^object$/, 'an object')} for ${form}`, hint);
+}
+
+/** An item that is already encoded: it is sent as it is, even to a JSON output. */
+export function rawItem(content: string | Buffer, meta?: Meta): Item {
+  return new Item(content, 0, undefined, meta);
+}
+
+/** A file's bytes, read a piece at a time as they are sent. */
+export function fileItem(path: string | Buffer): Item {
+  return new Item(Stored.at(path));
+}

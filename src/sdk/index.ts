@@ -1,0 +1,14 @@
+import type { Args, ConsumerCap, RunCap } from './spec.js';
+
+export { LineSplitter } from '../stream/lines.js';
+export { CapError, type CapErrorOptions } from './errors.js';
+export { fileItem, rawItem, textOf } from './forms.js';
+export { type CartridgeSource, serve } from './serve.js';
+export type * from './spec.js';
+
+/** Gives an editor the types of the object form. It returns its argument. */
+export function cap<In = string, A = Args>(spec: RunCap<In, A>): RunCap<In, A>;
+export function cap<In = string, A = Args>(spec: ConsumerCap<In, A>): ConsumerCap<In, A>;
+export function cap<Spec>(spec: Spec): Spec {
+  return spec;
+}

@@ -1,0 +1,71 @@
+import { Stored } from '../stream/disk.js';
+import { drain, type Flow } from '../stream/flow.js';
+import { Item, releaseAll } from '../stream/item.js';
+import type { Scope } from '../stream/scope.js';
+import type { SpoolFolder } from '../stream/spool-folder.js';
+import { materialize } from '../stream/value.js';
+import type { DeclaredInput } from './declare.js';
+import { DECODERS, notUtf8 } from './forms.js';
+
+/** One value, or an array for a sequence. What it keeps on disk lasts as long as `scope`. */
+export async function readValue(
+  flow: Flow,
+  decode: (item: Item) => unknown,
+  { scope, folder }: { readonly scope: Scope; readonly folder: SpoolFolder },
+): Promise<unknown> {
+  const keep = (item: Item): unknown => {
+    if (item.content instanceof Stored) scope.onCancel(() => item.release());
+    return decode(item);
+  };
+  if (!flow.isSequence) return keep((await materialize(flow, folder)) as Item);
+  const values: unknown[] = [];
+  await drain(flow, (items) => {
+    for (const item of items) values.push(keep(item.retain()));
+  });
+  return values;
+}
+
+/** Decodes a streaming input as it comes. A character may straddle two pieces of one text. */
+export class StreamDecoder {
+  readonly decode: (item: Item) => unknown;
+  private readonly text: InstanceType<typeof TextDecoder> | undefined;
+
+  constructor({ form, sequence }: DeclaredInput) {
+    if (form !== 'text' || sequence) {
+      this.decode = DECODERS[form];
+      return;
+    }
+    this.text = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+    this.decode = (piece) => this.characters(piece.bytes(), true);
+  }
+
+  end(): void {
+    this.characters(undefined, false);
+  }
+
+  private characters(bytes: Buffer | undefined, stream: boolean): string | undefined {
+    try {
+      return this.text?.decode(bytes, { stream });
+    } catch {
+      throw notUtf8();
+    }
+  }
+}
+
+/** One value that lies on disk is handed over a piece at a time, as it would have arrived. */
+export async function* batchesOf(flow: Flow): AsyncGenerator<Item[]> {
+  for (let items; (items = await flow.read());) {
+    try {
+      if (flow.isSequence || !items.some((item) => item.content instanceof Stored)) yield items;
+      else for (const item of items) for (const piece of item.pieces()) yield [new Item(piece)];
+    } finally {
+      releaseAll(items);
+    }
+  }
+}
+
+export async function* iterate(flow: Flow, input: DeclaredInput): AsyncGenerator<unknown> {
+  const decoder = new StreamDecoder(input);
+  for await (const items of batchesOf(flow)) for (const item of items) yield decoder.decode(item);
+  decoder.end();
+}

@@ -1,0 +1,72 @@
+import { type Item, releaseAll } from '../stream/item.js';
+import type { Scope } from '../stream/scope.js';
+import type { DeclaredOutput } from './declare.js';
+
+/** Where one output goes. */
+export interface Sink {
+  write(items: readonly Item[]): Promise<void>;
+  end(): void;
+}
+
+const BATCH_WEIGHT = 1 << 18;
+
+/** Gathers what a function emits to one output, and sends it as soon as the function waits. */
+export class Outbox {
+  private sink: Sink | undefined;
+  private pending: Item[] = [];
+  private weight = 0;
+  private sending: Promise<void> | undefined;
+
+  constructor(
+    readonly output: DeclaredOutput,
+    private readonly open: (output: DeclaredOutput) => Sink,
+    private readonly scope: Scope,
+  ) {}
+
+  get used(): boolean {
+    return this.sink !== undefined;
+  }
+
+  /** Starts the stream, even if nothing is ever added. */
+  begin(): Sink {
+    return (this.sink ??= this.open(this.output));
+  }
+
+  add(item: Item): void {
+    this.pending.push(item);
+    this.weight += item.load;
+    this.sending ??= this.send(this.begin());
+  }
+
+  /** A promise only if the function should pause. */
+  room(): Promise<void> | undefined {
+    return this.weight >= BATCH_WEIGHT ? this.sending : undefined;
+  }
+
+  async finish(): Promise<void> {
+    if (!this.used && this.output.optional) return;
+    await this.sending;
+    this.scope.throwIfCancelled();
+    this.begin().end();
+  }
+
+  /** Waits until what was emitted has left. */
+  flushed(): Promise<void> | undefined {
+    return this.sending;
+  }
+
+  private async send(sink: Sink): Promise<void> {
+    await Promise.resolve();
+    while (this.pending.length > 0) {
+      const items = this.pending;
+      [this.pending, this.weight] = [[], 0];
+      try {
+        await sink.write(items);
+      } catch (thrown) {
+        this.scope.fail(thrown);
+      }
+      releaseAll(items);
+    }
+    this.sending = undefined;
+  }
+}

@@ -1,0 +1,35 @@
+import type { Clock } from '../stream/clock.js';
+
+const SLICE_MS = 4;
+
+/**
+ * Keeps synchronous functions from running back to back. Between slices the finished results
+ * leave, and cancellations and heartbeats come in.
+ */
+export class Pacer {
+  private sliceStart: number | undefined;
+  private next: Promise<void> | undefined;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly flush: () => void,
+  ) {}
+
+  /** While this holds, await `rest`. */
+  get overdue(): boolean {
+    if (this.sliceStart !== undefined) return this.clock.now() - this.sliceStart > SLICE_MS;
+    this.sliceStart = this.clock.now();
+    this.next = new Promise((resolve) => {
+      this.clock.soon(() => {
+        this.flush();
+        this.sliceStart = undefined;
+        resolve();
+      });
+    });
+    return false;
+  }
+
+  rest(): Promise<void> | undefined {
+    return this.next;
+  }
+}

@@ -1,0 +1,62 @@
+import { toFailure } from '../events/failure.js';
+import { Reaper } from '../process/reaper.js';
+import { systemClock } from '../stream/clock.js';
+import { cancellation } from '../stream/scope.js';
+import { SpoolFolder } from '../stream/spool-folder.js';
+import { Cartridge } from './cartridge.js';
+import { runOneCap } from './command-line.js';
+import { failureOf } from './errors.js';
+import { Server } from './server.js';
+import type { CartridgeSpec } from './spec.js';
+
+export type CartridgeSource = CartridgeSpec | (() => CartridgeSpec | Promise<CartridgeSpec>);
+
+/**
+ * Makes this process a cartridge. With no arguments it speaks frames on stdin and stdout;
+ * `manifest` prints its manifest; an alias runs that cap once. Given a function, it calls that
+ * once stdout is safe, so that code which it loads may print.
+ */
+export function serve(source: CartridgeSource, argv = process.argv.slice(2)): void {
+  const folder = new SpoolFolder(new Reaper());
+  process.on('exit', () => folder.remove());
+  process.on('uncaughtException', die);
+  main(source, argv, folder).catch(die);
+}
+
+async function main(source: CartridgeSource, argv: string[], folder: SpoolFolder): Promise<void> {
+  const { stdout, stderr } = process;
+  const write = stdout.write.bind(stdout);
+  stdout.on('error', () => process.exit(141));
+  // Anything else on stdout would corrupt the frames, or the manifest.
+  if (argv.length === 0 || argv[0] === 'manifest') stdout.write = stderr.write.bind(stderr);
+  const cartridge = new Cartridge(typeof source === 'function' ? await source() : source);
+  if (argv.length === 0) return speakFrames(cartridge, write, folder);
+  if (argv[0] !== 'manifest') await runOneCap(cartridge, argv, folder);
+  const manifest = argv[0] === 'manifest' ? `${JSON.stringify(cartridge.manifest())}\n` : '';
+  write(manifest, () => process.exit(0));
+}
+
+function speakFrames(
+  cartridge: Cartridge,
+  write: (bytes: Buffer) => boolean,
+  folder: SpoolFolder,
+): void {
+  const { session } = new Server(cartridge, { write }, systemClock, folder);
+  process.stdout.on('drain', () => session.link.drained());
+  process.stdin.on('data', (bytes: Buffer) => session.receive(bytes));
+  process.stdin.on('close', () => {
+    // One more turn lets cancelled calls clean up, and finished ones answer.
+    setImmediate(() => {
+      session.link.flush();
+      session.abandon(cancellation('ABORTED', 'environment', 'the host has gone'));
+      setImmediate(() => process.exit(0));
+    });
+  });
+}
+
+function die(thrown: unknown): void {
+  const { message, context, hint } = failureOf(thrown);
+  const lines = [message, ...context, ...(hint === undefined ? [] : [`hint: ${hint}`])];
+  const status = toFailure(thrown).kind === 'Usage' ? 2 : 1;
+  process.stderr.write(`${lines.join('\n')}\n`, () => process.exit(status));
+}

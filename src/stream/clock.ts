@@ -1,0 +1,25 @@
+/** Time and chance, injected so that a test can own both. */
+export interface Clock {
+  /** Milliseconds on a scale that never goes back. */
+  now(): number;
+  /** Returns a function that calls the timer off. */
+  after(ms: number, action: () => void): () => void;
+  /** Runs `action` once pending input and output have had their turn. */
+  soon(action: () => void): void;
+  random(): number;
+}
+
+/** Node fires a longer timer at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export const systemClock: Clock = {
+  now: () => performance.now(),
+  after(ms, action) {
+    const timer = setTimeout(action, Math.min(ms, LONGEST_TIMER_MS));
+    return () => clearTimeout(timer);
+  },
+  soon(action) {
+    setImmediate(action);
+  },
+  random: Math.random,
+};

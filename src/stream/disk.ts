@@ -1,0 +1,92 @@
+import { closeSync, openSync, readFileSync, readSync, rmSync, statSync } from 'node:fs';
+
+import { Failure, toFailure } from '../events/failure.js';
+
+/** The most that one value keeps in memory. */
+export const MEMORY_LIMIT = 1 << 20;
+const PIECE_BYTES = 1 << 18;
+
+/**
+ * A file that values refer to. One that we made is deleted when its last holder lets go.
+ * No descriptor is kept between reads, so any number of values fit under a low `ulimit -n`.
+ */
+export class DiskFile {
+  private holders = 1;
+
+  constructor(
+    public path: string | Buffer,
+    public temporary: boolean,
+  ) {}
+
+  retain(): void {
+    this.holders++;
+  }
+
+  release(): void {
+    if (--this.holders === 0 && this.temporary) rmSync(this.path, { force: true });
+  }
+
+  read(offset: number, size: number): Buffer {
+    const bytes = Buffer.allocUnsafe(size);
+    return this.reading(() => {
+      const descriptor = openSync(this.path, 'r');
+      try {
+        for (let filled = 0; filled < size;) {
+          const count = readSync(descriptor, bytes, filled, size - filled, offset + filled);
+          if (count === 0) throw this.shrank();
+          filled += count;
+        }
+        return bytes;
+      } finally {
+        closeSync(descriptor);
+      }
+    });
+  }
+
+  /** Its bytes if they are few. Files under /proc give their size as 0, so those are just read. */
+  open(): Buffer | Stored {
+    return this.reading(() => {
+      const { size } = statSync(this.path);
+      return size <= PIECE_BYTES ? readFileSync(this.path) : new Stored(this, 0, size);
+    });
+  }
+
+  private reading<T>(action: () => T): T {
+    try {
+      return action();
+    } catch (thrown) {
+      throw toFailure(thrown, `cannot read ${this.path.toString()}`);
+    }
+  }
+
+  private shrank(): Failure {
+    const message = `${this.path.toString()} became shorter while it was being read`;
+    return new Failure({ kind: 'IoError', class: 'environment', message });
+  }
+}
+
+/** Bytes on disk. With no size it is a whole file, not looked at until its turn comes. */
+export class Stored {
+  constructor(
+    readonly file: DiskFile,
+    readonly offset = 0,
+    readonly size?: number,
+  ) {}
+
+  static at(path: string | Buffer): Stored {
+    return new Stored(new DiskFile(path, false));
+  }
+
+  /** Fixes the size, so that the pieces add up to it even if the file grows meanwhile. */
+  open(): { readonly size: number; readonly pieces: Iterable<Buffer> } {
+    if (this.size !== undefined) return { size: this.size, pieces: this.pieces(this.size) };
+    const opened = this.file.open();
+    return opened instanceof Stored ? opened.open() : { size: opened.length, pieces: [opened] };
+  }
+
+  private *pieces(size: number): Generator<Buffer> {
+    for (let at = 0; at < size; at += PIECE_BYTES) {
+      yield this.file.read(this.offset + at, Math.min(PIECE_BYTES, size - at));
+    }
+  }
+}

@@ -1,0 +1,57 @@
+import { type Item, type Meta, releaseAll } from './item.js';
+
+/**
+ * A value read once, front to back, as it comes: the items of a sequence, or the pieces of one
+ * value. They move in batches, because a promise per item would cost more than most work does.
+ */
+export interface Flow {
+  readonly isSequence: boolean;
+  /** Nobody has promised that it ends. */
+  readonly unbounded: boolean;
+  /** Known once the first `read` has answered. */
+  readonly meta?: Meta | undefined;
+  /** The next batch, never empty; `undefined` once the value is complete. */
+  read(): Promise<Item[] | undefined>;
+  /** Says that the rest is no longer wanted. A pending `read` then answers `undefined`. */
+  close(): void;
+  /** Turned off while the reader waits for another node: items then go to disk instead. */
+  holdBack?(on: boolean): void;
+}
+
+/** A flow over batches that are ready whenever they are asked for. */
+export function flowOver(batches: Iterator<Item[]>, isSequence: boolean, meta?: Meta): Flow {
+  return {
+    isSequence,
+    unbounded: false,
+    meta,
+    read: () =>
+      new Promise((resolve) => {
+        const next = batches.next();
+        resolve(next.done === true ? undefined : next.value);
+      }),
+    close: () => batches.return?.(),
+  };
+}
+
+/** Hands over each batch, and releases it afterwards. */
+export async function drain(
+  flow: Flow,
+  use?: (items: Item[]) => Promise<void> | void,
+): Promise<void> {
+  for (let items; (items = await flow.read());) {
+    try {
+      await use?.(items);
+    } finally {
+      releaseAll(items);
+    }
+  }
+}
+
+/** A small value in memory: a sequence's items, or the one value's bytes as the only element. */
+export async function readWhole(flow: Flow): Promise<Buffer[]> {
+  const parts: Buffer[] = [];
+  await drain(flow, (items) => {
+    for (const item of items) parts.push(item.bytes());
+  });
+  return flow.isSequence || parts.length === 1 ? parts : [Buffer.concat(parts)];
+}

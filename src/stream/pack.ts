@@ -1,0 +1,35 @@
+import { isAscii } from 'node:buffer';
+
+import { toBuffer } from './item.js';
+
+/*
+ * Many small contents as one buffer. A conversion between string and bytes has a fixed cost far
+ * above that of copying a line, so ASCII is converted a batch at a time.
+ */
+
+export function joinContents(contents: readonly (string | Buffer)[]): {
+  bytes: Buffer;
+  sizes: number[];
+} {
+  if (contents.every((content) => typeof content === 'string')) {
+    const text = contents.join('');
+    const bytes = Buffer.from(text);
+    const ascii = bytes.length === text.length;
+    return {
+      bytes,
+      sizes: contents.map((each) => (ascii ? each.length : Buffer.byteLength(each))),
+    };
+  }
+  const buffers = contents.map(toBuffer);
+  return { bytes: Buffer.concat(buffers), sizes: buffers.map((buffer) => buffer.length) };
+}
+
+export function splitContents(bytes: Buffer, sizes: readonly number[]): (string | Buffer)[] {
+  const text = isAscii(bytes) ? bytes.toString('latin1') : undefined;
+  let end = 0;
+  return sizes.map((size) => {
+    const start = end;
+    end += size;
+    return text === undefined ? bytes.subarray(start, end) : text.slice(start, end);
+  });
+}

@@ -1,0 +1,116 @@
+import { Failure, type FailureClass, toFailure } from '../events/failure.js';
+import type { Clock } from './clock.js';
+import { ignore, Wakeup } from './waiting.js';
+
+export function cancellation(code: string, blame: FailureClass, message: string): Failure {
+  return new Failure({ kind: 'Cancelled', code, class: blame, message });
+}
+
+export function isCancellation(failure: Failure): boolean {
+  return failure.kind === 'Cancelled';
+}
+
+/** What the work around a failure is told. */
+export function collateral(failure: Failure): Failure {
+  if (isCancellation(failure)) return failure;
+  const culprit = failure.step === undefined ? 'the run' : `step ${failure.step}`;
+  return cancellation('ABORTED_COLLATERAL', failure.class, `${culprit} failed`);
+}
+
+type Listener = (reason: Failure) => void;
+
+/**
+ * A node in the tree of work. Its first failure cancels everything in and below it at once;
+ * `join` then waits for its tasks and throws that failure, never one of its consequences.
+ * A map makes one per run, which is why this is not an AbortController: those cost microseconds.
+ */
+export class Scope {
+  /** Why its work should end. */
+  reason: Failure | undefined;
+  /** Set if the end began here and not above. */
+  failure: Failure | undefined;
+  private listeners: Set<Listener> | undefined;
+  private tasks = 0;
+  private idle: Wakeup | undefined;
+  private readonly detach: () => void;
+
+  constructor(parent?: Scope) {
+    this.detach = parent?.onCancel((reason) => this.cancel(reason)) ?? ignore;
+  }
+
+  cancel(reason: Failure): void {
+    if (this.reason !== undefined) return;
+    this.reason = reason;
+    const listeners = this.listeners ?? [];
+    for (const listener of listeners) listener(reason);
+    this.listeners = undefined;
+  }
+
+  fail(thrown: unknown): void {
+    if (this.reason !== undefined) return;
+    this.failure = toFailure(thrown);
+    this.cancel(collateral(this.failure));
+  }
+
+  /** Calls at once if it is already cancelled. Returns a function that stops listening. */
+  onCancel(listener: Listener): () => void {
+    if (this.reason !== undefined) {
+      listener(this.reason);
+      return ignore;
+    }
+    const listeners = (this.listeners ??= new Set());
+    listeners.add(listener);
+    return () => listeners.delete(listener);
+  }
+
+  throwIfCancelled(): void {
+    if (this.reason !== undefined) throw this.reason;
+  }
+
+  /** Owns a task. The task must end soon after a cancellation. */
+  spawn(task: Promise<unknown>): void {
+    this.tasks++;
+    const done = (): void => {
+      if (--this.tasks === 0) this.idle?.notify();
+    };
+    task.then(done, (thrown) => {
+      this.fail(thrown);
+      done();
+    });
+  }
+
+  async join(): Promise<void> {
+    while (this.tasks > 0) await (this.idle ??= new Wakeup()).wait();
+    this.close();
+    if (this.reason !== undefined) throw this.failure ?? this.reason;
+  }
+
+  /** Leaves the tree. */
+  close(): void {
+    this.detach();
+  }
+
+  /** Waits for work that belongs to someone else, but no longer than this scope lasts. */
+  race<T>(work: Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const forget = this.onCancel(reject);
+      work.finally(forget).then(resolve, reject);
+    });
+  }
+
+  async sleep(clock: Clock, ms: number): Promise<void> {
+    let callOff = ignore;
+    try {
+      await this.race(new Promise<void>((resolve) => (callOff = clock.after(ms, resolve))));
+    } finally {
+      callOff();
+    }
+  }
+
+  /** The same cancellation, for code that takes the platform's form. */
+  toSignal(): AbortSignal {
+    const controller = new AbortController();
+    this.onCancel((reason) => controller.abort(reason));
+    return controller.signal;
+  }
+}

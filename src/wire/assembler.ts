@@ -1,0 +1,75 @@
+import { decode } from 'cborg';
+
+import { Item, type Meta } from '../stream/item.js';
+import type { SpoolFolder } from '../stream/spool-folder.js';
+import { ContentBuilder } from '../stream/value.js';
+import { BYTES, headSize, headValue, TEXT } from './cbor.js';
+import { OPAQUE } from './chunks.js';
+import { protocolError } from './frame.js';
+
+const OPAQUE_LIMIT = 1 << 24;
+/** Below this a copy is cheaper than keeping the whole read buffer alive. */
+const COPY_BYTES = 2048;
+
+/** Puts one CBOR value together again from the payloads that it was cut into. */
+export class Assembler {
+  /** The start of a value whose length is not known yet. */
+  private start: Buffer | undefined;
+  private body: { readonly content: ContentBuilder; missing: number } | undefined;
+  private meta: Meta | undefined;
+
+  constructor(private readonly folder: SpoolFolder) {}
+
+  get inside(): boolean {
+    return this.start !== undefined || this.body !== undefined;
+  }
+
+  /** Returns the value if this payload completes it. */
+  add(payload: Buffer, meta: Meta | undefined, place: number): Item | undefined {
+    if (!this.inside) this.meta = meta;
+    if (this.body !== undefined) return this.extend(this.body, payload, place);
+    const bytes = this.start === undefined ? payload : Buffer.concat([this.start, payload]);
+    this.start = undefined;
+    const first = bytes[0] ?? 0;
+    const size = headSize(first);
+    const isString = first >> 5 === BYTES || first >> 5 === TEXT;
+    if (!isString || size === 0) return this.other(bytes, place);
+    if (bytes.length < size) return this.await(bytes);
+    const length = Number(headValue(bytes, 0, size));
+    const rest = bytes.subarray(size);
+    if (rest.length === length) {
+      return new Item(length < COPY_BYTES ? Buffer.from(rest) : rest, place, undefined, this.meta);
+    }
+    this.body = { content: new ContentBuilder(this.folder), missing: length };
+    return this.extend(this.body, rest, place);
+  }
+
+  discard(): void {
+    this.body?.content.discard();
+    this.start = this.body = undefined;
+  }
+
+  private extend(body: NonNullable<Assembler['body']>, part: Buffer, at: number): Item | undefined {
+    body.missing -= part.length;
+    if (body.missing < 0) throw protocolError('a chunk holds more than one CBOR value');
+    body.content.add(part);
+    if (body.missing > 0) return undefined;
+    this.body = undefined;
+    return new Item(body.content.finish(), at, undefined, this.meta);
+  }
+
+  /** Only decoding tells whether another kind of value is complete. */
+  private other(bytes: Buffer, place: number): Item | undefined {
+    try {
+      decode(bytes, { useMaps: true });
+    } catch {
+      if (bytes.length <= OPAQUE_LIMIT) return this.await(bytes);
+      throw protocolError('a chunk is neither bytes nor text, nor a small CBOR value');
+    }
+    return new Item(bytes, place, undefined, OPAQUE);
+  }
+
+  private await(start: Buffer): undefined {
+    this.start = start;
+  }
+}

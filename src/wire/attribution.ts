@@ -1,0 +1,77 @@
+import { Failure, FAILURE_CLASSES, type FailureClass } from '../events/failure.js';
+import type { Meta } from '../stream/item.js';
+import { cancellation } from '../stream/scope.js';
+import { type Frame, frameName, protocolError } from './frame.js';
+
+/* The meta of ERR, CANCEL and LOG frames. */
+
+export type LogEntry =
+  | { readonly level: 'progress'; readonly message: string; readonly progress: number }
+  | { readonly level: string; readonly message: string; readonly progress?: undefined };
+
+const MESSAGE_LIMIT = 16_384;
+const HINT = 'hint: ';
+
+function clipped(message: string): string {
+  if (message.length > MESSAGE_LIMIT) return `${message.slice(0, MESSAGE_LIMIT).toWellFormed()}…`;
+  return message || '(no message)';
+}
+
+/** The protocol has one message, so the context and the hint travel as its further lines. */
+export function failureMeta({ code, class: blame, message, context, hint }: Failure): Meta {
+  const lines = [message, ...context, ...(hint === undefined ? [] : [HINT + hint])];
+  return {
+    code: code ?? 'HANDLER_ERROR',
+    attribution_class: blame,
+    message: clipped(lines.join('\n')),
+  };
+}
+
+export function readErr(frame: Frame): Failure {
+  const [message = '', ...context] = text(frame, 'message').trimEnd().split('\n');
+  const hint = context.at(-1)?.startsWith(HINT) ? context.pop()?.slice(HINT.length) : undefined;
+  const code = text(frame, 'code');
+  const kind = code === 'DEADLOCK' ? 'Deadlock' : 'CartridgeExecutionFailed';
+  return new Failure({ kind, code, class: blameOf(frame), message, context, hint });
+}
+
+export function readCancel({ meta = {} }: Frame): Failure {
+  const { code, attribution_class: blame, message } = meta;
+  return cancellation(
+    typeof code === 'string' && code !== '' ? code : 'CANCELLED',
+    FAILURE_CLASSES.find((known) => known === blame) ?? 'internal',
+    typeof message === 'string' && message !== '' ? message : 'the request was cancelled',
+  );
+}
+
+export function logMeta({ level, message, progress }: LogEntry): Meta {
+  return progress === undefined
+    ? { level, message: clipped(message), attribution_class: 'internal' }
+    : { level, message: message && clipped(message), progress };
+}
+
+export function readLog(frame: Frame): LogEntry {
+  const level = text(frame, 'level');
+  if (level !== 'progress') {
+    blameOf(frame);
+    return { level, message: text(frame, 'message') };
+  }
+  const { progress, message } = frame.meta ?? {};
+  if (typeof progress !== 'number' || typeof message !== 'string') {
+    throw protocolError('a progress LOG needs a number and a message');
+  }
+  return { level, message, progress: Math.min(1, Math.max(0, progress || 0)) };
+}
+
+function text(frame: Frame, key: string): string {
+  const value = frame.meta?.[key];
+  if (typeof value === 'string' && value !== '') return value;
+  throw protocolError(`a ${frameName(frame.type)} frame has no ${key}`);
+}
+
+function blameOf(frame: Frame): FailureClass {
+  const blame = FAILURE_CLASSES.find((known) => known === frame.meta?.attribution_class);
+  if (blame !== undefined) return blame;
+  const said = typeof frame.meta?.message === 'string' ? `; it says: ${frame.meta.message}` : '';
+  throw protocolError(`a ${frameName(frame.type)} frame has no known attribution_class${said}`);
+}

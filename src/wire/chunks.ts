@@ -1,0 +1,107 @@
+import { Stored } from '../stream/disk.js';
+import { type Item, type Meta, toBuffer } from '../stream/item.js';
+import { joinContents, splitContents } from '../stream/pack.js';
+import { byteString, LONGEST_HEAD } from './cbor.js';
+import { protocolError } from './frame.js';
+import type { Terms } from './terms.js';
+
+export interface Chunk {
+  readonly payload: Buffer;
+  readonly meta?: Meta | undefined;
+  readonly packed?: number;
+}
+
+/** A CBOR value that is neither bytes nor text. It may cross a hop as it is, but not be stored. */
+export const OPAQUE: Meta = Object.freeze({});
+
+/** With its frame this fits one read from a pipe, which spares the reader a copy. */
+const PACK_BYTES = 60 * 1024;
+const FRAME_OVERHEAD = 512;
+const SIZE_BYTES = 4;
+
+/** Cuts the pieces of one value, or the items of a sequence, into payloads. */
+export function* chunksOf(
+  items: readonly Item[],
+  isSequence: boolean,
+  terms: Terms,
+): Generator<Chunk> {
+  const room = Math.max(terms.maxFrame - FRAME_OVERHEAD, terms.maxFrame >> 2);
+  const limit = Math.min(terms.maxChunk, room);
+  const packLimit = terms.extended && isSequence ? Math.min(limit, PACK_BYTES) : 0;
+  let pack: (string | Buffer)[] = [];
+  let packSize = 0;
+  for (const item of items) {
+    const { content } = item;
+    // A string may take three bytes for each of its characters.
+    const small = !(content instanceof Stored) && content.length * 3 < packLimit && !item.meta;
+    if (pack.length > 0 && (!small || packSize + content.length > packLimit)) {
+      yield packOf(pack);
+      [pack, packSize] = [[], 0];
+    }
+    if (small) {
+      pack.push(content);
+      packSize += content.length + SIZE_BYTES;
+    } else if (item.meta === OPAQUE) {
+      for (const payload of cut(item.pieces(), isSequence ? limit : Infinity)) yield { payload };
+    } else if (isSequence) {
+      yield* fragmentsOf(item, limit);
+    } else {
+      for (const piece of cut(item.pieces(), limit)) yield { payload: byteString(piece) };
+    }
+  }
+  if (pack.length > 0) yield packOf(pack);
+}
+
+/** An item is encoded once and then cut, so only its first fragment has a head. */
+function* fragmentsOf({ content, meta }: Item, limit: number): Generator<Chunk> {
+  const bytes = content instanceof Stored ? undefined : toBuffer(content);
+  if (bytes !== undefined && bytes.length + LONGEST_HEAD <= limit) {
+    return yield { payload: byteString(bytes), meta };
+  }
+  const { size, pieces } =
+    content instanceof Stored
+      ? content.open()
+      : { size: bytes?.length, pieces: [toBuffer(content)] };
+  let first = true;
+  for (const payload of cut(withHead(pieces, size ?? 0), limit)) {
+    yield { payload, meta: first ? meta : undefined };
+    first = false;
+  }
+}
+
+function* withHead(pieces: Iterable<Buffer>, size: number): Generator<Buffer> {
+  let first = true;
+  for (const piece of pieces) {
+    yield first ? byteString(piece, size) : piece;
+    first = false;
+  }
+  if (first) yield byteString(Buffer.alloc(0));
+}
+
+function* cut(pieces: Iterable<Buffer>, limit: number): Generator<Buffer> {
+  for (const piece of pieces) {
+    for (let at = 0; at < piece.length; at += limit) yield piece.subarray(at, at + limit);
+  }
+}
+
+/** The items' bytes end to end, and then the size of each. */
+function packOf(contents: readonly (string | Buffer)[]): Chunk {
+  const { bytes, sizes } = joinContents(contents);
+  const table = Buffer.allocUnsafe(sizes.length * SIZE_BYTES);
+  const view = new DataView(table.buffer, table.byteOffset, table.length);
+  sizes.forEach((size, index) => view.setUint32(index * SIZE_BYTES, size));
+  return { payload: Buffer.concat([bytes, table]), packed: sizes.length };
+}
+
+export function unpack(payload: Buffer, count: number): (string | Buffer)[] {
+  const end = payload.length - count * SIZE_BYTES;
+  if (end < 0) throw protocolError('a packed chunk is shorter than its table');
+  const view = new DataView(payload.buffer, payload.byteOffset + end, count * SIZE_BYTES);
+  const sizes = new Array<number>(count);
+  let total = 0;
+  for (let index = 0; index < count; index++) {
+    total += sizes[index] = view.getUint32(index * SIZE_BYTES);
+  }
+  if (total !== end) throw protocolError('the sizes in a packed chunk do not add up');
+  return splitContents(payload.subarray(0, end), sizes);
+}

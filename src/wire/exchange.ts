@@ -1,0 +1,144 @@
+import type { Failure } from '../events/failure.js';
+import type { SpoolFolder } from '../stream/spool-folder.js';
+import { ignore, Wakeup } from '../stream/waiting.js';
+import { type Frame, type FrameId, FrameType, protocolError, required } from './frame.js';
+import type { Link } from './link.js';
+import { InStream, OutStream, type StreamHeader } from './streams.js';
+
+export interface Surroundings {
+  readonly link: Link;
+  readonly folder: SpoolFolder;
+}
+
+const MAX_STREAMS = 1024;
+
+/** One request as either end sees it: the streams that go each way, and their credit. */
+export abstract class Exchange {
+  readonly link: Link;
+  readonly folder: SpoolFolder;
+  /** Nothing more is sent or taken. */
+  closed = false;
+  /** Called when a frame comes or goes, which may change whose turn it is. */
+  onTraffic: () => void = ignore;
+  readonly inbound = new Map<string, InStream>();
+  readonly outbound = new Map<string, OutStream>();
+  private seq = 0;
+  private readonly changed = new Wakeup();
+
+  protected constructor(
+    { link, folder }: Surroundings,
+    readonly id: FrameId,
+    private readonly routingId: FrameId | undefined,
+    /** Which streams this end credits. */
+    private readonly credits: 'request' | 'response',
+    /** Takes it off the link's books. */
+    protected readonly forget: () => void,
+  ) {
+    this.link = link;
+    this.folder = folder;
+  }
+
+  openStream(header: StreamHeader, streamId = String(this.outbound.size)): OutStream {
+    const stream = new OutStream(this, streamId, header);
+    this.outbound.set(streamId, stream);
+    return stream;
+  }
+
+  /** Sends a frame of the flow, numbered as it is written. */
+  send(frame: Frame): void {
+    if (this.closed) return;
+    frame.seq = this.seq;
+    this.sendControl(frame);
+    this.seq++;
+  }
+
+  grant(streamId: string, credit: number): void {
+    const meta = { credit_dir: this.credits };
+    this.sendControl({ type: FrameType.CREDIT, id: this.id, streamId, credit, meta });
+  }
+
+  /** Answers when there may be credit, or room on the link, or the request is over. */
+  wait(what: 'credit' | 'link'): Promise<void> {
+    const changed = this.changed.wait();
+    return what === 'credit' ? changed : Promise.race([changed, this.link.changed.wait()]);
+  }
+
+  /** A frame that breaks the protocol ends this request and no other. */
+  receive(frame: Frame): void {
+    if (this.closed) return;
+    try {
+      this.route(frame);
+      this.onTraffic();
+    } catch (thrown) {
+      this.refuse(thrown);
+    }
+  }
+
+  /** Ends the request on this side only, because the link is gone. */
+  abstract abandon(failure: Failure): void;
+  protected abstract refuse(thrown: unknown): void;
+  protected abstract receiveStream(stream: InStream): void;
+  protected abstract receiveOther(frame: Frame): void;
+
+  protected sendControl(frame: Frame): void {
+    if (this.closed) return;
+    frame.routingId = this.routingId;
+    this.link.send(frame);
+    this.onTraffic();
+  }
+
+  protected requireStreamsEnded(): void {
+    for (const stream of this.inbound.values()) {
+      if (!stream.ended) throw protocolError(`END came while the stream ${stream.label} was open`);
+    }
+  }
+
+  protected close(failure?: Failure): void {
+    this.closed = true;
+    if (failure) for (const stream of this.inbound.values()) stream.fail(failure);
+    this.changed.notify();
+  }
+
+  /** Sends the last frame of the flow, even after `close`. */
+  protected sendLast(frame: Frame): void {
+    this.link.send({ ...frame, seq: this.seq, routingId: this.routingId });
+  }
+
+  private route(frame: Frame): void {
+    switch (frame.type) {
+      case FrameType.STREAM_START:
+        return this.receiveStream(this.startStream(frame));
+      case FrameType.CHUNK:
+        return this.openInbound(frame).add(frame);
+      case FrameType.STREAM_END:
+        return this.openInbound(frame).finish(frame);
+      case FrameType.CREDIT:
+        this.credited(frame)?.grant(frame.credit ?? 0);
+        return this.changed.notify();
+      default:
+        return this.receiveOther(frame);
+    }
+  }
+
+  private startStream(frame: Frame): InStream {
+    const streamId = required(frame.streamId, frame, 'stream_id');
+    if (this.inbound.has(streamId)) throw protocolError(`the stream ${streamId} started twice`);
+    if (this.inbound.size >= MAX_STREAMS) throw protocolError(`more than ${MAX_STREAMS} streams`);
+    const stream = new InStream(this, streamId, frame);
+    this.inbound.set(streamId, stream);
+    return stream;
+  }
+
+  private openInbound(frame: Frame): InStream {
+    const stream = this.inbound.get(required(frame.streamId, frame, 'stream_id'));
+    if (stream === undefined || stream.ended) {
+      throw protocolError(`a frame came for the stream ${frame.streamId}, which is not open`);
+    }
+    return stream;
+  }
+
+  private credited({ streamId }: Frame): OutStream | undefined {
+    if (streamId !== undefined) return this.outbound.get(streamId);
+    return this.outbound.size === 1 ? [...this.outbound.values()][0] : undefined;
+  }
+}

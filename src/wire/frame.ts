@@ -1,0 +1,67 @@
+import { Failure } from '../events/failure.js';
+import type { Meta } from '../stream/item.js';
+
+export const PROTOCOL_VERSION = 6;
+
+export const FrameType = {
+  HELLO: 0,
+  REQ: 1,
+  CHUNK: 3,
+  END: 4,
+  LOG: 5,
+  ERR: 6,
+  HEARTBEAT: 7,
+  STREAM_START: 8,
+  STREAM_END: 9,
+  RELAY_NOTIFY: 10,
+  RELAY_STATE: 11,
+  CANCEL: 12,
+  CREDIT: 13,
+  CLOSE_STREAM: 14,
+  POLICY: 15,
+} as const;
+
+export type FrameType = (typeof FrameType)[keyof typeof FrameType];
+
+const NAMES = new Map<number, string>(Object.entries(FrameType).map(([name, n]) => [n, name]));
+
+export function frameName(type: number): string | undefined {
+  return NAMES.get(type);
+}
+
+/** An unsigned integer, or 16 bytes held as a Latin-1 string so that it can key a map. */
+export type FrameId = number | bigint | string;
+
+export interface Frame {
+  type: FrameType;
+  id: FrameId;
+  seq?: number;
+  contentType?: string;
+  meta?: Meta;
+  payload?: Buffer;
+  eof?: boolean;
+  cap?: string;
+  streamId?: string;
+  mediaUrn?: string;
+  routingId?: FrameId;
+  chunkIndex?: number;
+  chunkCount?: number;
+  checksum?: bigint;
+  isSequence?: boolean;
+  forceKill?: boolean;
+  credit?: number;
+  unbounded?: boolean;
+  output?: string;
+  /** Ours, by agreement: the payload is this many items, packed. */
+  packed?: number;
+}
+
+/** The other side broke the protocol. */
+export function protocolError(message: string): Failure {
+  return new Failure({ kind: 'ProtocolError', class: 'internal', code: 'PROTOCOL_ERROR', message });
+}
+
+export function required<T>(value: T | undefined, frame: Frame, field: string): T {
+  if (value === undefined) throw protocolError(`a ${frameName(frame.type)} frame has no ${field}`);
+  return value;
+}

@@ -1,0 +1,101 @@
+import { type Failure, toFailure } from '../events/failure.js';
+import type { Meta } from '../stream/item.js';
+import { cancellation, Scope } from '../stream/scope.js';
+import { ignore, Wakeup } from '../stream/waiting.js';
+import { failureMeta, type LogEntry, logMeta, readCancel } from './attribution.js';
+import { Exchange, type Surroundings } from './exchange.js';
+import { type Frame, frameName, FrameType, protocolError } from './frame.js';
+import type { InStream } from './streams.js';
+
+const OVER = cancellation('ABORTED', 'internal', 'the request is over');
+
+/** A request made to this side. Whoever takes it must `answer` it. */
+export class IncomingRequest extends Exchange {
+  readonly cap: string;
+  readonly meta: Meta | undefined;
+  /** Cancelled when the request is, when it breaks the protocol, and once it is answered. */
+  readonly scope = new Scope();
+  inputEnded = false;
+  /** CLOSE_STREAM has come. It is remembered, so it cannot overtake the opening of a feed. */
+  stopped = false;
+  onStop: () => void = ignore;
+  private answered = false;
+  private readonly untaken: InStream[] = [];
+  private readonly arrived = new Wakeup();
+
+  constructor(around: Surroundings, request: Frame, onClose: () => void) {
+    super(around, request.id, request.routingId, 'request', onClose);
+    this.cap = request.cap ?? '';
+    this.meta = request.meta;
+    this.scope.onCancel((reason) => this.interrupt(reason));
+  }
+
+  /** The argument streams as they start; `undefined` after the requester's END. */
+  async nextStream(): Promise<InStream | undefined> {
+    for (;;) {
+      this.scope.throwIfCancelled();
+      if (this.untaken.length > 0 || this.inputEnded) return this.untaken.shift();
+      await this.arrived.wait();
+    }
+  }
+
+  log(entry: LogEntry): void {
+    this.send({ type: FrameType.LOG, id: this.id, meta: logMeta(entry) });
+  }
+
+  /** Sends the terminal frame. A request that was cancelled ends with that, whatever came of it. */
+  answer(failure?: Failure): void {
+    if (this.answered) return;
+    const outcome = this.scope.failure ?? this.scope.reason ?? failure;
+    if (outcome === undefined) {
+      const meta = { exit_code: 0, progress: 1 };
+      this.sendLast({ type: FrameType.END, id: this.id, eof: true, meta });
+    } else {
+      // The message is cut to fit whatever frame size was agreed.
+      const meta = failureMeta(outcome);
+      const message = String(meta.message).slice(0, this.link.terms.maxFrame >> 2);
+      this.sendLast({ type: FrameType.ERR, id: this.id, meta: { ...meta, message } });
+    }
+    this.abandon(outcome ?? OVER);
+  }
+
+  abandon(failure: Failure): void {
+    this.answered = true;
+    this.forget();
+    this.scope.cancel(failure);
+  }
+
+  protected refuse(thrown: unknown): void {
+    this.scope.fail(toFailure(thrown));
+  }
+
+  protected receiveStream(stream: InStream): void {
+    if (stream.output !== undefined) throw protocolError('an argument stream names an output');
+    this.untaken.push(stream);
+    this.arrived.notify();
+  }
+
+  protected receiveOther(frame: Frame): void {
+    switch (frame.type) {
+      case FrameType.END:
+        this.requireStreamsEnded();
+        this.inputEnded = true;
+        return this.arrived.notify();
+      case FrameType.CANCEL:
+        return this.scope.cancel(readCancel(frame));
+      case FrameType.CLOSE_STREAM:
+        this.stopped = true;
+        return this.onStop();
+      case FrameType.LOG:
+        return;
+      default:
+        throw protocolError(`a ${frameName(frame.type)} frame came in a request`);
+    }
+  }
+
+  private interrupt(reason: Failure): void {
+    this.close(reason);
+    for (const stream of this.inbound.values()) stream.close();
+    this.arrived.notify();
+  }
+}

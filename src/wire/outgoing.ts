@@ -1,0 +1,99 @@
+import { Failure, toFailure } from '../events/failure.js';
+import type { Meta } from '../stream/item.js';
+import { deferred, ignore } from '../stream/waiting.js';
+import { failureMeta, type LogEntry, readErr, readLog } from './attribution.js';
+import { Exchange, type Surroundings } from './exchange.js';
+import { type Frame, type FrameId, frameName, FrameType, protocolError } from './frame.js';
+import type { InStream } from './streams.js';
+
+export interface RequestHead {
+  readonly cap: string;
+  readonly routingId?: FrameId;
+  readonly meta?: Meta;
+}
+
+/** A request made from here. A listener that throws ends the request with what it threw. */
+export class OutgoingRequest extends Exchange {
+  onStream: (stream: InStream) => void = (stream) => stream.close();
+  onLog: (entry: LogEntry) => void = ignore;
+  /** Called at a successful END, before anything is told of it. */
+  onEnd: () => void = ignore;
+  /** Called at any other ending, before the streams are failed. */
+  onFailure: (failure: Failure) => void = ignore;
+  private readonly outcome = deferred();
+
+  constructor(around: Surroundings, id: FrameId, head: RequestHead, onClose: () => void) {
+    super(around, id, head.routingId, 'response', onClose);
+    const { cap, meta } = head;
+    const payload = Buffer.alloc(0);
+    this.send({ type: FrameType.REQ, id, cap, meta, contentType: 'application/cbor', payload });
+  }
+
+  /** Settles with the request. */
+  get ended(): Promise<void> {
+    return this.outcome.promise;
+  }
+
+  endInput(): void {
+    this.send({ type: FrameType.END, id: this.id, eof: true });
+  }
+
+  /** Asks for its live feeds to be closed. The request goes on to its own end. */
+  closeFeeds(): void {
+    this.sendControl({ type: FrameType.CLOSE_STREAM, id: this.id });
+  }
+
+  /** Ends it here and now, with `outcome`. The other side's answer is not awaited. */
+  cancel(reason: Failure, outcome = reason): void {
+    const meta = failureMeta(reason);
+    this.sendControl({ type: FrameType.CANCEL, id: this.id, forceKill: false, meta });
+    this.abandon(outcome);
+  }
+
+  abandon(failure: Failure): void {
+    if (this.closed) return;
+    this.closed = true;
+    this.onFailure(failure);
+    this.close(failure);
+    this.forget();
+    this.outcome.reject(failure);
+  }
+
+  protected refuse(thrown: unknown): void {
+    const failure = toFailure(thrown);
+    this.cancel(failure.with({ code: 'ABORTED' }), failure);
+  }
+
+  protected receiveStream(stream: InStream): void {
+    this.onStream(stream);
+  }
+
+  protected receiveOther(frame: Frame): void {
+    switch (frame.type) {
+      case FrameType.LOG:
+        return this.onLog(readLog(frame));
+      case FrameType.ERR:
+        return this.abandon(readErr(frame));
+      case FrameType.END:
+        return this.end(frame);
+      default:
+        throw protocolError(`a ${frameName(frame.type)} frame came in a response`);
+    }
+  }
+
+  private end({ meta }: Frame): void {
+    try {
+      if (meta?.exit_code !== 0) {
+        const message = 'the response ended without exit_code 0';
+        throw new Failure({ kind: 'CartridgeExecutionFailed', class: 'internal', message });
+      }
+      this.requireStreamsEnded();
+      this.onEnd();
+    } catch (thrown) {
+      return this.abandon(toFailure(thrown));
+    }
+    this.close();
+    this.forget();
+    this.outcome.resolve();
+  }
+}

@@ -1,0 +1,105 @@
+import { randomFillSync } from 'node:crypto';
+
+import type { Failure } from '../events/failure.js';
+import type { SpoolFolder } from '../stream/spool-folder.js';
+import type { Surroundings } from './exchange.js';
+import { type Frame, type FrameId, FrameType, protocolError } from './frame.js';
+import { IncomingRequest } from './incoming.js';
+import type { Link } from './link.js';
+import { OutgoingRequest, type RequestHead } from './outgoing.js';
+
+/** What differs between the host's end of a link and the cartridge's. */
+export interface Role {
+  /** `frame` is the REQ. A throw is fatal to the link, here and in `control`. */
+  serve(request: IncomingRequest, frame: Frame): void;
+  /** A frame that belongs to no request: HELLO, HEARTBEAT, POLICY, a relay's, a stray ERR. */
+  control(frame: Frame): void;
+}
+
+/** The requests that are open on one link, in both directions. */
+export class Session implements Surroundings {
+  readonly incoming = new Map<FrameId, IncomingRequest>();
+  readonly outgoing = new Map<FrameId, OutgoingRequest>();
+  /** Frames that came for a request that was over. */
+  stragglers = 0;
+  private readonly lastId = randomFillSync(Buffer.alloc(16));
+
+  constructor(
+    readonly link: Link,
+    readonly folder: SpoolFolder,
+    private readonly role: Role,
+  ) {}
+
+  /** Ids count on from a random start, so none repeats. */
+  newId(): string {
+    this.lastId.writeUIntBE((this.lastId.readUIntBE(10, 6) + 1) % 2 ** 48, 10, 6);
+    return this.lastId.toString('latin1');
+  }
+
+  request(head: RequestHead): OutgoingRequest {
+    const id = this.newId();
+    const request = new OutgoingRequest(this, id, head, () => this.outgoing.delete(id));
+    this.outgoing.set(id, request);
+    return request;
+  }
+
+  /** Throws if the link can no longer be trusted. */
+  receive(bytes: Buffer): void {
+    this.link.receive(bytes, (frame) => this.route(frame));
+  }
+
+  /** Ends every open request, because the link is gone. */
+  abandon(failure: Failure): void {
+    for (const request of [...this.outgoing.values(), ...this.incoming.values()]) {
+      request.abandon(failure);
+    }
+  }
+
+  private route(frame: Frame): void {
+    const { id, type } = frame;
+    if (type === FrameType.REQ) return this.accept(frame);
+    if (!REQUEST_FRAMES.has(type)) return this.role.control(frame);
+    const owner = this.ownerOf(frame);
+    if (owner !== undefined) owner.receive(frame);
+    else if (type === FrameType.ERR && id === 0) this.role.control(frame);
+    else this.stragglers++;
+  }
+
+  /** A host may bring a peer call back to its own process under the same id. */
+  private ownerOf({ id, type, meta }: Frame): IncomingRequest | OutgoingRequest | undefined {
+    if (type === FrameType.CREDIT) {
+      if (meta?.credit_dir === 'request') return this.outgoing.get(id);
+      if (meta?.credit_dir === 'response') return this.incoming.get(id);
+      throw protocolError('a CREDIT frame has no credit_dir');
+    }
+    const served = this.incoming.get(id);
+    if (type === FrameType.CANCEL || type === FrameType.CLOSE_STREAM) return served;
+    return served?.inputEnded === false ? served : this.outgoing.get(id);
+  }
+
+  private accept(frame: Frame): void {
+    const { id } = frame;
+    if (this.incoming.has(id)) throw protocolError('a REQ reuses the id of an open request');
+    const request = new IncomingRequest(this, frame, () => this.incoming.delete(id));
+    this.incoming.set(id, request);
+    if (frame.cap === undefined) {
+      request.answer(protocolError('a REQ names no cap').with({ code: 'INVALID_REQUEST' }));
+    } else if (frame.payload?.length) {
+      request.answer(protocolError('a REQ carries a payload; arguments travel as streams'));
+    } else {
+      this.role.serve(request, frame);
+    }
+  }
+}
+
+const REQUEST_FRAMES = new Set<FrameType>([
+  FrameType.STREAM_START,
+  FrameType.CHUNK,
+  FrameType.STREAM_END,
+  FrameType.END,
+  FrameType.LOG,
+  FrameType.ERR,
+  FrameType.CREDIT,
+  FrameType.CANCEL,
+  FrameType.CLOSE_STREAM,
+]);

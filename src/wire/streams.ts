@@ -1,0 +1,195 @@
+import type { Failure } from '../events/failure.js';
+import type { Flow } from '../stream/flow.js';
+import { Item, type Meta, releaseAll } from '../stream/item.js';
+import { Wakeup } from '../stream/waiting.js';
+import { Assembler } from './assembler.js';
+import { checksum } from './checksum.js';
+import { type Chunk, chunksOf, unpack } from './chunks.js';
+import type { Exchange } from './exchange.js';
+import { type Frame, FrameType, protocolError, required } from './frame.js';
+
+export interface StreamHeader {
+  readonly label: string;
+  readonly isSequence: boolean;
+  readonly unbounded: boolean;
+  /** The URN of an output that is not the main one. */
+  readonly output?: string | undefined;
+  readonly meta?: Meta | undefined;
+}
+
+/** A stream sent from here. Every chunk costs one credit. */
+export class OutStream {
+  bytes = 0;
+  private chunks = 0;
+  private window: number;
+
+  constructor(
+    private readonly exchange: Exchange,
+    private readonly streamId: string,
+    private readonly header: StreamHeader,
+  ) {
+    this.window = exchange.link.terms.initialCredit;
+    const { label, isSequence, unbounded, output, meta } = header;
+    exchange.send({
+      type: FrameType.STREAM_START,
+      id: exchange.id,
+      streamId,
+      mediaUrn: label,
+      isSequence,
+      unbounded: unbounded || undefined,
+      output,
+      meta,
+    });
+  }
+
+  /** Answers once all is sent, or the request is over. One write at a time. */
+  async write(items: readonly Item[]): Promise<void> {
+    const { exchange } = this;
+    for (const chunk of chunksOf(items, this.header.isSequence, exchange.link.terms)) {
+      while (!exchange.closed && (this.window === 0 || exchange.link.congested)) {
+        await exchange.wait(this.window === 0 ? 'credit' : 'link');
+      }
+      if (exchange.closed) return;
+      this.send(chunk);
+    }
+  }
+
+  end(): void {
+    const chunkCount = this.header.unbounded ? undefined : this.chunks;
+    const { exchange, streamId } = this;
+    exchange.send({ type: FrameType.STREAM_END, id: exchange.id, streamId, chunkCount });
+  }
+
+  grant(credit: number): void {
+    this.window += credit;
+  }
+
+  private send({ payload, meta, packed }: Chunk): void {
+    this.window--;
+    this.bytes += payload.length;
+    this.exchange.send({
+      type: FrameType.CHUNK,
+      id: this.exchange.id,
+      streamId: this.streamId,
+      chunkIndex: this.chunks++,
+      checksum: this.exchange.link.terms.extended ? 0n : checksum(payload),
+      payload,
+      meta,
+      packed,
+    });
+  }
+}
+
+/** A stream that arrives here. Its sender earns credit as it is read, or once it is unwanted. */
+export class InStream implements Flow, StreamHeader {
+  readonly label: string;
+  readonly output: string | undefined;
+  readonly unbounded: boolean;
+  readonly meta: Meta | undefined;
+  /** What its STREAM_START says, if anything; the receiver may know better. */
+  readonly statedSequence: boolean | undefined;
+  isSequence: boolean;
+  ended = false;
+  items = 0;
+  bytes = 0;
+  private chunks = 0;
+  private owed = 0;
+  private queue: Item[] = [];
+  private wanted = true;
+  private failure: Failure | undefined;
+  private readonly assembler: Assembler;
+  private readonly changed = new Wakeup();
+
+  constructor(
+    private readonly exchange: Exchange,
+    private readonly streamId: string,
+    start: Frame,
+  ) {
+    this.label = required(start.mediaUrn, start, 'media_urn');
+    this.output = start.output;
+    this.unbounded = start.unbounded ?? false;
+    this.meta = start.meta;
+    this.statedSequence = start.isSequence;
+    this.isSequence = start.isSequence ?? false;
+    this.assembler = new Assembler(exchange.folder);
+  }
+
+  /** Whether the sender has used up its credit, and so waits for this side. */
+  get starving(): boolean {
+    return !this.ended && this.owed >= this.exchange.link.terms.initialCredit;
+  }
+
+  async read(): Promise<Item[] | undefined> {
+    while (this.queue.length === 0) {
+      if (this.failure) throw this.failure;
+      if (this.ended || !this.wanted) return undefined;
+      await this.changed.wait();
+    }
+    const items = this.queue;
+    this.queue = [];
+    this.pay();
+    return items;
+  }
+
+  close(): void {
+    this.wanted = false;
+    releaseAll(this.queue.splice(0));
+    this.pay();
+    this.changed.notify();
+  }
+
+  add(frame: Frame): void {
+    const payload = this.verified(frame);
+    this.bytes += payload.length;
+    if (frame.packed !== undefined && this.exchange.link.terms.extended) {
+      for (const content of unpack(payload, frame.packed)) {
+        this.queue.push(new Item(content, this.items++));
+      }
+    } else if (payload.length > 0) {
+      const item = this.assembler.add(payload, frame.meta, this.items);
+      if (item !== undefined) {
+        this.queue.push(item);
+        this.items++;
+      } else if (!this.isSequence) throw protocolError('a chunk is not one whole CBOR value');
+    }
+    if (!this.wanted) releaseAll(this.queue.splice(0));
+    // With nothing to read, no read will pay for this fragment, and a large item would never come.
+    if (this.queue.length === 0) this.pay();
+    else this.changed.notify();
+  }
+
+  finish({ chunkCount }: Frame): void {
+    if (this.assembler.inside) throw protocolError('a sequence ended inside an item');
+    if (chunkCount !== undefined && chunkCount !== this.chunks) {
+      throw protocolError(`a stream counts ${chunkCount} chunks, but ${this.chunks} arrived`);
+    }
+    this.ended = true;
+    this.changed.notify();
+  }
+
+  /** A stream that is cut short must never look complete. */
+  fail(failure: Failure): void {
+    this.failure ??= failure;
+    this.assembler.discard();
+    this.changed.notify();
+  }
+
+  private verified(frame: Frame): Buffer {
+    const payload = required(frame.payload, frame, 'payload');
+    const { initialCredit, extended } = this.exchange.link.terms;
+    if (++this.owed > initialCredit) {
+      throw protocolError(`CREDIT_VIOLATION: chunk ${this.chunks} was sent without credit`);
+    }
+    if (!extended && frame.checksum !== checksum(payload)) {
+      throw protocolError(`chunk ${this.chunks} does not match its checksum`);
+    }
+    this.chunks++;
+    return payload;
+  }
+
+  private pay(): void {
+    if (this.owed === 0 || this.ended) return;
+    this.exchange.grant(this.streamId, this.owed);
+    this.owed = 0;
+  }
+}

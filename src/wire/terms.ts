@@ -1,0 +1,59 @@
+import type { Meta } from '../stream/item.js';
+import { PROTOCOL_VERSION, protocolError } from './frame.js';
+
+/** What the two ends of a link agree on in their HELLOs. */
+export interface Terms {
+  readonly maxFrame: number;
+  readonly maxChunk: number;
+  readonly maxReorderBuffer: number;
+  readonly initialCredit: number;
+  /** Both ends are ours, so items are packed and checksums are left out. */
+  readonly extended: boolean;
+}
+
+export const DEFAULT_TERMS: Terms = {
+  maxFrame: 3_670_016,
+  maxChunk: 262_144,
+  maxReorderBuffer: 64,
+  initialCredit: 32,
+  extended: true,
+};
+
+/** Raised whenever an extension changes, so that two releases fall back to plain frames. */
+const EXTENSIONS = 1;
+
+export function proposal(terms: Terms): Meta {
+  return {
+    version: PROTOCOL_VERSION,
+    max_frame: terms.maxFrame,
+    max_chunk: terms.maxChunk,
+    max_reorder_buffer: terms.maxReorderBuffer,
+    initial_credit: terms.initialCredit,
+    capdag_extensions: terms.extended ? EXTENSIONS : undefined,
+  };
+}
+
+export function agree(ours: Terms, theirs: Meta = {}): Terms {
+  if (theirs.version !== PROTOCOL_VERSION) {
+    const spoken = typeof theirs.version === 'number' ? theirs.version : 'none';
+    throw protocolError(`HELLO names protocol version ${spoken}, not ${PROTOCOL_VERSION}`);
+  }
+  const smaller = (key: string, limit: number): number => {
+    const value = theirs[key];
+    if (typeof value === 'bigint' && value > 0) return limit;
+    if (typeof value === 'number' && Number.isInteger(value) && value > 0) {
+      return Math.min(value, limit);
+    }
+    throw protocolError(`HELLO needs a positive integer for ${key}`);
+  };
+  return {
+    maxFrame: smaller('max_frame', ours.maxFrame),
+    maxChunk: smaller('max_chunk', ours.maxChunk),
+    maxReorderBuffer: smaller('max_reorder_buffer', ours.maxReorderBuffer),
+    initialCredit: smaller('initial_credit', ours.initialCredit),
+    extended: ours.extended && theirs.capdag_extensions === EXTENSIONS,
+  };
+}
+
+export const NETWORK_POLICIES = ['offline', 'no_telemetry', 'full'] as const;
+export type NetworkPolicy = (typeof NETWORK_POLICIES)[number];
