@@ -34,6 +34,9 @@ const output = v.strictObject({
   metadata: v.optional(v.unknown()),
 });
 
+/** Upstream's Python runtime passes on a number as it was given. */
+const metadataValue = v.pipe(v.union([v.string(), v.number(), v.boolean()]), v.transform(String));
+
 export const capShape = v.object({
   urn: v.string(),
   title: v.string(),
@@ -47,7 +50,7 @@ export const capShape = v.object({
   outputs: v.nullish(v.array(output), []),
   cap_description: optionalText,
   documentation: optionalText,
-  metadata: v.nullish(v.record(v.string(), v.string()), {}),
+  metadata: v.nullish(v.record(v.string(), metadataValue), {}),
   abstract: v.nullish(v.boolean()),
   version: v.nullish(count),
   dims,

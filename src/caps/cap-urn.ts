@@ -75,14 +75,15 @@ export class CapUrn {
   /** Whether `emitted` is a lawful type for the main output. Throws where `gives` does. */
   keepsContract(input: MediaUrn, emitted: MediaUrn): boolean {
     const promised = this.gives(input);
-    return emitted.refines(promised) && (this.effect === 'declared' || promised.refines(emitted));
+    if (!emitted.satisfies(promised)) return false;
+    return this.effect === 'declared' || promised.satisfies(emitted);
   }
 
-  /** Whether a request may be dispatched to this cap. Not symmetric. */
-  canServe(request: CapUrn): boolean {
+  /** Whether a request may be dispatched to this cap, with an input of type `input`. */
+  canServe(request: CapUrn, input = request.in): boolean {
     if (request.effect !== 'any' && request.effect !== this.effect) return false;
-    if (!request.in.conformsTo(this.in) || !this.capTags.satisfies(request.capTags)) return false;
-    const result = this.apply(request.in);
+    if (!input.conformsTo(this.in) || !this.capTags.satisfies(request.capTags)) return false;
+    const result = this.apply(input);
     return this.effect === 'declared'
       ? result.satisfies(request.out)
       : result.conformsTo(request.out);
@@ -98,19 +99,23 @@ export class CapUrn {
   }
 }
 
-/** The closest in specificity of those that can serve, a more specific before a less; then the first. */
+/**
+ * The candidate that serves a request. If none takes every input, a request that leaves `in` open
+ * may go to one that takes less, as peers built on upstream's released package expect.
+ */
 export function bestMatch<T extends { readonly urn: CapUrn }>(
   candidates: Iterable<T>,
   request: CapUrn,
 ): T | undefined {
-  let best: T | undefined;
-  let bestExcess = -Infinity;
-  for (const candidate of candidates) {
-    const excess = candidate.urn.specificity - request.specificity;
-    const closer = bestExcess < 0 ? excess > bestExcess : excess >= 0 && excess < bestExcess;
-    if (closer && candidate.urn.canServe(request)) [best, bestExcess] = [candidate, excess];
+  const all = [...candidates];
+  let able = all.filter(({ urn }) => urn.canServe(request));
+  if (able.length === 0 && request.in.isTop) {
+    able = all.filter(({ urn }) => urn.canServe(request, urn.in));
   }
-  return best;
+  // The closest in specificity, a more specific before a less; on a tie, the first.
+  const excess = ({ urn }: T): number => urn.specificity - request.specificity;
+  const isLess = (candidate: T): number => Number(excess(candidate) < 0);
+  return able.sort((a, b) => isLess(a) - isLess(b) || Math.abs(excess(a)) - Math.abs(excess(b)))[0];
 }
 
 const exactly = (value: string): Tag => ({

@@ -1,5 +1,5 @@
 import { UrnError } from './errors.js';
-import { ABSENT, ANYTHING, exactValue, isSame, isSubset, type Tag } from './tag.js';
+import { ANYTHING, exactValue, isSame, type Tag } from './tag.js';
 import { TaggedUrn } from './tagged-urn.js';
 
 /** The type of a value. */
@@ -54,12 +54,6 @@ export class MediaUrn {
     return this.urn.satisfies(other.urn);
   }
 
-  /** As `satisfies`, with `other` read complete too: this may narrow its keys and add none. */
-  refines(other: MediaUrn): boolean {
-    const added = [...this.urn.tags].filter(([key]) => !other.urn.tags.has(key));
-    return this.satisfies(other) && added.every(([, tag]) => isSubset(tag, ABSENT));
-  }
-
   equivalentTo(other: MediaUrn): boolean {
     return this.urn.equivalentTo(other.urn);
   }
@@ -91,9 +85,10 @@ export class MediaUrn {
     return [...this.urn.tags].filter(([key]) => !keys.has(key));
   }
 
+  /** As written: `?k` on one side alone is a difference, which is how a patch drops `k`. */
   private static differences({ urn: a }: MediaUrn, { urn: b }: MediaUrn): Set<string> {
     const differs = (key: string): boolean =>
-      !isSame(a.tags.get(key) ?? ANYTHING, b.tags.get(key) ?? ANYTHING);
+      !a.tags.has(key) || !b.tags.has(key) || !isSame(a.tags.get(key)!, b.tags.get(key)!);
     return new Set([...a.tags.keys(), ...b.tags.keys()].filter(differs));
   }
 }

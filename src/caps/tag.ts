@@ -87,7 +87,7 @@ export const compareTags = (a: Tag, b: Tag): number =>
   FORMS.indexOf(formOf(a)) - FORMS.indexOf(formOf(b)) ||
   compareLists(sortedValues(a), sortedValues(b), compareText);
 
-const NEEDS_QUOTES = /^[*?!]|[;=|"\\\p{White_Space}A-Z]/u;
+const NEEDS_QUOTES = /^[*?!]|[;=|"\\\p{White_Space}\p{Changes_When_Lowercased}]/u;
 
 const quote = (value: string): string =>
   NEEDS_QUOTES.test(value) ? `"${value.replace(/["\\]/g, '\\$&')}"` : value;

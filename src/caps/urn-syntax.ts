@@ -1,7 +1,9 @@
 import { UrnError, type UrnErrorKind } from './errors.js';
 import { ABSENT, ANYTHING, PRESENT, type Tag } from './tag.js';
 
-const IDENT = /[A-Za-z][A-Za-z0-9-]*/y;
+const PREFIX = /[A-Za-z][\w-]*/y;
+/** As wide as in upstream's released package, so that its cartridges load. Never digits alone. */
+const KEY = /(?!\d+(?![\p{L}\p{N}_/:.-]))[\p{L}\p{N}_/:.-]+/uy;
 const QUALIFIER = /[?!]/y;
 const BARE = /[^;=|"\\\p{White_Space}]+/uy;
 const UNESCAPED = /[^"\\]+/y;
@@ -31,7 +33,7 @@ export class UrnReader {
     if (text === '') this.refuse('Empty', 'it is empty');
     if (!text.includes(':')) this.refuse('MissingPrefix', 'it has no prefix, such as `media:`');
     if (text.startsWith(':')) this.refuse('EmptyPrefix', 'nothing stands before the `:`');
-    const prefix = this.ident();
+    const prefix = this.ident(PREFIX);
     if (!this.take(':')) this.unexpected();
     const tags = new Map<string, Tag>();
     while (this.at < text.length) {
@@ -47,7 +49,7 @@ export class UrnReader {
   private tag(): [string, Tag] {
     let qualifier = this.match(QUALIFIER);
     if (this.at === this.text.length) this.refuse('EmptyTagComponent', 'its last tag has no key');
-    const key = this.ident();
+    const key = this.ident(KEY);
     qualifier ??= this.match(QUALIFIER);
     if (!this.take('=')) return [key, WILDCARDS.get(qualifier ?? '*')!];
     const values = [this.value(key)];
@@ -100,8 +102,8 @@ export class UrnReader {
     }
   }
 
-  private ident(): string {
-    return (this.match(IDENT) ?? this.unexpected()).toLowerCase();
+  private ident(pattern: RegExp): string {
+    return (this.match(pattern) ?? this.unexpected()).toLowerCase();
   }
 
   private take(character: string): boolean {
@@ -129,6 +131,6 @@ export class UrnReader {
 }
 
 function bare(written: string): Value {
-  const text = written.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+  const text = written.toLowerCase();
   return { text, special: /^[?!]|^\*$/.test(text) };
 }

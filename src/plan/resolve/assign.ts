@@ -45,7 +45,7 @@ function search(
   let trials = 0;
   for (const args of options) {
     trials += ways.size * args.length;
-    checkLimit('trials to match unnamed members to arguments', trials, at, 'name the members');
+    checkTrials(trials, at);
     const next = new Map<bigint, Way>();
     for (const [used, before] of ways) {
       for (const arg of args) {
@@ -69,6 +69,10 @@ function search(
   const args: CapArg[] = [];
   for (let way = best; way?.arg; way = way.before) args.push(way.arg);
   return best && { args: args.reverse(), tied: best.tied };
+}
+
+export function checkTrials(trials: number, at: Span): void {
+  checkLimit('trials to match unnamed members to arguments', trials, at, 'name the members');
 }
 
 function better(known: Way | undefined, way: Way): Way {

@@ -3,7 +3,7 @@ import type { MediaUrn } from '../../caps/media-urn.js';
 import { code, listed, refuse } from '../../notation/refuse.js';
 import type { NodeMember } from '../../notation/syntax.js';
 import type { Binding, Member } from '../machine.js';
-import { assign, type Assignment } from './assign.js';
+import { assign, checkTrials, type Assignment } from './assign.js';
 import type { Draft } from './draft.js';
 import { append } from './flow.js';
 
@@ -53,6 +53,7 @@ function placeUnnamed(draft: Draft, types: NodeTypes): readonly CapArg[] {
   const { cap, named, unnamed, wiring } = draft;
   if (unnamed.length === 0) return [];
   const free = cap.args.filter((arg) => !named.has(arg));
+  checkTrials(unnamed.length * free.length, wiring.step.at);
   const main = free.find((arg) => arg === cap.mainArg);
   const optionsIf = (takesUnknown: (arg: CapArg) => boolean): CapArg[][] =>
     unnamed.map((member) =>
