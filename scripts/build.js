@@ -16,7 +16,7 @@ const shared = {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },
 };
-const cartridges = readdirSync('cartridges');
+const cartridges = readdirSync('cartridges').filter((name) => name !== 'common');
 
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([

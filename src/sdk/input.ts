@@ -1,3 +1,5 @@
+import { isUtf8 } from 'node:buffer';
+
 import { Stored } from '../stream/disk.js';
 import { drain, type Flow } from '../stream/flow.js';
 import { Item, releaseAll } from '../stream/item.js';
@@ -28,19 +30,23 @@ export async function readValue(
 /** Decodes a streaming input as it comes. A character may straddle two pieces of one text. */
 export class StreamDecoder {
   readonly decode: (item: Item) => unknown;
-  private readonly text: InstanceType<typeof TextDecoder> | undefined;
+  private text: InstanceType<typeof TextDecoder> | undefined;
 
   constructor({ form, sequence }: DeclaredInput) {
-    if (form !== 'text' || sequence) {
-      this.decode = DECODERS[form];
-      return;
-    }
-    this.text = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
-    this.decode = (piece) => this.characters(piece.bytes(), true);
+    this.decode = form !== 'text' || sequence ? DECODERS[form] : (piece) => this.piece(piece);
   }
 
   end(): void {
     this.characters(undefined, false);
+  }
+
+  /** A decoder costs far more than a short text does, so none is made until a character is cut. */
+  private piece(piece: Item): string | undefined {
+    if (this.text === undefined && typeof piece.content === 'string') return piece.content;
+    const bytes = piece.bytes();
+    if (this.text === undefined && isUtf8(bytes)) return bytes.toString();
+    this.text ??= new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+    return this.characters(bytes, true);
   }
 
   private characters(bytes: Buffer | undefined, stream: boolean): string | undefined {

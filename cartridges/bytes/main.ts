@@ -1,0 +1,11 @@
+import { serve } from 'capdag/sdk';
+
+import { gunzip, gzip } from './gzip.js';
+import { sha256 } from './sha256.js';
+
+serve({
+  name: 'bytes',
+  version: '1.0.0',
+  description: 'Hashes, compresses and downloads bytes.',
+  caps: { sha256, gzip, gunzip },
+});

@@ -1,0 +1,37 @@
+import { badArgument } from './arguments.js';
+import { quote } from './strings.js';
+
+/** Seconds after which the host takes a silent cap for a pattern that has run away. */
+export const PATTERN_TIMEOUT = 120;
+
+const KEPT_PATTERNS = 256;
+
+/** Compiles the patterns of one argument, and keeps them: a mapped cap is called per line. */
+export function patternCompiler(argument: string, flags = ''): (written: string) => RegExp {
+  const kept = new Map<string, RegExp>();
+  return (written) => {
+    let pattern = kept.get(written);
+    if (pattern === undefined) {
+      if (kept.size === KEPT_PATTERNS) kept.clear();
+      kept.set(written, (pattern = compile(argument, written, flags)));
+    }
+    return pattern;
+  };
+}
+
+function compile(argument: string, written: string, flags: string): RegExp {
+  const [prefix = '', chosen = ''] = /^\(\?([ims]+)\)/.exec(written) ?? [];
+  // Unicode mode never cuts a character in two, but refuses the needless escapes that people write.
+  const source = written
+    .slice(prefix.length)
+    .replace(/\\(.)/gs, (escape, character: string) =>
+      /[ !"#%&',:;=@_`~-]/.test(character) ? `\\x${character.charCodeAt(0).toString(16)}` : escape,
+    );
+  try {
+    return new RegExp(source, `u${flags}${chosen}`);
+  } catch (thrown) {
+    const reason = (thrown as Error).message.split(': ').at(-1)?.toLowerCase();
+    const hint = "the syntax is JavaScript's; to match one of ( ) [ ] { } * + ? put \\ before it";
+    throw badArgument(argument, `is no regular expression: ${reason} in ${quote(written)}`, hint);
+  }
+}

@@ -1,0 +1,44 @@
+import { cap, type Item } from 'capdag/sdk';
+
+import { checkCount } from '../common/arguments.js';
+
+const anyItems = { type: 'bytes', as: 'item', sequence: true, streaming: true } as const;
+
+export const count = cap<Item>({
+  description: 'Counts the items.',
+  in: anyItems,
+  start(_, call) {
+    let seen = 0;
+    return {
+      item() {
+        seen++;
+      },
+      end: () => call.emit(seen),
+    };
+  },
+});
+
+export const take = cap<Item, { n: number }>({
+  description: 'Keeps the first n items, and then ends its feed.',
+  in: anyItems,
+  out: { type: 'same', sequence: true, streaming: true },
+  args: { n: { type: 'number', required: true, description: 'How many items to keep.' } },
+  start({ n }, call) {
+    checkCount('n', n, 0);
+    let wanted = n;
+    if (wanted === 0) call.enough();
+    return {
+      item(item) {
+        if (--wanted === 0) call.enough();
+        return call.emit(item);
+      },
+    };
+  },
+});
+
+export const concat = cap<Item>({
+  description: 'Joins the bytes of the items into one value, with nothing between them.',
+  in: anyItems,
+  out: { type: 'same', streaming: true },
+  start: (_, call) => ({ item: (item) => call.emit(item) }),
+});

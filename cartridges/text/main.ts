@@ -1,0 +1,14 @@
+import { serve } from 'capdag/sdk';
+
+import { lower, upper } from './case.js';
+import { join } from './join.js';
+import { extract, grep, replace } from './match.js';
+import { lines, words } from './split.js';
+import { tally } from './tally.js';
+
+serve({
+  name: 'text',
+  version: '1.0.0',
+  description: 'Splits, searches, changes and counts text.',
+  caps: { lines, words, grep, replace, upper, lower, extract, join, tally },
+});

@@ -1,0 +1,55 @@
+import { cap, type Item } from 'capdag/sdk';
+
+import { badArgument } from '../common/arguments.js';
+import { PATTERN_TIMEOUT, patternCompiler } from '../common/pattern.js';
+import { contentOf, quote, withoutBom } from '../common/strings.js';
+
+const pattern = { required: true, description: 'A JavaScript regular expression.' };
+const firstMatch = patternCompiler('pattern');
+const everyMatch = patternCompiler('pattern', 'g');
+
+export const grep = cap<Item, { pattern: string; invert: boolean }>({
+  description: 'Keeps the items that match a pattern.',
+  in: { as: 'item', sequence: true, streaming: true },
+  out: { sequence: true, streaming: true },
+  args: { pattern, invert: { default: false, description: 'Keep those that do not match.' } },
+  timeout: PATTERN_TIMEOUT,
+  start({ pattern, invert }, call) {
+    const wanted = firstMatch(pattern);
+    // A stray byte is replaced for the search only: the item itself is passed on.
+    const matches = (item: Item): boolean => wanted.test(contentOf(item).toString());
+    return { item: (item) => (matches(item) === invert ? undefined : call.emit(item)) };
+  },
+});
+
+export const replace = cap<string, { pattern: string; with: string }>({
+  description: 'Replaces every match of a pattern.',
+  args: {
+    pattern,
+    with: { default: '', description: 'The replacement; $1 and $<name> stand for groups.' },
+  },
+  timeout: PATTERN_TIMEOUT,
+  run(text, args) {
+    const body = withoutBom(text);
+    const replaced = body.replace(everyMatch(args.pattern), args.with);
+    return body.length === text.length ? replaced : `\ufeff${replaced}`;
+  },
+});
+
+export const extract = cap<string, { pattern: string }>({
+  description: 'Makes a record of the named groups of the first match; absent if there is none.',
+  out: { type: 'json', optional: true },
+  args: { pattern },
+  timeout: PATTERN_TIMEOUT,
+  run(text, { pattern }) {
+    const match = firstMatch(pattern).exec(withoutBom(text));
+    if (match === null) return undefined;
+    if (match.groups === undefined) {
+      const hint = 'name each field, as in (?<status>\\d+)';
+      throw badArgument('pattern', `has no named group: ${quote(pattern)}`, hint);
+    }
+    const record: Record<string, string | null> = match.groups;
+    for (const name in record) record[name] ??= null;
+    return record;
+  },
+});

@@ -1,0 +1,39 @@
+import { cap, type Item, LineSplitter } from 'capdag/sdk';
+
+import { emitAll } from '../common/emit.js';
+import { contentOf } from '../common/strings.js';
+
+export const lines = cap<Item>({
+  description: 'Splits a text into lines, without their line ends.',
+  in: { as: 'item', streaming: true },
+  out: { sequence: true, streaming: true },
+  start(_, call) {
+    const splitter = new LineSplitter();
+    return {
+      item: (piece) => emitAll(call, splitter.push(contentOf(piece))),
+      end: () => emitAll(call, splitter.end()),
+    };
+  },
+});
+
+/** `\s` takes in the BOM, and leaves out U+0085. */
+const WHITE_SPACE = /[\s\u0085]+/;
+
+export const words = cap({
+  description: 'Splits a text at white space.',
+  in: { streaming: true },
+  out: { sequence: true, streaming: true },
+  start(_, call) {
+    let unfinished = '';
+    return {
+      item(piece) {
+        const parts = piece.split(WHITE_SPACE);
+        parts[0] = unfinished + parts[0];
+        unfinished = parts.pop() ?? '';
+        if (parts[0] === '') parts.shift();
+        return emitAll(call, parts);
+      },
+      end: () => (unfinished === '' ? undefined : call.emit(unfinished)),
+    };
+  },
+});

@@ -1,0 +1,27 @@
+import { cap } from 'capdag/sdk';
+
+import { checkCount } from '../common/arguments.js';
+import { emitPaced } from '../common/emit.js';
+import { Groups } from '../common/groups.js';
+import { compareText } from '../common/strings.js';
+
+export const tally = cap<string, { top?: number }>({
+  description: 'Counts each distinct item: most frequent first, ties by value.',
+  in: { sequence: true, streaming: true },
+  out: { type: 'json', sequence: true },
+  args: { top: { type: 'number', description: 'How many to give; all by default.' } },
+  start({ top }, call) {
+    checkCount('top', top, 0);
+    const groups = new Groups(() => ({ count: 0 }));
+    return {
+      item(value) {
+        groups.of(value).count++;
+      },
+      end() {
+        const records = Array.from(groups.states, ([value, { count }]) => ({ value, count }));
+        records.sort((a, b) => b.count - a.count || compareText(a.value, b.value));
+        return emitPaced(call, records.slice(0, top));
+      },
+    };
+  },
+});
