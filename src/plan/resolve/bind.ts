@@ -26,8 +26,9 @@ export function bindWirings(drafts: readonly Draft[]): Bound {
   );
   const guesses = order.map((draft) => {
     const bindings = [...draft.named].map(([arg, members]) => ({ arg, members }));
-    const main = mainMembers.get(draft);
-    if (main) bindings.push({ arg: draft.cap.mainArg!, members: [main] });
+    const arg = draft.cap.mainArg;
+    const main = draft.unnamed.length === 1 ? draft.unnamed[0] : mainMembers.get(draft);
+    if (arg && main && !draft.named.has(arg)) bindings.push({ arg, members: [main] });
     return withBindings(draft, bindings);
   });
   narrowInputs(guesses, inputs, nodes);

@@ -29,7 +29,8 @@ export const nodeMembers = (step: Pick<Flow, 'bindings'>): NodeMember[] =>
 export const comparable = (a: MediaUrn, b: MediaUrn): boolean => a.conformsTo(b) || b.conformsTo(a);
 
 export function retype(nodes: Nodes, name: string, type: MediaUrn): void {
-  nodes.set(name, { ...nodes.get(name)!, type });
+  const node = nodes.get(name)!;
+  if (node.type !== type) nodes.set(name, { name, type, at: node.at });
 }
 
 export function append<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
