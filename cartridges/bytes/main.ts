@@ -1,5 +1,6 @@
 import { serve } from 'capdag/sdk';
 
+import { fetch } from './fetch.js';
 import { gunzip, gzip } from './gzip.js';
 import { sha256 } from './sha256.js';
 
@@ -7,5 +8,5 @@ serve({
   name: 'bytes',
   version: '1.0.0',
   description: 'Hashes, compresses and downloads bytes.',
-  caps: { sha256, gzip, gunzip },
+  caps: { sha256, gzip, gunzip, fetch },
 });

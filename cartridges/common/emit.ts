@@ -8,9 +8,13 @@ export function emitAll(call: Call, values: readonly unknown[]): Promise<void> |
 }
 
 /** Emits any number of values, no faster than they are read. */
-export async function emitPaced(call: Call, values: Iterable<unknown>): Promise<void> {
+export async function emitPaced<Value>(
+  call: Call,
+  values: Iterable<Value>,
+  convert: (value: Value) => unknown = (value) => value,
+): Promise<void> {
   for (const value of values) {
-    const pause = call.emit(value);
+    const pause = call.emit(convert(value));
     if (pause === undefined) continue;
     await pause;
     call.signal.throwIfAborted();

@@ -2,10 +2,11 @@ import { serve } from 'capdag/sdk';
 
 import { concat, count, take } from './basics.js';
 import { batch } from './batch.js';
+import { sort } from './sort.js';
 
 serve({
   name: 'sequence',
   version: '1.0.0',
   description: 'Counts, cuts, joins and orders sequences.',
-  caps: { count, take, concat, batch },
+  caps: { count, take, concat, batch, sort },
 });

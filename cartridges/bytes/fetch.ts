@@ -1,0 +1,27 @@
+import { cap, CapError } from 'capdag/sdk';
+
+import { badArgument } from '../common/arguments.js';
+import { addressOf } from './address.js';
+
+const MOST_SECONDS = 24 * 3600;
+
+export const fetch = cap<string, { timeout: number }>({
+  description: 'Gives the body of an http or https URL. Any status but 2xx fails.',
+  out: { type: 'bytes', streaming: true },
+  args: { timeout: { default: 30, description: 'Seconds for which a server may be silent.' } },
+  concurrency: 16,
+  resume: false,
+  async run(text, { timeout }, call) {
+    if (!(timeout > 0 && timeout <= MOST_SECONDS)) {
+      throw badArgument('timeout', `must be above 0 and at most ${MOST_SECONDS}, not ${timeout}`);
+    }
+    const address = addressOf(text);
+    if (call.network === 'offline') {
+      const message = `cannot fetch ${address.shown}: the run is offline`;
+      const hint = 'run it without --offline';
+      throw new CapError(message, { class: 'user', code: 'NETWORK_POLICY', hint });
+    }
+    const { download } = await import('./download.js');
+    return download(address, timeout, call.signal);
+  },
+});

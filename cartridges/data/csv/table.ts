@@ -1,0 +1,69 @@
+import { choose, DELIMITERS, hasSeenEnough, titleRows } from './choose.js';
+import { Header, TITLE_LINES } from './header.js';
+import { Preamble } from './preamble.js';
+import { type Row, RowReader } from './reader.js';
+
+export interface Layout {
+  readonly delimiter: string | undefined;
+  readonly skip: number;
+  readonly ragged: boolean;
+}
+
+/** Reads CSV text into records. It reads by every possible delimiter until one is chosen. */
+export class Table {
+  private readonly preamble: Preamble;
+  private readers: RowReader[] = [];
+  private chosen: RowReader | undefined;
+  private header: Header | undefined;
+
+  constructor(private readonly layout: Layout) {
+    this.preamble = new Preamble(layout.skip);
+  }
+
+  /** The JSON of the rows that this text completes. */
+  *read(piece: string, isLast: boolean): Generator<string> {
+    const text = this.readers.length > 0 ? piece : this.open(piece, isLast);
+    if (text === undefined) return;
+    for (const reader of this.readers) reader.push(text, isLast);
+    if (this.chosen === undefined && !isLast && !this.readers.every(hasSeenEnough)) return;
+    this.chosen ??= this.settle();
+    const rows = this.chosen.rows.splice(0);
+    const first = this.header ? undefined : rows.shift();
+    if (first) this.header = new Header(first, this.layout.ragged);
+    // If the header is a title, the rows below show it. None must have left by then.
+    if (first) for (const row of rows.slice(0, TITLE_LINES)) this.record(row);
+    for (const row of rows) yield this.record(row);
+    if (this.chosen.failure) throw this.chosen.failure;
+  }
+
+  private record(row: Row): string {
+    if (this.readers.length > 1) this.checkOneColumn(this.header!, row);
+    return this.header!.record(row);
+  }
+
+  private open(piece: string, isLast: boolean): string | undefined {
+    const text = this.preamble.push(piece, isLast);
+    if (text === undefined) return undefined;
+    const known = this.layout.delimiter ?? this.preamble.delimiter;
+    const delimiters = known === undefined ? DELIMITERS : [known];
+    this.readers = delimiters.map((delimiter) => new RowReader(delimiter, this.preamble.line));
+    return text;
+  }
+
+  private settle(): RowReader {
+    const wide = choose(this.readers);
+    if (wide) this.readers = [wide];
+    const reader = this.readers[0]!;
+    reader.rows.splice(0, titleRows(reader));
+    return reader;
+  }
+
+  /** What looks like one column may be the title of a table that has another delimiter. */
+  private checkOneColumn(header: Header, { line }: Row): void {
+    if (line > header.line + TITLE_LINES) this.readers.length = 1;
+    for (const rival of this.readers.slice(1)) {
+      const row = rival.rows.find((each) => each.line === line && each.cells.length > 1);
+      if (row) throw header.misfit(row, 'if there is just one column, give delimiter=","');
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import { CapError } from 'capdag/sdk';
+
+import { badArgument } from '../common/arguments.js';
+import { quote } from '../common/strings.js';
+
+const MARKS = { efbbbf: 'utf-8', fffe: 'utf-16le', feff: 'utf-16be' };
+
+/** Turns the pieces of a file into text. A BOM outranks the encoding that was named. */
+export class Decoder {
+  private decoder: InstanceType<typeof TextDecoder>;
+  /** The first bytes, while they may yet turn out to be a BOM. */
+  private start: Buffer | undefined = Buffer.alloc(0);
+
+  constructor(
+    encoding: string,
+    private readonly hint: string,
+  ) {
+    try {
+      this.decoder = new TextDecoder(encoding, { fatal: true });
+    } catch {
+      const known = 'try utf-8, utf-16le, windows-1252 or shift_jis';
+      throw badArgument('encoding', `names no known encoding: ${quote(encoding)}`, known);
+    }
+  }
+
+  push(piece: Buffer): string {
+    if (this.start === undefined) return this.decode(piece, true);
+    const bytes = (this.start = Buffer.concat([this.start, piece]));
+    const hex = bytes.toString('hex', 0, 3);
+    for (const [mark, encoding] of Object.entries(MARKS)) {
+      if (hex.startsWith(mark)) this.decoder = new TextDecoder(encoding, { fatal: true });
+      else if (mark.startsWith(hex)) return '';
+    }
+    this.start = undefined;
+    return this.decode(bytes, true);
+  }
+
+  end(): string {
+    return this.decode(this.start, false);
+  }
+
+  private decode(bytes: Buffer | undefined, stream: boolean): string {
+    try {
+      return this.decoder.decode(bytes, { stream });
+    } catch {
+      const message = `the input is not ${this.decoder.encoding.toUpperCase()} text`;
+      throw new CapError(message, { code: 'BAD_ENCODING', hint: this.hint });
+    }
+  }
+}

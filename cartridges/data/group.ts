@@ -1,0 +1,84 @@
+import { cap, type Item } from 'capdag/sdk';
+
+import { badArgument } from '../common/arguments.js';
+import { Decimal, isNumber } from '../common/decimal.js';
+import { emitPaced } from '../common/emit.js';
+import { Field } from '../common/field.js';
+import { Groups } from '../common/groups.js';
+import { JsonRecord, recordItem } from '../common/record.js';
+import { RECORDS_IN } from './records.js';
+
+const FOLDS = {
+  sum: (total: Decimal, next: Decimal) => total.plus(next),
+  mean: (total: Decimal, next: Decimal) => total.plus(next),
+  min: (least: Decimal, next: Decimal) => (next.compare(least) < 0 ? next : least),
+  max: (most: Decimal, next: Decimal) => (next.compare(most) > 0 ? next : most),
+};
+
+type Statistic = keyof typeof FOLDS;
+type Totals = { count: number } & Partial<Record<Statistic, Decimal>>;
+
+export const group = cap<Item, { by: string } & Partial<Record<Statistic, string>>>({
+  description: 'Gives a record for each value of a field, with a count and statistics.',
+  in: RECORDS_IN,
+  out: { type: 'json', sequence: true },
+  args: {
+    by: { required: true, description: 'The field whose values make the groups.' },
+    sum: { description: 'A field to add up.' },
+    mean: { description: 'A field to take the mean of.' },
+    min: { description: 'A field to find the least of.' },
+    max: { description: 'A field to find the greatest of.' },
+  },
+  start(args, call) {
+    const by = new Field(args.by);
+    const wanted = (Object.keys(FOLDS) as Statistic[]).flatMap((name) =>
+      args[name] === undefined ? [] : [{ name, field: new Field(args[name]) }],
+    );
+    if (args.by === 'count' || wanted.some(({ name }) => name === args.by)) {
+      const hint = 'write it in another letter case, as in by="Count": that finds it too';
+      throw badArgument('by', `names the field \`${args.by}\`, which the result needs`, hint);
+    }
+    const groups = new Groups<Totals>(() => ({ count: 0 }));
+    const recordOf = ([key, totals]: [string, Totals]): Item =>
+      recordItem([
+        [args.by, key],
+        ['count', String(totals.count)],
+        ...wanted.map(({ name }) => [name, figure(name, totals)] as const),
+      ]);
+    return {
+      item(item) {
+        const record = new JsonRecord(item);
+        const totals = groups.of(keyIn(record, by));
+        totals.count++;
+        for (const { name, field } of wanted) {
+          const [known, next] = [totals[name], numberIn(record, field)];
+          totals[name] = known === undefined ? next : FOLDS[name](known, next);
+        }
+      },
+      end() {
+        by.checkFound();
+        return emitPaced(call, groups.states, recordOf);
+      },
+    };
+  },
+});
+
+/** JSON that is alike for equal values, such as 1 and 1.0. */
+function keyIn(record: JsonRecord, by: Field): string {
+  const name = by.nameIn(record);
+  if (name === undefined) return 'null';
+  const cell = record.cell(name);
+  if (record.isString(name)) return JSON.stringify(cell);
+  return isNumber(cell) ? Decimal.of(cell).toString() : cell || 'null';
+}
+
+function numberIn(record: JsonRecord, field: Field): Decimal {
+  const cell = field.cellIn(record);
+  if (cell === undefined) throw field.missing('a record has no', record);
+  field.checkNumber(cell);
+  return Decimal.of(cell);
+}
+
+function figure(name: Statistic, totals: Totals): string {
+  return name === 'mean' ? totals[name]!.over(totals.count) : totals[name]!.toString();
+}

@@ -1,0 +1,15 @@
+import { serve } from 'capdag/sdk';
+
+import { csvRows } from './csv-rows.js';
+import { pick, set } from './fields.js';
+import { group } from './group.js';
+import { jsonRows } from './json-rows.js';
+import { toCsv } from './to-csv.js';
+import { where } from './where.js';
+
+serve({
+  name: 'data',
+  version: '1.0.0',
+  description: 'Reads, filters, sums up and writes tables.',
+  caps: { 'csv-rows': csvRows, 'json-rows': jsonRows, where, pick, set, group, 'to-csv': toCsv },
+});

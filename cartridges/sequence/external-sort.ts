@@ -1,0 +1,81 @@
+import { setImmediate } from 'node:timers/promises';
+
+import type { Call } from 'capdag/sdk';
+
+import { Shelf } from '../common/shelf.js';
+
+const RUN_WEIGHT = 1 << 24;
+const FAN_IN = 64;
+
+type Compare<Entry> = (a: Entry, b: Entry) => number;
+
+/** A stable merge sort that keeps one run in memory, and a block of each run that it merges. */
+export class ExternalSort<Entry> {
+  private entries: Entry[] = [];
+  private weight = 0;
+  /** A run of one level is the merge of a full level below, and so holds older entries. */
+  private readonly levels: Shelf<Entry>[][] = [];
+
+  constructor(
+    private readonly compare: Compare<Entry>,
+    private readonly weightOf: (entry: Entry) => number,
+    private readonly call: Call,
+    private readonly runWeight = RUN_WEIGHT,
+  ) {}
+
+  /** Await what it returns before adding more. */
+  add(entry: Entry): Promise<void> | undefined {
+    this.entries.push(entry);
+    this.weight += this.weightOf(entry);
+    return this.weight < this.runWeight ? undefined : this.shelve(this.takeRun(), 0);
+  }
+
+  sorted(): Iterable<Entry> {
+    const shelved = this.levels.toReversed().flat().map(entriesOf);
+    return merged([...shelved, this.takeRun()], this.compare);
+  }
+
+  private takeRun(): IterableIterator<Entry> {
+    const run = this.entries.sort(this.compare);
+    [this.entries, this.weight] = [[], 0];
+    return run.values();
+  }
+
+  private async shelve(run: Iterable<Entry>, level: number): Promise<void> {
+    const shelf = new Shelf<Entry>(this.call);
+    for (const entry of run) {
+      if (!shelf.add(entry, this.weightOf(entry))) continue;
+      await setImmediate();
+      this.call.signal.throwIfAborted();
+    }
+    const runs = (this.levels[level] ??= []);
+    if (runs.push(shelf) < FAN_IN) return;
+    await this.shelve(merged(runs.splice(0).map(entriesOf), this.compare), level + 1);
+  }
+}
+
+function* entriesOf<Entry>(shelf: Shelf<Entry>): IterableIterator<Entry> {
+  for (const block of shelf.blocks()) yield* block;
+}
+
+function merged<Entry>(
+  runs: readonly IterableIterator<Entry>[],
+  compare: Compare<Entry>,
+): IterableIterator<Entry> {
+  if (runs.length === 1) return runs[0]!;
+  const half = runs.length >> 1;
+  return mergeTwo(merged(runs.slice(0, half), compare), merged(runs.slice(half), compare), compare);
+}
+
+function* mergeTwo<Entry>(
+  older: IterableIterator<Entry>,
+  newer: IterableIterator<Entry>,
+  compare: Compare<Entry>,
+): IterableIterator<Entry> {
+  let next = newer.next();
+  for (const entry of older) {
+    for (; !next.done && compare(next.value, entry) < 0; next = newer.next()) yield next.value;
+    yield entry;
+  }
+  for (; !next.done; next = newer.next()) yield next.value;
+}

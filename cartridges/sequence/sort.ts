@@ -1,0 +1,86 @@
+import { cap, type Item, rawItem } from 'capdag/sdk';
+
+import { compareNumbers, hasCommaInNumber, isNumber } from '../common/decimal.js';
+import { emitPaced } from '../common/emit.js';
+import { Field } from '../common/field.js';
+import { JsonRecord } from '../common/record.js';
+import { contentOf } from '../common/strings.js';
+import { ExternalSort } from './external-sort.js';
+
+/**
+ * Its strings hold a byte in each character. So any bytes survive, and `<` gives the order of
+ * code points.
+ */
+interface Entry {
+  readonly bytes: string;
+  /** Left out when the whole item is the key. */
+  readonly key: string | undefined;
+  /** The nearest double, if the key is a number. */
+  readonly near: number | undefined;
+}
+
+export const sort = cap<Item, { by?: string; descending: boolean }>({
+  description: 'Sorts text, or records by a field: numbers numerically, and equal items in order.',
+  in: { type: 'bytes', as: 'item', sequence: true, streaming: true },
+  out: { type: 'same', sequence: true },
+  args: {
+    by: { description: 'The field to sort records by.' },
+    descending: { default: false, description: 'Put the greatest first.' },
+  },
+  start({ by, descending }, call) {
+    const field = by === undefined ? undefined : new Field(by);
+    const sorter = new ExternalSort(ordering(descending), weightOf, call);
+    return {
+      item: (item) => sorter.add(entryOf(item, field)),
+      end() {
+        field?.checkFound();
+        return emitPaced(call, sorter.sorted(), itemOf);
+      },
+    };
+  },
+});
+
+function entryOf(item: Item, field: Field | undefined): Entry {
+  const bytes = asBytes(contentOf(item));
+  if (field === undefined) return { bytes, key: undefined, near: nearest(bytes) };
+  const cell = (field.cellIn(new JsonRecord(item)) ?? '').trim();
+  // As text, 10,5 would come before 9,5.
+  if (hasCommaInNumber(cell)) field.checkNumber(cell);
+  return { bytes, key: asBytes(cell), near: nearest(cell) };
+}
+
+/** Finite, because JSON has no infinity. */
+function nearest(key: string): number | undefined {
+  if (!isNumber(key)) return undefined;
+  return Math.max(-Number.MAX_VALUE, Math.min(Number(key), Number.MAX_VALUE));
+}
+
+/** Records with nothing in the field come last in either direction. */
+function ordering(descending: boolean): (a: Entry, b: Entry) => number {
+  return (a, b) => {
+    if (a.key === '' || b.key === '') return Number(a.key === '') - Number(b.key === '');
+    return descending ? ascending(b, a) : ascending(a, b);
+  };
+}
+
+function ascending(a: Entry, b: Entry): number {
+  const left = a.key ?? a.bytes;
+  const right = b.key ?? b.bytes;
+  if (a.near === undefined) return b.near !== undefined || left > right ? 1 : left < right ? -1 : 0;
+  return b.near === undefined ? -1 : compareNumbers(left, a.near, right, b.near);
+}
+
+function weightOf({ bytes, key = '' }: Entry): number {
+  return 96 + bytes.length + key.length;
+}
+
+const isAscii = (text: string): boolean => !/[\u0080-\uffff]/.test(text);
+
+function asBytes(content: string | Buffer): string {
+  if (typeof content !== 'string') return content.toString('latin1');
+  return isAscii(content) ? content : Buffer.from(content).toString('latin1');
+}
+
+function itemOf({ bytes }: Entry): Item {
+  return rawItem(isAscii(bytes) ? bytes : Buffer.from(bytes, 'latin1'));
+}
