@@ -65,6 +65,13 @@ export interface StopCounts {
   readonly feedsEnded: number;
 }
 
+export interface FeedItem {
+  /** Counts delivered items, so it has no gaps. */
+  readonly index: number;
+  readonly bytes: number;
+  readonly meta: Readonly<Record<string, unknown>> | undefined;
+}
+
 /** What the engine tells. It prints nothing itself. */
 export type RunEvent =
   | StepEvent
@@ -74,6 +81,8 @@ export type RunEvent =
   | ({ readonly type: 'retried'; readonly attempt: number; readonly failure: Failure } & OfRun)
   | ({ readonly type: 'tolerated' | 'dropped'; readonly failure: Failure } & OfRun)
   | ({ readonly type: 'skipped'; readonly absent: readonly string[] } & OfRun)
+  /** Items that a feed opened by the host has just delivered. Each event adds to the last. */
+  | { readonly type: 'feed_items'; readonly input: string; readonly items: readonly FeedItem[] }
   | { readonly type: 'not_produced'; readonly output: string; readonly urn: string };
 
 export type Emit = (event: RunEvent) => void;

@@ -44,7 +44,7 @@ export class RunArgumentLedger {
   /** One bad update refuses them all. */
   apply(updates: readonly ArgumentUpdate[]): UpdateOutcome[] {
     const checked = updates.map((update) => ({ update, arg: this.argumentOf(update) }));
-    return checked.map(({ update, arg }) => {
+    return checked.map(({ update, arg }): UpdateOutcome => {
       const entry = this.entry(update.step);
       if (entry.exhausted) return 'already-dispatched';
       entry.values = new Map(entry.values).set(arg, update.values);

@@ -1,6 +1,6 @@
 import { Failure } from '../events/failure.js';
 import type { PlannedOutput } from '../plan/plan.js';
-import { type Flow, readWhole } from '../stream/flow.js';
+import { type Flow } from '../stream/flow.js';
 import { type Item, releaseAll, type Source } from '../stream/item.js';
 import type { Scope } from '../stream/scope.js';
 
@@ -25,6 +25,7 @@ export class TerminalOutput implements AsyncIterable<Item> {
     readonly scope: Scope,
   ) {}
 
+  /** Known once a read has answered. */
   get unbounded(): boolean {
     return this.flow.unbounded;
   }
@@ -53,7 +54,12 @@ export class TerminalOutput implements AsyncIterable<Item> {
 
   /** All of it in memory: the items, or the one value as the only element. */
   async collect(): Promise<Buffer[]> {
-    if (!this.unbounded) return readWhole(this.flow);
+    await this.fill();
+    if (!this.unbounded) {
+      const parts: Buffer[] = [];
+      for await (const item of this) parts.push(item.bytes());
+      return this.output.isSequence ? parts : [Buffer.concat(parts)];
+    }
     throw new Failure({
       kind: 'UnboundedTerminal',
       class: 'internal',

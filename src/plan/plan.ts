@@ -75,8 +75,6 @@ export interface ChainUnit extends UnitBase {
   readonly kind: 'chain';
   readonly steps: readonly [PlannedStep, ...PlannedStep[]];
   readonly boundary: Boundary;
-  /** Its first step is a live source, or is handed a live reference: a stop must reach it. */
-  readonly carriesFeed: boolean;
 }
 
 /** `collect` or `identity`, which the host does itself. */

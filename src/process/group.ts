@@ -1,5 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import type { Socket } from 'node:net';
 
 import { ignore } from '../stream/waiting.js';
 import type { Reaper } from './reaper.js';
@@ -23,16 +24,18 @@ export function describeEnding(ending: Ending): string {
 
 const TAIL_BYTES = 4096;
 const TAIL_LINES = 12;
+const LINGER_MS = 500;
 
 /**
  * A child in a process group of its own, so that the terminal's Ctrl-C does not reach it.
  * Its own children end when it does, and all of them end if this process is killed.
  */
 export class ProcessGroup {
-  /** Settles when the child has exited. Its output may still be on its way. */
-  readonly exited: Promise<Ending>;
+  /** Settles when the child has exited and its pipes have closed. */
+  readonly closed: Promise<Ending>;
   private tail: Buffer = Buffer.alloc(0);
   private gone = false;
+  private linger: NodeJS.Timeout | undefined;
 
   private constructor(
     readonly child: ChildProcessWithoutNullStreams,
@@ -44,11 +47,15 @@ export class ProcessGroup {
     child.stderr.on('data', (bytes: Buffer) => {
       this.tail = Buffer.concat([this.tail, bytes]).subarray(-TAIL_BYTES);
     });
-    this.exited = new Promise((resolve) => {
-      child.once('exit', (status, signal) => {
-        this.signal('SIGKILL');
-        this.gone = true;
-        unguard();
+    child.once('exit', () => {
+      this.signal('SIGKILL');
+      this.gone = true;
+      unguard();
+      this.dropPipesWhenIdle();
+    });
+    this.closed = new Promise((resolve) => {
+      child.once('close', (status, signal) => {
+        clearTimeout(this.linger);
         resolve(signal ? { how: 'signalled', signal } : { how: 'exited', status: status ?? 0 });
       });
     });
@@ -76,5 +83,20 @@ export class ProcessGroup {
   stderrTail(): string[] {
     const lines = this.tail.toString().split(/\r\n|\n|\r/);
     return lines.filter((line) => line.trim() !== '').slice(-TAIL_LINES);
+  }
+
+  /** A daemon that left the group may hold the pipes for ever. Output still unread is kept. */
+  private dropPipesWhenIdle(): void {
+    const { stdout, stderr } = this.child;
+    const before = (stdout as Socket).bytesRead;
+    this.linger = setTimeout(() => {
+      setImmediate(() => {
+        if (stdout.readableLength > 0 || (stdout as Socket).bytesRead > before) {
+          return stdout.destroyed ? stderr.destroy() : this.dropPipesWhenIdle();
+        }
+        stdout.destroy();
+        stderr.destroy();
+      });
+    }, LINGER_MS);
   }
 }

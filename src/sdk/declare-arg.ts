@@ -59,7 +59,7 @@ function typeOfDefault(value: unknown): string {
   return typeof value === 'object' && value !== null ? 'json' : 'text';
 }
 
-const SCALARS = {
+const SCALARS: Record<string, (text: string) => unknown> = {
   number(text: string): number {
     if (text !== '' && Number.isFinite(Number(text))) return Number(text);
     throw new Error(`must be a number, not ${JSON.stringify(text.slice(0, 60))}`);

@@ -63,7 +63,7 @@ function handlerOf(spec: CapSpec): Handler {
       throw new Error(`\`${key}\` must be a number above 0`);
     }
   }
-  return spec as Handler;
+  return spec;
 }
 
 function declare(alias: string, handler: Handler, urn: CapUrn | undefined): DeclaredCap {

@@ -64,8 +64,8 @@ export class Pools {
   }
 }
 
-function parseObject(bytes: unknown): object {
+function parseObject(bytes: unknown): Record<string, unknown> {
   const json: unknown = bytes instanceof Uint8Array && JSON.parse(Buffer.from(bytes).toString());
-  if (typeof json === 'object' && json !== null) return json;
+  if (typeof json === 'object' && json !== null) return { ...json };
   throw protocolError('desired_capacities must be a JSON object in a byte string');
 }

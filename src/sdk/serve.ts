@@ -9,6 +9,9 @@ import { failureOf } from './errors.js';
 import { Server } from './server.js';
 import type { CartridgeSpec } from './spec.js';
 
+/** Higher than the host's, since a function mostly takes its value into memory anyway. */
+const MEMORY_LIMIT = 1 << 22;
+
 export type CartridgeSource = CartridgeSpec | (() => CartridgeSpec | Promise<CartridgeSpec>);
 
 /**
@@ -17,7 +20,7 @@ export type CartridgeSource = CartridgeSpec | (() => CartridgeSpec | Promise<Car
  * once stdout is safe, so that code which it loads may print.
  */
 export function serve(source: CartridgeSource, argv = process.argv.slice(2)): void {
-  const folder = new SpoolFolder(new Reaper());
+  const folder = new SpoolFolder(new Reaper(), MEMORY_LIMIT);
   process.on('exit', () => folder.remove());
   process.on('uncaughtException', die);
   main(source, argv, folder).catch(die);

@@ -94,7 +94,8 @@ export class Server implements Role {
     const slots = await this.pools.enter(cap, request);
     try {
       const { input, args } = await bindRequest(cap, request);
-      const call = new ActiveCall(cap, this.settingFor(request));
+      const endless = input === undefined || input instanceof LiveReference || input.unbounded;
+      const call = new ActiveCall(cap, this.settingFor(request, endless));
       const feed =
         input instanceof LiveReference
           ? new SyntheticFeed(input.selector, this.clock, () => this.overruns++)
@@ -125,7 +126,8 @@ export class Server implements Role {
     throw new CapError(`nothing here serves ${urn}`, { code: 'NO_HANDLER', class: 'environment' });
   }
 
-  private settingFor(request: IncomingRequest): Setting {
+  /** A streaming output is `endless` if nothing bounds its input. */
+  private settingFor(request: IncomingRequest, endless: boolean): Setting {
     return {
       scope: request.scope,
       folder: request.folder,
@@ -141,7 +143,7 @@ export class Server implements Role {
         request.openStream({
           label: label.toString(),
           isSequence: sequence,
-          unbounded: streaming,
+          unbounded: streaming && endless,
           output: isMain ? undefined : urn.toString(),
         }),
     };

@@ -5,8 +5,6 @@ import { Spool } from './spool.js';
 import type { SpoolFolder } from './spool-folder.js';
 import { Wakeup } from './waiting.js';
 
-const CAPACITY = 1 << 18;
-
 type Ending = 'complete' | 'unwanted' | Failure;
 
 /**
@@ -17,6 +15,7 @@ type Ending = 'complete' | 'unwanted' | Failure;
  */
 export class Channel implements Flow {
   meta: Meta | undefined;
+  unbounded = false;
   private memory: Item[] = [];
   private weight = 0;
   private reading: { readonly spool: Spool; readonly batches: Iterator<Item[], void> } | undefined;
@@ -27,7 +26,6 @@ export class Channel implements Flow {
 
   constructor(
     readonly isSequence: boolean,
-    readonly unbounded: boolean,
     private readonly folder: SpoolFolder,
     private readonly onUnwanted: () => void,
   ) {}
@@ -42,7 +40,11 @@ export class Channel implements Flow {
   }
 
   private get overflowing(): boolean {
-    return this.weight >= CAPACITY || this.reading !== undefined || this.writing !== undefined;
+    return (
+      this.weight >= this.folder.memoryLimit ||
+      this.reading !== undefined ||
+      this.writing !== undefined
+    );
   }
 
   push(items: readonly Item[]): void {

@@ -2,8 +2,8 @@ import { closeSync, openSync, readFileSync, readSync, rmSync, statSync } from 'n
 
 import { Failure, toFailure } from '../events/failure.js';
 
-/** The most that one value keeps in memory. */
-export const MEMORY_LIMIT = 1 << 20;
+/** Above this, bytes on disk are left there and read a piece at a time. */
+export const LARGE_VALUE = 1 << 20;
 const PIECE_BYTES = 1 << 18;
 
 /**

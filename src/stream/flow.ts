@@ -6,9 +6,8 @@ import { type Item, type Meta, releaseAll } from './item.js';
  */
 export interface Flow {
   readonly isSequence: boolean;
-  /** Nobody has promised that it ends. */
+  /** Nobody has promised that it ends. Like `meta`, it is known once a `read` has answered. */
   readonly unbounded: boolean;
-  /** Known once the first `read` has answered. */
   readonly meta?: Meta | undefined;
   /** The next batch, never empty; `undefined` once the value is complete. */
   read(): Promise<Item[] | undefined>;

@@ -1,4 +1,4 @@
-import { MEMORY_LIMIT, Stored } from './disk.js';
+import { LARGE_VALUE, Stored } from './disk.js';
 
 /** Bytes. A string stands for its UTF-8, which saves a conversion per line of text. */
 export type Content = string | Buffer | Stored;
@@ -44,7 +44,7 @@ export class Item {
   /** What it costs to have under way. */
   get load(): number {
     if (!(this.content instanceof Stored)) return this.weight;
-    return Math.min(this.content.size ?? MEMORY_LIMIT / 4, MEMORY_LIMIT);
+    return Math.min(this.content.size ?? LARGE_VALUE / 4, LARGE_VALUE);
   }
 
   /** Its bytes, a bounded piece at a time. */

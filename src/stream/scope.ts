@@ -79,8 +79,13 @@ export class Scope {
     });
   }
 
-  async join(): Promise<void> {
+  /** Waits for its tasks. */
+  async settle(): Promise<void> {
     while (this.tasks > 0) await (this.idle ??= new Wakeup()).wait();
+  }
+
+  async join(): Promise<void> {
+    await this.settle();
     this.close();
     if (this.reason !== undefined) throw this.failure ?? this.reason;
   }

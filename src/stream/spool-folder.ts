@@ -22,6 +22,8 @@ export class SpoolFolder {
 
   constructor(
     private readonly guard?: FolderGuard,
+    /** The most that one value or one queue keeps in memory. A map has hundreds under way. */
+    readonly memoryLimit = 1 << 18,
     private readonly parent = resolve(tmpdir()),
   ) {}
 

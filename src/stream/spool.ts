@@ -1,6 +1,6 @@
 import { deserialize, serialize } from 'node:v8';
 
-import { DiskFile, MEMORY_LIMIT, Stored } from './disk.js';
+import { DiskFile, LARGE_VALUE, Stored } from './disk.js';
 import { Item, type Meta, type Place, type Source } from './item.js';
 import { joinContents } from './pack.js';
 import type { SpoolFolder } from './spool-folder.js';
@@ -26,6 +26,7 @@ interface Block {
  */
 export class Spool {
   length = 0;
+  readonly weight = 1024;
   readonly data: DiskFile;
   /** False if some item's bytes are not in `data`. */
   selfContained = true;
@@ -69,7 +70,7 @@ export class Spool {
   }
 
   /** Every item appended so far. It may be read any number of times until it is released. */
-  *batches(): Generator<Item[]> {
+  *batches(): Generator<Item[], void> {
     this.flush();
     for (let at = 0, offset = 0; at < this.indexSize;) {
       const length = this.index.read(at, 4).readUInt32BE();
@@ -94,7 +95,7 @@ export class Spool {
   }
 
   private itemsOf({ sizes, places, extras }: Block, offset: number, total: number): Item[] {
-    const bytes = total <= 2 * MEMORY_LIMIT ? this.data.read(offset, total) : undefined;
+    const bytes = total <= LARGE_VALUE ? this.data.read(offset, total) : undefined;
     let end = 0;
     return sizes.map((size, at) => {
       const start = end;

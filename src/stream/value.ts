@@ -1,4 +1,4 @@
-import { type DiskFile, MEMORY_LIMIT, Stored } from './disk.js';
+import { type DiskFile, Stored } from './disk.js';
 import { type Flow, flowOver } from './flow.js';
 import { type Content, Item, type Meta, releaseAll, toBuffer, weightOf } from './item.js';
 import { Spool } from './spool.js';
@@ -6,30 +6,59 @@ import type { SpoolFolder } from './spool-folder.js';
 
 const BATCH_ITEMS = 1024;
 
+/** Where a sequence's items are kept. */
+export interface Store {
+  readonly length: number;
+  /** What it costs in memory. */
+  readonly weight: number;
+  /** The caller releases what it is given. */
+  batches(): Generator<Item[], void>;
+  release(): void;
+}
+
 /** A complete sequence: in memory or in a spool, never both. */
 export class Sequence {
-  constructor(readonly store: readonly Item[] | Spool) {}
+  readonly store: Store;
+  private holders = 1;
+
+  /** It takes over the items. */
+  constructor(items: readonly Item[] | Store) {
+    this.store = 'batches' in items ? items : inMemory(items);
+  }
 
   get length(): number {
     return this.store.length;
   }
 
   get weight(): number {
-    return this.store instanceof Spool ? 1024 : weightOf(this.store);
+    return this.store.weight;
   }
 
-  /** The caller releases what it is given. */
-  *batches(): Generator<Item[]> {
-    if (this.store instanceof Spool) return yield* this.store.batches();
-    for (let at = 0; at < this.store.length; at += BATCH_ITEMS) {
-      yield this.store.slice(at, at + BATCH_ITEMS).map((item) => item.retain());
-    }
+  batches(): Generator<Item[], void> {
+    return this.store.batches();
+  }
+
+  retain(): this {
+    this.holders++;
+    return this;
   }
 
   release(): void {
-    if (this.store instanceof Spool) this.store.release();
-    else releaseAll(this.store);
+    if (--this.holders === 0) this.store.release();
   }
+}
+
+function inMemory(items: readonly Item[]): Store {
+  return {
+    length: items.length,
+    weight: weightOf(items),
+    *batches() {
+      for (let at = 0; at < items.length; at += BATCH_ITEMS) {
+        yield items.slice(at, at + BATCH_ITEMS).map((item) => item.retain());
+      }
+    },
+    release: () => releaseAll(items),
+  };
 }
 
 /** A complete value, which can be read any number of times. */
@@ -62,7 +91,7 @@ export class ContentBuilder {
   add(piece: string | Buffer): void {
     this.pieces.push(piece);
     this.pendingSize += piece.length + 64;
-    if (this.pendingSize > MEMORY_LIMIT) this.spill();
+    if (this.pendingSize > this.folder.memoryLimit) this.spill();
   }
 
   finish(): Content {
@@ -135,10 +164,10 @@ class SequenceBuilder implements ValueBuilder {
     if (this.store instanceof Spool) return this.store.append(items);
     for (const item of items) this.store.push(item);
     this.weight += weightOf(items);
-    if (this.weight <= MEMORY_LIMIT) return;
-    const inMemory = this.store;
+    if (this.weight <= this.folder.memoryLimit) return;
+    const sofar = this.store;
     this.store = new Spool(this.folder);
-    this.store.append(inMemory);
+    this.store.append(sofar);
   }
 
   finish(): Sequence {

@@ -53,7 +53,7 @@ export function* chunksOf(
 }
 
 /** An item is encoded once and then cut, so only its first fragment has a head. */
-function* fragmentsOf({ content, meta }: Item, limit: number): Generator<Chunk> {
+function* fragmentsOf({ content, meta }: Item, limit: number): Generator<Chunk, void, void> {
   const bytes = content instanceof Stored ? undefined : toBuffer(content);
   if (bytes !== undefined && bytes.length + LONGEST_HEAD <= limit) {
     return yield { payload: byteString(bytes), meta };

@@ -1,0 +1,141 @@
+import type { Failure } from '../events/failure.js';
+import type { Read, ScopePlan } from '../plan/plan.js';
+import type { Argument } from '../relay/invocation.js';
+import { Stored } from '../stream/disk.js';
+import type { Item, Source } from '../stream/item.js';
+import { collateral, Scope } from '../stream/scope.js';
+import { Cell } from './cell.js';
+import type { RunContext } from './context.js';
+import type { Address } from './options.js';
+import type { Rows } from './rows.js';
+
+/** What makes a batch a part of a map. */
+export interface Placing {
+  readonly outer: Batch;
+  /** The run of `outer` that the map is in. */
+  readonly outerRun: number;
+  readonly rows: Rows;
+  /** Each run's part of all the work of its steps; 0 while the length is unknown. */
+  readonly share: number;
+  readonly scope: Scope;
+  onFailure(batch: Batch, run: number, failure: Failure): void;
+}
+
+const PREVIEW_CHARACTERS = 60;
+
+/**
+ * Runs of one scope that go through its units together: the machine's only run, or consecutive
+ * runs of a map. Each has its own values and its own fate.
+ */
+export class Batch {
+  readonly scope: Scope;
+  readonly size: number;
+  readonly share: number;
+  readonly failures = new Map<number, Failure>();
+  private readonly cells = new Map<string, Cell>();
+
+  constructor(
+    readonly context: RunContext,
+    readonly plan: ScopePlan,
+    readonly placing?: Placing,
+  ) {
+    this.scope = placing ? new Scope(placing.scope) : context.scope;
+    this.size = placing?.rows.size ?? 1;
+    this.share = placing?.share ?? 1;
+    this.scope.onCancel((reason) => {
+      for (const cell of this.cells.values()) cell.interrupt(reason);
+    });
+  }
+
+  cell(slot: string): Cell {
+    let cell = this.cells.get(slot);
+    if (cell === undefined) {
+      this.cells.set(slot, (cell = new Cell(this.plan.readers.get(slot) ?? [], this.size)));
+    }
+    return cell;
+  }
+
+  /** Answers once each of these reads has been produced, is absent, or has begun to flow. */
+  async settled(reads: readonly Read[]): Promise<void> {
+    for (const read of reads) {
+      const cell = this.cell(read.slot);
+      while (!cell.has(read) && !this.scope.reason) await cell.changed.wait();
+    }
+    this.scope.throwIfCancelled();
+  }
+
+  /** What a read gives each run. */
+  reader(read: Read): (run: number) => Argument | undefined {
+    const { placing } = this;
+    if (placing !== undefined && read.depth < this.plan.depth) {
+      const value = placing.outer.reader(read)(placing.outerRun);
+      return () => value;
+    }
+    if (read.as === 'item') {
+      const column = placing?.rows.columns.get(read.node) ?? [];
+      return (run) => column[run];
+    }
+    const cell = this.cell(read.slot);
+    return (run) => cell.get(read, run);
+  }
+
+  isAlive(run: number): boolean {
+    return this.failures.size === 0 || !this.failures.has(run);
+  }
+
+  /** A run has failed for good. Its map decides how far that reaches. */
+  fail(run: number, cause: Failure): void {
+    if (this.scope.reason !== undefined || this.failures.has(run)) return;
+    const failure = this.locate(run, cause);
+    this.failures.set(run, failure);
+    if (this.placing === undefined) return this.scope.fail(failure);
+    this.placing.onFailure(this, run, failure);
+    if (this.failures.size === this.size) this.scope.cancel(collateral(failure));
+  }
+
+  /** Adds the run's item and source, unless a map further in has. */
+  locate(run: number, failure: Failure): Failure {
+    if (failure.item !== undefined || this.placing === undefined) return failure;
+    return failure.with(this.whereIs(run));
+  }
+
+  whereIs(run: number): { item: number | undefined; source: string | undefined } {
+    const item = this.placing?.rows.itemOf(run);
+    const source = this.fileOf(run)?.path ?? (item && preview(item));
+    return { item: this.placing?.rows.indexOf(run), source };
+  }
+
+  addressOf(run: number): Address {
+    if (this.placing === undefined) return [];
+    const { outer, outerRun, rows } = this.placing;
+    return [...outer.addressOf(outerRun), rows.indexOf(run)];
+  }
+
+  fileOf(run: number): Source | undefined {
+    const { rows, outer, outerRun = 0 } = this.placing ?? {};
+    return rows?.sourceOf(run) ?? outer?.fileOf(outerRun);
+  }
+
+  get weight(): number {
+    let total = 0;
+    for (const cell of this.cells.values()) total += cell.weight;
+    return total;
+  }
+
+  dispose(): void {
+    for (const cell of this.cells.values()) cell.dispose();
+    this.placing?.rows.release();
+    this.scope.close();
+  }
+}
+
+function preview({ content }: Item): string | undefined {
+  if (content instanceof Stored) return undefined;
+  const start =
+    typeof content === 'string' ? content : content.toString('utf8', 0, 4 * PREVIEW_CHARACTERS + 4);
+  if (start.includes('\0')) return undefined;
+  // The copy lets go of the whole batch of text that `content` may be a slice of.
+  const characters = [...start.slice(0, 2 * PREVIEW_CHARACTERS + 2)];
+  const more = characters.length > PREVIEW_CHARACTERS ? '…' : '';
+  return characters.slice(0, PREVIEW_CHARACTERS).join('') + more;
+}

@@ -1,0 +1,114 @@
+import type { Emit } from '../events/events.js';
+import type { Failure } from '../events/failure.js';
+import { stepsOf } from '../plan/layout/liveness.js';
+import type { Step } from '../plan/machine.js';
+import type { MachinePlan, MapUnit, PlannedOutput } from '../plan/plan.js';
+import { Scope } from '../stream/scope.js';
+import { FeedControl } from './feed-control.js';
+import { RunArgumentLedger } from './ledger.js';
+import { Meters } from './meters.js';
+import type { Address, ExecuteOptions, MapOutcome, PlanTerminal } from './options.js';
+import type { EngineRuntime } from './runtime.js';
+import { FAILURES_KEPT, type StepMeter } from './step-meter.js';
+import { Budget } from './window.js';
+
+interface Whereabouts {
+  readonly item: number | undefined;
+  readonly source: string | undefined;
+}
+
+interface Tally extends MapOutcome {
+  completed: number;
+  dropped: number;
+  readonly failures: MapOutcome['failures'][number][];
+}
+
+/** What all the parts of one run share, and its record so far. */
+export class RunContext {
+  readonly scope = new Scope();
+  readonly ledger: RunArgumentLedger;
+  readonly feeds: FeedControl;
+  readonly meters: Meters;
+  readonly budget: Budget;
+  /** The inputs whose reference goes to a cartridge. */
+  readonly handedOver: ReadonlySet<string>;
+  readonly terminals: Map<string, PlanTerminal>;
+  readonly maps = new Map<MapUnit, Tally>();
+  /** Step names may repeat, so a failure's own step is noted here. */
+  readonly culprits = new WeakMap<Failure, StepMeter>();
+  tolerated = false;
+
+  constructor(
+    readonly plan: MachinePlan,
+    readonly runtime: EngineRuntime,
+    readonly options: ExecuteOptions,
+  ) {
+    this.ledger = options.ledger ?? new RunArgumentLedger(plan);
+    this.feeds = options.feeds ?? new FeedControl(runtime.clock);
+    this.meters = new Meters(plan, options.jobs, runtime.clock, this.emit);
+    this.budget = new Budget(options.jobs);
+    this.handedOver = new Set(plan.inputs.flatMap((each) => (each.handedOver ? [each.name] : [])));
+    this.terminals = new Map(plan.outputs.map(({ name }) => [name, { kind: 'Written' }]));
+  }
+
+  /** A listener that throws fails the run, and does not unwind whoever happened to emit. */
+  readonly emit: Emit = (event) => {
+    try {
+      this.options.onEvent?.(event);
+    } catch (thrown) {
+      this.scope.fail(thrown);
+    }
+  };
+
+  /** A pass of a map has begun, with this many runs if that is known. */
+  expect({ body }: MapUnit, length: number | undefined): void {
+    if (length === undefined) return;
+    for (const step of body.units.flatMap((unit) => (unit.kind === 'map' ? [] : stepsOf(unit)))) {
+      const { runs } = this.meters.of(step);
+      runs.total = (runs.total ?? 0) + length;
+    }
+  }
+
+  skip(step: Step, absent: readonly string[], where: Whereabouts): void {
+    const meter = this.meters.of(step);
+    for (const node of absent) meter.absent.add(node);
+    meter.count('skipped');
+    this.emit({ type: 'skipped', ...meter.identity, ...where, absent });
+  }
+
+  drop(map: MapUnit, address: Address, failure: Failure, where: Whereabouts): void {
+    const outcome = this.outcomeOf(map);
+    outcome.dropped++;
+    if (outcome.failures.length < FAILURES_KEPT) outcome.failures.push({ address, failure });
+    this.tolerated = true;
+    const meter = this.culpritOf(failure) ?? this.meters.of(map.steps[0] as Step);
+    this.emit({ type: 'dropped', ...meter.identity, ...where, failure });
+  }
+
+  culpritOf(failure: Failure): StepMeter | undefined {
+    const named = (): Step | undefined =>
+      this.plan.machine.steps.find((s) => s.name === failure.step);
+    const step = this.culprits.get(failure)?.step ?? named();
+    return step && this.meters.of(step);
+  }
+
+  outcomeOf(map: MapUnit): Tally {
+    let outcome = this.maps.get(map);
+    if (outcome === undefined) {
+      const over = map.sources.flat().map(({ node }) => node);
+      this.maps.set(map, (outcome = { over, completed: 0, dropped: 0, failures: [] }));
+    }
+    return outcome;
+  }
+
+  collected({ name }: PlannedOutput, values: readonly Buffer[]): void {
+    const before = this.terminals.get(name);
+    const earlier = before?.kind === 'Collected' ? before.values : [];
+    this.terminals.set(name, { kind: 'Collected', values: [...earlier, ...values] });
+  }
+
+  notProduced({ name, type }: PlannedOutput): void {
+    this.terminals.set(name, { kind: 'NotProduced' });
+    this.emit({ type: 'not_produced', output: name, urn: type.toString() });
+  }
+}

@@ -1,0 +1,67 @@
+import type { CapArg } from '../caps/cap.js';
+import type { Argument } from '../relay/invocation.js';
+import type { Flow } from '../stream/flow.js';
+import { Item } from '../stream/item.js';
+import { LiveReference } from '../stream/live-selector.js';
+import { flowOf, isWhole, Sequence, type Value, type Whole } from '../stream/value.js';
+
+/**
+ * What an argument gets from its members. Several are a gather: those that are present, in order,
+ * as one sequence. A whole value that comes back is the caller's to release.
+ */
+export function gather(
+  arg: CapArg,
+  members: readonly (Argument | undefined)[],
+): Argument | undefined {
+  const [only] = members;
+  if (members.length === 1 && !(arg.isSequence && only instanceof Item)) {
+    if (only === undefined || only instanceof LiveReference) return only;
+    if (isWhole(only)) return only.retain();
+    only.holdBack?.(true);
+    return only;
+  }
+  const present = members.filter((member) => member !== undefined) as Value[];
+  return present.every(isWhole) ? concatenation(present) : inTurn(present);
+}
+
+function concatenation(parts: readonly Whole[]): Sequence {
+  for (const part of parts) part.retain();
+  return new Sequence({
+    length: parts.reduce((sum, part) => sum + (part instanceof Item ? 1 : part.length), 0),
+    weight: parts.reduce((sum, part) => sum + part.weight, 0),
+    *batches() {
+      const renumber = renumbering();
+      for (const part of parts) {
+        if (part instanceof Item) yield renumber([part.retain()]);
+        else for (const items of part.batches()) yield renumber(items);
+      }
+    },
+    release: () => parts.forEach((part) => part.release()),
+  });
+}
+
+/** Only the member being read holds its producer back; the later ones go to disk. */
+function inTurn(members: readonly Value[]): Flow {
+  const flows = members.map(flowOf);
+  const renumber = renumbering();
+  let at = 0;
+  flows[0]?.holdBack?.(true);
+  return {
+    isSequence: true,
+    unbounded: true,
+    async read() {
+      for (let flow; (flow = flows[at]); at++) {
+        flow.holdBack?.(true);
+        const items = await flow.read();
+        if (items !== undefined) return renumber(items);
+      }
+    },
+    close: () => flows.forEach((flow) => flow.close()),
+  };
+}
+
+function renumbering(): (items: readonly Item[]) => Item[] {
+  let count = 0;
+  return (items) =>
+    items.map(({ content, source, meta }) => new Item(content, count++, source, meta));
+}

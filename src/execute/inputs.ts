@@ -1,0 +1,91 @@
+import { usage } from '../events/failure.js';
+import type { MachinePlan, PlannedInput, Read } from '../plan/plan.js';
+import type { Flow } from '../stream/flow.js';
+import { Item } from '../stream/item.js';
+import { type Feed, SyntheticFeed } from '../stream/live-feed.js';
+import { LiveReference } from '../stream/live-selector.js';
+import { isWhole } from '../stream/value.js';
+import { ignore } from '../stream/waiting.js';
+import type { Batch } from './batch.js';
+import { NodeWriter } from './node-writer.js';
+import type { InputValue } from './options.js';
+
+/** Each input has exactly one value, of the shape that was planned, and nothing else is given. */
+export function checkInputs(plan: MachinePlan, given: ReadonlyMap<string, InputValue>): void {
+  const stray = [...given.keys()].find((name) => !plan.machine.inputs.includes(name));
+  if (stray !== undefined) throw usage(`the machine has no input \`${stray}\``);
+  for (const input of plan.inputs) {
+    const value = given.get(input.name);
+    if (value === undefined) throw usage(`the input \`${input.name}\` has no value`);
+    const [planned, actual] = [describe(input), describe(shapeOf(value))];
+    if (planned !== actual) {
+      throw usage(`the input \`${input.name}\` was planned as ${planned}, but is ${actual}`);
+    }
+  }
+}
+
+type Shape = Pick<PlannedInput, 'sequence' | 'live' | 'reference'>;
+
+export function shapeOf(value: InputValue): Shape {
+  if (value instanceof LiveReference) return { sequence: true, live: true, reference: true };
+  if (isWhole(value)) return { sequence: !(value instanceof Item), live: false, reference: false };
+  return { sequence: value.isSequence, live: true, reference: false };
+}
+
+function describe({ sequence, live, reference }: Shape): string {
+  if (reference) return 'a live reference';
+  return `a ${live ? 'live' : 'whole'} ${sequence ? 'sequence' : 'value'}`;
+}
+
+/** Returns a function to call when the run has ended. */
+export function bindInput(input: PlannedInput, value: InputValue, root: Batch): () => void {
+  const { feeds, runtime, scope } = root.context;
+  const cell = root.cell(input.name);
+  if (value instanceof LiveReference && input.handedOver) {
+    cell.offer(cell.readers[0] as Read, value);
+  } else if (value instanceof LiveReference) {
+    const feed = new SyntheticFeed(value.selector, runtime.clock);
+    const forget = feeds.addTap(() => feed.stop());
+    scope.spawn(pump(input, feed, root, snapshots(input, root)).finally(forget));
+  } else if (isWhole(value)) {
+    cell.set(0, value.retain());
+  } else {
+    scope.spawn(pump(input, value, root));
+    // A pipe stays on the list after its end: the Ctrl-C that stops the run may have ended it.
+    if ('stop' in value) return feeds.addTap(() => (value as Feed).stop());
+  }
+  return ignore;
+}
+
+async function pump(
+  { name }: PlannedInput,
+  flow: Flow,
+  root: Batch,
+  onItems?: (items: readonly Item[]) => void,
+): Promise<void> {
+  try {
+    await new NodeWriter(root, name, 0, flow.isSequence).pump(flow, onItems);
+  } catch (thrown) {
+    root.scope.fail(thrown);
+  } finally {
+    flow.close();
+  }
+}
+
+function snapshots({ name }: PlannedInput, { context }: Batch): (items: readonly Item[]) => void {
+  let count = 0;
+  return (delivered) => {
+    const items = delivered.map(({ roughSize, meta }) => ({
+      index: count++,
+      bytes: roughSize,
+      meta,
+    }));
+    context.emit({ type: 'feed_items', input: name, items });
+    for (const { meta } of items) {
+      const gap = meta?.gap as { dropped: number } | undefined;
+      if (gap === undefined) continue;
+      const message = `the feed ${name} was not read in time, and dropped ${gap.dropped} item(s)`;
+      context.emit({ type: 'log', level: 'warn', message });
+    }
+  };
+}

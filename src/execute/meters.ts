@@ -1,0 +1,74 @@
+import type { Emit } from '../events/events.js';
+import type { Step } from '../plan/machine.js';
+import type { MachinePlan } from '../plan/plan.js';
+import { Pool } from '../stream/admission.js';
+import type { Clock } from '../stream/clock.js';
+import type { StepReport } from './options.js';
+import { type MeterOwner, StepMeter } from './step-meter.js';
+
+const INTERVAL_MS = 100;
+
+/** Every step's meter, and the `step` events that tell of them. No timer runs while all is idle. */
+export class Meters implements MeterOwner {
+  private readonly meters: readonly StepMeter[];
+  private readonly stale = new Set<StepMeter>();
+  private progress = 0;
+  private callOff: (() => void) | undefined;
+
+  constructor(
+    plan: MachinePlan,
+    jobs: number | undefined,
+    readonly clock: Clock,
+    readonly emit: Emit,
+  ) {
+    const mapped = new Set(
+      plan.root.units.flatMap((unit) => (unit.kind === 'map' ? unit.steps : [])),
+    );
+    this.meters = plan.machine.steps.map((step) => {
+      const gate = jobs !== undefined && mapped.has(step) ? new Pool('-j', jobs) : undefined;
+      return new StepMeter(step, mapped.has(step), gate, this);
+    });
+  }
+
+  of(step: Step): StepMeter {
+    return this.meters[step.index] as StepMeter;
+  }
+
+  changed(meter: StepMeter, now = false): void {
+    if (now) return this.tell(meter);
+    this.stale.add(meter);
+    this.callOff ??= this.clock.after(INTERVAL_MS, () => {
+      this.callOff = undefined;
+      for (const each of this.stale) this.tell(each);
+    });
+  }
+
+  advanced(share: number): void {
+    this.progress += share;
+  }
+
+  /** Gives each step that has not finished its last state. */
+  close(): StepReport[] {
+    for (const meter of this.meters) {
+      if (!meter.finished) meter.enter(meter.state === 'running' ? 'cancelled' : 'not run');
+    }
+    for (const meter of this.stale) this.tell(meter);
+    this.callOff?.();
+    return this.meters.flatMap((meter) => meter.report() ?? []);
+  }
+
+  private tell(meter: StepMeter): void {
+    this.stale.delete(meter);
+    const { identity, state, progress, runs, statistics } = meter;
+    const runProgress = Math.min(1, Number((this.progress / this.meters.length).toFixed(9)));
+    this.emit({
+      type: 'step',
+      ...identity,
+      state,
+      progress,
+      runProgress,
+      runs: { ...runs },
+      statistics,
+    });
+  }
+}

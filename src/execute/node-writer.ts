@@ -1,0 +1,92 @@
+import { Channel } from '../stream/channel.js';
+import type { Flow } from '../stream/flow.js';
+import { type Item, type Meta, releaseAll } from '../stream/item.js';
+import { type ValueBuilder, valueBuilder } from '../stream/value.js';
+import { ignore } from '../stream/waiting.js';
+import type { Batch } from './batch.js';
+import type { Cell } from './cell.js';
+
+/** Writes a node as it comes: to a channel for each live reader, and once for all the others. */
+export class NodeWriter {
+  /** Called when the last reader has lost interest. */
+  onUnwanted = ignore;
+  private readonly cell: Cell;
+  private readonly channels: Channel[] = [];
+  private builder: ValueBuilder | undefined;
+  private meta: Meta | undefined;
+
+  constructor(
+    private readonly batch: Batch,
+    slot: string,
+    private readonly run: number,
+    isSequence: boolean,
+  ) {
+    const { folder } = batch.context.runtime;
+    this.cell = batch.cell(slot);
+    const unwanted = (): void => {
+      if (!this.wanted) this.onUnwanted();
+    };
+    for (const read of this.cell.readers) {
+      if (read.live) {
+        const channel = new Channel(isSequence, folder, unwanted);
+        this.channels.push(channel);
+        this.cell.offer(read, channel);
+      } else this.builder ??= valueBuilder(isSequence, folder);
+    }
+  }
+
+  get wanted(): boolean {
+    return this.builder !== undefined || this.channels.some((channel) => channel.wanted);
+  }
+
+  describe({ meta, unbounded }: Pick<Flow, 'meta' | 'unbounded'>): void {
+    this.meta = meta;
+    for (const channel of this.channels) [channel.meta, channel.unbounded] = [meta, unbounded];
+  }
+
+  /** Takes over the items, and answers once every reader that holds its producer back has room. */
+  async write(items: readonly Item[]): Promise<void> {
+    const share = (): readonly Item[] => {
+      for (const item of items) item.retain();
+      return items;
+    };
+    try {
+      for (const channel of this.channels) channel.push(share());
+      this.builder?.add(share());
+    } finally {
+      releaseAll(items);
+    }
+    for (const channel of this.channels) if (channel.full) await channel.room();
+  }
+
+  end(): void {
+    const whole = this.builder?.finish(this.meta);
+    this.builder = undefined;
+    for (const channel of this.channels) channel.end();
+    this.cell.set(this.run, whole);
+  }
+
+  /** After a failure. The channels are ended by the scope, once it knows whom to blame. */
+  discard(): void {
+    this.builder?.discard();
+    this.builder = undefined;
+  }
+
+  /** Copies a flow to its end, or until nobody wants it. */
+  async pump(flow: Flow, onItems?: (items: readonly Item[]) => void): Promise<void> {
+    const { scope } = this.batch;
+    this.onUnwanted = () => flow.close();
+    try {
+      for (let items; (items = await scope.race(flow.read()));) {
+        this.describe(flow);
+        onItems?.(items);
+        await this.write(items);
+      }
+      this.describe(flow);
+      scope.throwIfCancelled();
+      this.end();
+    } finally {
+      this.discard();
+    }
+  }
+}

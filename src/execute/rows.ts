@@ -1,0 +1,56 @@
+import { type Item, type Place, releaseAll, type Source } from '../stream/item.js';
+
+/** The items of consecutive runs of a map: a column for each node that it iterates. */
+export class Rows {
+  private readonly first: readonly Item[];
+
+  constructor(
+    readonly columns: ReadonlyMap<string, readonly Item[]>,
+    /** How many rows came before these. */
+    readonly start: number,
+    /** The rows pair unrelated sequences, so their count is their only place. */
+    private readonly byCount: boolean,
+  ) {
+    [this.first = []] = columns.values();
+  }
+
+  get size(): number {
+    return this.first.length;
+  }
+
+  get load(): number {
+    let total = 0;
+    for (const column of this.columns.values()) for (const item of column) total += item.load;
+    return total;
+  }
+
+  itemOf(row: number): Item | undefined {
+    return this.first[row];
+  }
+
+  placeOf(row: number): Place {
+    return this.byCount ? this.start + row : (this.first[row]?.place ?? 0);
+  }
+
+  /** The number by which users know the row. */
+  indexOf(row: number): number {
+    const place = this.placeOf(row);
+    return typeof place === 'number' ? place : this.start + row;
+  }
+
+  sourceOf(row: number): Source | undefined {
+    if (this.columns.size === 1) return this.first[row]?.source;
+    return [...this.columns.values()].find((column) => column[row]?.source)?.[row]?.source;
+  }
+
+  slice(from: number, to: number): Rows {
+    const columns = [...this.columns].map(
+      ([node, items]) => [node, items.slice(from, to)] as const,
+    );
+    return new Rows(new Map(columns), this.start + from, this.byCount);
+  }
+
+  release(): void {
+    for (const column of this.columns.values()) releaseAll(column);
+  }
+}

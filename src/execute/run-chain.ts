@@ -1,0 +1,162 @@
+import type { Failure } from '../events/failure.js';
+import type { Step, Target } from '../plan/machine.js';
+import type { ChainUnit } from '../plan/plan.js';
+import { isCancellation } from '../stream/scope.js';
+import type { Whole } from '../stream/value.js';
+import type { Batch } from './batch.js';
+import type { FeedTicket } from './feed-control.js';
+import { NodeWriter } from './node-writer.js';
+import { type ChainCall, type ChainRun, RunFailure } from './runtime.js';
+import { StepInputs } from './step-inputs.js';
+import type { StepMeter } from './step-meter.js';
+
+const FIRST_BACKOFF_MS = 250;
+const LONGEST_BACKOFF_MS = 10_000;
+
+/** What `on_error=absent` and `--keep-going` may pass over. */
+export function isTolerable(failure: Failure): boolean {
+  const diskFull = failure.kind === 'IoError' && failure.class === 'resource';
+  return !isCancellation(failure) && failure.class !== 'user' && !diskFull;
+}
+
+/** Takes a batch through one chain: skipping, retrying and tolerating as its steps say. */
+export class ChainRunner {
+  private readonly steps: readonly Step[];
+  private readonly meters: readonly StepMeter[];
+  private readonly targets: readonly Target[];
+  private readonly columns: (Whole | undefined)[][];
+  private readonly fractions: number[];
+  /** Targets that went to their readers as they came. */
+  private readonly written = new Set<Target>();
+
+  constructor(
+    private readonly chain: ChainUnit,
+    private readonly batch: Batch,
+    private readonly feed: FeedTicket | undefined,
+  ) {
+    this.steps = chain.steps.map(({ step }) => step);
+    this.meters = this.steps.map((step) => batch.context.meters.of(step));
+    this.targets = this.steps.at(-1)?.targets ?? [];
+    this.columns = this.targets.map(() => new Array<Whole | undefined>(batch.size));
+    this.fractions = this.steps.map(() => 0);
+  }
+
+  async run(): Promise<void> {
+    const { batch, steps } = this;
+    const { ledger } = batch.context;
+    const snapshots = ledger.dispatch(steps, batch.size);
+    if (batch.placing === undefined) ledger.exhaust(steps);
+    const inputs = this.chain.steps.map((step, at) => new StepInputs(step, batch, snapshots[at]));
+    const runs = this.runsToMake(inputs);
+    for (const meter of this.meters) {
+      meter.arrive(runs.length);
+      if (runs.length > 0) meter.count('started', runs.length);
+    }
+    try {
+      await this.attempt(runs);
+      batch.scope.throwIfCancelled();
+    } catch (thrown) {
+      for (const value of this.columns.flat()) value?.release();
+      throw thrown;
+    } finally {
+      for (const meter of this.meters) meter.arrive(-runs.length);
+      for (const each of inputs) each.release();
+    }
+    steps.forEach((_, position) => this.progress(position, 1));
+    this.targets.forEach((target, at) => {
+      if (!this.written.has(target)) batch.cell(target.node).fill(this.columns[at] ?? []);
+    });
+  }
+
+  private runsToMake(inputs: readonly StepInputs[]): ChainRun[] {
+    const { batch } = this;
+    const head = inputs[0] as StepInputs;
+    const runs: ChainRun[] = [];
+    let args: ChainRun['args'] | undefined;
+    for (let index = 0; index < batch.size; index++) {
+      if (!batch.isAlive(index)) continue;
+      const absent = head.absent(index);
+      if (absent !== undefined) {
+        this.steps.forEach((step, at) => {
+          const before = this.steps[at - 1]?.targets.map(({ node }) => node);
+          batch.context.skip(step, before ?? absent, batch.whereIs(index));
+        });
+        continue;
+      }
+      if (args === undefined || !head.uniform) args = inputs.map((each) => each.othersOf(index));
+      runs.push({ index, main: head.mainOf(index), args });
+    }
+    return runs;
+  }
+
+  private async attempt(first: readonly ChainRun[]): Promise<void> {
+    const { scope, context } = this.batch;
+    const { clock } = context.runtime;
+    for (let runs = first, attempt = 1; runs.length > 0; attempt++) {
+      const outcomes = await context.runtime.runChain(this.callFor(runs));
+      runs = runs.filter((run, at) => {
+        const outcome = outcomes[at] ?? [];
+        if (outcome instanceof RunFailure) return this.failed(run.index, outcome, attempt);
+        for (let target = 0; target < outcome.length; target++) {
+          (this.columns[target] as unknown[])[run.index] = outcome[target];
+        }
+        return false;
+      });
+      if (runs.length === 0) return;
+      const ceiling = Math.min(FIRST_BACKOFF_MS * 2 ** (attempt - 1), LONGEST_BACKOFF_MS);
+      await scope.sleep(clock, Math.floor(clock.random() * (ceiling + 1)));
+    }
+  }
+
+  /** Answers whether to try again. */
+  private failed(run: number, { failure: cause, position }: RunFailure, attempt: number): boolean {
+    const { batch } = this;
+    if (batch.scope.reason !== undefined) return false;
+    const meter = this.meters[position] as StepMeter;
+    const { retry, onError } = meter.step.policy;
+    const failure = batch.locate(run, cause.with({ step: meter.step.name }));
+    const about = { ...meter.identity, ...batch.whereIs(run), failure };
+    meter.keep(failure);
+    if (attempt <= retry && failure.retryable && !isCancellation(failure)) {
+      meter.count('retried');
+      batch.context.emit({ type: 'retried', attempt, ...about });
+      return true;
+    }
+    meter.count('failed');
+    this.feed?.end(failure);
+    if (onError === 'absent' && isTolerable(failure)) {
+      batch.context.tolerated = true;
+      batch.context.emit({ type: 'tolerated', ...about });
+    } else {
+      batch.context.culprits.set(failure, meter);
+      batch.fail(run, failure);
+    }
+    return false;
+  }
+
+  private callFor(runs: readonly ChainRun[]): ChainCall {
+    const { batch, chain, meters, feed } = this;
+    return {
+      chain,
+      runs,
+      meters,
+      feed,
+      scope: batch.scope,
+      addressOf: ({ index }) => batch.addressOf(index),
+      sourceOf: ({ index }) => batch.whereIs(index).source,
+      progress: (position, fraction) => this.progress(position, fraction),
+      liveReader: (target) => {
+        if (!batch.cell(target.node).readers.some(({ live }) => live)) return undefined;
+        this.written.add(target);
+        return (flow) => new NodeWriter(batch, target.node, 0, flow.isSequence).pump(flow);
+      },
+    };
+  }
+
+  private progress(position: number, fraction: number): void {
+    const gain = fraction - (this.fractions[position] ?? 1);
+    if (gain <= 0) return;
+    this.fractions[position] = fraction;
+    this.meters[position]?.advance(gain * this.batch.share * this.batch.size);
+  }
+}

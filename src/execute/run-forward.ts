@@ -1,0 +1,31 @@
+import type { ForwardUnit } from '../plan/plan.js';
+import { isWhole, type Value } from '../stream/value.js';
+import type { Batch } from './batch.js';
+import { NodeWriter } from './node-writer.js';
+import { StepInputs } from './step-inputs.js';
+
+/** `collect` and `identity`: the plan has done the work, so the value is only handed on. */
+export async function runForward(unit: ForwardUnit, batch: Batch): Promise<void> {
+  const { context } = batch;
+  const meter = context.meters.of(unit.step);
+  const inputs = new StepInputs(unit, batch);
+  const slot = unit.step.targets[0]?.node ?? '';
+  try {
+    for (let run = 0; run < batch.size; run++) {
+      const absent = batch.isAlive(run) ? inputs.absent(run) : undefined;
+      if (absent) context.skip(unit.step, absent, batch.whereIs(run));
+      if (absent || !batch.isAlive(run)) {
+        batch.cell(slot).set(run, undefined);
+        continue;
+      }
+      const value = inputs.mainOf(run) as Value;
+      meter.count('started');
+      if (isWhole(value)) batch.cell(slot).set(run, value.retain());
+      else await new NodeWriter(batch, slot, run, value.isSequence).pump(value);
+      meter.count('done');
+    }
+    meter.advance(batch.share * batch.size);
+  } finally {
+    inputs.release();
+  }
+}

@@ -1,0 +1,209 @@
+import { type Failure, toFailure } from '../events/failure.js';
+import type { MapUnit } from '../plan/plan.js';
+import { Scope } from '../stream/scope.js';
+import { Wakeup } from '../stream/waiting.js';
+import { Batch } from './batch.js';
+import { Collector } from './collector.js';
+import type { RunContext } from './context.js';
+import { UNWANTED } from './pipeline.js';
+import type { Rows } from './rows.js';
+import { isTolerable } from './run-chain.js';
+import { runResult } from './run-result.js';
+import { BATCH_OVERHEAD } from './window.js';
+import { Zip, type ZipSource } from './zip.js';
+
+interface Entry {
+  readonly batch: Batch;
+  readonly rows: Rows;
+  finished: Promise<void>;
+  charged: number;
+}
+
+/** One pass of a map: takes rows in while its window has room, and collects them in order. */
+export class MapRunner {
+  private readonly context: RunContext;
+  private readonly scope: Scope;
+  /** Oldest first. */
+  private readonly window = new Set<Entry>();
+  private readonly arrived = new Wakeup();
+  private collectors: Collector[] = [];
+  private intakeOver = false;
+  private runs = 0;
+  private dropped = 0;
+  private firstDropped: Failure | undefined;
+
+  constructor(
+    private readonly unit: MapUnit,
+    private readonly outer: Batch,
+    private readonly outerRun: number,
+    private readonly start: (batch: Batch) => void,
+  ) {
+    this.context = outer.context;
+    this.scope = new Scope(outer.scope);
+  }
+
+  /** Never rejects: a failure is its outer run's. */
+  async run(): Promise<void> {
+    const { unit, outer, outerRun } = this;
+    const sources = outer.isAlive(outerRun) ? this.sources() : undefined;
+    try {
+      if (sources !== undefined) return await this.iterate(new Zip(sources));
+    } catch (thrown) {
+      outer.fail(outerRun, toFailure(thrown));
+    } finally {
+      this.scope.close();
+    }
+    if (outer.scope.reason) return;
+    for (const { slot } of unit.exports) outer.cell(slot).set(outerRun, undefined);
+  }
+
+  /** With one of them absent, so is all that the map would make. */
+  private sources(): ZipSource[][] | undefined {
+    const { unit, outer, outerRun, context } = this;
+    const groups = unit.sources.map((group) =>
+      group.map((read) => ({ node: read.node, value: outer.reader(read)(outerRun) })),
+    );
+    const absent = groups.flat().flatMap(({ node, value }) => (value ? [] : [node]));
+    if (absent.length === 0) return groups as ZipSource[][];
+    for (const step of unit.steps) context.skip(step, absent, outer.whereIs(outerRun));
+    for (const { output } of unit.results) context.notProduced(output);
+  }
+
+  private async iterate(zip: Zip): Promise<void> {
+    const { scope, unit, context } = this;
+    this.collectors = unit.exports.map((each) => new Collector(each, this.outer, this.outerRun));
+    for (const { writer } of this.collectors) writer.onUnwanted = () => this.endIfUnwanted();
+    scope.onCancel(() => {
+      this.arrived.notify();
+      context.budget.changed.notify();
+    });
+    scope.spawn(this.takeIn(zip).catch((thrown) => this.fail(thrown)));
+    scope.spawn(this.collect(zip).catch((thrown) => this.fail(thrown)));
+    try {
+      await scope.join().catch((thrown) => {
+        if (thrown !== UNWANTED || this.outer.scope.reason) throw thrown;
+      });
+      if (this.firstDropped && this.dropped === this.runs) throw everyRunFailed(this.firstDropped);
+      for (const { writer } of this.collectors) writer.end();
+    } finally {
+      for (const { writer } of this.collectors) writer.discard();
+      for (const entry of this.window) this.retire(entry);
+      zip.close();
+    }
+  }
+
+  private async takeIn(zip: Zip): Promise<void> {
+    const { scope, context, outer, unit } = this;
+    const length = await zip.length();
+    context.expect(unit, length);
+    const share = length ? outer.share / length : 0;
+    for (let rows; (rows = await scope.race(zip.read()));) {
+      let at = 0;
+      try {
+        while (at < rows.size) {
+          while (!context.budget.admits(this.window.size) && !scope.reason) {
+            await context.budget.changed.wait();
+          }
+          scope.throwIfCancelled();
+          this.begin(rows.slice(at, ++at), share);
+        }
+      } finally {
+        rows.slice(at, rows.size).release();
+      }
+    }
+    this.intakeOver = true;
+    this.arrived.notify();
+  }
+
+  private begin(rows: Rows, share: number): void {
+    const { context, scope, outer, outerRun } = this;
+    const onFailure = this.runFailed.bind(this);
+    const batch = new Batch(context, this.unit.body, {
+      outer,
+      outerRun,
+      rows,
+      share,
+      scope,
+      onFailure,
+    });
+    const entry: Entry = { batch, rows, charged: 0, finished: Promise.resolve() };
+    this.charge(entry, BATCH_OVERHEAD + rows.load);
+    this.runs += rows.size;
+    this.window.add(entry);
+    this.start(batch);
+    entry.finished = this.finish(entry);
+    scope.spawn(entry.finished);
+    this.arrived.notify();
+  }
+
+  private async finish(entry: Entry): Promise<void> {
+    const { batch } = entry;
+    await batch.scope.settle();
+    this.scope.throwIfCancelled();
+    this.context.outcomeOf(this.unit).completed += batch.size - batch.failures.size;
+    for (const result of this.unit.results) {
+      for (let run = 0; run < batch.size; run++) {
+        if (batch.isAlive(run)) await runResult(result, batch, run);
+      }
+    }
+    // With nothing to put in order, a slow run need not hold the window.
+    if (this.collectors.length === 0) this.retire(entry);
+    else this.charge(entry, batch.weight);
+  }
+
+  private async collect(zip: Zip): Promise<void> {
+    while (this.collectors.length > 0 && (this.window.size > 0 || !this.intakeOver)) {
+      this.scope.throwIfCancelled();
+      const [entry] = this.window;
+      if (entry === undefined) {
+        await this.arrived.wait();
+        continue;
+      }
+      const { batch, rows, finished } = entry;
+      const added = this.collectors.map((each) => each.add(batch, rows, finished, zip.unbounded));
+      await this.scope.race(Promise.all([...added, finished]));
+      this.retire(entry);
+    }
+  }
+
+  private runFailed(batch: Batch, run: number, failure: Failure): void {
+    const { context } = this;
+    if (context.plan.mapFailure === 'Fail' || !isTolerable(failure)) {
+      return context.scope.fail(failure);
+    }
+    this.dropped++;
+    this.firstDropped ??= failure;
+    context.drop(this.unit, batch.addressOf(run), failure, batch.whereIs(run));
+  }
+
+  private fail(thrown: unknown): void {
+    if (this.scope.reason !== undefined) return;
+    const failure = toFailure(thrown);
+    const step = failure.kind === 'ZipLengthMismatch' ? this.unit.steps[0]?.name : failure.step;
+    this.outer.fail(this.outerRun, failure.with({ step }));
+    this.scope.fail(failure);
+  }
+
+  /** A step whose work nothing reads is there for its effects, and keeps the map going. */
+  private endIfUnwanted(): void {
+    const { results, steps } = this.unit;
+    const hasEffects = results.length > 0 || steps.some(({ targets }) => targets.length === 0);
+    if (hasEffects || this.collectors.some(({ writer }) => writer.wanted)) return;
+    this.scope.cancel(UNWANTED);
+  }
+
+  private charge(entry: Entry, bytes: number): void {
+    entry.charged += bytes;
+    this.context.budget.charge(bytes);
+  }
+
+  private retire(entry: Entry): void {
+    if (!this.window.delete(entry)) return;
+    entry.batch.dispose();
+    this.context.budget.charge(-entry.charged);
+  }
+}
+
+function everyRunFailed(first: Failure): Failure {
+  return first.with({ context: [...first.context, 'every item failed; this was the first'] });
+}

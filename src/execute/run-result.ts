@@ -1,0 +1,29 @@
+import { toFailure } from '../events/failure.js';
+import type { ResultUnit } from '../plan/plan.js';
+import { flowOf, type Value } from '../stream/value.js';
+import type { Batch } from './batch.js';
+import { TerminalOutput } from './terminal-output.js';
+
+/** Hands one run's value of an output to whoever writes results. No policy passes over its failure. */
+export async function runResult(
+  { output, read }: ResultUnit,
+  batch: Batch,
+  run = 0,
+): Promise<void> {
+  const { context } = batch;
+  const value = batch.reader(read)(run) as Value | undefined;
+  if (value === undefined) return output.perFile ? undefined : context.notProduced(output);
+  const flow = flowOf(value);
+  flow.holdBack?.(true);
+  const delivery = new TerminalOutput(output, batch.fileOf(run), flow, context.scope);
+  const { writeOutput } = context.options;
+  try {
+    if (writeOutput === undefined) context.collected(output, await delivery.collect());
+    else await writeOutput(delivery);
+  } catch (thrown) {
+    context.scope.fail(toFailure(thrown, `cannot write the output ${output.name}`));
+    throw thrown;
+  } finally {
+    delivery.close();
+  }
+}

@@ -1,0 +1,60 @@
+import { toFailure } from '../events/failure.js';
+import { stepsOf } from '../plan/layout/liveness.js';
+import type { Unit } from '../plan/plan.js';
+import { isLiveSource } from '../relay/activity.js';
+import type { Batch } from './batch.js';
+import { runCapture } from './capture.js';
+import type { FeedTicket } from './feed-control.js';
+import { ChainRunner } from './run-chain.js';
+import { runForward } from './run-forward.js';
+import { MapRunner } from './run-map.js';
+import { runResult } from './run-result.js';
+
+/** Starts every unit of a scope for a batch. Each goes ahead once all that it reads is settled. */
+export function startUnits(batch: Batch): void {
+  for (const unit of batch.plan.units) batch.scope.spawn(runUnit(unit, batch));
+}
+
+async function runUnit(unit: Unit, batch: Batch): Promise<void> {
+  const { context } = batch;
+  const feed = feedOf(unit, batch);
+  try {
+    await batch.settled(unit.needs);
+    await perform(unit, batch, feed);
+    batch.scope.throwIfCancelled();
+    if (batch.placing === undefined) {
+      context.ledger.exhaust(stepsOf(unit));
+      for (const step of stepsOf(unit)) context.meters.of(step).finish();
+    }
+  } catch (thrown) {
+    for (let run = 0; run < batch.size; run++) batch.fail(run, toFailure(thrown));
+  } finally {
+    feed?.end(context.scope.failure ?? context.scope.reason);
+    for (const read of unit.needs) batch.cell(read.slot).done(read);
+  }
+}
+
+async function perform(unit: Unit, batch: Batch, feed: FeedTicket | undefined): Promise<void> {
+  switch (unit.kind) {
+    case 'chain':
+      return new ChainRunner(unit, batch, feed).run();
+    case 'forward':
+      return runForward(unit, batch);
+    case 'result':
+      return runResult(unit, batch);
+    case 'capture':
+      return runCapture(unit, batch);
+    case 'map': {
+      const runs = Array.from({ length: batch.size }, (_, run) => run);
+      await Promise.all(runs.map((run) => new MapRunner(unit, batch, run, startUnits).run()));
+    }
+  }
+}
+
+/** A feed is on the list before its step may start, so that no stop can miss it. */
+function feedOf(unit: Unit, { context, placing }: Batch): FeedTicket | undefined {
+  if (unit.kind !== 'chain') return undefined;
+  const { step } = unit.steps[0];
+  const handed = !placing && unit.needs.some(({ node }) => context.handedOver.has(node));
+  return handed || isLiveSource(step.cap) ? context.feeds.addFeed(step.name) : undefined;
+}

@@ -1,0 +1,58 @@
+import type { CapArg } from '../caps/cap.js';
+import type { Failure } from '../events/failure.js';
+import type { Target } from '../plan/machine.js';
+import type { ChainUnit } from '../plan/plan.js';
+import type { Argument } from '../relay/invocation.js';
+import type { Clock } from '../stream/clock.js';
+import type { Flow } from '../stream/flow.js';
+import type { Scope } from '../stream/scope.js';
+import type { SpoolFolder } from '../stream/spool-folder.js';
+import type { Whole } from '../stream/value.js';
+import type { FeedTicket } from './feed-control.js';
+import type { Address } from './options.js';
+import type { StepMeter } from './step-meter.js';
+
+/** One run of a chain. The values stay the caller's. */
+export interface ChainRun {
+  /** Its position in the batch. */
+  readonly index: number;
+  /** The first step's main input. */
+  readonly main: Argument | undefined;
+  /** For each step, its other arguments. Runs that agree on them share the same array. */
+  readonly args: readonly ReadonlyMap<CapArg, Whole>[];
+}
+
+export interface ChainCall {
+  readonly chain: ChainUnit;
+  readonly runs: readonly ChainRun[];
+  readonly scope: Scope;
+  /** One for each step. */
+  readonly meters: readonly StepMeter[];
+  /** Given if the first step carries a feed. */
+  readonly feed: FeedTicket | undefined;
+  addressOf(run: ChainRun): Address;
+  /** The file that the run's item came from, or the start of its text. */
+  sourceOf(run: ChainRun): string | undefined;
+  progress(position: number, fraction: number): void;
+  /** For a target that is read as it comes: what takes its flow. There is then only one run. */
+  liveReader(target: Target): ((flow: Flow) => Promise<void>) | undefined;
+}
+
+export class RunFailure {
+  constructor(
+    readonly failure: Failure,
+    /** Of the step in its chain. */
+    readonly position: number,
+  ) {}
+}
+
+/** The last step's targets, in order, which become the caller's: none if absent or read live. */
+export type RunOutcome = readonly (Whole | undefined)[] | RunFailure;
+
+/** All that the executor knows of how steps are served. */
+export interface EngineRuntime {
+  readonly clock: Clock;
+  readonly folder: SpoolFolder;
+  /** One outcome for each run. It rejects only if the call's scope is cancelled. */
+  runChain(call: ChainCall): Promise<RunOutcome[]>;
+}

@@ -1,0 +1,132 @@
+import type { Emit, RunCounts, StepState, StepStatistics } from '../events/events.js';
+import type { Failure } from '../events/failure.js';
+import type { Step } from '../plan/machine.js';
+import type { Pool } from '../stream/admission.js';
+import type { Clock } from '../stream/clock.js';
+import type { StepReport } from './options.js';
+
+export const FAILURES_KEPT = 100;
+
+export interface MeterOwner {
+  readonly clock: Clock;
+  readonly emit: Emit;
+  /** `now` asks for an event at once; otherwise one follows shortly. */
+  changed(meter: StepMeter, now?: boolean): void;
+  advanced(share: number): void;
+}
+
+/** Counts what one step does. Its size does not grow with the number of runs. */
+export class StepMeter {
+  state: StepState = 'waiting';
+  progress = 0;
+  readonly runs: { -readonly [Key in keyof RunCounts]: RunCounts[Key] };
+  readonly absent = new Set<string>();
+  readonly failures: Failure[] = [];
+  private readonly totals = { itemsOut: 0, bytesIn: 0, bytesOut: 0, busyMs: 0, waitingMs: 0 };
+  private queueHighWater = 0;
+  private queued = 0;
+  private present = 0;
+  private busy = 0;
+  private since = 0;
+
+  constructor(
+    readonly step: Step,
+    readonly mapped: boolean,
+    /** `-j`. */
+    readonly gate: Pool | undefined,
+    private readonly owner: MeterOwner,
+  ) {
+    const total = mapped ? undefined : 1;
+    this.runs = { started: 0, done: 0, failed: 0, skipped: 0, retried: 0, total };
+  }
+
+  get identity(): { step: string; index: number; urn: string } {
+    return { step: this.step.name, index: this.step.index, urn: this.step.cap.urn.toString() };
+  }
+
+  get statistics(): StepStatistics {
+    this.account();
+    return { ...this.totals, queueHighWater: this.queueHighWater };
+  }
+
+  get finished(): boolean {
+    return this.state !== 'waiting' && this.state !== 'running';
+  }
+
+  /** Runs have come for it, or left it. */
+  arrive(runs: number): void {
+    this.account();
+    this.present += runs;
+  }
+
+  /** Runs have begun to wait for admission, or stopped. */
+  queue(runs: number): void {
+    this.queued += runs;
+    this.queueHighWater = Math.max(this.queueHighWater, this.queued);
+  }
+
+  turn(busy: boolean): void {
+    this.account();
+    this.busy += busy ? 1 : -1;
+  }
+
+  moved(itemsOut: number, bytesIn: number, bytesOut: number): void {
+    if (itemsOut + bytesIn + bytesOut === 0) return;
+    this.totals.itemsOut += itemsOut;
+    this.totals.bytesIn += bytesIn;
+    this.totals.bytesOut += bytesOut;
+    this.owner.changed(this);
+  }
+
+  count(what: Exclude<keyof RunCounts, 'total'>, runs = 1): void {
+    this.runs[what] += runs;
+    if (what === 'started' && this.state === 'waiting') this.enter('running');
+    else if (what === 'done' && !this.mapped) this.finish();
+    else this.owner.changed(this);
+  }
+
+  log(level: string, message: string): void {
+    this.owner.emit({ type: 'log', level, message, ...this.identity });
+  }
+
+  keep(failure: Failure): void {
+    if (this.failures.length < FAILURES_KEPT) this.failures.push(failure);
+  }
+
+  /** `share` is a part of all the work that the step will do in this run. */
+  advance(share: number): void {
+    const gain = Math.min(share, 1 - this.progress);
+    if (gain <= 0) return;
+    this.progress += gain;
+    this.owner.advanced(gain);
+    this.owner.changed(this);
+  }
+
+  /** It will have no more runs. */
+  finish(): void {
+    if (this.finished) return;
+    const { started, done, failed, skipped } = this.runs;
+    this.advance(1);
+    this.progress = 1;
+    this.runs.total = Math.max(this.runs.total ?? 0, started + skipped);
+    this.enter(failed > 0 ? 'failed (tolerated)' : done === 0 && skipped > 0 ? 'skipped' : 'done');
+  }
+
+  enter(state: StepState): void {
+    this.state = state;
+    this.owner.changed(this, true);
+  }
+
+  report(): StepReport | undefined {
+    const { state, runs, failures } = this;
+    if (state === 'done' && runs.skipped + runs.retried === 0) return undefined;
+    return { step: this.step.name, state, runs: { ...runs }, absent: [...this.absent], failures };
+  }
+
+  private account(): void {
+    const now = this.owner.clock.now();
+    if (this.busy > 0) this.totals.busyMs += now - this.since;
+    else if (this.present > 0) this.totals.waitingMs += now - this.since;
+    this.since = now;
+  }
+}

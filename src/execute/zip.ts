@@ -1,0 +1,163 @@
+import { Failure } from '../events/failure.js';
+import type { Flow } from '../stream/flow.js';
+import { comparePlaces, Item, type Place, releaseAll } from '../stream/item.js';
+import { flowOf, Sequence } from '../stream/value.js';
+import { Rows } from './rows.js';
+
+export interface ZipSource {
+  readonly node: string;
+  readonly value: Sequence | Flow;
+}
+
+/** Stands where a dropped run would have given an item. Its row is passed over. */
+export function gapAt(place: Place): Item {
+  return new Item('', place, undefined, { dropped_run: true });
+}
+
+class Side {
+  readonly flow: Flow;
+  items: Item[] = [];
+  at = 0;
+  ended = false;
+  seen = 0;
+
+  constructor(readonly source: ZipSource) {
+    this.flow = flowOf(source.value);
+  }
+
+  get head(): Item | undefined {
+    return this.items[this.at];
+  }
+
+  async refill(): Promise<void> {
+    [this.items, this.at] = [[], 0];
+    const items = await this.flow.read();
+    [this.items, this.ended] = [items ?? [], items === undefined];
+    this.seen += this.items.length;
+  }
+}
+
+type State = 'ready' | 'ended' | Side;
+
+/**
+ * Reads a map's sequences as rows. The sides of one group pair by place, and a place that one of
+ * them lacks is passed over. Groups pair by count, and must be equally long.
+ */
+export class Zip {
+  private readonly groups: Side[][];
+  private readonly sides: Side[];
+  private count = 0;
+
+  constructor(private readonly sources: readonly (readonly ZipSource[])[]) {
+    this.groups = sources.map((group) => group.map((source) => new Side(source)));
+    this.sides = this.groups.flat();
+    this.holdBack(true);
+  }
+
+  get unbounded(): boolean {
+    return this.sides.some(({ flow }) => flow.unbounded);
+  }
+
+  /** How many rows there will be, if that can be known. Unequal lengths fail here, before any run. */
+  async length(): Promise<number | undefined> {
+    const [first, ...others] = this.sides.map(({ source }) => source.value);
+    if (!(first instanceof Sequence) || !others.every((value) => value instanceof Sequence)) return;
+    if (others.length === 0) return first.length;
+    const rehearsal = new Zip(this.sources);
+    let total = 0;
+    try {
+      for (let rows; (rows = await rehearsal.read()); rows.release()) total += rows.size;
+    } finally {
+      rehearsal.close();
+    }
+    return total;
+  }
+
+  async read(): Promise<Rows | undefined> {
+    const [only] = this.sides;
+    if (only !== undefined && this.sides.length === 1) {
+      const items = await only.flow.read();
+      return items && this.rows([items]);
+    }
+    for (;;) {
+      const rows = this.pairUp();
+      if (rows.size > 0) return rows;
+      const states = this.groups.map(align);
+      const lacking = states.find((state) => state instanceof Side);
+      if (states.includes('ended') && states.includes('ready')) throw this.mismatch();
+      if (lacking !== undefined) await this.waitFor(lacking);
+      else if (states.includes('ended')) return undefined;
+    }
+  }
+
+  close(): void {
+    for (const side of this.sides) {
+      releaseAll(side.items.splice(side.at));
+      side.flow.close();
+    }
+  }
+
+  /** Takes rows for as long as no side has to be waited for, and no gap breaks the count. */
+  private pairUp(): Rows {
+    const columns = this.sides.map((): Item[] => []);
+    while (this.groups.every((group) => align(group) === 'ready')) {
+      const isGap = this.sides.some(({ head }) => head?.meta?.dropped_run === true);
+      if (isGap && columns[0]?.length) break;
+      this.sides.forEach((side, index) => {
+        const item = side.items[side.at++] as Item;
+        if (isGap) item.release();
+        else columns[index]?.push(item);
+      });
+      if (isGap) this.count++;
+    }
+    return this.rows(columns);
+  }
+
+  private rows(columns: Item[][]): Rows {
+    const named = this.sides.map(
+      ({ source }, index) => [source.node, columns[index] ?? []] as const,
+    );
+    const rows = new Rows(new Map(named), this.count, this.groups.length > 1);
+    this.count += rows.size;
+    return rows;
+  }
+
+  /** The other sides go to disk meanwhile: the awaited one may depend on their producer. */
+  private async waitFor(side: Side): Promise<void> {
+    this.holdBack(false);
+    await side.refill();
+    this.holdBack(true);
+  }
+
+  private holdBack(on: boolean): void {
+    for (const { flow } of this.sides) flow.holdBack?.(on);
+  }
+
+  private mismatch(): Failure {
+    const lengths = this.sides.map(({ source: { node, value }, seen, ended }) => {
+      if (value instanceof Sequence) return `${node} has ${value.length}`;
+      return `${node} ${ended ? 'ended after' : 'has at least'} ${seen}`;
+    });
+    return new Failure({
+      kind: 'ZipLengthMismatch',
+      message: `sequences that are paired item by item differ in length: ${lengths.join(', ')}`,
+      hint: 'make them equally long, or give one to an argument that takes a whole sequence',
+    });
+  }
+}
+
+/** Brings a group's sides to the same place, or says which must be read first. */
+function align(group: readonly Side[]): State {
+  for (;;) {
+    const lacking = group.find((side) => !side.head && !side.ended);
+    if (lacking !== undefined) return lacking;
+    const places = group.flatMap(({ head }) => (head ? [head.place] : []));
+    if (places.length === 0) return 'ended';
+    const furthest = places.reduce((a, b) => (comparePlaces(a, b) < 0 ? b : a));
+    const isBehind = ({ head }: Side): boolean =>
+      !!head && (places.length < group.length || comparePlaces(head.place, furthest) < 0);
+    const behind = group.filter(isBehind);
+    if (behind.length === 0) return 'ready';
+    for (const side of behind) side.items[side.at++]?.release();
+  }
+}

@@ -1,0 +1,71 @@
+import { COLLECT, IDENTITY } from '../builtins.js';
+import type { Step } from '../machine.js';
+import type { Boundary, PlanOptions, Read } from '../plan.js';
+import { type Draft, type Drafts, readsOf } from './draft.js';
+
+export interface DraftChain {
+  readonly steps: [Step, ...Step[]];
+  readonly boundary: Boundary;
+}
+
+export function isBuiltIn(step: Step): boolean {
+  return step.cap === COLLECT || step.cap === IDENTITY;
+}
+
+export function hasPolicy({ policy }: Step): boolean {
+  return policy.retry > 0 || policy.onError !== 'fail';
+}
+
+/** Splits a scope's steps into the longest chains that the rules allow. */
+export function chainsOf(
+  scope: Draft,
+  drafts: Drafts,
+  outputs: ReadonlySet<string>,
+  { poolsOf = () => [] }: PlanOptions,
+): DraftChain[] {
+  const stepReading = new Map<Read, Step>();
+  for (const step of scope.steps) {
+    for (const read of readsOf(drafts.inputsOf(step))) stepReading.set(read, step);
+  }
+
+  function successor(step: Step, heldPools: ReadonlySet<string>): Step | Boundary {
+    const [target, ...others] = step.targets;
+    if (target === undefined) return 'no output';
+    if (others.length > 0) return 'several readers';
+    if (outputs.has(target.node)) return 'output of the machine';
+    const [read, ...moreReads] = scope.readers.get(target.node) ?? [];
+    if (read === undefined) return 'no output';
+    if (moreReads.length > 0) return 'several readers';
+    const reader = stepReading.get(read);
+    if (reader === undefined) return 'read in another scope';
+    if (isBuiltIn(reader)) return 'built-in reader';
+    if (target.output !== step.cap.mainOutput) return 'not the main output';
+    if (target.output.optional) return 'optional output';
+    if (hasPolicy(step) || hasPolicy(reader)) return 'policy';
+    const inputs = drafts.inputsOf(reader);
+    const input = inputs.find(({ members }) => members.includes(read));
+    if (input === undefined || input.members.length > 1) return 'gathered';
+    if (input.arg.isSequence !== target.output.isSequence) return 'gathered';
+    // A main input that is not required must be told from an absent one before it is opened.
+    const isMain = input.arg === reader.cap.mainArg && input.arg.required;
+    if (!isMain || readsOf(inputs).length > 1) return 'reader has other inputs';
+    if (target.output.streaming && !input.arg.streaming) return 'reader needs the whole';
+    return poolsOf(reader).some((pool) => heldPools.has(pool)) ? 'shared pool' : reader;
+  }
+
+  const chained = new Set<Step>();
+  const chains: DraftChain[] = [];
+  for (const head of scope.steps) {
+    if (chained.has(head) || isBuiltIn(head)) continue;
+    const steps: DraftChain['steps'] = [head];
+    const pools = new Set(poolsOf(head));
+    let next = successor(head, pools);
+    for (; typeof next !== 'string'; next = successor(next, pools)) {
+      steps.push(next);
+      chained.add(next);
+      for (const pool of poolsOf(next)) pools.add(pool);
+    }
+    chains.push({ steps, boundary: next });
+  }
+  return chains;
+}

@@ -1,0 +1,128 @@
+import type { Machine, PlacedScope, Placement, Step } from '../machine.js';
+import type { Export, Read, ResultUnit, StepInput } from '../plan.js';
+
+/** A read whose liveness is still to be decided. */
+export type DraftRead = { -readonly [Key in keyof Read]: Read[Key] };
+
+/** A scope while its plan is being made. */
+export class Draft {
+  readonly depth: number;
+  readonly steps: Step[] = [];
+  readonly maps: Draft[] = [];
+  readonly readers = new Map<string, DraftRead[]>();
+  /** The rest describe the map that this scope is the body of. */
+  sources: DraftRead[][] = [];
+  readonly outerNeeds: DraftRead[] = [];
+  readonly exports = new Map<string, Export>();
+  readonly results: ResultUnit[] = [];
+
+  constructor(
+    readonly placed: PlacedScope,
+    readonly parent: Draft | undefined,
+  ) {
+    this.depth = parent === undefined ? 0 : parent.depth + 1;
+    parent?.maps.push(this);
+  }
+
+  /** The scopes from just inside `outer` down to this one; none if `outer` does not enclose it. */
+  pathFrom(outer: Draft): Draft[] {
+    if (this.parent === undefined || this.depth <= outer.depth) return [];
+    if (this.parent === outer) return [this];
+    const path = this.parent.pathFrom(outer);
+    return path.length === 0 ? [] : [...path, this];
+  }
+
+  allSteps(): Step[] {
+    return [...this.steps, ...this.maps.flatMap((map) => map.allSteps())];
+  }
+}
+
+/** The tree of scopes, and who reads what in it. */
+export class Drafts {
+  readonly root: Draft;
+  readonly producers = new Map<string, Step>();
+  private readonly byPlaced = new Map<PlacedScope, Draft>();
+  private readonly homes = new Map<string, Draft>();
+  private readonly sequences: Set<string>;
+  private readonly inputs = new Map<Step, StepInput[]>();
+
+  constructor(machine: Machine, placement: Placement, sequenceInputs: ReadonlySet<string>) {
+    this.root = this.draftOf(placement.root);
+    this.sequences = new Set(sequenceInputs);
+    for (const step of machine.steps) {
+      const home = this.draftOf(placement.scopes[step.index] ?? placement.root);
+      home.steps.push(step);
+      for (const { node, output } of step.targets) {
+        this.homes.set(node, home);
+        this.producers.set(node, step);
+        if (output.isSequence) this.sequences.add(node);
+      }
+      this.inputs.set(step, this.readInputs(step, home, placement));
+    }
+  }
+
+  get maps(): Draft[] {
+    return [...this.byPlaced.values()].filter((draft) => draft !== this.root);
+  }
+
+  home(node: string): Draft {
+    return this.homes.get(node) ?? this.root;
+  }
+
+  inputsOf(step: Step): readonly StepInput[] {
+    return this.inputs.get(step) ?? [];
+  }
+
+  /** Whether the node is a sequence as the scope at this depth sees it. */
+  isSequence(node: string, depth: number): boolean {
+    return this.sequences.has(node) || this.home(node).depth > depth;
+  }
+
+  /** A new read of the node as `from` sees it, collected out of whatever maps lie between. */
+  read(node: string, from: Draft, reader = from, marksGaps = false): DraftRead {
+    const slot = marksGaps ? `${node} with gaps` : node;
+    const [map] = this.home(node).pathFrom(from);
+    if (map !== undefined && !map.exports.has(slot)) {
+      map.exports.set(slot, { read: this.read(node, map), slot, marksGaps });
+    }
+    const read: DraftRead = { node, slot, as: 'value', depth: from.depth, live: false };
+    const readers = from.readers.get(slot) ?? [];
+    readers.push(read);
+    from.readers.set(slot, readers);
+    reader.pathFrom(from)[0]?.outerNeeds.push(read);
+    return read;
+  }
+
+  private draftOf(placed: PlacedScope): Draft {
+    const known = this.byPlaced.get(placed);
+    if (known !== undefined) return known;
+    const draft = new Draft(placed, placed.parent && this.draftOf(placed.parent));
+    this.byPlaced.set(placed, draft);
+    return draft;
+  }
+
+  private readInputs(step: Step, home: Draft, { access }: Placement): StepInput[] {
+    return step.bindings.map(({ arg, members }) => ({
+      arg,
+      members: members.map((member): Read | string => {
+        if (member.kind === 'constant') return member.text;
+        const { node } = member;
+        const { as, from } = access.get(member) ?? { as: 'value', from: home.placed };
+        const scope = this.draftOf(from);
+        if (as === 'value') return this.read(node, scope, home);
+        return { node, slot: node, as, depth: scope.depth, live: false };
+      }),
+    }));
+  }
+}
+
+export function readsOf(inputs: readonly StepInput[]): Read[] {
+  return inputs.flatMap(({ members }) => members.filter((member) => typeof member !== 'string'));
+}
+
+/** The node on a step's main input, if there is exactly one. */
+export function mainNode(step: Step): string | undefined {
+  const members = step.bindings.find(({ arg }) => arg === step.cap.mainArg)?.members ?? [];
+  const [member] = members;
+  return members.length === 1 && member?.kind === 'node' ? member.node : undefined;
+}

@@ -1,0 +1,90 @@
+import { COLLECT } from '../builtins.js';
+import type { Step } from '../machine.js';
+import type { PlannedStep, PlanOptions, Read, Unit } from '../plan.js';
+import { hasPolicy } from './chains.js';
+import { type DraftRead, type Drafts, readsOf } from './draft.js';
+import { PoolTies, type PoolUser } from './pool-ties.js';
+
+/** A slot whose producer can hand items on before it has finished. */
+export interface Offer extends PoolUser {
+  /** If not, only a result reads it early. */
+  readonly streaming: boolean;
+}
+
+export type Offers = Map<string, Offer>;
+
+/** Decides which reads are live. Units are shown to it producers first. */
+export class Liveness {
+  private readonly ties = new PoolTies();
+
+  constructor(
+    private readonly drafts: Drafts,
+    private readonly options: PlanOptions,
+  ) {}
+
+  decide(unit: Unit, offers: Offers, depth: number): void {
+    const pools = [...new Set(stepsOf(unit).flatMap(this.options.poolsOf ?? (() => [])))];
+    const user = { key: unit, pools };
+    for (const read of this.couldReadLive(unit)) {
+      const offer = read.as === 'value' && read.depth === depth && offers.get(read.slot);
+      if (!offer) continue;
+      const live = unit.kind === 'result' || (offer.streaming && this.ties.tryConnect(offer, user));
+      (read as DraftRead).live = live;
+    }
+    for (const [slot, streaming] of offersOf(unit)) offers.set(slot, { ...user, streaming });
+  }
+
+  /** A run's items leave its map early only if a failure cannot take them back. */
+  decideExport(read: DraftRead, offers: Offers): void {
+    read.live =
+      this.options.mapFailure !== 'DropItem' &&
+      this.drafts.isSequence(read.node, read.depth) &&
+      offers.get(read.slot)?.streaming === true;
+  }
+
+  private couldReadLive(unit: Unit): readonly Read[] {
+    switch (unit.kind) {
+      case 'chain':
+        return hasPolicy(unit.steps[0].step) ? [] : this.streamingReads(unit.steps[0], false);
+      case 'forward':
+        return this.streamingReads(unit, true);
+      case 'map':
+        return unit.sources.flat();
+      case 'result':
+        return [unit.read];
+      case 'capture':
+        return [];
+    }
+  }
+
+  private streamingReads({ inputs }: PlannedStep, builtIn: boolean): Read[] {
+    return inputs.flatMap((input) =>
+      readsOf(builtIn || input.arg.streaming ? [input] : []).filter(
+        (read) => this.drafts.isSequence(read.node, read.depth) === input.arg.isSequence,
+      ),
+    );
+  }
+}
+
+export function stepsOf(unit: Unit): readonly Step[] {
+  if (unit.kind === 'chain') return unit.steps.map(({ step }) => step);
+  if (unit.kind === 'forward') return [unit.step];
+  return unit.kind === 'map' ? unit.steps : [];
+}
+
+function offersOf(unit: Unit): [slot: string, streaming: boolean][] {
+  const takesLive = unit.needs.some((read) => read.live);
+  if (unit.kind === 'map') {
+    return unit.exports.map(({ slot, read }) => [slot, takesLive || read.live]);
+  }
+  const step = stepsOf(unit).at(-1);
+  if (step === undefined) return [];
+  if (unit.kind === 'forward') {
+    const streams = takesLive && (step.cap === COLLECT || unit.needs.length === 1);
+    return streams ? step.targets.map(({ node }) => [node, true]) : [];
+  }
+  return step.targets
+    .filter(({ output }) => !hasPolicy(step) && !output.optional)
+    .filter(({ output }) => output.streaming || output.isSequence)
+    .map(({ node, output }) => [node, output.streaming]);
+}

@@ -1,0 +1,106 @@
+import { MediaUrn } from '../../caps/media-urn.js';
+import { usage } from '../../events/failure.js';
+import { didYouMean } from '../../events/suggest.js';
+import type { Machine } from '../machine.js';
+import { placeSteps } from '../place.js';
+import type { InputShape, MachinePlan, PlannedInput, PlannedOutput } from '../plan.js';
+import type { PlanOptions, ResultUnit, ScopePlan } from '../plan.js';
+import { type Draft, Drafts } from './draft.js';
+import { Lineage } from './lineage.js';
+import type { Offers } from './liveness.js';
+import { UnitMaker } from './units.js';
+import { validatePlan } from './validate.js';
+
+/** Decides scopes, chains and what is read live. It is a pure function of its arguments. */
+export function planMachine(machine: Machine, options: PlanOptions = {}): MachinePlan {
+  const shapes = shapesOf(machine, options);
+  const having = (key: keyof InputShape): Set<string> =>
+    new Set(machine.inputs.filter((name) => shapes.get(name)?.[key]));
+  const sequences = having('sequence');
+  const drafts = new Drafts(machine, placeSteps(machine, sequences), sequences);
+  const lineage = new Lineage(machine, drafts, having('files'));
+  for (const map of drafts.maps) readSources(map, drafts, lineage, options);
+  const results = machine.outputs.map((name) => resultOf(name, machine, drafts, lineage, options));
+  const offers: Offers = new Map(
+    [...having('live')].map((name) => [name, { key: {}, pools: [], streaming: true }]),
+  );
+  const atRoot = results.filter(({ output }) => !output.perFile);
+  const maker = new UnitMaker(drafts, new Set(machine.outputs), options);
+  const root = maker.planScope(drafts.root, offers, atRoot);
+  const inputs = [...shapes].map(([name, shape]): PlannedInput => {
+    const handedOver = shape.reference && hasOneLiveStep(name, root);
+    return { name, type: typeOf(name, machine), ...shape, handedOver };
+  });
+  const outputs = results.map(({ output }) => output);
+  const plan = { machine, root, inputs, outputs, mapFailure: options.mapFailure ?? 'Fail' };
+  validatePlan(plan);
+  return plan;
+}
+
+function shapesOf(machine: Machine, options: PlanOptions): Map<string, Required<InputShape>> {
+  for (const name of options.inputs?.keys() ?? []) {
+    if (machine.inputs.includes(name)) continue;
+    const hint = didYouMean(name, machine.inputs, `its inputs: ${machine.inputs.join(', ')}`);
+    throw usage(`the machine has no input \`${name}\``, hint);
+  }
+  return new Map(
+    machine.inputs.map((name) => {
+      const { sequence, live, reference = false, files = false } = options.inputs?.get(name) ?? {};
+      return [name, { sequence: sequence || reference, live: live || reference, reference, files }];
+    }),
+  );
+}
+
+function typeOf(node: string, machine: Machine): MediaUrn {
+  return machine.nodes.get(node)?.type ?? MediaUrn.TOP;
+}
+
+function readSources(map: Draft, drafts: Drafts, lineage: Lineage, options: PlanOptions): void {
+  const from = map.parent ?? map;
+  const groups = new Map<string, string[]>();
+  for (const node of lineage.iterated(map)) {
+    const space = lineage.spaceOf(node, from);
+    groups.set(space, [...(groups.get(space) ?? []), node]);
+  }
+  const mayMispair = groups.size > 1 && options.mapFailure === 'DropItem';
+  map.sources = [...groups.values()].map((nodes) =>
+    nodes.map((node) => {
+      const marksGaps = mayMispair && drafts.home(node).depth > from.depth;
+      return drafts.read(node, from, map, marksGaps);
+    }),
+  );
+}
+
+function resultOf(
+  name: string,
+  machine: Machine,
+  drafts: Drafts,
+  lineage: Lineage,
+  { resultsPerFile }: PlanOptions,
+): ResultUnit {
+  const [outermost] = drafts.home(name).pathFrom(drafts.root);
+  const files = resultsPerFile && outermost ? lineage.filesOf(outermost) : undefined;
+  const scope = files && outermost ? outermost : drafts.root;
+  const read = drafts.read(name, scope);
+  const output: PlannedOutput = {
+    name,
+    type: typeOf(name, machine),
+    isSequence: drafts.isSequence(name, scope.depth),
+    perFile: scope !== drafts.root,
+    input: files ?? lineage.inputOf(name),
+  };
+  const result: ResultUnit = { kind: 'result', output, read, needs: [read] };
+  if (output.perFile) scope.results.push(result);
+  return result;
+}
+
+/** Only then can the reference itself be sent in place of the items. */
+function hasOneLiveStep(input: string, root: ScopePlan): boolean {
+  const [read, ...others] = root.readers.get(input) ?? [];
+  if (!read?.live || others.length > 0) return false;
+  const isAlone = (members: readonly unknown[]): boolean =>
+    members.length === 1 && members[0] === read;
+  return root.units.some(
+    (unit) => unit.kind === 'chain' && unit.steps[0].inputs.some(({ members }) => isAlone(members)),
+  );
+}

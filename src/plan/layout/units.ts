@@ -1,0 +1,103 @@
+import type { Step } from '../machine.js';
+import type { ChainUnit, MapUnit, PlannedStep, PlanOptions, Read } from '../plan.js';
+import type { ResultUnit, ScopePlan, Unit } from '../plan.js';
+import { chainsOf, type DraftChain, isBuiltIn } from './chains.js';
+import { type Draft, type Drafts, readsOf } from './draft.js';
+import { Liveness, type Offers, stepsOf } from './liveness.js';
+
+/** Turns drafted scopes into their units. */
+export class UnitMaker {
+  private readonly liveness: Liveness;
+
+  constructor(
+    private readonly drafts: Drafts,
+    private readonly outputs: ReadonlySet<string>,
+    private readonly options: PlanOptions,
+  ) {
+    this.liveness = new Liveness(drafts, options);
+  }
+
+  planScope(scope: Draft, offers: Offers, results: readonly ResultUnit[] = []): ScopePlan {
+    const chains = chainsOf(scope, this.drafts, this.outputs, this.options);
+    const units = inDependencyOrder([
+      ...chains.flatMap((chain) => [this.chain(chain, scope), ...this.captures(chain, scope)]),
+      ...scope.steps.filter(isBuiltIn).map((step): Unit => {
+        const planned = this.planned(step);
+        return { kind: 'forward', ...planned, needs: needsOf(planned, scope) };
+      }),
+      ...scope.maps.map((body) => this.map(body)),
+      ...results,
+    ]);
+    for (const unit of units) this.liveness.decide(unit, offers, scope.depth);
+    for (const { read } of scope.exports.values()) this.liveness.decideExport(read, offers);
+    return { depth: scope.depth, units, readers: scope.readers };
+  }
+
+  private planned(step: Step): PlannedStep {
+    return { step, inputs: this.drafts.inputsOf(step) };
+  }
+
+  private chain({ steps: [first, ...rest], boundary }: DraftChain, scope: Draft): ChainUnit {
+    const head = this.planned(first);
+    const followers = rest.map((step) => {
+      const inputs = this.drafts.inputsOf(step);
+      for (const hop of readsOf(inputs)) scope.readers.delete(hop.slot);
+      return { step, inputs: inputs.filter(({ arg }) => arg !== step.cap.mainArg) };
+    });
+    const needs = needsOf(head, scope);
+    return { kind: 'chain', steps: [head, ...followers], boundary, needs };
+  }
+
+  private captures({ steps }: DraftChain, scope: Draft): Unit[] {
+    if (scope.depth > 0 || !this.options.captureIntermediates) return [];
+    const targets = steps.at(-1)?.targets.filter(({ node }) => !this.outputs.has(node)) ?? [];
+    return targets.map(({ node }) => {
+      const read = this.drafts.read(node, scope);
+      return { kind: 'capture', read, needs: [read] };
+    });
+  }
+
+  private map(scope: Draft): MapUnit {
+    return {
+      kind: 'map',
+      sources: scope.sources,
+      body: this.planScope(scope, new Map()),
+      exports: [...scope.exports.values()],
+      results: scope.results,
+      steps: scope.allSteps().sort((a, b) => a.index - b.index),
+      needs: scope.outerNeeds,
+    };
+  }
+}
+
+function needsOf({ inputs }: PlannedStep, scope: Draft): Read[] {
+  return readsOf(inputs).filter((read) => read.as === 'value' && read.depth === scope.depth);
+}
+
+export function slotsOf(unit: Unit): string[] {
+  if (unit.kind === 'map') return unit.exports.map(({ slot }) => slot);
+  const last = stepsOf(unit).at(-1);
+  return last?.targets.map(({ node }) => node) ?? [];
+}
+
+/** Depth first, so that the order stays close to the written one. */
+function inDependencyOrder(units: readonly Unit[]): Unit[] {
+  const producers = new Map(units.flatMap((unit) => slotsOf(unit).map((slot) => [slot, unit])));
+  const position = (unit: Unit): number => stepsOf(unit)[0]?.index ?? Number.MAX_SAFE_INTEGER;
+  const stack = units.map((unit) => ({ unit, at: position(unit) })).sort((a, b) => a.at - b.at);
+  const pending = stack.map(({ unit }) => unit).reverse();
+  const [entered, ordered] = [new Set<Unit>(), new Set<Unit>()];
+  for (let unit; (unit = pending.pop());) {
+    if (entered.has(unit)) {
+      ordered.add(unit);
+      continue;
+    }
+    entered.add(unit);
+    pending.push(unit);
+    for (const { slot } of unit.needs.toReversed()) {
+      const producer = producers.get(slot);
+      if (producer !== undefined && !entered.has(producer)) pending.push(producer);
+    }
+  }
+  return [...ordered];
+}

@@ -1,0 +1,79 @@
+import type { Cap } from '../caps/cap.js';
+import { Failure } from '../events/failure.js';
+import type { Clock } from '../stream/clock.js';
+import { ignore } from '../stream/waiting.js';
+
+export const DEFAULT_LIMIT_MS = 120_000;
+const WARNING_MS = 30_000;
+
+/** A cap with no input whose output streams. */
+export function isLiveSource(cap: Cap): boolean {
+  return cap.mainArg === undefined && cap.outputs.some((output) => output.streaming);
+}
+
+/** How long a request may be silent when it is its turn; `undefined` for no limit. */
+export function activityLimitMs(cap: Cap, carriesFeed: boolean): number | undefined {
+  const asked = Number(cap.metadata.activity_timeout_secs);
+  if (asked > 0) return asked * 1000;
+  const exempt = carriesFeed || cap.metadata.activity_timeout === 'none';
+  return exempt ? undefined : DEFAULT_LIMIT_MS;
+}
+
+export function activityTimeout(message: string): Failure {
+  return new Failure({ kind: 'ActivityTimeout', class: 'environment', code: 'ABORTED', message });
+}
+
+export interface ActivityEvents {
+  warn(message: string): void;
+  expire(failure: Failure): void;
+}
+
+/** Times a request's silence. The clock stands while it is not the request's turn. */
+export class ActivityClock {
+  private since = 0;
+  private running = false;
+  private armed = false;
+  private callOff = ignore;
+
+  constructor(
+    private readonly limitMs: number,
+    private readonly clock: Clock,
+    private readonly events: ActivityEvents,
+  ) {}
+
+  /** Called at every frame and every change of turn, so it only notes the time. */
+  restart(running: boolean): void {
+    this.running = running;
+    if (!running) return;
+    this.since = this.clock.now();
+    if (!this.armed) this.arm(0);
+  }
+
+  stop(): void {
+    this.running = false;
+    this.callOff();
+  }
+
+  private arm(silentMs: number): void {
+    const due = Math.min(this.limitMs, (Math.floor(silentMs / WARNING_MS) + 1) * WARNING_MS);
+    const { since } = this;
+    this.armed = true;
+    this.callOff = this.clock.after(due - silentMs, () => {
+      // Frames that came while the host was suspended are read first.
+      this.clock.soon(() => this.check(since, due));
+    });
+  }
+
+  private check(since: number, due: number): void {
+    this.armed = false;
+    if (!this.running) return;
+    if (since !== this.since) return this.arm(Math.min(this.clock.now() - this.since, due));
+    const message = `it has been silent for ${due / 1000} s`;
+    if (due < this.limitMs) {
+      this.events.warn(message);
+      return this.arm(due);
+    }
+    const hint = 'a cap that needs longer must report progress, or raise its activity_timeout_secs';
+    this.events.expire(activityTimeout(message).with({ hint }));
+  }
+}

@@ -1,0 +1,48 @@
+import type { Readable } from 'node:stream';
+
+import { type Command, describeEnding, ProcessGroup } from '../process/group.js';
+import type { Reaper } from '../process/reaper.js';
+import type { Transport, TransportEvents } from './provider.js';
+
+const LINE_LIMIT = 8192;
+
+/** How a cartridge's entry is run. */
+export function commandFor(entry: string, ...args: string[]): Command {
+  if (entry.endsWith('.py')) return { program: 'python3', args: [entry, ...args] };
+  if (/\.[cm]?js$/.test(entry)) return { program: process.execPath, args: [entry, ...args] };
+  return { program: entry, args };
+}
+
+export async function launchChild(
+  command: Command,
+  reaper: Reaper,
+  events: TransportEvents,
+): Promise<Transport> {
+  const group = await ProcessGroup.start(command, reaper);
+  const { stdin, stdout, stderr } = group.child;
+  stdout.on('data', (bytes: Buffer) => events.data(bytes));
+  stdout.on('close', () => events.end());
+  stdin.on('drain', () => events.drain());
+  forEachLine(stderr, (line) => events.stderr(line));
+  return {
+    write: (bytes) => stdin.write(bytes) || stdin.writableLength === 0,
+    end: () => stdin.end(),
+    kill: () => group.signal('SIGKILL'),
+    gone: group.closed.then((end) => ({
+      how: describeEnding(end),
+      stderrTail: group.stderrTail(),
+    })),
+  };
+}
+
+/** A line with no end is cut, where `readline` would keep it all. */
+function forEachLine(stream: Readable, use: (line: string) => void): void {
+  const decoder = new TextDecoder();
+  let rest = '';
+  stream.on('data', (bytes: Buffer) => {
+    const lines = (rest + decoder.decode(bytes, { stream: true })).split(/\r?\n/);
+    rest = (lines.at(-1)?.length ?? 0) > LINE_LIMIT ? '' : (lines.pop() ?? '');
+    for (const line of lines) use(line);
+  });
+  stream.on('end', () => rest !== '' && use(rest));
+}

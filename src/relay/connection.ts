@@ -1,0 +1,185 @@
+import type { Emit } from '../events/events.js';
+import { Failure, toFailure } from '../events/failure.js';
+import type { Clock } from '../stream/clock.js';
+import type { SpoolFolder } from '../stream/spool-folder.js';
+import { deferred, ignore } from '../stream/waiting.js';
+import { readErr } from '../wire/attribution.js';
+import { type Frame, frameName, FrameType, protocolError } from '../wire/frame.js';
+import type { IncomingRequest } from '../wire/incoming.js';
+import { Link } from '../wire/link.js';
+import { type Role, Session } from '../wire/session.js';
+import { agree, type NetworkPolicy, proposal, type Terms } from '../wire/terms.js';
+import { capacitiesIn, checkIdentity, checkManifest } from './handshake.js';
+import { Heartbeat } from './heartbeat.js';
+import type { Provider, Transport } from './provider.js';
+
+export interface LinkSettings {
+  readonly clock: Clock;
+  readonly folder: SpoolFolder;
+  readonly terms: Terms;
+  readonly network: NetworkPolicy;
+  readonly onEvent: Emit;
+  readonly onFrame?: (cartridge: string, direction: 'in' | 'out', frame: Frame) => void;
+}
+
+export interface ConnectionEvents {
+  capacities(byPool: ReadonlyMap<string, number>): void;
+  peerCall(request: IncomingRequest, from: Connection): void;
+}
+
+const START_TIMEOUT_MS = 15_000;
+const EXIT_GRACE_MS = 5000;
+
+/**
+ * The host's end of the link to one life of a cartridge:
+ *
+ *     HELLO -> identity check -> POLICY -> serving -> ending -> gone
+ *
+ * Any state may go to ending. Open requests fail only once it is gone, so they can say how it went.
+ */
+export class Connection implements Role {
+  readonly session: Session;
+  readonly heartbeat: Heartbeat;
+  /** No new request should be sent to it. */
+  ending = false;
+  /** Set once it is gone. */
+  failure: Failure | undefined;
+  readonly gone = deferred();
+  private transport: Transport | undefined;
+  private readonly hello = deferred();
+  private greeted = false;
+  /** Why the host ended it, if it did. */
+  private fault: Failure | undefined;
+  private callOffKill = ignore;
+
+  constructor(
+    private readonly provider: Provider,
+    private readonly settings: LinkSettings,
+    private readonly events: ConnectionEvents,
+  ) {
+    const { clock, folder, terms, onFrame } = settings;
+    const link = new Link({ write: (bytes) => this.transport?.write(bytes) ?? true }, clock, terms);
+    link.tap = onFrame && ((direction, frame) => onFrame(this.name, direction, frame));
+    this.session = new Session(link, folder, this);
+    this.heartbeat = new Heartbeat(this.session, clock, () => {
+      this.kill(this.lost('stopped answering heartbeats', 'CARTRIDGE_UNHEALTHY'));
+    });
+  }
+
+  private get name(): string {
+    return this.provider.manifest.name;
+  }
+
+  async start(): Promise<void> {
+    const { link } = this.session;
+    try {
+      await this.launch();
+      link.send({ type: FrameType.HELLO, id: 0, meta: proposal(link.terms) });
+      link.flush();
+      await this.inTime('say HELLO', this.hello.promise);
+      await this.inTime('answer the identity check', checkIdentity(this.session));
+    } catch (thrown) {
+      const { message } = toFailure(thrown);
+      this.kill(this.lost(`could not start: ${message}`, 'CARTRIDGE_UNAVAILABLE'));
+      await this.gone.promise;
+      throw this.failure ?? toFailure(thrown);
+    }
+    link.send({ type: FrameType.POLICY, id: 0, meta: { network: this.settings.network } });
+    if (!this.ending) this.heartbeat.start();
+  }
+
+  /** Asks it to exit, and kills it if it has not within the grace. */
+  close(graceMs = EXIT_GRACE_MS): void {
+    if (this.ending) return;
+    this.ending = true;
+    this.heartbeat.stop();
+    this.session.link.flush();
+    this.transport?.end();
+    this.callOffKill = this.settings.clock.after(graceMs, () => this.transport?.kill());
+  }
+
+  kill(fault?: Failure): void {
+    this.fault ??= fault;
+    this.close();
+    this.transport?.kill();
+  }
+
+  serve(request: IncomingRequest, frame: Frame): void {
+    if (frame.routingId !== undefined) throw protocolError('its peer call carries a routing id');
+    this.events.peerCall(request, this);
+  }
+
+  control(frame: Frame): void {
+    if (frame.type === FrameType.ERR) throw readErr(frame);
+    if (frame.type === FrameType.HELLO && !this.greeted) {
+      this.session.link.terms = agree(this.settings.terms, frame.meta);
+      checkManifest(frame, this.provider.manifest);
+      this.events.capacities(capacitiesIn(frame));
+      this.greeted = true;
+      return this.hello.resolve();
+    }
+    if (frame.type !== FrameType.HEARTBEAT) {
+      throw protocolError(`a ${frameName(frame.type)} frame came out of place`);
+    }
+    if (this.heartbeat.answered(frame.id)) this.events.capacities(capacitiesIn(frame));
+  }
+
+  private async launch(): Promise<void> {
+    const { onEvent } = this.settings;
+    try {
+      this.transport = await this.provider.launch({
+        data: (bytes) => this.receive(bytes),
+        drain: () => this.session.link.drained(),
+        end: () => this.close(),
+        stderr: (line) => onEvent({ type: 'stderr', cartridge: this.name, line }),
+      });
+    } catch (thrown) {
+      const { message } = toFailure(thrown);
+      this.depart(this.lost(`could not start: ${message}`, 'CARTRIDGE_UNAVAILABLE'));
+      throw thrown;
+    }
+    this.transport.gone.then(({ how, stderrTail }) => {
+      const inside = this.session.link.insideFrame ? ' in the middle of a frame' : '';
+      const failure = this.fault ?? this.lost(how + inside, 'CARTRIDGE_DIED');
+      this.depart(failure.with({ context: stderrTail }));
+    }, ignore);
+    if (this.ending) this.transport.kill();
+  }
+
+  private receive(bytes: Buffer): void {
+    if (this.fault !== undefined) return;
+    this.heartbeat.heard();
+    try {
+      this.session.receive(bytes);
+    } catch (thrown) {
+      const { message } = toFailure(thrown);
+      const hint = 'a cartridge must write only frames to stdout; anything else goes to stderr';
+      const fault = this.lost(`broke the protocol: ${message}`, 'CARTRIDGE_DIED');
+      this.kill(message.includes('where a frame was due') ? fault.with({ hint }) : fault);
+    }
+  }
+
+  private depart(failure: Failure): void {
+    this.close();
+    this.callOffKill();
+    this.failure = failure;
+    this.hello.reject(failure);
+    this.session.abandon(failure);
+    this.gone.resolve();
+  }
+
+  private async inTime(what: string, work: Promise<void>): Promise<void> {
+    const late = `did not ${what} within ${START_TIMEOUT_MS / 1000} s`;
+    const callOff = this.settings.clock.after(START_TIMEOUT_MS, () => {
+      this.kill(this.lost(late, 'CARTRIDGE_UNAVAILABLE'));
+    });
+    await work.finally(callOff);
+  }
+
+  private lost(what: string, code: string): Failure {
+    const kind =
+      code === 'CARTRIDGE_UNAVAILABLE' ? 'CartridgeUnavailable' : 'CartridgeExecutionFailed';
+    const message = `the cartridge ${this.name} ${what}`;
+    return new Failure({ kind, class: 'environment', code, message });
+  }
+}

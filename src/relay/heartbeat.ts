@@ -1,0 +1,69 @@
+import type { Clock } from '../stream/clock.js';
+import { ignore } from '../stream/waiting.js';
+import { type FrameId, FrameType } from '../wire/frame.js';
+import type { Session } from '../wire/session.js';
+
+const INTERVAL_MS = 30_000;
+const PATIENCE_MS = 10_000;
+
+/** Finds a cartridge that is alive but no longer listens. */
+export class Heartbeat {
+  /** Requests with no time limit. One may be computing, and so keep the answer from coming. */
+  untimed = 0;
+  private awaited: FrameId | undefined;
+  private silent = false;
+  private stopped = false;
+  private callOff = ignore;
+
+  constructor(
+    private readonly session: Session,
+    private readonly clock: Clock,
+    private readonly onSilence: () => void,
+  ) {}
+
+  start(): void {
+    this.schedule(INTERVAL_MS, () => this.probe());
+  }
+
+  stop(): void {
+    this.stopped = true;
+    this.callOff();
+  }
+
+  /** Also called when a request has timed out, since its whole process may be stuck. */
+  probe(): void {
+    if (this.awaited !== undefined || this.stopped) return;
+    this.awaited = this.session.newId();
+    this.session.link.send({ type: FrameType.HEARTBEAT, id: this.awaited });
+    this.wait();
+  }
+
+  /** Any byte is a sign of life: the answer may be queued behind it. */
+  heard(): void {
+    this.silent = false;
+  }
+
+  /** Whether this is the answer that was awaited. */
+  answered(id: FrameId): boolean {
+    if (id !== this.awaited) return false;
+    this.awaited = undefined;
+    this.start();
+    return true;
+  }
+
+  private wait(): void {
+    this.silent = true;
+    // The host itself may have been suspended, so what is in the pipe is read before judging.
+    this.schedule(PATIENCE_MS, () => this.schedule(100, () => this.judge()));
+  }
+
+  private judge(): void {
+    if (this.silent && this.untimed === 0) this.onSilence();
+    else this.wait();
+  }
+
+  private schedule(ms: number, action: () => void): void {
+    this.callOff();
+    if (!this.stopped) this.callOff = this.clock.after(ms, action);
+  }
+}

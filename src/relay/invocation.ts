@@ -1,0 +1,245 @@
+import type { Cap, CapArg, CapOutput } from '../caps/cap.js';
+import type { Failure } from '../events/failure.js';
+import type { Clock } from '../stream/clock.js';
+import type { Flow } from '../stream/flow.js';
+import { Item, releaseAll } from '../stream/item.js';
+import { LiveReference } from '../stream/live-selector.js';
+import { cancellation, collateral, Scope } from '../stream/scope.js';
+import { flowOf, Sequence, type Value } from '../stream/value.js';
+import { ignore, Wakeup } from '../stream/waiting.js';
+import type { LogEntry } from '../wire/attribution.js';
+import type { OutgoingRequest } from '../wire/outgoing.js';
+import type { InStream, OutStream } from '../wire/streams.js';
+import { ActivityClock, activityLimitMs } from './activity.js';
+import { ResponseAudit } from './audit.js';
+import type { Connection } from './connection.js';
+import type { Seat } from './seat.js';
+
+export type Argument = Value | LiveReference;
+
+const OVER = cancellation('ABORTED', 'internal', 'the request is over');
+
+export interface Watcher {
+  /** What has passed since the last call. */
+  moved(itemsOut: number, bytesIn: number, bytesOut: number): void;
+  log(entry: LogEntry): void;
+  /** It has become the cartridge's turn, or stopped being so. */
+  turn(busy: boolean): void;
+  /** Told first, before any reader of an output learns of it. */
+  fail(failure: Failure): void;
+}
+
+/** One request to a cap: audited, timed, and with its outputs as flows. */
+export class Invocation {
+  readonly cap: Cap;
+  readonly connection: Connection;
+  readonly request: OutgoingRequest;
+  /** What its peer calls are told, if it did not succeed. */
+  failure: Failure | undefined;
+  /** Called when an output's stream has passed the audit. One that is not kept is closed. */
+  onOutput: (output: CapOutput, stream: InStream) => void = ignore;
+  /** Cancelled when the request ends, however it ends. */
+  readonly lifetime = new Scope();
+  readonly limitMs: number | undefined;
+  private busy = false;
+  /** Its peer calls have clocks of their own. */
+  private activePeers = 0;
+  private counted = { items: 0, bytesIn: 0, bytesOut: 0 };
+  private awaitingInput = false;
+  private queued = false;
+  private readonly activity: ActivityClock | undefined;
+  private readonly streams = new Map<CapOutput, InStream>();
+  private readonly taken = new Set<CapOutput>();
+  private readonly changed = new Wakeup();
+
+  constructor(
+    private readonly seat: Seat,
+    private readonly watcher: Watcher,
+    clock: Clock,
+    carriesFeed: boolean,
+  ) {
+    const { cap, connection } = seat;
+    [this.cap, this.connection, seat.invocation] = [cap, connection, this];
+    const request = connection.session.request({ cap: cap.urn.toString(), routingId: 1 });
+    const audit = new ResponseAudit(cap);
+    this.request = request;
+    request.onStream = (stream) => this.receive(audit.stream(stream), stream);
+    request.onLog = (entry) => this.log(entry);
+    request.onTraffic = () => this.review();
+    request.onEnd = () => {
+      audit.end();
+      this.settle();
+    };
+    request.onFailure = (failure) => {
+      this.failure = collateral(failure);
+      watcher.fail(failure);
+      this.settle();
+    };
+    const limitMs = (this.limitMs = activityLimitMs(cap, carriesFeed));
+    if (limitMs === undefined) connection.heartbeat.untimed++;
+    else {
+      this.activity = new ActivityClock(limitMs, clock, {
+        warn: (message) => watcher.log({ level: 'warn', message }),
+        expire: (failure) => this.expire(failure),
+      });
+    }
+    this.review();
+    if (connection.failure) request.abandon(connection.failure);
+  }
+
+  /** It is the cartridge's turn, and that waits for no peer. */
+  get working(): boolean {
+    return this.busy && this.activePeers === 0;
+  }
+
+  /** The host gives up on it. */
+  abort(failure: Failure): void {
+    this.request.cancel(cancellation('ABORTED', failure.class, failure.message), failure);
+  }
+
+  /** Whether the output has had a stream. */
+  fired(output: CapOutput): boolean {
+    return this.streams.has(output);
+  }
+
+  /** Takes an output. Its flow ends only with the request, since only then is it complete. */
+  output(output: CapOutput, onClose: () => void = ignore): Flow {
+    const { request, streams, changed, taken } = this;
+    taken.add(output);
+    return {
+      isSequence: output.isSequence,
+      get unbounded() {
+        return streams.get(output)?.unbounded ?? false;
+      },
+      get meta() {
+        return streams.get(output)?.meta;
+      },
+      async read() {
+        while (!streams.has(output) && !request.closed && taken.has(output)) await changed.wait();
+        const items = await streams.get(output)?.read();
+        if (items !== undefined) return items;
+        while (!request.closed && taken.has(output)) await changed.wait();
+        if (taken.has(output)) await request.ended;
+        return undefined;
+      },
+      close() {
+        if (!taken.delete(output)) return;
+        streams.get(output)?.close();
+        changed.notify();
+        onClose();
+      },
+    };
+  }
+
+  /**
+   * Sends these arguments, and the defaults of the others. A streaming main input goes last, so
+   * that the cap knows the rest before its first item.
+   */
+  async sendAll(given: ReadonlyMap<CapArg, Argument>): Promise<void> {
+    const { args, mainArg } = this.cap;
+    const others = args.filter((arg) => arg !== mainArg);
+    const main = mainArg ? [mainArg] : [];
+    for (const arg of mainArg?.streaming ? [...others, ...main] : [...main, ...others]) {
+      const value = given.get(arg) ?? defaultOf(arg);
+      if (value instanceof LiveReference) {
+        await this.send(value.urn.toString(), flowOf(new Item(value.selectorText || '{}')));
+      } else if (value !== undefined) await this.send(arg.label.toString(), flowOf(value));
+    }
+  }
+
+  /** A handler may end without reading all of its input, which is no error. */
+  async send(label: string, flow: Flow): Promise<void> {
+    const { request } = this;
+    let stream: OutStream | undefined;
+    const opened = (): OutStream => {
+      const { isSequence, unbounded, meta } = flow;
+      return (stream ??= request.openStream({ label, isSequence, unbounded, meta }));
+    };
+    for (let items; !request.closed && (items = await this.next(flow));) {
+      try {
+        await opened().write(items);
+      } finally {
+        releaseAll(items);
+      }
+    }
+    opened().end();
+  }
+
+  /** `change` is 1 when it makes a peer call, and -1 when that ends. */
+  notePeer(change: number): void {
+    this.activePeers += change;
+    this.review();
+  }
+
+  private async next(flow: Flow): Promise<Item[] | undefined> {
+    this.awaitingInput = true;
+    this.review();
+    try {
+      return await this.lifetime.race(flow.read());
+    } catch (thrown) {
+      if (thrown !== OVER) throw thrown;
+    } finally {
+      this.awaitingInput = false;
+      this.review();
+    }
+  }
+
+  private receive(output: CapOutput, stream: InStream): void {
+    this.streams.set(output, stream);
+    this.onOutput(output, stream);
+    if (!this.taken.has(output)) stream.close();
+    this.changed.notify();
+  }
+
+  private log(entry: LogEntry): void {
+    this.queued = entry.level === 'queued';
+    this.watcher.log(entry);
+  }
+
+  private review(): void {
+    if (this.request.closed) return;
+    let starving = false;
+    for (const stream of this.streams.values()) starving ||= stream.starving;
+    const busy = !this.awaitingInput && !this.queued && !starving;
+    this.setBusy(busy);
+    this.activity?.restart(this.working);
+    this.count();
+  }
+
+  private count(): void {
+    const now = { items: 0, bytesIn: 0, bytesOut: 0 };
+    for (const { bytes } of this.request.outbound.values()) now.bytesIn += bytes;
+    for (const { bytes, items, isSequence, ended } of this.streams.values()) {
+      now.bytesOut += bytes;
+      now.items += isSequence ? items : Number(ended);
+    }
+    const { items, bytesIn, bytesOut } = this.counted;
+    this.counted = now;
+    this.watcher.moved(now.items - items, now.bytesIn - bytesIn, now.bytesOut - bytesOut);
+  }
+
+  private setBusy(busy: boolean): void {
+    if (busy !== this.busy) this.watcher.turn((this.busy = busy));
+  }
+
+  private expire(failure: Failure): void {
+    this.abort(failure);
+    this.connection.heartbeat.probe();
+  }
+
+  private settle(): void {
+    if (this.activity === undefined) this.connection.heartbeat.untimed--;
+    this.activity?.stop();
+    this.setBusy(false);
+    this.request.onTraffic = ignore;
+    this.lifetime.cancel(OVER);
+    this.seat.release();
+    this.changed.notify();
+  }
+}
+
+/** How a list as a default would make a sequence is not defined, so the cap is left to apply it. */
+function defaultOf({ defaultText, isSequence }: CapArg): Value | undefined {
+  if (defaultText === undefined || (isSequence && defaultText.startsWith('['))) return undefined;
+  return isSequence ? new Sequence([new Item(defaultText)]) : new Item(defaultText);
+}

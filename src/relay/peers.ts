@@ -1,0 +1,123 @@
+import { CapUrn } from '../caps/cap-urn.js';
+import { Failure, toFailure } from '../events/failure.js';
+import type { Clock } from '../stream/clock.js';
+import { cancellation } from '../stream/scope.js';
+import { ignore } from '../stream/waiting.js';
+import type { IncomingRequest } from '../wire/incoming.js';
+import { activityTimeout, DEFAULT_LIMIT_MS } from './activity.js';
+import type { Connection } from './connection.js';
+import { Invocation } from './invocation.js';
+import { bridge } from './peer-bridge.js';
+import type { Resolver } from './provider.js';
+import { aliasOf, type PeerCall, type Seat } from './seat.js';
+import { findStall, mayGetItsTurn } from './stall.js';
+import type { Switch } from './switch.js';
+
+const CALLER_GONE = cancellation('ABORTED_COLLATERAL', 'internal', 'its caller has ended');
+const MAX_OPEN_CALLS = 10_000;
+
+/** Serves the requests that cartridges make of one another. */
+export class Peers {
+  private readonly waiting = new Set<PeerCall>();
+  private reviewing = false;
+
+  constructor(
+    private readonly relay: Switch,
+    private readonly resolver: Resolver,
+    private readonly clock: Clock,
+  ) {}
+
+  accept(request: IncomingRequest, from: Connection): void {
+    const suspects = this.callersOf(request, from);
+    let open = suspects.length;
+    if (open === 0) request.scope.cancel(CALLER_GONE);
+    for (const { invocation } of suspects) {
+      invocation?.notePeer(1);
+      const forget = invocation?.lifetime.onCancel(() => {
+        if (--open === 0) request.scope.cancel(invocation.failure ?? CALLER_GONE);
+      });
+      request.scope.onCancel(() => {
+        forget?.();
+        invocation?.notePeer(-1);
+      });
+    }
+    this.serve(request, suspects).then(
+      () => request.answer(),
+      (thrown) => request.answer(toFailure(thrown)),
+    );
+  }
+
+  /** To be called when waits have changed. It looks once things have settled. */
+  review(): void {
+    if (this.waiting.size === 0 || this.reviewing) return;
+    this.reviewing = true;
+    this.clock.soon(() => {
+      this.reviewing = false;
+      const stall = findStall(this.relay.seats);
+      stall?.victim.invocation?.abort(stall.failure);
+    });
+  }
+
+  /** Some runtimes do not name the caller; it is then any request open on that process. */
+  private callersOf({ meta }: IncomingRequest, from: Connection): Seat[] {
+    const open = [...this.relay.seats].filter((seat) => seat.invocation?.connection === from);
+    const rid = meta?.parent_rid;
+    if (!(rid instanceof Uint8Array)) return open;
+    const id = Buffer.from(rid).toString('latin1');
+    return open.filter(({ invocation }) => invocation?.request.id === id);
+  }
+
+  private async serve(request: IncomingRequest, suspects: readonly Seat[]): Promise<void> {
+    const asked = CapUrn.parse(request.cap);
+    const cap = await request.scope.race(this.resolver.resolve(asked));
+    if (cap === undefined) throw refusal('NO_HANDLER', `nothing serves ${request.cap}`);
+    if (this.relay.seats.size > MAX_OPEN_CALLS) {
+      throw refusal('ABORTED', `more than ${MAX_OPEN_CALLS} requests are open; is it a recursion?`);
+    }
+    const caller = suspects.length === 1 ? suspects[0] : undefined;
+    const call: PeerCall = { cap, pools: this.relay.poolsOf(cap), caller };
+    caller?.calls.add(call);
+    try {
+      const seat = await this.admit(call, request, suspects[0]?.invocation?.limitMs);
+      const log = request.log.bind(request);
+      const watcher = { log, turn: ignore, moved: ignore, fail: ignore };
+      await bridge(asked, request, new Invocation(seat, watcher, this.clock, false));
+    } finally {
+      caller?.calls.delete(call);
+      call.seat?.release();
+      this.review();
+    }
+  }
+
+  /** A wait that is not a proved deadlock ends at the caller's limit, if nobody is at work. */
+  private async admit(
+    call: PeerCall,
+    { scope }: IncomingRequest,
+    limitMs = DEFAULT_LIMIT_MS,
+  ): Promise<Seat> {
+    const name = aliasOf(call.cap);
+    let callOff = ignore;
+    const watch = (): void => {
+      callOff = this.clock.after(limitMs, () => {
+        if (mayGetItsTurn(call, this.relay.seats)) return watch();
+        const failure = activityTimeout(`its call of ${name} found no slot in ${limitMs / 1000} s`);
+        call.caller?.invocation?.abort(failure);
+        scope.fail(failure);
+      });
+    };
+    watch();
+    this.waiting.add(call);
+    this.review();
+    try {
+      const [seat] = await this.relay.admit([{ cap: call.cap, name }], call.cap, scope, true);
+      return (call.seat = seat as Seat);
+    } finally {
+      callOff();
+      this.waiting.delete(call);
+    }
+  }
+}
+
+function refusal(code: string, message: string): Failure {
+  return new Failure({ kind: 'CartridgeNotFound', class: 'environment', code, message });
+}

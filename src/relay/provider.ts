@@ -1,0 +1,41 @@
+import type { Cap } from '../caps/cap.js';
+import type { CapUrn } from '../caps/cap-urn.js';
+import type { Manifest } from '../caps/manifest.js';
+import type { Outlet } from '../wire/link.js';
+
+export interface Farewell {
+  /** "exited with status 1", for instance. */
+  readonly how: string;
+  readonly stderrTail: readonly string[];
+}
+
+export interface TransportEvents {
+  data(bytes: Buffer): void;
+  drain(): void;
+  /** No more bytes will come. */
+  end(): void;
+  stderr(line: string): void;
+}
+
+/** The way to one running cartridge: a child process, or anything else that carries frames. */
+export interface Transport extends Outlet {
+  /** Closes its input, which asks it to exit. */
+  end(): void;
+  kill(): void;
+  readonly gone: Promise<Farewell>;
+}
+
+/** A cartridge that can be started. */
+export interface Provider {
+  readonly manifest: Manifest;
+  /** Where it comes from, in words: "bundled", or a path. */
+  readonly origin: string;
+  launch(events: TransportEvents): Promise<Transport>;
+}
+
+/** Who serves what. */
+export interface Resolver {
+  providerOf(cap: Cap): Provider;
+  /** For a peer call: the best of all registered caps, whether or not it is in the machine. */
+  resolve(request: CapUrn): Promise<Cap | undefined>;
+}
