@@ -2,7 +2,7 @@ import { usage } from '../events/failure.js';
 import type { MachinePlan, PlannedInput, Read } from '../plan/plan.js';
 import type { Flow } from '../stream/flow.js';
 import { Item } from '../stream/item.js';
-import { type Feed, SyntheticFeed } from '../stream/live-feed.js';
+import { SyntheticFeed } from '../stream/live-feed.js';
 import { LiveReference } from '../stream/live-selector.js';
 import { isWhole } from '../stream/value.js';
 import { ignore } from '../stream/waiting.js';
@@ -52,7 +52,7 @@ export function bindInput(input: PlannedInput, value: InputValue, root: Batch): 
   } else {
     scope.spawn(pump(input, value, root));
     // A pipe stays on the list after its end: the Ctrl-C that stops the run may have ended it.
-    if ('stop' in value) return feeds.addTap(() => (value as Feed).stop());
+    if ('stop' in value) return feeds.addTap(() => value.stop());
   }
   return ignore;
 }
