@@ -39,8 +39,9 @@ export class FeedControl {
 
   constructor(private readonly clock: Clock = systemClock) {}
 
-  get hasFeed(): boolean {
-    return this.taps.size + this.tickets.size > 0;
+  /** How many taps and feeds a stop would close. */
+  get count(): number {
+    return this.taps.size + this.tickets.size;
   }
 
   /**
@@ -49,7 +50,7 @@ export class FeedControl {
    */
   async stop(): Promise<StopCounts> {
     await this.ready.promise;
-    if (!this.hasFeed) {
+    if (this.count === 0) {
       throw new Failure({ kind: 'NothingToStop', message: 'Nothing to stop: no feed is open' });
     }
     this.stopped = true;

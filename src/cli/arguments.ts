@@ -1,0 +1,90 @@
+import { usage } from '../events/failure.js';
+import { didYouMean } from '../events/suggest.js';
+import { type ArgumentUpdate, binds } from '../execute/ledger.js';
+import { ByteSource } from '../io/byte-source.js';
+import type { Surroundings } from '../io/inputs/parts.js';
+import { lookAt } from '../io/paths.js';
+import { code, listed } from '../notation/refuse.js';
+import type { Machine, Step } from '../plan/machine.js';
+import { DiskFile } from '../stream/disk.js';
+import type { Content } from '../stream/item.js';
+import { assignment } from './input-request.js';
+
+/** `[STEP.]OPTION=VALUE`, as `--arg` and `--control` take it. */
+export interface Setting {
+  readonly step: string | undefined;
+  readonly option: string;
+  readonly value: { readonly text: string } | { readonly path: string };
+}
+
+export function parseSetting(written: string, flag: string): Setting {
+  const [target, value] = assignment(written, flag, 'STEP.OPTION=VALUE');
+  const dot = target.lastIndexOf('.');
+  return {
+    step: dot < 0 ? undefined : target.slice(0, dot),
+    option: target.slice(dot + 1),
+    value: value.startsWith('@') ? { path: value.slice(1) } : { text: value.replace(/^=@/, '@') },
+  };
+}
+
+/** One update for each argument: several values for one are a sequence. */
+export async function updatesFor(
+  settings: readonly Setting[],
+  machine: Machine,
+  around: Surroundings,
+): Promise<ArgumentUpdate[]> {
+  const updates = new Map<string, ArgumentUpdate & { values: Content[] }>();
+  for (const setting of settings) {
+    const { option, value } = setting;
+    const step = stepFor(setting, machine);
+    const key = `${step.index}.${option}`;
+    if (!updates.has(key)) updates.set(key, { step, option, values: [] });
+    updates
+      .get(key)!
+      .values.push('text' in value ? value.text : await contentAt(value.path, around));
+  }
+  return [...updates.values()];
+}
+
+async function contentAt(path: string, { scope, folder }: Surroundings): Promise<Content> {
+  const stats = path === '-' ? undefined : lookAt(path);
+  if (stats?.isFile()) return new DiskFile(path, false).open();
+  if (stats === undefined && path !== '-') {
+    throw usage(`there is no file ${path}`, 'for text that begins with @, write OPTION==@TEXT');
+  }
+  return (await ByteSource.at(path).readAll(scope, folder)).content;
+}
+
+function stepFor({ step: name, option }: Setting, { steps }: Machine): Step {
+  const candidates = name === undefined ? takersOf(option, steps) : namedSteps(name, steps);
+  if (candidates.length === 1) return candidates[0]!;
+  const names = candidates.map((step) => step.name);
+  const isNameless = new Set(names).size === 1;
+  throw usage(
+    `${code(name ?? option)} could mean any of the steps ${listed(names)}`,
+    isNameless
+      ? 'write the argument in the machine'
+      : `name one, as in ${names[0]}.${option}=VALUE`,
+  );
+}
+
+function namedSteps(name: string, steps: readonly Step[]): Step[] {
+  const named = steps.filter((step) => step.name === name);
+  const found = named.length > 0 ? named : steps.filter(({ alias }) => alias === name);
+  if (found.length > 0) return found;
+  const names = steps.map((step) => step.name);
+  const hint = didYouMean(name, names, `its steps are ${listed(names)}`);
+  throw usage(`the machine has no step ${code(name)}`, hint);
+}
+
+function takersOf(option: string, steps: readonly Step[]): Step[] {
+  const open = (step: Step): string[] =>
+    step.cap.args.filter((arg) => !binds(step, arg)).map(({ name }) => name);
+  const takers = steps.filter((step) => open(step).includes(option));
+  if (takers.length > 0) return takers;
+  // The ledger then says that the machine binds it.
+  const binder = steps.find(({ cap }) => cap.args.some(({ name }) => name === option));
+  if (binder) return [binder];
+  const hint = didYouMean(option, steps.flatMap(open), '`capdag check` shows the open arguments');
+  throw usage(`no step has an argument ${code(option)}`, hint);
+}

@@ -1,0 +1,87 @@
+import { escapeControls } from '../events/escape.js';
+import { toFailure } from '../events/failure.js';
+import { type BoundInput, filesOf, type Part } from '../io/inputs/input.js';
+import { layoutOf } from '../io/results/names.js';
+import type { PlannedOutput } from '../plan/plan.js';
+import { planRecord } from '../report/plan-record.js';
+import { describePlan } from '../report/plan-text.js';
+import { errorRecord } from '../report/records.js';
+import { counted } from '../report/words.js';
+import { EXIT, failedWith } from './exit.js';
+import type { RunFlags } from './flags.js';
+import type { Stdio } from './global-flags.js';
+import { prepare, type Prepared } from './prepare.js';
+import { Session } from './session.js';
+
+/** `capdag check`. Of several machines it checks each, whatever it finds in the others. */
+export async function perform(
+  first: string,
+  words: string[],
+  flags: RunFlags,
+  stdio: Stdio,
+): Promise<number> {
+  const firstInput = words.findIndex((word) => !word.endsWith('.machine'));
+  const inputs = firstInput < 0 ? [] : words.slice(firstInput);
+  const machines = [first, ...words.slice(0, words.length - inputs.length)];
+  const session = new Session(flags, stdio, 'abort');
+  const { context, records, voice } = session;
+  return session.conduct(async () => {
+    let exit: number = EXIT.completed;
+    for (const machine of machines) {
+      try {
+        const prepared = await prepare(machine, inputs, context);
+        const { plan, file } = prepared;
+        records.write(planRecord(plan, file.path, file.loaded.source.text));
+        if (!flags.json && !flags.quiet) stdio.stdout.write(describe(prepared));
+      } catch (thrown) {
+        context.scope.throwIfCancelled();
+        const failure = toFailure(thrown);
+        voice.error(failure);
+        records.write(errorRecord(failure, failedWith(failure).exit));
+        exit = Math.max(exit, failedWith(failure).exit);
+      }
+    }
+    return { outcome: exit === EXIT.completed ? 'completed' : 'failed', exit };
+  });
+}
+
+function describe({ plan, file, host, inputs, updates, toFiles, naming }: Prepared): string {
+  const pathOf = (output: PlannedOutput): string => {
+    const path = naming.pathOf(output, output.perFile ? 'STEM' : undefined);
+    const numbered = `.${output.name}.0.`;
+    return layoutOf(output) === 'items' ? path.replace(numbered, `.${output.name}.INDEX.`) : path;
+  };
+  const lines = describePlan(plan, {
+    title: file.path ?? file.loaded.source.text,
+    servedBy: (step) => host.servedBy(step),
+    valueOf: ({ name }) => describeInput(inputs.find((input) => input.name === name)),
+    destinationOf: (output) => (toFiles ? pathOf(output) : 'stdout'),
+    isGiven: (step, option) => updates.some((each) => each.step === step && each.option === option),
+  });
+  return lines.map((line) => `${escapeControls(line)}\n`).join('');
+}
+
+function describeInput(input: BoundInput | undefined): string | undefined {
+  if (input === undefined) return undefined;
+  const { parts, lines } = input;
+  const values =
+    parts.length > 3 ? counted(parts.length, 'argument') : parts.map(describePart).join(', ');
+  return lines ? `the lines of ${values}` : values;
+}
+
+function describePart(part: Part): string {
+  switch (part.kind) {
+    case 'text':
+      return 'text';
+    case 'file':
+      return part.file.path;
+    case 'files':
+      return counted([...filesOf([part])].length, 'file');
+    case 'stream':
+      return part.source.name + (part.source.isFeed ? ' (live)' : '');
+    case 'list':
+      return `the files listed on ${part.source.name} (live)`;
+    case 'live':
+      return `${part.reference.urn.toString()} (live)`;
+  }
+}

@@ -1,0 +1,69 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+
+import type { GlobalFlags } from './global-flags.js';
+
+/** What `run` and `check` take. */
+export interface RunFlags extends GlobalFlags {
+  readonly input?: readonly string[];
+  readonly filesFrom?: string;
+  readonly null?: true;
+  readonly lines?: true;
+  readonly from?: string;
+  readonly live?: readonly string[];
+  readonly selector?: string;
+  readonly arg?: readonly string[];
+  readonly control?: string;
+  readonly output?: string;
+  readonly force?: true;
+  readonly keepIntermediates?: string;
+  readonly events?: string;
+  readonly jobs?: number;
+  readonly keepGoing?: true;
+  readonly devBin?: readonly string[];
+  readonly explain?: true;
+  readonly dryRun?: true;
+}
+
+export function addRunFlags(command: Command): Command {
+  return command
+    .optionsGroup('Inputs:')
+    .option('--input <name=value>', 'bind an input to text, @path or - (stdin)', each)
+    .option('--files-from <file>', 'read a list of paths from a file, or - (stdin)', once)
+    .option('-0, --null', 'NULs separate listed paths, and items on stdout')
+    .option('--lines', 'give stdin or the files as one sequence of lines')
+    .option('--from <type>', 'the type of the input, whatever its extension', once)
+    .option('--live <name=urn>', 'bind an input to a live source', each)
+    .option('--selector <json>', "a live source's settings and stop conditions", once)
+    .option('--arg <[step.]option=value>', 'set an argument; @path reads a file', each)
+    .option('--control <fifo>', 'take STEP.OPTION=VALUE lines during the run', once)
+    .optionsGroup('Results:')
+    .option('-o, --output <dir>', 'write results as files in this folder', once)
+    .option('--force', 'replace results that exist')
+    .option('--keep-intermediates <dir>', 'capture the values between chains', once)
+    .option('--events <file>', 'append events to a file as JSON Lines', once)
+    .optionsGroup('Running:')
+    .addOption(
+      new Option('-j, --jobs <n>', 'runs of each mapped step under way at once').argParser(
+        positive,
+      ),
+    )
+    .option('--keep-going', 'drop an item that fails, and carry on')
+    .option('--dev-bin <path>', 'use the caps of a cartridge program', each);
+}
+
+function each(value: string, earlier: string[] = []): string[] {
+  earlier.push(value);
+  return earlier;
+}
+
+/** A second list would silently stand in for the first, and an empty folder for the current one. */
+function once(value: string, earlier: string | undefined): string {
+  if (earlier !== undefined) throw new InvalidArgumentError('It can be given only once.');
+  if (value === '') throw new InvalidArgumentError('It cannot be empty.');
+  return value;
+}
+
+function positive(value: string): number {
+  if (/^0*[1-9]\d{0,8}$/.test(value)) return Number(value);
+  throw new InvalidArgumentError('It takes a whole number above 0.');
+}

@@ -1,0 +1,33 @@
+import { type Command, Option } from 'commander';
+
+import type { Outlet } from '../io/outlet.js';
+import type { Verbosity } from '../report/voice.js';
+
+export interface Stdio {
+  readonly stdout: Outlet;
+  readonly stderr: Outlet;
+}
+
+/** The flags that every command takes, before or after its name. */
+export interface GlobalFlags {
+  readonly json?: true;
+  readonly offline?: true;
+  readonly quiet?: true;
+  readonly verbose?: number;
+}
+
+export function addGlobalFlags(program: Command): void {
+  program
+    .option('--json', 'send events to stdout as JSON Lines, and results to files')
+    .option('--offline', 'use no network')
+    .addOption(
+      new Option('-q, --quiet', 'print only errors and tolerated failures').conflicts('verbose'),
+    )
+    .option('-v, --verbose', 'print what steps log; twice, debug logs and stack traces too', more);
+}
+
+const more = (_: string, count: number | undefined): number => (count ?? 0) + 1;
+
+export function verbosityOf({ quiet, verbose = 0 }: GlobalFlags): Verbosity {
+  return quiet ? -1 : (Math.min(verbose, 2) as Verbosity);
+}

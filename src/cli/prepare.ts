@@ -1,0 +1,101 @@
+import type { Emit } from '../events/events.js';
+import { type ArgumentUpdate, RunArgumentLedger } from '../execute/ledger.js';
+import { namesStdin } from '../io/byte-source.js';
+import { bindInputs } from '../io/inputs/bind.js';
+import type { BoundInput } from '../io/inputs/input.js';
+import type { Surroundings } from '../io/inputs/parts.js';
+import { type MachineFile, readMachine } from '../io/machine-file.js';
+import type { Outlet } from '../io/outlet.js';
+import { realPath } from '../io/paths.js';
+import { ResultNaming } from '../io/results/naming.js';
+import { suitsStdout } from '../io/results/to-stdout.js';
+import { planMachine } from '../plan/layout/plan-machine.js';
+import type { MachinePlan } from '../plan/plan.js';
+import { resolveMachine } from '../plan/resolve.js';
+import { Host } from '../project/host.js';
+import type { Scope } from '../stream/scope.js';
+import { parseSetting, updatesFor } from './arguments.js';
+import { requireFifo } from './control.js';
+import type { RunFlags } from './flags.js';
+import { inputRequest } from './input-request.js';
+
+/** What a command lends to the preparation of a run. */
+export interface Context {
+  readonly flags: RunFlags;
+  readonly stdout: Outlet;
+  readonly scope: Scope;
+  readonly onEvent: Emit;
+  /** The command closes the host, whatever happens next. */
+  readonly onHost: (host: Host) => void;
+}
+
+/** All that is decided before a run. `check` shows it, and `run` carries it out. */
+export interface Prepared {
+  readonly file: MachineFile;
+  readonly host: Host;
+  readonly plan: MachinePlan;
+  readonly inputs: readonly BoundInput[];
+  readonly updates: readonly ArgumentUpdate[];
+  readonly ledger: RunArgumentLedger;
+  readonly toFiles: boolean;
+  readonly naming: ResultNaming;
+  /** The files that the run reads besides its inputs. */
+  readonly alsoRead: readonly string[];
+  readonly around: Surroundings;
+}
+
+export async function prepare(
+  word: string,
+  words: readonly string[],
+  context: Context,
+): Promise<Prepared> {
+  const { flags, scope, onEvent } = context;
+  const settings = (flags.arg ?? []).map((written) => parseSetting(written, '--arg'));
+  const argumentFiles = settings.flatMap(({ value }) => ('path' in value ? [value.path] : []));
+  const request = inputRequest(words, flags, [word, ...argumentFiles].some(namesStdin));
+  if (flags.control !== undefined) requireFifo(flags.control);
+  const file = await readMachine(word, scope);
+
+  const [cartridges, offline] = [[...(flags.devBin ?? [])], flags.offline === true];
+  const host = await Host.open({ cartridges, offline, onEvent, signal: scope.toSignal() });
+  context.onHost(host);
+  const definitions = await host.definitionsFor(file.loaded);
+  let machine = resolveMachine(file.loaded, definitions);
+
+  const around = { scope, folder: host.folder, own: ownPaths(file, flags) };
+  const inputs = await bindInputs(machine, request, around);
+  const types = new Map(inputs.flatMap(({ name, type }) => (type ? [[name, type] as const] : [])));
+  if (types.size > 0) machine = resolveMachine(file.loaded, definitions, types);
+
+  const planWith = (resultsPerFile: boolean): MachinePlan =>
+    planMachine(machine, {
+      inputs: new Map(inputs.map(({ name, shape }) => [name, shape])),
+      poolsOf: host.poolsOf,
+      mapFailure: flags.keepGoing ? 'DropItem' : 'Fail',
+      captureIntermediates: flags.keepIntermediates !== undefined,
+      resultsPerFile,
+    });
+  const mayUseStdout = machine.outputs.length <= 1 && flags.output === undefined && !flags.json;
+  const flat = mayUseStdout ? planWith(false) : undefined;
+  const toFiles = !flat?.outputs.every((output) => suitsStdout(output, context.stdout));
+  const plan = toFiles ? planWith(true) : flat!;
+  const naming = new ResultNaming(plan, inputs, flags.output ?? '.', file.stem);
+  if (toFiles) naming.refuseFeedback();
+
+  const updates = await updatesFor(settings, machine, around);
+  const ledger = new RunArgumentLedger(plan, updates);
+  const alsoRead = [...file.files, ...argumentFiles, flags.filesFrom ?? '', flags.events ?? ''];
+  return { file, host, plan, inputs, updates, ledger, toFiles, naming, alsoRead, around };
+}
+
+/** What a folder or a glob must not give back as input: the machine, and all that the run writes. */
+function ownPaths({ files }: MachineFile, flags: RunFlags): Set<string> {
+  const written = [
+    flags.output,
+    flags.keepIntermediates,
+    flags.events,
+    '/dev/stdout',
+    '/dev/stderr',
+  ];
+  return new Set([...files, ...written.filter((path) => path !== undefined).map(realPath)]);
+}

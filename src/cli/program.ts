@@ -1,0 +1,53 @@
+import { Command, CommanderError } from 'commander';
+
+import manifest from '../../package.json' with { type: 'json' };
+import { escapeControls } from '../events/escape.js';
+import { Outlet } from '../io/outlet.js';
+import { EXIT } from './exit.js';
+import { addRunFlags, type RunFlags } from './flags.js';
+import { addGlobalFlags, type Stdio } from './global-flags.js';
+
+/** Runs one command line, and answers with its exit status. A command's code is loaded on demand. */
+export async function runProgram(argv: readonly string[]): Promise<number> {
+  const stdio: Stdio = { stdout: Outlet.stdout(), stderr: Outlet.stderr() };
+  let status = 0;
+  const program = new Command('capdag')
+    .description(manifest.description)
+    .version(manifest.version)
+    .exitOverride()
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({
+      writeOut: (text) => stdio.stdout.write(text),
+      writeErr: (text) => stdio.stderr.write(text.split('\n').map(escapeControls).join('\n')),
+    });
+  addGlobalFlags(program);
+
+  function addMachineCommand(name: 'run' | 'check', description: string): Command {
+    const command = program
+      .command(name)
+      .description(description)
+      .argument('<machine>', 'a .machine file, or notation in brackets')
+      .argument('[inputs...]', 'files, folders, globs, or - for stdin');
+    return addRunFlags(command).action(async (machine: string, inputs: string[]) => {
+      const flags = command.optsWithGlobals<RunFlags>();
+      const { perform } =
+        name === 'check' || flags.explain || flags.dryRun
+          ? await import('./check.js')
+          : await import('./run.js');
+      status = await perform(machine, inputs, flags, stdio);
+    });
+  }
+  addMachineCommand('run', 'run a machine')
+    .option('--explain', 'show the plan and run nothing, as `check` does')
+    .option('--dry-run', 'the same as --explain');
+  addMachineCommand('check', 'show what a run would do, and run nothing');
+
+  try {
+    await program.parseAsync(argv, { from: 'user' });
+  } catch (thrown) {
+    if (!(thrown instanceof CommanderError)) throw thrown;
+    status = thrown.exitCode === 0 ? EXIT.completed : EXIT.usage;
+    await Promise.all([stdio.stdout.flushed(), stdio.stderr.flushed()]);
+  }
+  return status;
+}

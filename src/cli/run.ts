@@ -1,0 +1,96 @@
+import { toFailure } from '../events/failure.js';
+import { executePlan } from '../execute/execute-plan.js';
+import type { InputValue, PipelineResult } from '../execute/options.js';
+import { requireAllBound } from '../io/inputs/bind.js';
+import { filesOf, onlyFile, sourcesOf } from '../io/inputs/input.js';
+import { openInput } from '../io/inputs/open.js';
+import { Results } from '../io/results/results.js';
+import { isLiveSource } from '../relay/activity.js';
+import { Scope, cancellation } from '../stream/scope.js';
+import { takeControl } from './control.js';
+import { EXIT } from './exit.js';
+import type { RunFlags } from './flags.js';
+import type { Stdio } from './global-flags.js';
+import { prepare, type Prepared } from './prepare.js';
+import { Session } from './session.js';
+
+/** `capdag run`. */
+export async function perform(
+  machine: string,
+  words: string[],
+  flags: RunFlags,
+  stdio: Stdio,
+): Promise<number> {
+  const session = new Session(flags, stdio, 'stop');
+  return session.conduct(async () => {
+    const prepared = await prepare(machine, words, session.context);
+    const { verdict } = await execute(prepared, session);
+    return { outcome: verdict, exit: EXIT[verdict] };
+  });
+}
+
+async function execute(prepared: Prepared, session: Session): Promise<PipelineResult> {
+  const { plan, host, inputs, ledger, around } = prepared;
+  const {
+    interrupts,
+    report,
+    context: { flags, stdout, scope },
+  } = session;
+  requireAllBound(plan.machine, inputs);
+  ledger.requireComplete();
+
+  const isPiped = sourcesOf(inputs.flatMap(({ parts }) => parts)).some(({ isFeed }) => isFeed);
+  const results = new Results({
+    ...prepared,
+    force: flags.force === true,
+    isLive:
+      isPiped ||
+      flags.live !== undefined ||
+      plan.machine.steps.some(({ cap }) => isLiveSource(cap)),
+    stdout,
+    terminator: flags.null ? '\0' : '\n',
+    unlisted: flags.json === true,
+    guard: host.reaper,
+    tell: report.tell,
+  });
+  session.atEnd(() => results.close());
+  await results.prepare(scope);
+  await host.prepare(plan);
+
+  const values = new Map<string, InputValue>();
+  for (const input of inputs) {
+    const value = await openInput(input, results.namerFor(input.name), around);
+    values.set(input.name, 'stop' in value ? interrupts.watch(value) : value);
+    if (input.parts.every((part) => part.kind === 'files') && filesOf(input.parts).next().done) {
+      report.tell({ type: 'note', message: `the input ${input.name} has no files` });
+    }
+  }
+  if (flags.control !== undefined) {
+    const control = new Scope(scope);
+    session.atEnd(() => control.cancel(cancellation('ABORTED', 'internal', 'the run has ended')));
+    control.spawn(
+      takeControl(flags.control, ledger, { ...around, scope: control }, report.tell).catch(
+        (thrown) => interrupts.fail(toFailure(thrown)),
+      ),
+    );
+  }
+
+  scope.throwIfCancelled();
+  report.begin({ plan, label: labelOf(prepared) });
+  interrupts.begin();
+  return executePlan(plan, host.runtime, {
+    inputs: values,
+    ledger,
+    writeOutput: results.write,
+    jobs: flags.jobs,
+    onEvent: report.tell,
+    feeds: interrupts.feeds,
+    signal: scope.toSignal(),
+    transientRoot: flags.keepIntermediates,
+  });
+}
+
+function labelOf({ inputs, file }: Prepared): string {
+  const only = inputs.length === 1 ? onlyFile(inputs[0]!) : undefined;
+  return only?.path ?? file.path ?? file.stem;
+}

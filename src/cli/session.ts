@@ -1,0 +1,116 @@
+import type { Verdict } from '../events/command-events.js';
+import { toFailure } from '../events/failure.js';
+import { Outlet } from '../io/outlet.js';
+import type { Host } from '../project/host.js';
+import { Records } from '../report/records.js';
+import { Report } from '../report/report.js';
+import { Voice } from '../report/voice.js';
+import { isCancellation } from '../stream/scope.js';
+import { ignore } from '../stream/waiting.js';
+import { exitFor, failedWith } from './exit.js';
+import type { RunFlags } from './flags.js';
+import { type Stdio, verbosityOf } from './global-flags.js';
+import { type FirstSignal, Interrupts } from './interrupts.js';
+import type { Context } from './prepare.js';
+
+/** Surrounds a command's work, so that it ends in one verdict and leaves nothing behind. */
+export class Session {
+  readonly report: Report;
+  readonly interrupts: Interrupts;
+  readonly context: Context;
+  readonly voice: Voice;
+  readonly records = new Records();
+  private readonly hosts: Host[] = [];
+  private readonly cleanups: (() => void)[] = [];
+
+  constructor(
+    private readonly flags: RunFlags,
+    private readonly stdio: Stdio,
+    firstSignal: FirstSignal,
+  ) {
+    const { stdout, stderr } = stdio;
+    this.voice = new Voice(stderr, verbosityOf(flags));
+    this.report = new Report(this.voice, stdout.isTerminal && !flags.json);
+    this.report.add(this.records);
+    this.interrupts = new Interrupts(this.report.tell, firstSignal);
+    stdout.onFailure = (failure) => this.interrupts.loseStdout(failure);
+    process.on('uncaughtException', (thrown) => this.interrupts.fail(toFailure(thrown)));
+    const onHost = (host: Host): void => void this.hosts.push(host);
+    this.context = {
+      flags,
+      stdout,
+      scope: this.interrupts.scope,
+      onEvent: this.report.tell,
+      onHost,
+    };
+  }
+
+  atEnd(cleanup: () => void): void {
+    this.cleanups.push(cleanup);
+  }
+
+  /** Answers with the exit status, once all that was written has left. */
+  async conduct(work: () => Promise<Verdict>): Promise<number> {
+    const { interrupts, stdio } = this;
+    const own = await this.patiently(this.attempt(work));
+    await this.cleanUp();
+
+    // An abort does not wait for a reader that has stopped reading.
+    await interrupts.scope.race(stdio.stdout.flushed()).catch(ignore);
+    const verdict = this.verdictAfter(own);
+    this.report.end(verdict);
+    const outlets = [stdio.stderr, ...this.records.outlets];
+    await this.patiently(Promise.all(outlets.map((outlet) => outlet.flushed())));
+    return verdict.exit;
+  }
+
+  /** Nothing if the work ended only because it was broken off. */
+  private async attempt(work: () => Promise<Verdict>): Promise<Verdict | undefined> {
+    try {
+      this.openRecords();
+      return await work();
+    } catch (thrown) {
+      const failure = toFailure(thrown);
+      return isCancellation(failure) && this.interrupts.abortedWith
+        ? undefined
+        : failedWith(failure);
+    }
+  }
+
+  private async cleanUp(): Promise<void> {
+    try {
+      for (const cleanup of this.cleanups) cleanup();
+      const closed = Promise.all(this.hosts.map((host) => host.close()));
+      if (await this.patiently(closed)) return;
+      for (const host of this.hosts) host.kill();
+      await closed;
+    } catch (thrown) {
+      this.interrupts.fail(toFailure(thrown, 'cannot clean up'));
+    }
+  }
+
+  private openRecords(): void {
+    const { json, events } = this.flags;
+    if (json) this.records.outlets.push(this.stdio.stdout);
+    if (events === undefined) return;
+    const file = Outlet.appendingTo(events);
+    file.onFailure = (failure) => this.interrupts.fail(failure);
+    this.records.outlets.push(file);
+  }
+
+  private verdictAfter(own: Verdict | undefined): Verdict {
+    const { abortedWith, stoppedBy } = this.interrupts;
+    if (own?.outcome === 'failed') return own;
+    const isCutShort =
+      own === undefined ||
+      abortedWith?.outcome === 'failed' ||
+      this.stdio.stdout.failure ||
+      this.stdio.stdout.backlog > 0;
+    if (isCutShort) return abortedWith!;
+    return stoppedBy ? { outcome: 'stopped', exit: exitFor(stoppedBy) } : own;
+  }
+
+  private async patiently<T>(work: Promise<T>): Promise<T | undefined> {
+    return Promise.race([work, this.interrupts.outOfPatience.then(() => undefined)]);
+  }
+}

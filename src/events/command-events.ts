@@ -1,0 +1,36 @@
+import type { Outcome, RunEvent, StopCounts } from './events.js';
+import type { Failure } from './failure.js';
+
+/** How a run of the command ended. */
+export interface Verdict {
+  readonly outcome: Outcome;
+  readonly exit: number;
+  /** Why it failed. */
+  readonly failure?: Failure;
+  /** Nobody reads its output any more, so there is nothing to say. */
+  readonly silent?: boolean;
+}
+
+/** What the command around the engine tells, beside the engine's own events. */
+export type CommandEvent =
+  | RunEvent
+  /** Some more items of an output have been written. */
+  | { readonly type: 'written'; readonly items: number }
+  | { readonly type: 'published'; readonly output: string; readonly path: string }
+  /** What had been recorded when the run broke off. */
+  | { readonly type: 'partial'; readonly path: string }
+  | { readonly type: 'note'; readonly message: string }
+  | {
+      readonly type: 'argument';
+      readonly step: string | undefined;
+      readonly option: string | undefined;
+      readonly outcome: string;
+      readonly failure?: Failure;
+    }
+  /** `early` is before the run has begun, which is then stopped as it does. */
+  | { readonly type: 'stopping'; readonly early: boolean }
+  | ({ readonly type: 'stopped_input' } & StopCounts)
+  | { readonly type: 'stop_failed'; readonly failure: Failure }
+  | { readonly type: 'aborting'; readonly graceSeconds: number };
+
+export type Tell = (event: CommandEvent) => void;

@@ -1,0 +1,105 @@
+import { constants, createReadStream, fstatSync, openSync, type Stats } from 'node:fs';
+import { Socket } from 'node:net';
+import type { Readable } from 'node:stream';
+import { isatty, ReadStream } from 'node:tty';
+
+import { type Failure, toFailure, usage } from '../events/failure.js';
+import type { Flow } from '../stream/flow.js';
+import type { Item } from '../stream/item.js';
+import type { Feed } from '../stream/live-feed.js';
+import { ReadableFeed } from '../stream/readable-feed.js';
+import type { Scope } from '../stream/scope.js';
+import type { SpoolFolder } from '../stream/spool-folder.js';
+import { materialize } from '../stream/value.js';
+import { lookAt, onDisk } from './paths.js';
+
+const PIECE_BYTES = 1 << 18;
+
+/** Bytes that are read once, front to back: stdin, a pipe, a device or a file. */
+export class ByteSource {
+  /** Nobody has promised that it ends. */
+  readonly isFeed: boolean;
+
+  private constructor(
+    readonly path: string,
+    private readonly stats: Stats,
+  ) {
+    this.isFeed = stats.isFIFO() || stats.isSocket() || (this.isStdin && isatty(0));
+  }
+
+  static at(path: string): ByteSource {
+    if (namesStdin(path)) return new ByteSource('-', fstatSync(0));
+    const stats = lookAt(path);
+    if (stats === undefined) throw noSuchFile(path);
+    if (stats.isDirectory()) throw usage(`${path} is a folder, where a file is needed`);
+    return new ByteSource(path, stats);
+  }
+
+  get isStdin(): boolean {
+    return this.path === '-';
+  }
+
+  /** A terminal or /dev/null is not taken for input unless the user says so. */
+  get isRedirected(): boolean {
+    return !this.stats.isCharacterDevice() && !this.stats.isDirectory();
+  }
+
+  get name(): string {
+    return this.isStdin ? 'stdin' : this.path;
+  }
+
+  open(): Flow | Feed {
+    const feed = new ReadableFeed(this.stream(), this.name);
+    if (this.isFeed) return feed;
+    const [read, close] = [feed.read.bind(feed), feed.close.bind(feed)];
+    return { isSequence: false, unbounded: false, read, close };
+  }
+
+  /** All of it, on disk if it is large. */
+  async readAll(scope: Scope, folder: SpoolFolder): Promise<Item> {
+    return this.use(scope, async (flow) => (await materialize(flow, folder)) as Item);
+  }
+
+  /** Lends it out until `reader` is done or `scope` is cancelled. */
+  async use<T>(scope: Scope, reader: (flow: Flow) => Promise<T>): Promise<T> {
+    const flow = this.open();
+    const forget = scope.onCancel(() => flow.close());
+    try {
+      const result = await reader(flow);
+      scope.throwIfCancelled();
+      return result;
+    } finally {
+      forget();
+      flow.close();
+    }
+  }
+
+  private stream(): Readable {
+    if (this.isStdin && this.isFeed) return process.stdin;
+    const fd = this.isStdin ? 0 : this.descriptor();
+    if (this.isFeed) return new Socket({ fd, readable: true, writable: false });
+    if (isatty(fd)) return new ReadStream(fd);
+    return createReadStream('', { fd, autoClose: !this.isStdin, highWaterMark: PIECE_BYTES });
+  }
+
+  private descriptor(): number {
+    try {
+      // Otherwise opening a FIFO waits for its writer, and Ctrl-C with it.
+      return openSync(onDisk(this.path), constants.O_RDONLY | constants.O_NONBLOCK);
+    } catch (thrown) {
+      throw toFailure(thrown, `cannot read ${this.path}`);
+    }
+  }
+}
+
+export function namesStdin(word: string): boolean {
+  return word === '-' || word === '/dev/stdin';
+}
+
+export function noSuchFile(path: string): Failure {
+  // Node has already replaced the bytes of an argument that is not UTF-8.
+  const hint = path.includes('\ufffd')
+    ? 'its name is not UTF-8: give its folder or a quoted glob, or list it with --files-from'
+    : undefined;
+  return usage(`there is no file ${path === '' ? 'with an empty name' : path}`, hint);
+}

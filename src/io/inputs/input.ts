@@ -1,0 +1,72 @@
+import type { MediaUrn } from '../../caps/media-urn.js';
+import type { InputShape } from '../../plan/plan.js';
+import type { LiveReference } from '../../stream/live-selector.js';
+import type { ByteSource } from '../byte-source.js';
+
+export interface InputFile {
+  /** As the user would write it. */
+  readonly path: string;
+  /** Its path below the folder typed, which its results keep. */
+  readonly name: string;
+}
+
+/** What one word on the command line stands for. */
+export type Part =
+  | { readonly kind: 'text'; readonly text: string }
+  | { readonly kind: 'file'; readonly file: InputFile }
+  /** A folder, a glob or a list on disk. It can be gone through any number of times. */
+  | {
+      readonly kind: 'files';
+      readonly files: Iterable<InputFile>;
+      /** Whether the same word would stand for this real path too, if it existed. */
+      readonly covers?: (path: string) => boolean;
+    }
+  /** Stdin, or a path that is no regular file. */
+  | { readonly kind: 'stream'; readonly source: ByteSource; readonly file: InputFile }
+  /** A list of paths that is still being written. */
+  | { readonly kind: 'list'; readonly source: ByteSource; readonly nul: boolean }
+  | { readonly kind: 'live'; readonly reference: LiveReference };
+
+/** An input of the machine, with all that the command line gives it. */
+export interface BoundInput {
+  readonly name: string;
+  readonly parts: readonly Part[];
+  /** It is read as one sequence of lines. */
+  readonly lines: boolean;
+  readonly shape: InputShape;
+  /** What its values are, if that says more than the input's own type. */
+  readonly type: MediaUrn | undefined;
+  /** Refuses a file of a list that turns out not to fit. */
+  readonly checkType: (path: string) => Promise<void>;
+}
+
+/** The files that are known before the run. */
+export function* filesOf(parts: readonly Part[]): Generator<InputFile> {
+  for (const part of parts) {
+    if (part.kind === 'files') yield* part.files;
+    else if (part.kind === 'file' || part.kind === 'stream') yield part.file;
+  }
+}
+
+export function sourcesOf(parts: readonly Part[]): ByteSource[] {
+  return parts.flatMap((part) => ('source' in part ? [part.source] : []));
+}
+
+/** The file that is all of an input. */
+export function onlyFile({ parts }: BoundInput): InputFile | undefined {
+  const [part, other] = parts;
+  if (other !== undefined) return undefined;
+  if (part?.kind === 'file') return part.file;
+  return part?.kind === 'stream' && !/^(-$|\/dev\/|\/proc\/)/.test(part.file.path)
+    ? part.file
+    : undefined;
+}
+
+export function shapeOf(parts: readonly Part[], lines: boolean): InputShape {
+  const kinds = new Set(parts.map(({ kind }) => kind));
+  if (kinds.has('live')) return { sequence: true, live: true, reference: true };
+  if (lines) return { sequence: true, live: true };
+  const sequence = parts.length > 1 || kinds.has('files') || kinds.has('list');
+  const live = kinds.has('stream') || kinds.has('list');
+  return { sequence, live, files: sequence && !kinds.has('text') };
+}

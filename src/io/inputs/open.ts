@@ -1,0 +1,139 @@
+import { basename } from 'node:path';
+
+import type { InputValue } from '../../execute/options.js';
+import { Stored } from '../../stream/disk.js';
+import type { Flow } from '../../stream/flow.js';
+import { type Content, Item, type Source } from '../../stream/item.js';
+import { linesOf } from '../../stream/lines.js';
+import type { Feed } from '../../stream/live-feed.js';
+import { flowOf, materialize, type Value, valueBuilder } from '../../stream/value.js';
+import { Breather } from '../breather.js';
+import type { ByteSource } from '../byte-source.js';
+import { onDisk } from '../paths.js';
+import type { BoundInput, InputFile, Part } from './input.js';
+import { namedFile, type Surroundings } from './parts.js';
+import { PathSplitter } from './path-list.js';
+
+/** Names the results of an input's files. */
+export interface SourceNamer {
+  sourceOf(file: InputFile): Source;
+  /** Takes in a file that was not known before the run, or refuses it. */
+  admit(file: InputFile): void;
+}
+
+const BATCH_ITEMS = 1024;
+
+/** The value that the executor is given. No file is opened before its turn. */
+export async function openInput(
+  input: BoundInput,
+  namer: SourceNamer,
+  around: Surroundings,
+): Promise<InputValue> {
+  const [first, second] = input.parts;
+  if (first?.kind === 'live') return first.reference;
+  const arrivals = new Arrivals(input, namer, around);
+  let value: Value;
+  if (first?.kind === 'stream' && second === undefined) value = first.source.open();
+  else if (input.parts.some((part) => 'source' in part)) value = arrivals.asFlow();
+  else if (input.shape.sequence) value = await arrivals.asSequence();
+  else value = (await arrivals.batches().next()).value![0]!;
+  if (!input.lines) return value;
+  const feed = value as Partial<Feed>;
+  return Object.assign(linesOf(flowOf(value)), feed.stop && { stop: feed.stop.bind(feed) });
+}
+
+/** The items of an input's parts, in order. */
+class Arrivals {
+  private count = 0;
+  private state: 'open' | 'stopped' | 'closed' = 'open';
+  private reading: (Flow & Partial<Feed>) | undefined;
+
+  constructor(
+    private readonly input: BoundInput,
+    private readonly namer: SourceNamer,
+    private readonly around: Surroundings,
+  ) {}
+
+  async asSequence(): Promise<Value> {
+    const builder = valueBuilder(true, this.around.folder);
+    const breather = new Breather();
+    for await (const items of this.batches()) {
+      builder.add(items);
+      if (breather.due) await breather.rest();
+      this.around.scope.throwIfCancelled();
+    }
+    return builder.finish();
+  }
+
+  asFlow(): Flow | Feed {
+    const batches = this.batches();
+    const unbounded = this.input.parts.some((part) => 'source' in part && part.source.isFeed);
+    const read = async (): Promise<Item[] | undefined> => {
+      const { value } = await batches.next();
+      return this.state === 'closed' ? undefined : value;
+    };
+    const close = (): void => {
+      this.state = 'closed';
+      this.reading?.close();
+    };
+    const stop = (): void => {
+      if (this.state === 'open') this.state = 'stopped';
+      this.reading?.stop?.();
+    };
+    return { isSequence: true, unbounded, read, close, ...(unbounded && { stop }) };
+  }
+
+  async *batches(): AsyncGenerator<Item[], undefined> {
+    for (const part of this.input.parts) {
+      if (this.state !== 'open') return;
+      for await (const items of this.itemsOf(part)) if (items.length > 0) yield items;
+    }
+  }
+
+  private async *itemsOf(part: Part): AsyncGenerator<Item[]> {
+    if (part.kind === 'text') yield [new Item(part.text, this.count++)];
+    else if (part.kind === 'file') yield [this.fileItem(part.file)];
+    else if (part.kind === 'list') yield* this.listed(part.source, part.nul);
+    else if (part.kind === 'stream') {
+      const whole = await materialize((this.reading = part.source.open()), this.around.folder);
+      yield [this.fileItem(part.file, (whole as Item).content)];
+    } else if (part.kind === 'files') {
+      let items: Item[] = [];
+      for (const file of part.files) {
+        if (items.push(this.fileItem(file)) < BATCH_ITEMS) continue;
+        yield items;
+        items = [];
+      }
+      yield items;
+    }
+  }
+
+  private async *listed(source: ByteSource, nul: boolean): AsyncGenerator<Item[]> {
+    const splitter = new PathSplitter(source.name, nul);
+    const list = (this.reading = source.open());
+    for (let pieces; (pieces = await list.read());) {
+      yield* this.admitted(pieces.flatMap((piece) => splitter.push(piece.bytes())));
+    }
+    // After a stop, the last path may be only the start of one.
+    if (this.state === 'open') yield* this.admitted(splitter.end());
+  }
+
+  private async *admitted(paths: readonly string[]): AsyncGenerator<Item[]> {
+    const items: Item[] = [];
+    try {
+      for (const file of paths.map(namedFile)) {
+        await this.input.checkType(file.path);
+        this.namer.admit(file);
+        items.push(this.fileItem(file));
+      }
+    } finally {
+      // The files before one that is refused are still due.
+      yield items;
+    }
+  }
+
+  private fileItem(file: InputFile, content: Content = Stored.at(onDisk(file.path))): Item {
+    const filename = basename(file.name).toWellFormed();
+    return new Item(content, this.count++, this.namer.sourceOf(file), { filename });
+  }
+}

@@ -1,0 +1,86 @@
+import { readFileSync, statSync } from 'node:fs';
+import { dirname, isAbsolute, join, parse } from 'node:path';
+
+import { Failure, type SourceText, usage } from '../events/failure.js';
+import { LIMITS } from '../notation/limits.js';
+import { type LoadedMachine, loadMachine, type MachineLoader } from '../plan/load.js';
+import { drain } from '../stream/flow.js';
+import type { Scope } from '../stream/scope.js';
+import { utf16Of } from './byte-order-mark.js';
+import { ByteSource } from './byte-source.js';
+import { lookAt, realPath } from './paths.js';
+
+/** No character takes more than three bytes for each of its UTF-16 units. */
+const MAX_BYTES = 3 * LIMITS['characters in a machine'];
+
+export interface MachineFile {
+  readonly loaded: LoadedMachine;
+  /** As the user gave it; nothing for inline notation. */
+  readonly path: string | undefined;
+  /** What results are named after, if not after an input. */
+  readonly stem: string;
+  /** The real paths of the machine and of all that it includes. */
+  readonly files: readonly string[];
+}
+
+/** Reads the machine that a word on the command line names, or is. */
+export async function readMachine(word: string, scope: Scope): Promise<MachineFile> {
+  const files: string[] = [];
+  const loader: MachineLoader = (reference, from) => {
+    const path = isAbsolute(reference) ? reference : join(dirname(from.name), reference);
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats?.isFile()) throw usage(`there is no file ${path}`);
+    checkSize(path, stats.size);
+    files.push(realPath(path));
+    return { id: realPath(path), source: decode(path, readFileSync(path)) };
+  };
+  const exists = lookAt(word) !== undefined;
+  if (!exists && word.trimStart().startsWith('[')) {
+    const loaded = loadMachine({ name: '<inline>', text: word }, loader);
+    return { loaded, path: undefined, stem: loaded.wirings[0]!.step.text, files };
+  }
+  if (!exists && word.includes('->')) {
+    throw usage(`there is no file ${word}`, `put inline notation in brackets: '[${word}]'`);
+  }
+  const source = decode(word, await readBytes(word, scope));
+  files.push(realPath(word));
+  return {
+    loaded: loadMachine(source, loader, files[0]),
+    path: word,
+    stem: parse(word).name,
+    files,
+  };
+}
+
+async function readBytes(path: string, scope: Scope): Promise<Buffer> {
+  const stats = lookAt(path);
+  if (stats?.isFile() && stats.size <= MAX_BYTES) return readFileSync(path);
+  const pieces: Buffer[] = [];
+  let size = 0;
+  await ByteSource.at(path).use(scope, (flow) =>
+    drain(flow, (items) => {
+      for (const item of items) {
+        pieces.push(item.bytes());
+        checkSize(path, (size += item.roughSize));
+      }
+    }),
+  );
+  return Buffer.concat(pieces);
+}
+
+function checkSize(path: string, size: number): void {
+  if (size <= MAX_BYTES) return;
+  const message = `${path} is too large for a machine: more than ${MAX_BYTES >> 20} MiB`;
+  throw new Failure({ kind: 'LimitExceeded', message, hint: FIRST_WORD });
+}
+
+const FIRST_WORD = 'the machine comes first, then its inputs';
+
+function decode(name: string, bytes: Buffer): SourceText {
+  try {
+    return { name, text: new TextDecoder(utf16Of(bytes), { fatal: true }).decode(bytes) };
+  } catch {
+    const hint = name.endsWith('.machine') ? 'save it as UTF-8' : FIRST_WORD;
+    throw new Failure({ kind: 'InvalidEncoding', message: `${name} is not UTF-8 text`, hint });
+  }
+}

@@ -1,0 +1,44 @@
+import { Stored } from '../../stream/disk.js';
+import type { Item } from '../../stream/item.js';
+import { joinContents } from '../../stream/pack.js';
+
+export type Terminator = '\n' | '\0';
+
+const LF = 10;
+
+/**
+ * A batch as few pieces of bytes. With a terminator, each item is followed by it; one that ends in
+ * a newline gets no second.
+ */
+export function* encode(items: readonly Item[], terminator?: Terminator): Generator<Buffer> {
+  const only = items.length === 1 ? items[0] : undefined;
+  if (only && terminator === undefined) {
+    yield* only.pieces();
+    return;
+  }
+  let small: (string | Buffer)[] = [];
+  let text = '';
+  for (const item of items) {
+    const { content } = item;
+    let last: number | undefined;
+    if (typeof content === 'string') {
+      text += content;
+      last = content.charCodeAt(content.length - 1);
+    } else if (content instanceof Stored) {
+      if (text !== '' || small.length > 0) yield joinContents([...small, text]).bytes;
+      [small, text] = [[], ''];
+      for (const piece of item.pieces()) {
+        last = piece.at(-1) ?? last;
+        yield piece;
+      }
+    } else {
+      if (text !== '') small.push(text === '\n' ? NEWLINE : text);
+      small.push(content);
+      [text, last] = ['', content[content.length - 1]];
+    }
+    if (terminator === '\0' || (terminator === '\n' && last !== LF)) text += terminator;
+  }
+  yield small.length === 0 ? Buffer.from(text) : joinContents([...small, text]).bytes;
+}
+
+const NEWLINE = Buffer.of(LF);

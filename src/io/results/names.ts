@@ -1,0 +1,45 @@
+import type { MediaUrn } from '../../caps/media-urn.js';
+import type { PlannedOutput } from '../../plan/plan.js';
+import type { Place } from '../../stream/item.js';
+
+/** How a delivery is laid out in files: as it is, an item a line, or a file for each item. */
+export type Layout = 'value' | 'lines' | 'items';
+
+export function isText(type: MediaUrn): boolean {
+  return type.has('enc');
+}
+
+export function layoutOf({ isSequence, type }: PlannedOutput): Layout {
+  if (!isSequence) return 'value';
+  return isText(type) && !type.has('ext') ? 'lines' : 'items';
+}
+
+/** `STEM.OUTPUT.EXT`, or `STEM.OUTPUT.INDEX.EXT` for a file that holds one item of many. */
+export function resultName(stem: string, output: PlannedOutput, index = 0): string {
+  const layout = layoutOf(output);
+  const extension = extensionOf(output.type);
+  const name = `${stem}.${output.name}`;
+  if (layout === 'items') return `${name}.${index}.${extension}`;
+  return `${name}.${layout === 'lines' && extension === 'json' ? 'jsonl' : extension}`;
+}
+
+function extensionOf(type: MediaUrn): string {
+  // A cartridge declares the type, and must not steer a result into another folder with it.
+  const tags = [type.value('ext'), type.value('fmt')];
+  return tags.find((tag) => tag && /^[\w.+-]+$/.test(tag)) ?? (isText(type) ? 'txt' : 'bin');
+}
+
+/** Numbers the items of one delivery from 0, with a gap for each that was dropped. */
+export class ItemCounter {
+  private index = -1;
+  private last: readonly number[] = [];
+
+  next(place: Place): number {
+    if (typeof place === 'number') return (this.index = place);
+    const sameRun =
+      this.last.length > 0 && place.slice(0, -1).every((at, level) => at === this.last[level]);
+    this.index += Math.max(1, (place.at(-1) ?? 0) - (sameRun ? this.last.at(-1)! : -1));
+    this.last = place;
+    return this.index;
+  }
+}

@@ -1,0 +1,115 @@
+import { linkSync, lstatSync, renameSync, type Stats, unlinkSync } from 'node:fs';
+import { dirname, join, basename } from 'node:path';
+
+import { Failure, toFailure } from '../../events/failure.js';
+import { onDisk, realPath } from '../paths.js';
+import type { InputFiles } from './input-files.js';
+import type { Staging } from './staging.js';
+
+/** Puts whole files under their names, and sees to it that nothing is lost by that. */
+export class Publisher {
+  /** The real path of each result, with that of a copy of what it replaced, if one is kept. */
+  private readonly published = new Map<string, string | undefined>();
+
+  constructor(
+    private readonly staging: Staging,
+    private readonly inputs: InputFiles,
+    private readonly force: boolean,
+    /** A list is still naming inputs, and might name a file after a result has replaced it. */
+    private readonly inputsArrive: boolean,
+  ) {}
+
+  /** Throws unless a result may take this name. Says whether it would replace something. */
+  check(path: string): boolean {
+    const entry = writing(path, () => entryAt(path));
+    if (entry === undefined) return false;
+    const obstacle = this.obstacle(path, entry);
+    if (obstacle) throw obstacle;
+    return true;
+  }
+
+  /** Whether `check` would pass. */
+  mayWrite(path: string): boolean {
+    const entry = entryAt(path);
+    return entry === undefined || this.obstacle(path, entry) === undefined;
+  }
+
+  publish(draft: string, path: string): void {
+    writing(path, () => {
+      const replaced = this.linked(draft, path) ? undefined : this.moveOver(draft, path);
+      if (this.force || this.inputsArrive) this.published.set(keyOf(path), replaced);
+    });
+  }
+
+  /** Notes an input that a list names during the run. If a result has taken its place, undoes that. */
+  admit(path: string): void {
+    if (!this.published.has(realPath(path))) return this.force ? this.inputs.add(path) : undefined;
+    const replaced = this.published.get(realPath(path));
+    if (replaced !== undefined) renameSync(onDisk(replaced), onDisk(realPath(path)));
+    throw clash(`${path} is listed as an input, and is also a result of this run`);
+  }
+
+  /** Unlike a rename, a link fails if the name is taken, even by a file made a moment ago. */
+  private linked(draft: string, path: string): boolean {
+    try {
+      linkSync(onDisk(draft), onDisk(path));
+    } catch {
+      // The name is taken, or this file system has no links.
+      return false;
+    }
+    unlinkSync(onDisk(draft));
+    return true;
+  }
+
+  private moveOver(draft: string, path: string): string | undefined {
+    const copy = this.check(path) && this.inputsArrive ? this.staging.pathFor(path) : undefined;
+    if (copy !== undefined) keepAside(path, copy);
+    renameSync(onDisk(draft), onDisk(path));
+    return copy;
+  }
+
+  private obstacle(path: string, entry: Stats): Failure | undefined {
+    if (entry.isDirectory()) return clash(`the result ${path} would replace a folder`);
+    if (this.published.has(keyOf(path))) return clash(`two results are both named ${path}`);
+    if (this.inputs.includes(entry)) return clash(`the result ${path} would replace an input`);
+    if (this.force) return undefined;
+    const hint = 'pass --force to replace it, or choose another folder with -o';
+    return new Failure({ kind: 'ResultExists', message: `${path} already exists`, hint });
+  }
+}
+
+function keepAside(path: string, copy: string): void {
+  try {
+    linkSync(onDisk(path), onDisk(copy));
+  } catch {
+    renameSync(onDisk(path), onDisk(copy));
+  }
+}
+
+function entryAt(path: string): Stats | undefined {
+  return lstatSync(onDisk(path), { throwIfNoEntry: false });
+}
+
+function keyOf(path: string): string {
+  return join(realPath(dirname(path)), basename(path));
+}
+
+function clash(message: string): Failure {
+  return new Failure({ kind: 'ResultNameClash', message, hint: 'choose another folder with -o' });
+}
+
+export function writing<T>(path: string, action: () => T): T {
+  try {
+    return action();
+  } catch (thrown) {
+    if (thrown instanceof Failure) throw thrown;
+    const failure = toFailure(thrown, `cannot write ${path}`);
+    const remedy = failure.class === 'resource' ? 'make room there, or choose' : 'choose';
+    // The system's message goes on to name the draft, which the user never sees.
+    const message = failure.message.replace(
+      /, (open|write|mkdir|mkdtemp|lstat|rename)( '.*)?$/s,
+      '',
+    );
+    throw failure.with({ message, hint: `${remedy} another folder with -o` });
+  }
+}

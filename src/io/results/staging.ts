@@ -1,0 +1,37 @@
+import { mkdtempSync, rmSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+
+import type { FolderGuard } from '../../stream/spool-folder.js';
+import { makeFolder, onDisk, pathFrom } from '../paths.js';
+
+/**
+ * Where results lie until they are whole: one hidden folder on each file system, so that a result
+ * can be moved into place in one step, and a killed run needs only that folder removed.
+ */
+export class Staging {
+  private readonly byDevice = new Map<number, { path: string; unguard: () => void }>();
+  private count = 0;
+
+  constructor(private readonly guard: FolderGuard) {}
+
+  /** A path that nothing else uses, from which `target` can be reached. Makes `target`'s folder. */
+  pathFor(target: string): string {
+    const folder = dirname(target);
+    makeFolder(folder);
+    const { dev } = statSync(onDisk(folder));
+    let stage = this.byDevice.get(dev);
+    if (stage === undefined) {
+      const path = pathFrom(mkdtempSync(onDisk(resolve(folder, '.capdag-')) as string, 'buffer'));
+      this.byDevice.set(dev, (stage = { path, unguard: this.guard.removeIfKilled(path) }));
+    }
+    return join(stage.path, String(this.count++));
+  }
+
+  remove(): void {
+    for (const { path, unguard } of this.byDevice.values()) {
+      rmSync(onDisk(path), { recursive: true, force: true });
+      unguard();
+    }
+    this.byDevice.clear();
+  }
+}

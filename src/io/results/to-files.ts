@@ -1,0 +1,113 @@
+import { resolve } from 'node:path';
+
+import type { Tell } from '../../events/command-events.js';
+import { escapeControls } from '../../events/escape.js';
+import type { TerminalOutput } from '../../execute/terminal-output.js';
+import type { Item } from '../../stream/item.js';
+import type { Outlet } from '../outlet.js';
+import { onDisk } from '../paths.js';
+import { Draft } from './draft.js';
+import { encode, type Terminator } from './encode.js';
+import { ItemCounter, layoutOf } from './names.js';
+import { Pace } from './pace.js';
+import type { Publisher } from './publisher.js';
+import type { Staging } from './staging.js';
+
+export interface FileWriterOptions {
+  readonly stdout: Outlet;
+  /** What ends each path on stdout; nothing if they are not listed. */
+  readonly listWith: Terminator | undefined;
+  /** The run has a live feed, so what it writes cannot be made again. */
+  readonly isLive: boolean;
+  readonly tell: Tell;
+}
+
+/** Writes deliveries to files, and lists each on stdout once it is whole. */
+export class FileWriter {
+  private readonly drafts = new Set<Draft>();
+  private readonly pace: Pace;
+
+  constructor(
+    private readonly staging: Staging,
+    private readonly publisher: Publisher,
+    private readonly options: FileWriterOptions,
+  ) {
+    this.pace = new Pace(options.stdout);
+  }
+
+  /** Takes a delivery whose first batch has been read. `pathOf` names the file for an index. */
+  async write(
+    delivery: TerminalOutput,
+    first: readonly Item[] | undefined,
+    pathOf: (index?: number) => string,
+  ): Promise<void> {
+    const { tell, isLive } = this.options;
+    const layout = layoutOf(delivery.output);
+    if (layout === 'items') {
+      const counter = new ItemCounter();
+      for (let items = first; items; items = await delivery.nextBatch()) {
+        for (const item of items) {
+          const path = pathOf(counter.next(item.place));
+          await this.inFile(delivery, path, false, (draft) => this.pour(delivery, draft, [item]));
+          tell({ type: 'written', items: 1 });
+        }
+      }
+      return;
+    }
+    await this.inFile(delivery, pathOf(), isLive && !delivery.output.perFile, async (draft) => {
+      for (let items = first; items; items = await delivery.nextBatch()) {
+        await this.pour(delivery, draft, items, layout === 'lines' ? '\n' : undefined);
+        if (layout === 'lines') tell({ type: 'written', items: items.length });
+      }
+    });
+    if (layout === 'value') tell({ type: 'written', items: 1 });
+  }
+
+  /** For a run that ends without waiting for its writers. */
+  abandonAll(): void {
+    for (const draft of this.drafts) this.abandon(draft);
+  }
+
+  private async inFile(
+    delivery: TerminalOutput,
+    path: string,
+    isRecording: boolean,
+    fill: (draft: Draft) => Promise<void>,
+  ): Promise<void> {
+    const draft = new Draft(path, isRecording, this.staging, this.publisher);
+    this.drafts.add(draft);
+    try {
+      await fill(draft);
+      draft.publish();
+    } finally {
+      this.abandon(draft);
+    }
+    this.options.tell({ type: 'published', output: delivery.output.name, path });
+    this.list(resolve(path));
+    if (this.pace.due) await this.pace.wait(delivery);
+  }
+
+  private async pour(
+    delivery: TerminalOutput,
+    draft: Draft,
+    items: readonly Item[],
+    terminator?: Terminator,
+  ): Promise<void> {
+    for (const bytes of encode(items, terminator)) {
+      draft.write(bytes);
+      if (this.pace.due) await this.pace.wait(delivery);
+    }
+  }
+
+  private abandon(draft: Draft): void {
+    this.drafts.delete(draft);
+    const path = draft.abandon();
+    if (path !== undefined) this.options.tell({ type: 'partial', path });
+  }
+
+  private list(path: string): void {
+    const { stdout, listWith } = this.options;
+    if (listWith === undefined) return;
+    stdout.write(stdout.isTerminal ? `${escapeControls(path)}\n` : onDisk(path + listWith));
+  }
+}

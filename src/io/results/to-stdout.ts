@@ -1,0 +1,78 @@
+import { isUtf8 } from 'node:buffer';
+import { StringDecoder } from 'node:string_decoder';
+
+import type { MediaUrn } from '../../caps/media-urn.js';
+import type { Tell } from '../../events/command-events.js';
+import { escapeControls } from '../../events/escape.js';
+import type { TerminalOutput } from '../../execute/terminal-output.js';
+import type { PlannedOutput } from '../../plan/plan.js';
+import type { Item } from '../../stream/item.js';
+import type { Outlet } from '../outlet.js';
+import { encode, type Terminator } from './encode.js';
+import { isText } from './names.js';
+import { Pace } from './pace.js';
+
+/** Whether an output that is the machine's only one can go to stdout. */
+export function suitsStdout({ type, isSequence }: PlannedOutput, stdout: Outlet): boolean {
+  if (isText(type)) return true;
+  return !isSequence && !(stdout.isTerminal && type.has('ext'));
+}
+
+/** Whether a value that starts so would garble a terminal. */
+export function looksBinary(first: Item, type: MediaUrn): boolean {
+  const [start = Buffer.alloc(0)] = first.pieces();
+  if (start.includes(0)) return true;
+  // The piece may end inside a character.
+  const cuts = [0, 1, 2, 3].filter((cut) => cut === 0 || start.length > 16);
+  return !isText(type) && !cuts.some((cut) => isUtf8(start.subarray(0, start.length - cut)));
+}
+
+/** Writes a delivery, whose first batch has been read, as it comes. */
+export async function writeToStdout(
+  delivery: TerminalOutput,
+  first: readonly Item[] | undefined,
+  { stdout, terminator, tell }: { stdout: Outlet; terminator: Terminator; tell: Tell },
+): Promise<void> {
+  const { isSequence } = delivery.output;
+  const screen = stdout.isTerminal ? new Screen(stdout) : undefined;
+  const pace = new Pace(stdout);
+  try {
+    for (let items = first; items; items = await delivery.nextBatch()) {
+      for (const bytes of encode(items, isSequence ? (screen ? '\n' : terminator) : undefined)) {
+        (screen ?? stdout).write(bytes);
+        if (pace.due) await pace.wait(delivery);
+      }
+      if (isSequence) tell({ type: 'written', items: items.length });
+    }
+    if (!isSequence) tell({ type: 'written', items: 1 });
+  } finally {
+    screen?.end();
+  }
+}
+
+/** Shows bytes as text that cannot steer the terminal, and leaves the cursor at a line's start. */
+class Screen {
+  private readonly decoder = new StringDecoder();
+  /** A CR that may turn out to be half of a line end. */
+  private held = '';
+  private midLine = false;
+
+  constructor(private readonly terminal: Outlet) {}
+
+  write(bytes: Buffer): void {
+    const text = this.held + this.decoder.write(bytes);
+    this.held = text.endsWith('\r') ? '\r' : '';
+    this.show(text.slice(0, text.length - this.held.length));
+  }
+
+  end(): void {
+    this.show(this.decoder.end());
+    if (this.midLine) this.terminal.write('\n');
+  }
+
+  private show(text: string): void {
+    if (text === '') return;
+    this.midLine = !text.endsWith('\n');
+    this.terminal.write(text.split(/\r?\n/).map(escapeControls).join('\n'));
+  }
+}

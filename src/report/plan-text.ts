@@ -1,0 +1,135 @@
+import { binds } from '../execute/ledger.js';
+import type { Step } from '../plan/machine.js';
+import type {
+  Boundary,
+  MachinePlan,
+  PlannedInput,
+  PlannedOutput,
+  PlannedStep,
+  Read,
+  ScopePlan,
+  Unit,
+} from '../plan/plan.js';
+import { foldAdvice } from './folds.js';
+import { iteratedBy } from './plan-walk.js';
+import { indented } from './words.js';
+
+/** What `check` knows beyond the plan. */
+export interface PlanFacts {
+  readonly title: string;
+  servedBy(step: Step): string;
+  /** What the command line gives an input, if anything. */
+  valueOf(input: PlannedInput): string | undefined;
+  destinationOf(output: PlannedOutput): string;
+  isGiven(step: Step, option: string): boolean;
+}
+
+const BOUNDARIES: Readonly<Record<Boundary, string>> = {
+  'no output': 'it has no output',
+  'output of the machine': 'it gives an output of the machine',
+  'several readers': 'several steps read its output',
+  'not the main output': 'what is read is not its main output',
+  'read in another scope': 'its output is read across the edge of a map',
+  'optional output': 'its output may be absent',
+  policy: 'it or its reader has a policy',
+  'reader has other inputs': 'its reader waits for other nodes too',
+  gathered: 'its output is gathered with others',
+  'reader needs the whole': 'its reader needs the whole value',
+  'shared pool': 'its reader shares a bounded pool with it',
+  'built-in reader': 'its reader is built in',
+};
+
+/** A plan in the user's own names, as lines that are yet to be escaped. */
+export function describePlan(plan: MachinePlan, facts: PlanFacts): string[] {
+  const typeOf = (node: string): string => plan.machine.nodes.get(node)!.type.toString();
+
+  function describeScope({ units }: ScopePlan): string[] {
+    return units.flatMap(describeUnit);
+  }
+
+  function describeUnit(unit: Unit): string[] {
+    switch (unit.kind) {
+      case 'chain': {
+        const end = `ends because ${BOUNDARIES[unit.boundary]}`;
+        const steps = unit.steps.flatMap((each) => describeStep(each, facts.servedBy(each.step)));
+        return ['chain', ...indented([...steps, end])];
+      }
+      case 'forward':
+        return describeStep(unit, 'capdag itself');
+      case 'map': {
+        const live = unit.sources.flat().some((read: Read) => read.live) ? ', as it comes' : '';
+        const head = `map over each item of ${iteratedBy(unit).join(' with ')}${live}`;
+        return [head, ...indented(describeScope(unit.body))];
+      }
+      default:
+        return [];
+    }
+  }
+
+  function describeStep({ step }: PlannedStep, server: string): string[] {
+    const open = openArguments(step)
+      .filter(({ name }) => !facts.isGiven(step, name))
+      .map(({ name, required, defaultText }) =>
+        required && defaultText === undefined ? `${name} (required)` : name,
+      );
+    return [
+      wiringOf(step),
+      ...indented([
+        ...step.targets.map(
+          ({ node, output }) =>
+            `${node}: ${output.isSequence ? 'a sequence of ' : ''}${typeOf(node)}`,
+        ),
+        ...(open.length > 0 ? [`open to --arg: ${open.join(', ')}`] : []),
+        `served by ${server}`,
+      ]),
+    ];
+  }
+
+  const inputs = plan.inputs.map((input) => {
+    const value = facts.valueOf(input);
+    return `${input.name}: ${input.sequence ? 'a sequence of ' : ''}${input.type.toString()}${value ? `, from ${value}` : ''}`;
+  });
+  const outputs = plan.outputs.map((output) => {
+    const what = `${output.isSequence ? 'a sequence of ' : ''}${output.type.toString()}`;
+    return `${output.name}: ${what}${output.perFile ? ' for each file' : ''}, to ${facts.destinationOf(output)}`;
+  });
+  const section = (name: string, lines: string[]): string[] => [
+    name,
+    ...indented(lines.length > 0 ? lines : ['none']),
+  ];
+  return [
+    facts.title,
+    ...indented([
+      ...section('inputs', inputs),
+      ...section('steps', describeScope(plan.root)),
+      ...section('outputs', outputs),
+    ]),
+    ...foldAdvice(plan),
+  ];
+}
+
+export function openArguments(step: Step): Step['cap']['args'] {
+  return step.cap.args.filter((arg) => !binds(step, arg));
+}
+
+/** A step as it could be written. */
+export function wiringOf({ alias, cap, bindings, targets, policy }: Step): string {
+  const sources = bindings.flatMap(({ arg, members }) =>
+    members.map((member) => {
+      const value = member.kind === 'node' ? member.node : member.canonical;
+      return arg === cap.mainArg && members.length === 1 && member.kind === 'node'
+        ? value
+        : `${arg.name}=${value}`;
+    }),
+  );
+  const results = targets.map(({ node, output }) =>
+    output === cap.mainOutput ? node : `${output.name}=${node}`,
+  );
+  const group = (members: string[]): string =>
+    members.length === 1 && !members[0]!.includes('=') ? members[0]! : `(${members.join(', ')})`;
+  const rules = [
+    policy.retry > 0 && `retry=${policy.retry}`,
+    policy.onError === 'absent' && 'on_error=absent',
+  ].filter(Boolean);
+  return `${group(sources)} -> ${alias}${rules.length > 0 ? `{${rules.join(', ')}}` : ''} -> ${group(results)}`;
+}

@@ -1,0 +1,25 @@
+import type { Step } from '../plan/machine.js';
+import type { MapUnit, ScopePlan } from '../plan/plan.js';
+
+/** The innermost map of each step that is in one. */
+export function mapsOfSteps(
+  scope: ScopePlan,
+  found = new Map<Step, MapUnit>(),
+): Map<Step, MapUnit> {
+  for (const unit of scope.units) {
+    if (unit.kind !== 'map') continue;
+    for (const step of unit.steps) found.set(step, unit);
+    mapsOfSteps(unit.body, found);
+  }
+  return found;
+}
+
+export function iteratedBy(map: MapUnit): string[] {
+  return map.sources.flat().map(({ node }) => node);
+}
+
+export function nodesReadBy({ bindings }: Step): string[] {
+  return bindings.flatMap(({ members }) =>
+    members.flatMap((member) => (member.kind === 'node' ? [member.node] : [])),
+  );
+}

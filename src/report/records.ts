@@ -1,0 +1,146 @@
+import { resolve } from 'node:path';
+
+import type { CommandEvent, Verdict } from '../events/command-events.js';
+import type { StepEvent } from '../events/events.js';
+import type { Failure } from '../events/failure.js';
+import type { Outlet } from '../io/outlet.js';
+import type { Step } from '../plan/machine.js';
+import type { MapUnit } from '../plan/plan.js';
+import { excerpt } from './failure-text.js';
+import { iteratedBy, mapsOfSteps } from './plan-walk.js';
+import type { Subject } from './summary.js';
+
+/** A command is one run. The field is there for readers of upstream's records. */
+const RUN = 1;
+/** An endless feed may make files without end. */
+const LISTED_OUTPUTS = 100_000;
+
+export type JsonRecord = { readonly type: string } & Record<string, unknown>;
+
+/** Events as JSON Lines, for `--events` and `--json`. */
+export class Records {
+  private steps: readonly Step[] = [];
+  private maps = new Map<Step, MapUnit>();
+  private strandOfNode = new Map<string, number>();
+  private readonly outputs: { readonly strand: number | undefined; readonly path: string }[] = [];
+  private readonly tolerantStrands = new Set<number | undefined>();
+
+  readonly outlets: Outlet[] = [];
+
+  begin({ plan }: Subject): void {
+    this.steps = plan.machine.steps;
+    this.maps = mapsOfSteps(plan.root);
+    this.strandOfNode = new Map(
+      this.steps.flatMap(({ targets, strand }) => targets.map(({ node }) => [node, strand])),
+    );
+  }
+
+  read(event: CommandEvent): void {
+    if (this.outlets.length === 0) return;
+    if (event.type === 'published' && this.outputs.length < LISTED_OUTPUTS) {
+      this.outputs.push({ strand: this.strandOfNode.get(event.output), path: resolve(event.path) });
+    }
+    if (event.type === 'tolerated' || event.type === 'dropped') {
+      this.tolerantStrands.add(this.steps[event.index]?.strand);
+    }
+    const record = this.recordOf(event);
+    if (record) this.write(record);
+  }
+
+  end({ outcome, exit, failure }: Verdict, subject: Subject | undefined): void {
+    if (outcome === 'aborted') this.write({ type: 'aborted' });
+    for (let strand = 0; subject && strand < subject.plan.machine.strands; strand++) {
+      const isClean = outcome === 'tolerated' && !this.tolerantStrands.has(strand);
+      this.write({
+        type: 'run_finished',
+        run: RUN,
+        strand,
+        label: subject.label,
+        outcome: isClean ? 'completed' : outcome,
+        seconds: Number(process.uptime().toFixed(3)),
+        outputs: this.outputs.filter((each) => each.strand === strand).map(({ path }) => path),
+      });
+    }
+    if (failure) this.write(errorRecord(failure, exit));
+    this.write({ type: 'finished', outcome, exit });
+  }
+
+  write(record: JsonRecord): void {
+    const line = `${JSON.stringify(record, (_, value: unknown) => value ?? null)}\n`;
+    for (const outlet of this.outlets) outlet.write(line);
+  }
+
+  private recordOf(event: CommandEvent): JsonRecord | undefined {
+    const { type } = event;
+    switch (event.type) {
+      case 'step':
+        return this.stepRecord(event);
+      case 'log': {
+        const { step, index, level, message } = event;
+        return { type, run: RUN, strand: this.steps[index ?? -1]?.strand, step, level, message };
+      }
+      case 'retried':
+      case 'tolerated':
+      case 'dropped': {
+        const { step, urn, item, source, failure } = event;
+        const attempt = event.type === 'retried' && { attempt: event.attempt };
+        const { code, message } = failure;
+        return { type, step, urn, item, source, class: failure.class, code, message, ...attempt };
+      }
+      case 'skipped': {
+        const { step, urn, item, source, absent } = event;
+        return { type, step, urn, item, source, absent };
+      }
+      case 'not_produced':
+        return { type, output: event.output, urn: event.urn };
+      case 'argument': {
+        const { step, option, outcome, failure } = event;
+        return { type, step, option, outcome, ...(failure && { message: failure.message }) };
+      }
+      case 'stopping':
+        return { type };
+      case 'stopped_input': {
+        const { tapsClosed, feedsStopped, feedsEnded } = event;
+        return {
+          type,
+          taps_closed: tapsClosed,
+          feeds_stopped: feedsStopped,
+          feeds_ended: feedsEnded,
+        };
+      }
+      case 'stop_failed':
+        return { type, kind: event.failure.kind, message: event.failure.message };
+      case 'aborting':
+        return { type, grace_seconds: event.graceSeconds };
+      default:
+        return undefined;
+    }
+  }
+
+  private stepRecord({ type, index, step, state, progress, runs }: StepEvent): JsonRecord {
+    const planned = this.steps[index];
+    const map = planned && this.maps.get(planned);
+    const { started, done, failed, total } = runs;
+    const items = map && { of: iteratedBy(map).join(', '), started, done, failed, total };
+    const token = `${step}#${index}`;
+    return { type, run: RUN, strand: planned?.strand, index, step, token, state, progress, items };
+  }
+}
+
+export function errorRecord(failure: Failure, exit: number): JsonRecord {
+  const { message: problem, hint, kind, step, item, source, code, at } = failure;
+  const context = [...(at ? excerpt(at) : []), ...failure.context];
+  return {
+    type: 'error',
+    problem,
+    context,
+    hint,
+    exit,
+    kind,
+    step,
+    item,
+    source,
+    class: failure.class,
+    code,
+  };
+}

@@ -1,0 +1,41 @@
+import type { Tell, Verdict } from '../events/command-events.js';
+import { Logs } from './logs.js';
+import { Notes } from './notes.js';
+import { type Subject, Summary } from './summary.js';
+import type { Voice } from './voice.js';
+
+/** One way of showing a run. It reads the plan and the events, and nothing else. */
+interface Reader {
+  begin?(subject: Subject): void;
+  read: Tell;
+  /** There is no subject if the run never began. */
+  end?(verdict: Verdict, subject: Subject | undefined): void;
+}
+
+/** Hands one run's events to all of its readers. */
+export class Report {
+  private readonly readers: Reader[];
+  private subject: Subject | undefined;
+
+  constructor(voice: Voice, pathsShown: boolean) {
+    this.readers = [new Notes(voice), new Logs(voice), new Summary(voice, pathsShown)];
+  }
+
+  add(reader: Reader): void {
+    this.readers.push(reader);
+  }
+
+  begin(subject: Subject): void {
+    this.subject = subject;
+    for (const reader of this.readers) reader.begin?.(subject);
+  }
+
+  readonly tell: Tell = (event) => {
+    for (const reader of this.readers) reader.read(event);
+  };
+
+  /** The verdict is the last word: whatever is told afterwards is not shown. */
+  end(verdict: Verdict): void {
+    for (const reader of this.readers.splice(0)) reader.end?.(verdict, this.subject);
+  }
+}

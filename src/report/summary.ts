@@ -1,0 +1,109 @@
+import type { CommandEvent, Verdict } from '../events/command-events.js';
+import type { Outcome, StepEvent } from '../events/events.js';
+import type { MachinePlan } from '../plan/plan.js';
+import { foldAdvice } from './folds.js';
+import type { Voice } from './voice.js';
+import { counted, indented } from './words.js';
+
+/** The run as the report knows it, once it has been planned. */
+export interface Subject {
+  readonly plan: MachinePlan;
+  /** The only input file, else the machine. */
+  readonly label: string;
+}
+
+const SHOWN_PATHS = 5;
+const SHOWN_STEPS = 20;
+
+/** Ends a run with its verdict, in a few lines. */
+export class Summary {
+  private readonly steps = new Map<number, StepEvent>();
+  private readonly dropped = new Map<number, number>();
+  private readonly notProduced = new Set<string>();
+  private readonly paths: string[] = [];
+  private readonly partials: string[] = [];
+  private files = 0;
+  private items = 0;
+
+  constructor(
+    private readonly voice: Voice,
+    /** Stdout has shown them to the same reader already. */
+    private readonly pathsShown: boolean,
+  ) {}
+
+  read(event: CommandEvent): void {
+    if (event.type === 'step') this.steps.set(event.index, event);
+    else if (event.type === 'written') this.items += event.items;
+    else if (event.type === 'not_produced') this.notProduced.add(event.output);
+    else if (event.type === 'partial') this.partials.push(event.path);
+    else if (event.type === 'dropped')
+      this.dropped.set(event.index, (this.dropped.get(event.index) ?? 0) + 1);
+    else if (event.type === 'published' && ++this.files <= SHOWN_PATHS) this.paths.push(event.path);
+  }
+
+  end({ outcome, failure, silent }: Verdict, subject: Subject | undefined): void {
+    if (silent) return;
+    if (failure) this.voice.error(failure);
+    if (subject) this.voice.say(this.headline(outcome, subject), ...indented(this.details()));
+    this.voice.insist(
+      indented(this.partials.map((path) => `what was recorded is kept as ${path}`)),
+    );
+    if (subject === undefined || outcome === 'failed' || outcome === 'aborted') return;
+    const ranOften = (index: number): boolean => (this.steps.get(index)?.runs.done ?? 0) > 1;
+    this.voice.say(...foldAdvice(subject.plan, ({ index }) => ranOften(index)));
+  }
+
+  private headline(outcome: Outcome, { plan, label }: Subject): string {
+    const facts = [
+      counted(plan.machine.steps.length, 'step'),
+      counted(this.items, 'item'),
+      `${process.uptime().toFixed(1)} s`,
+      ...(outcome === 'completed' ? [] : [outcome]),
+    ];
+    const { marks, dot } = symbols();
+    const mark = { completed: 0, tolerated: 0, stopped: 1, failed: 2, aborted: 2 }[outcome];
+    return `${marks[mark]} ${label}  ${facts.join(` ${dot} `)}`;
+  }
+
+  private details(): string[] {
+    const steps = [...this.steps.values()]
+      .sort((a, b) => a.index - b.index)
+      .flatMap((step) => this.remarks(step));
+    const paths = this.pathsShown ? [] : this.paths.map((path) => `${symbols().arrow} ${path}`);
+    return [
+      ...steps.slice(0, SHOWN_STEPS),
+      ...(steps.length > SHOWN_STEPS
+        ? [`and ${counted(steps.length - SHOWN_STEPS, 'more step')}`]
+        : []),
+      ...(this.notProduced.size > 0 ? [`not produced: ${[...this.notProduced].join(', ')}`] : []),
+      ...paths,
+      ...(paths.length > 0 && this.files > paths.length
+        ? [`and ${counted(this.files - paths.length, 'more file')}`]
+        : []),
+    ];
+  }
+
+  private remarks({ step, index, state, runs }: StepEvent): string[] {
+    const dropped = this.dropped.get(index) ?? 0;
+    const isMany = runs.started + runs.skipped > 1;
+    const counts = {
+      dropped,
+      failed: isMany ? runs.failed - dropped : 0,
+      skipped: isMany ? runs.skipped : 0,
+      retried: runs.retried,
+    };
+    const remarks = Object.entries(counts)
+      .filter(([, count]) => count > 0)
+      .map(([what, count]) => `${count} ${what}`);
+    if (state === 'done' && remarks.length === 0) return [];
+    if (isMany) remarks.unshift(`${runs.done} done`);
+    return [`${step}: ${[...(isMany && state === 'done' ? [] : [state]), ...remarks].join(', ')}`];
+  }
+}
+
+function symbols(): { marks: string; dot: string; arrow: string } {
+  const { LC_ALL, LC_CTYPE, LANG } = process.env;
+  return /utf-?8/i.test(LC_ALL || LC_CTYPE || LANG || '')
+    ? { marks: '✓■✗', dot: '·', arrow: '→' }
+    : { marks: '+#x', dot: '-', arrow: '->' };
+}
