@@ -1,0 +1,171 @@
+import assert from 'node:assert/strict';
+import { closeSync, openSync, readdirSync } from 'node:fs';
+import { describe, test } from 'node:test';
+
+import { PUPPET, Stage } from '../support/stage.js';
+
+const LOUD_LINES = 'log -> lines -> each\neach -> upper -> loud';
+const HELD = 'doc -> hold -> held';
+
+async function holding(stage: Stage, machine = HELD) {
+  const run = stage.start(machine, ['--input', 'doc=x', '-o', 'out', ...PUPPET]);
+  await run.stderrShows('holding x');
+  return run;
+}
+
+describe('signals', { concurrency: 3 }, () => {
+  test('the first Ctrl-C closes a pipe that stays open, and the machine drains', async (t) => {
+    const stage = new Stage(t);
+    const machine = 'each -> hold -> held\nheld -> count -> n';
+    const run = stage.start(machine, ['--lines', '-o', 'out', ...PUPPET], { stdin: 'open' });
+    run.send('a\n');
+    await run.stderrShows('holding a');
+    run.ctrlC();
+    await run.stderrShows(
+      'Input stopped: 1 host tap(s) closed, 0 feed request(s) stopped, 0 ended',
+    );
+    stage.release('a');
+    await run.ended();
+    assert.deepEqual([run.code, run.outcome, stage.files()], [130, 'stopped', { 'm.n.txt': '1' }]);
+    assert.equal(run.events('stopped_input')[0].taps_closed, 1);
+  });
+
+  test('the first Ctrl-C stops a live source', async (t) => {
+    const stage = new Stage(t);
+    stage.release('0');
+    const run = stage.start('() -> ticks -> t', PUPPET);
+    assert.equal(await run.line(), '0');
+    run.ctrlC();
+    (await run.ended()).gave('0\n', 130);
+    assert.match(run.stderr, /0 host tap\(s\) closed, 1 feed request\(s\) stopped, 1 ended/);
+  });
+
+  test('a run is stopped even if the Ctrl-C ended its pipe first', async (t) => {
+    const stage = new Stage(t);
+    const run = stage.start(HELD, PUPPET, { stdin: { piped: 'x' } });
+    await run.stderrShows('holding x');
+    run.ctrlC();
+    await run.event('stopped_input');
+    stage.release('x');
+    (await run.ended()).gave('x', 130);
+    assert.equal(run.outcome, 'stopped');
+  });
+
+  test('with no feed the first Ctrl-C changes nothing', async (t) => {
+    const stage = new Stage(t);
+    const run = await holding(stage);
+    run.ctrlC();
+    await run.stderrShows('Nothing to stop');
+    assert.match(run.stderr, /Ctrl-C again to abort/);
+    stage.release('x');
+    await run.ended();
+    assert.deepEqual([run.code, stage.files()], [0, { 'm.held.txt': 'x' }]);
+  });
+
+  test('the second Ctrl-C aborts, and leaves nothing unfinished', async (t) => {
+    const stage = new Stage(t);
+    const run = await holding(stage);
+    run.ctrlC();
+    await run.event('stop_failed');
+    run.ctrlC();
+    await run.ended();
+    const types = run
+      .events()
+      .map(({ type }) => type)
+      .filter((type) => type !== 'step');
+    assert.deepEqual(types, ['stop_failed', 'aborting', 'aborted', 'run_finished', 'finished']);
+    assert.deepEqual([run.code, run.outcome, readdirSync(stage.path('out'))], [130, 'aborted', []]);
+  });
+
+  test('the third Ctrl-C kills a cartridge that does not listen', async (t) => {
+    const stage = new Stage(t);
+    const run = stage.start('doc -> spin -> s', ['--input', 'doc=x', ...PUPPET]);
+    await run.stderrShows('spinning');
+    for (const answer of ['stop_failed', 'aborting', 'finished']) {
+      run.ctrlC();
+      await run.event(answer);
+    }
+    await run.ended();
+    assert.deepEqual([run.code, run.outcome, stage.survivors()], [130, 'aborted', []]);
+  });
+
+  /** A cartridge that gives its manifest only once the FIFO `gate` has been opened and closed. */
+  function slowStart(stage: Stage, machine: string, options = {}) {
+    stage.fifo('gate');
+    stage.write({
+      'slow.mjs': `import { readFileSync } from 'node:fs';
+        import { serve } from 'capdag/sdk';
+        if (process.argv[2] === 'manifest') readFileSync('gate');
+        serve({ name: 'slow', caps: { same: (text) => text } });`,
+    });
+    const run = stage.start(machine, ['--dev-bin', 'slow.mjs'], options);
+    return { run, gate: openSync(stage.path('gate'), 'w') };
+  }
+
+  test('a Ctrl-C during start-up stops the feed as it opens', async (t) => {
+    const { run, gate } = slowStart(new Stage(t), 'doc -> lines -> each', { stdin: 'open' });
+    run.ctrlC();
+    await run.stderrShows('Nothing to stop yet');
+    closeSync(gate);
+    (await run.ended()).gave('', 130);
+    assert.equal(run.outcome, 'stopped');
+  });
+
+  test('two abort a start-up that hangs', async (t) => {
+    const { run, gate } = slowStart(new Stage(t), 'doc -> same -> s');
+    t.after(() => closeSync(gate));
+    run.ctrlC();
+    await run.event('stopping');
+    run.ctrlC();
+    await run.ended();
+    assert.deepEqual([run.code, run.outcome], [130, 'aborted']);
+  });
+
+  for (const [signal, code] of [
+    ['SIGTERM', 143],
+    ['SIGHUP', 129],
+  ] as const) {
+    test(`${signal} stops a run with a feed`, async (t) => {
+      const run = new Stage(t).start(LOUD_LINES, [], { stdin: 'open' });
+      run.send('one\n');
+      await run.line();
+      run.signal(signal);
+      (await run.ended()).gave('ONE\n', code);
+      assert.equal(run.outcome, 'stopped');
+    });
+
+    test(`${signal} aborts a run with none`, async (t) => {
+      const run = await holding(new Stage(t));
+      run.signal(signal);
+      await run.ended();
+      assert.deepEqual([run.code, run.outcome], [code, 'aborted']);
+    });
+  }
+
+  test('SIGKILL leaves no process and no half-written result', async (t) => {
+    const stage = new Stage(t);
+    (await holding(stage)).signal('SIGKILL');
+    assert.ok(await stage.eventually(() => readdirSync(stage.path('out')).length === 0));
+    assert.ok(await stage.eventually(() => stage.survivors().length === 0));
+  });
+
+  test('a closed stdout ends the run quietly', async (t) => {
+    const stage = new Stage(t);
+    const line = `capdag run '[l -> upper -> u]' --lines --events "$EVENTS" < <(yes) | head -1`;
+    const run = await stage.shell(line).ended();
+    run.gave('Y\n', 141);
+    assert.deepEqual([run.stderr, run.events().at(-1).exit], ['', 141]);
+  });
+
+  test('an abort does not wait for a stdout that nobody reads', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'big.txt': 'x'.repeat(1 << 23) });
+    const run = stage.start('doc -> identity -> same', ['big.txt']);
+    await run.until(() => run.bytes.length > 0 && run.child.stdout!.pause(), 'some output');
+    run.ctrlC();
+    await run.event('stop_failed');
+    run.ctrlC();
+    assert.equal((await run.event('finished')).outcome, 'aborted');
+    assert.ok(await stage.eventually(() => run.child.exitCode === 130));
+  });
+});
