@@ -1,5 +1,7 @@
 import { type Item, type Place, releaseAll, type Source } from '../stream/item.js';
 
+const BATCH_LOAD = 1 << 18;
+
 /** The items of consecutive runs of a map: a column for each node that it iterates. */
 export class Rows {
   private readonly first: readonly Item[];
@@ -41,6 +43,14 @@ export class Rows {
   sourceOf(row: number): Source | undefined {
     if (this.columns.size === 1) return this.first[row]?.source;
     return [...this.columns.values()].find((column) => column[row]?.source)?.[row]?.source;
+  }
+
+  /** Where a batch that starts at `from` ends: after `most` rows, or once it is heavy. */
+  endOfBatch(from: number, most: number): number {
+    const last = Math.min(this.size, from + most);
+    let end = from;
+    for (let load = 0; end < last && load < BATCH_LOAD; end++) load += this.first[end]?.load ?? 0;
+    return end;
   }
 
   slice(from: number, to: number): Rows {

@@ -93,10 +93,15 @@ export class ChainRunner {
     const { scope, context } = this.batch;
     const { clock } = context.runtime;
     for (let runs = first, attempt = 1; runs.length > 0; attempt++) {
-      const outcomes = await context.runtime.runChain(this.callFor(runs));
+      const retries = new Map<ChainRun, boolean>();
+      const judge = (run: ChainRun, failure: RunFailure): boolean => {
+        if (!retries.has(run)) retries.set(run, this.failed(run.index, failure, attempt));
+        return retries.get(run) === true;
+      };
+      const outcomes = await context.runtime.runChain(this.callFor(runs, judge));
       runs = runs.filter((run, at) => {
         const outcome = outcomes[at] ?? [];
-        if (outcome instanceof RunFailure) return this.failed(run.index, outcome, attempt);
+        if (outcome instanceof RunFailure) return judge(run, outcome);
         for (let target = 0; target < outcome.length; target++) {
           (this.columns[target] as unknown[])[run.index] = outcome[target];
         }
@@ -134,19 +139,24 @@ export class ChainRunner {
     return false;
   }
 
-  private callFor(runs: readonly ChainRun[]): ChainCall {
+  private callFor(runs: readonly ChainRun[], onFailure: ChainCall['onFailure']): ChainCall {
     const { batch, chain, meters, feed } = this;
+    const isLive = ({ node }: Target): boolean => batch.cell(node).readers.some(({ live }) => live);
+    const streams = this.targets.some(isLive) || chain.needs.some(({ live }) => live);
     return {
       chain,
       runs,
       meters,
       feed,
+      onFailure,
+      isLive: streams,
+      isolatesDeaths: !streams && !!batch.placing && batch.context.plan.mapFailure === 'DropItem',
       scope: batch.scope,
       addressOf: ({ index }) => batch.addressOf(index),
       sourceOf: ({ index }) => batch.whereIs(index).source,
       progress: (position, fraction) => this.progress(position, fraction),
       liveReader: (target) => {
-        if (!batch.cell(target.node).readers.some(({ live }) => live)) return undefined;
+        if (!isLive(target)) return undefined;
         this.written.add(target);
         return (flow) => new NodeWriter(batch, target.node, 0, flow.isSequence).pump(flow);
       },

@@ -1,5 +1,5 @@
 import { type Failure, toFailure } from '../events/failure.js';
-import type { MapUnit } from '../plan/plan.js';
+import type { ChainUnit, MapUnit } from '../plan/plan.js';
 import { Scope } from '../stream/scope.js';
 import { Wakeup } from '../stream/waiting.js';
 import { Batch } from './batch.js';
@@ -9,7 +9,7 @@ import { UNWANTED } from './pipeline.js';
 import type { Rows } from './rows.js';
 import { isTolerable } from './run-chain.js';
 import { runResult } from './run-result.js';
-import { BATCH_OVERHEAD } from './window.js';
+import { BATCH_OVERHEAD, batchedChains, LARGEST_BATCH, placesFor } from './window.js';
 import { Zip, type ZipSource } from './zip.js';
 
 interface Entry {
@@ -27,6 +27,8 @@ export class MapRunner {
   private readonly window = new Set<Entry>();
   private readonly arrived = new Wakeup();
   private collectors: Collector[] = [];
+  private readonly batchedChains: readonly ChainUnit[] | undefined;
+  private occupied = 0;
   private intakeOver = false;
   private runs = 0;
   private dropped = 0;
@@ -40,6 +42,7 @@ export class MapRunner {
   ) {
     this.context = outer.context;
     this.scope = new Scope(outer.scope);
+    this.batchedChains = batchedChains(unit);
   }
 
   /** Never rejects: a failure is its outer run's. */
@@ -101,11 +104,13 @@ export class MapRunner {
       let at = 0;
       try {
         while (at < rows.size) {
-          while (!context.budget.admits(this.window.size) && !scope.reason) {
+          while (!context.budget.admits(this.occupied) && !scope.reason) {
             await context.budget.changed.wait();
           }
           scope.throwIfCancelled();
-          this.begin(rows.slice(at, ++at), share);
+          const end = rows.endOfBatch(at, this.batchSize());
+          this.begin(rows.slice(at, end), share);
+          at = end;
         }
       } finally {
         rows.slice(at, rows.size).release();
@@ -113,6 +118,12 @@ export class MapRunner {
     }
     this.intakeOver = true;
     this.arrived.notify();
+  }
+
+  private batchSize(): number {
+    const { runtime } = this.context;
+    const sizes = this.batchedChains?.map((chain) => runtime.batchSize(chain));
+    return sizes ? Math.min(LARGEST_BATCH, ...sizes) : 1;
   }
 
   private begin(rows: Rows, share: number): void {
@@ -130,6 +141,7 @@ export class MapRunner {
     this.charge(entry, BATCH_OVERHEAD + rows.load);
     this.runs += rows.size;
     this.window.add(entry);
+    this.occupied += placesFor(rows.size);
     this.start(batch);
     entry.finished = this.finish(entry);
     scope.spawn(entry.finished);
@@ -199,6 +211,7 @@ export class MapRunner {
 
   private retire(entry: Entry): void {
     if (!this.window.delete(entry)) return;
+    this.occupied -= placesFor(entry.rows.size);
     entry.batch.dispose();
     this.context.budget.charge(-entry.charged);
   }

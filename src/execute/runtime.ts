@@ -30,6 +30,12 @@ export interface ChainCall {
   readonly meters: readonly StepMeter[];
   /** Given if the first step carries a feed. */
   readonly feed: FeedTicket | undefined;
+  /** Some target is read as it comes. */
+  readonly isLive: boolean;
+  /** A run whose process dies is to be made once more, alone, so that only the culprit fails. */
+  readonly isolatesDeaths: boolean;
+  /** Tells of a failure ahead of the outcomes, so that it need not wait for the other runs. */
+  onFailure(run: ChainRun, failure: RunFailure): void;
   addressOf(run: ChainRun): Address;
   /** The file that the run's item came from, or the start of its text. */
   sourceOf(run: ChainRun): string | undefined;
@@ -53,6 +59,8 @@ export type RunOutcome = readonly (Whole | undefined)[] | RunFailure;
 export interface EngineRuntime {
   readonly clock: Clock;
   readonly folder: SpoolFolder;
+  /** How many runs of a mapped chain it would like at once, just now. */
+  batchSize(chain: ChainUnit): number;
   /** One outcome for each run. It rejects only if the call's scope is cancelled. */
   runChain(call: ChainCall): Promise<RunOutcome[]>;
 }

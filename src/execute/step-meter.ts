@@ -28,6 +28,7 @@ export class StepMeter {
   private present = 0;
   private busy = 0;
   private since = 0;
+  private reportedMs = 0;
 
   constructor(
     readonly step: Step,
@@ -46,7 +47,10 @@ export class StepMeter {
 
   get statistics(): StepStatistics {
     this.account();
-    return { ...this.totals, queueHighWater: this.queueHighWater };
+    const { totals, queueHighWater } = this;
+    const worked = Math.min(this.reportedMs, totals.waitingMs);
+    const [busyMs, waitingMs] = [totals.busyMs + worked, totals.waitingMs - worked];
+    return { ...totals, busyMs, waitingMs, queueHighWater };
   }
 
   get finished(): boolean {
@@ -68,6 +72,11 @@ export class StepMeter {
   turn(busy: boolean): void {
     this.account();
     this.busy += busy ? 1 : -1;
+  }
+
+  /** Time that its cartridge reports having spent, of the time that was put down as waiting. */
+  worked(ms: number): void {
+    this.reportedMs += ms;
   }
 
   moved(itemsOut: number, bytesIn: number, bytesOut: number): void {

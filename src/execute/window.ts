@@ -1,10 +1,35 @@
+import { readsOf } from '../plan/layout/draft.js';
+import type { ChainUnit, MapUnit } from '../plan/plan.js';
 import { Wakeup } from '../stream/waiting.js';
 
-/** How many batches of one map may be under way, or finished and waiting for an older one. */
+/** How many runs of one map may be under way, or finished and waiting for an older one. */
 const WINDOW = 256;
 const BUDGET_BYTES = 1 << 25;
 /** What a batch costs beside its values, so that nested maps cannot multiply without bound. */
 export const BATCH_OVERHEAD = 1 << 15;
+
+export const LARGEST_BATCH = 2048;
+
+/** The runs of a batch go one after another, so a large one takes only a part of the window. */
+export function placesFor(runs: number): number {
+  return Math.min(runs, WINDOW / 16);
+}
+
+/**
+ * The chains of a body that can take several runs together, or nothing if it cannot: if it has a
+ * map or a live edge, or an argument that differs from run to run.
+ */
+export function batchedChains({ body, results }: MapUnit): ChainUnit[] | undefined {
+  const chains = body.units.filter((unit) => unit.kind === 'chain');
+  const varies = chains.some(({ steps: [{ step, inputs }] }) =>
+    readsOf(inputs.filter(({ arg }) => arg !== step.cap.mainArg)).some(
+      (read) => read.depth === body.depth,
+    ),
+  );
+  const isLive = [...body.readers.values()].flat().some(({ live }) => live);
+  const isNested = body.units.some(({ kind }) => kind === 'map');
+  return varies || isLive || isNested || results.length > 0 ? undefined : chains;
+}
 
 /** The bytes that all the maps of a run share. */
 export class Budget {

@@ -2,7 +2,7 @@ import type { Cap, CapArg, CapOutput } from '../caps/cap.js';
 import type { Failure } from '../events/failure.js';
 import type { Clock } from '../stream/clock.js';
 import type { Flow } from '../stream/flow.js';
-import { Item, releaseAll } from '../stream/item.js';
+import { Item, type Meta, releaseAll } from '../stream/item.js';
 import { LiveReference } from '../stream/live-selector.js';
 import { cancellation, collateral, Scope } from '../stream/scope.js';
 import { flowOf, Sequence, type Value } from '../stream/value.js';
@@ -57,11 +57,17 @@ export class Invocation {
     private readonly watcher: Watcher,
     clock: Clock,
     carriesFeed: boolean,
+    /** For an extension: the meta of the REQ, and the definition that the response is held to. */
+    extension?: { readonly meta: Meta; readonly cap: Cap },
   ) {
     const { cap, connection } = seat;
     [this.cap, this.connection, seat.invocation] = [cap, connection, this];
-    const request = connection.session.request({ cap: cap.urn.toString(), routingId: 1 });
-    const audit = new ResponseAudit(cap);
+    const request = connection.session.request({
+      cap: cap.urn.toString(),
+      routingId: 1,
+      meta: extension?.meta,
+    });
+    const audit = new ResponseAudit(extension?.cap ?? cap);
     this.request = request;
     request.onStream = (stream) => this.receive(audit.stream(stream), stream);
     request.onLog = (entry) => this.log(entry);

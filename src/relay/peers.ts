@@ -109,7 +109,7 @@ export class Peers {
     this.waiting.add(call);
     this.review();
     try {
-      const [seat] = await this.relay.admit([{ cap: call.cap, name }], call.cap, scope, true);
+      const [seat] = await this.relay.admit([{ cap: call.cap, name }], call.cap, scope, 'urgent');
       return (call.seat = seat as Seat);
     } finally {
       callOff();

@@ -11,6 +11,11 @@ import { CapError } from './errors.js';
 import { readValue } from './input.js';
 import type { Args } from './spec.js';
 
+export interface Stage {
+  readonly cap: DeclaredCap;
+  readonly args: Args;
+}
+
 export interface Bound {
   readonly input: Flow | LiveReference | undefined;
   readonly args: Args;
@@ -55,6 +60,28 @@ export async function bindRequest(cap: DeclaredCap, request: IncomingRequest): P
     throw new CapError('the main input is missing', { code: 'MISSING_ARGUMENT' });
   }
   return { input, args: withDefaults(cap, given) };
+}
+
+/** Reads the arguments of a request for several caps in a row. They all come before the input. */
+export async function bindStages(
+  caps: readonly DeclaredCap[],
+  request: IncomingRequest,
+): Promise<{ stages: Stage[]; input: InStream }> {
+  const given = caps.map(() => new Map<string, unknown>());
+  for (let stream; (stream = await request.nextStream());) {
+    const stage = stream.meta?.stage;
+    if (typeof stage !== 'number') {
+      const stages = caps.map((cap, at) => ({
+        cap,
+        args: withDefaults(cap, given[at] ?? new Map()),
+      }));
+      return { stages, input: stream };
+    }
+    const arg = caps[stage] && argumentFor(caps[stage], stream);
+    if (arg === undefined) throw protocolError(`no argument takes ${stream.label}`);
+    given[stage]?.set(arg.name, await readArgument(arg, stream, request));
+  }
+  throw protocolError('the main input is missing');
 }
 
 function labelOf(stream: InStream): MediaUrn {

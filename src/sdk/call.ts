@@ -5,10 +5,9 @@ import type { Scope } from '../stream/scope.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import type { LogEntry } from '../wire/attribution.js';
 import type { NetworkPolicy } from '../wire/terms.js';
-import type { DeclaredCap, DeclaredOutput } from './declare.js';
 import { defect } from './errors.js';
 import { encode } from './forms.js';
-import { Outbox, type Sink } from './outbox.js';
+import type { Outlet } from './outbox.js';
 import type { Pacer } from './pacer.js';
 import type { Call, PeerOptions } from './spec.js';
 
@@ -18,32 +17,34 @@ export interface Setting {
   readonly folder: SpoolFolder;
   readonly pacer: Pacer;
   network(): NetworkPolicy;
-  open(output: DeclaredOutput): Sink;
+  /** Sends what is waiting to be sent, now. */
+  flush(): void;
   log(entry: LogEntry): void;
   peer(cap: string, input: unknown, options: PeerOptions): Promise<unknown>;
 }
 
-/** Its methods are bound, so that a function may destructure them. */
+/**
+ * One is made for every item of a map, so it holds nothing until asked. Its methods are getters
+ * of closures, so that a function may destructure them.
+ */
 export class ActiveCall implements Call {
-  meta: Meta | undefined;
   wantsInput = true;
   stopped = false;
-  readonly outboxes: readonly Outbox[];
-  /** The main output's. */
-  readonly main: Outbox | undefined;
   /** Set by the runtime while it would end a source by itself. */
   onStop: (() => void) | undefined;
   private cancelled: AbortSignal | undefined;
   private stopper: AbortController | undefined;
-  private readonly scratched: string[] = [];
+  private scratched: string[] | undefined;
 
   constructor(
-    cap: DeclaredCap,
     readonly setting: Setting,
-  ) {
-    const open = (output: DeclaredOutput): Sink => setting.open(output);
-    this.outboxes = cap.outputs.map((output) => new Outbox(output, open, setting.scope));
-    this.main = this.outboxes.find((outbox) => outbox.output.isMain);
+    /** The main output's first. */
+    readonly outlets: readonly Outlet[],
+    readonly meta: Meta | undefined,
+  ) {}
+
+  get main(): Outlet | undefined {
+    return this.outlets[0];
   }
 
   get signal(): AbortSignal {
@@ -65,36 +66,43 @@ export class ActiveCall implements Call {
     return this.setting.network();
   }
 
-  readonly emit = (value: unknown, name?: string): Promise<void> | undefined => {
+  get emit(): Call['emit'] {
+    return (value, name) => this.send(value, name);
+  }
+
+  get enough(): Call['enough'] {
+    return () => (this.wantsInput = false);
+  }
+
+  get progress(): Call['progress'] {
+    return (progress, message = '') => this.setting.log({ level: 'progress', progress, message });
+  }
+
+  get log(): Call['log'] {
+    return (level, message) => this.setting.log({ level, message: String(message) });
+  }
+
+  get peer(): Call['peer'] {
+    return (cap, input, options = {}) => this.setting.peer(cap, input, options);
+  }
+
+  get scratch(): Call['scratch'] {
+    return () => {
+      const path = this.setting.folder.newPath();
+      (this.scratched ??= []).push(path);
+      return path;
+    };
+  }
+
+  send(value: unknown, name?: string): Promise<void> | undefined {
     // A timer may fire after the end, where a throw would take the whole process down.
     if (this.setting.scope.reason !== undefined) return undefined;
-    const outbox =
-      name === undefined ? this.main : this.outboxes.find(({ output }) => output.name === name);
-    if (outbox === undefined) throw defect(`the cap has no ${name ?? 'main'} output to emit to`);
-    outbox.add(encode(value, outbox.output.form));
-    return outbox.room();
-  };
-
-  readonly enough = (): void => {
-    this.wantsInput = false;
-  };
-
-  readonly progress = (progress: number, message = ''): void => {
-    this.setting.log({ level: 'progress', progress, message });
-  };
-
-  readonly log = (level: string, message: string): void => {
-    this.setting.log({ level, message: String(message) });
-  };
-
-  readonly peer = (cap: string, input?: unknown, options: PeerOptions = {}): Promise<unknown> =>
-    this.setting.peer(cap, input, options);
-
-  readonly scratch = (): string => {
-    const path = this.setting.folder.newPath();
-    this.scratched.push(path);
-    return path;
-  };
+    const outlet =
+      name === undefined ? this.main : this.outlets.find(({ output }) => output.name === name);
+    if (outlet === undefined) throw defect(`the cap has no ${name ?? 'main'} output to emit to`);
+    outlet.add(encode(value, outlet.output.form));
+    return outlet.room();
+  }
 
   requestStop(): void {
     this.stopped = true;
@@ -103,6 +111,7 @@ export class ActiveCall implements Call {
   }
 
   cleanUp(): void {
+    if (this.scratched === undefined) return;
     for (const path of this.scratched) rmSync(path, { recursive: true, force: true });
   }
 }

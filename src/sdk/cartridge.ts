@@ -1,5 +1,6 @@
 import { CapUrn } from '../caps/cap-urn.js';
 import type { Item } from '../stream/item.js';
+import { EXTENSIONS } from '../wire/terms.js';
 import { declareCap, type DeclaredCap } from './declare.js';
 import type { Call, CartridgeSpec, Consumer } from './spec.js';
 
@@ -47,6 +48,7 @@ export class Cartridge {
       description,
       channel: 'release',
       registry_url: null,
+      capdag_extensions: EXTENSIONS,
       cap_groups: [{ name: 'default', caps: this.declared.map(definitionOf) }],
       pool_declarations: {
         pools: Object.fromEntries(shared.map((pool) => [pool.name, urnsOf(pool)])),

@@ -12,12 +12,12 @@ import { Scope } from '../stream/scope.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import { ignore } from '../stream/waiting.js';
 import { withDefaults } from './bind.js';
-import { ActiveCall } from './call.js';
+import type { Setting } from './call.js';
 import { type Cartridge, flagOf } from './cartridge.js';
 import type { DeclaredCap, DeclaredOutput } from './declare.js';
 import type { Sink } from './outbox.js';
 import { Pacer } from './pacer.js';
-import { perform } from './perform.js';
+import { StreamingCall } from './perform.js';
 import type { Args } from './spec.js';
 
 /** `CARTRIDGE ALIAS [--ARG VALUE…]`: one cap from stdin to stdout, a sequence as lines. */
@@ -34,16 +34,16 @@ export async function runOneCap(
   }
   const args = argumentsOf(cap, flags);
   const scope = new Scope();
-  const call = new ActiveCall(cap, {
+  const setting: Setting = {
     scope,
     folder,
     pacer: new Pacer(systemClock, ignore),
     network: () => 'full',
     log: ({ level, message }) => level !== 'progress' && process.stderr.write(`${message}\n`),
     peer: () => Promise.reject(usage('a peer call needs a host', 'run it in a machine')),
-    open: printer,
-  });
-  await perform(cap, inputOf(cap), args, call);
+    flush: ignore,
+  };
+  await new StreamingCall(cap, inputOf(cap), setting, printer).perform(args);
 }
 
 function argumentsOf(cap: DeclaredCap, args: string[]): Args {

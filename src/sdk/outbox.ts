@@ -8,10 +8,21 @@ export interface Sink {
   end(): void;
 }
 
+/** What a call emits to. */
+export interface Outlet {
+  readonly output: DeclaredOutput;
+  readonly used: boolean;
+  /** Makes the output present, even if nothing is ever added. */
+  begin(): void;
+  add(item: Item): void;
+  /** A promise only if the function should pause. */
+  room(): Promise<void> | undefined;
+}
+
 const BATCH_WEIGHT = 1 << 18;
 
 /** Gathers what a function emits to one output, and sends it as soon as the function waits. */
-export class Outbox {
+export class Outbox implements Outlet {
   private sink: Sink | undefined;
   private pending: Item[] = [];
   private weight = 0;
@@ -27,7 +38,6 @@ export class Outbox {
     return this.sink !== undefined;
   }
 
-  /** Starts the stream, even if nothing is ever added. */
   begin(): Sink {
     return (this.sink ??= this.open(this.output));
   }
@@ -38,7 +48,6 @@ export class Outbox {
     this.sending ??= this.send(this.begin());
   }
 
-  /** A promise only if the function should pause. */
   room(): Promise<void> | undefined {
     return this.weight >= BATCH_WEIGHT ? this.sending : undefined;
   }

@@ -1,46 +1,102 @@
 import type { Flow } from '../stream/flow.js';
+import { Item } from '../stream/item.js';
+import { flowOf } from '../stream/value.js';
 import { deferred, ignore } from '../stream/waiting.js';
-import type { ActiveCall } from './call.js';
-import type { DeclaredCap, DeclaredInput } from './declare.js';
+import { ActiveCall, type Setting } from './call.js';
+import type { DeclaredCap, DeclaredInput, DeclaredOutput } from './declare.js';
 import { defect, failureOf } from './errors.js';
 import { DECODERS } from './forms.js';
 import { batchesOf, iterate, readValue, StreamDecoder } from './input.js';
+import { Outbox, type Sink } from './outbox.js';
 import type { Args, Consumer } from './spec.js';
 
-/** Runs a cap's function over its input, to the end of its outputs. Throws a Failure. */
-export async function perform(
-  cap: DeclaredCap,
-  flow: Flow | undefined,
-  args: Args,
-  call: ActiveCall,
-): Promise<void> {
-  const { handler, input } = cap;
-  try {
-    if ('start' in handler) {
-      await consume(handler.start(args, call), flow, input, call);
-    } else {
-      const value = flow && input && (await inputValue(flow, input, call));
-      await turn(call);
-      await deliver(await handler.run(value, args, call), call, input === undefined);
+/** A function that does not wait costs no promise, which is most of what a cheap one would cost. */
+type Pending = Promise<void> | undefined;
+
+/** One call whose outputs are sent as they are emitted. */
+export class StreamingCall extends ActiveCall {
+  private readonly outboxes: readonly Outbox[];
+
+  constructor(
+    private readonly cap: DeclaredCap,
+    private readonly flow: Flow | undefined,
+    setting: Setting,
+    open: (output: DeclaredOutput) => Sink,
+  ) {
+    const outboxes = cap.outputs.map((output) => new Outbox(output, open, setting.scope));
+    super(setting, outboxes, flow?.meta);
+    this.outboxes = outboxes;
+  }
+
+  /** Runs the function to the end of its outputs. Throws a Failure. */
+  async perform(args: Args): Promise<void> {
+    try {
+      await start(this.cap, this.flow, args, this);
+      for (const outbox of this.outboxes) await outbox.finish();
+    } catch (thrown) {
+      // What a stream gave before it failed is not lost.
+      for (const outbox of this.outboxes) if (outbox.output.streaming) await outbox.flushed();
+      throw failureOf(thrown);
+    } finally {
+      this.flow?.close();
+      this.cleanUp();
     }
-    for (const outbox of call.outboxes) await outbox.finish();
-  } catch (thrown) {
-    // What a stream gave before it failed is not lost.
-    for (const outbox of call.outboxes) if (outbox.output.streaming) await outbox.flushed();
-    throw failureOf(thrown);
-  } finally {
-    flow?.close();
-    call.cleanUp();
   }
 }
 
-function inputValue(flow: Flow, input: DeclaredInput, call: ActiveCall): unknown {
-  return input.streaming
-    ? iterate(flow, input)
-    : readValue(flow, DECODERS[input.form], call.setting);
+/** Runs the function on a whole value, which it takes over. */
+export function invoke(cap: DeclaredCap, input: Item, args: Args, call: ActiveCall): Pending {
+  let pending: Pending;
+  try {
+    pending = start(cap, input.inMemory ? input : flowOf(input), args, call);
+  } finally {
+    if (pending === undefined) call.cleanUp();
+  }
+  return pending?.finally(() => {
+    input.release();
+    call.cleanUp();
+  });
 }
 
-async function turn({ setting: { pacer, scope } }: ActiveCall): Promise<void> {
+function start(
+  cap: DeclaredCap,
+  value: Item | Flow | undefined,
+  args: Args,
+  call: ActiveCall,
+): Pending {
+  const { handler, input } = cap;
+  if ('start' in handler) {
+    const consumer = handler.start(args, call);
+    if (!(value instanceof Item)) return consume(consumer, value, input, call);
+    const fed = call.wantsInput ? consumer.item(DECODERS[input?.form ?? 'item'](value)) : undefined;
+    const ended = fed instanceof Promise ? fed.then(() => consumer.end?.()) : consumer.end?.();
+    return ended instanceof Promise ? ended : undefined;
+  }
+  const run = (decoded: unknown): Pending =>
+    deliver(handler.run(decoded, args, call), call, !input);
+  if (value instanceof Item && input?.streaming === false) return run(DECODERS[input.form](value));
+  return prepare(value && flowOf(value), input, call.setting, run);
+}
+
+async function prepare(
+  flow: Flow | undefined,
+  input: DeclaredInput | undefined,
+  setting: Setting,
+  run: (decoded: unknown) => Pending,
+): Promise<void> {
+  let decoded: unknown;
+  if (flow && input) {
+    decoded = input.streaming
+      ? iterate(flow, input)
+      : await readValue(flow, DECODERS[input.form], setting);
+  }
+  // The function must start in the very step in which its turn is granted.
+  while (setting.pacer.overdue) await setting.pacer.rest();
+  setting.scope.throwIfCancelled();
+  await run(decoded);
+}
+
+async function turn({ pacer, scope }: Setting): Promise<void> {
   while (pacer.overdue) await pacer.rest();
   scope.throwIfCancelled();
 }
@@ -60,15 +116,18 @@ async function consume(
         if (!call.wantsInput) break;
       }
       if (!call.wantsInput) break;
-      for (const outbox of call.outboxes) await outbox.room();
-      await turn(call);
+      for (const outlet of call.outlets) await outlet.room();
+      await turn(call.setting);
     }
     if (call.wantsInput) decoder.end();
   }
   await consumer.end?.();
 }
 
-async function deliver(result: unknown, call: ActiveCall, isSource: boolean): Promise<void> {
+function deliver(result: unknown, call: ActiveCall, isSource: boolean): Pending {
+  if (typeof (result as PromiseLike<unknown> | undefined)?.then === 'function') {
+    return Promise.resolve(result).then((value) => deliver(value, call, isSource));
+  }
   const { main } = call;
   if (result === undefined) {
     if (main === undefined || main.used || main.output.optional) return;
@@ -77,10 +136,10 @@ async function deliver(result: unknown, call: ActiveCall, isSource: boolean): Pr
   const iterator = iteratorOf(result, main?.output.sequence ?? false);
   if (iterator === undefined) {
     if (main?.output.sequence) throw defect('the function must give an iterable for a sequence');
-    return main && call.emit(result);
+    return main && call.send(result);
   }
   if (Array.isArray(result)) main?.begin();
-  await pump(iterator, call, isSource);
+  return pump(iterator, call, isSource);
 }
 
 type AnyIterator = Iterator<unknown, unknown> | AsyncIterator<unknown, unknown>;
@@ -107,9 +166,9 @@ async function pump(iterator: AnyIterator, call: ActiveCall, isSource: boolean):
       let next = iterator.next();
       if (next instanceof Promise) next = await (ends ? unlessStopped(next, call, stopped) : next);
       if (next.done === true) return;
-      const pause = call.main && call.emit(next.value);
+      const pause = call.main && call.send(next.value);
       if (pause !== undefined) await pause;
-      if (pause !== undefined || pacer.overdue) await turn(call);
+      if (pause !== undefined || pacer.overdue) await turn(call.setting);
       else call.setting.scope.throwIfCancelled();
     }
   } finally {

@@ -8,18 +8,20 @@ import { failureMeta } from '../wire/attribution.js';
 import { type Frame, frameName, FrameType, protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import { Link, type Outlet } from '../wire/link.js';
+import { RUNS_OUTPUT, type RunsHead } from '../wire/runs.js';
 import { type Role, Session } from '../wire/session.js';
 import { agree, DEFAULT_TERMS, NETWORK_POLICIES, proposal } from '../wire/terms.js';
 import type { NetworkPolicy } from '../wire/terms.js';
-import { bindRequest } from './bind.js';
-import { ActiveCall, type Setting } from './call.js';
+import { bindRequest, bindStages } from './bind.js';
+import type { Setting } from './call.js';
 import type { Cartridge } from './cartridge.js';
 import type { DeclaredCap } from './declare.js';
 import { CapError } from './errors.js';
 import { Pacer } from './pacer.js';
 import { callPeer } from './peer.js';
-import { perform } from './perform.js';
+import { StreamingCall } from './perform.js';
 import { Pools } from './pools.js';
+import { RunBatch } from './runs.js';
 
 /** The cartridge's end of one link. */
 export class Server implements Role {
@@ -93,26 +95,46 @@ export class Server implements Role {
     const cap = this.capFor(request.cap);
     const slots = await this.pools.enter(cap, request);
     try {
-      const { input, args } = await bindRequest(cap, request);
-      const endless = input === undefined || input instanceof LiveReference || input.unbounded;
-      const call = new ActiveCall(cap, this.settingFor(request, endless));
-      const feed =
-        input instanceof LiveReference
-          ? new SyntheticFeed(input.selector, this.clock, () => this.overruns++)
-          : undefined;
-      if (feed) request.scope.onCancel(() => feed.close());
-      const flow = input instanceof LiveReference ? feed : input;
-      call.meta = flow?.meta;
-      request.onStop = () => {
-        feed?.stop();
-        call.requestStop();
-      };
-      if (request.stopped) request.onStop();
-      await perform(cap, flow, args, call);
+      await (request.meta?.runs ? this.serveRuns(cap, request) : this.serveOne(cap, request));
     } finally {
       this.pools.leave(slots);
     }
     request.answer();
+  }
+
+  private async serveOne(cap: DeclaredCap, request: IncomingRequest): Promise<void> {
+    const { input, args } = await bindRequest(cap, request);
+    const feed =
+      input instanceof LiveReference
+        ? new SyntheticFeed(input.selector, this.clock, () => this.overruns++)
+        : undefined;
+    if (feed) request.scope.onCancel(() => feed.close());
+    const flow = input instanceof LiveReference ? feed : input;
+    const call = new StreamingCall(cap, flow, this.settingFor(request), (output) =>
+      request.openStream({
+        label: output.label.toString(),
+        isSequence: output.sequence,
+        unbounded: output.streaming && (flow?.unbounded ?? true),
+        output: output.isMain ? undefined : output.urn.toString(),
+      }),
+    );
+    request.onStop = () => {
+      feed?.stop();
+      call.requestStop();
+    };
+    if (request.stopped) request.onStop();
+    await call.perform(args);
+  }
+
+  private async serveRuns(first: DeclaredCap, request: IncomingRequest): Promise<void> {
+    const { runs, then } = request.meta as RunsHead;
+    const { stages, input } = await bindStages(
+      [first, ...then.map((urn) => this.capFor(urn))],
+      request,
+    );
+    const header = { label: RUNS_OUTPUT, output: RUNS_OUTPUT, isSequence: true, unbounded: false };
+    const sink = request.openStream(header);
+    await new RunBatch(stages, runs, this.settingFor(request), this.clock, sink).run(input);
   }
 
   private capFor(urn: string): DeclaredCap {
@@ -126,8 +148,7 @@ export class Server implements Role {
     throw new CapError(`nothing here serves ${urn}`, { code: 'NO_HANDLER', class: 'environment' });
   }
 
-  /** A streaming output is `endless` if nothing bounds its input. */
-  private settingFor(request: IncomingRequest, endless: boolean): Setting {
+  private settingFor(request: IncomingRequest): Setting {
     return {
       scope: request.scope,
       folder: request.folder,
@@ -139,13 +160,7 @@ export class Server implements Role {
         if (this.pacer.overdue) request.link.flush();
       },
       peer: (cap, input, options) => callPeer(this.session, request, cap, input, options),
-      open: ({ label, sequence, streaming, isMain, urn }) =>
-        request.openStream({
-          label: label.toString(),
-          isSequence: sequence,
-          unbounded: streaming && endless,
-          output: isMain ? undefined : urn.toString(),
-        }),
+      flush: () => request.link.flush(),
     };
   }
 }

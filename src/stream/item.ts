@@ -31,6 +31,10 @@ export class Item {
     readonly meta?: Meta,
   ) {}
 
+  get inMemory(): boolean {
+    return !(this.content instanceof Stored);
+  }
+
   /** What it costs to keep in memory, roughly. */
   get weight(): number {
     return 96 + (this.content instanceof Stored ? 256 : this.content.length);

@@ -1,7 +1,7 @@
 import { Failure, FAILURE_CLASSES, type FailureClass } from '../events/failure.js';
 import type { Meta } from '../stream/item.js';
 import { cancellation } from '../stream/scope.js';
-import { type Frame, frameName, protocolError } from './frame.js';
+import { type Frame, frameName, FrameType, protocolError } from './frame.js';
 
 /* The meta of ERR, CANCEL and LOG frames. */
 
@@ -25,6 +25,10 @@ export function failureMeta({ code, class: blame, message, context, hint }: Fail
     attribution_class: blame,
     message: clipped(lines.join('\n')),
   };
+}
+
+export function readFailure(meta: Meta): Failure {
+  return readErr({ type: FrameType.ERR, id: 0, meta });
 }
 
 export function readErr(frame: Frame): Failure {

@@ -1,0 +1,173 @@
+import type { CapOutput } from '../caps/cap.js';
+import { MediaUrn } from '../caps/media-urn.js';
+import { type Failure, toFailure } from '../events/failure.js';
+import { Invocation } from '../relay/invocation.js';
+import type { Seat } from '../relay/seat.js';
+import type { Switch } from '../relay/switch.js';
+import type { Flow } from '../stream/flow.js';
+import { Item } from '../stream/item.js';
+import { Scope } from '../stream/scope.js';
+import { flowOf, Sequence, valueBuilder, type Whole } from '../stream/value.js';
+import { ignore } from '../stream/waiting.js';
+import { readFailure } from '../wire/attribution.js';
+import { protocolError } from '../wire/frame.js';
+import { ABSENT, RUNS_OUTPUT, type RunsHead, type RunsReport } from '../wire/runs.js';
+import type { ChainCall } from './runtime.js';
+import type { StepMeter } from './step-meter.js';
+
+/** Neighbouring steps of a chain that one process serves, by their positions. */
+export interface Segment {
+  readonly from: number;
+  readonly to: number;
+}
+
+/** How the runs of one request end, each by its position in the request. */
+export interface BatchListener {
+  succeeded(run: number, value: Whole | undefined): void;
+  failed(run: number, failure: Failure, stage: number): void;
+  handedBack(from: number): void;
+  /** The time that these runs took inside the cartridge. */
+  measured(runs: number, ms: number): void;
+}
+
+const RUNS: CapOutput = {
+  name: 'runs',
+  urn: MediaUrn.parse(RUNS_OUTPUT),
+  optional: false,
+  carriesInput: false,
+  isSequence: true,
+  streaming: false,
+  description: 'runs',
+};
+
+/** One request for many runs of a segment. `wire/runs.ts` has the form. */
+export class BatchRequest {
+  /** The runs before this one have ended. */
+  ended = 0;
+  /** The runs from this one on were handed back. */
+  limit: number;
+  private readonly meters: readonly StepMeter[];
+  private items: Item[] = [];
+  private taken = 0;
+
+  constructor(
+    private readonly relay: Switch,
+    private readonly call: ChainCall,
+    private readonly segment: Segment,
+    private readonly inputs: readonly Item[],
+    private readonly listener: BatchListener,
+  ) {
+    this.meters = call.meters.slice(segment.from, segment.to);
+    this.limit = inputs.length;
+  }
+
+  /** Rejects if the request itself fails, which leaves the runs from `ended` on undecided. */
+  async execute(seat: Seat): Promise<void> {
+    const scope = new Scope(this.call.scope);
+    const [head, ...rest] = this.meters as [StepMeter, ...StepMeter[]];
+    const meta: RunsHead = { runs: this.limit, then: rest.map(({ identity }) => identity.urn) };
+    const cap = { ...seat.cap, outputs: [RUNS], mainOutput: undefined };
+    const watcher = {
+      fail: (failure: Failure) => scope.fail(failure),
+      turn: ignore,
+      moved: ignore,
+      log: ({
+        level,
+        message,
+        progress,
+      }: {
+        level: string;
+        message: string;
+        progress?: number;
+      }) => {
+        if (progress === undefined) head.log(level, message);
+        else if (this.inputs.length === this.call.runs.length && rest.length === 0) {
+          this.call.progress(this.segment.from, (this.ended + progress) / this.inputs.length);
+        }
+      },
+    };
+    const invocation = new Invocation(seat, watcher, this.relay.settings.clock, false, {
+      cap,
+      meta,
+    });
+    scope.onCancel((reason) => invocation.request.cancel(reason));
+    scope.spawn(this.read(invocation.output(RUNS)));
+    scope.spawn(this.send(invocation));
+    await scope.join().catch((thrown) => Promise.reject(toFailure(thrown)));
+  }
+
+  private async send(invocation: Invocation): Promise<void> {
+    const { from, to } = this.segment;
+    const args = this.call.runs[0]?.args.slice(from, to) ?? [];
+    for (const [stage, values] of args.entries()) {
+      for (const [arg, value] of values) {
+        await invocation.send(arg.label.toString(), { ...flowOf(value), meta: { stage } });
+      }
+    }
+    let bytes = 0;
+    for (const input of this.inputs) bytes += input.roughSize;
+    this.meters[0]?.moved(0, bytes, 0);
+    await invocation.send(invocation.cap.urn.in.toString(), flowOf(new Sequence(this.inputs)));
+    invocation.request.endInput();
+  }
+
+  private async read(response: Flow): Promise<void> {
+    const output = this.meters.at(-1)?.step.cap.mainOutput;
+    while (await this.fill(response)) {
+      const report = (this.items[this.taken++] as Item).meta as RunsReport | undefined;
+      if (report === undefined) throw protocolError('a batch gave more values than it announced');
+      const { done, counts, failure, handedBack } = report;
+      if (this.ended + done > this.limit) throw protocolError('a batch gave too many results');
+      this.account(report);
+      for (let at = 0; at < done; at++) {
+        const count = counts?.[at] ?? 1;
+        let value: Whole | undefined;
+        if (count === ABSENT) {
+          if (output && !output.optional) throw protocolError('a required output is absent');
+        } else if (output?.isSequence) value = await this.sequence(response, count);
+        else value = this.items[this.taken++] ?? (await this.single(response));
+        this.listener.succeeded(this.ended++, value);
+      }
+      if (failure) this.listener.failed(this.ended++, readFailure(failure), failure.stage);
+      if (handedBack !== undefined) this.listener.handedBack((this.limit = handedBack));
+    }
+    if (this.ended !== this.limit) throw protocolError('a batch ended before all of its runs');
+  }
+
+  private account({ done, failure, stages }: RunsReport): void {
+    let total = 0;
+    stages.forEach(([busyMs, items, bytes], stage) => {
+      const meter = this.meters[stage];
+      total += busyMs;
+      meter?.worked(busyMs);
+      meter?.moved(items, stages[stage - 1]?.[2] ?? 0, bytes);
+      meter?.count('done', done + Number(failure !== undefined && stage < failure.stage));
+    });
+    this.listener.measured(done + Number(failure !== undefined), total);
+  }
+
+  private async single(response: Flow): Promise<Item> {
+    if (await this.fill(response)) return this.items[this.taken++] as Item;
+    throw protocolError('a batch gave fewer values than it announced');
+  }
+
+  private async sequence(response: Flow, count: number): Promise<Whole> {
+    const builder = valueBuilder(true, this.relay.settings.folder);
+    try {
+      for (let place = 0; place < count; place++) {
+        const { content, meta } = this.items[this.taken++] ?? (await this.single(response));
+        builder.add([new Item(content, place, undefined, meta)]);
+      }
+      return builder.finish();
+    } catch (thrown) {
+      builder.discard();
+      throw thrown;
+    }
+  }
+
+  private async fill(response: Flow): Promise<boolean> {
+    if (this.taken >= this.items.length)
+      [this.items, this.taken] = [(await response.read()) ?? [], 0];
+    return this.items.length > 0;
+  }
+}

@@ -1,0 +1,113 @@
+import { type Failure, toFailure } from '../events/failure.js';
+import type { Item } from '../stream/item.js';
+import { Scope } from '../stream/scope.js';
+import type { Whole } from '../stream/value.js';
+import { BatchRequest, type Segment } from './batch-request.js';
+import type { BatchSizer } from './batching.js';
+import { type CartridgeRuntime, isDeath, seatRequests } from './cartridge-runtime.js';
+import { type ChainCall, type ChainRun, RunFailure, type RunOutcome } from './runtime.js';
+
+export interface SizedSegment extends Segment {
+  readonly sizer: BatchSizer;
+}
+
+const NOTHING: RunOutcome = [];
+
+/** Takes a call's runs through the segments of its chain, many to a request. */
+export class BatchedChain {
+  private readonly outcomes: (RunOutcome | undefined)[];
+  /** What each run gives its next segment. */
+  private readonly values: (Whole | undefined)[];
+
+  constructor(
+    private readonly runtime: CartridgeRuntime,
+    private readonly call: ChainCall,
+    private readonly segments: readonly SizedSegment[],
+  ) {
+    this.values = call.runs.map(({ main }) => (main as Item).retain());
+    this.outcomes = new Array<RunOutcome | undefined>(call.runs.length);
+  }
+
+  async run(): Promise<RunOutcome[]> {
+    const { call, values, outcomes } = this;
+    try {
+      for (const segment of this.segments) {
+        const scope = new Scope(call.scope);
+        const open: number[] = [];
+        for (let run = 0; run < values.length; run++) if (!outcomes[run]) open.push(run);
+        if (open.length > 0) scope.spawn(this.request(segment, open, scope));
+        await scope.join();
+      }
+    } catch (thrown) {
+      for (const value of values) value?.release();
+      throw thrown;
+    }
+    const isTaken = call.chain.steps.at(-1)?.step.targets.length === 1;
+    return values.map((value, run) => {
+      if (!isTaken) value?.release();
+      return outcomes[run] ?? (isTaken ? [value] : NOTHING);
+    });
+  }
+
+  private async request(
+    segment: SizedSegment,
+    runs: readonly number[],
+    scope: Scope,
+  ): Promise<void> {
+    const { call, runtime, values } = this;
+    const [head, ...fused] = seatRequests(call).slice(segment.from, segment.to);
+    const seats = await runtime.admit(call, head ? [{ ...head, fused }] : [], segment);
+    if (seats instanceof RunFailure) {
+      for (const run of runs) this.fail(run, seats.failure, segment.from);
+      return;
+    }
+    const inputs = runs.map((run) => values[run] as Item);
+    const settle = (at: number, value?: Whole): number => {
+      const run = runs[at] ?? 0;
+      values[run]?.release();
+      values[run] = value;
+      return run;
+    };
+    const request = new BatchRequest(runtime.relay, call, segment, inputs, {
+      succeeded: settle,
+      failed: (at, failure, stage) => this.fail(settle(at), failure, segment.from + stage),
+      measured: (count, ms) => segment.sizer.measured(count, ms),
+      handedBack: (from) => {
+        // Whatever made it slow may be common, so the rest goes on in small parts.
+        const size = Math.min(segment.sizer.size, Math.ceil((runs.length - from) / 16));
+        for (let at = from; at < runs.length; at += size) {
+          scope.spawn(this.request(segment, runs.slice(at, at + size), scope));
+        }
+      },
+    });
+    try {
+      await request.execute(seats[0] as (typeof seats)[number]);
+    } catch (thrown) {
+      call.scope.throwIfCancelled();
+      const undecided = runs.slice(request.ended, request.limit);
+      await this.recover(undecided, toFailure(thrown), segment);
+    }
+  }
+
+  /** The request failed as a whole, so nobody knows which of these runs is to blame. */
+  private async recover(runs: readonly number[], cause: Failure, { from }: Segment): Promise<void> {
+    const { call, runtime } = this;
+    const again = call.isolatesDeaths && (isDeath(cause) || runs.length > 1);
+    const note = `it was one of ${runs.length} items that the process held, from this one on`;
+    const failure = runs.length > 1 ? cause.with({ context: [...cause.context, note] }) : cause;
+    for (const run of runs) {
+      this.values[run]?.release();
+      this.values[run] = undefined;
+      if (!again) this.fail(run, failure, from);
+      else {
+        for (const meter of call.meters.slice(0, from)) meter.count('done', -1);
+        this.outcomes[run] = await runtime.runOne(call, call.runs[run] as ChainRun, true);
+      }
+    }
+  }
+
+  private fail(run: number, failure: Failure, position: number): void {
+    const outcome = (this.outcomes[run] = new RunFailure(failure, position));
+    this.call.onFailure(this.call.runs[run] as ChainRun, outcome);
+  }
+}

@@ -1,0 +1,161 @@
+import type { Failure } from '../events/failure.js';
+import type { Clock } from '../stream/clock.js';
+import type { Flow } from '../stream/flow.js';
+import { Item, releaseAll } from '../stream/item.js';
+import type { Whole } from '../stream/value.js';
+import { ignore } from '../stream/waiting.js';
+import { failureMeta } from '../wire/attribution.js';
+import { ABSENT, type RunsReport } from '../wire/runs.js';
+import type { Stage } from './bind.js';
+import { ActiveCall, type Setting } from './call.js';
+import { failureOf } from './errors.js';
+import { Keeper } from './keeper.js';
+import type { Sink } from './outbox.js';
+import { invoke } from './perform.js';
+
+/** After this long the runs not yet begun go back to the host, which can spread them out. */
+const PATIENCE_MS = 25;
+const REPORT_WEIGHT = 1 << 20;
+/** Reading the clock costs as much as a cheap function, so stages are timed on a sample. */
+const TIMED_EVERY = 16;
+
+/** Takes a batch of a map's runs, one after another, through one or more caps. */
+export class RunBatch {
+  private readonly tallies: [busyMs: number, itemsOut: number, bytesOut: number][];
+  private values: Whole[] = [];
+  private counts: number[] = [];
+  private weight = 0;
+  private begun = 0;
+  private stage = 0;
+  private sending = Promise.resolve();
+  private since: number;
+
+  constructor(
+    private readonly stages: readonly Stage[],
+    private limit: number,
+    private readonly setting: Setting,
+    private readonly clock: Clock,
+    private readonly sink: Sink,
+  ) {
+    this.tallies = stages.map(() => [0, 0, 0]);
+    this.since = clock.now();
+  }
+
+  async run(input: Flow): Promise<void> {
+    const { clock, setting } = this;
+    const items: Item[] = [];
+    for (let more; (more = await input.read());) items.push(...more);
+    while (setting.pacer.overdue) await setting.pacer.rest();
+    setting.scope.throwIfCancelled();
+    const deadline = (this.since = clock.now()) + PATIENCE_MS;
+    let callOff: (() => void) | undefined;
+    try {
+      while (this.begun < this.limit) {
+        this.stage = 0;
+        try {
+          const pending = this.pass(items[this.begun++]);
+          if (pending !== undefined) {
+            callOff ??= clock.after(PATIENCE_MS, () => this.handBack());
+            await pending;
+            setting.scope.throwIfCancelled();
+          }
+        } catch (thrown) {
+          setting.scope.throwIfCancelled();
+          this.report({ failure: this.failure(failureOf(thrown)) });
+          await this.sending;
+          setting.flush();
+        }
+        if (this.weight > REPORT_WEIGHT) this.report({});
+        if (clock.now() > deadline) this.handBack();
+      }
+      this.report({});
+      await this.sending;
+      this.sink.end();
+    } finally {
+      callOff?.();
+      releaseAll(items.slice(this.begun));
+    }
+  }
+
+  /** Takes a value through the stages that are left. It waits only if a function does. */
+  private pass(first: Whole | undefined): Promise<void> | undefined {
+    let value = first;
+    const timed = this.begun % TIMED_EVERY === 1;
+    for (let stage; value !== undefined && (stage = this.stages[this.stage]);) {
+      const [input, start] = [value as Item, timed ? this.clock.now() : undefined];
+      const [output] = stage.cap.outputs;
+      const keeper = output && new Keeper(output, this.setting.folder);
+      const call = new ActiveCall(this.setting, keeper ? [keeper] : [], input.meta);
+      const pending = invoke(stage.cap, input, stage.args, call);
+      if (pending !== undefined) return pending.then(() => this.pass(this.result(keeper, start)));
+      value = this.result(keeper, start);
+    }
+    this.counts.push(value === undefined ? ABSENT : value instanceof Item ? 1 : value.length);
+    if (value === undefined) return;
+    this.values.push(value);
+    this.weight += value.weight;
+  }
+
+  private result(keeper: Keeper | undefined, start: number | undefined): Whole | undefined {
+    const value = keeper?.value();
+    const tally = this.tallies[this.stage++] ?? [0, 0, 0];
+    if (start !== undefined) tally[0] += this.clock.now() - start;
+    tally[1] += value instanceof Item ? 1 : (value?.length ?? 0);
+    tally[2] += keeper?.bytes ?? 0;
+    return value;
+  }
+
+  private failure(failure: Failure): RunsReport['failure'] {
+    return { ...failureMeta(failure), stage: this.stage };
+  }
+
+  private handBack(): void {
+    if (this.begun >= this.limit) return;
+    this.limit = this.begun;
+    this.report({ handedBack: this.limit });
+  }
+
+  private report(news: Partial<RunsReport>): void {
+    const { counts, values } = this;
+    [this.counts, this.values, this.weight] = [[], [], 0];
+    const report: RunsReport = {
+      done: counts.length,
+      counts: counts.every((count) => count === 1) ? undefined : counts,
+      stages: this.takeTallies(),
+      ...news,
+    };
+    const header = new Item('', 0, undefined, report);
+    this.sending = this.sending.then(() => this.send(header, values));
+    this.sending.catch(ignore);
+  }
+
+  /** The time since the last report, shared out as the samples suggest. */
+  private takeTallies(): RunsReport['stages'] {
+    const elapsed = this.clock.now() - this.since;
+    this.since += elapsed;
+    const sampled = this.tallies.reduce((sum, [busy]) => sum + busy, 0);
+    return this.tallies.map((tally) => {
+      const [busy, items, bytes] = tally;
+      tally.fill(0);
+      return [elapsed * (sampled > 0 ? busy / sampled : 1 / this.tallies.length), items, bytes];
+    });
+  }
+
+  private async send(header: Item, values: readonly Whole[]): Promise<void> {
+    let items = [header];
+    const flush = async (): Promise<void> => {
+      await this.sink.write(items);
+      releaseAll(items);
+      items = [];
+    };
+    for (const value of values) {
+      if (value instanceof Item) {
+        items.push(value);
+        continue;
+      }
+      for (const batch of value.batches()) if (items.push(...batch) > 4096) await flush();
+      value.release();
+    }
+    await flush();
+  }
+}
