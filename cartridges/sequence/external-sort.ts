@@ -4,7 +4,7 @@ import type { Call } from 'capdag/sdk';
 
 import { Shelf } from '../common/shelf.js';
 
-const RUN_WEIGHT = 1 << 24;
+const RUN_WEIGHT = 1 << 23;
 const FAN_IN = 64;
 
 type Compare<Entry> = (a: Entry, b: Entry) => number;

@@ -1,4 +1,5 @@
 import { isNumber } from '../../common/decimal.js';
+import { TITLE_LINES } from './header.js';
 import { isFilled, notCsv, type Row, type RowReader } from './reader.js';
 
 /* The delimiter and the header are settled by the header and the row below, so a feed is live. */
@@ -11,8 +12,12 @@ export function titleRows({ rows: [first, second] }: RowReader): number {
   return Number(second.cells.filter(isFilled).length > 1 && !second.cells.some(isNumber));
 }
 
-export function hasSeenEnough(reader: RowReader): boolean {
-  return reader.failure !== undefined || reader.rows.length >= titleRows(reader) + 2;
+/** A reader that is far behind the others is inside a quote, and is not waited for. */
+export function canChoose(readers: readonly RowReader[]): boolean {
+  return (
+    readers.every((reader) => reader.failure || reader.rows.length >= titleRows(reader) + 2) ||
+    readers.some((reader) => reader.rows.length > TITLE_LINES)
+  );
 }
 
 const headOf = (reader: RowReader): Row[] => reader.rows.slice(titleRows(reader)).slice(0, 2);

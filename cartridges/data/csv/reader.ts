@@ -2,6 +2,7 @@ import { CapError } from 'capdag/sdk';
 import Papa from 'papaparse';
 
 import { LONGEST_ROW } from '../records.js';
+import { tidier } from './tidy.js';
 
 export interface Row {
   readonly cells: readonly string[];
@@ -25,7 +26,7 @@ export class RowReader {
   /** What is wrong after the last of `rows`. */
   failure: CapError | undefined;
   private readonly parser: Papa.Parser;
-  private readonly untidy: RegExp;
+  private readonly tidied: (text: string) => string;
   private pending = '';
   private retryAt = 0;
   private afterBlank = false;
@@ -35,10 +36,7 @@ export class RowReader {
     private line: number,
   ) {
     this.parser = new Papa.Parser({ delimiter, newline: '\n' });
-    const code = `\\u${delimiter.charCodeAt(0).toString(16).padStart(4, '0')}`;
-    const padding = delimiter === ' ' ? '' : ' *';
-    const quoted = `(?<=^|[${code}\\r\\n])${padding}("[^"]*(?:""[^"]*)*"?)`;
-    this.untidy = new RegExp(`${quoted}|\\r\\n|\\r(?!$)`, 'g');
+    this.tidied = tidier(delimiter);
   }
 
   push(text: string, isLast: boolean): void {
@@ -66,12 +64,6 @@ export class RowReader {
     }
     if (errors.length > 0) this.fail('has text after a closing quote');
     this.pending = text.slice(meta.cursor);
-  }
-
-  /** The parser knows one kind of line end, and no blanks before a quote. Quoted text is kept. */
-  private tidied(text: string): string {
-    if (!text.includes('\r') && !text.includes(' "')) return text;
-    return text.replace(this.untidy, (_, quoted?: string) => quoted ?? '\n');
   }
 
   private fail(problem: string): void {

@@ -1,4 +1,4 @@
-import { choose, DELIMITERS, hasSeenEnough, titleRows } from './choose.js';
+import { canChoose, choose, DELIMITERS, titleRows } from './choose.js';
 import { Header, TITLE_LINES } from './header.js';
 import { Preamble } from './preamble.js';
 import { type Row, RowReader } from './reader.js';
@@ -24,8 +24,11 @@ export class Table {
   *read(piece: string, isLast: boolean): Generator<string> {
     const text = this.readers.length > 0 ? piece : this.open(piece, isLast);
     if (text === undefined) return;
-    for (const reader of this.readers) reader.push(text, isLast);
-    if (this.chosen === undefined && !isLast && !this.readers.every(hasSeenEnough)) return;
+    // Nobody takes a rival's rows, and only its first are of any use.
+    for (const reader of this.readers) {
+      if (reader.rows.length <= TITLE_LINES) reader.push(text, isLast);
+    }
+    if (this.chosen === undefined && !isLast && !canChoose(this.readers)) return;
     this.chosen ??= this.settle();
     const rows = this.chosen.rows.splice(0);
     const first = this.header ? undefined : rows.shift();
