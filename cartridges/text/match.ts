@@ -11,7 +11,7 @@ const everyMatch = patternCompiler('pattern', 'g');
 export const grep = cap<Item, { pattern: string; invert: boolean }>({
   description: 'Keeps the items that match a pattern.',
   in: { as: 'item', sequence: true, streaming: true },
-  out: { sequence: true, streaming: true },
+  out: { type: 'same', sequence: true, streaming: true },
   args: { pattern, invert: { default: false, description: 'Keep those that do not match.' } },
   timeout: PATTERN_TIMEOUT,
   start({ pattern, invert }, call) {

@@ -1,4 +1,6 @@
-import { type Item, releaseAll } from '../stream/item.js';
+import { Stored } from '../stream/disk.js';
+import { Item, releaseAll } from '../stream/item.js';
+import { joinContents } from '../stream/pack.js';
 import type { Scope } from '../stream/scope.js';
 import type { DeclaredOutput } from './declare.js';
 
@@ -70,7 +72,7 @@ export class Outbox implements Outlet {
       const items = this.pending;
       [this.pending, this.weight] = [[], 0];
       try {
-        await sink.write(items);
+        await sink.write(this.output.sequence ? items : asOnePiece(items));
       } catch (thrown) {
         this.scope.fail(thrown);
       }
@@ -78,4 +80,15 @@ export class Outbox implements Outlet {
     }
     this.sending = undefined;
   }
+}
+
+/** Each piece of a value costs a frame, and `join` makes one of every line. */
+function asOnePiece(pieces: readonly Item[]): readonly Item[] {
+  if (pieces.length === 1) return pieces;
+  const contents: (string | Buffer)[] = [];
+  for (const { content, meta } of pieces) {
+    if (content instanceof Stored || meta !== undefined) return pieces;
+    contents.push(content);
+  }
+  return [new Item(joinContents(contents).bytes)];
 }

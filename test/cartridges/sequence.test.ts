@@ -1,0 +1,97 @@
+import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
+import { test } from 'node:test';
+
+import { ExternalSort } from '../../cartridges/sequence/external-sort.js';
+import { Stage } from '../support/stage.js';
+import { eachStep, latin1, linesOf } from './cases.js';
+
+test('the sequence caps', async (t) => {
+  const rows = [
+    '{"id":1,"n":"10"}',
+    '{"id":2}',
+    '{"id":3,"n":9007199254740993}',
+    '{"id":4,"n":9}',
+    '{"id":5,"n":9007199254740992}',
+    '{"id":6,"n":1e1}',
+  ];
+  const byId = (...ids: number[]) => linesOf(...ids.map((id) => rows[id - 1]!));
+  const inputs = {
+    text: linesOf('b', '10', '😀', 'B', '-2.5', '\uffff', '9'),
+    stray: latin1('\xe9\nz\n'),
+    json: linesOf(...rows),
+    commas: 'k;n\na;10,5\nb;9,5\n',
+    empty: '',
+  };
+  const machine = `text -> lines -> l
+    stray -> lines -> s
+    empty -> lines -> none
+    json -> json-rows -> r
+    commas -> csv-rows -> c
+    (r, n=1) -> take -> first
+    (l, n=3) -> batch -> windows`;
+  await eachStep(t, inputs, machine, {
+    count: ['l -> count', '7'],
+    'count of nothing': ['none -> count', '0'],
+    take: ['(l, n=2) -> take', linesOf('b', '10')],
+    'take of more than there are': ['(r, n=99) -> take', linesOf(...rows)],
+    'JSON stays JSON': ['first -> to-csv', 'id,n\n1,10\n'],
+    'a bad n': ['(l, n=1.5) -> take', /`n` must be a whole number/],
+    concat: ['s -> concat', latin1('\xe9z')],
+    'batch by number': ['(windows, sep="|") -> join', 'b\n10\n😀|B\n-2.5\n\uffff|9'],
+    'batch keeps stray bytes': ['(s, n=5) -> batch', latin1('\xe9\nz\n')],
+    'batch needs a bound': ['l -> batch', /`n`, `seconds` or both/],
+    'bad seconds': ['(l, seconds=0) -> batch', /`seconds` must be above 0/],
+    'sort puts numbers before text': [
+      'l -> sort',
+      linesOf('-2.5', '9', '10', 'B', 'b', '\uffff', '😀'),
+    ],
+    'sort keeps stray bytes': ['s -> sort', latin1('z\n\xe9\n')],
+    'sort by a field is exact and stable': ['(r, by="n") -> sort', byId(4, 1, 6, 5, 3, 2)],
+    'and so when descending': ['(r, by="n", descending=true) -> sort', byId(3, 5, 1, 6, 4, 2)],
+    'sort by a misspelt field': ['(r, by="m") -> sort', /no record has the field "m"/],
+    'sort refuses decimal commas': ['(c, by="n") -> sort', /"10,5" in the field "n"/],
+    'sort by a field of text': ['(l, by="n") -> sort', /"b" is not JSON/],
+  });
+});
+
+for (const n of [0, 1]) {
+  test(`take ends a feed that stays open, after ${n} item(s)`, async (t) => {
+    const machine = `log -> lines -> l\n(l, n=${n}) -> take -> out`;
+    const run = new Stage(t).start(machine, [], { stdin: 'open' });
+    run.send('a\n'.repeat(n));
+    (await run.ended()).gave('a\n'.repeat(n));
+  });
+}
+
+test('a window closes on time with no further item', async (t) => {
+  const machine = 'log -> lines -> l\n(l, n=100, seconds=0.05) -> batch -> out';
+  const run = new Stage(t).start(machine, [], { stdin: 'open' });
+  for (const line of ['a', 'b']) {
+    run.send(`${line}\n`);
+    assert.equal(await run.line(), line);
+  }
+  run.closeStdin();
+  (await run.ended()).gave('a\nb\n');
+});
+
+test('sort handles more than it keeps in memory', async (t) => {
+  const stage = new Stage(t);
+  const lines = Array.from({ length: 3000 }, (_, at) => `é${(at * 7919) % 3001}`.padEnd(7000, '.'));
+  stage.write({ 'big.txt': linesOf(...lines) });
+  const run = await stage.run('doc -> lines -> l\nl -> sort -> out', ['big.txt']);
+  assert.ok(run.stdout === linesOf(...lines.sort()), run.stderr);
+});
+
+test('runs on disk merge in order over several levels, and are removed', async (t) => {
+  const stage = new Stage(t);
+  let files = 0;
+  const call = { scratch: () => stage.path(String(files++)), signal: t.signal };
+  const compare = (a: number[], b: number[]) => a[0]! - b[0]!;
+  const sorter = new ExternalSort(compare, () => 30_000, call as never, 7 * 30_000);
+  const entries = Array.from({ length: 1000 }, (_, at) => [(at * 31) % 17, at]);
+  for (const entry of entries) await sorter.add(entry);
+  assert.equal(readdirSync(stage.dir).length, 2 + 14, '142 runs: two merges of 64, and the rest');
+  assert.deepEqual([...sorter.sorted()], entries.sort(compare));
+  assert.deepEqual(readdirSync(stage.dir), []);
+});
