@@ -1,12 +1,11 @@
 import { usage } from '../events/failure.js';
 import { didYouMean } from '../events/suggest.js';
 import { type ArgumentUpdate, binds } from '../execute/ledger.js';
-import { ByteSource } from '../io/byte-source.js';
+import { ByteSource, namesStdin } from '../io/byte-source.js';
 import type { Surroundings } from '../io/inputs/parts.js';
 import { lookAt } from '../io/paths.js';
 import { code, listed } from '../notation/refuse.js';
 import type { Machine, Step } from '../plan/machine.js';
-import { DiskFile } from '../stream/disk.js';
 import type { Content } from '../stream/item.js';
 import { assignment } from './input-request.js';
 
@@ -47,9 +46,7 @@ export async function updatesFor(
 }
 
 async function contentAt(path: string, { scope, folder }: Surroundings): Promise<Content> {
-  const stats = path === '-' ? undefined : lookAt(path);
-  if (stats?.isFile()) return new DiskFile(path, false).open();
-  if (stats === undefined && path !== '-') {
+  if (!namesStdin(path) && lookAt(path) === undefined) {
     throw usage(`there is no file ${path}`, 'for text that begins with @, write OPTION==@TEXT');
   }
   return (await ByteSource.at(path).readAll(scope, folder)).content;

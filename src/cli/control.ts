@@ -4,6 +4,7 @@ import { Socket } from 'node:net';
 import type { Tell } from '../events/command-events.js';
 import { toFailure, usage } from '../events/failure.js';
 import type { RunArgumentLedger } from '../execute/ledger.js';
+import { namesStdin } from '../io/byte-source.js';
 import type { Surroundings } from '../io/inputs/parts.js';
 import { lookAt } from '../io/paths.js';
 import { drain, type Flow } from '../stream/flow.js';
@@ -42,7 +43,7 @@ async function obey(
   let setting: Setting | undefined;
   try {
     setting = parseSetting(line, '--control');
-    if ('path' in setting.value && setting.value.path === '-')
+    if ('path' in setting.value && namesStdin(setting.value.path))
       throw usage('--control cannot read stdin');
     const updates = await updatesFor([setting], ledger.plan.machine, around);
     const [outcome] = ledger.apply(updates);

@@ -37,10 +37,10 @@ export function addRunFlags(command: Command): Command {
     .option('--arg <[step.]option=value>', 'set an argument; @path reads a file', each)
     .option('--control <fifo>', 'take STEP.OPTION=VALUE lines during the run', once)
     .optionsGroup('Results:')
-    .option('-o, --output <dir>', 'write results as files in this folder', once)
+    .option('-o, --output <dir>', 'write results as files in this folder', place)
     .option('--force', 'replace results that exist')
-    .option('--keep-intermediates <dir>', 'capture the values between chains', once)
-    .option('--events <file>', 'append events to a file as JSON Lines', once)
+    .option('--keep-intermediates <dir>', 'capture the values between chains', place)
+    .option('--events <file>', 'append events to a file as JSON Lines', place)
     .optionsGroup('Running:')
     .addOption(
       new Option('-j, --jobs <n>', 'runs of each mapped step under way at once').argParser(
@@ -61,6 +61,11 @@ function once(value: string, earlier: string | undefined): string {
   if (earlier !== undefined) throw new InvalidArgumentError('It can be given only once.');
   if (value === '') throw new InvalidArgumentError('It cannot be empty.');
   return value;
+}
+
+function place(value: string, earlier: string | undefined): string {
+  if (value === '-') throw new InvalidArgumentError('It takes a path, and cannot be stdout.');
+  return once(value, earlier);
 }
 
 function positive(value: string): number {

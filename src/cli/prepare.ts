@@ -75,10 +75,11 @@ export async function prepare(
       captureIntermediates: flags.keepIntermediates !== undefined,
       resultsPerFile,
     });
-  const mayUseStdout = machine.outputs.length <= 1 && flags.output === undefined && !flags.json;
+  const mayUseStdout = machine.outputs.length === 1 && flags.output === undefined && !flags.json;
   const flat = mayUseStdout ? planWith(false) : undefined;
-  const toFiles = !flat?.outputs.every((output) => suitsStdout(output, context.stdout));
-  const plan = toFiles ? planWith(true) : flat!;
+  const toFiles =
+    machine.outputs.length > 0 && !(flat && suitsStdout(flat.outputs[0]!, context.stdout));
+  const plan = flat && !toFiles ? flat : planWith(true);
   const naming = new ResultNaming(plan, inputs, flags.output ?? '.', file.stem);
   if (toFiles) naming.refuseFeedback();
 

@@ -61,7 +61,7 @@ export class Session {
     this.report.end(verdict);
     const outlets = [stdio.stderr, ...this.records.outlets];
     await this.patiently(Promise.all(outlets.map((outlet) => outlet.flushed())));
-    return verdict.exit;
+    return this.exitAfter(verdict);
   }
 
   /** Nothing if the work ended only because it was broken off. */
@@ -108,6 +108,15 @@ export class Session {
       this.stdio.stdout.backlog > 0;
     if (isCutShort) return abortedWith!;
     return stoppedBy ? { outcome: 'stopped', exit: exitFor(stoppedBy) } : own;
+  }
+
+  /** The last records may be the first that could not be written. */
+  private exitAfter(verdict: Verdict): number {
+    const late = this.interrupts.abortedWith;
+    if (late === undefined || late === verdict || verdict.outcome === 'failed') return verdict.exit;
+    if (!this.records.outlets.some(({ failure }) => failure)) return verdict.exit;
+    if (late.failure) this.voice.error(late.failure);
+    return late.exit;
   }
 
   private async patiently<T>(work: Promise<T>): Promise<T | undefined> {

@@ -1,11 +1,12 @@
-import { constants, createReadStream, fstatSync, openSync, type Stats } from 'node:fs';
+import { constants, createReadStream, fstatSync, openSync, readSync, type Stats } from 'node:fs';
 import { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import { isatty, ReadStream } from 'node:tty';
 
 import { type Failure, toFailure, usage } from '../events/failure.js';
+import { DiskFile } from '../stream/disk.js';
 import type { Flow } from '../stream/flow.js';
-import type { Item } from '../stream/item.js';
+import { Item } from '../stream/item.js';
 import type { Feed } from '../stream/live-feed.js';
 import { ReadableFeed } from '../stream/readable-feed.js';
 import type { Scope } from '../stream/scope.js';
@@ -49,7 +50,13 @@ export class ByteSource {
   }
 
   open(): Flow | Feed {
-    const feed = new ReadableFeed(this.stream(), this.name);
+    const fd = this.isStdin ? 0 : this.descriptor();
+    const isPipe = this.isFeed && !isatty(fd);
+    const feed = new ReadableFeed(
+      this.streamOf(fd),
+      this.name,
+      isPipe ? () => readNow(fd) : undefined,
+    );
     if (this.isFeed) return feed;
     const [read, close] = [feed.read.bind(feed), feed.close.bind(feed)];
     return { isSequence: false, unbounded: false, read, close };
@@ -57,6 +64,8 @@ export class ByteSource {
 
   /** All of it, on disk if it is large. */
   async readAll(scope: Scope, folder: SpoolFolder): Promise<Item> {
+    if (!this.isStdin && this.stats.isFile())
+      return new Item(new DiskFile(this.path, false).open());
     return this.use(scope, async (flow) => (await materialize(flow, folder)) as Item);
   }
 
@@ -74,9 +83,8 @@ export class ByteSource {
     }
   }
 
-  private stream(): Readable {
+  private streamOf(fd: number): Readable {
     if (this.isStdin && this.isFeed) return process.stdin;
-    const fd = this.isStdin ? 0 : this.descriptor();
     if (this.isFeed) return new Socket({ fd, readable: true, writable: false });
     if (isatty(fd)) return new ReadStream(fd);
     return createReadStream('', { fd, autoClose: !this.isStdin, highWaterMark: PIECE_BYTES });
@@ -89,6 +97,16 @@ export class ByteSource {
     } catch (thrown) {
       throw toFailure(thrown, `cannot read ${this.path}`);
     }
+  }
+}
+
+/** Node has made the pipe non-blocking, so an empty one answers with an error. */
+function readNow(fd: number): Buffer {
+  const bytes = Buffer.allocUnsafe(PIECE_BYTES);
+  try {
+    return bytes.subarray(0, readSync(fd, bytes));
+  } catch {
+    return Buffer.alloc(0);
   }
 }
 

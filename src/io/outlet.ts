@@ -4,8 +4,7 @@ import type { Writable } from 'node:stream';
 
 import { type Failure, toFailure } from '../events/failure.js';
 import { Wakeup } from '../stream/waiting.js';
-
-const { O_APPEND, O_CREAT, O_NONBLOCK, O_WRONLY } = constants;
+import { lookAt } from './paths.js';
 
 /**
  * Somewhere to write that never throws and never blocks on a full pipe. Files are written
@@ -39,14 +38,13 @@ export class Outlet {
   }
 
   static appendingTo(path: string): Outlet {
-    let descriptor: number;
     try {
-      descriptor = openSync(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK);
+      if (!lookAt(path)?.isFIFO()) return new Outlet(path, openSync(path, 'a'));
+      const fd = openSync(path, constants.O_WRONLY | constants.O_NONBLOCK);
+      return new Outlet(path, fd, () => new Socket({ fd, readable: false, writable: true }));
     } catch (thrown) {
       throw toFailure(thrown, `cannot write ${path}`);
     }
-    const isPipe = fstatSync(descriptor).isFIFO();
-    return new Outlet(path, descriptor, isPipe ? () => pipeAt(descriptor) : undefined);
   }
 
   /** The bytes that the reader has yet to make room for. */
@@ -84,8 +82,4 @@ export class Outlet {
     this.changed.notify();
     this.onFailure?.(this.failure);
   }
-}
-
-function pipeAt(descriptor: number): Socket {
-  return new Socket({ fd: descriptor, readable: false, writable: true });
 }

@@ -97,7 +97,9 @@ export class Summary {
       .map(([what, count]) => `${count} ${what}`);
     if (state === 'done' && remarks.length === 0) return [];
     if (isMany) remarks.unshift(`${runs.done} done`);
-    return [`${step}: ${[...(isMany && state === 'done' ? [] : [state]), ...remarks].join(', ')}`];
+    return [
+      `${step}: ${[...(isMany && /^(done|failed)/.test(state) ? [] : [state]), ...remarks].join(', ')}`,
+    ];
   }
 }
 

@@ -33,7 +33,7 @@ export class DiskFile {
       try {
         for (let filled = 0; filled < size;) {
           const count = readSync(descriptor, bytes, filled, size - filled, offset + filled);
-          if (count === 0) throw this.shrank();
+          if (count === 0) throw this.trouble('became shorter while it was being read');
           filled += count;
         }
         return bytes;
@@ -46,7 +46,10 @@ export class DiskFile {
   /** Its bytes if they are few. Files under /proc give their size as 0, so those are just read. */
   open(): Buffer | Stored {
     return this.reading(() => {
-      const { size } = statSync(this.path);
+      const stats = statSync(this.path);
+      // Reading a FIFO or a device here could block the whole process for ever.
+      if (!stats.isFile()) throw this.trouble('is not a regular file');
+      const { size } = stats;
       return size <= PIECE_BYTES ? readFileSync(this.path) : new Stored(this, 0, size);
     });
   }
@@ -59,8 +62,8 @@ export class DiskFile {
     }
   }
 
-  private shrank(): Failure {
-    const message = `${this.path.toString()} became shorter while it was being read`;
+  private trouble(what: string): Failure {
+    const message = `${this.path.toString()} ${what}`;
     return new Failure({ kind: 'IoError', class: 'environment', message });
   }
 }

@@ -5,12 +5,15 @@ import { Item } from './item.js';
 import type { Feed } from './live-feed.js';
 import { Wakeup } from './waiting.js';
 
+const LF = 10;
+
 /** A byte stream such as a piped stdin, as one value that arrives in pieces. */
 export class ReadableFeed implements Feed {
   readonly isSequence = false;
   readonly unbounded = true;
   private open = true;
   private listening = false;
+  private midLine = false;
   /** What had been taken from the pipe when the tap was closed. */
   private last: Buffer | undefined;
   private failure: Failure | undefined;
@@ -19,6 +22,8 @@ export class ReadableFeed implements Feed {
   constructor(
     private readonly stream: Readable,
     private readonly name: string,
+    /** Takes what the pipe holds right now, without waiting. */
+    private readonly readNow?: () => Buffer,
   ) {}
 
   async read(): Promise<Item[] | undefined> {
@@ -38,6 +43,7 @@ export class ReadableFeed implements Feed {
     if (!this.open) return;
     this.open = false;
     if (this.stream.readableLength > 0) this.last = this.take();
+    if (this.midLine && this.stream.readable) this.finishLine();
     this.stream.destroy();
     this.changed.notify();
   }
@@ -47,8 +53,18 @@ export class ReadableFeed implements Feed {
     this.last = undefined;
   }
 
+  /** Reads end anywhere, and half a line would pass for a whole one. */
+  private finishLine(): void {
+    const more = this.readNow?.();
+    if (more === undefined || more.length === 0) return;
+    const rest = more.subarray(0, more.indexOf(LF) + 1 || more.length);
+    this.last = this.last ? Buffer.concat([this.last, rest]) : rest;
+  }
+
   private take(): Buffer | undefined {
-    return (this.stream.read() as Buffer | null) ?? undefined;
+    const bytes = (this.stream.read() as Buffer | null) ?? undefined;
+    if (bytes !== undefined) this.midLine = bytes.at(-1) !== LF;
+    return bytes;
   }
 
   /** Nothing is taken from the stream before somebody asks. */

@@ -15,7 +15,9 @@ const FORMATS: Readonly<Record<string, string>> = {
   svg: 'xml',
 };
 
-const NOT_SURELY_BINARY = /^(text|message)\/|octet-stream|json|xml$|yaml|script|x-t?csh|x-tcl|cert/;
+/** The MIME types of files that are text, or may be. */
+const NOT_SURELY_BINARY =
+  /^(text|message)\/|octet-stream|json|xml$|dtd|yaml|script|tex$|csh|tcl|dart|cert|pgp|mbox|mpegurl|msdownload|msdos/;
 
 export const TEXT = parseType('text');
 
@@ -29,7 +31,7 @@ export async function knownType(extension: string): Promise<MediaUrn | undefined
   if (extension === '') return undefined;
   if (isTextualExtension(extension)) return typeOfExtension(extension);
   const mimeType = await mimeTypeOf(extension);
-  const known = mimeType !== null && !NOT_SURELY_BINARY.test(mimeType.replace('openxml', ''));
+  const known = mimeType !== null && !NOT_SURELY_BINARY.test(mimeType);
   return known ? typeOfExtension(extension) : undefined;
 }
 

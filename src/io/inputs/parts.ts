@@ -1,10 +1,8 @@
-import { basename, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 
-import { Stored } from '../../stream/disk.js';
-import { Item } from '../../stream/item.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
 import { ByteSource, namesStdin, noSuchFile } from '../byte-source.js';
-import { below, lookAt } from '../paths.js';
+import { below, lookAt, realPath } from '../paths.js';
 import { EVERYTHING, listFolder, type ListingRules } from './folder.js';
 import type { InputFile, Part } from './input.js';
 import { PathSplitter } from './path-list.js';
@@ -32,9 +30,7 @@ export async function partAt(word: string, rules: ListingRules): Promise<Part> {
 export async function listAt(path: string, nul: boolean, around: Surroundings): Promise<Part> {
   const source = ByteSource.at(path);
   if (source.isFeed) return { kind: 'list', source, nul };
-  const list = source.isStdin
-    ? await source.readAll(around.scope, around.folder)
-    : new Item(Stored.at(path));
+  const list = await source.readAll(around.scope, around.folder);
   function* files(): Generator<InputFile> {
     const splitter = new PathSplitter(source.name, nul);
     for (const piece of list.pieces()) yield* splitter.push(piece).map(namedFile);
@@ -45,5 +41,9 @@ export async function listAt(path: string, nul: boolean, around: Surroundings): 
 
 /** A file that is named or listed keeps its path below the current folder, if it is there. */
 export function namedFile(path: string): InputFile {
-  return { path, name: below(process.cwd(), resolve(path)) ?? basename(path) };
+  const here = process.cwd();
+  // A shell's $PWD may lead here through a symbolic link.
+  const name =
+    below(here, resolve(path)) ?? below(here, join(realPath(dirname(path)), basename(path)));
+  return { path, name: name || basename(path) };
 }

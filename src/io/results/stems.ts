@@ -42,7 +42,7 @@ export class Stems {
   }
 
   of({ name }: InputFile): string {
-    return this.given.get(name)!.stem;
+    return this.given.get(name)?.stem ?? name;
   }
 
   all(): Iterable<string> {
