@@ -189,6 +189,14 @@ describe('publishing', { concurrency: 3 }, () => {
     );
   });
 
+  test('many results at once fit under a low limit of open files', async (t) => {
+    const stage = new Stage(t);
+    stage.write(named(...Array.from({ length: 400 }, (_, at) => `in/${at}.txt`)));
+    const line = "ulimit -n 48; capdag run '[doc -> upper -> u]' in -o out -j 400";
+    (await stage.shell(line).ended()).failed(0);
+    assert.equal(Object.keys(stage.files()).length, 400);
+  });
+
   test('a folder that cannot be made is found before any work', async (t) => {
     const stage = new Stage(t);
     stage.write({ file: '' });
