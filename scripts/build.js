@@ -22,10 +22,18 @@ rmSync('dist', { recursive: true, force: true });
 await Promise.all([
   build({
     ...shared,
-    entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts', sdk: 'src/sdk/index.ts' },
+    entryPoints: {
+      cli: 'src/cli/main.ts',
+      index: 'src/index.ts',
+      sdk: 'src/sdk/index.ts',
+      'module-host': 'src/module-host/main.ts',
+      'module-hooks': 'src/module-host/hooks.ts',
+    },
     external: ['pino'],
     splitting: true,
   }),
+  // What `dev new` copies, so that a new cartridge needs nothing installed.
+  build({ ...shared, entryPoints: { 'sdk-alone': 'src/sdk/index.ts' } }),
   ...cartridges.map((name) =>
     build({
       ...shared,
@@ -37,7 +45,12 @@ await Promise.all([
 ]);
 
 // With their manifests on file, a run starts only the cartridges that it uses.
-const manifests = cartridges.map((name) =>
-  JSON.parse(execFileSync(process.execPath, [`dist/cartridge-${name}.js`, 'manifest']).toString()),
-);
+// The caps of `commands` are whatever a capdag.toml defines.
+const manifests = cartridges
+  .filter((name) => name !== 'commands')
+  .map((name) =>
+    JSON.parse(
+      execFileSync(process.execPath, [`dist/cartridge-${name}.js`, 'manifest']).toString(),
+    ),
+  );
 writeFileSync('dist/bundled.json', JSON.stringify(manifests));

@@ -26,6 +26,13 @@ export function typeOfExtension(extension: string): MediaUrn {
   return MediaUrn.parse(`media:ext=${ext}${enc}${fmt}`);
 }
 
+/** How a file of this type ends, without the dot. */
+export function extensionOf(type: MediaUrn): string {
+  // A cartridge declares the type, and must not steer a file into another folder with it.
+  const tags = [type.value('ext'), type.value('fmt')];
+  return tags.find((tag) => tag && /^[\w.+-]+$/.test(tag)) ?? (type.has('enc') ? 'txt' : 'bin');
+}
+
 /** A TYPE as users write it: a media URN, `text`, `json`, `csv`, `bytes`, `void` or an extension. */
 export function parseType(written: string): MediaUrn {
   if (written.includes(':')) return MediaUrn.parse(written);

@@ -30,7 +30,8 @@ export async function perform(
     for (const machine of machines) {
       try {
         const prepared = await prepare(machine, inputs, context);
-        const { plan, file } = prepared;
+        const { plan, file, host } = prepared;
+        host.verify(plan);
         records.write(planRecord(plan, file.path, file.loaded.source.text));
         if (!flags.json && !flags.quiet) stdio.stdout.write(describe(prepared));
       } catch (thrown) {

@@ -20,6 +20,8 @@ export interface RunFlags extends GlobalFlags {
   readonly jobs?: number;
   readonly keepGoing?: true;
   readonly devBin?: readonly string[];
+  readonly module?: readonly string[];
+  readonly config?: string;
   readonly explain?: true;
   readonly dryRun?: true;
 }
@@ -48,7 +50,10 @@ export function addRunFlags(command: Command): Command {
       ),
     )
     .option('--keep-going', 'drop an item that fails, and carry on')
-    .option('--dev-bin <path>', 'use the caps of a cartridge program', each);
+    .optionsGroup('Caps:')
+    .option('--dev-bin <path>', 'use the caps of a cartridge program', each)
+    .option('--module <file>', 'use the exports of a JavaScript module as caps', each)
+    .option('--config <file>', 'use this file, and not the capdag.toml beside the machine', once);
 }
 
 function each(value: string, earlier: string[] = []): string[] {

@@ -1,3 +1,5 @@
+import { dirname } from 'node:path';
+
 import type { Emit } from '../events/events.js';
 import { type ArgumentUpdate, RunArgumentLedger } from '../execute/ledger.js';
 import { namesStdin } from '../io/byte-source.js';
@@ -56,8 +58,15 @@ export async function prepare(
   if (flags.control !== undefined) requireFifo(flags.control);
   const file = await readMachine(word, scope);
 
-  const [cartridges, offline] = [[...(flags.devBin ?? [])], flags.offline === true];
-  const host = await Host.open({ cartridges, offline, onEvent, signal: scope.toSignal() });
+  const host = await Host.open({
+    cartridges: flags.devBin,
+    modules: flags.module,
+    config: flags.config,
+    machineFolder: dirname(file.path ?? '.'),
+    offline: flags.offline === true,
+    onEvent,
+    signal: scope.toSignal(),
+  });
   context.onHost(host);
   const definitions = await host.definitionsFor(file.loaded);
   let machine = resolveMachine(file.loaded, definitions);

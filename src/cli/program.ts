@@ -42,6 +42,18 @@ export async function runProgram(argv: readonly string[]): Promise<number> {
     .option('--dry-run', 'the same as --explain');
   addMachineCommand('check', 'show what a run would do, and run nothing');
 
+  const dev = program.command('dev').description('make and install a cartridge of your own');
+  for (const [verb, argument, description] of [
+    ['new', '<name>', 'make a folder with a cartridge that works'],
+    ['install', '<dir>', 'install a copy of a cartridge, for every machine to use'],
+  ] as const) {
+    const command = dev.command(`${verb} ${argument}`).description(description);
+    command.action(async (word: string) => {
+      const { perform } = await import('./dev.js');
+      status = await perform(verb, word, command.optsWithGlobals(), stdio);
+    });
+  }
+
   try {
     await program.parseAsync(argv, { from: 'user' });
   } catch (thrown) {

@@ -14,6 +14,7 @@ import { protocolError } from '../wire/frame.js';
 import { ABSENT, RUNS_OUTPUT, type RunsHead, type RunsReport } from '../wire/runs.js';
 import type { ChainCall } from './runtime.js';
 import type { StepMeter } from './step-meter.js';
+import { wiringHead } from './wiring.js';
 
 /** Neighbouring steps of a chain that one process serves, by their positions. */
 export interface Segment {
@@ -65,7 +66,11 @@ export class BatchRequest {
   async execute(seat: Seat): Promise<void> {
     const scope = new Scope(this.call.scope);
     const [head, ...rest] = this.meters as [StepMeter, ...StepMeter[]];
-    const meta: RunsHead = { runs: this.limit, then: rest.map(({ identity }) => identity.urn) };
+    const meta: RunsHead = {
+      runs: this.limit,
+      then: rest.map(({ identity }) => identity.urn),
+      ...wiringHead(this.call, this.segment.from, this.segment.to),
+    };
     const cap = { ...seat.cap, outputs: [RUNS], mainOutput: undefined };
     const watcher = {
       fail: (failure: Failure) => scope.fail(failure),

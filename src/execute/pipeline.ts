@@ -13,6 +13,7 @@ import { protocolError } from '../wire/frame.js';
 import { FeedCloser } from './feed-closer.js';
 import { type ChainCall, type ChainRun, RunFailure, type RunOutcome } from './runtime.js';
 import type { StepMeter } from './step-meter.js';
+import { wiringHead } from './wiring.js';
 
 export const UNWANTED = cancellation('ABORTED', 'internal', 'its output is no longer wanted');
 
@@ -63,7 +64,9 @@ export class Pipeline {
       scope.fail(toFailure(failure).with({ step: meter.step.name }));
     };
     const { clock } = this.relay.settings;
-    const invocation = new Invocation(seat, this.watcher(position, fail), clock, !!feed);
+    const meta = wiringHead(call, position, position + 1);
+    const watcher = this.watcher(position, fail);
+    const invocation = new Invocation(seat, watcher, clock, !!feed, meta && { meta });
     const { request, cap } = invocation;
     const closer = feed && new FeedCloser(invocation, feed, clock);
     scope.onCancel((reason) => request.cancel(reason));

@@ -145,6 +145,7 @@ export class ChainRunner {
     const streams = this.targets.some(isLive) || chain.needs.some(({ live }) => live);
     return {
       chain,
+      nodes: batch.context.plan.machine.nodes,
       runs,
       meters,
       feed,

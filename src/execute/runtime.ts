@@ -1,6 +1,6 @@
 import type { CapArg } from '../caps/cap.js';
 import type { Failure } from '../events/failure.js';
-import type { Target } from '../plan/machine.js';
+import type { Machine, Target } from '../plan/machine.js';
 import type { ChainUnit } from '../plan/plan.js';
 import type { Argument } from '../relay/invocation.js';
 import type { Clock } from '../stream/clock.js';
@@ -24,6 +24,7 @@ export interface ChainRun {
 
 export interface ChainCall {
   readonly chain: ChainUnit;
+  readonly nodes: Machine['nodes'];
   readonly runs: readonly ChainRun[];
   readonly scope: Scope;
   /** One for each step. */

@@ -2,18 +2,23 @@ import type { Cap } from '../caps/cap.js';
 import { bestMatch, type CapUrn } from '../caps/cap-urn.js';
 import { Failure } from '../events/failure.js';
 import type { Definitions } from '../plan/resolve.js';
-import type { Provider, Resolver } from '../relay/provider.js';
+import type { Resolver } from '../relay/provider.js';
+import type { Supplier } from './supplier.js';
 
 /** Who serves which cap. Of two providers with the same alias or URN, the earlier wins. */
 export class Catalog implements Definitions, Resolver {
-  private readonly providers = new Map<Cap, Provider>();
+  private readonly providers = new Map<Cap, Supplier>();
   private readonly named = new Map<string, Cap>();
 
-  constructor(providers: readonly Provider[]) {
+  constructor(
+    providers: readonly Supplier[],
+    /** Is told when a name is asked for that nobody has. */
+    private readonly onUnknown?: () => void,
+  ) {
     for (const provider of providers) this.add(provider);
   }
 
-  add(provider: Provider): void {
+  add(provider: Supplier): void {
     for (const cap of provider.manifest.caps) {
       this.providers.set(cap, provider);
       for (const alias of cap.aliases) if (!this.named.has(alias)) this.named.set(alias, cap);
@@ -21,7 +26,9 @@ export class Catalog implements Definitions, Resolver {
   }
 
   byAlias(name: string): Cap | undefined {
-    return this.named.get(name);
+    const cap = this.named.get(name);
+    if (cap === undefined) this.onUnknown?.();
+    return cap;
   }
 
   byUrn(urn: CapUrn): Cap | undefined {
@@ -40,7 +47,7 @@ export class Catalog implements Definitions, Resolver {
     return this.named.keys();
   }
 
-  providerOf(cap: Cap): Provider {
+  providerOf(cap: Cap): Supplier {
     const provider = this.providers.get(cap);
     if (provider !== undefined) return provider;
     const message = `no cartridge serves ${cap.urn.toString()}`;

@@ -1,3 +1,4 @@
+import type { Cap } from '../caps/cap.js';
 import type { Emit } from '../events/events.js';
 import { CartridgeRuntime } from '../execute/cartridge-runtime.js';
 import type { EngineRuntime } from '../execute/runtime.js';
@@ -14,16 +15,15 @@ import { SpoolFolder } from '../stream/spool-folder.js';
 import { ignore } from '../stream/waiting.js';
 import { DEFAULT_TERMS } from '../wire/terms.js';
 import { Catalog } from './catalog.js';
-import { bundledProviders, localProvider } from './programs.js';
+import { DevCartridges } from './dev-cartridges.js';
+import type { Code, Supplier } from './supplier.js';
+import { type CapSources, closeAll, gatherSuppliers } from './suppliers.js';
 
-export interface HostOptions {
-  /** Paths of cartridge programs. They come before the bundled ones. */
-  readonly cartridges?: readonly string[];
+export interface HostOptions extends CapSources {
   readonly offline?: boolean;
   /** Gets the lines that cartridges write to stderr. */
   readonly onEvent?: Emit;
   readonly onFrame?: LinkSettings['onFrame'];
-  readonly signal?: AbortSignal;
 }
 
 /** Long enough for a cartridge to tidy up, and short enough for someone who pressed Ctrl-C. */
@@ -31,15 +31,23 @@ const EXIT_GRACE_MS = 2000;
 
 /** The caps that this process can reach, and the processes that serve them. */
 export class Host {
+  readonly catalog: Catalog;
   readonly folder: SpoolFolder;
   readonly runtime: EngineRuntime;
   private readonly relay: Switch;
 
   private constructor(
-    readonly catalog: Catalog,
+    private readonly suppliers: readonly Supplier[],
+    installed: DevCartridges,
     readonly reaper: Reaper,
     { offline, onEvent = ignore, onFrame }: HostOptions,
   ) {
+    const catalog = (this.catalog = new Catalog(suppliers, () => {
+      for (const { message, context } of installed.refused.splice(0)) {
+        const lines = [`note: a dev cartridge is left out: ${message}`, ...context];
+        for (const line of lines) onEvent({ type: 'stderr', cartridge: 'dev', line });
+      }
+    }));
     const folder = (this.folder = new SpoolFolder(reaper));
     const terms = { ...DEFAULT_TERMS, extended: process.env.CAPDAG_EXTENSIONS !== 'off' };
     const network = offline ? 'offline' : 'full';
@@ -54,15 +62,13 @@ export class Host {
     this.runtime = new CartridgeRuntime(this.relay);
   }
 
-  /** Gathers definitions. No cartridge is left running. */
+  /** Gathers definitions. Only modules are left running, so that none is loaded twice. */
   static async open(options: HostOptions = {}): Promise<Host> {
-    const { cartridges = [], signal } = options;
     const reaper = new Reaper();
     try {
-      const local = await Promise.all(
-        cartridges.map((path) => localProvider(path, reaper, signal)),
-      );
-      return new Host(new Catalog([...local, ...bundledProviders(reaper)]), reaper, options);
+      const installed = new DevCartridges(reaper);
+      const suppliers = await gatherSuppliers(options, installed, reaper);
+      return new Host(suppliers, installed, reaper, options);
     } catch (thrown) {
       reaper.close();
       throw thrown;
@@ -82,14 +88,30 @@ export class Host {
     return `${manifest.name} (${origin})`;
   }
 
+  /** `args` are the texts of a step's constant arguments, which may name files too. */
+  codeOf(cap: Cap, args: Readonly<Record<string, string>> = {}): Promise<Code> {
+    return this.catalog.providerOf(cap).codeOf(cap, args);
+  }
+
+  /** Throws if it can be told, with nothing run, that a step could not be served. */
+  verify({ machine }: MachinePlan): void {
+    const served = machine.steps.filter((step) => !isBuiltIn(step));
+    for (const supplier of this.suppliers) {
+      const steps = served.filter(({ cap }) => this.catalog.providerOf(cap) === supplier);
+      if (steps.length > 0) supplier.expect?.(steps);
+    }
+  }
+
   /** To be called before a run. */
-  prepare(_plan: MachinePlan): Promise<void> {
-    this.folder.sweep();
-    return Promise.resolve();
+  prepare(plan: MachinePlan): Promise<void> {
+    return new Promise((resolve) => {
+      this.verify(plan);
+      resolve(this.folder.sweep());
+    });
   }
 
   async close(): Promise<void> {
-    await this.relay.close(EXIT_GRACE_MS);
+    await Promise.all([this.relay.close(EXIT_GRACE_MS), closeAll(this.suppliers)]);
     this.folder.remove();
     this.reaper.close();
   }

@@ -18,9 +18,12 @@ export async function launchChild(
   reaper: Reaper,
   events: TransportEvents,
 ): Promise<Transport> {
-  const group = await ProcessGroup.start(command, reaper);
+  return transportOf(await ProcessGroup.start(command, reaper), events);
+}
+
+export function transportOf(group: ProcessGroup, events: TransportEvents): Transport {
   const { stdin, stdout, stderr } = group.child;
-  stdout.on('data', (bytes: Buffer) => events.data(bytes));
+  stdout.on('data', (bytes: Buffer) => events.data(bytes)).resume();
   stdout.on('close', () => events.end());
   stdin.on('drain', () => events.drain());
   forEachLine(stderr, (line) => events.stderr(line));

@@ -58,7 +58,7 @@ export class Invocation {
     clock: Clock,
     carriesFeed: boolean,
     /** For an extension: the meta of the REQ, and the definition that the response is held to. */
-    extension?: { readonly meta: Meta; readonly cap: Cap },
+    extension?: { readonly meta: Meta; readonly cap?: Cap },
   ) {
     const { cap, connection } = seat;
     [this.cap, this.connection, seat.invocation] = [cap, connection, this];

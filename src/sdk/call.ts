@@ -5,6 +5,7 @@ import type { Scope } from '../stream/scope.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import type { LogEntry } from '../wire/attribution.js';
 import type { NetworkPolicy } from '../wire/terms.js';
+import type { Wiring } from '../wire/wiring.js';
 import { defect } from './errors.js';
 import { encode } from './forms.js';
 import type { Outlet } from './outbox.js';
@@ -16,6 +17,8 @@ export interface Setting {
   readonly scope: Scope;
   readonly folder: SpoolFolder;
   readonly pacer: Pacer;
+  /** For each cap of the request. */
+  readonly wirings?: readonly Wiring[] | undefined;
   network(): NetworkPolicy;
   /** Sends what is waiting to be sent, now. */
   flush(): void;
@@ -41,7 +44,13 @@ export class ActiveCall implements Call {
     /** The main output's first. */
     readonly outlets: readonly Outlet[],
     readonly meta: Meta | undefined,
+    /** Its position among the caps of the request. */
+    private readonly stage = 0,
   ) {}
+
+  get wiring(): Wiring | undefined {
+    return this.setting.wirings?.[this.stage];
+  }
 
   get main(): Outlet | undefined {
     return this.outlets[0];

@@ -4,7 +4,16 @@ import { parseType } from '../caps/shorthand.js';
 import { type DeclaredArg, declareArg } from './declare-arg.js';
 import { formOf } from './forms.js';
 import { knownKeys } from './known-keys.js';
-import type { Args, CapSpec, ConsumerCap, Form, InputSpec, OutputSpec, RunCap } from './spec.js';
+import type {
+  Args,
+  CapSpec,
+  ConsumerCap,
+  Form,
+  InputSpec,
+  OutputSpec,
+  PlainCap,
+  RunCap,
+} from './spec.js';
 
 export interface DeclaredInput {
   readonly type: MediaUrn;
@@ -39,7 +48,7 @@ export interface DeclaredCap {
   readonly handler: Handler;
 }
 
-const CAP_KEYS = 'description in out outputs args concurrency pool timeout resume run start';
+const CAP_KEYS = 'description in out outputs args concurrency pool timeout resume wiring run start';
 const OUTPUT_KEYS = 'type sequence streaming optional name description';
 
 export function declareCap(alias: string, spec: CapSpec, urn?: CapUrn): DeclaredCap {
@@ -51,7 +60,7 @@ export function declareCap(alias: string, spec: CapSpec, urn?: CapUrn): Declared
 }
 
 function handlerOf(spec: CapSpec): Handler {
-  if (typeof spec === 'function') return { run: spec };
+  if (typeof spec === 'function') return plainHandler(spec);
   knownKeys(spec, CAP_KEYS);
   const { run, start } = spec as { run?: unknown; start?: unknown };
   if ((typeof run === 'function') === (typeof start === 'function')) {
@@ -64,6 +73,13 @@ function handlerOf(spec: CapSpec): Handler {
     }
   }
   return spec;
+}
+
+/** A parameter with a default, as in `(text, width = 8)`, must not be handed the arguments. */
+function plainHandler(run: PlainCap): Handler {
+  if (run.length > 1) return { run };
+  const generates = isGenerator(run);
+  return { out: { sequence: generates, streaming: generates }, run: (text) => run(text as string) };
 }
 
 function declare(alias: string, handler: Handler, urn: CapUrn | undefined): DeclaredCap {

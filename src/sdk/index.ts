@@ -1,5 +1,7 @@
 import type { Args, ConsumerCap, RunCap } from './spec.js';
 
+export { type Command, describeEnding, ProcessGroup } from '../process/group.js';
+export { Reaper } from '../process/reaper.js';
 export { LineSplitter } from '../stream/lines.js';
 export { CapError, type CapErrorOptions } from './errors.js';
 export { fileItem, rawItem, textOf } from './forms.js';

@@ -12,6 +12,7 @@ import { RUNS_OUTPUT, type RunsHead } from '../wire/runs.js';
 import { type Role, Session } from '../wire/session.js';
 import { agree, DEFAULT_TERMS, NETWORK_POLICIES, proposal } from '../wire/terms.js';
 import type { NetworkPolicy } from '../wire/terms.js';
+import type { WiringHead } from '../wire/wiring.js';
 import { bindRequest, bindStages } from './bind.js';
 import type { Setting } from './call.js';
 import type { Cartridge } from './cartridge.js';
@@ -153,6 +154,7 @@ export class Server implements Role {
       scope: request.scope,
       folder: request.folder,
       pacer: this.pacer,
+      wirings: (request.meta as WiringHead | undefined)?.wirings,
       network: () => this.policy ?? 'offline',
       log: (entry) => {
         request.log(entry);

@@ -1,5 +1,6 @@
 import type { Item, Meta } from '../stream/item.js';
 import type { NetworkPolicy } from '../wire/terms.js';
+import type { Wiring } from '../wire/wiring.js';
 
 /** A media URN, `text`, `json`, `csv`, `bytes`, `void` or a file extension. */
 export type TypeName = string;
@@ -57,6 +58,8 @@ export interface Call {
   readonly network: NetworkPolicy;
   /** The meta of the main input's stream. */
   readonly meta: Meta | undefined;
+  /** How the machine uses the step, if the cap asks for that and its caller says. */
+  readonly wiring: Wiring | undefined;
   /**
    * Sends an item, or a piece of a single value, to the main output or a named one.
    * Await what it returns to go no faster than the reader.
@@ -99,6 +102,8 @@ interface Declaration {
   readonly timeout?: number;
   /** False if the same input may give another result, so that `--resume` never reuses one. */
   readonly resume?: boolean;
+  /** Asks the host for `call.wiring`. */
+  readonly wiring?: boolean;
 }
 
 export type Args = Readonly<Record<string, unknown>>;
@@ -131,4 +136,4 @@ export interface CartridgeSpec {
   readonly pools?: Readonly<Record<string, number>>;
 }
 
-export type { Item };
+export type { Item, Wiring };

@@ -11,6 +11,10 @@ export type LogEntry =
 
 const MESSAGE_LIMIT = 16_384;
 const HINT = 'hint: ';
+const KINDS = new Map([
+  ['DEADLOCK', 'Deadlock'],
+  ['COMMAND_TIMEOUT', 'ActivityTimeout'],
+]);
 
 function clipped(message: string): string {
   if (message.length > MESSAGE_LIMIT) return `${message.slice(0, MESSAGE_LIMIT).toWellFormed()}…`;
@@ -35,7 +39,7 @@ export function readErr(frame: Frame): Failure {
   const [message = '', ...context] = text(frame, 'message').trimEnd().split('\n');
   const hint = context.at(-1)?.startsWith(HINT) ? context.pop()?.slice(HINT.length) : undefined;
   const code = text(frame, 'code');
-  const kind = code === 'DEADLOCK' ? 'Deadlock' : 'CartridgeExecutionFailed';
+  const kind = KINDS.get(code) ?? 'CartridgeExecutionFailed';
   return new Failure({ kind, code, class: blameOf(frame), message, context, hint });
 }
 

@@ -1,4 +1,5 @@
 import type { MediaUrn } from '../../caps/media-urn.js';
+import { extensionOf } from '../../caps/shorthand.js';
 import type { PlannedOutput } from '../../plan/plan.js';
 import type { Place } from '../../stream/item.js';
 
@@ -21,12 +22,6 @@ export function resultName(stem: string, output: PlannedOutput, index = 0): stri
   const name = `${stem}.${output.name}`;
   if (layout === 'items') return `${name}.${index}.${extension}`;
   return `${name}.${layout === 'lines' && extension === 'json' ? 'jsonl' : extension}`;
-}
-
-function extensionOf(type: MediaUrn): string {
-  // A cartridge declares the type, and must not steer a result into another folder with it.
-  const tags = [type.value('ext'), type.value('fmt')];
-  return tags.find((tag) => tag && /^[\w.+-]+$/.test(tag)) ?? (isText(type) ? 'txt' : 'bin');
 }
 
 /** Numbers the items of one delivery from 0, with a gap for each that was dropped. */

@@ -1,0 +1,51 @@
+import type { ArgSpec, CartridgeSpec, Item, Reaper, RunCap } from 'capdag/sdk';
+
+import type { ArgumentDefinition, CommandDefinition } from './definition.js';
+import { type Arguments, Runner } from './runner.js';
+
+/** The host makes its manifest from this too, and so needs no process to learn it. */
+export function commandsCartridge(
+  definitions: readonly CommandDefinition[],
+  reaper: Reaper,
+): CartridgeSpec {
+  return {
+    name: 'commands',
+    version: '1.0.0',
+    description: 'Runs the commands of a capdag.toml.',
+    caps: Object.fromEntries(definitions.map((each) => [each.name, capOf(each, reaper)])),
+  };
+}
+
+function capOf(
+  definition: CommandDefinition,
+  reaper: Reaper,
+): RunCap<AsyncIterable<Item> | undefined, Arguments> {
+  const { description, lines, concurrency, args } = definition;
+  const runner = new Runner(definition, reaper);
+  const { template } = runner;
+  return {
+    description,
+    in: {
+      type: definition.in.type,
+      as: 'item',
+      streaming: true,
+      sequence: template.uses('inputs'),
+    },
+    out: {
+      type: definition.out.type,
+      sequence: lines || template.uses('outdir'),
+      // A source that streams is a feed, which Ctrl-C stops.
+      streaming: definition.in.type === 'void' || (lines && !template.uses('output')),
+    },
+    args: Object.fromEntries(Object.entries(args).map(([name, arg]) => [name, argumentOf(arg)])),
+    concurrency,
+    resume: definition.resume ?? !template.uses('value'),
+    wiring: true,
+    run: (input, values, call) => runner.run(input, values, call),
+  };
+}
+
+function argumentOf({ default: fallback, file, description }: ArgumentDefinition): ArgSpec {
+  const form = file && ({ type: file.type, as: 'item' } as const);
+  return { ...form, default: fallback, required: fallback === undefined, description };
+}

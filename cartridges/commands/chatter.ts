@@ -1,0 +1,21 @@
+import type { Readable } from 'node:stream';
+
+import { type Call, LineSplitter } from 'capdag/sdk';
+
+/** Logs have no flow control, so a program that never stops talking must not fill the memory. */
+const MOST_BYTES = 1 << 18;
+
+/** Passes on what a command prints besides its result, for `-v` to show. */
+export function logChatter(stream: Readable, call: Call): void {
+  const splitter = new LineSplitter();
+  let size = 0;
+  const log = (lines: readonly (string | Buffer)[]): void => {
+    for (const line of lines) if (line.length > 0) call.log('info', line.toString());
+  };
+  stream.on('data', (bytes: Buffer) => {
+    if (size > MOST_BYTES) return;
+    log(splitter.push(bytes));
+    if ((size += bytes.length) > MOST_BYTES) log(['(the rest of what it prints is not logged)']);
+  });
+  stream.on('end', () => log(splitter.end()));
+}

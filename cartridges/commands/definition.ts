@@ -1,0 +1,29 @@
+/** A TYPE, and how a file of that type ends. */
+export interface FileType {
+  readonly type: string;
+  readonly extension: string;
+}
+
+export interface ArgumentDefinition {
+  /** Without one, the argument is required. */
+  readonly default?: string | undefined;
+  /** Given if the value is passed as a file. */
+  readonly file?: FileType | undefined;
+  readonly description?: string | undefined;
+}
+
+/** One `[commands.NAME]` table, checked and with its defaults filled in. It is plain JSON. */
+export interface CommandDefinition {
+  readonly name: string;
+  readonly description: string;
+  /** Where it runs. */
+  readonly folder: string;
+  readonly run: readonly [program: string, ...words: string[]];
+  readonly in: FileType;
+  readonly out: FileType;
+  readonly args: Readonly<Record<string, ArgumentDefinition>>;
+  readonly concurrency: number;
+  readonly timeout?: number | undefined;
+  readonly lines: boolean;
+  readonly resume?: boolean | undefined;
+}

@@ -1,0 +1,158 @@
+import {
+  type Call,
+  CapError,
+  type Command,
+  describeEnding,
+  type Item,
+  ProcessGroup,
+  type Reaper,
+} from 'capdag/sdk';
+
+import { logChatter } from './chatter.js';
+import { Deadline } from './deadline.js';
+import type { CommandDefinition } from './definition.js';
+import type { Output } from './output.js';
+import { tooLong } from './template.js';
+
+/** Between SIGTERM and SIGKILL. It is well inside the time that the host gives a feed to end. */
+const GRACE_MS = 2000;
+
+/** One process of a command, from its start to the end of its whole group. */
+export class Execution {
+  wasStopped = false;
+  /** Why it was ended from here, if that is a failure. */
+  private fault: (() => unknown) | undefined;
+  private killer: NodeJS.Timeout | undefined;
+  private readonly deadline: Deadline;
+
+  private constructor(
+    private readonly group: ProcessGroup,
+    private readonly definition: CommandDefinition,
+    private readonly call: Call,
+  ) {
+    const { timeout } = definition;
+    this.deadline = new Deadline(timeout, () => {
+      const what = `timed out: it ran for longer than its \`timeout\` of ${timeout} s`;
+      this.fault ??= () => this.failure(what, 'COMMAND_TIMEOUT');
+      this.terminate();
+    });
+  }
+
+  static async start(
+    command: Command,
+    definition: CommandDefinition,
+    call: Call,
+    reaper: Reaper,
+  ): Promise<Execution> {
+    call.signal.throwIfAborted();
+    try {
+      return new Execution(await ProcessGroup.start(command, reaper), definition, call);
+    } catch (thrown) {
+      throw notStarted(thrown as NodeJS.ErrnoException, command.program);
+    }
+  }
+
+  /** Feeds it, passes its stdout to `output`, and answers once it has ended well. */
+  async finish(input: AsyncIterable<Item> | undefined, output: Output | undefined): Promise<void> {
+    const { group, call } = this;
+    const { child } = group;
+    const unlisten = [listen(call.signal, () => this.abandon(call.signal.reason))];
+    if (this.definition.in.type === 'void') unlisten.push(listen(call.stop, () => this.stop()));
+    child.once('exit', () => this.deadline.cancel());
+    logChatter(child.stderr, call);
+    if (output === undefined) logChatter(child.stdout, call);
+    else child.stdout.on('data', (bytes: Buffer) => this.pass(bytes, output));
+    // Not awaited: a program may end without reading an input that never ends.
+    this.feed(input).catch((thrown) => this.abandon(thrown));
+    const ending = await group.closed;
+    clearTimeout(this.killer);
+    for (const each of unlisten) each();
+    if (this.fault) throw this.fault();
+    if (this.wasStopped || (ending.how === 'exited' && ending.status === 0)) return;
+    const reopened = group.stderrTail().some((line) => REOPENED.test(line));
+    throw this.failure(describeEnding(ending), 'COMMAND_FAILED', reopened ? SOCKETS : undefined);
+  }
+
+  failure(what: string, code: string, hint?: string): CapError {
+    const { run } = this.definition;
+    const context = [`command: ${shown(run)}`, ...this.group.stderrTail()];
+    return new CapError(`${run[0]} ${what}`, { class: 'environment', code, context, hint });
+  }
+
+  private async feed(input: AsyncIterable<Item> | undefined): Promise<void> {
+    const { stdin } = this.group.child;
+    const items = input?.[Symbol.asyncIterator]();
+    try {
+      for (let next; items && (next = await this.deadline.excusing(items.next())).done !== true;) {
+        for (const piece of next.value.pieces()) {
+          if (await new Promise((written) => stdin.write(piece, written))) return;
+        }
+      }
+      stdin.end();
+    } finally {
+      await items?.return?.();
+    }
+  }
+
+  private pass(bytes: Buffer, output: Output): void {
+    const { stdout } = this.group.child;
+    try {
+      const pause = output.add(bytes);
+      if (pause === undefined) return;
+      stdout.pause();
+      this.deadline.excusing(pause).then(
+        () => stdout.resume(),
+        (thrown) => this.abandon(thrown),
+      );
+    } catch (thrown) {
+      this.abandon(thrown);
+    }
+  }
+
+  private stop(): void {
+    const { exitCode, signalCode } = this.group.child;
+    this.wasStopped = exitCode === null && signalCode === null;
+    this.terminate();
+  }
+
+  private terminate(): void {
+    if (this.killer !== undefined) return;
+    this.group.signal('SIGTERM');
+    this.killer = setTimeout(() => this.group.signal('SIGKILL'), GRACE_MS);
+  }
+
+  /** Nothing that it still writes is wanted. */
+  private abandon(reason: unknown): void {
+    this.fault ??= () => reason;
+    this.group.signal('SIGKILL');
+    this.group.child.stdout.destroy();
+  }
+}
+
+const REOPENED = /\/dev\/(std(in|out|err)|fd\/[012])\b.*No such device or address/;
+const SOCKETS =
+  "a command's stdin, stdout and stderr cannot be opened by name; use -, {input}, {output} or >&2";
+
+function listen(signal: AbortSignal, action: () => void): () => void {
+  if (signal.aborted) action();
+  else signal.addEventListener('abort', action);
+  return () => signal.removeEventListener('abort', action);
+}
+
+function shown(words: readonly string[]): string {
+  const line = words
+    .map((word) => (/^[^\s"']+$/.test(word) ? word : JSON.stringify(word)))
+    .join(' ');
+  return line.length > 300 ? `${line.slice(0, 300).toWellFormed()}…` : line;
+}
+
+function notStarted({ code, message }: NodeJS.ErrnoException, program: string): CapError {
+  if (code === 'E2BIG') return tooLong();
+  const hint =
+    'if it is a script, its first line must name a program that exists, and not end in CRLF';
+  return new CapError(`cannot start ${program}: ${message}`, {
+    class: 'environment',
+    code: 'COMMAND_UNAVAILABLE',
+    hint: code === 'ENOENT' ? hint : undefined,
+  });
+}

@@ -1,0 +1,74 @@
+import { lstatSync, readdirSync, statSync } from 'node:fs';
+
+import { type Call, CapError, fileItem, LineSplitter, rawItem } from 'capdag/sdk';
+
+interface Producer {
+  readonly wasStopped: boolean;
+  failure(what: string, code: string, hint?: string): CapError;
+}
+
+/** The result of one run, from stdout, `{output}` or `{outdir}`. */
+export class Output {
+  private readonly splitter: LineSplitter | undefined;
+  private isEmpty = true;
+
+  constructor(
+    private readonly call: Call,
+    lines: boolean,
+  ) {
+    this.splitter = lines ? new LineSplitter() : undefined;
+  }
+
+  /** Gives a promise if the reader needs time. */
+  add(bytes: Buffer): Promise<void> | undefined {
+    this.isEmpty = false;
+    if (this.splitter === undefined) return this.call.emit(bytes);
+    let pause: Promise<void> | undefined;
+    for (const line of this.splitter.push(bytes)) pause = this.call.emit(rawItem(line)) ?? pause;
+    return pause;
+  }
+
+  async addFile(path: string, producer: Producer): Promise<void> {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (stats?.isFile()) {
+      for (const piece of fileItem(path).pieces()) {
+        await (this.add(piece) ??
+          (stats.size > piece.length ? new Promise(setImmediate) : undefined));
+        this.call.signal.throwIfAborted();
+      }
+    } else if (!producer.wasStopped) {
+      const what = stats ? 'made something other than a file at' : 'did not write';
+      const hint = 'use {outdir} for a program that names its own files, or writes several';
+      throw producer.failure(`${what} {output}`, 'OUTPUT_UNWRITTEN', hint);
+    }
+  }
+
+  async addFolder(folder: string): Promise<void> {
+    const { compare } = new Intl.Collator('en', { numeric: true });
+    const naturally = (a: Buffer, b: Buffer): number =>
+      compare(a.toString(), b.toString()) || Buffer.compare(a, b);
+    for (const path of filesBelow(Buffer.from(folder), naturally)) {
+      await this.call.emit(fileItem(path));
+      this.call.signal.throwIfAborted();
+    }
+  }
+
+  /** What the cap returns: the rest of the result, which may be empty but is never absent. */
+  end(isSequence: boolean): unknown {
+    if (isSequence || this.splitter) return this.splitter?.end() ?? [];
+    return this.isEmpty ? Buffer.alloc(0) : undefined;
+  }
+}
+
+/** Names stay bytes, since they need not be UTF-8. A link to a folder is not followed. */
+function* filesBelow(folder: Buffer, order: (a: Buffer, b: Buffer) => number): Generator<Buffer> {
+  for (const name of readdirSync(folder, 'buffer').sort(order)) {
+    const path = Buffer.concat([folder, Buffer.from('/'), name]);
+    if (lstatSync(path).isDirectory()) yield* filesBelow(path, order);
+    else if (statSync(path, { throwIfNoEntry: false })?.isFile()) yield path;
+    else {
+      const message = `${name.toString()} in {outdir} is not a file, a folder or a link to a file`;
+      throw new CapError(message, { class: 'environment', code: 'NOT_A_FILE' });
+    }
+  }
+}

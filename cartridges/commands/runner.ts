@@ -1,0 +1,114 @@
+import { join } from 'node:path';
+
+import { type Call, type Item, rawItem, type Reaper, textOf } from 'capdag/sdk';
+
+import type { CommandDefinition } from './definition.js';
+import { Execution } from './execution.js';
+import { Output } from './output.js';
+import { type Filling, Template, tooLong } from './template.js';
+import { nameFor, Workspace } from './workspace.js';
+
+export type Arguments = Readonly<Record<string, string | Item>>;
+
+type Input = AsyncIterable<Item>;
+type Fillings = Map<string, Filling>;
+
+/** No system takes more, so an input past it is refused before the rest has come. */
+const MOST_ARGUMENT_BYTES = 6 << 20;
+
+/** Makes the runs of one command: fills its placeholders, runs it and gathers its result. */
+export class Runner {
+  readonly template: Template;
+  private env: NodeJS.ProcessEnv | undefined;
+
+  constructor(
+    private readonly definition: CommandDefinition,
+    private readonly reaper: Reaper,
+  ) {
+    this.template = new Template(definition);
+  }
+
+  async run(input: Input | undefined, values: Arguments, call: Call): Promise<unknown> {
+    const { definition, template } = this;
+    const workspace = new Workspace(call);
+    const fillings = await this.fillArguments(values, workspace, call);
+    const planned = call.wiring?.extension ?? 'bin';
+    const extension = planned === 'bin' ? definition.in.extension : planned;
+    const isStaged = template.uses('input', 'inputs', 'value');
+    if (input && template.uses('inputs')) {
+      fillings.set('inputs', { texts: await copyEach(input, workspace, extension), isData: false });
+    } else if (input && isStaged) {
+      await this.fillInput(input, fillings, workspace, nameFor(call.meta, 'input', extension));
+    }
+    const name = `output.${definition.out.type === 'same' ? extension : definition.out.extension}`;
+    const file = template.uses('output') ? join(workspace.folder(), name) : undefined;
+    const folder = template.uses('outdir') ? workspace.folder() : undefined;
+    if (file) fillings.set('output', trusted(file));
+    if (folder) fillings.set('outdir', trusted(folder));
+
+    const [program = '', ...args] = template.fill(fillings);
+    // Reading `process.env` costs a good part of what starting a small program does.
+    const env = (this.env ??= { ...process.env, PWD: definition.folder });
+    const command = { program, args, cwd: definition.folder, env };
+    const output = new Output(call, definition.lines);
+    const usesStdout = !file && !folder && definition.out.type !== 'void';
+    const execution = await Execution.start(command, definition, call, this.reaper);
+    await execution.finish(isStaged ? undefined : input, usesStdout ? output : undefined);
+    if (file) await output.addFile(file, execution);
+    if (folder) await output.addFolder(folder);
+    return definition.out.type === 'void' ? undefined : output.end(folder !== undefined);
+  }
+
+  private async fillArguments(values: Arguments, space: Workspace, call: Call): Promise<Fillings> {
+    const fillings: Fillings = new Map();
+    for (const [name, { file, default: fallback }] of Object.entries(this.definition.args)) {
+      const value = values[name] ?? '';
+      if (!this.template.uses(name)) continue;
+      if (file) {
+        const item = typeof value === 'string' ? rawItem(value) : value;
+        fillings.set(
+          name,
+          trusted(await space.copy(item, nameFor(item.meta, name, file.extension))),
+        );
+      } else {
+        const isConstant = value === fallback || call.wiring?.constants.includes(name);
+        fillings.set(name, { texts: [value as string], isData: !isConstant });
+      }
+    }
+    return fillings;
+  }
+
+  private async fillInput(
+    input: Input,
+    to: Fillings,
+    space: Workspace,
+    name: string,
+  ): Promise<void> {
+    const path = this.template.uses('input') ? space.file(name) : undefined;
+    const value: Buffer[] | undefined = this.template.uses('value') ? [] : undefined;
+    let size = 0;
+    for await (const piece of input) {
+      if (path) await space.append(path, piece);
+      value?.push(piece.bytes());
+      if (value && (size += piece.roughSize) > MOST_ARGUMENT_BYTES) throw tooLong();
+    }
+    if (path) to.set('input', trusted(path));
+    if (value) to.set('value', { texts: [textOf(rawItem(Buffer.concat(value)))], isData: true });
+  }
+}
+
+function trusted(path: string): Filling {
+  return { texts: [path], isData: false };
+}
+
+async function copyEach(items: Input, workspace: Workspace, extension: string): Promise<string[]> {
+  const paths: string[] = [];
+  let size = 0;
+  for await (const item of items) {
+    // Names differ even without their folders, for programs such as `zip -j`.
+    const path = await workspace.copy(item, nameFor(item.meta, `input-${paths.length}`, extension));
+    if ((size += path.length) > MOST_ARGUMENT_BYTES) throw tooLong();
+    paths.push(path);
+  }
+  return paths;
+}

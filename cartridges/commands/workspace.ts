@@ -1,0 +1,48 @@
+import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+import type { Call, Item } from 'capdag/sdk';
+
+const LONGEST_NAME = 255;
+
+/** The scratch files of one run. Each has a folder to itself, and none is made until asked for. */
+export class Workspace {
+  constructor(private readonly call: Call) {}
+
+  folder(): string {
+    const path = this.call.scratch();
+    mkdirSync(path);
+    return path;
+  }
+
+  /** An empty file, to be filled with `append`. */
+  file(name: string): string {
+    const path = join(this.folder(), name);
+    writeFileSync(path, '');
+    return path;
+  }
+
+  async copy(item: Item, name: string): Promise<string> {
+    const path = this.file(name);
+    await this.append(path, item);
+    return path;
+  }
+
+  async append(path: string, item: Item): Promise<void> {
+    for (const piece of item.pieces()) {
+      appendFileSync(path, piece);
+      // Copying a large value must not hold up the other runs, or a cancel.
+      if (!item.inMemory) await new Promise(setImmediate);
+      this.call.signal.throwIfAborted();
+    }
+  }
+}
+
+/** The base name of the file that a value was read from, or else `STEM.EXTENSION`. */
+export function nameFor(meta: Item['meta'], stem: string, extension: string): string {
+  const given = meta?.filename;
+  if (typeof given !== 'string' || /^\.{0,2}$|[/\0]/.test(given)) return `${stem}.${extension}`;
+  const lacksExtension = !given.includes('.') && extension !== 'bin' && extension !== 'txt';
+  const name = lacksExtension ? `${given}.${extension}` : given;
+  return Buffer.byteLength(name) <= LONGEST_NAME ? name : `${stem}.${extension}`;
+}

@@ -1,0 +1,53 @@
+import { escapeControls } from '../events/escape.js';
+import { toFailure } from '../events/failure.js';
+import { Reaper } from '../process/reaper.js';
+import { installDev } from '../project/dev-install.js';
+import { scaffold } from '../project/dev-new.js';
+import { Voice } from '../report/voice.js';
+import { EXIT, failedWith } from './exit.js';
+import { type GlobalFlags, type Stdio, verbosityOf } from './global-flags.js';
+
+/** `capdag dev new` and `capdag dev install`. Stdout gets the folder that was made. */
+export async function perform(
+  verb: 'new' | 'install',
+  word: string,
+  flags: GlobalFlags,
+  { stdout, stderr }: Stdio,
+): Promise<number> {
+  const voice = new Voice(stderr, verbosityOf(flags));
+  let status: number = EXIT.completed;
+  try {
+    const folder = verb === 'new' ? create(word, voice) : await install(word, voice);
+    stdout.write(`${escapeControls(folder)}\n`);
+  } catch (thrown) {
+    const failure = toFailure(thrown);
+    voice.error(failure);
+    status = failedWith(failure).exit;
+  }
+  await Promise.all([stdout.flushed(), stderr.flushed()]);
+  return status;
+}
+
+function create(folder: string, voice: Voice): string {
+  const { name, entry } = scaffold(folder);
+  voice.say(
+    `Made ${entry}. Try it, and then install it:`,
+    `  capdag run '[who -> ${name} -> greeting]' --input who=world --dev-bin ${quoted(entry)}`,
+    `  capdag dev install ${quoted(folder)}`,
+  );
+  return folder;
+}
+
+async function install(source: string, voice: Voice): Promise<string> {
+  const reaper = new Reaper();
+  const { manifest, folder } = await installDev(source, reaper).finally(() => reaper.close());
+  const names = manifest.caps
+    .flatMap(({ aliases }) => aliases)
+    .filter((name) => name !== 'identity');
+  voice.say(`Installed ${manifest.name} ${manifest.version}, with the caps ${names.join(', ')}.`);
+  return folder;
+}
+
+function quoted(word: string): string {
+  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,17 @@
+/** Why a module could not be loaded. */
+export interface LoadFailure {
+  readonly message: string;
+  readonly hint?: string | undefined;
+  /** `path:line:column` of the user's own frame, if the error has one. */
+  readonly place?: string | undefined;
+  /** Node's own report follows on stderr. Only that says where a syntax error is. */
+  readonly isReported: boolean;
+}
+
+/**
+ * The line of JSON that the module host prints before any frame, if started with `--greet`.
+ * The process that tells a module's caps thus also serves them.
+ */
+export type Greeting =
+  | { readonly manifest: unknown; readonly loaded: readonly string[] }
+  | { readonly failure: LoadFailure };

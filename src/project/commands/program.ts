@@ -1,0 +1,38 @@
+import { accessSync, constants } from 'node:fs';
+import { delimiter, resolve } from 'node:path';
+
+import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
+import { Failure } from '../../events/failure.js';
+import { lookAt } from '../../io/paths.js';
+
+/** The file that starting the command would run, found as the system finds it. */
+export function programOf({ run: [program], folder }: CommandDefinition): string | undefined {
+  const places = program.includes('/')
+    ? ['']
+    : (process.env.PATH ?? '/usr/bin:/bin').split(delimiter);
+  return places.map((place) => resolve(folder, place, program)).find(isExecutable);
+}
+
+export function missingProgram(definition: CommandDefinition): Failure {
+  const { name, folder } = definition;
+  const [program] = definition.run;
+  const isPath = program.includes('/');
+  const isThere = lookAt(resolve(folder, program))?.isFile() === true;
+  let problem = isPath ? `is not a file in ${folder}` : 'is not on the PATH';
+  let hint = 'install it, or correct its name';
+  if (/\s/.test(program))
+    hint = 'in `run`, the program and each of its arguments is a text of its own';
+  if (isThere && !isPath) hint = `for the file beside the config, write "./${program}"`;
+  if (isThere && isPath) [problem, hint] = ['is not executable', `run chmod +x ${program}`];
+  const message = `the command ${name} needs the program ${program}, which ${problem}`;
+  return new Failure({ kind: 'ProgramNotFound', class: 'environment', message, hint });
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return lookAt(path)?.isFile() === true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,72 @@
+import { commandsCartridge } from '../../../cartridges/commands/caps.js';
+import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
+import type { Cap } from '../../caps/cap.js';
+import { type Manifest, parseManifest } from '../../caps/manifest.js';
+import type { Step } from '../../plan/machine.js';
+import type { Reaper } from '../../process/reaper.js';
+import { commandFor, launchChild } from '../../relay/child.js';
+import type { Transport, TransportEvents } from '../../relay/provider.js';
+import { Cartridge } from '../../sdk/cartridge.js';
+import type { Config } from '../config.js';
+import { builtFile } from '../programs.js';
+import type { Code, Supplier } from '../supplier.js';
+import { missingProgram, programOf } from './program.js';
+import { readCommand } from './table.js';
+
+/** The commands of a `capdag.toml`, served by the bundled `commands` cartridge. */
+export class CommandSupplier implements Supplier {
+  readonly manifest: Manifest;
+  readonly origin: string;
+  private readonly definitions: readonly CommandDefinition[];
+  private steps: readonly Step[] = [];
+
+  constructor(
+    private readonly config: Config,
+    private readonly reaper: Reaper,
+  ) {
+    const { commands, folder, path } = config;
+    this.origin = path;
+    this.definitions = commands.keys.map((name) => readCommand(commands, name, folder));
+    const cartridge = new Cartridge(commandsCartridge(this.definitions, reaper));
+    this.manifest = parseManifest(JSON.parse(JSON.stringify(cartridge.manifest())));
+  }
+
+  expect(steps: readonly Step[]): void {
+    this.steps = steps;
+    for (const definition of this.definitions) {
+      if (this.stepsOf(definition).length === 0 || programOf(definition)) continue;
+      const at = this.config.commands.table(definition.name).spanOf('run');
+      throw missingProgram(definition).with({ at });
+    }
+  }
+
+  async launch(events: TransportEvents): Promise<Transport> {
+    const json = Buffer.from(JSON.stringify(this.definitions.map((each) => this.widened(each))));
+    const size = Buffer.alloc(4);
+    size.writeUInt32BE(json.length);
+    const command = commandFor(builtFile('cartridge-commands.js'));
+    const transport = await launchChild(command, this.reaper, events);
+    transport.write(Buffer.concat([size, json]));
+    return transport;
+  }
+
+  async codeOf(cap: Cap, args: Readonly<Record<string, string>>): Promise<Code> {
+    const definition = this.definitions.find(({ name }) => cap.aliases.includes(name));
+    const { commandCode } = await import('./code.js');
+    return definition ? commandCode(definition, args) : { files: [], text: '' };
+  }
+
+  private stepsOf({ name }: CommandDefinition): Step[] {
+    return this.steps.filter(({ cap }) => cap.aliases.includes(name));
+  }
+
+  /** A feed holds its slot for ever, so three `tail -f` on two cores need more than the default. */
+  private widened(definition: CommandDefinition): CommandDefinition {
+    const isStated = this.config.commands.table(definition.name).value('concurrency') !== undefined;
+    if (isStated || definition.in.type !== 'void') return definition;
+    const feeds = this.stepsOf(definition).filter(({ bindings }) =>
+      bindings.every(({ members }) => members.every(({ kind }) => kind === 'constant')),
+    );
+    return { ...definition, concurrency: definition.concurrency + feeds.length };
+  }
+}

@@ -1,0 +1,127 @@
+import { availableParallelism } from 'node:os';
+
+import type {
+  ArgumentDefinition,
+  CommandDefinition,
+  FileType,
+} from '../../../cartridges/commands/definition.js';
+import { PLACEHOLDERS, Template } from '../../../cartridges/commands/template.js';
+import { UrnError } from '../../caps/errors.js';
+import { extensionOf, parseType } from '../../caps/shorthand.js';
+import { nearest } from '../../events/suggest.js';
+import { BUILT_INS } from '../../plan/builtins.js';
+import { isTable, type TomlTable } from '../toml-table.js';
+
+const KEYS = 'run in out args concurrency timeout lines resume description'.split(' ');
+const NAME = /^[A-Za-z_][\w-]*$/;
+const NAMING = 'a name has letters, digits, _ and -, and starts with a letter or _';
+
+/** Reads `[commands.NAME]`. */
+export function readCommand(commands: TomlTable, name: string, folder: string): CommandDefinition {
+  if (!NAME.test(name)) commands.refuse(name, 'is no name that a machine can use', NAMING);
+  if (BUILT_INS.has(name)) commands.refuse(name, 'has the name of a built-in step', 'rename it');
+  const table = commands.table(name).only(KEYS);
+  const run = readRun(table);
+  const args = table.table('args');
+  const definition: CommandDefinition = {
+    name,
+    description: table.text('description') ?? `Runs ${run[0]}.`,
+    folder,
+    run,
+    in: readType(table, 'in') ?? { type: 'bytes', extension: 'bin' },
+    out: readType(table, 'out') ?? { type: 'text', extension: 'txt' },
+    args: Object.fromEntries(args.keys.map((key) => [key, readArgument(args, key)])),
+    concurrency: table.count('concurrency') ?? availableParallelism(),
+    timeout: table.seconds('timeout'),
+    lines: table.flag('lines') ?? false,
+    resume: table.flag('resume'),
+  };
+  checkPlaceholders(definition, table);
+  return definition;
+}
+
+function readRun(table: TomlTable): CommandDefinition['run'] {
+  const hint = 'write it as in run = ["tr", "a-z", "A-Z"]; for a shell, ["sh", "-c", "…"]';
+  if (table.value('run') === undefined) table.refuse(undefined, 'has no `run`', hint);
+  if (typeof table.value('run') === 'string') table.refuse('run', 'must be a list of words', hint);
+  const [program, ...words] = table.texts('run') ?? [];
+  if (!program) table.refuse('run', 'names no program', hint);
+  if ([program, ...words].some((word) => word.includes('\0'))) {
+    table.refuse('run', "holds a NUL byte, which no program's argument can");
+  }
+  return [program, ...words];
+}
+
+function readType(table: TomlTable, key: string): FileType | undefined {
+  const written = table.text(key);
+  if (written === undefined) return undefined;
+  if (written === 'same' && key !== 'out') table.refuse(key, 'cannot be `same`, as only `out` can');
+  try {
+    const type = parseType(written);
+    return { type: type.isVoid ? 'void' : written, extension: extensionOf(type) };
+  } catch (thrown) {
+    if (!(thrown instanceof UrnError)) throw thrown;
+    return table.refuse(key, `is wrong: ${thrown.message}`);
+  }
+}
+
+function readArgument(args: TomlTable, name: string): ArgumentDefinition {
+  if (!NAME.test(name)) args.refuse(name, 'is no name that a machine can use', NAMING);
+  if (PLACEHOLDERS.includes(name)) args.refuse(name, 'has the name of a placeholder', 'rename it');
+  if (!isTable(args.value(name))) return { default: readDefault(args, name) };
+  const table = args.table(name).only(['default', 'required', 'type', 'description']);
+  const [fallback, required] = [readDefault(table, 'default'), table.flag('required')];
+  if (required === true && fallback !== undefined)
+    table.refuse('default', 'contradicts `required`');
+  if (required === false && fallback === undefined) table.refuse(undefined, 'needs a `default`');
+  const file = readType(table, 'type');
+  if (file?.type === 'void') table.refuse('type', 'cannot be `void`');
+  return { default: fallback, file, description: table.text('description') };
+}
+
+function readDefault(table: TomlTable, key: string): string | undefined {
+  const value = table.value(key) as string | number | bigint | boolean | object | undefined;
+  if (typeof value === 'object') table.refuse(key, 'must be text, a number, true or false');
+  return value?.toString();
+}
+
+function checkPlaceholders(definition: CommandDefinition, table: TomlTable): void {
+  const { run, args, lines } = definition;
+  const template = new Template(definition);
+  const [isSource, isSink] = [definition.in.type === 'void', definition.out.type === 'void'];
+  const hasPlaceholder = new Template({ run: [run[0]], args }).uses(
+    ...PLACEHOLDERS,
+    ...Object.keys(args),
+  );
+  const clashes: [clash: boolean, key: string, problem: string][] = [
+    [hasPlaceholder, 'run', 'must name its program outright, with no placeholder'],
+    [
+      template.uses('inputs') && template.uses('input', 'value'),
+      'run',
+      'has {inputs} for a sequence, beside {input} or {value} for one value',
+    ],
+    [template.uses('output') && template.uses('outdir'), 'run', 'has both {output} and {outdir}'],
+    [
+      isSource && template.uses('input', 'inputs', 'value'),
+      'in',
+      'is void, but `run` uses the input',
+    ],
+    [isSource && definition.out.type === 'same', 'out', 'is `same`, but there is no input'],
+    [isSource && isSink, 'out', 'is void, and so is `in`: a cap needs an input or an output'],
+    [isSink && template.uses('output', 'outdir'), 'out', 'is void, but `run` writes a result'],
+    [
+      lines && (isSink || template.uses('outdir')),
+      'lines',
+      'needs a result on stdout or in {output}',
+    ],
+  ];
+  for (const [clash, key, problem] of clashes) if (clash) table.refuse(key, problem);
+
+  // Other braces are literal, so a slip shows only in the argument that it leaves unused.
+  const braced = [...run.join(' ').matchAll(/\{([\w-]+)\}/g)].map((match) => match[1] ?? '');
+  const literal = braced.filter((name) => !template.uses(name));
+  for (const name of Object.keys(args)) {
+    const slip = template.uses(name) ? undefined : nearest(name, literal);
+    if (slip) table.refuse('run', `has {${slip}}, which is no argument`, `did you mean {${name}}?`);
+  }
+}

@@ -1,0 +1,44 @@
+import { dirname, isAbsolute, join, resolve } from 'node:path';
+
+import { usage } from '../events/failure.js';
+import { lookAt } from '../io/paths.js';
+import type { TomlTable } from './toml-table.js';
+
+/** A project's `capdag.toml`. */
+export interface Config {
+  /** As messages name it. */
+  readonly path: string;
+  /** Absolute. */
+  readonly folder: string;
+  /** Paths as seen from the current folder, like `cartridges`. */
+  readonly modules: readonly string[];
+  readonly cartridges: readonly string[];
+  readonly commands: TomlTable;
+}
+
+/** The file that was named, or else the one in the machine's folder, if there is one. */
+export async function readConfig(
+  named: string | undefined,
+  machineFolder: string,
+): Promise<Config | undefined> {
+  const path = named ?? join(machineFolder, 'capdag.toml');
+  if (lookAt(path) === undefined) {
+    if (named === undefined) return undefined;
+    throw usage(`there is no file ${named}`, '--config takes the path of a capdag.toml');
+  }
+  const { readToml } = await import('./toml-file.js');
+  const root = readToml(path).only(['commands', 'modules', 'cartridges']);
+  const filesUnder = (key: string): string[] =>
+    (root.texts(key) ?? []).map((written) => {
+      const file = isAbsolute(written) ? written : join(dirname(path), written);
+      if (lookAt(file)?.isFile()) return file;
+      return root.refuse(key, `names ${written}, which is not a file`, `paths start at ${path}`);
+    });
+  return {
+    path,
+    folder: resolve(dirname(path)),
+    modules: filesUnder('modules'),
+    cartridges: filesUnder('cartridges'),
+    commands: root.table('commands'),
+  };
+}

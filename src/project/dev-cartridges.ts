@@ -1,0 +1,48 @@
+import { join } from 'node:path';
+
+import { type Failure, toFailure } from '../events/failure.js';
+import { lookAt } from '../io/paths.js';
+import type { Reaper } from '../process/reaper.js';
+import { DEV_SHELF, installedIn, readInstall } from '../registry/installs.js';
+import { commandFor } from '../relay/child.js';
+import { Inquiry } from './inquiry.js';
+import { programSupplier } from './programs.js';
+import type { Supplier } from './supplier.js';
+
+const REINSTALL = 'install it again with `capdag dev install`, or remove its folder';
+
+/** What `dev install` has installed. One that is broken harms only the machines that use it. */
+export class DevCartridges {
+  /** Why each of those that had to be left out is. */
+  readonly refused: Failure[] = [];
+
+  constructor(private readonly reaper: Reaper) {}
+
+  async suppliers(signal?: AbortSignal): Promise<Supplier[]> {
+    const loads = installedIn(DEV_SHELF).map((folder) =>
+      this.load(folder, signal).catch((thrown) => {
+        signal?.throwIfAborted();
+        this.refused.push(toFailure(thrown));
+        return [];
+      }),
+    );
+    return (await Promise.all(loads)).flat();
+  }
+
+  private async load(folder: string, signal?: AbortSignal): Promise<Supplier> {
+    const record = readInstall(folder);
+    const entry = join(folder, record.entry);
+    const inquiry = new Inquiry(`the dev cartridge in ${folder}`, this.reaper, signal);
+    // Other hosts install to the same layout, but record no manifest.
+    const manifest = record.manifest
+      ? inquiry.parse(record.manifest)
+      : await inquiry.manifestOf(commandFor(entry));
+    return {
+      ...programSupplier(manifest, `dev ${manifest.version}`, entry, this.reaper),
+      expect() {
+        if (lookAt(entry)?.isFile()) return;
+        throw inquiry.refusal(`its program ${record.entry} is missing`, { hint: REINSTALL });
+      },
+    };
+  }
+}

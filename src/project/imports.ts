@@ -1,0 +1,62 @@
+import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { createRequire, isBuiltin } from 'node:module';
+import { dirname, join } from 'node:path';
+
+/* These match in comments and strings too. A file too many only makes `--resume` redo work. */
+const JS_IMPORT = /\b(?:from|import|require)\s*(?:\(\s*)?(?:\/\*.*?\*\/\s*)?(['"`])([^'"`\n]+)\1/g;
+const PYTHON_IMPORT = /^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|[^#\n]+)/gm;
+const PACKAGE = /^.*\/node_modules\/(?:@[^/]+\/)?[^/]+\//;
+
+/**
+ * These files and the local ones that they import, in a steady order. Imports are seen in
+ * JavaScript and Python. An installed npm package is stood for by its package.json.
+ */
+export function withImports(entries: readonly string[], loaded: readonly string[] = []): string[] {
+  const real = entries.filter(isFile).map((entry) => realpathSync(entry));
+  const ownPackages = real.map((entry) => PACKAGE.exec(entry)?.[0]);
+  const found = new Set(real);
+  const add = (path: string): void => {
+    const root = PACKAGE.exec(path)?.[0];
+    const file = root === undefined || ownPackages.includes(root) ? path : `${root}package.json`;
+    if (isFile(file)) found.add(file);
+  };
+  loaded.forEach(add);
+  for (const file of found) importsOf(file, real.map(dirname)).forEach(add);
+  return [...found].sort();
+}
+
+export function isFile(path: string): boolean {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+function importsOf(file: string, roots: readonly string[]): string[] {
+  if (file.endsWith('.py')) return pythonImports(file, roots);
+  if (!/\.[cm]?[jt]s$/.test(file)) return [];
+  const require = createRequire(file);
+  return [...readFileSync(file, 'utf8').matchAll(JS_IMPORT)].flatMap(([, , specifier = '']) => {
+    try {
+      return isBuiltin(specifier) ? [] : [require.resolve(specifier)];
+    } catch {
+      return [];
+    }
+  });
+}
+
+function pythonImports(file: string, roots: readonly string[]): string[] {
+  return [...readFileSync(file, 'utf8').matchAll(PYTHON_IMPORT)].flatMap(
+    ([, from = '', list = '']) => {
+      const dots = /^\.*/.exec(from)?.[0].length ?? 0;
+      const places = dots > 0 ? [join(file, '../'.repeat(dots))] : roots;
+      return (list.match(/[\w.*]+/g) ?? []).flatMap((name) => {
+        const parts = `${from}.${name}`.split('.').filter(Boolean);
+        const paths = parts.map((_, at) => join(...parts.slice(0, at + 1)));
+        const files = paths.flatMap((path) => [`${path}.py`, `${path}/__init__.py`]);
+        return places.flatMap((place) => files.map((each) => join(place, each)));
+      });
+    },
+  );
+}

@@ -1,0 +1,100 @@
+import { resolve } from 'node:path';
+
+import type { Manifest } from '../../caps/manifest.js';
+import { type Failure, usage } from '../../events/failure.js';
+import { lookAt } from '../../io/paths.js';
+import type { Greeting, LoadFailure } from '../../module-host/greeting.js';
+import type { ProcessGroup } from '../../process/group.js';
+import type { Reaper } from '../../process/reaper.js';
+import { commandFor, launchChild, transportOf } from '../../relay/child.js';
+import type { Transport, TransportEvents } from '../../relay/provider.js';
+import { Inquiry } from '../inquiry.js';
+import { builtFile } from '../programs.js';
+import type { Code, Supplier } from '../supplier.js';
+import { placeInReport, placeOfFrame } from './place.js';
+
+const HOST = 'module-host.js';
+const STRAY = 'while it loads, a module must not write to stdout but through `console`';
+
+/** A JavaScript module. The process that told its caps waits to be the first that serves them. */
+export class ModuleSupplier implements Supplier {
+  private constructor(
+    readonly manifest: Manifest,
+    readonly origin: string,
+    private readonly path: string,
+    private readonly loaded: readonly string[],
+    private readonly reaper: Reaper,
+    private waiting: Waiting | undefined,
+  ) {}
+
+  static async load(given: string, reaper: Reaper, signal?: AbortSignal): Promise<ModuleSupplier> {
+    if (!lookAt(given)?.isFile()) {
+      throw usage(`the module ${given} is not a file`, 'give the path of a JavaScript file');
+    }
+    const path = resolve(given);
+    const inquiry = new Inquiry(given, reaper, signal);
+    const waiting = new Waiting(await inquiry.start(commandFor(builtFile(HOST), path, '--greet')));
+    try {
+      const greeting = inquiry.json(await inquiry.answer(waiting.group, 'line'), STRAY) as Greeting;
+      if ('failure' in greeting) throw await waiting.explain(greeting.failure, inquiry);
+      const manifest = inquiry.parse(greeting.manifest);
+      return new ModuleSupplier(manifest, given, path, greeting.loaded, reaper, waiting);
+    } catch (thrown) {
+      await waiting.kill();
+      throw thrown;
+    }
+  }
+
+  launch(events: TransportEvents): Promise<Transport> {
+    const transport = this.waiting?.adopt(events);
+    this.waiting = undefined;
+    if (transport !== undefined) return Promise.resolve(transport);
+    return launchChild(commandFor(builtFile(HOST), this.path), this.reaper, events);
+  }
+
+  async codeOf(): Promise<Code> {
+    const { withImports } = await import('../imports.js');
+    return { files: [...withImports([this.path], this.loaded), builtFile(HOST)], text: '' };
+  }
+
+  async close(): Promise<void> {
+    await this.waiting?.kill();
+  }
+}
+
+const KEPT_BYTES = 1 << 20;
+
+/** A module's process before it is launched. What it prints is shown only if it is ever used. */
+class Waiting {
+  private stderr: Buffer = Buffer.alloc(0);
+  private readonly keep = (bytes: Buffer): void => {
+    this.stderr = Buffer.concat([this.stderr, bytes]).subarray(-KEPT_BYTES);
+  };
+
+  constructor(readonly group: ProcessGroup) {
+    group.child.stderr.on('data', this.keep);
+  }
+
+  /** Nothing if it has died meanwhile. */
+  adopt(events: TransportEvents): Transport | undefined {
+    const { child } = this.group;
+    child.stderr.off('data', this.keep);
+    for (const line of this.stderr.toString().split(/\r?\n/)) if (line !== '') events.stderr(line);
+    const isAlive = child.exitCode === null && child.signalCode === null;
+    return isAlive ? transportOf(this.group, events) : undefined;
+  }
+
+  async explain({ message, hint, place, isReported }: LoadFailure, to: Inquiry): Promise<Failure> {
+    this.group.child.stdout.resume();
+    if (isReported) await this.group.closed;
+    const at = placeInReport(this.stderr.toString()) ?? placeOfFrame(place);
+    const [first = '', ...context] = message.trimEnd().split('\n');
+    return to.refusal(first, { context, hint, at });
+  }
+
+  async kill(): Promise<void> {
+    this.group.signal('SIGKILL');
+    this.group.child.stdout.resume();
+    await this.group.closed;
+  }
+}

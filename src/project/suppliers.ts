@@ -1,0 +1,54 @@
+import { realPath } from '../io/paths.js';
+import type { Reaper } from '../process/reaper.js';
+import { readConfig } from './config.js';
+import type { DevCartridges } from './dev-cartridges.js';
+import { bundledSuppliers, localSupplier } from './programs.js';
+import type { Supplier } from './supplier.js';
+
+/** Where caps come from, besides the installed and the bundled cartridges. */
+export interface CapSources {
+  /** Paths of cartridge programs. */
+  readonly cartridges?: readonly string[] | undefined;
+  /** Paths of JavaScript modules. */
+  readonly modules?: readonly string[] | undefined;
+  /** The path of a `capdag.toml`. The default is the one in `machineFolder`, if there is one. */
+  readonly config?: string | undefined;
+  /** The default is the current folder. */
+  readonly machineFolder?: string | undefined;
+  readonly signal?: AbortSignal;
+}
+
+/** All that can serve caps here. Where two have the same name, the earlier is used. */
+export async function gatherSuppliers(
+  sources: CapSources,
+  installed: DevCartridges,
+  reaper: Reaper,
+): Promise<Supplier[]> {
+  const { cartridges = [], modules = [], machineFolder = '.', signal } = sources;
+  const config = await readConfig(sources.config, machineFolder);
+  const commands = config?.commands.keys.length
+    ? [new (await import('./commands/supplier.js')).CommandSupplier(config, reaper)]
+    : [];
+  const started = new Set<string>();
+  const isNew = (path: string): boolean => started.size < started.add(realPath(path)).size;
+  const cartridge = (path: string): Promise<Supplier> => localSupplier(path, reaper, signal);
+  const module = async (path: string): Promise<Supplier> =>
+    (await import('./modules/supplier.js')).ModuleSupplier.load(path, reaper, signal);
+  const results = await Promise.allSettled<Promise<Supplier | Supplier[]>[]>([
+    ...cartridges.filter(isNew).map(cartridge),
+    ...modules.filter(isNew).map(module),
+    Promise.resolve(commands),
+    ...(config?.modules ?? []).filter(isNew).map(module),
+    ...(config?.cartridges ?? []).filter(isNew).map(cartridge),
+    installed.suppliers(signal),
+  ]);
+  const suppliers = results.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
+  const failed = results.find((each) => each.status === 'rejected');
+  if (failed === undefined) return [...suppliers, ...bundledSuppliers(reaper)];
+  await closeAll(suppliers);
+  throw failed.reason;
+}
+
+export async function closeAll(suppliers: readonly Supplier[]): Promise<void> {
+  await Promise.all(suppliers.map(async (supplier) => supplier.close?.()));
+}

@@ -1,0 +1,76 @@
+import { readFileSync, statSync } from 'node:fs';
+
+import { parse, TomlError } from 'smol-toml';
+
+import { Failure, type SourceText, type Span, toFailure } from '../events/failure.js';
+import { utf16Of } from '../io/byte-order-mark.js';
+import { isTable, TomlTable, type TomlValues } from './toml-table.js';
+
+const MOST_BYTES = 1 << 20;
+const OPTIONS = { integersAsBigInt: 'asNeeded' } as const;
+
+/** Reads a TOML file as people save it. This module loads the parser, so import it on demand. */
+export function readToml(path: string): TomlTable {
+  const source = { name: path, text: textOf(path) };
+  try {
+    const spanOf = (keys: readonly string[]): Span | undefined => locate(source, keys);
+    return new TomlTable(parse(source.text, OPTIONS), { source, spanOf });
+  } catch (thrown) {
+    if (!(thrown instanceof TomlError)) throw thrown;
+    const problem = thrown.message.replace('Invalid TOML document: ', '').split('\n')[0];
+    const lines = source.text.split('\n').slice(0, thrown.line - 1);
+    const start = lines.reduce((sum, line) => sum + line.length + 1, thrown.column - 1);
+    const message = `${path} is not valid TOML: ${problem}`;
+    throw new Failure({ kind: 'InvalidConfig', message, at: { source, start, end: start + 1 } });
+  }
+}
+
+function textOf(path: string): string {
+  let bytes: Buffer | undefined;
+  try {
+    const stats = statSync(path);
+    if (stats.isFile() && stats.size <= MOST_BYTES) bytes = readFileSync(path);
+  } catch (thrown) {
+    throw toFailure(thrown, `cannot read ${path}`);
+  }
+  if (bytes === undefined) {
+    throw new Failure({ kind: 'InvalidConfig', message: `${path} is not a file of at most 1 MiB` });
+  }
+  try {
+    // A CR would otherwise stay in a script that is written as a string of several lines.
+    return new TextDecoder(utf16Of(bytes), { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
+  } catch {
+    const message = `${path} is not UTF-8 text`;
+    throw new Failure({ kind: 'InvalidEncoding', message, hint: 'save it as UTF-8' });
+  }
+}
+
+const MARK = /-at-(\d+)$/;
+
+/**
+ * The parser keeps no positions. So wherever the last key's text stands, its offset is added to
+ * it, and the parser shows which of those is the key.
+ */
+function locate(source: SourceText, path: readonly string[]): Span | undefined {
+  const key = path.at(-1);
+  if (!key) return undefined;
+  const word = new RegExp(`(?<![\\w\\\\-])${key.replace(/\W/g, '\\$&')}(?![\\w-])`, 'g');
+  const marked = source.text.replace(word, (found, offset) => `${found}-at-${offset}`);
+  try {
+    const start = offsetIn(parse(marked, OPTIONS), path);
+    return start === undefined ? undefined : { source, start, end: start + key.length };
+  } catch {
+    // The key reads like a value, such as `true`, which the mark has spoilt.
+    return undefined;
+  }
+}
+
+function offsetIn(table: TomlValues, [first, ...rest]: readonly string[]): number | undefined {
+  for (const [key, value] of Object.entries(table)) {
+    if (key.replace(MARK, '') !== first) continue;
+    const mark = MARK.exec(key);
+    if (rest.length === 0) return mark ? Number(mark[1]) : undefined;
+    const offset = isTable(value) ? offsetIn(value, rest) : undefined;
+    if (offset !== undefined) return offset;
+  }
+}
