@@ -1,7 +1,6 @@
 import { escapeControls } from '../events/escape.js';
 import { toFailure } from '../events/failure.js';
 import { type BoundInput, filesOf, type Part } from '../io/inputs/input.js';
-import { layoutOf } from '../io/results/names.js';
 import type { PlannedOutput } from '../plan/plan.js';
 import { planRecord } from '../report/plan-record.js';
 import { describePlan } from '../report/plan-text.js';
@@ -47,11 +46,8 @@ export async function perform(
 }
 
 function describe({ plan, file, host, inputs, updates, toFiles, naming }: Prepared): string {
-  const pathOf = (output: PlannedOutput): string => {
-    const path = naming.pathOf(output, output.perFile ? 'STEM' : undefined);
-    const numbered = `.${output.name}.0.`;
-    return layoutOf(output) === 'items' ? path.replace(numbered, `.${output.name}.INDEX.`) : path;
-  };
+  const pathOf = (output: PlannedOutput): string =>
+    naming.pathOf(output, output.perFile ? 'STEM' : undefined, 'INDEX');
   const lines = describePlan(plan, {
     title: file.path ?? file.loaded.source.text,
     servedBy: (step) => host.servedBy(step),

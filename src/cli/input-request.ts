@@ -2,7 +2,7 @@ import { UrnError } from '../caps/errors.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { parseType } from '../caps/shorthand.js';
 import { usage } from '../events/failure.js';
-import type { InputRequest, NamedValue } from '../io/inputs/bind.js';
+import type { InputRequest, NamedValue } from '../io/inputs/assign.js';
 import { LiveReference } from '../stream/live-selector.js';
 import type { RunFlags } from './flags.js';
 
@@ -10,7 +10,7 @@ import type { RunFlags } from './flags.js';
 export function inputRequest(
   words: readonly string[],
   flags: RunFlags,
-  stdinTaken: boolean,
+  otherPaths: readonly string[],
 ): InputRequest {
   const { input = [], live = [], selector, from, filesFrom } = flags;
   if (selector !== undefined && live.length === 0) {
@@ -18,14 +18,14 @@ export function inputRequest(
   }
   const values = input.map((written): [string, NamedValue] => {
     const [name, value] = assignment(written, '--input', 'NAME=TEXT, NAME=@PATH or NAME=-');
-    if (value.startsWith('=')) return [name, { text: value.slice(1) }];
+    if (value.startsWith('=')) return [name, { kind: 'text', text: value.slice(1) }];
     if (value === '-' || value.startsWith('@')) return [name, { path: value.replace(/^@/, '') }];
-    return [name, { text: value }];
+    return [name, { kind: 'text', text: value }];
   });
   const feeds = live.map((written): [string, NamedValue] => {
     const [name, urn] = assignment(written, '--live', 'NAME=URN');
     const reference = typed('--live', () => new LiveReference(MediaUrn.parse(urn), selector ?? ''));
-    return [name, { reference }];
+    return [name, { kind: 'live', reference }];
   });
   return {
     named: [...values, ...feeds],
@@ -34,7 +34,7 @@ export function inputRequest(
     nul: flags.null === true,
     lines: flags.lines === true,
     from: from === undefined ? undefined : typed('--from', () => parseType(from)),
-    stdinTaken,
+    otherPaths,
   };
 }
 

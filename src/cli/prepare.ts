@@ -2,7 +2,6 @@ import { dirname } from 'node:path';
 
 import type { Emit } from '../events/events.js';
 import { type ArgumentUpdate, RunArgumentLedger } from '../execute/ledger.js';
-import { namesStdin } from '../io/byte-source.js';
 import { bindInputs } from '../io/inputs/bind.js';
 import type { BoundInput } from '../io/inputs/input.js';
 import type { Surroundings } from '../io/inputs/parts.js';
@@ -54,7 +53,7 @@ export async function prepare(
   const { flags, scope, onEvent } = context;
   const settings = (flags.arg ?? []).map((written) => parseSetting(written, '--arg'));
   const argumentFiles = settings.flatMap(({ value }) => ('path' in value ? [value.path] : []));
-  const request = inputRequest(words, flags, [word, ...argumentFiles].some(namesStdin));
+  const request = inputRequest(words, flags, [word, ...argumentFiles]);
   if (flags.control !== undefined) requireFifo(flags.control);
   const file = await readMachine(word, scope);
 

@@ -1,12 +1,10 @@
-import { toFailure } from '../events/failure.js';
 import { executePlan } from '../execute/execute-plan.js';
 import type { InputValue, PipelineResult } from '../execute/options.js';
 import { requireAllBound } from '../io/inputs/bind.js';
-import { filesOf, onlyFile, sourcesOf } from '../io/inputs/input.js';
+import { filesOf, isPiped, onlyFile } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
 import { Results } from '../io/results/results.js';
 import { isLiveSource } from '../relay/activity.js';
-import { Scope, cancellation } from '../stream/scope.js';
 import { takeControl } from './control.js';
 import { EXIT } from './exit.js';
 import type { RunFlags } from './flags.js';
@@ -31,22 +29,15 @@ export async function perform(
 
 async function execute(prepared: Prepared, session: Session): Promise<PipelineResult> {
   const { plan, host, inputs, ledger, around } = prepared;
-  const {
-    interrupts,
-    report,
-    context: { flags, stdout, scope },
-  } = session;
+  const { interrupts, report, context } = session;
+  const { flags, stdout, scope } = context;
   requireAllBound(plan.machine, inputs);
   ledger.requireComplete();
 
-  const isPiped = sourcesOf(inputs.flatMap(({ parts }) => parts)).some(({ isFeed }) => isFeed);
   const results = new Results({
     ...prepared,
     force: flags.force === true,
-    isLive:
-      isPiped ||
-      flags.live !== undefined ||
-      plan.machine.steps.some(({ cap }) => isLiveSource(cap)),
+    isLive: hasFeed(prepared),
     stdout,
     terminator: flags.null ? '\0' : '\n',
     unlisted: flags.json === true,
@@ -65,14 +56,9 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
       report.tell({ type: 'note', message: `the input ${input.name} has no files` });
     }
   }
-  if (flags.control !== undefined) {
-    const control = new Scope(scope);
-    session.atEnd(() => control.cancel(cancellation('ABORTED', 'internal', 'the run has ended')));
-    control.spawn(
-      takeControl(flags.control, ledger, { ...around, scope: control }, report.tell).catch(
-        (thrown) => interrupts.fail(toFailure(thrown)),
-      ),
-    );
+  const { control } = flags;
+  if (control !== undefined) {
+    session.beside((own) => takeControl(control, ledger, { ...around, scope: own }, report.tell));
   }
 
   scope.throwIfCancelled();
@@ -88,6 +74,11 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
     signal: scope.toSignal(),
     transientRoot: flags.keepIntermediates,
   });
+}
+
+function hasFeed({ inputs, plan }: Prepared): boolean {
+  const isFed = inputs.some((input) => isPiped(input) || input.shape.reference);
+  return isFed || plan.machine.steps.some(({ cap }) => isLiveSource(cap));
 }
 
 function labelOf({ inputs, file }: Prepared): string {

@@ -5,7 +5,7 @@ import type { Host } from '../project/host.js';
 import { Records } from '../report/records.js';
 import { Report } from '../report/report.js';
 import { Voice } from '../report/voice.js';
-import { isCancellation } from '../stream/scope.js';
+import { cancellation, isCancellation, Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
 import { exitFor, failedWith } from './exit.js';
 import type { RunFlags } from './flags.js';
@@ -47,6 +47,13 @@ export class Session {
 
   atEnd(cleanup: () => void): void {
     this.cleanups.push(cleanup);
+  }
+
+  /** Runs a task beside the work, in a scope that ends with it. If the task fails, the run does. */
+  beside(task: (scope: Scope) => Promise<void>): void {
+    const scope = new Scope(this.interrupts.scope);
+    this.atEnd(() => scope.cancel(cancellation('ABORTED', 'internal', 'the run has ended')));
+    scope.spawn(task(scope).catch((thrown) => this.interrupts.fail(toFailure(thrown))));
   }
 
   /** Answers with the exit status, once all that was written has left. */

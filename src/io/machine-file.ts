@@ -12,6 +12,7 @@ import { lookAt, realPath } from './paths.js';
 
 /** No character takes more than three bytes for each of its UTF-16 units. */
 const MAX_BYTES = 3 * LIMITS['characters in a machine'];
+const FIRST_WORD = 'the machine comes first, then its inputs';
 
 export interface MachineFile {
   readonly loaded: LoadedMachine;
@@ -73,8 +74,6 @@ function checkSize(path: string, size: number): void {
   const message = `${path} is too large for a machine: more than ${MAX_BYTES >> 20} MiB`;
   throw new Failure({ kind: 'LimitExceeded', message, hint: FIRST_WORD });
 }
-
-const FIRST_WORD = 'the machine comes first, then its inputs';
 
 function decode(name: string, bytes: Buffer): SourceText {
   try {

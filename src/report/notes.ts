@@ -6,6 +6,8 @@ import { indented } from './words.js';
 
 /** How many failures of one kind are told for each step. The verdict counts the rest. */
 const TOLD = { dropped: 100, tolerated: 100, retried: 10 };
+/** The first few are told with all of their context, and the rest with its last line. */
+const TOLD_IN_FULL = 3;
 const LEADS = { dropped: 'dropped', tolerated: 'failed, and tolerated', retried: 'retried' };
 const HOW_TO_ABORT = 'Press Ctrl-C again to abort.';
 
@@ -71,7 +73,7 @@ export class Notes {
         ? [`${LEADS[type]}: more in step ${event.step}; --events FILE records each`]
         : [
             `${LEADS[type]}: ${whereIn(event)}${attempt}: ${failure.message}`,
-            ...indented(count > 3 ? failure.context.slice(-1) : failure.context),
+            ...indented(count > TOLD_IN_FULL ? failure.context.slice(-1) : failure.context),
           ];
     if (type === 'retried') this.voice.say(...lines);
     else this.voice.insist(lines);

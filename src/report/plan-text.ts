@@ -6,7 +6,6 @@ import type {
   PlannedInput,
   PlannedOutput,
   PlannedStep,
-  Read,
   ScopePlan,
   Unit,
 } from '../plan/plan.js';
@@ -15,7 +14,7 @@ import { iteratedBy } from './plan-walk.js';
 import { indented } from './words.js';
 
 /** What `check` knows beyond the plan. */
-export interface PlanFacts {
+interface PlanFacts {
   readonly title: string;
   servedBy(step: Step): string;
   /** What the command line gives an input, if anything. */
@@ -57,7 +56,7 @@ export function describePlan(plan: MachinePlan, facts: PlanFacts): string[] {
       case 'forward':
         return describeStep(unit, 'capdag itself');
       case 'map': {
-        const live = unit.sources.flat().some((read: Read) => read.live) ? ', as it comes' : '';
+        const live = unit.sources.flat().some((read) => read.live) ? ', as it comes' : '';
         const head = `map over each item of ${iteratedBy(unit).join(' with ')}${live}`;
         return [head, ...indented(describeScope(unit.body))];
       }

@@ -1,5 +1,5 @@
 import { escapeControls } from '../events/escape.js';
-import { type Failure } from '../events/failure.js';
+import type { Failure } from '../events/failure.js';
 import type { Outlet } from '../io/outlet.js';
 import { describeFailure, stackOf } from './failure-text.js';
 

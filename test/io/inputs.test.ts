@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
-import { symlinkSync, writeFileSync } from 'node:fs';
+import { closeSync, openSync, symlinkSync, writeFileSync, writeSync } from 'node:fs';
 import { describe, test } from 'node:test';
 
+import { ByteSource } from '../../src/io/byte-source.js';
+import type { Feed } from '../../src/stream/live-feed.js';
 import { PUPPET, Stage } from '../support/stage.js';
 
 /** Built in, so these tests start no cartridge. */
@@ -199,24 +201,17 @@ describe('binding', { concurrency: 3 }, () => {
     run.gave(lines('1|x\ny', '2|x\ny', '3|x\ny'));
   });
 
-  test('a stop never cuts a line in two', async (t) => {
-    const stage = new Stage(t);
-    const run = stage.start('each -> identity -> same', ['--lines'], { stdin: 'open' });
-    const line = `${'x'.repeat(1000)}\n`;
-    run.child.stdout!.pause();
-    run.send(line.repeat(20_000));
-    // Nothing reads stdout, so the run comes to rest with its pipe full.
-    let [last, still] = [-1, 0];
-    await run.event('step');
-    await stage.eventually(() => {
-      const queued = run.child.stdin!['_handle'].writeQueueSize;
-      [last, still] = [queued, queued === last ? still + 1 : 0];
-      return still > 10;
-    });
-    run.ctrlC();
-    await run.event('stopped_input');
-    run.child.stdout!.resume();
-    assert.equal((await run.ended()).stdout.replaceAll(line, ''), '');
+  test('a stop takes the rest of a line that it had begun to read, and no more', async (t) => {
+    const fifo = new Stage(t).fifo('pipe');
+    const feed = ByteSource.at(fifo).open() as Feed;
+    const writer = openSync(fifo, 'w');
+    t.after(() => closeSync(writer));
+    const next = async () => (await feed.read())?.[0]?.bytes().toString();
+    writeSync(writer, 'one\ntw');
+    assert.equal(await next(), 'one\ntw');
+    writeSync(writer, 'o\nthr');
+    feed.stop();
+    assert.deepEqual([await next(), await next()], ['o\n', undefined]);
   });
 
   test('mistakes are usage errors', async (t) => {

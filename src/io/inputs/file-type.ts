@@ -2,9 +2,10 @@ import { extname } from 'node:path';
 
 import { MediaUrn } from '../../caps/media-urn.js';
 import { isTextualExtension, parseType, typeOfExtension } from '../../caps/shorthand.js';
+import { filesOf, type Part } from './input.js';
 
 /** Extensions that hold a format under another name than the format's own. */
-const FORMATS: Readonly<Record<string, string>> = {
+const FORMATS: Partial<Record<string, string>> = {
   tsv: 'csv',
   jsonl: 'json',
   ndjson: 'json',
@@ -26,6 +27,16 @@ export function extensionOf(path: string): string {
   return /^\.([a-z0-9]+)$/.exec(extname(path).toLowerCase())?.[1] ?? '';
 }
 
+/** The first of a part's files with each extension. */
+export function oneOfEachExtension(part: Part): Iterable<string> {
+  const examples = new Map<string, string>();
+  for (const { path } of filesOf([part])) {
+    const extension = extensionOf(path);
+    if (!examples.has(extension)) examples.set(extension, path);
+  }
+  return examples.values();
+}
+
 /** The type that an extension stands for, if it is a known one. */
 export async function knownType(extension: string): Promise<MediaUrn | undefined> {
   if (extension === '') return undefined;
@@ -42,19 +53,19 @@ export async function knownType(extension: string): Promise<MediaUrn | undefined
 export async function fit(given: MediaUrn, own: MediaUrn): Promise<MediaUrn | undefined> {
   if (given.isTop) return own;
   if (given.satisfies(own)) return given;
+  return (await contradicts(given, own)) ? undefined : own;
+}
+
+async function contradicts(given: MediaUrn, own: MediaUrn): Promise<boolean> {
+  if (own.has('enc') && !given.has('enc')) return true;
   const [extension, wanted] = [given.value('ext'), own.value('ext')];
-  if (own.has('enc') && !given.has('enc')) return undefined;
   if (extension === undefined) {
-    const wantsBinary = wanted !== undefined && !own.has('enc') && (await isBinary(wanted));
-    return (wantsBinary && given.has('enc')) || excludes(own, 'fmt', given.value('fmt'))
-      ? undefined
-      : own;
+    if (excludes(own, 'fmt', given.value('fmt'))) return true;
+    return given.has('enc') && !own.has('enc') && (await isBinary(wanted ?? ''));
   }
-  if (excludes(own, 'ext', extension) && !(await areAlike(extension, wanted))) return undefined;
-  const isOtherFormat =
-    excludes(own, 'fmt', extension) &&
-    excludes(own, 'fmt', given.value('fmt') ?? FORMATS[extension] ?? extension);
-  return isOtherFormat && !own.has('ext') ? undefined : own;
+  if (excludes(own, 'ext', extension)) return !(await areAlike(extension, wanted));
+  const formats = [extension, given.value('fmt') ?? FORMATS[extension] ?? extension];
+  return !own.has('ext') && formats.every((format) => excludes(own, 'fmt', format));
 }
 
 function excludes(type: MediaUrn, key: string, value: string | undefined): boolean {

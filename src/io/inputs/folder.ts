@@ -8,7 +8,7 @@ import { below, lookAt, onDisk, pathFrom, realPath } from '../paths.js';
 import type { InputFile, Part } from './input.js';
 
 /** Which paths below a folder are meant. */
-export interface Selection {
+interface Selection {
   enters(folder: string): boolean;
   takes(file: string): boolean;
 }

@@ -37,7 +37,7 @@ export interface BoundInput {
   /** What its values are, if that says more than the input's own type. */
   readonly type: MediaUrn | undefined;
   /** Refuses a file of a list that turns out not to fit. */
-  readonly checkType: (path: string) => Promise<void>;
+  readonly checkType: (path: string) => Promise<unknown>;
 }
 
 /** The files that are known before the run. */
@@ -48,8 +48,8 @@ export function* filesOf(parts: readonly Part[]): Generator<InputFile> {
   }
 }
 
-export function sourcesOf(parts: readonly Part[]): ByteSource[] {
-  return parts.flatMap((part) => ('source' in part ? [part.source] : []));
+export function isPiped({ parts }: BoundInput): boolean {
+  return parts.some((part) => 'source' in part && part.source.isFeed);
 }
 
 /** The file that is all of an input. */

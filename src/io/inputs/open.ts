@@ -10,7 +10,7 @@ import { flowOf, materialize, type Value, valueBuilder } from '../../stream/valu
 import { Breather } from '../breather.js';
 import type { ByteSource } from '../byte-source.js';
 import { onDisk } from '../paths.js';
-import type { BoundInput, InputFile, Part } from './input.js';
+import { type BoundInput, type InputFile, isPiped, type Part } from './input.js';
 import { namedFile, type Surroundings } from './parts.js';
 import { PathSplitter } from './path-list.js';
 
@@ -67,7 +67,7 @@ class Arrivals {
 
   asFlow(): Flow | Feed {
     const batches = this.batches();
-    const unbounded = this.input.parts.some((part) => 'source' in part && part.source.isFeed);
+    const unbounded = isPiped(this.input);
     const read = async (): Promise<Item[] | undefined> => {
       const { value } = await batches.next();
       return this.state === 'closed' ? undefined : value;

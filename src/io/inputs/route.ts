@@ -1,8 +1,8 @@
 import type { MediaUrn } from '../../caps/media-urn.js';
 import { Failure, usage } from '../../events/failure.js';
 import { code, listed } from '../../notation/refuse.js';
-import { extensionOf, fit, knownType } from './file-type.js';
-import { filesOf, type Part } from './input.js';
+import { extensionOf, fit, knownType, oneOfEachExtension } from './file-type.js';
+import type { Part } from './input.js';
 
 /** Shares a word's files out among several inputs: each goes to the most specific that it fits. */
 export async function route(
@@ -10,9 +10,8 @@ export async function route(
   inputs: ReadonlyMap<string, MediaUrn>,
 ): Promise<Map<string, Part>> {
   const byExtension = new Map<string, string>();
-  for (const { path } of filesOf([part])) {
-    const extension = extensionOf(path);
-    if (!byExtension.has(extension)) byExtension.set(extension, await bestFor(path, inputs));
+  for (const path of oneOfEachExtension(part)) {
+    byExtension.set(extensionOf(path), await bestFor(path, inputs));
   }
   const share = (input: string): Part => {
     if (part.kind !== 'files') return part;

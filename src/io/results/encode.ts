@@ -5,6 +5,7 @@ import { joinContents } from '../../stream/pack.js';
 export type Terminator = '\n' | '\0';
 
 const LF = 10;
+const NEWLINE = Buffer.of(LF);
 
 /**
  * A batch as few pieces of bytes. With a terminator, each item is followed by it; one that ends in
@@ -40,5 +41,3 @@ export function* encode(items: readonly Item[], terminator?: Terminator): Genera
   }
   yield small.length === 0 ? Buffer.from(text) : joinContents([...small, text]).bytes;
 }
-
-const NEWLINE = Buffer.of(LF);

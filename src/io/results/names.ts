@@ -4,7 +4,7 @@ import type { PlannedOutput } from '../../plan/plan.js';
 import type { Place } from '../../stream/item.js';
 
 /** How a delivery is laid out in files: as it is, an item a line, or a file for each item. */
-export type Layout = 'value' | 'lines' | 'items';
+type Layout = 'value' | 'lines' | 'items';
 
 export function isText(type: MediaUrn): boolean {
   return type.has('enc');
@@ -16,7 +16,11 @@ export function layoutOf({ isSequence, type }: PlannedOutput): Layout {
 }
 
 /** `STEM.OUTPUT.EXT`, or `STEM.OUTPUT.INDEX.EXT` for a file that holds one item of many. */
-export function resultName(stem: string, output: PlannedOutput, index = 0): string {
+export function resultName(
+  stem: string,
+  output: PlannedOutput,
+  index: number | string = 0,
+): string {
   const layout = layoutOf(output);
   const extension = extensionOf(output.type);
   const name = `${stem}.${output.name}`;

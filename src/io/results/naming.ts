@@ -34,7 +34,7 @@ export class ResultNaming {
     return { path: file.path, stem: this.stems.get(input)?.of(file) ?? bareStem(file.name) };
   }
 
-  pathOf(output: PlannedOutput, stem = this.stemOf(output), index?: number): string {
+  pathOf(output: PlannedOutput, stem = this.stemOf(output), index?: number | string): string {
     return join(this.folder, resultName(stem, output, index));
   }
 

@@ -1,5 +1,5 @@
 import { linkSync, lstatSync, renameSync, type Stats, unlinkSync } from 'node:fs';
-import { dirname, join, basename } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 
 import { Failure, toFailure } from '../../events/failure.js';
 import { onDisk, realPath } from '../paths.js';
@@ -98,13 +98,16 @@ function clash(message: string): Failure {
   return new Failure({ kind: 'ResultNameClash', message, hint: 'choose another folder with -o' });
 }
 
+const NO_ROOM = ['ENOSPC', 'EDQUOT', 'EFBIG'];
+
+/** Words what goes wrong in `action` as a failure to write `path`. */
 export function writing<T>(path: string, action: () => T): T {
   try {
     return action();
   } catch (thrown) {
     if (thrown instanceof Failure) throw thrown;
     const failure = toFailure(thrown, `cannot write ${path}`);
-    const remedy = failure.class === 'resource' ? 'make room there, or choose' : 'choose';
+    const remedy = NO_ROOM.includes(failure.code ?? '') ? 'make room there, or choose' : 'choose';
     // The system's message goes on to name the draft, which the user never sees.
     const message = failure.message.replace(
       /, (open|write|mkdir|mkdtemp|lstat|rename)( '.*)?$/s,

@@ -1,12 +1,13 @@
+import { join } from 'node:path';
+
 import type { Tell } from '../../events/command-events.js';
 import type { OutputWriter } from '../../execute/terminal-output.js';
+import type { Scope } from '../../stream/scope.js';
 import type { FolderGuard } from '../../stream/spool-folder.js';
 import { Breather } from '../breather.js';
 import { type BoundInput, filesOf } from '../inputs/input.js';
 import type { SourceNamer } from '../inputs/open.js';
 import type { Outlet } from '../outlet.js';
-import type { Scope } from '../../stream/scope.js';
-import { join } from 'node:path';
 import type { Terminator } from './encode.js';
 import { InputFiles } from './input-files.js';
 import type { ResultNaming } from './naming.js';
@@ -15,7 +16,7 @@ import { Staging } from './staging.js';
 import { FileWriter } from './to-files.js';
 import { looksBinary, writeToStdout } from './to-stdout.js';
 
-export interface ResultOptions {
+interface ResultOptions {
   readonly naming: ResultNaming;
   readonly toFiles: boolean;
   readonly inputs: readonly BoundInput[];

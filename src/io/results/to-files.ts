@@ -13,7 +13,7 @@ import { Pace } from './pace.js';
 import type { Publisher } from './publisher.js';
 import type { Staging } from './staging.js';
 
-export interface FileWriterOptions {
+interface FileWriterOptions {
   readonly stdout: Outlet;
   /** What ends each path on stdout; nothing if they are not listed. */
   readonly listWith: Terminator | undefined;
