@@ -6,7 +6,7 @@ const BLOCK_WEIGHT = 1 << 16;
 
 /**
  * A list on disk, written once and read once, a block at a time. Its entries must survive JSON.
- * It holds no descriptor between blocks, and a list of one block never reaches the disk.
+ * It holds no descriptor between blocks, and needs no file until it has a block to write.
  */
 export class Shelf<Entry> {
   private path: string | undefined;
@@ -21,6 +21,12 @@ export class Shelf<Entry> {
     this.block.push(entry);
     this.weight += weight;
     if (this.weight < BLOCK_WEIGHT) return false;
+    this.flush();
+    return true;
+  }
+
+  /** Writes the last entries too. Their strings may be slices that keep far more alive. */
+  flush(): void {
     const bytes = Buffer.from(JSON.stringify(this.block));
     this.path ??= this.call.scratch();
     try {
@@ -34,7 +40,6 @@ export class Shelf<Entry> {
     }
     this.sizes.push(bytes.length);
     [this.block, this.weight] = [[], 0];
-    return true;
   }
 
   *blocks(): Generator<Entry[], void> {

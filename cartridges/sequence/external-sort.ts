@@ -48,6 +48,7 @@ export class ExternalSort<Entry> {
       await setImmediate();
       this.call.signal.throwIfAborted();
     }
+    shelf.flush();
     const runs = (this.levels[level] ??= []);
     if (runs.push(shelf) < FAN_IN) return;
     await this.shelve(merged(runs.splice(0).map(entriesOf), this.compare), level + 1);

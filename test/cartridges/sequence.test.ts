@@ -93,6 +93,10 @@ test('runs on disk merge in order over several levels, and are removed', async (
   const entries = Array.from({ length: 1000 }, (_, at) => [(at * 31) % 17, at]);
   for (const entry of entries) await sorter.add(entry);
   assert.equal(readdirSync(stage.dir).length, 2 + 14, '142 runs: two merges of 64, and the rest');
+  const written = Object.values(stage.files('.'))
+    .join('')
+    .match(/\d+,\d+/g);
+  assert.equal(written?.length, 142 * 7, 'no part of a run stays in memory');
   assert.deepEqual([...sorter.sorted()], entries.sort(compare));
   assert.deepEqual(readdirSync(stage.dir), []);
 });
