@@ -32,7 +32,10 @@ export async function perform(
         const { plan, file, host } = prepared;
         host.verify(plan);
         records.write(planRecord(plan, file.path, file.loaded.source.text));
-        if (!flags.json && !flags.quiet) stdio.stdout.write(describe(prepared));
+        if (flags.json || flags.quiet) continue;
+        const forecast = flags.resume ? await (await import('./resume.js')).foresee(prepared) : [];
+        const lines = [...describe(prepared), ...forecast];
+        stdio.stdout.write(lines.map((line) => `${escapeControls(line)}\n`).join(''));
       } catch (thrown) {
         context.scope.throwIfCancelled();
         const failure = toFailure(thrown);
@@ -45,17 +48,16 @@ export async function perform(
   });
 }
 
-function describe({ plan, file, host, inputs, updates, toFiles, naming }: Prepared): string {
+function describe({ plan, file, host, inputs, updates, toFiles, naming }: Prepared): string[] {
   const pathOf = (output: PlannedOutput): string =>
     naming.pathOf(output, output.perFile ? 'STEM' : undefined, 'INDEX');
-  const lines = describePlan(plan, {
+  return describePlan(plan, {
     title: file.path ?? file.loaded.source.text,
     servedBy: (step) => host.servedBy(step),
     valueOf: ({ name }) => describeInput(inputs.find((input) => input.name === name)),
     destinationOf: (output) => (toFiles ? pathOf(output) : 'stdout'),
     isGiven: (step, option) => updates.some((each) => each.step === step && each.option === option),
   });
-  return lines.map((line) => `${escapeControls(line)}\n`).join('');
 }
 
 function describeInput(input: BoundInput | undefined): string | undefined {

@@ -1,31 +1,22 @@
 import { escapeControls } from '../events/escape.js';
-import { toFailure } from '../events/failure.js';
 import { Reaper } from '../process/reaper.js';
 import { installDev } from '../project/dev-install.js';
 import { scaffold } from '../project/dev-new.js';
-import { Voice } from '../report/voice.js';
-import { EXIT, failedWith } from './exit.js';
-import { type GlobalFlags, type Stdio, verbosityOf } from './global-flags.js';
+import type { Voice } from '../report/voice.js';
+import { runErrand } from './errand.js';
+import type { GlobalFlags, Stdio } from './global-flags.js';
 
 /** `capdag dev new` and `capdag dev install`. Stdout gets the folder that was made. */
-export async function perform(
+export function perform(
   verb: 'new' | 'install',
   word: string,
   flags: GlobalFlags,
-  { stdout, stderr }: Stdio,
+  stdio: Stdio,
 ): Promise<number> {
-  const voice = new Voice(stderr, verbosityOf(flags));
-  let status: number = EXIT.completed;
-  try {
+  return runErrand(flags, stdio, async (voice) => {
     const folder = verb === 'new' ? create(word, voice) : await install(word, voice);
-    stdout.write(`${escapeControls(folder)}\n`);
-  } catch (thrown) {
-    const failure = toFailure(thrown);
-    voice.error(failure);
-    status = failedWith(failure).exit;
-  }
-  await Promise.all([stdout.flushed(), stderr.flushed()]);
-  return status;
+    stdio.stdout.write(`${escapeControls(folder)}\n`);
+  });
 }
 
 function create(folder: string, voice: Voice): string {

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
+import { MOST_WORKERS } from '../deploy/limits.js';
 import type { GlobalFlags } from './global-flags.js';
 
 /** What `run` and `check` take. */
@@ -19,6 +20,9 @@ export interface RunFlags extends GlobalFlags {
   readonly events?: string;
   readonly jobs?: number;
   readonly keepGoing?: true;
+  readonly resume?: true;
+  readonly workers?: number;
+  readonly deploy?: string;
   readonly devBin?: readonly string[];
   readonly module?: readonly string[];
   readonly config?: string;
@@ -49,7 +53,10 @@ export function addRunFlags(command: Command): Command {
         positive,
       ),
     )
+    .option('--workers <n>', 'processes for each mapped step', workers)
+    .option('--deploy <file>', 'where and how wide steps run', once)
     .option('--keep-going', 'drop an item that fails, and carry on')
+    .option('--resume', 'keep each finished result, and reuse those of earlier runs')
     .optionsGroup('Caps:')
     .option('--dev-bin <path>', 'use the caps of a cartridge program', each)
     .option('--module <file>', 'use the exports of a JavaScript module as caps', each)
@@ -76,4 +83,9 @@ function place(value: string, earlier: string | undefined): string {
 function positive(value: string): number {
   if (/^0*[1-9]\d{0,8}$/.test(value)) return Number(value);
   throw new InvalidArgumentError('It takes a whole number above 0.');
+}
+
+function workers(value: string): number {
+  if (positive(value) <= MOST_WORKERS) return Number(value);
+  throw new InvalidArgumentError(`It can be at most ${MOST_WORKERS}.`);
 }

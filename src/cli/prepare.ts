@@ -11,7 +11,8 @@ import { realPath } from '../io/paths.js';
 import { ResultNaming } from '../io/results/naming.js';
 import { suitsStdout } from '../io/results/to-stdout.js';
 import { planMachine } from '../plan/layout/plan-machine.js';
-import type { MachinePlan } from '../plan/plan.js';
+import type { Step } from '../plan/machine.js';
+import type { Farm, MachinePlan } from '../plan/plan.js';
 import { resolveMachine } from '../plan/resolve.js';
 import { Host } from '../project/host.js';
 import type { Scope } from '../stream/scope.js';
@@ -57,6 +58,11 @@ export async function prepare(
   if (flags.control !== undefined) requireFifo(flags.control);
   const file = await readMachine(word, scope);
 
+  const deploy =
+    flags.deploy === undefined
+      ? undefined
+      : new (await import('../deploy/deploy-file.js')).DeployFile(flags.deploy);
+
   const host = await Host.open({
     cartridges: flags.devBin,
     modules: flags.module,
@@ -75,12 +81,19 @@ export async function prepare(
   const types = new Map(inputs.flatMap(({ name, type }) => (type ? [[name, type] as const] : [])));
   if (types.size > 0) machine = resolveMachine(file.loaded, definitions, types);
 
+  const farms = deploy?.farms(machine);
+  const farmOf = (step: Step): Farm | undefined =>
+    flags.workers || farms?.has(step)
+      ? { workers: flags.workers ?? 1, emit: 'on_demand', collect: 'ordered', ...farms?.get(step) }
+      : undefined;
   const planWith = (resultsPerFile: boolean): MachinePlan =>
     planMachine(machine, {
       inputs: new Map(inputs.map(({ name, shape }) => [name, shape])),
       poolsOf: host.poolsOf,
+      farmOf,
       mapFailure: flags.keepGoing ? 'DropItem' : 'Fail',
       captureIntermediates: flags.keepIntermediates !== undefined,
+      resume: flags.resume === true,
       resultsPerFile,
     });
   const mayUseStdout = machine.outputs.length === 1 && flags.output === undefined && !flags.json;

@@ -54,6 +54,18 @@ export async function runProgram(argv: readonly string[]): Promise<number> {
     });
   }
 
+  const cache = program.command('cache').description('look after what is kept between runs');
+  const clear = cache.command('clear').description('empty the cache');
+  clear.option('--results', 'also remove what --resume keeps').action(async () => {
+    const [{ runErrand }, commands] = await Promise.all([
+      import('./errand.js'),
+      import('./cache.js'),
+    ]);
+    status = await runErrand(clear.optsWithGlobals(), stdio, (voice) =>
+      commands.clear(clear.opts(), voice),
+    );
+  });
+
   try {
     await program.parseAsync(argv, { from: 'user' });
   } catch (thrown) {

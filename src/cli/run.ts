@@ -37,6 +37,7 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
   const results = new Results({
     ...prepared,
     force: flags.force === true,
+    keepsEqual: flags.resume === true,
     isLive: hasFeed(prepared),
     stdout,
     terminator: flags.null ? '\0' : '\n',
@@ -47,6 +48,9 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
   session.atEnd(() => results.close());
   await results.prepare(scope);
   await host.prepare(plan);
+  const runtime = flags.resume
+    ? (await import('./resume.js')).resumingRuntime(prepared, session)
+    : host.runtime;
 
   const values = new Map<string, InputValue>();
   for (const input of inputs) {
@@ -64,7 +68,7 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
   scope.throwIfCancelled();
   report.begin({ plan, label: labelOf(prepared) });
   interrupts.begin();
-  return executePlan(plan, host.runtime, {
+  return executePlan(plan, runtime, {
     inputs: values,
     ledger,
     writeOutput: results.write,

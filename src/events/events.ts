@@ -19,6 +19,8 @@ export interface RunCounts {
   readonly failed: number;
   readonly skipped: number;
   readonly retried: number;
+  /** Of those done: taken from an earlier run. */
+  readonly reused: number;
   /** Unknown while a feed is open. */
   readonly total: number | undefined;
 }

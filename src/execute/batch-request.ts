@@ -1,7 +1,7 @@
 import type { CapOutput } from '../caps/cap.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { type Failure, toFailure } from '../events/failure.js';
-import { Invocation } from '../relay/invocation.js';
+import { Invocation, type Watcher } from '../relay/invocation.js';
 import type { Seat } from '../relay/seat.js';
 import type { Switch } from '../relay/switch.js';
 import type { Flow } from '../stream/flow.js';
@@ -12,21 +12,18 @@ import { ignore } from '../stream/waiting.js';
 import { readFailure } from '../wire/attribution.js';
 import { protocolError } from '../wire/frame.js';
 import { ABSENT, RUNS_OUTPUT, type RunsHead, type RunsReport } from '../wire/runs.js';
+import type { Segment } from './route.js';
 import type { ChainCall } from './runtime.js';
 import type { StepMeter } from './step-meter.js';
 import { wiringHead } from './wiring.js';
-
-/** Neighbouring steps of a chain that one process serves, by their positions. */
-export interface Segment {
-  readonly from: number;
-  readonly to: number;
-}
 
 /** How the runs of one request end, each by its position in the request. */
 export interface BatchListener {
   succeeded(run: number, value: Whole | undefined): void;
   failed(run: number, failure: Failure, stage: number): void;
   handedBack(from: number): void;
+  /** The function waits rather than computes. */
+  waits(): void;
   /** The time that these runs took inside the cartridge. */
   measured(runs: number, ms: number): void;
 }
@@ -56,6 +53,7 @@ export class BatchRequest {
     private readonly call: ChainCall,
     private readonly segment: Segment,
     private readonly inputs: readonly Item[],
+    private readonly inOrder: boolean,
     private readonly listener: BatchListener,
   ) {
     this.meters = call.meters.slice(segment.from, segment.to);
@@ -68,23 +66,16 @@ export class BatchRequest {
     const [head, ...rest] = this.meters as [StepMeter, ...StepMeter[]];
     const meta: RunsHead = {
       runs: this.limit,
+      inOrder: this.inOrder,
       then: rest.map(({ identity }) => identity.urn),
       ...wiringHead(this.call, this.segment.from, this.segment.to),
     };
     const cap = { ...seat.cap, outputs: [RUNS], mainOutput: undefined };
-    const watcher = {
-      fail: (failure: Failure) => scope.fail(failure),
+    const watcher: Watcher = {
+      fail: (failure) => scope.fail(failure),
       turn: ignore,
       moved: ignore,
-      log: ({
-        level,
-        message,
-        progress,
-      }: {
-        level: string;
-        message: string;
-        progress?: number;
-      }) => {
+      log: ({ level, message, progress }) => {
         if (progress === undefined) head.log(level, message);
         else if (this.inputs.length === this.call.runs.length && rest.length === 0) {
           this.call.progress(this.segment.from, (this.ended + progress) / this.inputs.length);
@@ -134,6 +125,7 @@ export class BatchRequest {
         this.listener.succeeded(this.ended++, value);
       }
       if (failure) this.listener.failed(this.ended++, readFailure(failure), failure.stage);
+      if (report.waiting) this.listener.waits();
       if (handedBack !== undefined) this.listener.handedBack((this.limit = handedBack));
     }
     if (this.ended !== this.limit) throw protocolError('a batch ended before all of its runs');

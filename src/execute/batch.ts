@@ -22,6 +22,9 @@ export interface Placing {
 }
 
 const PREVIEW_CHARACTERS = 60;
+const SCANNED_CHARACTERS = 1024;
+/** Items are often URLs, and a preview ends up in logs. */
+const URL_SECRETS = /(:\/\/)[^\s/]*(@)/g;
 
 /**
  * Runs of one scope that go through its units together: the machine's only run, or consecutive
@@ -132,10 +135,10 @@ export class Batch {
 function preview({ content }: Item): string | undefined {
   if (content instanceof Stored) return undefined;
   const start =
-    typeof content === 'string' ? content : content.toString('utf8', 0, 4 * PREVIEW_CHARACTERS + 4);
+    typeof content === 'string' ? content : content.toString('utf8', 0, SCANNED_CHARACTERS);
   if (start.includes('\0')) return undefined;
   // The copy lets go of the whole batch of text that `content` may be a slice of.
-  const characters = [...start.slice(0, 2 * PREVIEW_CHARACTERS + 2)];
+  const characters = [...start.slice(0, SCANNED_CHARACTERS).replace(URL_SECRETS, '$1…$2')];
   const more = characters.length > PREVIEW_CHARACTERS ? '…' : '';
   return characters.slice(0, PREVIEW_CHARACTERS).join('') + more;
 }

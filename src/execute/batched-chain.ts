@@ -2,14 +2,10 @@ import { type Failure, toFailure } from '../events/failure.js';
 import type { Item } from '../stream/item.js';
 import { Scope } from '../stream/scope.js';
 import type { Whole } from '../stream/value.js';
-import { BatchRequest, type Segment } from './batch-request.js';
-import type { BatchSizer } from './batching.js';
-import { type CartridgeRuntime, isDeath, seatRequests } from './cartridge-runtime.js';
+import { BatchRequest } from './batch-request.js';
+import { type CartridgeRuntime, isDeath, type Pin } from './cartridge-runtime.js';
+import type { Segment } from './route.js';
 import { type ChainCall, type ChainRun, RunFailure, type RunOutcome } from './runtime.js';
-
-export interface SizedSegment extends Segment {
-  readonly sizer: BatchSizer;
-}
 
 const NOTHING: RunOutcome = [];
 
@@ -22,7 +18,7 @@ export class BatchedChain {
   constructor(
     private readonly runtime: CartridgeRuntime,
     private readonly call: ChainCall,
-    private readonly segments: readonly SizedSegment[],
+    private readonly pins: readonly Pin[],
   ) {
     this.values = call.runs.map(({ main }) => (main as Item).retain());
     this.outcomes = new Array<RunOutcome | undefined>(call.runs.length);
@@ -31,11 +27,12 @@ export class BatchedChain {
   async run(): Promise<RunOutcome[]> {
     const { call, values, outcomes } = this;
     try {
-      for (const segment of this.segments) {
+      for (const segment of this.runtime.routeOf(call.chain).segments) {
         const scope = new Scope(call.scope);
-        const open: number[] = [];
-        for (let run = 0; run < values.length; run++) if (!outcomes[run]) open.push(run);
-        if (open.length > 0) scope.spawn(this.request(segment, open, scope));
+        for (const [pin, runs] of this.openRuns(segment)) {
+          if (!(pin instanceof RunFailure)) scope.spawn(this.request(segment, runs, scope, pin));
+          else for (const run of runs) this.fail(run, pin.failure, 0);
+        }
         await scope.join();
       }
     } catch (thrown) {
@@ -49,14 +46,25 @@ export class BatchedChain {
     });
   }
 
+  /** The runs that have not failed, by the worker that they must go to. */
+  private openRuns({ from }: Segment): Map<Pin, number[]> {
+    const groups = new Map<Pin, number[]>();
+    for (let run = 0; run < this.values.length; run++) {
+      if (this.outcomes[run]) continue;
+      const pin = from === 0 ? this.pins[run] : undefined;
+      if (groups.get(pin)?.push(run) === undefined) groups.set(pin, [run]);
+    }
+    return groups;
+  }
+
   private async request(
-    segment: SizedSegment,
+    segment: Segment,
     runs: readonly number[],
     scope: Scope,
+    pin?: number,
   ): Promise<void> {
     const { call, runtime, values } = this;
-    const [head, ...fused] = seatRequests(call).slice(segment.from, segment.to);
-    const seats = await runtime.admit(call, head ? [{ ...head, fused }] : [], segment);
+    const seats = await runtime.admit(call, segment, pin);
     if (seats instanceof RunFailure) {
       for (const run of runs) this.fail(run, seats.failure, segment.from);
       return;
@@ -68,7 +76,11 @@ export class BatchedChain {
       values[run] = value;
       return run;
     };
-    const request = new BatchRequest(runtime.relay, call, segment, inputs, {
+    const request = new BatchRequest(runtime.relay, call, segment, inputs, pin !== undefined, {
+      waits: () => {
+        runtime.routeOf(call.chain).crews[segment.from]?.unthrottle();
+        runtime.relay.review();
+      },
       succeeded: settle,
       failed: (at, failure, stage) => this.fail(settle(at), failure, segment.from + stage),
       measured: (count, ms) => segment.sizer.measured(count, ms),
@@ -101,7 +113,7 @@ export class BatchedChain {
       if (!again) this.fail(run, failure, from);
       else {
         for (const meter of call.meters.slice(0, from)) meter.count('done', -1);
-        this.outcomes[run] = await runtime.runOne(call, call.runs[run] as ChainRun, true);
+        this.outcomes[run] = await runtime.runOne(call, call.runs[run] as ChainRun, 'alone');
       }
     }
   }

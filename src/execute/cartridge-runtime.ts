@@ -5,85 +5,99 @@ import type { SeatRequest, Switch } from '../relay/switch.js';
 import type { Clock } from '../stream/clock.js';
 import { Item } from '../stream/item.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
-import { BatchedChain, type SizedSegment } from './batched-chain.js';
-import { BatchSizer, segmentsOf } from './batching.js';
+import { BatchedChain } from './batched-chain.js';
 import { Pipeline } from './pipeline.js';
+import { Route, type Segment } from './route.js';
 import { type ChainCall, type ChainRun, type EngineRuntime } from './runtime.js';
 import { RunFailure, type RunOutcome } from './runtime.js';
+
+/** The worker that a run's first step must go to, if it must; or why it can go to none. */
+export type Pin = number | undefined | RunFailure;
 
 /** Serves chains with the cartridges behind a switch. */
 export class CartridgeRuntime implements EngineRuntime {
   readonly clock: Clock;
   readonly folder: SpoolFolder;
-  private readonly segments = new WeakMap<ChainUnit, readonly SizedSegment[]>();
+  private readonly routes = new WeakMap<ChainUnit, Route>();
 
   constructor(readonly relay: Switch) {
     ({ clock: this.clock, folder: this.folder } = relay.settings);
   }
 
+  routeOf(chain: ChainUnit): Route {
+    let route = this.routes.get(chain);
+    if (route === undefined) this.routes.set(chain, (route = new Route(chain, this.relay)));
+    return route;
+  }
+
   batchSize(chain: ChainUnit): number {
-    const sizes = this.segmentsOf(chain).map(({ sizer }) => sizer.size);
+    const sizes = this.routeOf(chain).segments.map(({ sizer }) => sizer.size);
     return sizes.length === 0 ? 1 : Math.min(...sizes);
   }
 
   runChain(call: ChainCall): Promise<RunOutcome[]> {
-    const segments = isBatchable(call) ? this.segmentsOf(call.chain) : [];
-    if (segments.length > 0) return new BatchedChain(this, call, segments).run();
-    return Promise.all(call.runs.map((run) => this.runOne(call, run)));
+    const { segments, emitter } = this.routeOf(call.chain);
+    const pinOf = (run: ChainRun): Pin => {
+      try {
+        return emitter?.workerFor(run.main);
+      } catch (thrown) {
+        return new RunFailure(toFailure(thrown), 0);
+      }
+    };
+    const pins = emitter ? call.runs.map(pinOf) : [];
+    if (segments.length > 0 && isBatchable(call)) return new BatchedChain(this, call, pins).run();
+    return Promise.all(call.runs.map((run, at) => this.runOne(call, run, pins[at])));
   }
 
   /** With `alone`, in a process that serves nothing else meanwhile. */
-  async runOne(call: ChainCall, run: ChainRun, alone = false): Promise<RunOutcome> {
-    const seats = await this.admit(call, seatRequests(call), call.chain, alone);
+  async runOne(call: ChainCall, run: ChainRun, pin: Pin | 'alone'): Promise<RunOutcome> {
+    const seats = pin instanceof RunFailure ? pin : await this.admit(call, undefined, pin);
     const outcome =
       seats instanceof RunFailure
         ? seats
         : await new Pipeline(this.relay, call, run).execute(seats);
     if (!(outcome instanceof RunFailure)) return outcome;
-    if (!alone && call.isolatesDeaths && isDeath(outcome.failure)) {
+    if (pin !== 'alone' && call.isolatesDeaths && isDeath(outcome.failure)) {
       for (const meter of call.meters.slice(0, outcome.position)) meter.count('done', -1);
-      return this.runOne(call, run, true);
+      return this.runOne(call, run, 'alone');
     }
     call.onFailure(run, outcome);
     return outcome;
   }
 
+  /** One seat for a batch of a segment, or else one for each step of the chain. */
   async admit(
-    { meters, scope }: ChainCall,
-    wanted: readonly SeatRequest[],
-    kind: object,
-    alone = false,
+    call: ChainCall,
+    segment: Segment | undefined,
+    place: number | undefined | 'alone',
   ): Promise<Seat[] | RunFailure> {
-    const named = (name: string | undefined): number =>
-      meters.findIndex(({ step }) => step.name === name);
-    const waiting = meters.slice(named(wanted[0]?.name)).slice(0, wanted.length);
-    for (const meter of waiting) meter.queue(1);
+    const { crews } = this.routeOf(call.chain);
+    const pin = place === 'alone' ? undefined : place;
+    const from = segment?.from ?? 0;
+    const meters = call.meters.slice(from, segment?.to);
+    const requests = meters.map(({ step: { cap, name }, gate }, at): SeatRequest => {
+      return { cap, name, gate, crew: crews[from + at], pin: at === 0 ? pin : undefined };
+    });
+    const [head, ...fused] = requests as [SeatRequest, ...SeatRequest[]];
+    const queue = (pin === undefined ? undefined : crews[0]?.workers[pin]) ?? segment ?? call.chain;
+    for (const meter of meters) meter.queue(1);
     try {
-      return await this.relay.admit(wanted, kind, scope, alone ? 'alone' : undefined);
+      const wanted = segment ? [{ ...head, fused }] : requests;
+      return await this.relay.admit(
+        wanted,
+        queue,
+        call.scope,
+        place === 'alone' ? place : undefined,
+      );
     } catch (thrown) {
-      scope.throwIfCancelled();
+      call.scope.throwIfCancelled();
       const failure = toFailure(thrown);
-      return new RunFailure(failure, Math.max(0, named(failure.step)));
+      const blamed = requests.findIndex(({ name }) => name === failure.step);
+      return new RunFailure(failure, from + Math.max(0, blamed));
     } finally {
-      for (const meter of waiting) meter.queue(-1);
+      for (const meter of meters) meter.queue(-1);
     }
   }
-
-  private segmentsOf(chain: ChainUnit): readonly SizedSegment[] {
-    let segments = this.segments.get(chain);
-    if (segments === undefined) {
-      segments = (segmentsOf(chain, this.relay) ?? []).map((each) => ({
-        ...each,
-        sizer: new BatchSizer(),
-      }));
-      this.segments.set(chain, segments);
-    }
-    return segments;
-  }
-}
-
-export function seatRequests({ meters }: ChainCall): SeatRequest[] {
-  return meters.map(({ step: { cap, name }, gate }) => ({ cap, name, gate }));
 }
 
 /** The process went, taking the innocent with the culprit. */
@@ -91,10 +105,10 @@ export function isDeath({ code }: Failure): boolean {
   return code === 'CARTRIDGE_DIED' || code === 'CARTRIDGE_UNHEALTHY';
 }
 
-/** Large values and live readers need the steps open side by side. */
-function isBatchable({ runs, meters, isLive }: ChainCall): boolean {
-  const args = runs[0]?.args;
+/** Live values, and large ones that the first step can stream, need the steps open side by side. */
+function isBatchable({ runs, meters: [head], isLive }: ChainCall): boolean {
+  const [args, streams] = [runs[0]?.args, head?.step.cap.mainArg?.streaming];
   const fits = (run: ChainRun): boolean =>
-    run.args === args && run.main instanceof Item && run.main.inMemory;
-  return meters[0]?.mapped === true && !isLive && runs.every(fits);
+    run.args === args && run.main instanceof Item && (run.main.inMemory || !streams);
+  return head?.mapped === true && !isLive && runs.every(fits);
 }

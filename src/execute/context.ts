@@ -10,7 +10,8 @@ import { Meters } from './meters.js';
 import type { Address, ExecuteOptions, MapOutcome, PlanTerminal } from './options.js';
 import type { EngineRuntime } from './runtime.js';
 import { FAILURES_KEPT, type StepMeter } from './step-meter.js';
-import { Budget } from './window.js';
+import { Turnstile } from './turnstile.js';
+import { Budget, widthOf } from './window.js';
 
 interface Whereabouts {
   readonly item: number | undefined;
@@ -30,6 +31,7 @@ export class RunContext {
   readonly feeds: FeedControl;
   readonly meters: Meters;
   readonly budget: Budget;
+  readonly turnstile = new Turnstile();
   /** The inputs whose reference goes to a cartridge. */
   readonly handedOver: ReadonlySet<string>;
   readonly terminals: Map<string, PlanTerminal>;
@@ -46,7 +48,7 @@ export class RunContext {
     this.ledger = options.ledger ?? new RunArgumentLedger(plan);
     this.feeds = options.feeds ?? new FeedControl(runtime.clock);
     this.meters = new Meters(plan, options.jobs, runtime.clock, this.emit);
-    this.budget = new Budget(options.jobs);
+    this.budget = new Budget(Math.max(options.jobs ?? 0, widthOf(plan.root)));
     this.handedOver = new Set(plan.inputs.flatMap((each) => (each.handedOver ? [each.name] : [])));
     this.terminals = new Map(plan.outputs.map(({ name }) => [name, { kind: 'Written' }]));
   }

@@ -25,6 +25,8 @@ export class MapRunner {
   private readonly scope: Scope;
   /** Oldest first. */
   private readonly window = new Set<Entry>();
+  /** Under `firstCome`: those of the window that have finished, in the order that they did. */
+  private readonly finished = new Set<Entry>();
   private readonly arrived = new Wakeup();
   private collectors: Collector[] = [];
   private readonly batchedChains: readonly ChainUnit[] | undefined;
@@ -161,12 +163,14 @@ export class MapRunner {
     // With nothing to put in order, a slow run need not hold the window.
     if (this.collectors.length === 0) this.retire(entry);
     else this.charge(entry, batch.weight);
+    if (this.unit.firstCome && this.window.has(entry)) this.finished.add(entry);
+    this.arrived.notify();
   }
 
   private async collect(zip: Zip): Promise<void> {
     while (this.collectors.length > 0 && (this.window.size > 0 || !this.intakeOver)) {
       this.scope.throwIfCancelled();
-      const [entry] = this.window;
+      const [entry] = this.unit.firstCome ? this.finished : this.window;
       if (entry === undefined) {
         await this.arrived.wait();
         continue;
@@ -212,6 +216,7 @@ export class MapRunner {
   private retire(entry: Entry): void {
     if (!this.window.delete(entry)) return;
     this.occupied -= placesFor(entry.rows.size);
+    this.finished.delete(entry);
     entry.batch.dispose();
     this.context.budget.charge(-entry.charged);
   }

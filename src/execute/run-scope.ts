@@ -18,9 +18,15 @@ export function startUnits(batch: Batch): void {
 async function runUnit(unit: Unit, batch: Batch): Promise<void> {
   const { context } = batch;
   const feed = feedOf(unit, batch);
+  const isDealt =
+    unit.kind === 'chain' && (unit.steps[0].farm?.emit ?? 'on_demand') !== 'on_demand';
+  const turn = isDealt ? context.turnstile.take(unit) : undefined;
   try {
     await batch.settled(unit.needs);
-    await perform(unit, batch, feed);
+    if (turn?.due) await batch.scope.race(turn.due);
+    const work = perform(unit, batch, feed);
+    turn?.pass();
+    await work;
     batch.scope.throwIfCancelled();
     if (batch.placing === undefined) {
       context.ledger.exhaust(stepsOf(unit));
@@ -29,6 +35,7 @@ async function runUnit(unit: Unit, batch: Batch): Promise<void> {
   } catch (thrown) {
     for (let run = 0; run < batch.size; run++) batch.fail(run, toFailure(thrown));
   } finally {
+    turn?.pass();
     feed?.end(context.scope.failure ?? context.scope.reason);
     for (const read of unit.needs) batch.cell(read.slot).done(read);
   }

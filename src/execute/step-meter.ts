@@ -38,7 +38,7 @@ export class StepMeter {
     private readonly owner: MeterOwner,
   ) {
     const total = mapped ? undefined : 1;
-    this.runs = { started: 0, done: 0, failed: 0, skipped: 0, retried: 0, total };
+    this.runs = { started: 0, done: 0, failed: 0, skipped: 0, retried: 0, reused: 0, total };
   }
 
   get identity(): { step: string; index: number; urn: string } {

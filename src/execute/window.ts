@@ -1,5 +1,5 @@
 import { readsOf } from '../plan/layout/draft.js';
-import type { ChainUnit, MapUnit } from '../plan/plan.js';
+import type { ChainUnit, MapUnit, ScopePlan } from '../plan/plan.js';
 import { Wakeup } from '../stream/waiting.js';
 
 /** How many runs of one map may be under way, or finished and waiting for an older one. */
@@ -29,6 +29,15 @@ export function batchedChains({ body, results }: MapUnit): ChainUnit[] | undefin
   const isLive = [...body.readers.values()].flat().some(({ live }) => live);
   const isNested = body.units.some(({ kind }) => kind === 'map');
   return varies || isLive || isNested || results.length > 0 ? undefined : chains;
+}
+
+/** How many runs the widest farm needs under way to keep all of its workers at work. */
+export function widthOf({ units }: ScopePlan): number {
+  const widths = units.flatMap((unit) => {
+    if (unit.kind === 'map') return widthOf(unit.body);
+    return unit.kind === 'chain' ? unit.steps.map(({ farm }) => (farm?.workers ?? 1) * 32) : [];
+  });
+  return widths.reduce((a, b) => Math.max(a, b), 0);
 }
 
 /** The bytes that all the maps of a run share. */

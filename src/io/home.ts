@@ -5,3 +5,8 @@ import { join, resolve } from 'node:path';
 export function homeFolder(): string {
   return resolve(process.env.CAPDAG_HOME || join(homedir(), '.capdag'));
 }
+
+/** What `--resume` keeps. */
+export function resultsFolder(): string {
+  return join(homeFolder(), 'results');
+}

@@ -1,5 +1,6 @@
 import type { CapArg } from '../caps/cap.js';
 import type { MediaUrn } from '../caps/media-urn.js';
+import type { NeverKept } from './layout/kept.js';
 import type { Machine, Step } from './machine.js';
 
 /** What a run will bind to an input. The default is one whole value. */
@@ -13,7 +14,19 @@ export interface InputShape {
   readonly files?: boolean;
 }
 
+/** How wide a step runs. */
+export interface Farm {
+  /** Processes, on each host that serves it. */
+  readonly workers: number;
+  readonly emit: 'on_demand' | 'round_robin' | 'key';
+  /** The field of a JSON item, for `key`. */
+  readonly key?: string | undefined;
+  readonly collect: 'ordered' | 'first_come';
+}
+
 export interface PlanOptions {
+  /** Asked only of steps in a map: any other has a single run. */
+  readonly farmOf?: (step: Step) => Farm | undefined;
   readonly inputs?: ReadonlyMap<string, InputShape>;
   /** Names the bounded pools that a step takes a slot in. */
   readonly poolsOf?: (step: Step) => readonly string[];
@@ -21,6 +34,8 @@ export interface PlanOptions {
   readonly mapFailure?: 'Fail' | 'DropItem';
   /** Deliver an output of a map over files once per file, each as soon as it is whole. */
   readonly resultsPerFile?: boolean;
+  /** Run by itself, on whole values, each step whose result can be kept. */
+  readonly resume?: boolean;
   /** Capture the values between the chains that are in no map. */
   readonly captureIntermediates?: boolean;
 }
@@ -48,6 +63,7 @@ export interface PlannedStep {
   readonly step: Step;
   /** What the machine binds, apart from the hop from the step before it in its chain. */
   readonly inputs: readonly StepInput[];
+  readonly farm: Farm | undefined;
 }
 
 /** Why the last step of a chain does not pass its output straight to a next one. */
@@ -59,6 +75,8 @@ export type Boundary =
   | 'read in another scope'
   | 'optional output'
   | 'policy'
+  | 'kept'
+  | 'reader is dealt items'
   | 'reader has other inputs'
   | 'gathered'
   | 'reader needs the whole'
@@ -75,6 +93,8 @@ export interface ChainUnit extends UnitBase {
   readonly kind: 'chain';
   readonly steps: readonly [PlannedStep, ...PlannedStep[]];
   readonly boundary: Boundary;
+  /** It is one step, whose result is kept for a later run. */
+  readonly kept: boolean;
 }
 
 /** `collect` or `identity`, which the host does itself. */
@@ -98,6 +118,8 @@ export interface MapUnit extends UnitBase {
   readonly exports: readonly Export[];
   /** Outputs that are delivered at the end of each run. */
   readonly results: readonly ResultUnit[];
+  /** Its results are collected as they come, and not in the order of its items. */
+  readonly firstCome: boolean;
   /** Every step inside it, at any depth. */
   readonly steps: readonly Step[];
 }
@@ -148,4 +170,6 @@ export interface MachinePlan {
   readonly inputs: readonly PlannedInput[];
   readonly outputs: readonly PlannedOutput[];
   readonly mapFailure: 'Fail' | 'DropItem';
+  /** Under `resume`, the steps that always run. */
+  readonly neverKept: ReadonlyMap<Step, NeverKept> | undefined;
 }

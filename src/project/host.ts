@@ -80,7 +80,7 @@ export class Host {
   }
 
   readonly poolsOf = (step: Step): readonly string[] =>
-    isBuiltIn(step) ? [] : this.relay.boundedPools(step.cap);
+    isBuiltIn(step) ? [] : this.relay.boundedPools(step);
 
   servedBy(step: Step): string {
     if (isBuiltIn(step)) return 'built in';

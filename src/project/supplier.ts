@@ -1,13 +1,9 @@
 import type { Cap } from '../caps/cap.js';
+import type { Code } from '../execute/resume/fingerprints.js';
 import type { Step } from '../plan/machine.js';
 import type { Provider } from '../relay/provider.js';
 
-/** What identifies the code behind a cap: while it is unchanged, so are the cap's results. */
-export interface Code {
-  /** Absolute paths of regular files, whose bytes count. */
-  readonly files: readonly string[];
-  readonly text: string;
-}
+export type { Code };
 
 /** A provider on this host. */
 export interface Supplier extends Provider {

@@ -1,7 +1,9 @@
 import type { Cap } from '../caps/cap.js';
 import { Failure } from '../events/failure.js';
 import { Pool } from '../stream/admission.js';
+import type { Meta } from '../stream/item.js';
 import type { IncomingRequest } from '../wire/incoming.js';
+import { EXTENSIONS } from '../wire/terms.js';
 import { Connection, type LinkSettings } from './connection.js';
 import type { Provider } from './provider.js';
 
@@ -17,8 +19,9 @@ export class Endpoint {
   /** Every life that is not over, the newest last. */
   private readonly lives = new Set<Connection>();
   private current: { readonly connection: Connection; ready: Promise<Connection> } | undefined;
+  private serving: Connection | undefined;
   /** A cartridge that could not start is not tried again. */
-  private retired: Failure | undefined;
+  retired: Failure | undefined;
 
   constructor(
     readonly id: number,
@@ -31,6 +34,21 @@ export class Endpoint {
       this.pools.set(name, pool);
       for (const urn of caps) this.chains.set(urn, [...(this.chains.get(urn) ?? []), pool]);
     }
+  }
+
+  /** How many requests it has. */
+  get load(): number {
+    return this.pools.get('all')?.active ?? 0;
+  }
+
+  /** Whether it will agree to our extensions. */
+  get extended(): boolean {
+    const { capdag_extensions: theirs } = this.provider.manifest.definition as Meta;
+    return this.settings.terms.extended && theirs === EXTENSIONS;
+  }
+
+  get running(): boolean {
+    return this.serving !== undefined && !this.serving.ending;
   }
 
   /** The cap's own pool, the shared ones that list it, and `all`. */
@@ -72,6 +90,8 @@ export class Endpoint {
     connection.gone.promise.then(forget, forget);
     try {
       await connection.start();
+      this.serving = connection;
+      this.events.capacityChanged();
       return connection;
     } catch (thrown) {
       // One that was killed as it started may well start the next time.

@@ -1,6 +1,7 @@
 import type { Cap } from '../caps/cap.js';
 import type { CapUrn } from '../caps/cap-urn.js';
 import type { Manifest } from '../caps/manifest.js';
+import type { Step } from '../plan/machine.js';
 import type { Outlet } from '../wire/link.js';
 
 export interface Farewell {
@@ -36,6 +37,8 @@ export interface Provider {
 /** Who serves what. */
 export interface Resolver {
   providerOf(cap: Cap): Provider;
+  /** For a step that is placed on other hosts: who serves it on each. */
+  placesOf?(step: Step): readonly Provider[] | undefined;
   /** For a peer call: the best of all registered caps, whether or not it is in the machine. */
   resolve(request: CapUrn): Promise<Cap | undefined>;
 }

@@ -1,10 +1,12 @@
 import type { Cap } from '../caps/cap.js';
-import type { Failure } from '../events/failure.js';
-import { Admission, claimAll, Pool } from '../stream/admission.js';
+import { toFailure } from '../events/failure.js';
+import type { Step } from '../plan/machine.js';
+import type { Farm } from '../plan/plan.js';
+import { Admission, Pool } from '../stream/admission.js';
 import type { Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
-import { EXTENSIONS } from '../wire/terms.js';
 import type { Connection, LinkSettings } from './connection.js';
+import { Crew, type Worker } from './crew.js';
 import { Endpoint } from './endpoint.js';
 import { Peers } from './peers.js';
 import type { Provider, Resolver } from './provider.js';
@@ -13,18 +15,30 @@ import type { Seat } from './seat.js';
 export interface SeatRequest {
   readonly cap: Cap;
   readonly name: string;
+  /** The default is the one process of the cap's cartridge. */
+  readonly crew?: Crew;
+  /** The worker that it must go to. */
+  readonly pin?: number | undefined;
   /** A limit of the run's own, beside the cartridge's pools. */
   readonly gate?: Pool | undefined;
-  /** Further caps that the same request will run, and so takes the slots of. */
+  /** For a batch: the further caps that it will run, and so takes the slots of. */
   readonly fused?: readonly SeatRequest[];
 }
 
-/** Routes each cap to its cartridge, and admits requests to their pools. */
+interface Choice {
+  readonly worker: Worker;
+  readonly pools: Pool[];
+}
+
+/** The replica that serves one chain at a time, so that a crash there has only one suspect. */
+const SPARE = -1;
+
+/** Routes each request to a process, and admits it to that process's pools. */
 export class Switch {
   readonly seats = new Set<Seat>();
-  private readonly endpoints = new Map<Provider, Endpoint>();
-  /** A spare process for each cartridge, which serves one chain at a time. */
-  private readonly spares = new Map<Provider, Endpoint>();
+  private readonly replicas = new Map<Provider, Map<number, Endpoint>>();
+  private readonly endpoints: Endpoint[] = [];
+  private readonly crews = new WeakMap<Step | Cap, Crew>();
   private readonly sparesGate = new Pool('spare process', 1);
   private readonly admission = new Admission();
   private readonly peers: Peers;
@@ -37,25 +51,27 @@ export class Switch {
     this.peers = new Peers(this, resolver, settings.clock);
   }
 
+  /** Steps share replicas: the second worker of each is the same process. */
+  crewOf(step: Step, farm?: Farm): Crew {
+    let crew = this.crews.get(step);
+    if (crew === undefined) {
+      crew = new Crew(this.endpointsOf(step, farm), farm?.emit === 'key');
+      this.crews.set(step, crew);
+    }
+    return crew;
+  }
+
   poolsOf(cap: Cap): readonly Pool[] {
-    return this.endpointOf(cap).poolsOf(cap);
+    return this.endpoint(this.resolver.providerOf(cap), 0).poolsOf(cap);
   }
 
-  /** Names that are equal exactly for caps that compete for the same slots. */
-  boundedPools(cap: Cap): string[] {
-    const { id } = this.endpointOf(cap);
-    return this.poolsOf(cap).flatMap(({ name, capacity }) => (capacity ? [`${id} ${name}`] : []));
-  }
-
-  /** Whether its cartridge will agree to our extensions. */
-  isExtended(cap: Cap): boolean {
-    const { definition } = this.resolver.providerOf(cap).manifest;
-    const { capdag_extensions: theirs } = definition as Record<string, unknown>;
-    return this.settings.terms.extended && theirs === EXTENSIONS;
-  }
-
-  sameProcess(a: Cap, b: Cap): boolean {
-    return this.resolver.providerOf(a) === this.resolver.providerOf(b);
+  /** Names that are equal exactly for steps that may compete for the same slots. */
+  boundedPools(step: Step): string[] {
+    return this.endpointsOf(step).flatMap((endpoint) =>
+      endpoint
+        .poolsOf(step.cap)
+        .flatMap((pool) => (pool.capacity ? [`${endpoint.id} ${pool.name}`] : [])),
+    );
   }
 
   /**
@@ -63,68 +79,63 @@ export class Switch {
    * Calls with the same `kind` must ask for the same, and are admitted in order.
    */
   async admit(
-    wanted: readonly SeatRequest[],
+    asked: readonly SeatRequest[],
     kind: object,
     scope: Scope,
     manner?: 'urgent' | 'alone',
   ): Promise<Seat[]> {
     const alone = manner === 'alone';
-    const pools = wanted.map((each) => this.slotsOf(each));
-    if (alone) pools.at(-1)?.push(this.sparesGate);
-    const all = pools.flat();
+    const wanted = asked.map((each) => this.staffed(each, alone));
     // A cartridge tells its real capacities in its HELLO.
-    let connections = await this.connect(wanted, scope, alone);
-    await this.admission.enter(
-      alone ? this.spares : kind,
-      claimAll(all),
-      scope,
-      manner === 'urgent',
-    );
+    await scope.race(Promise.all(wanted.map((each) => blamed(each, each.crew.ready(each.pin)))));
+    let choices: Choice[] = [];
+    const claim = (): Pool[] | undefined => {
+      choices = alone && this.sparesGate.full ? [] : wanted.flatMap((each) => choose(each) ?? []);
+      if (choices.length < wanted.length) return undefined;
+      if (alone) choices.at(-1)?.pools.push(this.sparesGate);
+      return choices.flatMap(({ pools }) => pools);
+    };
+    const queue = alone ? this.sparesGate : kind;
+    const held = await this.admission.enter(queue, claim, scope, manner === 'urgent');
     try {
-      if (connections.some(({ ending }) => ending))
-        connections = await this.connect(wanted, scope, alone);
+      const connecting = choices.map(({ worker }, at) =>
+        blamed(asked[at], worker.endpoint.connect()),
+      );
+      const connections = await scope.race(Promise.all(connecting));
       scope.throwIfCancelled();
+      return wanted.map((each, at) =>
+        this.seat(each, choices[at] as Choice, connections[at] as Connection),
+      );
     } catch (thrown) {
-      this.admission.leave(all);
+      this.admission.leave(held);
       throw thrown;
     }
-    return wanted.map((each, at) =>
-      this.seat(each, pools[at] ?? [], connections[at] as Connection),
-    );
+  }
+
+  /** To be called when a pool has grown. */
+  review(): void {
+    this.admission.review();
   }
 
   /** Ends every cartridge: by closing its input, and by force after the grace. */
   async close(graceMs: number): Promise<void> {
     this.closing = graceMs;
-    await Promise.all(
-      [...this.endpoints.values(), ...this.spares.values()].map((endpoint) =>
-        endpoint.close(graceMs),
-      ),
-    );
+    await Promise.all(this.endpoints.map((endpoint) => endpoint.close(graceMs)));
   }
 
-  private slotsOf({ cap, gate, fused = [] }: SeatRequest): Pool[] {
-    return [
-      ...this.poolsOf(cap),
-      ...(gate ? [gate] : []),
-      ...fused.flatMap((each) => this.slotsOf(each)),
-    ];
+  private staffed(request: SeatRequest, alone: boolean): SeatRequest & { readonly crew: Crew } {
+    const { cap } = request;
+    let crew = request.crew ?? this.crews.get(cap);
+    if (crew === undefined) {
+      this.crews.set(cap, (crew = new Crew([this.endpoint(this.resolver.providerOf(cap), 0)])));
+    }
+    if (!alone) return { ...request, crew };
+    const endpoints = crew.workers.map(({ endpoint }) => endpoint);
+    const { provider } = endpoints.find(({ running }) => running) ?? (endpoints[0] as Endpoint);
+    return { ...request, crew: new Crew([this.endpoint(provider, SPARE)]), pin: undefined };
   }
 
-  private connect(
-    wanted: readonly SeatRequest[],
-    scope: Scope,
-    alone: boolean,
-  ): Promise<Connection[]> {
-    const connections = wanted.map(({ cap, name }) =>
-      this.endpointOf(cap, alone ? this.spares : this.endpoints)
-        .connect()
-        .catch((failure: Failure) => Promise.reject(failure.with({ step: name }))),
-    );
-    return scope.race(Promise.all(connections));
-  }
-
-  private seat({ cap, name }: SeatRequest, pools: readonly Pool[], connection: Connection): Seat {
+  private seat({ cap, name }: SeatRequest, { pools }: Choice, connection: Connection): Seat {
     const release = (): void => {
       if (!this.seats.delete(seat)) return;
       this.admission.leave(pools);
@@ -135,17 +146,42 @@ export class Switch {
     return seat;
   }
 
-  private endpointOf(cap: Cap, among = this.endpoints): Endpoint {
-    const provider = this.resolver.providerOf(cap);
-    let endpoint = among.get(provider);
+  private endpointsOf(step: Step, farm?: Farm): Endpoint[] {
+    const providers = this.resolver.placesOf?.(step) ?? [this.resolver.providerOf(step.cap)];
+    return Array.from({ length: farm?.workers ?? 1 }).flatMap((_, replica) =>
+      providers.map((provider) => this.endpoint(provider, replica)),
+    );
+  }
+
+  private endpoint(provider: Provider, replica: number): Endpoint {
+    const replicas = this.replicas.get(provider) ?? new Map<number, Endpoint>();
+    let endpoint = replicas.get(replica);
     if (endpoint === undefined) {
-      endpoint = new Endpoint(this.endpoints.size, provider, this.settings, {
-        capacityChanged: () => this.admission.review(),
+      endpoint = new Endpoint(this.endpoints.length, provider, this.settings, {
+        capacityChanged: () => this.review(),
         peerCall: (request, from) => this.peers.accept(request, from),
       });
-      among.set(provider, endpoint);
+      this.replicas.set(provider, replicas.set(replica, endpoint));
+      this.endpoints.push(endpoint);
       if (this.closing !== undefined) endpoint.close(this.closing).catch(ignore);
     }
     return endpoint;
   }
+}
+
+function choose(request: SeatRequest & { readonly crew: Crew }): Choice | undefined {
+  const slotsAt = ({ endpoint, turn, prefetch }: Worker): Pool[] => [
+    turn,
+    ...(request.fused ? [prefetch] : []),
+    ...[request, ...(request.fused ?? [])].flatMap(({ cap, gate }) => [
+      ...endpoint.poolsOf(cap),
+      ...(gate ? [gate] : []),
+    ]),
+  ];
+  const worker = request.crew.pick((each) => !slotsAt(each).some(({ full }) => full), request.pin);
+  return worker && { worker, pools: slotsAt(worker) };
+}
+
+function blamed<T>(request: SeatRequest | undefined, work: Promise<T>): Promise<T> {
+  return work.catch((thrown) => Promise.reject(toFailure(thrown).with({ step: request?.name })));
 }

@@ -91,6 +91,7 @@ export class Summary {
       failed: isMany ? runs.failed - dropped : 0,
       skipped: isMany ? runs.skipped : 0,
       retried: runs.retried,
+      reused: runs.reused,
     };
     const remarks = Object.entries(counts)
       .filter(([, count]) => count > 0)

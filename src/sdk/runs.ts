@@ -5,7 +5,7 @@ import { Item, releaseAll } from '../stream/item.js';
 import type { Whole } from '../stream/value.js';
 import { ignore } from '../stream/waiting.js';
 import { failureMeta } from '../wire/attribution.js';
-import { ABSENT, type RunsReport } from '../wire/runs.js';
+import { ABSENT, type RunsHead, type RunsReport } from '../wire/runs.js';
 import type { Stage } from './bind.js';
 import { ActiveCall, type Setting } from './call.js';
 import { failureOf } from './errors.js';
@@ -25,6 +25,7 @@ export class RunBatch {
   private values: Whole[] = [];
   private counts: number[] = [];
   private weight = 0;
+  private limit: number;
   private begun = 0;
   private stage = 0;
   private sending = Promise.resolve();
@@ -32,13 +33,14 @@ export class RunBatch {
 
   constructor(
     private readonly stages: readonly Stage[],
-    private limit: number,
+    private readonly head: RunsHead,
     private readonly setting: Setting,
     private readonly clock: Clock,
     private readonly sink: Sink,
   ) {
     this.tallies = stages.map(() => [0, 0, 0]);
     this.since = clock.now();
+    this.limit = head.runs;
   }
 
   async run(input: Flow): Promise<void> {
@@ -55,7 +57,9 @@ export class RunBatch {
         try {
           const pending = this.pass(items[this.begun++]);
           if (pending !== undefined) {
-            callOff ??= clock.after(PATIENCE_MS, () => this.handBack());
+            callOff ??= clock.after(PATIENCE_MS, () =>
+              this.report({ ...this.handBack(), waiting: true }),
+            );
             await pending;
             setting.scope.throwIfCancelled();
           }
@@ -66,9 +70,13 @@ export class RunBatch {
           setting.flush();
         }
         if (this.weight > REPORT_WEIGHT) this.report({});
-        if (clock.now() > deadline) this.handBack();
+        if (clock.now() > deadline) {
+          if (!this.head.inOrder) break;
+          while (setting.pacer.overdue) await setting.pacer.rest();
+          setting.scope.throwIfCancelled();
+        }
       }
-      this.report({});
+      this.report(this.handBack());
       await this.sending;
       this.sink.end();
     } finally {
@@ -109,10 +117,9 @@ export class RunBatch {
     return { ...failureMeta(failure), stage: this.stage };
   }
 
-  private handBack(): void {
-    if (this.begun >= this.limit) return;
-    this.limit = this.begun;
-    this.report({ handedBack: this.limit });
+  private handBack(): Partial<RunsReport> {
+    if (this.begun >= this.limit || this.head.inOrder) return {};
+    return { handedBack: (this.limit = this.begun) };
   }
 
   private report(news: Partial<RunsReport>): void {

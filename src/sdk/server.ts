@@ -128,14 +128,14 @@ export class Server implements Role {
   }
 
   private async serveRuns(first: DeclaredCap, request: IncomingRequest): Promise<void> {
-    const { runs, then } = request.meta as RunsHead;
+    const head = request.meta as RunsHead;
     const { stages, input } = await bindStages(
-      [first, ...then.map((urn) => this.capFor(urn))],
+      [first, ...head.then.map((urn) => this.capFor(urn))],
       request,
     );
     const header = { label: RUNS_OUTPUT, output: RUNS_OUTPUT, isSequence: true, unbounded: false };
     const sink = request.openStream(header);
-    await new RunBatch(stages, runs, this.settingFor(request), this.clock, sink).run(input);
+    await new RunBatch(stages, head, this.settingFor(request), this.clock, sink).run(input);
   }
 
   private capFor(urn: string): DeclaredCap {

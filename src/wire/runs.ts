@@ -13,6 +13,8 @@ export const RUNS_OUTPUT = 'media:runs';
 /** In the meta of the REQ. */
 export interface RunsHead extends Meta {
   readonly runs: number;
+  /** None may be handed back, since later batches would overtake it. */
+  readonly inOrder: boolean;
   readonly then: readonly string[];
 }
 
@@ -29,6 +31,8 @@ export interface RunsReport extends Meta {
   readonly failure?: Meta & { readonly stage: number };
   /** The runs from this one on will not be made here, because an earlier one was slow. */
   readonly handedBack?: number;
+  /** The function has been waiting for a while, with the process free for other work. */
+  readonly waiting?: boolean;
   readonly stages: readonly StageTally[];
 }
 

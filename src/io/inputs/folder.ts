@@ -3,7 +3,7 @@ import { join } from 'node:path';
 
 import { toFailure } from '../../events/failure.js';
 import type { Scope } from '../../stream/scope.js';
-import { Breather } from '../breather.js';
+import { Breather } from '../../stream/breather.js';
 import { below, lookAt, onDisk, pathFrom, realPath } from '../paths.js';
 import type { InputFile, Part } from './input.js';
 

@@ -7,7 +7,7 @@ import { type Content, Item, type Source } from '../../stream/item.js';
 import { linesOf } from '../../stream/lines.js';
 import type { Feed } from '../../stream/live-feed.js';
 import { flowOf, materialize, type Value, valueBuilder } from '../../stream/value.js';
-import { Breather } from '../breather.js';
+import { Breather } from '../../stream/breather.js';
 import type { ByteSource } from '../byte-source.js';
 import { onDisk } from '../paths.js';
 import { type BoundInput, type InputFile, isPiped, type Part } from './input.js';

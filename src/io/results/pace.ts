@@ -1,5 +1,5 @@
 import type { TerminalOutput } from '../../execute/terminal-output.js';
-import { Breather } from '../breather.js';
+import { Breather } from '../../stream/breather.js';
 import type { Outlet } from '../outlet.js';
 
 /** What may wait for a slow reader before the run does. */

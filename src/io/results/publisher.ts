@@ -2,6 +2,7 @@ import { linkSync, lstatSync, renameSync, type Stats, unlinkSync } from 'node:fs
 import { basename, dirname, join } from 'node:path';
 
 import { Failure, toFailure } from '../../events/failure.js';
+import { Stored } from '../../stream/disk.js';
 import { onDisk, realPath } from '../paths.js';
 import type { InputFiles } from './input-files.js';
 import type { Staging } from './staging.js';
@@ -17,6 +18,7 @@ export class Publisher {
     private readonly force: boolean,
     /** A list is still naming inputs, and might name a file after a result has replaced it. */
     private readonly inputsArrive: boolean,
+    private readonly keepsEqual: boolean,
   ) {}
 
   /** Throws unless a result may take this name. Says whether it would replace something. */
@@ -24,11 +26,12 @@ export class Publisher {
     const entry = writing(path, () => entryAt(path));
     if (entry === undefined) return false;
     const obstacle = this.obstacle(path, entry);
-    if (obstacle) throw obstacle;
+    const mayBeEqual = this.keepsEqual && obstacle?.kind === 'ResultExists' && entry.isFile();
+    if (obstacle && !mayBeEqual) throw obstacle;
     return true;
   }
 
-  /** Whether `check` would pass. */
+  /** Whether the name is free, or may be taken whatever it holds. */
   mayWrite(path: string): boolean {
     const entry = entryAt(path);
     return entry === undefined || this.obstacle(path, entry) === undefined;
@@ -37,7 +40,8 @@ export class Publisher {
   publish(draft: string, path: string): void {
     writing(path, () => {
       const replaced = this.linked(draft, path) ? undefined : this.moveOver(draft, path);
-      if (this.force || this.inputsArrive) this.published.set(keyOf(path), replaced);
+      if (this.force || this.inputsArrive || this.keepsEqual)
+        this.published.set(keyOf(path), replaced);
     });
   }
 
@@ -62,7 +66,11 @@ export class Publisher {
   }
 
   private moveOver(draft: string, path: string): string | undefined {
-    const copy = this.check(path) && this.inputsArrive ? this.staging.pathFor(path) : undefined;
+    const exists = this.check(path);
+    if (exists && this.keepsEqual && haveSameBytes(draft, path))
+      return void unlinkSync(onDisk(draft));
+    if (exists && !this.force) throw resultExists(`${path} already exists, with other contents`);
+    const copy = exists && this.inputsArrive ? this.staging.pathFor(path) : undefined;
     if (copy !== undefined) keepAside(path, copy);
     renameSync(onDisk(draft), onDisk(path));
     return copy;
@@ -72,10 +80,21 @@ export class Publisher {
     if (entry.isDirectory()) return clash(`the result ${path} would replace a folder`);
     if (this.published.has(keyOf(path))) return clash(`two results are both named ${path}`);
     if (this.inputs.includes(entry)) return clash(`the result ${path} would replace an input`);
-    if (this.force) return undefined;
-    const hint = 'pass --force to replace it, or choose another folder with -o';
-    return new Failure({ kind: 'ResultExists', message: `${path} already exists`, hint });
+    return this.force ? undefined : resultExists(`${path} already exists`);
   }
+}
+
+function resultExists(message: string): Failure {
+  const hint = 'pass --force to replace it, or choose another folder with -o';
+  return new Failure({ kind: 'ResultExists', message, hint });
+}
+
+function haveSameBytes(a: string, b: string): boolean {
+  const [left, right] = [Stored.at(onDisk(a)).open(), Stored.at(onDisk(b)).open()];
+  if (left.size !== right.size) return false;
+  const others: Iterator<Buffer, Buffer> = right.pieces[Symbol.iterator]();
+  for (const piece of left.pieces) if (!piece.equals(others.next().value)) return false;
+  return true;
 }
 
 function keepAside(path: string, copy: string): void {

@@ -4,7 +4,7 @@ import type { Tell } from '../../events/command-events.js';
 import type { OutputWriter } from '../../execute/terminal-output.js';
 import type { Scope } from '../../stream/scope.js';
 import type { FolderGuard } from '../../stream/spool-folder.js';
-import { Breather } from '../breather.js';
+import { Breather } from '../../stream/breather.js';
 import { type BoundInput, filesOf } from '../inputs/input.js';
 import type { SourceNamer } from '../inputs/open.js';
 import type { Outlet } from '../outlet.js';
@@ -23,6 +23,8 @@ interface ResultOptions {
   /** What else the run reads, and must not replace: the machine, a list, an argument's file. */
   readonly alsoRead: readonly string[];
   readonly force: boolean;
+  /** An existing result with the same bytes is left as it is. */
+  readonly keepsEqual: boolean;
   readonly isLive: boolean;
   readonly stdout: Outlet;
   readonly terminator: Terminator;
@@ -51,6 +53,7 @@ export class Results {
       new InputFiles([alsoRead, inputPaths()]),
       force,
       inputsArrive,
+      options.keepsEqual,
     );
     const listWith = unlisted ? undefined : terminator;
     this.files = new FileWriter(this.staging, this.publisher, { ...options, listWith });

@@ -3,6 +3,10 @@ import type { Step } from '../machine.js';
 import type { Boundary, PlanOptions, Read } from '../plan.js';
 import { type Draft, type Drafts, readsOf } from './draft.js';
 
+export interface LayoutOptions extends PlanOptions {
+  readonly isKept: (step: Step) => boolean;
+}
+
 export interface DraftChain {
   readonly steps: [Step, ...Step[]];
   readonly boundary: Boundary;
@@ -21,7 +25,7 @@ export function chainsOf(
   scope: Draft,
   drafts: Drafts,
   outputs: ReadonlySet<string>,
-  { poolsOf = () => [] }: PlanOptions,
+  { poolsOf = () => [], isKept, farmOf }: LayoutOptions,
 ): DraftChain[] {
   const stepReading = new Map<Read, Step>();
   for (const step of scope.steps) {
@@ -42,6 +46,9 @@ export function chainsOf(
     if (target.output !== step.cap.mainOutput) return 'not the main output';
     if (target.output.optional) return 'optional output';
     if (hasPolicy(step) || hasPolicy(reader)) return 'policy';
+    if (isKept(step) || isKept(reader)) return 'kept';
+    const emit = (scope.parent && farmOf?.(reader)?.emit) ?? 'on_demand';
+    if (emit !== 'on_demand') return 'reader is dealt items';
     const inputs = drafts.inputsOf(reader);
     const input = inputs.find(({ members }) => members.includes(read));
     if (input === undefined || input.members.length > 1) return 'gathered';

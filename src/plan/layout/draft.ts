@@ -40,9 +40,9 @@ export class Draft {
 /** The tree of scopes, and who reads what in it. */
 export class Drafts {
   readonly root: Draft;
-  readonly producers = new Map<string, Step>();
   private readonly byPlaced = new Map<PlacedScope, Draft>();
   private readonly homes = new Map<string, Draft>();
+  private readonly scopes = new Map<Step, Draft>();
   private readonly sequences: Set<string>;
   private readonly inputs = new Map<Step, StepInput[]>();
 
@@ -52,9 +52,9 @@ export class Drafts {
     for (const step of machine.steps) {
       const home = this.draftOf(placement.scopes[step.index] ?? placement.root);
       home.steps.push(step);
+      this.scopes.set(step, home);
       for (const { node, output } of step.targets) {
         this.homes.set(node, home);
-        this.producers.set(node, step);
         if (output.isSequence) this.sequences.add(node);
       }
       this.inputs.set(step, this.readInputs(step, home, placement));
@@ -67,6 +67,10 @@ export class Drafts {
 
   home(node: string): Draft {
     return this.homes.get(node) ?? this.root;
+  }
+
+  scopeOf(step: Step): Draft {
+    return this.scopes.get(step) ?? this.root;
   }
 
   inputsOf(step: Step): readonly StepInput[] {

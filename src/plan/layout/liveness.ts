@@ -1,7 +1,7 @@
 import { COLLECT } from '../builtins.js';
 import type { Step } from '../machine.js';
-import type { PlannedStep, PlanOptions, Read, Unit } from '../plan.js';
-import { hasPolicy } from './chains.js';
+import type { PlannedStep, Read, Unit } from '../plan.js';
+import { hasPolicy, type LayoutOptions } from './chains.js';
 import { type DraftRead, type Drafts, readsOf } from './draft.js';
 import { PoolTies, type PoolUser } from './pool-ties.js';
 
@@ -19,7 +19,7 @@ export class Liveness {
 
   constructor(
     private readonly drafts: Drafts,
-    private readonly options: PlanOptions,
+    private readonly options: LayoutOptions,
   ) {}
 
   decide(unit: Unit, offers: Offers, depth: number): void {
@@ -45,7 +45,9 @@ export class Liveness {
   private couldReadLive(unit: Unit): readonly Read[] {
     switch (unit.kind) {
       case 'chain':
-        return hasPolicy(unit.steps[0].step) ? [] : this.streamingReads(unit.steps[0], false);
+        return unit.kept || hasPolicy(unit.steps[0].step)
+          ? []
+          : this.streamingReads(unit.steps[0], false);
       case 'forward':
         return this.streamingReads(unit, true);
       case 'map':
@@ -78,7 +80,7 @@ function offersOf(unit: Unit): [slot: string, streaming: boolean][] {
     return unit.exports.map(({ slot, read }) => [slot, takesLive || read.live]);
   }
   const step = stepsOf(unit).at(-1);
-  if (step === undefined) return [];
+  if (step === undefined || (unit.kind === 'chain' && unit.kept)) return [];
   if (unit.kind === 'forward') {
     const streams = takesLive && (step.cap === COLLECT || unit.needs.length === 1);
     return streams ? step.targets.map(({ node }) => [node, true]) : [];

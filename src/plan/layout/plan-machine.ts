@@ -1,13 +1,15 @@
 import { MediaUrn } from '../../caps/media-urn.js';
 import { usage } from '../../events/failure.js';
 import { didYouMean } from '../../events/suggest.js';
-import type { Machine } from '../machine.js';
+import type { Machine, Step } from '../machine.js';
 import { placeSteps } from '../place.js';
 import type { InputShape, MachinePlan, PlannedInput, PlannedOutput } from '../plan.js';
 import type { PlanOptions, ResultUnit, ScopePlan } from '../plan.js';
 import { type Draft, Drafts } from './draft.js';
+import { neverKept } from './kept.js';
 import { Lineage } from './lineage.js';
 import type { Offers } from './liveness.js';
+import { refuseUnorderedZips } from './order.js';
 import { UnitMaker } from './units.js';
 import { validatePlan } from './validate.js';
 
@@ -20,19 +22,29 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
   const drafts = new Drafts(machine, placeSteps(machine, sequences), sequences);
   const lineage = new Lineage(machine, drafts, having('files'));
   for (const map of drafts.maps) readSources(map, drafts, lineage, options);
+  refuseUnorderedZips(machine, drafts, options);
   const results = machine.outputs.map((name) => resultOf(name, machine, drafts, lineage, options));
   const offers: Offers = new Map(
     [...having('live')].map((name) => [name, { key: {}, pools: [], streaming: true }]),
   );
   const atRoot = results.filter(({ output }) => !output.perFile);
-  const maker = new UnitMaker(drafts, new Set(machine.outputs), options);
+  const never = options.resume ? neverKept(machine, drafts, having('live')) : undefined;
+  const isKept = (step: Step): boolean => never !== undefined && !never.has(step);
+  const maker = new UnitMaker(drafts, new Set(machine.outputs), { ...options, isKept });
   const root = maker.planScope(drafts.root, offers, atRoot);
   const inputs = [...shapes].map(([name, shape]): PlannedInput => {
     const handedOver = shape.reference && hasOneLiveStep(name, root);
     return { name, type: typeOf(name, machine), ...shape, handedOver };
   });
   const outputs = results.map(({ output }) => output);
-  const plan = { machine, root, inputs, outputs, mapFailure: options.mapFailure ?? 'Fail' };
+  const plan = {
+    machine,
+    root,
+    inputs,
+    outputs,
+    mapFailure: options.mapFailure ?? 'Fail',
+    neverKept: never,
+  };
   validatePlan(plan);
   return plan;
 }

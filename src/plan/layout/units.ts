@@ -1,9 +1,10 @@
 import type { Step } from '../machine.js';
-import type { ChainUnit, MapUnit, PlannedStep, PlanOptions, Read } from '../plan.js';
+import type { ChainUnit, MapUnit, PlannedStep, Read } from '../plan.js';
 import type { ResultUnit, ScopePlan, Unit } from '../plan.js';
-import { chainsOf, type DraftChain, isBuiltIn } from './chains.js';
+import { chainsOf, type DraftChain, isBuiltIn, type LayoutOptions } from './chains.js';
 import { type Draft, type Drafts, readsOf } from './draft.js';
 import { Liveness, type Offers, stepsOf } from './liveness.js';
+import { firstComeStep } from './order.js';
 
 /** Turns drafted scopes into their units. */
 export class UnitMaker {
@@ -12,7 +13,7 @@ export class UnitMaker {
   constructor(
     private readonly drafts: Drafts,
     private readonly outputs: ReadonlySet<string>,
-    private readonly options: PlanOptions,
+    private readonly options: LayoutOptions,
   ) {
     this.liveness = new Liveness(drafts, options);
   }
@@ -34,18 +35,25 @@ export class UnitMaker {
   }
 
   private planned(step: Step): PlannedStep {
-    return { step, inputs: this.drafts.inputsOf(step) };
+    const farm = this.drafts.scopeOf(step).parent && this.options.farmOf?.(step);
+    return { step, inputs: this.drafts.inputsOf(step), farm };
   }
 
   private chain({ steps: [first, ...rest], boundary }: DraftChain, scope: Draft): ChainUnit {
     const head = this.planned(first);
     const followers = rest.map((step) => {
-      const inputs = this.drafts.inputsOf(step);
+      const { inputs, farm } = this.planned(step);
       for (const hop of readsOf(inputs)) scope.readers.delete(hop.slot);
-      return { step, inputs: inputs.filter(({ arg }) => arg !== step.cap.mainArg) };
+      return { step, farm, inputs: inputs.filter(({ arg }) => arg !== step.cap.mainArg) };
     });
     const needs = needsOf(head, scope);
-    return { kind: 'chain', steps: [head, ...followers], boundary, needs };
+    return {
+      kind: 'chain',
+      steps: [head, ...followers],
+      boundary,
+      needs,
+      kept: this.options.isKept(first),
+    };
   }
 
   private captures({ steps }: DraftChain, scope: Draft): Unit[] {
@@ -64,6 +72,7 @@ export class UnitMaker {
       body: this.planScope(scope, new Map()),
       exports: [...scope.exports.values()],
       results: scope.results,
+      firstCome: firstComeStep(scope, this.options) !== undefined,
       steps: scope.allSteps().sort((a, b) => a.index - b.index),
       needs: scope.outerNeeds,
     };

@@ -1,0 +1,46 @@
+// Checks that imports point down the layers, and that cartridges use only the public SDK.
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+
+import ts from 'typescript';
+
+/** Highest first. */
+const LAYERS =
+  'cli flow report deploy project registry io execute relay sdk process wire stream plan notation events caps'.split(
+    ' ',
+  );
+/** Layers that are lower, but that a layer must still not load. */
+const BARRED = { sdk: ['plan', 'notation'] };
+const PURE = ['plan', 'notation', 'caps', 'events'];
+
+function problemWith(file, specifier) {
+  const [top, layer] = file.split('/');
+  const target = specifier.startsWith('.') ? join(dirname(file), specifier).split('/') : undefined;
+  if (top === 'cartridges') {
+    const leaves = target ? target[0] !== 'cartridges' : specifier === 'capdag';
+    return leaves && 'a cartridge may import only capdag/sdk';
+  }
+  if (layer === 'index.ts') return false;
+  if (!LAYERS.includes(layer)) return `${layer} is not a layer`;
+  if (target === undefined) {
+    if (/^capdag(\/|$)/.test(specifier)) return 'the source imports itself by relative paths';
+    return PURE.includes(layer) && specifier.startsWith('node:') && `${layer} must stay pure`;
+  }
+  if (target[0] !== 'src') return target[0] !== 'package.json' && 'it leaves src/';
+  const isAbove = LAYERS.indexOf(target[1]) < LAYERS.indexOf(layer);
+  return (isAbove || BARRED[layer]?.includes(target[1])) && `${layer} may not use ${target[1]}`;
+}
+
+const files = ['src', 'cartridges'].flatMap((top) =>
+  readdirSync(top, { recursive: true, encoding: 'utf8' })
+    .filter((path) => path.endsWith('.ts'))
+    .map((path) => `${top}/${path}`),
+);
+const problems = files.flatMap((file) =>
+  ts.preProcessFile(readFileSync(file, 'utf8')).importedFiles.flatMap(({ fileName }) => {
+    const problem = problemWith(file, fileName);
+    return problem ? [`${file}: imports ${fileName}, but ${problem}`] : [];
+  }),
+);
+console.log(problems.join('\n') || `The imports of ${files.length} files follow the layers.`);
+process.exitCode = problems.length > 0 ? 1 : 0;

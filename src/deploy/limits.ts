@@ -1,0 +1,2 @@
+/** Each worker is a process. */
+export const MOST_WORKERS = 256;

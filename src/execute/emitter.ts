@@ -1,0 +1,57 @@
+import { Failure } from '../events/failure.js';
+import type { Farm } from '../plan/plan.js';
+import type { Argument } from '../relay/invocation.js';
+import { Item } from '../stream/item.js';
+
+/** Chooses a worker for each item of a farm that does not work on demand. */
+export class Emitter {
+  private count = 0;
+
+  constructor(
+    private readonly farm: Farm,
+    private readonly workers: number,
+  ) {}
+
+  workerFor(item: Argument | undefined): number {
+    const { key } = this.farm;
+    return key === undefined
+      ? this.count++ % this.workers
+      : bucketOf(keyOf(item, key), this.workers);
+  }
+}
+
+function keyOf(item: Argument | undefined, field: string): string {
+  let record: unknown;
+  try {
+    record = item instanceof Item && JSON.parse(item.bytes().toString());
+  } catch {
+    // It is refused below, like any other item that has no such field.
+  }
+  if (typeof record === 'object' && record !== null && Object.hasOwn(record, field)) {
+    return JSON.stringify((record as Record<string, unknown>)[field]);
+  }
+  throw new Failure({
+    kind: 'MissingKey',
+    code: 'MISSING_KEY',
+    message: `the item is not a JSON object with the field \`${field}\``,
+    hint: 'that field is the `key` of this step in the deploy file',
+  });
+}
+
+/** Rendezvous hashing: with one worker more, only the keys that it wins move. */
+export function bucketOf(key: string, buckets: number): number {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < key.length; at++) hash = Math.imul(hash ^ key.charCodeAt(at), 0x01000193);
+  let [best, highest] = [0, -Infinity];
+  for (let bucket = 0; bucket < buckets; bucket++) {
+    const score = scramble(hash + scramble(bucket + 1));
+    if (score > highest) [best, highest] = [bucket, score];
+  }
+  return best;
+}
+
+function scramble(value: number): number {
+  const once = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
+  const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
+  return twice ^ (twice >>> 16);
+}

@@ -1,0 +1,107 @@
+import { createHash } from 'node:crypto';
+import { statSync } from 'node:fs';
+
+import type { Cap, CapArg } from '../../caps/cap.js';
+import { Stored } from '../../stream/disk.js';
+import { Item } from '../../stream/item.js';
+import type { Scope } from '../../stream/scope.js';
+import type { Whole } from '../../stream/value.js';
+import { Digester } from './entry.js';
+
+/** What identifies the code behind a cap: while it is unchanged, so are the cap's results. */
+export interface Code {
+  /** Absolute paths of regular files, whose bytes count. */
+  readonly files: readonly string[];
+  readonly text: string;
+}
+
+/** `args` are the texts of a step's arguments, which may name files too. */
+export type CodeOf = (cap: Cap, args: Readonly<Record<string, string>>) => Promise<Code>;
+
+export interface Fingerprint {
+  readonly digest: string;
+  /** The cap may look at its input's file name, so that is a part of the input. */
+  readonly seesNames: boolean;
+  readonly stamps: readonly Stamp[];
+}
+
+/** How a file stood at one moment. */
+export class Stamp {
+  private readonly then: string;
+
+  constructor(private readonly path: string | Buffer) {
+    this.then = this.now();
+  }
+
+  holds(): boolean {
+    return this.now() === this.then;
+  }
+
+  private now(): string {
+    const stats = statSync(this.path, { throwIfNoEntry: false });
+    return `${stats?.ino} ${stats?.size} ${stats?.mtimeMs}`;
+  }
+}
+
+const SEES_NAMES = /\{inputs?\}|\bfilename\b/;
+const LONGEST_PATH = 4096;
+const FILES_REMEMBERED = 1000;
+
+/** Digests the code behind caps, each file once. */
+export class Fingerprints {
+  private readonly plain = new Map<Cap, Promise<Code>>();
+  private readonly files = new Map<string, Promise<Fingerprint>>();
+  private readonly digester: Digester;
+
+  /** `scope` is the whole run's, since one digest serves every item. */
+  constructor(
+    private readonly codeOf: CodeOf,
+    scope: Scope,
+  ) {
+    this.digester = new Digester(scope);
+  }
+
+  async of(cap: Cap, values: ReadonlyMap<CapArg, Whole>): Promise<Fingerprint> {
+    const { files, text } = await this.code(cap, values);
+    const parts = await Promise.all(files.map((path) => this.ofFile(path)));
+    const whole = JSON.stringify([text, cap.definition, parts.map(({ digest }) => digest)]);
+    return {
+      digest: createHash('sha256').update(whole).digest('hex'),
+      seesNames: SEES_NAMES.test(text) || parts.some(({ seesNames }) => seesNames),
+      stamps: parts.flatMap(({ stamps }) => stamps),
+    };
+  }
+
+  /** Only an argument that stands in a command line can name a file. */
+  private async code(cap: Cap, values: ReadonlyMap<CapArg, Whole>): Promise<Code> {
+    if (!this.plain.has(cap)) this.plain.set(cap, this.codeOf(cap, {}));
+    const plain = await (this.plain.get(cap) as Promise<Code>);
+    const words = [...values].flatMap(([arg, value]): [string, string][] => {
+      const name = arg === cap.mainArg ? 'value' : arg.name;
+      if (!plain.text.includes(`{${name}}`) || !(value instanceof Item)) return [];
+      return value.roughSize <= LONGEST_PATH ? [[name, firstText(value)]] : [];
+    });
+    return words.length === 0 ? plain : this.codeOf(cap, Object.fromEntries(words));
+  }
+
+  private ofFile(path: string): Promise<Fingerprint> {
+    let known = this.files.get(path);
+    if (known === undefined) {
+      known = this.digestFile(path);
+      if (this.files.size < FILES_REMEMBERED) this.files.set(path, known);
+    }
+    return known;
+  }
+
+  private async digestFile(path: string): Promise<Fingerprint> {
+    const [stamp, file, hash] = [new Stamp(path), new Item(Stored.at(path)), createHash('sha256')];
+    await this.digester.add(hash, file, false);
+    const seesNames = /\.([cm]?js|py)$/.test(path) && SEES_NAMES.test(file.bytes().toString());
+    return { digest: hash.digest('hex'), seesNames, stamps: [stamp] };
+  }
+}
+
+function firstText(value: Item): string {
+  const [piece] = value.pieces();
+  return piece?.toString('utf8', 0, LONGEST_PATH) ?? '';
+}

@@ -1,0 +1,117 @@
+import { toFailure } from '../../events/failure.js';
+import type { Step } from '../../plan/machine.js';
+import type { MachinePlan } from '../../plan/plan.js';
+import type { Argument } from '../../relay/invocation.js';
+import { type Clock, systemClock } from '../../stream/clock.js';
+import { drain, type Flow } from '../../stream/flow.js';
+import { Item } from '../../stream/item.js';
+import { LiveReference } from '../../stream/live-selector.js';
+import type { SpoolFolder } from '../../stream/spool-folder.js';
+import { flowOf, isWhole, Sequence, type Whole } from '../../stream/value.js';
+import { executePlan } from '../execute-plan.js';
+import type { ExecuteOptions } from '../options.js';
+import type { ChainCall, ChainRun, EngineRuntime, RunOutcome } from '../runtime.js';
+import type { Fingerprints } from './fingerprints.js';
+import { type Keys, keysOf } from './keys.js';
+import type { ResultStore } from './store.js';
+
+export type Prospect =
+  | 'reused'
+  | 'never run'
+  | 'code changed'
+  | 'arguments changed'
+  | 'input changed'
+  /** Its input is the result of something that runs, and may or may not come out as before. */
+  | 'depends';
+
+/** For each prospect, how many runs have it, and the sources of the first few. */
+export type StepForecast = Map<Prospect, { runs: number; readonly sources: string[] }>;
+
+const SOURCES_KEPT = 3;
+
+/** Stands for a value that only a real run would give. */
+export function unknownValue(isSequence: boolean): Whole {
+  const item = new Item('', 0, undefined, { unknown_until_run: true });
+  return isSequence ? new Sequence([item]) : item;
+}
+
+/** What `--resume` would reuse. It takes the plan through the executor, and serves no step. */
+export async function forecast(
+  plan: MachinePlan,
+  store: ResultStore,
+  code: Fingerprints,
+  folder: SpoolFolder,
+  options: Pick<ExecuteOptions, 'inputs' | 'ledger' | 'signal'>,
+): Promise<ReadonlyMap<Step, StepForecast>> {
+  const runtime = new DryRuntime(store, code, folder);
+  try {
+    await executePlan(plan, runtime, { ...options, writeOutput: (delivery) => delivery.finish() });
+  } catch (thrown) {
+    // An unknown sequence has no true length. What lies beyond the zip depends on the run.
+    if (toFailure(thrown).kind !== 'ZipLengthMismatch') throw thrown;
+  }
+  return runtime.forecasts;
+}
+
+class DryRuntime implements EngineRuntime {
+  readonly clock: Clock = systemClock;
+  readonly forecasts = new Map<Step, StepForecast>();
+
+  constructor(
+    private readonly store: ResultStore,
+    private readonly code: Fingerprints,
+    readonly folder: SpoolFolder,
+  ) {}
+
+  batchSize(): number {
+    return 1;
+  }
+
+  runChain(call: ChainCall): Promise<RunOutcome[]> {
+    return Promise.all(call.runs.map((run) => this.foresee(call, run)));
+  }
+
+  private async foresee(call: ChainCall, run: ChainRun): Promise<RunOutcome> {
+    const { step } = call.chain.steps.at(-1) ?? call.chain.steps[0];
+    if (call.chain.kept) {
+      const values = [run.main, ...(run.args[0]?.values() ?? [])];
+      const isKnown = (await Promise.all(values.map(known))).every(Boolean);
+      const keys = await keysOf(step, run, this.code, call.scope);
+      const kept = isKnown ? await this.store.get(keys.result, call.scope) : undefined;
+      this.note(step, kept ? 'reused' : this.whyAgain(keys, isKnown), call.sourceOf(run));
+      if (kept) return kept;
+    } else if (run.main && !(run.main instanceof LiveReference) && !isWhole(run.main)) {
+      run.main.close();
+    }
+    const outputs = step.targets.map(async (target) => {
+      const [value, reader] = [unknownValue(target.output.isSequence), call.liveReader(target)];
+      return reader ? void (await reader(flowOf(value))) : value;
+    });
+    return Promise.all(outputs);
+  }
+
+  private whyAgain({ cap, code, settings }: Keys, isKnown: boolean): Prospect {
+    if (!this.store.has(cap)) return 'never run';
+    if (!this.store.has(code)) return 'code changed';
+    if (!this.store.has(settings)) return 'arguments changed';
+    return isKnown ? 'input changed' : 'depends';
+  }
+
+  private note(step: Step, prospect: Prospect, source: string | undefined): void {
+    const prospects: StepForecast = this.forecasts.get(step) ?? new Map<Prospect, never>();
+    const tally = prospects.get(prospect) ?? { runs: 0, sources: [] };
+    if (tally.runs++ < SOURCES_KEPT && source) tally.sources.push(source);
+    this.forecasts.set(step, prospects.set(prospect, tally));
+  }
+}
+
+async function known(value: Argument | undefined): Promise<boolean> {
+  let isKnown = true;
+  const flow: Flow | undefined = value && flowOf(value as Whole);
+  if (flow)
+    await drain(
+      flow,
+      (items) => void (isKnown &&= !items.some(({ meta }) => meta?.unknown_until_run)),
+    );
+  return isKnown;
+}

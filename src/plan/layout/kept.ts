@@ -1,0 +1,47 @@
+import { COLLECT } from '../builtins.js';
+import type { Machine, Step } from '../machine.js';
+import type { Read } from '../plan.js';
+import { hasPolicy, isBuiltIn } from './chains.js';
+import { type Draft, type Drafts, readsOf } from './draft.js';
+
+/** Why a step's result is never kept for `--resume`. */
+export type NeverKept = 'source' | 'sink' | 'opts out' | 'takes a feed' | 'built in';
+
+/**
+ * For each step, nothing if its result is kept, else why not. A kept step runs by itself, on whole
+ * values, so one that takes a feed as it comes is left alone: waiting would end the liveness.
+ */
+export function neverKept(
+  machine: Machine,
+  drafts: Drafts,
+  liveInputs: ReadonlySet<string>,
+): Map<Step, NeverKept> {
+  const feeds = new Set(liveInputs);
+  const liveMaps = new Map<Draft, boolean>();
+  const iteratesFeed = (map: Draft): boolean => {
+    if (!liveMaps.has(map)) liveMaps.set(map, map.sources.flat().some(isFeed));
+    return liveMaps.get(map) === true;
+  };
+  function isFeed({ node, as, depth }: Read): boolean {
+    const maps = drafts.home(node).pathFrom(drafts.root).slice(depth);
+    return as === 'value' && (maps.some(iteratesFeed) || feeds.has(node));
+  }
+
+  const reasons = new Map<Step, NeverKept>();
+  for (const step of machine.steps) {
+    const { cap, targets } = step;
+    const streamed = drafts.inputsOf(step).filter(({ arg }) => arg.streaming || isBuiltIn(step));
+    const takesFeed = !hasPolicy(step) && readsOf(streamed).some(isFeed);
+    if (isBuiltIn(step)) reasons.set(step, 'built in');
+    else if (cap.mainArg === undefined) reasons.set(step, 'source');
+    else if (targets.length === 0) reasons.set(step, 'sink');
+    else if (cap.metadata.resume === 'never') reasons.set(step, 'opts out');
+    else if (takesFeed) reasons.set(step, 'takes a feed');
+    if (hasPolicy(step) || !(takesFeed || cap.mainArg === undefined)) continue;
+    for (const { node, output } of targets) {
+      if ((output.streaming && !output.optional) || (isBuiltIn(step) && cap !== COLLECT))
+        feeds.add(node);
+    }
+  }
+  return reasons;
+}

@@ -1,0 +1,195 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+
+import { ResultStore } from '../../src/execute/resume/store.js';
+import { Item } from '../../src/stream/item.js';
+import { Scope } from '../../src/stream/scope.js';
+import { SpoolFolder } from '../../src/stream/spool-folder.js';
+import { Sequence } from '../../src/stream/value.js';
+import { Stage } from '../support/stage.js';
+
+const CAPS = `
+import { appendFileSync } from 'node:fs';
+import { mark } from './mark.mjs';
+const noted = (name, text) => (appendFileSync('ran', name + ' ' + text + '\\n'), text);
+export const loud = (text) => {
+  if (noted('loud', text) === 'bad') throw new Error('not that one');
+  return text === 'stuck' && process.env.STUCK ? new Promise(() => {}) : text.toUpperCase() + mark;
+};
+export const tag = { args: { label: 'x' }, run: (text, { label }) => label + noted('tag', text) };
+export const fresh = { resume: false, run: (text) => noted('fresh', text) };
+export const maybe = { out: { optional: true }, run: (text) => void noted('maybe', text) };
+export const source = { in: 'void', run: () => noted('source', 's') };
+export const sink = { out: 'void', run: (text) => void noted('sink', text) };
+`;
+const RESUME = ['--module', 'caps.mjs', '--resume'];
+const TWO_STEPS = 'doc -> loud -> l\nl -> tag -> t';
+
+function staged(t) {
+  const stage = new Stage(t);
+  stage.write({ 'caps.mjs': CAPS, 'mark.mjs': "export const mark = '!';", ran: '' });
+  stage.write({ 'a.txt': 'a', 'b.txt': 'b' });
+  /** What has run since it was last asked. */
+  const ran = () => {
+    const lines = stage.read('ran').split('\n').filter(Boolean).sort();
+    stage.write({ ran: '' });
+    return lines;
+  };
+  return { stage, ran };
+}
+
+test('only the work whose bytes, arguments or code changed is done again', async (t) => {
+  const { stage, ran } = staged(t);
+  const run = (...more) => stage.run(TWO_STEPS, ['a.txt', 'b.txt', ...RESUME, ...more]);
+  const check = async (...more) =>
+    (await stage.command(['check', 'm.machine', 'a.txt', 'b.txt', ...RESUME, ...more])).stdout;
+  (await run()).gave('xA!\nxB!\n');
+  assert.equal(ran().length, 4);
+
+  for (const name of ['a.txt', 'caps.mjs']) fs.utimesSync(stage.path(name), 1, 1);
+  assert.match(await check(), /l: reuses 2 results\n\s+t: reuses 2 results/);
+  const again = await run();
+  again.gave('xA!\nxB!\n');
+  assert.deepEqual(ran(), []);
+  assert.match(again.stderr, /l: .*2 reused/);
+
+  stage.write({ 'b.txt': 'c' });
+  assert.match(await check(), /l: runs again, because the input is new.*1 item: b\.txt/);
+  (await run()).gave('xA!\nxC!\n');
+  assert.deepEqual(ran(), ['loud c', 'tag C!']);
+
+  assert.match(await check('--arg', 'label=y'), /t: runs again, because its arguments/);
+  (await run('--arg', 'label=y')).gave('yA!\nyC!\n');
+  assert.deepEqual(ran(), ['tag A!', 'tag C!']);
+
+  stage.write({ 'mark.mjs': "export const mark = '?';" });
+  assert.match(await check(), /l: runs again, because its code/);
+  assert.deepEqual(ran(), [], 'a check runs nothing');
+  (await run()).gave('xA?\nxC?\n');
+});
+
+test('a failure, a source, a sink and a cap that opts out always run; an absence is kept', async (t) => {
+  const { stage, ran } = staged(t);
+  stage.write({ 'b.txt': 'bad' });
+  const machine = 'doc -> loud -> l\nl -> fresh -> f\nf -> sink -> ()\n() -> source -> s\ns -> maybe -> m';
+  const run = () => stage.run(machine, ['a.txt', 'b.txt', '--keep-going', ...RESUME]);
+  (await run()).failed(3, 'b.txt');
+  ran();
+  const second = await run();
+  second.failed(3, 'b.txt');
+  assert.deepEqual(ran(), ['fresh A!', 'loud bad', 'sink A!', 'source s']);
+  assert.equal(second.events('not_produced')[0].output, 'm');
+});
+
+test('what was shown before a kill is not done again, and a feed stays live', async (t) => {
+  const { stage, ran } = staged(t);
+  const machine = 'log -> lines -> each\neach -> loud -> l';
+  const first = stage.start(machine, RESUME, { stdin: 'open', env: { STUCK: 'yes' } });
+  first.send('a\nb\nstuck\n');
+  assert.deepEqual([await first.line(), await first.line()], ['A!', 'B!']);
+  first.signal('SIGKILL');
+  await first.ended();
+  await stage.eventually(() => stage.survivors().length === 0);
+  ran();
+  (await stage.run(machine, RESUME, { stdin: { piped: 'a\nb\nstuck\n' } })).gave('A!\nB!\nSTUCK!\n');
+  assert.deepEqual(ran(), ['loud stuck']);
+});
+
+test('an existing result is kept if it is the same, and never replaced if not', async (t) => {
+  const { stage } = staged(t);
+  const run = () => stage.run(TWO_STEPS, ['a.txt', 'b.txt', '-o', 'out', ...RESUME]);
+  await run();
+  const { ino } = fs.statSync(stage.path('out/a.t.txt'));
+  assert.equal((await run()).code, 0);
+  assert.equal(fs.statSync(stage.path('out/a.t.txt')).ino, ino);
+  stage.write({ 'out/b.t.txt': 'yB!' });
+  (await run()).failed(1, 'b.t.txt', '--force');
+  assert.deepEqual(stage.files(), { 'a.t.txt': 'xA!', 'b.t.txt': 'yB!' });
+});
+
+test("a file's name counts only for a command that is shown it", async (t) => {
+  const { stage } = staged(t);
+  stage.write({
+    'b.txt': 'a',
+    'capdag.toml': `[commands.name]
+      run = ["basename", "{input}"]
+      [commands.copy]
+      run = ["tee", "-a", "copied"]
+      [commands.echo]
+      run = ["sh", "-c", 'printf %s "$0" | tee -a echoed', "{value}"]
+      in = "text"`,
+  });
+  for (const name of ['a.txt', 'b.txt']) {
+    (await stage.run('doc -> name -> n', [name, '--resume'])).gave(`${name}\n`);
+    (await stage.run('doc -> copy -> c\nc -> echo -> e', [name, '--resume'])).gave('a');
+  }
+  assert.deepEqual([stage.read('copied'), stage.read('echoed')], ['a', 'aa']);
+});
+
+test('an input that changes while its step runs leaves no result under the old bytes', async (t) => {
+  const { stage } = staged(t);
+  stage.write({ 'capdag.toml': '[commands.edit]\nrun = ["sh", "-c", "cat; eval $EDIT"]' });
+  const run = (EDIT) => stage.run('doc -> edit -> e', ['a.txt', '--resume'], { env: { EDIT } });
+  (await run('printf longer >a.txt; printf 1')).gave('a1');
+  stage.write({ 'a.txt': 'a' });
+  (await run('printf 2')).gave('a2');
+});
+
+test('two runs share the store, and `cache clear --results` empties it', async (t) => {
+  const { stage, ran } = staged(t);
+  const piped = Array.from({ length: 200 }, (_, n) => `w${n}\n`).join('');
+  const run = () => stage.run('each -> loud -> l', ['--lines', ...RESUME], { stdin: { piped } });
+  for (const each of await Promise.all([run(), run()])) each.gave(piped.toUpperCase().replaceAll('\n', '!\n'));
+  ran();
+  assert.equal((await stage.command(['cache', 'clear'])).code, 0);
+  await run();
+  assert.equal(ran().length, 0);
+  assert.equal((await stage.command(['cache', 'clear', '--results'])).code, 0);
+  await run();
+  assert.equal(ran().length, 200);
+});
+
+function storeIn(stage, limit = 1 << 30) {
+  const folder = new SpoolFolder(undefined, 64, stage.root);
+  const store = new ResultStore(join(stage.root, 'results'), limit, folder);
+  store.open();
+  const pathOf = (key) => join(stage.root, 'results/v1/entries', key.slice(0, 2), key);
+  return { store, pathOf };
+}
+
+test('an entry that is cut or changed at any byte is no entry', async (t) => {
+  const { store, pathOf } = storeIn(new Stage(t));
+  const scope = new Scope();
+  const items = [new Item('one', 0, undefined, { filename: 'a' }), new Item(''), new Item('é'.repeat(40))];
+  await store.put('key', [new Item('single'), undefined, new Sequence(items)], scope);
+  const [single, absent, sequence] = await store.get('key', scope);
+  const read = [...sequence.batches()].flat().map((item) => [String(item.bytes()), item.meta]);
+  assert.deepEqual([String(single.bytes()), absent], ['single', undefined]);
+  assert.deepEqual(read, items.map(({ content, meta }) => [content, meta]));
+
+  const whole = fs.readFileSync(pathOf('key'));
+  for (let at = 0; at < whole.length; at++) {
+    for (const bytes of [whole.subarray(0, at), whole.with(at, whole[at] ^ 1)]) {
+      fs.writeFileSync(pathOf('key'), bytes);
+      assert.equal(await store.get('key', scope), undefined, `byte ${at}`);
+    }
+  }
+  fs.writeFileSync(pathOf('kez'), whole);
+  assert.equal(await store.get('kez', scope), undefined, 'it belongs to its own key');
+});
+
+test('the store keeps within its limit, and the least recently used go first', async (t) => {
+  const { store, pathOf } = storeIn(new Stage(t), 10 * 4096);
+  const scope = new Scope();
+  const keys = Array.from({ length: 12 }, (_, n) => `key${n}`);
+  for (const [n, key] of keys.entries()) {
+    await store.put(key, [new Item('x')], scope);
+    fs.utimesSync(pathOf(key), 1000 + n, 1000 + n);
+    store.touch('key0');
+  }
+  store.close();
+  assert.deepEqual(keys.filter((key) => !store.has(key)), ['key1', 'key2']);
+  assert.equal(await store.put('huge', [new Item('x'.repeat(50_000))], scope), false);
+});
