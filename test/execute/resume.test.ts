@@ -116,7 +116,7 @@ test("a file's name counts only for a command that is shown it", async (t) => {
     'capdag.toml': `[commands.name]
       run = ["basename", "{input}"]
       [commands.copy]
-      run = ["tee", "-a", "copied"]
+      run = ["sh", "-c", "printf a >>copied; cat"]
       [commands.echo]
       run = ["sh", "-c", 'printf %s "$0" | tee -a echoed', "{value}"]
       in = "text"`,
