@@ -1,8 +1,18 @@
+import type { CartridgeSpec, ConsumerCap, RunCap } from 'capdag/sdk';
+
 import { badArgument } from './arguments.js';
 import { quote } from './strings.js';
 
 /** Seconds after which the host takes a silent cap for a pattern that has run away. */
-export const PATTERN_TIMEOUT = 120;
+const PATTERN_TIMEOUT = 120;
+
+/** Gives all of a cartridge's caps that limit, since only steps with the same one can be fused. */
+export function timed(caps: Record<string, RunCap | ConsumerCap>): CartridgeSpec['caps'] {
+  const entries = Object.entries(caps);
+  return Object.fromEntries(
+    entries.map(([name, cap]) => [name, { ...cap, timeout: PATTERN_TIMEOUT }]),
+  );
+}
 
 const KEPT_PATTERNS = 256;
 

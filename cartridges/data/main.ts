@@ -1,5 +1,6 @@
 import { serve } from 'capdag/sdk';
 
+import { timed } from '../common/pattern.js';
 import { csvRows } from './csv-rows.js';
 import { pick, set } from './fields.js';
 import { group } from './group.js';
@@ -11,5 +12,13 @@ serve({
   name: 'data',
   version: '1.0.0',
   description: 'Reads, filters, sums up and writes tables.',
-  caps: { 'csv-rows': csvRows, 'json-rows': jsonRows, where, pick, set, group, 'to-csv': toCsv },
+  caps: timed({
+    'csv-rows': csvRows,
+    'json-rows': jsonRows,
+    where,
+    pick,
+    set,
+    group,
+    'to-csv': toCsv,
+  }),
 });

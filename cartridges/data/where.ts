@@ -3,7 +3,7 @@ import { cap, CapError, type Item } from 'capdag/sdk';
 import { badArgument } from '../common/arguments.js';
 import { compareNumbers, isNumber } from '../common/decimal.js';
 import { Field } from '../common/field.js';
-import { PATTERN_TIMEOUT, patternCompiler } from '../common/pattern.js';
+import { patternCompiler } from '../common/pattern.js';
 import { JsonRecord } from '../common/record.js';
 import { quote } from '../common/strings.js';
 import { RECORDS_IN, RECORDS_OUT } from './records.js';
@@ -31,7 +31,6 @@ export const where = cap<Item, Conditions & { field: string }>({
     above: { description: 'It is a number greater than this.' },
     below: { description: 'It is a number less than this.' },
   },
-  timeout: PATTERN_TIMEOUT,
   start(args, call) {
     const field = new Field(args.field);
     const tests = testsOf(args, field);

@@ -1,5 +1,6 @@
 import { serve } from 'capdag/sdk';
 
+import { timed } from '../common/pattern.js';
 import { lower, upper } from './case.js';
 import { join } from './join.js';
 import { extract, grep, replace } from './match.js';
@@ -10,5 +11,5 @@ serve({
   name: 'text',
   version: '1.0.0',
   description: 'Splits, searches, changes and counts text.',
-  caps: { lines, words, grep, replace, upper, lower, extract, join, tally },
+  caps: timed({ lines, words, grep, replace, upper, lower, extract, join, tally }),
 });

@@ -1,7 +1,7 @@
 import { cap, type Item } from 'capdag/sdk';
 
 import { badArgument } from '../common/arguments.js';
-import { PATTERN_TIMEOUT, patternCompiler } from '../common/pattern.js';
+import { patternCompiler } from '../common/pattern.js';
 import { contentOf, quote, withoutBom } from '../common/strings.js';
 
 const pattern = { required: true, description: 'A JavaScript regular expression.' };
@@ -13,7 +13,6 @@ export const grep = cap<Item, { pattern: string; invert: boolean }>({
   in: { as: 'item', sequence: true, streaming: true },
   out: { type: 'same', sequence: true, streaming: true },
   args: { pattern, invert: { default: false, description: 'Keep those that do not match.' } },
-  timeout: PATTERN_TIMEOUT,
   start({ pattern, invert }, call) {
     const wanted = firstMatch(pattern);
     // A stray byte is replaced for the search only: the item itself is passed on.
@@ -28,7 +27,6 @@ export const replace = cap<string, { pattern: string; with: string }>({
     pattern,
     with: { default: '', description: 'The replacement; $1 and $<name> stand for groups.' },
   },
-  timeout: PATTERN_TIMEOUT,
   run(text, args) {
     const body = withoutBom(text);
     const replaced = body.replace(everyMatch(args.pattern), args.with);
@@ -40,7 +38,6 @@ export const extract = cap<string, { pattern: string }>({
   description: 'Makes a record of the named groups of the first match; absent if there is none.',
   out: { type: 'json', optional: true },
   args: { pattern },
-  timeout: PATTERN_TIMEOUT,
   run(text, { pattern }) {
     const match = firstMatch(pattern).exec(withoutBom(text));
     if (match === null) return undefined;

@@ -12,10 +12,10 @@ import { ignore } from '../stream/waiting.js';
 import { readFailure } from '../wire/attribution.js';
 import { protocolError } from '../wire/frame.js';
 import { ABSENT, RUNS_OUTPUT, type RunsHead, type RunsReport } from '../wire/runs.js';
-import type { Segment } from './route.js';
-import type { ChainCall } from './runtime.js';
+import { fusedHead, sendStages } from './fused-request.js';
+import type { Stretch } from './route.js';
+import type { ChainCall, ChainRun } from './runtime.js';
 import type { StepMeter } from './step-meter.js';
-import { wiringHead } from './wiring.js';
 
 /** How the runs of one request end, each by its position in the request. */
 export interface BatchListener {
@@ -38,7 +38,7 @@ const RUNS: CapOutput = {
   description: 'runs',
 };
 
-/** One request for many runs of a segment. `wire/runs.ts` has the form. */
+/** One request for many runs of a stretch. `wire/runs.ts` has the form. */
 export class BatchRequest {
   /** The runs before this one have ended. */
   ended = 0;
@@ -51,25 +51,24 @@ export class BatchRequest {
   constructor(
     private readonly relay: Switch,
     private readonly call: ChainCall,
-    private readonly segment: Segment,
+    private readonly stretch: Stretch,
     private readonly inputs: readonly Item[],
     private readonly inOrder: boolean,
     private readonly listener: BatchListener,
   ) {
-    this.meters = call.meters.slice(segment.from, segment.to);
+    this.meters = call.meters.slice(stretch.from, stretch.to);
     this.limit = inputs.length;
   }
 
   /** Rejects if the request itself fails, which leaves the runs from `ended` on undecided. */
   async execute(seat: Seat): Promise<void> {
     const scope = new Scope(this.call.scope);
-    const [head, ...rest] = this.meters as [StepMeter, ...StepMeter[]];
     const meta: RunsHead = {
+      ...fusedHead(this.call, this.stretch),
       runs: this.limit,
       inOrder: this.inOrder,
-      then: rest.map(({ identity }) => identity.urn),
-      ...wiringHead(this.call, this.segment.from, this.segment.to),
     };
+    const [head, ...rest] = this.meters as [StepMeter, ...StepMeter[]];
     const cap = { ...seat.cap, outputs: [RUNS], mainOutput: undefined };
     const watcher: Watcher = {
       fail: (failure) => scope.fail(failure),
@@ -78,7 +77,7 @@ export class BatchRequest {
       log: ({ level, message, progress }) => {
         if (progress === undefined) head.log(level, message);
         else if (this.inputs.length === this.call.runs.length && rest.length === 0) {
-          this.call.progress(this.segment.from, (this.ended + progress) / this.inputs.length);
+          this.call.progress(this.stretch.from, (this.ended + progress) / this.inputs.length);
         }
       },
     };
@@ -93,17 +92,15 @@ export class BatchRequest {
   }
 
   private async send(invocation: Invocation): Promise<void> {
-    const { from, to } = this.segment;
-    const args = this.call.runs[0]?.args.slice(from, to) ?? [];
-    for (const [stage, values] of args.entries()) {
-      for (const [arg, value] of values) {
-        await invocation.send(arg.label.toString(), { ...flowOf(value), meta: { stage } });
-      }
-    }
     let bytes = 0;
     for (const input of this.inputs) bytes += input.roughSize;
     this.meters[0]?.moved(0, bytes, 0);
-    await invocation.send(invocation.cap.urn.in.toString(), flowOf(new Sequence(this.inputs)));
+    await sendStages(
+      invocation,
+      this.call.runs[0] as ChainRun,
+      this.stretch,
+      flowOf(new Sequence(this.inputs)),
+    );
     invocation.request.endInput();
   }
 

@@ -2,7 +2,7 @@
 const TARGET_MS = 4;
 const GROWTH = 8;
 
-/** Learns how many runs of a segment make a good batch. It starts with one. */
+/** Learns how many runs of a stretch make a good batch. It starts with one. */
 export class BatchSizer {
   size = 1;
   private msPerRun: number | undefined;

@@ -4,15 +4,15 @@ import { Scope } from '../stream/scope.js';
 import type { Whole } from '../stream/value.js';
 import { BatchRequest } from './batch-request.js';
 import { type CartridgeRuntime, isDeath, type Pin } from './cartridge-runtime.js';
-import type { Segment } from './route.js';
+import type { Stretch } from './route.js';
 import { type ChainCall, type ChainRun, RunFailure, type RunOutcome } from './runtime.js';
 
 const NOTHING: RunOutcome = [];
 
-/** Takes a call's runs through the segments of its chain, many to a request. */
+/** Takes a call's runs through the stretches of its chain, many to a request. */
 export class BatchedChain {
   private readonly outcomes: (RunOutcome | undefined)[];
-  /** What each run gives its next segment. */
+  /** What each run gives its next stretch. */
   private readonly values: (Whole | undefined)[];
 
   constructor(
@@ -27,10 +27,10 @@ export class BatchedChain {
   async run(): Promise<RunOutcome[]> {
     const { call, values, outcomes } = this;
     try {
-      for (const segment of this.runtime.routeOf(call.chain).segments) {
+      for (const stretch of this.runtime.routeOf(call.chain).stretches) {
         const scope = new Scope(call.scope);
-        for (const [pin, runs] of this.openRuns(segment)) {
-          if (!(pin instanceof RunFailure)) scope.spawn(this.request(segment, runs, scope, pin));
+        for (const [pin, runs] of this.openRuns(stretch)) {
+          if (!(pin instanceof RunFailure)) scope.spawn(this.request(stretch, runs, scope, pin));
           else for (const run of runs) this.fail(run, pin.failure, 0);
         }
         await scope.join();
@@ -47,7 +47,7 @@ export class BatchedChain {
   }
 
   /** The runs that have not failed, by the worker that they must go to. */
-  private openRuns({ from }: Segment): Map<Pin, number[]> {
+  private openRuns({ from }: Stretch): Map<Pin, number[]> {
     const groups = new Map<Pin, number[]>();
     for (let run = 0; run < this.values.length; run++) {
       if (this.outcomes[run]) continue;
@@ -58,15 +58,15 @@ export class BatchedChain {
   }
 
   private async request(
-    segment: Segment,
+    stretch: Stretch,
     runs: readonly number[],
     scope: Scope,
     pin?: number,
   ): Promise<void> {
     const { call, runtime, values } = this;
-    const seats = await runtime.admit(call, segment, pin);
+    const seats = await runtime.admit(call, stretch, pin);
     if (seats instanceof RunFailure) {
-      for (const run of runs) this.fail(run, seats.failure, segment.from);
+      for (const run of runs) this.fail(run, seats.failure, stretch.from);
       return;
     }
     const inputs = runs.map((run) => values[run] as Item);
@@ -76,19 +76,19 @@ export class BatchedChain {
       values[run] = value;
       return run;
     };
-    const request = new BatchRequest(runtime.relay, call, segment, inputs, pin !== undefined, {
+    const request = new BatchRequest(runtime.relay, call, stretch, inputs, pin !== undefined, {
       waits: () => {
-        runtime.routeOf(call.chain).crews[segment.from]?.unthrottle();
+        runtime.routeOf(call.chain).crews[stretch.from]?.unthrottle();
         runtime.relay.review();
       },
       succeeded: settle,
-      failed: (at, failure, stage) => this.fail(settle(at), failure, segment.from + stage),
-      measured: (count, ms) => segment.sizer.measured(count, ms),
+      failed: (at, failure, stage) => this.fail(settle(at), failure, stretch.from + stage),
+      measured: (count, ms) => stretch.sizer.measured(count, ms),
       handedBack: (from) => {
         // Whatever made it slow may be common, so the rest goes on in small parts.
-        const size = Math.min(segment.sizer.size, Math.ceil((runs.length - from) / 16));
+        const size = Math.min(stretch.sizer.size, Math.ceil((runs.length - from) / 16));
         for (let at = from; at < runs.length; at += size) {
-          scope.spawn(this.request(segment, runs.slice(at, at + size), scope));
+          scope.spawn(this.request(stretch, runs.slice(at, at + size), scope));
         }
       },
     });
@@ -97,12 +97,12 @@ export class BatchedChain {
     } catch (thrown) {
       call.scope.throwIfCancelled();
       const undecided = runs.slice(request.ended, request.limit);
-      await this.recover(undecided, toFailure(thrown), segment);
+      await this.recover(undecided, toFailure(thrown), stretch);
     }
   }
 
   /** The request failed as a whole, so nobody knows which of these runs is to blame. */
-  private async recover(runs: readonly number[], cause: Failure, { from }: Segment): Promise<void> {
+  private async recover(runs: readonly number[], cause: Failure, { from }: Stretch): Promise<void> {
     const { call, runtime } = this;
     const again = call.isolatesDeaths && (isDeath(cause) || runs.length > 1);
     const note = `it was one of ${runs.length} items that the process held, from this one on`;

@@ -7,7 +7,7 @@ import { Item } from '../stream/item.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import { BatchedChain } from './batched-chain.js';
 import { Pipeline } from './pipeline.js';
-import { Route, type Segment } from './route.js';
+import { Route, type Stretch } from './route.js';
 import { type ChainCall, type ChainRun, type EngineRuntime } from './runtime.js';
 import { RunFailure, type RunOutcome } from './runtime.js';
 
@@ -31,12 +31,11 @@ export class CartridgeRuntime implements EngineRuntime {
   }
 
   batchSize(chain: ChainUnit): number {
-    const sizes = this.routeOf(chain).segments.map(({ sizer }) => sizer.size);
-    return sizes.length === 0 ? 1 : Math.min(...sizes);
+    return Math.min(...this.routeOf(chain).stretches.map(({ sizer }) => sizer.size));
   }
 
   runChain(call: ChainCall): Promise<RunOutcome[]> {
-    const { segments, emitter } = this.routeOf(call.chain);
+    const { takesBatches, emitter } = this.routeOf(call.chain);
     const pinOf = (run: ChainRun): Pin => {
       try {
         return emitter?.workerFor(run.main);
@@ -45,7 +44,7 @@ export class CartridgeRuntime implements EngineRuntime {
       }
     };
     const pins = emitter ? call.runs.map(pinOf) : [];
-    if (segments.length > 0 && isBatchable(call)) return new BatchedChain(this, call, pins).run();
+    if (takesBatches && isBatchable(call)) return new BatchedChain(this, call, pins).run();
     return Promise.all(call.runs.map((run, at) => this.runOne(call, run, pins[at])));
   }
 
@@ -55,7 +54,10 @@ export class CartridgeRuntime implements EngineRuntime {
     const outcome =
       seats instanceof RunFailure
         ? seats
-        : await new Pipeline(this.relay, call, run).execute(seats);
+        : await new Pipeline(this.relay, call, run).execute(
+            this.routeOf(call.chain).stretches,
+            seats,
+          );
     if (!(outcome instanceof RunFailure)) return outcome;
     if (pin !== 'alone' && call.isolatesDeaths && isDeath(outcome.failure)) {
       for (const meter of call.meters.slice(0, outcome.position)) meter.count('done', -1);
@@ -65,24 +67,30 @@ export class CartridgeRuntime implements EngineRuntime {
     return outcome;
   }
 
-  /** One seat for a batch of a segment, or else one for each step of the chain. */
+  /** A seat for a batch of one stretch, or else one for each stretch of the chain. */
   async admit(
     call: ChainCall,
-    segment: Segment | undefined,
+    stretch: Stretch | undefined,
     place: number | undefined | 'alone',
   ): Promise<Seat[] | RunFailure> {
-    const { crews } = this.routeOf(call.chain);
+    const { crews, stretches } = this.routeOf(call.chain);
     const pin = place === 'alone' ? undefined : place;
-    const from = segment?.from ?? 0;
-    const meters = call.meters.slice(from, segment?.to);
-    const requests = meters.map(({ step: { cap, name }, gate }, at): SeatRequest => {
-      return { cap, name, gate, crew: crews[from + at], pin: at === 0 ? pin : undefined };
+    const meters = call.meters.slice(stretch?.from, stretch?.to);
+    const wanted = (stretch ? [stretch] : stretches).map(({ from, to }): SeatRequest => {
+      const [head, ...fused] = call.meters
+        .slice(from, to)
+        .map(({ step: { cap, name }, gate }) => ({ cap, name, gate }));
+      return {
+        ...(head as SeatRequest),
+        fused,
+        crew: crews[from],
+        batch: !!stretch,
+        pin: from === 0 ? pin : undefined,
+      };
     });
-    const [head, ...fused] = requests as [SeatRequest, ...SeatRequest[]];
-    const queue = (pin === undefined ? undefined : crews[0]?.workers[pin]) ?? segment ?? call.chain;
+    const queue = (pin === undefined ? undefined : crews[0]?.workers[pin]) ?? stretch ?? call.chain;
     for (const meter of meters) meter.queue(1);
     try {
-      const wanted = segment ? [{ ...head, fused }] : requests;
       return await this.relay.admit(
         wanted,
         queue,
@@ -92,8 +100,8 @@ export class CartridgeRuntime implements EngineRuntime {
     } catch (thrown) {
       call.scope.throwIfCancelled();
       const failure = toFailure(thrown);
-      const blamed = requests.findIndex(({ name }) => name === failure.step);
-      return new RunFailure(failure, from + Math.max(0, blamed));
+      const blamed = meters.findIndex(({ step }) => step.name === failure.step);
+      return new RunFailure(failure, (stretch?.from ?? 0) + Math.max(0, blamed));
     } finally {
       for (const meter of meters) meter.queue(-1);
     }

@@ -32,8 +32,6 @@ export class RunContext {
   readonly meters: Meters;
   readonly budget: Budget;
   readonly turnstile = new Turnstile();
-  /** The inputs whose reference goes to a cartridge. */
-  readonly handedOver: ReadonlySet<string>;
   readonly terminals: Map<string, PlanTerminal>;
   readonly maps = new Map<MapUnit, Tally>();
   /** Step names may repeat, so a failure's own step is noted here. */
@@ -49,7 +47,6 @@ export class RunContext {
     this.feeds = options.feeds ?? new FeedControl(runtime.clock);
     this.meters = new Meters(plan, options.jobs, runtime.clock, this.emit);
     this.budget = new Budget(Math.max(options.jobs ?? 0, widthOf(plan.root)));
-    this.handedOver = new Set(plan.inputs.flatMap((each) => (each.handedOver ? [each.name] : [])));
     this.terminals = new Map(plan.outputs.map(({ name }) => [name, { kind: 'Written' }]));
   }
 

@@ -1,18 +1,21 @@
 import type { CapArg } from '../caps/cap.js';
-import { type Failure, toFailure } from '../events/failure.js';
+import { toFailure } from '../events/failure.js';
 import type { Target } from '../plan/machine.js';
-import { type Argument, Invocation, type Watcher } from '../relay/invocation.js';
+import { type Argument, Invocation } from '../relay/invocation.js';
 import type { Seat } from '../relay/seat.js';
 import type { Switch } from '../relay/switch.js';
 import type { Flow } from '../stream/flow.js';
 import { LiveReference } from '../stream/live-selector.js';
 import { cancellation, Scope } from '../stream/scope.js';
-import { isWhole, materialize, type Whole } from '../stream/value.js';
+import { flowOf, isWhole, materialize, type Value, type Whole } from '../stream/value.js';
 import { OPAQUE } from '../wire/chunks.js';
 import { protocolError } from '../wire/frame.js';
 import { FeedCloser } from './feed-closer.js';
+import { fusedHead, sendStages } from './fused-request.js';
+import type { Stretch } from './route.js';
 import { type ChainCall, type ChainRun, RunFailure, type RunOutcome } from './runtime.js';
 import type { StepMeter } from './step-meter.js';
+import { StretchWatcher } from './stretch-watcher.js';
 import { wiringHead } from './wiring.js';
 
 export const UNWANTED = cancellation('ABORTED', 'internal', 'its output is no longer wanted');
@@ -31,10 +34,11 @@ export class Pipeline {
     this.scope = new Scope(call.scope);
   }
 
-  async execute(seats: readonly Seat[]): Promise<RunOutcome> {
+  async execute(stretches: readonly Stretch[], seats: readonly Seat[]): Promise<RunOutcome> {
     try {
       let input = this.run.main;
-      for (const [position, seat] of seats.entries()) input = this.open(seat, position, input);
+      for (const [at, stretch] of stretches.entries())
+        input = this.open(stretch, seats[at] as Seat, input);
     } catch (thrown) {
       this.scope.fail(thrown);
     }
@@ -50,30 +54,40 @@ export class Pipeline {
     }
   }
 
-  /** Returns the hop to the next step. */
-  private open(seat: Seat, position: number, input: Argument | undefined): Flow | undefined {
+  /** Returns the hop to the next stretch. */
+  private open(stretch: Stretch, seat: Seat, input: Argument | undefined): Flow | undefined {
     const { call, scope } = this;
     scope.throwIfCancelled();
-    const meter = call.meters[position] as StepMeter;
-    const feed = position === 0 ? call.feed : undefined;
+    const { step } = call.meters[stretch.to - 1] as StepMeter;
+    const feed = stretch.from === 0 ? call.feed : undefined;
     const flow = input && !(input instanceof LiveReference) && !isWhole(input) ? input : undefined;
     let unwanted = false;
     const fail = (failure: unknown): void => {
       if (unwanted || scope.reason !== undefined) return;
-      this.blamed = position;
-      scope.fail(toFailure(failure).with({ step: meter.step.name }));
+      this.blamed = watcher.blamed;
+      scope.fail(toFailure(failure).with({ step: call.meters[this.blamed]?.step.name }));
     };
+    const watcher = new StretchWatcher(call, stretch, fail);
     const { clock } = this.relay.settings;
-    const meta = wiringHead(call, position, position + 1);
-    const watcher = this.watcher(position, fail);
-    const invocation = new Invocation(seat, watcher, clock, !!feed, meta && { meta });
+    const isFused = stretch.to - stretch.from > 1;
+    const meta = isFused ? fusedHead(call, stretch) : wiringHead(call, stretch.from, stretch.to);
+    const invocation = new Invocation(
+      seat,
+      watcher,
+      clock,
+      !!feed,
+      meta && { meta, cap: step.cap },
+    );
     const { request, cap } = invocation;
     const closer = feed && new FeedCloser(invocation, feed, clock);
     scope.onCancel((reason) => request.cancel(reason));
 
-    const args = new Map<CapArg, Argument>(this.run.args[position]);
+    const args = new Map<CapArg, Argument>(this.run.args[stretch.from]);
     if (input !== undefined && cap.mainArg) args.set(cap.mainArg, input);
-    const fed = invocation.sendAll(args).then(() => {
+    const sent = isFused
+      ? sendStages(invocation, this.run, stretch, flowOf(input as Value))
+      : invocation.sendAll(args);
+    const fed = sent.then(() => {
       request.endInput();
       closer?.inputSent();
     });
@@ -82,13 +96,12 @@ export class Pipeline {
       if (scope.reason !== undefined) return;
       flow?.close();
       feed?.end();
-      call.progress(position, 1);
-      meter.count('done');
+      watcher.complete();
     };
     scope.spawn(request.ended.then(done, done));
 
-    const isLast = position === call.meters.length - 1;
-    const { targets } = meter.step;
+    const isLast = stretch.to === call.meters.length;
+    const { targets } = step;
     let wanted = targets.length;
     const take = ({ output }: Target): Flow =>
       invocation.output(output, () => {
@@ -116,19 +129,6 @@ export class Pipeline {
     if (reader !== undefined) return this.scope.race(reader(flow));
     const whole = await materialize(flow, this.relay.settings.folder);
     if (from.fired(target.output)) this.outputs[index] = whole;
-  }
-
-  private watcher(position: number, fail: (failure: Failure) => void): Watcher {
-    const meter = this.call.meters[position] as StepMeter;
-    return {
-      fail,
-      turn: (busy) => meter.turn(busy),
-      moved: (items, bytesIn, bytesOut) => meter.moved(items, bytesIn, bytesOut),
-      log: ({ level, message, progress }) => {
-        if (progress === undefined) meter.log(level, message);
-        else this.call.progress(position, progress);
-      },
-    };
   }
 }
 

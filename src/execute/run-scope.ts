@@ -59,9 +59,9 @@ async function perform(unit: Unit, batch: Batch, feed: FeedTicket | undefined): 
 }
 
 /** A feed is on the list before its step may start, so that no stop can miss it. */
-function feedOf(unit: Unit, { context, placing }: Batch): FeedTicket | undefined {
+function feedOf(unit: Unit, { context }: Batch): FeedTicket | undefined {
   if (unit.kind !== 'chain') return undefined;
   const { step } = unit.steps[0];
-  const handed = !placing && unit.needs.some(({ node }) => context.handedOver.has(node));
+  const handed = unit.needs.some(({ reference }) => reference);
   return handed || isLiveSource(step.cap) ? context.feeds.addFeed(step.name) : undefined;
 }

@@ -51,6 +51,8 @@ export interface Read {
   readonly depth: number;
   /** It is read as it comes, and not once it is whole. */
   readonly live: boolean;
+  /** What is read is a live reference, which the reader's cartridge opens. */
+  readonly reference?: true;
 }
 
 export interface StepInput {

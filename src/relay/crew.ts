@@ -25,6 +25,10 @@ export class Crew {
     }));
   }
 
+  get extended(): boolean {
+    return this.workers.every(({ endpoint }) => endpoint.extended);
+  }
+
   /** Starts whoever is not running. It answers once one is, and rejects only if none can. */
   async ready(pin?: number): Promise<void> {
     const starts = this.candidates(pin).map(({ endpoint }) => endpoint.connect());

@@ -21,7 +21,9 @@ export interface SeatRequest {
   readonly pin?: number | undefined;
   /** A limit of the run's own, beside the cartridge's pools. */
   readonly gate?: Pool | undefined;
-  /** For a batch: the further caps that it will run, and so takes the slots of. */
+  /** It is a batch of a map's runs. */
+  readonly batch?: boolean;
+  /** The further caps that it will run, and so takes the slots of. */
   readonly fused?: readonly SeatRequest[];
 }
 
@@ -172,7 +174,7 @@ export class Switch {
 function choose(request: SeatRequest & { readonly crew: Crew }): Choice | undefined {
   const slotsAt = ({ endpoint, turn, prefetch }: Worker): Pool[] => [
     turn,
-    ...(request.fused ? [prefetch] : []),
+    ...(request.batch ? [prefetch] : []),
     ...[request, ...(request.fused ?? [])].flatMap(({ cap, gate }) => [
       ...endpoint.poolsOf(cap),
       ...(gate ? [gate] : []),

@@ -43,7 +43,8 @@ export class ActiveCall implements Call {
     readonly setting: Setting,
     /** The main output's first. */
     readonly outlets: readonly Outlet[],
-    readonly meta: Meta | undefined,
+    /** The input's stream, whose meta may come only with its first item. */
+    private readonly input: { readonly meta?: Meta | undefined } | undefined,
     /** Its position among the caps of the request. */
     private readonly stage = 0,
   ) {}
@@ -51,6 +52,13 @@ export class ActiveCall implements Call {
   get wiring(): Wiring | undefined {
     return this.setting.wirings?.[this.stage];
   }
+
+  get meta(): Meta | undefined {
+    return this.input?.meta;
+  }
+
+  /** The function has been at work since `start`. */
+  worked(_start: number): void {}
 
   get main(): Outlet | undefined {
     return this.outlets[0];

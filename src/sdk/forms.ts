@@ -64,7 +64,10 @@ export const DECODERS: Readonly<Record<Form, (item: Item) => unknown>> = {
 
 /** Bytes and items pass as they are, whatever the type. */
 export function encode(value: unknown, form: Form): Item {
-  if (typeof value === 'string' && form !== 'json') return new Item(value);
+  if (typeof value === 'string' && form !== 'json') {
+    if (value.isWellFormed()) return new Item(value);
+    throw defect('the function gave half of a character', 'cut a text by characters: [...text]');
+  }
   if (value instanceof Item) return value.retain();
   if (value instanceof Uint8Array) {
     return new Item(Buffer.from(value.buffer, value.byteOffset, value.length));

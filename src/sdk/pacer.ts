@@ -11,7 +11,7 @@ export class Pacer {
   private next: Promise<void> | undefined;
 
   constructor(
-    private readonly clock: Clock,
+    readonly clock: Clock,
     private readonly flush: () => void,
   ) {}
 

@@ -15,6 +15,8 @@ type Pending = Promise<void> | undefined;
 
 /** One call whose outputs are sent as they are emitted. */
 export class StreamingCall extends ActiveCall {
+  busyMs = 0;
+  onWork: () => void = ignore;
   private readonly outboxes: readonly Outbox[];
 
   constructor(
@@ -22,13 +24,19 @@ export class StreamingCall extends ActiveCall {
     private readonly flow: Flow | undefined,
     setting: Setting,
     open: (output: DeclaredOutput) => Sink,
+    stage = 0,
   ) {
     const outboxes = cap.outputs.map((output) => new Outbox(output, open, setting.scope));
-    super(setting, outboxes, flow?.meta);
+    super(setting, outboxes, flow, stage);
     this.outboxes = outboxes;
   }
 
-  /** Runs the function to the end of its outputs. Throws a Failure. */
+  override worked(start: number): void {
+    this.busyMs += this.setting.pacer.clock.now() - start;
+    this.onWork();
+  }
+
+  /** Runs the function to the end of its outputs. Throws a Failure. The caller cleans up. */
   async perform(args: Args): Promise<void> {
     try {
       await start(this.cap, this.flow, args, this);
@@ -39,7 +47,6 @@ export class StreamingCall extends ActiveCall {
       throw failureOf(thrown);
     } finally {
       this.flow?.close();
-      this.cleanUp();
     }
   }
 }
@@ -75,15 +82,16 @@ function start(
   const run = (decoded: unknown): Pending =>
     deliver(handler.run(decoded, args, call), call, !input);
   if (value instanceof Item && input?.streaming === false) return run(DECODERS[input.form](value));
-  return prepare(value && flowOf(value), input, call.setting, run);
+  return prepare(value && flowOf(value), input, call, run);
 }
 
 async function prepare(
   flow: Flow | undefined,
   input: DeclaredInput | undefined,
-  setting: Setting,
+  call: ActiveCall,
   run: (decoded: unknown) => Pending,
 ): Promise<void> {
+  const { setting } = call;
   let decoded: unknown;
   if (flow && input) {
     decoded = input.streaming
@@ -93,7 +101,9 @@ async function prepare(
   // The function must start in the very step in which its turn is granted.
   while (setting.pacer.overdue) await setting.pacer.rest();
   setting.scope.throwIfCancelled();
+  const start = setting.pacer.clock.now();
   await run(decoded);
+  call.worked(start);
 }
 
 async function turn({ pacer, scope }: Setting): Promise<void> {
@@ -107,21 +117,26 @@ async function consume(
   input: DeclaredInput | undefined,
   call: ActiveCall,
 ): Promise<void> {
+  const { clock } = call.setting.pacer;
   if (flow && input && call.wantsInput) {
     const decoder = new StreamDecoder(input);
     for await (const items of batchesOf(flow)) {
+      const start = clock.now();
       for (const item of items) {
         const pending = consumer.item(decoder.decode(item));
         if (pending instanceof Promise) await pending;
         if (!call.wantsInput) break;
       }
+      call.worked(start);
       if (!call.wantsInput) break;
       for (const outlet of call.outlets) await outlet.room();
       await turn(call.setting);
     }
     if (call.wantsInput) decoder.end();
   }
+  const start = clock.now();
   await consumer.end?.();
+  call.worked(start);
 }
 
 function deliver(result: unknown, call: ActiveCall, isSource: boolean): Pending {

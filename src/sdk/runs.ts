@@ -93,7 +93,7 @@ export class RunBatch {
       const [input, start] = [value as Item, timed ? this.clock.now() : undefined];
       const [output] = stage.cap.outputs;
       const keeper = output && new Keeper(output, this.setting.folder);
-      const call = new ActiveCall(this.setting, keeper ? [keeper] : [], input.meta, this.stage);
+      const call = new ActiveCall(this.setting, keeper ? [keeper] : [], input, this.stage);
       const pending = invoke(stage.cap, input, stage.args, call);
       if (pending !== undefined) return pending.then(() => this.pass(this.result(keeper, start)));
       value = this.result(keeper, start);

@@ -1,6 +1,7 @@
 import { bestMatch, CapUrn } from '../caps/cap-urn.js';
 import { type Failure, toFailure } from '../events/failure.js';
 import type { Clock } from '../stream/clock.js';
+import type { Flow } from '../stream/flow.js';
 import { SyntheticFeed } from '../stream/live-feed.js';
 import { LiveReference } from '../stream/live-selector.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
@@ -8,7 +9,7 @@ import { failureMeta } from '../wire/attribution.js';
 import { type Frame, frameName, FrameType, protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import { Link, type Outlet } from '../wire/link.js';
-import { RUNS_OUTPUT, type RunsHead } from '../wire/runs.js';
+import { type FusedHead, RUNS_OUTPUT, type RunsHead } from '../wire/runs.js';
 import { type Role, Session } from '../wire/session.js';
 import { agree, DEFAULT_TERMS, NETWORK_POLICIES, proposal } from '../wire/terms.js';
 import type { NetworkPolicy } from '../wire/terms.js';
@@ -16,8 +17,10 @@ import type { WiringHead } from '../wire/wiring.js';
 import { bindRequest, bindStages } from './bind.js';
 import type { Setting } from './call.js';
 import type { Cartridge } from './cartridge.js';
-import type { DeclaredCap } from './declare.js';
+import type { DeclaredCap, DeclaredOutput } from './declare.js';
 import { CapError } from './errors.js';
+import { runFused } from './fused.js';
+import type { Sink } from './outbox.js';
 import { Pacer } from './pacer.js';
 import { callPeer } from './peer.js';
 import { StreamingCall } from './perform.js';
@@ -96,7 +99,7 @@ export class Server implements Role {
     const cap = this.capFor(request.cap);
     const slots = await this.pools.enter(cap, request);
     try {
-      await (request.meta?.runs ? this.serveRuns(cap, request) : this.serveOne(cap, request));
+      await (request.meta?.then ? this.serveFused(cap, request) : this.serveOne(cap, request));
     } finally {
       this.pools.leave(slots);
     }
@@ -111,31 +114,31 @@ export class Server implements Role {
         : undefined;
     if (feed) request.scope.onCancel(() => feed.close());
     const flow = input instanceof LiveReference ? feed : input;
-    const call = new StreamingCall(cap, flow, this.settingFor(request), (output) =>
-      request.openStream({
-        label: output.label.toString(),
-        isSequence: output.sequence,
-        unbounded: output.streaming && (flow?.unbounded ?? true),
-        output: output.isMain ? undefined : output.urn.toString(),
-      }),
-    );
+    const open = (output: DeclaredOutput): Sink => openOutput(request, output, flow);
+    const call = new StreamingCall(cap, flow, this.settingFor(request), open);
     request.onStop = () => {
       feed?.stop();
       call.requestStop();
     };
     if (request.stopped) request.onStop();
-    await call.perform(args);
+    await call.perform(args).finally(() => call.cleanUp());
   }
 
-  private async serveRuns(first: DeclaredCap, request: IncomingRequest): Promise<void> {
-    const head = request.meta as RunsHead;
+  private async serveFused(first: DeclaredCap, request: IncomingRequest): Promise<void> {
+    const head = request.meta as FusedHead | RunsHead;
     const { stages, input } = await bindStages(
       [first, ...head.then.map((urn) => this.capFor(urn))],
       request,
     );
+    const setting = this.settingFor(request);
+    if (head.runs === undefined) {
+      return runFused(stages, input, setting, this.clock, (...what) =>
+        openOutput(request, ...what),
+      );
+    }
     const header = { label: RUNS_OUTPUT, output: RUNS_OUTPUT, isSequence: true, unbounded: false };
     const sink = request.openStream(header);
-    await new RunBatch(stages, head, this.settingFor(request), this.clock, sink).run(input);
+    await new RunBatch(stages, head as RunsHead, setting, this.clock, sink).run(input);
   }
 
   private capFor(urn: string): DeclaredCap {
@@ -165,4 +168,18 @@ export class Server implements Role {
       flush: () => request.link.flush(),
     };
   }
+}
+
+/** A streaming output is unbounded unless its input has an end. */
+function openOutput(
+  request: IncomingRequest,
+  output: DeclaredOutput,
+  input: Flow | undefined,
+): Sink {
+  return request.openStream({
+    label: output.label.toString(),
+    isSequence: output.sequence,
+    unbounded: output.streaming && (input?.unbounded ?? true),
+    output: output.isMain ? undefined : output.urn.toString(),
+  });
 }

@@ -28,6 +28,7 @@ export class Channel implements Flow {
     readonly isSequence: boolean,
     private readonly folder: SpoolFolder,
     private readonly onUnwanted: () => void,
+    private readonly capacity = folder.memoryLimit,
   ) {}
 
   get wanted(): boolean {
@@ -40,11 +41,7 @@ export class Channel implements Flow {
   }
 
   private get overflowing(): boolean {
-    return (
-      this.weight >= this.folder.memoryLimit ||
-      this.reading !== undefined ||
-      this.writing !== undefined
-    );
+    return this.weight >= this.capacity || this.reading !== undefined || this.writing !== undefined;
   }
 
   push(items: readonly Item[]): void {

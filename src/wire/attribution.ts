@@ -5,9 +5,14 @@ import { type Frame, frameName, FrameType, protocolError } from './frame.js';
 
 /* The meta of ERR, CANCEL and LOG frames. */
 
-export type LogEntry =
-  | { readonly level: 'progress'; readonly message: string; readonly progress: number }
-  | { readonly level: string; readonly message: string; readonly progress?: undefined };
+export interface LogEntry {
+  readonly level: string;
+  readonly message: string;
+  /** Given exactly if the level is `progress`. */
+  readonly progress?: number | undefined;
+  /** In a fused request: which of its caps it comes from. */
+  readonly stage?: number | undefined;
+}
 
 const MESSAGE_LIMIT = 16_384;
 const HINT = 'hint: ';
@@ -52,23 +57,24 @@ export function readCancel({ meta = {} }: Frame): Failure {
   );
 }
 
-export function logMeta({ level, message, progress }: LogEntry): Meta {
+export function logMeta({ level, message, progress, stage }: LogEntry): Meta {
   return progress === undefined
-    ? { level, message: clipped(message), attribution_class: 'internal' }
-    : { level, message: message && clipped(message), progress };
+    ? { level, message: clipped(message), attribution_class: 'internal', stage }
+    : { level, message: message && clipped(message), progress, stage };
 }
 
 export function readLog(frame: Frame): LogEntry {
   const level = text(frame, 'level');
+  const stage = typeof frame.meta?.stage === 'number' ? frame.meta.stage : undefined;
   if (level !== 'progress') {
     blameOf(frame);
-    return { level, message: text(frame, 'message') };
+    return { level, message: text(frame, 'message'), stage };
   }
   const { progress, message } = frame.meta ?? {};
   if (typeof progress !== 'number' || typeof message !== 'string') {
     throw protocolError('a progress LOG needs a number and a message');
   }
-  return { level, message, progress: Math.min(1, Math.max(0, progress || 0)) };
+  return { level, message, progress: Math.min(1, Math.max(0, progress || 0)), stage };
 }
 
 function text(frame: Frame, key: string): string {

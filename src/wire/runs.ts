@@ -1,21 +1,35 @@
 import type { Meta } from '../stream/item.js';
 
 /*
- * An extension: one request for many runs of a map. Its main stream is a sequence with one item
- * per run. Each run goes through the request's cap and then through the caps in `then`, whose
- * arguments have `stage` in their stream's meta. The response is one sequence, in which each
- * report is followed by the values that it announces.
+ * Two extensions. A fused request runs its own cap and then the caps in `then`, each on the main
+ * output of the one before. Every argument comes before the input, with `stage` in its stream's
+ * meta, and the response is that of the last cap.
+ *
+ * With `runs`, it is also a batch: the input has one item for each run of a map, and the response
+ * is one sequence, in which each report is followed by the values that it announces.
  */
 
-/** The output that the response is sent as. */
+/** In the meta of the REQ. */
+export interface FusedHead extends Meta {
+  readonly then: readonly string[];
+}
+
+/** The level of a LOG whose message is a `StageReport`, as JSON. */
+export const STAGE_LEVEL = 'stage';
+
+/** What one cap of a fused request has done since its last report. */
+export interface StageReport {
+  readonly tally: StageTally;
+  readonly ending?: 'done' | 'failed' | undefined;
+}
+
+/** The output that the response to a batch is sent as. */
 export const RUNS_OUTPUT = 'media:runs';
 
-/** In the meta of the REQ. */
-export interface RunsHead extends Meta {
+export interface RunsHead extends FusedHead {
   readonly runs: number;
   /** None may be handed back, since later batches would overtake it. */
   readonly inOrder: boolean;
-  readonly then: readonly string[];
 }
 
 /** In `counts`, for a run whose optional output did not fire. */

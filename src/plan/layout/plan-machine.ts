@@ -5,7 +5,7 @@ import type { Machine, Step } from '../machine.js';
 import { placeSteps } from '../place.js';
 import type { InputShape, MachinePlan, PlannedInput, PlannedOutput } from '../plan.js';
 import type { PlanOptions, ResultUnit, ScopePlan } from '../plan.js';
-import { type Draft, Drafts } from './draft.js';
+import { type Draft, type DraftRead, Drafts } from './draft.js';
 import { neverKept } from './kept.js';
 import { Lineage } from './lineage.js';
 import type { Offers } from './liveness.js';
@@ -34,6 +34,7 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
   const root = maker.planScope(drafts.root, offers, atRoot);
   const inputs = [...shapes].map(([name, shape]): PlannedInput => {
     const handedOver = shape.reference && hasOneLiveStep(name, root);
+    if (handedOver) (root.readers.get(name)?.[0] as DraftRead).reference = true;
     return { name, type: typeOf(name, machine), ...shape, handedOver };
   });
   const outputs = results.map(({ output }) => output);

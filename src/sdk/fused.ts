@@ -1,0 +1,135 @@
+import { type Failure, toFailure } from '../events/failure.js';
+import { Channel } from '../stream/channel.js';
+import type { Clock } from '../stream/clock.js';
+import type { Flow } from '../stream/flow.js';
+import { cancellation, Scope } from '../stream/scope.js';
+import { deferred, ignore } from '../stream/waiting.js';
+import { STAGE_LEVEL, type StageReport } from '../wire/runs.js';
+import type { Stage } from './bind.js';
+import type { Setting } from './call.js';
+import type { DeclaredOutput } from './declare.js';
+import type { Sink } from './outbox.js';
+import { StreamingCall } from './perform.js';
+
+const UNWANTED = cancellation('ABORTED', 'internal', 'its output is no longer wanted');
+const DISCARD: Sink = { write: () => Promise.resolve(), end: ignore };
+const REPORT_MS = 100;
+
+type Open = (output: DeclaredOutput, input: Flow) => Sink;
+
+/** Runs several caps side by side, each reading the main output of the one before it. */
+export async function runFused(
+  stages: readonly Stage[],
+  first: Flow,
+  setting: Setting,
+  clock: Clock,
+  open: Open,
+): Promise<void> {
+  const running: FusedStage[] = [];
+  for (const [position, stage] of stages.entries()) {
+    const input = running.at(-1)?.hop ?? first;
+    const isLast = position === stages.length - 1;
+    running.push(new FusedStage(stage, position, input, setting, clock, isLast ? open : undefined));
+  }
+  try {
+    await Promise.all(running.map((stage) => stage.run()));
+  } finally {
+    // A later stage may read a file in an earlier one's scratch space.
+    for (const { call } of running) call.cleanUp();
+  }
+}
+
+class FusedStage {
+  readonly hop: Channel;
+  readonly call: StreamingCall;
+  private readonly scope: Scope;
+  private readonly abandoned = deferred();
+  private items = 0;
+  private bytes = 0;
+  private callOff: (() => void) | undefined;
+
+  constructor(
+    private readonly stage: Stage,
+    private readonly position: number,
+    private readonly input: Flow,
+    private readonly setting: Setting,
+    clock: Clock,
+    /** For the last stage, whose outputs are the response. */
+    open: Open | undefined,
+  ) {
+    const scope = (this.scope = new Scope(setting.scope));
+    // One batch at a time, so that items die young.
+    this.hop = new Channel(
+      stage.cap.outputs[0]?.sequence ?? false,
+      setting.folder,
+      () => this.unwanted(),
+      1,
+    );
+    this.hop.holdBack(true);
+    scope.onCancel((reason) => this.hop.end(reason));
+    const log: Setting['log'] = (entry) => setting.log({ ...entry, stage: position });
+    const sinkFor = (output: DeclaredOutput): Sink =>
+      this.counted(
+        open ? open(output, input) : output.isMain ? this.intoHop(output) : DISCARD,
+        output,
+      );
+    this.call = new StreamingCall(stage.cap, input, { ...setting, scope, log }, sinkFor, position);
+    setting.scope.onCancel(() => this.callOff?.());
+    this.call.onWork = () => (this.callOff ??= clock.after(REPORT_MS, () => this.report()));
+  }
+
+  async run(): Promise<void> {
+    try {
+      await Promise.race([this.call.perform(this.stage.args), this.abandoned.promise]);
+    } catch (thrown) {
+      if (this.scope.reason !== UNWANTED)
+        throw this.failed(this.scope.failure ?? toFailure(thrown));
+    }
+    this.hop.end();
+    this.report('done');
+  }
+
+  private failed(failure: Failure): Failure {
+    this.report('failed');
+    this.setting.scope.fail(failure);
+    return failure;
+  }
+
+  /** As in the host: a bounded step is left to finish, and one that may never end is ended. */
+  private unwanted(): void {
+    if (!this.stage.cap.outputs[0]?.streaming && !this.input.unbounded) return;
+    this.scope.cancel(UNWANTED);
+    this.input.close();
+    this.abandoned.resolve();
+  }
+
+  private intoHop({ streaming }: DeclaredOutput): Sink {
+    const { hop } = this;
+    hop.unbounded = streaming && this.input.unbounded;
+    const write: Sink['write'] = (items) => {
+      for (const item of items) item.retain();
+      hop.push(items);
+      return hop.room();
+    };
+    return { write, end: ignore };
+  }
+
+  private counted(sink: Sink, { sequence }: DeclaredOutput): Sink {
+    if (!sequence) this.items++;
+    const write: Sink['write'] = (items) => {
+      if (sequence) this.items += items.length;
+      for (const item of items) this.bytes += item.roughSize;
+      this.call.onWork();
+      return sink.write(items);
+    };
+    return { write, end: () => sink.end() };
+  }
+
+  private report(ending?: StageReport['ending']): void {
+    const { call } = this;
+    const report: StageReport = { tally: [call.busyMs, this.items, this.bytes], ending };
+    this.callOff?.();
+    [call.busyMs, this.items, this.bytes, this.callOff] = [0, 0, 0, undefined];
+    this.setting.log({ level: STAGE_LEVEL, message: JSON.stringify(report), stage: this.position });
+  }
+}
