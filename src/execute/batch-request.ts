@@ -1,11 +1,11 @@
 import type { CapOutput } from '../caps/cap.js';
 import { MediaUrn } from '../caps/media-urn.js';
-import { type Failure, toFailure } from '../events/failure.js';
+import type { Failure } from '../events/failure.js';
 import { Invocation, type Watcher } from '../relay/invocation.js';
 import type { Seat } from '../relay/seat.js';
 import type { Switch } from '../relay/switch.js';
 import type { Flow } from '../stream/flow.js';
-import { Item } from '../stream/item.js';
+import { Item, releaseAll } from '../stream/item.js';
 import { Scope } from '../stream/scope.js';
 import { flowOf, Sequence, valueBuilder, type Whole } from '../stream/value.js';
 import { ignore } from '../stream/waiting.js';
@@ -86,9 +86,15 @@ export class BatchRequest {
       meta,
     });
     scope.onCancel((reason) => invocation.request.cancel(reason));
-    scope.spawn(this.read(invocation.output(RUNS)));
+    const response = invocation.output(RUNS);
+    scope.spawn(this.read(response));
     scope.spawn(this.send(invocation));
-    await scope.join().catch((thrown) => Promise.reject(toFailure(thrown)));
+    try {
+      await scope.join();
+    } finally {
+      releaseAll(this.items.slice(this.taken));
+      response.close();
+    }
   }
 
   private async send(invocation: Invocation): Promise<void> {

@@ -6,6 +6,7 @@ import { BatchRequest } from './batch-request.js';
 import { type CartridgeRuntime, isDeath, type Pin } from './cartridge-runtime.js';
 import type { Stretch } from './route.js';
 import { type ChainCall, type ChainRun, RunFailure, type RunOutcome } from './runtime.js';
+import { releaseOutcome } from './runtime.js';
 
 const NOTHING: RunOutcome = [];
 
@@ -37,6 +38,7 @@ export class BatchedChain {
       }
     } catch (thrown) {
       for (const value of values) value?.release();
+      outcomes.forEach(releaseOutcome);
       throw thrown;
     }
     const isTaken = call.chain.steps.at(-1)?.step.targets.length === 1;

@@ -9,7 +9,7 @@ import { BatchedChain } from './batched-chain.js';
 import { Pipeline } from './pipeline.js';
 import { Route, type Stretch } from './route.js';
 import { type ChainCall, type ChainRun, type EngineRuntime } from './runtime.js';
-import { RunFailure, type RunOutcome } from './runtime.js';
+import { releaseOutcome, RunFailure, type RunOutcome } from './runtime.js';
 
 /** The worker that a run's first step must go to, if it must; or why it can go to none. */
 export type Pin = number | undefined | RunFailure;
@@ -45,7 +45,7 @@ export class CartridgeRuntime implements EngineRuntime {
     };
     const pins = emitter ? call.runs.map(pinOf) : [];
     if (takesBatches && isBatchable(call)) return new BatchedChain(this, call, pins).run();
-    return Promise.all(call.runs.map((run, at) => this.runOne(call, run, pins[at])));
+    return allOutcomes(call.runs.map((run, at) => this.runOne(call, run, pins[at])));
   }
 
   /** With `alone`, in a process that serves nothing else meanwhile. */
@@ -105,6 +105,16 @@ export class CartridgeRuntime implements EngineRuntime {
     } finally {
       for (const meter of meters) meter.queue(-1);
     }
+  }
+}
+
+/** If the call is cancelled, nobody will take what its finished runs have made. */
+async function allOutcomes(runs: readonly Promise<RunOutcome>[]): Promise<RunOutcome[]> {
+  try {
+    return await Promise.all(runs);
+  } catch (thrown) {
+    await Promise.allSettled(runs.map((run) => run.then(releaseOutcome)));
+    throw thrown;
   }
 }
 

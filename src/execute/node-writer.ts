@@ -76,8 +76,9 @@ export class NodeWriter {
   async pump(flow: Flow, onItems?: (items: readonly Item[]) => void): Promise<void> {
     const { scope } = this.batch;
     this.onUnwanted = () => flow.close();
+    if (!this.wanted) flow.close();
     try {
-      for (let items; (items = await scope.race(flow.read()));) {
+      for (let items; (items = await scope.race(flow.read(), releaseAll));) {
         this.describe(flow);
         onItems?.(items);
         await this.write(items);

@@ -35,10 +35,11 @@ export class Pipeline {
   }
 
   async execute(stretches: readonly Stretch[], seats: readonly Seat[]): Promise<RunOutcome> {
+    const hops: (Flow | undefined)[] = [];
     try {
-      let input = this.run.main;
-      for (const [at, stretch] of stretches.entries())
-        input = this.open(stretch, seats[at] as Seat, input);
+      for (const [at, stretch] of stretches.entries()) {
+        hops.push(this.open(stretch, seats[at] as Seat, hops.at(-1) ?? this.run.main));
+      }
     } catch (thrown) {
       this.scope.fail(thrown);
     }
@@ -51,6 +52,7 @@ export class Pipeline {
       return new RunFailure(toFailure(thrown), this.blamed);
     } finally {
       for (const seat of seats) seat.release();
+      for (const hop of hops) hop?.close();
     }
   }
 
@@ -115,7 +117,13 @@ export class Pipeline {
       });
     if (!isLast) return take(targets[0] as Target);
     for (const [index, target] of targets.entries()) {
-      scope.spawn(this.collect(index, target, storable(take(target)), invocation).catch(fail));
+      const output = storable(take(target));
+      const reader = call.liveReader(target);
+      // Closed only once it is read no more, since a closed flow looks complete.
+      const read = (reader?.(output) ?? this.collect(index, target, output, invocation))
+        .catch(fail)
+        .finally(() => output.close());
+      scope.spawn(reader ? scope.race(read) : read);
     }
   }
 
@@ -125,8 +133,6 @@ export class Pipeline {
     flow: Flow,
     from: Invocation,
   ): Promise<void> {
-    const reader = this.call.liveReader(target);
-    if (reader !== undefined) return this.scope.race(reader(flow));
     const whole = await materialize(flow, this.relay.settings.folder);
     if (from.fired(target.output)) this.outputs[index] = whole;
   }

@@ -56,6 +56,10 @@ export class RunFailure {
 /** The last step's targets, in order, which become the caller's: none if absent or read live. */
 export type RunOutcome = readonly (Whole | undefined)[] | RunFailure;
 
+export function releaseOutcome(outcome: RunOutcome | undefined): void {
+  if (!(outcome instanceof RunFailure)) outcome?.forEach((value) => value?.release());
+}
+
 /** All that the executor knows of how steps are served. */
 export interface EngineRuntime {
   readonly clock: Clock;

@@ -181,7 +181,7 @@ export class Invocation {
     this.awaitingInput = true;
     this.review();
     try {
-      return await this.lifetime.race(flow.read());
+      return await this.lifetime.race(flow.read(), releaseAll);
     } catch (thrown) {
       if (thrown !== OVER) throw thrown;
     } finally {

@@ -35,6 +35,11 @@ export class Keeper implements Outlet {
     return this.used || !this.output.optional ? this.built().finish() : undefined;
   }
 
+  /** After a failure. */
+  discard(): void {
+    this.builder?.discard();
+  }
+
   /** A file that the function names may be in its scratch space, which goes when it returns. */
   private lasting(item: Item): Item {
     if (item.inMemory || !this.output.sequence) return item;

@@ -28,6 +28,8 @@ export class RunBatch {
   private limit: number;
   private begun = 0;
   private stage = 0;
+  /** That of the function at work. */
+  private keeper: Keeper | undefined;
   private sending = Promise.resolve();
   private since: number;
 
@@ -46,12 +48,12 @@ export class RunBatch {
   async run(input: Flow): Promise<void> {
     const { clock, setting } = this;
     const items: Item[] = [];
-    for (let more; (more = await input.read());) items.push(...more);
-    while (setting.pacer.overdue) await setting.pacer.rest();
-    setting.scope.throwIfCancelled();
-    const deadline = (this.since = clock.now()) + PATIENCE_MS;
     let callOff: (() => void) | undefined;
     try {
+      for (let more; (more = await input.read());) items.push(...more);
+      while (setting.pacer.overdue) await setting.pacer.rest();
+      setting.scope.throwIfCancelled();
+      const deadline = (this.since = clock.now()) + PATIENCE_MS;
       while (this.begun < this.limit) {
         this.stage = 0;
         try {
@@ -64,6 +66,8 @@ export class RunBatch {
             setting.scope.throwIfCancelled();
           }
         } catch (thrown) {
+          this.keeper?.discard();
+          this.keeper = undefined;
           setting.scope.throwIfCancelled();
           this.report({ failure: this.failure(failureOf(thrown)) });
           await this.sending;
@@ -82,6 +86,7 @@ export class RunBatch {
     } finally {
       callOff?.();
       releaseAll(items.slice(this.begun));
+      for (const value of this.values) value.release();
     }
   }
 
@@ -92,7 +97,7 @@ export class RunBatch {
     for (let stage; value !== undefined && (stage = this.stages[this.stage]);) {
       const [input, start] = [value as Item, timed ? this.clock.now() : undefined];
       const [output] = stage.cap.outputs;
-      const keeper = output && new Keeper(output, this.setting.folder);
+      const keeper = (this.keeper = output && new Keeper(output, this.setting.folder));
       const call = new ActiveCall(this.setting, keeper ? [keeper] : [], input, this.stage);
       const pending = invoke(stage.cap, input, stage.args, call);
       if (pending !== undefined) return pending.then(() => this.pass(this.result(keeper, start)));
@@ -106,6 +111,7 @@ export class RunBatch {
 
   private result(keeper: Keeper | undefined, start: number | undefined): Whole | undefined {
     const value = keeper?.value();
+    this.keeper = undefined;
     const tally = this.tallies[this.stage++] ?? [0, 0, 0];
     if (start !== undefined) tally[0] += this.clock.now() - start;
     tally[1] += value instanceof Item ? 1 : (value?.length ?? 0);

@@ -95,11 +95,22 @@ export class Scope {
     this.detach();
   }
 
-  /** Waits for work that belongs to someone else, but no longer than this scope lasts. */
-  race<T>(work: Promise<T>): Promise<T> {
+  /**
+   * Waits for work that belongs to someone else, but no longer than this scope lasts. An answer
+   * that comes after that goes to `onLate`, which can let go of what it holds.
+   */
+  race<T>(work: Promise<T>, onLate?: (value: NonNullable<T>) => void): Promise<T> {
     return new Promise((resolve, reject) => {
       const forget = this.onCancel(reject);
-      work.finally(forget).then(resolve, reject);
+      const answered = (value: T): void => {
+        forget();
+        if (this.reason === undefined) resolve(value);
+        else if (value) onLate?.(value);
+      };
+      work.then(answered).catch((thrown: Error) => {
+        forget();
+        reject(thrown);
+      });
     });
   }
 
