@@ -34,7 +34,8 @@ export class Batch {
   readonly scope: Scope;
   readonly size: number;
   readonly share: number;
-  readonly failures = new Map<number, Failure>();
+  /** The runs that have failed, and those never made because an earlier map dropped their item. */
+  readonly lost = new Set<number>();
   private readonly cells = new Map<string, Cell>();
 
   constructor(
@@ -83,17 +84,17 @@ export class Batch {
   }
 
   isAlive(run: number): boolean {
-    return this.failures.size === 0 || !this.failures.has(run);
+    return this.lost.size === 0 || !this.lost.has(run);
   }
 
   /** A run has failed for good. Its map decides how far that reaches. */
   fail(run: number, cause: Failure): void {
-    if (this.scope.reason !== undefined || this.failures.has(run)) return;
+    if (this.scope.reason !== undefined || this.lost.has(run)) return;
     const failure = this.locate(run, cause);
-    this.failures.set(run, failure);
+    this.lost.add(run);
     if (this.placing === undefined) return this.scope.fail(failure);
     this.placing.onFailure(this, run, failure);
-    if (this.failures.size === this.size) this.scope.cancel(collateral(failure));
+    if (this.lost.size === this.size) this.scope.cancel(collateral(failure));
   }
 
   /** Adds the run's item and source, unless a map further in has. */

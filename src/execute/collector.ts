@@ -3,8 +3,7 @@ import { Item, type Place } from '../stream/item.js';
 import { flowOf, type Value } from '../stream/value.js';
 import type { Batch } from './batch.js';
 import { NodeWriter } from './node-writer.js';
-import type { Rows } from './rows.js';
-import { gapAt } from './zip.js';
+import { gapAt, type Rows } from './rows.js';
 
 /** Makes one node of a map's body into a sequence outside it. It is shown batches in order. */
 export class Collector {

@@ -1,6 +1,11 @@
-import { type Item, type Place, releaseAll, type Source } from '../stream/item.js';
+import { Item, type Place, releaseAll, type Source } from '../stream/item.js';
 
 const BATCH_LOAD = 1 << 18;
+
+/** Stands where a dropped run would have given an item. */
+export function gapAt(place: Place): Item {
+  return new Item('', place, undefined, { dropped_run: true });
+}
 
 /** The items of consecutive runs of a map: a column for each node that it iterates. */
 export class Rows {
@@ -24,6 +29,15 @@ export class Rows {
     let total = 0;
     for (const column of this.columns.values()) for (const item of column) total += item.load;
     return total;
+  }
+
+  /** The rows that a dropped run has left a gap in. */
+  gaps(): Set<number> {
+    const gaps = new Set<number>();
+    for (const column of this.columns.values()) {
+      column.forEach(({ meta }, row) => meta?.dropped_run === true && gaps.add(row));
+    }
+    return gaps;
   }
 
   itemOf(row: number): Item | undefined {

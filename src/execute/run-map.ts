@@ -102,7 +102,7 @@ export class MapRunner {
     const length = await zip.length();
     context.expect(unit, length);
     const share = length ? outer.share / length : 0;
-    for (let rows; (rows = await scope.race(zip.read()));) {
+    for (let rows; (rows = await scope.race(zip.read(), (late) => late.release()));) {
       let at = 0;
       try {
         while (at < rows.size) {
@@ -141,7 +141,8 @@ export class MapRunner {
     });
     const entry: Entry = { batch, rows, charged: 0, finished: Promise.resolve() };
     this.charge(entry, BATCH_OVERHEAD + rows.load);
-    this.runs += rows.size;
+    if (context.plan.mapFailure === 'DropItem') for (const gap of rows.gaps()) batch.lost.add(gap);
+    this.runs += rows.size - batch.lost.size;
     this.window.add(entry);
     this.occupied += placesFor(rows.size);
     this.start(batch);
@@ -154,7 +155,7 @@ export class MapRunner {
     const { batch } = entry;
     await batch.scope.settle();
     this.scope.throwIfCancelled();
-    this.context.outcomeOf(this.unit).completed += batch.size - batch.failures.size;
+    this.context.outcomeOf(this.unit).completed += batch.size - batch.lost.size;
     for (const result of this.unit.results) {
       for (let run = 0; run < batch.size; run++) {
         if (batch.isAlive(run)) await runResult(result, batch, run);

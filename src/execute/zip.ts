@@ -1,17 +1,12 @@
 import { Failure } from '../events/failure.js';
 import type { Flow } from '../stream/flow.js';
-import { comparePlaces, Item, type Place, releaseAll } from '../stream/item.js';
+import { comparePlaces, type Item, releaseAll } from '../stream/item.js';
 import { flowOf, Sequence } from '../stream/value.js';
 import { Rows } from './rows.js';
 
 export interface ZipSource {
   readonly node: string;
   readonly value: Sequence | Flow;
-}
-
-/** Stands where a dropped run would have given an item. Its row is passed over. */
-export function gapAt(place: Place): Item {
-  return new Item('', place, undefined, { dropped_run: true });
 }
 
 class Side {
@@ -32,6 +27,7 @@ class Side {
   async refill(): Promise<void> {
     [this.items, this.at] = [[], 0];
     const items = await this.flow.read();
+    if (this.ended) return releaseAll(items ?? []);
     [this.items, this.ended] = [items ?? [], items === undefined];
     this.seen += this.items.length;
   }
@@ -93,22 +89,16 @@ export class Zip {
   close(): void {
     for (const side of this.sides) {
       releaseAll(side.items.splice(side.at));
+      side.ended = true;
       side.flow.close();
     }
   }
 
-  /** Takes rows for as long as no side has to be waited for, and no gap breaks the count. */
+  /** Takes rows for as long as no side has to be waited for. */
   private pairUp(): Rows {
     const columns = this.sides.map((): Item[] => []);
     while (this.groups.every((group) => align(group) === 'ready')) {
-      const isGap = this.sides.some(({ head }) => head?.meta?.dropped_run === true);
-      if (isGap && columns[0]?.length) break;
-      this.sides.forEach((side, index) => {
-        const item = side.items[side.at++] as Item;
-        if (isGap) item.release();
-        else columns[index]?.push(item);
-      });
-      if (isGap) this.count++;
+      this.sides.forEach((side, index) => columns[index]?.push(side.items[side.at++] as Item));
     }
     return this.rows(columns);
   }

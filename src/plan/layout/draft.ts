@@ -87,7 +87,8 @@ export class Drafts {
     const slot = marksGaps ? `${node} with gaps` : node;
     const [map] = this.home(node).pathFrom(from);
     if (map !== undefined && !map.exports.has(slot)) {
-      map.exports.set(slot, { read: this.read(node, map), slot, marksGaps });
+      const inner = this.read(node, map, map, marksGaps && this.home(node) !== map);
+      map.exports.set(slot, { read: inner, slot, marksGaps });
     }
     const read: DraftRead = { node, slot, as: 'value', depth: from.depth, live: false };
     const readers = from.readers.get(slot) ?? [];

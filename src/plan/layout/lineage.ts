@@ -2,12 +2,20 @@ import { COLLECT } from '../builtins.js';
 import type { Machine } from '../machine.js';
 import { type Draft, type Drafts, mainNode } from './draft.js';
 
+/** What the places of a sequence count: for each level of nesting, the names that its items have. */
+type Space = readonly ReadonlySet<string>[];
+
+interface Group {
+  readonly nodes: readonly string[];
+  readonly space: Space;
+}
+
 /** Where values and their items come from. */
 export class Lineage {
   private readonly inputs = new Map<string, string | undefined>();
   /** For the target of a `collect`: the node whose items it passes on. */
   private readonly collected = new Map<string, string>();
-  private readonly spaces = new Map<Draft, string>();
+  private readonly spaces = new Map<Draft, Space>();
   private readonly files = new Map<Draft, string | undefined>();
 
   constructor(
@@ -20,7 +28,9 @@ export class Lineage {
       const main = mainNode(step);
       for (const { node } of step.targets) {
         this.inputs.set(node, main && this.inputs.get(main));
-        if (step.cap === COLLECT && main) this.collected.set(node, this.original(main));
+        if (step.cap === COLLECT && main && drafts.isSequence(main, 0)) {
+          this.collected.set(node, this.original(main));
+        }
         // Asked in the order of the steps, each answer needs only earlier ones: no deep recursion.
         this.spaceOf(node, drafts.root);
         this.filesOf(drafts.home(node).pathFrom(drafts.root)[0] ?? drafts.root);
@@ -33,12 +43,27 @@ export class Lineage {
     return this.inputs.get(node);
   }
 
-  /** Equal for two sequences whose places count the same items. */
-  spaceOf(written: string, from: Draft): string {
-    const node = from === this.drafts.root ? this.original(written) : written;
-    const home = this.drafts.home(node);
-    const levels = home.pathFrom(from).map((map) => this.mapSpace(map));
-    return [...levels, ...(this.drafts.isSequence(node, home.depth) ? [node] : [])].join(' > ');
+  /** What a map iterates, with the sequences whose places count the same items together. */
+  groupsOf(map: Draft): Group[] {
+    let groups: Group[] = [];
+    for (const node of this.iterated(map)) {
+      const own = { nodes: [node], space: this.spaceOf(node, map.parent ?? map) };
+      const kin = groups.filter(({ space }) => overlap(space, own.space));
+      const joined = [...kin, own].reduce((a, b) => ({
+        nodes: [...a.nodes, ...b.nodes],
+        space: a.space.map((names, level) => new Set([...names, ...(b.space[level] ?? [])])),
+      }));
+      groups = groups.flatMap((each) =>
+        each === kin[0] ? joined : kin.includes(each) ? [] : each,
+      );
+      if (kin.length === 0) groups.push(own);
+    }
+    return groups;
+  }
+
+  /** The node itself, or what it is a `collect` of. */
+  original(node: string): string {
+    return this.collected.get(node) ?? node;
   }
 
   /** The input whose files this outermost map takes one at a time, if it does. */
@@ -51,7 +76,7 @@ export class Lineage {
   }
 
   /** What a map iterates, with its first step's main input first: that one names the runs. */
-  iterated(map: Draft): string[] {
+  private iterated(map: Draft): string[] {
     const [first] = map.steps;
     const main = first && mainNode(first);
     return [...map.placed.iterated].sort((a, b) => Number(b === main) - Number(a === main));
@@ -63,18 +88,31 @@ export class Lineage {
     return home.depth === 1 && !this.drafts.isSequence(node, 1) ? this.filesOf(home) : undefined;
   }
 
-  private original(node: string): string {
-    return this.collected.get(node) ?? node;
+  private spaceOf(written: string, from: Draft): Space {
+    const node = this.original(written);
+    const home = this.drafts.home(node);
+    const levels = home.pathFrom(from).flatMap((map) => this.mapSpace(map));
+    return this.drafts.isSequence(node, home.depth) ? [...levels, new Set([node])] : levels;
   }
 
-  private mapSpace(map: Draft): string {
+  private mapSpace(map: Draft): Space {
     let space = this.spaces.get(map);
     if (space === undefined) {
-      const from = map.parent ?? map;
-      const [only, ...more] = new Set(map.placed.iterated.map((node) => this.spaceOf(node, from)));
-      space = only !== undefined && more.length === 0 ? only : `zip ${this.spaces.size}`;
+      const groups = this.groupsOf(map);
+      space = groups.length > 1 ? this.zipSpace(groups, map) : (groups[0]?.space ?? []);
       this.spaces.set(map, space);
     }
     return space;
   }
+
+  /** A zip counts its rows, and so also the items of each side that no map has left gaps in. */
+  private zipSpace(groups: readonly Group[], { depth }: Draft): Space {
+    const sides = groups.map(({ nodes }) => nodes.map((node) => this.original(node)));
+    const whole = sides.filter((nodes) => nodes.every((n) => this.drafts.home(n).depth < depth));
+    return [new Set([`zip ${sides.flat().sort().join()}`, ...whole.flat()])];
+  }
+}
+
+function overlap(a: Space, b: Space): boolean {
+  return a.length === b.length && a.every((names, at) => [...names].some((n) => b[at]?.has(n)));
 }

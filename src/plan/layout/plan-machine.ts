@@ -21,7 +21,8 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
   const sequences = having('sequence');
   const drafts = new Drafts(machine, placeSteps(machine, sequences), sequences);
   const lineage = new Lineage(machine, drafts, having('files'));
-  for (const map of drafts.maps) readSources(map, drafts, lineage, options);
+  // Readers first: a map learns from them whether it must hand gaps on.
+  for (const map of drafts.maps.toReversed()) readSources(map, drafts, lineage, options);
   refuseUnorderedZips(machine, drafts, options);
   const results = machine.outputs.map((name) => resultOf(name, machine, drafts, lineage, options));
   const offers: Offers = new Map(
@@ -70,16 +71,16 @@ function typeOf(node: string, machine: Machine): MediaUrn {
 
 function readSources(map: Draft, drafts: Drafts, lineage: Lineage, options: PlanOptions): void {
   const from = map.parent ?? map;
-  const groups = new Map<string, string[]>();
-  for (const node of lineage.iterated(map)) {
-    const space = lineage.spaceOf(node, from);
-    groups.set(space, [...(groups.get(space) ?? []), node]);
-  }
-  const mayMispair = groups.size > 1 && options.mapFailure === 'DropItem';
-  map.sources = [...groups.values()].map((nodes) =>
+  const groups = lineage.groupsOf(map);
+  const mayMispair = groups.length > 1 && options.mapFailure === 'DropItem';
+  const keepsGaps = mayMispair || [...map.exports.values()].some(({ marksGaps }) => marksGaps);
+  map.sources = groups.map(({ nodes }) =>
     nodes.map((node) => {
-      const marksGaps = mayMispair && drafts.home(node).depth > from.depth;
-      return drafts.read(node, from, map, marksGaps);
+      // What `collect` gives has no markers, so the same items are taken from before it.
+      const original = lineage.original(node);
+      if (!keepsGaps || drafts.home(original).depth <= from.depth)
+        return drafts.read(node, from, map);
+      return Object.assign(drafts.read(original, from, map, true), { node });
     }),
   );
 }
