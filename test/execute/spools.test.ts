@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { test } from 'node:test';
 
+import { Scope } from '../../src/stream/scope.js';
 import { times } from '../simulation/random.js';
-import { fail, SEQUENCE, STREAM, toyRig } from '../simulation/toys.js';
+import { fail, STREAM, toyRig } from '../simulation/toys.js';
 
 // The rig itself asserts, at every verdict, that no spool is left on either side.
 const SPILLING = { memoryLimit: 50, terms: { maxChunk: 64, initialCredit: 8 } };
@@ -28,10 +30,9 @@ test('a large value waits at a boundary on disk, and goes when its last reader h
 
 test('what a failed run of a batch had emitted leaves no spool in its cartridge', async () => {
   const spill = {
-    out: SEQUENCE,
     run(text, _, { emit }) {
       emit(large(text));
-      return text === 'x' ? fail() : [];
+      return text === 'x' ? fail() : '';
     },
   };
   const options = { inputs: { a: ['x', 'y'] }, mapFailure: 'DropItem' };
@@ -40,24 +41,31 @@ test('what a failed run of a batch had emitted leaves no spool in its cartridge'
 });
 
 const INTERRUPTED = {
-  'a hop': 'a -> many -> b  b -> pass -> c  c -> count -> d',
-  'a live fan-out': 'a -> many -> b  b -> count -> c  b -> pass -> d',
-  'a batch': 'a -> many -> b  b -> upper -> c',
+  'a hop': 'a -> many -> b  b -> stall -> c',
+  'a live fan-out': 'a -> many -> b  b -> count -> c  b -> stall -> d',
+  'a live map': 'a -> many -> b  b -> upper -> c',
   'a zip': 'a -> many -> b  a -> many -> c  (b, with=c) -> pair -> d',
-  'the runs of a batch, one by one': 'a -> many -> b  (b, ms=0.3) -> wait{retry=1} -> c',
+  'a batch that is run one by one': 'a -> many -> b  (b, ms=0.3) -> wait{retry=1} -> c',
 };
 
 for (const [what, machine] of Object.entries(INTERRUPTED)) {
   test(`large items on their way through ${what} leave no spool, whenever an abort comes`, async () => {
-    let aborted = 0;
-    for (let seed = 0; seed < 30; seed++) {
-      const many = { out: STREAM, run: () => times(9, large) };
-      const rig = toyRig({ many }, { ...SPILLING, seed, batchSize: 3 });
+    for (let seed = 0; seed < 18; seed++) {
+      const stall = { in: STREAM, run: (_, __, { signal }) => once(signal, 'abort') };
+      const rig = toyRig({ stall }, { ...SPILLING, seed, batchSize: 3 });
+      rig.serve({ many: { out: STREAM, run: () => times(20, large) } });
       const run = rig.start(machine, { inputs: { a: '' } });
-      await rig.clock.until(() => rig.folder.paths.length > seed % 9);
-      rig.clock.after(seed < 9 ? 0 : rig.random.next(), () => run.abort());
-      if ((await run.end()).failure?.kind === 'Cancelled') aborted++;
+      await rig.clock.until(() => rig.folder.paths.length > seed % 3);
+      rig.clock.after(seed * 0.05, () => run.abort());
+      assert.equal((await run.end()).failure.kind, 'Cancelled');
     }
-    assert.ok(aborted >= 9);
   });
 }
+
+test('an answer that comes after its scope has ended is handed over to be released', async () => {
+  const [scope, late] = [new Scope(), []];
+  const waited = scope.race(Promise.resolve('items'), (value) => late.push(value));
+  scope.fail(new Error('first'));
+  await assert.rejects(waited, { code: 'ABORTED_COLLATERAL' });
+  assert.deepEqual(late, ['items']);
+});

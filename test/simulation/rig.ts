@@ -100,9 +100,10 @@ export class Rig {
     return this;
   }
 
-  /** Kills the process that serves this alias. Answers whether there was one. */
+  /** Kills a process that serves this alias. Answers whether there was one. */
   crash(alias) {
-    const victim = this.processes.find((each) => each.alive && each.cartridge.spec.caps[alias]);
+    const serving = this.processes.filter((each) => each.alive && each.cartridge.spec.caps[alias]);
+    const victim = this.random.pick(...serving);
     victim?.kill();
     return victim !== undefined;
   }
