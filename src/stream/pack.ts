@@ -15,10 +15,9 @@ export function joinContents(contents: readonly (string | Buffer)[]): {
     const text = contents.join('');
     const bytes = Buffer.from(text);
     const ascii = bytes.length === text.length;
-    return {
-      bytes,
-      sizes: contents.map((each) => (ascii ? each.length : Buffer.byteLength(each))),
-    };
+    const sizes = contents.map((each) => (ascii ? each.length : Buffer.byteLength(each)));
+    // Halves of a surrogate pair in neighbouring strings would have joined into one character.
+    if (ascii || sizes.reduce((sum, size) => sum + size) === bytes.length) return { bytes, sizes };
   }
   const buffers = contents.map(toBuffer);
   return { bytes: Buffer.concat(buffers), sizes: buffers.map((buffer) => buffer.length) };

@@ -27,12 +27,13 @@ export function* chunksOf(
 ): Generator<Chunk> {
   const room = Math.max(terms.maxFrame - FRAME_OVERHEAD, terms.maxFrame >> 2);
   const limit = Math.min(terms.maxChunk, room);
-  const packLimit = terms.extended && isSequence ? Math.min(limit, PACK_BYTES) : 0;
+  // Packs are measured in characters, and each may take three bytes.
+  const packLimit =
+    terms.extended && isSequence ? Math.min((limit - SIZE_BYTES) / 3, PACK_BYTES) : 0;
   let pack: (string | Buffer)[] = [];
   let packSize = 0;
   for (const item of items) {
     const { content } = item;
-    // A string may take three bytes for each of its characters.
     const small = !(content instanceof Stored) && content.length * 3 < packLimit && !item.meta;
     if (pack.length > 0 && (!small || packSize + content.length > packLimit)) {
       yield packOf(pack);
