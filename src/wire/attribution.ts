@@ -15,6 +15,7 @@ export interface LogEntry {
 }
 
 const MESSAGE_LIMIT = 16_384;
+const NO_MESSAGE = '(no message)';
 const HINT = 'hint: ';
 const KINDS = new Map([
   ['DEADLOCK', 'Deadlock'],
@@ -23,12 +24,12 @@ const KINDS = new Map([
 
 function clipped(message: string): string {
   if (message.length > MESSAGE_LIMIT) return `${message.slice(0, MESSAGE_LIMIT).toWellFormed()}…`;
-  return message || '(no message)';
+  return message || NO_MESSAGE;
 }
 
 /** The protocol has one message, so the context and the hint travel as its further lines. */
 export function failureMeta({ code, class: blame, message, context, hint }: Failure): Meta {
-  const lines = [message, ...context, ...(hint === undefined ? [] : [HINT + hint])];
+  const lines = [message || NO_MESSAGE, ...context, ...(hint === undefined ? [] : [HINT + hint])];
   return {
     code: code ?? 'HANDLER_ERROR',
     attribution_class: blame,
@@ -41,7 +42,7 @@ export function readFailure(meta: Meta): Failure {
 }
 
 export function readErr(frame: Frame): Failure {
-  const [message = '', ...context] = text(frame, 'message').trimEnd().split('\n');
+  const [message = '', ...context] = text(frame, 'message').trim().split('\n');
   const hint = context.at(-1)?.startsWith(HINT) ? context.pop()?.slice(HINT.length) : undefined;
   const code = text(frame, 'code');
   const kind = KINDS.get(code) ?? 'CartridgeExecutionFailed';

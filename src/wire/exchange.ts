@@ -1,4 +1,5 @@
 import type { Failure } from '../events/failure.js';
+import type { Meta } from '../stream/item.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import { ignore, Wakeup } from '../stream/waiting.js';
 import { type Frame, type FrameId, FrameType, protocolError, required } from './frame.js';
@@ -30,7 +31,7 @@ export abstract class Exchange {
     readonly id: FrameId,
     private readonly routingId: FrameId | undefined,
     /** Which streams this end credits. */
-    private readonly credits: 'request' | 'response',
+    readonly credits: 'request' | 'response',
     /** Takes it off the link's books. */
     protected readonly forget: () => void,
   ) {
@@ -85,6 +86,11 @@ export abstract class Exchange {
     frame.routingId = this.routingId;
     this.link.send(frame);
     this.onTraffic();
+  }
+
+  /** Cuts the message to fit whatever frame size was agreed. */
+  protected fitted(meta: Meta): Meta {
+    return { ...meta, message: String(meta.message).slice(0, this.link.terms.maxFrame >> 2) };
   }
 
   protected requireStreamsEnded(): void {

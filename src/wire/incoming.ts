@@ -40,7 +40,7 @@ export class IncomingRequest extends Exchange {
   }
 
   log(entry: LogEntry): void {
-    this.send({ type: FrameType.LOG, id: this.id, meta: logMeta(entry) });
+    this.send({ type: FrameType.LOG, id: this.id, meta: this.fitted(logMeta(entry)) });
   }
 
   /** Sends the terminal frame. A request that was cancelled ends with that, whatever came of it. */
@@ -51,10 +51,7 @@ export class IncomingRequest extends Exchange {
       const meta = { exit_code: 0, progress: 1 };
       this.sendLast({ type: FrameType.END, id: this.id, eof: true, meta });
     } else {
-      // The message is cut to fit whatever frame size was agreed.
-      const meta = failureMeta(outcome);
-      const message = String(meta.message).slice(0, this.link.terms.maxFrame >> 2);
-      this.sendLast({ type: FrameType.ERR, id: this.id, meta: { ...meta, message } });
+      this.sendLast({ type: FrameType.ERR, id: this.id, meta: this.fitted(failureMeta(outcome)) });
     }
     this.abandon(outcome ?? OVER);
   }

@@ -45,7 +45,7 @@ export class OutgoingRequest extends Exchange {
 
   /** Ends it here and now, with `outcome`. The other side's answer is not awaited. */
   cancel(reason: Failure, outcome = reason): void {
-    const meta = failureMeta(reason);
+    const meta = this.fitted(failureMeta(reason));
     this.sendControl({ type: FrameType.CANCEL, id: this.id, forceKill: false, meta });
     this.abandon(outcome);
   }

@@ -3,6 +3,7 @@ import type { Flow } from '../stream/flow.js';
 import { Item, type Meta, releaseAll } from '../stream/item.js';
 import { Wakeup } from '../stream/waiting.js';
 import { Assembler } from './assembler.js';
+import { byteString } from './cbor.js';
 import { checksum } from './checksum.js';
 import { type Chunk, chunksOf, unpack } from './chunks.js';
 import type { Exchange } from './exchange.js';
@@ -55,6 +56,10 @@ export class OutStream {
   }
 
   end(): void {
+    // Upstream's `collect_value` fails on an argument with no chunk.
+    if (this.chunks === 0 && !this.header.isSequence && this.exchange.credits === 'response') {
+      this.send({ payload: byteString(Buffer.alloc(0)) });
+    }
     const chunkCount = this.header.unbounded ? undefined : this.chunks;
     const { exchange, streamId } = this;
     exchange.send({ type: FrameType.STREAM_END, id: exchange.id, streamId, chunkCount });
