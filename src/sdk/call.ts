@@ -3,6 +3,7 @@ import { rmSync } from 'node:fs';
 import type { Meta } from '../stream/item.js';
 import type { Scope } from '../stream/scope.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
+import { deferred } from '../stream/waiting.js';
 import type { LogEntry } from '../wire/attribution.js';
 import type { NetworkPolicy } from '../wire/terms.js';
 import type { Wiring } from '../wire/wiring.js';
@@ -112,8 +113,13 @@ export class ActiveCall implements Call {
   }
 
   send(value: unknown, name?: string): Promise<void> | undefined {
-    // A timer may fire after the end, where a throw would take the whole process down.
-    if (this.setting.scope.reason !== undefined) return undefined;
+    const { reason } = this.setting.scope;
+    if (reason !== undefined) {
+      // It ends a loop that awaits it. A throw in a timer would take the whole process down.
+      const refused = deferred();
+      refused.reject(reason);
+      return refused.promise;
+    }
     const outlet =
       name === undefined ? this.main : this.outlets.find(({ output }) => output.name === name);
     if (outlet === undefined) throw defect(`the cap has no ${name ?? 'main'} output to emit to`);

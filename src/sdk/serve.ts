@@ -1,7 +1,7 @@
-import { toFailure } from '../events/failure.js';
+import { Failure, toFailure } from '../events/failure.js';
 import { Reaper } from '../process/reaper.js';
 import { systemClock } from '../stream/clock.js';
-import { cancellation } from '../stream/scope.js';
+import { cancellation, isCancellation } from '../stream/scope.js';
 import { SpoolFolder } from '../stream/spool-folder.js';
 import { Cartridge } from './cartridge.js';
 import { runOneCap } from './command-line.js';
@@ -22,7 +22,10 @@ export type CartridgeSource = CartridgeSpec | (() => CartridgeSpec | Promise<Car
 export function serve(source: CartridgeSource, argv = process.argv.slice(2)): void {
   const folder = new SpoolFolder(new Reaper(), MEMORY_LIMIT);
   process.on('exit', () => folder.remove());
-  process.on('uncaughtException', die);
+  process.on('uncaughtException', (thrown) => {
+    // Work that a function left behind is cancelled at its end, which harms no other call.
+    if (!(thrown instanceof Failure && isCancellation(thrown))) die(thrown);
+  });
   main(source, argv, folder).catch(die);
 }
 

@@ -112,7 +112,7 @@ export class Server implements Role {
       input instanceof LiveReference
         ? new SyntheticFeed(input.selector, this.clock, () => this.overruns++)
         : undefined;
-    if (feed) request.scope.onCancel(() => feed.close());
+    if (feed) request.scope.onCancel((reason) => feed.abort(reason));
     const flow = input instanceof LiveReference ? feed : input;
     const open = (output: DeclaredOutput): Sink => openOutput(request, output, flow);
     const call = new StreamingCall(cap, flow, this.settingFor(request), open);

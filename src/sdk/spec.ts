@@ -62,7 +62,7 @@ export interface Call {
   readonly wiring: Wiring | undefined;
   /**
    * Sends an item, or a piece of a single value, to the main output or a named one.
-   * Await what it returns to go no faster than the reader.
+   * Await what it returns to go no faster than the reader; it rejects once the call is over.
    */
   emit(value: unknown, output?: string): Promise<void> | undefined;
   /** Says that no more input is wanted. */

@@ -60,6 +60,12 @@ export class SyntheticFeed implements Feed {
     this.stop();
   }
 
+  /** Ends it so that its reader cannot take it for complete. */
+  abort(reason: Failure): void {
+    this.failure ??= reason;
+    this.close();
+  }
+
   private capture(): void {
     const { items, maxItems, intervalMs } = this.selector;
     const last = Math.min(items, maxItems ?? Infinity);

@@ -53,7 +53,7 @@ export class IncomingRequest extends Exchange {
     } else {
       this.sendLast({ type: FrameType.ERR, id: this.id, meta: this.fitted(failureMeta(outcome)) });
     }
-    this.abandon(outcome ?? OVER);
+    this.abandon(OVER);
   }
 
   abandon(failure: Failure): void {
