@@ -41,6 +41,7 @@ export async function bindRequest(cap: DeclaredCap, request: IncomingRequest): P
   for (let stream; (stream = await request.nextStream());) {
     const arg = argumentFor(cap, stream);
     if (arg !== undefined) {
+      if (given.has(arg.name)) throw protocolError(`the argument \`${arg.name}\` came twice`);
       given.set(arg.name, await readArgument(arg, stream, request));
     } else if (input !== undefined || cap.input === undefined) {
       if (!labelOf(stream).isVoid) throw protocolError(`no argument takes ${stream.label}`);

@@ -11,6 +11,7 @@ import type { IncomingRequest } from '../wire/incoming.js';
 import { Link, type Outlet } from '../wire/link.js';
 import { type FusedHead, RUNS_OUTPUT, type RunsHead } from '../wire/runs.js';
 import { type Role, Session } from '../wire/session.js';
+import { InStream } from '../wire/streams.js';
 import { agree, DEFAULT_TERMS, NETWORK_POLICIES, proposal } from '../wire/terms.js';
 import type { NetworkPolicy } from '../wire/terms.js';
 import type { WiringHead } from '../wire/wiring.js';
@@ -122,6 +123,9 @@ export class Server implements Role {
     };
     if (request.stopped) request.onStop();
     await call.perform(args).finally(() => call.cleanUp());
+    // Another host may yet send an argument that the function should have had.
+    if (flow instanceof InStream && flow.ended && !request.link.terms.extended)
+      await request.scope.settle();
   }
 
   private async serveFused(first: DeclaredCap, request: IncomingRequest): Promise<void> {
