@@ -20,10 +20,16 @@ import { Pacer } from './pacer.js';
 import { StreamingCall } from './perform.js';
 import type { Args } from './spec.js';
 
+/** Writes to the real stdout, and answers false if that is behind. */
+type Print = (bytes: Buffer) => boolean;
+
+const NEWLINE = Buffer.from('\n');
+
 /** `CARTRIDGE ALIAS [--ARG VALUE…]`: one cap from stdin to stdout, a sequence as lines. */
 export async function runOneCap(
   cartridge: Cartridge,
   [alias = '', ...flags]: readonly string[],
+  print: Print,
   folder: SpoolFolder,
 ): Promise<void> {
   const cap = cartridge.caps.find((each) => each.alias === alias);
@@ -43,14 +49,21 @@ export async function runOneCap(
     peer: () => Promise.reject(usage('a peer call needs a host', 'run it in a machine')),
     flush: ignore,
   };
-  await new StreamingCall(cap, inputOf(cap), setting, printer).perform(args);
+  await new StreamingCall(cap, inputOf(cap), setting, (output) => printer(output, print)).perform(
+    args,
+  );
 }
 
 function argumentsOf(cap: DeclaredCap, args: string[]): Args {
   const optionOf = (name: string): string => flagOf(name).slice(2);
   const text = { type: 'string', multiple: true } as const;
   const options = Object.fromEntries(cap.args.map(({ name }) => [optionOf(name), text]));
-  const { values } = parseArgs({ args, options });
+  let values;
+  try {
+    ({ values } = parseArgs({ args, options }));
+  } catch (thrown) {
+    throw usage((thrown as Error).message);
+  }
   const given = new Map<string, unknown>();
   for (const arg of cap.args) {
     const decoded = values[optionOf(arg.name)]?.map((value) => arg.decode(new Item(value)));
@@ -65,13 +78,13 @@ function inputOf({ input }: DeclaredCap): Flow | undefined {
   return input.sequence ? linesOf(stdin) : stdin;
 }
 
-function printer({ isMain, sequence }: DeclaredOutput): Sink {
+function printer({ isMain, sequence }: DeclaredOutput, print: Print): Sink {
   const write = async (items: readonly Item[]): Promise<void> => {
     for (const item of isMain ? items : []) {
       for (const piece of item.pieces()) {
-        if (!process.stdout.write(piece)) await once(process.stdout, 'drain');
+        if (!print(piece)) await once(process.stdout, 'drain');
       }
-      if (sequence) process.stdout.write('\n');
+      if (sequence) print(NEWLINE);
     }
   };
   return { write, end: ignore };

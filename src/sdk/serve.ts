@@ -33,11 +33,11 @@ async function main(source: CartridgeSource, argv: string[], folder: SpoolFolder
   const { stdout, stderr } = process;
   const write = stdout.write.bind(stdout);
   stdout.on('error', () => process.exit(141));
-  // Anything else on stdout would corrupt the frames, or the manifest.
-  if (argv.length === 0 || argv[0] === 'manifest') stdout.write = stderr.write.bind(stderr);
+  // Anything else on stdout would corrupt the frames, the manifest or the result.
+  stdout.write = stderr.write.bind(stderr);
   const cartridge = new Cartridge(typeof source === 'function' ? await source() : source);
   if (argv.length === 0) return speakFrames(cartridge, write, folder);
-  if (argv[0] !== 'manifest') await runOneCap(cartridge, argv, folder);
+  if (argv[0] !== 'manifest') await runOneCap(cartridge, argv, write, folder);
   const manifest = argv[0] === 'manifest' ? `${JSON.stringify(cartridge.manifest())}\n` : '';
   write(manifest, () => process.exit(0));
 }
