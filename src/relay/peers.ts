@@ -15,6 +15,7 @@ import type { Switch } from './switch.js';
 
 const CALLER_GONE = cancellation('ABORTED_COLLATERAL', 'internal', 'its caller has ended');
 const MAX_OPEN_CALLS = 10_000;
+const MAX_DEPTH = 256;
 
 /** Serves the requests that cartridges make of one another. */
 export class Peers {
@@ -53,6 +54,7 @@ export class Peers {
     this.reviewing = true;
     this.clock.soon(() => {
       this.reviewing = false;
+      if (this.waiting.size === 0) return;
       const stall = findStall(this.relay.seats);
       stall?.victim.invocation?.abort(stall.failure);
     });
@@ -75,10 +77,15 @@ export class Peers {
       throw refusal('ABORTED', `more than ${MAX_OPEN_CALLS} requests are open; is it a recursion?`);
     }
     const caller = suspects.length === 1 ? suspects[0] : undefined;
+    const depth = (caller?.depth ?? 0) + 1;
+    if (depth > MAX_DEPTH) {
+      throw refusal('ABORTED', `peer calls are nested over ${MAX_DEPTH} deep; is it a recursion?`);
+    }
     const call: PeerCall = { cap, pools: this.relay.poolsOf(cap), caller };
     caller?.calls.add(call);
     try {
       const seat = await this.admit(call, request, suspects[0]?.invocation?.limitMs);
+      seat.depth = depth;
       const log = request.log.bind(request);
       const watcher = { log, turn: ignore, moved: ignore, fail: ignore };
       await bridge(asked, request, new Invocation(seat, watcher, this.clock, false));

@@ -11,6 +11,8 @@ export interface Seat {
   readonly pools: readonly Pool[];
   readonly connection: Connection;
   invocation?: Invocation;
+  /** How many peer calls are known to lie between it and a step. */
+  depth?: number;
   /** The peer calls that are known to be its own. */
   readonly calls: Set<PeerCall>;
   /** Any number of times. */

@@ -21,8 +21,10 @@ export interface Stall {
 export function findStall(seats: ReadonlySet<Seat>): Stall | undefined {
   const stuck = new Set([...seats].filter((seat) => seat.calls.size > 0));
   const holders = holdersOf(seats);
+  // A slot that is taken has no seat yet while its cartridge restarts, so the stuck are counted.
+  const stuckIn = (pool: Pool): Seat[] => holders(pool).filter((holder) => stuck.has(holder));
   const jammed = (call: PeerCall): Pool | undefined =>
-    call.pools.find((pool) => pool.full && holders(pool).every((holder) => stuck.has(holder)));
+    call.pools.find((pool) => pool.full && stuckIn(pool).length >= pool.capacity);
   const isStuck = (call: PeerCall): boolean =>
     call.seat ? stuck.has(call.seat) : jammed(call) !== undefined;
   for (let before = Infinity; stuck.size < before;) {
@@ -35,7 +37,7 @@ export function findStall(seats: ReadonlySet<Seat>): Stall | undefined {
   for (let seat: Seat | undefined = victim; seat !== undefined && !circle.has(seat);) {
     const [call]: Set<PeerCall> | [] = seat.calls;
     const pool: Pool | undefined = call && !call.seat ? jammed(call) : undefined;
-    const next: Seat | undefined = pool ? holders(pool)[0] : call?.seat;
+    const next: Seat | undefined = pool ? stuckIn(pool)[0] : call?.seat;
     const waits = pool ? `, which waits for ${nameOf(pool)}, held by ${next?.name}` : '';
     circle.set(seat, `${seat.name} calls ${call && aliasOf(call.cap)}${waits}`);
     seat = next;
