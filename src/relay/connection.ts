@@ -29,6 +29,7 @@ export interface ConnectionEvents {
 
 const START_TIMEOUT_MS = 15_000;
 const EXIT_GRACE_MS = 5000;
+const RETIRED_GRACE_MS = 1000;
 
 /**
  * The host's end of the link to one life of a cartridge:
@@ -44,10 +45,13 @@ export class Connection implements Role {
   ending = false;
   /** Set once it is gone. */
   failure: Failure | undefined;
+  /** A signal that the host did not send ended it. */
+  interrupted = false;
   readonly gone = deferred();
   private transport: Transport | undefined;
   private readonly hello = deferred();
   private greeted = false;
+  private closing = false;
   /** Why the host ended it, if it did. */
   private fault: Failure | undefined;
   private callOffKill = ignore;
@@ -89,13 +93,22 @@ export class Connection implements Role {
   }
 
   /** Asks it to exit, and kills it if it has not within the grace. */
-  close(graceMs = EXIT_GRACE_MS): void {
-    if (this.ending) return;
-    this.ending = true;
+  close(graceMs = EXIT_GRACE_MS, ifKilled?: Failure): void {
+    if (this.closing) return;
+    this.closing = this.ending = true;
     this.heartbeat.stop();
     this.session.link.flush();
     this.transport?.end();
-    this.callOffKill = this.settings.clock.after(graceMs, () => this.transport?.kill());
+    this.callOffKill = this.settings.clock.after(graceMs, () => this.kill(ifKilled));
+  }
+
+  /** Takes no more requests, and closes once the open ones have ended. */
+  retire(): void {
+    this.ending = true;
+    const [open] = this.session.outgoing.values();
+    const again = (): void => this.retire();
+    if (open === undefined) this.close(RETIRED_GRACE_MS);
+    else open.ended.then(again, again);
   }
 
   kill(fault?: Failure): void {
@@ -130,7 +143,7 @@ export class Connection implements Role {
       this.transport = await this.provider.launch({
         data: (bytes) => this.receive(bytes),
         drain: () => this.session.link.drained(),
-        end: () => this.close(),
+        end: () => this.close(EXIT_GRACE_MS, this.lost('closed its output', 'CARTRIDGE_DIED')),
         stderr: (line) => onEvent({ type: 'stderr', cartridge: this.name, line }),
       });
     } catch (thrown) {
@@ -140,6 +153,7 @@ export class Connection implements Role {
     }
     this.transport.gone.then(({ how, stderrTail }) => {
       const inside = this.session.link.insideFrame ? ' in the middle of a frame' : '';
+      this.interrupted = this.fault === undefined && how.startsWith('was ended by');
       const failure = this.fault ?? this.lost(how + inside, 'CARTRIDGE_DIED');
       this.depart(failure.with({ context: stderrTail }));
     }, ignore);

@@ -95,8 +95,7 @@ export class Endpoint {
       return connection;
     } catch (thrown) {
       // One that was killed as it started may well start the next time.
-      const failure = thrown as Failure;
-      if (!failure.message.includes('was ended by')) this.retired ??= failure;
+      if (!connection.interrupted) this.retired ??= thrown as Failure;
       throw thrown;
     }
   }

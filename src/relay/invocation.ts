@@ -46,7 +46,8 @@ export class Invocation {
   private activePeers = 0;
   private counted = { items: 0, bytesIn: 0, bytesOut: 0 };
   private awaitingInput = false;
-  private queued = false;
+  /** How much had come when it said that it was queued. More means that it no longer is. */
+  private queuedAt: number | undefined;
   private readonly activity: ActivityClock | undefined;
   private readonly streams = new Map<CapOutput, InStream>();
   private readonly taken = new Set<CapOutput>();
@@ -198,7 +199,7 @@ export class Invocation {
   }
 
   private log(entry: LogEntry): void {
-    this.queued = entry.level === 'queued';
+    this.queuedAt = entry.level === 'queued' ? this.counted.bytesOut : undefined;
     this.watcher.log(entry);
   }
 
@@ -206,10 +207,10 @@ export class Invocation {
     if (this.request.closed) return;
     let starving = false;
     for (const stream of this.streams.values()) starving ||= stream.starving;
-    const busy = !this.awaitingInput && !this.queued && !starving;
+    this.count();
+    const busy = !this.awaitingInput && this.queuedAt !== this.counted.bytesOut && !starving;
     this.setBusy(busy);
     this.activity?.restart(this.working);
-    this.count();
   }
 
   private count(): void {
@@ -230,6 +231,8 @@ export class Invocation {
 
   private expire(failure: Failure): void {
     this.abort(failure);
+    // Its handler may hold a slot for ever, behind which the next request would be queued.
+    this.connection.retire();
     this.connection.heartbeat.probe();
   }
 
