@@ -29,6 +29,8 @@ export interface Manifest {
   readonly definition: unknown;
 }
 
+const MAX_DEPTH = 256;
+
 const poolsShape = v.object({
   pools: v.nullish(v.record(v.string(), v.array(v.string())), {}),
   capacities: v.nullish(v.record(v.string(), count), {}),
@@ -55,6 +57,7 @@ const manifestShape = v.object({
 /** Reads a manifest. One cap or pool that breaks a rule refuses it all, with a `DefinitionError`. */
 export function parseManifest(definition: unknown): Manifest {
   return within(titled('manifest', definition, 'name'), () => {
+    checkDepth(definition);
     const json = readShape(manifestShape, definition);
     const caps = json.cap_groups.flatMap((group) => group.caps.map(parseCap));
     const urns = new Set(caps.map((cap) => cap.urn.toString()));
@@ -63,6 +66,12 @@ export function parseManifest(definition: unknown): Manifest {
     const { name, version, description, channel, registry_url: registryUrl } = json;
     return { name, version, description, channel, registryUrl, caps, pools, definition };
   });
+}
+
+function checkDepth(json: unknown, depth = 0): void {
+  if (typeof json !== 'object' || json === null) return;
+  if (depth >= MAX_DEPTH) refuse(`it is nested more than ${MAX_DEPTH} levels deep`);
+  for (const inner of Object.values(json)) checkDepth(inner, depth + 1);
 }
 
 function readPools(json: v.InferOutput<typeof poolsShape>, urns: ReadonlySet<string>): Pool[] {

@@ -19,9 +19,11 @@ function jsonIn(frame: Frame, key: string): unknown {
 
 /** Refuses a HELLO whose manifest is not sound, or lacks a cap that the plan was made with. */
 export function checkManifest(hello: Frame, expected: Manifest): void {
-  const json = jsonIn(hello, 'manifest');
-  if (JSON.stringify(json) === JSON.stringify(expected.definition)) return;
-  const announced = new Set(parseManifest(json).caps.map(({ urn }) => urn.toString()));
+  const bytes = hello.meta?.manifest;
+  const known = Buffer.from(JSON.stringify(expected.definition));
+  if (bytes instanceof Uint8Array && known.equals(bytes)) return;
+  const { caps } = parseManifest(jsonIn(hello, 'manifest'));
+  const announced = new Set(caps.map(({ urn }) => urn.toString()));
   const missing = expected.caps.find(({ urn }) => !announced.has(urn.toString()));
   if (missing) throw protocolError(`it no longer serves ${missing.urn.toString()}`);
 }
