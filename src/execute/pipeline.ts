@@ -8,7 +8,7 @@ import type { Flow } from '../stream/flow.js';
 import { LiveReference } from '../stream/live-selector.js';
 import { cancellation, Scope } from '../stream/scope.js';
 import { flowOf, isWhole, materialize, type Value, type Whole } from '../stream/value.js';
-import { OPAQUE } from '../wire/chunks.js';
+import { isOpaque } from '../wire/chunks.js';
 import { protocolError } from '../wire/frame.js';
 import { FeedCloser } from './feed-closer.js';
 import { fusedHead, sendStages } from './fused-request.js';
@@ -143,7 +143,7 @@ function storable(flow: Flow): Flow {
   const read = flow.read.bind(flow);
   flow.read = async () => {
     const items = await read();
-    if (items?.some(({ meta }) => meta === OPAQUE)) {
+    if (items?.some(isOpaque)) {
       throw protocolError('it sent a CBOR value that is neither bytes nor text');
     }
     return items;

@@ -66,7 +66,7 @@ export class Assembler {
       if (bytes.length <= OPAQUE_LIMIT) return this.await(bytes);
       throw protocolError('a chunk is neither bytes nor text, nor a small CBOR value');
     }
-    return new Item(bytes, place, undefined, OPAQUE);
+    return new Item(bytes, place, undefined, { ...this.meta, [OPAQUE]: true });
   }
 
   private await(start: Buffer): undefined {

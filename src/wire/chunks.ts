@@ -11,8 +11,13 @@ export interface Chunk {
   readonly packed?: number;
 }
 
+/** Marks an item's meta. As a symbol it is never sent. */
+export const OPAQUE = Symbol('opaque');
+
 /** A CBOR value that is neither bytes nor text. It may cross a hop as it is, but not be stored. */
-export const OPAQUE: Meta = Object.freeze({});
+export function isOpaque({ meta }: Item): boolean {
+  return meta !== undefined && OPAQUE in meta;
+}
 
 /** With its frame this fits one read from a pipe, which spares the reader a copy. */
 const PACK_BYTES = 60 * 1024;
@@ -42,8 +47,12 @@ export function* chunksOf(
     if (small) {
       pack.push(content);
       packSize += content.length + SIZE_BYTES;
-    } else if (item.meta === OPAQUE) {
-      for (const payload of cut(item.pieces(), isSequence ? limit : Infinity)) yield { payload };
+    } else if (isOpaque(item)) {
+      let meta = Object.keys(item.meta ?? {}).length > 0 ? item.meta : undefined;
+      for (const payload of cut(item.pieces(), isSequence ? limit : Infinity)) {
+        yield { payload, meta };
+        meta = undefined;
+      }
     } else if (isSequence) {
       yield* fragmentsOf(item, limit);
     } else {
