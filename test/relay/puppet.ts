@@ -1,0 +1,125 @@
+import type { TestContext } from 'node:test';
+
+import { parseManifest } from '../../src/caps/manifest.js';
+import type { ExecuteOptions } from '../../src/execute/options.js';
+import type { Farewell, Provider, TransportEvents } from '../../src/relay/provider.js';
+import { Cartridge } from '../../src/sdk/cartridge.js';
+import type { CapSpec } from '../../src/sdk/spec.js';
+import { deferred, Wakeup } from '../../src/stream/waiting.js';
+import { fromJson, json, LIMITS, type Raw, RawPeer } from '../wire/raw-peer.js';
+import { type Input, openRig } from './rig.js';
+
+/** One life of a puppet. It does nothing that the test does not tell it to. */
+export class Life extends RawPeer {
+  inputClosed = false;
+  killed = false;
+  readonly gone = deferred<Farewell>();
+
+  constructor(
+    readonly events: TransportEvents,
+    private readonly manifest: unknown,
+  ) {
+    super((bytes) => events.data(bytes));
+  }
+
+  async hello(meta: Raw = {}) {
+    await this.next('HELLO');
+    const whole = { ...LIMITS, manifest: json(this.manifest), pools: json({}), ...meta };
+    this.send({ type: 'HELLO', id: 0, meta: whole });
+  }
+
+  async echo() {
+    const check = await this.accept();
+    check.grant('request', 8).start({ mediaUrn: 'media:' });
+    await check.next('END');
+    check.chunk(check.values().join(''));
+    check.finish().succeed();
+  }
+
+  async answerProbe(pools = {}) {
+    const { id } = await this.next('HEARTBEAT');
+    this.send({ type: 'HEARTBEAT', id, meta: { pools: json(pools) } });
+  }
+
+  exit(how = 'exited with status 0', stderrTail: string[] = []) {
+    this.events.end();
+    this.gone.resolve({ how, stderrTail });
+  }
+}
+
+/** A cartridge played by the test, frame by frame. Caps are declared as for the SDK. */
+export class Puppet implements Provider {
+  readonly origin = 'test';
+  readonly manifest;
+  readonly lives: Life[] = [];
+  private taken = 0;
+  private readonly launched = new Wakeup();
+
+  constructor(declared: Record<string, object> = { f: {} }, pools = {}) {
+    const caps = Object.entries(declared).map(([alias, cap]) => [alias, { ...cap, run() {} }]);
+    const spec = {
+      name: 'puppet',
+      caps: Object.fromEntries(caps) as Record<string, CapSpec>,
+      pools,
+    };
+    const definition = fromJson(json(new Cartridge(spec).manifest()));
+    delete definition.capdag_extensions;
+    // Like any cap that is not ours, one that does not mention a timeout has the default.
+    for (const cap of definition.cap_groups[0].caps) {
+      if (!('timeout' in (declared[cap.title] ?? {}))) delete cap.metadata;
+    }
+    this.manifest = parseManifest(definition);
+  }
+
+  urnOf(alias: string) {
+    return this.manifest.caps.find(({ aliases }) => aliases.includes(alias))!.urn.toString();
+  }
+
+  async launch(events: TransportEvents) {
+    const life = new Life(events, this.manifest.definition);
+    this.lives.push(life);
+    this.launched.notify();
+    return {
+      write: (bytes: Buffer) => (life.receive(bytes), true),
+      end: () => void (life.inputClosed = true),
+      kill() {
+        life.killed = true;
+        life.exit('was ended by SIGKILL');
+      },
+      gone: life.gone.promise,
+    };
+  }
+
+  /** Its next life, before any frame. */
+  async spawned() {
+    while (this.taken === this.lives.length) await this.launched.wait();
+    return this.lives[this.taken++]!;
+  }
+
+  /** Its next life, ready for requests. */
+  async started(hello?: Raw) {
+    const life = await this.spawned();
+    await life.hello(hello);
+    await life.echo();
+    return life;
+  }
+}
+
+/** Runs a machine up to the puppet's first request. */
+export async function requested(
+  t: TestContext,
+  {
+    caps = { f: {} } as Record<string, object>,
+    pools = {},
+    machine = 'a -> f -> b',
+    a = 'x' as Input,
+    hello = {},
+    options = {} as ExecuteOptions,
+  } = {},
+) {
+  const puppet = new Puppet(caps, pools);
+  const rig = openRig(t, [puppet]);
+  const running = rig.run(machine, { a }, options);
+  const life = await puppet.started(hello);
+  return { ...rig, puppet, life, running, request: await life.accept() };
+}

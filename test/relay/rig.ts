@@ -1,0 +1,159 @@
+import assert from 'node:assert/strict';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { TestContext } from 'node:test';
+
+import { parseManifest } from '../../src/caps/manifest.js';
+import type { RunEvent } from '../../src/events/events.js';
+import { Failure } from '../../src/events/failure.js';
+import { CartridgeRuntime } from '../../src/execute/cartridge-runtime.js';
+import { executePlan } from '../../src/execute/execute-plan.js';
+import { shapeOf } from '../../src/execute/inputs.js';
+import type { ExecuteOptions, InputValue } from '../../src/execute/options.js';
+import { isBuiltIn } from '../../src/plan/layout/chains.js';
+import { planMachine } from '../../src/plan/layout/plan-machine.js';
+import { loadMachine } from '../../src/plan/load.js';
+import { resolveMachine } from '../../src/plan/resolve.js';
+import { Reaper } from '../../src/process/reaper.js';
+import { Catalog } from '../../src/project/catalog.js';
+import { localSupplier } from '../../src/project/programs.js';
+import type { Supplier } from '../../src/project/supplier.js';
+import type { LinkSettings } from '../../src/relay/connection.js';
+import type { Farewell, Provider, Transport, TransportEvents } from '../../src/relay/provider.js';
+import { Switch } from '../../src/relay/switch.js';
+import { Cartridge } from '../../src/sdk/cartridge.js';
+import { Server } from '../../src/sdk/server.js';
+import type { CartridgeSpec } from '../../src/sdk/spec.js';
+import { systemClock } from '../../src/stream/clock.js';
+import { Item } from '../../src/stream/item.js';
+import { SpoolFolder } from '../../src/stream/spool-folder.js';
+import { Sequence } from '../../src/stream/value.js';
+import { deferred, ignore, Wakeup } from '../../src/stream/waiting.js';
+import { DEFAULT_TERMS } from '../../src/wire/terms.js';
+import { ManualClock } from '../stream/manual-clock.js';
+
+export const BOTH_WAYS = [
+  ['with extensions', DEFAULT_TERMS],
+  ['in plain frames', { ...DEFAULT_TERMS, extended: false }],
+] as const;
+
+export function scratchFolder(t: TestContext) {
+  const path = mkdtempSync(join(tmpdir(), 'capdag-test-'));
+  t.after(() => rmSync(path, { recursive: true, force: true }));
+  return path;
+}
+
+export async function failureOf(work: Promise<unknown>) {
+  const thrown = await work.then(
+    (result) => assert.fail(`it succeeded: ${JSON.stringify(result)}`),
+    (reason) => reason,
+  );
+  if (!(thrown instanceof Failure)) throw thrown;
+  return thrown;
+}
+
+/** A cartridge program, as a child process. */
+export function program(t: TestContext, path: string) {
+  const reaper = new Reaper();
+  t.after(() => reaper.close());
+  return localSupplier(path, reaper);
+}
+
+/** The SDK's server in this process, so that a test can hold its functions back. */
+export function inProcess(name: string, caps: CartridgeSpec['caps'], pools = {}) {
+  const cartridge = new Cartridge({ name, caps, pools });
+  const provider = {
+    manifest: parseManifest(JSON.parse(JSON.stringify(cartridge.manifest()))),
+    origin: 'test',
+    launches: 0,
+    /** Ends its latest life. */
+    die: ignore,
+    /** Awaited before each launch. */
+    ready: Promise.resolve(),
+    async launch(events: TransportEvents): Promise<Transport> {
+      provider.launches++;
+      await provider.ready;
+      const gone = deferred<Farewell>();
+      const folder = new SpoolFolder();
+      let alive = true;
+      const later = (use: (bytes: Buffer) => void) => (bytes: Buffer) =>
+        !!setImmediate(() => alive && use(bytes));
+      const outlet = { write: later((bytes) => events.data(bytes)) };
+      const { session } = new Server(cartridge, outlet, systemClock, folder);
+      const end = (provider.die = () => {
+        alive = false;
+        session.abandon(new Failure({ kind: 'Cancelled', message: 'the process is over' }));
+        folder.remove();
+        events.end();
+        gone.resolve({ how: 'exited with status 0', stderrTail: [] });
+      });
+      return {
+        write: later((bytes) => session.receive(bytes)),
+        end,
+        kill: end,
+        gone: gone.promise,
+      };
+    },
+  };
+  return provider;
+}
+
+export type Input = string | Buffer | string[] | InputValue;
+
+function valueOf(input: Input): InputValue {
+  if (Array.isArray(input)) return new Sequence(input.map((each, at) => new Item(each, at)));
+  return typeof input === 'string' || Buffer.isBuffer(input) ? new Item(input) : input;
+}
+
+/** A real switch and executor over these cartridges. Unless given a clock, time stands still. */
+export function openRig(t: TestContext, providers: Provider[], more: Partial<LinkSettings> = {}) {
+  const clock = new ManualClock();
+  const events: RunEvent[] = [];
+  const told = new Wakeup();
+  const onEvent = (event: RunEvent) => {
+    events.push(event);
+    told.notify();
+  };
+  const catalog = new Catalog(providers as Supplier[]);
+  const folder = new SpoolFolder();
+  const settings = { clock, folder, terms: DEFAULT_TERMS, network: 'full' as const, onEvent };
+  const relay = new Switch(catalog, { ...settings, ...more });
+  t.after(() => relay.close(0).then(() => folder.remove()));
+
+  /** Answers each output that was produced: its items, or its value as the only one. */
+  async function execute(text: string, given: Record<string, Input>, options?: ExecuteOptions) {
+    const inputs = new Map(Object.entries(given).map(([name, each]) => [name, valueOf(each)]));
+    const plan = planMachine(resolveMachine(loadMachine({ name: 'test', text }), catalog), {
+      inputs: new Map([...inputs].map(([name, value]) => [name, shapeOf(value)])),
+      poolsOf: (step) => (isBuiltIn(step) ? [] : relay.boundedPools(step)),
+    });
+    const result = await executePlan(plan, new CartridgeRuntime(relay), {
+      inputs,
+      onEvent,
+      ...options,
+    });
+    return Object.fromEntries(
+      [...result.terminals].flatMap(([name, each]) =>
+        each.kind === 'Collected' ? [[name, each.values.map(String)]] : [],
+      ),
+    );
+  }
+
+  return {
+    clock,
+    events,
+    relay,
+    run(text: string, given: Record<string, Input> = {}, options?: ExecuteOptions) {
+      const running = execute(text, given, options);
+      // A script may be a few steps from awaiting it.
+      running.catch(ignore);
+      return running;
+    },
+    logs: () =>
+      events.flatMap((each) => (each.type === 'log' ? `${each.level}: ${each.message}` : [])),
+    async event(fits: (event: RunEvent) => boolean) {
+      while (!events.some(fits)) await told.wait();
+    },
+  };
+}

@@ -1,0 +1,148 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { encode } from 'cborg';
+
+import { DEFAULT_TERMS } from '../../src/wire/terms.js';
+import { idle } from '../stream/manual-clock.js';
+import { json, LIMITS, TEXT } from '../wire/raw-peer.js';
+import { type Life, Puppet } from './puppet.js';
+import { failureOf, inProcess, openRig } from './rig.js';
+
+const MACHINE = 'a -> f -> b';
+
+test('the order is HELLO, identity, POLICY, requests; a stranger gets plain frames', async (t) => {
+  const puppet = new Puppet();
+  const running = openRig(t, [puppet], { network: 'offline' }).run(MACHINE, { a: 'x' });
+  const life = await puppet.started();
+  const request = await life.accept();
+  request.stream('y').succeed();
+  assert.deepEqual(await running, { b: ['y'] });
+  const flow = 'REQ 0,STREAM_START 1,CHUNK 2,STREAM_END 3,END 4';
+  const sent = life.frames.filter(({ type }) => type !== 'CREDIT');
+  assert.equal(
+    sent.map(({ type, seq }) => `${type} ${seq}`).join(),
+    `HELLO 0,${flow},POLICY 0,${flow}`,
+  );
+  const [hello, check, start, nonce] = sent;
+  assert.deepEqual({ ...hello?.meta, ...LIMITS }, hello?.meta);
+  assert.deepEqual(
+    [check?.cap, check?.routingId, start?.streamId, start?.mediaUrn, nonce?.checksum],
+    ['cap:effect=none', 0, 'identity-verify', 'media:', 0x89079b86e57ae3b0n],
+  );
+  assert.deepEqual(sent[6]?.meta, { network: 'offline' });
+  const [req, label] = request.got();
+  assert.deepEqual(
+    [req?.cap, req?.contentType, req?.payload.length],
+    [puppet.urnOf('f'), 'application/cbor', 0],
+  );
+  assert.deepEqual(
+    [label?.mediaUrn, request.values(), request.got('END')[0]?.meta],
+    [TEXT, ['x'], undefined],
+  );
+});
+
+test('with extensions off, none are offered, and none taken', async (t) => {
+  const puppet = new Puppet();
+  const rig = openRig(t, [puppet], { terms: { ...DEFAULT_TERMS, extended: false } });
+  const running = rig.run(MACHINE, { a: 'x' });
+  const life = await puppet.started({ capdag_extensions: 1 });
+  assert.deepEqual(life.frames[0]?.meta, LIMITS);
+  (await life.accept()).start().chunk('y', { checksum: 0 });
+  assert.match((await failureOf(running)).message, /checksum/);
+});
+
+test('a cartridge starts only when a step of its own runs, and once', async (t) => {
+  const used = inProcess('used', { none: { out: { optional: true }, run() {} }, echo: String });
+  const skipped = inProcess('skipped', { later: String });
+  const { run } = openRig(t, [used, skipped]);
+  assert.equal(used.launches, 0);
+  assert.deepEqual(await run('a -> none -> n\nn -> later -> b', { a: 'x' }), {});
+  assert.deepEqual(await run('a -> echo -> b', { a: ['x', 'y'] }), { b: ['x', 'y'] });
+  assert.deepEqual([used.launches, skipped.launches], [1, 0]);
+});
+
+async function check(life: Life) {
+  await life.hello();
+  return life.accept();
+}
+
+const other = json(new Puppet({ g: {} }).manifest.definition);
+const deep = Buffer.from('['.repeat(200_000) + ']'.repeat(200_000));
+const BAD_STARTS: [string, (life: Life) => unknown, RegExp][] = [
+  ['another version', (life) => life.hello({ version: 4 }), /version 4, not 6/],
+  [
+    'a limit of 0',
+    (life) => life.hello({ initial_credit: 0 }),
+    /positive integer for initial_credit/,
+  ],
+  [
+    'a max_frame that no request fits',
+    (life) => life.hello({ max_frame: 10 }),
+    /above the limit of 10/,
+  ],
+  ['no manifest', (life) => life.hello({ manifest: undefined }), /manifest is missing/],
+  ['no pools', (life) => life.hello({ pools: undefined }), /pools is missing/],
+  ['a manifest that is not JSON', (life) => life.hello({ manifest: Buffer.from('{') }), /not JSON/],
+  ['an unsound manifest', (life) => life.hello({ manifest: json({ name: 'p' }) }), /version/],
+  ['a manifest nested without end', (life) => life.hello({ manifest: deep }), /manifest/],
+  ['other caps than it had', (life) => life.hello({ manifest: other }), /no longer serves/],
+  ['a banner', (life) => life.write(Buffer.from('Welcome!\n')), /the text "Welcome!"/],
+  ['an exit', (life) => life.exit('exited with status 1'), /exited with status 1/],
+  ['a wrong echo', async (life) => (await check(life)).stream('other').succeed(), /did not echo/],
+  ['no echo', async (life) => (await check(life)).succeed(), /did not echo/],
+  [
+    'an ERR for identity',
+    async (life) => {
+      const meta = { code: 'BROKEN', attribution_class: 'internal', message: 'it was ended by me' };
+      (await check(life)).send('ERR', { meta });
+    },
+    /could not start: it was ended by me/,
+  ],
+  ['silence', (life) => life.next('HELLO'), /did not say HELLO within 15 s/],
+  ['silence after HELLO', check, /did not answer the identity check within 15 s/],
+];
+
+for (const [what, play, cause] of BAD_STARTS) {
+  test(`${what} at the start retires the cartridge`, async (t) => {
+    const puppet = new Puppet();
+    const { run, clock } = openRig(t, [puppet]);
+    const running = run(MACHINE, { a: 'x' });
+    await play(await puppet.spawned());
+    await clock.advance(15_000);
+    const again = run(MACHINE, { a: 'x' });
+    await idle();
+    assert.deepEqual([puppet.lives.length, clock.timers.size], [1, 0]);
+    for (const failure of [await failureOf(running), await failureOf(again)]) {
+      assert.match(failure.message, /^the cartridge puppet /);
+      assert.match(failure.message, cause);
+      assert.deepEqual([failure.class, failure.step], ['environment', 'b']);
+    }
+  });
+}
+
+test('LOG and CREDIT may come in the identity check, and the echo in pieces', async (t) => {
+  const puppet = new Puppet();
+  const running = openRig(t, [puppet]).run(MACHINE, { a: 'x' });
+  const life = await puppet.spawned();
+  const echo = (await check(life)).log('info').grant('request', 1).start({ mediaUrn: 'media:' });
+  life.send({ type: 'HEARTBEAT', id: 5 });
+  echo
+    .chunk('fbi')
+    .chunk(encode(Buffer.from('faci')))
+    .finish()
+    .succeed();
+  (await life.accept()).stream('y').succeed();
+  assert.deepEqual(await running, { b: ['y'] });
+});
+
+test('one that is killed from outside as it starts is tried again', async (t) => {
+  const puppet = new Puppet();
+  const { run } = openRig(t, [puppet]);
+  const first = run(MACHINE, { a: 'x' });
+  (await puppet.spawned()).exit('was ended by SIGKILL');
+  await failureOf(first);
+  const second = run(MACHINE, { a: 'x' });
+  (await (await puppet.started()).accept()).stream('y').succeed();
+  assert.deepEqual(await second, { b: ['y'] });
+});

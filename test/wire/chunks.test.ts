@@ -1,0 +1,109 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { decode, encode } from 'cborg';
+import fc from 'fast-check';
+
+import { Item, releaseAll } from '../../src/stream/item.js';
+import { SpoolFolder } from '../../src/stream/spool-folder.js';
+import { Assembler } from '../../src/wire/assembler.js';
+import { chunksOf, isOpaque, unpack } from '../../src/wire/chunks.js';
+import { DEFAULT_TERMS } from '../../src/wire/terms.js';
+import { BOTH_WAYS, scratchFolder } from '../relay/rig.js';
+
+const SEEDED = { seed: 5, numRuns: 200 };
+const bytes = fc.uint8Array({ maxLength: 300, size: 'max' }).map((each) => Buffer.from(each));
+const content = fc.oneof(bytes, fc.string({ unit: 'binary' }), fc.string());
+const maxChunk = fc.integer({ min: 1, max: 400 });
+
+test('one value is cut into complete byte strings of at most max_chunk', () => {
+  const property = fc.property(content, maxChunk, (value, maxChunk) => {
+    const chunks = [...chunksOf([new Item(value)], false, { ...DEFAULT_TERMS, maxChunk })];
+    const parts: Uint8Array[] = chunks.map(({ payload }) => decode(payload));
+    assert.ok(parts.every(({ length }) => length <= maxChunk));
+    assert.deepEqual(Buffer.concat(parts), Buffer.from(value));
+  });
+  fc.assert(property, SEEDED);
+});
+
+test('in plain frames an item is encoded once, and begins a chunk that bears its meta', () => {
+  const property = fc.property(fc.array(content), maxChunk, (values, maxChunk) => {
+    const items = values.map((value, at) => new Item(value, at, undefined, { at }));
+    const chunks = [...chunksOf(items, true, { ...DEFAULT_TERMS, maxChunk, extended: false })];
+    const encoded: Buffer[][] = [];
+    for (const { payload, meta } of chunks) {
+      assert.ok(payload.length > 0 && payload.length <= maxChunk);
+      if (meta) assert.equal(meta.at, encoded.push([]) - 1);
+      encoded.at(-1)!.push(payload);
+    }
+    const expected = values.map((value) => Buffer.from(encode(Buffer.from(value))));
+    assert.deepEqual(
+      encoded.map((parts) => Buffer.concat(parts)),
+      expected,
+    );
+  });
+  fc.assert(property, SEEDED);
+});
+
+for (const [how, terms] of BOTH_WAYS) {
+  test(`items come through chunks of any size, in memory or on disk, ${how}`, (t) => {
+    const folder = new SpoolFolder(undefined, 400, scratchFolder(t));
+    const halves = fc.constantFrom('a\ud83d', '\ude00b', '€'.repeat(9));
+    const values = fc.array(fc.oneof(content, halves));
+    const property = fc.property(values, maxChunk, (sent, maxChunk) => {
+      const assembler = new Assembler(folder);
+      const chunks = [
+        ...chunksOf(
+          sent.map((each) => new Item(each)),
+          true,
+          { ...terms, maxChunk },
+        ),
+      ];
+      assert.ok(chunks.every(({ payload }) => payload.length <= maxChunk));
+      const items = chunks.flatMap(({ payload, meta, packed }) =>
+        packed
+          ? unpack(payload, packed).map((each) => new Item(each))
+          : (assembler.add(payload, meta, 0) ?? []),
+      );
+      assert.deepEqual(
+        items.map((item) => item.bytes()),
+        sent.map((each) => Buffer.from(each)),
+      );
+      releaseAll(items);
+    });
+    fc.assert(property, SEEDED);
+  });
+}
+
+test('a pack of wide characters keeps to max_chunk', () => {
+  const items = Array.from({ length: 50 }, () => new Item('€'.repeat(9)));
+  const chunks = [...chunksOf(items, true, { ...DEFAULT_TERMS, maxChunk: 300 })];
+  assert.ok(chunks.length < items.length && chunks.every(({ payload }) => payload.length <= 300));
+});
+
+test('halves of a character in neighbouring items stay apart', () => {
+  const [chunk] = chunksOf(
+    'a😀'.split('').map((half) => new Item(half)),
+    true,
+    DEFAULT_TERMS,
+  );
+  assert.deepEqual(unpack(chunk!.payload, 3).map(String), ['a', '\ufffd', '\ufffd']);
+});
+
+test('a value that is no string is put together and passed on undecoded', () => {
+  const assembler = new Assembler(new SpoolFolder());
+  const whole = Buffer.from(encode({ a: [1, 'two'] }));
+  const items = [...whole].flatMap((byte) => assembler.add(Buffer.of(byte), undefined, 0) ?? []);
+  assert.deepEqual(items.map(isOpaque), [true]);
+  assert.deepEqual(
+    [...chunksOf(items, true, DEFAULT_TERMS)],
+    [{ payload: whole, meta: undefined }],
+  );
+});
+
+test('a chunk with two values, or a pack whose table lies, is refused', () => {
+  const two = Buffer.from('41614162', 'hex');
+  assert.throws(() => new Assembler(new SpoolFolder()).add(two, undefined, 0), /more than one/);
+  assert.throws(() => unpack(Buffer.alloc(3), 2 ** 40), /shorter than its table/);
+  assert.throws(() => unpack(Buffer.from('6100000002', 'hex'), 1), /do not add up/);
+});
