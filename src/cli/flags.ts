@@ -23,6 +23,7 @@ export interface RunFlags extends GlobalFlags {
   readonly resume?: true;
   readonly workers?: number;
   readonly deploy?: string;
+  readonly group?: string;
   readonly devBin?: readonly string[];
   readonly module?: readonly string[];
   readonly config?: string;
@@ -30,8 +31,20 @@ export interface RunFlags extends GlobalFlags {
   readonly dryRun?: true;
 }
 
+export interface ServeFlags extends RunFlags {
+  readonly deploy: string;
+  readonly group: string;
+}
+
+export function addServeFlags(command: Command): Command {
+  command
+    .requiredOption('--deploy <file>', 'the deploy file', once)
+    .requiredOption('--group <name>', 'the group in it that this host is', once);
+  return addCapFlags(command);
+}
+
 export function addRunFlags(command: Command): Command {
-  return command
+  command
     .optionsGroup('Inputs:')
     .option('--input <name=value>', 'bind an input to text, @path or - (stdin)', each)
     .option('--files-from <file>', 'read a list of paths from a file, or - (stdin)', once)
@@ -56,7 +69,12 @@ export function addRunFlags(command: Command): Command {
     .option('--workers <n>', 'processes for each mapped step', workers)
     .option('--deploy <file>', 'where and how wide steps run', once)
     .option('--keep-going', 'drop an item that fails, and carry on')
-    .option('--resume', 'keep each finished result, and reuse those of earlier runs')
+    .option('--resume', 'keep each finished result, and reuse those of earlier runs');
+  return addCapFlags(command);
+}
+
+function addCapFlags(command: Command): Command {
+  return command
     .optionsGroup('Caps:')
     .option('--dev-bin <path>', 'use the caps of a cartridge program', each)
     .option('--module <file>', 'use the exports of a JavaScript module as caps', each)

@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
 
-import type { Emit } from '../events/events.js';
+import type { Placement } from '../deploy/placement.js';
+import type { Tell } from '../events/command-events.js';
 import { type ArgumentUpdate, RunArgumentLedger } from '../execute/ledger.js';
 import { bindInputs } from '../io/inputs/bind.js';
 import type { BoundInput } from '../io/inputs/input.js';
@@ -18,6 +19,7 @@ import { Host } from '../project/host.js';
 import type { Scope } from '../stream/scope.js';
 import { parseSetting, updatesFor } from './arguments.js';
 import { requireFifo } from './control.js';
+import type { Deployment } from './deployment.js';
 import type { RunFlags } from './flags.js';
 import { inputRequest } from './input-request.js';
 
@@ -26,9 +28,11 @@ export interface Context {
   readonly flags: RunFlags;
   readonly stdout: Outlet;
   readonly scope: Scope;
-  readonly onEvent: Emit;
+  readonly onEvent: Tell;
   /** The command closes the host, whatever happens next. */
   readonly onHost: (host: Host) => void;
+  /** Nothing without `--deploy`. The command closes it too. */
+  readonly deployment: () => Promise<Deployment | undefined>;
 }
 
 /** All that is decided before a run. `check` shows it, and `run` carries it out. */
@@ -36,6 +40,8 @@ export interface Prepared {
   readonly file: MachineFile;
   readonly host: Host;
   readonly plan: MachinePlan;
+  /** Nothing if there are no groups. */
+  readonly placement: Placement | undefined;
   readonly inputs: readonly BoundInput[];
   readonly updates: readonly ArgumentUpdate[];
   readonly ledger: RunArgumentLedger;
@@ -58,11 +64,7 @@ export async function prepare(
   if (flags.control !== undefined) requireFifo(flags.control);
   const file = await readMachine(word, scope);
 
-  const deploy =
-    flags.deploy === undefined
-      ? undefined
-      : new (await import('../deploy/deploy-file.js')).DeployFile(flags.deploy);
-
+  const deployment = await context.deployment();
   const host = await Host.open({
     cartridges: flags.devBin,
     modules: flags.module,
@@ -73,7 +75,9 @@ export async function prepare(
     signal: scope.toSignal(),
   });
   context.onHost(host);
-  const definitions = await host.definitionsFor(file.loaded);
+  const placement = await deployment?.placementFor(host);
+  const own = await host.definitionsFor(file.loaded);
+  const definitions = placement?.definitionsFor(file.loaded, own) ?? own;
   let machine = resolveMachine(file.loaded, definitions);
 
   const around = { scope, folder: host.folder, own: ownPaths(file, flags) };
@@ -81,7 +85,8 @@ export async function prepare(
   const types = new Map(inputs.flatMap(({ name, type }) => (type ? [[name, type] as const] : [])));
   if (types.size > 0) machine = resolveMachine(file.loaded, definitions, types);
 
-  const farms = deploy?.farms(machine);
+  await placement?.place(machine, onEvent);
+  const farms = deployment?.file.farms(machine);
   const farmOf = (step: Step): Farm | undefined =>
     flags.workers || farms?.has(step)
       ? { workers: flags.workers ?? 1, emit: 'on_demand', collect: 'ordered', ...farms?.get(step) }
@@ -107,7 +112,19 @@ export async function prepare(
   const updates = await updatesFor(settings, machine, around);
   const ledger = new RunArgumentLedger(plan, updates);
   const alsoRead = [...file.files, ...argumentFiles, flags.filesFrom ?? '', flags.events ?? ''];
-  return { file, host, plan, inputs, updates, ledger, toFiles, naming, alsoRead, around };
+  return {
+    file,
+    host,
+    plan,
+    placement,
+    inputs,
+    updates,
+    ledger,
+    toFiles,
+    naming,
+    alsoRead,
+    around,
+  };
 }
 
 /** What a folder or a glob must not give back as input: the machine, and all that the run writes. */

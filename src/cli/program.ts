@@ -4,7 +4,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { escapeControls } from '../events/escape.js';
 import { Outlet } from '../io/outlet.js';
 import { EXIT } from './exit.js';
-import { addRunFlags, type RunFlags } from './flags.js';
+import { addRunFlags, addServeFlags, type RunFlags, type ServeFlags } from './flags.js';
 import { addGlobalFlags, type Stdio } from './global-flags.js';
 
 /** Runs one command line, and answers with its exit status. A command's code is loaded on demand. */
@@ -41,6 +41,12 @@ export async function runProgram(argv: readonly string[]): Promise<number> {
     .option('--explain', 'show the plan and run nothing, as `check` does')
     .option('--dry-run', 'the same as --explain');
   addMachineCommand('check', 'show what a run would do, and run nothing');
+
+  const serve = program.command('serve').description("serve this host's caps as a group");
+  addServeFlags(serve).action(async () => {
+    const { perform } = await import('./serve.js');
+    status = await perform(serve.optsWithGlobals<ServeFlags>(), stdio);
+  });
 
   const dev = program.command('dev').description('make and install a cartridge of your own');
   for (const [verb, argument, description] of [

@@ -31,7 +31,7 @@ function storeLimit(): number {
 
 function partsFor({ host, around }: Prepared): [ResultStore, Fingerprints] {
   const store = new ResultStore(resultsFolder(), storeLimit(), host.folder);
-  return [store, new Fingerprints((cap, args) => host.codeOf(cap, args), around.scope)];
+  return [store, new Fingerprints((step, args) => host.codeOf(step, args), around.scope)];
 }
 
 /** The runtime of `run --resume`. */

@@ -7,6 +7,7 @@ import { Report } from '../report/report.js';
 import { Voice } from '../report/voice.js';
 import { cancellation, isCancellation, Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
+import type { Deployment } from './deployment.js';
 import { exitFor, failedWith } from './exit.js';
 import type { RunFlags } from './flags.js';
 import { type Stdio, verbosityOf } from './global-flags.js';
@@ -22,11 +23,12 @@ export class Session {
   readonly records = new Records();
   private readonly hosts: Host[] = [];
   private readonly cleanups: (() => void)[] = [];
+  private deployment: Promise<Deployment> | undefined;
 
   constructor(
     private readonly flags: RunFlags,
     private readonly stdio: Stdio,
-    firstSignal: FirstSignal,
+    private readonly firstSignal: FirstSignal,
   ) {
     const { stdout, stderr } = stdio;
     this.voice = new Voice(stderr, verbosityOf(flags));
@@ -42,6 +44,7 @@ export class Session {
       scope: this.interrupts.scope,
       onEvent: this.report.tell,
       onHost,
+      deployment: () => this.deployed(),
     };
   }
 
@@ -65,6 +68,7 @@ export class Session {
     // An abort does not wait for a reader that has stopped reading.
     await interrupts.scope.race(stdio.stdout.flushed()).catch(ignore);
     const verdict = this.verdictAfter(own);
+    await this.patiently(this.deployed().then((each) => each?.close(verdict), ignore));
     this.report.end(verdict);
     const outlets = [stdio.stderr, ...this.records.outlets];
     await this.patiently(Promise.all(outlets.map((outlet) => outlet.flushed())));
@@ -94,6 +98,16 @@ export class Session {
     } catch (thrown) {
       this.interrupts.fail(toFailure(thrown, 'cannot clean up'));
     }
+  }
+
+  private async deployed(): Promise<Deployment | undefined> {
+    const { deploy, group } = this.flags;
+    if (deploy === undefined) return undefined;
+    const purpose = this.firstSignal === 'stop' ? 'run' : 'look';
+    const joining = { purpose, scope: this.interrupts.scope, tell: this.report.tell } as const;
+    return (this.deployment ??= import('./deployment.js').then(
+      ({ Deployment }) => new Deployment(deploy, group, joining),
+    ));
   }
 
   private openRecords(): void {

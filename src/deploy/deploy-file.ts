@@ -1,22 +1,48 @@
 import { existsSync } from 'node:fs';
 
 import { usage } from '../events/failure.js';
+import { didYouMean } from '../events/suggest.js';
 import type { Machine, Step } from '../plan/machine.js';
 import type { Farm } from '../plan/plan.js';
 import { readToml } from '../project/toml-file.js';
 import type { TomlTable } from '../project/toml-table.js';
 import { readFarms } from './farms.js';
+import { type Group, readGroups } from './groups.js';
+import { conceal, Secret } from './secret.js';
 
 /** Where and how wide steps run. It never changes the machine or its results. */
 export class DeployFile {
+  readonly groups: readonly Group[];
+  readonly secret: Secret;
+  /** How long a peer may take to come. */
+  readonly connectMs: number;
+  /** How long one that has come may stay away. */
+  readonly reconnectMs: number;
   private readonly table: TomlTable;
 
-  constructor(path: string) {
+  /** Read it once, and before any child is started: it takes the secret out of the environment. */
+  constructor(readonly path: string) {
     if (!existsSync(path)) throw usage(`there is no deploy file ${path}`);
-    this.table = readToml(path).only(['steps']);
+    this.table = readToml(path, conceal).only(['options', 'steps', 'groups']);
+    const options = this.table.table('options');
+    options.only(['secret', 'secret_env', 'connect_timeout', 'reconnect_timeout']);
+    this.secret = new Secret(options);
+    this.connectMs = (options.seconds('connect_timeout') ?? 60) * 1000;
+    this.reconnectMs = (options.seconds('reconnect_timeout') ?? 30) * 1000;
+    this.groups = readGroups(this.table.table('groups'));
   }
 
   farms(machine: Machine): ReadonlyMap<Step, Partial<Farm>> {
     return readFarms(this.table.table('steps'), machine);
+  }
+
+  /** The group that `--group` names. */
+  group(name: string): Group {
+    const found = this.groups.find((group) => group.name === name);
+    if (found !== undefined) return found;
+    const names = this.groups.map((group) => group.name);
+    const otherwise =
+      names.length > 0 ? `it has ${names.join(', ')}` : `add [groups.${name}] to it`;
+    throw usage(`${this.path} has no group ${name}`, didYouMean(name, names, otherwise));
   }
 }

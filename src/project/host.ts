@@ -1,4 +1,5 @@
 import type { Cap } from '../caps/cap.js';
+import type { CapUrn } from '../caps/cap-urn.js';
 import type { Emit } from '../events/events.js';
 import { CartridgeRuntime } from '../execute/cartridge-runtime.js';
 import type { EngineRuntime } from '../execute/runtime.js';
@@ -9,6 +10,7 @@ import type { MachinePlan } from '../plan/plan.js';
 import type { Definitions } from '../plan/resolve.js';
 import { Reaper } from '../process/reaper.js';
 import type { LinkSettings } from '../relay/connection.js';
+import type { Provider, Resolver } from '../relay/provider.js';
 import { Switch } from '../relay/switch.js';
 import { systemClock } from '../stream/clock.js';
 import { SpoolFolder } from '../stream/spool-folder.js';
@@ -26,6 +28,14 @@ export interface HostOptions extends CapSources {
   readonly onFrame?: LinkSettings['onFrame'];
 }
 
+/** The caps of other hosts, and the steps that are placed there. */
+export interface Elsewhere {
+  placesOf(step: Step): readonly Supplier[] | undefined;
+  providerOf(cap: Cap): Supplier | undefined;
+  /** For a peer call. With `beside`, only among the caps of that cartridge's own group. */
+  resolve(request: CapUrn, beside?: Provider): Promise<Cap | undefined>;
+}
+
 /** Long enough for a cartridge to tidy up, and short enough for someone who pressed Ctrl-C. */
 const EXIT_GRACE_MS = 2000;
 
@@ -34,10 +44,12 @@ export class Host {
   readonly catalog: Catalog;
   readonly folder: SpoolFolder;
   readonly runtime: EngineRuntime;
+  /** To be set before a plan is made. */
+  elsewhere: Elsewhere | undefined;
   private readonly relay: Switch;
 
   private constructor(
-    private readonly suppliers: readonly Supplier[],
+    readonly suppliers: readonly Supplier[],
     installed: DevCartridges,
     readonly reaper: Reaper,
     { offline, onEvent = ignore, onFrame }: HostOptions,
@@ -51,7 +63,15 @@ export class Host {
     const folder = (this.folder = new SpoolFolder(reaper));
     const terms = { ...DEFAULT_TERMS, extended: process.env.CAPDAG_EXTENSIONS !== 'off' };
     const network = offline ? 'offline' : 'full';
-    this.relay = new Switch(catalog, {
+    const resolver: Resolver = {
+      providerOf: (cap) => this.elsewhere?.providerOf(cap) ?? catalog.providerOf(cap),
+      placesOf: (step) => this.suppliersOf(step),
+      resolve: async (urn, caller) =>
+        (await this.elsewhere?.resolve(urn, caller)) ??
+        (await catalog.resolve(urn)) ??
+        this.elsewhere?.resolve(urn),
+    };
+    this.relay = new Switch(resolver, {
       clock: systemClock,
       folder,
       terms,
@@ -84,20 +104,25 @@ export class Host {
 
   servedBy(step: Step): string {
     if (isBuiltIn(step)) return 'built in';
-    const { manifest, origin } = this.catalog.providerOf(step.cap);
-    return `${manifest.name} (${origin})`;
+    return this.suppliersOf(step)
+      .map(({ manifest, origin }) => `${manifest.name} (${origin})`)
+      .join(', ');
   }
 
   /** `args` are the texts of a step's constant arguments, which may name files too. */
-  codeOf(cap: Cap, args: Readonly<Record<string, string>> = {}): Promise<Code> {
-    return this.catalog.providerOf(cap).codeOf(cap, args);
+  async codeOf(step: Step, args: Readonly<Record<string, string>> = {}): Promise<Code> {
+    const all = await Promise.all(
+      this.suppliersOf(step).map((each) => each.codeOf(step.cap, args)),
+    );
+    const texts = new Set(all.map(({ text }) => text));
+    return { files: all.flatMap(({ files }) => files), text: [...texts].sort().join('\n') };
   }
 
   /** Throws if it can be told, with nothing run, that a step could not be served. */
   verify({ machine }: MachinePlan): void {
     const served = machine.steps.filter((step) => !isBuiltIn(step));
     for (const supplier of this.suppliers) {
-      const steps = served.filter(({ cap }) => this.catalog.providerOf(cap) === supplier);
+      const steps = served.filter((step) => this.suppliersOf(step).includes(supplier));
       if (steps.length > 0) supplier.expect?.(steps);
     }
   }
@@ -118,5 +143,9 @@ export class Host {
 
   kill(): void {
     this.relay.close(0).catch(ignore);
+  }
+
+  private suppliersOf(step: Step): readonly Supplier[] {
+    return this.elsewhere?.placesOf(step) ?? [this.catalog.providerOf(step.cap)];
   }
 }

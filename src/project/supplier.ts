@@ -5,7 +5,7 @@ import type { Provider } from '../relay/provider.js';
 
 export type { Code };
 
-/** A provider on this host. */
+/** A provider that can be asked about its code. */
 export interface Supplier extends Provider {
   codeOf(cap: Cap, args: Readonly<Record<string, string>>): Promise<Code>;
   /** Is told the steps that it will serve, and throws if it can tell that it could not. */

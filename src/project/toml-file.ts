@@ -9,12 +9,16 @@ import { isTable, TomlTable, type TomlValues } from './toml-table.js';
 const MOST_BYTES = 1 << 20;
 const OPTIONS = { integersAsBigInt: 'asNeeded' } as const;
 
-/** Reads a TOML file as people save it. This module loads the parser, so import it on demand. */
-export function readToml(path: string): TomlTable {
-  const source = { name: path, text: textOf(path) };
+/**
+ * Reads a TOML file as people save it. This module loads the parser, so import it on demand.
+ * `shown` gives the text that errors quote, which must be of the same length.
+ */
+export function readToml(path: string, shown = (text: string): string => text): TomlTable {
+  const text = textOf(path);
+  const source = { name: path, text: shown(text) };
   try {
-    const spanOf = (keys: readonly string[]): Span | undefined => locate(source, keys);
-    return new TomlTable(parse(source.text, OPTIONS), { source, spanOf });
+    const spanOf = (keys: readonly string[]): Span | undefined => locate(source, text, keys);
+    return new TomlTable(parse(text, OPTIONS), { source, spanOf });
   } catch (thrown) {
     if (!(thrown instanceof TomlError)) throw thrown;
     const problem = thrown.message.replace('Invalid TOML document: ', '').split('\n')[0];
@@ -51,11 +55,11 @@ const MARK = /-at-(\d+)$/;
  * The parser keeps no positions. So wherever the last key's text stands, its offset is added to
  * it, and the parser shows which of those is the key.
  */
-function locate(source: SourceText, path: readonly string[]): Span | undefined {
+function locate(source: SourceText, text: string, path: readonly string[]): Span | undefined {
   const key = path.at(-1);
   if (!key) return undefined;
   const word = new RegExp(`(?<![\\w\\\\-])${key.replace(/\W/g, '\\$&')}(?![\\w-])`, 'g');
-  const marked = source.text.replace(word, (found, offset) => `${found}-at-${offset}`);
+  const marked = text.replace(word, (found, offset) => `${found}-at-${offset}`);
   try {
     const start = offsetIn(parse(marked, OPTIONS), path);
     return start === undefined ? undefined : { source, start, end: start + key.length };

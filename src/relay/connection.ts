@@ -57,7 +57,7 @@ export class Connection implements Role {
   private callOffKill = ignore;
 
   constructor(
-    private readonly provider: Provider,
+    readonly provider: Provider,
     private readonly settings: LinkSettings,
     private readonly events: ConnectionEvents,
   ) {

@@ -42,7 +42,7 @@ export class Peers {
         invocation?.notePeer(-1);
       });
     }
-    this.serve(request, suspects).then(
+    this.serve(request, from, suspects).then(
       () => request.answer(),
       (thrown) => request.answer(toFailure(thrown)),
     );
@@ -69,9 +69,13 @@ export class Peers {
     return open.filter(({ invocation }) => invocation?.request.id === id);
   }
 
-  private async serve(request: IncomingRequest, suspects: readonly Seat[]): Promise<void> {
+  private async serve(
+    request: IncomingRequest,
+    from: Connection,
+    suspects: readonly Seat[],
+  ): Promise<void> {
     const asked = CapUrn.parse(request.cap);
-    const cap = await request.scope.race(this.resolver.resolve(asked));
+    const cap = await request.scope.race(this.resolver.resolve(asked, from.provider));
     if (cap === undefined) throw refusal('NO_HANDLER', `nothing serves ${request.cap}`);
     if (this.relay.seats.size > MAX_OPEN_CALLS) {
       throw refusal('ABORTED', `more than ${MAX_OPEN_CALLS} requests are open; is it a recursion?`);

@@ -40,5 +40,5 @@ export interface Resolver {
   /** For a step that is placed on other hosts: who serves it on each. */
   placesOf?(step: Step): readonly Provider[] | undefined;
   /** For a peer call: the best of all registered caps, whether or not it is in the machine. */
-  resolve(request: CapUrn): Promise<Cap | undefined>;
+  resolve(request: CapUrn, caller: Provider): Promise<Cap | undefined>;
 }

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
 
-import type { Cap, CapArg } from '../../caps/cap.js';
+import type { CapArg } from '../../caps/cap.js';
+import type { Step } from '../../plan/machine.js';
 import { Stored } from '../../stream/disk.js';
 import { Item } from '../../stream/item.js';
 import type { Scope } from '../../stream/scope.js';
@@ -16,7 +17,7 @@ export interface Code {
 }
 
 /** `args` are the texts of a step's arguments, which may name files too. */
-export type CodeOf = (cap: Cap, args: Readonly<Record<string, string>>) => Promise<Code>;
+export type CodeOf = (step: Step, args: Readonly<Record<string, string>>) => Promise<Code>;
 
 export interface Fingerprint {
   readonly digest: string;
@@ -49,7 +50,7 @@ const FILES_REMEMBERED = 1000;
 
 /** Digests the code behind caps, each file once. */
 export class Fingerprints {
-  private readonly plain = new Map<Cap, Promise<Code>>();
+  private readonly plain = new Map<Step, Promise<Code>>();
   private readonly files = new Map<string, Promise<Fingerprint>>();
   private readonly digester: Digester;
 
@@ -61,10 +62,10 @@ export class Fingerprints {
     this.digester = new Digester(scope);
   }
 
-  async of(cap: Cap, values: ReadonlyMap<CapArg, Whole>): Promise<Fingerprint> {
-    const { files, text } = await this.code(cap, values);
+  async of(step: Step, values: ReadonlyMap<CapArg, Whole>): Promise<Fingerprint> {
+    const { files, text } = await this.code(step, values);
     const parts = await Promise.all(files.map((path) => this.ofFile(path)));
-    const whole = JSON.stringify([text, cap.definition, parts.map(({ digest }) => digest)]);
+    const whole = JSON.stringify([text, step.cap.definition, parts.map(({ digest }) => digest)]);
     return {
       digest: createHash('sha256').update(whole).digest('hex'),
       seesNames: SEES_NAMES.test(text) || parts.some(({ seesNames }) => seesNames),
@@ -73,15 +74,15 @@ export class Fingerprints {
   }
 
   /** Only an argument that stands in a command line can name a file. */
-  private async code(cap: Cap, values: ReadonlyMap<CapArg, Whole>): Promise<Code> {
-    if (!this.plain.has(cap)) this.plain.set(cap, this.codeOf(cap, {}));
-    const plain = await (this.plain.get(cap) as Promise<Code>);
+  private async code(step: Step, values: ReadonlyMap<CapArg, Whole>): Promise<Code> {
+    if (!this.plain.has(step)) this.plain.set(step, this.codeOf(step, {}));
+    const plain = await (this.plain.get(step) as Promise<Code>);
     const words = [...values].flatMap(([arg, value]): [string, string][] => {
-      const name = arg === cap.mainArg ? 'value' : arg.name;
+      const name = arg === step.cap.mainArg ? 'value' : arg.name;
       if (!plain.text.includes(`{${name}}`) || !(value instanceof Item)) return [];
       return value.roughSize <= LONGEST_PATH ? [[name, firstText(value)]] : [];
     });
-    return words.length === 0 ? plain : this.codeOf(cap, Object.fromEntries(words));
+    return words.length === 0 ? plain : this.codeOf(step, Object.fromEntries(words));
   }
 
   private ofFile(path: string): Promise<Fingerprint> {

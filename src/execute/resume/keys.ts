@@ -29,7 +29,7 @@ export async function keysOf(
   const { args, mainArg, urn } = step.cap;
   const values = new Map(run.args[0]);
   if (mainArg) values.set(mainArg, run.main as Whole);
-  const code = await scope.race(fingerprints.of(step.cap, values));
+  const code = await scope.race(fingerprints.of(step, values));
   const stamps = [...code.stamps, ...[...values.values()].flatMap(stampsOf)];
   const [hash, digester] = [createHash('sha256'), new Digester(scope)];
   const keyWith = async (text: string, further: readonly CapArg[] = []): Promise<string> => {

@@ -1,0 +1,92 @@
+import type { TomlTable } from '../project/toml-table.js';
+
+interface Common {
+  readonly name: string;
+  /** Where it is, as messages give it: never with a password. */
+  readonly address: string;
+  /** Step names, cap aliases and globs. */
+  readonly nodes: readonly string[];
+  /** Where `launch` starts it. */
+  readonly ssh: string | undefined;
+  readonly workdir: string | undefined;
+  readonly table: TomlTable;
+}
+
+/** One host, which listens on a port. */
+export interface FixedGroup extends Common {
+  readonly kind: 'fixed';
+  readonly host: string;
+  readonly port: number;
+}
+
+/** Any number of workers behind a broker. */
+export interface FleetGroup extends Common {
+  readonly kind: 'fleet';
+  readonly broker: URL;
+}
+
+export type Group = FixedGroup | FleetGroup;
+
+const KEYS = ['endpoint', 'broker', 'nodes', 'ssh', 'workdir'];
+
+/** Reads `[groups]`, in the file's order. */
+export function readGroups(groups: TomlTable): Group[] {
+  // JavaScript would put a name of digits first, and the first group drives.
+  const written = (name: string): number => groups.spanOf(name)?.start ?? 0;
+  const names = groups.keys;
+  if (names.some((name) => /^\d+$/.test(name))) names.sort((a, b) => written(a) - written(b));
+  const all = names.map((name) => readGroup(name, groups.table(name)));
+  for (const group of all) {
+    const first = all.find(({ address }) => address === group.address) as Group;
+    if (group.kind !== 'fixed' || first === group) continue;
+    group.table.refuse('endpoint', `is that of the group ${first.name} too`, 'give each a port');
+  }
+  return all;
+}
+
+function readGroup(name: string, table: TomlTable): Group {
+  if (!/^\w[\w.-]*$/.test(name)) {
+    table.refuse(undefined, 'must be named with letters, digits, `_`, `.` and `-`');
+  }
+  table.only(KEYS);
+  const [endpoint, broker] = [table.text('endpoint'), table.text('broker')];
+  const [ssh, workdir] = [table.text('ssh'), table.text('workdir')];
+  if (ssh !== undefined && !/^[^\s-]\S*$/.test(ssh)) {
+    table.refuse(
+      'ssh',
+      'must be one destination, like "user@host"',
+      'put options in ~/.ssh/config',
+    );
+  }
+  const common = { name, nodes: table.texts('nodes') ?? [], ssh, workdir, table };
+  if (endpoint !== undefined && broker !== undefined) {
+    table.refuse('broker', 'cannot be set beside `endpoint`', 'remove one of them');
+  }
+  if (endpoint !== undefined) return { ...common, ...readEndpoint(endpoint, table) };
+  if (broker !== undefined) return { ...common, ...readBroker(broker, table) };
+  const hint = 'add endpoint = "HOST:PORT", or broker = "nats://HOST:PORT"';
+  return table.refuse(undefined, 'does not say where it is', hint);
+}
+
+function readEndpoint(address: string, table: TomlTable): Omit<FixedGroup, Shared> {
+  const [, bracketed, plain, digits] = /^(?:\[([^\]\s]+)\]|([\w.-]+)):(\d+)$/.exec(address) ?? [];
+  const [host, port] = [bracketed ?? plain, Number(digits)];
+  if (host !== undefined && port > 0 && port < 65536) return { kind: 'fixed', address, host, port };
+  const hint = 'a port is from 1 to 65535, and an IPv6 address goes in brackets: "[::1]:7000"';
+  return table.refuse('endpoint', 'must be "HOST:PORT"', hint);
+}
+
+function readBroker(written: string, table: TomlTable): Omit<FleetGroup, Shared> {
+  const broker = URL.canParse(written) ? new URL(written) : undefined;
+  if (!broker?.host || !['nats:', 'tls:'].includes(broker.protocol)) {
+    table.refuse('broker', 'must be "nats://HOST:PORT" or "tls://HOST:PORT"');
+  }
+  return { kind: 'fleet', address: `${broker.protocol}//${broker.host}`, broker };
+}
+
+type Shared = Exclude<keyof Common, 'address'>;
+
+/** As messages name it. */
+export function titleOf({ name, address }: Group): string {
+  return `the group ${name} at ${address}`;
+}

@@ -1,0 +1,192 @@
+import { isDeepStrictEqual } from 'node:util';
+
+import type { Cap } from '../caps/cap.js';
+import type { CapUrn } from '../caps/cap-urn.js';
+import type { Tell } from '../events/command-events.js';
+import { Failure } from '../events/failure.js';
+import { isBuiltIn } from '../plan/layout/chains.js';
+import type { LoadedMachine } from '../plan/load.js';
+import type { Machine, Step } from '../plan/machine.js';
+import type { Definitions } from '../plan/resolve.js';
+import { checkSize } from '../plan/resolve/size.js';
+import { Catalog } from '../project/catalog.js';
+import type { Elsewhere } from '../project/host.js';
+import type { Supplier } from '../project/supplier.js';
+import type { Provider } from '../relay/provider.js';
+import { type Group, titleOf } from './groups.js';
+import type { Site } from './site.js';
+import type { Arrival } from './sites.js';
+import { stepsMatching, wiringsMatching } from './steps.js';
+
+/** A group and its caps. One with no site has the driver's caps. */
+interface Place {
+  readonly group: Group;
+  readonly catalog: Catalog;
+  readonly site?: Site;
+  readonly absence?: Failure;
+}
+
+/** Which host serves which step. */
+export class Placement implements Elsewhere {
+  private readonly places: readonly Place[];
+  private readonly remote: readonly Place[];
+  private readonly assigned = new Map<Step, { place: Place; cap: Cap }[]>();
+
+  /** A group that is not among the `arrivals` is the driver itself. */
+  constructor(
+    groups: readonly Group[],
+    arrivals: ReadonlyMap<Group, Arrival>,
+    private readonly local: Catalog,
+    /** The driver's own definitions then stand in for those of a group that is away. */
+    private readonly onlyLooks: boolean,
+  ) {
+    this.places = groups.map((group) => {
+      const arrival = arrivals.get(group);
+      const catalog = arrival && 'site' in arrival ? new Catalog(arrival.site.cartridges) : local;
+      return { group, catalog, ...arrival };
+    });
+    this.remote = this.places.filter(({ site }) => site);
+  }
+
+  /** A cap is defined by the group that is to run it, else by the driver, else by any group. */
+  definitionsFor(loaded: LoadedMachine, own: Definitions): Definitions {
+    checkSize(loaded);
+    const asked = this.remote.map(({ group, catalog }) => {
+      return {
+        catalog,
+        names: new Set(group.nodes.flatMap((word) => wiringsMatching(word, loaded))),
+      };
+    });
+    const choose = <T>(
+      name: string,
+      mine: T,
+      find: (catalog: Catalog) => Cap | undefined,
+    ): T | Cap => {
+      const placed = asked.filter(({ names }) => names.has(name));
+      const found = (placed.length > 0 || mine ? placed : asked).map(({ catalog }) =>
+        find(catalog),
+      );
+      const theirs = found.find((cap) => cap !== undefined);
+      const absence = this.places.find((place) => place.absence)?.absence;
+      if (!theirs && !mine && absence) throw absence;
+      return !theirs || (mine && isSame(theirs, mine as unknown as Cap)) ? mine : theirs;
+    };
+    return {
+      byAlias: (name) => choose(name, own.byAlias(name), (catalog) => catalog.byAlias(name)),
+      byUrn: (urn) => choose(urn.toString(), own.byUrn(urn), (catalog) => catalog.byUrn(urn)),
+      media: (urn) => own.media(urn),
+      aliases: () =>
+        [own, ...asked.map(({ catalog }) => catalog)].flatMap((each) => [...each.aliases()]),
+    };
+  }
+
+  /** Gives each step its hosts, or says why it cannot have them. */
+  async place(machine: Machine, tell: Tell): Promise<void> {
+    const wanted = this.places.map((place) => {
+      const { nodes, table } = place.group;
+      return {
+        place,
+        steps: new Set(nodes.flatMap((word) => stepsMatching(word, machine, table, 'nodes'))),
+      };
+    });
+    for (const step of machine.steps.filter((each) => !isBuiltIn(each))) {
+      const places = wanted.filter(({ steps }) => steps.has(step)).map(({ place }) => place);
+      if (places.length === 0) this.requireLocal(step);
+      else this.assign(step, places);
+    }
+    const consequence = this.onlyLooks
+      ? "this host's caps stand in for its own"
+      : 'going on without it';
+    for (const { absence, group } of this.places) {
+      if (!absence) continue;
+      const why = absence.kind === 'PeerLost' ? '' : `${titleOf(group)} was not asked: `;
+      tell({ type: 'note', message: `${why}${absence.message}; ${consequence}` });
+    }
+    await Promise.all(this.remote.map(async (place) => place.site?.expect(this.stepsAt(place))));
+  }
+
+  /** None if it runs on the driver because no group names it. */
+  groupsOf(step: Step): Group[] {
+    return this.assigned.get(step)?.map(({ place }) => place.group) ?? [];
+  }
+
+  placesOf(step: Step): Supplier[] | undefined {
+    return this.assigned.get(step)?.map(({ place, cap }) => place.catalog.providerOf(cap));
+  }
+
+  providerOf(cap: Cap): Supplier | undefined {
+    const cartridges = this.remote.flatMap(({ site }) => site?.cartridges ?? []);
+    return cartridges.find(({ manifest }) => manifest.caps.includes(cap));
+  }
+
+  async resolve(request: CapUrn, beside?: Provider): Promise<Cap | undefined> {
+    for (const { site, catalog } of this.remote) {
+      if (beside && !site?.cartridges.includes(beside as Supplier)) continue;
+      const cap = await catalog.resolve(request);
+      if (cap !== undefined) return cap;
+    }
+  }
+
+  private assign(step: Step, named: readonly Place[]): void {
+    const present = named.filter(({ absence }) => !absence || this.onlyLooks);
+    const absence = named.find((place) => !present.includes(place))?.absence;
+    if (absence && (present.length === 0 || step.policy.retry === 0)) {
+      const hint = `with retry= on ${step.name}, its other groups would do without it`;
+      throw present.length === 0 ? absence : absence.with({ hint });
+    }
+    this.assigned.set(
+      step,
+      present.map((place) => ({ place, cap: this.capAt(place, step, present) })),
+    );
+  }
+
+  private capAt(place: Place, step: Step, all: readonly Place[]): Cap {
+    const cap = capIn(place.catalog, step);
+    if (cap !== undefined && isSame(cap, step.cap)) return cap;
+    if (place.absence) throw place.absence;
+    const title = titleOf(place.group);
+    if (cap === undefined) {
+      const hint = 'start it with the --dev-bin, --module or --config that has the cap';
+      throw refusal(step, 'CartridgeNotFound', `${title} has no cap \`${step.alias}\``, hint);
+    }
+    const other = [...all, ...this.remote].find(({ catalog }) =>
+      isSame(capIn(catalog, step), step.cap),
+    );
+    throw disagreement(step, title, other ? titleOf(other.group) : 'the driver');
+  }
+
+  private requireLocal(step: Step): void {
+    const owner = this.remote.find(({ site }) =>
+      site?.cartridges.includes(this.providerOf(step.cap)!),
+    );
+    if (owner === undefined) return;
+    if (capIn(this.local, step)) throw disagreement(step, titleOf(owner.group), 'the driver');
+    const message = `${step.name} is in no group, and the driver has no cap \`${step.alias}\``;
+    const hint = `the group ${owner.group.name} has it: add "${step.name}" to its nodes`;
+    throw refusal(step, 'CartridgeNotFound', message, hint);
+  }
+
+  private stepsAt(place: Place): Step[] {
+    return [...this.assigned].flatMap(([step, hosts]) =>
+      hosts.flatMap((host) => (host.place === place ? [{ ...step, cap: host.cap }] : [])),
+    );
+  }
+}
+
+/** Two cartridges may serve one URN under different names, so the name is tried first. */
+function capIn(catalog: Catalog, { cap, alias }: Step): Cap | undefined {
+  return cap.aliases.includes(alias) ? catalog.byAlias(alias) : catalog.byUrn(cap.urn);
+}
+
+function isSame(one: Cap | undefined, other: Cap): boolean {
+  return isDeepStrictEqual(one?.definition, other.definition);
+}
+
+function disagreement(step: Step, one: string, other: string): Failure {
+  const message = `${one} and ${other} define \`${step.alias}\` differently`;
+  return refusal(step, 'CapMismatch', message, 'give both the same version of its cartridge');
+}
+
+function refusal({ at }: Step, kind: string, message: string, hint: string): Failure {
+  return new Failure({ kind, class: 'environment', message, hint, at });
+}

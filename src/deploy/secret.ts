@@ -1,0 +1,66 @@
+import { randomBytes } from 'node:crypto';
+
+import { Failure, usage } from '../events/failure.js';
+import type { TomlTable } from '../project/toml-table.js';
+
+const DEFAULT_VARIABLE = 'CAPDAG_SECRET';
+const FEWEST_CHARACTERS = 16;
+const HOW_TO_MAKE = '`openssl rand -hex 32` makes a good one';
+
+/** What the driver and its groups share. No message, log or child process ever gets it. */
+export class Secret {
+  #text: string | undefined;
+  private readonly variable: string;
+  private readonly origin: string;
+
+  /** Takes the variable out of this process's environment, so that no child inherits it. */
+  constructor(options: TomlTable) {
+    const [written, variable] = [options.text('secret'), options.text('secret_env')];
+    if (written !== undefined && variable !== undefined) {
+      options.refuse('secret_env', 'cannot be set beside `secret`', 'remove one of them');
+    }
+    if (variable !== undefined && !/^[A-Za-z_]\w*$/.test(variable)) {
+      options.refuse('secret_env', 'must be the name of an environment variable');
+    }
+    this.variable = variable ?? DEFAULT_VARIABLE;
+    this.origin = written === undefined ? this.variable : '`options.secret`';
+    this.#text = written ?? (process.env[this.variable] || undefined);
+    delete process.env[this.variable];
+    delete process.env[DEFAULT_VARIABLE];
+  }
+
+  get isSet(): boolean {
+    return this.#text !== undefined;
+  }
+
+  /** For `launch`, which hands its groups the secret, or else one that it makes up. */
+  set(text = randomBytes(32).toString('hex')): void {
+    this.#text = text;
+  }
+
+  /** Throws if there is none, or if it is short. */
+  reveal(): string {
+    if (this.#text === undefined) {
+      const hint = `set it to the same text on every host; ${HOW_TO_MAKE}`;
+      throw usage(`groups need a shared secret, and ${this.variable} is not set`, hint);
+    }
+    if ([...this.#text].length >= FEWEST_CHARACTERS) return this.#text;
+    const message = `the secret in ${this.origin} is too short: it needs ${FEWEST_CHARACTERS} characters`;
+    throw new Failure({ kind: 'InvalidConfig', message, hint: HOW_TO_MAKE });
+  }
+}
+
+const HARMLESS =
+  /^\s*(\[[^=]*|(nodes|endpoint|ssh|workdir|workers|emit|key|collect|\w+_timeout)\s*=.*|broker\s*=[^@]*)$/;
+
+/**
+ * A deploy file as an error may quote it. A misspelt key or a broken line may hold the secret too,
+ * so every value is starred out unless its line is known to be harmless.
+ */
+export function conceal(text: string): string {
+  const starred = (line: string): string => {
+    const key = /^\s*[\w.-]+\s*(?=[=:]|\s["'])=?\s*/.exec(line)?.[0] ?? '';
+    return key + '*'.repeat(line.length - key.length);
+  };
+  return text.replace(/.+/g, (line) => (HARMLESS.test(line) ? line : starred(line)));
+}

@@ -1,0 +1,53 @@
+import type { Tell, Verdict } from '../events/command-events.js';
+import { Failure } from '../events/failure.js';
+import type { Step } from '../plan/machine.js';
+import type { Host } from '../project/host.js';
+import type { Supplier } from '../project/supplier.js';
+import type { Scope } from '../stream/scope.js';
+import type { DeployFile } from './deploy-file.js';
+import { type Group, titleOf } from './groups.js';
+
+/** A group as its driver has it for one run. */
+export interface Site {
+  /** What the group announced, in its own order of precedence. */
+  readonly cartridges: readonly Supplier[];
+  /** Is told its steps, each with the group's own cap, and rejects if it could not serve one. */
+  expect(steps: readonly Step[]): Promise<void>;
+  /** Called once, after the cartridges have ended. It never rejects, and is over in seconds. */
+  close(verdict: Verdict): Promise<void>;
+}
+
+interface Setting {
+  readonly file: DeployFile;
+  /** Cancelled when the work is to be broken off. */
+  readonly scope: Scope;
+  readonly tell: Tell;
+}
+
+export interface Joining extends Setting {
+  /** `check` only looks: it waits for no group that is away, and is not a group's one run. */
+  readonly purpose: 'run' | 'look';
+}
+
+export interface Serving extends Setting {
+  /** The caps of this host as they are now. The caller closes it. */
+  readonly openHost: () => Promise<Host>;
+  /** To be called once, when it can take work. */
+  readonly onReady: () => void;
+  /** It serves one run, which must come within the time to connect. */
+  readonly once: boolean;
+}
+
+/** The two ends of one kind of group. */
+export interface GroupKind<G extends Group = Group> {
+  /** Rejects with `PeerLost` if the group does not come in time. */
+  join(group: G, joining: Joining): Promise<Site>;
+  /** Answers with its one run's verdict, or with nothing once it is cancelled and has tidied up. */
+  serve(group: G, serving: Serving): Promise<Verdict | undefined>;
+}
+
+/** Loads the code of that kind alone. */
+export function kindOf(group: Group): Promise<GroupKind> {
+  const message = `${titleOf(group)} cannot be used: this build has no ${group.kind} groups`;
+  return Promise.reject(new Failure({ kind: 'InvalidConfig', message }));
+}

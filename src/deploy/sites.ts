@@ -1,0 +1,57 @@
+import type { Verdict } from '../events/command-events.js';
+import { type Failure, toFailure } from '../events/failure.js';
+import { collateral, Scope } from '../stream/scope.js';
+import { ignore } from '../stream/waiting.js';
+import type { Group } from './groups.js';
+import { type Joining, kindOf, type Site } from './site.js';
+
+/** How the attempt to reach a group went. */
+export type Arrival = { readonly site: Site } | { readonly absence: Failure };
+
+/** The driver's hold on its groups, from reaching them to telling them the verdict. */
+export class Sites {
+  private readonly arrivals = new Map<Group, Promise<Arrival>>();
+  private readonly scope: Scope;
+
+  /** Starts to reach all of these groups. */
+  constructor(
+    groups: readonly Group[],
+    private readonly joining: Joining,
+  ) {
+    this.scope = new Scope(joining.scope);
+    for (const group of groups) {
+      const arrival = this.reach(group);
+      arrival.catch(ignore);
+      this.arrivals.set(group, arrival);
+    }
+  }
+
+  /** Rejects at once if a group refuses. One that is merely away is for the placement to judge. */
+  async gather(): Promise<Map<Group, Arrival>> {
+    const pairs = [...this.arrivals].map(async ([group, each]) => [group, await each] as const);
+    return new Map(await Promise.all(pairs));
+  }
+
+  async close(verdict: Verdict): Promise<void> {
+    const closings = [...this.arrivals.values()].map(async (pending) => {
+      const arrival = await pending.catch(ignore);
+      if (arrival && 'site' in arrival) await arrival.site.close(verdict);
+    });
+    this.scope.cancel(collateral(verdict.failure ?? toFailure('the run has ended')));
+    await Promise.all(closings);
+  }
+
+  private async reach(group: Group): Promise<Arrival> {
+    const { file, purpose } = this.joining;
+    try {
+      return {
+        site: await (await kindOf(group)).join(group, { ...this.joining, scope: this.scope }),
+      };
+    } catch (thrown) {
+      const absence = toFailure(thrown);
+      const isUnasked = purpose === 'look' && !file.secret.isSet;
+      if (absence.kind === 'PeerLost' || isUnasked) return { absence };
+      throw absence;
+    }
+  }
+}
