@@ -1,0 +1,128 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { bucketOf } from '../../src/execute/emitter.js';
+import { PUPPET, Stage } from '../support/stage.js';
+
+const CAPS = `
+import { appendFileSync, existsSync, watch, writeFileSync } from 'node:fs';
+const seen = new Map();
+export const shout = (text) => text.toUpperCase();
+export const pid = (text) => text + ' ' + process.pid;
+export const jitter = async (text) => (await new Promise((go) => setTimeout(go, text.length % 3)), text);
+export const nth = {
+  in: 'json',
+  out: 'json',
+  async run({ user, n }) {
+    const count = seen.get(user) ?? 0;
+    await new Promise(setImmediate);
+    seen.set(user, count + 1);
+    return [user, n, count];
+  },
+};
+export const fatal = (text) => (text === '700' && process.kill(process.pid, 'SIGKILL'), text);
+/** Computes until two processes are at it together. */
+export function meet(text) {
+  writeFileSync('here ' + text, '');
+  while (!existsSync('here a') || !existsSync('here b'));
+  return text;
+}
+/** Waits, without computing, until many calls are under way. */
+let waiting = [];
+export const crowd = (text) =>
+  new Promise((go) => waiting.push(() => go(text)) >= 8 && waiting.forEach((each) => each()));
+`;
+const numbers = (count) => Array.from({ length: count }, (_, n) => `${n}\n`).join('');
+
+function farm(t, machine, settings, piped, ...args) {
+  const stage = new Stage(t);
+  stage.write({ 'caps.mjs': CAPS, 'd.toml': settings });
+  const flags = ['--lines', '--module', 'caps.mjs', '--deploy', 'd.toml', ...args];
+  return stage.run(machine, flags, { stdin: { piped } });
+}
+
+for (const extensions of ['on', 'off']) {
+  test(`workers keep the order, with extensions ${extensions}`, async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'caps.mjs': CAPS });
+    const piped = numbers(extensions === 'on' ? 20_000 : 500).replaceAll('1', 'one');
+    const options = { stdin: { piped }, env: { CAPDAG_EXTENSIONS: extensions } };
+    const flags = ['--lines', '--module', 'caps.mjs', '--workers', '3'];
+    (await stage.run('l -> shout -> s', flags, options)).gave(piped.toUpperCase());
+  });
+}
+
+test('on demand, a worker that computes is not given all the items', async (t) => {
+  (await farm(t, 'l -> meet -> out', '[steps.meet]\nworkers = 2', 'a\na\nb\n')).gave('a\na\nb\n');
+});
+
+test('a function that waits is not held to one item for each worker', async (t) => {
+  (await farm(t, 'l -> crowd -> out', '[steps."*"]\nworkers = 2', numbers(60))).gave(numbers(60));
+});
+
+test('round robin deals in the order of the items, whichever is ready first', async (t) => {
+  const settings = '[steps.out]\nworkers = 3\nemit = "round_robin"';
+  const run = await farm(t, 'l -> jitter -> j\nj -> pid -> out', settings, numbers(300));
+  const pids = run.stdout.match(/ \d+/g);
+  assert.equal(new Set(pids).size, 3);
+  assert.deepEqual(pids, Array.from({ length: 300 }, (_, n) => pids[n % 3]));
+});
+
+test("a key's items reach one worker, one at a time and in order", async (t) => {
+  const rows = Array.from({ length: 1500 }, (_, n) => ({ user: `u${n % 7}`, n }));
+  const settings = '[steps.out]\nworkers = 3\nemit = "key"\nkey = "user"';
+  const machine = 'l -> jitter -> j\nj -> json-rows -> r\nr -> collect -> all\nall -> nth -> out';
+  const run = await farm(t, machine, settings, rows.map((row) => `${JSON.stringify(row)}\n`).join(''));
+  run.gave(rows.map(({ user, n }) => `${JSON.stringify([user, n, Math.floor(n / 7)])}\n`).join(''));
+});
+
+test('an item without the key fails by itself', async (t) => {
+  const settings = '[steps.out]\nworkers = 2\nemit = "key"\nkey = "user"';
+  const piped = '{"user":"a","n":0}\n{"n":1}\n';
+  const run = await farm(t, 'l -> json-rows -> r\nr -> collect -> all\nall -> nth -> out', settings, piped, '--keep-going');
+  run.gave('["a",0,0]\n', 3);
+  assert.equal(run.events('dropped')[0].code, 'MISSING_KEY');
+});
+
+test('with one worker more, a key either stays or goes to the new one', () => {
+  const keys = Array.from({ length: 2000 }, (_, n) => `key ${n}`);
+  const moved = keys.filter((key) => bucketOf(key, 4) !== bucketOf(key, 5));
+  assert.ok(moved.every((key) => bucketOf(key, 5) === 4));
+  assert.ok(moved.length > 320 && moved.length < 480, `${moved.length} of 2000 moved`);
+});
+
+test('first_come passes results on as they finish', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'd.toml': '[steps.out]\ncollect = "first_come"' });
+  const run = stage.start('l -> hold -> out', ['--lines', '--deploy', 'd.toml', ...PUPPET], { stdin: { piped: 'a\nb\n' } });
+  stage.release('b');
+  assert.equal(await run.line(), 'b');
+  stage.release('a');
+  (await run.ended()).gave('b\na\n');
+});
+
+test('first_come is refused where results are zipped, even after a second map', async (t) => {
+  const machine = 'l -> shout -> s\ns -> collect -> all\nall -> tag -> g\n(g, other=l) -> pair -> p';
+  const run = await farm(t, machine, '[steps.s]\ncollect = "first_come"', 'a\n', ...PUPPET);
+  run.failed(1, 'first_come', 'm.machine:4');
+});
+
+test("a worker's death drops only the item that caused it", async (t) => {
+  const run = await farm(t, 'l -> fatal -> out', '[steps.out]\nworkers = 2', numbers(1500), '--keep-going');
+  run.gave(numbers(1500).replace('\n700\n', '\n'), 3);
+  assert.deepEqual(run.events('dropped').map(({ item }) => item), [700]);
+});
+
+test('a mistake in [steps] is named, with its line', async (t) => {
+  const mistakes = {
+    '[steps.uot]\nworkers = 2': ['matches no step', 'did you mean `out`'],
+    '[steps.out]\nwrokers = 2': ['d.toml:2', 'workers'],
+    '[steps.out]\nemit = "round-robin"': ['round_robin'],
+    '[steps.out]\nemit = "key"': ['key = "FIELD"'],
+    '[steps.out]\nworkers = 9999': ['at most 256'],
+  };
+  const runs = Object.entries(mistakes).map(async ([settings, words]) => {
+    (await farm(t, 'l -> shout -> out', settings, '')).failed(1, ...words);
+  });
+  await Promise.all(runs);
+});

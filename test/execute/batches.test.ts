@@ -1,0 +1,79 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { Stage } from '../support/stage.js';
+
+const CAPS = `
+export const picky = (text) => {
+  if (text === '4321') throw new Error('not that one');
+  return text;
+};
+export const even = { out: { optional: true }, run: (text) => (text % 2 ? undefined : text) };
+export const tag = { args: { label: 'x' }, run: (text, { label }) => label + text };
+export const digits = { out: { sequence: true }, run: (text) => [...text] };
+/** Item 5000 waits for item 5001, which is most likely in the same batch. */
+let release;
+const released = new Promise((resolve) => (release = resolve));
+export const waits = (text) => (text === '5001' && release(), text === '5000' ? released.then(() => text) : text);
+const items = { sequence: true, streaming: true };
+export function* count(text) { for (let n = 0; n < Number(text); n++) yield String(n); }
+export const checked = { in: items, out: items, start: (_, { emit }) => ({ item: (text) => emit(picky(text)) }) };
+export const three = {
+  in: items,
+  out: items,
+  async *run(input) {
+    let left = 3;
+    for await (const text of input) if ((yield text, --left) === 0) return;
+  },
+};
+`;
+const numbers = Array.from({ length: 6000 }, (_, n) => String(n));
+const asLines = (items) => items.map((item) => `${item}\n`).join('');
+
+/** The same run with the extensions on and off. */
+function bothWays(t, machine, args, piped = asLines(numbers)) {
+  const runs = ['on', 'off'].map((CAPDAG_EXTENSIONS) => {
+    const stage = new Stage(t);
+    stage.write({ 'caps.mjs': CAPS });
+    return stage.run(machine, ['--module', 'caps.mjs', ...args], { stdin: { piped }, env: { CAPDAG_EXTENSIONS } });
+  });
+  return Promise.all(runs);
+}
+
+test('in a batch of fused steps, failure and absence belong to one item and one step', async (t) => {
+  const machine = 'l -> tag -> a\n(a, label="") -> tag -> b\nb -> picky -> p\np -> even -> e';
+  for (const run of await bothWays(t, machine, ['--lines', '--keep-going', '--arg', 'a.label='])) {
+    run.gave(asLines(numbers.filter((n) => n % 2 === 0)), 3);
+    assert.deepEqual(run.events('dropped').map(({ step, item }) => [step, item]), [['p', 4321]]);
+    const done = (step) => run.events('step').findLast((event) => event.step === step).items.done;
+    assert.deepEqual(['a', 'b', 'p', 'e'].map(done), [6000, 6000, 5999, 5999]);
+  }
+});
+
+test('a run of a batch may give a sequence', async (t) => {
+  const some = numbers.slice(0, 1500);
+  for (const run of await bothWays(t, 'l -> digits -> d', ['--lines'], asLines(some))) {
+    run.gave(asLines([...some.join('')]));
+  }
+});
+
+test('a run that waits does not hold up the rest of its batch', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'caps.mjs': CAPS });
+  const piped = asLines(numbers);
+  (await stage.run('l -> waits -> w', ['--module', 'caps.mjs', '--lines'], { stdin: { piped } })).gave(piped);
+});
+
+test('a failure inside fused streams is put down to its own step', async (t) => {
+  const machine = 'n -> count -> c\nc -> checked -> first\nfirst -> checked -> second';
+  for (const run of await bothWays(t, machine, [], '5000')) {
+    run.failed(1, 'not that one', 'caps.mjs:3');
+    assert.equal(run.events('error')[0].step, 'first');
+  }
+});
+
+test('a fused step that has had enough ends the endless one before it', async (t) => {
+  for (const run of await bothWays(t, 'n -> count -> c\nc -> three -> t', [], 'Infinity')) {
+    run.gave('0\n1\n2\n');
+  }
+});
