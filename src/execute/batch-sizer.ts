@@ -7,6 +7,11 @@ export class BatchSizer {
   size = 1;
   private msPerRun: number | undefined;
 
+  /** A second batch at hand hides the round trip, but slow ones are better left for whoever is free. */
+  get prefetch(): number {
+    return (this.msPerRun ?? Infinity) < 5 * TARGET_MS ? 2 : 1;
+  }
+
   measured(runs: number, ms: number): void {
     if (runs === 0) return;
     // A slow batch counts at once, and a fast one by degrees.

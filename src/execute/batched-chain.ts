@@ -78,14 +78,19 @@ export class BatchedChain {
       values[run] = value;
       return run;
     };
-    const request = new BatchRequest(runtime.relay, call, stretch, inputs, pin !== undefined, {
-      waits: () => {
-        runtime.routeOf(call.chain).crews[stretch.from]?.unthrottle();
+    const prefetch = (batches: number): void => {
+      if (runtime.routeOf(call.chain).crews[stretch.from]?.setPrefetch(batches))
         runtime.relay.review();
-      },
+    };
+    const request = new BatchRequest(runtime.relay, call, stretch, inputs, pin !== undefined, {
+      // A function that waits leaves its worker free for more.
+      waits: () => prefetch(0),
       succeeded: settle,
       failed: (at, failure, stage) => this.fail(settle(at), failure, stretch.from + stage),
-      measured: (count, ms) => stretch.sizer.measured(count, ms),
+      measured: (count, ms) => {
+        stretch.sizer.measured(count, ms);
+        prefetch(stretch.sizer.prefetch);
+      },
       handedBack: (from) => {
         // Whatever made it slow may be common, so the rest goes on in small parts.
         const size = Math.min(stretch.sizer.size, Math.ceil((runs.length - from) / 16));

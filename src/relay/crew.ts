@@ -1,9 +1,6 @@
 import { Pool } from '../stream/admission.js';
 import type { Endpoint } from './endpoint.js';
 
-/** One batch at work and one at hand, so that a worker neither idles nor hoards. */
-const PREFETCH = 2;
-
 export interface Worker {
   readonly endpoint: Endpoint;
   /** Taken by every request of the step. */
@@ -21,7 +18,7 @@ export class Crew {
     this.workers = endpoints.map((endpoint) => ({
       endpoint,
       turn: new Pool('key', oneAtATime ? 1 : 0),
-      prefetch: new Pool('prefetch', endpoints.length > 1 ? PREFETCH : 0),
+      prefetch: new Pool('prefetch', endpoints.length > 1 ? 1 : 0),
     }));
   }
 
@@ -39,10 +36,13 @@ export class Crew {
     }
   }
 
-  /** The least loaded worker that has room. One that is running goes before one that is not. */
+  /** The least loaded worker that has room. While some host is up, those of the others are left out. */
   pick(hasRoom: (worker: Worker) => boolean, pin?: number): Worker | undefined {
     const all = this.candidates(pin);
-    const running = all.filter(({ endpoint }) => endpoint.running);
+    const up = all.flatMap(({ endpoint }) => (endpoint.running ? [endpoint.provider] : []));
+    const running = all.filter(
+      ({ endpoint }) => up.includes(endpoint.provider) && !endpoint.retired,
+    );
     const startable =
       running.length > 0 ? running : all.filter(({ endpoint }) => !endpoint.retired);
     let best: Worker | undefined;
@@ -52,9 +52,11 @@ export class Crew {
     return best;
   }
 
-  /** Its function waits rather than computes, so a worker can have many batches under way. */
-  unthrottle(): void {
-    for (const { prefetch } of this.workers) prefetch.capacity = 0;
+  /** Sets how many batches a worker may hold. No limit, 0, is for good. Answers whether it grew. */
+  setPrefetch(batches: number): boolean {
+    const before = this.workers[0]?.prefetch.capacity ?? 0;
+    if (before > 0) for (const { prefetch } of this.workers) prefetch.capacity = batches;
+    return before > 0 && (batches === 0 || batches > before);
   }
 
   servesLike(other: Crew): boolean {

@@ -53,7 +53,7 @@ for (const extensions of ['on', 'off']) {
 }
 
 test('on demand, a worker that computes is not given all the items', async (t) => {
-  (await farm(t, 'l -> meet -> out', '[steps.meet]\nworkers = 2', 'a\na\nb\n')).gave('a\na\nb\n');
+  (await farm(t, 'l -> meet -> out', '[steps.meet]\nworkers = 2', 'a\nb\n')).gave('a\nb\n');
 });
 
 test('a function that waits is not held to one item for each worker', async (t) => {
@@ -65,21 +65,35 @@ test('round robin deals in the order of the items, whichever is ready first', as
   const run = await farm(t, 'l -> jitter -> j\nj -> pid -> out', settings, numbers(300));
   const pids = run.stdout.match(/ \d+/g);
   assert.equal(new Set(pids).size, 3);
-  assert.deepEqual(pids, Array.from({ length: 300 }, (_, n) => pids[n % 3]));
+  assert.deepEqual(
+    pids,
+    Array.from({ length: 300 }, (_, n) => pids[n % 3]),
+  );
 });
 
 test("a key's items reach one worker, one at a time and in order", async (t) => {
   const rows = Array.from({ length: 1500 }, (_, n) => ({ user: `u${n % 7}`, n }));
   const settings = '[steps.out]\nworkers = 3\nemit = "key"\nkey = "user"';
   const machine = 'l -> jitter -> j\nj -> json-rows -> r\nr -> collect -> all\nall -> nth -> out';
-  const run = await farm(t, machine, settings, rows.map((row) => `${JSON.stringify(row)}\n`).join(''));
+  const run = await farm(
+    t,
+    machine,
+    settings,
+    rows.map((row) => `${JSON.stringify(row)}\n`).join(''),
+  );
   run.gave(rows.map(({ user, n }) => `${JSON.stringify([user, n, Math.floor(n / 7)])}\n`).join(''));
 });
 
 test('an item without the key fails by itself', async (t) => {
   const settings = '[steps.out]\nworkers = 2\nemit = "key"\nkey = "user"';
   const piped = '{"user":"a","n":0}\n{"n":1}\n';
-  const run = await farm(t, 'l -> json-rows -> r\nr -> collect -> all\nall -> nth -> out', settings, piped, '--keep-going');
+  const run = await farm(
+    t,
+    'l -> json-rows -> r\nr -> collect -> all\nall -> nth -> out',
+    settings,
+    piped,
+    '--keep-going',
+  );
   run.gave('["a",0,0]\n', 3);
   assert.equal(run.events('dropped')[0].code, 'MISSING_KEY');
 });
@@ -94,7 +108,9 @@ test('with one worker more, a key either stays or goes to the new one', () => {
 test('first_come passes results on as they finish', async (t) => {
   const stage = new Stage(t);
   stage.write({ 'd.toml': '[steps.out]\ncollect = "first_come"' });
-  const run = stage.start('l -> hold -> out', ['--lines', '--deploy', 'd.toml', ...PUPPET], { stdin: { piped: 'a\nb\n' } });
+  const run = stage.start('l -> hold -> out', ['--lines', '--deploy', 'd.toml', ...PUPPET], {
+    stdin: { piped: 'a\nb\n' },
+  });
   stage.release('b');
   assert.equal(await run.line(), 'b');
   stage.release('a');
@@ -102,15 +118,25 @@ test('first_come passes results on as they finish', async (t) => {
 });
 
 test('first_come is refused where results are zipped, even after a second map', async (t) => {
-  const machine = 'l -> shout -> s\ns -> collect -> all\nall -> tag -> g\n(g, other=l) -> pair -> p';
+  const machine =
+    'l -> shout -> s\ns -> collect -> all\nall -> tag -> g\n(g, other=l) -> pair -> p';
   const run = await farm(t, machine, '[steps.s]\ncollect = "first_come"', 'a\n', ...PUPPET);
   run.failed(1, 'first_come', 'm.machine:4');
 });
 
 test("a worker's death drops only the item that caused it", async (t) => {
-  const run = await farm(t, 'l -> fatal -> out', '[steps.out]\nworkers = 2', numbers(1500), '--keep-going');
+  const run = await farm(
+    t,
+    'l -> fatal -> out',
+    '[steps.out]\nworkers = 2',
+    numbers(1500),
+    '--keep-going',
+  );
   run.gave(numbers(1500).replace('\n700\n', '\n'), 3);
-  assert.deepEqual(run.events('dropped').map(({ item }) => item), [700]);
+  assert.deepEqual(
+    run.events('dropped').map(({ item }) => item),
+    [700],
+  );
 });
 
 test('a mistake in [steps] is named, with its line', async (t) => {
