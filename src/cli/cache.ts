@@ -1,12 +1,27 @@
 import { rmSync } from 'node:fs';
 
-import { resultsFolder } from '../io/home.js';
-import type { Voice } from '../report/voice.js';
+import { cacheFolder, resultsFolder } from '../io/home.js';
+import { readConfig } from '../project/config.js';
+import { refresh as fetchAgain } from '../project/registry/refresh.js';
+import { fabricSettings } from '../project/registry/settings.js';
+import { counted } from '../report/words.js';
+import type { Errand } from './commands/assign.js';
 
 /** `capdag cache clear`. */
-export function clear({ results }: { readonly results?: true }, voice: Voice): void {
-  if (!results)
-    return voice.say('Nothing is cached. With --results, what --resume keeps goes too.');
-  rmSync(resultsFolder(), { recursive: true, force: true, maxRetries: 3 });
+export function clear({ flags, voice }: Errand<{ results?: true }>): void {
+  const options = { recursive: true, force: true, maxRetries: 3 };
+  rmSync(cacheFolder(), options);
+  voice.say('Emptied the cache of registries and fabrics. Installed cartridges stay.');
+  if (!flags.results) return;
+  rmSync(resultsFolder(), options);
   voice.say('Removed the results that --resume had kept.');
+}
+
+/** `capdag cache refresh`. */
+export async function refresh({ flags, voice }: Errand<{ config?: string }>): Promise<void> {
+  const settings = fabricSettings(await readConfig(flags.config, '.'), flags.fabric);
+  if (settings === undefined) return voice.say('No registry is set, so there is nothing to fetch.');
+  const { version, definitions } = await fetchAgain(settings, flags.offline === true);
+  const renewed = counted(definitions, 'cached definition');
+  voice.say(`Fetched version ${version} of ${settings.fabric.name}, and ${renewed}.`);
 }

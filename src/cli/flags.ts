@@ -1,10 +1,19 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
 import { MOST_WORKERS } from '../deploy/limits.js';
+import type { HostOptions } from '../project/host.js';
 import type { GlobalFlags } from './global-flags.js';
 
+/** Where caps come from. */
+export interface CapFlags extends GlobalFlags {
+  readonly devBin?: readonly string[];
+  readonly module?: readonly string[];
+  readonly config?: string;
+  readonly frozen?: true;
+}
+
 /** What `run` and `check` take. */
-export interface RunFlags extends GlobalFlags {
+export interface RunFlags extends CapFlags {
   readonly input?: readonly string[];
   readonly filesFrom?: string;
   readonly null?: true;
@@ -24,9 +33,6 @@ export interface RunFlags extends GlobalFlags {
   readonly workers?: number;
   readonly deploy?: string;
   readonly group?: string;
-  readonly devBin?: readonly string[];
-  readonly module?: readonly string[];
-  readonly config?: string;
   readonly explain?: true;
   readonly dryRun?: true;
 }
@@ -70,18 +76,35 @@ export function addRunFlags(command: Command): Command {
     .option('--deploy <file>', 'where and how wide steps run', once)
     .option('--keep-going', 'drop an item that fails, and carry on')
     .option('--resume', 'keep each finished result, and reuse those of earlier runs');
-  return addCapFlags(command);
+  return addFrozenFlag(addCapFlags(command));
 }
 
-function addCapFlags(command: Command): Command {
-  return command
+export function addCapFlags(command: Command): Command {
+  command
     .optionsGroup('Caps:')
     .option('--dev-bin <path>', 'use the caps of a cartridge program', each)
-    .option('--module <file>', 'use the exports of a JavaScript module as caps', each)
-    .option('--config <file>', 'use this file, and not the capdag.toml beside the machine', once);
+    .option('--module <file>', 'use the exports of a JavaScript module as caps', each);
+  return addConfigFlag(command);
 }
 
-function each(value: string, earlier: string[] = []): string[] {
+export function addConfigFlag(command: Command): Command {
+  return command.option(
+    '--config <file>',
+    "use this file, and not the project's capdag.toml",
+    once,
+  );
+}
+
+export function addFrozenFlag(command: Command): Command {
+  return command.option('--frozen', 'use just what capdag.lock pins, and never change it');
+}
+
+export function hostOptionsOf(flags: CapFlags): HostOptions {
+  const { devBin: cartridges, module: modules, config, fabric, frozen, offline } = flags;
+  return { cartridges, modules, config, fabric, frozen, offline };
+}
+
+export function each(value: string, earlier: string[] = []): string[] {
   earlier.push(value);
   return earlier;
 }

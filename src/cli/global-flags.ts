@@ -12,6 +12,7 @@ export interface Stdio {
 export interface GlobalFlags {
   readonly json?: true;
   readonly offline?: true;
+  readonly fabric?: string;
   readonly quiet?: true;
   readonly verbose?: number;
 }
@@ -20,6 +21,7 @@ export function addGlobalFlags(program: Command): void {
   program
     .option('--json', 'send events to stdout as JSON Lines, and results to files')
     .option('--offline', 'use no network')
+    .option('--fabric <url>', 'use this fabric, and not the one in [registry]')
     .addOption(
       new Option('-q, --quiet', 'print only errors and tolerated failures').conflicts('verbose'),
     )

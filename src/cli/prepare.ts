@@ -20,7 +20,7 @@ import type { Scope } from '../stream/scope.js';
 import { parseSetting, updatesFor } from './arguments.js';
 import { requireFifo } from './control.js';
 import type { Deployment } from './deployment.js';
-import type { RunFlags } from './flags.js';
+import { hostOptionsOf, type RunFlags } from './flags.js';
 import { inputRequest } from './input-request.js';
 
 /** What a command lends to the preparation of a run. */
@@ -56,6 +56,7 @@ export async function prepare(
   word: string,
   words: readonly string[],
   context: Context,
+  toRun = false,
 ): Promise<Prepared> {
   const { flags, scope, onEvent } = context;
   const settings = (flags.arg ?? []).map((written) => parseSetting(written, '--arg'));
@@ -66,24 +67,22 @@ export async function prepare(
 
   const deployment = await context.deployment();
   const host = await Host.open({
-    cartridges: flags.devBin,
-    modules: flags.module,
-    config: flags.config,
+    ...hostOptionsOf(flags),
     machineFolder: dirname(file.path ?? '.'),
-    offline: flags.offline === true,
     onEvent,
     signal: scope.toSignal(),
   });
   context.onHost(host);
   const placement = await deployment?.placementFor(host);
-  const own = await host.definitionsFor(file.loaded);
+  const own = await host.definitionsFor(file.loaded, toRun);
   const definitions = placement?.definitionsFor(file.loaded, own) ?? own;
   let machine = resolveMachine(file.loaded, definitions);
 
   const around = { scope, folder: host.folder, own: ownPaths(file, flags) };
-  const inputs = await bindInputs(machine, request, around);
+  const inputs = await bindInputs(machine, request, around, definitions);
   const types = new Map(inputs.flatMap(({ name, type }) => (type ? [[name, type] as const] : [])));
-  if (types.size > 0) machine = resolveMachine(file.loaded, definitions, types);
+  const isOutdated = toRun && inputs.length === machine.inputs.length && (await host.learnPools());
+  if (types.size > 0 || isOutdated) machine = resolveMachine(file.loaded, definitions, types);
 
   await placement?.place(machine, onEvent);
   const farms = deployment?.file.farms(machine);

@@ -3,6 +3,11 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { escapeControls } from '../events/escape.js';
 import { Outlet } from '../io/outlet.js';
+import { assigner } from './commands/assign.js';
+import { addCache } from './commands/cache.js';
+import { addCartridge } from './commands/cartridge.js';
+import { addRegistry } from './commands/registry.js';
+import { addResolve } from './commands/resolve.js';
 import { EXIT } from './exit.js';
 import { addRunFlags, addServeFlags, type RunFlags, type ServeFlags } from './flags.js';
 import { addGlobalFlags, type Stdio } from './global-flags.js';
@@ -60,17 +65,8 @@ export async function runProgram(argv: readonly string[]): Promise<number> {
     });
   }
 
-  const cache = program.command('cache').description('look after what is kept between runs');
-  const clear = cache.command('clear').description('empty the cache');
-  clear.option('--results', 'also remove what --resume keeps').action(async () => {
-    const [{ runErrand }, commands] = await Promise.all([
-      import('./errand.js'),
-      import('./cache.js'),
-    ]);
-    status = await runErrand(clear.optsWithGlobals(), stdio, (voice) =>
-      commands.clear(clear.opts(), voice),
-    );
-  });
+  const assign = assigner(stdio, (exit) => (status = exit));
+  for (const add of [addResolve, addCartridge, addCache, addRegistry]) add(program, assign);
 
   try {
     await program.parseAsync(argv, { from: 'user' });

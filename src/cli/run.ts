@@ -21,7 +21,7 @@ export async function perform(
 ): Promise<number> {
   const session = new Session(flags, stdio, 'stop');
   return session.conduct(async () => {
-    const prepared = await prepare(machine, words, session.context);
+    const prepared = await prepare(machine, words, session.context, true);
     const { verdict } = await execute(prepared, session);
     return { outcome: verdict, exit: EXIT[verdict] };
   });

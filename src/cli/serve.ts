@@ -7,7 +7,7 @@ import { Notes } from '../report/notes.js';
 import { cancellation, Scope } from '../stream/scope.js';
 import { runErrand } from './errand.js';
 import { EXIT, exitFor } from './exit.js';
-import type { ServeFlags } from './flags.js';
+import { hostOptionsOf, type ServeFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 
 /** `capdag serve`. */
@@ -28,9 +28,7 @@ export async function perform(flags: ServeFlags, stdio: Stdio): Promise<number> 
     const tell: Tell = (event) => notes.read(event);
     const openHost = (): Promise<Host> =>
       Host.open({
-        cartridges: flags.devBin,
-        modules: flags.module,
-        config: flags.config,
+        ...hostOptionsOf(flags),
         onEvent: tell,
       });
     const onReady = (): void => voice.insist([`Serving ${titleOf(group)}`]);

@@ -9,7 +9,7 @@ import type { LoadedMachine } from '../plan/load.js';
 import type { Machine, Step } from '../plan/machine.js';
 import type { Definitions } from '../plan/resolve.js';
 import { checkSize } from '../plan/resolve/size.js';
-import { Catalog } from '../project/catalog.js';
+import { Catalog, type Request } from '../project/catalog.js';
 import type { Elsewhere } from '../project/host.js';
 import type { Supplier } from '../project/supplier.js';
 import type { Provider } from '../relay/provider.js';
@@ -75,6 +75,7 @@ export class Placement implements Elsewhere {
       byAlias: (name) => choose(name, own.byAlias(name), (catalog) => catalog.byAlias(name)),
       byUrn: (urn) => choose(urn.toString(), own.byUrn(urn), (catalog) => catalog.byUrn(urn)),
       media: (urn) => own.media(urn),
+      fileType: (extension, known) => own.fileType?.(extension, known),
       aliases: () =>
         [own, ...asked.map(({ catalog }) => catalog)].flatMap((each) => [...each.aliases()]),
     };
@@ -117,6 +118,10 @@ export class Placement implements Elsewhere {
   providerOf(cap: Cap): Supplier | undefined {
     const cartridges = this.remote.flatMap(({ site }) => site?.cartridges ?? []);
     return cartridges.find(({ manifest }) => manifest.caps.includes(cap));
+  }
+
+  serves(request: Request): boolean {
+    return this.remote.some(({ catalog }) => catalog.serving(request));
   }
 
   async resolve(request: CapUrn, beside?: Provider): Promise<Cap | undefined> {
@@ -175,6 +180,7 @@ export class Placement implements Elsewhere {
 
 /** Two cartridges may serve one URN under different names, so the name is tried first. */
 function capIn(catalog: Catalog, { cap, alias }: Step): Cap | undefined {
+  if (catalog.hasAdopted(cap)) return cap;
   return cap.aliases.includes(alias) ? catalog.byAlias(alias) : catalog.byUrn(cap.urn);
 }
 

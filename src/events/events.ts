@@ -80,6 +80,14 @@ export type RunEvent =
   | ({ readonly type: 'log'; readonly level: string; readonly message: string } & Partial<OfStep>)
   /** A line that a cartridge wrote to its stderr. */
   | { readonly type: 'stderr'; readonly cartridge: string; readonly line: string }
+  /** A cartridge is on its way from a registry. `flaw` is why the installed copy is not used. */
+  | {
+      readonly type: 'download';
+      readonly cartridge: string;
+      readonly received: number;
+      readonly size: number;
+      readonly flaw: string | undefined;
+    }
   | ({ readonly type: 'retried'; readonly attempt: number; readonly failure: Failure } & OfRun)
   | ({ readonly type: 'tolerated' | 'dropped'; readonly failure: Failure } & OfRun)
   | ({ readonly type: 'skipped'; readonly absent: readonly string[] } & OfRun)

@@ -10,3 +10,13 @@ export function homeFolder(): string {
 export function resultsFolder(): string {
   return join(homeFolder(), 'results');
 }
+
+/** The `[registry]` of projects that have none of their own. */
+export function homeConfigPath(): string {
+  return join(homeFolder(), 'config.toml');
+}
+
+/** Copies of what registries and fabrics say. */
+export function cacheFolder(): string {
+  return join(homeFolder(), 'cache');
+}

@@ -14,6 +14,27 @@ export interface Config {
   readonly modules: readonly string[];
   readonly cartridges: readonly string[];
   readonly commands: TomlTable;
+  /** Its values are read only once a cap is not found here. */
+  readonly registry: TomlTable | undefined;
+}
+
+export function registryTableIn(root: TomlTable): TomlTable | undefined {
+  if (root.value('registry') === undefined) return undefined;
+  return root
+    .table('registry')
+    .only(['url', 'fabric', 'fabric_version', 'channel', 'keys', 'timeout']);
+}
+
+/** What follows the `//` of a URL, or the opening quote of one that lacks it. */
+const AFTER_SCHEME = /(?<=\/\/|^\s{0,9}(?:url|fabric)\s{0,9}=\s{0,9}["'](?!\w{0,9}:\/\/)).*/gm;
+
+/** A mistake is shown with its line, so passwords and queries are blotted out of that. */
+export function withoutCredentials(text: string): string {
+  const hide = (secret: string): string => '*'.repeat(secret.length);
+  return text.replace(AFTER_SCHEME, (rest) => {
+    const login = hide(rest.slice(0, Math.max(0, rest.lastIndexOf('@'))));
+    return login + rest.slice(login.length).replace(/(?<=\?)[^\s"']+/g, hide);
+  });
 }
 
 /** The file that was named, or else the one in the machine's folder, if there is one. */
@@ -27,7 +48,12 @@ export async function readConfig(
     throw usage(`there is no file ${named}`, '--config takes the path of a capdag.toml');
   }
   const { readToml } = await import('./toml-file.js');
-  const root = readToml(path).only(['commands', 'modules', 'cartridges']);
+  const root = readToml(path, withoutCredentials).only([
+    'commands',
+    'modules',
+    'cartridges',
+    'registry',
+  ]);
   const filesUnder = (key: string): string[] =>
     (root.texts(key) ?? []).map((written) => {
       const file = isAbsolute(written) ? written : join(dirname(path), written);
@@ -40,5 +66,6 @@ export async function readConfig(
     modules: filesUnder('modules'),
     cartridges: filesUnder('cartridges'),
     commands: root.table('commands'),
+    registry: registryTableIn(root),
   };
 }

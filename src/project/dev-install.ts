@@ -45,7 +45,7 @@ export async function installDev(
 }
 
 /** What its cartridge.json names, or else the program called `cartridge` or like the folder. */
-function entryIn(folder: string): string {
+export function entryIn(folder: string): string {
   const stated = statedEntry(join(folder, 'cartridge.json'));
   const stems = ['cartridge', basename(resolve(folder))];
   const names = stated ? [stated] : stems.flatMap((stem) => ENDINGS.map((end) => stem + end));

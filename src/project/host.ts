@@ -3,8 +3,10 @@ import type { CapUrn } from '../caps/cap-urn.js';
 import type { Emit } from '../events/events.js';
 import { CartridgeRuntime } from '../execute/cartridge-runtime.js';
 import type { EngineRuntime } from '../execute/runtime.js';
+import { homeConfigPath } from '../io/home.js';
+import { lookAt } from '../io/paths.js';
 import { isBuiltIn } from '../plan/layout/chains.js';
-import type { LoadedMachine } from '../plan/load.js';
+import { type LoadedMachine, wantedCaps } from '../plan/load.js';
 import type { Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import type { Definitions } from '../plan/resolve.js';
@@ -16,14 +18,15 @@ import { systemClock } from '../stream/clock.js';
 import { SpoolFolder } from '../stream/spool-folder.js';
 import { ignore } from '../stream/waiting.js';
 import { DEFAULT_TERMS } from '../wire/terms.js';
-import { Catalog } from './catalog.js';
+import { Catalog, peerRequest, type Request } from './catalog.js';
+import { type Config, readConfig } from './config.js';
 import { DevCartridges } from './dev-cartridges.js';
+import type { RegistryOptions, RegistrySource } from './registry/source.js';
 import type { Code, Supplier } from './supplier.js';
 import { type CapSources, closeAll, gatherSuppliers } from './suppliers.js';
 
-export interface HostOptions extends CapSources {
-  readonly offline?: boolean;
-  /** Gets the lines that cartridges write to stderr. */
+export interface HostOptions extends CapSources, RegistryOptions {
+  /** Gets the lines that cartridges write to stderr, and the progress of downloads. */
   readonly onEvent?: Emit;
   readonly onFrame?: LinkSettings['onFrame'];
 }
@@ -32,6 +35,7 @@ export interface HostOptions extends CapSources {
 export interface Elsewhere {
   placesOf(step: Step): readonly Supplier[] | undefined;
   providerOf(cap: Cap): Supplier | undefined;
+  serves(request: Request): boolean;
   /** For a peer call. With `beside`, only among the caps of that cartridge's own group. */
   resolve(request: CapUrn, beside?: Provider): Promise<Cap | undefined>;
 }
@@ -47,13 +51,16 @@ export class Host {
   /** To be set before a plan is made. */
   elsewhere: Elsewhere | undefined;
   private readonly relay: Switch;
+  private source: Promise<RegistrySource | undefined> | undefined;
 
   private constructor(
     readonly suppliers: readonly Supplier[],
     installed: DevCartridges,
     readonly reaper: Reaper,
-    { offline, onEvent = ignore, onFrame }: HostOptions,
+    readonly config: Config | undefined,
+    private readonly options: HostOptions,
   ) {
+    const { offline, onEvent = ignore, onFrame } = options;
     const catalog = (this.catalog = new Catalog(suppliers, () => {
       for (const { message, context } of installed.refused.splice(0)) {
         const lines = [`note: a dev cartridge is left out: ${message}`, ...context];
@@ -66,10 +73,7 @@ export class Host {
     const resolver: Resolver = {
       providerOf: (cap) => this.elsewhere?.providerOf(cap) ?? catalog.providerOf(cap),
       placesOf: (step) => this.suppliersOf(step),
-      resolve: async (urn, caller) =>
-        (await this.elsewhere?.resolve(urn, caller)) ??
-        (await catalog.resolve(urn)) ??
-        this.elsewhere?.resolve(urn),
+      resolve: (urn, caller) => this.peerCap(urn, caller),
     };
     this.relay = new Switch(resolver, {
       clock: systemClock,
@@ -87,16 +91,38 @@ export class Host {
     const reaper = new Reaper();
     try {
       const installed = new DevCartridges(reaper);
-      const suppliers = await gatherSuppliers(options, installed, reaper);
-      return new Host(suppliers, installed, reaper, options);
+      const config = await readConfig(options.config, options.machineFolder ?? '.');
+      const suppliers = await gatherSuppliers(options, config, installed, reaper);
+      return new Host(suppliers, installed, reaper, config, options);
     } catch (thrown) {
       reaper.close();
       throw thrown;
     }
   }
 
-  definitionsFor(_machine: LoadedMachine): Promise<Definitions> {
-    return Promise.resolve(this.catalog);
+  /** Nothing if none is set. Its code is loaded only now. */
+  registry(): Promise<RegistrySource | undefined> {
+    if (!this.config?.registry && !lookAt(homeConfigPath())) return Promise.resolve(undefined);
+    return (this.source ??= import('./registry/source.js').then(({ RegistrySource }) =>
+      RegistrySource.open(this.config, this.catalog, this.reaper, this.options),
+    ));
+  }
+
+  /** Only `toRun` may install a cartridge, and only one whose caps the registry does not tell. */
+  async definitionsFor(machine: LoadedMachine, toRun = false): Promise<Definitions> {
+    const { aliases, urns } = wantedCaps(machine);
+    const requests = [...aliases, ...urns].filter((each) => !this.elsewhere?.serves(each));
+    const isLocal = !this.options.frozen && requests.every((each) => this.catalog.serving(each));
+    const source = isLocal ? undefined : await this.registry();
+    return source?.definitionsFor(requests, toRun) ?? this.catalog;
+  }
+
+  /**
+   * A registry need not tell a cartridge's pools, which a plan must know. This installs and asks
+   * such cartridges. If there were any, the machine is to be resolved again.
+   */
+  async learnPools(): Promise<boolean> {
+    return (await this.source)?.learn() ?? false;
   }
 
   readonly poolsOf = (step: Step): readonly string[] =>
@@ -127,16 +153,22 @@ export class Host {
     }
   }
 
-  /** To be called before a run. */
-  prepare(plan: MachinePlan): Promise<void> {
-    return new Promise((resolve) => {
-      this.verify(plan);
-      resolve(this.folder.sweep());
-    });
+  /** To be called before a run. It installs, verifies and pins the registry's cartridges. */
+  async prepare(plan: MachinePlan): Promise<void> {
+    this.verify(plan);
+    const served = plan.machine.steps.filter((step) => !isBuiltIn(step));
+    const source = await this.source;
+    await source?.prepare(new Set(served.flatMap((step) => this.suppliersOf(step))));
+    await this.folder.sweep();
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.relay.close(EXIT_GRACE_MS), closeAll(this.suppliers)]);
+    const source = await this.source?.catch(ignore);
+    await Promise.all([
+      this.relay.close(EXIT_GRACE_MS),
+      closeAll(this.suppliers),
+      Promise.resolve(source?.close()),
+    ]);
     this.folder.remove();
     this.reaper.close();
   }
@@ -147,5 +179,18 @@ export class Host {
 
   private suppliersOf(step: Step): readonly Supplier[] {
     return this.elsewhere?.placesOf(step) ?? [this.catalog.providerOf(step.cap)];
+  }
+
+  private async peerCap(urn: CapUrn, caller?: Provider): Promise<Cap | undefined> {
+    const near =
+      (await this.elsewhere?.resolve(urn, caller)) ??
+      (await this.catalog.resolve(urn)) ??
+      (await this.elsewhere?.resolve(urn));
+    const request = peerRequest(urn);
+    if (near === undefined) return (await this.registry())?.forPeer(request);
+    // Only to be refused, if it stands in for a pinned cartridge.
+    if (this.options.frozen && this.catalog.serving(request))
+      await (await this.registry())?.forPeer(request);
+    return near;
   }
 }

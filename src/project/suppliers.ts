@@ -1,6 +1,6 @@
 import { realPath } from '../io/paths.js';
 import type { Reaper } from '../process/reaper.js';
-import { readConfig } from './config.js';
+import type { Config } from './config.js';
 import type { DevCartridges } from './dev-cartridges.js';
 import { bundledSuppliers, localSupplier } from './programs.js';
 import type { Supplier } from './supplier.js';
@@ -21,11 +21,11 @@ export interface CapSources {
 /** All that can serve caps here. Where two have the same name, the earlier is used. */
 export async function gatherSuppliers(
   sources: CapSources,
+  config: Config | undefined,
   installed: DevCartridges,
   reaper: Reaper,
 ): Promise<Supplier[]> {
-  const { cartridges = [], modules = [], machineFolder = '.', signal } = sources;
-  const config = await readConfig(sources.config, machineFolder);
+  const { cartridges = [], modules = [], signal } = sources;
   const commands = config?.commands.keys.length
     ? [new (await import('./commands/supplier.js')).CommandSupplier(config, reaper)]
     : [];

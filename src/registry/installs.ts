@@ -1,4 +1,5 @@
-import { mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, renameSync, rmdirSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 
 import * as v from 'valibot';
@@ -7,6 +8,7 @@ import { Failure, toFailure } from '../events/failure.js';
 import { homeFolder } from '../io/home.js';
 import { makeFolder } from '../io/paths.js';
 import type { FolderGuard } from '../stream/spool-folder.js';
+import { writeWhole } from './files.js';
 
 /*
  * CAPDAG_HOME/cartridges/SLUG/v2/CHANNEL/NAME/VERSION/ holds a cartridge and its cartridge.json.
@@ -21,11 +23,13 @@ export interface Shelf {
 
 export const DEV_SHELF: Shelf = { slug: 'dev', channel: 'release' };
 
+export const REGISTRY_VERSION = 2;
+
 const FORMAT = 1;
-const RECORD = 'cartridge.json';
+export const RECORD = 'cartridge.json';
 const SEGMENT = /^\w[\w.+-]{0,199}$/;
 
-const recordShape = v.object({
+const recordShape = v.looseObject({
   name: v.string(),
   version: v.string(),
   entry: v.pipe(
@@ -41,15 +45,33 @@ const recordShape = v.object({
 export type InstallRecord = v.InferOutput<typeof recordShape>;
 
 export function shelfFolder({ slug, channel }: Shelf): string {
-  return join(homeFolder(), 'cartridges', slug, 'v2', channel);
+  return join(homeFolder(), 'cartridges', slug, `v${REGISTRY_VERSION}`, channel);
+}
+
+/** The folder of every version of every cartridge, wherever it came from. */
+export function everyInstall(): string[] {
+  return foldersIn(join(homeFolder(), 'cartridges'))
+    .flatMap((slug) => foldersIn(join(slug, `v${REGISTRY_VERSION}`)))
+    .flatMap(foldersIn)
+    .flatMap(foldersIn);
+}
+
+export function newestFirst(a: string, b: string): number {
+  return b.localeCompare(a, 'en', { numeric: true });
+}
+
+export function requireSegments(...segments: string[]): void {
+  const odd = segments.find((segment) => !SEGMENT.test(segment));
+  if (odd === undefined) return;
+  const message = `cannot install a cartridge with ${JSON.stringify(odd)} as its name or version`;
+  const hint = 'both name a folder: use letters, digits and _, and after the first also . + -';
+  throw new Failure({ kind: 'InvalidManifest', message, hint });
 }
 
 /** The folder of each cartridge's highest version. */
 export function installedIn(shelf: Shelf): string[] {
   return foldersIn(shelfFolder(shelf)).flatMap((folder) =>
-    foldersIn(folder)
-      .sort((a, b) => b.localeCompare(a, 'en', { numeric: true }))
-      .slice(0, 1),
+    foldersIn(folder).sort(newestFirst).slice(0, 1),
   );
 }
 
@@ -65,20 +87,19 @@ export function readInstall(folder: string): InstallRecord {
   }
 }
 
-/** Has `fill` put a cartridge's files in a new folder, which then replaces that version. */
+/**
+ * Has `fill` put a cartridge's files in a new folder, and say what else there is to record. That
+ * then replaces the version, unless another process has meanwhile put there one that `isAsGood`.
+ */
 export async function install(
   shelf: Shelf,
   record: InstallRecord,
   guard: FolderGuard,
-  fill: (folder: string) => Promise<void>,
+  fill: (folder: string) => Promise<object | void>,
+  isAsGood?: () => Promise<boolean>,
 ): Promise<string> {
   const { name, version } = record;
-  const odd = [name, version].find((segment) => !SEGMENT.test(segment));
-  if (odd !== undefined) {
-    const message = `cannot install a cartridge with ${JSON.stringify(odd)} as its name or version`;
-    const hint = 'both name a folder: use letters, digits and _, and after the first also . + -';
-    throw new Failure({ kind: 'InvalidManifest', message, hint });
-  }
+  requireSegments(name, version);
   const folder = join(shelfFolder(shelf), name, version);
   try {
     makeFolder(shelfFolder(shelf));
@@ -87,15 +108,15 @@ export async function install(
     try {
       const fresh = join(staging, 'new');
       makeFolder(fresh);
-      await fill(fresh);
+      const more = await fill(fresh);
       const stamp = { channel: shelf.channel, installed_at: new Date().toISOString() };
       // The files may include one of this name, even a link to somewhere else.
       rmSync(join(fresh, RECORD), { force: true });
       writeFileSync(
         join(fresh, RECORD),
-        `${JSON.stringify({ format: FORMAT, ...stamp, ...record })}\n`,
+        `${JSON.stringify({ format: FORMAT, ...stamp, ...record, ...more })}\n`,
       );
-      replace(folder, fresh, staging);
+      await replace(folder, fresh, staging, isAsGood);
     } finally {
       rmSync(staging, { recursive: true, force: true });
       unguard();
@@ -106,6 +127,26 @@ export async function install(
   return folder;
 }
 
+export function amendInstall(folder: string, changes: object): void {
+  writeWhole(
+    join(folder, RECORD),
+    `${JSON.stringify({ ...readInstall(folder), ...changes })}\n`,
+    dirname(folder),
+  );
+}
+
+/** The version is gone at once, so that no run finds half of it. */
+export function uninstall(folder: string): void {
+  try {
+    const bin = mkdtempSync(join(folder, '../../.removing-'));
+    renamed(folder, join(bin, 'old'), ['ENOENT']);
+    rmSync(bin, { recursive: true, force: true });
+    if (readdirSync(dirname(folder)).length === 0) rmdirSync(dirname(folder));
+  } catch (thrown) {
+    throw toFailure(thrown, `cannot remove ${folder}`);
+  }
+}
+
 export function removeOtherVersions(folder: string): void {
   for (const other of foldersIn(dirname(folder))) {
     if (basename(other) !== basename(folder)) rmSync(other, { recursive: true, force: true });
@@ -113,10 +154,15 @@ export function removeOtherVersions(folder: string): void {
 }
 
 /** Another install of the same version may get in between the two renames. */
-function replace(folder: string, fresh: string, bin: string): void {
+async function replace(
+  folder: string,
+  fresh: string,
+  bin: string,
+  isAsGood?: () => Promise<boolean>,
+): Promise<void> {
   makeFolder(dirname(folder));
   for (let attempt = 0; ; attempt++) {
-    if (renamed(fresh, folder, ['ENOTEMPTY', 'EEXIST'])) return;
+    if (renamed(fresh, folder, ['ENOTEMPTY', 'EEXIST', 'ENOTDIR']) || (await isAsGood?.())) return;
     renamed(folder, join(bin, `old-${attempt}`), ['ENOENT']);
   }
 }

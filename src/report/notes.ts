@@ -1,5 +1,6 @@
 import type { CommandEvent } from '../events/command-events.js';
 import type { Failure } from '../events/failure.js';
+import { showDownload } from './download-bar.js';
 import { describeFailure, whereIn } from './failure-text.js';
 import type { Voice } from './voice.js';
 import { indented } from './words.js';
@@ -26,6 +27,8 @@ export class Notes {
         return voice.say(event.line);
       case 'note':
         return voice.say(`note: ${event.message}`);
+      case 'download':
+        return showDownload(event, voice);
       case 'dropped':
       case 'tolerated':
       case 'retried':

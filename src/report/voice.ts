@@ -12,6 +12,7 @@ const BACKLOG_BYTES = 1 << 23;
 /** Everything that reaches stderr goes through here, and is escaped here. */
 export class Voice {
   private lost = 0;
+  private drawn = '';
 
   constructor(
     private readonly stderr: Outlet,
@@ -27,7 +28,15 @@ export class Voice {
     const gap = this.lost > 0 ? [`(${this.lost} lines were left out, as stderr was not read)`] : [];
     this.lost = 0;
     const text = [...gap, ...lines].map((line) => `${escapeControls(line)}\n`).join('');
-    if (text !== '') this.stderr.write(text);
+    if (text === '') return;
+    this.draw('');
+    this.stderr.write(text);
+  }
+
+  /** On a terminal, shows a line until the next is drawn, or anything is said. */
+  draw(line: string): void {
+    if (!this.isTerminal || this.verbosity < 0 || line === this.drawn) return;
+    this.stderr.write(`\r${escapeControls((this.drawn = line))}\x1b[K`);
   }
 
   say(...lines: string[]): void {

@@ -1,6 +1,7 @@
 import { usage } from '../../events/failure.js';
 import { code, listed } from '../../notation/refuse.js';
 import type { Machine } from '../../plan/machine.js';
+import type { Definitions } from '../../plan/resolve.js';
 import { assignParts, type Bindings, type InputRequest } from './assign.js';
 import { type BoundInput, shapeOf } from './input.js';
 import type { Surroundings } from './parts.js';
@@ -11,6 +12,7 @@ export async function bindInputs(
   machine: Machine,
   request: InputRequest,
   around: Surroundings,
+  definitions: Definitions,
 ): Promise<BoundInput[]> {
   const { named, unnamed } = await assignParts(machine, request, around);
   const subjects = subjectsOf(named, unnamed);
@@ -20,7 +22,7 @@ export async function bindInputs(
     if (parts.some(({ kind }) => kind === 'live') && (lines || parts.length > 1)) {
       throw usage(`the live input ${code(name)} takes ${lines ? 'no --lines' : 'no other value'}`);
     }
-    const typing = new InputTyping(name, machine.nodes.get(name)!.type, lines, from);
+    const typing = new InputTyping(name, machine.nodes.get(name)!.type, lines, from, definitions);
     const [shape, type] = [shapeOf(parts, lines), await typing.typeOf(parts)];
     bound.push({ name, parts, lines, shape, type, checkType: (path) => typing.ofFile(path) });
   }

@@ -1,6 +1,7 @@
 import { MediaUrn } from '../../caps/media-urn.js';
 import { Failure } from '../../events/failure.js';
 import { code } from '../../notation/refuse.js';
+import type { Definitions } from '../../plan/resolve.js';
 import { FEED_CONTENT } from '../../stream/live-selector.js';
 import { extensionOf, fit, knownType, oneOfEachExtension, TEXT } from './file-type.js';
 import type { Part } from './input.js';
@@ -17,6 +18,7 @@ export class InputTyping {
     private readonly lines: boolean,
     /** What `--from` says, which no extension then overrides. */
     private readonly stated: MediaUrn | undefined,
+    private readonly definitions: Definitions,
   ) {}
 
   /** The type of them all, or nothing if that is just the input's own. */
@@ -33,7 +35,8 @@ export class InputTyping {
   }
 
   private async ofExtension(extension: string, path: string): Promise<MediaUrn> {
-    const type = await knownType(extension);
+    const known = await knownType(extension);
+    const type = this.definitions.fileType?.(extension, known) ?? known;
     if (type === undefined) return this.own;
     if (!this.lines) return this.fitted(type, `${path} is`, OVERRIDE);
     if (type.has('enc')) return this.own;

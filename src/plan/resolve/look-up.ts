@@ -12,6 +12,8 @@ export interface Definitions {
   byAlias(name: string): Cap | MediaUrn | undefined;
   byUrn(urn: CapUrn): Cap | undefined;
   media(urn: MediaUrn): MediaDefinition | undefined;
+  /** The type of a file with this extension. `known` is what it would be with no definitions. */
+  fileType?(extension: string, known: MediaUrn | undefined): MediaUrn | undefined;
   /** For suggestions only. */
   aliases(): Iterable<string>;
 }

@@ -1,0 +1,76 @@
+import { basename, dirname } from 'node:path';
+
+import { type Manifest, parseManifest } from '../caps/manifest.js';
+import { escapeControls } from '../events/escape.js';
+import { BUILT_INS } from '../plan/builtins.js';
+import { readConfig } from '../project/config.js';
+import { lockPathOf, noRegistry } from '../project/registry/settings.js';
+import { everyInstall, readInstall } from '../registry/installs.js';
+import { LockFile, type Pins } from '../registry/lock.js';
+import type { Errand } from './commands/assign.js';
+import type { CapFlags } from './flags.js';
+import { printable } from './resolve.js';
+import { withHost } from './with-host.js';
+
+interface Row {
+  readonly name: string;
+  readonly version: string;
+  readonly channel: string;
+  /** The URL of its registry, `dev`, or `damaged`. */
+  readonly from: string;
+  readonly pinned: boolean;
+  readonly caps: readonly string[];
+  readonly folder?: string;
+}
+
+/** `capdag cartridge list`: a line for each, or with `--json` an array. */
+export async function list(errand: Errand<CapFlags & { available?: true }>): Promise<void> {
+  const { flags, stdout, voice } = errand;
+  const path = lockPathOf(await readConfig(flags.config, '.'));
+  const pins: Pins | undefined = path === undefined ? undefined : new LockFile(path).pins;
+  const found = flags.available ? await available(errand) : everyInstall().map(installed);
+  const rows = found.map((row): Row => {
+    const pin = row.from === 'dev' ? undefined : pins?.get(row.name);
+    return { ...row, pinned: pin?.version === row.version && pin.channel === row.channel };
+  });
+  if (flags.json) return void stdout.write(printable(rows));
+  if (rows.length === 0) voice.say(`No cartridge is ${flags.available ? 'listed' : 'installed'}.`);
+  const cells = rows.map(({ name, version, channel, from, pinned, caps }) =>
+    [name, version + (pinned ? ' (pinned)' : ''), channel, from, caps.join(' ')].map(
+      escapeControls,
+    ),
+  );
+  const widths = cells[0]?.map((_, at) => Math.max(...cells.map((row) => row[at]!.length))) ?? [];
+  for (const row of cells) {
+    const line = row.map((cell, at) => cell.padEnd(widths[at]!)).join('  ');
+    stdout.write(`${line.trimEnd()}\n`);
+  }
+}
+
+function installed(folder: string): Omit<Row, 'pinned'> {
+  const [name, version] = [basename(dirname(folder)), basename(folder)];
+  const place = { name, version, channel: basename(dirname(dirname(folder))), folder };
+  try {
+    const { registry_url: url, manifest } = readInstall(folder);
+    return { ...place, from: url ?? 'dev', caps: manifest ? capsOf(parseManifest(manifest)) : [] };
+  } catch {
+    return { ...place, from: 'damaged', caps: [] };
+  }
+}
+
+async function available(errand: Errand<CapFlags>): Promise<Omit<Row, 'pinned'>[]> {
+  const rows: Omit<Row, 'pinned'>[] = [];
+  await withHost(errand, async (host) => {
+    const registry = (await host.registry())?.registry;
+    if (registry === undefined) throw noRegistry();
+    const { url, channel } = registry.settings;
+    for (const { name, version, manifest } of (await registry.listing()).latest) {
+      rows.push({ name, version, channel, from: url.name, caps: capsOf(manifest) });
+    }
+  });
+  return rows;
+}
+
+function capsOf({ caps }: Manifest): string[] {
+  return caps.flatMap(({ aliases }) => aliases).filter((alias) => !BUILT_INS.has(alias));
+}

@@ -1,0 +1,37 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+
+import { each } from '../flags.js';
+import type { Assign } from './assign.js';
+
+export function addRegistry(program: Command, assign: Assign): void {
+  const registry = program.command('registry').description('publish cartridges from a folder');
+
+  const keygen = registry
+    .command('keygen')
+    .description('make the keys that sign a registry')
+    .argument('[keys]', 'a folder for them (default: keys, under CAPDAG_HOME)')
+    .option('--days <n>', 'for how long the release key is certified', days, 365)
+    .option('--renew', 'keep the keys, and certify the release key anew');
+  assign(keygen, async () => (await import('../registry.js')).keygen);
+
+  const channel = new Option('--channel <name>', 'where they are listed');
+  const publish = registry
+    .command('publish')
+    .description('add cartridges to a registry, and sign it')
+    .argument('<registry>', 'its folder, which is made if need be')
+    .argument('[cartridges...]', 'folders or programs')
+    .option('--keys <dir>', 'the folder that keygen filled (default: keys, under CAPDAG_HOME)')
+    .addOption(channel.choices(['release', 'nightly']).default('release'))
+    .option(
+      '--platform <name>',
+      'such as linux-x86_64 (default: any, or this one for machine code)',
+    )
+    .option('--media <file>', 'add the media definitions in a JSON file to the fabric', each)
+    .option('--url <url>', 'tie the registry to the URL at which its folder is served');
+  assign(publish, async () => (await import('../registry.js')).publish);
+}
+
+function days(value: string): number {
+  if (/^[1-9]\d{0,4}$/.test(value)) return Number(value);
+  throw new InvalidArgumentError('It takes a whole number from 1 to 99999.');
+}

@@ -1,0 +1,117 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+
+import { type MediaDefinition, parseMediaDefinition } from '../caps/media.js';
+import { usage } from '../events/failure.js';
+import { homeFolder } from '../io/home.js';
+import { below, realPath } from '../io/paths.js';
+import { Reaper } from '../process/reaper.js';
+import { pack } from '../project/registry/pack.js';
+import { Address, isPermitted, PERMITTED } from '../registry/address.js';
+import { readJson } from '../registry/documents.js';
+import type { PublicKey } from '../registry/minisign.js';
+import { Keyring, keysInside } from '../registry/publish/keyring.js';
+import { bytesAt, FABRIC, MANIFEST } from '../registry/publish/layout.js';
+import { type Package, publish as addTo } from '../registry/publish/publish.js';
+import type { Channel } from '../registry/settings.js';
+import type { Errand } from './commands/assign.js';
+
+interface PublishFlags {
+  readonly keys?: string;
+  readonly channel: Channel;
+  readonly platform?: string;
+  readonly media?: readonly string[];
+  readonly url?: string;
+}
+
+const PLATFORM = /^(any|(darwin|linux|windows)-(arm64|x86_64))$/;
+
+const keyringAt = (folder = join(homeFolder(), 'keys')): Keyring => new Keyring(folder);
+
+const keysLine = (roots: readonly PublicKey[]): string =>
+  `keys = [\n${roots.map((root) => `  "${root.toString()}",\n`).join('')}]\n`;
+
+/** `capdag registry keygen`. Stdout gets the roots, as `[registry]` takes them. */
+export function keygen(errand: Errand<{ days: number; renew?: true }>): void {
+  const { words, flags, stdout, voice } = errand;
+  const keyring = keyringAt(words[0]);
+  const until = flags.renew ? keyring.certify(flags.days) : keyring.create(flags.days);
+  voice.say(
+    `The release key in ${keyring.folder} is certified until ${until.toISOString().slice(0, 10)}.`,
+    flags.renew
+      ? 'Publish again, with or without a cartridge, for the registry to carry the new certificate.'
+      : 'Publishing needs none of the root-N.key files: keep those apart, in safe places.',
+  );
+  stdout.write(keysLine(keyring.roots));
+}
+
+/** `capdag registry publish`. Stdout gets the table that makes a project use the registry. */
+export async function publish(errand: Errand<PublishFlags>): Promise<void> {
+  const { words, flags, stdout, voice } = errand;
+  const [folder = '', ...sources] = words;
+  const keyring = keyringAt(flags.keys);
+  requireApart(folder, keyring.folder, sources);
+  if (flags.platform !== undefined && !PLATFORM.test(flags.platform)) {
+    throw usage('--platform is `any`, or darwin, linux or windows with -arm64 or -x86_64');
+  }
+  const [signer, base] = [keyring.signer(), baseOf(flags.url)];
+  const media = (flags.media ?? []).flatMap(mediaIn);
+
+  const reaper = new Reaper();
+  const scratch = mkdtempSync(join(tmpdir(), 'capdag-publish-'));
+  reaper.removeIfKilled(scratch);
+  try {
+    const packages: Package[] = [];
+    for (const source of sources) {
+      const packed = await pack(source, scratch, reaper);
+      packages.push({ ...packed, platform: flags.platform ?? packed.platform });
+    }
+    const publication = { packages, media, base, channel: flags.channel };
+    const { added, url = pathToFileURL(resolve(folder)).href } = await addTo(
+      folder,
+      publication,
+      signer,
+      reaper,
+    );
+    for (const each of packages) {
+      const subject = `${each.manifest.name} ${each.manifest.version} for ${each.platform}`;
+      voice.say(
+        added.includes(each) ? `Published ${subject}.` : `${subject} is published already.`,
+      );
+    }
+    voice.say(`Signed ${join(folder, MANIFEST)}. A project uses it with this in its capdag.toml:`);
+    const channel = flags.channel === 'release' ? '' : `channel = "${flags.channel}"\n`;
+    stdout.write(`[registry]\nurl = "${url}/${MANIFEST}"\nfabric = "${url}/${FABRIC}"\n${channel}`);
+    stdout.write(keysLine(signer.roots));
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+    reaper.close();
+  }
+}
+
+function requireApart(registry: string, keys: string, sources: readonly string[]): void {
+  const holds = (outer: string, inner: string): boolean =>
+    below(realPath(outer), `${realPath(inner)}/`) !== undefined;
+  if (holds(registry, keys)) throw keysInside(keys, `the registry ${registry}`);
+  for (const source of sources) {
+    if (holds(source, keys)) throw keysInside(keys, `the cartridge ${source}`);
+    if (!holds(source, registry)) continue;
+    const hint = 'the registry comes first, and has a folder of its own';
+    throw usage(`the registry ${registry} lies inside the cartridge ${source}`, hint);
+  }
+}
+
+function baseOf(url: string | undefined): string | undefined {
+  if (url === undefined) return undefined;
+  const address = Address.parse(url);
+  if (address && isPermitted(address.url)) return address.name;
+  throw usage(`--url must be a URL: ${PERMITTED}`);
+}
+
+function mediaIn(path: string): MediaDefinition[] {
+  const bytes = bytesAt(path);
+  if (bytes === undefined) throw usage(`there is no file ${path}`);
+  return readJson(path, bytes, (json) => [json].flat().map(parseMediaDefinition));
+}

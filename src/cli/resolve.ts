@@ -1,0 +1,55 @@
+import { UrnError } from '../caps/errors.js';
+import { MediaUrn } from '../caps/media-urn.js';
+import { Failure, usage } from '../events/failure.js';
+import { didYouMean } from '../events/suggest.js';
+import { BUILT_INS } from '../plan/builtins.js';
+import type { Request } from '../project/catalog.js';
+import { FabricReader } from '../project/registry/look-up.js';
+import { fabricSettings } from '../project/registry/settings.js';
+import { parseUrn } from '../registry/fabric.js';
+import type { Errand } from './commands/assign.js';
+import type { CapFlags } from './flags.js';
+import { withHost } from './with-host.js';
+
+/** `capdag resolve`: the definition that is here, or else the fabric's. */
+export function resolve(errand: Errand<CapFlags & { cache: boolean }>): Promise<void> {
+  const { words, flags, stdout } = errand;
+  const requests = words.map(requestOf);
+  return withHost(errand, async ({ catalog, config }) => {
+    const local = (request: Request | MediaUrn): unknown =>
+      request instanceof MediaUrn
+        ? undefined
+        : (BUILT_INS.get(request.toString()) ?? catalog.serving(request))?.definition;
+    const settings = requests.every(local) ? undefined : fabricSettings(config, flags.fabric);
+    const caching = flags.cache ? 'use' : 'bypass';
+    const fabric = settings && new FabricReader(settings, flags.offline === true, caching);
+    const definitions: unknown[] = [];
+    try {
+      for (const request of requests) {
+        definitions.push(local(request) ?? (await fabric?.definitionOf(request)));
+        if (definitions.at(-1) !== undefined) continue;
+        const known = [...catalog.aliases(), ...((await fabric?.aliases()) ?? [])];
+        const hint = didYouMean(request.toString(), known, '`capdag caps` lists the caps');
+        const message = `nothing defines \`${request.toString()}\``;
+        throw new Failure({ kind: 'UnknownCap', message, hint });
+      }
+    } finally {
+      await fabric?.close();
+    }
+    stdout.write(printable(words.length === 1 ? definitions[0] : definitions));
+  });
+}
+
+function requestOf(word: string): Request | MediaUrn {
+  try {
+    return word.includes(':') ? parseUrn(word) : word;
+  } catch (thrown) {
+    throw thrown instanceof UrnError ? usage(thrown.message) : thrown;
+  }
+}
+
+/** JSON leaves the second range of control characters as they are, and terminals obey those too. */
+export function printable(value: unknown): string {
+  const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return `${JSON.stringify(value, undefined, 2).replace(/[\x7f-\x9f]/g, escape)}\n`;
+}

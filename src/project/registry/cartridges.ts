@@ -1,0 +1,52 @@
+import { CapUrn } from '../../caps/cap-urn.js';
+import { UrnError } from '../../caps/errors.js';
+import { usage } from '../../events/failure.js';
+import { refusal } from '../../registry/documents.js';
+import type { Installed } from '../../registry/installed.js';
+import type { Request } from '../catalog.js';
+import type { RegistrySource } from './source.js';
+
+/** `NAME` or `NAME@VERSION`. */
+export function nameAndVersion(word: string): [string, string | undefined] {
+  const [, name = word, version] = /^([^:@]+)@(.+)$/.exec(word) ?? [];
+  return [name, version];
+}
+
+export function requestOf(word: string): Request {
+  try {
+    return word.includes(':') ? CapUrn.parse(word) : word;
+  } catch (thrown) {
+    throw thrown instanceof UrnError ? usage(thrown.message) : thrown;
+  }
+}
+
+/** Installs and pins a cartridge, which `word` names, or one of its caps does. */
+export async function installCartridge(
+  source: RegistrySource,
+  word: string,
+  update: boolean,
+): Promise<Installed> {
+  const [written, stated] = nameAndVersion(word);
+  const { pins, finder } = source;
+  const name = await cartridgeFor(source, written);
+  const pinned = pins.of(name)?.version;
+  const moving = update || (stated !== undefined && pinned !== undefined && stated !== pinned);
+  const present = update ? undefined : finder.atHand().find((each) => each.name === name);
+  const supplier = await source.supplierOf(name, stated ?? present?.version, moving);
+  pins.check(supplier);
+  const installed = await supplier.install();
+  await pins.record(supplier, moving);
+  return installed;
+}
+
+async function cartridgeFor(source: RegistrySource, word: string): Promise<string> {
+  const { pins, finder, registry } = source;
+  const atHand = finder.atHand();
+  if (pins.of(word) ?? atHand.some(({ name }) => name === word)) return word;
+  if ((await registry.listing()).latest.some(({ name }) => name === word)) return word;
+  const found = await finder.find(requestOf(word), atHand);
+  // Asked for an unknown cartridge, the listing says so, and suggests a name.
+  if (found === undefined || 'name' in found) return found?.name ?? word;
+  const what = 'aliases' in found ? 'a cap that is served here already' : 'a type';
+  throw refusal('CartridgeNotFound', `\`${word}\` is ${what}`, 'give the name of a cartridge');
+}

@@ -1,0 +1,112 @@
+import type { Cap } from '../../caps/cap.js';
+import type { CapUrn } from '../../caps/cap-urn.js';
+import { MediaUrn } from '../../caps/media-urn.js';
+import { Failure } from '../../events/failure.js';
+import { platformAmong } from '../../registry/builds.js';
+import { refusal } from '../../registry/documents.js';
+import type { Release } from '../../registry/installed.js';
+import type { Registry } from '../../registry/registry.js';
+import type { Catalog, Request } from '../catalog.js';
+import type { ProjectPins } from './pins.js';
+import { servingCap } from './supplier.js';
+
+export interface InCartridge {
+  readonly name: string;
+  /** The default is the pinned one, or else the latest. */
+  readonly version?: string;
+  readonly urn: CapUrn;
+}
+
+type Candidate = Omit<Release, 'media' | 'told'>;
+
+/**
+ * Decides who serves a name or a URN: a local cartridge, else the one in the lock, else one that
+ * is installed, else the best in the registry. Only the last of these needs a request.
+ */
+export class Finder {
+  /** For suggestions. */
+  readonly namesSeen = new Set<string>();
+
+  constructor(
+    private readonly registry: Registry,
+    private readonly pins: ProjectPins,
+    private readonly local: Catalog,
+  ) {}
+
+  /** Of each installed cartridge, the version that would be used. The pinned come first. */
+  atHand(): Release[] {
+    const pinned = this.pins.names.flatMap(
+      (name) => this.registry.installed(name, this.pins.of(name)!.version) ?? [],
+    );
+    const others = this.registry.allInstalled().filter(({ name }) => !this.pins.of(name));
+    return [...pinned, ...others.filter(({ name }, at) => others[at - 1]?.name !== name)];
+  }
+
+  async find(
+    request: Request,
+    atHand: readonly Release[],
+  ): Promise<Cap | MediaUrn | InCartridge | undefined> {
+    const held = this.pins.holderOf(request.toString());
+    const own = this.local.serving(request) ?? (held && this.local.byUrn(held.urn));
+    if (own && held && this.pins.frozen) throw this.standIn(request, own, held.name);
+    if (own ?? held) return own ?? held;
+
+    const near = typeof request === 'string' ? named(atHand, request) : undefined;
+    const urn = typeof request === 'string' ? (near?.urn ?? (await this.target(request))) : request;
+    if (urn === undefined || urn instanceof MediaUrn) return urn;
+    const found = this.local.byUrn(urn) ?? near ?? ranked(atHand, urn);
+    if (found !== undefined) return found;
+
+    const offers = await this.offers();
+    const best = ranked(offers, urn);
+    if (typeof request !== 'string') return best && { name: best.name, urn: best.urn };
+    // The fabric may lag behind a cartridge, or the copy of it in the cache.
+    const chosen = best ?? named(offers, request);
+    if (chosen) return { name: chosen.name, urn: chosen.urn };
+    const message = `the fabric defines \`${request}\`, but no cartridge in the ${this.registry.shelf.channel} channel serves it`;
+    throw refusal('CartridgeNotFound', message, `give --dev-bin one that serves ${urn.toString()}`);
+  }
+
+  /** A fabric is not signed, so it cannot give another meaning to a name that a signed registry has. */
+  private async target(name: string): Promise<CapUrn | MediaUrn | undefined> {
+    const { fabric, settings } = this.registry;
+    const listed = async (): Promise<CapUrn | undefined> => named(await this.offers(), name)?.urn;
+    const signed = settings.roots.length > 0 ? await listed() : undefined;
+    const target = signed ?? (await fabric.alias(name)) ?? (await listed());
+    if (target !== undefined) return target;
+    for (const alias of (await fabric.index()).keys('aliases')) this.namesSeen.add(alias);
+  }
+
+  /** Those that can run here win a tie. */
+  private async offers(): Promise<Candidate[]> {
+    const { latest } = await this.registry.listing();
+    const lacksBuild = ({ builds }: Candidate): number => Number(!platformAmong(builds));
+    return [...latest].sort((a, b) => lacksBuild(a) - lacksBuild(b));
+  }
+
+  private standIn(request: Request, cap: Cap, pinned: string): Failure {
+    const { manifest, origin } = this.local.providerOf(cap);
+    const message = `--frozen refuses to let ${manifest.name} (${origin}) stand in for the pinned cartridge ${pinned}, for \`${request.toString()}\``;
+    const hint = `leave that one out, or drop the pin with \`capdag cartridge remove --unpin ${pinned}\``;
+    return new Failure({ kind: 'LockFrozen', message, hint });
+  }
+}
+
+function capsOf(candidates: readonly Candidate[]): (InCartridge & Pick<Cap, 'aliases'>)[] {
+  return candidates.flatMap(({ name, version, manifest }) =>
+    manifest.caps.map(({ urn, aliases }) => ({ name, version, urn, aliases })),
+  );
+}
+
+function named(candidates: readonly Candidate[], alias: string): InCartridge | undefined {
+  const caps = capsOf(candidates);
+  const folded = alias.toLowerCase();
+  return (
+    caps.find(({ aliases }) => aliases.includes(alias)) ??
+    caps.find(({ aliases }) => aliases.some((each) => each.toLowerCase() === folded))
+  );
+}
+
+function ranked(candidates: readonly Candidate[], urn: CapUrn): InCartridge | undefined {
+  return servingCap(capsOf(candidates), urn);
+}

@@ -1,0 +1,28 @@
+import { Fabric } from '../../registry/fabric.js';
+import { amendInstall } from '../../registry/installs.js';
+import { MediaTypes } from '../../registry/media-types.js';
+import { Registry } from '../../registry/registry.js';
+import type { FabricSettings, RegistrySettings } from '../../registry/settings.js';
+import { Transfers } from '../../registry/transfers.js';
+import { Scope } from '../../stream/scope.js';
+
+/** Fetches anew all that is kept of a registry and its fabric. What cannot be fetched stays. */
+export async function refresh(
+  settings: FabricSettings | RegistrySettings,
+  offline: boolean,
+): Promise<{ version: number; definitions: number }> {
+  const scope = new Scope();
+  const registry = 'url' in settings ? new Registry(settings, offline, scope) : undefined;
+  const transfers = registry?.transfers ?? new Transfers(settings.timeout, offline, scope);
+  try {
+    const fabric = new Fabric(settings, transfers, 'renew');
+    const definitions = await fabric.revisit();
+    await registry?.listing();
+    for (const { folder, manifest } of registry?.allInstalled() ?? []) {
+      amendInstall(folder, { media: (await MediaTypes.gather(manifest, registry!.fabric)).json });
+    }
+    return { version: (await fabric.index()).json.version, definitions };
+  } finally {
+    await transfers.close();
+  }
+}

@@ -1,0 +1,113 @@
+import { dirname, join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+
+import { Failure, usage } from '../../events/failure.js';
+import { homeConfigPath } from '../../io/home.js';
+import { lookAt } from '../../io/paths.js';
+import { Address, isPermitted, PERMITTED } from '../../registry/address.js';
+import { DEV_SHELF } from '../../registry/installs.js';
+import { PublicKey } from '../../registry/minisign.js';
+import { CHANNELS, type FabricSettings, type RegistrySettings } from '../../registry/settings.js';
+import { type Config, registryTableIn, withoutCredentials } from '../config.js';
+import { readToml } from '../toml-file.js';
+import type { TomlTable } from '../toml-table.js';
+
+const FABRIC_VARIABLE = 'CDG_FABRIC_REGISTRY_URL';
+const TIMEOUT_SECONDS = 10;
+const MOST_SECONDS = 3600;
+
+/** What one `[registry]` table states. */
+type Stated = Partial<RegistrySettings> & { readonly table: TomlTable };
+
+/** The project's registry, or else the home's. `fabricFlag` is what `--fabric` says. */
+export function registrySettings(
+  config: Config | undefined,
+  fabricFlag: string | undefined,
+): RegistrySettings | undefined {
+  const own = config?.registry && statedIn(config.registry, config.path);
+  const home = homeSettings();
+  // The home fills in for the same registry, so credentials and keys need not be in a project.
+  const isSame = own?.url === undefined || own.url.name === home?.url?.name;
+  const layers = [own, isSame ? home : undefined].filter((layer) => layer !== undefined);
+  const [first] = layers;
+  if (first === undefined) return undefined;
+  const pick = <K extends keyof RegistrySettings>(key: K): RegistrySettings[K] | undefined =>
+    layers.map((layer): Partial<RegistrySettings>[K] => layer[key]).find((value) => value);
+  const address = (key: 'url' | 'fabric', example: string): Address => {
+    const chosen = pick(key) ?? first.table.refuse(key, 'is missing', `add ${key} = "${example}"`);
+    const alike = layers.flatMap((layer) => (layer[key]?.name === chosen.name ? layer[key] : []));
+    return alike.find(({ authorization, url }) => authorization ?? url.search) ?? chosen;
+  };
+  return {
+    url: address('url', 'https://HOST/v2/manifest'),
+    fabric: fabricOverride(fabricFlag) ?? address('fabric', 'https://HOST/fabric'),
+    fabricVersion: pick('fabricVersion'),
+    channel: pick('channel') ?? 'release',
+    roots: pick('roots') ?? [],
+    timeout: pick('timeout') ?? TIMEOUT_SECONDS,
+  };
+}
+
+/** For the commands that need only a fabric, which the flag or the variable alone can name. */
+export function fabricSettings(
+  config: Config | undefined,
+  fabricFlag: string | undefined,
+): FabricSettings | undefined {
+  const fabric = fabricOverride(fabricFlag);
+  const alone = fabric && { fabric, fabricVersion: undefined, timeout: TIMEOUT_SECONDS };
+  return registrySettings(config, fabricFlag) ?? alone;
+}
+
+export function noRegistry(): Failure {
+  const hint = `add a [registry] table to capdag.toml, or to ${homeConfigPath()}`;
+  return new Failure({ kind: 'InvalidConfig', message: 'no registry is set', hint });
+}
+
+export function lockPathOf(config: Config | undefined): string | undefined {
+  return config && join(dirname(config.path), 'capdag.lock');
+}
+
+function homeSettings(): Stated | undefined {
+  const path = homeConfigPath();
+  const table =
+    lookAt(path) && registryTableIn(readToml(path, withoutCredentials).only(['registry']));
+  return table && statedIn(table, path);
+}
+
+function statedIn(table: TomlTable, path: string): Stated {
+  const addressAt = (key: string): Address | undefined => {
+    const text = table.text(key);
+    if (text === undefined) return undefined;
+    return addressOf(text, dirname(path)) ?? table.refuse(key, `must be a URL: ${PERMITTED}`);
+  };
+  const url = addressAt('url');
+  if (url && (url.slug === DEV_SHELF.slug || url.slug.startsWith('.'))) {
+    table.refuse('url', `cannot have \`${url.slug}\` as its host`, 'write its name in full');
+  }
+  const channel = CHANNELS.find((each) => each === table.text('channel'));
+  if (table.text('channel') !== channel) table.refuse('channel', 'must be "release" or "nightly"');
+  const keyHint = 'a key is 56 characters that start with RW: the last line of a .pub file';
+  const roots = table.texts('keys')?.map((text, at) => {
+    const problem = `has something that is not a public key, in place ${at + 1}`;
+    return PublicKey.parse(text.trim()) ?? table.refuse('keys', problem, keyHint);
+  });
+  const timeout = table.seconds('timeout');
+  if (timeout && timeout > MOST_SECONDS) table.refuse('timeout', `must be at most ${MOST_SECONDS}`);
+  const [fabric, fabricVersion] = [addressAt('fabric'), table.count('fabric_version')];
+  return { table, url, fabric, fabricVersion, channel, roots, timeout };
+}
+
+function fabricOverride(flag: string | undefined): Address | undefined {
+  const text = flag ?? (process.env[FABRIC_VARIABLE] || undefined);
+  const address = text === undefined ? undefined : addressOf(text, '.');
+  if (text === undefined || address !== undefined) return address;
+  const message = `${flag === undefined ? FABRIC_VARIABLE : '--fabric'} must be a URL: ${PERMITTED}`;
+  throw flag === undefined ? new Failure({ kind: 'InvalidConfig', message }) : usage(message);
+}
+
+/** A `file:` URL may be relative to `folder`. */
+function addressOf(text: string, folder: string): Address | undefined {
+  const base = /^\s*file:/i.test(text) ? pathToFileURL(`${resolve(folder)}/`) : undefined;
+  const address = Address.parse(text, base);
+  return address && isPermitted(address.url) ? address : undefined;
+}

@@ -1,0 +1,174 @@
+import type { Cap } from '../../caps/cap.js';
+import { MediaUrn } from '../../caps/media-urn.js';
+import type { Emit } from '../../events/events.js';
+import { toFailure } from '../../events/failure.js';
+import type { Definitions } from '../../plan/resolve.js';
+import type { Reaper } from '../../process/reaper.js';
+import { refusal } from '../../registry/documents.js';
+import { Installer, updateHint } from '../../registry/installer.js';
+import { fileTypeAmong } from '../../registry/media-types.js';
+import { Registry } from '../../registry/registry.js';
+import { cancellation, Scope } from '../../stream/scope.js';
+import type { Catalog, Request } from '../catalog.js';
+import type { Config } from '../config.js';
+import { Inquiry } from '../inquiry.js';
+import { Finder, type InCartridge } from './finder.js';
+import { ProjectPins } from './pins.js';
+import { lockPathOf, registrySettings } from './settings.js';
+import { installedCommand, RegistrySupplier } from './supplier.js';
+
+export interface RegistryOptions {
+  /** The URL of a fabric, in place of the one that `[registry]` names. */
+  readonly fabric?: string | undefined;
+  /** Refuses to change `capdag.lock`, or to let a local cartridge stand in for a pinned one. */
+  readonly frozen?: boolean | undefined;
+  readonly offline?: boolean | undefined;
+  readonly onEvent?: Emit;
+  readonly signal?: AbortSignal;
+}
+
+type Answer = Cap | MediaUrn | RegistrySupplier | undefined;
+
+/** The registry, as the last place where a host looks for a cap. */
+export class RegistrySource {
+  readonly finder: Finder;
+  readonly installer: Installer;
+  private readonly opened = new Map<string, Promise<RegistrySupplier>>();
+  private readonly answers = new Map<string, Answer>();
+  private readonly peers = new Map<string, Promise<Cap | undefined>>();
+
+  private constructor(
+    readonly registry: Registry,
+    readonly pins: ProjectPins,
+    private readonly local: Catalog,
+    private readonly reaper: Reaper,
+    onEvent: Emit = () => undefined,
+  ) {
+    this.finder = new Finder(registry, pins, local);
+    this.installer = new Installer(registry, {
+      guard: reaper,
+      onEvent,
+      ask: (entry, subject) =>
+        new Inquiry(subject, reaper, registry.scope.toSignal()).manifestOf(installedCommand(entry)),
+    });
+  }
+
+  /** Nothing if no registry is set. It makes no request. */
+  static open(
+    config: Config | undefined,
+    local: Catalog,
+    reaper: Reaper,
+    { fabric, frozen = false, offline = false, onEvent, signal }: RegistryOptions,
+  ): RegistrySource | undefined {
+    const settings = registrySettings(config, fabric);
+    if (settings === undefined) return undefined;
+    const scope = new Scope();
+    signal?.throwIfAborted();
+    signal?.addEventListener('abort', () => scope.cancel(toFailure(signal.reason)));
+    const pins = new ProjectPins(lockPathOf(config), settings.channel, frozen, local, reaper);
+    return new RegistrySource(new Registry(settings, offline, scope), pins, local, reaper, onEvent);
+  }
+
+  /** The local definitions, and those that these requests need besides. */
+  async definitionsFor(requests: readonly Request[], toRun: boolean): Promise<Definitions> {
+    const suppliers = await this.gather(requests, toRun);
+    const { local, finder } = this;
+    const types = (): ReturnType<typeof mediaOf> => mediaOf(suppliers);
+    return {
+      byAlias: (name) => this.answerTo(name) ?? local.byAlias(name),
+      byUrn: (urn) => (this.answerTo(urn) as Cap | undefined) ?? local.byUrn(urn),
+      media: (urn) =>
+        types()
+          .flatMap(({ definitions }) => definitions)
+          .find((definition) => definition.urn.equivalentTo(urn)),
+      fileType: (extension, known) => fileTypeAmong(types(), extension, known),
+      aliases: () => [...local.aliases(), ...finder.namesSeen],
+    };
+  }
+
+  /** Installs the cartridges whose entries leave out their pools. True if there were any. */
+  async learn(): Promise<boolean> {
+    const all = await Promise.all(this.opened.values());
+    const vague = all.filter(({ release }) => release.told !== 'all');
+    for (const supplier of vague) await supplier.install();
+    return vague.length > 0;
+  }
+
+  /** Makes sure that those of these providers that are ours are installed, intact and pinned. */
+  async prepare(providers: Iterable<unknown>): Promise<void> {
+    for (const supplier of [...providers].filter((each) => each instanceof RegistrySupplier)) {
+      await supplier.install();
+      await this.pins.record(supplier);
+    }
+  }
+
+  forPeer(request: Request): Promise<Cap | undefined> {
+    const find = async (): Promise<Cap | undefined> => {
+      await this.prepare(await this.gather([request], true));
+      const answer = this.answerTo(request);
+      return answer instanceof MediaUrn ? undefined : answer;
+    };
+    const found = this.peers.get(request.toString()) ?? find();
+    this.peers.set(request.toString(), found);
+    return found;
+  }
+
+  /** The default is the pinned version, or else the latest. `afresh` sets the pin aside. */
+  async supplierOf(name: string, version?: string, afresh = false): Promise<RegistrySupplier> {
+    const pin = afresh ? undefined : this.pins.of(name);
+    const wanted = pin?.version ?? version;
+    const present = afresh || !wanted ? undefined : this.registry.installed(name, wanted);
+    const release = present ?? (await this.installer.describe(name, wanted, pin));
+    return new RegistrySupplier(release, pin, this.installer, this.reaper);
+  }
+
+  async close(): Promise<void> {
+    this.registry.scope.cancel(cancellation('ABORTED', 'internal', 'the host has closed'));
+    await this.registry.transfers.close();
+  }
+
+  private async gather(requests: readonly Request[], toRun: boolean): Promise<RegistrySupplier[]> {
+    const atHand = this.finder.atHand();
+    const places = new Map<string, InCartridge>();
+    for (const request of requests) {
+      const found = await this.finder.find(request, atHand);
+      if (found && 'name' in found) places.set(request.toString(), found);
+      else this.answers.set(request.toString(), found);
+    }
+    // If one cap takes a later version than is installed, all of the cartridge's caps get that one.
+    const versions = new Map<string, string | undefined>();
+    for (const { name, version } of places.values()) {
+      if (!versions.has(name) || version === undefined) versions.set(name, version);
+    }
+    const suppliers = new Set<RegistrySupplier>();
+    for (const [request, { name, urn }] of places) {
+      const opening = this.opened.get(name) ?? this.supplierOf(name, versions.get(name));
+      this.opened.set(name, opening);
+      const supplier = await opening;
+      supplier.requests.set(request, urn);
+      this.pins.check(supplier);
+      if (toRun && supplier.release.told === 'other caps') await supplier.install();
+      this.answers.set(request, supplier);
+      suppliers.add(supplier);
+    }
+    return [...suppliers];
+  }
+
+  private answerTo(request: Request): Cap | MediaUrn | undefined {
+    const answer = this.answers.get(request.toString());
+    if (!(answer instanceof RegistrySupplier)) return answer;
+    const cap = answer.capFor(request.toString());
+    if (cap !== undefined) return this.local.adopt(cap, answer);
+    const { name, version, told } = answer.release;
+    const isUnknown = told === 'other caps';
+    const message = isUnknown
+      ? `the registry does not say whether ${name} ${version} serves \`${request.toString()}\``
+      : `${name} ${version} does not serve \`${request.toString()}\``;
+    const hint = isUnknown ? '`capdag cartridge install` finds out' : updateHint(name);
+    throw refusal('CartridgeNotFound', message, hint);
+  }
+}
+
+function mediaOf(suppliers: readonly RegistrySupplier[]): RegistrySupplier['release']['media'][] {
+  return suppliers.map(({ release }) => release.media);
+}

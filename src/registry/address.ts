@@ -1,0 +1,64 @@
+import { createHash } from 'node:crypto';
+import { unescape } from 'node:querystring';
+
+export const PERMITTED = 'https, file:, or http on loopback';
+
+export function isPermitted({ protocol, hostname }: URL): boolean {
+  if (protocol === 'http:') return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+  return protocol === 'https:' || (protocol === 'file:' && hostname === '');
+}
+
+/** A URL that keeps its credentials to itself. */
+export class Address {
+  private constructor(
+    /** Without its user and password. It may have a key in its query, so it is never shown. */
+    readonly url: URL,
+    readonly authorization: string | undefined,
+  ) {}
+
+  static parse(text: string, base?: URL): Address | undefined {
+    if (!URL.canParse(text, base?.href)) return undefined;
+    const url = new URL(text, base);
+    const login = Buffer.from(unescape(`${url.username}:${url.password}`)).toString('base64');
+    const authorization = url.username || url.password ? `Basic ${login}` : undefined;
+    url.username = url.password = url.hash = '';
+    return new Address(url, authorization);
+  }
+
+  get isFile(): boolean {
+    return this.url.protocol === 'file:';
+  }
+
+  /** What it is compared by, and what messages and files call it. */
+  get name(): string {
+    const { protocol, host, pathname } = this.url;
+    return `${protocol}//${host}${pathname.replace(/\/$/, '')}`;
+  }
+
+  /** The folder for what came from here. A `file:` URL has no authority to tell it from another. */
+  get slug(): string {
+    if (this.isFile) return `file-${sha256Of(this.name).slice(0, 12)}`;
+    return this.url.host.replace(/[^a-z0-9.-]/g, '-');
+  }
+
+  /** What a document at this address refers to. Credentials go to their own origin only. */
+  resolve(reference: string): Address | undefined {
+    const found = Address.parse(reference, this.url);
+    if (found?.url.origin !== this.url.origin) return found;
+    return new Address(found.url, found.authorization ?? this.authorization);
+  }
+
+  withSuffix(suffix: string): Address {
+    return new Address(new URL(this.name + suffix + this.url.search), this.authorization);
+  }
+
+  /** A query that is there already may be signed, and stays as it is. */
+  withQuery(query: string): Address {
+    if (this.isFile || this.url.search !== '') return this;
+    return new Address(new URL(`?${query}`, this.url), this.authorization);
+  }
+}
+
+export function sha256Of(data: string | Buffer): string {
+  return createHash('sha256').update(data).digest('hex');
+}

@@ -1,0 +1,40 @@
+import * as v from 'valibot';
+
+import { count } from '../caps/shape.js';
+import { refusal, valueAt } from './documents.js';
+
+const CPUS: Partial<Record<string, string>> = { x64: 'x86_64' };
+export const THIS_PLATFORM = `${process.platform}-${CPUS[process.arch] ?? process.arch}`;
+/** The platform of a script. */
+export const ANY_PLATFORM = 'any';
+
+export const digestShape = v.object({
+  sha256: v.pipe(
+    v.string(),
+    v.check((text) => /^[0-9a-f]{64}$/i.test(text), 'must be 64 hex digits'),
+    v.toLowerCase(),
+  ),
+  size: count,
+});
+export type Digest = v.InferOutput<typeof digestShape>;
+
+/** The binaries of one version, by platform. */
+export const buildsShape = v.record(v.string(), digestShape);
+export type Builds = Readonly<Record<string, Digest>>;
+
+export function platformAmong(builds: Builds): string | undefined {
+  return [THIS_PLATFORM, ANY_PLATFORM].find((platform) => valueAt(builds, platform));
+}
+
+/** `subject` leads the message: "tally 1.0.0 has". */
+export function requirePlatform(builds: Builds, subject: string, hint?: string): string {
+  const platform = platformAmong(builds);
+  if (platform !== undefined) return platform;
+  const others = Object.keys(builds).join(', ');
+  const message = `${subject} no build for ${THIS_PLATFORM}${others && `, only for ${others}`}`;
+  throw refusal('CartridgeUnavailable', message, hint);
+}
+
+export function isArchive(binaryName: string): boolean {
+  return binaryName.endsWith('.tar.gz');
+}

@@ -1,0 +1,35 @@
+import { DefinitionError } from '../caps/errors.js';
+import { Failure } from '../events/failure.js';
+
+/** The most that a registry's or a fabric's manifest may hold. */
+export const MOST_MANIFEST_BYTES = 1 << 24;
+/** The same for a definition, a file of signatures or a lock. */
+export const MOST_DOCUMENT_BYTES = 1 << 22;
+
+export function refusal(kind: string, message: string, hint?: string): Failure {
+  return new Failure({ kind, class: 'environment', message, hint });
+}
+
+export function readJson<T>(name: string, bytes: Buffer, read: (json: unknown) => T): T {
+  return blaming(name, () => read(JSON.parse(new TextDecoder().decode(bytes))));
+}
+
+/** Says that the mistakes which `read` finds lie in the document called `name`. */
+export function blaming<T>(name: string, read: () => T): T {
+  try {
+    return read();
+  } catch (thrown) {
+    if (!(thrown instanceof SyntaxError || thrown instanceof DefinitionError)) throw thrown;
+    const problem = thrown instanceof SyntaxError ? 'JSON' : 'valid';
+    throw refusal('InvalidDocument', `${name} is not ${problem}: ${thrown.message}`);
+  }
+}
+
+export function jsonText(value: unknown): string {
+  return `${JSON.stringify(value, undefined, 2)}\n`;
+}
+
+/** A record's own value: its keys come from outside, and may be `constructor`. */
+export function valueAt<T>(record: Readonly<Record<string, T>>, key: string): T | undefined {
+  return Object.hasOwn(record, key) ? record[key] : undefined;
+}

@@ -1,0 +1,139 @@
+import { lstatSync, readdirSync } from 'node:fs';
+import { join, relative } from 'node:path';
+
+import * as v from 'valibot';
+
+import { type Manifest, parseManifest } from '../caps/manifest.js';
+import { optionalText } from '../caps/shape.js';
+import { toFailure } from '../events/failure.js';
+import type { Scope } from '../stream/scope.js';
+import { type Builds, buildsShape, type Digest } from './builds.js';
+import { Hashes } from './hashes.js';
+import { readInstall, RECORD } from './installs.js';
+import type { Told } from './listing.js';
+import { MediaTypes, mediaTypesShape } from './media-types.js';
+import { type PublicKey, signatureProblem } from './minisign.js';
+import { certificateShape, certifiedKeys } from './trust.js';
+
+/** An archive stays beside its files: it is what a lock's digest and a signature vouch for. */
+export const KEPT_ARCHIVE = '.package.tar.gz';
+
+const recordShape = v.object({
+  name: v.string(),
+  version: v.string(),
+  registry_url: v.string(),
+  fabric_url: v.string(),
+  builds: buildsShape,
+  archive: v.boolean(),
+  signature: optionalText,
+  certificates: v.array(certificateShape),
+  manifest: v.unknown(),
+  media: mediaTypesShape,
+});
+export type RegistryRecord = v.InferOutput<typeof recordShape>;
+
+/** One version of a cartridge, with all that planning needs. */
+export interface Release {
+  readonly name: string;
+  readonly version: string;
+  readonly manifest: Manifest;
+  readonly told: Told;
+  readonly builds: Builds;
+  readonly media: MediaTypes;
+}
+
+/** A registry's cartridge on this machine. Nothing in its folder is believed before `inspect`. */
+export class Installed implements Release {
+  readonly name: string;
+  readonly version: string;
+  readonly manifest: Manifest;
+  readonly builds: Builds;
+  readonly media: MediaTypes;
+  readonly told = 'all';
+
+  private constructor(
+    readonly folder: string,
+    readonly record: RegistryRecord,
+  ) {
+    ({ name: this.name, version: this.version, builds: this.builds } = record);
+    this.manifest = parseManifest(record.manifest);
+    this.media = new MediaTypes(record.media);
+  }
+
+  /** Nothing if there is none, or its record is damaged: it is then installed again. */
+  static at(folder: string): Installed | undefined {
+    try {
+      const record = v.parse(recordShape, readInstall(folder));
+      const isInPlace = join(folder, '../..', record.name, record.version) === folder;
+      return isInPlace ? new Installed(folder, record) : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  get entry(): string {
+    return join(this.folder, this.name);
+  }
+
+  /** Why it must not be run, or nothing if its files are exactly those of the binary expected. */
+  async inspect(
+    expected: Digest,
+    roots: readonly PublicKey[],
+    scope: Scope,
+  ): Promise<string | undefined> {
+    try {
+      return await this.findProblem(expected, roots, scope);
+    } catch (thrown) {
+      scope.throwIfCancelled();
+      return toFailure(thrown).message;
+    }
+  }
+
+  private async findProblem(
+    expected: Digest,
+    roots: readonly PublicKey[],
+    scope: Scope,
+  ): Promise<string | undefined> {
+    const { folder, record } = this;
+    const present = filesIn(folder);
+    const binary = record.archive ? KEPT_ARCHIVE : this.name;
+    const missing = [binary, this.name].find((name) => !present.has(name));
+    if (missing !== undefined) return `${missing} is missing`;
+    const hashes = await Hashes.ofFile(join(folder, binary), roots.length > 0);
+    if (hashes.sha256 !== expected.sha256) return changed(binary, hashes.sha256, expected.sha256);
+    if (hashes.size !== expected.size)
+      return `its size is ${hashes.size}, and not ${expected.size}`;
+    if (roots.length > 0) {
+      const keys = certifiedKeys('it', record.certificates, { roots, dates: 'ignored' });
+      const problem = signatureProblem(record.signature, hashes.blake2b, keys);
+      if (problem !== undefined) return problem;
+    }
+    const members = record.archive
+      ? await (await import('./archive.js')).surveyArchive(join(folder, binary), 'it', scope)
+      : new Map<string, string>();
+    members.delete(RECORD);
+    for (const [name, digest] of members) {
+      scope.throwIfCancelled();
+      if (!present.delete(name)) return `${name} is missing`;
+      const { sha256 } = await Hashes.ofFile(join(folder, name));
+      if (sha256 !== digest) return changed(name, sha256, digest);
+    }
+    const added = [...present].find((name) => name !== binary && name !== RECORD);
+    if (added !== undefined) return `${added} has been added`;
+    return lstatSync(this.entry).mode & 0o100 ? undefined : `${this.name} is not executable`;
+  }
+}
+
+function changed(name: string, found: string, expected: string): string {
+  return `${name} has changed: its SHA-256 digest is ${found}, and not ${expected}`;
+}
+
+function filesIn(root: string, folder = root, found = new Set<string>()): Set<string> {
+  for (const entry of readdirSync(folder, { withFileTypes: true })) {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) filesIn(root, path, found);
+    else if (entry.isFile()) found.add(relative(root, path));
+    else throw new Error(`${relative(root, path)} is not a regular file`);
+  }
+  return found;
+}

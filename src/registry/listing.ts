@@ -1,0 +1,139 @@
+import * as v from 'valibot';
+
+import { DefinitionError } from '../caps/errors.js';
+import { type Manifest, parseManifest } from '../caps/manifest.js';
+import { optionalText, readShape, within } from '../caps/shape.js';
+import { didYouMean } from '../events/suggest.js';
+import { IDENTITY } from '../plan/builtins.js';
+import { type Builds, digestShape } from './builds.js';
+import { blaming, readJson, refusal, valueAt } from './documents.js';
+import { REGISTRY_VERSION, requireSegments } from './installs.js';
+import type { RegistrySettings } from './settings.js';
+import type { Certificate } from './trust.js';
+
+const binaryShape = v.object({
+  ...digestShape.entries,
+  name: v.string(),
+  url: v.string(),
+  signature: optionalText,
+});
+export type Binary = v.InferOutput<typeof binaryShape>;
+
+const entryShape = v.looseObject({
+  description: optionalText,
+  cap_groups: v.array(v.looseObject({ caps: v.array(v.unknown()) })),
+  latestVersion: v.string(),
+  versions: v.record(
+    v.string(),
+    v.looseObject({
+      builds: v.array(v.looseObject({ platform: v.string(), binary: v.nullish(binaryShape) })),
+      /** Our own addition: what the program of this very version says of itself. */
+      manifest: v.optional(v.looseObject({})),
+    }),
+  ),
+});
+export type Entry = v.InferOutput<typeof entryShape>;
+
+const headShape = v.object({
+  registryVersion: v.literal(REGISTRY_VERSION),
+  registryUrl: v.string(),
+  fabricRegistryUrl: v.string(),
+  channels: v.record(v.string(), v.unknown()),
+});
+export const channelShape = v.object({ cartridges: v.record(v.string(), entryShape) });
+
+/** How much of a program's manifest is known. An entry has only the caps of its latest version. */
+export type Told = 'all' | 'caps' | 'other caps';
+
+/** One version of a cartridge, as the registry lists it. */
+export interface Offer {
+  readonly name: string;
+  readonly version: string;
+  readonly manifest: Manifest;
+  readonly told: Told;
+  readonly builds: Builds;
+  readonly binaries: Readonly<Record<string, Binary>>;
+}
+
+/** One channel of a registry's manifest. */
+export class Listing {
+  /** The latest version of each cartridge. */
+  readonly latest: readonly Offer[];
+  private readonly entries: Readonly<Record<string, Entry>>;
+
+  constructor(
+    private readonly settings: RegistrySettings,
+    bytes: Buffer,
+    /** None if it was not verified. */
+    readonly certificates: readonly Certificate[],
+  ) {
+    [this.entries, this.latest] = readJson(`the registry ${settings.url.name}`, bytes, (json) => {
+      const head = readShape(headShape, json);
+      this.requireOwn(head.registryUrl, head.fabricRegistryUrl);
+      const channel = head.channels[settings.channel] ?? { cartridges: {} };
+      const { cartridges } = within(`channel ${settings.channel}`, () =>
+        readShape(channelShape, channel),
+      );
+      const latest = Object.entries(cartridges).map(([name, entry]) =>
+        this.read(name, entry, entry.latestVersion),
+      );
+      return [cartridges, latest] as const;
+    });
+  }
+
+  /** The default is the latest version. */
+  offer(name: string, wanted?: string, hint?: string): Offer {
+    const { url, channel } = this.settings;
+    const lacks = `the ${channel} channel of ${url.name} has no`;
+    const entry = valueAt(this.entries, name);
+    if (entry === undefined) {
+      const listing = '`capdag cartridge list --available` shows what it has';
+      hint ??= didYouMean(name, Object.keys(this.entries), listing);
+      throw refusal('CartridgeNotFound', `${lacks} cartridge \`${name}\``, hint);
+    }
+    const version = wanted ?? entry.latestVersion;
+    requireSegments(name, version);
+    if (valueAt(entry.versions, version) === undefined) {
+      hint ??= `its versions are ${Object.keys(entry.versions).join(', ')}`;
+      throw refusal('CartridgeNotFound', `${lacks} version ${version} of ${name}`, hint);
+    }
+    return blaming(`the registry ${url.name}`, () => this.read(name, entry, version));
+  }
+
+  private read(name: string, entry: Entry, version: string): Offer {
+    const listed = valueAt(entry.versions, version);
+    if (!listed) throw new DefinitionError(`\`${name}\` lacks its latest version, ${version}`);
+    const manifest = parseManifest({
+      description: entry.description ?? '',
+      channel: this.settings.channel,
+      registry_url: null,
+      cap_groups: [{ name: 'standard', caps: [IDENTITY.definition] }, ...entry.cap_groups],
+      ...listed.manifest,
+      name,
+      version,
+    });
+    const built = listed.builds.flatMap(({ platform, binary }) =>
+      binary ? [[platform, binary] as const] : [],
+    );
+    const digests = built.map(
+      ([platform, { sha256, size }]) => [platform, { sha256, size }] as const,
+    );
+    const [builds, binaries] = [Object.fromEntries(digests), Object.fromEntries(built)];
+    const told = listed.manifest ? 'all' : version === entry.latestVersion ? 'caps' : 'other caps';
+    return { name, version, manifest, told, builds, binaries };
+  }
+
+  private requireOwn(registryUrl: string, fabricUrl: string): void {
+    const { url, fabric } = this.settings;
+    const nameOf = (reference: string): string => url.resolve(reference)?.name ?? 'no valid URL';
+    if (nameOf(registryUrl) !== url.name) {
+      const message = `the manifest at ${url.name} is that of another registry: its registryUrl is ${nameOf(registryUrl)}`;
+      throw refusal('RegistryMismatch', message, 'set `url` in [registry] to that, if it is yours');
+    }
+    if (nameOf(fabricUrl) !== fabric.name) {
+      const message = `the registry ${url.name} belongs to another fabric: ${nameOf(fabricUrl)}, and not ${fabric.name}`;
+      const hint = 'check `fabric` in [registry], --fabric and CDG_FABRIC_REGISTRY_URL';
+      throw refusal('RegistryMismatch', message, hint);
+    }
+  }
+}

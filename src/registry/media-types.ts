@@ -1,0 +1,56 @@
+import * as v from 'valibot';
+
+import type { Manifest } from '../caps/manifest.js';
+import { type MediaDefinition, parseMediaDefinition } from '../caps/media.js';
+import { MediaUrn } from '../caps/media-urn.js';
+import { valueAt } from './documents.js';
+import type { Fabric } from './fabric.js';
+import { canonical } from './fabric-index.js';
+
+export const mediaTypesShape = v.object({
+  /** Those of the cartridge's arguments. */
+  definitions: v.array(v.unknown()),
+  /** The fabric's types that have an `ext` tag, by its value. */
+  by_extension: v.record(v.string(), v.string()),
+});
+
+/** What the fabric says of a cartridge's types. It stays with an install, which needs no fabric. */
+export class MediaTypes {
+  readonly definitions: readonly MediaDefinition[];
+
+  constructor(readonly json: v.InferOutput<typeof mediaTypesShape>) {
+    this.definitions = json.definitions.map(parseMediaDefinition);
+  }
+
+  static async gather({ caps }: Manifest, fabric: Fabric): Promise<MediaTypes> {
+    const args = caps.flatMap((cap) => cap.args);
+    const urns = args.flatMap(({ urn, accepts }) => [urn, accepts]).filter(({ isTop }) => !isTop);
+    const definitions = (await fabric.media(urns)).map(({ definition }) => definition);
+    const types = new Map<string, MediaUrn>();
+    for (const key of (await fabric.index()).keys('media')) {
+      const type = key.includes('ext=') && MediaUrn.parse(canonical('media', key) ?? 'media:');
+      const extension = type && type.value('ext');
+      if (type && extension) types.set(extension, types.get(extension)?.join(type) ?? type);
+    }
+    const texts = [...types].map(([extension, type]) => [extension, type.toString()] as const);
+    return new MediaTypes({ definitions, by_extension: Object.fromEntries(texts) });
+  }
+}
+
+/** The type of a file with this extension. `known` is what it would be without a fabric. */
+export function fileTypeAmong(
+  all: readonly MediaTypes[],
+  extension: string,
+  known: MediaUrn | undefined,
+): MediaUrn | undefined {
+  const claims = all
+    .flatMap(({ definitions }) => definitions)
+    .filter(({ urn }) => urn.has('ext'))
+    .filter(({ extensions }) => extensions.some((each) => each.toLowerCase() === extension));
+  if (claims.length > 0) {
+    const defined = claims.map(({ urn }) => urn).reduce((common, urn) => common.join(urn));
+    return (known && defined.meet(known)) ?? defined;
+  }
+  const [tagged] = all.flatMap(({ json }) => valueAt(json.by_extension, extension) ?? []);
+  return known ?? (tagged === undefined ? undefined : MediaUrn.parse(tagged));
+}

@@ -1,0 +1,157 @@
+import { join } from 'node:path';
+
+import * as v from 'valibot';
+
+import { parseCap } from '../../caps/definition.js';
+import type { Manifest } from '../../caps/manifest.js';
+import { readShape } from '../../caps/shape.js';
+import { Failure, toFailure } from '../../events/failure.js';
+import { BUILT_INS } from '../../plan/builtins.js';
+import { jsonText, MOST_MANIFEST_BYTES, readJson, refusal, valueAt } from '../documents.js';
+import { writeWhole } from '../files.js';
+import { newestFirst, REGISTRY_VERSION } from '../installs.js';
+import { type Binary, channelShape, type Entry } from '../listing.js';
+import type { Channel } from '../settings.js';
+import { ENVELOPE_FORMAT, verifyManifest } from '../trust.js';
+import type { Signer } from './keyring.js';
+import { BINARIES, bytesAt, FABRIC, MANIFEST } from './layout.js';
+
+const shape = v.object({
+  registryVersion: v.literal(REGISTRY_VERSION),
+  registryUrl: v.string(),
+  channels: v.object({ nightly: channelShape, release: channelShape }),
+});
+
+/** URLs that are relative to the manifest hold wherever the folder is served. */
+const ANYWHERE = '..';
+
+/** Changes the manifest of a registry that is a folder. It is for whoever has that to itself. */
+export class ManifestWriter {
+  private readonly path: string;
+  private readonly before: Buffer | undefined;
+  private readonly channels: v.InferOutput<typeof shape>['channels'];
+  private readonly base: string;
+
+  constructor(
+    folder: string,
+    private readonly signer: Signer,
+    base: string | undefined,
+  ) {
+    const path = (this.path = join(folder, MANIFEST));
+    const before = (this.before = bytesAt(path));
+    try {
+      // Signing it again would otherwise vouch for whatever had been slipped into the folder.
+      const trust = { roots: signer.roots, dates: 'ignored' } as const;
+      if (before) verifyManifest(path, before, bytesAt(`${path}.sig`), trust);
+    } catch (thrown) {
+      throw toFailure(thrown).with({ hint: 'use the keys that made it, or restore its two files' });
+    }
+    const json = before && readJson(path, before, (value) => readShape(shape, value));
+    this.channels = json?.channels ?? { nightly: { cartridges: {} }, release: { cartridges: {} } };
+    this.base = base ?? json?.registryUrl.slice(0, -`/${MANIFEST}`.length) ?? ANYWHERE;
+  }
+
+  /** Where the folder is served, if the registry is tied to one place. */
+  get url(): string | undefined {
+    return this.base === ANYWHERE ? undefined : this.base;
+  }
+
+  /** Every binary that is listed, and its path in the folder. */
+  *binaries(): Generator<[string, Binary]> {
+    for (const [channel, { cartridges }] of Object.entries(this.channels)) {
+      for (const [name, { versions }] of Object.entries(cartridges)) {
+        for (const [version, { builds }] of Object.entries(versions)) {
+          for (const { binary } of builds) {
+            if (binary) yield [[BINARIES, channel, name, version, binary.name].join('/'), binary];
+          }
+        }
+      }
+    }
+  }
+
+  isLatest(channel: Channel, { name, version }: Manifest): boolean {
+    return valueAt(this.channels[channel].cartridges, name)?.latestVersion === version;
+  }
+
+  /** False if just these bytes are published already. */
+  add(channel: Channel, manifest: Manifest, platform: string, binary: Binary): boolean {
+    const { name, version, description } = manifest;
+    const { cartridges } = this.channels[channel];
+    const own = manifest.definition as Pick<Entry, 'cap_groups'> & { author?: string };
+    const entry = valueAt(cartridges, name);
+    const listed = entry && valueAt(entry.versions, version);
+    const rival = listed?.builds.find((build) => build.platform === platform);
+    if (rival?.binary?.sha256 === binary.sha256) return false;
+    if (rival || (listed && JSON.stringify(listed.manifest) !== JSON.stringify(own))) {
+      const message = `${name} ${version} is published already, with other ${rival ? 'bytes' : 'caps'}`;
+      const hint = 'a published version is never replaced: give the cartridge a higher one';
+      throw new Failure({ kind: 'AlreadyPublished', message, hint });
+    }
+    this.requireFreeNames(channel, manifest);
+    const builds = [...(listed?.builds ?? []), { platform, packages: [], binary }];
+    const releaseDate = new Date().toISOString().slice(0, 10);
+    const versions = {
+      ...entry?.versions,
+      [version]: { releaseDate, manifest: own, ...listed, builds },
+    };
+    const latest = { description, cap_groups: own.cap_groups, latestVersion: version };
+    cartridges[name] =
+      entry && newestFirst(entry.latestVersion, version) < 0
+        ? { ...entry, versions }
+        : { ...latest, versions, name, author: own.author ?? '', teamId: '' };
+    return true;
+  }
+
+  /** The manifest as it will be. Throws if readers would refuse it. */
+  render(): Buffer {
+    const { base, channels } = this;
+    for (const [path, binary] of this.binaries()) binary.url = `${base}/${path}`;
+    const head = { schemaVersion: '5.0', registryVersion: REGISTRY_VERSION };
+    const urls = { registryUrl: `${base}/${MANIFEST}`, fabricRegistryUrl: `${base}/${FABRIC}` };
+    const lastUpdated = new Date().toISOString();
+    const bytes = Buffer.from(`${JSON.stringify({ ...head, lastUpdated, ...urls, channels })}\n`);
+    if (bytes.length <= MOST_MANIFEST_BYTES) return bytes;
+    throw refusal(
+      'LimitExceeded',
+      `${this.path} would pass the limit of ${MOST_MANIFEST_BYTES >> 20} MiB`,
+    );
+  }
+
+  /** The signatures go first and fit both manifests, so the last rename is the one that publishes. */
+  commit(bytes: Buffer): void {
+    const { key, certificate } = this.signer;
+    const signed = (text: Buffer): object => ({
+      key_id: key.publicKey.id,
+      signature: key.sign(text),
+    });
+    const envelope = {
+      format: ENVELOPE_FORMAT,
+      certificates: [certificate],
+      manifest_signature: signed(bytes),
+      previous_signature: this.before && signed(this.before),
+    };
+    writeWhole(`${this.path}.sig`, jsonText(envelope));
+    writeWhole(this.path, bytes);
+  }
+
+  /** One name with two meanings would change what other people's machines do. */
+  private requireFreeNames(channel: Channel, { name, caps }: Manifest): void {
+    const others = Object.entries(this.channels[channel].cartridges).filter(
+      ([each]) => each !== name,
+    );
+    const own = new Map(
+      caps.flatMap(({ aliases, urn }) => aliases.map((alias) => [alias.toLowerCase(), urn])),
+    );
+    for (const [other, { cap_groups: groups }] of others) {
+      for (const { aliases, urn } of groups.flatMap((group) => group.caps.map(parseCap))) {
+        const clash = aliases.find(
+          (alias) =>
+            !BUILT_INS.has(alias) && own.get(alias.toLowerCase())?.equivalentTo(urn) === false,
+        );
+        if (clash === undefined) continue;
+        const message = `${name} has a cap \`${clash}\`, but that is the name of another in ${other}`;
+        throw new Failure({ kind: 'AlreadyPublished', message, hint: 'give it another name' });
+      }
+    }
+  }
+}

@@ -1,0 +1,116 @@
+import { chmodSync, closeSync, copyFileSync, fsyncSync, openSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+
+import type { Manifest } from '../../caps/manifest.js';
+import type { MediaDefinition } from '../../caps/media.js';
+import { toFailure } from '../../events/failure.js';
+import { lookAt, makeFolder, realPath } from '../../io/paths.js';
+import { IDENTITY } from '../../plan/builtins.js';
+import type { FolderGuard } from '../../stream/spool-folder.js';
+import { refusal } from '../documents.js';
+import { exclusively, writeWhole } from '../files.js';
+import { Hashes } from '../hashes.js';
+import { requireSegments } from '../installs.js';
+import type { Binary } from '../listing.js';
+import { signerOf } from '../minisign.js';
+import type { Channel } from '../settings.js';
+import { FabricWriter } from './fabric-writer.js';
+import type { Signer } from './keyring.js';
+import { FABRIC, MANIFEST } from './layout.js';
+import { ManifestWriter } from './manifest-writer.js';
+
+/** A cartridge as one file. */
+export interface Package {
+  readonly manifest: Manifest;
+  readonly platform: string;
+  readonly file: string;
+  readonly isArchive: boolean;
+}
+
+export interface Publication {
+  readonly packages: readonly Package[];
+  readonly media: readonly MediaDefinition[];
+  readonly channel: Channel;
+  /** The URL of the folder. The default is the last one given, or else none. */
+  readonly base: string | undefined;
+}
+
+interface Published {
+  /** The packages that were not there before. */
+  readonly added: readonly Package[];
+  readonly url: string | undefined;
+}
+
+/** Adds to a registry, all or nothing, and signs it anew. */
+export function publish(
+  folder: string,
+  publication: Publication,
+  signer: Signer,
+  guard: FolderGuard,
+): Promise<Published> {
+  makeFolder(dirname(join(folder, MANIFEST)));
+  return exclusively(realPath(join(folder, MANIFEST)), guard, () =>
+    write(folder, publication, signer),
+  );
+}
+
+async function write(folder: string, publication: Publication, signer: Signer): Promise<Published> {
+  const { packages, media, channel, base } = publication;
+  const listing = new ManifestWriter(folder, signer, base);
+  const fabric = new FabricWriter(join(folder, FABRIC));
+  for (const definition of media) fabric.addMedia(definition);
+  const added = new Map<Binary, Package>();
+  for (const each of packages) {
+    const { manifest, platform } = each;
+    requireSegments(manifest.name, manifest.version, platform);
+    const name = `${manifest.name}-${manifest.version}-${platform}${each.isArchive ? '.tar.gz' : '.bin'}`;
+    const { sha256, size } = await Hashes.ofFile(each.file);
+    const binary = { sha256, size, name, url: '' };
+    if (!listing.add(channel, manifest, platform, binary)) continue;
+    added.set(binary, each);
+    const leads = channel === 'release' && listing.isLatest(channel, manifest);
+    for (const cap of manifest.caps) {
+      if (!cap.urn.equivalentTo(IDENTITY.urn)) fabric.addCap(cap, leads);
+    }
+  }
+  // After a change of the release key, the old binaries need signing too.
+  const unsigned = [...listing.binaries()].filter(
+    ([, { signature }]) => signerOf(signature) !== signer.key.publicKey.id,
+  );
+  for (const [path, binary] of unsigned) {
+    await sign(added.get(binary)?.file ?? join(folder, path), binary, signer);
+  }
+  const bytes = listing.render();
+
+  for (const [path, binary] of unsigned) {
+    const source = added.get(binary);
+    if (source) store(source.file, join(folder, path));
+    writeWhole(join(folder, `${path}.minisig`), binary.signature!);
+  }
+  fabric.commit();
+  listing.commit(bytes);
+  return { added: [...added.values()], url: listing.url };
+}
+
+async function sign(file: string, binary: Binary, { key }: Signer): Promise<void> {
+  const hashes = lookAt(file) && (await Hashes.ofFile(file, true));
+  if (hashes?.sha256 !== binary.sha256) {
+    const message = `cannot sign ${file} again: it is not the file that was published`;
+    throw refusal('DigestMismatch', message, 'restore it');
+  }
+  binary.signature = key.signFile(hashes.blake2b, `file:${binary.name}\thashed`);
+}
+
+/** Nothing names the copy until the manifest does, so it can be made in place. */
+function store(file: string, path: string): void {
+  try {
+    makeFolder(dirname(path));
+    copyFileSync(file, path);
+    chmodSync(path, 0o644);
+    const descriptor = openSync(path, 'r+');
+    fsyncSync(descriptor);
+    closeSync(descriptor);
+  } catch (thrown) {
+    throw toFailure(thrown, `cannot write ${path}`);
+  }
+}

@@ -1,0 +1,88 @@
+import { join } from 'node:path';
+
+import type { Scope } from '../stream/scope.js';
+import { Cache } from './cache.js';
+import { MOST_DOCUMENT_BYTES, MOST_MANIFEST_BYTES, refusal } from './documents.js';
+import { type Caching, Fabric } from './fabric.js';
+import { Installed } from './installed.js';
+import { everyInstall, newestFirst, type Shelf, shelfFolder } from './installs.js';
+import { Listing } from './listing.js';
+import type { RegistrySettings } from './settings.js';
+import { Transfers } from './transfers.js';
+import { verifyManifest } from './trust.js';
+
+/** One channel of one registry: what it offers, and what is installed from it. */
+export class Registry {
+  readonly transfers: Transfers;
+  readonly fabric: Fabric;
+  readonly shelf: Shelf;
+  private listed: Promise<Listing> | undefined;
+
+  constructor(
+    readonly settings: RegistrySettings,
+    offline: boolean,
+    readonly scope: Scope,
+    caching?: Caching,
+  ) {
+    this.transfers = new Transfers(settings.timeout, offline, scope);
+    this.fabric = new Fabric(settings, this.transfers, caching);
+    this.shelf = { slug: settings.url.slug, channel: settings.channel };
+  }
+
+  /** As it is now. Only offline does the last copy stand in, which is then verified like any. */
+  listing(): Promise<Listing> {
+    return (this.listed ??= this.fetchListing());
+  }
+
+  /** Registries on one host share a shelf, so each install says where it is from. */
+  installed(name: string, version: string): Installed | undefined {
+    return this.ownAt(join(shelfFolder(this.shelf), name, version));
+  }
+
+  /** Each cartridge's higher versions come first. */
+  allInstalled(): Installed[] {
+    return everyInstall()
+      .filter((folder) => folder.startsWith(`${shelfFolder(this.shelf)}/`))
+      .sort(newestFirst)
+      .flatMap((folder) => this.ownAt(folder) ?? []);
+  }
+
+  private ownAt(folder: string): Installed | undefined {
+    const found = Installed.at(folder);
+    const { url, fabric } = this.settings;
+    const isOwn =
+      found?.record.registry_url === url.name && found.record.fabric_url === fabric.name;
+    return isOwn ? found : undefined;
+  }
+
+  private async fetchListing(): Promise<Listing> {
+    const { url, roots } = this.settings;
+    const cache = new Cache(url);
+    const kept = (path: string): Buffer | undefined => cache.get(path, (bytes) => bytes);
+    const old = this.transfers.canReach(url) ? undefined : kept('manifest');
+    if (old !== undefined) return this.verified(old, kept('manifest.sig'));
+
+    // The same query on both keeps a proxy from pairing an old manifest with a new signature.
+    const fresh = url.withQuery(`cb=${Date.now()}`);
+    const manifest = await this.transfers.read(fresh, MOST_MANIFEST_BYTES);
+    if (manifest === undefined) {
+      const hint = '`url` in [registry] names the manifest itself, as in https://HOST/v2/manifest';
+      throw refusal('RegistryUnavailable', `there is no registry at ${url.name}: not found`, hint);
+    }
+    const envelope =
+      roots.length > 0
+        ? await this.transfers.read(fresh.withSuffix('.sig'), MOST_DOCUMENT_BYTES)
+        : undefined;
+    const listing = this.verified(manifest, envelope);
+    if (envelope !== undefined) cache.put('manifest.sig', envelope);
+    cache.put('manifest', manifest);
+    return listing;
+  }
+
+  private verified(manifest: Buffer, envelope: Buffer | undefined): Listing {
+    const { url, roots } = this.settings;
+    const trust = { roots, dates: 'checked' } as const;
+    const certificates = roots.length ? verifyManifest(url.name, manifest, envelope, trust) : [];
+    return new Listing(this.settings, manifest, certificates);
+  }
+}

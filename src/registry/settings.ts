@@ -1,0 +1,21 @@
+import type { Address } from './address.js';
+import type { PublicKey } from './minisign.js';
+
+export const CHANNELS = ['release', 'nightly'] as const;
+export type Channel = (typeof CHANNELS)[number];
+
+export interface FabricSettings {
+  readonly fabric: Address;
+  /** The default is the latest. */
+  readonly fabricVersion: number | undefined;
+  /** For how many seconds a transfer may stall. */
+  readonly timeout: number;
+}
+
+/** What a `[registry]` table says. */
+export interface RegistrySettings extends FabricSettings {
+  readonly url: Address;
+  readonly channel: Channel;
+  /** With none, signatures are not looked at. */
+  readonly roots: readonly PublicKey[];
+}

@@ -1,0 +1,80 @@
+import { createReadStream } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+
+import { Failure, toFailure } from '../events/failure.js';
+import { lookAt } from '../io/paths.js';
+import type { Scope } from '../stream/scope.js';
+import { type Address, isPermitted, PERMITTED } from './address.js';
+import { refusal } from './documents.js';
+import type { Http } from './http.js';
+
+/** Gets what is at an address, whether that is a file or on a server. */
+export class Transfers {
+  private http: Promise<Http> | undefined;
+
+  constructor(
+    private readonly timeout: number,
+    private readonly offline: boolean,
+    readonly scope: Scope,
+  ) {}
+
+  canReach(address: Address): boolean {
+    return address.isFile || !this.offline;
+  }
+
+  /** A whole document, or nothing if there is none. */
+  async read(address: Address, mostBytes: number): Promise<Buffer | undefined> {
+    let pieces: Buffer[] = [];
+    const isThere = await this.get(address, () => {
+      let size = 0;
+      pieces = [];
+      return (bytes) => {
+        if ((size += bytes.length) <= mostBytes) return void pieces.push(bytes);
+        const message = `${address.name} is too large: the limit is ${mostBytes >> 20} MiB`;
+        throw refusal('LimitExceeded', message);
+      };
+    });
+    return isThere ? Buffer.concat(pieces) : undefined;
+  }
+
+  /** `begin` gives the taker of the bytes, each time that they start. False if there are none. */
+  async get(address: Address, begin: () => (bytes: Buffer) => void): Promise<boolean> {
+    if (!isPermitted(address.url)) {
+      throw refusal('InsecureAddress', `${address.name} is refused: a URL must be ${PERMITTED}`);
+    }
+    if (address.isFile) return this.fromFile(address, begin());
+    if (this.offline) {
+      const message = `cannot fetch ${address.name} while offline`;
+      const hint = 'do it once without --offline, and it is kept';
+      throw new Failure({ kind: 'Offline', class: 'user', code: 'NETWORK_POLICY', message, hint });
+    }
+    this.http ??= import('./http.js').then(({ Http }) => new Http(this.timeout));
+    const http = await this.http;
+    const attempt = (): Promise<boolean> => http.get(address, begin(), this.scope);
+    // undici resumes a broken body only from a server that takes ranges, and never starts over.
+    return attempt().catch((failure: Failure) => {
+      if (failure.kind === 'TransferBroken') return attempt();
+      throw failure;
+    });
+  }
+
+  async close(): Promise<void> {
+    await (await this.http?.catch(() => undefined))?.close();
+  }
+
+  private async fromFile(address: Address, take: (bytes: Buffer) => void): Promise<boolean> {
+    try {
+      const path = fileURLToPath(address.url);
+      const stats = lookAt(path);
+      if (stats === undefined) return false;
+      if (!stats.isFile()) throw refusal('RegistryUnavailable', `${address.name} is not a file`);
+      for await (const bytes of createReadStream(path)) {
+        this.scope.throwIfCancelled();
+        take(bytes as Buffer);
+      }
+      return true;
+    } catch (thrown) {
+      throw toFailure(thrown, `cannot read ${address.name}`);
+    }
+  }
+}
