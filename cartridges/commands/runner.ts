@@ -16,6 +16,9 @@ type Fillings = Map<string, Filling>;
 /** No system takes more, so an input past it is refused before the rest has come. */
 const MOST_ARGUMENT_BYTES = 6 << 20;
 
+/** It goes into a path, and may have come from another host. */
+const EXTENSION = /^[^/\0]{1,64}$/;
+
 /** Makes the runs of one command: fills its placeholders, runs it and gathers its result. */
 export class Runner {
   readonly template: Template;
@@ -33,7 +36,8 @@ export class Runner {
     const workspace = new Workspace(call);
     const fillings = await this.fillArguments(values, workspace, call);
     const planned = call.wiring?.extension ?? 'bin';
-    const extension = planned === 'bin' ? definition.in.extension : planned;
+    const extension =
+      planned !== 'bin' && EXTENSION.test(planned) ? planned : definition.in.extension;
     const isStaged = template.uses('input', 'inputs', 'value');
     if (input && template.uses('inputs')) {
       fillings.set('inputs', { texts: await copyEach(input, workspace, extension), isData: false });

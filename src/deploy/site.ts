@@ -36,6 +36,8 @@ export interface Serving extends Setting {
   readonly onReady: () => void;
   /** It serves one run, which must come within the time to connect. */
   readonly once: boolean;
+  /** Its cartridges must not use the network, whatever a driver allows. */
+  readonly offline?: boolean;
 }
 
 /** The two ends of one kind of group. */
@@ -47,7 +49,8 @@ export interface GroupKind<G extends Group = Group> {
 }
 
 /** Loads the code of that kind alone. */
-export function kindOf(group: Group): Promise<GroupKind> {
+export async function kindOf(group: Group): Promise<GroupKind> {
+  if (group.kind === 'fixed') return import('./fixed/kind.js');
   const message = `${titleOf(group)} cannot be used: this build has no ${group.kind} groups`;
   return Promise.reject(new Failure({ kind: 'InvalidConfig', message }));
 }

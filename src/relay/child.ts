@@ -31,6 +31,9 @@ export function transportOf(group: ProcessGroup, events: TransportEvents): Trans
     write: (bytes) => stdin.write(bytes) || stdin.writableLength === 0,
     end: () => stdin.end(),
     kill: () => group.signal('SIGKILL'),
+    hold(isHeld) {
+      for (const stream of [stdout, stderr]) stream[isHeld ? 'pause' : 'resume']();
+    },
     gone: group.closed.then((end) => ({
       how: describeEnding(end),
       stderrTail: group.stderrTail(),

@@ -65,7 +65,7 @@ export class Connection implements Role {
     const link = new Link({ write: (bytes) => this.transport?.write(bytes) ?? true }, clock, terms);
     link.tap = onFrame && ((direction, frame) => onFrame(this.name, direction, frame));
     this.session = new Session(link, folder, this);
-    this.heartbeat = new Heartbeat(this.session, clock, () => {
+    this.heartbeat = new Heartbeat(this.session, provider.clock ?? clock, () => {
       this.kill(this.lost('stopped answering heartbeats', 'CARTRIDGE_UNHEALTHY'));
     });
   }
@@ -88,7 +88,8 @@ export class Connection implements Role {
       await this.gone.promise;
       throw this.failure ?? toFailure(thrown);
     }
-    link.send({ type: FrameType.POLICY, id: 0, meta: { network: this.settings.network } });
+    const network = this.provider.network ?? this.settings.network;
+    link.send({ type: FrameType.POLICY, id: 0, meta: { network } });
     if (!this.ending) this.heartbeat.start();
   }
 
@@ -151,11 +152,11 @@ export class Connection implements Role {
       this.depart(this.lost(`could not start: ${message}`, 'CARTRIDGE_UNAVAILABLE'));
       throw thrown;
     }
-    this.transport.gone.then(({ how, stderrTail }) => {
+    this.transport.gone.then(({ how, stderrTail, failure: cutOff }) => {
       const inside = this.session.link.insideFrame ? ' in the middle of a frame' : '';
       this.interrupted = this.fault === undefined && how.startsWith('was ended by');
       const failure = this.fault ?? this.lost(how + inside, 'CARTRIDGE_DIED');
-      this.depart(failure.with({ context: stderrTail }));
+      this.depart(cutOff ?? failure.with({ context: stderrTail }));
     }, ignore);
     if (this.ending) this.transport.kill();
   }
@@ -184,7 +185,7 @@ export class Connection implements Role {
 
   private async inTime(what: string, work: Promise<void>): Promise<void> {
     const late = `did not ${what} within ${START_TIMEOUT_MS / 1000} s`;
-    const callOff = this.settings.clock.after(START_TIMEOUT_MS, () => {
+    const callOff = (this.provider.clock ?? this.settings.clock).after(START_TIMEOUT_MS, () => {
       this.kill(this.lost(late, 'CARTRIDGE_UNAVAILABLE'));
     });
     await work.finally(callOff);

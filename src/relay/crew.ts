@@ -65,7 +65,12 @@ export class Crew {
     return this.workers.length === other.workers.length && this.workers.every(same);
   }
 
+  /** What is dealt to a worker whose host is lost goes to one of the others, always the same. */
   private candidates(pin: number | undefined): readonly Worker[] {
-    return pin === undefined ? this.workers : this.workers.slice(pin, pin + 1);
+    const isLeft = ({ endpoint }: Worker): boolean => endpoint.provider.lost === undefined;
+    const left = this.workers.some(isLeft) ? this.workers.filter(isLeft) : this.workers;
+    if (pin === undefined) return left;
+    const pinned = this.workers[pin] as Worker;
+    return [isLeft(pinned) ? pinned : (left[pin % left.length] as Worker)];
   }
 }

@@ -57,6 +57,7 @@ export class Endpoint {
   }
 
   connect(): Promise<Connection> {
+    this.retired ??= this.provider.lost;
     if (this.retired !== undefined) return Promise.reject(this.retired);
     if (this.current === undefined || this.current.connection.ending) {
       const connection = new Connection(this.provider, this.settings, {

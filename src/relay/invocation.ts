@@ -85,7 +85,7 @@ export class Invocation {
     const limitMs = (this.limitMs = activityLimitMs(cap, carriesFeed));
     if (limitMs === undefined) connection.heartbeat.untimed++;
     else {
-      this.activity = new ActivityClock(limitMs, clock, {
+      this.activity = new ActivityClock(limitMs, connection.provider.clock ?? clock, {
         warn: (message) => watcher.log({ level: 'warn', message }),
         expire: (failure) => this.expire(failure),
       });

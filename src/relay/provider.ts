@@ -1,13 +1,18 @@
 import type { Cap } from '../caps/cap.js';
 import type { CapUrn } from '../caps/cap-urn.js';
 import type { Manifest } from '../caps/manifest.js';
+import type { Failure } from '../events/failure.js';
 import type { Step } from '../plan/machine.js';
+import type { Clock } from '../stream/clock.js';
 import type { Outlet } from '../wire/link.js';
+import type { NetworkPolicy } from '../wire/terms.js';
 
 export interface Farewell {
   /** "exited with status 1", for instance. */
   readonly how: string;
   readonly stderrTail: readonly string[];
+  /** Given if it is the way to the cartridge that has gone. */
+  readonly failure?: Failure | undefined;
 }
 
 export interface TransportEvents {
@@ -23,6 +28,8 @@ export interface Transport extends Outlet {
   /** Closes its input, which asks it to exit. */
   end(): void;
   kill(): void;
+  /** While it is held, what the cartridge writes is left unread. */
+  hold?(isHeld: boolean): void;
   readonly gone: Promise<Farewell>;
 }
 
@@ -31,6 +38,12 @@ export interface Provider {
   readonly manifest: Manifest;
   /** Where it comes from, in words: "bundled", or a path. */
   readonly origin: string;
+  /** What its silences are timed by, if that must stand while it cannot be reached. */
+  readonly clock?: Clock;
+  /** Set once its host has gone for good. */
+  readonly lost?: Failure | undefined;
+  /** Given if its host has a policy of its own. */
+  readonly network?: NetworkPolicy | undefined;
   launch(events: TransportEvents): Promise<Transport>;
 }
 

@@ -133,7 +133,10 @@ export class Switch {
     }
     if (!alone) return { ...request, crew };
     const endpoints = crew.workers.map(({ endpoint }) => endpoint);
-    const { provider } = endpoints.find(({ running }) => running) ?? (endpoints[0] as Endpoint);
+    const { provider } =
+      endpoints.find(({ running }) => running) ??
+      endpoints.find((each) => !each.provider.lost) ??
+      (endpoints[0] as Endpoint);
     return { ...request, crew: new Crew([this.endpoint(provider, SPARE)]), pin: undefined };
   }
 

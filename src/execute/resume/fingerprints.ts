@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
 
-import type { CapArg } from '../../caps/cap.js';
+import type { Cap, CapArg } from '../../caps/cap.js';
 import type { Step } from '../../plan/machine.js';
 import { Stored } from '../../stream/disk.js';
 import { Item } from '../../stream/item.js';
@@ -38,7 +38,7 @@ export class Stamp {
     return this.now() === this.then;
   }
 
-  private now(): string {
+  now(): string {
     const stats = statSync(this.path, { throwIfNoEntry: false });
     return `${stats?.ino} ${stats?.size} ${stats?.mtimeMs}`;
   }
@@ -48,29 +48,21 @@ const SEES_NAMES = /\{inputs?\}|\bfilename\b/;
 const LONGEST_PATH = 4096;
 const FILES_REMEMBERED = 1000;
 
-/** Digests the code behind caps, each file once. */
+/** Finds the code behind each step, and digests it. */
 export class Fingerprints {
   private readonly plain = new Map<Step, Promise<Code>>();
-  private readonly files = new Map<string, Promise<Fingerprint>>();
-  private readonly digester: Digester;
+  private readonly digests: CodeDigests;
 
   /** `scope` is the whole run's, since one digest serves every item. */
   constructor(
     private readonly codeOf: CodeOf,
     scope: Scope,
   ) {
-    this.digester = new Digester(scope);
+    this.digests = new CodeDigests(scope);
   }
 
   async of(step: Step, values: ReadonlyMap<CapArg, Whole>): Promise<Fingerprint> {
-    const { files, text } = await this.code(step, values);
-    const parts = await Promise.all(files.map((path) => this.ofFile(path)));
-    const whole = JSON.stringify([text, step.cap.definition, parts.map(({ digest }) => digest)]);
-    return {
-      digest: createHash('sha256').update(whole).digest('hex'),
-      seesNames: SEES_NAMES.test(text) || parts.some(({ seesNames }) => seesNames),
-      stamps: parts.flatMap(({ stamps }) => stamps),
-    };
+    return this.digests.of(step.cap, await this.code(step, values));
   }
 
   /** Only an argument that stands in a command line can name a file. */
@@ -83,6 +75,26 @@ export class Fingerprints {
       return value.roughSize <= LONGEST_PATH ? [[name, firstText(value)]] : [];
     });
     return words.length === 0 ? plain : this.codeOf(step, Object.fromEntries(words));
+  }
+}
+
+/** Digests code, each file once. */
+export class CodeDigests {
+  private readonly files = new Map<string, Promise<Fingerprint>>();
+  private readonly digester: Digester;
+
+  constructor(scope: Scope) {
+    this.digester = new Digester(scope);
+  }
+
+  async of(cap: Cap, { files, text }: Code): Promise<Fingerprint> {
+    const parts = await Promise.all(files.map((path) => this.ofFile(path)));
+    const whole = JSON.stringify([text, cap.definition, parts.map(({ digest }) => digest)]);
+    return {
+      digest: createHash('sha256').update(whole).digest('hex'),
+      seesNames: SEES_NAMES.test(text) || parts.some(({ seesNames }) => seesNames),
+      stamps: parts.flatMap(({ stamps }) => stamps),
+    };
   }
 
   private ofFile(path: string): Promise<Fingerprint> {

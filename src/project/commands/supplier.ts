@@ -2,14 +2,13 @@ import { commandsCartridge } from '../../../cartridges/commands/caps.js';
 import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
 import type { Cap } from '../../caps/cap.js';
 import { type Manifest, parseManifest } from '../../caps/manifest.js';
-import type { Step } from '../../plan/machine.js';
 import type { Reaper } from '../../process/reaper.js';
 import { commandFor, launchChild } from '../../relay/child.js';
 import type { Transport, TransportEvents } from '../../relay/provider.js';
 import { Cartridge } from '../../sdk/cartridge.js';
 import type { Config } from '../config.js';
 import { builtFile } from '../programs.js';
-import type { Code, Supplier } from '../supplier.js';
+import type { Code, ExpectedStep, Supplier } from '../supplier.js';
 import { missingProgram, programOf } from './program.js';
 import { readCommand } from './table.js';
 
@@ -18,7 +17,7 @@ export class CommandSupplier implements Supplier {
   readonly manifest: Manifest;
   readonly origin: string;
   private readonly definitions: readonly CommandDefinition[];
-  private steps: readonly Step[] = [];
+  private steps: readonly ExpectedStep[] = [];
 
   constructor(
     private readonly config: Config,
@@ -31,7 +30,7 @@ export class CommandSupplier implements Supplier {
     this.manifest = parseManifest(JSON.parse(JSON.stringify(cartridge.manifest())));
   }
 
-  expect(steps: readonly Step[]): void {
+  expect(steps: readonly ExpectedStep[]): void {
     this.steps = steps;
     for (const definition of this.definitions) {
       if (this.stepsOf(definition).length === 0 || programOf(definition)) continue;
@@ -56,7 +55,7 @@ export class CommandSupplier implements Supplier {
     return definition ? commandCode(definition, args) : { files: [], text: '' };
   }
 
-  private stepsOf({ name }: CommandDefinition): Step[] {
+  private stepsOf({ name }: CommandDefinition): ExpectedStep[] {
     return this.steps.filter(({ cap }) => cap.aliases.includes(name));
   }
 

@@ -1,0 +1,27 @@
+import type { Cap } from '../caps/cap.js';
+import { type CodeDigests, Stamp } from '../execute/resume/fingerprints.js';
+import type { Supplier } from '../project/supplier.js';
+
+/**
+ * What stands for a cap's code on a driver that has no copy of it: a digest, and the words by which
+ * `Fingerprints` tells what else the results depend on.
+ *
+ * `args` come from the driver. A file that only they name is never read for the digest, and counts
+ * by its size and time.
+ */
+export async function codeTextOf(
+  supplier: Supplier,
+  cap: Cap,
+  args: Readonly<Record<string, string>>,
+  digests: CodeDigests,
+): Promise<string> {
+  const { files, text } = await supplier.codeOf(cap, {});
+  const withArgs = Object.keys(args).length > 0 ? (await supplier.codeOf(cap, args)).files : [];
+  const named = withArgs.filter((path) => !files.includes(path));
+  const stamped = text + named.map((path) => `\n${new Stamp(path).now()}`).join('');
+  const { digest, seesNames, stamps } = await digests.of(cap, { files, text: stamped });
+  // A file that has changed since it was digested must not pass for its old self.
+  const changes = stamps.filter((stamp) => !stamp.holds()).map((stamp) => stamp.now());
+  const placeholders = new Set(text.match(/\{[\w-]+\}/g));
+  return [digest, ...changes, ...placeholders, ...(seesNames ? ['filename'] : [])].join(' ');
+}

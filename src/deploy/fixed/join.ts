@@ -1,0 +1,69 @@
+import * as v from 'valibot';
+
+import { parseManifest } from '../../caps/manifest.js';
+import { toFailure } from '../../events/failure.js';
+import type { Step } from '../../plan/machine.js';
+import { systemClock } from '../../stream/clock.js';
+import { type FixedGroup, titleOf } from '../groups.js';
+import { dialLink } from '../link/dial.js';
+import { peerFailed, reasonOf } from '../link/greeting.js';
+import { keyFrom } from '../link/keyed-tls.js';
+import type { Joining, Site } from '../site.js';
+import { Remote, RemoteCartridge } from './remote.js';
+import { announcementShape } from './talk.js';
+
+/** A group that is starting beside its driver is not worth a note. */
+const QUIET_WAIT_MS = 3000;
+
+/** Links up with a group, and learns its cartridges. */
+export async function join(group: FixedGroup, joining: Joining): Promise<Site> {
+  const { file, scope, tell, purpose } = joining;
+  const peer = titleOf(group);
+  const note = (message: string): void => tell({ type: 'note', message });
+  const key = await keyFrom(file.secret.reveal());
+  const connectMs = purpose === 'run' ? file.connectMs : 0;
+  const terms = { peer, clock: systemClock, reconnectMs: file.reconnectMs, connectMs };
+  const callOff = systemClock.after(QUIET_WAIT_MS, () => note(`waiting for ${peer}`));
+  const dialling = { ...terms, address: group, key, greeting: { purpose } };
+  const link = await dialLink(dialling, scope).finally(callOff);
+  link.onChange = (isUp) => note(`the link to ${peer} is ${isUp ? 'up again' : 'down'}`);
+  const remote = new Remote(group, link);
+  const close: Site['close'] = ({ outcome, exit, failure }) =>
+    link.close({ outcome, exit, reason: failure && reasonOf(failure) });
+  try {
+    const cartridges = cartridgesIn(await scope.race(remote.ask({ ask: 'announce' })), remote);
+    const expect = async (steps: readonly Step[]): Promise<void> => {
+      const asked = steps.map((step) => describe(step, cartridges));
+      await scope.race(remote.ask({ ask: 'expect', steps: asked }));
+    };
+    return { cartridges, expect, close };
+  } catch (thrown) {
+    await link.fail(toFailure(thrown));
+    throw thrown;
+  }
+}
+
+function cartridgesIn(announcement: unknown, remote: Remote): RemoteCartridge[] {
+  try {
+    const { cartridges, offline } = v.parse(announcementShape, announcement);
+    return cartridges.map(
+      ({ manifest, origin }, at) =>
+        new RemoteCartridge(remote, at, parseManifest(manifest), origin, offline),
+    );
+  } catch (thrown) {
+    const { message } = toFailure(thrown, 'its caps cannot be read');
+    throw peerFailed(titleOf(remote.group), { message });
+  }
+}
+
+function describe(
+  { cap, bindings }: Step,
+  cartridges: readonly RemoteCartridge[],
+): { cartridge: number; cap: number; bindings: { members: { kind: 'node' | 'constant' }[] }[] } {
+  const cartridge = cartridges.findIndex(({ manifest }) => manifest.caps.includes(cap));
+  return {
+    cartridge,
+    cap: (cartridges[cartridge] as RemoteCartridge).manifest.caps.indexOf(cap),
+    bindings: bindings.map(({ members }) => ({ members: members.map(({ kind }) => ({ kind })) })),
+  };
+}

@@ -1,0 +1,87 @@
+import * as v from 'valibot';
+
+import type { Cap } from '../../caps/cap.js';
+import type { Manifest } from '../../caps/manifest.js';
+import { type Failure, toFailure } from '../../events/failure.js';
+import type { Code, Supplier } from '../../project/supplier.js';
+import type { Farewell, Transport, TransportEvents } from '../../relay/provider.js';
+import type { Clock } from '../../stream/clock.js';
+import type { NetworkPolicy } from '../../wire/terms.js';
+import { type Group, titleOf } from '../groups.js';
+import type { LinkChannel } from '../link/channel.js';
+import { peerFailed, peerLost } from '../link/greeting.js';
+import type { PeerLink } from '../link/peer-link.js';
+import { type Ask, END_OF_INPUT, farewellShape, replyShape } from './talk.js';
+
+/** A group at the other end of a link. */
+export class Remote {
+  constructor(
+    readonly group: Group,
+    readonly link: PeerLink,
+  ) {}
+
+  ask(question: Ask): Promise<unknown> {
+    return this.answerOn(this.link.open(question));
+  }
+
+  async answerOn(channel: LinkChannel): Promise<unknown> {
+    const { word, failure } = await channel.ended;
+    const reply = v.safeParse(replyShape, word);
+    if (!reply.success) throw failure ?? peerLost(`${titleOf(this.group)} has left the run`);
+    if (reply.output.reason) throw peerFailed(titleOf(this.group), reply.output.reason);
+    return reply.output.answer;
+  }
+}
+
+/** A cartridge that a group has announced. Each of its lives is a channel of the link. */
+export class RemoteCartridge implements Supplier {
+  readonly origin: string;
+  readonly clock: Clock;
+  readonly network: NetworkPolicy | undefined;
+
+  constructor(
+    private readonly remote: Remote,
+    private readonly index: number,
+    readonly manifest: Manifest,
+    origin: string,
+    offline: boolean,
+  ) {
+    this.origin = `${origin}, on ${titleOf(remote.group)}`;
+    this.clock = remote.link.clock;
+    this.network = offline ? 'offline' : undefined;
+  }
+
+  get lost(): Failure | undefined {
+    return this.remote.link.ending?.failure;
+  }
+
+  launch(events: TransportEvents): Promise<Transport> {
+    const { link, group } = this.remote;
+    const channel = link.open({ ask: 'launch', cartridge: this.index } satisfies Ask);
+    channel.onData = (bytes) => events.data(bytes);
+    channel.onDrain = () => events.drain();
+    channel.onNote = (line) =>
+      typeof line === 'string' ? events.stderr(`[${group.name}] ${line}`) : events.end();
+    const killed: Farewell = { how: 'was ended by SIGKILL', stderrTail: [] };
+    const gone = this.remote
+      .answerOn(channel)
+      .then((answer) => v.parse(farewellShape, answer))
+      .then(
+        ({ how, stderrTail }) => ({ how: `${how} on ${titleOf(group)}`, stderrTail }),
+        (thrown): Farewell => ({ ...killed, failure: toFailure(thrown) }),
+      );
+    return Promise.resolve({
+      write: (bytes) => channel.write(bytes),
+      end: () => channel.tell(END_OF_INPUT),
+      // Its death is not waited for, since the link may be down.
+      kill: () => channel.close({ answer: killed }),
+      gone,
+    });
+  }
+
+  async codeOf({ urn }: Cap, args: Readonly<Record<string, string>>): Promise<Code> {
+    const cap = this.manifest.caps.findIndex((each) => each.urn.equivalentTo(urn));
+    const text = await this.remote.ask({ ask: 'code', cartridge: this.index, cap, args });
+    return { files: [], text: v.parse(v.string(), text) };
+  }
+}

@@ -1,0 +1,111 @@
+import * as v from 'valibot';
+
+import type { Verdict } from '../../events/command-events.js';
+import { Failure } from '../../events/failure.js';
+import type { Host } from '../../project/host.js';
+import { systemClock } from '../../stream/clock.js';
+import { cancellation, Scope } from '../../stream/scope.js';
+import { deferred, ignore } from '../../stream/waiting.js';
+import { type FixedGroup, titleOf } from '../groups.js';
+import type { ChannelEnding } from '../link/channel.js';
+import { peerFailed, peerLost } from '../link/greeting.js';
+import { keyFrom } from '../link/keyed-tls.js';
+import { LinkListener } from '../link/listener.js';
+import type { PeerLink } from '../link/peer-link.js';
+import type { Serving } from '../site.js';
+import { greetingShape, verdictShape } from './talk.js';
+import { Visit } from './visit.js';
+
+const DONE = cancellation('ABORTED', 'environment', 'it has served its one run');
+
+/** Listens on the group's port, and serves each driver that comes. */
+export async function serve(group: FixedGroup, serving: Serving): Promise<Verdict | undefined> {
+  const key = await keyFrom(serving.file.secret.reveal());
+  const host = await serving.openHost();
+  // Each run otherwise loads the caps anew, and so gets them as they are on disk then.
+  if (!serving.once) await host.close();
+  return new Server(group, serving, serving.once ? host : undefined).run(key);
+}
+
+class Server {
+  private readonly scope: Scope;
+  private verdict: Verdict | undefined;
+  private callOffWait = ignore;
+
+  constructor(
+    private readonly group: FixedGroup,
+    private readonly serving: Serving,
+    /** For its one run, until that has come. */
+    private reserved: Host | undefined,
+  ) {
+    this.scope = new Scope(serving.scope);
+  }
+
+  async run(key: Buffer): Promise<Verdict | undefined> {
+    const { scope, group, serving } = this;
+    let listener: LinkListener | undefined;
+    try {
+      listener = await LinkListener.open({
+        title: titleOf(group),
+        address: group,
+        key,
+        clock: systemClock,
+        reconnectMs: serving.file.reconnectMs,
+        peerOf: (address) => `the driver at ${address}`,
+        onLink: (link, greeting, peer) => scope.spawn(this.receive(link, greeting, peer)),
+        onWrongKey: () => this.note('a driver with another secret was refused'),
+      });
+      if (serving.once) this.awaitDriver();
+      serving.onReady();
+      await scope.race(deferred().promise).catch(ignore);
+      await scope.settle();
+    } finally {
+      this.callOffWait();
+      listener?.close();
+      await this.reserved?.close();
+    }
+    if (scope.failure) throw scope.failure;
+    return this.verdict;
+  }
+
+  private awaitDriver(): void {
+    const { connectMs } = this.serving.file;
+    const message = `no driver came to ${titleOf(this.group)} within ${connectMs / 1000} s`;
+    this.callOffWait = systemClock.after(connectMs, () => this.scope.fail(peerLost(message)));
+  }
+
+  private async receive(link: PeerLink, greeting: unknown, peer: string): Promise<void> {
+    const { once, openHost, offline = false } = this.serving;
+    const isRun = v.is(greetingShape, greeting) && greeting.purpose === 'run';
+    const reserved = isRun ? this.reserved : undefined;
+    if (once && isRun && !reserved) {
+      const message = 'it serves one run, and has that already';
+      return link.fail(new Failure({ kind: 'PeerFailed', message }));
+    }
+    if (reserved) {
+      this.reserved = undefined;
+      this.callOffWait();
+    }
+    const visit = new Visit(link, reserved ? Promise.resolve(reserved) : openHost(), offline);
+    const forget = this.scope.onCancel((reason) => this.scope.spawn(link.fail(reason)));
+    const verdict = verdictIn(await visit.finish(), peer);
+    forget();
+    if (!isRun || this.scope.reason) return;
+    if (!once)
+      return this.note(verdict.failure?.message ?? `a run of ${peer} was ${verdict.outcome}`);
+    this.verdict = verdict;
+    this.scope.cancel(DONE);
+  }
+
+  private note(message: string): void {
+    this.serving.tell({ type: 'note', message });
+  }
+}
+
+function verdictIn({ word, failure }: ChannelEnding, peer: string): Verdict {
+  if (!v.is(verdictShape, word)) {
+    return { outcome: 'failed', exit: 1, failure: failure ?? peerLost(`${peer} left no verdict`) };
+  }
+  const { outcome, exit, reason } = word;
+  return { outcome, exit, ...(reason && { failure: peerFailed(peer, reason) }) };
+}

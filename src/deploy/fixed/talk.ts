@@ -1,0 +1,57 @@
+import * as v from 'valibot';
+
+import { reasonShape } from '../link/greeting.js';
+
+/** A cartridge or a cap is only ever named by its place in what the group itself announced. */
+const index = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+
+export const greetingShape = v.object({ purpose: v.picklist(['run', 'look']) });
+
+const bindings = v.array(
+  v.object({ members: v.array(v.object({ kind: v.picklist(['node', 'constant']) })) }),
+);
+
+/** All that a driver can ask, each as the header of a channel. */
+export const askShape = v.variant('ask', [
+  v.object({ ask: v.literal('announce') }),
+  v.object({
+    ask: v.literal('expect'),
+    steps: v.array(v.object({ cartridge: index, cap: index, bindings })),
+  }),
+  v.object({
+    ask: v.literal('code'),
+    cartridge: index,
+    cap: index,
+    args: v.record(v.string(), v.string()),
+  }),
+  /** The channel is then its stdin and stdout. The group's notes are its stderr, line by line. */
+  v.object({ ask: v.literal('launch'), cartridge: index }),
+]);
+
+export type Ask = v.InferOutput<typeof askShape>;
+
+/** The driver's one note to a cartridge. Closing the channel kills it. */
+export const END_OF_INPUT = 'end';
+
+/** The group's note that a cartridge has closed its stdout. */
+export const END_OF_OUTPUT = null;
+
+/** The word with which the group closes a channel. */
+export const replyShape = v.object({
+  answer: v.optional(v.unknown()),
+  reason: v.optional(reasonShape),
+});
+
+export const announcementShape = v.object({
+  cartridges: v.array(v.object({ manifest: v.unknown(), origin: v.string() })),
+  offline: v.boolean(),
+});
+
+export const farewellShape = v.object({ how: v.string(), stderrTail: v.array(v.string()) });
+
+/** The word with which the driver closes the link. */
+export const verdictShape = v.object({
+  outcome: v.picklist(['completed', 'failed', 'tolerated', 'stopped', 'aborted']),
+  exit: v.pipe(index, v.maxValue(255)),
+  reason: v.optional(reasonShape),
+});

@@ -1,0 +1,61 @@
+import type { Farewell, Provider, Transport } from '../../relay/provider.js';
+import type { Clock } from '../../stream/clock.js';
+import { ignore } from '../../stream/waiting.js';
+import type { LinkChannel } from '../link/channel.js';
+import { END_OF_OUTPUT } from './talk.js';
+
+/** What a cartridge gets to tidy up in, once its driver has gone. */
+const EXIT_GRACE_MS = 2000;
+
+/** Takes what comes over a channel from now on, though the cartridge has yet to be started. */
+export class Tunnel {
+  private transport: Transport | undefined;
+  private readonly early: Buffer[] = [];
+  private inputEnded = false;
+
+  constructor(
+    private readonly channel: LinkChannel,
+    private readonly clock: Clock,
+  ) {
+    channel.hold(true);
+    channel.onData = (bytes) => this.feed(bytes);
+    channel.onNote = () => {
+      this.inputEnded = true;
+      this.transport?.end();
+    };
+    channel.onDrain = () => this.transport?.hold?.(false);
+  }
+
+  /** Joins the channel to one life of the cartridge, and answers once that is over. */
+  async run(provider: Provider): Promise<Farewell> {
+    const { channel } = this;
+    let isRead = true;
+    const pace = (hasRoom: boolean): void => {
+      if (!hasRoom && isRead) this.transport?.hold?.(true);
+    };
+    const transport = await provider.launch({
+      data: (bytes) => pace(channel.write(bytes)),
+      stderr: (line) => pace(channel.tell(line)),
+      end: () => channel.tell(END_OF_OUTPUT),
+      drain: () => channel.hold(false),
+    });
+    this.transport = transport;
+    channel.hold(false);
+    for (const bytes of this.early.splice(0)) this.feed(bytes);
+    if (this.inputEnded) transport.end();
+
+    const ending = await Promise.race([channel.ended, transport.gone.then(ignore)]);
+    if (ending === undefined) return transport.gone;
+    isRead = false;
+    transport.hold?.(false);
+    transport.end();
+    const isKilled = ending.word !== undefined;
+    const callOff = this.clock.after(isKilled ? 0 : EXIT_GRACE_MS, () => transport.kill());
+    return transport.gone.finally(callOff);
+  }
+
+  private feed(bytes: Buffer): void {
+    if (this.transport === undefined) this.early.push(bytes);
+    else if (!this.transport.write(bytes)) this.channel.hold(true);
+  }
+}

@@ -1,0 +1,85 @@
+import * as v from 'valibot';
+
+import { toFailure } from '../../events/failure.js';
+import { CodeDigests } from '../../execute/resume/fingerprints.js';
+import type { Host } from '../../project/host.js';
+import { systemClock } from '../../stream/clock.js';
+import { cancellation, Scope } from '../../stream/scope.js';
+import { ignore } from '../../stream/waiting.js';
+import { codeTextOf } from '../digest.js';
+import type { ChannelEnding, LinkChannel } from '../link/channel.js';
+import { reasonOf } from '../link/greeting.js';
+import type { PeerLink } from '../link/peer-link.js';
+import { type Ask, askShape } from './talk.js';
+import { Tunnel } from './tunnel.js';
+
+const OVER = cancellation('ABORTED', 'internal', 'the run has ended');
+
+/** What a group does for one driver, with processes that serve no other. */
+export class Visit {
+  private readonly scope = new Scope();
+  private readonly digests = new CodeDigests(this.scope);
+
+  constructor(
+    private readonly link: PeerLink,
+    private readonly host: Promise<Host>,
+    private readonly offline: boolean,
+  ) {
+    host.catch(ignore);
+    link.onChannel = (channel, header) => this.scope.spawn(this.reply(channel, header));
+  }
+
+  /** Answers with how the link ended, once nothing of the run is left. */
+  async finish(): Promise<ChannelEnding> {
+    const ending = await this.link.ended;
+    this.scope.cancel(OVER);
+    await this.scope.settle();
+    await this.host.then((host) => host.close(), ignore);
+    return ending;
+  }
+
+  private async reply(channel: LinkChannel, header: unknown): Promise<void> {
+    try {
+      channel.close({ answer: await this.answer(v.parse(askShape, header), channel) });
+    } catch (thrown) {
+      channel.close({ reason: reasonOf(toFailure(thrown)) });
+    }
+  }
+
+  private async answer(asked: Ask, channel: LinkChannel): Promise<unknown> {
+    const tunnel = asked.ask === 'launch' ? new Tunnel(channel, systemClock) : undefined;
+    const { suppliers } = await this.host;
+    switch (asked.ask) {
+      case 'announce': {
+        const cartridges = suppliers.map(({ manifest, origin }) => ({
+          manifest: manifest.definition,
+          origin,
+        }));
+        return { cartridges, offline: this.offline };
+      }
+      case 'expect':
+        return suppliers.forEach((supplier, index) => {
+          const steps = asked.steps
+            .filter(({ cartridge }) => cartridge === index)
+            .map(({ cap, bindings }) => ({
+              cap: announced(supplier.manifest.caps, cap),
+              bindings,
+            }));
+          if (steps.length > 0) supplier.expect?.(steps);
+        });
+      case 'code': {
+        const supplier = announced(suppliers, asked.cartridge);
+        const cap = announced(supplier.manifest.caps, asked.cap);
+        return codeTextOf(supplier, cap, asked.args, this.digests);
+      }
+      case 'launch':
+        return tunnel?.run(announced(suppliers, asked.cartridge));
+    }
+  }
+}
+
+function announced<T>(all: readonly T[], index: number): T {
+  const found = all[index];
+  if (found === undefined) throw new Error(`it has announced nothing with the number ${index}`);
+  return found;
+}

@@ -1,0 +1,55 @@
+import { Kind, type Line } from './line.js';
+
+const COUNT_BYTES = 6;
+
+function bytesOf(...counts: number[]): Buffer {
+  const bytes = Buffer.allocUnsafe(COUNT_BYTES * counts.length);
+  counts.forEach((count, at) => bytes.writeUIntBE(count, at * COUNT_BYTES, COUNT_BYTES));
+  return bytes;
+}
+
+/**
+ * Numbers the batches of both directions, and keeps those sent until they are acknowledged.
+ * Each batch acknowledges all that has come the other way.
+ */
+export class Batches {
+  received = 0;
+  private acknowledged = 0;
+  private readonly kept: Buffer[] = [];
+
+  /** With no line, it waits for the next. */
+  send(batch: Buffer, line: Line | undefined): void {
+    line?.send(Kind.BATCH, bytesOf(this.received, this.acknowledged + this.kept.length), batch);
+    this.kept.push(batch);
+  }
+
+  acknowledge(line: Line): void {
+    line.send(Kind.ACK, bytesOf(this.received));
+  }
+
+  /** Sends again all that follows the `count` batches that the peer has had. */
+  resume(count: number, line: Line): void {
+    this.forget(count);
+    for (const batch of this.kept.splice(0)) this.send(batch, line);
+  }
+
+  readAck(body: Buffer): void {
+    this.forget(body.readUIntBE(0, COUNT_BYTES));
+  }
+
+  /** Answers with its content. */
+  readBatch(body: Buffer): Buffer {
+    this.readAck(body);
+    const number = body.readUIntBE(COUNT_BYTES, COUNT_BYTES);
+    if (number !== this.received) throw new Error(`batch ${number} came for ${this.received}`);
+    this.received++;
+    return body.subarray(2 * COUNT_BYTES);
+  }
+
+  private forget(count: number): void {
+    const more = count - this.acknowledged;
+    if (more < 0 || more > this.kept.length) throw new Error(`it cannot have had ${count} batches`);
+    this.kept.splice(0, more);
+    this.acknowledged = count;
+  }
+}

@@ -1,0 +1,99 @@
+import type { Failure } from '../../events/failure.js';
+import { deferred, ignore } from '../../stream/waiting.js';
+import { fromJson, toJson } from './line.js';
+
+export const Message = { OPEN: 1, DATA: 2, NOTE: 3, CREDIT: 4, CLOSE: 5 } as const;
+
+/** What may be on its way before a writer is asked to wait. It bounds what a link keeps. */
+export const WINDOW_BYTES = 1 << 22;
+const PIECE_BYTES = 1 << 18;
+/** Counted for each message beside its body, so that empty ones fill the window too. */
+const OVERHEAD_BYTES = 16;
+
+/** The last word of whichever end closed a channel, or why its link failed. */
+export interface ChannelEnding {
+  readonly word?: unknown;
+  readonly failure?: Failure | undefined;
+}
+
+/** Bytes and JSON notes, both ways, in order and exactly once. A write may arrive in pieces. */
+export class LinkChannel {
+  onData: (bytes: Buffer) => void = ignore;
+  onNote: (note: unknown) => void = ignore;
+  /** Follows a `write` or `tell` that answered false. */
+  onDrain: () => void = ignore;
+  private readonly ending = deferred<ChannelEnding>();
+  private isOpen = true;
+  private isHeld = false;
+  private unconsumed = 0;
+  private owed = 0;
+
+  constructor(private readonly post: (type: number, body: Buffer) => void) {}
+
+  /** It never rejects. */
+  get ended(): Promise<ChannelEnding> {
+    return this.ending.promise;
+  }
+
+  /** Takes all of it, and answers false if the writer should now wait. The bytes must not change. */
+  write(bytes: Buffer): boolean {
+    for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+      this.send(Message.DATA, bytes.subarray(at, at + PIECE_BYTES));
+    }
+    return this.unconsumed < WINDOW_BYTES;
+  }
+
+  tell(note: unknown): boolean {
+    this.send(Message.NOTE, toJson(note));
+    return this.unconsumed < WINDOW_BYTES;
+  }
+
+  /** While it is held the peer gets no credit. What is on its way still comes: a window at most. */
+  hold(isHeld: boolean): void {
+    this.isHeld = isHeld;
+    this.repay();
+  }
+
+  /** Ends both directions. What was written before still arrives. */
+  close(word?: unknown): void {
+    if (this.isOpen) this.post(Message.CLOSE, toJson(word));
+    this.end({ word });
+  }
+
+  /** For the link. */
+  end(ending: ChannelEnding): void {
+    this.isOpen = false;
+    this.ending.resolve(ending);
+  }
+
+  /** For the link. */
+  receive(type: number, body: Buffer): void {
+    if (type === Message.CLOSE) return this.end({ word: fromJson(body) });
+    if (type === Message.CREDIT) return this.credit(body.readUInt32BE());
+    if (type === Message.DATA) this.onData(body);
+    else if (type === Message.NOTE) this.onNote(fromJson(body));
+    else throw new Error(`there is no message of type ${type}`);
+    this.owed += body.length + OVERHEAD_BYTES;
+    this.repay();
+  }
+
+  private send(type: number, body: Buffer): void {
+    if (!this.isOpen) return;
+    this.post(type, body);
+    this.unconsumed += body.length + OVERHEAD_BYTES;
+  }
+
+  private credit(bytes: number): void {
+    const wasFull = this.unconsumed >= WINDOW_BYTES;
+    this.unconsumed -= bytes;
+    if (wasFull && this.unconsumed < WINDOW_BYTES) this.onDrain();
+  }
+
+  private repay(): void {
+    if (this.isHeld || !this.isOpen || this.owed < WINDOW_BYTES / 8) return;
+    const body = Buffer.allocUnsafe(4);
+    body.writeUInt32BE(this.owed);
+    this.owed = 0;
+    this.post(Message.CREDIT, body);
+  }
+}

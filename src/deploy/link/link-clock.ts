@@ -1,0 +1,58 @@
+import type { Clock } from '../../stream/clock.js';
+import { ignore } from '../../stream/waiting.js';
+
+/**
+ * Time that passes only while the peer is heard. A limit on something beyond the link is set by
+ * this clock, so that an outage of the link is not held against it.
+ */
+export class LinkClock implements Clock {
+  private counted = 0;
+  private lastHeard: number;
+  private readonly standing = new Set<() => void>();
+
+  /** It stands once the peer has been silent for `slackMs`. */
+  constructor(
+    private readonly real: Clock,
+    private readonly slackMs: number,
+  ) {
+    this.lastHeard = real.now();
+  }
+
+  heard(): void {
+    this.counted = this.now();
+    this.lastHeard = this.real.now();
+    if (this.standing.size === 0) return;
+    const timers = [...this.standing];
+    this.standing.clear();
+    for (const arm of timers) arm();
+  }
+
+  now(): number {
+    return this.counted + Math.min(this.real.now() - this.lastHeard, this.slackMs);
+  }
+
+  after(ms: number, action: () => void): () => void {
+    const due = this.now() + ms;
+    let callOff = ignore;
+    const arm = (): void => {
+      callOff = this.real.after(Math.max(0, due - this.now()), () => {
+        if (this.real.now() - this.lastHeard >= this.slackMs) this.standing.add(arm);
+        else if (this.now() >= due) action();
+        else arm();
+      });
+    };
+    arm();
+    return () => {
+      callOff();
+      this.standing.delete(arm);
+    };
+  }
+
+  soon(action: () => void): void {
+    this.real.soon(action);
+  }
+
+  random(): number {
+    return this.real.random();
+  }
+}

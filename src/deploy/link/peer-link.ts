@@ -1,0 +1,181 @@
+import * as v from 'valibot';
+
+import type { Failure } from '../../events/failure.js';
+import type { Clock } from '../../stream/clock.js';
+import { deferred, ignore } from '../../stream/waiting.js';
+import { Batches } from './batches.js';
+import type { ChannelEnding, LinkChannel } from './channel.js';
+import { type Bye, byeShape, peerFailed, peerLost, reasonOf } from './greeting.js';
+import { fromJson, Kind, type Line, toJson } from './line.js';
+import { LinkClock } from './link-clock.js';
+import { Multiplexer } from './multiplexer.js';
+
+const KEEP_ALIVE_MS = 250;
+const [LEAST_SILENCE_MS, MOST_SILENCE_MS] = [2000, 10_000];
+/** How long a last word may take to be confirmed. */
+const PARTING_MS = 3000;
+
+export interface LinkTerms {
+  /** The other end, as messages name it. */
+  readonly peer: string;
+  readonly clock: Clock;
+  /** How long the link may be down before the peer is lost. */
+  readonly reconnectMs: number;
+}
+
+/**
+ * Channels to one peer, which outlast the connections that carry them.
+ *
+ *     up <--> down --reconnectMs--> ended (PeerLost)
+ *     up, down --either end's last word--> ended
+ */
+export class PeerLink {
+  /** Is given each channel that the peer opens. Set it in the turn in which you get the link. */
+  onChannel: (channel: LinkChannel, header: unknown) => void = (channel) => channel.close();
+  /** Is told when the connection drops, and when there is one again. */
+  onChange: (isUp: boolean) => void = ignore;
+  /** It stands while the peer is not heard. */
+  readonly clock: LinkClock;
+  /** Set once it has ended. A failure is `PeerLost` or `PeerFailed`. */
+  ending: ChannelEnding | undefined;
+  private readonly over = deferred<ChannelEnding>();
+  private readonly batches = new Batches();
+  private readonly channels: Multiplexer;
+  private line: Line | undefined;
+  private parting: Bye | undefined;
+  private silentTicks = 0;
+  /** The next keep-alive while it is up, and the end of its patience while it is down. */
+  private callOff = ignore;
+
+  /** `redial` is for the end that dialled, and is called whenever the connection drops. */
+  constructor(
+    private readonly terms: LinkTerms,
+    private readonly redial?: () => void,
+  ) {
+    this.clock = new LinkClock(terms.clock, 2 * KEEP_ALIVE_MS);
+    this.channels = new Multiplexer(
+      redial ? 0 : 1,
+      terms.clock,
+      (batch) => this.batches.send(batch, this.line),
+      (channel, header) => this.onChannel(channel, header),
+    );
+  }
+
+  /** It never rejects. */
+  get ended(): Promise<ChannelEnding> {
+    return this.over.promise;
+  }
+
+  /** How many batches have come. */
+  get received(): number {
+    return this.batches.received;
+  }
+
+  /** `header` is JSON that tells the peer what the channel is for. */
+  open(header: unknown): LinkChannel {
+    return this.channels.open(header);
+  }
+
+  /** Gives the peer a last word after all that was written, and waits a moment to know it came. */
+  close(word?: unknown): Promise<void> {
+    return this.part({ word });
+  }
+
+  /** Ends it so that the peer gets a `PeerFailed` with this reason. */
+  fail(failure: Failure): Promise<void> {
+    return this.part({ reason: reasonOf(failure) });
+  }
+
+  /** Goes on over this line, from the `count` batches that the peer says it has had. */
+  attach(line: Line, count: number): void {
+    const wasDown = this.line === undefined;
+    this.line?.cut();
+    this.line = line;
+    line.events = {
+      record: (kind, body) => this.read(kind, body),
+      heard: () => this.heard(),
+      broken: (problem) => this.refuse(problem),
+      closed: () => this.drop(),
+    };
+    this.batches.resume(count, line);
+    if (this.parting) line.send(Kind.BYE, toJson(this.parting));
+    this.heard();
+    this.tick();
+    if (wasDown) this.onChange(true);
+  }
+
+  /** Takes the peer's last word, which may come in place of a welcome. */
+  hearBye(body: Buffer): void {
+    const { word, reason, forgotten } = v.parse(byeShape, fromJson(body));
+    const { peer } = this.terms;
+    if (reason) return this.end({ failure: peerFailed(peer, reason) }, {});
+    if (!forgotten) return this.end({ word }, {});
+    this.end({ failure: peerLost(`${peer} was lost: it has restarted, or has given this run up`) });
+  }
+
+  private async part(bye: Bye): Promise<void> {
+    if (!this.ending && !this.parting) {
+      this.channels.flush();
+      this.channels.end({});
+      this.line?.send(Kind.BYE, toJson(bye));
+      this.parting = bye;
+    }
+    const callOff = this.terms.clock.after(PARTING_MS, () => this.end({}));
+    await this.ended.finally(callOff);
+  }
+
+  private read(kind: number, body: Buffer): void {
+    if (kind === Kind.BATCH) this.channels.receive(this.batches.readBatch(body));
+    else if (kind === Kind.ACK) this.batches.readAck(body);
+    else if (kind === Kind.BYE) this.hearBye(body);
+    else throw new Error(`a record of kind ${kind} came out of place`);
+  }
+
+  private refuse(problem: string): void {
+    const failure = peerFailed(this.terms.peer, { message: `it broke the protocol: ${problem}` });
+    this.end({ failure }, { reason: { message: `it could not read what it got: ${problem}` } });
+  }
+
+  private heard(): void {
+    this.silentTicks = 0;
+    this.clock.heard();
+  }
+
+  /** Silence is counted in ticks, so that a pause of this process is not held against the peer. */
+  private tick(): void {
+    const { clock, reconnectMs } = this.terms;
+    const limit = Math.min(Math.max(reconnectMs / 2, LEAST_SILENCE_MS), MOST_SILENCE_MS);
+    this.callOff();
+    this.callOff = clock.after(KEEP_ALIVE_MS, () => {
+      if (++this.silentTicks * KEEP_ALIVE_MS > limit) return this.drop();
+      if (this.line) this.batches.acknowledge(this.line);
+      this.tick();
+    });
+  }
+
+  private drop(): void {
+    const { clock, reconnectMs, peer } = this.terms;
+    this.line?.cut();
+    this.line = undefined;
+    this.callOff();
+    this.callOff = clock.after(reconnectMs, () => {
+      const message = `${peer} was lost, and did not come back within ${reconnectMs / 1000} s`;
+      this.end({ failure: peerLost(message) });
+    });
+    if (!this.parting) this.onChange(false);
+    this.redial?.();
+  }
+
+  private end(ending: ChannelEnding, answer?: Bye): void {
+    if (this.ending) return;
+    this.ending = this.parting ? {} : ending;
+    this.callOff();
+    if (answer && !this.parting) {
+      this.line?.send(Kind.BYE, toJson(answer));
+      this.line?.end();
+    } else this.line?.cut();
+    this.line = undefined;
+    this.channels.end({ failure: this.ending.failure });
+    this.over.resolve(this.ending);
+  }
+}
