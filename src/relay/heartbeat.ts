@@ -12,6 +12,7 @@ export class Heartbeat {
   untimed = 0;
   private awaited: FrameId | undefined;
   private silent = false;
+  private suspected = false;
   private stopped = false;
   private callOff = ignore;
 
@@ -30,7 +31,12 @@ export class Heartbeat {
     this.callOff();
   }
 
-  /** Also called when a request has timed out, since its whole process may be stuck. */
+  /** A request has timed out, so the whole process may be stuck. No computing excuses it now. */
+  suspect(): void {
+    this.suspected = true;
+    this.probe();
+  }
+
   probe(): void {
     if (this.awaited !== undefined || this.stopped) return;
     this.awaited = this.session.newId();
@@ -47,6 +53,7 @@ export class Heartbeat {
   answered(id: FrameId): boolean {
     if (id !== this.awaited) return false;
     this.awaited = undefined;
+    this.suspected = false;
     this.start();
     return true;
   }
@@ -58,7 +65,7 @@ export class Heartbeat {
   }
 
   private judge(): void {
-    if (this.silent && this.untimed === 0) this.onSilence();
+    if (this.silent && (this.untimed === 0 || this.suspected)) this.onSilence();
     else this.wait();
   }
 

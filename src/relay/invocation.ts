@@ -233,7 +233,7 @@ export class Invocation {
     this.abort(failure);
     // Its handler may hold a slot for ever, behind which the next request would be queued.
     this.connection.retire();
-    this.connection.heartbeat.probe();
+    this.connection.heartbeat.suspect();
   }
 
   private settle(): void {

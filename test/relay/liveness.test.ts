@@ -118,6 +118,20 @@ test('after a timeout, new requests go to a new process; the old one finishes an
   assert.deepEqual([life.inputClosed, life.killed], [true, true]);
 });
 
+test('after a timeout, a process that answers no probe is killed despite its untimed requests', async (t) => {
+  for (const answers of [false, true]) {
+    const { life, clock, run } = await requested(t, {
+      caps: { f: { timeout: undefined }, g: { timeout: 2 } },
+    });
+    const timed = failureOf(run('a -> g -> b', { a: 'x' }));
+    await clock.advance(2000);
+    await timed;
+    if (answers) await life.answerProbe();
+    await clock.advance(60_000);
+    assert.equal(life.killed, !answers);
+  }
+});
+
 test('a death fails open requests but not waiting ones, which get a whole new start', async (t) => {
   const { puppet, life, run, running, request } = await requested(t, {
     caps: { f: { concurrency: 1 } },
