@@ -72,10 +72,11 @@ test("our host runs a cartridge on upstream's runtime", async (t) => {
   });
 
   await t.test('errors', async () => {
+    // Upstream's runtime drops the code and class of a `ClassifiedError`, but for its message.
     const refused = await failureOf(run('a -> py-refuse -> b', { a: 'x' }));
     assert.deepEqual(
       [refused.code, refused.class, refused.message],
-      ['PY_REFUSED', 'input', 'PY_REFUSED: not this one'],
+      ['HANDLER_ERROR', 'internal', 'PY_REFUSED: not this one'],
     );
     const { message } = await failureOf(run('a -> py-number -> b', { a: 'x' }));
     assert.match(message, /neither bytes nor text/);
@@ -87,6 +88,8 @@ test("our host runs a cartridge on upstream's runtime", async (t) => {
       const ask = (urn: string) => run(`(a, urn="${urn}") -> py-ask -> b`, { a: 'hi' });
       assert.deepEqual(await ask('cap:py-upper'), { b: ['<HI>'] });
       assert.deepEqual(await ask('cap:upper'), { b: ['<HI>'] });
+      const many = await run('(a, urn="cap:words") -> py-ask -> b', { a: 'w '.repeat(200) });
+      assert.deepEqual(many, { b: [`<${'w'.repeat(200)}>`] });
       assert.match((await failureOf(ask('cap:nobody'))).message, /nothing serves cap:nobody/);
       assert.deepEqual(await run('a -> ask -> b', { a: 'x' }), { b: ['(x7'] });
     },
