@@ -1,11 +1,13 @@
 import type { Cap, CapArg, CapOutput } from '../caps/cap.js';
 import type { Failure } from '../events/failure.js';
+import type { Channel } from '../stream/channel.js';
 import type { Clock } from '../stream/clock.js';
 import type { Flow } from '../stream/flow.js';
 import { Item, type Meta, releaseAll } from '../stream/item.js';
 import { LiveReference } from '../stream/live-selector.js';
+import { readAhead } from '../stream/read-ahead.js';
 import { cancellation, collateral, Scope } from '../stream/scope.js';
-import { flowOf, Sequence, type Value } from '../stream/value.js';
+import { flowOf, isWhole, Sequence, type Value } from '../stream/value.js';
 import { ignore, Wakeup } from '../stream/waiting.js';
 import type { LogEntry } from '../wire/attribution.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
@@ -48,6 +50,8 @@ export class Invocation {
   private awaitingInput = false;
   /** How much had come when it said that it was queued. More means that it no longer is. */
   private queuedAt: number | undefined;
+  /** The input being sent, if a producer waits for it to be read. */
+  private live: { readonly flow: Flow; ahead?: Channel } | undefined;
   private readonly activity: ActivityClock | undefined;
   private readonly streams = new Map<CapOutput, InStream>();
   private readonly taken = new Set<CapOutput>();
@@ -150,29 +154,32 @@ export class Invocation {
       const value = given.get(arg) ?? defaultOf(arg);
       if (value instanceof LiveReference) {
         await this.send(value.urn.toString(), flowOf(new Item(value.selectorText || '{}')));
-      } else if (value !== undefined) await this.send(arg.label.toString(), flowOf(value));
+      } else if (value !== undefined)
+        await this.send(arg.label.toString(), flowOf(value), !isWhole(value));
     }
   }
 
   /** A handler may end without reading all of its input, which is no error. */
-  async send(label: string, flow: Flow): Promise<void> {
+  async send(label: string, flow: Flow, isLive = false): Promise<void> {
     const { request } = this;
+    this.live = isLive ? { flow } : undefined;
     let stream: OutStream | undefined;
     const opened = (): OutStream => {
       const { isSequence, unbounded, meta } = flow;
       return (stream ??= request.openStream({ label, isSequence, unbounded, meta }));
     };
-    for (let items; !request.closed && (items = await this.next(flow));) {
+    for (let items; !request.closed && (items = await this.next(this.live?.ahead ?? flow));) {
       try {
         await opened().write(items);
       } finally {
         releaseAll(items);
       }
     }
+    this.live = undefined;
     opened().end();
   }
 
-  /** `change` is 1 when it makes a peer call, and -1 when that ends. */
+  /** `change` is 1 when it starts to wait for a peer, and -1 when it stops. */
   notePeer(change: number): void {
     this.activePeers += change;
     this.review();
@@ -208,9 +215,22 @@ export class Invocation {
     let starving = false;
     for (const stream of this.streams.values()) starving ||= stream.starving;
     this.count();
-    const busy = !this.awaitingInput && this.queuedAt !== this.counted.bytesOut && !starving;
+    const queued = this.queuedAt === this.counted.bytesOut;
+    this.relieveProducer(queued);
+    const busy = !this.awaitingInput && !queued && !starving;
     this.setBusy(busy);
     this.activity?.restart(this.working);
+  }
+
+  /** A cartridge that has lowered its capacity may have queued this behind its own producer. */
+  private relieveProducer(queued: boolean): void {
+    const { live } = this;
+    if (live === undefined) return;
+    if (queued && !this.awaitingInput && live.ahead === undefined) {
+      const ahead = (live.ahead = readAhead(live.flow, this.request.folder));
+      this.lifetime.onCancel(() => ahead.close());
+    }
+    live.ahead?.holdBack(!queued);
   }
 
   private count(): void {

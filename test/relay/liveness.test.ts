@@ -91,6 +91,27 @@ test('the clock stands while a step waits for input or for credit', async (t) =>
   assert.equal((await failureOf(running)).step, 'b');
 });
 
+test('a step that is queued behind its own producer lets that finish', async (t) => {
+  const { life, request, running } = await requested(t, {
+    caps: { f: { out: STREAM }, g: { in: STREAM } },
+    machine: 'a -> f -> m\nm -> g -> b',
+    hello: { initial_credit: 1 },
+  });
+  const reader = (await life.accept()).log('queued');
+  const items = [...'abcdefgh'].map((letter) => letter.repeat(100_000));
+  request.start({ isSequence: true });
+  for (const [at, item] of items.entries()) {
+    request.chunk(item);
+    await idle();
+    assert.equal(request.got('CREDIT').length, at + 1);
+  }
+  request.finish().succeed();
+  await reader.log('dequeued').grant('request', 10).next('END');
+  assert.ok(reader.values().join() === items.join());
+  reader.stream('y').succeed();
+  assert.deepEqual(await running, { b: ['y'] });
+});
+
 test('a cap with no limit may compute for minutes without answering a probe', async (t) => {
   const { request, running, clock, logs } = await requested(t, {
     caps: { f: { timeout: undefined } },
