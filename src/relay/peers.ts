@@ -6,7 +6,7 @@ import { ignore } from '../stream/waiting.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import { activityTimeout, DEFAULT_LIMIT_MS } from './activity.js';
 import type { Connection } from './connection.js';
-import { Invocation } from './invocation.js';
+import { Invocation, type Watcher } from './invocation.js';
 import { bridge } from './peer-bridge.js';
 import type { Resolver } from './provider.js';
 import { aliasOf, type PeerCall, type Seat } from './seat.js';
@@ -32,17 +32,21 @@ export class Peers {
     const suspects = this.callersOf(request, from);
     let open = suspects.length;
     if (open === 0) request.scope.cancel(CALLER_GONE);
+    let excused = false;
+    const excuse = (on: boolean): void => {
+      if (on === excused || (on && request.scope.reason !== undefined)) return;
+      excused = on;
+      for (const { invocation } of suspects) invocation?.notePeer(on ? 1 : -1);
+    };
+    excuse(true);
+    request.scope.onCancel(() => excuse(false));
     for (const { invocation } of suspects) {
-      invocation?.notePeer(1);
       const forget = invocation?.lifetime.onCancel(() => {
         if (--open === 0) request.scope.cancel(invocation.failure ?? CALLER_GONE);
       });
-      request.scope.onCancel(() => {
-        forget?.();
-        invocation?.notePeer(-1);
-      });
+      request.scope.onCancel(() => forget?.());
     }
-    this.serve(request, from, suspects).then(
+    this.serve(request, from, suspects, excuse).then(
       () => request.answer(),
       (thrown) => request.answer(toFailure(thrown)),
     );
@@ -69,10 +73,12 @@ export class Peers {
     return open.filter(({ invocation }) => invocation?.request.id === id);
   }
 
+  /** `excuse` stops the caller's clock, which must run while the callee waits for the caller. */
   private async serve(
     request: IncomingRequest,
     from: Connection,
     suspects: readonly Seat[],
+    excuse: (on: boolean) => void,
   ): Promise<void> {
     const asked = CapUrn.parse(request.cap);
     const cap = await request.scope.race(this.resolver.resolve(asked, from.provider));
@@ -90,8 +96,16 @@ export class Peers {
     try {
       const seat = await this.admit(call, request, suspects[0]?.invocation?.limitMs);
       seat.depth = depth;
-      const log = request.log.bind(request);
-      const watcher = { log, turn: ignore, moved: ignore, fail: ignore };
+      let queued = false;
+      const watcher: Watcher = {
+        log(entry) {
+          queued = entry.level === 'queued';
+          request.log(entry);
+        },
+        turn: (busy) => excuse(busy || queued),
+        moved: ignore,
+        fail: ignore,
+      };
       await bridge(asked, request, new Invocation(seat, watcher, this.clock, false));
     } finally {
       caller?.calls.delete(call);

@@ -147,7 +147,11 @@ def stall(request):
 def ask(request):
     text, urn = values(request, "urn")
     response = request.peer().invoke(urn.decode(), [CapArgumentValue(TEXT, text)])
-    answer = demux_peer_response(response).collect_bytes_forwarding(request.emitter(), 0, 1)
+    # The answer earns credit only if the demux is given the call's id, which its frames bear.
+    first = response.get()
+    response.queue.appendleft(first)
+    demuxed = demux_peer_response(response, request.peer().writer, first.id)
+    answer = demuxed.collect_bytes_forwarding(request.emitter(), 0, 1)
     request.emitter().emit_cbor(b"<" + answer + b">")
 
 

@@ -124,6 +124,21 @@ test('a call with no parent_rid is served, with its logs, and may be cancelled',
   assert.deepEqual(await running, { b: ['y'] });
 });
 
+test('a caller that does not credit the answer is timed, and not waited on for ever', async (t) => {
+  const { life, running, request, puppet, clock } = await requested(t, {
+    caps: { f: { timeout: 2 }, g: {} },
+    hello: { initial_credit: 1 },
+  });
+  life.request(puppet.urnOf('g')).stream('in').end();
+  const served = (await life.accept()).start();
+  await served.chunk('a').next('CREDIT');
+  await served.chunk('b').next('CREDIT');
+  served.chunk('c');
+  await clock.advance(2000);
+  assert.deepEqual([request.got('CANCEL').length, served.got('CANCEL').length], [1, 1]);
+  assert.equal((await failureOf(running)).kind, 'ActivityTimeout');
+});
+
 test('a call into the pool that its caller fills is a Deadlock, at once', async (t) => {
   const caps = { ask: calling('inner', { pool: 'gpu' }), inner: { run: upper, pool: 'gpu' } };
   const { run, relay } = openRig(t, [inProcess('one', caps, { gpu: 1 })]);
