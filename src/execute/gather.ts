@@ -16,9 +16,7 @@ export function gather(
   const [only] = members;
   if (members.length === 1 && !(arg.isSequence && only instanceof Item)) {
     if (only === undefined || only instanceof LiveReference) return only;
-    if (isWhole(only)) return only.retain();
-    only.holdBack?.(true);
-    return only;
+    return isWhole(only) ? only.retain() : only;
   }
   const present = members.filter((member) => member !== undefined) as Value[];
   return present.every(isWhole) ? concatenation(present) : inTurn(present);
@@ -45,7 +43,6 @@ function inTurn(members: readonly Value[]): Flow {
   const flows = members.map(flowOf);
   const renumber = renumbering();
   let at = 0;
-  flows[0]?.holdBack?.(true);
   return {
     isSequence: true,
     unbounded: true,
@@ -56,6 +53,7 @@ function inTurn(members: readonly Value[]): Flow {
         if (items !== undefined) return renumber(items);
       }
     },
+    holdBack: (on) => flows[at]?.holdBack?.(on),
     close: () => flows.forEach((flow) => flow.close()),
   };
 }

@@ -77,6 +77,7 @@ export class NodeWriter {
     const { scope } = this.batch;
     this.onUnwanted = () => flow.close();
     if (!this.wanted) flow.close();
+    flow.holdBack?.(true);
     try {
       for (let items; (items = await scope.race(flow.read(), releaseAll));) {
         this.describe(flow);

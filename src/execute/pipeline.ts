@@ -63,6 +63,7 @@ export class Pipeline {
     const { step } = call.meters[stretch.to - 1] as StepMeter;
     const feed = stretch.from === 0 ? call.feed : undefined;
     const flow = input && !(input instanceof LiveReference) && !isWhole(input) ? input : undefined;
+    flow?.holdBack?.(true);
     let unwanted = false;
     const fail = (failure: unknown): void => {
       if (unwanted || scope.reason !== undefined) return;

@@ -48,6 +48,10 @@ export class ChainRunner {
     if (batch.placing === undefined) ledger.exhaust(steps);
     const inputs = this.chain.steps.map((step, at) => new StepInputs(step, batch, snapshots[at]));
     const runs = this.runsToMake(inputs);
+    // In a map it holds its producer back only once it is admitted: the run that has its slot may
+    // be waiting for the producer's.
+    const main = batch.placing === undefined ? runs[0]?.main : undefined;
+    if (main && 'holdBack' in main) main.holdBack?.(true);
     for (const meter of this.meters) {
       meter.arrive(runs.length);
       if (runs.length > 0) meter.count('started', runs.length);
