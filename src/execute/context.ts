@@ -1,6 +1,6 @@
 import type { Emit } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
-import { stepsOf } from '../plan/layout/liveness.js';
+import { ownSteps } from '../plan/layout/liveness.js';
 import type { Step } from '../plan/machine.js';
 import type { MachinePlan, MapUnit, PlannedOutput } from '../plan/plan.js';
 import { Scope } from '../stream/scope.js';
@@ -32,11 +32,12 @@ export class RunContext {
   readonly meters: Meters;
   readonly budget: Budget;
   readonly turnstile = new Turnstile();
-  readonly terminals: Map<string, PlanTerminal>;
   readonly maps = new Map<MapUnit, Tally>();
   /** Step names may repeat, so a failure's own step is noted here. */
   readonly culprits = new WeakMap<Failure, StepMeter>();
   tolerated = false;
+  private readonly deliveries = new Map<string, (readonly Buffer[])[]>();
+  private readonly absent = new Set<string>();
 
   constructor(
     readonly plan: MachinePlan,
@@ -47,7 +48,6 @@ export class RunContext {
     this.feeds = options.feeds ?? new FeedControl(runtime.clock);
     this.meters = new Meters(plan, options.jobs, runtime.clock, this.emit);
     this.budget = new Budget(Math.max(options.jobs ?? 0, widthOf(plan.root)));
-    this.terminals = new Map(plan.outputs.map(({ name }) => [name, { kind: 'Written' }]));
   }
 
   /** A listener that throws fails the run, and does not unwind whoever happened to emit. */
@@ -60,9 +60,9 @@ export class RunContext {
   };
 
   /** A pass of a map has begun, with this many runs if that is known. */
-  expect({ body }: MapUnit, length: number | undefined): void {
+  expect(map: MapUnit, length: number | undefined): void {
     if (length === undefined) return;
-    for (const step of body.units.flatMap((unit) => (unit.kind === 'map' ? [] : stepsOf(unit)))) {
+    for (const step of ownSteps(map)) {
       const { runs } = this.meters.of(step);
       runs.total = (runs.total ?? 0) + length;
     }
@@ -100,14 +100,24 @@ export class RunContext {
     return outcome;
   }
 
-  collected({ name }: PlannedOutput, values: readonly Buffer[]): void {
-    const before = this.terminals.get(name);
-    const earlier = before?.kind === 'Collected' ? before.values : [];
-    this.terminals.set(name, { kind: 'Collected', values: [...earlier, ...values] });
+  /** `position` is that of the delivery's file, since files finish in any order. */
+  collected({ name }: PlannedOutput, values: readonly Buffer[], position: number): void {
+    const deliveries = this.deliveries.get(name) ?? [];
+    deliveries[position] = values;
+    this.deliveries.set(name, deliveries);
+  }
+
+  get terminals(): Map<string, PlanTerminal> {
+    const terminalOf = (name: string): PlanTerminal => {
+      const values = this.deliveries.get(name)?.flat();
+      if (values !== undefined) return { kind: 'Collected', values };
+      return { kind: this.absent.has(name) ? 'NotProduced' : 'Written' };
+    };
+    return new Map(this.plan.outputs.map(({ name }) => [name, terminalOf(name)]));
   }
 
   notProduced({ name, type }: PlannedOutput): void {
-    this.terminals.set(name, { kind: 'NotProduced' });
+    this.absent.add(name);
     this.emit({ type: 'not_produced', output: name, urn: type.toString() });
   }
 }

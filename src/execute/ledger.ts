@@ -22,7 +22,8 @@ export type ArgumentSnapshot = ReadonlyMap<CapArg, readonly Content[]>;
 interface Entry {
   values: ArgumentSnapshot;
   dispatched: number;
-  exhausted: boolean;
+  /** How many dispatches there will be in all, once that is known. */
+  total: number;
 }
 
 /**
@@ -36,7 +37,7 @@ export class RunArgumentLedger {
     readonly plan: MachinePlan,
     initial: readonly ArgumentUpdate[] = [],
   ) {
-    const fresh = (): Entry => ({ values: new Map(), dispatched: 0, exhausted: false });
+    const fresh = (): Entry => ({ values: new Map(), dispatched: 0, total: Infinity });
     this.entries = new Map(plan.machine.steps.map((step) => [step, fresh()]));
     this.apply(initial);
   }
@@ -46,7 +47,7 @@ export class RunArgumentLedger {
     const checked = updates.map((update) => ({ update, arg: this.argumentOf(update) }));
     return checked.map(({ update, arg }): UpdateOutcome => {
       const entry = this.entry(update.step);
-      if (entry.exhausted) return 'already-dispatched';
+      if (entry.dispatched >= entry.total) return 'already-dispatched';
       entry.values = new Map(entry.values).set(arg, update.values);
       return entry.dispatched === 0
         ? 'applied'
@@ -63,9 +64,9 @@ export class RunArgumentLedger {
     });
   }
 
-  /** No further dispatch of these steps will come. */
-  exhaust(steps: readonly Step[]): void {
-    for (const step of steps) this.entry(step).exhausted = true;
+  /** No further dispatch of these steps will come, once each has had `runs` in all. */
+  exhaust(steps: readonly Step[], runs = 0): void {
+    for (const step of steps) this.entry(step).total = runs;
   }
 
   /** Refuses a run that leaves a required argument with no value. */

@@ -1,4 +1,5 @@
 import { type Failure, toFailure } from '../events/failure.js';
+import { ownSteps } from '../plan/layout/liveness.js';
 import type { ChainUnit, MapUnit } from '../plan/plan.js';
 import { Scope } from '../stream/scope.js';
 import { Wakeup } from '../stream/waiting.js';
@@ -102,7 +103,9 @@ export class MapRunner {
     const length = await zip.length();
     context.expect(unit, length);
     const share = length ? outer.share / length : 0;
+    let count = 0;
     for (let rows; (rows = await scope.race(zip.read(), (late) => late.release()));) {
+      count += rows.size;
       let at = 0;
       try {
         while (at < rows.size) {
@@ -118,6 +121,7 @@ export class MapRunner {
         rows.slice(at, rows.size).release();
       }
     }
+    if (outer.placing === undefined) context.ledger.exhaust(ownSteps(unit), count);
     this.intakeOver = true;
     this.arrived.notify();
   }

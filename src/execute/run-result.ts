@@ -18,8 +18,8 @@ export async function runResult(
   const delivery = new TerminalOutput(output, batch.fileOf(run), flow, context.scope);
   const { writeOutput } = context.options;
   try {
-    if (writeOutput === undefined) context.collected(output, await delivery.collect());
-    else await writeOutput(delivery);
+    if (writeOutput !== undefined) await writeOutput(delivery);
+    else context.collected(output, await delivery.collect(), batch.addressOf(run)[0] ?? 0);
   } catch (thrown) {
     context.scope.fail(toFailure(thrown, `cannot write the output ${output.name}`));
     throw thrown;

@@ -1,6 +1,6 @@
 import { COLLECT } from '../builtins.js';
 import type { Step } from '../machine.js';
-import type { PlannedStep, Read, Unit } from '../plan.js';
+import type { MapUnit, PlannedStep, Read, Unit } from '../plan.js';
 import { hasPolicy, type LayoutOptions } from './chains.js';
 import { type DraftRead, type Drafts, readsOf } from './draft.js';
 import { PoolTies, type PoolUser } from './pool-ties.js';
@@ -72,6 +72,11 @@ export function stepsOf(unit: Unit): readonly Step[] {
   if (unit.kind === 'chain') return unit.steps.map(({ step }) => step);
   if (unit.kind === 'forward') return [unit.step];
   return unit.kind === 'map' ? unit.steps : [];
+}
+
+/** The steps of a map that are in no map inside it. */
+export function ownSteps({ body }: MapUnit): Step[] {
+  return body.units.flatMap((unit) => (unit.kind === 'map' ? [] : stepsOf(unit)));
 }
 
 function offersOf(unit: Unit): [slot: string, streaming: boolean][] {
