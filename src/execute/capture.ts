@@ -21,7 +21,7 @@ export async function runCapture({ read }: CaptureUnit, batch: Batch): Promise<v
   const path = join(options.transientRoot, node.replaceAll('/', '%2F'));
   try {
     publish(value, path, { node, media_urn: plan.machine.nodes.get(node)?.type });
-    await options.onTransientArtifact?.({ node, path });
+    await batch.scope.race(Promise.resolve(options.onTransientArtifact?.({ node, path })));
   } catch (thrown) {
     throw toFailure(thrown, `cannot keep ${node} in ${path}`);
   }

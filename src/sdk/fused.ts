@@ -53,7 +53,7 @@ class FusedStage {
     private readonly position: number,
     private readonly input: Flow,
     private readonly setting: Setting,
-    clock: Clock,
+    private readonly clock: Clock,
     /** For the last stage, whose outputs are the response. */
     open: Open | undefined,
   ) {
@@ -85,6 +85,8 @@ class FusedStage {
       if (this.scope.reason !== UNWANTED)
         throw this.failed(this.scope.failure ?? toFailure(thrown));
     }
+    // A reader that fails closes its input first. Its failure must be told before this is called done.
+    if (this.scope.reason === UNWANTED) await new Promise<void>((go) => this.clock.soon(go));
     this.hop.end();
     this.report('done');
   }
