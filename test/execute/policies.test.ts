@@ -1,0 +1,123 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { cancelled, fail, requested, STREAM, toyRig } from '../simulation/toys.js';
+
+const inputs = { a: 'x' };
+
+/** A rig with `flaky`, which emits and then fails so many times. */
+function flakyRig(failures, blame = 'environment', seed = 1) {
+  const attempts = [];
+  const caps = ({ clock }) => ({
+    flaky: {
+      out: STREAM,
+      *run() {
+        yield `attempt ${attempts.push(clock.now())}`;
+        if (attempts.length <= failures) fail(blame, `TRY_${attempts.length}`);
+      },
+    },
+  });
+  return { rig: toyRig(caps, { seed, network: { delay: 0 } }), attempts };
+}
+
+for (const [blame, tries] of Object.entries({
+  resource: 3,
+  environment: 3,
+  internal: 3,
+  input: 1,
+  user: 1,
+})) {
+  test(`retry=2 makes ${tries} attempt(s) at a failure of class ${blame}`, async () => {
+    const { rig, attempts } = flakyRig(Infinity, blame);
+    const { failure } = await rig.run('a -> flaky{retry=2} -> b', { inputs });
+    assert.deepEqual(
+      [attempts.length, failure.class, failure.code],
+      [tries, blame, `TRY_${tries}`],
+    );
+  });
+}
+
+test('what a failed attempt emitted is discarded, and each attempt is recorded', async () => {
+  const run = await flakyRig(2).rig.run('a -> flaky{retry=2} -> b  b -> pass -> c', { inputs });
+  assert.deepEqual([run.result.verdict, run.outputs], ['completed', { c: ['attempt 3'] }]);
+  const [{ step, state, runs, failures }] = run.result.steps;
+  assert.deepEqual([step, state, runs.retried], ['b', 'done', 2]);
+  assert.deepEqual(
+    failures.map(({ code }) => code),
+    ['TRY_1', 'TRY_2'],
+  );
+  assert.deepEqual(
+    run.eventsOf('retried').map(({ attempt }) => attempt),
+    [1, 2],
+  );
+});
+
+test('the back-off is jittered below a ceiling that doubles up to ten seconds', async () => {
+  const waits = [];
+  for (let seed = 0; seed < 20; seed++) {
+    const { rig, attempts } = flakyRig(8, 'resource', seed);
+    await rig.run('a -> flaky{retry=8} -> b', { inputs });
+    waits.push(attempts.slice(1).map((time, at) => time - attempts[at]));
+  }
+  [250, 500, 1000, 2000, 4000, 8000, 10_000, 10_000].forEach((ceiling, at) => {
+    const drawn = waits.map((each) => each[at]);
+    assert.ok(Math.max(...drawn) <= ceiling && Math.max(...drawn) > ceiling / 2);
+    assert.ok(new Set(drawn).size > 10);
+  });
+});
+
+test('a step gives up its slot while it backs off', async () => {
+  const order = [];
+  const run = (text) => (order.push(text) === 1 ? fail('resource') : text);
+  const rig = toyRig({ once: { concurrency: 1, run } });
+  await rig.run('a -> once{retry=1} -> b', { inputs: { a: ['x', 'y'] } });
+  assert.deepEqual(order, ['x', 'y', 'x']);
+});
+
+test('an abort during a back-off ends the run at once', async () => {
+  const { rig, attempts } = flakyRig(Infinity);
+  const run = rig.start('a -> flaky{retry=9} -> b', { inputs });
+  await rig.clock.until(() => run.eventsOf('retried').length === 5);
+  const now = rig.clock.now();
+  run.abort();
+  const { failure, endedAt } = await run.end();
+  assert.deepEqual(
+    [failure.kind, failure.class, endedAt, attempts.length],
+    ['Cancelled', 'user', now, 5],
+  );
+});
+
+test('a retry after the death of its process starts another', async () => {
+  const rig = toyRig();
+  const run = rig.start('a -> wait{retry=1} -> b', { inputs });
+  await rig.clock.advance(500);
+  rig.crash('wait');
+  assert.deepEqual((await run.end()).outputs, { b: 'x' });
+  assert.deepEqual(
+    [run.result.steps[0].failures[0].code, rig.processes.length],
+    ['CARTRIDGE_DIED', 2],
+  );
+});
+
+test('on_error=absent makes the outputs absent once the retries are spent', async () => {
+  const { rig } = flakyRig(Infinity);
+  const machine = 'a -> flaky{retry=1, on_error=absent} -> b  b -> count -> c  a -> upper -> d';
+  const run = await rig.run(machine, { inputs });
+  assert.deepEqual([run.result.verdict, run.outputs], ['tolerated', { d: 'X' }]);
+  assert.deepEqual(run.states, { b: 'failed (tolerated)', c: 'skipped', d: 'done' });
+  assert.deepEqual(
+    run.eventsOf('tolerated').map(({ failure }) => failure.code),
+    ['TRY_2'],
+  );
+});
+
+test('a cancellation is neither retried nor tolerated', async () => {
+  const rig = toyRig();
+  const machine = 'a -> hang{retry=3, on_error=absent} -> b';
+  const run = rig.start(machine, { inputs: { a: ['x'] }, mapFailure: 'DropItem' });
+  await rig.clock.advance(1000);
+  run.abort();
+  assert.equal((await run.end()).failure.kind, 'Cancelled');
+  assert.deepEqual([requested(rig), cancelled(rig)], [['hang'], ['hang CANCELLED user']]);
+  assert.deepEqual(new Set(run.events.map(({ type }) => type)), new Set(['step']));
+});
