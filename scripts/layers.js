@@ -6,7 +6,7 @@ import ts from 'typescript';
 
 /** Highest first. */
 const LAYERS =
-  'cli flow report deploy project registry io execute relay sdk process wire stream plan notation events caps'.split(
+  'cli flow report deploy project registry io execute relay module-host sdk process wire stream plan notation events caps'.split(
     ' ',
   );
 /** Layers that are lower, but that a layer must still not load. */
@@ -26,6 +26,8 @@ function problemWith(file, specifier) {
     if (/^capdag(\/|$)/.test(specifier)) return 'the source imports itself by relative paths';
     return PURE.includes(layer) && specifier.startsWith('node:') && `${layer} must stay pure`;
   }
+  // The host declares the commands' caps with the very code that serves them.
+  if (layer === 'project' && target.join('/').startsWith('cartridges/commands/')) return false;
   if (target[0] !== 'src') return target[0] !== 'package.json' && 'it leaves src/';
   const isAbove = LAYERS.indexOf(target[1]) < LAYERS.indexOf(layer);
   return (isAbove || BARRED[layer]?.includes(target[1])) && `${layer} may not use ${target[1]}`;

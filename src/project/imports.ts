@@ -20,9 +20,9 @@ export function withImports(entries: readonly string[], loaded: readonly string[
     const file = root === undefined || ownPackages.includes(root) ? path : `${root}package.json`;
     if (isFile(file)) found.add(file);
   };
-  loaded.forEach(add);
+  loaded.toSorted().forEach(add);
   for (const file of found) importsOf(file, real.map(dirname)).forEach(add);
-  return [...found].sort();
+  return [...found];
 }
 
 export function isFile(path: string): boolean {

@@ -5,6 +5,8 @@ import type { Reaper } from '../process/reaper.js';
 
 const MOST_BYTES = 1 << 24;
 const MOST_SECONDS = 15;
+/** Node has already named the file and line above these. */
+const NODE_TRACE = /^\s+at |^Node\.js v/;
 const PRINT_IT = 'given the argument `manifest`, a cartridge prints its manifest and nothing else';
 
 /** Starts a program to learn its manifest, with a limit on time and size. */
@@ -62,7 +64,8 @@ export class Inquiry {
     if (ending && (part === 'line' || ending.how !== 'exited' || ending.status !== 0)) {
       problem ??= `asked for its caps, it ${describeEnding(ending)}`;
     }
-    if (problem !== undefined) throw this.refusal(problem, { context: group.stderrTail() });
+    const context = group.stderrTail().filter((said) => !NODE_TRACE.test(said));
+    if (problem !== undefined) throw this.refusal(problem, { context });
     return new TextDecoder().decode(Buffer.concat(parts));
   }
 

@@ -25,8 +25,17 @@ export function readToml(path: string, shown = (text: string): string => text): 
     const lines = source.text.split('\n').slice(0, thrown.line - 1);
     const start = lines.reduce((sum, line) => sum + line.length + 1, thrown.column - 1);
     const message = `${path} is not valid TOML: ${problem}`;
-    throw new Failure({ kind: 'InvalidConfig', message, at: { source, start, end: start + 1 } });
+    const at = { source, start, end: start + 1 };
+    throw new Failure({ kind: 'InvalidConfig', message, at, hint: lookalike(source.text, start) });
   }
+}
+
+/** Text pasted from a page brings spaces and quotes that only look like the plain ones. */
+function lookalike(text: string, offset: number): string | undefined {
+  const point = text.codePointAt(offset) ?? 0;
+  if (point < 0x80) return undefined;
+  const code = point.toString(16).toUpperCase().padStart(4, '0');
+  return `the character there is U+${code}; outside quotes, use plain spaces, quotes and letters`;
 }
 
 function textOf(path: string): string {

@@ -1,6 +1,5 @@
-import { rmSync } from 'node:fs';
-
 import type { Meta } from '../stream/item.js';
+import { removeTree } from '../stream/remove-tree.js';
 import type { Scope } from '../stream/scope.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import { deferred } from '../stream/waiting.js';
@@ -135,6 +134,6 @@ export class ActiveCall implements Call {
 
   cleanUp(): void {
     if (this.scratched === undefined) return;
-    for (const path of this.scratched) rmSync(path, { recursive: true, force: true });
+    for (const path of this.scratched) removeTree(path);
   }
 }

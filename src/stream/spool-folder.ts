@@ -1,9 +1,10 @@
-import { appendFileSync, lstatSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { appendFileSync, lstatSync, mkdtempSync, readdirSync } from 'node:fs';
 import { hostname, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
 import { toFailure } from '../events/failure.js';
 import { DiskFile } from './disk.js';
+import { removeTree } from './remove-tree.js';
 
 /** Removes folders if this process is killed. */
 export interface FolderGuard {
@@ -53,7 +54,7 @@ export class SpoolFolder {
   }
 
   remove(): void {
-    if (this.path !== undefined) rmSync(this.path, { recursive: true, force: true });
+    if (this.path !== undefined) removeTree(this.path);
     this.unguard?.();
     this.path = this.unguard = undefined;
   }
@@ -66,7 +67,7 @@ export class SpoolFolder {
       if (!pid || isRunning(Number(pid))) continue;
       const path = join(this.parent, name);
       attempt(() => {
-        if (lstatSync(path).uid === process.getuid?.()) rmSync(path, { recursive: true });
+        if (lstatSync(path).uid === process.getuid?.()) removeTree(path);
       });
     }
   }

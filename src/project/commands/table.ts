@@ -20,7 +20,10 @@ const NAMING = 'a name has letters, digits, _ and -, and starts with a letter or
 export function readCommand(commands: TomlTable, name: string, folder: string): CommandDefinition {
   if (!NAME.test(name)) commands.refuse(name, 'is no name that a machine can use', NAMING);
   if (BUILT_INS.has(name)) commands.refuse(name, 'has the name of a built-in step', 'rename it');
-  const table = commands.table(name).only(KEYS);
+  const table = commands.table(name);
+  const misplaced = ['modules', 'cartridges'].find((key) => table.keys.includes(key));
+  if (misplaced) table.refuse(misplaced, 'is not a known key', 'move it above the first [table]');
+  table.only(KEYS);
   const run = readRun(table);
   const args = table.table('args');
   const definition: CommandDefinition = {
