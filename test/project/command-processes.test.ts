@@ -1,0 +1,166 @@
+import assert from 'node:assert/strict';
+import { existsSync, readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { describe, it } from 'node:test';
+
+import { doc, sh, stageWith } from './commands-rig.js';
+
+/* A stage fails its test if any process or temporary file is left at the end. */
+
+const STUBBORN = sh("trap '' INT TERM HUP; sleep 120 & echo ready; wait", '{input}');
+
+describe("a command's processes", { concurrency: 3 }, () => {
+  const stubborn = async (t, settings = '') => {
+    const stage = stageWith(t, { stubborn: [STUBBORN, `lines = true\n${settings}`] });
+    const run = stage.start('doc -> stubborn -> s', doc('x'));
+    assert.equal(await run.line(), 'ready');
+    return run;
+  };
+
+  it('are gone after an abort', async (t) => {
+    const run = await stubborn(t);
+    run.ctrlC();
+    await run.stderrShows('Nothing to stop');
+    run.ctrlC();
+    assert.equal((await run.ended()).outcome, 'aborted');
+  });
+
+  it("are gone after the host's SIGKILL, and so are its scratch files", async (t) => {
+    const run = await stubborn(t);
+    run.signal('SIGKILL');
+    assert.equal((await run.ended()).code, 137);
+  });
+
+  it('are gone after a timeout', async (t) => {
+    const run = await (await stubborn(t, 'timeout = 2')).ended();
+    run.failed(1, 'timed out', '2 s');
+    const { kind, class: blame } = run.events('error')[0];
+    assert.deepEqual([kind, blame], ['ActivityTimeout', 'environment']);
+  });
+
+  it('are gone when it exits, and do not hold the result back', async (t) => {
+    const stage = stageWith(t, { leave: sh('sleep 120 & printf done') });
+    (await stage.run('doc -> leave -> l', doc('x'))).gave('done');
+  });
+
+  it('are gone when a neighbour fails, or nobody wants more', async (t) => {
+    const stage = stageWith(t, {
+      some: sh('[ "$0" = bad ] && exit 9; sleep 120', '{value}'),
+      endless: [['yes', '{value}'], 'lines = true'],
+    });
+    (await stage.run('doc -> some -> s', doc('bad', 'slow'))).failed(1, 'status 9');
+    (await stage.run('doc -> endless -> e\n(e, n=2) -> take -> t', doc('y'))).gave('y\ny\n');
+  });
+
+  it('time out even if they keep talking, and take only their own item', async (t) => {
+    const chatty = sh('while [ "$0" = slow ]; do echo .; sleep 0.1; done; printf "$0"', '{value}');
+    const stage = stageWith(t, { chatty: [chatty, 'timeout = 2'] });
+    (await stage.run('doc -> chatty -> c', [...doc('a', 'slow', 'b'), '--keep-going'])).gave(
+      'a\nb\n',
+      3,
+    );
+  });
+
+  it('do not time out while they wait for input', async (t) => {
+    const stage = stageWith(t, {
+      late: [sh('printf a; sleep 2.5; printf b'), 'in = "void"'],
+      brief: [['cat'], 'timeout = 2'],
+    });
+    (await stage.run('() -> late -> l\nl -> brief -> b')).gave('ab');
+  });
+
+  it('run as many at once as `concurrency` or the cores allow, and no more', async (t) => {
+    // Each waits until `$0` have started, and notes how many are under way.
+    const meet =
+      'mkdir -p in on; touch in/$$ on/$$; until [ $(ls in | wc -l) -ge $0 ]; do sleep 0.05; done; ls on | wc -l; rm on/$$';
+    for (const [width, settings] of [
+      [3, 'concurrency = 3'],
+      [availableParallelism(), ''],
+    ] as const) {
+      const stage = stageWith(t, { meet: [sh(meet, String(width)), settings] });
+      const run = await stage.run('doc -> meet -> m', doc(...Array(width + 3).fill('x')));
+      assert.equal(Math.max(...run.stdout.trim().split('\n').map(Number)), width, run.stderr);
+    }
+  });
+
+  it(
+    'cannot be read from the arguments or environment of the cartridge',
+    { skip: !existsSync('/proc') },
+    async (t) => {
+      const stage = stageWith(t, {
+        wait: [sh('echo $PPID; cat'), 'lines = true'],
+        other: ['echo', 'hunter2'],
+      });
+      const run = stage.start('doc -> wait -> w', [], { stdin: 'open' });
+      run.send('x');
+      const pid = await run.line();
+      const seen = ['cmdline', 'environ']
+        .map((name) => readFileSync(`/proc/${pid}/${name}`, 'utf8'))
+        .join();
+      assert.match(seen, /cartridge-commands/);
+      assert.doesNotMatch(seen, /hunter2/);
+      run.closeStdin();
+      await run.ended();
+    },
+  );
+});
+
+describe('a source command', { concurrency: 3 }, () => {
+  const SOURCE = 'in = "void"\nlines = true';
+
+  it('ends by itself, or fails after what it gave', async (t) => {
+    const stage = stageWith(t, {
+      two: [['seq', '2'], SOURCE],
+      bad: [sh('echo 1; exit 4'), SOURCE],
+    });
+    (await stage.run('() -> two -> n')).gave('1\n2\n');
+    (await stage.run('() -> bad -> n')).gave('1\n', 1);
+  });
+
+  it('is stopped by SIGTERM, and what it then writes is kept', async (t) => {
+    const stage = stageWith(t, {
+      feed: [sh("trap 'printf last; exit 5' TERM; sleep 120 & echo first; wait"), SOURCE],
+    });
+    const run = stage.start('() -> feed -> f\nf -> upper -> u');
+    assert.equal(await run.line(), 'FIRST');
+    run.ctrlC();
+    (await run.ended()).gave('FIRST\nLAST\n', 130);
+    assert.equal(run.outcome, 'stopped');
+  });
+
+  it('is killed if it will not stop, which is no failure either', async (t) => {
+    const stage = stageWith(t, { feed: [STUBBORN.slice(0, 3), SOURCE] });
+    const run = stage.start('() -> feed -> f');
+    await run.line();
+    run.ctrlC();
+    assert.equal((await run.ended()).outcome, 'stopped');
+  });
+
+  it('finishes its {output} when it is stopped', async (t) => {
+    const record = sh(
+      `trap 'printf end >> "$0"; exit' TERM; printf start- > "$0"; sleep 120 & echo rolling >&2; wait`,
+      '{output}',
+    );
+    const stage = stageWith(t, { record: [record, 'in = "void"'] });
+    const run = stage.start('() -> record -> r', ['-v']);
+    await run.stderrShows('rolling');
+    run.ctrlC();
+    (await run.ended()).gave('start-end', 130);
+  });
+
+  it('is ended by `take`', async (t) => {
+    const stage = stageWith(t, { feed: [['yes'], SOURCE] });
+    (await stage.run('() -> feed -> f\n(f, n=2) -> take -> t')).gave('y\ny\n');
+  });
+
+  it('can feed more steps at once than there are cores', async (t) => {
+    const stage = stageWith(t, {
+      feed: [sh('echo "feed $0." >&2; exec sleep 120', '{n}'), `${SOURCE}\nargs = { n = 0 }`],
+    });
+    const numbers = Array.from({ length: availableParallelism() + 1 }, (_, n) => n);
+    const run = stage.start(numbers.map((n) => `(n=${n}) -> feed -> f${n}`).join('\n'), ['-v']);
+    for (const n of numbers) await run.stderrShows(`feed ${n}.`);
+    run.ctrlC();
+    assert.equal((await run.ended()).outcome, 'stopped');
+  });
+});
