@@ -2,6 +2,7 @@ import { escapeControls } from '../events/escape.js';
 import { toFailure } from '../events/failure.js';
 import { type BoundInput, filesOf, type Part } from '../io/inputs/input.js';
 import type { PlannedOutput } from '../plan/plan.js';
+import { describePlacement, placementOf } from '../report/placement-text.js';
 import { planRecord } from '../report/plan-record.js';
 import { describePlan } from '../report/plan-text.js';
 import { errorRecord } from '../report/records.js';
@@ -29,12 +30,18 @@ export async function perform(
     for (const machine of machines) {
       try {
         const prepared = await prepare(machine, inputs, context);
-        const { plan, file, host } = prepared;
+        const { plan, file, host, placement } = prepared;
         host.verify(plan);
-        records.write(planRecord(plan, file.path, file.loaded.source.text));
+        const where = placement && ([plan.machine, placement.groupsOf, placement.driver] as const);
+        const record = planRecord(plan, file.path, file.loaded.source.text);
+        records.write({ ...record, placement: where && placementOf(...where) });
         if (flags.json || flags.quiet) continue;
         const forecast = flags.resume ? await (await import('./resume.js')).foresee(prepared) : [];
-        const lines = [...describe(prepared), ...forecast];
+        const lines = [
+          ...describe(prepared),
+          ...(where ? describePlacement(...where) : []),
+          ...forecast,
+        ];
         stdio.stdout.write(lines.map((line) => `${escapeControls(line)}\n`).join(''));
       } catch (thrown) {
         context.scope.throwIfCancelled();

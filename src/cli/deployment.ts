@@ -1,4 +1,8 @@
+import { dirname } from 'node:path';
+
 import { DeployFile } from '../deploy/deploy-file.js';
+import type { Group } from '../deploy/groups.js';
+import type { Launcher } from '../deploy/launch/launcher.js';
 import type { Placement } from '../deploy/placement.js';
 import type { Joining } from '../deploy/site.js';
 import type { Sites } from '../deploy/sites.js';
@@ -8,6 +12,10 @@ import type { Host } from '../project/host.js';
 /** A command's deploy file, and its hold on the groups in it. Without groups it loads no more. */
 export class Deployment {
   readonly file: DeployFile;
+  /** Under `--group`, this process's group, unless that is the first, which drives. */
+  readonly follower: Group | undefined;
+  /** Set by `launch`. */
+  launcher: Launcher | undefined;
   private sites: Promise<Sites> | undefined;
 
   /** `own` names the group that this process is, under `--group`. */
@@ -17,14 +25,17 @@ export class Deployment {
     private readonly joining: Omit<Joining, 'file'>,
   ) {
     this.file = new DeployFile(path);
-    if (own !== undefined) this.file.group(own);
+    const group = own === undefined ? undefined : this.file.group(own);
+    this.follower = group === this.file.groups[0] ? undefined : group;
   }
 
   /** Waits for the groups, and lets the host reach their caps. */
   async placementFor(host: Host): Promise<Placement | undefined> {
     const { file, joining, own } = this;
     if (file.groups.length === 0) return undefined;
-    const others = file.groups.filter(({ name, kind }) => name !== own || kind === 'fleet');
+    await this.launcher?.start(joining.scope);
+    const driver = this.follower ? file.groups[0]?.name : own;
+    const others = file.groups.filter(({ name, kind }) => name !== driver || kind === 'fleet');
     this.sites ??= import('../deploy/sites.js').then(
       ({ Sites }) => new Sites(others, { ...joining, file }),
     );
@@ -41,5 +52,11 @@ export class Deployment {
 
   async close(verdict: Verdict): Promise<void> {
     await (await this.sites)?.close(verdict);
+    await this.launcher?.close();
   }
+}
+
+/** Where a machine's `capdag.toml` is looked for, by a process that does not read the machine. */
+export function machineFolderOf(word: string): string {
+  return word.trimStart().startsWith('[') ? '.' : dirname(word);
 }

@@ -40,12 +40,15 @@ export interface RunFlags extends CapFlags {
 export interface ServeFlags extends RunFlags {
   readonly deploy: string;
   readonly group: string;
+  /** It was started by `launch`, which holds its stdin. */
+  readonly attached?: true;
 }
 
 export function addServeFlags(command: Command): Command {
   command
     .requiredOption('--deploy <file>', 'the deploy file', once)
-    .requiredOption('--group <name>', 'the group in it that this host is', once);
+    .requiredOption('--group <name>', 'the group in it that this host is', once)
+    .addOption(new Option('--attached').hideHelp());
   return addCapFlags(command);
 }
 
@@ -110,7 +113,7 @@ export function each(value: string, earlier: string[] = []): string[] {
 }
 
 /** A second list would silently stand in for the first, and an empty folder for the current one. */
-function once(value: string, earlier: string | undefined): string {
+export function once(value: string, earlier: string | undefined): string {
   if (earlier !== undefined) throw new InvalidArgumentError('It can be given only once.');
   if (value === '') throw new InvalidArgumentError('It cannot be empty.');
   return value;

@@ -38,7 +38,7 @@ export class Interrupts {
 
   constructor(
     private readonly tell: Tell,
-    private readonly firstSignal: FirstSignal,
+    public firstSignal: FirstSignal,
   ) {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
       process.on(signal, () => this.receive(signal));

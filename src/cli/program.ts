@@ -9,7 +9,7 @@ import { addCartridge } from './commands/cartridge.js';
 import { addRegistry } from './commands/registry.js';
 import { addResolve } from './commands/resolve.js';
 import { EXIT } from './exit.js';
-import { addRunFlags, addServeFlags, type RunFlags, type ServeFlags } from './flags.js';
+import { addRunFlags, addServeFlags, once, type RunFlags, type ServeFlags } from './flags.js';
 import { addGlobalFlags, type Stdio } from './global-flags.js';
 
 /** Runs one command line, and answers with its exit status. A command's code is loaded on demand. */
@@ -27,18 +27,26 @@ export async function runProgram(argv: readonly string[]): Promise<number> {
     });
   addGlobalFlags(program);
 
-  function addMachineCommand(name: 'run' | 'check', description: string): Command {
+  function addMachineCommand(name: 'run' | 'check' | 'launch', description: string): Command {
     const command = program
       .command(name)
       .description(description)
       .argument('<machine>', 'a .machine file, or notation in brackets')
       .argument('[inputs...]', 'files, folders, globs, or - for stdin');
-    return addRunFlags(command).action(async (machine: string, inputs: string[]) => {
+    addRunFlags(command);
+    if (name !== 'launch') {
+      command
+        .optionsGroup('Running:')
+        .option('--group <name>', 'the group of the deploy file that this host is', once);
+    }
+    return command.action(async (machine: string, inputs: string[]) => {
       const flags = command.optsWithGlobals<RunFlags>();
       const { perform } =
-        name === 'check' || flags.explain || flags.dryRun
-          ? await import('./check.js')
-          : await import('./run.js');
+        name === 'launch'
+          ? await import('./launch.js')
+          : name === 'check' || flags.explain || flags.dryRun
+            ? await import('./check.js')
+            : await import('./run.js');
       status = await perform(machine, inputs, flags, stdio);
     });
   }
@@ -46,6 +54,11 @@ export async function runProgram(argv: readonly string[]): Promise<number> {
     .option('--explain', 'show the plan and run nothing, as `check` does')
     .option('--dry-run', 'the same as --explain');
   addMachineCommand('check', 'show what a run would do, and run nothing');
+
+  addMachineCommand(
+    'launch',
+    'start the groups of a deploy file, and run a machine on them',
+  ).option('--dry-run', 'show the commands that would start them, and run nothing');
 
   const serve = program.command('serve').description("serve this host's caps as a group");
   addServeFlags(serve).action(async () => {

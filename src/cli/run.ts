@@ -6,10 +6,11 @@ import { openInput } from '../io/inputs/open.js';
 import { Results } from '../io/results/results.js';
 import { isLiveSource } from '../relay/activity.js';
 import { takeControl } from './control.js';
+import type { Deployment } from './deployment.js';
 import { EXIT } from './exit.js';
 import type { RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
-import { prepare, type Prepared } from './prepare.js';
+import { type Context, prepare, type Prepared } from './prepare.js';
 import { Session } from './session.js';
 
 /** `capdag run`. */
@@ -18,9 +19,16 @@ export async function perform(
   words: string[],
   flags: RunFlags,
   stdio: Stdio,
+  beforeDeploying?: (deployment: Deployment, context: Context) => Promise<void>,
 ): Promise<number> {
   const session = new Session(flags, stdio, 'stop');
   return session.conduct(async () => {
+    const deployment = await session.context.deployment();
+    if (deployment?.follower) {
+      const { follow } = await import('./serve.js');
+      return follow(deployment.follower, deployment.file, machine, session);
+    }
+    if (deployment) await beforeDeploying?.(deployment, session.context);
     const prepared = await prepare(machine, words, session.context, true);
     const { verdict } = await execute(prepared, session);
     return { outcome: verdict, exit: EXIT[verdict] };

@@ -1,38 +1,83 @@
 import { DeployFile } from '../deploy/deploy-file.js';
-import { titleOf } from '../deploy/groups.js';
-import { kindOf } from '../deploy/site.js';
-import type { Tell } from '../events/command-events.js';
+import { type Group, titleOf } from '../deploy/groups.js';
+import { readBriefing } from '../deploy/launch/briefing.js';
+import { kindOf, type Serving } from '../deploy/site.js';
+import type { Tell, Verdict } from '../events/command-events.js';
 import { Host } from '../project/host.js';
 import { Notes } from '../report/notes.js';
+import type { Voice } from '../report/voice.js';
 import { cancellation, Scope } from '../stream/scope.js';
+import { machineFolderOf } from './deployment.js';
 import { runErrand } from './errand.js';
 import { EXIT, exitFor } from './exit.js';
-import { hostOptionsOf, type ServeFlags } from './flags.js';
+import { type CapFlags, hostOptionsOf, type ServeFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
+import type { Session } from './session.js';
 
 /** `capdag serve`. */
 export async function perform(flags: ServeFlags, stdio: Stdio): Promise<number> {
   const scope = new Scope();
+  const stop = (why: string): void => scope.cancel(cancellation('ABORTED', 'environment', why));
   let status: number = EXIT.completed;
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     process.on(signal, () => {
       status = exitFor(signal);
-      scope.cancel(cancellation('ABORTED', 'environment', `it was stopped by ${signal}`));
+      stop(`it was stopped by ${signal}`);
     });
   }
   const failed = await runErrand(flags, stdio, async (voice) => {
-    const file = new DeployFile(flags.deploy);
-    const group = file.group(flags.group);
-    file.secret.reveal();
+    const file = flags.attached
+      ? await readBriefing(process.stdin, flags.deploy, () => stop('its launcher has gone'))
+      : new DeployFile(flags.deploy);
     const notes = new Notes(voice);
     const tell: Tell = (event) => notes.read(event);
-    const openHost = (): Promise<Host> =>
-      Host.open({
-        ...hostOptionsOf(flags),
-        onEvent: tell,
-      });
-    const onReady = (): void => voice.insist([`Serving ${titleOf(group)}`]);
-    await (await kindOf(group)).serve(group, { file, scope, tell, openHost, onReady, once: false });
+    const serving = { file, scope, tell, once: flags.attached === true };
+    await serveGroup(file.group(flags.group), serving, flags, '.', voice);
   });
   return failed || status;
+}
+
+/** `capdag run --group`, for a group that does not drive. */
+export async function follow(
+  group: Group,
+  file: DeployFile,
+  machine: string,
+  session: Session,
+): Promise<Verdict> {
+  const { flags, scope, onEvent: tell } = session.context;
+  session.interrupts.firstSignal = 'abort';
+  const serving = { file, scope, tell, once: true };
+  const verdict = await serveGroup(group, serving, flags, machineFolderOf(machine), session.voice);
+  if (verdict !== undefined) return verdict;
+  scope.throwIfCancelled();
+  return { outcome: 'completed', exit: EXIT.completed };
+}
+
+async function serveGroup(
+  group: Group,
+  serving: Omit<Serving, 'openHost' | 'onReady'>,
+  flags: CapFlags,
+  machineFolder: string,
+  voice: Voice,
+): Promise<Verdict | undefined> {
+  const { file, scope, tell } = serving;
+  file.secret.reveal();
+  const hostOptions = {
+    ...hostOptionsOf(flags),
+    machineFolder,
+    onEvent: tell,
+    signal: scope.toSignal(),
+  };
+  try {
+    return await (
+      await kindOf(group)
+    ).serve(group, {
+      ...serving,
+      offline: flags.offline === true,
+      openHost: () => Host.open(hostOptions),
+      onReady: () => voice.insist([`Serving ${titleOf(group)}`]),
+    });
+  } catch (thrown) {
+    if (thrown !== scope.reason) throw thrown;
+  }
 }

@@ -1,5 +1,5 @@
 import type { Verdict } from '../events/command-events.js';
-import { toFailure } from '../events/failure.js';
+import { toFailure, usage } from '../events/failure.js';
 import { Outlet } from '../io/outlet.js';
 import type { Host } from '../project/host.js';
 import { Records } from '../report/records.js';
@@ -102,6 +102,7 @@ export class Session {
 
   private async deployed(): Promise<Deployment | undefined> {
     const { deploy, group } = this.flags;
+    if (deploy === undefined && group !== undefined) throw usage('--group needs --deploy FILE');
     if (deploy === undefined) return undefined;
     const purpose = this.firstSignal === 'stop' ? 'run' : 'look';
     const joining = { purpose, scope: this.interrupts.scope, tell: this.report.tell } as const;

@@ -4,7 +4,7 @@ import { usage } from '../events/failure.js';
 import { didYouMean } from '../events/suggest.js';
 import type { Machine, Step } from '../plan/machine.js';
 import type { Farm } from '../plan/plan.js';
-import { readToml } from '../project/toml-file.js';
+import { parseToml, tomlTextOf } from '../project/toml-file.js';
 import type { TomlTable } from '../project/toml-table.js';
 import { readFarms } from './farms.js';
 import { type Group, readGroups } from './groups.js';
@@ -21,9 +21,11 @@ export class DeployFile {
   private readonly table: TomlTable;
 
   /** Read it once, and before any child is started: it takes the secret out of the environment. */
-  constructor(readonly path: string) {
-    if (!existsSync(path)) throw usage(`there is no deploy file ${path}`);
-    this.table = readToml(path, conceal).only(['options', 'steps', 'groups']);
+  constructor(
+    readonly path: string,
+    readonly text = textAt(path),
+  ) {
+    this.table = parseToml(path, text, conceal).only(['options', 'steps', 'groups']);
     const options = this.table.table('options');
     options.only(['secret', 'secret_env', 'connect_timeout', 'reconnect_timeout']);
     this.secret = new Secret(options);
@@ -45,4 +47,9 @@ export class DeployFile {
       names.length > 0 ? `it has ${names.join(', ')}` : `add [groups.${name}] to it`;
     throw usage(`${this.path} has no group ${name}`, didYouMean(name, names, otherwise));
   }
+}
+
+function textAt(path: string): string {
+  if (!existsSync(path)) throw usage(`there is no deploy file ${path}`);
+  return tomlTextOf(path);
 }

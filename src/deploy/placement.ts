@@ -1,5 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
-
 import type { Cap } from '../caps/cap.js';
 import type { CapUrn } from '../caps/cap-urn.js';
 import type { Tell } from '../events/command-events.js';
@@ -8,15 +6,15 @@ import { isBuiltIn } from '../plan/layout/chains.js';
 import type { LoadedMachine } from '../plan/load.js';
 import type { Machine, Step } from '../plan/machine.js';
 import type { Definitions } from '../plan/resolve.js';
-import { checkSize } from '../plan/resolve/size.js';
 import { Catalog, type Request } from '../project/catalog.js';
 import type { Elsewhere } from '../project/host.js';
 import type { Supplier } from '../project/supplier.js';
 import type { Provider } from '../relay/provider.js';
+import { definitionsAmong, isSame } from './definitions.js';
 import { type Group, titleOf } from './groups.js';
 import type { Site } from './site.js';
 import type { Arrival } from './sites.js';
-import { stepsMatching, wiringsMatching } from './steps.js';
+import { stepsMatching } from './steps.js';
 
 /** A group and its caps. One with no site has the driver's caps. */
 interface Place {
@@ -48,37 +46,9 @@ export class Placement implements Elsewhere {
     this.remote = this.places.filter(({ site }) => site);
   }
 
-  /** A cap is defined by the group that is to run it, else by the driver, else by any group. */
   definitionsFor(loaded: LoadedMachine, own: Definitions): Definitions {
-    checkSize(loaded);
-    const asked = this.remote.map(({ group, catalog }) => {
-      return {
-        catalog,
-        names: new Set(group.nodes.flatMap((word) => wiringsMatching(word, loaded))),
-      };
-    });
-    const choose = <T>(
-      name: string,
-      mine: T,
-      find: (catalog: Catalog) => Cap | undefined,
-    ): T | Cap => {
-      const placed = asked.filter(({ names }) => names.has(name));
-      const found = (placed.length > 0 || mine ? placed : asked).map(({ catalog }) =>
-        find(catalog),
-      );
-      const theirs = found.find((cap) => cap !== undefined);
-      const absence = this.places.find((place) => place.absence)?.absence;
-      if (!theirs && !mine && absence) throw absence;
-      return !theirs || (mine && isSame(theirs, mine as unknown as Cap)) ? mine : theirs;
-    };
-    return {
-      byAlias: (name) => choose(name, own.byAlias(name), (catalog) => catalog.byAlias(name)),
-      byUrn: (urn) => choose(urn.toString(), own.byUrn(urn), (catalog) => catalog.byUrn(urn)),
-      media: (urn) => own.media(urn),
-      fileType: (extension, known) => own.fileType?.(extension, known),
-      aliases: () =>
-        [own, ...asked.map(({ catalog }) => catalog)].flatMap((each) => [...each.aliases()]),
-    };
+    const absence = this.places.find((place) => place.absence)?.absence;
+    return definitionsAmong(this.remote, own, loaded, absence);
   }
 
   /** Gives each step its hosts, or says why it cannot have them. */
@@ -106,10 +76,14 @@ export class Placement implements Elsewhere {
     await Promise.all(this.remote.map(async (place) => place.site?.expect(this.stepsAt(place))));
   }
 
-  /** None if it runs on the driver because no group names it. */
-  groupsOf(step: Step): Group[] {
-    return this.assigned.get(step)?.map(({ place }) => place.group) ?? [];
+  /** The name of the group that the driver is, if it is one. */
+  get driver(): string | undefined {
+    return this.places.find(({ site, absence }) => !site && !absence)?.group.name;
   }
+
+  /** None if it runs on the driver because no group names it. */
+  readonly groupsOf = (step: Step): Group[] =>
+    this.assigned.get(step)?.map(({ place }) => place.group) ?? [];
 
   placesOf(step: Step): Supplier[] | undefined {
     return this.assigned.get(step)?.map(({ place, cap }) => place.catalog.providerOf(cap));
@@ -182,10 +156,6 @@ export class Placement implements Elsewhere {
 function capIn(catalog: Catalog, { cap, alias }: Step): Cap | undefined {
   if (catalog.hasAdopted(cap)) return cap;
   return cap.aliases.includes(alias) ? catalog.byAlias(alias) : catalog.byUrn(cap.urn);
-}
-
-function isSame(one: Cap | undefined, other: Cap): boolean {
-  return isDeepStrictEqual(one?.definition, other.definition);
 }
 
 function disagreement(step: Step, one: string, other: string): Failure {

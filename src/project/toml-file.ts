@@ -9,12 +9,17 @@ import { isTable, TomlTable, type TomlValues } from './toml-table.js';
 const MOST_BYTES = 1 << 20;
 const OPTIONS = { integersAsBigInt: 'asNeeded' } as const;
 
-/**
- * Reads a TOML file as people save it. This module loads the parser, so import it on demand.
- * `shown` gives the text that errors quote, which must be of the same length.
- */
-export function readToml(path: string, shown = (text: string): string => text): TomlTable {
-  const text = textOf(path);
+/** Reads a TOML file as people save it. This module loads the parser, so import it on demand. */
+export function readToml(path: string, shown?: (text: string) => string): TomlTable {
+  return parseToml(path, tomlTextOf(path), shown);
+}
+
+/** `shown` gives the text that errors quote, which must be of the same length. */
+export function parseToml(
+  path: string,
+  text: string,
+  shown = (same: string): string => same,
+): TomlTable {
   const source = { name: path, text: shown(text) };
   try {
     const spanOf = (keys: readonly string[]): Span | undefined => locate(source, text, keys);
@@ -38,7 +43,7 @@ function lookalike(text: string, offset: number): string | undefined {
   return `the character there is U+${code}; outside quotes, use plain spaces, quotes and letters`;
 }
 
-function textOf(path: string): string {
+export function tomlTextOf(path: string): string {
   let bytes: Buffer | undefined;
   try {
     const stats = statSync(path);

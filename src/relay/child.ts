@@ -42,7 +42,7 @@ export function transportOf(group: ProcessGroup, events: TransportEvents): Trans
 }
 
 /** A line with no end is cut, where `readline` would keep it all. */
-function forEachLine(stream: Readable, use: (line: string) => void): void {
+export function forEachLine(stream: Readable, use: (line: string) => void): void {
   const decoder = new TextDecoder();
   let rest = '';
   stream.on('data', (bytes: Buffer) => {

@@ -1,0 +1,51 @@
+import { DeployFile } from '../deploy/deploy-file.js';
+import { commandOf, describeCommand, type Passed } from '../deploy/launch/commands.js';
+import { Launcher } from '../deploy/launch/launcher.js';
+import { escapeControls } from '../events/escape.js';
+import { usage } from '../events/failure.js';
+import { readConfig } from '../project/config.js';
+import { machineFolderOf } from './deployment.js';
+import { runErrand } from './errand.js';
+import type { RunFlags } from './flags.js';
+import type { Stdio } from './global-flags.js';
+import { perform as run } from './run.js';
+
+/** `capdag launch`. */
+export function perform(
+  machine: string,
+  words: string[],
+  flags: RunFlags,
+  stdio: Stdio,
+): Promise<number> {
+  if (flags.dryRun || flags.deploy === undefined) {
+    return runErrand(flags, stdio, async () => {
+      const passed = await passedOn(machine, flags);
+      const lines = withGroups(new DeployFile(passed.deploy)).groups.map(
+        (group) => `[${group.name}] ${describeCommand(commandOf(group, passed))}`,
+      );
+      stdio.stdout.write(lines.map((line) => `${escapeControls(line)}\n`).join(''));
+    });
+  }
+  return run(machine, words, flags, stdio, async (deployment, { onEvent }) => {
+    const passed = await passedOn(machine, flags);
+    deployment.launcher = new Launcher(withGroups(deployment.file), passed, onEvent);
+  });
+}
+
+function withGroups(file: DeployFile): DeployFile {
+  if (file.groups.length > 0) return file;
+  throw usage(`${file.path} has no groups to launch`, 'use `capdag run`, or add [groups.NAME]');
+}
+
+/** The groups get the caps that the driver has. */
+async function passedOn(machine: string, flags: RunFlags): Promise<Passed> {
+  const { deploy, devBin = [], module = [], offline } = flags;
+  if (deploy === undefined) throw usage('launch needs a deploy file', 'add --deploy FILE');
+  const config = await readConfig(flags.config, machineFolderOf(machine));
+  const files = [
+    ...devBin.map((path) => ['--dev-bin', path] as const),
+    ...module.map((path) => ['--module', path] as const),
+    ...(config ? [['--config', config.path] as const] : []),
+  ];
+  return { deploy, files, switches: offline ? ['--offline'] : [] };
+}

@@ -1,0 +1,52 @@
+import { isDeepStrictEqual } from 'node:util';
+
+import type { Cap } from '../caps/cap.js';
+import type { MediaUrn } from '../caps/media-urn.js';
+import type { Failure } from '../events/failure.js';
+import type { LoadedMachine } from '../plan/load.js';
+import type { Definitions } from '../plan/resolve.js';
+import { checkSize } from '../plan/resolve/size.js';
+import type { Catalog } from '../project/catalog.js';
+import type { Group } from './groups.js';
+import { wiringsMatching } from './steps.js';
+
+/**
+ * A cap is defined by a group that is to run it, else by the driver, else by any group. Where they
+ * agree, the driver's own is used. `absence` is why a cap that nobody has may be missing.
+ */
+export function definitionsAmong(
+  remote: readonly { readonly group: Group; readonly catalog: Catalog }[],
+  own: Definitions,
+  loaded: LoadedMachine,
+  absence: Failure | undefined,
+): Definitions {
+  checkSize(loaded);
+  const all = remote.map(({ group, catalog }) => {
+    const names = new Set(group.nodes.flatMap((word) => wiringsMatching(word, loaded)));
+    return { catalog, names };
+  });
+
+  function choose<T extends Cap | MediaUrn | undefined>(
+    name: string,
+    mine: T,
+    find: (catalog: Catalog) => Cap | undefined,
+  ): T | Cap {
+    const asked = [...all.filter(({ names }) => names.has(name)), ...(mine ? [] : all)];
+    const theirs = asked.map(({ catalog }) => find(catalog)).find((cap) => cap !== undefined);
+    if (!theirs && !mine && absence) throw absence;
+    return !theirs || (mine && 'definition' in mine && isSame(mine, theirs)) ? mine : theirs;
+  }
+
+  return {
+    byAlias: (name) => choose(name, own.byAlias(name), (catalog) => catalog.byAlias(name)),
+    byUrn: (urn) => choose(urn.toString(), own.byUrn(urn), (catalog) => catalog.byUrn(urn)),
+    media: (urn) => own.media(urn),
+    fileType: (extension, known) => own.fileType?.(extension, known),
+    aliases: () =>
+      [own, ...all.map(({ catalog }) => catalog)].flatMap((each) => [...each.aliases()]),
+  };
+}
+
+export function isSame(one: Cap | undefined, other: Cap): boolean {
+  return isDeepStrictEqual(one?.definition, other.definition);
+}

@@ -1,0 +1,51 @@
+import { dirname, resolve } from 'node:path';
+
+import type { Command } from '../../process/group.js';
+import type { Group } from '../groups.js';
+
+/** What a launched group is to be started with. */
+export interface Passed {
+  readonly deploy: string;
+  /** Flags that name a file, such as `--module`, each with its path as it was typed. */
+  readonly files: readonly (readonly [flag: string, path: string])[];
+  readonly switches: readonly string[];
+}
+
+/** No terminal is there to ask for a password, and a host that has gone must not be waited for. */
+const SSH_OPTIONS = ['-T', '-o', 'BatchMode=yes', '-o', 'ServerAliveInterval=15'];
+
+/** The command that serves a group. Its secret and its deploy file follow on stdin. */
+export function commandOf(group: Group, { deploy, files, switches }: Passed): Command {
+  const { name, ssh, workdir } = group;
+  const serveWith = (pathOf: (typed: string) => string): string[] => [
+    ...['serve', '--attached', '--deploy', pathOf(deploy), '--group', name],
+    ...files.flatMap(([flag, path]) => [flag, pathOf(path)]),
+    ...switches,
+  ];
+  const self = process.argv.slice(0, 2);
+  if (ssh === undefined) {
+    const [program = '', ...args] = [...self, ...serveWith((typed) => resolve(typed))];
+    return { program, args, ...(workdir && { cwd: resolve(dirname(deploy), workdir) }) };
+  }
+  // A login starts in the home folder, so a path from there needs no `~`.
+  const enter =
+    workdir === undefined
+      ? `cd ${quoted(process.cwd())} 2>/dev/null`
+      : `cd -- ${quoted(workdir.replace(/^~(?=\/|$)/, '.'))} || exit`;
+  const choose = `if command -v capdag >/dev/null; then set -- capdag; else set -- ${shellLine(self)}; fi`;
+  const script = `${enter}; ${choose}; exec "$@" ${shellLine(serveWith((typed) => typed))}`;
+  return { program: 'ssh', args: [...SSH_OPTIONS, '--', ssh, script] };
+}
+
+/** As it could be typed. */
+export function describeCommand({ program, args, cwd }: Command): string {
+  return (cwd === undefined ? '' : `cd ${quoted(cwd)} && `) + shellLine([program, ...args]);
+}
+
+function shellLine(words: readonly string[]): string {
+  return words.map(quoted).join(' ');
+}
+
+function quoted(word: string): string {
+  return /^[\w@%+:,./-][\w@%+:,./=-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,91 @@
+import { existsSync } from 'node:fs';
+
+import type { Tell } from '../../events/command-events.js';
+import { toFailure } from '../../events/failure.js';
+import { type Command, describeEnding, ProcessGroup } from '../../process/group.js';
+import { Reaper } from '../../process/reaper.js';
+import { forEachLine } from '../../relay/child.js';
+import { systemClock } from '../../stream/clock.js';
+import { Scope } from '../../stream/scope.js';
+import { deferred } from '../../stream/waiting.js';
+import type { DeployFile } from '../deploy-file.js';
+import { type Group, titleOf } from '../groups.js';
+import { peerFailed, peerLost } from '../link/greeting.js';
+import { briefingFor } from './briefing.js';
+import { commandOf, type Passed } from './commands.js';
+
+/** A group gives its cartridges two seconds to end. */
+const EXIT_GRACE_MS = 4000;
+
+/**
+ * Starts every group of a deploy file, and ends them together. A group ends when its stdin closes,
+ * which it does however this process ends, on the far side of ssh too.
+ */
+export class Launcher {
+  private readonly reaper = new Reaper();
+  private readonly started: ProcessGroup[] = [];
+
+  constructor(
+    private readonly file: DeployFile,
+    private readonly passed: Passed,
+    private readonly tell: Tell,
+  ) {}
+
+  /** Answers once all are serving. */
+  start(parent: Scope): Promise<void> {
+    const { file, passed } = this;
+    if (!file.secret.isSet) file.secret.set();
+    const briefing = briefingFor(file);
+    const scope = new Scope(parent);
+    for (const group of file.groups) {
+      scope.spawn(this.startOne(group, commandOf(group, passed), briefing, scope));
+    }
+    return scope.join();
+  }
+
+  async close(): Promise<void> {
+    for (const { child } of this.started) child.stdin.end();
+    const callOff = systemClock.after(EXIT_GRACE_MS, () => {
+      for (const each of this.started) each.signal('SIGKILL');
+    });
+    await Promise.all(this.started.map(({ closed }) => closed));
+    callOff();
+    this.reaper.close();
+  }
+
+  private async startOne(
+    group: Group,
+    command: Command,
+    briefing: string,
+    scope: Scope,
+  ): Promise<void> {
+    const title = titleOf(group);
+    if (command.cwd !== undefined && !existsSync(command.cwd)) {
+      group.table.refuse('workdir', `names ${command.cwd}, which does not exist`);
+    }
+    const started = await ProcessGroup.start(command, this.reaper).catch((thrown) => {
+      throw peerFailed(title, {
+        message: toFailure(thrown, `cannot start ${command.program}`).message,
+      });
+    });
+    this.started.push(started);
+    const { stdin, stdout, stderr } = started.child;
+    const serving = deferred();
+    for (const stream of [stdout, stderr]) {
+      forEachLine(stream, (line) => {
+        if (line.startsWith('Serving ')) serving.resolve();
+        this.tell({ type: 'stderr', cartridge: group.name, line: `[${group.name}] ${line}` });
+      });
+    }
+    stdin.write(briefing);
+    const ended = started.closed.then((ending) => {
+      const message = `${group.ssh ? 'ssh' : 'it'} ${describeEnding(ending)} before it was serving`;
+      throw peerFailed(title, { message, context: started.stderrTail() });
+    });
+    const { connectMs } = this.file;
+    const callOff = systemClock.after(connectMs, () => {
+      serving.reject(peerLost(`${title} did not start within ${connectMs / 1000} s`));
+    });
+    await scope.race(Promise.race([serving.promise, ended])).finally(callOff);
+  }
+}
