@@ -8,8 +8,8 @@ const PATIENCE_MS = 10_000;
 
 /** Finds a cartridge that is alive but no longer listens. */
 export class Heartbeat {
-  /** Requests with no time limit. One may be computing, and so keep the answer from coming. */
-  untimed = 0;
+  /** Requests that may be computing, and so keep the answer from coming. */
+  excuses = 0;
   private awaited: FrameId | undefined;
   private silent = false;
   private suspected = false;
@@ -21,6 +21,10 @@ export class Heartbeat {
     private readonly clock: Clock,
     private readonly onSilence: () => void,
   ) {}
+
+  get unanswered(): boolean {
+    return this.awaited !== undefined;
+  }
 
   start(): void {
     this.schedule(INTERVAL_MS, () => this.probe());
@@ -65,7 +69,7 @@ export class Heartbeat {
   }
 
   private judge(): void {
-    if (this.silent && (this.untimed === 0 || this.suspected)) this.onSilence();
+    if (this.silent && (this.excuses === 0 || this.suspected)) this.onSilence();
     else this.wait();
   }
 

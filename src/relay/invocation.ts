@@ -87,10 +87,11 @@ export class Invocation {
       this.settle();
     };
     const limitMs = (this.limitMs = activityLimitMs(cap, carriesFeed));
-    if (limitMs === undefined) connection.heartbeat.untimed++;
-    else {
+    if (this.mayCompute) connection.heartbeat.excuses++;
+    if (limitMs !== undefined) {
       this.activity = new ActivityClock(limitMs, connection.provider.clock ?? clock, {
         warn: (message) => watcher.log({ level: 'warn', message }),
+        doubt: () => this.mayCompute && connection.heartbeat.probe(),
         expire: (failure) => this.expire(failure),
       });
     }
@@ -249,15 +250,22 @@ export class Invocation {
     if (busy !== this.busy) this.watcher.turn((this.busy = busy));
   }
 
+  /** Our own cartridges have one thread, which a function may keep for as long as its limit allows. */
+  private get mayCompute(): boolean {
+    return this.limitMs === undefined || this.request.link.terms.extended;
+  }
+
   private expire(failure: Failure): void {
-    this.abort(failure);
+    // If the whole process is stuck, another of its requests may be the cause.
+    const isStuck = this.mayCompute && this.connection.heartbeat.unanswered;
+    this.abort(isStuck ? failure.with({ code: 'CARTRIDGE_UNHEALTHY' }) : failure);
     // Its handler may hold a slot for ever, behind which the next request would be queued.
     this.connection.retire();
     this.connection.heartbeat.suspect();
   }
 
   private settle(): void {
-    if (this.activity === undefined) this.connection.heartbeat.untimed--;
+    if (this.mayCompute) this.connection.heartbeat.excuses--;
     this.activity?.stop();
     this.setBusy(false);
     this.request.onTraffic = ignore;

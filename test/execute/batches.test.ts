@@ -35,7 +35,10 @@ function bothWays(t, machine, args, piped = asLines(numbers)) {
   const runs = ['on', 'off'].map((CAPDAG_EXTENSIONS) => {
     const stage = new Stage(t);
     stage.write({ 'caps.mjs': CAPS });
-    return stage.run(machine, ['--module', 'caps.mjs', ...args], { stdin: { piped }, env: { CAPDAG_EXTENSIONS } });
+    return stage.run(machine, ['--module', 'caps.mjs', ...args], {
+      stdin: { piped },
+      env: { CAPDAG_EXTENSIONS },
+    });
   });
   return Promise.all(runs);
 }
@@ -44,7 +47,10 @@ test('in a batch of fused steps, failure and absence belong to one item and one 
   const machine = 'l -> tag -> a\n(a, label="") -> tag -> b\nb -> picky -> p\np -> even -> e';
   for (const run of await bothWays(t, machine, ['--lines', '--keep-going', '--arg', 'a.label='])) {
     run.gave(asLines(numbers.filter((n) => n % 2 === 0)), 3);
-    assert.deepEqual(run.events('dropped').map(({ step, item }) => [step, item]), [['p', 4321]]);
+    assert.deepEqual(
+      run.events('dropped').map(({ step, item }) => [step, item]),
+      [['p', 4321]],
+    );
     const done = (step) => run.events('step').findLast((event) => event.step === step).items.done;
     assert.deepEqual(['a', 'b', 'p', 'e'].map(done), [6000, 6000, 5999, 5999]);
   }
@@ -61,7 +67,9 @@ test('a run that waits does not hold up the rest of its batch', async (t) => {
   const stage = new Stage(t);
   stage.write({ 'caps.mjs': CAPS });
   const piped = asLines(numbers);
-  (await stage.run('l -> waits -> w', ['--module', 'caps.mjs', '--lines'], { stdin: { piped } })).gave(piped);
+  (
+    await stage.run('l -> waits -> w', ['--module', 'caps.mjs', '--lines'], { stdin: { piped } })
+  ).gave(piped);
 });
 
 test('a failure inside fused streams is put down to its own step', async (t) => {
@@ -76,4 +84,28 @@ test('a fused step that has had enough ends the endless one before it', async (t
   for (const run of await bothWays(t, 'n -> count -> c\nc -> three -> t', [], 'Infinity')) {
     run.gave('0\n1\n2\n');
   }
+});
+
+test('a function that spins past its timeout takes no other item with it', async (t) => {
+  const stage = new Stage(t);
+  const spin = "(text) => { while (text === 'b'); return text; }";
+  stage.write({ 'caps.mjs': `export const spin = { timeout: 1, run: ${spin} };` });
+  const flags = ['--module', 'caps.mjs', '--lines', '--keep-going'];
+  const run = await stage.run('l -> spin -> s', flags, { stdin: { piped: 'a\nb\nc\nd\n' } });
+  run.gave('a\nc\nd\n', 3);
+  assert.deepEqual(
+    run.events('dropped').map(({ item }) => item),
+    [1],
+  );
+});
+
+test("an item's source shows no password", async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'caps.mjs': "export const no = () => { throw new Error('no'); };" });
+  const piped = 'http://user:hunter2@127.0.0.1/page\n';
+  const run = await stage.run('l -> no -> n', ['--module', 'caps.mjs', '--lines'], {
+    stdin: { piped },
+  });
+  run.failed(1, '127.0.0.1/page');
+  assert.doesNotMatch(run.stderr + JSON.stringify(run.events()), /hunter2/);
 });
