@@ -31,8 +31,12 @@ export interface StepStatistics {
   readonly bytesOut: number;
   /** Wall time during which it was the step's turn in at least one run. */
   readonly busyMs: number;
+  /** The time that its runs took, added up. It is more than `busyMs` if they overlapped. */
+  readonly workMs: number;
   /** Wall time during which it had runs, and all waited for admission, input or credit. */
   readonly waitingMs: number;
+  /** Wall time during which it served runs, while others waited for admission. */
+  readonly crowdedMs: number;
   /** The most runs that waited for admission at once. */
   readonly queueHighWater: number;
 }
@@ -61,6 +65,17 @@ export interface StepEvent extends OfStep {
   readonly statistics: StepStatistics;
 }
 
+/** One request has ended: a run of the step, or a batch of them. Sent only if `measured`. */
+export interface SpanEvent extends OfStep {
+  readonly type: 'span';
+  /** On the runtime's clock. */
+  readonly startMs: number;
+  readonly endMs: number;
+  readonly runs: number;
+  /** The same request served other steps too. */
+  readonly fused: boolean;
+}
+
 export interface StopCounts {
   readonly tapsClosed: number;
   readonly feedsStopped: number;
@@ -77,6 +92,7 @@ export interface FeedItem {
 /** What the engine tells. It prints nothing itself. */
 export type RunEvent =
   | StepEvent
+  | SpanEvent
   | ({ readonly type: 'log'; readonly level: string; readonly message: string } & Partial<OfStep>)
   /** A line that a cartridge wrote to its stderr. */
   | { readonly type: 'stderr'; readonly cartridge: string; readonly line: string }

@@ -86,6 +86,7 @@ export class BatchRequest {
       meta,
     });
     scope.onCancel((reason) => invocation.request.cancel(reason));
+    const ends = this.meters.map((meter) => meter.serve(this.meters));
     const response = invocation.output(RUNS);
     scope.spawn(this.read(response));
     scope.spawn(this.send(invocation));
@@ -94,13 +95,11 @@ export class BatchRequest {
     } finally {
       releaseAll(this.items.slice(this.taken));
       response.close();
+      for (const end of ends) end(this.limit);
     }
   }
 
   private async send(invocation: Invocation): Promise<void> {
-    let bytes = 0;
-    for (const input of this.inputs) bytes += input.roughSize;
-    this.meters[0]?.moved(0, bytes, 0);
     await sendStages(
       invocation,
       this.call.runs[0] as ChainRun,
@@ -135,15 +134,17 @@ export class BatchRequest {
   }
 
   private account({ done, failure, stages }: RunsReport): void {
-    let total = 0;
+    const runs = done + Number(failure !== undefined);
+    let [total, bytesIn] = [0, 0];
+    for (let at = 0; at < runs; at++) bytesIn += this.inputs[this.ended + at]?.roughSize ?? 0;
     stages.forEach(([busyMs, items, bytes], stage) => {
       const meter = this.meters[stage];
       total += busyMs;
       meter?.worked(busyMs);
-      meter?.moved(items, stages[stage - 1]?.[2] ?? 0, bytes);
+      meter?.moved(items, stages[stage - 1]?.[2] ?? bytesIn, bytes);
       meter?.count('done', done + Number(failure !== undefined && stage < failure.stage));
     });
-    this.listener.measured(done + Number(failure !== undefined), total);
+    this.listener.measured(runs, total);
   }
 
   private async single(response: Flow): Promise<Item> {

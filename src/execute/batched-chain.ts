@@ -66,7 +66,7 @@ export class BatchedChain {
     pin?: number,
   ): Promise<void> {
     const { call, runtime, values } = this;
-    const seats = await runtime.admit(call, stretch, pin);
+    const seats = await runtime.admit(call, stretch, pin, runs.length);
     if (seats instanceof RunFailure) {
       for (const run of runs) this.fail(run, seats.failure, stretch.from);
       return;

@@ -72,6 +72,7 @@ export class CartridgeRuntime implements EngineRuntime {
     call: ChainCall,
     stretch: Stretch | undefined,
     place: number | undefined | 'alone',
+    runs = 1,
   ): Promise<Seat[] | RunFailure> {
     const { crews, stretches } = this.routeOf(call.chain);
     const pin = place === 'alone' ? undefined : place;
@@ -89,7 +90,7 @@ export class CartridgeRuntime implements EngineRuntime {
       };
     });
     const queue = (pin === undefined ? undefined : crews[0]?.workers[pin]) ?? stretch ?? call.chain;
-    for (const meter of meters) meter.queue(1);
+    for (const meter of meters) meter.queue(runs);
     try {
       return await this.relay.admit(
         wanted,
@@ -103,7 +104,7 @@ export class CartridgeRuntime implements EngineRuntime {
       const blamed = meters.findIndex(({ step }) => step.name === failure.step);
       return new RunFailure(failure, (stretch?.from ?? 0) + Math.max(0, blamed));
     } finally {
-      for (const meter of meters) meter.queue(-1);
+      for (const meter of meters) meter.queue(-runs);
     }
   }
 }

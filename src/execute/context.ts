@@ -46,7 +46,7 @@ export class RunContext {
   ) {
     this.ledger = options.ledger ?? new RunArgumentLedger(plan);
     this.feeds = options.feeds ?? new FeedControl(runtime.clock);
-    this.meters = new Meters(plan, options.jobs, runtime.clock, this.emit);
+    this.meters = new Meters(plan, options, runtime.clock, this.emit);
     this.budget = new Budget(Math.max(options.jobs ?? 0, widthOf(plan.root)));
   }
 

@@ -3,13 +3,14 @@ import type { Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import { Pool } from '../stream/admission.js';
 import type { Clock } from '../stream/clock.js';
-import type { StepReport } from './options.js';
+import type { ExecuteOptions, StepReport } from './options.js';
 import { type MeterOwner, StepMeter } from './step-meter.js';
 
 const INTERVAL_MS = 100;
 
 /** Every step's meter, and the `step` events that tell of them. No timer runs while all is idle. */
 export class Meters implements MeterOwner {
+  readonly measured: boolean;
   private readonly meters: readonly StepMeter[];
   private readonly stale = new Set<StepMeter>();
   private progress = 0;
@@ -17,10 +18,11 @@ export class Meters implements MeterOwner {
 
   constructor(
     plan: MachinePlan,
-    jobs: number | undefined,
+    { jobs, measured = false }: ExecuteOptions,
     readonly clock: Clock,
     readonly emit: Emit,
   ) {
+    this.measured = measured;
     const mapped = new Set(
       plan.root.units.flatMap((unit) => (unit.kind === 'map' ? unit.steps : [])),
     );

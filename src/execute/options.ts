@@ -27,6 +27,8 @@ export interface ExecuteOptions {
   /** How many runs of each mapped step may be under way at once. */
   readonly jobs?: number;
   readonly onEvent?: Emit;
+  /** Adds a `span` event for each request, and has cartridges time the runs of maps. */
+  readonly measured?: boolean;
   readonly feeds?: FeedControl;
   /** Aborts the run: as `user`, unless its reason is a cancellation that says otherwise. */
   readonly signal?: AbortSignal;

@@ -70,10 +70,16 @@ export class Pipeline {
       this.blamed = watcher.blamed;
       scope.fail(toFailure(failure).with({ step: call.meters[this.blamed]?.step.name }));
     };
-    const watcher = new StretchWatcher(call, stretch, fail);
+    const watcher = new StretchWatcher(
+      call,
+      stretch,
+      fail,
+      seat.connection.session.link.terms.extended,
+    );
     const { clock } = this.relay.settings;
     const isFused = stretch.to - stretch.from > 1;
-    const meta = isFused ? fusedHead(call, stretch) : wiringHead(call, stretch.from, stretch.to);
+    const head = isFused ? fusedHead(call, stretch) : wiringHead(call, stretch.from, stretch.to);
+    const meta = watcher.isTimed ? { ...head, timed: true } : head;
     const invocation = new Invocation(
       seat,
       watcher,
@@ -82,6 +88,9 @@ export class Pipeline {
       meta && { meta, cap: step.cap },
     );
     const { request, cap } = invocation;
+    const meters = call.meters.slice(stretch.from, stretch.to);
+    const ends = meters.map((meter) => meter.serve(meters));
+    invocation.lifetime.onCancel(() => ends.forEach((end) => end(1)));
     const closer = feed && new FeedCloser(invocation, feed, clock);
     scope.onCancel((reason) => request.cancel(reason));
 

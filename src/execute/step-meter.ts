@@ -4,12 +4,14 @@ import type { Step } from '../plan/machine.js';
 import type { Pool } from '../stream/admission.js';
 import type { Clock } from '../stream/clock.js';
 import type { StepReport } from './options.js';
+import { StepTimes } from './step-times.js';
 
 export const FAILURES_KEPT = 100;
 
 export interface MeterOwner {
   readonly clock: Clock;
   readonly emit: Emit;
+  readonly measured: boolean;
   /** `now` asks for an event at once; otherwise one follows shortly. */
   changed(meter: StepMeter, now?: boolean): void;
   advanced(share: number): void;
@@ -22,13 +24,9 @@ export class StepMeter {
   readonly runs: { -readonly [Key in keyof RunCounts]: RunCounts[Key] };
   readonly absent = new Set<string>();
   readonly failures: Failure[] = [];
-  private readonly totals = { itemsOut: 0, bytesIn: 0, bytesOut: 0, busyMs: 0, waitingMs: 0 };
+  private readonly totals = { itemsOut: 0, bytesIn: 0, bytesOut: 0 };
+  private readonly times: StepTimes;
   private queueHighWater = 0;
-  private queued = 0;
-  private present = 0;
-  private busy = 0;
-  private since = 0;
-  private reportedMs = 0;
 
   constructor(
     readonly step: Step,
@@ -37,6 +35,7 @@ export class StepMeter {
     readonly gate: Pool | undefined,
     private readonly owner: MeterOwner,
   ) {
+    this.times = new StepTimes(owner.clock);
     const total = mapped ? undefined : 1;
     this.runs = { started: 0, done: 0, failed: 0, skipped: 0, retried: 0, reused: 0, total };
   }
@@ -46,11 +45,11 @@ export class StepMeter {
   }
 
   get statistics(): StepStatistics {
-    this.account();
-    const { totals, queueHighWater } = this;
-    const worked = Math.min(this.reportedMs, totals.waitingMs);
-    const [busyMs, waitingMs] = [totals.busyMs + worked, totals.waitingMs - worked];
-    return { ...totals, busyMs, waitingMs, queueHighWater };
+    return { ...this.totals, ...this.times.read(), queueHighWater: this.queueHighWater };
+  }
+
+  get measured(): boolean {
+    return this.owner.measured;
   }
 
   get finished(): boolean {
@@ -59,24 +58,35 @@ export class StepMeter {
 
   /** Runs have come for it, or left it. */
   arrive(runs: number): void {
-    this.account();
-    this.present += runs;
+    this.times.change('present', runs);
   }
 
   /** Runs have begun to wait for admission, or stopped. */
   queue(runs: number): void {
-    this.queued += runs;
-    this.queueHighWater = Math.max(this.queueHighWater, this.queued);
+    this.queueHighWater = Math.max(this.queueHighWater, this.times.change('queued', runs));
   }
 
   turn(busy: boolean): void {
-    this.account();
-    this.busy += busy ? 1 : -1;
+    this.times.change('busy', busy ? 1 : -1);
   }
 
-  /** Time that its cartridge reports having spent, of the time that was put down as waiting. */
+  /** A request has opened for these steps, this one among them. Returns what to call at its end. */
+  serve(fellows: readonly StepMeter[]): (runs: number) => void {
+    const { owner, times } = this;
+    const startMs = owner.measured ? owner.clock.now() : undefined;
+    times.fellows ??= fellows.map((each) => each.times);
+    times.change('open', 1);
+    return (runs) => {
+      times.change('open', -1);
+      if (startMs === undefined) return;
+      const span = { startMs, endMs: owner.clock.now(), runs, fused: fellows.length > 1 };
+      owner.emit({ type: 'span', ...this.identity, ...span });
+    };
+  }
+
+  /** Time that its cartridge reports having spent. */
   worked(ms: number): void {
-    this.reportedMs += ms;
+    this.times.reportedMs += ms;
   }
 
   moved(itemsOut: number, bytesIn: number, bytesOut: number): void {
@@ -130,12 +140,5 @@ export class StepMeter {
     const { state, runs, failures } = this;
     if (state === 'done' && runs.skipped + runs.retried === 0) return undefined;
     return { step: this.step.name, state, runs: { ...runs }, absent: [...this.absent], failures };
-  }
-
-  private account(): void {
-    const now = this.owner.clock.now();
-    if (this.busy > 0) this.totals.busyMs += now - this.since;
-    else if (this.present > 0) this.totals.waitingMs += now - this.since;
-    this.since = now;
   }
 }

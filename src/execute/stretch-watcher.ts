@@ -11,19 +11,24 @@ export class StretchWatcher implements Watcher {
   /** The position of the step that a failure of the request belongs to. */
   blamed: number;
   private readonly done = new Set<number>();
+  /** The cartridge is asked for the time. Its process may be at work for other steps meanwhile. */
+  readonly isTimed: boolean;
   private readonly isFused: boolean;
 
   constructor(
     private readonly call: ChainCall,
     private readonly stretch: Stretch,
     readonly fail: (failure: Failure) => void,
+    extended: boolean,
   ) {
     this.blamed = stretch.from;
     this.isFused = stretch.to - stretch.from > 1;
+    const { mapped, measured } = this.meter(0);
+    this.isTimed = extended && mapped && measured && !this.isFused;
   }
 
   turn(busy: boolean): void {
-    if (!this.isFused) this.meter(0).turn(busy);
+    if (!this.isFused && !this.isTimed) this.meter(0).turn(busy);
   }
 
   moved(items: number, bytesIn: number, bytesOut: number): void {
@@ -34,7 +39,7 @@ export class StretchWatcher implements Watcher {
   log({ level, message, progress, stage: told = 0 }: LogEntry): void {
     const stage = this.isFused ? told : 0;
     if (progress !== undefined) this.call.progress(this.stretch.from + stage, progress);
-    else if (this.isFused && level === STAGE_LEVEL)
+    else if ((this.isFused || this.isTimed) && level === STAGE_LEVEL)
       this.hear(stage, JSON.parse(message) as StageReport);
     else this.meter(stage).log(level, message);
   }

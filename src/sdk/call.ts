@@ -11,6 +11,7 @@ import { encode } from './forms.js';
 import type { Outlet } from './outbox.js';
 import type { Pacer } from './pacer.js';
 import type { Call, PeerOptions } from './spec.js';
+import type { Stopwatch } from './stopwatch.js';
 
 /** What a call runs in: a request from a host, or the command line. */
 export interface Setting {
@@ -57,8 +58,8 @@ export class ActiveCall implements Call {
     return this.input?.meta;
   }
 
-  /** The function has been at work since `start`. */
-  worked(_start: number): void {}
+  /** Given if the time that the function takes is reported. */
+  stopwatch: Stopwatch | undefined;
 
   get main(): Outlet | undefined {
     return this.outlets[0];

@@ -10,6 +10,7 @@ import type { Setting } from './call.js';
 import type { DeclaredOutput } from './declare.js';
 import type { Sink } from './outbox.js';
 import { StreamingCall } from './perform.js';
+import { Stopwatch } from './stopwatch.js';
 
 const UNWANTED = cancellation('ABORTED', 'internal', 'its output is no longer wanted');
 const DISCARD: Sink = { write: () => Promise.resolve(), end: ignore };
@@ -44,6 +45,7 @@ class FusedStage {
   readonly call: StreamingCall;
   private readonly scope: Scope;
   private readonly abandoned = deferred();
+  private readonly stopwatch: Stopwatch;
   private items = 0;
   private bytes = 0;
   private callOff: (() => void) | undefined;
@@ -73,9 +75,11 @@ class FusedStage {
         open ? open(output, input) : output.isMain ? this.intoHop(output) : DISCARD,
         output,
       );
-    this.call = new StreamingCall(stage.cap, input, { ...setting, scope, log }, sinkFor, position);
+    this.stopwatch = new Stopwatch(clock);
+    const timed = this.stopwatch.reading(input, () => this.reportSoon());
+    this.call = new StreamingCall(stage.cap, timed, { ...setting, scope, log }, sinkFor, position);
+    this.call.stopwatch = this.stopwatch;
     setting.scope.onCancel(() => this.callOff?.());
-    this.call.onWork = () => (this.callOff ??= clock.after(REPORT_MS, () => this.report()));
   }
 
   async run(): Promise<void> {
@@ -121,17 +125,20 @@ class FusedStage {
     const write: Sink['write'] = (items) => {
       if (sequence) this.items += items.length;
       for (const item of items) this.bytes += item.roughSize;
-      this.call.onWork();
-      return sink.write(items);
+      this.reportSoon();
+      return this.stopwatch.without(sink.write(items));
     };
     return { write, end: () => sink.end() };
   }
 
+  private reportSoon(): void {
+    if (!this.scope.reason) this.callOff ??= this.clock.after(REPORT_MS, () => this.report());
+  }
+
   private report(ending?: StageReport['ending']): void {
-    const { call } = this;
-    const report: StageReport = { tally: [call.busyMs, this.items, this.bytes], ending };
+    const report: StageReport = { tally: [this.stopwatch.take(), this.items, this.bytes], ending };
     this.callOff?.();
-    [call.busyMs, this.items, this.bytes, this.callOff] = [0, 0, 0, undefined];
+    [this.items, this.bytes, this.callOff] = [0, 0, ending && ignore];
     this.setting.log({ level: STAGE_LEVEL, message: JSON.stringify(report), stage: this.position });
   }
 }

@@ -15,8 +15,6 @@ type Pending = Promise<void> | undefined;
 
 /** One call whose outputs are sent as they are emitted. */
 export class StreamingCall extends ActiveCall {
-  busyMs = 0;
-  onWork: () => void = ignore;
   private readonly outboxes: readonly Outbox[];
 
   constructor(
@@ -29,11 +27,6 @@ export class StreamingCall extends ActiveCall {
     const outboxes = cap.outputs.map((output) => new Outbox(output, open, setting.scope));
     super(setting, outboxes, flow, stage);
     this.outboxes = outboxes;
-  }
-
-  override worked(start: number): void {
-    this.busyMs += this.setting.pacer.clock.now() - start;
-    this.onWork();
   }
 
   /** Runs the function to the end of its outputs. Throws a Failure. The caller cleans up. */
@@ -101,13 +94,17 @@ async function prepare(
   // The function must start in the very step in which its turn is granted.
   while (setting.pacer.overdue) await setting.pacer.rest();
   setting.scope.throwIfCancelled();
-  const start = setting.pacer.clock.now();
-  await run(decoded);
-  call.worked(start);
+  call.stopwatch?.start();
+  const pending = run(decoded);
+  // An `await` would let other calls' work into the time of a function that has already returned.
+  if (pending) await pending;
+  call.stopwatch?.stop();
 }
 
-async function turn({ pacer, scope }: Setting): Promise<void> {
+async function turn({ setting: { pacer, scope }, stopwatch }: ActiveCall): Promise<void> {
+  stopwatch?.stop();
   while (pacer.overdue) await pacer.rest();
+  stopwatch?.start();
   scope.throwIfCancelled();
 }
 
@@ -117,26 +114,26 @@ async function consume(
   input: DeclaredInput | undefined,
   call: ActiveCall,
 ): Promise<void> {
-  const { clock } = call.setting.pacer;
   if (flow && input && call.wantsInput) {
     const decoder = new StreamDecoder(input);
     for await (const items of batchesOf(flow)) {
-      const start = clock.now();
+      call.stopwatch?.start();
       for (const item of items) {
         const pending = consumer.item(decoder.decode(item));
         if (pending instanceof Promise) await pending;
         if (!call.wantsInput) break;
       }
-      call.worked(start);
+      call.stopwatch?.stop();
       if (!call.wantsInput) break;
       for (const outlet of call.outlets) await outlet.room();
-      await turn(call.setting);
+      await turn(call);
     }
     if (call.wantsInput) decoder.end();
   }
-  const start = clock.now();
-  await consumer.end?.();
-  call.worked(start);
+  call.stopwatch?.start();
+  const ended = consumer.end?.();
+  if (ended instanceof Promise) await ended;
+  call.stopwatch?.stop();
 }
 
 function deliver(result: unknown, call: ActiveCall, isSource: boolean): Pending {
@@ -183,7 +180,7 @@ async function pump(iterator: AnyIterator, call: ActiveCall, isSource: boolean):
       if (next.done === true) return;
       const pause = call.main && call.send(next.value);
       if (pause !== undefined) await pause;
-      if (pause !== undefined || pacer.overdue) await turn(call.setting);
+      if (pause !== undefined || pacer.overdue) await turn(call);
       else call.setting.scope.throwIfCancelled();
     }
   } finally {

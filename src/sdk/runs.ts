@@ -18,6 +18,8 @@ const PATIENCE_MS = 25;
 const REPORT_WEIGHT = 1 << 20;
 /** Reading the clock costs as much as a cheap function, so stages are timed on a sample. */
 const TIMED_EVERY = 16;
+/** A batch is this small only if its runs are not that cheap. */
+const ALL_TIMED_UP_TO = 256;
 
 /** Takes a batch of a map's runs, one after another, through one or more caps. */
 export class RunBatch {
@@ -32,6 +34,8 @@ export class RunBatch {
   private keeper: Keeper | undefined;
   private sending = Promise.resolve();
   private since: number;
+  /** Since when the time of the stage at work is not in its tally, if that is timed. */
+  private stageSince: number | undefined;
 
   constructor(
     private readonly stages: readonly Stage[],
@@ -70,6 +74,7 @@ export class RunBatch {
           this.keeper = undefined;
           setting.scope.throwIfCancelled();
           this.report({ failure: this.failure(failureOf(thrown)) });
+          this.stageSince = undefined;
           await this.sending;
           setting.flush();
         }
@@ -93,15 +98,16 @@ export class RunBatch {
   /** Takes a value through the stages that are left. It waits only if a function does. */
   private pass(first: Whole | undefined): Promise<void> | undefined {
     let value = first;
-    const timed = this.begun % TIMED_EVERY === 1;
+    const timed = this.head.runs <= ALL_TIMED_UP_TO || this.begun % TIMED_EVERY === 1;
     for (let stage; value !== undefined && (stage = this.stages[this.stage]);) {
-      const [input, start] = [value as Item, timed ? this.clock.now() : undefined];
+      const input = value as Item;
+      if (timed) this.stageSince = this.clock.now();
       const [output] = stage.cap.outputs;
       const keeper = (this.keeper = output && new Keeper(output, this.setting.folder));
       const call = new ActiveCall(this.setting, keeper ? [keeper] : [], input, this.stage);
       const pending = invoke(stage.cap, input, stage.args, call);
-      if (pending !== undefined) return pending.then(() => this.pass(this.result(keeper, start)));
-      value = this.result(keeper, start);
+      if (pending !== undefined) return pending.then(() => this.pass(this.result(keeper)));
+      value = this.result(keeper);
     }
     this.counts.push(value === undefined ? ABSENT : value instanceof Item ? 1 : value.length);
     if (value === undefined) return;
@@ -109,14 +115,23 @@ export class RunBatch {
     this.weight += value.weight;
   }
 
-  private result(keeper: Keeper | undefined, start: number | undefined): Whole | undefined {
+  private result(keeper: Keeper | undefined): Whole | undefined {
     const value = keeper?.value();
     this.keeper = undefined;
+    this.timeStage();
+    this.stageSince = undefined;
     const tally = this.tallies[this.stage++] ?? [0, 0, 0];
-    if (start !== undefined) tally[0] += this.clock.now() - start;
     tally[1] += value instanceof Item ? 1 : (value?.length ?? 0);
     tally[2] += keeper?.bytes ?? 0;
     return value;
+  }
+
+  private timeStage(): void {
+    const tally = this.tallies[this.stage];
+    if (this.stageSince === undefined || tally === undefined) return;
+    const now = this.clock.now();
+    tally[0] += now - this.stageSince;
+    this.stageSince = now;
   }
 
   private failure(failure: Failure): RunsReport['failure'] {
@@ -144,6 +159,7 @@ export class RunBatch {
 
   /** The time since the last report, shared out as the samples suggest. */
   private takeTallies(): RunsReport['stages'] {
+    this.timeStage();
     const elapsed = this.clock.now() - this.since;
     this.since += elapsed;
     const sampled = this.tallies.reduce((sum, [busy]) => sum + busy, 0);

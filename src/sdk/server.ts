@@ -9,7 +9,13 @@ import { failureMeta } from '../wire/attribution.js';
 import { type Frame, frameName, FrameType, protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import { Link, type Outlet } from '../wire/link.js';
-import { type FusedHead, RUNS_OUTPUT, type RunsHead } from '../wire/runs.js';
+import {
+  type FusedHead,
+  RUNS_OUTPUT,
+  type RunsHead,
+  STAGE_LEVEL,
+  type StageReport,
+} from '../wire/runs.js';
 import { type Role, Session } from '../wire/session.js';
 import { InStream } from '../wire/streams.js';
 import { agree, DEFAULT_TERMS, NETWORK_POLICIES, proposal } from '../wire/terms.js';
@@ -27,6 +33,7 @@ import { callPeer } from './peer.js';
 import { StreamingCall } from './perform.js';
 import { Pools } from './pools.js';
 import { RunBatch } from './runs.js';
+import { Stopwatch } from './stopwatch.js';
 
 /** The cartridge's end of one link. */
 export class Server implements Role {
@@ -115,14 +122,26 @@ export class Server implements Role {
         : undefined;
     if (feed) request.scope.onCancel((reason) => feed.abort(reason));
     const flow = input instanceof LiveReference ? feed : input;
-    const open = (output: DeclaredOutput): Sink => openOutput(request, output, flow);
-    const call = new StreamingCall(cap, flow, this.settingFor(request), open);
+    const watch = request.meta?.timed ? new Stopwatch(this.clock) : undefined;
+    const open = (output: DeclaredOutput): Sink => {
+      const sink = openOutput(request, output, flow);
+      return watch
+        ? { write: (items) => watch.without(sink.write(items)), end: () => sink.end() }
+        : sink;
+    };
+    const read = flow && watch ? watch.reading(flow) : flow;
+    const call = new StreamingCall(cap, read, this.settingFor(request), open);
+    call.stopwatch = watch;
     request.onStop = () => {
       feed?.stop();
       call.requestStop();
     };
     if (request.stopped) request.onStop();
-    await call.perform(args).finally(() => call.cleanUp());
+    await call.perform(args).finally(() => {
+      call.cleanUp();
+      const report: StageReport | undefined = watch && { tally: [watch.take(), 0, 0] };
+      if (report) request.log({ level: STAGE_LEVEL, message: JSON.stringify(report) });
+    });
     // Another host may yet send an argument that the function should have had.
     if (flow instanceof InStream && flow.ended && !request.link.terms.extended)
       await request.scope.settle();

@@ -103,6 +103,11 @@ function packOf(contents: readonly (string | Buffer)[]): Chunk {
   return { payload: Buffer.concat([bytes, table]), packed: sizes.length };
 }
 
+/** For statistics: a payload's size without the table of a pack. */
+export function carriedBytes(payload: Buffer, packed = 0): number {
+  return payload.length - packed * SIZE_BYTES;
+}
+
 export function unpack(payload: Buffer, count: number): (string | Buffer)[] {
   const end = payload.length - count * SIZE_BYTES;
   if (end < 0) throw protocolError('a packed chunk is shorter than its table');

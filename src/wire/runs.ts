@@ -14,7 +14,10 @@ export interface FusedHead extends Meta {
   readonly then: readonly string[];
 }
 
-/** The level of a LOG whose message is a `StageReport`, as JSON. */
+/**
+ * The level of a LOG whose message is a `StageReport`, as JSON. A plain request sends one too, of
+ * the time that it took, if the meta of its REQ has `timed`.
+ */
 export const STAGE_LEVEL = 'stage';
 
 /** What one cap of a fused request has done since its last report. */

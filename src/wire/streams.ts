@@ -5,7 +5,7 @@ import { Wakeup } from '../stream/waiting.js';
 import { Assembler } from './assembler.js';
 import { byteString } from './cbor.js';
 import { checksum } from './checksum.js';
-import { type Chunk, chunksOf, unpack } from './chunks.js';
+import { carriedBytes, type Chunk, chunksOf, unpack } from './chunks.js';
 import type { Exchange } from './exchange.js';
 import { type Frame, FrameType, protocolError, required } from './frame.js';
 
@@ -71,7 +71,7 @@ export class OutStream {
 
   private send({ payload, meta, packed }: Chunk): void {
     this.window--;
-    this.bytes += payload.length;
+    this.bytes += carriedBytes(payload, packed);
     this.exchange.send({
       type: FrameType.CHUNK,
       id: this.exchange.id,
@@ -145,7 +145,7 @@ export class InStream implements Flow, StreamHeader {
 
   add(frame: Frame): void {
     const payload = this.verified(frame);
-    this.bytes += payload.length;
+    this.bytes += carriedBytes(payload, frame.packed);
     if (frame.packed !== undefined && this.exchange.link.terms.extended) {
       for (const content of unpack(payload, frame.packed)) {
         this.queue.push(new Item(content, this.items++));
