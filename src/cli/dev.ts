@@ -3,6 +3,7 @@ import { Reaper } from '../process/reaper.js';
 import { installDev } from '../project/dev-install.js';
 import { scaffold } from '../project/dev-new.js';
 import type { Voice } from '../report/voice.js';
+import { quoted } from '../report/words.js';
 import { runErrand } from './errand.js';
 import type { GlobalFlags, Stdio } from './global-flags.js';
 
@@ -37,8 +38,4 @@ async function install(source: string, voice: Voice): Promise<string> {
     .filter((name) => name !== 'identity');
   voice.say(`Installed ${manifest.name} ${manifest.version}, with the caps ${names.join(', ')}.`);
   return folder;
-}
-
-function quoted(word: string): string {
-  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -9,7 +9,7 @@ export async function runErrand(
   { stdout, stderr }: Stdio,
   work: (voice: Voice) => Promise<void> | void,
 ): Promise<number> {
-  const voice = new Voice(stderr, verbosityOf(flags));
+  const voice = new Voice(stderr, verbosityOf(flags), flags.color);
   let status: number = EXIT.completed;
   try {
     await work(voice);

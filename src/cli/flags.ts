@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 
 import { MOST_WORKERS } from '../deploy/limits.js';
 import type { HostOptions } from '../project/host.js';
+import { PROGRESS_CHOICES, type ProgressChoice } from '../report/progress/progress.js';
 import type { GlobalFlags } from './global-flags.js';
 
 /** Where caps come from. */
@@ -27,6 +28,10 @@ export interface RunFlags extends CapFlags {
   readonly force?: true;
   readonly keepIntermediates?: string;
   readonly events?: string;
+  readonly progress?: ProgressChoice;
+  readonly stats?: true;
+  readonly trace?: string;
+  readonly traceFrames?: string;
   readonly jobs?: number;
   readonly keepGoing?: true;
   readonly resume?: true;
@@ -68,6 +73,11 @@ export function addRunFlags(command: Command): Command {
     .option('-o, --output <dir>', 'write results as files in this folder', place)
     .option('--force', 'replace results that exist')
     .option('--keep-intermediates <dir>', 'capture the values between chains', place)
+    .optionsGroup('Watching:')
+    .addOption(new Option('--progress <how>', 'how to show progress').choices(PROGRESS_CHOICES))
+    .option('--stats', "end with each step's counts and times, and the bottleneck")
+    .option('--trace <file>', 'write a timeline of the run, for Perfetto', place)
+    .option('--trace-frames <file>', "write the protocol's frames as JSON Lines", place)
     .option('--events <file>', 'append events to a file as JSON Lines', place)
     .optionsGroup('Running:')
     .addOption(

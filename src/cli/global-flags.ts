@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 
 import type { Outlet } from '../io/outlet.js';
+import { COLOR_CHOICES, type ColorChoice } from '../report/colors.js';
 import type { Verbosity } from '../report/voice.js';
 
 export interface Stdio {
@@ -10,6 +11,7 @@ export interface Stdio {
 
 /** The flags that every command takes, before or after its name. */
 export interface GlobalFlags {
+  readonly color?: ColorChoice;
   readonly json?: true;
   readonly offline?: true;
   readonly fabric?: string;
@@ -22,6 +24,7 @@ export function addGlobalFlags(program: Command): void {
     .option('--json', 'send events to stdout as JSON Lines, and results to files')
     .option('--offline', 'use no network')
     .option('--fabric <url>', 'use this fabric, and not the one in [registry]')
+    .addOption(new Option('--color <when>', 'colour on stderr').choices(COLOR_CHOICES))
     .addOption(
       new Option('-q, --quiet', 'print only errors and tolerated failures').conflicts('verbose'),
     )

@@ -15,7 +15,7 @@ import { planMachine } from '../plan/layout/plan-machine.js';
 import type { Step } from '../plan/machine.js';
 import type { Farm, MachinePlan } from '../plan/plan.js';
 import { resolveMachine } from '../plan/resolve.js';
-import { Host } from '../project/host.js';
+import { Host, type HostOptions } from '../project/host.js';
 import type { Scope } from '../stream/scope.js';
 import { parseSetting, updatesFor } from './arguments.js';
 import { requireFifo } from './control.js';
@@ -29,6 +29,7 @@ export interface Context {
   readonly stdout: Outlet;
   readonly scope: Scope;
   readonly onEvent: Tell;
+  readonly onFrame?: HostOptions['onFrame'];
   /** The command closes the host, whatever happens next. */
   readonly onHost: (host: Host) => void;
   /** Nothing without `--deploy`. The command closes it too. */
@@ -70,6 +71,7 @@ export async function prepare(
     ...hostOptionsOf(flags),
     machineFolder: dirname(file.path ?? '.'),
     onEvent,
+    onFrame: context.onFrame,
     signal: scope.toSignal(),
   });
   context.onHost(host);
@@ -110,7 +112,7 @@ export async function prepare(
 
   const updates = await updatesFor(settings, machine, around);
   const ledger = new RunArgumentLedger(plan, updates);
-  const alsoRead = [...file.files, ...argumentFiles, flags.filesFrom ?? '', flags.events ?? ''];
+  const alsoRead = [...file.files, ...argumentFiles, flags.filesFrom ?? '', ...recordFiles(flags)];
   return {
     file,
     host,
@@ -126,12 +128,16 @@ export async function prepare(
   };
 }
 
+function recordFiles({ events, trace, traceFrames }: RunFlags): string[] {
+  return [events, trace, traceFrames].filter((path) => path !== undefined);
+}
+
 /** What a folder or a glob must not give back as input: the machine, and all that the run writes. */
 function ownPaths({ files }: MachineFile, flags: RunFlags): Set<string> {
   const written = [
     flags.output,
     flags.keepIntermediates,
-    flags.events,
+    ...recordFiles(flags),
     '/dev/stdout',
     '/dev/stderr',
   ];

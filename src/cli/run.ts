@@ -1,10 +1,12 @@
 import { executePlan } from '../execute/execute-plan.js';
 import type { InputValue, PipelineResult } from '../execute/options.js';
 import { requireAllBound } from '../io/inputs/bind.js';
-import { filesOf, isPiped, onlyFile } from '../io/inputs/input.js';
+import { filesOf, isPiped } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
 import { Results } from '../io/results/results.js';
 import { isLiveSource } from '../relay/activity.js';
+import { LiveReference } from '../stream/live-selector.js';
+import { isWhole } from '../stream/value.js';
 import { takeControl } from './control.js';
 import type { Deployment } from './deployment.js';
 import { EXIT } from './exit.js';
@@ -12,6 +14,7 @@ import type { RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { type Context, prepare, type Prepared } from './prepare.js';
 import { Session } from './session.js';
+import { beginReport, tellOf } from './watch.js';
 
 /** `capdag run`. */
 export async function perform(
@@ -55,6 +58,9 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
   });
   session.atEnd(() => results.close());
   await results.prepare(scope);
+  if (flags.stats || flags.trace || flags.traceFrames) {
+    (await import('./measures.js')).addMeasures(prepared, session);
+  }
   await host.prepare(plan);
   const runtime = flags.resume
     ? (await import('./resume.js')).resumingRuntime(prepared, session)
@@ -63,6 +69,8 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
   const values = new Map<string, InputValue>();
   for (const input of inputs) {
     const value = await openInput(input, results.namerFor(input.name), around);
+    if (!(value instanceof LiveReference) && !isWhole(value))
+      tellOf(input.name, value, report.tell);
     values.set(input.name, 'stop' in value ? interrupts.watch(value) : value);
     if (input.parts.every((part) => part.kind === 'files') && filesOf(input.parts).next().done) {
       report.tell({ type: 'note', message: `the input ${input.name} has no files` });
@@ -74,7 +82,7 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
   }
 
   scope.throwIfCancelled();
-  report.begin({ plan, label: labelOf(prepared) });
+  await beginReport(prepared, session);
   interrupts.begin();
   return executePlan(plan, runtime, {
     inputs: values,
@@ -82,6 +90,7 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
     writeOutput: results.write,
     jobs: flags.jobs,
     onEvent: report.tell,
+    measured: flags.stats ?? flags.trace !== undefined,
     feeds: interrupts.feeds,
     signal: scope.toSignal(),
     transientRoot: flags.keepIntermediates,
@@ -91,9 +100,4 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
 function hasFeed({ inputs, plan }: Prepared): boolean {
   const isFed = inputs.some((input) => isPiped(input) || input.shape.reference);
   return isFed || plan.machine.steps.some(({ cap }) => isLiveSource(cap));
-}
-
-function labelOf({ inputs, file }: Prepared): string {
-  const only = inputs.length === 1 ? onlyFile(inputs[0]!) : undefined;
-  return only?.path ?? file.path ?? file.stem;
 }

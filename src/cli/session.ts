@@ -21,19 +21,22 @@ export class Session {
   readonly context: Context;
   readonly voice: Voice;
   readonly records = new Records();
+  /** Gets each frame under `--trace-frames`. */
+  onFrame: Context['onFrame'];
+  /** Where events and traces go. */
+  private readonly outlets: Outlet[] = [];
   private readonly hosts: Host[] = [];
   private readonly cleanups: (() => void)[] = [];
   private deployment: Promise<Deployment> | undefined;
 
   constructor(
     private readonly flags: RunFlags,
-    private readonly stdio: Stdio,
+    readonly stdio: Stdio,
     private readonly firstSignal: FirstSignal,
   ) {
     const { stdout, stderr } = stdio;
-    this.voice = new Voice(stderr, verbosityOf(flags));
-    this.report = new Report(this.voice, stdout.isTerminal && !flags.json);
-    this.report.add(this.records);
+    this.voice = new Voice(stderr, verbosityOf(flags), flags.color);
+    this.report = new Report(this.voice, stdout.isTerminal && !flags.json, this.records);
     this.interrupts = new Interrupts(this.report.tell, firstSignal);
     stdout.onFailure = (failure) => this.interrupts.loseStdout(failure);
     process.on('uncaughtException', (thrown) => this.interrupts.fail(toFailure(thrown)));
@@ -43,6 +46,7 @@ export class Session {
       stdout,
       scope: this.interrupts.scope,
       onEvent: this.report.tell,
+      onFrame: flags.traceFrames ? (...frame) => this.onFrame?.(...frame) : undefined,
       onHost,
       deployment: () => this.deployed(),
     };
@@ -50,6 +54,14 @@ export class Session {
 
   atEnd(cleanup: () => void): void {
     this.cleanups.push(cleanup);
+  }
+
+  /** A file of events or a trace. If it cannot be written, the run fails. */
+  openFile(path: string, mode: 'a' | 'w'): Outlet {
+    const file = Outlet.file(path, mode);
+    file.onFailure = (failure) => this.interrupts.fail(failure);
+    this.outlets.push(file);
+    return file;
   }
 
   /** Runs a task beside the work, in a scope that ends with it. If the task fails, the run does. */
@@ -70,7 +82,7 @@ export class Session {
     const verdict = this.verdictAfter(own);
     await this.patiently(this.deployed().then((each) => each?.close(verdict), ignore));
     this.report.end(verdict);
-    const outlets = [stdio.stderr, ...this.records.outlets];
+    const outlets = [stdio.stderr, ...this.outlets];
     await this.patiently(Promise.all(outlets.map((outlet) => outlet.flushed())));
     return this.exitAfter(verdict);
   }
@@ -113,11 +125,11 @@ export class Session {
 
   private openRecords(): void {
     const { json, events } = this.flags;
-    if (json) this.records.outlets.push(this.stdio.stdout);
-    if (events === undefined) return;
-    const file = Outlet.appendingTo(events);
-    file.onFailure = (failure) => this.interrupts.fail(failure);
-    this.records.outlets.push(file);
+    if (json) {
+      this.outlets.push(this.stdio.stdout);
+      this.records.outlets.push(this.stdio.stdout);
+    }
+    if (events !== undefined) this.records.outlets.push(this.openFile(events, 'a'));
   }
 
   private verdictAfter(own: Verdict | undefined): Verdict {
@@ -136,7 +148,7 @@ export class Session {
   private exitAfter(verdict: Verdict): number {
     const late = this.interrupts.abortedWith;
     if (late === undefined || late === verdict || verdict.outcome === 'failed') return verdict.exit;
-    if (!this.records.outlets.some(({ failure }) => failure)) return verdict.exit;
+    if (!this.outlets.some(({ failure }) => failure)) return verdict.exit;
     if (late.failure) this.voice.error(late.failure);
     return late.exit;
   }

@@ -14,6 +14,14 @@ export interface Verdict {
 /** What the command around the engine tells, beside the engine's own events. */
 export type CommandEvent =
   | RunEvent
+  /** An input that is read as it comes has given more: items of a sequence, or else bytes. */
+  | {
+      readonly type: 'received';
+      readonly input: string;
+      readonly items: number;
+      readonly bytes: number;
+      readonly ended: boolean;
+    }
   /** Some more items of an output have been written. */
   | { readonly type: 'written'; readonly items: number }
   | { readonly type: 'published'; readonly output: string; readonly path: string }

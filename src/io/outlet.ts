@@ -6,25 +6,35 @@ import { type Failure, toFailure } from '../events/failure.js';
 import { Wakeup } from '../stream/waiting.js';
 import { lookAt } from './paths.js';
 
+type Stream = Writable & { isTTY?: boolean; columns?: number; rows?: number };
+
 /**
  * Somewhere to write that never throws and never blocks on a full pipe. Files are written
  * directly, because Node's stream for them loses the rest of a short write.
  */
 export class Outlet {
   readonly isTerminal: boolean;
+  /** Another program reads it. */
+  readonly isPipe: boolean;
+  /** Each is called before every write. */
+  readonly watchers = new Set<() => void>();
+  /** It is a terminal, and the last write did not end its line. */
+  isMidLine = false;
   /** Once set, further writes are dropped. */
   failure: Failure | undefined;
   onFailure: ((failure: Failure) => void) | undefined;
-  private readonly stream: Writable | undefined;
+  private readonly stream: Stream | undefined;
   private unfinished = 0;
   private readonly changed = new Wakeup();
 
   private constructor(
     private readonly name: string,
     private readonly descriptor: number,
-    asStream?: () => Writable & { isTTY?: boolean },
+    asStream?: () => Stream,
   ) {
-    const stream = fstatSync(descriptor).isFile() ? undefined : asStream?.();
+    const kind = fstatSync(descriptor);
+    const stream = kind.isFile() ? undefined : asStream?.();
+    this.isPipe = kind.isFIFO() || kind.isSocket();
     this.isTerminal = stream?.isTTY === true;
     this.stream = stream?.on('error', (thrown) => this.fail(thrown));
   }
@@ -37,9 +47,10 @@ export class Outlet {
     return new Outlet('stderr', 2, () => process.stderr);
   }
 
-  static appendingTo(path: string): Outlet {
+  /** `mode` is `a` to append, and `w` to replace. */
+  static file(path: string, mode: 'a' | 'w'): Outlet {
     try {
-      if (!lookAt(path)?.isFIFO()) return new Outlet(path, openSync(path, 'a'));
+      if (!lookAt(path)?.isFIFO()) return new Outlet(path, openSync(path, mode));
       const fd = openSync(path, constants.O_WRONLY | constants.O_NONBLOCK);
       return new Outlet(path, fd, () => new Socket({ fd, readable: false, writable: true }));
     } catch (thrown) {
@@ -52,8 +63,15 @@ export class Outlet {
     return this.failure ? 0 : (this.stream?.writableLength ?? 0);
   }
 
+  /** A terminal that was never given a size has 0 columns. */
+  get windowSize(): { columns: number; rows: number } {
+    return { columns: this.stream?.columns || 80, rows: this.stream?.rows || 24 };
+  }
+
   write(bytes: string | Buffer): void {
     if (this.failure) return;
+    for (const watcher of this.watchers) watcher();
+    if (this.isTerminal) this.isMidLine = !['\n', 10].includes(bytes.at(-1) ?? 10);
     if (this.stream) {
       this.unfinished++;
       this.stream.write(bytes, this.finished);

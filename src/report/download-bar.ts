@@ -1,5 +1,6 @@
 import type { RunEvent } from '../events/events.js';
 import type { Voice } from './voice.js';
+import { size as sizeOf } from './words.js';
 
 const WIDTH = 24;
 
@@ -10,12 +11,8 @@ export function showDownload(
 ): void {
   if (received === 0) {
     if (flaw) voice.say(`note: the installed copy of ${cartridge} is replaced, as ${flaw}`);
-    voice.say(`Downloading ${cartridge} (${amount(size)})`);
+    voice.say(`Downloading ${cartridge} (${sizeOf(size)})`);
   }
   const bar = '#'.repeat(Math.floor((WIDTH * received) / size)).padEnd(WIDTH, '-');
   voice.draw(received < size ? `[${bar}] ${Math.floor((100 * received) / size)}%` : '');
-}
-
-function amount(bytes: number): string {
-  return bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }

@@ -1,5 +1,6 @@
 import { escapeControls } from '../events/escape.js';
 import type { Failure, Span } from '../events/failure.js';
+import { widthOf } from './width.js';
 import { indented } from './words.js';
 
 /** How much of a long line is shown on either side of a mistake. */
@@ -48,10 +49,4 @@ export function excerpt({ source: { name, text }, start, end }: Span): string[] 
     `| ${lead}${shown(marked + tail)}`,
     `| ${' '.repeat(widthOf(lead))}${'^'.repeat(Math.max(1, widthOf(shown(marked))))}`,
   ];
-}
-
-const WIDE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}]/gu;
-
-function widthOf(text: string): number {
-  return [...text.replace(/\p{M}/gu, '').replace(WIDE, '  ')].length;
 }

@@ -1,23 +1,13 @@
 import type { CommandEvent } from '../events/command-events.js';
 import type { Failure } from '../events/failure.js';
 import { showDownload } from './download-bar.js';
-import { describeFailure, whereIn } from './failure-text.js';
+import { describeFailure } from './failure-text.js';
 import type { Voice } from './voice.js';
-import { indented } from './words.js';
 
-/** How many failures of one kind are told for each step. The verdict counts the rest. */
-const TOLD = { dropped: 100, tolerated: 100, retried: 10 };
-/** The first few are told with all of their context, and the rest with its last line. */
-const TOLD_IN_FULL = 3;
-const LEADS = { dropped: 'dropped', tolerated: 'failed, and tolerated', retried: 'retried' };
 const HOW_TO_ABORT = 'Press Ctrl-C again to abort.';
-
-type Mishap = Extract<CommandEvent, { type: keyof typeof TOLD }>;
 
 /** Tells the user what happens, as it happens. */
 export class Notes {
-  private readonly told = new Map<string, number>();
-
   constructor(private readonly voice: Voice) {}
 
   read(event: CommandEvent): void {
@@ -29,10 +19,6 @@ export class Notes {
         return voice.say(`note: ${event.message}`);
       case 'download':
         return showDownload(event, voice);
-      case 'dropped':
-      case 'tolerated':
-      case 'retried':
-        return this.mishap(event);
       case 'argument':
         if (event.failure) return voice.insist(describeFailure(event.failure, 'refused'));
         return voice.say(`argument ${event.step}.${event.option}: ${event.outcome}`);
@@ -63,22 +49,5 @@ export class Notes {
   /** A terminal has just echoed `^C`. */
   private afterKey(line: string): void {
     this.voice.say(...(this.voice.isTerminal ? [''] : []), line);
-  }
-
-  private mishap(event: Mishap): void {
-    const { type, failure, index } = event;
-    const count = (this.told.get(`${type} ${index}`) ?? 0) + 1;
-    this.told.set(`${type} ${index}`, count);
-    if (count > TOLD[type] + 1) return;
-    const attempt = event.type === 'retried' ? `, after attempt ${event.attempt}` : '';
-    const lines =
-      count > TOLD[type]
-        ? [`${LEADS[type]}: more in step ${event.step}; --events FILE records each`]
-        : [
-            `${LEADS[type]}: ${whereIn(event)}${attempt}: ${failure.message}`,
-            ...indented(count > TOLD_IN_FULL ? failure.context.slice(-1) : failure.context),
-          ];
-    if (type === 'retried') this.voice.say(...lines);
-    else this.voice.insist(lines);
   }
 }

@@ -1,24 +1,28 @@
 import type { CommandEvent, Verdict } from '../events/command-events.js';
 import type { Outcome, StepEvent } from '../events/events.js';
 import type { MachinePlan } from '../plan/plan.js';
+import type { Board } from './board.js';
 import { foldAdvice } from './folds.js';
+import { symbols } from './symbols.js';
 import type { Voice } from './voice.js';
-import { counted, indented } from './words.js';
+import { counted, duration, grouped, indented } from './words.js';
 
 /** The run as the report knows it, once it has been planned. */
 export interface Subject {
   readonly plan: MachinePlan;
   /** The only input file, else the machine. */
   readonly label: string;
+  /** The inputs that a stop closes. */
+  readonly feeds: readonly string[];
+  /** On `performance.now()`. */
+  readonly began: number;
 }
 
 const SHOWN_PATHS = 5;
-const SHOWN_STEPS = 20;
+const SHOWN_STEPS = 10;
 
 /** Ends a run with its verdict, in a few lines. */
 export class Summary {
-  private readonly steps = new Map<number, StepEvent>();
-  private readonly dropped = new Map<number, number>();
   private readonly notProduced = new Set<string>();
   private readonly paths: string[] = [];
   private readonly partials: string[] = [];
@@ -26,18 +30,16 @@ export class Summary {
   private items = 0;
 
   constructor(
+    private readonly board: Board,
     private readonly voice: Voice,
     /** Stdout has shown them to the same reader already. */
     private readonly pathsShown: boolean,
   ) {}
 
   read(event: CommandEvent): void {
-    if (event.type === 'step') this.steps.set(event.index, event);
-    else if (event.type === 'written') this.items += event.items;
+    if (event.type === 'written') this.items += event.items;
     else if (event.type === 'not_produced') this.notProduced.add(event.output);
     else if (event.type === 'partial') this.partials.push(event.path);
-    else if (event.type === 'dropped')
-      this.dropped.set(event.index, (this.dropped.get(event.index) ?? 0) + 1);
     else if (event.type === 'published' && ++this.files <= SHOWN_PATHS) this.paths.push(event.path);
   }
 
@@ -49,7 +51,7 @@ export class Summary {
       indented(this.partials.map((path) => `what was recorded is kept as ${path}`)),
     );
     if (subject === undefined || outcome === 'failed' || outcome === 'aborted') return;
-    const ranOften = (index: number): boolean => (this.steps.get(index)?.runs.done ?? 0) > 1;
+    const ranOften = (index: number): boolean => (this.board.steps.get(index)?.runs.done ?? 0) > 1;
     this.voice.say(...foldAdvice(subject.plan, ({ index }) => ranOften(index)));
   }
 
@@ -57,18 +59,16 @@ export class Summary {
     const facts = [
       counted(plan.machine.steps.length, 'step'),
       counted(this.items, 'item'),
-      `${process.uptime().toFixed(1)} s`,
+      duration(process.uptime(), 1),
       ...(outcome === 'completed' ? [] : [outcome]),
     ];
-    const { marks, dot } = symbols();
-    const mark = { completed: 0, tolerated: 0, stopped: 1, failed: 2, aborted: 2 }[outcome];
-    return `${marks[mark]} ${label}  ${facts.join(` ${dot} `)}`;
+    const { done, stopped, failed, dot } = symbols();
+    const mark = { completed: done, tolerated: done, stopped, failed, aborted: failed }[outcome];
+    return `${mark} ${label}  ${facts.join(` ${dot} `)}`;
   }
 
   private details(): string[] {
-    const steps = [...this.steps.values()]
-      .sort((a, b) => a.index - b.index)
-      .flatMap((step) => this.remarks(step));
+    const steps = this.board.inOrder().flatMap((step) => this.remarks(step));
     const paths = this.pathsShown ? [] : this.paths.map((path) => `${symbols().arrow} ${path}`);
     return [
       ...steps.slice(0, SHOWN_STEPS),
@@ -83,30 +83,14 @@ export class Summary {
     ];
   }
 
-  private remarks({ step, index, state, runs }: StepEvent): string[] {
-    const dropped = this.dropped.get(index) ?? 0;
+  private remarks(event: StepEvent): string[] {
+    const { step, state, runs } = event;
     const isMany = runs.started + runs.skipped > 1;
-    const counts = {
-      dropped,
-      failed: isMany ? runs.failed - dropped : 0,
-      skipped: isMany ? runs.skipped : 0,
-      retried: runs.retried,
-      reused: runs.reused,
-    };
-    const remarks = Object.entries(counts)
-      .filter(([, count]) => count > 0)
-      .map(([what, count]) => `${count} ${what}`);
+    const remarks = this.board.remarksOn(event);
     if (state === 'done' && remarks.length === 0) return [];
-    if (isMany) remarks.unshift(`${runs.done} done`);
+    if (isMany) remarks.unshift(`${grouped(runs.done)} done`);
     return [
       `${step}: ${[...(isMany && /^(done|failed)/.test(state) ? [] : [state]), ...remarks].join(', ')}`,
     ];
   }
-}
-
-function symbols(): { marks: string; dot: string; arrow: string } {
-  const { LC_ALL, LC_CTYPE, LANG } = process.env;
-  return /utf-?8/i.test(LC_ALL || LC_CTYPE || LANG || '')
-    ? { marks: '✓■✗', dot: '·', arrow: '→' }
-    : { marks: '+#x', dot: '-', arrow: '->' };
 }

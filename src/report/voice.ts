@@ -1,6 +1,7 @@
 import { escapeControls } from '../events/escape.js';
 import type { Failure } from '../events/failure.js';
 import type { Outlet } from '../io/outlet.js';
+import { type ColorChoice, highlighted, type Paint, painter } from './colors.js';
 import { describeFailure, stackOf } from './failure-text.js';
 
 /** From `-q` to `-vv`. */
@@ -11,13 +12,17 @@ const BACKLOG_BYTES = 1 << 23;
 
 /** Everything that reaches stderr goes through here, and is escaped here. */
 export class Voice {
+  readonly paint: Paint;
   private lost = 0;
   private drawn = '';
 
   constructor(
     private readonly stderr: Outlet,
     readonly verbosity: Verbosity,
-  ) {}
+    color: ColorChoice = 'auto',
+  ) {
+    this.paint = painter(color, stderr.isTerminal);
+  }
 
   get isTerminal(): boolean {
     return this.stderr.isTerminal;
@@ -27,7 +32,9 @@ export class Voice {
   insist(lines: readonly string[]): void {
     const gap = this.lost > 0 ? [`(${this.lost} lines were left out, as stderr was not read)`] : [];
     this.lost = 0;
-    const text = [...gap, ...lines].map((line) => `${escapeControls(line)}\n`).join('');
+    const text = [...gap, ...lines]
+      .map((line) => `${highlighted(escapeControls(line), this.paint)}\n`)
+      .join('');
     if (text === '') return;
     this.draw('');
     this.stderr.write(text);
@@ -37,6 +44,7 @@ export class Voice {
   draw(line: string): void {
     if (!this.isTerminal || this.verbosity < 0 || line === this.drawn) return;
     this.stderr.write(`\r${escapeControls((this.drawn = line))}\x1b[K`);
+    this.stderr.isMidLine = line !== '';
   }
 
   say(...lines: string[]): void {

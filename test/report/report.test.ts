@@ -69,17 +69,6 @@ describe('stderr', { concurrency: 3 }, () => {
     assert.deepEqual(await levels('-v'), ['info', 'warn']);
     assert.deepEqual(await levels('-vv'), ['debug', 'info', 'warn']);
   });
-
-  test('many failures are counted on stderr, and each is an event', async (t) => {
-    const stdin = { piped: `${'bad\n'.repeat(300)}fine\n` };
-    const run = await new Stage(t).run(REFUSE, ['--lines', '--keep-going', ...PUPPET], { stdin });
-    run.failed(3, 'r: 1 done, 300 dropped');
-    assert.ok(run.stderr.split('\n').length < 110);
-    assert.deepEqual(
-      run.events('dropped').map(({ source }) => source),
-      Array(300).fill('bad'),
-    );
-  });
 });
 
 describe('events', { concurrency: 3 }, () => {

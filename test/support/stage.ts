@@ -111,6 +111,13 @@ export class Stage {
     return this.launch('bash', ['--norc', '-c', script], { ...options, env });
   }
 
+  /** The same on a pseudo-terminal: `stdout` has all that is shown, and `send` types. */
+  terminal(line: string, options: StartOptions = {}) {
+    const env = { TERM: 'xterm', LINE: `stty cols 80 rows 24; ${line}`, ...options.env };
+    const script = 'export -f capdag; SHELL=$BASH script -qec "$LINE" /dev/null';
+    return this.shell(script, { stdin: 'open', env });
+  }
+
   /** Lets the puppet's `hold` answer for this text. */
   release(text: string) {
     fs.writeFileSync(join(this.root, `released ${text}`), '');

@@ -1,0 +1,49 @@
+import { isatty } from 'node:tty';
+
+import type { Tell } from '../events/command-events.js';
+import { isPiped, onlyFile } from '../io/inputs/input.js';
+import { Progress } from '../report/progress/progress.js';
+import type { Flow } from '../stream/flow.js';
+import type { Prepared } from './prepare.js';
+import type { Session } from './session.js';
+
+/** Tells the report what is about to run, and has its progress shown. */
+export async function beginReport(prepared: Prepared, session: Session): Promise<void> {
+  const { plan, inputs } = prepared;
+  const { report, voice, stdio, context } = session;
+  const feeds = inputs
+    .filter((input) => isPiped(input) || input.shape.reference)
+    .map(({ name }) => name);
+  const readsStdin = inputs.some(({ parts }) =>
+    parts.some((part) => 'source' in part && part.source.name === 'stdin'),
+  );
+  const choice = context.flags.progress ?? 'auto';
+  const isTyped = readsStdin && isatty(0);
+  const progress = new Progress({ choice, board: report.board, voice, ...stdio, isTyped });
+  const subject = { plan, label: labelOf(prepared), feeds, began: performance.now() };
+  report.add(progress);
+  report.begin(subject);
+  await progress.start(subject);
+}
+
+/** Has an input that is read as it comes tell what it gives. */
+export function tellOf(input: string, flow: Flow, tell: Tell): void {
+  const read = flow.read.bind(flow);
+  flow.read = async () => {
+    const items = await read();
+    const pieces = flow.isSequence ? undefined : items;
+    tell({
+      type: 'received',
+      input,
+      items: flow.isSequence ? (items?.length ?? 0) : 0,
+      bytes: pieces?.reduce((sum, { roughSize }) => sum + roughSize, 0) ?? 0,
+      ended: items === undefined,
+    });
+    return items;
+  };
+}
+
+function labelOf({ inputs, file }: Prepared): string {
+  const only = inputs.length === 1 ? onlyFile(inputs[0]!) : undefined;
+  return only?.path ?? file.path ?? file.stem;
+}

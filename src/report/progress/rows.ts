@@ -1,0 +1,121 @@
+import type { StepEvent, StepState } from '../../events/events.js';
+import type { Step } from '../../plan/machine.js';
+import type { MapUnit } from '../../plan/plan.js';
+import type { Board } from '../board.js';
+import { mapsOfSteps } from '../plan-walk.js';
+import type { Subject } from '../summary.js';
+import { counted, duration, grouped, rate, size } from '../words.js';
+import { Speed } from './speed.js';
+
+/** What is said of one step or one feed. A text that does not apply is empty. */
+export interface Row {
+  readonly name: string;
+  readonly state: StepState | 'feed' | 'ended';
+  /** From 0 to 1, if the end is known. */
+  readonly fraction: number | undefined;
+  readonly count: string;
+  readonly rate: string;
+  readonly left: string;
+  readonly remarks: string;
+}
+
+const BLANK = { fraction: undefined, count: '', rate: '', left: '', remarks: '' };
+
+/** Words the board, a row at a time. */
+export class Rows {
+  private readonly speeds = new Map<string, Speed>();
+  private readonly mapped: ReadonlyMap<Step, MapUnit>;
+  private readonly producers: ReadonlyMap<string, Step>;
+
+  constructor(
+    private readonly subject: Subject,
+    private readonly board: Board,
+  ) {
+    this.mapped = mapsOfSteps(subject.plan.root);
+    const single = subject.plan.machine.steps.filter(({ targets }) => targets.length === 1);
+    this.producers = new Map(
+      single.filter((step) => !this.mapped.has(step)).map((step) => [step.name, step]),
+    );
+  }
+
+  stateOf({ index }: Step): StepState {
+    return this.board.steps.get(index)?.state ?? 'waiting';
+  }
+
+  ofFeed(name: string): Row {
+    const { items = 0, bytes = 0, ended } = this.board.received.get(name) ?? {};
+    const speed = ended
+      ? undefined
+      : this.speedOf(`feed ${name}`, items || bytes, this.subject.began);
+    return { ...BLANK, name, state: ended ? 'ended' : 'feed', ...amount(items, bytes, speed) };
+  }
+
+  ofStep(step: Step): Row {
+    const event = this.board.steps.get(step.index);
+    const row = { ...BLANK, name: step.name, state: this.stateOf(step) };
+    if (event === undefined || event.runs.started + event.runs.skipped === 0) return row;
+    const { state, runs } = event;
+    const map = this.mapped.get(step);
+    const ended = runs.done + runs.failed + runs.skipped;
+    const length = map && runs.total === undefined ? this.lengthOf(map) : undefined;
+    const progress = length ? Math.min(1, ended / length) : event.progress;
+    const total = map && (runs.total ?? length);
+    const isKnown = progress > 0 || total !== undefined;
+    const pace = isKnown ? this.speedOfStep('progress', progress, event) : undefined;
+    return {
+      ...row,
+      ...(map ? this.ofRuns(event, ended, total) : this.ofOutput(step, event)),
+      fraction: isKnown && (state === 'running' || progress === 1) ? progress : undefined,
+      left: pace && progress < 1 ? `${duration(Math.ceil((1 - progress) / pace))} left` : '',
+      remarks: this.board.remarksOn(event).join(', '),
+    };
+  }
+
+  /** A map that takes its items as they come has a known length once the last has been made. */
+  private lengthOf({ sources, body }: MapUnit): number | undefined {
+    const node = body.depth === 1 ? (sources[0]?.[0]?.node ?? '') : '';
+    const input = this.board.received.get(node);
+    const made = this.board.steps.get(this.producers.get(node)?.index ?? -1);
+    if (made?.state === 'done') return made.statistics.itemsOut || undefined;
+    return input?.ended ? input.items : undefined;
+  }
+
+  private ofRuns(
+    event: StepEvent,
+    ended: number,
+    total: number | undefined,
+  ): Pick<Row, 'count' | 'rate'> {
+    const speed = ended === total ? undefined : this.speedOfStep('runs', ended, event);
+    const count =
+      total === undefined ? counted(ended, 'item') : `${grouped(ended)}/${grouped(total)}`;
+    return { count, rate: speed ? rate(speed) : '' };
+  }
+
+  /** A step that runs once is measured by what it gives, or until then by what it takes. */
+  private ofOutput({ cap }: Step, event: StepEvent): Pick<Row, 'count' | 'rate'> {
+    const { itemsOut, bytesIn, bytesOut } = event.statistics;
+    if (cap.mainOutput?.isSequence && (itemsOut > 0 || cap.mainOutput.streaming)) {
+      return amount(itemsOut, 0, this.speedOfStep('items', itemsOut, event));
+    }
+    if (bytesOut > 0) return amount(0, bytesOut, this.speedOfStep('out', bytesOut, event));
+    if (bytesIn === 0) return BLANK;
+    const taken = amount(0, bytesIn, this.speedOfStep('in', bytesIn, event));
+    return { ...taken, count: `${taken.count} in` };
+  }
+
+  private speedOfStep(of: string, count: number, { index, state }: StepEvent): number | undefined {
+    if (state !== 'running') return undefined;
+    return this.speedOf(`${of} ${index}`, count, this.board.began.get(index) ?? 0);
+  }
+
+  private speedOf(key: string, count: number, began: number): number | undefined {
+    const speed = this.speeds.get(key) ?? new Speed(began);
+    this.speeds.set(key, speed);
+    return speed.measure(count, performance.now());
+  }
+}
+
+function amount(items: number, bytes: number, speed = 0): Pick<Row, 'count' | 'rate'> {
+  if (bytes > 0) return { count: size(bytes), rate: speed ? `${size(Math.round(speed))}/s` : '' };
+  return { count: counted(items, 'item'), rate: speed ? rate(speed) : '' };
+}

@@ -1,0 +1,82 @@
+import type { Verdict } from '../events/command-events.js';
+import type { StepEvent } from '../events/events.js';
+import type { Board } from './board.js';
+import type { Records } from './records.js';
+import type { Subject } from './summary.js';
+import { table } from './table.js';
+import type { Voice } from './voice.js';
+import { counted, duration, grouped, size } from './words.js';
+
+const AS_OCCUPIED = 0.8;
+const HEADINGS = ['step', 'runs', 'items', 'bytes in', 'bytes out', 'busy', 'waiting', 'queue'];
+
+/** `--stats`: what each step did, and which one held the run up. */
+export class Stats {
+  constructor(
+    private readonly board: Board,
+    private readonly voice: Voice,
+    private readonly records: Records,
+  ) {}
+
+  end({ silent }: Verdict, subject: Subject | undefined): void {
+    if (subject === undefined || silent) return;
+    const steps = this.board.inOrder();
+    const slowest = bottleneckOf(steps);
+    this.voice.insist([...table([HEADINGS, ...steps.map(rowOf)], 1), blame(slowest, subject)]);
+    this.records.write({ type: 'stats', steps: steps.map(recordOf), bottleneck: slowest?.step });
+  }
+}
+
+/**
+ * The step that was occupied for longest. A step behind it may be as busy, since items reach it
+ * all the time, but has no queue. Steps of one chain share a queue, but not their work.
+ */
+function bottleneckOf(steps: readonly StepEvent[]): StepEvent | undefined {
+  const occupied = ({ statistics }: StepEvent): number =>
+    Math.max(statistics.busyMs, statistics.crowdedMs);
+  const most = steps.reduce((longest, step) => Math.max(longest, occupied(step)), 0);
+  const near = steps.filter((step) => most > 0 && occupied(step) >= most * AS_OCCUPIED);
+  const crowded = near.filter(({ statistics }) => statistics.crowdedMs > most / 2);
+  const suspects = crowded.length > 0 ? crowded : near;
+  return suspects.sort((a, b) => b.statistics.workMs - a.statistics.workMs)[0];
+}
+
+function rowOf({ step, runs, statistics }: StepEvent): string[] {
+  const { itemsOut, bytesIn, bytesOut, busyMs, waitingMs, queueHighWater } = statistics;
+  return [
+    step,
+    ...[runs.done, itemsOut].map(grouped),
+    ...[bytesIn, bytesOut].map(size),
+    ...[busyMs, waitingMs].map((ms) => duration(ms / 1000, 2)),
+    grouped(queueHighWater),
+  ];
+}
+
+function recordOf({ step, runs, statistics }: StepEvent): object {
+  const seconds = (ms: number): number => Math.round(ms) / 1000;
+  return {
+    step,
+    runs: runs.done,
+    items: statistics.itemsOut,
+    bytes_in: statistics.bytesIn,
+    bytes_out: statistics.bytesOut,
+    busy_seconds: seconds(statistics.busyMs),
+    waiting_seconds: seconds(statistics.waitingMs),
+    queue_high_water: statistics.queueHighWater,
+  };
+}
+
+function blame(slowest: StepEvent | undefined, { began }: Subject): string {
+  if (slowest === undefined) return 'bottleneck: none, as no step had work to do';
+  const { step, runs, statistics } = slowest;
+  const share = Math.min(1, statistics.busyMs / (performance.now() - began));
+  const overlap = Math.round(statistics.workMs / statistics.busyMs);
+  const width = overlap > 1 ? `with ${counted(overlap, 'run')} at once` : 'one run at a time';
+  return (
+    `bottleneck: ${step}, busy for ${Math.round(100 * share)}% of the run` +
+    (runs.started > 1 ? `, ${width}` : '') +
+    (share < 0.25 && statistics.crowdedMs < statistics.busyMs
+      ? '; the rest went on start-up, input and output'
+      : '')
+  );
+}

@@ -1,0 +1,34 @@
+import type { Outlet } from '../../io/outlet.js';
+import type { HostOptions } from '../../project/host.js';
+import { frameName } from '../../wire/frame.js';
+
+/** How every line begins. */
+export const FRAMES_START = '{"ms":';
+
+/** `--trace-frames`: a line of JSON for each frame. Payloads are users' data, so only sizes are. */
+export function frameWriter(file: Outlet): NonNullable<HostOptions['onFrame']> {
+  return (cartridge, direction, { type, id, routingId, payload, ...rest }) => {
+    const record = {
+      ms: Number(performance.now().toFixed(3)),
+      cartridge,
+      direction,
+      type: frameName(type),
+      id: shownId(id),
+      routingId: shownId(routingId),
+      bytes: payload?.length,
+      ...rest,
+    };
+    file.write(`${JSON.stringify(record, plain)}\n`);
+  };
+}
+
+function shownId(id: unknown): unknown {
+  return typeof id === 'string' ? Buffer.from(id, 'latin1').toString('hex') : id;
+}
+
+/** A Buffer has been through its own `toJSON` by now, so it is looked up in its holder. */
+function plain(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  const original = this[key];
+  if (original instanceof Uint8Array) return { bytes: original.length };
+  return typeof value === 'bigint' ? String(value) : value;
+}

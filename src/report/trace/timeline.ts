@@ -1,0 +1,76 @@
+import type { SpanEvent } from '../../events/events.js';
+
+/** Past this, neighbours are merged. A trace of this many opens at once. */
+const MOST_SPANS = 50_000;
+const MOST_LANES = 64;
+
+export interface Span {
+  startMs: number;
+  endMs: number;
+  runs: number;
+  requests: number;
+}
+
+/**
+ * The requests of every step, in lanes within which none overlap. It covers the whole run however
+ * long that is, and gets coarser as it goes.
+ */
+export class Timeline {
+  /** By step index. */
+  readonly lanes = new Map<number, Span[][]>();
+  /** How many requests make a span. */
+  private grain = 1;
+  private count = 0;
+  private limit: number;
+
+  constructor(private readonly most = MOST_SPANS) {
+    this.limit = most;
+  }
+
+  /** Requests come in the order of their ends. */
+  add({
+    index,
+    startMs,
+    endMs,
+    runs,
+  }: Pick<SpanEvent, 'index' | (keyof Span & keyof SpanEvent)>): void {
+    const lanes = this.lanes.get(index) ?? [];
+    this.lanes.set(index, lanes);
+    this.append(laneFor(lanes, startMs), { startMs, endMs, runs, requests: 1 });
+    if (this.count > this.limit) this.coarsen();
+  }
+
+  private append(lane: Span[], span: Span): void {
+    const last = lane.at(-1);
+    const overlaps = last !== undefined && span.startMs < last.endMs;
+    if (last && (overlaps || last.requests + span.requests <= this.grain)) {
+      last.endMs = span.endMs;
+      last.runs += span.runs;
+      last.requests += span.requests;
+    } else {
+      lane.push(span);
+      this.count++;
+    }
+  }
+
+  private coarsen(): void {
+    this.grain *= 2;
+    this.count = 0;
+    for (const lane of [...this.lanes.values()].flat()) {
+      for (const span of lane.splice(0)) this.append(lane, span);
+    }
+    // A lane keeps one span, however many lanes there are.
+    this.limit = Math.max(this.most, this.count + this.most / 4);
+  }
+}
+
+/** The free lane that was in use last; else a new one; else the last, which takes all the rest. */
+function laneFor(lanes: Span[][], startMs: number): Span[] {
+  let [best, bestEnd] = [undefined as Span[] | undefined, -Infinity];
+  for (const lane of lanes) {
+    const { endMs } = lane.at(-1)!;
+    if (endMs <= startMs && endMs > bestEnd) [best, bestEnd] = [lane, endMs];
+  }
+  if (best === undefined && lanes.length < MOST_LANES) lanes.push([]);
+  return best ?? lanes.at(-1)!;
+}
