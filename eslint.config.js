@@ -20,6 +20,11 @@ export default defineConfig(
     },
   },
   {
+    // Starting as CommonJS spares the command Node's ES module loader.
+    files: ['bin/*.js', '**/*.cjs'],
+    rules: { '@typescript-eslint/no-require-imports': 'off' },
+  },
+  {
     files: ['src/**/*.ts', 'cartridges/**/*.ts'],
     extends: [ts.configs.recommendedTypeCheckedOnly],
     rules: {

@@ -1,8 +1,10 @@
 // Bundles the command, the library and each bundled cartridge: one file loads far faster than many.
 import { execFileSync } from 'node:child_process';
-import { readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 
 import { build } from 'esbuild';
+
+import { bundleProgram, LOADED_ON_DEMAND } from './program-bundle.js';
 
 const shared = {
   bundle: true,
@@ -19,29 +21,22 @@ const shared = {
 const cartridges = readdirSync('cartridges').filter((name) => name !== 'common');
 
 rmSync('dist', { recursive: true, force: true });
+mkdirSync('dist');
 await Promise.all([
   build({
     ...shared,
     entryPoints: {
-      cli: 'src/cli/main.ts',
-      index: 'src/index.ts',
       sdk: 'src/sdk/index.ts',
       'module-host': 'src/module-host/main.ts',
       'module-hooks': 'src/module-host/hooks.ts',
     },
-    external: ['pino'],
     splitting: true,
   }),
+  build({ ...shared, entryPoints: { index: 'src/index.ts' }, splitting: true, external: LOADED_ON_DEMAND }),
+  bundleProgram('cli', 'src/cli/main.ts', shared),
   // What `dev new` copies, so that a new cartridge needs nothing installed.
   build({ ...shared, entryPoints: { 'sdk-alone': 'src/sdk/index.ts' } }),
-  ...cartridges.map((name) =>
-    build({
-      ...shared,
-      entryPoints: { [`cartridge-${name}`]: `cartridges/${name}/main.ts` },
-      splitting: true,
-      chunkNames: `cartridge-${name}-[name]-[hash]`,
-    }),
-  ),
+  ...cartridges.map((name) => bundleProgram(`cartridge-${name}`, `cartridges/${name}/main.ts`, shared)),
 ]);
 
 // With their manifests on file, a run starts only the cartridges that it uses.
@@ -50,7 +45,12 @@ const manifests = cartridges
   .filter((name) => name !== 'commands')
   .map((name) =>
     JSON.parse(
-      execFileSync(process.execPath, [`dist/cartridge-${name}.js`, 'manifest']).toString(),
+      execFileSync(process.execPath, [`dist/cartridge-${name}.cjs`, 'manifest']).toString(),
     ),
   );
 writeFileSync('dist/bundled.json', JSON.stringify(manifests));
+
+// Code caches are made by a program's first run, so that had better be a real one.
+for (const name of readdirSync('dist')) if (name.endsWith('.cache')) rmSync(`dist/${name}`);
+const warmUp = '[a -> upper -> b] [b -> words -> c] [c -> lower -> d] [d -> count -> e]';
+execFileSync(process.execPath, ['bin/capdag.js', 'run', warmUp, '--input', 'a=a b'], { stdio: 'pipe' });

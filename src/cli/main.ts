@@ -1,4 +1,7 @@
 import { runProgram } from './program.js';
 
 // Each command has flushed what it wrote, and a stdin that is still open must not keep it alive.
-process.exit(await runProgram(process.argv.slice(2)));
+runProgram(process.argv.slice(2)).then(
+  (status) => process.exit(status),
+  (thrown) => process.nextTick(() => { throw thrown; }),
+);

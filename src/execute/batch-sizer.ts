@@ -1,5 +1,5 @@
 /** A batch should take about this long: enough to hide its cost, too little to unbalance workers. */
-const TARGET_MS = 4;
+const TARGET_MS = 8;
 const GROWTH = 8;
 
 /** Learns how many runs of a stretch make a good batch. It starts with one. */

@@ -10,6 +10,7 @@ import { Pipeline } from './pipeline.js';
 import { Route, type Stretch } from './route.js';
 import { type ChainCall, type ChainRun, type EngineRuntime } from './runtime.js';
 import { releaseOutcome, RunFailure, type RunOutcome } from './runtime.js';
+import type { StepMeter } from './step-meter.js';
 
 /** The worker that a run's first step must go to, if it must; or why it can go to none. */
 export type Pin = number | undefined | RunFailure;
@@ -78,16 +79,9 @@ export class CartridgeRuntime implements EngineRuntime {
     const pin = place === 'alone' ? undefined : place;
     const meters = call.meters.slice(stretch?.from, stretch?.to);
     const wanted = (stretch ? [stretch] : stretches).map(({ from, to }): SeatRequest => {
-      const [head, ...fused] = call.meters
-        .slice(from, to)
-        .map(({ step: { cap, name }, gate }) => ({ cap, name, gate }));
-      return {
-        ...(head as SeatRequest),
-        fused,
-        crew: crews[from],
-        batch: !!stretch,
-        pin: from === 0 ? pin : undefined,
-      };
+      const { step: { cap, name }, gate } = call.meters[from] as StepMeter;
+      const fused = call.meters.slice(from + 1, to).map((each) => ({ cap: each.step.cap, name: each.step.name, gate: each.gate }));
+      return { cap, name, gate, fused, crew: crews[from], batch: !!stretch, pin: from === 0 ? pin : undefined };
     });
     const queue = (pin === undefined ? undefined : crews[0]?.workers[pin]) ?? stretch ?? call.chain;
     for (const meter of meters) meter.queue(runs);

@@ -47,7 +47,7 @@ export class RunContext {
     this.ledger = options.ledger ?? new RunArgumentLedger(plan);
     this.feeds = options.feeds ?? new FeedControl(runtime.clock);
     this.meters = new Meters(plan, options, runtime.clock, this.emit);
-    this.budget = new Budget(Math.max(options.jobs ?? 0, widthOf(plan.root)));
+    this.budget = new Budget(Math.max(2 * (options.jobs ?? 0), widthOf(plan.root)));
   }
 
   /** A listener that throws fails the run, and does not unwind whoever happened to emit. */

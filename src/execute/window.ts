@@ -8,11 +8,11 @@ const BUDGET_BYTES = 1 << 25;
 /** What a batch costs beside its values, so that nested maps cannot multiply without bound. */
 export const BATCH_OVERHEAD = 1 << 15;
 
-export const LARGEST_BATCH = 2048;
+export const LARGEST_BATCH = 1024;
 
 /** The runs of a batch go one after another, so a large one takes only a part of the window. */
 export function placesFor(runs: number): number {
-  return Math.min(runs, WINDOW / 16);
+  return Math.min(runs, WINDOW / 8);
 }
 
 /**
@@ -35,7 +35,7 @@ export function batchedChains({ body, results }: MapUnit): ChainUnit[] | undefin
 export function widthOf({ units }: ScopePlan): number {
   const widths = units.flatMap((unit) => {
     if (unit.kind === 'map') return widthOf(unit.body);
-    return unit.kind === 'chain' ? unit.steps.map(({ farm }) => (farm?.workers ?? 1) * 32) : [];
+    return unit.kind === 'chain' ? unit.steps.map(({ farm }) => (farm?.workers ?? 1) * 128) : [];
   });
   return widths.reduce((a, b) => Math.max(a, b), 0);
 }
@@ -46,8 +46,8 @@ export class Budget {
   private used = 0;
   private readonly window: number;
 
-  constructor(jobs = 0) {
-    this.window = Math.max(WINDOW, 2 * jobs);
+  constructor(width = 0) {
+    this.window = Math.max(WINDOW, width);
   }
 
   /** A map's oldest run may always start, so the budget can never stall a run. */

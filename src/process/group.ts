@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
 
@@ -65,6 +65,7 @@ export class ProcessGroup {
   static async start(command: Command, reaper: Reaper): Promise<ProcessGroup> {
     reaper.start();
     const { program, args, cwd, env } = command;
+    const { spawn } = process.getBuiltinModule('node:child_process');
     const child = spawn(program, args, { cwd, env, detached: true });
     if (child.pid === undefined) throw (await once(child, 'error'))[0];
     return new ProcessGroup(child, child.pid, reaper);

@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
 
 import type { FolderGuard } from '../stream/spool-folder.js';
@@ -43,6 +43,8 @@ export class Reaper implements FolderGuard {
   /** Starts the shell ahead of a child, so that no child is ever unguarded for long. */
   start(): ChildProcess {
     if (this.shell !== undefined) return this.shell;
+    // Most cartridges never need it, and would start later for loading it.
+    const { spawn } = process.getBuiltinModule('node:child_process');
     const shell = spawn('/bin/sh', ['-c', SCRIPT, 'capdag-reaper'], {
       stdio: ['pipe', 'ignore', 'ignore'],
       detached: true,

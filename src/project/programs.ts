@@ -33,13 +33,20 @@ export function programSupplier(
 export function bundledSuppliers(reaper: Reaper): Supplier[] {
   const manifests = JSON.parse(readFileSync(builtFile('bundled.json'), 'utf8')) as unknown[];
   return manifests.map(parseManifest).map((manifest) => {
-    const entry = builtFile(`cartridge-${manifest.name}.js`);
+    const entry = builtFile(`cartridge-${manifest.name}.cjs`);
     return {
       ...programSupplier(manifest, 'bundled', entry, reaper),
-      // A bundle imports its chunks by the hashes of their contents.
+      launch: (events) => launchChild({ ...commandFor(entry), env: envFor(manifest) }, reaper, events),
+      // The launcher names its bundle by the hash of its contents.
       codeOf: () => Promise.resolve({ files: [entry], text: '' }),
     };
   });
+}
+
+/** Extra certificates double the time that Node takes to start, and only `fetch` uses them. */
+function envFor({ caps }: Manifest): NodeJS.ProcessEnv {
+  const fetches = caps.some(({ aliases }) => aliases.includes('fetch'));
+  return fetches ? process.env : { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
 }
 
 /** Any cartridge program, as `--dev-bin` names it. */

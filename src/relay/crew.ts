@@ -26,6 +26,10 @@ export class Crew {
     return this.workers.every(({ endpoint }) => endpoint.extended);
   }
 
+  get running(): boolean {
+    return this.workers.every(({ endpoint }) => endpoint.running);
+  }
+
   /** Starts whoever is not running. It answers once one is, and rejects only if none can. */
   async ready(pin?: number): Promise<void> {
     const starts = this.candidates(pin).map(({ endpoint }) => endpoint.connect());

@@ -19,7 +19,7 @@ export class Endpoint {
   /** Every life that is not over, the newest last. */
   private readonly lives = new Set<Connection>();
   private current: { readonly connection: Connection; ready: Promise<Connection> } | undefined;
-  private serving: Connection | undefined;
+  serving: Connection | undefined;
   /** A cartridge that could not start is not tried again. */
   retired: Failure | undefined;
 

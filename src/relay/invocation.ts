@@ -8,13 +8,14 @@ import { LiveReference } from '../stream/live-selector.js';
 import { readAhead } from '../stream/read-ahead.js';
 import { cancellation, collateral, Scope } from '../stream/scope.js';
 import { flowOf, isWhole, Sequence, type Value } from '../stream/value.js';
-import { ignore, Wakeup } from '../stream/waiting.js';
+import { ignore } from '../stream/waiting.js';
 import type { LogEntry } from '../wire/attribution.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
 import type { InStream, OutStream } from '../wire/streams.js';
 import { ActivityClock, activityLimitMs } from './activity.js';
 import { ResponseAudit } from './audit.js';
 import type { Connection } from './connection.js';
+import { OutputFlow } from './output-flow.js';
 import type { Seat } from './seat.js';
 
 export type Argument = Value | LiveReference;
@@ -54,8 +55,7 @@ export class Invocation {
   private live: { readonly flow: Flow; ahead?: Channel } | undefined;
   private readonly activity: ActivityClock | undefined;
   private readonly streams = new Map<CapOutput, InStream>();
-  private readonly taken = new Set<CapOutput>();
-  private readonly changed = new Wakeup();
+  private readonly taken = new Map<CapOutput, OutputFlow>();
 
   constructor(
     private readonly seat: Seat,
@@ -114,33 +114,11 @@ export class Invocation {
     return this.streams.has(output);
   }
 
-  /** Takes an output. Its flow ends only with the request, since only then is it complete. */
+  /** Takes an output, which is otherwise consumed unread. */
   output(output: CapOutput, onClose: () => void = ignore): Flow {
-    const { request, streams, changed, taken } = this;
-    taken.add(output);
-    return {
-      isSequence: output.isSequence,
-      get unbounded() {
-        return streams.get(output)?.unbounded ?? false;
-      },
-      get meta() {
-        return streams.get(output)?.meta;
-      },
-      async read() {
-        while (!streams.has(output) && !request.closed && taken.has(output)) await changed.wait();
-        const items = await streams.get(output)?.read();
-        if (items !== undefined) return items;
-        while (!request.closed && taken.has(output)) await changed.wait();
-        if (taken.has(output)) await request.ended;
-        return undefined;
-      },
-      close() {
-        if (!taken.delete(output)) return;
-        streams.get(output)?.close();
-        changed.notify();
-        onClose();
-      },
-    };
+    const flow = new OutputFlow(output.isSequence, this.request, this.streams.get(output), onClose);
+    this.taken.set(output, flow);
+    return flow;
   }
 
   /**
@@ -202,8 +180,10 @@ export class Invocation {
   private receive(output: CapOutput, stream: InStream): void {
     this.streams.set(output, stream);
     this.onOutput(output, stream);
-    if (!this.taken.has(output)) stream.close();
-    this.changed.notify();
+    const flow = this.taken.get(output);
+    if (flow) flow.stream = stream;
+    if (flow?.wanted) flow.changed.notify();
+    else stream.close();
   }
 
   private log(entry: LogEntry): void {
@@ -271,7 +251,7 @@ export class Invocation {
     this.request.onTraffic = ignore;
     this.lifetime.cancel(OVER);
     this.seat.release();
-    this.changed.notify();
+    for (const flow of this.taken.values()) flow.changed.notify();
   }
 }
 

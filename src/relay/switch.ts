@@ -27,6 +27,8 @@ export interface SeatRequest {
   readonly fused?: readonly SeatRequest[];
 }
 
+type Staffed = SeatRequest & { readonly crew: Crew };
+
 interface Choice {
   readonly worker: Worker;
   readonly pools: Pool[];
@@ -44,6 +46,8 @@ export class Switch {
   private readonly sparesGate = new Pool('spare process', 1);
   private readonly admission = new Admission();
   private readonly peers: Peers;
+  /** Admissions that wait for a cartridge to start. Later ones must not overtake them. */
+  private starting = 0;
   private closing: number | undefined;
 
   constructor(
@@ -89,21 +93,30 @@ export class Switch {
     const alone = manner === 'alone';
     const wanted = asked.map((each) => this.staffed(each, alone));
     // A cartridge tells its real capacities in its HELLO.
-    await scope.race(Promise.all(wanted.map((each) => blamed(each, each.crew.ready(each.pin)))));
+    if (this.starting > 0 || !wanted.every(({ crew }) => crew.running)) {
+      this.starting++;
+      const starts = Promise.all(wanted.map((each) => blamed(each, each.crew.ready(each.pin))));
+      await scope.race(starts).finally(() => this.starting--);
+    }
     let choices: Choice[] = [];
     const claim = (): Pool[] | undefined => {
-      choices = alone && this.sparesGate.full ? [] : wanted.flatMap((each) => choose(each) ?? []);
-      if (choices.length < wanted.length) return undefined;
+      choices = [];
+      if (alone && this.sparesGate.full) return undefined;
+      for (const each of wanted) {
+        const choice = choose(each);
+        if (choice === undefined) return undefined;
+        choices.push(choice);
+      }
       if (alone) choices.at(-1)?.pools.push(this.sparesGate);
-      return choices.flatMap(({ pools }) => pools);
+      return ([] as Pool[]).concat(...choices.map(({ pools }) => pools));
     };
     const queue = alone ? this.sparesGate : kind;
     const held = await this.admission.enter(queue, claim, scope, manner === 'urgent');
     try {
-      const connecting = choices.map(({ worker }, at) =>
-        blamed(asked[at], worker.endpoint.connect()),
-      );
-      const connections = await scope.race(Promise.all(connecting));
+      const endpoints = choices.map(({ worker }) => worker.endpoint);
+      const connections = endpoints.every(({ running }) => running)
+        ? endpoints.map(({ serving }) => serving)
+        : await scope.race(Promise.all(endpoints.map((each, at) => blamed(asked[at], each.connect()))));
       scope.throwIfCancelled();
       return wanted.map((each, at) =>
         this.seat(each, choices[at] as Choice, connections[at] as Connection),
@@ -125,8 +138,9 @@ export class Switch {
     await Promise.all(this.endpoints.map((endpoint) => endpoint.close(graceMs)));
   }
 
-  private staffed(request: SeatRequest, alone: boolean): SeatRequest & { readonly crew: Crew } {
+  private staffed(request: SeatRequest, alone: boolean): Staffed {
     const { cap } = request;
+    if (request.crew && !alone) return request as Staffed;
     let crew = request.crew ?? this.crews.get(cap);
     if (crew === undefined) {
       this.crews.set(cap, (crew = new Crew([this.endpoint(this.resolver.providerOf(cap), 0)])));
@@ -174,15 +188,15 @@ export class Switch {
   }
 }
 
-function choose(request: SeatRequest & { readonly crew: Crew }): Choice | undefined {
-  const slotsAt = ({ endpoint, turn, prefetch }: Worker): Pool[] => [
-    turn,
-    ...(request.batch ? [prefetch] : []),
-    ...[request, ...(request.fused ?? [])].flatMap(({ cap, gate }) => [
-      ...endpoint.poolsOf(cap),
-      ...(gate ? [gate] : []),
-    ]),
-  ];
+function choose(request: Staffed): Choice | undefined {
+  const slotsAt = ({ endpoint, turn, prefetch }: Worker): Pool[] => {
+    const pools = request.batch ? [turn, prefetch] : [turn];
+    for (const { cap, gate } of [request, ...(request.fused ?? [])]) {
+      pools.push(...endpoint.poolsOf(cap));
+      if (gate) pools.push(gate);
+    }
+    return pools;
+  };
   const worker = request.crew.pick((each) => !slotsAt(each).some(({ full }) => full), request.pin);
   return worker && { worker, pools: slotsAt(worker) };
 }

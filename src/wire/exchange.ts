@@ -107,7 +107,9 @@ export abstract class Exchange {
 
   /** Sends the last frame of the flow, even after `close`. */
   protected sendLast(frame: Frame): void {
-    this.link.send({ ...frame, seq: this.seq, routingId: this.routingId });
+    frame.seq = this.seq;
+    frame.routingId = this.routingId;
+    this.link.send(frame);
   }
 
   private route(frame: Frame): void {

@@ -1,5 +1,3 @@
-import { randomFillSync } from 'node:crypto';
-
 import type { Failure } from '../events/failure.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import type { Surroundings } from './exchange.js';
@@ -22,7 +20,8 @@ export class Session implements Surroundings {
   readonly outgoing = new Map<FrameId, OutgoingRequest>();
   /** Frames that came for a request that was over. */
   stragglers = 0;
-  private readonly lastId = randomFillSync(Buffer.alloc(16));
+  /** Ids need only differ, and loading `node:crypto` would slow every start. */
+  private readonly lastId = Buffer.from(Array.from({ length: 16 }, () => Math.random() * 256));
 
   constructor(
     readonly link: Link,

@@ -13,7 +13,7 @@ const feed = (selector: object) =>
   new LiveReference(MediaUrn.parse('media:live;synthetic'), JSON.stringify(selector));
 
 async function open(t: TestContext) {
-  const programs = [program(t, 'test/interop/cartridge.py'), program(t, 'dist/cartridge-text.js')];
+  const programs = [program(t, 'test/interop/cartridge.py'), program(t, 'dist/cartridge-text.cjs')];
   const caller = inProcess('caller', {
     ask: { run: (text, _, call) => call.peer('py-wrap', text, { args: { left: '(' } }) },
   });

@@ -24,7 +24,7 @@ test("upstream's host runs our text cartridge", () => {
   ];
   const output = execFileSync(
     'python3',
-    ['test/interop/host.py', process.execPath, 'dist/cartridge-text.js'],
+    ['test/interop/host.py', process.execPath, 'dist/cartridge-text.cjs'],
     {
       input: JSON.stringify(cases.map(([call]) => call)),
       timeout: 120_000,

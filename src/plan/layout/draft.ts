@@ -122,7 +122,11 @@ export class Drafts {
 }
 
 export function readsOf(inputs: readonly StepInput[]): Read[] {
-  return inputs.flatMap(({ members }) => members.filter((member) => typeof member !== 'string'));
+  const reads: Read[] = [];
+  for (const { members } of inputs) {
+    for (const member of members) if (typeof member !== 'string') reads.push(member);
+  }
+  return reads;
 }
 
 /** The node on a step's main input, if there is exactly one. */

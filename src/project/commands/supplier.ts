@@ -43,7 +43,7 @@ export class CommandSupplier implements Supplier {
     const json = Buffer.from(JSON.stringify(this.definitions.map((each) => this.widened(each))));
     const size = Buffer.alloc(4);
     size.writeUInt32BE(json.length);
-    const command = commandFor(builtFile('cartridge-commands.js'));
+    const command = commandFor(builtFile('cartridge-commands.cjs'));
     const transport = await launchChild(command, this.reaper, events);
     transport.write(Buffer.concat([size, json]));
     return transport;

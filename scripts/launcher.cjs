@@ -1,0 +1,27 @@
+// Runs one CommonJS bundle with V8's code cache, which halves the time that loading it takes.
+// Node 20 keeps no such cache by itself. The build puts the bundle's name in place of BUNDLE.
+/* global BUNDLE */
+const fs = require('node:fs');
+const { Script } = require('node:vm');
+
+const filename = `${__dirname}/${BUNDLE}`;
+const cache = `${filename}.${process.version}-${process.arch}.cache`;
+const cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
+const script = new Script(fs.readFileSync(filename, 'latin1'), { filename, cachedData });
+
+if (cachedData === undefined) {
+  // At the end, so that the cache holds the functions that a run really uses.
+  process.once('exit', () => {
+    const draft = `${cache}.${process.pid}`;
+    try {
+      fs.accessSync(__dirname, fs.constants.W_OK);
+      fs.writeFileSync(draft, script.createCachedData());
+      fs.renameSync(draft, cache);
+    } catch {
+      // The folder is read-only or full, which costs only time.
+      if (fs.existsSync(draft)) fs.rmSync(draft);
+    }
+  });
+}
+
+script.runInThisContext()(require, filename, (specifier) => import(specifier));

@@ -1,0 +1,45 @@
+// Makes dist/NAME.cjs, a program that starts quickly: see launcher.cjs.
+import { createHash } from 'node:crypto';
+import { readFileSync, writeFileSync } from 'node:fs';
+
+import { build } from 'esbuild';
+
+/** Too large to read at every start. They are required from node_modules when they are needed. */
+export const LOADED_ON_DEMAND = ['pino', 'undici', 'tar', '@nats-io/*'];
+
+/** A cached script cannot import a user's file itself, so the launcher lends it a function. */
+const usersImports = {
+  name: 'users-imports',
+  setup({ onLoad }) {
+    onLoad({ filter: /\/src\/.*\.ts$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace(/\bawait import\((?=\w)/g, 'await importFile('),
+      loader: 'ts',
+    }));
+  },
+};
+
+export async function bundleProgram(name, entry, shared) {
+  const { outputFiles } = await build({
+    ...shared,
+    entryPoints: [entry],
+    format: 'cjs',
+    write: false,
+    external: LOADED_ON_DEMAND,
+    supported: { 'dynamic-import': false },
+    plugins: [usersImports],
+    define: { 'import.meta.url': 'bundleUrl' },
+    banner: {
+      js: `(function (require, bundlePath, importFile) { 'use strict';
+        const bundleUrl = require('node:url').pathToFileURL(bundlePath).href;`,
+    },
+    footer: { js: '})' },
+  });
+  // ASCII is read with no decoding. Only comments and regular expressions have anything else.
+  const escape = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const code = outputFiles[0].text.replace(/[^\0-\x7f]/g, escape);
+  // V8 would take the cache of any text of the same length.
+  const bundle = `${name}-${createHash('sha256').update(code).digest('hex').slice(0, 12)}.js`;
+  const launcher = readFileSync(new URL('launcher.cjs', import.meta.url), 'utf8');
+  writeFileSync(`dist/${bundle}`, code);
+  writeFileSync(`dist/${name}.cjs`, launcher.replace('${BUNDLE}', bundle));
+}

@@ -1,0 +1,45 @@
+import type { Flow } from '../stream/flow.js';
+import type { Item, Meta } from '../stream/item.js';
+import { Wakeup } from '../stream/waiting.js';
+import type { OutgoingRequest } from '../wire/outgoing.js';
+import type { InStream } from '../wire/streams.js';
+
+/** One output of a request. It ends only with the request, since only then is it complete. */
+export class OutputFlow implements Flow {
+  wanted = true;
+  /** Notified when its stream starts, and when the request ends. */
+  readonly changed = new Wakeup();
+
+  constructor(
+    readonly isSequence: boolean,
+    private readonly request: OutgoingRequest,
+    public stream: InStream | undefined,
+    private readonly onClose: () => void,
+  ) {}
+
+  get unbounded(): boolean {
+    return this.stream?.unbounded ?? false;
+  }
+
+  get meta(): Meta | undefined {
+    return this.stream?.meta;
+  }
+
+  async read(): Promise<Item[] | undefined> {
+    const { request, changed } = this;
+    while (!this.stream && !request.closed && this.wanted) await changed.wait();
+    const items = await this.stream?.read();
+    if (items !== undefined) return items;
+    while (!request.closed && this.wanted) await changed.wait();
+    if (this.wanted) await request.ended;
+    return undefined;
+  }
+
+  close(): void {
+    if (!this.wanted) return;
+    this.wanted = false;
+    this.stream?.close();
+    this.changed.notify();
+    this.onClose();
+  }
+}
