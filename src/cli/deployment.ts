@@ -22,7 +22,7 @@ export class Deployment {
   constructor(
     path: string,
     private readonly own: string | undefined,
-    private readonly joining: Omit<Joining, 'file'>,
+    private readonly joining: Omit<Joining, 'file' | 'folder'>,
   ) {
     this.file = new DeployFile(path);
     const group = own === undefined ? undefined : this.file.group(own);
@@ -37,7 +37,7 @@ export class Deployment {
     const driver = this.follower ? file.groups[0]?.name : own;
     const others = file.groups.filter(({ name, kind }) => name !== driver || kind === 'fleet');
     this.sites ??= import('../deploy/sites.js').then(
-      ({ Sites }) => new Sites(others, { ...joining, file }),
+      ({ Sites }) => new Sites(others, { ...joining, file, folder: host.folder }),
     );
     const { Placement } = await import('../deploy/placement.js');
     const arrivals = await (await this.sites).gather();

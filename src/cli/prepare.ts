@@ -107,6 +107,7 @@ export async function prepare(
   const toFiles =
     machine.outputs.length > 0 && !(flat && suitsStdout(flat.outputs[0]!, context.stdout));
   const plan = flat && !toFiles ? flat : planWith(true);
+  placement?.adopt(plan);
   const naming = new ResultNaming(plan, inputs, flags.output ?? '.', file.stem);
   if (toFiles) naming.refuseFeedback();
 

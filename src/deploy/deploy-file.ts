@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { dirname } from 'node:path';
 
 import { usage } from '../events/failure.js';
 import { didYouMean } from '../events/suggest.js';
@@ -31,7 +32,7 @@ export class DeployFile {
     this.secret = new Secret(options);
     this.connectMs = (options.seconds('connect_timeout') ?? 60) * 1000;
     this.reconnectMs = (options.seconds('reconnect_timeout') ?? 30) * 1000;
-    this.groups = readGroups(this.table.table('groups'));
+    this.groups = readGroups(this.table.table('groups'), dirname(path));
   }
 
   farms(machine: Machine): ReadonlyMap<Step, Partial<Farm>> {

@@ -1,3 +1,5 @@
+import { resolve } from 'node:path';
+
 import type { TomlTable } from '../project/toml-table.js';
 
 interface Common {
@@ -23,19 +25,24 @@ export interface FixedGroup extends Common {
 export interface FleetGroup extends Common {
   readonly kind: 'fleet';
   readonly broker: URL;
+  /** Paths, for getting in at the broker. */
+  readonly files: Readonly<Partial<Record<BrokerFile, string>>>;
 }
 
 export type Group = FixedGroup | FleetGroup;
 
+const BROKER_FILES = ['credentials', 'tls_ca', 'tls_cert', 'tls_key'] as const;
+export type BrokerFile = (typeof BROKER_FILES)[number];
+
 const KEYS = ['endpoint', 'broker', 'nodes', 'ssh', 'workdir'];
 
-/** Reads `[groups]`, in the file's order. */
-export function readGroups(groups: TomlTable): Group[] {
+/** Reads `[groups]`, in the file's order. Paths are relative to `folder`. */
+export function readGroups(groups: TomlTable, folder: string): Group[] {
   // JavaScript would put a name of digits first, and the first group drives.
   const written = (name: string): number => groups.spanOf(name)?.start ?? 0;
   const names = groups.keys;
   if (names.some((name) => /^\d+$/.test(name))) names.sort((a, b) => written(a) - written(b));
-  const all = names.map((name) => readGroup(name, groups.table(name)));
+  const all = names.map((name) => readGroup(name, groups.table(name), folder));
   for (const group of all) {
     const first = all.find(({ address }) => address === group.address) as Group;
     if (group.kind !== 'fixed' || first === group) continue;
@@ -44,11 +51,11 @@ export function readGroups(groups: TomlTable): Group[] {
   return all;
 }
 
-function readGroup(name: string, table: TomlTable): Group {
+function readGroup(name: string, table: TomlTable, folder: string): Group {
   if (!/^\w[\w.-]*$/.test(name)) {
     table.refuse(undefined, 'must be named with letters, digits, `_`, `.` and `-`');
   }
-  table.only(KEYS);
+  table.only(table.value('broker') === undefined ? KEYS : [...KEYS, ...BROKER_FILES]);
   const [endpoint, broker] = [table.text('endpoint'), table.text('broker')];
   const [ssh, workdir] = [table.text('ssh'), table.text('workdir')];
   if (ssh !== undefined && !/^[^\s-]\S*$/.test(ssh)) {
@@ -63,7 +70,7 @@ function readGroup(name: string, table: TomlTable): Group {
     table.refuse('broker', 'cannot be set beside `endpoint`', 'remove one of them');
   }
   if (endpoint !== undefined) return { ...common, ...readEndpoint(endpoint, table) };
-  if (broker !== undefined) return { ...common, ...readBroker(broker, table) };
+  if (broker !== undefined) return { ...common, ...readBroker(broker, table, folder) };
   const hint = 'add endpoint = "HOST:PORT", or broker = "nats://HOST:PORT"';
   return table.refuse(undefined, 'does not say where it is', hint);
 }
@@ -76,12 +83,20 @@ function readEndpoint(address: string, table: TomlTable): Omit<FixedGroup, Share
   return table.refuse('endpoint', 'must be "HOST:PORT"', hint);
 }
 
-function readBroker(written: string, table: TomlTable): Omit<FleetGroup, Shared> {
+function readBroker(written: string, table: TomlTable, folder: string): Omit<FleetGroup, Shared> {
   const broker = URL.canParse(written) ? new URL(written) : undefined;
   if (!broker?.host || !['nats:', 'tls:'].includes(broker.protocol)) {
     table.refuse('broker', 'must be "nats://HOST:PORT" or "tls://HOST:PORT"');
   }
-  return { kind: 'fleet', address: `${broker.protocol}//${broker.host}`, broker };
+  const files: Partial<Record<BrokerFile, string>> = {};
+  for (const key of BROKER_FILES) {
+    const path = table.text(key);
+    if (path !== undefined) files[key] = resolve(folder, path);
+  }
+  if ((files.tls_cert === undefined) !== (files.tls_key === undefined)) {
+    table.refuse(undefined, 'needs both of `tls_cert` and `tls_key`, or neither');
+  }
+  return { kind: 'fleet', address: `${broker.protocol}//${broker.host}`, broker, files };
 }
 
 type Shared = Exclude<keyof Common, 'address'>;

@@ -5,12 +5,14 @@ import { Failure } from '../events/failure.js';
 import { isBuiltIn } from '../plan/layout/chains.js';
 import type { LoadedMachine } from '../plan/load.js';
 import type { Machine, Step } from '../plan/machine.js';
+import type { MachinePlan } from '../plan/plan.js';
 import type { Definitions } from '../plan/resolve.js';
 import { Catalog, type Request } from '../project/catalog.js';
 import type { Elsewhere } from '../project/host.js';
 import type { Supplier } from '../project/supplier.js';
 import type { Provider } from '../relay/provider.js';
 import { definitionsAmong, isSame } from './definitions.js';
+import { stepsOnFleets } from './fleet/suitability.js';
 import { type Group, titleOf } from './groups.js';
 import type { Site } from './site.js';
 import type { Arrival } from './sites.js';
@@ -79,6 +81,17 @@ export class Placement implements Elsewhere {
   /** The name of the group that the driver is, if it is one. */
   get driver(): string | undefined {
     return this.places.find(({ site, absence }) => !site && !absence)?.group.name;
+  }
+
+  /** Refuses a plan that asks of a fleet what it cannot do, and tells each how wide its steps run. */
+  adopt(plan: MachinePlan): void {
+    const fleetOf = (step: Step): Group | undefined =>
+      this.groupsOf(step).find(({ kind }) => kind === 'fleet');
+    for (const { step, farm } of stepsOnFleets(plan.root, fleetOf)) {
+      for (const { place, cap } of this.assigned.get(step) ?? []) {
+        place.site?.widen?.({ ...step, cap }, farm?.workers ?? 1);
+      }
+    }
   }
 
   /** None if it runs on the driver because no group names it. */

@@ -1,11 +1,11 @@
 import type { Tell, Verdict } from '../events/command-events.js';
-import { Failure } from '../events/failure.js';
 import type { Step } from '../plan/machine.js';
 import type { Host } from '../project/host.js';
 import type { Supplier } from '../project/supplier.js';
 import type { Scope } from '../stream/scope.js';
+import type { SpoolFolder } from '../stream/spool-folder.js';
 import type { DeployFile } from './deploy-file.js';
-import { type Group, titleOf } from './groups.js';
+import type { Group } from './groups.js';
 
 /** A group as its driver has it for one run. */
 export interface Site {
@@ -13,6 +13,8 @@ export interface Site {
   readonly cartridges: readonly Supplier[];
   /** Is told its steps, each with the group's own cap, and rejects if it could not serve one. */
   expect(steps: readonly Step[]): Promise<void>;
+  /** Given if it starts a step's processes itself, and so must be told how many. */
+  widen?(step: Step, workers: number): void;
   /** Called once, after the cartridges have ended. It never rejects, and is over in seconds. */
   close(verdict: Verdict): Promise<void>;
 }
@@ -27,6 +29,7 @@ interface Setting {
 export interface Joining extends Setting {
   /** `check` only looks: it waits for no group that is away, and is not a group's one run. */
   readonly purpose: 'run' | 'look';
+  readonly folder: SpoolFolder;
 }
 
 export interface Serving extends Setting {
@@ -50,7 +53,5 @@ export interface GroupKind<G extends Group = Group> {
 
 /** Loads the code of that kind alone. */
 export async function kindOf(group: Group): Promise<GroupKind> {
-  if (group.kind === 'fixed') return import('./fixed/kind.js');
-  const message = `${titleOf(group)} cannot be used: this build has no ${group.kind} groups`;
-  return Promise.reject(new Failure({ kind: 'InvalidConfig', message }));
+  return group.kind === 'fixed' ? import('./fixed/kind.js') : import('./fleet/kind.js');
 }

@@ -1,4 +1,4 @@
-import type { CapOutput } from '../caps/cap.js';
+import type { Cap, CapOutput } from '../caps/cap.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import type { Failure } from '../events/failure.js';
 import { Invocation, type Watcher } from '../relay/invocation.js';
@@ -38,6 +38,11 @@ const RUNS: CapOutput = {
   description: 'runs',
 };
 
+/** The definition that the response to a batch is held to. */
+export function asBatch(cap: Cap): Cap {
+  return { ...cap, outputs: [RUNS], mainOutput: undefined };
+}
+
 /** One request for many runs of a stretch. `wire/runs.ts` has the form. */
 export class BatchRequest {
   /** The runs before this one have ended. */
@@ -69,7 +74,7 @@ export class BatchRequest {
       inOrder: this.inOrder,
     };
     const [head, ...rest] = this.meters as [StepMeter, ...StepMeter[]];
-    const cap = { ...seat.cap, outputs: [RUNS], mainOutput: undefined };
+    const cap = asBatch(seat.cap);
     const watcher: Watcher = {
       fail: (failure) => scope.fail(failure),
       turn: ignore,

@@ -21,6 +21,9 @@ const KINDS = new Map([
   ['DEADLOCK', 'Deadlock'],
   ['COMMAND_TIMEOUT', 'ActivityTimeout'],
 ]);
+/** What a host on the way may have found, and names in `capdag_kind`. */
+const RELAYED_KINDS =
+  /^(\w+Violation|ActivityTimeout|Cartridge(Unavailable|NotFound)|ProtocolError|PeerFailed)$/;
 
 function clipped(message: string): string {
   if (message.length > MESSAGE_LIMIT) return `${message.slice(0, MESSAGE_LIMIT).toWellFormed()}…`;
@@ -45,7 +48,8 @@ export function readErr(frame: Frame): Failure {
   const [message = '', ...context] = text(frame, 'message').trim().split('\n');
   const hint = context.at(-1)?.startsWith(HINT) ? context.pop()?.slice(HINT.length) : undefined;
   const code = text(frame, 'code');
-  const kind = KINDS.get(code) ?? 'CartridgeExecutionFailed';
+  const relayed = RELAYED_KINDS.exec(String(frame.meta?.capdag_kind))?.[0];
+  const kind = relayed ?? KINDS.get(code) ?? 'CartridgeExecutionFailed';
   return new Failure({ kind, code, class: blameOf(frame), message, context, hint });
 }
 

@@ -44,14 +44,15 @@ export class IncomingRequest extends Exchange {
   }
 
   /** Sends the terminal frame. A request that was cancelled ends with that, whatever came of it. */
-  answer(failure?: Failure): void {
+  answer(failure?: Failure, { namesKind = false } = {}): void {
     if (this.answered) return;
     const outcome = this.scope.failure ?? this.scope.reason ?? failure;
     if (outcome === undefined) {
       const meta = { exit_code: 0, progress: 1 };
       this.sendLast({ type: FrameType.END, id: this.id, eof: true, meta });
     } else {
-      this.sendLast({ type: FrameType.ERR, id: this.id, meta: this.fitted(failureMeta(outcome)) });
+      const meta = { ...failureMeta(outcome), capdag_kind: namesKind ? outcome.kind : undefined };
+      this.sendLast({ type: FrameType.ERR, id: this.id, meta: this.fitted(meta) });
     }
     this.abandon(OVER);
   }

@@ -1,0 +1,46 @@
+// A fleet on loopback, with a NATS server of its own. Each host is a `serve` with one slot.
+import { once } from 'node:events';
+
+const HOSTS = 8;
+const ITEM_MS = 50;
+const ITEMS = 3200;
+
+/** Starts a line, and answers with what it has said on stderr once that matches. */
+function ready(bench, started, line, pattern) {
+  const child = bench.start(`exec ${line}`, ['ignore', 'ignore', 'pipe']);
+  started.push(child);
+  return new Promise((resolve, reject) => {
+    let said = '';
+    child.on('close', () => reject(new Error(`${line}\n${said}`)));
+    child.stderr.on('data', (bytes) => pattern.test((said += bytes)) && resolve(said));
+  });
+}
+
+export default {
+  async 'deploy: eight hosts in a fleet, with 50 ms items'(bench) {
+    const started = [];
+    bench.env.PATH += ':/usr/sbin';
+    bench.env.CAPDAG_SECRET = 'a secret for the bench alone';
+    try {
+      const server = 'nats-server -js -a 127.0.0.1 -p -1 -sd store';
+      const log = await ready(bench, started, server, /Server is ready/);
+      const [, address] = /client connections on (\S+)/.exec(log);
+      bench.write('d.toml', `[groups.F]\nbroker = "nats://${address}"\nnodes = ["work"]`);
+      const run = `(text) => new Promise((done) => setTimeout(done, ${ITEM_MS}, text))`;
+      bench.write('caps.mjs', `export const work = { concurrency: 1, run: ${run} };`);
+      bench.writeLines('items.txt', ITEMS, (n) => `item ${n}`);
+      const serve = 'capdag serve --deploy d.toml --group F --module caps.mjs';
+      await Promise.all(
+        Array.from({ length: HOSTS }, () => ready(bench, started, serve, /Serving/)),
+      );
+      const { fleet } = await bench.compare({
+        fleet:
+          "capdag run '[l -> work -> w]' items.txt --lines --deploy d.toml -q | cmp - items.txt",
+      });
+      const ideal = (ITEMS * ITEM_MS) / HOSTS / 1000;
+      bench.atLeast('share of ideal scaling, start-up included', ideal / fleet, 0.9);
+    } finally {
+      for (const child of started.toReversed()) if (child.kill()) await once(child, 'close');
+    }
+  },
+};

@@ -1,0 +1,161 @@
+import { jetstream, JetStreamApiError, type JetStreamClient } from '@nats-io/jetstream';
+import { type Msg, type NatsConnection, RequestError, TimeoutError } from '@nats-io/transport-node';
+import { PermissionViolationError } from '@nats-io/transport-node';
+
+import { type Failure, toFailure } from '../../events/failure.js';
+import { systemClock } from '../../stream/clock.js';
+import { cancellation, Scope } from '../../stream/scope.js';
+import { ignore, Wakeup } from '../../stream/waiting.js';
+import { type FleetGroup, titleOf } from '../groups.js';
+import { peerLost } from '../link/greeting.js';
+import type { Joining } from '../site.js';
+import { dialBroker, refusalBy, RETRY_MS } from './dial.js';
+import { fleetFailure } from './talk.js';
+
+const OUTAGE = cancellation('ABORTED', 'environment', 'the broker is out of reach');
+const CLOSED = cancellation('ABORTED', 'internal', 'the broker has been left');
+const PARTING_MS = 2000;
+
+/** A connection to a group's broker that outlasts outages of up to the time to reconnect. */
+export class Broker {
+  readonly title: string;
+  readonly js: JetStreamClient;
+  /** Fails if the broker is lost, and is cancelled when it is left. */
+  readonly scope = new Scope();
+  /** How often signs of life are given and looked for. */
+  readonly beatMs: number;
+  readonly reconnectMs: number;
+  onReturn: () => void = ignore;
+  /** Cancelled by the next outage, which swallows whatever was under way. */
+  private session = new Scope();
+  private readonly returned = new Wakeup();
+  private callOffLoss = ignore;
+
+  private constructor(
+    readonly group: FleetGroup,
+    readonly connection: NatsConnection,
+    private readonly setting: Pick<Joining, 'file' | 'tell'>,
+  ) {
+    this.title = titleOf(group);
+    this.reconnectMs = setting.file.reconnectMs;
+    this.beatMs = Math.min(1000, this.reconnectMs / 4);
+    this.js = jetstream(connection, { timeout: Math.max(5000, this.reconnectMs) });
+    this.scope.spawn(this.watch());
+  }
+
+  static async open(
+    group: FleetGroup,
+    setting: Pick<Joining, 'file' | 'tell' | 'scope'>,
+    connectMs: number,
+  ): Promise<Broker> {
+    const { reconnectMs } = setting.file;
+    const connection = await dialBroker(group, { connectMs, reconnectMs }, setting.scope);
+    if (connection.info?.jetstream) return new Broker(group, connection, setting);
+    await connection.close();
+    const message = `the broker of ${titleOf(group)} has no JetStream`;
+    throw fleetFailure('PEER_FAILED', message, 'start nats-server with -js');
+  }
+
+  get isUp(): boolean {
+    return this.session.reason === undefined && !this.connection.isClosed();
+  }
+
+  note(message: string): void {
+    this.setting.tell({ type: 'note', message });
+  }
+
+  /** It is lost if the broker is away. */
+  publish(subject: string, data?: Uint8Array): void {
+    if (this.isUp) this.connection.publish(subject, data);
+  }
+
+  /** Listens for as long as the scope lasts. With `queue`, only one such listener hears each. */
+  listen(subject: string, scope: Scope, hear: (message: Msg) => void, queue?: string): void {
+    const subscription = this.connection.subscribe(subject, {
+      queue,
+      callback: (refusal, message) => {
+        try {
+          if (refusal) this.scope.fail(refusalBy(this.group, refusal));
+          else hear(message);
+        } catch (thrown) {
+          scope.fail(thrown);
+        }
+      },
+    });
+    scope.onCancel(() => subscription.unsubscribe());
+  }
+
+  /** Calls `beat` regularly, but not while the broker is away: that is nobody else's silence. */
+  every(ms: number, scope: Scope, beat: () => void): void {
+    const timer = setInterval(() => this.isUp && beat(), ms);
+    scope.onCancel(() => clearInterval(timer));
+  }
+
+  /** Does something that may be done twice, until it has been. */
+  async persist<T>(scope: Scope, work: () => Promise<T>): Promise<T> {
+    let deadline: number | undefined;
+    for (;;) {
+      scope.throwIfCancelled();
+      while (!this.isUp) await scope.race(this.returned.wait());
+      const { session } = this;
+      try {
+        return await scope.race(session.race(work()));
+      } catch (thrown) {
+        scope.throwIfCancelled();
+        if (session.reason !== undefined) {
+          deadline = undefined;
+          continue;
+        }
+        deadline ??= systemClock.now() + 2 * this.reconnectMs;
+        if (!isPassing(thrown) || systemClock.now() > deadline) throw this.blamed(thrown);
+      }
+      await scope.sleep(systemClock, RETRY_MS);
+    }
+  }
+
+  /** Gives the last words a moment, if the broker is there. It never rejects. */
+  async leave(lastWords: () => Promise<unknown>): Promise<void> {
+    this.scope.cancel(CLOSED);
+    const callOff = systemClock.after(PARTING_MS, () => this.session.cancel(CLOSED));
+    const said = async (): Promise<void> =>
+      lastWords()
+        .finally(() => this.connection.flush())
+        .then(ignore);
+    if (this.isUp) await this.session.race(said()).catch(ignore);
+    callOff();
+    this.callOffLoss();
+    await this.connection.close().catch(ignore);
+  }
+
+  private blamed(thrown: unknown): Failure {
+    const failure = toFailure(thrown);
+    return failure === thrown ? failure : refusalBy(this.group, thrown);
+  }
+
+  private async watch(): Promise<void> {
+    const broker = `the broker of ${this.title}`;
+    for await (const { type } of this.connection.status()) {
+      if (type === 'disconnect' && this.session.reason === undefined) {
+        this.session.cancel(OUTAGE);
+        this.note(`${broker} is out of reach`);
+        const lost = peerLost(`${broker} has been away for ${this.reconnectMs / 1000} s`);
+        this.callOffLoss = systemClock.after(this.reconnectMs, () => this.scope.fail(lost));
+      } else if (type === 'reconnect' && this.scope.reason === undefined) {
+        this.callOffLoss();
+        this.session = new Scope();
+        this.note(`${broker} is back`);
+        this.returned.notify();
+        this.onReturn();
+      }
+    }
+    throw refusalBy(this.group, (await this.connection.closed()) ?? 'it closed the connection');
+  }
+}
+
+/** Nobody answered, or the broker is still starting, or has yet to be given the queue again. */
+function isPassing(thrown: unknown): boolean {
+  if (thrown instanceof JetStreamApiError) return thrown.status === 404 || thrown.code === 10008;
+  const { cause } = (thrown ?? {}) as Error;
+  if (thrown instanceof RequestError) return !(cause instanceof PermissionViolationError);
+  return thrown instanceof TimeoutError || cause instanceof RequestError;
+}

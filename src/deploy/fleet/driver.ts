@@ -1,0 +1,159 @@
+import { randomUUID } from 'node:crypto';
+
+import type { Msg } from '@nats-io/transport-node';
+
+import type { Verdict } from '../../events/command-events.js';
+import type { Failure } from '../../events/failure.js';
+import { systemClock } from '../../stream/clock.js';
+import { deferred, ignore } from '../../stream/waiting.js';
+import { peerFailed, reasonOf } from '../link/greeting.js';
+import type { Joining } from '../site.js';
+import { Dispatcher } from './dispatcher.js';
+import { Roster } from './roster.js';
+import type { Run } from './run.js';
+import { type Answer, type Beacon, FLEET_VERSION } from './talk.js';
+import type { LaneTerms, Question, Report, Terms } from './talk.js';
+
+/** `check` waits for no worker that is away, but one that is there must load its caps. */
+const LOOK_MS = 4000;
+
+/** The driver's end of a run on a fleet. */
+export class Driver {
+  readonly dispatcher: Dispatcher;
+  private readonly roster: Roster;
+  private phase: Beacon['phase'] = 'asking for caps';
+  private terms: Terms | undefined;
+  private readonly offered = deferred<Uint8Array>();
+  private readonly staffed = deferred();
+  private isAwaitingWorker = true;
+  private isBeaconDue = false;
+  private renewal: Promise<void> | undefined;
+
+  constructor(
+    readonly run: Run,
+    readonly joining: Joining,
+  ) {
+    const { broker, names, scope } = run;
+    this.dispatcher = new Dispatcher(run);
+    this.dispatcher.onCancel = () => this.signalSoon();
+    this.roster = new Roster(broker, joining.purpose === 'run' ? joining.file.connectMs : LOOK_MS);
+    broker.listen(names.reports, scope, (message) => this.hear(message));
+    broker.listen(names.refusals, scope, () => this.roster.refused());
+    broker.listen(names.hello, scope, () => this.signalSoon());
+    broker.every(broker.beatMs, scope, () => this.beat());
+    this.signal();
+  }
+
+  /** Why the fleet is of no more use. */
+  get lost(): Failure | undefined {
+    return this.run.scope.failure ?? this.run.broker.scope.failure;
+  }
+
+  /** The cartridges of the first worker to answer. */
+  offer(): Promise<Uint8Array> {
+    return this.await(this.offered.promise);
+  }
+
+  /** Answers once a worker has found that it can serve these caps. */
+  async enlist(lanes: readonly LaneTerms[]): Promise<void> {
+    const { broker, queue, scope } = this.run;
+    if (this.joining.purpose === 'run') {
+      await this.await(this.renew(lanes.length));
+      broker.onReturn = () => scope.spawn(this.renew(lanes.length));
+      broker.every(broker.reconnectMs, scope, broker.onReturn);
+      scope.spawn(queue.sweep().catch(ignore));
+    }
+    this.terms = { lanes, ackWaitMs: queue.ackWaitMs };
+    [this.phase, this.isAwaitingWorker] = ['working', true];
+    this.signal();
+    await this.await(this.staffed.promise);
+  }
+
+  async codeOf(lane: number, args: Question['args']): Promise<string> {
+    const { broker, names, scope, seal } = this.run;
+    const question: Question = { nonce: randomUUID(), lane, args };
+    const sealed = seal.close(names.questions, question);
+    const options = { timeout: broker.reconnectMs };
+    const { data } = await this.await(
+      broker.persist(scope, () => broker.connection.request(names.questions, sealed, options)),
+    );
+    const answer = seal.open(question.nonce, data) as Answer | undefined;
+    if (answer && 'text' in answer) return answer.text;
+    throw peerFailed(broker.title, answer?.reason ?? { message: 'an answer was not sealed' });
+  }
+
+  close({ outcome, exit, failure }: Verdict): Promise<void> {
+    return this.run.broker.leave(async () => {
+      this.signal({ outcome, exit, reason: failure && reasonOf(failure) });
+      if (this.renewal) await this.run.queue.remove();
+    });
+  }
+
+  private async await<T>(work: Promise<T>): Promise<T> {
+    try {
+      return await this.joining.scope.race(this.run.scope.race(work));
+    } catch (thrown) {
+      throw this.lost ?? thrown;
+    }
+  }
+
+  private renew(lanes: number): Promise<void> {
+    const { broker, queue, scope } = this.run;
+    const held = (): Promise<Set<string>> => broker.persist(scope, () => queue.renew(lanes));
+    const before = this.renewal ?? Promise.resolve();
+    return (this.renewal = before.then(() => this.dispatcher.reconcile(held)));
+  }
+
+  private beat(): void {
+    this.signal();
+    const failure = (this.isAwaitingWorker || !this.dispatcher.isIdle) && this.roster.waited();
+    if (failure) this.run.scope.fail(failure);
+  }
+
+  private signal(verdict?: Beacon['verdict']): void {
+    const { broker, names, seal } = this.run;
+    const { phase, joining, dispatcher } = this;
+    const head = { version: FLEET_VERSION, purpose: joining.purpose, phase };
+    const beacon: Beacon = { ...head, ...dispatcher.wanted, verdict };
+    broker.publish(names.beacon, seal.close(names.beacon, beacon));
+  }
+
+  private signalSoon(): void {
+    if (this.isBeaconDue) return;
+    this.isBeaconDue = true;
+    systemClock.soon(() => {
+      this.isBeaconDue = false;
+      if (this.run.scope.reason === undefined) this.signal();
+    });
+  }
+
+  private hear(message: Msg): void {
+    const { names, seal, broker } = this.run;
+    const report = seal.open(names.reports, message.data) as Report | undefined;
+    switch (report?.say) {
+      case 'offer':
+        if (this.phase !== 'asking for caps') return;
+        [this.phase, this.isAwaitingWorker] = ['planning', false];
+        this.roster.heard({ serves: false });
+        return this.offered.resolve(report.cartridges);
+      case 'enlist':
+        return void message.respond(seal.close(report.nonce, this.terms));
+      case 'here':
+        this.isAwaitingWorker = false;
+        this.roster.heard({ serves: true });
+        return this.staffed.resolve();
+      case 'unfit':
+        return this.roster.unfit(report.reason);
+      case 'log':
+        return this.dispatcher.log(report.id, report.entry);
+      case 'stderr': {
+        const line = `[${broker.group.name}] ${report.line}`;
+        return this.joining.tell({ type: 'stderr', cartridge: report.cartridge, line });
+      }
+      case 'result':
+        this.dispatcher.settle(report);
+        return void message.respond();
+      case undefined:
+    }
+  }
+}

@@ -1,0 +1,49 @@
+/** What one run of a group is called on the broker. `*` as the run stands for every run. */
+export class Names {
+  /** What the streams of all the group's runs begin with. */
+  readonly prefix: string;
+  /** The work queue, and the bucket of its large values. */
+  readonly stream: string;
+  /** From the driver to all workers. */
+  readonly beacon: string;
+  /** From a worker to the driver. */
+  readonly reports: string;
+  /** From a worker that cannot open the beacon. It is the one message with no content. */
+  readonly refusals: string;
+  /** From the driver to any one worker. */
+  readonly questions: string;
+  /** A worker that starts asks every driver for its beacon. */
+  readonly hello: string;
+  readonly jobs: string;
+  private readonly base: string;
+
+  constructor(
+    group: string,
+    readonly run: string,
+  ) {
+    // A dot would part a subject, and a bucket's name may have none.
+    const token = group.replace(/[._]/g, (mark) => (mark === '.' ? '_d' : '_u'));
+    this.prefix = `capdag_${token}__`;
+    this.stream = this.prefix + run;
+    this.hello = `capdag.${token}.hello`;
+    this.base = `capdag.${token}.${run}`;
+    this.beacon = `${this.base}.beacon`;
+    this.reports = `${this.base}.reports`;
+    this.refusals = `${this.base}.refusals`;
+    this.questions = `${this.base}.questions`;
+    this.jobs = `${this.base}.job.>`;
+  }
+
+  /** A lane is the jobs for one cap, and has a consumer of its own. */
+  consumer(lane: number): string {
+    return `lane-${lane}`;
+  }
+
+  job(lane: number, id: number | '*'): string {
+    return `${this.base}.job.${lane}.${id}`;
+  }
+}
+
+export function runIn(subject: string): string {
+  return subject.split('.')[2] ?? '';
+}

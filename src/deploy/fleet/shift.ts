@@ -1,0 +1,139 @@
+import { randomUUID } from 'node:crypto';
+import { deflateSync } from 'node:zlib';
+
+import type { Msg } from '@nats-io/transport-node';
+
+import type { Verdict } from '../../events/command-events.js';
+import { toFailure } from '../../events/failure.js';
+import type { Host } from '../../project/host.js';
+import { cancellation } from '../../stream/scope.js';
+import { deferred, ignore } from '../../stream/waiting.js';
+import { peerFailed, peerLost, type Reason, reasonOf } from '../link/greeting.js';
+import type { Serving } from '../site.js';
+import { Lanes } from './lanes.js';
+import { Reporter } from './reporter.js';
+import type { Run } from './run.js';
+import { type Answer, type Beacon, FLEET_VERSION, type Question, type Terms } from './talk.js';
+import { Workshop } from './workshop.js';
+
+const OVER = cancellation('ABORTED', 'internal', 'the run has ended');
+/** What a driver needs beyond its time to reconnect: to notice the outage, and to be heard again. */
+const SLACK = 1.5;
+
+/** One worker's part in one run, with processes that serve no other. */
+export class Shift {
+  private readonly reporter: Reporter;
+  private host: Promise<Host> | undefined;
+  private workshop: Workshop | undefined;
+  private lanes: Lanes | undefined;
+  private state: 'idle' | 'busy' | 'serving' | { readonly unfit: Reason } = 'idle';
+  private latest: Beacon | undefined;
+  private silentMs = 0;
+  private verdict: Verdict | undefined;
+  private isAbandoned = false;
+
+  constructor(
+    readonly run: Run,
+    private readonly serving: Serving,
+  ) {
+    this.reporter = new Reporter(run);
+    run.broker.every(run.broker.beatMs, run.scope, () => this.beat());
+  }
+
+  hear(beacon: Beacon): void {
+    [this.latest, this.silentMs] = [beacon, 0];
+    if (beacon.verdict === undefined) {
+      this.lanes?.review(beacon);
+      if (this.state === 'idle') this.run.scope.spawn(this.follow());
+      return;
+    }
+    const { outcome, exit, reason } = beacon.verdict;
+    this.end({ outcome, exit, ...(reason && { failure: peerFailed('the driver', reason) }) });
+  }
+
+  /** Answers with the run's verdict, if it stayed for that, once nothing of the run is left here. */
+  async finish(): Promise<Verdict | undefined> {
+    const { scope, queue } = this.run;
+    await scope.race(deferred().promise).catch(ignore);
+    await scope.settle();
+    scope.close();
+    await this.workshop?.close();
+    await this.host?.then((host) => host.close(), ignore);
+    if (this.isAbandoned) await queue.remove().catch(ignore);
+    return scope.failure ? { outcome: 'failed', exit: 1, failure: scope.failure } : this.verdict;
+  }
+
+  private end(verdict: Verdict): void {
+    if (this.run.scope.reason === undefined) this.verdict = verdict;
+    this.run.scope.cancel(OVER);
+  }
+
+  private beat(): void {
+    const { beatMs, reconnectMs, title } = this.run.broker;
+    this.show();
+    if ((this.silentMs += beatMs) < SLACK * reconnectMs) return;
+    this.isAbandoned = true;
+    const message = `the driver of a run on ${title} has been away for ${reconnectMs / 1000} s`;
+    this.end({ outcome: 'failed', exit: 1, failure: peerLost(message) });
+  }
+
+  private show(): void {
+    const { state, reporter } = this;
+    if (state === 'serving') reporter.tell({ say: 'here' });
+    else if (typeof state === 'object') reporter.tell({ say: 'unfit', reason: state.unfit });
+  }
+
+  /** Does what the driver asks by the time that the caps are loaded. */
+  private async follow(): Promise<void> {
+    const { scope, broker } = this.run;
+    this.state = 'busy';
+    try {
+      if (this.latest?.version !== FLEET_VERSION)
+        throw new Error('it has another version of capdag');
+      const host = await scope.race((this.host ??= this.serving.openHost()));
+      if (this.latest.phase === 'asking for caps') this.offer(host);
+      const isWorking = this.latest.phase === 'working';
+      if (isWorking) await this.enlist(host, this.latest.purpose);
+      this.state = isWorking ? 'serving' : 'idle';
+    } catch (thrown) {
+      if (scope.reason) return;
+      this.state = { unfit: reasonOf(toFailure(thrown)) };
+      broker.note(`a run cannot be served: ${this.state.unfit.message}`);
+    }
+    this.show();
+  }
+
+  private offer({ suppliers }: Host): void {
+    const all = suppliers.map(({ manifest, origin }) => ({
+      manifest: manifest.definition,
+      origin,
+    }));
+    this.reporter.tell({ say: 'offer', cartridges: deflateSync(JSON.stringify(all)) });
+  }
+
+  private async enlist(host: Host, purpose: Beacon['purpose']): Promise<void> {
+    const { run, reporter } = this;
+    const nonce = randomUUID();
+    const answer = await reporter.ask({ say: 'enlist', nonce }, run.scope);
+    const terms = run.seal.open(nonce, answer) as Terms | undefined;
+    if (terms === undefined) throw new Error('the driver did not prove the secret');
+    const workshop = new Workshop(host, terms, run, reporter, this.serving.offline === true);
+    this.workshop = workshop;
+    const asked = (message: Msg): void => run.scope.spawn(this.answer(message, workshop));
+    run.broker.listen(run.names.questions, run.scope, asked, 'workers');
+    if (purpose !== 'run') return;
+    this.lanes = new Lanes(run, terms, workshop, reporter);
+    if (this.latest) this.lanes.review(this.latest);
+  }
+
+  private async answer(message: Msg, workshop: Workshop): Promise<void> {
+    const { seal, names } = this.run;
+    const question = seal.open(names.questions, message.data) as Question | undefined;
+    if (question === undefined) return;
+    const answer = await workshop.codeOf(question).then(
+      (text): Answer => ({ text }),
+      (thrown): Answer => ({ reason: reasonOf(toFailure(thrown)) }),
+    );
+    message.respond(seal.close(question.nonce, answer));
+  }
+}

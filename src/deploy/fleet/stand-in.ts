@@ -1,0 +1,128 @@
+import type { Manifest } from '../../caps/manifest.js';
+import { Failure, toFailure } from '../../events/failure.js';
+import type { Farewell, Transport, TransportEvents } from '../../relay/provider.js';
+import { systemClock } from '../../stream/clock.js';
+import { drain } from '../../stream/flow.js';
+import { Item } from '../../stream/item.js';
+import { cancellation } from '../../stream/scope.js';
+import type { SpoolFolder } from '../../stream/spool-folder.js';
+import { deferred } from '../../stream/waiting.js';
+import { type Frame, FrameType } from '../../wire/frame.js';
+import type { IncomingRequest } from '../../wire/incoming.js';
+import { Link } from '../../wire/link.js';
+import { RUNS_OUTPUT, type RunsReport } from '../../wire/runs.js';
+import { type Role, Session } from '../../wire/session.js';
+import type { OutStream } from '../../wire/streams.js';
+import { agree, DEFAULT_TERMS, type NetworkPolicy, proposal } from '../../wire/terms.js';
+import type { Response } from './dispatcher.js';
+import { play, Recorder } from './tape.js';
+
+export type Submit = (
+  request: IncomingRequest,
+  input: Item,
+  network: NetworkPolicy,
+) => Promise<Response>;
+
+const GONE = cancellation('ABORTED', 'internal', 'the cartridge has been shut down');
+
+/** Plays a fleet's cartridge to the switch: each request becomes a job, and its result the response. */
+export class StandIn implements Role, Transport {
+  private readonly farewell = deferred<Farewell>();
+  readonly gone = this.farewell.promise;
+  private readonly session: Session;
+  private isGone = false;
+  /** It comes after the identity check. */
+  private network: NetworkPolicy | undefined;
+
+  constructor(
+    private readonly manifest: Manifest,
+    events: TransportEvents,
+    folder: SpoolFolder,
+    private readonly submit: Submit,
+  ) {
+    const write = (bytes: Buffer): boolean => this.later(() => events.data(bytes));
+    this.session = new Session(new Link({ write }, systemClock, DEFAULT_TERMS), folder, this);
+  }
+
+  write(bytes: Buffer): boolean {
+    return this.later(() => this.session.receive(bytes));
+  }
+
+  end(): void {
+    this.depart();
+  }
+
+  kill(): void {
+    this.depart();
+  }
+
+  /** With a failure, the fleet is lost. */
+  depart(failure?: Failure): void {
+    this.isGone = true;
+    this.session.abandon(GONE);
+    this.farewell.resolve({ how: 'was shut down', stderrTail: [], failure });
+  }
+
+  control({ type, id, meta }: Frame): void {
+    const { link } = this.session;
+    // Pools are each worker's own business.
+    const pools = Buffer.from('{}');
+    if (type === FrameType.POLICY) this.network = meta?.network as NetworkPolicy;
+    if (type === FrameType.HEARTBEAT) link.send({ type, id, meta: { pools } });
+    if (type !== FrameType.HELLO) return;
+    link.terms = agree(DEFAULT_TERMS, meta);
+    const manifest = Buffer.from(JSON.stringify(this.manifest.definition));
+    link.send({ type, id, meta: { ...proposal(link.terms), manifest, pools } });
+  }
+
+  serve(request: IncomingRequest): void {
+    (this.network ? this.forward(request, this.network) : echo(request)).then(
+      () => request.answer(),
+      (thrown) => request.answer(toFailure(thrown), { namesKind: true }),
+    );
+  }
+
+  private async forward(request: IncomingRequest, network: NetworkPolicy): Promise<void> {
+    const input = await recordInput(request);
+    const submitted = this.submit(request, input, network).finally(() => input.release());
+    const runs = request.meta?.runs === undefined ? undefined : beginBatch(request);
+    if (!runs) request.log({ level: 'queued', message: 'waiting for a worker' });
+    const [{ output, failure }, stream] = await Promise.all([submitted, runs]);
+    await play(output, request, stream && (() => stream)).finally(() => output.release());
+    if (failure) throw new Failure(failure);
+  }
+
+  /** A link does not expect to be answered from within its own write. */
+  private later(action: () => void): true {
+    queueMicrotask(() => this.isGone || action());
+    return true;
+  }
+}
+
+async function recordInput(request: IncomingRequest): Promise<Item> {
+  const recorder = new Recorder(request.folder);
+  try {
+    for (let stream; (stream = await request.nextStream());) await recorder.record(stream, stream);
+    return recorder.finish();
+  } catch (thrown) {
+    recorder.discard();
+    throw thrown;
+  }
+}
+
+/** Says at once that it is free for more, or a farm would hand the whole fleet one batch at a time. */
+async function beginBatch(request: IncomingRequest): Promise<OutStream> {
+  const header = { label: RUNS_OUTPUT, output: RUNS_OUTPUT, isSequence: true, unbounded: false };
+  const stream = request.openStream(header);
+  const report: RunsReport = { done: 0, stages: [], waiting: true };
+  await stream.write([new Item('', 0, undefined, report)]);
+  return stream;
+}
+
+async function echo(request: IncomingRequest): Promise<void> {
+  for (let stream; (stream = await request.nextStream());) {
+    const back = request.openStream(stream);
+    await drain(stream, (items) => back.write(items));
+    back.end();
+  }
+}

@@ -1,0 +1,159 @@
+import type { Cap } from '../../caps/cap.js';
+import type { Manifest } from '../../caps/manifest.js';
+import { type Failure, toFailure } from '../../events/failure.js';
+import { asBatch } from '../../execute/batch-request.js';
+import { isDeath } from '../../execute/cartridge-runtime.js';
+import type { Connection } from '../../relay/connection.js';
+import type { Crew } from '../../relay/crew.js';
+import { Invocation } from '../../relay/invocation.js';
+import { aliasOf, type Seat } from '../../relay/seat.js';
+import type { Switch } from '../../relay/switch.js';
+import type { Item, Meta } from '../../stream/item.js';
+import { Scope } from '../../stream/scope.js';
+import { ignore } from '../../stream/waiting.js';
+import type { LogEntry } from '../../wire/attribution.js';
+import { protocolError } from '../../wire/frame.js';
+import type { FusedHead } from '../../wire/runs.js';
+import { play, Recorder } from './tape.js';
+
+/** A job, as the station that runs it knows it. */
+export interface Task {
+  readonly meta: Meta | undefined;
+  readonly scope: Scope;
+  log(entry: LogEntry): void;
+  /** Its function waits, and so leaves its process free. */
+  isWaiting: boolean;
+  onWaiting(): void;
+}
+
+export interface Outcome {
+  readonly output: Item;
+  readonly failure: Failure | undefined;
+}
+
+/*
+ * A cap with no pool would take the whole queue, and leave the other workers idle. So each job
+ * counts as a share of a process: all of one if it computes, and little if it is known to wait.
+ */
+const WAITING_SHARE = 1 / 64;
+/** Only a batch tells whether it waits. */
+const UNKNOWN_SHARE = 1 / 4;
+
+/** Runs the jobs of one lane on a worker's own processes. */
+export class Station {
+  /** Those that have been pulled, and have not ended. */
+  readonly tasks = new Set<Task>();
+
+  constructor(
+    private readonly relay: Switch,
+    private readonly crew: Crew,
+    private readonly cap: Cap,
+    private readonly manifest: Manifest,
+    /** The processes that died with several requests open, of any lane. */
+    private readonly shared: WeakSet<Connection>,
+  ) {}
+
+  get hasRoom(): boolean {
+    const chains = this.crew.workers.map(({ endpoint }) =>
+      endpoint.poolsOf(this.cap).filter(({ capacity }) => capacity > 0),
+    );
+    if (chains.every((pools) => pools.some(({ full }) => full))) return false;
+    const slots = Math.min(...(chains[0] ?? []).map(({ capacity }) => capacity));
+    if (slots < Infinity) return this.tasks.size < slots * chains.length;
+    let load = 0;
+    for (const { meta, isWaiting } of this.tasks) {
+      load += isWaiting ? WAITING_SHARE : meta?.runs === undefined ? UNKNOWN_SHARE : 1;
+    }
+    return load < chains.length;
+  }
+
+  /** A job that dies in company is tried by itself, so that only the culprit fails. */
+  async perform(task: Task, input: Item): Promise<Outcome> {
+    const { hadCompany, ...outcome } = await this.attempt(task, input);
+    if (!outcome.failure || !isDeath(outcome.failure) || !hadCompany) return outcome;
+    outcome.output.release();
+    return this.attempt(task, input, 'alone');
+  }
+
+  private async attempt(
+    task: Task,
+    input: Item,
+    manner?: 'alone',
+  ): Promise<Outcome & { hadCompany: boolean }> {
+    const { relay, cap, crew } = this;
+    const scope = new Scope(task.scope);
+    const recorder = new Recorder(relay.settings.folder);
+    const fused = ((task.meta as FusedHead | undefined)?.then ?? []).map((urn) => this.capOf(urn));
+    let hadCompany = false;
+    let failure: Failure | undefined;
+    try {
+      const seatFor = (each: Cap): { cap: Cap; name: string } => ({
+        cap: each,
+        name: aliasOf(each),
+      });
+      const wanted = { ...seatFor(cap), crew, fused: fused.map(seatFor) };
+      const [seat] = (await relay.admit([wanted], this, scope, manner)) as [Seat];
+      const fail = (thrown: Failure): void => {
+        failure = thrown;
+        hadCompany = this.wasShared(seat);
+      };
+      const last = fused.at(-1) ?? cap;
+      const invocation = new Invocation(
+        seat,
+        { log: (entry) => task.log(entry), fail, turn: ignore, moved: ignore },
+        relay.settings.clock,
+        false,
+        task.meta && { meta: task.meta, cap: task.meta.runs === undefined ? last : asBatch(cap) },
+      );
+      await exchange(invocation, input, recorder, task, scope);
+    } catch (thrown) {
+      failure = scope.failure ?? failure ?? toFailure(thrown);
+    }
+    scope.close();
+    if (task.scope.reason === undefined) return { output: recorder.finish(), failure, hadCompany };
+    recorder.discard();
+    throw task.scope.reason;
+  }
+
+  /** Requests fail one after another when their process dies, and the last is no more to blame. */
+  private wasShared({ connection }: Seat): boolean {
+    if (connection.failure && connection.session.outgoing.size > 1) this.shared.add(connection);
+    return this.shared.has(connection);
+  }
+
+  private capOf(urn: string): Cap {
+    const cap = this.manifest.caps.find((each) => each.urn.toString() === urn);
+    if (cap === undefined) throw protocolError(`${this.manifest.name} does not serve ${urn}`);
+    return cap;
+  }
+}
+
+/** Plays the request, and records the response as far as it comes. */
+async function exchange(
+  invocation: Invocation,
+  input: Item,
+  recorder: Recorder,
+  task: Task,
+  scope: Scope,
+): Promise<void> {
+  const { request } = invocation;
+  const see = (items: Item[]): void => {
+    if (task.isWaiting || !items.some(({ meta }) => meta?.waiting)) return;
+    task.isWaiting = true;
+    task.onWaiting();
+  };
+  scope.onCancel((reason) => request.cancel(reason));
+  invocation.onOutput = (output, stream) => {
+    const flow = invocation.output(output);
+    const recorded = recorder.record(stream, flow, task.meta?.runs ? see : undefined);
+    // The request's own failure must not cut short what its other streams still hold.
+    scope.spawn(
+      recorded
+        .catch((thrown) => invocation.failure ?? scope.fail(thrown))
+        .finally(() => flow.close()),
+    );
+  };
+  scope.spawn(play(input, request).then(() => request.endInput()));
+  await request.ended.finally(() => scope.settle());
+  if (scope.failure) throw scope.failure;
+}

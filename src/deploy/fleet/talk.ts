@@ -1,0 +1,98 @@
+import { createHash } from 'node:crypto';
+
+import type { Cap } from '../../caps/cap.js';
+import type { Verdict } from '../../events/command-events.js';
+import { Failure, type FailureFacts } from '../../events/failure.js';
+import type { ExpectedStep } from '../../project/supplier.js';
+import type { Meta } from '../../stream/item.js';
+import type { LogEntry } from '../../wire/attribution.js';
+import type { NetworkPolicy } from '../../wire/terms.js';
+import type { Reason } from '../link/greeting.js';
+import type { Parcel } from './parcels.js';
+
+/*
+ * What a driver and its workers say to one another, each message under the run's seal.
+ *
+ *     driver   beacon        beacon            job             beacon, with the verdict
+ *     worker         offer         enlist, here    log, result
+ */
+
+/** Raised whenever a message, or what is kept on the broker, changes. */
+export const FLEET_VERSION = 1;
+
+/** The driver's sign of life. It says all that a worker must know, so any may be missed. */
+export interface Beacon {
+  readonly version: number;
+  readonly purpose: 'run' | 'look';
+  readonly phase: 'asking for caps' | 'planning' | 'working';
+  /** Of the jobs up to `lastJob`, only these are still wanted. */
+  readonly open: readonly number[];
+  readonly lastJob: number;
+  readonly verdict?: Omit<Verdict, 'failure'> & { readonly reason?: Reason | undefined };
+}
+
+/** A cap that the run needs. It is only ever looked up among the worker's own. */
+export interface LaneTerms {
+  readonly cartridge: string;
+  readonly alias: string;
+  readonly definition: string;
+  /** Of each step that uses it. */
+  readonly bindings: readonly ExpectedStep['bindings'][];
+}
+
+/** The answer to `enlist`. It is sealed for the worker's nonce, so an old run cannot be replayed. */
+export interface Terms {
+  readonly lanes: readonly LaneTerms[];
+  /** A job whose worker has been silent for this long goes to another. */
+  readonly ackWaitMs: number;
+}
+
+export interface Job {
+  readonly id: number;
+  /** That of the REQ. */
+  readonly meta?: Meta | undefined;
+  readonly network: NetworkPolicy;
+  /** Processes on each worker. */
+  readonly workers: number;
+  readonly input: Parcel;
+}
+
+export interface Result {
+  readonly say: 'result';
+  readonly id: number;
+  /** As far as it came. */
+  readonly output: Parcel;
+  readonly failure?: FailureFacts | undefined;
+}
+
+export type Report =
+  /** Its cartridges, as deflated JSON. */
+  | { readonly say: 'offer'; readonly cartridges: Uint8Array }
+  | { readonly say: 'enlist'; readonly nonce: string }
+  | { readonly say: 'here' }
+  | { readonly say: 'unfit'; readonly reason: Reason }
+  | { readonly say: 'log'; readonly id: number; readonly entry: LogEntry }
+  | { readonly say: 'stderr'; readonly cartridge: string; readonly line: string }
+  | Result;
+
+/** What stands for the code of a lane's cap. */
+export interface Question {
+  readonly nonce: string;
+  readonly lane: number;
+  readonly args: Readonly<Record<string, string>>;
+}
+
+export type Answer = { readonly text: string } | { readonly reason: Reason };
+
+export function definitionOf(cap: Cap): string {
+  return createHash('sha256').update(JSON.stringify(cap.definition)).digest('base64');
+}
+
+export function factsOf(failure: Failure): FailureFacts {
+  const { kind, class: blame, code, message, context, hint } = failure;
+  return { kind, class: blame, code, message, context, hint };
+}
+
+export function fleetFailure(code: string, message: string, hint?: string): Failure {
+  return new Failure({ kind: 'PeerFailed', class: 'environment', code, message, hint });
+}

@@ -1,0 +1,113 @@
+import type { Cap } from '../../caps/cap.js';
+import type { Emit } from '../../events/events.js';
+import { CodeDigests } from '../../execute/resume/fingerprints.js';
+import type { Step } from '../../plan/machine.js';
+import type { Host } from '../../project/host.js';
+import type { Supplier } from '../../project/supplier.js';
+import type { Connection } from '../../relay/connection.js';
+import { Switch } from '../../relay/switch.js';
+import { systemClock } from '../../stream/clock.js';
+import type { SpoolFolder } from '../../stream/spool-folder.js';
+import { DEFAULT_TERMS } from '../../wire/terms.js';
+import { codeTextOf } from '../digest.js';
+import { Station } from './station.js';
+import type { Reporter } from './reporter.js';
+import type { Run } from './run.js';
+import { definitionOf, fleetFailure, type Job, type LaneTerms } from './talk.js';
+import type { Question, Terms } from './talk.js';
+
+const EXIT_GRACE_MS = 2000;
+
+interface Served {
+  readonly supplier: Supplier;
+  readonly cap: Cap;
+}
+
+/** A worker's cartridges for one run, behind a switch of its own. Peer calls stay within it. */
+export class Workshop {
+  readonly folder: SpoolFolder;
+  private readonly served: readonly Served[];
+  private readonly stations: Station[] = [];
+  private readonly digests: CodeDigests;
+  private readonly shared = new WeakSet<Connection>();
+  private relay: Switch | undefined;
+
+  /** Throws if this host could not serve the run as its driver has planned it. */
+  constructor(
+    private readonly host: Host,
+    { lanes }: Terms,
+    { scope }: Run,
+    private readonly reporter: Reporter,
+    private readonly offline: boolean,
+  ) {
+    this.folder = host.folder;
+    this.digests = new CodeDigests(scope);
+    this.served = lanes.map((lane) => lookUp(lane, host));
+    for (const supplier of host.suppliers) {
+      const steps = this.served.flatMap(({ supplier: owner, cap }, lane) =>
+        owner === supplier
+          ? (lanes[lane]?.bindings ?? []).map((bindings) => ({ cap, bindings }))
+          : [],
+      );
+      if (steps.length > 0) supplier.expect?.(steps);
+    }
+  }
+
+  /** A lane that has had no job has room for one. */
+  hasRoom(lane: number): boolean {
+    return this.stations[lane]?.hasRoom ?? true;
+  }
+
+  /** All the jobs of a lane have the same terms. */
+  stationFor(lane: number, { network, workers }: Job): Station {
+    const known = this.stations[lane];
+    if (known !== undefined) return known;
+    const { catalog, folder } = this.host;
+    const onEvent: Emit = (event) => {
+      if (event.type !== 'stderr') return;
+      this.reporter.tell({ say: 'stderr', cartridge: event.cartridge, line: event.line });
+    };
+    const settings = { clock: systemClock, folder, terms: DEFAULT_TERMS, onEvent };
+    this.relay ??= new Switch(catalog, {
+      ...settings,
+      network: this.offline ? 'offline' : network,
+    });
+    const { cap, supplier } = this.served[lane] as Served;
+    // Of a step, a catalog's switch looks only at the cap.
+    const crew = this.relay.crewOf({ cap } as Step, {
+      workers,
+      emit: 'on_demand',
+      collect: 'ordered',
+    });
+    return (this.stations[lane] = new Station(
+      this.relay,
+      crew,
+      cap,
+      supplier.manifest,
+      this.shared,
+    ));
+  }
+
+  async codeOf({ lane, args }: Question): Promise<string> {
+    const { supplier, cap } = this.served[lane] as Served;
+    return codeTextOf(supplier, cap, args, this.digests);
+  }
+
+  async close(): Promise<void> {
+    await this.relay?.close(EXIT_GRACE_MS);
+  }
+}
+
+function lookUp({ cartridge, alias, definition }: LaneTerms, { suppliers, catalog }: Host): Served {
+  const fits = suppliers.flatMap((supplier) =>
+    supplier.manifest.caps
+      .filter((cap) => definitionOf(cap) === definition)
+      .map((cap) => ({ supplier, cap })),
+  );
+  const found = fits.find(({ supplier }) => supplier.manifest.name === cartridge);
+  if (found !== undefined) return found;
+  const message = catalog.byAlias(alias)
+    ? `it defines \`${alias}\` differently`
+    : `it has no cap \`${alias}\``;
+  throw fleetFailure('PEER_FAILED', message, `give every worker the same cartridge ${cartridge}`);
+}

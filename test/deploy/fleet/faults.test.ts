@@ -1,0 +1,145 @@
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { setTimeout } from 'node:timers/promises';
+
+import { NEEDS_NATS } from '../../support/nats.js';
+import type { Running } from '../../support/running.js';
+import { Fleet } from './fleet.js';
+
+const HOLD = 'l -> hold -> h';
+/** A silent worker's jobs then move on after a third of that. */
+const SOON = 'reconnect_timeout = 6';
+
+/** The numbers of the workers that have had this item, once there are so many. */
+async function holders(run: Running, text: string, count = 1) {
+  const find = () => run.stderr.split(`holding ${text} at `).slice(1).map(parseFloat);
+  await run.until(() => find().length >= count, `${count} holding ${text}`);
+  return find();
+}
+
+describe('a fleet under faults', { ...NEEDS_NATS, concurrency: 3 }, () => {
+  test('100,000 items, with a worker killed and the broker restarted', async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['hold'], options: SOON });
+    const stops = ['*30000', '*60000', '*90000'];
+    const lines = Array.from({ length: 1e5 }, (_, n) => stops.find((s) => s === `*${n}`) ?? `${n}`);
+    const workers = await Promise.all([fleet.worker(), fleet.worker()]);
+    const run = fleet.map(HOLD, lines);
+
+    workers[(await holders(run, '*30000'))[0]].signal('SIGKILL');
+    fleet.release('*30000');
+    await holders(run, '*30000', 2);
+
+    await holders(run, '*60000');
+    await fleet.nats.kill();
+    fleet.release('*60000');
+    await fleet.nats.start();
+    await run.stderrShows('is back');
+    fleet.release('*90000');
+
+    await run.ended();
+    const stdin = { piped: lines.join('\n') };
+    const local = await fleet.run(HOLD, ['--lines', '--module', 'caps.mjs'], { stdin });
+    assert.equal(local.stdout.split('\n').length, 1e5 + 1);
+    run.gave(local.stdout);
+    assert.deepEqual(await fleet.nats.streams(), []);
+  });
+
+  test('a broker that comes back empty is given the jobs again', async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['hold'], options: SOON });
+    await fleet.worker();
+    const run = fleet.map(HOLD, ['*a', 'b', 'c']);
+    await holders(run, '*a');
+    await fleet.nats.kill();
+    fleet.nats.wipe();
+    await fleet.nats.start();
+    fleet.release('*a');
+    (await run.ended()).gave('*a!\nb!\nc!\n');
+  });
+
+  test('workers join and leave, take what they have room for, and keep a slow item', async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['hold'], options: SOON });
+    const run = fleet.map(HOLD, ['*a', '*b']);
+    const first = await fleet.worker();
+    assert.deepEqual(await holders(run, '*a'), [0]);
+    await fleet.worker();
+    assert.deepEqual(await holders(run, '*b'), [1]);
+    await fleet.worker();
+    // Twice as long as a silent worker could keep it, with a free worker at hand.
+    await setTimeout(4000);
+    first.signal('SIGTERM');
+    assert.deepEqual(await holders(run, '*a', 2), [0, 2]);
+    for (const text of ['*a', '*b']) fleet.release(text);
+    (await run.ended()).gave('*a!\n*b!\n');
+    assert.deepEqual(await holders(run, '*b'), [1]);
+  });
+
+  test('an item that outlives five workers fails by itself', async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['hold'] });
+    const workers = await Promise.all(Array.from({ length: 6 }, () => fleet.worker()));
+    const run = fleet.map(HOLD, ['*a']);
+    for (let lost = 0; lost < 5; lost++) {
+      workers[(await holders(run, '*a', lost + 1))[lost]].signal('SIGTERM');
+    }
+    (await run.ended()).failed(1, '5 workers of the group F', 'were lost');
+    assert.equal(run.events('error')[0].item, 0);
+  });
+
+  test('a cancel and an abort reach the worker, which serves the next run', async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['h'] });
+    const worker = await fleet.worker();
+    const machine = 'l -> wait -> h  (h, n="1") -> take -> t  l -> count -> n';
+    const taking = fleet.drive(machine, ['--lines'], { stdin: 'open' });
+    taking.send('a\nb\n');
+    for (const text of ['a', 'b']) await holders(taking, text);
+    fleet.release('a');
+    await taking.stderrShows('dropped b');
+    taking.closeStdin();
+    assert.equal((await taking.ended()).code, 0, taking.stderr);
+
+    fleet.write({ 'in.txt': '*c' });
+    const aborted = fleet.drive(HOLD, ['in.txt']);
+    await holders(aborted, '*c');
+    aborted.signal('SIGTERM');
+    assert.equal((await aborted.ended()).outcome, 'aborted');
+    await worker.stderrShows('a run was aborted');
+    assert.deepEqual(await fleet.nats.streams(), []);
+    (await fleet.map(HOLD, ['d']).ended()).gave('d!\n');
+  });
+
+  test('a killed run expires, and the next run removes its streams', async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['hold'], options: 'reconnect_timeout = 1' });
+    const worker = await fleet.worker();
+    const run = fleet.map(HOLD, ['*a']);
+    await holders(run, '*a');
+    for (const each of [worker, run]) each.signal('SIGKILL');
+    const messages = async () => (await fleet.nats.streams()).reduce((a, b) => a + b);
+    assert.ok((await messages()) > 0);
+    while ((await messages()) > 0) await setTimeout(200);
+
+    const next = await fleet.worker();
+    const killed = fleet.map(HOLD, ['*c']);
+    await holders(killed, '*c');
+    killed.signal('SIGKILL');
+    await next.stderrShows('the driver of a run on the group F');
+    assert.deepEqual(await fleet.nats.streams(), []);
+  });
+
+  test('no worker, and a broker that stays away, are PeerLost', async (t) => {
+    const options = 'connect_timeout = 1\nreconnect_timeout = 1';
+    const fleet = await Fleet.open(t, { nodes: ['upper'], options });
+    const lost = async (run: Running, why: string) => {
+      (await run.ended()).failed(1, `the group F at nats://${fleet.nats.address}`, why);
+      assert.equal(run.events('error')[0].kind, 'PeerLost');
+    };
+    await lost(fleet.map('l -> upper -> u', ['a']), 'no worker for 1 s');
+
+    const other = await Fleet.open(t, { nodes: ['hold'], options: 'reconnect_timeout = 1' });
+    other.deploy(`nats://${fleet.nats.address}`);
+    const worker = await other.worker();
+    const run = other.map(HOLD, ['*a']);
+    await holders(run, '*a');
+    await fleet.nats.kill();
+    await lost(run, 'away for 1 s');
+    (await worker.ended()).failed(1, 'away for 1 s');
+  });
+});

@@ -1,0 +1,69 @@
+import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { TestContext } from 'node:test';
+
+import { jetstreamManager } from '@nats-io/jetstream';
+import { connect } from '@nats-io/transport-node';
+
+// Debian puts it in /usr/sbin.
+const env = { PATH: `${process.env.PATH}:/usr/sbin` };
+
+/** Options for a test that needs the server. */
+export const NEEDS_NATS = {
+  skip: spawnSync('nats-server', ['-v'], { env }).error && 'nats-server is not installed',
+};
+
+/** A real NATS server on a loopback port, with a scratch store. */
+export class Nats {
+  /** The server picks one when it first starts. */
+  port = -1;
+  private readonly store = mkdtempSync(join(tmpdir(), 'capdag-nats-'));
+  private child: ChildProcess | undefined;
+
+  constructor(
+    t: TestContext,
+    private readonly flags = ['-js'],
+  ) {
+    t.after(() => this.kill().then(() => this.wipe()));
+  }
+
+  get address() {
+    return `127.0.0.1:${this.port}`;
+  }
+
+  async start() {
+    const args = ['-a', '127.0.0.1', '-p', String(this.port), '-sd', this.store, ...this.flags];
+    const child = spawn('nats-server', args, { env, stdio: ['ignore', 'ignore', 'pipe'] });
+    this.child = child;
+    let log = '';
+    await new Promise((resolve, reject) => {
+      child.on('close', () => reject(new Error(log)));
+      child.stderr.on('data', (bytes) => (log += bytes).includes('Server is ready') && resolve(0));
+    });
+    this.port = Number(/client connections on 127.0.0.1:(\d+)/.exec(log)![1]);
+    return this;
+  }
+
+  async kill() {
+    if (this.child?.kill('SIGKILL')) await once(this.child, 'close');
+  }
+
+  wipe() {
+    rmSync(this.store, { recursive: true, force: true });
+  }
+
+  connect() {
+    return connect({ servers: this.address, reconnect: false });
+  }
+
+  /** How many messages each of its streams holds. */
+  async streams() {
+    const connection = await this.connect();
+    const all = await (await jetstreamManager(connection)).streams.list().next();
+    await connection.close();
+    return all.map(({ state }) => state.messages);
+  }
+}
