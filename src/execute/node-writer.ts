@@ -12,6 +12,7 @@ export class NodeWriter {
   onUnwanted = ignore;
   private readonly cell: Cell;
   private readonly channels: Channel[] = [];
+  private readonly isWantedWhole: boolean;
   private builder: ValueBuilder | undefined;
   private meta: Meta | undefined;
 
@@ -23,6 +24,7 @@ export class NodeWriter {
   ) {
     const { folder } = batch.context.runtime;
     this.cell = batch.cell(slot);
+    this.isWantedWhole = this.cell.readers.some(({ live, passive }) => !live && !passive);
     const unwanted = (): void => {
       if (!this.wanted) this.onUnwanted();
     };
@@ -36,7 +38,7 @@ export class NodeWriter {
   }
 
   get wanted(): boolean {
-    return this.builder !== undefined || this.channels.some((channel) => channel.wanted);
+    return this.isWantedWhole || this.channels.some((channel) => channel.wanted);
   }
 
   describe({ meta, unbounded }: Pick<Flow, 'meta' | 'unbounded'>): void {
@@ -79,7 +81,7 @@ export class NodeWriter {
     if (!this.wanted) flow.close();
     flow.holdBack?.(true);
     try {
-      for (let items; (items = await scope.race(flow.read(), releaseAll));) {
+      for (let items; (items = await this.next(flow));) {
         this.describe(flow);
         onItems?.(items);
         await this.write(items);
@@ -89,6 +91,16 @@ export class NodeWriter {
       this.end();
     } finally {
       this.discard();
+    }
+  }
+
+  private async next(flow: Flow): Promise<Item[] | undefined> {
+    try {
+      return await this.batch.scope.race(flow.read(), releaseAll);
+    } catch (thrown) {
+      // Closing a flow may cancel its producer. A passive reader is still due what had come.
+      if (this.wanted) throw thrown;
+      return undefined;
     }
   }
 }

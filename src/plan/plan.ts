@@ -53,6 +53,8 @@ export interface Read {
   readonly live: boolean;
   /** What is read is a live reference, which the reader's cartridge opens. */
   readonly reference?: true;
+  /** It takes what is made for others, and is no reason for the producer to go on. */
+  readonly passive?: true;
 }
 
 export interface StepInput {

@@ -6,6 +6,7 @@ import { test } from 'node:test';
 
 import { TestFeed } from '../simulation/feed.js';
 import { fail, numbers, toyRig } from '../simulation/toys.js';
+import { Stage } from '../support/stage.js';
 
 function capturing(t, options = {}) {
   const root = mkdtempSync(join(tmpdir(), 'capdag-kept-'));
@@ -86,4 +87,13 @@ test("a folder of the user's own is not replaced: the run fails and leaves nothi
   mkdirSync(join(root, 'b', 'mine'), { recursive: true });
   assert.match((await toyRig().run(MACHINE, options)).failure.message, /is not an intermediate/);
   assert.deepEqual(readdirSync(root, { recursive: true }), ['b', 'b/mine']);
+});
+
+test('a capture does not keep a feed going that `take` has ended', async (t) => {
+  const stage = new Stage(t);
+  const machine = 'log -> lines -> each\neach -> upper -> loud\n(loud, n=1) -> take -> one';
+  const run = stage.start(machine, ['--keep-intermediates', 'kept'], { stdin: 'open' });
+  run.send('a\n');
+  (await run.ended()).gave('A\n');
+  assert.equal(stage.read('kept/each/data'), 'a');
 });

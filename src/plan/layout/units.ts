@@ -61,6 +61,7 @@ export class UnitMaker {
     const targets = steps.at(-1)?.targets.filter(({ node }) => !this.outputs.has(node)) ?? [];
     return targets.map(({ node }) => {
       const read = this.drafts.read(node, scope);
+      read.passive = true;
       return { kind: 'capture', read, needs: [read] };
     });
   }
