@@ -23,6 +23,7 @@ export const take = cap<Item, { n: number }>({
   in: anyItems,
   out: { type: 'same', sequence: true, streaming: true },
   args: { n: { type: 'number', required: true, description: 'How many items to keep.' } },
+  endsEarly: true,
   start({ n }, call) {
     checkCount('n', n, 0);
     let wanted = n;

@@ -8,6 +8,8 @@ export interface InputShape {
   readonly sequence?: boolean;
   /** It is a `Flow` or a `LiveReference`, read as it comes. */
   readonly live?: boolean;
+  /** Though live, it comes from files, and so ends without being waited for. */
+  readonly finite?: boolean;
   /** It is a `LiveReference`. */
   readonly reference?: boolean;
   /** Each item of the sequence is a file, with a `source`. */

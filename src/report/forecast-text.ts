@@ -9,6 +9,7 @@ const NEVER: Readonly<Record<NeverKept, string>> = {
   sink: 'it gives no result',
   'opts out': 'its cap opts out',
   'takes a feed': 'it takes its input as it comes',
+  'ended early': 'it may end before all of its work is done',
   'built in': 'it is built in, and does no work',
 };
 

@@ -110,6 +110,7 @@ function definitionOf({ alias, urn, input, outputs, args, handler }: DeclaredCap
         ? { activity_timeout: 'none' }
         : { activity_timeout_secs: String(handler.timeout) }),
       ...(handler.resume === false && { resume: 'never' }),
+      ...(handler.endsEarly === true && { ends: 'early' }),
       ...(handler.wiring === true && { wiring: 'wanted' }),
     },
     args: main ? [main, ...options] : options,

@@ -48,7 +48,8 @@ export interface DeclaredCap {
   readonly handler: Handler;
 }
 
-const CAP_KEYS = 'description in out outputs args concurrency pool timeout resume wiring run start';
+const CAP_KEYS =
+  'description in out outputs args concurrency pool timeout resume endsEarly wiring run start';
 const OUTPUT_KEYS = 'type sequence streaming optional name description';
 
 export function declareCap(alias: string, spec: CapSpec, urn?: CapUrn): DeclaredCap {

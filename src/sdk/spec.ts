@@ -102,6 +102,8 @@ interface Declaration {
   readonly timeout?: number;
   /** False if the same input may give another result, so that `--resume` never reuses one. */
   readonly resume?: boolean;
+  /** It may leave a streaming input unfinished, so `--resume` does not wait for all of that. */
+  readonly endsEarly?: boolean;
   /** Asks the host for `call.wiring`. */
   readonly wiring?: boolean;
 }

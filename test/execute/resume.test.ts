@@ -21,6 +21,7 @@ export const loud = (text) => {
 export const tag = { args: { label: 'x' }, run: (text, { label }) => label + noted('tag', text) };
 export const fresh = { resume: false, run: (text) => noted('fresh', text) };
 export const maybe = { out: { optional: true }, run: (text) => void noted('maybe', text) };
+export function* forever(text) { for (let n = 0; ; n++) yield text + n; }
 export const source = { in: 'void', run: () => noted('source', 's') };
 export const sink = { out: 'void', run: (text) => void noted('sink', text) };
 `;
@@ -73,7 +74,8 @@ test('only the work whose bytes, arguments or code changed is done again', async
 test('a failure, a source, a sink and a cap that opts out always run; an absence is kept', async (t) => {
   const { stage, ran } = staged(t);
   stage.write({ 'b.txt': 'bad' });
-  const machine = 'doc -> loud -> l\nl -> fresh -> f\nf -> sink -> ()\n() -> source -> s\ns -> maybe -> m';
+  const machine =
+    'doc -> loud -> l\nl -> fresh -> f\nf -> sink -> ()\n() -> source -> s\ns -> maybe -> m';
   const run = () => stage.run(machine, ['a.txt', 'b.txt', '--keep-going', ...RESUME]);
   (await run()).failed(3, 'b.txt');
   ran();
@@ -93,7 +95,9 @@ test('what was shown before a kill is not done again, and a feed stays live', as
   await first.ended();
   await stage.eventually(() => stage.survivors().length === 0);
   ran();
-  (await stage.run(machine, RESUME, { stdin: { piped: 'a\nb\nstuck\n' } })).gave('A!\nB!\nSTUCK!\n');
+  (await stage.run(machine, RESUME, { stdin: { piped: 'a\nb\nstuck\n' } })).gave(
+    'A!\nB!\nSTUCK!\n',
+  );
   assert.deepEqual(ran(), ['loud stuck']);
 });
 
@@ -141,7 +145,8 @@ test('two runs share the store, and `cache clear --results` empties it', async (
   const { stage, ran } = staged(t);
   const piped = Array.from({ length: 200 }, (_, n) => `w${n}\n`).join('');
   const run = () => stage.run('each -> loud -> l', ['--lines', ...RESUME], { stdin: { piped } });
-  for (const each of await Promise.all([run(), run()])) each.gave(piped.toUpperCase().replaceAll('\n', '!\n'));
+  for (const each of await Promise.all([run(), run()]))
+    each.gave(piped.toUpperCase().replaceAll('\n', '!\n'));
   ran();
   assert.equal((await stage.command(['cache', 'clear'])).code, 0);
   await run();
@@ -162,12 +167,19 @@ function storeIn(stage, limit = 1 << 30) {
 test('an entry that is cut or changed at any byte is no entry', async (t) => {
   const { store, pathOf } = storeIn(new Stage(t));
   const scope = new Scope();
-  const items = [new Item('one', 0, undefined, { filename: 'a' }), new Item(''), new Item('é'.repeat(40))];
+  const items = [
+    new Item('one', 0, undefined, { filename: 'a' }),
+    new Item(''),
+    new Item('é'.repeat(40)),
+  ];
   await store.put('key', [new Item('single'), undefined, new Sequence(items)], scope);
   const [single, absent, sequence] = await store.get('key', scope);
   const read = [...sequence.batches()].flat().map((item) => [String(item.bytes()), item.meta]);
   assert.deepEqual([String(single.bytes()), absent], ['single', undefined]);
-  assert.deepEqual(read, items.map(({ content, meta }) => [content, meta]));
+  assert.deepEqual(
+    read,
+    items.map(({ content, meta }) => [content, meta]),
+  );
 
   const whole = fs.readFileSync(pathOf('key'));
   for (let at = 0; at < whole.length; at++) {
@@ -190,6 +202,42 @@ test('the store keeps within its limit, and the least recently used go first', a
     store.touch('key0');
   }
   store.close();
-  assert.deepEqual(keys.filter((key) => !store.has(key)), ['key1', 'key2']);
+  assert.deepEqual(
+    keys.filter((key) => !store.has(key)),
+    ['key1', 'key2'],
+  );
   assert.equal(await store.put('huge', [new Item('x'.repeat(50_000))], scope), false);
+});
+
+test('a renamed file is known by its new name behind a step that only passes it on', async (t) => {
+  const { stage } = staged(t);
+  stage.write({
+    'in/old.txt': 'a',
+    'capdag.toml': '[commands.name]\nrun = ["basename", "{input}"]',
+  });
+  const run = () =>
+    stage.run('(doc, pattern="a") -> grep -> one\none -> name -> n', ['in', '--resume']);
+  (await run()).gave('old.txt\n');
+  fs.renameSync(stage.path('in/old.txt'), stage.path('in/new.txt'));
+  (await run()).gave('new.txt\n');
+});
+
+test('`take` still ends a step that would never end, and the map between them is kept', async (t) => {
+  const { stage, ran } = staged(t);
+  const machine = 'doc -> forever -> f\nf -> loud -> l\n(l, n=2) -> take -> two';
+  (await stage.run(machine, ['a.txt', ...RESUME])).gave('A0!\nA1!\n');
+  assert.ok(ran().includes('loud a0'));
+  (await stage.run(machine, ['a.txt', ...RESUME])).gave('A0!\nA1!\n');
+  assert.ok(!ran().includes('loud a0'));
+});
+
+test('lines of a file, and a file on stdin, are no feed, so what streams them is kept', async (t) => {
+  const { stage } = staged(t);
+  stage.write({ 'n.machine': 'each -> count -> n', 'u.machine': 'doc -> upper -> u' });
+  for (const line of ['n.machine --lines a.txt', 'u.machine < a.txt']) {
+    const run = `capdag run --resume ${line}`;
+    const { stderr, code } = await stage.shell(`${run} && ${run}`).ended();
+    assert.equal(code, 0);
+    assert.match(stderr, /1 reused/);
+  }
 });

@@ -32,9 +32,13 @@ export async function keysOf(
   const code = await scope.race(fingerprints.of(step, values));
   const stamps = [...code.stamps, ...[...values.values()].flatMap(stampsOf)];
   const [hash, digester] = [createHash('sha256'), new Digester(scope)];
+  // A cap that picks from a sequence, or orders it, passes its items' file names on unseen.
+  const passesItems = step.targets.some(({ output }) => output.isSequence);
   const keyWith = async (text: string, further: readonly CapArg[] = []): Promise<string> => {
     hash.update(text);
-    for (const arg of further) await digester.add(hash, values.get(arg), code.seesNames);
+    for (const arg of further) {
+      await digester.add(hash, values.get(arg), code.seesNames || (passesItems && arg.isSequence));
+    }
     return hash.copy().digest('hex');
   };
   const isWired = (arg: CapArg): boolean =>

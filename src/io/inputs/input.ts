@@ -48,7 +48,7 @@ export function* filesOf(parts: readonly Part[]): Generator<InputFile> {
   }
 }
 
-export function isPiped({ parts }: BoundInput): boolean {
+export function isPiped({ parts }: Pick<BoundInput, 'parts'>): boolean {
   return parts.some((part) => 'source' in part && part.source.isFeed);
 }
 
@@ -65,8 +65,9 @@ export function onlyFile({ parts }: BoundInput): InputFile | undefined {
 export function shapeOf(parts: readonly Part[], lines: boolean): InputShape {
   const kinds = new Set(parts.map(({ kind }) => kind));
   if (kinds.has('live')) return { sequence: true, live: true, reference: true };
-  if (lines) return { sequence: true, live: true };
+  const finite = !isPiped({ parts });
+  if (lines) return { sequence: true, live: true, finite };
   const sequence = parts.length > 1 || kinds.has('files') || kinds.has('list');
   const live = kinds.has('stream') || kinds.has('list');
-  return { sequence, live, files: sequence && !kinds.has('text') };
+  return { sequence, live, finite, files: sequence && !kinds.has('text') };
 }

@@ -2,10 +2,12 @@ import { COLLECT } from '../builtins.js';
 import type { Machine, Step } from '../machine.js';
 import type { Read } from '../plan.js';
 import { hasPolicy, isBuiltIn } from './chains.js';
-import { type Draft, type Drafts, readsOf } from './draft.js';
+import type { Draft, Drafts } from './draft.js';
+import { endedEarly, streamedReads } from './ended-early.js';
 
 /** Why a step's result is never kept for `--resume`. */
-export type NeverKept = 'source' | 'sink' | 'opts out' | 'takes a feed' | 'built in';
+export type NeverKept =
+  'source' | 'sink' | 'opts out' | 'takes a feed' | 'ended early' | 'built in';
 
 /**
  * For each step, nothing if its result is kept, else why not. A kept step runs by itself, on whole
@@ -27,16 +29,17 @@ export function neverKept(
     return as === 'value' && (maps.some(iteratesFeed) || feeds.has(node));
   }
 
+  const cut = endedEarly(machine, drafts);
   const reasons = new Map<Step, NeverKept>();
   for (const step of machine.steps) {
     const { cap, targets } = step;
-    const streamed = drafts.inputsOf(step).filter(({ arg }) => arg.streaming || isBuiltIn(step));
-    const takesFeed = !hasPolicy(step) && readsOf(streamed).some(isFeed);
+    const takesFeed = streamedReads(step, drafts).some(isFeed);
     if (isBuiltIn(step)) reasons.set(step, 'built in');
     else if (cap.mainArg === undefined) reasons.set(step, 'source');
     else if (targets.length === 0) reasons.set(step, 'sink');
     else if (cap.metadata.resume === 'never') reasons.set(step, 'opts out');
     else if (takesFeed) reasons.set(step, 'takes a feed');
+    else if (cut.has(step)) reasons.set(step, 'ended early');
     if (hasPolicy(step) || !(takesFeed || cap.mainArg === undefined)) continue;
     for (const { node, output } of targets) {
       if ((output.streaming && !output.optional) || (isBuiltIn(step) && cap !== COLLECT))

@@ -29,7 +29,8 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
     [...having('live')].map((name) => [name, { key: {}, pools: [], streaming: true }]),
   );
   const atRoot = results.filter(({ output }) => !output.perFile);
-  const never = options.resume ? neverKept(machine, drafts, having('live')) : undefined;
+  const feeds = new Set([...having('live')].filter((name) => !shapes.get(name)?.finite));
+  const never = options.resume ? neverKept(machine, drafts, feeds) : undefined;
   const isKept = (step: Step): boolean => never !== undefined && !never.has(step);
   const maker = new UnitMaker(drafts, new Set(machine.outputs), { ...options, isKept });
   const root = maker.planScope(drafts.root, offers, atRoot);
@@ -59,8 +60,10 @@ function shapesOf(machine: Machine, options: PlanOptions): Map<string, Required<
   }
   return new Map(
     machine.inputs.map((name) => {
-      const { sequence, live, reference = false, files = false } = options.inputs?.get(name) ?? {};
-      return [name, { sequence: sequence || reference, live: live || reference, reference, files }];
+      const given = options.inputs?.get(name) ?? {};
+      const { reference = false, files = false, finite = false } = given;
+      const [sequence, live] = [given.sequence || reference, given.live || reference];
+      return [name, { sequence, live, finite, reference, files }];
     }),
   );
 }

@@ -15,7 +15,7 @@ export function commandCode(
 ): Code {
   const { run, args, folder, lines } = definition;
   const valueOf = (whole: string, name: string): string =>
-    name === 'value' || name === 'value' || (Object.hasOwn(args, name) && !args[name]?.file)
+    name === 'value' || (Object.hasOwn(args, name) && !args[name]?.file)
       ? (given[name] ?? args[name]?.default ?? whole)
       : whole;
   const words = run.slice(1).map((word) => word.replace(/\{([\w-]+)\}/g, valueOf));
