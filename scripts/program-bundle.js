@@ -5,7 +5,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
 /** Too large to read at every start. They are required from node_modules when they are needed. */
-export const LOADED_ON_DEMAND = ['pino', 'undici', 'tar', '@nats-io/*'];
+export const LOADED_ON_DEMAND = ['pino', 'undici', 'tar', 'proper-lockfile', '@nats-io/*'];
 
 /** A cached script cannot import a user's file itself, so the launcher lends it a function. */
 const usersImports = {

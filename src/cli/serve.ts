@@ -74,7 +74,7 @@ async function serveGroup(
     ).serve(group, {
       ...serving,
       offline: flags.offline === true,
-      openHost: () => Host.open(hostOptions),
+      openHost: () => Host.openWithPinned(hostOptions),
       onReady: () => voice.insist([`Serving ${titleOf(group)}`]),
     });
   } catch (thrown) {

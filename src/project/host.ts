@@ -54,7 +54,7 @@ export class Host {
   private source: Promise<RegistrySource | undefined> | undefined;
 
   private constructor(
-    readonly suppliers: readonly Supplier[],
+    public suppliers: readonly Supplier[],
     installed: DevCartridges,
     readonly reaper: Reaper,
     readonly config: Config | undefined,
@@ -96,6 +96,19 @@ export class Host {
       return new Host(suppliers, installed, reaper, config, options);
     } catch (thrown) {
       reaper.close();
+      throw thrown;
+    }
+  }
+
+  /** For a host that serves others, and has no machine to say what it needs: it has all its pins. */
+  static async openWithPinned(options: HostOptions): Promise<Host> {
+    const host = await Host.open(options);
+    try {
+      const source = host.config && (await host.registry());
+      host.suppliers = [...host.suppliers, ...((await source?.pinned()) ?? [])];
+      return host;
+    } catch (thrown) {
+      await host.close();
       throw thrown;
     }
   }
@@ -159,7 +172,7 @@ export class Host {
     const served = plan.machine.steps.filter((step) => !isBuiltIn(step));
     const source = await this.source;
     await source?.prepare(new Set(served.flatMap((step) => this.suppliersOf(step))));
-    await this.folder.sweep();
+    this.folder.sweep();
   }
 
   async close(): Promise<void> {

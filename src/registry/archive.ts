@@ -62,12 +62,17 @@ export async function surveyArchive(
   parser.on('error', (error: Error) => (problem ??= `it is damaged: ${error.message}`));
   parser.on('ignoredEntry', (entry: ReadEntry) => (problem ??= memberProblem(entry)));
 
+  // It would gather all that follows the end mark, copying it each time, here and when unpacking.
+  let isOver = false;
+  parser.on('eof', () => (isOver = true));
+
   const parse = async (pieces: AsyncIterable<Buffer>): Promise<void> => {
-    let size = 0;
+    let [size, trailing] = [0, 0];
     for await (const bytes of pieces) {
       scope.throwIfCancelled();
       if ((size += bytes.length) > most) problem ??= tooLarge;
-      else parser.write(bytes);
+      else if (!isOver) parser.write(bytes);
+      else if ((trailing += bytes.length) > 2 ** 20) problem ??= 'it goes on past its end mark';
       if (problem !== undefined) return;
     }
     parser.end();

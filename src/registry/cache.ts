@@ -36,7 +36,7 @@ export class Cache {
     if (this.folder === undefined) return;
     try {
       const digest = Buffer.from(`${sha256Of(bytes)}\n`);
-      writeWhole(join(this.folder, path), Buffer.concat([digest, bytes]));
+      writeWhole(join(this.folder, path), Buffer.concat([digest, bytes]), { flush: false });
     } catch {
       // A cache that cannot be written costs only the next request.
     }

@@ -11,13 +11,13 @@ import { ignore } from '../stream/waiting.js';
 export function writeWhole(
   path: string,
   content: string | Buffer,
-  draftFolder = dirname(path),
+  { draftFolder = dirname(path), flush = true } = {},
 ): void {
   const draft = join(draftFolder, `.${basename(path)}.${randomUUID()}`);
   try {
     makeFolder(dirname(path));
     try {
-      writeFileSync(draft, content, { flag: 'wx', flush: true });
+      writeFileSync(draft, content, { flag: 'wx', flush });
       renameSync(draft, path);
     } finally {
       rmSync(draft, { force: true });

@@ -128,11 +128,9 @@ export async function install(
 }
 
 export function amendInstall(folder: string, changes: object): void {
-  writeWhole(
-    join(folder, RECORD),
-    `${JSON.stringify({ ...readInstall(folder), ...changes })}\n`,
-    dirname(folder),
-  );
+  writeWhole(join(folder, RECORD), `${JSON.stringify({ ...readInstall(folder), ...changes })}\n`, {
+    draftFolder: dirname(folder),
+  });
 }
 
 /** The version is gone at once, so that no run finds half of it. */

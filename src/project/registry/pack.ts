@@ -52,7 +52,10 @@ export async function pack(source: string, scratch: string, reaper: Reaper): Pro
     (failure: Failure) => {
       const hint =
         'all that it imports must be in its folder, under no name that starts with a dot';
-      throw failure.with({ hint });
+      throw failure.with({
+        hint,
+        context: failure.context.filter((line) => !/^\s+at /.test(line)),
+      });
     },
   );
 

@@ -1,7 +1,8 @@
 import type { Cap } from '../../caps/cap.js';
 import { MediaUrn } from '../../caps/media-urn.js';
 import type { Emit } from '../../events/events.js';
-import { toFailure } from '../../events/failure.js';
+import { type Failure, toFailure } from '../../events/failure.js';
+import { nearest } from '../../events/suggest.js';
 import type { Definitions } from '../../plan/resolve.js';
 import type { Reaper } from '../../process/reaper.js';
 import { refusal } from '../../registry/documents.js';
@@ -102,6 +103,13 @@ export class RegistrySource {
     }
   }
 
+  /** Every cartridge in the lock, installed and verified. */
+  async pinned(): Promise<RegistrySupplier[]> {
+    const suppliers = await Promise.all(this.pins.names.map((name) => this.supplierOf(name)));
+    await this.prepare(suppliers);
+    return suppliers;
+  }
+
   forPeer(request: Request): Promise<Cap | undefined> {
     const find = async (): Promise<Cap | undefined> => {
       await this.prepare(await this.gather([request], true));
@@ -131,7 +139,9 @@ export class RegistrySource {
     const atHand = this.finder.atHand();
     const places = new Map<string, InCartridge>();
     for (const request of requests) {
-      const found = await this.finder.find(request, atHand);
+      const found = await this.finder.find(request, atHand).catch((thrown) => {
+        throw this.whileLookingFor(request, toFailure(thrown));
+      });
       if (found && 'name' in found) places.set(request.toString(), found);
       else this.answers.set(request.toString(), found);
     }
@@ -152,6 +162,14 @@ export class RegistrySource {
       suppliers.add(supplier);
     }
     return [...suppliers];
+  }
+
+  /** A slip of the keyboard must not pass for a fault of the network. */
+  private whileLookingFor(request: Request, failure: Failure): Failure {
+    if (failure.kind !== 'RegistryUnavailable' && failure.kind !== 'Offline') return failure;
+    const like = typeof request === 'string' && nearest(request, this.local.aliases());
+    const line = `nothing here serves \`${request.toString()}\`${like ? `; did you mean \`${like}\`?` : ''}`;
+    return failure.with({ context: [...failure.context, line] });
   }
 
   private answerTo(request: Request): Cap | MediaUrn | undefined {

@@ -1,0 +1,163 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import type { ServerResponse } from 'node:http';
+import { Readable } from 'node:stream';
+import { test } from 'node:test';
+
+import { deferred } from '../../src/stream/waiting.js';
+import { sha256, Shop } from './shop.js';
+
+const BINARY = '/b/toy-1.0.0';
+
+function endless(response: ServerResponse) {
+  const source = new Readable({ read: () => source.push(Buffer.alloc(1 << 16, ' ')) });
+  source.pipe(response);
+}
+
+const cutShort = (body: string) => (response: ServerResponse) =>
+  response
+    .writeHead(200, { 'content-length': body.length })
+    .write(body.slice(0, 20), () => response.destroy());
+
+test('a binary that is not the published one is never installed', async (t) => {
+  const shop = await Shop.open(t);
+  const [real, fake] = [shop.launcher(), shop.launcher('6.6.6')];
+  for (const [route, ...words] of [
+    [fake, 'digest differs', sha256(real), sha256(fake)],
+    [real.slice(0, 20), 'size differs'],
+    [cutShort(real), 'cut short after 20 bytes'],
+    [endless, `past the size of ${real.length} bytes`],
+    [(response: ServerResponse) => response.writeHead(404).end(), 'not found'],
+  ] as const) {
+    shop.routes.set(BINARY, route);
+    await shop.refuses(...words);
+  }
+});
+
+test('a manifest that is too large, or no JSON, is refused', async (t) => {
+  const shop = await Shop.open(t);
+  shop.routes.set('/v2/manifest', endless);
+  shop.refused(await shop.shout(), 'too large', '16 MiB');
+  shop.routes.set('/v2/manifest', '<html>');
+  shop.refused(await shop.shout(), '/v2/manifest is not JSON');
+});
+
+test('a server that hangs, drips or redirects without end is given up', async (t) => {
+  const shop = await Shop.open(t);
+  const drip = (response: ServerResponse) => {
+    const timer = setInterval(() => response.write(' '), 20);
+    response.on('close', () => clearInterval(timer));
+  };
+  const neverDone = (response: ServerResponse) => drip(response.writeHead(302, { location: '/x' }));
+  shop.configure('timeout = 0.5');
+  for (const route of [() => {}, drip, neverDone]) {
+    shop.routes.set('/f/manifest/latest.json', route);
+    await shop.refuses('timed out', 'latest.json');
+  }
+});
+
+test('a passing fault is retried, a lasting one only so often, and a refusal not at all', async (t) => {
+  const shop = await Shop.open(t);
+  const status = (code: number) => (response: ServerResponse) => response.writeHead(code).end();
+  for (const [code, tries] of [
+    [503, 4],
+    [403, 1],
+  ] as const) {
+    shop.routes.set(BINARY, status(code));
+    await shop.refuses(`answered ${code}`);
+    assert.equal(shop.asked().filter((path) => path === BINARY).length, tries);
+  }
+  const faults = [status(503), cutShort(shop.launcher())];
+  shop.routes.set(BINARY, (response) =>
+    (faults.shift() ?? (() => response.end(shop.launcher())))(response),
+  );
+  (await shop.shout()).gave('HI 1.0.0');
+});
+
+test('plain http goes to loopback only, redirects included', async (t) => {
+  const shop = await Shop.open(t);
+  // Every request goes to this test's server as a proxy, so none could leave even with no guard.
+  const proxied = { env: { http_proxy: shop.base } };
+  const outside = 'http://registry.invalid';
+  const redirect = (location: string) => (response: ServerResponse) =>
+    response.writeHead(302, { location }).end();
+
+  shop.configure('', outside);
+  shop.refused(await shop.shout([], proxied), '`registry.url` must be a URL', 'http on loopback');
+  shop.configure();
+  shop.publish().url = `${outside}${BINARY}`;
+  shop.refused(await shop.shout([], proxied), `${outside}${BINARY} is refused`);
+  shop.publish();
+  shop.routes.set(BINARY, redirect(`${outside}/moved`));
+  shop.refused(await shop.shout([], proxied), `redirects to ${outside}`);
+  shop.routes.set(BINARY, redirect(`file://${shop.stage.root}/moved`));
+  shop.refused(await shop.shout([], proxied), 'redirects to what is not an http or https URL');
+
+  shop.routes.set(BINARY, redirect('/moved')).set('/moved', shop.launcher());
+  (await shop.shout([], proxied)).gave('HI 1.0.0');
+  assert.deepEqual(
+    shop.requests.filter(({ url }) => !url!.startsWith(`${shop.base}/`)).map(({ url }) => url),
+    [],
+  );
+});
+
+test('credentials go to their own server, and reach no message or file', async (t) => {
+  const [shop, mirror] = [await Shop.open(t), await Shop.open(t)];
+  const { stage } = shop;
+  const secret = shop.base.replace('//', '//me:hunter2@');
+  const events = ['--events', stage.path('events'), '-vv'];
+  const said: string[] = [];
+
+  for (const toml of [
+    `[registry]\nurl = "${secret.replace('http', 'ftp')}/v2/manifest?key=hunter2"`,
+    `[registry]\nurl = "${secret}/v2/manifest`,
+    `[registry]\nurl = "me:hunter2@host/v2/manifest"`,
+    `[registry]\nurl = "${secret}/none?key=hunter2"\nfabric = "${secret}/f?key=hunter2"`,
+  ]) {
+    stage.write({ 'capdag.toml': toml });
+    const run = await shop.shout(events);
+    assert.equal(run.code, 1, run.stderr);
+    said.push(run.stderr);
+  }
+  shop.configure('', secret);
+  mirror.routes.set('/moved', shop.launcher());
+  shop.routes.set(BINARY, (response) =>
+    response.writeHead(302, { location: `${mirror.base}/moved` }).end(),
+  );
+  const run = await shop.shout(events);
+  run.gave('HI 1.0.0');
+  const logins = (each: Shop) => [
+    ...new Set(each.requests.map(({ headers }) => headers.authorization)),
+  ];
+  assert.deepEqual([logins(shop), logins(mirror)], [[`Basic ${btoa('me:hunter2')}`], [undefined]]);
+  const kept = [stage.read('events'), stage.read('capdag.lock'), stage.files('../home')];
+  assert.doesNotMatch(JSON.stringify([said, run.stderr, kept]), /hunter2/);
+});
+
+test('a kill in mid-install leaves nothing, and first runs side by side all succeed', async (t) => {
+  const shop = await Shop.open(t);
+  const begun = deferred();
+  shop.routes.set(BINARY, (response) => response.write('#!/bin', () => begun.resolve()));
+  const victim = shop.stage.start('doc -> shout -> u', ['--input', 'doc=hi']);
+  await begun.promise;
+  victim.signal('SIGKILL');
+  assert.ok(await shop.stage.eventually(() => fs.readdirSync(shop.shelf).length === 0));
+
+  // No download ends before all have begun, so the installs meet.
+  const waiting: ServerResponse[] = [];
+  shop.routes.set(BINARY, (response) => {
+    if (waiting.push(response) === 3) for (const each of waiting) each.end(shop.launcher());
+  });
+  shop.configure('timeout = 100');
+  for (const run of await Promise.all([1, 2, 3].map(() => shop.shout()))) run.gave('HI 1.0.0');
+  assert.deepEqual(fs.readdirSync(shop.shelf), ['toy']);
+});
+
+test('a terminal shows a bar while a download goes on', async (t) => {
+  const shop = await Shop.open(t);
+  const onTerminal = 'import pty, sys; pty.spawn(sys.argv[1:])';
+  const run = await shop.stage
+    .shell(`python3 -c '${onTerminal}' "$NODE" "$CAPDAG" cartridge install toy`)
+    .ended();
+  assert.match(run.stdout, /Downloading toy 1\.0\.0 \(1 kB\)\r\n\r\[-+\] 0%/);
+});
