@@ -33,6 +33,14 @@ export function extensionOf(type: MediaUrn): string {
   return tags.find((tag) => tag && /^[\w.+-]+$/.test(tag)) ?? (type.has('enc') ? 'txt' : 'bin');
 }
 
+/** The shortest way to write this very type. */
+export function nameOfType(type: MediaUrn): string {
+  const urn = type.toString();
+  const ext = type.value('ext') ?? '';
+  const isPlain = /^[a-z0-9]+$/.test(ext) && typeOfExtension(ext).toString() === urn;
+  return Object.keys(NAMED).find((name) => NAMED[name] === urn) ?? (isPlain ? ext : urn);
+}
+
 /** A TYPE as users write it: a media URN, `text`, `json`, `csv`, `bytes`, `void` or an extension. */
 export function parseType(written: string): MediaUrn {
   if (written.includes(':')) return MediaUrn.parse(written);

@@ -33,7 +33,7 @@ export async function perform(
         const { plan, file, host, placement } = prepared;
         host.verify(plan);
         const where = placement && ([plan.machine, placement.groupsOf, placement.driver] as const);
-        const record = planRecord(plan, file.path, file.loaded.source.text);
+        const record = planRecord(plan, file.path, file.loaded.source.text, host.routeOf);
         records.write({ ...record, placement: where && placementOf(...where) });
         if (flags.json || flags.quiet) continue;
         const forecast = flags.resume ? await (await import('./resume.js')).foresee(prepared) : [];
@@ -60,6 +60,7 @@ function describe({ plan, file, host, inputs, updates, toFiles, naming }: Prepar
     naming.pathOf(output, output.perFile ? 'STEM' : undefined, 'INDEX');
   return describePlan(plan, {
     title: file.path ?? file.loaded.source.text,
+    routeOf: host.routeOf,
     servedBy: (step) => host.servedBy(step),
     valueOf: ({ name }) => describeInput(inputs.find((input) => input.name === name)),
     destinationOf: (output) => (toFiles ? pathOf(output) : 'stdout'),

@@ -40,7 +40,7 @@ export function resolve(errand: Errand<CapFlags & { cache: boolean }>): Promise<
   });
 }
 
-function requestOf(word: string): Request | MediaUrn {
+export function requestOf(word: string): Request | MediaUrn {
   try {
     return word.includes(':') ? parseUrn(word) : word;
   } catch (thrown) {

@@ -48,6 +48,8 @@ export class Host {
   readonly catalog: Catalog;
   readonly folder: SpoolFolder;
   readonly runtime: EngineRuntime;
+  /** Which steps of a chain are one request, and whether they take batches. It starts nothing. */
+  readonly routeOf: CartridgeRuntime['routeOf'];
   /** To be set before a plan is made. */
   elsewhere: Elsewhere | undefined;
   private readonly relay: Switch;
@@ -83,7 +85,8 @@ export class Host {
       onEvent,
       onFrame,
     });
-    this.runtime = new CartridgeRuntime(this.relay);
+    const runtime = (this.runtime = new CartridgeRuntime(this.relay));
+    this.routeOf = (chain) => runtime.routeOf(chain);
   }
 
   /** Gathers definitions. Only modules are left running, so that none is loaded twice. */

@@ -30,13 +30,18 @@ export function programSupplier(
   };
 }
 
-export function bundledSuppliers(reaper: Reaper): Supplier[] {
+export function bundledManifests(): Manifest[] {
   const manifests = JSON.parse(readFileSync(builtFile('bundled.json'), 'utf8')) as unknown[];
-  return manifests.map(parseManifest).map((manifest) => {
+  return manifests.map(parseManifest);
+}
+
+export function bundledSuppliers(reaper: Reaper): Supplier[] {
+  return bundledManifests().map((manifest) => {
     const entry = builtFile(`cartridge-${manifest.name}.cjs`);
     return {
       ...programSupplier(manifest, 'bundled', entry, reaper),
-      launch: (events) => launchChild({ ...commandFor(entry), env: envFor(manifest) }, reaper, events),
+      launch: (events) =>
+        launchChild({ ...commandFor(entry), env: envFor(manifest) }, reaper, events),
       // The launcher names its bundle by the hash of its contents.
       codeOf: () => Promise.resolve({ files: [entry], text: '' }),
     };

@@ -1,14 +1,16 @@
 import type { MediaUrn } from '../caps/media-urn.js';
 import type { MachinePlan } from '../plan/plan.js';
-import { openArguments, wiringOf } from './plan-text.js';
 import { nodesReadBy } from './plan-walk.js';
 import type { JsonRecord } from './records.js';
+import { type RouteOf, servingOf } from './serving.js';
+import { openArguments, wiringOf } from './wiring.js';
 
 /** What `check --json` says of a machine. */
 export function planRecord(
   plan: MachinePlan,
   file: string | undefined,
   notation: string,
+  routeOf: RouteOf,
 ): JsonRecord {
   const { steps, strands } = plan.machine;
   const strandOf = new Map(
@@ -41,6 +43,13 @@ export function planRecord(
     steps: steps.length,
     strands,
     options,
+    serving: [...servingOf(plan, routeOf)].map(([step, { fused, batches, farm, live }]) => ({
+      step: step.name,
+      fused: fused.map(({ name }) => name),
+      batches,
+      farm,
+      live,
+    })),
     inputs: plan.inputs.map(node),
     outputs: plan.outputs.map(node),
   };

@@ -1,4 +1,3 @@
-import { binds } from '../execute/ledger.js';
 import type { Step } from '../plan/machine.js';
 import type {
   Boundary,
@@ -11,11 +10,14 @@ import type {
 } from '../plan/plan.js';
 import { foldAdvice } from './folds.js';
 import { iteratedBy } from './plan-walk.js';
+import { describeServing, type RouteOf, servingOf } from './serving.js';
+import { openArguments, wiringOf } from './wiring.js';
 import { indented } from './words.js';
 
 /** What `check` knows beyond the plan. */
 interface PlanFacts {
   readonly title: string;
+  readonly routeOf: RouteOf;
   servedBy(step: Step): string;
   /** What the command line gives an input, if anything. */
   valueOf(input: PlannedInput): string | undefined;
@@ -42,6 +44,7 @@ const BOUNDARIES: Readonly<Record<Boundary, string>> = {
 
 /** A plan in the user's own names, as lines that are yet to be escaped. */
 export function describePlan(plan: MachinePlan, facts: PlanFacts): string[] {
+  const serving = servingOf(plan, facts.routeOf);
   const typeOf = (node: string): string => plan.machine.nodes.get(node)!.type.toString();
 
   function describeScope({ units }: ScopePlan): string[] {
@@ -82,6 +85,7 @@ export function describePlan(plan: MachinePlan, facts: PlanFacts): string[] {
         ),
         ...(open.length > 0 ? [`open to --arg: ${open.join(', ')}`] : []),
         `served by ${server}`,
+        ...describeServing(step, serving.get(step)!),
       ]),
     ];
   }
@@ -107,30 +111,4 @@ export function describePlan(plan: MachinePlan, facts: PlanFacts): string[] {
     ]),
     ...foldAdvice(plan),
   ];
-}
-
-export function openArguments(step: Step): Step['cap']['args'] {
-  return step.cap.args.filter((arg) => !binds(step, arg));
-}
-
-/** A step as it could be written. */
-export function wiringOf({ alias, cap, bindings, targets, policy }: Step): string {
-  const sources = bindings.flatMap(({ arg, members }) =>
-    members.map((member) => {
-      const value = member.kind === 'node' ? member.node : member.canonical;
-      return arg === cap.mainArg && members.length === 1 && member.kind === 'node'
-        ? value
-        : `${arg.name}=${value}`;
-    }),
-  );
-  const results = targets.map(({ node, output }) =>
-    output === cap.mainOutput ? node : `${output.name}=${node}`,
-  );
-  const group = (members: string[]): string =>
-    members.length === 1 && !members[0]!.includes('=') ? members[0]! : `(${members.join(', ')})`;
-  const rules = [
-    policy.retry > 0 && `retry=${policy.retry}`,
-    policy.onError === 'absent' && 'on_error=absent',
-  ].filter(Boolean);
-  return `${group(sources)} -> ${alias}${rules.length > 0 ? `{${rules.join(', ')}}` : ''} -> ${group(results)}`;
 }

@@ -12,18 +12,28 @@ export interface Errand<Flags = object> {
 }
 
 /** Gives a command its work, whose code is loaded only when the command is the one asked for. */
-export type Assign = <Flags>(
+type Assign = <Flags>(
   command: Command,
   load: () => Promise<(errand: Errand<Flags>) => Promise<void> | void>,
 ) => void;
 
-export function assigner(stdio: Stdio, onExit: (status: number) => void): Assign {
-  return (command, load) =>
-    command.action(async () => {
+/** The same for a command that has a session, and answers with its own exit status. */
+export type Conduct = (command: Command, work: (stdio: Stdio) => Promise<number>) => void;
+
+export interface Assignments {
+  readonly assign: Assign;
+  readonly conduct: Conduct;
+}
+
+export function assignments(stdio: Stdio, onExit: (status: number) => void): Assignments {
+  const conduct: Conduct = (command, work) => command.action(async () => onExit(await work(stdio)));
+  const assign: Assign = (command, load) =>
+    conduct(command, async ({ stdout }) => {
       const [{ runErrand }, work] = await Promise.all([import('../errand.js'), load()]);
-      const { stdout } = stdio;
       const flags = command.optsWithGlobals<Parameters<typeof work>[0]['flags']>();
-      const words = command.args;
-      onExit(await runErrand(flags, stdio, (voice) => work({ words, flags, stdout, voice })));
+      return runErrand(flags, stdio, (voice) =>
+        work({ words: command.args, flags, stdout, voice }),
+      );
     });
+  return { assign, conduct };
 }

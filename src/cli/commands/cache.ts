@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 
 import { addConfigFlag } from '../flags.js';
-import type { Assign } from './assign.js';
+import type { Assignments } from './assign.js';
 
-export function addCache(program: Command, assign: Assign): void {
+export function addCache(program: Command, { assign }: Assignments): void {
   const cache = program.command('cache').description('look after what is kept between runs');
 
   const clear = cache.command('clear').description('forget what registries and fabrics have said');

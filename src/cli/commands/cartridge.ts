@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 
 import { addConfigFlag, addFrozenFlag } from '../flags.js';
-import type { Assign } from './assign.js';
+import type { Assignments } from './assign.js';
 
-export function addCartridge(program: Command, assign: Assign): void {
+export function addCartridge(program: Command, { assign }: Assignments): void {
   const cartridge = program.command('cartridge').description('look after installed cartridges');
   const verb = (usage: string, description: string): Command =>
     addConfigFlag(cartridge.command(usage).description(description));

@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
 import { each } from '../flags.js';
-import type { Assign } from './assign.js';
+import type { Assignments } from './assign.js';
 
-export function addRegistry(program: Command, assign: Assign): void {
+export function addRegistry(program: Command, { assign }: Assignments): void {
   const registry = program.command('registry').description('publish cartridges from a folder');
 
   const keygen = registry

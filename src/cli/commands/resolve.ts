@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 
 import { addCapFlags } from '../flags.js';
-import type { Assign } from './assign.js';
+import type { Assignments } from './assign.js';
 
-export function addResolve(program: Command, assign: Assign): void {
+export function addResolve(program: Command, { assign }: Assignments): void {
   const resolve = program
     .command('resolve')
     .description('print the definitions of caps as JSON')

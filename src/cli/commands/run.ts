@@ -1,0 +1,14 @@
+import type { Command } from 'commander';
+
+import type { Assignments } from './assign.js';
+import { addGroupFlag, addMachineCommand } from './machine.js';
+
+export function addRun(program: Command, { conduct }: Assignments): void {
+  const run = program.command('run').description('run a machine');
+  addMachineCommand(run, conduct, ({ explain, dryRun }) =>
+    explain || dryRun ? import('../check.js') : import('../run.js'),
+  );
+  addGroupFlag(run)
+    .option('--explain', 'show the plan and run nothing, as `check` does')
+    .option('--dry-run', 'the same as --explain');
+}

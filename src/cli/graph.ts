@@ -1,0 +1,31 @@
+import { diagramOf } from '../report/graph/diagram.js';
+import { drawDot } from '../report/graph/dot.js';
+import { drawMermaid } from '../report/graph/mermaid.js';
+import { drawText } from '../report/graph/text.js';
+import type { GraphFlags } from './commands/graph.js';
+import { EXIT } from './exit.js';
+import type { Stdio } from './global-flags.js';
+import { prepare } from './prepare.js';
+import { Session } from './session.js';
+
+const DRAWERS = { text: drawText, mermaid: drawMermaid, dot: drawDot };
+
+/** `capdag graph`. */
+export function perform(
+  machine: string,
+  inputs: string[],
+  flags: GraphFlags,
+  stdio: Stdio,
+): Promise<number> {
+  const session = new Session(flags, stdio, 'abort');
+  return session.conduct(async () => {
+    const { plan } = await prepare(machine, inputs, session.context);
+    const { format } = flags;
+    const text = DRAWERS[format](diagramOf(plan))
+      .map((line) => `${line}\n`)
+      .join('');
+    if (flags.json) session.records.write({ type: 'graph', format, text });
+    else stdio.stdout.write(text);
+    return { outcome: 'completed', exit: EXIT.completed };
+  });
+}

@@ -1,0 +1,57 @@
+import type { Command } from 'commander';
+
+/** A command's help has those that begin with its name. The program's has the first few. */
+export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
+  ["capdag run '[doc -> words -> w][w -> count -> n]' notes.txt", 'Count the words of a file'],
+  [
+    'capdag run thumbs.machine photos/ -o thumbs --keep-going',
+    'Work through a folder, past bad files',
+  ],
+  ['tail -F app.log | capdag run errors.machine', 'Follow a live feed'],
+  ['capdag check thumbs.machine photos/', 'See what would run'],
+  ['capdag caps csv', 'Find a cap'],
+  [
+    'capdag run titles.machine urls.txt --lines --resume --stats',
+    'Keep finished work, and see what is slow',
+  ],
+  ['capdag check first.machine second.machine', 'Check several machines'],
+  ['capdag graph pdfs.machine papers/', 'Draw a machine as it would run on a folder'],
+  ['capdag graph pdfs.machine --format dot | dot -Tsvg > pdfs.svg', 'Make a picture with Graphviz'],
+  ['capdag caps --in csv', 'List the caps that take a type'],
+  ['capdag info grep', 'See the arguments of a cap, and a line to paste'],
+  ['capdag resolve grep', 'Print a definition'],
+  ['capdag dev new shout', 'Start a cartridge'],
+  ['capdag dev install shout', 'Make its caps known to every machine'],
+  ['capdag cartridge list --available', 'See what the registry has'],
+  ['capdag cartridge install --frozen', 'Install what capdag.lock pins'],
+  ['capdag cartridge remove ocr --unpin', 'Be rid of a cartridge'],
+  ['capdag cache clear --results', 'Remove what --resume has kept'],
+  ['capdag cache refresh', 'Learn of new versions'],
+  ['capdag registry keygen', 'Make keys'],
+  ['capdag registry publish site/ shout/', 'Add a cartridge to the registry in a folder'],
+  ['capdag serve --deploy deploy.toml --group G1', 'Serve run after run'],
+  ['capdag launch pdfs.machine papers/ --deploy deploy.toml', 'Start the groups, and run on them'],
+  ['source <(capdag completion bash)', 'In ~/.bashrc'],
+  ['source <(capdag completion zsh)', 'In ~/.zshrc, after compinit'],
+];
+
+const ON_FIRST_PAGE = 5;
+
+export function examplesFor(command: Command): string {
+  const own = EXAMPLES.filter(([line]) => `${line} `.includes(`${pathOf(command)} `));
+  const shown = command.parent ? own : own.slice(0, ON_FIRST_PAGE);
+  const blocks = shown.map(([line, what]) => `  # ${what}\n  ${line}`);
+  return blocks.length > 0 ? `\nExamples:\n${blocks.join('\n\n')}` : '';
+}
+
+/** For a first word that is no command, and that commander, which knows only typos, cannot place. */
+export function hintFor(program: Command, word: string): string | undefined {
+  if (/^\[|\.(machine|m?js)$/.test(word)) return 'a machine is run with `capdag run MACHINE`';
+  const nested = program.commands.flatMap(({ commands }) => commands);
+  const paths = nested.filter((each) => each.name() === word).map((each) => `\`${pathOf(each)}\``);
+  return paths.length > 0 ? `did you mean ${paths.join(' or ')}?` : undefined;
+}
+
+function pathOf(command: Command): string {
+  return command.parent ? `${pathOf(command.parent)} ${command.name()}` : command.name();
+}

@@ -1,0 +1,107 @@
+import type { Cap, CapArg, CapOutput } from '../caps/cap.js';
+import { nameOfType } from '../caps/shorthand.js';
+import { table } from './table.js';
+import { indented, quoted } from './words.js';
+
+/** A cap under one of its names, and who serves it. */
+export interface Listed {
+  readonly name: string;
+  readonly cap: Cap;
+  readonly from: string;
+}
+
+/** A line for each cap. Descriptions come last, so that they are what a narrow window cuts. */
+export function listCaps(caps: readonly Listed[]): string[] {
+  return table(
+    caps.map(({ name, cap }) => [
+      name,
+      `${cap.mainArg ? typeOf(cap.mainArg) : '()'} -> ${cap.outputs.map(typeOf).join(', ') || '()'}`,
+      summaryOf(cap),
+    ]),
+  );
+}
+
+/** All that a user needs of one cap, as lines that are yet to be escaped. */
+export function describeCap({ name, cap, from }: Listed): string[] {
+  const { mainArg, outputs, aliases, description = cap.title } = cap;
+  const streams = ({ streaming }: CapArg | CapOutput): string => (streaming ? ', as it comes' : '');
+  const args = otherArgs(cap).map((arg) => {
+    const { defaultText, required, description = '' } = arg;
+    const need = required ? 'required' : 'optional';
+    const fallback = defaultText === undefined ? need : `default ${JSON.stringify(defaultText)}`;
+    return [arg.name, typeOf(arg), fallback, description];
+  });
+  const given = outputs.map((output) => [
+    outputs.length > 1 ? `gives ${output.name}` : 'gives',
+    typeOf(output) + streams(output) + (output.optional ? ', or nothing' : ''),
+  ]);
+  const others = aliases.filter((alias) => alias !== name);
+  const facts = [
+    ['takes', mainArg ? typeOf(mainArg) + streams(mainArg) : 'nothing'],
+    ...(given.length > 0 ? given : [['gives', 'nothing']]),
+    ...(others.length > 0 ? [['also named', others.join(', ')]] : []),
+    ['served by', from],
+    ['URN', cap.urn.toString()],
+  ];
+  return [
+    ...`${name}: ${description}`.split(/\r?\n/),
+    '',
+    ...indented(table(facts)),
+    ...(args.length > 0 ? ['', 'Arguments:', ...indented(table(args))] : []),
+    '',
+    'Try it:',
+    `  ${lineToPaste(name, cap)}`,
+  ];
+}
+
+export function capRecord({ name, cap, from }: Listed): object {
+  const { urn, mainArg, mainOutput, aliases } = cap;
+  return {
+    name,
+    aliases,
+    description: summaryOf(cap),
+    in: mainArg?.accepts ?? null,
+    out: mainOutput?.urn ?? null,
+    from,
+    urn: urn.toString(),
+    example: lineToPaste(name, cap),
+  };
+}
+
+/** A command that runs the cap, with capitals for what the user must fill in. */
+function lineToPaste(name: string, cap: Cap): string {
+  const { mainArg, outputs } = cap;
+  const needed = otherArgs(cap).filter((arg) => arg.required && arg.defaultText === undefined);
+  const takesRecords = mainArg?.isSequence && mainArg.accepts.value('fmt') === 'json';
+  const takesLines =
+    mainArg?.isSequence && !takesRecords && ['text', 'bytes'].includes(nameOfType(mainArg.accepts));
+  const results =
+    outputs.length === 1
+      ? 'result'
+      : `(${outputs.map(({ name }, at) => `${name}=result${at + 1}`).join(', ')})`;
+  const machine = `${takesRecords ? '[input -> json-rows -> row]' : ''}[${takesRecords ? 'row' : mainArg ? 'input' : '()'} -> ${name} -> ${results}]`;
+  const settings = needed.flatMap((arg) => {
+    const isText = arg.accepts.has('enc') || nameOfType(arg.accepts) === 'bytes';
+    return ['--arg', `${arg.name}=${isText ? '' : '@'}${arg.name.toUpperCase()}`];
+  });
+  const words = [
+    machine,
+    ...(mainArg ? ['FILE'] : []),
+    ...(takesLines ? ['--lines'] : []),
+    ...settings,
+  ];
+  return `capdag run ${words.map(quoted).join(' ')}`;
+}
+
+function otherArgs({ args, mainArg }: Cap): CapArg[] {
+  return args.filter((arg) => arg !== mainArg);
+}
+
+function summaryOf({ description, title }: Cap): string {
+  return (description ?? title).split(/\r?\n/)[0]!;
+}
+
+function typeOf(value: CapArg | CapOutput): string {
+  const type = nameOfType('accepts' in value ? value.accepts : value.urn);
+  return value.isSequence ? `sequence of ${type}` : type;
+}
