@@ -1,4 +1,12 @@
-import { appendFileSync, existsSync, mkdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
 import { join } from 'node:path';
 
 import { Failure, toFailure } from '../events/failure.js';
@@ -6,7 +14,7 @@ import type { CaptureUnit } from '../plan/plan.js';
 import { type DiskFile, Stored } from '../stream/disk.js';
 import { Item, releaseAll } from '../stream/item.js';
 import { Spool } from '../stream/spool.js';
-import type { Whole } from '../stream/value.js';
+import { batchesIn, type Whole } from '../stream/value.js';
 import type { Batch } from './batch.js';
 
 const PROVENANCE = 'provenance.json';
@@ -29,10 +37,8 @@ export async function runCapture({ read }: CaptureUnit, batch: Batch): Promise<v
 
 function publish(value: Whole, path: string, facts: object): void {
   const staging = `${path}.tmp`;
-  if (existsSync(path) && !existsSync(join(path, PROVENANCE))) {
-    const message = `${path} exists, and is not an intermediate of an earlier run`;
-    throw new Failure({ kind: 'IoError', message, hint: 'move it, or choose another folder' });
-  }
+  refuseForeign(path, [PROVENANCE]);
+  refuseForeign(staging, []);
   rmSync(staging, { recursive: true, force: true });
   mkdirSync(staging, { recursive: true });
   const spool = spoolOf(value);
@@ -48,6 +54,16 @@ function publish(value: Whole, path: string, facts: object): void {
     rmSync(staging, { recursive: true, force: true });
     throw thrown;
   }
+}
+
+/** Only what an earlier capture has left may be replaced, and that has the `required` files. */
+function refuseForeign(path: string, required: readonly string[]): void {
+  if (!existsSync(path)) return;
+  const names = statSync(path).isDirectory() ? readdirSync(path) : undefined;
+  const hasNoOthers = names?.every((name) => ['data', PROVENANCE].includes(name));
+  if (hasNoOthers && required.every((name) => names?.includes(name))) return;
+  const message = `${path} exists, and is not an intermediate of an earlier run`;
+  throw new Failure({ kind: 'IoError', message, hint: 'move it, or choose another folder' });
 }
 
 /** The temporary file that holds exactly the value's bytes, if there is one. */
@@ -81,7 +97,7 @@ function write(value: Whole, folder: string, facts: object, hasData: boolean): v
   appendFileSync(provenance, head.slice(0, -1) + (single ? '' : ',"items":['));
   appendFileSync(data, '');
   let [offset, separator] = [0, ''];
-  for (const items of single ? [[value.retain()]] : value.batches()) {
+  for (const items of batchesIn(value)) {
     const entries = items.map((item) => {
       const size = item.content instanceof Stored ? item.content.open().size : item.bytes().length;
       return `[${(offset += size) - size},${size}]`;

@@ -3,7 +3,7 @@ import type { Argument } from '../relay/invocation.js';
 import type { Flow } from '../stream/flow.js';
 import { Item } from '../stream/item.js';
 import { LiveReference } from '../stream/live-selector.js';
-import { flowOf, isWhole, Sequence, type Value, type Whole } from '../stream/value.js';
+import { batchesIn, flowOf, isWhole, Sequence, type Value, type Whole } from '../stream/value.js';
 
 /**
  * What an argument gets from its members. Several are a gather: those that are present, in order,
@@ -29,10 +29,7 @@ function concatenation(parts: readonly Whole[]): Sequence {
     weight: parts.reduce((sum, part) => sum + part.weight, 0),
     *batches() {
       const renumber = renumbering();
-      for (const part of parts) {
-        if (part instanceof Item) yield renumber([part.retain()]);
-        else for (const items of part.batches()) yield renumber(items);
-      }
+      for (const part of parts) for (const items of batchesIn(part)) yield renumber(items);
     },
     release: () => parts.forEach((part) => part.release()),
   });

@@ -6,7 +6,7 @@ import type { Seat } from '../relay/seat.js';
 import type { Switch } from '../relay/switch.js';
 import type { Flow } from '../stream/flow.js';
 import { LiveReference } from '../stream/live-selector.js';
-import { cancellation, Scope } from '../stream/scope.js';
+import { Scope, UNWANTED } from '../stream/scope.js';
 import { flowOf, isWhole, materialize, type Value, type Whole } from '../stream/value.js';
 import { isOpaque } from '../wire/chunks.js';
 import { protocolError } from '../wire/frame.js';
@@ -17,8 +17,6 @@ import { type ChainCall, type ChainRun, RunFailure, type RunOutcome } from './ru
 import type { StepMeter } from './step-meter.js';
 import { StretchWatcher } from './stretch-watcher.js';
 import { wiringHead } from './wiring.js';
-
-export const UNWANTED = cancellation('ABORTED', 'internal', 'its output is no longer wanted');
 
 /** One run of a chain as open requests, each reading the main output of the one before it. */
 export class Pipeline {

@@ -1,12 +1,11 @@
 import { type Failure, toFailure } from '../events/failure.js';
 import { ownSteps } from '../plan/layout/liveness.js';
 import type { ChainUnit, MapUnit } from '../plan/plan.js';
-import { Scope } from '../stream/scope.js';
+import { Scope, UNWANTED } from '../stream/scope.js';
 import { Wakeup } from '../stream/waiting.js';
 import { Batch } from './batch.js';
 import { Collector } from './collector.js';
 import type { RunContext } from './context.js';
-import { UNWANTED } from './pipeline.js';
 import type { Rows } from './rows.js';
 import { isTolerable } from './run-chain.js';
 import { runResult } from './run-result.js';

@@ -2,7 +2,7 @@ import { type Failure, toFailure } from '../events/failure.js';
 import { Channel } from '../stream/channel.js';
 import type { Clock } from '../stream/clock.js';
 import type { Flow } from '../stream/flow.js';
-import { cancellation, Scope } from '../stream/scope.js';
+import { Scope, UNWANTED } from '../stream/scope.js';
 import { deferred, ignore } from '../stream/waiting.js';
 import { STAGE_LEVEL, type StageReport } from '../wire/runs.js';
 import type { Stage } from './bind.js';
@@ -12,7 +12,6 @@ import type { Sink } from './outbox.js';
 import { StreamingCall } from './perform.js';
 import { Stopwatch } from './stopwatch.js';
 
-const UNWANTED = cancellation('ABORTED', 'internal', 'its output is no longer wanted');
 const DISCARD: Sink = { write: () => Promise.resolve(), end: ignore };
 const REPORT_MS = 100;
 

@@ -6,6 +6,8 @@ export function cancellation(code: string, blame: FailureClass, message: string)
   return new Failure({ kind: 'Cancelled', code, class: blame, message });
 }
 
+export const UNWANTED = cancellation('ABORTED', 'internal', 'its output is no longer wanted');
+
 export function isCancellation(failure: Failure): boolean {
   return failure.kind === 'Cancelled';
 }

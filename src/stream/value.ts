@@ -75,6 +75,11 @@ export function flowOf(value: Value): Flow {
   return value instanceof Item ? flowOver(once(value), false, value.meta) : value;
 }
 
+/** A sequence's items, or the one value. The caller releases what it is given. */
+export function batchesIn(value: Whole): Iterable<Item[]> {
+  return value instanceof Item ? once(value) : value.batches();
+}
+
 function* once(item: Item): Generator<Item[]> {
   yield [item.retain()];
 }

@@ -97,3 +97,13 @@ test('a capture does not keep a feed going that `take` has ended', async (t) => 
   (await run.ended()).gave('A\n');
   assert.equal(stage.read('kept/each/data'), 'a');
 });
+
+test("a capture deletes none of the user's files, in its folder or under its draft's name", async (t) => {
+  for (const mine of ['kept/w.tmp', 'kept/w.tmp/notes', 'kept/w/notes']) {
+    const stage = new Stage(t);
+    stage.write({ 'kept/w/provenance.json': '{}', [mine]: 'mine' });
+    const args = ['--input', 'doc=a', '--keep-intermediates', 'kept'];
+    (await stage.run('doc -> words -> w\nw -> upper -> u', args)).failed(1, 'not an intermediate');
+    assert.equal(stage.read(mine), 'mine');
+  }
+});

@@ -8,7 +8,7 @@ import { Stored } from '../../stream/disk.js';
 import { Item, type Meta, releaseAll } from '../../stream/item.js';
 import type { Scope } from '../../stream/scope.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
-import { ContentBuilder, valueBuilder, type Whole } from '../../stream/value.js';
+import { batchesIn, ContentBuilder, valueBuilder, type Whole } from '../../stream/value.js';
 
 /*
  * One step's result as a file. Numbers are 6 bytes, big-endian.
@@ -38,7 +38,7 @@ function* serialized(value: Whole | undefined, withMeta: boolean): Generator<Uin
   yield number(value === undefined ? ABSENT : value instanceof Item ? SINGLE : SEQUENCE);
   if (value === undefined) return;
   if (!(value instanceof Item)) yield number(value.length);
-  for (const items of value instanceof Item ? [[value.retain()]] : value.batches()) {
+  for (const items of batchesIn(value)) {
     try {
       for (const item of items) {
         const meta = withMeta && item.meta ? encode(item.meta) : Buffer.alloc(0);

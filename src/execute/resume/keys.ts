@@ -3,9 +3,9 @@ import { createHash } from 'node:crypto';
 import type { CapArg } from '../../caps/cap.js';
 import type { Step } from '../../plan/machine.js';
 import { Stored } from '../../stream/disk.js';
-import { Item, releaseAll } from '../../stream/item.js';
+import { releaseAll } from '../../stream/item.js';
 import type { Scope } from '../../stream/scope.js';
-import type { Whole } from '../../stream/value.js';
+import { batchesIn, type Whole } from '../../stream/value.js';
 import type { ChainRun } from '../runtime.js';
 import { Digester } from './entry.js';
 import { type Fingerprints, Stamp } from './fingerprints.js';
@@ -60,7 +60,7 @@ export async function keysOf(
 /** Of the user's own files among a value's items. */
 function stampsOf(value: Whole): Stamp[] {
   const stamps: Stamp[] = [];
-  for (const items of value instanceof Item ? [[value.retain()]] : value.batches()) {
+  for (const items of batchesIn(value)) {
     for (const { content } of items) {
       if (content instanceof Stored && content.size === undefined)
         stamps.push(new Stamp(content.file.path));
