@@ -1,6 +1,9 @@
+import { randomUUID } from 'node:crypto';
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { createRequire, isBuiltin } from 'node:module';
 import { dirname, join } from 'node:path';
+
+import type { Code } from './supplier.js';
 
 /* These match in comments and strings too. A file too many only makes `--resume` redo work. */
 const JS_IMPORT = /\b(?:from|import|require)\s*(?:\(\s*)?(?:\/\*.*?\*\/\s*)?(['"`])([^'"`\n]+)\1/g;
@@ -23,6 +26,18 @@ export function withImports(entries: readonly string[], loaded: readonly string[
   loaded.toSorted().forEach(add);
   for (const file of found) importsOf(file, real.map(dirname)).forEach(add);
   return [...found];
+}
+
+/**
+ * The code of a program that may have been running `since` then. Once one of its files has been
+ * edited, they no longer say what the process does, and nothing else can pass for that.
+ */
+export function runningCode(files: readonly string[], since: number): Code {
+  const isEdited = files.some((file) => {
+    const changed = Math.floor(statSync(file).mtimeMs);
+    return changed > since && changed <= Date.now();
+  });
+  return { files, text: isEdited ? randomUUID() : '' };
 }
 
 export function isFile(path: string): boolean {

@@ -22,11 +22,15 @@ export function programSupplier(
   entry: string,
   reaper: Reaper,
 ): Supplier {
+  const since = Date.now();
   return {
     manifest,
     origin,
     launch: (events) => launchChild(commandFor(entry), reaper, events),
-    codeOf: async () => ({ files: (await import('./imports.js')).withImports([entry]), text: '' }),
+    async codeOf() {
+      const { runningCode, withImports } = await import('./imports.js');
+      return runningCode(withImports([entry]), since);
+    },
   };
 }
 

@@ -241,3 +241,24 @@ test('lines of a file, and a file on stdin, are no feed, so what streams them is
     assert.match(stderr, /1 reused/);
   }
 });
+
+test('what a module made is not kept under an edit that came after it was loaded', async (t) => {
+  const { stage } = staged(t);
+  const edit = JSON.stringify(['sh', '-c', `echo "export const mark = '?';" > mark.mjs; cat`]);
+  stage.write({ 'capdag.toml': `[commands.edit]\nrun = ${edit}` });
+  const run = () => stage.run('doc -> edit -> e\ne -> loud -> l', ['a.txt', ...RESUME]);
+  (await run()).gave('A!');
+  (await run()).gave('A?');
+});
+
+test('a result is not reused once a file that its command names has changed in the run', async (t) => {
+  const { stage } = staged(t);
+  stage.write({ rules: 'old', 'capdag.toml': '[commands.judge]\nrun = ["cat", "rules"]' });
+  const run = stage.start('each -> judge -> j', ['--lines', '--resume'], { stdin: 'open' });
+  run.send('a\n');
+  assert.equal(await run.line(), 'old');
+  stage.write({ rules: 'newer' });
+  run.closeStdin('a\n');
+  assert.equal(await run.line(), 'newer');
+  await run.ended();
+});

@@ -42,7 +42,7 @@ export class ResumingRuntime implements EngineRuntime {
     const lookup = this.lookups.then(async () => {
       call.scope.throwIfCancelled();
       const keys = await keysOf(meter.step, run, this.code, call.scope);
-      return { keys, kept: await store.get(keys.result, call.scope) };
+      return { keys, kept: isCurrent(keys) ? await store.get(keys.result, call.scope) : undefined };
     });
     this.lookups = lookup.catch(() => undefined);
     const found = await lookup.catch((thrown) => new RunFailure(toFailure(thrown), 0));
@@ -55,8 +55,7 @@ export class ResumingRuntime implements EngineRuntime {
       return kept;
     }
     const [outcome = []] = await this.inner.runChain({ ...call, runs: [run] });
-    if (outcome instanceof RunFailure || !keys.stamps.every((stamp) => stamp.holds()))
-      return outcome;
+    if (outcome instanceof RunFailure || !isCurrent(keys)) return outcome;
     try {
       await this.mark(meter.step, keys, call);
       if (await store.put(keys.result, outcome, call.scope)) return outcome;
@@ -74,4 +73,8 @@ export class ResumingRuntime implements EngineRuntime {
     this.marked.set(step, keys.settings);
     for (const key of [keys.cap, keys.code, keys.settings]) await this.store.put(key, [], scope);
   }
+}
+
+function isCurrent({ stamps }: Keys): boolean {
+  return stamps.every((stamp) => stamp.holds());
 }

@@ -23,6 +23,7 @@ export class ModuleSupplier implements Supplier {
     readonly origin: string,
     private readonly path: string,
     private readonly loaded: readonly string[],
+    private readonly since: number,
     private readonly reaper: Reaper,
     private waiting: Waiting | undefined,
   ) {}
@@ -31,14 +32,14 @@ export class ModuleSupplier implements Supplier {
     if (!lookAt(given)?.isFile()) {
       throw usage(`the module ${given} is not a file`, 'give the path of a JavaScript file');
     }
-    const path = resolve(given);
+    const [path, since] = [resolve(given), Date.now()];
     const inquiry = new Inquiry(given, reaper, signal);
     const waiting = new Waiting(await inquiry.start(commandFor(builtFile(HOST), path, '--greet')));
     try {
       const greeting = inquiry.json(await inquiry.answer(waiting.group, 'line'), STRAY) as Greeting;
       if ('failure' in greeting) throw await waiting.explain(greeting.failure, inquiry);
       const manifest = inquiry.parse(greeting.manifest);
-      return new ModuleSupplier(manifest, given, path, greeting.loaded, reaper, waiting);
+      return new ModuleSupplier(manifest, given, path, greeting.loaded, since, reaper, waiting);
     } catch (thrown) {
       await waiting.kill();
       throw thrown;
@@ -53,8 +54,8 @@ export class ModuleSupplier implements Supplier {
   }
 
   async codeOf(): Promise<Code> {
-    const { withImports } = await import('../imports.js');
-    return { files: [...withImports([this.path], this.loaded), builtFile(HOST)], text: '' };
+    const { runningCode, withImports } = await import('../imports.js');
+    return runningCode([...withImports([this.path], this.loaded), builtFile(HOST)], this.since);
   }
 
   async close(): Promise<void> {
