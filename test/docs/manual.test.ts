@@ -1,0 +1,59 @@
+import assert from 'node:assert/strict';
+import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { test } from 'node:test';
+
+import { Stage } from '../support/stage.js';
+
+const blocksOf = (page, language) =>
+  [...readFileSync(page, 'utf8').matchAll(/^```(\w*)\n(.*?)^```$/gms)]
+    .filter((block) => block[1] === language)
+    .map((block) => block[2]);
+
+test('the tutorial gives what it says, command by command', async (t) => {
+  const stage = new Stage(t);
+  const entries = blocksOf('docs/tutorial.md', 'console').join('').split(/^\$ /m).slice(1);
+  assert.ok(entries.length > 15);
+  for (const entry of entries) {
+    const end = entry.includes("<<'END'") ? entry.length : entry.indexOf('\n') + 1;
+    (await stage.shell(entry.slice(0, end)).ended()).gave(entry.slice(end));
+  }
+});
+
+test("the README's commands succeed", async (t) => {
+  const stage = new Stage(t);
+  for (const path of ['examples', 'registry-fixtures', 'README.md']) {
+    cpSync(path, stage.path(path), { recursive: true });
+  }
+  stage.write({ 'app.log': '09:00 ERROR disk full\n' });
+  const lines = blocksOf('README.md', 'sh').join('').split('\n');
+  const commands = lines.filter((line) => /(^|\| )capdag /.test(line));
+  assert.ok(commands.length > 4);
+  for (const line of commands) {
+    const run = await stage.shell(line.replace('tail -F', 'cat')).ended();
+    assert.equal(run.code, 0, `${line}\n${run.stderr}`);
+    assert.notEqual(run.stdout, '', line);
+  }
+});
+
+test('the machine beside a pipe counts what the pipe does', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'app.log': 'ERROR job 1\nINFO job 2\nERROR disk\nERROR job 33\n' });
+  const run = await stage.run(blocksOf('docs/from-the-shell.md', '')[0], ['app.log']);
+  run.gave('{"value":"ERROR job N","count":2}\n{"value":"ERROR disk","count":1}\n');
+});
+
+test('the library example prints what it says', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'example.mjs': blocksOf('docs/architecture.md', 'js')[0] });
+  (await stage.shell('"$NODE" example.mjs').ended()).gave('3\n');
+});
+
+test('every link between pages leads somewhere', () => {
+  const pages = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)];
+  for (const page of pages.filter((name) => name.endsWith('.md'))) {
+    for (const [, target] of readFileSync(page, 'utf8').matchAll(/\]\((?!\w+:)([\w./-]+)/g)) {
+      assert.ok(existsSync(join(dirname(page), target)), `${page} links to ${target}`);
+    }
+  }
+});
