@@ -22,7 +22,7 @@ export class Output {
   /** Gives a promise if the reader needs time. */
   add(bytes: Buffer): Promise<void> | undefined {
     this.isEmpty = false;
-    if (this.splitter === undefined) return this.call.emit(bytes);
+    if (this.splitter === undefined) return this.call.emit(rawItem(bytes));
     let pause: Promise<void> | undefined;
     for (const line of this.splitter.push(bytes)) pause = this.call.emit(rawItem(line)) ?? pause;
     return pause;

@@ -69,9 +69,8 @@ export function encode(value: unknown, form: Form): Item {
     throw defect('the function gave half of a character', 'cut a text by characters: [...text]');
   }
   if (value instanceof Item) return value.retain();
-  if (value instanceof Uint8Array) {
-    return new Item(Buffer.from(value.buffer, value.byteOffset, value.length));
-  }
+  // A copy, since it is sent later, and the function may fill the same buffer again meanwhile.
+  if (value instanceof Uint8Array) return new Item(Buffer.from(value));
   if (typeof value === 'number' || typeof value === 'bigint' || typeof value === 'boolean') {
     if (form !== 'json') return new Item(String(value));
   }
@@ -85,7 +84,7 @@ export function encode(value: unknown, form: Form): Item {
   throw defect(`the function gave ${what.replace(/^object$/, 'an object')} for ${form}`, hint);
 }
 
-/** An item that is already encoded: it is sent as it is, even to a JSON output. */
+/** An item that is already encoded: it is sent as it is, uncopied, even to a JSON output. */
 export function rawItem(content: string | Buffer, meta?: Meta): Item {
   return new Item(content, 0, undefined, meta);
 }

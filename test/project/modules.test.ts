@@ -202,3 +202,13 @@ describe('a mistake in a module', { concurrency: 2 }, () => {
     (await stage.run('doc -> f -> r', [...doc('x'), '--module', 'gone.mjs'])).failed(2, 'gone.mjs');
   });
 });
+
+it('a function may fill the same buffer again once it has given it', async (t) => {
+  const stage = new Stage(t);
+  stage.write({
+    'caps.mjs': `const buffer = Buffer.alloc(1);
+      export function* spell(text) { for (const letter of text) yield buffer.fill(letter); }`,
+  });
+  const args = ['--module', 'caps.mjs', '--input', 'doc=xyz'];
+  (await stage.run('doc -> spell -> letters', args)).gave('x\ny\nz\n');
+});

@@ -108,13 +108,14 @@ class Damaged extends Error {}
 
 /** Reads a file front to back, and digests all but its last bytes. */
 class Cursor {
-  private readonly pieces: Iterator<Buffer, void>;
+  private readonly pieces: Iterator<Buffer, undefined>;
   private piece: Buffer = Buffer.alloc(0);
   left: number;
 
   constructor(path: string) {
     const { size, pieces } = Stored.at(path).open();
-    [this.left, this.pieces] = [size, pieces[Symbol.iterator]()];
+    this.left = size;
+    this.pieces = pieces[Symbol.iterator]() as Iterator<Buffer, undefined>;
   }
 
   /** Up to `most` bytes, and at least one. */
