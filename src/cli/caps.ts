@@ -7,12 +7,13 @@ import { Failure, toFailure, usage } from '../events/failure.js';
 import { didYouMean, nearest } from '../events/suggest.js';
 import { BUILT_INS } from '../plan/builtins.js';
 import type { Host } from '../project/host.js';
+import { requestOf } from '../project/registry/look-up.js';
 import { capRecord, describeCap, listCaps, type Listed } from '../report/cap-text.js';
 import type { Voice } from '../report/voice.js';
 import { clip } from '../report/width.js';
 import type { Errand } from './commands/assign.js';
 import type { CapFlags } from './flags.js';
-import { printable, requestOf } from './resolve.js';
+import { printable } from './resolve.js';
 import { withHost } from './with-host.js';
 
 /** `capdag caps`: those that have every word, and first those that have one in their name. */

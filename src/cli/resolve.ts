@@ -1,12 +1,10 @@
-import { UrnError } from '../caps/errors.js';
 import { MediaUrn } from '../caps/media-urn.js';
-import { Failure, usage } from '../events/failure.js';
+import { Failure } from '../events/failure.js';
 import { didYouMean } from '../events/suggest.js';
 import { BUILT_INS } from '../plan/builtins.js';
 import type { Request } from '../project/catalog.js';
-import { FabricReader } from '../project/registry/look-up.js';
+import { FabricReader, requestOf } from '../project/registry/look-up.js';
 import { fabricSettings } from '../project/registry/settings.js';
-import { parseUrn } from '../registry/fabric.js';
 import type { Errand } from './commands/assign.js';
 import type { CapFlags } from './flags.js';
 import { withHost } from './with-host.js';
@@ -38,14 +36,6 @@ export function resolve(errand: Errand<CapFlags & { cache: boolean }>): Promise<
     }
     stdout.write(printable(words.length === 1 ? definitions[0] : definitions));
   });
-}
-
-export function requestOf(word: string): Request | MediaUrn {
-  try {
-    return word.includes(':') ? parseUrn(word) : word;
-  } catch (thrown) {
-    throw thrown instanceof UrnError ? usage(thrown.message) : thrown;
-  }
 }
 
 /** JSON leaves the second range of control characters as they are, and terminals obey those too. */

@@ -13,12 +13,13 @@ import { buildsShape } from './builds.js';
 import { blaming, jsonText, MOST_DOCUMENT_BYTES } from './documents.js';
 import { exclusively, writeWhole } from './files.js';
 import { requireSegments } from './installs.js';
+import { CHANNELS } from './settings.js';
 
 const FORMAT = 1;
 
 const pinShape = v.strictObject({
   version: v.string(),
-  channel: v.string(),
+  channel: v.picklist(CHANNELS),
   builds: buildsShape,
   /** The URN of its cap for each name, or other URN, that stands for one. */
   caps: v.record(v.string(), v.string()),

@@ -80,7 +80,7 @@ test('--frozen lets no local cartridge stand in for a pinned one', async (t) => 
 });
 
 const unguarded = { removeIfKilled: () => () => {} };
-const pin = { version: '1.0.0', channel: 'release', builds: {}, caps: {} };
+const pin = { version: '1.0.0', channel: 'release' as const, builds: {}, caps: {} };
 
 test('writers at the same time keep the pins of one another', async (t) => {
   const stage = new Stage(t);
@@ -104,6 +104,7 @@ test('a lock is read as editors save it, and a damaged one says what is wrong', 
   for (const saved of [windows, Buffer.from(windows, 'utf16le')])
     assert.deepEqual(read(saved).get('toy'), pin);
   assert.throws(() => read(text.replace('"format": 1', '"format": 2')), /its format is 2/);
+  assert.throws(() => read(text.replace('release', 'Release')), /`cartridges.toy.channel` must be/);
   assert.throws(() => read(`<<<<<<< ours\n${text}`), /merge conflict/);
   assert.throws(() => read(text.slice(0, 40)), /capdag.lock is not JSON/);
   assert.throws(() => read(text.replace('1.0.0', '../x')), /"..\/x" as its name or version/);

@@ -1,23 +1,13 @@
-import { CapUrn } from '../../caps/cap-urn.js';
-import { UrnError } from '../../caps/errors.js';
-import { usage } from '../../events/failure.js';
+import { MediaUrn } from '../../caps/media-urn.js';
 import { refusal } from '../../registry/documents.js';
 import type { Installed } from '../../registry/installed.js';
-import type { Request } from '../catalog.js';
+import { requestOf } from './look-up.js';
 import type { RegistrySource } from './source.js';
 
 /** `NAME` or `NAME@VERSION`. */
 export function nameAndVersion(word: string): [string, string | undefined] {
   const [, name = word, version] = /^([^:@]+)@(.+)$/.exec(word) ?? [];
   return [name, version];
-}
-
-export function requestOf(word: string): Request {
-  try {
-    return word.includes(':') ? CapUrn.parse(word) : word;
-  } catch (thrown) {
-    throw thrown instanceof UrnError ? usage(thrown.message) : thrown;
-  }
 }
 
 /** Installs and pins a cartridge, which `word` names, or one of its caps does. */
@@ -44,7 +34,8 @@ async function cartridgeFor(source: RegistrySource, word: string): Promise<strin
   const atHand = finder.atHand();
   if (pins.of(word) ?? atHand.some(({ name }) => name === word)) return word;
   if ((await registry.listing()).latest.some(({ name }) => name === word)) return word;
-  const found = await finder.find(requestOf(word), atHand);
+  const request = requestOf(word);
+  const found = request instanceof MediaUrn ? request : await finder.find(request, atHand);
   // Asked for an unknown cartridge, the listing says so, and suggests a name.
   if (found === undefined || 'name' in found) return found?.name ?? word;
   const what = 'aliases' in found ? 'a cap that is served here already' : 'a type';

@@ -1,9 +1,20 @@
+import { UrnError } from '../../caps/errors.js';
 import { MediaUrn } from '../../caps/media-urn.js';
-import { type Caching, Fabric } from '../../registry/fabric.js';
+import { usage } from '../../events/failure.js';
+import { type Caching, Fabric, parseUrn } from '../../registry/fabric.js';
 import type { FabricSettings } from '../../registry/settings.js';
 import { Transfers } from '../../registry/transfers.js';
 import { Scope } from '../../stream/scope.js';
 import type { Request } from '../catalog.js';
+
+/** A name or a URN, as it is typed. */
+export function requestOf(word: string): Request | MediaUrn {
+  try {
+    return word.includes(':') ? parseUrn(word) : word;
+  } catch (thrown) {
+    throw thrown instanceof UrnError ? usage(thrown.message) : thrown;
+  }
+}
 
 /** Reads definitions from a fabric, for people to look at. */
 export class FabricReader {

@@ -2,6 +2,7 @@ import { CapUrn } from '../../caps/cap-urn.js';
 import { Failure } from '../../events/failure.js';
 import { valueAt } from '../../registry/documents.js';
 import { LockFile, type Pin } from '../../registry/lock.js';
+import type { Channel } from '../../registry/settings.js';
 import type { FolderGuard } from '../../stream/spool-folder.js';
 import type { Catalog } from '../catalog.js';
 import type { RegistrySupplier } from './supplier.js';
@@ -12,7 +13,7 @@ export class ProjectPins {
 
   constructor(
     path: string | undefined,
-    private readonly channel: string,
+    private readonly channel: Channel,
     readonly frozen: boolean,
     private readonly local: Catalog,
     private readonly guard: FolderGuard,
