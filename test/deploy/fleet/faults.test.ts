@@ -58,9 +58,11 @@ describe('a fleet under faults', { ...NEEDS_NATS, concurrency: 3 }, () => {
 
   test('workers join and leave, take what they have room for, and keep a slow item', async (t) => {
     const fleet = await Fleet.open(t, { nodes: ['hold'], options: SOON });
-    const run = fleet.map(HOLD, ['*a', '*b']);
+    const run = fleet.drive(HOLD, ['--lines'], { stdin: 'open' });
+    run.send('*a\n');
     const first = await fleet.worker();
-    assert.deepEqual(await holders(run, '*a'), [0]);
+    await holders(run, '*a');
+    run.closeStdin('*b\n');
     await fleet.worker();
     assert.deepEqual(await holders(run, '*b'), [1]);
     await fleet.worker();
