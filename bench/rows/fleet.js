@@ -3,7 +3,7 @@ import { once } from 'node:events';
 
 const HOSTS = 8;
 const ITEM_MS = 50;
-const ITEMS = 3200;
+const ITEMS = 4800 * Number(process.env.BENCH_SCALE ?? 1);
 
 /** Starts a line, and answers with what it has said on stderr once that matches. */
 function ready(bench, started, line, pattern) {
@@ -17,7 +17,7 @@ function ready(bench, started, line, pattern) {
 }
 
 export default {
-  async 'deploy: eight hosts in a fleet, with 50 ms items'(bench) {
+  async 'fleet: eight hosts, each of which takes 50 ms an item'(bench) {
     const started = [];
     bench.env.PATH += ':/usr/sbin';
     bench.env.CAPDAG_SECRET = 'a secret for the bench alone';

@@ -20,7 +20,7 @@ interface Ticket {
   readonly request: IncomingRequest;
   readonly subject: string;
   isQueued: boolean;
-  /** Its result, or nothing if the broker has lost it. */
+  /** Its result, or nothing if it must be queued again. */
   outcome: Deferred<Result | undefined> | undefined;
 }
 
@@ -87,6 +87,10 @@ export class Dispatcher {
     const ticket = this.tickets.get(result.id);
     ticket?.outcome?.resolve(result);
     if (ticket) ticket.outcome = undefined;
+  }
+
+  requeue(id: number): void {
+    this.tickets.get(id)?.outcome?.resolve(undefined);
   }
 
   log(id: number, entry: LogEntry): void {

@@ -150,6 +150,9 @@ export class Driver {
         const line = `[${broker.group.name}] ${report.line}`;
         return this.joining.tell({ type: 'stderr', cartridge: report.cartridge, line });
       }
+      case 'no room':
+        this.dispatcher.requeue(report.id);
+        return void message.respond();
       case 'result':
         this.dispatcher.settle(report);
         return void message.respond();

@@ -2,14 +2,15 @@ import type { Consumer, JsMsg } from '@nats-io/jetstream';
 
 import { toFailure } from '../../events/failure.js';
 import { systemClock } from '../../stream/clock.js';
-import { Item } from '../../stream/item.js';
+import type { Item } from '../../stream/item.js';
 import { cancellation, Scope } from '../../stream/scope.js';
 import { ignore, Wakeup } from '../../stream/waiting.js';
 import { RETRY_MS } from './dial.js';
 import type { Reporter } from './reporter.js';
+import { Room } from './room.js';
 import type { Run } from './run.js';
 import type { Outcome, Task } from './station.js';
-import { type Beacon, factsOf, fleetFailure, type Job, type Terms } from './talk.js';
+import { type Beacon, factsOf, fleetFailure, type Job, type Result, type Terms } from './talk.js';
 import type { Workshop } from './workshop.js';
 
 /**
@@ -29,6 +30,7 @@ interface Held {
 export class Lanes {
   private readonly held = new Map<number, Held>();
   private readonly roomMade = new Wakeup();
+  private readonly rooms: readonly Room[];
   private open = new Set<number>();
   private lastJob = 0;
 
@@ -39,7 +41,10 @@ export class Lanes {
     private readonly reporter: Reporter,
   ) {
     const { broker, scope } = run;
-    for (const lane of terms.lanes.keys()) scope.spawn(this.pull(lane));
+    this.rooms = terms.lanes.map(
+      (_, lane) => new Room(() => workshop.hasRoom(lane), this.roomMade),
+    );
+    this.rooms.forEach((room, lane) => scope.spawn(this.pull(lane, room)));
     broker.every(terms.ackWaitMs / 4, scope, () => {
       for (const { message } of this.held.values()) message.working();
     });
@@ -55,11 +60,11 @@ export class Lanes {
     return id > this.lastJob || this.open.has(id);
   }
 
-  private async pull(lane: number): Promise<void> {
+  private async pull(lane: number, room: Room): Promise<void> {
     const { broker, names, scope } = this.run;
     let consumer: Consumer | undefined;
     for (;;) {
-      while (!this.workshop.hasRoom(lane)) await scope.race(this.roomMade.wait());
+      await room.wanting(scope);
       scope.throwIfCancelled();
       let forget = ignore;
       try {
@@ -89,35 +94,46 @@ export class Lanes {
 
   private async handle(lane: number, job: Job, held: Held): Promise<void> {
     const { scope } = held;
-    const { parcels, broker } = this.run;
+    const { broker } = this.run;
+    const forget = (): unknown => this.held.get(job.id) === held && this.held.delete(job.id);
     let isSettled = false;
     try {
-      const { output, failure } = await this.outcomeOf(lane, job, held).catch((thrown) => {
-        scope.throwIfCancelled();
-        return { output: new Item(''), failure: toFailure(thrown) };
-      });
-      const result = await parcels.pack(output, scope).then(
-        (parcel) => ({ output: parcel, failure: failure && factsOf(failure) }),
-        (thrown) => ({ output: new Uint8Array(), failure: factsOf(toFailure(thrown)) }),
-      );
-      output.release();
-      await this.reporter.ask({ say: 'result', id: job.id, ...result }, scope);
+      const result = await this.resultOf(lane, job, held);
+      // It is queued afresh, so this was no delivery, and it may come here again.
+      if (result === undefined) forget();
+      await this.reporter.ask(result ?? { say: 'no room', id: job.id }, scope);
       isSettled = true;
     } catch (thrown) {
       if (scope.reason === undefined) broker.note(toFailure(thrown).message);
     }
-    this.held.delete(job.id);
+    forget();
     scope.close();
     // A worker that leaves hands its jobs back, and so spares them the wait.
     if (broker.isUp) held.message[isSettled || scope.reason === UNWANTED ? 'ack' : 'nak']();
   }
 
-  private async outcomeOf(lane: number, job: Job, { scope, message }: Held): Promise<Outcome> {
-    const { workshop, reporter, roomMade, run } = this;
-    if (message.info.deliveryCount > MOST_DELIVERIES) {
-      const lost = `${MOST_DELIVERIES} workers of ${run.broker.title} were lost while they had it`;
-      throw fleetFailure('DELIVERIES_EXHAUSTED', lost, 'see whether it exhausts their memory');
+  private async resultOf(lane: number, job: Job, held: Held): Promise<Result | undefined> {
+    const { scope, message } = held;
+    const { parcels, broker } = this.run;
+    const head = { say: 'result', id: job.id } as const;
+    try {
+      if (message.info.deliveryCount > MOST_DELIVERIES) {
+        const lost = `${MOST_DELIVERIES} workers of ${broker.title} were lost while they had it`;
+        throw fleetFailure('DELIVERIES_EXHAUSTED', lost, 'see whether it exhausts their memory');
+      }
+      const outcome = await this.rooms[lane]?.enter(scope, () => this.perform(lane, job, scope));
+      if (outcome === undefined) return undefined;
+      const { output, failure } = outcome;
+      const parcel = await parcels.pack(output, scope).finally(() => output.release());
+      return { ...head, output: parcel, failure: failure && factsOf(failure) };
+    } catch (thrown) {
+      scope.throwIfCancelled();
+      return { ...head, output: new Uint8Array(), failure: factsOf(toFailure(thrown)) };
     }
+  }
+
+  private async perform(lane: number, job: Job, scope: Scope): Promise<Outcome> {
+    const { workshop, reporter, roomMade, run } = this;
     const station = workshop.stationFor(lane, job);
     const task: Task = {
       meta: job.meta,
@@ -130,14 +146,14 @@ export class Lanes {
     let input: Item | undefined;
     try {
       input = await run.parcels.unpack(job.input, workshop.folder, scope);
-      if (!input)
+      if (input === undefined) {
         throw fleetFailure('PEER_FAILED', `the broker of ${run.broker.title} lost its input`);
+      }
       if (job.meta?.runs === undefined) task.log({ level: 'dequeued', message: 'a worker has it' });
       return await station.perform(task, input);
     } finally {
       input?.release();
       station.tasks.delete(task);
-      roomMade.notify();
     }
   }
 }

@@ -73,6 +73,7 @@ export type Report =
   | { readonly say: 'unfit'; readonly reason: Reason }
   | { readonly say: 'log'; readonly id: number; readonly entry: LogEntry }
   | { readonly say: 'stderr'; readonly cartridge: string; readonly line: string }
+  | { readonly say: 'no room'; readonly id: number }
   | Result;
 
 /** What stands for the code of a lane's cap. */

@@ -75,6 +75,23 @@ describe('a fleet under faults', { ...NEEDS_NATS, concurrency: 3 }, () => {
     assert.deepEqual(await holders(run, '*b'), [1]);
   });
 
+  test('a job at hand does not wait behind one that turns out to be slow', async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['hold'] });
+    await fleet.worker();
+    const run = fleet.drive(HOLD, ['--lines'], { stdin: 'open' });
+    for (const brief of ['a', 'b', 'c']) {
+      run.send(`${brief}\n`);
+      await run.line();
+    }
+    run.send('*d\n');
+    await holders(run, '*d');
+    run.closeStdin('*e\n');
+    await fleet.worker();
+    assert.deepEqual(await holders(run, '*e'), [1]);
+    for (const text of ['*d', '*e']) fleet.release(text);
+    (await run.ended()).gave('a!\nb!\nc!\n*d!\n*e!\n');
+  });
+
   test('an item that outlives five workers fails by itself', async (t) => {
     const fleet = await Fleet.open(t, { nodes: ['hold'] });
     const workers = await Promise.all(Array.from({ length: 6 }, () => fleet.worker()));
