@@ -77,6 +77,7 @@ export class BatchRequest {
     const cap = asBatch(seat.cap);
     const watcher: Watcher = {
       fail: (failure) => scope.fail(failure),
+      callsPeer: () => (head.callsPeers = true),
       turn: ignore,
       moved: ignore,
       log: ({ level, message, progress }) => {

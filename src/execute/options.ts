@@ -26,7 +26,11 @@ export interface ExecuteOptions {
   readonly writeOutput?: OutputWriter;
   /** How many runs of each mapped step may be under way at once. */
   readonly jobs?: number;
+  /** The ledger will be updated, so a map begins a run, which fixes its arguments, only when it can. */
+  readonly expectsUpdates?: boolean;
   readonly onEvent?: Emit;
+  /** While it gives a promise, events are piling up, and maps begin no more runs. */
+  readonly eventBacklog?: () => Promise<void> | undefined;
   /** Adds a `span` event for each request, and has cartridges time the runs of maps. */
   readonly measured?: boolean;
   readonly feeds?: FeedControl;

@@ -108,6 +108,8 @@ export class MapRunner {
       let at = 0;
       try {
         while (at < rows.size) {
+          const pause = this.pause();
+          if (pause !== undefined) await scope.race(pause);
           while (!context.budget.admits(this.occupied) && !scope.reason) {
             await context.budget.changed.wait();
           }
@@ -123,6 +125,18 @@ export class MapRunner {
     if (outer.placing === undefined) context.ledger.exhaust(ownSteps(unit), count);
     this.intakeOver = true;
     this.arrived.notify();
+  }
+
+  /** What the next run must wait for, besides room in the window. */
+  private pause(): Promise<unknown> | undefined {
+    const { options, runtime, meters } = this.context;
+    const backlog = options.eventBacklog?.();
+    if (!options.expectsUpdates || this.window.size === 0) return backlog;
+    // The run begun last needs a turn to reach its queue.
+    const queued = new Promise<void>((resolve) => runtime.clock.soon(resolve));
+    return queued.then(() =>
+      Promise.all([backlog, ...this.unit.steps.map((step) => meters.of(step).admitted())]),
+    );
   }
 
   private batchSize(): number {

@@ -3,6 +3,7 @@ import type { Failure } from '../events/failure.js';
 import type { Step } from '../plan/machine.js';
 import type { Pool } from '../stream/admission.js';
 import type { Clock } from '../stream/clock.js';
+import { Wakeup } from '../stream/waiting.js';
 import type { StepReport } from './options.js';
 import { StepTimes } from './step-times.js';
 
@@ -21,12 +22,16 @@ export interface MeterOwner {
 export class StepMeter {
   state: StepState = 'waiting';
   progress = 0;
+  /** Its results depend on caps that the plan does not know of. */
+  callsPeers = false;
   readonly runs: { -readonly [Key in keyof RunCounts]: RunCounts[Key] };
   readonly absent = new Set<string>();
   readonly failures: Failure[] = [];
   private readonly totals = { itemsOut: 0, bytesIn: 0, bytesOut: 0 };
   private readonly times: StepTimes;
+  private queued = 0;
   private queueHighWater = 0;
+  private readonly dequeued = new Wakeup();
 
   constructor(
     readonly step: Step,
@@ -63,7 +68,14 @@ export class StepMeter {
 
   /** Runs have begun to wait for admission, or stopped. */
   queue(runs: number): void {
-    this.queueHighWater = Math.max(this.queueHighWater, this.times.change('queued', runs));
+    this.queued = this.times.change('queued', runs);
+    this.queueHighWater = Math.max(this.queueHighWater, this.queued);
+    if (this.queued === 0) this.dequeued.notify();
+  }
+
+  /** Answers once none of its runs waits for admission. */
+  async admitted(): Promise<void> {
+    while (this.queued > 0) await this.dequeued.wait();
   }
 
   turn(busy: boolean): void {

@@ -27,6 +27,10 @@ export class StretchWatcher implements Watcher {
     this.isTimed = extended && mapped && measured && !this.isFused;
   }
 
+  callsPeer(): void {
+    this.meter(0).callsPeers = true;
+  }
+
   turn(busy: boolean): void {
     if (!this.isFused && !this.isTimed) this.meter(0).turn(busy);
   }

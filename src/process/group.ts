@@ -23,6 +23,8 @@ export function describeEnding(ending: Ending): string {
 }
 
 const TAIL_BYTES = 4096;
+/** A Node program's stack would push the line that names the cause out of the tail. */
+const STACK_FRAME = /^\s+at .*(:\d+:\d+|<anonymous>)\)?( \{)?$/;
 const TAIL_LINES = 12;
 const LINGER_MS = 500;
 
@@ -83,7 +85,7 @@ export class ProcessGroup {
   /** The last lines that it wrote to stderr. */
   stderrTail(): string[] {
     const lines = this.tail.toString().split(/\r\n|\n|\r/);
-    return lines.filter((line) => line.trim() !== '').slice(-TAIL_LINES);
+    return lines.filter((line) => line.trim() !== '' && !STACK_FRAME.test(line)).slice(-TAIL_LINES);
   }
 
   /** A daemon that left the group may hold the pipes for ever. Output still unread is kept. */

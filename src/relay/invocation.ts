@@ -28,6 +28,7 @@ export interface Watcher {
   log(entry: LogEntry): void;
   /** It has become the cartridge's turn, or stopped being so. */
   turn(busy: boolean): void;
+  callsPeer?(): void;
   /** Told first, before any reader of an output learns of it. */
   fail(failure: Failure): void;
 }
@@ -161,6 +162,7 @@ export class Invocation {
   /** `change` is 1 when it starts to wait for a peer, and -1 when it stops. */
   notePeer(change: number): void {
     this.activePeers += change;
+    this.watcher.callsPeer?.();
     this.review();
   }
 

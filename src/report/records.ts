@@ -15,6 +15,8 @@ const RUN = 1;
 /** An endless feed may make files without end. */
 const LISTED_OUTPUTS = 100_000;
 
+const BACKLOG_BYTES = 1 << 20;
+
 export type JsonRecord = { readonly type: string } & Record<string, unknown>;
 
 /** Events as JSON Lines, for `--events` and `--json`. */
@@ -43,6 +45,8 @@ export class Records {
     if (event.type === 'tolerated' || event.type === 'dropped') {
       this.tolerantStrands.add(this.steps[event.index]?.strand);
     }
+    // The next one will say all that this one does.
+    if (event.type === 'step' && event.state === 'running' && this.outlets.some(isBehind)) return;
     const record = this.recordOf(event);
     if (record) this.write(record);
   }
@@ -63,6 +67,11 @@ export class Records {
     }
     if (failure) this.write(errorRecord(failure, exit));
     this.write({ type: 'finished', outcome, exit });
+  }
+
+  /** A promise only if some reader is far behind. It settles when that one has caught up. */
+  backlog(): Promise<void> | undefined {
+    return this.outlets.find(isBehind)?.flushed();
   }
 
   write(record: JsonRecord): void {
@@ -125,6 +134,10 @@ export class Records {
     const token = `${step}#${index}`;
     return { type, run: RUN, strand: planned?.strand, index, step, token, state, progress, items };
   }
+}
+
+function isBehind({ backlog }: Outlet): boolean {
+  return backlog > BACKLOG_BYTES;
 }
 
 export function errorRecord(failure: Failure, exit: number): JsonRecord {

@@ -262,3 +262,15 @@ test('a result is not reused once a file that its command names has changed in t
   assert.equal(await run.line(), 'newer');
   await run.ended();
 });
+
+test('a result that a peer had a part in is not kept', async (t) => {
+  const stage = new Stage(t);
+  stage.write({
+    'ask.mjs': "export const ask = { run: (text, _, { peer }) => peer('mark', text) };",
+  });
+  for (const mark of '!?') {
+    stage.write({ 'mark.mjs': `export const mark = (text) => text + '${mark}';` });
+    const flags = ['--input', 'doc=a', '--module', 'ask.mjs', '--module', 'mark.mjs', '--resume'];
+    (await stage.run('doc -> ask -> a', flags)).gave(`a${mark}`);
+  }
+});

@@ -55,7 +55,7 @@ export class ResumingRuntime implements EngineRuntime {
       return kept;
     }
     const [outcome = []] = await this.inner.runChain({ ...call, runs: [run] });
-    if (outcome instanceof RunFailure || !isCurrent(keys)) return outcome;
+    if (outcome instanceof RunFailure || meter.callsPeers || !isCurrent(keys)) return outcome;
     try {
       await this.mark(meter.step, keys, call);
       if (await store.put(keys.result, outcome, call.scope)) return outcome;
