@@ -8,14 +8,15 @@ import type { Joining } from '../deploy/site.js';
 import type { Sites } from '../deploy/sites.js';
 import type { Verdict } from '../events/command-events.js';
 import type { Host } from '../project/host.js';
+import { ignore } from '../stream/waiting.js';
 
 /** A command's deploy file, and its hold on the groups in it. Without groups it loads no more. */
 export class Deployment {
   readonly file: DeployFile;
   /** Under `--group`, this process's group, unless that is the first, which drives. */
   readonly follower: Group | undefined;
-  /** Set by `launch`. */
-  launcher: Launcher | undefined;
+  private launcher: Launcher | undefined;
+  private launched: Promise<void> | undefined;
   private sites: Promise<Sites> | undefined;
 
   /** `own` names the group that this process is, under `--group`. */
@@ -29,11 +30,18 @@ export class Deployment {
     this.follower = group === this.file.groups[0] ? undefined : group;
   }
 
+  /** Starts the groups, while the run is prepared. */
+  launch(launcher: Launcher): void {
+    this.launcher = launcher;
+    this.launched = launcher.start(this.joining.scope);
+    this.launched.catch(ignore);
+  }
+
   /** Waits for the groups, and lets the host reach their caps. */
   async placementFor(host: Host): Promise<Placement | undefined> {
     const { file, joining, own } = this;
     if (file.groups.length === 0) return undefined;
-    await this.launcher?.start(joining.scope);
+    await this.launched;
     const driver = this.follower ? file.groups[0]?.name : own;
     const others = file.groups.filter(({ name, kind }) => name !== driver || kind === 'fleet');
     this.sites ??= import('../deploy/sites.js').then(

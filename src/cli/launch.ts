@@ -28,7 +28,7 @@ export function perform(
   }
   return run(machine, words, flags, stdio, async (deployment, { onEvent }) => {
     const passed = await passedOn(machine, flags);
-    deployment.launcher = new Launcher(withGroups(deployment.file), passed, onEvent);
+    deployment.launch(new Launcher(withGroups(deployment.file), passed, onEvent));
   });
 }
 

@@ -18,7 +18,7 @@ export const helloShape = v.object({
   attempt: count,
   /** How many batches it has had. */
   received: count,
-  greeting: v.unknown(),
+  greeting: v.optional(v.unknown()),
 });
 
 export const welcomeShape = v.object({ received: count });

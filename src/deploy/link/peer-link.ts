@@ -170,10 +170,9 @@ export class PeerLink {
     if (this.ending) return;
     this.ending = this.parting ? {} : ending;
     this.callOff();
-    if (answer && !this.parting) {
-      this.line?.send(Kind.BYE, toJson(answer));
-      this.line?.end();
-    } else this.line?.cut();
+    if (answer && !this.parting) this.line?.send(Kind.BYE, toJson(answer));
+    if (answer) this.line?.end();
+    else this.line?.cut();
     this.line = undefined;
     this.channels.end({ failure: this.ending.failure });
     this.over.resolve(this.ending);

@@ -1,0 +1,64 @@
+// Groups on loopback. Every figure includes starting them. BENCH_SCALE shrinks the inputs.
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+
+const SCALE = Number(process.env.BENCH_SCALE ?? 1);
+const BATCHES = [32, 256, 1024, 4096, 16384];
+const [HOSTS, ITEM_MS] = [8, 50];
+
+async function freePorts(count) {
+  const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
+  await Promise.all(servers.map((server) => once(server, 'listening')));
+  const ports = servers.map((server) => server.address().port);
+  await Promise.all(servers.map((server) => once(server.close(), 'close')));
+  return ports;
+}
+
+function writeGroups(bench, ports) {
+  const table = (port, at) => `[groups.G${at}]\nendpoint = "127.0.0.1:${port}"\nnodes = ["s"]\n`;
+  bench.write('deploy.toml', ports.map(table).join(''));
+  bench.env.CAPDAG_SECRET = randomBytes(16).toString('hex');
+}
+
+const launch = (cap) =>
+  `capdag launch '[l -> ${cap} -> s]' items.txt --lines --module caps.mjs --deploy deploy.toml -q`;
+
+export default {
+  async 'groups: 1M small items to a group and back'(bench) {
+    const [port, near, far] = await freePorts(3);
+    writeGroups(bench, [port]);
+    bench.writeLines('items.txt', 1e6 * SCALE, (n) => `item number ${n}`);
+    bench.write(
+      'caps.mjs',
+      `export const shout = (text) => text.toUpperCase();
+       const texts = { sequence: true, streaming: true };
+       const start = (_, { emit }) => ({ item: (text) => emit(shout(text)) });
+       export const stream = { in: texts, out: texts, start };`,
+    );
+    const peer = (batch, group) =>
+      `python3 $PEERS/tolquane_tcp.py items.txt ${batch} ${group} ${near} ${far}`;
+    const peers = BATCHES.map((batch) => [
+      `tolquane in batches of ${batch}`,
+      `${peer(batch, 'far')} & ${peer(batch, 'near')} && wait $!`,
+    ]);
+    const lines = { streamed: launch('stream'), mapped: launch('shout'), ...Object.fromEntries(peers) };
+    const { streamed, mapped, ...others } = await bench.compare(lines);
+    const best = Math.min(...Object.values(others));
+    bench.atLeast("streamed: times the best rate of Tolquane's TCP pipeline", best / streamed, 3);
+    bench.atLeast('mapped: the same', best / mapped, 3);
+  },
+
+  async 'groups: eight hosts, each of which takes 50 ms an item'(bench) {
+    const count = 4800 * SCALE;
+    writeGroups(bench, await freePorts(HOSTS));
+    bench.writeLines('items.txt', count, String);
+    bench.write(
+      'caps.mjs',
+      `import { setTimeout } from 'node:timers/promises';
+       export const work = { concurrency: 1, run: (text) => setTimeout(${ITEM_MS}, text) };`,
+    );
+    const { capdag } = await bench.compare({ capdag: launch('work') });
+    bench.atLeast('of ideal scaling', (count * ITEM_MS) / HOSTS / 1000 / capdag, 0.9);
+  },
+};

@@ -1,0 +1,31 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { test } from 'node:test';
+
+import { rawItem } from 'capdag/sdk';
+
+import { Runner } from '../../cartridges/commands/runner.js';
+import { Reaper } from '../../src/process/reaper.js';
+import { readCommand } from '../../src/project/commands/table.js';
+import { parseToml } from '../../src/project/toml-file.js';
+import { Stage } from '../support/stage.js';
+
+test("no name or extension from a host leads out of a command's scratch folder", async (t) => {
+  const [stage, reaper] = [new Stage(t), new Reaper()];
+  t.after(() => reaper.close());
+  const table = parseToml(
+    'capdag.toml',
+    'copy = { run = ["cat", "{input}"], in = "md", out = "void" }',
+  );
+  const runner = new Runner(readCommand(table, 'copy', stage.dir), reaper);
+  let folders = 0;
+  const call = {
+    meta: { filename: '../escaped' },
+    wiring: { constants: [], extension: 'x/../../escaped' },
+    scratch: () => join(stage.dir, String(folders++)),
+    signal: new AbortController().signal,
+    log() {},
+  };
+  await runner.run([rawItem('text')], {}, call);
+  assert.deepEqual(stage.files('.'), { '0/input.md': 'text' });
+});
