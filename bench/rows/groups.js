@@ -42,7 +42,11 @@ export default {
       `tolquane in batches of ${batch}`,
       `${peer(batch, 'far')} & ${peer(batch, 'near')} && wait $!`,
     ]);
-    const lines = { streamed: launch('stream'), mapped: launch('shout'), ...Object.fromEntries(peers) };
+    const lines = {
+      streamed: launch('stream'),
+      mapped: launch('shout'),
+      ...Object.fromEntries(peers),
+    };
     const { streamed, mapped, ...others } = await bench.compare(lines);
     const best = Math.min(...Object.values(others));
     bench.atLeast("streamed: times the best rate of Tolquane's TCP pipeline", best / streamed, 3);

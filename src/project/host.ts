@@ -153,11 +153,14 @@ export class Host {
 
   /** `args` are the texts of a step's constant arguments, which may name files too. */
   async codeOf(step: Step, args: Readonly<Record<string, string>> = {}): Promise<Code> {
-    const all = await Promise.all(
-      this.suppliersOf(step).map((each) => each.codeOf(step.cap, args)),
-    );
-    const texts = new Set(all.map(({ text }) => text));
-    return { files: all.flatMap(({ files }) => files), text: [...texts].sort().join('\n') };
+    const placed = this.suppliersOf(step);
+    const left = placed.some(({ lost }) => !lost) ? placed.filter(({ lost }) => !lost) : placed;
+    const all = await Promise.all(left.map((each) => each.codeOf(step.cap, args)));
+    const text = [...new Set(all.map((code) => code.text))].sort().join('\n');
+    const checks = all.flatMap(({ holds }) => holds ?? []);
+    const holds = async (): Promise<boolean> =>
+      (await Promise.all(checks.map((check) => check()))).every(Boolean);
+    return { files: all.flatMap(({ files }) => files), text, ...(checks.length > 0 && { holds }) };
   }
 
   /** Throws if it can be told, with nothing run, that a step could not be served. */

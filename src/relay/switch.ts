@@ -116,7 +116,9 @@ export class Switch {
       const endpoints = choices.map(({ worker }) => worker.endpoint);
       const connections = endpoints.every(({ running }) => running)
         ? endpoints.map(({ serving }) => serving)
-        : await scope.race(Promise.all(endpoints.map((each, at) => blamed(asked[at], each.connect()))));
+        : await scope.race(
+            Promise.all(endpoints.map((each, at) => blamed(asked[at], each.connect()))),
+          );
       scope.throwIfCancelled();
       return wanted.map((each, at) =>
         this.seat(each, choices[at] as Choice, connections[at] as Connection),
@@ -147,10 +149,8 @@ export class Switch {
     }
     if (!alone) return { ...request, crew };
     const endpoints = crew.workers.map(({ endpoint }) => endpoint);
-    const { provider } =
-      endpoints.find(({ running }) => running) ??
-      endpoints.find((each) => !each.provider.lost) ??
-      (endpoints[0] as Endpoint);
+    const left = endpoints.filter(({ provider }) => !provider.lost);
+    const { provider } = left.find(({ running }) => running) ?? left[0] ?? endpoints[0]!;
     return { ...request, crew: new Crew([this.endpoint(provider, SPARE)]), pin: undefined };
   }
 

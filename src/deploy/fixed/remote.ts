@@ -82,6 +82,9 @@ export class RemoteCartridge implements Supplier {
   async codeOf({ urn }: Cap, args: Readonly<Record<string, string>>): Promise<Code> {
     const cap = this.manifest.caps.findIndex((each) => each.urn.equivalentTo(urn));
     const text = await this.remote.ask({ ask: 'code', cartridge: this.index, cap, args });
-    return { files: [], text: v.parse(v.string(), text) };
+    // A group that is lost makes no more results, and must not keep the others' from being kept.
+    const holds = (): Promise<boolean> =>
+      this.remote.ask({ ask: 'holds' }).then(Boolean, () => this.lost !== undefined);
+    return { files: [], text: v.parse(v.string(), text), holds };
   }
 }

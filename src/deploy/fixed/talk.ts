@@ -24,6 +24,8 @@ export const askShape = v.variant('ask', [
     cap: index,
     args: v.record(v.string(), v.string()),
   }),
+  /** Whether the code that it has digested is still the same. */
+  v.object({ ask: v.literal('holds') }),
   /** The channel is then its stdin and stdout. The group's notes are its stderr, line by line. */
   v.object({ ask: v.literal('launch'), cartridge: index }),
 ]);

@@ -72,6 +72,8 @@ export class Visit {
         const cap = announced(supplier.manifest.caps, asked.cap);
         return codeTextOf(supplier, cap, asked.args, this.digests);
       }
+      case 'holds':
+        return this.digests.hold();
       case 'launch':
         return tunnel?.run(announced(suppliers, asked.cartridge));
     }

@@ -14,12 +14,14 @@ export interface Code {
   /** Absolute paths of regular files, whose bytes count. */
   readonly files: readonly string[];
   readonly text: string;
+  /** For code on another host: whether it still is what `text` stands for. */
+  readonly holds?: (() => Promise<boolean>) | undefined;
 }
 
 /** `args` are the texts of a step's arguments, which may name files too. */
 export type CodeOf = (step: Step, args: Readonly<Record<string, string>>) => Promise<Code>;
 
-export interface Fingerprint {
+export interface Fingerprint extends Pick<Code, 'holds'> {
   readonly digest: string;
   /** The cap may look at its input's file name, so that is a part of the input. */
   readonly seesNames: boolean;
@@ -87,14 +89,21 @@ export class CodeDigests {
     this.digester = new Digester(scope);
   }
 
-  async of(cap: Cap, { files, text }: Code): Promise<Fingerprint> {
+  async of(cap: Cap, { files, text, holds }: Code): Promise<Fingerprint> {
     const parts = await Promise.all(files.map((path) => this.ofFile(path)));
     const whole = JSON.stringify([text, cap.definition, parts.map(({ digest }) => digest)]);
     return {
       digest: createHash('sha256').update(whole).digest('hex'),
       seesNames: SEES_NAMES.test(text) || parts.some(({ seesNames }) => seesNames),
       stamps: parts.flatMap(({ stamps }) => stamps),
+      holds,
     };
+  }
+
+  /** Whether every file is as it was when it was digested. */
+  async hold(): Promise<boolean> {
+    const known = await Promise.all(this.files.values());
+    return known.every(({ stamps }) => stamps.every((stamp) => stamp.holds()));
   }
 
   private ofFile(path: string): Promise<Fingerprint> {

@@ -8,10 +8,10 @@ import type { Scope } from '../../stream/scope.js';
 import { batchesIn, type Whole } from '../../stream/value.js';
 import type { ChainRun } from '../runtime.js';
 import { Digester } from './entry.js';
-import { type Fingerprints, Stamp } from './fingerprints.js';
+import { type Code, type Fingerprints, Stamp } from './fingerprints.js';
 
 /** Each key covers all that the one before it does, and more. Only the last holds a result. */
-export interface Keys {
+export interface Keys extends Pick<Code, 'holds'> {
   readonly cap: string;
   readonly code: string;
   readonly settings: string;
@@ -54,6 +54,7 @@ export async function keysOf(
     settings: await keyWith(namesOf(set), set),
     result: await keyWith(namesOf(wired), wired),
     stamps,
+    holds: code.holds,
   };
 }
 

@@ -57,6 +57,7 @@ export class ResumingRuntime implements EngineRuntime {
     const [outcome = []] = await this.inner.runChain({ ...call, runs: [run] });
     if (outcome instanceof RunFailure || meter.callsPeers || !isCurrent(keys)) return outcome;
     try {
+      if (keys.holds && !(await call.scope.race(keys.holds()))) return outcome;
       await this.mark(meter.step, keys, call);
       if (await store.put(keys.result, outcome, call.scope)) return outcome;
       meter.log('warn', 'its result is larger than CAPDAG_RESULTS_LIMIT, and is not kept');

@@ -141,6 +141,19 @@ describe('fixed groups', { concurrency: 3 }, () => {
     (await run()).gave('hi!');
   });
 
+  test("--resume keeps nothing that a group's script made after it had changed", async (t) => {
+    const hosts = new Hosts(t);
+    const script = 'cat; echo " " | tee -a edit.sh >&2; printf x >> notes\n';
+    hosts.write({ 'there.toml': '[commands.edit]\nrun = ["sh", "edit.sh"]' });
+    await hosts.deploy({ B: { nodes: ['far'] } });
+    await hosts.serve('B', '--config', 'there.toml');
+    for (let count = 0; count < 2; count++) {
+      hosts.write({ 'edit.sh': script });
+      (await hosts.drive('doc -> edit -> far', [...HI, '--resume']).ended()).gave('hi');
+    }
+    assert.equal(hosts.read('notes'), 'xx');
+  });
+
   test('values far larger than a window cross whole, as does a flood on stderr', async (t) => {
     const hosts = new Hosts(t);
     const text = numbered(1000).repeat(2000);

@@ -39,7 +39,7 @@ function listen(port, onLink, reconnectMs = 30_000) {
 }
 
 async function pair(t, reconnectMs = 30_000, setUp = (_: Relay) => {}) {
-  const [port, accepted] = [await freePort(), deferred<any>()];
+  const [port, accepted] = [await freePort(), deferred()];
   const listener = await listen(port, accepted.resolve, reconnectMs);
   // Before the relay's own, so that the last words still get through.
   t.after(async () => {
@@ -80,7 +80,7 @@ test('cuts at any byte lose, repeat and reorder nothing, on any channel, either 
 
 test('a channel that is held stops its writer after a window, and holds up no other', async (t) => {
   const { near, far } = await pair(t);
-  const held = deferred<any>();
+  const held = deferred();
   far.onChannel = (channel, header) => {
     if (header === 'other') return channel.close('served');
     channel.hold(true);
