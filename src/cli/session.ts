@@ -5,6 +5,7 @@ import type { Host } from '../project/host.js';
 import { Records } from '../report/records.js';
 import { Report } from '../report/report.js';
 import { Voice } from '../report/voice.js';
+import { systemClock } from '../stream/clock.js';
 import { cancellation, isCancellation, Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
 import type { Deployment } from './deployment.js';
@@ -13,6 +14,8 @@ import type { RunFlags } from './flags.js';
 import { type Stdio, verbosityOf } from './global-flags.js';
 import { type FirstSignal, Interrupts } from './interrupts.js';
 import type { Context } from './prepare.js';
+
+const LAST_WORD_MS = 500;
 
 /** Surrounds a command's work, so that it ends in one verdict and leaves nothing behind. */
 export class Session {
@@ -80,7 +83,7 @@ export class Session {
     // An abort does not wait for a reader that has stopped reading.
     await interrupts.scope.race(stdio.stdout.flushed()).catch(ignore);
     const verdict = this.verdictAfter(own);
-    await this.patiently(this.deployed().then((each) => each?.close(verdict), ignore));
+    await this.tellGroups(verdict);
     this.report.end(verdict);
     const outlets = [stdio.stderr, ...this.outlets];
     await this.patiently(Promise.all(outlets.map((outlet) => outlet.flushed())));
@@ -110,6 +113,16 @@ export class Session {
     } catch (thrown) {
       this.interrupts.fail(toFailure(thrown, 'cannot clean up'));
     }
+  }
+
+  /** Even with no patience left they get a moment, or they would work on for a driver that has gone. */
+  private async tellGroups(verdict: Verdict): Promise<void> {
+    const deployment = await this.deployment?.catch(ignore);
+    if (!deployment) return;
+    const late = this.interrupts.outOfPatience.then(() =>
+      new Scope().sleep(systemClock, LAST_WORD_MS),
+    );
+    await Promise.race([deployment.close(verdict), late]);
   }
 
   private async deployed(): Promise<Deployment | undefined> {

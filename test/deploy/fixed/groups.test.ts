@@ -91,8 +91,7 @@ describe('fixed groups', { concurrency: 3 }, () => {
   test('stop and abort reach a group', async (t) => {
     const hosts = new Hosts(t);
     await hosts.deploy({ B: { nodes: ['far'] } });
-    await hosts.serve('B', ...PUPPET);
-    const idle = hosts.survivors().length;
+    const server = await hosts.serve('B', ...PUPPET);
 
     const feed = hosts.drive('() -> ticks -> far');
     hosts.release('0');
@@ -105,7 +104,8 @@ describe('fixed groups', { concurrency: 3 }, () => {
     await spin.stderrShows('spinning hi');
     spin.signal('SIGTERM');
     assert.equal((await spin.ended()).outcome, 'aborted');
-    assert.ok(await hosts.eventually(() => hosts.survivors().length <= idle));
+    await server.stderrShows('was aborted');
+    assert.ok(await hosts.eventually(() => hosts.survivors().length === 1));
   });
 
   test('with --group the first drives, and the others end with its verdict', async (t) => {
