@@ -1,4 +1,4 @@
-import type { Failure } from '../../events/failure.js';
+import type { Failure, FailureFacts } from '../../events/failure.js';
 import { peerLost, type Reason } from '../link/greeting.js';
 import type { Broker } from './broker.js';
 import { fleetFailure } from './talk.js';
@@ -28,7 +28,8 @@ export class Roster {
   }
 
   refused(): void {
-    this.meet({ message: 'refused the secret', hint: 'give every host the same secret' });
+    const reason = { message: 'refused the secret', hint: 'give every host the same secret' };
+    this.meet(reason, { kind: 'SecretRefused', code: 'SECRET_REFUSED' });
   }
 
   unfit(reason: Reason): void {
@@ -52,9 +53,9 @@ export class Roster {
     }
   }
 
-  private meet({ message, context, hint }: Reason): void {
+  private meet({ message, context, hint }: Reason, facts: Partial<FailureFacts> = {}): void {
     const told = `a worker of ${this.broker.title} ${message}`;
-    this.obstacle = fleetFailure('PEER_FAILED', told, hint).with({ context });
+    this.obstacle = fleetFailure('PEER_FAILED', told, hint).with({ context, ...facts });
     if (this.isStaffed) this.mention();
   }
 

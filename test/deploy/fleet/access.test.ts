@@ -30,6 +30,7 @@ describe('getting in at a fleet', { ...NEEDS_NATS, concurrency: 2 }, () => {
     const stranger = await fleet.worker({ CAPDAG_SECRET: 'a secret of its very own' });
     const refused = await fleet.map(HOLD, ['*a']).ended();
     refused.failed(1, 'a worker of the group F', 'refused the secret');
+    assert.equal(refused.events('error')[0].kind, 'SecretRefused');
     assert.doesNotMatch(refused.stderr + stranger.stderr, /holding/);
     await stranger.stderrShows('a driver with another secret was refused');
 
