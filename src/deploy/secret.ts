@@ -10,6 +10,7 @@ const HOW_TO_MAKE = '`openssl rand -hex 32` makes a good one';
 /** What the driver and its groups share. No message, log or child process ever gets it. */
 export class Secret {
   #text: string | undefined;
+  #key: Promise<Buffer> | undefined;
   private readonly variable: string;
   private readonly origin: string;
 
@@ -36,6 +37,11 @@ export class Secret {
   /** For `launch`, which hands its groups the secret, or else one that it makes up. */
   set(text = randomBytes(32).toString('hex')): void {
     this.#text = text;
+  }
+
+  /** The key of its links. Deriving it is costly on purpose, so all groups share the one. */
+  linkKey(derive: (secret: string) => Promise<Buffer>): Promise<Buffer> {
+    return (this.#key ??= derive(this.reveal()));
   }
 
   /** Throws if there is none, or if it is short. */

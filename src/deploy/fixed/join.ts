@@ -20,7 +20,7 @@ export async function join(group: FixedGroup, joining: Joining): Promise<Site> {
   const { file, scope, tell, purpose } = joining;
   const peer = titleOf(group);
   const note = (message: string): void => tell({ type: 'note', message });
-  const key = await keyFrom(file.secret.reveal());
+  const key = await file.secret.linkKey(keyFrom);
   const connectMs = purpose === 'run' ? file.connectMs : 0;
   const terms = { peer, clock: systemClock, reconnectMs: file.reconnectMs, connectMs };
   const callOff = systemClock.after(QUIET_WAIT_MS, () => note(`waiting for ${peer}`));

@@ -20,10 +20,7 @@ const DONE = cancellation('ABORTED', 'environment', 'it has served its one run')
 
 /** Listens on the group's port, and serves each driver that comes. */
 export async function serve(group: FixedGroup, serving: Serving): Promise<Verdict | undefined> {
-  const [key, host] = await Promise.all([
-    keyFrom(serving.file.secret.reveal()),
-    serving.openHost(),
-  ]);
+  const [key, host] = await Promise.all([serving.file.secret.linkKey(keyFrom), serving.openHost()]);
   // Each run otherwise loads the caps anew, and so gets them as they are on disk then.
   if (!serving.once) await host.close();
   return new Server(group, serving, serving.once ? host : undefined).run(key);
