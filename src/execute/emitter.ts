@@ -3,6 +3,9 @@ import type { Farm } from '../plan/plan.js';
 import type { Argument } from '../relay/invocation.js';
 import { Item } from '../stream/item.js';
 
+/** It skips a BOM. */
+const UTF8 = new TextDecoder();
+
 /** Chooses a worker for each item of a farm that does not work on demand. */
 export class Emitter {
   private count = 0;
@@ -23,7 +26,7 @@ export class Emitter {
 function keyOf(item: Argument | undefined, field: string): string {
   let record: unknown;
   try {
-    record = item instanceof Item && JSON.parse(item.bytes().toString());
+    record = item instanceof Item && JSON.parse(UTF8.decode(item.bytes()));
   } catch {
     // It is refused below, like any other item that has no such field.
   }

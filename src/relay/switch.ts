@@ -57,7 +57,7 @@ export class Switch {
     this.peers = new Peers(this, resolver, settings.clock);
   }
 
-  /** Steps share replicas: the second worker of each is the same process. */
+  /** Farms share replicas: the second worker of each is the same process. */
   crewOf(step: Step, farm?: Farm): Crew {
     let crew = this.crews.get(step);
     if (crew === undefined) {
@@ -167,8 +167,11 @@ export class Switch {
 
   private endpointsOf(step: Step, farm?: Farm): Endpoint[] {
     const providers = this.resolver.placesOf?.(step) ?? [this.resolver.providerOf(step.cap)];
-    return Array.from({ length: farm?.workers ?? 1 }).flatMap((_, replica) =>
-      providers.map((provider) => this.endpoint(provider, replica)),
+    const workers = farm?.workers ?? 1;
+    // Replica 0 serves the steps that are not farmed, which a worker's death must not end.
+    const first = workers > 1 ? 1 : 0;
+    return Array.from({ length: workers }).flatMap((_, worker) =>
+      providers.map((provider) => this.endpoint(provider, first + worker)),
     );
   }
 
