@@ -12,6 +12,8 @@ import { failureOf } from './errors.js';
 import { Keeper } from './keeper.js';
 import type { Sink } from './outbox.js';
 import { invoke } from './perform.js';
+import { argsForEachRun } from './shared-args.js';
+import type { Args } from './spec.js';
 
 /** After this long the runs not yet begun go back to the host, which can spread them out. */
 const PATIENCE_MS = 25;
@@ -24,6 +26,7 @@ const ALL_TIMED_UP_TO = 256;
 /** Takes a batch of a map's runs, one after another, through one or more caps. */
 export class RunBatch {
   private readonly tallies: [busyMs: number, itemsOut: number, bytesOut: number][];
+  private readonly args: readonly (() => Args)[];
   private values: Whole[] = [];
   private counts: number[] = [];
   private weight = 0;
@@ -45,6 +48,7 @@ export class RunBatch {
     private readonly sink: Sink,
   ) {
     this.tallies = stages.map(() => [0, 0, 0]);
+    this.args = stages.map(({ args }) => argsForEachRun(args));
     this.since = clock.now();
     this.limit = head.runs;
   }
@@ -105,7 +109,7 @@ export class RunBatch {
       const [output] = stage.cap.outputs;
       const keeper = (this.keeper = output && new Keeper(output, this.setting.folder));
       const call = new ActiveCall(this.setting, keeper ? [keeper] : [], input, this.stage);
-      const pending = invoke(stage.cap, input, stage.args, call);
+      const pending = invoke(stage.cap, input, this.args[this.stage]!(), call);
       if (pending !== undefined) return pending.then(() => this.pass(this.result(keeper)));
       value = this.result(keeper);
     }

@@ -21,6 +21,14 @@ export const nth = {
   },
 };
 export const fatal = (text) => (text === '700' && process.kill(process.pid, 'SIGKILL'), text);
+/** It is still under way when the item after the fatal one is served. */
+export async function* source() {
+  yield* ['700', 'a', 'b'];
+  while (!existsSync('served b')) await new Promise((go) => setTimeout(go, 10));
+  yield 'c';
+}
+export const note = (text) => (writeFileSync('served ' + fatal(text), ''), text);
+export const append = { args: { list: [{ n: 0 }] }, run: (_, { list }) => list.push(0) + list[0].n++ };
 /** Computes until two processes are at it together. */
 export function meet(text) {
   writeFileSync('here ' + text, '');
@@ -137,6 +145,30 @@ test("a worker's death drops only the item that caused it", async (t) => {
     run.events('dropped').map(({ item }) => item),
     [700],
   );
+});
+
+test("a worker's death spares a step of the same module that is not farmed", async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'caps.mjs': CAPS, 'd.toml': '[steps.out]\nworkers = 2\nemit = "round_robin"' });
+  const flags = ['--input', 'd=x', '--module', 'caps.mjs', '--deploy', 'd.toml', '--keep-going'];
+  (await stage.run('d -> source -> s\ns -> note -> out', flags)).gave('a\nb\nc\n', 3);
+});
+
+test('a key is found in a file that starts with a BOM', async (t) => {
+  const stage = new Stage(t);
+  const settings = '[steps.out]\nworkers = 2\nemit = "key"\nkey = "user"';
+  stage.write({ 'caps.mjs': CAPS, 'd.toml': settings, 'in/a.json': '\ufeff{"user":"a","n":1}' });
+  const flags = ['in', '--module', 'caps.mjs', '--deploy', 'd.toml', '-o', 'o'];
+  const run = await stage.run('r -> nth -> out', flags);
+  assert.equal(run.code, 0, run.stderr);
+  assert.deepEqual(JSON.parse(stage.read('o/a.out.json')), ['a', 1, 0]);
+});
+
+test('no item of a batch sees what another did to an argument', async (t) => {
+  (await farm(t, 'l -> append -> out', '[steps.out]', numbers(500))).gave('2\n'.repeat(500));
+  const large = `list=${JSON.stringify(Array.from({ length: 600 }, () => ({ n: 0 })))}`;
+  const run = await farm(t, 'l -> append -> out', '[steps.out]', numbers(500), '--arg', large);
+  run.failed(1, 'not extensible');
 });
 
 test('a mistake in [steps] is named, with its line', async (t) => {
