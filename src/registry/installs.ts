@@ -27,6 +27,7 @@ export const REGISTRY_VERSION = 2;
 
 const FORMAT = 1;
 export const RECORD = 'cartridge.json';
+const PRERELEASE = /-[^/]*$/;
 const SEGMENT = /^\w[\w.+-]{0,199}$/;
 
 const recordShape = v.looseObject({
@@ -56,8 +57,15 @@ export function everyInstall(): string[] {
     .flatMap(foldersIn);
 }
 
+/** Orders versions, or their folders. 1.0.0 is newer than 1.0.0-rc1. */
 export function newestFirst(a: string, b: string): number {
-  return b.localeCompare(a, 'en', { numeric: true });
+  const descending = (x: string, y: string): number => y.localeCompare(x, 'en', { numeric: true });
+  const [releaseA, releaseB] = [a.replace(PRERELEASE, ''), b.replace(PRERELEASE, '')];
+  return (
+    descending(releaseA, releaseB) ||
+    Number(a !== releaseA) - Number(b !== releaseB) ||
+    descending(a, b)
+  );
 }
 
 export function requireSegments(...segments: string[]): void {

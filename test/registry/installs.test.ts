@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 
+import { newestFirst } from '../../src/registry/installs.js';
 import { archive, sha256, Shop } from './shop.js';
 
 test('a name or a version cannot leave its folder', async (t) => {
@@ -132,4 +133,11 @@ test('cartridges are listed, installed by name, version or cap, and removed', as
   (await cartridge('remove', 'toy')).gave('');
   (await cartridge('remove', 'other', '--unpin')).gave('');
   assert.deepEqual([fs.readdirSync(shop.shelf), Object.keys(shop.lock.cartridges)], [[], ['toy']]);
+});
+
+test('a release is newer than its pre-releases, as a version and as a folder', () => {
+  const versions = ['1.10.0', '1.9.1-rc1', '1.9.0', '1.9.0-rc10', '1.9.0-rc2', '1.8.0'];
+  for (const list of [versions, versions.map((version) => `/my-shelf/my-toy/${version}`)]) {
+    assert.deepEqual(list.toReversed().sort(newestFirst), list);
+  }
 });
