@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 
 import manifest from '../../package.json' with { type: 'json' };
+import { withoutCredentials } from '../events/credentials.js';
 import { escapeControls } from '../events/escape.js';
 import { Outlet } from '../io/outlet.js';
 import { assignments } from './commands/assign.js';
@@ -46,6 +47,7 @@ export function defineProgram(stdio: Stdio, onExit: (status: number) => void): C
     .addHelpText('afterAll', ({ command }) => examplesFor(command))
     .configureOutput({
       writeOut: (text) => stdio.stdout.write(text),
+      outputError: (text, write) => write(withoutCredentials(text)),
       writeErr: (text) => stdio.stderr.write(text.split('\n').map(escapeControls).join('\n')),
     });
   addGlobalFlags(program);

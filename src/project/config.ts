@@ -1,5 +1,6 @@
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 
+import { withoutCredentials } from '../events/credentials.js';
 import { usage } from '../events/failure.js';
 import { lookAt } from '../io/paths.js';
 import type { TomlTable } from './toml-table.js';
@@ -23,18 +24,6 @@ export function registryTableIn(root: TomlTable): TomlTable | undefined {
   return root
     .table('registry')
     .only(['url', 'fabric', 'fabric_version', 'channel', 'keys', 'timeout']);
-}
-
-/** What follows the `//` of a URL, or the opening quote of one that lacks it. */
-const AFTER_SCHEME = /(?<=\/\/|^\s{0,9}(?:url|fabric)\s{0,9}=\s{0,9}["'](?!\w{0,9}:\/\/)).*/gm;
-
-/** A mistake is shown with its line, so passwords and queries are blotted out of that. */
-export function withoutCredentials(text: string): string {
-  const hide = (secret: string): string => '*'.repeat(secret.length);
-  return text.replace(AFTER_SCHEME, (rest) => {
-    const login = hide(rest.slice(0, Math.max(0, rest.lastIndexOf('@'))));
-    return login + rest.slice(login.length).replace(/(?<=\?)[^\s"']+/g, hide);
-  });
 }
 
 /** The file that was named, or else the one in the machine's folder, if there is one. */

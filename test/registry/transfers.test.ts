@@ -119,6 +119,9 @@ test('credentials go to their own server, and reach no message or file', async (
     assert.equal(run.code, 1, run.stderr);
     said.push(run.stderr);
   }
+  const mistyped = await shop.shout([`--fabrc=${secret}/f?key=hunter2`]);
+  assert.equal(mistyped.code, 2, mistyped.stderr);
+  said.push(mistyped.stderr);
   shop.configure('', secret);
   mirror.routes.set('/moved', shop.launcher());
   shop.routes.set(BINARY, (response) =>

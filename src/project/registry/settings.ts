@@ -1,6 +1,7 @@
 import { dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
+import { withoutCredentials } from '../../events/credentials.js';
 import { Failure, usage } from '../../events/failure.js';
 import { homeConfigPath } from '../../io/home.js';
 import { lookAt } from '../../io/paths.js';
@@ -8,7 +9,7 @@ import { Address, isPermitted, PERMITTED } from '../../registry/address.js';
 import { DEV_SHELF } from '../../registry/installs.js';
 import { PublicKey } from '../../registry/minisign.js';
 import { CHANNELS, type FabricSettings, type RegistrySettings } from '../../registry/settings.js';
-import { type Config, registryTableIn, withoutCredentials } from '../config.js';
+import { type Config, registryTableIn } from '../config.js';
 import { readToml } from '../toml-file.js';
 import type { TomlTable } from '../toml-table.js';
 

@@ -1,0 +1,11 @@
+/** What follows the `//` of a URL, or the opening quote of one that lacks it. */
+const AFTER_SCHEME = /(?<=\/\/|^\s{0,9}(?:url|fabric)\s{0,9}=\s{0,9}["'](?!\w{0,9}:\/\/)).*/gm;
+
+/** A mistake is shown with its line, so passwords and queries are blotted out of that. */
+export function withoutCredentials(text: string): string {
+  const hide = (secret: string): string => '*'.repeat(secret.length);
+  return text.replace(AFTER_SCHEME, (rest) => {
+    const login = hide(rest.slice(0, Math.max(0, rest.lastIndexOf('@'))));
+    return login + rest.slice(login.length).replace(/(?<=\?)[^\s"']+/g, hide);
+  });
+}
