@@ -25,8 +25,6 @@ export function activityTimeout(message: string): Failure {
 
 export interface ActivityEvents {
   warn(message: string): void;
-  /** Half of its time has passed. */
-  doubt(): void;
   expire(failure: Failure): void;
 }
 
@@ -57,8 +55,7 @@ export class ActivityClock {
   }
 
   private arm(silentMs: number): void {
-    const limit = silentMs < this.limitMs / 2 ? this.limitMs / 2 : this.limitMs;
-    const due = Math.min(limit, (Math.floor(silentMs / WARNING_MS) + 1) * WARNING_MS);
+    const due = Math.min(this.limitMs, (Math.floor(silentMs / WARNING_MS) + 1) * WARNING_MS);
     const { since } = this;
     this.armed = true;
     this.callOff = this.clock.after(due - silentMs, () => {
@@ -73,8 +70,7 @@ export class ActivityClock {
     if (since !== this.since) return this.arm(Math.min(this.clock.now() - this.since, due));
     const message = `it has been silent for ${due / 1000} s`;
     if (due < this.limitMs) {
-      if (due === this.limitMs / 2) this.events.doubt();
-      if (due % WARNING_MS === 0) this.events.warn(message);
+      this.events.warn(message);
       return this.arm(due);
     }
     const hint = 'a cap that needs longer must report progress, or raise its activity_timeout_secs';

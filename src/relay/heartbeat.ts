@@ -11,6 +11,7 @@ export class Heartbeat {
   /** Requests that may be computing, and so keep the answer from coming. */
   excuses = 0;
   private awaited: FrameId | undefined;
+  private readonly askers = new Set<() => void>();
   private silent = false;
   private suspected = false;
   private stopped = false;
@@ -22,8 +23,11 @@ export class Heartbeat {
     private readonly onSilence: () => void,
   ) {}
 
-  get unanswered(): boolean {
-    return this.awaited !== undefined;
+  /** Probes, and calls back at the answer. Returns a function that stops waiting. */
+  ask(onAnswer: () => void): () => void {
+    this.askers.add(onAnswer);
+    this.probe();
+    return () => this.askers.delete(onAnswer);
   }
 
   start(): void {
@@ -59,6 +63,7 @@ export class Heartbeat {
     this.awaited = undefined;
     this.suspected = false;
     this.start();
+    for (const asker of this.askers) asker();
     return true;
   }
 

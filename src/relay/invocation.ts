@@ -22,6 +22,8 @@ export type Argument = Value | LiveReference;
 
 const OVER = cancellation('ABORTED', 'internal', 'the request is over');
 
+const INQUIRY_MS = 1000;
+
 export interface Watcher {
   /** What has passed since the last call. */
   moved(itemsOut: number, bytesIn: number, bytesOut: number): void;
@@ -92,8 +94,8 @@ export class Invocation {
     if (limitMs !== undefined) {
       this.activity = new ActivityClock(limitMs, connection.provider.clock ?? clock, {
         warn: (message) => watcher.log({ level: 'warn', message }),
-        doubt: () => this.mayCompute && connection.heartbeat.probe(),
-        expire: (failure) => this.expire(failure),
+        expire: (failure) =>
+          this.mayCompute ? this.inquire(failure, clock) : this.expire(failure),
       });
     }
     this.review();
@@ -237,10 +239,15 @@ export class Invocation {
     return this.limitMs === undefined || this.request.link.terms.extended;
   }
 
+  /** If the whole process is stuck, another of its requests may be the cause. */
+  private inquire(failure: Failure, clock: Clock): void {
+    const stuck = (): void => this.expire(failure.with({ code: 'CARTRIDGE_UNHEALTHY' }));
+    this.lifetime.onCancel(this.connection.heartbeat.ask(() => this.expire(failure)));
+    this.lifetime.onCancel(clock.after(INQUIRY_MS, stuck));
+  }
+
   private expire(failure: Failure): void {
-    // If the whole process is stuck, another of its requests may be the cause.
-    const isStuck = this.mayCompute && this.connection.heartbeat.unanswered;
-    this.abort(isStuck ? failure.with({ code: 'CARTRIDGE_UNHEALTHY' }) : failure);
+    this.abort(failure);
     // Its handler may hold a slot for ever, behind which the next request would be queued.
     this.connection.retire();
     this.connection.heartbeat.suspect();
