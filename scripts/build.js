@@ -4,6 +4,7 @@ import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 
 import { build } from 'esbuild';
 
+import { writeNotices } from './notices.js';
 import { bundleProgram, LOADED_ON_DEMAND } from './program-bundle.js';
 
 const shared = {
@@ -32,12 +33,20 @@ await Promise.all([
     },
     splitting: true,
   }),
-  build({ ...shared, entryPoints: { index: 'src/index.ts' }, splitting: true, external: LOADED_ON_DEMAND }),
+  build({
+    ...shared,
+    entryPoints: { index: 'src/index.ts' },
+    splitting: true,
+    external: LOADED_ON_DEMAND,
+  }),
   bundleProgram('cli', 'src/cli/main.ts', shared),
   // What `dev new` copies, so that a new cartridge needs nothing installed.
   build({ ...shared, entryPoints: { 'sdk-alone': 'src/sdk/index.ts' } }),
-  ...cartridges.map((name) => bundleProgram(`cartridge-${name}`, `cartridges/${name}/main.ts`, shared)),
+  ...cartridges.map((name) =>
+    bundleProgram(`cartridge-${name}`, `cartridges/${name}/main.ts`, shared),
+  ),
 ]);
+writeNotices('dist/sdk-alone.js');
 
 // With their manifests on file, a run starts only the cartridges that it uses.
 // The caps of `commands` are whatever a capdag.toml defines.
@@ -53,4 +62,6 @@ writeFileSync('dist/bundled.json', JSON.stringify(manifests));
 // Code caches are made by a program's first run, so that had better be a real one.
 for (const name of readdirSync('dist')) if (name.endsWith('.cache')) rmSync(`dist/${name}`);
 const warmUp = '[a -> upper -> b] [b -> words -> c] [c -> lower -> d] [d -> count -> e]';
-execFileSync(process.execPath, ['bin/capdag.js', 'run', warmUp, '--input', 'a=a b'], { stdio: 'pipe' });
+execFileSync(process.execPath, ['bin/capdag.js', 'run', warmUp, '--input', 'a=a b'], {
+  stdio: 'pipe',
+});

@@ -6,6 +6,7 @@ const changed = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 
 const npm = (...args) => execFileSync('npm', args, { stdio: ['ignore', 2, 2] });
 
 if (changed('node_modules/.package-lock.json') < changed('package-lock.json')) {
-  npm('ci', '--include=dev', '--no-audit', '--no-fund');
+  // Its scripts would build as well.
+  npm('ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund');
 }
 npm('run', '--silent', 'build');

@@ -1,0 +1,131 @@
+// Installs the package as a user would, from `npm pack` and from this repository's HEAD, and uses it.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+
+const root = resolve('.');
+const manifest = JSON.parse(fs.readFileSync('package.json', 'utf8'));
+const scratch = fs.mkdtempSync(join(tmpdir(), 'capdag-package-'));
+const env = { ...process.env, CAPDAG_HOME: join(scratch, 'home') };
+const run = (cwd, program, ...args) =>
+  execFileSync(program, args, { cwd, env, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] });
+
+const ENTRIES = Object.keys(manifest.exports).map((path) => join('capdag', path));
+const CONSUMER = `
+import { executePlan, Host, Item, loadMachine, planMachine, resolveMachine } from 'capdag';
+import { cap } from 'capdag/sdk';
+${ENTRIES.map((entry, at) => `export * as entry${at} from '${entry}';`).join('\n')}
+
+export const shout = cap({ run: (text) => text.toUpperCase() });
+// @ts-expect-error The input is text, unless the types have been lost.
+export const wrong = cap({ run: (text) => text.toFixed() });
+// @ts-expect-error Likewise.
+export const unknown = () => Host.open({ modules: 1 });
+
+const host = await Host.open();
+const loaded = loadMachine({ name: 'inline', text: 'doc -> words -> w  w -> count -> n' });
+const plan = planMachine(resolveMachine(loaded, await host.definitionsFor(loaded)));
+const inputs = new Map([['doc', new Item('one two three')]]);
+const result = (await executePlan(plan, host.runtime, { inputs })).terminals.get('n');
+await host.close();
+console.log(result?.kind === 'Collected' && String(result.values[0]));
+`;
+
+function checkContents(folder) {
+  const files = fs
+    .readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .filter((path) => !path.startsWith('node_modules') && fs.statSync(join(folder, path)).isFile());
+  const belongs = /^(bin\/|dist\/|docs\/|(LICENSE|README\.md|CHANGELOG\.md|package\.json)$)/;
+  const isStray = (path) =>
+    !belongs.test(path) || /(^|\/)tests?\/|\.test\.|fixture|\.(key|pem|pub|sec)$/.test(path);
+  assert.deepEqual(files.filter(isStray), []);
+  for (const name of ['LICENSE', 'CHANGELOG.md']) assert.ok(files.includes(name), name);
+  const read = (path) => fs.readFileSync(join(folder, path), 'utf8');
+  assert.match(read('CHANGELOG.md'), new RegExp(`^## ${manifest.version}`, 'm'));
+  assert.match(read('dist/NOTICES.txt'), /^==== commander .*\n[^=]*Copyright/m);
+  assert.ok(
+    !files.some((path) => read(path).includes(root + '/')),
+    'it names the folder that it was built in',
+  );
+
+  // What a bundle leaves out must be installed, and nothing else need be.
+  const code = files
+    .filter((path) => /\.(c?js|d\.ts)$/.test(path))
+    .map(read)
+    .join('\n');
+  for (const name of Object.keys(manifest.dependencies)) {
+    assert.ok(new RegExp(`["']${name}["']`).test(code), `nothing loads ${name}`);
+    run(folder, process.execPath, '-e', `require('${name}')`);
+  }
+}
+
+function checkCommand(prefix, job) {
+  const capdag = (...args) => run(job, join(prefix, 'bin/capdag'), '-q', ...args);
+  assert.equal(capdag('--version'), `${manifest.version}\n`);
+  fs.writeFileSync(
+    join(job, 'capdag.toml'),
+    'modules = ["caps.mjs"]\ncommands.flip = { run = ["rev"], in = "text" }',
+  );
+  fs.writeFileSync(
+    join(job, 'caps.mjs'),
+    "import { cap } from 'capdag/sdk';\nexport const shout = cap({ run: (text) => text.toUpperCase() });",
+  );
+  fs.mkdirSync(join(job, 'in'));
+  for (const name of ['a', 'b']) fs.writeFileSync(join(job, `in/${name}.txt`), `one ${name}\n`);
+  const machine =
+    '[doc -> flip -> f][f -> shout -> s][s -> words -> w][w -> collect -> all][(all, top=1) -> tally -> t]';
+  assert.equal(capdag('run', machine, 'in'), '{"value":"ENO","count":2}\n');
+  capdag('dev', 'new', 'greet');
+  capdag('dev', 'install', 'greet');
+  assert.match(capdag('run', '[who -> greet -> g]', '--input', 'who=world'), /world/);
+}
+
+function checkLibrary(folder, job) {
+  fs.mkdirSync(join(job, 'node_modules'));
+  fs.symlinkSync(folder, join(job, 'node_modules/capdag'));
+  fs.writeFileSync(join(job, 'use.mts'), CONSUMER);
+  const flags = ['--strict', '--module', 'nodenext', '--target', 'es2023', '--types', 'node'];
+  const tsc = [
+    join(root, 'node_modules/typescript/bin/tsc'),
+    '--typeRoots',
+    join(root, 'node_modules/@types'),
+  ];
+  execFileSync(process.execPath, [...tsc, ...flags, 'use.mts'], { cwd: job, stdio: 'inherit' });
+  assert.equal(run(job, process.execPath, 'use.mjs'), '3\n');
+}
+
+try {
+  run(root, 'npm', 'pack', '--silent', '--pack-destination', scratch);
+  const sources = {
+    tarball: join(scratch, `capdag-${manifest.version}.tgz`),
+    git: `git+${pathToFileURL(root).href}#${run(root, 'git', 'rev-parse', 'HEAD').trim()}`,
+  };
+  for (const [kind, source] of Object.entries(sources)) {
+    const [prefix, job] = [join(scratch, kind), join(scratch, `${kind} job`)];
+    fs.mkdirSync(job);
+    run(
+      job,
+      'npm',
+      'install',
+      '--loglevel=error',
+      '--global',
+      '--prefix',
+      prefix,
+      '--no-audit',
+      '--no-fund',
+      source,
+    );
+    const folder = join(prefix, 'lib/node_modules/capdag');
+    checkContents(folder);
+    checkCommand(prefix, job);
+    checkLibrary(folder, job);
+    console.log(
+      `Installed from ${kind}, the command runs, and ${ENTRIES.join(', ')} import with their types.`,
+    );
+  }
+} finally {
+  fs.rmSync(scratch, { recursive: true, force: true });
+}
