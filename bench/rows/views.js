@@ -1,0 +1,30 @@
+// What watching a run costs. `script` gives each run a terminal, whose output is thrown away.
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+
+const RUN = 'capdag run m.machine items.txt --lines --module caps.mjs';
+
+function prepare(bench, count) {
+  bench.writeLines('items.txt', count, (n) => `item number ${n}`);
+  bench.write('caps.mjs', 'export const shout = (text) => text.toUpperCase();');
+  bench.write('m.machine', 'l -> shout -> s\ns -> lower -> w');
+}
+
+export default {
+  async 'live view: two steps over 3M lines, on a terminal'(bench) {
+    prepare(bench, 3e6);
+    const onTerminal = (progress) =>
+      `script -qec '${RUN} --progress ${progress} >&3' ${progress}.screen 3>&1 >/dev/null`;
+    const { live, none } = await bench.compare({
+      live: `${onTerminal('live')} && grep -q Ctrl-C live.screen`,
+      none: onTerminal('none'),
+    });
+    bench.atMost('per cent of throughput lost', 100 * (1 - none / live), 3);
+  },
+
+  async 'trace: two steps over 1M lines, extensions off'(bench) {
+    prepare(bench, 1e6);
+    await bench.time(`CAPDAG_EXTENSIONS=off ${RUN} -q --trace trace.json`);
+    bench.atMost('size in MB', statSync(join(bench.dir, 'trace.json')).size / 1e6, 10);
+  },
+};
