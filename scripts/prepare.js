@@ -14,19 +14,25 @@ function npm(cwd, ...args) {
 const install = (folder, which) =>
   npm(folder, 'ci', which, '--ignore-scripts', '--no-audit', '--no-fund');
 
-if (!fs.existsSync('node_modules/esbuild')) install(process.cwd(), '--include=dev');
-npm(process.cwd(), 'run', '--silent', 'build');
-
-// For `npm install --global GIT-URL`, npm prepares a temporary clone by an install that is global
-// too. That puts a link to the clone in the package's place, which dangles once the clone is gone.
-// With a real folder there, npm goes on to unpack the package into it.
-if (isGlobal === 'true' && process.env._PACOTE_NO_PREPARE_) {
+/**
+ * For `npm install --global GIT-URL`, npm first runs an install in a temporary clone, and that is
+ * global too. It puts a link to the clone in the package's place, which would be left dangling.
+ */
+function linkToClone() {
+  if (isGlobal !== 'true' || !process.env._PACOTE_NO_PREPARE_) return undefined;
   const place = join(prefix, 'lib/node_modules/capdag');
   const isLink = fs.lstatSync(place, { throwIfNoEntry: false })?.isSymbolicLink();
-  if (isLink && fs.realpathSync(place) === process.cwd()) {
-    fs.unlinkSync(place);
-    for (const name of ['package.json', 'package-lock.json']) fs.cpSync(name, join(place, name));
-    install(place, '--omit=dev');
-    fs.rmSync(join(place, 'package-lock.json'));
-  }
+  return isLink && fs.realpathSync(place) === process.cwd() ? place : undefined;
+}
+
+if (!fs.existsSync('node_modules/esbuild')) install(process.cwd(), '--include=dev');
+const place = linkToClone();
+if (place === undefined) {
+  npm(process.cwd(), 'run', '--silent', 'build');
+} else {
+  // npm goes on to run this script again, to pack the clone, and to unpack it into this folder.
+  fs.unlinkSync(place);
+  for (const name of ['package.json', 'package-lock.json']) fs.cpSync(name, join(place, name));
+  install(place, '--omit=dev');
+  fs.rmSync(join(place, 'package-lock.json'));
 }

@@ -1,5 +1,5 @@
 import type { ForwardUnit } from '../plan/plan.js';
-import { isWhole, type Value } from '../stream/value.js';
+import { isWhole, Sequence, type Value } from '../stream/value.js';
 import type { Batch } from './batch.js';
 import { NodeWriter } from './node-writer.js';
 import { StepInputs } from './step-inputs.js';
@@ -20,8 +20,15 @@ export async function runForward(unit: ForwardUnit, batch: Batch): Promise<void>
       }
       const value = inputs.mainOf(run) as Value;
       meter.count('started');
-      if (isWhole(value)) batch.cell(slot).set(run, value.retain());
-      else await new NodeWriter(batch, slot, run, value.isSequence).pump(value);
+      if (isWhole(value)) {
+        batch.cell(slot).set(run, value.retain());
+        meter.moved(value instanceof Sequence ? value.length : 1, 0, 0);
+      } else {
+        const { isSequence } = value;
+        const writer = new NodeWriter(batch, slot, run, isSequence);
+        await writer.pump(value, (items) => meter.moved(isSequence ? items.length : 0, 0, 0));
+        if (!isSequence) meter.moved(1, 0, 0);
+      }
       meter.count('done');
     }
     meter.advance(batch.share * batch.size);

@@ -58,16 +58,19 @@ describe('--stats', { concurrency: 2 }, () => {
     const run = await staged(
       t,
       5000,
-    )('l -> upper -> u\n(u, pattern="B", with="") -> replace -> r\nr -> count -> n');
+    )(
+      'l -> upper -> u\n(u, pattern="B", with="") -> replace -> r\nr -> collect -> all\nall -> count -> n',
+    );
     const counts = run.events('stats')[0].steps.map((step) => [step.runs, step.items]);
     assert.deepEqual(counts, [
       [5000, 5000],
       [5000, 5000],
+      [1, 5000],
       [1, 1],
     ]);
     assert.match(
       run.stderr,
-      /^u +5,000 +5,000 +15 kB +15 kB .*\nr +5,000 +5,000 +15 kB +10 kB .*\nn +1 +1 +10 kB /m,
+      /^u +5,000 +5,000 +15 kB +15 kB .*\nr +5,000 +5,000 +15 kB +10 kB .*\nall .*\nn +1 +1 +10 kB /m,
     );
     assert.equal(run.outcome, 'completed');
   });

@@ -66,7 +66,10 @@ export class Rows {
       ...row,
       ...(map ? this.ofRuns(event, ended, total) : this.ofOutput(step, event)),
       fraction: isKnown && (state === 'running' || progress === 1) ? progress : undefined,
-      left: pace && progress < 1 && ended !== total ? `${duration(Math.ceil((1 - progress) / pace))} left` : '',
+      left:
+        pace && progress < 1 && ended !== total
+          ? `${duration(Math.ceil((1 - progress) / pace))} left`
+          : '',
       remarks: this.board.remarksOn(event).join(', '),
     };
   }
