@@ -39,6 +39,11 @@ export class DeployFile {
     return readFarms(this.table.table('steps'), machine);
   }
 
+  /** For a run that has no use for `[steps]`. */
+  refuseSteps(problem: string, hint: string): void {
+    if (this.table.table('steps').keys.length > 0) this.table.refuse('steps', problem, hint);
+  }
+
   /** The group that `--group` names. */
   group(name: string): Group {
     const found = this.groups.find((group) => group.name === name);

@@ -54,7 +54,7 @@ export function wiringsMatching(word: string, loaded: LoadedMachine): string[] {
   return walk(loaded, (node) => node);
 }
 
-function matcher(word: string): (name: string) => boolean {
+export function matcher(word: string): (name: string) => boolean {
   // With `bash`, a star also passes the slash in the name of an included machine's step.
   const fits = word === '' ? () => false : picomatch(word, { bash: true });
   return (name) => name === word || fits(name);

@@ -3,18 +3,16 @@ import type { Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import { Pool } from '../stream/admission.js';
 import type { Clock } from '../stream/clock.js';
+import { Bulletin } from './bulletin.js';
 import type { ExecuteOptions, StepReport } from './options.js';
 import { type MeterOwner, StepMeter } from './step-meter.js';
 
-const INTERVAL_MS = 100;
-
-/** Every step's meter, and the `step` events that tell of them. No timer runs while all is idle. */
+/** Every step's meter, and the `step` events that tell of them. */
 export class Meters implements MeterOwner {
   readonly measured: boolean;
   private readonly meters: readonly StepMeter[];
-  private readonly stale = new Set<StepMeter>();
+  private readonly bulletin: Bulletin<StepMeter>;
   private progress = 0;
-  private callOff: (() => void) | undefined;
 
   constructor(
     plan: MachinePlan,
@@ -23,6 +21,7 @@ export class Meters implements MeterOwner {
     readonly emit: Emit,
   ) {
     this.measured = measured;
+    this.bulletin = new Bulletin(clock, (meter) => this.tell(meter));
     const mapped = new Set(
       plan.root.units.flatMap((unit) => (unit.kind === 'map' ? unit.steps : [])),
     );
@@ -37,12 +36,7 @@ export class Meters implements MeterOwner {
   }
 
   changed(meter: StepMeter, now = false): void {
-    if (now) return this.tell(meter);
-    this.stale.add(meter);
-    this.callOff ??= this.clock.after(INTERVAL_MS, () => {
-      this.callOff = undefined;
-      for (const each of this.stale) this.tell(each);
-    });
+    this.bulletin.changed(meter, now);
   }
 
   advanced(share: number): void {
@@ -54,13 +48,11 @@ export class Meters implements MeterOwner {
     for (const meter of this.meters) {
       if (!meter.finished) meter.enter(meter.state === 'running' ? 'cancelled' : 'not run');
     }
-    for (const meter of this.stale) this.tell(meter);
-    this.callOff?.();
+    this.bulletin.flush();
     return this.meters.flatMap((meter) => meter.report() ?? []);
   }
 
   private tell(meter: StepMeter): void {
-    this.stale.delete(meter);
     const { identity, state, progress, runs, statistics } = meter;
     const runProgress = Math.min(1, Number((this.progress / this.meters.length).toFixed(9)));
     this.emit({

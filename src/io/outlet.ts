@@ -24,6 +24,8 @@ export class Outlet {
   failure: Failure | undefined;
   onFailure: ((failure: Failure) => void) | undefined;
   private readonly stream: Stream | undefined;
+  /** The stream's own `write`, which `adopt` may replace. */
+  private readonly send: Stream['write'] | undefined;
   private unfinished = 0;
   private readonly changed = new Wakeup();
 
@@ -37,6 +39,7 @@ export class Outlet {
     this.isPipe = kind.isFIFO() || kind.isSocket();
     this.isTerminal = stream?.isTTY === true;
     this.stream = stream?.on('error', (thrown) => this.fail(thrown));
+    this.send = stream?.write.bind(stream);
   }
 
   static stdout(): Outlet {
@@ -68,13 +71,31 @@ export class Outlet {
     return { columns: this.stream?.columns || 80, rows: this.stream?.rows || 24 };
   }
 
-  write(bytes: string | Buffer): void {
+  /** Takes over what other code in this process writes to a stream, such as `console.log`. */
+  adopt(stream: Writable): void {
+    stream.write = (chunk: string | Buffer, ...rest: unknown[]) => {
+      if (typeof chunk !== 'string' && !ArrayBuffer.isView(chunk)) {
+        throw new TypeError(
+          `only text and bytes can be written, and this is of type ${typeof chunk}`,
+        );
+      }
+      const [encoding] = rest as [BufferEncoding];
+      const isEncoded = typeof chunk === 'string' && typeof encoding === 'string';
+      const done = rest.find((each) => typeof each === 'function') as (() => void) | undefined;
+      this.write(isEncoded ? Buffer.from(chunk, encoding) : chunk, done);
+      return stream !== this.stream || !stream.writableNeedDrain;
+    };
+  }
+
+  /** `done` follows once the bytes have left, or never can. */
+  write(bytes: string | Buffer, done?: () => void): void {
+    if (done && (this.failure || !this.send)) process.nextTick(done);
     if (this.failure) return;
     for (const watcher of this.watchers) watcher();
     if (this.isTerminal) this.isMidLine = !['\n', 10].includes(bytes.at(-1) ?? 10);
-    if (this.stream) {
+    if (this.send) {
       this.unfinished++;
-      this.stream.write(bytes, this.finished);
+      this.send(bytes, done ? (thrown) => (this.finished(thrown), done()) : this.finished);
       return;
     }
     try {

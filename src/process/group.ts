@@ -1,4 +1,4 @@
-import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import type { ChildProcessWithoutNullStreams, SpawnOptions } from 'node:child_process';
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
 
@@ -10,6 +10,8 @@ export interface Command {
   readonly args: readonly string[];
   readonly cwd?: string;
   readonly env?: NodeJS.ProcessEnv;
+  /** For a child that is Node: opens its message channel. */
+  readonly messages?: boolean;
 }
 
 export type Ending =
@@ -68,9 +70,12 @@ export class ProcessGroup {
     reaper.start();
     const { program, args, cwd, env } = command;
     const { spawn } = process.getBuiltinModule('node:child_process');
-    const child = spawn(program, args, { cwd, env, detached: true });
+    const channel: SpawnOptions = command.messages
+      ? { stdio: ['pipe', 'pipe', 'pipe', 'ipc'], serialization: 'advanced' }
+      : {};
+    const child = spawn(program, args, { cwd, env, detached: true, ...channel });
     if (child.pid === undefined) throw (await once(child, 'error'))[0];
-    return new ProcessGroup(child, child.pid, reaper);
+    return new ProcessGroup(child as ChildProcessWithoutNullStreams, child.pid, reaper);
   }
 
   signal(name: NodeJS.Signals): void {

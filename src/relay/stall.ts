@@ -1,5 +1,6 @@
 import { Failure } from '../events/failure.js';
 import type { Pool } from '../stream/admission.js';
+import { keepStuck } from '../stream/stuck.js';
 import { aliasOf, type PeerCall, type Seat } from './seat.js';
 
 /*
@@ -27,10 +28,7 @@ export function findStall(seats: ReadonlySet<Seat>): Stall | undefined {
     call.pools.find((pool) => pool.full && stuckIn(pool).length >= pool.capacity);
   const isStuck = (call: PeerCall): boolean =>
     call.seat ? stuck.has(call.seat) : jammed(call) !== undefined;
-  for (let before = Infinity; stuck.size < before;) {
-    before = stuck.size;
-    for (const seat of stuck) if (![...seat.calls].every(isStuck)) stuck.delete(seat);
-  }
+  keepStuck(stuck, (seat) => [...seat.calls].every(isStuck));
   const [victim] = stuck;
   if (victim === undefined) return undefined;
   const circle = new Map<Seat, string>();

@@ -1,11 +1,9 @@
-import type { Failure } from '../events/failure.js';
 import type { Flow } from './flow.js';
 import { type Item, type Meta, releaseAll, weightOf } from './item.js';
+import { Queue } from './queue.js';
 import { Spool } from './spool.js';
 import type { SpoolFolder } from './spool-folder.js';
 import { Wakeup } from './waiting.js';
-
-type Ending = 'complete' | 'unwanted' | Failure;
 
 /**
  * A bounded queue from one producer to one reader. When it is full the producer waits, unless the
@@ -13,26 +11,21 @@ type Ending = 'complete' | 'unwanted' | Failure;
  *
  *     reader <- memory <- spool being read <- spool being written <- producer
  */
-export class Channel implements Flow {
+export class Channel extends Queue<Item> implements Flow {
   meta: Meta | undefined;
   unbounded = false;
-  private memory: Item[] = [];
-  private weight = 0;
   private reading: { readonly spool: Spool; readonly batches: Iterator<Item[], void> } | undefined;
   private writing: Spool | undefined;
   private holding = false;
-  private ending: Ending | undefined;
   private readonly changed = new Wakeup();
 
   constructor(
     readonly isSequence: boolean,
     private readonly folder: SpoolFolder,
     private readonly onUnwanted: () => void,
-    private readonly capacity = folder.memoryLimit,
-  ) {}
-
-  get wanted(): boolean {
-    return this.ending !== 'unwanted';
+    capacity = folder.memoryLimit,
+  ) {
+    super(capacity);
   }
 
   /** Whether the producer should wait for `room`. */
@@ -60,12 +53,6 @@ export class Channel implements Flow {
     while (this.full) await this.changed.wait();
   }
 
-  /** The reader still gets what was pushed, and then the end or the failure. */
-  end(failure?: Failure): void {
-    this.ending ??= failure ?? 'complete';
-    this.changed.notify();
-  }
-
   async read(): Promise<Item[] | undefined> {
     for (;;) {
       const items = this.take();
@@ -81,15 +68,18 @@ export class Channel implements Flow {
     if (!on) this.changed.notify();
   }
 
-  close(): void {
+  override close(): void {
     const producing = this.ending === undefined;
-    if (typeof this.ending !== 'object') this.ending = 'unwanted';
     releaseAll(this.memory);
     this.reading?.spool.release();
     this.writing?.release();
-    [this.memory, this.reading, this.writing] = [[], undefined, undefined];
-    this.changed.notify();
+    [this.reading, this.writing] = [undefined, undefined];
+    super.close();
     if (producing) this.onUnwanted();
+  }
+
+  protected notify(): void {
+    this.changed.notify();
   }
 
   private take(): Item[] | undefined {

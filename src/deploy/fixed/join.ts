@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 
 import { parseManifest } from '../../caps/manifest.js';
+import type { Verdict } from '../../events/command-events.js';
 import { toFailure } from '../../events/failure.js';
 import type { Step } from '../../plan/machine.js';
 import { systemClock } from '../../stream/clock.js';
@@ -8,6 +9,7 @@ import { type FixedGroup, titleOf } from '../groups.js';
 import { dialLink } from '../link/dial.js';
 import { peerFailed, reasonOf } from '../link/greeting.js';
 import { keyFrom } from '../link/keyed-tls.js';
+import type { PeerLink } from '../link/peer-link.js';
 import type { Joining, Site } from '../site.js';
 import { Remote, RemoteCartridge } from './remote.js';
 import { announcementShape } from './talk.js';
@@ -15,8 +17,10 @@ import { announcementShape } from './talk.js';
 /** A group that is starting beside its driver is not worth a note. */
 const QUIET_WAIT_MS = 3000;
 
-/** Links up with a group, and learns its cartridges. */
-export async function join(group: FixedGroup, joining: Joining): Promise<Site> {
+export async function linkTo(
+  group: FixedGroup,
+  joining: Omit<Joining, 'folder'>,
+): Promise<PeerLink> {
   const { file, scope, tell, purpose } = joining;
   const peer = titleOf(group);
   const note = (message: string): void => tell({ type: 'note', message });
@@ -27,9 +31,19 @@ export async function join(group: FixedGroup, joining: Joining): Promise<Site> {
   const dialling = { ...terms, address: group, key, greeting: { purpose } };
   const link = await dialLink(dialling, scope).finally(callOff);
   link.onChange = (isUp) => note(`the link to ${peer} is ${isUp ? 'up again' : 'down'}`);
+  return link;
+}
+
+export function closeWith(link: PeerLink, { outcome, exit, failure }: Verdict): Promise<void> {
+  return link.close({ outcome, exit, reason: failure && reasonOf(failure) });
+}
+
+/** Links up with a group, and learns its cartridges. */
+export async function join(group: FixedGroup, joining: Joining): Promise<Site> {
+  const { scope } = joining;
+  const link = await linkTo(group, joining);
   const remote = new Remote(group, link);
-  const close: Site['close'] = ({ outcome, exit, failure }) =>
-    link.close({ outcome, exit, reason: failure && reasonOf(failure) });
+  const close: Site['close'] = (verdict) => closeWith(link, verdict);
   try {
     const cartridges = cartridgesIn(await scope.race(remote.ask({ ask: 'announce' })), remote);
     const expect = async (steps: readonly Step[]): Promise<void> => {

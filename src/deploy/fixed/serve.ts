@@ -2,7 +2,6 @@ import * as v from 'valibot';
 
 import type { Verdict } from '../../events/command-events.js';
 import { Failure } from '../../events/failure.js';
-import type { Host } from '../../project/host.js';
 import { systemClock } from '../../stream/clock.js';
 import { cancellation, Scope } from '../../stream/scope.js';
 import { deferred, ignore } from '../../stream/waiting.js';
@@ -23,19 +22,32 @@ export async function serve(group: FixedGroup, serving: Serving): Promise<Verdic
   const [key, host] = await Promise.all([serving.file.secret.linkKey(keyFrom), serving.openHost()]);
   // Each run otherwise loads the caps anew, and so gets them as they are on disk then.
   if (!serving.once) await host.close();
-  return new Server(group, serving, serving.once ? host : undefined).run(key);
+  let reserved = serving.once ? host : undefined;
+  const visit: Visitor = (link, isRun) => {
+    const own = isRun && reserved ? Promise.resolve(reserved) : serving.openHost();
+    if (isRun) reserved = undefined;
+    return new Visit(link, own, serving.offline ?? false).finish();
+  };
+  try {
+    return await new Server(group, serving, visit).run(key);
+  } finally {
+    await reserved?.close();
+  }
 }
 
-class Server {
+/** Serves one driver, and answers with how its link ended once nothing of that is left. */
+type Visitor = (link: PeerLink, isRun: boolean) => Promise<ChannelEnding>;
+
+export class Server {
   private readonly scope: Scope;
   private verdict: Verdict | undefined;
   private callOffWait = ignore;
+  private hasRun = false;
 
   constructor(
     private readonly group: FixedGroup,
-    private readonly serving: Serving,
-    /** For its one run, until that has come. */
-    private reserved: Host | undefined,
+    private readonly serving: Omit<Serving, 'openHost'>,
+    private readonly visit: Visitor,
   ) {
     this.scope = new Scope(serving.scope);
   }
@@ -61,7 +73,6 @@ class Server {
     } finally {
       this.callOffWait();
       listener?.close();
-      await this.reserved?.close();
     }
     if (scope.failure) throw scope.failure;
     return this.verdict;
@@ -74,20 +85,19 @@ class Server {
   }
 
   private async receive(link: PeerLink, greeting: unknown, peer: string): Promise<void> {
-    const { once, openHost, offline = false } = this.serving;
+    const { once } = this.serving;
     const isRun = v.is(greetingShape, greeting) && greeting.purpose === 'run';
-    const reserved = isRun ? this.reserved : undefined;
-    if (once && isRun && !reserved) {
+    if (once && isRun && this.hasRun) {
       const message = 'it serves one run, and has that already';
       return link.fail(new Failure({ kind: 'PeerFailed', message }));
     }
-    if (reserved) {
-      this.reserved = undefined;
+    if (isRun) {
+      this.hasRun = true;
       this.callOffWait();
     }
-    const visit = new Visit(link, reserved ? Promise.resolve(reserved) : openHost(), offline);
+    const visit = this.visit(link, isRun);
     const forget = this.scope.onCancel((reason) => this.scope.spawn(link.fail(reason)));
-    const verdict = verdictIn(await visit.finish(), peer);
+    const verdict = verdictIn(await visit, peer);
     forget();
     if (!isRun || this.scope.reason) return;
     if (!once)

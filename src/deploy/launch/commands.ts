@@ -9,22 +9,27 @@ export interface Passed {
   /** Flags that name a file, such as `--module`, each with its path as it was typed. */
   readonly files: readonly (readonly [flag: string, path: string])[];
   readonly switches: readonly string[];
+  /** The group then runs its share of this module, and what it prints is a result. */
+  readonly flow?: { readonly module: string; readonly words: readonly string[] };
 }
 
 /** No terminal is there to ask for a password, and a host that has gone must not be waited for. */
 const SSH_OPTIONS = ['-T', '-o', 'BatchMode=yes', '-o', 'ServerAliveInterval=15'];
 
+/** Taken early, since a flow module is given arguments of its own. */
+const SELF = process.argv.slice(0, 2);
+
 /** The command that serves a group. Its secret and its deploy file follow on stdin. */
-export function commandOf(group: Group, { deploy, files, switches }: Passed): Command {
+export function commandOf(group: Group, { deploy, files, switches, flow }: Passed): Command {
   const { name, ssh, workdir } = group;
   const serveWith = (pathOf: (typed: string) => string): string[] => [
-    ...['serve', '--attached', '--deploy', pathOf(deploy), '--group', name],
+    ...[flow ? 'run' : 'serve', '--attached', '--deploy', pathOf(deploy), '--group', name],
     ...files.flatMap(([flag, path]) => [flag, pathOf(path)]),
     ...switches,
+    ...(flow ? ['--', pathOf(flow.module), ...flow.words] : []),
   ];
-  const self = process.argv.slice(0, 2);
   if (ssh === undefined) {
-    const [program = '', ...args] = [...self, ...serveWith((typed) => resolve(typed))];
+    const [program = '', ...args] = [...SELF, ...serveWith((typed) => resolve(typed))];
     return { program, args, ...(workdir && { cwd: resolve(dirname(deploy), workdir) }) };
   }
   // A login starts in the home folder, so a path from there needs no `~`.
@@ -32,7 +37,7 @@ export function commandOf(group: Group, { deploy, files, switches }: Passed): Co
     workdir === undefined
       ? `cd ${quoted(process.cwd())} 2>/dev/null`
       : `cd -- ${quoted(workdir.replace(/^~(?=\/|$)/, '.'))} || exit`;
-  const choose = `if command -v capdag >/dev/null; then set -- capdag; else set -- ${shellLine(self)}; fi`;
+  const choose = `if command -v capdag >/dev/null; then set -- capdag; else set -- ${shellLine(SELF)}; fi`;
   const script = `${enter}; ${choose}; exec "$@" ${shellLine(serveWith((typed) => typed))}`;
   return { program: 'ssh', args: [...SSH_OPTIONS, '--', ssh, script] };
 }

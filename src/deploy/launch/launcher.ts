@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import type { Tell } from '../../events/command-events.js';
 import { toFailure } from '../../events/failure.js';
 import { type Command, describeEnding, ProcessGroup } from '../../process/group.js';
+import { passOn } from '../../process/pass-on.js';
 import { Reaper } from '../../process/reaper.js';
 import { forEachLine } from '../../relay/child.js';
 import { systemClock } from '../../stream/clock.js';
@@ -71,7 +72,8 @@ export class Launcher {
     this.started.push(started);
     const { stdin, stdout, stderr } = started.child;
     const serving = deferred();
-    for (const stream of [stdout, stderr]) {
+    if (this.passed.flow) passOn(stdout, process.stdout);
+    for (const stream of this.passed.flow ? [stderr] : [stdout, stderr]) {
       forEachLine(stream, (line) => {
         if (line.startsWith('Serving ')) serving.resolve();
         this.tell({ type: 'stderr', cartridge: group.name, line: `[${group.name}] ${line}` });

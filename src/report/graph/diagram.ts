@@ -9,36 +9,9 @@ import { liveReadsOf } from '../serving.js';
 import { clip } from '../width.js';
 import { policyOf, wiringOf } from '../wiring.js';
 import { counted } from '../words.js';
+import type { Edge, Part, Vertex } from './parts.js';
 
 const LONGEST_CONSTANT = 40;
-
-/** Every text here is one line with no control characters. Only ids are free of users' text. */
-export interface Vertex {
-  readonly kind: 'input' | 'step' | 'output';
-  readonly id: string;
-  /** All of it in a line, with a step as it could be written. */
-  readonly line: string;
-  /** What it is, with a step's constants and policy. */
-  readonly label: readonly string[];
-  readonly edges: readonly Edge[];
-}
-
-/** A node on its way into a vertex. */
-export interface Edge {
-  readonly from: string;
-  readonly node: string;
-  readonly label: string;
-  readonly live: boolean;
-}
-
-export interface Box {
-  readonly kind: 'map' | 'chain';
-  readonly id: string;
-  readonly label: string;
-  readonly parts: readonly Part[];
-}
-
-export type Part = Vertex | Box;
 
 /** A plan as vertices in boxes, producers first, for any format to draw. */
 export function diagramOf({ machine, root, inputs, outputs }: MachinePlan): Part[] {
@@ -128,8 +101,4 @@ export function diagramOf({ machine, root, inputs, outputs }: MachinePlan): Part
 
 function shorten(constant: string): string {
   return clip(constant, LONGEST_CONSTANT, '...');
-}
-
-export function verticesOf(parts: readonly Part[]): Vertex[] {
-  return parts.flatMap((part) => ('parts' in part ? verticesOf(part.parts) : [part]));
 }

@@ -1,5 +1,5 @@
 import { indented } from '../words.js';
-import { type Part, verticesOf } from './diagram.js';
+import { type Part, verticesOf } from './parts.js';
 
 const SHAPES = { input: ['([', '])'], step: ['(', ')'], output: ['[[', ']]'] };
 

@@ -1,4 +1,4 @@
-import type { Vertex } from './diagram.js';
+import type { Edge, Vertex } from './parts.js';
 
 const [UP, DOWN, LEFT, RIGHT] = [1, 2, 4, 8];
 /** By the sum of the directions in which a line leaves the cell. */
@@ -13,7 +13,7 @@ export class Rails {
   private readonly given = new Map<string, string[]>();
 
   constructor(vertices: readonly Vertex[]) {
-    for (const { from, node } of vertices.flatMap(({ edges }) => edges)) {
+    for (const { from, node } of vertices.flatMap(forwardInto)) {
       if (!this.readers.has(node)) this.given.set(from, [...(this.given.get(from) ?? []), node]);
       this.readers.set(node, (this.readers.get(node) ?? 0) + 1);
     }
@@ -28,7 +28,9 @@ export class Rails {
     return this.lanes.map((node) => (node === undefined ? '  ' : '│ ')).join('');
   }
 
-  through({ id, kind, edges }: Vertex): string {
+  through(vertex: Vertex): string {
+    const { id, kind } = vertex;
+    const edges = forwardInto(vertex);
     const { lanes, readers } = this;
     const before = [...lanes];
     const read = edges.map(({ node }) => before.indexOf(node));
@@ -57,4 +59,9 @@ export class Rails {
     });
     return cells.join('');
   }
+}
+
+/** Rails only lead down. */
+function forwardInto({ edges }: Vertex): Edge[] {
+  return edges.filter(({ isBack }) => !isBack);
 }

@@ -1,6 +1,6 @@
 import { isUtf8Locale } from '../symbols.js';
 import { pad, widest } from '../width.js';
-import { type Part, type Vertex, verticesOf } from './diagram.js';
+import { type Part, type Vertex, verticesOf } from './parts.js';
 import { Rails } from './rails.js';
 
 /** More lines than this side by side cannot be followed. The names say the same. */
