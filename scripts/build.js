@@ -40,6 +40,13 @@ await Promise.all([
     external: LOADED_ON_DEMAND,
   }),
   bundleProgram('cli', 'src/cli/main.ts', shared),
+  // Apart, so that a flow loads none of what the command shares with the library.
+  build({
+    ...shared,
+    entryPoints: { flow: 'src/flow/index.ts', 'flow-worker': 'src/flow/remote/worker-main.ts' },
+    splitting: true,
+    chunkNames: 'flow-[name]-[hash]',
+  }),
   // What `dev new` copies, so that a new cartridge needs nothing installed.
   build({ ...shared, entryPoints: { 'sdk-alone': 'src/sdk/index.ts' } }),
   ...cartridges.map((name) =>

@@ -8,7 +8,7 @@ import { describePlan } from '../report/plan-text.js';
 import { errorRecord } from '../report/records.js';
 import { counted } from '../report/words.js';
 import { EXIT, failedWith } from './exit.js';
-import type { RunFlags } from './flags.js';
+import { isFlow, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { prepare, type Prepared } from './prepare.js';
 import { Session } from './session.js';
@@ -29,6 +29,10 @@ export async function perform(
     let exit: number = EXIT.completed;
     for (const machine of machines) {
       try {
+        if (isFlow(machine)) {
+          await (await import('./flow/check.js')).checkFlow(machine, inputs, session);
+          continue;
+        }
         const prepared = await prepare(machine, inputs, context);
         const { plan, file, host, placement } = prepared;
         host.verify(plan);

@@ -15,8 +15,11 @@ export class Deployment {
   readonly file: DeployFile;
   /** Under `--group`, this process's group, unless that is the first, which drives. */
   readonly follower: Group | undefined;
+  /** Set for a flow, whose groups run nodes and serve no caps. */
+  driver: Pick<Sites, 'close'> | undefined;
   private launcher: Launcher | undefined;
-  private launched: Promise<void> | undefined;
+  /** Settles once the groups that `launch` has started are serving. */
+  launched: Promise<void> | undefined;
   private sites: Promise<Sites> | undefined;
 
   /** `own` names the group that this process is, under `--group`. */
@@ -59,7 +62,7 @@ export class Deployment {
   }
 
   async close(verdict: Verdict): Promise<void> {
-    await (await this.sites)?.close(verdict);
+    await (this.driver ?? (await this.sites))?.close(verdict);
     await this.launcher?.close();
   }
 }

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
 import { MOST_WORKERS } from '../deploy/limits.js';
+import { type Runtime, RUNTIMES } from '../flow/runtimes.js';
 import type { HostOptions } from '../project/host.js';
 import { PROGRESS_CHOICES, type ProgressChoice } from '../report/progress/progress.js';
 import type { GlobalFlags } from './global-flags.js';
@@ -38,6 +39,9 @@ export interface RunFlags extends CapFlags {
   readonly workers?: number;
   readonly deploy?: string;
   readonly group?: string;
+  /** It was started by `launch`, which holds its stdin. */
+  readonly attached?: true;
+  readonly runtime?: Runtime;
   readonly explain?: true;
   readonly dryRun?: true;
 }
@@ -45,8 +49,11 @@ export interface RunFlags extends CapFlags {
 export interface ServeFlags extends RunFlags {
   readonly deploy: string;
   readonly group: string;
-  /** It was started by `launch`, which holds its stdin. */
-  readonly attached?: true;
+}
+
+/** Whether the word in a machine's place names a flow module. */
+export function isFlow(word: string): boolean {
+  return /\.m?js$/i.test(word) && !word.trimStart().startsWith('[');
 }
 
 export function addServeFlags(command: Command): Command {
@@ -87,6 +94,7 @@ export function addRunFlags(command: Command): Command {
     )
     .option('--workers <n>', 'processes for each mapped step', workers)
     .option('--deploy <file>', 'where and how wide steps run', once)
+    .addOption(new Option('--runtime <name>', 'what a flow runs on').choices(RUNTIMES))
     .option('--keep-going', 'drop an item that fails, and carry on')
     .option('--resume', 'keep each finished result, and reuse those of earlier runs');
   return addFrozenFlag(addCapFlags(command));

@@ -1,9 +1,12 @@
+import { diagramOf as flowDiagramOf } from '../flow/wiring/diagram.js';
 import { diagramOf } from '../report/graph/diagram.js';
 import { drawDot } from '../report/graph/dot.js';
 import { drawMermaid } from '../report/graph/mermaid.js';
 import { drawText } from '../report/graph/text.js';
 import type { GraphFlags } from './commands/graph.js';
 import { EXIT } from './exit.js';
+import { isFlow } from './flags.js';
+import { loadFlow } from './flow/load.js';
 import type { Stdio } from './global-flags.js';
 import { prepare } from './prepare.js';
 import { Session } from './session.js';
@@ -19,9 +22,11 @@ export function perform(
 ): Promise<number> {
   const session = new Session(flags, stdio, 'abort');
   return session.conduct(async () => {
-    const { plan } = await prepare(machine, inputs, session.context);
+    const parts = isFlow(machine)
+      ? flowDiagramOf((await loadFlow(machine, inputs, session)).graph)
+      : diagramOf((await prepare(machine, inputs, session.context)).plan);
     const { format } = flags;
-    const text = DRAWERS[format](diagramOf(plan))
+    const text = DRAWERS[format](parts)
       .map((line) => `${line}\n`)
       .join('');
     if (flags.json) session.records.write({ type: 'graph', format, text });

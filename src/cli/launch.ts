@@ -6,7 +6,7 @@ import { usage } from '../events/failure.js';
 import { readConfig } from '../project/config.js';
 import { machineFolderOf } from './deployment.js';
 import { runErrand } from './errand.js';
-import type { RunFlags } from './flags.js';
+import { isFlow, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { perform as run } from './run.js';
 
@@ -19,7 +19,7 @@ export function perform(
 ): Promise<number> {
   if (flags.dryRun || flags.deploy === undefined) {
     return runErrand(flags, stdio, async () => {
-      const passed = await passedOn(machine, flags);
+      const passed = await passedOn(machine, words, flags);
       const lines = withGroups(new DeployFile(passed.deploy)).groups.map(
         (group) => `[${group.name}] ${describeCommand(commandOf(group, passed))}`,
       );
@@ -27,7 +27,7 @@ export function perform(
     });
   }
   return run(machine, words, flags, stdio, async (deployment, { onEvent }) => {
-    const passed = await passedOn(machine, flags);
+    const passed = await passedOn(machine, words, flags);
     deployment.launch(new Launcher(withGroups(deployment.file), passed, onEvent));
   });
 }
@@ -37,10 +37,14 @@ function withGroups(file: DeployFile): DeployFile {
   throw usage(`${file.path} has no groups to launch`, 'use `capdag run`, or add [groups.NAME]');
 }
 
-/** The groups get the caps that the driver has. */
-async function passedOn(machine: string, flags: RunFlags): Promise<Passed> {
+/** The groups get the caps that the driver has, or its flow. */
+async function passedOn(machine: string, words: string[], flags: RunFlags): Promise<Passed> {
   const { deploy, devBin = [], module = [], offline } = flags;
   if (deploy === undefined) throw usage('launch needs a deploy file', 'add --deploy FILE');
+  if (isFlow(machine)) {
+    const switches = ['--quiet', `--runtime=${flags.runtime ?? 'async'}`];
+    return { deploy, files: [], switches, flow: { module: machine, words } };
+  }
   const config = await readConfig(flags.config, machineFolderOf(machine));
   const files = [
     ...devBin.map((path) => ['--dev-bin', path] as const),

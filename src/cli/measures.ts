@@ -12,7 +12,7 @@ import type { Prepared } from './prepare.js';
 import type { Session } from './session.js';
 
 /** Adds what `--stats`, `--trace` and `--trace-frames` ask for. */
-export function addMeasures({ inputs }: Prepared, session: Session): void {
+export function addMeasures(inputs: Prepared['inputs'], session: Session): void {
   const { report, voice, records, context } = session;
   const { stats, trace, traceFrames, events } = context.flags;
   const paths = [trace, traceFrames, events].filter((path) => path !== undefined);

@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 
 import type { Placement } from '../deploy/placement.js';
 import type { Tell } from '../events/command-events.js';
+import { usage } from '../events/failure.js';
 import { type ArgumentUpdate, RunArgumentLedger } from '../execute/ledger.js';
 import { bindInputs } from '../io/inputs/bind.js';
 import type { BoundInput } from '../io/inputs/input.js';
@@ -60,6 +61,7 @@ export async function prepare(
   toRun = false,
 ): Promise<Prepared> {
   const { flags, scope, onEvent } = context;
+  if (flags.runtime) throw usage('--runtime is for flows', "a machine's steps run in processes");
   const settings = (flags.arg ?? []).map((written) => parseSetting(written, '--arg'));
   const argumentFiles = settings.flatMap(({ value }) => ('path' in value ? [value.path] : []));
   const request = inputRequest(words, flags, [word, ...argumentFiles]);

@@ -10,7 +10,7 @@ import { isWhole } from '../stream/value.js';
 import { takeControl } from './control.js';
 import type { Deployment } from './deployment.js';
 import { EXIT } from './exit.js';
-import type { RunFlags } from './flags.js';
+import { isFlow, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { type Context, prepare, type Prepared } from './prepare.js';
 import { Session } from './session.js';
@@ -26,6 +26,13 @@ export async function perform(
 ): Promise<number> {
   const session = new Session(flags, stdio, 'stop');
   return session.conduct(async () => {
+    if (isFlow(machine)) {
+      const { runFlow } = await import('./flow/run.js');
+      const { context } = session;
+      const launch =
+        beforeDeploying && (async () => beforeDeploying((await context.deployment())!, context));
+      return runFlow(machine, words, session, launch);
+    }
     const deployment = await session.context.deployment();
     if (deployment?.follower) {
       const { follow } = await import('./serve.js');
@@ -59,7 +66,7 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
   session.atEnd(() => results.close());
   await results.prepare(scope);
   if (flags.stats || flags.trace || flags.traceFrames) {
-    (await import('./measures.js')).addMeasures(prepared, session);
+    (await import('./measures.js')).addMeasures(inputs, session);
   }
   await host.prepare(plan);
   const runtime = flags.resume

@@ -20,7 +20,13 @@ export async function beginReport(prepared: Prepared, session: Session): Promise
   const choice = context.flags.progress ?? 'auto';
   const isTyped = readsStdin && isatty(0);
   const progress = new Progress({ choice, board: report.board, voice, ...stdio, isTyped });
-  const subject = { plan, label: labelOf(prepared), feeds, began: performance.now() };
+  const subject = {
+    plan,
+    steps: plan.machine.steps,
+    label: labelOf(prepared),
+    feeds,
+    began: performance.now(),
+  };
   report.add(progress);
   report.begin(subject);
   await progress.start(subject);

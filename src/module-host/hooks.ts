@@ -21,6 +21,10 @@ export const resolve: ResolveHook = async (specifier, context, next) => {
     if (resolved.url.startsWith('file:')) loaded.postMessage(fileURLToPath(resolved.url));
     return resolved;
   } catch (thrown) {
+    // A flow needs nothing installed beside it.
+    if (specifier === 'capdag/flow') {
+      return { url: new URL('flow.js', import.meta.url).href, shortCircuit: true };
+    }
     const error = thrown as Error;
     const place = context.parentURL?.startsWith('file:') && placeOf(specifier, context.parentURL);
     // Node names the file but not the line, so the import is added as a frame.

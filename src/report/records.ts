@@ -30,6 +30,7 @@ export class Records {
   readonly outlets: Outlet[] = [];
 
   begin({ plan }: Subject): void {
+    if (plan === undefined) return;
     this.steps = plan.machine.steps;
     this.maps = mapsOfSteps(plan.root);
     this.strandOfNode = new Map(
@@ -53,7 +54,7 @@ export class Records {
 
   end({ outcome, exit, failure }: Verdict, subject: Subject | undefined): void {
     if (outcome === 'aborted') this.write({ type: 'aborted' });
-    for (let strand = 0; subject && strand < subject.plan.machine.strands; strand++) {
+    for (let strand = 0; subject && strand < (subject.plan?.machine.strands ?? 1); strand++) {
       const isClean = outcome === 'tolerated' && !this.tolerantStrands.has(strand);
       this.write({
         type: 'run_finished',

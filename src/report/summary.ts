@@ -1,3 +1,4 @@
+import type { Cap } from '../caps/cap.js';
 import type { CommandEvent, Verdict } from '../events/command-events.js';
 import type { Outcome, StepEvent } from '../events/events.js';
 import type { MachinePlan } from '../plan/plan.js';
@@ -7,9 +8,19 @@ import { symbols } from './symbols.js';
 import type { Voice } from './voice.js';
 import { counted, duration, grouped, indented } from './words.js';
 
+/** A step of a machine, which has a cap, or a node of a flow. */
+export interface Listed {
+  readonly name: string;
+  readonly index: number;
+  readonly cap?: Cap;
+  readonly isSource?: boolean;
+}
+
 /** The run as the report knows it, once it has been planned. */
 export interface Subject {
-  readonly plan: MachinePlan;
+  /** A flow has none. */
+  readonly plan?: MachinePlan;
+  readonly steps: readonly Listed[];
   /** The only input file, else the machine. */
   readonly label: string;
   /** The inputs that a stop closes. */
@@ -50,14 +61,14 @@ export class Summary {
     this.voice.insist(
       indented(this.partials.map((path) => `what was recorded is kept as ${path}`)),
     );
-    if (subject === undefined || outcome === 'failed' || outcome === 'aborted') return;
+    if (subject?.plan === undefined || outcome === 'failed' || outcome === 'aborted') return;
     const ranOften = (index: number): boolean => (this.board.steps.get(index)?.runs.done ?? 0) > 1;
     this.voice.say(...foldAdvice(subject.plan, ({ index }) => ranOften(index)));
   }
 
-  private headline(outcome: Outcome, { plan, label }: Subject): string {
+  private headline(outcome: Outcome, { plan, steps, label }: Subject): string {
     const facts = [
-      counted(plan.machine.steps.length, 'step'),
+      counted(steps.length, plan ? 'step' : 'node'),
       counted(this.items, 'item'),
       duration(process.uptime(), 1),
       ...(outcome === 'completed' ? [] : [outcome]),

@@ -15,7 +15,7 @@ export function addMachineCommand<Flags extends RunFlags>(
   load: (flags: Flags) => Promise<Performer<Flags>>,
 ): Command {
   command
-    .argument('<machine>', 'a .machine file, or notation in brackets')
+    .argument('<machine>', 'a .machine file, notation in brackets, or a flow module')
     .argument('[inputs...]', 'files, folders, globs, or - for stdin');
   conduct(command, async (stdio) => {
     const [machine = '', ...inputs] = command.args;

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 
 import type { Assignments } from './assign.js';
 import { addGroupFlag, addMachineCommand } from './machine.js';
@@ -9,6 +9,7 @@ export function addRun(program: Command, { conduct }: Assignments): void {
     explain || dryRun ? import('../check.js') : import('../run.js'),
   );
   addGroupFlag(run)
+    .addOption(new Option('--attached').hideHelp())
     .option('--explain', 'show the plan and run nothing, as `check` does')
     .option('--dry-run', 'the same as --explain');
 }

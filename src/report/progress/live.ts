@@ -1,7 +1,6 @@
 import type { StepState } from '../../events/events.js';
-import type { Step } from '../../plan/machine.js';
 import { isLiveSource } from '../../relay/activity.js';
-import type { Subject } from '../summary.js';
+import type { Listed, Subject } from '../summary.js';
 import { symbols } from '../symbols.js';
 import { clip, widthOf } from '../width.js';
 import { duration, grouped } from '../words.js';
@@ -19,14 +18,16 @@ export class LiveView {
   private readonly rows: Rows;
   private readonly panel: Panel;
   private readonly marks = symbols();
-  private readonly sources: readonly Step[];
+  private readonly sources: readonly Listed[];
 
   constructor(
     private readonly subject: Subject,
     private readonly setting: ProgressSetting,
   ) {
     this.rows = new Rows(subject, setting.board);
-    this.sources = subject.plan.machine.steps.filter(({ cap }) => isLiveSource(cap));
+    this.sources = subject.steps.filter(({ cap, isSource }) =>
+      cap ? isLiveSource(cap) : isSource,
+    );
     this.panel = new Panel(setting, (width, height) => this.lines(width, height));
   }
 
@@ -49,15 +50,15 @@ export class LiveView {
   }
 
   /** The steps that there is room for, and a word on the others. */
-  private choose(room: number): [readonly Step[], string?] {
-    const { steps } = this.subject.plan.machine;
+  private choose(room: number): [readonly Listed[], string?] {
+    const { steps } = this.subject;
     if (steps.length <= room) return [steps];
-    const byState = new Map<StepState, Step[]>(RANKS.map((state) => [state, []]));
+    const byState = new Map<StepState, Listed[]>(RANKS.map((state) => [state, []]));
     for (const step of steps) {
       const state = this.rows.stateOf(step);
       if (byState.get(state)?.push(step) === undefined) byState.set(state, [step]);
     }
-    const chosen: Step[] = [];
+    const chosen: Listed[] = [];
     for (const alike of byState.values()) chosen.push(...alike.splice(0, room - 1 - chosen.length));
     const rest = [...byState].filter(([, alike]) => alike.length > 0);
     const counts = rest.map(([state, alike]) => `${grouped(alike.length)} ${state}`);

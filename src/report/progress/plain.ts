@@ -1,6 +1,5 @@
 import type { CommandEvent } from '../../events/command-events.js';
-import type { Step } from '../../plan/machine.js';
-import type { Subject } from '../summary.js';
+import type { Listed, Subject } from '../summary.js';
 import { counted } from '../words.js';
 import type { ProgressSetting } from './progress.js';
 import { Rows } from './rows.js';
@@ -11,18 +10,18 @@ const LINES_AT_ONCE = 5;
 
 /** Progress for a log: a line when a step ends, and ever more rarely for those that have moved. */
 export class PlainView {
-  private readonly steps: readonly Step[];
+  private readonly steps: readonly Listed[];
   private readonly rows: Rows;
   /** What was last said of each step's count. */
-  private readonly said = new Map<Step, string>();
-  private readonly ended = new Set<Step>();
+  private readonly said = new Map<Listed, string>();
+  private readonly ended = new Set<Listed>();
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
     subject: Subject,
     private readonly setting: ProgressSetting,
   ) {
-    this.steps = subject.plan.machine.steps;
+    this.steps = subject.steps;
     this.rows = new Rows(subject, setting.board);
     this.tick(FIRST_INTERVAL_MS);
   }
@@ -52,12 +51,12 @@ export class PlainView {
     this.timer = setTimeout(() => this.tick(next), intervalMs).unref();
   }
 
-  private markOf(step: Step): string {
+  private markOf(step: Listed): string {
     const { count, fraction, remarks } = this.rows.ofStep(step);
     return `${count} ${fraction} ${remarks}`;
   }
 
-  private say(step: Step): void {
+  private say(step: Listed): void {
     const { name, state, fraction, count, rate, left, remarks } = this.rows.ofStep(step);
     const percent = state === 'running' && fraction && `${Math.floor(100 * fraction)}%`;
     const facts = [state, percent, count, rate, left, remarks].filter(Boolean).join(', ');

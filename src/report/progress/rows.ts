@@ -1,9 +1,8 @@
 import type { StepEvent, StepState } from '../../events/events.js';
-import type { Step } from '../../plan/machine.js';
 import type { MapUnit } from '../../plan/plan.js';
 import type { Board } from '../board.js';
 import { mapsOfSteps } from '../plan-walk.js';
-import type { Subject } from '../summary.js';
+import type { Listed, Subject } from '../summary.js';
 import { counted, duration, grouped, rate, size } from '../words.js';
 import { Speed } from './speed.js';
 
@@ -24,21 +23,22 @@ const BLANK = { fraction: undefined, count: '', rate: '', left: '', remarks: '' 
 /** Words the board, a row at a time. */
 export class Rows {
   private readonly speeds = new Map<string, Speed>();
-  private readonly mapped: ReadonlyMap<Step, MapUnit>;
-  private readonly producers: ReadonlyMap<string, Step>;
+  private readonly mapped: ReadonlyMap<Listed, MapUnit>;
+  private readonly producers: ReadonlyMap<string, Listed>;
 
   constructor(
     private readonly subject: Subject,
     private readonly board: Board,
   ) {
-    this.mapped = mapsOfSteps(subject.plan.root);
-    const single = subject.plan.machine.steps.filter(({ targets }) => targets.length === 1);
+    const { plan } = subject;
+    this.mapped = plan ? mapsOfSteps(plan.root) : new Map();
+    const single = plan?.machine.steps.filter(({ targets }) => targets.length === 1) ?? [];
     this.producers = new Map(
       single.filter((step) => !this.mapped.has(step)).map((step) => [step.name, step]),
     );
   }
 
-  stateOf({ index }: Step): StepState {
+  stateOf({ index }: Listed): StepState {
     return this.board.steps.get(index)?.state ?? 'waiting';
   }
 
@@ -50,7 +50,7 @@ export class Rows {
     return { ...BLANK, name, state: ended ? 'ended' : 'feed', ...amount(items, bytes, speed) };
   }
 
-  ofStep(step: Step): Row {
+  ofStep(step: Listed): Row {
     const event = this.board.steps.get(step.index);
     const row = { ...BLANK, name: step.name, state: this.stateOf(step) };
     if (event === undefined || event.runs.started + event.runs.skipped === 0) return row;
@@ -95,8 +95,12 @@ export class Rows {
   }
 
   /** A step that runs once is measured by what it gives, or until then by what it takes. */
-  private ofOutput({ cap }: Step, event: StepEvent): Pick<Row, 'count' | 'rate'> {
+  private ofOutput({ cap, isSource }: Listed, event: StepEvent): Pick<Row, 'count' | 'rate'> {
     const { itemsOut, bytesIn, bytesOut } = event.statistics;
+    if (cap === undefined) {
+      const items = isSource ? itemsOut : event.runs.done;
+      return amount(items, 0, this.speedOfStep('items', items, event));
+    }
     if (cap.mainOutput?.isSequence && (itemsOut > 0 || cap.mainOutput.streaming)) {
       return amount(itemsOut, 0, this.speedOfStep('items', itemsOut, event));
     }

@@ -1,0 +1,27 @@
+import { escapeControls } from '../../events/escape.js';
+import { place } from '../../flow/groups/placement.js';
+import { explanation, factsOf, itemEdges, ruleOf } from '../../flow/wiring/describe.js';
+import type { Session } from '../session.js';
+import { loadFlow } from './load.js';
+
+/** `capdag check`, of a flow. */
+export async function checkFlow(file: string, words: string[], session: Session): Promise<void> {
+  const { flags, stdout } = session.context;
+  const deployment = await session.context.deployment();
+  const { graph } = await loadFlow(file, words, session);
+  const groups = deployment ? place(graph, deployment.file) : [];
+  const nameOf = (id: number): string => graph.nodes[id]!.name;
+  session.records.write({
+    type: 'flow',
+    file,
+    nodes: graph.nodes.map((node) => {
+      return { name: node.name, kind: factsOf(node)[0], group: groups[node.id]?.name };
+    }),
+    edges: itemEdges(graph).map((edge) => {
+      return { from: nameOf(edge.from), to: nameOf(edge.to), rule: ruleOf(edge) };
+    }),
+  });
+  if (flags.json || flags.quiet) return;
+  const lines = explanation(graph, ({ id }) => groups[id] && `in the group ${groups[id].name}`);
+  stdout.write([file, ...lines].map((line) => `${escapeControls(line)}\n`).join(''));
+}

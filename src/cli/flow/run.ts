@@ -1,0 +1,86 @@
+import type { Verdict } from '../../events/command-events.js';
+import { Failure } from '../../events/failure.js';
+import type { Site } from '../../flow/engine/site.js';
+import { Narrator } from '../../flow/narrator.js';
+import { perform, type Setting } from '../../flow/perform.js';
+import { isSource, type WiredGraph } from '../../flow/wiring/graph.js';
+import { Progress } from '../../report/progress/progress.js';
+import { EXIT } from '../exit.js';
+import { addMeasures } from '../measures.js';
+import type { Session } from '../session.js';
+import { loadFlow } from './load.js';
+
+/** `capdag run`, of a flow. `beforeJoining` starts the groups, for `launch`. */
+export async function runFlow(
+  file: string,
+  words: string[],
+  session: Session,
+  beforeJoining?: () => Promise<void>,
+): Promise<Verdict> {
+  const { flags, scope, onEvent } = session.context;
+  const groups = flags.deploy === undefined ? undefined : await import('./groups.js');
+  if (flags.attached || (await session.context.deployment())?.follower) {
+    return groups!.follow(file, words, session);
+  }
+  const { graph, origin } = await loadFlow(file, words, session);
+  addMeasures([], session);
+  const narrator = new Narrator(graph, onEvent, flags.trace !== undefined);
+  const taps = new Map<number, () => void>();
+  narrator.onDone = (node) => taps.get(node)?.();
+  const setting: Setting = {
+    runtime: flags.runtime ?? 'async',
+    scope,
+    origin,
+    observer: narrator,
+    async onSite(site) {
+      const { interrupts } = session;
+      for (const { id } of graph.nodes.filter(isSource)) {
+        taps.set(
+          id,
+          interrupts.feeds.addTap(() => site.stopSources()),
+        );
+      }
+      process.once('beforeExit', () => site.fail(forsaken(site)));
+      await beginReport(file, graph, session);
+      interrupts.begin();
+      interrupts.feeds.begin();
+    },
+  };
+  const driver = await groups?.driverFor(graph, session, beforeJoining);
+  const site = await (driver?.perform(setting) ?? perform(graph, setting));
+  narrator.close();
+  const [failure, ...others] = site.failures;
+  for (const other of others) session.voice.error(other);
+  if (failure) return { outcome: 'failed', exit: EXIT.failed, failure };
+  site.scope.throwIfCancelled();
+  return { outcome: 'completed', exit: EXIT.completed };
+}
+
+async function beginReport(label: string, graph: WiredGraph, session: Session): Promise<void> {
+  const { report, voice, stdio, context } = session;
+  const choice = context.flags.progress ?? 'auto';
+  const progress = new Progress({ choice, board: report.board, voice, ...stdio, isTyped: false });
+  const steps = graph.nodes.map((node) => ({
+    name: node.name,
+    index: node.id,
+    isSource: isSource(node),
+  }));
+  const subject = { steps, label, feeds: [], began: performance.now() };
+  report.add(progress);
+  report.begin(subject);
+  await progress.start(subject);
+}
+
+/** Node has nothing left to wait for, so no promise that is still open will ever settle. */
+function forsaken({ actors }: Site): Failure {
+  const waiting =
+    actors.find(({ wait }) => wait === 'work') ?? actors.find(({ wait }) => wait === 'outside');
+  const message = 'it awaits a promise that nothing is left to settle';
+  return new Failure({
+    kind: 'Deadlock',
+    class: 'user',
+    code: 'DEADLOCK',
+    message,
+    step: waiting?.node.name,
+  });
+}

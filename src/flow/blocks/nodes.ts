@@ -1,0 +1,104 @@
+import { miswired } from '../errors.js';
+import type {
+  Block,
+  Context,
+  Instance,
+  NodeFunction,
+  NodeOptions,
+  None,
+  RawContext,
+  Skip,
+  Stage,
+  Unwrapped,
+} from '../types.js';
+import { checkOptions, NODE_KEYS } from './options.js';
+import { type Code, type NodeShape, nodeShapeOf, type Part, SHAPE, shapeIn } from './shape.js';
+import { isWritable, readerOf, type Writable, writerOf } from './streams.js';
+
+type Items<Out> = Iterable<Out | Skip> | AsyncIterable<Out | Skip>;
+type Producer<Out> = (ctx: Context<Out>) => Items<Out> | PromiseLike<Items<Out> | void> | void;
+
+/** Names a function or a class, or sets its edges. A function stays callable. */
+export function node<In, Out, F>(
+  run: F & NodeFunction<In, Out> & Unwrapped,
+  options?: NodeOptions,
+): Block<In, Out> & Callable<F>;
+export function node<In, Out>(stage: Stage<In, Out>, options?: NodeOptions): Block<In, Out>;
+export function node(stage: unknown, options: NodeOptions = {}): unknown {
+  return wrap(nodeShapeOf(stage, 'node'), options);
+}
+
+type Callable<F> = F extends (...args: infer A) => infer R ? (...args: A) => R : unknown;
+
+/** Calls `make` once for each worker, with that worker's number. */
+export function factory<In, Out>(
+  make: (index: number) => Instance<In, Out> | NodeFunction<In, Out>,
+  options: NodeOptions = {},
+): Block<In, Out> {
+  return wrap(single('factory', make), options) as Block<In, Out>;
+}
+
+/** A node that reads its inputs itself. */
+export function raw<In, Out>(
+  run: (ctx: RawContext<In, Out>) => PromiseLike<void> | void,
+  options: NodeOptions = {},
+): Block<In, Out> {
+  return wrap(single('raw', run), options) as Block<In, Out>;
+}
+
+/** A node with no input: an iterable, a stream, or a function that returns one or sends. */
+export function source<Out, F>(
+  produce: F & Producer<Out>,
+  options?: NodeOptions,
+): Block<None, Out> & Callable<F>;
+export function source<Out>(items: Items<Out>, options?: NodeOptions): Block<None, Out>;
+export function source(from: unknown, options: NodeOptions = {}): unknown {
+  if (typeof from === 'function') return wrap(single('source', from), options);
+  const parts = [{ form: 'source', code: readerOf(from), stays: true }] as const;
+  return wrap({ type: 'node', name: 'source', parts }, options);
+}
+
+export function fromIterable<Out>(items: Items<Out>): Block<None, Out> {
+  return source(items, { name: 'fromIterable' });
+}
+
+/** A node with no output: a function, a class, a raw node or a writable stream. */
+export function sink<In, F>(
+  consume: F & ((item: In, ctx: Context<never>) => unknown) & Unwrapped,
+  options?: NodeOptions,
+): Block<In, None> & Callable<F>;
+export function sink<In>(stage: Stage<In, unknown>, options?: NodeOptions): Block<In, None>;
+export function sink<In = string | Uint8Array>(
+  stream: Writable,
+  options?: NodeOptions,
+): Block<In, None>;
+export function sink(to: unknown, options: NodeOptions = {}): unknown {
+  const shape: NodeShape = isWritable(to)
+    ? { type: 'node', name: 'sink', parts: [{ form: 'factory', code: writerOf(to), stays: true }] }
+    : nodeShapeOf(to, 'sink');
+  const parts = shape.parts.with(-1, { ...shape.parts.at(-1)!, isSink: true });
+  return wrap({ ...shape, name: shape.name === 'node' ? 'sink' : shape.name, parts }, options);
+}
+
+/** A sink that keeps what it gets in `items`. */
+export function toList<In>(): Block<In, None> & { readonly items: In[] } {
+  const items: unknown[] = [];
+  const part: Part = { form: 'function', code: (item) => items.push(item), isSink: true };
+  const shape: NodeShape = { type: 'node', name: 'toList', parts: [{ ...part, stays: true }] };
+  return Object.freeze({ [SHAPE]: shape, items }) as never;
+}
+
+function single(form: Part['form'], code: unknown): NodeShape {
+  if (typeof code !== 'function' || shapeIn(code)) {
+    throw miswired(form, 'takes a plain function', `write ${form}(fn), with fn not wrapped`);
+  }
+  return { type: 'node', name: code.name || form, parts: [{ form, code: code as Code }] };
+}
+
+function wrap(shape: NodeShape, options: NodeOptions): unknown {
+  checkOptions(shape.name, options, NODE_KEYS);
+  const { code } = shape.parts[0]!;
+  const callable = code.bind(undefined);
+  const name = options.name ?? shape.name;
+  return Object.freeze(Object.assign(callable, { [SHAPE]: { ...shape, ...options, name } }));
+}

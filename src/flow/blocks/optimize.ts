@@ -1,0 +1,96 @@
+import type { Block } from '../types.js';
+import { blockOf } from './block.js';
+import { crossed } from './compose.js';
+import { checkOptions } from './options.js';
+import {
+  type FarmShape,
+  fused,
+  givesOutput,
+  isRaw,
+  keepsOrder,
+  type NodeShape,
+  pooledWorker,
+  type Shape,
+  shapeOf,
+} from './shape.js';
+
+export interface OptimizeOptions {
+  /** Also joins two farms in a row worker to worker, which changes who gets which item. */
+  readonly all2all?: boolean;
+}
+
+/** A block that computes the same with fewer nodes. */
+export function optimize<In, Out>(
+  block: Block<In, Out>,
+  options: OptimizeOptions = {},
+): Block<In, Out> {
+  const shape = shapeOf(block, 'optimize');
+  checkOptions(shape.name, options, ['all2all']);
+  return blockOf(rewritten(shape, options));
+}
+
+function rewritten(shape: Shape, options: OptimizeOptions): Shape {
+  switch (shape.type) {
+    case 'node':
+      return shape;
+    case 'feedback':
+      return { ...shape, body: rewritten(shape.body, options) };
+    case 'farm':
+      return flattened({ ...shape, workers: shape.workers.map((w) => rewritten(w, options)) });
+    case 'pipeline': {
+      const stages: Shape[] = [];
+      for (const stage of stagesOf(shape).map((each) => rewritten(each, options))) {
+        const last = stages.pop();
+        stages.push(...(last ? paired(last, stage, options) : [stage]));
+      }
+      return { ...shape, stages };
+    }
+  }
+}
+
+function stagesOf(shape: Shape): readonly Shape[] {
+  return shape.type === 'pipeline' ? shape.stages.flatMap(stagesOf) : [shape];
+}
+
+/** Two neighbours, with what can be saved between them left out. */
+function paired(first: Shape, second: Shape, options: OptimizeOptions): readonly Shape[] {
+  if (isPlain(first) && givesOutput(first) && isOpen(second) && isRelay(second.emitter)) {
+    return [{ ...second, emitter: first }];
+  }
+  if (!isOpen(first) || first.collector === undefined) return [first, second];
+  if (keepsOrder(first)) {
+    const fuses = isPlain(second) && givesOutput(first) && !isRaw(first.collector);
+    return fuses ? [{ ...first, collector: fused(first.collector, second) }] : [first, second];
+  }
+  if (!isRelay(first.collector) || first.collect !== 'first_come') return [first, second];
+  const isFarm = isOpen(second) && isRelay(second.emitter);
+  if (isFarm && options.all2all && !keepsOrder(second)) return crossed(first, second).stages;
+  return [isFarm || isPlain(second) ? { ...first, collector: undefined } : first, second];
+}
+
+/** A farm of farms, as one farm of all their workers. */
+function flattened(outer: FarmShape): FarmShape {
+  const inner = outer.workers.filter(isDefault);
+  const workers = inner.flatMap((farm) => farm.workers);
+  const fits = isDefault(outer) && inner.length === outer.workers.length && workers.every(isPlain);
+  return fits ? { ...outer, workers } : outer;
+}
+
+/** It has no `ctx`, so it cannot tell where it stands. */
+function isPlain(shape: Shape): shape is NodeShape {
+  if (shape.type !== 'node') return false;
+  return shape.parts.every(({ form, code }) => form === 'function' && code.length < 2);
+}
+
+function isRelay(end: NodeShape | undefined): boolean {
+  return end?.parts.length === 0;
+}
+
+function isOpen(shape: Shape): shape is FarmShape {
+  return shape.type === 'farm' && pooledWorker(shape) === undefined;
+}
+
+function isDefault(shape: Shape): shape is FarmShape {
+  if (!isOpen(shape) || !isRelay(shape.emitter) || !isRelay(shape.collector)) return false;
+  return shape.deal.emit === 'round_robin' && shape.collect === 'first_come';
+}

@@ -1,0 +1,144 @@
+import { miswired } from '../errors.js';
+import type { Collect, EdgeOptions, Emit } from '../types.js';
+
+/** The number is that of the format, for a copy of the library that is older or newer. */
+export const SHAPE = Symbol.for('capdag.flow.shape.1');
+
+export type Code = (...args: unknown[]) => unknown;
+
+/** One piece of the user's code. A node has several if it is a `comb`. */
+export interface Part {
+  readonly form: 'function' | 'class' | 'factory' | 'raw' | 'source';
+  readonly code: Code;
+  readonly isSink?: boolean;
+  /** It holds something of this process, such as a list or a stream. */
+  readonly stays?: boolean;
+  /** Its promises wait for the caller of a session, which is no work of the graph. */
+  readonly wait?: 'outside';
+}
+
+/** How items are shared out over several edges. */
+export interface Deal {
+  readonly emit: Emit;
+  readonly key?: Code | undefined;
+  readonly prefetch?: number | undefined;
+}
+
+interface Named extends EdgeOptions {
+  readonly name: string;
+}
+
+export interface NodeShape extends Named {
+  readonly type: 'node';
+  /** With none, it passes its items on. */
+  readonly parts: readonly Part[];
+}
+
+export interface FarmShape extends Named {
+  readonly type: 'farm';
+  readonly workers: readonly Shape[];
+  readonly deal: Deal;
+  readonly collect: Collect | 'ordered';
+  /** Without it, the workers meet the neighbouring stage themselves. */
+  readonly emitter: NodeShape | undefined;
+  readonly collector: NodeShape | undefined;
+  /** Every output of the stage before it reaches every worker, even if they are as many. */
+  readonly crossed?: boolean;
+}
+
+export interface PipelineShape extends Named {
+  readonly type: 'pipeline';
+  readonly stages: readonly Shape[];
+  /** Which case of `all2all` it stands for. */
+  readonly note?: string;
+}
+
+export interface FeedbackShape extends Named {
+  readonly type: 'feedback';
+  readonly body: Shape;
+}
+
+/** What a block is made of: plain data, and the user's functions. */
+export type Shape = NodeShape | FarmShape | PipelineShape | FeedbackShape;
+
+export const RELAY: NodeShape = { type: 'node', name: 'relay', parts: [] };
+
+export function shapeIn(value: unknown): Shape | undefined {
+  return (value as { [SHAPE]?: Shape } | null | undefined)?.[SHAPE];
+}
+
+/** The shape of a block, a function or a class that was given to `owner`. */
+export function shapeOf(stage: unknown, owner: string): Shape {
+  const shape = shapeIn(stage);
+  if (shape !== undefined) return shape;
+  if (typeof stage !== 'function') {
+    const what = stage === null || stage === undefined ? String(stage) : `a ${typeof stage}`;
+    const fix = 'give it a function, a class or a block; data and streams go in source() or sink()';
+    throw miswired(owner, `was given ${what.replace('a object', 'an object')}`, fix);
+  }
+  const isClass = typeof (stage.prototype as { onItem?: unknown })?.onItem === 'function';
+  const form = isClass || /^class\b/.test(String(stage)) ? 'class' : 'function';
+  return { type: 'node', name: stage.name || 'node', parts: [{ form, code: stage as Code }] };
+}
+
+export function nodeShapeOf(stage: unknown, owner: string): NodeShape {
+  const shape = shapeOf(stage, owner);
+  if (shape.type === 'node') return shape;
+  const problem = `takes a single node, and \`${shape.name}\` is a ${shape.type}`;
+  throw miswired(owner, problem, 'give it a function, a class or a comb(), or use pipeline()');
+}
+
+export function childrenOf(shape: Shape): readonly Shape[] {
+  if (shape.type === 'node') return [];
+  if (shape.type === 'pipeline') return shape.stages;
+  if (shape.type === 'feedback') return [shape.body];
+  return [shape.emitter ?? [], shape.workers, shape.collector ?? []].flat();
+}
+
+export function takesInput(shape: Shape): boolean {
+  if (shape.type === 'node') return shape.parts[0]?.form !== 'source';
+  return takesInput(childrenOf(shape)[0]!);
+}
+
+export function givesOutput(shape: Shape): boolean {
+  if (shape.type === 'node') return shape.parts.at(-1)?.isSink !== true;
+  return givesOutput(childrenOf(shape).at(-1)!);
+}
+
+export function isRaw(shape: Shape): boolean {
+  return shape.type === 'node' && shape.parts[0]?.form === 'raw';
+}
+
+/** The two nodes as one. */
+export function fused(first: NodeShape, second: NodeShape): NodeShape {
+  if (first.parts.length === 0) return second;
+  return {
+    ...first,
+    name: `${first.name}+${second.name}`,
+    parts: [first.parts, second.parts].flat(),
+  };
+}
+
+/** Its collector puts results together by the order in which their items were dealt. */
+export function keepsOrder({ collect }: FarmShape): boolean {
+  return collect === 'ordered' || collect === 'gather';
+}
+
+/** The worker, if the farm is many calls of one async function and nothing more. */
+export function pooledWorker(farm: FarmShape): NodeShape | undefined {
+  const { workers, deal, collect, emitter, collector } = farm;
+  const [worker] = workers;
+  if (worker?.type !== 'node' || workers.some((each) => each !== worker)) return undefined;
+  const [part, more] = worker.parts;
+  const isAsync = Object.prototype.toString.call(part?.code) === '[object AsyncFunction]';
+  const fits =
+    isAsync &&
+    !more &&
+    part?.form === 'function' &&
+    part.code.length < 2 &&
+    (deal.emit === 'round_robin' || deal.emit === 'on_demand') &&
+    (collect === 'first_come' || collect === 'ordered') &&
+    emitter?.parts.length === 0 &&
+    (part.isSink || collector?.parts.length === 0);
+  return fits ? worker : undefined;
+}

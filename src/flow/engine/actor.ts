@@ -1,0 +1,133 @@
+import { cancellation, Scope } from '../../stream/scope.js';
+import { isSource, type WiredNode } from '../wiring/graph.js';
+import type { Edge } from './edge.js';
+import { Inbox } from './inbox.js';
+import { Outbox } from './outbox.js';
+import type { Task, Wait, Work } from './scheduler.js';
+import type { Site } from './site.js';
+import type { Tally } from './tally.js';
+
+const TURN_MS = 2;
+const LONGEST_STRIDE = 1024;
+
+/** One node while it runs: its ports, its turns and its counts. */
+export class Actor implements Task {
+  wait: Wait | undefined = 'turn';
+  queued = false;
+  readonly inbox: Inbox;
+  readonly outbox: Outbox;
+  readonly scope: Scope;
+  readonly tally: Tally;
+  /** It takes no further item. */
+  stopped = false;
+  /** Its `onEnd` is under way. */
+  ending = false;
+  /** The place of the current item in its batch. */
+  at = 0;
+  /** The one input that a raw node has asked for. */
+  chosen: number | undefined;
+  /** How many items make a turn, and how many are left of this one. */
+  stride: number;
+  left: number;
+  private life: Work | undefined;
+  private since: number;
+  private busyBeforeTurn = 0;
+  private spanItems = 0;
+
+  constructor(
+    readonly node: WiredNode,
+    readonly site: Site,
+    inputs: readonly Edge[],
+    outputs: readonly Edge[],
+  ) {
+    const order = outputs.find(({ wired }) => wired.kind === 'order');
+    const gathers = order !== undefined && site.graph.nodes[order.wired.to]!.collect === 'gather';
+    this.inbox = new Inbox(inputs, node.collect);
+    this.outbox = new Outbox(outputs, node, gathers);
+    for (const edge of inputs) edge.reader = this;
+    for (const edge of outputs) edge.writer = this;
+    this.scope = new Scope(site.scope);
+    this.tally = site.tallies[node.id]!;
+    this.left = this.stride = site.scheduler.lockstep ? LONGEST_STRIDE : 1;
+    this.since = site.clock.now();
+  }
+
+  /** Nobody wants what it would still make. */
+  get halted(): boolean {
+    return this.scope.reason !== undefined || this.outbox.unwanted;
+  }
+
+  /** The nodes that it waits for, if it waits for nodes and for nothing else. */
+  get awaited(): number[] | undefined {
+    if (this.queued) return undefined;
+    if (this.wait === 'output') return this.outbox.blocking.map(({ wired }) => wired.to);
+    if (this.wait !== 'input') return undefined;
+    const edges = this.chosen === undefined ? this.inbox.awaited : [this.inbox.edges[this.chosen]!];
+    return edges.map(({ wired }) => wired.from);
+  }
+
+  begin(life: Work): void {
+    this.life = life;
+    this.wake();
+  }
+
+  wake(): void {
+    if (this.life !== undefined) this.site.scheduler.wake(this);
+  }
+
+  stop(): void {
+    this.stopped = true;
+    if (isSource(this.node)) this.scope.cancel(cancellation('STOPPED', 'user', 'it was stopped'));
+    this.wake();
+  }
+
+  enter(state: Tally['state']): void {
+    if (this.tally.state === state) return;
+    this.tally.state = state;
+    this.site.entered(this.node.id);
+  }
+
+  resume(): void {
+    const { tally, site, outbox, since, wait } = this;
+    const start = site.clock.now();
+    tally[wait === 'work' ? 'busyMs' : 'waitingMs'] += start - since;
+    this.since = start;
+    const step = this.life!.next();
+    outbox.flush();
+    this.wait = step.done ? undefined : step.value;
+    this.since = site.clock.now();
+    tally.busyMs += this.since - start;
+    tally.itemsOut = outbox.sent;
+    const count = isSource(this.node) ? tally.itemsOut : tally.itemsIn;
+    if (wait === 'work' || count > this.spanItems) {
+      site.worked(
+        this.node.id,
+        wait === 'work' ? since : start,
+        this.since,
+        count - this.spanItems,
+      );
+    }
+    this.spanItems = count;
+    if (step.done) site.review();
+  }
+
+  /** Ends a turn. Slow items make short turns, so that their results and signals get through. */
+  *giveWay(): Work {
+    const { tally, site } = this;
+    if (!site.scheduler.lockstep) {
+      const busy = tally.busyMs + site.clock.now() - this.since;
+      const fitting = (this.stride * TURN_MS) / (busy - this.busyBeforeTurn);
+      this.stride = Math.max(1, Math.floor(Math.min(fitting, this.stride * 2, LONGEST_STRIDE)));
+      this.busyBeforeTurn = busy;
+    }
+    this.left = this.stride;
+    tally.queueHighWater = this.inbox.highWater;
+    yield 'turn';
+  }
+
+  *room(): Work {
+    const { outbox } = this;
+    while (outbox.full && outbox.blocking.length > 0) yield 'output';
+    outbox.full = false;
+  }
+}

@@ -1,0 +1,68 @@
+import type { Part } from '../blocks/shape.js';
+import { SKIP } from '../types.js';
+import type { WiredNode } from '../wiring/graph.js';
+import type { Actor } from './actor.js';
+import type { Edge } from './edge.js';
+import type { Work } from './scheduler.js';
+
+/** How many results may wait for an older one. */
+const READ_AHEAD = 1024;
+
+interface Call {
+  readonly edge: Edge;
+  result?: { readonly value: unknown };
+}
+
+/** Many calls of one async function at once. A result that waits for an older one takes no lane. */
+export function* pool(
+  actor: Actor,
+  { code, isSink }: Part,
+  { width, ordered }: NonNullable<WiredNode['pool']>,
+): Work {
+  const { inbox, outbox, site } = actor;
+  const lanes = site.scheduler.lockstep ? 1 : width;
+  /** If ordered, all calls as they began; otherwise those that have finished. */
+  const line: Call[] = [];
+  const window = lanes + READ_AHEAD;
+  let running = 0;
+  let error: { readonly thrown: unknown } | undefined;
+
+  function begin(item: unknown): void {
+    const call: Call = { edge: inbox.edges[inbox.sourceOf(0)]! };
+    running++;
+    actor.tally.itemsIn++;
+    if (ordered) line.push(call);
+    const settle = (value: unknown): void => {
+      running--;
+      call.result = { value };
+      if (!ordered) line.push(call);
+      actor.wake();
+    };
+    (code(item) as Promise<unknown>).then(settle, (thrown: unknown) => {
+      error ??= { thrown };
+      settle(SKIP);
+    });
+  }
+
+  while (!actor.halted) {
+    if (error) throw error.thrown;
+    // The sync runtime must not let others run beside a call, so none is begun without room.
+    if (outbox.full && outbox.blocking.length > 0) {
+      yield running > 0 ? 'work' : 'output';
+      continue;
+    }
+    outbox.full = false;
+    const [oldest] = line;
+    if (oldest?.result) {
+      line.shift();
+      if (oldest.result.value !== SKIP && !isSink) outbox.send(oldest.result.value);
+      oldest.edge.release(1);
+      continue;
+    }
+    const items = running < lanes && line.length < window ? inbox.take(1) : [];
+    if (items.length > 0) begin(items[0]);
+    else if (running > 0) yield 'work';
+    else if (inbox.drained) return;
+    else yield 'input';
+  }
+}

@@ -1,0 +1,210 @@
+import type { Failure } from '../../events/failure.js';
+import type { Clock } from '../../stream/clock.js';
+import { collateral, Scope } from '../../stream/scope.js';
+import { deferred } from '../../stream/waiting.js';
+import { isSource, type WiredGraph, type WiredNode } from '../wiring/graph.js';
+import { Actor } from './actor.js';
+import { Edge, type Waker } from './edge.js';
+import { life } from './life.js';
+import { Loop } from './loop.js';
+import { Scheduler } from './scheduler.js';
+import { findStall, type Waiting } from './stall.js';
+import { emptyTally, type Span, type Tally } from './tally.js';
+
+/** How long after coming to rest a site looks for a deadlock. */
+const REST_MS = 20;
+
+/** The way to another site: a worker, a group, or whoever started this one. */
+export interface Neighbour extends Waker {
+  /** Its nodes are in other groups, where a wait proves nothing. */
+  readonly isFar: boolean;
+  /** This site cannot end before it has. */
+  readonly isAwaited: boolean;
+  /** What the nodes behind it wait for, as far as that is known and current. */
+  readonly waits: readonly Waiting[];
+  join(site: Site, inward: readonly Edge[], outward: readonly Edge[]): void;
+  /** Begins to listen. */
+  open(): void;
+  flush(): void;
+  stopSources(): void;
+}
+
+export interface Observer {
+  /** A node's tally has changed: its state, if `now`. */
+  changed?(node: number, tally: Tally, now: boolean): void;
+  span?(span: Span): void;
+  failed?(failure: Failure): void;
+  warn?(failure: Failure): void;
+  /** Nothing can run here for the moment. */
+  rested?(waits: readonly Waiting[]): void;
+}
+
+export interface SiteOptions {
+  readonly clock: Clock;
+  readonly scope: Scope;
+  readonly lockstep?: boolean;
+  readonly observer?: Observer;
+  /** For a node that runs elsewhere, the way there. */
+  readonly routeOf?: (node: number) => Neighbour | undefined;
+  /** A worker sees too little of a loop to end it, unless it is the whole loop. */
+  readonly isWorker?: boolean;
+}
+
+/** The part of a graph that runs on one thread, with the edges that touch it or pass through. */
+export class Site {
+  readonly clock: Clock;
+  readonly scope: Scope;
+  readonly scheduler: Scheduler;
+  readonly observer: Observer;
+  readonly tallies: readonly Tally[];
+  readonly failures: Failure[] = [];
+  readonly actors: Actor[] = [];
+  private readonly neighbours: Neighbour[];
+  private readonly edges = new Map<number, Edge>();
+  private readonly loops: Loop[] = [];
+  private readonly ended = deferred();
+  private callOff: (() => void) | undefined;
+  private warned = false;
+
+  constructor(
+    readonly graph: WiredGraph,
+    private readonly options: SiteOptions,
+  ) {
+    this.clock = options.clock;
+    this.scope = new Scope(options.scope);
+    this.observer = options.observer ?? {};
+    this.scheduler = new Scheduler(this.clock, options.lockstep ?? false, () => this.rest());
+    this.tallies = graph.nodes.map(emptyTally);
+    const routes = graph.nodes.map(({ id }) => options.routeOf?.(id));
+    this.neighbours = [...new Set(routes)].filter((route) => route !== undefined);
+
+    // An end of an edge is a node here, or the neighbour behind which that node is.
+    const ports = new Map<unknown, { reads: Edge[]; writes: Edge[] }>();
+    for (const end of [...graph.nodes.keys(), ...this.neighbours]) {
+      ports.set(end, { reads: [], writes: [] });
+    }
+    for (const wired of graph.edges) {
+      const [from, to] = [routes[wired.from], routes[wired.to]];
+      if (from !== undefined && from === to) continue;
+      const edge = new Edge(wired);
+      this.edges.set(wired.id, edge);
+      ports.get(from ?? wired.from)!.writes.push(edge);
+      ports.get(to ?? wired.to)!.reads.push(edge);
+    }
+    for (const node of graph.nodes.filter(({ id }) => routes[id] === undefined)) {
+      const { reads, writes } = ports.get(node.id)!;
+      this.actors.push(new Actor(node, this, reads, writes));
+    }
+    this.addLoops();
+    for (const neighbour of this.neighbours) {
+      const { reads, writes } = ports.get(neighbour)!;
+      neighbour.join(this, writes, reads);
+    }
+  }
+
+  /** Settles when every node has ended, well or not. See `failures` and `scope.reason`. */
+  async run(): Promise<void> {
+    for (const actor of this.actors) actor.begin(life(actor));
+    this.scope.onCancel(() => {
+      this.scheduler.lockstep = false;
+      for (const edge of this.edges.values()) edge.close();
+      for (const actor of this.actors) actor.wake();
+    });
+    for (const neighbour of this.neighbours) neighbour.open();
+    this.review();
+    await this.ended.promise;
+    this.callOff?.();
+    this.scope.close();
+  }
+
+  fail(failure: Failure): void {
+    this.failures.push(failure);
+    this.observer.failed?.(failure);
+    this.scope.cancel(collateral(failure));
+  }
+
+  /** A node's promise has outlasted a cancellation, and is waited for no longer. */
+  abandon({ name }: WiredNode): void {
+    const reason = this.scope.reason!;
+    this.observer.warn?.(reason.with({ message: `node ${name} was left behind, still at work` }));
+  }
+
+  /** The graph then drains. */
+  stopSources(): void {
+    for (const actor of this.actors) if (isSource(actor.node)) actor.stop();
+    for (const neighbour of this.neighbours) neighbour.stopSources();
+  }
+
+  flush(): void {
+    for (const neighbour of this.neighbours) neighbour.flush();
+  }
+
+  /** Takes in the tally of a node that runs elsewhere. */
+  learn(node: number, news: Tally): void {
+    const tally = this.tallies[node]!;
+    const isNew = tally.state !== news.state;
+    Object.assign(tally, news);
+    if (isNew) this.entered(node);
+    else this.observer.changed?.(node, tally, false);
+  }
+
+  entered(node: number): void {
+    for (const loop of this.loops) loop.review();
+    this.observer.changed?.(node, this.tallies[node]!, true);
+  }
+
+  worked(node: number, from: number, to: number, items: number): void {
+    const { timeOrigin } = performance;
+    this.observer.changed?.(node, this.tallies[node]!, false);
+    this.observer.span?.({ node, start: timeOrigin + from, end: timeOrigin + to, items });
+  }
+
+  /** A node or a neighbour has ended. */
+  review(): void {
+    if (this.isOver) this.ended.resolve();
+  }
+
+  /** Only activity sets this timer, so a graph at rest costs nothing. */
+  rest(): void {
+    if (this.isOver) return;
+    this.callOff ??= this.clock.after(REST_MS, () => {
+      this.callOff = undefined;
+      if (!this.scope.reason) this.inspect();
+    });
+  }
+
+  private get isOver(): boolean {
+    return !this.neighbours.some((n) => n.isAwaited) && !this.actors.findLast((a) => a.wait);
+  }
+
+  private inspect(): void {
+    // What is on its way to a neighbour makes that neighbour's report stale.
+    this.flush();
+    const own = this.actors.flatMap(({ node, wait, awaited }) =>
+      awaited ? [{ node: node.id, toSend: wait === 'output', on: awaited }] : [],
+    );
+    const behind = (far: boolean): Waiting[] =>
+      this.neighbours.flatMap(({ isFar, waits }) => (isFar === far ? waits : []));
+    const near = [...own, ...behind(false)];
+    const stall = findStall(this.graph, near);
+    if (stall) return this.fail(stall.failure);
+    this.observer.rested?.(near);
+    const far = this.warned ? [] : behind(true);
+    const suspected = far.length > 0 ? findStall(this.graph, [...near, ...far]) : undefined;
+    if (suspected) this.observer.warn?.(suspected.failure);
+    this.warned ||= suspected !== undefined;
+  }
+
+  private addLoops(): void {
+    const here = (ids: readonly number[]): Edge[] => ids.flatMap((id) => this.edges.get(id) ?? []);
+    for (const { nodes, inner, back } of this.graph.loops) {
+      if (here(back).length === 0 || (this.options.isWorker && nodes.length > 1)) continue;
+      const [members, within] = [new Set(nodes), new Set(inner)];
+      const entries = [...this.edges.values()].filter(
+        ({ wired }) => members.has(wired.to) && !within.has(wired.id),
+      );
+      const allStarted = (): boolean => nodes.every((id) => this.tallies[id]!.state !== 'starting');
+      this.loops.push(new Loop(entries, here(inner), here(back), allStarted));
+    }
+  }
+}

@@ -1,0 +1,85 @@
+import { Server } from '../../deploy/fixed/serve.js';
+import type { FixedGroup } from '../../deploy/groups.js';
+import type { LinkChannel } from '../../deploy/link/channel.js';
+import { peerLost } from '../../deploy/link/greeting.js';
+import { keyFrom } from '../../deploy/link/keyed-tls.js';
+import type { PeerLink } from '../../deploy/link/peer-link.js';
+import type { Serving } from '../../deploy/site.js';
+import type { Verdict } from '../../events/command-events.js';
+import { Failure, toFailure } from '../../events/failure.js';
+import { Scope } from '../../stream/scope.js';
+import { ignore } from '../../stream/waiting.js';
+import type { Site } from '../engine/site.js';
+import { perform, type Setting } from '../perform.js';
+import { mishapOf } from '../remote/messages.js';
+import { Uplink } from '../remote/uplink.js';
+import type { WiredGraph } from '../wiring/graph.js';
+import { fingerprintOf, portOver } from './link-port.js';
+import { place, type Placement } from './placement.js';
+
+/** Runs one group's nodes for the driver that comes, and ends with that driver's verdict. */
+export class Follower {
+  site: Site | undefined;
+  private refusal: Failure | undefined;
+  private readonly placement: Placement;
+
+  constructor(
+    private readonly graph: WiredGraph,
+    private readonly group: FixedGroup,
+    private readonly serving: Pick<Serving, 'file' | 'tell' | 'onReady'>,
+    private readonly setting: Pick<Setting, 'runtime' | 'scope' | 'origin'>,
+    /** Waits until what the nodes have printed has left, before the driver may end this process. */
+    private readonly flushed?: () => Promise<void>,
+  ) {
+    this.placement = place(graph, serving.file);
+  }
+
+  async follow(): Promise<Verdict> {
+    const { group, serving, setting } = this;
+    const key = await keyFrom(serving.file.secret.reveal());
+    const terms = { ...serving, scope: setting.scope, once: true };
+    const verdict = await new Server(group, terms, (link) => this.visit(link)).run(key);
+    if (this.refusal) throw this.refusal;
+    if (verdict === undefined) throw setting.scope.failure ?? setting.scope.reason!;
+    return verdict;
+  }
+
+  private async visit(link: PeerLink): PeerLink['ended'] {
+    const scope = new Scope();
+    link.onChannel = (channel, header) => scope.spawn(this.work(link, channel, header));
+    const ending = await link.ended;
+    await scope.settle();
+    return ending;
+  }
+
+  private async work(link: PeerLink, channel: LinkChannel, header: unknown): Promise<void> {
+    const { graph, placement, group } = this;
+    const { flow, spans } = Object(header) as { flow?: unknown; spans?: unknown };
+    if (flow !== fingerprintOf(graph, placement)) {
+      const message = 'it runs another graph than its driver, or places the nodes otherwise';
+      const hint = 'give every host the same module, arguments, deploy file and capdag';
+      const failure = new Failure({ kind: 'InvalidGraph', message, hint });
+      await link.fail((this.refusal = failure));
+      return;
+    }
+    const port = portOver(channel);
+    const gone = peerLost('the driver has ended the run');
+    channel.ended.then(({ failure }) => port.lose(failure ?? gone), ignore);
+    const uplink = new Uplink(port, spans === true);
+    const onSite = async (site: Site): Promise<void> => {
+      port.send({ type: 'ready' });
+      const answer = await port.next();
+      if (answer.type === 'lost') site.fail(answer.failure);
+    };
+    const elsewhere = (id: number): Uplink | undefined =>
+      placement[id] === group ? undefined : uplink;
+    try {
+      const { observer } = uplink;
+      this.site = await perform(graph, { ...this.setting, observer, elsewhere, onSite });
+      if (!this.site.scope.reason) await this.flushed?.();
+      uplink.finish();
+    } catch (thrown) {
+      port.send({ type: 'failed', mishap: mishapOf(toFailure(thrown)) });
+    }
+  }
+}

@@ -1,0 +1,46 @@
+import { DeployFile } from '../../deploy/deploy-file.js';
+import { ignore } from '../../stream/waiting.js';
+import { toFailure } from '../../events/failure.js';
+import { peerLost } from '../../deploy/link/greeting.js';
+import type { Site } from '../engine/site.js';
+import { miswired } from '../errors.js';
+import type { Setting } from '../perform.js';
+import type { WiredGraph } from '../wiring/graph.js';
+import { Driver } from './drive.js';
+import { Follower } from './follow.js';
+import { fixedGroups } from './placement.js';
+
+/** `run` with `deploy` and `group`: the file's first group drives, and the others follow. */
+export async function performAsGroup(
+  graph: WiredGraph,
+  setting: Setting,
+  deploy: string | undefined,
+  name: string | undefined,
+): Promise<Site> {
+  if (deploy === undefined || name === undefined) {
+    throw miswired('run', 'was given only one of `deploy` and `group`', 'give both');
+  }
+  const file = new DeployFile(deploy);
+  const own = file.group(name);
+  const group = fixedGroups(file).find((each) => each === own)!;
+  if (group !== file.groups[0]) {
+    const follower = new Follower(graph, group, { file, tell: ignore, onReady: ignore }, setting);
+    const { outcome, failure } = await follower.follow();
+    const { site } = follower;
+    if (site?.failures.some((each) => 'node' in each)) return site;
+    if (failure || !site || site.scope.reason) throw failure ?? peerLost(`the run was ${outcome}`);
+    return site;
+  }
+  const driver = new Driver(graph, file, name, ignore);
+  try {
+    const site = await driver.perform(setting);
+    const failure = site.failures[0] ?? site.scope.reason;
+    await driver.close(
+      failure ? { outcome: 'failed', exit: 1, failure } : { outcome: 'completed', exit: 0 },
+    );
+    return site;
+  } catch (thrown) {
+    await driver.close({ outcome: 'failed', exit: 1, failure: toFailure(thrown) });
+    throw thrown;
+  }
+}

@@ -1,0 +1,27 @@
+export { asCap, type CapTypes } from './blocks/block.js';
+export { all2all, comb, feedback } from './blocks/compose.js';
+export { farm } from './blocks/farm.js';
+export { factory, fromIterable, node, raw, sink, source, toList } from './blocks/nodes.js';
+export { optimize, type OptimizeOptions } from './blocks/optimize.js';
+export { pipeline } from './blocks/pipeline.js';
+export type { NodeFailure } from './errors.js';
+export { check, draw, explain } from './inspect.js';
+export { run, type RunOptions } from './run.js';
+export type { Runtime } from './runtimes.js';
+export { type Session, session } from './session.js';
+export type { NodeStatistics, Report } from './statistics.js';
+export { SKIP } from './types.js';
+export type {
+  Block,
+  Context,
+  EdgeOptions,
+  FarmOptions,
+  Graph,
+  Instance,
+  NodeOptions,
+  None,
+  RawContext,
+  Received,
+  Skip,
+  Stage,
+} from './types.js';

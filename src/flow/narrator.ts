@@ -1,0 +1,75 @@
+import type { Tell } from '../events/command-events.js';
+import type { StepState } from '../events/events.js';
+import type { Failure } from '../events/failure.js';
+import { Bulletin } from '../execute/bulletin.js';
+import { systemClock } from '../stream/clock.js';
+import type { Observer } from './engine/site.js';
+import type { Span, Tally } from './engine/tally.js';
+import { isSource, type WiredGraph } from './wiring/graph.js';
+
+/** Tells of a graph's nodes as a machine's run tells of its steps. A run is an item taken. */
+export class Narrator implements Observer {
+  readonly span?: (span: Span) => void;
+  /** Is told of each node that has ended well. */
+  onDone: ((node: number) => void) | undefined;
+  private readonly tallies = new Map<number, Tally>();
+  private readonly bulletin = new Bulletin<number>(systemClock, (node) => this.tellOf(node));
+  private readonly written = new Map<number, number>();
+  private readonly ended = new Set<number>();
+
+  constructor(
+    private readonly graph: WiredGraph,
+    private readonly tell: Tell,
+    wantsSpans: boolean,
+  ) {
+    if (!wantsSpans) return;
+    this.span = ({ node, start, end, items: runs }) => {
+      const [startMs, endMs] = [start - performance.timeOrigin, end - performance.timeOrigin];
+      tell({ type: 'span', ...this.identityOf(node), startMs, endMs, runs, fused: false });
+    };
+  }
+
+  changed(node: number, tally: Tally, now: boolean): void {
+    this.tallies.set(node, tally);
+    this.bulletin.changed(node, now);
+    if (tally.state === 'done') this.onDone?.(node);
+  }
+
+  warn({ message }: Failure): void {
+    this.tell({ type: 'log', level: 'warn', message });
+  }
+
+  close(): void {
+    this.bulletin.flush();
+  }
+
+  private identityOf(index: number): { step: string; index: number; urn: string } {
+    return { step: this.graph.nodes[index]!.name, index, urn: '' };
+  }
+
+  private tellOf(id: number): void {
+    const node = this.graph.nodes[id]!;
+    const { itemsIn, itemsOut, busyMs, waitingMs, queueHighWater, ...tally } =
+      this.tallies.get(id)!;
+    const state: StepState = tally.state === 'starting' ? 'running' : tally.state;
+    if (state === 'done') this.ended.add(id);
+    if (node.parts.at(-1)?.isSink) {
+      this.tell({ type: 'written', items: itemsIn - (this.written.get(id) ?? 0) });
+      this.written.set(id, itemsIn);
+    }
+    const failed = Number(state === 'failed');
+    const started = Math.max(failed, isSource(node) ? 1 : itemsIn);
+    const done = isSource(node) ? Number(state === 'done') : started - failed;
+    const total = state === 'done' ? started : undefined;
+    const times = { busyMs, workMs: busyMs, waitingMs, crowdedMs: 0 };
+    this.tell({
+      type: 'step',
+      ...this.identityOf(id),
+      state,
+      progress: Number(state === 'done'),
+      runProgress: this.ended.size / this.graph.nodes.length,
+      runs: { started, done, failed, skipped: 0, retried: 0, reused: 0, total },
+      statistics: { itemsOut, bytesIn: 0, bytesOut: 0, ...times, queueHighWater },
+    });
+  }
+}

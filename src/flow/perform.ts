@@ -1,0 +1,42 @@
+import { systemClock } from '../stream/clock.js';
+import type { Scope } from '../stream/scope.js';
+import { type Neighbour, type Observer, Site } from './engine/site.js';
+import type { Origin } from './remote/catalog.js';
+import type { Runtime } from './runtimes.js';
+import type { WiredGraph } from './wiring/graph.js';
+
+export interface Setting {
+  readonly runtime: Runtime;
+  readonly scope: Scope;
+  readonly observer: Observer;
+  /** Where workers find their code. It is asked only if there are any. */
+  readonly origin: () => Origin | Promise<Origin>;
+  /** The way to a node of another group. */
+  readonly elsewhere?: (node: number) => Neighbour | undefined;
+  /** Is called once all is ready, before the first item moves. */
+  readonly onSite?: (site: Site) => Promise<void> | void;
+}
+
+/** Runs this host's share of a graph, and answers with the site once nothing of it is left. */
+export async function perform(graph: WiredGraph, setting: Setting): Promise<Site> {
+  const { runtime, scope, observer, elsewhere } = setting;
+  const crew =
+    runtime === 'threads' || runtime === 'processes'
+      ? new (await import('./remote/crew.js')).Crew(graph, runtime, setting)
+      : undefined;
+  try {
+    await crew?.hire();
+    const site = new Site(graph, {
+      clock: systemClock,
+      scope,
+      observer,
+      lockstep: runtime === 'sync',
+      routeOf: (node) => elsewhere?.(node) ?? crew?.bridges.get(node),
+    });
+    await setting.onSite?.(site);
+    await site.run();
+    return site;
+  } finally {
+    await crew?.dismiss();
+  }
+}

@@ -1,0 +1,133 @@
+import type { Edge } from '../engine/edge.js';
+import type { Neighbour, Site } from '../engine/site.js';
+import type { Waiting } from '../engine/stall.js';
+import { thrownBy } from '../errors.js';
+import type { Message, Traffic } from './messages.js';
+import { packed, unpacked } from './parcel.js';
+import type { Port } from './port.js';
+
+/**
+ * Carries the edges between this site and a neighbour. Each has a half on both sides. An item
+ * keeps its place in the first half until it is released from the second, so `capacity` holds
+ * across the link, and a node's results arrive before the release of the items that caused them.
+ */
+export abstract class Bridge implements Neighbour {
+  abstract readonly isFar: boolean;
+  abstract readonly isAwaited: boolean;
+  waits: readonly Waiting[] = [];
+  protected site!: Site;
+  /** Messages of traffic. */
+  protected readonly count = { sent: 0, seen: 0 };
+  private readonly edges = new Map<number, Edge>();
+  /** Those that are still open. For one that leads in: how many of its items are unreleased. */
+  private readonly inward = new Map<Edge, number>();
+  private readonly outward = new Set<Edge>();
+  private isDue = false;
+  private isBusy = false;
+
+  constructor(protected readonly port: Port) {}
+
+  join(site: Site, inward: readonly Edge[], outward: readonly Edge[]): void {
+    this.site = site;
+    for (const edge of [...inward, ...outward]) this.edges.set(edge.wired.id, edge);
+    for (const edge of inward) this.inward.set(Object.assign(edge, { writer: this }), 0);
+    for (const edge of outward) this.outward.add(Object.assign(edge, { reader: this }));
+  }
+
+  open(): void {
+    this.port.listen((message) => {
+      if (message.type === 'traffic') this.apply(message);
+      else this.hear(message);
+      this.site.rest();
+    });
+  }
+
+  /** A full batch leaves at once, and the rest when this turn of the event loop ends. */
+  wake(): void {
+    for (const edge of this.outward) {
+      if (edge.available >= edge.parcel) this.flush();
+    }
+    if (this.isDue) return;
+    this.isDue = true;
+    this.site.clock.soon(() => {
+      this.isDue = false;
+      this.flush();
+    });
+  }
+
+  flush(): void {
+    if (this.isBusy) return;
+    this.isBusy = true;
+    for (let traffic; (traffic = this.collect());) this.post(traffic);
+    this.isBusy = false;
+  }
+
+  stopSources(): void {}
+
+  protected abstract hear(message: Message): void;
+
+  /** What it adds to a message. `anyway` is false if that would otherwise be empty. */
+  protected news(_anyway: boolean): Pick<Traffic, 'tallies' | 'spans'> {
+    return { tallies: [], spans: [] };
+  }
+
+  private collect(): Traffic | undefined {
+    const [parcels, released]: [Traffic['parcels'], Traffic['released']] = [[], []];
+    const [ended, unwanted]: [number[], number[]] = [[], []];
+    // A cancellation closes every edge, which the other side must not take for an end.
+    const isGoing = (): boolean => this.site.scope.reason === undefined;
+    for (const edge of this.outward) {
+      const { id, kind, from } = edge.wired;
+      const count = Math.min(edge.available, edge.parcel);
+      try {
+        if (count > 0) parcels.push([id, packed(edge.take(count), kind === 'tagged')]);
+      } catch (thrown) {
+        this.site.fail(thrownBy(this.site.graph.nodes[from]!, thrown));
+      }
+      if (edge.drained && isGoing() && this.outward.delete(edge)) ended.push(id);
+    }
+    for (const [edge, unreleased] of isGoing() ? this.inward : []) {
+      if (!edge.wanted) {
+        this.inward.delete(edge);
+        unwanted.push(edge.wired.id);
+      } else if (unreleased > edge.load) {
+        this.inward.set(edge, edge.load);
+        released.push([edge.wired.id, unreleased - edge.load]);
+      }
+    }
+    const size = parcels.length + released.length + ended.length + unwanted.length;
+    const news = this.news(size > 0);
+    if (size + news.tallies.length === 0) return undefined;
+    return { type: 'traffic', parcels, released, ended, unwanted, ...news };
+  }
+
+  private post(traffic: Traffic): void {
+    this.count.sent++;
+    this.waits = [];
+    try {
+      this.port.send(traffic);
+    } catch (thrown) {
+      const [id] = traffic.parcels[0] ?? [];
+      if (id === undefined) throw thrown;
+      this.site.fail(thrownBy(this.site.graph.nodes[this.edges.get(id)!.wired.from]!, thrown));
+    }
+  }
+
+  private apply({ parcels, released, ended, unwanted, tallies, spans }: Traffic): void {
+    const { site, edges, inward } = this;
+    this.count.seen++;
+    this.waits = [];
+    this.isBusy = true;
+    for (const [id, parcel] of parcels) {
+      const edge = edges.get(id)!;
+      if (inward.has(edge)) inward.set(edge, inward.get(edge)! + parcel.items.length);
+      edge.putAll(unpacked(parcel));
+    }
+    for (const [node, tally] of tallies) site.learn(node, tally);
+    for (const span of spans) site.observer.span?.(span);
+    for (const [id, count] of released) edges.get(id)!.release(count);
+    for (const id of ended) edges.get(id)!.end();
+    for (const id of unwanted) edges.get(id)!.close();
+    this.isBusy = false;
+  }
+}

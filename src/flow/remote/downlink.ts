@@ -1,0 +1,74 @@
+import { ignore } from '../../stream/waiting.js';
+import type { WiredNode } from '../wiring/graph.js';
+import { Bridge } from './bridge.js';
+import { failureIn, type Message } from './messages.js';
+import type { Port } from './port.js';
+
+/** Time for a cancelled node's promise, and then for its `onEnd`. A node that spins takes it all. */
+const GRACE_MS = 2500;
+
+/** The bridge to a worker or a group that this site has set to work. */
+export class Downlink extends Bridge {
+  isAwaited = true;
+  /** It has said that its nodes have ended. */
+  isDone = false;
+  private callOff = ignore;
+
+  constructor(
+    port: Port,
+    private readonly nodes: readonly WiredNode[],
+    readonly isFar: boolean,
+  ) {
+    super(port);
+  }
+
+  override open(): void {
+    const { site, port } = this;
+    super.open();
+    site.scope.onCancel(() => {
+      if (!this.isAwaited) return;
+      port.send({ type: 'cancel' });
+      // A group waits that long for its own workers.
+      this.callOff = site.clock.after(GRACE_MS * (this.isFar ? 1.5 : 1), () => this.finish());
+    });
+  }
+
+  override stopSources(): void {
+    this.port.send({ type: 'stop' });
+  }
+
+  protected hear(message: Message): void {
+    const { site } = this;
+    if (!this.isAwaited) return;
+    switch (message.type) {
+      case 'waits':
+        this.waits = message.seen === this.count.sent ? message.waits : [];
+        return;
+      case 'warning':
+        return site.observer.warn?.(failureIn(message.mishap));
+      case 'failed':
+        return site.fail(failureIn(message.mishap));
+      case 'lost':
+        if (!site.scope.reason) site.fail(message.failure);
+        return this.finish();
+      case 'done':
+        this.isDone = true;
+        return this.finish();
+      default:
+    }
+  }
+
+  private finish(): void {
+    const { site } = this;
+    this.callOff();
+    this.isAwaited = false;
+    this.waits = [];
+    for (const { id, name } of this.nodes) {
+      const tally = site.tallies[id]!;
+      if (tally.state !== 'starting' && tally.state !== 'running') continue;
+      const isCulprit = site.failures.some(({ step }) => step === name);
+      site.learn(id, { ...tally, state: isCulprit ? 'failed' : 'cancelled' });
+    }
+    site.review();
+  }
+}

@@ -1,0 +1,66 @@
+import { fileURLToPath } from 'node:url';
+import { Worker } from 'node:worker_threads';
+
+import type { FailureFacts } from '../../events/failure.js';
+import { describeEnding, ProcessGroup } from '../../process/group.js';
+import { passOn } from '../../process/pass-on.js';
+import type { Reaper } from '../../process/reaper.js';
+import { failureOf } from '../../sdk/errors.js';
+import { ignore } from '../../stream/waiting.js';
+import { Port } from './port.js';
+
+/** All the bundles lie side by side. */
+const ENTRY = new URL('flow-worker.js', import.meta.url);
+
+/** The thread or the process of one worker. */
+export interface WorkerHost {
+  readonly port: Port;
+  /** Settles with how it ended, once all that it sent and printed has come. */
+  readonly gone: Promise<Pick<FailureFacts, 'message' | 'context' | 'cause'>>;
+  kill(): void;
+}
+
+export function startThread(): WorkerHost {
+  const thread = new Worker(ENTRY, { stdout: true, stderr: true });
+  const port = new Port((bytes) => thread.postMessage(bytes));
+  thread.on('message', (bytes: Uint8Array) => port.receive(bytes));
+  passPrinting(thread);
+  let cause: unknown;
+  thread.on('error', (thrown) => (cause = thrown));
+  const gone: WorkerHost['gone'] = new Promise((resolve) =>
+    thread.once('exit', (status) => {
+      if (cause === undefined)
+        return resolve({ message: `its thread exited with status ${status}` });
+      const { message, context } = failureOf(cause);
+      resolve({ message: `its thread crashed: ${message}`, context, cause });
+    }),
+  );
+  return { port, gone, kill: () => void thread.terminate().catch(ignore) };
+}
+
+export async function startProcess(reaper: Reaper): Promise<WorkerHost> {
+  // A loader is needed again, but a debugger's port is taken.
+  const flags = process.execArgv.filter(
+    (flag, at, all) =>
+      !/^--(inspect|input-type)/.test(flag) && !isEval(flag) && !isEval(all[at - 1]),
+  );
+  const command = { program: process.execPath, args: [...flags, fileURLToPath(ENTRY)] };
+  const group = await ProcessGroup.start({ ...command, messages: true }, reaper);
+  const { child } = group;
+  child.stdin.end();
+  passPrinting(child);
+  const port = new Port((bytes) => child.send(bytes, ignore));
+  child.on('message', (bytes: Uint8Array) => port.receive(bytes));
+  const gone = group.closed.then((end) => ({ message: `its process ${describeEnding(end)}` }));
+  return { port, gone, kill: () => group.signal('SIGKILL') };
+}
+
+function isEval(flag = ''): boolean {
+  return /^(-e|-p|-pe|--eval|--print)$/.test(flag);
+}
+
+/** What a worker prints is the flow's. */
+function passPrinting({ stdout, stderr }: Pick<Worker, 'stdout' | 'stderr'>): void {
+  passOn(stdout, process.stdout);
+  passOn(stderr, process.stderr);
+}

@@ -1,0 +1,58 @@
+import { Failure, type FailureFacts } from '../../events/failure.js';
+import type { Waiting } from '../engine/stall.js';
+import type { Span, Tally } from '../engine/tally.js';
+import { type Culprit, NodeFailure } from '../errors.js';
+import type { WiredGraph } from '../wiring/graph.js';
+import type { Origin } from './catalog.js';
+import type { Parcel } from './parcel.js';
+
+/** Edges and nodes go by their ids. Control is never in the place of an item. */
+export interface Traffic {
+  readonly type: 'traffic';
+  readonly parcels: [edge: number, parcel: Parcel][];
+  readonly released: [edge: number, count: number][];
+  readonly ended: number[];
+  readonly unwanted: number[];
+  readonly tallies: [node: number, tally: Tally][];
+  readonly spans: Span[];
+}
+
+export interface Setup {
+  readonly type: 'setup';
+  readonly graph: WiredGraph;
+  readonly node: number;
+  readonly path: string;
+  readonly from: Origin['from'];
+  readonly argv: string[];
+  readonly spans: boolean;
+}
+
+export interface Mishap {
+  readonly facts: FailureFacts;
+  readonly culprit: Culprit | undefined;
+}
+
+export type Message =
+  | Setup
+  | Traffic
+  | { readonly type: 'ready' | 'stop' | 'cancel' | 'done' }
+  /** What its nodes wait for, after `seen` messages of traffic. */
+  | { readonly type: 'waits'; readonly seen: number; readonly waits: readonly Waiting[] }
+  | { readonly type: 'failed' | 'warning'; readonly mishap: Mishap }
+  /** Never sent: the other end has gone. */
+  | { readonly type: 'lost'; readonly failure: Failure };
+
+export function mishapOf(failure: Failure): Mishap {
+  const { kind, message, code, context, hint, cause } = failure;
+  const { node, worker } = failure as Partial<NodeFailure>;
+  const copy =
+    cause instanceof Error
+      ? Object.assign(new Error(cause.message), { stack: cause.stack })
+      : undefined;
+  const facts = { kind, message, class: failure.class, code, context, hint, cause: copy };
+  return { facts, culprit: node === undefined ? undefined : { name: node, worker } };
+}
+
+export function failureIn({ facts, culprit }: Mishap): Failure {
+  return culprit ? new NodeFailure(culprit, facts) : new Failure(facts);
+}

@@ -1,0 +1,53 @@
+import { createHash } from 'node:crypto';
+
+import type { Code, Deal } from '../blocks/shape.js';
+import { miswired } from '../errors.js';
+import type { WiredGraph, WiredNode } from '../wiring/graph.js';
+import type { Origin } from './catalog.js';
+
+/** What stands in a shipped graph where a function was. */
+interface Reference {
+  readonly name: string;
+  readonly digest: string;
+}
+
+export function digestOf(text: string): string {
+  return createHash('sha256').update(text).digest('hex');
+}
+
+/** The graph as data: one node has references to its code, and the others have none. */
+export function shipped(graph: WiredGraph, worker: WiredNode, origin: Origin): WiredGraph {
+  const refer = (code: Code): unknown => {
+    const name = origin.path === undefined ? undefined : origin.names.get(code);
+    if (name !== undefined) return { name, digest: digestOf(String(code)) } satisfies Reference;
+    const where =
+      origin.from === 'exports'
+        ? `is in no export of ${origin.path}`
+        : 'is not in the first graph that the main script passes to run()';
+    const fix = 'export the graph or the function from a module, and pass that as `module`';
+    throw miswired(worker.name, `${where}, so a worker cannot find it`, fix);
+  };
+  const nodes = graph.nodes.map((node) =>
+    withCode(node, node === worker ? refer : () => undefined),
+  );
+  return { ...graph, nodes };
+}
+
+/** The shipped graph, with the worker's own functions in place. */
+export function received(graph: WiredGraph, id: number, catalog: Map<string, Code>): WiredGraph {
+  const worker = graph.nodes[id]!;
+  const find = (reference: unknown): Code => {
+    const { name, digest } = reference as Reference;
+    const code = catalog.get(name);
+    if (code !== undefined && digestOf(String(code)) === digest) return code;
+    const fix = 'let the module build the same graph each time that it is loaded';
+    throw miswired(worker.name, 'is not what its worker found in the module', fix);
+  };
+  return { ...graph, nodes: graph.nodes.with(id, withCode(worker, find)) };
+}
+
+function withCode(node: WiredNode, swap: (code: Code) => unknown): WiredNode {
+  const dealWith = (deal: Deal): Deal => ({ ...deal, key: deal.key && (swap(deal.key) as Code) });
+  const parts = node.parts.map((part) => ({ ...part, code: swap(part.code) as Code }));
+  return { ...node, parts, deal: dealWith(node.deal), dealBack: dealWith(node.dealBack) };
+}

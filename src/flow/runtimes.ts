@@ -1,0 +1,3 @@
+export const RUNTIMES = ['async', 'sync', 'threads', 'processes'] as const;
+
+export type Runtime = (typeof RUNTIMES)[number];

@@ -1,0 +1,116 @@
+import type { Deal, NodeShape } from '../blocks/shape.js';
+import { miswired } from '../errors.js';
+import type { EdgeOptions } from '../types.js';
+import type { Rule, WiredEdge, WiredGraph, WiredLoop, WiredNode } from './graph.js';
+
+const CAPACITY = 1024;
+const BATCH = 1024;
+const MOST = { nodes: 20_000, edges: 200_000 };
+const IN_TURN: Deal = { emit: 'round_robin' };
+
+export type DraftNode = { -readonly [Key in keyof WiredNode]: WiredNode[Key] };
+
+/** The two sides of a wired block. */
+export interface Ends {
+  /** Its first and last nodes, be they sources and sinks or not. */
+  readonly heads: readonly DraftNode[];
+  readonly tails: readonly DraftNode[];
+  /** What a farm with no emitter asks of the stage before it. */
+  readonly wants?: (EdgeOptions & { readonly deal: Deal; readonly crossed?: boolean }) | undefined;
+}
+
+/** Where in the tree of farms a block is being wired. */
+export interface Place {
+  readonly prefix: string;
+  readonly farms: readonly string[];
+  readonly worker?: number;
+}
+
+/** A graph while it is being wired. */
+export class Draft implements WiredGraph {
+  readonly nodes: DraftNode[] = [];
+  readonly edges: WiredEdge[] = [];
+  readonly loops: WiredLoop[] = [];
+  readonly notes: string[] = [];
+  private readonly inlets: EdgeOptions[] = [];
+  private readonly uses = new Map<string, number>();
+
+  constructor(private readonly defaults: EdgeOptions) {}
+
+  /** The name, numbered if it is taken. */
+  claim(name: string): string {
+    const count = (this.uses.get(name) ?? 0) + 1;
+    this.uses.set(name, count);
+    return count === 1 ? name : this.claim(`${name}#${count}`);
+  }
+
+  add(shape: NodeShape, name: string, place: Place, more: Partial<WiredNode> = {}): Ends {
+    const { parts } = shape;
+    const { farms, worker } = place;
+    const node: DraftNode = {
+      ...{ id: this.nodes.length, name, farms, worker, parts, pool: undefined },
+      ...{ deal: IN_TURN, dealBack: IN_TURN, collect: 'first_come' },
+      movable: worker !== undefined && !parts.some((part) => part.stays),
+      ...more,
+    };
+    this.count('nodes', this.nodes.push(node), name);
+    this.inlets.push(shape);
+    return { heads: [node], tails: [node] };
+  }
+
+  /** Joins two blocks by the rule that their widths call for. */
+  connect(left: Ends, right: Ends, kind: WiredEdge['kind'] = 'data', own?: EdgeOptions): void {
+    const [{ tails }, { heads, wants }] = [left, right];
+    const deal = wants?.deal ?? IN_TURN;
+    // Pairs would leave a sender no choice of worker.
+    const rule = ruleFor(tails.length, heads.length, wants?.crossed || deal.emit !== 'round_robin');
+    tails.forEach((from, at) => {
+      from[kind === 'feedback' ? 'dealBack' : 'deal'] = deal;
+      for (const to of rule === 'N-N' ? [heads[at]!] : heads) {
+        const options = {
+          capacity: own?.capacity ?? wants?.capacity,
+          batch: own?.batch ?? wants?.batch,
+        };
+        this.link(from, to, rule, kind, options);
+      }
+    });
+  }
+
+  link(
+    from: DraftNode,
+    to: DraftNode,
+    rule: Rule,
+    kind: WiredEdge['kind'],
+    given: EdgeOptions,
+  ): void {
+    if (to.parts[0]?.form === 'source') {
+      const fix = 'put the source first, or make it an ordinary node';
+      throw miswired(to.name, `is a source, but \`${from.name}\` feeds it`, fix);
+    }
+    if (from.parts.at(-1)?.isSink && kind !== 'feedback') {
+      const fix = 'put the sink last, or make it an ordinary node';
+      throw miswired(from.name, `is a sink, but \`${to.name}\` reads it`, fix);
+    }
+    const [inlet, { defaults }] = [this.inlets[to.id]!, this];
+    const batch = inlet.batch ?? given.batch ?? defaults.batch ?? BATCH;
+    let capacity = inlet.capacity ?? given.capacity ?? defaults.capacity ?? CAPACITY;
+    // One item, its successor and a free place: with less, nothing could go round.
+    if (kind === 'feedback') capacity = Math.max(3, given.capacity ?? capacity);
+    // What the other edges of the farm hold bounds it.
+    else if (kind === 'order') capacity = Infinity;
+    else if (from.deal.emit === 'on_demand') capacity = from.deal.prefetch ?? 1;
+    const edge = { id: this.edges.length, from: from.id, to: to.id, rule, kind, capacity, batch };
+    this.count('edges', this.edges.push(edge), to.name);
+  }
+
+  private count(what: keyof typeof MOST, count: number, name: string): void {
+    if (count <= MOST[what]) return;
+    throw miswired(name, `takes the graph past ${MOST[what]} ${what}`, 'use fewer workers');
+  }
+}
+
+function ruleFor(outputs: number, inputs: number, crossed: boolean): Rule {
+  if (outputs === 1) return inputs === 1 ? '1-1' : '1xN';
+  if (inputs === 1) return 'Nx1';
+  return outputs === inputs && !crossed ? 'N-N' : 'NxM';
+}

@@ -1,0 +1,55 @@
+import type { Deal, FarmShape, Part } from '../blocks/shape.js';
+
+export interface WiredNode {
+  readonly id: number;
+  readonly name: string;
+  /** The farms that it is in, by name, the outermost first. */
+  readonly farms: readonly string[];
+  /** Its number in the innermost farm of which it is a worker. */
+  readonly worker: number | undefined;
+  readonly parts: readonly Part[];
+  /** How it shares out what it sends, and what it feeds back. */
+  readonly deal: Deal;
+  readonly dealBack: Deal;
+  readonly collect: FarmShape['collect'];
+  /** Given for a pool: how many calls run at once, and whether their results keep order. */
+  readonly pool: { readonly width: number; readonly ordered: boolean } | undefined;
+  /** A runtime with threads or processes gives it one. */
+  readonly movable: boolean;
+}
+
+export type Rule = '1-1' | '1xN' | 'Nx1' | 'N-N' | 'NxM' | 'farm';
+
+export interface WiredEdge {
+  readonly id: number;
+  readonly from: number;
+  readonly to: number;
+  readonly rule: Rule;
+  /**
+   * An `order` edge tells a collector which worker got each item. That worker's edge is `tagged`:
+   * it shows where the results of one item end.
+   */
+  readonly kind: 'data' | 'feedback' | 'order' | 'tagged';
+  readonly capacity: number;
+  readonly batch: number;
+}
+
+export interface WiredLoop {
+  readonly name: string;
+  readonly nodes: readonly number[];
+  /** The edges that begin and end in it, and those of them that lead back. */
+  readonly inner: readonly number[];
+  readonly back: readonly number[];
+}
+
+/** A block with every copy made and every edge drawn. Ids are positions in these lists. */
+export interface WiredGraph {
+  readonly nodes: readonly WiredNode[];
+  readonly edges: readonly WiredEdge[];
+  readonly loops: readonly WiredLoop[];
+  readonly notes: readonly string[];
+}
+
+export function isSource({ parts }: WiredNode): boolean {
+  return parts[0]?.form === 'source';
+}

@@ -1,0 +1,239 @@
+import assert from 'node:assert/strict';
+import { PassThrough, Readable, Writable } from 'node:stream';
+import { test } from 'node:test';
+import { setImmediate } from 'node:timers/promises';
+
+import {
+  comb,
+  factory,
+  farm,
+  fromIterable,
+  node,
+  pipeline,
+  raw,
+  run,
+  session,
+  sink,
+  SKIP,
+  source,
+  toList,
+} from 'capdag/flow';
+
+import { failures, onBoth, range, same, through } from './support.js';
+
+onBoth('each form of node', async (options) => {
+  const forms = [
+    (n) => (n === 2 ? SKIP : n * 10),
+    async (n) => (n === 2 ? SKIP : n * 10),
+    function* (n) {
+      yield n === 2 ? SKIP : n * 10;
+    },
+    async function* (n) {
+      await setImmediate();
+      if (n !== 2) yield n * 10;
+    },
+    (n, { send }) => send(n === 2 ? SKIP : n * 10),
+    async (n, ctx) => {
+      if (n !== 2) await ctx.send(n * 10);
+    },
+    class {
+      by = 10;
+      onItem(n) {
+        return n === 2 ? SKIP : n * this.by;
+      }
+    },
+    factory(() => (n) => (n === 2 ? SKIP : n * 10)),
+  ];
+  for (const form of forms) {
+    assert.deepEqual(await through(form, [1, 2, 3], options), [10, 30], String(form));
+    for (const next of forms) {
+      const both = comb(form, next);
+      assert.deepEqual(await through(both, [1, 0.2, 3], { ...options, capacity: 1 }), [100, 300]);
+    }
+  }
+});
+
+onBoth('only SKIP drops an item, and an array is one item', async (options) => {
+  const items = [null, undefined, 0, '', false, [1, 2], [], 'EOS'];
+  assert.deepEqual(await through(same, items, options), items);
+  assert.deepEqual(await through(farm(same, { ordered: true }), items, options), items);
+  assert.deepEqual(await through(() => {}, [1], options), [undefined]);
+});
+
+test('a wrapped function stays callable, and a default parameter is not given ctx', async () => {
+  const scale = node((n, by = 2) => n * by);
+  assert.equal(scale(3), 6);
+  assert.deepEqual([...source(() => [1, 2])()], [1, 2]);
+  assert.deepEqual(await through(scale, [1]), [2]);
+});
+
+onBoth('each worker has its own instance, with hooks that may send', async (options) => {
+  class Sum {
+    total = 0;
+    async onStart(ctx) {
+      await ctx.send(`start ${ctx.index}`);
+    }
+    onItem(n) {
+      this.total += n;
+      return SKIP;
+    }
+    *onEnd({ name }) {
+      yield `${name} ${this.total}`;
+    }
+  }
+  const items = await through(farm(Sum, { workers: 2 }), [1, 10, 2, 20], options);
+  assert.deepEqual(items.sort(), ['Sum.0 3', 'Sum.1 30', 'start 0', 'start 1']);
+});
+
+onBoth('a raw node chooses its input', async (options) => {
+  const zip = raw(async ({ receive, send }) => {
+    for (let left; (left = await receive(0));) await send([left.item, (await receive(1)).item]);
+  });
+  const pairs = await through(farm(same, { workers: 2, collector: zip }), range(6), options);
+  assert.deepEqual(pairs, [
+    [0, 1],
+    [2, 3],
+    [4, 5],
+  ]);
+  const tag = raw(async (ctx) => {
+    for await (const { source, item } of ctx.inputs()) ctx.send(`${source}:${item}`);
+  });
+  assert.deepEqual(await through(tag, ['a', 'b'], options), ['0:a', '0:b']);
+});
+
+onBoth('ctx.stop() ends an endless source of any kind, and lets it clean up', async (options) => {
+  let cleaned = 0;
+  const sources = [
+    function* () {
+      try {
+        for (let n = 0; ; n++) yield n;
+      } finally {
+        cleaned++;
+      }
+    },
+    async function* () {
+      try {
+        for (let n = 0; ; n++) yield n;
+      } finally {
+        cleaned++;
+      }
+    },
+    async (ctx) => {
+      try {
+        for (let n = 0; ; n++) await ctx.send(n);
+      } finally {
+        cleaned++;
+      }
+    },
+  ];
+  const three = (n, ctx) => {
+    ctx.send(n);
+    if (n === 2) ctx.stop();
+  };
+  for (const endless of sources) {
+    const out = toList();
+    await run(pipeline(source(endless), same, three, out), options);
+    assert.deepEqual(out.items, [0, 1, 2]);
+  }
+  await setImmediate();
+  assert.equal(cleaned, 3);
+});
+
+test('ctx.flush() hands an item on while its sender is still at work', async () => {
+  const seen = [];
+  const send = async (_, ctx) => {
+    ctx.send('early');
+    await ctx.flush();
+    seen.push('sender went on');
+  };
+  await run(
+    pipeline(
+      fromIterable([1]),
+      send,
+      sink((item) => seen.push(item)),
+    ),
+  );
+  assert.deepEqual(seen, ['early', 'sender went on']);
+});
+
+test('a function that takes ctx and returns a value is an error, not a lost item', async () => {
+  const [failure] = await failures(through(parseInt, ['1']));
+  assert.deepEqual([failure.node, failure.kind], ['parseInt', 'UnsentResult']);
+});
+
+onBoth('streams are sources and sinks', async (options) => {
+  const written = [];
+  const slow = new Writable({
+    objectMode: true,
+    highWaterMark: 2,
+    write(item, _, done) {
+      written.push([item, this.writableLength <= 2]);
+      process.nextTick(done);
+    },
+  });
+  await run(pipeline(source(Readable.from(range(50))), sink(slow)), options);
+  assert.deepEqual(
+    written,
+    range(50).map((n) => [n, true]),
+  );
+  assert.ok(slow.writableFinished);
+});
+
+test('a failing stream fails the run, and a silent one is let go of', async () => {
+  const silent = new PassThrough();
+  silent.write('a');
+  const broken = new Writable({
+    highWaterMark: 1,
+    write: (_, __, done) => done(new Error('disk full')),
+  });
+  const [failure] = await failures(run(pipeline(source(silent), sink(broken))));
+  assert.deepEqual([failure.node, failure.message], ['sink', 'disk full']);
+  assert.ok(silent.destroyed);
+});
+
+onBoth('a session answers while its input is open', async (options) => {
+  const doubling = session(
+    farm((n) => n * 2, { ordered: true }),
+    { ...options, capacity: 2 },
+  );
+  await doubling.put(21);
+  assert.equal(await doubling.get(), 42);
+  const puts = Promise.all(range(100).map((n) => doubling.put(n)));
+  doubling.end();
+  const rest = [];
+  for await (const n of doubling) rest.push(n);
+  await puts;
+  assert.deepEqual(
+    rest,
+    range(100).map((n) => n * 2),
+  );
+  await assert.rejects(doubling.get(), { kind: 'SessionClosed' });
+  assert.equal((await doubling.close()).nodes.get.itemsIn, 101);
+});
+
+test('a session closes with its results unread, and tells of a failure', async () => {
+  const unread = session(same, { capacity: 2 });
+  for (const n of range(4)) await unread.put(n);
+  await unread.close();
+  assert.equal(await unread.get(), 0);
+
+  const failing = session(() => assert.fail('no'));
+  await Promise.all([failures(failing.get()), Promise.allSettled([failing.put(1)])]);
+  await failures(failing.put(2));
+  await failures(failing.close());
+});
+
+test('the report counts items and names the busiest node', async () => {
+  const odd = (n) => (n % 2 ? n : SKIP);
+  let slept = 0;
+  const slow = async (n) => {
+    const began = performance.now();
+    await new Promise((resolve) => setTimeout(resolve, 20));
+    slept += performance.now() - began;
+    return n;
+  };
+  const { nodes, bottleneck } = await run(pipeline(fromIterable(range(10)), odd, slow, toList()));
+  assert.deepEqual([nodes.odd.itemsIn, nodes.odd.itemsOut, nodes.toList.itemsIn], [10, 5, 5]);
+  assert.ok(nodes.slow.busyMs >= slept);
+  assert.ok(Object.values(nodes).every(({ busyMs }) => busyMs <= nodes[bottleneck].busyMs));
+});

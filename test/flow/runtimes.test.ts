@@ -1,0 +1,168 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { Stage } from '../support/stage.js';
+import { IMPORT } from './support.js';
+
+const PRELUDE = `${IMPORT}const runtime = process.argv[2];
+const range = (count) => Array.from({ length: count }, (_, n) => n);
+const same = (item) => item;
+const tell = (error) => console.log(error.errors?.map((e) => [e.kind, e.node, e.worker, e.message].join(' | ')).join('\\n') ?? error.message);
+`;
+
+function start(t, runtime, script, files = {}) {
+  const stage = new Stage(t);
+  stage.write({ 'main.mjs': PRELUDE + script, ...files });
+  return stage.shell(`exec "$NODE" main.mjs ${runtime}`);
+}
+
+function onWorkers(name, body) {
+  for (const runtime of ['threads', 'processes']) {
+    test(`${name} (${runtime})`, (t) => body((...args) => start(t, runtime, ...args), runtime));
+  }
+}
+
+test('every runtime gives the same results', async (t) => {
+  const script = `
+    console.log('loaded');
+    function* uneven(n) { for (let copy = 0; copy < n % 3; copy++) yield { n, bytes: Buffer.from([copy]) }; }
+    const halve = ({ n }, ctx) => (n > 0 && n % 2 === 0 ? ctx.feedback({ n: n / 2 }) : ctx.send(n));
+    class Count {
+      counts = new Map();
+      onItem(n, ctx) { this.counts.set(n, (this.counts.get(n) ?? 0) + 1); }
+      *onEnd() { yield* this.counts; }
+    }
+    const order = [];
+    const note = (item) => (order.push(item.n + ':' + item.bytes.toString('hex')), item);
+    const out = toList();
+    const report = await run(pipeline(
+      fromIterable(range(900)),
+      farm(uneven, { workers: 2, ordered: true, emit: 'on_demand', prefetch: 8 }),
+      note,
+      all2all(farm(feedback(halve), { workers: 1 }), farm(Count, { workers: 2, key: (n) => n })),
+      out,
+    ), { runtime, capacity: 50 });
+    console.log(order.join(), JSON.stringify(out.items.sort((a, b) => a[0] - b[0])));
+    console.log(report.nodes['uneven.0'].itemsIn + report.nodes['uneven.1'].itemsIn);`;
+  const runs = ['async', 'sync', 'threads', 'processes'].map((each) =>
+    start(t, each, script).ended(),
+  );
+  const [first, ...others] = await Promise.all(runs);
+  assert.match(first.stdout, /^loaded\n1:00,2:00,2:01,4:00,.* \[\[1,15\],\[5,12\],.*\n900\n$/);
+  for (const other of others) other.gave(first.stdout);
+});
+
+onWorkers('R10: a loop through workers ends by its count', async (start) => {
+  const running = start(`
+    const down = (n, ctx) => (n > 0 ? ctx.feedback(n - 1) : ctx.send(1));
+    let landed = 0;
+    const loop = feedback(farm(down, { workers: 2, emitter: false, collector: false }), { capacity: 16 });
+    await run(pipeline(fromIterable(range(200).map((n) => n % 5)), loop, sink(() => landed++)), { runtime });
+    console.log(landed);`);
+  (await running.ended()).gave('200\n');
+});
+
+onWorkers(
+  'a worker is elsewhere, prints, and is found in the exports of `module`',
+  async (start, runtime) => {
+    const work = `import { isMainThread } from 'node:worker_threads';
+    export const where = (parent) => { console.log('printed'); return [isMainThread, process.pid === parent]; };`;
+    const running = start(
+      `import { where } from './work.mjs';
+    const options = { runtime, module: new URL('work.mjs', import.meta.url) };
+    await session(farm((n) => n), options).close().catch(tell);
+    const open = session(farm(where, { workers: 1 }), options);
+    await open.put(process.pid);
+    await open.close();
+    console.log(String(await open.get()));`,
+      { 'work.mjs': work },
+    );
+    const [refusal, ...rest] = (await running.ended()).stdout.split('\n');
+    assert.match(refusal, /^`node.0` is in no export of .*work.mjs, .*Fix: /);
+    assert.deepEqual(rest, ['printed', runtime === 'threads' ? 'false,true' : 'true,false', '']);
+  },
+);
+
+test('a later run cannot be taken for the first, whose closures a worker would find', async (t) => {
+  const running = start(
+    t,
+    'threads',
+    `for (const by of [2, 3]) {
+    const scale = (n) => n * by;
+    await run(pipeline(fromIterable([1]), farm(scale, { workers: 1 }), sink((n) => console.log(n))), { runtime }).catch(tell);
+  }`,
+  );
+  assert.match((await running.ended()).stdout, /^2\n`scale.0` is not in the first graph .*Fix: /);
+});
+
+onWorkers(
+  'R7, R14: what goes wrong in or on the way to a worker names the node',
+  async (start, runtime) => {
+    const running = start(`
+    class Point {}
+    const work = (n) => {
+      if (n === 'throw') throw new Error('no good');
+      if (n === 'exit') process.exit(7);
+      return n === 'point' ? { deep: [new Point()] } : n;
+    };
+    const block = farm(work, { workers: 1 });
+    for (const item of ['throw', 'point', () => {}, 'exit']) {
+      await run(pipeline(fromIterable([item]), block, toList()), { runtime }).catch(tell);
+    }`);
+    (await running.ended()).gave(
+      [
+        'NodeFailed | work.0 | 0 | no good',
+        'CannotCross | work.0 | 0 | it sent an instance of Point, which cannot leave its thread',
+        'CannotCross | work.emitter |  | it sent a function, which cannot leave its thread',
+        `WorkerDied | work.0 | 0 | its ${runtime === 'threads' ? 'thread' : 'process'} exited with status 7\n`,
+      ].join('\n'),
+    );
+  },
+);
+
+onWorkers(
+  'R7, R5: a failure ends a worker that spins, and lets another run its onEnd',
+  async (start) => {
+    const running = start(`
+    const spin = (n, ctx) => { ctx.send(n); ctx.flush(); for (;;); };
+    class Tidy { onItem = same; onEnd({ signal }) { console.log('tidied', signal.aborted); } }
+    let count = 0;
+    const fail = () => { if (++count === 2) throw new Error('enough'); };
+    await run(pipeline(source(async (ctx) => { ctx.send(1); ctx.send(2); await new Promise(() => {}); }),
+      farm([spin, Tidy]), sink(fail)), { runtime }).catch(tell);`);
+    (await running.ended()).gave('tidied true\nNodeFailed | fail |  | enough\n');
+  },
+);
+
+onWorkers(
+  'R8, R14: a circle through workers is a deadlock, and a slow worker is not',
+  async (start) => {
+    const running = start(`
+    const slow = (n) => (Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, n === 0 ? 100 : 0), n);
+    const stubborn = raw(async (ctx) => { while (await ctx.receive(1)); });
+    const block = farm(slow, { workers: 2, capacity: 2, collector: stubborn });
+    await run(pipeline(fromIterable(range(2)), block, toList()), { runtime });
+    console.log('slow');
+    await run(pipeline(fromIterable(range(99)), block, toList()), { runtime }).catch(tell);`);
+    assert.match(
+      (await running.ended()).stdout,
+      /^slow\nDeadlock .*slow.0 waits to send to slow.collector/,
+    );
+  },
+);
+
+// The stage fails a test that leaves a process behind.
+for (const signal of ['SIGINT', 'SIGKILL']) {
+  test(`R7, R14, A17: no worker survives ${signal} during run()`, async (t) => {
+    const running = start(
+      t,
+      'processes',
+      `
+      const spin = () => { console.log('spinning'); for (;;); };
+      await run(pipeline(fromIterable([1]), farm(spin, { workers: 1 }), toList()), { runtime });`,
+    );
+    await running.line();
+    running.signal(signal);
+    (await running.ended()).gave('spinning\n', signal === 'SIGINT' ? 130 : 137);
+  });
+}
