@@ -1,17 +1,17 @@
-// Runs the tests against upstream's released Python package, which it installs in .venv.
+// Runs the tests against the released Python packages capdag and tolquane, which it installs in .venv.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 
-const VERSION = '1.524.58';
+const PINS = ['capdag==1.524.58', 'tolquane==1.3.2'];
 const bin = resolve('.venv/bin');
 const python = `${bin}/python3`;
 const run = (program, ...args) => execFileSync(program, args, { stdio: ['ignore', 2, 2] });
 
-const query = 'from importlib.metadata import version; print(version("capdag"))';
-if (spawnSync(python, ['-c', query], { encoding: 'utf8' }).stdout?.trim() !== VERSION) {
+const installed = spawnSync(python, ['-m', 'pip', 'freeze'], { encoding: 'utf8' }).stdout ?? '';
+if (!PINS.every((pin) => installed.split('\n').includes(pin))) {
   run('python3', '-m', 'venv', '--clear', '.venv');
-  run(python, '-m', 'pip', 'install', '-q', '--disable-pip-version-check', `capdag==${VERSION}`);
+  run(python, '-m', 'pip', 'install', '-q', '--disable-pip-version-check', ...PINS);
 }
 
 const files = readdirSync('test/interop')
