@@ -67,7 +67,6 @@ const manifests = cartridges
 writeFileSync('dist/bundled.json', JSON.stringify(manifests));
 
 // Code caches are made by a program's first run, so that had better be a real one.
-for (const name of readdirSync('dist')) if (name.endsWith('.cache')) rmSync(`dist/${name}`);
 const warmUp = '[a -> upper -> b] [b -> words -> c] [c -> lower -> d] [d -> count -> e]';
 execFileSync(process.execPath, ['bin/capdag.js', 'run', warmUp, '--input', 'a=a b'], {
   stdio: 'pipe',

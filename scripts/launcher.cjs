@@ -9,7 +9,8 @@ const cache = `${filename}.${process.version}-${process.arch}.cache`;
 const cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
 const script = new Script(fs.readFileSync(filename, 'latin1'), { filename, cachedData });
 
-if (cachedData === undefined) {
+// A run that only prints its version, help or manifest would make a poor one.
+if (cachedData === undefined && !/^(-|help$|manifest$)/.test(process.argv[2] ?? '')) {
   // At the end, so that the cache holds the functions that a run really uses.
   process.once('exit', () => {
     const draft = `${cache}.${process.pid}`;
