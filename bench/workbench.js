@@ -19,6 +19,8 @@ export class Workbench {
     ...process.env,
     PATH: `${this.dir}/bin:${ROOT}.venv/bin:${process.env.PATH}`,
     CAPDAG_HOME: join(this.dir, 'home'),
+    // It would add the same long delay to every start of Node, and so flatter some ratios.
+    NODE_EXTRA_CA_CERTS: undefined,
     PEERS: join(ROOT, 'bench/peers'),
   };
 

@@ -1,19 +1,11 @@
-// Runs the tests against the released Python packages capdag and tolquane, which it installs in .venv.
-import { execFileSync, spawnSync } from 'node:child_process';
+// Runs the tests against the released Python packages capdag and tolquane.
+import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
-import { delimiter, resolve } from 'node:path';
+import { delimiter } from 'node:path';
 
-const PINS = ['capdag==1.524.58', 'tolquane==1.3.2'];
-const bin = resolve('.venv/bin');
-const python = `${bin}/python3`;
-const run = (program, ...args) => execFileSync(program, args, { stdio: ['ignore', 2, 2] });
+import { installPythonPeers } from './python.js';
 
-const installed = spawnSync(python, ['-m', 'pip', 'freeze'], { encoding: 'utf8' }).stdout ?? '';
-if (!PINS.every((pin) => installed.split('\n').includes(pin))) {
-  run('python3', '-m', 'venv', '--clear', '.venv');
-  run(python, '-m', 'pip', 'install', '-q', '--disable-pip-version-check', ...PINS);
-}
-
+const bin = installPythonPeers();
 const files = readdirSync('test/interop')
   .filter((name) => name.endsWith('.test.ts'))
   .map((name) => `test/interop/${name}`);
