@@ -1,4 +1,8 @@
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createReadStream, createWriteStream } from 'node:fs';
+import { createInterface } from 'node:readline';
 import { PassThrough, Readable, Writable } from 'node:stream';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
@@ -189,6 +193,37 @@ test('a failing stream fails the run, and a silent one is let go of', async () =
   const [failure] = await failures(run(pipeline(source(silent), sink(broken))));
   assert.deepEqual([failure.node, failure.message], ['sink', 'disk full']);
   assert.ok(silent.destroyed);
+});
+
+test('a stream loses nothing while it waits for the run', { timeout: 60_000 }, async () => {
+  const reader = createInterface({ input: Readable.from(['a\nb\n']) });
+  const child = spawn('echo', ['c']);
+  const sources = [source(reader), source(child.stdout)];
+  await Promise.all([once(reader, 'close'), once(child, 'exit')]);
+  await setImmediate();
+  const out = toList();
+  for (const each of sources) await run(pipeline(each, String, out));
+  assert.deepEqual(out.items, ['a', 'b', 'c\n']);
+});
+
+test('a stream that fails before the run fails its node', async () => {
+  const missing = new URL('no/such/file', import.meta.url);
+  const [reading, writing] = [createReadStream(missing), createWriteStream(missing)];
+  const graphs = {
+    source: pipeline(source(reading), toList()),
+    sink: pipeline(source(['a']), sink(writing)),
+  };
+  await Promise.all([reading, writing].map((each) => new Promise((end) => each.on('close', end))));
+  for (const [name, graph] of Object.entries(graphs)) {
+    const [failure] = await failures(run(graph));
+    assert.deepEqual([failure.node, failure.cause.code], [name, 'ENOENT']);
+  }
+});
+
+test('an output named as an option of send is refused, not ignored', async () => {
+  const [failure] = await failures(through((n, ctx) => ctx.send(n, { to: 0 }), [1]));
+  assert.equal(failure.hint, 'call ctx.to(output, item)');
+  assert.deepEqual(await through((all, ctx) => all.forEach(ctx.send), [[1, 2]]), [1, 2]);
 });
 
 onBoth('a session answers while its input is open', async (options) => {

@@ -1,8 +1,10 @@
+import { ignore } from '../../stream/waiting.js';
 import { miswired } from '../errors.js';
 import type { Context, Instance } from '../types.js';
 import type { Code } from './shape.js';
 
-export type Writable = NodeJS.WritableStream & { destroy?(): unknown };
+type Readable = Pick<NodeJS.ReadableStream, 'on' | 'off' | 'read' | 'pause'>;
+export type Writable = NodeJS.WritableStream & { destroy?(): unknown; errored?: Error | null };
 
 export function isIterable(value: unknown): value is Iterable<unknown> | AsyncIterable<unknown> {
   const object = Object(value) as object;
@@ -21,20 +23,37 @@ export function readerOf(items: unknown): Code {
     throw miswired('source', 'was given something that cannot be iterated', fix);
   }
   if (!(Symbol.asyncIterator in Object(items))) return () => items;
+  const claim = held(items as AsyncIterable<unknown>);
   return (ctx) => {
     // A stream's iterator cannot be ended while it waits for data.
     const end = (): unknown => (items as { destroy?(): unknown }).destroy?.();
     (ctx as Context | undefined)?.signal.addEventListener('abort', end);
-    return items;
+    return claim();
   };
+}
+
+/** A stream is live from the moment that it is made, and a run begins later: nothing may be missed. */
+function held(items: AsyncIterable<unknown> & Partial<Readable>): () => unknown {
+  if (typeof items.on !== 'function') return () => items;
+  if (typeof items.read !== 'function') {
+    // An emitter such as readline's keeps its events only once it has an iterator.
+    const iterator = items[Symbol.asyncIterator]();
+    return () => ({ [Symbol.asyncIterator]: () => iterator });
+  }
+  // Node drains the output of a child that has exited. An error is kept for the iterator to throw.
+  const pause = (): unknown => items.pause?.();
+  items.on('resume', pause).on('error', ignore);
+  return () => items.off?.('resume', pause);
 }
 
 /** The factory of a sink that writes to a stream, and ends it unless it is the process's own. */
 export function writerOf(stream: Writable): Code {
+  const isShared = stream === process.stdout || stream === process.stderr;
+  // It may fail to open before the run begins.
+  if (!isShared) stream.on('error', ignore);
   return (): Instance<string, never> => {
-    const isShared = stream === process.stdout || stream === process.stderr;
     let [unwritten, wake] = [0, (): void => {}];
-    let error: Error | undefined;
+    let error = stream.errored ?? undefined;
     const fail = (thrown: Error): void => {
       error ??= thrown;
       wake();

@@ -52,7 +52,10 @@ export function contextOf(step: Step): RawContext {
     get signal() {
       return (signal ??= actor.scope.toSignal());
     },
-    send: (item) => forward(item),
+    send(item, options?: { readonly to?: unknown }) {
+      if (options?.to === undefined) return forward(item);
+      throw misuse('NoSuchOption', 'ctx.send() has no option `to`', 'call ctx.to(output, item)');
+    },
     to: (output, item) => forward(item, Number(output)),
     broadcast: (item) => forward(item, 'all'),
     feedback(item) {
