@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 
 import { Failure, usage } from '../events/failure.js';
+import { SECRET_VARIABLE } from '../process/group.js';
 import type { TomlTable } from '../project/toml-table.js';
 
-const DEFAULT_VARIABLE = 'CAPDAG_SECRET';
 const FEWEST_CHARACTERS = 16;
 const HOW_TO_MAKE = '`openssl rand -hex 32` makes a good one';
 
@@ -23,11 +23,11 @@ export class Secret {
     if (variable !== undefined && !/^[A-Za-z_]\w*$/.test(variable)) {
       options.refuse('secret_env', 'must be the name of an environment variable');
     }
-    this.variable = variable ?? DEFAULT_VARIABLE;
+    this.variable = variable ?? SECRET_VARIABLE;
     this.origin = written === undefined ? this.variable : '`options.secret`';
     this.#text = written ?? (process.env[this.variable] || undefined);
     delete process.env[this.variable];
-    delete process.env[DEFAULT_VARIABLE];
+    delete process.env[SECRET_VARIABLE];
   }
 
   get isSet(): boolean {
@@ -56,8 +56,9 @@ export class Secret {
   }
 }
 
+/** One setting, with no login in it. `key` is left out: it is what one might call the secret. */
 const HARMLESS =
-  /^\s*(\[[^=]*|(nodes|endpoint|ssh|workdir|workers|emit|key|collect|\w+_timeout)\s*=.*|broker\s*=[^@]*)$/;
+  /^\s*(\[[^=]*|(nodes|endpoint|broker|workdir|workers|emit|collect|\w+_timeout)\s*=[^=@]*|ssh\s*=[^=:]*)$/;
 
 /**
  * A deploy file as an error may quote it. A misspelt key or a broken line may hold the secret too,

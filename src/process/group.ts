@@ -24,6 +24,9 @@ export function describeEnding(ending: Ending): string {
     : `was ended by ${ending.signal}`;
 }
 
+/** It holds the secret of groups. No child inherits it, even in a run that has no groups. */
+export const SECRET_VARIABLE = 'CAPDAG_SECRET';
+
 const TAIL_BYTES = 4096;
 /** A Node program's stack would push the line that names the cause out of the tail. */
 const STACK_FRAME = /^\s+at .*(:\d+:\d+|<anonymous>)\)?( \{)?$/;
@@ -68,7 +71,8 @@ export class ProcessGroup {
   /** Rejects with the system's error if the program cannot be started. */
   static async start(command: Command, reaper: Reaper): Promise<ProcessGroup> {
     reaper.start();
-    const { program, args, cwd, env } = command;
+    const { program, args, cwd } = command;
+    const env = { ...(command.env ?? process.env), [SECRET_VARIABLE]: undefined };
     const { spawn } = process.getBuiltinModule('node:child_process');
     const channel: SpawnOptions = command.messages
       ? { stdio: ['pipe', 'pipe', 'pipe', 'ipc'], serialization: 'advanced' }

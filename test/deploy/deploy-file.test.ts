@@ -55,6 +55,10 @@ test('no refusal shows the secret', () => {
     'options = { secret = "hunter2", connect_timeout = "x" }',
     '[groups.A]\nsecret = "hunter2"',
     '[groups.A]\nbroker = "nat://me:hunter2@h:1"',
+    '[groups.A]\nendpoint = "nats://me:hunter2@h:1"',
+    '[groups.A]\nendpoint = "h:1"\nssh = "me:hunter2@h -p 2"',
+    '[options]\nkey = "hunter2"',
+    '[options]\nconnect_timeout = 5, secret = "hunter2"',
   ]) {
     assert.doesNotMatch(refusalOf(text), /hunter2/);
   }

@@ -35,6 +35,16 @@ describe('fixed groups', { concurrency: 3 }, () => {
     for (const word of ['private', SECRET]) assert.ok(!Buffer.concat(relay.heard).includes(word));
   });
 
+  test('no cap inherits the secret in a run without groups', async (t) => {
+    const hosts = new Hosts(t);
+    hosts.write({
+      'caps.mjs': CAPS,
+      'capdag.toml': '[commands.env]\nrun = ["sh", "-c", "cat; echo ${CAPDAG_SECRET-none}"]',
+    });
+    const machine = '[doc -> secret -> a][a -> env -> b]';
+    (await hosts.command(['run', machine, ...MODULE, ...HI], KEYED)).gave('nonenone\n');
+  });
+
   test('a step in several groups is farmed over them, and check shows where', async (t) => {
     const hosts = new Hosts(t);
     hosts.write({ 'caps.mjs': CAPS, 'in.txt': 'a\nb\nc\nd\n' });
