@@ -19,6 +19,8 @@ import type { Workshop } from './workshop.js';
  */
 const MOST_DELIVERIES = 5;
 const PULL_MS = 10_000;
+/** A log is one message, and one that the broker refused would fail its step. */
+const MOST_LOG_CHARACTERS = 16_384;
 const UNWANTED = cancellation('ABORTED', 'internal', 'its result is no longer wanted');
 
 interface Held {
@@ -138,7 +140,10 @@ export class Lanes {
     const task: Task = {
       meta: job.meta,
       scope,
-      log: (entry) => reporter.tell({ say: 'log', id: job.id, entry }),
+      log(entry) {
+        const message = entry.message.slice(0, MOST_LOG_CHARACTERS);
+        reporter.tell({ say: 'log', id: job.id, entry: { ...entry, message } });
+      },
       isWaiting: false,
       onWaiting: () => roomMade.notify(),
     };

@@ -29,6 +29,7 @@ export const fragile = (text) => {
   if (text === 'bad') throw new Error('it is bad');
   return new Promise((resolve) => setImmediate(resolve, text));
 };
+export const wordy = { run: (text, _, call) => (call.log('warn', text.repeat(2e6)), text) };
 export const chatty = {
   async run(text, _, call) {
     call.log('warn', 'careful with ' + text);

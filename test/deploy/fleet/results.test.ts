@@ -56,6 +56,14 @@ describe('a fleet changes no result', { ...NEEDS_NATS, concurrency: 2 }, () => {
     assert.doesNotMatch(second.stderr, /careful/);
   });
 
+  test('a log that is too long for the broker is cut, and fails nothing', async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['wordy'] });
+    await fleet.worker();
+    const run = await fleet.drive('l -> wordy -> r', ['--input', 'l=z']).ended();
+    run.gave('z');
+    assert.match(run.stderr, /z{16384}/);
+  });
+
   test('a step is timed by its own silence, and not while it is queued', async (t) => {
     const fleet = await Fleet.open(t, { nodes: ['r'] });
     const first = await fleet.worker();
