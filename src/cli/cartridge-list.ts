@@ -1,12 +1,12 @@
 import { basename, dirname } from 'node:path';
 
 import { type Manifest, parseManifest } from '../caps/manifest.js';
-import { escapeControls } from '../events/escape.js';
 import { BUILT_INS } from '../plan/builtins.js';
 import { readConfig } from '../project/config.js';
 import { lockPathOf, noRegistry } from '../project/registry/settings.js';
 import { everyInstall, readInstall } from '../registry/installs.js';
 import { LockFile, type Pins } from '../registry/lock.js';
+import { table } from '../report/table.js';
 import type { Errand } from './commands/assign.js';
 import type { CapFlags } from './flags.js';
 import { printable } from './resolve.js';
@@ -35,16 +35,10 @@ export async function list(errand: Errand<CapFlags & { available?: true }>): Pro
   });
   if (flags.json) return void stdout.write(printable(rows));
   if (rows.length === 0) voice.say(`No cartridge is ${flags.available ? 'listed' : 'installed'}.`);
-  const cells = rows.map(({ name, version, channel, from, pinned, caps }) =>
-    [name, version + (pinned ? ' (pinned)' : ''), channel, from, caps.join(' ')].map(
-      escapeControls,
-    ),
-  );
-  const widths = cells[0]?.map((_, at) => Math.max(...cells.map((row) => row[at]!.length))) ?? [];
-  for (const row of cells) {
-    const line = row.map((cell, at) => cell.padEnd(widths[at]!)).join('  ');
-    stdout.write(`${line.trimEnd()}\n`);
-  }
+  const cells = rows.map(({ name, version, channel, from, pinned, caps }) => {
+    return [name, version + (pinned ? ' (pinned)' : ''), channel, from, caps.join(' ')];
+  });
+  for (const line of table(cells)) stdout.write(`${line}\n`);
 }
 
 function installed(folder: string): Omit<Row, 'pinned'> {

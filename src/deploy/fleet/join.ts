@@ -17,7 +17,7 @@ import { definitionOf, type LaneTerms } from './talk.js';
 /** Reaches a fleet's broker, and learns the cartridges of a worker. */
 export async function join(group: FleetGroup, joining: Joining): Promise<Site> {
   const { file, purpose } = joining;
-  const key = await keyFrom(file.secret.reveal());
+  const key = await file.secret.linkKey(keyFrom);
   const broker = await Broker.open(group, joining, purpose === 'run' ? file.connectMs : 0);
   const driver = new Driver(new Run(broker, key, randomBytes(12).toString('hex')), joining);
   try {

@@ -19,7 +19,7 @@ const DONE = cancellation('ABORTED', 'environment', 'it has served its one run')
 
 /** Is one worker of a fleet, for each run whose beacon it can open. */
 export async function serve(group: FleetGroup, serving: Serving): Promise<Verdict | undefined> {
-  const key = await keyFrom(serving.file.secret.reveal());
+  const key = await serving.file.secret.linkKey(keyFrom);
   // Each run loads the caps anew, but a mistake in them should show now.
   await (await serving.openHost()).close();
   let broker: Broker;
