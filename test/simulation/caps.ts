@@ -113,8 +113,10 @@ export class Caps {
 
   private strike(step, work, atEnd) {
     if (!work.struck(atEnd) || work.spared) return;
-    const attempt = (this.attempts.get(work.faultKey) ?? 0) + 1;
-    this.attempts.set(work.faultKey, attempt);
+    // A stop changes what a source works from between its attempts.
+    const key = step.kind === 'source' ? step : work.faultKey;
+    const attempt = (this.attempts.get(key) ?? 0) + 1;
+    this.attempts.set(key, attempt);
     work.spared = attempt > step.fault.attempts;
     if (work.spared) return;
     this.struck.add(step.name);

@@ -10,7 +10,10 @@ import { TestFeed } from './feed.js';
 export function judge(trial) {
   const { scenario, run, caps, shape, aborted } = trial;
   const { result, failure } = run;
+  const cancelled = trial.rig.sent.some(({ type }) => type === 'CANCEL');
   for (const [step, most] of caps.busiest) {
+    // The next call may reach its worker before a cancellation has reached another.
+    if (cancelled && step.farm?.workers > 1) continue;
     const jobs = shape.scopeOf(step) === shape.root ? 1 : (scenario.options.jobs ?? Infinity);
     assert.ok(most <= jobs, `${most} calls of ${step.name} were under way at once`);
   }

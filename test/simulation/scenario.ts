@@ -13,7 +13,6 @@ export function scenarioOf(seed, long) {
   const read = new Set(steps.flatMap(({ members }) => Object.values(members).flat()));
   for (const feed of [...inputs, ...steps]) feed.endless = stopAt >= 0 && random.chance(0.7);
   return {
-    seed,
     text: steps.map(wiringOf).join('\n'),
     steps,
     inputs: inputs.filter(({ name }) => read.has(name)),
