@@ -43,7 +43,7 @@ export async function simulate(seed) {
 }
 
 /** Nested maps multiply, so a machine with too much to do gives way to another. */
-export function prepare(seed) {
+function prepare(seed) {
   for (let draw = seed; ; draw = (draw + 0x40000001) | 0) {
     const scenario = scenarioOf(draw, seed % LONG_EVERY === 0);
     const rig = new Rig(scenario.rig);

@@ -1,7 +1,10 @@
 import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
 import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 
-import { simulate } from './simulate.js';
+const SWEEP = fileURLToPath(new URL('sweep.ts', import.meta.url));
 
 /** `SEEDS=1234` replays one seed, and `SEEDS=1-100000` runs a range. */
 const [first, last = first] = (process.env.SEEDS ?? '1-2000').split('-').map(Number);
@@ -14,13 +17,15 @@ const FEATURES = [
 ];
 
 test('generated machines give what a sequential evaluator gives, and leave nothing', async (t) => {
+  // Outside the test runner, which hooks every promise, and in two halves at once.
+  const sweep = (from, to) =>
+    promisify(execFile)(process.execPath, ['--import=tsx', SWEEP, from, to], { signal: t.signal });
+  const middle = Math.floor((first + last) / 2);
   const seen = {};
-  for (let seed = first; seed <= last; seed++) {
-    const features = await simulate(seed).catch((error) => {
-      error.message += `\nreplay it with SEEDS=${seed} npm test -- test/simulation/simulation.test.ts`;
-      throw error;
-    });
-    for (const feature of features) seen[feature] = (seen[feature] ?? 0) + 1;
+  for (const { stdout } of await Promise.all([sweep(first, middle), sweep(middle + 1, last)])) {
+    for (const [feature, count] of Object.entries(JSON.parse(stdout))) {
+      seen[feature] = (seen[feature] ?? 0) + count;
+    }
   }
   t.diagnostic(JSON.stringify(seen));
   if (last - first < 1999) return;
