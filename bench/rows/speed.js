@@ -48,7 +48,8 @@ export default {
 
   async 'log: lines, grep, replace and upper over 2M lines, a quarter of which match'(bench) {
     const levels = ['INFO', 'DEBUG', 'ERROR', 'INFO'];
-    const line = (n) => `2026-03-14T09:${10 + (n % 50)}:07 ${levels[n % 4]} request ${n} took ${n % 977} ms`;
+    const line = (n) =>
+      `2026-03-14T09:${10 + (n % 50)}:07 ${levels[n % 4]} request ${n} took ${n % 977} ms`;
     bench.writeLines('app.log', 2e6, line);
     bench.write(
       'm.machine',
@@ -91,7 +92,8 @@ export default {
   },
 
   'workers: a function that computes': (bench) => scales(bench, 1000, () => 6e6),
-  'workers: costs that vary 100-fold': (bench) => scales(bench, 1000, (n) => (n % 10 === 3 ? 5e7 : 5e5)),
+  'workers: costs that vary 100-fold': (bench) =>
+    scales(bench, 1000, (n) => (n % 10 === 3 ? 5e7 : 5e5)),
 
   async 'start-up: one bundled step on a tiny input'(bench) {
     const lines = {

@@ -79,9 +79,22 @@ export class CartridgeRuntime implements EngineRuntime {
     const pin = place === 'alone' ? undefined : place;
     const meters = call.meters.slice(stretch?.from, stretch?.to);
     const wanted = (stretch ? [stretch] : stretches).map(({ from, to }): SeatRequest => {
-      const { step: { cap, name }, gate } = call.meters[from] as StepMeter;
-      const fused = call.meters.slice(from + 1, to).map((each) => ({ cap: each.step.cap, name: each.step.name, gate: each.gate }));
-      return { cap, name, gate, fused, crew: crews[from], batch: !!stretch, pin: from === 0 ? pin : undefined };
+      const {
+        step: { cap, name },
+        gate,
+      } = call.meters[from] as StepMeter;
+      const fused = call.meters
+        .slice(from + 1, to)
+        .map((each) => ({ cap: each.step.cap, name: each.step.name, gate: each.gate }));
+      return {
+        cap,
+        name,
+        gate,
+        fused,
+        crew: crews[from],
+        batch: !!stretch,
+        pin: from === 0 ? pin : undefined,
+      };
     });
     const queue = (pin === undefined ? undefined : crews[0]?.workers[pin]) ?? stretch ?? call.chain;
     for (const meter of meters) meter.queue(runs);

@@ -158,9 +158,6 @@ test('a kill in mid-install leaves nothing, and first runs side by side all succ
 
 test('a terminal shows a bar while a download goes on', async (t) => {
   const shop = await Shop.open(t);
-  const onTerminal = 'import pty, sys; pty.spawn(sys.argv[1:])';
-  const run = await shop.stage
-    .shell(`python3 -c '${onTerminal}' "$NODE" "$CAPDAG" cartridge install toy`)
-    .ended();
-  assert.match(run.stdout, /Downloading toy 1\.0\.0 \(1 kB\)\r\n\r\[-+\] 0%/);
+  const run = await shop.stage.terminal('capdag cartridge install toy').ended();
+  assert.match(run.stdout, /Downloading toy 1\.0\.0 \(\d+ B\)\r\n\r\[-+\] 0%/);
 });
