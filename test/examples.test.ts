@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -7,15 +7,11 @@ import type { AddressInfo } from 'node:net';
 import { describe, it } from 'node:test';
 import { fileURLToPath } from 'node:url';
 
+import { needs } from './support/needs.js';
 import { Stage } from './support/stage.js';
 
 const example = (path: string) => fileURLToPath(new URL(`../examples/${path}`, import.meta.url));
 const machine = (name: string) => example(`${name}/${name}.machine`);
-
-function needs(...programs: string[]) {
-  const missing = programs.filter((name) => spawnSync('sh', ['-c', `command -v ${name}`]).status);
-  return { skip: missing.length > 0 && `it needs ${missing.join(' and ')}` };
-}
 
 /** A PDF with a line of text on each page. */
 function pdfOf(...pages: string[]) {

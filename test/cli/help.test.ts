@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { describe, test } from 'node:test';
 
 import { complete } from '../../src/cli/completion.js';
 import { EXAMPLES, examplesFor } from '../../src/cli/help.js';
 import { defineProgram } from '../../src/cli/program.js';
+import { needs } from '../support/needs.js';
 import { Stage } from '../support/stage.js';
 
 const program = () => defineProgram({} as never, () => {});
@@ -76,7 +77,7 @@ describe('on the real command', { concurrency: 3 }, () => {
     (await new Stage(t).shell(line).ended()).gave('gunzip\n');
   });
 
-  test('and so does zsh', { skip: spawnSync('zsh', ['--version']).status !== 0 }, async (t) => {
+  test('and so does zsh', needs('zsh'), async (t) => {
     const stage = new Stage(t);
     stage.write({
       'try.zsh': `capdag() { $NODE $CAPDAG "$@" }; compdef() {}; _describe() { print -l \${(P)2} }

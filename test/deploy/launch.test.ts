@@ -4,6 +4,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 
+import { needs } from '../support/needs.js';
 import { PUPPET } from '../support/stage.js';
 import { Hosts, KEYED, SECRET } from './hosts.js';
 import { freePort } from './relay.js';
@@ -74,10 +75,9 @@ describe('launch', { concurrency: 3 }, () => {
     );
   });
 
-  const skip = !fs.existsSync(SSHD) && `${SSHD} is not installed`;
   test(
     'over ssh, no command line has the secret, and nothing outlives the driver',
-    { skip },
+    needs(SSHD, '/usr/bin/ssh', 'ssh-keygen', '/proc'),
     async (t) => {
       const hosts = new Hosts(t);
       const env = await startSshd(hosts);

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync, linkSync, readdirSync } from 'node:fs';
 import { describe, test } from 'node:test';
 
+import { NEEDS_TERMINAL } from '../support/needs.js';
 import { PUPPET, Stage } from '../support/stage.js';
 
 const SAME = 'doc -> identity -> same';
@@ -217,9 +218,6 @@ describe('stdout', { concurrency: 3 }, () => {
     assert.ok(run.bytes.equals(bytes), run.stderr);
   });
 
-  const terminal = {
-    skip: process.platform !== 'linux' || !existsSync('/usr/bin/script') ? 'needs script' : false,
-  };
   const onTerminal = (stage: Stage, line: string) =>
     stage
       .shell(`export -f capdag; SHELL=$BASH script -qec "$LINE" /dev/null`, {
@@ -228,17 +226,21 @@ describe('stdout', { concurrency: 3 }, () => {
       })
       .ended();
 
-  test('a terminal gets text that cannot steer it, and a final newline', terminal, async (t) => {
-    const stage = new Stage(t);
-    stage.write({ 'a.txt': 'a\x1b[2J\tb\r\nc', 'm.machine': SAME });
-    const run = await onTerminal(
-      stage,
-      'was=$(stty -g); capdag run -q m.machine a.txt && test $was = $(stty -g)',
-    );
-    run.gave('a\\x1b[2J\tb\r\nc\r\n');
-  });
+  test(
+    'a terminal gets text that cannot steer it, and a final newline',
+    NEEDS_TERMINAL,
+    async (t) => {
+      const stage = new Stage(t);
+      stage.write({ 'a.txt': 'a\x1b[2J\tb\r\nc', 'm.machine': SAME });
+      const run = await onTerminal(
+        stage,
+        'was=$(stty -g); capdag run -q m.machine a.txt && test $was = $(stty -g)',
+      );
+      run.gave('a\\x1b[2J\tb\r\nc\r\n');
+    },
+  );
 
-  test('a terminal is never sent binary', terminal, async (t) => {
+  test('a terminal is never sent binary', NEEDS_TERMINAL, async (t) => {
     const stage = new Stage(t);
     stage.write({ blob: Buffer.of(0xff, 0, 1), 'p.png': 'pixels', plain: 'é', 'm.machine': SAME });
     const run = await onTerminal(

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { describe, it } from 'node:test';
 
+import { needs } from '../support/needs.js';
 import { doc, sh, stageWith } from './commands-rig.js';
 
 /* A stage fails its test if any process or temporary file is left at the end. */
@@ -85,7 +86,7 @@ describe("a command's processes", { concurrency: 3 }, () => {
 
   it(
     'cannot be read from the arguments or environment of the cartridge',
-    { skip: !existsSync('/proc') },
+    needs('/proc'),
     async (t) => {
       const stage = stageWith(t, {
         wait: [sh('echo $PPID; cat'), 'lines = true'],

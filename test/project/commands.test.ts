@@ -3,6 +3,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { chmodSync, existsSync } from 'node:fs';
 import { describe, it } from 'node:test';
 
+import { needs } from '../support/needs.js';
 import { doc, sh, stageWith } from './commands-rig.js';
 
 describe('what a command is given', { concurrency: 2 }, () => {
@@ -249,7 +250,7 @@ describe('a command that fails', { concurrency: 2 }, () => {
     assert.equal(run.stdout, '');
   });
 
-  it('is told how to do without /dev/stdin', { skip: process.platform !== 'linux' }, async (t) => {
+  it('is told how to do without /dev/stdin', needs('/proc'), async (t) => {
     const stage = stageWith(t, { cat: ['cat', '/dev/stdin'] });
     (await stage.run('doc -> cat -> c', doc('x'))).failed(1, 'cannot be opened by name');
   });

@@ -5,6 +5,7 @@ import { Readable } from 'node:stream';
 import { test } from 'node:test';
 
 import { deferred } from '../../src/stream/waiting.js';
+import { NEEDS_TERMINAL } from '../support/needs.js';
 import { sha256, Shop } from './shop.js';
 
 const BINARY = '/b/toy-1.0.0';
@@ -156,7 +157,7 @@ test('a kill in mid-install leaves nothing, and first runs side by side all succ
   assert.deepEqual(fs.readdirSync(shop.shelf), ['toy']);
 });
 
-test('a terminal shows a bar while a download goes on', async (t) => {
+test('a terminal shows a bar while a download goes on', NEEDS_TERMINAL, async (t) => {
   const shop = await Shop.open(t);
   const run = await shop.stage.terminal('capdag cartridge install toy').ended();
   assert.match(run.stdout, /Downloading toy 1\.0\.0 \(\d+ B\)\r\n\r\[-+\] 0%/);

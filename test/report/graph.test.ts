@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { describe, test } from 'node:test';
 
+import { needs } from '../support/needs.js';
 import { Stage } from '../support/stage.js';
 
 const MACHINE = `doc -> words -> w
@@ -51,7 +52,7 @@ describe('graph', { concurrency: 3 }, () => {
 
   test(
     'Graphviz reads the boxes, and shows users’ text as it was written',
-    { skip: spawnSync('dot', ['-V']).status !== 0 },
+    needs('dot'),
     async (t) => {
       const read = async (machine: string) =>
         JSON.parse(

@@ -6,6 +6,7 @@ import { Speed } from '../../src/report/progress/speed.js';
 import { symbols } from '../../src/report/symbols.js';
 import { widthOf } from '../../src/report/width.js';
 import { duration, rate, size } from '../../src/report/words.js';
+import { NEEDS_TERMINAL } from '../support/needs.js';
 import { screenAfter } from '../support/screen.js';
 import { PUPPET, Stage } from '../support/stage.js';
 
@@ -23,7 +24,7 @@ function watch(t, machine: string, line: string, files = {}) {
   return { stage, run, screen, shows };
 }
 
-describe('the live view', { concurrency: 3, skip: process.platform !== 'linux' }, () => {
+describe('the live view', { ...NEEDS_TERMINAL, concurrency: 3 }, () => {
   test('it follows a batch, and leaves only results, notes and the verdict', async (t) => {
     const { stage, run, screen, shows } = watch(
       t,

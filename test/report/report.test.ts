@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
 import { describe, test } from 'node:test';
 
 import { excerpt } from '../../src/report/failure-text.js';
+import { needs } from '../support/needs.js';
 import { PUPPET, Stage } from '../support/stage.js';
 
 const REFUSE = 'doc -> refuse -> r';
@@ -117,26 +117,22 @@ describe('events', { concurrency: 3 }, () => {
     );
   });
 
-  test(
-    'events that cannot be written fail the run',
-    { skip: !existsSync('/dev/full') },
-    async (t) => {
-      const stage = new Stage(t);
-      for (const verb of ['run', 'check']) {
-        for (const file of ['/dev/full', 'no/such/folder']) {
-          const run = await stage.command([
-            verb,
-            '[doc -> identity -> s]',
-            '--input',
-            'doc=x',
-            '--events',
-            file,
-          ]);
-          run.failed(1, 'cannot write', file);
-        }
+  test('events that cannot be written fail the run', needs('/dev/full'), async (t) => {
+    const stage = new Stage(t);
+    for (const verb of ['run', 'check']) {
+      for (const file of ['/dev/full', 'no/such/folder']) {
+        const run = await stage.command([
+          verb,
+          '[doc -> identity -> s]',
+          '--input',
+          'doc=x',
+          '--events',
+          file,
+        ]);
+        run.failed(1, 'cannot write', file);
       }
-    },
-  );
+    }
+  });
 });
 
 test('an underline stays under its mistake, after tabs, wide characters and long lines', () => {

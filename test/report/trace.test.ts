@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
 import { describe, test } from 'node:test';
 
 import { Timeline } from '../../src/report/trace/timeline.js';
+import { needs } from '../support/needs.js';
 import { PUPPET, Stage } from '../support/stage.js';
 
 const MACHINE = 'doc -> words -> w\nw -> upper -> u\nu -> lower -> l';
@@ -77,18 +77,14 @@ describe('traces', { concurrency: 3 }, () => {
     assert.deepEqual(stage.files('.'), { ...files, 'm.machine': MACHINE });
   });
 
-  test(
-    'a trace that cannot be written fails the run',
-    { skip: !existsSync('/dev/full') },
-    async (t) => {
-      const stage = new Stage(t);
-      for (const path of ['/dev/full', 'no/such/folder']) {
-        (await stage.run(MACHINE, ['--input', 'doc=a', '--trace', path])).failed(
-          1,
-          'cannot write',
-          path,
-        );
-      }
-    },
-  );
+  test('a trace that cannot be written fails the run', needs('/dev/full'), async (t) => {
+    const stage = new Stage(t);
+    for (const path of ['/dev/full', 'no/such/folder']) {
+      (await stage.run(MACHINE, ['--input', 'doc=a', '--trace', path])).failed(
+        1,
+        'cannot write',
+        path,
+      );
+    }
+  });
 });

@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -8,13 +8,7 @@ import type { TestContext } from 'node:test';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connect } from '@nats-io/transport-node';
 
-// Debian puts it in /usr/sbin.
-const env = { PATH: `${process.env.PATH}:/usr/sbin` };
-
-/** Options for a test that needs the server. */
-export const NEEDS_NATS = {
-  skip: spawnSync('nats-server', ['-v'], { env }).error && 'nats-server is not installed',
-};
+import { SERVER_PATH } from './needs.js';
 
 /** A real NATS server on a loopback port, with a scratch store. */
 export class Nats {
@@ -36,7 +30,10 @@ export class Nats {
 
   async start() {
     const args = ['-a', '127.0.0.1', '-p', String(this.port), '-sd', this.store, ...this.flags];
-    const child = spawn('nats-server', args, { env, stdio: ['ignore', 'ignore', 'pipe'] });
+    const child = spawn('nats-server', args, {
+      env: { PATH: SERVER_PATH },
+      stdio: ['ignore', 'ignore', 'pipe'],
+    });
     this.child = child;
     let log = '';
     await new Promise((resolve, reject) => {

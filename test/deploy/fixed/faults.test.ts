@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { describe, test } from 'node:test';
 
+import { needsNamespaces } from '../../support/needs.js';
 import { PUPPET } from '../../support/stage.js';
 import { Hosts, KEYED, numbered } from '../hosts.js';
 import { Relay } from '../relay.js';
@@ -18,8 +18,6 @@ const gaveAll = (run, count = ITEMS) =>
   );
 
 const outputPasses = (run, bytes) => run.until(() => run.bytes.length > bytes, 'more output');
-
-const canIsolate = spawnSync('unshare', ['-rn', 'ip', 'link', 'add', 'type', 'veth']).status === 0;
 
 describe('faults between a driver and its groups', { concurrency: 3 }, () => {
   test('100,000 items come out the same though the link is cut 20 times', async (t) => {
@@ -39,8 +37,7 @@ describe('faults between a driver and its groups', { concurrency: 3 }, () => {
     assert.ok(relay.connections > 20);
   });
 
-  const skip = !canIsolate && 'network namespaces cannot be made here';
-  test('100,000 items come out the same after a partition', { skip }, async (t) => {
+  test('100,000 items come out the same after a partition', needsNamespaces(), async (t) => {
     const hosts = new Hosts(t);
     hosts.write({
       'd.toml':

@@ -4,7 +4,8 @@ import { randomBytes } from 'node:crypto';
 import { describe, test } from 'node:test';
 
 import { Seal } from '../../../src/deploy/fleet/seal.js';
-import { Nats, NEEDS_NATS } from '../../support/nats.js';
+import { Nats } from '../../support/nats.js';
+import { needs } from '../../support/needs.js';
 import { Fleet } from './fleet.js';
 
 const HOLD = 'l -> hold -> h';
@@ -24,7 +25,7 @@ test('a sealed message opens only with its key, in its run and place, and unchan
   }
 });
 
-describe('getting in at a fleet', { ...NEEDS_NATS, concurrency: 2 }, () => {
+describe('getting in at a fleet', { ...needs('nats-server'), concurrency: 2 }, () => {
   test('a wrong secret runs nothing and says so, and does not spoil a run that has workers', async (t) => {
     const fleet = await Fleet.open(t, { nodes: ['hold'] });
     const stranger = await fleet.worker({ CAPDAG_SECRET: 'a secret of its very own' });
@@ -43,36 +44,40 @@ describe('getting in at a fleet', { ...NEEDS_NATS, concurrency: 2 }, () => {
     (await run.ended()).gave('*a!\n');
   });
 
-  test('a password and TLS work, and no message holds the password', async (t) => {
-    const fleet = new Fleet(t, { nodes: ['hold'] });
-    const [cert, key] = [fleet.path('cert.pem'), fleet.path('key.pem')];
-    const request =
-      'req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
-    execFileSync('openssl', [...request.split(' '), '-out', cert, '-keyout', key], {
-      stdio: 'ignore',
-    });
-    const tls = ['--tlsverify', '--tlscert', cert, '--tlskey', key, '--tlscacert', cert];
-    const { address } = await new Nats(t, [
-      '-js',
-      '--user',
-      'me',
-      '--pass',
-      'hush@1',
-      ...tls,
-    ]).start();
-    const files = 'tls_ca = "cert.pem"\ntls_cert = "cert.pem"\ntls_key = "key.pem"';
-    const attempt = async (password: string, more: string) => {
-      fleet.deploy(`tls://me:${password}@${address}`, more);
-      const run = await fleet.map(HOLD, ['a'], ['-vv']).ended();
-      assert.doesNotMatch(run.stderr + JSON.stringify(run.events()), /hush/);
-      return run;
-    };
-    assert.match((await attempt('hush-2', files)).stderr, /refused the credentials/);
-    assert.match((await attempt('hush%401', '')).stderr, /self-signed certificate/);
-    fleet.deploy(`tls://me:hush%401@${address}`, files);
-    assert.doesNotMatch((await fleet.worker()).stderr, /hush/);
-    (await attempt('hush%401', files)).gave('a!\n');
-  });
+  test(
+    'a password and TLS work, and no message holds the password',
+    needs('openssl'),
+    async (t) => {
+      const fleet = new Fleet(t, { nodes: ['hold'] });
+      const [cert, key] = [fleet.path('cert.pem'), fleet.path('key.pem')];
+      const request =
+        'req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
+      execFileSync('openssl', [...request.split(' '), '-out', cert, '-keyout', key], {
+        stdio: 'ignore',
+      });
+      const tls = ['--tlsverify', '--tlscert', cert, '--tlskey', key, '--tlscacert', cert];
+      const { address } = await new Nats(t, [
+        '-js',
+        '--user',
+        'me',
+        '--pass',
+        'hush@1',
+        ...tls,
+      ]).start();
+      const files = 'tls_ca = "cert.pem"\ntls_cert = "cert.pem"\ntls_key = "key.pem"';
+      const attempt = async (password: string, more: string) => {
+        fleet.deploy(`tls://me:${password}@${address}`, more);
+        const run = await fleet.map(HOLD, ['a'], ['-vv']).ended();
+        assert.doesNotMatch(run.stderr + JSON.stringify(run.events()), /hush/);
+        return run;
+      };
+      assert.match((await attempt('hush-2', files)).stderr, /refused the credentials/);
+      assert.match((await attempt('hush%401', '')).stderr, /self-signed certificate/);
+      fleet.deploy(`tls://me:hush%401@${address}`, files);
+      assert.doesNotMatch((await fleet.worker()).stderr, /hush/);
+      (await attempt('hush%401', files)).gave('a!\n');
+    },
+  );
 
   test('a broker without JetStream is named as the cause', async (t) => {
     const fleet = await Fleet.open(t, { nodes: ['upper'], flags: [] });

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 
-import { NEEDS_NATS } from '../../support/nats.js';
+import { needs } from '../../support/needs.js';
 import type { Running } from '../../support/running.js';
 import { Fleet } from './fleet.js';
 
@@ -17,7 +17,7 @@ async function holders(run: Running, text: string, count = 1) {
   return find();
 }
 
-describe('a fleet under faults', { ...NEEDS_NATS, concurrency: 3 }, () => {
+describe('a fleet under faults', { ...needs('nats-server'), concurrency: 3 }, () => {
   test('100,000 items, with a worker killed and the broker restarted', async (t) => {
     const fleet = await Fleet.open(t, { nodes: ['hold'], options: SOON });
     // They are further apart than a map's window, so only one is held at a time.

@@ -2,11 +2,11 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { describe, test } from 'node:test';
 
-import { NEEDS_NATS } from '../../support/nats.js';
+import { needs } from '../../support/needs.js';
 import { Stage } from '../../support/stage.js';
 import { Fleet } from './fleet.js';
 
-describe('a fleet changes no result', { ...NEEDS_NATS, concurrency: 2 }, () => {
+describe('a fleet changes no result', { ...needs('nats-server'), concurrency: 2 }, () => {
   test('fused steps, commands and large values pass, sealed, and nothing stays', async (t) => {
     const fleet = await Fleet.open(t, { nodes: ['upper', 'lower', 'rev', 'gzip', 'gunzip'] });
     const text = `Visible ${randomBytes(3e6).toString('hex')}\n`;

@@ -16,6 +16,7 @@ import { Scope } from '../../../src/stream/scope.js';
 import { deferred } from '../../../src/stream/waiting.js';
 import { VirtualClock } from '../../simulation/clock.js';
 import { Random } from '../../simulation/random.js';
+import { needs } from '../../support/needs.js';
 import { freePort, listening, Relay } from '../relay.js';
 
 const key = randomBytes(32);
@@ -142,34 +143,45 @@ function certificate() {
   return { key: pem, cert: pem };
 }
 
-test('a dialler says nothing to a server with a certificate, trusted or not', async (t) => {
-  const heard = [];
-  const server = tls.createServer(certificate(), (socket) => {
-    socket.on('data', (bytes) => heard.push(bytes)).on('error', () => {});
-  });
-  const port = await listening(t, server);
-  await assert.rejects(dial(port), { kind: 'SecretRefused', message: /did not prove the secret/ });
-  process.env.NODE_TLS_REJECT_UNAUTHORIZED = '0';
-  t.after(() => delete process.env.NODE_TLS_REJECT_UNAUTHORIZED);
-  await assert.rejects(dial(port), ({ cause }) => cause.code === 'NO_KEY');
-  assert.deepEqual(heard, []);
-});
+test(
+  'a dialler says nothing to a server with a certificate, trusted or not',
+  needs('openssl'),
+  async (t) => {
+    const heard = [];
+    const server = tls.createServer(certificate(), (socket) => {
+      socket.on('data', (bytes) => heard.push(bytes)).on('error', () => {});
+    });
+    const port = await listening(t, server);
+    await assert.rejects(dial(port), {
+      kind: 'SecretRefused',
+      message: /did not prove the secret/,
+    });
+    process.env.NODE_TLS_REJECT_UNAUTHORIZED = '0';
+    t.after(() => delete process.env.NODE_TLS_REJECT_UNAUTHORIZED);
+    await assert.rejects(dial(port), ({ cause }) => cause.code === 'NO_KEY');
+    assert.deepEqual(heard, []);
+  },
+);
 
-test('a server drops a client without the key, even if their handshake succeeds', async (t) => {
-  const accepted = [];
-  const server = keyedServer(key, (socket) => accepted.push(socket));
-  const options = { host, port: await listening(t, server), rejectUnauthorized: false };
-  await assert.rejects(once(tls.connect(options), 'secureConnect'), /handshake failure/);
+test(
+  'a server drops a client without the key, even if their handshake succeeds',
+  needs('openssl'),
+  async (t) => {
+    const accepted = [];
+    const server = keyedServer(key, (socket) => accepted.push(socket));
+    const options = { host, port: await listening(t, server), rejectUnauthorized: false };
+    await assert.rejects(once(tls.connect(options), 'secureConnect'), /handshake failure/);
 
-  server.setSecureContext(certificate());
-  const client = tls.connect(options).on('error', () => {});
-  const [[socket]] = await Promise.all([
-    once(server, 'secureConnection'),
-    once(client, 'secureConnect'),
-  ]);
-  assert.deepEqual([socket.destroyed, accepted], [true, []]);
-  client.destroy();
-});
+    server.setSecureContext(certificate());
+    const client = tls.connect(options).on('error', () => {});
+    const [[socket]] = await Promise.all([
+      once(server, 'secureConnection'),
+      once(client, 'secureConnect'),
+    ]);
+    assert.deepEqual([socket.destroyed, accepted], [true, []]);
+    client.destroy();
+  },
+);
 
 test("a link's clock does not count an outage", async () => {
   const real = new VirtualClock(new Random(1));
