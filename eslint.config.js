@@ -25,6 +25,17 @@ export default defineConfig(
     rules: { '@typescript-eslint/no-require-imports': 'off' },
   },
   {
+    // Plain JavaScript has too few types for the whole typed set, but enough for these.
+    files: ['{scripts,bench,bin,registry-fixtures}/**/*.{js,cjs,mjs}'],
+    rules: {
+      'prefer-const': 'error',
+      'no-var': 'error',
+      '@typescript-eslint/await-thenable': 'error',
+      '@typescript-eslint/no-misused-promises': 'error',
+      '@typescript-eslint/only-throw-error': 'error',
+    },
+  },
+  {
     files: ['src/**/*.ts', 'cartridges/**/*.ts'],
     extends: [ts.configs.recommendedTypeCheckedOnly],
     rules: {

@@ -92,7 +92,7 @@ function resultExists(message: string): Failure {
 function haveSameBytes(a: string, b: string): boolean {
   const [left, right] = [Stored.at(onDisk(a)).open(), Stored.at(onDisk(b)).open()];
   if (left.size !== right.size) return false;
-  const others: Iterator<Buffer, Buffer> = right.pieces[Symbol.iterator]();
+  const others = right.pieces[Symbol.iterator]() as Iterator<Buffer, Buffer>;
   for (const piece of left.pieces) if (!piece.equals(others.next().value)) return false;
   return true;
 }
