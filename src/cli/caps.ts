@@ -2,7 +2,7 @@ import type { Cap } from '../caps/cap.js';
 import { UrnError } from '../caps/errors.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { parseType } from '../caps/shorthand.js';
-import { escapeControls } from '../events/escape.js';
+import { escapeControls, printable } from '../events/escape.js';
 import { Failure, toFailure, usage } from '../events/failure.js';
 import { didYouMean, nearest } from '../events/suggest.js';
 import { BUILT_INS } from '../plan/builtins.js';
@@ -13,7 +13,6 @@ import type { Voice } from '../report/voice.js';
 import { clip } from '../report/width.js';
 import type { Errand } from './commands/assign.js';
 import type { CapFlags } from './flags.js';
-import { printable } from './resolve.js';
 import { withHost } from './with-host.js';
 
 /** `capdag caps`: those that have every word, and first those that have one in their name. */

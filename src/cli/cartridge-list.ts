@@ -1,6 +1,7 @@
 import { basename, dirname } from 'node:path';
 
 import { type Manifest, parseManifest } from '../caps/manifest.js';
+import { printable } from '../events/escape.js';
 import { BUILT_INS } from '../plan/builtins.js';
 import { readConfig } from '../project/config.js';
 import { lockPathOf, noRegistry } from '../project/registry/settings.js';
@@ -9,7 +10,6 @@ import { LockFile, type Pins } from '../registry/lock.js';
 import { table } from '../report/table.js';
 import type { Errand } from './commands/assign.js';
 import type { CapFlags } from './flags.js';
-import { printable } from './resolve.js';
 import { withHost } from './with-host.js';
 
 interface Row {

@@ -25,7 +25,7 @@ export async function perform(
   const machines = [first, ...words.slice(0, words.length - inputs.length)];
   const session = new Session(flags, stdio, 'abort');
   const { context, records, voice } = session;
-  return session.conduct(async () => {
+  return session.conduct([first, ...words], async () => {
     let exit: number = EXIT.completed;
     for (const machine of machines) {
       try {

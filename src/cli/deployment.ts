@@ -1,5 +1,3 @@
-import { dirname } from 'node:path';
-
 import { DeployFile } from '../deploy/deploy-file.js';
 import type { Group } from '../deploy/groups.js';
 import type { Launcher } from '../deploy/launch/launcher.js';
@@ -65,9 +63,4 @@ export class Deployment {
     await (this.driver ?? (await this.sites))?.close(verdict);
     await this.launcher?.close();
   }
-}
-
-/** Where a machine's `capdag.toml` is looked for, by a process that does not read the machine. */
-export function machineFolderOf(word: string): string {
-  return word.trimStart().startsWith('[') ? '.' : dirname(word);
 }

@@ -1,8 +1,7 @@
-import { escapeControls } from '../events/escape.js';
+import { escapeControls, quoted } from '../events/escape.js';
 import { Reaper } from '../process/reaper.js';
 import { installDev } from '../project/dev-install.js';
 import { scaffold } from '../project/dev-new.js';
-import { quoted } from '../report/words.js';
 import type { Errand } from './commands/assign.js';
 
 /** `capdag dev new`. Stdout gets the folder that was made. */

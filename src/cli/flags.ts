@@ -1,3 +1,5 @@
+import { dirname } from 'node:path';
+
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
 import { MOST_WORKERS } from '../deploy/limits.js';
@@ -54,6 +56,11 @@ export interface ServeFlags extends RunFlags {
 /** Whether the word in a machine's place names a flow module. */
 export function isFlow(word: string): boolean {
   return /\.m?js$/i.test(word) && !word.trimStart().startsWith('[');
+}
+
+/** Where a machine's `capdag.toml` is looked for, by a process that does not read the machine. */
+export function machineFolderOf(word: string): string {
+  return word.trimStart().startsWith('[') ? '.' : dirname(word);
 }
 
 export function addServeFlags(command: Command): Command {

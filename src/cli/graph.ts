@@ -21,7 +21,7 @@ export function perform(
   stdio: Stdio,
 ): Promise<number> {
   const session = new Session(flags, stdio, 'abort');
-  return session.conduct(async () => {
+  return session.conduct([machine, ...inputs], async () => {
     const parts = isFlow(machine)
       ? flowDiagramOf((await loadFlow(machine, inputs, session)).graph)
       : diagramOf((await prepare(machine, inputs, session.context)).plan);

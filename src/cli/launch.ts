@@ -4,11 +4,11 @@ import { Launcher } from '../deploy/launch/launcher.js';
 import { escapeControls } from '../events/escape.js';
 import { usage } from '../events/failure.js';
 import { readConfig } from '../project/config.js';
-import { machineFolderOf } from './deployment.js';
-import { runErrand } from './errand.js';
-import { isFlow, type RunFlags } from './flags.js';
+import { EXIT } from './exit.js';
+import { isFlow, machineFolderOf, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { perform as run } from './run.js';
+import { Session } from './session.js';
 
 /** `capdag launch`. */
 export function perform(
@@ -18,12 +18,15 @@ export function perform(
   stdio: Stdio,
 ): Promise<number> {
   if (flags.dryRun || flags.deploy === undefined) {
-    return runErrand(flags, stdio, async () => {
+    const session = new Session(flags, stdio, 'abort');
+    return session.conduct([machine, ...words], async () => {
       const passed = await passedOn(machine, words, flags);
-      const lines = withGroups(new DeployFile(passed.deploy)).groups.map(
-        (group) => `[${group.name}] ${describeCommand(commandOf(group, passed))}`,
-      );
-      stdio.stdout.write(lines.map((line) => `${escapeControls(line)}\n`).join(''));
+      for (const group of withGroups(new DeployFile(passed.deploy)).groups) {
+        const command = describeCommand(commandOf(group, passed));
+        session.records.write({ type: 'launch', group: group.name, command });
+        if (!flags.json) stdio.stdout.write(`[${group.name}] ${escapeControls(command)}\n`);
+      }
+      return { outcome: 'completed', exit: EXIT.completed };
     });
   }
   return run(machine, words, flags, stdio, async (deployment, { onEvent }) => {
@@ -41,15 +44,16 @@ function withGroups(file: DeployFile): DeployFile {
 async function passedOn(machine: string, words: string[], flags: RunFlags): Promise<Passed> {
   const { deploy, devBin = [], module = [], offline } = flags;
   if (deploy === undefined) throw usage('launch needs a deploy file', 'add --deploy FILE');
+  const machineFolder = machineFolderOf(machine);
   if (isFlow(machine)) {
     const switches = ['--quiet', `--runtime=${flags.runtime ?? 'async'}`];
-    return { deploy, files: [], switches, flow: { module: machine, words } };
+    return { deploy, machineFolder, files: [], switches, flow: { module: machine, words } };
   }
-  const config = await readConfig(flags.config, machineFolderOf(machine));
+  const config = await readConfig(flags.config, machineFolder);
   const files = [
     ...devBin.map((path) => ['--dev-bin', path] as const),
     ...module.map((path) => ['--module', path] as const),
     ...(config ? [['--config', config.path] as const] : []),
   ];
-  return { deploy, files, switches: offline ? ['--offline'] : [] };
+  return { deploy, machineFolder, files, switches: offline ? ['--offline'] : [] };
 }

@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { withoutCredentials } from '../events/credentials.js';
 import { escapeControls } from '../events/escape.js';
+import { usage } from '../events/failure.js';
 import { Outlet } from '../io/outlet.js';
 import { assignments } from './commands/assign.js';
 import { addCache } from './commands/cache.js';
@@ -17,7 +18,7 @@ import { addRegistry } from './commands/registry.js';
 import { addResolve } from './commands/resolve.js';
 import { addRun } from './commands/run.js';
 import { addServe } from './commands/serve.js';
-import { EXIT } from './exit.js';
+import { EXIT, failedWith } from './exit.js';
 import { addGlobalFlags, type Stdio } from './global-flags.js';
 import { examplesFor, hintFor } from './help.js';
 
@@ -69,7 +70,22 @@ export async function runProgram(argv: readonly string[]): Promise<number> {
     const hint =
       thrown.code === 'commander.unknownCommand' && hintFor(program, program.args[0] ?? '');
     if (hint) stdio.stderr.write(`hint: ${hint}\n`);
+    if (status === EXIT.usage && asksForEvents(argv, program)) await recordRefusal(thrown, stdio);
     await Promise.all([stdio.stdout.flushed(), stdio.stderr.flushed()]);
   }
   return status;
+}
+
+/** By the words themselves, since parsing may have ended before it came to them. */
+function asksForEvents(argv: readonly string[], { commands }: Command): boolean {
+  const words = argv.includes('--') ? argv.slice(0, argv.indexOf('--')) : argv;
+  const [command] = words.flatMap((word) => commands.filter((each) => each.name() === word));
+  return words.includes('--json') && command?.registeredArguments[0]?.name() === 'machine';
+}
+
+async function recordRefusal({ message }: CommanderError, { stdout }: Stdio): Promise<void> {
+  const records = new (await import('../report/records.js')).Records();
+  records.outlets.push(stdout);
+  const problem = withoutCredentials(message).replace(/^error: /, '');
+  records.end(failedWith(usage(problem)), undefined);
 }

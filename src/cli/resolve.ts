@@ -1,4 +1,5 @@
 import { MediaUrn } from '../caps/media-urn.js';
+import { printable } from '../events/escape.js';
 import { Failure } from '../events/failure.js';
 import { didYouMean } from '../events/suggest.js';
 import { BUILT_INS } from '../plan/builtins.js';
@@ -36,10 +37,4 @@ export function resolve(errand: Errand<CapFlags & { cache: boolean }>): Promise<
     }
     stdout.write(printable(words.length === 1 ? definitions[0] : definitions));
   });
-}
-
-/** JSON leaves the second range of control characters as they are, and terminals obey those too. */
-export function printable(value: unknown): string {
-  const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return `${JSON.stringify(value, undefined, 2).replace(/[\x7f-\x9f]/g, escape)}\n`;
 }

@@ -25,7 +25,7 @@ export async function perform(
   beforeDeploying?: (deployment: Deployment, context: Context) => Promise<void>,
 ): Promise<number> {
   const session = new Session(flags, stdio, 'stop');
-  return session.conduct(async () => {
+  return session.conduct([machine, ...words], async () => {
     if (isFlow(machine)) {
       const { runFlow } = await import('./flow/run.js');
       const { context } = session;
@@ -49,6 +49,7 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
   const { plan, host, inputs, ledger, around } = prepared;
   const { interrupts, report, context } = session;
   const { flags, stdout, scope } = context;
+  if (flags.filesFrom !== undefined) session.keepRecordsOutOf(pathsIn(inputs));
   requireAllBound(plan.machine, inputs);
   ledger.requireComplete();
 
@@ -66,7 +67,7 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
   session.atEnd(() => results.close());
   await results.prepare(scope);
   if (flags.stats || flags.trace || flags.traceFrames) {
-    (await import('./measures.js')).addMeasures(inputs, session);
+    (await import('./measures.js')).addMeasures(session);
   }
   await host.prepare(plan);
   const runtime = flags.resume
@@ -104,6 +105,14 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
     signal: scope.toSignal(),
     transientRoot: flags.keepIntermediates,
   });
+}
+
+function pathsIn(inputs: Prepared['inputs']): Iterable<string> {
+  return {
+    *[Symbol.iterator]() {
+      for (const { parts } of inputs) for (const { path } of filesOf(parts)) yield path;
+    },
+  };
 }
 
 function hasFeed({ inputs, plan }: Prepared): boolean {

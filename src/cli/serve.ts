@@ -7,10 +7,9 @@ import { Host } from '../project/host.js';
 import { Notes } from '../report/notes.js';
 import type { Voice } from '../report/voice.js';
 import { cancellation, Scope } from '../stream/scope.js';
-import { machineFolderOf } from './deployment.js';
 import { runErrand } from './errand.js';
 import { EXIT, exitFor } from './exit.js';
-import { type CapFlags, hostOptionsOf, type ServeFlags } from './flags.js';
+import { type CapFlags, hostOptionsOf, machineFolderOf, type ServeFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import type { Session } from './session.js';
 
@@ -26,13 +25,13 @@ export async function perform(flags: ServeFlags, stdio: Stdio): Promise<number> 
     });
   }
   const failed = await runErrand(flags, stdio, async (voice) => {
-    const file = flags.attached
+    const { file, machineFolder } = flags.attached
       ? await readBriefing(process.stdin, flags.deploy, () => stop('its launcher has gone'))
-      : new DeployFile(flags.deploy);
+      : { file: new DeployFile(flags.deploy), machineFolder: '.' };
     const notes = new Notes(voice);
     const tell: Tell = (event) => notes.read(event);
     const serving = { file, scope, tell, once: flags.attached === true };
-    await serveGroup(file.group(flags.group), serving, flags, '.', voice);
+    await serveGroup(file.group(flags.group), serving, flags, machineFolder, voice);
   });
   return failed || status;
 }

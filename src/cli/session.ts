@@ -14,6 +14,7 @@ import type { RunFlags } from './flags.js';
 import { type Stdio, verbosityOf } from './global-flags.js';
 import { type FirstSignal, Interrupts } from './interrupts.js';
 import type { Context } from './prepare.js';
+import { guardRecordFiles, pathsNamed } from './record-files.js';
 
 const LAST_WORD_MS = 500;
 
@@ -74,10 +75,18 @@ export class Session {
     scope.spawn(task(scope).catch((thrown) => this.interrupts.fail(toFailure(thrown))));
   }
 
-  /** Answers with the exit status, once all that was written has left. */
-  async conduct(work: () => Promise<Verdict>): Promise<number> {
+  /** Throws if records would go into one of these files. No more are then written to any. */
+  keepRecordsOutOf(paths: Iterable<string>): void {
+    const { outlets } = this.records;
+    const files = outlets.splice(this.flags.json ? 1 : 0);
+    guardRecordFiles(this.flags, paths);
+    outlets.push(...files);
+  }
+
+  /** Answers with the exit status, once all that was written has left. `words` are its operands. */
+  async conduct(words: readonly string[], work: () => Promise<Verdict>): Promise<number> {
     const { interrupts, stdio } = this;
-    const own = await this.patiently(this.attempt(work));
+    const own = await this.patiently(this.attempt(words, work));
     await this.cleanUp();
 
     // An abort does not wait for a reader that has stopped reading.
@@ -91,9 +100,12 @@ export class Session {
   }
 
   /** Nothing if the work ended only because it was broken off. */
-  private async attempt(work: () => Promise<Verdict>): Promise<Verdict | undefined> {
+  private async attempt(
+    words: readonly string[],
+    work: () => Promise<Verdict>,
+  ): Promise<Verdict | undefined> {
     try {
-      this.openRecords();
+      this.openRecords(words);
       return await work();
     } catch (thrown) {
       const failure = toFailure(thrown);
@@ -136,12 +148,13 @@ export class Session {
     ));
   }
 
-  private openRecords(): void {
+  private openRecords(words: readonly string[]): void {
     const { json, events } = this.flags;
     if (json) {
       this.outlets.push(this.stdio.stdout);
       this.records.outlets.push(this.stdio.stdout);
     }
+    guardRecordFiles(this.flags, pathsNamed(words, this.flags));
     if (events !== undefined) this.records.outlets.push(this.openFile(events, 'a'));
   }
 

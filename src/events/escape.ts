@@ -12,3 +12,21 @@ export function escapeControls(text: string): string {
     return NAMED[character] ?? `\\${isByte ? 'x' : 'u'}${digits}`;
   });
 }
+
+/** `JSON.stringify` leaves the second range of controls as they are, and terminals obey those too. */
+export function escapeJson(json: string): string {
+  return json.replace(
+    /[\x7f-\x9f]/g,
+    (character) => `\\u00${character.charCodeAt(0).toString(16)}`,
+  );
+}
+
+/** A value as a JSON document to be read. */
+export function printable(value: unknown): string {
+  return `${escapeJson(JSON.stringify(value, undefined, 2))}\n`;
+}
+
+/** A word as a shell takes it. */
+export function quoted(word: string): string {
+  return /^[\w@%+:,./-][\w@%+:,./=-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,7 +1,8 @@
 import type { Cap, CapArg, CapOutput } from '../caps/cap.js';
 import { nameOfType } from '../caps/shorthand.js';
+import { quoted } from '../events/escape.js';
 import { table } from './table.js';
-import { indented, quoted } from './words.js';
+import { indented } from './words.js';
 
 /** A cap under one of its names, and who serves it. */
 export interface Listed {

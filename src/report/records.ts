@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 
 import type { CommandEvent, Verdict } from '../events/command-events.js';
+import { escapeJson } from '../events/escape.js';
 import type { StepEvent } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
 import type { Outlet } from '../io/outlet.js';
@@ -76,7 +77,7 @@ export class Records {
   }
 
   write(record: JsonRecord): void {
-    const line = `${JSON.stringify(record, (_, value: unknown) => value ?? null)}\n`;
+    const line = `${escapeJson(JSON.stringify(record, (_, value: unknown) => value ?? null))}\n`;
     for (const outlet of this.outlets) outlet.write(line);
   }
 

@@ -37,8 +37,3 @@ function scaled(value: number): [figure: string, prefix: string] {
   for (; figure >= 999.5 && power < 4; power++) figure /= 1000;
   return [figure.toFixed(figure < 9.95 ? 1 : 0), ['', 'k', 'M', 'G', 'T'][power]!];
 }
-
-/** A word as a shell takes it. */
-export function quoted(word: string): string {
-  return /^[\w@=./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}

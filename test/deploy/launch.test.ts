@@ -60,6 +60,16 @@ describe('launch', { concurrency: 3 }, () => {
     assert.ok(!dry.stdout.includes(SECRET));
   });
 
+  test('a group reads no capdag.toml that its driver does not', async (t) => {
+    const hosts = new Hosts(t);
+    hosts.write({
+      'job/m.machine': 'doc -> upper -> far',
+      'capdag.toml': '[commands.upper]\nrun = ["echo", "of another project"]',
+    });
+    await hosts.deploy({ A: { nodes: ['far'] } });
+    (await hosts.command(LAUNCH.with(1, 'job/m.machine'))).gave('HI');
+  });
+
   test('a group that cannot start ends the launch, and the other groups', async (t) => {
     const hosts = new Hosts(t);
     hosts.write({ 'm.machine': 'doc -> upper -> far', 'there/capdag.toml': 'modles = []' });

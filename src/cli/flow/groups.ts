@@ -39,9 +39,9 @@ export async function follow(module: string, words: string[], session: Session):
   session.interrupts.firstSignal = 'abort';
   const scope = new Scope(session.context.scope);
   const orphaned = (): void => scope.fail(peerLost('its launcher has gone'));
-  const file = flags.attached
+  const { file } = flags.attached
     ? await readBriefing(process.stdin, flags.deploy!, orphaned)
-    : (await session.context.deployment())!.file;
+    : (await session.context.deployment())!;
   const named = file.group(flags.group ?? '');
   const group = fixedGroups(file).find((each) => each === named)!;
   const { graph, origin } = await loadFlow(module, words, session);

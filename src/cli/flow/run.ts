@@ -23,7 +23,7 @@ export async function runFlow(
     return groups!.follow(file, words, session);
   }
   const { graph, origin } = await loadFlow(file, words, session);
-  addMeasures([], session);
+  addMeasures(session);
   const narrator = new Narrator(graph, onEvent, flags.trace !== undefined);
   const taps = new Map<number, () => void>();
   narrator.onDone = (node) => taps.get(node)?.();

@@ -6,24 +6,31 @@ import * as v from 'valibot';
 import { usage } from '../../events/failure.js';
 import { DeployFile } from '../deploy-file.js';
 
-const briefingShape = v.object({ secret: v.string(), text: v.string() });
+const briefingShape = v.object({ secret: v.string(), text: v.string(), machineFolder: v.string() });
 
-/** The one line that `launch` writes to a group's stdin, where no other user can see it. */
-export function briefingFor({ secret, text }: DeployFile): string {
-  return `${JSON.stringify({ secret: secret.reveal(), text })}\n`;
+export interface Briefing {
+  readonly file: DeployFile;
+  /** Where the group looks for a `capdag.toml`, if it is given none. */
+  readonly machineFolder: string;
 }
 
-/** The deploy file that `launch` has sent. `onEnd` is called when `launch` has gone. */
+/** The one line that `launch` writes to a group's stdin, where no other user can see it. */
+export function briefingFor({ file, machineFolder }: Briefing): string {
+  return `${JSON.stringify({ secret: file.secret.reveal(), text: file.text, machineFolder })}\n`;
+}
+
+/** What `launch` has sent. `onEnd` is called when `launch` has gone. */
 export async function readBriefing(
   stdin: Readable,
   path: string,
   onEnd: () => void,
-): Promise<DeployFile> {
+): Promise<Briefing> {
   const lines = createInterface({ input: stdin }).on('close', onEnd).on('error', onEnd);
   const line = await new Promise((resolve) => lines.once('line', resolve).once('close', resolve));
   const briefing = v.safeParse(v.pipe(v.string(), v.parseJson(), briefingShape), line);
   if (!briefing.success) throw usage('--attached is only for `capdag launch`');
-  const file = new DeployFile(path, briefing.output.text);
-  file.secret.set(briefing.output.secret);
-  return file;
+  const { secret, text, machineFolder } = briefing.output;
+  const file = new DeployFile(path, text);
+  file.secret.set(secret);
+  return { file, machineFolder };
 }

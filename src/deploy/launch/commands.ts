@@ -1,11 +1,14 @@
 import { dirname, resolve } from 'node:path';
 
+import { quoted } from '../../events/escape.js';
 import type { Command } from '../../process/group.js';
 import type { Group } from '../groups.js';
 
 /** What a launched group is to be started with. */
 export interface Passed {
   readonly deploy: string;
+  /** Where the driver has looked for a `capdag.toml`. */
+  readonly machineFolder: string;
   /** Flags that name a file, such as `--module`, each with its path as it was typed. */
   readonly files: readonly (readonly [flag: string, path: string])[];
   readonly switches: readonly string[];
@@ -49,8 +52,4 @@ export function describeCommand({ program, args, cwd }: Command): string {
 
 function shellLine(words: readonly string[]): string {
   return words.map(quoted).join(' ');
-}
-
-function quoted(word: string): string {
-  return /^[\w@%+:,./-][\w@%+:,./=-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -36,9 +36,10 @@ export class Launcher {
   start(parent: Scope): Promise<void> {
     const { file, passed } = this;
     if (!file.secret.isSet) file.secret.set();
-    const briefing = briefingFor(file);
     const scope = new Scope(parent);
     for (const group of file.groups) {
+      const machineFolder = group.workdir === undefined ? passed.machineFolder : '.';
+      const briefing = briefingFor({ file, machineFolder });
       scope.spawn(this.startOne(group, commandOf(group, passed), briefing, scope));
     }
     return scope.join();

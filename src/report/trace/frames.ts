@@ -1,9 +1,7 @@
+import { escapeJson } from '../../events/escape.js';
 import type { Outlet } from '../../io/outlet.js';
 import type { HostOptions } from '../../project/host.js';
 import { frameName } from '../../wire/frame.js';
-
-/** How every line begins. */
-export const FRAMES_START = '{"ms":';
 
 /** `--trace-frames`: a line of JSON for each frame. Payloads are users' data, so only sizes are. */
 export function frameWriter(file: Outlet): NonNullable<HostOptions['onFrame']> {
@@ -18,7 +16,7 @@ export function frameWriter(file: Outlet): NonNullable<HostOptions['onFrame']> {
       bytes: payload?.length,
       ...rest,
     };
-    file.write(`${JSON.stringify(record, plain)}\n`);
+    file.write(`${escapeJson(JSON.stringify(record, plain))}\n`);
   };
 }
 

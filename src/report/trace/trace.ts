@@ -1,11 +1,9 @@
 import type { CommandEvent } from '../../events/command-events.js';
+import { escapeJson } from '../../events/escape.js';
 import type { StepEvent } from '../../events/events.js';
 import type { Outlet } from '../../io/outlet.js';
 import type { Board } from '../board.js';
 import { Timeline } from './timeline.js';
-
-/** How every trace begins. */
-export const TRACE_START = '{"traceEvents":[';
 
 const MOST_MARKS = 1000;
 const MARKED = new Set(['retried', 'tolerated', 'dropped']);
@@ -42,8 +40,8 @@ export class Trace {
     const steps = this.board.inOrder();
     let lastThread = steps.length;
     const events = steps.flatMap((step) => this.eventsOf(step, () => ++lastThread));
-    const lines = [...events, ...this.marks].map((event) => JSON.stringify(event));
-    this.file.write(`${TRACE_START}\n${lines.join(',\n')}\n]}\n`);
+    const lines = [...events, ...this.marks].map((event) => escapeJson(JSON.stringify(event)));
+    this.file.write(`{"traceEvents":[\n${lines.join(',\n')}\n]}\n`);
   }
 
   private eventsOf(step: StepEvent, newThread: () => number): object[] {
