@@ -1,5 +1,7 @@
 import type { Cap } from '../caps/cap.js';
-import { type CodeDigests, Stamp } from '../execute/resume/fingerprints.js';
+import { MAY_SEE_NAMES } from '../execute/resume/code.js';
+import type { CodeDigests } from '../execute/resume/fingerprints.js';
+import { Stamp } from '../execute/resume/stamp.js';
 import type { Supplier } from '../project/supplier.js';
 
 /**
@@ -23,5 +25,5 @@ export async function codeTextOf(
   // A file that has changed since it was digested must not pass for its old self.
   const changes = stamps.filter((stamp) => !stamp.holds()).map((stamp) => stamp.now());
   const placeholders = new Set(text.match(/\{[\w-]+\}/g));
-  return [digest, ...changes, ...placeholders, ...(seesNames ? ['filename'] : [])].join(' ');
+  return [digest, ...changes, ...placeholders, ...(seesNames ? [MAY_SEE_NAMES] : [])].join(' ');
 }

@@ -3,7 +3,7 @@ import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { createRequire, isBuiltin } from 'node:module';
 import { dirname, join } from 'node:path';
 
-import type { Code } from './supplier.js';
+import { type Code, isScript, MAY_SEE_NAMES } from '../execute/resume/code.js';
 
 /* These match in comments and strings too. A file too many only makes `--resume` redo work. */
 const JS_IMPORT = /\b(?:from|import|require)\s*(?:\(\s*)?(?:\/\*.*?\*\/\s*)?(['"`])([^'"`\n]+)\1/g;
@@ -29,15 +29,17 @@ export function withImports(entries: readonly string[], loaded: readonly string[
 }
 
 /**
- * The code of a program that may have been running `since` then. Once one of its files has been
- * edited, they no longer say what the process does, and nothing else can pass for that.
+ * The code of a program, its entry first, that may have been running `since` then. Once one of its
+ * files has changed, they no longer say what the process does, and nothing else can pass for that.
  */
 export function runningCode(files: readonly string[], since: number): Code {
-  const isEdited = files.some((file) => {
-    const changed = Math.floor(statSync(file).mtimeMs);
+  const hasChanged = files.some((file) => {
+    // `mv` and `cp -p` bring an old `mtime` along.
+    const changed = Math.floor(statSync(file).ctimeMs);
     return changed > since && changed <= Date.now();
   });
-  return { files, text: isEdited ? randomUUID() : '' };
+  if (hasChanged) return { files, text: `${randomUUID()} ${MAY_SEE_NAMES}` };
+  return { files, text: isScript(files[0] ?? '') ? '' : MAY_SEE_NAMES };
 }
 
 export function isFile(path: string): boolean {
@@ -49,8 +51,11 @@ export function isFile(path: string): boolean {
 }
 
 function importsOf(file: string, roots: readonly string[]): string[] {
-  if (file.endsWith('.py')) return pythonImports(file, roots);
-  if (!/\.[cm]?[jt]s$/.test(file)) return [];
+  if (!isScript(file)) return [];
+  return file.endsWith('.py') ? pythonImports(file, roots) : javaScriptImports(file);
+}
+
+function javaScriptImports(file: string): string[] {
   const require = createRequire(file);
   return [...readFileSync(file, 'utf8').matchAll(JS_IMPORT)].flatMap(([, , specifier = '']) => {
     try {
@@ -62,16 +67,18 @@ function importsOf(file: string, roots: readonly string[]): string[] {
 }
 
 function pythonImports(file: string, roots: readonly string[]): string[] {
-  return [...readFileSync(file, 'utf8').matchAll(PYTHON_IMPORT)].flatMap(
-    ([, from = '', list = '']) => {
-      const dots = /^\.*/.exec(from)?.[0].length ?? 0;
-      const places = dots > 0 ? [join(file, '../'.repeat(dots))] : roots;
-      return (list.match(/[\w.*]+/g) ?? []).flatMap((name) => {
-        const parts = `${from}.${name}`.split('.').filter(Boolean);
-        const paths = parts.map((_, at) => join(...parts.slice(0, at + 1)));
-        const files = paths.flatMap((path) => [`${path}.py`, `${path}/__init__.py`]);
-        return places.flatMap((place) => files.map((each) => join(place, each)));
-      });
-    },
-  );
+  const statements = [...readFileSync(file, 'utf8').matchAll(PYTHON_IMPORT)];
+  return statements.flatMap(([, from = '', list = '']) => {
+    const dots = /^\.*/.exec(from)?.[0].length ?? 0;
+    const places = dots > 0 ? [join(file, '../'.repeat(dots))] : roots;
+    const files = (list.match(/[\w.*]+/g) ?? []).flatMap((name) => filesFor(`${from}.${name}`));
+    return places.flatMap((place) => files.map((each) => join(place, each)));
+  });
+}
+
+/** What Python may load for `a.b`: a module or a package for `a`, and one for `a/b`. */
+function filesFor(dotted: string): string[] {
+  const parts = dotted.split('.').filter(Boolean);
+  const paths = parts.map((_, at) => join(...parts.slice(0, at + 1)));
+  return paths.flatMap((path) => [`${path}.py`, `${path}/__init__.py`]);
 }

@@ -1,5 +1,5 @@
 import type { Cap } from '../caps/cap.js';
-import type { Code } from '../execute/resume/fingerprints.js';
+import type { Code } from '../execute/resume/code.js';
 import type { Member } from '../plan/machine.js';
 import type { Provider } from '../relay/provider.js';
 

@@ -3,11 +3,15 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
+import { parseCap } from '../../src/caps/definition.js';
+import { Fingerprints } from '../../src/execute/resume/fingerprints.js';
+import { keysOf } from '../../src/execute/resume/keys.js';
 import { ResultStore } from '../../src/execute/resume/store.js';
 import { Item } from '../../src/stream/item.js';
 import { Scope } from '../../src/stream/scope.js';
 import { SpoolFolder } from '../../src/stream/spool-folder.js';
 import { Sequence } from '../../src/stream/value.js';
+import { resolve, toyCap } from '../plan/toy-caps.js';
 import { Stage } from '../support/stage.js';
 
 const CAPS = `
@@ -132,11 +136,28 @@ test("a file's name counts only for a command that is shown it", async (t) => {
   assert.deepEqual([stage.read('copied'), stage.read('echoed')], ['a', 'aa']);
 });
 
+test("a file's name counts for a cartridge whose source cannot be read", async (t) => {
+  const stage = new Stage(t);
+  const caps = '{ name: { run: (_text, _args, { meta }) => meta.filename } }';
+  stage.write({
+    'a.txt': 'same',
+    'b.txt': 'same',
+    'inner.mjs': `import { serve } from 'capdag/sdk'; serve({ name: 'x', version: '1', caps: ${caps} });`,
+    program: `#!/bin/sh\nexec '${process.execPath}' inner.mjs "$@"`,
+  });
+  fs.chmodSync(stage.path('program'), 0o755);
+  for (const name of ['a.txt', 'b.txt']) {
+    (await stage.run('doc -> name -> n', [name, '--resume', '--dev-bin', 'program'])).gave(name);
+  }
+});
+
 test('an input that changes while its step runs leaves no result under the old bytes', async (t) => {
   const { stage } = staged(t);
   stage.write({ 'capdag.toml': '[commands.edit]\nrun = ["sh", "-c", "cat; eval $EDIT"]' });
   const run = (EDIT) => stage.run('doc -> edit -> e', ['a.txt', '--resume'], { env: { EDIT } });
-  (await run('printf longer >a.txt; printf 1')).gave('a1');
+  // The same size and the same time.
+  for (const name of ['a.txt', 'b.txt']) fs.utimesSync(stage.path(name), 1000, 1000);
+  (await run('cp -p b.txt a.txt; printf 1')).gave('a1');
   stage.write({ 'a.txt': 'a' });
   (await run('printf 2')).gave('a2');
 });
@@ -192,6 +213,32 @@ test('an entry that is cut or changed at any byte is no entry', async (t) => {
   assert.equal(await store.get('kez', scope), undefined, 'it belongs to its own key');
 });
 
+test('an entry that changes while it is being read is never taken for whole', async (t) => {
+  const { store, pathOf } = storeIn(new Stage(t));
+  const scope = new Scope();
+  const texts = ['a'.repeat(300_000), 'b'.repeat(300_000)];
+  await store.put(
+    'key',
+    texts.map((text) => new Item(text)),
+    scope,
+  );
+  const whole = fs.readFileSync(pathOf('key'));
+  const reading = store.get('key', scope);
+  fs.writeFileSync(pathOf('key'), whole.with(whole.length - 100, 0));
+  assert.equal(await reading, undefined);
+});
+
+test('an absent main input has a key of its own', async () => {
+  const { definition } = toyCap('maybe', 'text', 'text') as { definition: { args: object[] } };
+  const cap = parseCap({ ...definition, args: [{ ...definition.args[0], required: false }] });
+  const [step] = resolve('a -> maybe -> b', { caps: [cap] }).steps;
+  const scope = new Scope();
+  const code = new Fingerprints(async () => ({ files: [], text: '' }), scope);
+  const keyOf = async (main) =>
+    (await keysOf(step, { index: 0, main, args: [] }, code, scope)).result;
+  assert.notEqual(await keyOf(undefined), await keyOf(new Item('')));
+});
+
 test('the store keeps within its limit, and the least recently used go first', async (t) => {
   const { store, pathOf } = storeIn(new Stage(t), 10 * 4096);
   const scope = new Scope();
@@ -244,7 +291,9 @@ test('lines of a file, and a file on stdin, are no feed, so what streams them is
 
 test('what a module made is not kept under an edit that came after it was loaded', async (t) => {
   const { stage } = staged(t);
-  const edit = JSON.stringify(['sh', '-c', `echo "export const mark = '?';" > mark.mjs; cat`]);
+  // The edit brings an older time along, and does not name the file, which would give it away.
+  stage.write({ 'older.mjs': "export const mark = '?';" });
+  const edit = JSON.stringify(['sh', '-c', 'cp -p older.mjs mar?.mjs; cat']);
   stage.write({ 'capdag.toml': `[commands.edit]\nrun = ${edit}` });
   const run = () => stage.run('doc -> edit -> e\ne -> loud -> l', ['a.txt', ...RESUME]);
   (await run()).gave('A!');

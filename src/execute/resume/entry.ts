@@ -1,73 +1,27 @@
 import { createHash, type Hash } from 'node:crypto';
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 
-import { decode, encode } from 'cborg';
+import { decode } from 'cborg';
 
 import { Breather } from '../../stream/breather.js';
 import { Stored } from '../../stream/disk.js';
-import { Item, type Meta, releaseAll } from '../../stream/item.js';
+import { Item, type Meta } from '../../stream/item.js';
 import type { Scope } from '../../stream/scope.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
-import { batchesIn, ContentBuilder, valueBuilder, type Whole } from '../../stream/value.js';
+import { ContentBuilder, valueBuilder, type Whole } from '../../stream/value.js';
+import { Kind, NUMBER_BYTES, serialized } from './serialized.js';
 
 /*
- * One step's result as a file. Numbers are 6 bytes, big-endian.
- *
- *     entry = value… digest            a value for each target; SHA-256 of the key and the values
- *     value = 0 | 1 item | 2 count item…                            absent, one value, a sequence
- *     item  = size meta size bytes                                  meta is CBOR, or empty
- *
- * The digest comes last, so a file that is cut or changed anywhere is simply not an entry.
+ * One step's result as a file: a serialized value for each target, then the SHA-256 of the key and
+ * those values. A file that is cut or changed anywhere is simply not an entry.
  */
 
-const [ABSENT, SINGLE, SEQUENCE] = [0, 1, 2];
-const NUMBER_BYTES = 6;
 const DIGEST_BYTES = 32;
 const FLUSH_BYTES = 1 << 18;
+/** Meta arrives in one frame, so a larger size can only be damage. */
+const MOST_META_BYTES = 1 << 24;
 
 export type Outputs = readonly (Whole | undefined)[];
-
-function number(value: number): Buffer {
-  const bytes = Buffer.allocUnsafe(NUMBER_BYTES);
-  bytes.writeUIntBE(value, 0, NUMBER_BYTES);
-  return bytes;
-}
-
-/** A value as bytes that no other value has. */
-function* serialized(value: Whole | undefined, withMeta: boolean): Generator<Uint8Array> {
-  yield number(value === undefined ? ABSENT : value instanceof Item ? SINGLE : SEQUENCE);
-  if (value === undefined) return;
-  if (!(value instanceof Item)) yield number(value.length);
-  for (const items of batchesIn(value)) {
-    try {
-      for (const item of items) {
-        const meta = withMeta && item.meta ? encode(item.meta) : Buffer.alloc(0);
-        const bytes = item.content instanceof Stored ? undefined : item.bytes();
-        const { size, pieces } = bytes
-          ? { size: bytes.length, pieces: [bytes] }
-          : (item.content as Stored).open();
-        yield* [number(meta.length), meta, number(size)];
-        yield* pieces;
-      }
-    } finally {
-      releaseAll(items);
-    }
-  }
-}
-
-/** Digests values of any size, and lets signals in meanwhile. */
-export class Digester {
-  private readonly breather = new Breather();
-
-  constructor(private readonly scope: Scope) {}
-
-  async add(hash: Hash, value: Whole | undefined, withMeta: boolean): Promise<void> {
-    for (const part of serialized(value, withMeta)) {
-      hash.update(part);
-      if (this.breather.due) await this.scope.race(this.breather.rest());
-    }
-  }
-}
 
 /** Answers with the file's size, or with nothing if it would pass `limit`. */
 export async function writeEntry(
@@ -79,81 +33,34 @@ export async function writeEntry(
 ): Promise<number | undefined> {
   const hash = createHash('sha256').update(key);
   const breather = new Breather();
-  let [parts, pending, total] = [[] as Uint8Array[], 0, DIGEST_BYTES];
+  const pending: Uint8Array[] = [];
+  let size = DIGEST_BYTES;
+  let flushedAt = 0;
   const descriptor = openSync(path, 'wx', 0o600);
-  const take = (): Buffer => {
-    const bytes = Buffer.concat(parts);
-    [parts, pending] = [[], 0];
-    hash.update(bytes);
-    return bytes;
-  };
   try {
     for (const output of outputs) {
       for (const part of serialized(output, true)) {
-        if ((total += part.length) > limit) return undefined;
-        parts.push(part);
-        if ((pending += part.length) < FLUSH_BYTES) continue;
-        writeFileSync(descriptor, take());
+        size += part.length;
+        if (size > limit) return undefined;
+        hash.update(part);
+        pending.push(part);
+        if (size - flushedAt < FLUSH_BYTES) continue;
+        writeFileSync(descriptor, Buffer.concat(pending.splice(0)));
+        flushedAt = size;
         if (breather.due) await scope.race(breather.rest());
       }
     }
-    writeFileSync(descriptor, Buffer.concat([take(), hash.digest()]));
-    return total;
+    writeFileSync(descriptor, Buffer.concat([...pending, hash.digest()]));
+    return size;
   } finally {
     closeSync(descriptor);
   }
 }
 
-class Damaged extends Error {}
-
-/** Reads a file front to back, and digests all but its last bytes. */
-class Cursor {
-  private readonly pieces: Iterator<Buffer, undefined>;
-  private piece: Buffer = Buffer.alloc(0);
-  left: number;
-
-  constructor(path: string) {
-    const { size, pieces } = Stored.at(path).open();
-    this.left = size;
-    this.pieces = pieces[Symbol.iterator]() as Iterator<Buffer, undefined>;
-  }
-
-  /** Up to `most` bytes, and at least one. */
-  some(most: number): Buffer {
-    if (most > this.left) throw new Damaged();
-    if (this.piece.length === 0) this.piece = this.pieces.next().value ?? this.piece;
-    const part = this.piece.subarray(0, most);
-    this.piece = this.piece.subarray(part.length);
-    this.left -= part.length;
-    return part;
-  }
-
-  exactly(size: number): Buffer {
-    const parts: Buffer[] = [];
-    for (let missing = size; missing > 0; missing -= parts.at(-1)?.length ?? 0) {
-      parts.push(this.some(missing));
-    }
-    return parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
-  }
-
-  number(): number {
-    return this.exactly(NUMBER_BYTES).readUIntBE(0, NUMBER_BYTES);
-  }
-}
-
-/** Whether the file is whole. It is checked before it is parsed, so that no size is a lie. */
-async function isIntact(path: string, key: string, scope: Scope): Promise<boolean> {
-  const from = new Cursor(path);
-  const hash = createHash('sha256').update(key);
-  const breather = new Breather();
-  while (from.left > DIGEST_BYTES) {
-    hash.update(from.some(from.left - DIGEST_BYTES));
-    if (breather.due) await scope.race(breather.rest());
-  }
-  return hash.digest().equals(from.exactly(from.left));
-}
-
-/** The values are copies, since another run may evict the entry at any moment. */
+/**
+ * The values are copies, since another run may evict or replace the entry at any moment. For the
+ * same reason, the very bytes that are copied are the ones that are digested.
+ */
 export async function readEntry(
   path: string,
   key: string,
@@ -162,10 +69,9 @@ export async function readEntry(
 ): Promise<Outputs | undefined> {
   const outputs: (Whole | undefined)[] = [];
   try {
-    if (!(await isIntact(path, key, scope))) return undefined;
-    const from = new Cursor(path);
-    const breather = new Breather();
-    while (from.left > DIGEST_BYTES) outputs.push(await readValue(from, folder, breather, scope));
+    const reader = new EntryReader(path, key, folder, scope);
+    while (reader.hasValues) outputs.push(await reader.value());
+    reader.requireDigest();
     return outputs;
   } catch {
     for (const output of outputs) output?.release();
@@ -174,30 +80,94 @@ export async function readEntry(
   }
 }
 
-async function readValue(
-  from: Cursor,
-  folder: SpoolFolder,
-  breather: Breather,
-  scope: Scope,
-): Promise<Whole | undefined> {
-  const kind = from.number();
-  if (kind === ABSENT) return undefined;
-  const sequence = valueBuilder(true, folder);
-  for (let place = 0, count = kind === SINGLE ? 1 : from.number(); place < count; place++) {
-    const meta = from.exactly(from.number());
-    const content = new ContentBuilder(folder);
-    for (let missing = from.number(), part; missing > 0; missing -= part.length) {
-      content.add((part = from.some(missing)));
-      if (breather.due) await scope.race(breather.rest());
-    }
-    const item = new Item(
-      content.finish(),
-      place,
-      undefined,
-      meta.length ? (decode(meta) as Meta) : undefined,
-    );
-    if (kind === SINGLE) return item;
-    sequence.add([item]);
+class Damaged extends Error {}
+
+/** Reads a file front to back. Until `requireDigest` has passed, any size in it may be a lie. */
+class EntryReader {
+  private readonly hash: Hash;
+  private readonly breather = new Breather();
+  private readonly pieces: Iterator<Buffer, undefined>;
+  private piece: Buffer = Buffer.alloc(0);
+  private left: number;
+
+  constructor(
+    path: string,
+    key: string,
+    private readonly folder: SpoolFolder,
+    private readonly scope: Scope,
+  ) {
+    const { size, pieces } = Stored.at(path).open();
+    this.hash = createHash('sha256').update(key);
+    this.pieces = pieces[Symbol.iterator]() as Iterator<Buffer, undefined>;
+    this.left = size;
   }
-  return sequence.finish();
+
+  get hasValues(): boolean {
+    return this.left > DIGEST_BYTES;
+  }
+
+  async value(): Promise<Whole | undefined> {
+    const kind = this.number();
+    if (kind === Kind.ABSENT) return undefined;
+    if (kind === Kind.SINGLE) return this.item(0);
+    const length = this.number();
+    const sequence = valueBuilder(true, this.folder);
+    try {
+      for (let place = 0; place < length; place++) sequence.add([await this.item(place)]);
+      return sequence.finish();
+    } catch (thrown) {
+      sequence.discard();
+      throw thrown;
+    }
+  }
+
+  requireDigest(): void {
+    const digest = this.hash.copy().digest();
+    if (!digest.equals(this.exactly(DIGEST_BYTES))) throw new Damaged();
+  }
+
+  private async item(place: number): Promise<Item> {
+    const meta = this.meta();
+    const content = new ContentBuilder(this.folder);
+    try {
+      let missing = this.number();
+      do {
+        const part = this.some(missing);
+        content.add(part);
+        missing -= part.length;
+        if (this.breather.due) await this.scope.race(this.breather.rest());
+      } while (missing > 0);
+      return new Item(content.finish(), place, undefined, meta);
+    } catch (thrown) {
+      content.discard();
+      throw thrown;
+    }
+  }
+
+  private meta(): Meta | undefined {
+    const size = this.number();
+    if (size > MOST_META_BYTES) throw new Damaged();
+    return size === 0 ? undefined : (decode(this.exactly(size)) as Meta);
+  }
+
+  private number(): number {
+    return this.exactly(NUMBER_BYTES).readUIntBE(0, NUMBER_BYTES);
+  }
+
+  private exactly(size: number): Buffer {
+    const first = this.some(size);
+    if (first.length === size) return first;
+    return Buffer.concat([first, this.exactly(size - first.length)]);
+  }
+
+  /** The start of the next `size` bytes: as many as lie in one piece. */
+  private some(size: number): Buffer {
+    if (size > this.left) throw new Damaged();
+    if (this.piece.length === 0) this.piece = this.pieces.next().value ?? this.piece;
+    const part = this.piece.subarray(0, size);
+    this.piece = this.piece.subarray(part.length);
+    this.left -= part.length;
+    this.hash.update(part);
+    return part;
+  }
 }

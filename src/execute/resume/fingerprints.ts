@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import { statSync } from 'node:fs';
 
 import type { Cap, CapArg } from '../../caps/cap.js';
 import type { Step } from '../../plan/machine.js';
@@ -7,46 +6,20 @@ import { Stored } from '../../stream/disk.js';
 import { Item } from '../../stream/item.js';
 import type { Scope } from '../../stream/scope.js';
 import type { Whole } from '../../stream/value.js';
-import { Digester } from './entry.js';
-
-/** What identifies the code behind a cap: while it is unchanged, so are the cap's results. */
-export interface Code {
-  /** Absolute paths of regular files, whose bytes count. */
-  readonly files: readonly string[];
-  readonly text: string;
-  /** For code on another host: whether it still is what `text` stands for. */
-  readonly holds?: (() => Promise<boolean>) | undefined;
-}
+import { type Code, isScript, SEES_NAMES } from './code.js';
+import { Digester } from './serialized.js';
+import { Stamp } from './stamp.js';
 
 /** `args` are the texts of a step's arguments, which may name files too. */
-export type CodeOf = (step: Step, args: Readonly<Record<string, string>>) => Promise<Code>;
+type CodeOf = (step: Step, args: Readonly<Record<string, string>>) => Promise<Code>;
 
-export interface Fingerprint extends Pick<Code, 'holds'> {
+interface Fingerprint extends Pick<Code, 'holds'> {
   readonly digest: string;
   /** The cap may look at its input's file name, so that is a part of the input. */
   readonly seesNames: boolean;
   readonly stamps: readonly Stamp[];
 }
 
-/** How a file stood at one moment. */
-export class Stamp {
-  private readonly then: string;
-
-  constructor(private readonly path: string | Buffer) {
-    this.then = this.now();
-  }
-
-  holds(): boolean {
-    return this.now() === this.then;
-  }
-
-  now(): string {
-    const stats = statSync(this.path, { throwIfNoEntry: false });
-    return `${stats?.ino} ${stats?.size} ${stats?.mtimeMs}`;
-  }
-}
-
-const SEES_NAMES = /\{inputs?\}|\bfilename\b/;
 const LONGEST_PATH = 4096;
 const FILES_REMEMBERED = 1000;
 
@@ -69,8 +42,9 @@ export class Fingerprints {
 
   /** Only an argument that stands in a command line can name a file. */
   private async code(step: Step, values: ReadonlyMap<CapArg, Whole>): Promise<Code> {
-    if (!this.plain.has(step)) this.plain.set(step, this.codeOf(step, {}));
-    const plain = await (this.plain.get(step) as Promise<Code>);
+    const asked = this.plain.get(step) ?? this.codeOf(step, {});
+    this.plain.set(step, asked);
+    const plain = await asked;
     const words = [...values].flatMap(([arg, value]): [string, string][] => {
       const name = arg === step.cap.mainArg ? 'value' : arg.name;
       if (!plain.text.includes(`{${name}}`) || !(value instanceof Item)) return [];
@@ -116,9 +90,11 @@ export class CodeDigests {
   }
 
   private async digestFile(path: string): Promise<Fingerprint> {
-    const [stamp, file, hash] = [new Stamp(path), new Item(Stored.at(path)), createHash('sha256')];
+    const stamp = new Stamp(path);
+    const file = new Item(Stored.at(path));
+    const hash = createHash('sha256');
     await this.digester.add(hash, file, false);
-    const seesNames = /\.([cm]?js|py)$/.test(path) && SEES_NAMES.test(file.bytes().toString());
+    const seesNames = isScript(path) && SEES_NAMES.test(file.bytes().toString());
     return { digest: hash.digest('hex'), seesNames, stamps: [stamp] };
   }
 }

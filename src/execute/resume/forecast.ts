@@ -1,18 +1,16 @@
 import { toFailure } from '../../events/failure.js';
 import type { Step } from '../../plan/machine.js';
 import type { MachinePlan } from '../../plan/plan.js';
-import type { Argument } from '../../relay/invocation.js';
 import { type Clock, systemClock } from '../../stream/clock.js';
-import { drain, type Flow } from '../../stream/flow.js';
-import { Item } from '../../stream/item.js';
+import { Item, releaseAll } from '../../stream/item.js';
 import { LiveReference } from '../../stream/live-selector.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
-import { flowOf, isWhole, Sequence, type Whole } from '../../stream/value.js';
+import { batchesIn, flowOf, isWhole, Sequence, type Whole } from '../../stream/value.js';
 import { executePlan } from '../execute-plan.js';
 import type { ExecuteOptions } from '../options.js';
 import type { ChainCall, ChainRun, EngineRuntime, RunOutcome } from '../runtime.js';
 import type { Fingerprints } from './fingerprints.js';
-import { type Keys, keysOf } from './keys.js';
+import { type Keys, keysOf, valuesOf } from './keys.js';
 import type { ResultStore } from './store.js';
 
 export type Prospect =
@@ -74,8 +72,7 @@ class DryRuntime implements EngineRuntime {
   private async foresee(call: ChainCall, run: ChainRun): Promise<RunOutcome> {
     const { step } = call.chain.steps.at(-1) ?? call.chain.steps[0];
     if (call.chain.kept) {
-      const values = [run.main, ...(run.args[0]?.values() ?? [])];
-      const isKnown = (await Promise.all(values.map(known))).every(Boolean);
+      const isKnown = ![...valuesOf(step, run).values()].some(isUnknown);
       const keys = await keysOf(step, run, this.code, call.scope);
       const kept = isKnown ? await this.store.get(keys.result, call.scope) : undefined;
       this.note(step, kept ? 'reused' : this.whyAgain(keys, isKnown), call.sourceOf(run));
@@ -84,8 +81,11 @@ class DryRuntime implements EngineRuntime {
       run.main.close();
     }
     const outputs = step.targets.map(async (target) => {
-      const [value, reader] = [unknownValue(target.output.isSequence), call.liveReader(target)];
-      return reader ? void (await reader(flowOf(value))) : value;
+      const value = unknownValue(target.output.isSequence);
+      const reader = call.liveReader(target);
+      if (reader === undefined) return value;
+      await reader(flowOf(value));
+      return undefined;
     });
     return Promise.all(outputs);
   }
@@ -100,18 +100,18 @@ class DryRuntime implements EngineRuntime {
   private note(step: Step, prospect: Prospect, source: string | undefined): void {
     const prospects: StepForecast = this.forecasts.get(step) ?? new Map<Prospect, never>();
     const tally = prospects.get(prospect) ?? { runs: 0, sources: [] };
-    if (tally.runs++ < SOURCES_KEPT && source) tally.sources.push(source);
-    this.forecasts.set(step, prospects.set(prospect, tally));
+    if (tally.runs < SOURCES_KEPT && source) tally.sources.push(source);
+    tally.runs++;
+    prospects.set(prospect, tally);
+    this.forecasts.set(step, prospects);
   }
 }
 
-async function known(value: Argument | undefined): Promise<boolean> {
-  let isKnown = true;
-  const flow: Flow | undefined = value && flowOf(value as Whole);
-  if (flow)
-    await drain(
-      flow,
-      (items) => void (isKnown &&= !items.some(({ meta }) => meta?.unknown_until_run)),
-    );
-  return isKnown;
+function isUnknown(value: Whole): boolean {
+  for (const items of batchesIn(value)) {
+    const found = items.some(({ meta }) => meta?.unknown_until_run);
+    releaseAll(items);
+    if (found) return true;
+  }
+  return false;
 }

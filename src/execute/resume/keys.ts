@@ -7,8 +7,10 @@ import { releaseAll } from '../../stream/item.js';
 import type { Scope } from '../../stream/scope.js';
 import { batchesIn, type Whole } from '../../stream/value.js';
 import type { ChainRun } from '../runtime.js';
-import { Digester } from './entry.js';
-import { type Code, type Fingerprints, Stamp } from './fingerprints.js';
+import type { Code } from './code.js';
+import type { Fingerprints } from './fingerprints.js';
+import { Digester } from './serialized.js';
+import { Stamp } from './stamp.js';
 
 /** Each key covers all that the one before it does, and more. Only the last holds a result. */
 export interface Keys extends Pick<Code, 'holds'> {
@@ -20,18 +22,24 @@ export interface Keys extends Pick<Code, 'holds'> {
   readonly stamps: readonly Stamp[];
 }
 
+/** What a run of a kept step reads. Those are all whole, and an absent one is left out. */
+export function valuesOf({ cap }: Step, run: ChainRun): Map<CapArg, Whole> {
+  const values = new Map(run.args[0]);
+  if (cap.mainArg && run.main) values.set(cap.mainArg, run.main as Whole);
+  return values;
+}
+
 export async function keysOf(
   step: Step,
   run: ChainRun,
   fingerprints: Fingerprints,
   scope: Scope,
 ): Promise<Keys> {
-  const { args, mainArg, urn } = step.cap;
-  const values = new Map(run.args[0]);
-  if (mainArg) values.set(mainArg, run.main as Whole);
+  const values = valuesOf(step, run);
   const code = await scope.race(fingerprints.of(step, values));
   const stamps = [...code.stamps, ...[...values.values()].flatMap(stampsOf)];
-  const [hash, digester] = [createHash('sha256'), new Digester(scope)];
+  const hash = createHash('sha256');
+  const digester = new Digester(scope);
   // A cap that picks from a sequence, or orders it, passes its items' file names on unseen.
   const passesItems = step.targets.some(({ output }) => output.isSequence);
   const keyWith = async (text: string, further: readonly CapArg[] = []): Promise<string> => {
@@ -41,21 +49,26 @@ export async function keysOf(
     }
     return hash.copy().digest('hex');
   };
-  const isWired = (arg: CapArg): boolean =>
-    step.bindings.some(
-      (each) => each.arg === arg && each.members.some(({ kind }) => kind === 'node'),
-    );
-  const [wired, set] = [args.filter(isWired), args.filter((arg) => !isWired(arg))];
-  const namesOf = (list: readonly { name: string }[]): string =>
-    JSON.stringify(list.map(({ name }) => name));
+  const wired = step.cap.args.filter((arg) => isWired(step, arg));
+  const settings = step.cap.args.filter((arg) => !isWired(step, arg));
+  const outputs = step.targets.map(({ output }) => output);
   return {
-    cap: await keyWith(urn.toString() + namesOf(step.targets.map(({ output }) => output))),
+    cap: await keyWith(step.cap.urn.toString() + namesOf(outputs)),
     code: await keyWith(code.digest),
-    settings: await keyWith(namesOf(set), set),
+    settings: await keyWith(namesOf(settings), settings),
     result: await keyWith(namesOf(wired), wired),
     stamps,
     holds: code.holds,
   };
+}
+
+function isWired({ bindings }: Step, arg: CapArg): boolean {
+  const members = bindings.find((binding) => binding.arg === arg)?.members ?? [];
+  return members.some(({ kind }) => kind === 'node');
+}
+
+function namesOf(list: readonly { name: string }[]): string {
+  return JSON.stringify(list.map(({ name }) => name));
 }
 
 /** Of the user's own files among a value's items. */
@@ -63,8 +76,8 @@ function stampsOf(value: Whole): Stamp[] {
   const stamps: Stamp[] = [];
   for (const items of batchesIn(value)) {
     for (const { content } of items) {
-      if (content instanceof Stored && content.size === undefined)
-        stamps.push(new Stamp(content.file.path));
+      const isUsersFile = content instanceof Stored && content.size === undefined;
+      if (isUsersFile) stamps.push(new Stamp(content.file.path));
     }
     releaseAll(items);
   }

@@ -5,6 +5,11 @@ const BLOCK_BYTES = 4096;
 /** Eviction goes below the limit, so that it is not needed again at once. */
 const KEPT_SHARE = 0.9;
 
+const MOST_UNRECORDED_BYTES = 1 << 24;
+const MOST_LEDGER_LINES = 1000;
+/** Entries that were used within one tick count as equally old. */
+const TICK_MS = 10;
+
 const onDisk = (size: number): number => Math.ceil(size / BLOCK_BYTES) * BLOCK_BYTES;
 
 /**
@@ -22,7 +27,7 @@ export class Quota {
 
   add(size: number): void {
     this.unrecorded += onDisk(size);
-    if (this.unrecorded > Math.min(this.limit / 100, 1 << 24)) this.settle();
+    if (this.unrecorded > Math.min(this.limit / 100, MOST_UNRECORDED_BYTES)) this.settle();
   }
 
   settle(): void {
@@ -33,8 +38,9 @@ export class Quota {
     const text = isKnown ? fs.readFileSync(this.ledger, 'latin1') : '';
     const lines = text.split('\n').slice(0, -1);
     const total = lines.reduce((sum, line) => sum + Number(line), 0);
-    if (!/^(\d+\n)+$/.test(text) || total > this.limit) this.record(this.evict());
-    else if (lines.length > 1000) this.record(total);
+    const isSound = /^(\d+\n)+$/.test(text);
+    if (!isSound || total > this.limit) this.record(this.evict());
+    else if (lines.length > MOST_LEDGER_LINES) this.record(total);
   }
 
   private record(total: number): void {
@@ -44,23 +50,19 @@ export class Quota {
   /** Answers with the size of what is left. */
   private evict(): number {
     let total = 0;
-    // Ages in whole numbers, rather than a list of paths, so that millions of entries fit.
-    const byTime = new Map<number, number>();
+    // Bytes by age, rather than a list of paths, so that millions of entries fit.
+    const held = new Map<number, number>();
     for (const { size, used } of this.scan()) {
       total += size;
-      byTime.set(used, (byTime.get(used) ?? 0) + size);
+      held.set(used, (held.get(used) ?? 0) + size);
     }
     if (total <= this.limit) return total;
-    const goal = this.limit * KEPT_SHARE;
-    let [excess, cutoff, atCutoff] = [total - goal, 0, 0];
-    for (const [used, size] of [...byTime].sort(([a], [b]) => a - b)) {
-      [cutoff, atCutoff] = [used, excess];
-      if ((excess -= size) <= 0) break;
-    }
+    const toFree = oldestShare(held, total - this.limit * KEPT_SHARE);
     for (const { path, size, used } of this.scan()) {
-      if (used > cutoff || (used === cutoff && atCutoff <= 0)) continue;
-      if (used === cutoff) atCutoff -= size;
+      const due = toFree.get(used) ?? 0;
+      if (due <= 0) continue;
       fs.rmSync(path, { force: true });
+      toFree.set(used, due - size);
       total -= size;
     }
     return total;
@@ -70,10 +72,23 @@ export class Quota {
     for (const shard of list(this.entries)) {
       for (const path of list(shard)) {
         const stats = fs.statSync(path, { throwIfNoEntry: false });
-        if (stats) yield { path, size: onDisk(stats.size), used: Math.floor(stats.mtimeMs / 10) };
+        if (stats)
+          yield { path, size: onDisk(stats.size), used: Math.floor(stats.mtimeMs / TICK_MS) };
       }
     }
   }
+}
+
+/** Of the bytes held for each time of last use, the oldest that add up to `excess`. */
+function oldestShare(held: ReadonlyMap<number, number>, excess: number): Map<number, number> {
+  const share = new Map<number, number>();
+  let missing = excess;
+  for (const [used, size] of [...held].sort(([a], [b]) => a - b)) {
+    if (missing <= 0) break;
+    share.set(used, Math.min(size, missing));
+    missing -= size;
+  }
+  return share;
 }
 
 function list(folder: string): string[] {

@@ -2,13 +2,20 @@ import { toFailure } from '../../events/failure.js';
 import type { Step } from '../../plan/machine.js';
 import type { ChainUnit } from '../../plan/plan.js';
 import type { Clock } from '../../stream/clock.js';
+import type { Scope } from '../../stream/scope.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
+import { ignore } from '../../stream/waiting.js';
 import { type ChainCall, type ChainRun, type EngineRuntime } from '../runtime.js';
 import { RunFailure, type RunOutcome } from '../runtime.js';
-import type { StepMeter } from '../step-meter.js';
+import type { Outputs } from './entry.js';
 import type { Fingerprints } from './fingerprints.js';
 import { type Keys, keysOf } from './keys.js';
 import type { ResultStore } from './store.js';
+
+interface Found {
+  readonly keys: Keys;
+  readonly kept: Outputs | undefined;
+}
 
 /** Reuses what the store has of a kept step's runs, and stores the rest before passing it on. */
 export class ResumingRuntime implements EngineRuntime {
@@ -23,7 +30,8 @@ export class ResumingRuntime implements EngineRuntime {
     private readonly store: ResultStore,
     private readonly code: Fingerprints,
   ) {
-    ({ clock: this.clock, folder: this.folder } = inner);
+    this.clock = inner.clock;
+    this.folder = inner.folder;
   }
 
   /** A kill must not cost the finished runs of a batch. */
@@ -38,14 +46,8 @@ export class ResumingRuntime implements EngineRuntime {
 
   private async runKept(call: ChainCall, run: ChainRun): Promise<RunOutcome> {
     const { store } = this;
-    const meter = call.meters[0] as StepMeter;
-    const lookup = this.lookups.then(async () => {
-      call.scope.throwIfCancelled();
-      const keys = await keysOf(meter.step, run, this.code, call.scope);
-      return { keys, kept: isCurrent(keys) ? await store.get(keys.result, call.scope) : undefined };
-    });
-    this.lookups = lookup.catch(() => undefined);
-    const found = await lookup.catch((thrown) => new RunFailure(toFailure(thrown), 0));
+    const meter = call.meters[0]!;
+    const found = await this.lookUp(meter.step, run, call.scope);
     if (found instanceof RunFailure) return found;
     const { keys, kept } = found;
     if (kept !== undefined) {
@@ -58,9 +60,10 @@ export class ResumingRuntime implements EngineRuntime {
     if (outcome instanceof RunFailure || meter.callsPeers || !isCurrent(keys)) return outcome;
     try {
       if (keys.holds && !(await call.scope.race(keys.holds()))) return outcome;
-      await this.mark(meter.step, keys, call);
-      if (await store.put(keys.result, outcome, call.scope)) return outcome;
-      meter.log('warn', 'its result is larger than CAPDAG_RESULTS_LIMIT, and is not kept');
+      await this.mark(meter.step, keys, call.scope);
+      const fits = await store.put(keys.result, outcome, call.scope);
+      if (!fits)
+        meter.log('warn', 'its result is larger than CAPDAG_RESULTS_LIMIT, and is not kept');
       return outcome;
     } catch (thrown) {
       for (const value of outcome) value?.release();
@@ -68,8 +71,18 @@ export class ResumingRuntime implements EngineRuntime {
     }
   }
 
+  private lookUp(step: Step, run: ChainRun, scope: Scope): Promise<Found | RunFailure> {
+    const lookup = this.lookups.then(async () => {
+      scope.throwIfCancelled();
+      const keys = await keysOf(step, run, this.code, scope);
+      return { keys, kept: isCurrent(keys) ? await this.store.get(keys.result, scope) : undefined };
+    });
+    this.lookups = lookup.catch(ignore);
+    return lookup.catch((thrown) => new RunFailure(toFailure(thrown), 0));
+  }
+
   /** Empty entries, from which `check --resume` tells what has changed since. */
-  private async mark(step: Step, keys: Keys, { scope }: ChainCall): Promise<void> {
+  private async mark(step: Step, keys: Keys, scope: Scope): Promise<void> {
     if (this.marked.get(step) === keys.settings) return;
     this.marked.set(step, keys.settings);
     for (const key of [keys.cap, keys.code, keys.settings]) await this.store.put(key, [], scope);

@@ -65,7 +65,8 @@ export class ResultStore {
 
   /** Answers false if the result alone is larger than the store may be. */
   async put(key: string, outputs: Outputs, scope: Scope): Promise<boolean> {
-    const [draft, path] = [join(this.drafts, randomUUID()), this.pathOf(key)];
+    const draft = join(this.drafts, randomUUID());
+    const path = this.pathOf(key);
     try {
       // Made every time, since the store may be cleared while a run goes on.
       fs.mkdirSync(this.drafts, { recursive: true, mode: 0o700 });
@@ -76,7 +77,8 @@ export class ResultStore {
       this.quota.add(size);
       return true;
     } catch (thrown) {
-      if ((thrown as NodeJS.ErrnoException).code === 'ENOENT') return true;
+      const wasCleared = (thrown as NodeJS.ErrnoException).code === 'ENOENT';
+      if (wasCleared) return true;
       throw this.unwritable(thrown);
     } finally {
       fs.rmSync(draft, { force: true });

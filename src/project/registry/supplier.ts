@@ -1,9 +1,10 @@
 import type { Cap } from '../../caps/cap.js';
 import { bestMatch, type CapUrn } from '../../caps/cap-urn.js';
 import type { Manifest } from '../../caps/manifest.js';
+import { MAY_SEE_NAMES } from '../../execute/resume/code.js';
 import type { Command } from '../../process/group.js';
 import type { Reaper } from '../../process/reaper.js';
-import { platformAmong } from '../../registry/builds.js';
+import { requirePlatform } from '../../registry/builds.js';
 import type { Installed, Release } from '../../registry/installed.js';
 import type { Installer } from '../../registry/installer.js';
 import type { Pin } from '../../registry/lock.js';
@@ -64,6 +65,7 @@ export class RegistrySupplier implements Supplier {
 
   codeOf(): Promise<Code> {
     const { builds } = this.pin ?? this.release;
-    return Promise.resolve({ files: [], text: builds[platformAmong(builds) ?? '']?.sha256 ?? '' });
+    const { sha256 } = builds[requirePlatform(builds, `${this.release.name} has`)]!;
+    return Promise.resolve({ files: [], text: `${sha256} ${MAY_SEE_NAMES}` });
   }
 }

@@ -1,0 +1,19 @@
+/** What identifies the code behind a cap: while it is unchanged, so are the cap's results. */
+export interface Code {
+  /** Absolute paths of regular files, whose bytes count. */
+  readonly files: readonly string[];
+  readonly text: string;
+  /** For code on another host: whether it still is what `text` stands for. */
+  readonly holds?: (() => Promise<boolean>) | undefined;
+}
+
+/** In a `text`: the cap may look at its input's file name, though no file of its code shows that. */
+export const MAY_SEE_NAMES = 'filename';
+
+/** What a cap's text or script has if it looks at the name. */
+export const SEES_NAMES = /\{inputs?\}|\bfilename\b/;
+
+/** Only of a script can it be told what it imports, and whether it looks at names. */
+export function isScript(path: string): boolean {
+  return /\.([cm]?[jt]s|py)$/.test(path);
+}

@@ -1,0 +1,65 @@
+import type { Hash } from 'node:crypto';
+
+import { encode } from 'cborg';
+
+import { Breather } from '../../stream/breather.js';
+import { Stored } from '../../stream/disk.js';
+import { Item, releaseAll } from '../../stream/item.js';
+import type { Scope } from '../../stream/scope.js';
+import { batchesIn, type Whole } from '../../stream/value.js';
+
+/*
+ * A value as bytes that no other value has, for keys and entries. Numbers are 6 bytes, big-endian.
+ *
+ *     value = 0 | 1 item | 2 count item…      absent, one value, a sequence
+ *     item  = size meta size bytes            meta is CBOR, or empty
+ */
+
+export const Kind = { ABSENT: 0, SINGLE: 1, SEQUENCE: 2 } as const;
+export const NUMBER_BYTES = 6;
+
+export function* serialized(value: Whole | undefined, withMeta: boolean): Generator<Uint8Array> {
+  if (value === undefined) {
+    yield number(Kind.ABSENT);
+    return;
+  }
+  yield* value instanceof Item ? [number(Kind.SINGLE)] : [Kind.SEQUENCE, value.length].map(number);
+  for (const items of batchesIn(value)) {
+    try {
+      for (const item of items) {
+        const meta = withMeta && item.meta ? encode(item.meta) : Buffer.alloc(0);
+        const { size, pieces } = contentOf(item);
+        yield* [number(meta.length), meta, number(size)];
+        yield* pieces;
+      }
+    } finally {
+      releaseAll(items);
+    }
+  }
+}
+
+function contentOf(item: Item): { size: number; pieces: Iterable<Buffer> } {
+  if (item.content instanceof Stored) return item.content.open();
+  const bytes = item.bytes();
+  return { size: bytes.length, pieces: [bytes] };
+}
+
+function number(value: number): Buffer {
+  const bytes = Buffer.allocUnsafe(NUMBER_BYTES);
+  bytes.writeUIntBE(value, 0, NUMBER_BYTES);
+  return bytes;
+}
+
+/** Digests values of any size, and lets signals in meanwhile. */
+export class Digester {
+  private readonly breather = new Breather();
+
+  constructor(private readonly scope: Scope) {}
+
+  async add(hash: Hash, value: Whole | undefined, withMeta: boolean): Promise<void> {
+    for (const part of serialized(value, withMeta)) {
+      hash.update(part);
+      if (this.breather.due) await this.scope.race(this.breather.rest());
+    }
+  }
+}
