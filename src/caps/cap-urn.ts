@@ -118,6 +118,14 @@ export function bestMatch<T extends { readonly urn: CapUrn }>(
   return able.sort((a, b) => isLess(a) - isLess(b) || Math.abs(excess(a)) - Math.abs(excess(b)))[0];
 }
 
+/** The candidate with this very URN, or else the best that can serve it. */
+export function servingCap<T extends { readonly urn: CapUrn }>(
+  candidates: readonly T[],
+  request: CapUrn,
+): T | undefined {
+  return candidates.find(({ urn }) => urn.equivalentTo(request)) ?? bestMatch(candidates, request);
+}
+
 const exactly = (value: string): Tag => ({
   absent: false,
   others: false,

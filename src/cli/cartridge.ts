@@ -7,7 +7,8 @@ import { Reaper } from '../process/reaper.js';
 import { readConfig } from '../project/config.js';
 import { installCartridge, nameAndVersion } from '../project/registry/cartridges.js';
 import { lockPathOf, noRegistry } from '../project/registry/settings.js';
-import { everyInstall, uninstall } from '../registry/installs.js';
+import { uninstall } from '../registry/installs.js';
+import { everyInstall } from '../registry/shelves.js';
 import { LockFile } from '../registry/lock.js';
 import type { Errand } from './commands/assign.js';
 import type { CapFlags } from './flags.js';
@@ -19,6 +20,7 @@ export function install(errand: Errand<CapFlags & { update?: true }>): Promise<v
   return withHost(errand, async (host) => {
     const source = await host.registry();
     if (source === undefined) throw noRegistry();
+    if (words.length === 0) source.pins.requireLockIfFrozen();
     const names = words.length > 0 ? words : source.pins.names;
     if (names.length === 0)
       voice.say('No capdag.lock here pins a cartridge, so none is installed.');

@@ -1,5 +1,5 @@
 import type { Cap } from '../caps/cap.js';
-import { bestMatch, type CapUrn } from '../caps/cap-urn.js';
+import { bestMatch, type CapUrn, servingCap } from '../caps/cap-urn.js';
 import { Failure } from '../events/failure.js';
 import type { Definitions } from '../plan/resolve.js';
 import type { Resolver } from '../relay/provider.js';
@@ -56,8 +56,7 @@ export class Catalog implements Definitions, Resolver {
 
   byUrn(urn: CapUrn): Cap | undefined {
     for (const provider of new Set(this.providers.values())) {
-      const { caps } = provider.manifest;
-      const cap = caps.find((each) => each.urn.equivalentTo(urn)) ?? bestMatch(caps, urn);
+      const cap = servingCap(provider.manifest.caps, urn);
       if (cap !== undefined) return cap;
     }
   }

@@ -5,6 +5,9 @@ import { usage } from '../events/failure.js';
 import { lookAt } from '../io/paths.js';
 import type { TomlTable } from './toml-table.js';
 
+const KEYS = ['commands', 'modules', 'cartridges', 'registry'];
+const REGISTRY_KEYS = ['url', 'fabric', 'fabric_version', 'channel', 'keys', 'timeout'];
+
 /** A project's `capdag.toml`. */
 export interface Config {
   /** As messages name it. */
@@ -21,9 +24,7 @@ export interface Config {
 
 export function registryTableIn(root: TomlTable): TomlTable | undefined {
   if (root.value('registry') === undefined) return undefined;
-  return root
-    .table('registry')
-    .only(['url', 'fabric', 'fabric_version', 'channel', 'keys', 'timeout']);
+  return root.table('registry').only(REGISTRY_KEYS);
 }
 
 /** The file that was named, or else the one in the machine's folder, if there is one. */
@@ -37,12 +38,7 @@ export async function readConfig(
     throw usage(`there is no file ${named}`, '--config takes the path of a capdag.toml');
   }
   const { readToml } = await import('./toml-file.js');
-  const root = readToml(path, withoutCredentials).only([
-    'commands',
-    'modules',
-    'cartridges',
-    'registry',
-  ]);
+  const root = readToml(path, withoutCredentials).only(KEYS);
   const filesUnder = (key: string): string[] =>
     (root.texts(key) ?? []).map((written) => {
       const file = isAbsolute(written) ? written : join(dirname(path), written);

@@ -5,7 +5,8 @@ import type { Manifest } from '../caps/manifest.js';
 import { Failure, toFailure, usage } from '../events/failure.js';
 import { below, lookAt, realPath } from '../io/paths.js';
 import type { Reaper } from '../process/reaper.js';
-import { DEV_SHELF, install, removeOtherVersions, shelfFolder } from '../registry/installs.js';
+import { install, removeOtherVersions } from '../registry/installs.js';
+import { DEV_SHELF, shelfFolder } from '../registry/shelves.js';
 import { commandFor } from '../relay/child.js';
 import { Inquiry } from './inquiry.js';
 
@@ -62,9 +63,8 @@ export function entryIn(folder: string): string {
 function statedEntry(path: string): string | undefined {
   if (lookAt(path) === undefined) return undefined;
   try {
-    const { entry } = JSON.parse(new TextDecoder().decode(readFileSync(path))) as {
-      entry?: unknown;
-    };
+    const text = new TextDecoder().decode(readFileSync(path));
+    const { entry } = JSON.parse(text) as { entry?: unknown };
     return typeof entry === 'string' ? entry : undefined;
   } catch (thrown) {
     throw toFailure(thrown, `cannot read ${path}`).with({ kind: 'InvalidConfig', class: 'input' });

@@ -45,8 +45,8 @@ export class Inquiry {
     };
     const line = new Promise<undefined>((resolve) => {
       stdout.on('data', function take(bytes: Buffer) {
-        if ((size += bytes.length) > MOST_BYTES)
-          return giveUp('its manifest is larger than 16 MiB');
+        size += bytes.length;
+        if (size > MOST_BYTES) return giveUp('its manifest is larger than 16 MiB');
         parts.push(bytes);
         if (part === 'all' || !bytes.includes('\n')) return;
         stdout.off('data', take).pause();

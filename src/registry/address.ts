@@ -1,5 +1,6 @@
-import { createHash } from 'node:crypto';
 import { unescape } from 'node:querystring';
+
+import { sha256Of } from './hashes.js';
 
 export const PERMITTED = 'https, file:, or http on loopback';
 
@@ -21,7 +22,7 @@ export class Address {
     const url = new URL(text, base);
     const login = Buffer.from(unescape(`${url.username}:${url.password}`)).toString('base64');
     const authorization = url.username || url.password ? `Basic ${login}` : undefined;
-    url.username = url.password = url.hash = '';
+    Object.assign(url, { username: '', password: '', hash: '' });
     return new Address(url, authorization);
   }
 
@@ -57,8 +58,4 @@ export class Address {
     if (this.isFile || this.url.search !== '') return this;
     return new Address(new URL(`?${query}`, this.url), this.authorization);
   }
-}
-
-export function sha256Of(data: string | Buffer): string {
-  return createHash('sha256').update(data).digest('hex');
 }

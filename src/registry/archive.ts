@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, statSync } from 'node:fs';
-import { posix } from 'node:path';
+import { posix, win32 } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 
@@ -10,11 +10,15 @@ import type { ReadEntry } from 'tar/read-entry';
 import type { Failure } from '../events/failure.js';
 import type { Scope } from '../stream/scope.js';
 import { refusal } from './documents.js';
+import { KEPT_ARCHIVE, RECORD } from './installs.js';
 
 const MOST_FILES = 50_000;
 const MOST_RATIO = 100;
 const ALWAYS_ALLOWED_BYTES = 32 * 2 ** 20;
 const MOST_BYTES = 8 * 2 ** 30;
+const MOST_TRAILING_BYTES = 2 ** 20;
+const LONGEST_PATH = 1024;
+const HEADER_BYTES = 512;
 const FILE_TYPES = ['File', 'OldFile', 'ContiguousFile'];
 
 /**
@@ -26,63 +30,87 @@ export async function surveyArchive(
   subject: string,
   scope: Scope,
 ): Promise<Map<string, string>> {
-  const most = Math.min(
-    Math.max(statSync(path).size * MOST_RATIO, ALWAYS_ALLOWED_BYTES),
-    MOST_BYTES,
-  );
-  const tooLarge = `it unpacks to more than the limit for its size, ${Math.floor(most / 2 ** 20)} MiB`;
-  const digests = new Map<string, string>();
-  const folders = new Set<string>();
-  let problem: string | undefined;
-  let declared = 0;
+  const allowed = Math.max(statSync(path).size * MOST_RATIO, ALWAYS_ALLOWED_BYTES);
+  const survey = new Survey(Math.min(allowed, MOST_BYTES));
+  try {
+    // The parser is given plain tar, so that every byte is counted.
+    await pipeline(createReadStream(path), createGunzip(), (pieces: AsyncIterable<Buffer>) =>
+      survey.read(pieces, scope),
+    );
+  } catch (thrown) {
+    scope.throwIfCancelled();
+    survey.problem ??= damage(thrown as Error);
+  }
+  if (survey.problem === undefined) return survey.digests;
+  throw archiveRefusal(subject, survey.problem);
+}
 
-  const visit = (entry: ReadEntry): void => {
-    const name = posix.normalize(entry.path).replace(/\/$/, '');
-    problem ??= memberProblem(entry);
-    if ((declared += entry.size + 512) > most) problem ??= tooLarge;
-    if (problem !== undefined) return void entry.resume();
-    const isFolder = entry.type === 'Directory';
-    let folder = isFolder ? name : posix.dirname(name);
-    for (; folder !== '.' && !folders.has(folder); folder = posix.dirname(folder)) {
-      if (digests.has(folder)) problem ??= `it holds \`${folder}\` twice`;
-      folders.add(folder);
-    }
-    if (digests.size + folders.size >= MOST_FILES) {
-      problem ??= `it has more than the limit of ${MOST_FILES} members`;
-    }
-    if (isFolder) return void entry.resume();
-    if (digests.has(name) || folders.has(name)) problem ??= `it holds \`${name}\` twice`;
-    const hash = createHash('sha256');
-    digests.set(name, '');
-    entry.on('data', (bytes) => hash.update(bytes));
-    entry.on('end', () => digests.set(name, hash.digest('hex')));
-  };
-  // The parser is given plain tar, so that every byte is counted. It must not inflate a second layer.
-  const parser = new Parser({ strict: true, maxDecompressionRatio: 1, onReadEntry: visit });
-  parser.on('error', (error: Error) => (problem ??= `it is damaged: ${error.message}`));
-  parser.on('ignoredEntry', (entry: ReadEntry) => (problem ??= memberProblem(entry)));
+/** One pass over a tar, up to its first problem. */
+class Survey {
+  problem: string | undefined;
+  readonly digests = new Map<string, string>();
+  private readonly folders = new Set<string>();
+  private declaredBytes = 0;
 
-  // It would gather all that follows the end mark, copying it each time, here and when unpacking.
-  let isOver = false;
-  parser.on('eof', () => (isOver = true));
+  constructor(private readonly mostBytes: number) {}
 
-  const parse = async (pieces: AsyncIterable<Buffer>): Promise<void> => {
-    let [size, trailing] = [0, 0];
+  async read(pieces: AsyncIterable<Buffer>, scope: Scope): Promise<void> {
+    // The ratio keeps it from inflating a second layer.
+    const parser = new Parser({ strict: true, maxDecompressionRatio: 1 });
+    parser.on('entry', (entry: ReadEntry) => this.visit(entry));
+    parser.on('ignoredEntry', (entry: ReadEntry) => (this.problem ??= memberProblem(entry)));
+    parser.on('error', (error: Error) => (this.problem ??= damage(error)));
+    // It would gather all that follows the end mark, copying it each time, here and when unpacking.
+    let end: number | undefined;
+    let size = 0;
+    parser.on('eof', () => (end = size));
     for await (const bytes of pieces) {
       scope.throwIfCancelled();
-      if ((size += bytes.length) > most) problem ??= tooLarge;
-      else if (!isOver) parser.write(bytes);
-      else if ((trailing += bytes.length) > 2 ** 20) problem ??= 'it goes on past its end mark';
-      if (problem !== undefined) return;
+      size += bytes.length;
+      if (size > this.mostBytes) this.problem ??= this.tooLarge();
+      else if (end === undefined) parser.write(bytes);
+      else if (size - end > MOST_TRAILING_BYTES) this.problem ??= 'it goes on past its end mark';
+      if (this.problem !== undefined) return;
     }
     parser.end();
-  };
-  await pipeline(createReadStream(path), createGunzip(), parse).catch((error: Error) => {
-    scope.throwIfCancelled();
-    problem ??= `it is damaged: ${error.message}`;
-  });
-  if (problem === undefined) return digests;
-  throw archiveRefusal(subject, problem);
+  }
+
+  private visit(entry: ReadEntry): void {
+    const name = posix.normalize(entry.path).replace(/\/$/, '');
+    this.problem ??= memberProblem(entry) ?? this.place(name, entry);
+    if (this.problem !== undefined || entry.type === 'Directory') return void entry.resume();
+    const hash = createHash('sha256');
+    entry.on('data', (bytes) => hash.update(bytes));
+    entry.on('end', () => this.digests.set(name, hash.digest('hex')));
+  }
+
+  /** Notes a member and the folders above it, or says why there is no place for it. */
+  private place(name: string, { type, size }: ReadEntry): string | undefined {
+    const { digests, folders } = this;
+    this.declaredBytes += HEADER_BYTES + size;
+    if (this.declaredBytes > this.mostBytes) return this.tooLarge();
+    let folder = type === 'Directory' ? name : posix.dirname(name);
+    while (folder !== '.' && !folders.has(folder)) {
+      if (digests.has(folder)) return `it holds \`${folder}\` twice`;
+      folders.add(folder);
+      folder = posix.dirname(folder);
+    }
+    if (type !== 'Directory') {
+      if (digests.has(name) || folders.has(name)) return `it holds \`${name}\` twice`;
+      digests.set(name, '');
+    }
+    if (digests.size + folders.size <= MOST_FILES) return undefined;
+    return `it has more than the limit of ${MOST_FILES} members`;
+  }
+
+  private tooLarge(): string {
+    const limit = Math.floor(this.mostBytes / 2 ** 20);
+    return `it unpacks to more than the limit for its size, ${limit} MiB`;
+  }
+}
+
+function damage({ message }: Error): string {
+  return `it is damaged: ${message}`;
 }
 
 export function archiveRefusal(subject: string, problem: string): Failure {
@@ -91,19 +119,28 @@ export function archiveRefusal(subject: string, problem: string): Failure {
 
 function memberProblem({ path, type }: ReadEntry): string | undefined {
   const member = `its member \`${path.slice(0, 200)}\``;
-  if (path.startsWith('/') || path.split(/[/\\]/).includes('..')) {
+  // Unpacking takes these for absolute, as Windows does, on every platform.
+  if (win32.parse(path).root !== '' || path.split(/[/\\]/).includes('..')) {
     return `${member} would leave the cartridge's folder`;
   }
-  if (path.length > 1024) return `${member} has a path of more than 1024 characters`;
+  if (path.length > LONGEST_PATH) return `${member} has a path of over ${LONGEST_PATH} characters`;
+  if (isReserved(path, type)) return `${member} has a name that is reserved`;
   if (type === 'Directory' || FILE_TYPES.includes(type)) return undefined;
   return `${member} is ${type.endsWith('Link') ? 'a link' : 'neither a file nor a folder'}`;
+}
+
+/** The record replaces a file of its name, but nothing may replace the archive itself. */
+function isReserved(path: string, type: string): boolean {
+  const [top, ...below] = posix.normalize(path).split('/');
+  return top === KEPT_ARCHIVE || (top === RECORD && (type === 'Directory' || below.length > 0));
 }
 
 /** For an archive that has passed the survey. */
 export async function unpackArchive(path: string, folder: string): Promise<void> {
   const { extract } = await import('tar/extract');
   const onReadEntry = (entry: ReadEntry): void => {
-    entry.mode = entry.type === 'Directory' || (entry.mode ?? 0) & 0o111 ? 0o755 : 0o644;
+    const isExecutable = entry.type === 'Directory' || ((entry.mode ?? 0) & 0o111) !== 0;
+    entry.mode = isExecutable ? 0o755 : 0o644;
   };
   const options = { strict: true, preserveOwner: false, maxDecompressionRatio: Infinity };
   await extract({ ...options, file: path, cwd: folder, noMtime: true, onReadEntry });

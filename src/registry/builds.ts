@@ -22,6 +22,15 @@ export type Digest = v.InferOutput<typeof digestShape>;
 export const buildsShape = v.record(v.string(), digestShape);
 export type Builds = Readonly<Record<string, Digest>>;
 
+export function isSameDigest(a: Digest, b: Digest | undefined): boolean {
+  return a.sha256 === b?.sha256 && a.size === b.size;
+}
+
+export function areSameBuilds(a: Builds, b: Builds): boolean {
+  if (Object.keys(a).length !== Object.keys(b).length) return false;
+  return Object.entries(a).every(([platform, digest]) => isSameDigest(digest, b[platform]));
+}
+
 export function platformAmong(builds: Builds): string | undefined {
   return [THIS_PLATFORM, ANY_PLATFORM].find((platform) => valueAt(builds, platform));
 }
@@ -33,6 +42,11 @@ export function requirePlatform(builds: Builds, subject: string, hint?: string):
   const others = Object.keys(builds).join(', ');
   const message = `${subject} no build for ${THIS_PLATFORM}${others && `, only for ${others}`}`;
   throw refusal('CartridgeUnavailable', message, hint);
+}
+
+/** The digest of the build that runs here. */
+export function ownBuild(builds: Builds, subject: string, hint?: string): Digest {
+  return builds[requirePlatform(builds, subject, hint)]!;
 }
 
 export function isArchive(binaryName: string): boolean {

@@ -2,10 +2,13 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { cacheFolder } from '../io/home.js';
-import { type Address, sha256Of } from './address.js';
+import { type Address } from './address.js';
+import { sha256Of } from './hashes.js';
 import { writeWhole } from './files.js';
 
 const FORMAT = 'v1';
+/** An entry is a line with a SHA-256 in hex, and then the bytes. */
+const DIGEST_LENGTH = 64;
 
 /** Copies of what was fetched from one address. Nothing is kept of what is a file already. */
 export class Cache {
@@ -25,8 +28,9 @@ export class Cache {
     if (this.folder === undefined) return undefined;
     try {
       const entry = readFileSync(join(this.folder, path));
-      const bytes = entry.subarray(65);
-      return entry.toString('latin1', 0, 64) === sha256Of(bytes) ? read(bytes) : undefined;
+      const digest = entry.toString('latin1', 0, DIGEST_LENGTH);
+      const bytes = entry.subarray(DIGEST_LENGTH + 1);
+      return digest === sha256Of(bytes) ? read(bytes) : undefined;
     } catch {
       return undefined;
     }

@@ -2,6 +2,7 @@ import { appendFileSync, writeFileSync } from 'node:fs';
 
 import { toFailure } from '../events/failure.js';
 import type { Address } from './address.js';
+import { isSameDigest } from './builds.js';
 import { refusal } from './documents.js';
 import { Hashes } from './hashes.js';
 import type { Binary } from './listing.js';
@@ -53,7 +54,7 @@ export async function download(job: Download, path: string, transfers: Transfers
     const message = `the registry lists ${subject} at ${address.name}, which is not found`;
     throw refusal('RegistryUnavailable', message);
   }
-  if (hashes.sha256 !== binary.sha256 || hashes.size !== binary.size) {
+  if (!isSameDigest(binary, hashes)) {
     const message = `${lead}: its ${hashes.size === binary.size ? 'digest' : 'size'} differs`;
     const context = [
       `expected SHA-256 ${binary.sha256}, ${binary.size} bytes`,

@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import { CapUrn } from '../caps/cap-urn.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { count, readShape } from '../caps/shape.js';
-import { sha256Of } from './address.js';
+import { sha256Of } from './hashes.js';
 
 export const KINDS = ['caps', 'media', 'aliases'] as const;
 export type Kind = (typeof KINDS)[number];
@@ -15,8 +15,13 @@ export function indexPath(version: number | undefined): string {
   return `manifest/${version ?? 'latest'}.json`;
 }
 
+/** It holds every version of one definition. */
+export function definitionFolder(kind: Kind, key: string): string {
+  return `${kind}/${sha256Of(key)}`;
+}
+
 export function definitionPath(kind: Kind, key: string, version: number): string {
-  return `${kind}/${sha256Of(key)}/${version}.json`;
+  return `${definitionFolder(kind, key)}/${version}.json`;
 }
 
 /** A URN as we print it, or a name in lower case. Nothing if the URN is malformed. */

@@ -9,7 +9,8 @@ import { MediaUrn } from '../caps/media-urn.js';
 import { readShape, within } from '../caps/shape.js';
 import { Cache } from './cache.js';
 import { MOST_DOCUMENT_BYTES, MOST_MANIFEST_BYTES, readJson, refusal } from './documents.js';
-import { canonical, FabricIndex, indexPath, type Kind, KINDS } from './fabric-index.js';
+import { canonical, definitionFolder, FabricIndex, indexPath } from './fabric-index.js';
+import { type Kind, KINDS } from './fabric-index.js';
 import type { FabricSettings } from './settings.js';
 import type { Transfers } from './transfers.js';
 
@@ -49,8 +50,10 @@ export class Fabric {
     if (this.current !== undefined) return this.current;
     const { fabric, fabricVersion } = this.settings;
     const kept = this.kept(indexPath(fabricVersion), this.readIndex);
-    this.mayBeBehind = !!kept && fabricVersion === undefined && this.transfers.canReach(fabric);
-    return (this.current = kept ? Promise.resolve(kept) : this.fetchIndex());
+    const followsLatest = fabricVersion === undefined && this.transfers.canReach(fabric);
+    this.mayBeBehind = kept !== undefined && followsLatest;
+    this.current = kept ? Promise.resolve(kept) : this.fetchIndex();
+    return this.current;
   }
 
   alias(name: string): Promise<CapUrn | MediaUrn | undefined> {
@@ -78,10 +81,10 @@ export class Fabric {
   async revisit(): Promise<number> {
     const index = await this.index();
     const held = KINDS.flatMap((kind) =>
-      index.keys(kind).flatMap((written) => {
-        const folder = index.find(kind, written)!.path.replace(/\/[^/]*$/, '');
-        return this.cache.has(folder) ? [{ kind, key: canonical(kind, written) ?? written }] : [];
-      }),
+      index
+        .keys(kind)
+        .filter((written) => this.cache.has(definitionFolder(kind, written)))
+        .map((written) => ({ kind, key: canonical(kind, written) ?? written })),
     );
     await someAtOnce(held, ({ kind, key }) => this.definition<unknown>(kind, key, READERS[kind]));
     return held.length;

@@ -11,9 +11,10 @@ import { refusal } from './documents.js';
 const RETRY = {
   maxRetries: 3,
   minTimeout: 250,
-  maxTimeout: 3000,
   statusCodes: [408, 425, 429, 500, 502, 503, 504],
 };
+const LONGEST_PAUSE_MS = 3000;
+const MOST_REDIRECTS = 10;
 /** A server that sends less than this in one timeout has stalled, even if it drips. */
 const LEAST_BYTES = 4096;
 
@@ -30,12 +31,14 @@ export class Http {
   constructor(private readonly seconds: number) {
     // The timer in `get` covers these, and what they miss: the endless body of a redirect, say.
     const limits = { connectTimeout: 0, headersTimeout: 0, bodyTimeout: 0 };
+    // That timer runs on during the pauses between tries, which must not pass for a stall.
+    const maxTimeout = Math.min(LONGEST_PAUSE_MS, (seconds * 1000) / (RETRY.maxRetries + 1));
     try {
       // Many proxies refuse a tunnel to port 80.
       this.dispatcher = new EnvHttpProxyAgent({ ...limits, proxyTunnel: false }).compose(
-        interceptors.retry(RETRY),
+        interceptors.retry({ ...RETRY, maxTimeout }),
         onlyPermitted,
-        interceptors.redirect({ maxRedirections: 10 }),
+        interceptors.redirect({ maxRedirections: MOST_REDIRECTS }),
       );
     } catch {
       const message = '`http_proxy` or `https_proxy` is not a URL such as http://host:3128';
@@ -58,17 +61,21 @@ export class Http {
       const { url, authorization } = address;
       const headers = { 'user-agent': 'capdag', ...(authorization && { authorization }) };
       const options = { dispatcher: this.dispatcher, headers, signal: scope.toSignal() };
-      const { statusCode, body } = await scope.race(request(url, options));
+      const { statusCode, headers: answered, body } = await scope.race(request(url, options));
       if (statusCode !== 200) {
         body.on('error', ignore).destroy();
         if (statusCode === 404 || statusCode === 410) return false;
+        // Past its limit, undici hands over the redirect itself.
+        if (statusCode >= 300 && statusCode < 400 && answered.location)
+          throw new Error(`it redirects more than ${MOST_REDIRECTS} times`);
         throw statusFailure(address, statusCode);
       }
       received = 0;
       let due = 0;
       for await (const bytes of body as AsyncIterable<Buffer>) {
         take(bytes);
-        if ((received += bytes.length) < due) continue;
+        received += bytes.length;
+        if (received < due) continue;
         due = received + LEAST_BYTES;
         timer.refresh();
       }
@@ -87,10 +94,10 @@ export class Http {
 }
 
 function statusFailure({ name }: Address, status: number): Failure {
+  const message = `${name} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
   const hint = [401, 403].includes(status)
     ? 'check the user and password in its URL: https://USER:PASSWORD@HOST/…'
     : undefined;
-  const message = `${name} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
   return refusal('RegistryUnavailable', message, hint);
 }
 
@@ -105,8 +112,12 @@ function transferFailure(
     return refusal('TransferBroken', `${lead}: its body was cut short after ${received} bytes`);
   }
   if (error.statusCode !== undefined) return statusFailure(address, error.statusCode);
-  // This is how undici refuses a redirect to any other scheme.
-  const isForeign = error.message.startsWith('Invalid URL');
-  const reason = isForeign ? 'it redirects to what is not an http or https URL' : error.message;
-  return refusal('RegistryUnavailable', `${lead}: ${reason.trim() || error.code}`);
+  return refusal('RegistryUnavailable', `${lead}: ${reasonFor(error)}`);
+}
+
+/** undici words the faults of a redirect for programmers. */
+function reasonFor({ message, code }: NodeJS.ErrnoException): string | undefined {
+  if (message.startsWith('Invalid URL')) return 'it redirects to what is not an http or https URL';
+  if (message.startsWith('Redirect loop')) return 'it redirects in a circle';
+  return message.trim() || code;
 }

@@ -9,14 +9,11 @@ import { toFailure } from '../events/failure.js';
 import type { Scope } from '../stream/scope.js';
 import { type Builds, buildsShape, type Digest } from './builds.js';
 import { Hashes } from './hashes.js';
-import { readInstall, RECORD } from './installs.js';
+import { KEPT_ARCHIVE, readInstall, RECORD } from './installs.js';
 import type { Told } from './listing.js';
 import { MediaTypes, mediaTypesShape } from './media-types.js';
 import { type PublicKey, signatureProblem } from './minisign.js';
 import { certificateShape, certifiedKeys } from './trust.js';
-
-/** An archive stays beside its files: it is what a lock's digest and a signature vouch for. */
-export const KEPT_ARCHIVE = '.package.tar.gz';
 
 const recordShape = v.object({
   name: v.string(),
@@ -55,7 +52,9 @@ export class Installed implements Release {
     readonly folder: string,
     readonly record: RegistryRecord,
   ) {
-    ({ name: this.name, version: this.version, builds: this.builds } = record);
+    this.name = record.name;
+    this.version = record.version;
+    this.builds = record.builds;
     this.manifest = parseManifest(record.manifest);
     this.media = new MediaTypes(record.media);
   }
@@ -82,45 +81,58 @@ export class Installed implements Release {
     scope: Scope,
   ): Promise<string | undefined> {
     try {
-      return await this.findProblem(expected, roots, scope);
+      const present = filesIn(this.folder);
+      const missing = [this.binary, this.name].find((name) => !present.has(name));
+      if (missing !== undefined) return `${missing} is missing`;
+      return (
+        (await this.binaryProblem(expected, roots)) ?? (await this.filesProblem(present, scope))
+      );
     } catch (thrown) {
       scope.throwIfCancelled();
       return toFailure(thrown).message;
     }
   }
 
-  private async findProblem(
-    expected: Digest,
+  /** The file that was downloaded. */
+  private get binary(): string {
+    return this.record.archive ? KEPT_ARCHIVE : this.name;
+  }
+
+  private async binaryProblem(
+    { sha256, size }: Digest,
     roots: readonly PublicKey[],
+  ): Promise<string | undefined> {
+    const hashes = await Hashes.ofFile(join(this.folder, this.binary), roots.length > 0);
+    if (hashes.sha256 !== sha256) return changed(this.binary, hashes.sha256, sha256);
+    if (hashes.size !== size) return `its size is ${hashes.size}, and not ${size}`;
+    if (roots.length === 0) return undefined;
+    const keys = certifiedKeys('it', this.record.certificates, { roots, dates: 'ignored' });
+    return signatureProblem(this.record.signature, hashes.blake2b, keys);
+  }
+
+  private async filesProblem(
+    present: ReadonlySet<string>,
     scope: Scope,
   ): Promise<string | undefined> {
-    const { folder, record } = this;
-    const present = filesIn(folder);
-    const binary = record.archive ? KEPT_ARCHIVE : this.name;
-    const missing = [binary, this.name].find((name) => !present.has(name));
-    if (missing !== undefined) return `${missing} is missing`;
-    const hashes = await Hashes.ofFile(join(folder, binary), roots.length > 0);
-    if (hashes.sha256 !== expected.sha256) return changed(binary, hashes.sha256, expected.sha256);
-    if (hashes.size !== expected.size)
-      return `its size is ${hashes.size}, and not ${expected.size}`;
-    if (roots.length > 0) {
-      const keys = certifiedKeys('it', record.certificates, { roots, dates: 'ignored' });
-      const problem = signatureProblem(record.signature, hashes.blake2b, keys);
-      if (problem !== undefined) return problem;
-    }
-    const members = record.archive
-      ? await (await import('./archive.js')).surveyArchive(join(folder, binary), 'it', scope)
-      : new Map<string, string>();
-    members.delete(RECORD);
+    const members = await this.members(scope);
     for (const [name, digest] of members) {
       scope.throwIfCancelled();
-      if (!present.delete(name)) return `${name} is missing`;
-      const { sha256 } = await Hashes.ofFile(join(folder, name));
+      if (name === RECORD) continue;
+      if (!present.has(name)) return `${name} is missing`;
+      const { sha256 } = await Hashes.ofFile(join(this.folder, name));
       if (sha256 !== digest) return changed(name, sha256, digest);
     }
-    const added = [...present].find((name) => name !== binary && name !== RECORD);
+    const belongs = new Set([this.binary, RECORD, ...members.keys()]);
+    const added = [...present].find((name) => !belongs.has(name));
     if (added !== undefined) return `${added} has been added`;
     return lstatSync(this.entry).mode & 0o100 ? undefined : `${this.name} is not executable`;
+  }
+
+  /** The digest of each file in its archive, if it has one. */
+  private async members(scope: Scope): Promise<ReadonlyMap<string, string>> {
+    if (!this.record.archive) return new Map();
+    const { surveyArchive } = await import('./archive.js');
+    return surveyArchive(join(this.folder, KEPT_ARCHIVE), 'it', scope);
   }
 }
 

@@ -3,20 +3,20 @@ import { join } from 'node:path';
 
 import type { Manifest } from '../caps/manifest.js';
 import type { Emit } from '../events/events.js';
-import { toFailure } from '../events/failure.js';
+import { type Failure, toFailure } from '../events/failure.js';
 import type { FolderGuard } from '../stream/spool-folder.js';
-import { type Digest, isArchive, requirePlatform } from './builds.js';
+import { type Digest, isArchive, isSameDigest, ownBuild, requirePlatform } from './builds.js';
 import { refusal, valueAt } from './documents.js';
-import { download } from './download.js';
-import { type Installed, KEPT_ARCHIVE, type RegistryRecord, type Release } from './installed.js';
-import { install, RECORD } from './installs.js';
+import { type Download, download } from './download.js';
+import type { Installed, RegistryRecord, Release } from './installed.js';
+import { install, KEPT_ARCHIVE, RECORD } from './installs.js';
 import type { Binary, Offer } from './listing.js';
 import type { Pin } from './lock.js';
 import { MediaTypes } from './media-types.js';
 import type { Registry } from './registry.js';
 import { certifiedKeys } from './trust.js';
 
-export interface Helpers {
+interface Helpers {
   readonly guard: FolderGuard;
   readonly onEvent: Emit;
   /** Asks a program that has been verified for its manifest. */
@@ -43,23 +43,19 @@ export class Installer {
   /** The installed copy if it is intact, and else a new one. */
   async provide({ name, version, builds }: Release, pin: Pin | undefined): Promise<Installed> {
     const subject = `${name} ${version}`;
-    const expected = pin
-      ? pinnedBuild(name, pin)
-      : builds[requirePlatform(builds, `${subject} has`)];
+    const expected = pin ? pinnedBuild(name, pin) : ownBuild(builds, `${subject} has`);
     const present = this.registry.installed(name, version);
-    const flaw = present && (await this.inspect(present, expected!));
+    const flaw = present && (await this.inspect(present, expected));
     if (present && flaw === undefined) return present;
     try {
       return await this.fetch(name, version, pin, flaw);
     } catch (thrown) {
       this.registry.scope.throwIfCancelled();
       const failure = toFailure(thrown);
-      const lead = flaw
-        ? `the copy of ${subject} in ${present.folder} is not run, as ${flaw}`
-        : undefined;
-      if (lead === undefined) throw failure;
+      if (present === undefined) throw failure;
+      const message = `the copy of ${subject} in ${present.folder} is not run, as ${flaw}`;
       const context = [`it cannot be installed again: ${failure.message}`, ...failure.context];
-      throw failure.with({ message: lead, context });
+      throw failure.with({ message, context });
     }
   }
 
@@ -75,13 +71,9 @@ export class Installer {
     const offer = (await this.registry.listing()).offer(name, version, pin && updateHint(name));
     const subject = `${name} ${offer.version}`;
     const pinned = pin && pinnedBuild(name, pin);
-    const binary = valueAt(
-      offer.binaries,
-      requirePlatform((pin ?? offer).builds, `${subject} has`),
-    );
-    if (binary && (!pinned || (pinned.sha256 === binary.sha256 && pinned.size === binary.size))) {
-      return { offer, binary };
-    }
+    const platform = requirePlatform((pin ?? offer).builds, `${subject} has`);
+    const binary = valueAt(offer.binaries, platform);
+    if (binary && (!pinned || isSameDigest(pinned, binary))) return { offer, binary };
     const message = `the digest of ${subject} in the registry differs from the one in capdag.lock`;
     const told = (digest: Digest | undefined): string =>
       digest ? `SHA-256 ${digest.sha256}, ${digest.size} bytes` : 'no such build';
@@ -101,58 +93,87 @@ export class Installer {
     const subject = `${name} ${version}`;
     const { offer, binary } = await this.choose(name, version, pin);
     const address = url.resolve(binary.url);
-    if (address === undefined || name === RECORD || binary.name.includes('/')) {
-      const problem = address ? 'a name that cannot be that of its file' : 'no valid URL';
-      throw refusal(
-        'InvalidManifest',
-        `the registry lists the binary of ${subject} with ${problem}`,
-      );
+    if (address === undefined) throw badListing(subject, 'no valid URL');
+    if (name === RECORD || binary.name.includes('/')) {
+      throw badListing(subject, 'a name that cannot be that of its file');
     }
-    const certificates = [...(await registry.listing()).certificates];
+    const { certificates } = await registry.listing();
     const trust = { roots, dates: 'checked' } as const;
     const keys = roots.length > 0 ? certifiedKeys(subject, certificates, trust) : [];
-    const archive = isArchive(binary.name);
     const onProgress = (received: number): void =>
       helpers.onEvent({ type: 'download', cartridge: subject, received, size: binary.size, flaw });
-
-    const fill = async (folder: string): Promise<Partial<RegistryRecord>> => {
-      const path = join(folder, archive ? KEPT_ARCHIVE : name);
-      await download({ subject, binary, address, keys, onProgress }, path, registry.transfers);
-      if (archive) await this.unpack(path, folder, name, subject);
-      chmodSync(join(folder, name), 0o755);
-      const manifest =
-        offer.told === 'all' ? offer.manifest : await helpers.ask(join(folder, name), subject);
-      const { json: media } = await MediaTypes.gather(manifest, registry.fabric);
-      return { manifest: { ...(manifest.definition as object), name, version }, media };
-    };
     const record = {
-      ...{ name, version, entry: name, installed_from: 'registry' },
-      ...{ registry_url: url.name, fabric_url: fabric.name, source_url: address.name },
-      ...{ package_sha256: binary.sha256, package_size: binary.size, builds: offer.builds },
-      ...{ archive, signature: binary.signature, certificates },
+      name,
+      version,
+      entry: name,
+      installed_from: 'registry',
+      registry_url: url.name,
+      fabric_url: fabric.name,
+      source_url: address.name,
+      package_sha256: binary.sha256,
+      package_size: binary.size,
+      builds: offer.builds,
+      archive: isArchive(binary.name),
+      signature: binary.signature,
+      certificates,
     };
-    const intact = async (): Promise<Installed | string> => {
-      const found = registry.installed(name, version);
-      return found ? ((await this.inspect(found, binary)) ?? found) : 'it is gone';
-    };
-    const isAsGood = async (): Promise<boolean> => typeof (await intact()) !== 'string';
-    await install(registry.shelf, record, helpers.guard, fill, isAsGood);
-    const result = await intact();
-    if (typeof result !== 'string') return result;
-    throw refusal('CartridgeUnavailable', `${subject} is not as it was installed: ${result}`);
+    await install(
+      registry.shelf,
+      record,
+      helpers.guard,
+      (folder) => this.fill(folder, offer, { subject, binary, address, keys, onProgress }),
+      async () => 'installed' in (await this.lookOnShelf(offer, binary)),
+    );
+    const found = await this.lookOnShelf(offer, binary);
+    if ('installed' in found) return found.installed;
+    throw refusal('CartridgeUnavailable', `${subject} is not as it was installed: ${found.flaw}`);
   }
 
-  private async unpack(path: string, folder: string, name: string, subject: string): Promise<void> {
+  /** Puts a cartridge's files in a folder, and answers with the rest of its record. */
+  private async fill(
+    folder: string,
+    offer: Offer,
+    job: Download,
+  ): Promise<Partial<RegistryRecord>> {
+    const { name, version } = offer;
+    const { transfers, fabric } = this.registry;
+    const entry = join(folder, name);
+    if (isArchive(job.binary.name)) {
+      await download(job, join(folder, KEPT_ARCHIVE), transfers);
+      await this.unpack(folder, name, job.subject);
+    } else {
+      await download(job, entry, transfers);
+    }
+    chmodSync(entry, 0o755);
+    const manifest =
+      offer.told === 'all' ? offer.manifest : await this.helpers.ask(entry, job.subject);
+    const { json: media } = await MediaTypes.gather(manifest, fabric);
+    return { manifest: { ...(manifest.definition as object), name, version }, media };
+  }
+
+  private async unpack(folder: string, name: string, subject: string): Promise<void> {
     const { archiveRefusal, surveyArchive, unpackArchive } = await import('./archive.js');
+    const path = join(folder, KEPT_ARCHIVE);
     const members = await surveyArchive(path, subject, this.registry.scope);
     if (!members.has(name)) throw archiveRefusal(subject, `it has no file \`${name}\` to run`);
-    if (members.has(KEPT_ARCHIVE)) throw archiveRefusal(subject, `\`${KEPT_ARCHIVE}\` is reserved`);
     await unpackArchive(path, folder);
+  }
+
+  private async lookOnShelf(
+    { name, version }: Offer,
+    expected: Digest,
+  ): Promise<{ installed: Installed } | { flaw: string }> {
+    const installed = this.registry.installed(name, version);
+    if (installed === undefined) return { flaw: 'it is gone' };
+    const flaw = await this.inspect(installed, expected);
+    return flaw === undefined ? { installed } : { flaw };
   }
 }
 
 function pinnedBuild(name: string, { version, builds }: Pin): Digest {
-  return builds[
-    requirePlatform(builds, `for ${name} ${version}, capdag.lock pins`, updateHint(name))
-  ]!;
+  return ownBuild(builds, `for ${name} ${version}, capdag.lock pins`, updateHint(name));
+}
+
+function badListing(subject: string, problem: string): Failure {
+  return refusal('InvalidManifest', `the registry lists the binary of ${subject} with ${problem}`);
 }

@@ -5,30 +5,20 @@ import { basename, dirname, isAbsolute, join } from 'node:path';
 import * as v from 'valibot';
 
 import { Failure, toFailure } from '../events/failure.js';
-import { homeFolder } from '../io/home.js';
 import { makeFolder } from '../io/paths.js';
 import type { FolderGuard } from '../stream/spool-folder.js';
 import { writeWhole } from './files.js';
+import { foldersIn, requireSegments, type Shelf, shelfFolder } from './shelves.js';
 
 /*
- * CAPDAG_HOME/cartridges/SLUG/v2/CHANNEL/NAME/VERSION/ holds a cartridge and its cartridge.json.
- * It is built under a name that starts with a dot, which nobody reads, and renamed into place.
+ * An install is a cartridge's files and its record. It is built under a name that starts with a
+ * dot, which nobody reads, and renamed into place.
  */
-
-/** Where one registry's cartridges of one channel are kept. */
-export interface Shelf {
-  readonly slug: string;
-  readonly channel: string;
-}
-
-export const DEV_SHELF: Shelf = { slug: 'dev', channel: 'release' };
-
-export const REGISTRY_VERSION = 2;
 
 const FORMAT = 1;
 export const RECORD = 'cartridge.json';
-const PRERELEASE = /-[^/]*$/;
-const SEGMENT = /^\w[\w.+-]{0,199}$/;
+/** An archive stays beside its files: it is what a lock's digest and a signature vouch for. */
+export const KEPT_ARCHIVE = '.package.tar.gz';
 
 const recordShape = v.looseObject({
   name: v.string(),
@@ -43,45 +33,7 @@ const recordShape = v.looseObject({
   manifest: v.optional(v.unknown()),
 });
 
-export type InstallRecord = v.InferOutput<typeof recordShape>;
-
-export function shelfFolder({ slug, channel }: Shelf): string {
-  return join(homeFolder(), 'cartridges', slug, `v${REGISTRY_VERSION}`, channel);
-}
-
-/** The folder of every version of every cartridge, wherever it came from. */
-export function everyInstall(): string[] {
-  return foldersIn(join(homeFolder(), 'cartridges'))
-    .flatMap((slug) => foldersIn(join(slug, `v${REGISTRY_VERSION}`)))
-    .flatMap(foldersIn)
-    .flatMap(foldersIn);
-}
-
-/** Orders versions, or their folders. 1.0.0 is newer than 1.0.0-rc1. */
-export function newestFirst(a: string, b: string): number {
-  const descending = (x: string, y: string): number => y.localeCompare(x, 'en', { numeric: true });
-  const [releaseA, releaseB] = [a.replace(PRERELEASE, ''), b.replace(PRERELEASE, '')];
-  return (
-    descending(releaseA, releaseB) ||
-    Number(a !== releaseA) - Number(b !== releaseB) ||
-    descending(a, b)
-  );
-}
-
-export function requireSegments(...segments: string[]): void {
-  const odd = segments.find((segment) => !SEGMENT.test(segment));
-  if (odd === undefined) return;
-  const message = `cannot install a cartridge with ${JSON.stringify(odd)} as its name or version`;
-  const hint = 'both name a folder: use letters, digits and _, and after the first also . + -';
-  throw new Failure({ kind: 'InvalidManifest', message, hint });
-}
-
-/** The folder of each cartridge's highest version. */
-export function installedIn(shelf: Shelf): string[] {
-  return foldersIn(shelfFolder(shelf)).flatMap((folder) =>
-    foldersIn(folder).sort(newestFirst).slice(0, 1),
-  );
-}
+type InstallRecord = v.InferOutput<typeof recordShape>;
 
 export function readInstall(folder: string): InstallRecord {
   const path = join(folder, RECORD);
@@ -118,12 +70,10 @@ export async function install(
       makeFolder(fresh);
       const more = await fill(fresh);
       const stamp = { channel: shelf.channel, installed_at: new Date().toISOString() };
+      const text = recordText({ format: FORMAT, ...stamp, ...record, ...more });
       // The files may include one of this name, even a link to somewhere else.
       rmSync(join(fresh, RECORD), { force: true });
-      writeFileSync(
-        join(fresh, RECORD),
-        `${JSON.stringify({ format: FORMAT, ...stamp, ...record, ...more })}\n`,
-      );
+      writeFileSync(join(fresh, RECORD), text);
       await replace(folder, fresh, staging, isAsGood);
     } finally {
       rmSync(staging, { recursive: true, force: true });
@@ -136,9 +86,13 @@ export async function install(
 }
 
 export function amendInstall(folder: string, changes: object): void {
-  writeWhole(join(folder, RECORD), `${JSON.stringify({ ...readInstall(folder), ...changes })}\n`, {
-    draftFolder: dirname(folder),
-  });
+  const text = recordText({ ...readInstall(folder), ...changes });
+  // A draft inside the folder would count as a file that was added to the cartridge.
+  writeWhole(join(folder, RECORD), text, { draftFolder: dirname(folder) });
+}
+
+function recordText(record: object): string {
+  return `${JSON.stringify(record)}\n`;
 }
 
 /** The version is gone at once, so that no run finds half of it. */
@@ -168,7 +122,8 @@ async function replace(
 ): Promise<void> {
   makeFolder(dirname(folder));
   for (let attempt = 0; ; attempt++) {
-    if (renamed(fresh, folder, ['ENOTEMPTY', 'EEXIST', 'ENOTDIR']) || (await isAsGood?.())) return;
+    if (renamed(fresh, folder, ['ENOTEMPTY', 'EEXIST', 'ENOTDIR'])) return;
+    if (await isAsGood?.()) return;
     renamed(folder, join(bin, `old-${attempt}`), ['ENOENT']);
   }
 }
@@ -180,15 +135,5 @@ function renamed(from: string, to: string, expected: readonly string[]): boolean
   } catch (thrown) {
     if (expected.includes((thrown as NodeJS.ErrnoException).code ?? '')) return false;
     throw thrown;
-  }
-}
-
-/** A home that cannot be read has nothing installed, which must not stop a run. */
-function foldersIn(folder: string): string[] {
-  try {
-    const entries = readdirSync(folder, { withFileTypes: true }).filter((entry) => !entry.isFile());
-    return entries.flatMap(({ name }) => (SEGMENT.test(name) ? [join(folder, name)] : [])).sort();
-  } catch {
-    return [];
   }
 }

@@ -7,7 +7,7 @@ import { didYouMean } from '../events/suggest.js';
 import { IDENTITY } from '../plan/builtins.js';
 import { type Builds, digestShape } from './builds.js';
 import { blaming, readJson, refusal, valueAt } from './documents.js';
-import { REGISTRY_VERSION, requireSegments } from './installs.js';
+import { REGISTRY_VERSION, requireSegments } from './shelves.js';
 import type { RegistrySettings } from './settings.js';
 import type { Certificate } from './trust.js';
 
@@ -59,6 +59,7 @@ export interface Offer {
 export class Listing {
   /** The latest version of each cartridge. */
   readonly latest: readonly Offer[];
+  private readonly subject: string;
   private readonly entries: Readonly<Record<string, Entry>>;
 
   constructor(
@@ -67,18 +68,11 @@ export class Listing {
     /** None if it was not verified. */
     readonly certificates: readonly Certificate[],
   ) {
-    [this.entries, this.latest] = readJson(`the registry ${settings.url.name}`, bytes, (json) => {
-      const head = readShape(headShape, json);
-      this.requireOwn(head.registryUrl, head.fabricRegistryUrl);
-      const channel = head.channels[settings.channel] ?? { cartridges: {} };
-      const { cartridges } = within(`channel ${settings.channel}`, () =>
-        readShape(channelShape, channel),
-      );
-      const latest = Object.entries(cartridges).map(([name, entry]) =>
-        this.read(name, entry, entry.latestVersion),
-      );
-      return [cartridges, latest] as const;
-    });
+    this.subject = `the registry ${settings.url.name}`;
+    this.entries = readJson(this.subject, bytes, (json) => this.entriesIn(json));
+    this.latest = Object.entries(this.entries).map(([name, entry]) =>
+      blaming(this.subject, () => this.read(name, entry, entry.latestVersion)),
+    );
   }
 
   /** The default is the latest version. */
@@ -97,7 +91,15 @@ export class Listing {
       hint ??= `its versions are ${Object.keys(entry.versions).join(', ')}`;
       throw refusal('CartridgeNotFound', `${lacks} version ${version} of ${name}`, hint);
     }
-    return blaming(`the registry ${url.name}`, () => this.read(name, entry, version));
+    return blaming(this.subject, () => this.read(name, entry, version));
+  }
+
+  private entriesIn(json: unknown): Record<string, Entry> {
+    const { channel } = this.settings;
+    const head = readShape(headShape, json);
+    this.requireOwn(head.registryUrl, head.fabricRegistryUrl);
+    const listed = head.channels[channel] ?? { cartridges: {} };
+    return within(`channel ${channel}`, () => readShape(channelShape, listed)).cartridges;
   }
 
   private read(name: string, entry: Entry, version: string): Offer {
@@ -115,11 +117,12 @@ export class Listing {
     const built = listed.builds.flatMap(({ platform, binary }) =>
       binary ? [[platform, binary] as const] : [],
     );
-    const digests = built.map(
-      ([platform, { sha256, size }]) => [platform, { sha256, size }] as const,
+    const binaries = Object.fromEntries(built);
+    const builds = Object.fromEntries(
+      built.map(([platform, { sha256, size }]) => [platform, { sha256, size }]),
     );
-    const [builds, binaries] = [Object.fromEntries(digests), Object.fromEntries(built)];
-    const told = listed.manifest ? 'all' : version === entry.latestVersion ? 'caps' : 'other caps';
+    const capsTold = version === entry.latestVersion ? 'caps' : 'other caps';
+    const told = listed.manifest ? 'all' : capsTold;
     return { name, version, manifest, told, builds, binaries };
   }
 

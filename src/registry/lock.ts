@@ -11,8 +11,9 @@ import { lookAt, realPath } from '../io/paths.js';
 import type { FolderGuard } from '../stream/spool-folder.js';
 import { buildsShape } from './builds.js';
 import { blaming, jsonText, MOST_DOCUMENT_BYTES } from './documents.js';
-import { exclusively, writeWhole } from './files.js';
-import { requireSegments } from './installs.js';
+import { exclusively } from './exclusive.js';
+import { writeWhole } from './files.js';
+import { requireSegments } from './shelves.js';
 import { CHANNELS } from './settings.js';
 
 const FORMAT = 1;
@@ -40,6 +41,10 @@ export class LockFile {
     this.pins = this.read();
   }
 
+  get exists(): boolean {
+    return lookAt(this.path) !== undefined;
+  }
+
   /** Has `change` alter the pins as they are on disk now, so that no other run's are lost. */
   async update(guard: FolderGuard, change: (pins: Pins) => void): Promise<void> {
     const path = realPath(this.path);
@@ -58,9 +63,8 @@ export class LockFile {
       if (stats === undefined) return new Map();
       return blaming(this.path, () => {
         if (!stats.isFile() || stats.size > MOST_DOCUMENT_BYTES) {
-          throw new DefinitionError(
-            `it must be a file of at most ${MOST_DOCUMENT_BYTES >> 20} MiB`,
-          );
+          const limit = MOST_DOCUMENT_BYTES >> 20;
+          throw new DefinitionError(`it must be a file of at most ${limit} MiB`);
         }
         const bytes = readFileSync(this.path);
         return pinsIn(new TextDecoder(utf16Of(bytes)).decode(bytes));

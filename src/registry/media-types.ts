@@ -26,15 +26,20 @@ export class MediaTypes {
     const args = caps.flatMap((cap) => cap.args);
     const urns = args.flatMap(({ urn, accepts }) => [urn, accepts]).filter(({ isTop }) => !isTop);
     const definitions = (await fabric.media(urns)).map(({ definition }) => definition);
-    const types = new Map<string, MediaUrn>();
-    for (const key of (await fabric.index()).keys('media')) {
-      const type = key.includes('ext=') && MediaUrn.parse(canonical('media', key) ?? 'media:');
-      const extension = type && type.value('ext');
-      if (type && extension) types.set(extension, types.get(extension)?.join(type) ?? type);
-    }
-    const texts = [...types].map(([extension, type]) => [extension, type.toString()] as const);
-    return new MediaTypes({ definitions, by_extension: Object.fromEntries(texts) });
+    const byExtension = typesByExtension((await fabric.index()).keys('media'));
+    return new MediaTypes({ definitions, by_extension: byExtension });
   }
+}
+
+/** Where several types have one `ext`, it gets what they have in common. */
+function typesByExtension(keys: readonly string[]): Record<string, string> {
+  const types = new Map<string, MediaUrn>();
+  for (const key of keys.filter((each) => each.includes('ext='))) {
+    const type = MediaUrn.parse(canonical('media', key) ?? 'media:');
+    const extension = type.value('ext');
+    if (extension) types.set(extension, types.get(extension)?.join(type) ?? type);
+  }
+  return Object.fromEntries([...types].map(([extension, type]) => [extension, type.toString()]));
 }
 
 /** The type of a file with this extension. `known` is what it would be without a fabric. */

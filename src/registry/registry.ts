@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import type { Scope } from '../stream/scope.js';
 import { Cache } from './cache.js';
 import { MOST_DOCUMENT_BYTES, MOST_MANIFEST_BYTES, refusal } from './documents.js';
-import { type Caching, Fabric } from './fabric.js';
+import { Fabric } from './fabric.js';
 import { Installed } from './installed.js';
-import { everyInstall, newestFirst, type Shelf, shelfFolder } from './installs.js';
+import { everyInstall, newestFirst, type Shelf, shelfFolder } from './shelves.js';
 import { Listing } from './listing.js';
 import type { RegistrySettings } from './settings.js';
 import { Transfers } from './transfers.js';
@@ -22,16 +22,16 @@ export class Registry {
     readonly settings: RegistrySettings,
     offline: boolean,
     readonly scope: Scope,
-    caching?: Caching,
   ) {
     this.transfers = new Transfers(settings.timeout, offline, scope);
-    this.fabric = new Fabric(settings, this.transfers, caching);
+    this.fabric = new Fabric(settings, this.transfers);
     this.shelf = { slug: settings.url.slug, channel: settings.channel };
   }
 
   /** As it is now. Only offline does the last copy stand in, which is then verified like any. */
   listing(): Promise<Listing> {
-    return (this.listed ??= this.fetchListing());
+    this.listed ??= this.fetchListing();
+    return this.listed;
   }
 
   /** Registries on one host share a shelf, so each install says where it is from. */

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { Failure, toFailure } from '../events/failure.js';
 import { lookAt } from '../io/paths.js';
 import type { Scope } from '../stream/scope.js';
+import { ignore } from '../stream/waiting.js';
 import { type Address, isPermitted, PERMITTED } from './address.js';
 import { refusal } from './documents.js';
 import type { Http } from './http.js';
@@ -15,7 +16,7 @@ export class Transfers {
   constructor(
     private readonly timeout: number,
     private readonly offline: boolean,
-    readonly scope: Scope,
+    private readonly scope: Scope,
   ) {}
 
   canReach(address: Address): boolean {
@@ -29,9 +30,12 @@ export class Transfers {
       let size = 0;
       pieces = [];
       return (bytes) => {
-        if ((size += bytes.length) <= mostBytes) return void pieces.push(bytes);
-        const message = `${address.name} is too large: the limit is ${mostBytes >> 20} MiB`;
-        throw refusal('LimitExceeded', message);
+        size += bytes.length;
+        if (size > mostBytes) {
+          const message = `${address.name} is too large: the limit is ${mostBytes >> 20} MiB`;
+          throw refusal('LimitExceeded', message);
+        }
+        pieces.push(bytes);
       };
     });
     return isThere ? Buffer.concat(pieces) : undefined;
@@ -59,7 +63,8 @@ export class Transfers {
   }
 
   async close(): Promise<void> {
-    await (await this.http?.catch(() => undefined))?.close();
+    const http = await this.http?.catch(ignore);
+    await http?.close();
   }
 
   private async fromFile(address: Address, take: (bytes: Buffer) => void): Promise<boolean> {

@@ -41,7 +41,7 @@ const termsShape = v.object({
 });
 
 /** `dates` are ignored for what was accepted while its certificate held. */
-export interface Trust {
+interface Trust {
   readonly roots: readonly PublicKey[];
   readonly dates: 'checked' | 'ignored';
 }
@@ -89,7 +89,8 @@ function certifiedKey(subject: string, given: Certificate, { roots, dates }: Tru
   const signers = roots.filter((root) =>
     given.root_signatures.some(({ signature }) => root.signed(text, signature)),
   );
-  const [found, needed] = [distinct(signers), Math.max(1, Math.min(2, distinct(roots)))];
+  const found = distinct(signers);
+  const needed = quorumOf(roots);
   if (found < needed) {
     const hint = "compare `keys` with the roots that the registry's publisher gave you";
     refuse(`is signed by too few trusted roots: ${found}, where it takes ${needed}`, hint);
@@ -113,6 +114,11 @@ function certifiedKey(subject: string, given: Certificate, { roots, dates }: Tru
     refuse(`expired at ${dateOf(terms.not_after)}`, hint);
   }
   return key;
+}
+
+/** How many of these roots must sign a certificate: two, or one if there is no other. */
+export function quorumOf(roots: readonly PublicKey[]): number {
+  return distinct(roots) > 1 ? 2 : 1;
 }
 
 function distinct(keys: readonly PublicKey[]): number {

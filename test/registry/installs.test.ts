@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 
-import { newestFirst } from '../../src/registry/installs.js';
+import { newestFirst } from '../../src/registry/shelves.js';
 import { archive, sha256, Shop } from './shop.js';
 
 test('a name or a version cannot leave its folder', async (t) => {
@@ -39,6 +39,11 @@ test('one bad member refuses a whole archive', async (t) => {
       '`lib` is a link',
     ],
     [archive(entry, { path: 'lib', type: 'Link', linkpath: '../../escaped' }), '`lib` is a link'],
+    [archive(entry, { path: 'c:escaped' }), 'would leave'],
+    [archive(entry, { path: './.package.tar.gz' }), 'reserved'],
+    [archive(entry, { path: '.package.tar.gz/', type: 'Directory' }), 'reserved'],
+    [archive(entry, { path: 'cartridge.json/inside' }), 'reserved'],
+    [archive(entry, { path: 'toy/inside' }), '`toy` twice'],
     [archive(entry, { path: 'pipe', type: 'FIFO' }), 'neither a file nor a folder'],
     [archive(entry, { ...entry, path: './toy' }), 'twice'],
     [archive(entry, { path: 'bomb', body: zeros }), 'more than the limit'],

@@ -17,6 +17,7 @@ test('the lock holds a version on every platform, until it is updated', async (t
   const build = { platform: 'windows-arm64', binary: { ...foreign, name: 'x', url: 'x' } };
   shop.cartridges.toy.versions['1.0.0'].builds.push(build);
   shop.refused(await shop.shout(['--frozen']), '--frozen refuses toy 1.0.0');
+  shop.refused(await stage.command(['cartridge', 'install', '--frozen']), 'no capdag.lock');
   (await shop.shout()).gave('HI 1.0.0');
   const own = { sha256: sha256(shop.launcher()), size: shop.launcher().length };
   assert.equal(shop.lock.format, 1);

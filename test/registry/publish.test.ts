@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { type TestContext, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 
+import { Keyring } from '../../src/registry/publish/keyring.js';
+import { ManifestWriter } from '../../src/registry/publish/manifest-writer.js';
 import { Stage } from '../support/stage.js';
 import { Shop } from './shop.js';
 
@@ -80,6 +82,15 @@ test('two publishers at once both land, and one cut off before its last step har
 
   stage.write({ 'site/v2/manifest': before.replaceAll('wave', 'evil') });
   (await publish()).failed(1, 'signature of its manifest does not match');
+});
+
+test('a publisher that has lost its turn does not undo the work of the next', (t) => {
+  const site = new Stage(t).path('site');
+  const signer = new Keyring(join(FIXTURES, 'test-only-keys')).signer();
+  const slow = new ManifestWriter(site, signer, undefined);
+  const next = new ManifestWriter(site, signer, undefined);
+  next.commit(next.render());
+  assert.throws(() => slow.commit(slow.render()), /another publisher has changed/);
 });
 
 test('keys are never replaced or published, and the release key can be changed', async (t) => {

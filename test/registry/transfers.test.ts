@@ -15,6 +15,9 @@ function endless(response: ServerResponse) {
   source.pipe(response);
 }
 
+const redirect = (location: string) => (response: ServerResponse) =>
+  response.writeHead(302, { location }).end();
+
 const cutShort = (body: string) => (response: ServerResponse) =>
   response
     .writeHead(200, { 'content-length': body.length })
@@ -59,7 +62,8 @@ test('a server that hangs, drips or redirects without end is given up', async (t
 
 test('a passing fault is retried, a lasting one only so often, and a refusal not at all', async (t) => {
   const shop = await Shop.open(t);
-  const status = (code: number) => (response: ServerResponse) => response.writeHead(code).end();
+  const status = (code: number) => (response: ServerResponse) =>
+    response.writeHead(code, { 'retry-after': 0.001 }).end();
   for (const [code, tries] of [
     [503, 4],
     [403, 1],
@@ -75,13 +79,29 @@ test('a passing fault is retried, a lasting one only so often, and a refusal not
   (await shop.shout()).gave('HI 1.0.0');
 });
 
+test('the pauses that a server asks for are not taken for a stall', async (t) => {
+  const shop = await Shop.open(t);
+  shop.configure('timeout = 8');
+  shop.routes.set(BINARY, (response) => response.writeHead(429, { 'retry-after': 60 }).end());
+  // A pause of a quarter of the timeout is skipped. Three longer ones would add up to a stall.
+  const wait = globalThis.setTimeout;
+  t.mock.method(globalThis, 'setTimeout', (then, ms) => wait(then, ms === 2000 ? 0 : ms));
+  await shop.refuses('answered 429');
+});
+
+test('redirects that lead nowhere are named as such', async (t) => {
+  const shop = await Shop.open(t);
+  shop.routes.set(BINARY, redirect('/there')).set('/there', redirect('/there'));
+  await shop.refuses('it redirects in a circle');
+  shop.routes.set('/there', (response) => redirect(`?${shop.requests.length}`)(response));
+  await shop.refuses('it redirects more than 10 times');
+});
+
 test('plain http goes to loopback only, redirects included', async (t) => {
   const shop = await Shop.open(t);
   // Every request goes to this test's server as a proxy, so none could leave even with no guard.
   const proxied = { env: { http_proxy: shop.base } };
   const outside = 'http://registry.invalid';
-  const redirect = (location: string) => (response: ServerResponse) =>
-    response.writeHead(302, { location }).end();
 
   shop.configure('', outside);
   shop.refused(await shop.shout([], proxied), '`registry.url` must be a URL', 'http on loopback');
@@ -125,9 +145,7 @@ test('credentials go to their own server, and reach no message or file', async (
   said.push(mistyped.stderr);
   shop.configure('', secret);
   mirror.routes.set('/moved', shop.launcher());
-  shop.routes.set(BINARY, (response) =>
-    response.writeHead(302, { location: `${mirror.base}/moved` }).end(),
-  );
+  shop.routes.set(BINARY, redirect(`${mirror.base}/moved`));
   const run = await shop.shout(events);
   run.gave('HI 1.0.0');
   const logins = (each: Shop) => [

@@ -1,5 +1,5 @@
 import type { Cap } from '../../caps/cap.js';
-import type { CapUrn } from '../../caps/cap-urn.js';
+import { type CapUrn, servingCap } from '../../caps/cap-urn.js';
 import { MediaUrn } from '../../caps/media-urn.js';
 import { Failure } from '../../events/failure.js';
 import { platformAmong } from '../../registry/builds.js';
@@ -8,7 +8,6 @@ import type { Release } from '../../registry/installed.js';
 import type { Registry } from '../../registry/registry.js';
 import type { Catalog, Request } from '../catalog.js';
 import type { ProjectPins } from './pins.js';
-import { servingCap } from './supplier.js';
 
 export interface InCartridge {
   readonly name: string;
@@ -16,6 +15,9 @@ export interface InCartridge {
   readonly version?: string;
   readonly urn: CapUrn;
 }
+
+/** A local cap, a type, or a cap of one of the registry's cartridges. */
+type Found = Cap | MediaUrn | InCartridge | undefined;
 
 type Candidate = Omit<Release, 'media' | 'told'>;
 
@@ -38,32 +40,36 @@ export class Finder {
     const pinned = this.pins.names.flatMap(
       (name) => this.registry.installed(name, this.pins.of(name)!.version) ?? [],
     );
-    const others = this.registry.allInstalled().filter(({ name }) => !this.pins.of(name));
-    return [...pinned, ...others.filter(({ name }, at) => others[at - 1]?.name !== name)];
+    const highest = new Map<string, Release>();
+    for (const each of this.registry.allInstalled()) {
+      if (!this.pins.of(each.name) && !highest.has(each.name)) highest.set(each.name, each);
+    }
+    return [...pinned, ...highest.values()];
   }
 
-  async find(
-    request: Request,
-    atHand: readonly Release[],
-  ): Promise<Cap | MediaUrn | InCartridge | undefined> {
+  async find(request: Request, atHand: readonly Release[]): Promise<Found> {
     const held = this.pins.holderOf(request.toString());
     const own = this.local.serving(request) ?? (held && this.local.byUrn(held.urn));
     if (own && held && this.pins.frozen) throw this.standIn(request, own, held.name);
-    if (own ?? held) return own ?? held;
+    const settled = own ?? held;
+    if (settled !== undefined) return settled;
+    if (typeof request === 'string') return this.findName(request, atHand);
+    const found = this.local.byUrn(request) ?? ranked(atHand, request);
+    return found ?? anyVersion(ranked(await this.offers(), request));
+  }
 
-    const near = typeof request === 'string' ? named(atHand, request) : undefined;
-    const urn = typeof request === 'string' ? (near?.urn ?? (await this.target(request))) : request;
+  private async findName(name: string, atHand: readonly Release[]): Promise<Found> {
+    const installed = named(atHand, name);
+    const urn = installed?.urn ?? (await this.target(name));
     if (urn === undefined || urn instanceof MediaUrn) return urn;
-    const found = this.local.byUrn(urn) ?? near ?? ranked(atHand, urn);
+    const found = this.local.byUrn(urn) ?? installed ?? ranked(atHand, urn);
     if (found !== undefined) return found;
 
     const offers = await this.offers();
-    const best = ranked(offers, urn);
-    if (typeof request !== 'string') return best && { name: best.name, urn: best.urn };
     // The fabric may lag behind a cartridge, or the copy of it in the cache.
-    const chosen = best ?? named(offers, request);
-    if (chosen) return { name: chosen.name, urn: chosen.urn };
-    const message = `the fabric defines \`${request}\`, but no cartridge in the ${this.registry.shelf.channel} channel serves it`;
+    const offered = ranked(offers, urn) ?? named(offers, name);
+    if (offered !== undefined) return anyVersion(offered);
+    const message = `the fabric defines \`${name}\`, but no cartridge in the ${this.registry.shelf.channel} channel serves it`;
     throw refusal('CartridgeNotFound', message, `give --dev-bin one that serves ${urn.toString()}`);
   }
 
@@ -90,6 +96,11 @@ export class Finder {
     const hint = `leave that one out, or drop the pin with \`capdag cartridge remove --unpin ${pinned}\``;
     return new Failure({ kind: 'LockFrozen', message, hint });
   }
+}
+
+/** Leaves the choice of version to the lock. */
+function anyVersion(found: InCartridge | undefined): InCartridge | undefined {
+  return found && { name: found.name, urn: found.urn };
 }
 
 function capsOf(candidates: readonly Candidate[]): (InCartridge & Pick<Cap, 'aliases'>)[] {

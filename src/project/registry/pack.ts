@@ -10,7 +10,8 @@ import { lookAt, makeFolder } from '../../io/paths.js';
 import type { Reaper } from '../../process/reaper.js';
 import { surveyArchive } from '../../registry/archive.js';
 import { ANY_PLATFORM, THIS_PLATFORM } from '../../registry/builds.js';
-import { RECORD, requireSegments } from '../../registry/installs.js';
+import { RECORD } from '../../registry/installs.js';
+import { requireSegments } from '../../registry/shelves.js';
 import { keyText, SecretKey } from '../../registry/minisign.js';
 import type { Package } from '../../registry/publish/publish.js';
 import { Scope } from '../../stream/scope.js';
@@ -21,55 +22,73 @@ import { installedCommand } from './supplier.js';
 const LEFT_OUT = /^\.|^__pycache__$/;
 /** How ELF and Mach-O files start. */
 const NATIVE = /^(7f454c46|cffaedfe|cafebabe)/;
+const SELF_CONTAINED =
+  'all that it imports must be in its folder, under no name that starts with a dot';
+const REPRODUCIBLE = { gzip: true, portable: true, mtime: new Date(0), strict: true };
+
+interface Files {
+  readonly root: string;
+  /** Below `root`, like `files`. */
+  readonly entry: string;
+  readonly files: readonly string[];
+  readonly isFolder: boolean;
+}
 
 /** Makes one file, below `scratch`, of a cartridge's folder or program. The same files give the same bytes. */
 export async function pack(source: string, scratch: string, reaper: Reaper): Promise<Package> {
-  const stats = lookAt(source);
-  if (stats === undefined)
-    throw usage(`there is no cartridge ${source}`, 'give its folder, or its program');
-  const [root, entry, files] = stats.isDirectory()
-    ? [resolve(source), entryIn(source), filesBelow(source)]
-    : [dirname(resolve(source)), basename(source), [basename(source)]];
-  const ask = (path: string, name: string): Promise<Manifest> =>
-    new Inquiry(name, reaper).manifestOf(installedCommand(path));
-  const { name } = await ask(join(root, entry), source);
+  const { root, entry, files, isFolder } = filesOf(source);
+  const { name } = await manifestOf(join(root, entry), source, reaper);
   requireSegments(name);
 
   const work = mkdtempSync(join(scratch, 'pack-'));
   const tree = join(work, 'tree');
   const interpreter = interpreterOf(entry);
-  const isArchive = stats.isDirectory() || interpreter !== undefined;
+  const isArchive = isFolder || interpreter !== undefined;
   // A host runs the file that is named like the cartridge. Where there is none, a launcher is that.
   const home = isArchive && entry !== name ? `${name}.d` : '';
-  const members = files.map((file) => (isArchive ? join(home, file) : name));
-  const natives = files.filter((file, at) => copy(join(root, file), join(tree, members[at]!)));
+  const members: string[] = [];
+  let platform = ANY_PLATFORM;
+  for (const file of files) {
+    const member = isArchive ? join(home, file) : name;
+    if (survey(join(root, file)) === 'machine code') platform = THIS_PLATFORM;
+    copy(join(root, file), join(tree, member));
+    members.push(member);
+  }
+  const program = join(tree, name);
   if (home !== '') {
-    writeFileSync(join(tree, name), launcher(interpreter, join(home, entry)));
+    writeFileSync(program, launcher(interpreter, join(home, entry)));
     members.push(name);
   }
-  chmodSync(join(tree, name), 0o755);
-  const manifest = await ask(join(tree, name), `the packed copy of ${source}`).catch(
+  chmodSync(program, 0o755);
+  const manifest = await manifestOf(program, `the packed copy of ${source}`, reaper).catch(
     (failure: Failure) => {
-      const hint =
-        'all that it imports must be in its folder, under no name that starts with a dot';
-      throw failure.with({
-        hint,
-        context: failure.context.filter((line) => !/^\s+at /.test(line)),
-      });
+      throw failure.with({ hint: SELF_CONTAINED });
     },
   );
+  if (!isArchive) return { manifest, platform, file: program, isArchive };
 
-  const platform = natives.length > 0 ? THIS_PLATFORM : ANY_PLATFORM;
-  const file = isArchive ? join(work, 'package.tar.gz') : join(tree, name);
-  if (isArchive) {
-    const options = { cwd: tree, file, gzip: true, portable: true, mtime: new Date(0) };
-    await create(
-      { ...options, strict: true },
-      members.sort().map((member) => `./${member}`),
-    );
-    await surveyArchive(file, source, new Scope());
-  }
+  const file = join(work, 'package.tar.gz');
+  // A leading `@` would have tar read the member as another archive.
+  const paths = members.sort().map((member) => `./${member}`);
+  await create({ ...REPRODUCIBLE, cwd: tree, file }, paths);
+  await surveyArchive(file, source, new Scope());
   return { manifest, platform, file, isArchive };
+}
+
+function manifestOf(program: string, subject: string, reaper: Reaper): Promise<Manifest> {
+  return new Inquiry(subject, reaper).manifestOf(installedCommand(program));
+}
+
+function filesOf(source: string): Files {
+  const stats = lookAt(source);
+  if (stats === undefined) {
+    throw usage(`there is no cartridge ${source}`, 'give its folder, or its program');
+  }
+  const path = resolve(source);
+  if (stats.isDirectory()) {
+    return { root: path, entry: entryIn(source), files: filesBelow(source), isFolder: true };
+  }
+  return { root: dirname(path), entry: basename(path), files: [basename(path)], isFolder: false };
 }
 
 function filesBelow(root: string, folder = root): string[] {
@@ -85,24 +104,25 @@ function filesBelow(root: string, folder = root): string[] {
   });
 }
 
-/** True if it is machine code. */
-function copy(from: string, to: string): boolean {
-  const { mode } = statSync(from);
+/** What a file is, by its start. Throws if it must not be published. */
+function survey(path: string): 'machine code' | 'other' {
+  const start = startOf(path);
+  if (SecretKey.parse(keyText(start.toString()))) {
+    const hint = 'keep the keys outside the cartridge';
+    throw usage(`cannot publish ${path}: it is a secret key`, hint);
+  }
+  return NATIVE.test(start.toString('hex', 0, 4)) ? 'machine code' : 'other';
+}
+
+function copy(from: string, to: string): void {
   makeFolder(dirname(to));
   copyFileSync(from, to);
-  chmodSync(to, mode & 0o111 ? 0o755 : 0o644);
-  const start = startOf(to);
-  if (SecretKey.parse(keyText(start.toString()))) {
-    throw usage(
-      `cannot publish ${from}: it is a secret key`,
-      'keep the keys outside the cartridge',
-    );
-  }
-  return NATIVE.test(start.toString('hex', 0, 4));
+  chmodSync(to, statSync(from).mode & 0o111 ? 0o755 : 0o644);
 }
 
 function startOf(path: string): Buffer {
-  const [descriptor, bytes] = [openSync(path, 'r'), Buffer.alloc(1024)];
+  const bytes = Buffer.alloc(1024);
+  const descriptor = openSync(path, 'r');
   try {
     return bytes.subarray(0, readSync(descriptor, bytes));
   } finally {

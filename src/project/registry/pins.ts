@@ -1,5 +1,6 @@
 import { CapUrn } from '../../caps/cap-urn.js';
 import { Failure } from '../../events/failure.js';
+import { areSameBuilds } from '../../registry/builds.js';
 import { valueAt } from '../../registry/documents.js';
 import { LockFile, type Pin } from '../../registry/lock.js';
 import type { Channel } from '../../registry/settings.js';
@@ -39,16 +40,19 @@ export class ProjectPins {
     }
   }
 
+  /** Under `--frozen`, a lock that is not there has been forgotten, and does not mean "nothing". */
+  requireLockIfFrozen(): void {
+    if (!this.frozen || this.lock?.exists) return;
+    const lock = this.lock?.path ?? 'capdag.lock';
+    throw this.frozenRefusal(`--frozen installs what the lock pins, but there is no ${lock}`);
+  }
+
   /** Throws if the lock is frozen, and would have to change for this cartridge to be used. */
   check(supplier: RegistrySupplier): void {
     if (!this.frozen || this.pinFor(supplier) === undefined) return;
     const { name, version } = supplier.release;
     const reason = this.lock ? `${this.lock.path} would have to change` : 'there is no capdag.lock';
-    const message = `--frozen refuses ${name} ${version}, as ${reason}`;
-    const hint = this.lock
-      ? 'do it once without --frozen, and keep the capdag.lock that it writes'
-      : 'a lock is kept beside a capdag.toml, so make one, even if empty';
-    throw new Failure({ kind: 'LockFrozen', message, hint });
+    throw this.frozenRefusal(`--frozen refuses ${name} ${version}, as ${reason}`);
   }
 
   /** `moving` replaces another version's pin. */
@@ -67,43 +71,54 @@ export class ProjectPins {
     });
   }
 
-  /** Nothing if the pin that there is says it all. */
+  private frozenRefusal(message: string): Failure {
+    const hint = this.lock
+      ? 'run the machine once without --frozen, and commit the capdag.lock that it writes'
+      : 'a lock is kept beside a capdag.toml, so make one, even if empty';
+    return new Failure({ kind: 'LockFrozen', message, hint });
+  }
+
+  /** What the lock should say of a cartridge, or nothing if the `old` pin says it all. */
   private pinFor(
     supplier: RegistrySupplier,
     old = this.of(supplier.release.name),
     moving = supplier.pin === undefined,
   ): Pin | undefined {
-    const { name, version, builds, manifest } = supplier.release;
-    const same = (pin: Pin): boolean =>
-      pin.version === version &&
-      pin.channel === this.channel &&
-      (!moving || alike(pin.builds, builds));
-    const kept = old && same(old) ? old : undefined;
-    const own = new Map<string, string>();
-    for (const { aliases, urn } of manifest.caps) {
-      for (const key of [...aliases, urn.toString()]) own.set(key, urn.toString());
-    }
-    const earlier = Object.entries(old?.caps ?? {}).filter(([, urn]) => kept ?? own.has(urn));
-    const caps = new Map(earlier);
-    // A name that a local cartridge serves is not pinned, or --frozen would refuse it ever after.
-    for (const { aliases, urn } of kept ? [] : manifest.caps) {
-      const free = aliases.filter(
-        (alias) => !this.local.serving(alias) && (this.holderOf(alias)?.name ?? name) === name,
-      );
-      for (const alias of free) caps.set(alias, urn.toString());
-    }
-    for (const request of supplier.requests.keys()) {
-      const urn = supplier.capFor(request)?.urn.toString();
-      if (urn !== undefined && !own.has(request) && !caps.has(request)) caps.set(request, urn);
-    }
-    if (kept && caps.size === earlier.length) return undefined;
     const { channel } = this;
-    return { version, channel, builds: kept?.builds ?? builds, caps: Object.fromEntries(caps) };
+    const { version, builds } = supplier.release;
+    const stays =
+      old?.version === version &&
+      old.channel === channel &&
+      (!moving || areSameBuilds(old.builds, builds));
+    const caps = stays ? old.caps : this.capsOfNewPin(supplier, old);
+    const further = furtherRequests(supplier, caps);
+    if (stays && Object.keys(further).length === 0) return undefined;
+    return { version, channel, builds: stays ? old.builds : builds, caps: { ...caps, ...further } };
+  }
+
+  /** Its own names, and those of the old pin whose caps it still has. */
+  private capsOfNewPin({ release }: RegistrySupplier, old: Pin | undefined): Pin['caps'] {
+    const { name, manifest } = release;
+    const urns = new Set(manifest.caps.map(({ urn }) => urn.toString()));
+    const carried = Object.entries(old?.caps ?? {}).filter(([, urn]) => urns.has(urn));
+    // A name that a local cartridge serves is not pinned, or --frozen would refuse it ever after.
+    const isFree = (alias: string): boolean =>
+      !this.local.serving(alias) && (this.holderOf(alias)?.name ?? name) === name;
+    const own = manifest.caps.flatMap(({ aliases, urn }) =>
+      aliases.filter(isFree).map((alias) => [alias, urn.toString()] as const),
+    );
+    return Object.fromEntries([...carried, ...own]);
   }
 }
 
-function alike(a: Pin['builds'], b: Pin['builds']): boolean {
-  const same = ([platform, { sha256, size }]: [string, Pin['builds'][string]]): boolean =>
-    b[platform]?.sha256 === sha256 && b[platform].size === size;
-  return Object.keys(a).length === Object.keys(b).length && Object.entries(a).every(same);
+/** What it was asked for that is not its own name or URN for a cap, and is not pinned yet. */
+function furtherRequests(supplier: RegistrySupplier, pinned: Pin['caps']): Pin['caps'] {
+  const own = supplier.manifest.caps.flatMap(({ aliases, urn }) => [...aliases, urn.toString()]);
+  const further = new Map<string, string>();
+  for (const request of supplier.requests.keys()) {
+    if (own.includes(request) || Object.hasOwn(pinned, request)) continue;
+    const cap = supplier.capFor(request);
+    if (cap !== undefined) further.set(request, cap.urn.toString());
+  }
+  return Object.fromEntries(further);
 }

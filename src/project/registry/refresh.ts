@@ -17,12 +17,18 @@ export async function refresh(
   try {
     const fabric = new Fabric(settings, transfers, 'renew');
     const definitions = await fabric.revisit();
-    await registry?.listing();
-    for (const { folder, manifest } of registry?.allInstalled() ?? []) {
-      amendInstall(folder, { media: (await MediaTypes.gather(manifest, registry!.fabric)).json });
-    }
+    if (registry !== undefined) await refreshRegistry(registry);
     return { version: (await fabric.index()).json.version, definitions };
   } finally {
     await transfers.close();
+  }
+}
+
+/** Its manifest, and the media definitions that its installs keep. */
+async function refreshRegistry(registry: Registry): Promise<void> {
+  await registry.listing();
+  for (const { folder, manifest } of registry.allInstalled()) {
+    const { json: media } = await MediaTypes.gather(manifest, registry.fabric);
+    amendInstall(folder, { media });
   }
 }

@@ -6,7 +6,7 @@ import { Failure, usage } from '../../events/failure.js';
 import { homeConfigPath } from '../../io/home.js';
 import { lookAt } from '../../io/paths.js';
 import { Address, isPermitted, PERMITTED } from '../../registry/address.js';
-import { DEV_SHELF } from '../../registry/installs.js';
+import { DEV_SHELF } from '../../registry/shelves.js';
 import { PublicKey } from '../../registry/minisign.js';
 import { CHANNELS, type FabricSettings, type RegistrySettings } from '../../registry/settings.js';
 import { type Config, registryTableIn } from '../config.js';
@@ -36,6 +36,7 @@ export function registrySettings(
     layers.map((layer): Partial<RegistrySettings>[K] => layer[key]).find((value) => value);
   const address = (key: 'url' | 'fabric', example: string): Address => {
     const chosen = pick(key) ?? first.table.refuse(key, 'is missing', `add ${key} = "${example}"`);
+    // Of two spellings of one address, the one with credentials is of more use.
     const alike = layers.flatMap((layer) => (layer[key]?.name === chosen.name ? layer[key] : []));
     return alike.find(({ authorization, url }) => authorization ?? url.search) ?? chosen;
   };
@@ -94,14 +95,16 @@ function statedIn(table: TomlTable, path: string): Stated {
   });
   const timeout = table.seconds('timeout');
   if (timeout && timeout > MOST_SECONDS) table.refuse('timeout', `must be at most ${MOST_SECONDS}`);
-  const [fabric, fabricVersion] = [addressAt('fabric'), table.count('fabric_version')];
+  const fabric = addressAt('fabric');
+  const fabricVersion = table.count('fabric_version');
   return { table, url, fabric, fabricVersion, channel, roots, timeout };
 }
 
 function fabricOverride(flag: string | undefined): Address | undefined {
   const text = flag ?? (process.env[FABRIC_VARIABLE] || undefined);
-  const address = text === undefined ? undefined : addressOf(text, '.');
-  if (text === undefined || address !== undefined) return address;
+  if (text === undefined) return undefined;
+  const address = addressOf(text, '.');
+  if (address !== undefined) return address;
   const message = `${flag === undefined ? FABRIC_VARIABLE : '--fabric'} must be a URL: ${PERMITTED}`;
   throw flag === undefined ? new Failure({ kind: 'InvalidConfig', message }) : usage(message);
 }

@@ -7,9 +7,10 @@ import type { Definitions } from '../../plan/resolve.js';
 import type { Reaper } from '../../process/reaper.js';
 import { refusal } from '../../registry/documents.js';
 import { Installer, updateHint } from '../../registry/installer.js';
-import { fileTypeAmong } from '../../registry/media-types.js';
+import { fileTypeAmong, type MediaTypes } from '../../registry/media-types.js';
 import { Registry } from '../../registry/registry.js';
 import { cancellation, Scope } from '../../stream/scope.js';
+import { ignore } from '../../stream/waiting.js';
 import type { Catalog, Request } from '../catalog.js';
 import type { Config } from '../config.js';
 import { Inquiry } from '../inquiry.js';
@@ -43,7 +44,7 @@ export class RegistrySource {
     readonly pins: ProjectPins,
     private readonly local: Catalog,
     private readonly reaper: Reaper,
-    onEvent: Emit = () => undefined,
+    onEvent: Emit = ignore,
   ) {
     this.finder = new Finder(registry, pins, local);
     this.installer = new Installer(registry, {
@@ -74,7 +75,8 @@ export class RegistrySource {
   async definitionsFor(requests: readonly Request[], toRun: boolean): Promise<Definitions> {
     const suppliers = await this.gather(requests, toRun);
     const { local, finder } = this;
-    const types = (): ReturnType<typeof mediaOf> => mediaOf(suppliers);
+    // Asked anew each time, since an install replaces a supplier's release.
+    const types = (): MediaTypes[] => suppliers.map(({ release }) => release.media);
     return {
       byAlias: (name) => this.answerTo(name) ?? local.byAlias(name),
       byUrn: (urn) => (this.answerTo(urn) as Cap | undefined) ?? local.byUrn(urn),
@@ -185,8 +187,4 @@ export class RegistrySource {
     const hint = isUnknown ? '`capdag cartridge install` finds out' : updateHint(name);
     throw refusal('CartridgeNotFound', message, hint);
   }
-}
-
-function mediaOf(suppliers: readonly RegistrySupplier[]): RegistrySupplier['release']['media'][] {
-  return suppliers.map(({ release }) => release.media);
 }

@@ -1,10 +1,10 @@
 import type { Cap } from '../../caps/cap.js';
-import { bestMatch, type CapUrn } from '../../caps/cap-urn.js';
+import { type CapUrn, servingCap } from '../../caps/cap-urn.js';
 import type { Manifest } from '../../caps/manifest.js';
 import { MAY_SEE_NAMES } from '../../execute/resume/code.js';
 import type { Command } from '../../process/group.js';
 import type { Reaper } from '../../process/reaper.js';
-import { requirePlatform } from '../../registry/builds.js';
+import { ownBuild } from '../../registry/builds.js';
 import type { Installed, Release } from '../../registry/installed.js';
 import type { Installer } from '../../registry/installer.js';
 import type { Pin } from '../../registry/lock.js';
@@ -16,14 +16,6 @@ import type { Code, Supplier } from '../supplier.js';
 export function installedCommand(entry: string): Command {
   const own = { PYTHONDONTWRITEBYTECODE: '1', CAPDAG_NODE: process.execPath };
   return { ...commandFor(entry), env: { ...process.env, ...own } };
-}
-
-/** The cap with this URN, or else the best that can serve it. */
-export function servingCap<T extends { readonly urn: CapUrn }>(
-  caps: readonly T[],
-  urn: CapUrn,
-): T | undefined {
-  return caps.find((cap) => cap.urn.equivalentTo(urn)) ?? bestMatch(caps, urn);
 }
 
 /** A registry's cartridge. It can be planned with at once, and starts only once it is verified. */
@@ -55,8 +47,11 @@ export class RegistrySupplier implements Supplier {
 
   /** Checks what is installed, or installs it. From then on its manifest is the program's own. */
   install(): Promise<Installed> {
-    const provided = (): Promise<Installed> => this.installer.provide(this.release, this.pin);
-    return (this.verified ??= provided().then((installed) => (this.release = installed)));
+    this.verified ??= this.installer.provide(this.release, this.pin).then((installed) => {
+      this.release = installed;
+      return installed;
+    });
+    return this.verified;
   }
 
   async launch(events: TransportEvents): Promise<Transport> {
@@ -65,7 +60,7 @@ export class RegistrySupplier implements Supplier {
 
   codeOf(): Promise<Code> {
     const { builds } = this.pin ?? this.release;
-    const { sha256 } = builds[requirePlatform(builds, `${this.release.name} has`)]!;
+    const { sha256 } = ownBuild(builds, `${this.release.name} has`);
     return Promise.resolve({ files: [], text: `${sha256} ${MAY_SEE_NAMES}` });
   }
 }

@@ -55,7 +55,8 @@ export class FabricWriter {
       const same = jsonText({ ...body, version: known });
       if (text !== undefined && (!replaces || text === same)) return;
     }
-    const version = (this.index[kind][key] = known + 1);
+    const version = known + 1;
+    this.index[kind][key] = version;
     this.pending.set(definitionPath(kind, key, version), jsonText({ ...body, version }));
   }
 }

@@ -8,7 +8,7 @@ import { jsonText, readJson } from '../documents.js';
 import { writeWhole } from '../files.js';
 import { keyText, PublicKey, SecretKey } from '../minisign.js';
 import { type Certificate, CERTIFICATE_FORMAT, certificateShape } from '../trust.js';
-import { certifiedKeys, ENVIRONMENT } from '../trust.js';
+import { certifiedKeys, ENVIRONMENT, quorumOf } from '../trust.js';
 import { bytesAt, registryAround } from './layout.js';
 
 const ROOTS = ['root-1', 'root-2', 'root-3'];
@@ -50,7 +50,7 @@ export class Keyring {
   /** Certifies the release key anew, or a new one if it has been removed. Says until when. */
   certify(days: number): Date {
     const roots = this.rootNames('.key').map((name) => this.secret(name));
-    if (roots.length < Math.max(1, Math.min(2, this.roots.length))) {
+    if (roots.length < quorumOf(this.roots)) {
       const message = `${this.folder} has too few secret root keys to sign a certificate`;
       throw usage(message, 'put two of the root-N.key files there, or run it without --renew');
     }

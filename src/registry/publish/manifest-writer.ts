@@ -2,6 +2,7 @@ import { join } from 'node:path';
 
 import * as v from 'valibot';
 
+import type { CapUrn } from '../../caps/cap-urn.js';
 import { parseCap } from '../../caps/definition.js';
 import type { Manifest } from '../../caps/manifest.js';
 import { readShape } from '../../caps/shape.js';
@@ -9,7 +10,7 @@ import { Failure, toFailure } from '../../events/failure.js';
 import { BUILT_INS } from '../../plan/builtins.js';
 import { jsonText, MOST_MANIFEST_BYTES, readJson, refusal, valueAt } from '../documents.js';
 import { writeWhole } from '../files.js';
-import { newestFirst, REGISTRY_VERSION } from '../installs.js';
+import { newestFirst, REGISTRY_VERSION } from '../shelves.js';
 import { type Binary, channelShape, type Entry } from '../listing.js';
 import type { Channel } from '../settings.js';
 import { ENVELOPE_FORMAT, verifyManifest } from '../trust.js';
@@ -37,16 +38,9 @@ export class ManifestWriter {
     private readonly signer: Signer,
     base: string | undefined,
   ) {
-    const path = (this.path = join(folder, MANIFEST));
-    const before = (this.before = bytesAt(path));
-    try {
-      // Signing it again would otherwise vouch for whatever had been slipped into the folder.
-      const trust = { roots: signer.roots, dates: 'ignored' } as const;
-      if (before) verifyManifest(path, before, bytesAt(`${path}.sig`), trust);
-    } catch (thrown) {
-      throw toFailure(thrown).with({ hint: 'use the keys that made it, or restore its two files' });
-    }
-    const json = before && readJson(path, before, (value) => readShape(shape, value));
+    this.path = join(folder, MANIFEST);
+    this.before = bytesAt(this.path);
+    const json = this.before && this.readSigned(this.before);
     this.channels = json?.channels ?? { nightly: { cartridges: {} }, release: { cartridges: {} } };
     this.base = base ?? json?.registryUrl.slice(0, -`/${MANIFEST}`.length) ?? ANYWHERE;
   }
@@ -117,8 +111,16 @@ export class ManifestWriter {
     );
   }
 
+  /** A publisher that stands still for long loses its turn, and must not undo the next one's work. */
+  requireUnchanged(): void {
+    if (bytesAt(this.path)?.toString() === this.before?.toString()) return;
+    const message = `another publisher has changed ${this.path} meanwhile`;
+    throw refusal('RegistryChanged', message, 'publish again');
+  }
+
   /** The signatures go first and fit both manifests, so the last rename is the one that publishes. */
   commit(bytes: Buffer): void {
+    this.requireUnchanged();
     const { key, certificate } = this.signer;
     const signed = (text: Buffer): object => ({
       key_id: key.publicKey.id,
@@ -134,20 +136,33 @@ export class ManifestWriter {
     writeWhole(this.path, bytes);
   }
 
+  /** Signing it again would otherwise vouch for whatever had been slipped into the folder. */
+  private readSigned(bytes: Buffer): v.InferOutput<typeof shape> {
+    const { path, signer } = this;
+    try {
+      verifyManifest(path, bytes, bytesAt(`${path}.sig`), {
+        roots: signer.roots,
+        dates: 'ignored',
+      });
+    } catch (thrown) {
+      throw toFailure(thrown).with({ hint: 'use the keys that made it, or restore its two files' });
+    }
+    return readJson(path, bytes, (json) => readShape(shape, json));
+  }
+
   /** One name with two meanings would change what other people's machines do. */
   private requireFreeNames(channel: Channel, { name, caps }: Manifest): void {
-    const others = Object.entries(this.channels[channel].cartridges).filter(
-      ([each]) => each !== name,
-    );
     const own = new Map(
       caps.flatMap(({ aliases, urn }) => aliases.map((alias) => [alias.toLowerCase(), urn])),
     );
-    for (const [other, { cap_groups: groups }] of others) {
-      for (const { aliases, urn } of groups.flatMap((group) => group.caps.map(parseCap))) {
-        const clash = aliases.find(
-          (alias) =>
-            !BUILT_INS.has(alias) && own.get(alias.toLowerCase())?.equivalentTo(urn) === false,
-        );
+    const clashes = (alias: string, urn: CapUrn): boolean =>
+      !BUILT_INS.has(alias) && own.get(alias.toLowerCase())?.equivalentTo(urn) === false;
+    for (const [other, entry] of Object.entries(this.channels[channel].cartridges)) {
+      if (other === name) continue;
+      for (const { aliases, urn } of entry.cap_groups.flatMap((group) =>
+        group.caps.map(parseCap),
+      )) {
+        const clash = aliases.find((alias) => clashes(alias, urn));
         if (clash === undefined) continue;
         const message = `${name} has a cap \`${clash}\`, but that is the name of another in ${other}`;
         throw new Failure({ kind: 'AlreadyPublished', message, hint: 'give it another name' });

@@ -1,4 +1,5 @@
-import { chmodSync, closeSync, copyFileSync, fsyncSync, openSync } from 'node:fs';
+import { createReadStream } from 'node:fs';
+import { chmod, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
 import type { Manifest } from '../../caps/manifest.js';
@@ -8,9 +9,10 @@ import { lookAt, makeFolder, realPath } from '../../io/paths.js';
 import { IDENTITY } from '../../plan/builtins.js';
 import type { FolderGuard } from '../../stream/spool-folder.js';
 import { refusal } from '../documents.js';
-import { exclusively, writeWhole } from '../files.js';
+import { exclusively } from '../exclusive.js';
+import { writeWhole } from '../files.js';
 import { Hashes } from '../hashes.js';
-import { requireSegments } from '../installs.js';
+import { requireSegments } from '../shelves.js';
 import type { Binary } from '../listing.js';
 import { signerOf } from '../minisign.js';
 import type { Channel } from '../settings.js';
@@ -27,7 +29,7 @@ export interface Package {
   readonly isArchive: boolean;
 }
 
-export interface Publication {
+interface Publication {
   readonly packages: readonly Package[];
   readonly media: readonly MediaDefinition[];
   readonly channel: Channel;
@@ -84,9 +86,11 @@ async function write(folder: string, publication: Publication, signer: Signer): 
 
   for (const [path, binary] of unsigned) {
     const source = added.get(binary);
-    if (source) store(source.file, join(folder, path));
+    listing.requireUnchanged();
+    if (source) await store(source.file, join(folder, path));
     writeWhole(join(folder, `${path}.minisig`), binary.signature!);
   }
+  listing.requireUnchanged();
   fabric.commit();
   listing.commit(bytes);
   return { added: [...added.values()], url: listing.url };
@@ -101,15 +105,15 @@ async function sign(file: string, binary: Binary, { key }: Signer): Promise<void
   binary.signature = key.signFile(hashes.blake2b, `file:${binary.name}\thashed`);
 }
 
-/** Nothing names the copy until the manifest does, so it can be made in place. */
-function store(file: string, path: string): void {
+/**
+ * Nothing names the copy until the manifest does, so it can be made in place. It must not block,
+ * since the publisher's turn is kept alive by a timer.
+ */
+async function store(file: string, path: string): Promise<void> {
   try {
     makeFolder(dirname(path));
-    copyFileSync(file, path);
-    chmodSync(path, 0o644);
-    const descriptor = openSync(path, 'r+');
-    fsyncSync(descriptor);
-    closeSync(descriptor);
+    await writeFile(path, createReadStream(file), { flush: true });
+    await chmod(path, 0o644);
   } catch (thrown) {
     throw toFailure(thrown, `cannot write ${path}`);
   }
