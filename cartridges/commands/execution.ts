@@ -69,8 +69,7 @@ export class Execution {
     for (const each of unlisten) each();
     if (this.fault) throw this.fault();
     if (this.wasStopped || (ending.how === 'exited' && ending.status === 0)) return;
-    const reopened = group.stderrTail().some((line) => REOPENED.test(line));
-    throw this.failure(describeEnding(ending), 'COMMAND_FAILED', reopened ? SOCKETS : undefined);
+    throw this.failure(describeEnding(ending), 'COMMAND_FAILED');
   }
 
   failure(what: string, code: string, hint?: string): CapError {
@@ -128,10 +127,6 @@ export class Execution {
     this.group.child.stdout.destroy();
   }
 }
-
-const REOPENED = /\/dev\/(std(in|out|err)|fd\/[012])\b.*No such device or address/;
-const SOCKETS =
-  "a command's stdin, stdout and stderr cannot be opened by name; use -, {input}, {output} or >&2";
 
 function listen(signal: AbortSignal, action: () => void): () => void {
   if (signal.aborted) action();

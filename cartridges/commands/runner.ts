@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 
-import { type Call, type Item, rawItem, type Reaper, textOf } from 'capdag/sdk';
+import { type Call, type Item, PipeStock, rawItem, type Reaper, textOf } from 'capdag/sdk';
 
 import type { CommandDefinition } from './definition.js';
 import { Execution } from './execution.js';
@@ -22,6 +22,7 @@ const EXTENSION = /^[^/\0]{1,64}$/;
 /** Makes the runs of one command: fills its placeholders, runs it and gathers its result. */
 export class Runner {
   readonly template: Template;
+  private readonly pipes = new PipeStock();
   private env: NodeJS.ProcessEnv | undefined;
 
   constructor(
@@ -53,7 +54,7 @@ export class Runner {
     const [program = '', ...args] = template.fill(fillings);
     // Reading `process.env` costs a good part of what starting a small program does.
     const env = (this.env ??= { ...process.env, PWD: definition.folder });
-    const command = { program, args, cwd: definition.folder, env };
+    const command = { program, args, cwd: definition.folder, env, pipes: this.pipes };
     const output = new Output(call, definition.lines);
     const usesStdout = !file && !folder && definition.out.type !== 'void';
     const execution = await Execution.start(command, definition, call, this.reaper);

@@ -1,8 +1,10 @@
 import type { ChildProcessWithoutNullStreams, SpawnOptions } from 'node:child_process';
 import { once } from 'node:events';
+import { closeSync } from 'node:fs';
 import type { Socket } from 'node:net';
 
 import { ignore } from '../stream/waiting.js';
+import type { Pipes, PipeStock } from './pipes.js';
 import type { Reaper } from './reaper.js';
 
 export interface Command {
@@ -12,6 +14,8 @@ export interface Command {
   readonly env?: NodeJS.ProcessEnv;
   /** For a child that is Node: opens its message channel. */
   readonly messages?: boolean;
+  /** For a child that may open /dev/stdin, /dev/stdout or /dev/stderr. */
+  readonly pipes?: PipeStock;
 }
 
 export type Ending =
@@ -48,6 +52,7 @@ export class ProcessGroup {
     readonly child: ChildProcessWithoutNullStreams,
     private readonly pid: number,
     reaper: Reaper,
+    pipes: Pipes | undefined,
   ) {
     const unguard = reaper.killIfKilled(pid);
     child.stdin.on('error', ignore);
@@ -58,13 +63,18 @@ export class ProcessGroup {
       this.signal('SIGKILL');
       this.gone = true;
       unguard();
+      pipes?.stdin.destroy();
       this.dropPipesWhenIdle();
     });
-    this.closed = new Promise((resolve) => {
-      child.once('close', (status, signal) => {
-        clearTimeout(this.linger);
-        resolve(signal ? { how: 'signalled', signal } : { how: 'exited', status: status ?? 0 });
-      });
+    const ended = new Promise<Ending>((resolve) => {
+      child.once('close', (status, signal) =>
+        resolve(signal ? { how: 'signalled', signal } : { how: 'exited', status: status ?? 0 }),
+      );
+    });
+    this.closed = Promise.all([ended, pipes?.closed]).then(([ending]) => {
+      clearTimeout(this.linger);
+      pipes?.release();
+      return ending;
     });
   }
 
@@ -74,12 +84,24 @@ export class ProcessGroup {
     const { program, args, cwd } = command;
     const env = { ...(command.env ?? process.env), [SECRET_VARIABLE]: undefined };
     const { spawn } = process.getBuiltinModule('node:child_process');
+    const pipes = command.pipes && (await command.pipes.lend());
+    const ends = pipes?.theirs ?? (['pipe', 'pipe', 'pipe'] as const);
     const channel: SpawnOptions = command.messages
-      ? { stdio: ['pipe', 'pipe', 'pipe', 'ipc'], serialization: 'advanced' }
-      : {};
-    const child = spawn(program, args, { cwd, env, detached: true, ...channel });
-    if (child.pid === undefined) throw (await once(child, 'error'))[0];
-    return new ProcessGroup(child as ChildProcessWithoutNullStreams, child.pid, reaper);
+      ? { stdio: [...ends, 'ipc'], serialization: 'advanced' }
+      : { stdio: [...ends] };
+    try {
+      const child = spawn(program, args, { cwd, env, detached: true, ...channel });
+      if (child.pid === undefined) throw (await once(child, 'error'))[0];
+      const { stdin, stdout, stderr } = pipes ?? (child as ChildProcessWithoutNullStreams);
+      Object.assign(child, { stdin, stdout, stderr });
+      return new ProcessGroup(child as ChildProcessWithoutNullStreams, child.pid, reaper, pipes);
+    } catch (thrown) {
+      for (const stream of [pipes?.stdin, pipes?.stdout, pipes?.stderr]) stream?.destroy();
+      pipes?.release();
+      throw thrown;
+    } finally {
+      for (const end of pipes?.theirs ?? []) closeSync(end);
+    }
   }
 
   signal(name: NodeJS.Signals): void {

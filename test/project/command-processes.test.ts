@@ -165,3 +165,54 @@ describe('a source command', { concurrency: 3 }, () => {
     assert.equal((await run.ended()).outcome, 'stopped');
   });
 });
+
+describe("a command's pipes", { concurrency: 3 }, () => {
+  it('can be opened by name, again and again, and after the input has ended', async (t) => {
+    const script = `cat /dev/stdin > /dev/stdout; cat /dev/stdin; printf . > /dev/stdout
+      echo said > /dev/stderr`;
+    const stage = stageWith(t, { named: [sh(script), 'concurrency = 1'] });
+    const long = 'x'.repeat(1 << 20);
+    stage.write({ 'long.txt': long });
+    const run = await stage.run('doc -> named -> n', [...doc('a', '', '@long.txt', 'b'), '-v']);
+    run.gave(`a.\n.\n${long}.\nb.\n`);
+    assert.match(run.stderr, /said/);
+  });
+
+  it('hold nothing that an earlier run left unread', async (t) => {
+    const stage = stageWith(t, { first: [sh('dd bs=1 count=1'), 'concurrency = 1'] });
+    (await stage.run('doc -> first -> f', doc('abc', 'def', 'ghi'))).gave('a\nd\ng\n');
+  });
+
+  for (const [name, fd] of [
+    ['stdin', 0],
+    ['stdout', 1],
+    ['stderr', 2],
+  ] as const) {
+    it(`serve the next run, unless a daemon has kept its ${name}`, needs('/proc'), async (t) => {
+      const code = `const stdio = [0, 1, 2].map((fd) => (fd === ${fd} ? fd : 'ignore'));
+        if (process.argv[1] === 'leave') {
+          const daemon = child_process.spawn('sleep', ['120'], { detached: true, stdio });
+          daemon.unref();
+          fs.writeFileSync('daemon', String(daemon.pid));
+        }
+        console.log(fs.readlinkSync('/proc/self/fd/${fd}'))`;
+      const stage = stageWith(t, {
+        show: [[process.execPath, '-e', code, '{value}'], 'concurrency = 1'],
+      });
+      const run = await stage.run('doc -> show -> s', doc('first', 'leave', 'last'));
+      process.kill(Number(stage.read('daemon')), 'SIGKILL');
+      const [first, kept, last] = run.stdout.split('\n');
+      assert.equal(kept, first);
+      assert.match(last!, /^pipe:/);
+      assert.notEqual(last, kept);
+    });
+  }
+
+  it('are not lost, when a program runs or when it cannot start', async (t) => {
+    const stage = stageWith(t, { echo: [['printf', '%s', '{value}'], 'concurrency = 2'] });
+    const pair = `ok\n${'x'.repeat(1 << 21)}\n`;
+    stage.write({ 'items.txt': pair.repeat(12) + 'ok\n'.repeat(60) });
+    const line = "ulimit -n 64; capdag run '[l -> echo -> e]' items.txt --lines --keep-going";
+    (await stage.shell(line).ended()).gave('ok\n'.repeat(72), 3);
+  });
+});

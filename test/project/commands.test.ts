@@ -3,7 +3,6 @@ import { createHash, randomBytes } from 'node:crypto';
 import { chmodSync, existsSync } from 'node:fs';
 import { describe, it } from 'node:test';
 
-import { needs } from '../support/needs.js';
 import { doc, sh, stageWith } from './commands-rig.js';
 
 describe('what a command is given', { concurrency: 2 }, () => {
@@ -248,11 +247,6 @@ describe('a command that fails', { concurrency: 2 }, () => {
     const run = await stage.run('doc -> die -> d', doc('x'));
     run.failed(1, 'ended by SIGSEGV');
     assert.equal(run.stdout, '');
-  });
-
-  it('is told how to do without /dev/stdin', needs('/proc'), async (t) => {
-    const stage = stageWith(t, { cat: ['cat', '/dev/stdin'] });
-    (await stage.run('doc -> cat -> c', doc('x'))).failed(1, 'cannot be opened by name');
   });
 
   it('is retried with a fresh copy of its input', async (t) => {

@@ -3,7 +3,7 @@ import type { CommandDefinition } from '../../../cartridges/commands/definition.
 import type { Cap } from '../../caps/cap.js';
 import { type Manifest, parseManifest } from '../../caps/manifest.js';
 import type { Reaper } from '../../process/reaper.js';
-import { commandFor, launchChild } from '../../relay/child.js';
+import { launchChild } from '../../relay/child.js';
 import type { Transport, TransportEvents } from '../../relay/provider.js';
 import { Cartridge } from '../../sdk/cartridge.js';
 import type { Config } from '../config.js';
@@ -11,6 +11,9 @@ import { builtFile } from '../programs.js';
 import type { Code, ExpectedStep, Supplier } from '../supplier.js';
 import { missingProgram, programOf } from './program.js';
 import { readCommand } from './table.js';
+
+/** Node starts a child by a fork, which takes longer the more memory the parent has in use. */
+const SMALL_HEAP = '--max-semi-space-size=1';
 
 /** The commands of a `capdag.toml`, served by the bundled `commands` cartridge. */
 export class CommandSupplier implements Supplier {
@@ -43,7 +46,8 @@ export class CommandSupplier implements Supplier {
     const json = Buffer.from(JSON.stringify(this.definitions.map((each) => this.widened(each))));
     const size = Buffer.alloc(4);
     size.writeUInt32BE(json.length);
-    const command = commandFor(builtFile('cartridge-commands.cjs'));
+    const args = [SMALL_HEAP, builtFile('cartridge-commands.cjs')];
+    const command = { program: process.execPath, args };
     const transport = await launchChild(command, this.reaper, events);
     transport.write(Buffer.concat([size, json]));
     return transport;

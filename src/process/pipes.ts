@@ -1,0 +1,111 @@
+import { once } from 'node:events';
+import { closeSync, constants, existsSync, openSync, writeSync } from 'node:fs';
+import type { Readable, Writable } from 'node:stream';
+
+/*
+ * What Node calls a pipe to a child is a socket, and Linux opens no socket as /dev/stdin,
+ * /dev/stdout or /dev/stderr. A FIFO would not do: opening one hangs once its writer has left. So a
+ * shell makes true pipes, and they are taken from it through /proc. An O_PATH descriptor keeps a
+ * pipe without being one of its ends, and ends can be opened from it for one child after another.
+ */
+const MAKER = `exec 3<&0
+: | { : | { : | { cd -P /proc/self && pwd && read -r _ <&3; } 4<&0; } 5<&0; } 6<&0`;
+const MADE = [4, 5, 6];
+const O_PATH = 0o10000000;
+const { O_RDONLY, O_WRONLY } = constants;
+
+export interface Streams {
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+}
+
+/** The three pipes of one child. */
+export interface Pipes extends Streams {
+  /** The child's ends, which whoever starts it must then close. */
+  readonly theirs: readonly number[];
+  /** Settles when all three streams have closed. */
+  readonly closed: Promise<unknown>;
+  /** Gives them back, once they have closed and the child has exited. */
+  release(): void;
+}
+
+/** Lends pipes to children. Making them takes longer than a small program runs, so they are reused. */
+export class PipeStock {
+  /** Elsewhere /dev/stdin is a copy of the descriptor, which works for a socket too. */
+  private readonly isNeeded = existsSync('/proc/self/fd');
+  private readonly idle: number[][] = [];
+
+  async lend(): Promise<Pipes | undefined> {
+    if (!this.isNeeded) return undefined;
+    const handles = this.idle.pop() ?? (await makePipes());
+    let ends: number[];
+    try {
+      ends = openAll([
+        ...handles.map((handle, fd) => [pathOf(handle), fd === 0 ? O_WRONLY : O_RDONLY] as const),
+        ...handles.map((handle, fd) => [pathOf(handle), fd === 0 ? O_RDONLY : O_WRONLY] as const),
+      ]);
+    } catch (thrown) {
+      this.idle.push(handles);
+      throw thrown;
+    }
+    const { Socket } = process.getBuiltinModule('node:net');
+    const ours = [0, 1, 2].map(
+      (fd) => new Socket({ fd: ends[fd], readable: fd > 0, writable: fd === 0 }),
+    );
+    const [stdin, stdout, stderr] = [ours[0]!, ours[1]!, ours[2]!];
+    const closed = Promise.all(ours.map((end) => new Promise((done) => end.once('close', done))));
+    const release = (): void => {
+      // A daemon that has kept an end must not meet the data of the next child.
+      const isFree = stdout.readableEnded && stderr.readableEnded && hasNoReader(handles[0]!);
+      if (isFree) this.idle.push(handles);
+      else for (const handle of handles) closeSync(handle);
+    };
+    return { stdin, stdout, stderr, theirs: ends.slice(3), closed, release };
+  }
+}
+
+async function makePipes(): Promise<number[]> {
+  const { spawn } = process.getBuiltinModule('node:child_process');
+  const maker = spawn('/bin/sh', ['-c', MAKER], { env: {} });
+  if (maker.pid === undefined) throw (await once(maker, 'error'))[0];
+  const gone = once(maker, 'close');
+  try {
+    const folder: unknown = (await Promise.race([once(maker.stdout, 'data'), gone]))[0];
+    if (!Buffer.isBuffer(folder)) throw new Error('/bin/sh could not make its pipes');
+    return openAll(MADE.map((fd) => [`${folder.toString().trim()}/fd/${fd}`, O_PATH]));
+  } finally {
+    maker.stdin.destroy();
+    await gone;
+  }
+}
+
+function pathOf(handle: number): string {
+  return `/proc/self/fd/${handle}`;
+}
+
+/** Opens all of them, or none. */
+function openAll(files: readonly (readonly [path: string, flags: number])[]): number[] {
+  const opened: number[] = [];
+  try {
+    for (const [path, flags] of files) opened.push(openSync(path, flags));
+    return opened;
+  } catch (thrown) {
+    for (const descriptor of opened) closeSync(descriptor);
+    throw thrown;
+  }
+}
+
+/** With its last end closed, a pipe has also lost whatever was left unread in it. */
+function hasNoReader(handle: number): boolean {
+  let writer: number | undefined;
+  try {
+    writer = openSync(pathOf(handle), O_WRONLY | constants.O_NONBLOCK);
+    writeSync(writer, '\n');
+    return false;
+  } catch (thrown) {
+    return (thrown as NodeJS.ErrnoException).code === 'EPIPE';
+  } finally {
+    if (writer !== undefined) closeSync(writer);
+  }
+}
