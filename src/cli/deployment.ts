@@ -14,7 +14,7 @@ export class Deployment {
   /** Under `--group`, this process's group, unless that is the first, which drives. */
   readonly follower: Group | undefined;
   /** Set for a flow, whose groups run nodes and serve no caps. */
-  driver: Pick<Sites, 'close'> | undefined;
+  driver: { close(verdict: Verdict): Promise<void> } | undefined;
   private launcher: Launcher | undefined;
   /** Settles once the groups that `launch` has started are serving. */
   launched: Promise<void> | undefined;
@@ -40,11 +40,9 @@ export class Deployment {
 
   /** Waits for the groups, and lets the host reach their caps. */
   async placementFor(host: Host): Promise<Placement | undefined> {
-    const { file, joining, own } = this;
+    const { file, joining, others } = this;
     if (file.groups.length === 0) return undefined;
     await this.launched;
-    const driver = this.follower ? file.groups[0]?.name : own;
-    const others = file.groups.filter(({ name, kind }) => name !== driver || kind === 'fleet');
     this.sites ??= import('../deploy/sites.js').then(
       ({ Sites }) => new Sites(others, { ...joining, file, folder: host.folder }),
     );
@@ -60,7 +58,17 @@ export class Deployment {
   }
 
   async close(verdict: Verdict): Promise<void> {
-    await (this.driver ?? (await this.sites))?.close(verdict);
+    await this.driver?.close(verdict);
+    const unjoined = this.driver ? [] : ((await (await this.sites)?.close(verdict)) ?? this.others);
+    const leads = this.own !== undefined && !this.follower && this.joining.purpose === 'run';
+    if (leads) await (await import('../deploy/dismiss.js')).dismiss(unjoined, this.file, verdict);
     await this.launcher?.close();
+  }
+
+  /** The groups that the driver is not. It is never a fleet's worker. */
+  private get others(): Group[] {
+    const { groups } = this.file;
+    const driver = this.own === undefined ? undefined : groups[0];
+    return groups.filter((group) => group !== driver || group.kind === 'fleet');
   }
 }

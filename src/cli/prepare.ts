@@ -69,6 +69,7 @@ export async function prepare(
   const file = await readMachine(word, scope);
 
   const deployment = await context.deployment();
+  deployment?.file.checkAgainst(file.loaded);
   const host = await Host.open({
     ...hostOptionsOf(flags),
     machineFolder: dirname(file.path ?? '.'),

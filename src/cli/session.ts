@@ -129,7 +129,8 @@ export class Session {
 
   /** Even with no patience left they get a moment, or they would work on for a driver that has gone. */
   private async tellGroups(verdict: Verdict): Promise<void> {
-    const deployment = await this.deployment?.catch(ignore);
+    const isAwaited = this.flags.group !== undefined && !this.flags.attached;
+    const deployment = await (isAwaited ? this.deployed() : this.deployment)?.catch(ignore);
     if (!deployment) return;
     const late = this.interrupts.outOfPatience.then(() =>
       new Scope().sleep(systemClock, LAST_WORD_MS),

@@ -5,10 +5,9 @@ import type { MediaUrn } from '../caps/media-urn.js';
 import type { Failure } from '../events/failure.js';
 import type { LoadedMachine } from '../plan/load.js';
 import type { Definitions } from '../plan/resolve.js';
-import { checkSize } from '../plan/resolve/size.js';
 import type { Catalog } from '../project/catalog.js';
 import type { Group } from './groups.js';
-import { wiringsMatching } from './steps.js';
+import { stepsOf, wiredSteps } from './steps.js';
 
 /**
  * A cap is defined by a group that is to run it, else by the driver, else by any group. Where they
@@ -20,9 +19,9 @@ export function definitionsAmong(
   loaded: LoadedMachine,
   absence: Failure | undefined,
 ): Definitions {
-  checkSize(loaded);
+  const wired = wiredSteps(loaded);
   const all = remote.map(({ group, catalog }) => {
-    const names = new Set(group.nodes.flatMap((word) => wiringsMatching(word, loaded)));
+    const names = new Set(stepsOf(group, wired).map(({ cap }) => cap));
     return { catalog, names };
   });
 

@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 
 import { usage } from '../events/failure.js';
 import { didYouMean } from '../events/suggest.js';
+import type { LoadedMachine } from '../plan/load.js';
 import type { Machine, Step } from '../plan/machine.js';
 import type { Farm } from '../plan/plan.js';
 import { parseToml, tomlTextOf } from '../project/toml-file.js';
@@ -10,6 +11,7 @@ import type { TomlTable } from '../project/toml-table.js';
 import { readFarms } from './farms.js';
 import { type Group, readGroups } from './groups.js';
 import { conceal, Secret } from './secret.js';
+import { stepsOf, wiredSteps } from './steps.js';
 
 /** Where and how wide steps run. It never changes the machine or its results. */
 export class DeployFile {
@@ -36,7 +38,14 @@ export class DeployFile {
   }
 
   farms(machine: Machine): ReadonlyMap<Step, Partial<Farm>> {
-    return readFarms(this.table.table('steps'), machine);
+    return readFarms(this.table.table('steps'), machine.steps);
+  }
+
+  /** Refuses what can be seen to be wrong with no cap looked up, and so with no group waited for. */
+  checkAgainst(loaded: LoadedMachine): void {
+    const steps = wiredSteps(loaded);
+    readFarms(this.table.table('steps'), steps);
+    for (const group of this.groups) stepsOf(group, steps);
   }
 
   /** For a run that has no use for `[steps]`. */

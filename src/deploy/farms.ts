@@ -1,20 +1,22 @@
 import { didYouMean } from '../events/suggest.js';
-import type { Machine, Step } from '../plan/machine.js';
 import type { Farm } from '../plan/plan.js';
 import type { TomlTable } from '../project/toml-table.js';
 import { MOST_WORKERS } from './limits.js';
-import { stepsMatching } from './steps.js';
+import { type Named, stepsMatching } from './steps.js';
 
 /** Reads `[steps]`. Where tables overlap, a step's own name beats its alias, and that a glob. */
-export function readFarms(steps: TomlTable, machine: Machine): Map<Step, Partial<Farm>> {
+export function readFarms<T extends Named>(
+  steps: TomlTable,
+  all: readonly T[],
+): Map<T, Partial<Farm>> {
   const entries = steps.keys.flatMap((word) => {
     const settings = readFarm(steps.table(word));
-    return stepsMatching(word, machine, steps, word).map((step) => {
+    return stepsMatching(word, all, steps, word).map((step) => {
       const rank = step.name === word ? 2 : step.alias === word ? 1 : 0;
       return { step, settings, rank };
     });
   });
-  const farms = new Map<Step, Partial<Farm>>();
+  const farms = new Map<T, Partial<Farm>>();
   for (const { step, settings } of entries.sort((a, b) => a.rank - b.rank)) {
     farms.set(step, { ...farms.get(step), ...settings });
   }

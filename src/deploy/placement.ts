@@ -16,7 +16,7 @@ import { stepsOnFleets } from './fleet/suitability.js';
 import { type Group, titleOf } from './groups.js';
 import type { Site } from './site.js';
 import type { Arrival } from './sites.js';
-import { stepsMatching } from './steps.js';
+import { stepsOf } from './steps.js';
 
 /** A group and its caps. One with no site has the driver's caps. */
 interface Place {
@@ -55,13 +55,10 @@ export class Placement implements Elsewhere {
 
   /** Gives each step its hosts, or says why it cannot have them. */
   async place(machine: Machine, tell: Tell): Promise<void> {
-    const wanted = this.places.map((place) => {
-      const { nodes, table } = place.group;
-      return {
-        place,
-        steps: new Set(nodes.flatMap((word) => stepsMatching(word, machine, table, 'nodes'))),
-      };
-    });
+    const wanted = this.places.map((place) => ({
+      place,
+      steps: new Set(stepsOf(place.group, machine.steps)),
+    }));
     for (const step of machine.steps.filter((each) => !isBuiltIn(each))) {
       const places = wanted.filter(({ steps }) => steps.has(step)).map(({ place }) => place);
       if (places.length === 0) this.requireLocal(step);

@@ -19,7 +19,7 @@ export interface Site {
   close(verdict: Verdict): Promise<void>;
 }
 
-interface Setting {
+export interface Setting {
   readonly file: DeployFile;
   /** Cancelled when the work is to be broken off. */
   readonly scope: Scope;
@@ -30,6 +30,11 @@ export interface Joining extends Setting {
   /** `check` only looks: it waits for no group that is away, and is not a group's one run. */
   readonly purpose: 'run' | 'look';
   readonly folder: SpoolFolder;
+}
+
+export interface Parting extends Setting {
+  /** How long the group may take to come. With 0 it is tried once. */
+  readonly connectMs: number;
 }
 
 export interface Serving extends Setting {
@@ -47,6 +52,8 @@ export interface Serving extends Setting {
 export interface GroupKind<G extends Group = Group> {
   /** Rejects with `PeerLost` if the group does not come in time. */
   join(group: G, joining: Joining): Promise<Site>;
+  /** Gives the verdict to a group that the run has not joined. */
+  dismiss(group: G, parting: Parting, verdict: Verdict): Promise<void>;
   /** Answers with its one run's verdict, or with nothing once it is cancelled and has tidied up. */
   serve(group: G, serving: Serving): Promise<Verdict | undefined>;
 }

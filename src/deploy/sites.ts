@@ -32,13 +32,15 @@ export class Sites {
     return new Map(await Promise.all(pairs));
   }
 
-  async close(verdict: Verdict): Promise<void> {
-    const closings = [...this.arrivals.values()].map(async (pending) => {
+  /** Answers with the groups that it has not come to join, nor waited for in full. */
+  async close(verdict: Verdict): Promise<Group[]> {
+    const closings = [...this.arrivals].map(async ([group, pending]) => {
       const arrival = await pending.catch(ignore);
       if (arrival && 'site' in arrival) await arrival.site.close(verdict);
+      return arrival ? [] : [group];
     });
     this.scope.cancel(collateral(verdict.failure ?? toFailure('the run has ended')));
-    await Promise.all(closings);
+    return (await Promise.all(closings)).flat();
   }
 
   private async reach(group: Group): Promise<Arrival> {

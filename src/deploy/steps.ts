@@ -2,56 +2,67 @@ import picomatch from 'picomatch';
 
 import { didYouMean } from '../events/suggest.js';
 import type { LoadedMachine } from '../plan/load.js';
-import type { Machine, Step } from '../plan/machine.js';
+import { checkSize } from '../plan/resolve/size.js';
 import type { TomlTable } from '../project/toml-table.js';
+import type { Group } from './groups.js';
+
+/** What the deploy file may call a step. */
+export interface Named {
+  readonly name: string;
+  readonly alias: string;
+}
+
+/** A step before its cap is looked up. `cap` is an alias or a URN. */
+interface Wired extends Named {
+  readonly cap?: string;
+}
+
+const SHOWN_STEPS = 20;
 
 /**
  * The steps that a word of the deploy file stands for: by name, by alias or as a glob. One that
  * matches nothing is refused at `key` of `table`.
  */
-export function stepsMatching(
+export function stepsMatching<T extends Named>(
   word: string,
-  machine: Machine,
+  all: readonly T[],
   table: TomlTable,
   key: string,
-): Step[] {
+): T[] {
   const fits = matcher(word);
-  const steps = machine.steps.filter(({ name, alias }) => fits(name) || fits(alias));
+  const steps = all.filter(({ name, alias }) => fits(name) || fits(alias));
   if (steps.length > 0) return steps;
-  const names = new Set(machine.steps.flatMap(({ name, alias }) => [name, alias]));
-  const hint = didYouMean(
-    word,
-    names,
-    `the steps are ${machine.steps
-      .map(({ name }) => name)
-      .slice(0, 20)
-      .join(', ')}`,
-  );
-  return table.refuse(
-    key,
-    key === word ? 'matches no step' : `has \`${word}\`, which matches no step`,
-    hint,
-  );
+  const known = new Set(all.flatMap(({ name, alias }) => [name, alias]));
+  const listed = all.slice(0, SHOWN_STEPS).map(({ name }) => name);
+  const hint = didYouMean(word, known, `the steps are ${listed.join(', ')}`);
+  const problem = key === word ? 'matches no step' : `has \`${word}\`, which matches no step`;
+  return table.refuse(key, problem, hint);
 }
 
-/** The caps, by alias or URN, of the steps that a word stands for, before any cap is looked up. */
-export function wiringsMatching(word: string, loaded: LoadedMachine): string[] {
-  const fits = matcher(word);
-  const walk = (machine: LoadedMachine, nameOf: (node: string) => string): string[] => {
+/** The steps that a group's `nodes` stand for. */
+export function stepsOf<T extends Named>({ nodes, table }: Group, all: readonly T[]): T[] {
+  return nodes.flatMap((word) => stepsMatching(word, all, table, 'nodes'));
+}
+
+/** Only the caps tell which step of an included machine makes which of its targets. */
+export function wiredSteps(loaded: LoadedMachine): Wired[] {
+  checkSize(loaded);
+  const walk = (machine: LoadedMachine, prefix: string): Wired[] => {
     const uses = new Map<string, number>();
-    return machine.wirings.flatMap(({ step: { text: alias }, targets }) => {
+    return machine.wirings.flatMap(({ step: { text: alias }, targets }): Wired[] => {
       const header = machine.headers.get(alias);
+      const names = targets.map(({ node }) => prefix + node.text);
       if (header === undefined || header.kind === 'cap') {
-        const isMeant = fits(alias) || (targets[0] && fits(nameOf(targets[0].node.text)));
-        return isMeant ? [header?.urn.toString() ?? alias] : [];
+        return [{ name: names[0] ?? alias, alias, cap: header?.urn.toString() ?? alias }];
       }
       const use = (uses.get(alias) ?? 0) + 1;
       uses.set(alias, use);
       const inner = machine.includes.get(header) as LoadedMachine;
-      return walk(inner, (node) => nameOf(`${alias}#${use}/${node}`));
+      const made = names.map((name) => ({ name, alias: name }));
+      return [...made, ...walk(inner, `${prefix}${alias}#${use}/`)];
     });
   };
-  return walk(loaded, (node) => node);
+  return walk(loaded, '');
 }
 
 export function matcher(word: string): (name: string) => boolean {

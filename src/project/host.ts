@@ -41,7 +41,7 @@ export interface Elsewhere {
 }
 
 /** Long enough for a cartridge to tidy up, and short enough for someone who pressed Ctrl-C. */
-const EXIT_GRACE_MS = 2000;
+export const EXIT_GRACE_MS = 2000;
 
 /** The caps that this process can reach, and the processes that serve them. */
 export class Host {

@@ -1,6 +1,6 @@
 import { titleOf } from '../../deploy/groups.js';
 import { readBriefing } from '../../deploy/launch/briefing.js';
-import { peerLost } from '../../deploy/link/greeting.js';
+import { peerLost } from '../../deploy/peers.js';
 import type { Verdict } from '../../events/command-events.js';
 import { usage } from '../../events/failure.js';
 import { Driver } from '../../flow/groups/drive.js';

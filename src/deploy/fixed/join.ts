@@ -7,25 +7,26 @@ import type { Step } from '../../plan/machine.js';
 import { systemClock } from '../../stream/clock.js';
 import { type FixedGroup, titleOf } from '../groups.js';
 import { dialLink } from '../link/dial.js';
-import { peerFailed, reasonOf } from '../link/greeting.js';
 import { keyFrom } from '../link/keyed-tls.js';
 import type { PeerLink } from '../link/peer-link.js';
-import type { Joining, Site } from '../site.js';
+import { bindingsOf } from '../offers.js';
+import { peerFailed, rulingOf } from '../peers.js';
+import type { Joining, Parting, Site } from '../site.js';
 import { Remote, RemoteCartridge } from './remote.js';
-import { announcementShape } from './talk.js';
+import { announcementShape, type Expected } from './talk.js';
 
 /** A group that is starting beside its driver is not worth a note. */
 const QUIET_WAIT_MS = 3000;
 
 export async function linkTo(
   group: FixedGroup,
-  joining: Omit<Joining, 'folder'>,
+  joining: Pick<Joining, 'file' | 'scope' | 'tell' | 'purpose'>,
+  connectMs = joining.purpose === 'run' ? joining.file.connectMs : 0,
 ): Promise<PeerLink> {
   const { file, scope, tell, purpose } = joining;
   const peer = titleOf(group);
   const note = (message: string): void => tell({ type: 'note', message });
   const key = await file.secret.linkKey(keyFrom);
-  const connectMs = purpose === 'run' ? file.connectMs : 0;
   const terms = { peer, clock: systemClock, reconnectMs: file.reconnectMs, connectMs };
   const callOff = systemClock.after(QUIET_WAIT_MS, () => note(`waiting for ${peer}`));
   const dialling = { ...terms, address: group, key, greeting: { purpose } };
@@ -34,8 +35,16 @@ export async function linkTo(
   return link;
 }
 
-export function closeWith(link: PeerLink, { outcome, exit, failure }: Verdict): Promise<void> {
-  return link.close({ outcome, exit, reason: failure && reasonOf(failure) });
+export function closeWith(link: PeerLink, verdict: Verdict): Promise<void> {
+  return link.close(rulingOf(verdict));
+}
+
+export async function dismiss(
+  group: FixedGroup,
+  parting: Parting,
+  verdict: Verdict,
+): Promise<void> {
+  await closeWith(await linkTo(group, { ...parting, purpose: 'run' }, parting.connectMs), verdict);
 }
 
 /** Links up with a group, and learns its cartridges. */
@@ -70,14 +79,8 @@ function cartridgesIn(announcement: unknown, remote: Remote): RemoteCartridge[] 
   }
 }
 
-function describe(
-  { cap, bindings }: Step,
-  cartridges: readonly RemoteCartridge[],
-): { cartridge: number; cap: number; bindings: { members: { kind: 'node' | 'constant' }[] }[] } {
-  const cartridge = cartridges.findIndex(({ manifest }) => manifest.caps.includes(cap));
-  return {
-    cartridge,
-    cap: (cartridges[cartridge] as RemoteCartridge).manifest.caps.indexOf(cap),
-    bindings: bindings.map(({ members }) => ({ members: members.map(({ kind }) => ({ kind })) })),
-  };
+function describe(step: Step, cartridges: readonly RemoteCartridge[]): Expected {
+  const cartridge = cartridges.findIndex(({ manifest }) => manifest.caps.includes(step.cap));
+  const cap = (cartridges[cartridge] as RemoteCartridge).manifest.caps.indexOf(step.cap);
+  return { cartridge, cap, bindings: bindingsOf(step) };
 }

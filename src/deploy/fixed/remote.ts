@@ -9,8 +9,8 @@ import type { Clock } from '../../stream/clock.js';
 import type { NetworkPolicy } from '../../wire/terms.js';
 import { type Group, titleOf } from '../groups.js';
 import type { LinkChannel } from '../link/channel.js';
-import { peerFailed, peerLost } from '../link/greeting.js';
 import type { PeerLink } from '../link/peer-link.js';
+import { peerFailed, peerLost } from '../peers.js';
 import { type Ask, END_OF_INPUT, farewellShape, replyShape } from './talk.js';
 
 /** A group at the other end of a link. */

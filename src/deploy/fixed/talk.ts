@@ -1,22 +1,23 @@
 import * as v from 'valibot';
 
-import { reasonShape } from '../link/greeting.js';
+import { bindingsShape, offerShape } from '../offers.js';
+import { reasonShape } from '../peers.js';
 
 /** A cartridge or a cap is only ever named by its place in what the group itself announced. */
 const index = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 
 export const greetingShape = v.object({ purpose: v.picklist(['run', 'look']) });
 
-const bindings = v.array(
-  v.object({ members: v.array(v.object({ kind: v.picklist(['node', 'constant']) })) }),
-);
+const expectedShape = v.object({ cartridge: index, cap: index, bindings: bindingsShape });
+
+export type Expected = v.InferOutput<typeof expectedShape>;
 
 /** All that a driver can ask, each as the header of a channel. */
 export const askShape = v.variant('ask', [
   v.object({ ask: v.literal('announce') }),
   v.object({
     ask: v.literal('expect'),
-    steps: v.array(v.object({ cartridge: index, cap: index, bindings })),
+    steps: v.array(expectedShape),
   }),
   v.object({
     ask: v.literal('code'),
@@ -45,15 +46,8 @@ export const replyShape = v.object({
 });
 
 export const announcementShape = v.object({
-  cartridges: v.array(v.object({ manifest: v.unknown(), origin: v.string() })),
+  cartridges: offerShape,
   offline: v.boolean(),
 });
 
 export const farewellShape = v.object({ how: v.string(), stderrTail: v.array(v.string()) });
-
-/** The word with which the driver closes the link. */
-export const verdictShape = v.object({
-  outcome: v.picklist(['completed', 'failed', 'tolerated', 'stopped', 'aborted']),
-  exit: v.pipe(index, v.maxValue(255)),
-  reason: v.optional(reasonShape),
-});

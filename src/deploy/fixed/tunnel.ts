@@ -1,11 +1,9 @@
+import { EXIT_GRACE_MS } from '../../project/host.js';
 import type { Farewell, Provider, Transport } from '../../relay/provider.js';
 import type { Clock } from '../../stream/clock.js';
 import { ignore } from '../../stream/waiting.js';
 import type { LinkChannel } from '../link/channel.js';
 import { END_OF_OUTPUT } from './talk.js';
-
-/** What a cartridge gets to tidy up in, once its driver has gone. */
-const EXIT_GRACE_MS = 2000;
 
 /** Takes what comes over a channel from now on, though the cartridge has yet to be started. */
 export class Tunnel {

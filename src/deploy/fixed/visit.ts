@@ -8,8 +8,9 @@ import { cancellation, Scope } from '../../stream/scope.js';
 import { ignore } from '../../stream/waiting.js';
 import { codeTextOf } from '../digest.js';
 import type { ChannelEnding, LinkChannel } from '../link/channel.js';
-import { reasonOf } from '../link/greeting.js';
 import type { PeerLink } from '../link/peer-link.js';
+import { offerOf } from '../offers.js';
+import { reasonOf } from '../peers.js';
 import { type Ask, askShape } from './talk.js';
 import { Tunnel } from './tunnel.js';
 
@@ -50,13 +51,8 @@ export class Visit {
     const tunnel = asked.ask === 'launch' ? new Tunnel(channel, systemClock) : undefined;
     const { suppliers } = await this.host;
     switch (asked.ask) {
-      case 'announce': {
-        const cartridges = suppliers.map(({ manifest, origin }) => ({
-          manifest: manifest.definition,
-          origin,
-        }));
-        return { cartridges, offline: this.offline };
-      }
+      case 'announce':
+        return { cartridges: offerOf(suppliers), offline: this.offline };
       case 'expect':
         return suppliers.forEach((supplier, index) => {
           const steps = asked.steps

@@ -7,8 +7,8 @@ import { systemClock } from '../../stream/clock.js';
 import { cancellation, Scope } from '../../stream/scope.js';
 import { ignore, Wakeup } from '../../stream/waiting.js';
 import { type FleetGroup, titleOf } from '../groups.js';
-import { peerLost } from '../link/greeting.js';
-import type { Joining } from '../site.js';
+import { peerLost } from '../peers.js';
+import type { Setting } from '../site.js';
 import { dialBroker, refusalBy, RETRY_MS } from './dial.js';
 import { fleetFailure } from './talk.js';
 
@@ -34,7 +34,7 @@ export class Broker {
   private constructor(
     readonly group: FleetGroup,
     readonly connection: NatsConnection,
-    private readonly setting: Pick<Joining, 'file' | 'tell'>,
+    private readonly setting: Setting,
   ) {
     this.title = titleOf(group);
     this.reconnectMs = setting.file.reconnectMs;
@@ -43,11 +43,7 @@ export class Broker {
     this.scope.spawn(this.watch());
   }
 
-  static async open(
-    group: FleetGroup,
-    setting: Pick<Joining, 'file' | 'tell' | 'scope'>,
-    connectMs: number,
-  ): Promise<Broker> {
+  static async open(group: FleetGroup, setting: Setting, connectMs: number): Promise<Broker> {
     const { reconnectMs } = setting.file;
     const connection = await dialBroker(group, { connectMs, reconnectMs }, setting.scope);
     if (connection.info?.jetstream) return new Broker(group, connection, setting);
@@ -91,15 +87,15 @@ export class Broker {
     scope.onCancel(() => clearInterval(timer));
   }
 
-  /** Does something that may be done twice, until it has been. */
-  async persist<T>(scope: Scope, work: () => Promise<T>): Promise<T> {
+  /** Does something that may be done twice, until it has been. An outage cancels its `session`. */
+  async persist<T>(scope: Scope, work: (session: Scope) => Promise<T>): Promise<T> {
     let deadline: number | undefined;
     for (;;) {
       scope.throwIfCancelled();
       while (!this.isUp) await scope.race(this.returned.wait());
       const { session } = this;
       try {
-        return await scope.race(session.race(work()));
+        return await scope.race(session.race(work(session)));
       } catch (thrown) {
         scope.throwIfCancelled();
         if (session.reason !== undefined) {
@@ -114,7 +110,7 @@ export class Broker {
   }
 
   /** Gives the last words a moment, if the broker is there. It never rejects. */
-  async leave(lastWords: () => Promise<unknown>): Promise<void> {
+  async leave(lastWords: () => Promise<unknown> = () => Promise.resolve()): Promise<void> {
     this.scope.cancel(CLOSED);
     const callOff = systemClock.after(PARTING_MS, () => this.session.cancel(CLOSED));
     const said = async (): Promise<void> =>

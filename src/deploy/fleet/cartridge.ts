@@ -29,16 +29,16 @@ export class FleetCartridge implements Supplier {
   }
 
   launch(events: TransportEvents): Promise<Transport> {
-    const { dispatcher, run, joining } = this.driver;
+    const { run, joining } = this.driver;
     const submit: Submit = async (request, input, network) =>
-      dispatcher.submit(request, input, { ...this.laneOf(request.cap), network });
+      this.driver.submit(request, input, { ...this.laneOf(request.cap), network });
     const standIn = new StandIn(this.manifest, events, joining.folder, submit);
     run.scope.onCancel(() => standIn.depart(this.lost));
     return Promise.resolve(standIn);
   }
 
   async codeOf({ urn }: Cap, args: Readonly<Record<string, string>>): Promise<Code> {
-    return { files: [], text: await this.driver.codeOf(this.laneOf(urn.toString()).lane, args) };
+    return this.driver.codeOf(this.laneOf(urn.toString()).lane, args);
   }
 
   private laneOf(urn: string): { lane: number; workers: number } {

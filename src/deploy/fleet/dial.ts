@@ -11,7 +11,7 @@ import { systemClock } from '../../stream/clock.js';
 import type { Scope } from '../../stream/scope.js';
 import { ignore } from '../../stream/waiting.js';
 import { type BrokerFile, type FleetGroup, titleOf } from '../groups.js';
-import { peerLost } from '../link/greeting.js';
+import { peerLost } from '../peers.js';
 import { fleetFailure } from './talk.js';
 
 export const RETRY_MS = 250;

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 
-import type { FailureFacts } from '../../events/failure.js';
 import { Admission, claimAll, Pool } from '../../stream/admission.js';
 import type { Item } from '../../stream/item.js';
 import type { Scope } from '../../stream/scope.js';
@@ -11,10 +10,9 @@ import type { Parcel } from './parcels.js';
 import type { Run } from './run.js';
 import type { Beacon, Job, Result } from './talk.js';
 
-export interface Response {
-  readonly output: Item;
-  readonly failure: FailureFacts | undefined;
-}
+export type JobTerms = Pick<Job, 'network' | 'workers' | 'vouched'> & { readonly lane: number };
+
+export type Response = Pick<Result, 'failure' | 'maker'> & { readonly output: Item };
 
 interface Ticket {
   readonly request: IncomingRequest;
@@ -49,7 +47,7 @@ export class Dispatcher {
   async submit(
     request: IncomingRequest,
     input: Item,
-    { lane, ...terms }: Pick<Job, 'network' | 'workers'> & { readonly lane: number },
+    { lane, ...terms }: JobTerms,
   ): Promise<Response> {
     const { names, parcels } = this.run;
     const { scope, meta, folder } = request;
@@ -73,7 +71,7 @@ export class Dispatcher {
         if (result === undefined) continue;
         spent.push(result.output);
         const output = await parcels.unpack(result.output, folder, scope);
-        if (output !== undefined) return { output, failure: result.failure };
+        if (output !== undefined) return { ...result, output };
       }
     } finally {
       this.tickets.delete(id);

@@ -1,17 +1,19 @@
-import { randomUUID } from 'node:crypto';
-
 import type { Msg } from '@nats-io/transport-node';
 
 import type { Verdict } from '../../events/command-events.js';
 import type { Failure } from '../../events/failure.js';
+import type { Code } from '../../project/supplier.js';
 import { systemClock } from '../../stream/clock.js';
+import type { Item } from '../../stream/item.js';
 import { deferred, ignore } from '../../stream/waiting.js';
-import { peerFailed, reasonOf } from '../link/greeting.js';
+import type { IncomingRequest } from '../../wire/incoming.js';
+import { rulingOf } from '../peers.js';
 import type { Joining } from '../site.js';
-import { Dispatcher } from './dispatcher.js';
+import { Dispatcher, type JobTerms, type Response } from './dispatcher.js';
+import { Provenance } from './provenance.js';
 import { Roster } from './roster.js';
 import type { Run } from './run.js';
-import { type Answer, type Beacon, FLEET_VERSION } from './talk.js';
+import { type Beacon, FLEET_VERSION } from './talk.js';
 import type { LaneTerms, Question, Report, Terms } from './talk.js';
 
 /** `check` waits for no worker that is away, but one that is there must load its caps. */
@@ -19,7 +21,9 @@ const LOOK_MS = 4000;
 
 /** The driver's end of a run on a fleet. */
 export class Driver {
-  readonly dispatcher: Dispatcher;
+  private readonly dispatcher: Dispatcher;
+  /** One for each lane. */
+  private provenances: readonly Provenance[] = [];
   private readonly roster: Roster;
   private phase: Beacon['phase'] = 'asking for caps';
   private terms: Terms | undefined;
@@ -63,28 +67,33 @@ export class Driver {
       broker.every(broker.reconnectMs, scope, broker.onReturn);
       scope.spawn(queue.sweep().catch(ignore));
     }
+    this.provenances = lanes.map(({ alias }, lane) => new Provenance(this.run, lane, alias));
     this.terms = { lanes, ackWaitMs: queue.ackWaitMs };
     [this.phase, this.isAwaitingWorker] = ['working', true];
     this.signal();
     await this.await(this.staffed.promise);
   }
 
-  async codeOf(lane: number, args: Question['args']): Promise<string> {
-    const { broker, names, scope, seal } = this.run;
-    const question: Question = { nonce: randomUUID(), lane, args };
-    const sealed = seal.close(names.questions, question);
-    const options = { timeout: broker.reconnectMs };
-    const { data } = await this.await(
-      broker.persist(scope, () => broker.connection.request(names.questions, sealed, options)),
-    );
-    const answer = seal.open(question.nonce, data) as Answer | undefined;
-    if (answer && 'text' in answer) return answer.text;
-    throw peerFailed(broker.title, answer?.reason ?? { message: 'an answer was not sealed' });
+  codeOf(lane: number, args: Question['args']): Promise<Code> {
+    return this.await((this.provenances[lane] as Provenance).codeOf(args));
   }
 
-  close({ outcome, exit, failure }: Verdict): Promise<void> {
+  /** Runs one request on whichever worker takes it. */
+  async submit(
+    request: IncomingRequest,
+    input: Item,
+    terms: Omit<JobTerms, 'vouched'>,
+  ): Promise<Response> {
+    const provenance = this.provenances[terms.lane] as Provenance;
+    const vouched = provenance.isAsked;
+    const response = await this.dispatcher.submit(request, input, { ...terms, vouched });
+    if (response.maker) provenance.record(response.maker);
+    return response;
+  }
+
+  close(verdict: Verdict): Promise<void> {
     return this.run.broker.leave(async () => {
-      this.signal({ outcome, exit, reason: failure && reasonOf(failure) });
+      this.signal(rulingOf(verdict));
       if (this.renewal) await this.run.queue.remove();
     });
   }
@@ -111,11 +120,9 @@ export class Driver {
   }
 
   private signal(verdict?: Beacon['verdict']): void {
-    const { broker, names, seal } = this.run;
     const { phase, joining, dispatcher } = this;
     const head = { version: FLEET_VERSION, purpose: joining.purpose, phase };
-    const beacon: Beacon = { ...head, ...dispatcher.wanted, verdict };
-    broker.publish(names.beacon, seal.close(names.beacon, beacon));
+    this.run.signal({ ...head, ...dispatcher.wanted, verdict });
   }
 
   private signalSoon(): void {

@@ -1,25 +1,29 @@
 import { randomBytes } from 'node:crypto';
 import { inflateSync } from 'node:zlib';
 
+import * as v from 'valibot';
+
 import { parseManifest } from '../../caps/manifest.js';
+import type { Verdict } from '../../events/command-events.js';
 import { toFailure } from '../../events/failure.js';
 import type { Step } from '../../plan/machine.js';
 import { aliasOf } from '../../relay/seat.js';
 import type { FleetGroup } from '../groups.js';
 import { keyFrom } from '../link/keyed-tls.js';
-import type { Joining, Site } from '../site.js';
+import { bindingsOf, offerShape } from '../offers.js';
+import { failedBy, rulingOf } from '../peers.js';
+import type { Joining, Parting, Setting, Site } from '../site.js';
 import { Broker } from './broker.js';
 import { FleetCartridge } from './cartridge.js';
 import { Driver } from './driver.js';
 import { Run } from './run.js';
-import { definitionOf, type LaneTerms } from './talk.js';
+import { definitionOf, FLEET_VERSION, type LaneTerms } from './talk.js';
 
 /** Reaches a fleet's broker, and learns the cartridges of a worker. */
 export async function join(group: FleetGroup, joining: Joining): Promise<Site> {
   const { file, purpose } = joining;
-  const key = await file.secret.linkKey(keyFrom);
-  const broker = await Broker.open(group, joining, purpose === 'run' ? file.connectMs : 0);
-  const driver = new Driver(new Run(broker, key, randomBytes(12).toString('hex')), joining);
+  const run = await openRun(group, joining, purpose === 'run' ? file.connectMs : 0);
+  const driver = new Driver(run, joining);
   try {
     const cartridges = cartridgesIn(await driver.offer(), driver);
     const ownerOf = (step: Step): FleetCartridge =>
@@ -34,16 +38,30 @@ export async function join(group: FleetGroup, joining: Joining): Promise<Site> {
       close: (verdict) => driver.close(verdict),
     };
   } catch (thrown) {
-    await driver.close({ outcome: 'failed', exit: 1, failure: toFailure(thrown) });
+    await driver.close(failedBy(toFailure(thrown)));
     throw thrown;
   }
 }
 
+export async function dismiss(
+  group: FleetGroup,
+  parting: Parting,
+  verdict: Verdict,
+): Promise<void> {
+  const run = await openRun(group, parting, parting.connectMs);
+  const head = { version: FLEET_VERSION, purpose: 'run', phase: 'planning' } as const;
+  run.signal({ ...head, open: [], lastJob: 0, verdict: rulingOf(verdict) });
+  await run.broker.leave();
+}
+
+async function openRun(group: FleetGroup, setting: Setting, connectMs: number): Promise<Run> {
+  const key = await setting.file.secret.linkKey(keyFrom);
+  const broker = await Broker.open(group, setting, connectMs);
+  return new Run(broker, key, randomBytes(12).toString('hex'));
+}
+
 function cartridgesIn(offer: Uint8Array, driver: Driver): FleetCartridge[] {
-  const offered = JSON.parse(inflateSync(offer).toString()) as {
-    manifest: object;
-    origin: string;
-  }[];
+  const offered = v.parse(offerShape, JSON.parse(inflateSync(offer).toString()));
   return offered.map(({ manifest, origin }) => {
     // One worker's pools must not bound the whole fleet.
     const unbounded = parseManifest({ ...manifest, pool_declarations: undefined });
@@ -57,14 +75,11 @@ function openLanes(steps: readonly Step[], ownerOf: (step: Step) => FleetCartrid
     const users = steps.filter((step) => step.cap === cap);
     const { manifest, lanes } = ownerOf(users[0] as Step);
     lanes.set(cap.urn.toString(), { lane, workers: 1 });
-    const bindings = users.map((step) =>
-      step.bindings.map(({ members }) => ({ members: members.map(({ kind }) => ({ kind })) })),
-    );
     return {
       cartridge: manifest.name,
       alias: aliasOf(cap),
       definition: definitionOf(cap),
-      bindings,
+      bindings: users.map(bindingsOf),
     };
   });
 }

@@ -1,2 +1,2 @@
-export { join } from './join.js';
+export { dismiss, join } from './join.js';
 export { serve } from './serve.js';

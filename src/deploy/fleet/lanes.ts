@@ -3,8 +3,8 @@ import type { Consumer, JsMsg } from '@nats-io/jetstream';
 import { toFailure } from '../../events/failure.js';
 import { systemClock } from '../../stream/clock.js';
 import type { Item } from '../../stream/item.js';
-import { cancellation, Scope } from '../../stream/scope.js';
-import { ignore, Wakeup } from '../../stream/waiting.js';
+import { Scope, UNWANTED } from '../../stream/scope.js';
+import { Wakeup } from '../../stream/waiting.js';
 import { RETRY_MS } from './dial.js';
 import type { Reporter } from './reporter.js';
 import { Room } from './room.js';
@@ -21,7 +21,6 @@ const MOST_DELIVERIES = 5;
 const PULL_MS = 10_000;
 /** A log is one message, and one that the broker refused would fail its step. */
 const MOST_LOG_CHARACTERS = 16_384;
-const UNWANTED = cancellation('ABORTED', 'internal', 'its result is no longer wanted');
 
 interface Held {
   readonly scope: Scope;
@@ -65,21 +64,21 @@ export class Lanes {
   private async pull(lane: number, room: Room): Promise<void> {
     const { broker, names, scope } = this.run;
     let consumer: Consumer | undefined;
+    const fetch = async (session: Scope): Promise<void> => {
+      consumer ??= await broker.js.consumers.get(names.stream, names.consumer(lane));
+      const messages = await consumer.fetch({ max_messages: 1, expires: PULL_MS });
+      // After an outage the client would pull again beside its old pull, and drop the second job.
+      const listeners = [scope, session].map((each) => each.onCancel(() => messages.stop()));
+      try {
+        for await (const message of messages) this.take(lane, message);
+      } finally {
+        for (const forget of listeners) forget();
+      }
+    };
     for (;;) {
       await room.wanting(scope);
-      scope.throwIfCancelled();
-      let forget = ignore;
-      try {
-        consumer ??= await scope.race(broker.js.consumers.get(names.stream, names.consumer(lane)));
-        const messages = await consumer.fetch({ max_messages: 1, expires: PULL_MS });
-        forget = scope.onCancel(() => messages.stop());
-        for await (const message of messages) this.take(lane, message);
-      } catch {
-        // The broker is away, or has lost the queue, which the driver then makes again.
-        await scope.sleep(systemClock, RETRY_MS);
-      } finally {
-        forget();
-      }
+      // A queue that the broker has lost is made again by the driver.
+      await broker.persist(scope, fetch).catch(() => scope.sleep(systemClock, RETRY_MS));
     }
   }
 
@@ -125,16 +124,20 @@ export class Lanes {
       }
       const outcome = await this.rooms[lane]?.enter(scope, () => this.perform(lane, job, scope));
       if (outcome === undefined) return undefined;
-      const { output, failure } = outcome;
+      const { output, failure, maker } = outcome;
       const parcel = await parcels.pack(output, scope).finally(() => output.release());
-      return { ...head, output: parcel, failure: failure && factsOf(failure) };
+      return { ...head, output: parcel, failure: failure && factsOf(failure), maker };
     } catch (thrown) {
       scope.throwIfCancelled();
       return { ...head, output: new Uint8Array(), failure: factsOf(toFailure(thrown)) };
     }
   }
 
-  private async perform(lane: number, job: Job, scope: Scope): Promise<Outcome> {
+  private async perform(
+    lane: number,
+    job: Job,
+    scope: Scope,
+  ): Promise<Outcome & Pick<Result, 'maker'>> {
     const { workshop, reporter, roomMade, run } = this;
     const station = workshop.stationFor(lane, job);
     const task: Task = {
@@ -155,7 +158,8 @@ export class Lanes {
         throw fleetFailure('PEER_FAILED', `the broker of ${run.broker.title} lost its input`);
       }
       if (job.meta?.runs === undefined) task.log({ level: 'dequeued', message: 'a worker has it' });
-      return await station.perform(task, input);
+      const makerNow = job.vouched ? await workshop.vouchFor(lane) : undefined;
+      return { ...(await station.perform(task, input)), maker: await makerNow?.() };
     } finally {
       input?.release();
       station.tasks.delete(task);

@@ -34,6 +34,11 @@ export class Names {
     this.jobs = `${this.base}.job.>`;
   }
 
+  /** From the driver to that worker. */
+  questionsFor(worker: string): string {
+    return `${this.questions}.${worker}`;
+  }
+
   /** A lane is the jobs for one cap, and has a consumer of its own. */
   consumer(lane: number): string {
     return `lane-${lane}`;

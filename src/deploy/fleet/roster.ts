@@ -1,5 +1,5 @@
-import type { Failure, FailureFacts } from '../../events/failure.js';
-import { peerLost, type Reason } from '../link/greeting.js';
+import type { Failure } from '../../events/failure.js';
+import { peerLost, type Reason, secretRefused } from '../peers.js';
 import type { Broker } from './broker.js';
 import { fleetFailure } from './talk.js';
 
@@ -28,12 +28,12 @@ export class Roster {
   }
 
   refused(): void {
-    const reason = { message: 'refused the secret', hint: 'give every host the same secret' };
-    this.meet(reason, { kind: 'SecretRefused', code: 'SECRET_REFUSED' });
+    this.meet(secretRefused(`a worker of ${this.broker.title}`));
   }
 
-  unfit(reason: Reason): void {
-    this.meet({ ...reason, message: `cannot serve this run: ${reason.message}` });
+  unfit({ message, context, hint }: Reason): void {
+    const told = `a worker of ${this.broker.title} cannot serve this run: ${message}`;
+    this.meet(fleetFailure('PEER_FAILED', told, hint).with({ context }));
   }
 
   /** To be called at each beat of waiting. Answers with why to wait no longer. */
@@ -53,9 +53,8 @@ export class Roster {
     }
   }
 
-  private meet({ message, context, hint }: Reason, facts: Partial<FailureFacts> = {}): void {
-    const told = `a worker of ${this.broker.title} ${message}`;
-    this.obstacle = fleetFailure('PEER_FAILED', told, hint).with({ context, ...facts });
+  private meet(obstacle: Failure): void {
+    this.obstacle = obstacle;
     if (this.isStaffed) this.mention();
   }
 

@@ -4,6 +4,7 @@ import { Names } from './names.js';
 import { Parcels } from './parcels.js';
 import { Queue } from './queue.js';
 import { Seal } from './seal.js';
+import type { Beacon } from './talk.js';
 
 /** One run on the broker, as its driver and each of its workers have it. */
 export class Run {
@@ -24,5 +25,10 @@ export class Run {
     this.seal = new Seal(key, id);
     this.queue = new Queue(broker, this.names);
     this.parcels = new Parcels(broker, this.names, this.seal);
+  }
+
+  signal(beacon: Beacon): void {
+    const { broker, names, seal } = this;
+    broker.publish(names.beacon, seal.close(names.beacon, beacon));
   }
 }

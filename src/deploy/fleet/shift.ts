@@ -8,7 +8,8 @@ import { toFailure } from '../../events/failure.js';
 import type { Host } from '../../project/host.js';
 import { cancellation } from '../../stream/scope.js';
 import { deferred, ignore } from '../../stream/waiting.js';
-import { peerFailed, peerLost, type Reason, reasonOf } from '../link/greeting.js';
+import { offerOf } from '../offers.js';
+import { failedBy, peerLost, type Reason, reasonOf, verdictOf } from '../peers.js';
 import type { Serving } from '../site.js';
 import { Lanes } from './lanes.js';
 import { Reporter } from './reporter.js';
@@ -47,8 +48,7 @@ export class Shift {
       if (this.state === 'idle') this.run.scope.spawn(this.follow());
       return;
     }
-    const { outcome, exit, reason } = beacon.verdict;
-    this.end({ outcome, exit, ...(reason && { failure: peerFailed('the driver', reason) }) });
+    this.end(verdictOf(beacon.verdict, 'the driver'));
   }
 
   /** Answers with the run's verdict, if it stayed for that, once nothing of the run is left here. */
@@ -60,7 +60,7 @@ export class Shift {
     await this.workshop?.close();
     await this.host?.then((host) => host.close(), ignore);
     if (this.isAbandoned) await queue.remove().catch(ignore);
-    return scope.failure ? { outcome: 'failed', exit: 1, failure: scope.failure } : this.verdict;
+    return scope.failure ? failedBy(scope.failure) : this.verdict;
   }
 
   private end(verdict: Verdict): void {
@@ -74,7 +74,7 @@ export class Shift {
     if ((this.silentMs += beatMs) < SLACK * reconnectMs) return;
     this.isAbandoned = true;
     const message = `the driver of a run on ${title} has been away for ${reconnectMs / 1000} s`;
-    this.end({ outcome: 'failed', exit: 1, failure: peerLost(message) });
+    this.end(failedBy(peerLost(message)));
   }
 
   private show(): void {
@@ -104,11 +104,10 @@ export class Shift {
   }
 
   private offer({ suppliers }: Host): void {
-    const all = suppliers.map(({ manifest, origin }) => ({
-      manifest: manifest.definition,
-      origin,
-    }));
-    this.reporter.tell({ say: 'offer', cartridges: deflateSync(JSON.stringify(all)) });
+    this.reporter.tell({
+      say: 'offer',
+      cartridges: deflateSync(JSON.stringify(offerOf(suppliers))),
+    });
   }
 
   private async enlist(host: Host, purpose: Beacon['purpose']): Promise<void> {
@@ -121,6 +120,7 @@ export class Shift {
     this.workshop = workshop;
     const asked = (message: Msg): void => run.scope.spawn(this.answer(message, workshop));
     run.broker.listen(run.names.questions, run.scope, asked, 'workers');
+    run.broker.listen(run.names.questionsFor(workshop.id), run.scope, asked);
     if (purpose !== 'run') return;
     this.lanes = new Lanes(run, terms, workshop, reporter);
     if (this.latest) this.lanes.review(this.latest);

@@ -1,13 +1,12 @@
 import { createHash } from 'node:crypto';
 
 import type { Cap } from '../../caps/cap.js';
-import type { Verdict } from '../../events/command-events.js';
 import { Failure, type FailureFacts } from '../../events/failure.js';
 import type { ExpectedStep } from '../../project/supplier.js';
 import type { Meta } from '../../stream/item.js';
 import type { LogEntry } from '../../wire/attribution.js';
 import type { NetworkPolicy } from '../../wire/terms.js';
-import type { Reason } from '../link/greeting.js';
+import type { Reason, Ruling } from '../peers.js';
 import type { Parcel } from './parcels.js';
 
 /*
@@ -18,7 +17,7 @@ import type { Parcel } from './parcels.js';
  */
 
 /** Raised whenever a message, or what is kept on the broker, changes. */
-export const FLEET_VERSION = 1;
+export const FLEET_VERSION = 2;
 
 /** The driver's sign of life. It says all that a worker must know, so any may be missed. */
 export interface Beacon {
@@ -28,7 +27,7 @@ export interface Beacon {
   /** Of the jobs up to `lastJob`, only these are still wanted. */
   readonly open: readonly number[];
   readonly lastJob: number;
-  readonly verdict?: Omit<Verdict, 'failure'> & { readonly reason?: Reason | undefined };
+  readonly verdict?: Ruling | undefined;
 }
 
 /** A cap that the run needs. It is only ever looked up among the worker's own. */
@@ -54,7 +53,15 @@ export interface Job {
   readonly network: NetworkPolicy;
   /** Processes on each worker. */
   readonly workers: number;
+  /** Its result must name its maker. */
+  readonly vouched: boolean;
   readonly input: Parcel;
+}
+
+export interface Maker {
+  readonly worker: string;
+  /** What stands for the code that it ran. Nothing if that has changed meanwhile. */
+  readonly code?: string | undefined;
 }
 
 export interface Result {
@@ -63,6 +70,7 @@ export interface Result {
   /** As far as it came. */
   readonly output: Parcel;
   readonly failure?: FailureFacts | undefined;
+  readonly maker?: Maker | undefined;
 }
 
 export type Report =

@@ -1,8 +1,10 @@
+import { randomUUID } from 'node:crypto';
+
 import type { Cap } from '../../caps/cap.js';
 import type { Emit } from '../../events/events.js';
 import { CodeDigests } from '../../execute/resume/fingerprints.js';
 import type { Step } from '../../plan/machine.js';
-import type { Host } from '../../project/host.js';
+import { EXIT_GRACE_MS, type Host } from '../../project/host.js';
 import type { Supplier } from '../../project/supplier.js';
 import type { Connection } from '../../relay/connection.js';
 import { Switch } from '../../relay/switch.js';
@@ -14,9 +16,7 @@ import { Station } from './station.js';
 import type { Reporter } from './reporter.js';
 import type { Run } from './run.js';
 import { definitionOf, fleetFailure, type Job, type LaneTerms } from './talk.js';
-import type { Question, Terms } from './talk.js';
-
-const EXIT_GRACE_MS = 2000;
+import type { Maker, Question, Terms } from './talk.js';
 
 interface Served {
   readonly supplier: Supplier;
@@ -25,7 +25,9 @@ interface Served {
 
 /** A worker's cartridges for one run, behind a switch of its own. Peer calls stay within it. */
 export class Workshop {
+  readonly id = randomUUID();
   readonly folder: SpoolFolder;
+  private readonly codes: Promise<string>[] = [];
   private readonly served: readonly Served[];
   private readonly stations: Station[] = [];
   private readonly digests: CodeDigests;
@@ -88,9 +90,15 @@ export class Workshop {
     ));
   }
 
-  async codeOf({ lane, args }: Question): Promise<string> {
+  async codeOf({ lane, args }: Omit<Question, 'nonce'>): Promise<string> {
     const { supplier, cap } = this.served[lane] as Served;
     return codeTextOf(supplier, cap, args, this.digests);
+  }
+
+  /** To be called before a job. What it answers with says afterwards which code has run that. */
+  async vouchFor(lane: number): Promise<() => Promise<Maker>> {
+    const code = await (this.codes[lane] ??= this.codeOf({ lane, args: {} }));
+    return async () => ({ worker: this.id, code: (await this.digests.hold()) ? code : undefined });
   }
 
   async close(): Promise<void> {

@@ -11,7 +11,7 @@ import { Scope } from '../../stream/scope.js';
 import { deferred } from '../../stream/waiting.js';
 import type { DeployFile } from '../deploy-file.js';
 import { type Group, titleOf } from '../groups.js';
-import { peerFailed, peerLost } from '../link/greeting.js';
+import { peerFailed, peerLost } from '../peers.js';
 import { briefingFor } from './briefing.js';
 import { commandOf, type Passed } from './commands.js';
 

@@ -5,7 +5,8 @@ import * as v from 'valibot';
 import { Failure } from '../../events/failure.js';
 import { cancellation, Scope } from '../../stream/scope.js';
 import { deferred, ignore } from '../../stream/waiting.js';
-import { LINK_VERSION, peerFailed, peerLost, welcomeShape } from './greeting.js';
+import { peerFailed, peerLost, secretRefused } from '../peers.js';
+import { LINK_VERSION, welcomeShape } from './greeting.js';
 import { type Address, connectKeyed, rebuffOf } from './keyed-tls.js';
 import { fromJson, Kind, Line, toJson } from './line.js';
 import { type LinkTerms, PeerLink } from './peer-link.js';
@@ -113,10 +114,8 @@ class Dialler {
 function refusalOf(thrown: NodeJS.ErrnoException, peer: string): Failure | undefined {
   const rebuff = rebuffOf(thrown);
   if (rebuff === 'unreachable') return undefined;
-  const [message, hint] =
-    rebuff === 'wrong key'
-      ? [`${peer} refused the secret`, 'give every host the same secret']
-      : [`${peer} did not prove the secret`, 'see whether another program has that port'];
-  const facts = { kind: 'SecretRefused', class: 'environment', code: 'SECRET_REFUSED' } as const;
-  return new Failure({ ...facts, message, hint, cause: thrown });
+  const refusal = secretRefused(peer).with({ cause: thrown });
+  if (rebuff === 'wrong key') return refusal;
+  const hint = 'see whether another program has that port';
+  return refusal.with({ message: `${peer} did not prove the secret`, hint });
 }

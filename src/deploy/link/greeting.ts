@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 
-import { Failure } from '../../events/failure.js';
+import { reasonShape } from '../peers.js';
 
 /** Raised whenever the records, or what is said over the channels, change. */
 export const LINK_VERSION = 1;
@@ -23,19 +23,6 @@ export const helloShape = v.object({
 
 export const welcomeShape = v.object({ received: count });
 
-/** A failure as it crosses a link. */
-export const reasonShape = v.object({
-  message: v.string(),
-  context: v.optional(v.array(v.string()), []),
-  hint: v.optional(v.string()),
-});
-
-export type Reason = v.InferInput<typeof reasonShape>;
-
-export function reasonOf({ message, context, hint }: Failure): Reason {
-  return { message, context: [...context], ...(hint !== undefined && { hint }) };
-}
-
 /** The last record. `forgotten` answers an attempt to resume a link that is not known. */
 export const byeShape = v.object({
   word: v.optional(v.unknown()),
@@ -44,13 +31,3 @@ export const byeShape = v.object({
 });
 
 export type Bye = v.InferInput<typeof byeShape>;
-
-export function peerLost(message: string, hint?: string): Failure {
-  return new Failure({ kind: 'PeerLost', class: 'environment', code: 'PEER_LOST', message, hint });
-}
-
-/** `peer` is its name and address, as in "the group B at 127.0.0.1:7000". */
-export function peerFailed(peer: string, { message, context, hint }: Reason): Failure {
-  const facts = { kind: 'PeerFailed', class: 'environment', code: 'PEER_FAILED' } as const;
-  return new Failure({ ...facts, message: `${peer} failed: ${message}`, context, hint });
-}

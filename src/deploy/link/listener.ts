@@ -5,7 +5,8 @@ import * as v from 'valibot';
 
 import { toFailure } from '../../events/failure.js';
 import { ignore } from '../../stream/waiting.js';
-import { type Bye, helloShape, LINK_VERSION, peerLost, versionShape } from './greeting.js';
+import { peerLost } from '../peers.js';
+import { type Bye, helloShape, LINK_VERSION, versionShape } from './greeting.js';
 import { type Address, keyedServer, rebuffOf } from './keyed-tls.js';
 import { fromJson, Kind, Line, toJson } from './line.js';
 import { type LinkTerms, PeerLink } from './peer-link.js';

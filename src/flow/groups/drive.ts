@@ -1,8 +1,8 @@
 import type { DeployFile } from '../../deploy/deploy-file.js';
 import { closeWith, linkTo } from '../../deploy/fixed/join.js';
 import { type FixedGroup, titleOf } from '../../deploy/groups.js';
-import { peerLost } from '../../deploy/link/greeting.js';
 import type { PeerLink } from '../../deploy/link/peer-link.js';
+import { peerLost } from '../../deploy/peers.js';
 import type { Tell, Verdict } from '../../events/command-events.js';
 import { Scope } from '../../stream/scope.js';
 import { ignore } from '../../stream/waiting.js';

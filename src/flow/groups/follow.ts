@@ -1,9 +1,8 @@
-import { Server } from '../../deploy/fixed/serve.js';
+import { listen } from '../../deploy/fixed/serve.js';
 import type { FixedGroup } from '../../deploy/groups.js';
 import type { LinkChannel } from '../../deploy/link/channel.js';
-import { peerLost } from '../../deploy/link/greeting.js';
-import { keyFrom } from '../../deploy/link/keyed-tls.js';
 import type { PeerLink } from '../../deploy/link/peer-link.js';
+import { peerLost } from '../../deploy/peers.js';
 import type { Serving } from '../../deploy/site.js';
 import type { Verdict } from '../../events/command-events.js';
 import { Failure, toFailure } from '../../events/failure.js';
@@ -36,9 +35,8 @@ export class Follower {
 
   async follow(): Promise<Verdict> {
     const { group, serving, setting } = this;
-    const key = await keyFrom(serving.file.secret.reveal());
     const terms = { ...serving, scope: setting.scope, once: true };
-    const verdict = await new Server(group, terms, (link) => this.visit(link)).run(key);
+    const verdict = await listen(group, terms, (link) => this.visit(link));
     if (this.refusal) throw this.refusal;
     if (verdict === undefined) throw setting.scope.failure ?? setting.scope.reason!;
     return verdict;

@@ -1,7 +1,7 @@
 import { DeployFile } from '../../deploy/deploy-file.js';
+import { peerLost } from '../../deploy/peers.js';
 import { ignore } from '../../stream/waiting.js';
 import { toFailure } from '../../events/failure.js';
-import { peerLost } from '../../deploy/link/greeting.js';
 import type { Site } from '../engine/site.js';
 import { miswired } from '../errors.js';
 import type { Setting } from '../perform.js';

@@ -86,7 +86,6 @@ describe('fixed groups', { concurrency: 3 }, () => {
       ['noted', ['x'], ['x'], 'CapMismatch', /group B .* and the group A .* differently/],
       ['secret', [], ['x'], 'CartridgeNotFound', /group B .* has no cap `secret`/],
       ['noted', [], [], 'CartridgeNotFound', /add "x" to its nodes/],
-      ['noted', ['x', 'y'], [], 'InvalidConfig', /`y`, which matches no step/],
       ['gone', [], ['x'], 'PeerFailed', /group B .* failed: .*no-such-program/],
     ] as const) {
       await hosts.deploy({ A: { nodes: A }, B: { nodes: B } });
@@ -96,6 +95,21 @@ describe('fixed groups', { concurrency: 3 }, () => {
       assert.equal(run.events('error')[0].kind, kind);
     }
     assert.throws(() => hosts.read('notes'), { code: 'ENOENT' });
+  });
+
+  test('a mistake in the deploy file is told with no group waited for', async (t) => {
+    const hosts = new Hosts(t);
+    hosts.write({ 'sub.machine': 'a -> upper -> b  b -> lower -> c' });
+    for (const [nodes, steps, words] of [
+      [['x', 'sub#1/b', 'lower', 'y'], '', '`y`, which matches no step'],
+      [['x'], '[steps.z]', 'matches no step'],
+      [['x'], '[steps.x]\nemit = "any"', 'cannot be "any"'],
+    ] as const) {
+      await hosts.deploy({ B: { nodes } }, `connect_timeout = 600\n${steps}`);
+      const run = await hosts.drive('sub machine "sub.machine"\ndoc -> sub -> x', HI).ended();
+      run.failed(1, words);
+      assert.equal(run.events('error')[0].kind, 'InvalidConfig');
+    }
   });
 
   test('stop and abort reach a group', async (t) => {
@@ -137,6 +151,20 @@ describe('fixed groups', { concurrency: 3 }, () => {
     (await driver.ended()).failed(1);
     (await other.ended()).failed(1, 'the driver at 127.0.0.1 failed', 'told to refuse');
     assert.equal(other.events('error')[0].kind, 'PeerFailed');
+  });
+
+  test('with --group the others get the verdict of a driver that fails before it joins them', async (t) => {
+    const hosts = new Hosts(t);
+    await hosts.deploy({ A: {}, B: { nodes: ['far'] } }, 'connect_timeout = 600');
+    for (const [machine, flags, exit, words] of [
+      ['doc -> -> far', [], 1, 'expected'],
+      ['doc -> upper -> far', ['--trace', 'd.toml'], 2, 'is an input'],
+    ] as const) {
+      const follower = hosts.drive(machine, ['--group', 'B']);
+      await follower.stderrShows('Serving');
+      (await hosts.drive(machine, ['--group', 'A', ...flags]).ended()).failed(exit, words);
+      (await follower.ended()).failed(exit, 'the driver at 127.0.0.1 failed', words);
+    }
   });
 
   test("--resume goes by the group's code", async (t) => {

@@ -4,6 +4,8 @@ import { setTimeout } from 'node:timers/promises';
 
 import { needs } from '../../support/needs.js';
 import type { Running } from '../../support/running.js';
+import { numbered } from '../hosts.js';
+import { Relay } from '../relay.js';
 import { Fleet } from './fleet.js';
 
 const HOLD = 'l -> hold -> h';
@@ -42,6 +44,30 @@ describe('a fleet under faults', { ...needs('nats-server'), concurrency: 3 }, ()
     const local = await fleet.run(HOLD, ['--lines', '--module', 'caps.mjs'], { stdin });
     assert.equal(local.stdout.split('\n').length, 1e5 + 1);
     run.gave(local.stdout);
+    assert.deepEqual(await fleet.nats.streams(), []);
+  });
+
+  test('100,000 items, with the links cut 20 times and a partition', async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['upper'], options: SOON });
+    const relay = await Relay.to(t, fleet.nats.port);
+    fleet.deploy(`nats://127.0.0.1:${relay.port}`);
+    relay.budget = () => (relay.connections < 20 ? 50_000 : Infinity);
+    const worker = await fleet.worker();
+    const run = fleet.drive('l -> upper -> u', ['--lines'], { stdin: 'open' });
+    const first = numbered(80_000);
+    run.send(first);
+    await run.until(() => run.bytes.length === first.length, 'the first part');
+    assert.ok(relay.connections >= 22, `only ${relay.connections} connections`);
+
+    const outages = (end: Running) => end.stderr.split('is out of reach').length;
+    const noticed = [run, worker].map((end) => ({ end, before: outages(end) }));
+    relay.isDeaf = true;
+    run.closeStdin(numbered(20_000, 'item', 80_000));
+    for (const { end, before } of noticed)
+      await end.until(() => outages(end) > before, 'an outage');
+    relay.isDeaf = false;
+    relay.cut();
+    (await run.ended()).gave(numbered(100_000, 'ITEM'));
     assert.deepEqual(await fleet.nats.streams(), []);
   });
 

@@ -56,6 +56,54 @@ describe('a fleet changes no result', { ...needs('nats-server'), concurrency: 2 
     assert.doesNotMatch(second.stderr, /careful/);
   });
 
+  test("--resume keeps nothing under one worker's code that other code has made", async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['r'] });
+    const sign = (mark: string) =>
+      fleet.write({ 'caps.mjs': `export const sign = (text) => text + '${mark}';` });
+    sign('-old');
+    const old = await fleet.worker();
+    const run = fleet.drive('l -> sign -> r', ['--lines', '--resume'], { stdin: 'open' });
+    run.send('a\n');
+    await run.line();
+    old.signal('SIGTERM');
+    await old.ended();
+    sign('-new');
+    await fleet.worker();
+    run.closeStdin('b\n');
+    (await run.ended()).gave('a-old\nb-new\n');
+    assert.match(run.stderr, /some results of `sign` are not kept/);
+
+    sign('-old');
+    (await fleet.map('l -> sign -> r', ['a', 'b'], ['--resume']).ended()).gave('a-old\nb-old\n');
+  });
+
+  test('--resume keeps nothing that a script made after it had changed', async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['r'] });
+    fleet.write({
+      'w.toml': `[commands.edit]\nrun = ["sh", "edit.sh"]
+        [commands.named]\nrun = ["sh", "{script}"]\nargs = { script = { required = true } }`,
+    });
+    await fleet.worker({}, ['--config', 'w.toml']);
+    const run = async (step: string) =>
+      (await fleet.drive(`${step} -> r`, ['--input', 'l=hi', '--resume']).ended()).gave('hi');
+    for (let count = 0; count < 2; count++) {
+      fleet.write({ 'edit.sh': 'cat; echo >> edit.sh; printf x >> notes\n' });
+      await run('l -> edit');
+    }
+    fleet.write({ 'still.sh': 'cat; printf y >> notes' });
+    for (let count = 0; count < 2; count++) await run('(l, script="still.sh") -> named');
+    assert.equal(fleet.read('notes'), 'xxy');
+  });
+
+  test('with --group a worker gets the verdict of a driver that fails before it joins', async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['r'] });
+    fleet.write({ 'd.toml': `[groups.A]\nendpoint = "127.0.0.1:1"\n${fleet.read('d.toml')}` });
+    const worker = fleet.drive('l -> -> r', ['--group', 'F']);
+    await worker.stderrShows('Serving');
+    (await fleet.drive('l -> -> r', ['--group', 'A']).ended()).failed(1, 'expected');
+    (await worker.ended()).failed(1, 'the driver failed', 'expected');
+  });
+
   test('a log that is too long for the broker is cut, and fails nothing', async (t) => {
     const fleet = await Fleet.open(t, { nodes: ['wordy'] });
     await fleet.worker();

@@ -1,0 +1,66 @@
+import type { Verdict } from '../events/command-events.js';
+import { systemClock } from '../stream/clock.js';
+import { cancellation, Scope } from '../stream/scope.js';
+import { deferred, ignore } from '../stream/waiting.js';
+import { type Group, titleOf } from './groups.js';
+import { peerLost } from './peers.js';
+import type { Serving } from './site.js';
+
+const DONE = cancellation('ABORTED', 'environment', 'it has served its one run');
+
+/** How long a group of either kind serves: until it is cancelled, or for its one run. */
+export class Duty {
+  readonly scope: Scope;
+  private verdict: Verdict | undefined;
+  private hasHadRun = false;
+  private callOffWait = ignore;
+
+  constructor(
+    private readonly group: Group,
+    private readonly serving: Pick<Serving, 'file' | 'scope' | 'tell' | 'once'>,
+  ) {
+    this.scope = new Scope(serving.scope);
+  }
+
+  /** Answers with the verdict of its one run, or with nothing, once all its tasks have ended. */
+  async serve(): Promise<Verdict | undefined> {
+    const { scope, serving } = this;
+    if (serving.once) {
+      const { connectMs } = serving.file;
+      const message = `no driver came to ${titleOf(this.group)} within ${connectMs / 1000} s`;
+      this.callOffWait = systemClock.after(connectMs, () => scope.fail(peerLost(message)));
+    }
+    await scope.race(deferred().promise).catch(ignore);
+    this.callOffWait();
+    await scope.settle();
+    if (scope.failure) throw scope.failure;
+    return this.verdict;
+  }
+
+  /** Answers whether it takes on a run that has come. */
+  admit(): boolean {
+    if (this.serving.once && this.hasHadRun) return false;
+    this.hasHadRun = true;
+    this.callOffWait();
+    return true;
+  }
+
+  /** `run` is what a note calls it. */
+  conclude(run: string, verdict: Verdict): void {
+    if (this.scope.reason) return;
+    if (this.serving.once) {
+      this.verdict = verdict;
+      this.scope.cancel(DONE);
+    } else {
+      this.note(verdict.failure?.message ?? `${run} was ${verdict.outcome}`);
+    }
+  }
+
+  noteWrongSecret(): void {
+    this.note('a driver with another secret was refused');
+  }
+
+  private note(message: string): void {
+    this.serving.tell({ type: 'note', message });
+  }
+}

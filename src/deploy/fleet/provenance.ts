@@ -1,0 +1,74 @@
+import { randomUUID } from 'node:crypto';
+
+import type { Code } from '../../project/supplier.js';
+import { ignore } from '../../stream/waiting.js';
+import { peerFailed } from '../peers.js';
+import type { Run } from './run.js';
+import type { Answer, Maker, Question } from './talk.js';
+
+/**
+ * Which code has made the results of one lane, for `--resume`. One worker says what the code is and
+ * any other may get a job, so a result is kept only while all that have made one agree.
+ */
+export class Provenance {
+  /** Its jobs must then say what code ran them. */
+  isAsked = false;
+  /** Nothing stands for code that changed under its worker. */
+  private readonly codes = new Set<string | undefined>();
+  private results = 0;
+  /** For each worker, the number of its latest result. */
+  private readonly latest = new Map<string, number>();
+  private hasNoted = false;
+
+  constructor(
+    private readonly run: Run,
+    private readonly lane: number,
+    private readonly alias: string,
+  ) {}
+
+  record(maker: Maker): void {
+    this.codes.add(maker.code);
+    this.latest.set(maker.worker, ++this.results);
+  }
+
+  async codeOf(args: Question['args']): Promise<Code> {
+    const { broker, names, scope } = this.run;
+    this.isAsked = true;
+    const since = this.results;
+    const text = await broker.persist(scope, () => this.ask(names.questions, args));
+    // A file that an argument names is no part of what a result says, so its makers are asked.
+    const othersAgree = async (): Promise<boolean> => {
+      const makers = [...this.latest].filter(([, result]) => result > since);
+      const texts = makers.map(([worker]) =>
+        this.ask(names.questionsFor(worker), args).catch(ignore),
+      );
+      return (await Promise.all(texts)).every((each) => each === text);
+    };
+    const holds = async (): Promise<boolean> => {
+      const isPlain = Object.keys(args).length === 0;
+      const agree = isPlain ? [...this.codes].every((code) => code === text) : await othersAgree();
+      if (!agree) this.noteOnce();
+      return agree;
+    };
+    return { files: [], text, holds };
+  }
+
+  private async ask(subject: string, args: Question['args']): Promise<string> {
+    const { broker, names, seal } = this.run;
+    const question: Question = { nonce: randomUUID(), lane: this.lane, args };
+    const sealed = seal.close(names.questions, question);
+    const options = { timeout: broker.reconnectMs };
+    const { data } = await broker.connection.request(subject, sealed, options);
+    const answer = seal.open(question.nonce, data) as Answer | undefined;
+    if (answer && 'text' in answer) return answer.text;
+    throw peerFailed(broker.title, answer?.reason ?? { message: 'an answer was not sealed' });
+  }
+
+  private noteOnce(): void {
+    if (this.hasNoted) return;
+    this.hasNoted = true;
+    const { broker } = this.run;
+    const why = `its code has changed, or is not the same on all workers of ${broker.title}`;
+    broker.note(`some results of \`${this.alias}\` are not kept: ${why}`);
+  }
+}

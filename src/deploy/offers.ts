@@ -1,0 +1,21 @@
+import * as v from 'valibot';
+
+import type { Step } from '../plan/machine.js';
+import type { Supplier } from '../project/supplier.js';
+
+/* What a group of either kind tells its driver of its cartridges, and is told of its steps. */
+
+export const offerShape = v.array(v.object({ manifest: v.looseObject({}), origin: v.string() }));
+
+export function offerOf(suppliers: readonly Supplier[]): { manifest: unknown; origin: string }[] {
+  return suppliers.map(({ manifest, origin }) => ({ manifest: manifest.definition, origin }));
+}
+
+/** Only whether each argument is data or a constant, and never its value. */
+export const bindingsShape = v.array(
+  v.object({ members: v.array(v.object({ kind: v.picklist(['node', 'constant']) })) }),
+);
+
+export function bindingsOf({ bindings }: Step): v.InferOutput<typeof bindingsShape> {
+  return bindings.map(({ members }) => ({ members: members.map(({ kind }) => ({ kind })) }));
+}

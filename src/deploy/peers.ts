@@ -1,0 +1,55 @@
+import * as v from 'valibot';
+
+import type { Verdict } from '../events/command-events.js';
+import { Failure } from '../events/failure.js';
+
+/* What goes wrong between hosts, and how failures and verdicts pass from one to another. */
+
+export const reasonShape = v.object({
+  message: v.string(),
+  context: v.optional(v.array(v.string()), []),
+  hint: v.optional(v.string()),
+});
+
+export type Reason = v.InferInput<typeof reasonShape>;
+
+export function reasonOf({ message, context, hint }: Failure): Reason {
+  return { message, context: [...context], ...(hint !== undefined && { hint }) };
+}
+
+/** The driver's last word. */
+export const rulingShape = v.object({
+  outcome: v.picklist(['completed', 'failed', 'tolerated', 'stopped', 'aborted']),
+  exit: v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(255)),
+  reason: v.optional(reasonShape),
+});
+
+export type Ruling = v.InferInput<typeof rulingShape>;
+
+export function rulingOf({ outcome, exit, failure }: Verdict): Ruling {
+  return { outcome, exit, reason: failure && reasonOf(failure) };
+}
+
+export function verdictOf({ outcome, exit, reason }: Ruling, driver: string): Verdict {
+  return { outcome, exit, ...(reason && { failure: peerFailed(driver, reason) }) };
+}
+
+export function failedBy(failure: Failure): Verdict {
+  return { outcome: 'failed', exit: 1, failure };
+}
+
+export function peerLost(message: string, hint?: string): Failure {
+  return new Failure({ kind: 'PeerLost', class: 'environment', code: 'PEER_LOST', message, hint });
+}
+
+/** `peer` is its name and address, as in "the group B at 127.0.0.1:7000". */
+export function peerFailed(peer: string, { message, context, hint }: Reason): Failure {
+  const facts = { kind: 'PeerFailed', class: 'environment', code: 'PEER_FAILED' } as const;
+  return new Failure({ ...facts, message: `${peer} failed: ${message}`, context, hint });
+}
+
+export function secretRefused(peer: string): Failure {
+  const facts = { kind: 'SecretRefused', class: 'environment', code: 'SECRET_REFUSED' } as const;
+  const hint = 'give every host the same secret';
+  return new Failure({ ...facts, message: `${peer} refused the secret`, hint });
+}
