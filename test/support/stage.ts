@@ -164,16 +164,24 @@ export class Stage {
 
   private async close() {
     for (const { child } of this.started) {
-      if (child.exitCode === null && child.signalCode === null)
-        process.kill(-child.pid!, 'SIGKILL');
+      if (child.exitCode === null && child.signalCode === null) kill(-child.pid!);
       for (const stream of child.stdio) stream?.destroy();
     }
     const left = () => [...this.survivors(), ...fs.readdirSync(this.tmp)];
     await this.eventually(() => left().length === 0);
     const leftovers = left();
-    for (const pid of this.survivors()) process.kill(pid, 'SIGKILL');
+    for (const pid of this.survivors()) kill(pid);
     // Unlike `rmSync`, it copes with names that are not UTF-8.
     execFileSync('rm', ['-rf', this.root]);
     assert.deepEqual(leftovers, [], 'a process or a temporary file was left');
+  }
+}
+
+/** It may have ended since it was last looked at. */
+function kill(pid: number) {
+  try {
+    process.kill(pid, 'SIGKILL');
+  } catch (thrown) {
+    if (thrown.code !== 'ESRCH') throw thrown;
   }
 }
