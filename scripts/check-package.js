@@ -16,6 +16,7 @@ const run = (cwd, program, ...args) =>
 const ENTRIES = Object.keys(manifest.exports).map((path) => join('capdag', path));
 const CONSUMER = `
 import { executePlan, Host, Item, loadMachine, planMachine, resolveMachine } from 'capdag';
+import { farm, pipeline, run, source, toList } from 'capdag/flow';
 import { cap } from 'capdag/sdk';
 ${ENTRIES.map((entry, at) => `export * as entry${at} from '${entry}';`).join('\n')}
 
@@ -24,6 +25,15 @@ export const shout = cap({ run: (text) => text.toUpperCase() });
 export const wrong = cap({ run: (text) => text.toFixed() });
 // @ts-expect-error Likewise.
 export const unknown = () => Host.open({ modules: 1 });
+const double = (n: number) => n * 2;
+// @ts-expect-error A string does not go into a node that takes a number.
+export const miswired = () => pipeline(source(['a']), farm(double));
+
+const doubled = toList<number>();
+for (const runtime of ['threads', 'processes'] as const) {
+  await run(pipeline(source([21]), farm(double, { workers: 1 }), doubled), { runtime });
+}
+console.log(doubled.items.join());
 
 const host = await Host.open();
 const loaded = loadMachine({ name: 'inline', text: 'doc -> words -> w  w -> count -> n' });
@@ -94,7 +104,7 @@ function checkLibrary(folder, job) {
     join(root, 'node_modules/@types'),
   ];
   execFileSync(process.execPath, [...tsc, ...flags, 'use.mts'], { cwd: job, stdio: 'inherit' });
-  assert.equal(run(job, process.execPath, 'use.mjs'), '3\n');
+  assert.equal(run(job, process.execPath, 'use.mjs'), '42,42\n3\n');
 }
 
 try {

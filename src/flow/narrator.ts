@@ -3,7 +3,7 @@ import type { StepState } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
 import { Bulletin } from '../execute/bulletin.js';
 import { systemClock } from '../stream/clock.js';
-import type { Observer } from './engine/site.js';
+import type { Observer } from './engine/observer.js';
 import type { Span, Tally } from './engine/tally.js';
 import { isSource, type WiredGraph } from './wiring/graph.js';
 

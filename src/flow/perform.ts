@@ -1,8 +1,11 @@
 import { systemClock } from '../stream/clock.js';
 import type { Scope } from '../stream/scope.js';
-import { type Neighbour, type Observer, Site } from './engine/site.js';
+import type { Neighbour } from './engine/neighbour.js';
+import type { Observer } from './engine/observer.js';
+import { Site } from './engine/site.js';
+import { failIfForsaken } from './lifeline.js';
 import type { Origin } from './remote/catalog.js';
-import type { Runtime } from './runtimes.js';
+import { hasWorkers, type Runtime } from './runtimes.js';
 import type { WiredGraph } from './wiring/graph.js';
 
 export interface Setting {
@@ -20,10 +23,9 @@ export interface Setting {
 /** Runs this host's share of a graph, and answers with the site once nothing of it is left. */
 export async function perform(graph: WiredGraph, setting: Setting): Promise<Site> {
   const { runtime, scope, observer, elsewhere } = setting;
-  const crew =
-    runtime === 'threads' || runtime === 'processes'
-      ? new (await import('./remote/crew.js')).Crew(graph, runtime, setting)
-      : undefined;
+  const crew = hasWorkers(runtime)
+    ? new (await import('./remote/crew.js')).Crew(graph, runtime, setting)
+    : undefined;
   try {
     await crew?.hire();
     const site = new Site(graph, {
@@ -34,7 +36,7 @@ export async function perform(graph: WiredGraph, setting: Setting): Promise<Site
       routeOf: (node) => elsewhere?.(node) ?? crew?.bridges.get(node),
     });
     await setting.onSite?.(site);
-    await site.run();
+    await site.run().finally(failIfForsaken(site));
     return site;
   } finally {
     await crew?.dismiss();

@@ -3,8 +3,10 @@ import { cancellation, isCancellation, Scope } from '../stream/scope.js';
 import { checkChoice, checkOptions } from './blocks/options.js';
 import { type Shape, shapeOf } from './blocks/shape.js';
 import { aggregate } from './errors.js';
+import { cancelOnInterrupt } from './lifeline.js';
 import { perform, type Setting } from './perform.js';
-import { noteRun, offerToWorker, originOf } from './remote/catalog.js';
+import { offerToWorker, originOf } from './remote/catalog.js';
+import { type Earlier, noteRun } from './remote/history.js';
 import { type Runtime, RUNTIMES } from './runtimes.js';
 import { type Report, reportOf } from './statistics.js';
 import type { EdgeOptions, Graph } from './types.js';
@@ -28,14 +30,18 @@ const KEYS = ['runtime', 'signal', 'module', 'deploy', 'group', 'capacity', 'bat
 /** Runs a graph to its end. If nodes fail, it rejects with an `AggregateError` of them. */
 export async function run(graph: Graph, options: RunOptions = {}): Promise<Report> {
   const shape = shapeOf(graph, 'run');
-  const pause = offerToWorker(shape);
-  if (pause) await pause;
-  noteRun(shape);
-  return runShape(shape, options);
+  const rehearsed = offerToWorker(shape, 'run');
+  if (rehearsed) return rehearsed;
+  const { earlier, ended } = noteRun(shape);
+  return ended(runShape(shape, options, earlier));
 }
 
-/** For a session or a cap, at which a worker cannot pause the script that it loads. */
-export async function runShape(shape: Shape, options: RunOptions): Promise<Report> {
+/** `earlier` is what the program has run before. A cap has none: its process is not its own. */
+export async function runShape(
+  shape: Shape,
+  options: RunOptions,
+  earlier?: readonly Earlier[],
+): Promise<Report> {
   checkOptions('run', options, KEYS);
   const { runtime = 'async', signal } = options;
   checkChoice('run', 'runtime', runtime, RUNTIMES);
@@ -47,7 +53,10 @@ export async function runShape(shape: Shape, options: RunOptions): Promise<Repor
   const abort = (): void => scope.cancel(cancellation('CANCELLED', 'user', 'the run was aborted'));
   signal?.addEventListener('abort', abort);
   const warn = ({ message }: Failure): void => process.emitWarning(message, 'FlowWarning');
-  const setting = { runtime, scope, observer: { warn }, origin: () => originOf(options.module) };
+  const interrupt = (): void => scope.cancel(cancellation('CANCELLED', 'user', 'interrupted'));
+  const forgetInterrupt = earlier && cancelOnInterrupt(interrupt);
+  const origin: Setting['origin'] = () => originOf(options.module, shape, earlier ?? []);
+  const setting = { runtime, scope, observer: { warn }, origin };
   let failures: readonly Failure[];
   try {
     const site = await performAnywhere(wired, setting, options);
@@ -59,6 +68,7 @@ export async function runShape(shape: Shape, options: RunOptions): Promise<Repor
     failures = [failure];
   } finally {
     signal?.removeEventListener('abort', abort);
+    forgetInterrupt?.();
   }
   if (failures.every(isCancellation)) signal?.throwIfAborted();
   throw aggregate(failures);

@@ -1,7 +1,10 @@
 import { type Deferred, deferred, ignore } from '../stream/waiting.js';
 import { givesOutput, type Part, type Shape, shapeOf, takesInput } from './blocks/shape.js';
 import { misuse } from './errors.js';
+import { offerToWorker } from './remote/catalog.js';
+import { noteSession } from './remote/history.js';
 import { type RunOptions, runShape } from './run.js';
+import { hasWorkers } from './runtimes.js';
 import type { Report } from './statistics.js';
 import type { Context, Stage } from './types.js';
 
@@ -46,9 +49,11 @@ export class Session<In, Out> implements AsyncIterable<Out> {
     ];
     this.isOpen = takesInput(shape);
     this.unread = options.capacity ?? UNREAD;
-    this.finished = runShape({ type: 'pipeline', name: shape.name, stages }, options).finally(
-      () => (this.isOver = true),
-    );
+    const whole: Shape = { type: 'pipeline', name: shape.name, stages };
+    const running =
+      offerToWorker(whole, hasWorkers(options.runtime) ? 'session with workers' : 'session') ??
+      runShape(whole, options, noteSession());
+    this.finished = running.finally(() => (this.isOver = true));
     this.finished.catch((thrown) => this.input.reject(thrown));
     const answerReaders = (): void => {
       for (const reader of this.readers.splice(0)) reader(this.ending());
@@ -89,6 +94,10 @@ export class Session<In, Out> implements AsyncIterable<Out> {
     this.unread = Infinity;
     this.room?.resolve();
     return this.finished;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.close();
   }
 
   [Symbol.asyncIterator](): AsyncIterator<Out> {

@@ -35,7 +35,8 @@ export interface Context<Out = unknown, Back = unknown> {
   readonly outputs: number;
   /** Aborted when the run is cancelled, and for a source when it should end. */
   readonly signal: AbortSignal;
-  readonly send: (item: Out | Skip) => Room;
+  readonly send: ((item: Out | Skip, options: { readonly to: number }) => Room) &
+    ((item: Out | Skip) => Room);
   readonly to: (output: number, item: Out | Skip) => Room;
   readonly broadcast: (item: Out | Skip) => Room;
   /** From the last stage of a `feedback` block to its first. */
@@ -61,17 +62,29 @@ type Yields<Out> = Generator<Out | Skip, unknown> | AsyncGenerator<Out | Skip, u
 type Result<Out> = Yields<Out> | PromiseLike<Out | Skip | void> | Out | Skip | void;
 type HookResult<Out> = Yields<Out> | PromiseLike<void> | void;
 
-/** It returns or yields what goes on. If it declares `ctx`, it sends instead of returning. */
-export type NodeFunction<In, Out> = ((item: In, ctx: Context<Out>) => Result<Out>) &
-  NoInfer<Returning<In, Out> | Sending<In, Out>>;
+/** It returns or yields what goes on. If it declares `ctx`, it may send instead. */
+export type NodeFunction<In, Out> = ((
+  item: In,
+  ctx: Context<Out>,
+) => Result<Out> | Instance<In, Out>) &
+  NoInfer<Returning<In, Out> | Sending<In, Out> | Making<In, Out>>;
 
 /* It does one or the other, or else the `void` of `Result` would hide an `undefined` among items. */
 type Returning<In, Out> = (item: In, ctx: Context<Out>) => PromiseLike<Out | Skip> | Out | Skip;
 type Sending<In, Out> = (item: In, ctx: Context<Out>) => HookResult<Out> | Skip;
+type Making<In, Out> = (item: In, ctx: Context<Out>) => Instance<In, Out>;
 
 /** The state of one worker. */
-export interface Instance<In, Out> {
+export interface Instance<In, Out> extends Hooks<Out> {
   readonly onItem: NodeFunction<In, Out>;
+}
+
+/** The same, under the name that it has in Tolquane. */
+interface Callable<In, Out> extends Hooks<Out> {
+  readonly call: NodeFunction<In, Out>;
+}
+
+interface Hooks<Out> {
   readonly onStart?: (ctx: Context<Out>) => HookResult<Out>;
   readonly onEnd?: (ctx: Context<Out>) => HookResult<Out>;
 }
@@ -82,7 +95,9 @@ export interface Unwrapped {
 }
 
 export type Stage<In, Out> =
-  Block<In, Out> | (NodeFunction<In, Out> & Unwrapped) | (new () => Instance<In, Out>);
+  | Block<In, Out>
+  | (NodeFunction<In, Out> & Unwrapped)
+  | (new () => Instance<In, Out> | Callable<In, Out>);
 
 export interface EdgeOptions {
   /** How many items may wait or be at work before their sender is held back. */

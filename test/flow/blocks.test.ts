@@ -74,6 +74,22 @@ onBoth('emit and collect', async (options) => {
   assert.ok(new Set(keyed.map(([worker]) => worker)).size > 1);
 });
 
+test('equal keys go to one worker, in whatever order their fields were set', async () => {
+  const keys = range(20).flatMap((n) => [
+    { a: n, b: 1n },
+    { b: 1n, a: n },
+  ]);
+  const workers = await through(
+    farm((_, ctx) => ctx.index, { key: same, ordered: true }),
+    keys,
+  );
+  assert.deepEqual(
+    workers,
+    range(40).map((at) => workers[at - (at % 2)]),
+  );
+  assert.ok(new Set(workers).size > 1);
+});
+
 onBoth('scatter gives views of a typed array, and gather joins them', async (options) => {
   const whole = Float64Array.from(range(7));
   const square = (piece) => {
@@ -182,6 +198,7 @@ test('any composition gives what its functions give one after another', async ()
       (n) => (n % 4 ? [n] : [n, n * 2 + 1]),
     ],
     [async (n, ctx) => void (await ctx.send(n * 3)), (n) => [n * 3]],
+    [(n, ctx) => (n % 5 ? [n] : [n, 1, 2]).forEach(ctx.send), (n) => (n % 5 ? [n] : [n, 1, 2])],
   ].map(([block, model]) => ({ block, model, ordered: true }));
   const then = (a, b) => (n) => a.model(n).flatMap(b.model);
   const dealing = fc
@@ -259,7 +276,7 @@ test('every wiring error names the node and ends with a fix', async () => {
     ['from', () => check(pipeline(from, from, to))],
     ['to', () => check(pipeline(from, to, to))],
     ['same', () => farm(same, { worker: 2 })],
-    ['same', () => farm(same, 2)],
+    ['same', () => farm(same, 'two')],
     ['same', () => farm(same, { workers: 0 })],
     ['same', () => farm(same, { emit: 'ondemand' })],
     ['same', () => farm(same, { emit: 'key' })],
@@ -278,6 +295,8 @@ test('every wiring error names the node and ends with a fix', async () => {
     ['from', () => feedback(from)],
     ['pipeline', () => pipeline(from, undefined)],
     ['source', () => source(7)],
+    ['Lines', () => source(class Lines {})],
+    ['comb', () => comb(same, same, same)],
   ];
   for (const [name, make] of cases) {
     const message = new RegExp(`^\`${name}(#\\d)?\` .+\\. Fix: .+$`);

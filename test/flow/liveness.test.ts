@@ -83,6 +83,64 @@ onBoth('R3, A13: a capacity holds on every edge, NxM too', async (options) => {
   assert.equal(Math.max(...Object.values(nodes).map((each) => each.queueHighWater)), 3);
 });
 
+onBoth('R3: a loop of sends that awaits none stays within the capacity', async (options) => {
+  let [made, taken, lead] = [0, 0, 0];
+  const flood = (_, ctx) => {
+    while (made < 2000) ctx.send((lead = Math.max(lead, ++made - taken)));
+  };
+  for (const block of [flood, comb(flood, same), farm(flood, { ordered: true, workers: 1 })]) {
+    [made, taken, lead] = [0, 0, 0];
+    const graph = pipeline(
+      source([1]),
+      block,
+      farm(same, 2),
+      sink(() => taken++),
+    );
+    await run(graph, { ...options, capacity: 8 });
+    assert.equal(taken, 2000);
+    assert.ok(lead <= 8 * 8, `it was ${lead} ahead`);
+  }
+});
+
+test('R3: such a loop ends when its reader stops, and fails if that cannot keep up', async () => {
+  const flood = source((ctx) => {
+    for (let n = 0; ; n++) ctx.send(n);
+  });
+  const out = toList();
+  await run(pipeline(flood, (n, ctx) => (n < 3 ? ctx.send(n) : ctx.stop()), out));
+  assert.deepEqual(out.items, [0, 1, 2]);
+  const [failure] = await failures(
+    run(
+      pipeline(
+        flood,
+        sink(() => setImmediate()),
+      ),
+    ),
+  );
+  assert.deepEqual([failure.node, failure.kind], ['source', 'Overrun']);
+});
+
+onBoth('R8, R10: by default a loop may multiply its items, but not for ever', async (options) => {
+  const split = (depth, ctx) =>
+    depth === 0 ? ctx.send(1) : (ctx.feedback(depth - 1), ctx.feedback(depth - 1));
+  for (const body of [split, farm(same, { collector: split })]) {
+    assert.equal((await through(feedback(body), [14], options)).length, 2 ** 14);
+  }
+  const [failure] = await failures(through(feedback(split), [Infinity], options));
+  assert.match(failure.hint, /give feedback\(\) more `capacity`/);
+});
+
+onBoth(
+  'R2, R8: round_robin outlasts a worker that skips, unless a capacity forbids it',
+  async (options) => {
+    const block = farm((n) => (n % 3 === 0 ? SKIP : n), { workers: 3, collect: 'round_robin' });
+    const expected = range(20_000).filter((n) => n % 3 !== 0);
+    assert.deepEqual(await through(block, range(20_000), options), expected);
+    const [failure] = await failures(through(block, range(99), { ...options, capacity: 4 }));
+    assert.deepEqual([failure.kind, /ordered: true/.test(failure.hint)], ['Deadlock', true]);
+  },
+);
+
 test('R4, A10: a graph at rest has no timer and no turn pending', async () => {
   let pending = 0;
   const [rested, gate] = [deferred(), deferred()];

@@ -23,7 +23,7 @@ import {
   toList,
 } from 'capdag/flow';
 
-import { failures, onBoth, range, same, through } from './support.js';
+import { failures, onBoth, range, same, sorted, through } from './support.js';
 
 onBoth('each form of node', async (options) => {
   const forms = [
@@ -160,9 +160,86 @@ test('ctx.flush() hands an item on while its sender is still at work', async () 
   assert.deepEqual(seen, ['early', 'sender went on']);
 });
 
-test('a function that takes ctx and returns a value is an error, not a lost item', async () => {
-  const [failure] = await failures(through(parseInt, ['1']));
-  assert.deepEqual([failure.node, failure.kind], ['parseInt', 'UnsentResult']);
+onBoth(
+  'a function of two parameters may return its result, or send it, but not both',
+  async (options) => {
+    assert.deepEqual(await through(pipeline(JSON.parse, Math.max), ['1'], options), [1]);
+    assert.deepEqual(await through(JSON.stringify, [undefined], options), [undefined]);
+    const placed = farm(async (n, ctx) => [ctx.index, n], { workers: 2, ordered: true });
+    assert.deepEqual((await through(placed, 'ab', options)).join(' '), '0,a 1,b');
+    for (const items of [
+      [0, 1],
+      [1, 0],
+    ]) {
+      const [failure] = await failures(through((n, ctx) => n && ctx.send(n), items, options));
+      assert.equal(failure.kind, 'UnsentResult');
+    }
+  },
+);
+
+onBoth(
+  'a factory needs no wrapper if it is plain to see, and is an error if not',
+  async (options) => {
+    function counter() {
+      let count = 0;
+      return { onItem: () => (count++, SKIP), onEnd: (ctx) => ctx.send(count) };
+    }
+    class Counter {
+      count = 0;
+      call() {
+        return (this.count++, SKIP);
+      }
+      *onEnd() {
+        yield this.count;
+      }
+    }
+    const callable = () => {
+      const { onItem, onEnd } = counter();
+      return Object.assign(onItem, { onEnd });
+    };
+    for (const worker of [counter, Counter, factory(callable), factory(async () => counter())]) {
+      assert.deepEqual((await through(farm(worker, 3), 'ab', options)).sort(), [0, 1, 1]);
+    }
+    const hidden = [() => new Counter(), async () => counter(), (_) => counter(), () => same];
+    for (const worker of hidden) {
+      const [failure] = await failures(through(farm(worker), [1], options));
+      assert.match(failure.hint, /^wrap it in factory\(\)/, String(worker));
+    }
+    assert.throws(() => farm(counter()), /an instance of its own/);
+    const misspelt = () => ({ onItem: same, on_end() {} });
+    assert.equal((await failures(through(misspelt, [], options)))[0].hint, 'name it `onEnd`');
+  },
+);
+
+onBoth('a raw node races its inputs, and the loser takes no item away', async (options) => {
+  const anew = async ({ receive, send }) => {
+    for (let got; (got = await Promise.race([receive(0), receive(1)])); await setImmediate()) {
+      send(got.item);
+    }
+    for (let got; (got = await receive());) send(got.item);
+  };
+  const keeping = async ({ receive, send }) => {
+    const ask = (source) => receive(source).then((got) => ({ source, got }));
+    const open = new Map([0, 1].map((source) => [source, ask(source)]));
+    while (open.size > 0) {
+      const { source, got } = await Promise.race(open.values());
+      if (!got) open.delete(source);
+      else open.set(source, (send(got.item), ask(source)));
+    }
+  };
+  const thenTheLoser = async ({ receive, send }) => {
+    const both = [receive(0), receive(1)];
+    const first = await Promise.race(both);
+    const second = await both[1 - first.source];
+    for (let got = first; got; got = await receive()) send(got.item);
+    if (second) send(second.item);
+  };
+  for (const emitter of [(n, ctx) => ctx.to(1, n), same]) {
+    for (const body of emitter === same ? [anew, keeping, thenTheLoser] : [anew, keeping]) {
+      const block = farm(same, { workers: 2, capacity: 2, emitter, collector: raw(body) });
+      assert.deepEqual(sorted(await through(block, range(40), options)), sorted(range(40)));
+    }
+  }
 });
 
 onBoth('streams are sources and sinks', async (options) => {
@@ -220,8 +297,18 @@ test('a stream that fails before the run fails its node', async () => {
   }
 });
 
-test('an output named as an option of send is refused, not ignored', async () => {
-  const [failure] = await failures(through((n, ctx) => ctx.send(n, { to: 0 }), [1]));
+test('an output may be named as an option of send', async () => {
+  for (const how of [{ to: 1 }, 1]) {
+    const emitter = (n, ctx) => ctx.send(n, how);
+    assert.deepEqual(
+      await through(
+        farm((n, ctx) => ctx.index, { emitter }),
+        'ab',
+      ),
+      [1, 1],
+    );
+  }
+  const [failure] = await failures(through((n, ctx) => void ctx.to(0), [1]));
   assert.equal(failure.hint, 'call ctx.to(output, item)');
   assert.deepEqual(await through((all, ctx) => all.forEach(ctx.send), [[1, 2]]), [1, 2]);
 });

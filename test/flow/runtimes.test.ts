@@ -1,26 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { Stage } from '../support/stage.js';
-import { IMPORT } from './support.js';
-
-const PRELUDE = `${IMPORT}const runtime = process.argv[2];
-const range = (count) => Array.from({ length: count }, (_, n) => n);
-const same = (item) => item;
-const tell = (error) => console.log(error.errors?.map((e) => [e.kind, e.node, e.worker, e.message].join(' | ')).join('\\n') ?? error.message);
-`;
-
-function start(t, runtime, script, files = {}) {
-  const stage = new Stage(t);
-  stage.write({ 'main.mjs': PRELUDE + script, ...files });
-  return stage.shell(`exec "$NODE" main.mjs ${runtime}`);
-}
-
-function onWorkers(name, body) {
-  for (const runtime of ['threads', 'processes']) {
-    test(`${name} (${runtime})`, (t) => body((...args) => start(t, runtime, ...args), runtime));
-  }
-}
+import { onWorkers, start } from './script.js';
 
 test('every runtime gives the same results', async (t) => {
   const script = `
@@ -83,18 +64,6 @@ onWorkers(
   },
 );
 
-test('a later run cannot be taken for the first, whose closures a worker would find', async (t) => {
-  const running = start(
-    t,
-    'threads',
-    `for (const by of [2, 3]) {
-    const scale = (n) => n * by;
-    await run(pipeline(fromIterable([1]), farm(scale, { workers: 1 }), sink((n) => console.log(n))), { runtime }).catch(tell);
-  }`,
-  );
-  assert.match((await running.ended()).stdout, /^2\n`scale.0` is not in the first graph .*Fix: /);
-});
-
 onWorkers(
   'R7, R14: what goes wrong in or on the way to a worker names the node',
   async (start, runtime) => {
@@ -151,18 +120,92 @@ onWorkers(
   },
 );
 
+test('an error crosses with its own properties, as an item and as a cause', async (t) => {
+  const running = start(
+    t,
+    'threads',
+    `
+    import { readFileSync } from 'node:fs';
+    class Refusal extends Error { name = 'Refusal'; status = 403; retry = () => {}; }
+    const attempt = (what) => {
+      if (what === 'throw') throw new Refusal('no');
+      try { what === 'read' ? readFileSync('missing') : Buffer.alloc(-1); }
+      catch (error) { return { all: new AggregateError([error], 'all', { cause: error }) }; }
+    };
+    const [block, out] = [farm(attempt, 1), toList()];
+    await run(pipeline(source(['read', 'allocate']), block, out), { runtime });
+    for (const { all } of out.items) console.log(all.name, all.errors[0].name, all.cause.code, all.cause === all.errors[0]);
+    const { errors: [{ cause }] } = await run(pipeline(source(['throw']), block, out), { runtime }).catch(same);
+    console.log(cause.name, cause.message, cause.status);`,
+  );
+  (await running.ended()).gave(
+    'AggregateError Error ENOENT true\nAggregateError RangeError ERR_OUT_OF_RANGE true\nRefusal no 403\n',
+  );
+});
+
+test('R8: a session that nobody reads, or a promise that nobody settles, is a deadlock', async (t) => {
+  const running = start(
+    t,
+    '',
+    `
+    for (const runtime of ['async', 'threads', 'processes']) {
+      const open = session(farm(same, 1), { runtime });
+      try { for (let n = 0; n < 50_000; n++) await open.put(n); } catch (error) { tell(error); }
+    }
+    const roomy = session(same, { capacity: Infinity });
+    for (let n = 0; n < 50_000; n++) await roomy.put(n);
+    console.log((await roomy.close()).nodes.get.itemsIn);
+    await run(pipeline(source(function never() { return new Promise(() => {}); }), toList())).catch(tell);`,
+  );
+  (await running.ended()).gave(
+    'Deadlock | get |  | deadlock: the session is full of results that nothing reads\n'.repeat(3) +
+      '50000\nDeadlock | never |  | deadlock: it awaits a promise that nothing is left to settle\n',
+  );
+});
+
+const INTERRUPTED = `
+  class Tidy { onItem() { console.log('going'); } onEnd({ signal }) { console.log('tidied', signal.aborted); } }
+  const endless = source((ctx) => (ctx.send(1), new Promise(() => {})));
+  const timer = setInterval(() => {}, 1000);
+  const graph = pipeline(endless, farm(sink(Tidy), 1));`;
+
 // The stage fails a test that leaves a process behind.
-for (const signal of ['SIGINT', 'SIGKILL']) {
-  test(`R7, R14, A17: no worker survives ${signal} during run()`, async (t) => {
-    const running = start(
-      t,
-      'processes',
-      `
-      const spin = () => { console.log('spinning'); for (;;); };
-      await run(pipeline(fromIterable([1]), farm(spin, { workers: 1 }), toList()), { runtime });`,
-    );
+for (const [runtime, handling, printed] of [
+  ['async', '', ''],
+  ['processes', '.catch((error) => console.log(error.message))', 'interrupted\n'],
+]) {
+  test(`R7, R14, A17: Ctrl-C cancels run(), and then ends the program (${runtime})`, async (t) => {
+    const running = start(t, runtime, `${INTERRUPTED} await run(graph, { runtime })${handling};`);
     await running.line();
-    running.signal(signal);
-    (await running.ended()).gave('spinning\n', signal === 'SIGINT' ? 130 : 137);
+    running.signal('SIGINT');
+    (await running.ended()).gave(`going\ntidied true\n${printed}`, 130);
+    assert.equal(running.stderr, '');
   });
 }
+
+test('a program that listens for Ctrl-C keeps the decision', async (t) => {
+  const running = start(
+    t,
+    'async',
+    `${INTERRUPTED}
+    const open = session(sink(Tidy));
+    process.once('SIGINT', () => open.close().then(() => clearInterval(timer)));
+    await open.put(1);`,
+  );
+  await running.line();
+  running.signal('SIGINT');
+  (await running.ended()).gave('going\ntidied false\n');
+});
+
+test('R14: no worker survives SIGKILL during run()', async (t) => {
+  const running = start(
+    t,
+    'processes',
+    `
+    const spin = () => { console.log('spinning'); for (;;); };
+    await run(pipeline(fromIterable([1]), farm(spin, { workers: 1 }), toList()), { runtime });`,
+  );
+  await running.line();
+  running.signal('SIGKILL');
+  (await running.ended()).gave('spinning\n', 137);
+});

@@ -83,6 +83,18 @@ numberToText(
   ),
 );
 numberToText(typesOf(factory(() => ({ onItem: spell }))));
+numberToText(typesOf(farm(() => ({ onItem: spell }), 2)));
+numberToText(typesOf(factory(async () => ({ onItem: spell }))));
+numberToText(
+  typesOf(
+    farm(
+      class {
+        call = spell;
+      },
+    ),
+  ),
+);
+numberToText(typesOf(node((n: number, ctx: Context<string>) => ctx.send(String(n), { to: 0 }))));
 numberToText(typesOf(raw(async (ctx: RawContext<number, string>) => void (await ctx.receive()))));
 numberToText(typesOf(optimize(feedback(comb(node(double), spell)))));
 numberToText(typesOf(farm(length, { emitter: spell, collector: spell })));
@@ -107,6 +119,8 @@ class Double {
 }
 // @ts-expect-error the same into a class
 pipeline(texts, Double);
+// @ts-expect-error the same into a bare factory
+pipeline(texts, () => ({ onItem: double }));
 // @ts-expect-error the same in a comb
 comb(spell, double);
 // @ts-expect-error the same between farms

@@ -2,8 +2,10 @@ import { spawnSync } from 'node:child_process';
 
 import { Failure, usage } from '../../events/failure.js';
 import { shapeIn } from '../../flow/blocks/shape.js';
-import { catalogOf, namesIn, OFFER, type Origin } from '../../flow/remote/catalog.js';
+import { catalogOf, namesIn, OFFER, type Origin, type Taker } from '../../flow/remote/catalog.js';
 import { importModule, pathOf } from '../../flow/remote/modules.js';
+import { Patches } from '../../flow/remote/patches.js';
+import { spareFiles } from '../../flow/remote/spare-files.js';
 import type { WiredGraph } from '../../flow/wiring/graph.js';
 import { wire } from '../../flow/wiring/wire.js';
 import { lookAt } from '../../io/paths.js';
@@ -48,7 +50,9 @@ export async function loadFlow(
       new Failure({ kind: 'InvalidGraph', message: `${file} ${problem}`, hint: HINT }),
     );
   const stuck = (): void => refuse('waits for ever as it loads');
-  Object.assign(globalThis, { [OFFER]: () => refuse('runs a graph as it loads') });
+  const take: Taker = (_, how) =>
+    how === 'run' ? (refuse('runs a graph as it loads'), new Promise(() => {})) : undefined;
+  Object.assign(globalThis, { [OFFER]: take });
   process.once('beforeExit', stuck);
   const loading = importModule(path).catch((thrown) => Promise.reject(unloadable(file, thrown)));
   const exports = await scope.race(Promise.race([loading, refusal.promise]));
@@ -64,6 +68,14 @@ export async function loadFlow(
   }
   const origin = (): Origin => ({ path, from: 'exports', names: namesIn(catalogOf(exports)) });
   return { graph: wire(shape), origin };
+}
+
+/** For a command that runs nothing: a sink that the module opens must not empty its file. */
+export function lookAtFlow(file: string, words: string[], session: Session): Promise<LoadedFlow> {
+  const patches = new Patches();
+  spareFiles(patches);
+  patches.turn(true);
+  return loadFlow(file, words, session).finally(() => patches.turn(false));
 }
 
 function unloadable(file: string, thrown: unknown): Failure {

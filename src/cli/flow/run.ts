@@ -1,6 +1,4 @@
 import type { Verdict } from '../../events/command-events.js';
-import { Failure } from '../../events/failure.js';
-import type { Site } from '../../flow/engine/site.js';
 import { Narrator } from '../../flow/narrator.js';
 import { perform, type Setting } from '../../flow/perform.js';
 import { isSource, type WiredGraph } from '../../flow/wiring/graph.js';
@@ -40,7 +38,6 @@ export async function runFlow(
           interrupts.feeds.addTap(() => site.stopSources()),
         );
       }
-      process.once('beforeExit', () => site.fail(forsaken(site)));
       await beginReport(file, graph, session);
       interrupts.begin();
       interrupts.feeds.begin();
@@ -69,18 +66,4 @@ async function beginReport(label: string, graph: WiredGraph, session: Session): 
   report.add(progress);
   report.begin(subject);
   await progress.start(subject);
-}
-
-/** Node has nothing left to wait for, so no promise that is still open will ever settle. */
-function forsaken({ actors }: Site): Failure {
-  const waiting =
-    actors.find(({ wait }) => wait === 'work') ?? actors.find(({ wait }) => wait === 'outside');
-  const message = 'it awaits a promise that nothing is left to settle';
-  return new Failure({
-    kind: 'Deadlock',
-    class: 'user',
-    code: 'DEADLOCK',
-    message,
-    step: waiting?.node.name,
-  });
 }

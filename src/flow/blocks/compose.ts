@@ -17,7 +17,9 @@ import {
 } from './shape.js';
 
 /** Two nodes as one, with no edge between them. */
-export function comb<A, B, C>(first: Stage<A, B>, second: Stage<B, C>): Block<A, C> {
+export function comb<A, B, C>(first: Stage<A, B>, second: Stage<B, C>): Block<A, C>;
+export function comb(first: unknown, second: unknown, ...more: unknown[]): unknown {
+  if (more.length > 0) throw miswired('comb', 'takes two nodes', 'write comb(comb(a, b), c)');
   return blockOf(combined(nodeShapeOf(first, 'comb'), nodeShapeOf(second, 'comb')));
 }
 

@@ -36,7 +36,7 @@ export function farm<In, Out>(
 ): Block<In, Gathered<Out>>;
 export function farm<In, Out>(
   workers: Workers<In, Out>,
-  options?: FarmOptions<In> & Ends,
+  options?: (FarmOptions<In> & Ends) | number,
 ): Block<In, Out>;
 export function farm<In, Out, First = In, Last = Out>(
   workers: Workers<In, Out>,
@@ -50,7 +50,8 @@ export function farm<In, Out, First = In, Last = Out>(
     collector?: Stage<Out, Last> | false;
   },
 ): Block<First, Last>;
-export function farm(given: unknown, options: Options = {}): unknown {
+export function farm(given: unknown, how: Options | number = {}): unknown {
+  const options: Options = typeof how === 'number' ? { workers: how } : how;
   const kinds = (Array.isArray(given) ? given : [given]).map((each) => shapeOf(each, 'farm'));
   const [first] = kinds;
   if (first === undefined) throw miswired('farm', 'has no worker', 'give it at least one');

@@ -12,10 +12,20 @@ import type {
   Unwrapped,
 } from '../types.js';
 import { checkOptions, NODE_KEYS } from './options.js';
-import { type Code, type NodeShape, nodeShapeOf, type Part, SHAPE, shapeIn } from './shape.js';
+import {
+  type Code,
+  formOf,
+  LIST,
+  type NodeShape,
+  nodeShapeOf,
+  type Part,
+  SHAPE,
+  shapeIn,
+} from './shape.js';
 import { isWritable, readerOf, type Writable, writerOf } from './streams.js';
 
 type Items<Out> = Iterable<Out | Skip> | AsyncIterable<Out | Skip>;
+type Made<In, Out> = Instance<In, Out> | NodeFunction<In, Out>;
 type Producer<Out> = (ctx: Context<Out>) => Items<Out> | PromiseLike<Items<Out> | void> | void;
 
 /** Names a function or a class, or sets its edges. A function stays callable. */
@@ -32,7 +42,7 @@ type Callable<F> = F extends (...args: infer A) => infer R ? (...args: A) => R :
 
 /** Calls `make` once for each worker, with that worker's number. */
 export function factory<In, Out>(
-  make: (index: number) => Instance<In, Out> | NodeFunction<In, Out>,
+  make: (index: number) => Made<In, Out> | Promise<Made<In, Out>>,
   options: NodeOptions = {},
 ): Block<In, Out> {
   return wrap(single('factory', make), options) as Block<In, Out>;
@@ -83,7 +93,8 @@ export function sink(to: unknown, options: NodeOptions = {}): unknown {
 /** A sink that keeps what it gets in `items`. */
 export function toList<In>(): Block<In, None> & { readonly items: In[] } {
   const items: unknown[] = [];
-  const part: Part = { form: 'function', code: (item) => items.push(item), isSink: true };
+  const code = Object.assign((item: unknown) => items.push(item), { [LIST]: items });
+  const part: Part = { form: 'function', code, isSink: true };
   const shape: NodeShape = { type: 'node', name: 'toList', parts: [{ ...part, stays: true }] };
   return Object.freeze({ [SHAPE]: shape, items }) as never;
 }
@@ -91,6 +102,10 @@ export function toList<In>(): Block<In, None> & { readonly items: In[] } {
 function single(form: Part['form'], code: unknown): NodeShape {
   if (typeof code !== 'function' || shapeIn(code)) {
     throw miswired(form, 'takes a plain function', `write ${form}(fn), with fn not wrapped`);
+  }
+  if (formOf(code as Code) === 'class') {
+    const fix = form === 'factory' ? 'use the class as it is' : `give ${form}() a function`;
+    throw miswired(code.name || form, `is a class, which ${form}() cannot call`, fix);
   }
   return { type: 'node', name: code.name || form, parts: [{ form, code: code as Code }] };
 }

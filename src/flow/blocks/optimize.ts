@@ -12,6 +12,7 @@ import {
   pooledWorker,
   type Shape,
   shapeOf,
+  takesContext,
 } from './shape.js';
 
 export interface OptimizeOptions {
@@ -79,7 +80,7 @@ function flattened(outer: FarmShape): FarmShape {
 /** It has no `ctx`, so it cannot tell where it stands. */
 function isPlain(shape: Shape): shape is NodeShape {
   if (shape.type !== 'node') return false;
-  return shape.parts.every(({ form, code }) => form === 'function' && code.length < 2);
+  return shape.parts.every(({ form, code }) => form === 'function' && !takesContext(code));
 }
 
 function isRelay(end: NodeShape | undefined): boolean {

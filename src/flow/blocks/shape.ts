@@ -3,6 +3,11 @@ import type { Collect, EdgeOptions, Emit } from '../types.js';
 
 /** The number is that of the format, for a copy of the library that is older or newer. */
 export const SHAPE = Symbol.for('capdag.flow.shape.1');
+/** Where the code of a `toList` has its items. */
+export const LIST = Symbol.for('capdag.flow.list');
+
+const TAKES_NOTHING = /^(async\s*)?(function\b)?[\w$\s]*\(\s*\)/;
+const DEFINES_HANDLER = /(?<![.\w$])onItem\s*[(:,}]/;
 
 export type Code = (...args: unknown[]) => unknown;
 
@@ -73,12 +78,28 @@ export function shapeOf(stage: unknown, owner: string): Shape {
   if (shape !== undefined) return shape;
   if (typeof stage !== 'function') {
     const what = stage === null || stage === undefined ? String(stage) : `a ${typeof stage}`;
-    const fix = 'give it a function, a class or a block; data and streams go in source() or sink()';
+    const fix =
+      'onItem' in Object(stage)
+        ? 'each worker needs an instance of its own: give it the class, or factory(() => instance)'
+        : 'give it a function, a class or a block; data and streams go in source() or sink()';
     throw miswired(owner, `was given ${what.replace('a object', 'an object')}`, fix);
   }
-  const isClass = typeof (stage.prototype as { onItem?: unknown })?.onItem === 'function';
-  const form = isClass || /^class\b/.test(String(stage)) ? 'class' : 'function';
-  return { type: 'node', name: stage.name || 'node', parts: [{ form, code: stage as Code }] };
+  const code = stage as Code;
+  return { type: 'node', name: code.name || 'node', parts: [{ form: formOf(code), code }] };
+}
+
+/** A function cannot be tried without an item, so a bare factory must be plain to see. */
+export function formOf(code: Code): Part['form'] {
+  const text = String(code);
+  const hasMethod = typeof (code.prototype as { onItem?: unknown })?.onItem === 'function';
+  if (hasMethod || /^class\b/.test(text)) return 'class';
+  return TAKES_NOTHING.test(text) && DEFINES_HANDLER.test(text) ? 'factory' : 'function';
+}
+
+/** The second parameter of a built-in such as `JSON.parse` is not for `ctx`. */
+export function takesContext(code: Code): boolean {
+  const isBuiltIn = String(code).endsWith('{ [native code] }') && !code.name.startsWith('bound ');
+  return code.length > 1 && !isBuiltIn;
 }
 
 export function nodeShapeOf(stage: unknown, owner: string): NodeShape {
@@ -135,7 +156,7 @@ export function pooledWorker(farm: FarmShape): NodeShape | undefined {
     isAsync &&
     !more &&
     part?.form === 'function' &&
-    part.code.length < 2 &&
+    !takesContext(part.code) &&
     (deal.emit === 'round_robin' || deal.emit === 'on_demand') &&
     (collect === 'first_come' || collect === 'ordered') &&
     emitter?.parts.length === 0 &&

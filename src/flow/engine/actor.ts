@@ -14,6 +14,7 @@ const LONGEST_STRIDE = 1024;
 export class Actor implements Task {
   wait: Wait | undefined = 'turn';
   queued = false;
+  isRunning = false;
   readonly inbox: Inbox;
   readonly outbox: Outbox;
   readonly scope: Scope;
@@ -24,12 +25,13 @@ export class Actor implements Task {
   ending = false;
   /** The place of the current item in its batch. */
   at = 0;
-  /** The one input that a raw node has asked for. */
-  chosen: number | undefined;
+  /** The inputs that a raw node has asked for, unless any will do. */
+  chosen: readonly Edge[] | undefined;
   /** How many items make a turn, and how many are left of this one. */
   stride: number;
   left: number;
   private life: Work | undefined;
+  private downstream: Set<Task> | undefined;
   private since: number;
   private busyBeforeTurn = 0;
   private spanItems = 0;
@@ -38,7 +40,7 @@ export class Actor implements Task {
     readonly node: WiredNode,
     readonly site: Site,
     inputs: readonly Edge[],
-    outputs: readonly Edge[],
+    private readonly outputs: readonly Edge[],
   ) {
     const order = outputs.find(({ wired }) => wired.kind === 'order');
     const gathers = order !== undefined && site.graph.nodes[order.wired.to]!.collect === 'gather';
@@ -62,8 +64,7 @@ export class Actor implements Task {
     if (this.queued) return undefined;
     if (this.wait === 'output') return this.outbox.blocking.map(({ wired }) => wired.to);
     if (this.wait !== 'input') return undefined;
-    const edges = this.chosen === undefined ? this.inbox.awaited : [this.inbox.edges[this.chosen]!];
-    return edges.map(({ wired }) => wired.from);
+    return (this.chosen ?? this.inbox.awaited).map(({ wired }) => wired.from);
   }
 
   begin(life: Work): void {
@@ -92,7 +93,9 @@ export class Actor implements Task {
     const start = site.clock.now();
     tally[wait === 'work' ? 'busyMs' : 'waitingMs'] += start - since;
     this.since = start;
+    this.isRunning = true;
     const step = this.life!.next();
+    this.isRunning = false;
     outbox.flush();
     this.wait = step.done ? undefined : step.value;
     this.since = site.clock.now();
@@ -125,9 +128,34 @@ export class Actor implements Task {
     yield 'turn';
   }
 
+  /** Lets the nodes after it run at once, as far as they can. Answers whether it now has room. */
+  makeRoom(): boolean {
+    const { outbox, site, tally } = this;
+    if (!outbox.full) return true;
+    this.downstream ??= this.nodesAfter();
+    if (site.scheduler.canLend(this, this.downstream)) {
+      const start = site.clock.now();
+      site.scheduler.lend(this, this.downstream, () => outbox.isBlocked);
+      const lentMs = site.clock.now() - start;
+      tally.busyMs -= lentMs;
+      tally.waitingMs += lentMs;
+    }
+    outbox.full = outbox.isBlocked;
+    return !outbox.full;
+  }
+
   *room(): Work {
     const { outbox } = this;
-    while (outbox.full && outbox.blocking.length > 0) yield 'output';
+    while (outbox.full && outbox.isBlocked) yield 'output';
     outbox.full = false;
+  }
+
+  private nodesAfter(): Set<Task> {
+    const after = new Set<Actor>([this]);
+    for (const { outputs } of after) {
+      for (const { reader } of outputs) if (reader instanceof Actor) after.add(reader);
+    }
+    after.delete(this);
+    return after;
   }
 }

@@ -1,25 +1,58 @@
+import type { Failure } from '../../events/failure.js';
 import { misuse, thrownBy } from '../errors.js';
 import { type RawContext, type Room, SKIP } from '../types.js';
+import { HALT } from './awaiter.js';
 import type { Step } from './step.js';
+
+/** How many items one call may send beyond what there is room for. */
+const MOST_OVERRUN = 4_000_000;
 
 /** The `ctx` of one part of a node. Its functions need no `this`, so they can be taken apart. */
 export function contextOf(step: Step): RawContext {
-  const { actor, next, part, receiver } = step;
+  const { actor, next, part, awaiter } = step;
   const { node, inbox, outbox, site } = actor;
   let signal: AbortSignal | undefined;
+  let overrun = 0;
 
-  /** A send that comes too late is an error, unless nobody wanted it. */
-  function accepts(item: unknown): boolean {
-    if (actor.wait !== undefined) return item !== SKIP;
-    if (actor.halted) return false;
-    const hint = 'await the work that sends, or return its promise';
-    const failure = misuse('ChannelClosed', 'it sent an item after it had ended', hint);
+  /** The run fails even if the node catches it. */
+  function fail(failure: Failure): never {
     site.fail(thrownBy(node, failure));
     throw thrownBy(node, failure);
   }
 
+  /** A send that comes too late is an error, unless nobody wanted it. */
+  function accepts(item: unknown): boolean {
+    if (actor.wait === undefined) {
+      if (actor.halted) return false;
+      const hint = 'await the work that sends, or return its promise';
+      fail(misuse('ChannelClosed', 'it sent an item after it had ended', hint));
+    }
+    step.note('sends');
+    if (item === SKIP) return false;
+    if (outbox.full || step.owes || actor.halted) catchUp();
+    else overrun = 0;
+    return true;
+  }
+
+  /** A loop that awaits no send cannot be paused, so its readers get their turns from within it. */
+  function catchUp(): void {
+    if (actor.isRunning) step.handOnEarly();
+    const hasRoom = actor.makeRoom() && !step.owes;
+    overrun = hasRoom && !actor.halted ? 0 : overrun + 1;
+    // Only an unbroken run of sends counts once nobody reads them: a timer could not catch HALT.
+    if (overrun === 1 && actor.halted) queueMicrotask(() => (overrun = 0));
+    if (overrun < MOST_OVERRUN) return;
+    overrun = 0;
+    if (actor.halted) {
+      if (!actor.ending) throw HALT;
+      return;
+    }
+    const message = `it sent ${MOST_OVERRUN.toLocaleString('en')} items more than there is room for`;
+    fail(misuse('Overrun', message, 'await each ctx.send(), or yield the items from a generator'));
+  }
+
   function room(): Room {
-    return outbox.full || --actor.left <= 0 || actor.halted ? step.room : undefined;
+    return outbox.full || --actor.left <= 0 || actor.halted ? awaiter.room : undefined;
   }
 
   function forward(item: unknown, output?: number | 'all'): Room {
@@ -35,7 +68,7 @@ export function contextOf(step: Step): RawContext {
   }
 
   function receive(source?: number): ReturnType<RawContext['receive']> {
-    if (part.form === 'raw') return receiver.ask(source);
+    if (part.form === 'raw') return awaiter.receiver.ask(source);
     throw misuse('NotRaw', 'only a raw node reads its own inputs', 'wrap it in raw()');
   }
 
@@ -52,11 +85,16 @@ export function contextOf(step: Step): RawContext {
     get signal() {
       return (signal ??= actor.scope.toSignal());
     },
-    send(item, options?: { readonly to?: unknown }) {
-      if (options?.to === undefined) return forward(item);
-      throw misuse('NoSuchOption', 'ctx.send() has no option `to`', 'call ctx.to(output, item)');
+    send(item, ...rest: unknown[]) {
+      // `forEach` passes an index and its array.
+      const [how] = rest.length === 1 ? rest : [];
+      const output = typeof how === 'number' ? how : (how as { to?: unknown } | undefined)?.to;
+      return forward(item, output === undefined ? undefined : Number(output));
     },
-    to: (output, item) => forward(item, Number(output)),
+    to(output, ...items) {
+      if (items.length > 0) return forward(items[0], Number(output));
+      throw misuse('NoSuchOutput', 'ctx.to() was given no item', 'call ctx.to(output, item)');
+    },
     broadcast: (item) => forward(item, 'all'),
     feedback(item) {
       if (accepts(item)) outbox.feedback(item);
@@ -66,7 +104,7 @@ export function contextOf(step: Step): RawContext {
       outbox.flush();
       site.flush();
       actor.left = 0;
-      return step.room;
+      return awaiter.room;
     },
     stop: () => actor.stop(),
     receive,

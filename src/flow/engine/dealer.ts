@@ -19,11 +19,12 @@ export class Dealer {
     this.only = edges.length === 1 && !order && deal.emit !== 'scatter' ? edges[0] : undefined;
   }
 
-  /** The edges that hold the sender back. */
-  get blocking(): readonly Edge[] {
-    const full = this.edges.filter((edge) => edge.full);
-    const hasChoice = this.deal.emit === 'on_demand' && this.edges.some((e) => e.wanted && !e.full);
-    return hasChoice ? [] : full;
+  /** Its full edges hold the sender back. */
+  get isBlocked(): boolean {
+    const { edges } = this;
+    if (this.deal.emit === 'on_demand' && edges.some((e) => e.wanted && !e.full)) return false;
+    for (const edge of edges) if (edge.full) return true;
+    return false;
   }
 
   send(item: unknown): boolean {
@@ -91,5 +92,12 @@ export class Dealer {
 }
 
 function keyText(key: unknown): string {
-  return typeof key === 'object' ? JSON.stringify(key) : `${key as string}`;
+  return typeof key === 'object' ? JSON.stringify(key, canonical) : String(key);
+}
+
+/** Equal keys must read alike, in whatever order their fields were set. */
+function canonical(_: string, value: unknown): unknown {
+  if (typeof value === 'bigint') return String(value);
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }

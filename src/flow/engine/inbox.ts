@@ -2,11 +2,13 @@ import { misuse } from '../errors.js';
 import { SKIP } from '../types.js';
 import type { WiredNode } from '../wiring/graph.js';
 import { type Edge, More } from './edge.js';
+import { Rota } from './rota.js';
 import { END_OF_ITEM, gathered } from './scatter.js';
 
 /** All the inputs of a node, read by its `collect` policy. */
 export class Inbox {
   readonly edges: readonly Edge[];
+  readonly rota: Rota | undefined;
   private readonly order: Edge | undefined;
   /** Where the items of the last `take` came from: one input, or one for each. */
   private from: number | number[] = 0;
@@ -23,15 +25,17 @@ export class Inbox {
     const isBack = (edge: Edge): number => Number(edge.wired.kind === 'feedback');
     this.order = all.find(({ wired }) => wired.kind === 'order');
     this.edges = all.filter((edge) => edge !== this.order).sort((a, b) => isBack(a) - isBack(b));
+    this.rota = collect === 'round_robin' ? new Rota(this.edges) : undefined;
   }
 
   get drained(): boolean {
-    return this.due === undefined && this.all.every((edge) => edge.drained);
+    const holds = this.due !== undefined || this.rota?.isEmpty === false;
+    return !holds && this.all.every((edge) => edge.drained);
   }
 
   /** The edges on which an item would let it go on. */
   get awaited(): readonly Edge[] {
-    if (this.collect === 'round_robin') return [this.edges[this.cursor]!];
+    if (this.rota) return [this.rota.awaited];
     if (this.due !== undefined) return [this.edges[this.due]!];
     if (this.order && !this.order.drained) return [this.order];
     return this.edges.filter((edge) => !edge.drained && edge.queued === 0);
@@ -52,7 +56,7 @@ export class Inbox {
     const sources: number[] = (this.from = []);
     const limit = Math.min(most, this.edges[0]!.wired.batch);
     if (this.order) this.inOrder(this.order, limit, items, sources);
-    else this.inTurn(limit, items, sources);
+    else this.rota!.take(limit, items, sources);
     // What an edge has left once the order is spent was sent by `onEnd`.
     if (items.length > 0 || !this.order?.drained || this.due !== undefined) return items;
     return this.leftovers(limit);
@@ -91,21 +95,6 @@ export class Inbox {
       return edge.take(count);
     }
     return [];
-  }
-
-  private inTurn(most: number, items: unknown[], sources: number[]): void {
-    const { edges } = this;
-    for (let ended = 0; items.length < most && ended < edges.length;) {
-      const edge = edges[this.cursor]!;
-      if (edge.drained) ended++;
-      else if (edge.queued === 0) return;
-      else {
-        ended = 0;
-        items.push(edge.takeOne());
-        sources.push(this.cursor);
-      }
-      this.cursor = (this.cursor + 1) % edges.length;
-    }
   }
 
   private inOrder(order: Edge, most: number, items: unknown[], sources: number[]): void {

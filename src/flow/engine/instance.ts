@@ -1,13 +1,50 @@
-import type { Code, Part } from '../blocks/shape.js';
+import { type Code, type Part, takesContext } from '../blocks/shape.js';
 import { misuse } from '../errors.js';
-import type { Instance } from '../types.js';
 
-/** What one worker calls: a function that all share, or an object of its own. */
-export function instanceOf({ form, code }: Part, index: number): Code | Instance<unknown, unknown> {
+/** What one worker calls. */
+export interface Handler {
+  readonly call: Code;
+  readonly takesContext: boolean;
+  readonly onStart?: Code | undefined;
+  readonly onEnd?: Code | undefined;
+}
+
+type Methods = Readonly<Record<string, Code | undefined>>;
+
+/** Tolquane's names. A hook that is never called would lose its results in silence. */
+const MISSPELT = { on_start: 'onStart', on_end: 'onEnd' };
+
+/** A function that all workers share, or something of this worker's own, perhaps as a promise. */
+export function made({ form, code }: Part, index: number): unknown {
   if (form === 'function') return code;
-  const made = form === 'class' ? (Reflect.construct(code, []) as unknown) : code(index);
-  if (typeof made === 'function') return made as Code;
-  const instance = made as Instance<unknown, unknown> | undefined;
-  if (typeof instance?.onItem === 'function') return instance;
-  throw misuse('NoHandler', `its ${form} gave no \`onItem\``, 'add the method onItem(item)');
+  return form === 'class' ? Reflect.construct(code, []) : code(index);
+}
+
+export function handlerOf(instance: unknown, { form }: Part): Handler {
+  const methods = Object(instance) as Methods;
+  const onItem = typeof instance === 'function' ? instance : (methods.onItem ?? methods.call);
+  if (typeof onItem !== 'function') {
+    throw misuse('NoHandler', `its ${form} gave no \`onItem\``, 'add the method onItem(item)');
+  }
+  for (const [wrong, right] of Object.entries(MISSPELT)) {
+    if (!methods[wrong] || methods[right]) continue;
+    throw misuse('NoHandler', `nothing calls its \`${wrong}\``, `name it \`${right}\``);
+  }
+  return {
+    call: (onItem === instance ? onItem : onItem.bind(instance)) as Code,
+    takesContext: takesContext(onItem as Code),
+    onStart: methods.onStart?.bind(instance),
+    onEnd: methods.onEnd?.bind(instance),
+  };
+}
+
+/** Only its result tells `() => new Counter()` from a map, and by then it has had an item. */
+export function checkIsItem(result: unknown, { code }: Part): void {
+  const methods = Object(result) as Methods;
+  const has = (name: string): boolean => typeof methods[name] === 'function';
+  const hasHook = has('onStart') || has('onEnd');
+  const isNode = code.length === 0 ? hasHook || has('call') : hasHook && has('call');
+  if (!isNode && !has('onItem')) return;
+  const hint = 'wrap it in factory(), which calls it once for each worker';
+  throw misuse('BareFactory', 'it was called with an item, and returned a node', hint);
 }

@@ -1,8 +1,9 @@
 import { thrownBy } from '../errors.js';
 import type { Actor } from './actor.js';
+import { HALT } from './awaiter.js';
 import { pool } from './pool.js';
 import type { Work } from './scheduler.js';
-import { HALT, Step } from './step.js';
+import { Step } from './step.js';
 
 /** Start, items, end. However a node ends, each `onEnd` runs once and every port is closed. */
 export function* life(actor: Actor): Work {

@@ -1,3 +1,4 @@
+import { CAPACITY } from '../wiring/graph.js';
 import type { Edge } from './edge.js';
 
 /**
@@ -16,9 +17,11 @@ export class Loop {
     private readonly allStarted: () => boolean,
   ) {
     // An item that is being handled counts on the edge beside its successor.
-    this.limit = Math.floor(
-      (back.reduce((least, e) => Math.min(least, e.capacity), Infinity) - 1) / 2,
+    const least = back.reduce(
+      (least, { wired }) => Math.min(least, wired.isGiven ? wired.capacity : CAPACITY),
+      Infinity,
     );
+    this.limit = Math.floor((least - 1) / 2);
     for (const edge of [...entries, ...inner]) edge.loops.push(this);
     for (const edge of entries) edge.gates.push(this);
   }

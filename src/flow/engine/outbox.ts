@@ -6,7 +6,7 @@ import { type Edge, More } from './edge.js';
 
 /** All the outputs of a node. Sending never waits; the node does, while `full` is set. */
 export class Outbox {
-  /** An edge has filled up since `blocking` was last found empty. */
+  /** An edge has filled up since it was last found not to be blocked. */
   full = false;
   sent = 0;
   readonly forward: Dealer;
@@ -26,8 +26,13 @@ export class Outbox {
     [this.tagged] = of('tagged');
   }
 
+  get isBlocked(): boolean {
+    return this.forward.isBlocked || this.back.isBlocked;
+  }
+
   get blocking(): readonly Edge[] {
-    return [...this.forward.blocking, ...this.back.blocking];
+    const blocked = [this.forward, this.back].filter((dealer) => dealer.isBlocked);
+    return blocked.flatMap(({ edges }) => edges.filter((edge) => edge.full));
   }
 
   /** Every reader has stopped. */

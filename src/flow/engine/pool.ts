@@ -3,6 +3,7 @@ import { SKIP } from '../types.js';
 import type { WiredNode } from '../wiring/graph.js';
 import type { Actor } from './actor.js';
 import type { Edge } from './edge.js';
+import { checkIsItem } from './instance.js';
 import type { Work } from './scheduler.js';
 
 /** How many results may wait for an older one. */
@@ -16,15 +17,17 @@ interface Call {
 /** Many calls of one async function at once. A result that waits for an older one takes no lane. */
 export function* pool(
   actor: Actor,
-  { code, isSink }: Part,
+  part: Part,
   { width, ordered }: NonNullable<WiredNode['pool']>,
 ): Work {
   const { inbox, outbox, site } = actor;
+  const { code, isSink } = part;
   const lanes = site.scheduler.lockstep ? 1 : width;
   /** If ordered, all calls as they began; otherwise those that have finished. */
   const line: Call[] = [];
   const window = lanes + READ_AHEAD;
   let running = 0;
+  let isInDoubt = true;
   let error: { readonly thrown: unknown } | undefined;
 
   function begin(item: unknown): void {
@@ -47,7 +50,7 @@ export function* pool(
   while (!actor.halted) {
     if (error) throw error.thrown;
     // The sync runtime must not let others run beside a call, so none is begun without room.
-    if (outbox.full && outbox.blocking.length > 0) {
+    if (outbox.full && outbox.isBlocked) {
       yield running > 0 ? 'work' : 'output';
       continue;
     }
@@ -55,6 +58,8 @@ export function* pool(
     const [oldest] = line;
     if (oldest?.result) {
       line.shift();
+      if (isInDoubt) checkIsItem(oldest.result.value, part);
+      isInDoubt = false;
       if (oldest.result.value !== SKIP && !isSink) outbox.send(oldest.result.value);
       oldest.edge.release(1);
       continue;

@@ -1,14 +1,17 @@
-import { type Deferred, deferred } from '../../stream/waiting.js';
 import { misuse } from '../errors.js';
 import type { Received } from '../types.js';
 import type { Actor } from './actor.js';
+import type { Edge } from './edge.js';
+import { Request } from './request.js';
 import type { Work } from './scheduler.js';
 
 type Answer = Received<unknown> | undefined;
 
 /** `ctx.receive` of a raw node. An item counts as being at work until the next one is asked for. */
 export class Receiver {
-  private readonly requests: { source: number | undefined; answer: Deferred<Answer> }[] = [];
+  private requests: Request<Answer>[] = [];
+  /** It has asked since its last answer, so it is known to be done with that. */
+  private isWaiting = false;
 
   constructor(private readonly actor: Actor) {}
 
@@ -24,33 +27,44 @@ export class Receiver {
       throw misuse('NoSuchInput', `it has no input ${source}`, hint);
     }
     if (actor.wait === undefined) return Promise.resolve(undefined);
-    const answer = deferred<Answer>();
-    this.requests.push({ source, answer });
-    actor.wake();
-    return answer.promise;
+    return new Request<Answer>(source, (request) => {
+      this.requests.push(request);
+      this.isWaiting = true;
+      actor.wake();
+    }).answer.promise;
   }
 
-  /** Answers the oldest request, or waits once. */
+  /** Answers the oldest request that can be answered, or waits once. */
   *serve(): Work {
     const { actor } = this;
     const { inbox } = actor;
-    const { source, answer } = this.requests[0]!;
-    inbox.release();
+    if (this.isWaiting) inbox.release();
     actor.enter('running');
     yield* actor.room();
     if (--actor.left <= 0) yield* actor.giveWay();
     const isOver = actor.stopped || actor.halted;
-    const items = isOver ? [] : source === undefined ? inbox.take(1) : inbox.takeFrom(source);
-    if (items.length === 0 && !isOver && !(inbox.edges[source ?? -1] ?? inbox).drained) {
-      inbox.release();
-      actor.chosen = source;
-      return yield 'input';
+    // An input that has ended would win every race, and leave the others unread.
+    for (const request of isOver ? [] : this.requests) {
+      const { source } = request;
+      const items = source === undefined ? inbox.take(1) : inbox.takeFrom(source);
+      if (items.length === 0) continue;
+      actor.tally.itemsIn++;
+      return this.answer(request, { source: inbox.sourceOf(0), item: items[0] });
     }
-    this.requests.shift();
-    actor.tally.itemsIn += items.length;
-    const { reason } = actor.scope;
-    if (reason) answer.reject(reason);
-    else
-      answer.resolve(items.length > 0 ? { source: inbox.sourceOf(0), item: items[0] } : undefined);
+    const inputOf = ({ source }: Request<Answer>): Edge | undefined => inbox.edges[source ?? -1];
+    const ended = this.requests.find((request) => isOver || (inputOf(request) ?? inbox).drained);
+    if (ended) return this.answer(ended, undefined);
+    const chosen = this.requests.flatMap((request) => inputOf(request) ?? []);
+    actor.chosen = chosen.length === this.requests.length ? chosen : undefined;
+    for (const input of (this.isWaiting ? undefined : actor.chosen) ?? [inbox]) input.release();
+    yield this.isWaiting ? 'input' : 'outside';
+  }
+
+  private answer(request: Request<Answer>, answer: Answer): void {
+    const { reason } = this.actor.scope;
+    this.isWaiting = false;
+    this.requests = this.requests.filter((other) => other !== request && !other.losesTo(request));
+    if (reason) request.answer.reject(reason);
+    else request.answer.resolve(answer);
   }
 }

@@ -13,10 +13,12 @@ export interface Task {
   /** Nothing once it has ended. */
   readonly wait: Wait | undefined;
   queued: boolean;
+  readonly isRunning: boolean;
   resume(): void;
 }
 
 const SLICE_MS = 10;
+const MOST_LENT_TURNS = 10_000;
 
 /**
  * Resumes woken tasks in turn. In `lockstep`, nothing else runs while a task awaits its own work,
@@ -25,7 +27,8 @@ const SLICE_MS = 10;
 export class Scheduler {
   private readonly ready: Task[] = [];
   private readonly later: Task[] = [];
-  private holder: Task | undefined;
+  /** In lockstep, those that await work of their own. Only after `lend` are there several. */
+  private readonly holders: Task[] = [];
   private running = false;
   private sliceEnd = 0;
 
@@ -37,7 +40,7 @@ export class Scheduler {
 
   wake(task: Task): void {
     if (task.wait === undefined) return;
-    if (!task.queued && task !== this.holder) {
+    if (!task.queued && !this.holders.includes(task)) {
       (this.lockstep && task.wait === 'outside' ? this.later : this.ready).push(task);
     }
     task.queued = true;
@@ -46,16 +49,26 @@ export class Scheduler {
     queueMicrotask(this.run);
   }
 
+  canLend(lender: Task, among: ReadonlySet<Task>): boolean {
+    return this.borrower(lender, among) >= 0;
+  }
+
+  /** Gives turns to some tasks from within the code of another, which cannot pause. */
+  lend(lender: Task, among: ReadonlySet<Task>, isNeeded: () => boolean): void {
+    for (let turns = 0; turns < MOST_LENT_TURNS && isNeeded(); turns++) {
+      const at = this.borrower(lender, among);
+      if (at < 0) return;
+      this.turn(this.ready.splice(at, 1)[0]!);
+    }
+  }
+
   private readonly run = (): void => {
     for (let task; this.clock.now() < this.sliceEnd;) {
       if ((task = this.next()) === undefined) {
         this.running = false;
         return this.onIdle();
       }
-      task.queued = false;
-      if (task.wait !== undefined) task.resume();
-      if (task.wait === 'turn') this.wake(task);
-      else if (this.lockstep && task.wait === 'work') this.hold(task);
+      this.turn(task);
     }
     // Signals, timers and messages get in.
     this.clock.soon(() => {
@@ -64,19 +77,30 @@ export class Scheduler {
     });
   };
 
+  private borrower(lender: Task, among: ReadonlySet<Task>): number {
+    // When the lender's promises go on is a matter of timing.
+    if (this.lockstep && (!lender.isRunning || this.holders.length > 0)) return -1;
+    return this.ready.findIndex((task) => !task.isRunning && among.has(task));
+  }
+
+  private turn(task: Task): void {
+    task.queued = false;
+    if (task.wait !== undefined) task.resume();
+    if (task.wait === 'turn') this.wake(task);
+    else if (this.lockstep && task.wait === 'work') this.hold(task);
+  }
+
   private hold(task: Task): void {
-    this.holder = task;
+    this.holders.push(task);
     if (!task.queued) return;
     const queue = this.ready.includes(task) ? this.ready : this.later;
     queue.splice(queue.indexOf(task), 1);
   }
 
   private next(): Task | undefined {
-    const { holder } = this;
-    if (holder?.queued) {
-      this.holder = undefined;
-      return holder;
-    }
-    return holder && this.lockstep ? undefined : (this.ready.shift() ?? this.later.shift());
+    const { holders } = this;
+    const at = this.lockstep ? holders.length - 1 : holders.findIndex((task) => task.queued);
+    if (at < 0) return this.ready.shift() ?? this.later.shift();
+    return holders[at]!.queued ? holders.splice(at, 1)[0] : undefined;
   }
 }

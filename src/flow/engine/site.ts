@@ -4,40 +4,14 @@ import { collateral, Scope } from '../../stream/scope.js';
 import { deferred } from '../../stream/waiting.js';
 import { isSource, type WiredGraph, type WiredNode } from '../wiring/graph.js';
 import { Actor } from './actor.js';
-import { Edge, type Waker } from './edge.js';
+import { Edge } from './edge.js';
 import { life } from './life.js';
 import { Loop } from './loop.js';
+import type { Neighbour } from './neighbour.js';
+import type { Observer } from './observer.js';
 import { Scheduler } from './scheduler.js';
-import { findStall, type Waiting } from './stall.js';
-import { emptyTally, type Span, type Tally } from './tally.js';
-
-/** How long after coming to rest a site looks for a deadlock. */
-const REST_MS = 20;
-
-/** The way to another site: a worker, a group, or whoever started this one. */
-export interface Neighbour extends Waker {
-  /** Its nodes are in other groups, where a wait proves nothing. */
-  readonly isFar: boolean;
-  /** This site cannot end before it has. */
-  readonly isAwaited: boolean;
-  /** What the nodes behind it wait for, as far as that is known and current. */
-  readonly waits: readonly Waiting[];
-  join(site: Site, inward: readonly Edge[], outward: readonly Edge[]): void;
-  /** Begins to listen. */
-  open(): void;
-  flush(): void;
-  stopSources(): void;
-}
-
-export interface Observer {
-  /** A node's tally has changed: its state, if `now`. */
-  changed?(node: number, tally: Tally, now: boolean): void;
-  span?(span: Span): void;
-  failed?(failure: Failure): void;
-  warn?(failure: Failure): void;
-  /** Nothing can run here for the moment. */
-  rested?(waits: readonly Waiting[]): void;
-}
+import { emptyTally, type Tally } from './tally.js';
+import { Watchdog } from './watchdog.js';
 
 export interface SiteOptions {
   readonly clock: Clock;
@@ -59,12 +33,11 @@ export class Site {
   readonly tallies: readonly Tally[];
   readonly failures: Failure[] = [];
   readonly actors: Actor[] = [];
-  private readonly neighbours: Neighbour[];
+  readonly neighbours: Neighbour[];
   private readonly edges = new Map<number, Edge>();
   private readonly loops: Loop[] = [];
   private readonly ended = deferred();
-  private callOff: (() => void) | undefined;
-  private warned = false;
+  private readonly watchdog = new Watchdog(this);
 
   constructor(
     readonly graph: WiredGraph,
@@ -113,7 +86,7 @@ export class Site {
     for (const neighbour of this.neighbours) neighbour.open();
     this.review();
     await this.ended.promise;
-    this.callOff?.();
+    this.watchdog.close();
     this.scope.close();
   }
 
@@ -164,35 +137,13 @@ export class Site {
     if (this.isOver) this.ended.resolve();
   }
 
-  /** Only activity sets this timer, so a graph at rest costs nothing. */
+  /** Nothing can run here for the moment. */
   rest(): void {
-    if (this.isOver) return;
-    this.callOff ??= this.clock.after(REST_MS, () => {
-      this.callOff = undefined;
-      if (!this.scope.reason) this.inspect();
-    });
+    if (!this.isOver) this.watchdog.arm();
   }
 
   private get isOver(): boolean {
     return !this.neighbours.some((n) => n.isAwaited) && !this.actors.findLast((a) => a.wait);
-  }
-
-  private inspect(): void {
-    // What is on its way to a neighbour makes that neighbour's report stale.
-    this.flush();
-    const own = this.actors.flatMap(({ node, wait, awaited }) =>
-      awaited ? [{ node: node.id, toSend: wait === 'output', on: awaited }] : [],
-    );
-    const behind = (far: boolean): Waiting[] =>
-      this.neighbours.flatMap(({ isFar, waits }) => (isFar === far ? waits : []));
-    const near = [...own, ...behind(false)];
-    const stall = findStall(this.graph, near);
-    if (stall) return this.fail(stall.failure);
-    this.observer.rested?.(near);
-    const far = this.warned ? [] : behind(true);
-    const suspected = far.length > 0 ? findStall(this.graph, [...near, ...far]) : undefined;
-    if (suspected) this.observer.warn?.(suspected.failure);
-    this.warned ||= suspected !== undefined;
   }
 
   private addLoops(): void {

@@ -34,7 +34,17 @@ export function findStall(graph: WiredGraph, waits: readonly Waiting[]): Stall |
     class: 'user',
     code: 'DEADLOCK',
     message: `deadlock: ${circle.join('; ')}`,
-    hint: 'raise the `capacity` of an edge in this circle, or read the inputs first come',
+    hint: fixFor(graph, nodes),
   });
   return { nodes, failure };
+}
+
+function fixFor(graph: WiredGraph, circle: readonly number[]): string {
+  if (circle.some((id) => graph.nodes[id]!.collect === 'round_robin')) {
+    return "'round_robin' needs as many results from each worker; use `ordered: true` instead";
+  }
+  if (graph.loops.some(({ nodes }) => circle.every((id) => nodes.includes(id)))) {
+    return 'if the items of this loop do not multiply for ever, give feedback() more `capacity`';
+  }
+  return 'raise the `capacity` of an edge in this circle, or read the inputs first come';
 }

@@ -1,70 +1,56 @@
-import { cancellation } from '../../stream/scope.js';
-import { type Deferred, deferred, ignore } from '../../stream/waiting.js';
+import { ignore } from '../../stream/waiting.js';
 import type { Part } from '../blocks/shape.js';
 import { isIterable } from '../blocks/streams.js';
 import { misuse } from '../errors.js';
-import { type Instance, type RawContext, SKIP } from '../types.js';
+import { type RawContext, SKIP } from '../types.js';
 import type { Actor } from './actor.js';
+import { Awaiter } from './awaiter.js';
 import { contextOf } from './context.js';
-import { instanceOf } from './instance.js';
-import { Receiver } from './receiver.js';
-import {
-  type AnyIterator,
-  drawn,
-  ENDED,
-  isGenerator,
-  isThenable,
-  type Yielded,
-} from './results.js';
-import type { Wait, Work } from './scheduler.js';
-
-/** Thrown through a node's code once nobody wants its results. It is no failure. */
-export const HALT = cancellation('UNWANTED', 'user', 'nothing reads this node any more');
-const GRACE_MS = 1000;
+import { checkIsItem, type Handler, handlerOf, made } from './instance.js';
+import { iterate } from './iterate.js';
+import { isGenerator, isThenable } from './results.js';
+import type { Work } from './scheduler.js';
 
 /** Calls one part of a node, and passes its results to the next part or the outbox. */
 export class Step {
   /** What it has sent and the next part has yet to take. */
   readonly sent: unknown[] = [];
-  readonly receiver: Receiver;
-  /** It asks for room only when it is awaited, so a send that nobody awaits is no wait. */
-  readonly room: PromiseLike<void> = {
-    then: (yes, no) => {
-      const wanted = (this.roomWanted ??= deferred());
-      if (this.isAwaiting) this.actor.wake();
-      else this.answerRoom();
-      return wanted.promise.then(yes, no);
-    },
-  };
+  readonly awaiter: Awaiter;
   /** It has never been given `ctx`, so it sends only what it returns or yields, to the outbox. */
   isPlain = false;
-  private roomWanted: Deferred<void> | undefined;
-  private isAwaiting = false;
+  /** How a function with `ctx` has given the results of its items so far. */
+  private style: 'sends' | 'returns' | undefined;
   private readonly ctx: RawContext;
-  private instance: Partial<Instance<unknown, unknown>> = {};
-  private call: (item: unknown, ctx?: RawContext) => unknown = ignore;
-  private sendsItself = true;
+  private handler: Handler = { call: ignore, takesContext: true };
+  private isStarted = false;
+  /** Its first result will show whether it was meant as a factory. */
+  private isInDoubt: boolean;
+  /** The next part's work on an item that it was given early. */
+  private begun: Work | undefined;
 
   constructor(
     readonly part: Part,
     readonly actor: Actor,
     readonly next: Step | undefined,
   ) {
-    this.receiver = new Receiver(actor);
+    this.isInDoubt = part.form === 'function';
+    this.awaiter = new Awaiter(this);
     this.ctx = contextOf(this);
   }
 
+  /** The next part has not dealt with all that it sent. */
+  get owes(): boolean {
+    return this.sent.length > 0 || this.begun !== undefined;
+  }
+
   *start(): Work {
-    if (this.part.form === 'source' || this.part.form === 'raw') return;
-    const instance = instanceOf(this.part, this.ctx.index);
-    this.call =
-      typeof instance === 'function' ? instance : (instance.onItem.bind(instance) as never);
-    this.sendsItself = this.call.length > 1;
-    const hasHook = typeof instance !== 'function' && instance.onStart !== undefined;
-    this.isPlain = !this.sendsItself && !hasHook && !this.next;
-    if (typeof instance === 'function') return;
-    yield* this.conclude(instance.onStart?.(this.ctx), true);
-    this.instance = instance;
+    const { part, ctx } = this;
+    if (part.form === 'source' || part.form === 'raw') return;
+    const handler = handlerOf(yield* this.settled(made(part, ctx.index)), part);
+    this.isPlain = !handler.takesContext && !handler.onStart && !this.next;
+    yield* this.concludeHook(handler.onStart?.(ctx), '`onStart`');
+    this.handler = handler;
+    this.isStarted = true;
   }
 
   /** The whole life of a source or a raw node. */
@@ -73,31 +59,29 @@ export class Step {
     const wait = isSource ? 'outside' : 'work';
     this.isPlain = isSource && this.part.code.length === 0 && !this.next;
     let result = this.part.code(this.isPlain ? undefined : this.ctx);
-    if (isThenable(result)) result = yield* this.awaiting(result, wait);
-    if (!isSource || !isIterable(result)) return yield* this.conclude(result, true);
+    if (isThenable(result)) result = yield* this.awaiter.settled(result, wait);
+    if (!isSource || !isIterable(result)) return yield* this.concludeHook(result, 'it');
     const iterator =
       Symbol.asyncIterator in Object(result)
         ? (result as AsyncIterable<unknown>)[Symbol.asyncIterator]()
         : (result as Iterable<unknown>)[Symbol.iterator]();
-    yield* this.iterate(iterator, wait);
+    yield* iterate(this, iterator, wait);
   }
 
   /** Gives what is left to do, which for a plain function is nothing. */
   feed(item: unknown): Work | undefined {
-    const { call } = this;
-    if (this.sendsItself) {
-      const result = call(item, this.ctx);
-      const isOver = (result === undefined || result === this.room) && this.sent.length === 0;
-      return isOver ? undefined : this.conclude(result, true);
-    }
-    const result = call(item);
-    const isMore = isThenable(result) || isGenerator(result) || this.sent.length > 0;
-    return isMore ? this.conclude(result, false) : this.pass(result);
+    const { call, takesContext } = this.handler;
+    const result = takesContext ? call(item, this.ctx) : call(item);
+    if (this.owes) return this.conclude(result);
+    if (result === this.awaiter.room) return undefined;
+    return isThenable(result) || isGenerator(result) ? this.conclude(result) : this.give(result);
   }
 
   /** The hot loop of a plain function: an array in, an array out. */
   feedPlain(items: readonly unknown[], from: number, to: number): Work | undefined {
-    const { call, actor } = this;
+    const { actor } = this;
+    const { call } = this.handler;
+    if (this.isInDoubt) return this.conclude(call(items[(actor.at = from)]));
     const keeps = !this.part.isSink;
     const results: unknown[] = [];
     let [hasGaps, at] = [false, from];
@@ -105,7 +89,7 @@ export class Step {
     while (at < to && rest === undefined) {
       const result = call(items[at++]);
       if (typeof result === 'object' && (isThenable(result) || isGenerator(result))) {
-        rest = this.conclude(result, false);
+        rest = this.conclude(result);
       } else if (keeps) {
         results.push(result);
         hasGaps ||= result === SKIP;
@@ -117,74 +101,29 @@ export class Step {
   }
 
   *end(): Work {
-    yield* this.conclude(this.instance.onEnd?.(this.ctx), true);
+    this.isStarted = false;
+    yield* this.concludeHook(this.handler.onEnd?.(this.ctx), '`onEnd`');
   }
 
-  private pass(value: unknown): Work | undefined {
+  /** One that does both, such as `n > 0 && ctx.send(n)`, has most likely returned by accident. */
+  note(style: 'sends' | 'returns'): void {
+    if (style === this.style || !this.isStarted || !this.handler.takesContext) return;
+    if (this.style === undefined) return void (this.style = style);
+    const hint = 'pass every result to ctx.send() and return nothing, or return every result';
+    throw misuse('UnsentResult', 'it both sends with `ctx` and returns a value', hint);
+  }
+
+  pass(value: unknown): Work | undefined {
     if (value === SKIP || this.part.isSink) return undefined;
     if (this.next !== undefined) return this.next.feed(value);
     this.actor.outbox.send(value);
     return undefined;
   }
 
-  private *conclude(given: unknown, sendsItself: boolean): Work {
-    const result = isThenable(given)
-      ? yield* this.awaiting(given, this.part.wait ?? 'work')
-      : given;
-    yield* this.handOn();
-    if (isGenerator(result)) yield* this.iterate(result, 'work');
-    else if (!sendsItself) yield* this.pass(result) ?? [];
-    else if (result !== undefined && result !== SKIP && !this.part.isSink) {
-      const hint = 'pass it to ctx.send(); a function that returns its result takes one parameter';
-      throw misuse('UnsentResult', 'it takes `ctx`, but returned a value', hint);
-    }
-  }
-
-  private *iterate(iterator: AnyIterator, wait: Wait): Work {
-    const { actor } = this;
-    let state: 'paused' | 'asked' | 'ended' = 'paused';
-    try {
-      for (;;) {
-        state = 'asked';
-        let rest = this.pump(iterator);
-        if (isThenable(rest)) rest = this.took((yield* this.awaiting(rest, wait)) as Yielded);
-        state = rest === ENDED ? 'ended' : 'paused';
-        if (rest === ENDED) return yield* this.handOn();
-        if (rest !== undefined) yield* rest;
-        if (actor.outbox.full) yield* actor.room();
-        if (actor.left <= 0) yield* actor.giveWay();
-        // What `onEnd` yields is dropped by the edges, so that it runs to its end.
-        if (actor.halted && !actor.ending) throw HALT;
-      }
-    } finally {
-      const closing = state === 'ended' ? undefined : iterator.return?.();
-      // An iterator that is in the middle of `next` would not return before that does.
-      if (isThenable(closing) && state === 'asked') closing.then(ignore, ignore);
-      else if (isThenable(closing)) yield* this.awaiting(closing, 'work');
-    }
-  }
-
-  /** Takes from an iterator until there is something to wait for. */
-  private pump(iterator: AnyIterator): ReturnType<Step['took']> | PromiseLike<unknown> {
-    const { actor } = this;
-    if (this.isPlain && this.part.form === 'source') return drawn(iterator, actor);
-    for (;;) {
-      const step = iterator.next();
-      if (isThenable(step)) return step;
-      const rest = this.took(step);
-      if (rest !== undefined || actor.outbox.full || actor.left <= 0 || actor.stopped) return rest;
-    }
-  }
-
-  private took({ done, value }: Yielded): Work | typeof ENDED | undefined {
-    if (done) return ENDED;
-    this.actor.left--;
-    if (this.sent.length === 0) return this.pass(value);
-    this.sent.push(value);
-    return this.handOn();
-  }
-
-  private *handOn(): Work {
+  *handOn(): Work {
+    const { begun } = this;
+    this.begun = undefined;
+    if (begun !== undefined) yield* begun;
     for (const value of this.sent.splice(0)) {
       const rest = this.pass(value);
       if (rest !== undefined) yield* rest;
@@ -192,52 +131,44 @@ export class Step {
     }
   }
 
-  /** Waits for the user's promise, and meanwhile for whatever that awaits of the graph. */
-  private *awaiting(promise: PromiseLike<unknown>, wait: Wait): Work<unknown> {
-    const { actor, receiver } = this;
-    let outcome: { value: unknown } | { thrown: unknown } | undefined;
-    const settle = (how: typeof outcome): void => {
-      outcome ??= how;
-      actor.wake();
-    };
-    promise.then(
-      (value) => settle({ value }),
-      (thrown: unknown) => settle({ thrown }),
-    );
-    let callOff: (() => void) | undefined;
-    this.isAwaiting = true;
-    while (outcome === undefined) {
-      if (actor.site.scope.reason) {
-        callOff ??= actor.site.clock.after(GRACE_MS, () => {
-          actor.site.abandon(actor.node);
-          settle({ thrown: HALT });
-        });
-      }
-      if (this.sent.length > 0) yield* this.handOn();
-      else if (this.roomWanted) yield* this.grantRoom();
-      else if (receiver.isAsked) yield* receiver.serve();
-      else if (wait === 'outside' && actor.halted) outcome = { thrown: HALT };
-      else yield wait;
+  /** In the middle of a call, gives the next part what it takes without waiting. */
+  handOnEarly(): void {
+    while (this.begun === undefined && this.sent.length > 0) {
+      this.actor.makeRoom();
+      if (this.actor.outbox.full) return;
+      this.begun = this.pass(this.sent.shift());
     }
-    this.isAwaiting = false;
-    this.answerRoom();
-    callOff?.();
-    if ('thrown' in outcome) throw outcome.thrown;
-    return outcome.value;
   }
 
-  private *grantRoom(): Work {
-    const { actor } = this;
-    yield* actor.room();
-    if (actor.left <= 0) yield* actor.giveWay();
-    this.answerRoom();
+  private give(result: unknown): Work | undefined {
+    if (this.isInDoubt) checkIsItem(result, this.part);
+    this.isInDoubt = false;
+    if (this.handler.takesContext) {
+      if (result === undefined || result === SKIP || this.part.isSink) return undefined;
+      this.note('returns');
+    }
+    return this.pass(result);
   }
 
-  private answerRoom(): void {
-    const { actor, roomWanted } = this;
-    this.roomWanted = undefined;
-    const isInOnEnd = actor.ending && this.part.form !== 'source';
-    if (actor.halted && !isInOnEnd) roomWanted?.reject(HALT);
-    else roomWanted?.resolve();
+  private *settled(given: unknown): Work<unknown> {
+    const wait = this.part.wait ?? 'work';
+    const result = isThenable(given) ? yield* this.awaiter.settled(given, wait) : given;
+    if (this.owes) yield* this.handOn();
+    return result;
+  }
+
+  private *conclude(given: unknown): Work {
+    const result = yield* this.settled(given);
+    if (!isGenerator(result)) return yield* this.give(result) ?? [];
+    this.isInDoubt = false;
+    yield* iterate(this, result, 'work');
+  }
+
+  private *concludeHook(given: unknown, who: string): Work {
+    const result = yield* this.settled(given);
+    if (isGenerator(result)) return yield* iterate(this, result, 'work');
+    if (result === undefined || result === SKIP || this.part.isSink) return;
+    const hint = 'pass it to ctx.send(), or yield it; if it is no result, return nothing';
+    throw misuse('UnsentResult', `${who} returned a value, which goes nowhere`, hint);
   }
 }

@@ -1,5 +1,6 @@
 import type { Edge } from '../engine/edge.js';
-import type { Neighbour, Site } from '../engine/site.js';
+import type { Neighbour } from '../engine/neighbour.js';
+import type { Site } from '../engine/site.js';
 import type { Waiting } from '../engine/stall.js';
 import { thrownBy } from '../errors.js';
 import type { Message, Traffic } from './messages.js';

@@ -1,4 +1,6 @@
 import { childrenOf, type Code, type Shape, shapeIn } from '../blocks/shape.js';
+import type { Report } from '../statistics.js';
+import type { Earlier } from './history.js';
 
 /*
  * No function is sent to a worker. It loads a module, lists the functions in it just as its parent
@@ -8,8 +10,9 @@ import { childrenOf, type Code, type Shape, shapeIn } from '../blocks/shape.js';
 /** A module, and the names under which a worker that loads it will know each function. */
 export interface Origin {
   readonly path: string | undefined;
-  /** The functions are those of its exports, or else of the first graph that it runs. */
+  /** The functions are those of its exports, or else of the graph that it runs after `earlier`. */
   readonly from: 'exports' | 'run';
+  readonly earlier?: readonly Earlier[];
   readonly names: WeakMap<Code, string>;
 }
 
@@ -46,18 +49,15 @@ export function namesIn(catalog: ReadonlyMap<string, Code>): Origin['names'] {
   return new WeakMap([...catalog].map(([name, code]) => [code, name]));
 }
 
-/** A worker that loads the main script gets no further than that script's first run. */
-let namesInFirstRun: Origin['names'] | undefined;
-
-export function noteRun(shape: Shape): void {
-  namesInFirstRun ??= namesIn(catalogOfRun(shape));
-}
-
-export async function originOf(module: string | URL | undefined): Promise<Origin> {
+export async function originOf(
+  module: string | URL | undefined,
+  shape: Shape,
+  earlier: readonly Earlier[],
+): Promise<Origin> {
   const { importModule, mainScript, pathOf } = await import('./modules.js');
   const path = module === undefined ? mainScript() : pathOf(module);
   if (path === undefined || path === mainScript()) {
-    return { path, from: 'run', names: namesInFirstRun ?? new WeakMap() };
+    return { path, from: 'run', earlier, names: namesIn(catalogOfRun(shape)) };
   }
   return { path, from: 'exports', names: namesIn(catalogOf(await importModule(path))) };
 }
@@ -65,9 +65,12 @@ export async function originOf(module: string | URL | undefined): Promise<Origin
 /** Set in a worker while it loads the module. Any copy of the library finds it there. */
 export const OFFER = Symbol.for('capdag.flow.offer');
 
-/** In a worker, `run` hands its graph over and never answers. Elsewhere this gives nothing. */
-export function offerToWorker(shape: Shape): Promise<never> | undefined {
-  const take = (globalThis as { [OFFER]?: (shape: Shape) => void })[OFFER];
-  take?.(shape);
-  return take && new Promise(() => {});
-}
+/** It answers in place of the run, perhaps never, or gives nothing to let that go ahead. */
+export type Taker = (
+  shape: Shape,
+  how: 'run' | 'session' | 'session with workers',
+) => Promise<Report> | undefined;
+
+/** In a worker that is loading, a run hands its graph over. Elsewhere this gives nothing. */
+export const offerToWorker: Taker = (shape, how) =>
+  (globalThis as { [OFFER]?: Taker })[OFFER]?.(shape, how);

@@ -8,7 +8,7 @@ import type { WiredGraph, WiredNode } from '../wiring/graph.js';
 import { Downlink } from './downlink.js';
 import { startProcess, startThread, type WorkerHost } from './hosts.js';
 import { failureIn, type Setup } from './messages.js';
-import { shipped } from './shipping.js';
+import { referrerFor, shipped } from './shipping.js';
 
 /** For a worker that is done to write out what it has printed. */
 const EXIT_MS = 60_000;
@@ -35,12 +35,14 @@ export class Crew {
       throw miswired(nodes[MOST_WORKERS]!.name, problem, 'use fewer workers');
     }
     const origin = await setting.origin();
+    const refer = referrerFor(origin);
     const setups = nodes.map((node): Setup => ({
       type: 'setup',
-      graph: shipped(graph, node, origin),
+      graph: shipped(graph, node, refer),
       node: node.id,
       path: origin.path!,
       from: origin.from,
+      earlier: origin.earlier ?? [],
       argv: process.argv,
       spans: setting.observer.span !== undefined,
     }));

@@ -43,7 +43,7 @@ export class Downlink extends Bridge {
     switch (message.type) {
       case 'waits':
         this.waits = message.seen === this.count.sent ? message.waits : [];
-        return;
+        return this.port.idle(this.waits.length > 0);
       case 'warning':
         return site.observer.warn?.(failureIn(message.mishap));
       case 'failed':

@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
 
@@ -21,10 +22,14 @@ export interface WorkerHost {
 }
 
 export function startThread(): WorkerHost {
-  const thread = new Worker(ENTRY, { stdout: true, stderr: true });
-  const port = new Port((bytes) => thread.postMessage(bytes));
+  const thread = new Worker(ENTRY);
+  const port = new Port((bytes) => thread.postMessage(bytes), [thread]);
   thread.on('message', (bytes: Uint8Array) => port.receive(bytes));
-  passPrinting(thread);
+  // With the options `stdout` and `stderr`, these streams would outweigh `unref`.
+  passPrinting({
+    stdout: thread.stdout.unpipe().resume(),
+    stderr: thread.stderr.unpipe().resume(),
+  });
   let cause: unknown;
   thread.on('error', (thrown) => (cause = thrown));
   const gone: WorkerHost['gone'] = new Promise((resolve) =>
@@ -49,7 +54,8 @@ export async function startProcess(reaper: Reaper): Promise<WorkerHost> {
   const { child } = group;
   child.stdin.end();
   passPrinting(child);
-  const port = new Port((bytes) => child.send(bytes, ignore));
+  const handles = [child, child.channel!, child.stdout as Socket, child.stderr as Socket];
+  const port = new Port((bytes) => child.send(bytes, ignore), handles);
   child.on('message', (bytes: Uint8Array) => port.receive(bytes));
   const gone = group.closed.then((end) => ({ message: `its process ${describeEnding(end)}` }));
   return { port, gone, kill: () => group.signal('SIGKILL') };

@@ -4,7 +4,8 @@ import type { Span, Tally } from '../engine/tally.js';
 import { type Culprit, NodeFailure } from '../errors.js';
 import type { WiredGraph } from '../wiring/graph.js';
 import type { Origin } from './catalog.js';
-import type { Parcel } from './parcel.js';
+import type { Earlier } from './history.js';
+import { type Parcel, salvaged, unpacked } from './parcel.js';
 
 /** Edges and nodes go by their ids. Control is never in the place of an item. */
 export interface Traffic {
@@ -23,12 +24,14 @@ export interface Setup {
   readonly node: number;
   readonly path: string;
   readonly from: Origin['from'];
+  readonly earlier: readonly Earlier[];
   readonly argv: string[];
   readonly spans: boolean;
 }
 
 export interface Mishap {
   readonly facts: FailureFacts;
+  readonly cause: Parcel;
   readonly culprit: Culprit | undefined;
 }
 
@@ -45,14 +48,12 @@ export type Message =
 export function mishapOf(failure: Failure): Mishap {
   const { kind, message, code, context, hint, cause } = failure;
   const { node, worker } = failure as Partial<NodeFailure>;
-  const copy =
-    cause instanceof Error
-      ? Object.assign(new Error(cause.message), { stack: cause.stack })
-      : undefined;
-  const facts = { kind, message, class: failure.class, code, context, hint, cause: copy };
-  return { facts, culprit: node === undefined ? undefined : { name: node, worker } };
+  const facts = { kind, message, class: failure.class, code, context, hint };
+  const culprit = node === undefined ? undefined : { name: node, worker };
+  return { facts, cause: salvaged(cause), culprit };
 }
 
-export function failureIn({ facts, culprit }: Mishap): Failure {
+export function failureIn({ culprit, ...mishap }: Mishap): Failure {
+  const facts = { ...mishap.facts, cause: unpacked(mishap.cause)[0] };
   return culprit ? new NodeFailure(culprit, facts) : new Failure(facts);
 }

@@ -7,16 +7,19 @@ export interface Parcel {
   readonly items: unknown[];
   readonly more: number[];
   readonly skipped: number[];
+  /** The errors within the items. V8 copies none of their own properties, such as `code`. */
+  readonly errors: [error: Error, own: PropertyDescriptorMap, isAggregate: boolean][];
 }
 
-const ERRORS = [Error, EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError];
-const LEAVES = new Set<unknown>(
-  [Date, RegExp, ArrayBuffer, ...ERRORS].map((c) => c.prototype as unknown),
-);
+const LEAVES = new Set<unknown>([Date.prototype, RegExp.prototype, ArrayBuffer.prototype]);
+const ERRORS = new Set<unknown>([
+  ...[Error, EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError],
+  AggregateError,
+]);
 
 /** Takes the array over. Throws at a value that would not arrive as it is. */
 export function packed(items: unknown[], isTagged: boolean): Parcel {
-  const parcel: Parcel = { items, more: [], skipped: [] };
+  const parcel: Parcel = { items, more: [], skipped: [], errors: [] };
   const seen = new Set<unknown>();
   for (let at = 0; at < items.length; at++) {
     const item = items[at];
@@ -27,29 +30,64 @@ export function packed(items: unknown[], isTagged: boolean): Parcel {
       parcel.more.push(at);
       items[at] = item.value;
     }
-    checkCrosses(items[at], seen);
+    checkCrosses(items[at], seen, parcel);
   }
   return parcel;
 }
 
-export function unpacked({ items, more, skipped }: Parcel): unknown[] {
+export function unpacked({ items, more, skipped, errors }: Parcel): unknown[] {
+  for (const [error, own, isAggregate] of errors) {
+    Object.defineProperties(error, own);
+    if (isAggregate) Object.setPrototypeOf(error, AggregateError.prototype);
+  }
   for (const at of more) items[at] = new More(items[at]);
   for (const at of skipped) items[at] = SKIP;
   return items;
 }
 
 /** V8 would copy an instance of a class as a plain object, and say nothing. */
-function checkCrosses(value: unknown, seen: Set<unknown>): void {
+function checkCrosses(value: unknown, seen: Set<unknown>, parcel: Parcel): void {
   if (typeof value === 'function' || typeof value === 'symbol') refuse(`a ${typeof value}`);
   if (typeof value !== 'object' || value === null || seen.has(value)) return;
   const prototype = Object.getPrototypeOf(value) as { constructor?: { name?: string } } | null;
   if (ArrayBuffer.isView(value) || LEAVES.has(prototype)) return;
   seen.add(value);
   if (prototype === Array.prototype || prototype === Set.prototype || prototype === Map.prototype) {
-    for (const member of value as Iterable<unknown>) checkCrosses(member, seen);
+    for (const member of value as Iterable<unknown>) checkCrosses(member, seen, parcel);
   } else if (prototype === Object.prototype || prototype === null) {
-    for (const key in value) checkCrosses((value as Record<string, unknown>)[key], seen);
+    for (const key in value) checkCrosses((value as Record<string, unknown>)[key], seen, parcel);
+  } else if (value instanceof Error && ERRORS.has(value.constructor)) {
+    const own = ownOf(value);
+    for (const each of Object.values(own)) checkCrosses(each.value, seen, parcel);
+    parcel.errors.push([value, own, value instanceof AggregateError]);
   } else refuse(`an instance of ${prototype.constructor?.name || 'a class'}`);
+}
+
+/** Node's own errors each have a `toString`. */
+function ownOf(error: Error): PropertyDescriptorMap {
+  const own: PropertyDescriptorMap = {};
+  for (const [key, { enumerable }] of Object.entries(Object.getOwnPropertyDescriptors(error))) {
+    const value: unknown = Reflect.get(error, key);
+    if (key !== 'toString') own[key] = { value, enumerable, writable: true, configurable: true };
+  }
+  return own;
+}
+
+/** As much of a thrown value as can cross. An error of a class of its own keeps that `name`. */
+export function salvaged(thrown: unknown): Parcel {
+  const { serialize } = process.getBuiltinModule('node:v8');
+  const crosses = (value: unknown): boolean => {
+    try {
+      return serialize(packed([value], false)).length > 0;
+    } catch {
+      return false;
+    }
+  };
+  if (crosses(thrown)) return packed([thrown], false);
+  if (!(thrown instanceof Error)) return packed([undefined], false);
+  const own = Object.entries(ownOf(thrown)).filter(([, { value }]) => crosses(value));
+  const copy = Object.assign(new Error(thrown.message), { name: thrown.name });
+  return packed([Object.defineProperties(copy, Object.fromEntries(own))], false);
 }
 
 function refuse(what: string): never {

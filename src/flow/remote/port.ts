@@ -10,10 +10,23 @@ import type { Message } from './messages.js';
 export class Port {
   private readonly waiting: Message[] = [];
   private listener: ((message: Message) => void) | undefined;
+  private isIdle = false;
 
-  constructor(private readonly write: (bytes: Buffer) => void) {}
+  constructor(
+    private readonly write: (bytes: Buffer) => void,
+    /** What keeps this process alive for the sake of the other end. */
+    private readonly handles: readonly { ref(): unknown; unref(): unknown }[] = [],
+  ) {}
+
+  /** The other end only waits for this one, so Node may find that nothing is left to do. */
+  idle(isIdle: boolean): void {
+    if (isIdle === this.isIdle) return;
+    this.isIdle = isIdle;
+    for (const handle of this.handles) handle[isIdle ? 'unref' : 'ref']();
+  }
 
   send(message: Message): void {
+    this.idle(false);
     this.write(serialize(message));
   }
 
@@ -40,6 +53,7 @@ export class Port {
   }
 
   private deliver(message: Message): void {
+    this.idle(false);
     if (this.listener) this.listener(message);
     else this.waiting.push(message);
   }

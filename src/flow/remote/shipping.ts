@@ -1,34 +1,42 @@
-import { createHash } from 'node:crypto';
-
 import type { Code, Deal } from '../blocks/shape.js';
 import { miswired } from '../errors.js';
 import type { WiredGraph, WiredNode } from '../wiring/graph.js';
 import type { Origin } from './catalog.js';
+import { digestOf, type State, stateOf } from './state.js';
 
 /** What stands in a shipped graph where a function was. */
 interface Reference {
   readonly name: string;
   readonly digest: string;
+  /** After the script's first run, its variables may hold what a worker would not find there. */
+  readonly state: State | undefined;
 }
 
-export function digestOf(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
+type Referrer = (code: Code, worker: WiredNode) => Reference;
+
+export const USE_A_MODULE =
+  'export the graph or the function from a module that runs nothing, and pass that as `module`';
+
+export function referrerFor({ path, names, earlier }: Origin): Referrer {
+  const known = new Map<Code, Reference>();
+  return (code, worker) => {
+    const name = path === undefined ? undefined : names.get(code);
+    if (name === undefined) {
+      const where = path === undefined ? 'is in no file' : `is in no export of ${path}`;
+      throw miswired(worker.name, `${where}, so a worker cannot find it`, USE_A_MODULE);
+    }
+    if (!known.has(code)) {
+      const state = earlier?.length ? stateOf(code) : undefined;
+      known.set(code, { name, digest: digestOf(String(code)), state });
+    }
+    return known.get(code)!;
+  };
 }
 
 /** The graph as data: one node has references to its code, and the others have none. */
-export function shipped(graph: WiredGraph, worker: WiredNode, origin: Origin): WiredGraph {
-  const refer = (code: Code): unknown => {
-    const name = origin.path === undefined ? undefined : origin.names.get(code);
-    if (name !== undefined) return { name, digest: digestOf(String(code)) } satisfies Reference;
-    const where =
-      origin.from === 'exports'
-        ? `is in no export of ${origin.path}`
-        : 'is not in the first graph that the main script passes to run()';
-    const fix = 'export the graph or the function from a module, and pass that as `module`';
-    throw miswired(worker.name, `${where}, so a worker cannot find it`, fix);
-  };
+export function shipped(graph: WiredGraph, worker: WiredNode, refer: Referrer): WiredGraph {
   const nodes = graph.nodes.map((node) =>
-    withCode(node, node === worker ? refer : () => undefined),
+    withCode(node, (code) => (node === worker ? refer(code, worker) : undefined)),
   );
   return { ...graph, nodes };
 }
@@ -37,9 +45,19 @@ export function shipped(graph: WiredGraph, worker: WiredNode, origin: Origin): W
 export function received(graph: WiredGraph, id: number, catalog: Map<string, Code>): WiredGraph {
   const worker = graph.nodes[id]!;
   const find = (reference: unknown): Code => {
-    const { name, digest } = reference as Reference;
-    const code = catalog.get(name);
-    if (code !== undefined && digestOf(String(code)) === digest) return code;
+    const { name, digest, state } = reference as Reference;
+    const candidates = [catalog.get(name) ?? [], state ? [...catalog.values()] : []].flat();
+    let changed: string | undefined;
+    for (const code of new Set(candidates)) {
+      if (digestOf(String(code)) !== digest) continue;
+      const own = state && stateOf(code);
+      changed = Object.keys({ ...own, ...state }).find((key) => own![key] !== state![key]);
+      if (changed === undefined) return code;
+    }
+    if (changed !== undefined) {
+      const problem = `uses \`${changed}\`, which has another value in a worker that loads the script`;
+      throw miswired(worker.name, problem, `send that value with the items, or ${USE_A_MODULE}`);
+    }
     const fix = 'let the module build the same graph each time that it is loaded';
     throw miswired(worker.name, 'is not what its worker found in the module', fix);
   };

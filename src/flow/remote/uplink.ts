@@ -1,7 +1,7 @@
 import type { Failure } from '../../events/failure.js';
 import { cancellation } from '../../stream/scope.js';
 import { ignore } from '../../stream/waiting.js';
-import type { Observer } from '../engine/site.js';
+import type { Observer } from '../engine/observer.js';
 import type { Span, Tally } from '../engine/tally.js';
 import { Bridge } from './bridge.js';
 import { type Message, mishapOf, type Traffic } from './messages.js';

@@ -1,9 +1,16 @@
 import type { Deal, NodeShape } from '../blocks/shape.js';
 import { miswired } from '../errors.js';
 import type { EdgeOptions } from '../types.js';
-import type { Rule, WiredEdge, WiredGraph, WiredLoop, WiredNode } from './graph.js';
+import {
+  CAPACITY,
+  MOST_HELD,
+  type Rule,
+  type WiredEdge,
+  type WiredGraph,
+  type WiredLoop,
+  type WiredNode,
+} from './graph.js';
 
-const CAPACITY = 1024;
 const BATCH = 1024;
 const MOST = { nodes: 20_000, edges: 200_000 };
 const IN_TURN: Deal = { emit: 'round_robin' };
@@ -93,13 +100,15 @@ export class Draft implements WiredGraph {
     }
     const [inlet, { defaults }] = [this.inlets[to.id]!, this];
     const batch = inlet.batch ?? given.batch ?? defaults.batch ?? BATCH;
-    let capacity = inlet.capacity ?? given.capacity ?? defaults.capacity ?? CAPACITY;
+    const chosen = inlet.capacity ?? given.capacity ?? defaults.capacity;
+    let capacity = chosen ?? (kind === 'feedback' ? MOST_HELD : CAPACITY);
     // One item, its successor and a free place: with less, nothing could go round.
     if (kind === 'feedback') capacity = Math.max(3, given.capacity ?? capacity);
     // What the other edges of the farm hold bounds it.
     else if (kind === 'order') capacity = Infinity;
     else if (from.deal.emit === 'on_demand') capacity = from.deal.prefetch ?? 1;
-    const edge = { id: this.edges.length, from: from.id, to: to.id, rule, kind, capacity, batch };
+    const ends = { id: this.edges.length, from: from.id, to: to.id };
+    const edge = { ...ends, rule, kind, capacity, isGiven: chosen !== undefined, batch };
     this.count('edges', this.edges.push(edge), to.name);
   }
 

@@ -1,5 +1,9 @@
 import type { Deal, FarmShape, Part } from '../blocks/shape.js';
 
+export const CAPACITY = 1024;
+/** Where that default would jam a graph that is in order, this bound takes its place. */
+export const MOST_HELD = 1024 * CAPACITY;
+
 export interface WiredNode {
   readonly id: number;
   readonly name: string;
@@ -31,6 +35,8 @@ export interface WiredEdge {
    */
   readonly kind: 'data' | 'feedback' | 'order' | 'tagged';
   readonly capacity: number;
+  /** The user has chosen the capacity. */
+  readonly isGiven: boolean;
   readonly batch: number;
 }
 

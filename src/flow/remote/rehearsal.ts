@@ -1,0 +1,93 @@
+import { toFailure } from '../../events/failure.js';
+import { deferred } from '../../stream/waiting.js';
+import { misuse } from '../errors.js';
+import type { WiredGraph } from '../wiring/graph.js';
+import { catalogOf, catalogOfRun, OFFER, type Taker } from './catalog.js';
+import { replayed } from './history.js';
+import type { Setup } from './messages.js';
+import { importModule } from './modules.js';
+import { Patches } from './patches.js';
+import { received, USE_A_MODULE } from './shipping.js';
+import { skip, spareFiles } from './spare-files.js';
+
+const GOES_OUT = 'uses the network or starts a program after an earlier run';
+
+/**
+ * Loads the flow's module in a worker until it has the functions of its node. The parent has done
+ * all of this already, so nothing is printed and no file is changed.
+ */
+export async function rehearse(setup: Setup): Promise<WiredGraph> {
+  const { path, from, graph, node } = setup;
+  const earlier = [...setup.earlier];
+  const found = deferred<WiredGraph>();
+  const patches = new Patches();
+  const refuse = (problem: string): void =>
+    found.reject(misuse('NoFlow', `when a worker loads ${path}, it ${problem}`, USE_A_MODULE));
+  let [isFound, hasReplayed] = [false, false];
+  let givingUp: NodeJS.Immediate | undefined;
+
+  const take: Taker = (shape, how) => {
+    const never = new Promise<never>(() => {});
+    if (isFound) return never;
+    if (from === 'exports') return how === 'session' ? undefined : (refuse('runs a graph'), never);
+    clearImmediate(givingUp);
+    try {
+      patches.turn(false);
+      found.resolve(received(graph, node, catalogOfRun(shape)));
+      isFound = true;
+    } catch (thrown) {
+      if (how === 'session') return undefined;
+      const outcome = how === 'run' ? replayed(shape, earlier) : undefined;
+      if (outcome && !hasReplayed) keepIndoors(patches, () => refuse(GOES_OUT));
+      hasReplayed ||= outcome !== undefined;
+      if (outcome) return outcome;
+      // The script may start another graph beside this one.
+      givingUp = setImmediate(() => found.reject(thrown));
+    } finally {
+      patches.turn(true);
+    }
+    return never;
+  };
+
+  for (const stream of [process.stdout, process.stderr]) {
+    patches.add(stream, 'write', (_, args) => skip(args) ?? true);
+  }
+  spareFiles(patches);
+  patches.turn(true);
+  const giveUp = (): void => refuse('does not come to its graph');
+  process.once('beforeExit', giveUp);
+  Object.assign(globalThis, { [OFFER]: take });
+  importModule(path)
+    .then(
+      (exports) => from === 'exports' && found.resolve(received(graph, node, catalogOf(exports))),
+    )
+    .catch((thrown) => {
+      if (!hasReplayed) return found.reject(thrown);
+      refuse(`fails after an earlier run ("${toFailure(thrown).message}")`);
+    });
+  // After a failure the script may still be going, so the patches stay until the worker has gone.
+  const complete = await found.promise;
+  process.off('beforeExit', giveUp);
+  patches.turn(false);
+  Reflect.deleteProperty(globalThis, OFFER);
+  return complete;
+}
+
+/** The sinks of a replayed run have not run, so what the script now tells the world may be false. */
+function keepIndoors(patches: Patches, refuse: () => void): void {
+  const { Socket } = process.getBuiltinModule('node:net');
+  const children = process.getBuiltinModule('node:child_process');
+  const doors: [object, string[]][] = [
+    [Socket.prototype, ['connect', 'write', 'end']],
+    [children.ChildProcess.prototype, ['spawn']],
+    [children, ['spawnSync', 'execSync', 'execFileSync']],
+  ];
+  for (const [owner, names] of doors) {
+    for (const name of names) {
+      patches.add(owner, name, () => {
+        refuse();
+        throw new Error(GOES_OUT);
+      });
+    }
+  }
+}

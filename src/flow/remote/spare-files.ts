@@ -1,0 +1,102 @@
+import fs from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { resolve, sep } from 'node:path';
+
+import { ignore } from '../../stream/waiting.js';
+import type { Call, Patches } from './patches.js';
+
+/** Which argument each of these would change. */
+const WRITES = { writeFile: 0, appendFile: 0, truncate: 0, mkdir: 0 };
+const COPIES = { copyFile: 1, cp: 1, link: 1, symlink: 1 };
+const REMOVALS = ['rm', 'rmdir', 'unlink', 'rename'];
+const { O_WRONLY, O_RDWR, O_TRUNC, O_EXCL } = fs.constants;
+
+/**
+ * Until the patches are lifted, files that exist are left as they are. A module that is loaded a
+ * second time would otherwise empty or remove the output that the first has opened.
+ */
+export function spareFiles(patches: Patches): void {
+  const made: string[] = [];
+  const descriptors = new Set<unknown>();
+  const isOwn = (target: unknown): boolean => made.some((own) => pathOf(target).startsWith(own));
+  const isSpared = (target: unknown): boolean => {
+    const { fd = target } = Object(target) as { fd?: unknown };
+    if (typeof fd === 'number') return descriptors.has(fd) || fd === 1 || fd === 2;
+    if (isOwn(target)) return false;
+    if (fs.existsSync(target as string)) return true;
+    made.push(pathOf(target));
+    return false;
+  };
+  const inEachForm = (name: string, change: (call: Call, args: unknown[]) => unknown): void => {
+    patches.add(fs, `${name}Sync`, change);
+    patches.add(fs, name, change);
+    patches.add(fs.promises, name, async (call, args) => await change(call, args));
+  };
+
+  for (const [name, at] of Object.entries({ ...WRITES, ...COPIES })) {
+    inEachForm(name, (call, args) => (isSpared(args[at]) ? skip(args) : call(...args)));
+  }
+  for (const name of REMOVALS) {
+    inEachForm(name, (call, args) => {
+      const isAllowed = isOwn(args[0]) && !(name === 'rename' && isSpared(args[1]));
+      return isAllowed ? call(...args) : skip(args);
+    });
+  }
+
+  // What is opened for writing may be a node's log, so it does open, but only to be added to.
+  inEachForm('open', (call, [path, flags, ...rest]) => {
+    const spares = writes(flags) && isSpared(path);
+    const note = (fd: unknown): unknown => (descriptors[spares ? 'add' : 'delete'](fd), fd);
+    const noteHandle = (handle: { fd: number }): object => (
+      note(handle.fd),
+      spares ? mute(handle) : handle
+    );
+    const done = rest.at(-1);
+    if (typeof done === 'function') {
+      rest[rest.length - 1] = (error: unknown, fd: unknown) => (done as Call)(error, note(fd));
+    }
+    const opened = call(path, spares ? appending(flags) : flags, ...rest);
+    return opened instanceof Promise ? opened.then(noteHandle) : note(opened);
+  });
+  patches.add(fs, 'writeSync', (call, args) =>
+    isSpared(args[0]) ? Buffer.byteLength(args[1] as string) : call(...args),
+  );
+  patches.add(fs, 'createWriteStream', (call, [path, given]) => {
+    const options = (typeof given === 'string' ? { encoding: given } : given) as
+      { readonly flags?: string; readonly fd?: unknown } | undefined;
+    // Even a file that is not there yet may be by the time that the stream opens.
+    const stream = call(path, { ...options, flags: appending(options?.flags) }) as object;
+    return isSpared(options?.fd ?? path) ? mute(stream) : stream;
+  });
+
+  function mute(writer: object): object {
+    for (const name of ['write', 'writeFile', 'appendFile', 'truncate']) {
+      if (name in writer) patches.add(writer, name, (_, args) => skip(args) ?? true);
+    }
+    if ('end' in writer) patches.add(writer, 'end', (call, args) => call(callbackIn(args)));
+    return writer;
+  }
+}
+
+/** Acts as if the call had gone well. */
+export function skip(args: unknown[]): undefined {
+  process.nextTick(callbackIn(args) ?? ignore, null);
+}
+
+function callbackIn(args: unknown[]): Call | undefined {
+  return args.find((arg) => typeof arg === 'function') as Call | undefined;
+}
+
+function pathOf(target: unknown): string {
+  return resolve(target instanceof URL ? fileURLToPath(target) : String(target)) + sep;
+}
+
+function writes(flags: unknown): boolean {
+  if (typeof flags === 'number') return (flags & (O_WRONLY | O_RDWR)) !== 0;
+  return typeof flags === 'string' && /[wa+]/.test(flags);
+}
+
+function appending(flags: unknown = 'w'): unknown {
+  if (typeof flags === 'number') return flags & ~(O_TRUNC | O_EXCL);
+  return String(flags).replace('w', 'a').replace('x', '');
+}

@@ -1,0 +1,109 @@
+// How a worker finds its function in the main script, and what it leaves alone on the way.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { onWorkers, start } from './script.js';
+
+test('a loop over the runtimes builds its graph anew, and checks each result', async (t) => {
+  const running = start(
+    t,
+    '',
+    `
+    import assert from 'node:assert/strict';
+    import fs from 'node:fs';
+    import { threadId } from 'node:worker_threads';
+    for (const runtime of ['async', 'sync', 'threads', 'processes']) {
+      const [got, table] = [[], new Map([[1, 'one']])];
+      const work = farm((n) => (fs.existsSync('.') && threadId >= 0 ? table.get(n) : n), 1);
+      await run(pipeline(source([1]), work, sink((word) => got.push(word))), { runtime });
+      assert.deepEqual(got, ['one']);
+      console.log(runtime);
+    }`,
+  );
+  (await running.ended()).gave('async\nsync\nthreads\nprocesses\n');
+});
+
+onWorkers('a later graph may use what an earlier one gave, or how it failed', async (start) => {
+  const running = start(`
+    const first = toList();
+    const report = await run(pipeline(source([1, 2, 6]), first));
+    const mean = first.items.reduce((a, b) => a + b) / report.nodes.toList.itemsIn;
+    const name = await run(pipeline(source([1]), sink(function bad() { throw new Error('no'); }))).catch((error) => error.errors[0].node);
+    await run(pipeline(source([10]), farm((n) => name + (n - mean), 1), sink(console.log)), { runtime });`);
+  (await running.ended()).gave('bad7\n');
+});
+
+test('a worker never computes with the values of an earlier round', async (t) => {
+  const running = start(
+    t,
+    'threads',
+    `
+    import { Scaler, scaler } from './scalers.mjs';
+    const show = (work) => run(pipeline(source([1]), farm(work, 1), sink(console.log)), { runtime });
+    let shared;
+    const byShared = (n) => n * shared;
+    for (const by of [2, 3]) {
+      shared = by;
+      const [instance, closure, bound] = [new Scaler(by), scaler(by), Math.imul.bind(null, by)];
+      await show((n) => byShared(n));
+      await show((n) => instance.scale(n));
+      await show((n) => closure(n));
+      await show(bound);
+    }`,
+    {
+      'scalers.mjs': `export class Scaler { #by; constructor(by) { this.#by = by; } scale(n) { return n * this.#by; } }
+      export const scaler = (by) => (n) => n * by;`,
+    },
+  );
+  (await running.ended()).gave('2\n'.repeat(4) + '3\n'.repeat(4));
+});
+
+test('what a worker cannot have, or must not do again, is refused', async (t) => {
+  const running = start(
+    t,
+    'threads',
+    `
+    import { execSync } from 'node:child_process';
+    import { readFileSync } from 'node:fs';
+    let total = 0;
+    await run(pipeline(source([1, 2]), sink((n) => (total += n))));
+    await run(pipeline(source([6]), farm((n) => n / total, 1), sink(console.log)), { runtime }).catch(tell);
+    execSync('echo ' + total + ' >> told');
+    await run(pipeline(source([6]), farm((n) => -n, 1), sink(console.log)), { runtime }).catch(tell);
+    console.log(readFileSync('told', 'utf8').trim());`,
+  );
+  assert.match(
+    (await running.ended()).stdout,
+    /^InvalidGraph .*`node.0` uses `total`, .*Fix: .*\nNoFlow .* starts a program after an earlier run\n3\n$/,
+  );
+});
+
+onWorkers(
+  'a worker leaves the files of its parent as they are, but may add to a log',
+  async (start) => {
+    const running = start(`
+    import fs, { createWriteStream } from 'node:fs';
+    import { open, writeFile } from 'node:fs/promises';
+    fs.rmSync('out', { recursive: true, force: true });
+    fs.mkdirSync('out');
+    const stream = createWriteStream('out/stream');
+    await new Promise((written) => stream.write('head ' + process.hrtime.bigint() + '\\n', written));
+    const stamp = () => process.hrtime.bigint() + '\\n';
+    fs.appendFileSync('out/appended', stamp());
+    await writeFile('out/whole', stamp());
+    const [log, handle] = [fs.openSync('out/log', 'w'), await open('out/handle', 'w')];
+    fs.writeSync(log, stamp());
+    await handle.write(stamp());
+    const own = fs.mkdtempSync('own');
+    fs.writeFileSync(own + '/file', 'mine');
+    const mine = fs.readFileSync(own + '/file', 'utf8');
+    fs.rmSync(own + '/file');
+    const read = () => fs.readdirSync('out').map((name) => fs.readFileSync('out/' + name, 'utf8'));
+    const before = read();
+    const work = () => (fs.writeSync(log, 'logged'), mine);
+    await run(pipeline(source([1]), farm(work, 1), sink(stream)), { runtime });
+    await handle.close();
+    console.log(read().map((text, at) => text.replace(before[at], '+')).join());`);
+    (await running.ended()).gave('+,+,+logged,+mine,+\n');
+  },
+);
