@@ -1,6 +1,7 @@
 import { type Failure, toFailure } from '../events/failure.js';
 import { ownSteps } from '../plan/layout/liveness.js';
 import type { ChainUnit, MapUnit } from '../plan/plan.js';
+import { Roster, type Spot } from '../stream/roster.js';
 import { Scope, UNWANTED } from '../stream/scope.js';
 import { Wakeup } from '../stream/waiting.js';
 import { Batch } from './batch.js';
@@ -17,6 +18,8 @@ interface Entry {
   readonly rows: Rows;
   finished: Promise<void>;
   charged: number;
+  inWindow?: Spot<Entry>;
+  inFinished?: Spot<Entry>;
 }
 
 /** One pass of a map: takes rows in while its window has room, and collects them in order. */
@@ -24,9 +27,9 @@ export class MapRunner {
   private readonly context: RunContext;
   private readonly scope: Scope;
   /** Oldest first. */
-  private readonly window = new Set<Entry>();
+  private readonly window = new Roster<Entry>();
   /** Under `firstCome`: those of the window that have finished, in the order that they did. */
-  private readonly finished = new Set<Entry>();
+  private readonly finished = new Roster<Entry>();
   private readonly arrived = new Wakeup();
   private collectors: Collector[] = [];
   private readonly batchedChains: readonly ChainUnit[] | undefined;
@@ -92,7 +95,7 @@ export class MapRunner {
       for (const { writer } of this.collectors) writer.end();
     } finally {
       for (const { writer } of this.collectors) writer.discard();
-      for (const entry of this.window) this.retire(entry);
+      for (const entry of this.window.members()) this.retire(entry);
       zip.close();
     }
   }
@@ -160,7 +163,7 @@ export class MapRunner {
     this.charge(entry, BATCH_OVERHEAD + rows.load);
     if (context.plan.mapFailure === 'DropItem') for (const gap of rows.gaps()) batch.lost.add(gap);
     this.runs += rows.size - batch.lost.size;
-    this.window.add(entry);
+    entry.inWindow = this.window.add(entry);
     this.occupied += placesFor(rows.size);
     this.start(batch);
     entry.finished = this.finish(entry);
@@ -180,15 +183,17 @@ export class MapRunner {
     }
     // With nothing to put in order, a slow run need not hold the window.
     if (this.collectors.length === 0) this.retire(entry);
-    else this.charge(entry, batch.weight);
-    if (this.unit.firstCome && this.window.has(entry)) this.finished.add(entry);
+    else {
+      this.charge(entry, batch.weight);
+      if (this.unit.firstCome) entry.inFinished = this.finished.add(entry);
+    }
     this.arrived.notify();
   }
 
   private async collect(zip: Zip): Promise<void> {
     while (this.collectors.length > 0 && (this.window.size > 0 || !this.intakeOver)) {
       this.scope.throwIfCancelled();
-      const [entry] = this.unit.firstCome ? this.finished : this.window;
+      const entry = (this.unit.firstCome ? this.finished : this.window).first;
       if (entry === undefined) {
         await this.arrived.wait();
         continue;
@@ -232,9 +237,9 @@ export class MapRunner {
   }
 
   private retire(entry: Entry): void {
-    if (!this.window.delete(entry)) return;
+    if (!this.window.remove(entry.inWindow)) return;
     this.occupied -= placesFor(entry.rows.size);
-    this.finished.delete(entry);
+    this.finished.remove(entry.inFinished);
     entry.batch.dispose();
     this.context.budget.charge(-entry.charged);
   }

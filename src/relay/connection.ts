@@ -106,7 +106,7 @@ export class Connection implements Role {
   /** Takes no more requests, and closes once the open ones have ended. */
   retire(): void {
     this.ending = true;
-    const [open] = this.session.outgoing.values();
+    const [open] = this.session.outgoing.members();
     const again = (): void => this.retire();
     if (open === undefined) this.close(RETIRED_GRACE_MS);
     else open.ended.then(again, again);

@@ -59,14 +59,14 @@ export class Peers {
     this.clock.soon(() => {
       this.reviewing = false;
       if (this.waiting.size === 0) return;
-      const stall = findStall(this.relay.seats);
+      const stall = findStall(this.relay.seats.members());
       stall?.victim.invocation?.abort(stall.failure);
     });
   }
 
   /** Some runtimes do not name the caller; it is then any request open on that process. */
   private callersOf({ meta }: IncomingRequest, from: Connection): Seat[] {
-    const open = [...this.relay.seats].filter((seat) => seat.invocation?.connection === from);
+    const open = this.relay.seats.members().filter((seat) => seat.invocation?.connection === from);
     const rid = meta?.parent_rid;
     if (!(rid instanceof Uint8Array)) return open;
     const id = Buffer.from(rid).toString('latin1');
@@ -124,7 +124,7 @@ export class Peers {
     let callOff = ignore;
     const watch = (): void => {
       callOff = this.clock.after(limitMs, () => {
-        if (mayGetItsTurn(call, this.relay.seats)) return watch();
+        if (mayGetItsTurn(call, this.relay.seats.members())) return watch();
         const failure = activityTimeout(`its call of ${name} found no slot in ${limitMs / 1000} s`);
         call.caller?.invocation?.abort(failure);
         scope.fail(failure);

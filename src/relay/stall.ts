@@ -19,8 +19,8 @@ export interface Stall {
  * is stuck if it is, or if it needs a full pool whose holders all are. Starting from every caller,
  * whoever might move is struck off until only those are left who never can.
  */
-export function findStall(seats: ReadonlySet<Seat>): Stall | undefined {
-  const stuck = new Set([...seats].filter((seat) => seat.calls.size > 0));
+export function findStall(seats: readonly Seat[]): Stall | undefined {
+  const stuck = new Set(seats.filter((seat) => seat.calls.size > 0));
   const holders = holdersOf(seats);
   // A slot that is taken has no seat yet while its cartridge restarts, so the stuck are counted.
   const stuckIn = (pool: Pool): Seat[] => holders(pool).filter((holder) => stuck.has(holder));
@@ -51,17 +51,17 @@ export function findStall(seats: ReadonlySet<Seat>): Stall | undefined {
 }
 
 /** Whether anyone who holds a slot that the call needs is at work. */
-export function mayGetItsTurn(call: PeerCall, seats: ReadonlySet<Seat>): boolean {
+export function mayGetItsTurn(call: PeerCall, seats: readonly Seat[]): boolean {
   const holders = holdersOf(seats);
   const works = ({ invocation, calls }: Seat): boolean =>
     calls.size > 0 ? [...calls].some(({ seat }) => seat) : (invocation?.working ?? true);
   return call.pools.every((pool) => !pool.full || holders(pool).some(works));
 }
 
-function holdersOf(seats: ReadonlySet<Seat>): (pool: Pool) => Seat[] {
+function holdersOf(seats: readonly Seat[]): (pool: Pool) => Seat[] {
   const known = new Map<Pool, Seat[]>();
   return (pool) => {
-    const holders = known.get(pool) ?? [...seats].filter(({ pools }) => pools.includes(pool));
+    const holders = known.get(pool) ?? seats.filter(({ pools }) => pools.includes(pool));
     known.set(pool, holders);
     return holders;
   };

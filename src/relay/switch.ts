@@ -3,6 +3,7 @@ import { toFailure } from '../events/failure.js';
 import type { Step } from '../plan/machine.js';
 import type { Farm } from '../plan/plan.js';
 import { Admission, Pool } from '../stream/admission.js';
+import { Roster } from '../stream/roster.js';
 import type { Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
 import type { Connection, LinkSettings } from './connection.js';
@@ -39,7 +40,7 @@ const SPARE = -1;
 
 /** Routes each request to a process, and admits it to that process's pools. */
 export class Switch {
-  readonly seats = new Set<Seat>();
+  readonly seats = new Roster<Seat>();
   private readonly replicas = new Map<Provider, Map<number, Endpoint>>();
   private readonly endpoints: Endpoint[] = [];
   private readonly crews = new WeakMap<Step | Cap, Crew>();
@@ -156,12 +157,12 @@ export class Switch {
 
   private seat({ cap, name }: SeatRequest, { pools }: Choice, connection: Connection): Seat {
     const release = (): void => {
-      if (!this.seats.delete(seat)) return;
+      if (!this.seats.remove(spot)) return;
       this.admission.leave(pools);
       this.peers.review();
     };
     const seat: Seat = { cap, name, pools, connection, calls: new Set(), release };
-    this.seats.add(seat);
+    const spot = this.seats.add(seat);
     return seat;
   }
 

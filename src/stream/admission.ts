@@ -1,3 +1,4 @@
+import { Roster } from './roster.js';
 import type { Scope } from './scope.js';
 
 /** A number of slots. Capacity 0 is unlimited. */
@@ -25,6 +26,7 @@ export function claimAll(pools: readonly Pool[]): Claim {
 }
 
 interface Waiter {
+  readonly ticket: number;
   readonly claim: Claim;
   readonly admit: (pools: readonly Pool[]) => void;
 }
@@ -35,7 +37,7 @@ interface Waiter {
  */
 export class Admission {
   /** Claims of one kind need the same pools, so only the oldest of each kind need be asked. */
-  private readonly queues = new Map<unknown, Map<number, Waiter>>();
+  private readonly queues = new Map<unknown, Roster<Waiter>>();
   private tickets = 0;
 
   /** Takes the slots now, if nothing of this kind came first and there is room. */
@@ -52,16 +54,22 @@ export class Admission {
       const now = this.tryEnter(kind, claim);
       if (now !== undefined) return resolve(now);
       const ticket = this.tickets++ - (urgent ? Number.MAX_SAFE_INTEGER : 0);
+      const queue = this.queues.get(kind) ?? new Roster<Waiter>();
+      const withdraw = (): void => {
+        queue.remove(spot);
+        if (queue.size === 0) this.queues.delete(kind);
+      };
       const forget = scope.onCancel((reason) => {
-        this.withdraw(kind, ticket);
+        withdraw();
         reject(reason);
       });
       const admit = (pools: readonly Pool[]): void => {
+        withdraw();
         forget();
         resolve(pools);
       };
-      const queue = this.queues.get(kind) ?? new Map<number, Waiter>();
-      this.queues.set(kind, queue.set(ticket, { claim, admit }));
+      const spot = queue.add({ ticket, claim, admit });
+      this.queues.set(kind, queue);
     });
   }
 
@@ -76,24 +84,14 @@ export class Admission {
   }
 
   private admitOldest(): boolean {
-    const heads = [...this.queues].flatMap(([kind, queue]) => {
-      const [head] = queue;
-      return head === undefined ? [] : [{ kind, ticket: head[0], waiter: head[1] }];
-    });
-    for (const { kind, ticket, waiter } of heads.sort((a, b) => a.ticket - b.ticket)) {
+    const heads = Array.from(this.queues.values(), (queue) => queue.first!);
+    for (const waiter of heads.sort((a, b) => a.ticket - b.ticket)) {
       const pools = waiter.claim();
       if (pools === undefined) continue;
       for (const pool of pools) pool.active++;
-      this.withdraw(kind, ticket);
       waiter.admit(pools);
       return true;
     }
     return false;
-  }
-
-  private withdraw(kind: unknown, ticket: number): void {
-    const queue = this.queues.get(kind);
-    queue?.delete(ticket);
-    if (queue?.size === 0) this.queues.delete(kind);
   }
 }

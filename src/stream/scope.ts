@@ -1,5 +1,6 @@
 import { Failure, type FailureClass, toFailure } from '../events/failure.js';
 import type { Clock } from './clock.js';
+import { Roster, type Spot } from './roster.js';
 import { ignore, Wakeup } from './waiting.js';
 
 export function cancellation(code: string, blame: FailureClass, message: string): Failure {
@@ -31,21 +32,19 @@ export class Scope {
   reason: Failure | undefined;
   /** Set if the end began here and not above. */
   failure: Failure | undefined;
-  private listeners: Set<Listener> | undefined;
+  private listeners: Roster<Listener> | undefined;
   private tasks = 0;
   private idle: Wakeup | undefined;
-  private readonly detach: () => void;
+  private readonly spot: Spot<Listener> | undefined;
 
-  constructor(parent?: Scope) {
-    this.detach = parent?.onCancel((reason) => this.cancel(reason)) ?? ignore;
+  constructor(private readonly parent?: Scope) {
+    this.spot = parent?.listen((reason) => this.cancel(reason));
   }
 
   cancel(reason: Failure): void {
     if (this.reason !== undefined) return;
     this.reason = reason;
-    const listeners = this.listeners ?? [];
-    for (const listener of listeners) listener(reason);
-    this.listeners = undefined;
+    for (let listener; (listener = this.listeners?.shift());) listener(reason);
   }
 
   fail(thrown: unknown): void {
@@ -56,13 +55,8 @@ export class Scope {
 
   /** Calls at once if it is already cancelled. Returns a function that stops listening. */
   onCancel(listener: Listener): () => void {
-    if (this.reason !== undefined) {
-      listener(this.reason);
-      return ignore;
-    }
-    const listeners = (this.listeners ??= new Set());
-    listeners.add(listener);
-    return () => listeners.delete(listener);
+    const spot = this.listen(listener);
+    return () => this.listeners?.remove(spot);
   }
 
   throwIfCancelled(): void {
@@ -94,7 +88,7 @@ export class Scope {
 
   /** Leaves the tree. */
   close(): void {
-    this.detach();
+    this.parent?.listeners?.remove(this.spot);
   }
 
   /**
@@ -103,16 +97,18 @@ export class Scope {
    */
   race<T>(work: Promise<T>, onLate?: (value: NonNullable<T>) => void): Promise<T> {
     return new Promise((resolve, reject) => {
-      const forget = this.onCancel(reject);
-      const answered = (value: T): void => {
-        forget();
-        if (this.reason === undefined) resolve(value);
-        else if (value) onLate?.(value);
-      };
-      work.then(answered).catch((thrown: Error) => {
-        forget();
-        reject(thrown);
-      });
+      const spot = this.listen(reject);
+      work.then(
+        (value) => {
+          this.listeners?.remove(spot);
+          if (this.reason === undefined) resolve(value);
+          else if (value) onLate?.(value);
+        },
+        (thrown: Error) => {
+          this.listeners?.remove(spot);
+          reject(thrown);
+        },
+      );
     });
   }
 
@@ -130,5 +126,10 @@ export class Scope {
     const controller = new AbortController();
     this.onCancel((reason) => controller.abort(reason));
     return controller.signal;
+  }
+
+  private listen(listener: Listener): Spot<Listener> | undefined {
+    if (this.reason === undefined) return (this.listeners ??= new Roster()).add(listener);
+    listener(this.reason);
   }
 }

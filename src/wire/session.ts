@@ -1,4 +1,5 @@
 import type { Failure } from '../events/failure.js';
+import { KeyedRoster } from '../stream/roster.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import type { Surroundings } from './exchange.js';
 import { type Frame, type FrameId, FrameType, protocolError } from './frame.js';
@@ -16,8 +17,8 @@ export interface Role {
 
 /** The requests that are open on one link, in both directions. */
 export class Session implements Surroundings {
-  readonly incoming = new Map<FrameId, IncomingRequest>();
-  readonly outgoing = new Map<FrameId, OutgoingRequest>();
+  readonly incoming = new KeyedRoster<FrameId, IncomingRequest>();
+  readonly outgoing = new KeyedRoster<FrameId, OutgoingRequest>();
   /** Frames that came for a request that was over. */
   stragglers = 0;
   /** Ids need only differ, and loading `node:crypto` would slow every start. */
@@ -37,8 +38,8 @@ export class Session implements Surroundings {
 
   request(head: RequestHead): OutgoingRequest {
     const id = this.newId();
-    const request = new OutgoingRequest(this, id, head, () => this.outgoing.delete(id));
-    this.outgoing.set(id, request);
+    const request = new OutgoingRequest(this, id, head, () => this.outgoing.remove(id));
+    this.outgoing.add(id, request);
     return request;
   }
 
@@ -49,7 +50,7 @@ export class Session implements Surroundings {
 
   /** Ends every open request, because the link is gone. */
   abandon(failure: Failure): void {
-    for (const request of [...this.outgoing.values(), ...this.incoming.values()]) {
+    for (const request of [...this.outgoing.members(), ...this.incoming.members()]) {
       request.abandon(failure);
     }
   }
@@ -78,9 +79,9 @@ export class Session implements Surroundings {
 
   private accept(frame: Frame): void {
     const { id } = frame;
-    if (this.incoming.has(id)) throw protocolError('a REQ reuses the id of an open request');
-    const request = new IncomingRequest(this, frame, () => this.incoming.delete(id));
-    this.incoming.set(id, request);
+    if (this.incoming.get(id)) throw protocolError('a REQ reuses the id of an open request');
+    const request = new IncomingRequest(this, frame, () => this.incoming.remove(id));
+    this.incoming.add(id, request);
     if (frame.cap === undefined) {
       request.answer(protocolError('a REQ names no cap').with({ code: 'INVALID_REQUEST' }));
     } else if (frame.payload?.length) {

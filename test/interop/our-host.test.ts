@@ -142,7 +142,7 @@ test("our host runs a cartridge on upstream's runtime", async (t) => {
       'a -> py-upper -> b',
       { a: 'x' },
       {
-        onEvent: () => [...relay.seats][0]?.connection.heartbeat.probe(),
+        onEvent: () => relay.seats.first?.connection.heartbeat.probe(),
       },
     );
     await probed;
