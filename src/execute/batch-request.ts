@@ -7,7 +7,7 @@ import type { Switch } from '../relay/switch.js';
 import type { Flow } from '../stream/flow.js';
 import { Item, releaseAll } from '../stream/item.js';
 import { Scope } from '../stream/scope.js';
-import { flowOf, Sequence, valueBuilder, type Whole } from '../stream/value.js';
+import { Sequence, valueBuilder, type Whole } from '../stream/value.js';
 import { ignore } from '../stream/waiting.js';
 import { readFailure } from '../wire/attribution.js';
 import { protocolError } from '../wire/frame.js';
@@ -15,7 +15,7 @@ import { ABSENT, RUNS_OUTPUT, type RunsHead, type RunsReport } from '../wire/run
 import { fusedHead, sendStages } from './fused-request.js';
 import type { Stretch } from './route.js';
 import type { ChainCall, ChainRun } from './runtime.js';
-import type { StepMeter } from './step-meter.js';
+import { Service, type StepMeter } from './step-meter.js';
 
 /** How the runs of one request end, each by its position in the request. */
 export interface BatchListener {
@@ -69,9 +69,9 @@ export class BatchRequest {
   async execute(seat: Seat): Promise<void> {
     const scope = new Scope(this.call.scope);
     const meta: RunsHead = {
-      ...fusedHead(this.call, this.stretch),
       runs: this.limit,
       inOrder: this.inOrder,
+      ...fusedHead(this.call, this.stretch),
     };
     const [head, ...rest] = this.meters as [StepMeter, ...StepMeter[]];
     const cap = asBatch(seat.cap);
@@ -92,7 +92,7 @@ export class BatchRequest {
       meta,
     });
     scope.onCancel((reason) => invocation.request.cancel(reason));
-    const ends = this.meters.map((meter) => meter.serve(this.meters));
+    const service = new Service(this.meters);
     const response = invocation.output(RUNS);
     scope.spawn(this.read(response));
     scope.spawn(this.send(invocation));
@@ -101,7 +101,7 @@ export class BatchRequest {
     } finally {
       releaseAll(this.items.slice(this.taken));
       response.close();
-      for (const end of ends) end(this.limit);
+      service.end(this.limit);
     }
   }
 
@@ -110,7 +110,7 @@ export class BatchRequest {
       invocation,
       this.call.runs[0] as ChainRun,
       this.stretch,
-      flowOf(new Sequence(this.inputs)),
+      new Sequence(this.inputs),
     );
     invocation.request.endInput();
   }

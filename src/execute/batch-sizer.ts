@@ -21,3 +21,26 @@ export class BatchSizer {
     this.size = Math.max(1, Math.min(fitting, Math.max(this.size, runs * GROWTH)));
   }
 }
+
+/** Runs that come back within this time lose little by waiting for one another. */
+const QUICK_MS = 50;
+const QUICK_RUNS_TO_TRUST = 1000;
+const PLAIN_BATCH = 32;
+
+/**
+ * The same for a chain that takes a request per run. Its runs still go through the executor
+ * together, but only after a long row of quick ones, since none can be handed back.
+ */
+export class PlainSizer {
+  private quickRuns = 0;
+
+  get size(): number {
+    return this.quickRuns < QUICK_RUNS_TO_TRUST ? 1 : PLAIN_BATCH;
+  }
+
+  /** `ms` is from the start of the first to the end of the last. */
+  measured(runs: number, ms: number): void {
+    if (ms < QUICK_MS) this.quickRuns = Math.min(this.quickRuns + runs, 2 * QUICK_RUNS_TO_TRUST);
+    else this.quickRuns = Math.max(0, this.quickRuns - runs * Math.ceil(ms / QUICK_MS));
+  }
+}

@@ -1,6 +1,6 @@
 import type { Failure } from '../events/failure.js';
 import type { Read, ScopePlan } from '../plan/plan.js';
-import type { Argument } from '../relay/invocation.js';
+import type { Argument } from '../relay/request-input.js';
 import { Stored } from '../stream/disk.js';
 import type { Item, Source } from '../stream/item.js';
 import { collateral, Scope } from '../stream/scope.js';
@@ -116,8 +116,8 @@ export class Batch {
   }
 
   fileOf(run: number): Source | undefined {
-    const { rows, outer, outerRun = 0 } = this.placing ?? {};
-    return rows?.sourceOf(run) ?? outer?.fileOf(outerRun);
+    const { placing } = this;
+    return placing && (placing.rows.sourceOf(run) ?? placing.outer.fileOf(placing.outerRun));
   }
 
   get weight(): number {

@@ -1,12 +1,14 @@
 import { type Failure, toFailure } from '../events/failure.js';
 import type { ChainUnit } from '../plan/plan.js';
+import type { Crew } from '../relay/crew.js';
 import type { Seat } from '../relay/seat.js';
-import type { SeatRequest, Switch } from '../relay/switch.js';
+import type { SeatRequest, Staffed } from '../relay/seating.js';
+import type { Switch } from '../relay/switch.js';
 import type { Clock } from '../stream/clock.js';
 import { Item } from '../stream/item.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import { BatchedChain } from './batched-chain.js';
-import { Pipeline } from './pipeline.js';
+import { runPipeline } from './pipeline.js';
 import { Route, type Stretch } from './route.js';
 import { type ChainCall, type ChainRun, type EngineRuntime } from './runtime.js';
 import { releaseOutcome, RunFailure, type RunOutcome } from './runtime.js';
@@ -32,11 +34,12 @@ export class CartridgeRuntime implements EngineRuntime {
   }
 
   batchSize(chain: ChainUnit): number {
-    return Math.min(...this.routeOf(chain).stretches.map(({ sizer }) => sizer.size));
+    const { plainSizer, stretches } = this.routeOf(chain);
+    return plainSizer?.size ?? Math.min(...stretches.map(({ sizer }) => sizer.size));
   }
 
   runChain(call: ChainCall): Promise<RunOutcome[]> {
-    const { takesBatches, emitter } = this.routeOf(call.chain);
+    const { takesBatches, emitter, plainSizer } = this.routeOf(call.chain);
     const pinOf = (run: ChainRun): Pin => {
       try {
         return emitter?.workerFor(run.main);
@@ -46,19 +49,17 @@ export class CartridgeRuntime implements EngineRuntime {
     };
     const pins = emitter ? call.runs.map(pinOf) : [];
     if (takesBatches && isBatchable(call)) return new BatchedChain(this, call, pins).run();
-    return allOutcomes(call.runs.map((run, at) => this.runOne(call, run, pins[at])));
+    const began = this.clock.now();
+    const outcomes = call.runs.map((run, at) => this.runOne(call, run, pins[at]));
+    return allOutcomes(outcomes, () => plainSizer?.measured(outcomes.length, this.clock.now() - began));
   }
 
   /** With `alone`, in a process that serves nothing else meanwhile. */
   async runOne(call: ChainCall, run: ChainRun, pin: Pin | 'alone'): Promise<RunOutcome> {
     const seats = pin instanceof RunFailure ? pin : await this.admit(call, undefined, pin);
+    const { stretches } = this.routeOf(call.chain);
     const outcome =
-      seats instanceof RunFailure
-        ? seats
-        : await new Pipeline(this.relay, call, run).execute(
-            this.routeOf(call.chain).stretches,
-            seats,
-          );
+      seats instanceof RunFailure ? seats : await runPipeline(call, run, stretches, seats, this.clock);
     if (!(outcome instanceof RunFailure)) return outcome;
     if (pin !== 'alone' && call.isolatesDeaths && isDeath(outcome.failure)) {
       for (const meter of call.meters.slice(0, outcome.position)) meter.count('done', -1);
@@ -69,60 +70,63 @@ export class CartridgeRuntime implements EngineRuntime {
   }
 
   /** A seat for a batch of one stretch, or else one for each stretch of the chain. */
-  async admit(
+  admit(
     call: ChainCall,
     stretch: Stretch | undefined,
     place: number | undefined | 'alone',
     runs = 1,
-  ): Promise<Seat[] | RunFailure> {
+  ): Seat[] | Promise<Seat[] | RunFailure> {
     const { crews, stretches } = this.routeOf(call.chain);
-    const pin = place === 'alone' ? undefined : place;
-    const meters = call.meters.slice(stretch?.from, stretch?.to);
-    const wanted = (stretch ? [stretch] : stretches).map(({ from, to }): SeatRequest => {
-      const {
-        step: { cap, name },
-        gate,
-      } = call.meters[from] as StepMeter;
-      const fused = call.meters
-        .slice(from + 1, to)
-        .map((each) => ({ cap: each.step.cap, name: each.step.name, gate: each.gate }));
-      return {
-        cap,
-        name,
-        gate,
-        fused,
-        crew: crews[from],
-        batch: !!stretch,
-        pin: from === 0 ? pin : undefined,
-      };
+    const alone = place === 'alone';
+    const pin = alone ? undefined : place;
+    const wanted = (stretch ? [stretch] : stretches).map(({ from, to }): Staffed => {
+      const { cap, name, gate } = seatFor(call.meters[from] as StepMeter);
+      const fused = call.meters.slice(from + 1, to).map(seatFor);
+      const crew = crews[from] as Crew;
+      return { cap, name, gate, fused, crew, batch: !!stretch, pin: from === 0 ? pin : undefined };
     });
     const queue = (pin === undefined ? undefined : crews[0]?.workers[pin]) ?? stretch ?? call.chain;
-    for (const meter of meters) meter.queue(runs);
-    try {
-      return await this.relay.admit(
-        wanted,
-        queue,
-        call.scope,
-        place === 'alone' ? place : undefined,
-      );
-    } catch (thrown) {
-      call.scope.throwIfCancelled();
-      const failure = toFailure(thrown);
-      const blamed = meters.findIndex(({ step }) => step.name === failure.step);
-      return new RunFailure(failure, (stretch?.from ?? 0) + Math.max(0, blamed));
-    } finally {
-      for (const meter of meters) meter.queue(-runs);
-    }
+    const now = alone || call.scope.reason ? undefined : this.relay.admitNow(wanted, queue);
+    if (now !== undefined) return now;
+    const later = this.relay.admit(wanted, queue, call.scope, alone ? place : undefined);
+    return queueing(later, call, stretch, runs);
+  }
+}
+
+function seatFor({ step: { cap, name }, gate }: StepMeter): SeatRequest {
+  return { cap, name, gate };
+}
+
+/** Counts the runs as queued while they wait, and puts a failure down to its step. */
+async function queueing(
+  admission: Promise<Seat[]>,
+  call: ChainCall,
+  stretch: Stretch | undefined,
+  runs: number,
+): Promise<Seat[] | RunFailure> {
+  const meters = call.meters.slice(stretch?.from, stretch?.to);
+  for (const meter of meters) meter.queue(runs);
+  try {
+    return await admission;
+  } catch (thrown) {
+    call.scope.throwIfCancelled();
+    const failure = toFailure(thrown);
+    const blamed = meters.findIndex(({ step }) => step.name === failure.step);
+    return new RunFailure(failure, (stretch?.from ?? 0) + Math.max(0, blamed));
+  } finally {
+    for (const meter of meters) meter.queue(-runs);
   }
 }
 
 /** If the call is cancelled, nobody will take what its finished runs have made. */
-async function allOutcomes(runs: readonly Promise<RunOutcome>[]): Promise<RunOutcome[]> {
+async function allOutcomes(runs: readonly Promise<RunOutcome>[], onEnd: () => void): Promise<RunOutcome[]> {
   try {
     return await Promise.all(runs);
   } catch (thrown) {
     await Promise.allSettled(runs.map((run) => run.then(releaseOutcome)));
     throw thrown;
+  } finally {
+    onEnd();
   }
 }
 

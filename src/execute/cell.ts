@@ -1,6 +1,6 @@
 import type { Failure } from '../events/failure.js';
 import type { Read } from '../plan/plan.js';
-import type { Argument } from '../relay/invocation.js';
+import type { Argument } from '../relay/request-input.js';
 import { Channel } from '../stream/channel.js';
 import type { Flow } from '../stream/flow.js';
 import type { LiveReference } from '../stream/live-selector.js';

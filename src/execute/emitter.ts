@@ -1,6 +1,6 @@
 import { Failure } from '../events/failure.js';
 import type { Farm } from '../plan/plan.js';
-import type { Argument } from '../relay/invocation.js';
+import type { Argument } from '../relay/request-input.js';
 import { bucketOf } from '../stream/buckets.js';
 import { Item } from '../stream/item.js';
 

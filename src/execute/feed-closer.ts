@@ -44,7 +44,7 @@ export class FeedCloser {
     this.callOff();
     if (!this.ready || request.closed) return;
     request.closeFeeds();
-    if (request.link.terms.extended || request.inbound.size > 0) return;
+    if (request.link.terms.extended || request.inbound.length > 0) return;
     this.callOff = this.clock.after(REPEAT_MS, () => this.close());
   }
 }

@@ -1,6 +1,5 @@
 import type { Invocation } from '../relay/invocation.js';
-import type { Flow } from '../stream/flow.js';
-import { flowOf } from '../stream/value.js';
+import type { Value } from '../stream/value.js';
 import type { FusedHead } from '../wire/runs.js';
 import type { Stretch } from './route.js';
 import type { ChainCall, ChainRun } from './runtime.js';
@@ -8,9 +7,9 @@ import { wiringHead } from './wiring.js';
 
 /* What a request for a batch of runs and one for fused steps have in common. */
 
-export function fusedHead(call: ChainCall, { from, to }: Stretch): FusedHead {
-  const then = call.meters.slice(from + 1, to).map(({ identity }) => identity.urn);
-  return { then, ...wiringHead(call, from, to) };
+export function fusedHead(call: ChainCall, stretch: Stretch): FusedHead {
+  const then = call.meters.slice(stretch.from + 1, stretch.to).map(({ identity }) => identity.urn);
+  return { then, ...wiringHead(call, stretch) };
 }
 
 /** Sends every step's arguments, and then the first one's input. */
@@ -18,13 +17,12 @@ export async function sendStages(
   invocation: Invocation,
   { args }: ChainRun,
   { from, to }: Stretch,
-  input: Flow,
+  input: Value,
 ): Promise<void> {
   for (const [stage, values] of args.slice(from, to).entries()) {
     for (const [arg, value] of values) {
-      const flow = flowOf(value);
-      await invocation.send(arg.label.toString(), { ...flow, meta: { ...flow.meta, stage } });
+      await invocation.input.send(arg.label.toString(), value, { stage });
     }
   }
-  await invocation.send(invocation.cap.urn.in.toString(), input);
+  await invocation.input.send(invocation.cap.urn.in.toString(), input);
 }

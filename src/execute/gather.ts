@@ -1,5 +1,5 @@
 import type { CapArg } from '../caps/cap.js';
-import type { Argument } from '../relay/invocation.js';
+import type { Argument } from '../relay/request-input.js';
 import type { Flow } from '../stream/flow.js';
 import { Item } from '../stream/item.js';
 import { LiveReference } from '../stream/live-selector.js';

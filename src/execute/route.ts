@@ -3,7 +3,7 @@ import type { ChainUnit, PlannedStep } from '../plan/plan.js';
 import { activityLimitMs } from '../relay/activity.js';
 import type { Crew } from '../relay/crew.js';
 import type { Switch } from '../relay/switch.js';
-import { BatchSizer } from './batch-sizer.js';
+import { BatchSizer, PlainSizer } from './batch-sizer.js';
 import { Emitter } from './emitter.js';
 
 /** Neighbouring steps of a chain, by position, that are one request. Several are fused. */
@@ -21,6 +21,8 @@ export class Route {
   readonly emitter: Emitter | undefined;
   /** In a map, each stretch can take many runs to a request. */
   readonly takesBatches: boolean;
+  /** Given if it cannot, but the executor may still handle its runs together. */
+  readonly plainSizer: PlainSizer | undefined;
 
   constructor(chain: ChainUnit, relay: Switch) {
     const { steps } = chain;
@@ -28,7 +30,10 @@ export class Route {
     const { farm } = steps[0];
     const deals = farm !== undefined && farm.emit !== 'on_demand';
     this.emitter = deals ? new Emitter(farm, crews[0]?.workers.length ?? 1) : undefined;
-    this.takesBatches = crews.every(({ extended }) => extended) && steps.every(takesBatches);
+    // A policy would make the runs of a batch wait for one another's back-off.
+    const mayShare = !steps.some(({ step }) => hasPolicy(step));
+    this.takesBatches = mayShare && crews.every(({ extended }) => extended) && steps.every(takesBatches);
+    this.plainSizer = mayShare && !this.takesBatches ? new PlainSizer() : undefined;
     // One request has one clock, and a stop must reach the feed alone.
     const limits = steps.map(({ step }) => activityLimitMs(step.cap, false));
     const headStandsAlone =
@@ -43,8 +48,7 @@ export class Route {
   }
 }
 
-/** A policy would make the runs of a batch wait for one another's back-off. */
 function takesBatches({ step }: PlannedStep): boolean {
   const { mainArg, outputs } = step.cap;
-  return mainArg !== undefined && !mainArg.isSequence && outputs.length <= 1 && !hasPolicy(step);
+  return mainArg !== undefined && !mainArg.isSequence && outputs.length <= 1;
 }

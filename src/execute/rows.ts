@@ -56,7 +56,10 @@ export class Rows {
 
   sourceOf(row: number): Source | undefined {
     if (this.columns.size === 1) return this.first[row]?.source;
-    return [...this.columns.values()].find((column) => column[row]?.source)?.[row]?.source;
+    for (const column of this.columns.values()) {
+      const source = column[row]?.source;
+      if (source !== undefined) return source;
+    }
   }
 
   /** Where a batch that starts at `from` ends: after `most` rows, or once it is heavy. */

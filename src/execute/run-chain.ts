@@ -81,16 +81,21 @@ export class ChainRunner {
       if (!batch.isAlive(index)) continue;
       const absent = head.absent(index);
       if (absent !== undefined) {
-        this.steps.forEach((step, at) => {
-          const before = this.steps[at - 1]?.targets.map(({ node }) => node);
-          batch.context.skip(step, before ?? absent, batch.whereIs(index));
-        });
+        this.skip(index, absent);
         continue;
       }
-      if (args === undefined || !head.uniform) args = inputs.map((each) => each.othersOf(index));
+      if (args === undefined || !head.uniform) args = argsOf(inputs, index);
       runs.push({ index, main: head.mainOf(index), args });
     }
     return runs;
+  }
+
+  private skip(run: number, absent: readonly string[]): void {
+    const { batch, steps } = this;
+    steps.forEach((step, at) => {
+      const before = steps[at - 1]?.targets.map(({ node }) => node);
+      batch.context.skip(step, before ?? absent, batch.whereIs(run));
+    });
   }
 
   private async attempt(first: readonly ChainRun[]): Promise<void> {
@@ -174,4 +179,8 @@ export class ChainRunner {
     this.fractions[position] = fraction;
     this.meters[position]?.advance(gain * this.batch.share * this.batch.size);
   }
+}
+
+function argsOf(inputs: readonly StepInputs[], run: number): ChainRun['args'] {
+  return inputs.map((each) => each.othersOf(run));
 }

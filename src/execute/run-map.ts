@@ -80,7 +80,7 @@ export class MapRunner {
   private async iterate(zip: Zip): Promise<void> {
     const { scope, unit, context } = this;
     this.collectors = unit.exports.map((each) => new Collector(each, this.outer, this.outerRun));
-    for (const { writer } of this.collectors) writer.onUnwanted = () => this.endIfUnwanted();
+    for (const { writer } of this.collectors) writer.onUnwanted = this.endIfUnwanted.bind(this);
     scope.onCancel(() => {
       this.arrived.notify();
       context.budget.changed.notify();

@@ -2,7 +2,7 @@ import type { CapArg } from '../caps/cap.js';
 import type { Failure } from '../events/failure.js';
 import type { Machine, Target } from '../plan/machine.js';
 import type { ChainUnit } from '../plan/plan.js';
-import type { Argument } from '../relay/invocation.js';
+import type { Argument } from '../relay/request-input.js';
 import type { Clock } from '../stream/clock.js';
 import type { Flow } from '../stream/flow.js';
 import type { Scope } from '../stream/scope.js';

@@ -1,7 +1,7 @@
 import type { CapArg } from '../caps/cap.js';
 import { readsOf } from '../plan/layout/draft.js';
 import type { PlannedStep, StepInput } from '../plan/plan.js';
-import type { Argument } from '../relay/invocation.js';
+import type { Argument } from '../relay/request-input.js';
 import { Item } from '../stream/item.js';
 import { Sequence, type Whole } from '../stream/value.js';
 import type { Batch } from './batch.js';

@@ -82,18 +82,19 @@ export class StepMeter {
     this.times.change('busy', busy ? 1 : -1);
   }
 
-  /** A request has opened for these steps, this one among them. Returns what to call at its end. */
-  serve(fellows: readonly StepMeter[]): (runs: number) => void {
+  /** A request has opened for these steps, this one among them. Answers when, if that is wanted. */
+  opened(fellows: readonly StepMeter[]): number | undefined {
     const { owner, times } = this;
-    const startMs = owner.measured ? owner.clock.now() : undefined;
     times.fellows ??= fellows.map((each) => each.times);
     times.change('open', 1);
-    return (runs) => {
-      times.change('open', -1);
-      if (startMs === undefined) return;
-      const span = { startMs, endMs: owner.clock.now(), runs, fused: fellows.length > 1 };
-      owner.emit({ type: 'span', ...this.identity, ...span });
-    };
+    return owner.measured ? owner.clock.now() : undefined;
+  }
+
+  closed(startMs: number | undefined, runs: number, fused: boolean): void {
+    const { owner, times } = this;
+    times.change('open', -1);
+    if (startMs === undefined) return;
+    owner.emit({ type: 'span', ...this.identity, startMs, endMs: owner.clock.now(), runs, fused });
   }
 
   /** Time that its cartridge reports having spent. */
@@ -152,5 +153,18 @@ export class StepMeter {
     const { state, runs, failures } = this;
     if (state === 'done' && runs.skipped + runs.retried === 0) return undefined;
     return { step: this.step.name, state, runs: { ...runs }, absent: [...this.absent], failures };
+  }
+}
+
+/** One open request, as the meters of its steps see it. */
+export class Service {
+  private readonly startMs: number | undefined;
+
+  constructor(private readonly meters: readonly StepMeter[]) {
+    for (const meter of meters) this.startMs = meter.opened(meters);
+  }
+
+  end(runs: number): void {
+    for (const meter of this.meters) meter.closed(this.startMs, runs, this.meters.length > 1);
   }
 }

@@ -1,19 +1,24 @@
 import type { Failure } from '../events/failure.js';
 import type { Watcher } from '../relay/invocation.js';
+import type { Meta } from '../stream/item.js';
 import type { LogEntry } from '../wire/attribution.js';
 import { STAGE_LEVEL, type StageReport } from '../wire/runs.js';
+import { fusedHead } from './fused-request.js';
 import type { Stretch } from './route.js';
 import type { ChainCall } from './runtime.js';
-import type { StepMeter } from './step-meter.js';
+import { Service, type StepMeter } from './step-meter.js';
+import { wiringHead } from './wiring.js';
 
 /** Puts what one request does down to its steps. A cartridge reports on those that it has fused. */
 export class StretchWatcher implements Watcher {
   /** The position of the step that a failure of the request belongs to. */
   blamed: number;
-  private readonly done = new Set<number>();
+  readonly isFused: boolean;
   /** The cartridge is asked for the time. Its process may be at work for other steps meanwhile. */
-  readonly isTimed: boolean;
-  private readonly isFused: boolean;
+  private readonly isTimed: boolean;
+  /** By stage. */
+  private readonly done: boolean[];
+  private service: Service | undefined;
 
   constructor(
     private readonly call: ChainCall,
@@ -25,6 +30,22 @@ export class StretchWatcher implements Watcher {
     this.isFused = stretch.to - stretch.from > 1;
     const { mapped, measured } = this.meter(0);
     this.isTimed = extended && mapped && measured && !this.isFused;
+    this.done = new Array<boolean>(stretch.to - stretch.from);
+  }
+
+  /** The meta of the REQ. */
+  get head(): Meta | undefined {
+    const { call, stretch } = this;
+    const head = this.isFused ? fusedHead(call, stretch) : wiringHead(call, stretch);
+    return this.isTimed ? { ...head, timed: true } : head;
+  }
+
+  opened(): void {
+    this.service = new Service(this.call.meters.slice(this.stretch.from, this.stretch.to));
+  }
+
+  closed(): void {
+    this.service?.end(1);
   }
 
   callsPeer(): void {
@@ -50,7 +71,7 @@ export class StretchWatcher implements Watcher {
 
   /** The request has ended well. */
   complete(): void {
-    for (let stage = 0; stage < this.stretch.to - this.stretch.from; stage++) this.finish(stage);
+    for (let stage = 0; stage < this.done.length; stage++) this.finish(stage);
   }
 
   private hear(stage: number, { tally: [busyMs, items, bytes], ending }: StageReport): void {
@@ -65,8 +86,8 @@ export class StretchWatcher implements Watcher {
   }
 
   private finish(stage: number): void {
-    if (this.done.has(stage)) return;
-    this.done.add(stage);
+    if (this.done[stage]) return;
+    this.done[stage] = true;
     this.call.progress(this.stretch.from + stage, 1);
     this.meter(stage).count('done');
   }

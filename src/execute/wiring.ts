@@ -1,13 +1,14 @@
 import { extensionOf } from '../caps/shorthand.js';
 import type { Machine, Step } from '../plan/machine.js';
 import type { Wiring, WiringHead } from '../wire/wiring.js';
+import type { Stretch } from './route.js';
 import type { ChainCall } from './runtime.js';
 
 /** For one request that runs these steps of a chain, if any of their caps asks for it. */
-export function wiringHead(call: ChainCall, from: number, to: number): WiringHead | undefined {
-  const steps = call.chain.steps.slice(from, to).map(({ step }) => step);
-  if (!steps.some(({ cap }) => cap.metadata.wiring === 'wanted')) return undefined;
-  return { wirings: steps.map((step) => wiringOf(step, call.nodes)) };
+export function wiringHead(call: ChainCall, { from, to }: Stretch): WiringHead | undefined {
+  const steps = call.chain.steps.slice(from, to);
+  if (!steps.some(({ step }) => step.cap.metadata.wiring === 'wanted')) return undefined;
+  return { wirings: steps.map(({ step }) => wiringOf(step, call.nodes)) };
 }
 
 function wiringOf({ cap, bindings }: Step, nodes: Machine['nodes']): Wiring {

@@ -1,25 +1,24 @@
 import type { Cap, CapOutput } from '../caps/cap.js';
+import type { CapUrn } from '../caps/cap-urn.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { Failure } from '../events/failure.js';
 import type { InStream } from '../wire/streams.js';
 
 /** Holds one response to what its cap declares. Every violation is the cartridge's defect. */
 export class ResponseAudit {
-  private readonly seen = new Set<CapOutput>();
+  private readonly seen: CapOutput[] = [];
 
   constructor(
     private readonly cap: Cap,
-    /** The label that the main input was sent under. */
-    private readonly input = cap.urn.in,
   ) {}
 
   /** Which output it is; then what it carries; then how. */
   stream(stream: InStream): CapOutput {
     const output = this.outputOf(stream);
-    if (this.seen.has(output)) {
+    if (this.seen.includes(output)) {
       throw violation('Output', `it sent a second stream for its output \`${output.name}\``);
     }
-    this.seen.add(output);
+    this.seen.push(output);
     this.checkType(output, stream.label);
     checkShape(output, stream);
     stream.isSequence = output.isSequence;
@@ -27,7 +26,7 @@ export class ResponseAudit {
   }
 
   end(): void {
-    const missing = this.cap.outputs.find((output) => !output.optional && !this.seen.has(output));
+    const missing = this.cap.outputs.find((output) => !output.optional && !this.seen.includes(output));
     if (missing) throw violation('Output', `it ended without its output \`${missing.name}\``);
   }
 
@@ -47,18 +46,27 @@ export class ResponseAudit {
   private checkType(output: CapOutput, label: string): void {
     const { urn, mainOutput } = this.cap;
     const isMain = output === mainOutput;
-    const expected = isMain ? urn.gives(this.input) : output.carriesInput ? this.input : output.urn;
+    const expected = isMain ? promisedBy(urn) : output.carriesInput ? urn.in : output.urn;
     if (label === expected.toString()) return;
     const emitted = parsed(label);
     if (emitted !== undefined) {
       const fits = output.carriesInput
         ? emitted.equivalentTo(expected)
         : emitted.satisfies(expected);
-      if (isMain ? urn.keepsContract(this.input, emitted) : fits) return;
+      if (isMain ? urn.keepsContract(urn.in, emitted) : fits) return;
     }
     const problem = `its output \`${output.name}\` came as ${label}, not ${expected.toString()}`;
     throw violation(isMain ? 'Effect' : 'Output', problem);
   }
+}
+
+const promised = new WeakMap<CapUrn, MediaUrn>();
+
+/** The main input is always sent under the cap's own `in`. */
+function promisedBy(urn: CapUrn): MediaUrn {
+  let type = promised.get(urn);
+  if (type === undefined) promised.set(urn, (type = urn.gives(urn.in)));
+  return type;
 }
 
 function checkShape(output: CapOutput, { statedSequence, unbounded }: InStream): void {

@@ -40,18 +40,11 @@ export class Crew {
     }
   }
 
-  /** The least loaded worker that has room. While some host is up, those of the others are left out. */
+  /** The least loaded worker that has room. */
   pick(hasRoom: (worker: Worker) => boolean, pin?: number): Worker | undefined {
-    const all = this.candidates(pin);
-    const up = all.flatMap(({ endpoint }) => (endpoint.running ? [endpoint.provider] : []));
-    const running = all.filter(
-      ({ endpoint }) => up.includes(endpoint.provider) && !endpoint.retired,
-    );
-    const startable =
-      running.length > 0 ? running : all.filter(({ endpoint }) => !endpoint.retired);
     let best: Worker | undefined;
-    for (const worker of startable.length > 0 ? startable : all) {
-      if (hasRoom(worker) && (!best || worker.endpoint.load < best.endpoint.load)) best = worker;
+    for (const worker of likeliest(this.candidates(pin))) {
+      if ((!best || worker.endpoint.load < best.endpoint.load) && hasRoom(worker)) best = worker;
     }
     return best;
   }
@@ -71,10 +64,26 @@ export class Crew {
 
   /** What is dealt to a worker whose host is lost goes to one of the others, always the same. */
   private candidates(pin: number | undefined): readonly Worker[] {
-    const isLeft = ({ endpoint }: Worker): boolean => endpoint.provider.lost === undefined;
-    const left = this.workers.some(isLeft) ? this.workers.filter(isLeft) : this.workers;
+    const left = preferring(this.workers, isLeft);
     if (pin === undefined) return left;
     const pinned = this.workers[pin] as Worker;
     return [isLeft(pinned) ? pinned : (left[pin % left.length] as Worker)];
   }
+}
+
+function isLeft({ endpoint }: Worker): boolean {
+  return endpoint.provider.lost === undefined;
+}
+
+/** While some host is up, the workers of the others are left out. */
+function likeliest(all: readonly Worker[]): readonly Worker[] {
+  const startable = preferring(all, ({ endpoint }) => !endpoint.retired);
+  if (startable.every(({ endpoint }) => endpoint.running)) return startable;
+  const up = all.flatMap(({ endpoint }) => (endpoint.running ? [endpoint.provider] : []));
+  return preferring(startable, ({ endpoint }) => up.includes(endpoint.provider));
+}
+
+/** Those that pass the test, or all if none does. */
+function preferring(all: readonly Worker[], test: (worker: Worker) => boolean): readonly Worker[] {
+  return all.every(test) || !all.some(test) ? all : all.filter(test);
 }

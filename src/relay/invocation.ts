@@ -1,24 +1,20 @@
-import type { Cap, CapArg, CapOutput } from '../caps/cap.js';
+import type { Cap, CapOutput } from '../caps/cap.js';
 import type { Failure } from '../events/failure.js';
-import type { Channel } from '../stream/channel.js';
 import type { Clock } from '../stream/clock.js';
 import type { Flow } from '../stream/flow.js';
-import { Item, type Meta, releaseAll } from '../stream/item.js';
-import { LiveReference } from '../stream/live-selector.js';
-import { readAhead } from '../stream/read-ahead.js';
+import type { Meta } from '../stream/item.js';
 import { cancellation, collateral, Scope } from '../stream/scope.js';
-import { flowOf, isWhole, Sequence, type Value } from '../stream/value.js';
 import { ignore } from '../stream/waiting.js';
 import type { LogEntry } from '../wire/attribution.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
-import type { InStream, OutStream } from '../wire/streams.js';
+import type { InStream } from '../wire/streams.js';
 import { ActivityClock, activityLimitMs } from './activity.js';
 import { ResponseAudit } from './audit.js';
 import type { Connection } from './connection.js';
+import { KeptOutput } from './kept-output.js';
 import { OutputFlow } from './output-flow.js';
+import { RequestInput } from './request-input.js';
 import type { Seat } from './seat.js';
-
-export type Argument = Value | LiveReference;
 
 const OVER = cancellation('ABORTED', 'internal', 'the request is over');
 
@@ -40,6 +36,7 @@ export class Invocation {
   readonly cap: Cap;
   readonly connection: Connection;
   readonly request: OutgoingRequest;
+  readonly input: RequestInput;
   /** What its peer calls are told, if it did not succeed. */
   failure: Failure | undefined;
   /** Called when an output's stream has passed the audit. One that is not kept is closed. */
@@ -50,15 +47,14 @@ export class Invocation {
   private busy = false;
   /** Its peer calls have clocks of their own. */
   private activePeers = 0;
-  private counted = { items: 0, bytesIn: 0, bytesOut: 0 };
-  private awaitingInput = false;
+  private readonly counted = { items: 0, bytesIn: 0, bytesOut: 0 };
   /** How much had come when it said that it was queued. More means that it no longer is. */
   private queuedAt: number | undefined;
-  /** The input being sent, if a producer waits for it to be read. */
-  private live: { readonly flow: Flow; ahead?: Channel } | undefined;
   private readonly activity: ActivityClock | undefined;
-  private readonly streams = new Map<CapOutput, InStream>();
-  private readonly taken = new Map<CapOutput, OutputFlow>();
+  private readonly audit: ResponseAudit;
+  private readonly outputs: readonly CapOutput[];
+  /** Who takes each of them, by position. */
+  private readonly takers: (OutputFlow | KeptOutput | undefined)[];
 
   constructor(
     private readonly seat: Seat,
@@ -69,26 +65,26 @@ export class Invocation {
     extension?: { readonly meta: Meta; readonly cap?: Cap },
   ) {
     const { cap, connection } = seat;
-    [this.cap, this.connection, seat.invocation] = [cap, connection, this];
+    this.cap = cap;
+    this.connection = connection;
+    seat.invocation = this;
+    this.outputs = (extension?.cap ?? cap).outputs;
+    this.takers = this.outputs.map(() => undefined);
     const request = connection.session.request({
       cap: cap.urn.toString(),
       routingId: 1,
       meta: extension?.meta,
     });
-    const audit = new ResponseAudit(extension?.cap ?? cap);
+    this.audit = new ResponseAudit(extension?.cap ?? cap);
     this.request = request;
-    request.onStream = (stream) => this.receive(audit.stream(stream), stream);
-    request.onLog = (entry) => this.log(entry);
-    request.onTraffic = () => this.review();
-    request.onEnd = () => {
-      audit.end();
-      this.settle();
-    };
-    request.onFailure = (failure) => {
-      this.failure = collateral(failure);
-      watcher.fail(failure);
-      this.settle();
-    };
+    // Bound, because V8 puts a function literal that is assigned to a property in its old
+    // generation, from where it would keep all of the request's items until a full collection.
+    request.onStream = this.receive.bind(this);
+    request.onLog = this.log.bind(this);
+    request.onTraffic = this.review.bind(this);
+    request.onEnd = this.succeed.bind(this);
+    request.onFailure = this.fail.bind(this);
+    this.input = new RequestInput(request, this.lifetime, request.onTraffic);
     const limitMs = (this.limitMs = activityLimitMs(cap, carriesFeed));
     if (this.mayCompute) connection.heartbeat.excuses++;
     if (limitMs !== undefined) {
@@ -112,53 +108,15 @@ export class Invocation {
     this.request.cancel(cancellation('ABORTED', failure.class, failure.message), failure);
   }
 
-  /** Whether the output has had a stream. */
-  fired(output: CapOutput): boolean {
-    return this.streams.has(output);
-  }
-
-  /** Takes an output, which is otherwise consumed unread. */
+  /** Takes an output as it comes. One that nobody has taken when it starts is consumed unread. */
   output(output: CapOutput, onClose: () => void = ignore): Flow {
-    const flow = new OutputFlow(output.isSequence, this.request, this.streams.get(output), onClose);
-    this.taken.set(output, flow);
-    return flow;
+    const flow = new OutputFlow(output.isSequence, this.request, onClose);
+    return (this.takers[this.outputs.indexOf(output)] = flow);
   }
 
-  /**
-   * Sends these arguments, and the defaults of the others. A streaming main input goes last, so
-   * that the cap knows the rest before its first item.
-   */
-  async sendAll(given: ReadonlyMap<CapArg, Argument>): Promise<void> {
-    const { args, mainArg } = this.cap;
-    const others = args.filter((arg) => arg !== mainArg);
-    const main = mainArg ? [mainArg] : [];
-    for (const arg of mainArg?.streaming ? [...others, ...main] : [...main, ...others]) {
-      const value = given.get(arg) ?? defaultOf(arg);
-      if (value instanceof LiveReference) {
-        await this.send(value.urn.toString(), flowOf(new Item(value.selectorText || '{}')));
-      } else if (value !== undefined)
-        await this.send(arg.label.toString(), flowOf(value), !isWhole(value));
-    }
-  }
-
-  /** A handler may end without reading all of its input, which is no error. */
-  async send(label: string, flow: Flow, isLive = false): Promise<void> {
-    const { request } = this;
-    this.live = isLive ? { flow } : undefined;
-    let stream: OutStream | undefined;
-    const opened = (): OutStream => {
-      const { isSequence, unbounded, meta } = flow;
-      return (stream ??= request.openStream({ label, isSequence, unbounded, meta }));
-    };
-    for (let items; !request.closed && (items = await this.next(this.live?.ahead ?? flow));) {
-      try {
-        await opened().write(items);
-      } finally {
-        releaseAll(items);
-      }
-    }
-    this.live = undefined;
-    opened().end();
+  /** Takes an output whole. */
+  keep(output: CapOutput): KeptOutput {
+    return (this.takers[this.outputs.indexOf(output)] = new KeptOutput(this.request.folder));
   }
 
   /** `change` is 1 when it starts to wait for a peer, and -1 when it stops. */
@@ -168,26 +126,12 @@ export class Invocation {
     this.review();
   }
 
-  private async next(flow: Flow): Promise<Item[] | undefined> {
-    this.awaitingInput = true;
-    this.review();
-    try {
-      return await this.lifetime.race(flow.read(), releaseAll);
-    } catch (thrown) {
-      if (thrown !== OVER) throw thrown;
-    } finally {
-      this.awaitingInput = false;
-      this.review();
-    }
-  }
-
-  private receive(output: CapOutput, stream: InStream): void {
-    this.streams.set(output, stream);
+  private receive(stream: InStream): void {
+    const output = this.audit.stream(stream);
     this.onOutput(output, stream);
-    const flow = this.taken.get(output);
-    if (flow) flow.stream = stream;
-    if (flow?.wanted) flow.changed.notify();
-    else stream.close();
+    const taker = this.takers[this.outputs.indexOf(output)];
+    if (taker === undefined) stream.close();
+    else taker.attach(stream);
   }
 
   private log(entry: LogEntry): void {
@@ -197,37 +141,28 @@ export class Invocation {
 
   private review(): void {
     if (this.request.closed) return;
-    let starving = false;
-    for (const stream of this.streams.values()) starving ||= stream.starving;
     this.count();
     const queued = this.queuedAt === this.counted.bytesOut;
-    this.relieveProducer(queued);
-    const busy = !this.awaitingInput && !queued && !starving;
-    this.setBusy(busy);
+    this.input.relieveProducer(queued);
+    const starving = this.request.inbound.some(isStarving);
+    this.setBusy(!this.input.awaiting && !queued && !starving);
     this.activity?.restart(this.working);
   }
 
-  /** A cartridge that has lowered its capacity may have queued this behind its own producer. */
-  private relieveProducer(queued: boolean): void {
-    const { live } = this;
-    if (live === undefined) return;
-    if (queued && !this.awaitingInput && live.ahead === undefined) {
-      const ahead = (live.ahead = readAhead(live.flow, this.request.folder));
-      this.lifetime.onCancel(() => ahead.close());
-    }
-    live.ahead?.holdBack(!queued);
-  }
-
   private count(): void {
-    const now = { items: 0, bytesIn: 0, bytesOut: 0 };
-    for (const { bytes } of this.request.outbound.values()) now.bytesIn += bytes;
-    for (const { bytes, items, isSequence, ended } of this.streams.values()) {
-      now.bytesOut += bytes;
-      now.items += isSequence ? items : Number(ended);
+    const { counted, request } = this;
+    let items = 0;
+    let bytesIn = 0;
+    let bytesOut = 0;
+    for (const { bytes } of request.outbound) bytesIn += bytes;
+    for (const stream of request.inbound) {
+      bytesOut += stream.bytes;
+      items += stream.isSequence ? stream.items : Number(stream.ended);
     }
-    const { items, bytesIn, bytesOut } = this.counted;
-    this.counted = now;
-    this.watcher.moved(now.items - items, now.bytesIn - bytesIn, now.bytesOut - bytesOut);
+    this.watcher.moved(items - counted.items, bytesIn - counted.bytesIn, bytesOut - counted.bytesOut);
+    counted.items = items;
+    counted.bytesIn = bytesIn;
+    counted.bytesOut = bytesOut;
   }
 
   private setBusy(busy: boolean): void {
@@ -253,6 +188,17 @@ export class Invocation {
     this.connection.heartbeat.suspect();
   }
 
+  private succeed(): void {
+    this.audit.end();
+    this.settle();
+  }
+
+  private fail(failure: Failure): void {
+    this.failure = collateral(failure);
+    this.watcher.fail(failure);
+    this.settle();
+  }
+
   private settle(): void {
     if (this.mayCompute) this.connection.heartbeat.excuses--;
     this.activity?.stop();
@@ -260,12 +206,10 @@ export class Invocation {
     this.request.onTraffic = ignore;
     this.lifetime.cancel(OVER);
     this.seat.release();
-    for (const flow of this.taken.values()) flow.changed.notify();
+    for (const taker of this.takers) if (taker instanceof OutputFlow) taker.changed.notify();
   }
 }
 
-/** How a list as a default would make a sequence is not defined, so the cap is left to apply it. */
-function defaultOf({ defaultText, isSequence }: CapArg): Value | undefined {
-  if (defaultText === undefined || (isSequence && defaultText.startsWith('['))) return undefined;
-  return isSequence ? new Sequence([new Item(defaultText)]) : new Item(defaultText);
+function isStarving({ starving }: InStream): boolean {
+  return starving;
 }

@@ -9,11 +9,11 @@ export class OutputFlow implements Flow {
   wanted = true;
   /** Notified when its stream starts, and when the request ends. */
   readonly changed = new Wakeup();
+  private stream: InStream | undefined;
 
   constructor(
     readonly isSequence: boolean,
     private readonly request: OutgoingRequest,
-    public stream: InStream | undefined,
     private readonly onClose: () => void,
   ) {}
 
@@ -23,6 +23,12 @@ export class OutputFlow implements Flow {
 
   get meta(): Meta | undefined {
     return this.stream?.meta;
+  }
+
+  attach(stream: InStream): void {
+    this.stream = stream;
+    if (this.wanted) this.changed.notify();
+    else stream.close();
   }
 
   async read(): Promise<Item[] | undefined> {

@@ -55,8 +55,8 @@ async function carryInput(
   }
   const values = new Map<CapArg, Value>();
   for (const [arg, value] of given) values.set(arg, await value);
-  await callee.sendAll(values);
-  for (let late; (late = await caller.nextStream());) await callee.send(late.label, late);
+  await callee.input.sendAll(cap, (arg) => values.get(arg));
+  for (let late; (late = await caller.nextStream());) await callee.input.send(late.label, late);
   callee.request.endInput();
 }
 

@@ -92,7 +92,7 @@ export class Peers {
       throw refusal('ABORTED', `peer calls are nested over ${MAX_DEPTH} deep; is it a recursion?`);
     }
     const call: PeerCall = { cap, pools: this.relay.poolsOf(cap), caller };
-    caller?.calls.add(call);
+    caller?.calls.push(call);
     try {
       const seat = await this.admit(call, request, suspects[0]?.invocation?.limitMs);
       seat.depth = depth;
@@ -108,7 +108,7 @@ export class Peers {
       };
       await bridge(asked, request, new Invocation(seat, watcher, this.clock, false));
     } finally {
-      caller?.calls.delete(call);
+      caller?.calls.splice(caller.calls.indexOf(call), 1);
       call.seat?.release();
       this.review();
     }

@@ -10,11 +10,11 @@ export interface Seat {
   readonly name: string;
   readonly pools: readonly Pool[];
   readonly connection: Connection;
-  invocation?: Invocation;
+  invocation: Invocation | undefined;
   /** How many peer calls are known to lie between it and a step. */
   depth?: number;
   /** The peer calls that are known to be its own. */
-  readonly calls: Set<PeerCall>;
+  readonly calls: PeerCall[];
   /** Any number of times. */
   release(): void;
 }

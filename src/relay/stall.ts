@@ -20,7 +20,7 @@ export interface Stall {
  * whoever might move is struck off until only those are left who never can.
  */
 export function findStall(seats: readonly Seat[]): Stall | undefined {
-  const stuck = new Set(seats.filter((seat) => seat.calls.size > 0));
+  const stuck = new Set(seats.filter((seat) => seat.calls.length > 0));
   const holders = holdersOf(seats);
   // A slot that is taken has no seat yet while its cartridge restarts, so the stuck are counted.
   const stuckIn = (pool: Pool): Seat[] => holders(pool).filter((holder) => stuck.has(holder));
@@ -28,12 +28,12 @@ export function findStall(seats: readonly Seat[]): Stall | undefined {
     call.pools.find((pool) => pool.full && stuckIn(pool).length >= pool.capacity);
   const isStuck = (call: PeerCall): boolean =>
     call.seat ? stuck.has(call.seat) : jammed(call) !== undefined;
-  keepStuck(stuck, (seat) => [...seat.calls].every(isStuck));
+  keepStuck(stuck, (seat) => seat.calls.every(isStuck));
   const [victim] = stuck;
   if (victim === undefined) return undefined;
   const circle = new Map<Seat, string>();
   for (let seat: Seat | undefined = victim; seat !== undefined && !circle.has(seat);) {
-    const [call]: Set<PeerCall> | [] = seat.calls;
+    const call: PeerCall | undefined = seat.calls[0];
     const pool: Pool | undefined = call && !call.seat ? jammed(call) : undefined;
     const next: Seat | undefined = pool ? stuckIn(pool)[0] : call?.seat;
     const waits = pool ? `, which waits for ${nameOf(pool)}, held by ${next?.name}` : '';
@@ -54,7 +54,7 @@ export function findStall(seats: readonly Seat[]): Stall | undefined {
 export function mayGetItsTurn(call: PeerCall, seats: readonly Seat[]): boolean {
   const holders = holdersOf(seats);
   const works = ({ invocation, calls }: Seat): boolean =>
-    calls.size > 0 ? [...calls].some(({ seat }) => seat) : (invocation?.working ?? true);
+    calls.length > 0 ? calls.some(({ seat }) => seat) : (invocation?.working ?? true);
   return call.pools.every((pool) => !pool.full || holders(pool).some(works));
 }
 

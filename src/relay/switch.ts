@@ -7,33 +7,12 @@ import { Roster } from '../stream/roster.js';
 import type { Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
 import type { Connection, LinkSettings } from './connection.js';
-import { Crew, type Worker } from './crew.js';
+import { Crew } from './crew.js';
 import { Endpoint } from './endpoint.js';
 import { Peers } from './peers.js';
 import type { Provider, Resolver } from './provider.js';
 import type { Seat } from './seat.js';
-
-export interface SeatRequest {
-  readonly cap: Cap;
-  readonly name: string;
-  /** The default is the one process of the cap's cartridge. */
-  readonly crew?: Crew;
-  /** The worker that it must go to. */
-  readonly pin?: number | undefined;
-  /** A limit of the run's own, beside the cartridge's pools. */
-  readonly gate?: Pool | undefined;
-  /** It is a batch of a map's runs. */
-  readonly batch?: boolean;
-  /** The further caps that it will run, and so takes the slots of. */
-  readonly fused?: readonly SeatRequest[];
-}
-
-type Staffed = SeatRequest & { readonly crew: Crew };
-
-interface Choice {
-  readonly worker: Worker;
-  readonly pools: Pool[];
-}
+import { type Choice, Seating, type SeatRequest, type Staffed } from './seating.js';
 
 /** The replica that serves one chain at a time, so that a crash there has only one suspect. */
 const SPARE = -1;
@@ -81,6 +60,14 @@ export class Switch {
     );
   }
 
+  /** As `admit`, if that would not have to wait. */
+  admitNow(wanted: readonly Staffed[], kind: object): Seat[] | undefined {
+    if (!this.isReadyFor(wanted)) return undefined;
+    const seating = new Seating(wanted);
+    if (!this.admission.tryEnter(kind, seating.claim)) return undefined;
+    return seating.choices.map((choice) => this.seat(choice, choice.worker.endpoint.serving!));
+  }
+
   /**
    * Starts the cartridges that are not running, and takes the slots of all these requests at once.
    * Calls with the same `kind` must ask for the same, and are admitted in order.
@@ -93,26 +80,15 @@ export class Switch {
   ): Promise<Seat[]> {
     const alone = manner === 'alone';
     const wanted = asked.map((each) => this.staffed(each, alone));
-    // A cartridge tells its real capacities in its HELLO.
-    if (this.starting > 0 || !wanted.every(({ crew }) => crew.running)) {
+    if (!this.isReadyFor(wanted)) {
       this.starting++;
       const starts = Promise.all(wanted.map((each) => blamed(each, each.crew.ready(each.pin))));
       await scope.race(starts).finally(() => this.starting--);
     }
-    let choices: Choice[] = [];
-    const claim = (): Pool[] | undefined => {
-      choices = [];
-      if (alone && this.sparesGate.full) return undefined;
-      for (const each of wanted) {
-        const choice = choose(each);
-        if (choice === undefined) return undefined;
-        choices.push(choice);
-      }
-      if (alone) choices.at(-1)?.pools.push(this.sparesGate);
-      return ([] as Pool[]).concat(...choices.map(({ pools }) => pools));
-    };
+    const seating = new Seating(wanted, alone ? this.sparesGate : undefined);
     const queue = alone ? this.sparesGate : kind;
-    const held = await this.admission.enter(queue, claim, scope, manner === 'urgent');
+    const held = await this.admission.enter(queue, seating.claim, scope, manner === 'urgent');
+    const { choices } = seating;
     try {
       const endpoints = choices.map(({ worker }) => worker.endpoint);
       const connections = endpoints.every(({ running }) => running)
@@ -121,9 +97,7 @@ export class Switch {
             Promise.all(endpoints.map((each, at) => blamed(asked[at], each.connect()))),
           );
       scope.throwIfCancelled();
-      return wanted.map((each, at) =>
-        this.seat(each, choices[at] as Choice, connections[at] as Connection),
-      );
+      return choices.map((choice, at) => this.seat(choice, connections[at] as Connection));
     } catch (thrown) {
       this.admission.leave(held);
       throw thrown;
@@ -141,6 +115,11 @@ export class Switch {
     await Promise.all(this.endpoints.map((endpoint) => endpoint.close(graceMs)));
   }
 
+  /** A cartridge tells its real capacities only in its HELLO. */
+  private isReadyFor(wanted: readonly Staffed[]): boolean {
+    return this.starting === 0 && wanted.every(({ crew }) => crew.running);
+  }
+
   private staffed(request: SeatRequest, alone: boolean): Staffed {
     const { cap } = request;
     if (request.crew && !alone) return request as Staffed;
@@ -155,13 +134,13 @@ export class Switch {
     return { ...request, crew: new Crew([this.endpoint(provider, SPARE)]), pin: undefined };
   }
 
-  private seat({ cap, name }: SeatRequest, { pools }: Choice, connection: Connection): Seat {
+  private seat({ request: { cap, name }, pools }: Choice, connection: Connection): Seat {
     const release = (): void => {
       if (!this.seats.remove(spot)) return;
       this.admission.leave(pools);
       this.peers.review();
     };
-    const seat: Seat = { cap, name, pools, connection, calls: new Set(), release };
+    const seat: Seat = { cap, name, pools, connection, calls: [], invocation: undefined, release };
     const spot = this.seats.add(seat);
     return seat;
   }
@@ -190,19 +169,6 @@ export class Switch {
     }
     return endpoint;
   }
-}
-
-function choose(request: Staffed): Choice | undefined {
-  const slotsAt = ({ endpoint, turn, prefetch }: Worker): Pool[] => {
-    const pools = request.batch ? [turn, prefetch] : [turn];
-    for (const { cap, gate } of [request, ...(request.fused ?? [])]) {
-      pools.push(...endpoint.poolsOf(cap));
-      if (gate) pools.push(gate);
-    }
-    return pools;
-  };
-  const worker = request.crew.pick((each) => !slotsAt(each).some(({ full }) => full), request.pin);
-  return worker && { worker, pools: slotsAt(worker) };
 }
 
 function blamed<T>(request: SeatRequest | undefined, work: Promise<T>): Promise<T> {

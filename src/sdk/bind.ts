@@ -44,12 +44,12 @@ export async function bindRequest(cap: DeclaredCap, request: IncomingRequest): P
       if (given.has(arg.name)) throw protocolError(`the argument \`${arg.name}\` came twice`);
       given.set(arg.name, await readArgument(arg, stream, request));
     } else if (input !== undefined || cap.input === undefined) {
-      if (!labelOf(stream).isVoid) throw protocolError(`no argument takes ${stream.label}`);
-    } else if (labelOf(stream).has('live')) {
+      if (!labelOf(stream, cap).isVoid) throw protocolError(`no argument takes ${stream.label}`);
+    } else if (labelOf(stream, cap).has('live')) {
       if (!cap.input.sequence) throw protocolError('a live feed needs a cap that takes a sequence');
-      input = new LiveReference(labelOf(stream), String((await readWhole(stream))[0]));
+      input = new LiveReference(labelOf(stream, cap), String((await readWhole(stream))[0]));
     } else if (mayStart(cap, stream, given, request)) {
-      request.scope.spawn(refuseLateArguments(cap, request, given));
+      if (request.hasMoreStreams) request.scope.spawn(refuseLateArguments(cap, request, given));
       return { input: checkedMain(cap, stream), args: withDefaults(cap, given) };
     } else {
       const whole = await materialize(checkedMain(cap, stream), request.folder);
@@ -85,15 +85,15 @@ export async function bindStages(
   throw protocolError('the main input is missing');
 }
 
-function labelOf(stream: InStream): MediaUrn {
-  return MediaUrn.parse(stream.label);
+function labelOf({ label }: InStream, { input }: DeclaredCap): MediaUrn {
+  return label === input?.type.toString() ? input.type : MediaUrn.parse(label);
 }
 
 function argumentFor(cap: DeclaredCap, stream: InStream): DeclaredArg | undefined {
   if (stream.label === cap.input?.type.toString()) return undefined;
   return (
     cap.args.find(({ urn }) => urn.toString() === stream.label) ??
-    cap.args.find(({ urn }) => urn.equivalentTo(labelOf(stream)))
+    cap.args.find(({ urn }) => urn.equivalentTo(labelOf(stream, cap)))
   );
 }
 

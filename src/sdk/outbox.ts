@@ -2,11 +2,12 @@ import { Stored } from '../stream/disk.js';
 import { Item, releaseAll } from '../stream/item.js';
 import { joinContents } from '../stream/pack.js';
 import type { Scope } from '../stream/scope.js';
+import type { Pending } from '../stream/waiting.js';
 import type { DeclaredOutput } from './declare.js';
 
 /** Where one output goes. */
 export interface Sink {
-  write(items: readonly Item[]): Promise<void>;
+  write(items: readonly Item[]): Pending;
   end(): void;
 }
 

@@ -1,7 +1,7 @@
 import type { Flow } from '../stream/flow.js';
 import { Item } from '../stream/item.js';
 import { flowOf } from '../stream/value.js';
-import { deferred, ignore } from '../stream/waiting.js';
+import { deferred, ignore, type Pending } from '../stream/waiting.js';
 import { ActiveCall, type Setting } from './call.js';
 import type { DeclaredCap, DeclaredInput, DeclaredOutput } from './declare.js';
 import { defect, failureOf } from './errors.js';
@@ -9,9 +9,6 @@ import { DECODERS } from './forms.js';
 import { batchesOf, iterate, readValue, StreamDecoder } from './input.js';
 import { Outbox, type Sink } from './outbox.js';
 import type { Args, Consumer } from './spec.js';
-
-/** A function that does not wait costs no promise, which is most of what a cheap one would cost. */
-type Pending = Promise<void> | undefined;
 
 /** One call whose outputs are sent as they are emitted. */
 export class StreamingCall extends ActiveCall {

@@ -132,10 +132,7 @@ export class Server implements Role {
     const read = flow && watch ? watch.reading(flow) : flow;
     const call = new StreamingCall(cap, read, this.settingFor(request), open);
     call.stopwatch = watch;
-    request.onStop = () => {
-      feed?.stop();
-      call.requestStop();
-    };
+    request.onStop = stop.bind(undefined, call, feed);
     if (request.stopped) request.onStop();
     await call.perform(args).finally(() => {
       call.cleanUp();
@@ -191,6 +188,11 @@ export class Server implements Role {
       flush: () => request.link.flush(),
     };
   }
+}
+
+function stop(call: StreamingCall, feed: SyntheticFeed | undefined): void {
+  feed?.stop();
+  call.requestStop();
 }
 
 /** A streaming output is unbounded unless its input has an end. */

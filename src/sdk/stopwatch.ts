@@ -19,7 +19,7 @@ export class Stopwatch {
   }
 
   /** It stands until the promise settles. */
-  async without<T>(wait: Promise<T>): Promise<T> {
+  async without<T>(wait: Promise<T> | T): Promise<T> {
     this.stop();
     try {
       return await wait;

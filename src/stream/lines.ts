@@ -68,6 +68,9 @@ export function linesOf(flow: Flow): Flow {
   };
 }
 
+/** Lines that are cut long before their turn outlive the cheap garbage collections. */
+const BATCH_BYTES = 1 << 15;
+
 async function* generateLines(flow: Flow): AsyncGenerator<Item[], void> {
   const splitter = new LineSplitter();
   let count = 0;
@@ -76,7 +79,11 @@ async function* generateLines(flow: Flow): AsyncGenerator<Item[], void> {
   }
   for (let items; (items = await flow.read()); releaseAll(items)) {
     for (const item of items) {
-      for (const piece of item.pieces()) yield* batch(splitter.push(piece));
+      for (const piece of item.pieces()) {
+        for (let at = 0; at < piece.length; at += BATCH_BYTES) {
+          yield* batch(splitter.push(piece.subarray(at, at + BATCH_BYTES)));
+        }
+      }
       if (flow.isSequence) yield* batch(splitter.end());
     }
   }

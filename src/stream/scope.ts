@@ -65,23 +65,32 @@ export class Scope {
 
   /** Owns a task. The task must end soon after a cancellation. */
   spawn(task: Promise<unknown>): void {
+    this.hold();
+    task.then(
+      () => this.letGo(),
+      (thrown) => {
+        this.fail(thrown);
+        this.letGo();
+      },
+    );
+  }
+
+  /** Owns a task that is no promise, until `letGo`. */
+  hold(): void {
     this.tasks++;
-    const done = (): void => {
-      if (--this.tasks === 0) this.idle?.notify();
-    };
-    task.then(done, (thrown) => {
-      this.fail(thrown);
-      done();
-    });
+  }
+
+  letGo(): void {
+    if (--this.tasks === 0) this.idle?.notify();
   }
 
   /** Waits for its tasks. */
   async settle(): Promise<void> {
-    while (this.tasks > 0) await (this.idle ??= new Wakeup()).wait();
+    while (this.tasks > 0) await this.whenIdle();
   }
 
   async join(): Promise<void> {
-    await this.settle();
+    while (this.tasks > 0) await this.whenIdle();
     this.close();
     if (this.reason !== undefined) throw this.failure ?? this.reason;
   }
@@ -126,6 +135,10 @@ export class Scope {
     const controller = new AbortController();
     this.onCancel((reason) => controller.abort(reason));
     return controller.signal;
+  }
+
+  private whenIdle(): Promise<void> {
+    return (this.idle ??= new Wakeup()).wait();
   }
 
   private listen(listener: Listener): Spot<Listener> | undefined {

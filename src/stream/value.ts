@@ -23,7 +23,7 @@ export class Sequence {
 
   /** It takes over the items. */
   constructor(items: readonly Item[] | Store) {
-    this.store = 'batches' in items ? items : inMemory(items);
+    this.store = 'batches' in items ? items : new MemoryStore(items);
   }
 
   get length(): number {
@@ -48,17 +48,25 @@ export class Sequence {
   }
 }
 
-function inMemory(items: readonly Item[]): Store {
-  return {
-    length: items.length,
-    weight: weightOf(items),
-    *batches() {
-      for (let at = 0; at < items.length; at += BATCH_ITEMS) {
-        yield items.slice(at, at + BATCH_ITEMS).map((item) => item.retain());
-      }
-    },
-    release: () => releaseAll(items),
-  };
+/** A class, because a generator made anew for each sequence keeps it alive until a full collection. */
+class MemoryStore implements Store {
+  readonly length: number;
+  readonly weight: number;
+
+  constructor(private readonly items: readonly Item[]) {
+    this.length = items.length;
+    this.weight = weightOf(items);
+  }
+
+  *batches(): Generator<Item[], void> {
+    for (let at = 0; at < this.length; at += BATCH_ITEMS) {
+      yield this.items.slice(at, at + BATCH_ITEMS).map((item) => item.retain());
+    }
+  }
+
+  release(): void {
+    releaseAll(this.items);
+  }
 }
 
 /** A complete value, which can be read any number of times. */

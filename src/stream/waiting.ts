@@ -18,6 +18,24 @@ export function deferred<T = void>(): Deferred<T> {
 
 export function ignore(): void {}
 
+/**
+ * Work that is over unless it gives a promise. Most work on a short item need not wait, and a
+ * promise would be most of its cost.
+ */
+export type Pending = Promise<void> | undefined;
+
+export function andThen(first: Pending, next: () => Pending | void): Pending {
+  return first === undefined ? (next() ?? undefined) : first.then(next);
+}
+
+/** Does the work for each element, once that for the one before is over. */
+export function inTurn<T>(all: readonly T[], work: (each: T) => Pending, from = 0): Pending {
+  let next = from;
+  let pending: Pending;
+  while (pending === undefined && next < all.length) pending = work(all[next++] as T);
+  return pending?.then(() => inTurn(all, work, next));
+}
+
 /** Wakes whoever waits for a state to change. Waiters test their condition again. */
 export class Wakeup {
   private next: Promise<void> | undefined;

@@ -36,12 +36,11 @@ export class Assembler {
     if (!isString || size === 0) return this.other(bytes, place);
     if (bytes.length < size) return this.await(bytes);
     const length = Number(headValue(bytes, 0, size));
-    const rest = bytes.subarray(size);
-    if (rest.length === length) {
-      return new Item(length < COPY_BYTES ? Buffer.from(rest) : rest, place, undefined, this.meta);
+    if (bytes.length === size + length) {
+      return new Item(contentAfter(bytes, size), place, undefined, this.meta);
     }
     this.body = { content: new ContentBuilder(this.folder), missing: length };
-    return this.extend(this.body, rest, place);
+    return this.extend(this.body, bytes.subarray(size), place);
   }
 
   discard(): void {
@@ -72,4 +71,12 @@ export class Assembler {
   private await(start: Buffer): undefined {
     this.start = start;
   }
+}
+
+/** Short ASCII becomes a string, which costs less to hold and to join than a buffer. */
+function contentAfter(bytes: Buffer, start: number): string | Buffer {
+  if (bytes.length >= COPY_BYTES) return bytes.subarray(start);
+  let bits = 0;
+  for (let at = start; at < bytes.length; at++) bits |= bytes[at]!;
+  return bits < 0x80 ? bytes.toString('latin1', start) : Buffer.from(bytes.subarray(start));
 }

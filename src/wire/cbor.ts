@@ -30,6 +30,12 @@ export function writeHead(to: Buffer, at: number, major: number, value: number |
   return small < 0x10000 ? to.writeUInt16BE(small, at + 1) : to.writeUInt32BE(small, at + 1);
 }
 
+function headLength(value: number): number {
+  if (value < 24) return 1;
+  if (value < 0x10000) return value < 0x100 ? 2 : 3;
+  return value > 0xffffffff ? LONGEST_HEAD : 5;
+}
+
 /** How many bytes the head with this first byte takes; 0 for an indefinite length. */
 export function headSize(first: number): number {
   const info = first & 31;
@@ -45,10 +51,13 @@ export function headValue(from: Buffer, at: number, size: number): number | bigi
   return wide <= Number.MAX_SAFE_INTEGER ? Number(wide) : wide;
 }
 
-/** A byte string that is `size` long and begins with `start`. */
-export function byteString(start: Buffer, size = start.length): Buffer {
-  const encoded = Buffer.allocUnsafe(LONGEST_HEAD + start.length);
-  const at = writeHead(encoded, 0, BYTES, size);
-  encoded.set(start, at);
-  return encoded.subarray(0, at + start.length);
+/** A byte string that begins with `start`, and is `size` long if there is more to come. */
+export function byteString(start: string | Buffer, size?: number): Buffer {
+  const length = Buffer.byteLength(start);
+  const at = headLength(size ?? length);
+  const encoded = Buffer.allocUnsafe(at + length);
+  writeHead(encoded, 0, BYTES, size ?? length);
+  if (typeof start === 'string') encoded.write(start, at);
+  else encoded.set(start, at);
+  return encoded;
 }

@@ -11,6 +11,8 @@ export interface Chunk {
   readonly packed?: number;
 }
 
+export type Chunks = IterableIterator<Chunk, undefined>;
+
 /** Marks an item's meta. As a symbol it is never sent. */
 export const OPAQUE = Symbol('opaque');
 
@@ -19,54 +21,80 @@ export function isOpaque({ meta }: Item): boolean {
   return meta !== undefined && OPAQUE in meta;
 }
 
+/** Only bytes and text can be kept. */
+export function requireStorable(items: Item[]): Item[] {
+  if (!items.some(isOpaque)) return items;
+  throw protocolError('it sent a CBOR value that is neither bytes nor text');
+}
+
 /** With its frame this fits one read from a pipe, which spares the reader a copy. */
 const PACK_BYTES = 60 * 1024;
 const FRAME_OVERHEAD = 512;
 const SIZE_BYTES = 4;
 
 /** Cuts the pieces of one value, or the items of a sequence, into payloads. */
-export function* chunksOf(
-  items: readonly Item[],
-  isSequence: boolean,
-  terms: Terms,
-): Generator<Chunk> {
+export function chunksOf(items: readonly Item[], isSequence: boolean, terms: Terms): Chunks {
   const room = Math.max(terms.maxFrame - FRAME_OVERHEAD, terms.maxFrame >> 2);
   const limit = Math.min(terms.maxChunk, room);
-  // Packs are measured in characters, and each may take three bytes.
-  const packLimit =
-    terms.extended && isSequence ? Math.min((limit - SIZE_BYTES) / 3, PACK_BYTES) : 0;
-  let pack: (string | Buffer)[] = [];
-  let packSize = 0;
-  for (const item of items) {
-    const { content } = item;
-    const small = !(content instanceof Stored) && content.length * 3 < packLimit && !item.meta;
-    if (pack.length > 0 && (!small || packSize + content.length > packLimit)) {
-      yield packOf(pack);
-      [pack, packSize] = [[], 0];
-    }
-    if (small) {
-      pack.push(content);
-      packSize += content.length + SIZE_BYTES;
-    } else if (isOpaque(item)) {
-      let meta = Object.keys(item.meta ?? {}).length > 0 ? item.meta : undefined;
-      for (const payload of cut(item.pieces(), isSequence ? limit : Infinity)) {
-        yield { payload, meta };
-        meta = undefined;
-      }
-    } else if (isSequence) {
-      yield* fragmentsOf(item, limit);
-    } else {
-      for (const piece of cut(item.pieces(), limit)) yield { payload: byteString(piece) };
+  if (isSequence) return sequenceChunks(items, limit, terms.extended);
+  const only = items.length === 1 ? items[0] : undefined;
+  // Most values are one short piece, for which a generator would be most of the cost.
+  if (only && isShort(only, limit) && only.roughSize > 0) {
+    return [{ payload: byteString(only.content) }].values();
+  }
+  return valueChunks(items, limit);
+}
+
+/** A character may take three bytes. */
+function isShort(item: Item, limit: number): item is Item & { content: string | Buffer } {
+  return item.inMemory && item.meta === undefined && item.roughSize * 3 < limit;
+}
+
+function* valueChunks(pieces: readonly Item[], limit: number): Chunks {
+  for (const piece of pieces) {
+    if (isOpaque(piece)) yield* opaqueChunks(piece, Infinity);
+    else for (const part of cut(piece.pieces(), limit)) yield { payload: byteString(part) };
+  }
+}
+
+function* sequenceChunks(items: readonly Item[], limit: number, packs: boolean): Chunks {
+  const packLimit = packs ? Math.min((limit - SIZE_BYTES) / 3, PACK_BYTES) : 0;
+  for (let at = 0; at < items.length;) {
+    const contents = packable(items, at, packLimit);
+    at += contents.length;
+    if (contents.length > 0) yield packOf(contents);
+    else {
+      const item = items[at++] as Item;
+      yield* isOpaque(item) ? opaqueChunks(item, limit) : fragmentsOf(item, limit);
     }
   }
-  if (pack.length > 0) yield packOf(pack);
+}
+
+/** The contents, from this item on, that go into one pack. `limit` is in characters. */
+function packable(items: readonly Item[], from: number, limit: number): (string | Buffer)[] {
+  let end = from;
+  for (let size = 0; end < items.length; end++) {
+    const item = items[end] as Item;
+    if (!isShort(item, limit) || size + item.roughSize > limit) break;
+    size += item.roughSize + SIZE_BYTES;
+  }
+  return items.slice(from, end).map(({ content }) => content as string | Buffer);
+}
+
+function* opaqueChunks(item: Item, limit: number): Chunks {
+  let meta = Object.keys(item.meta ?? {}).length > 0 ? item.meta : undefined;
+  for (const payload of cut(item.pieces(), limit)) {
+    yield { payload, meta };
+    meta = undefined;
+  }
 }
 
 /** An item is encoded once and then cut, so only its first fragment has a head. */
-function* fragmentsOf({ content, meta }: Item, limit: number): Generator<Chunk, void, void> {
+function* fragmentsOf({ content, meta }: Item, limit: number): Chunks {
   const bytes = content instanceof Stored ? undefined : toBuffer(content);
   if (bytes !== undefined && bytes.length + LONGEST_HEAD <= limit) {
-    return yield { payload: byteString(bytes), meta };
+    yield { payload: byteString(bytes), meta };
+    return;
   }
   const { size, pieces } =
     content instanceof Stored
@@ -85,7 +113,7 @@ function* withHead(pieces: Iterable<Buffer>, size: number): Generator<Buffer> {
     yield first ? byteString(piece, size) : piece;
     first = false;
   }
-  if (first) yield byteString(Buffer.alloc(0));
+  if (first) yield byteString('');
 }
 
 function* cut(pieces: Iterable<Buffer>, limit: number): Generator<Buffer> {

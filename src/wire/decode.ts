@@ -13,6 +13,9 @@ import {
 } from './frame.js';
 
 const ID_BYTES = 16;
+const LONGEST_KEPT = 256;
+/** By key. The next frame mostly has the same, and comparing is far quicker than decoding. */
+const lastStrings: (string | undefined)[] = new Array<undefined>(32);
 
 /** Reads the one CBOR map that lies between two offsets. */
 export function decodeFrame(bytes: Buffer, start = 0, end = bytes.length): Frame {
@@ -76,6 +79,13 @@ function checked(frame: Frame): Frame {
   return frame;
 }
 
+function spells(text: string, bytes: Buffer, start: number): boolean {
+  for (let at = text.length - 1; at >= 0; at--) {
+    if (text.charCodeAt(at) !== bytes[start + at]) return false;
+  }
+  return true;
+}
+
 class Cursor {
   /** The key being read, for messages. */
   key: unknown;
@@ -115,11 +125,11 @@ class Cursor {
     const expected = '16 bytes or an unsigned integer';
     if (this.nextIs(UINT)) return this.head(UINT, expected);
     if (this.head(BYTES, expected) !== ID_BYTES) throw this.wrong(expected);
-    return this.bytes.toString('latin1', this.advance(ID_BYTES), this.at);
+    return this.string('latin1', ID_BYTES);
   }
 
   text(): string {
-    return this.bytes.toString('utf8', this.advance(Number(this.head(TEXT, 'text'))), this.at);
+    return this.string('utf8', Number(this.head(TEXT, 'text')));
   }
 
   payload(): Buffer {
@@ -140,6 +150,16 @@ class Cursor {
       const why = thrown instanceof RangeError ? 'nested too deeply' : (thrown as Error).message;
       throw this.wrong(`plain CBOR (${why})`);
     }
+  }
+
+  private string(encoding: 'latin1' | 'utf8', size: number): string {
+    const start = this.advance(size);
+    const key = this.key as number;
+    const last = lastStrings[key];
+    if (last?.length === size && spells(last, this.bytes, start)) return last;
+    const text = this.bytes.toString(encoding, start, this.at);
+    if (encoding === 'latin1' || (size <= LONGEST_KEPT && text.length === size)) lastStrings[key] = text;
+    return text;
   }
 
   private peek(): number {

@@ -15,6 +15,8 @@ export class FrameEncoder {
   private at = 0;
   private keys = 0;
   private full: Buffer[] = [];
+  /** By key. The next frame mostly has the same. */
+  private readonly lastTexts: { readonly text: string; readonly bytes: Buffer }[] = [];
   pendingBytes = 0;
 
   /** A frame above `maxFrame` is refused, and leaves nothing behind. */
@@ -107,8 +109,10 @@ export class FrameEncoder {
 
   private text(key: number, value: string | undefined): void {
     if (value === undefined) return;
-    this.head(key, TEXT, Buffer.byteLength(value));
-    this.at += this.slab.write(value, this.at);
+    let last = this.lastTexts[key];
+    if (last?.text !== value) last = this.lastTexts[key] = { text: value, bytes: Buffer.from(value) };
+    this.head(key, TEXT, last.bytes.length);
+    this.raw(last.bytes);
   }
 
   private raw(bytes: Uint8Array): void {

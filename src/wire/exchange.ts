@@ -21,8 +21,8 @@ export abstract class Exchange {
   closed = false;
   /** Called when a frame comes or goes, which may change whose turn it is. */
   onTraffic: () => void = ignore;
-  readonly inbound = new Map<string, InStream>();
-  readonly outbound = new Map<string, OutStream>();
+  readonly inbound: InStream[] = [];
+  readonly outbound: OutStream[] = [];
   private seq = 0;
   private readonly changed = new Wakeup();
 
@@ -39,9 +39,9 @@ export abstract class Exchange {
     this.folder = folder;
   }
 
-  openStream(header: StreamHeader, streamId = String(this.outbound.size)): OutStream {
+  openStream(header: StreamHeader, streamId = String(this.outbound.length)): OutStream {
     const stream = new OutStream(this, streamId, header);
-    this.outbound.set(streamId, stream);
+    this.outbound.push(stream);
     return stream;
   }
 
@@ -94,14 +94,14 @@ export abstract class Exchange {
   }
 
   protected requireStreamsEnded(): void {
-    for (const stream of this.inbound.values()) {
+    for (const stream of this.inbound) {
       if (!stream.ended) throw protocolError(`END came while the stream ${stream.label} was open`);
     }
   }
 
   protected close(failure?: Failure): void {
     this.closed = true;
-    if (failure) for (const stream of this.inbound.values()) stream.fail(failure);
+    if (failure) for (const stream of this.inbound) stream.fail(failure);
     this.changed.notify();
   }
 
@@ -130,15 +130,15 @@ export abstract class Exchange {
 
   private startStream(frame: Frame): InStream {
     const streamId = required(frame.streamId, frame, 'stream_id');
-    if (this.inbound.has(streamId)) throw protocolError(`the stream ${streamId} started twice`);
-    if (this.inbound.size >= MAX_STREAMS) throw protocolError(`more than ${MAX_STREAMS} streams`);
+    if (withId(this.inbound, streamId)) throw protocolError(`the stream ${streamId} started twice`);
+    if (this.inbound.length >= MAX_STREAMS) throw protocolError(`more than ${MAX_STREAMS} streams`);
     const stream = new InStream(this, streamId, frame);
-    this.inbound.set(streamId, stream);
+    this.inbound.push(stream);
     return stream;
   }
 
   private openInbound(frame: Frame): InStream {
-    const stream = this.inbound.get(required(frame.streamId, frame, 'stream_id'));
+    const stream = withId(this.inbound, required(frame.streamId, frame, 'stream_id'));
     if (stream === undefined || stream.ended) {
       throw protocolError(`a frame came for the stream ${frame.streamId}, which is not open`);
     }
@@ -146,7 +146,11 @@ export abstract class Exchange {
   }
 
   private credited({ streamId }: Frame): OutStream | undefined {
-    if (streamId !== undefined) return this.outbound.get(streamId);
-    return this.outbound.size === 1 ? [...this.outbound.values()][0] : undefined;
+    if (streamId !== undefined) return withId(this.outbound, streamId);
+    return this.outbound.length === 1 ? this.outbound[0] : undefined;
   }
+}
+
+function withId<T extends InStream | OutStream>(streams: readonly T[], id: string): T | undefined {
+  for (const stream of streams) if (stream.streamId === id) return stream;
 }

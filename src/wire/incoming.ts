@@ -30,6 +30,11 @@ export class IncomingRequest extends Exchange {
     this.scope.onCancel((reason) => this.interrupt(reason));
   }
 
+  /** Whether `nextStream` may yet give one. */
+  get hasMoreStreams(): boolean {
+    return this.untaken.length > 0 || !this.inputEnded;
+  }
+
   /** The argument streams as they start; `undefined` after the requester's END. */
   async nextStream(): Promise<InStream | undefined> {
     for (;;) {
@@ -93,7 +98,7 @@ export class IncomingRequest extends Exchange {
 
   private interrupt(reason: Failure): void {
     this.close(reason);
-    for (const stream of this.inbound.values()) stream.close();
+    for (const stream of this.inbound) stream.close();
     this.arrived.notify();
   }
 }

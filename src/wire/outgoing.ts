@@ -1,6 +1,6 @@
 import { Failure, toFailure } from '../events/failure.js';
 import type { Meta } from '../stream/item.js';
-import { deferred, ignore } from '../stream/waiting.js';
+import { type Deferred, deferred, ignore } from '../stream/waiting.js';
 import { failureMeta, type LogEntry, readErr, readLog } from './attribution.js';
 import { Exchange, type Surroundings } from './exchange.js';
 import { type Frame, type FrameId, frameName, FrameType, protocolError } from './frame.js';
@@ -12,6 +12,8 @@ export interface RequestHead {
   readonly meta?: Meta;
 }
 
+const EMPTY = Buffer.alloc(0);
+
 /** A request made from here. A listener that throws ends the request with what it threw. */
 export class OutgoingRequest extends Exchange {
   onStream: (stream: InStream) => void = (stream) => stream.close();
@@ -20,17 +22,20 @@ export class OutgoingRequest extends Exchange {
   onEnd: () => void = ignore;
   /** Called at any other ending, before the streams are failed. */
   onFailure: (failure: Failure) => void = ignore;
-  private readonly outcome = deferred();
+  private failure: Failure | undefined;
+  /** Made only when somebody asks. */
+  private outcome: Deferred<void> | undefined;
 
   constructor(around: Surroundings, id: FrameId, head: RequestHead, onClose: () => void) {
     super(around, id, head.routingId, 'response', onClose);
     const { cap, meta } = head;
-    const payload = Buffer.alloc(0);
-    this.send({ type: FrameType.REQ, id, cap, meta, contentType: 'application/cbor', payload });
+    this.send({ type: FrameType.REQ, id, cap, meta, contentType: 'application/cbor', payload: EMPTY });
   }
 
   /** Settles with the request. */
   get ended(): Promise<void> {
+    this.outcome ??= deferred();
+    if (this.closed) this.settle();
     return this.outcome.promise;
   }
 
@@ -53,10 +58,11 @@ export class OutgoingRequest extends Exchange {
   abandon(failure: Failure): void {
     if (this.closed) return;
     this.closed = true;
+    this.failure = failure;
     this.onFailure(failure);
     this.close(failure);
     this.forget();
-    this.outcome.reject(failure);
+    this.settle();
   }
 
   protected refuse(thrown: unknown): void {
@@ -94,6 +100,11 @@ export class OutgoingRequest extends Exchange {
     }
     this.close();
     this.forget();
-    this.outcome.resolve();
+    this.settle();
+  }
+
+  private settle(): void {
+    if (this.failure) this.outcome?.reject(this.failure);
+    else this.outcome?.resolve();
   }
 }

@@ -1,11 +1,11 @@
 import type { Failure } from '../events/failure.js';
 import type { Flow } from '../stream/flow.js';
 import { Item, type Meta, releaseAll } from '../stream/item.js';
-import { Wakeup } from '../stream/waiting.js';
+import { type Pending, Wakeup } from '../stream/waiting.js';
 import { Assembler } from './assembler.js';
 import { byteString } from './cbor.js';
 import { checksum } from './checksum.js';
-import { carriedBytes, type Chunk, chunksOf, unpack } from './chunks.js';
+import { carriedBytes, type Chunk, type Chunks, chunksOf, unpack } from './chunks.js';
 import type { Exchange } from './exchange.js';
 import { type Frame, FrameType, protocolError, required } from './frame.js';
 
@@ -26,7 +26,7 @@ export class OutStream {
 
   constructor(
     private readonly exchange: Exchange,
-    private readonly streamId: string,
+    readonly streamId: string,
     private readonly header: StreamHeader,
   ) {
     this.window = exchange.link.terms.initialCredit;
@@ -43,22 +43,17 @@ export class OutStream {
     });
   }
 
-  /** Answers once all is sent, or the request is over. One write at a time. */
-  async write(items: readonly Item[]): Promise<void> {
-    const { exchange } = this;
-    for (const chunk of chunksOf(items, this.header.isSequence, exchange.link.terms)) {
-      while (!exchange.closed && (this.window === 0 || exchange.link.congested)) {
-        await exchange.wait(this.window === 0 ? 'credit' : 'link');
-      }
-      if (exchange.closed) return;
-      this.send(chunk);
-    }
+  /** It is over once all is sent, or the request is. One write at a time. */
+  write(items: readonly Item[]): Pending {
+    const chunks = chunksOf(items, this.header.isSequence, this.exchange.link.terms);
+    const blocked = this.sendWhileFree(chunks.next().value, chunks);
+    return blocked && this.sendWhenFree(blocked, chunks);
   }
 
   end(): void {
     // Upstream's `collect_value` fails on an argument with no chunk.
     if (this.chunks === 0 && !this.header.isSequence && this.exchange.credits === 'response') {
-      this.send({ payload: byteString(Buffer.alloc(0)) });
+      this.send({ payload: byteString('') });
     }
     const chunkCount = this.header.unbounded ? undefined : this.chunks;
     const { exchange, streamId } = this;
@@ -67,6 +62,21 @@ export class OutStream {
 
   grant(credit: number): void {
     this.window += credit;
+  }
+
+  /** Answers with the first chunk that has to wait. */
+  private sendWhileFree(first: Chunk | undefined, rest: Chunks): Chunk | undefined {
+    const { exchange } = this;
+    for (let chunk = first; chunk !== undefined && !exchange.closed; chunk = rest.next().value) {
+      if (this.window === 0 || exchange.link.congested) return chunk;
+      this.send(chunk);
+    }
+  }
+
+  private async sendWhenFree(first: Chunk, rest: Chunks): Promise<void> {
+    for (let chunk: Chunk | undefined = first; chunk; chunk = this.sendWhileFree(chunk, rest)) {
+      await this.exchange.wait(this.window === 0 ? 'credit' : 'link');
+    }
   }
 
   private send({ payload, meta, packed }: Chunk): void {
@@ -102,12 +112,13 @@ export class InStream implements Flow, StreamHeader {
   private queue: Item[] = [];
   private wanted = true;
   private failure: Failure | undefined;
+  private diversion: ((items: Item[]) => void) | undefined;
   private readonly assembler: Assembler;
   private readonly changed = new Wakeup();
 
   constructor(
     private readonly exchange: Exchange,
-    private readonly streamId: string,
+    readonly streamId: string,
     start: Frame,
   ) {
     this.label = required(start.mediaUrn, start, 'media_urn');
@@ -136,6 +147,11 @@ export class InStream implements Flow, StreamHeader {
     return items;
   }
 
+  /** Hands over each batch as its frame comes, in place of `read`. A throw ends the request. */
+  divert(use: (items: Item[]) => void): void {
+    this.diversion = use;
+  }
+
   close(): void {
     this.wanted = false;
     releaseAll(this.queue.splice(0));
@@ -144,20 +160,16 @@ export class InStream implements Flow, StreamHeader {
   }
 
   add(frame: Frame): void {
-    const payload = this.verified(frame);
-    this.bytes += carriedBytes(payload, frame.packed);
-    if (frame.packed !== undefined && this.exchange.link.terms.extended) {
-      for (const content of unpack(payload, frame.packed)) {
-        this.queue.push(new Item(content, this.items++));
-      }
-    } else if (payload.length > 0) {
-      const item = this.assembler.add(payload, frame.meta, this.items);
-      if (item !== undefined) {
-        this.queue.push(item);
-        this.items++;
-      } else if (!this.isSequence) throw protocolError('a chunk is not one whole CBOR value');
+    const items = this.itemsIn(frame);
+    if (this.diversion !== undefined) {
+      this.diversion(items);
+      // It never waits, so most streams end before a grant is worth a frame.
+      if (2 * this.owed >= this.exchange.link.terms.initialCredit) this.pay();
+      return;
     }
-    if (!this.wanted) releaseAll(this.queue.splice(0));
+    if (!this.wanted) releaseAll(items);
+    else if (this.queue.length === 0) this.queue = items;
+    else for (const item of items) this.queue.push(item);
     // With nothing to read, no read will pay for this fragment, and a large item would never come.
     if (this.queue.length === 0) this.pay();
     else this.changed.notify();
@@ -177,6 +189,22 @@ export class InStream implements Flow, StreamHeader {
     this.failure ??= failure;
     this.assembler.discard();
     this.changed.notify();
+  }
+
+  private itemsIn(frame: Frame): Item[] {
+    const payload = this.verified(frame);
+    this.bytes += carriedBytes(payload, frame.packed);
+    if (frame.packed !== undefined && this.exchange.link.terms.extended) {
+      return unpack(payload, frame.packed).map((content) => new Item(content, this.items++));
+    }
+    if (payload.length === 0) return [];
+    const item = this.assembler.add(payload, frame.meta, this.items);
+    if (item === undefined) {
+      if (this.isSequence) return [];
+      throw protocolError('a chunk is not one whole CBOR value');
+    }
+    this.items++;
+    return [item];
   }
 
   private verified(frame: Frame): Buffer {

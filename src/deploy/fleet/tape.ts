@@ -83,7 +83,11 @@ export async function play(
       if (type === FrameType.STREAM_END) track.stream.end();
       if (type !== FrameType.CHUNK) continue;
       const items = itemsIn(frame, track.assembler);
-      await track.stream.write(items).finally(() => releaseAll(items));
+      try {
+        await track.stream.write(items);
+      } finally {
+        releaseAll(items);
+      }
     }
   } finally {
     for (const { assembler } of tracks) assembler.discard();

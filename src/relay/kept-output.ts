@@ -1,0 +1,31 @@
+import type { SpoolFolder } from '../stream/spool-folder.js';
+import { type ValueBuilder, valueBuilder, type Whole } from '../stream/value.js';
+import { requireStorable } from '../wire/chunks.js';
+import type { InStream } from '../wire/streams.js';
+
+/** An output that is read whole. It is stored as its frames come, so nothing waits on it. */
+export class KeptOutput {
+  private stream: InStream | undefined;
+  private builder: ValueBuilder | undefined;
+
+  constructor(private readonly folder: SpoolFolder) {}
+
+  attach(stream: InStream): void {
+    const builder = valueBuilder(stream.isSequence, this.folder);
+    this.builder = builder;
+    this.stream = stream;
+    stream.divert((items) => builder.add(requireStorable(items)));
+  }
+
+  /** Once the request has ended well. Nothing if the output did not fire. */
+  take(): Whole | undefined {
+    const value = this.builder?.finish(this.stream?.meta);
+    this.builder = undefined;
+    return value;
+  }
+
+  discard(): void {
+    this.builder?.discard();
+    this.builder = undefined;
+  }
+}

@@ -1,0 +1,105 @@
+import type { Cap, CapArg } from '../caps/cap.js';
+import type { Channel } from '../stream/channel.js';
+import type { Flow } from '../stream/flow.js';
+import { Item, type Meta, releaseAll } from '../stream/item.js';
+import { LiveReference } from '../stream/live-selector.js';
+import { readAhead } from '../stream/read-ahead.js';
+import type { Scope } from '../stream/scope.js';
+import { flowOf, isWhole, Sequence, type Value } from '../stream/value.js';
+import { andThen, inTurn, type Pending } from '../stream/waiting.js';
+import type { OutgoingRequest } from '../wire/outgoing.js';
+import type { OutStream } from '../wire/streams.js';
+
+export type Argument = Value | LiveReference;
+
+/** Sends the arguments of one request. A handler may end without reading them, which is no error. */
+export class RequestInput {
+  /** It waits for the producer of an argument. */
+  awaiting = false;
+  /** The argument being sent, if a producer waits for it to be read. */
+  private live: { readonly flow: Flow; ahead?: Channel } | undefined;
+
+  constructor(
+    private readonly request: OutgoingRequest,
+    private readonly lifetime: Scope,
+    /** Called when `awaiting` has changed. */
+    private readonly onChange: () => void,
+  ) {}
+
+  /** Sends these arguments, and the defaults of the others. */
+  sendAll(cap: Cap, given: (arg: CapArg) => Argument | undefined): Pending {
+    return inTurn(inSendingOrder(cap), (arg) => {
+      const value = given(arg) ?? defaultOf(arg);
+      if (value instanceof LiveReference) {
+        return this.send(value.urn.toString(), new Item(value.selectorText || '{}'));
+      }
+      return value && this.send(arg.label.toString(), value);
+    });
+  }
+
+  /** `extra` is added to the meta of the stream. */
+  send(label: string, value: Value, extra?: Meta): Pending {
+    if (!(value instanceof Item && value.inMemory)) return this.stream(label, value, extra);
+    const meta = extra ? { ...value.meta, ...extra } : value.meta;
+    const stream = this.request.openStream({ label, isSequence: false, unbounded: false, meta });
+    return andThen(stream.write([value]), () => stream.end());
+  }
+
+  /** A cartridge that has lowered its capacity may have queued this behind its own producer. */
+  relieveProducer(queued: boolean): void {
+    const { live } = this;
+    if (live === undefined) return;
+    if (queued && !this.awaiting && live.ahead === undefined) {
+      const ahead = (live.ahead = readAhead(live.flow, this.request.folder));
+      this.lifetime.onCancel(() => ahead.close());
+    }
+    live.ahead?.holdBack(!queued);
+  }
+
+  private async stream(label: string, value: Value, extra: Meta | undefined): Promise<void> {
+    const { request } = this;
+    const flow = flowOf(value);
+    this.live = isWhole(value) ? undefined : { flow };
+    let stream: OutStream | undefined;
+    const opened = (): OutStream => {
+      const { isSequence, unbounded } = flow;
+      const meta = extra ? { ...flow.meta, ...extra } : flow.meta;
+      return (stream ??= request.openStream({ label, isSequence, unbounded, meta }));
+    };
+    for (let items; !request.closed && (items = await this.next(this.live?.ahead ?? flow));) {
+      try {
+        await opened().write(items);
+      } finally {
+        releaseAll(items);
+      }
+    }
+    this.live = undefined;
+    opened().end();
+  }
+
+  private async next(flow: Flow): Promise<Item[] | undefined> {
+    this.awaiting = true;
+    this.onChange();
+    try {
+      return await this.lifetime.race(flow.read(), releaseAll);
+    } catch (thrown) {
+      if (thrown !== this.lifetime.reason) throw thrown;
+    } finally {
+      this.awaiting = false;
+      this.onChange();
+    }
+  }
+}
+
+/** A streaming main input goes last, so that the cap knows the rest before its first item. */
+function inSendingOrder({ args, mainArg }: Cap): readonly CapArg[] {
+  if (mainArg === undefined || args.length === 1) return args;
+  const others = args.filter((arg) => arg !== mainArg);
+  return mainArg.streaming ? [...others, mainArg] : [mainArg, ...others];
+}
+
+/** How a list as a default would make a sequence is not defined, so the cap is left to apply it. */
+function defaultOf({ defaultText, isSequence }: CapArg): Value | undefined {
+  if (defaultText === undefined || (isSequence && defaultText.startsWith('['))) return undefined;
+  return isSequence ? new Sequence([new Item(defaultText)]) : new Item(defaultText);
+}
