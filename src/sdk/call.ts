@@ -36,6 +36,7 @@ export class ActiveCall implements Call {
   stopped = false;
   /** Set by the runtime while it would end a source by itself. */
   onStop: (() => void) | undefined;
+  private emitter: Call['emit'] | undefined;
   private cancelled: AbortSignal | undefined;
   private stopper: AbortController | undefined;
   private scratched: string[] | undefined;
@@ -85,7 +86,7 @@ export class ActiveCall implements Call {
   }
 
   get emit(): Call['emit'] {
-    return (value, name) => this.send(value, name);
+    return (this.emitter ??= this.send.bind(this));
   }
 
   get enough(): Call['enough'] {
@@ -120,8 +121,7 @@ export class ActiveCall implements Call {
       refused.reject(reason);
       return refused.promise;
     }
-    const outlet =
-      name === undefined ? this.main : this.outlets.find(({ output }) => output.name === name);
+    const outlet = name === undefined ? this.main : named(this.outlets, name);
     if (outlet === undefined) throw defect(`the cap has no ${name ?? 'main'} output to emit to`);
     outlet.add(encode(value, outlet.output.form));
     return outlet.room();
@@ -137,4 +137,8 @@ export class ActiveCall implements Call {
     if (this.scratched === undefined) return;
     for (const path of this.scratched) removeTree(path);
   }
+}
+
+function named(outlets: readonly Outlet[], name: string): Outlet | undefined {
+  return outlets.find(({ output }) => output.name === name);
 }

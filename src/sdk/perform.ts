@@ -41,6 +41,11 @@ export class StreamingCall extends ActiveCall {
   }
 }
 
+/*
+ * What follows runs once for each item of a map. Closures stand in functions of their own, since
+ * V8 allocates room for a function's captured variables even on the paths that make none.
+ */
+
 /** Runs the function on a whole value, which it takes over. */
 export function invoke(cap: DeclaredCap, input: Item, args: Args, call: ActiveCall): Pending {
   let pending: Pending;
@@ -49,37 +54,46 @@ export function invoke(cap: DeclaredCap, input: Item, args: Args, call: ActiveCa
   } finally {
     if (pending === undefined) call.cleanUp();
   }
-  return pending?.finally(() => {
+  return pending && cleanUpAfter(pending, input, call);
+}
+
+function cleanUpAfter(work: Promise<void>, input: Item, call: ActiveCall): Promise<void> {
+  return work.finally(() => {
     input.release();
     call.cleanUp();
   });
 }
 
 function start(
-  cap: DeclaredCap,
+  { handler, input }: DeclaredCap,
   value: Item | Flow | undefined,
   args: Args,
   call: ActiveCall,
 ): Pending {
-  const { handler, input } = cap;
   if ('start' in handler) {
     const consumer = handler.start(args, call);
     if (!(value instanceof Item)) return consume(consumer, value, input, call);
     const fed = call.wantsInput ? consumer.item(DECODERS[input?.form ?? 'item'](value)) : undefined;
-    const ended = fed instanceof Promise ? fed.then(() => consumer.end?.()) : consumer.end?.();
+    const ended = fed instanceof Promise ? endAfter(fed, consumer) : consumer.end?.();
     return ended instanceof Promise ? ended : undefined;
   }
-  const run = (decoded: unknown): Pending =>
-    deliver(handler.run(decoded, args, call), call, !input);
-  if (value instanceof Item && input?.streaming === false) return run(DECODERS[input.form](value));
-  return prepare(value && flowOf(value), input, call, run);
+  if (value instanceof Item && input?.streaming === false) {
+    return deliver(handler.run(DECODERS[input.form](value), args, call), call, false);
+  }
+  return readAndRun(handler, value && flowOf(value), input, args, call);
 }
 
-async function prepare(
+async function endAfter(fed: Promise<unknown>, consumer: Consumer<unknown>): Promise<void> {
+  await fed;
+  await consumer.end?.();
+}
+
+async function readAndRun(
+  handler: Extract<DeclaredCap['handler'], { run: unknown }>,
   flow: Flow | undefined,
   input: DeclaredInput | undefined,
+  args: Args,
   call: ActiveCall,
-  run: (decoded: unknown) => Pending,
 ): Promise<void> {
   const { setting } = call;
   let decoded: unknown;
@@ -92,7 +106,7 @@ async function prepare(
   while (setting.pacer.overdue) await setting.pacer.rest();
   setting.scope.throwIfCancelled();
   call.stopwatch?.start();
-  const pending = run(decoded);
+  const pending = deliver(handler.run(decoded, args, call), call, !input);
   // An `await` would let other calls' work into the time of a function that has already returned.
   if (pending) await pending;
   call.stopwatch?.stop();
@@ -115,10 +129,9 @@ async function consume(
     const decoder = new StreamDecoder(input);
     for await (const items of batchesOf(flow)) {
       call.stopwatch?.start();
-      for (const item of items) {
-        const pending = consumer.item(decoder.decode(item));
+      for (let at = 0; at < items.length && call.wantsInput; at++) {
+        const pending = consumer.item(decoder.decode(items[at] as Item));
         if (pending instanceof Promise) await pending;
-        if (!call.wantsInput) break;
       }
       call.stopwatch?.stop();
       if (!call.wantsInput) break;
@@ -135,7 +148,7 @@ async function consume(
 
 function deliver(result: unknown, call: ActiveCall, isSource: boolean): Pending {
   if (typeof (result as PromiseLike<unknown> | undefined)?.then === 'function') {
-    return Promise.resolve(result).then((value) => deliver(value, call, isSource));
+    return deliverLater(result, call, isSource);
   }
   const { main } = call;
   if (result === undefined) {
@@ -149,6 +162,10 @@ function deliver(result: unknown, call: ActiveCall, isSource: boolean): Pending 
   }
   if (Array.isArray(result)) main?.begin();
   return pump(iterator, call, isSource);
+}
+
+async function deliverLater(result: unknown, call: ActiveCall, isSource: boolean): Promise<void> {
+  await deliver(await result, call, isSource);
 }
 
 type AnyIterator = Iterator<unknown, unknown> | AsyncIterator<unknown, unknown>;

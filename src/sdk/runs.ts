@@ -106,17 +106,22 @@ export class RunBatch {
     for (let stage; value !== undefined && (stage = this.stages[this.stage]);) {
       const input = value as Item;
       if (timed) this.stageSince = this.clock.now();
-      const [output] = stage.cap.outputs;
+      const output = stage.cap.outputs[0];
       const keeper = (this.keeper = output && new Keeper(output, this.setting.folder));
       const call = new ActiveCall(this.setting, keeper ? [keeper] : [], input, this.stage);
       const pending = invoke(stage.cap, input, this.args[this.stage]!(), call);
-      if (pending !== undefined) return pending.then(() => this.pass(this.result(keeper)));
+      if (pending !== undefined) return this.passOnAfter(pending, keeper);
       value = this.result(keeper);
     }
     this.counts.push(value === undefined ? ABSENT : value instanceof Item ? 1 : value.length);
     if (value === undefined) return;
     this.values.push(value);
     this.weight += value.weight;
+  }
+
+  private async passOnAfter(stage: Promise<void>, keeper: Keeper | undefined): Promise<void> {
+    await stage;
+    await this.pass(this.result(keeper));
   }
 
   private result(keeper: Keeper | undefined): Whole | undefined {

@@ -31,6 +31,8 @@ export function requireStorable(items: Item[]): Item[] {
 const PACK_BYTES = 60 * 1024;
 const FRAME_OVERHEAD = 512;
 const SIZE_BYTES = 4;
+/** As a count of packed items: the payload is a piece of a value, with no head to copy it behind. */
+const BARE = 0;
 
 /** Cuts the pieces of one value, or the items of a sequence, into payloads. */
 export function chunksOf(items: readonly Item[], isSequence: boolean, terms: Terms): Chunks {
@@ -42,7 +44,7 @@ export function chunksOf(items: readonly Item[], isSequence: boolean, terms: Ter
   if (only && isShort(only, limit) && only.roughSize > 0) {
     return [{ payload: byteString(only.content) }].values();
   }
-  return valueChunks(items, limit);
+  return valueChunks(items, limit, terms.extended);
 }
 
 /** A character may take three bytes. */
@@ -50,10 +52,15 @@ function isShort(item: Item, limit: number): item is Item & { content: string | 
   return item.inMemory && item.meta === undefined && item.roughSize * 3 < limit;
 }
 
-function* valueChunks(pieces: readonly Item[], limit: number): Chunks {
+function* valueChunks(pieces: readonly Item[], limit: number, bare: boolean): Chunks {
   for (const piece of pieces) {
-    if (isOpaque(piece)) yield* opaqueChunks(piece, Infinity);
-    else for (const part of cut(piece.pieces(), limit)) yield { payload: byteString(part) };
+    if (isOpaque(piece)) {
+      yield* opaqueChunks(piece, Infinity);
+      continue;
+    }
+    for (const part of cut(piece.pieces(), limit)) {
+      yield bare ? { payload: part, packed: BARE } : { payload: byteString(part) };
+    }
   }
 }
 
@@ -137,6 +144,7 @@ export function carriedBytes(payload: Buffer, packed = 0): number {
 }
 
 export function unpack(payload: Buffer, count: number): (string | Buffer)[] {
+  if (count === BARE) return [payload];
   const end = payload.length - count * SIZE_BYTES;
   if (end < 0) throw protocolError('a packed chunk is shorter than its table');
   const view = new DataView(payload.buffer, payload.byteOffset + end, count * SIZE_BYTES);

@@ -6,6 +6,8 @@ import { type Frame, type FrameId, PROTOCOL_VERSION, protocolError } from './fra
 const SLAB_BYTES = 1 << 16;
 /** Room for every key and head that a frame can have. */
 const FIXED_BYTES = 256;
+/** A larger payload is written from where it lies, and so must not change afterwards. */
+const LARGEST_COPIED = 1 << 15;
 
 /** Writes frames end to end, each behind its length, so that many leave in one write. */
 export class FrameEncoder {
@@ -28,12 +30,17 @@ export class FrameEncoder {
       (frame.streamId?.length ?? 0) +
       (frame.mediaUrn?.length ?? 0) +
       (frame.output?.length ?? 0);
-    this.reserve(FIXED_BYTES + 3 * texts + (meta?.length ?? 0) + (frame.payload?.length ?? 0));
+    const size = frame.payload?.length ?? 0;
+    const apart = size > LARGEST_COPIED ? frame.payload : undefined;
+    this.reserve(FIXED_BYTES + 3 * texts + (meta?.length ?? 0) + (apart ? 0 : size));
     const begin = this.at;
     this.at += 5;
     this.keys = 0;
-    this.fields(frame, meta);
-    const length = this.at - begin - 4;
+    this.fieldsBeforePayload(frame, meta);
+    if (frame.payload && !apart) this.raw(frame.payload);
+    const middle = this.at;
+    this.fieldsAfterPayload(frame);
+    const length = this.at - begin - 4 + (apart ? size : 0);
     if (length > maxFrame) {
       this.at = begin;
       throw protocolError(`a frame of ${length} bytes is above the limit of ${maxFrame}`);
@@ -41,6 +48,9 @@ export class FrameEncoder {
     this.slab.writeUInt32BE(length, begin);
     this.slab[begin + 4] = (MAP << 5) | this.keys;
     this.pendingBytes += length + 4;
+    if (apart === undefined) return;
+    this.seal(middle);
+    this.full.push(apart);
   }
 
   take(): Buffer[] {
@@ -49,7 +59,7 @@ export class FrameEncoder {
     return this.full.splice(0);
   }
 
-  private fields(frame: Frame, meta: Uint8Array | undefined): void {
+  private fieldsBeforePayload(frame: Frame, meta: Uint8Array | undefined): void {
     this.uint(0, PROTOCOL_VERSION);
     this.uint(1, frame.type);
     this.id(2, frame.id);
@@ -59,10 +69,10 @@ export class FrameEncoder {
       this.key(5);
       this.raw(meta);
     }
-    if (frame.payload !== undefined) {
-      this.head(6, BYTES, frame.payload.length);
-      this.raw(frame.payload);
-    }
+    if (frame.payload !== undefined) this.head(6, BYTES, frame.payload.length);
+  }
+
+  private fieldsAfterPayload(frame: Frame): void {
     this.flag(9, frame.eof);
     this.text(10, frame.cap);
     this.text(11, frame.streamId);
@@ -127,8 +137,8 @@ export class FrameEncoder {
     this.start = this.at = 0;
   }
 
-  private seal(): void {
-    if (this.at > this.start) this.full.push(this.slab.subarray(this.start, this.at));
-    this.start = this.at;
+  private seal(end = this.at): void {
+    if (end > this.start) this.full.push(this.slab.subarray(this.start, end));
+    this.start = end;
   }
 }

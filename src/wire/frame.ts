@@ -52,7 +52,7 @@ export interface Frame {
   credit?: number;
   unbounded?: boolean;
   output?: string;
-  /** Ours, by agreement: the payload is this many items, packed. */
+  /** Ours, by agreement: the payload is this many items, packed; for 0, bare bytes. */
   packed?: number;
 }
 

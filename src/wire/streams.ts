@@ -1,7 +1,7 @@
 import type { Failure } from '../events/failure.js';
 import type { Flow } from '../stream/flow.js';
 import { Item, type Meta, releaseAll } from '../stream/item.js';
-import { type Pending, Wakeup } from '../stream/waiting.js';
+import { ignore, type Pending, Wakeup } from '../stream/waiting.js';
 import { Assembler } from './assembler.js';
 import { byteString } from './cbor.js';
 import { checksum } from './checksum.js';
@@ -17,6 +17,8 @@ export interface StreamHeader {
   readonly output?: string | undefined;
   readonly meta?: Meta | undefined;
 }
+
+const NOW = Promise.resolve();
 
 /** A stream sent from here. Every chunk costs one credit. */
 export class OutStream {
@@ -163,8 +165,8 @@ export class InStream implements Flow, StreamHeader {
     const items = this.itemsIn(frame);
     if (this.diversion !== undefined) {
       this.diversion(items);
-      // It never waits, so most streams end before a grant is worth a frame.
-      if (2 * this.owed >= this.exchange.link.terms.initialCredit) this.pay();
+      // After the frames that came with it, which mostly end the stream and so spare the grant.
+      if (this.owed === 1) NOW.then(this.pay.bind(this), ignore);
       return;
     }
     if (!this.wanted) releaseAll(items);
