@@ -1,7 +1,7 @@
 /*
  * Collections for things that come and go all through a run. A Set or a Map that lives long leaves
  * its outgrown tables in V8's old generation, where they keep every former member alive, with all
- * that it holds, until the next full collection. That doubled the time of a map over short lines.
+ * that it holds, until the next full collection.
  */
 
 /** A member's place in a roster. */

@@ -18,8 +18,24 @@ const maxChunk = fc.integer({ min: 1, max: 400 });
 
 test('one value is cut into complete byte strings of at most max_chunk', () => {
   const property = fc.property(content, maxChunk, (value, maxChunk) => {
-    const chunks = [...chunksOf([new Item(value)], false, { ...DEFAULT_TERMS, maxChunk })];
+    const chunks = [
+      ...chunksOf([new Item(value)], false, { ...DEFAULT_TERMS, maxChunk, extended: false }),
+    ];
     const parts: Uint8Array[] = chunks.map(({ payload }) => decode(payload));
+    assert.ok(parts.every(({ length }) => length <= maxChunk));
+    assert.deepEqual(Buffer.concat(parts), Buffer.from(value));
+  });
+  fc.assert(property, SEEDED);
+});
+
+test('with extensions, one value comes through in pieces of at most max_chunk', () => {
+  const property = fc.property(content, maxChunk, (value, maxChunk) => {
+    const chunks = [...chunksOf([new Item(value)], false, { ...DEFAULT_TERMS, maxChunk })];
+    const parts = chunks
+      .flatMap(({ payload, packed }) =>
+        packed === undefined ? [decode(payload)] : unpack(payload, packed),
+      )
+      .map((part) => Buffer.from(part));
     assert.ok(parts.every(({ length }) => length <= maxChunk));
     assert.deepEqual(Buffer.concat(parts), Buffer.from(value));
   });

@@ -21,6 +21,6 @@
   ],
   "manifest_signature": {
     "key_id": "9096252cd3c1d98a",
-    "signature": "qgHgoGi4LSqIUFBRFuSv+Y6DDHlwWHYm2KtR+H29PoBanjsFkxFADiQ9lpEeuNPYei3rpYnkWvgmohSNd4ibDg=="
+    "signature": "hMgDWRAVPHpx9KG2ZVdCLJg6V5BwdhpoZjiwHPURriE3GI7m8R2JxdFLgdm4TbaZ00W8RlD0xYgdbfm62823Cw=="
   }
 }

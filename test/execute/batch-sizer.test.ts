@@ -1,0 +1,18 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { PlainSizer } from '../../src/execute/batch-sizer.js';
+
+test('plain requests go together only after many quick ones, and apart after slow ones', () => {
+  const sizer = new PlainSizer();
+  const sizes = new Set<number>();
+  for (let run = 0; run < 1000; run++) {
+    sizes.add(sizer.size);
+    sizer.measured(1, 1);
+  }
+  assert.deepEqual([...sizes], [1]);
+  assert.ok(sizer.size > 1);
+  for (let batch = 0; batch < 10_000; batch++) sizer.measured(sizer.size, 1);
+  sizer.measured(sizer.size, 5000);
+  assert.equal(sizer.size, 1);
+});
