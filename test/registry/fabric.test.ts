@@ -3,6 +3,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
+import type { CapUrn } from '../../src/caps/cap-urn.js';
 import { Stage, type StartOptions } from '../support/stage.js';
 import { Shop } from './shop.js';
 
@@ -10,6 +11,14 @@ async function titleOf({ stage }: Shop, args: string[] = [], options?: StartOpti
   const run = await stage.command(['resolve', 'shout', ...args], options);
   assert.equal(run.code, 0, run.stderr);
   return JSON.parse(run.stdout).title;
+}
+
+/** The title of the fabric's cap for a name, as a new process would find it. */
+function lookUp(shop: Shop, name = 'shout') {
+  return shop.inProcess(async ({ registry: { fabric } }) => {
+    const cap = await fabric.cap((await fabric.alias(name)) as CapUrn);
+    return cap?.title;
+  });
 }
 
 function retitle(shop: Shop, title: string, version = 1) {
@@ -55,7 +64,7 @@ test('definitions are fetched as needed, cached, bypassed and renewed', async (t
     .map((each) => join(cache, each, path.slice(3)))
     .filter(fs.existsSync);
   fs.writeFileSync(copy!, fs.readFileSync(copy!, 'utf8').replace('second', 'spoilt'));
-  assert.equal(await titleOf(shop), 'second');
+  assert.equal(await lookUp(shop), 'second');
 
   (await shop.stage.command(['cache', 'clear'])).gave('');
   (await shop.stage.command(['resolve', 'shout', '--offline'])).failed(1, 'offline');
@@ -63,10 +72,9 @@ test('definitions are fetched as needed, cached, bypassed and renewed', async (t
 
 test('a name that the cached manifest lacks is looked for in the latest', async (t) => {
   const shop = await Shop.open(t);
-  await titleOf(shop);
+  await lookUp(shop);
   shop.publish({ name: 'other' });
-  const { stdout } = await shop.stage.command(['resolve', 'whisper']);
-  assert.equal(JSON.parse(stdout).title, 'whisper');
+  assert.equal(await lookUp(shop, 'whisper'), 'whisper');
 });
 
 test('fabric_version holds, and a body must be the one asked for', async (t) => {
@@ -76,12 +84,12 @@ test('fabric_version holds, and a body must be the one asked for', async (t) => 
   shop.fabric.version = 2;
   const path = retitle(shop, 'second', 2);
   shop.configure('fabric_version = 1');
-  assert.equal(await titleOf(shop), 'shout');
+  assert.equal(await lookUp(shop), 'shout');
   shop.configure('fabric_version = 7');
-  (await shop.stage.command(['resolve', 'shout'])).failed(1, 'its version is 1, and not 7');
+  await assert.rejects(lookUp(shop), /its version is 1, and not 7/);
   shop.configure();
   shop.routes.set(path, JSON.stringify({ ...shop.capsOf()[2], version: 2 }));
-  (await shop.stage.command(['resolve', 'shout'])).failed(1, 'which was asked for');
+  await assert.rejects(lookUp(shop), /which was asked for/);
 });
 
 test('the flag overrides the variable, which overrides the file', async (t) => {

@@ -64,8 +64,9 @@ test('one bad member refuses a whole archive', async (t) => {
 
 test('a changed binary is never run: it is replaced, or the run says why not', async (t) => {
   const shop = await Shop.open(t);
-  (await shop.shout()).gave('HI 1.0.0');
-  const [folder, fake] = [join(shop.shelf, 'toy/1.0.0'), shop.launcher('6.6.6')];
+  await shop.install();
+  const folder = join(shop.shelf, 'toy/1.0.0');
+  const fake = shop.launcher('6.6.6');
   fs.writeFileSync(join(folder, 'toy'), fake);
   // The lock is what counts, and not the record beside the file.
   const record = fs.readFileSync(join(folder, 'cartridge.json'), 'utf8');
@@ -87,7 +88,8 @@ test('a changed binary is never run: it is replaced, or the run says why not', a
   assert.match(run.stderr, /note: the installed copy of toy 1.0.0 is replaced/);
 
   fs.writeFileSync(join(folder, 'cartridge.json'), '{');
-  (await shop.shout()).gave('HI 1.0.0');
+  await shop.install();
+  assert.equal(JSON.parse(fs.readFileSync(join(folder, 'cartridge.json'), 'utf8')).name, 'toy');
 });
 
 test('every file of an archive is checked before each run', async (t) => {
@@ -99,6 +101,7 @@ test('every file of an archive is checked before each run', async (t) => {
     data,
   );
   shop.publish({ body });
+  await shop.install();
   (await shop.shout()).gave('HI 1.0.0');
   const [folder, saved] = [join(shop.shelf, 'toy/1.0.0'), join(shop.stage.root, 'saved')];
   const path = join(folder, 'lib/data');
@@ -133,7 +136,7 @@ test('cartridges are listed, installed by name, version or cap, and removed', as
     ...{ name: 'other', version: '1.0.0', channel: 'release', folder: folders[1]!.trim() },
     ...{ from: `${shop.base}/v2/manifest`, caps: ['whisper'], pinned: true },
   });
-  (await cartridge('install', 'tyo')).failed(1, 'did you mean `toy`');
+  (await cartridge('install', 'tyo', '--offline')).failed(1, 'did you mean `toy`');
   (await cartridge('remove', 'toy', 'none')).failed(1, 'none is not installed');
   (await cartridge('remove', 'toy')).gave('');
   (await cartridge('remove', 'other', '--unpin')).gave('');

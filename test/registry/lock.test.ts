@@ -16,9 +16,9 @@ test('the lock holds a version on every platform, until it is updated', async (t
   const foreign = { sha256: sha256('x'), size: 1 };
   const build = { platform: 'windows-arm64', binary: { ...foreign, name: 'x', url: 'x' } };
   shop.cartridges.toy.versions['1.0.0'].builds.push(build);
-  shop.refused(await shop.shout(['--frozen']), '--frozen refuses toy 1.0.0');
+  await shop.fails({ frozen: true }, '--frozen refuses toy 1.0.0');
   shop.refused(await stage.command(['cartridge', 'install', '--frozen']), 'no capdag.lock');
-  (await shop.shout()).gave('HI 1.0.0');
+  await shop.install();
   const own = { sha256: sha256(shop.launcher()), size: shop.launcher().length };
   assert.equal(shop.lock.format, 1);
   assert.deepEqual(shop.lock.cartridges.toy.builds, {
@@ -37,7 +37,7 @@ test('the lock holds a version on every platform, until it is updated', async (t
     (await stage.command(['cartridge', 'install', '--frozen'])).stdout,
     /toy\/1\.0\.0\n$/,
   );
-  (await stage.command(['cartridge', 'install', '--update', '--frozen'])).failed(
+  (await stage.command(['cartridge', 'install', '--update', '--frozen', '--offline'])).failed(
     1,
     'would have to change',
   );
@@ -50,12 +50,12 @@ test('the lock holds a version on every platform, until it is updated', async (t
 
 test('a digest that differs from the lock is refused, with both named', async (t) => {
   const shop = await Shop.open(t);
-  (await shop.shout()).gave('HI 1.0.0');
+  await shop.install();
   const before = shop.stage.read('capdag.lock');
   const other = shop.publish({ body: archive({ path: 'toy', body: shop.launcher('6.6.6') }) });
   for (const path of [shop.shelf, shop.mark]) fs.rmSync(path, { recursive: true });
-  (await shop.shout()).failed(
-    1,
+  await shop.fails(
+    {},
     'differs from the one in capdag.lock',
     sha256(shop.launcher()),
     other.sha256,
@@ -114,7 +114,7 @@ test('a lock is read as editors save it, and a damaged one says what is wrong', 
 test('a serving group offers what its lock pins, and the driver needs no copy', async (t) => {
   const shop = await Shop.open(t);
   const { stage } = shop;
-  await stage.command(['cartridge', 'install', 'toy']);
+  await shop.install();
   const probe = createServer();
   await once(probe.listen(0, '127.0.0.1'), 'listening');
   const { port } = probe.address() as AddressInfo;

@@ -15,7 +15,7 @@ const FIXTURES = fileURLToPath(new URL('../../registry-fixtures', import.meta.ur
 async function publisher(t: TestContext, stage = new Stage(t)) {
   fs.rmSync(join(stage.root, 'node_modules'), { recursive: true });
   await stage.command(['dev', 'new', 'greet']);
-  await stage.command(['registry', 'keygen', 'keys']);
+  new Keyring(stage.path('keys')).create(1);
   const publish = (...args: string[]) =>
     stage.command(['registry', 'publish', 'site', '--keys', 'keys', ...args]);
   const edit = (from: string | RegExp, to: string, folder = 'greet') =>
@@ -29,6 +29,8 @@ async function publisher(t: TestContext, stage = new Stage(t)) {
 test('a published folder serves its cartridge as files, or from a web server', async (t) => {
   const shop = await Shop.open(t);
   const { stage, publish, greet } = await publisher(t, shop.stage);
+  fs.rmSync(stage.path('keys'), { recursive: true });
+  await stage.command(['registry', 'keygen', 'keys']);
   stage.write({ 'greet/.env': 'private' });
   const { stdout: table } = await publish('greet');
   stage.write({ 'capdag.toml': table });

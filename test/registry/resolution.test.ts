@@ -3,6 +3,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
+import { installCartridge } from '../../src/project/registry/cartridges.js';
 import { Shop, TOY } from './shop.js';
 
 /** Has the command write down the libraries that it has loaded from node_modules. */
@@ -27,6 +28,7 @@ test('a cartridge is fetched once, and then runs with no request, no cache and n
   assert.deepEqual(first.loaded(), ['undici', 'proper-lockfile']);
   const record = JSON.parse(fs.readFileSync(join(shop.shelf, 'toy/1.0.0/cartridge.json'), 'utf8'));
   assert.deepEqual([record.channel, record.registry_url], ['release', `${shop.base}/v2/manifest`]);
+  assert.equal(record.manifest.pool_declarations.capacities.solo, 1, 'the registry lists no pools');
   assert.deepEqual(
     shop.asked().filter((path) => path.startsWith('/f/caps')),
     [],
@@ -120,7 +122,7 @@ test('another fabric, registry, registry version, channel or platform is not use
   }
   shop.head = {};
   shop.publish({ platform: 'windows-arm64' });
-  shop.refused(await shop.shout(), 'no build for', 'only for windows-arm64');
+  await shop.refuses('no build for', 'only for windows-arm64');
 });
 
 test("the home's registry serves a folder with no capdag.toml, which gets no lock", async (t) => {
@@ -139,22 +141,14 @@ test("the home's registry serves a folder with no capdag.toml, which gets no loc
   (await shop.shout(['--frozen'])).failed(1, 'there is no capdag.lock');
 });
 
-test('an install records the pools that a registry does not list', async (t) => {
-  const shop = await Shop.open(t);
-  (await shop.shout()).gave('HI 1.0.0');
-  const { manifest } = JSON.parse(
-    fs.readFileSync(join(shop.shelf, 'toy/1.0.0/cartridge.json'), 'utf8'),
-  );
-  assert.equal(manifest.pool_declarations.capacities.solo, 1);
-});
-
 test('--resume reuses results while the digest is the same', async (t) => {
   const shop = await Shop.open(t);
+  await shop.install();
   (await shop.shout(['--resume'])).gave('HI 1.0.0');
   fs.rmSync(shop.mark);
   (await shop.shout(['--resume'])).gave('HI 1.0.0');
   assert.ok(!fs.existsSync(shop.mark));
   shop.publish({ version: '1.1.0' });
-  await shop.stage.command(['cartridge', 'install', '--update']);
+  await shop.inProcess((source) => installCartridge(source, 'toy', true));
   (await shop.shout(['--resume'])).gave('HI 1.1.0');
 });

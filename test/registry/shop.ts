@@ -181,14 +181,27 @@ export class Shop {
     this.isUntouched();
   }
 
-  /** Asserts that `shout` cannot be made ready to run, with these words. */
-  async fails(options: RegistryOptions, ...words: string[]) {
+  /** Has the project's registry in this process, where undici is loaded once for all tests. */
+  async inProcess<T>(work: (source: RegistrySource) => Promise<T>, options: RegistryOptions = {}) {
     const reaper = new Reaper();
     const config = await readConfig(undefined, this.stage.dir);
     Object.assign(process.env, { CAPDAG_HOME: this.stage.env.CAPDAG_HOME, no_proxy: '*' });
     const source = RegistrySource.open(config, new Catalog([]), reaper, options)!;
-    const failure = await source.forPeer('shout').catch((thrown) => thrown);
-    await source.close().finally(() => reaper.close());
+    try {
+      return await work(source);
+    } finally {
+      await source.close().finally(() => reaper.close());
+    }
+  }
+
+  /** Verifies, installs and pins the cartridge of `shout`, as a run does before it starts. */
+  async install(options: RegistryOptions = {}) {
+    assert.ok(await this.inProcess((source) => source.forPeer('shout'), options));
+  }
+
+  /** Asserts that `shout` cannot be made ready to run, with these words. */
+  async fails(options: RegistryOptions, ...words: string[]) {
+    const failure = await this.install(options).catch((thrown) => thrown);
     assert.ok(failure instanceof Failure && failure.class !== 'internal', inspect(failure));
     const text = describeFailure(failure).join('\n');
     for (const word of words) assert.ok(text.includes(word), `no "${word}" in\n${text}`);
@@ -203,7 +216,8 @@ export class Shop {
   }
 }
 
-export const [ROOTS, RELEASE] = [[1, 2, 3].map(() => new SecretKey()), new SecretKey()];
+export const ROOTS = [1, 2, 3].map(() => new SecretKey());
+export const RELEASE = new SecretKey();
 
 export const keysLine = (keys: SecretKey[]) =>
   `keys = ${JSON.stringify(keys.map(({ publicKey }) => publicKey.toString()))}`;

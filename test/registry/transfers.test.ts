@@ -41,9 +41,9 @@ test('a binary that is not the published one is never installed', async (t) => {
 test('a manifest that is too large, or no JSON, is refused', async (t) => {
   const shop = await Shop.open(t);
   shop.routes.set('/v2/manifest', endless);
-  shop.refused(await shop.shout(), 'too large', '16 MiB');
+  await shop.refuses('too large', '16 MiB');
   shop.routes.set('/v2/manifest', '<html>');
-  shop.refused(await shop.shout(), '/v2/manifest is not JSON');
+  await shop.refuses('/v2/manifest is not JSON');
 });
 
 test('a server that hangs, drips or redirects without end is given up', async (t) => {
@@ -53,7 +53,7 @@ test('a server that hangs, drips or redirects without end is given up', async (t
     response.on('close', () => clearInterval(timer));
   };
   const neverDone = (response: ServerResponse) => drip(response.writeHead(302, { location: '/x' }));
-  shop.configure('timeout = 0.5');
+  shop.configure('timeout = 0.1');
   for (const route of [() => {}, drip, neverDone]) {
     shop.routes.set('/f/manifest/latest.json', route);
     await shop.refuses('timed out', 'latest.json');
@@ -76,7 +76,8 @@ test('a passing fault is retried, a lasting one only so often, and a refusal not
   shop.routes.set(BINARY, (response) =>
     (faults.shift() ?? (() => response.end(shop.launcher())))(response),
   );
-  (await shop.shout()).gave('HI 1.0.0');
+  await shop.install();
+  assert.deepEqual([faults, fs.readdirSync(shop.shelf)], [[], ['toy']]);
 });
 
 test('the pauses that a server asks for are not taken for a stall', async (t) => {

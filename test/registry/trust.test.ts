@@ -16,7 +16,7 @@ function sign(shop: Shop, signature = minisig(shop.launcher()), certificates = [
 test('a manifest is refused unless two roots vouch for the key that signed it', async (t) => {
   const shop = await Shop.open(t);
   shop.configure(keysLine([...ROOTS, root]));
-  shop.refused(await shop.shout(), 'not signed', 'is missing');
+  await shop.refuses('not signed', 'is missing');
   const manifest = shop.manifest();
   const under = (...certificates: ReturnType<typeof certificate>[]) =>
     envelope(manifest, certificates);
@@ -59,22 +59,22 @@ test('one root is enough if only one is set, and an install outlives its certifi
   const shop = await Shop.open(t);
   shop.configure(keysLine([root]));
   sign(shop, undefined, [certificate({}, [root])]);
-  (await shop.shout()).gave('HI 1.0.0');
+  await shop.install();
   const env = { NODE_OPTIONS: '--import=data:text/javascript,Date.now=()=>4e12' };
   (await shop.shout(['--offline'], { env })).gave('HI 1.0.0');
 });
 
 test('what was installed without keys, or under others, is not run under these', async (t) => {
   const shop = await Shop.open(t);
-  (await shop.shout()).gave('HI 1.0.0');
+  await shop.install();
   fs.rmSync(shop.mark);
   shop.configure(keysLine(ROOTS));
   (await shop.shout()).failed(1, 'is not run', 'not signed');
   assert.ok(!fs.existsSync(shop.mark));
   sign(shop);
-  (await shop.shout()).gave('HI 1.0.0');
+  await shop.install();
   shop.configure(keysLine([stranger, RELEASE]));
-  (await shop.shout(['--offline'])).failed(1, 'too few trusted roots');
+  await shop.fails({ offline: true }, 'too few trusted roots');
 });
 
 test('the fabric, which is not signed, cannot redirect a signed name', async (t) => {
