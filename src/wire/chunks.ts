@@ -1,8 +1,8 @@
 import { Stored } from '../stream/disk.js';
 import { type Item, type Meta, toBuffer } from '../stream/item.js';
-import { joinContents, splitContents } from '../stream/pack.js';
 import { byteString, LONGEST_HEAD } from './cbor.js';
 import { protocolError } from './frame.js';
+import { BARE, packOf, SIZE_BYTES } from './pack.js';
 import type { Terms } from './terms.js';
 
 export interface Chunk {
@@ -30,9 +30,6 @@ export function requireStorable(items: Item[]): Item[] {
 /** With its frame this fits one read from a pipe, which spares the reader a copy. */
 const PACK_BYTES = 60 * 1024;
 const FRAME_OVERHEAD = 512;
-const SIZE_BYTES = 4;
-/** As a count of packed items: the payload is a piece of a value, with no head to copy it behind. */
-const BARE = 0;
 
 /** Cuts the pieces of one value, or the items of a sequence, into payloads. */
 export function chunksOf(items: readonly Item[], isSequence: boolean, terms: Terms): Chunks {
@@ -69,7 +66,7 @@ function* sequenceChunks(items: readonly Item[], limit: number, packs: boolean):
   for (let at = 0; at < items.length;) {
     const contents = packable(items, at, packLimit);
     at += contents.length;
-    if (contents.length > 0) yield packOf(contents);
+    if (contents.length > 0) yield { payload: packOf(contents), packed: contents.length };
     else {
       const item = items[at++] as Item;
       yield* isOpaque(item) ? opaqueChunks(item, limit) : fragmentsOf(item, limit);
@@ -127,32 +124,4 @@ function* cut(pieces: Iterable<Buffer>, limit: number): Generator<Buffer> {
   for (const piece of pieces) {
     for (let at = 0; at < piece.length; at += limit) yield piece.subarray(at, at + limit);
   }
-}
-
-/** The items' bytes end to end, and then the size of each. */
-function packOf(contents: readonly (string | Buffer)[]): Chunk {
-  const { bytes, sizes } = joinContents(contents);
-  const table = Buffer.allocUnsafe(sizes.length * SIZE_BYTES);
-  const view = new DataView(table.buffer, table.byteOffset, table.length);
-  sizes.forEach((size, index) => view.setUint32(index * SIZE_BYTES, size));
-  return { payload: Buffer.concat([bytes, table]), packed: sizes.length };
-}
-
-/** For statistics: a payload's size without the table of a pack. */
-export function carriedBytes(payload: Buffer, packed = 0): number {
-  return payload.length - packed * SIZE_BYTES;
-}
-
-export function unpack(payload: Buffer, count: number): (string | Buffer)[] {
-  if (count === BARE) return [payload];
-  const end = payload.length - count * SIZE_BYTES;
-  if (end < 0) throw protocolError('a packed chunk is shorter than its table');
-  const view = new DataView(payload.buffer, payload.byteOffset + end, count * SIZE_BYTES);
-  const sizes = new Array<number>(count);
-  let total = 0;
-  for (let index = 0; index < count; index++) {
-    total += sizes[index] = view.getUint32(index * SIZE_BYTES);
-  }
-  if (total !== end) throw protocolError('the sizes in a packed chunk do not add up');
-  return splitContents(payload.subarray(0, end), sizes);
 }

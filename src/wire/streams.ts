@@ -1,13 +1,15 @@
 import type { Failure } from '../events/failure.js';
 import type { Flow } from '../stream/flow.js';
-import { Item, type Meta, releaseAll } from '../stream/item.js';
+import { type Item, type Meta, releaseAll } from '../stream/item.js';
 import { ignore, type Pending, Wakeup } from '../stream/waiting.js';
 import { Assembler } from './assembler.js';
+import { Backlog } from './backlog.js';
 import { byteString } from './cbor.js';
 import { checksum } from './checksum.js';
-import { carriedBytes, type Chunk, type Chunks, chunksOf, unpack } from './chunks.js';
+import { type Chunk, type Chunks, chunksOf } from './chunks.js';
 import type { Exchange } from './exchange.js';
 import { type Frame, FrameType, protocolError, required } from './frame.js';
+import { carriedBytes, Pack } from './pack.js';
 
 export interface StreamHeader {
   readonly label: string;
@@ -111,11 +113,11 @@ export class InStream implements Flow, StreamHeader {
   bytes = 0;
   private chunks = 0;
   private owed = 0;
-  private queue: Item[] = [];
   private wanted = true;
   private failure: Failure | undefined;
   private diversion: ((items: Item[]) => void) | undefined;
   private readonly assembler: Assembler;
+  private readonly backlog = new Backlog();
   private readonly changed = new Wakeup();
 
   constructor(
@@ -138,13 +140,12 @@ export class InStream implements Flow, StreamHeader {
   }
 
   async read(): Promise<Item[] | undefined> {
-    while (this.queue.length === 0) {
+    while (this.backlog.chunks === 0) {
       if (this.failure) throw this.failure;
       if (this.ended || !this.wanted) return undefined;
       await this.changed.wait();
     }
-    const items = this.queue;
-    this.queue = [];
+    const items = this.backlog.take();
     this.pay();
     return items;
   }
@@ -156,7 +157,7 @@ export class InStream implements Flow, StreamHeader {
 
   close(): void {
     this.wanted = false;
-    releaseAll(this.queue.splice(0));
+    this.backlog.discard();
     this.pay();
     this.changed.notify();
   }
@@ -164,16 +165,15 @@ export class InStream implements Flow, StreamHeader {
   add(frame: Frame): void {
     const items = this.itemsIn(frame);
     if (this.diversion !== undefined) {
-      this.diversion(items);
+      this.diversion(items instanceof Pack ? items.open() : items);
       // After the frames that came with it, which mostly end the stream and so spare the grant.
       if (this.owed === 1) NOW.then(this.pay.bind(this), ignore);
       return;
     }
-    if (!this.wanted) releaseAll(items);
-    else if (this.queue.length === 0) this.queue = items;
-    else for (const item of items) this.queue.push(item);
+    if (this.wanted) this.backlog.add(items);
+    else if (!(items instanceof Pack)) releaseAll(items);
     // With nothing to read, no read will pay for this fragment, and a large item would never come.
-    if (this.queue.length === 0) this.pay();
+    if (this.backlog.chunks === 0) this.pay();
     else this.changed.notify();
   }
 
@@ -193,11 +193,13 @@ export class InStream implements Flow, StreamHeader {
     this.changed.notify();
   }
 
-  private itemsIn(frame: Frame): Item[] {
+  private itemsIn(frame: Frame): Item[] | Pack {
     const payload = this.verified(frame);
     this.bytes += carriedBytes(payload, frame.packed);
     if (frame.packed !== undefined && this.exchange.link.terms.extended) {
-      return unpack(payload, frame.packed).map((content) => new Item(content, this.items++));
+      const pack = new Pack(payload, frame.packed, this.items);
+      this.items += pack.length;
+      return pack;
     }
     if (payload.length === 0) return [];
     const item = this.assembler.add(payload, frame.meta, this.items);
@@ -223,8 +225,9 @@ export class InStream implements Flow, StreamHeader {
   }
 
   private pay(): void {
-    if (this.owed === 0 || this.ended) return;
-    this.exchange.grant(this.streamId, this.owed);
-    this.owed = 0;
+    const due = this.owed - this.backlog.chunks;
+    if (due === 0 || this.ended) return;
+    this.exchange.grant(this.streamId, due);
+    this.owed -= due;
   }
 }

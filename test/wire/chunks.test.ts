@@ -7,10 +7,13 @@ import fc from 'fast-check';
 import { Item, releaseAll } from '../../src/stream/item.js';
 import { SpoolFolder } from '../../src/stream/spool-folder.js';
 import { Assembler } from '../../src/wire/assembler.js';
-import { chunksOf, isOpaque, unpack } from '../../src/wire/chunks.js';
+import { chunksOf, isOpaque } from '../../src/wire/chunks.js';
+import { Pack } from '../../src/wire/pack.js';
 import { DEFAULT_TERMS } from '../../src/wire/terms.js';
 import { BOTH_WAYS, scratchFolder } from '../relay/rig.js';
 
+const unpack = (payload: Buffer, count: number) =>
+  new Pack(payload, count).open().map(({ content }) => content as string | Buffer);
 const SEEDED = { seed: 5, numRuns: 200 };
 const bytes = fc.uint8Array({ maxLength: 300, size: 'max' }).map((each) => Buffer.from(each));
 const content = fc.oneof(bytes, fc.string({ unit: 'binary' }), fc.string());

@@ -23,11 +23,14 @@ const text = fc.string({ unit: 'grapheme', maxLength: 40 });
 const uuid = bytes({ minLength: 16, maxLength: 16 }).map((each) => each.toString('latin1'));
 const id = fc.oneof(count, uuid, fc.bigInt(2n ** 53n, 2n ** 64n - 1n));
 const metaValue = fc.oneof(text, count, fc.boolean(), fc.uint8Array(), fc.constantFrom(0.5, 0.1));
+// Large ones are written from where they lie.
+const large = fc.integer({ min: 32_760, max: 70_000 }).map((size) => Buffer.alloc(size, size));
+const payload = fc.oneof({ arbitrary: bytes({ maxLength: 300, size: 'max' }), weight: 20 }, large);
 const frames = fc
   .record(
     {
       type: fc.constantFrom(...Object.values(FrameType)),
-      ...{ id, seq: count, contentType: text, payload: bytes({ maxLength: 300, size: 'max' }) },
+      ...{ id, seq: count, contentType: text, payload },
       meta: fc.record({ network: text, level: metaValue, ü: metaValue }, { noNullPrototype: true }),
       ...{ eof: fc.boolean(), cap: text, streamId: text, mediaUrn: text, routingId: id },
       ...{ chunkIndex: count, chunkCount: count, checksum: fc.bigInt(0n, 2n ** 64n - 1n) },

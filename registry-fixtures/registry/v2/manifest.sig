@@ -21,6 +21,6 @@
   ],
   "manifest_signature": {
     "key_id": "9096252cd3c1d98a",
-    "signature": "hMgDWRAVPHpx9KG2ZVdCLJg6V5BwdhpoZjiwHPURriE3GI7m8R2JxdFLgdm4TbaZ00W8RlD0xYgdbfm62823Cw=="
+    "signature": "VVZhIC6F31cilmtDi4jrHRAIi1vC5VprecvNNlWkVguig9XpQ52x5hlVCyiGbE9gZWz3XPgo+TKwzWMAJfr5Aw=="
   }
 }

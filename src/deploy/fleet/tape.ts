@@ -5,11 +5,12 @@ import { Item, releaseAll } from '../../stream/item.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
 import { ContentBuilder } from '../../stream/value.js';
 import { Assembler } from '../../wire/assembler.js';
-import { chunksOf, unpack } from '../../wire/chunks.js';
+import { chunksOf } from '../../wire/chunks.js';
 import { FrameEncoder } from '../../wire/encode.js';
 import type { Exchange } from '../../wire/exchange.js';
 import { type Frame, FrameType } from '../../wire/frame.js';
 import { Link } from '../../wire/link.js';
+import { Pack } from '../../wire/pack.js';
 import type { OutStream, StreamHeader } from '../../wire/streams.js';
 import { DEFAULT_TERMS } from '../../wire/terms.js';
 
@@ -104,7 +105,7 @@ function* framesOn(tape: Item): Generator<Frame> {
 }
 
 function itemsIn({ payload = Buffer.alloc(0), packed, meta }: Frame, assembler: Assembler): Item[] {
-  if (packed !== undefined) return unpack(payload, packed).map((content) => new Item(content));
+  if (packed !== undefined) return new Pack(payload, packed).open();
   const item = assembler.add(payload, meta, 0);
   return item ? [item] : [];
 }

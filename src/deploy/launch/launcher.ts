@@ -8,9 +8,10 @@ import { Reaper } from '../../process/reaper.js';
 import { forEachLine } from '../../relay/child.js';
 import { systemClock } from '../../stream/clock.js';
 import { Scope } from '../../stream/scope.js';
-import { deferred } from '../../stream/waiting.js';
+import { deferred, ignore } from '../../stream/waiting.js';
 import type { DeployFile } from '../deploy-file.js';
 import { type Group, titleOf } from '../groups.js';
+import { keyFrom } from '../link/keyed-tls.js';
 import { peerFailed, peerLost } from '../peers.js';
 import { briefingFor } from './briefing.js';
 import { commandOf, type Passed } from './commands.js';
@@ -37,6 +38,8 @@ export class Launcher {
     const { file, passed } = this;
     if (!file.secret.isSet) file.secret.set();
     const scope = new Scope(parent);
+    // The key is costly, and can be made while the groups start.
+    file.secret.linkKey(keyFrom).catch(ignore);
     for (const group of file.groups) {
       const machineFolder = group.workdir === undefined ? passed.machineFolder : '.';
       const briefing = briefingFor({ file, machineFolder });

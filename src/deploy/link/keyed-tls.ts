@@ -8,8 +8,13 @@ export interface Address {
 
 const IDENTITY = 'capdag';
 
-/** A key that is given by callback is bound to SHA-256, so the suite must use that hash. */
-const SUITE = { minVersion: 'TLSv1.3', ciphers: 'TLS_AES_128_GCM_SHA256' } as const;
+const SUITE: tls.SecureContextOptions = {
+  minVersion: 'TLSv1.3',
+  // A key that is given by callback is bound to SHA-256, so the suite must use that hash.
+  ciphers: 'TLS_AES_128_GCM_SHA256',
+  // No authority is trusted, and loading Node's own would take longer than the handshake.
+  ca: [],
+};
 
 /** Whoever overhears a handshake can try guesses against it, so each guess is made costly. */
 export function keyFrom(secret: string): Promise<Buffer> {
