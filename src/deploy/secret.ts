@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { randomBytes, scrypt } from 'node:crypto';
 
 import { Failure, usage } from '../events/failure.js';
 import { SECRET_VARIABLE } from '../process/group.js';
@@ -39,9 +39,9 @@ export class Secret {
     this.#text = text;
   }
 
-  /** The key of its links. Deriving it is costly on purpose, so all groups share the one. */
-  linkKey(derive: (secret: string) => Promise<Buffer>): Promise<Buffer> {
-    return (this.#key ??= derive(this.reveal()));
+  /** The key of its links and fleets. Deriving it is costly on purpose, so all groups share the one. */
+  key(): Promise<Buffer> {
+    return (this.#key ??= keyFrom(this.reveal()));
   }
 
   /** Throws if there is none, or if it is short. */
@@ -54,6 +54,13 @@ export class Secret {
     const message = `the secret in ${this.origin} is too short: it needs ${FEWEST_CHARACTERS} characters`;
     throw new Failure({ kind: 'InvalidConfig', message, hint: HOW_TO_MAKE });
   }
+}
+
+/** Whoever overhears a handshake can try guesses against it, so each guess is made costly. */
+export function keyFrom(secret: string): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    scrypt(secret, 'capdag link', 32, (thrown, key) => (thrown ? reject(thrown) : resolve(key)));
+  });
 }
 
 /** One setting, with no login in it. `key` is left out: it is what one might call the secret. */

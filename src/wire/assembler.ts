@@ -1,33 +1,33 @@
-import { decode } from 'cborg';
-
 import { Item, type Meta } from '../stream/item.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import { ContentBuilder } from '../stream/value.js';
 import { BYTES, headSize, headValue, TEXT } from './cbor.js';
 import { OPAQUE } from './chunks.js';
 import { protocolError } from './frame.js';
+import { OpaqueValue } from './opaque-value.js';
 
-const OPAQUE_LIMIT = 1 << 24;
 /** Below this a copy is cheaper than keeping the whole read buffer alive. */
 const COPY_BYTES = 2048;
 
 /** Puts one CBOR value together again from the payloads that it was cut into. */
 export class Assembler {
-  /** The start of a value whose length is not known yet. */
+  /** The start of a string whose length is not known yet. */
   private start: Buffer | undefined;
   private body: { readonly content: ContentBuilder; missing: number } | undefined;
+  private opaque: OpaqueValue | undefined;
   private meta: Meta | undefined;
 
   constructor(private readonly folder: SpoolFolder) {}
 
   get inside(): boolean {
-    return this.start !== undefined || this.body !== undefined;
+    return this.start !== undefined || this.body !== undefined || this.opaque !== undefined;
   }
 
   /** Returns the value if this payload completes it. */
   add(payload: Buffer, meta: Meta | undefined, place: number): Item | undefined {
     if (!this.inside) this.meta = meta;
     if (this.body !== undefined) return this.extend(this.body, payload, place);
+    if (this.opaque !== undefined) return this.other(payload, place);
     const bytes = this.start === undefined ? payload : Buffer.concat([this.start, payload]);
     this.start = undefined;
     const first = bytes[0] ?? 0;
@@ -45,7 +45,7 @@ export class Assembler {
 
   discard(): void {
     this.body?.content.discard();
-    this.start = this.body = undefined;
+    this.start = this.body = this.opaque = undefined;
   }
 
   private extend(body: NonNullable<Assembler['body']>, part: Buffer, at: number): Item | undefined {
@@ -57,14 +57,10 @@ export class Assembler {
     return new Item(body.content.finish(), at, undefined, this.meta);
   }
 
-  /** Only decoding tells whether another kind of value is complete. */
-  private other(bytes: Buffer, place: number): Item | undefined {
-    try {
-      decode(bytes, { useMaps: true });
-    } catch {
-      if (bytes.length <= OPAQUE_LIMIT) return this.await(bytes);
-      throw protocolError('a chunk is neither bytes nor text, nor a small CBOR value');
-    }
+  private other(part: Buffer, place: number): Item | undefined {
+    const bytes = (this.opaque ??= new OpaqueValue()).add(part);
+    if (bytes === undefined) return undefined;
+    this.opaque = undefined;
     return new Item(bytes, place, undefined, { ...this.meta, [OPAQUE]: true });
   }
 

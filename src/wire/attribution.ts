@@ -48,7 +48,8 @@ export function readErr(frame: Frame): Failure {
   const [message = '', ...context] = text(frame, 'message').trim().split('\n');
   const hint = context.at(-1)?.startsWith(HINT) ? context.pop()?.slice(HINT.length) : undefined;
   const code = text(frame, 'code');
-  const relayed = RELAYED_KINDS.exec(String(frame.meta?.capdag_kind))?.[0];
+  const named = frame.meta?.capdag_kind;
+  const relayed = typeof named === 'string' && RELAYED_KINDS.test(named) ? named : undefined;
   const kind = relayed ?? KINDS.get(code) ?? 'CartridgeExecutionFailed';
   return new Failure({ kind, code, class: blameOf(frame), message, context, hint });
 }

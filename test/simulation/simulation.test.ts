@@ -4,10 +4,11 @@ import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
+import { seedRange } from '../support/seeds.js';
+
 const SWEEP = fileURLToPath(new URL('sweep.ts', import.meta.url));
 
-/** `SEEDS=1234` replays one seed, and `SEEDS=1-100000` runs a range. */
-const [first, last = first] = (process.env.SEEDS ?? '1-2000').split('-').map(Number);
+const [first, last] = seedRange(2000);
 
 /** What enough seeds must have gone through, or the simulation proves less than it seems to. */
 const FEATURES = [

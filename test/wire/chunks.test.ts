@@ -120,6 +120,37 @@ test('a value that is no string is put together and passed on undecoded', () => 
   );
 });
 
+test('any such value ends at its last byte, however it is cut', () => {
+  const unusual = ['c11a514b67b0', '9f019f02ff8103ff', 'bf61619fffff', '5f41614162ff', '829fff01'];
+  const values = fc.oneof(
+    fc.array(fc.jsonValue()).map((each) => Buffer.from(encode(each))),
+    fc.constantFrom(...unusual).map((digits) => Buffer.from(digits, 'hex')),
+  );
+  const property = fc.property(values, fc.integer({ min: 1, max: 12 }), (whole, size) => {
+    const assembler = new Assembler(new SpoolFolder());
+    for (let at = 0; at < whole.length; at += size) {
+      const item = assembler.add(whole.subarray(at, at + size), undefined, 0);
+      assert.deepEqual(item?.bytes(), at + size < whole.length ? undefined : whole);
+    }
+  });
+  fc.assert(property, SEEDED);
+});
+
+test('one that is broken, or promises too much, is refused with no wait for more', () => {
+  for (const [digits, message] of [
+    ['0102', /more than one/],
+    ['811c', /not CBOR/],
+    ['ff', /not CBOR/],
+    ['9f81ff', /not CBOR/],
+    ['9affffffff', /nor a small CBOR value/],
+    ['815bffffffffffffffff', /nor a small CBOR value/],
+  ] as const) {
+    const add = () =>
+      new Assembler(new SpoolFolder()).add(Buffer.from(digits, 'hex'), undefined, 0);
+    assert.throws(add, { kind: 'ProtocolError', message });
+  }
+});
+
 test('a chunk with two values, or a pack whose table lies, is refused', () => {
   const two = Buffer.from('41614162', 'hex');
   assert.throws(() => new Assembler(new SpoolFolder()).add(two, undefined, 0), /more than one/);

@@ -7,7 +7,6 @@ import type { Step } from '../../plan/machine.js';
 import { systemClock } from '../../stream/clock.js';
 import { type FixedGroup, titleOf } from '../groups.js';
 import { dialLink } from '../link/dial.js';
-import { keyFrom } from '../link/keyed-tls.js';
 import type { PeerLink } from '../link/peer-link.js';
 import { bindingsOf } from '../offers.js';
 import { peerFailed, rulingOf } from '../peers.js';
@@ -26,7 +25,7 @@ export async function linkTo(
   const { file, scope, tell, purpose } = joining;
   const peer = titleOf(group);
   const note = (message: string): void => tell({ type: 'note', message });
-  const key = await file.secret.linkKey(keyFrom);
+  const key = await file.secret.key();
   const terms = { peer, clock: systemClock, reconnectMs: file.reconnectMs, connectMs };
   const callOff = systemClock.after(QUIET_WAIT_MS, () => note(`waiting for ${peer}`));
   const dialling = { ...terms, address: group, key, greeting: { purpose } };

@@ -6,7 +6,6 @@ import { systemClock } from '../../stream/clock.js';
 import { Duty } from '../duty.js';
 import { type FixedGroup, titleOf } from '../groups.js';
 import type { ChannelEnding } from '../link/channel.js';
-import { keyFrom } from '../link/keyed-tls.js';
 import { LinkListener } from '../link/listener.js';
 import type { PeerLink } from '../link/peer-link.js';
 import { failedBy, peerLost, rulingShape, verdictOf } from '../peers.js';
@@ -16,7 +15,7 @@ import { Visit } from './visit.js';
 
 /** Serves this host's caps to each driver that comes. */
 export async function serve(group: FixedGroup, serving: Serving): Promise<Verdict | undefined> {
-  const [host] = await Promise.all([serving.openHost(), serving.file.secret.linkKey(keyFrom)]);
+  const [host] = await Promise.all([serving.openHost(), serving.file.secret.key()]);
   // Each run otherwise loads the caps anew, and so gets them as they are on disk then.
   if (!serving.once) await host.close();
   let reserved = serving.once ? host : undefined;
@@ -60,7 +59,7 @@ export async function listen(
   const listener = await LinkListener.open({
     title: titleOf(group),
     address: group,
-    key: await serving.file.secret.linkKey(keyFrom),
+    key: await serving.file.secret.key(),
     clock: systemClock,
     reconnectMs: serving.file.reconnectMs,
     peerOf: (address) => `the driver at ${address}`,

@@ -9,7 +9,6 @@ import { toFailure } from '../../events/failure.js';
 import type { Step } from '../../plan/machine.js';
 import { aliasOf } from '../../relay/seat.js';
 import type { FleetGroup } from '../groups.js';
-import { keyFrom } from '../link/keyed-tls.js';
 import { bindingsOf, offerShape } from '../offers.js';
 import { failedBy, rulingOf } from '../peers.js';
 import type { Joining, Parting, Setting, Site } from '../site.js';
@@ -55,7 +54,7 @@ export async function dismiss(
 }
 
 async function openRun(group: FleetGroup, setting: Setting, connectMs: number): Promise<Run> {
-  const key = await setting.file.secret.linkKey(keyFrom);
+  const key = await setting.file.secret.key();
   const broker = await Broker.open(group, setting, connectMs);
   return new Run(broker, key, randomBytes(12).toString('hex'));
 }

@@ -3,7 +3,6 @@ import type { Msg } from '@nats-io/transport-node';
 import type { Verdict } from '../../events/command-events.js';
 import { Duty } from '../duty.js';
 import type { FleetGroup } from '../groups.js';
-import { keyFrom } from '../link/keyed-tls.js';
 import type { Serving } from '../site.js';
 import { Broker } from './broker.js';
 import { Names, runIn } from './names.js';
@@ -14,7 +13,7 @@ import type { Beacon } from './talk.js';
 
 /** Is one worker of a fleet, for each run whose beacon it can open. */
 export async function serve(group: FleetGroup, serving: Serving): Promise<Verdict | undefined> {
-  const key = await serving.file.secret.linkKey(keyFrom);
+  const key = await serving.file.secret.key();
   // Each run loads the caps anew, but a mistake in them should show now.
   await (await serving.openHost()).close();
   let broker: Broker;

@@ -1,4 +1,4 @@
-import { constants, scrypt } from 'node:crypto';
+import { constants } from 'node:crypto';
 import * as tls from 'node:tls';
 
 export interface Address {
@@ -15,13 +15,6 @@ const SUITE: tls.SecureContextOptions = {
   // No authority is trusted, and loading Node's own would take longer than the handshake.
   ca: [],
 };
-
-/** Whoever overhears a handshake can try guesses against it, so each guess is made costly. */
-export function keyFrom(secret: string): Promise<Buffer> {
-  return new Promise((resolve, reject) => {
-    scrypt(secret, 'capdag link', 32, (thrown, key) => (thrown ? reject(thrown) : resolve(key)));
-  });
-}
 
 /** Why a handshake failed, as far as that can be told. */
 export type Rebuff = 'wrong key' | 'no key' | 'unreachable';

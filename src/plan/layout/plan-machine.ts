@@ -53,8 +53,9 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
 }
 
 function shapesOf(machine: Machine, options: PlanOptions): Map<string, Required<InputShape>> {
+  const known = new Set(machine.inputs);
   for (const name of options.inputs?.keys() ?? []) {
-    if (machine.inputs.includes(name)) continue;
+    if (known.has(name)) continue;
     const hint = didYouMean(name, machine.inputs, `its inputs: ${machine.inputs.join(', ')}`);
     throw usage(`the machine has no input \`${name}\``, hint);
   }

@@ -5,8 +5,9 @@ import { test } from 'node:test';
 
 import { dialLink } from '../../../src/deploy/link/dial.js';
 import { LINK_VERSION } from '../../../src/deploy/link/greeting.js';
-import { connectKeyed, keyFrom } from '../../../src/deploy/link/keyed-tls.js';
+import { connectKeyed } from '../../../src/deploy/link/keyed-tls.js';
 import { Kind, Line, toJson } from '../../../src/deploy/link/line.js';
+import { keyFrom } from '../../../src/deploy/secret.js';
 import { systemClock } from '../../../src/stream/clock.js';
 import { Scope } from '../../../src/stream/scope.js';
 import { Hosts, SECRET } from '../hosts.js';

@@ -1,0 +1,107 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { Failure } from '../../src/events/failure.js';
+import { planMachine } from '../../src/plan/layout/plan-machine.js';
+import { type Random, times } from '../simulation/random.js';
+import { forSeeds } from '../support/seeds.js';
+import { resolve } from './toy-caps.js';
+
+const FILES = {
+  one: 'x -> words -> w  w -> upper -> u',
+  two: '(x, other=y) -> pair -> p  x -> sift -> (n, kept=k)',
+  none: 'x -> print -> ()',
+};
+const HEADERS = [
+  ...Object.keys(FILES).map((name) => `${name} machine "${name}"`),
+  '[f cap:upper;effect=declared;in="media:text";out="media:text"]',
+];
+/** A capital is a node that exists, and a `$` a new one. */
+const WIRINGS = [
+  ...['upper', 'words', 'words', 'join', 'count', 'take', 'title', 'collect', 'identity', 'unzip']
+    .concat('f', 'one', 'upper{retry=1}', 'words{on_error=absent}')
+    .map((step) => `N -> ${step} -> $`),
+  ...['(N, other=N) -> pair -> $', '(N, all=N) -> among -> $', '(N, n=2) -> take -> $'],
+  ...['(N, N) -> join -> $', '(N, N, N) -> collect -> $', '(N, N) -> count -> $'],
+  ...['N -> sift -> ($, kept=$, log=$)', 'N -> sift -> (kept=$)', '() -> png -> $'],
+  ...['(x=N, y=N) -> two -> (p=$, k=$)', '(x="text") -> one -> $', 'N -> none -> ()'],
+  ...['N -> print -> ()', 'N -> upper -> ()', '(N, by=1.5) -> scale -> $'],
+];
+const TOKENS = [
+  ...'[ ] ( ) { } , = : ; " \\ # - > -> * ! ? 0 -1 1e999 null n1 n2 machine cap: media:'.split(' '),
+  ...['\n', '\r', '\0', '\ufeff', '\ud800', 'é', '__proto__', 'constructor', '{"k":[1]}', 'in='],
+];
+
+function machine(random: Random): string {
+  let made = 0;
+  const node = () => `n${random.below(made + 2) - 2}`.replace('n-', 'in');
+  const wirings = times(1 + random.below(9), () =>
+    random
+      .pick(...WIRINGS)
+      .replaceAll('N', node)
+      .replaceAll('$', () => `n${made++}`),
+  );
+  return [...HEADERS, ...wirings].join('\n');
+}
+
+function damaged(text: string, random: Random): string {
+  const at = random.below(text.length + 1);
+  const from = random.below(text.length);
+  const patch = random.pick(
+    '',
+    random.pick(...TOKENS),
+    random.pick(...TOKENS).repeat(random.below(300)),
+    text.slice(from, from + random.below(30)),
+    String.fromCharCode(random.below(0x100)),
+  );
+  return text.slice(0, at) + patch + text.slice(at + random.pick(0, 0, 1, 2, random.below(40)));
+}
+
+/** Answers `planned`, or the kind of a refusal that says where and what to do. */
+function outcomeOf(text: string, random: Random): string {
+  try {
+    const resolved = resolve(text, { files: FILES });
+    const shape = () =>
+      random.pick(
+        {},
+        { sequence: true },
+        { sequence: true, live: true },
+        { sequence: true, files: true },
+      );
+    planMachine(resolved, {
+      inputs: new Map(resolved.inputs.map((name) => [name, shape()])),
+      poolsOf: () => random.pick([], [], ['a'], ['b']),
+      mapFailure: random.pick('Fail', 'DropItem'),
+      resultsPerFile: random.chance(0.5),
+      resume: random.chance(0.2),
+    });
+    return 'planned';
+  } catch (thrown) {
+    const isRefusal = thrown instanceof Failure && thrown.class === 'input';
+    assert.ok(isRefusal && thrown.at && thrown.hint, `${thrown.stack}\n${text.slice(0, 2000)}`);
+    const { source, start, end } = thrown.at;
+    assert.ok(0 <= start && start <= end && end <= source.text.length, thrown.message);
+    return thrown.kind;
+  }
+}
+
+test('a generated machine, whole or damaged, is planned or refused at a place', (t) => {
+  const outcomes = forSeeds(1000, (random) => {
+    let text = machine(random);
+    for (let edits = random.pick(0, 0, 1, 1, 3); edits > 0; edits--) text = damaged(text, random);
+    return outcomeOf(text, random);
+  });
+  t.diagnostic(JSON.stringify(outcomes));
+  assert.ok(process.env.SEEDS || (outcomes.planned > 200 && Object.keys(outcomes).length > 10));
+});
+
+test('a heap of tokens or of random bytes is refused at a place', () => {
+  forSeeds(1500, (random) => {
+    const piece = random.pick(
+      () => random.pick(...TOKENS),
+      () => String.fromCharCode(random.below(0x100)),
+    );
+    const start = random.pick('', 'f cap:', 'f cap:in="media:', '(a, n=', 'a -> f{');
+    return outcomeOf(start + times(random.below(20), piece).join(''), random);
+  });
+});
