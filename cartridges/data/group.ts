@@ -6,6 +6,7 @@ import { emitPaced } from '../common/emit.js';
 import { Field } from '../common/field.js';
 import { Groups } from '../common/groups.js';
 import { JsonRecord, recordItem } from '../common/record.js';
+import { copyOf } from '../common/strings.js';
 import { RECORDS_IN } from './records.js';
 
 const FOLDS = {
@@ -16,7 +17,8 @@ const FOLDS = {
 };
 
 type Statistic = keyof typeof FOLDS;
-type Totals = { count: number } & Partial<Record<Statistic, Decimal>>;
+/** `spelling` is the key as it first came, where that is not how it is looked up. */
+type Totals = { count: number; spelling?: string } & Partial<Record<Statistic, Decimal>>;
 
 export const group = cap<Item, { by: string } & Partial<Record<Statistic, string>>>({
   description: 'Gives a record for each value of a field, with a count and statistics.',
@@ -41,15 +43,18 @@ export const group = cap<Item, { by: string } & Partial<Record<Statistic, string
     const groups = new Groups<Totals>(() => ({ count: 0 }));
     const recordOf = ([key, totals]: [string, Totals]): Item =>
       recordItem([
-        [args.by, key],
+        [args.by, totals.spelling ?? key],
         ['count', String(totals.count)],
         ...wanted.map(({ name }) => [name, figure(name, totals)] as const),
       ]);
     return {
       item(item) {
         const record = new JsonRecord(item);
-        const totals = groups.of(keyIn(record, by));
-        totals.count++;
+        const spelling = keyIn(record, by);
+        // Equal numbers, such as 1 and 1.0, make one group.
+        const key = isNumber(spelling) ? Decimal.of(spelling).toString() : spelling;
+        const totals = groups.of(key);
+        if (totals.count++ === 0 && spelling !== key) totals.spelling = copyOf(spelling);
         for (const { name, field } of wanted) {
           const [known, next] = [totals[name], numberIn(record, field)];
           totals[name] = known === undefined ? next : FOLDS[name](known, next);
@@ -63,13 +68,12 @@ export const group = cap<Item, { by: string } & Partial<Record<Statistic, string
   },
 });
 
-/** JSON that is alike for equal values, such as 1 and 1.0. */
+/** As JSON. */
 function keyIn(record: JsonRecord, by: Field): string {
   const name = by.nameIn(record);
   if (name === undefined) return 'null';
   const cell = record.cell(name);
-  if (record.isString(name)) return JSON.stringify(cell);
-  return isNumber(cell) ? Decimal.of(cell).toString() : cell || 'null';
+  return record.isString(name) ? JSON.stringify(cell) : cell || 'null';
 }
 
 function numberIn(record: JsonRecord, field: Field): Decimal {

@@ -1,6 +1,6 @@
 import { Stored } from '../stream/disk.js';
 import { type Item, type Meta, toBuffer } from '../stream/item.js';
-import { byteString, LONGEST_HEAD } from './cbor.js';
+import { byteString, headSize, LONGEST_HEAD } from './cbor.js';
 import { protocolError } from './frame.js';
 import { BARE, packOf, SIZE_BYTES } from './pack.js';
 import type { Terms } from './terms.js';
@@ -9,6 +9,8 @@ export interface Chunk {
   readonly payload: Buffer;
   readonly meta?: Meta | undefined;
   readonly packed?: number;
+  /** It goes on with an item that an earlier chunk began. */
+  readonly continues?: boolean;
 }
 
 export type Chunks = IterableIterator<Chunk, undefined>;
@@ -106,7 +108,7 @@ function* fragmentsOf({ content, meta }: Item, limit: number): Chunks {
       : { size: bytes?.length, pieces: [toBuffer(content)] };
   let first = true;
   for (const payload of cut(withHead(pieces, size ?? 0), limit)) {
-    yield { payload, meta: first ? meta : undefined };
+    yield { payload, meta: first ? meta : undefined, continues: !first };
     first = false;
   }
 }
@@ -124,4 +126,14 @@ function* cut(pieces: Iterable<Buffer>, limit: number): Generator<Buffer> {
   for (const piece of pieces) {
     for (let at = 0; at < piece.length; at += limit) yield piece.subarray(at, at + limit);
   }
+}
+
+/** For statistics: a payload's size without its CBOR head, or the table of a pack. */
+export function carriedBytes(
+  payload: Buffer,
+  packed: number | undefined,
+  continues = false,
+): number {
+  if (packed !== undefined) return payload.length - packed * SIZE_BYTES;
+  return continues ? payload.length : Math.max(0, payload.length - headSize(payload[0] ?? 0));
 }

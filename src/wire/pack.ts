@@ -15,11 +15,6 @@ export function packOf(contents: readonly (string | Buffer)[]): Buffer {
   return Buffer.concat([bytes, table]);
 }
 
-/** For statistics: a payload's size without the table of a pack. */
-export function carriedBytes(payload: Buffer, packed = 0): number {
-  return payload.length - packed * SIZE_BYTES;
-}
-
 /** A packed payload that has arrived and been checked. It is one object until it is opened. */
 export class Pack {
   private readonly bytes: Buffer;
@@ -30,7 +25,7 @@ export class Pack {
     count: number,
     private readonly firstPlace = 0,
   ) {
-    const end = carriedBytes(payload, count);
+    const end = payload.length - count * SIZE_BYTES;
     if (end < 0) throw protocolError('a packed chunk is shorter than its table');
     this.bytes = payload.subarray(0, end);
     this.sizes = sizesIn(payload.subarray(end), count, end);

@@ -6,10 +6,10 @@ import { Assembler } from './assembler.js';
 import { Backlog } from './backlog.js';
 import { byteString } from './cbor.js';
 import { checksum } from './checksum.js';
-import { type Chunk, type Chunks, chunksOf } from './chunks.js';
+import { carriedBytes, type Chunk, type Chunks, chunksOf } from './chunks.js';
 import type { Exchange } from './exchange.js';
 import { type Frame, FrameType, protocolError, required } from './frame.js';
-import { carriedBytes, Pack } from './pack.js';
+import { Pack } from './pack.js';
 
 export interface StreamHeader {
   readonly label: string;
@@ -83,9 +83,9 @@ export class OutStream {
     }
   }
 
-  private send({ payload, meta, packed }: Chunk): void {
+  private send({ payload, meta, packed, continues }: Chunk): void {
     this.window--;
-    this.bytes += carriedBytes(payload, packed);
+    this.bytes += carriedBytes(payload, packed, continues);
     this.exchange.send({
       type: FrameType.CHUNK,
       id: this.exchange.id,
@@ -195,7 +195,7 @@ export class InStream implements Flow, StreamHeader {
 
   private itemsIn(frame: Frame): Item[] | Pack {
     const payload = this.verified(frame);
-    this.bytes += carriedBytes(payload, frame.packed);
+    this.bytes += carriedBytes(payload, frame.packed, this.assembler.inside);
     if (frame.packed !== undefined && this.exchange.link.terms.extended) {
       const pack = new Pack(payload, frame.packed, this.items);
       this.items += pack.length;

@@ -77,9 +77,9 @@ test('group and to-csv', (t) => {
         '{"City":"Rome","count":1,"sum":-4,"mean":-4,"min":-4,"max":9007199254740992}',
       ),
     ],
-    'keys keep their type': [
+    'keys keep their type, and the digits that they first had': [
       '(r, by="2") -> group',
-      linesOf('{"2":"007","count":1}', '{"2":7,"count":2}'),
+      linesOf('{"2":"007","count":1}', '{"2":7.0,"count":2}'),
     ],
     'records without the key': [
       '(r, by="gap") -> group',

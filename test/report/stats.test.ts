@@ -54,6 +54,12 @@ describe('--stats', { concurrency: 2 }, () => {
     });
   }
 
+  test('bytes are those of the values, without their framing', async (t) => {
+    const run = await staged(t, 3)('l -> cat -> c');
+    const [{ bytes_in, bytes_out }] = run.events('stats')[0].steps;
+    assert.deepEqual([bytes_in, bytes_out], [9, 9]);
+  });
+
   test('batched and fused steps count their own runs, items and bytes', async (t) => {
     const run = await staged(
       t,
