@@ -2,6 +2,8 @@
 export interface FileType {
   readonly type: string;
   readonly extension: string;
+  /** It names a format that is not text. */
+  readonly isBinary?: boolean;
 }
 
 export interface ArgumentDefinition {

@@ -8,6 +8,7 @@ import {
   type Reaper,
 } from 'capdag/sdk';
 
+import { adviceOn } from './advice.js';
 import { logChatter } from './chatter.js';
 import { Deadline } from './deadline.js';
 import type { CommandDefinition } from './definition.js';
@@ -69,7 +70,9 @@ export class Execution {
     for (const each of unlisten) each();
     if (this.fault) throw this.fault();
     if (this.wasStopped || (ending.how === 'exited' && ending.status === 0)) return;
-    throw this.failure(describeEnding(ending), 'COMMAND_FAILED');
+    const status = ending.how === 'exited' ? ending.status : undefined;
+    const hint = adviceOn(this.definition, status, group.stderrTail());
+    throw this.failure(describeEnding(ending), 'COMMAND_FAILED', hint);
   }
 
   failure(what: string, code: string, hint?: string): CapError {

@@ -10,7 +10,7 @@ interface Producer {
 /** The result of one run, from stdout, `{output}` or `{outdir}`. */
 export class Output {
   private readonly splitter: LineSplitter | undefined;
-  private isEmpty = true;
+  isEmpty = true;
 
   constructor(
     private readonly call: Call,

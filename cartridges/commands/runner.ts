@@ -23,6 +23,7 @@ const EXTENSION = /^[^/\0]{1,64}$/;
 export class Runner {
   readonly template: Template;
   private readonly pipes = new PipeStock();
+  private wasEmpty = false;
   private env: NodeJS.ProcessEnv | undefined;
 
   constructor(
@@ -59,9 +60,19 @@ export class Runner {
     const usesStdout = !file && !folder && definition.out.type !== 'void';
     const execution = await Execution.start(command, definition, call, this.reaper);
     await execution.finish(isStaged ? undefined : input, usesStdout ? output : undefined);
+    if (usesStdout && output.isEmpty) this.noteEmpty(call);
     if (file) await output.addFile(file, execution);
     if (folder) await output.addFolder(folder);
     return definition.out.type === 'void' ? undefined : output.end(folder !== undefined);
+  }
+
+  /** No image or archive is empty, so the program has likely written its result somewhere else. */
+  private noteEmpty(call: Call): void {
+    const { run, out } = this.definition;
+    if (this.wasEmpty || !out.isBinary) return;
+    this.wasEmpty = true;
+    const hint = 'if it writes a file, name that {output} in `run`';
+    call.log('warn', `${run[0]} printed nothing, so its ${out.extension} is empty; ${hint}`);
   }
 
   private async fillArguments(values: Arguments, space: Workspace, call: Call): Promise<Fillings> {

@@ -67,6 +67,22 @@ export function checkValue(media: MediaDefinition, value: unknown): string | und
   return checkSchema(media.schema, value) ?? checkRules(media.validation, value);
 }
 
+/** The same for a value as a cap receives it, where the string "5" and the number look alike. */
+export function checkText(media: MediaDefinition, text: string): string | undefined {
+  let parsed: unknown;
+  try {
+    parsed = JSON.parse(text);
+  } catch {
+    return checkValue(media, text);
+  }
+  const { pattern, allowed_values, min_length, max_length } = media.validation;
+  const hasLength = (min_length ?? max_length ?? undefined) !== undefined && !Array.isArray(parsed);
+  const isText = typeof parsed === 'string' || hasLength || Boolean(pattern ?? allowed_values);
+  const readings = isText ? [text, parsed] : [parsed, text];
+  const fitting = readings.findIndex((value) => checkSchema(media.schema, value) === undefined);
+  return checkValue(media, readings[Math.max(fitting, 0)]);
+}
+
 function checkSchema(schema: MediaDefinition['schema'], value: unknown): string | undefined {
   if (schema === undefined) return undefined;
   try {

@@ -1,12 +1,18 @@
+import { isUtf8 } from 'node:buffer';
+
+import { checkText } from '../caps/media.js';
 import { usage } from '../events/failure.js';
 import { didYouMean } from '../events/suggest.js';
 import { type ArgumentUpdate, binds } from '../execute/ledger.js';
 import { ByteSource, namesStdin } from '../io/byte-source.js';
 import type { Surroundings } from '../io/inputs/parts.js';
+import { noSuchFile } from '../io/missing-file.js';
 import { lookAt } from '../io/paths.js';
+import { LIMITS } from '../notation/limits.js';
 import { code, listed } from '../notation/refuse.js';
 import type { Machine, Step } from '../plan/machine.js';
-import type { Content } from '../stream/item.js';
+import type { Definitions } from '../plan/resolve.js';
+import { type Content, Item } from '../stream/item.js';
 import { assignment } from './input-request.js';
 
 /** `[STEP.]OPTION=VALUE`, as `--arg` and `--control` take it. */
@@ -14,6 +20,10 @@ export interface Setting {
   readonly step: string | undefined;
   readonly option: string;
   readonly value: { readonly text: string } | { readonly path: string };
+}
+
+export interface ArgumentSurroundings extends Surroundings {
+  readonly definitions: Definitions;
 }
 
 export function parseSetting(written: string, flag: string): Setting {
@@ -30,7 +40,7 @@ export function parseSetting(written: string, flag: string): Setting {
 export async function updatesFor(
   settings: readonly Setting[],
   machine: Machine,
-  around: Surroundings,
+  around: ArgumentSurroundings,
 ): Promise<ArgumentUpdate[]> {
   const updates = new Map<string, ArgumentUpdate & { values: Content[] }>();
   for (const setting of settings) {
@@ -38,16 +48,28 @@ export async function updatesFor(
     const step = stepFor(setting, machine);
     const key = `${step.index}.${option}`;
     if (!updates.has(key)) updates.set(key, { step, option, values: [] });
-    updates
-      .get(key)!
-      .values.push('text' in value ? value.text : await contentAt(value.path, around));
+    const content = 'text' in value ? value.text : await contentAt(value.path, around);
+    validate(step, option, new Item(content), around.definitions);
+    updates.get(key)!.values.push(content);
   }
   return [...updates.values()];
 }
 
+/** As for a constant. A file that no constant could hold is left to its cap. */
+function validate(step: Step, option: string, value: Item, definitions: Definitions): void {
+  const urn = step.cap.args.find(({ name }) => name === option)?.urn;
+  const media = urn && definitions.media(urn);
+  if (!media || value.roughSize > LIMITS['characters in a machine']) return;
+  const bytes = value.bytes();
+  const reason = isUtf8(bytes) ? checkText(media, bytes.toString()) : undefined;
+  if (reason === undefined) return;
+  const message = `${code(option)} of step ${step.name} cannot take this value: ${reason}`;
+  throw usage(message, `give it a value of ${code(urn)}`);
+}
+
 async function contentAt(path: string, { scope, folder }: Surroundings): Promise<Content> {
   if (!namesStdin(path) && lookAt(path) === undefined) {
-    throw usage(`there is no file ${path}`, 'for text that begins with @, write OPTION==@TEXT');
+    throw noSuchFile(path, 'for text that begins with @, write OPTION==@TEXT');
   }
   return (await ByteSource.at(path).readAll(scope, folder)).content;
 }

@@ -12,6 +12,7 @@ import { isFlow, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { prepare, type Prepared } from './prepare.js';
 import { Session } from './session.js';
+import { inputAdvice } from './watch.js';
 
 /** `capdag check`. Of several machines it checks each, whatever it finds in the others. */
 export async function perform(
@@ -43,6 +44,7 @@ export async function perform(
         const forecast = flags.resume ? await (await import('./resume.js')).foresee(prepared) : [];
         const lines = [
           ...describe(prepared),
+          ...inputAdvice(prepared),
           ...(where ? describePlacement(...where) : []),
           ...forecast,
         ];

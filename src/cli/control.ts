@@ -5,12 +5,11 @@ import type { Tell } from '../events/command-events.js';
 import { toFailure, usage } from '../events/failure.js';
 import type { RunArgumentLedger } from '../execute/ledger.js';
 import { namesStdin } from '../io/byte-source.js';
-import type { Surroundings } from '../io/inputs/parts.js';
 import { lookAt } from '../io/paths.js';
 import { drain, type Flow } from '../stream/flow.js';
 import { linesOf } from '../stream/lines.js';
 import { ReadableFeed } from '../stream/readable-feed.js';
-import { parseSetting, type Setting, updatesFor } from './arguments.js';
+import { type ArgumentSurroundings, parseSetting, type Setting, updatesFor } from './arguments.js';
 
 export function requireFifo(path: string): void {
   if (lookAt(path)?.isFIFO()) return;
@@ -21,7 +20,7 @@ export function requireFifo(path: string): void {
 export async function takeControl(
   path: string,
   ledger: RunArgumentLedger,
-  around: Surroundings,
+  around: ArgumentSurroundings,
   tell: Tell,
 ): Promise<void> {
   const lines = linesAt(path);
@@ -37,7 +36,7 @@ export async function takeControl(
 async function obey(
   line: string,
   ledger: RunArgumentLedger,
-  around: Surroundings,
+  around: ArgumentSurroundings,
   tell: Tell,
 ): Promise<void> {
   let setting: Setting | undefined;

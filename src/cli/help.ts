@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import type { Command, CommanderError } from 'commander';
 
 /** A command's help has those that begin with its name. The program's has the first few. */
 export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
@@ -44,8 +44,19 @@ export function examplesFor(command: Command): string {
   return blocks.length > 0 ? `\nExamples:\n${blocks.join('\n\n')}` : '';
 }
 
-/** For a first word that is no command, and that commander, which knows only typos, cannot place. */
-export function hintFor(program: Command, word: string): string | undefined {
+/** For the mistakes that commander, which knows only typos, cannot place. */
+export function hintFor(program: Command, { code, message }: CommanderError): string | undefined {
+  const [first = ''] = program.args;
+  if (code === 'commander.unknownCommand') return hintForCommand(program, first);
+  const option = /unknown option '--([\w-]+)/.exec(message)?.[1];
+  if (option === undefined || !['run', 'check', 'graph', 'launch'].includes(first))
+    return undefined;
+  if (/^retr(y|ies)$/.test(option)) return 'a step asks for that itself: `x -> cap{retry=3} -> y`';
+  if (option === 'timeout') return 'a command has its own `timeout` in capdag.toml';
+  return `a cap's argument is set with --arg ${option}=VALUE, and --help lists the flags`;
+}
+
+function hintForCommand(program: Command, word: string): string | undefined {
   if (/^\[|\.(machine|m?js)$/.test(word)) return 'a machine is run with `capdag run MACHINE`';
   const nested = program.commands.flatMap(({ commands }) => commands);
   const paths = nested.filter((each) => each.name() === word).map((each) => `\`${pathOf(each)}\``);

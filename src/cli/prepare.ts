@@ -6,7 +6,6 @@ import { usage } from '../events/failure.js';
 import { type ArgumentUpdate, RunArgumentLedger } from '../execute/ledger.js';
 import { bindInputs } from '../io/inputs/bind.js';
 import type { BoundInput } from '../io/inputs/input.js';
-import type { Surroundings } from '../io/inputs/parts.js';
 import { type MachineFile, readMachine } from '../io/machine-file.js';
 import type { Outlet } from '../io/outlet.js';
 import { realPath } from '../io/paths.js';
@@ -18,7 +17,7 @@ import type { Farm, MachinePlan } from '../plan/plan.js';
 import { resolveMachine } from '../plan/resolve.js';
 import { Host, type HostOptions } from '../project/host.js';
 import type { Scope } from '../stream/scope.js';
-import { parseSetting, updatesFor } from './arguments.js';
+import { type ArgumentSurroundings, parseSetting, updatesFor } from './arguments.js';
 import { requireFifo } from './control.js';
 import type { Deployment } from './deployment.js';
 import { hostOptionsOf, type RunFlags } from './flags.js';
@@ -51,7 +50,7 @@ export interface Prepared {
   readonly naming: ResultNaming;
   /** The files that the run reads besides its inputs. */
   readonly alsoRead: readonly string[];
-  readonly around: Surroundings;
+  readonly around: ArgumentSurroundings;
 }
 
 export async function prepare(
@@ -83,7 +82,7 @@ export async function prepare(
   const definitions = placement?.definitionsFor(file.loaded, own) ?? own;
   let machine = resolveMachine(file.loaded, definitions);
 
-  const around = { scope, folder: host.folder, own: ownPaths(file, flags) };
+  const around = { scope, folder: host.folder, own: ownPaths(file, flags), definitions };
   const inputs = await bindInputs(machine, request, around, definitions);
   const types = new Map(inputs.flatMap(({ name, type }) => (type ? [[name, type] as const] : [])));
   const isOutdated = toRun && inputs.length === machine.inputs.length && (await host.learnPools());

@@ -67,8 +67,7 @@ export async function runProgram(argv: readonly string[]): Promise<number> {
   } catch (thrown) {
     if (!(thrown instanceof CommanderError)) throw thrown;
     status = thrown.exitCode === 0 ? EXIT.completed : EXIT.usage;
-    const hint =
-      thrown.code === 'commander.unknownCommand' && hintFor(program, program.args[0] ?? '');
+    const hint = hintFor(program, thrown);
     if (hint) stdio.stderr.write(`hint: ${hint}\n`);
     if (status === EXIT.usage && asksForEvents(argv, program)) await recordRefusal(thrown, stdio);
     await Promise.all([stdio.stdout.flushed(), stdio.stderr.flushed()]);

@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs';
 import { isatty } from 'node:tty';
 
 import type { Tell } from '../events/command-events.js';
 import { isPiped, onlyFile } from '../io/inputs/input.js';
 import { Progress } from '../report/progress/progress.js';
+import { unsplitAdvice } from '../report/unsplit.js';
 import type { Flow } from '../stream/flow.js';
 import type { Prepared } from './prepare.js';
 import type { Session } from './session.js';
@@ -27,9 +29,23 @@ export async function beginReport(prepared: Prepared, session: Session): Promise
     feeds,
     began: performance.now(),
   };
+  voice.say(...inputAdvice(prepared));
   report.add(progress);
   report.begin(subject);
   await progress.start(subject);
+}
+
+/** What is legal, but seldom meant. It is said before the run, which may never end. */
+export function inputAdvice({ plan, inputs }: Prepared): string[] {
+  const pathsAsText = inputs.flatMap(({ name, parts: [part] }) =>
+    part?.kind === 'text' && /^[^\n]{1,1000}\.\w+$/.test(part.text) && existsSync(part.text)
+      ? [
+          `note: \`${name}\` is the text ${part.text}; for that file, pass --input ${name}=@${part.text}`,
+        ]
+      : [],
+  );
+  const unbound = plan.machine.inputs.length > inputs.length;
+  return [...pathsAsText, ...(unbound ? [] : unsplitAdvice(plan))];
 }
 
 /** Has an input that is read as it comes tell what it gives. */

@@ -3,7 +3,7 @@ import { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import { isatty, ReadStream } from 'node:tty';
 
-import { type Failure, toFailure, usage } from '../events/failure.js';
+import { toFailure, usage } from '../events/failure.js';
 import { DiskFile } from '../stream/disk.js';
 import type { Flow } from '../stream/flow.js';
 import { Item } from '../stream/item.js';
@@ -12,6 +12,7 @@ import { ReadableFeed } from '../stream/readable-feed.js';
 import type { Scope } from '../stream/scope.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import { materialize } from '../stream/value.js';
+import { noSuchFile } from './missing-file.js';
 import { lookAt, onDisk } from './paths.js';
 
 const PIECE_BYTES = 1 << 18;
@@ -112,12 +113,4 @@ function readNow(fd: number): Buffer {
 
 export function namesStdin(word: string): boolean {
   return word === '-' || word === '/dev/stdin';
-}
-
-export function noSuchFile(path: string): Failure {
-  // Node has already replaced the bytes of an argument that is not UTF-8.
-  const hint = path.includes('\ufffd')
-    ? 'its name is not UTF-8: give its folder or a quoted glob, or list it with --files-from'
-    : undefined;
-  return usage(`there is no file ${path === '' ? 'with an empty name' : path}`, hint);
 }

@@ -8,6 +8,7 @@ import { drain } from '../stream/flow.js';
 import type { Scope } from '../stream/scope.js';
 import { utf16Of } from './byte-order-mark.js';
 import { ByteSource } from './byte-source.js';
+import { noSuchFile } from './missing-file.js';
 import { lookAt, realPath } from './paths.js';
 
 /** No character takes more than three bytes for each of its UTF-16 units. */
@@ -30,7 +31,7 @@ export async function readMachine(word: string, scope: Scope): Promise<MachineFi
   const loader: MachineLoader = (reference, from) => {
     const path = isAbsolute(reference) ? reference : join(dirname(from.name), reference);
     const stats = statSync(path, { throwIfNoEntry: false });
-    if (!stats?.isFile()) throw usage(`there is no file ${path}`);
+    if (!stats?.isFile()) throw noSuchFile(path);
     checkSize(path, stats.size);
     files.push(realPath(path));
     return { id: realPath(path), source: decode(path, readFileSync(path)) };
@@ -43,14 +44,18 @@ export async function readMachine(word: string, scope: Scope): Promise<MachineFi
   if (!exists && word.includes('->')) {
     throw usage(`there is no file ${word}`, `put inline notation in brackets: '[${word}]'`);
   }
+  if (!exists && /^[\w-]{2,}$/.test(word)) {
+    throw noSuchFile(word, `to run one cap, write '[x -> ${word} -> y]'`);
+  }
   const source = decode(word, await readBytes(word, scope));
   files.push(realPath(word));
-  return {
-    loaded: loadMachine(source, loader, files[0]),
-    path: word,
-    stem: parse(word).name,
-    files,
-  };
+  try {
+    const loaded = loadMachine(source, loader, files[0]);
+    return { loaded, path: word, stem: parse(word).name, files };
+  } catch (thrown) {
+    const isData = !word.endsWith('.machine') && !source.text.includes('->');
+    throw isData && thrown instanceof Failure ? thrown.with({ hint: FIRST_WORD }) : thrown;
+  }
 }
 
 async function readBytes(path: string, scope: Scope): Promise<Buffer> {

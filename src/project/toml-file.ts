@@ -9,6 +9,11 @@ import { isTable, TomlTable, type TomlValues } from './toml-table.js';
 const MOST_BYTES = 1 << 20;
 const OPTIONS = { integersAsBigInt: 'asNeeded' } as const;
 
+const HINTS: Partial<Record<string, string>> = {
+  'invalid value': 'text goes in quotes',
+  'unrecognised escape sequence': "double each backslash, or put the text in 'single quotes'",
+};
+
 /** Reads a TOML file as people save it. This module loads the parser, so import it on demand. */
 export function readToml(path: string, shown?: (text: string) => string): TomlTable {
   return parseToml(path, tomlTextOf(path), shown);
@@ -31,7 +36,8 @@ export function parseToml(
     const start = lines.reduce((sum, line) => sum + line.length + 1, thrown.column - 1);
     const message = `${path} is not valid TOML: ${problem}`;
     const at = { source, start, end: start + 1 };
-    throw new Failure({ kind: 'InvalidConfig', message, at, hint: lookalike(source.text, start) });
+    const hint = lookalike(source.text, start) ?? HINTS[problem ?? ''];
+    throw new Failure({ kind: 'InvalidConfig', message, at, hint });
   }
 }
 

@@ -1,6 +1,6 @@
 import type { Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
-import { iteratedBy, mapsOfSteps, nodesReadBy } from './plan-walk.js';
+import { iteratedBy, mapsOfSteps, nodesReadBy, sequenceReadBy } from './plan-walk.js';
 
 /**
  * Points out the folds that run once for each file, since one fold over all files is what is often
@@ -33,8 +33,7 @@ export function foldAdvice(
 }
 
 /** The sequence that a step takes in whole before it gives its result. */
-function foldedBy({ cap: { mainArg, mainOutput }, bindings }: Step): string | undefined {
-  if (!mainArg?.isSequence || (mainOutput?.isSequence && mainOutput.streaming)) return undefined;
-  const [member, other] = bindings.find(({ arg }) => arg === mainArg)?.members ?? [];
-  return member?.kind === 'node' && other === undefined ? member.node : undefined;
+function foldedBy(step: Step): string | undefined {
+  const { mainOutput } = step.cap;
+  return mainOutput?.isSequence && mainOutput.streaming ? undefined : sequenceReadBy(step);
 }

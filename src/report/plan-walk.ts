@@ -23,3 +23,10 @@ export function nodesReadBy({ bindings }: Step): string[] {
     members.flatMap((member) => (member.kind === 'node' ? [member.node] : [])),
   );
 }
+
+/** The one node that a step's main input takes as a sequence. */
+export function sequenceReadBy({ cap: { mainArg }, bindings }: Step): string | undefined {
+  if (!mainArg?.isSequence) return undefined;
+  const [member, other] = bindings.find(({ arg }) => arg === mainArg)?.members ?? [];
+  return member?.kind === 'node' && other === undefined ? member.node : undefined;
+}

@@ -22,16 +22,23 @@ test('the tutorial gives what it says, command by command', async (t) => {
 
 test("the README's commands succeed", async (t) => {
   const stage = new Stage(t);
-  for (const path of ['examples', 'registry-fixtures', 'README.md']) {
+  for (const path of ['examples', 'registry-fixtures', 'LICENSE']) {
     cpSync(path, stage.path(path), { recursive: true });
   }
-  stage.write({ 'app.log': '09:00 ERROR disk full\n' });
   const lines = blocksOf('README.md', 'sh').join('').split('\n');
   const commands = lines.filter((line) => /(^|\| )capdag /.test(line));
   assert.ok(commands.length > 4);
-  for (const line of commands) {
-    const run = await stage.shell(line.replace('tail -F', 'cat')).ended();
-    assert.equal(run.code, 0, `${line}\n${run.stderr}`);
+  const demo = JSON.parse(readFileSync('package.json', 'utf8')).scripts.demo;
+  const afterSetup = demo.replace('npm run -s setup && node bin/capdag.js', 'capdag');
+  for (const line of [afterSetup, ...commands]) {
+    const run = stage.shell(line);
+    const isEndless = line.endsWith('# until Ctrl-C');
+    if (isEndless) {
+      assert.match(await run.line(), /"message":"disk full"/);
+      run.ctrlC();
+    }
+    await run.ended();
+    assert.equal(run.code, isEndless ? 130 : 0, `${line}\n${run.stderr}`);
     assert.notEqual(run.stdout, '', line);
   }
 });

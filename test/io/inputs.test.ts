@@ -96,6 +96,12 @@ describe('lists of paths', { concurrency: 3 }, () => {
     );
   });
 
+  test('blanks around a listed path count only if a file has that name', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ a: 'plain', b: 'wrong', 'b ': 'blank', list: ' a \t\r\nb \n' });
+    (await stage.run('doc -> lower -> l', ['--files-from', 'list'])).gave(lines('plain', 'blank'));
+  });
+
   test('NULs separate paths under -0, and are explained without it', async (t) => {
     const stage = new Stage(t);
     stage.write({ 'new\nline': '1', 'cr\r': '2\n' });

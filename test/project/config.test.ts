@@ -34,7 +34,8 @@ describe('capdag.toml', () => {
   const CAT = '[commands.a]\nrun = ["cat"]\n';
   const run = (...words: string[]) => `[commands.a]\nrun = ${JSON.stringify(words)}\n`;
   const mistakes: [toml: string | Buffer, ...words: string[]][] = [
-    ['\ufeff[commands.a]\r\nrun = [cat]', 'not valid TOML', 'capdag.toml:2:8'],
+    ['\ufeff[commands.a]\r\nrun = [cat]', 'not valid TOML', 'capdag.toml:2:8', 'in quotes'],
+    ['[commands.a]\nrun = ["grep", "\\d"]', 'double each backslash'],
     [`${CAT}${CAT}`, 'not valid TOML', 'capdag.toml:3:'],
     [`${CAT}in\u00a0= "text"`, 'U+00A0', ':3:3'],
     [`${CAT}in = “text”`, 'U+201C'],

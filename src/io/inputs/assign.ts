@@ -35,7 +35,7 @@ export async function assignParts(
   const named = await assignNamed(machine, request, around);
   const open = machine.inputs.filter((name) => !named.has(name));
   const types = new Map(open.map((name) => [name, machine.nodes.get(name)!.type]));
-  const unnamed = await assignUnnamed(types, request, around);
+  const unnamed = await assignUnnamed(machine, types, request, around);
   const left = open.filter((name) => !unnamed.has(name));
   if (left.length === 1 && stdinUses === 0 && ByteSource.at('-').isRedirected) {
     add(unnamed, left[0]!, await partAt('-', around));
@@ -66,6 +66,7 @@ async function assignNamed(
 }
 
 async function assignUnnamed(
+  machine: Machine,
   open: ReadonlyMap<string, MediaUrn>,
   { words, filesFrom, nul }: InputRequest,
   around: Surroundings,
@@ -84,12 +85,12 @@ async function assignUnnamed(
 
   // A stream has no type to go by, so it gets the input that the files leave.
   for (const part of parts.filter((each) => !('source' in each))) {
-    for (const [name, share] of await route(part, open)) add(bindings, name, share);
+    for (const [name, share] of await route(part, open, machine)) add(bindings, name, share);
   }
   for (const part of parts.filter((each) => 'source' in each)) {
     const left = [...open.keys()].filter((name) => !bindings.has(name));
     if (left.length !== 1)
-      throw ambiguous(part.source.path, left.length > 0 ? left : [...open.keys()]);
+      throw ambiguous(part.source.path, left.length > 0 ? left : [...open.keys()], machine);
     add(bindings, left[0]!, part);
   }
   return bindings;

@@ -5,6 +5,7 @@ import type { Definitions } from '../../plan/resolve.js';
 import { assignParts, type Bindings, type InputRequest } from './assign.js';
 import { type BoundInput, shapeOf } from './input.js';
 import type { Surroundings } from './parts.js';
+import { slipsAmong } from './slips.js';
 import { InputTyping } from './typing.js';
 
 /** Gives the machine's inputs their values and types. Those that get none are left out. */
@@ -33,12 +34,13 @@ export function requireAllBound(machine: Machine, bound: readonly BoundInput[]):
   const missing = machine.inputs.filter((input) => !bound.some(({ name }) => name === input));
   const [first, second] = missing;
   if (first === undefined) return;
+  const context = slipsAmong(missing, machine);
   if (second === undefined) {
     const hint = `give it a file, pipe into it, or pass --input ${first}=TEXT`;
-    throw usage(`the input ${code(first)} has no value`, hint);
+    throw usage(`the input ${code(first)} has no value`, hint).with({ context });
   }
   const hint = `bind each by name, as in --input ${first}=@FILE or --input ${second}=TEXT`;
-  throw usage(`the inputs ${listed(missing)} have no value`, hint);
+  throw usage(`the inputs ${listed(missing)} have no value`, hint).with({ context });
 }
 
 /** The inputs that `--lines` and `--from` speak of: the unnamed, else those that are no mere text. */

@@ -1,7 +1,8 @@
 import { basename, dirname, join, resolve } from 'node:path';
 
 import type { SpoolFolder } from '../../stream/spool-folder.js';
-import { ByteSource, namesStdin, noSuchFile } from '../byte-source.js';
+import { ByteSource, namesStdin } from '../byte-source.js';
+import { noSuchFile } from '../missing-file.js';
 import { below, lookAt, realPath } from '../paths.js';
 import { EVERYTHING, listFolder, type ListingRules } from './folder.js';
 import type { InputFile, Part } from './input.js';
@@ -10,6 +11,8 @@ import { PathSplitter } from './path-list.js';
 export interface Surroundings extends ListingRules {
   readonly folder: SpoolFolder;
 }
+
+const AS_TEXT = 'an input is a file, a folder or a glob; for text, pass --input NAME=TEXT';
 
 /** A file, a folder, a glob or `-`. A name that exists is never taken for a glob. */
 export async function partAt(word: string, rules: ListingRules): Promise<Part> {
@@ -21,7 +24,7 @@ export async function partAt(word: string, rules: ListingRules): Promise<Part> {
   if (stats?.isDirectory()) return listFolder(word.replace(/\/*$/, '/'), EVERYTHING, rules);
   if (stats) return { kind: 'stream', source: ByteSource.at(word), file: namedFile(word) };
   const magic = word.search(/[*?[{]/);
-  if (magic < 0 || word.includes('\ufffd')) throw noSuchFile(word);
+  if (magic < 0 || /\ufffd|^https?:\/\/|^~\//.test(word)) throw noSuchFile(word, AS_TEXT);
   const { expandGlob } = await import('./glob.js');
   return expandGlob(word, magic, rules);
 }

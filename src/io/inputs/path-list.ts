@@ -1,6 +1,6 @@
 import { usage } from '../../events/failure.js';
 import { utf16Of } from '../byte-order-mark.js';
-import { pathFrom } from '../paths.js';
+import { lookAt, pathFrom } from '../paths.js';
 
 /** Far above any system's limit, and low enough to refuse at once what is no list of paths. */
 const MAX_PATH_BYTES = 1 << 16;
@@ -44,8 +44,8 @@ export class PathSplitter {
 
   private add(entry: Buffer, paths: string[]): void {
     const written = pathFrom(this.checked(entry));
-    const path = this.nul ? written : written.replace(/^\ufeff|\r$/g, '');
-    if (this.nul ? path !== '' : path.trim() !== '') paths.push(path);
+    const path = this.nul ? written : tidied(written);
+    if (path !== '') paths.push(path);
   }
 
   private checked(entry: Buffer): Buffer {
@@ -53,4 +53,11 @@ export class PathSplitter {
     const hint = this.nul ? 'leave out -0 if it has a path a line' : 'it takes a path a line';
     throw usage(`the list in ${this.list} holds a path of more than 64 KiB`, hint);
   }
+}
+
+/** Blanks around a line are a slip, unless a file really has such a name. */
+function tidied(line: string): string {
+  const path = line.replace(/^\ufeff|\r$/g, '');
+  const trimmed = path.trim();
+  return trimmed !== path && trimmed !== '' && lookAt(path) ? path : trimmed;
 }

@@ -38,10 +38,20 @@ export class InputTyping {
     const known = await knownType(extension);
     const type = this.definitions.fileType?.(extension, known) ?? known;
     if (type === undefined) return this.own;
-    if (!this.lines) return this.fitted(type, `${path} is`, OVERRIDE);
+    if (!this.lines) return this.fitted(type, `${path} is`, this.remedy(extension));
     if (type.has('enc')) return this.own;
     const message = `--lines takes text, but ${path} is ${code(type)}`;
-    throw new Failure({ kind: 'InputTypeMismatch', message, hint: OVERRIDE });
+    throw new Failure({ kind: 'InputTypeMismatch', message, hint: this.remedy(extension) });
+  }
+
+  /** Nothing is converted implicitly, so a step is often what is missing. */
+  private remedy(extension: string): string {
+    if (extension === 'gz')
+      return 'begin the machine with `gunzip`, and then `lines` for its lines';
+    if (/^[ct]sv$/.test(extension) && this.own.value('fmt') === 'json') {
+      return 'begin the machine with `csv-rows`, which makes a record of each row';
+    }
+    return `leave it out, as a quoted glob can; or, ${OVERRIDE}`;
   }
 
   private async common(parts: readonly Part[]): Promise<MediaUrn> {

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 
 import type { Tell } from '../../events/command-events.js';
+import { Failure } from '../../events/failure.js';
 import type { OutputWriter } from '../../execute/terminal-output.js';
 import type { Scope } from '../../stream/scope.js';
 import type { FolderGuard } from '../../stream/spool-folder.js';
@@ -8,6 +9,7 @@ import { Breather } from '../../stream/breather.js';
 import { type BoundInput, filesOf } from '../inputs/input.js';
 import type { SourceNamer } from '../inputs/open.js';
 import type { Outlet } from '../outlet.js';
+import { lookAt } from '../paths.js';
 import type { Terminator } from './encode.js';
 import { InputFiles } from './input-files.js';
 import type { ResultNaming } from './naming.js';
@@ -63,6 +65,11 @@ export class Results {
   async prepare(scope: Scope): Promise<void> {
     const { naming, toFiles } = this.options;
     if (!toFiles) return;
+    if (lookAt(naming.folder)?.isDirectory() === false) {
+      const message = `cannot write into ${naming.folder}, which is not a folder`;
+      const hint = '-o names a folder; to put one output in a file, redirect stdout with >';
+      throw new Failure({ kind: 'ResultNameClash', message, hint });
+    }
     const breather = new Breather();
     for (const path of naming.knownPaths()) {
       this.publisher.check(path);

@@ -49,7 +49,7 @@ export function lookUpCap(
   }
   if (found) return found;
   const known = [...headers.keys(), ...definitions.aliases(), ...BUILT_INS.keys()];
-  const hint = didYouMean(name, known, listing);
+  const hint = `${didYouMean(name, known, listing)} (a program needs a command in capdag.toml)`;
   return refuse('UndefinedAlias', at, `there is no cap ${code(name)}`, hint);
 }
 

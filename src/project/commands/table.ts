@@ -61,7 +61,8 @@ function readType(table: TomlTable, key: string): FileType | undefined {
   if (written === 'same' && key !== 'out') table.refuse(key, 'cannot be `same`, as only `out` can');
   try {
     const type = parseType(written);
-    return { type: type.isVoid ? 'void' : written, extension: extensionOf(type) };
+    const isBinary = type.has('ext') && !type.has('enc');
+    return { type: type.isVoid ? 'void' : written, extension: extensionOf(type), isBinary };
   } catch (thrown) {
     if (!(thrown instanceof UrnError)) throw thrown;
     return table.refuse(key, `is wrong: ${thrown.message}`);

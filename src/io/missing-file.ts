@@ -1,0 +1,35 @@
+import { readdirSync } from 'node:fs';
+import { basename, parse } from 'node:path';
+
+import { type Failure, usage } from '../events/failure.js';
+import { nearest } from '../events/suggest.js';
+
+/** Refuses a word that names no file, with what it may have been meant as. */
+export function noSuchFile(path: string, otherwise?: string): Failure {
+  const name = path === '' ? 'with an empty name' : path;
+  return usage(`there is no file ${name}`, hintFor(path) ?? otherwise);
+}
+
+function hintFor(path: string): string | undefined {
+  // Node has already replaced the bytes of an argument that is not UTF-8.
+  if (path.includes('\ufffd')) {
+    return 'its name is not UTF-8: give its folder or a quoted glob, or list it with --files-from';
+  }
+  if (/^https?:\/\//.test(path)) return 'a URL is text: pass --input NAME=URL, and `fetch` it';
+  if (path.startsWith('~/')) return 'the shell has not expanded the ~ here: write "$HOME" for it';
+  const meant = neighbourOf(path.replace(/\/+$/, ''));
+  return meant && `did you mean ${meant}?`;
+}
+
+function neighbourOf(path: string): string | undefined {
+  const typed = basename(path);
+  const folder = path.slice(0, path.length - typed.length);
+  let names: string[];
+  try {
+    names = readdirSync(folder || '.').filter((name) => name !== typed);
+  } catch {
+    return undefined;
+  }
+  const name = names.find((each) => parse(each).name === typed) ?? nearest(typed, names);
+  return name && folder + name;
+}
