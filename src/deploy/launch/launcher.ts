@@ -11,7 +11,6 @@ import { Scope } from '../../stream/scope.js';
 import { deferred, ignore } from '../../stream/waiting.js';
 import type { DeployFile } from '../deploy-file.js';
 import { type Group, titleOf } from '../groups.js';
-import { keyFrom } from '../link/keyed-tls.js';
 import { peerFailed, peerLost } from '../peers.js';
 import { briefingFor } from './briefing.js';
 import { commandOf, type Passed } from './commands.js';
@@ -39,7 +38,7 @@ export class Launcher {
     if (!file.secret.isSet) file.secret.set();
     const scope = new Scope(parent);
     // The key is costly, and can be made while the groups start.
-    file.secret.linkKey(keyFrom).catch(ignore);
+    file.secret.linkKey().catch(ignore);
     for (const group of file.groups) {
       const machineFolder = group.workdir === undefined ? passed.machineFolder : '.';
       const briefing = briefingFor({ file, machineFolder });
