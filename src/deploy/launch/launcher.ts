@@ -38,7 +38,7 @@ export class Launcher {
     if (!file.secret.isSet) file.secret.set();
     const scope = new Scope(parent);
     // The key is costly, and can be made while the groups start.
-    file.secret.linkKey().catch(ignore);
+    file.secret.key().catch(ignore);
     for (const group of file.groups) {
       const machineFolder = group.workdir === undefined ? passed.machineFolder : '.';
       const briefing = briefingFor({ file, machineFolder });
