@@ -38,13 +38,15 @@ export class Deployment {
     this.launched.catch(ignore);
   }
 
+  readonly deathOf: Joining['deathOf'] = (group) => this.launcher?.deaths.get(group);
+
   /** Waits for the groups, and lets the host reach their caps. */
   async placementFor(host: Host): Promise<Placement | undefined> {
-    const { file, joining, others } = this;
+    const { file, joining, others, deathOf } = this;
     if (file.groups.length === 0) return undefined;
     await this.launched;
     this.sites ??= import('../deploy/sites.js').then(
-      ({ Sites }) => new Sites(others, { ...joining, file, folder: host.folder }),
+      ({ Sites }) => new Sites(others, { ...joining, file, deathOf, folder: host.folder }),
     );
     const { Placement } = await import('../deploy/placement.js');
     const arrivals = await (await this.sites).gather();

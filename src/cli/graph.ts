@@ -6,7 +6,7 @@ import { drawText } from '../report/graph/text.js';
 import type { GraphFlags } from './commands/graph.js';
 import { EXIT } from './exit.js';
 import { isFlow } from './flags.js';
-import { lookAtFlow } from './flow/load.js';
+import { loadFlow } from './flow/load.js';
 import type { Stdio } from './global-flags.js';
 import { prepare } from './prepare.js';
 import { Session } from './session.js';
@@ -23,7 +23,7 @@ export function perform(
   const session = new Session(flags, stdio, 'abort');
   return session.conduct([machine, ...inputs], async () => {
     const parts = isFlow(machine)
-      ? flowDiagramOf((await lookAtFlow(machine, inputs, session)).graph)
+      ? flowDiagramOf((await loadFlow(machine, inputs, session, { sparesFiles: true })).graph)
       : diagramOf((await prepare(machine, inputs, session.context)).plan);
     const { format } = flags;
     const text = DRAWERS[format](parts)

@@ -1,4 +1,5 @@
 import type { Tell, Verdict } from '../events/command-events.js';
+import type { Failure } from '../events/failure.js';
 import type { Step } from '../plan/machine.js';
 import type { Host } from '../project/host.js';
 import type { Supplier } from '../project/supplier.js';
@@ -30,6 +31,8 @@ export interface Joining extends Setting {
   /** `check` only looks: it waits for no group that is away, and is not a group's one run. */
   readonly purpose: 'run' | 'look';
   readonly folder: SpoolFolder;
+  /** For a group that was launched: settles if its process is seen to end. */
+  readonly deathOf?: (group: Group) => Promise<Failure> | undefined;
 }
 
 export interface Parting extends Setting {

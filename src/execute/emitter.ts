@@ -24,7 +24,7 @@ export class Emitter {
   }
 }
 
-function keyOf(item: Argument | undefined, field: string): string {
+function keyOf(item: Argument | undefined, field: string): unknown {
   let record: unknown;
   try {
     record = item instanceof Item && JSON.parse(UTF8.decode(item.bytes()));
@@ -32,7 +32,7 @@ function keyOf(item: Argument | undefined, field: string): string {
     // It is refused below, like any other item that has no such field.
   }
   if (typeof record === 'object' && record !== null && Object.hasOwn(record, field)) {
-    return JSON.stringify((record as Record<string, unknown>)[field]);
+    return (record as Record<string, unknown>)[field];
   }
   throw new Failure({
     kind: 'MissingKey',

@@ -1,6 +1,8 @@
+export { all2all } from './blocks/all2all.js';
 export { asCap, type CapTypes } from './blocks/block.js';
-export { all2all, comb, feedback } from './blocks/compose.js';
+export { comb } from './blocks/comb.js';
 export { farm } from './blocks/farm.js';
+export { feedback } from './blocks/feedback.js';
 export { factory, fromIterable, node, raw, sink, source, toList } from './blocks/nodes.js';
 export { optimize, type OptimizeOptions } from './blocks/optimize.js';
 export { pipeline } from './blocks/pipeline.js';

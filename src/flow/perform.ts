@@ -3,7 +3,7 @@ import type { Scope } from '../stream/scope.js';
 import type { Neighbour } from './engine/neighbour.js';
 import type { Observer } from './engine/observer.js';
 import { Site } from './engine/site.js';
-import { failIfForsaken } from './lifeline.js';
+import { failIfForsaken } from './forsaken.js';
 import type { Origin } from './remote/catalog.js';
 import { hasWorkers, type Runtime } from './runtimes.js';
 import type { WiredGraph } from './wiring/graph.js';

@@ -1,8 +1,8 @@
 import { type Deferred, deferred, ignore } from '../stream/waiting.js';
 import { givesOutput, type Part, type Shape, shapeOf, takesInput } from './blocks/shape.js';
 import { misuse } from './errors.js';
-import { offerToWorker } from './remote/catalog.js';
 import { noteSession } from './remote/history.js';
+import { offerToWorker } from './remote/offer.js';
 import { type RunOptions, runShape } from './run.js';
 import { hasWorkers } from './runtimes.js';
 import type { Report } from './statistics.js';

@@ -1,8 +1,22 @@
 import type { Readable, Writable } from 'node:stream';
 
-/** Like `pipe`, which would add listeners to `to` for each of many children. */
+const LONGEST_LINE = 4 * 2 ** 20;
+const NEWLINE = 10;
+
+/** Like `pipe`, but by whole lines, so that those of several children do not cut into each other. */
 export function passOn(from: Readable, to: Writable): void {
+  let held: Buffer[] = [];
+  let heldBytes = 0;
+  const write = (last: Buffer): void => {
+    const bytes = heldBytes === 0 ? last : Buffer.concat([...held, last]);
+    [held, heldBytes] = [[], 0];
+    if (bytes.length > 0 && !to.write(bytes, () => from.resume())) from.pause();
+  };
   from.on('data', (bytes: Buffer) => {
-    if (!to.write(bytes, () => from.resume())) from.pause();
+    const cut = heldBytes > LONGEST_LINE ? bytes.length : bytes.lastIndexOf(NEWLINE) + 1;
+    if (cut > 0) write(bytes.subarray(0, cut));
+    held.push(bytes.subarray(cut));
+    heldBytes += bytes.length - cut;
   });
+  for (const event of ['end', 'close']) from.once(event, () => write(Buffer.alloc(0)));
 }

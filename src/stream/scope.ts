@@ -17,7 +17,8 @@ export function isCancellation(failure: Failure): boolean {
 export function collateral(failure: Failure): Failure {
   if (isCancellation(failure)) return failure;
   const culprit = failure.step === undefined ? 'the run' : `step ${failure.step}`;
-  return cancellation('ABORTED_COLLATERAL', failure.class, `${culprit} failed`);
+  const reason = cancellation('ABORTED_COLLATERAL', failure.class, `${culprit} failed`);
+  return reason.with({ cause: failure });
 }
 
 type Listener = (reason: Failure) => void;

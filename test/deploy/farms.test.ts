@@ -113,6 +113,10 @@ test('with one worker more, a key either stays or goes to the new one', () => {
   assert.ok(moved.length > 320 && moved.length < 480, `${moved.length} of 2000 moved`);
 });
 
+test('keys that are equal objects go to one worker', () => {
+  for (let n = 0; n < 20; n++) assert.equal(bucketOf({ n, m: 1 }, 8), bucketOf({ m: 1, n }, 8));
+});
+
 test('first_come passes results on as they finish', async (t) => {
   const stage = new Stage(t);
   stage.write({ 'd.toml': '[steps.out]\ncollect = "first_come"' });

@@ -25,7 +25,7 @@ import {
 import fc from 'fast-check';
 
 import { deferred } from '../../src/stream/waiting.js';
-import { onBoth, range, same, sorted, through } from './support.js';
+import { failures, onBoth, range, same, sorted, through } from './support.js';
 
 const whose = (item, ctx) => ctx.send([ctx.index, item]);
 const rules = (block) => [...new Set(explain(block).match(/(?<=\[)[^\]]+/g))];
@@ -88,6 +88,11 @@ test('equal keys go to one worker, in whatever order their fields were set', asy
     range(40).map((at) => workers[at - (at % 2)]),
   );
   assert.ok(new Set(workers).size > 1);
+});
+
+test('a key that is a promise is an error', async () => {
+  const [error] = await failures(through(farm(same, { key: async (n) => n }), [1]));
+  assert.equal(error.kind, 'AsyncKey');
 });
 
 onBoth('scatter gives views of a typed array, and gather joins them', async (options) => {

@@ -163,6 +163,39 @@ test('R8: a session that nobody reads, or a promise that nobody settles, is a de
   );
 });
 
+onWorkers(
+  'R8: so is such a promise in a worker, but not one that a timer settles',
+  async (start) => {
+    const running = start(`
+    const wait = (ms) => new Promise((resolve) => ms && setTimeout(resolve, ms));
+    await run(pipeline(source([100, 0]), farm(wait, 1), sink(() => console.log('woke'))), { runtime }).catch(tell);`);
+    (await running.ended()).gave(
+      'woke\nDeadlock | wait.0 | 0 | deadlock: it awaits a promise that nothing is left to settle\n',
+    );
+  },
+);
+
+onWorkers('a typed array arrives with a buffer of its own', async (start) => {
+  const running = start(`
+    const bytes = (view) => [view.constructor.name, ...new Uint8Array(view.buffer)].join();
+    const views = [Uint8Array.of(1, 2), Uint16Array.of(0, 257).subarray(1), new DataView(Uint8Array.of(3).buffer)];
+    await run(pipeline(source(views), farm(bytes, 1), sink((text) => console.log(text))), { runtime });`);
+  (await running.ended()).gave('Uint8Array,1,2\nUint16Array,1,1\nDataView,3\n');
+});
+
+onWorkers('the lines that workers print do not cut into each other', async (start) => {
+  const running = start(`
+    class Print {
+      onItem(word) { process.stdout.write(word); }
+      onEnd({ index }) { process.stdout.write(index ? 'unfinished' : ''); }
+    }
+    const open = session(farm(Print, 2), { runtime });
+    for (const word of ['a', 'b', 'a\\n', 'b\\n']) await open.put(word), await open.get();
+    await open.close();`);
+  const { stdout } = await running.ended();
+  assert.deepEqual(stdout.replace('unfinished', '!\n').split('\n').sort(), ['', '!', 'aa', 'bb']);
+});
+
 const INTERRUPTED = `
   class Tidy { onItem() { console.log('going'); } onEnd({ signal }) { console.log('tidied', signal.aborted); } }
   const endless = source((ctx) => (ctx.send(1), new Promise(() => {})));

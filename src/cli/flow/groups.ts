@@ -1,15 +1,17 @@
-import { titleOf } from '../../deploy/groups.js';
+import type { DeployFile } from '../../deploy/deploy-file.js';
+import { type FixedGroup, titleOf } from '../../deploy/groups.js';
 import { readBriefing } from '../../deploy/launch/briefing.js';
 import { peerLost } from '../../deploy/peers.js';
 import type { Verdict } from '../../events/command-events.js';
 import { usage } from '../../events/failure.js';
 import { Driver } from '../../flow/groups/drive.js';
 import { Follower } from '../../flow/groups/follow.js';
-import { fixedGroups } from '../../flow/groups/placement.js';
-import type { WiredGraph } from '../../flow/wiring/graph.js';
+import { fixedGroup, place } from '../../flow/groups/placement.js';
+import { isSource, type WiredGraph } from '../../flow/wiring/graph.js';
 import { Scope } from '../../stream/scope.js';
 import type { Session } from '../session.js';
-import { loadFlow } from './load.js';
+import { dieWithLauncher, withholdStdin } from './launched.js';
+import { type LoadedFlow, loadFlow } from './load.js';
 
 /** The first group drives, or else `launch` does. */
 export async function driverFor(
@@ -17,10 +19,11 @@ export async function driverFor(
   session: Session,
   launch?: () => Promise<void>,
 ): Promise<Driver> {
-  const { flags, onEvent } = session.context;
+  const { flags, onEvent: tell } = session.context;
   const deployment = (await session.context.deployment())!;
-  const driver = new Driver(graph, deployment.file, flags.group, onEvent);
-  if (!launch && flags.group === undefined && deployment.file.groups.length > 0) {
+  const { file, deathOf } = deployment;
+  const driver = new Driver(graph, flags.group, { file, tell, deathOf });
+  if (!launch && flags.group === undefined && file.groups.length > 0) {
     const hint = 'run the same command on each host with --group NAME, or use `capdag launch`';
     throw usage(
       'every group of a flow runs its module, and this one does not say which it is',
@@ -42,12 +45,31 @@ export async function follow(module: string, words: string[], session: Session):
   const { file } = flags.attached
     ? await readBriefing(process.stdin, flags.deploy!, orphaned)
     : (await session.context.deployment())!;
-  const named = file.group(flags.group ?? '');
-  const group = fixedGroups(file).find((each) => each === named)!;
-  const { graph, origin } = await loadFlow(module, words, session);
+  const group = fixedGroup(file, flags.group ?? '');
+  const { graph, origin } = await (flags.attached
+    ? loadAgain(module, words, session, file, group)
+    : loadFlow(module, words, session));
   const onReady = (): void => session.voice.insist([`Serving ${titleOf(group)}`]);
   const setting = { runtime: flags.runtime ?? 'async', scope, origin };
   return new Follower(graph, group, { file, tell, onReady }, setting, () =>
     stdout.flushed(),
   ).follow();
+}
+
+/** The launcher has loaded the module already. A group beside it has the same files. */
+async function loadAgain(
+  module: string,
+  words: string[],
+  session: Session,
+  file: DeployFile,
+  group: FixedGroup,
+): Promise<LoadedFlow> {
+  dieWithLauncher();
+  const refuseStdin = withholdStdin();
+  const sparesFiles = group.ssh === undefined && group.workdir === undefined;
+  const flow = await loadFlow(module, words, session, { sparesFiles, isSilent: true });
+  const placement = place(flow.graph, file);
+  if (flow.graph.nodes.some((node) => isSource(node) && placement[node.id] === group))
+    refuseStdin();
+  return flow;
 }

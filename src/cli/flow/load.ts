@@ -2,10 +2,11 @@ import { spawnSync } from 'node:child_process';
 
 import { Failure, usage } from '../../events/failure.js';
 import { shapeIn } from '../../flow/blocks/shape.js';
-import { catalogOf, namesIn, OFFER, type Origin, type Taker } from '../../flow/remote/catalog.js';
+import { catalogOf, namesIn, type Origin } from '../../flow/remote/catalog.js';
 import { importModule, pathOf } from '../../flow/remote/modules.js';
+import { OFFER, type Taker } from '../../flow/remote/offer.js';
 import { Patches } from '../../flow/remote/patches.js';
-import { spareFiles } from '../../flow/remote/spare-files.js';
+import { silence, spareFiles } from '../../flow/remote/spare-files.js';
 import type { WiredGraph } from '../../flow/wiring/graph.js';
 import { wire } from '../../flow/wiring/wire.js';
 import { lookAt } from '../../io/paths.js';
@@ -25,11 +26,19 @@ export interface LoadedFlow {
   readonly origin: () => Origin;
 }
 
+interface Restraint {
+  /** As it loads, the module changes no file that exists, such as that of a sink. */
+  readonly sparesFiles?: boolean;
+  /** As it loads, it prints nothing on stdout. */
+  readonly isSilent?: boolean;
+}
+
 /** The module sees `words` as its own arguments, and its printing goes the way of results. */
 export async function loadFlow(
   file: string,
   words: string[],
   session: Session,
+  { sparesFiles, isSilent }: Restraint = {},
 ): Promise<LoadedFlow> {
   const { flags, scope } = session.context;
   const { stdout, stderr } = session.stdio;
@@ -44,6 +53,11 @@ export async function loadFlow(
   (flags.json ? stderr : stdout).adopt(process.stdout);
   stderr.adopt(process.stderr);
 
+  const patches = new Patches();
+  if (sparesFiles) spareFiles(patches);
+  if (isSilent) silence(patches, process.stdout);
+  patches.turn(true);
+
   const refusal = deferred<never>();
   const refuse = (problem: string): void =>
     refusal.reject(
@@ -55,7 +69,9 @@ export async function loadFlow(
   Object.assign(globalThis, { [OFFER]: take });
   process.once('beforeExit', stuck);
   const loading = importModule(path).catch((thrown) => Promise.reject(unloadable(file, thrown)));
-  const exports = await scope.race(Promise.race([loading, refusal.promise]));
+  const exports = await scope
+    .race(Promise.race([loading, refusal.promise]))
+    .finally(() => patches.turn(false));
   process.off('beforeExit', stuck);
   Reflect.deleteProperty(globalThis, OFFER);
   const shape = shapeIn(exports.default);
@@ -68,14 +84,6 @@ export async function loadFlow(
   }
   const origin = (): Origin => ({ path, from: 'exports', names: namesIn(catalogOf(exports)) });
   return { graph: wire(shape), origin };
-}
-
-/** For a command that runs nothing: a sink that the module opens must not empty its file. */
-export function lookAtFlow(file: string, words: string[], session: Session): Promise<LoadedFlow> {
-  const patches = new Patches();
-  spareFiles(patches);
-  patches.turn(true);
-  return loadFlow(file, words, session).finally(() => patches.turn(false));
 }
 
 function unloadable(file: string, thrown: unknown): Failure {

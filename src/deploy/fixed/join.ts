@@ -5,6 +5,7 @@ import type { Verdict } from '../../events/command-events.js';
 import { toFailure } from '../../events/failure.js';
 import type { Step } from '../../plan/machine.js';
 import { systemClock } from '../../stream/clock.js';
+import { ignore } from '../../stream/waiting.js';
 import { type FixedGroup, titleOf } from '../groups.js';
 import { dialLink } from '../link/dial.js';
 import type { PeerLink } from '../link/peer-link.js';
@@ -19,7 +20,7 @@ const QUIET_WAIT_MS = 3000;
 
 export async function linkTo(
   group: FixedGroup,
-  joining: Pick<Joining, 'file' | 'scope' | 'tell' | 'purpose'>,
+  joining: Pick<Joining, 'file' | 'scope' | 'tell' | 'purpose' | 'deathOf'>,
   connectMs = joining.purpose === 'run' ? joining.file.connectMs : 0,
 ): Promise<PeerLink> {
   const { file, scope, tell, purpose } = joining;
@@ -31,6 +32,7 @@ export async function linkTo(
   const dialling = { ...terms, address: group, key, greeting: { purpose } };
   const link = await dialLink(dialling, scope).finally(callOff);
   link.onChange = (isUp) => note(`the link to ${peer} is ${isUp ? 'up again' : 'down'}`);
+  joining.deathOf?.(group)?.then((failure) => link.abandon(failure), ignore);
   return link;
 }
 

@@ -50,7 +50,9 @@ export async function listen(
       return link.fail(new Failure({ kind: 'PeerFailed', message }));
     }
     const visited = visit(link, isRun);
-    const forget = scope.onCancel((reason) => scope.spawn(link.fail(reason)));
+    const forget = scope.onCancel((reason) =>
+      scope.spawn(link.fail(reason.cause instanceof Failure ? reason.cause : reason)),
+    );
     const verdict = verdictIn(await visited, peer);
     forget();
     if (isRun) duty.conclude(`a run of ${peer}`, verdict);

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 
 import type { Tell } from '../../events/command-events.js';
-import { toFailure } from '../../events/failure.js';
+import { type Failure, toFailure } from '../../events/failure.js';
 import { type Command, describeEnding, ProcessGroup } from '../../process/group.js';
 import { passOn } from '../../process/pass-on.js';
 import { Reaper } from '../../process/reaper.js';
@@ -17,12 +17,16 @@ import { commandOf, type Passed } from './commands.js';
 
 /** A group gives its cartridges two seconds to end. */
 const EXIT_GRACE_MS = 4000;
+/** ssh itself may have been cut off, and the group be running still. */
+const SSH_ERROR = 255;
 
 /**
  * Starts every group of a deploy file, and ends them together. A group ends when its stdin closes,
  * which it does however this process ends, on the far side of ssh too.
  */
 export class Launcher {
+  /** Each settles if that group is seen to end. */
+  readonly deaths = new Map<Group, Promise<Failure>>();
   private readonly reaper = new Reaper();
   private readonly started: ProcessGroup[] = [];
 
@@ -83,7 +87,11 @@ export class Launcher {
       });
     }
     stdin.write(briefing);
+    const death = deferred<Failure>();
+    this.deaths.set(group, death.promise);
     const ended = started.closed.then((ending) => {
+      const isCutOff = group.ssh && (ending.how === 'signalled' || ending.status === SSH_ERROR);
+      if (!isCutOff) death.resolve(peerFailed(title, { message: `it ${describeEnding(ending)}` }));
       const message = `${group.ssh ? 'ssh' : 'it'} ${describeEnding(ending)} before it was serving`;
       throw peerFailed(title, { message, context: started.stderrTail() });
     });

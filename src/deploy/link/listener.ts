@@ -4,7 +4,7 @@ import type { Server, Socket } from 'node:net';
 import * as v from 'valibot';
 
 import { toFailure } from '../../events/failure.js';
-import { ignore } from '../../stream/waiting.js';
+import { deferred, ignore } from '../../stream/waiting.js';
 import { peerLost } from '../peers.js';
 import { type Bye, helloShape, LINK_VERSION, versionShape } from './greeting.js';
 import { type Address, keyedServer, rebuffOf } from './keyed-tls.js';
@@ -12,6 +12,8 @@ import { fromJson, Kind, Line, toJson } from './line.js';
 import { type LinkTerms, PeerLink } from './peer-link.js';
 
 const GREETING_MS = 10_000;
+/** How long a connection that has been ended may take to close. */
+const CLOSING_MS = 500;
 /** Past this many connections that have not greeted, the oldest makes way. */
 const MOST_STRANGERS = 256;
 
@@ -32,6 +34,7 @@ export class LinkListener {
   private readonly server: Server;
   private readonly links = new Map<string, { link: PeerLink; attempt: number }>();
   private readonly sockets = new Set<Socket>();
+  private readonly secured = new Set<Socket>();
   private readonly strangers = new Map<string, { socket: Socket; callOff: () => void }>();
 
   private constructor(private readonly listening: Listening) {
@@ -58,9 +61,14 @@ export class LinkListener {
     return listener;
   }
 
-  /** To be called once its links have ended. */
-  close(): void {
+  /** To be called once its links have ended. The answer to a last word may still be on its way. */
+  async close(): Promise<void> {
     this.server.close();
+    const ending = [...this.secured].filter((socket) => socket.writableEnded);
+    const late = deferred();
+    const callOff = this.listening.clock.after(CLOSING_MS, late.resolve);
+    const closed = Promise.allSettled(ending.map((socket) => once(socket, 'close')));
+    await Promise.race([closed, late.promise]).finally(callOff);
     for (const socket of this.sockets) socket.destroy();
   }
 
@@ -81,6 +89,7 @@ export class LinkListener {
   }
 
   private hear(socket: Socket): void {
+    this.secured.add(socket.once('close', () => this.secured.delete(socket)));
     const line = new Line(socket);
     const record = (kind: number, body: Buffer): void => {
       if (kind !== Kind.HELLO) throw new Error('it did not begin with HELLO');

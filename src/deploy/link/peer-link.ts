@@ -87,6 +87,11 @@ export class PeerLink {
     return this.part({ reason: reasonOf(failure) });
   }
 
+  /** The peer is known to have gone for good, so it is not waited for. */
+  abandon(failure: Failure): void {
+    this.end({ failure });
+  }
+
   /** Goes on over this line, from the `count` batches that the peer says it has had. */
   attach(line: Line, count: number): void {
     const wasDown = this.line === undefined;

@@ -1,6 +1,6 @@
 import type { Block } from '../types.js';
+import { crossed } from './all2all.js';
 import { blockOf } from './block.js';
-import { crossed } from './compose.js';
 import { checkOptions } from './options.js';
 import {
   type FarmShape,

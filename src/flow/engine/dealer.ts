@@ -2,6 +2,7 @@ import { bucketOf } from '../../stream/buckets.js';
 import type { Deal } from '../blocks/shape.js';
 import { misuse } from '../errors.js';
 import type { Edge } from './edge.js';
+import { isThenable } from './results.js';
 import { END_OF_ITEM, scattered } from './scatter.js';
 
 /** Shares items out over edges by an `emit` policy. Sending answers whether an edge is full. */
@@ -35,7 +36,7 @@ export class Dealer {
       case 'on_demand':
         return this.put(this.nextInTurn(), item);
       case 'key':
-        return this.put(bucketOf(keyText(deal.key!(item)), edges.length), item);
+        return this.put(bucketOf(this.keyOf(item), edges.length), item);
       case 'broadcast':
         return this.broadcast(item);
       case 'scatter':
@@ -58,6 +59,12 @@ export class Dealer {
 
   broadcast(item: unknown): boolean {
     return this.spread(this.edges.map(() => item));
+  }
+
+  private keyOf(item: unknown): unknown {
+    const key = this.deal.key!(item);
+    if (!isThenable(key)) return key;
+    throw misuse('AsyncKey', 'its `key` gave a promise', 'work the key out in a stage before it');
   }
 
   private spread(pieces: readonly unknown[]): boolean {
@@ -89,15 +96,4 @@ export class Dealer {
     this.cursor = (chosen ?? 0) + 1;
     return chosen ?? 0;
   }
-}
-
-function keyText(key: unknown): string {
-  return typeof key === 'object' ? JSON.stringify(key, canonical) : String(key);
-}
-
-/** Equal keys must read alike, in whatever order their fields were set. */
-function canonical(_: string, value: unknown): unknown {
-  if (typeof value === 'bigint') return String(value);
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }

@@ -1,3 +1,4 @@
+import type { WiredNode } from '../wiring/graph.js';
 import type { Edge, Waker } from './edge.js';
 import type { Site } from './site.js';
 import type { Waiting } from './stall.js';
@@ -10,6 +11,8 @@ export interface Neighbour extends Waker {
   readonly isAwaited: boolean;
   /** What the nodes behind it wait for, as far as that is known and current. */
   readonly waits: readonly Waiting[];
+  /** A node behind it that awaits a promise, where Node has nothing left to do. */
+  readonly forsaken: WiredNode | undefined;
   join(site: Site, inward: readonly Edge[], outward: readonly Edge[]): void;
   /** Begins to listen. */
   open(): void;

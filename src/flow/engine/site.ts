@@ -13,7 +13,7 @@ import { Scheduler } from './scheduler.js';
 import { emptyTally, type Tally } from './tally.js';
 import { Watchdog } from './watchdog.js';
 
-export interface SiteOptions {
+interface SiteOptions {
   readonly clock: Clock;
   readonly scope: Scope;
   readonly lockstep?: boolean;

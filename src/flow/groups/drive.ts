@@ -1,9 +1,10 @@
-import type { DeployFile } from '../../deploy/deploy-file.js';
 import { closeWith, linkTo } from '../../deploy/fixed/join.js';
 import { type FixedGroup, titleOf } from '../../deploy/groups.js';
 import type { PeerLink } from '../../deploy/link/peer-link.js';
 import { peerLost } from '../../deploy/peers.js';
-import type { Tell, Verdict } from '../../events/command-events.js';
+import type { Joining } from '../../deploy/site.js';
+import type { Verdict } from '../../events/command-events.js';
+import type { Failure } from '../../events/failure.js';
 import { Scope } from '../../stream/scope.js';
 import { ignore } from '../../stream/waiting.js';
 import type { Site } from '../engine/site.js';
@@ -22,19 +23,18 @@ export class Driver {
 
   constructor(
     private readonly graph: WiredGraph,
-    private readonly file: DeployFile,
     /** The group that this process is, if it is one. */
     private readonly own: string | undefined,
-    private readonly tell: Tell,
+    private readonly joining: Pick<Joining, 'file' | 'tell' | 'deathOf'>,
   ) {
-    this.placement = place(graph, file);
+    this.placement = place(graph, joining.file);
   }
 
   async perform(setting: Setting): Promise<Site> {
     const { graph, placement } = this;
     const scope = new Scope(setting.scope);
     const ports = new Map<FixedGroup | undefined, Port>();
-    for (const group of fixedGroups(this.file).filter(({ name }) => name !== this.own)) {
+    for (const group of fixedGroups(this.joining.file).filter(({ name }) => name !== this.own)) {
       scope.spawn(this.join(group, setting, scope).then((port) => ports.set(group, port)));
     }
     await scope.join();
@@ -56,18 +56,26 @@ export class Driver {
   }
 
   private async join(group: FixedGroup, { observer }: Setting, scope: Scope): Promise<Port> {
-    const { file, tell } = this;
-    const link = await linkTo(group, { file, scope, tell, purpose: 'run' });
+    const link = await linkTo(group, { ...this.joining, scope, purpose: 'run' });
     this.links.push(link);
     const flow = fingerprintOf(this.graph, this.placement);
     const channel = link.open({ flow, spans: observer.span !== undefined });
     const port = portOver(channel);
     const hint = 'start it with `capdag run` and the same module, not with `capdag serve`';
     const left = peerLost(`${titleOf(group)} does not run this flow`, hint);
-    channel.ended.then(({ failure }) => port.lose(failure ?? left), ignore);
+    channel.ended.then(({ failure }) => port.lose(failure ? explained(failure) : left), ignore);
     const answer = await scope.race(port.next());
     if (answer.type === 'lost') throw answer.failure;
     if (answer.type === 'failed') throw failureIn(answer.mishap);
     return port;
   }
+}
+
+/** A link is kept up by the thread that also runs the nodes. */
+function explained(failure: Failure): Failure {
+  if (failure.kind !== 'PeerLost') return failure;
+  const hint =
+    'a host is also silent while a node computes on its main thread: ' +
+    'for long calls use a farm on `threads`, or raise `reconnect_timeout`';
+  return failure.with({ hint });
 }

@@ -1,5 +1,5 @@
 import { DeployFile } from '../../deploy/deploy-file.js';
-import { peerLost } from '../../deploy/peers.js';
+import { failedBy, peerLost } from '../../deploy/peers.js';
 import { ignore } from '../../stream/waiting.js';
 import { toFailure } from '../../events/failure.js';
 import type { Site } from '../engine/site.js';
@@ -8,7 +8,7 @@ import type { Setting } from '../perform.js';
 import type { WiredGraph } from '../wiring/graph.js';
 import { Driver } from './drive.js';
 import { Follower } from './follow.js';
-import { fixedGroups } from './placement.js';
+import { fixedGroup } from './placement.js';
 
 /** `run` with `deploy` and `group`: the file's first group drives, and the others follow. */
 export async function performAsGroup(
@@ -21,8 +21,7 @@ export async function performAsGroup(
     throw miswired('run', 'was given only one of `deploy` and `group`', 'give both');
   }
   const file = new DeployFile(deploy);
-  const own = file.group(name);
-  const group = fixedGroups(file).find((each) => each === own)!;
+  const group = fixedGroup(file, name);
   if (group !== file.groups[0]) {
     const follower = new Follower(graph, group, { file, tell: ignore, onReady: ignore }, setting);
     const { outcome, failure } = await follower.follow();
@@ -31,16 +30,14 @@ export async function performAsGroup(
     if (failure || !site || site.scope.reason) throw failure ?? peerLost(`the run was ${outcome}`);
     return site;
   }
-  const driver = new Driver(graph, file, name, ignore);
+  const driver = new Driver(graph, name, { file, tell: ignore });
   try {
     const site = await driver.perform(setting);
     const failure = site.failures[0] ?? site.scope.reason;
-    await driver.close(
-      failure ? { outcome: 'failed', exit: 1, failure } : { outcome: 'completed', exit: 0 },
-    );
+    await driver.close(failure ? failedBy(failure) : { outcome: 'completed', exit: 0 });
     return site;
   } catch (thrown) {
-    await driver.close({ outcome: 'failed', exit: 1, failure: toFailure(thrown) });
+    await driver.close(failedBy(toFailure(thrown)));
     throw thrown;
   }
 }

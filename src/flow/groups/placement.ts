@@ -16,6 +16,11 @@ export function fixedGroups(file: DeployFile): FixedGroup[] {
   });
 }
 
+export function fixedGroup(file: DeployFile, name: string): FixedGroup {
+  const named = file.group(name);
+  return fixedGroups(file).find((group) => group === named)!;
+}
+
 /** A word in `nodes` is a node's name, a farm's, which stands for all of it, or a glob. */
 export function place(graph: WiredGraph, file: DeployFile): Placement {
   const { nodes } = graph;

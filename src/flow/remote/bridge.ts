@@ -3,6 +3,7 @@ import type { Neighbour } from '../engine/neighbour.js';
 import type { Site } from '../engine/site.js';
 import type { Waiting } from '../engine/stall.js';
 import { thrownBy } from '../errors.js';
+import type { WiredNode } from '../wiring/graph.js';
 import type { Message, Traffic } from './messages.js';
 import { packed, unpacked } from './parcel.js';
 import type { Port } from './port.js';
@@ -16,9 +17,8 @@ export abstract class Bridge implements Neighbour {
   abstract readonly isFar: boolean;
   abstract readonly isAwaited: boolean;
   waits: readonly Waiting[] = [];
+  forsaken: WiredNode | undefined;
   protected site!: Site;
-  /** Messages of traffic. */
-  protected readonly count = { sent: 0, seen: 0 };
   private readonly edges = new Map<number, Edge>();
   /** Those that are still open. For one that leads in: how many of its items are unreleased. */
   private readonly inward = new Map<Edge, number>();
@@ -103,7 +103,6 @@ export abstract class Bridge implements Neighbour {
   }
 
   private post(traffic: Traffic): void {
-    this.count.sent++;
     this.waits = [];
     try {
       this.port.send(traffic);
@@ -116,7 +115,6 @@ export abstract class Bridge implements Neighbour {
 
   private apply({ parcels, released, ended, unwanted, tallies, spans }: Traffic): void {
     const { site, edges, inward } = this;
-    this.count.seen++;
     this.waits = [];
     this.isBusy = true;
     for (const [id, parcel] of parcels) {

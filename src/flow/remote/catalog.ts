@@ -1,5 +1,4 @@
 import { childrenOf, type Code, type Shape, shapeIn } from '../blocks/shape.js';
-import type { Report } from '../statistics.js';
 import type { Earlier } from './history.js';
 
 /*
@@ -61,16 +60,3 @@ export async function originOf(
   }
   return { path, from: 'exports', names: namesIn(catalogOf(await importModule(path))) };
 }
-
-/** Set in a worker while it loads the module. Any copy of the library finds it there. */
-export const OFFER = Symbol.for('capdag.flow.offer');
-
-/** It answers in place of the run, perhaps never, or gives nothing to let that go ahead. */
-export type Taker = (
-  shape: Shape,
-  how: 'run' | 'session' | 'session with workers',
-) => Promise<Report> | undefined;
-
-/** In a worker that is loading, a run hands its graph over. Elsewhere this gives nothing. */
-export const offerToWorker: Taker = (shape, how) =>
-  (globalThis as { [OFFER]?: Taker })[OFFER]?.(shape, how);

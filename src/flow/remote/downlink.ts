@@ -38,12 +38,16 @@ export class Downlink extends Bridge {
   }
 
   protected hear(message: Message): void {
-    const { site } = this;
+    const { site, port } = this;
     if (!this.isAwaited) return;
     switch (message.type) {
       case 'waits':
-        this.waits = message.seen === this.count.sent ? message.waits : [];
-        return this.port.idle(this.waits.length > 0);
+        this.waits = message.seen === port.sent ? message.waits : [];
+        this.forsaken = undefined;
+        return port.idle(this.waits.length > 0);
+      case 'forsaken':
+        [this.forsaken] = this.nodes;
+        return port.idle(message.seen === port.sent);
       case 'warning':
         return site.observer.warn?.(failureIn(message.mishap));
       case 'failed':

@@ -4,7 +4,7 @@ import { aggregate } from '../errors.js';
 import type { Report } from '../statistics.js';
 import { catalogOfRun } from './catalog.js';
 import { failureIn, type Mishap, mishapOf } from './messages.js';
-import { packed, type Parcel, unpacked } from './parcel.js';
+import { deserialized, packed, type Parcel, unpacked } from './parcel.js';
 
 /*
  * To come to a later graph, a worker goes through the main script's earlier runs. It performs none
@@ -59,11 +59,10 @@ export function replayed(shape: Shape, earlier: Earlier[]): Promise<Report> | un
   const at = earlier.findIndex((run) => run.signature === signature);
   const outcome = at < 0 ? undefined : earlier.splice(at, 1)[0]!.outcome;
   if (outcome === undefined) return undefined;
-  const { deserialize } = process.getBuiltinModule('node:v8');
   listsOf(shape).forEach((list, index) => {
     list.length = 0;
     for (const bytes of outcome.lists[index]!) {
-      for (const item of unpacked(deserialize(bytes) as Parcel)) list.push(item);
+      for (const item of unpacked(deserialized(bytes) as Parcel)) list.push(item);
     }
   });
   if ('report' in outcome) return Promise.resolve(outcome.report);

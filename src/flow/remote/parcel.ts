@@ -45,6 +45,20 @@ export function unpacked({ items, more, skipped, errors }: Parcel): unknown[] {
   return items;
 }
 
+/** Node would give typed arrays as views of the whole message, which their `buffer` would show. */
+export function deserialized(bytes: Uint8Array): unknown {
+  const reader = new (process.getBuiltinModule('node:v8').DefaultDeserializer)(bytes);
+  const readView = (Reflect.get(reader, '_readHostObject') as () => ArrayBufferView).bind(reader);
+  const readCopy = (): unknown => {
+    const view = readView();
+    if (Buffer.isBuffer(view)) return Buffer.from(view);
+    const own = view.buffer.slice(view.byteOffset, view.byteOffset + view.byteLength);
+    return Reflect.construct(view.constructor, [own]);
+  };
+  Object.assign(reader, { _readHostObject: readCopy }).readHeader();
+  return reader.readValue();
+}
+
 /** V8 would copy an instance of a class as a plain object, and say nothing. */
 function checkCrosses(value: unknown, seen: Set<unknown>, parcel: Parcel): void {
   if (typeof value === 'function' || typeof value === 'symbol') refuse(`a ${typeof value}`);

@@ -1,13 +1,17 @@
-import { deserialize, serialize } from 'node:v8';
+import { serialize } from 'node:v8';
 
 import type { Failure } from '../../events/failure.js';
 import type { Message } from './messages.js';
+import { deserialized } from './parcel.js';
 
 /**
  * Messages to and from a thread, a process or a group. All three get the same bytes, so an item
  * arrives alike whichever it is. What comes before anyone listens is kept.
  */
 export class Port {
+  /** How many messages have gone, and come. */
+  sent = 0;
+  seen = 0;
   private readonly waiting: Message[] = [];
   private listener: ((message: Message) => void) | undefined;
   private isIdle = false;
@@ -27,11 +31,14 @@ export class Port {
 
   send(message: Message): void {
     this.idle(false);
-    this.write(serialize(message));
+    const bytes = serialize(message);
+    this.sent++;
+    this.write(bytes);
   }
 
   receive(bytes: Uint8Array): void {
-    this.deliver(deserialize(bytes) as Message);
+    this.seen++;
+    this.deliver(deserialized(bytes) as Message);
   }
 
   lose(failure: Failure): void {

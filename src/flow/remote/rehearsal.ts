@@ -2,13 +2,14 @@ import { toFailure } from '../../events/failure.js';
 import { deferred } from '../../stream/waiting.js';
 import { misuse } from '../errors.js';
 import type { WiredGraph } from '../wiring/graph.js';
-import { catalogOf, catalogOfRun, OFFER, type Taker } from './catalog.js';
+import { catalogOf, catalogOfRun } from './catalog.js';
 import { replayed } from './history.js';
 import type { Setup } from './messages.js';
 import { importModule } from './modules.js';
+import { OFFER, type Taker } from './offer.js';
 import { Patches } from './patches.js';
 import { received, USE_A_MODULE } from './shipping.js';
-import { skip, spareFiles } from './spare-files.js';
+import { silence, spareFiles } from './spare-files.js';
 
 const GOES_OUT = 'uses the network or starts a program after an earlier run';
 
@@ -49,9 +50,7 @@ export async function rehearse(setup: Setup): Promise<WiredGraph> {
     return never;
   };
 
-  for (const stream of [process.stdout, process.stderr]) {
-    patches.add(stream, 'write', (_, args) => skip(args) ?? true);
-  }
+  for (const stream of [process.stdout, process.stderr]) silence(patches, stream);
   spareFiles(patches);
   patches.turn(true);
   const giveUp = (): void => refuse('does not come to its graph');

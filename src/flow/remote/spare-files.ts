@@ -70,16 +70,21 @@ export function spareFiles(patches: Patches): void {
   });
 
   function mute(writer: object): object {
-    for (const name of ['write', 'writeFile', 'appendFile', 'truncate']) {
-      if (name in writer) patches.add(writer, name, (_, args) => skip(args) ?? true);
-    }
+    silence(patches, writer);
     if ('end' in writer) patches.add(writer, 'end', (call, args) => call(callbackIn(args)));
     return writer;
   }
 }
 
+/** Until the patches are lifted, what is written to this stream or file handle goes nowhere. */
+export function silence(patches: Patches, writer: object): void {
+  for (const name of ['write', 'writeFile', 'appendFile', 'truncate']) {
+    if (name in writer) patches.add(writer, name, (_, args) => skip(args) ?? true);
+  }
+}
+
 /** Acts as if the call had gone well. */
-export function skip(args: unknown[]): undefined {
+function skip(args: unknown[]): undefined {
   process.nextTick(callbackIn(args) ?? ignore, null);
 }
 

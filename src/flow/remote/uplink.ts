@@ -29,7 +29,7 @@ export class Uplink extends Bridge {
       warn: tell('warning'),
       rested: (waits) => {
         this.report();
-        port.send({ type: 'waits', seen: this.count.seen, waits });
+        port.send({ type: 'waits', seen: port.seen, waits });
       },
       ...(wantsSpans && { span: (span: Span) => void this.spans.push(span) }),
     };

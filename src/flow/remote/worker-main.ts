@@ -50,6 +50,24 @@ async function work(graph: WiredGraph): Promise<void> {
   port.send({ type: 'ready' });
   // Its `onStart` must not run if another worker fails to load.
   await port.next();
-  await site.run();
+  await site.run().finally(tellIfForsaken(site));
   uplink.finish();
+}
+
+/** Listening would keep Node from finding that it has nothing left to do. Returns the undoing. */
+function tellIfForsaken({ actors }: Site): () => void {
+  const letGo = (): void => channel.unref();
+  const tell = (): void => {
+    channel.ref();
+    (parentPort ?? process).once('message', letGo);
+    if (actors.some(({ wait }) => wait === 'work' || wait === 'outside')) {
+      port.send({ type: 'forsaken', seen: port.seen });
+    }
+  };
+  process.on('beforeExit', tell);
+  letGo();
+  return () => {
+    process.off('beforeExit', tell);
+    channel.ref();
+  };
 }

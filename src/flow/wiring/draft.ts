@@ -15,7 +15,7 @@ const BATCH = 1024;
 const MOST = { nodes: 20_000, edges: 200_000 };
 const IN_TURN: Deal = { emit: 'round_robin' };
 
-export type DraftNode = { -readonly [Key in keyof WiredNode]: WiredNode[Key] };
+type DraftNode = { -readonly [Key in keyof WiredNode]: WiredNode[Key] };
 
 /** The two sides of a wired block. */
 export interface Ends {

@@ -45,7 +45,7 @@ async function pair(t, reconnectMs = 30_000, setUp = (_: Relay) => {}) {
   // Before the relay's own, so that the last words still get through.
   t.after(async () => {
     await Promise.all([near.close(), far.close()]);
-    listener.close();
+    await listener.close();
   });
   const relay = await Relay.to(t, port);
   setUp(relay);
@@ -122,9 +122,23 @@ test('a last word outlives a cut, and a failure says why', async (t) => {
   assert.deepEqual([kind, message], ['PeerFailed', 'the far end failed: its disk is full']);
 });
 
+test('a listener that closes at once still answers a last word', async () => {
+  const [port, accepted] = [await freePort(), deferred()];
+  const listener = await listen(port, accepted.resolve);
+  // With no timers, only that answer ends the wait for it.
+  const near = await dial(port, { clock: { ...systemClock, after: () => () => {} } });
+  const far = await accepted.promise;
+  // So much that the answer has to queue.
+  far.onChannel = (channel) => channel.write(Buffer.alloc(1 << 23));
+  const channel = near.open({});
+  await new Promise((resolve) => (channel.onData = resolve));
+  await Promise.all([near.close(), far.ended.then(() => listener.close())]);
+  assert.deepEqual(near.ending, {});
+});
+
 test('a listener that has restarted is lost at once, and not resumed from the start', async (t) => {
   const { near, listener, port } = await pair(t, 600_000);
-  listener.close();
+  await listener.close();
   const again = await listen(port, () => assert.fail('it was taken for a new link'));
   t.after(() => again.close());
   assert.match((await near.ended).failure.message, /restarted/);

@@ -1,11 +1,10 @@
 import { miswired } from '../errors.js';
-import type { Block, NodeOptions, Stage } from '../types.js';
+import type { Block, Stage } from '../types.js';
 import { blockOf } from './block.js';
-import { checkOptions, NODE_KEYS } from './options.js';
+import { combined } from './comb.js';
+import { checkOptions } from './options.js';
 import {
   type FarmShape,
-  fused,
-  givesOutput,
   isRaw,
   keepsOrder,
   type NodeShape,
@@ -13,34 +12,7 @@ import {
   type PipelineShape,
   type Shape,
   shapeOf,
-  takesInput,
 } from './shape.js';
-
-/** Two nodes as one, with no edge between them. */
-export function comb<A, B, C>(first: Stage<A, B>, second: Stage<B, C>): Block<A, C>;
-export function comb(first: unknown, second: unknown, ...more: unknown[]): unknown {
-  if (more.length > 0) throw miswired('comb', 'takes two nodes', 'write comb(comb(a, b), c)');
-  return blockOf(combined(nodeShapeOf(first, 'comb'), nodeShapeOf(second, 'comb')));
-}
-
-function combined(first: NodeShape, second: NodeShape): NodeShape {
-  const odd = [first, second].find(isRaw);
-  if (odd) throw miswired(odd.name, 'is raw, so it cannot be combined', 'use pipeline()');
-  if (!givesOutput(first)) throw miswired(first.name, 'is a sink', 'put it last in the comb');
-  if (!takesInput(second)) throw miswired(second.name, 'is a source', 'put it first in the comb');
-  return fused(first, second);
-}
-
-/** Wires the block's last stage back to its first. The options are those of the edges back. */
-export function feedback<In, Out>(body: Stage<In, Out>, options: NodeOptions = {}): Block<In, Out> {
-  const shape = shapeOf(body, 'feedback');
-  checkOptions(shape.name, options, NODE_KEYS);
-  if (!takesInput(shape)) {
-    const fix = 'put the source before the loop: pipeline(source, feedback(…))';
-    throw miswired(shape.name, 'is a source, so nothing can be fed back to it', fix);
-  }
-  return blockOf({ ...options, type: 'feedback', name: options.name ?? shape.name, body: shape });
-}
 
 /**
  * Joins two farms worker to worker, and deals by the right farm's `emit`. `R` follows each left
