@@ -34,6 +34,8 @@ export interface FailureFacts {
   readonly item?: number;
   /** The item's file, or the start of its text. */
   readonly source?: string;
+  /** It struck several items at once, and any of them may be at fault. */
+  readonly shared?: boolean;
   readonly cause?: unknown;
 }
 
@@ -49,6 +51,7 @@ export class Failure extends Error implements FailureFacts {
   readonly step: string | undefined;
   readonly item: number | undefined;
   readonly source: string | undefined;
+  readonly shared: boolean;
 
   constructor(facts: FailureFacts) {
     super(facts.message, { cause: facts.cause });
@@ -61,6 +64,7 @@ export class Failure extends Error implements FailureFacts {
     this.step = facts.step;
     this.item = facts.item;
     this.source = facts.source;
+    this.shared = facts.shared ?? false;
   }
 
   get retryable(): boolean {

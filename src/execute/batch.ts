@@ -36,6 +36,8 @@ export class Batch {
   readonly share: number;
   /** The runs that have failed, and those never made because an earlier map dropped their item. */
   readonly lost = new Set<number>();
+  /** What its one run has made so far has left its map, so the run can no longer be dropped. */
+  isPassedOn = false;
   private readonly cells = new Map<string, Cell>();
 
   constructor(
@@ -97,9 +99,9 @@ export class Batch {
     if (this.lost.size === this.size) this.scope.cancel(collateral(failure));
   }
 
-  /** Adds the run's item and source, unless a map further in has. */
+  /** Adds the run's item and source, unless a map further in has or another run may be at fault. */
   locate(run: number, failure: Failure): Failure {
-    if (failure.item !== undefined || this.placing === undefined) return failure;
+    if (failure.item !== undefined || failure.shared || this.placing === undefined) return failure;
     return failure.with(this.whereIs(run));
   }
 

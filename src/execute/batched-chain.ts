@@ -112,8 +112,7 @@ export class BatchedChain {
   private async recover(runs: readonly number[], cause: Failure, { from }: Stretch): Promise<void> {
     const { call, runtime } = this;
     const again = call.isolatesDeaths && (isDeath(cause) || runs.length > 1);
-    const note = `it was one of ${runs.length} items that the process held, from this one on`;
-    const failure = runs.length > 1 ? cause.with({ context: [...cause.context, note] }) : cause;
+    const failure = runs.length > 1 ? cause.with({ shared: true }) : cause;
     for (const run of runs) {
       this.values[run]?.release();
       this.values[run] = undefined;

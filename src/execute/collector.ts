@@ -1,9 +1,15 @@
 import type { Export } from '../plan/plan.js';
+import { Channel } from '../stream/channel.js';
 import { Item, type Place } from '../stream/item.js';
+import { Scope, UNWANTED } from '../stream/scope.js';
 import { flowOf, type Value } from '../stream/value.js';
+import { ignore } from '../stream/waiting.js';
 import type { Batch } from './batch.js';
 import { NodeWriter } from './node-writer.js';
 import { gapAt, type Rows } from './rows.js';
+
+/** How long a run that may yet be dropped is waited for, before it is taken to be endless. */
+const HOLD_MS = 5000;
 
 /** Makes one node of a map's body into a sequence outside it. It is shown batches in order. */
 export class Collector {
@@ -18,8 +24,10 @@ export class Collector {
   }
 
   async add(batch: Batch, rows: Rows, finished: Promise<void>, endless: boolean): Promise<void> {
-    const { read, marksGaps } = this.of;
-    await (read.live ? batch.settled([read]) : finished);
+    const { read, marksGaps, givesOne } = this.of;
+    if (!read.live) await finished;
+    else if (batch.context.plan.mapFailure === 'DropItem') await this.hold(batch, finished);
+    else await batch.settled([read]);
     this.writer.describe({ unbounded: endless });
     const valueOf = batch.reader(read);
     let singles: Item[] = [];
@@ -33,9 +41,30 @@ export class Collector {
         if (singles.length > 0) await this.writer.write(singles);
         singles = [];
         await this.flatten(value, place, batch, run, endless);
-      } else if (marksGaps && !batch.isAlive(run)) singles.push(gapAt(place));
+      } else if (marksGaps && !batch.isAlive(run)) {
+        singles.push(gapAt(place, givesOne && !rows.hasWideGap(run)));
+      }
     }
     if (singles.length > 0) await this.writer.write(singles);
+  }
+
+  /** Waits until the run has ended, or has gone on for long and has items to give. */
+  private async hold(batch: Batch, finished: Promise<void>): Promise<void> {
+    const { read } = this.of;
+    const scope = new Scope(batch.scope);
+    const overdue = async (): Promise<void> => {
+      if (this.writer.wanted) await scope.sleep(batch.context.runtime.clock, HOLD_MS);
+      await batch.settled([read]);
+      const value = batch.reader(read)(0);
+      if (!(value instanceof Channel && (await value.hasItems()))) await finished;
+    };
+    try {
+      await Promise.race([finished, overdue().catch(ignore)]);
+    } finally {
+      scope.cancel(UNWANTED);
+      scope.close();
+    }
+    batch.isPassedOn ||= this.writer.wanted;
   }
 
   private async flatten(

@@ -2,9 +2,13 @@ import { Item, type Place, releaseAll, type Source } from '../stream/item.js';
 
 const BATCH_LOAD = 1 << 18;
 
-/** Stands where a dropped run would have given an item. */
-export function gapAt(place: Place): Item {
-  return new Item('', place, undefined, { dropped_run: true });
+/** Stands where a dropped run would have given one item or, if it is wide, any number. */
+export function gapAt(place: Place, isOneItem: boolean): Item {
+  return new Item('', place, undefined, { dropped_run: true, wide: !isOneItem });
+}
+
+export function isWideGap(item: Item | undefined): boolean {
+  return item?.meta?.dropped_run === true && item.meta.wide === true;
 }
 
 /** The items of consecutive runs of a map: a column for each node that it iterates. */
@@ -38,6 +42,10 @@ export class Rows {
       column.forEach(({ meta }, row) => meta?.dropped_run === true && gaps.add(row));
     }
     return gaps;
+  }
+
+  hasWideGap(row: number): boolean {
+    return [...this.columns.values()].some((column) => isWideGap(column[row]));
   }
 
   itemOf(row: number): Item | undefined {

@@ -128,7 +128,7 @@ export class ChainRunner {
     if (batch.scope.reason !== undefined) return false;
     const meter = this.meters[position] as StepMeter;
     const { retry, onError } = meter.step.policy;
-    const failure = batch.locate(run, cause.with({ step: meter.step.name }));
+    const failure = batch.locate(run, this.explained(cause).with({ step: meter.step.name }));
     const about = { ...meter.identity, ...batch.whereIs(run), failure };
     meter.keep(failure);
     if (attempt <= retry && failure.retryable && !isCancellation(failure)) {
@@ -148,10 +148,26 @@ export class ChainRunner {
     return false;
   }
 
+  private explained(failure: Failure): Failure {
+    if (!failure.shared || this.batch.placing === undefined) return failure;
+    const context = [...failure.context, 'it had several items in hand; any may be at fault'];
+    const wouldIsolate = !this.streams && this.batch.context.plan.mapFailure === 'Fail';
+    const hint = wouldIsolate ? '--keep-going tries each by itself, and names it' : undefined;
+    return failure.with({ context, hint: failure.hint ?? hint });
+  }
+
+  private isLive({ node }: Target): boolean {
+    return this.batch.cell(node).readers.some(({ live }) => live);
+  }
+
+  private get streams(): boolean {
+    return (
+      this.targets.some((each) => this.isLive(each)) || this.chain.needs.some(({ live }) => live)
+    );
+  }
+
   private callFor(runs: readonly ChainRun[], onFailure: ChainCall['onFailure']): ChainCall {
-    const { batch, chain, meters, feed } = this;
-    const isLive = ({ node }: Target): boolean => batch.cell(node).readers.some(({ live }) => live);
-    const streams = this.targets.some(isLive) || chain.needs.some(({ live }) => live);
+    const { batch, chain, meters, feed, streams } = this;
     return {
       chain,
       nodes: batch.context.plan.machine.nodes,
@@ -166,7 +182,7 @@ export class ChainRunner {
       sourceOf: ({ index }) => batch.whereIs(index).source,
       progress: (position, fraction) => this.progress(position, fraction),
       liveReader: (target) => {
-        if (!isLive(target)) return undefined;
+        if (!this.isLive(target)) return undefined;
         this.written.add(target);
         return (flow) => new NodeWriter(batch, target.node, 0, flow.isSequence).pump(flow);
       },

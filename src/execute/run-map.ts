@@ -210,6 +210,7 @@ export class MapRunner {
     if (context.plan.mapFailure === 'Fail' || !isTolerable(failure)) {
       return context.scope.fail(failure);
     }
+    if (batch.isPassedOn) return this.fail(tooLateToDrop(failure));
     this.dropped++;
     this.firstDropped ??= failure;
     context.drop(this.unit, batch.addressOf(run), failure, batch.whereIs(run));
@@ -243,6 +244,11 @@ export class MapRunner {
     entry.batch.dispose();
     this.context.budget.charge(-entry.charged);
   }
+}
+
+function tooLateToDrop(failure: Failure): Failure {
+  const why = 'the item cannot be dropped: some of its results have been passed on already';
+  return failure.with({ context: [...failure.context, why] });
 }
 
 function everyRunFailed(first: Failure): Failure {

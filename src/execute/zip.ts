@@ -2,7 +2,7 @@ import { Failure } from '../events/failure.js';
 import type { Flow } from '../stream/flow.js';
 import { comparePlaces, type Item, releaseAll } from '../stream/item.js';
 import { flowOf, Sequence } from '../stream/value.js';
-import { Rows } from './rows.js';
+import { isWideGap, Rows } from './rows.js';
 
 export interface ZipSource {
   readonly node: string;
@@ -80,6 +80,8 @@ export class Zip {
       if (rows.size > 0) return rows;
       const states = this.groups.map(align);
       const lacking = states.find((state) => state instanceof Side);
+      const unsure = this.sideOutOfStep();
+      if (unsure !== undefined) throw outOfStep(unsure.source.node);
       if (states.includes('ended') && states.includes('ready')) throw this.mismatch();
       if (lacking !== undefined) await this.waitFor(lacking);
       else if (states.includes('ended')) return undefined;
@@ -97,10 +99,15 @@ export class Zip {
   /** Takes rows for as long as no side has to be waited for. */
   private pairUp(): Rows {
     const columns = this.sides.map((): Item[] => []);
-    while (this.groups.every((group) => align(group) === 'ready')) {
+    while (this.groups.every((group) => align(group) === 'ready') && !this.sideOutOfStep()) {
       this.sides.forEach((side, index) => columns[index]?.push(side.items[side.at++] as Item));
     }
     return this.rows(columns);
+  }
+
+  /** Nobody knows how many items a wide gap stands for, so no count can be trusted past it. */
+  private sideOutOfStep(): Side | undefined {
+    return this.groups.length > 1 ? this.sides.find(isAtWideGap) : undefined;
   }
 
   private rows(columns: Item[][]): Rows {
@@ -134,6 +141,18 @@ export class Zip {
       hint: 'make them equally long, or give one to an argument that takes a whole sequence',
     });
   }
+}
+
+function isAtWideGap({ head }: Side): boolean {
+  return isWideGap(head);
+}
+
+function outOfStep(node: string): Failure {
+  return new Failure({
+    kind: 'ZipLengthMismatch',
+    message: `${node} cannot be paired item by item: a dropped item owed it an unknown number of items`,
+    hint: 'mend or remove the item that failed',
+  });
 }
 
 /** Brings a group's sides to the same place, or says which must be read first. */

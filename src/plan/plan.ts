@@ -114,6 +114,8 @@ export interface Export {
   readonly slot: string;
   /** A dropped run leaves a marker, so that a zip by position stays in step. */
   readonly marksGaps: boolean;
+  /** Each run gives exactly one item, so it is known what a dropped run owed. */
+  readonly givesOne: boolean;
 }
 
 export interface MapUnit extends UnitBase {

@@ -63,6 +63,13 @@ export class Channel extends Queue<Item> implements Flow {
     }
   }
 
+  /** Waits for an item or the end, and takes nothing. Answers whether there is an item. */
+  async hasItems(): Promise<boolean> {
+    const isEmpty = (): boolean => this.memory.length === 0 && !this.overflowing;
+    while (isEmpty() && this.ending === undefined) await this.changed.wait();
+    return !isEmpty();
+  }
+
   holdBack(on: boolean): void {
     this.holding = on;
     if (!on) this.changed.notify();

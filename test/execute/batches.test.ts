@@ -8,6 +8,7 @@ export const picky = (text) => {
   if (text === '4321') throw new Error('not that one');
   return text;
 };
+export const fatal = (text) => (text === '4321' ? process.exit(9) : text);
 export const even = { out: { optional: true }, run: (text) => (text % 2 ? undefined : text) };
 export const tag = { args: { label: 'x' }, run: (text, { label }) => label + text };
 export const digits = { out: { sequence: true }, run: (text) => [...text] };
@@ -53,6 +54,14 @@ test('in a batch of fused steps, failure and absence belong to one item and one 
     );
     const done = (step) => run.events('step').findLast((event) => event.step === step).items.done;
     assert.deepEqual(['a', 'b', 'p', 'e'].map(done), [6000, 6000, 5999, 5999]);
+  }
+});
+
+test('a death among several items is put down to none of them', async (t) => {
+  for (const run of await bothWays(t, 'l -> fatal -> f', ['--lines'])) {
+    const [{ step, item, hint }] = run.events('error');
+    assert.deepEqual([step, item], ['f', null]);
+    assert.match(hint, /--keep-going/);
   }
 });
 

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { TestFeed } from '../simulation/feed.js';
-import { numbers, STREAM, toyRig } from '../simulation/toys.js';
+import { fail, numbers, STREAM, toyRig } from '../simulation/toys.js';
 
 const TIGHT = { memoryLimit: 1000, terms: { initialCredit: 2, maxChunk: 256 } };
 
@@ -46,6 +46,30 @@ for (const [what, wirings] of Object.entries(ABOVE_TAKE)) {
     assert.deepEqual([sourced.result.verdict, sourced.outputs], ['completed', piped.outputs]);
   });
 }
+
+/** Serves `repeat`, which gives its text once a second: `bad` until it fails, others without end. */
+const repeating = (failsAfter) =>
+  toyRig(({ clock }) => ({
+    async *repeat(text) {
+      for (let given = 0; text !== 'bad' || given < failsAfter; given++) {
+        yield await clock.sleep(1000).then(() => text);
+      }
+      fail();
+    },
+  }));
+const takeOfRepeats = (n) => `a -> repeat -> r  r -> collect -> all  (all, n=${n}) -> take -> c`;
+const badThenEndless = { inputs: { a: ['bad', 'x', 'y'] }, mapFailure: 'DropItem' };
+
+test('under DropItem take ends an endless run, and gets nothing from one that soon failed', async () => {
+  const { result, outputs } = await repeating(2).run(takeOfRepeats(3), badThenEndless);
+  assert.deepEqual([result.verdict, outputs], ['tolerated', { c: ['x', 'x', 'x'] }]);
+});
+
+test('a run whose items have been passed on cannot be dropped', async () => {
+  const { failure } = await repeating(20).run(takeOfRepeats(30), badThenEndless);
+  assert.deepEqual([failure.step, failure.item], ['r', 0]);
+  assert.match(failure.context.at(-1), /cannot be dropped/);
+});
 
 test('take leaves the feed open for another reader, and for a sink in the same map', async () => {
   for (const other of ['a -> count -> n', 'a -> print -> ()']) {

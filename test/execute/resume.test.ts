@@ -278,6 +278,12 @@ test('`take` still ends a step that would never end, and the map between them is
   assert.ok(!ran().includes('loud a0'));
 });
 
+test('`take` also ends such a step inside a map', async (t) => {
+  const { stage } = staged(t);
+  const machine = 'doc -> forever -> f\nf -> collect -> all\n(all, n=2) -> take -> two';
+  (await stage.run(machine, ['a.txt', 'b.txt', ...RESUME])).gave('a0\na1\n');
+});
+
 test('lines of a file, and a file on stdin, are no feed, so what streams them is kept', async (t) => {
   const { stage } = staged(t);
   stage.write({ 'n.machine': 'each -> count -> n', 'u.machine': 'doc -> upper -> u' });

@@ -94,3 +94,23 @@ test('the gap of a dropped item outlasts the flattening of nested maps', async (
   const nested = { ...dropping, inputs: { ...inputs, a: ['bad w1', 'w2'] } };
   assert.deepEqual((await toyRig().run(machine, nested)).outputs, { xy: ['w1/b1'] });
 });
+
+const UNKNOWN_DEBTS = {
+  'a sequence': 'ca -> words -> x  cb -> words -> y',
+  'a sequence, through a second map': `
+    ca -> words -> wa  wa -> collect -> was  was -> mark -> x
+    cb -> words -> wb  wb -> collect -> wbs  wbs -> mark -> y`,
+  'an item or none': '(ca, not="bad") -> keep -> ka  ka -> mark -> x  cb -> keep -> y',
+};
+
+for (const [debt, wirings] of Object.entries(UNKNOWN_DEBTS)) {
+  test(`a zip by count fails rather than guess, after a dropped run that owed ${debt}`, async () => {
+    const machine = `
+      a -> check -> ca  b -> check -> cb  ${wirings}
+      x -> collect -> xs  y -> collect -> ys  (xs, with=ys) -> pair -> xy`;
+    const uneven = { a: ['bad a1', 'a2', 'a3 a4'], b: ['b0 b1', 'b2', 'bad b4'] };
+    const { failure, outputs } = await toyRig().run(machine, { ...dropping, inputs: uneven });
+    assert.match(failure.message, /^xs cannot be paired item by item/);
+    assert.deepEqual(outputs.xy ?? [], []);
+  });
+}

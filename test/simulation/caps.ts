@@ -44,6 +44,7 @@ export class Caps {
         ...(members.with && { with: required.with ? { required: true } : 'default' }),
         ...(members.all && { all: { sequence: true, required: required.all } }),
       },
+      endsEarly: kind === 'take',
       concurrency,
       pool,
       // No cap is silent for this long in its own turn, so the limit must never be reached.

@@ -169,6 +169,7 @@ class ScopeRun {
       return { place: pass.rows[at].place, dropped, value: dropped ? undefined : run.see(node) };
     });
     const collected = flatten(parts, shape.sequences.has(node) || shape.homeOf(node) !== map);
-    return { ...collected, vague: collected.vague || pass.vague };
+    const mayOweNone = parts.some(({ dropped }) => dropped) && shape.isOptional(node);
+    return { ...collected, vague: collected.vague || pass.vague || mayOweNone };
   }
 }

@@ -36,6 +36,15 @@ export class Shape {
     return this.makers.has(node) ? this.scopeOf(this.makers.get(node)) : this.root;
   }
 
+  /** Whether some runs of its map may lack the node. */
+  isOptional(node) {
+    const { tolerant, outputs, members, required } = this.makers.get(node);
+    const needed = Object.keys(members).filter((name) => name === 'input' || required[name]);
+    const mayLack = (other) => this.homeOf(other) === this.homeOf(node) && this.isOptional(other);
+    const { optional } = outputs.find((output) => output.node === node);
+    return tolerant || optional || needed.some((name) => members[name].some(mayLack));
+  }
+
   stepsIn(map) {
     return this.steps.filter((step) => mapToward(map.parent, this.scopeOf(step)) === map);
   }

@@ -56,6 +56,7 @@ function usualCaps({ clock }) {
       in: STREAM,
       out: STREAM,
       args: { n: 2 },
+      endsEarly: true,
       start: ({ n }, { emit, enough }) => ({
         item(text) {
           if (--n === 0) enough();

@@ -5,6 +5,8 @@ import { type Draft, type Drafts, readsOf } from './draft.js';
 
 export interface LayoutOptions extends PlanOptions {
   readonly isKept: (step: Step) => boolean;
+  /** Whether a map collects this only for steps such as `take`. */
+  readonly mayBeEndless: (read: Read) => boolean;
 }
 
 export interface DraftChain {

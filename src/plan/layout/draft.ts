@@ -1,4 +1,4 @@
-import type { Machine, PlacedScope, Placement, Step } from '../machine.js';
+import type { Machine, Member, PlacedScope, Placement, Step } from '../machine.js';
 import type { Export, Read, ResultUnit, StepInput } from '../plan.js';
 
 /** A read whose liveness is still to be decided. */
@@ -44,6 +44,8 @@ export class Drafts {
   private readonly homes = new Map<string, Draft>();
   private readonly scopes = new Map<Step, Draft>();
   private readonly sequences: Set<string>;
+  /** The nodes that may be absent in some runs of their scope, and present in others. */
+  private readonly optionals = new Set<string>();
   private readonly inputs = new Map<Step, StepInput[]>();
 
   constructor(machine: Machine, placement: Placement, sequenceInputs: ReadonlySet<string>) {
@@ -53,7 +55,9 @@ export class Drafts {
       const home = this.draftOf(placement.scopes[step.index] ?? placement.root);
       home.steps.push(step);
       this.scopes.set(step, home);
+      const mayGiveNothing = step.policy.onError === 'absent' || this.mayBeSkipped(step, home);
       for (const { node, output } of step.targets) {
+        if (output.optional || mayGiveNothing) this.optionals.add(node);
         this.homes.set(node, home);
         if (output.isSequence) this.sequences.add(node);
       }
@@ -88,7 +92,8 @@ export class Drafts {
     const [map] = this.home(node).pathFrom(from);
     if (map !== undefined && !map.exports.has(slot)) {
       const inner = this.read(node, map, map, marksGaps && this.home(node) !== map);
-      map.exports.set(slot, { read: inner, slot, marksGaps });
+      const givesOne = !this.isSequence(node, map.depth) && !this.optionals.has(node);
+      map.exports.set(slot, { read: inner, slot, marksGaps, givesOne });
     }
     const read: DraftRead = { node, slot, as: 'value', depth: from.depth, live: false };
     const readers = from.readers.get(slot) ?? [];
@@ -96,6 +101,12 @@ export class Drafts {
     from.readers.set(slot, readers);
     reader.pathFrom(from)[0]?.outerNeeds.push(read);
     return read;
+  }
+
+  private mayBeSkipped({ bindings }: Step, home: Draft): boolean {
+    const mayBeAbsent = (member: Member): boolean =>
+      member.kind === 'node' && this.optionals.has(member.node) && this.home(member.node) === home;
+    return bindings.some(({ arg, members }) => arg.required && members.some(mayBeAbsent));
   }
 
   private draftOf(placed: PlacedScope): Draft {

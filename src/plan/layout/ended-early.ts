@@ -9,24 +9,37 @@ export function streamedReads(step: Step, drafts: Drafts): Read[] {
   return readsOf(drafts.inputsOf(step).filter(({ arg }) => arg.streaming || isBuiltIn(step)));
 }
 
-/**
- * The steps that may leave their input unfinished, as `take` does, and the streaming steps that
- * only such steps read. One of those may have no end of its own.
- */
-export function endedEarly(machine: Machine, drafts: Drafts): Set<Step> {
+/** What may be left unfinished, and so need have no end of its own. */
+export interface EndedEarly {
+  /** Steps such as `take`, and the streaming steps that only such steps read. */
+  readonly steps: ReadonlySet<Step>;
+  /** The reads by which maps collect what only such steps read. */
+  readonly exports: ReadonlySet<Read>;
+}
+
+export function endedEarly(machine: Machine, drafts: Drafts): EndedEarly {
   const steps = new Set<Step>();
+  if (!machine.steps.some(endsEarly)) return { steps, exports: new Set() };
   const mayLeave = new Set<Read>();
-  const allMayLeave = (scope: Draft, slots: readonly string[]): boolean =>
-    slots.length > 0 &&
-    slots.every((slot) => scope.readers.get(slot)?.every((read) => mayLeave.has(read)));
+  const collectedIn = new Map<Read, { outer: Draft; slot: string }>();
+  for (const { exports, parent: outer = drafts.root } of drafts.maps) {
+    for (const { read, slot } of exports.values()) collectedIn.set(read, { outer, slot });
+  }
+  function mayBeLeft(read: Read): boolean {
+    const collected = collectedIn.get(read);
+    return collected ? allMayLeave(collected.outer, [collected.slot]) : mayLeave.has(read);
+  }
+  function allMayLeave(scope: Draft, slots: readonly string[]): boolean {
+    return slots.length > 0 && slots.every((slot) => scope.readers.get(slot)?.every(mayBeLeft));
+  }
 
   for (const step of machine.steps.toReversed()) {
-    const { cap, targets } = step;
+    const { targets } = step;
     const scope = drafts.scopeOf(step);
     const streams =
       isBuiltIn(step) || targets.every(({ output }) => output.streaming && !output.optional);
     const nodes = targets.map(({ node }) => node);
-    const isCut = cap.metadata.ends === 'early' || (streams && allMayLeave(scope, nodes));
+    const isCut = endsEarly(step) || (streams && allMayLeave(scope, nodes));
     if (isCut && !hasPolicy(step)) {
       steps.add(step);
       for (const read of streamedReads(step, drafts)) {
@@ -38,5 +51,9 @@ export function endedEarly(machine: Machine, drafts: Drafts): Set<Step> {
       for (const read of map.sources.flat()) mayLeave.add(read);
     }
   }
-  return steps;
+  return { steps, exports: new Set([...collectedIn.keys()].filter(mayBeLeft)) };
+}
+
+function endsEarly({ cap }: Step): boolean {
+  return cap.metadata.ends === 'early';
 }

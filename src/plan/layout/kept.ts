@@ -3,7 +3,7 @@ import type { Machine, Step } from '../machine.js';
 import type { Read } from '../plan.js';
 import { hasPolicy, isBuiltIn } from './chains.js';
 import type { Draft, Drafts } from './draft.js';
-import { endedEarly, streamedReads } from './ended-early.js';
+import { streamedReads } from './ended-early.js';
 
 /** Why a step's result is never kept for `--resume`. */
 export type NeverKept =
@@ -17,6 +17,7 @@ export function neverKept(
   machine: Machine,
   drafts: Drafts,
   liveInputs: ReadonlySet<string>,
+  cut: ReadonlySet<Step>,
 ): Map<Step, NeverKept> {
   const feeds = new Set(liveInputs);
   const liveMaps = new Map<Draft, boolean>();
@@ -29,7 +30,6 @@ export function neverKept(
     return as === 'value' && (maps.some(iteratesFeed) || feeds.has(node));
   }
 
-  const cut = endedEarly(machine, drafts);
   const reasons = new Map<Step, NeverKept>();
   for (const step of machine.steps) {
     const { cap, targets } = step;

@@ -34,10 +34,10 @@ export class Liveness {
     for (const [slot, streaming] of offersOf(unit)) offers.set(slot, { ...user, streaming });
   }
 
-  /** A run's items leave its map early only if a failure cannot take them back. */
+  /** A run's items leave its map early only if a failure cannot take them back, or if they must. */
   decideExport(read: DraftRead, offers: Offers): void {
     read.live =
-      this.options.mapFailure !== 'DropItem' &&
+      (this.options.mapFailure !== 'DropItem' || this.options.mayBeEndless(read)) &&
       this.drafts.isSequence(read.node, read.depth) &&
       offers.get(read.slot)?.streaming === true;
   }

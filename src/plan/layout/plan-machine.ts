@@ -4,8 +4,9 @@ import { didYouMean } from '../../events/suggest.js';
 import type { Machine, Step } from '../machine.js';
 import { placeSteps } from '../place.js';
 import type { InputShape, MachinePlan, PlannedInput, PlannedOutput } from '../plan.js';
-import type { PlanOptions, ResultUnit, ScopePlan } from '../plan.js';
+import type { PlanOptions, Read, ResultUnit, ScopePlan } from '../plan.js';
 import { type Draft, type DraftRead, Drafts } from './draft.js';
+import { endedEarly } from './ended-early.js';
 import { neverKept } from './kept.js';
 import { Lineage } from './lineage.js';
 import type { Offers } from './liveness.js';
@@ -30,9 +31,16 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
   );
   const atRoot = results.filter(({ output }) => !output.perFile);
   const feeds = new Set([...having('live')].filter((name) => !shapes.get(name)?.finite));
-  const never = options.resume ? neverKept(machine, drafts, feeds) : undefined;
+  const cut =
+    options.resume || options.mapFailure === 'DropItem' ? endedEarly(machine, drafts) : undefined;
+  const never = options.resume && cut ? neverKept(machine, drafts, feeds, cut.steps) : undefined;
+  const mayBeEndless = (read: Read): boolean => cut?.exports.has(read) === true;
   const isKept = (step: Step): boolean => never !== undefined && !never.has(step);
-  const maker = new UnitMaker(drafts, new Set(machine.outputs), { ...options, isKept });
+  const maker = new UnitMaker(drafts, new Set(machine.outputs), {
+    ...options,
+    isKept,
+    mayBeEndless,
+  });
   const root = maker.planScope(drafts.root, offers, atRoot);
   const inputs = [...shapes].map(([name, shape]): PlannedInput => {
     const handedOver = shape.reference && hasOneLiveStep(name, root);
