@@ -4,8 +4,13 @@ import { sha256Of } from './hashes.js';
 
 export const PERMITTED = 'https, file:, or http on loopback';
 
-export function isPermitted({ protocol, hostname }: URL): boolean {
-  if (protocol === 'http:') return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+export function isLoopback({ hostname }: URL): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+}
+
+export function isPermitted(url: URL): boolean {
+  const { protocol, hostname } = url;
+  if (protocol === 'http:') return isLoopback(url);
   return protocol === 'https:' || (protocol === 'file:' && hostname === '');
 }
 

@@ -1,11 +1,11 @@
 import { STATUS_CODES } from 'node:http';
 
-import { type Dispatcher, EnvHttpProxyAgent, interceptors, request } from 'undici';
+import { Agent, type Dispatcher, EnvHttpProxyAgent, interceptors, request } from 'undici';
 
 import { Failure } from '../events/failure.js';
 import { Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
-import { type Address, isPermitted, PERMITTED } from './address.js';
+import { type Address, isLoopback, isPermitted, PERMITTED } from './address.js';
 import { refusal } from './documents.js';
 
 const RETRY = {
@@ -27,15 +27,22 @@ const onlyPermitted: Dispatcher.DispatcherComposeInterceptor = (dispatch) => (op
 /** Requests, through the proxy that the environment names. It loads undici: import it on demand. */
 export class Http {
   private readonly dispatcher: Dispatcher;
+  private readonly direct: Agent;
 
   constructor(private readonly seconds: number) {
     // The timer in `get` covers these, and what they miss: the endless body of a redirect, say.
     const limits = { connectTimeout: 0, headersTimeout: 0, bodyTimeout: 0 };
     // That timer runs on during the pauses between tries, which must not pass for a stall.
     const maxTimeout = Math.min(LONGEST_PAUSE_MS, (seconds * 1000) / (RETRY.maxRetries + 1));
+    this.direct = new Agent(limits);
+    // Plain http is trusted because it stays on this host, and undici would send it to a proxy.
+    const keepLocal: Dispatcher.DispatcherComposeInterceptor = (dispatch) => (options, handler) =>
+      isLoopback(new URL(String(options.origin)))
+        ? this.direct.dispatch(options, handler)
+        : dispatch(options, handler);
     try {
-      // Many proxies refuse a tunnel to port 80.
-      this.dispatcher = new EnvHttpProxyAgent({ ...limits, proxyTunnel: false }).compose(
+      this.dispatcher = new EnvHttpProxyAgent(limits).compose(
+        keepLocal,
         interceptors.retry({ ...RETRY, maxTimeout }),
         onlyPermitted,
         interceptors.redirect({ maxRedirections: MOST_REDIRECTS }),
@@ -89,7 +96,7 @@ export class Http {
   }
 
   async close(): Promise<void> {
-    await this.dispatcher.destroy();
+    await Promise.all([this.dispatcher.destroy(), this.direct.destroy()]);
   }
 }
 

@@ -98,10 +98,11 @@ test('redirects that lead nowhere are named as such', async (t) => {
   await shop.refuses('it redirects more than 10 times');
 });
 
-test('plain http goes to loopback only, redirects included', async (t) => {
+test('plain http goes to loopback only and past any proxy, redirects included', async (t) => {
   const shop = await Shop.open(t);
-  // Every request goes to this test's server as a proxy, so none could leave even with no guard.
-  const proxied = { env: { http_proxy: shop.base } };
+  // Other hosts are reached through this test's proxy, so nothing could leave even with no guard.
+  const proxy = await Shop.open(t);
+  const proxied = { env: { http_proxy: proxy.base } };
   const outside = 'http://registry.invalid';
 
   shop.configure('', outside);
@@ -117,10 +118,7 @@ test('plain http goes to loopback only, redirects included', async (t) => {
 
   shop.routes.set(BINARY, redirect('/moved')).set('/moved', shop.launcher());
   (await shop.shout([], proxied)).gave('HI 1.0.0');
-  assert.deepEqual(
-    shop.requests.filter(({ url }) => !url!.startsWith(`${shop.base}/`)).map(({ url }) => url),
-    [],
-  );
+  assert.deepEqual(proxy.requests, []);
 });
 
 test('credentials go to their own server, and reach no message or file', async (t) => {
