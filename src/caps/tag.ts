@@ -45,12 +45,10 @@ export function exactValue(tag: Tag): string | undefined {
   return tag.absent || tag.others || tag.listed.size !== 1 ? undefined : [...tag.listed][0];
 }
 
-/** The spellings, in sort order. */
-const FORMS = ['?k', 'k?=v', 'k=v|!', 'k', 'k!=v', 'k=v', '!k'] as const;
-type Form = (typeof FORMS)[number];
+/** The spellings, each with how specific it is. */
 const SCORES = { '?k': 0, 'k?=v': 1, 'k=v|!': 1, k: 2, 'k!=v': 3, 'k=v': 3, '!k': 5 };
 
-function formOf({ absent, others, listed }: Tag): Form {
+function formOf({ absent, others, listed }: Tag): keyof typeof SCORES {
   if (listed.size === 0) return others ? (absent ? '?k' : 'k') : '!k';
   if (others) return absent ? 'k?=v' : 'k!=v';
   return absent ? 'k=v|!' : 'k=v';
@@ -68,31 +66,12 @@ export function compareText(a: string, b: string): number {
   return a.length - b.length;
 }
 
-/** Item by item; a list that runs out is the smaller. */
-export function compareLists<T>(
-  a: readonly T[],
-  b: readonly T[],
-  compare: (a: T, b: T) => number,
-): number {
-  for (let i = 0; i < a.length && i < b.length; i++) {
-    const difference = compare(a[i]!, b[i]!);
-    if (difference !== 0) return difference;
-  }
-  return a.length - b.length;
-}
-
-const sortedValues = (tag: Tag): string[] => [...tag.listed].sort(compareText);
-
-export const compareTags = (a: Tag, b: Tag): number =>
-  FORMS.indexOf(formOf(a)) - FORMS.indexOf(formOf(b)) ||
-  compareLists(sortedValues(a), sortedValues(b), compareText);
-
 const NEEDS_QUOTES = /^[*?!]|[;=|"\\\p{White_Space}\p{Changes_When_Lowercased}]/u;
 
 const quote = (value: string): string =>
   NEEDS_QUOTES.test(value) ? `"${value.replace(/["\\]/g, '\\$&')}"` : value;
 
 export function formatTag(key: string, tag: Tag): string {
-  const values = sortedValues(tag).map(quote).join('|');
+  const values = [...tag.listed].sort(compareText).map(quote).join('|');
   return formOf(tag).replace(/[kv]/g, (letter) => (letter === 'k' ? key : values));
 }

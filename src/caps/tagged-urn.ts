@@ -68,18 +68,6 @@ export class TaggedUrn {
     return new TaggedUrn(this.prefix, tags);
   }
 
-  /** Sort order, by structure: `media:file;sample` comes before `media:file-path`. */
-  compare(other: TaggedUrn): number {
-    return (
-      tag.compareText(this.prefix, other.prefix) ||
-      tag.compareLists(
-        [...this.tags],
-        [...other.tags],
-        ([keyA, a], [keyB, b]) => tag.compareText(keyA, keyB) || tag.compareTags(a, b),
-      )
-    );
-  }
-
   private isWithin(other: TaggedUrn, omitted: Tag): boolean {
     if (this.text === other.text) return true;
     this.requirePrefixOf(other);

@@ -12,7 +12,8 @@ import type { InputValue } from './options.js';
 
 /** Each input has exactly one value, of the shape that was planned, and nothing else is given. */
 export function checkInputs(plan: MachinePlan, given: ReadonlyMap<string, InputValue>): void {
-  const stray = [...given.keys()].find((name) => !plan.machine.inputs.includes(name));
+  const known = new Set(plan.machine.inputs);
+  const stray = [...given.keys()].find((name) => !known.has(name));
   if (stray !== undefined) throw usage(`the machine has no input \`${stray}\``);
   for (const input of plan.inputs) {
     const value = given.get(input.name);

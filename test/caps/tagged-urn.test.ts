@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import { UrnError } from '../../src/caps/errors.js';
 import { TaggedUrn } from '../../src/caps/tagged-urn.js';
@@ -50,25 +51,6 @@ test('a malformed URN is refused by kind', () => {
 
 test('URNs of different prefixes cannot be compared', () => {
   assert.throws(() => urn('k').conformsTo(TaggedUrn.parse('y:k')), { kind: 'PrefixMismatch' });
-});
-
-test('sort order goes by structure, not by text', () => {
-  const sorted = [
-    '',
-    '?a',
-    'a?=1',
-    'a=1|!',
-    'a',
-    'a;z',
-    'a!=1',
-    'a=1',
-    'a=1|2',
-    'a=2',
-    '!a',
-    'a-b',
-  ];
-  const shuffled = sorted.toReversed().map(urn);
-  assert.deepEqual(shuffled.sort((a, b) => a.compare(b)).map(String), sorted.map(urn).map(String));
 });
 
 // The oracle: each form with the states that it allows, where - is absent and c is any other value.
@@ -131,7 +113,7 @@ test('any text is refused or has a canonical form that reads back the same', () 
       }
       accepted++;
       const again = TaggedUrn.parse(`${parsed}`);
-      return `${again}` === `${parsed}` && again.compare(parsed) === 0;
+      return `${again}` === `${parsed}` && isDeepStrictEqual(again.tags, parsed.tags);
     }),
     { ...SEEDED, numRuns: 5000 },
   );

@@ -49,7 +49,7 @@ export class Broker {
     if (connection.info?.jetstream) return new Broker(group, connection, setting);
     await connection.close();
     const message = `the broker of ${titleOf(group)} has no JetStream`;
-    throw fleetFailure('PEER_FAILED', message, 'start nats-server with -js');
+    throw fleetFailure(message, 'start nats-server with -js');
   }
 
   get isUp(): boolean {

@@ -55,14 +55,24 @@ export function refusalBy(group: FleetGroup, thrown: unknown): Failure {
   const broker = `the broker of ${titleOf(group)}`;
   if (thrown instanceof AuthorizationError) {
     const hint = 'give a user and password, or a token, in `broker`; or set `credentials`';
-    return fleetFailure('PEER_FAILED', `${broker} refused the credentials`, hint);
+    return fleetFailure(`${broker} refused the credentials`, hint);
+  }
+  if (lacksTls(thrown)) {
+    const hint = 'start nats-server with --tls, or use nats:// and no `tls_` keys';
+    return fleetFailure(`${broker} does not offer TLS`, hint);
   }
   const { message } = toFailure(thrown);
   const hint = /certificate/.test(message) ? 'see `tls_ca`, `tls_cert` and `tls_key`' : undefined;
-  return fleetFailure('PEER_FAILED', `${broker} cannot be used: ${message.trim()}`, hint);
+  return fleetFailure(`${broker} cannot be used: ${message.trim()}`, hint);
+}
+
+/** The client gives this the class of a connection that was not made. */
+function lacksTls(thrown: unknown): boolean {
+  return thrown instanceof ConnectionError && thrown.message.includes("does not support 'tls'");
 }
 
 function isAbsence(thrown: unknown): boolean {
+  if (lacksTls(thrown)) return false;
   if (thrown instanceof TimeoutError || thrown instanceof ConnectionError) return true;
   const { syscall, code } = (thrown ?? {}) as NodeJS.ErrnoException;
   return syscall !== undefined || code === 'ECONNRESET' || thrown instanceof AggregateError;

@@ -120,7 +120,8 @@ export class Lanes {
     try {
       if (message.info.deliveryCount > MOST_DELIVERIES) {
         const lost = `${MOST_DELIVERIES} workers of ${broker.title} were lost while they had it`;
-        throw fleetFailure('DELIVERIES_EXHAUSTED', lost, 'see whether it exhausts their memory');
+        const hint = 'see whether it exhausts their memory';
+        throw fleetFailure(lost, hint).with({ code: 'DELIVERIES_EXHAUSTED' });
       }
       const outcome = await this.rooms[lane]?.enter(scope, () => this.perform(lane, job, scope));
       if (outcome === undefined) return undefined;
@@ -155,7 +156,7 @@ export class Lanes {
     try {
       input = await run.parcels.unpack(job.input, workshop.folder, scope);
       if (input === undefined) {
-        throw fleetFailure('PEER_FAILED', `the broker of ${run.broker.title} lost its input`);
+        throw fleetFailure(`the broker of ${run.broker.title} lost its input`);
       }
       if (job.meta?.runs === undefined) task.log({ level: 'dequeued', message: 'a worker has it' });
       const makerNow = job.vouched ? await workshop.vouchFor(lane) : undefined;

@@ -33,7 +33,7 @@ export class Roster {
 
   unfit({ message, context, hint }: Reason): void {
     const told = `a worker of ${this.broker.title} cannot serve this run: ${message}`;
-    this.meet(fleetFailure('PEER_FAILED', told, hint).with({ context }));
+    this.meet(fleetFailure(told, hint).with({ context }));
   }
 
   /** To be called at each beat of waiting. Answers with why to wait no longer. */

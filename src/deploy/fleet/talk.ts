@@ -102,6 +102,12 @@ export function factsOf(failure: Failure): FailureFacts {
   return { kind, class: blame, code, message, context, hint };
 }
 
-export function fleetFailure(code: string, message: string, hint?: string): Failure {
-  return new Failure({ kind: 'PeerFailed', class: 'environment', code, message, hint });
+export function fleetFailure(message: string, hint?: string): Failure {
+  return new Failure({
+    kind: 'PeerFailed',
+    class: 'environment',
+    code: 'PEER_FAILED',
+    message,
+    hint,
+  });
 }

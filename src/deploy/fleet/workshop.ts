@@ -117,5 +117,5 @@ function lookUp({ cartridge, alias, definition }: LaneTerms, { suppliers, catalo
   const message = catalog.byAlias(alias)
     ? `it defines \`${alias}\` differently`
     : `it has no cap \`${alias}\``;
-  throw fleetFailure('PEER_FAILED', message, `give every worker the same cartridge ${cartridge}`);
+  throw fleetFailure(message, `give every worker the same cartridge ${cartridge}`);
 }

@@ -79,8 +79,10 @@ describe('getting in at a fleet', { ...needs('nats-server'), concurrency: 2 }, (
     },
   );
 
-  test('a broker without JetStream is named as the cause', async (t) => {
+  test('a broker without JetStream, or without TLS, is named as the cause', async (t) => {
     const fleet = await Fleet.open(t, { nodes: ['upper'], flags: [] });
     (await fleet.map('l -> upper -> u', ['a']).ended()).failed(1, 'has no JetStream', '-js');
+    fleet.deploy(`tls://${fleet.nats.address}`);
+    (await fleet.map('l -> upper -> u', ['a']).ended()).failed(1, 'does not offer TLS');
   });
 });
