@@ -44,10 +44,19 @@ export class Field {
   missing(subject: string, record: JsonRecord): CapError {
     const names = [...record.members.keys()];
     const listed = names.slice(0, LISTED_NAMES).map(quote).join(', ') || 'none';
+    const fields = `the fields there are ${listed}${names.length > LISTED_NAMES ? ' and more' : ''}`;
     return new CapError(`${subject} field ${quote(this.name)}`, {
       code: 'NO_SUCH_FIELD',
-      hint: `the fields there are ${listed}${names.length > LISTED_NAMES ? ' and more' : ''}`,
+      hint: fields + this.misconception(record),
     });
+  }
+
+  private misconception({ members }: JsonRecord): string {
+    const [, first = '', mark] = /^\.?([^.,[]+)([.,[])?/.exec(this.name) ?? [];
+    if (mark === ',' && members.has(first)) return '; this argument takes just one';
+    const isWrapper = members.size === 1 && /^[[{]/.test([...members.values()].join());
+    if (!isWrapper && !(mark && members.has(first))) return '';
+    return '; what is nested is reached with a module, or a command such as jq';
   }
 
   private likeName(record: JsonRecord): string | undefined {

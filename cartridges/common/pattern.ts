@@ -29,6 +29,15 @@ export function patternCompiler(argument: string, flags = ''): (written: string)
   };
 }
 
+const ESCAPE_IT = 'to match one of ( ) [ ] { } * + ? put \\ before it';
+const DIALECTS: readonly (readonly [RegExp, string])[] = [
+  [/^\*\.?\w/, 'where a glob has *, write .*'],
+  [/\[:[a-z]+:\]/, 'for classes such as [:digit:], write \\d, \\s, \\w or \\p{L}'],
+  [/\(\?P</, 'a named group is (?<name>…), with no P'],
+  [/\\[<>]/, 'the edge of a word is \\b'],
+  [/\\[AZz]/, 'the start and the end are ^ and $'],
+];
+
 function compile(argument: string, written: string, flags: string): RegExp {
   const [prefix = '', chosen = ''] = /^\(\?([ims]+)\)/.exec(written) ?? [];
   // Unicode mode never cuts a character in two, but refuses the needless escapes that people write.
@@ -41,7 +50,8 @@ function compile(argument: string, written: string, flags: string): RegExp {
     return new RegExp(source, `u${flags}${chosen}`);
   } catch (thrown) {
     const reason = (thrown as Error).message.split(': ').at(-1)?.toLowerCase();
-    const hint = "the syntax is JavaScript's; to match one of ( ) [ ] { } * + ? put \\ before it";
+    const fix = DIALECTS.find(([sign]) => sign.test(written))?.[1] ?? ESCAPE_IT;
+    const hint = `the syntax is JavaScript's; ${fix}`;
     throw badArgument(argument, `is no regular expression: ${reason} in ${quote(written)}`, hint);
   }
 }

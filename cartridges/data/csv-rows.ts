@@ -27,6 +27,7 @@ export const csvRows = cap<Buffer, Layout & { encoding: string }>({
     const read = async (text: string, isLast: boolean): Promise<void> => {
       table ??= new (await import('./csv/table.js')).Table(layout);
       await emitPaced(call, table.read(text, isLast), rawItem);
+      if (isLast && table.warning) call.log('warn', table.warning);
     };
     return {
       item: (piece) => read(decoder.push(piece), false),

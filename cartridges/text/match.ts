@@ -1,4 +1,4 @@
-import { cap, type Item } from 'capdag/sdk';
+import { type Call, cap, type Item } from 'capdag/sdk';
 
 import { badArgument } from '../common/arguments.js';
 import { patternCompiler } from '../common/pattern.js';
@@ -21,13 +21,25 @@ export const grep = cap<Item, { pattern: string; invert: boolean }>({
   },
 });
 
+let noted: string | undefined;
+
+/** Such text may be meant, so it is not refused. */
+function noteBackslash(replacement: string, call: Call): void {
+  if (replacement === noted) return;
+  noted = replacement;
+  const group = /\\([1-9])/.exec(replacement)?.[1];
+  if (group)
+    call.log('warn', `\\${group} in \`with\` is plain text; for the group, write $${group}`);
+}
+
 export const replace = cap<string, { pattern: string; with: string }>({
   description: 'Replaces every match of a pattern.',
   args: {
     pattern,
     with: { default: '', description: 'The replacement; $1 and $<name> stand for groups.' },
   },
-  run(text, args) {
+  run(text, args, call) {
+    if (args.with.includes('\\')) noteBackslash(args.with, call);
     const body = withoutBom(text);
     const replaced = body.replace(everyMatch(args.pattern), args.with);
     return body.length === text.length ? replaced : `\ufeff${replaced}`;

@@ -64,6 +64,11 @@ export class Leg {
     const { head } = this.watcher;
     const extension = head && { meta: head, cap: step.cap };
     this.invocation = new Invocation(seat, this.watcher, clock, !!this.feed, extension);
+    this.invocation.input.opensAtOnce =
+      call.mayStarve &&
+      call.meters
+        .slice(stretch.from, stretch.to)
+        .some((it) => it.step.cap.metadata.ends === 'early');
     this.closer = this.feed && new FeedCloser(this.invocation, this.feed, clock);
   }
 
@@ -96,7 +101,10 @@ export class Leg {
     if (this.watcher.isFused) return sendStages(invocation, run, stretch, input as Value);
     const others = run.args[stretch.from];
     const { cap } = invocation;
-    return invocation.input.sendAll(cap, (arg) => (arg === cap.mainArg && input) || others?.get(arg));
+    return invocation.input.sendAll(
+      cap,
+      (arg) => (arg === cap.mainArg && input) || others?.get(arg),
+    );
   }
 
   /** Hands a target to whoever reads it as it comes, or else keeps it. */

@@ -176,6 +176,7 @@ export class ChainRunner {
       feed,
       onFailure,
       isLive: streams,
+      mayStarve: this.batch.placing === undefined && this.batch.context.feeds.count > 0,
       isolatesDeaths: !streams && !!batch.placing && batch.context.plan.mapFailure === 'DropItem',
       scope: batch.scope,
       addressOf: ({ index }) => batch.addressOf(index),

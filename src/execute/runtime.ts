@@ -31,6 +31,8 @@ export interface ChainCall {
   readonly meters: readonly StepMeter[];
   /** Given if the first step carries a feed. */
   readonly feed: FeedTicket | undefined;
+  /** It is in no map, and the run has a feed open, so its input may stay silent for ever. */
+  readonly mayStarve: boolean;
   /** Some target is read as it comes. */
   readonly isLive: boolean;
   /** A run whose process dies is to be made once more, alone, so that only the culprit fails. */

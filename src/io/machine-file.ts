@@ -37,6 +37,9 @@ export async function readMachine(word: string, scope: Scope): Promise<MachineFi
     return { id: realPath(path), source: decode(path, readFileSync(path)) };
   };
   const exists = lookAt(word) !== undefined;
+  if (!exists && /^\[\w*$/.test(word)) {
+    throw usage(`the machine ends after ${word}`, "put it in quotes: '[x -> upper -> y]'");
+  }
   if (!exists && word.trimStart().startsWith('[')) {
     const loaded = loadMachine({ name: '<inline>', text: word }, loader);
     return { loaded, path: undefined, stem: loaded.wirings[0]!.step.text, files };

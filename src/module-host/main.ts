@@ -18,13 +18,22 @@ serve(async () => {
     return spec;
   } catch (thrown) {
     if (!greets) throw thrown;
-    const { message, hint } = failureOf(thrown);
+    const { message, hint = hintFor(thrown) } = failureOf(thrown);
     const isReported = thrown instanceof SyntaxError;
     const place = thrown instanceof Error ? usersLine(thrown) : undefined;
     await greet({ failure: { message, hint, place, isReported } });
     return die(thrown, isReported);
   }
 });
+
+function hintFor(thrown: unknown): string | undefined {
+  const { code, message = '' } = (thrown ?? {}) as { code?: string; message?: string };
+  if (code === 'ERR_UNKNOWN_FILE_EXTENSION') {
+    return 'this Node loads .js, .mjs and .cjs: compile TypeScript first, and make any other program a command';
+  }
+  const isPackage = code === 'ERR_MODULE_NOT_FOUND' && message.startsWith('Cannot find package');
+  return isPackage ? 'install it beside the module, with `npm install`' : undefined;
+}
 
 function greet(greeting: Greeting): Promise<unknown> {
   return new Promise((written) => write(`${JSON.stringify(greeting)}\n`, written));

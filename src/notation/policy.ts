@@ -7,14 +7,15 @@ import type { Name, Policy } from './syntax.js';
 const EXAMPLE = 'a policy looks like `{retry=2, on_error=absent}`';
 const MOST_RETRIES = 2 ** 32 - 1;
 
+export const argumentsHint = (step: Name): string =>
+  `arguments go with the sources: \`(x, n=5) -> ${step.text} -> y\``;
+
 /** Reads the braces after a step's name, if there are any. */
-export function readPolicy(scanner: Scanner): Policy {
+export function readPolicy(scanner: Scanner, step: Name): Policy {
   const entries = new Map<string, Name>();
-  for (const [key, value] of scanner.take('{') ? scanner.list('}', () => readEntry(scanner)) : []) {
-    if (key.text !== 'retry' && key.text !== 'on_error') {
-      const hint = didYouMean(key.text, ['retry', 'on_error'], EXAMPLE);
-      refuse('InvalidPolicy', key.at, `there is no policy ${code(key.text)}`, hint);
-    }
+  for (const [key, value] of scanner.take('{')
+    ? scanner.list('}', () => readEntry(scanner, step))
+    : []) {
     if (entries.has(key.text)) {
       refuse('InvalidPolicy', key.at, `${code(key.text)} is set twice`, 'remove one of them');
     }
@@ -23,8 +24,12 @@ export function readPolicy(scanner: Scanner): Policy {
   return { retry: readRetry(entries.get('retry')), onError: readOnError(entries.get('on_error')) };
 }
 
-function readEntry(scanner: Scanner): [Name, Name] {
+function readEntry(scanner: Scanner, step: Name): [Name, Name] {
   const key = scanner.name() ?? scanner.expected('the name of a policy', EXAMPLE);
+  if (key.text !== 'retry' && key.text !== 'on_error') {
+    const hint = didYouMean(key.text, ['retry', 'on_error'], `${EXAMPLE}; ${argumentsHint(step)}`);
+    refuse('InvalidPolicy', key.at, `there is no policy ${code(key.text)}`, hint);
+  }
   if (!scanner.take('=')) scanner.expected('`=`', EXAMPLE);
   const start = scanner.offset;
   const text = scanner.match(NUMBER) ?? scanner.name()?.text;

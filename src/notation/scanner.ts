@@ -8,6 +8,12 @@ const COMMENT = /#[^\r\n]*/y;
 const NAME = /[A-Za-z_][\w-]*/y;
 const ARROW = /-+>/y;
 const WORD = /[\w-]{1,40}>?|[^]/uy;
+/** What other languages and word processors write. */
+const LOOKALIKES: readonly (readonly [RegExp, string])[] = [
+  [/\/[/*]/y, 'a comment starts with `#`'],
+  [/=>|→|[–—]>|- >/y, 'an arrow is `->`'],
+  [/['‘’“”]/y, 'text goes in straight double quotes: "text"'],
+];
 
 /** A position in a machine's text. It always rests on a token, past blanks and comments. */
 export class Scanner {
@@ -109,7 +115,7 @@ export class Scanner {
       refuse('ParseError', at, `expected ${what}, but the text ends`, hint);
     }
     const at = { source, start: position, end: position + found.length };
-    const fix = this.sees('//') || this.sees('/*') ? 'a comment starts with `#`' : hint;
+    const fix = LOOKALIKES.find(([pattern]) => this.peek(pattern))?.[1] ?? hint;
     return refuse('ParseError', at, `expected ${what}, found ${describe(found)}`, fix);
   }
 }

@@ -1,20 +1,21 @@
 import { readConstant } from './constant.js';
-import { readPolicy } from './policy.js';
+import { argumentsHint, readPolicy } from './policy.js';
 import { code, refuse } from './refuse.js';
 import type { Scanner } from './scanner.js';
 import type { Name, NodeMember, Source, Wiring, WrittenTarget } from './syntax.js';
 
 export const WIRING_HINT = 'a wiring looks like `text -> words -> w`';
 const CONSTANT = /["[{\d-]|(?:true|false|null)(?![\w-])(?![ \t\r\n]*=)/y;
+const ARGUMENT = /[("'\d]|--?[a-z]|[\w-]+ *=/y;
 
 /** Reads a wiring from its first arrow on. */
 export function readWiring(scanner: Scanner, sources: readonly Source[]): Wiring {
   if (!scanner.arrow()) scanner.expected('`->`', WIRING_HINT);
   const step = scanner.name() ?? scanner.expected('the name of a cap', WIRING_HINT);
-  const policy = readPolicy(scanner);
+  const policy = readPolicy(scanner, step);
   if (!scanner.arrow()) {
-    const hint = scanner.sees('(')
-      ? `arguments go with the sources: \`(x, n=5) -> ${step.text} -> y\``
+    const hint = scanner.peek(ARGUMENT)
+      ? argumentsHint(step)
       : `name the result, as in \`-> ${step.text} -> result\`, or drop it with \`-> ()\``;
     scanner.expected('a second `->`', hint);
   }

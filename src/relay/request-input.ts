@@ -16,6 +16,8 @@ export type Argument = Value | LiveReference;
 export class RequestInput {
   /** It waits for the producer of an argument. */
   awaiting = false;
+  /** A live sequence is announced before its first item, for a cap that may end without any. */
+  opensAtOnce = false;
   /** The argument being sent, if a producer waits for it to be read. */
   private live: { readonly flow: Flow; ahead?: Channel } | undefined;
 
@@ -61,11 +63,12 @@ export class RequestInput {
     const flow = flowOf(value);
     this.live = isWhole(value) ? undefined : { flow };
     let stream: OutStream | undefined;
-    const opened = (): OutStream => {
-      const { isSequence, unbounded } = flow;
+    const opened = (unbounded = flow.unbounded): OutStream => {
+      const { isSequence } = flow;
       const meta = extra ? { ...flow.meta, ...extra } : flow.meta;
       return (stream ??= request.openStream({ label, isSequence, unbounded, meta }));
     };
+    if (this.opensAtOnce && this.live && flow.isSequence) opened(true);
     for (let items; !request.closed && (items = await this.next(this.live?.ahead ?? flow));) {
       try {
         await opened().write(items);

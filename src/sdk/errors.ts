@@ -2,6 +2,7 @@ import { dirname, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 import { Failure, FAILURE_CLASSES, type FailureClass, toFailure } from '../events/failure.js';
+import type { Form } from './spec.js';
 
 export interface CapErrorOptions {
   /** The default is `input`, which is never retried. */
@@ -42,6 +43,15 @@ export function failureOf(thrown: unknown): Failure {
     context: place ? [`thrown from ${place}`] : Array.isArray(context) ? context.map(String) : [],
     hint: typeof hint === 'string' ? hint : undefined,
   });
+}
+
+/** The same for a call. A function that takes a string for a record trips over `undefined`. */
+export function failureOfCall(thrown: unknown, form: Form | undefined): Failure {
+  const failure = failureOf(thrown);
+  const hasTripped = thrown instanceof TypeError && thrown.message.includes('of undefined');
+  if (form !== 'text' || !hasTripped) return failure;
+  const hint = "its input is a string; to get JSON parsed, export `{ in: 'json', run }`";
+  return failure.with({ hint });
 }
 
 const OWN_FOLDER = dirname(fileURLToPath(import.meta.url));

@@ -1,11 +1,10 @@
 import { constants, isUtf8 } from 'node:buffer';
 
-import { isInteger, isSafeNumber, parse, stringify } from 'lossless-json';
-
 import type { MediaUrn } from '../caps/media-urn.js';
 import { Stored } from '../stream/disk.js';
 import { Item, type Meta } from '../stream/item.js';
 import { CapError, defect } from './errors.js';
+import { parseJson, toJson } from './json.js';
 import type { Form } from './spec.js';
 
 /* Between bytes on the wire and the values that functions see. */
@@ -31,28 +30,6 @@ export function textOf(item: Item): string {
   const bytes = item.bytes();
   if (!isUtf8(bytes)) throw notUtf8();
   return bytes.toString();
-}
-
-/** Integers that a double would round become bigints. */
-function parseJson(text: string): unknown {
-  const json = text.startsWith('\ufeff') ? text.slice(1) : text;
-  try {
-    if (!/\d{16}/.test(json)) return JSON.parse(json);
-    return parse(json, null, (digits) =>
-      isInteger(digits) && !isSafeNumber(digits) ? BigInt(digits) : Number(digits),
-    );
-  } catch (thrown) {
-    throw new CapError(`the input is not JSON: ${(thrown as Error).message}`, { code: 'NOT_JSON' });
-  }
-}
-
-export function toJson(value: unknown): string | undefined {
-  try {
-    return JSON.stringify(value);
-  } catch (thrown) {
-    if (!(thrown as Error).message.includes('BigInt')) throw thrown;
-    return stringify(value);
-  }
 }
 
 export const DECODERS: Readonly<Record<Form, (item: Item) => unknown>> = {

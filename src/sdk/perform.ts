@@ -4,7 +4,7 @@ import { flowOf } from '../stream/value.js';
 import { deferred, ignore, type Pending } from '../stream/waiting.js';
 import { ActiveCall, type Setting } from './call.js';
 import type { DeclaredCap, DeclaredInput, DeclaredOutput } from './declare.js';
-import { defect, failureOf } from './errors.js';
+import { defect, failureOfCall } from './errors.js';
 import { DECODERS } from './forms.js';
 import { batchesOf, iterate, readValue, StreamDecoder } from './input.js';
 import { Outbox, type Sink } from './outbox.js';
@@ -34,7 +34,7 @@ export class StreamingCall extends ActiveCall {
     } catch (thrown) {
       // What a stream gave before it failed is not lost.
       for (const outbox of this.outboxes) if (outbox.output.streaming) await outbox.flushed();
-      throw failureOf(thrown);
+      throw failureOfCall(thrown, this.cap.input?.form);
     } finally {
       this.flow?.close();
     }

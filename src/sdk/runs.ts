@@ -8,7 +8,7 @@ import { failureMeta } from '../wire/attribution.js';
 import { ABSENT, type RunsHead, type RunsReport } from '../wire/runs.js';
 import type { Stage } from './bind.js';
 import { ActiveCall, type Setting } from './call.js';
-import { failureOf } from './errors.js';
+import { failureOfCall } from './errors.js';
 import { Keeper } from './keeper.js';
 import type { Sink } from './outbox.js';
 import { invoke } from './perform.js';
@@ -77,7 +77,8 @@ export class RunBatch {
           this.keeper?.discard();
           this.keeper = undefined;
           setting.scope.throwIfCancelled();
-          this.report({ failure: this.failure(failureOf(thrown)) });
+          const form = this.stages[this.stage]?.cap.input?.form;
+          this.report({ failure: this.failure(failureOfCall(thrown, form)) });
           this.stageSince = undefined;
           await this.sending;
           setting.flush();

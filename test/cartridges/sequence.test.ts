@@ -55,13 +55,17 @@ test('the sequence caps', async (t) => {
   });
 });
 
-for (const n of [0, 1]) {
-  test(`take ends a feed that stays open, with n=${n}`, async (t) => {
-    const machine = `log -> lines -> l\n(l, n=${n}) -> take -> out`;
-    const run = new Stage(t).start(machine, [], { stdin: 'open' });
-    // A step hears of its input with the first item, so even n=0 needs one.
-    run.send('a\n');
-    (await run.ended()).gave('a\n'.repeat(n));
+test('take ends a feed that stays open', async (t) => {
+  const machine = 'log -> lines -> l\n(l, n=1) -> take -> out';
+  const run = new Stage(t).start(machine, [], { stdin: 'open' });
+  run.send('a\n');
+  (await run.ended()).gave('a\n');
+});
+
+for (const above of ['w -> identity', 'w -> upper', '(w, n=2) -> batch']) {
+  test(`take of none ends a silent feed, below ${above}`, async (t) => {
+    const machine = `log -> lines -> w\n${above} -> l\n(l, n=0) -> take -> out`;
+    (await new Stage(t).start(machine, [], { stdin: 'open' }).ended()).gave('');
   });
 }
 

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 
+import { patternCompiler } from '../../cartridges/common/pattern.js';
+import { parseMachine } from '../../src/notation/parse.js';
 import { Stage } from '../support/stage.js';
 
 const FILES = {
@@ -9,6 +11,11 @@ const FILES = {
   't.csv': 'city\nOslo\n',
   'log.gz': '',
   'a.png': '',
+  'totals.csv': 'city,n\nOslo,1\nTotal,1\n',
+  'nested.json': '[{"a":{"b":1},"c":2}]',
+  'caps.mjs': 'export const city = (row) => row.city.trim();',
+  'needy.mjs': "import 'absent-package';",
+  'caps.py': '',
   'capdag.toml': `[commands]
     piped.run = ["cat", "|", "uniq"]
     braces.run = ["cat", "{}"]
@@ -31,7 +38,19 @@ const MISTAKES: [string, number, ...string[]][] = [
   ['run top.machine notes --retries 3', 2, '{retry=3}'],
   ['run "[(a, pattern=cat) -> grep -> b]" t.csv', 2, 'pattern="cat"'],
   ['run "[a -> lower -> text][txet -> upper -> b]"', 2, 'did you mean `text`?'],
-  ['run "[a -> sed -> b]" t.csv', 1, 'capdag.toml'],
+  ['run "[a -> sed -> b]" t.csv', 1, '`replace`', 'capdag.toml', '--module'],
+  ['run [a', 2, 'put it in quotes'],
+  ['run caps.mjs t.csv', 1, '--module caps.mjs'],
+  ['run "[(a, invert=True) -> grep -> b]" t.csv', 2, 'the constant is true'],
+  ['run "[i machine \\"top.machine\\"][a -> i -> b]" t.csv', 1, '`doc=a`'],
+  ['run "[a -> city -> b]" t.csv --module caps.mjs', 1, "in: 'json'"],
+  ['run "[a -> csv-rows -> r][r -> city -> b]" t.csv --module caps.mjs', 1, "in: 'json'"],
+  ['run top.machine t.csv --module needy.mjs', 1, 'npm install'],
+  ['run top.machine t.csv --module caps.py', 1, 'any other program a command'],
+  ['run "[a -> replace -> b]" t.csv --arg pattern="(O)" --arg with="\\1"', 0, 'write $1'],
+  ['run "[a -> csv-rows -> b]" totals.csv', 0, 'on line 3, is read as data', '^(?!Total$)'],
+  ['run "[a -> json-rows -> r][r -> sort -> b]" nested.json --arg by=a.b', 1, 'what is nested'],
+  ['run "[a -> json-rows -> r][r -> group -> b]" nested.json --arg by=a,c', 1, 'takes just one'],
   ['run "[a -> to-csv -> b]" t.csv', 1, '`csv-rows`'],
   ['run top.machine log.gz', 1, '`gunzip`'],
   ['run top.machine a.png', 1, 'leave it out', '--from'],
@@ -53,6 +72,25 @@ describe("a newcomer's mistakes", { concurrency: 3 }, () => {
     });
   }
 
+  test('habits from other languages are answered with the way to write it here', () => {
+    const parse = (text: string) => parseMachine({ name: 'm', text });
+    const compile = patternCompiler('pattern');
+    const habits: [(text: string) => unknown, string, RegExp][] = [
+      [parse, 'a => f => b', /an arrow is/],
+      [parse, 'a → f → b', /an arrow is/],
+      [parse, '(a, x=“y”) -> f -> b', /straight double quotes/],
+      [parse, 'a -> grep{pattern="x"} -> b', /arguments go with the sources/],
+      [parse, 'a -> grep "x" -> b', /arguments go with the sources/],
+      [parse, 'a -> take n=5 -> b', /arguments go with the sources/],
+      [compile, '*.txt', /write \.\*/],
+      [compile, '[[:digit:]]', /write \\d/],
+      [compile, '(?P<x>a)', /with no P/],
+      [compile, '\\<a', /\\b/],
+      [compile, '\\Aa', /\^ and \$/],
+    ];
+    for (const [read, text, hint] of habits) assert.throws(() => read(text), { hint }, text);
+  });
+
   test('a feed that is not split is pointed out before it ends', async (t) => {
     const run = new Stage(t).start('a -> lower -> b\nb -> tally -> c', [], { stdin: 'open' });
     await run.stderrShows('add `b -> lines -> each`');
@@ -70,10 +108,11 @@ describe("a newcomer's mistakes", { concurrency: 3 }, () => {
          capdag check "[a -> count -> n]" t.csv --lines
          capdag check "[a -> sha256 -> h][h -> join -> all]" t.csv
          echo | capdag check "[a -> lines -> l][l -> upper -> u][u -> join -> all]"
+         capdag run "[a -> csv-rows -> b]" t.csv
          capdag run "[a -> script -> b]" t.csv`,
       )
       .ended();
     run.failed(1, 'sh exited with status 1');
-    assert.doesNotMatch(run.stdout + run.stderr, /note:|hint:/);
+    assert.doesNotMatch(run.stdout + run.stderr, /note:|hint:|warn/);
   });
 });

@@ -18,6 +18,9 @@ test('the tutorial gives what it says, command by command', async (t) => {
     const end = entry.includes("<<'END'") ? entry.length : entry.indexOf('\n') + 1;
     (await stage.shell(entry.slice(0, end)).ended()).gave(entry.slice(end));
   }
+  const inProse = [...readFileSync('docs/tutorial.md', 'utf8').matchAll(/`(capdag [^`…]+)`/g)];
+  assert.ok(inProse.length > 1);
+  for (const [, line] of inProse) assert.equal((await stage.shell(line).ended()).code, 0, line);
 });
 
 test("the README's commands succeed", async (t) => {

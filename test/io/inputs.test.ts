@@ -102,6 +102,12 @@ describe('lists of paths', { concurrency: 3 }, () => {
     (await stage.run('doc -> lower -> l', ['--files-from', 'list'])).gave(lines('plain', 'blank'));
   });
 
+  test('a list may end its lines with CRs alone', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ a: 'one', b: 'two', list: 'a\rb\r' });
+    (await stage.run('doc -> lower -> l', ['--files-from', 'list'])).gave(lines('one', 'two'));
+  });
+
   test('NULs separate paths under -0, and are explained without it', async (t) => {
     const stage = new Stage(t);
     stage.write({ 'new\nline': '1', 'cr\r': '2\n' });

@@ -1,7 +1,10 @@
+import { quote } from '../../common/strings.js';
 import { canChoose, choose, DELIMITERS, titleRows } from './choose.js';
 import { Header, TITLE_LINES } from './header.js';
 import { Preamble } from './preamble.js';
-import { type Row, RowReader } from './reader.js';
+import { isFilled, type Row, RowReader } from './reader.js';
+
+const TOTAL = /^((grand |sub-?)?totals?|sum|summe|gesamt)\s*:?$/i;
 
 export interface Layout {
   readonly delimiter: string | undefined;
@@ -15,6 +18,7 @@ export class Table {
   private readers: RowReader[] = [];
   private chosen: RowReader | undefined;
   private header: Header | undefined;
+  private last: Row | undefined;
 
   constructor(private readonly layout: Layout) {
     this.preamble = new Preamble(layout.skip);
@@ -36,7 +40,16 @@ export class Table {
     // If the header is a title, the rows below show it. None must have left by then.
     if (first) for (const row of rows.slice(0, TITLE_LINES)) this.record(row);
     for (const row of rows) yield this.record(row);
+    this.last = rows.at(-1) ?? this.last;
     if (this.chosen.failure) throw this.chosen.failure;
+  }
+
+  /** It stays data, since a customer or a product may have such a name. */
+  get warning(): string | undefined {
+    const [label = '', ...figures] = this.last?.cells.filter(isFilled) ?? [];
+    if (!TOTAL.test(label.trim()) || !figures.some((cell) => /\d/.test(cell))) return undefined;
+    const fix = `if it holds totals, leave it out with \`where\` and matches="^(?!${label}$)"`;
+    return `the last row, ${quote(label)} on line ${this.last!.line}, is read as data; ${fix}`;
   }
 
   private record(row: Row): string {

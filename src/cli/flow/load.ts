@@ -79,7 +79,7 @@ export async function loadFlow(
     throw new Failure({
       kind: 'InvalidGraph',
       message: `${file} exports no graph as its default`,
-      hint: HINT,
+      hint: `${HINT}; a module of caps goes with a machine, as --module ${file}`,
     });
   }
   const origin = (): Origin => ({ path, from: 'exports', names: namesIn(catalogOf(exports)) });

@@ -4,12 +4,13 @@ import { lookAt, pathFrom } from '../paths.js';
 
 /** Far above any system's limit, and low enough to refuse at once what is no list of paths. */
 const MAX_PATH_BYTES = 1 << 16;
-const [NUL, LF] = [0, 10];
+const [NUL, LF, CR] = [0, 10, 13];
 
 /** Cuts a list into paths as its bytes come. */
 export class PathSplitter {
   private rest: Buffer = Buffer.alloc(0);
   private atStart = true;
+  private hadLine = false;
   private utf16: InstanceType<typeof TextDecoder> | undefined;
 
   constructor(
@@ -31,6 +32,7 @@ export class PathSplitter {
     for (let end; (end = bytes.indexOf(this.nul ? NUL : LF, start)) >= 0; start = end + 1) {
       this.add(bytes.subarray(start, end), paths);
     }
+    this.hadLine ||= start > 0;
     this.rest = this.checked(bytes.subarray(start));
     return paths;
   }
@@ -38,6 +40,10 @@ export class PathSplitter {
   /** The last path, if nothing ended it. */
   end(): string[] {
     const paths: string[] = [];
+    // With no LF at all, it may have been saved with a CR at the end of each line.
+    if (!this.nul && !this.hadLine && this.rest.includes(CR) && !lookAt(pathFrom(this.rest))) {
+      return pathFrom(this.rest).split('\r').map(tidied).filter(Boolean);
+    }
     this.add(this.rest, paths);
     return paths;
   }

@@ -7,6 +7,8 @@ export function slipsAmong(inputs: readonly string[], machine: Machine): string[
   if (machine.inputs.length < 2) return [];
   return inputs.flatMap((input) => {
     const lead = `${code(input)} is an input because no step makes it`;
+    if (/^(true|false|null)$/i.test(input))
+      return [`${lead}; the constant is ${input.toLowerCase()}`];
     const option = optionTaking(input, machine);
     if (option !== undefined) return [`${lead}; as text, it is written ${option}="${input}"`];
     // Short names are all near one another.

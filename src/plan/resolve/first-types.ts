@@ -39,9 +39,10 @@ export function firstTypes(drafts: readonly Draft[]): FirstTypes {
     append(claims, member.node, { type: draft.cap.urn!.in, at: member.at });
   }
   settleInputs();
-  for (const { unnamed, wiring } of drafts) {
+  for (const { cap, named, unnamed, wiring } of drafts) {
+    const example = cap.args.find((arg) => !named.has(arg))?.name ?? 'INPUT';
     const member = unnamed.find(({ node }) => inputs.has(node) && !claims.has(node));
-    if (member) refuseUntyped('UntypedMachineMember', member, wiring.step.text, 'INPUT');
+    if (member) refuseUntyped('UntypedMachineMember', member, wiring.step.text, example);
   }
   return { nodes, inputs, claims, mainMembers };
 }

@@ -29,6 +29,25 @@ export interface Include extends Pick<Cap, 'args' | 'outputs'> {
 /** What a wiring's step name stands for. */
 export type Callee = Cap | Include;
 
+/** Names from the shell and from SQL. */
+const COUNTERPARTS = new Map(
+  Object.entries({
+    cat: 'concat',
+    curl: 'fetch',
+    cut: 'pick',
+    filter: 'where',
+    head: 'take',
+    limit: 'take',
+    sed: 'replace',
+    select: 'pick',
+    sum: 'group',
+    uniq: 'tally',
+    wc: 'count',
+    wget: 'fetch',
+    zcat: 'gunzip',
+  }),
+);
+
 export function lookUpCap(
   { text: name, at }: Name,
   headers: ReadonlyMap<string, Header>,
@@ -49,7 +68,12 @@ export function lookUpCap(
   }
   if (found) return found;
   const known = [...headers.keys(), ...definitions.aliases(), ...BUILT_INS.keys()];
-  const hint = `${didYouMean(name, known, listing)} (a program needs a command in capdag.toml)`;
+  const counterpart = COUNTERPARTS.get(name);
+  const lead =
+    counterpart !== undefined && known.includes(counterpart)
+      ? `the nearest to it is ${code(counterpart)}`
+      : didYouMean(name, known, listing);
+  const hint = `${lead} (your own is a command in capdag.toml, or an export of a --module)`;
   return refuse('UndefinedAlias', at, `there is no cap ${code(name)}`, hint);
 }
 
