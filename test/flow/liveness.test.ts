@@ -248,8 +248,8 @@ onBoth('R8, A20: a circle of waits is reported by name', async (options) => {
 test('R8: a jam is found while the source is still open', async () => {
   const breed = (n, ctx) => void range(3).forEach(() => ctx.feedback(n));
   const open = session(feedback(breed, { capacity: 8 }));
-  await open.put(1);
-  assert.match((await failures(open.get()))[0].message, /breed waits to send to breed/);
+  const [error] = await failures(open.put(1).then(() => open.get()));
+  assert.match(error.message, /breed waits to send to breed/);
 });
 
 onBoth('R9, A9: order and gather never wait for an item that was dropped', async (options) => {
