@@ -7,6 +7,9 @@ import type { TomlTable } from '../project/toml-table.js';
 const FEWEST_CHARACTERS = 16;
 const HOW_TO_MAKE = '`openssl rand -hex 32` makes a good one';
 
+/** The variables taken out of the environment, for a program that runs on groups again. */
+const taken = new Map<string, string | undefined>();
+
 /** What the driver and its groups share. No message, log or child process ever gets it. */
 export class Secret {
   #text: string | undefined;
@@ -25,9 +28,11 @@ export class Secret {
     }
     this.variable = variable ?? SECRET_VARIABLE;
     this.origin = written === undefined ? this.variable : '`options.secret`';
-    this.#text = written ?? (process.env[this.variable] || undefined);
-    delete process.env[this.variable];
-    delete process.env[SECRET_VARIABLE];
+    for (const name of [this.variable, SECRET_VARIABLE]) {
+      taken.set(name, process.env[name] || taken.get(name));
+      delete process.env[name];
+    }
+    this.#text = written ?? taken.get(this.variable);
   }
 
   get isSet(): boolean {

@@ -1,5 +1,5 @@
 import { type Deferred, deferred, ignore } from '../stream/waiting.js';
-import { givesOutput, type Part, type Shape, shapeOf, takesInput } from './blocks/shape.js';
+import { givesOutput, type Shape, shapeOf, single, takesInput } from './blocks/shape.js';
 import { misuse } from './errors.js';
 import { noteSession } from './remote/history.js';
 import { offerToWorker } from './remote/offer.js';
@@ -39,12 +39,11 @@ export class Session<In, Out> implements AsyncIterable<Out> {
       return this.inputEnd.promise;
     };
     const get = (item: unknown): unknown => this.deliver(item as Out);
-    const end = (name: string, part: Part): Shape[] => [{ type: 'node', name, parts: [part] }];
     const stages = [
-      ...(takesInput(shape) ? end('put', { form: 'source', code: put }) : []),
+      ...(takesInput(shape) ? [single('put', { form: 'source', code: put })] : []),
       shape,
       ...(givesOutput(shape)
-        ? end('get', { form: 'function', code: get, isSink: true, wait: 'outside' })
+        ? [single('get', { form: 'function', code: get, isSink: true, wait: 'outside' })]
         : []),
     ];
     this.isOpen = takesInput(shape);

@@ -148,9 +148,10 @@ describe('a flow under the command', { concurrency: 2 }, () => {
       `
       const check = (text) => { if (text === 'bad') throw new Error('no good'); return text.toUpperCase(); };
       export const shout = farm(check, { workers: 2, ordered: true });
+      export const pass = raw(async (ctx) => { for await (const { item } of ctx.inputs()) await ctx.send(item); });
       export const measure = asCap(pipeline((text) => ({ n: text.length })), { out: 'json' });`,
     );
-    const machine = 'l -> shout -> s\ns -> measure -> m';
+    const machine = 'l -> shout -> s\ns -> pass -> p\np -> measure -> m';
     const run = stage.start(machine, ['--lines', '--module', 'app.mjs'], { stdin: 'open' });
     run.send('abc\n');
     assert.equal(await run.line(), '{"n":3}');

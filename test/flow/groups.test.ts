@@ -86,6 +86,16 @@ describe('a flow on groups', { concurrency: 2 }, () => {
     (await driver.ended()).failed(1, 'the group B', 'was lost');
   });
 
+  it('runs one graph after another, with the secret that it has taken from its environment', async (t) => {
+    const app = `
+      for (const n of [1, 2]) {
+        const graph = pipeline(source([n]), sink(function show(item) { console.log(item); }));
+        await Promise.all(['A', 'B'].map((group) => run(graph, { deploy: 'd.toml', group })));
+      }`;
+    const { stage } = await hosts(t, app, ['show']);
+    (await stage.shell('"$NODE" app.mjs', KEYED).ended()).gave('1\n2\n');
+  });
+
   it('refuses a group that has another graph', async (t) => {
     const { start } = await hosts(t, ECHO, ['work']);
     for (const each of [start('A'), start('B', { words: ['narrow'] })]) {

@@ -2,7 +2,7 @@
 // Those that need other processes are in runtimes.test.ts and groups.test.ts.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 
 import {
   all2all,
@@ -276,6 +276,13 @@ onBoth('R9: what an ordered worker sends at its end comes last', async (options)
   const closing = factory((index) => ({ onItem: same, onEnd: (ctx) => ctx.send(`end ${index}`) }));
   const block = farm(closing, { workers: 2, ordered: true });
   assert.deepEqual(await through(block, range(3), options), [0, 1, 2, 'end 0', 'end 1']);
+});
+
+test('R8, R10: a loop that waits only for its last item to be dropped is no deadlock', async () => {
+  // The collector waits for the first worker, which has nothing, while the second is at work.
+  const drop = (n) => (n === 0 ? SKIP : setTimeout(100, SKIP));
+  const loop = feedback(farm(drop, { workers: 2, collect: 'round_robin' }));
+  assert.deepEqual(await through(loop, [0, 1]), []);
 });
 
 onBoth('R10, A19: a loop ends when nothing is in flight, however much goes in', async (options) => {

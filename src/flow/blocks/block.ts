@@ -1,9 +1,9 @@
 import type { RunCap, TypeName } from '../../sdk/spec.js';
 import { runShape } from '../run.js';
 import type { Block } from '../types.js';
-import { sink, source } from './nodes.js';
 import { checkOptions } from './options.js';
-import { givesOutput, type Shape, SHAPE, shapeOf, takesInput } from './shape.js';
+import { givesOutput, type Shape, SHAPE, shapeOf, single, takesInput } from './shape.js';
+import { readerOf } from './streams.js';
 
 export interface CapTypes {
   /** The type of each item. The default is `text`. */
@@ -32,9 +32,9 @@ function capOf(shape: Shape, types: CapTypes): RunCap<AsyncIterable<unknown>> {
     in: { type: types.in ?? 'text', ...streams },
     out: { type: types.out ?? 'text', ...streams },
     async run(items, _, call) {
-      const input = shapeOf(source(items, { name: 'input' }), shape.name);
+      const input = single('input', { form: 'source', code: readerOf(items) });
       const emit = (item: unknown): unknown => call.emit(item);
-      const output = shapeOf(sink(emit, { name: 'output' }), shape.name);
+      const output = single('output', { form: 'function', code: emit, isSink: true });
       const stages = [input, shape, output];
       try {
         await runShape({ type: 'pipeline', name: shape.name, stages }, { signal: call.signal });

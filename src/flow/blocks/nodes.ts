@@ -11,6 +11,7 @@ import type {
   Stage,
   Unwrapped,
 } from '../types.js';
+import { blockOf } from './block.js';
 import { checkOptions, NODE_KEYS } from './options.js';
 import {
   type Code,
@@ -21,6 +22,7 @@ import {
   type Part,
   SHAPE,
   shapeIn,
+  single,
 } from './shape.js';
 import { isWritable, readerOf, type Writable, writerOf } from './streams.js';
 
@@ -45,7 +47,7 @@ export function factory<In, Out>(
   make: (index: number) => Made<In, Out> | Promise<Made<In, Out>>,
   options: NodeOptions = {},
 ): Block<In, Out> {
-  return wrap(single('factory', make), options) as Block<In, Out>;
+  return wrap(formedAs('factory', make), options) as Block<In, Out>;
 }
 
 /** A node that reads its inputs itself. */
@@ -53,7 +55,7 @@ export function raw<In, Out>(
   run: (ctx: RawContext<In, Out>) => PromiseLike<void> | void,
   options: NodeOptions = {},
 ): Block<In, Out> {
-  return wrap(single('raw', run), options) as Block<In, Out>;
+  return wrap(formedAs('raw', run), options) as Block<In, Out>;
 }
 
 /** A node with no input: an iterable, a stream, or a function that returns one or sends. */
@@ -63,9 +65,8 @@ export function source<Out, F>(
 ): Block<None, Out> & Callable<F>;
 export function source<Out>(items: Items<Out>, options?: NodeOptions): Block<None, Out>;
 export function source(from: unknown, options: NodeOptions = {}): unknown {
-  if (typeof from === 'function') return wrap(single('source', from), options);
-  const parts = [{ form: 'source', code: readerOf(from), stays: true }] as const;
-  return wrap({ type: 'node', name: 'source', parts }, options);
+  if (typeof from === 'function') return wrap(formedAs('source', from), options);
+  return wrap(single('source', { form: 'source', code: readerOf(from), stays: true }), options);
 }
 
 export function fromIterable<Out>(items: Items<Out>): Block<None, Out> {
@@ -84,7 +85,7 @@ export function sink<In = string | Uint8Array>(
 ): Block<In, None>;
 export function sink(to: unknown, options: NodeOptions = {}): unknown {
   const shape: NodeShape = isWritable(to)
-    ? { type: 'node', name: 'sink', parts: [{ form: 'factory', code: writerOf(to), stays: true }] }
+    ? single('sink', { form: 'factory', code: writerOf(to), stays: true })
     : nodeShapeOf(to, 'sink');
   const parts = shape.parts.with(-1, { ...shape.parts.at(-1)!, isSink: true });
   return wrap({ ...shape, name: shape.name === 'node' ? 'sink' : shape.name, parts }, options);
@@ -94,12 +95,11 @@ export function sink(to: unknown, options: NodeOptions = {}): unknown {
 export function toList<In>(): Block<In, None> & { readonly items: In[] } {
   const items: unknown[] = [];
   const code = Object.assign((item: unknown) => items.push(item), { [LIST]: items });
-  const part: Part = { form: 'function', code, isSink: true };
-  const shape: NodeShape = { type: 'node', name: 'toList', parts: [{ ...part, stays: true }] };
+  const shape = single('toList', { form: 'function', code, isSink: true, stays: true });
   return Object.freeze({ [SHAPE]: shape, items }) as never;
 }
 
-function single(form: Part['form'], code: unknown): NodeShape {
+function formedAs(form: Part['form'], code: unknown): NodeShape {
   if (typeof code !== 'function' || shapeIn(code)) {
     throw miswired(form, 'takes a plain function', `write ${form}(fn), with fn not wrapped`);
   }
@@ -107,13 +107,13 @@ function single(form: Part['form'], code: unknown): NodeShape {
     const fix = form === 'factory' ? 'use the class as it is' : `give ${form}() a function`;
     throw miswired(code.name || form, `is a class, which ${form}() cannot call`, fix);
   }
-  return { type: 'node', name: code.name || form, parts: [{ form, code: code as Code }] };
+  return single(code.name || form, { form, code: code as Code });
 }
 
 function wrap(shape: NodeShape, options: NodeOptions): unknown {
   checkOptions(shape.name, options, NODE_KEYS);
-  const { code } = shape.parts[0]!;
-  const callable = code.bind(undefined);
-  const name = options.name ?? shape.name;
-  return Object.freeze(Object.assign(callable, { [SHAPE]: { ...shape, ...options, name } }));
+  const named = { ...shape, ...options, name: options.name ?? shape.name };
+  const [{ form, code }, more] = shape.parts as [Part, Part?];
+  if (more || (form !== 'function' && form !== 'source')) return blockOf(named);
+  return Object.freeze(Object.assign(code.bind(undefined), { [SHAPE]: named }));
 }

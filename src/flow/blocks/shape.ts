@@ -68,6 +68,10 @@ export type Shape = NodeShape | FarmShape | PipelineShape | FeedbackShape;
 
 export const RELAY: NodeShape = { type: 'node', name: 'relay', parts: [] };
 
+export function single(name: string, part: Part): NodeShape {
+  return { type: 'node', name, parts: [part] };
+}
+
 export function shapeIn(value: unknown): Shape | undefined {
   return (value as { [SHAPE]?: Shape } | null | undefined)?.[SHAPE];
 }
@@ -85,7 +89,7 @@ export function shapeOf(stage: unknown, owner: string): Shape {
     throw miswired(owner, `was given ${what.replace('a object', 'an object')}`, fix);
   }
   const code = stage as Code;
-  return { type: 'node', name: code.name || 'node', parts: [{ form: formOf(code), code }] };
+  return single(code.name || 'node', { form: formOf(code), code });
 }
 
 /** A function cannot be tried without an item, so a bare factory must be plain to see. */

@@ -1,6 +1,7 @@
 import { keepStuck } from '../../stream/stuck.js';
 import { NodeFailure } from '../errors.js';
 import type { WiredGraph } from '../wiring/graph.js';
+import { isAlive, type Tally } from './tally.js';
 
 /** A node that can go on only if one of some others does. */
 export interface Waiting {
@@ -14,11 +15,19 @@ export interface Stall {
   readonly failure: NodeFailure;
 }
 
+interface Known {
+  readonly graph: WiredGraph;
+  readonly tallies: readonly Tally[];
+}
+
 /** Proves a deadlock, or answers nothing. Whoever is not listed is taken to be able to move. */
-export function findStall(graph: WiredGraph, waits: readonly Waiting[]): Stall | undefined {
+export function findStall(site: Known, waits: readonly Waiting[]): Stall | undefined {
+  const { graph } = site;
   const byNode = new Map(waits.map((wait) => [wait.node, wait]));
   const stuck = new Set(byNode.keys());
-  keepStuck(stuck, (node) => byNode.get(node)!.on.every((other) => stuck.has(other)));
+  const closers = closersOf(site, byNode);
+  const areStuck = (nodes: readonly number[]): boolean => nodes.every((node) => stuck.has(node));
+  keepStuck(stuck, (node) => areStuck(byNode.get(node)!.on) && areStuck(closers.get(node) ?? []));
   const path = new Set<number>();
   let [at] = stuck;
   if (at === undefined) return undefined;
@@ -37,6 +46,20 @@ export function findStall(graph: WiredGraph, waits: readonly Waiting[]): Stall |
     hint: fixFor(graph, nodes),
   });
   return { nodes, failure };
+}
+
+/** A wait on an edge back also ends when the loop does, which any node in it may bring about. */
+function closersOf({ graph, tallies }: Known, waits: Map<number, Waiting>): Map<number, number[]> {
+  const closers = new Map<number, number[]>();
+  // An outer loop comes later, and has all the nodes of an inner one.
+  for (const { nodes, back } of graph.loops) {
+    const alive = nodes.filter((node) => isAlive(tallies[node]!));
+    for (const { from, to } of back.map((id) => graph.edges[id]!)) {
+      const wait = waits.get(to);
+      if (wait && !wait.toSend && wait.on.includes(from)) closers.set(to, alive);
+    }
+  }
+  return closers;
 }
 
 function fixFor(graph: WiredGraph, circle: readonly number[]): string {

@@ -16,6 +16,10 @@ export function emptyTally(): Tally {
   return { state: 'starting', itemsIn: 0, itemsOut: 0, busyMs: 0, waitingMs: 0, queueHighWater: 0 };
 }
 
+export function isAlive({ state }: Tally): boolean {
+  return state === 'starting' || state === 'running';
+}
+
 /** A stretch of a node's work, in milliseconds since 1970 so that processes agree. */
 export interface Span {
   readonly node: number;

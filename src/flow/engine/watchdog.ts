@@ -32,11 +32,11 @@ export class Watchdog {
     const behind = (far: boolean): Waiting[] =>
       site.neighbours.flatMap(({ isFar, waits }) => (isFar === far ? waits : []));
     const near = [...own, ...behind(false)];
-    const stall = findStall(site.graph, near);
+    const stall = findStall(site, near);
     if (stall) return this.relieve(stall) ? undefined : site.fail(stall.failure);
     site.observer.rested?.(near);
     const far = behind(true);
-    const suspected = far.length > 0 ? findStall(site.graph, [...near, ...far]) : undefined;
+    const suspected = far.length > 0 ? findStall(site, [...near, ...far]) : undefined;
     if (!suspected || this.relieve(suspected) || this.warned) return;
     site.observer.warn?.(suspected.failure);
     this.warned = true;

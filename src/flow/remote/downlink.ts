@@ -1,4 +1,5 @@
 import { ignore } from '../../stream/waiting.js';
+import { isAlive } from '../engine/tally.js';
 import type { WiredNode } from '../wiring/graph.js';
 import { Bridge } from './bridge.js';
 import { failureIn, type Message } from './messages.js';
@@ -69,7 +70,7 @@ export class Downlink extends Bridge {
     this.waits = [];
     for (const { id, name } of this.nodes) {
       const tally = site.tallies[id]!;
-      if (tally.state !== 'starting' && tally.state !== 'running') continue;
+      if (!isAlive(tally)) continue;
       const isCulprit = site.failures.some(({ step }) => step === name);
       site.learn(id, { ...tally, state: isCulprit ? 'failed' : 'cancelled' });
     }
