@@ -19,7 +19,7 @@ export function gather(
     return isWhole(only) ? only.retain() : only;
   }
   const present = members.filter((member) => member !== undefined) as Value[];
-  return present.every(isWhole) ? concatenation(present) : inTurn(present);
+  return present.every(isWhole) ? concatenation(present) : oneAfterAnother(present);
 }
 
 function concatenation(parts: readonly Whole[]): Sequence {
@@ -36,7 +36,7 @@ function concatenation(parts: readonly Whole[]): Sequence {
 }
 
 /** Only the member being read holds its producer back; the later ones go to disk. */
-function inTurn(members: readonly Value[]): Flow {
+function oneAfterAnother(members: readonly Value[]): Flow {
   const flows = members.map(flowOf);
   const renumber = renumbering();
   let at = 0;

@@ -1,7 +1,7 @@
+import { type ValueBuilder, valueBuilder } from '../stream/builders.js';
 import { Channel } from '../stream/channel.js';
 import type { Flow } from '../stream/flow.js';
 import { type Item, type Meta, releaseAll } from '../stream/item.js';
-import { type ValueBuilder, valueBuilder } from '../stream/value.js';
 import { ignore } from '../stream/waiting.js';
 import type { Batch } from './batch.js';
 import type { Cell } from './cell.js';

@@ -1,4 +1,4 @@
-import { hasPolicy } from '../plan/layout/chains.js';
+import { dealsItems, hasPolicy } from '../plan/layout/chains.js';
 import type { ChainUnit, PlannedStep } from '../plan/plan.js';
 import { activityLimitMs } from '../relay/activity.js';
 import type { Crew } from '../relay/crew.js';
@@ -28,11 +28,12 @@ export class Route {
     const { steps } = chain;
     const crews = (this.crews = steps.map(({ step, farm }) => relay.crewOf(step, farm)));
     const { farm } = steps[0];
-    const deals = farm !== undefined && farm.emit !== 'on_demand';
+    const deals = farm !== undefined && dealsItems(farm);
     this.emitter = deals ? new Emitter(farm, crews[0]?.workers.length ?? 1) : undefined;
     // A policy would make the runs of a batch wait for one another's back-off.
     const mayShare = !steps.some(({ step }) => hasPolicy(step));
-    this.takesBatches = mayShare && crews.every(({ extended }) => extended) && steps.every(takesBatches);
+    this.takesBatches =
+      mayShare && crews.every(({ extended }) => extended) && steps.every(takesBatches);
     this.plainSizer = mayShare && !this.takesBatches ? new PlainSizer() : undefined;
     // One request has one clock, and a stop must reach the feed alone.
     const limits = steps.map(({ step }) => activityLimitMs(step.cap, false));

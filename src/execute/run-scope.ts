@@ -1,4 +1,5 @@
 import { toFailure } from '../events/failure.js';
+import { dealsItems } from '../plan/layout/chains.js';
 import { stepsOf } from '../plan/layout/liveness.js';
 import type { Unit } from '../plan/plan.js';
 import { isLiveSource } from '../relay/activity.js';
@@ -18,8 +19,7 @@ export function startUnits(batch: Batch): void {
 async function runUnit(unit: Unit, batch: Batch): Promise<void> {
   const { context } = batch;
   const feed = feedOf(unit, batch);
-  const isDealt =
-    unit.kind === 'chain' && (unit.steps[0].farm?.emit ?? 'on_demand') !== 'on_demand';
+  const isDealt = unit.kind === 'chain' && dealsItems(unit.steps[0].farm);
   const turn = isDealt ? context.turnstile.take(unit) : undefined;
   try {
     await batch.settled(unit.needs);

@@ -4,6 +4,7 @@ import type { Readable } from 'node:stream';
 import { isatty, ReadStream } from 'node:tty';
 
 import { toFailure, usage } from '../events/failure.js';
+import { materialize } from '../stream/builders.js';
 import { DiskFile } from '../stream/disk.js';
 import type { Flow } from '../stream/flow.js';
 import { Item } from '../stream/item.js';
@@ -11,7 +12,6 @@ import type { Feed } from '../stream/live-feed.js';
 import { ReadableFeed } from '../stream/readable-feed.js';
 import type { Scope } from '../stream/scope.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
-import { materialize } from '../stream/value.js';
 import { noSuchFile } from './missing-file.js';
 import { lookAt, onDisk } from './paths.js';
 

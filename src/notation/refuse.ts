@@ -1,8 +1,16 @@
 import { Failure, type Span } from '../events/failure.js';
 
+const KEPT_CHARACTERS = 500;
+
 /** Refuses a machine. Every refusal says where, and what to do. */
 export function refuse(kind: string, at: Span, message: string, hint: string): never {
-  throw new Failure({ kind, at, message, hint });
+  throw new Failure({ kind, at, message: shortened(message), hint });
+}
+
+/** A message quotes paths and URNs, which may be as long as the machine. */
+function shortened(message: string): string {
+  if (message.length <= 2 * KEPT_CHARACTERS) return message;
+  return `${message.slice(0, KEPT_CHARACTERS)}…${message.slice(-KEPT_CHARACTERS)}`.toWellFormed();
 }
 
 /** A name or type as messages show it. */

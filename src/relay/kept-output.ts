@@ -1,5 +1,6 @@
+import { type ValueBuilder, valueBuilder } from '../stream/builders.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
-import { type ValueBuilder, valueBuilder, type Whole } from '../stream/value.js';
+import type { Whole } from '../stream/value.js';
 import { requireStorable } from '../wire/chunks.js';
 import type { InStream } from '../wire/streams.js';
 

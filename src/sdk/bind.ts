@@ -1,7 +1,8 @@
 import { MediaUrn } from '../caps/media-urn.js';
+import { materialize } from '../stream/builders.js';
 import { type Flow, readWhole } from '../stream/flow.js';
 import { LiveReference } from '../stream/live-selector.js';
-import { flowOf, materialize } from '../stream/value.js';
+import { flowOf } from '../stream/value.js';
 import { protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import type { InStream } from '../wire/streams.js';

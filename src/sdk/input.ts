@@ -1,11 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 
+import { materialize } from '../stream/builders.js';
 import { Stored } from '../stream/disk.js';
 import { drain, type Flow } from '../stream/flow.js';
 import { Item, releaseAll } from '../stream/item.js';
 import type { Scope } from '../stream/scope.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
-import { materialize } from '../stream/value.js';
 import type { DeclaredInput } from './declare.js';
 import { DECODERS, notUtf8 } from './forms.js';
 

@@ -1,6 +1,7 @@
+import { type ValueBuilder, valueBuilder } from '../stream/builders.js';
 import { Item } from '../stream/item.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
-import { type ValueBuilder, valueBuilder, type Whole } from '../stream/value.js';
+import type { Whole } from '../stream/value.js';
 import type { DeclaredOutput } from './declare.js';
 import type { Outlet } from './outbox.js';
 

@@ -11,7 +11,7 @@ import type { IncomingRequest } from '../wire/incoming.js';
 import { Link, type Outlet } from '../wire/link.js';
 import {
   type FusedHead,
-  RUNS_OUTPUT,
+  RUNS_HEADER,
   type RunsHead,
   STAGE_LEVEL,
   type StageReport,
@@ -156,8 +156,7 @@ export class Server implements Role {
         openOutput(request, ...what),
       );
     }
-    const header = { label: RUNS_OUTPUT, output: RUNS_OUTPUT, isSequence: true, unbounded: false };
-    const sink = request.openStream(header);
+    const sink = request.openStream(RUNS_HEADER);
     await new RunBatch(stages, head as RunsHead, setting, this.clock, sink).run(input);
   }
 

@@ -1,4 +1,5 @@
 import type { Meta } from '../stream/item.js';
+import type { StreamHeader } from './streams.js';
 
 /*
  * Two extensions. A fused request runs its own cap and then the caps in `then`, each on the main
@@ -28,6 +29,12 @@ export interface StageReport {
 
 /** The output that the response to a batch is sent as. */
 export const RUNS_OUTPUT = 'media:runs';
+export const RUNS_HEADER: StreamHeader = {
+  label: RUNS_OUTPUT,
+  output: RUNS_OUTPUT,
+  isSequence: true,
+  unbounded: false,
+};
 
 export interface RunsHead extends FusedHead {
   readonly runs: number;

@@ -5,7 +5,7 @@ import { Failure } from '../../src/events/failure.js';
 import { planMachine } from '../../src/plan/layout/plan-machine.js';
 import { type Random, times } from '../simulation/random.js';
 import { forSeeds } from '../support/seeds.js';
-import { resolve } from './toy-caps.js';
+import { refused, resolve } from './toy-caps.js';
 
 const FILES = {
   one: 'x -> words -> w  w -> upper -> u',
@@ -93,6 +93,20 @@ test('a generated machine, whole or damaged, is planned or refused at a place', 
   });
   t.diagnostic(JSON.stringify(outcomes));
   assert.ok(process.env.SEEDS || (outcomes.planned > 200 && Object.keys(outcomes).length > 10));
+});
+
+test('a huge or deep machine is refused in a few words', () => {
+  const long = (piece: string) => piece.repeat(200_000);
+  for (const [text, kind] of [
+    [long('['), 'ParseError'],
+    [`(a, n=${long('[')}`, 'LimitExceeded'],
+    [long('a'), 'LimitExceeded'],
+    [`f cap:${long('x')}\na -> f -> b`, 'UnknownCap'],
+    [`f cap:in=${long('x')}\na -> f -> b`, 'InvalidCapUrn'],
+    [`m machine "${long('x')}" a -> m -> b`, 'UnknownMachineReference'],
+  ]) {
+    assert.ok(refused(() => resolve(text), kind).message.length < 1100);
+  }
 });
 
 test('a heap of tokens or of random bytes is refused at a place', () => {

@@ -7,11 +7,12 @@ import { type TestContext, test } from 'node:test';
 import fc from 'fast-check';
 
 import { Failure } from '../../src/events/failure.js';
+import { materialize } from '../../src/stream/builders.js';
 import { Channel } from '../../src/stream/channel.js';
 import { drain, flowOver, readWhole } from '../../src/stream/flow.js';
 import { Item } from '../../src/stream/item.js';
 import { SpoolFolder } from '../../src/stream/spool-folder.js';
-import { flowOf, materialize } from '../../src/stream/value.js';
+import { flowOf } from '../../src/stream/value.js';
 import { ignore } from '../../src/stream/waiting.js';
 import { scratchFolder } from '../relay/rig.js';
 

@@ -3,11 +3,11 @@ import { randomUUID } from 'node:crypto';
 import { type ObjectStore, Objm } from '@nats-io/obj';
 
 import { Admission, claimAll, Pool } from '../../stream/admission.js';
+import { ContentBuilder } from '../../stream/builders.js';
 import { Stored } from '../../stream/disk.js';
 import { Item } from '../../stream/item.js';
 import type { Scope } from '../../stream/scope.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
-import { ContentBuilder } from '../../stream/value.js';
 import { ignore } from '../../stream/waiting.js';
 import type { Broker } from './broker.js';
 import type { Names } from './names.js';

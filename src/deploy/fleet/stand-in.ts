@@ -10,7 +10,7 @@ import { deferred } from '../../stream/waiting.js';
 import { type Frame, FrameType } from '../../wire/frame.js';
 import type { IncomingRequest } from '../../wire/incoming.js';
 import { Link } from '../../wire/link.js';
-import { RUNS_OUTPUT, type RunsReport } from '../../wire/runs.js';
+import { RUNS_HEADER, type RunsReport } from '../../wire/runs.js';
 import { type Role, Session } from '../../wire/session.js';
 import type { OutStream } from '../../wire/streams.js';
 import { agree, DEFAULT_TERMS, type NetworkPolicy, proposal } from '../../wire/terms.js';
@@ -112,8 +112,7 @@ async function recordInput(request: IncomingRequest): Promise<Item> {
 
 /** Says at once that it is free for more, or a farm would hand the whole fleet one batch at a time. */
 async function beginBatch(request: IncomingRequest): Promise<OutStream> {
-  const header = { label: RUNS_OUTPUT, output: RUNS_OUTPUT, isSequence: true, unbounded: false };
-  const stream = request.openStream(header);
+  const stream = request.openStream(RUNS_HEADER);
   const report: RunsReport = { done: 0, stages: [], waiting: true };
   await stream.write([new Item('', 0, undefined, report)]);
   return stream;

@@ -1,9 +1,9 @@
 import { Breather } from '../../stream/breather.js';
+import { ContentBuilder } from '../../stream/builders.js';
 import { systemClock } from '../../stream/clock.js';
 import { drain, type Flow } from '../../stream/flow.js';
 import { Item, releaseAll } from '../../stream/item.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
-import { ContentBuilder } from '../../stream/value.js';
 import { Assembler } from '../../wire/assembler.js';
 import { chunksOf } from '../../wire/chunks.js';
 import { FrameEncoder } from '../../wire/encode.js';

@@ -4,11 +4,12 @@ import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { decode } from 'cborg';
 
 import { Breather } from '../../stream/breather.js';
+import { ContentBuilder, valueBuilder } from '../../stream/builders.js';
 import { Stored } from '../../stream/disk.js';
 import { Item, type Meta } from '../../stream/item.js';
 import type { Scope } from '../../stream/scope.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
-import { ContentBuilder, valueBuilder, type Whole } from '../../stream/value.js';
+import type { Whole } from '../../stream/value.js';
 import { Kind, NUMBER_BYTES, serialized } from './serialized.js';
 
 /*

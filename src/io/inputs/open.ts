@@ -1,12 +1,13 @@
 import { basename } from 'node:path';
 
 import type { InputValue } from '../../execute/options.js';
+import { materialize, valueBuilder } from '../../stream/builders.js';
 import { Stored } from '../../stream/disk.js';
 import type { Flow } from '../../stream/flow.js';
 import { type Content, Item, type Source } from '../../stream/item.js';
 import { linesOf } from '../../stream/lines.js';
 import type { Feed } from '../../stream/live-feed.js';
-import { flowOf, materialize, type Value, valueBuilder } from '../../stream/value.js';
+import { flowOf, type Value } from '../../stream/value.js';
 import { Breather } from '../../stream/breather.js';
 import type { ByteSource } from '../byte-source.js';
 import { onDisk } from '../paths.js';

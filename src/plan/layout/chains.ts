@@ -1,6 +1,6 @@
 import { COLLECT, IDENTITY } from '../builtins.js';
 import type { Step } from '../machine.js';
-import type { Boundary, PlanOptions, Read } from '../plan.js';
+import type { Boundary, Farm, PlanOptions, Read } from '../plan.js';
 import { type Draft, type Drafts, readsOf } from './draft.js';
 
 export interface LayoutOptions extends PlanOptions {
@@ -20,6 +20,11 @@ export function isBuiltIn(step: Step): boolean {
 
 export function hasPolicy({ policy }: Step): boolean {
   return policy.retry > 0 || policy.onError !== 'fail';
+}
+
+/** Whether each item goes to a certain worker, and not to whichever has room. */
+export function dealsItems(farm: Farm | undefined): boolean {
+  return farm !== undefined && farm.emit !== 'on_demand';
 }
 
 /** Splits a scope's steps into the longest chains that the rules allow. */
@@ -49,8 +54,7 @@ export function chainsOf(
     if (target.output.optional) return 'optional output';
     if (hasPolicy(step) || hasPolicy(reader)) return 'policy';
     if (isKept(step) || isKept(reader)) return 'kept';
-    const emit = (scope.parent && farmOf?.(reader)?.emit) ?? 'on_demand';
-    if (emit !== 'on_demand') return 'reader is dealt items';
+    if (scope.parent && dealsItems(farmOf?.(reader))) return 'reader is dealt items';
     const inputs = drafts.inputsOf(reader);
     const input = inputs.find(({ members }) => members.includes(read));
     if (input === undefined || input.members.length > 1) return 'gathered';
