@@ -1,12 +1,14 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { encode } from 'cborg';
+import { decode, encode } from 'cborg';
 
 import { Failure } from '../../src/events/failure.js';
 import { releaseAll } from '../../src/stream/item.js';
 import { SpoolFolder } from '../../src/stream/spool-folder.js';
+import { decodeFrame } from '../../src/wire/decode.js';
 import { Link } from '../../src/wire/link.js';
+import { OpaqueValue } from '../../src/wire/opaque-value.js';
 import { Session } from '../../src/wire/session.js';
 import { DEFAULT_TERMS } from '../../src/wire/terms.js';
 import { type Random, times } from '../simulation/random.js';
@@ -117,6 +119,31 @@ test('an ERR is read whatever it gives as its kind', () => {
     const refusal = pack({ type: 'ERR', id: ID, meta: { ...BLAME, capdag_kind: kind } });
     assert.deepEqual(heard([refusal]), ['CartridgeExecutionFailed']);
   }
+});
+
+test('random bytes are a frame or a protocol error, and a value if cborg finds them one', () => {
+  const orRefused = (read: () => unknown) => {
+    try {
+      return read();
+    } catch (thrown) {
+      assert.equal(thrown.kind, 'ProtocolError', thrown.stack);
+    }
+  };
+  forSeeds(2000, (random) => {
+    // Low counts make whole values likely.
+    const byte = () => random.pick(random.below(256), (random.below(8) << 5) | random.below(3));
+    const bytes = Buffer.from(times(1 + random.below(8), byte));
+    orRefused(() => decodeFrame(bytes));
+    orRefused(() => decodeFrame(Buffer.concat([hex('a4000601050201'), bytes])));
+    const value = orRefused(() => new OpaqueValue().add(bytes));
+    try {
+      decode(bytes, { useMaps: true });
+    } catch {
+      return 'no value';
+    }
+    assert.deepEqual(value, bytes);
+    return 'a value';
+  });
 });
 
 test('a disordered or damaged conversation ends as the protocol says, however it is cut', (t) => {
