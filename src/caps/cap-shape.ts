@@ -56,6 +56,6 @@ export const capShape = v.object({
   dims,
 });
 
-export type CapJson = v.InferOutput<typeof capShape>;
+type CapJson = v.InferOutput<typeof capShape>;
 export type ArgJson = CapJson['args'][number];
 export type OutputJson = CapJson['outputs'][number];

@@ -6,7 +6,7 @@ import { DefinitionError, UrnError } from './errors.js';
 import { count, optionalText, readShape, repeated, titled, within } from './shape.js';
 
 /** A limit on how many requests for these caps run at once. */
-export interface Pool {
+interface Pool {
   readonly name: string;
   /** 0 is unlimited. */
   readonly capacity: number;

@@ -52,7 +52,7 @@ export interface Serving extends Setting {
 }
 
 /** The two ends of one kind of group. */
-export interface GroupKind<G extends Group = Group> {
+interface GroupKind<G extends Group = Group> {
   /** Rejects with `PeerLost` if the group does not come in time. */
   join(group: G, joining: Joining): Promise<Site>;
   /** Gives the verdict to a group that the run has not joined. */

@@ -19,7 +19,7 @@ import type { ChainCall, ChainRun } from './runtime.js';
 import { Service, type StepMeter } from './step-meter.js';
 
 /** How the runs of one request end, each by its position in the request. */
-export interface BatchListener {
+interface BatchListener {
   succeeded(run: number, value: Whole | undefined): void;
   failed(run: number, failure: Failure, stage: number): void;
   handedBack(from: number): void;

@@ -10,7 +10,7 @@ import type { Address } from './options.js';
 import type { Rows } from './rows.js';
 
 /** What makes a batch a part of a map. */
-export interface Placing {
+interface Placing {
   readonly outer: Batch;
   /** The run of `outer` that the map is in. */
   readonly outerRun: number;

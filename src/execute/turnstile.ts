@@ -1,7 +1,7 @@
 import type { ChainUnit } from '../plan/plan.js';
 import { deferred } from '../stream/waiting.js';
 
-export interface Turn {
+interface Turn {
   /** Settles once every earlier batch has passed. */
   readonly due: Promise<void> | undefined;
   /** Any number of times. */

@@ -6,7 +6,7 @@ import { MessageChannel, receiveMessageOnPort } from 'node:worker_threads';
 /** Any import but one of Node's own modules. */
 const IMPORTS = /(?<![.\w])(?:from|import)\s*(?:\/[/*]|['"](?!node:)|\((?!['"]node:))/;
 
-export interface Loaded {
+interface Loaded {
   readonly exports: Readonly<Record<string, unknown>>;
   /** The files that loading it has read. */
   readonly files: readonly string[];

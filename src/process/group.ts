@@ -18,7 +18,7 @@ export interface Command {
   readonly pipes?: PipeStock;
 }
 
-export type Ending =
+type Ending =
   | { readonly how: 'exited'; readonly status: number }
   | { readonly how: 'signalled'; readonly signal: string };
 

@@ -14,7 +14,7 @@ const MADE = [4, 5, 6];
 const O_PATH = 0o10000000;
 const { O_RDONLY, O_WRONLY } = constants;
 
-export interface Streams {
+interface Streams {
   readonly stdin: Writable;
   readonly stdout: Readable;
   readonly stderr: Readable;

@@ -3,7 +3,7 @@ import { didYouMean } from '../events/suggest.js';
 
 export type TomlValues = Readonly<Record<string, unknown>>;
 
-export interface TomlDocument {
+interface TomlDocument {
   readonly source: SourceText;
   /** Where the key at this path is written. */
   spanOf(path: readonly string[]): Span | undefined;

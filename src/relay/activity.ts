@@ -23,7 +23,7 @@ export function activityTimeout(message: string): Failure {
   return new Failure({ kind: 'ActivityTimeout', class: 'environment', code: 'ABORTED', message });
 }
 
-export interface ActivityEvents {
+interface ActivityEvents {
   warn(message: string): void;
   expire(failure: Failure): void;
 }

@@ -22,7 +22,7 @@ export interface LinkSettings {
   readonly onFrame?: (cartridge: string, direction: 'in' | 'out', frame: Frame) => void;
 }
 
-export interface ConnectionEvents {
+interface ConnectionEvents {
   capacities(byPool: ReadonlyMap<string, number>): void;
   peerCall(request: IncomingRequest, from: Connection): void;
 }

@@ -7,7 +7,7 @@ import { EXTENSIONS } from '../wire/terms.js';
 import { Connection, type LinkSettings } from './connection.js';
 import type { Provider } from './provider.js';
 
-export interface EndpointEvents {
+interface EndpointEvents {
   capacityChanged(): void;
   peerCall(request: IncomingRequest, from: Connection): void;
 }

@@ -8,7 +8,7 @@ import { aliasOf, type PeerCall, type Seat } from './seat.js';
  * slot and calls a peer. These functions look at those waits as they happen.
  */
 
-export interface Stall {
+interface Stall {
   /** Ending it breaks the circle. */
   readonly victim: Seat;
   readonly failure: Failure;

@@ -8,7 +8,7 @@ interface Host {
 }
 
 /** The groups that a step is placed on. With none, it runs on the driver. */
-export type HostsOf = (step: Step) => readonly Host[];
+type HostsOf = (step: Step) => readonly Host[];
 
 /** A node's way from the hosts that make it to those that read it. */
 interface Crossing {

@@ -17,7 +17,7 @@ export interface Stage {
   readonly args: Args;
 }
 
-export interface Bound {
+interface Bound {
   readonly input: Flow | LiveReference | undefined;
   readonly args: Args;
 }

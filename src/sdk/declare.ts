@@ -35,7 +35,7 @@ export interface DeclaredOutput {
   readonly description: string;
 }
 
-export type Handler = RunCap<unknown, Args> | ConsumerCap<unknown, Args>;
+type Handler = RunCap<unknown, Args> | ConsumerCap<unknown, Args>;
 
 /** A cap with every shorthand spelled out. */
 export interface DeclaredCap {

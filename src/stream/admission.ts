@@ -19,7 +19,7 @@ export class Pool {
  * Chooses the pools to take a slot in, or nothing if it must go on waiting. It is asked again at
  * every change, so it may pick whichever replica has room.
  */
-export type Claim = () => readonly Pool[] | undefined;
+type Claim = () => readonly Pool[] | undefined;
 
 export function claimAll(pools: readonly Pool[]): Claim {
   return () => (pools.some((pool) => pool.full) ? undefined : pools);

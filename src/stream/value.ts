@@ -4,7 +4,7 @@ import { Item, releaseAll, weightOf } from './item.js';
 const BATCH_ITEMS = 1024;
 
 /** Where a sequence's items are kept. */
-export interface Store {
+interface Store {
   readonly length: number;
   /** What it costs in memory. */
   readonly weight: number;

@@ -10,7 +10,7 @@ export interface Outlet {
   write(bytes: Buffer): boolean;
 }
 
-export type FrameTap = (direction: 'in' | 'out', frame: Frame) => void;
+type FrameTap = (direction: 'in' | 'out', frame: Frame) => void;
 
 const FLUSH_BYTES = 1 << 16;
 const LENGTH_BYTES = 4;

@@ -60,4 +60,4 @@ export interface RunsReport extends Meta {
   readonly stages: readonly StageTally[];
 }
 
-export type StageTally = readonly [busyMs: number, itemsOut: number, bytesOut: number];
+type StageTally = readonly [busyMs: number, itemsOut: number, bytesOut: number];

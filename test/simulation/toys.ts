@@ -4,7 +4,7 @@ import { CapError } from '../../src/sdk/errors.js';
 import { times } from './random.js';
 import { Rig } from './rig.js';
 
-export const SEQUENCE = { sequence: true };
+const SEQUENCE = { sequence: true };
 export const STREAM = { sequence: true, streaming: true };
 
 export const numbers = (count) => times(count, String);

@@ -8,7 +8,7 @@ import { DeployFile } from '../deploy-file.js';
 
 const briefingShape = v.object({ secret: v.string(), text: v.string(), machineFolder: v.string() });
 
-export interface Briefing {
+interface Briefing {
   readonly file: DeployFile;
   /** Where the group looks for a `capdag.toml`, if it is given none. */
   readonly machineFolder: string;

@@ -15,7 +15,7 @@ const ATTEMPT_MS = 5000;
 const [FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS] = [20, 500];
 const OVER = cancellation('ABORTED', 'internal', 'the link has ended');
 
-export interface Dialling extends LinkTerms {
+interface Dialling extends LinkTerms {
   readonly address: Address;
   readonly key: Buffer;
   /** How long the peer may take to come. With 0 it is tried once. */

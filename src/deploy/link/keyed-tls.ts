@@ -17,7 +17,7 @@ const SUITE: tls.SecureContextOptions = {
 };
 
 /** Why a handshake failed, as far as that can be told. */
-export type Rebuff = 'wrong key' | 'no key' | 'unreachable';
+type Rebuff = 'wrong key' | 'no key' | 'unreachable';
 
 /** Under a pre-shared key, a wrong one shows only as an alert. Which, depends on OpenSSL. */
 const WRONG_KEY = /ALERT_(DECRYPT_ERROR|ILLEGAL_PARAMETER)|BINDER_DOES_NOT_VERIFY/;

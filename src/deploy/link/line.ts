@@ -9,7 +9,7 @@ export const Kind = { HELLO: 1, WELCOME: 2, BATCH: 3, ACK: 4, BYE: 5 } as const;
 export const MOST_RECORD_BYTES = 1 << 24;
 const HEAD_BYTES = 5;
 
-export interface LineEvents {
+interface LineEvents {
   /** If it throws, the peer has broken the protocol. */
   record(kind: number, body: Buffer): void;
   heard?(): void;

@@ -17,7 +17,7 @@ const CLOSING_MS = 500;
 /** Past this many connections that have not greeted, the oldest makes way. */
 const MOST_STRANGERS = 256;
 
-export interface Listening extends Omit<LinkTerms, 'peer'> {
+interface Listening extends Omit<LinkTerms, 'peer'> {
   /** This end, as messages name it. */
   readonly title: string;
   readonly address: Address;

@@ -10,7 +10,7 @@ export function streamedReads(step: Step, drafts: Drafts): Read[] {
 }
 
 /** What may be left unfinished, and so need have no end of its own. */
-export interface EndedEarly {
+interface EndedEarly {
   /** Steps such as `take`, and the streaming steps that only such steps read. */
   readonly steps: ReadonlySet<Step>;
   /** The reads by which maps collect what only such steps read. */

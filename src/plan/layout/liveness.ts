@@ -6,7 +6,7 @@ import { type DraftRead, type Drafts, readsOf } from './draft.js';
 import { PoolTies, type PoolUser } from './pool-ties.js';
 
 /** A slot whose producer can hand items on before it has finished. */
-export interface Offer extends PoolUser {
+interface Offer extends PoolUser {
   /** If not, only a result reads it early. */
   readonly streaming: boolean;
 }

@@ -4,7 +4,7 @@ import type { NodeMember } from '../../notation/syntax.js';
 import type { Draft } from './draft.js';
 import { append, comparable, narrowest, retype, type Claim, type Nodes } from './flow.js';
 
-export interface FirstTypes {
+interface FirstTypes {
   readonly nodes: Nodes;
   readonly inputs: ReadonlySet<string>;
   /** What readers ask of each node. For a produced node it applies once its own type is known. */

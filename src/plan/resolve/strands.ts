@@ -1,7 +1,7 @@
 import { append, nodeMembers } from './flow.js';
 import type { FlatStep } from './inline.js';
 
-export interface Strands {
+interface Strands {
   readonly count: number;
   ofStep(step: FlatStep): number;
   ofNode(name: string): number;

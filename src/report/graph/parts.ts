@@ -19,7 +19,7 @@ export interface Edge {
   readonly isBack?: boolean;
 }
 
-export interface Box {
+interface Box {
   readonly kind: 'map' | 'chain';
   readonly id: string;
   readonly label: string;

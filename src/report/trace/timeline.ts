@@ -4,7 +4,7 @@ import type { SpanEvent } from '../../events/events.js';
 const MOST_SPANS = 50_000;
 const MOST_LANES = 64;
 
-export interface Span {
+interface Span {
   startMs: number;
   endMs: number;
   runs: number;
