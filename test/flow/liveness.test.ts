@@ -357,7 +357,7 @@ onBoth(
 );
 
 onBoth('R15: work outside the edges is no deadlock', async (options) => {
-  const slow = async (n) => (await new Promise((resolve) => setTimeout(resolve, 60)), n);
+  const slow = async (n) => await setTimeout(60, n);
   const loop = feedback(pipeline(farm(slow), countDown));
   assert.deepEqual(await through(loop, [1], options), ['landed']);
 });
