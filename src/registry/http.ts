@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 
-import { Agent, type Dispatcher, EnvHttpProxyAgent, interceptors, request } from 'undici';
+import { type Dispatcher, EnvHttpProxyAgent, interceptors, request } from 'undici';
 
 import { Failure } from '../events/failure.js';
 import { Scope } from '../stream/scope.js';
@@ -24,25 +24,31 @@ const onlyPermitted: Dispatcher.DispatcherComposeInterceptor = (dispatch) => (op
   throw new Error(`it redirects to ${url.origin}, which is not ${PERMITTED}`);
 };
 
+/** Plain http is trusted because it stays on this host, so it takes no proxy that is elsewhere. */
+function proxies({ env } = process): { httpProxy: string; httpsProxy: string } {
+  const plain = env.http_proxy ?? env.HTTP_PROXY ?? '';
+  return {
+    httpProxy: plain && isLoopback(new URL(plain)) ? plain : '',
+    httpsProxy: (env.https_proxy ?? env.HTTPS_PROXY) || plain,
+  };
+}
+
 /** Requests, through the proxy that the environment names. It loads undici: import it on demand. */
 export class Http {
   private readonly dispatcher: Dispatcher;
-  private readonly direct: Agent;
 
   constructor(private readonly seconds: number) {
     // The timer in `get` covers these, and what they miss: the endless body of a redirect, say.
     const limits = { connectTimeout: 0, headersTimeout: 0, bodyTimeout: 0 };
     // That timer runs on during the pauses between tries, which must not pass for a stall.
     const maxTimeout = Math.min(LONGEST_PAUSE_MS, (seconds * 1000) / (RETRY.maxRetries + 1));
-    this.direct = new Agent(limits);
-    // Plain http is trusted because it stays on this host, and undici would send it to a proxy.
-    const keepLocal: Dispatcher.DispatcherComposeInterceptor = (dispatch) => (options, handler) =>
-      isLoopback(new URL(String(options.origin)))
-        ? this.direct.dispatch(options, handler)
-        : dispatch(options, handler);
     try {
-      this.dispatcher = new EnvHttpProxyAgent(limits).compose(
-        keepLocal,
+      // Many proxies refuse a tunnel to port 80.
+      this.dispatcher = new EnvHttpProxyAgent({
+        ...limits,
+        ...proxies(),
+        proxyTunnel: false,
+      }).compose(
         interceptors.retry({ ...RETRY, maxTimeout }),
         onlyPermitted,
         interceptors.redirect({ maxRedirections: MOST_REDIRECTS }),
@@ -96,7 +102,7 @@ export class Http {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.dispatcher.destroy(), this.direct.destroy()]);
+    await this.dispatcher.destroy();
   }
 }
 

@@ -98,11 +98,10 @@ test('redirects that lead nowhere are named as such', async (t) => {
   await shop.refuses('it redirects more than 10 times');
 });
 
-test('plain http goes to loopback only and past any proxy, redirects included', async (t) => {
+test('plain http goes to loopback only, redirects included', async (t) => {
   const shop = await Shop.open(t);
-  // Other hosts are reached through this test's proxy, so nothing could leave even with no guard.
-  const proxy = await Shop.open(t);
-  const proxied = { env: { http_proxy: proxy.base } };
+  // Every request goes to this test's server as a proxy, so none could leave even with no guard.
+  const proxied = { env: { http_proxy: shop.base } };
   const outside = 'http://registry.invalid';
 
   shop.configure('', outside);
@@ -118,6 +117,18 @@ test('plain http goes to loopback only and past any proxy, redirects included', 
 
   shop.routes.set(BINARY, redirect('/moved')).set('/moved', shop.launcher());
   (await shop.shout([], proxied)).gave('HI 1.0.0');
+  assert.deepEqual(
+    shop.requests.filter(({ url }) => !url!.startsWith(`${shop.base}/`)).map(({ url }) => url),
+    [],
+  );
+});
+
+test('plain http takes no proxy that may be on another host', async (t) => {
+  const [shop, proxy] = [await Shop.open(t), await Shop.open(t)];
+  shop.publish();
+  // This spelling reaches the test's server, but is not taken for loopback.
+  const http_proxy = proxy.base.replace('127.0.0.1', '[::ffff:127.0.0.1]');
+  (await shop.shout([], { env: { http_proxy } })).gave('HI 1.0.0');
   assert.deepEqual(proxy.requests, []);
 });
 
