@@ -1,6 +1,6 @@
 /** Rendezvous hashing: with one worker more, only the keys that it wins move. */
 export function bucketOf(key: unknown, buckets: number): number {
-  const text = typeof key === 'object' ? JSON.stringify(key, canonical) : String(key);
+  const text = textOf(key);
   let hash = 0x811c9dc5;
   for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
   let [best, highest] = [0, -Infinity];
@@ -15,6 +15,11 @@ function scramble(value: number): number {
   const once = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
   const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
   return twice ^ (twice >>> 16);
+}
+
+function textOf(key: unknown): string {
+  if (typeof key === 'string' || typeof key === 'number') return String(key);
+  return JSON.stringify(key, canonical) ?? '';
 }
 
 /** Equal keys must read alike, in whatever order their fields were set. */

@@ -66,7 +66,7 @@ export class LinkListener {
     this.server.close();
     const ending = [...this.secured].filter((socket) => socket.writableEnded);
     const late = deferred();
-    const callOff = this.listening.clock.after(CLOSING_MS, late.resolve);
+    const callOff = this.listening.clock.after(CLOSING_MS, () => late.resolve());
     const closed = Promise.allSettled(ending.map((socket) => once(socket, 'close')));
     await Promise.race([closed, late.promise]).finally(callOff);
     for (const socket of this.sockets) socket.destroy();
