@@ -146,6 +146,14 @@ function shown(words: readonly string[]): string {
 
 function notStarted({ code, message }: NodeJS.ErrnoException, program: string): CapError {
   if (code === 'E2BIG') return tooLong();
+  if (code === 'EMFILE' || code === 'ENFILE') {
+    const hint = 'run fewer at once with -j, or allow more with `ulimit -n`';
+    return new CapError(`cannot start ${program}: too many open files`, {
+      class: 'resource',
+      code,
+      hint,
+    });
+  }
   const hint =
     'if it is a script, its first line must name a program that exists, and not end in CRLF';
   return new CapError(`cannot start ${program}: ${message}`, {

@@ -3,6 +3,8 @@ import { join } from 'node:path';
 
 import type { Call, Item } from 'capdag/sdk';
 
+import { noRoom } from '../common/no-room.js';
+
 const LONGEST_NAME = 255;
 
 /** The scratch files of one run. Each has a folder to itself, and none is made until asked for. */
@@ -11,14 +13,14 @@ export class Workspace {
 
   folder(): string {
     const path = this.call.scratch();
-    mkdirSync(path);
+    writing(() => mkdirSync(path));
     return path;
   }
 
   /** An empty file, to be filled with `append`. */
   file(name: string): string {
     const path = join(this.folder(), name);
-    writeFileSync(path, '');
+    writing(() => writeFileSync(path, ''));
     return path;
   }
 
@@ -30,11 +32,19 @@ export class Workspace {
 
   async append(path: string, item: Item): Promise<void> {
     for (const piece of item.pieces()) {
-      appendFileSync(path, piece);
+      writing(() => appendFileSync(path, piece));
       // Copying a large value must not hold up the other runs, or a cancel.
       if (!item.inMemory) await new Promise(setImmediate);
       this.call.signal.throwIfAborted();
     }
+  }
+}
+
+function writing(action: () => void): void {
+  try {
+    action();
+  } catch (thrown) {
+    throw noRoom(thrown);
   }
 }
 

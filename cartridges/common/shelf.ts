@@ -1,6 +1,8 @@
 import { appendFileSync, closeSync, openSync, readSync, rmSync } from 'node:fs';
 
-import { type Call, CapError } from 'capdag/sdk';
+import type { Call } from 'capdag/sdk';
+
+import { noRoom } from './no-room.js';
 
 const BLOCK_WEIGHT = 1 << 16;
 
@@ -32,11 +34,7 @@ export class Shelf<Entry> {
     try {
       appendFileSync(this.path, bytes);
     } catch (thrown) {
-      throw new CapError(`cannot write a temporary file: ${(thrown as Error).message}`, {
-        class: 'resource',
-        code: 'NO_ROOM',
-        hint: 'make room, or set TMPDIR to another folder',
-      });
+      throw noRoom(thrown);
     }
     this.sizes.push(bytes.length);
     [this.block, this.weight] = [[], 0];

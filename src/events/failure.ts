@@ -82,6 +82,11 @@ export function usage(message: string, hint?: string): Failure {
 
 const EXHAUSTED = new Set(['ENOSPC', 'EDQUOT', 'EFBIG', 'EMFILE', 'ENFILE', 'ENOMEM']);
 
+/** The system has run out of something, which is no item's fault. */
+export function isExhaustion({ class: blame, code = '' }: Failure): boolean {
+  return blame === 'resource' && EXHAUSTED.has(code);
+}
+
 /** Classes whatever was thrown. `doing` leads a system error's message: "cannot read a.txt". */
 export function toFailure(thrown: unknown, doing?: string): Failure {
   if (thrown instanceof Failure) return thrown;

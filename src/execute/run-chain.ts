@@ -1,4 +1,4 @@
-import type { Failure } from '../events/failure.js';
+import { type Failure, isExhaustion } from '../events/failure.js';
 import type { Step, Target } from '../plan/machine.js';
 import type { ChainUnit } from '../plan/plan.js';
 import { isCancellation } from '../stream/scope.js';
@@ -15,8 +15,7 @@ const LONGEST_BACKOFF_MS = 10_000;
 
 /** What `on_error=absent` and `--keep-going` may pass over. */
 export function isTolerable(failure: Failure): boolean {
-  const diskFull = failure.kind === 'IoError' && failure.class === 'resource';
-  return !isCancellation(failure) && failure.class !== 'user' && !diskFull;
+  return !isCancellation(failure) && failure.class !== 'user' && !isExhaustion(failure);
 }
 
 /** Takes a batch through one chain: skipping, retrying and tolerating as its steps say. */

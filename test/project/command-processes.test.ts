@@ -216,3 +216,19 @@ describe("a command's pipes", { concurrency: 3 }, () => {
     (await stage.shell(line).ended()).gave('ok\n'.repeat(72), 3);
   });
 });
+
+describe('a system that runs out', () => {
+  it('of descriptors fails the run, and drops no item', async (t) => {
+    const stage = stageWith(t, { wait: [sh('sleep 120', '{value}'), 'concurrency = 64'] });
+    stage.write({ 'items.txt': 'x\n'.repeat(64) });
+    const line = "ulimit -n 64; capdag run '[l -> wait -> w]' items.txt --lines --keep-going";
+    (await stage.shell(line).ended()).failed(1, 'too many open files', 'ulimit -n');
+  });
+
+  it('of room for {input} fails the run, and drops no item', async (t) => {
+    const stage = stageWith(t, { size: [['wc', '-c', '{input}'], ''] });
+    stage.write({ 'in/a.txt': 'x'.repeat(100_000), 'in/b.txt': 'x' });
+    const line = "ulimit -f 20; capdag run '[doc -> size -> n]' in --keep-going";
+    (await stage.shell(line).ended()).failed(1, 'cannot write a temporary file', 'TMPDIR');
+  });
+});
