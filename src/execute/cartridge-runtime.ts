@@ -51,7 +51,9 @@ export class CartridgeRuntime implements EngineRuntime {
     if (takesBatches && isBatchable(call)) return new BatchedChain(this, call, pins).run();
     const began = this.clock.now();
     const outcomes = call.runs.map((run, at) => this.runOne(call, run, pins[at]));
-    return allOutcomes(outcomes, () => plainSizer?.measured(outcomes.length, this.clock.now() - began));
+    return allOutcomes(outcomes, () =>
+      plainSizer?.measured(outcomes.length, this.clock.now() - began),
+    );
   }
 
   /** With `alone`, in a process that serves nothing else meanwhile. */
@@ -59,7 +61,9 @@ export class CartridgeRuntime implements EngineRuntime {
     const seats = pin instanceof RunFailure ? pin : await this.admit(call, undefined, pin);
     const { stretches } = this.routeOf(call.chain);
     const outcome =
-      seats instanceof RunFailure ? seats : await runPipeline(call, run, stretches, seats, this.clock);
+      seats instanceof RunFailure
+        ? seats
+        : await runPipeline(call, run, stretches, seats, this.clock);
     if (!(outcome instanceof RunFailure)) return outcome;
     if (pin !== 'alone' && call.isolatesDeaths && isDeath(outcome.failure)) {
       for (const meter of call.meters.slice(0, outcome.position)) meter.count('done', -1);
@@ -119,7 +123,10 @@ async function queueing(
 }
 
 /** If the call is cancelled, nobody will take what its finished runs have made. */
-async function allOutcomes(runs: readonly Promise<RunOutcome>[], onEnd: () => void): Promise<RunOutcome[]> {
+async function allOutcomes(
+  runs: readonly Promise<RunOutcome>[],
+  onEnd: () => void,
+): Promise<RunOutcome[]> {
   try {
     return await Promise.all(runs);
   } catch (thrown) {

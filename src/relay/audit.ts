@@ -8,9 +8,7 @@ import type { InStream } from '../wire/streams.js';
 export class ResponseAudit {
   private readonly seen: CapOutput[] = [];
 
-  constructor(
-    private readonly cap: Cap,
-  ) {}
+  constructor(private readonly cap: Cap) {}
 
   /** Which output it is; then what it carries; then how. */
   stream(stream: InStream): CapOutput {
@@ -26,7 +24,9 @@ export class ResponseAudit {
   }
 
   end(): void {
-    const missing = this.cap.outputs.find((output) => !output.optional && !this.seen.includes(output));
+    const missing = this.cap.outputs.find(
+      (output) => !output.optional && !this.seen.includes(output),
+    );
     if (missing) throw violation('Output', `it ended without its output \`${missing.name}\``);
   }
 

@@ -159,7 +159,11 @@ export class Invocation {
       bytesOut += stream.bytes;
       items += stream.isSequence ? stream.items : Number(stream.ended);
     }
-    this.watcher.moved(items - counted.items, bytesIn - counted.bytesIn, bytesOut - counted.bytesOut);
+    this.watcher.moved(
+      items - counted.items,
+      bytesIn - counted.bytesIn,
+      bytesOut - counted.bytesOut,
+    );
     counted.items = items;
     counted.bytesIn = bytesIn;
     counted.bytesOut = bytesOut;

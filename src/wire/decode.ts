@@ -158,7 +158,8 @@ class Cursor {
     const last = lastStrings[key];
     if (last?.length === size && spells(last, this.bytes, start)) return last;
     const text = this.bytes.toString(encoding, start, this.at);
-    if (encoding === 'latin1' || (size <= LONGEST_KEPT && text.length === size)) lastStrings[key] = text;
+    if (encoding === 'latin1' || (size <= LONGEST_KEPT && text.length === size))
+      lastStrings[key] = text;
     return text;
   }
 

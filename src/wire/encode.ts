@@ -120,7 +120,8 @@ export class FrameEncoder {
   private text(key: number, value: string | undefined): void {
     if (value === undefined) return;
     let last = this.lastTexts[key];
-    if (last?.text !== value) last = this.lastTexts[key] = { text: value, bytes: Buffer.from(value) };
+    if (last?.text !== value)
+      last = this.lastTexts[key] = { text: value, bytes: Buffer.from(value) };
     this.head(key, TEXT, last.bytes.length);
     this.raw(last.bytes);
   }
