@@ -70,5 +70,7 @@ test('the secret leaves the environment, under either name', () => {
   const { secret } = new DeployFile('d.toml', '[options]\nsecret_env = "OURS"');
   assert.equal(secret.reveal(), 'long enough to be one');
   assert.deepEqual([process.env.CAPDAG_SECRET, process.env.OURS], [undefined, undefined]);
-  assert.match(refusalOf('[options]\nsecret_env = "OURS"'), /OURS is not set/);
+  const again = new DeployFile('d.toml', '[options]\nsecret_env = "OURS"');
+  assert.equal(again.secret.reveal(), 'long enough to be one');
+  assert.match(refusalOf('[options]\nsecret_env = "UNSET"'), /UNSET is not set/);
 });

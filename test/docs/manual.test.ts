@@ -25,7 +25,7 @@ test('the tutorial gives what it says, command by command', async (t) => {
 
 test("the README's commands succeed", async (t) => {
   const stage = new Stage(t);
-  for (const path of ['examples', 'registry-fixtures', 'LICENSE']) {
+  for (const path of ['examples', 'registry-fixtures', 'LICENSE', 'README.md']) {
     cpSync(path, stage.path(path), { recursive: true });
   }
   const lines = blocksOf('README.md', 'sh').join('').split('\n');
