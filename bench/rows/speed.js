@@ -84,11 +84,13 @@ export default {
   async 'command: tr for each of 2,000 items'(bench) {
     writeItems(bench, 2000);
     bench.write('capdag.toml', '[commands.up]\nrun = ["tr", "a-z", "A-Z"]');
-    const { capdag, parallel } = await bench.compare({
+    const { capdag, ...peers } = await bench.compare({
       capdag: "capdag run '[l -> up -> u]' items.txt --lines -q",
-      parallel: 'parallel --will-cite -k --pipe -N1 tr a-z A-Z < items.txt',
+      'parallel --pipe': 'parallel --will-cite -k --pipe -N1 tr a-z A-Z < items.txt',
+      'parallel with echo': "parallel --will-cite -k 'echo {} | tr a-z A-Z' < items.txt",
     });
-    bench.atLeast('times the rate of GNU parallel', parallel / capdag, 2);
+    const best = Math.min(...Object.values(peers));
+    bench.atLeast('times the best rate of GNU parallel', best / capdag, 2);
   },
 
   'workers: a function that computes': (bench) => scales(bench, 1000, () => 6e6),
