@@ -36,6 +36,11 @@ export function inTurn<T>(all: readonly T[], work: (each: T) => Pending, from = 
   return pending?.then(() => inTurn(all, work, next));
 }
 
+/** Acts once all that needs no input, output or timer has been done. */
+export function afterPromises(action: () => void): void {
+  queueMicrotask(() => process.nextTick(action));
+}
+
 /** Wakes whoever waits for a state to change. Waiters test their condition again. */
 export class Wakeup {
   private next: Promise<void> | undefined;

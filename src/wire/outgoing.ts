@@ -1,6 +1,6 @@
 import { Failure, toFailure } from '../events/failure.js';
 import type { Meta } from '../stream/item.js';
-import { type Deferred, deferred, ignore } from '../stream/waiting.js';
+import { afterPromises, type Deferred, deferred, ignore } from '../stream/waiting.js';
 import { failureMeta, type LogEntry, readErr, readLog } from './attribution.js';
 import { Exchange, type Surroundings } from './exchange.js';
 import { type Frame, type FrameId, frameName, FrameType, protocolError } from './frame.js';
@@ -23,13 +23,21 @@ export class OutgoingRequest extends Exchange {
   /** Called at any other ending, before the streams are failed. */
   onFailure: (failure: Failure) => void = ignore;
   private failure: Failure | undefined;
+  private hasAnswered = false;
   /** Made only when somebody asks. */
   private outcome: Deferred<void> | undefined;
 
   constructor(around: Surroundings, id: FrameId, head: RequestHead, onClose: () => void) {
     super(around, id, head.routingId, 'response', onClose);
     const { cap, meta } = head;
-    this.send({ type: FrameType.REQ, id, cap, meta, contentType: 'application/cbor', payload: EMPTY });
+    this.send({
+      type: FrameType.REQ,
+      id,
+      cap,
+      meta,
+      contentType: 'application/cbor',
+      payload: EMPTY,
+    });
   }
 
   /** Settles with the request. */
@@ -53,6 +61,10 @@ export class OutgoingRequest extends Exchange {
     const meta = this.fitted(failureMeta(reason));
     this.sendControl({ type: FrameType.CANCEL, id: this.id, forceKill: false, meta });
     this.abandon(outcome);
+  }
+
+  override receive(frame: Frame): void {
+    if (!this.hasAnswered) super.receive(frame);
   }
 
   abandon(failure: Failure): void {
@@ -79,12 +91,19 @@ export class OutgoingRequest extends Exchange {
       case FrameType.LOG:
         return this.onLog(readLog(frame));
       case FrameType.ERR:
-        return this.abandon(readErr(frame));
+        return this.failBehindItems(readErr(frame));
       case FrameType.END:
         return this.end(frame);
       default:
         throw protocolError(`a ${frameName(frame.type)} frame came in a response`);
     }
+  }
+
+  /** A failure cancels their readers, so items that were read off the link with it go first. */
+  private failBehindItems(failure: Failure): void {
+    if (!this.inbound.some(({ hasUnread }) => hasUnread)) return this.abandon(failure);
+    this.hasAnswered = true;
+    afterPromises(() => this.abandon(failure));
   }
 
   private end({ meta }: Frame): void {

@@ -139,6 +139,10 @@ export class InStream implements Flow, StreamHeader {
     return !this.ended && this.owed >= this.exchange.link.terms.initialCredit;
   }
 
+  get hasUnread(): boolean {
+    return this.backlog.chunks > 0;
+  }
+
   async read(): Promise<Item[] | undefined> {
     while (this.backlog.chunks === 0) {
       if (this.failure) throw this.failure;

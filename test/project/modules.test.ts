@@ -34,6 +34,18 @@ describe('a module', { concurrency: 2 }, () => {
     (await stage.run('doc -> helper -> h', doc('a'))).failed(1, 'there is no cap `helper`');
   });
 
+  it('loses nothing that a stream gave just before it threw', async (t) => {
+    const stage = stageWith(t, {
+      'caps.mjs': `export const dying = {
+        in: 'void', out: { sequence: true, streaming: true },
+        *run() { yield* ['a', 'b']; throw new Error('no more'); },
+      };`,
+    });
+    for (const CAPDAG_EXTENSIONS of ['on', 'off']) {
+      (await stage.run('() -> dying -> n', [], { env: { CAPDAG_EXTENSIONS } })).gave('a\nb\n', 1);
+    }
+  });
+
   it('may be CommonJS, or have a default export', async (t) => {
     const stage = stageWith(t, {
       'a.cjs': "module.exports = { one: (text) => text + 1, ['t' + 'wo']: (text) => text + 2 };",
