@@ -12,6 +12,8 @@ interface EndpointEvents {
   peerCall(request: IncomingRequest, from: Connection): void;
 }
 
+const STARTS_IN_A_ROW = 3;
+
 /** One cartridge and its pools. It starts when first needed, and again after each death. */
 export class Endpoint {
   private readonly pools = new Map<string, Pool>();
@@ -19,6 +21,7 @@ export class Endpoint {
   /** Every life that is not over, the newest last. */
   private readonly lives = new Set<Connection>();
   private current: { readonly connection: Connection; ready: Promise<Connection> } | undefined;
+  private brokenStarts = 0;
   serving: Connection | undefined;
   /** A cartridge that could not start is not tried again. */
   retired: Failure | undefined;
@@ -91,12 +94,13 @@ export class Endpoint {
     connection.gone.promise.then(forget, forget);
     try {
       await connection.start();
-      this.serving = connection;
+      [this.serving, this.brokenStarts] = [connection, 0];
       this.events.capacityChanged();
       return connection;
     } catch (thrown) {
-      // One that was killed as it started may well start the next time.
-      if (!connection.interrupted) this.retired ??= thrown as Failure;
+      // One that was killed as it started held no work, and may well start the next time.
+      if (connection.interrupted && ++this.brokenStarts < STARTS_IN_A_ROW) return this.connect();
+      this.retired ??= thrown as Failure;
       throw thrown;
     }
   }

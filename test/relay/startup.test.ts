@@ -136,13 +136,20 @@ test('LOG and CREDIT may come in the identity check, and the echo in pieces', as
   assert.deepEqual(await running, { b: ['y'] });
 });
 
-test('one that is killed from outside as it starts is tried again', async (t) => {
+test('one that is killed as it starts is started again, and fails no work', async (t) => {
+  const puppet = new Puppet();
+  const running = openRig(t, [puppet]).run(MACHINE, { a: 'x' });
+  (await puppet.spawned()).exit('was ended by SIGKILL');
+  (await (await puppet.started()).accept()).stream('y').succeed();
+  assert.deepEqual(await running, { b: ['y'] });
+});
+
+test('one that is killed at three starts in a row is given up', async (t) => {
   const puppet = new Puppet();
   const { run } = openRig(t, [puppet]);
-  const first = run(MACHINE, { a: 'x' });
-  (await puppet.spawned()).exit('was ended by SIGKILL');
-  await failureOf(first);
-  const second = run(MACHINE, { a: 'x' });
-  (await (await puppet.started()).accept()).stream('y').succeed();
-  assert.deepEqual(await second, { b: ['y'] });
+  const first = failureOf(run(MACHINE, { a: 'x' }));
+  for (let start = 0; start < 3; start++) (await puppet.spawned()).exit('was ended by SIGSEGV');
+  assert.match((await first).message, /SIGSEGV/);
+  assert.match((await failureOf(run(MACHINE, { a: 'x' }))).message, /SIGSEGV/);
+  assert.equal(puppet.lives.length, 3);
 });
