@@ -101,6 +101,9 @@ const UNKNOWN_DEBTS = {
     ca -> words -> wa  wa -> collect -> was  was -> mark -> x
     cb -> words -> wb  wb -> collect -> wbs  wbs -> mark -> y`,
   'an item or none': '(ca, not="bad") -> keep -> ka  ka -> mark -> x  cb -> keep -> y',
+  'an item or none, through a map over what may be absent': `
+    (ca, not="bad") -> keep -> ka  ka -> words -> wa  wa -> upper -> ua  ua -> join -> x
+    cb -> keep -> kb  kb -> words -> wb  wb -> upper -> ub  ub -> join -> y`,
 };
 
 for (const [debt, wirings] of Object.entries(UNKNOWN_DEBTS)) {

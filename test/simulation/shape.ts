@@ -40,7 +40,11 @@ export class Shape {
   isOptional(node) {
     const { tolerant, outputs, members, required } = this.makers.get(node);
     const needed = Object.keys(members).filter((name) => name === 'input' || required[name]);
-    const mayLack = (other) => this.homeOf(other) === this.homeOf(node) && this.isOptional(other);
+    const mayLack = (other) => {
+      const map = mapToward(this.homeOf(node), this.homeOf(other));
+      if (map) return [...map.iterated].some(mayLack);
+      return this.homeOf(other) === this.homeOf(node) && this.isOptional(other);
+    };
     const { optional } = outputs.find((output) => output.node === node);
     return tolerant || optional || needed.some((name) => members[name].some(mayLack));
   }

@@ -46,6 +46,8 @@ export class Drafts {
   private readonly sequences: Set<string>;
   /** The nodes that may be absent in some runs of their scope, and present in others. */
   private readonly optionals = new Set<string>();
+  /** The maps over such a node. All that they make is absent when it is. */
+  private readonly optionalMaps = new Set<Draft>();
   private readonly inputs = new Map<Step, StepInput[]>();
 
   constructor(machine: Machine, placement: Placement, sequenceInputs: ReadonlySet<string>) {
@@ -105,8 +107,14 @@ export class Drafts {
 
   private mayBeSkipped({ bindings }: Step, home: Draft): boolean {
     const mayBeAbsent = (member: Member): boolean =>
-      member.kind === 'node' && this.optionals.has(member.node) && this.home(member.node) === home;
+      member.kind === 'node' && this.isOptionalIn(home, member.node);
     return bindings.some(({ arg, members }) => arg.required && members.some(mayBeAbsent));
+  }
+
+  private isOptionalIn(scope: Draft, node: string): boolean {
+    const [map] = this.home(node).pathFrom(scope);
+    if (map !== undefined) return this.optionalMaps.has(map);
+    return this.home(node) === scope && this.optionals.has(node);
   }
 
   private draftOf(placed: PlacedScope): Draft {
@@ -126,6 +134,7 @@ export class Drafts {
         const { as, from } = access.get(member) ?? { as: 'value', from: home.placed };
         const scope = this.draftOf(from);
         if (as === 'value') return this.read(node, scope, home);
+        if (scope.parent && this.isOptionalIn(scope.parent, node)) this.optionalMaps.add(scope);
         return { node, slot: node, as, depth: scope.depth, live: false };
       }),
     }));
