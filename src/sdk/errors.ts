@@ -1,7 +1,13 @@
 import { dirname, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-import { Failure, FAILURE_CLASSES, type FailureClass, toFailure } from '../events/failure.js';
+import {
+  Failure,
+  FAILURE_CLASSES,
+  type FailureClass,
+  isExhaustion,
+  toFailure,
+} from '../events/failure.js';
 import type { Form } from './spec.js';
 
 export interface CapErrorOptions {
@@ -36,10 +42,11 @@ export function failureOf(thrown: unknown): Failure {
   const failure = toFailure(thrown);
   const named = thrown instanceof Error && blame === undefined && thrown.name !== 'Error';
   const place = thrown instanceof Error && blame === undefined ? usersLine(thrown) : undefined;
+  const keepsCode = blame !== undefined || isExhaustion(failure);
   return failure.with({
     message: named ? `${thrown.name}: ${failure.message}` : failure.message,
     class: blame ?? failure.class,
-    code: blame !== undefined && typeof code === 'string' ? code : 'HANDLER_ERROR',
+    code: keepsCode && typeof code === 'string' ? code : 'HANDLER_ERROR',
     context: place ? [`thrown from ${place}`] : Array.isArray(context) ? context.map(String) : [],
     hint: typeof hint === 'string' ? hint : undefined,
   });

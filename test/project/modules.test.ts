@@ -34,7 +34,16 @@ describe('a module', { concurrency: 2 }, () => {
     (await stage.run('doc -> helper -> h', doc('a'))).failed(1, 'there is no cap `helper`');
   });
 
-  it('loses nothing that a stream gave just before it threw', async (t) => {
+  it('ends the run when its disk is full, and drops no item', async (t) => {
+    const stage = stageWith(t, {
+      'caps.mjs': `import { writeFileSync } from 'node:fs';
+        export const save = (text) => (text === 'b' && writeFileSync('/dev/full', text), text);`,
+    });
+    const options = { stdin: { piped: 'a\nb\nc\n' } };
+    (await stage.run('l -> save -> s', ['--lines', '--keep-going'], options)).failed(1, 'ENOSPC');
+  });
+
+  it('delivers the items that come together with its error', async (t) => {
     const stage = stageWith(t, {
       'caps.mjs': `export const dying = {
         in: 'void', out: { sequence: true, streaming: true },
