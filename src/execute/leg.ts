@@ -64,6 +64,7 @@ export class Leg {
     const { head } = this.watcher;
     const extension = head && { meta: head, cap: step.cap };
     this.invocation = new Invocation(seat, this.watcher, clock, !!this.feed, extension);
+    this.invocation.request.job = journey;
     this.invocation.input.opensAtOnce =
       call.mayStarve &&
       call.meters

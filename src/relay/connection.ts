@@ -156,9 +156,8 @@ export class Connection implements Role {
       const inside = this.session.link.insideFrame ? ' in the middle of a frame' : '';
       this.interrupted = this.fault === undefined && how.startsWith('was ended by');
       const failure = this.fault ?? this.lost(how + inside, 'CARTRIDGE_DIED');
-      this.depart(
-        cutOff ?? failure.with({ context: stderrTail, shared: this.session.outgoing.size > 1 }),
-      );
+      const jobs = new Set([...this.session.outgoing.members()].map(({ job }) => job));
+      this.depart(cutOff ?? failure.with({ context: stderrTail, shared: jobs.size > 1 }));
     }, ignore);
     if (this.ending) this.transport.kill();
   }

@@ -18,6 +18,8 @@ const released = new Promise((resolve) => (release = resolve));
 export const waits = (text) => (text === '5001' && release(), text === '5000' ? released.then(() => text) : text);
 const items = { sequence: true, streaming: true };
 export function* count(text) { for (let n = 0; n < Number(text); n++) yield String(n); }
+export async function* lingers(text) { yield text; await new Promise(() => {}); }
+export const quits = { in: items, start: () => ({ item: () => process.exit(9) }) };
 export const checked = { in: items, out: items, start: (_, { emit }) => ({ item: (text) => emit(picky(text)) }) };
 export const three = {
   in: items,
@@ -62,6 +64,12 @@ test('a death among several items is put down to none of them', async (t) => {
     const [{ step, item, hint }] = run.events('error');
     assert.deepEqual([step, item], ['f', null]);
     assert.match(hint, /--keep-going/);
+  }
+});
+
+test('a death with one item open in two steps is put down to that item', async (t) => {
+  for (const run of await bothWays(t, 'l -> lingers -> s  s -> quits -> q', ['--lines'], 'x\n')) {
+    assert.equal(run.events('error')[0].item, 0);
   }
 });
 
