@@ -1,5 +1,6 @@
 /** A batch should take about this long: enough to hide its cost, too little to unbalance workers. */
-const TARGET_MS = 8;
+const TARGET_MS = 32;
+const SLOW_RUN_MS = 40;
 const GROWTH = 8;
 
 /** Learns how many runs of a stretch make a good batch. It starts with one. */
@@ -9,7 +10,7 @@ export class BatchSizer {
 
   /** A second batch at hand hides the round trip, but slow ones are better left for whoever is free. */
   get prefetch(): number {
-    return (this.msPerRun ?? Infinity) < 5 * TARGET_MS ? 2 : 1;
+    return (this.msPerRun ?? Infinity) < SLOW_RUN_MS ? 2 : 1;
   }
 
   measured(runs: number, ms: number): void {

@@ -16,7 +16,7 @@ import { argsForEachRun } from './shared-args.js';
 import type { Args } from './spec.js';
 
 /** After this long the runs not yet begun go back to the host, which can spread them out. */
-const PATIENCE_MS = 25;
+const PATIENCE_MS = 75;
 const REPORT_WEIGHT = 1 << 20;
 /** Reading the clock costs as much as a cheap function, so stages are timed on a sample. */
 const TIMED_EVERY = 16;
