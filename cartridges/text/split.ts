@@ -10,7 +10,9 @@ export const lines = cap<Item>({
   start(_, call) {
     const splitter = new LineSplitter();
     return {
-      item: (piece) => emitAll(call, splitter.push(contentOf(piece))),
+      async item(piece) {
+        for (const batch of splitter.batches(contentOf(piece))) await emitAll(call, batch);
+      },
       end: () => emitAll(call, splitter.end()),
     };
   },

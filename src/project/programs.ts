@@ -10,6 +10,9 @@ import { commandFor, launchChild } from '../relay/child.js';
 import { Inquiry } from './inquiry.js';
 import type { Supplier } from './supplier.js';
 
+/** Left alone, V8 doubles this in a long run, and memory grows by 20 MB for little speed. */
+const YOUNG_HEAP = '--max-semi-space-size=8';
+
 /** A file of the build. All the bundles lie side by side. */
 export function builtFile(name: string): string {
   return fileURLToPath(new URL(name, import.meta.url));
@@ -42,10 +45,10 @@ export function bundledManifests(): Manifest[] {
 export function bundledSuppliers(reaper: Reaper): Supplier[] {
   return bundledManifests().map((manifest) => {
     const entry = builtFile(`cartridge-${manifest.name}.cjs`);
+    const command = { program: process.execPath, args: [YOUNG_HEAP, entry] };
     return {
       ...programSupplier(manifest, 'bundled', entry, reaper),
-      launch: (events) =>
-        launchChild({ ...commandFor(entry), env: envFor(manifest) }, reaper, events),
+      launch: (events) => launchChild({ ...command, env: envFor(manifest) }, reaper, events),
       // The launcher names its bundle by the hash of its contents.
       codeOf: () => Promise.resolve({ files: [entry], text: '' }),
     };

@@ -6,6 +6,9 @@ import { Item, releaseAll, toBuffer } from './item.js';
 const [LF, CR] = [10, 13];
 const BOM = Buffer.from('\ufeff');
 
+/** Lines that are cut long before their turn outlive the cheap garbage collections. */
+const BATCH_BYTES = 1 << 15;
+
 /** Cuts bytes into lines, without their LF or CRLF, and without a BOM before the first. */
 export class LineSplitter {
   private rest: Buffer[] = [];
@@ -18,6 +21,14 @@ export class LineSplitter {
     const lines = end === 0 ? [] : split(this.take(bytes.subarray(0, end)));
     if (end < bytes.length) this.rest.push(bytes.subarray(end));
     return lines;
+  }
+
+  /** The same for a piece of any size, a few lines at a time. */
+  *batches(piece: string | Buffer): Generator<(string | Buffer)[], void> {
+    const bytes = toBuffer(piece);
+    for (let at = 0; at < bytes.length; at += BATCH_BYTES) {
+      yield this.push(bytes.subarray(at, at + BATCH_BYTES));
+    }
   }
 
   /** The last line, if it had no line end. The splitter is then ready for another text. */
@@ -68,9 +79,6 @@ export function linesOf(flow: Flow): Flow {
   };
 }
 
-/** Lines that are cut long before their turn outlive the cheap garbage collections. */
-const BATCH_BYTES = 1 << 15;
-
 async function* generateLines(flow: Flow): AsyncGenerator<Item[], void> {
   const splitter = new LineSplitter();
   let count = 0;
@@ -80,9 +88,7 @@ async function* generateLines(flow: Flow): AsyncGenerator<Item[], void> {
   for (let items; (items = await flow.read()); releaseAll(items)) {
     for (const item of items) {
       for (const piece of item.pieces()) {
-        for (let at = 0; at < piece.length; at += BATCH_BYTES) {
-          yield* batch(splitter.push(piece.subarray(at, at + BATCH_BYTES)));
-        }
+        for (const lines of splitter.batches(piece)) yield* batch(lines);
       }
       if (flow.isSequence) yield* batch(splitter.end());
     }
