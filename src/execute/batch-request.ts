@@ -22,6 +22,8 @@ import { Service, type StepMeter } from './step-meter.js';
 interface BatchListener {
   succeeded(run: number, value: Whole | undefined): void;
   failed(run: number, failure: Failure, stage: number): void;
+  /** No more ends are at hand just now. */
+  caughtUp(): void;
   handedBack(from: number): void;
   /** The function waits rather than computes. */
   waits(): void;
@@ -136,6 +138,7 @@ export class BatchRequest {
       if (failure) this.listener.failed(this.ended++, readFailure(failure), failure.stage);
       if (report.waiting) this.listener.waits();
       if (handedBack !== undefined) this.listener.handedBack((this.limit = handedBack));
+      if (this.taken >= this.items.length) this.listener.caughtUp();
     }
     if (this.ended !== this.limit) throw protocolError('a batch ended before all of its runs');
   }

@@ -8,6 +8,7 @@ import { Cell } from './cell.js';
 import type { RunContext } from './context.js';
 import type { Address } from './options.js';
 import type { Rows } from './rows.js';
+import type { Waitlist } from './waitlist.js';
 
 /** What makes a batch a part of a map. */
 interface Placing {
@@ -19,6 +20,8 @@ interface Placing {
   readonly share: number;
   readonly scope: Scope;
   onFailure(batch: Batch, run: number, failure: Failure): void;
+  /** Another run has been through every unit. */
+  onEnded(): void;
 }
 
 const PREVIEW_CHARACTERS = 60;
@@ -33,11 +36,14 @@ const URL_SECRETS = /(:\/\/)[^\s/]*(@)/g;
 export class Batch {
   readonly scope: Scope;
   readonly size: number;
+  readonly runs: number[] = [];
   readonly share: number;
   /** The runs that have failed, and those never made because an earlier map dropped their item. */
   readonly lost = new Set<number>();
   /** What its one run has made so far has left its map, so the run can no longer be dropped. */
   isPassedOn = false;
+  /** For each run, how many units it has yet to leave. */
+  private readonly unitsLeft: number[];
   private readonly cells = new Map<string, Cell>();
 
   constructor(
@@ -47,6 +53,8 @@ export class Batch {
   ) {
     this.scope = placing ? new Scope(placing.scope) : context.scope;
     this.size = placing?.rows.size ?? 1;
+    for (let run = 0; run < this.size; run++) this.runs.push(run);
+    this.unitsLeft = new Array<number>(this.size).fill(plan.units.length);
     this.share = placing?.share ?? 1;
     this.scope.onCancel((reason) => {
       for (const cell of this.cells.values()) cell.interrupt(reason);
@@ -68,6 +76,29 @@ export class Batch {
       while (!cell.has(read) && !this.scope.reason) await cell.changed.wait();
     }
     this.scope.throwIfCancelled();
+  }
+
+  /** The next runs of the list for which these reads are settled. */
+  async ready(reads: readonly Read[], waitlist: Waitlist): Promise<readonly number[]> {
+    if (this.size === 1) await this.settled(reads);
+    for (;;) {
+      this.scope.throwIfCancelled();
+      const open = reads.filter((read) => !this.cell(read.slot).has(read));
+      if (open.length === 0) return waitlist.takeAll();
+      const cells = open.map(({ slot }) => this.cell(slot));
+      const runs = waitlist.take((run) => cells.every((cell) => cell.isSet(run)));
+      if (runs.length > 0) return runs;
+      await Promise.race(cells.map(({ changed }) => changed.wait()));
+    }
+  }
+
+  /** A unit has given this run all of its values, and can no longer fail it. */
+  leave(run: number): void {
+    if (--this.unitsLeft[run]! === 0) this.placing?.onEnded();
+  }
+
+  hasEnded(run: number): boolean {
+    return this.unitsLeft[run] === 0;
   }
 
   /** What a read gives each run. */

@@ -11,7 +11,7 @@ import { BatchedChain } from './batched-chain.js';
 import { runPipeline } from './pipeline.js';
 import { Route, type Stretch } from './route.js';
 import { type ChainCall, type ChainRun, type EngineRuntime } from './runtime.js';
-import { releaseOutcome, RunFailure, type RunOutcome } from './runtime.js';
+import { RunFailure, type RunOutcome, settleEach } from './runtime.js';
 import type { StepMeter } from './step-meter.js';
 
 /** The worker that a run's first step must go to, if it must; or why it can go to none. */
@@ -38,7 +38,7 @@ export class CartridgeRuntime implements EngineRuntime {
     return plainSizer?.size ?? Math.min(...stretches.map(({ sizer }) => sizer.size));
   }
 
-  runChain(call: ChainCall): Promise<RunOutcome[]> {
+  async runChain(call: ChainCall): Promise<void> {
     const { takesBatches, emitter, plainSizer } = this.routeOf(call.chain);
     const pinOf = (run: ChainRun): Pin => {
       try {
@@ -48,12 +48,10 @@ export class CartridgeRuntime implements EngineRuntime {
       }
     };
     const pins = emitter ? call.runs.map(pinOf) : [];
-    if (takesBatches && isBatchable(call)) return new BatchedChain(this, call, pins).run();
+    if (takesBatches && isBatchable(call)) return new BatchedChain(this, call).run(pins);
     const began = this.clock.now();
-    const outcomes = call.runs.map((run, at) => this.runOne(call, run, pins[at]));
-    return allOutcomes(outcomes, () =>
-      plainSizer?.measured(outcomes.length, this.clock.now() - began),
-    );
+    await settleEach(call, (run, at) => this.runOne(call, run, pins[at]));
+    plainSizer?.measured(call.runs.length, this.clock.now() - began);
   }
 
   /** With `alone`, in a process that serves nothing else meanwhile. */
@@ -69,7 +67,6 @@ export class CartridgeRuntime implements EngineRuntime {
       for (const meter of call.meters.slice(0, outcome.position)) meter.count('done', -1);
       return this.runOne(call, run, 'alone');
     }
-    call.onFailure(run, outcome);
     return outcome;
   }
 
@@ -119,21 +116,6 @@ async function queueing(
     return new RunFailure(failure, (stretch?.from ?? 0) + Math.max(0, blamed));
   } finally {
     for (const meter of meters) meter.queue(-runs);
-  }
-}
-
-/** If the call is cancelled, nobody will take what its finished runs have made. */
-async function allOutcomes(
-  runs: readonly Promise<RunOutcome>[],
-  onEnd: () => void,
-): Promise<RunOutcome[]> {
-  try {
-    return await Promise.all(runs);
-  } catch (thrown) {
-    await Promise.allSettled(runs.map((run) => run.then(releaseOutcome)));
-    throw thrown;
-  } finally {
-    onEnd();
   }
 }
 

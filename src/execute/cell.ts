@@ -10,7 +10,7 @@ import { Wakeup } from '../stream/waiting.js';
 /** One node in a batch of runs: a value for each run, `undefined` where it is absent. */
 export class Cell {
   readonly changed = new Wakeup();
-  private column: (Whole | undefined)[] = [];
+  private column: (Whole | undefined)[];
   private missing: number;
   private unread: number;
   /** What each live reader is given instead. A scope with live readers has batches of one. */
@@ -20,13 +20,18 @@ export class Cell {
     readonly readers: readonly Read[],
     runs: number,
   ) {
+    this.column = new Array<Whole | undefined>(runs);
     this.missing = runs;
     this.unread = readers.length;
   }
 
-  /** Whether the read can start. */
+  /** Whether the read can start for every run. */
   has(read: Read): boolean {
     return this.missing === 0 || this.live.has(read);
+  }
+
+  isSet(run: number): boolean {
+    return this.missing === 0 || run in this.column;
   }
 
   get(read: Read, run: number): Argument | undefined {
@@ -36,12 +41,8 @@ export class Cell {
   /** Takes over the value. */
   set(run: number, value: Whole | undefined): void {
     this.column[run] = value;
-    if (--this.missing === 0) this.settled();
-  }
-
-  fill(column: (Whole | undefined)[]): void {
-    [this.column, this.missing] = [column, 0];
-    this.settled();
+    if (--this.missing === 0 && this.unread === 0) this.release();
+    this.changed.notify();
   }
 
   offer(read: Read, value: Channel | LiveReference): void {
@@ -74,11 +75,6 @@ export class Cell {
   private flowOf(read: Read): Flow | undefined {
     const value = this.live.get(read);
     return value instanceof Channel ? value : undefined;
-  }
-
-  private settled(): void {
-    if (this.unread === 0) this.release();
-    this.changed.notify();
   }
 
   private release(): void {

@@ -11,7 +11,7 @@ import { gapAt, type Rows } from './rows.js';
 /** How long a run that may yet be dropped is waited for, before it is taken to be endless. */
 const HOLD_MS = 5000;
 
-/** Makes one node of a map's body into a sequence outside it. It is shown batches in order. */
+/** Makes one node of a map's body into a sequence outside it. It is shown runs in order. */
 export class Collector {
   readonly writer: NodeWriter;
 
@@ -23,15 +23,20 @@ export class Collector {
     this.writer = new NodeWriter(outer, of.slot, outerRun, true);
   }
 
-  async add(batch: Batch, rows: Rows, finished: Promise<void>, endless: boolean): Promise<void> {
-    const { read, marksGaps, givesOne } = this.of;
+  /** Waits until the only run of a batch has something to give. */
+  async due(batch: Batch, finished: Promise<void>): Promise<void> {
+    const { read } = this.of;
     if (!read.live) await finished;
     else if (batch.context.plan.mapFailure === 'DropItem') await this.hold(batch, finished);
     else await batch.settled([read]);
+  }
+
+  async add(batch: Batch, rows: Rows, runs: readonly number[], endless: boolean): Promise<void> {
+    const { read, marksGaps, givesOne } = this.of;
     this.writer.describe({ unbounded: endless });
     const valueOf = batch.reader(read);
     let singles: Item[] = [];
-    for (let run = 0; run < batch.size; run++) {
+    for (const run of runs) {
       const place = rows.placeOf(run);
       const value = batch.isAlive(run) ? (valueOf(run) as Value | undefined) : undefined;
       if (value instanceof Item) {

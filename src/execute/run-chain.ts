@@ -2,11 +2,11 @@ import { type Failure, isExhaustion } from '../events/failure.js';
 import type { Step, Target } from '../plan/machine.js';
 import type { ChainUnit } from '../plan/plan.js';
 import { isCancellation } from '../stream/scope.js';
-import type { Whole } from '../stream/value.js';
 import type { Batch } from './batch.js';
+import type { Cell } from './cell.js';
 import type { FeedTicket } from './feed-control.js';
 import { NodeWriter } from './node-writer.js';
-import { type ChainCall, type ChainRun, RunFailure } from './runtime.js';
+import { type ChainCall, type ChainRun, NO_OUTPUTS, type Outputs, RunFailure } from './runtime.js';
 import { StepInputs } from './step-inputs.js';
 import type { StepMeter } from './step-meter.js';
 
@@ -18,32 +18,32 @@ export function isTolerable(failure: Failure): boolean {
   return !isCancellation(failure) && failure.class !== 'user' && !isExhaustion(failure);
 }
 
-/** Takes a batch through one chain: skipping, retrying and tolerating as its steps say. */
+/** Takes runs of a batch through one chain: skipping, retrying and tolerating as its steps say. */
 export class ChainRunner {
   private readonly steps: readonly Step[];
   private readonly meters: readonly StepMeter[];
   private readonly targets: readonly Target[];
-  private readonly columns: (Whole | undefined)[][];
+  /** For each target, unless it went to its readers as it came. */
+  private readonly cells: (Cell | undefined)[];
   private readonly fractions: number[];
-  /** Targets that went to their readers as they came. */
-  private readonly written = new Set<Target>();
 
   constructor(
     private readonly chain: ChainUnit,
     private readonly batch: Batch,
+    private readonly part: readonly number[],
     private readonly feed: FeedTicket | undefined,
   ) {
     this.steps = chain.steps.map(({ step }) => step);
     this.meters = this.steps.map((step) => batch.context.meters.of(step));
     this.targets = this.steps.at(-1)?.targets ?? [];
-    this.columns = this.targets.map(() => new Array<Whole | undefined>(batch.size));
+    this.cells = this.targets.map(({ node }) => batch.cell(node));
     this.fractions = this.steps.map(() => 0);
   }
 
   async run(): Promise<void> {
     const { batch, steps } = this;
     const { ledger } = batch.context;
-    const snapshots = ledger.dispatch(steps, batch.size);
+    const snapshots = ledger.dispatch(steps, this.part.length);
     if (batch.placing === undefined) ledger.exhaust(steps);
     const inputs = this.chain.steps.map((step, at) => new StepInputs(step, batch, snapshots[at]));
     const runs = this.runsToMake(inputs);
@@ -58,17 +58,11 @@ export class ChainRunner {
     try {
       await this.attempt(runs);
       batch.scope.throwIfCancelled();
-    } catch (thrown) {
-      for (const value of this.columns.flat()) value?.release();
-      throw thrown;
     } finally {
       for (const meter of this.meters) meter.arrive(-runs.length);
       for (const each of inputs) each.release();
     }
     steps.forEach((_, position) => this.progress(position, 1));
-    this.targets.forEach((target, at) => {
-      if (!this.written.has(target)) batch.cell(target.node).fill(this.columns[at] ?? []);
-    });
   }
 
   private runsToMake(inputs: readonly StepInputs[]): ChainRun[] {
@@ -76,11 +70,11 @@ export class ChainRunner {
     const head = inputs[0] as StepInputs;
     const runs: ChainRun[] = [];
     let args: ChainRun['args'] | undefined;
-    for (let index = 0; index < batch.size; index++) {
-      if (!batch.isAlive(index)) continue;
-      const absent = head.absent(index);
-      if (absent !== undefined) {
-        this.skip(index, absent);
+    for (const index of this.part) {
+      const absent = batch.isAlive(index) ? head.absent(index) : undefined;
+      if (absent) this.skip(index, absent);
+      if (absent || !batch.isAlive(index)) {
+        this.deliver(index, NO_OUTPUTS);
         continue;
       }
       if (args === undefined || !head.uniform) args = argsOf(inputs, index);
@@ -101,24 +95,24 @@ export class ChainRunner {
     const { scope, context } = this.batch;
     const { clock } = context.runtime;
     for (let runs = first, attempt = 1; runs.length > 0; attempt++) {
-      const retries = new Map<ChainRun, boolean>();
-      const judge = (run: ChainRun, failure: RunFailure): boolean => {
-        if (!retries.has(run)) retries.set(run, this.failed(run.index, failure, attempt));
-        return retries.get(run) === true;
-      };
-      const outcomes = await context.runtime.runChain(this.callFor(runs, judge));
-      runs = runs.filter((run, at) => {
-        const outcome = outcomes[at] ?? [];
-        if (outcome instanceof RunFailure) return judge(run, outcome);
-        for (let target = 0; target < outcome.length; target++) {
-          (this.columns[target] as unknown[])[run.index] = outcome[target];
-        }
-        return false;
+      const again: ChainRun[] = [];
+      const call = this.callFor(runs, (run, outcome) => {
+        if (!(outcome instanceof RunFailure)) this.deliver(run.index, outcome);
+        else if (this.failed(run.index, outcome, attempt)) again.push(run);
+        else this.deliver(run.index, NO_OUTPUTS);
       });
+      await context.runtime.runChain(call);
+      runs = again;
       if (runs.length === 0) return;
       const ceiling = Math.min(FIRST_BACKOFF_MS * 2 ** (attempt - 1), LONGEST_BACKOFF_MS);
       await scope.sleep(clock, Math.floor(clock.random() * (ceiling + 1)));
     }
+  }
+
+  private deliver(run: number, outputs: Outputs): void {
+    const { cells } = this;
+    for (let at = 0; at < cells.length; at++) cells[at]?.set(run, outputs[at]);
+    this.batch.leave(run);
   }
 
   /** Answers whether to try again. */
@@ -165,7 +159,7 @@ export class ChainRunner {
     );
   }
 
-  private callFor(runs: readonly ChainRun[], onFailure: ChainCall['onFailure']): ChainCall {
+  private callFor(runs: readonly ChainRun[], settle: ChainCall['settle']): ChainCall {
     const { batch, chain, meters, feed, streams } = this;
     return {
       chain,
@@ -173,7 +167,7 @@ export class ChainRunner {
       runs,
       meters,
       feed,
-      onFailure,
+      settle,
       isLive: streams,
       mayStarve: this.batch.placing === undefined && this.batch.context.feeds.count > 0,
       isolatesDeaths: !streams && !!batch.placing && batch.context.plan.mapFailure === 'DropItem',
@@ -183,7 +177,7 @@ export class ChainRunner {
       progress: (position, fraction) => this.progress(position, fraction),
       liveReader: (target) => {
         if (!this.isLive(target)) return undefined;
-        this.written.add(target);
+        this.cells[this.targets.indexOf(target)] = undefined;
         return (flow) => new NodeWriter(batch, target.node, 0, flow.isSequence).pump(flow);
       },
     };
@@ -193,7 +187,7 @@ export class ChainRunner {
     const gain = fraction - (this.fractions[position] ?? 1);
     if (gain <= 0) return;
     this.fractions[position] = fraction;
-    this.meters[position]?.advance(gain * this.batch.share * this.batch.size);
+    this.meters[position]?.advance(gain * this.batch.share * this.part.length);
   }
 }
 

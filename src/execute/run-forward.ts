@@ -5,17 +5,22 @@ import { NodeWriter } from './node-writer.js';
 import { StepInputs } from './step-inputs.js';
 
 /** `collect` and `identity`: the plan has done the work, so the value is only handed on. */
-export async function runForward(unit: ForwardUnit, batch: Batch): Promise<void> {
+export async function runForward(
+  unit: ForwardUnit,
+  batch: Batch,
+  runs: readonly number[],
+): Promise<void> {
   const { context } = batch;
   const meter = context.meters.of(unit.step);
   const inputs = new StepInputs(unit, batch);
   const slot = unit.step.targets[0]?.node ?? '';
   try {
-    for (let run = 0; run < batch.size; run++) {
+    for (const run of runs) {
       const absent = batch.isAlive(run) ? inputs.absent(run) : undefined;
       if (absent) context.skip(unit.step, absent, batch.whereIs(run));
       if (absent || !batch.isAlive(run)) {
         batch.cell(slot).set(run, undefined);
+        batch.leave(run);
         continue;
       }
       const value = inputs.mainOf(run) as Value;
@@ -30,8 +35,9 @@ export async function runForward(unit: ForwardUnit, batch: Batch): Promise<void>
         if (!isSequence) meter.moved(1, 0, 0);
       }
       meter.count('done');
+      batch.leave(run);
     }
-    meter.advance(batch.share * batch.size);
+    meter.advance(batch.share * runs.length);
   } finally {
     inputs.release();
   }

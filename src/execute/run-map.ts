@@ -1,40 +1,23 @@
 import { type Failure, toFailure } from '../events/failure.js';
 import { ownSteps } from '../plan/layout/liveness.js';
 import type { ChainUnit, MapUnit } from '../plan/plan.js';
-import { Roster, type Spot } from '../stream/roster.js';
 import { Scope, UNWANTED } from '../stream/scope.js';
-import { Wakeup } from '../stream/waiting.js';
 import { Batch } from './batch.js';
 import { Collector } from './collector.js';
 import type { RunContext } from './context.js';
+import { OpenBatches } from './open-batches.js';
 import type { Rows } from './rows.js';
 import { isTolerable } from './run-chain.js';
 import { runResult } from './run-result.js';
-import { BATCH_OVERHEAD, batchedChains, LARGEST_BATCH, placesFor } from './window.js';
+import { batchedChains, LARGEST_BATCH } from './window.js';
 import { Zip, type ZipSource } from './zip.js';
-
-interface Entry {
-  readonly batch: Batch;
-  readonly rows: Rows;
-  finished: Promise<void>;
-  charged: number;
-  inWindow?: Spot<Entry>;
-  inFinished?: Spot<Entry>;
-}
 
 /** One pass of a map: takes rows in while its window has room, and collects them in order. */
 export class MapRunner {
   private readonly context: RunContext;
   private readonly scope: Scope;
-  /** Oldest first. */
-  private readonly window = new Roster<Entry>();
-  /** Under `firstCome`: those of the window that have finished, in the order that they did. */
-  private readonly finished = new Roster<Entry>();
-  private readonly arrived = new Wakeup();
   private collectors: Collector[] = [];
   private readonly batchedChains: readonly ChainUnit[] | undefined;
-  private occupied = 0;
-  private intakeOver = false;
   private runs = 0;
   private dropped = 0;
   private firstDropped: Failure | undefined;
@@ -81,12 +64,10 @@ export class MapRunner {
     const { scope, unit, context } = this;
     this.collectors = unit.exports.map((each) => new Collector(each, this.outer, this.outerRun));
     for (const { writer } of this.collectors) writer.onUnwanted = this.endIfUnwanted.bind(this);
-    scope.onCancel(() => {
-      this.arrived.notify();
-      context.budget.changed.notify();
-    });
-    scope.spawn(this.takeIn(zip).catch((thrown) => this.fail(thrown)));
-    scope.spawn(this.collect(zip).catch((thrown) => this.fail(thrown)));
+    const batches = new OpenBatches(this.collectors, unit.firstCome, context.budget, scope);
+    scope.onCancel(() => context.budget.changed.notify());
+    scope.spawn(this.takeIn(zip, batches).catch((thrown) => this.fail(thrown)));
+    scope.spawn(batches.collect(zip).catch((thrown) => this.fail(thrown)));
     try {
       await scope.join().catch((thrown) => {
         if (thrown !== UNWANTED || this.outer.scope.reason) throw thrown;
@@ -95,12 +76,12 @@ export class MapRunner {
       for (const { writer } of this.collectors) writer.end();
     } finally {
       for (const { writer } of this.collectors) writer.discard();
-      for (const entry of this.window.members()) this.retire(entry);
+      batches.dispose();
       zip.close();
     }
   }
 
-  private async takeIn(zip: Zip): Promise<void> {
+  private async takeIn(zip: Zip, batches: OpenBatches): Promise<void> {
     const { scope, context, outer, unit } = this;
     const length = await zip.length();
     context.expect(unit, length);
@@ -111,14 +92,14 @@ export class MapRunner {
       let at = 0;
       try {
         while (at < rows.size) {
-          const pause = this.pause();
+          const pause = this.pause(batches);
           if (pause !== undefined) await scope.race(pause);
-          while (!context.budget.admits(this.occupied) && !scope.reason) {
+          while (!context.budget.admits(batches.occupied) && !scope.reason) {
             await context.budget.changed.wait();
           }
           scope.throwIfCancelled();
           const end = rows.endOfBatch(at, this.batchSize());
-          this.begin(rows.slice(at, end), share);
+          this.begin(rows.slice(at, end), share, batches);
           at = end;
         }
       } finally {
@@ -126,15 +107,14 @@ export class MapRunner {
       }
     }
     if (outer.placing === undefined) context.ledger.exhaust(ownSteps(unit), count);
-    this.intakeOver = true;
-    this.arrived.notify();
+    batches.endIntake();
   }
 
   /** What the next run must wait for, besides room in the window. */
-  private pause(): Promise<unknown> | undefined {
+  private pause({ occupied }: OpenBatches): Promise<unknown> | undefined {
     const { options, runtime, meters } = this.context;
     const backlog = options.eventBacklog?.();
-    if (!options.expectsUpdates || this.window.size === 0) return backlog;
+    if (!options.expectsUpdates || occupied === 0) return backlog;
     // The run begun last needs a turn to reach its queue.
     const queued = new Promise<void>((resolve) => runtime.clock.soon(resolve));
     return queued.then(() =>
@@ -148,60 +128,29 @@ export class MapRunner {
     return sizes ? Math.min(LARGEST_BATCH, ...sizes) : 1;
   }
 
-  private begin(rows: Rows, share: number): void {
+  private begin(rows: Rows, share: number, batches: OpenBatches): void {
     const { context, scope, outer, outerRun } = this;
-    const onFailure = this.runFailed.bind(this);
     const batch = new Batch(context, this.unit.body, {
       outer,
       outerRun,
       rows,
       share,
       scope,
-      onFailure,
+      onFailure: this.runFailed.bind(this),
+      onEnded: () => rows.size > 1 && batches.offer(open),
     });
-    const entry: Entry = { batch, rows, charged: 0, finished: Promise.resolve() };
-    this.charge(entry, BATCH_OVERHEAD + rows.load);
     if (context.plan.mapFailure === 'DropItem') for (const gap of rows.gaps()) batch.lost.add(gap);
     this.runs += rows.size - batch.lost.size;
-    entry.inWindow = this.window.add(entry);
-    this.occupied += placesFor(rows.size);
-    this.start(batch);
-    entry.finished = this.finish(entry);
-    scope.spawn(entry.finished);
-    this.arrived.notify();
+    const open = batches.add(batch, rows, () => this.work(batch));
   }
 
-  private async finish(entry: Entry): Promise<void> {
-    const { batch } = entry;
+  private async work(batch: Batch): Promise<void> {
+    this.start(batch);
     await batch.scope.settle();
     this.scope.throwIfCancelled();
     this.context.outcomeOf(this.unit).completed += batch.size - batch.lost.size;
     for (const result of this.unit.results) {
-      for (let run = 0; run < batch.size; run++) {
-        if (batch.isAlive(run)) await runResult(result, batch, run);
-      }
-    }
-    // With nothing to put in order, a slow run need not hold the window.
-    if (this.collectors.length === 0) this.retire(entry);
-    else {
-      this.charge(entry, batch.weight);
-      if (this.unit.firstCome) entry.inFinished = this.finished.add(entry);
-    }
-    this.arrived.notify();
-  }
-
-  private async collect(zip: Zip): Promise<void> {
-    while (this.collectors.length > 0 && (this.window.size > 0 || !this.intakeOver)) {
-      this.scope.throwIfCancelled();
-      const entry = (this.unit.firstCome ? this.finished : this.window).first;
-      if (entry === undefined) {
-        await this.arrived.wait();
-        continue;
-      }
-      const { batch, rows, finished } = entry;
-      const added = this.collectors.map((each) => each.add(batch, rows, finished, zip.unbounded));
-      await this.scope.race(Promise.all([...added, finished]));
-      this.retire(entry);
+      for (const run of batch.runs) if (batch.isAlive(run)) await runResult(result, batch, run);
     }
   }
 
@@ -210,7 +159,7 @@ export class MapRunner {
     if (context.plan.mapFailure === 'Fail' || !isTolerable(failure)) {
       return context.scope.fail(failure);
     }
-    if (batch.isPassedOn) return this.fail(tooLateToDrop(failure));
+    if (batch.isPassedOn || batch.hasEnded(run)) return this.fail(tooLateToDrop(failure));
     this.dropped++;
     this.firstDropped ??= failure;
     context.drop(this.unit, batch.addressOf(run), failure, batch.whereIs(run));
@@ -230,19 +179,6 @@ export class MapRunner {
     const hasEffects = results.length > 0 || steps.some(({ targets }) => targets.length === 0);
     if (hasEffects || this.collectors.some(({ writer }) => writer.wanted)) return;
     this.scope.cancel(UNWANTED);
-  }
-
-  private charge(entry: Entry, bytes: number): void {
-    entry.charged += bytes;
-    this.context.budget.charge(bytes);
-  }
-
-  private retire(entry: Entry): void {
-    if (!this.window.remove(entry.inWindow)) return;
-    this.occupied -= placesFor(entry.rows.size);
-    this.finished.remove(entry.inFinished);
-    entry.batch.dispose();
-    this.context.budget.charge(-entry.charged);
   }
 }
 

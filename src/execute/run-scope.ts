@@ -10,8 +10,9 @@ import { ChainRunner } from './run-chain.js';
 import { runForward } from './run-forward.js';
 import { MapRunner } from './run-map.js';
 import { runResult } from './run-result.js';
+import { Waitlist } from './waitlist.js';
 
-/** Starts every unit of a scope for a batch. Each goes ahead once all that it reads is settled. */
+/** Starts every unit of a scope for a batch. A run enters one once all that it reads is settled. */
 export function startUnits(batch: Batch): void {
   for (const unit of batch.plan.units) batch.scope.spawn(runUnit(unit, batch));
 }
@@ -21,40 +22,47 @@ async function runUnit(unit: Unit, batch: Batch): Promise<void> {
   const feed = feedOf(unit, batch);
   const isDealt = unit.kind === 'chain' && dealsItems(unit.steps[0].farm);
   const turn = isDealt ? context.turnstile.take(unit) : undefined;
+  const waitlist = new Waitlist(batch.runs, isDealt);
+  const parts: Promise<void>[] = [];
+  const fail = (thrown: unknown): void => {
+    for (const run of batch.runs) batch.fail(run, toFailure(thrown));
+  };
   try {
-    await batch.settled(unit.needs);
-    if (turn?.due) await batch.scope.race(turn.due);
-    const work = perform(unit, batch, feed);
-    turn?.pass();
-    await work;
-    batch.scope.throwIfCancelled();
-    if (batch.placing === undefined) {
-      context.ledger.exhaust(stepsOf(unit));
-      for (const step of stepsOf(unit)) context.meters.of(step).finish();
+    while (!waitlist.isEmpty) {
+      const runs = await batch.ready(unit.needs, waitlist);
+      if (turn?.due) await batch.scope.race(turn.due);
+      parts.push(perform(unit, batch, runs, feed).catch(fail));
     }
   } catch (thrown) {
-    for (let run = 0; run < batch.size; run++) batch.fail(run, toFailure(thrown));
-  } finally {
-    turn?.pass();
-    feed?.end(context.scope.failure ?? context.scope.reason);
-    for (const read of unit.needs) batch.cell(read.slot).done(read);
+    fail(thrown);
   }
+  turn?.pass();
+  for (const part of parts) await part;
+  if (batch.placing === undefined && batch.scope.reason === undefined) {
+    context.ledger.exhaust(stepsOf(unit));
+    for (const step of stepsOf(unit)) context.meters.of(step).finish();
+  }
+  feed?.end(context.scope.failure ?? context.scope.reason);
+  for (const read of unit.needs) batch.cell(read.slot).done(read);
 }
 
-async function perform(unit: Unit, batch: Batch, feed: FeedTicket | undefined): Promise<void> {
+async function perform(
+  unit: Unit,
+  batch: Batch,
+  runs: readonly number[],
+  feed: FeedTicket | undefined,
+): Promise<void> {
   switch (unit.kind) {
     case 'chain':
-      return new ChainRunner(unit, batch, feed).run();
+      return new ChainRunner(unit, batch, runs, feed).run();
     case 'forward':
-      return runForward(unit, batch);
+      return runForward(unit, batch, runs);
     case 'result':
       return runResult(unit, batch);
     case 'capture':
       return runCapture(unit, batch);
-    case 'map': {
-      const runs = Array.from({ length: batch.size }, (_, run) => run);
+    case 'map':
       await Promise.all(runs.map((run) => new MapRunner(unit, batch, run, startUnits).run()));
-    }
   }
 }
 

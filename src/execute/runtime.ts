@@ -5,7 +5,7 @@ import type { ChainUnit } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
 import type { Clock } from '../stream/clock.js';
 import type { Flow } from '../stream/flow.js';
-import type { Scope } from '../stream/scope.js';
+import { Scope } from '../stream/scope.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import type { Whole } from '../stream/value.js';
 import type { FeedTicket } from './feed-control.js';
@@ -37,8 +37,8 @@ export interface ChainCall {
   readonly isLive: boolean;
   /** A run whose process dies is to be made once more, alone, so that only the culprit fails. */
   readonly isolatesDeaths: boolean;
-  /** Tells of a failure ahead of the outcomes, so that it need not wait for the other runs. */
-  onFailure(run: ChainRun, failure: RunFailure): void;
+  /** Once for each run, as soon as it has ended. */
+  settle(run: ChainRun, outcome: RunOutcome): void;
   addressOf(run: ChainRun): Address;
   /** The file that the run's item came from, or the start of its text. */
   sourceOf(run: ChainRun): string | undefined;
@@ -56,10 +56,21 @@ export class RunFailure {
 }
 
 /** The last step's targets, in order, which become the caller's: none if absent or read live. */
-export type RunOutcome = readonly (Whole | undefined)[] | RunFailure;
+export type Outputs = readonly (Whole | undefined)[];
+export const NO_OUTPUTS: Outputs = [];
 
-export function releaseOutcome(outcome: RunOutcome | undefined): void {
-  if (!(outcome instanceof RunFailure)) outcome?.forEach((value) => value?.release());
+export type RunOutcome = Outputs | RunFailure;
+
+/** Settles each run by itself. Even if it rejects, none of them is still at work. */
+export async function settleEach(
+  call: ChainCall,
+  outcomeOf: (run: ChainRun, at: number) => Promise<RunOutcome>,
+): Promise<void> {
+  const scope = new Scope();
+  call.runs.forEach((run, at) => {
+    scope.spawn(outcomeOf(run, at).then((outcome) => call.settle(run, outcome)));
+  });
+  await scope.join();
 }
 
 /** All that the executor knows of how steps are served. */
@@ -68,6 +79,6 @@ export interface EngineRuntime {
   readonly folder: SpoolFolder;
   /** How many runs of a mapped chain it would like at once, just now. */
   batchSize(chain: ChainUnit): number;
-  /** One outcome for each run. It rejects only if the call's scope is cancelled. */
-  runChain(call: ChainCall): Promise<RunOutcome[]>;
+  /** Answers once every run is settled. It rejects only if the call's scope is cancelled. */
+  runChain(call: ChainCall): Promise<void>;
 }

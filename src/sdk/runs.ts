@@ -67,9 +67,10 @@ export class RunBatch {
         try {
           const pending = this.pass(items[this.begun++]);
           if (pending !== undefined) {
-            callOff ??= clock.after(PATIENCE_MS, () =>
-              this.report({ ...this.handBack(), waiting: true }),
-            );
+            callOff ??= clock.after(PATIENCE_MS, () => {
+              callOff = undefined;
+              this.report({ ...this.handBack(), waiting: true });
+            });
             await pending;
             setting.scope.throwIfCancelled();
           }
@@ -86,6 +87,7 @@ export class RunBatch {
         if (this.weight > REPORT_WEIGHT) this.report({});
         if (clock.now() > deadline) {
           if (!this.head.inOrder) break;
+          if (clock.now() > this.since + PATIENCE_MS) this.report({});
           while (setting.pacer.overdue) await setting.pacer.rest();
           setting.scope.throwIfCancelled();
         }

@@ -16,6 +16,7 @@ export const digits = { out: { sequence: true }, run: (text) => [...text] };
 let release;
 const released = new Promise((resolve) => (release = resolve));
 export const waits = (text) => (text === '5001' && release(), text === '5000' ? released.then(() => text) : text);
+export const stuck = (text) => (text === '5990' ? new Promise(() => {}) : text);
 const items = { sequence: true, streaming: true };
 export function* count(text) { for (let n = 0; n < Number(text); n++) yield String(n); }
 export async function* lingers(text) { yield text; await new Promise(() => {}); }
@@ -88,6 +89,44 @@ test('a run that waits does not hold up the rest of its batch', async (t) => {
     await stage.run('l -> waits -> w', ['--module', 'caps.mjs', '--lines'], { stdin: { piped } })
   ).gave(piped);
 });
+
+const BEFORE_STUCK = asLines(numbers.slice(0, 5990));
+const BODIES = {
+  'one step': 'l -> stuck -> s',
+  'fused steps': '(l, label="") -> tag -> a\na -> stuck -> b\n(b, label="") -> tag -> s',
+  'two cartridges': 'l -> upper -> a\na -> stuck -> b\nb -> upper -> s',
+};
+
+for (const [name, body] of Object.entries(BODIES)) {
+  test(`a run that never ends holds back no earlier result of its batch: ${name}`, async (t) => {
+    for (const flags of [[], ['--keep-going']]) {
+      const runs = await bothWays(t, `${body}\n(s, n=5990) -> take -> t`, ['--lines', ...flags]);
+      for (const run of runs) run.gave(BEFORE_STUCK);
+    }
+  });
+}
+
+test('nor does it keep them from the chains after its own', async (t) => {
+  const machine = `l -> stuck -> s   s -> upper -> u   s -> lower -> d
+    (u, n=5990) -> take -> first   (d, n=5990) -> take -> second
+    (first, second) -> concat -> both`;
+  for (const run of await bothWays(t, machine, ['--lines']))
+    run.gave(BEFORE_STUCK.replaceAll('\n', '').repeat(2));
+});
+
+for (const [setting, wanted] of [
+  ['workers = 2\nemit = "round_robin"', numbers.slice(0, 5990)],
+  ['collect = "first_come"', numbers.filter((n) => n !== '5990')],
+]) {
+  test(`nor in a farm with ${setting.split('\n').at(-1)}`, async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'caps.mjs': CAPS, 'd.toml': `[steps.s]\n${setting}` });
+    const machine = `l -> stuck -> s\n(s, n=${wanted.length}) -> take -> t`;
+    const flags = ['--module', 'caps.mjs', '--lines', '--deploy', 'd.toml'];
+    const run = await stage.run(machine, flags, { stdin: { piped: asLines(numbers) } });
+    assert.deepEqual(run.stdout.trim().split('\n').sort(), wanted.toSorted());
+  });
+}
 
 test('a failure inside fused streams is put down to its own step', async (t) => {
   const machine = 'n -> count -> c\nc -> checked -> first\nfirst -> checked -> second';

@@ -10,6 +10,7 @@ import { Item, type Meta } from '../../stream/item.js';
 import type { Scope } from '../../stream/scope.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
 import type { Whole } from '../../stream/value.js';
+import type { Outputs } from '../runtime.js';
 import { Kind, NUMBER_BYTES, serialized } from './serialized.js';
 
 /*
@@ -21,8 +22,6 @@ const DIGEST_BYTES = 32;
 const FLUSH_BYTES = 1 << 18;
 /** Meta arrives in one frame, so a larger size can only be damage. */
 const MOST_META_BYTES = 1 << 24;
-
-export type Outputs = readonly (Whole | undefined)[];
 
 /** Answers with the file's size, or with nothing if it would pass `limit`. */
 export async function writeEntry(

@@ -9,6 +9,7 @@ import { batchesIn, flowOf, isWhole, Sequence, type Whole } from '../../stream/v
 import { executePlan } from '../execute-plan.js';
 import type { ExecuteOptions } from '../options.js';
 import type { ChainCall, ChainRun, EngineRuntime, RunOutcome } from '../runtime.js';
+import { settleEach } from '../runtime.js';
 import type { Fingerprints } from './fingerprints.js';
 import { type Keys, keysOf, valuesOf } from './keys.js';
 import type { ResultStore } from './store.js';
@@ -65,8 +66,8 @@ class DryRuntime implements EngineRuntime {
     return 1;
   }
 
-  runChain(call: ChainCall): Promise<RunOutcome[]> {
-    return Promise.all(call.runs.map((run) => this.foresee(call, run)));
+  runChain(call: ChainCall): Promise<void> {
+    return settleEach(call, (run) => this.foresee(call, run));
   }
 
   private async foresee(call: ChainCall, run: ChainRun): Promise<RunOutcome> {

@@ -6,8 +6,7 @@ import type { Scope } from '../../stream/scope.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
 import { ignore } from '../../stream/waiting.js';
 import { type ChainCall, type ChainRun, type EngineRuntime } from '../runtime.js';
-import { RunFailure, type RunOutcome } from '../runtime.js';
-import type { Outputs } from './entry.js';
+import { type Outputs, RunFailure, type RunOutcome, settleEach } from '../runtime.js';
 import type { Fingerprints } from './fingerprints.js';
 import { type Keys, keysOf } from './keys.js';
 import type { ResultStore } from './store.js';
@@ -39,9 +38,9 @@ export class ResumingRuntime implements EngineRuntime {
     return chain.kept ? 1 : this.inner.batchSize(chain);
   }
 
-  runChain(call: ChainCall): Promise<RunOutcome[]> {
+  runChain(call: ChainCall): Promise<void> {
     if (!call.chain.kept) return this.inner.runChain(call);
-    return Promise.all(call.runs.map((run) => this.runKept(call, run)));
+    return settleEach(call, (run) => this.runKept(call, run));
   }
 
   private async runKept(call: ChainCall, run: ChainRun): Promise<RunOutcome> {
@@ -56,7 +55,7 @@ export class ResumingRuntime implements EngineRuntime {
       meter.count('done');
       return kept;
     }
-    const [outcome = []] = await this.inner.runChain({ ...call, runs: [run] });
+    const outcome = await this.make(call, run);
     if (outcome instanceof RunFailure || meter.callsPeers || !isCurrent(keys)) return outcome;
     try {
       if (keys.holds && !(await call.scope.race(keys.holds()))) return outcome;
@@ -69,6 +68,16 @@ export class ResumingRuntime implements EngineRuntime {
       for (const value of outcome) value?.release();
       return new RunFailure(toFailure(thrown), 0);
     }
+  }
+
+  private async make(call: ChainCall, run: ChainRun): Promise<RunOutcome> {
+    let made: RunOutcome | undefined;
+    const settle = (_: ChainRun, outcome: RunOutcome): unknown => (made = outcome);
+    await this.inner.runChain({ ...call, runs: [run], settle }).catch((thrown) => {
+      // Whoever is given an outcome lets go of it, cancelled or not.
+      if (made === undefined) throw thrown;
+    });
+    return made ?? [];
   }
 
   private lookUp(step: Step, run: ChainRun, scope: Scope): Promise<Found | RunFailure> {

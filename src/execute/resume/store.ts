@@ -5,7 +5,8 @@ import { dirname, join } from 'node:path';
 import { toFailure } from '../../events/failure.js';
 import type { Scope } from '../../stream/scope.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
-import { type Outputs, readEntry, writeEntry } from './entry.js';
+import type { Outputs } from '../runtime.js';
+import { readEntry, writeEntry } from './entry.js';
 import { Quota } from './quota.js';
 
 const FORMAT = 'v1';
