@@ -2,7 +2,8 @@ import type { Tell, Verdict } from '../events/command-events.js';
 import { type Failure, toFailure } from '../events/failure.js';
 import { FeedControl } from '../execute/feed-control.js';
 import { systemClock } from '../stream/clock.js';
-import type { Feed } from '../stream/live-feed.js';
+import { type Feed, observed } from '../stream/feed.js';
+import type { Flow } from '../stream/flow.js';
 import { cancellation, collateral, Scope } from '../stream/scope.js';
 import { deferred } from '../stream/waiting.js';
 import { exitFor, failedWith } from './exit.js';
@@ -56,15 +57,11 @@ export class Interrupts {
   }
 
   /** The same pipe, whose end will now be noticed. */
-  watch(pipe: Feed): Feed {
+  watch(pipe: Feed): Flow {
     const at = this.pipeEnds.push(Infinity) - 1;
-    const read: Feed['read'] = async () => {
-      const items = await pipe.read();
-      if (items === undefined) this.pipeEnds[at] = performance.now();
-      return items;
-    };
-    const { isSequence, unbounded } = pipe;
-    return { isSequence, unbounded, read, close: () => pipe.close(), stop: () => pipe.stop() };
+    return observed(pipe, (load) => {
+      if (load === undefined) this.pipeEnds[at] = performance.now();
+    });
   }
 
   begin(): void {

@@ -5,6 +5,7 @@ import { filesOf, isPiped } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
 import { Results } from '../io/results/results.js';
 import { isLiveSource } from '../relay/activity.js';
+import { isFeed } from '../stream/feed.js';
 import { LiveReference } from '../stream/live-selector.js';
 import { isWhole } from '../stream/value.js';
 import { takeControl } from './control.js';
@@ -14,7 +15,7 @@ import { isFlow, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { type Context, prepare, type Prepared } from './prepare.js';
 import { Session } from './session.js';
-import { beginReport, tellOf } from './watch.js';
+import { beginReport, telling } from './watch.js';
 
 /** `capdag run`. */
 export async function perform(
@@ -76,10 +77,10 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
 
   const values = new Map<string, InputValue>();
   for (const input of inputs) {
-    const value = await openInput(input, results.namerFor(input.name), around);
-    if (!(value instanceof LiveReference) && !isWhole(value))
-      tellOf(input.name, value, report.tell);
-    values.set(input.name, 'stop' in value ? interrupts.watch(value) : value);
+    const opened = await openInput(input, results.namerFor(input.name), around);
+    const flows = !(opened instanceof LiveReference) && !isWhole(opened);
+    const value = flows ? telling(input.name, opened, report.tell) : opened;
+    values.set(input.name, isFeed(value) ? interrupts.watch(value) : value);
     if (input.parts.every((part) => part.kind === 'files') && filesOf(input.parts).next().done) {
       report.tell({ type: 'note', message: `the input ${input.name} has no files` });
     }

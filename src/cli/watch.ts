@@ -5,7 +5,9 @@ import type { Tell } from '../events/command-events.js';
 import { isPiped, onlyFile } from '../io/inputs/input.js';
 import { Progress } from '../report/progress/progress.js';
 import { unsplitAdvice } from '../report/unsplit.js';
+import { observed } from '../stream/feed.js';
 import type { Flow } from '../stream/flow.js';
+import { itemsOf } from '../stream/pack.js';
 import type { Prepared } from './prepare.js';
 import type { Session } from './session.js';
 
@@ -48,21 +50,18 @@ export function inputAdvice({ plan, inputs }: Prepared): string[] {
   return [...pathsAsText, ...(unbound ? [] : unsplitAdvice(plan))];
 }
 
-/** Has an input that is read as it comes tell what it gives. */
-export function tellOf(input: string, flow: Flow, tell: Tell): void {
-  const read = flow.read.bind(flow);
-  flow.read = async () => {
-    const items = await read();
-    const pieces = flow.isSequence ? undefined : items;
+/** An input that is read as it comes, and now tells what it gives. */
+export function telling(input: string, flow: Flow, tell: Tell): Flow {
+  return observed(flow, (load) => {
+    const pieces = flow.isSequence ? undefined : itemsOf(load);
     tell({
       type: 'received',
       input,
-      items: flow.isSequence ? (items?.length ?? 0) : 0,
+      items: flow.isSequence ? (load?.length ?? 0) : 0,
       bytes: pieces?.reduce((sum, { roughSize }) => sum + roughSize, 0) ?? 0,
-      ended: items === undefined,
+      ended: load === undefined,
     });
-    return items;
-  };
+  });
 }
 
 function labelOf({ inputs, file }: Prepared): string {

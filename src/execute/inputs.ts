@@ -1,9 +1,11 @@
 import { usage } from '../events/failure.js';
 import type { MachinePlan, PlannedInput, Read } from '../plan/plan.js';
+import { isFeed } from '../stream/feed.js';
 import type { Flow } from '../stream/flow.js';
 import { Item } from '../stream/item.js';
 import { SyntheticFeed } from '../stream/live-feed.js';
 import { LiveReference } from '../stream/live-selector.js';
+import { itemsOf, type Load } from '../stream/pack.js';
 import { isWhole } from '../stream/value.js';
 import { ignore } from '../stream/waiting.js';
 import type { Batch } from './batch.js';
@@ -53,7 +55,7 @@ export function bindInput(input: PlannedInput, value: InputValue, root: Batch): 
   } else {
     scope.spawn(pump(input, value, root));
     // A pipe stays on the list after its end: the Ctrl-C that stops the run may have ended it.
-    if ('stop' in value) return feeds.addTap(() => value.stop());
+    if (isFeed(value)) return feeds.addTap(() => value.stop());
   }
   return ignore;
 }
@@ -62,10 +64,10 @@ async function pump(
   { name }: PlannedInput,
   flow: Flow,
   root: Batch,
-  onItems?: (items: readonly Item[]) => void,
+  onLoad?: (load: Load) => void,
 ): Promise<void> {
   try {
-    await new NodeWriter(root, name, 0, flow.isSequence).pump(flow, onItems);
+    await new NodeWriter(root, name, 0, flow.isSequence).pump(flow, onLoad);
   } catch (thrown) {
     root.scope.fail(thrown);
   } finally {
@@ -73,10 +75,10 @@ async function pump(
   }
 }
 
-function snapshots({ name }: PlannedInput, { context }: Batch): (items: readonly Item[]) => void {
+function snapshots({ name }: PlannedInput, { context }: Batch): (load: Load) => void {
   let count = 0;
   return (delivered) => {
-    const items = delivered.map(({ roughSize, meta }) => ({
+    const items = itemsOf(delivered).map(({ roughSize, meta }) => ({
       index: count++,
       bytes: roughSize,
       meta,

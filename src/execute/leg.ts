@@ -2,6 +2,7 @@ import { toFailure } from '../events/failure.js';
 import type { Target } from '../plan/machine.js';
 import { Invocation } from '../relay/invocation.js';
 import type { KeptOutput } from '../relay/kept-output.js';
+import type { OutputFlow } from '../relay/output-flow.js';
 import type { Argument } from '../relay/request-input.js';
 import type { Seat } from '../relay/seat.js';
 import type { Clock } from '../stream/clock.js';
@@ -10,7 +11,6 @@ import { LiveReference } from '../stream/live-selector.js';
 import { type Scope, UNWANTED } from '../stream/scope.js';
 import { isWhole, type Value, type Whole } from '../stream/value.js';
 import { andThen, type Pending } from '../stream/waiting.js';
-import { requireStorable } from '../wire/chunks.js';
 import { FeedCloser } from './feed-closer.js';
 import type { FeedTicket } from './feed-control.js';
 import { sendStages } from './fused-request.js';
@@ -113,7 +113,8 @@ export class Leg {
     const { call, scope } = this.journey;
     const reader = call.liveReader(target);
     if (reader === undefined) return this.invocation.keep(target.output);
-    const output = storable(this.flowOf(target));
+    const output = this.flowOf(target);
+    output.isStored = true;
     // Closed only once it is read no more, since a closed flow looks complete.
     const read = reader(output)
       .catch(this.fail)
@@ -121,7 +122,7 @@ export class Leg {
     scope.spawn(scope.race(read));
   }
 
-  private flowOf({ output }: Target): Flow {
+  private flowOf({ output }: Target): OutputFlow {
     return this.invocation.output(output, () => this.readerLeft());
   }
 
@@ -157,13 +158,4 @@ export class Leg {
     const step = journey.call.meters[journey.blamed]?.step.name;
     journey.scope.fail(toFailure(thrown).with({ step }));
   };
-}
-
-function storable(flow: Flow): Flow {
-  const read = flow.read.bind(flow);
-  flow.read = async () => {
-    const items = await read();
-    return items && requireStorable(items);
-  };
-  return flow;
 }

@@ -1,7 +1,8 @@
 import { type ValueBuilder, valueBuilder } from '../stream/builders.js';
 import { Channel } from '../stream/channel.js';
-import type { Flow } from '../stream/flow.js';
-import { type Item, type Meta, releaseAll } from '../stream/item.js';
+import { type Flow, nextLoad } from '../stream/flow.js';
+import type { Meta } from '../stream/item.js';
+import { itemsOf, type Load, Pack, releaseLoad } from '../stream/pack.js';
 import { ignore } from '../stream/waiting.js';
 import type { Batch } from './batch.js';
 import type { Cell } from './cell.js';
@@ -47,16 +48,16 @@ export class NodeWriter {
   }
 
   /** Takes over the items, and answers once every reader that holds its producer back has room. */
-  async write(items: readonly Item[]): Promise<void> {
-    const share = (): readonly Item[] => {
-      for (const item of items) item.retain();
-      return items;
+  async write(load: Load): Promise<void> {
+    const share = (): Load => {
+      if (!(load instanceof Pack)) for (const item of load) item.retain();
+      return load;
     };
     try {
       for (const channel of this.channels) channel.push(share());
-      this.builder?.add(share());
+      this.builder?.add(itemsOf(share()));
     } finally {
-      releaseAll(items);
+      releaseLoad(load);
     }
     for (const channel of this.channels) if (channel.full) await channel.room();
   }
@@ -75,16 +76,16 @@ export class NodeWriter {
   }
 
   /** Copies a flow to its end, or until nobody wants it. */
-  async pump(flow: Flow, onItems?: (items: readonly Item[]) => void): Promise<void> {
+  async pump(flow: Flow, onLoad?: (load: Load) => void): Promise<void> {
     const { scope } = this.batch;
     this.onUnwanted = () => flow.close();
     if (!this.wanted) flow.close();
     flow.holdBack?.(true);
     try {
-      for (let items; (items = await this.next(flow));) {
+      for (let load; (load = await this.next(flow));) {
         this.describe(flow);
-        onItems?.(items);
-        await this.write(items);
+        onLoad?.(load);
+        await this.write(load);
       }
       this.describe(flow);
       scope.throwIfCancelled();
@@ -94,9 +95,9 @@ export class NodeWriter {
     }
   }
 
-  private async next(flow: Flow): Promise<Item[] | undefined> {
+  private async next(flow: Flow): Promise<Load | undefined> {
     try {
-      return await this.batch.scope.race(flow.read(), releaseAll);
+      return await this.batch.scope.race(nextLoad(flow), releaseLoad);
     } catch (thrown) {
       // Closing a flow may cancel its producer. A passive reader is still due what had come.
       if (this.wanted) throw thrown;

@@ -2,7 +2,7 @@ import type { Emit, RunCounts, StepState } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
 import type { Flow } from '../stream/flow.js';
 import type { Item } from '../stream/item.js';
-import type { Feed } from '../stream/live-feed.js';
+import type { Feed } from '../stream/feed.js';
 import type { LiveReference } from '../stream/live-selector.js';
 import type { Sequence } from '../stream/value.js';
 import type { FeedControl } from './feed-control.js';

@@ -1,7 +1,8 @@
 import { Failure } from '../events/failure.js';
 import type { PlannedOutput } from '../plan/plan.js';
-import { type Flow } from '../stream/flow.js';
+import { type Flow, nextLoad } from '../stream/flow.js';
 import { type Item, releaseAll, type Source } from '../stream/item.js';
+import { type Load, Pack } from '../stream/pack.js';
 import type { Scope } from '../stream/scope.js';
 
 /** Takes one delivery of an output. If it throws, the run fails. */
@@ -31,10 +32,18 @@ export class TerminalOutput implements AsyncIterable<Item> {
   }
 
   async nextBatch(): Promise<readonly Item[] | undefined> {
-    if (!(await this.fill())) return undefined;
-    const rest = this.taken === 0 ? this.batch : this.batch.slice(this.taken);
-    this.taken = this.batch.length;
-    return rest;
+    return (await this.fill()) ? this.rest() : undefined;
+  }
+
+  /** As `nextBatch`, for a writer that can take items packed. */
+  async nextLoad(): Promise<Load | undefined> {
+    if (this.taken >= this.batch.length) {
+      this.forget();
+      const load = await nextLoad(this.flow);
+      if (load === undefined || load instanceof Pack) return load;
+      this.batch = load;
+    }
+    return this.rest();
   }
 
   async nextItem(): Promise<Item | undefined> {
@@ -74,9 +83,19 @@ export class TerminalOutput implements AsyncIterable<Item> {
 
   private async fill(): Promise<boolean> {
     if (this.taken < this.batch.length) return true;
-    releaseAll(this.batch);
-    [this.batch, this.taken] = [[], 0];
+    this.forget();
     this.batch = (await this.flow.read()) ?? [];
     return this.batch.length > 0;
+  }
+
+  private forget(): void {
+    releaseAll(this.batch);
+    [this.batch, this.taken] = [[], 0];
+  }
+
+  private rest(): Item[] {
+    const rest = this.taken === 0 ? this.batch : this.batch.slice(this.taken);
+    this.taken = this.batch.length;
+    return rest;
   }
 }

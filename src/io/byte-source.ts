@@ -8,7 +8,7 @@ import { materialize } from '../stream/builders.js';
 import { DiskFile } from '../stream/disk.js';
 import type { Flow } from '../stream/flow.js';
 import { Item } from '../stream/item.js';
-import type { Feed } from '../stream/live-feed.js';
+import type { Feed } from '../stream/feed.js';
 import { ReadableFeed } from '../stream/readable-feed.js';
 import type { Scope } from '../stream/scope.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';

@@ -1,7 +1,6 @@
 import type { Cap, CapOutput } from '../caps/cap.js';
 import type { Failure } from '../events/failure.js';
 import type { Clock } from '../stream/clock.js';
-import type { Flow } from '../stream/flow.js';
 import type { Meta } from '../stream/item.js';
 import { cancellation, collateral, Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
@@ -109,7 +108,7 @@ export class Invocation {
   }
 
   /** Takes an output as it comes. One that nobody has taken when it starts is consumed unread. */
-  output(output: CapOutput, onClose: () => void = ignore): Flow {
+  output(output: CapOutput, onClose: () => void = ignore): OutputFlow {
     const flow = new OutputFlow(output.isSequence, this.request, onClose);
     return (this.takers[this.outputs.indexOf(output)] = flow);
   }

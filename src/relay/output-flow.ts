@@ -1,12 +1,16 @@
 import type { Flow } from '../stream/flow.js';
 import type { Item, Meta } from '../stream/item.js';
+import { itemsOf, type Load } from '../stream/pack.js';
 import { Wakeup } from '../stream/waiting.js';
+import { requireStorable } from '../wire/chunks.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
 import type { InStream } from '../wire/streams.js';
 
 /** One output of a request. It ends only with the request, since only then is it complete. */
 export class OutputFlow implements Flow {
   wanted = true;
+  /** It goes to a node, not straight on to the next step. */
+  isStored = false;
   /** Notified when its stream starts, and when the request ends. */
   readonly changed = new Wakeup();
   private stream: InStream | undefined;
@@ -31,11 +35,15 @@ export class OutputFlow implements Flow {
     else stream.close();
   }
 
-  async read(): Promise<Item[] | undefined> {
+  read(): Promise<Item[] | undefined> {
+    return this.readLoad().then(itemsOf);
+  }
+
+  async readLoad(): Promise<Load | undefined> {
     const { request, changed } = this;
     while (!this.stream && !request.closed && this.wanted) await changed.wait();
-    const items = await this.stream?.read();
-    if (items !== undefined) return items;
+    const load = await this.stream?.readLoad();
+    if (load !== undefined) return this.isStored ? requireStorable(load) : load;
     while (!request.closed && this.wanted) await changed.wait();
     if (this.wanted) await request.ended;
     return undefined;

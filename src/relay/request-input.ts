@@ -1,8 +1,9 @@
 import type { Cap, CapArg } from '../caps/cap.js';
 import type { Channel } from '../stream/channel.js';
-import type { Flow } from '../stream/flow.js';
-import { Item, type Meta, releaseAll } from '../stream/item.js';
+import { type Flow, nextLoad } from '../stream/flow.js';
+import { Item, type Meta } from '../stream/item.js';
 import { LiveReference } from '../stream/live-selector.js';
+import { type Load, releaseLoad } from '../stream/pack.js';
 import { readAhead } from '../stream/read-ahead.js';
 import type { Scope } from '../stream/scope.js';
 import { flowOf, isWhole, Sequence, type Value } from '../stream/value.js';
@@ -69,22 +70,22 @@ export class RequestInput {
       return (stream ??= request.openStream({ label, isSequence, unbounded, meta }));
     };
     if (this.opensAtOnce && this.live && flow.isSequence) opened(true);
-    for (let items; !request.closed && (items = await this.next(this.live?.ahead ?? flow));) {
+    for (let load; !request.closed && (load = await this.next(this.live?.ahead ?? flow));) {
       try {
-        await opened().write(items);
+        await opened().write(load);
       } finally {
-        releaseAll(items);
+        releaseLoad(load);
       }
     }
     this.live = undefined;
     opened().end();
   }
 
-  private async next(flow: Flow): Promise<Item[] | undefined> {
+  private async next(flow: Flow): Promise<Load | undefined> {
     this.awaiting = true;
     this.onChange();
     try {
-      return await this.lifetime.race(flow.read(), releaseAll);
+      return await this.lifetime.race(nextLoad(flow), releaseLoad);
     } catch (thrown) {
       if (thrown !== this.lifetime.reason) throw thrown;
     } finally {

@@ -1,6 +1,6 @@
 import { Stored } from '../stream/disk.js';
 import { Item, releaseAll } from '../stream/item.js';
-import { joinContents } from '../stream/pack.js';
+import { joinContents } from '../stream/join.js';
 import type { Scope } from '../stream/scope.js';
 import type { Pending } from '../stream/waiting.js';
 import type { DeclaredOutput } from './declare.js';

@@ -1,5 +1,6 @@
 import type { Flow } from './flow.js';
-import { type Item, type Meta, releaseAll, weightOf } from './item.js';
+import type { Item, Meta } from './item.js';
+import { itemsOf, type Load, Pack, type ReadonlyLoad, releaseLoad, weightOfLoad } from './pack.js';
 import { Queue } from './queue.js';
 import { Spool } from './spool.js';
 import type { SpoolFolder } from './spool-folder.js';
@@ -11,7 +12,7 @@ import { Wakeup } from './waiting.js';
  *
  *     reader <- memory <- spool being read <- spool being written <- producer
  */
-export class Channel extends Queue<Item> implements Flow {
+export class Channel extends Queue<Load> implements Flow {
   meta: Meta | undefined;
   unbounded = false;
   private reading: { readonly spool: Spool; readonly batches: Iterator<Item[], void> } | undefined;
@@ -37,14 +38,17 @@ export class Channel extends Queue<Item> implements Flow {
     return this.weight >= this.capacity || this.reading !== undefined || this.writing !== undefined;
   }
 
-  push(items: readonly Item[]): void {
+  push(load: ReadonlyLoad): void {
     if (this.ending === 'complete') throw new Error('an item was pushed after the end');
-    if (this.ending !== undefined) return releaseAll(items);
+    if (this.ending !== undefined) return releaseLoad(load);
     if (this.reading || this.writing || (this.overflowing && !this.holding)) {
-      (this.writing ??= new Spool(this.folder)).append(items);
-    } else {
-      for (const item of items) this.memory.push(item);
-      this.weight += weightOf(items);
+      (this.writing ??= new Spool(this.folder)).append(itemsOf(load));
+    } else if (load.length > 0) {
+      const last = this.memory.at(-1);
+      if (load instanceof Pack) this.memory.push(load);
+      else if (Array.isArray(last)) for (const item of load) last.push(item);
+      else this.memory.push([...load]);
+      this.weight += weightOfLoad(load);
     }
     this.changed.notify();
   }
@@ -53,7 +57,11 @@ export class Channel extends Queue<Item> implements Flow {
     while (this.full) await this.changed.wait();
   }
 
-  async read(): Promise<Item[] | undefined> {
+  read(): Promise<Item[] | undefined> {
+    return this.readLoad().then(itemsOf);
+  }
+
+  async readLoad(): Promise<Load | undefined> {
     for (;;) {
       const items = this.take();
       if (items !== undefined) return items;
@@ -77,7 +85,7 @@ export class Channel extends Queue<Item> implements Flow {
 
   override close(): void {
     const producing = this.ending === undefined;
-    releaseAll(this.memory);
+    this.memory.forEach(releaseLoad);
     this.reading?.spool.release();
     this.writing?.release();
     [this.reading, this.writing] = [undefined, undefined];
@@ -89,12 +97,12 @@ export class Channel extends Queue<Item> implements Flow {
     this.changed.notify();
   }
 
-  private take(): Item[] | undefined {
-    if (this.memory.length > 0) {
-      const items = this.memory;
-      [this.memory, this.weight] = [[], 0];
+  private take(): Load | undefined {
+    const load = this.memory.shift();
+    if (load !== undefined) {
+      this.weight = this.memory.length > 0 ? this.weight - weightOfLoad(load) : 0;
       this.changed.notify();
-      return items;
+      return load;
     }
     if (this.reading === undefined) {
       if (this.writing === undefined) return undefined;

@@ -1,4 +1,5 @@
 import { type Item, type Meta, releaseAll } from './item.js';
+import type { Load } from './pack.js';
 
 /**
  * A value read once, front to back, as it comes: the items of a sequence, or the pieces of one
@@ -11,10 +12,16 @@ export interface Flow {
   readonly meta?: Meta | undefined;
   /** The next batch, never empty; `undefined` once the value is complete. */
   read(): Promise<Item[] | undefined>;
+  /** The same for a reader that only passes items on, and so can take them packed. */
+  readLoad?(): Promise<Load | undefined>;
   /** Says that the rest is no longer wanted. A pending `read` then answers `undefined`. */
   close(): void;
   /** Turned off while the reader waits for another node: items then go to disk instead. */
   holdBack?(on: boolean): void;
+}
+
+export function nextLoad(flow: Flow): Promise<Load | undefined> {
+  return flow.readLoad?.() ?? flow.read();
 }
 
 /** A flow over batches that are ready whenever they are asked for. */

@@ -1,5 +1,8 @@
 import { LARGE_VALUE, Stored } from './disk.js';
 
+/** What an item in memory costs beside its content, roughly. */
+export const ITEM_OVERHEAD = 96;
+
 /** Bytes. A string stands for its UTF-8, which saves a conversion per line of text. */
 export type Content = string | Buffer | Stored;
 
@@ -37,7 +40,7 @@ export class Item {
 
   /** What it costs to keep in memory, roughly. */
   get weight(): number {
-    return 96 + (this.content instanceof Stored ? 256 : this.content.length);
+    return ITEM_OVERHEAD + (this.content instanceof Stored ? 256 : this.content.length);
   }
 
   /** Its length for statistics: exact for bytes and ASCII, and 0 for a file not yet opened. */

@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 
 import type { Flow } from './flow.js';
 import { Item, releaseAll, toBuffer } from './item.js';
+import { itemsOf, type Load, openIfSmall, Pack } from './pack.js';
 
 const [LF, CR] = [10, 13];
 const BOM = Buffer.from('\ufeff');
@@ -9,30 +10,28 @@ const BOM = Buffer.from('\ufeff');
 /** Lines that are cut long before their turn outlive the cheap garbage collections. */
 const BATCH_BYTES = 1 << 15;
 
-/** Cuts bytes into lines, without their LF or CRLF, and without a BOM before the first. */
-export class LineSplitter {
+/** Cuts bytes into blocks of whole lines, without a BOM before the first. */
+class BlockCutter {
   private rest: Buffer[] = [];
   private atStart = true;
 
-  /** The lines that this piece completes. Those that are not UTF-8 stay bytes. */
-  push(piece: string | Buffer): (string | Buffer)[] {
-    const bytes = toBuffer(piece);
+  /** The lines that this piece completes. */
+  cut(bytes: Buffer): Buffer | undefined {
     const end = bytes.lastIndexOf(LF) + 1;
-    const lines = end === 0 ? [] : split(this.take(bytes.subarray(0, end)));
+    const block = end === 0 ? undefined : this.take(bytes.subarray(0, end));
     if (end < bytes.length) this.rest.push(bytes.subarray(end));
-    return lines;
+    return block;
   }
 
   /** The same for a piece of any size, a few lines at a time. */
-  *batches(piece: string | Buffer): Generator<(string | Buffer)[], void> {
-    const bytes = toBuffer(piece);
+  *blocks(bytes: Buffer): Generator<Buffer, void> {
     for (let at = 0; at < bytes.length; at += BATCH_BYTES) {
-      yield this.push(bytes.subarray(at, at + BATCH_BYTES));
+      const block = this.cut(bytes.subarray(at, at + BATCH_BYTES));
+      if (block !== undefined) yield block;
     }
   }
 
-  /** The last line, if it had no line end. The splitter is then ready for another text. */
-  end(): (string | Buffer)[] {
+  end(): Buffer[] {
     const last = this.take(Buffer.alloc(0));
     this.atStart = true;
     return last.length === 0 ? [] : [last];
@@ -43,6 +42,27 @@ export class LineSplitter {
     const marked = this.atStart && bytes.subarray(0, BOM.length).equals(BOM);
     [this.rest, this.atStart] = [[], false];
     return marked ? bytes.subarray(BOM.length) : bytes;
+  }
+}
+
+/** Cuts bytes into lines, without their LF or CRLF, and without a BOM before the first. */
+export class LineSplitter {
+  private readonly cutter = new BlockCutter();
+
+  /** The lines that this piece completes. Those that are not UTF-8 stay bytes. */
+  push(piece: string | Buffer): (string | Buffer)[] {
+    const block = this.cutter.cut(toBuffer(piece));
+    return block === undefined ? [] : split(block);
+  }
+
+  /** The same for a piece of any size, a few lines at a time. */
+  *batches(piece: string | Buffer): Generator<(string | Buffer)[], void> {
+    for (const block of this.cutter.blocks(toBuffer(piece))) yield split(block);
+  }
+
+  /** The last line, if it had no line end. The splitter is then ready for another text. */
+  end(): (string | Buffer)[] {
+    return this.cutter.end();
   }
 }
 
@@ -65,13 +85,15 @@ function split(bytes: Buffer): (string | Buffer)[] {
 export function linesOf(flow: Flow): Flow {
   const lines = generateLines(flow);
   let wanted = true;
+  const readLoad = async (): Promise<Load | undefined> => {
+    const next = wanted ? await lines.next() : undefined;
+    return next?.done === false && wanted ? next.value : undefined;
+  };
   return {
     isSequence: true,
     unbounded: flow.unbounded,
-    async read() {
-      const next = wanted ? await lines.next() : undefined;
-      return next?.done === false && wanted ? next.value : undefined;
-    },
+    readLoad,
+    read: () => readLoad().then(itemsOf),
     close() {
       wanted = false;
       flow.close();
@@ -79,19 +101,24 @@ export function linesOf(flow: Flow): Flow {
   };
 }
 
-async function* generateLines(flow: Flow): AsyncGenerator<Item[], void> {
-  const splitter = new LineSplitter();
+async function* generateLines(flow: Flow): AsyncGenerator<Load, void> {
+  const cutter = new BlockCutter();
   let count = 0;
-  function* batch(lines: (string | Buffer)[]): Generator<Item[]> {
-    if (lines.length > 0) yield lines.map((line) => new Item(line, count++));
-  }
+  const placed = (line: string | Buffer): Item => new Item(line, count++);
+  const loadOf = (block: Buffer): Load => {
+    if (block.length > 2 * BATCH_BYTES || block.includes(CR)) return split(block).map(placed);
+    const pack = Pack.ofLines(block, count);
+    count += pack.length;
+    return openIfSmall(pack);
+  };
+  const last = (): Load[] => cutter.end().map((line) => [placed(line)]);
   for (let items; (items = await flow.read()); releaseAll(items)) {
     for (const item of items) {
       for (const piece of item.pieces()) {
-        for (const lines of splitter.batches(piece)) yield* batch(lines);
+        for (const block of cutter.blocks(piece)) yield loadOf(block);
       }
-      if (flow.isSequence) yield* batch(splitter.end());
+      if (flow.isSequence) yield* last();
     }
   }
-  yield* batch(splitter.end());
+  yield* last();
 }

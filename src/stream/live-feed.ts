@@ -1,15 +1,9 @@
 import { Failure } from '../events/failure.js';
 import type { Clock } from './clock.js';
-import type { Flow } from './flow.js';
+import type { Feed } from './feed.js';
 import { Item, type Meta } from './item.js';
 import type { Selector } from './live-selector.js';
 import { ignore, Wakeup } from './waiting.js';
-
-/** A flow from the world outside. */
-export interface Feed extends Flow {
-  /** Closes the tap: what was captured is still delivered, and then the flow ends normally. */
-  stop(): void;
-}
 
 const DELIVERY_QUEUE = 8;
 

@@ -2,7 +2,7 @@ import type { Readable } from 'node:stream';
 
 import { type Failure, toFailure } from '../events/failure.js';
 import { Item } from './item.js';
-import type { Feed } from './live-feed.js';
+import type { Feed } from './feed.js';
 import { Wakeup } from './waiting.js';
 
 const LF = 10;

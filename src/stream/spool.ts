@@ -2,7 +2,7 @@ import { deserialize, serialize } from 'node:v8';
 
 import { DiskFile, LARGE_VALUE, Stored } from './disk.js';
 import { Item, type Meta, type Place, type Source } from './item.js';
-import { joinContents } from './pack.js';
+import { joinContents } from './join.js';
 import type { SpoolFolder } from './spool-folder.js';
 
 const BLOCK_WEIGHT = 1 << 18;

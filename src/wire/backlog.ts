@@ -1,11 +1,7 @@
-import { type Item, releaseAll } from '../stream/item.js';
-import { Pack } from './pack.js';
-
-/** A pack of more is left closed while it waits: its items would burden every garbage collection. */
-const MOST_OPENED_EARLY = 64;
+import { type Load, releaseLoad } from '../stream/pack.js';
 
 interface Arrival {
-  readonly items: Item[] | Pack;
+  readonly load: Load;
   chunks: number;
 }
 
@@ -16,26 +12,24 @@ export class Backlog {
   private readonly arrivals: Arrival[] = [];
 
   /** Takes what one chunk has brought. */
-  add(brought: Item[] | Pack): void {
-    const isSmall = brought instanceof Pack && brought.length <= MOST_OPENED_EARLY;
-    const items = isSmall ? brought.open() : brought;
+  add(load: Load): void {
     const last = this.arrivals.at(-1);
-    if (last && Array.isArray(items) && Array.isArray(last.items)) {
-      last.items.push(...items);
+    if (last && Array.isArray(load) && Array.isArray(last.load)) {
+      last.load.push(...load);
       last.chunks++;
-    } else if (items.length > 0) this.arrivals.push({ items, chunks: 1 });
+    } else if (load.length > 0) this.arrivals.push({ load, chunks: 1 });
     else return;
     this.chunks++;
   }
 
-  take(): Item[] {
-    const { items, chunks } = this.arrivals.shift() ?? { items: [], chunks: 0 };
+  take(): Load {
+    const { load, chunks } = this.arrivals.shift() ?? { load: [], chunks: 0 };
     this.chunks -= chunks;
-    return items instanceof Pack ? items.open() : items;
+    return load;
   }
 
   discard(): void {
-    for (const { items } of this.arrivals.splice(0)) if (Array.isArray(items)) releaseAll(items);
+    for (const { load } of this.arrivals.splice(0)) releaseLoad(load);
     this.chunks = 0;
   }
 }

@@ -1,8 +1,9 @@
 import { Stored } from '../stream/disk.js';
 import { type Item, type Meta, toBuffer } from '../stream/item.js';
+import { itemsOf, type Load, Pack, PACKING_BYTES, type ReadonlyLoad } from '../stream/pack.js';
 import { byteString, headSize, LONGEST_HEAD } from './cbor.js';
 import { protocolError } from './frame.js';
-import { BARE, packOf, SIZE_BYTES } from './pack.js';
+import { BARE } from './pack.js';
 import type { Terms } from './terms.js';
 
 export interface Chunk {
@@ -24,8 +25,8 @@ export function isOpaque({ meta }: Item): boolean {
 }
 
 /** Only bytes and text can be kept. */
-export function requireStorable(items: Item[]): Item[] {
-  if (!items.some(isOpaque)) return items;
+export function requireStorable<T extends Load>(load: T): T {
+  if (load instanceof Pack || !load.some(isOpaque)) return load;
   throw protocolError('it sent a CBOR value that is neither bytes nor text');
 }
 
@@ -34,9 +35,13 @@ const PACK_BYTES = 60 * 1024;
 const FRAME_OVERHEAD = 512;
 
 /** Cuts the pieces of one value, or the items of a sequence, into payloads. */
-export function chunksOf(items: readonly Item[], isSequence: boolean, terms: Terms): Chunks {
+export function chunksOf(load: ReadonlyLoad, isSequence: boolean, terms: Terms): Chunks {
   const room = Math.max(terms.maxFrame - FRAME_OVERHEAD, terms.maxFrame >> 2);
   const limit = Math.min(terms.maxChunk, room);
+  if (load instanceof Pack && isSequence && terms.extended && load.payload.length <= limit) {
+    return [packedChunk(load)].values();
+  }
+  const items = itemsOf(load);
   if (isSequence) return sequenceChunks(items, limit, terms.extended);
   const only = items.length === 1 ? items[0] : undefined;
   // Most values are one short piece, for which a generator would be most of the cost.
@@ -64,16 +69,20 @@ function* valueChunks(pieces: readonly Item[], limit: number, bare: boolean): Ch
 }
 
 function* sequenceChunks(items: readonly Item[], limit: number, packs: boolean): Chunks {
-  const packLimit = packs ? Math.min((limit - SIZE_BYTES) / 3, PACK_BYTES) : 0;
+  const packLimit = packs ? Math.min((limit - PACKING_BYTES) / 3, PACK_BYTES) : 0;
   for (let at = 0; at < items.length;) {
     const contents = packable(items, at, packLimit);
     at += contents.length;
-    if (contents.length > 0) yield { payload: packOf(contents), packed: contents.length };
+    if (contents.length > 0) yield packedChunk(Pack.of(contents));
     else {
       const item = items[at++] as Item;
       yield* isOpaque(item) ? opaqueChunks(item, limit) : fragmentsOf(item, limit);
     }
   }
+}
+
+function packedChunk({ payload, length }: Pack): Chunk {
+  return { payload, packed: length };
 }
 
 /** The contents, from this item on, that go into one pack. `limit` is in characters. */
@@ -82,7 +91,7 @@ function packable(items: readonly Item[], from: number, limit: number): (string 
   for (let size = 0; end < items.length; end++) {
     const item = items[end] as Item;
     if (!isShort(item, limit) || size + item.roughSize > limit) break;
-    size += item.roughSize + SIZE_BYTES;
+    size += item.roughSize + PACKING_BYTES;
   }
   return items.slice(from, end).map(({ content }) => content as string | Buffer);
 }
@@ -134,6 +143,6 @@ export function carriedBytes(
   packed: number | undefined,
   continues = false,
 ): number {
-  if (packed !== undefined) return payload.length - packed * SIZE_BYTES;
+  if (packed !== undefined) return payload.length - packed * PACKING_BYTES;
   return continues ? payload.length : Math.max(0, payload.length - headSize(payload[0] ?? 0));
 }

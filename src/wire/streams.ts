@@ -1,6 +1,7 @@
 import type { Failure } from '../events/failure.js';
 import type { Flow } from '../stream/flow.js';
-import { type Item, type Meta, releaseAll } from '../stream/item.js';
+import type { Item, Meta } from '../stream/item.js';
+import { itemsOf, type Load, type ReadonlyLoad, releaseLoad } from '../stream/pack.js';
 import { ignore, type Pending, Wakeup } from '../stream/waiting.js';
 import { Assembler } from './assembler.js';
 import { Backlog } from './backlog.js';
@@ -9,7 +10,7 @@ import { checksum } from './checksum.js';
 import { carriedBytes, type Chunk, type Chunks, chunksOf } from './chunks.js';
 import type { Exchange } from './exchange.js';
 import { type Frame, FrameType, protocolError, required } from './frame.js';
-import { Pack } from './pack.js';
+import { unpack } from './pack.js';
 
 export interface StreamHeader {
   readonly label: string;
@@ -48,8 +49,8 @@ export class OutStream {
   }
 
   /** It is over once all is sent, or the request is. One write at a time. */
-  write(items: readonly Item[]): Pending {
-    const chunks = chunksOf(items, this.header.isSequence, this.exchange.link.terms);
+  write(load: ReadonlyLoad): Pending {
+    const chunks = chunksOf(load, this.header.isSequence, this.exchange.link.terms);
     const blocked = this.sendWhileFree(chunks.next().value, chunks);
     return blocked && this.sendWhenFree(blocked, chunks);
   }
@@ -143,15 +144,19 @@ export class InStream implements Flow, StreamHeader {
     return this.backlog.chunks > 0;
   }
 
-  async read(): Promise<Item[] | undefined> {
+  read(): Promise<Item[] | undefined> {
+    return this.readLoad().then(itemsOf);
+  }
+
+  async readLoad(): Promise<Load | undefined> {
     while (this.backlog.chunks === 0) {
       if (this.failure) throw this.failure;
       if (this.ended || !this.wanted) return undefined;
       await this.changed.wait();
     }
-    const items = this.backlog.take();
+    const load = this.backlog.take();
     this.pay();
-    return items;
+    return load;
   }
 
   /** Hands over each batch as its frame comes, in place of `read`. A throw ends the request. */
@@ -167,15 +172,15 @@ export class InStream implements Flow, StreamHeader {
   }
 
   add(frame: Frame): void {
-    const items = this.itemsIn(frame);
+    const load = this.loadIn(frame);
     if (this.diversion !== undefined) {
-      this.diversion(items instanceof Pack ? items.open() : items);
+      this.diversion(itemsOf(load));
       // After the frames that came with it, which mostly end the stream and so spare the grant.
       if (this.owed === 1) NOW.then(this.pay.bind(this), ignore);
       return;
     }
-    if (this.wanted) this.backlog.add(items);
-    else if (!(items instanceof Pack)) releaseAll(items);
+    if (this.wanted) this.backlog.add(load);
+    else releaseLoad(load);
     // With nothing to read, no read will pay for this fragment, and a large item would never come.
     if (this.backlog.chunks === 0) this.pay();
     else this.changed.notify();
@@ -197,13 +202,13 @@ export class InStream implements Flow, StreamHeader {
     this.changed.notify();
   }
 
-  private itemsIn(frame: Frame): Item[] | Pack {
+  private loadIn(frame: Frame): Load {
     const payload = this.verified(frame);
     this.bytes += carriedBytes(payload, frame.packed, this.assembler.inside);
     if (frame.packed !== undefined && this.exchange.link.terms.extended) {
-      const pack = new Pack(payload, frame.packed, this.items);
-      this.items += pack.length;
-      return pack;
+      const load = unpack(payload, frame.packed, this.items);
+      this.items += load.length;
+      return load;
     }
     if (payload.length === 0) return [];
     const item = this.assembler.add(payload, frame.meta, this.items);

@@ -20,7 +20,7 @@ export const DEFAULT_TERMS: Terms = {
 };
 
 /** Raised whenever an extension changes, so that two releases fall back to plain frames. */
-export const EXTENSIONS = 1;
+export const EXTENSIONS = 2;
 
 export function proposal(terms: Terms): Meta {
   return {

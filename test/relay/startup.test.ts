@@ -3,7 +3,7 @@ import { test } from 'node:test';
 
 import { encode } from 'cborg';
 
-import { DEFAULT_TERMS } from '../../src/wire/terms.js';
+import { DEFAULT_TERMS, EXTENSIONS } from '../../src/wire/terms.js';
 import { idle } from '../stream/manual-clock.js';
 import { json, LIMITS, TEXT } from '../wire/raw-peer.js';
 import { type Life, Puppet } from './puppet.js';
@@ -46,8 +46,16 @@ test('with extensions off, none are offered, and none taken', async (t) => {
   const puppet = new Puppet();
   const rig = openRig(t, [puppet], { terms: { ...DEFAULT_TERMS, extended: false } });
   const running = rig.run(MACHINE, { a: 'x' });
-  const life = await puppet.started({ capdag_extensions: 1 });
+  const life = await puppet.started({ capdag_extensions: EXTENSIONS });
   assert.deepEqual(life.frames[0]?.meta, LIMITS);
+  (await life.accept()).start().chunk('y', { checksum: 0 });
+  assert.match((await failureOf(running)).message, /checksum/);
+});
+
+test('a cartridge with another version of the extensions gets plain frames', async (t) => {
+  const puppet = new Puppet();
+  const running = openRig(t, [puppet]).run(MACHINE, { a: 'x' });
+  const life = await puppet.started({ capdag_extensions: EXTENSIONS - 1 });
   (await life.accept()).start().chunk('y', { checksum: 0 });
   assert.match((await failureOf(running)).message, /checksum/);
 });

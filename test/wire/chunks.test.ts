@@ -5,15 +5,16 @@ import { decode, encode } from 'cborg';
 import fc from 'fast-check';
 
 import { Item, releaseAll } from '../../src/stream/item.js';
+import { itemsOf } from '../../src/stream/pack.js';
 import { SpoolFolder } from '../../src/stream/spool-folder.js';
 import { Assembler } from '../../src/wire/assembler.js';
 import { chunksOf, isOpaque } from '../../src/wire/chunks.js';
-import { Pack } from '../../src/wire/pack.js';
+import { unpack as loadIn } from '../../src/wire/pack.js';
 import { DEFAULT_TERMS } from '../../src/wire/terms.js';
 import { BOTH_WAYS, scratchFolder } from '../relay/rig.js';
 
 const unpack = (payload: Buffer, count: number) =>
-  new Pack(payload, count).open().map(({ content }) => content as string | Buffer);
+  itemsOf(loadIn(payload, count)).map(({ content }) => content as string | Buffer);
 const SEEDED = { seed: 5, numRuns: 200 };
 const bytes = fc.uint8Array({ maxLength: 300, size: 'max' }).map((each) => Buffer.from(each));
 const content = fc.oneof(bytes, fc.string({ unit: 'binary' }), fc.string());
@@ -155,5 +156,7 @@ test('a chunk with two values, or a pack whose table lies, is refused', () => {
   const two = Buffer.from('41614162', 'hex');
   assert.throws(() => new Assembler(new SpoolFolder()).add(two, undefined, 0), /more than one/);
   assert.throws(() => unpack(Buffer.alloc(3), 2 ** 40), /shorter than its table/);
-  assert.throws(() => unpack(Buffer.from('6100000002', 'hex'), 1), /do not add up/);
+  for (const digits of ['610a00000002', '616100000001', '0a0a00000000']) {
+    assert.throws(() => unpack(Buffer.from(digits, 'hex'), 1), /do not add up/);
+  }
 });

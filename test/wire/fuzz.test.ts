@@ -18,7 +18,7 @@ import { pack, type Raw, TEXT, TYPES, withLength } from './raw-peer.js';
 
 const ID = Buffer.alloc(16, 7);
 const hex = (digits: string) => Buffer.from(digits, 'hex');
-const PACK = hex('6162630000000100000002');
+const PACK = hex('610a62630a0000000100000002');
 const BLAME = { code: 'X', attribution_class: 'input', message: 'no', capdag_kind: 'PeerFailed' };
 
 /** Heads that promise more than any input holds, or that CBOR does not allow. */

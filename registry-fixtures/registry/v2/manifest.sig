@@ -21,6 +21,6 @@
   ],
   "manifest_signature": {
     "key_id": "9096252cd3c1d98a",
-    "signature": "VVZhIC6F31cilmtDi4jrHRAIi1vC5VprecvNNlWkVguig9XpQ52x5hlVCyiGbE9gZWz3XPgo+TKwzWMAJfr5Aw=="
+    "signature": "m/0uTnzTFjG8r/XAHWTeBbf5wmKPJIstVK8jL2YdaP7FbZMUc4i9UVjY5YY3YeiHoQVkrNVPM0FyyFcheWXuCg=="
   }
 }

@@ -10,7 +10,8 @@ import { FrameEncoder } from '../../wire/encode.js';
 import type { Exchange } from '../../wire/exchange.js';
 import { type Frame, FrameType } from '../../wire/frame.js';
 import { Link } from '../../wire/link.js';
-import { Pack } from '../../wire/pack.js';
+import { itemsOf } from '../../stream/pack.js';
+import { unpack } from '../../wire/pack.js';
 import type { OutStream, StreamHeader } from '../../wire/streams.js';
 import { DEFAULT_TERMS } from '../../wire/terms.js';
 
@@ -105,7 +106,7 @@ function* framesOn(tape: Item): Generator<Frame> {
 }
 
 function itemsIn({ payload = Buffer.alloc(0), packed, meta }: Frame, assembler: Assembler): Item[] {
-  if (packed !== undefined) return new Pack(payload, packed).open();
+  if (packed !== undefined) return itemsOf(unpack(payload, packed));
   const item = assembler.add(payload, meta, 0);
   return item ? [item] : [];
 }

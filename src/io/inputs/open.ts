@@ -6,7 +6,7 @@ import { Stored } from '../../stream/disk.js';
 import type { Flow } from '../../stream/flow.js';
 import { type Content, Item, type Source } from '../../stream/item.js';
 import { linesOf } from '../../stream/lines.js';
-import type { Feed } from '../../stream/live-feed.js';
+import { type Feed, stopOf } from '../../stream/feed.js';
 import { flowOf, type Value } from '../../stream/value.js';
 import { Breather } from '../../stream/breather.js';
 import type { ByteSource } from '../byte-source.js';
@@ -38,9 +38,7 @@ export async function openInput(
   else if (input.parts.some((part) => 'source' in part)) value = arrivals.asFlow();
   else if (input.shape.sequence) value = await arrivals.asSequence();
   else value = (await arrivals.batches().next()).value![0]!;
-  if (!input.lines) return value;
-  const feed = value as Partial<Feed>;
-  return Object.assign(linesOf(flowOf(value)), feed.stop && { stop: feed.stop.bind(feed) });
+  return input.lines ? { ...linesOf(flowOf(value)), ...stopOf(value) } : value;
 }
 
 /** The items of an input's parts, in order. */

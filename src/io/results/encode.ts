@@ -1,6 +1,6 @@
 import { Stored } from '../../stream/disk.js';
-import type { Item } from '../../stream/item.js';
-import { joinContents } from '../../stream/pack.js';
+import { joinContents } from '../../stream/join.js';
+import { itemsOf, Pack, type ReadonlyLoad } from '../../stream/pack.js';
 
 export type Terminator = '\n' | '\0';
 
@@ -11,7 +11,13 @@ const NEWLINE = Buffer.of(LF);
  * A batch as few pieces of bytes. With a terminator, each item is followed by it; one that ends in
  * a newline gets no second.
  */
-export function* encode(items: readonly Item[], terminator?: Terminator): Generator<Buffer> {
+export function* encode(load: ReadonlyLoad, terminator?: Terminator): Generator<Buffer> {
+  const lines = load instanceof Pack && terminator === '\n' ? load.asLines() : undefined;
+  if (lines !== undefined) {
+    yield lines;
+    return;
+  }
+  const items = itemsOf(load);
   const only = items.length === 1 ? items[0] : undefined;
   if (only && terminator === undefined) {
     yield* only.pieces();

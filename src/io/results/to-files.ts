@@ -4,6 +4,7 @@ import type { Tell } from '../../events/command-events.js';
 import { escapeControls } from '../../events/escape.js';
 import type { TerminalOutput } from '../../execute/terminal-output.js';
 import type { Item } from '../../stream/item.js';
+import type { ReadonlyLoad } from '../../stream/pack.js';
 import type { Outlet } from '../outlet.js';
 import { onDisk } from '../paths.js';
 import { Draft } from './draft.js';
@@ -55,7 +56,7 @@ export class FileWriter {
       return;
     }
     await this.inFile(delivery, pathOf(), isLive && !delivery.output.perFile, async (draft) => {
-      for (let items = first; items; items = await delivery.nextBatch()) {
+      for (let items: ReadonlyLoad | undefined = first; items; items = await delivery.nextLoad()) {
         await this.pour(delivery, draft, items, layout === 'lines' ? '\n' : undefined);
         if (layout === 'lines') tell({ type: 'written', items: items.length });
       }
@@ -90,7 +91,7 @@ export class FileWriter {
   private async pour(
     delivery: TerminalOutput,
     draft: Draft,
-    items: readonly Item[],
+    items: ReadonlyLoad,
     terminator?: Terminator,
   ): Promise<void> {
     for (const bytes of encode(items, terminator)) {

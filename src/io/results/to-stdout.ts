@@ -7,6 +7,7 @@ import { escapeControls } from '../../events/escape.js';
 import type { TerminalOutput } from '../../execute/terminal-output.js';
 import type { PlannedOutput } from '../../plan/plan.js';
 import type { Item } from '../../stream/item.js';
+import type { ReadonlyLoad } from '../../stream/pack.js';
 import type { Outlet } from '../outlet.js';
 import { encode, type Terminator } from './encode.js';
 import { isText } from './names.js';
@@ -37,7 +38,7 @@ export async function writeToStdout(
   const screen = stdout.isTerminal ? new Screen(stdout) : undefined;
   const pace = new Pace(stdout);
   try {
-    for (let items = first; items; items = await delivery.nextBatch()) {
+    for (let items: ReadonlyLoad | undefined = first; items; items = await delivery.nextLoad()) {
       for (const bytes of encode(items, isSequence ? (screen ? '\n' : terminator) : undefined)) {
         (screen ?? stdout).write(bytes);
         if (pace.due) await pace.wait(delivery);
