@@ -7,6 +7,7 @@ import { Host } from '../project/host.js';
 import { Notes } from '../report/notes.js';
 import type { Voice } from '../report/voice.js';
 import { cancellation, Scope } from '../stream/scope.js';
+import { ignore } from '../stream/waiting.js';
 import { runErrand } from './errand.js';
 import { EXIT, exitFor } from './exit.js';
 import { type CapFlags, hostOptionsOf, machineFolderOf, type ServeFlags } from './flags.js';
@@ -60,7 +61,8 @@ async function serveGroup(
   voice: Voice,
 ): Promise<Verdict | undefined> {
   const { file, scope, tell } = serving;
-  file.secret.reveal();
+  // It refuses a missing or short secret now, and makes the key while the caps are loaded.
+  file.secret.key().catch(ignore);
   const hostOptions = {
     ...hostOptionsOf(flags),
     machineFolder,

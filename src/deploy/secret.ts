@@ -36,12 +36,17 @@ export class Secret {
   }
 
   get isSet(): boolean {
-    return this.#text !== undefined;
+    return (this.#text ?? this.#key) !== undefined;
   }
 
-  /** For `launch`, which hands its groups the secret, or else one that it makes up. */
-  set(text = randomBytes(32).toString('hex')): void {
-    this.#text = text;
+  /** For `launch`, whose groups need no secret that anyone knows. */
+  makeUpIfUnset(): void {
+    this.#text ??= randomBytes(32).toString('hex');
+  }
+
+  /** For a launched group, which is handed the key. */
+  adopt(key: Buffer): void {
+    this.#key = Promise.resolve(key);
   }
 
   /** The key of its links and fleets. Deriving it is costly on purpose, so all groups share the one. */

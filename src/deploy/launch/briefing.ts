@@ -6,7 +6,7 @@ import * as v from 'valibot';
 import { usage } from '../../events/failure.js';
 import { DeployFile } from '../deploy-file.js';
 
-const briefingShape = v.object({ secret: v.string(), text: v.string(), machineFolder: v.string() });
+const briefingShape = v.object({ key: v.string(), text: v.string(), machineFolder: v.string() });
 
 interface Briefing {
   readonly file: DeployFile;
@@ -15,8 +15,8 @@ interface Briefing {
 }
 
 /** The one line that `launch` writes to a group's stdin, where no other user can see it. */
-export function briefingFor({ file, machineFolder }: Briefing): string {
-  return `${JSON.stringify({ secret: file.secret.reveal(), text: file.text, machineFolder })}\n`;
+export function briefingFor({ file, machineFolder }: Briefing, key: Buffer): string {
+  return `${JSON.stringify({ key: key.toString('hex'), text: file.text, machineFolder })}\n`;
 }
 
 /** What `launch` has sent. `onEnd` is called when `launch` has gone. */
@@ -29,8 +29,8 @@ export async function readBriefing(
   const line = await new Promise((resolve) => lines.once('line', resolve).once('close', resolve));
   const briefing = v.safeParse(v.pipe(v.string(), v.parseJson(), briefingShape), line);
   if (!briefing.success) throw usage('--attached is only for `capdag launch`');
-  const { secret, text, machineFolder } = briefing.output;
+  const { key, text, machineFolder } = briefing.output;
   const file = new DeployFile(path, text);
-  file.secret.set(secret);
+  file.secret.adopt(Buffer.from(key, 'hex'));
   return { file, machineFolder };
 }

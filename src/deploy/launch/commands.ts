@@ -22,7 +22,7 @@ const SSH_OPTIONS = ['-T', '-o', 'BatchMode=yes', '-o', 'ServerAliveInterval=15'
 /** Taken early, since a flow module is given arguments of its own. */
 const SELF = process.argv.slice(0, 2);
 
-/** The command that serves a group. Its secret and its deploy file follow on stdin. */
+/** The command that serves a group. Its key and its deploy file follow on stdin. */
 export function commandOf(group: Group, { deploy, files, switches, flow }: Passed): Command {
   const { name, ssh, workdir } = group;
   const serveWith = (pathOf: (typed: string) => string): string[] => [

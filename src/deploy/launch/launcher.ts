@@ -8,7 +8,7 @@ import { Reaper } from '../../process/reaper.js';
 import { forEachLine } from '../../relay/child.js';
 import { systemClock } from '../../stream/clock.js';
 import { Scope } from '../../stream/scope.js';
-import { deferred, ignore } from '../../stream/waiting.js';
+import { deferred } from '../../stream/waiting.js';
 import type { DeployFile } from '../deploy-file.js';
 import { type Group, titleOf } from '../groups.js';
 import { peerFailed, peerLost } from '../peers.js';
@@ -39,13 +39,13 @@ export class Launcher {
   /** Answers once all are serving. */
   start(parent: Scope): Promise<void> {
     const { file, passed } = this;
-    if (!file.secret.isSet) file.secret.set();
+    file.secret.makeUpIfUnset();
     const scope = new Scope(parent);
     // The key is costly, and can be made while the groups start.
-    file.secret.key().catch(ignore);
+    const key = file.secret.key();
     for (const group of file.groups) {
       const machineFolder = group.workdir === undefined ? passed.machineFolder : '.';
-      const briefing = briefingFor({ file, machineFolder });
+      const briefing = key.then((made) => briefingFor({ file, machineFolder }, made));
       scope.spawn(this.startOne(group, commandOf(group, passed), briefing, scope));
     }
     return scope.join();
@@ -64,7 +64,7 @@ export class Launcher {
   private async startOne(
     group: Group,
     command: Command,
-    briefing: string,
+    briefing: Promise<string>,
     scope: Scope,
   ): Promise<void> {
     const title = titleOf(group);
@@ -86,7 +86,7 @@ export class Launcher {
         this.tell({ type: 'stderr', cartridge: group.name, line: `[${group.name}] ${line}` });
       });
     }
-    stdin.write(briefing);
+    stdin.write(await briefing);
     const death = deferred<Failure>();
     this.deaths.set(group, death.promise);
     const ended = started.closed.then((ending) => {
