@@ -5,10 +5,11 @@ import { Scope, UNWANTED } from '../stream/scope.js';
 import { Batch } from './batch.js';
 import { Collector } from './collector.js';
 import type { RunContext } from './context.js';
-import { OpenBatches } from './open-batches.js';
+import { type OpenBatch, OpenBatches } from './open-batches.js';
 import type { Rows } from './rows.js';
 import { isTolerable } from './run-chain.js';
 import { runResult } from './run-result.js';
+import { SlowStart } from './slow-start.js';
 import { batchedChains, LARGEST_BATCH } from './window.js';
 import { Zip, type ZipSource } from './zip.js';
 
@@ -86,6 +87,8 @@ export class MapRunner {
     const length = await zip.length();
     context.expect(unit, length);
     const share = length ? outer.share / length : 0;
+    const start =
+      this.batchedChains && new SlowStart(context.runtime.clock, scope, () => this.admitted());
     let count = 0;
     for (let rows; (rows = await scope.race(zip.read(), (late) => late.release()));) {
       count += rows.size;
@@ -99,8 +102,10 @@ export class MapRunner {
           }
           scope.throwIfCancelled();
           const end = rows.endOfBatch(at, this.batchSize());
-          this.begin(rows.slice(at, end), share, batches);
+          const { batch, finished } = this.begin(rows.slice(at, end), share, batches);
           at = end;
+          const trial = start?.after(batch.size, rows.size - at, finished);
+          if (trial !== undefined) await trial;
         }
       } finally {
         rows.slice(at, rows.size).release();
@@ -112,14 +117,17 @@ export class MapRunner {
 
   /** What the next run must wait for, besides room in the window. */
   private pause({ occupied }: OpenBatches): Promise<unknown> | undefined {
-    const { options, runtime, meters } = this.context;
+    const { options } = this.context;
     const backlog = options.eventBacklog?.();
     if (!options.expectsUpdates || occupied === 0) return backlog;
+    return Promise.all([backlog, this.admitted()]);
+  }
+
+  private async admitted(): Promise<void> {
+    const { runtime, meters } = this.context;
     // The run begun last needs a turn to reach its queue.
-    const queued = new Promise<void>((resolve) => runtime.clock.soon(resolve));
-    return queued.then(() =>
-      Promise.all([backlog, ...this.unit.steps.map((step) => meters.of(step).admitted())]),
-    );
+    await new Promise<void>((resolve) => runtime.clock.soon(resolve));
+    await Promise.all(this.unit.steps.map((step) => meters.of(step).admitted()));
   }
 
   private batchSize(): number {
@@ -128,7 +136,7 @@ export class MapRunner {
     return sizes ? Math.min(LARGEST_BATCH, ...sizes) : 1;
   }
 
-  private begin(rows: Rows, share: number, batches: OpenBatches): void {
+  private begin(rows: Rows, share: number, batches: OpenBatches): OpenBatch {
     const { context, scope, outer, outerRun } = this;
     const batch = new Batch(context, this.unit.body, {
       outer,
@@ -142,6 +150,7 @@ export class MapRunner {
     if (context.plan.mapFailure === 'DropItem') for (const gap of rows.gaps()) batch.lost.add(gap);
     this.runs += rows.size - batch.lost.size;
     const open = batches.add(batch, rows, () => this.work(batch));
+    return open;
   }
 
   private async work(batch: Batch): Promise<void> {

@@ -1,0 +1,42 @@
+import type { Clock } from '../stream/clock.js';
+import { Scope, UNWANTED } from '../stream/scope.js';
+import { ignore } from '../stream/waiting.js';
+
+/** Batches of this size cost little beside their runs. So do fewer runs than this, one by one. */
+const ENOUGH_RUNS = 64;
+/** Time for a cartridge that has only just started to give a quick answer. */
+const PATIENCE_MS = 25;
+
+/**
+ * Lets a map's first batches go alone for as long as each makes the next one larger. The window
+ * would otherwise fill with batches of one before the first has shown how quick the steps are.
+ */
+export class SlowStart {
+  private lastSize = 0;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly scope: Scope,
+    /** Answers once the runs that have begun no longer wait for their cartridges. */
+    private readonly admitted: () => Promise<unknown>,
+  ) {}
+
+  /** What to wait for after beginning a batch, with `left` more runs at hand. */
+  after(size: number, left: number, finished: Promise<void>): Promise<void> | undefined {
+    if (left < ENOUGH_RUNS) return undefined;
+    const grows = size > this.lastSize && size < ENOUGH_RUNS;
+    this.lastSize = grows ? size : Infinity;
+    return grows ? this.briefly(finished) : undefined;
+  }
+
+  private async briefly(finished: Promise<void>): Promise<void> {
+    const scope = new Scope(this.scope);
+    const overdue = this.admitted().then(() => scope.sleep(this.clock, PATIENCE_MS));
+    try {
+      await scope.race(Promise.race([finished, overdue.catch(ignore)]));
+    } finally {
+      scope.cancel(UNWANTED);
+      scope.close();
+    }
+  }
+}
