@@ -8,7 +8,7 @@ const BUDGET_BYTES = 1 << 25;
 /** What a batch costs beside its values, so that nested maps cannot multiply without bound. */
 export const BATCH_OVERHEAD = 1 << 15;
 
-export const LARGEST_BATCH = 1024;
+export const LARGEST_BATCH = 4096;
 
 /** The runs of a batch go one after another, so a large one takes only a part of the window. */
 export function placesFor(runs: number): number {

@@ -57,8 +57,11 @@ export class Channel extends Queue<Load> implements Flow {
     while (this.full) await this.changed.wait();
   }
 
-  read(): Promise<Item[] | undefined> {
-    return this.readLoad().then(itemsOf);
+  /** All that is in memory. */
+  async read(): Promise<Item[] | undefined> {
+    let items = itemsOf(await this.readLoad());
+    while (items && this.memory.length > 0) items = items.concat(itemsOf(this.take()) ?? []);
+    return items;
   }
 
   async readLoad(): Promise<Load | undefined> {
