@@ -7,6 +7,7 @@ import type { TestContext } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
+import { guard } from './guard.js';
 import { Running } from './running.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -156,6 +157,7 @@ export class Stage {
       stdio: [stdin ? 'pipe' : 'ignore', 'pipe', 'pipe'],
       detached: true,
     });
+    guard(child);
     const running = new Running(child, this.eventsFile);
     this.started.push(running);
     if (typeof stdin === 'object') running.closeStdin(stdin.piped);
