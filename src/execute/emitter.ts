@@ -1,11 +1,12 @@
 import { Failure } from '../events/failure.js';
 import type { Farm } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
-import { bucketOf } from '../stream/buckets.js';
+import { bucketOf, hashOf } from '../stream/buckets.js';
 import { Item } from '../stream/item.js';
 
 /** It skips a BOM. */
 const UTF8 = new TextDecoder();
+const LANES = 1024;
 
 /** Chooses a worker for each item of a farm that does not work on demand. */
 export class Emitter {
@@ -18,10 +19,16 @@ export class Emitter {
 
   workerFor(item: Argument | undefined): number {
     const { key } = this.farm;
-    return key === undefined
-      ? this.count++ % this.workers
-      : bucketOf(keyOf(item, key), this.workers);
+    if (key === undefined) return this.count++ % this.workers;
+    const value = keyOf(item, key);
+    if (value === undefined) throw missingKey(key);
+    return bucketOf(value, this.workers);
   }
+}
+
+/** The same for items with the same key, and seldom for others. */
+export function laneOf(item: Argument | undefined, field: string): number {
+  return hashOf(keyOf(item, field)) & (LANES - 1);
 }
 
 function keyOf(item: Argument | undefined, field: string): unknown {
@@ -29,12 +36,14 @@ function keyOf(item: Argument | undefined, field: string): unknown {
   try {
     record = item instanceof Item && JSON.parse(UTF8.decode(item.bytes()));
   } catch {
-    // It is refused below, like any other item that has no such field.
+    // It is like any other item that has no such field.
   }
-  if (typeof record === 'object' && record !== null && Object.hasOwn(record, field)) {
-    return (record as Record<string, unknown>)[field];
-  }
-  throw new Failure({
+  const hasIt = typeof record === 'object' && record !== null && Object.hasOwn(record, field);
+  return hasIt ? (record as Record<string, unknown>)[field] : undefined;
+}
+
+function missingKey(field: string): Failure {
+  return new Failure({
     kind: 'MissingKey',
     code: 'MISSING_KEY',
     message: `the item is not a JSON object with the field \`${field}\``,

@@ -4,11 +4,13 @@ import type { ChainUnit } from '../plan/plan.js';
 import { isCancellation } from '../stream/scope.js';
 import type { Batch } from './batch.js';
 import type { Cell } from './cell.js';
+import { laneOf } from './emitter.js';
 import type { FeedTicket } from './feed-control.js';
 import { NodeWriter } from './node-writer.js';
 import { type ChainCall, type ChainRun, NO_OUTPUTS, type Outputs, RunFailure } from './runtime.js';
 import { StepInputs } from './step-inputs.js';
 import type { StepMeter } from './step-meter.js';
+import type { Turn } from './turnstile.js';
 
 const FIRST_BACKOFF_MS = 250;
 const LONGEST_BACKOFF_MS = 10_000;
@@ -55,14 +57,24 @@ export class ChainRunner {
       meter.arrive(runs.length);
       if (runs.length > 0) meter.count('started', runs.length);
     }
+    const turn = this.turnInKey(runs[0]);
     try {
+      if (turn?.due) await batch.scope.race(turn.due);
       await this.attempt(runs);
       batch.scope.throwIfCancelled();
     } finally {
+      turn?.pass();
       for (const meter of this.meters) meter.arrive(-runs.length);
       for (const each of inputs) each.release();
     }
     steps.forEach((_, position) => this.progress(position, 1));
+  }
+
+  /** While a run waits to be tried again, its worker is free, but not for items of the same key. */
+  private turnInKey(run: ChainRun | undefined): Turn | undefined {
+    const [{ step, farm }] = this.chain.steps;
+    if (run === undefined || farm?.key === undefined || step.policy.retry === 0) return undefined;
+    return this.batch.context.turnstile.take(this.chain, laneOf(run.main, farm.key));
   }
 
   private runsToMake(inputs: readonly StepInputs[]): ChainRun[] {

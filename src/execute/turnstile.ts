@@ -1,7 +1,7 @@
 import type { ChainUnit } from '../plan/plan.js';
 import { deferred } from '../stream/waiting.js';
 
-interface Turn {
+export interface Turn {
   /** Settles once every earlier batch has passed. */
   readonly due: Promise<void> | undefined;
   /** Any number of times. */
@@ -10,12 +10,13 @@ interface Turn {
 
 /** Lets the batches of a map into a chain in the order of their items, whichever is ready first. */
 export class Turnstile {
-  private readonly last = new Map<ChainUnit, Promise<void>>();
+  private readonly last = new Map<ChainUnit, Map<number | undefined, Promise<void>>>();
 
-  /** To be called as each batch starts. */
-  take(chain: ChainUnit): Turn {
-    const [due, mine] = [this.last.get(chain), deferred()];
-    this.last.set(chain, due ? due.then(() => mine.promise) : mine.promise);
+  /** To be called as each batch starts. One that takes a `lane` waits only for those in it. */
+  take(chain: ChainUnit, lane?: number): Turn {
+    const lanes = this.last.get(chain) ?? new Map<number | undefined, Promise<void>>();
+    const [due, mine] = [lanes.get(lane), deferred()];
+    this.last.set(chain, lanes.set(lane, due ? due.then(() => mine.promise) : mine.promise));
     return { due, pass: () => mine.resolve() };
   }
 }

@@ -1,8 +1,14 @@
-/** Rendezvous hashing: with one worker more, only the keys that it wins move. */
-export function bucketOf(key: unknown, buckets: number): number {
+/** Equal keys have equal hashes. */
+export function hashOf(key: unknown): number {
   const text = textOf(key);
   let hash = 0x811c9dc5;
   for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  return hash;
+}
+
+/** Rendezvous hashing: with one worker more, only the keys that it wins move. */
+export function bucketOf(key: unknown, buckets: number): number {
+  const hash = hashOf(key);
   let [best, highest] = [0, -Infinity];
   for (let bucket = 0; bucket < buckets; bucket++) {
     const score = scramble(hash + scramble(bucket + 1));

@@ -20,6 +20,15 @@ export const nth = {
     return [user, n, count];
   },
 };
+const tried = new Set();
+export const shaky = {
+  ...nth,
+  run(row) {
+    if (row.n % 20 !== 0 || tried.has(row.n)) return nth.run(row);
+    tried.add(row.n);
+    throw new Error('try again');
+  },
+};
 export const fatal = (text) => (text === '700' && process.kill(process.pid, 'SIGKILL'), text);
 /** It is still under way when the item after the fatal one is served. */
 export async function* source() {
@@ -41,6 +50,7 @@ export const crowd = (text) =>
   new Promise((go) => waiting.push(() => go(text)) >= 8 && waiting.forEach((each) => each()));
 `;
 const numbers = (count) => Array.from({ length: count }, (_, n) => `${n}\n`).join('');
+const jsonLines = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join('');
 
 function farm(t, machine, settings, piped, ...args) {
   const stage = new Stage(t);
@@ -83,13 +93,17 @@ test("a key's items reach one worker, one at a time and in order", async (t) => 
   const rows = Array.from({ length: 1500 }, (_, n) => ({ user: `u${n % 7}`, n }));
   const settings = '[steps.out]\nworkers = 3\nemit = "key"\nkey = "user"';
   const machine = 'l -> jitter -> j\nj -> json-rows -> r\nr -> collect -> all\nall -> nth -> out';
-  const run = await farm(
-    t,
-    machine,
-    settings,
-    rows.map((row) => `${JSON.stringify(row)}\n`).join(''),
-  );
-  run.gave(rows.map(({ user, n }) => `${JSON.stringify([user, n, Math.floor(n / 7)])}\n`).join(''));
+  const run = await farm(t, machine, settings, jsonLines(rows));
+  run.gave(jsonLines(rows.map(({ user, n }) => [user, n, Math.floor(n / 7)])));
+});
+
+test('an item that is tried again is not overtaken by those of its key', async (t) => {
+  const rows = Array.from({ length: 60 }, (_, n) => ({ user: `u${n % 3}`, n }));
+  const settings = '[steps.out]\nworkers = 2\nemit = "key"\nkey = "user"';
+  const machine = 'l -> json-rows -> r\nr -> collect -> all\nall -> shaky{retry=1} -> out';
+  const run = await farm(t, machine, settings, jsonLines(rows));
+  run.gave(jsonLines(rows.map(({ user, n }) => [user, n, Math.floor(n / 3)])));
+  assert.equal(run.events('retried').length, 3);
 });
 
 test('an item without the key fails by itself', async (t) => {

@@ -1,0 +1,35 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { SlowStart } from '../../src/execute/slow-start.js';
+import { Scope } from '../../src/stream/scope.js';
+import { deferred } from '../../src/stream/waiting.js';
+import { ManualClock } from '../stream/manual-clock.js';
+
+const [DONE, NEVER] = [Promise.resolve(), new Promise<void>(() => {})];
+
+test('batches go alone only while they grow, are small, and have many runs behind them', async () => {
+  const waitsAfter = async (sizes: number[], left = 1000) => {
+    const clock = new ManualClock();
+    const start = new SlowStart(clock, new Scope(), () => DONE);
+    const waits = sizes.map((size) => start.after(size, left, DONE));
+    await Promise.all(waits);
+    assert.equal(clock.timers.size, 0);
+    return waits.map(Boolean);
+  };
+  assert.deepEqual(await waitsAfter([1, 8, 64, 512]), [true, true, false, false]);
+  assert.deepEqual(await waitsAfter([1, 1, 8]), [true, false, false]);
+  assert.deepEqual(await waitsAfter([1], 10), [false]);
+});
+
+test('a slow first run holds up the others only briefly, once its cartridge has started', async () => {
+  const [clock, admitted] = [new ManualClock(), deferred()];
+  let isOver = false;
+  const start = new SlowStart(clock, new Scope(), () => admitted.promise);
+  const wait = start.after(1, 1000, NEVER)!.then(() => (isOver = true));
+  await clock.advance(1000);
+  assert.equal(isOver, false);
+  admitted.resolve();
+  await clock.advance(50);
+  assert.equal(await wait, true);
+});
