@@ -92,6 +92,7 @@ export class RunBatch {
           setting.scope.throwIfCancelled();
         }
       }
+      callOff?.();
       this.report(this.handBack());
       await this.sending;
       this.sink.end();
