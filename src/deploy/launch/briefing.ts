@@ -28,7 +28,8 @@ export async function readBriefing(
   const lines = createInterface({ input: stdin }).on('close', onEnd).on('error', onEnd);
   const line = await new Promise((resolve) => lines.once('line', resolve).once('close', resolve));
   const briefing = v.safeParse(v.pipe(v.string(), v.parseJson(), briefingShape), line);
-  if (!briefing.success) throw usage('--attached is only for `capdag launch`');
+  if (!briefing.success)
+    throw usage('--attached is only for `capdag launch`, of the same version of capdag');
   const { key, text, machineFolder } = briefing.output;
   const file = new DeployFile(path, text);
   file.secret.adopt(Buffer.from(key, 'hex'));
