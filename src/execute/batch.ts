@@ -4,6 +4,7 @@ import type { Argument } from '../relay/request-input.js';
 import { Stored } from '../stream/disk.js';
 import type { Item, Source } from '../stream/item.js';
 import { collateral, Scope } from '../stream/scope.js';
+import { ignore } from '../stream/waiting.js';
 import { Cell } from './cell.js';
 import type { RunContext } from './context.js';
 import type { Address } from './options.js';
@@ -20,8 +21,6 @@ interface Placing {
   readonly share: number;
   readonly scope: Scope;
   onFailure(batch: Batch, run: number, failure: Failure): void;
-  /** Another run has been through every unit. */
-  onEnded(): void;
 }
 
 const PREVIEW_CHARACTERS = 60;
@@ -42,6 +41,7 @@ export class Batch {
   readonly lost = new Set<number>();
   /** What its one run has made so far has left its map, so the run can no longer be dropped. */
   isPassedOn = false;
+  onEnded = ignore;
   /** For each run, how many units it has yet to leave. */
   private readonly unitsLeft: number[];
   private readonly cells = new Map<string, Cell>();
@@ -94,9 +94,10 @@ export class Batch {
 
   /** A unit has given this run all of its values, and can no longer fail it. */
   leave(run: number): void {
-    if (--this.unitsLeft[run]! === 0) this.placing?.onEnded();
+    if (--this.unitsLeft[run]! === 0) this.onEnded();
   }
 
+  /** Only chains and forwards are left run by run. A body with other units has batches of one. */
   hasEnded(run: number): boolean {
     return this.unitsLeft[run] === 0;
   }

@@ -8,13 +8,14 @@ import { Waitlist } from './waitlist.js';
 import { BATCH_OVERHEAD, type Budget, placesFor } from './window.js';
 import type { Zip } from './zip.js';
 
-export interface OpenBatch {
+interface OpenBatch {
   readonly batch: Batch;
   readonly rows: Rows;
   readonly uncollected: Waitlist;
   finished: Promise<void>;
   isFinished: boolean;
   charged: number;
+  places: number;
   inAll?: Spot<OpenBatch>;
   inOffered?: Spot<OpenBatch>;
 }
@@ -39,8 +40,8 @@ export class OpenBatches {
     scope.onCancel(() => this.changed.notify());
   }
 
-  /** `work` takes the batch to its end. */
-  add(batch: Batch, rows: Rows, work: () => Promise<void>): OpenBatch {
+  /** `work` takes the batch to its end. Answers once it has. */
+  add(batch: Batch, rows: Rows, work: () => Promise<void>): Promise<void> {
     const open: OpenBatch = {
       batch,
       rows,
@@ -48,21 +49,16 @@ export class OpenBatches {
       finished: Promise.resolve(),
       isFinished: false,
       charged: 0,
+      places: 0,
     };
     this.charge(open, BATCH_OVERHEAD + rows.load);
-    this.occupied += placesFor(rows.size);
+    this.occupy(open, placesFor(rows.size));
     open.inAll = this.all.add(open);
+    if (batch.size > 1) batch.onEnded = () => this.offer(open);
     open.finished = work().then(() => this.finish(open));
     this.scope.spawn(open.finished);
     this.changed.notify();
-    return open;
-  }
-
-  /** Some of its runs have ended. */
-  offer(open: OpenBatch): void {
-    if (this.collectors.length === 0) return;
-    if (this.firstCome && !open.inOffered?.member) open.inOffered = this.offered.add(open);
-    this.changed.notify();
+    return open.finished;
   }
 
   endIntake(): void {
@@ -82,6 +78,13 @@ export class OpenBatches {
 
   dispose(): void {
     for (const open of this.all.members()) this.retire(open);
+  }
+
+  /** Some of its runs have ended. */
+  private offer(open: OpenBatch): void {
+    if (this.collectors.length === 0) return;
+    if (this.firstCome && !open.inOffered?.member) open.inOffered = this.offered.add(open);
+    this.changed.notify();
   }
 
   private finish(open: OpenBatch): void {
@@ -112,8 +115,17 @@ export class OpenBatches {
     if (runs.length > 0) {
       const added = this.collectors.map((each) => each.add(batch, rows, runs, zip.unbounded));
       await this.scope.race(Promise.all(added));
+      // A straggler takes no more of the window than it would have by itself.
+      if (uncollected.size > 0) this.occupy(open, placesFor(uncollected.size));
     } else if (!isFinished && !this.firstCome) await this.changed.wait();
     if (isFinished) this.retire(open);
+  }
+
+  private occupy(open: OpenBatch, places: number): void {
+    const more = places - open.places;
+    this.occupied += more;
+    open.places = places;
+    if (more < 0) this.budget.changed.notify();
   }
 
   private charge(open: OpenBatch, bytes: number): void {
@@ -123,7 +135,7 @@ export class OpenBatches {
 
   private retire(open: OpenBatch): void {
     if (!this.all.remove(open.inAll)) return;
-    this.occupied -= placesFor(open.rows.size);
+    this.occupy(open, 0);
     this.offered.remove(open.inOffered);
     open.batch.dispose();
     this.budget.charge(-open.charged);

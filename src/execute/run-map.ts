@@ -5,7 +5,7 @@ import { Scope, UNWANTED } from '../stream/scope.js';
 import { Batch } from './batch.js';
 import { Collector } from './collector.js';
 import type { RunContext } from './context.js';
-import { type OpenBatch, OpenBatches } from './open-batches.js';
+import { OpenBatches } from './open-batches.js';
 import type { Rows } from './rows.js';
 import { isTolerable } from './run-chain.js';
 import { runResult } from './run-result.js';
@@ -102,9 +102,9 @@ export class MapRunner {
           }
           scope.throwIfCancelled();
           const end = rows.endOfBatch(at, this.batchSize());
-          const { batch, finished } = this.begin(rows.slice(at, end), share, batches);
+          const finished = this.begin(rows.slice(at, end), share, batches);
+          const trial = start?.after(end - at, rows.size - end, finished);
           at = end;
-          const trial = start?.after(batch.size, rows.size - at, finished);
           if (trial !== undefined) await trial;
         }
       } finally {
@@ -136,7 +136,7 @@ export class MapRunner {
     return sizes ? Math.min(LARGEST_BATCH, ...sizes) : 1;
   }
 
-  private begin(rows: Rows, share: number, batches: OpenBatches): OpenBatch {
+  private begin(rows: Rows, share: number, batches: OpenBatches): Promise<void> {
     const { context, scope, outer, outerRun } = this;
     const batch = new Batch(context, this.unit.body, {
       outer,
@@ -145,19 +145,20 @@ export class MapRunner {
       share,
       scope,
       onFailure: this.runFailed.bind(this),
-      onEnded: () => rows.size > 1 && batches.offer(open),
     });
     if (context.plan.mapFailure === 'DropItem') for (const gap of rows.gaps()) batch.lost.add(gap);
     this.runs += rows.size - batch.lost.size;
-    const open = batches.add(batch, rows, () => this.work(batch));
-    return open;
+    return batches.add(batch, rows, () => this.work(batch));
   }
 
   private async work(batch: Batch): Promise<void> {
     this.start(batch);
     await batch.scope.settle();
+    const passed = (run: number): boolean => batch.hasEnded(run) && batch.isAlive(run);
+    this.context.outcomeOf(this.unit).completed += this.scope.reason
+      ? batch.runs.filter(passed).length
+      : batch.size - batch.lost.size;
     this.scope.throwIfCancelled();
-    this.context.outcomeOf(this.unit).completed += batch.size - batch.lost.size;
     for (const result of this.unit.results) {
       for (const run of batch.runs) if (batch.isAlive(run)) await runResult(result, batch, run);
     }

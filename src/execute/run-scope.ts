@@ -28,7 +28,7 @@ async function runUnit(unit: Unit, batch: Batch): Promise<void> {
     for (const run of batch.runs) batch.fail(run, toFailure(thrown));
   };
   try {
-    while (!waitlist.isEmpty) {
+    while (waitlist.size > 0) {
       const runs = await batch.ready(unit.needs, waitlist);
       if (turn?.due) await batch.scope.race(turn.due);
       parts.push(perform(unit, batch, runs, feed).catch(fail));

@@ -6,8 +6,8 @@ export class Waitlist {
     private readonly inOrder: boolean,
   ) {}
 
-  get isEmpty(): boolean {
-    return this.runs.length === 0;
+  get size(): number {
+    return this.runs.length;
   }
 
   /** Those that may go on now, which then leave the list. */
@@ -15,8 +15,10 @@ export class Waitlist {
     const { runs } = this;
     const held = runs.findIndex((run) => !isReady(run));
     if (held < 0) return this.takeAll();
+    const ready = this.inOrder ? runs.slice(0, held) : runs.filter(isReady);
+    if (ready.length === 0) return ready;
     this.runs = this.inOrder ? runs.slice(held) : runs.filter((run) => !isReady(run));
-    return this.inOrder ? runs.slice(0, held) : runs.filter(isReady);
+    return ready;
   }
 
   takeAll(): readonly number[] {

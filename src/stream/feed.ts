@@ -17,7 +17,7 @@ export function stopOf(source: object): Partial<Pick<Feed, 'stop'>> {
   return isFeed(source) ? { stop: () => source.stop() } : {};
 }
 
-/** The same input, a feed if it was one, which shows what each read gives before its reader has it. */
+/** For one of a run's inputs, which have no meta: it shows each read before its reader has it. */
 export function observed(flow: Flow, see: (load: Load | undefined) => void): Flow {
   const readLoad = async (): Promise<Load | undefined> => {
     const load = await nextLoad(flow);

@@ -16,6 +16,7 @@ export const digits = { out: { sequence: true }, run: (text) => [...text] };
 let release;
 const released = new Promise((resolve) => (release = resolve));
 export const waits = (text) => (text === '5001' && release(), text === '5000' ? released.then(() => text) : text);
+export const oftenStuck = (text) => (text % 2000 === 1999 ? new Promise(() => {}) : text);
 export const stuck = (text) => (text === '5990' ? new Promise(() => {}) : text);
 const items = { sequence: true, streaming: true };
 export function* count(text) { for (let n = 0; n < Number(text); n++) yield String(n); }
@@ -127,6 +128,31 @@ for (const [setting, wanted] of [
     assert.deepEqual(run.stdout.trim().split('\n').sort(), wanted.toSorted());
   });
 }
+
+test('the runs that left a batch count as completed, though the rest is cut off', async (t) => {
+  const stage = new Stage(t);
+  stage.write({
+    'caps.mjs': CAPS,
+    'run.mjs': `import * as capdag from 'capdag';
+      const host = await capdag.Host.open({ modules: ['caps.mjs'] });
+      const text = 'n -> count -> c  c -> stuck -> s  (s, n=5990) -> take -> t';
+      const loaded = capdag.loadMachine({ name: 'm', text });
+      const plan = capdag.planMachine(capdag.resolveMachine(loaded, await host.definitionsFor(loaded)));
+      const inputs = new Map([['n', new capdag.Item('5991')]]);
+      console.log((await capdag.executePlan(plan, host.runtime, { inputs })).maps[0].completed);
+      await host.close();`,
+  });
+  (await stage.shell('"$NODE" run.mjs').ended()).gave('5990\n');
+});
+
+test('under first_come, a run that never ends does not keep the room of its whole batch', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'caps.mjs': CAPS, 'd.toml': '[steps.s]\ncollect = "first_come"' });
+  const machine = 'n -> count -> c\nc -> oftenStuck -> s\n(s, n=39980) -> take -> t';
+  const flags = ['--module', 'caps.mjs', '--deploy', 'd.toml', '--input', 'n=40000'];
+  const { stdout } = await stage.run(machine, flags);
+  assert.equal(new Set(stdout.trim().split('\n')).size, 39_980);
+});
 
 test('a failure inside fused streams is put down to its own step', async (t) => {
   const machine = 'n -> count -> c\nc -> checked -> first\nfirst -> checked -> second';
