@@ -15,6 +15,8 @@ import { fleetFailure } from './talk.js';
 const OUTAGE = cancellation('ABORTED', 'environment', 'the broker is out of reach');
 const CLOSED = cancellation('ABORTED', 'internal', 'the broker has been left');
 const PARTING_MS = 2000;
+/** After a run that went well the broker is slow at worst, and nobody is waiting to get out. */
+const UNHURRIED_PARTING_MS = 10_000;
 
 /** A connection to a group's broker that outlasts outages of up to the time to reconnect. */
 export class Broker {
@@ -110,9 +112,13 @@ export class Broker {
   }
 
   /** Gives the last words a moment, if the broker is there. It never rejects. */
-  async leave(lastWords: () => Promise<unknown> = () => Promise.resolve()): Promise<void> {
+  async leave(
+    lastWords: () => Promise<unknown> = () => Promise.resolve(),
+    hurried = true,
+  ): Promise<void> {
     this.scope.cancel(CLOSED);
-    const callOff = systemClock.after(PARTING_MS, () => this.session.cancel(CLOSED));
+    const patienceMs = hurried ? PARTING_MS : UNHURRIED_PARTING_MS;
+    const callOff = systemClock.after(patienceMs, () => this.session.cancel(CLOSED));
     const said = async (): Promise<void> =>
       lastWords()
         .finally(() => this.connection.flush())

@@ -92,10 +92,11 @@ export class Driver {
   }
 
   close(verdict: Verdict): Promise<void> {
-    return this.run.broker.leave(async () => {
+    const lastWords = async (): Promise<void> => {
       this.signal(rulingOf(verdict));
       if (this.renewal) await this.run.queue.remove();
-    });
+    };
+    return this.run.broker.leave(lastWords, !['completed', 'tolerated'].includes(verdict.outcome));
   }
 
   private async await<T>(work: Promise<T>): Promise<T> {

@@ -33,7 +33,10 @@ export class Queue {
 
   /** Makes whatever is missing, renews the lease, and answers with the subjects of the jobs held. */
   renew(lanes: number): Promise<Set<string>> {
-    return (this.renewal = this.provide(lanes));
+    const renewal = this.provide(lanes).finally(() => {
+      if (this.renewal === renewal) this.renewal = undefined;
+    });
+    return (this.renewal = renewal);
   }
 
   private async provide(lanes: number): Promise<Set<string>> {
@@ -82,8 +85,14 @@ export class Queue {
     await Promise.all(over.map((name) => streams.delete(name).catch(ignore)));
   }
 
+  /** Twice, since a renewal under way may make the streams again, or may never be answered. */
   async remove(): Promise<void> {
-    await this.renewal?.catch(ignore);
+    const { renewal } = this;
+    await this.deleteStreams();
+    if (renewal !== undefined) await renewal.catch(ignore).then(() => this.deleteStreams());
+  }
+
+  private async deleteStreams(): Promise<void> {
     const { streams } = await this.manager();
     await Promise.all(this.streams.map((name) => streams.delete(name).catch(ignore)));
   }
