@@ -92,7 +92,13 @@ onWorkers(
     fs.appendFileSync('out/appended', stamp());
     await writeFile('out/whole', stamp());
     const [log, handle] = [fs.openSync('out/log', 'w'), await open('out/handle', 'w')];
+    fs.ftruncateSync(log, 0);
+    await new Promise((done) => fs.ftruncate(log, done));
     fs.writeSync(log, stamp());
+    fs.writevSync(log, [Buffer.from(stamp())]);
+    await new Promise((done) => fs.write(log, stamp(), done));
+    await new Promise((done) => fs.writev(log, [Buffer.from(stamp())], done));
+    await handle.writev([Buffer.from(stamp())]);
     await handle.write(stamp());
     const own = fs.mkdtempSync('own');
     fs.writeFileSync(own + '/file', 'mine');
@@ -107,3 +113,28 @@ onWorkers(
     (await running.ended()).gave('+,+,+logged,+mine,+\n');
   },
 );
+
+onWorkers('a worker does not start the programs of the script again', async (start) => {
+  const running = start(`
+    import { execSync } from 'node:child_process';
+    import { readFileSync } from 'node:fs';
+    try { execSync('echo once >> told'); } catch {}
+    await run(pipeline(source([1]), farm((n) => n, 1), sink(console.log)), { runtime }).catch(tell);
+    console.log(readFileSync('told', 'utf8').trim());`);
+  assert.match((await running.ended()).stdout, /^NoFlow .* starts a program once more\nonce\n$/);
+});
+
+test('a library may start a program as a worker loads it', async (t) => {
+  const running = start(
+    t,
+    'processes',
+    `
+    import { word } from './library.mjs';
+    await run(pipeline(source([1]), farm((n) => word + n, 1), sink(console.log)), { runtime });`,
+    {
+      'library.mjs': `import { execSync } from 'node:child_process';
+      export const word = String(execSync('printf hi'));`,
+    },
+  );
+  (await running.ended()).gave('hi1\n');
+});

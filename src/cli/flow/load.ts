@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { Failure, usage } from '../../events/failure.js';
 import { shapeIn } from '../../flow/blocks/shape.js';
 import { catalogOf, namesIn, type Origin } from '../../flow/remote/catalog.js';
+import { refusePrograms, START_IT_IN_A_NODE } from '../../flow/remote/doors.js';
 import { importModule, pathOf } from '../../flow/remote/modules.js';
 import { OFFER, type Taker } from '../../flow/remote/offer.js';
 import { Patches } from '../../flow/remote/patches.js';
@@ -27,7 +28,7 @@ export interface LoadedFlow {
 }
 
 interface Restraint {
-  /** As it loads, the module changes no file that exists, such as that of a sink. */
+  /** As it loads, the module changes no file that exists, such as a sink's, and starts no program. */
   readonly sparesFiles?: boolean;
   /** As it loads, it prints nothing on stdout. */
   readonly isSilent?: boolean;
@@ -53,16 +54,18 @@ export async function loadFlow(
   (flags.json ? stderr : stdout).adopt(process.stdout);
   stderr.adopt(process.stderr);
 
+  const refusal = deferred<never>();
+  const refuse = (problem: string, hint = HINT): void =>
+    refusal.reject(new Failure({ kind: 'InvalidGraph', message: `${file} ${problem}`, hint }));
   const patches = new Patches();
-  if (sparesFiles) spareFiles(patches);
+  if (sparesFiles) {
+    const problem = 'starts a program as it loads, and here loading it must change nothing';
+    spareFiles(patches);
+    refusePrograms(patches, path, () => refuse(problem, START_IT_IN_A_NODE));
+  }
   if (isSilent) silence(patches, process.stdout);
   patches.turn(true);
 
-  const refusal = deferred<never>();
-  const refuse = (problem: string): void =>
-    refusal.reject(
-      new Failure({ kind: 'InvalidGraph', message: `${file} ${problem}`, hint: HINT }),
-    );
   const stuck = (): void => refuse('waits for ever as it loads');
   const take: Taker = (_, how) =>
     how === 'run' ? (refuse('runs a graph as it loads'), new Promise(() => {})) : undefined;

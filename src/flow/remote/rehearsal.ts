@@ -3,6 +3,7 @@ import { deferred } from '../../stream/waiting.js';
 import { misuse } from '../errors.js';
 import type { WiredGraph } from '../wiring/graph.js';
 import { catalogOf, catalogOfRun } from './catalog.js';
+import { keepIndoors, refusePrograms, START_IT_IN_A_NODE } from './doors.js';
 import { replayed } from './history.js';
 import type { Setup } from './messages.js';
 import { importModule } from './modules.js';
@@ -22,8 +23,8 @@ export async function rehearse(setup: Setup): Promise<WiredGraph> {
   const earlier = [...setup.earlier];
   const found = deferred<WiredGraph>();
   const patches = new Patches();
-  const refuse = (problem: string): void =>
-    found.reject(misuse('NoFlow', `when a worker loads ${path}, it ${problem}`, USE_A_MODULE));
+  const refuse = (problem: string, hint = USE_A_MODULE): void =>
+    found.reject(misuse('NoFlow', `when a worker loads ${path}, it ${problem}`, hint));
   let [isFound, hasReplayed] = [false, false];
   let givingUp: NodeJS.Immediate | undefined;
 
@@ -39,6 +40,7 @@ export async function rehearse(setup: Setup): Promise<WiredGraph> {
     } catch (thrown) {
       if (how === 'session') return undefined;
       const outcome = how === 'run' ? replayed(shape, earlier) : undefined;
+      // Its sinks have not run, so what the script now tells the world may be false.
       if (outcome && !hasReplayed) keepIndoors(patches, () => refuse(GOES_OUT));
       hasReplayed ||= outcome !== undefined;
       if (outcome) return outcome;
@@ -52,6 +54,8 @@ export async function rehearse(setup: Setup): Promise<WiredGraph> {
 
   for (const stream of [process.stdout, process.stderr]) silence(patches, stream);
   spareFiles(patches);
+  const remedy = from === 'exports' ? START_IT_IN_A_NODE : USE_A_MODULE;
+  refusePrograms(patches, path, () => refuse('starts a program once more', remedy));
   patches.turn(true);
   const giveUp = (): void => refuse('does not come to its graph');
   process.once('beforeExit', giveUp);
@@ -70,23 +74,4 @@ export async function rehearse(setup: Setup): Promise<WiredGraph> {
   patches.turn(false);
   Reflect.deleteProperty(globalThis, OFFER);
   return complete;
-}
-
-/** The sinks of a replayed run have not run, so what the script now tells the world may be false. */
-function keepIndoors(patches: Patches, refuse: () => void): void {
-  const { Socket } = process.getBuiltinModule('node:net');
-  const children = process.getBuiltinModule('node:child_process');
-  const doors: [object, string[]][] = [
-    [Socket.prototype, ['connect', 'write', 'end']],
-    [children.ChildProcess.prototype, ['spawn']],
-    [children, ['spawnSync', 'execSync', 'execFileSync']],
-  ];
-  for (const [owner, names] of doors) {
-    for (const name of names) {
-      patches.add(owner, name, () => {
-        refuse();
-        throw new Error(GOES_OUT);
-      });
-    }
-  }
 }

@@ -58,9 +58,11 @@ export function spareFiles(patches: Patches): void {
     const opened = call(path, spares ? appending(flags) : flags, ...rest);
     return opened instanceof Promise ? opened.then(noteHandle) : note(opened);
   });
-  patches.add(fs, 'writeSync', (call, args) =>
-    isSpared(args[0]) ? Buffer.byteLength(args[1] as string) : call(...args),
-  );
+  for (const name of ['write', 'writev', 'ftruncate']) {
+    for (const form of [name, `${name}Sync`]) {
+      patches.add(fs, form, (call, args) => (isSpared(args[0]) ? skipWrite(args) : call(...args)));
+    }
+  }
   patches.add(fs, 'createWriteStream', (call, [path, given]) => {
     const options = (typeof given === 'string' ? { encoding: given } : given) as
       { readonly flags?: string; readonly fd?: unknown } | undefined;
@@ -78,7 +80,7 @@ export function spareFiles(patches: Patches): void {
 
 /** Until the patches are lifted, what is written to this stream or file handle goes nowhere. */
 export function silence(patches: Patches, writer: object): void {
-  for (const name of ['write', 'writeFile', 'appendFile', 'truncate']) {
+  for (const name of ['write', 'writev', 'writeFile', 'appendFile', 'truncate']) {
     if (name in writer) patches.add(writer, name, (_, args) => skip(args) ?? true);
   }
 }
@@ -86,6 +88,16 @@ export function silence(patches: Patches, writer: object): void {
 /** Acts as if the call had gone well. */
 function skip(args: unknown[]): undefined {
   process.nextTick(callbackIn(args) ?? ignore, null);
+}
+
+/** Acts as if all had been written to the descriptor. */
+function skipWrite(args: unknown[]): number {
+  const parts = [args[1]]
+    .flat()
+    .filter((part) => typeof part === 'string' || ArrayBuffer.isView(part));
+  const size = parts.reduce((sum: number, part) => sum + Buffer.byteLength(part as string), 0);
+  process.nextTick(callbackIn(args) ?? ignore, null, size, args[1]);
+  return size;
 }
 
 function callbackIn(args: unknown[]): Call | undefined {

@@ -1,0 +1,53 @@
+import { pathToFileURL } from 'node:url';
+
+import type { Patches } from './patches.js';
+
+/* The ways out of a process whose effects no patch can hold back. */
+
+type Doors = readonly (readonly [owner: object, name: string])[];
+
+export const START_IT_IN_A_NODE = 'start the program in a node, such as the source';
+
+function programs(): Doors {
+  const children = process.getBuiltinModule('node:child_process');
+  const waited = ['spawnSync', 'execSync', 'execFileSync'].map((name) => [children, name] as const);
+  return [[children.ChildProcess.prototype, 'spawn'], ...waited];
+}
+
+function network(): Doors {
+  const { Socket } = process.getBuiltinModule('node:net');
+  return ['connect', 'write', 'end'].map((name) => [Socket.prototype, name]);
+}
+
+/** Until the patches are lifted, no program starts and the network is not used. */
+export function keepIndoors(patches: Patches, refuse: () => void): void {
+  guard([...programs(), ...network()], patches, refuse, () => true);
+}
+
+/**
+ * Until the patches are lifted, this script starts no program, which might empty or remove its
+ * output. A library that it imports still may: some ask the system about itself as they load.
+ */
+export function refusePrograms(patches: Patches, script: string, refuse: () => void): void {
+  const places = [`${script}:`, pathToFileURL(script).href];
+  guard(programs(), patches, refuse, () => places.some((place) => callers().includes(place)));
+}
+
+/** The script may catch the error, so `refuse` is told first. */
+function guard(doors: Doors, patches: Patches, refuse: () => void, isShut: () => boolean): void {
+  for (const [owner, name] of doors) {
+    patches.add(owner, name, (call, args) => {
+      if (!isShut()) return call(...args);
+      refuse();
+      throw new Error(`${name} is not allowed while the flow is loaded here`);
+    });
+  }
+}
+
+function callers(): string {
+  const limit = Error.stackTraceLimit;
+  Error.stackTraceLimit = Infinity;
+  const { stack = '' } = new Error();
+  Error.stackTraceLimit = limit;
+  return stack;
+}
