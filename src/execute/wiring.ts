@@ -7,11 +7,15 @@ import type { ChainCall } from './runtime.js';
 /** For one request that runs these steps of a chain, if any of their caps asks for it. */
 export function wiringHead(call: ChainCall, { from, to }: Stretch): WiringHead | undefined {
   const steps = call.chain.steps.slice(from, to);
-  if (!steps.some(({ step }) => step.cap.metadata.wiring === 'wanted')) return undefined;
+  if (!steps.some(({ step }) => wantsWiring(step))) return undefined;
   return { wirings: steps.map(({ step }) => wiringOf(step, call.nodes)) };
 }
 
-function wiringOf({ cap, bindings }: Step, nodes: Machine['nodes']): Wiring {
+export function wantsWiring({ cap }: Step): boolean {
+  return cap.metadata.wiring === 'wanted';
+}
+
+export function wiringOf({ cap, bindings }: Step, nodes: Machine['nodes']): Wiring {
   const constants: string[] = [];
   const extensions = new Set<string>();
   for (const arg of cap.args) {

@@ -235,7 +235,7 @@ test('an absent main input has a key of its own', async () => {
   const scope = new Scope();
   const code = new Fingerprints(async () => ({ files: [], text: '' }), scope);
   const keyOf = async (main) =>
-    (await keysOf(step, { index: 0, main, args: [] }, code, scope)).result;
+    (await keysOf(step, { index: 0, main, args: [] }, code, { scope, nodes: new Map() })).result;
   assert.notEqual(await keyOf(undefined), await keyOf(new Item('')));
 });
 
@@ -327,5 +327,24 @@ test('a result that a peer had a part in is not kept', async (t) => {
     stage.write({ 'mark.mjs': `export const mark = (text) => text + '${mark}';` });
     const flags = ['--input', 'doc=a', '--module', 'ask.mjs', '--module', 'mark.mjs', '--resume'];
     (await stage.run('doc -> ask -> a', flags)).gave(`a${mark}`);
+  }
+});
+
+test("a command is run again if its files' extension changes, though the bytes do not", async (t) => {
+  const stage = new Stage(t);
+  const command = (name, script, placeholder) =>
+    `[commands.${name}]\nrun = ["sh", "-c", '${script}', "${placeholder}"]\n`;
+  stage.write({
+    bytes: '1',
+    'capdag.toml':
+      command('reads', 'echo ${0##*.}', '{input}') +
+      command('writes', 'echo ${0##*.} > "$0"', '{output}') +
+      'out = "same"\n',
+  });
+  for (const name of ['reads', 'writes']) {
+    for (const type of ['csv', 'json']) {
+      const run = stage.shell(`capdag run '[a -> ${name} -> b]' --resume --from ${type} < bytes`);
+      (await run.ended()).gave(`${type}\n`);
+    }
   }
 });

@@ -74,7 +74,7 @@ class DryRuntime implements EngineRuntime {
     const { step } = call.chain.steps.at(-1) ?? call.chain.steps[0];
     if (call.chain.kept) {
       const isKnown = ![...valuesOf(step, run).values()].some(isUnknown);
-      const keys = await keysOf(step, run, this.code, call.scope);
+      const keys = await keysOf(step, run, this.code, call);
       const kept = isKnown ? await this.store.get(keys.result, call.scope) : undefined;
       this.note(step, kept ? 'reused' : this.whyAgain(keys, isKnown), call.sourceOf(run));
       if (kept) return kept;

@@ -4,9 +4,9 @@ import type { CapArg } from '../../caps/cap.js';
 import type { Step } from '../../plan/machine.js';
 import { Stored } from '../../stream/disk.js';
 import { releaseAll } from '../../stream/item.js';
-import type { Scope } from '../../stream/scope.js';
 import { batchesIn, type Whole } from '../../stream/value.js';
-import type { ChainRun } from '../runtime.js';
+import type { ChainCall, ChainRun } from '../runtime.js';
+import { wantsWiring, wiringOf } from '../wiring.js';
 import type { Code } from './code.js';
 import type { Fingerprints } from './fingerprints.js';
 import { Digester } from './serialized.js';
@@ -33,7 +33,7 @@ export async function keysOf(
   step: Step,
   run: ChainRun,
   fingerprints: Fingerprints,
-  scope: Scope,
+  { scope, nodes }: Pick<ChainCall, 'scope' | 'nodes'>,
 ): Promise<Keys> {
   const values = valuesOf(step, run);
   const code = await scope.race(fingerprints.of(step, values));
@@ -52,11 +52,13 @@ export async function keysOf(
   const wired = step.cap.args.filter((arg) => isWired(step, arg));
   const settings = step.cap.args.filter((arg) => !isWired(step, arg));
   const outputs = step.targets.map(({ output }) => output);
+  // Programs choose a format by the extension that their files are given.
+  const extension = code.seesNames && wantsWiring(step) ? wiringOf(step, nodes).extension : '';
   return {
     cap: await keyWith(step.cap.urn.toString() + namesOf(outputs)),
     code: await keyWith(code.digest),
     settings: await keyWith(namesOf(settings), settings),
-    result: await keyWith(namesOf(wired), wired),
+    result: await keyWith(namesOf(wired) + extension, wired),
     stamps,
     holds: code.holds,
   };

@@ -46,7 +46,7 @@ export class ResumingRuntime implements EngineRuntime {
   private async runKept(call: ChainCall, run: ChainRun): Promise<RunOutcome> {
     const { store } = this;
     const meter = call.meters[0]!;
-    const found = await this.lookUp(meter.step, run, call.scope);
+    const found = await this.lookUp(meter.step, run, call);
     if (found instanceof RunFailure) return found;
     const { keys, kept } = found;
     if (kept !== undefined) {
@@ -80,10 +80,11 @@ export class ResumingRuntime implements EngineRuntime {
     return made ?? [];
   }
 
-  private lookUp(step: Step, run: ChainRun, scope: Scope): Promise<Found | RunFailure> {
+  private lookUp(step: Step, run: ChainRun, call: ChainCall): Promise<Found | RunFailure> {
+    const { scope } = call;
     const lookup = this.lookups.then(async () => {
       scope.throwIfCancelled();
-      const keys = await keysOf(step, run, this.code, scope);
+      const keys = await keysOf(step, run, this.code, call);
       return { keys, kept: isCurrent(keys) ? await this.store.get(keys.result, scope) : undefined };
     });
     this.lookups = lookup.catch(ignore);

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 
 import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
+import { MAY_SEE_NAMES } from '../../execute/resume/code.js';
 import { isFile, withImports } from '../imports.js';
 import type { Code } from '../supplier.js';
 import { programOf } from './program.js';
@@ -23,7 +24,11 @@ export function commandCode(
   const files = [programOf(definition) ?? '', ...named].filter(isFile);
   // The folder counts, since a program may read files there that nothing names.
   const text = JSON.stringify({ run, args, folder, lines, in: definition.in, out: definition.out });
-  return { files: withImports(files), text };
+  const namesOutputAfterInput = definition.out.type === 'same' && text.includes('{output}');
+  return {
+    files: withImports(files),
+    text: namesOutputAfterInput ? `${text} ${MAY_SEE_NAMES}` : text,
+  };
 }
 
 /** Naming too much only costs work, so `--file=a`, `-fa`, `@a` and `png:a` all count. */
