@@ -27,8 +27,8 @@ interface BatchListener {
   handedBack(from: number): void;
   /** The function waits rather than computes. */
   waits(): void;
-  /** The time that these runs took inside the cartridge. */
-  measured(runs: number, ms: number): void;
+  /** The time that these runs took inside the cartridge, and what they gave. */
+  measured(runs: number, ms: number, bytesOut: number): void;
 }
 
 const RUNS: CapOutput = {
@@ -154,7 +154,7 @@ export class BatchRequest {
       meter?.moved(items, stages[stage - 1]?.[2] ?? bytesIn, bytes);
       meter?.count('done', done + Number(failure !== undefined && stage < failure.stage));
     });
-    this.listener.measured(runs, total);
+    this.listener.measured(runs, total, stages.at(-1)?.[2] ?? 0);
   }
 
   private async single(response: Flow): Promise<Item> {

@@ -1,5 +1,7 @@
 /** A batch should take about this long: enough to hide its cost, too little to unbalance workers. */
 const TARGET_MS = 32;
+/** Nor should it give much more than this, since a map holds the results of several. */
+const TARGET_BYTES = 1 << 21;
 const SLOW_RUN_MS = 40;
 const GROWTH = 8;
 
@@ -13,12 +15,14 @@ export class BatchSizer {
     return (this.msPerRun ?? Infinity) < SLOW_RUN_MS ? 2 : 1;
   }
 
-  measured(runs: number, ms: number): void {
+  measured(runs: number, ms: number, bytesOut: number): void {
     if (runs === 0) return;
     // A slow batch counts at once, and a fast one by degrees.
     const cost = ms / runs;
     this.msPerRun = Math.max(cost, ((this.msPerRun ?? cost) + cost) / 2);
-    const fitting = Math.floor(TARGET_MS / this.msPerRun);
+    const fitting = Math.floor(
+      Math.min(TARGET_MS / this.msPerRun, (TARGET_BYTES * runs) / bytesOut),
+    );
     this.size = Math.max(1, Math.min(fitting, Math.max(this.size, runs * GROWTH)));
   }
 }

@@ -160,6 +160,11 @@ export class Batch {
     return total;
   }
 
+  /** Lets go of what these runs have made, ahead of the others. */
+  forget(runs: readonly number[]): void {
+    for (const cell of this.cells.values()) for (const run of runs) cell.forget(run);
+  }
+
   dispose(): void {
     for (const cell of this.cells.values()) cell.dispose();
     this.placing?.rows.release();

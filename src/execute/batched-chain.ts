@@ -26,8 +26,10 @@ export class BatchedChain {
   async run(pins: readonly Pin[]): Promise<void> {
     const { scope, values } = this;
     for (const [pin, runs] of groupByPin(values.length, pins)) {
-      if (!(pin instanceof RunFailure)) scope.spawn(this.request(this.stretches[0]!, runs, pin));
-      else for (const run of runs) this.fail(run, pin.failure, 0);
+      if (!(pin instanceof RunFailure)) {
+        const request = (): Promise<void> => this.request(this.stretches[0]!, runs, pin);
+        scope.spawn(this.runtime.inKeyOrder(this.call, pin, request));
+      } else for (const run of runs) this.fail(run, pin.failure, 0);
     }
     try {
       await scope.join();
@@ -73,8 +75,8 @@ export class BatchedChain {
       },
       failed: (at, failure, stage) => this.fail(runs[at]!, failure, stretch.from + stage),
       caughtUp,
-      measured: (count, ms) => {
-        stretch.sizer.measured(count, ms);
+      measured: (...figures) => {
+        stretch.sizer.measured(...figures);
         prefetch(stretch.sizer.prefetch);
       },
       handedBack: (from) => {

@@ -13,6 +13,7 @@ import { Route, type Stretch } from './route.js';
 import { type ChainCall, type ChainRun, type EngineRuntime } from './runtime.js';
 import { RunFailure, type RunOutcome, settleEach } from './runtime.js';
 import type { StepMeter } from './step-meter.js';
+import { Turnstile } from './turnstile.js';
 
 /** The worker that a run's first step must go to, if it must; or why it can go to none. */
 export type Pin = number | undefined | RunFailure;
@@ -22,6 +23,7 @@ export class CartridgeRuntime implements EngineRuntime {
   readonly clock: Clock;
   readonly folder: SpoolFolder;
   private readonly routes = new WeakMap<ChainUnit, Route>();
+  private readonly turnstile = new Turnstile();
 
   constructor(readonly relay: Switch) {
     ({ clock: this.clock, folder: this.folder } = relay.settings);
@@ -50,8 +52,21 @@ export class CartridgeRuntime implements EngineRuntime {
     const pins = emitter ? call.runs.map(pinOf) : [];
     if (takesBatches && isBatchable(call)) return new BatchedChain(this, call).run(pins);
     const began = this.clock.now();
-    await settleEach(call, (run, at) => this.runOne(call, run, pins[at]));
+    await settleEach(call, (run, at) =>
+      this.inKeyOrder(call, pins[at], () => this.runOne(call, run, pins[at])),
+    );
     plainSizer?.measured(call.runs.length, this.clock.now() - began);
+  }
+
+  /** Runs that outlive their worker are made again elsewhere, and their keys' later items must wait. */
+  inKeyOrder<T>(call: ChainCall, worker: Pin, work: () => Promise<T>): Promise<T> {
+    const isKeyed = call.chain.steps[0].farm?.key !== undefined && typeof worker === 'number';
+    if (!isKeyed || !call.isolatesDeaths) return work();
+    const turn = this.turnstile.take(call.chain, worker);
+    return call.scope
+      .race(turn.due ?? Promise.resolve())
+      .then(work)
+      .finally(turn.pass);
   }
 
   /** With `alone`, in a process that serves nothing else meanwhile. */

@@ -56,6 +56,13 @@ export class Cell {
     if (--this.unread === 0) this.release();
   }
 
+  /** Nothing will read this run's value again. */
+  forget(run: number): void {
+    if (this.column[run] === undefined) return;
+    this.column[run].release();
+    this.column[run] = undefined;
+  }
+
   get weight(): number {
     let total = 0;
     for (const value of this.column) total += value?.weight ?? 0;

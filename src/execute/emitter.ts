@@ -1,12 +1,12 @@
 import { Failure } from '../events/failure.js';
 import type { Farm } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
-import { bucketOf, hashOf } from '../stream/buckets.js';
+import { bucketOf, hashOf, keyText } from '../stream/buckets.js';
 import { Item } from '../stream/item.js';
 
 /** It skips a BOM. */
 const UTF8 = new TextDecoder();
-const LANES = 1024;
+const LINES = 1024;
 
 /** Chooses a worker for each item of a farm that does not work on demand. */
 export class Emitter {
@@ -20,26 +20,26 @@ export class Emitter {
   workerFor(item: Argument | undefined): number {
     const { key } = this.farm;
     if (key === undefined) return this.count++ % this.workers;
-    const value = keyOf(item, key);
-    if (value === undefined) throw missingKey(key);
-    return bucketOf(value, this.workers);
+    const text = keyOf(item, key);
+    if (text === undefined) throw missingKey(key);
+    return bucketOf(text, this.workers);
   }
 }
 
 /** The same for items with the same key, and seldom for others. */
-export function laneOf(item: Argument | undefined, field: string): number {
-  return hashOf(keyOf(item, field)) & (LANES - 1);
+export function lineOf(item: Argument | undefined, field: string): number {
+  return hashOf(keyOf(item, field)) & (LINES - 1);
 }
 
-function keyOf(item: Argument | undefined, field: string): unknown {
-  let record: unknown;
+function keyOf(item: Argument | undefined, field: string): string | undefined {
   try {
-    record = item instanceof Item && JSON.parse(UTF8.decode(item.bytes()));
+    const record: unknown = item instanceof Item && JSON.parse(UTF8.decode(item.bytes()));
+    const hasIt = typeof record === 'object' && record !== null && Object.hasOwn(record, field);
+    return hasIt ? keyText((record as Record<string, unknown>)[field]) : undefined;
   } catch {
-    // It is like any other item that has no such field.
+    // What cannot be read is like any other item that has no such field.
+    return undefined;
   }
-  const hasIt = typeof record === 'object' && record !== null && Object.hasOwn(record, field);
-  return hasIt ? (record as Record<string, unknown>)[field] : undefined;
 }
 
 function missingKey(field: string): Failure {

@@ -115,8 +115,11 @@ export class OpenBatches {
     if (runs.length > 0) {
       const added = this.collectors.map((each) => each.add(batch, rows, runs, zip.unbounded));
       await this.scope.race(Promise.all(added));
-      // A straggler takes no more of the window than it would have by itself.
-      if (uncollected.size > 0) this.occupy(open, placesFor(uncollected.size));
+      if (uncollected.size > 0) {
+        // A straggler takes no more of the window, or of memory, than it would have by itself.
+        batch.forget(runs);
+        this.occupy(open, placesFor(uncollected.size));
+      }
     } else if (!isFinished && !this.firstCome) await this.changed.wait();
     if (isFinished) this.retire(open);
   }

@@ -4,7 +4,7 @@ import type { ChainUnit } from '../plan/plan.js';
 import { isCancellation } from '../stream/scope.js';
 import type { Batch } from './batch.js';
 import type { Cell } from './cell.js';
-import { laneOf } from './emitter.js';
+import { lineOf } from './emitter.js';
 import type { FeedTicket } from './feed-control.js';
 import { NodeWriter } from './node-writer.js';
 import { type ChainCall, type ChainRun, NO_OUTPUTS, type Outputs, RunFailure } from './runtime.js';
@@ -74,7 +74,7 @@ export class ChainRunner {
   private turnInKey(run: ChainRun | undefined): Turn | undefined {
     const [{ step, farm }] = this.chain.steps;
     if (run === undefined || farm?.key === undefined || step.policy.retry === 0) return undefined;
-    return this.batch.context.turnstile.take(this.chain, laneOf(run.main, farm.key));
+    return this.batch.context.turnstile.take(this.chain, lineOf(run.main, farm.key));
   }
 
   private runsToMake(inputs: readonly StepInputs[]): ChainRun[] {

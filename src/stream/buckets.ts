@@ -1,6 +1,6 @@
 /** Equal keys have equal hashes. */
 export function hashOf(key: unknown): number {
-  const text = textOf(key);
+  const text = keyText(key);
   let hash = 0x811c9dc5;
   for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
   return hash;
@@ -23,7 +23,8 @@ function scramble(value: number): number {
   return twice ^ (twice >>> 16);
 }
 
-function textOf(key: unknown): string {
+/** It has the same hash as the key. */
+export function keyText(key: unknown): string {
   if (typeof key === 'string' || typeof key === 'number') return String(key);
   return JSON.stringify(key, canonical) ?? '';
 }

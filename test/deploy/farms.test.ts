@@ -29,6 +29,15 @@ export const shaky = {
     throw new Error('try again');
   },
 };
+export const diesOnce = {
+  in: 'json',
+  async run({ n }) {
+    if (n === 2 && !existsSync('died')) writeFileSync('died', ''), process.exit(1);
+    if (n === 2) await new Promise((go) => setTimeout(go, 500));
+    appendFileSync('order', n + '\\n');
+    return n;
+  },
+};
 export const fatal = (text) => (text === '700' && process.kill(process.pid, 'SIGKILL'), text);
 /** It is still under way when the item after the fatal one is served. */
 export async function* source() {
@@ -104,6 +113,33 @@ test('an item that is tried again is not overtaken by those of its key', async (
   const run = await farm(t, machine, settings, jsonLines(rows));
   run.gave(jsonLines(rows.map(({ user, n }) => [user, n, Math.floor(n / 3)])));
   assert.equal(run.events('retried').length, 3);
+});
+
+for (const extensions of ['on', 'off']) {
+  test(`a key's items wait for one that outlives its worker, with extensions ${extensions}`, async (t) => {
+    const stage = new Stage(t);
+    stage.write({
+      'caps.mjs': CAPS,
+      'd.toml': '[steps.out]\nworkers = 2\nemit = "key"\nkey = "user"',
+      'rows.jsonl': jsonLines(Array.from({ length: 8 }, (_, n) => ({ user: 'u', n }))),
+    });
+    const flags = ['rows.jsonl', '--module', 'caps.mjs', '--deploy', 'd.toml', '--keep-going'];
+    const env = { CAPDAG_EXTENSIONS: extensions };
+    (await stage.run('f -> json-rows -> r\nr -> diesOnce -> out', flags, { env })).gave(numbers(8));
+    assert.equal(stage.read('order'), numbers(8));
+  });
+}
+
+test('a key that cannot be read is a failure like any other, under retry too', async (t) => {
+  const settings = '[steps.out]\nworkers = 2\nemit = "key"\nkey = "k"';
+  const deep = `{"k":${'['.repeat(20_000)}${']'.repeat(20_000)}}`;
+  const run = await farm(
+    t,
+    'l -> shout{retry=1,on_error=absent} -> out',
+    settings,
+    `${deep}\n{"k":1}\n`,
+  );
+  assert.deepEqual([run.code, run.stdout], [3, '{"K":1}\n']);
 });
 
 test('an item without the key fails by itself', async (t) => {

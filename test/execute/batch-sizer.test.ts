@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { PlainSizer } from '../../src/execute/batch-sizer.js';
+import { BatchSizer, PlainSizer } from '../../src/execute/batch-sizer.js';
 
 test('plain requests go together only after many quick ones, and apart after slow ones', () => {
   const sizer = new PlainSizer();
@@ -15,4 +15,14 @@ test('plain requests go together only after many quick ones, and apart after slo
   for (let batch = 0; batch < 10_000; batch++) sizer.measured(sizer.size, 1);
   sizer.measured(sizer.size, 5000);
   assert.equal(sizer.size, 1);
+});
+
+test('quick runs go in small batches if their results are large', () => {
+  const sizeFor = (bytesEach) => {
+    const sizer = new BatchSizer();
+    for (let n = 0; n < 10; n++)
+      sizer.measured(sizer.size, sizer.size / 1000, sizer.size * bytesEach);
+    return sizer.size;
+  };
+  assert.deepEqual([0, 20, 2 ** 14, 2 ** 24].map(sizeFor), [32_000, 32_000, 128, 1]);
 });

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
 import { test } from 'node:test';
 
 import { Stage } from '../support/stage.js';
@@ -18,6 +19,7 @@ const released = new Promise((resolve) => (release = resolve));
 export const waits = (text) => (text === '5001' && release(), text === '5000' ? released.then(() => text) : text);
 export const oftenStuck = (text) => (text % 2000 === 1999 ? new Promise(() => {}) : text);
 export const stuck = (text) => (text === '5990' ? new Promise(() => {}) : text);
+export const largeThenStuck = (text) => (text === '5989' ? 'x'.repeat(1e6) + '!' : stuck(text));
 const items = { sequence: true, streaming: true };
 export function* count(text) { for (let n = 0; n < Number(text); n++) yield String(n); }
 export async function* lingers(text) { yield text; await new Promise(() => {}); }
@@ -190,4 +192,14 @@ test("an item's source shows no password", async (t) => {
   });
   run.failed(1, '127.0.0.1/page');
   assert.doesNotMatch(run.stderr + JSON.stringify(run.events()), /hunter2/);
+});
+
+test('a run that stays does not keep the results that its batch has passed on', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'caps.mjs': CAPS, 'n.txt': asLines(numbers) });
+  const run = stage.start('l -> largeThenStuck -> s', ['n.txt', '--lines', '--module', 'caps.mjs']);
+  await run.until(() => run.stdout.endsWith('!\n'), 'the large result');
+  const spools = () =>
+    readdirSync(stage.tmp, { recursive: true, withFileTypes: true }).filter((it) => it.isFile());
+  assert.ok(await stage.eventually(() => spools().length === 0));
 });
