@@ -1,5 +1,6 @@
 import { escapeControls } from '../events/escape.js';
 import { toFailure } from '../events/failure.js';
+import { EXIT, failedWith } from '../events/verdict.js';
 import { type BoundInput, filesOf, type Part } from '../io/inputs/input.js';
 import type { PlannedOutput } from '../plan/plan.js';
 import { describePlacement, placementOf } from '../report/placement-text.js';
@@ -7,7 +8,6 @@ import { planRecord } from '../report/plan-record.js';
 import { describePlan } from '../report/plan-text.js';
 import { errorRecord } from '../report/records.js';
 import { counted } from '../report/words.js';
-import { EXIT, failedWith } from './exit.js';
 import { isFlow, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { prepare, type Prepared } from './prepare.js';

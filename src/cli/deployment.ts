@@ -4,7 +4,7 @@ import type { Launcher } from '../deploy/launch/launcher.js';
 import type { Placement } from '../deploy/placement.js';
 import type { Joining } from '../deploy/site.js';
 import type { Sites } from '../deploy/sites.js';
-import type { Verdict } from '../events/command-events.js';
+import type { Verdict } from '../events/verdict.js';
 import type { Host } from '../project/host.js';
 import { ignore } from '../stream/waiting.js';
 

@@ -1,6 +1,6 @@
 import { toFailure } from '../events/failure.js';
+import { EXIT, failedWith } from '../events/verdict.js';
 import { Voice } from '../report/voice.js';
-import { EXIT, failedWith } from './exit.js';
 import { type GlobalFlags, type Stdio, verbosityOf } from './global-flags.js';
 
 /** Surrounds a command that runs no machine, and answers with its exit status. */

@@ -1,10 +1,10 @@
+import { COMPLETED } from '../events/verdict.js';
 import { diagramOf as flowDiagramOf } from '../flow/wiring/diagram.js';
 import { diagramOf } from '../report/graph/diagram.js';
 import { drawDot } from '../report/graph/dot.js';
 import { drawMermaid } from '../report/graph/mermaid.js';
 import { drawText } from '../report/graph/text.js';
 import type { GraphFlags } from './commands/graph.js';
-import { EXIT } from './exit.js';
 import { isFlow } from './flags.js';
 import { loadFlow } from './flow/load.js';
 import type { Stdio } from './global-flags.js';
@@ -31,6 +31,6 @@ export function perform(
       .join('');
     if (flags.json) session.records.write({ type: 'graph', format, text });
     else stdio.stdout.write(text);
-    return { outcome: 'completed', exit: EXIT.completed };
+    return COMPLETED;
   });
 }

@@ -1,12 +1,13 @@
-import type { Tell, Verdict } from '../events/command-events.js';
+import type { Tell } from '../events/command-events.js';
 import { type Failure, toFailure } from '../events/failure.js';
+import { failedWith, type Verdict } from '../events/verdict.js';
 import { FeedControl } from '../execute/feed-control.js';
 import { systemClock } from '../stream/clock.js';
 import { type Feed, observed } from '../stream/feed.js';
 import type { Flow } from '../stream/flow.js';
 import { cancellation, collateral, Scope } from '../stream/scope.js';
 import { deferred } from '../stream/waiting.js';
-import { exitFor, failedWith } from './exit.js';
+import { exitFor } from './exit.js';
 
 const GRACE_SECONDS = 5;
 const DRAIN_TIMEOUT_MS = 60_000;

@@ -3,8 +3,8 @@ import { commandOf, describeCommand, type Passed } from '../deploy/launch/comman
 import { Launcher } from '../deploy/launch/launcher.js';
 import { escapeControls } from '../events/escape.js';
 import { usage } from '../events/failure.js';
+import { COMPLETED } from '../events/verdict.js';
 import { readConfig } from '../project/config.js';
-import { EXIT } from './exit.js';
 import { isFlow, machineFolderOf, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { perform as run } from './run.js';
@@ -26,7 +26,7 @@ export function perform(
         session.records.write({ type: 'launch', group: group.name, command });
         if (!flags.json) stdio.stdout.write(`[${group.name}] ${escapeControls(command)}\n`);
       }
-      return { outcome: 'completed', exit: EXIT.completed };
+      return COMPLETED;
     });
   }
   return run(machine, words, flags, stdio, async (deployment, { onEvent }) => {

@@ -4,6 +4,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { withoutCredentials } from '../events/credentials.js';
 import { escapeControls } from '../events/escape.js';
 import { usage } from '../events/failure.js';
+import { EXIT, failedWith } from '../events/verdict.js';
 import { Outlet } from '../io/outlet.js';
 import { assignments } from './commands/assign.js';
 import { addCache } from './commands/cache.js';
@@ -18,7 +19,6 @@ import { addRegistry } from './commands/registry.js';
 import { addResolve } from './commands/resolve.js';
 import { addRun } from './commands/run.js';
 import { addServe } from './commands/serve.js';
-import { EXIT, failedWith } from './exit.js';
 import { addGlobalFlags, type Stdio } from './global-flags.js';
 import { examplesFor, hintFor } from './help.js';
 

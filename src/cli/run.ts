@@ -1,3 +1,4 @@
+import { EXIT } from '../events/verdict.js';
 import { executePlan } from '../execute/execute-plan.js';
 import type { InputValue, PipelineResult } from '../execute/options.js';
 import { requireAllBound } from '../io/inputs/bind.js';
@@ -10,7 +11,6 @@ import { LiveReference } from '../stream/live-selector.js';
 import { isWhole } from '../stream/value.js';
 import { takeControl } from './control.js';
 import type { Deployment } from './deployment.js';
-import { EXIT } from './exit.js';
 import { isFlow, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { type Context, prepare, type Prepared } from './prepare.js';

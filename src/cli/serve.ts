@@ -2,14 +2,15 @@ import { DeployFile } from '../deploy/deploy-file.js';
 import { type Group, titleOf } from '../deploy/groups.js';
 import { readBriefing } from '../deploy/launch/briefing.js';
 import { kindOf, type Serving } from '../deploy/site.js';
-import type { Tell, Verdict } from '../events/command-events.js';
+import type { Tell } from '../events/command-events.js';
+import { COMPLETED, EXIT, type Verdict } from '../events/verdict.js';
 import { Host } from '../project/host.js';
 import { Notes } from '../report/notes.js';
 import type { Voice } from '../report/voice.js';
 import { cancellation, Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
 import { runErrand } from './errand.js';
-import { EXIT, exitFor } from './exit.js';
+import { exitFor } from './exit.js';
 import { type CapFlags, hostOptionsOf, machineFolderOf, type ServeFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import type { Session } from './session.js';
@@ -50,7 +51,7 @@ export async function follow(
   const verdict = await serveGroup(group, serving, flags, machineFolderOf(machine), session.voice);
   if (verdict !== undefined) return verdict;
   scope.throwIfCancelled();
-  return { outcome: 'completed', exit: EXIT.completed };
+  return COMPLETED;
 }
 
 async function serveGroup(
@@ -61,7 +62,7 @@ async function serveGroup(
   voice: Voice,
 ): Promise<Verdict | undefined> {
   const { file, scope, tell } = serving;
-  // It refuses a missing or short secret now, and makes the key while the caps are loaded.
+  // A missing or short secret throws here. The key is then made while the caps are loaded.
   file.secret.key().catch(ignore);
   const hostOptions = {
     ...hostOptionsOf(flags),

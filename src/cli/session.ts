@@ -1,5 +1,5 @@
-import type { Verdict } from '../events/command-events.js';
 import { toFailure, usage } from '../events/failure.js';
+import { failedWith, type Verdict } from '../events/verdict.js';
 import { Outlet } from '../io/outlet.js';
 import type { Host } from '../project/host.js';
 import { Records } from '../report/records.js';
@@ -9,7 +9,7 @@ import { systemClock } from '../stream/clock.js';
 import { cancellation, isCancellation, Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
 import type { Deployment } from './deployment.js';
-import { exitFor, failedWith } from './exit.js';
+import { exitFor } from './exit.js';
 import type { RunFlags } from './flags.js';
 import { type Stdio, verbosityOf } from './global-flags.js';
 import { type FirstSignal, Interrupts } from './interrupts.js';

@@ -13,7 +13,7 @@ import { type Group, readGroups } from './groups.js';
 import { conceal, Secret } from './secret.js';
 import { stepsOf, wiredSteps } from './steps.js';
 
-/** Where and how wide steps run. It never changes the machine or its results. */
+/** Where and how wide steps run. It never changes the machine. */
 export class DeployFile {
   readonly groups: readonly Group[];
   readonly secret: Secret;

@@ -1,4 +1,4 @@
-import type { Verdict } from '../events/command-events.js';
+import type { Verdict } from '../events/verdict.js';
 import { Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
 import type { DeployFile } from './deploy-file.js';

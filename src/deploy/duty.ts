@@ -1,7 +1,7 @@
-import type { Verdict } from '../events/command-events.js';
+import type { Verdict } from '../events/verdict.js';
 import { systemClock } from '../stream/clock.js';
 import { cancellation, Scope } from '../stream/scope.js';
-import { deferred, ignore } from '../stream/waiting.js';
+import { ignore } from '../stream/waiting.js';
 import { type Group, titleOf } from './groups.js';
 import { peerLost } from './peers.js';
 import type { Serving } from './site.js';
@@ -30,7 +30,7 @@ export class Duty {
       const message = `no driver came to ${titleOf(this.group)} within ${connectMs / 1000} s`;
       this.callOffWait = systemClock.after(connectMs, () => scope.fail(peerLost(message)));
     }
-    await scope.race(deferred().promise).catch(ignore);
+    await scope.cancelled();
     this.callOffWait();
     await scope.settle();
     if (scope.failure) throw scope.failure;

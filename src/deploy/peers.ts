@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 
-import type { Verdict } from '../events/command-events.js';
 import { Failure } from '../events/failure.js';
+import type { Verdict } from '../events/verdict.js';
 
 /* What goes wrong between hosts, and how failures and verdicts pass from one to another. */
 
@@ -32,10 +32,6 @@ export function rulingOf({ outcome, exit, failure }: Verdict): Ruling {
 
 export function verdictOf({ outcome, exit, reason }: Ruling, driver: string): Verdict {
   return { outcome, exit, ...(reason && { failure: peerFailed(driver, reason) }) };
-}
-
-export function failedBy(failure: Failure): Verdict {
-  return { outcome: 'failed', exit: 1, failure };
 }
 
 export function peerLost(message: string, hint?: string): Failure {

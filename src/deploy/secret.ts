@@ -49,13 +49,15 @@ export class Secret {
     this.#key = Promise.resolve(key);
   }
 
-  /** The key of its links and fleets. Deriving it is costly on purpose, so all groups share the one. */
+  /**
+   * The key of its links and fleets. Deriving it is costly on purpose, so all groups share the one.
+   * It throws at once if there is no secret, or a short one.
+   */
   key(): Promise<Buffer> {
-    return (this.#key ??= keyFrom(this.reveal()));
+    return (this.#key ??= keyFrom(this.checkedText()));
   }
 
-  /** Throws if there is none, or if it is short. */
-  reveal(): string {
+  private checkedText(): string {
     if (this.#text === undefined) {
       const hint = `set it to the same text on every host; ${HOW_TO_MAKE}`;
       throw usage(`groups need a shared secret, and ${this.variable} is not set`, hint);

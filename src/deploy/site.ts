@@ -1,5 +1,6 @@
-import type { Tell, Verdict } from '../events/command-events.js';
+import type { Tell } from '../events/command-events.js';
 import type { Failure } from '../events/failure.js';
+import type { Verdict } from '../events/verdict.js';
 import type { Step } from '../plan/machine.js';
 import type { Host } from '../project/host.js';
 import type { Supplier } from '../project/supplier.js';

@@ -1,5 +1,5 @@
-import type { Verdict } from '../events/command-events.js';
 import { type Failure, toFailure } from '../events/failure.js';
+import type { Verdict } from '../events/verdict.js';
 import { collateral, Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
 import type { Group } from './groups.js';

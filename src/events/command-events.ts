@@ -1,15 +1,5 @@
-import type { Outcome, RunEvent, StopCounts } from './events.js';
+import type { RunEvent, StopCounts } from './events.js';
 import type { Failure } from './failure.js';
-
-/** How a run of the command ended. */
-export interface Verdict {
-  readonly outcome: Outcome;
-  readonly exit: number;
-  /** Why it failed. */
-  readonly failure?: Failure;
-  /** Nobody reads its output any more, so there is nothing to say. */
-  readonly silent?: boolean;
-}
 
 /** What the command around the engine tells, beside the engine's own events. */
 export type CommandEvent =

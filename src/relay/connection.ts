@@ -28,7 +28,7 @@ interface ConnectionEvents {
 }
 
 const START_TIMEOUT_MS = 15_000;
-const EXIT_GRACE_MS = 5000;
+const CLOSING_GRACE_MS = 5000;
 const RETIRED_GRACE_MS = 1000;
 
 /**
@@ -94,7 +94,7 @@ export class Connection implements Role {
   }
 
   /** Asks it to exit, and kills it if it has not within the grace. */
-  close(graceMs = EXIT_GRACE_MS, ifKilled?: Failure): void {
+  close(graceMs = CLOSING_GRACE_MS, ifKilled?: Failure): void {
     if (this.closing) return;
     this.closing = this.ending = true;
     this.heartbeat.stop();
@@ -144,7 +144,7 @@ export class Connection implements Role {
       this.transport = await this.provider.launch({
         data: (bytes) => this.receive(bytes),
         drain: () => this.session.link.drained(),
-        end: () => this.close(EXIT_GRACE_MS, this.lost('closed its output', 'CARTRIDGE_DIED')),
+        end: () => this.close(CLOSING_GRACE_MS, this.lost('closed its output', 'CARTRIDGE_DIED')),
         stderr: (line) => onEvent({ type: 'stderr', cartridge: this.name, line }),
       });
     } catch (thrown) {

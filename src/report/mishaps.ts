@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 
-import type { CommandEvent, Verdict } from '../events/command-events.js';
+import type { CommandEvent } from '../events/command-events.js';
+import type { Verdict } from '../events/verdict.js';
 import { whereIn } from './failure-text.js';
 import { symbols } from './symbols.js';
 import type { Voice } from './voice.js';

@@ -1,9 +1,10 @@
 import { resolve } from 'node:path';
 
-import type { CommandEvent, Verdict } from '../events/command-events.js';
+import type { CommandEvent } from '../events/command-events.js';
 import { escapeJson } from '../events/escape.js';
 import type { StepEvent } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
+import type { Verdict } from '../events/verdict.js';
 import type { Outlet } from '../io/outlet.js';
 import type { Step } from '../plan/machine.js';
 import type { MapUnit } from '../plan/plan.js';

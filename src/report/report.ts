@@ -1,4 +1,5 @@
-import type { Tell, Verdict } from '../events/command-events.js';
+import type { Tell } from '../events/command-events.js';
+import type { Verdict } from '../events/verdict.js';
 import { Board } from './board.js';
 import { Logs } from './logs.js';
 import { Mishaps } from './mishaps.js';

@@ -1,5 +1,5 @@
-import type { Verdict } from '../events/command-events.js';
 import type { StepEvent } from '../events/events.js';
+import type { Verdict } from '../events/verdict.js';
 import type { Board } from './board.js';
 import type { Records } from './records.js';
 import type { Subject } from './summary.js';

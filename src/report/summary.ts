@@ -1,6 +1,7 @@
 import type { Cap } from '../caps/cap.js';
-import type { CommandEvent, Verdict } from '../events/command-events.js';
+import type { CommandEvent } from '../events/command-events.js';
 import type { Outcome, StepEvent } from '../events/events.js';
+import type { Verdict } from '../events/verdict.js';
 import type { MachinePlan } from '../plan/plan.js';
 import type { Board } from './board.js';
 import { foldAdvice } from './folds.js';

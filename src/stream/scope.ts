@@ -60,6 +60,10 @@ export class Scope {
     return () => this.listeners?.remove(spot);
   }
 
+  cancelled(): Promise<Failure> {
+    return new Promise((resolve) => this.listen(resolve));
+  }
+
   throwIfCancelled(): void {
     if (this.reason !== undefined) throw this.reason;
   }

@@ -2,11 +2,12 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { DeployFile } from '../../src/deploy/deploy-file.js';
+import { keyFrom } from '../../src/deploy/secret.js';
 import { describeFailure } from '../../src/report/failure-text.js';
 
 function refusalOf(text: string) {
   try {
-    new DeployFile('d.toml', text).secret.reveal();
+    new DeployFile('d.toml', text).secret.key().catch(assert.ifError);
   } catch (thrown) {
     return describeFailure(thrown).join('\n');
   }
@@ -65,12 +66,13 @@ test('no refusal shows the secret', () => {
   assert.match(refusalOf('[options]\nsecret = "hunter2"'), /too short/);
 });
 
-test('the secret leaves the environment, under either name', () => {
+test('the secret leaves the environment, under either name', async () => {
+  const key = await keyFrom('long enough to be one');
   Object.assign(process.env, { CAPDAG_SECRET: 'not the one', OURS: 'long enough to be one' });
   const { secret } = new DeployFile('d.toml', '[options]\nsecret_env = "OURS"');
-  assert.equal(secret.reveal(), 'long enough to be one');
+  assert.deepEqual(await secret.key(), key);
   assert.deepEqual([process.env.CAPDAG_SECRET, process.env.OURS], [undefined, undefined]);
   const again = new DeployFile('d.toml', '[options]\nsecret_env = "OURS"');
-  assert.equal(again.secret.reveal(), 'long enough to be one');
+  assert.deepEqual(await again.secret.key(), key);
   assert.match(refusalOf('[options]\nsecret_env = "UNSET"'), /UNSET is not set/);
 });

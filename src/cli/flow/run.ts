@@ -1,9 +1,8 @@
-import type { Verdict } from '../../events/command-events.js';
+import { COMPLETED, failedWith, type Verdict } from '../../events/verdict.js';
 import { Narrator } from '../../flow/narrator.js';
 import { perform, type Setting } from '../../flow/perform.js';
 import { isSource, type WiredGraph } from '../../flow/wiring/graph.js';
 import { Progress } from '../../report/progress/progress.js';
-import { EXIT } from '../exit.js';
 import { addMeasures } from '../measures.js';
 import type { Session } from '../session.js';
 import { loadFlow } from './load.js';
@@ -48,9 +47,9 @@ export async function runFlow(
   narrator.close();
   const [failure, ...others] = site.failures;
   for (const other of others) session.voice.error(other);
-  if (failure) return { outcome: 'failed', exit: EXIT.failed, failure };
+  if (failure) return failedWith(failure);
   site.scope.throwIfCancelled();
-  return { outcome: 'completed', exit: EXIT.completed };
+  return COMPLETED;
 }
 
 async function beginReport(label: string, graph: WiredGraph, session: Session): Promise<void> {

@@ -1,2 +1,3 @@
-export { dismiss, join } from './join.js';
+export { dismiss } from './call.js';
+export { join } from './join.js';
 export { serve } from './serve.js';

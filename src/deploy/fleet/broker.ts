@@ -114,10 +114,10 @@ export class Broker {
   /** Gives the last words a moment, if the broker is there. It never rejects. */
   async leave(
     lastWords: () => Promise<unknown> = () => Promise.resolve(),
-    hurried = true,
+    { unhurried = false } = {},
   ): Promise<void> {
     this.scope.cancel(CLOSED);
-    const patienceMs = hurried ? PARTING_MS : UNHURRIED_PARTING_MS;
+    const patienceMs = unhurried ? UNHURRIED_PARTING_MS : PARTING_MS;
     const callOff = systemClock.after(patienceMs, () => this.session.cancel(CLOSED));
     const said = async (): Promise<void> =>
       lastWords()

@@ -1,7 +1,7 @@
 import type { Msg } from '@nats-io/transport-node';
 
-import type { Verdict } from '../../events/command-events.js';
 import type { Failure } from '../../events/failure.js';
+import type { Verdict } from '../../events/verdict.js';
 import type { Code } from '../../project/supplier.js';
 import { systemClock } from '../../stream/clock.js';
 import type { Item } from '../../stream/item.js';
@@ -11,10 +11,10 @@ import { rulingOf } from '../peers.js';
 import type { Joining } from '../site.js';
 import { Dispatcher, type JobTerms, type Response } from './dispatcher.js';
 import { Provenance } from './provenance.js';
-import { Roster } from './roster.js';
 import type { Run } from './run.js';
 import { type Beacon, FLEET_VERSION } from './talk.js';
 import type { LaneTerms, Question, Report, Terms } from './talk.js';
+import { Vigil } from './vigil.js';
 
 /** `check` waits for no worker that is away, but one that is there must load its caps. */
 const LOOK_MS = 4000;
@@ -24,7 +24,7 @@ export class Driver {
   private readonly dispatcher: Dispatcher;
   /** One for each lane. */
   private provenances: readonly Provenance[] = [];
-  private readonly roster: Roster;
+  private readonly vigil: Vigil;
   private phase: Beacon['phase'] = 'asking for caps';
   private terms: Terms | undefined;
   private readonly offered = deferred<Uint8Array>();
@@ -40,9 +40,9 @@ export class Driver {
     const { broker, names, scope } = run;
     this.dispatcher = new Dispatcher(run);
     this.dispatcher.onCancel = () => this.signalSoon();
-    this.roster = new Roster(broker, joining.purpose === 'run' ? joining.file.connectMs : LOOK_MS);
+    this.vigil = new Vigil(broker, joining.purpose === 'run' ? joining.file.connectMs : LOOK_MS);
     broker.listen(names.reports, scope, (message) => this.hear(message));
-    broker.listen(names.refusals, scope, () => this.roster.refused());
+    broker.listen(names.refusals, scope, () => this.vigil.refused());
     broker.listen(names.hello, scope, () => this.signalSoon());
     broker.every(broker.beatMs, scope, () => this.beat());
     this.signal();
@@ -96,7 +96,8 @@ export class Driver {
       this.signal(rulingOf(verdict));
       if (this.renewal) await this.run.queue.remove();
     };
-    return this.run.broker.leave(lastWords, !['completed', 'tolerated'].includes(verdict.outcome));
+    const wentWell = ['completed', 'tolerated'].includes(verdict.outcome);
+    return this.run.broker.leave(lastWords, { unhurried: wentWell });
   }
 
   private async await<T>(work: Promise<T>): Promise<T> {
@@ -116,7 +117,7 @@ export class Driver {
 
   private beat(): void {
     this.signal();
-    const failure = (this.isAwaitingWorker || !this.dispatcher.isIdle) && this.roster.waited();
+    const failure = (this.isAwaitingWorker || !this.dispatcher.isIdle) && this.vigil.waited();
     if (failure) this.run.scope.fail(failure);
   }
 
@@ -142,16 +143,16 @@ export class Driver {
       case 'offer':
         if (this.phase !== 'asking for caps') return;
         [this.phase, this.isAwaitingWorker] = ['planning', false];
-        this.roster.heard({ serves: false });
+        this.vigil.heard({ serves: false });
         return this.offered.resolve(report.cartridges);
       case 'enlist':
         return void message.respond(seal.close(report.nonce, this.terms));
       case 'here':
         this.isAwaitingWorker = false;
-        this.roster.heard({ serves: true });
+        this.vigil.heard({ serves: true });
         return this.staffed.resolve();
       case 'unfit':
-        return this.roster.unfit(report.reason);
+        return this.vigil.unfit(report.reason);
       case 'log':
         return this.dispatcher.log(report.id, report.entry);
       case 'stderr': {

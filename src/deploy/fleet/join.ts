@@ -4,13 +4,13 @@ import { inflateSync } from 'node:zlib';
 import * as v from 'valibot';
 
 import { parseManifest } from '../../caps/manifest.js';
-import type { Verdict } from '../../events/command-events.js';
 import { toFailure } from '../../events/failure.js';
+import { failedWith, type Verdict } from '../../events/verdict.js';
 import type { Step } from '../../plan/machine.js';
 import { aliasOf } from '../../relay/seat.js';
 import type { FleetGroup } from '../groups.js';
 import { bindingsOf, offerShape } from '../offers.js';
-import { failedBy, rulingOf } from '../peers.js';
+import { rulingOf } from '../peers.js';
 import type { Joining, Parting, Setting, Site } from '../site.js';
 import { Broker } from './broker.js';
 import { FleetCartridge } from './cartridge.js';
@@ -37,7 +37,7 @@ export async function join(group: FleetGroup, joining: Joining): Promise<Site> {
       close: (verdict) => driver.close(verdict),
     };
   } catch (thrown) {
-    await driver.close(failedBy(toFailure(thrown)));
+    await driver.close(failedWith(toFailure(thrown)));
     throw thrown;
   }
 }

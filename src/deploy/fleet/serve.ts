@@ -1,6 +1,6 @@
 import type { Msg } from '@nats-io/transport-node';
 
-import type { Verdict } from '../../events/command-events.js';
+import type { Verdict } from '../../events/verdict.js';
 import { Duty } from '../duty.js';
 import type { FleetGroup } from '../groups.js';
 import type { Serving } from '../site.js';

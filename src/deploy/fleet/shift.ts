@@ -3,13 +3,13 @@ import { deflateSync } from 'node:zlib';
 
 import type { Msg } from '@nats-io/transport-node';
 
-import type { Verdict } from '../../events/command-events.js';
 import { toFailure } from '../../events/failure.js';
+import { failedWith, type Verdict } from '../../events/verdict.js';
 import type { Host } from '../../project/host.js';
 import { cancellation } from '../../stream/scope.js';
-import { deferred, ignore } from '../../stream/waiting.js';
+import { ignore } from '../../stream/waiting.js';
 import { offerOf } from '../offers.js';
-import { failedBy, peerLost, type Reason, reasonOf, verdictOf } from '../peers.js';
+import { peerLost, type Reason, reasonOf, verdictOf } from '../peers.js';
 import type { Serving } from '../site.js';
 import { Lanes } from './lanes.js';
 import { Reporter } from './reporter.js';
@@ -54,13 +54,13 @@ export class Shift {
   /** Answers with the run's verdict, if it stayed for that, once nothing of the run is left here. */
   async finish(): Promise<Verdict | undefined> {
     const { scope, queue } = this.run;
-    await scope.race(deferred().promise).catch(ignore);
+    await scope.cancelled();
     await scope.settle();
     scope.close();
     await this.workshop?.close();
     await this.host?.then((host) => host.close(), ignore);
     if (this.isAbandoned) await queue.remove().catch(ignore);
-    return scope.failure ? failedBy(scope.failure) : this.verdict;
+    return scope.failure ? failedWith(scope.failure) : this.verdict;
   }
 
   private end(verdict: Verdict): void {
@@ -74,7 +74,7 @@ export class Shift {
     if ((this.silentMs += beatMs) < SLACK * reconnectMs) return;
     this.isAbandoned = true;
     const message = `the driver of a run on ${title} has been away for ${reconnectMs / 1000} s`;
-    this.end(failedBy(peerLost(message)));
+    this.end(failedWith(peerLost(message)));
   }
 
   private show(): void {

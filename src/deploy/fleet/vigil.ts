@@ -6,8 +6,8 @@ import { fleetFailure } from './talk.js';
 /** How long a worker that can serve has to speak up, once one that cannot has. */
 const GRACE_MS = 3000;
 
-/** Tells when a driver has waited long enough for a worker. It keeps no list of them. */
-export class Roster {
+/** Tells when a driver has waited long enough for a worker. */
+export class Vigil {
   private silentMs = 0;
   private obstacle: Failure | undefined;
   private obstacleMs = 0;

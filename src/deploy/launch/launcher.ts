@@ -5,6 +5,7 @@ import { type Failure, toFailure } from '../../events/failure.js';
 import { type Command, describeEnding, ProcessGroup } from '../../process/group.js';
 import { passOn } from '../../process/pass-on.js';
 import { Reaper } from '../../process/reaper.js';
+import { EXIT_GRACE_MS } from '../../project/host.js';
 import { forEachLine } from '../../relay/child.js';
 import { systemClock } from '../../stream/clock.js';
 import { Scope } from '../../stream/scope.js';
@@ -15,8 +16,8 @@ import { peerFailed, peerLost } from '../peers.js';
 import { briefingFor } from './briefing.js';
 import { commandOf, type Passed } from './commands.js';
 
-/** A group gives its cartridges two seconds to end. */
-const EXIT_GRACE_MS = 4000;
+/** A group must first wait for its own cartridges to end. */
+const GROUP_GRACE_MS = 2 * EXIT_GRACE_MS;
 /** ssh itself may have been cut off, and the group be running still. */
 const SSH_ERROR = 255;
 
@@ -53,7 +54,7 @@ export class Launcher {
 
   async close(): Promise<void> {
     for (const { child } of this.started) child.stdin.end();
-    const callOff = systemClock.after(EXIT_GRACE_MS, () => {
+    const callOff = systemClock.after(GROUP_GRACE_MS, () => {
       for (const each of this.started) each.signal('SIGKILL');
     });
     await Promise.all(this.started.map(({ closed }) => closed));

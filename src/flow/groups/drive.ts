@@ -1,10 +1,10 @@
-import { closeWith, linkTo } from '../../deploy/fixed/join.js';
+import { closeWith, linkTo } from '../../deploy/fixed/call.js';
 import { type FixedGroup, titleOf } from '../../deploy/groups.js';
 import type { PeerLink } from '../../deploy/link/peer-link.js';
 import { peerLost } from '../../deploy/peers.js';
 import type { Joining } from '../../deploy/site.js';
-import type { Verdict } from '../../events/command-events.js';
 import type { Failure } from '../../events/failure.js';
+import type { Verdict } from '../../events/verdict.js';
 import { Scope } from '../../stream/scope.js';
 import { ignore } from '../../stream/waiting.js';
 import type { Site } from '../engine/site.js';

@@ -1,11 +1,11 @@
-import { listen } from '../../deploy/fixed/serve.js';
+import { listen } from '../../deploy/fixed/listen.js';
 import type { FixedGroup } from '../../deploy/groups.js';
 import type { LinkChannel } from '../../deploy/link/channel.js';
 import type { PeerLink } from '../../deploy/link/peer-link.js';
 import { peerLost } from '../../deploy/peers.js';
 import type { Serving } from '../../deploy/site.js';
-import type { Verdict } from '../../events/command-events.js';
 import { Failure, toFailure } from '../../events/failure.js';
+import type { Verdict } from '../../events/verdict.js';
 import { Scope } from '../../stream/scope.js';
 import { ignore } from '../../stream/waiting.js';
 import type { Site } from '../engine/site.js';

@@ -1,5 +1,6 @@
 import { DeployFile } from '../../deploy/deploy-file.js';
-import { failedBy, peerLost } from '../../deploy/peers.js';
+import { peerLost } from '../../deploy/peers.js';
+import { COMPLETED, failedWith } from '../../events/verdict.js';
 import { ignore } from '../../stream/waiting.js';
 import { toFailure } from '../../events/failure.js';
 import type { Site } from '../engine/site.js';
@@ -34,10 +35,10 @@ export async function performAsGroup(
   try {
     const site = await driver.perform(setting);
     const failure = site.failures[0] ?? site.scope.reason;
-    await driver.close(failure ? failedBy(failure) : { outcome: 'completed', exit: 0 });
+    await driver.close(failure ? failedWith(failure) : COMPLETED);
     return site;
   } catch (thrown) {
-    await driver.close(failedBy(toFailure(thrown)));
+    await driver.close(failedWith(toFailure(thrown)));
     throw thrown;
   }
 }
