@@ -4,6 +4,9 @@ import { ABSENT, ANYTHING, PRESENT, type Tag } from './tag.js';
 const PREFIX = /[A-Za-z][\w-]*/y;
 /** As wide as in upstream's released package, so that its cartridges load. Never digits alone. */
 const KEY = /(?!\d+(?![\p{L}\p{N}_/:.-]))[\p{L}\p{N}_/:.-]+/uy;
+/** The same within ASCII. Compiling the other would add milliseconds to every start. */
+const ASCII_KEY = /(?!\d+(?![\w/:.-]))[\w/:.-]+/y;
+const NOT_ASCII = /[^\0-\x7f]/;
 const QUALIFIER = /[?!]/y;
 const BARE = /[^;=|"\\\p{White_Space}]+/uy;
 const UNESCAPED = /[^"\\]+/y;
@@ -22,8 +25,11 @@ interface Value {
 /** Reads the text of a tagged URN. */
 export class UrnReader {
   private at = 0;
+  private readonly keyPattern: RegExp;
 
-  constructor(private readonly text: string) {}
+  constructor(private readonly text: string) {
+    this.keyPattern = NOT_ASCII.test(text) ? KEY : ASCII_KEY;
+  }
 
   read(): { prefix: string; tags: Map<string, Tag> } {
     const { text } = this;
@@ -49,7 +55,7 @@ export class UrnReader {
   private tag(): [string, Tag] {
     let qualifier = this.match(QUALIFIER);
     if (this.at === this.text.length) this.refuse('EmptyTagComponent', 'its last tag has no key');
-    const key = this.ident(KEY);
+    const key = this.ident(this.keyPattern);
     qualifier ??= this.match(QUALIFIER);
     if (!this.take('=')) return [key, WILDCARDS.get(qualifier ?? '*')!];
     const values = [this.value(key)];

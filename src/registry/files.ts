@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 
@@ -11,7 +10,8 @@ export function writeWhole(
   content: string | Buffer,
   { draftFolder = dirname(path), flush = true } = {},
 ): void {
-  const draft = join(draftFolder, `.${basename(path)}.${randomUUID()}`);
+  // Every run loads this file, and the global `crypto` is loaded only when it is used.
+  const draft = join(draftFolder, `.${basename(path)}.${crypto.randomUUID()}`);
   try {
     makeFolder(dirname(path));
     try {

@@ -1,6 +1,6 @@
 import { Stored } from '../stream/disk.js';
 import { Item, releaseAll } from '../stream/item.js';
-import { joinContents } from '../stream/join.js';
+import { joinContents, WORTH_SENDING_ALONE } from '../stream/join.js';
 import type { Scope } from '../stream/scope.js';
 import type { Pending } from '../stream/waiting.js';
 import type { DeclaredOutput } from './declare.js';
@@ -85,11 +85,15 @@ export class Outbox implements Outlet {
 
 /** Each piece of a value costs a frame, and `join` makes one of every line. */
 function asOnePiece(pieces: readonly Item[]): readonly Item[] {
-  if (pieces.length === 1) return pieces;
+  if (pieces.length === 1 || pieces.every(isLarge)) return pieces;
   const contents: (string | Buffer)[] = [];
   for (const { content, meta } of pieces) {
     if (content instanceof Stored || meta !== undefined) return pieces;
     contents.push(content);
   }
   return [new Item(joinContents(contents).bytes)];
+}
+
+function isLarge({ roughSize }: Item): boolean {
+  return roughSize >= WORTH_SENDING_ALONE;
 }

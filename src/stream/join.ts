@@ -1,5 +1,8 @@
 import { toBuffer } from './item.js';
 
+/** Copying this many bytes costs more than a write or a frame of their own. */
+export const WORTH_SENDING_ALONE = 1 << 15;
+
 /**
  * Many small contents as one buffer. A conversion between string and bytes has a fixed cost far
  * above that of copying a line, so ASCII is converted a batch at a time.

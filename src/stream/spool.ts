@@ -1,4 +1,4 @@
-import { deserialize, serialize } from 'node:v8';
+import type * as V8 from 'node:v8';
 
 import { DiskFile, LARGE_VALUE, Stored } from './disk.js';
 import { Item, type Meta, type Place, type Source } from './item.js';
@@ -6,6 +6,9 @@ import { joinContents } from './join.js';
 import type { SpoolFolder } from './spool-folder.js';
 
 const BLOCK_WEIGHT = 1 << 18;
+
+/** Most runs spool no sequence, and would start later for loading it. */
+const v8 = (): typeof V8 => process.getBuiltinModule('node:v8');
 
 interface Extra {
   readonly source: Source | undefined;
@@ -61,7 +64,7 @@ export class Spool {
     const { bytes, sizes } = joinContents(contents);
     const block: Block = { sizes, places: this.pending.map((item) => item.place), extras };
     [this.pending, this.pendingWeight] = [[], 0];
-    const record = serialize(block);
+    const record = v8().serialize(block);
     const header = Buffer.alloc(4);
     header.writeUInt32BE(record.length);
     this.folder.append(this.data, bytes);
@@ -74,7 +77,7 @@ export class Spool {
     this.flush();
     for (let at = 0, offset = 0; at < this.indexSize;) {
       const length = this.index.read(at, 4).readUInt32BE();
-      const block = deserialize(this.index.read(at + 4, length)) as Block;
+      const block = v8().deserialize(this.index.read(at + 4, length)) as Block;
       at += 4 + length;
       const size = block.sizes.reduce((sum, each) => sum + each, 0);
       yield this.itemsOf(block, offset, size);

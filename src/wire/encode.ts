@@ -1,13 +1,12 @@
 import { encode } from 'cborg';
 
+import { WORTH_SENDING_ALONE } from '../stream/join.js';
 import { BYTES, FALSE, MAP, TEXT, TRUE, UINT, writeHead } from './cbor.js';
 import { type Frame, type FrameId, PROTOCOL_VERSION, protocolError } from './frame.js';
 
 const SLAB_BYTES = 1 << 16;
 /** Room for every key and head that a frame can have. */
 const FIXED_BYTES = 256;
-/** A larger payload is written from where it lies, and so must not change afterwards. */
-const LARGEST_COPIED = 1 << 15;
 
 /** Writes frames end to end, each behind its length, so that many leave in one write. */
 export class FrameEncoder {
@@ -31,7 +30,8 @@ export class FrameEncoder {
       (frame.mediaUrn?.length ?? 0) +
       (frame.output?.length ?? 0);
     const size = frame.payload?.length ?? 0;
-    const apart = size > LARGEST_COPIED ? frame.payload : undefined;
+    // It is written from where it lies, and so must not change afterwards.
+    const apart = size >= WORTH_SENDING_ALONE ? frame.payload : undefined;
     this.reserve(FIXED_BYTES + 3 * texts + (meta?.length ?? 0) + (apart ? 0 : size));
     const begin = this.at;
     this.at += 5;

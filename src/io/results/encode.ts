@@ -1,5 +1,5 @@
 import { Stored } from '../../stream/disk.js';
-import { joinContents } from '../../stream/join.js';
+import { joinContents, WORTH_SENDING_ALONE } from '../../stream/join.js';
 import { itemsOf, Pack, type ReadonlyLoad } from '../../stream/pack.js';
 
 export type Terminator = '\n' | '\0';
@@ -17,21 +17,15 @@ export function* encode(load: ReadonlyLoad, terminator?: Terminator): Generator<
     yield lines;
     return;
   }
-  const items = itemsOf(load);
-  const only = items.length === 1 ? items[0] : undefined;
-  if (only && terminator === undefined) {
-    yield* only.pieces();
-    return;
-  }
   let small: (string | Buffer)[] = [];
   let text = '';
-  for (const item of items) {
+  for (const item of itemsOf(load)) {
     const { content } = item;
     let last: number | undefined;
     if (typeof content === 'string') {
       text += content;
       last = content.charCodeAt(content.length - 1);
-    } else if (content instanceof Stored) {
+    } else if (content instanceof Stored || content.length >= WORTH_SENDING_ALONE) {
       if (text !== '' || small.length > 0) yield joinContents([...small, text]).bytes;
       [small, text] = [[], ''];
       for (const piece of item.pieces()) {
@@ -45,5 +39,6 @@ export function* encode(load: ReadonlyLoad, terminator?: Terminator): Generator<
     }
     if (terminator === '\0' || (terminator === '\n' && last !== LF)) text += terminator;
   }
-  yield small.length === 0 ? Buffer.from(text) : joinContents([...small, text]).bytes;
+  if (small.length > 0) yield joinContents([...small, text]).bytes;
+  else if (text !== '') yield Buffer.from(text);
 }
