@@ -73,7 +73,8 @@ export class ActivityClock {
       this.events.warn(message);
       return this.arm(due);
     }
-    const hint = 'a cap that needs longer must report progress, or raise its activity_timeout_secs';
+    const hint =
+      'a cap that needs longer must report progress, or raise its `timeout` (in a manifest, `activity_timeout_secs`)';
     this.events.expire(activityTimeout(message).with({ hint }));
   }
 }

@@ -18,6 +18,8 @@ export interface Setting {
   readonly scope: Scope;
   readonly folder: SpoolFolder;
   readonly pacer: Pacer;
+  /** The host times its silence. */
+  readonly hasTimeout?: boolean;
   /** For each cap of the request. */
   readonly wirings?: readonly Wiring[] | undefined;
   network(): NetworkPolicy;

@@ -7,6 +7,8 @@ const SLICE_MS = 4;
  * leave, and cancellations and heartbeats come in.
  */
 export class Pacer {
+  /** How long the last slice kept the process from reading its input. */
+  lastSliceMs = 0;
   private sliceStart: number | undefined;
   private next: Promise<void> | undefined;
 
@@ -18,10 +20,11 @@ export class Pacer {
   /** While this holds, await `rest`. */
   get overdue(): boolean {
     if (this.sliceStart !== undefined) return this.clock.now() - this.sliceStart > SLICE_MS;
-    this.sliceStart = this.clock.now();
+    const start = (this.sliceStart = this.clock.now());
     this.next = new Promise((resolve) => {
       this.clock.soon(() => {
         this.flush();
+        this.lastSliceMs = this.clock.now() - start;
         this.sliceStart = undefined;
         resolve();
       });

@@ -9,6 +9,7 @@ import { DECODERS } from './forms.js';
 import { batchesOf, iterate, readValue, StreamDecoder } from './input.js';
 import { Outbox, type Sink } from './outbox.js';
 import type { Args, Consumer } from './spec.js';
+import { Turn } from './turn.js';
 
 /** One call whose outputs are sent as they are emitted. */
 export class StreamingCall extends ActiveCall {
@@ -102,8 +103,7 @@ async function readAndRun(
       ? iterate(flow, input)
       : await readValue(flow, DECODERS[input.form], setting);
   }
-  // The function must start in the very step in which its turn is granted.
-  while (setting.pacer.overdue) await setting.pacer.rest();
+  for (const turn = Turn.onInput(setting); turn.mustWait();) await setting.pacer.rest();
   setting.scope.throwIfCancelled();
   call.stopwatch?.start();
   const pending = deliver(handler.run(decoded, args, call), call, !input);
@@ -112,11 +112,11 @@ async function readAndRun(
   call.stopwatch?.stop();
 }
 
-async function turn({ setting: { pacer, scope }, stopwatch }: ActiveCall): Promise<void> {
+async function giveWay({ setting, stopwatch }: ActiveCall): Promise<void> {
   stopwatch?.stop();
-  while (pacer.overdue) await pacer.rest();
+  for (const turn = Turn.next(setting); turn.mustWait();) await setting.pacer.rest();
   stopwatch?.start();
-  scope.throwIfCancelled();
+  setting.scope.throwIfCancelled();
 }
 
 async function consume(
@@ -127,7 +127,10 @@ async function consume(
 ): Promise<void> {
   if (flow && input && call.wantsInput) {
     const decoder = new StreamDecoder(input);
+    const { setting } = call;
     for await (const items of batchesOf(flow)) {
+      for (const turn = Turn.onInput(setting); turn.mustWait();) await setting.pacer.rest();
+      setting.scope.throwIfCancelled();
       call.stopwatch?.start();
       for (let at = 0; at < items.length && call.wantsInput; at++) {
         const pending = consumer.item(decoder.decode(items[at] as Item));
@@ -136,8 +139,8 @@ async function consume(
       call.stopwatch?.stop();
       if (!call.wantsInput) break;
       for (const outlet of call.outlets) await outlet.room();
-      await turn(call);
     }
+    setting.scope.throwIfCancelled();
     if (call.wantsInput) decoder.end();
   }
   call.stopwatch?.start();
@@ -194,7 +197,7 @@ async function pump(iterator: AnyIterator, call: ActiveCall, isSource: boolean):
       if (next.done === true) return;
       const pause = call.main && call.send(next.value);
       if (pause !== undefined) await pause;
-      if (pause !== undefined || pacer.overdue) await turn(call);
+      if (pause !== undefined || pacer.overdue) await giveWay(call);
       else call.setting.scope.throwIfCancelled();
     }
   } finally {

@@ -14,6 +14,7 @@ import type { Sink } from './outbox.js';
 import { invoke } from './perform.js';
 import { argsForEachRun } from './shared-args.js';
 import type { Args } from './spec.js';
+import { Turn } from './turn.js';
 
 /** After this long the runs not yet begun go back to the host, which can spread them out. */
 const PATIENCE_MS = 75;
@@ -59,7 +60,7 @@ export class RunBatch {
     let callOff: (() => void) | undefined;
     try {
       for (let more; (more = await input.read());) items.push(...more);
-      while (setting.pacer.overdue) await setting.pacer.rest();
+      for (const turn = Turn.onInput(setting); turn.mustWait();) await setting.pacer.rest();
       setting.scope.throwIfCancelled();
       const deadline = (this.since = clock.now()) + PATIENCE_MS;
       while (this.begun < this.limit) {
@@ -88,7 +89,7 @@ export class RunBatch {
         if (clock.now() > deadline) {
           if (!this.head.inOrder) break;
           if (clock.now() > this.since + PATIENCE_MS) this.report({});
-          while (setting.pacer.overdue) await setting.pacer.rest();
+          for (const turn = Turn.next(setting); turn.mustWait();) await setting.pacer.rest();
           setting.scope.throwIfCancelled();
         }
       }

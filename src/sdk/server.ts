@@ -130,7 +130,7 @@ export class Server implements Role {
         : sink;
     };
     const read = flow && watch ? watch.reading(flow) : flow;
-    const call = new StreamingCall(cap, read, this.settingFor(request), open);
+    const call = new StreamingCall(cap, read, this.settingFor(cap, request), open);
     call.stopwatch = watch;
     request.onStop = stop.bind(undefined, call, feed);
     if (request.stopped) request.onStop();
@@ -150,7 +150,7 @@ export class Server implements Role {
       [first, ...head.then.map((urn) => this.capFor(urn))],
       request,
     );
-    const setting = this.settingFor(request);
+    const setting = this.settingFor(first, request);
     if (head.runs === undefined) {
       return runFused(stages, input, setting, this.clock, (...what) =>
         openOutput(request, ...what),
@@ -171,11 +171,12 @@ export class Server implements Role {
     throw new CapError(`nothing here serves ${urn}`, { code: 'NO_HANDLER', class: 'environment' });
   }
 
-  private settingFor(request: IncomingRequest): Setting {
+  private settingFor({ handler }: DeclaredCap, request: IncomingRequest): Setting {
     return {
       scope: request.scope,
       folder: request.folder,
       pacer: this.pacer,
+      hasTimeout: handler.timeout !== undefined,
       wirings: (request.meta as WiringHead | undefined)?.wirings,
       network: () => this.policy ?? 'offline',
       log: (entry) => {
