@@ -156,7 +156,7 @@ export class ChainRunner {
   private explained(failure: Failure): Failure {
     if (!failure.shared || this.batch.placing === undefined) return failure;
     const context = [...failure.context, 'it had several items in hand; any may be at fault'];
-    const wouldIsolate = !this.streams && this.batch.context.plan.mapFailure === 'Fail';
+    const wouldIsolate = !this.streams && !this.isolatesDeaths;
     const hint = wouldIsolate ? '--keep-going tries each by itself, and names it' : undefined;
     return failure.with({ context, hint: failure.hint ?? hint });
   }
@@ -171,6 +171,13 @@ export class ChainRunner {
     );
   }
 
+  /** Where a failure costs only its own item, a death must not cost the others'. */
+  private get isolatesDeaths(): boolean {
+    const { placing, context } = this.batch;
+    const tolerates = this.steps.some(({ policy }) => policy.onError === 'absent');
+    return !this.streams && !!placing && (tolerates || context.plan.mapFailure === 'DropItem');
+  }
+
   private callFor(runs: readonly ChainRun[], settle: ChainCall['settle']): ChainCall {
     const { batch, chain, meters, feed, streams } = this;
     return {
@@ -182,7 +189,7 @@ export class ChainRunner {
       settle,
       isLive: streams,
       mayStarve: this.batch.placing === undefined && this.batch.context.feeds.count > 0,
-      isolatesDeaths: !streams && !!batch.placing && batch.context.plan.mapFailure === 'DropItem',
+      isolatesDeaths: this.isolatesDeaths,
       scope: batch.scope,
       addressOf: ({ index }) => batch.addressOf(index),
       sourceOf: ({ index }) => batch.whereIs(index).source,

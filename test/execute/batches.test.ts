@@ -203,3 +203,19 @@ test('a run that stays does not keep the results that its batch has passed on', 
     readdirSync(stage.tmp, { recursive: true, withFileTypes: true }).filter((it) => it.isFile());
   assert.ok(await stage.eventually(() => spools().length === 0));
 });
+
+test('under on_error=absent, a death costs only the item that caused it', async (t) => {
+  const some = numbers.slice(4310, 4330);
+  for (const run of await bothWays(
+    t,
+    'l -> fatal{on_error=absent} -> f',
+    ['--lines'],
+    asLines(some),
+  )) {
+    run.gave(asLines(some.filter((text) => text !== '4321')), 3);
+    assert.deepEqual(
+      run.events('tolerated').map(({ source }) => source),
+      ['4321'],
+    );
+  }
+});
