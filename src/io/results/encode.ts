@@ -1,6 +1,7 @@
 import { Stored } from '../../stream/disk.js';
 import { joinContents, WORTH_SENDING_ALONE } from '../../stream/join.js';
 import { itemsOf, Pack, type ReadonlyLoad } from '../../stream/pack.js';
+import { isOneLine, onOneLine } from './json-line.js';
 
 export type Terminator = '\n' | '\0';
 
@@ -41,4 +42,18 @@ export function* encode(load: ReadonlyLoad, terminator?: Terminator): Generator<
   }
   if (small.length > 0) yield joinContents([...small, text]).bytes;
   else if (text !== '') yield Buffer.from(text);
+}
+
+/** The same as JSON Lines, though an item may be JSON as people write it. */
+export function* encodeJsonLines(load: ReadonlyLoad): Generator<Buffer> {
+  const items = itemsOf(load);
+  if (items.every(isOneLine)) return yield* encode(load, '\n');
+  for (const item of items) {
+    let last: number | undefined;
+    for (const piece of onOneLine(item)) {
+      last = piece.at(-1) ?? last;
+      yield piece;
+    }
+    if (last !== LF) yield NEWLINE;
+  }
 }

@@ -4,7 +4,7 @@ import type { PlannedOutput } from '../../plan/plan.js';
 import type { Place } from '../../stream/item.js';
 
 /** How a delivery is laid out in files: as it is, an item a line, or a file for each item. */
-type Layout = 'value' | 'lines' | 'items';
+export type Layout = 'value' | 'lines' | 'jsonl' | 'items';
 
 export function isText(type: MediaUrn): boolean {
   return type.has('enc');
@@ -12,7 +12,8 @@ export function isText(type: MediaUrn): boolean {
 
 export function layoutOf({ isSequence, type }: PlannedOutput): Layout {
   if (!isSequence) return 'value';
-  return isText(type) && !type.has('ext') ? 'lines' : 'items';
+  if (!isText(type) || type.has('ext')) return 'items';
+  return extensionOf(type) === 'json' ? 'jsonl' : 'lines';
 }
 
 /** `STEM.OUTPUT.EXT`, or `STEM.OUTPUT.INDEX.EXT` for a file that holds one item of many. */
@@ -25,7 +26,7 @@ export function resultName(
   const extension = extensionOf(output.type);
   const name = `${stem}.${output.name}`;
   if (layout === 'items') return `${name}.${index}.${extension}`;
-  return `${name}.${layout === 'lines' && extension === 'json' ? 'jsonl' : extension}`;
+  return `${name}.${layout === 'jsonl' ? layout : extension}`;
 }
 
 /** Numbers the items of one delivery from 0, with a gap for each that was dropped. */

@@ -8,8 +8,8 @@ import type { ReadonlyLoad } from '../../stream/pack.js';
 import type { Outlet } from '../outlet.js';
 import { onDisk } from '../paths.js';
 import { Draft } from './draft.js';
-import { encode, type Terminator } from './encode.js';
-import { ItemCounter, layoutOf } from './names.js';
+import { encode, encodeJsonLines, type Terminator } from './encode.js';
+import { ItemCounter, type Layout, layoutOf } from './names.js';
 import { Pace } from './pace.js';
 import type { Publisher } from './publisher.js';
 import type { Staging } from './staging.js';
@@ -49,7 +49,9 @@ export class FileWriter {
       for (let items = first; items; items = await delivery.nextBatch()) {
         for (const item of items) {
           const path = pathOf(counter.next(item.place));
-          await this.inFile(delivery, path, false, (draft) => this.pour(delivery, draft, [item]));
+          await this.inFile(delivery, path, false, (draft) =>
+            this.pour(delivery, draft, encode([item])),
+          );
           tell({ type: 'written', items: 1 });
         }
       }
@@ -57,8 +59,8 @@ export class FileWriter {
     }
     await this.inFile(delivery, pathOf(), isLive && !delivery.output.perFile, async (draft) => {
       for (let items: ReadonlyLoad | undefined = first; items; items = await delivery.nextLoad()) {
-        await this.pour(delivery, draft, items, layout === 'lines' ? '\n' : undefined);
-        if (layout === 'lines') tell({ type: 'written', items: items.length });
+        await this.pour(delivery, draft, bytesOf(items, layout));
+        if (layout !== 'value') tell({ type: 'written', items: items.length });
       }
     });
     if (layout === 'value') tell({ type: 'written', items: 1 });
@@ -91,10 +93,9 @@ export class FileWriter {
   private async pour(
     delivery: TerminalOutput,
     draft: Draft,
-    items: ReadonlyLoad,
-    terminator?: Terminator,
+    pieces: Iterable<Buffer>,
   ): Promise<void> {
-    for (const bytes of encode(items, terminator)) {
+    for (const bytes of pieces) {
       draft.write(bytes);
       if (this.pace.due) await this.pace.wait(delivery);
     }
@@ -111,4 +112,9 @@ export class FileWriter {
     if (listWith === undefined) return;
     stdout.write(stdout.isTerminal ? `${escapeControls(path)}\n` : onDisk(path + listWith));
   }
+}
+
+function bytesOf(items: ReadonlyLoad, layout: Layout): Iterable<Buffer> {
+  if (layout === 'jsonl') return encodeJsonLines(items);
+  return encode(items, layout === 'lines' ? '\n' : undefined);
 }
