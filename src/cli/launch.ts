@@ -42,7 +42,7 @@ function withGroups(file: DeployFile): DeployFile {
 
 /** The groups get the caps that the driver has, or its flow. */
 async function passedOn(machine: string, words: string[], flags: RunFlags): Promise<Passed> {
-  const { deploy, devBin = [], module = [], offline } = flags;
+  const { deploy, devBin = [], module = [], offline, frozen } = flags;
   if (deploy === undefined) throw usage('launch needs a deploy file', 'add --deploy FILE');
   const machineFolder = machineFolderOf(machine);
   if (isFlow(machine)) {
@@ -55,5 +55,6 @@ async function passedOn(machine: string, words: string[], flags: RunFlags): Prom
     ...module.map((path) => ['--module', path] as const),
     ...(config ? [['--config', config.path] as const] : []),
   ];
-  return { deploy, machineFolder, files, switches: offline ? ['--offline'] : [] };
+  const switches = [...(offline ? ['--offline'] : []), ...(frozen ? ['--frozen'] : [])];
+  return { deploy, machineFolder, files, switches };
 }

@@ -135,7 +135,8 @@ export class Placement implements Elsewhere {
     if (place.absence) throw place.absence;
     const title = titleOf(place.group);
     if (cap === undefined) {
-      const hint = 'start it with the --dev-bin, --module or --config that has the cap';
+      const hint =
+        "start it with the --dev-bin, --module or --config that has the cap; pin a registry's with `capdag cartridge install NAME`";
       throw refusal(step, 'CartridgeNotFound', `${title} has no cap \`${step.alias}\``, hint);
     }
     const other = [...all, ...this.remote].find(({ catalog }) =>

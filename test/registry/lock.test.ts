@@ -7,6 +7,7 @@ import { test } from 'node:test';
 
 import { THIS_PLATFORM } from '../../src/registry/builds.js';
 import { LockFile } from '../../src/registry/lock.js';
+import { freePort } from '../deploy/relay.js';
 import { Stage } from '../support/stage.js';
 import { archive, sha256, Shop, TOY } from './shop.js';
 
@@ -78,6 +79,26 @@ test('--frozen lets no local cartridge stand in for a pinned one', async (t) => 
   // That name was a local one all along.
   const padded = ['--input', 'doc=hi', '--module', 'pad.mjs', '--frozen'];
   (await shop.stage.run('doc -> pad -> p', padded)).gave('hi');
+});
+
+test('nor does it in a group', async (t) => {
+  const shop = await Shop.open(t);
+  (await shop.shout()).gave('HI 1.0.0');
+  const group = `[groups.A]\nendpoint = "127.0.0.1:${await freePort()}"\nnodes = ["shout"]`;
+  shop.stage.write({ 'd.toml': group });
+  const launch = (...more) =>
+    shop.stage.command([
+      'launch',
+      '[doc -> shout -> loud]',
+      '--input',
+      'doc=hi',
+      '--deploy',
+      'd.toml',
+      '--frozen',
+      ...more,
+    ]);
+  (await launch()).gave('HI 1.0.0');
+  (await launch('--dev-bin', TOY)).failed(1, 'stand in for the pinned cartridge toy');
 });
 
 const unguarded = { removeIfKilled: () => () => {} };

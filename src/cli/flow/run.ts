@@ -1,4 +1,4 @@
-import { COMPLETED, failedWith, type Verdict } from '../../events/verdict.js';
+import { COMPLETED, EXIT, failedWith, type Verdict } from '../../events/verdict.js';
 import { Narrator } from '../../flow/narrator.js';
 import { perform, type Setting } from '../../flow/perform.js';
 import { isSource, type WiredGraph } from '../../flow/wiring/graph.js';
@@ -47,7 +47,8 @@ export async function runFlow(
   narrator.close();
   const [failure, ...others] = site.failures;
   for (const other of others) session.voice.error(other);
-  if (failure) return failedWith(failure);
+  // Nodes have run, so not even a mistake of usage gets the status that says that nothing has.
+  if (failure) return { ...failedWith(failure), exit: EXIT.failed };
   site.scope.throwIfCancelled();
   return COMPLETED;
 }

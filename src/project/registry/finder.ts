@@ -48,14 +48,28 @@ export class Finder {
   }
 
   async find(request: Request, atHand: readonly Release[]): Promise<Found> {
-    const held = this.pins.holderOf(request.toString());
-    const own = this.local.serving(request) ?? (held && this.local.byUrn(held.urn));
-    if (own && held && this.pins.frozen) throw this.standIn(request, own, held.name);
+    this.refuseStandIn(request);
+    const { own, held } = this.claimsOn(request);
     const settled = own ?? held;
     if (settled !== undefined) return settled;
     if (typeof request === 'string') return this.findName(request, atHand);
     const found = this.local.byUrn(request) ?? ranked(atHand, request);
     return found ?? anyVersion(ranked(await this.offers(), request));
+  }
+
+  /** Throws if the lock is frozen, and a local cartridge would serve what it pins. */
+  refuseStandIn(request: Request): void {
+    const { own, held } = this.claimsOn(request);
+    if (!own || !held || !this.pins.frozen) return;
+    const { manifest, origin } = this.local.providerOf(own);
+    const message = `--frozen refuses to let ${manifest.name} (${origin}) stand in for the pinned cartridge ${held.name}, for \`${request.toString()}\``;
+    const hint = `leave that one out, or drop the pin with \`capdag cartridge remove --unpin ${held.name}\``;
+    throw new Failure({ kind: 'LockFrozen', message, hint });
+  }
+
+  private claimsOn(request: Request): { own: Cap | undefined; held: InCartridge | undefined } {
+    const held = this.pins.holderOf(request.toString());
+    return { own: this.local.serving(request) ?? (held && this.local.byUrn(held.urn)), held };
   }
 
   private async findName(name: string, atHand: readonly Release[]): Promise<Found> {
@@ -88,13 +102,6 @@ export class Finder {
     const { latest } = await this.registry.listing();
     const lacksBuild = ({ builds }: Candidate): number => Number(!platformAmong(builds));
     return [...latest].sort((a, b) => lacksBuild(a) - lacksBuild(b));
-  }
-
-  private standIn(request: Request, cap: Cap, pinned: string): Failure {
-    const { manifest, origin } = this.local.providerOf(cap);
-    const message = `--frozen refuses to let ${manifest.name} (${origin}) stand in for the pinned cartridge ${pinned}, for \`${request.toString()}\``;
-    const hint = `leave that one out, or drop the pin with \`capdag cartridge remove --unpin ${pinned}\``;
-    return new Failure({ kind: 'LockFrozen', message, hint });
   }
 }
 

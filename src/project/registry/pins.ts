@@ -26,6 +26,11 @@ export class ProjectPins {
     return [...(this.lock?.pins.keys() ?? [])].filter((name) => this.of(name));
   }
 
+  /** The names and URNs that are pinned to a cartridge. */
+  get requests(): string[] {
+    return this.names.flatMap((name) => Object.keys(this.of(name)!.caps));
+  }
+
   of(name: string): Pin | undefined {
     const pin = this.lock?.pins.get(name);
     return pin?.channel === this.channel ? pin : undefined;

@@ -107,6 +107,7 @@ export class RegistrySource {
 
   /** Every cartridge in the lock, installed and verified. */
   async pinned(): Promise<RegistrySupplier[]> {
+    for (const request of this.pins.requests) this.finder.refuseStandIn(request);
     const suppliers = await Promise.all(this.pins.names.map((name) => this.supplierOf(name)));
     await this.prepare(suppliers);
     return suppliers;
