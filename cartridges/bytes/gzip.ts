@@ -21,15 +21,52 @@ export const gunzip = cap<AsyncIterable<Buffer>>({
   out: { type: 'bytes', sequence: false, streaming: true },
   async *run(input) {
     const { createGunzip } = await import('node:zlib');
+    const [zlib, surveyed] = [createGunzip(OPTIONS), new Surveyed(input)];
     try {
-      yield* through(input, createGunzip(OPTIONS));
+      yield* through(surveyed, zlib);
     } catch (thrown) {
       const { code, message } = thrown as NodeJS.ErrnoException;
-      if (!code?.startsWith('Z_')) throw thrown;
-      throw new CapError(`the input is not gzip, or is damaged: ${message}`, { code: 'NOT_GZIP' });
+      throw code?.startsWith('Z_') ? notGzip(message) : thrown;
+    }
+    // zlib takes a zero after a member for the end, and passes over whatever follows.
+    if (await surveyed.hasDataPast(zlib.bytesWritten)) {
+      throw notGzip(`there are zeros after byte ${zlib.bytesWritten}, and then more data`);
     }
   },
 });
+
+function notGzip(problem: string): CapError {
+  return new CapError(`the input is not gzip, or is damaged: ${problem}`, { code: 'NOT_GZIP' });
+}
+
+/** Notes where the last byte that is not zero lies. A reader that leaves does not close it. */
+class Surveyed implements AsyncIterableIterator<Buffer> {
+  private readonly pieces: AsyncIterator<Buffer>;
+  private size = 0;
+  private dataEnd = 0;
+
+  constructor(input: AsyncIterable<Buffer>) {
+    this.pieces = input[Symbol.asyncIterator]();
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  async next(): Promise<IteratorResult<Buffer>> {
+    const next = await this.pieces.next();
+    if (next.done === true) return next;
+    const last = next.value.findLastIndex((byte) => byte !== 0);
+    if (last >= 0) this.dataEnd = this.size + last + 1;
+    this.size += next.value.length;
+    return next;
+  }
+
+  async hasDataPast(offset: number): Promise<boolean> {
+    while (this.dataEnd <= offset && (await this.next()).done !== true);
+    return this.dataEnd > offset;
+  }
+}
 
 /** A failure on either side comes out of reading the result. */
 function through(input: AsyncIterable<Buffer>, zlib: Transform): AsyncIterable<Buffer> {

@@ -17,7 +17,7 @@ export const csvRows = cap<Buffer, Layout & { encoding: string }>({
     delimiter: { description: 'By default it is found: a comma, a semicolon or a tab.' },
     encoding: { default: 'utf-8', description: 'The encoding of a file that has no BOM.' },
     skip: { default: 0, description: 'How many lines above the header to pass over.' },
-    ragged: { default: false, description: 'Take the missing cells of a short row as empty.' },
+    ragged: { default: false, description: 'Take short rows, and data below no heading.' },
   },
   start({ encoding, delimiter, skip, ragged }, call) {
     checkCount('skip', skip, 0);

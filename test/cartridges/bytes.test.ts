@@ -23,6 +23,11 @@ test('gunzip', (t) => {
   return eachFile(t, 'z -> gunzip -> out', {
     'several members': [Buffer.concat([packed, gzipSync('two\n')]), 'one\ntwo\n'],
     'zeros after the end': [Buffer.concat([packed, Buffer.alloc(600_000)]), 'one\n'],
+    'a member behind zeros': [Buffer.concat([packed, Buffer.alloc(4), packed]), /and then more/],
+    'text far behind zeros': [
+      Buffer.concat([packed, Buffer.alloc(600_000), Buffer.from('x')]),
+      /and then more/,
+    ],
     'cut short': [gzipSync(noise).subarray(0, 700_000), /damaged: unexpected end/],
     'a wrong checksum': [Buffer.from(packed).fill(0, packed.length - 8), /damaged/],
     'plain text': ['plain text', /not gzip/],

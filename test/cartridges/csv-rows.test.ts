@@ -91,13 +91,23 @@ test('a cell of very many lines and quotes is one cell', () => {
 });
 
 test('arguments settle what a file leaves open', (t) => {
-  const inputs = { titled: `5" nails\n"Q1\n${CLEAN}`, old: latin1('a\n\x80\n'), short: 'a|b\n1\n' };
+  const inputs = {
+    titled: `5" nails\n"Q1\n${CLEAN}`,
+    old: latin1('a\n\x80\n'),
+    short: 'a|b\n1\n',
+    noted: 'id,name,\n1,Ann,call back\n2,Bob,\n',
+  };
   return eachStep(t, inputs, '', {
     skip: ['(titled, skip=2) -> csv-rows', ROWS],
     encoding: ['(old, encoding="windows-1252") -> csv-rows', recordsOf({ a: '€' })],
     'delimiter and ragged': [
       '(short, delimiter="|", ragged=true) -> csv-rows',
       recordsOf({ a: '1', b: '' }),
+    ],
+    'data below no heading': ['noted -> csv-rows', /line 2 has 3 cell/],
+    'the same, ragged': [
+      '(noted, ragged=true) -> csv-rows',
+      recordsOf({ id: '1', name: 'Ann', column_3: 'call back' }, { id: '2', name: 'Bob' }),
     ],
     'a bad encoding': ['(old, encoding="klingon") -> csv-rows', /`encoding`.*"klingon"/],
     'a bad delimiter': ['(short, delimiter="") -> csv-rows', /`delimiter` must be one character/],

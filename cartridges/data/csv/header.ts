@@ -11,6 +11,8 @@ export class Header {
   readonly line: number;
   /** What goes before each cell's JSON. */
   private readonly prefixes: readonly string[];
+  /** The same for the empty cells that end the header. Most files have no data below those. */
+  private readonly unnamed: readonly string[];
   /** Whether the writer put a blank after every delimiter. */
   private readonly isSpaced: boolean;
   /** The first row sets it, since a delimiter may end the rows and not the header. */
@@ -24,18 +26,23 @@ export class Header {
       throw notCsv('the header has NUL bytes', 'for UTF-16 with no BOM, give encoding="utf-16le"');
     }
     const named = cells.slice(0, cells.findLastIndex(isFilled) + 1);
+    const prefixes = namesOf(cells).map((name, at) => `${at ? ',' : '{'}${JSON.stringify(name)}:`);
     this.line = line;
-    this.prefixes = namesOf(named).map((name, at) => `${at ? ',' : '{'}${JSON.stringify(name)}:`);
+    this.prefixes = prefixes.slice(0, named.length);
+    this.unnamed = prefixes.slice(named.length);
     this.isSpaced = named.length > 1 && named.slice(1).every((cell) => cell.startsWith(' '));
   }
 
   /** A row as JSON. It is written here because an object would reorder names such as "2024". */
   record(row: Row): string {
     this.check(row);
+    const { prefixes, unnamed } = this;
     let json = '';
-    for (let at = 0; at < this.prefixes.length; at++) {
+    for (let at = 0; at < prefixes.length + unnamed.length; at++) {
       const cell = row.cells[at] ?? '';
-      json += this.prefixes[at] + JSON.stringify(this.isSpaced ? cell.trimStart() : cell);
+      if (at >= prefixes.length && !isFilled(cell)) continue;
+      const prefix = prefixes[at] ?? unnamed[at - prefixes.length];
+      json += prefix + JSON.stringify(this.isSpaced ? cell.trimStart() : cell);
     }
     return `${json}}`;
   }
@@ -50,7 +57,12 @@ export class Header {
   private check(row: Row): void {
     const [{ cells }, names] = [row, this.prefixes.length];
     const quoting = 'a cell that holds the delimiter needs quotes';
-    if (cells.length > names && cells.slice(names).some(isFilled)) throw this.misfit(row, quoting);
+    if (cells.length > names && cells.slice(names).some(isFilled)) {
+      if (cells.slice(names + this.unnamed.length).some(isFilled)) throw this.misfit(row, quoting);
+      // A title line looks just the same.
+      const unnamed = `if a column has no name, ragged=true calls it column_${cells.findLastIndex(isFilled) + 1}`;
+      if (!this.ragged) throw this.misfit(row, unnamed, quoting);
+    }
     if (this.ragged) return;
     if (cells.length < names) throw this.misfit(row, 'ragged=true takes missing cells as empty');
     this.width ??= cells.length;
