@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { extname, join } from 'node:path';
 
 import { type Call, type Item, PipeStock, rawItem, type Reaper, textOf } from 'capdag/sdk';
 
@@ -46,8 +46,9 @@ export class Runner {
     } else if (input && isStaged) {
       await this.fillInput(input, fillings, workspace, nameFor(call.meta, 'input', extension));
     }
-    const name = `output.${definition.out.type === 'same' ? extension : definition.out.extension}`;
-    const file = template.uses('output') ? join(workspace.folder(), name) : undefined;
+    const file = template.uses('output')
+      ? join(workspace.folder(), this.outputName(extension, call))
+      : undefined;
     const folder = template.uses('outdir') ? workspace.folder() : undefined;
     if (file) fillings.set('output', trusted(file));
     if (folder) fillings.set('outdir', trusted(folder));
@@ -64,6 +65,14 @@ export class Runner {
     if (file) await output.addFile(file, execution);
     if (folder) await output.addFolder(folder);
     return definition.out.type === 'void' ? undefined : output.end(folder !== undefined);
+  }
+
+  /** Files of several types have none in common, so each goes by its own name. */
+  private outputName(inputExtension: string, { meta }: Call): string {
+    const { out } = this.definition;
+    if (out.type !== 'same') return `output.${out.extension}`;
+    const own = inputExtension === 'bin' && extname(nameFor(meta, 'input', 'bin')).slice(1);
+    return `output.${own && EXTENSION.test(own) ? own : inputExtension}`;
   }
 
   /** No image or archive is empty, so the program has likely written its result somewhere else. */

@@ -29,3 +29,16 @@ test("no name or extension from a host leads out of a command's scratch folder",
   await runner.run([rawItem('text')], {}, call);
   assert.deepEqual(stage.files('.'), { '0/input.md': 'text' });
 });
+
+test("an output of the `same` type has its own input's extension among files of several", async (t) => {
+  const stage = new Stage(t);
+  stage.write({
+    'in/a.jpg': 'a',
+    'in/b.png': 'b',
+    'capdag.toml': `[commands.named]
+      run = ["sh", "-c", 'basename "$0" > "$0"', "{output}"]
+      out = "same"`,
+  });
+  (await stage.run('file -> named -> n', ['in', '-o', 'out'])).failed(0);
+  assert.deepEqual(Object.values(stage.files()), ['output.jpg\n', 'output.png\n']);
+});

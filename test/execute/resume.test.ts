@@ -348,3 +348,16 @@ test("a command is run again if its files' extension changes, though the bytes d
     }
   }
 });
+
+test('a command is run again if the file of an argument has another name', async (t) => {
+  const stage = new Stage(t);
+  stage.write({
+    'p.txt': 'same',
+    'q.txt': 'same',
+    'capdag.toml': '[commands.label]\nrun = ["basename", "{x}"]\nargs = { x = { type = "bytes" } }',
+  });
+  for (const name of ['p.txt', 'q.txt']) {
+    const flags = ['--input', 'a=1', '--input', `b=@${name}`, '--resume'];
+    (await stage.run('(a, x=b) -> label -> l', flags)).gave(`${name}\n`);
+  }
+});

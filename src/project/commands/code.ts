@@ -24,11 +24,17 @@ export function commandCode(
   const files = [programOf(definition) ?? '', ...named].filter(isFile);
   // The folder counts, since a program may read files there that nothing names.
   const text = JSON.stringify({ run, args, folder, lines, in: definition.in, out: definition.out });
-  const namesOutputAfterInput = definition.out.type === 'same' && text.includes('{output}');
   return {
     files: withImports(files),
-    text: namesOutputAfterInput ? `${text} ${MAY_SEE_NAMES}` : text,
+    text: seesNames(definition) ? `${text} ${MAY_SEE_NAMES}` : text,
   };
+}
+
+/** Besides `{input}`, these paths are named after what the command was given. */
+function seesNames({ run, args, out }: CommandDefinition): boolean {
+  const files = Object.keys(args).filter((name) => args[name]?.file);
+  const named = out.type === 'same' ? [...files, 'output'] : files;
+  return named.some((name) => run.some((word) => word.includes(`{${name}}`)));
 }
 
 /** Naming too much only costs work, so `--file=a`, `-fa`, `@a` and `png:a` all count. */
