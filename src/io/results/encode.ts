@@ -12,7 +12,7 @@ const NEWLINE = Buffer.of(LF);
  * A batch as few pieces of bytes. With a terminator, each item is followed by it; one that ends in
  * a newline gets no second.
  */
-export function* encode(load: ReadonlyLoad, terminator?: Terminator): Generator<Buffer> {
+export function* encode(load: ReadonlyLoad, terminator?: Terminator): Generator<Buffer, void> {
   const lines = load instanceof Pack && terminator === '\n' ? load.asLines() : undefined;
   if (lines !== undefined) {
     yield lines;
@@ -45,7 +45,7 @@ export function* encode(load: ReadonlyLoad, terminator?: Terminator): Generator<
 }
 
 /** The same as JSON Lines, though an item may be JSON as people write it. */
-export function* encodeJsonLines(load: ReadonlyLoad): Generator<Buffer> {
+export function* encodeJsonLines(load: ReadonlyLoad): Generator<Buffer, void> {
   const items = itemsOf(load);
   if (items.every(isOneLine)) return yield* encode(load, '\n');
   for (const item of items) {
