@@ -40,7 +40,8 @@ function capOf(
     args: Object.fromEntries(Object.entries(args).map(([name, arg]) => [name, argumentOf(arg)])),
     concurrency,
     resume: definition.resume ?? !template.uses('value'),
-    wiring: true,
+    // `--resume` keeps results by the input's type too for a cap that asks for this.
+    wiring: template.uses('input', 'inputs', 'output', ...Object.keys(args)),
     run: (input, values, call) => runner.run(input, values, call),
   };
 }

@@ -6,7 +6,7 @@ import type { CommandDefinition } from './definition.js';
 import { Execution } from './execution.js';
 import { Output } from './output.js';
 import { type Filling, Template, tooLong } from './template.js';
-import { nameFor, Workspace } from './workspace.js';
+import { isVague, nameFor, Workspace } from './workspace.js';
 
 export type Arguments = Readonly<Record<string, string | Item>>;
 
@@ -71,7 +71,7 @@ export class Runner {
   private outputName(inputExtension: string, { meta }: Call): string {
     const { out } = this.definition;
     if (out.type !== 'same') return `output.${out.extension}`;
-    const own = inputExtension === 'bin' && extname(nameFor(meta, 'input', 'bin')).slice(1);
+    const own = isVague(inputExtension) && extname(nameFor(meta, 'input', inputExtension)).slice(1);
     return `output.${own && EXTENSION.test(own) ? own : inputExtension}`;
   }
 

@@ -48,11 +48,16 @@ function writing(action: () => void): void {
   }
 }
 
+/** It says no more than bytes, or text. */
+export function isVague(extension: string): boolean {
+  return extension === 'bin' || extension === 'txt';
+}
+
 /** The base name of the file that a value was read from, or else `STEM.EXTENSION`. */
 export function nameFor(meta: Item['meta'], stem: string, extension: string): string {
   const given = meta?.filename;
   if (typeof given !== 'string' || /^\.{0,2}$|[/\0]/.test(given)) return `${stem}.${extension}`;
-  const lacksExtension = !given.includes('.') && extension !== 'bin' && extension !== 'txt';
+  const lacksExtension = !given.includes('.') && !isVague(extension);
   const name = lacksExtension ? `${given}.${extension}` : given;
   return Buffer.byteLength(name) <= LONGEST_NAME ? name : `${stem}.${extension}`;
 }

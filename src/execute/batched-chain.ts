@@ -28,7 +28,7 @@ export class BatchedChain {
     for (const [pin, runs] of groupByPin(values.length, pins)) {
       if (!(pin instanceof RunFailure)) {
         const request = (): Promise<void> => this.request(this.stretches[0]!, runs, pin);
-        scope.spawn(this.runtime.inKeyOrder(this.call, pin, request));
+        scope.spawn(this.runtime.behindReruns(this.call, pin, request));
       } else for (const run of runs) this.fail(run, pin.failure, 0);
     }
     try {

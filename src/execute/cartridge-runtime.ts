@@ -53,13 +53,13 @@ export class CartridgeRuntime implements EngineRuntime {
     if (takesBatches && isBatchable(call)) return new BatchedChain(this, call).run(pins);
     const began = this.clock.now();
     await settleEach(call, (run, at) =>
-      this.inKeyOrder(call, pins[at], () => this.runOne(call, run, pins[at])),
+      this.behindReruns(call, pins[at], () => this.runOne(call, run, pins[at])),
     );
     plainSizer?.measured(call.runs.length, this.clock.now() - began);
   }
 
   /** Runs that outlive their worker are made again elsewhere, and their keys' later items must wait. */
-  inKeyOrder<T>(call: ChainCall, worker: Pin, work: () => Promise<T>): Promise<T> {
+  behindReruns<T>(call: ChainCall, worker: Pin, work: () => Promise<T>): Promise<T> {
     const isKeyed = call.chain.steps[0].farm?.key !== undefined && typeof worker === 'number';
     if (!isKeyed || !call.isolatesDeaths) return work();
     const turn = this.turnstile.take(call.chain, worker);

@@ -35,6 +35,8 @@ export class RunContext {
   readonly maps = new Map<MapUnit, Tally>();
   /** Step names may repeat, so a failure's own step is noted here. */
   readonly culprits = new WeakMap<Failure, StepMeter>();
+  /** A failure may cost only its own item, so a death must not cost those of any step. */
+  readonly toleratesFailures: boolean;
   tolerated = false;
   private readonly deliveries = new Map<string, (readonly Buffer[])[]>();
   private readonly absent = new Set<string>();
@@ -44,6 +46,9 @@ export class RunContext {
     readonly runtime: EngineRuntime,
     readonly options: ExecuteOptions,
   ) {
+    this.toleratesFailures =
+      plan.mapFailure === 'DropItem' ||
+      plan.machine.steps.some(({ policy }) => policy.onError === 'absent');
     this.ledger = options.ledger ?? new RunArgumentLedger(plan);
     this.feeds = options.feeds ?? new FeedControl(runtime.clock);
     this.meters = new Meters(plan, options, runtime.clock, this.emit);

@@ -57,7 +57,7 @@ export class ChainRunner {
       meter.arrive(runs.length);
       if (runs.length > 0) meter.count('started', runs.length);
     }
-    const turn = this.turnInKey(runs[0]);
+    const turn = this.turnBehindRetries(runs[0]);
     try {
       if (turn?.due) await batch.scope.race(turn.due);
       await this.attempt(runs);
@@ -71,7 +71,7 @@ export class ChainRunner {
   }
 
   /** While a run waits to be tried again, its worker is free, but not for items of the same key. */
-  private turnInKey(run: ChainRun | undefined): Turn | undefined {
+  private turnBehindRetries(run: ChainRun | undefined): Turn | undefined {
     const [{ step, farm }] = this.chain.steps;
     if (run === undefined || farm?.key === undefined || step.policy.retry === 0) return undefined;
     return this.batch.context.turnstile.take(this.chain, lineOf(run.main, farm.key));
@@ -171,11 +171,8 @@ export class ChainRunner {
     );
   }
 
-  /** Where a failure costs only its own item, a death must not cost the others'. */
   private get isolatesDeaths(): boolean {
-    const { placing, context } = this.batch;
-    const tolerates = this.steps.some(({ policy }) => policy.onError === 'absent');
-    return !this.streams && !!placing && (tolerates || context.plan.mapFailure === 'DropItem');
+    return !this.streams && !!this.batch.placing && this.batch.context.toleratesFailures;
   }
 
   private callFor(runs: readonly ChainRun[], settle: ChainCall['settle']): ChainCall {

@@ -10,6 +10,7 @@ const PATIENCE_MS = 10_000;
 export class Heartbeat {
   /** Requests that may be computing, and so keep the answer from coming. */
   excuses = 0;
+  private heardAt = -Infinity;
   private awaited: FrameId | undefined;
   private readonly askers = new Set<() => void>();
   private silent = false;
@@ -55,6 +56,11 @@ export class Heartbeat {
   /** Any byte is a sign of life: the answer may be queued behind it. */
   heard(): void {
     this.silent = false;
+    this.heardAt = this.clock.now();
+  }
+
+  wasHeardWithin(ms: number): boolean {
+    return this.clock.now() - this.heardAt < ms;
   }
 
   /** Whether this is the answer that was awaited. */

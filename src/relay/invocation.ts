@@ -4,7 +4,7 @@ import type { Clock } from '../stream/clock.js';
 import type { Meta } from '../stream/item.js';
 import { cancellation, collateral, Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
-import type { LogEntry } from '../wire/attribution.js';
+import { AWAITS_THREAD, type LogEntry } from '../wire/attribution.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
 import type { InStream } from '../wire/streams.js';
 import { ActivityClock, activityLimitMs } from './activity.js';
@@ -49,6 +49,7 @@ export class Invocation {
   private readonly counted = { items: 0, bytesIn: 0, bytesOut: 0 };
   /** How much had come when it said that it was queued. More means that it no longer is. */
   private queuedAt: number | undefined;
+  private awaitsThread = false;
   private readonly activity: ActivityClock | undefined;
   private readonly audit: ResponseAudit;
   private readonly outputs: readonly CapOutput[];
@@ -89,8 +90,7 @@ export class Invocation {
     if (limitMs !== undefined) {
       this.activity = new ActivityClock(limitMs, connection.provider.clock ?? clock, {
         warn: (message) => watcher.log({ level: 'warn', message }),
-        expire: (failure) =>
-          this.mayCompute ? this.inquire(failure, clock) : this.expire(failure),
+        expire: (failure) => this.judge(failure, limitMs, clock),
       });
     }
     this.review();
@@ -135,6 +135,7 @@ export class Invocation {
 
   private log(entry: LogEntry): void {
     this.queuedAt = entry.level === 'queued' ? this.counted.bytesOut : undefined;
+    this.awaitsThread = entry.message === AWAITS_THREAD.message;
     this.watcher.log(entry);
   }
 
@@ -175,6 +176,13 @@ export class Invocation {
   /** Our own cartridges have one thread, which a function may keep for as long as its limit allows. */
   private get mayCompute(): boolean {
     return this.limitMs === undefined || this.request.link.terms.extended;
+  }
+
+  /** A wait for the thread excuses it only while the process talks: word of its end may be held up. */
+  private judge(silence: Failure, limitMs: number, clock: Clock): void {
+    if (this.awaitsThread && this.connection.heartbeat.wasHeardWithin(limitMs)) this.review();
+    else if (this.mayCompute) this.inquire(silence, clock);
+    else this.expire(silence);
   }
 
   /** If the whole process is stuck, another of its requests may be the cause. */

@@ -54,5 +54,5 @@ function levelOf(named: string): LogLevel {
   const name = named.toLowerCase();
   if (name === 'error' || name === 'fatal') return 'error';
   if (name === 'warn' || name === 'warning') return 'warn';
-  return ['debug', 'trace', 'progress', 'queued', 'dequeued'].includes(name) ? 'debug' : 'info';
+  return name === 'debug' || name === 'trace' || name === 'progress' ? 'debug' : 'info';
 }

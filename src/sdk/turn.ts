@@ -1,3 +1,4 @@
+import { AWAITS_THREAD } from '../wire/attribution.js';
 import type { Setting } from './call.js';
 
 /** A shorter wait is too small a part of any timeout to be worth two frames. */
@@ -33,10 +34,10 @@ export class Turn {
     const { overdue, clock } = setting.pacer;
     if (!setting.hasTimeout || clock.now() - this.since < NOTICED_MS) return overdue;
     if (!overdue) {
-      setting.log({ level: 'dequeued', message: 'it has its turn' });
+      setting.log({ level: 'debug', message: 'it has its turn' });
       setting.flush();
     } else if (!this.isTold) {
-      setting.log({ level: 'queued', message: 'waiting for other calls' });
+      setting.log(AWAITS_THREAD);
       this.isTold = true;
     }
     return overdue;

@@ -95,3 +95,6 @@ function blameOf(frame: Frame): FailureClass {
   const said = typeof frame.meta?.message === 'string' ? `; it says: ${frame.meta.message}` : '';
   throw protocolError(`a ${frameName(frame.type)} frame has no known attribution_class${said}`);
 }
+
+/** Our SDK logs this while a call waits for its process's thread, and anything else once it has it. */
+export const AWAITS_THREAD: LogEntry = { level: 'debug', message: 'waiting for other calls' };

@@ -35,10 +35,13 @@ test("an output of the `same` type has its own input's extension among files of 
   stage.write({
     'in/a.jpg': 'a',
     'in/b.png': 'b',
+    'texts/a.md': 'a',
+    'texts/b.csv': 'b',
     'capdag.toml': `[commands.named]
       run = ["sh", "-c", 'basename "$0" > "$0"', "{output}"]
       out = "same"`,
   });
   (await stage.run('file -> named -> n', ['in', '-o', 'out'])).failed(0);
   assert.deepEqual(Object.values(stage.files()), ['output.jpg\n', 'output.png\n']);
+  (await stage.run('file -> named -> n', ['texts'])).gave('output.md\noutput.csv\n');
 });

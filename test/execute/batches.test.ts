@@ -5,11 +5,17 @@ import { test } from 'node:test';
 import { Stage } from '../support/stage.js';
 
 const CAPS = `
+import { existsSync, writeFileSync } from 'node:fs';
 export const picky = (text) => {
   if (text === '4321') throw new Error('not that one');
   return text;
 };
 export const fatal = (text) => (text === '4321' ? process.exit(9) : text);
+/** The fatal item waits until a later step holds an innocent one. */
+let hold;
+const isHeld = new Promise((resolve) => ((hold = resolve), existsSync('held') && resolve()));
+export const fatalLater = async (text) => (text === '4321' ? isHeld.then(() => process.exit(9)) : text);
+export const holds = (text) => (writeFileSync('held', ''), hold(), new Promise((resolve) => setTimeout(resolve, 100, text)));
 export const even = { out: { optional: true }, run: (text) => (text % 2 ? undefined : text) };
 export const tag = { args: { label: 'x' }, run: (text, { label }) => label + text };
 export const digits = { out: { sequence: true }, run: (text) => [...text] };
@@ -218,4 +224,9 @@ test('under on_error=absent, a death costs only the item that caused it', async 
       ['4321'],
     );
   }
+});
+
+test('nor does it fail a later step of the same process', async (t) => {
+  const machine = 'l -> fatalLater{on_error=absent} -> f\nf -> holds -> h';
+  for (const run of await bothWays(t, machine, ['--lines'], '1\n4321\n')) run.gave('1\n', 3);
 });

@@ -336,14 +336,17 @@ test("a command is run again if its files' extension changes, though the bytes d
     `[commands.${name}]\nrun = ["sh", "-c", '${script}', "${placeholder}"]\n`;
   stage.write({
     bytes: '1',
+    'asks.mjs': `export const asks = { "wiring": !0, in: 'bytes', run: (_, __, call) => call.wiring.extension + '\\n' };`,
     'capdag.toml':
       command('reads', 'echo ${0##*.}', '{input}') +
       command('writes', 'echo ${0##*.} > "$0"', '{output}') +
       'out = "same"\n',
   });
-  for (const name of ['reads', 'writes']) {
+  for (const name of ['reads', 'writes', 'asks']) {
     for (const type of ['csv', 'json']) {
-      const run = stage.shell(`capdag run '[a -> ${name} -> b]' --resume --from ${type} < bytes`);
+      const run = stage.shell(
+        `capdag run '[a -> ${name} -> b]' --resume --module asks.mjs --from ${type} < bytes`,
+      );
       (await run.ended()).gave(`${type}\n`);
     }
   }

@@ -124,17 +124,24 @@ onWorkers('a worker does not start the programs of the script again', async (sta
   assert.match((await running.ended()).stdout, /^NoFlow .* starts a program once more\nonce\n$/);
 });
 
-test('a library may start a program as a worker loads it', async (t) => {
-  const running = start(
-    t,
-    'processes',
-    `
-    import { word } from './library.mjs';
-    await run(pipeline(source([1]), farm((n) => word + n, 1), sink(console.log)), { runtime });`,
-    {
-      'library.mjs': `import { execSync } from 'node:child_process';
-      export const word = String(execSync('printf hi'));`,
-    },
-  );
-  (await running.ended()).gave('hi1\n');
+test("a package may start a program as a worker loads it, but not the user's own file", async (t) => {
+  const says = `import { execSync } from 'node:child_process';
+    export const word = String(execSync('printf hi'));`;
+  const files = {
+    'own.mjs': says,
+    'node_modules/early/index.mjs': says,
+    'node_modules/late/index.mjs': says,
+    'node_modules/old/index.js': `exports.word = String(require('child_process').execSync('printf hi'));`,
+  };
+  const outputOf = async (imports) => {
+    const work = 'farm((n) => word + n, 1)';
+    const graph = `await run(pipeline(source([1]), ${work}, sink(console.log)), { runtime }).catch(tell);`;
+    return (await start(t, 'processes', `${imports}\n${graph}`, files).ended()).stdout;
+  };
+  const packages = `import { word } from 'early/index.mjs';
+    import { createRequire } from 'node:module';
+    await import('late/index.mjs');
+    createRequire(import.meta.url)('old');`;
+  assert.equal(await outputOf(packages), 'hi1\n');
+  assert.match(await outputOf(`import { word } from './own.mjs';`), /starts a program once more/);
 });

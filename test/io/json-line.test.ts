@@ -14,14 +14,16 @@ test('any JSON takes one line, however it was laid out', () => {
     indent: fc.constantFrom('', '  ', '\t'),
     lineEnd: fc.constantFrom('\n', '\r\n'),
     mark: fc.constantFrom('', '\ufeff'),
+    around: fc.constantFrom('', '\n', ' \n\n'),
     isBytes: fc.boolean(),
   });
   const property = fc.property(fc.array(fc.tuple(fc.json(), layout)), (items) => {
-    const written = items.map(([json, { indent, lineEnd, mark, isBytes }]) => {
-      const text = `${mark}${JSON.stringify(JSON.parse(json), null, indent)}\n`.replaceAll(
-        '\n',
-        lineEnd,
-      );
+    const written = items.map(([json, { indent, lineEnd, mark, around, isBytes }]) => {
+      const text =
+        `${mark}${around}${JSON.stringify(JSON.parse(json), null, indent)}${around}`.replaceAll(
+          '\n',
+          lineEnd,
+        );
       return isBytes ? Buffer.from(text) : text;
     });
     const lines = String(linesOf(written)).split('\n').slice(0, -1);

@@ -61,7 +61,7 @@ export async function loadFlow(
   if (sparesFiles) {
     const problem = 'starts a program as it loads, and here loading it must change nothing';
     spareFiles(patches);
-    refusePrograms(patches, path, () => refuse(problem, START_IT_IN_A_NODE));
+    refusePrograms(patches, () => refuse(problem, START_IT_IN_A_NODE));
   }
   if (isSilent) silence(patches, process.stdout);
   patches.turn(true);

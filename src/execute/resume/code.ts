@@ -10,8 +10,8 @@ export interface Code {
 /** In a `text`: the cap may look at its input's file name, though no file of its code shows that. */
 export const MAY_SEE_NAMES = 'filename';
 
-/** What a cap's text or script has if it looks at the name, or at the extension planned for it. */
-export const SEES_NAMES = /\{inputs?\}|\bfilename\b|\bwiring: *true\b/;
+/** What a cap's text or script has if it looks at the name. */
+export const SEES_NAMES = /\bfilename\b/;
 
 /** Only of a script can it be told what it imports, and whether it looks at names. */
 export function isScript(path: string): boolean {

@@ -53,7 +53,7 @@ export async function keysOf(
   const settings = step.cap.args.filter((arg) => !isWired(step, arg));
   const outputs = step.targets.map(({ output }) => output);
   // Programs choose a format by the extension that their files are given.
-  const extension = code.seesNames && wantsWiring(step) ? wiringOf(step, nodes).extension : '';
+  const extension = wantsWiring(step) ? wiringOf(step, nodes).extension : '';
   return {
     cap: await keyWith(step.cap.urn.toString() + namesOf(outputs)),
     code: await keyWith(code.digest),

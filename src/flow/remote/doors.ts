@@ -1,4 +1,4 @@
-import { pathToFileURL } from 'node:url';
+import { fileURLToPath } from 'node:url';
 
 import type { Patches } from './patches.js';
 
@@ -25,12 +25,11 @@ export function keepIndoors(patches: Patches, refuse: () => void): void {
 }
 
 /**
- * Until the patches are lifted, this script starts no program, which might empty or remove its
- * output. A library that it imports still may: some ask the system about itself as they load.
+ * Until the patches are lifted, the user's code starts no program, which might empty or remove its
+ * output. A package still may as it loads: some ask the system about itself then.
  */
-export function refusePrograms(patches: Patches, script: string, refuse: () => void): void {
-  const places = [`${script}:`, pathToFileURL(script).href];
-  guard(programs(), patches, refuse, () => places.some((place) => callers().includes(place)));
+export function refusePrograms(patches: Patches, refuse: () => void): void {
+  guard(programs(), patches, refuse, isCalledByUser);
 }
 
 /** The script may catch the error, so `refuse` is told first. */
@@ -44,10 +43,23 @@ function guard(doors: Doors, patches: Patches, refuse: () => void, isShut: () =>
   }
 }
 
-function callers(): string {
+/** What lies below Node's loader has only imported the module that is calling. */
+function isCalledByUser(): boolean {
+  const here = new URL('.', import.meta.url);
+  const others = ['/node_modules/', here.href, fileURLToPath(here)];
+  const frames = stackFrames();
+  const loader = frames.findIndex((frame) => frame.includes('node:internal/modules/'));
+  return frames
+    .slice(0, loader < 0 ? undefined : loader)
+    .some(
+      (frame) => /[ (](file:\/\/)?\//.test(frame) && !others.some((place) => frame.includes(place)),
+    );
+}
+
+function stackFrames(): string[] {
   const limit = Error.stackTraceLimit;
   Error.stackTraceLimit = Infinity;
   const { stack = '' } = new Error();
   Error.stackTraceLimit = limit;
-  return stack;
+  return stack.split('\n');
 }

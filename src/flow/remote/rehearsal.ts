@@ -55,7 +55,7 @@ export async function rehearse(setup: Setup): Promise<WiredGraph> {
   for (const stream of [process.stdout, process.stderr]) silence(patches, stream);
   spareFiles(patches);
   const remedy = from === 'exports' ? START_IT_IN_A_NODE : USE_A_MODULE;
-  refusePrograms(patches, path, () => refuse('starts a program once more', remedy));
+  refusePrograms(patches, () => refuse('starts a program once more', remedy));
   patches.turn(true);
   const giveUp = (): void => refuse('does not come to its graph');
   process.once('beforeExit', giveUp);

@@ -8,17 +8,17 @@ const BOM = Buffer.from('\ufeff');
 /** Whether this JSON is known to be fit for JSON Lines as it is. */
 export function isOneLine({ content }: Item): boolean {
   if (content instanceof Stored) return false;
-  const lineEnd = content.indexOf('\n');
-  const startsPlainly = content[0] !== '\ufeff' && content[0] !== BOM[0];
-  return startsPlainly && (lineEnd < 0 || lineEnd === content.length - 1);
+  const text = typeof content === 'string' ? content : content.toString('latin1');
+  return /^[!-~][^\r\n]*\n?$/.test(text);
 }
 
 /**
- * An item's JSON without a BOM, and without the line breaks inside its values. It is not parsed, so
+ * An item's JSON without a BOM, empty lines, or the line breaks inside its values. It is not parsed, so
  * that every digit stays, and an item of several values keeps a line for each.
  */
 export function* onOneLine(item: Item): Generator<Buffer> {
-  let [depth, inString, isEscaped, isIndent, atStart] = [0, false, false, false, true];
+  let [depth, inString, isEscaped] = [0, false, false];
+  let [atStart, isIndent, hasContent] = [true, true, false];
   for (const piece of item.pieces()) {
     const kept = Buffer.allocUnsafe(piece.length);
     const isMarked = atStart && piece.subarray(0, BOM.length).equals(BOM);
@@ -30,9 +30,13 @@ export function* onOneLine(item: Item): Generator<Buffer> {
       } else if (byte === QUOTE) inString = true;
       else if (OPENERS.has(byte)) depth++;
       else if (CLOSERS.has(byte)) depth--;
-      const isBreak = byte === CR || (byte === LF && depth > 0);
-      isIndent = !inString && (isBreak || (isIndent && (byte === SPACE || byte === TAB)));
-      if (!isIndent) kept[size++] = byte;
+      const endsLine = byte === LF && depth <= 0 && hasContent;
+      isIndent =
+        !inString && (byte === CR || byte === LF || (isIndent && (byte === SPACE || byte === TAB)));
+      if (endsLine || !isIndent) {
+        kept[size++] = byte;
+        hasContent = !endsLine;
+      }
     }
     atStart = false;
     yield kept.subarray(0, size);

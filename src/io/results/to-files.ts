@@ -59,7 +59,7 @@ export class FileWriter {
     }
     await this.inFile(delivery, pathOf(), isLive && !delivery.output.perFile, async (draft) => {
       for (let items: ReadonlyLoad | undefined = first; items; items = await delivery.nextLoad()) {
-        await this.pour(delivery, draft, bytesOf(items, layout));
+        await this.pour(delivery, draft, encodeAs(items, layout));
         if (layout !== 'value') tell({ type: 'written', items: items.length });
       }
     });
@@ -114,7 +114,7 @@ export class FileWriter {
   }
 }
 
-function bytesOf(items: ReadonlyLoad, layout: Layout): Iterable<Buffer> {
+function encodeAs(items: ReadonlyLoad, layout: Layout): Iterable<Buffer> {
   if (layout === 'jsonl') return encodeJsonLines(items);
   return encode(items, layout === 'lines' ? '\n' : undefined);
 }

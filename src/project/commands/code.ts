@@ -30,10 +30,10 @@ export function commandCode(
   };
 }
 
-/** Besides `{input}`, these paths are named after what the command was given. */
+/** These paths are named after what the command was given. */
 function seesNames({ run, args, out }: CommandDefinition): boolean {
   const files = Object.keys(args).filter((name) => args[name]?.file);
-  const named = out.type === 'same' ? [...files, 'output'] : files;
+  const named = ['input', 'inputs', ...files, ...(out.type === 'same' ? ['output'] : [])];
   return named.some((name) => run.some((word) => word.includes(`{${name}}`)));
 }
 
