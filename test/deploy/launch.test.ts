@@ -2,8 +2,9 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { describe, test } from 'node:test';
 
-import { PUPPET } from '../support/stage.js';
+import { PUPPET, Stage } from '../support/stage.js';
 import { Hosts, KEYED, SECRET } from './hosts.js';
+import { freePort } from './relay.js';
 import { NEEDS_SSH, startSshd } from './sshd.js';
 
 const LAUNCH = ['launch', 'm.machine', '--deploy', 'd.toml', '--input', 'doc=hi'];
@@ -87,4 +88,12 @@ describe('launch', { concurrency: 3 }, () => {
       assert.ok(await hosts.eventually(() => hosts.survivors().length === 0));
     },
   );
+});
+
+test('a machine that cannot be read is the only error', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'd.toml': `[groups.G]\nendpoint = "127.0.0.1:${await freePort()}"` });
+  const run = await stage.command(['launch', 'nosuch.machine', '--deploy', 'd.toml']);
+  run.failed(2, 'nosuch.machine');
+  assert.doesNotMatch(run.stderr, /\[G\]/);
 });

@@ -145,3 +145,86 @@ test("a package may start a program as a worker loads it, but not the user's own
   assert.equal(await outputOf(packages), 'hi1\n');
   assert.match(await outputOf(`import { word } from './own.mjs';`), /starts a program once more/);
 });
+
+onWorkers(
+  'a later run has the settings that were made for it, wherever they are kept',
+  async (start) => {
+    const running = start(
+      `
+    import { convert, setRate } from './rates.mjs';
+    import * as rates from './rates.mjs';
+    const ways = [
+      [setRate, (n) => convert(n)],
+      [setRate, (n) => rates.convert(n)],
+      [(rate) => (process.env.RATE = rate), (n) => n * process.env.RATE],
+      [(rate) => (globalThis.RATE = rate), (n) => n * globalThis.RATE],
+    ];
+    for (const [set, work] of ways) {
+      for (const rate of [2, 10]) {
+        set(rate);
+        await run(pipeline(source([1]), farm(work, 1), sink(console.log)), { runtime });
+      }
+    }`,
+      {
+        'rates.mjs': `let rate;
+      export const setRate = (to) => (rate = to);
+      export const convert = (n) => n * rate;`,
+      },
+    );
+    (await running.ended()).gave('2\n10\n'.repeat(4));
+  },
+);
+
+onWorkers(
+  'what came from stdin may feed a worker, but not be one of its variables',
+  async (start) => {
+    for (const read of ['fs.readFileSync(0, "utf8")', 'await text(process.stdin)']) {
+      const script = `
+    import fs from 'node:fs';
+    import { text } from 'node:stream/consumers';
+    const word = ${read};
+    const work = process.env.NAMED ? (n) => word + n : (n) => n + '!';
+    await run(pipeline(source([word]), farm(work, 1), sink(console.log)), { runtime }).catch(tell);`;
+      const outputWith = async (env) =>
+        (await start(script, {}, { stdin: { piped: 'hi' }, env }).ended()).stdout;
+      assert.equal(await outputWith({}), 'hi!\n');
+      assert.match(await outputWith({ NAMED: '1' }), /uses `word`, which has another value/);
+    }
+  },
+);
+
+onWorkers('a worker leaves no draft, copies nothing twice, and marks no file', async (start) => {
+  const running = start(
+    `
+    import fs from 'node:fs';
+    import { isMainThread } from 'node:worker_threads';
+    const isParent = isMainThread && !process.send;
+    const draft = 'out/draft' + Math.random();
+    fs.writeFileSync(draft, 'status');
+    fs.renameSync(draft, 'out/status');
+    fs.chmodSync('out/status', isParent ? 0o640 : 0o600);
+    fs.createReadStream('out/text').pipe(fs.createWriteStream('out/copy'));
+    await run(pipeline(source([1]), farm(same, 2), sink(() => {})), { runtime });
+    const mode = fs.statSync('out/status').mode & 0o777;
+    console.log(fs.readdirSync('out').join(), fs.readFileSync('out/copy', 'utf8'), mode.toString(8));`,
+    { 'out/text': 'once' },
+  );
+  (await running.ended()).gave('copy,status,text once 640\n');
+});
+
+test('a worker process is in the folder that the script has moved to', async (t) => {
+  const script = `
+    process.chdir('in');
+    const where = () => process.cwd().split('/').slice(-2).join('/');
+    await run(pipeline(source([1]), farm(where, 1), sink(console.log)), { runtime });`;
+  const running = start(t, 'processes', script, { 'in/in/file': '' });
+  (await running.ended()).gave("it's a $dir/in\n");
+});
+
+onWorkers('an object with no prototype crosses with none', async (start) => {
+  const running = start(`
+    const count = (table) => ((table.constructor = (table.constructor ?? 0) + 1), table);
+    const show = (table) => console.log(table.constructor, 'toString' in table);
+    await run(pipeline(source([Object.create(null)]), farm(count, 1), sink(show)), { runtime });`);
+  (await running.ended()).gave('1 false\n');
+});

@@ -10,10 +10,10 @@ const tell = (error) => console.log(error.errors?.map((e) => [e.kind, e.node, e.
 `;
 
 /** Runs a program that uses the library. */
-export function start(t, runtime, script, files = {}) {
+export function start(t, runtime, script, files = {}, options = {}) {
   const stage = new Stage(t);
   stage.write({ 'main.mjs': PRELUDE + script, ...files });
-  return stage.shell(`exec "$NODE" main.mjs ${runtime}`);
+  return stage.shell(`exec "$NODE" main.mjs ${runtime}`, options);
 }
 
 export function onWorkers(name, body) {

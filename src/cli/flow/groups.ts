@@ -7,6 +7,7 @@ import type { Verdict } from '../../events/verdict.js';
 import { Driver } from '../../flow/groups/drive.js';
 import { Follower } from '../../flow/groups/follow.js';
 import { fixedGroup, place } from '../../flow/groups/placement.js';
+import { pendingWrites } from '../../flow/pending-writes.js';
 import { isSource, type WiredGraph } from '../../flow/wiring/graph.js';
 import { Scope } from '../../stream/scope.js';
 import type { Session } from '../session.js';
@@ -51,9 +52,8 @@ export async function follow(module: string, words: string[], session: Session):
     : loadFlow(module, words, session));
   const onReady = (): void => session.voice.insist([`Serving ${titleOf(group)}`]);
   const setting = { runtime: flags.runtime ?? 'async', scope, origin };
-  return new Follower(graph, group, { file, tell, onReady }, setting, () =>
-    stdout.flushed(),
-  ).follow();
+  const flushed = (): Promise<void> => pendingWrites().then(() => stdout.flushed());
+  return new Follower(graph, group, { file, tell, onReady }, setting, flushed).follow();
 }
 
 /** The launcher has loaded the module already. A group beside it has the same files. */

@@ -29,6 +29,7 @@ export class Launcher {
   /** Each settles if that group is seen to end. */
   readonly deaths = new Map<Group, Promise<Failure>>();
   private readonly reaper = new Reaper();
+  private readonly unbriefed = new Set<ProcessGroup>();
   private readonly started: ProcessGroup[] = [];
 
   constructor(
@@ -53,6 +54,8 @@ export class Launcher {
   }
 
   async close(): Promise<void> {
+    // One that has not been briefed has begun nothing, and would only complain.
+    for (const each of this.unbriefed) each.signal('SIGKILL');
     for (const { child } of this.started) child.stdin.end();
     const callOff = systemClock.after(GROUP_GRACE_MS, () => {
       for (const each of this.started) each.signal('SIGKILL');
@@ -78,6 +81,7 @@ export class Launcher {
       });
     });
     this.started.push(started);
+    this.unbriefed.add(started);
     const { stdin, stdout, stderr } = started.child;
     const serving = deferred();
     if (this.passed.flow) passOn(stdout, process.stdout);
@@ -88,6 +92,7 @@ export class Launcher {
       });
     }
     stdin.write(await briefing);
+    this.unbriefed.delete(started);
     const death = deferred<Failure>();
     this.deaths.set(group, death.promise);
     const ended = started.closed.then((ending) => {

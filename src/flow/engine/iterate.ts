@@ -1,4 +1,4 @@
-import { ignore } from '../../stream/waiting.js';
+import { deferred } from '../../stream/waiting.js';
 import { SKIP } from '../types.js';
 import type { Actor } from './actor.js';
 import { HALT } from './awaiter.js';
@@ -6,6 +6,8 @@ import { type AnyIterator, isThenable } from './results.js';
 import type { Wait, Work } from './scheduler.js';
 import type { Step } from './step.js';
 
+/** Shorter than the grace after a cancellation, which would call the node left behind. */
+const CLOSING_MS = 900;
 const ENDED = Symbol('ended');
 
 type Yielded = IteratorResult<unknown, unknown>;
@@ -14,13 +16,17 @@ type Rest = Work | typeof ENDED | undefined;
 /** Passes on what a generator or a source yields, no faster than there is room. */
 export function* iterate(step: Step, iterator: AnyIterator, wait: Wait): Work {
   const { actor, awaiter } = step;
-  let state: 'paused' | 'asked' | 'ended' = 'paused';
+  let asked: PromiseLike<unknown> | undefined;
+  let isOpen = true;
   try {
     for (;;) {
-      state = 'asked';
       let rest = pump(step, iterator);
-      if (isThenable(rest)) rest = took(step, (yield* awaiter.settled(rest, wait)) as Yielded);
-      state = rest === ENDED ? 'ended' : 'paused';
+      if (isThenable(rest)) {
+        const next = yield* awaiter.settled((asked = rest), wait);
+        asked = undefined;
+        rest = took(step, next as Yielded);
+      }
+      isOpen = rest !== ENDED;
       if (rest === ENDED) return yield* step.handOn();
       if (rest !== undefined) yield* rest;
       if (actor.outbox.full) yield* actor.room();
@@ -29,11 +35,30 @@ export function* iterate(step: Step, iterator: AnyIterator, wait: Wait): Work {
       if (actor.halted && !actor.ending) throw HALT;
     }
   } finally {
-    const closing = state === 'ended' ? undefined : iterator.return?.();
-    // An iterator that is in the middle of `next` would not return before that does.
-    if (isThenable(closing) && state === 'asked') closing.then(ignore, ignore);
-    else if (isThenable(closing)) yield* awaiter.settled(closing, 'work');
+    if (isOpen) yield* close(step, iterator, asked);
   }
+}
+
+/**
+ * An iterator that is in the middle of `next` does not return before that does, which may be never.
+ * It gets a moment to clear up, and after a stop the item that it was fetching still goes on.
+ */
+function* close(step: Step, iterator: AnyIterator, asked: PromiseLike<unknown> | undefined): Work {
+  const { actor, awaiter } = step;
+  const closing = iterator.return?.();
+  if (asked === undefined) {
+    if (isThenable(closing)) yield* awaiter.settled(closing, 'work');
+    return;
+  }
+  const ended = deferred();
+  let last: Yielded | undefined;
+  const fetched = asked.then((next) => (last = next as Yielded));
+  const callOff = actor.site.clock.after(CLOSING_MS, () => ended.resolve());
+  const closed = Promise.allSettled([fetched, closing]);
+  yield* awaiter.settled(Promise.race([closed, ended.promise]), 'work');
+  callOff();
+  const rest = last && !actor.site.scope.reason ? took(step, last) : undefined;
+  if (rest !== undefined && rest !== ENDED) yield* rest;
 }
 
 /** Takes from an iterator until there is something to wait for. */

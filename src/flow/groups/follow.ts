@@ -27,7 +27,7 @@ export class Follower {
     private readonly group: FixedGroup,
     private readonly serving: Pick<Serving, 'file' | 'tell' | 'onReady'>,
     private readonly setting: Pick<Setting, 'runtime' | 'scope' | 'origin'>,
-    /** Waits until what the nodes have printed has left, before the driver may end this process. */
+    /** Waits until what the nodes have printed or written has left, before the driver may end this process. */
     private readonly flushed?: () => Promise<void>,
   ) {
     this.placement = place(graph, serving.file);

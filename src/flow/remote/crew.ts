@@ -6,9 +6,10 @@ import { miswired, NodeFailure } from '../errors.js';
 import type { Setting } from '../perform.js';
 import type { WiredGraph, WiredNode } from '../wiring/graph.js';
 import { Downlink } from './downlink.js';
+import { FIRST_FOLDER } from './history.js';
 import { startProcess, startThread, type WorkerHost } from './hosts.js';
 import { failureIn, type Setup } from './messages.js';
-import { referrerFor, shipped } from './shipping.js';
+import { referrerFor, requireStates, shipped } from './shipping.js';
 
 /** For a worker that is done to write out what it has printed. */
 const EXIT_MS = 60_000;
@@ -44,6 +45,7 @@ export class Crew {
       from: origin.from,
       earlier: origin.earlier ?? [],
       argv: process.argv,
+      cwd: process.cwd(),
       spans: setting.observer.span !== undefined,
     }));
     const scope = new Scope(setting.scope);
@@ -71,7 +73,8 @@ export class Crew {
 
   private async start(setup: Setup, scope: Scope): Promise<void> {
     const node = this.graph.nodes[setup.node]!;
-    const host = this.runtime === 'threads' ? startThread() : await startProcess(this.reaper);
+    const host =
+      this.runtime === 'threads' ? startThread() : await startProcess(this.reaper, FIRST_FOLDER);
     const { port, gone } = host;
     this.hosts.set(node.id, host);
     const died = { kind: 'WorkerDied', class: 'environment', code: 'WORKER_DIED' } as const;
@@ -81,6 +84,7 @@ export class Crew {
     const answer = await scope.race(port.next());
     if (answer.type === 'lost') throw answer.failure;
     if (answer.type === 'failed') throw failureIn(answer.mishap);
+    if (answer.type === 'ready' && answer.states) requireStates(node, answer.states);
     this.bridges.set(node.id, new Downlink(port, [node], false));
   }
 }

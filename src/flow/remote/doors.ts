@@ -1,5 +1,4 @@
-import { fileURLToPath } from 'node:url';
-
+import { isUsersCode } from './modules.js';
 import type { Patches } from './patches.js';
 
 /* The ways out of a process whose effects no patch can hold back. */
@@ -45,15 +44,9 @@ function guard(doors: Doors, patches: Patches, refuse: () => void, isShut: () =>
 
 /** What lies below Node's loader has only imported the module that is calling. */
 function isCalledByUser(): boolean {
-  const here = new URL('.', import.meta.url);
-  const others = ['/node_modules/', here.href, fileURLToPath(here)];
   const frames = stackFrames();
   const loader = frames.findIndex((frame) => frame.includes('node:internal/modules/'));
-  return frames
-    .slice(0, loader < 0 ? undefined : loader)
-    .some(
-      (frame) => /[ (](file:\/\/)?\//.test(frame) && !others.some((place) => frame.includes(place)),
-    );
+  return frames.slice(0, loader < 0 ? undefined : loader).some(isUsersCode);
 }
 
 function stackFrames(): string[] {

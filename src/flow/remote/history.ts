@@ -19,6 +19,9 @@ export interface Earlier {
   );
 }
 
+/** Where the script began, before any `chdir` that a worker will repeat. */
+export const FIRST_FOLDER = process.cwd();
+
 const MOST_RUNS = 100;
 const history: Earlier[] = [];
 let bytesLeft = 4 * 2 ** 20;

@@ -43,14 +43,14 @@ export function startThread(): WorkerHost {
   return { port, gone, kill: () => void thread.terminate().catch(ignore) };
 }
 
-export async function startProcess(reaper: Reaper): Promise<WorkerHost> {
+export async function startProcess(reaper: Reaper, cwd: string): Promise<WorkerHost> {
   // A loader is needed again, but a debugger's port is taken.
   const flags = process.execArgv.filter(
     (flag, at, all) =>
       !/^--(inspect|input-type)/.test(flag) && !isEval(flag) && !isEval(all[at - 1]),
   );
   const command = { program: process.execPath, args: [...flags, fileURLToPath(ENTRY)] };
-  const group = await ProcessGroup.start({ ...command, messages: true }, reaper);
+  const group = await ProcessGroup.start({ ...command, cwd, messages: true }, reaper);
   const { child } = group;
   child.stdin.end();
   passPrinting(child);

@@ -6,6 +6,7 @@ import type { WiredGraph } from '../wiring/graph.js';
 import type { Origin } from './catalog.js';
 import type { Earlier } from './history.js';
 import { type Parcel, salvaged, unpacked } from './parcel.js';
+import type { State } from './state.js';
 
 /** Edges and nodes go by their ids. Control is never in the place of an item. */
 export interface Traffic {
@@ -26,6 +27,8 @@ export interface Setup {
   readonly from: Origin['from'];
   readonly earlier: readonly Earlier[];
   readonly argv: string[];
+  /** Where its parent is by now. */
+  readonly cwd: string;
   readonly spans: boolean;
 }
 
@@ -38,7 +41,9 @@ export interface Mishap {
 export type Message =
   | Setup
   | Traffic
-  | { readonly type: 'ready' | 'stop' | 'cancel' | 'done' }
+  /** With `states`, a worker has read a stdin that is not its parent's, and they must be compared. */
+  | { readonly type: 'ready'; readonly states?: readonly State[] | undefined }
+  | { readonly type: 'stop' | 'cancel' | 'done' }
   /** What its nodes wait for, after `seen` messages. */
   | { readonly type: 'waits'; readonly seen: number; readonly waits: readonly Waiting[] }
   /** A worker's node awaits a promise, and nothing but a message could make anything happen. */

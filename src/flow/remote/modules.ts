@@ -36,3 +36,10 @@ function resolved(specifier: string, from: string): string | undefined {
     return undefined;
   }
 }
+
+/** Whether this path, URL or stack frame is of a file that is neither a package's nor ours. */
+export function isUsersCode(place: string): boolean {
+  const here = new URL('.', import.meta.url);
+  const others = ['/node_modules/', here.href, fileURLToPath(here)];
+  return /(^|[ (])(file:\/\/)?\//.test(place) && !others.some((other) => place.includes(other));
+}

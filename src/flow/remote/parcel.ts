@@ -7,6 +7,8 @@ export interface Parcel {
   readonly items: unknown[];
   readonly more: number[];
   readonly skipped: number[];
+  /** The objects within the items that have no prototype. V8 would give them one. */
+  readonly bare: object[];
   /** The errors within the items. V8 copies none of their own properties, such as `code`. */
   readonly errors: [error: Error, own: PropertyDescriptorMap, isAggregate: boolean][];
 }
@@ -19,7 +21,7 @@ const ERRORS = new Set<unknown>([
 
 /** Takes the array over. Throws at a value that would not arrive as it is. */
 export function packed(items: unknown[], isTagged: boolean): Parcel {
-  const parcel: Parcel = { items, more: [], skipped: [], errors: [] };
+  const parcel: Parcel = { items, more: [], skipped: [], bare: [], errors: [] };
   const seen = new Set<unknown>();
   for (let at = 0; at < items.length; at++) {
     const item = items[at];
@@ -35,7 +37,8 @@ export function packed(items: unknown[], isTagged: boolean): Parcel {
   return parcel;
 }
 
-export function unpacked({ items, more, skipped, errors }: Parcel): unknown[] {
+export function unpacked({ items, more, skipped, bare, errors }: Parcel): unknown[] {
+  for (const object of bare) Object.setPrototypeOf(object, null);
   for (const [error, own, isAggregate] of errors) {
     Object.defineProperties(error, own);
     if (isAggregate) Object.setPrototypeOf(error, AggregateError.prototype);
@@ -69,6 +72,7 @@ function checkCrosses(value: unknown, seen: Set<unknown>, parcel: Parcel): void 
   if (prototype === Array.prototype || prototype === Set.prototype || prototype === Map.prototype) {
     for (const member of value as Iterable<unknown>) checkCrosses(member, seen, parcel);
   } else if (prototype === Object.prototype || prototype === null) {
+    if (prototype === null) parcel.bare.push(value);
     for (const key in value) checkCrosses((value as Record<string, unknown>)[key], seen, parcel);
   } else if (value instanceof Error && ERRORS.has(value.constructor)) {
     const own = ownOf(value);

@@ -7,13 +7,17 @@ export class Patches {
   private readonly swaps: { apply(): void; undo(): void }[] = [];
   private isOn = false;
 
-  add(owner: object, name: string, change: (original: Call, args: unknown[]) => unknown): void {
+  add(
+    owner: object,
+    name: string,
+    change: (original: Call, args: unknown[], self: unknown) => unknown,
+  ): void {
     const original = Reflect.get(owner, name) as Call;
     const isOwn = Object.hasOwn(owner, name);
     // A library may keep the changed function for good.
     const changed = new Proxy(original, {
       apply: (_, self, args: unknown[]) =>
-        this.isOn ? change(original.bind(self), args) : original.apply(self, args),
+        this.isOn ? change(original.bind(self), args, self) : original.apply(self, args),
     });
     const swap = {
       apply: () => Reflect.set(owner, name, changed),

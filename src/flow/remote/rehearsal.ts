@@ -10,7 +10,8 @@ import { importModule } from './modules.js';
 import { OFFER, type Taker } from './offer.js';
 import { Patches } from './patches.js';
 import { received, USE_A_MODULE } from './shipping.js';
-import { silence, spareFiles } from './spare-files.js';
+import { notePipes, silence, spareFiles } from './spare-files.js';
+import { watchStdin } from './stdin.js';
 
 const GOES_OUT = 'uses the network or starts a program after an earlier run';
 
@@ -18,14 +19,16 @@ const GOES_OUT = 'uses the network or starts a program after an earlier run';
  * Loads the flow's module in a worker until it has the functions of its node. The parent has done
  * all of this already, so nothing is printed and no file is changed.
  */
-export async function rehearse(setup: Setup): Promise<WiredGraph> {
+export async function rehearse(
+  setup: Setup,
+): Promise<{ graph: WiredGraph; hasReadStdin: boolean }> {
   const { path, from, graph, node } = setup;
   const earlier = [...setup.earlier];
   const found = deferred<WiredGraph>();
   const patches = new Patches();
   const refuse = (problem: string, hint = USE_A_MODULE): void =>
     found.reject(misuse('NoFlow', `when a worker loads ${path}, it ${problem}`, hint));
-  let [isFound, hasReplayed] = [false, false];
+  let [isFound, hasReplayed, hasReadStdin] = [false, false, false];
   let givingUp: NodeJS.Immediate | undefined;
 
   const take: Taker = (shape, how) => {
@@ -54,6 +57,8 @@ export async function rehearse(setup: Setup): Promise<WiredGraph> {
 
   for (const stream of [process.stdout, process.stderr]) silence(patches, stream);
   spareFiles(patches);
+  const cutPipes = notePipes(patches);
+  watchStdin(patches, () => (hasReadStdin = true));
   const remedy = from === 'exports' ? START_IT_IN_A_NODE : USE_A_MODULE;
   refusePrograms(patches, () => refuse('starts a program once more', remedy));
   patches.turn(true);
@@ -71,7 +76,8 @@ export async function rehearse(setup: Setup): Promise<WiredGraph> {
   // After a failure the script may still be going, so the patches stay until the worker has gone.
   const complete = await found.promise;
   process.off('beforeExit', giveUp);
+  cutPipes();
   patches.turn(false);
   Reflect.deleteProperty(globalThis, OFFER);
-  return complete;
+  return { graph: complete, hasReadStdin };
 }

@@ -1,3 +1,4 @@
+import type { Failure } from '../../events/failure.js';
 import type { Code, Deal } from '../blocks/shape.js';
 import { miswired } from '../errors.js';
 import type { WiredGraph, WiredNode } from '../wiring/graph.js';
@@ -50,18 +51,35 @@ export function received(graph: WiredGraph, id: number, catalog: Map<string, Cod
     let changed: string | undefined;
     for (const code of new Set(candidates)) {
       if (digestOf(String(code)) !== digest) continue;
-      const own = state && stateOf(code);
-      changed = Object.keys({ ...own, ...state }).find((key) => own![key] !== state![key]);
+      changed = state && difference(stateOf(code), state);
       if (changed === undefined) return code;
     }
-    if (changed !== undefined) {
-      const problem = `uses \`${changed}\`, which has another value in a worker that loads the script`;
-      throw miswired(worker.name, problem, `send that value with the items, or ${USE_A_MODULE}`);
-    }
+    if (changed !== undefined) throw otherValue(worker, changed);
     const fix = 'let the module build the same graph each time that it is loaded';
     throw miswired(worker.name, 'is not what its worker found in the module', fix);
   };
   return { ...graph, nodes: graph.nodes.with(id, withCode(worker, find)) };
+}
+
+export function statesOf({ parts }: WiredNode): State[] {
+  return parts.map(({ code }) => stateOf(code));
+}
+
+/** Throws unless a worker's functions have the variables that they have here. */
+export function requireStates(worker: WiredNode, theirs: readonly State[]): void {
+  for (const [at, state] of statesOf(worker).entries()) {
+    const changed = difference(state, theirs[at] ?? {});
+    if (changed !== undefined) throw otherValue(worker, changed);
+  }
+}
+
+function difference(a: State, b: State): string | undefined {
+  return Object.keys({ ...a, ...b }).find((name) => a[name] !== b[name]);
+}
+
+function otherValue(worker: WiredNode, name: string): Failure {
+  const problem = `uses \`${name}\`, which has another value in a worker that loads the script`;
+  return miswired(worker.name, problem, `send that value with the items, or ${USE_A_MODULE}`);
 }
 
 function withCode(node: WiredNode, swap: (code: Code) => unknown): WiredNode {

@@ -1,12 +1,14 @@
 import fs from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { resolve, sep } from 'node:path';
+import { Duplex, Readable, type Writable } from 'node:stream';
 
 import { ignore } from '../../stream/waiting.js';
 import type { Call, Patches } from './patches.js';
 
 /** Which argument each of these would change. */
 const WRITES = { writeFile: 0, appendFile: 0, truncate: 0, mkdir: 0 };
+const MARKS = { chmod: 0, chown: 0, lchown: 0, utimes: 0, lutimes: 0 };
 const COPIES = { copyFile: 1, cp: 1, link: 1, symlink: 1 };
 const REMOVALS = ['rm', 'rmdir', 'unlink', 'rename'];
 const { O_WRONLY, O_RDWR, O_TRUNC, O_EXCL } = fs.constants;
@@ -33,12 +35,15 @@ export function spareFiles(patches: Patches): void {
     patches.add(fs.promises, name, async (call, args) => await change(call, args));
   };
 
-  for (const [name, at] of Object.entries({ ...WRITES, ...COPIES })) {
+  for (const [name, at] of Object.entries({ ...WRITES, ...MARKS, ...COPIES })) {
     inEachForm(name, (call, args) => (isSpared(args[at]) ? skip(args) : call(...args)));
   }
   for (const name of REMOVALS) {
     inEachForm(name, (call, args) => {
       const isAllowed = isOwn(args[0]) && !(name === 'rename' && isSpared(args[1]));
+      // A draft that may not take its name would stay for ever.
+      if (!isAllowed && isOwn(args[0]))
+        fs.rmSync(args[0] as string, { recursive: true, force: true });
       return isAllowed ? call(...args) : skip(args);
     });
   }
@@ -58,7 +63,7 @@ export function spareFiles(patches: Patches): void {
     const opened = call(path, spares ? appending(flags) : flags, ...rest);
     return opened instanceof Promise ? opened.then(noteHandle) : note(opened);
   });
-  for (const name of ['write', 'writev', 'ftruncate']) {
+  for (const name of ['write', 'writev', 'ftruncate', 'fchmod', 'fchown', 'futimes']) {
     for (const form of [name, `${name}Sync`]) {
       patches.add(fs, form, (call, args) => (isSpared(args[0]) ? skipWrite(args) : call(...args)));
     }
@@ -78,9 +83,32 @@ export function spareFiles(patches: Patches): void {
   }
 }
 
+/**
+ * Notes the copying that a script begins, which would go on after the patches are lifted and add to
+ * what its parent writes. Returns what ends it.
+ */
+export function notePipes(patches: Patches): () => void {
+  const cuts: (() => unknown)[] = [];
+  patches.add(Readable.prototype, 'pipe', (call, args, from) => {
+    // What a node writes into a transform is the worker's own.
+    if (!(from instanceof Duplex)) cuts.push(() => (from as Readable).unpipe(args[0] as Writable));
+    return call(...args);
+  });
+  return () => cuts.forEach((cut) => cut());
+}
+
 /** Until the patches are lifted, what is written to this stream or file handle goes nowhere. */
 export function silence(patches: Patches, writer: object): void {
-  for (const name of ['write', 'writev', 'writeFile', 'appendFile', 'truncate']) {
+  for (const name of [
+    'write',
+    'writev',
+    'writeFile',
+    'appendFile',
+    'truncate',
+    'chmod',
+    'chown',
+    'utimes',
+  ]) {
     if (name in writer) patches.add(writer, name, (_, args) => skip(args) ?? true);
   }
 }

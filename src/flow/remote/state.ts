@@ -52,7 +52,15 @@ function noteContent(value: object, hash: Hash): void {
 }
 
 function* partsOf(value: object, closures: Closures): Iterable<[unknown, unknown]> {
-  if (ArrayBuffer.isView(value) || types.isModuleNamespaceObject(value)) return;
+  if (ArrayBuffer.isView(value)) return;
+  if (types.isModuleNamespaceObject(value)) {
+    // It may be a library's, whose objects are its own affair.
+    const isOwn = (pair: [string, unknown]): boolean =>
+      (typeof pair[1] === 'function' ? closures.isUsers(pair[1]) : typeof pair[1] !== 'object') &&
+      !isOfTheHost(...pair);
+    yield* Object.entries(value).filter(isOwn);
+    return;
+  }
   if (value instanceof Map || value instanceof Set || Array.isArray(value)) {
     yield* value.entries() as Iterable<[unknown, unknown]>;
     return;

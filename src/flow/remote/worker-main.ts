@@ -4,10 +4,11 @@ import { systemClock } from '../../stream/clock.js';
 import { Scope } from '../../stream/scope.js';
 import { Site } from '../engine/site.js';
 import { thrownBy } from '../errors.js';
-import type { WiredGraph } from '../wiring/graph.js';
+import { pendingWrites } from '../pending-writes.js';
 import { mishapOf, type Setup } from './messages.js';
 import { Port } from './port.js';
 import { rehearse } from './rehearsal.js';
+import { statesOf } from './shipping.js';
 import { Uplink } from './uplink.js';
 
 /* One worker of a farm, as a thread or as a process. */
@@ -38,7 +39,8 @@ await Promise.all([sent, ...written]);
 // The module may have left a server or a timer running.
 process.exit(0);
 
-async function work(graph: WiredGraph): Promise<void> {
+async function work({ graph, hasReadStdin }: Awaited<ReturnType<typeof rehearse>>): Promise<void> {
+  if (!parentPort) process.chdir(setup.cwd);
   const uplink = new Uplink(port, setup.spans);
   const site = new Site(graph, {
     clock: systemClock,
@@ -47,10 +49,18 @@ async function work(graph: WiredGraph): Promise<void> {
     routeOf: (node) => (node === setup.node ? undefined : uplink),
     isWorker: true,
   });
-  port.send({ type: 'ready' });
+  port.send({
+    type: 'ready',
+    states: hasReadStdin ? statesOf(graph.nodes[setup.node]!) : undefined,
+  });
   // Its `onStart` must not run if another worker fails to load.
   await port.next();
   await site.run().finally(tellIfForsaken(site));
+  if (!site.scope.reason) {
+    channel.unref();
+    await pendingWrites();
+    channel.ref();
+  }
   uplink.finish();
 }
 

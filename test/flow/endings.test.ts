@@ -1,0 +1,56 @@
+// What a flow has begun is finished, though its process then exits.
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { test } from 'node:test';
+import { gunzipSync } from 'node:zlib';
+
+import { Stage } from '../support/stage.js';
+
+const HEAD = `import fs from 'node:fs';
+import { createGzip } from 'node:zlib';
+import { farm, pipeline, sink, source } from 'capdag/flow';
+`;
+const LINES = Array.from({ length: 2000 }, (_, n) => `${n}\n`).join('');
+
+for (const runtime of ['async', 'threads', 'processes']) {
+  test(`writes that nobody awaits are not lost, though a timer stays (${runtime})`, async (t) => {
+    const stage = new Stage(t);
+    stage.write({
+      'app.mjs': `${HEAD}
+      const packed = createGzip();
+      packed.pipe(fs.createWriteStream('out.gz'));
+      class Noted {
+        onStart() { this.log = fs.createWriteStream('log'); setInterval(() => {}, 1000); }
+        onItem(n) { this.log.write(n + '\\n'); return n + '\\n'; }
+        onEnd() { this.log.end(); }
+      }
+      export default pipeline(source(Array(2000).keys()), farm(Noted, 1), sink(packed));`,
+    });
+    (await stage.command(['run', 'app.mjs', '--runtime', runtime])).gave('');
+    assert.equal(stage.read('log'), LINES);
+    assert.equal(String(gunzipSync(readFileSync(stage.path('out.gz')))), LINES);
+  });
+}
+
+test('a source that is stopped as it fetches gives that item, and clears up', async (t) => {
+  const stage = new Stage(t);
+  stage.write({
+    'app.mjs': `${HEAD}
+    async function* rows(ctx) {
+      try {
+        yield 'first';
+        await new Promise((stopped) => ctx.signal.addEventListener('abort', () => setTimeout(stopped, 50)));
+        yield 'last';
+        yield 'never';
+      } finally {
+        console.error('cleared up');
+      }
+    }
+    export default pipeline(source(rows), sink(console.log));`,
+  });
+  const run = stage.spawn(['run', 'app.mjs']);
+  assert.equal(await run.line(), 'first');
+  run.ctrlC();
+  (await run.ended()).gave('first\nlast\n', 130);
+  assert.match(run.stderr, /cleared up/);
+});
