@@ -21,6 +21,8 @@ const GRACE_MS = 2000;
 /** One process of a command, from its start to the end of its whole group. */
 export class Execution {
   wasStopped = false;
+  /** It was stopped, and died of the signal. */
+  wasCutOff = false;
   /** Why it was ended from here, if that is a failure. */
   private fault: (() => unknown) | undefined;
   private killer: NodeJS.Timeout | undefined;
@@ -69,8 +71,9 @@ export class Execution {
     clearTimeout(this.killer);
     for (const each of unlisten) each();
     if (this.fault) throw this.fault();
-    if (this.wasStopped || (ending.how === 'exited' && ending.status === 0)) return;
     const status = ending.how === 'exited' ? ending.status : undefined;
+    this.wasCutOff = this.wasStopped && ending.how === 'signalled';
+    if (this.wasStopped || status === 0) return;
     const hint = adviceOn(this.definition, status, group.stderrTail());
     throw this.failure(describeEnding(ending), 'COMMAND_FAILED', hint);
   }

@@ -2,6 +2,8 @@ import { lstatSync, readdirSync, statSync } from 'node:fs';
 
 import { type Call, CapError, fileItem, LineSplitter, rawItem } from 'capdag/sdk';
 
+import { quote } from '../common/strings.js';
+
 interface Producer {
   readonly wasStopped: boolean;
   failure(what: string, code: string, hint?: string): CapError;
@@ -54,8 +56,13 @@ export class Output {
   }
 
   /** What the cap returns: the rest of the result, which may be empty but is never absent. */
-  end(isSequence: boolean): unknown {
-    if (isSequence || this.splitter) return this.splitter?.end() ?? [];
+  end(isSequence: boolean, wasCutOff: boolean): unknown {
+    const [last] = this.splitter?.end() ?? [];
+    if (last !== undefined && wasCutOff) {
+      const shown = quote(last.toString());
+      this.call.log('warn', `the stop cut a line short, so it is left out: ${shown}`);
+    }
+    if (isSequence || this.splitter) return last === undefined || wasCutOff ? [] : [last];
     return this.isEmpty ? Buffer.alloc(0) : undefined;
   }
 }

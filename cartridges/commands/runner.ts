@@ -64,7 +64,9 @@ export class Runner {
     if (usesStdout && output.isEmpty) this.noteEmpty(call);
     if (file) await output.addFile(file, execution);
     if (folder) await output.addFolder(folder);
-    return definition.out.type === 'void' ? undefined : output.end(folder !== undefined);
+    return definition.out.type === 'void'
+      ? undefined
+      : output.end(folder !== undefined, execution.wasCutOff);
   }
 
   /** Files of several types have none in common, so each goes by its own name. */

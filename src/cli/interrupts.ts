@@ -32,6 +32,8 @@ export class Interrupts {
   readonly feeds = new FeedControl();
   /** How the run ends, if it was broken off. */
   abortedWith: Verdict | undefined;
+  /** Results go to files, so a drain can do without stdout. */
+  hasResultFiles = false;
   private readonly impatience = deferred();
   private begun = false;
   /** For each pipe that feeds the run, when it ended. */
@@ -76,6 +78,8 @@ export class Interrupts {
 
   /** Breaks the run off because stdout takes no more. */
   loseStdout(failure: Failure): void {
+    // The signal that stops a run mostly ends its reader too, or comes from a terminal that has gone.
+    if (this.stop && this.hasResultFiles) return;
     if (failure.code !== 'EPIPE' && failure.code !== 'ECONNRESET') return this.fail(failure);
     const reason = cancellation('ABORTED', 'environment', 'stdout was closed');
     this.abort({ outcome: 'aborted', exit: exitFor('SIGPIPE'), silent: true }, reason);

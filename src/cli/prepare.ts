@@ -4,7 +4,7 @@ import type { Placement } from '../deploy/placement.js';
 import type { Tell } from '../events/command-events.js';
 import { usage } from '../events/failure.js';
 import { type ArgumentUpdate, RunArgumentLedger } from '../execute/ledger.js';
-import { bindInputs } from '../io/inputs/bind.js';
+import { assumeLines, bindInputs } from '../io/inputs/bind.js';
 import type { BoundInput } from '../io/inputs/input.js';
 import { type MachineFile, readMachine } from '../io/machine-file.js';
 import type { Outlet } from '../io/outlet.js';
@@ -84,7 +84,10 @@ export async function prepare(
 
   const around = { scope, folder: host.folder, own: ownPaths(file, flags), definitions };
   const inputs = await bindInputs(machine, request, around, definitions);
-  const types = new Map(inputs.flatMap(({ name, type }) => (type ? [[name, type] as const] : [])));
+  const planned = toRun
+    ? inputs
+    : [...inputs, ...(await assumeLines(machine, inputs, request, definitions))];
+  const types = new Map(planned.flatMap(({ name, type }) => (type ? [[name, type] as const] : [])));
   const isOutdated = toRun && inputs.length === machine.inputs.length && (await host.learnPools());
   if (types.size > 0 || isOutdated) machine = resolveMachine(file.loaded, definitions, types);
 
@@ -96,7 +99,7 @@ export async function prepare(
       : undefined;
   const planWith = (resultsPerFile: boolean): MachinePlan =>
     planMachine(machine, {
-      inputs: new Map(inputs.map(({ name, shape }) => [name, shape])),
+      inputs: new Map(planned.map(({ name, shape }) => [name, shape])),
       poolsOf: host.poolsOf,
       farmOf,
       mapFailure: flags.keepGoing ? 'DropItem' : 'Fail',

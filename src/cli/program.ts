@@ -19,6 +19,7 @@ import { addRegistry } from './commands/registry.js';
 import { addResolve } from './commands/resolve.js';
 import { addRun } from './commands/run.js';
 import { addServe } from './commands/serve.js';
+import { garbledAmong } from './garbled.js';
 import { addGlobalFlags, type Stdio } from './global-flags.js';
 import { examplesFor, hintFor } from './help.js';
 
@@ -63,6 +64,7 @@ export async function runProgram(argv: readonly string[]): Promise<number> {
   let status = 0;
   const program = defineProgram(stdio, (exit) => (status = exit));
   try {
+    refuseGarbled(argv, program);
     await program.parseAsync(argv, { from: 'user' });
   } catch (thrown) {
     if (!(thrown instanceof CommanderError)) throw thrown;
@@ -73,6 +75,14 @@ export async function runProgram(argv: readonly string[]): Promise<number> {
     await Promise.all([stdio.stdout.flushed(), stdio.stderr.flushed()]);
   }
   return status;
+}
+
+function refuseGarbled(argv: readonly string[], program: Command): void {
+  const word = garbledAmong(argv);
+  if (word === undefined) return;
+  const hint =
+    'give such a file by its folder, a quoted glob or --files-from, and such a value as @FILE';
+  program.error(`error: the word ${word.slice(0, 200)} is not UTF-8\nhint: ${hint}`);
 }
 
 /** By the words themselves, since parsing may have ended before it came to them. */

@@ -66,6 +66,7 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
     tell: report.tell,
   });
   session.atEnd(() => results.close());
+  interrupts.hasResultFiles = prepared.toFiles;
   await results.prepare(scope);
   if (flags.stats || flags.trace || flags.traceFrames) {
     (await import('./measures.js')).addMeasures(session);
@@ -77,7 +78,7 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
 
   const values = new Map<string, InputValue>();
   for (const input of inputs) {
-    const opened = await openInput(input, results.namerFor(input.name), around);
+    const opened = await openInput(input, results.namerFor(input.name), around, report.tell);
     const flows = !(opened instanceof LiveReference) && !isWhole(opened);
     const value = flows ? telling(input.name, opened, report.tell) : opened;
     values.set(input.name, isFeed(value) ? interrupts.watch(value) : value);

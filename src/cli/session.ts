@@ -165,7 +165,7 @@ export class Session {
     const isCutShort =
       own === undefined ||
       abortedWith?.outcome === 'failed' ||
-      this.stdio.stdout.failure ||
+      (this.stdio.stdout.failure && abortedWith) ||
       this.stdio.stdout.backlog > 0;
     if (isCutShort) return abortedWith!;
     return stoppedBy ? { outcome: 'stopped', exit: exitFor(stoppedBy) } : own;

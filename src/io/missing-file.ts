@@ -11,10 +11,6 @@ export function noSuchFile(path: string, otherwise?: string): Failure {
 }
 
 function hintFor(path: string): string | undefined {
-  // Node has already replaced the bytes of an argument that is not UTF-8.
-  if (path.includes('\ufffd')) {
-    return 'its name is not UTF-8: give its folder or a quoted glob, or list it with --files-from';
-  }
   if (/^https?:\/\//.test(path)) return 'a URL is text: pass --input NAME=URL, and `fetch` it';
   if (path.startsWith('~/')) return 'the shell has not expanded the ~ here: write "$HOME" for it';
   const meant = neighbourOf(path.replace(/\/+$/, ''));

@@ -24,7 +24,14 @@ export async function bridge(
   const scope = new Scope(caller.scope);
   scope.onCancel((reason) => callee.request.cancel(reason));
   callee.onOutput = (output, stream) => {
-    const back = caller.openStream(stream);
+    // A caller by name does not know the cap's definition, and the label need not tell it.
+    const isSame = asked.toString().startsWith('cap:alias=') && callee.cap.urn.effect === 'none';
+    const { label, isSequence, unbounded, output: name, meta } = stream;
+    const header = { label, isSequence, unbounded, output: name };
+    const back = caller.openStream({
+      ...header,
+      meta: isSame ? { ...meta, capdag_same: true } : meta,
+    });
     const carried = drain(callee.output(output), (items) => back.write(items));
     scope.spawn(carried.then(() => back.end()));
   };

@@ -2,7 +2,7 @@ import type { Meta } from '../stream/item.js';
 import { removeTree } from '../stream/remove-tree.js';
 import type { Scope } from '../stream/scope.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
-import { deferred } from '../stream/waiting.js';
+import { type Deferred, deferred } from '../stream/waiting.js';
 import type { LogEntry } from '../wire/attribution.js';
 import type { NetworkPolicy } from '../wire/terms.js';
 import type { Wiring } from '../wire/wiring.js';
@@ -25,6 +25,8 @@ export interface Setting {
   network(): NetworkPolicy;
   /** Sends what is waiting to be sent, now. */
   flush(): void;
+  /** Work that may be clearing up when the process is told to exit. */
+  awaitAtExit(work: Promise<unknown>): void;
   log(entry: LogEntry): void;
   peer(cap: string, input: unknown, options: PeerOptions): Promise<unknown>;
 }
@@ -40,6 +42,8 @@ export class ActiveCall implements Call {
   onStop: (() => void) | undefined;
   private emitter: Call['emit'] | undefined;
   private cancelled: AbortSignal | undefined;
+  private ended: Deferred<void> | undefined;
+  private isOver = false;
   private stopper: AbortController | undefined;
   private scratched: string[] | undefined;
 
@@ -69,6 +73,9 @@ export class ActiveCall implements Call {
   }
 
   get signal(): AbortSignal {
+    // A function that heeds a cancellation may have something to clear up.
+    if (!this.cancelled && !this.isOver)
+      this.setting.awaitAtExit((this.ended = deferred()).promise);
     return (this.cancelled ??= this.setting.scope.toSignal());
   }
 
@@ -135,7 +142,17 @@ export class ActiveCall implements Call {
     this.onStop?.();
   }
 
+  /** Whether this is only how the function has heard of a stop, as from a `sleep` that had the signal. */
+  isStop(thrown: unknown): boolean {
+    const reason: unknown = this.stopper?.signal.reason;
+    return (
+      reason !== undefined && (thrown === reason || (thrown as Error | undefined)?.cause === reason)
+    );
+  }
+
   cleanUp(): void {
+    this.isOver = true;
+    this.ended?.resolve();
     if (this.scratched === undefined) return;
     for (const path of this.scratched) removeTree(path);
   }

@@ -3,6 +3,7 @@ import { Item } from '../stream/item.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import type { Whole } from '../stream/value.js';
 import type { DeclaredOutput } from './declare.js';
+import { requireMayBeEmpty } from './errors.js';
 import type { Outlet } from './outbox.js';
 
 /** Keeps what one run of a batch emits, as a whole value. */
@@ -33,7 +34,9 @@ export class Keeper implements Outlet {
 
   value(): Whole | undefined {
     if (this.only !== undefined) return this.only.meta ? new Item(this.only.content) : this.only;
-    return this.used || !this.output.optional ? this.built().finish() : undefined;
+    if (!this.used && this.output.optional) return undefined;
+    if (!this.used) requireMayBeEmpty(this.output);
+    return this.built().finish();
   }
 
   /** After a failure. */

@@ -4,6 +4,7 @@ import { joinContents, WORTH_SENDING_ALONE } from '../stream/join.js';
 import type { Scope } from '../stream/scope.js';
 import type { Pending } from '../stream/waiting.js';
 import type { DeclaredOutput } from './declare.js';
+import { requireMayBeEmpty } from './errors.js';
 
 /** Where one output goes. */
 export interface Sink {
@@ -57,6 +58,7 @@ export class Outbox implements Outlet {
 
   async finish(): Promise<void> {
     if (!this.used && this.output.optional) return;
+    if (!this.used) requireMayBeEmpty(this.output);
     await this.sending;
     this.scope.throwIfCancelled();
     this.begin().end();

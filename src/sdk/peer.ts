@@ -1,7 +1,7 @@
 import { CapUrn } from '../caps/cap-urn.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { toFailure } from '../events/failure.js';
-import { releaseAll } from '../stream/item.js';
+import { Item, releaseAll } from '../stream/item.js';
 import { ignore } from '../stream/waiting.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
@@ -9,7 +9,7 @@ import type { Session } from '../wire/session.js';
 import { argumentUrn } from './declare-arg.js';
 import { DECODERS, encode, formOf } from './forms.js';
 import { readValue } from './input.js';
-import type { PeerOptions } from './spec.js';
+import type { Form, PeerOptions } from './spec.js';
 
 /**
  * Calls another cap through the host. A cartridge knows no other's URNs, so our host also takes
@@ -31,7 +31,9 @@ export async function callPeer(
   let answer: Promise<unknown> | undefined;
   request.onStream = (stream) => {
     if (stream.output !== undefined) return stream.close();
-    answer = readValue(stream, DECODERS[formOf(MediaUrn.parse(stream.label))], parent);
+    const isSame = byUrn ? urn.effect === 'none' : stream.meta?.capdag_same === true;
+    const form = isSame ? formOfValue([input].flat()[0]) : formOf(MediaUrn.parse(stream.label));
+    answer = readValue(stream, DECODERS[form], parent);
     answer.catch(ignore).then(() => stream.close(), ignore);
   };
   try {
@@ -53,9 +55,14 @@ export async function callPeer(
 async function send(request: OutgoingRequest, label: string, value: unknown): Promise<void> {
   const isSequence = Array.isArray(value);
   const values: unknown[] = isSequence ? value : [value];
-  const items = values.map((each) => encode(each, typeof each === 'string' ? 'text' : 'json'));
+  const items = values.map((each) => encode(each, formOfValue(each)));
   const stream = request.openStream({ label, isSequence, unbounded: false });
   await stream.write(items);
   releaseAll(items);
   stream.end();
+}
+
+function formOfValue(value: unknown): Form {
+  if (value instanceof Item || value instanceof Uint8Array) return 'bytes';
+  return typeof value === 'string' ? 'text' : 'json';
 }

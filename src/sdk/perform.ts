@@ -1,7 +1,7 @@
 import type { Flow } from '../stream/flow.js';
 import { Item } from '../stream/item.js';
 import { flowOf } from '../stream/value.js';
-import { deferred, ignore, type Pending } from '../stream/waiting.js';
+import { deferred, type Pending } from '../stream/waiting.js';
 import { ActiveCall, type Setting } from './call.js';
 import type { DeclaredCap, DeclaredInput, DeclaredOutput } from './declare.js';
 import { defect, failureOfCall } from './errors.js';
@@ -30,7 +30,11 @@ export class StreamingCall extends ActiveCall {
   /** Runs the function to the end of its outputs. Throws a Failure. The caller cleans up. */
   async perform(args: Args): Promise<void> {
     try {
-      await start(this.cap, this.flow, args, this);
+      try {
+        await start(this.cap, this.flow, args, this);
+      } catch (thrown) {
+        if (!this.isStop(thrown)) throw thrown;
+      }
       for (const outbox of this.outboxes) await outbox.finish();
     } catch (thrown) {
       // What a stream gave before it failed is not lost.
@@ -75,8 +79,7 @@ function start(
     const consumer = handler.start(args, call);
     if (!(value instanceof Item)) return consume(consumer, value, input, call);
     const fed = call.wantsInput ? consumer.item(DECODERS[input?.form ?? 'item'](value)) : undefined;
-    const ended = fed instanceof Promise ? endAfter(fed, consumer) : consumer.end?.();
-    return ended instanceof Promise ? ended : undefined;
+    return fed instanceof Promise ? endAfter(fed, consumer, call) : end(consumer, call);
   }
   if (value instanceof Item && input?.streaming === false) {
     return deliver(handler.run(DECODERS[input.form](value), args, call), call, false);
@@ -84,9 +87,26 @@ function start(
   return readAndRun(handler, value && flowOf(value), input, args, call);
 }
 
-async function endAfter(fed: Promise<unknown>, consumer: Consumer<unknown>): Promise<void> {
+async function endAfter(
+  fed: Promise<unknown>,
+  consumer: Consumer<unknown>,
+  call: ActiveCall,
+): Promise<void> {
   await fed;
-  await consumer.end?.();
+  await end(consumer, call);
+}
+
+function end(consumer: Consumer<unknown>, call: ActiveCall): Pending {
+  const returned = consumer.end?.();
+  return returned instanceof Promise
+    ? returned.then(refuseLost.bind(undefined, call))
+    : refuseLost(call, returned);
+}
+
+/** With its one value not emitted, what `end` returns was surely meant as the result. */
+function refuseLost({ main }: ActiveCall, returned: unknown): undefined {
+  if (returned === undefined || main?.used !== false || main.output.sequence) return;
+  throw defect('`end` returned a value, which is not a result', 'pass it to `emit`');
 }
 
 async function readAndRun(
@@ -144,8 +164,8 @@ async function consume(
     if (call.wantsInput) decoder.end();
   }
   call.stopwatch?.start();
-  const ended = consumer.end?.();
-  if (ended instanceof Promise) await ended;
+  const ended = end(consumer, call);
+  if (ended) await ended;
   call.stopwatch?.stop();
 }
 
@@ -202,7 +222,8 @@ async function pump(iterator: AnyIterator, call: ActiveCall, isSource: boolean):
     }
   } finally {
     // Not awaited: a generator that waits for its next event would hold the stop up for ever.
-    Promise.resolve(iterator.return?.()).catch(ignore);
+    const closing: unknown = iterator.return?.();
+    if (closing instanceof Promise) call.setting.awaitAtExit(closing);
   }
 }
 

@@ -12,6 +12,9 @@ import type { CartridgeSpec } from './spec.js';
 /** Higher than the host's, since a function mostly takes its value into memory anyway. */
 const MEMORY_LIMIT = 1 << 22;
 
+/** Shorter than the time after which a host kills it. */
+const CLEARING_UP_MS = 1500;
+
 export type CartridgeSource = CartridgeSpec | (() => CartridgeSpec | Promise<CartridgeSpec>);
 
 /**
@@ -47,7 +50,7 @@ function speakFrames(
   write: (bytes: Buffer) => boolean,
   folder: SpoolFolder,
 ): void {
-  const { session } = new Server(cartridge, { write }, systemClock, folder);
+  const { session, clearingUp } = new Server(cartridge, { write }, systemClock, folder);
   process.stdout.on('drain', () => session.link.drained());
   process.stdin.on('data', (bytes: Buffer) => session.receive(bytes));
   process.stdin.on('close', () => {
@@ -55,7 +58,9 @@ function speakFrames(
     setImmediate(() => {
       session.link.flush();
       session.abandon(cancellation('ABORTED', 'environment', 'the host has gone'));
-      setImmediate(() => process.exit(0));
+      const exit = (): unknown => setImmediate(() => process.exit(0));
+      setTimeout(exit, CLEARING_UP_MS).unref();
+      clearingUp.settle().then(exit, exit);
     });
   });
 }

@@ -4,7 +4,9 @@ import type { Clock } from '../stream/clock.js';
 import type { Flow } from '../stream/flow.js';
 import { SyntheticFeed } from '../stream/live-feed.js';
 import { LiveReference } from '../stream/live-selector.js';
+import { Scope } from '../stream/scope.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
+import { ignore } from '../stream/waiting.js';
 import { failureMeta } from '../wire/attribution.js';
 import { type Frame, frameName, FrameType, protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
@@ -38,6 +40,8 @@ import { Stopwatch } from './stopwatch.js';
 /** The cartridge's end of one link. */
 export class Server implements Role {
   readonly session: Session;
+  /** Has the functions that should get time to end before the process does. */
+  readonly clearingUp = new Scope();
   private greeted = false;
   private policy: NetworkPolicy | undefined;
   private overruns = 0;
@@ -185,6 +189,7 @@ export class Server implements Role {
         if (this.pacer.overdue) request.link.flush();
       },
       peer: (cap, input, options) => callPeer(this.session, request, cap, input, options),
+      awaitAtExit: (work) => this.clearingUp.spawn(work.catch(ignore)),
       flush: () => request.link.flush(),
     };
   }

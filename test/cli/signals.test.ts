@@ -30,6 +30,59 @@ describe('signals', { concurrency: 3 }, () => {
     assert.equal(run.events('stopped_input')[0].taps_closed, 1);
   });
 
+  for (const flags of [[], ['--json']]) {
+    test(`a drain to files outlives the reader of stdout ${flags.join('')}`, async (t) => {
+      const stage = new Stage(t);
+      const machine = 'each -> count -> n\neach -> hold -> held\nheld -> join -> all';
+      const args = ['--lines', '-o', 'out', ...flags, ...PUPPET];
+      const run = stage.start(machine, args, { stdin: 'open' });
+      run.send('a\n');
+      await run.stderrShows('holding a');
+      run.ctrlC();
+      await run.event('stopped_input');
+      run.child.stdout.destroy();
+      stage.release('a');
+      await run.ended();
+      const whole = { 'm.all.txt': 'a', 'm.n.txt': '1' };
+      assert.deepEqual([run.code, run.outcome, stage.files()], [130, 'stopped', whole]);
+    });
+  }
+
+  test('a stop leaves out the half of a line that a pipe has given', async (t) => {
+    const cut = Buffer.from('"é"\n"é"').subarray(0, -2);
+    const ways = {
+      'a -> json-rows -> r': [],
+      'a -> lines -> r': [],
+      'a -> lower -> r': ['--lines'],
+    };
+    for (const [machine, flags] of Object.entries(ways)) {
+      const run = new Stage(t).start(machine, flags, { stdin: 'open' });
+      run.send(cut);
+      assert.equal(await run.line(), '"é"');
+      run.ctrlC();
+      (await run.ended()).gave('"é"\n', 130);
+      assert.match(run.stderr, /cut a line of stdin short/);
+    }
+  });
+
+  test("and a source command's, unless that ends in good order", async (t) => {
+    for (const [trap, last] of [
+      ['', ''],
+      ['trap "exit 0" TERM;', 'half\n'],
+    ]) {
+      const stage = new Stage(t);
+      const script = `${trap} printf "whole\\nhalf"; sleep 600 & wait`;
+      stage.write({
+        'capdag.toml': `[commands.feed]\nrun = ["sh", "-c", '${script}']\nin = "void"\nlines = true`,
+      });
+      const run = stage.start('() -> feed -> f');
+      assert.equal(await run.line(), 'whole');
+      run.ctrlC();
+      (await run.ended()).gave(`whole\n${last}`, 130);
+      assert.equal(run.stderr.includes('left out'), last === '');
+    }
+  });
+
   test('the first Ctrl-C stops a live source', async (t) => {
     const stage = new Stage(t);
     stage.release('0');

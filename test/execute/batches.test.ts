@@ -5,12 +5,12 @@ import { test } from 'node:test';
 import { Stage } from '../support/stage.js';
 
 const CAPS = `
-import { existsSync, writeFileSync } from 'node:fs';
 export const picky = (text) => {
   if (text === '4321') throw new Error('not that one');
   return text;
 };
 export const fatal = (text) => (text === '4321' ? process.exit(9) : text);
+import { existsSync, writeFileSync } from 'node:fs';
 /** The fatal item waits until a later step holds an innocent one. */
 let hold;
 const isHeld = new Promise((resolve) => ((hold = resolve), existsSync('held') && resolve()));

@@ -80,6 +80,20 @@ describe('folders and globs', { concurrency: 3 }, () => {
     (await stage.shell('cat out/*/*').ended()).gave('X');
     (await stage.shell('capdag run m.machine in/*/*').ended()).failed(2, 'caf', 'not UTF-8');
   });
+
+  test('any other word that is not UTF-8 is refused, but not one that has U+FFFD', async (t) => {
+    const stage = new Stage(t);
+    const run = (words) => stage.shell(`capdag run '[a -> upper -> b]' ${words}`).ended();
+    for (const words of ["--input a=$'caf\\xe9'", "--input a=1 -o $'o\\xff'"]) {
+      (await run(words)).failed(2, 'not UTF-8');
+    }
+    (await run('--input a=\ufffd')).gave('\ufffd');
+  });
+
+  test('`check --lines` plans for lines, though the input is left out', async (t) => {
+    const { stdout } = await new Stage(t).command(['check', '[a -> upper -> b]', '--lines']);
+    assert.match(stdout, /a: a sequence of media:enc=utf8\n[^]*map over each item of a/);
+  });
 });
 
 describe('lists of paths', { concurrency: 3 }, () => {

@@ -3,7 +3,7 @@ import { code, listed } from '../../notation/refuse.js';
 import type { Machine } from '../../plan/machine.js';
 import type { Definitions } from '../../plan/resolve.js';
 import { assignParts, type Bindings, type InputRequest } from './assign.js';
-import { type BoundInput, shapeOf } from './input.js';
+import { type BoundInput, type Part, shapeOf } from './input.js';
 import type { Surroundings } from './parts.js';
 import { slipsAmong } from './slips.js';
 import { InputTyping } from './typing.js';
@@ -23,15 +23,43 @@ export async function bindInputs(
     if (parts.some(({ kind }) => kind === 'live') && (lines || parts.length > 1)) {
       throw usage(`the live input ${code(name)} takes ${lines ? 'no --lines' : 'no other value'}`);
     }
-    const typing = new InputTyping(name, machine.nodes.get(name)!.type, lines, from, definitions);
-    const [shape, type] = [shapeOf(parts, lines), await typing.typeOf(parts)];
-    bound.push({ name, parts, lines, shape, type, checkType: (path) => typing.ofFile(path) });
+    bound.push(await bind(machine, name, parts, { lines, from }, definitions));
   }
   return bound;
 }
 
+/** For `check`: the one input that was left out, as `--lines` would give it. */
+export async function assumeLines(
+  machine: Machine,
+  bound: readonly BoundInput[],
+  request: InputRequest,
+  definitions: Definitions,
+): Promise<BoundInput[]> {
+  const [name, other] = missingFrom(machine, bound);
+  if (!request.lines || name === undefined || other !== undefined) return [];
+  return [await bind(machine, name, [], request, definitions)];
+}
+
+async function bind(
+  machine: Machine,
+  name: string,
+  parts: readonly Part[],
+  { lines, from }: Pick<InputRequest, 'lines' | 'from'>,
+  definitions: Definitions,
+): Promise<BoundInput> {
+  const own = machine.nodes.get(name)!.type;
+  const typing = new InputTyping(name, own, lines, from, definitions);
+  const [shape, type] = [shapeOf(parts, lines), await typing.typeOf(parts)];
+  const isText = lines || (type ?? own).has('enc');
+  return { name, parts, lines, isText, shape, type, checkType: (path) => typing.ofFile(path) };
+}
+
+function missingFrom(machine: Machine, bound: readonly BoundInput[]): string[] {
+  return machine.inputs.filter((input) => !bound.some(({ name }) => name === input));
+}
+
 export function requireAllBound(machine: Machine, bound: readonly BoundInput[]): void {
-  const missing = machine.inputs.filter((input) => !bound.some(({ name }) => name === input));
+  const missing = missingFrom(machine, bound);
   const [first, second] = missing;
   if (first === undefined) return;
   const context = slipsAmong(missing, machine);

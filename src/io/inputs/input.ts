@@ -33,6 +33,7 @@ export interface BoundInput {
   readonly parts: readonly Part[];
   /** It is read as one sequence of lines. */
   readonly lines: boolean;
+  readonly isText: boolean;
   readonly shape: InputShape;
   /** What its values are, if that says more than the input's own type. */
   readonly type: MediaUrn | undefined;

@@ -1,19 +1,22 @@
 import { basename } from 'node:path';
 
+import type { Tell } from '../../events/command-events.js';
 import type { InputValue } from '../../execute/options.js';
 import { materialize, valueBuilder } from '../../stream/builders.js';
 import { Stored } from '../../stream/disk.js';
+import { type Feed, isFeed, stopOf } from '../../stream/feed.js';
 import type { Flow } from '../../stream/flow.js';
 import { type Content, Item, type Source } from '../../stream/item.js';
 import { linesOf } from '../../stream/lines.js';
-import { type Feed, stopOf } from '../../stream/feed.js';
 import { flowOf, type Value } from '../../stream/value.js';
 import { Breather } from '../../stream/breather.js';
+import { ignore } from '../../stream/waiting.js';
 import type { ByteSource } from '../byte-source.js';
 import { onDisk } from '../paths.js';
 import { type BoundInput, type InputFile, isPiped, type Part } from './input.js';
 import { namedFile, type Surroundings } from './parts.js';
 import { PathSplitter } from './path-list.js';
+import { WholeLines } from './whole-lines.js';
 
 /** Names the results of an input's files. */
 export interface SourceNamer {
@@ -23,22 +26,36 @@ export interface SourceNamer {
 }
 
 const BATCH_ITEMS = 1024;
+const SHOWN_BYTES = 200;
 
 /** The value that the executor is given. No file is opened before its turn. */
 export async function openInput(
   input: BoundInput,
   namer: SourceNamer,
   around: Surroundings,
+  tell: Tell = ignore,
 ): Promise<InputValue> {
   const [first, second] = input.parts;
   if (first?.kind === 'live') return first.reference;
   const arrivals = new Arrivals(input, namer, around);
   let value: Value;
-  if (first?.kind === 'stream' && second === undefined) value = first.source.open();
+  if (first?.kind === 'stream' && second === undefined) value = streamOf(first.source, input, tell);
   else if (input.parts.some((part) => 'source' in part)) value = arrivals.asFlow();
   else if (input.shape.sequence) value = await arrivals.asSequence();
   else value = (await arrivals.batches().next()).value![0]!;
   return input.lines ? { ...linesOf(flowOf(value)), ...stopOf(value) } : value;
+}
+
+function streamOf(source: ByteSource, { isText }: BoundInput, tell: Tell): Flow {
+  const flow = source.open();
+  if (!isText || !isFeed(flow)) return flow;
+  return new WholeLines(flow, (start) => {
+    const shown = JSON.stringify(start.toString('utf8', 0, SHOWN_BYTES));
+    tell({
+      type: 'note',
+      message: `the stop cut a line of ${source.name} short, so it is left out: ${shown}`,
+    });
+  });
 }
 
 /** The items of an input's parts, in order. */

@@ -1,0 +1,38 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import fc from 'fast-check';
+
+import { WholeLines } from '../../src/io/inputs/whole-lines.js';
+import { flowOver } from '../../src/stream/flow.js';
+import { Item } from '../../src/stream/item.js';
+
+async function passed(pieces: Buffer[], { stops = false } = {}) {
+  const flow = flowOver(pieces.map((piece) => [new Item(piece)]).values(), false);
+  const [given, leftOut] = [[], []];
+  const lines = new WholeLines({ ...flow, stop() {} }, (rest) => leftOut.push(rest));
+  if (stops) lines.stop();
+  for (let items; (items = await lines.read());) given.push(...items.map((it) => it.bytes()));
+  return { given: Buffer.concat(given), leftOut: Buffer.concat(leftOut) };
+}
+
+test('every byte passes in order, but for the unfinished line at a stop', async () => {
+  const pieces = fc.array(fc.stringMatching(/^[ab\n]{1,6}$/));
+  const property = fc.asyncProperty(pieces, fc.boolean(), async (texts, stops) => {
+    const whole = texts.join('');
+    const cut = stops && whole.includes('\n') ? whole.lastIndexOf('\n') + 1 : whole.length;
+    const { given, leftOut } = await passed(
+      texts.map((text) => Buffer.from(text)),
+      { stops },
+    );
+    assert.deepEqual([String(given), String(leftOut)], [whole.slice(0, cut), whole.slice(cut)]);
+  });
+  await fc.assert(property, { seed: 1 });
+});
+
+test('UTF-16, and a line without bound, are not held', async () => {
+  const long = [Buffer.from('a\n'), ...Array(40).fill(Buffer.alloc(1 << 16, 'x'))];
+  for (const pieces of [[Buffer.from('a\n', 'utf16le')], long]) {
+    assert.ok((await passed(pieces, { stops: true })).given.equals(Buffer.concat(pieces)));
+  }
+});
