@@ -1,3 +1,4 @@
+import type { MapUnit } from '../plan/plan.js';
 import { Roster, type Spot } from '../stream/roster.js';
 import type { Scope } from '../stream/scope.js';
 import { Wakeup } from '../stream/waiting.js';
@@ -5,7 +6,7 @@ import type { Batch } from './batch.js';
 import type { Collector } from './collector.js';
 import type { Rows } from './rows.js';
 import { Waitlist } from './waitlist.js';
-import { BATCH_OVERHEAD, type Budget, placesFor } from './window.js';
+import { type Budget, overheadOf, placesFor } from './window.js';
 import type { Zip } from './zip.js';
 
 interface OpenBatch {
@@ -33,7 +34,7 @@ export class OpenBatches {
 
   constructor(
     private readonly collectors: readonly Collector[],
-    private readonly firstCome: boolean,
+    private readonly map: MapUnit,
     private readonly budget: Budget,
     private readonly scope: Scope,
   ) {
@@ -45,13 +46,13 @@ export class OpenBatches {
     const open: OpenBatch = {
       batch,
       rows,
-      uncollected: new Waitlist(batch.runs, !this.firstCome),
+      uncollected: new Waitlist(batch.runs, !this.map.firstCome),
       finished: Promise.resolve(),
       isFinished: false,
       charged: 0,
       places: 0,
     };
-    this.charge(open, BATCH_OVERHEAD + rows.load);
+    this.charge(open, overheadOf(rows.size, this.map.steps.length) + rows.load);
     this.occupy(open, placesFor(rows.size));
     open.inAll = this.all.add(open);
     if (batch.size > 1) batch.onEnded = () => this.offer(open);
@@ -69,7 +70,7 @@ export class OpenBatches {
   async collect(zip: Zip): Promise<void> {
     while (this.collectors.length > 0 && (this.all.size > 0 || !this.intakeOver)) {
       this.scope.throwIfCancelled();
-      const open = (this.firstCome ? this.offered : this.all).first;
+      const open = (this.map.firstCome ? this.offered : this.all).first;
       if (open === undefined) await this.changed.wait();
       else if (open.batch.size === 1) await this.collectOne(open, zip);
       else await this.collectEnded(open, zip);
@@ -83,7 +84,7 @@ export class OpenBatches {
   /** Some of its runs have ended. */
   private offer(open: OpenBatch): void {
     if (this.collectors.length === 0) return;
-    if (this.firstCome && !open.inOffered?.member) open.inOffered = this.offered.add(open);
+    if (this.map.firstCome && !open.inOffered?.member) open.inOffered = this.offered.add(open);
     this.changed.notify();
   }
 
@@ -120,7 +121,7 @@ export class OpenBatches {
         batch.forget(runs);
         this.occupy(open, placesFor(uncollected.size));
       }
-    } else if (!isFinished && !this.firstCome) await this.changed.wait();
+    } else if (!isFinished && !this.map.firstCome) await this.changed.wait();
     if (isFinished) this.retire(open);
   }
 

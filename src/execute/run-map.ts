@@ -10,7 +10,7 @@ import type { Rows } from './rows.js';
 import { isTolerable } from './run-chain.js';
 import { runResult } from './run-result.js';
 import { SlowStart } from './slow-start.js';
-import { batchedChains, LARGEST_BATCH } from './window.js';
+import { batchedChains, largestBatch } from './window.js';
 import { Zip, type ZipSource } from './zip.js';
 
 /** One pass of a map: takes rows in while its window has room, and collects them in order. */
@@ -65,7 +65,7 @@ export class MapRunner {
     const { scope, unit, context } = this;
     this.collectors = unit.exports.map((each) => new Collector(each, this.outer, this.outerRun));
     for (const { writer } of this.collectors) writer.onUnwanted = this.endIfUnwanted.bind(this);
-    const batches = new OpenBatches(this.collectors, unit.firstCome, context.budget, scope);
+    const batches = new OpenBatches(this.collectors, unit, context.budget, scope);
     scope.onCancel(() => context.budget.changed.notify());
     scope.spawn(this.takeIn(zip, batches).catch((thrown) => this.fail(thrown)));
     scope.spawn(batches.collect(zip).catch((thrown) => this.fail(thrown)));
@@ -133,7 +133,7 @@ export class MapRunner {
   private batchSize(): number {
     const { runtime } = this.context;
     const sizes = this.batchedChains?.map((chain) => runtime.batchSize(chain));
-    return sizes ? Math.min(LARGEST_BATCH, ...sizes) : 1;
+    return sizes ? Math.min(largestBatch(this.unit.steps.length), ...sizes) : 1;
   }
 
   private begin(rows: Rows, share: number, batches: OpenBatches): Promise<void> {

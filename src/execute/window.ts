@@ -5,10 +5,21 @@ import { Wakeup } from '../stream/waiting.js';
 /** How many runs of one map may be under way, or finished and waiting for an older one. */
 const WINDOW = 256;
 const BUDGET_BYTES = 1 << 25;
-/** What a batch costs beside its values, so that nested maps cannot multiply without bound. */
-export const BATCH_OVERHEAD = 1 << 15;
+/** What a batch costs beside its values: at the least, for each of its steps, and for each run of one. */
+const [BATCH_BYTES, STEP_BYTES, RUN_BYTES] = [1 << 15, 1 << 13, 1 << 7];
 
-export const LARGEST_BATCH = 4096;
+const LARGEST_BATCH = 4096;
+/** Runs times steps. */
+const MOST_STEP_RUNS = 4 * LARGEST_BATCH;
+
+/** It is charged to the budget, so that nested maps and wide bodies cannot multiply without bound. */
+export function overheadOf(runs: number, steps: number): number {
+  return Math.max(BATCH_BYTES, steps * (STEP_BYTES + runs * RUN_BYTES));
+}
+
+export function largestBatch(steps: number): number {
+  return Math.min(LARGEST_BATCH, Math.ceil(MOST_STEP_RUNS / steps));
+}
 
 /** The runs of a batch go one after another, so a large one takes only a part of the window. */
 export function placesFor(runs: number): number {

@@ -23,6 +23,8 @@ export interface Setting {
   /** For each cap of the request. */
   readonly wirings?: readonly Wiring[] | undefined;
   network(): NetworkPolicy;
+  /** A promise while so much waits to be sent that no more should be made. */
+  backlog(): Promise<void> | undefined;
   /** Sends what is waiting to be sent, now. */
   flush(): void;
   /** Work that may be clearing up when the process is told to exit. */
@@ -132,7 +134,9 @@ export class ActiveCall implements Call {
     }
     const outlet = name === undefined ? this.main : named(this.outlets, name);
     if (outlet === undefined) throw defect(`the cap has no ${name ?? 'main'} output to emit to`);
-    outlet.add(encode(value, outlet.output.form));
+    const item = encode(value, outlet.output.form);
+    this.setting.pacer.madeBytes += item.roughSize;
+    outlet.add(item);
     return outlet.room();
   }
 

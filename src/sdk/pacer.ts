@@ -1,6 +1,8 @@
 import type { Clock } from '../stream/clock.js';
 
 const SLICE_MS = 4;
+/** A long string can be made in no time, and costs its memory only once it is sent. */
+const SLICE_BYTES = 1 << 22;
 
 /**
  * Keeps synchronous functions from running back to back. Between slices the finished results
@@ -9,6 +11,8 @@ const SLICE_MS = 4;
 export class Pacer {
   /** How long the last slice kept the process from reading its input. */
   lastSliceMs = 0;
+  /** What functions have emitted in this slice. */
+  madeBytes = 0;
   private sliceStart: number | undefined;
   private next: Promise<void> | undefined;
 
@@ -19,7 +23,10 @@ export class Pacer {
 
   /** While this holds, await `rest`. */
   get overdue(): boolean {
-    if (this.sliceStart !== undefined) return this.clock.now() - this.sliceStart > SLICE_MS;
+    if (this.sliceStart !== undefined) {
+      return this.madeBytes > SLICE_BYTES || this.clock.now() - this.sliceStart > SLICE_MS;
+    }
+    this.madeBytes = 0;
     const start = (this.sliceStart = this.clock.now());
     this.next = new Promise((resolve) => {
       this.clock.soon(() => {

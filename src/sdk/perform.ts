@@ -123,7 +123,7 @@ async function readAndRun(
       ? iterate(flow, input)
       : await readValue(flow, DECODERS[input.form], setting);
   }
-  for (const turn = Turn.onInput(setting); turn.mustWait();) await setting.pacer.rest();
+  for (let turn = Turn.onInput(setting), pause; (pause = turn.pause());) await pause;
   setting.scope.throwIfCancelled();
   call.stopwatch?.start();
   const pending = deliver(handler.run(decoded, args, call), call, !input);
@@ -134,7 +134,7 @@ async function readAndRun(
 
 async function giveWay({ setting, stopwatch }: ActiveCall): Promise<void> {
   stopwatch?.stop();
-  for (const turn = Turn.next(setting); turn.mustWait();) await setting.pacer.rest();
+  for (let turn = Turn.next(setting), pause; (pause = turn.pause());) await pause;
   stopwatch?.start();
   setting.scope.throwIfCancelled();
 }
@@ -149,7 +149,7 @@ async function consume(
     const decoder = new StreamDecoder(input);
     const { setting } = call;
     for await (const items of batchesOf(flow)) {
-      for (const turn = Turn.onInput(setting); turn.mustWait();) await setting.pacer.rest();
+      for (let turn = Turn.onInput(setting), pause; (pause = turn.pause());) await pause;
       setting.scope.throwIfCancelled();
       call.stopwatch?.start();
       for (let at = 0; at < items.length && call.wantsInput; at++) {

@@ -60,7 +60,7 @@ export class RunBatch {
     let callOff: (() => void) | undefined;
     try {
       for (let more; (more = await input.read());) items.push(...more);
-      for (const turn = Turn.onInput(setting); turn.mustWait();) await setting.pacer.rest();
+      for (let turn = Turn.onInput(setting), pause; (pause = turn.pause());) await pause;
       setting.scope.throwIfCancelled();
       const deadline = (this.since = clock.now()) + PATIENCE_MS;
       while (this.begun < this.limit) {
@@ -89,7 +89,7 @@ export class RunBatch {
         if (clock.now() > deadline) {
           if (!this.head.inOrder) break;
           if (clock.now() > this.since + PATIENCE_MS) this.report({});
-          for (const turn = Turn.next(setting); turn.mustWait();) await setting.pacer.rest();
+          for (let turn = Turn.next(setting), pause; (pause = turn.pause());) await pause;
           setting.scope.throwIfCancelled();
         }
       }

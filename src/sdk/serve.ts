@@ -15,6 +15,8 @@ const MEMORY_LIMIT = 1 << 22;
 /** Shorter than the time after which a host kills it. */
 const CLEARING_UP_MS = 1500;
 
+type Blockable = { _handle?: { setBlocking?(on: boolean): void } };
+
 export type CartridgeSource = CartridgeSpec | (() => CartridgeSpec | Promise<CartridgeSpec>);
 
 /**
@@ -38,6 +40,8 @@ async function main(source: CartridgeSource, argv: string[], folder: SpoolFolder
   stdout.on('error', () => process.exit(141));
   // Anything else on stdout would corrupt the frames, the manifest or the result.
   stdout.write = stderr.write.bind(stderr);
+  // On a socket Node would queue what functions print without bound, and lose it at the exit.
+  (stderr as Blockable)._handle?.setBlocking?.(true);
   const cartridge = new Cartridge(typeof source === 'function' ? await source() : source);
   if (argv.length === 0) return speakFrames(cartridge, write, folder);
   if (argv[0] !== 'manifest') await runOneCap(cartridge, argv, write, folder);

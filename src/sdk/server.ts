@@ -184,12 +184,15 @@ export class Server implements Role {
       wirings: (request.meta as WiringHead | undefined)?.wirings,
       network: () => this.policy ?? 'offline',
       log: (entry) => {
+        // It would be out of date before it left, and a loop can report millions.
+        if (entry.progress !== undefined && request.link.congested) return;
         request.log(entry);
         // A function that reports progress may not pause for a long time.
         if (this.pacer.overdue) request.link.flush();
       },
       peer: (cap, input, options) => callPeer(this.session, request, cap, input, options),
       awaitAtExit: (work) => this.clearingUp.spawn(work.catch(ignore)),
+      backlog: () => request.link.backlog(),
       flush: () => request.link.flush(),
     };
   }

@@ -5,8 +5,8 @@ import type { Setting } from './call.js';
 const NOTICED_MS = 50;
 
 /**
- * One wait of a call for the process's thread. Under a timeout the host is told of a long one, so
- * that the time which other calls take does not count as this one's silence.
+ * One wait of a call for the process's thread, and for earlier results to leave. Under a timeout
+ * the host is told of a long one, so that the time which others take is not this call's silence.
  */
 export class Turn {
   private readonly since: number;
@@ -28,18 +28,19 @@ export class Turn {
     return new Turn(setting, 0);
   }
 
-  /** While this holds, await the pacer's `rest`. The function must then go on in the same step. */
-  mustWait(): boolean {
+  /** What to await before asking again. Once it is nothing, the function must go on in the same step. */
+  pause(): Promise<void> | undefined {
     const { setting } = this;
-    const { overdue, clock } = setting.pacer;
-    if (!setting.hasTimeout || clock.now() - this.since < NOTICED_MS) return overdue;
-    if (!overdue) {
+    const { pacer } = setting;
+    const pause = setting.backlog() ?? (pacer.overdue ? pacer.rest() : undefined);
+    if (!setting.hasTimeout || pacer.clock.now() - this.since < NOTICED_MS) return pause;
+    if (pause === undefined) {
       setting.log({ level: 'debug', message: 'it has its turn' });
       setting.flush();
     } else if (!this.isTold) {
       setting.log(AWAITS_THREAD);
       this.isTold = true;
     }
-    return overdue;
+    return pause;
   }
 }

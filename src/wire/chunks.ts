@@ -116,16 +116,20 @@ function* fragmentsOf({ content, meta }: Item, limit: number): Chunks {
       ? content.open()
       : { size: bytes?.length, pieces: [toBuffer(content)] };
   let first = true;
-  for (const payload of cut(withHead(pieces, size ?? 0), limit)) {
+  for (const payload of cut(withHead(pieces, size ?? 0, limit), limit)) {
     yield { payload, meta: first ? meta : undefined, continues: !first };
     first = false;
   }
 }
 
-function* withHead(pieces: Iterable<Buffer>, size: number): Generator<Buffer> {
+function* withHead(pieces: Iterable<Buffer>, size: number, limit: number): Generator<Buffer> {
   let first = true;
   for (const piece of pieces) {
-    yield first ? byteString(piece, size) : piece;
+    if (first) {
+      // Only as much is copied behind the head as fills one chunk.
+      const fitting = Math.max(0, limit - byteString('', size).length);
+      yield* [byteString(piece.subarray(0, fitting), size), piece.subarray(fitting)];
+    } else yield piece;
     first = false;
   }
   if (first) yield byteString('');

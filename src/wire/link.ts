@@ -13,6 +13,7 @@ export interface Outlet {
 type FrameTap = (direction: 'in' | 'out', frame: Frame) => void;
 
 const FLUSH_BYTES = 1 << 16;
+const MOST_HELD_UP = 1 << 22;
 const LENGTH_BYTES = 4;
 
 /** Frames over a byte stream, both ways. Writes leave together, once per turn of the event loop. */
@@ -21,6 +22,9 @@ export class Link {
   congested = false;
   readonly changed = new Wakeup();
   tap: FrameTap | undefined;
+  /** What senders have in hand while they wait for the outlet. */
+  private heldUpBytes = 0;
+  private readonly caughtUp = new Wakeup();
   private readonly encoder = new FrameEncoder();
   private flushing = false;
   /** The start of a frame that has not all arrived, and the size that will complete it. */
@@ -53,6 +57,17 @@ export class Link {
   drained(): void {
     this.congested = false;
     this.changed.notify();
+  }
+
+  /** A sender says how much more, or less, it has in hand. */
+  holdUp(bytes: number): void {
+    this.heldUpBytes += bytes;
+    if (bytes < 0 && this.heldUpBytes <= MOST_HELD_UP) this.caughtUp.notify();
+  }
+
+  /** A promise while so much waits to be sent that no more should be made. */
+  backlog(): Promise<void> | undefined {
+    return this.heldUpBytes > MOST_HELD_UP ? this.caughtUp.wait() : undefined;
   }
 
   get insideFrame(): boolean {

@@ -1,7 +1,13 @@
 import type { Failure } from '../events/failure.js';
 import type { Flow } from '../stream/flow.js';
 import type { Item, Meta } from '../stream/item.js';
-import { itemsOf, type Load, type ReadonlyLoad, releaseLoad } from '../stream/pack.js';
+import {
+  itemsOf,
+  type Load,
+  type ReadonlyLoad,
+  releaseLoad,
+  weightOfLoad,
+} from '../stream/pack.js';
 import { ignore, type Pending, Wakeup } from '../stream/waiting.js';
 import { Assembler } from './assembler.js';
 import { Backlog } from './backlog.js';
@@ -50,9 +56,13 @@ export class OutStream {
 
   /** It is over once all is sent, or the request is. One write at a time. */
   write(load: ReadonlyLoad): Pending {
-    const chunks = chunksOf(load, this.header.isSequence, this.exchange.link.terms);
+    const { link, closed } = this.exchange;
+    // Cutting it up makes copies, which would only wait as well.
+    const backlog = closed ? undefined : link.backlog();
+    if (backlog && weightOfLoad(load) > link.terms.maxChunk) return this.writeAfter(backlog, load);
+    const chunks = chunksOf(load, this.header.isSequence, link.terms);
     const blocked = this.sendWhileFree(chunks.next().value, chunks);
-    return blocked && this.sendWhenFree(blocked, chunks);
+    return blocked && this.sendWhenFree(blocked, chunks, weightOfLoad(load));
   }
 
   end(): void {
@@ -69,6 +79,11 @@ export class OutStream {
     this.window += credit;
   }
 
+  private async writeAfter(backlog: Promise<void>, load: ReadonlyLoad): Promise<void> {
+    await backlog;
+    await this.write(load);
+  }
+
   /** Answers with the first chunk that has to wait. */
   private sendWhileFree(first: Chunk | undefined, rest: Chunks): Chunk | undefined {
     const { exchange } = this;
@@ -78,9 +93,21 @@ export class OutStream {
     }
   }
 
-  private async sendWhenFree(first: Chunk, rest: Chunks): Promise<void> {
-    for (let chunk: Chunk | undefined = first; chunk; chunk = this.sendWhileFree(chunk, rest)) {
-      await this.exchange.wait(this.window === 0 ? 'credit' : 'link');
+  private async sendWhenFree(first: Chunk, rest: Chunks, weight: number): Promise<void> {
+    const { exchange } = this;
+    let heldUp = 0;
+    const holdUp = (bytes: number): void => {
+      exchange.link.holdUp(bytes - heldUp);
+      heldUp = bytes;
+    };
+    try {
+      for (let chunk: Chunk | undefined = first; chunk; chunk = this.sendWhileFree(chunk, rest)) {
+        // Credit may wait for the very work that a backlog would keep from starting.
+        holdUp(this.window === 0 ? 0 : weight);
+        await exchange.wait(this.window === 0 ? 'credit' : 'link');
+      }
+    } finally {
+      holdUp(0);
     }
   }
 

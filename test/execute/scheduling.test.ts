@@ -117,3 +117,19 @@ test('two runs of a live body cannot deadlock by taking two pools in opposite or
   const { outputs } = await rig.run(machine, { inputs: { doc: ['1 900', '100'] } });
   assert.deepEqual(outputs, { sum: ['all', 'all'] });
 });
+
+test('a map with a wide body has fewer runs under way', async () => {
+  const begunWith = async (width) => {
+    const began = [];
+    const rig = toyRig((own) => ({ slow: slow(own, began) }));
+    const machine = times(width, (n) => `a -> slow -> out${n}`).join('\n');
+    const run = rig.start(machine, { inputs: { a: numbers(300) } });
+    await rig.clock.advance(900);
+    const runs = new Set(began).size;
+    run.abort();
+    await run.end();
+    return runs;
+  };
+  assert.equal(await begunWith(2), 256);
+  assert.ok((await begunWith(100)) <= 41);
+});

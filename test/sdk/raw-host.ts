@@ -13,7 +13,10 @@ export function rawHost(t: TestContext, caps: CartridgeSpec['caps'], pools = {})
   const cartridge = new Cartridge({ name: 'test', caps, pools });
   const clock = new ManualClock();
   const host = new RawPeer((bytes) => server.session.receive(bytes));
-  const outlet = { write: (bytes: Buffer) => (host.receive(bytes), true) };
+  let isHeld = false;
+  const outlet = { write: (bytes: Buffer) => (host.receive(bytes), !isHeld) };
+  /** While it is on, the outlet says that it is behind. */
+  const hold = (on: boolean) => (isHeld = on) || server.session.link.drained();
   const server: Server = new Server(
     cartridge,
     outlet,
@@ -33,7 +36,7 @@ export function rawHost(t: TestContext, caps: CartridgeSpec['caps'], pools = {})
       ? answer.meta
       : { ...answer.meta, pools: fromJson(answer.meta.pools) };
   }
-  return { host, clock, urnOf, hello, policy, call, probe };
+  return { host, clock, urnOf, hello, policy, call, probe, hold };
 }
 
 /** The same, past the start-up. */
