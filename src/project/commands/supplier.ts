@@ -12,8 +12,8 @@ import type { Code, ExpectedStep, Supplier } from '../supplier.js';
 import { missingProgram, programOf } from './program.js';
 import { readCommand } from './table.js';
 
-/** Node starts a child by a fork, which takes longer the more memory the parent has in use. */
-const SMALL_HEAP = '--max-semi-space-size=1';
+/** Node starts a child by a fork, which takes longer the more memory and threads the parent has. */
+const LIGHT = ['--max-semi-space-size=1', '--v8-pool-size=1', '--single-threaded-gc'];
 
 /** The commands of a `capdag.toml`, served by the bundled `commands` cartridge. */
 export class CommandSupplier implements Supplier {
@@ -46,7 +46,7 @@ export class CommandSupplier implements Supplier {
     const json = Buffer.from(JSON.stringify(this.definitions.map((each) => this.widened(each))));
     const size = Buffer.alloc(4);
     size.writeUInt32BE(json.length);
-    const args = [SMALL_HEAP, builtFile('cartridge-commands.cjs')];
+    const args = [...LIGHT, builtFile('cartridge-commands.cjs')];
     const command = { program: process.execPath, args };
     const transport = await launchChild(command, this.reaper, events);
     transport.write(Buffer.concat([size, json]));
