@@ -11,7 +11,7 @@ import type { Address, ExecuteOptions, MapOutcome, PlanTerminal } from './option
 import type { EngineRuntime } from './runtime.js';
 import { FAILURES_KEPT, type StepMeter } from './step-meter.js';
 import { Turnstile } from './turnstile.js';
-import { Budget, widthOf } from './window.js';
+import { Budget, mostWorkersIn } from './window.js';
 
 interface Whereabouts {
   readonly item: number | undefined;
@@ -52,7 +52,7 @@ export class RunContext {
     this.ledger = options.ledger ?? new RunArgumentLedger(plan);
     this.feeds = options.feeds ?? new FeedControl(runtime.clock);
     this.meters = new Meters(plan, options, runtime.clock, this.emit);
-    this.budget = new Budget(Math.max(2 * (options.jobs ?? 0), widthOf(plan.root)));
+    this.budget = new Budget(options.jobs ?? 0, mostWorkersIn(plan.root));
   }
 
   /** A listener that throws fails the run, and does not unwind whoever happened to emit. */

@@ -6,7 +6,7 @@ import type { Batch } from './batch.js';
 import type { Collector } from './collector.js';
 import type { Rows } from './rows.js';
 import { Waitlist } from './waitlist.js';
-import { type Budget, overheadOf, placesFor } from './window.js';
+import { type Budget, placesFor } from './window.js';
 import type { Zip } from './zip.js';
 
 interface OpenBatch {
@@ -52,7 +52,7 @@ export class OpenBatches {
       charged: 0,
       places: 0,
     };
-    this.charge(open, overheadOf(rows.size, this.map.steps.length) + rows.load);
+    this.charge(open, this.budget.overheadOf(rows.size, this.map.steps.length) + rows.load);
     this.occupy(open, placesFor(rows.size));
     open.inAll = this.all.add(open);
     if (batch.size > 1) batch.onEnded = () => this.offer(open);

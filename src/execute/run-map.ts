@@ -97,7 +97,7 @@ export class MapRunner {
         while (at < rows.size) {
           const pause = this.pause(batches);
           if (pause !== undefined) await scope.race(pause);
-          while (!context.budget.admits(batches.occupied) && !scope.reason) {
+          while (!context.budget.admits(batches.occupied, unit.body.depth) && !scope.reason) {
             await context.budget.changed.wait();
           }
           scope.throwIfCancelled();

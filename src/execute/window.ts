@@ -4,6 +4,8 @@ import { Wakeup } from '../stream/waiting.js';
 
 /** How many runs of one map may be under way, or finished and waiting for an older one. */
 const WINDOW = 256;
+/** What keeps a worker at work. */
+const RUNS_PER_WORKER = 128;
 const BUDGET_BYTES = 1 << 25;
 /** What a batch costs beside its values: at the least, for each of its steps, and for each run of one. */
 const [BATCH_BYTES, STEP_BYTES, RUN_BYTES] = [1 << 15, 1 << 13, 1 << 7];
@@ -11,11 +13,6 @@ const [BATCH_BYTES, STEP_BYTES, RUN_BYTES] = [1 << 15, 1 << 13, 1 << 7];
 const LARGEST_BATCH = 4096;
 /** Runs times steps. */
 const MOST_STEP_RUNS = 4 * LARGEST_BATCH;
-
-/** It is charged to the budget, so that nested maps and wide bodies cannot multiply without bound. */
-export function overheadOf(runs: number, steps: number): number {
-  return Math.max(BATCH_BYTES, steps * (STEP_BYTES + runs * RUN_BYTES));
-}
 
 export function largestBatch(steps: number): number {
   return Math.min(LARGEST_BATCH, Math.ceil(MOST_STEP_RUNS / steps));
@@ -42,13 +39,13 @@ export function batchedChains({ body, results }: MapUnit): ChainUnit[] | undefin
   return varies || isLive || isNested || results.length > 0 ? undefined : chains;
 }
 
-/** How many runs the widest farm needs under way to keep all of its workers at work. */
-export function widthOf({ units }: ScopePlan): number {
-  const widths = units.flatMap((unit) => {
-    if (unit.kind === 'map') return widthOf(unit.body);
-    return unit.kind === 'chain' ? unit.steps.map(({ farm }) => (farm?.workers ?? 1) * 128) : [];
+/** The workers of the widest farm. */
+export function mostWorkersIn({ units }: ScopePlan): number {
+  const counts = units.flatMap((unit) => {
+    if (unit.kind === 'map') return mostWorkersIn(unit.body);
+    return unit.kind === 'chain' ? unit.steps.map(({ farm }) => farm?.workers ?? 1) : [];
   });
-  return widths.reduce((a, b) => Math.max(a, b), 0);
+  return counts.reduce((a, b) => Math.max(a, b), 1);
 }
 
 /** The bytes that all the maps of a run share. */
@@ -56,14 +53,28 @@ export class Budget {
   readonly changed = new Wakeup();
   private used = 0;
   private readonly window: number;
+  private readonly bytes: number;
+  /** So many runs at once have been asked for, however wide the body. */
+  private readonly promised: number;
 
-  constructor(width = 0) {
-    this.window = Math.max(WINDOW, width);
+  constructor(jobs: number, workers: number) {
+    this.window = Math.max(WINDOW, 2 * jobs, workers * RUNS_PER_WORKER);
+    this.bytes = (BUDGET_BYTES * this.window) / WINDOW;
+    this.promised = Math.max(jobs, workers);
   }
 
-  /** A map's oldest run may always start, so the budget can never stall a run. */
-  admits(open: number): boolean {
-    return open === 0 || (open < this.window && this.used < (BUDGET_BYTES * this.window) / WINDOW);
+  /**
+   * A map's oldest run may always start, so the budget can never stall a run. Each level of nesting
+   * has some more, or the finished runs of an outer map would starve the one that they wait for.
+   */
+  admits(open: number, depth: number): boolean {
+    return open === 0 || (open < this.window && this.used < this.bytes * (2 - 2 ** (1 - depth)));
+  }
+
+  /** What to charge for a batch, so that nested maps and wide bodies cannot multiply without bound. */
+  overheadOf(runs: number, steps: number): number {
+    const forSteps = Math.min(steps * STEP_BYTES, this.bytes / this.promised / 2);
+    return Math.max(BATCH_BYTES, forSteps + steps * runs * RUN_BYTES);
   }
 
   charge(bytes: number): void {

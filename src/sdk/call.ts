@@ -24,7 +24,7 @@ export interface Setting {
   readonly wirings?: readonly Wiring[] | undefined;
   network(): NetworkPolicy;
   /** A promise while so much waits to be sent that no more should be made. */
-  backlog(): Promise<void> | undefined;
+  roomToSend(): Promise<void> | undefined;
   /** Sends what is waiting to be sent, now. */
   flush(): void;
   /** Work that may be clearing up when the process is told to exit. */

@@ -41,7 +41,7 @@ export async function runOneCap(
   const args = argumentsOf(cap, flags);
   const scope = new Scope();
   const setting: Setting = {
-    backlog: () => undefined,
+    roomToSend: () => undefined,
     awaitAtExit: (work) => void work.catch(ignore),
     scope,
     folder,

@@ -9,7 +9,7 @@ import { DECODERS } from './forms.js';
 import { batchesOf, iterate, readValue, StreamDecoder } from './input.js';
 import { Outbox, type Sink } from './outbox.js';
 import type { Args, Consumer } from './spec.js';
-import { Turn } from './turn.js';
+import { ThreadTurn } from './thread-turn.js';
 
 /** One call whose outputs are sent as they are emitted. */
 export class StreamingCall extends ActiveCall {
@@ -105,7 +105,8 @@ function end(consumer: Consumer<unknown>, call: ActiveCall): Pending {
 
 /** With its one value not emitted, what `end` returns was surely meant as the result. */
 function refuseLost({ main }: ActiveCall, returned: unknown): undefined {
-  if (returned === undefined || main?.used !== false || main.output.sequence) return;
+  if (returned === undefined || main?.used !== false) return;
+  if (main.output.sequence || main.output.optional) return;
   throw defect('`end` returned a value, which is not a result', 'pass it to `emit`');
 }
 
@@ -123,7 +124,7 @@ async function readAndRun(
       ? iterate(flow, input)
       : await readValue(flow, DECODERS[input.form], setting);
   }
-  for (let turn = Turn.onInput(setting), pause; (pause = turn.pause());) await pause;
+  for (let turn = ThreadTurn.onInput(setting), pause; (pause = turn.pause());) await pause;
   setting.scope.throwIfCancelled();
   call.stopwatch?.start();
   const pending = deliver(handler.run(decoded, args, call), call, !input);
@@ -134,7 +135,7 @@ async function readAndRun(
 
 async function giveWay({ setting, stopwatch }: ActiveCall): Promise<void> {
   stopwatch?.stop();
-  for (let turn = Turn.next(setting), pause; (pause = turn.pause());) await pause;
+  for (let turn = ThreadTurn.next(setting), pause; (pause = turn.pause());) await pause;
   stopwatch?.start();
   setting.scope.throwIfCancelled();
 }
@@ -149,7 +150,7 @@ async function consume(
     const decoder = new StreamDecoder(input);
     const { setting } = call;
     for await (const items of batchesOf(flow)) {
-      for (let turn = Turn.onInput(setting), pause; (pause = turn.pause());) await pause;
+      for (let turn = ThreadTurn.onInput(setting), pause; (pause = turn.pause());) await pause;
       setting.scope.throwIfCancelled();
       call.stopwatch?.start();
       for (let at = 0; at < items.length && call.wantsInput; at++) {
@@ -204,6 +205,7 @@ function iteratorOf(result: unknown, sequence: boolean): AnyIterator | undefined
   }
 }
 
+const CLOSING_MS = 500;
 const ENDED = { done: true, value: undefined } as const;
 
 async function pump(iterator: AnyIterator, call: ActiveCall, isSource: boolean): Promise<void> {
@@ -223,8 +225,13 @@ async function pump(iterator: AnyIterator, call: ActiveCall, isSource: boolean):
   } finally {
     // Not awaited: a generator that waits for its next event would hold the stop up for ever.
     const closing: unknown = iterator.return?.();
-    if (closing instanceof Promise) call.setting.awaitAtExit(closing);
+    if (closing instanceof Promise) call.setting.awaitAtExit(Promise.race([closing, briefly()]));
   }
+}
+
+/** A generator that waits for its next event costs the exit all of this time. */
+function briefly(): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, CLOSING_MS).unref());
 }
 
 function unlessStopped(

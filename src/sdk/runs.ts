@@ -14,7 +14,7 @@ import type { Sink } from './outbox.js';
 import { invoke } from './perform.js';
 import { argsForEachRun } from './shared-args.js';
 import type { Args } from './spec.js';
-import { Turn } from './turn.js';
+import { ThreadTurn } from './thread-turn.js';
 
 /** After this long the runs not yet begun go back to the host, which can spread them out. */
 const PATIENCE_MS = 75;
@@ -60,7 +60,7 @@ export class RunBatch {
     let callOff: (() => void) | undefined;
     try {
       for (let more; (more = await input.read());) items.push(...more);
-      for (let turn = Turn.onInput(setting), pause; (pause = turn.pause());) await pause;
+      for (let turn = ThreadTurn.onInput(setting), pause; (pause = turn.pause());) await pause;
       setting.scope.throwIfCancelled();
       const deadline = (this.since = clock.now()) + PATIENCE_MS;
       while (this.begun < this.limit) {
@@ -89,7 +89,7 @@ export class RunBatch {
         if (clock.now() > deadline) {
           if (!this.head.inOrder) break;
           if (clock.now() > this.since + PATIENCE_MS) this.report({});
-          for (let turn = Turn.next(setting), pause; (pause = turn.pause());) await pause;
+          for (let turn = ThreadTurn.next(setting), pause; (pause = turn.pause());) await pause;
           setting.scope.throwIfCancelled();
         }
       }

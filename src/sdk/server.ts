@@ -37,6 +37,8 @@ import { Pools } from './pools.js';
 import { RunBatch } from './runs.js';
 import { Stopwatch } from './stopwatch.js';
 
+const PROGRESS_MS = 100;
+
 /** The cartridge's end of one link. */
 export class Server implements Role {
   readonly session: Session;
@@ -176,6 +178,7 @@ export class Server implements Role {
   }
 
   private settingFor({ handler }: DeclaredCap, request: IncomingRequest): Setting {
+    let reportedAt = -Infinity;
     return {
       scope: request.scope,
       folder: request.folder,
@@ -184,15 +187,18 @@ export class Server implements Role {
       wirings: (request.meta as WiringHead | undefined)?.wirings,
       network: () => this.policy ?? 'offline',
       log: (entry) => {
-        // It would be out of date before it left, and a loop can report millions.
-        if (entry.progress !== undefined && request.link.congested) return;
+        if (entry.progress !== undefined) {
+          // A loop can report millions, which would only queue up behind a link that is behind.
+          if (request.link.congested && this.clock.now() < reportedAt + PROGRESS_MS) return;
+          reportedAt = this.clock.now();
+        }
         request.log(entry);
         // A function that reports progress may not pause for a long time.
         if (this.pacer.overdue) request.link.flush();
       },
       peer: (cap, input, options) => callPeer(this.session, request, cap, input, options),
       awaitAtExit: (work) => this.clearingUp.spawn(work.catch(ignore)),
-      backlog: () => request.link.backlog(),
+      roomToSend: () => request.link.roomToSend(),
       flush: () => request.link.flush(),
     };
   }

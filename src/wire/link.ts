@@ -66,7 +66,7 @@ export class Link {
   }
 
   /** A promise while so much waits to be sent that no more should be made. */
-  backlog(): Promise<void> | undefined {
+  roomToSend(): Promise<void> | undefined {
     return this.heldUpBytes > MOST_HELD_UP ? this.caughtUp.wait() : undefined;
   }
 

@@ -58,8 +58,8 @@ export class OutStream {
   write(load: ReadonlyLoad): Pending {
     const { link, closed } = this.exchange;
     // Cutting it up makes copies, which would only wait as well.
-    const backlog = closed ? undefined : link.backlog();
-    if (backlog && weightOfLoad(load) > link.terms.maxChunk) return this.writeAfter(backlog, load);
+    const room = closed ? undefined : link.roomToSend();
+    if (room && weightOfLoad(load) > link.terms.maxChunk) return this.writeAfter(room, load);
     const chunks = chunksOf(load, this.header.isSequence, link.terms);
     const blocked = this.sendWhileFree(chunks.next().value, chunks);
     return blocked && this.sendWhenFree(blocked, chunks, weightOfLoad(load));
@@ -79,8 +79,8 @@ export class OutStream {
     this.window += credit;
   }
 
-  private async writeAfter(backlog: Promise<void>, load: ReadonlyLoad): Promise<void> {
-    await backlog;
+  private async writeAfter(room: Promise<void>, load: ReadonlyLoad): Promise<void> {
+    await room;
     await this.write(load);
   }
 
@@ -102,7 +102,7 @@ export class OutStream {
     };
     try {
       for (let chunk: Chunk | undefined = first; chunk; chunk = this.sendWhileFree(chunk, rest)) {
-        // Credit may wait for the very work that a backlog would keep from starting.
+        // Credit may wait for the very work that this would keep from starting.
         holdUp(this.window === 0 ? 0 : weight);
         await exchange.wait(this.window === 0 ? 'credit' : 'link');
       }

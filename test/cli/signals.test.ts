@@ -49,7 +49,7 @@ describe('signals', { concurrency: 3 }, () => {
   }
 
   test('a stop leaves out the half of a line that a pipe has given', async (t) => {
-    const cut = Buffer.from('"é"\n"é"').subarray(0, -2);
+    const cut = Buffer.from(`"é"\n"${'é'.repeat(2100)}"`).subarray(0, -2);
     const ways = {
       'a -> json-rows -> r': [],
       'a -> lines -> r': [],

@@ -118,12 +118,12 @@ test('two runs of a live body cannot deadlock by taking two pools in opposite or
   assert.deepEqual(outputs, { sum: ['all', 'all'] });
 });
 
-test('a map with a wide body has fewer runs under way', async () => {
-  const begunWith = async (width) => {
+test('a map with a wide body has fewer runs under way, unless -j asks for more', async () => {
+  const begunWith = async (width, jobs?) => {
     const began = [];
     const rig = toyRig((own) => ({ slow: slow(own, began) }));
     const machine = times(width, (n) => `a -> slow -> out${n}`).join('\n');
-    const run = rig.start(machine, { inputs: { a: numbers(300) } });
+    const run = rig.start(machine, { inputs: { a: numbers(300) }, jobs });
     await rig.clock.advance(900);
     const runs = new Set(began).size;
     run.abort();
@@ -131,5 +131,17 @@ test('a map with a wide body has fewer runs under way', async () => {
     return runs;
   };
   assert.equal(await begunWith(2), 256);
-  assert.ok((await begunWith(100)) <= 41);
+  const wide = await begunWith(100);
+  assert.ok(wide >= 32 && wide <= 48, `${wide} runs`);
+  assert.equal(await begunWith(60, 128), 128);
+});
+
+test('the finished runs of an outer map do not starve the map inside the oldest', async () => {
+  const inputs = { a: [numbers(100).join(' '), ...times(200, () => 'x'.repeat(200_000))] };
+  const rig = toyRig((own) => ({
+    late: { run: (text) => own.clock.sleep(text.length > 1000 ? 0 : 1000).then(() => text) },
+    slow: { run: (text) => own.clock.sleep(text.length > 1000 ? 0 : 1000).then(() => '.') },
+  }));
+  const run = await rig.run('a -> late -> l\nl -> words -> w\nw -> slow -> s', { inputs });
+  assert.deepEqual([run.outputs.s.length, seconds(run)], [300, 2]);
 });

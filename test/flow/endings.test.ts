@@ -32,6 +32,18 @@ for (const runtime of ['async', 'threads', 'processes']) {
   });
 }
 
+test('a timer that computes for ever does not keep the command', async (t) => {
+  const stage = new Stage(t);
+  stage.write({
+    'app.mjs': `${HEAD}
+    setInterval(() => { for (const end = Date.now() + 5; Date.now() < end; ); });
+    export default pipeline(source([1]), sink(console.log));`,
+  });
+  const run = await stage.command(['run', 'app.mjs']);
+  run.gave('1\n');
+  assert.doesNotMatch(run.stderr, /not waited for/);
+});
+
 test('a source that is stopped as it fetches gives that item, and clears up', async (t) => {
   const stage = new Stage(t);
   stage.write({

@@ -228,3 +228,22 @@ onWorkers('an object with no prototype crosses with none', async (start) => {
     await run(pipeline(source([Object.create(null)]), farm(count, 1), sink(show)), { runtime });`);
   (await running.ended()).gave('1 false\n');
 });
+
+onWorkers('a worker may still be reading a table, and have a time of its own', async (start) => {
+  const running = start(
+    `
+    import fs from 'node:fs';
+    import { stdin } from 'node:process';
+    import { PassThrough } from 'node:stream';
+    import { text } from 'node:stream/consumers';
+    const began = performance.now();
+    const table = text(fs.createReadStream('table').pipe(new PassThrough()));
+    class Work {
+      async onItem(piece) { return began > 0 && (await table) + Buffer.from(piece); }
+    }
+    await run(pipeline(source(stdin), farm(Work, 1), sink(console.log)), { runtime });`,
+    { table: 'row ' },
+    { stdin: { piped: 'in' } },
+  );
+  (await running.ended()).gave('row in\n');
+});

@@ -17,7 +17,7 @@ async function passed(pieces: Buffer[], { stops = false } = {}) {
 }
 
 test('every byte passes in order, but for the unfinished line at a stop', async () => {
-  const pieces = fc.array(fc.stringMatching(/^[ab\n]{1,6}$/));
+  const pieces = fc.array(fc.stringMatching(/^[ab\n]{1,6}$/).map((text) => text.padStart(4096)));
   const property = fc.asyncProperty(pieces, fc.boolean(), async (texts, stops) => {
     const whole = texts.join('');
     const cut = stops && whole.includes('\n') ? whole.lastIndexOf('\n') + 1 : whole.length;
@@ -30,9 +30,13 @@ test('every byte passes in order, but for the unfinished line at a stop', async 
   await fc.assert(property, { seed: 1 });
 });
 
-test('UTF-16, and a line without bound, are not held', async () => {
+test('a prompt, UTF-16, and a line without bound, are not held', async () => {
   const long = [Buffer.from('a\n'), ...Array(40).fill(Buffer.alloc(1 << 16, 'x'))];
-  for (const pieces of [[Buffer.from('a\n', 'utf16le')], long]) {
+  for (const pieces of [
+    [Buffer.from('a\nName? ')],
+    [Buffer.from('a\n'.repeat(4096), 'utf16le')],
+    long,
+  ]) {
     assert.ok((await passed(pieces, { stops: true })).given.equals(Buffer.concat(pieces)));
   }
 });

@@ -16,17 +16,20 @@ test('no call starts while the large results of others wait to leave', async (t)
   assert.equal(calls, 3);
 });
 
-test('progress is not queued behind a link that is behind', async (t) => {
-  const run = (text, _, { progress }) => {
-    for (let n = 0; n < 20_000; n++) progress(n / 20_000);
+test('behind a link that is behind, progress is thinned out, but goes on', async (t) => {
+  const run = async (text, _, { progress }) => {
+    for (let n = 0; n < 20_000; n++) progress(n / 40_000);
+    await new Promise((go) => rig.clock.after(200, go));
+    progress(0.75);
     return text;
   };
-  const { call, clock, hold } = greeted(t, { busy: { run } });
-  hold(true);
-  const flow = call('busy').stream('a').end();
-  await clock.advance(100);
+  const rig = greeted(t, { busy: { run } });
+  rig.hold(true);
+  const flow = rig.call('busy').stream('a').end();
+  await rig.clock.advance(1000);
   assert.ok(flow.got('LOG').length < 2000);
-  hold(false);
+  assert.equal(flow.got('LOG').at(-1).meta.progress, 0.75);
+  rig.hold(false);
   assert.equal(await flow.ending(), 'END');
 });
 

@@ -8,12 +8,13 @@ const CAPS = `
 import { setTimeout as sleep } from 'node:timers/promises';
 export const returnsAtEnd = { start: () => ({ item() {}, end: () => 'lost' }) };
 export const returnsLate = { start: () => ({ item() {}, end: async () => 'lost' }) };
+export const findsNone = { out: { optional: true }, start: () => ({ item() {}, end: () => null }) };
 export const forgets = { outputs: { report: 'json' }, run: (text) => text };
 export const ticks = {
   in: 'void',
   async *run() {
     try {
-      for (;;) (yield 'x'), await sleep(200);
+      for (;;) (yield 'x'), await sleep(50);
     } finally {
       console.error('cleared up');
     }
@@ -59,6 +60,10 @@ describe('a call', { concurrency: 2 }, () => {
         (await start(t, machine, '--input', 'a=1', ...flags).ended()).failed(1, said);
       }
     }
+  });
+
+  test('may give nothing for an optional output, whatever `end` returns', async (t) => {
+    (await start(t, 'a -> findsNone -> b', '--input', 'a=1').ended()).gave('');
   });
 
   test('of a generator clears up after `take`, and after a stop', async (t) => {

@@ -17,7 +17,7 @@ test('a batch sends nothing after its last report, however long that takes to le
   const batch = new RunBatch(
     [{ cap: declareCap('later', async (text) => text), args: {} }],
     { runs: 1, inOrder: false, then: [] },
-    { scope: new Scope(), pacer: new Pacer(clock, ignore), backlog: ignore },
+    { scope: new Scope(), pacer: new Pacer(clock, ignore), roomToSend: ignore },
     clock,
     { write, end: () => sent.push('end') },
   );

@@ -6,8 +6,8 @@ import { type AnyIterator, isThenable } from './results.js';
 import type { Wait, Work } from './scheduler.js';
 import type { Step } from './step.js';
 
-/** Shorter than the grace after a cancellation, which would call the node left behind. */
-const CLOSING_MS = 900;
+/** An idle source costs all of this. It is less than the grace after which a node is left behind. */
+const CLOSING_MS = 500;
 const ENDED = Symbol('ended');
 
 type Yielded = IteratorResult<unknown, unknown>;

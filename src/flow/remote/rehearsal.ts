@@ -28,7 +28,7 @@ export async function rehearse(
   const patches = new Patches();
   const refuse = (problem: string, hint = USE_A_MODULE): void =>
     found.reject(misuse('NoFlow', `when a worker loads ${path}, it ${problem}`, hint));
-  let [isFound, hasReplayed, hasReadStdin] = [false, false, false];
+  let [isFound, hasReplayed] = [false, false];
   let givingUp: NodeJS.Immediate | undefined;
 
   const take: Taker = (shape, how) => {
@@ -58,7 +58,7 @@ export async function rehearse(
   for (const stream of [process.stdout, process.stderr]) silence(patches, stream);
   spareFiles(patches);
   const cutPipes = notePipes(patches);
-  watchStdin(patches, () => (hasReadStdin = true));
+  const hasReadStdin = watchStdin(patches);
   const remedy = from === 'exports' ? START_IT_IN_A_NODE : USE_A_MODULE;
   refusePrograms(patches, () => refuse('starts a program once more', remedy));
   patches.turn(true);
@@ -79,5 +79,5 @@ export async function rehearse(
   cutPipes();
   patches.turn(false);
   Reflect.deleteProperty(globalThis, OFFER);
-  return { graph: complete, hasReadStdin };
+  return { graph: complete, hasReadStdin: hasReadStdin() };
 }

@@ -78,7 +78,7 @@ function difference(a: State, b: State): string | undefined {
 }
 
 function otherValue(worker: WiredNode, name: string): Failure {
-  const problem = `uses \`${name}\`, which has another value in a worker that loads the script`;
+  const problem = `uses \`${name}\`, which has another value in a worker that loads the script (all that it refers to counts, such as a function's cache)`;
   return miswired(worker.name, problem, `send that value with the items, or ${USE_A_MODULE}`);
 }
 

@@ -88,13 +88,25 @@ export function spareFiles(patches: Patches): void {
  * what its parent writes. Returns what ends it.
  */
 export function notePipes(patches: Patches): () => void {
-  const cuts: (() => unknown)[] = [];
+  const pipes: [from: Readable, to: Writable][] = [];
   patches.add(Readable.prototype, 'pipe', (call, args, from) => {
-    // What a node writes into a transform is the worker's own.
-    if (!(from instanceof Duplex)) cuts.push(() => (from as Readable).unpipe(args[0] as Writable));
+    pipes.push([from as Readable, args[0] as Writable]);
     return call(...args);
   });
-  return () => cuts.forEach((cut) => cut());
+  return () => {
+    // What a node writes into a transform is the worker's own, so only pure sources count.
+    const fed = new Set<unknown>(
+      pipes.map(([from]) => from).filter((from) => !(from instanceof Duplex)),
+    );
+    for (const stream of fed) {
+      for (const [from, to] of pipes.filter(([each]) => each === stream)) {
+        const isShared =
+          to instanceof fs.WriteStream || to === process.stdout || to === process.stderr;
+        if (isShared) from.unpipe(to).resume();
+        else fed.add(to);
+      }
+    }
+  };
 }
 
 /** Until the patches are lifted, what is written to this stream or file handle goes nowhere. */

@@ -2,8 +2,9 @@ import fs from 'node:fs';
 
 import type { Patches } from './patches.js';
 
-/** Tells when a script that is loading reads stdin. A worker does not get its parent's. */
-export function watchStdin(patches: Patches, onRead: () => void): void {
+/** Gives a way to ask whether a script has read stdin as it loaded. A worker does not get its parent's. */
+export function watchStdin(patches: Patches): () => boolean {
+  let isRead = false;
   for (const [owner, name] of [
     [fs, 'readFileSync'],
     [fs, 'readSync'],
@@ -12,11 +13,9 @@ export function watchStdin(patches: Patches, onRead: () => void): void {
     [fs.promises, 'readFile'],
   ] as const) {
     patches.add(owner, name, (call, args) => {
-      if (args[0] === 0 || args[0] === '/dev/stdin') onRead();
+      isRead ||= args[0] === 0 || args[0] === '/dev/stdin';
       return call(...args);
     });
   }
-  const own = Object.getOwnPropertyDescriptor(process, 'stdin');
-  const get = (): unknown => (onRead(), own?.get?.call(process));
-  Object.defineProperty(process, 'stdin', { ...own, get });
+  return () => isRead || process.stdin.readableEnded;
 }

@@ -4,11 +4,13 @@ import type { Feed } from '../../stream/feed.js';
 import { Item } from '../../stream/item.js';
 
 const LF = 10;
+const SMALLEST_BLOCK = 4096;
 const LONGEST_HELD = 1 << 20;
 
 /**
- * A feed of text that a stop cannot cut inside a line: most writers to a pipe send blocks, and half
- * a line would pass for a whole one. Text that has had no line end yet goes on as it comes.
+ * A feed of text that a stop cannot cut inside a line: most programs write to a pipe in blocks, and
+ * half a line would pass for a whole one. A short write, such as a prompt, goes on as it comes, and
+ * so does text that has had no line end.
  */
 export class WholeLines implements Feed {
   readonly isSequence = false;
@@ -51,7 +53,8 @@ export class WholeLines implements Feed {
     // In UTF-16 a NUL goes with each line feed.
     if (end > 0) this.hasLines = !bytes.includes(0);
     if (this.heldBytes > LONGEST_HELD) this.hasLines = end > 0;
-    if (!this.hasLines) return [...this.release(), bytes];
+    const isBlock = bytes.length >= SMALLEST_BLOCK || this.heldBytes > 0;
+    if (!this.hasLines || !isBlock) return [...this.release(), bytes];
     const ready = end > 0 ? [...this.release(), bytes.subarray(0, end)] : [];
     if (end < bytes.length) this.held.push(bytes.subarray(end));
     this.heldBytes += bytes.length - end;

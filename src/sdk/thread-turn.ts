@@ -8,7 +8,7 @@ const NOTICED_MS = 50;
  * One wait of a call for the process's thread, and for earlier results to leave. Under a timeout
  * the host is told of a long one, so that the time which others take is not this call's silence.
  */
-export class Turn {
+export class ThreadTurn {
   private readonly since: number;
   private isTold = false;
 
@@ -20,19 +20,19 @@ export class Turn {
   }
 
   /** For work on input that has just been read, and may have lain unread for all of the last slice. */
-  static onInput(setting: Setting): Turn {
-    return new Turn(setting, setting.pacer.lastSliceMs);
+  static onInput(setting: Setting): ThreadTurn {
+    return new ThreadTurn(setting, setting.pacer.lastSliceMs);
   }
 
-  static next(setting: Setting): Turn {
-    return new Turn(setting, 0);
+  static next(setting: Setting): ThreadTurn {
+    return new ThreadTurn(setting, 0);
   }
 
   /** What to await before asking again. Once it is nothing, the function must go on in the same step. */
   pause(): Promise<void> | undefined {
     const { setting } = this;
     const { pacer } = setting;
-    const pause = setting.backlog() ?? (pacer.overdue ? pacer.rest() : undefined);
+    const pause = setting.roomToSend() ?? (pacer.overdue ? pacer.rest() : undefined);
     if (!setting.hasTimeout || pacer.clock.now() - this.since < NOTICED_MS) return pause;
     if (pause === undefined) {
       setting.log({ level: 'debug', message: 'it has its turn' });
