@@ -9,3 +9,13 @@ export function withoutCredentials(text: string): string {
     return login + rest.slice(login.length).replace(/(?<=\?)[^\s"']+/g, hide);
   });
 }
+
+/** A password may hold any character, so only a port shows that a colon begins none. */
+const LOGIN = /(:\/\/)(?:[^\s/:@]*:(?!\d+(?:[/?#\s]|$)).*|[^\s/]*)@|^(\s*)[\w.-]+:[^\s/@]+@/g;
+const KEY_IN_QUERY =
+  /([?&][\w.-]{0,40}(?:token|key|secret|sig|pass|auth|credential)[\w.-]{0,40}=)[^\s&"']+/gi;
+
+/** For a short piece of any text. The rest of a URL's query stays, since it tells items apart. */
+export function withoutLogins(text: string): string {
+  return text.replace(LOGIN, '$1$2…@').replace(KEY_IN_QUERY, '$1…');
+}

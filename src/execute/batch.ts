@@ -1,3 +1,4 @@
+import { withoutLogins } from '../events/credentials.js';
 import type { Failure } from '../events/failure.js';
 import type { Read, ScopePlan } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
@@ -25,8 +26,6 @@ interface Placing {
 
 const PREVIEW_CHARACTERS = 60;
 const SCANNED_CHARACTERS = 1024;
-/** Items are often URLs, and a preview ends up in logs. */
-const URL_SECRETS = /(:\/\/)[^\s/]*(@)/g;
 
 /**
  * Runs of one scope that go through its units together: the machine's only run, or consecutive
@@ -177,8 +176,10 @@ function preview({ content }: Item): string | undefined {
   const start =
     typeof content === 'string' ? content : content.toString('utf8', 0, SCANNED_CHARACTERS);
   if (start.includes('\0')) return undefined;
+  // Items are often URLs, and a preview ends up in logs.
+  const shown = withoutLogins(start.slice(0, SCANNED_CHARACTERS));
   // The copy lets go of the whole batch of text that `content` may be a slice of.
-  const characters = [...start.slice(0, SCANNED_CHARACTERS).replace(URL_SECRETS, '$1…$2')];
+  const characters = [...shown];
   const more = characters.length > PREVIEW_CHARACTERS ? '…' : '';
   return characters.slice(0, PREVIEW_CHARACTERS).join('') + more;
 }

@@ -6,7 +6,7 @@ import { Item } from '../stream/item.js';
 import { SyntheticFeed } from '../stream/live-feed.js';
 import { LiveReference } from '../stream/live-selector.js';
 import { itemsOf, type Load } from '../stream/pack.js';
-import { isWhole } from '../stream/value.js';
+import { isWhole, Sequence } from '../stream/value.js';
 import { ignore } from '../stream/waiting.js';
 import type { Batch } from './batch.js';
 import { NodeWriter } from './node-writer.js';
@@ -14,17 +14,30 @@ import type { InputValue } from './options.js';
 
 /** Each input has exactly one value, of the shape that was planned, and nothing else is given. */
 export function checkInputs(plan: MachinePlan, given: ReadonlyMap<string, InputValue>): void {
+  if (typeof given.get !== 'function') throw usage('`inputs` must be a Map');
   const known = new Set(plan.machine.inputs);
   const stray = [...given.keys()].find((name) => !known.has(name));
   if (stray !== undefined) throw usage(`the machine has no input \`${stray}\``);
   for (const input of plan.inputs) {
     const value = given.get(input.name);
     if (value === undefined) throw usage(`the input \`${input.name}\` has no value`);
+    if (!isInputValue(value)) {
+      const hint =
+        'give text or bytes as `new Item(content)`, and several as `new Sequence(items)`';
+      throw usage(`the input \`${input.name}\` is no Item, Sequence or flow`, hint);
+    }
     const [planned, actual] = [describe(input), describe(shapeOf(value))];
     if (planned !== actual) {
       throw usage(`the input \`${input.name}\` was planned as ${planned}, but is ${actual}`);
     }
   }
+}
+
+/** The library is also called from JavaScript. */
+function isInputValue(value: unknown): boolean {
+  if (value instanceof Item)
+    return typeof value.content === 'string' || typeof value.content === 'object';
+  return value instanceof Sequence || value instanceof LiveReference || 'read' in Object(value);
 }
 
 type Shape = Pick<PlannedInput, 'sequence' | 'live' | 'reference'>;

@@ -12,6 +12,7 @@ const WORD = /[\w-]{1,40}>?|[^]/uy;
 const LOOKALIKES: readonly (readonly [RegExp, string])[] = [
   [/\/[/*]/y, 'a comment starts with `#`'],
   [/=>|→|[–—]>|- >/y, 'an arrow is `->`'],
+  [/(?![\0-\x7f])\p{L}/uy, 'a name has only the letters a to z and A to Z, digits, _ and -'],
   [/['‘’“”]/y, 'text goes in straight double quotes: "text"'],
 ];
 

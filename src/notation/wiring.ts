@@ -13,15 +13,19 @@ export function readWiring(scanner: Scanner, sources: readonly Source[]): Wiring
   if (!scanner.arrow()) scanner.expected('`->`', WIRING_HINT);
   const step = scanner.name() ?? scanner.expected('the name of a cap', WIRING_HINT);
   const policy = readPolicy(scanner, step);
+  const arrowStart = scanner.offset;
   if (!scanner.arrow()) {
-    const hint = scanner.peek(ARGUMENT)
-      ? argumentsHint(step)
-      : `name the result, as in \`-> ${step.text} -> result\`, or drop it with \`-> ()\``;
+    const hint = scanner.peek(ARGUMENT) ? argumentsHint(step) : targetHint(step);
     scanner.expected('a second `->`', hint);
   }
+  const arrow = scanner.since(arrowStart);
+  const endsLine = /[\r\n]/.test(scanner.source.text.slice(arrow.end, scanner.offset));
   const targets = scanner.take('(')
     ? scanner.list(')', () => readTarget(scanner))
     : [{ name: undefined, node: asNode(readName(scanner)) }];
+  if (endsLine && scanner.peek(/-+>/y)) {
+    refuse('ParseError', arrow, 'this wiring has no target', targetHint(step));
+  }
   const [, second] = targets.filter((target) => target.name === undefined);
   if (second) {
     const hint = `say which output it takes: \`OUTPUT=${second.node.text}\``;
@@ -32,6 +36,10 @@ export function readWiring(scanner: Scanner, sources: readonly Source[]): Wiring
     scanner.expected('the end of the wiring', hint);
   }
   return { kind: 'wiring', sources, step, policy, targets };
+}
+
+function targetHint(step: Name): string {
+  return `name the result, as in \`-> ${step.text} -> result\`, or drop it with \`-> ()\``;
 }
 
 export function readSource(scanner: Scanner): Source {

@@ -26,10 +26,17 @@ export function foldAdvice(
       continue;
     advice.unshift(
       `note: \`${step.alias}\` in step ${step.name} runs once for each file`,
-      `hint: for one over all files, add \`${node} -> collect -> all\` and let it read \`all\``,
+      `hint: for one over all files, ${remedyFor(node)}`,
     );
   }
   return advice;
+}
+
+/** The nodes of an include can be named only in its own file. */
+function remedyFor(node: string): string {
+  const [, include, inner = node] = /^([\w-]+)#.*\/(.+)$/.exec(node) ?? [];
+  const where = include === undefined ? '' : ` to the machine that \`${include}\` stands for,`;
+  return `add \`${inner} -> collect -> all\`${where} and let it read \`all\``;
 }
 
 /** The sequence that a step takes in whole before it gives its result. */

@@ -116,3 +116,19 @@ describe("a newcomer's mistakes", { concurrency: 3 }, () => {
     assert.doesNotMatch(run.stdout + run.stderr, /note:|hint:|warn/);
   });
 });
+
+test('a slip is shown where it is, with a remedy that can be followed', async (t) => {
+  const stage = new Stage(t);
+  const long = `${'n'.repeat(251)}.txt`;
+  stage.write({ 'a.txt': 'a', [long]: 'b', 'top.machine': 'doc -> words -> w\nw -> count -> n' });
+  const run = (machine, ...args) => stage.run(machine, [...args, '-o', 'out', '--force']);
+  (await run('x -> upper -> größe', 'a.txt')).failed(1, 'letters a to z');
+  (await run('x -> upper ->\ny -> lower -> z', 'a.txt')).failed(1, 'has no target', 'm.machine:1:');
+  (await run('x -> upper -> y', 'a.txt', long)).failed(1, 'longer than 255 bytes');
+  assert.deepEqual(stage.files(), {});
+  stage.write({ 'b.txt': 'b' });
+  const included = await run('top machine "top.machine"\n(doc=x) -> top -> y', 'a.txt', 'b.txt');
+  included.failed(0, 'add `w -> collect -> all` to the machine that `top` stands for');
+  stage.write({ 'top.machine': 'doc -> words -> w\nw -> collect -> all\nall -> count -> n' });
+  (await stage.run('top machine "top.machine"\n(doc=x) -> top -> y', ['a.txt', 'b.txt'])).gave('2');
+});

@@ -192,11 +192,25 @@ test('a function that spins past its timeout takes no other item with it', async
 test("an item's source shows no password", async (t) => {
   const stage = new Stage(t);
   stage.write({ 'caps.mjs': "export const no = () => { throw new Error('no'); };" });
-  const piped = 'http://user:hunter2@127.0.0.1/page\n';
-  const run = await stage.run('l -> no -> n', ['--module', 'caps.mjs', '--lines'], {
-    stdin: { piped },
-  });
-  run.failed(1, '127.0.0.1/page');
+  const sources = {
+    'http://user:hunter2@127.0.0.1/page': 'http://…@127.0.0.1/page',
+    'http://hunter2@127.0.0.1/page': 'http://…@127.0.0.1/page',
+    'http://user:a/b hunter2@127.0.0.1/page': 'http://…@127.0.0.1/page',
+    'user:hunter2@127.0.0.1/page': '…@127.0.0.1/page',
+    'http://127.0.0.1/?id=5&X-Signature=hunter2&n=1': 'http://127.0.0.1/?id=5&X-Signature=…&n=1',
+    'http://127.0.0.1:80/a@b': 'http://127.0.0.1:80/a@b',
+  };
+  const run = await stage.run(
+    'l -> no{on_error=absent} -> n',
+    ['--module', 'caps.mjs', '--lines', '-j', '1'],
+    {
+      stdin: { piped: asLines(Object.keys(sources)) },
+    },
+  );
+  assert.deepEqual(
+    run.events('tolerated').map(({ source }) => source),
+    Object.values(sources),
+  );
   assert.doesNotMatch(run.stderr + JSON.stringify(run.events()), /hunter2/);
 });
 

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
+import { checkInputs } from '../../src/execute/inputs.js';
+import { Item } from '../../src/stream/item.js';
 import { cancellation } from '../../src/stream/scope.js';
 import { TestFeed } from '../simulation/feed.js';
 import { cancelled, fail, requested, STREAM, toyRig } from '../simulation/toys.js';
@@ -116,5 +118,13 @@ test('a feed that fails, a writer that throws and a listener that throws each fa
       ...options,
     });
     assert.equal(run.failure.code, 'OUTSIDE');
+  }
+});
+
+test('an input of the wrong JavaScript type is refused as that', () => {
+  const plan = toyRig().plan('a -> upper -> b', { inputs: { a: 'x' } });
+  assert.throws(() => checkInputs(plan, { a: new Item('x') }), /must be a Map/);
+  for (const value of ['x', Buffer.from('x'), [new Item('x')], new Item(5)]) {
+    assert.throws(() => checkInputs(plan, new Map([['a', value]])), /is no Item, Sequence or flow/);
   }
 });

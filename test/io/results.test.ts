@@ -150,7 +150,7 @@ describe('publishing', { concurrency: 3 }, () => {
     run.send('a.txt\n');
     await run.line();
     run.send('a.u.txt\n');
-    (await run.ended()).failed(1, 'a.u.txt is listed as an input');
+    (await run.ended()).failed(1, 'a.u.txt is listed as an input', 'that result is undone');
     assert.equal(stage.read('a.u.txt'), 'precious');
   });
 

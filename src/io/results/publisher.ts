@@ -7,6 +7,8 @@ import { onDisk, realPath } from '../paths.js';
 import type { InputFiles } from './input-files.js';
 import type { Staging } from './staging.js';
 
+const LONGEST_NAME = 255;
+
 /** Puts whole files under their names, and sees to it that nothing is lost by that. */
 export class Publisher {
   /** The real path of each result, with that of a copy of what it replaced, if one is kept. */
@@ -23,6 +25,14 @@ export class Publisher {
 
   /** Throws unless a result may take this name. Says whether it would replace something. */
   check(path: string): boolean {
+    if (Buffer.byteLength(onDisk(basename(path))) > LONGEST_NAME) {
+      const message = `the name of the result ${path} is longer than ${LONGEST_NAME} bytes`;
+      throw new Failure({
+        kind: 'IoError',
+        message,
+        hint: 'shorten the name of its input, or of the output node',
+      });
+    }
     const entry = writing(path, () => entryAt(path));
     if (entry === undefined) return false;
     const obstacle = this.obstacle(path, entry);
@@ -50,7 +60,11 @@ export class Publisher {
     if (!this.published.has(realPath(path))) return this.force ? this.inputs.add(path) : undefined;
     const replaced = this.published.get(realPath(path));
     if (replaced !== undefined) renameSync(onDisk(replaced), onDisk(realPath(path)));
-    throw clash(`${path} is listed as an input, and is also a result of this run`);
+    const context =
+      replaced === undefined ? [] : ['that result is undone: the file is as it was before the run'];
+    throw clash(`${path} is listed as an input, and is also a result of this run`).with({
+      context,
+    });
   }
 
   /** Unlike a rename, a link fails if the name is taken, even by a file made a moment ago. */
