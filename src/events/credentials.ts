@@ -10,12 +10,21 @@ export function withoutCredentials(text: string): string {
   });
 }
 
-/** A password may hold any character, so only a port shows that a colon begins none. */
-const LOGIN = /(:\/\/)(?:[^\s/:@]*:(?!\d+(?:[/?#\s]|$)).*|[^\s/]*)@|^(\s*)[\w.-]+:[^\s/@]+@/g;
-const KEY_IN_QUERY =
-  /([?&][\w.-]{0,40}(?:token|key|secret|sig|pass|auth|credential)[\w.-]{0,40}=)[^\s&"']+/gi;
+/** A password may hold a slash or a blank, so only a port shows that a colon begins none. */
+const LOGIN = /(:\/\/)(?:[^\s/"']*|[^\s/:@["']*:(?!\d+(?:[/?#\s"',)]|$))[^@"']*)@/g;
+const BARE_LOGIN = /^(\s*)(?!mailto:)[\w.-]+:[^\s/@]+@/;
+const PARAMETER = /([?&#;])([\w.-]{1,80})=[^\s&#"']+/g;
+const SECRET_WORD =
+  /^((api|access)?(key|token)|secret|sig(nature)?|pass(word|wd)?|pwd|auth|credentials?|jwt)$/i;
 
 /** For a short piece of any text. The rest of a URL's query stays, since it tells items apart. */
 export function withoutLogins(text: string): string {
-  return text.replace(LOGIN, '$1$2…@').replace(KEY_IN_QUERY, '$1…');
+  const isSecret = (name: string): boolean =>
+    name.split(/[_.-]|(?<=[a-z])(?=[A-Z])/).some((word) => SECRET_WORD.test(word));
+  return text
+    .replace(LOGIN, '$1…@')
+    .replace(BARE_LOGIN, '$1…@')
+    .replace(PARAMETER, (whole, mark: string, name: string) =>
+      isSecret(name) ? `${mark}${name}=…` : whole,
+    );
 }

@@ -105,8 +105,8 @@ function end(consumer: Consumer<unknown>, call: ActiveCall): Pending {
 
 /** With its one value not emitted, what `end` returns was surely meant as the result. */
 function refuseLost({ main }: ActiveCall, returned: unknown): undefined {
-  if (returned === undefined || main?.used !== false) return;
-  if (main.output.sequence || main.output.optional) return;
+  const isValue = returned !== undefined && returned !== null && returned !== false;
+  if (!isValue || main?.used !== false || main.output.sequence) return;
   throw defect('`end` returned a value, which is not a result', 'pass it to `emit`');
 }
 

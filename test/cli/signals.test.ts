@@ -57,7 +57,8 @@ describe('signals', { concurrency: 3 }, () => {
     };
     for (const [machine, flags] of Object.entries(ways)) {
       const run = new Stage(t).start(machine, flags, { stdin: 'open' });
-      run.send(cut);
+      // Under --lines not even a short write goes on unfinished.
+      run.send(flags.length > 0 ? cut.subarray(0, 7) : cut);
       assert.equal(await run.line(), '"é"');
       run.ctrlC();
       (await run.ended()).gave('"é"\n', 130);

@@ -198,7 +198,15 @@ test("an item's source shows no password", async (t) => {
     'http://user:a/b hunter2@127.0.0.1/page': 'http://…@127.0.0.1/page',
     'user:hunter2@127.0.0.1/page': '…@127.0.0.1/page',
     'http://127.0.0.1/?id=5&X-Signature=hunter2&n=1': 'http://127.0.0.1/?id=5&X-Signature=…&n=1',
-    'http://127.0.0.1:80/a@b': 'http://127.0.0.1:80/a@b',
+    'http://u:hunter2@h/?mail=a@b#accessToken=hunter2': 'http://…@h/?mail=a@b#accessToken=…',
+    ...Object.fromEntries(
+      [
+        'http://127.0.0.1:80/a@b',
+        'http://[::1]:80/u/@bob?keyword=cats&author=ann',
+        '{"url":"http://h:8080","mail":"a@b"}',
+        'mailto:a@b',
+      ].map((plain) => [plain, plain]),
+    ),
   };
   const run = await stage.run(
     'l -> no{on_error=absent} -> n',

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { gunzipSync } from 'node:zlib';
+import { brotliDecompressSync, gunzipSync } from 'node:zlib';
 
 import { Stage } from '../support/stage.js';
 
@@ -31,6 +31,21 @@ for (const runtime of ['async', 'threads', 'processes']) {
     assert.equal(String(gunzipSync(readFileSync(stage.path('out.gz')))), LINES);
   });
 }
+
+test('nor is a stream that compresses for seconds, beside a timer', async (t) => {
+  const stage = new Stage(t);
+  const text = Array.from({ length: 150_000 }, (_, n) => `${(n * 7919) % 100_003}\n`).join('');
+  stage.write({
+    text,
+    'app.mjs': `${HEAD}import { createBrotliCompress } from 'node:zlib';
+    setInterval(() => {}, 1000);
+    const packed = createBrotliCompress();
+    packed.pipe(fs.createWriteStream('out.br'));
+    export default pipeline(source([fs.readFileSync('text')]), sink((all) => void packed.end(all)));`,
+  });
+  (await stage.command(['run', 'app.mjs'])).gave('');
+  assert.ok(String(brotliDecompressSync(readFileSync(stage.path('out.br')))) === text);
+});
 
 test('a timer that computes for ever does not keep the command', async (t) => {
   const stage = new Stage(t);

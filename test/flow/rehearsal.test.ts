@@ -247,3 +247,22 @@ onWorkers('a worker may still be reading a table, and have a time of its own', a
   );
   (await running.ended()).gave('row in\n');
 });
+
+onWorkers(
+  'a pipe of the script goes no further in a worker, though it is endless',
+  async (start) => {
+    const running = start(`
+    import fs from 'node:fs';
+    import { Readable, Writable } from 'node:stream';
+    const rows = new Readable({ read() {} });
+    const saved = new Writable({ write: (row, _, done) => (fs.appendFileSync('saved', row), done()) });
+    rows.pipe(saved);
+    const endless = fs.createReadStream('/dev/zero');
+    endless.pipe(fs.createWriteStream('/dev/null'));
+    const work = (n) => (rows.push('row'), n);
+    await run(pipeline(source([1]), farm(work, 1), sink(console.log)), { runtime });
+    endless.destroy();
+    console.log(fs.existsSync('saved'));`);
+    (await running.ended()).gave('1\nfalse\n');
+  },
+);

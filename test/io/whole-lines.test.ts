@@ -10,7 +10,7 @@ import { Item } from '../../src/stream/item.js';
 async function passed(pieces: Buffer[], { stops = false } = {}) {
   const flow = flowOver(pieces.map((piece) => [new Item(piece)]).values(), false);
   const [given, leftOut] = [[], []];
-  const lines = new WholeLines({ ...flow, stop() {} }, (rest) => leftOut.push(rest));
+  const lines = new WholeLines({ ...flow, stop() {} }, false, (rest) => leftOut.push(rest));
   if (stops) lines.stop();
   for (let items; (items = await lines.read());) given.push(...items.map((it) => it.bytes()));
   return { given: Buffer.concat(given), leftOut: Buffer.concat(leftOut) };

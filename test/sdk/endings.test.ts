@@ -7,7 +7,7 @@ import { Stage } from '../support/stage.js';
 const CAPS = `
 import { setTimeout as sleep } from 'node:timers/promises';
 export const returnsAtEnd = { start: () => ({ item() {}, end: () => 'lost' }) };
-export const returnsLate = { start: () => ({ item() {}, end: async () => 'lost' }) };
+export const returnsLate = { out: { optional: true }, start: () => ({ item() {}, end: async () => 'lost' }) };
 export const findsNone = { out: { optional: true }, start: () => ({ item() {}, end: () => null }) };
 export const forgets = { outputs: { report: 'json' }, run: (text) => text };
 export const ticks = {
@@ -62,7 +62,7 @@ describe('a call', { concurrency: 2 }, () => {
     }
   });
 
-  test('may give nothing for an optional output, whatever `end` returns', async (t) => {
+  test('may give nothing for an optional output, with an `end` that returns null', async (t) => {
     (await start(t, 'a -> findsNone -> b', '--input', 'a=1').ended()).gave('');
   });
 

@@ -100,10 +100,9 @@ export function notePipes(patches: Patches): () => void {
     );
     for (const stream of fed) {
       for (const [from, to] of pipes.filter(([each]) => each === stream)) {
-        const isShared =
-          to instanceof fs.WriteStream || to === process.stdout || to === process.stderr;
-        if (isShared) from.unpipe(to).resume();
-        else fed.add(to);
+        // A transform only reads, as when a table is loaded. Anything else may reach the world.
+        if ('_transform' in to) fed.add(to);
+        else if (from.unpipe(to).listenerCount('data') > 0) from.resume();
       }
     }
   };

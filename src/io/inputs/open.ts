@@ -46,10 +46,10 @@ export async function openInput(
   return input.lines ? { ...linesOf(flowOf(value)), ...stopOf(value) } : value;
 }
 
-function streamOf(source: ByteSource, { isText }: BoundInput, tell: Tell): Flow {
+function streamOf(source: ByteSource, { isText, lines }: BoundInput, tell: Tell): Flow {
   const flow = source.open();
   if (!isText || !isFeed(flow)) return flow;
-  return new WholeLines(flow, (start) => {
+  return new WholeLines(flow, lines, (start) => {
     const shown = JSON.stringify(start.toString('utf8', 0, SHOWN_BYTES));
     tell({
       type: 'note',

@@ -22,6 +22,8 @@ export class WholeLines implements Feed {
 
   constructor(
     private readonly feed: Feed,
+    /** Its reader takes lines, and so has no use for a short write either. */
+    private readonly holdsAll: boolean,
     private readonly onLeftOut: (start: Buffer) => void,
   ) {}
 
@@ -53,7 +55,7 @@ export class WholeLines implements Feed {
     // In UTF-16 a NUL goes with each line feed.
     if (end > 0) this.hasLines = !bytes.includes(0);
     if (this.heldBytes > LONGEST_HELD) this.hasLines = end > 0;
-    const isBlock = bytes.length >= SMALLEST_BLOCK || this.heldBytes > 0;
+    const isBlock = this.holdsAll || bytes.length >= SMALLEST_BLOCK || this.heldBytes > 0;
     if (!this.hasLines || !isBlock) return [...this.release(), bytes];
     const ready = end > 0 ? [...this.release(), bytes.subarray(0, end)] : [];
     if (end < bytes.length) this.held.push(bytes.subarray(end));
