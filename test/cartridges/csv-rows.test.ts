@@ -95,6 +95,7 @@ test('arguments settle what a file leaves open', (t) => {
     titled: `5" nails\n"Q1\n${CLEAN}`,
     old: latin1('a\n\x80\n'),
     short: 'a|b\n1\n',
+    headed: 'Sales,,\na,b,c\n1,2,3\n',
     noted: 'id,name,\n1,Ann,call back\n2,Bob,\n',
   };
   return eachStep(t, inputs, '', {
@@ -105,7 +106,8 @@ test('arguments settle what a file leaves open', (t) => {
       recordsOf({ a: '1', b: '' }),
     ],
     'data below no heading': ['noted -> csv-rows', /line 2 has 3 cell/],
-    'the same, ragged': [
+    'a title, ragged': ['(headed, ragged=true) -> csv-rows', /line 2 has 3 cell/],
+    'data below no heading, ragged': [
       '(noted, ragged=true) -> csv-rows',
       recordsOf({ id: '1', name: 'Ann', column_3: 'call back' }, { id: '2', name: 'Bob' }),
     ],

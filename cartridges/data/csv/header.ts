@@ -29,7 +29,8 @@ export class Header {
     const prefixes = namesOf(cells).map((name, at) => `${at ? ',' : '{'}${JSON.stringify(name)}:`);
     this.line = line;
     this.prefixes = prefixes.slice(0, named.length);
-    this.unnamed = prefixes.slice(named.length);
+    // One name alone is far likelier a title.
+    this.unnamed = named.length > 1 ? prefixes.slice(named.length) : [];
     this.isSpaced = named.length > 1 && named.slice(1).every((cell) => cell.startsWith(' '));
   }
 
@@ -59,7 +60,7 @@ export class Header {
     const quoting = 'a cell that holds the delimiter needs quotes';
     if (cells.length > names && cells.slice(names).some(isFilled)) {
       if (cells.slice(names + this.unnamed.length).some(isFilled)) throw this.misfit(row, quoting);
-      // A title line looks just the same.
+      // The lines of a report's heading look just the same.
       const unnamed = `if a column has no name, ragged=true calls it column_${cells.findLastIndex(isFilled) + 1}`;
       if (!this.ragged) throw this.misfit(row, unnamed, quoting);
     }
