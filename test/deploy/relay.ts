@@ -8,12 +8,26 @@ export async function listening(t: TestContext, server: Server) {
   return (server.address() as AddressInfo).port;
 }
 
+const [FIRST_PORT, PORTS] = [12_000, 10_000];
+
+async function bound(port: number) {
+  const server = createServer().listen(port, '127.0.0.1').unref();
+  return once(server, 'listening').then(
+    () => server,
+    () => undefined,
+  );
+}
+
+/**
+ * A port that stays free until it is used. It lies below those that the system hands out, and other
+ * test processes pass over it for as long as this one holds its twin.
+ */
 export async function freePort() {
-  const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
+  for (;;) {
+    const port = FIRST_PORT + Math.floor(Math.random() * PORTS);
+    const server = (await bound(port + PORTS)) && (await bound(port));
+    if (server) return once(server.close(), 'close').then(() => port);
+  }
 }
 
 /** Stands between two ends on loopback, and fails on request. */
