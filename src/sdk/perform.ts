@@ -212,10 +212,12 @@ async function pump(iterator: AnyIterator, call: ActiveCall, isSource: boolean):
   const { pacer } = call.setting;
   const ends = isSource && call.main?.output.streaming === true;
   const stopped = (): boolean => ends && call.stopped && !call.heedsStop;
+  let isDone = false;
   try {
     while (!stopped()) {
       let next = iterator.next();
       if (next instanceof Promise) next = await (ends ? unlessStopped(next, call, stopped) : next);
+      isDone = next.done === true && next !== ENDED;
       if (next.done === true) return;
       const pause = call.main && call.send(next.value);
       if (pause !== undefined) await pause;
@@ -224,7 +226,7 @@ async function pump(iterator: AnyIterator, call: ActiveCall, isSource: boolean):
     }
   } finally {
     // Not awaited: a generator that waits for its next event would hold the stop up for ever.
-    const closing: unknown = iterator.return?.();
+    const closing: unknown = isDone ? undefined : iterator.return?.();
     if (closing instanceof Promise) call.setting.awaitAtExit(Promise.race([closing, briefly()]));
   }
 }
