@@ -7,7 +7,7 @@ export { executePlan } from './execute/execute-plan.js';
 export { FeedControl } from './execute/feed-control.js';
 export { type ArgumentUpdate, RunArgumentLedger, type UpdateOutcome } from './execute/ledger.js';
 export type * from './execute/options.js';
-export { type ChainCall, type ChainRun, type EngineRuntime } from './execute/runtime.js';
+export type { ChainCall, ChainRun, ChainRuns, EngineRuntime } from './execute/runtime.js';
 export { RunFailure, type RunOutcome } from './execute/runtime.js';
 export { type OutputWriter, TerminalOutput } from './execute/terminal-output.js';
 export { planMachine } from './plan/layout/plan-machine.js';

@@ -72,6 +72,7 @@ export async function prepare(
   const host = await Host.open({
     ...hostOptionsOf(flags),
     machineFolder: dirname(file.path ?? '.'),
+    isPrivate: true,
     onEvent,
     onFrame: context.onFrame,
     signal: scope.toSignal(),

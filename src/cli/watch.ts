@@ -7,7 +7,7 @@ import { Progress } from '../report/progress/progress.js';
 import { unsplitAdvice } from '../report/unsplit.js';
 import { observed } from '../stream/feed.js';
 import type { Flow } from '../stream/flow.js';
-import { itemsOf } from '../stream/pack.js';
+import { itemsOf } from '../stream/load.js';
 import type { Prepared } from './prepare.js';
 import type { Session } from './session.js';
 

@@ -5,14 +5,17 @@ import { Invocation, type Watcher } from '../relay/invocation.js';
 import type { Seat } from '../relay/seat.js';
 import type { Switch } from '../relay/switch.js';
 import { valueBuilder } from '../stream/builders.js';
-import type { Flow } from '../stream/flow.js';
-import { Item, releaseAll } from '../stream/item.js';
+import { type Flow, nextLoad } from '../stream/flow.js';
+import { Item } from '../stream/item.js';
+import { type Load, type ReadonlyLoad, releaseLoad, sizeOfLoad } from '../stream/load.js';
+import { Pack } from '../stream/pack.js';
 import { Scope } from '../stream/scope.js';
 import { Sequence, type Whole } from '../stream/value.js';
 import { ignore } from '../stream/waiting.js';
 import { readFailure } from '../wire/attribution.js';
 import { protocolError } from '../wire/frame.js';
 import { ABSENT, RUNS_OUTPUT, type RunsHead, type RunsReport } from '../wire/runs.js';
+import type { Column } from './column.js';
 import { fusedHead, sendStages } from './fused-request.js';
 import type { Stretch } from './route.js';
 import type { ChainCall, ChainRun } from './runtime.js';
@@ -20,7 +23,8 @@ import { Service, type StepMeter } from './step-meter.js';
 
 /** How the runs of one request end, each by its position in the request. */
 interface BatchListener {
-  succeeded(run: number, value: Whole | undefined): void;
+  /** The values, of consecutive runs, become the listener's. */
+  succeeded(from: number, values: Column): void;
   failed(run: number, failure: Failure, stage: number): void;
   /** No more ends are at hand just now. */
   caughtUp(): void;
@@ -29,6 +33,12 @@ interface BatchListener {
   waits(): void;
   /** The time that these runs took inside the cartridge, and what they gave. */
   measured(runs: number, ms: number, bytesOut: number): void;
+}
+
+interface BatchInputs {
+  readonly mains: ReadonlyLoad;
+  readonly args: ChainRun['args'];
+  readonly inOrder: boolean;
 }
 
 const RUNS: CapOutput = {
@@ -53,19 +63,18 @@ export class BatchRequest {
   /** The runs from this one on were handed back. */
   limit: number;
   private readonly meters: readonly StepMeter[];
-  private items: Item[] = [];
+  private load: Load = [];
   private taken = 0;
 
   constructor(
     private readonly relay: Switch,
     private readonly call: ChainCall,
     private readonly stretch: Stretch,
-    private readonly inputs: readonly Item[],
-    private readonly inOrder: boolean,
+    private readonly inputs: BatchInputs,
     private readonly listener: BatchListener,
   ) {
     this.meters = call.meters.slice(stretch.from, stretch.to);
-    this.limit = inputs.length;
+    this.limit = inputs.mains.length;
   }
 
   /** Rejects if the request itself fails, which leaves the runs from `ended` on undecided. */
@@ -73,7 +82,7 @@ export class BatchRequest {
     const scope = new Scope(this.call.scope);
     const meta: RunsHead = {
       runs: this.limit,
-      inOrder: this.inOrder,
+      inOrder: this.inputs.inOrder,
       ...fusedHead(this.call, this.stretch),
     };
     const [head, ...rest] = this.meters as [StepMeter, ...StepMeter[]];
@@ -85,8 +94,8 @@ export class BatchRequest {
       moved: ignore,
       log: ({ level, message, progress }) => {
         if (progress === undefined) head.log(level, message);
-        else if (this.inputs.length === this.call.runs.length && rest.length === 0) {
-          this.call.progress(this.stretch.from, (this.ended + progress) / this.inputs.length);
+        else if (this.inputs.mains.length === this.call.runs.indices.length && rest.length === 0) {
+          this.call.progress(this.stretch.from, (this.ended + progress) / this.inputs.mains.length);
         }
       },
     };
@@ -102,18 +111,19 @@ export class BatchRequest {
     try {
       await scope.join();
     } finally {
-      releaseAll(this.items.slice(this.taken));
+      releaseLoad(this.load.slice(this.taken));
       response.close();
       service.end(this.limit);
     }
   }
 
   private async send(invocation: Invocation): Promise<void> {
+    const { mains, args } = this.inputs;
     await sendStages(
       invocation,
-      this.call.runs[0] as ChainRun,
+      args,
       this.stretch,
-      new Sequence(this.inputs),
+      mains instanceof Pack ? mains : new Sequence(mains),
     );
     invocation.request.endInput();
   }
@@ -121,32 +131,25 @@ export class BatchRequest {
   private async read(response: Flow): Promise<void> {
     const output = this.meters.at(-1)?.step.cap.mainOutput;
     while (await this.fill(response)) {
-      const report = (this.items[this.taken++] as Item).meta as RunsReport | undefined;
+      const report = this.load.at(this.taken++)?.meta as RunsReport | undefined;
       if (report === undefined) throw protocolError('a batch gave more values than it announced');
       const { done, counts, failure, handedBack } = report;
       if (this.ended + done > this.limit) throw protocolError('a batch gave too many results');
       this.account(report);
-      for (let at = 0; at < done; at++) {
-        const count = counts?.[at] ?? 1;
-        let value: Whole | undefined;
-        if (count === ABSENT) {
-          if (output && !output.optional) throw protocolError('a required output is absent');
-        } else if (output?.isSequence) value = await this.sequence(response, count);
-        else value = this.items[this.taken++] ?? (await this.single(response));
-        this.listener.succeeded(this.ended++, value);
-      }
+      if (counts === undefined && !output?.isSequence) await this.singles(response, done);
+      else await this.counted(response, done, counts, output);
       if (failure) this.listener.failed(this.ended++, readFailure(failure), failure.stage);
       if (report.waiting) this.listener.waits();
       if (handedBack !== undefined) this.listener.handedBack((this.limit = handedBack));
-      if (this.taken >= this.items.length) this.listener.caughtUp();
+      if (this.taken >= this.load.length) this.listener.caughtUp();
     }
     if (this.ended !== this.limit) throw protocolError('a batch ended before all of its runs');
   }
 
   private account({ done, failure, stages }: RunsReport): void {
     const runs = done + Number(failure !== undefined);
-    let [total, bytesIn] = [0, 0];
-    for (let at = 0; at < runs; at++) bytesIn += this.inputs[this.ended + at]?.roughSize ?? 0;
+    const bytesIn = sizeOfLoad(this.inputs.mains.slice(this.ended, this.ended + runs));
+    let total = 0;
     stages.forEach(([busyMs, items, bytes], stage) => {
       const meter = this.meters[stage];
       total += busyMs;
@@ -157,16 +160,57 @@ export class BatchRequest {
     this.listener.measured(runs, total, stages.at(-1)?.[2] ?? 0);
   }
 
+  /** The results of runs that gave one item each. */
+  private async singles(response: Flow, count: number): Promise<void> {
+    for (const end = this.ended + count; this.ended < end;) {
+      if (!(await this.fill(response))) throw tooFew();
+      const values = this.load.slice(this.taken, this.taken + end - this.ended);
+      this.taken += values.length;
+      this.succeeded(values);
+    }
+  }
+
+  /** The results of runs that may be absent, or are sequences. */
+  private async counted(
+    response: Flow,
+    done: number,
+    counts: RunsReport['counts'],
+    output: CapOutput | undefined,
+  ): Promise<void> {
+    const values: (Whole | undefined)[] = [];
+    try {
+      for (let at = 0; at < done; at++) {
+        const count = counts?.[at] ?? 1;
+        if (count === ABSENT) {
+          if (output && !output.optional) throw protocolError('a required output is absent');
+          values.push(undefined);
+        } else if (output?.isSequence) values.push(await this.sequence(response, count));
+        else values.push(this.atHand() ?? (await this.single(response)));
+      }
+    } finally {
+      this.succeeded(values);
+    }
+  }
+
+  private atHand(): Item | undefined {
+    return this.taken < this.load.length ? this.load.at(this.taken++) : undefined;
+  }
+
+  private succeeded(values: Column): void {
+    this.listener.succeeded(this.ended, values);
+    this.ended += values.length;
+  }
+
   private async single(response: Flow): Promise<Item> {
-    if (await this.fill(response)) return this.items[this.taken++] as Item;
-    throw protocolError('a batch gave fewer values than it announced');
+    if (await this.fill(response)) return this.load.at(this.taken++) as Item;
+    throw tooFew();
   }
 
   private async sequence(response: Flow, count: number): Promise<Whole> {
     const builder = valueBuilder(true, this.relay.settings.folder);
     try {
       for (let place = 0; place < count; place++) {
-        const { content, meta } = this.items[this.taken++] ?? (await this.single(response));
+        const { content, meta } = this.atHand() ?? (await this.single(response));
         builder.add([new Item(content, place, undefined, meta)]);
       }
       return builder.finish();
@@ -177,8 +221,12 @@ export class BatchRequest {
   }
 
   private async fill(response: Flow): Promise<boolean> {
-    if (this.taken >= this.items.length)
-      [this.items, this.taken] = [(await response.read()) ?? [], 0];
-    return this.items.length > 0;
+    if (this.taken >= this.load.length)
+      [this.load, this.taken] = [(await nextLoad(response)) ?? [], 0];
+    return this.load.length > 0;
   }
+}
+
+function tooFew(): Failure {
+  return protocolError('a batch gave fewer values than it announced');
 }

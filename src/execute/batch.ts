@@ -4,6 +4,7 @@ import type { Read, ScopePlan } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
 import { Stored } from '../stream/disk.js';
 import type { Item, Source } from '../stream/item.js';
+import { Pack } from '../stream/pack.js';
 import { collateral, Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
 import { Cell } from './cell.js';
@@ -34,7 +35,7 @@ const SCANNED_CHARACTERS = 1024;
 export class Batch {
   readonly scope: Scope;
   readonly size: number;
-  readonly runs: number[] = [];
+  readonly runs: readonly number[];
   readonly share: number;
   /** The runs that have failed, and those never made because an earlier map dropped their item. */
   readonly lost = new Set<number>();
@@ -52,7 +53,7 @@ export class Batch {
   ) {
     this.scope = placing ? new Scope(placing.scope) : context.scope;
     this.size = placing?.rows.size ?? 1;
-    for (let run = 0; run < this.size; run++) this.runs.push(run);
+    this.runs = countTo(this.size);
     this.unitsLeft = new Array<number>(this.size).fill(plan.units.length);
     this.share = placing?.share ?? 1;
     this.scope.onCancel((reason) => {
@@ -91,9 +92,9 @@ export class Batch {
     }
   }
 
-  /** A unit has given this run all of its values, and can no longer fail it. */
-  leave(run: number): void {
-    if (--this.unitsLeft[run]! === 0) this.onEnded();
+  /** A unit has given these runs all of its values, and can no longer fail them. */
+  leave(runs: readonly number[]): void {
+    if (countDown(this.unitsLeft, runs)) this.onEnded();
   }
 
   /** Only chains and forwards are left run by run. A body with other units has batches of one. */
@@ -110,10 +111,18 @@ export class Batch {
     }
     if (read.as === 'item') {
       const column = placing?.rows.columns.get(read.node) ?? [];
-      return (run) => column[run];
+      return (run) => column.at(run);
     }
     const cell = this.cell(read.slot);
     return (run) => cell.get(read, run);
+  }
+
+  /** The same for several runs at once, if they are all alive and their values are packed. */
+  packOf(read: Read, runs: readonly number[]): Pack | undefined {
+    if (this.lost.size > 0 || read.depth < this.plan.depth) return undefined;
+    if (read.as !== 'item') return this.cell(read.slot).packOf(runs);
+    const column = this.placing?.rows.columns.get(read.node);
+    return column instanceof Pack && runs.length === this.size ? column : undefined;
   }
 
   isAlive(run: number): boolean {
@@ -161,7 +170,7 @@ export class Batch {
 
   /** Lets go of what these runs have made, ahead of the others. */
   forget(runs: readonly number[]): void {
-    for (const cell of this.cells.values()) for (const run of runs) cell.forget(run);
+    for (const cell of this.cells.values()) cell.forget(runs);
   }
 
   dispose(): void {
@@ -169,6 +178,20 @@ export class Batch {
     this.placing?.rows.release();
     this.scope.close();
   }
+}
+
+function countTo(size: number): number[] {
+  const numbers = new Array<number>(size);
+  for (let at = 0; at < size; at++) numbers[at] = at;
+  return numbers;
+}
+
+/** Answers whether any of these counts has come to 0. */
+function countDown(counts: number[], positions: readonly number[]): boolean {
+  let hasRunOut = false;
+  for (let at = 0; at < positions.length; at++)
+    if (--counts[positions[at]!]! === 0) hasRunOut = true;
+  return hasRunOut;
 }
 
 function preview({ content }: Item): string | undefined {

@@ -1,79 +1,84 @@
 import { type Failure, toFailure } from '../events/failure.js';
-import type { Item } from '../stream/item.js';
+import type { Seat } from '../relay/seat.js';
+import type { ReadonlyLoad } from '../stream/load.js';
 import { Scope } from '../stream/scope.js';
 import type { Whole } from '../stream/value.js';
 import { BatchRequest } from './batch-request.js';
 import { type CartridgeRuntime, isDeath, type Pin } from './cartridge-runtime.js';
+import { joinParts, type Part, releaseColumn, retainColumn, slicePart } from './column.js';
 import type { Stretch } from './route.js';
-import { type ChainCall, type ChainRun, NO_OUTPUTS, RunFailure } from './runtime.js';
+import { type ChainCall, type ChainRun, RunFailure, settleOne } from './runtime.js';
 
 /** Takes a call's runs through the stretches of its chain, many to a request. */
 export class BatchedChain {
   private readonly scope: Scope;
   private readonly stretches: readonly Stretch[];
-  /** What each run gives its next stretch. */
-  private readonly values: (Whole | undefined)[];
 
   constructor(
     private readonly runtime: CartridgeRuntime,
     private readonly call: ChainCall,
+    private readonly args: ChainRun['args'],
   ) {
     this.scope = new Scope(call.scope);
     this.stretches = runtime.routeOf(call.chain).stretches;
-    this.values = call.runs.map(({ main }) => (main as Item).retain());
   }
 
-  async run(pins: readonly Pin[]): Promise<void> {
-    const { scope, values } = this;
-    for (const [pin, runs] of groupByPin(values.length, pins)) {
+  async run(mains: ReadonlyLoad, pins: readonly Pin[]): Promise<void> {
+    const { call, scope } = this;
+    for (const [pin, part] of groupByPin({ runs: call.runs.indices, values: mains }, pins)) {
       if (!(pin instanceof RunFailure)) {
-        const request = (): Promise<void> => this.request(this.stretches[0]!, runs, pin);
-        scope.spawn(this.runtime.behindReruns(this.call, pin, request));
-      } else for (const run of runs) this.fail(run, pin.failure, 0);
+        const request = (): Promise<void> => this.request(this.stretches[0]!, part, pin);
+        scope.spawn(this.runtime.behindReruns(call, pin, request));
+      } else call.settle(part.runs, pin);
     }
-    try {
-      await scope.join();
-    } finally {
-      for (const value of values) value?.release();
-    }
+    await scope.join();
   }
 
   /** Runs that have passed a stretch go on together, whatever keeps the rest. */
-  private advance(past: Stretch, runs: readonly number[]): void {
-    const { call, scope, values } = this;
-    if (runs.length === 0 || scope.reason) return;
+  private advance(past: Stretch, passed: Part): void {
+    const { call, scope } = this;
     const next = this.stretches.find(({ from }) => from === past.to);
-    if (next !== undefined) return scope.spawn(this.request(next, runs));
-    const isTaken = call.chain.steps.at(-1)?.step.targets.length === 1;
-    for (const run of runs) {
-      call.settle(call.runs[run] as ChainRun, isTaken ? [values[run]] : NO_OUTPUTS);
-      if (isTaken) values[run] = undefined;
-      else this.replace(run);
+    if (scope.reason === undefined) {
+      if (next !== undefined) scope.spawn(this.request(next, passed));
+      else if (call.chain.steps.at(-1)?.step.targets.length !== 1) call.settle(passed.runs, []);
+      else return call.settle(passed.runs, [passed.values]);
+    }
+    releaseColumn(passed.values);
+  }
+
+  /** The part's values stay the caller's. */
+  private async request(stretch: Stretch, part: Part, pin?: number): Promise<void> {
+    retainColumn(part.values);
+    try {
+      const seats = await this.runtime.admit(this.call, stretch, pin, part.runs.length);
+      if (seats instanceof RunFailure) this.call.settle(part.runs, seats);
+      else await this.perform(stretch, part, seats[0]!, pin !== undefined);
+    } finally {
+      releaseColumn(part.values);
     }
   }
 
-  private async request(stretch: Stretch, runs: readonly number[], pin?: number): Promise<void> {
-    const { call, runtime, scope, values } = this;
-    const seats = await runtime.admit(call, stretch, pin, runs.length);
-    if (seats instanceof RunFailure) {
-      for (const run of runs) this.fail(run, seats.failure, stretch.from);
-      return;
-    }
-    const inputs = runs.map((run) => values[run] as Item);
-    const passed: number[] = [];
-    const caughtUp = (): void => this.advance(stretch, passed.splice(0));
+  private async perform(stretch: Stretch, part: Part, seat: Seat, inOrder: boolean): Promise<void> {
+    const { call, runtime, scope } = this;
+    const { runs } = part;
+    const passed: Part[] = [];
+    const caughtUp = (): void => {
+      if (passed.length > 0) this.advance(stretch, joinParts(passed.splice(0)));
+    };
     const prefetch = (batches: number): void => {
       if (runtime.routeOf(call.chain).crews[stretch.from]?.setPrefetch(batches))
         runtime.relay.review();
     };
-    const request = new BatchRequest(runtime.relay, call, stretch, inputs, pin !== undefined, {
+    const inputs = { args: this.args, mains: part.values as ReadonlyLoad, inOrder };
+    const request = new BatchRequest(runtime.relay, call, stretch, inputs, {
       // A function that waits leaves its worker free for more.
       waits: () => prefetch(0),
-      succeeded: (at, value) => {
-        this.replace(runs[at]!, value);
-        passed.push(runs[at]!);
+      succeeded: (from, values) => {
+        if (values.length > 0)
+          passed.push({ runs: runs.slice(from, from + values.length), values });
       },
-      failed: (at, failure, stage) => this.fail(runs[at]!, failure, stretch.from + stage),
+      failed: (at, failure, stage) =>
+        call.settle([runs[at]!], new RunFailure(failure, stretch.from + stage)),
       caughtUp,
       measured: (...figures) => {
         stretch.sizer.measured(...figures);
@@ -83,53 +88,41 @@ export class BatchedChain {
         // Whatever made it slow may be common, so the rest goes on in small parts.
         const size = Math.min(stretch.sizer.size, Math.ceil((runs.length - from) / 16));
         for (let at = from; at < runs.length; at += size) {
-          scope.spawn(this.request(stretch, runs.slice(at, at + size)));
+          scope.spawn(this.request(stretch, slicePart(part, at, at + size)));
         }
       },
     });
     try {
-      await request.execute(seats[0] as (typeof seats)[number]);
+      await request.execute(seat);
     } catch (thrown) {
-      call.scope.throwIfCancelled();
       caughtUp();
-      const undecided = runs.slice(request.ended, request.limit);
-      await this.recover(undecided, toFailure(thrown), stretch);
+      call.scope.throwIfCancelled();
+      await this.recover(runs.slice(request.ended, request.limit), toFailure(thrown), stretch);
     }
   }
 
   /** The request failed as a whole, so nobody knows which of these runs is to blame. */
   private async recover(runs: readonly number[], cause: Failure, { from }: Stretch): Promise<void> {
     const { call, runtime } = this;
-    const again = call.isolatesDeaths && (isDeath(cause) || runs.length > 1);
-    const failure = runs.length > 1 ? cause.with({ shared: true }) : cause;
-    for (const run of runs) {
-      if (!again) {
-        this.fail(run, failure, from);
-        continue;
-      }
-      const alone = call.runs[run] as ChainRun;
-      this.replace(run);
-      for (const meter of call.meters.slice(0, from)) meter.count('done', -1);
-      call.settle(alone, await runtime.runOne(call, alone, 'alone'));
+    if (!call.isolatesDeaths || (!isDeath(cause) && runs.length <= 1)) {
+      const failure = runs.length > 1 ? cause.with({ shared: true }) : cause;
+      return call.settle(runs, new RunFailure(failure, from));
     }
-  }
-
-  private replace(run: number, value?: Whole): void {
-    this.values[run]?.release();
-    this.values[run] = value;
-  }
-
-  private fail(run: number, failure: Failure, position: number): void {
-    this.replace(run);
-    this.call.settle(this.call.runs[run] as ChainRun, new RunFailure(failure, position));
+    for (const run of runs) {
+      for (const meter of call.meters.slice(0, from)) meter.count('done', -1);
+      settleOne(call, run, await runtime.runOne(call, call.runs.get(run), 'alone'));
+    }
   }
 }
 
 /** The runs by the worker that they must go to. */
-function groupByPin(runs: number, pins: readonly Pin[]): Map<Pin, number[]> {
-  const groups = new Map<Pin, number[]>();
-  for (let run = 0; run < runs; run++) {
-    if (groups.get(pins[run])?.push(run) === undefined) groups.set(pins[run], [run]);
-  }
+function groupByPin(all: Part, pins: readonly Pin[]): Map<Pin, Part> {
+  if (pins.length === 0) return new Map([[undefined, all]]);
+  const groups = new Map<Pin, { runs: number[]; values: (Whole | undefined)[] }>();
+  pins.forEach((pin, at) => {
+    if (!groups.has(pin)) groups.set(pin, { runs: [], values: [] });
+    groups.get(pin)!.runs.push(all.runs[at]!);
+    groups.get(pin)!.values.push(all.values.at(at));
+  });
   return groups;
 }

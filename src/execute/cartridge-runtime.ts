@@ -5,12 +5,12 @@ import type { Seat } from '../relay/seat.js';
 import type { SeatRequest, Staffed } from '../relay/seating.js';
 import type { Switch } from '../relay/switch.js';
 import type { Clock } from '../stream/clock.js';
-import { Item } from '../stream/item.js';
+import { Pack } from '../stream/pack.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import { BatchedChain } from './batched-chain.js';
 import { runPipeline } from './pipeline.js';
 import { Route, type Stretch } from './route.js';
-import { type ChainCall, type ChainRun, type EngineRuntime } from './runtime.js';
+import { type ChainCall, type ChainRun, type ChainRuns, type EngineRuntime } from './runtime.js';
 import { RunFailure, type RunOutcome, settleEach } from './runtime.js';
 import type { StepMeter } from './step-meter.js';
 import { Turnstile } from './turnstile.js';
@@ -42,20 +42,21 @@ export class CartridgeRuntime implements EngineRuntime {
 
   async runChain(call: ChainCall): Promise<void> {
     const { takesBatches, emitter, plainSizer } = this.routeOf(call.chain);
-    const pinOf = (run: ChainRun): Pin => {
+    const pinOf = (index: number): Pin => {
       try {
-        return emitter?.workerFor(run.main);
+        return emitter?.workerFor(call.runs.get(index).main);
       } catch (thrown) {
         return new RunFailure(toFailure(thrown), 0);
       }
     };
-    const pins = emitter ? call.runs.map(pinOf) : [];
-    if (takesBatches && isBatchable(call)) return new BatchedChain(this, call).run(pins);
+    const pins = emitter ? call.runs.indices.map(pinOf) : [];
+    const batch = takesBatches ? asOneBatch(call) : undefined;
+    if (batch) return new BatchedChain(this, call, batch.args).run(batch.mains, pins);
     const began = this.clock.now();
     await settleEach(call, (run, at) =>
       this.behindReruns(call, pins[at], () => this.runOne(call, run, pins[at])),
     );
-    plainSizer?.measured(call.runs.length, this.clock.now() - began);
+    plainSizer?.measured(call.runs.indices.length, this.clock.now() - began);
   }
 
   /** Runs that outlive their worker are made again elsewhere, and their keys' later items must wait. */
@@ -140,9 +141,12 @@ export function isDeath({ code }: Failure): boolean {
 }
 
 /** Live values, and large ones that the first step can stream, need the steps open side by side. */
-function isBatchable({ runs, meters: [head], isLive }: ChainCall): boolean {
-  const [args, streams] = [runs[0]?.args, head?.step.cap.mainArg?.streaming];
-  const fits = (run: ChainRun): boolean =>
-    run.args === args && run.main instanceof Item && (run.main.inMemory || !streams);
-  return head?.mapped === true && !isLive && runs.every(fits);
+function asOneBatch({
+  runs,
+  meters: [head],
+  isLive,
+}: ChainCall): ReturnType<ChainRuns['together']> {
+  const batch = head?.mapped === true && !isLive ? runs.together() : undefined;
+  if (!batch || batch.mains instanceof Pack || !head?.step.cap.mainArg?.streaming) return batch;
+  return batch.mains.every(({ inMemory }) => inMemory) ? batch : undefined;
 }

@@ -4,13 +4,17 @@ import type { Argument } from '../relay/request-input.js';
 import { Channel } from '../stream/channel.js';
 import type { Flow } from '../stream/flow.js';
 import type { LiveReference } from '../stream/live-selector.js';
+import { lengthOf, Pack } from '../stream/pack.js';
 import type { Whole } from '../stream/value.js';
 import { Wakeup } from '../stream/waiting.js';
+import { areConsecutive, type Column, valuesIn } from './column.js';
 
 /** One node in a batch of runs: a value for each run, `undefined` where it is absent. */
 export class Cell {
   readonly changed = new Wakeup();
-  private column: (Whole | undefined)[];
+  private column: (Whole | undefined)[] = [];
+  /** Values that are not in `column` yet. Each has its first run for a place. */
+  private packs: Pack[] = [];
   private missing: number;
   private unread: number;
   /** What each live reader is given instead. A scope with live readers has batches of one. */
@@ -18,10 +22,9 @@ export class Cell {
 
   constructor(
     readonly readers: readonly Read[],
-    runs: number,
+    private readonly size: number,
   ) {
-    this.column = new Array<Whole | undefined>(runs);
-    this.missing = runs;
+    this.missing = size;
     this.unread = readers.length;
   }
 
@@ -31,17 +34,34 @@ export class Cell {
   }
 
   isSet(run: number): boolean {
-    return this.missing === 0 || run in this.column;
+    if (this.missing === 0 || run in this.column) return true;
+    return this.packs.some(
+      ({ firstPlace, length }) => run >= firstPlace && run < firstPlace + length,
+    );
   }
 
   get(read: Read, run: number): Argument | undefined {
+    if (this.packs.length > 0) this.unpack();
     return read.live ? (this.live.get(read) ?? this.column[run]) : this.column[run];
   }
 
-  /** Takes over the value. */
-  set(run: number, value: Whole | undefined): void {
-    this.column[run] = value;
-    if (--this.missing === 0 && this.unread === 0) this.release();
+  /** The values of these runs, if they are all still packed. */
+  packOf(runs: readonly number[]): Pack | undefined {
+    const packs = this.packsWithin(runs).sort((a, b) => a.firstPlace - b.firstPlace);
+    if (packs.length === 0 || lengthOf(packs) < runs.length) return undefined;
+    return packs.length === 1 ? packs[0] : Pack.concat(packs);
+  }
+
+  /** Takes over the values. With none, they are all absent. */
+  set(runs: readonly number[], values: Column = []): void {
+    if (values instanceof Pack && areConsecutive(runs)) {
+      this.packs.push(values.placed(runs[0]!, undefined));
+    } else {
+      const [column, each] = [this.fullColumn(), valuesIn(values)];
+      for (let at = 0; at < runs.length; at++) column[runs[at]!] = each[at];
+    }
+    this.missing -= runs.length;
+    if (this.missing === 0 && this.unread === 0) this.release();
     this.changed.notify();
   }
 
@@ -56,16 +76,21 @@ export class Cell {
     if (--this.unread === 0) this.release();
   }
 
-  /** Nothing will read this run's value again. */
-  forget(run: number): void {
-    if (this.column[run] === undefined) return;
-    this.column[run].release();
-    this.column[run] = undefined;
+  /** Nothing will read the values of these runs again. */
+  forget(runs: readonly number[]): void {
+    const forgotten = this.packsWithin(runs);
+    this.packs = this.packs.filter((pack) => !forgotten.includes(pack));
+    if (this.column.length === 0) return;
+    for (const run of runs) {
+      this.column[run]?.release();
+      this.column[run] = undefined;
+    }
   }
 
   get weight(): number {
     let total = 0;
     for (const value of this.column) total += value?.weight ?? 0;
+    for (const { weight } of this.packs) total += weight;
     return total;
   }
 
@@ -84,8 +109,28 @@ export class Cell {
     return value instanceof Channel ? value : undefined;
   }
 
+  private packsWithin(runs: readonly number[]): Pack[] {
+    if (this.packs.length === 0 || !areConsecutive(runs)) return [];
+    const [from, to] = [runs[0]!, runs[0]! + runs.length];
+    return this.packs.filter(
+      ({ firstPlace, length }) => firstPlace >= from && firstPlace + length <= to,
+    );
+  }
+
+  private unpack(): void {
+    const column = this.fullColumn();
+    for (const pack of this.packs.splice(0)) {
+      pack.open().forEach((item, at) => (column[pack.firstPlace + at] = item));
+    }
+  }
+
+  private fullColumn(): (Whole | undefined)[] {
+    if (this.column.length === 0) this.column = new Array<Whole | undefined>(this.size);
+    return this.column;
+  }
+
   private release(): void {
     for (const value of this.column) value?.release();
-    this.column = [];
+    [this.column, this.packs] = [[], []];
   }
 }

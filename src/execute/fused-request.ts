@@ -1,4 +1,5 @@
 import type { Invocation } from '../relay/invocation.js';
+import type { Pack } from '../stream/pack.js';
 import type { Value } from '../stream/value.js';
 import type { FusedHead } from '../wire/runs.js';
 import type { Stretch } from './route.js';
@@ -15,9 +16,9 @@ export function fusedHead(call: ChainCall, stretch: Stretch): FusedHead {
 /** Sends every step's arguments, and then the first one's input. */
 export async function sendStages(
   invocation: Invocation,
-  { args }: ChainRun,
+  args: ChainRun['args'],
   { from, to }: Stretch,
-  input: Value,
+  input: Value | Pack,
 ): Promise<void> {
   for (const [stage, values] of args.slice(from, to).entries()) {
     for (const [arg, value] of values) {

@@ -5,7 +5,7 @@ import type { Flow } from '../stream/flow.js';
 import { Item } from '../stream/item.js';
 import { SyntheticFeed } from '../stream/live-feed.js';
 import { LiveReference } from '../stream/live-selector.js';
-import { itemsOf, type Load } from '../stream/pack.js';
+import { itemsOf, type Load } from '../stream/load.js';
 import { isWhole, Sequence } from '../stream/value.js';
 import { ignore } from '../stream/waiting.js';
 import type { Batch } from './batch.js';
@@ -64,7 +64,7 @@ export function bindInput(input: PlannedInput, value: InputValue, root: Batch): 
     const forget = feeds.addTap(() => feed.stop());
     scope.spawn(pump(input, feed, root, snapshots(input, root)).finally(forget));
   } else if (isWhole(value)) {
-    cell.set(0, value.retain());
+    cell.set([0], [value.retain()]);
   } else {
     scope.spawn(pump(input, value, root));
     // A pipe stays on the list after its end: the Ctrl-C that stops the run may have ended it.

@@ -99,7 +99,7 @@ export class Leg {
   private send(): Pending {
     const { invocation, input, stretch } = this;
     const { run } = this.journey;
-    if (this.watcher.isFused) return sendStages(invocation, run, stretch, input as Value);
+    if (this.watcher.isFused) return sendStages(invocation, run.args, stretch, input as Value);
     const others = run.args[stretch.from];
     const { cap } = invocation;
     return invocation.input.sendAll(

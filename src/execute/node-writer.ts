@@ -2,7 +2,8 @@ import { type ValueBuilder, valueBuilder } from '../stream/builders.js';
 import { Channel } from '../stream/channel.js';
 import { type Flow, nextLoad } from '../stream/flow.js';
 import type { Meta } from '../stream/item.js';
-import { itemsOf, type Load, Pack, releaseLoad } from '../stream/pack.js';
+import { itemsOf, type Load, releaseLoad } from '../stream/load.js';
+import { Pack } from '../stream/pack.js';
 import { ignore } from '../stream/waiting.js';
 import type { Batch } from './batch.js';
 import type { Cell } from './cell.js';
@@ -66,7 +67,7 @@ export class NodeWriter {
     const whole = this.builder?.finish(this.meta);
     this.builder = undefined;
     for (const channel of this.channels) channel.end();
-    this.cell.set(this.run, whole);
+    this.cell.set([this.run], [whole]);
   }
 
   /** After a failure. The channels are ended by the scope, once it knows whom to blame. */

@@ -4,10 +4,12 @@ import type { ChainUnit } from '../plan/plan.js';
 import { isCancellation } from '../stream/scope.js';
 import type { Batch } from './batch.js';
 import type { Cell } from './cell.js';
+import { RunsWithInputs } from './chain-runs.js';
+import type { Column } from './column.js';
 import { lineOf } from './emitter.js';
 import type { FeedTicket } from './feed-control.js';
 import { NodeWriter } from './node-writer.js';
-import { type ChainCall, type ChainRun, NO_OUTPUTS, type Outputs, RunFailure } from './runtime.js';
+import { type ChainCall, type ChainRun, type ChainRuns, RunFailure } from './runtime.js';
 import { StepInputs } from './step-inputs.js';
 import type { StepMeter } from './step-meter.js';
 import type { Turn } from './turnstile.js';
@@ -48,23 +50,26 @@ export class ChainRunner {
     const snapshots = ledger.dispatch(steps, this.part.length);
     if (batch.placing === undefined) ledger.exhaust(steps);
     const inputs = this.chain.steps.map((step, at) => new StepInputs(step, batch, snapshots[at]));
-    const runs = this.runsToMake(inputs);
+    const [head, ...rest] = inputs as [StepInputs, ...StepInputs[]];
+    const indices = head.packedMain(this.part) ? this.part : this.passOverAbsent(head);
+    const runs = new RunsWithInputs(indices, [head, ...rest]);
+    const only = indices.length === 1 ? runs.get(indices[0]!) : undefined;
     // In a map it holds its producer back only once it is admitted: the run that has its slot may
     // be waiting for the producer's.
-    const main = batch.placing === undefined ? runs[0]?.main : undefined;
+    const main = batch.placing === undefined ? only?.main : undefined;
     if (main && 'holdBack' in main) main.holdBack?.(true);
     for (const meter of this.meters) {
-      meter.arrive(runs.length);
-      if (runs.length > 0) meter.count('started', runs.length);
+      meter.arrive(indices.length);
+      if (indices.length > 0) meter.count('started', indices.length);
     }
-    const turn = this.turnBehindRetries(runs[0]);
+    const turn = this.turnBehindRetries(only);
     try {
       if (turn?.due) await batch.scope.race(turn.due);
       await this.attempt(runs);
       batch.scope.throwIfCancelled();
     } finally {
       turn?.pass();
-      for (const meter of this.meters) meter.arrive(-runs.length);
+      for (const meter of this.meters) meter.arrive(-indices.length);
       for (const each of inputs) each.release();
     }
     steps.forEach((_, position) => this.progress(position, 1));
@@ -77,22 +82,16 @@ export class ChainRunner {
     return this.batch.context.turnstile.take(this.chain, lineOf(run.main, farm.key));
   }
 
-  private runsToMake(inputs: readonly StepInputs[]): ChainRun[] {
+  /** Answers with the runs that are left to make. */
+  private passOverAbsent(head: StepInputs): number[] {
     const { batch } = this;
-    const head = inputs[0] as StepInputs;
-    const runs: ChainRun[] = [];
-    let args: ChainRun['args'] | undefined;
-    for (const index of this.part) {
-      const absent = batch.isAlive(index) ? head.absent(index) : undefined;
-      if (absent) this.skip(index, absent);
-      if (absent || !batch.isAlive(index)) {
-        this.deliver(index, NO_OUTPUTS);
-        continue;
-      }
-      if (args === undefined || !head.uniform) args = argsOf(inputs, index);
-      runs.push({ index, main: head.mainOf(index), args });
-    }
-    return runs;
+    return this.part.filter((run) => {
+      const absent = batch.isAlive(run) ? head.absent(run) : undefined;
+      if (absent) this.skip(run, absent);
+      if (!absent && batch.isAlive(run)) return true;
+      this.deliver([run]);
+      return false;
+    });
   }
 
   private skip(run: number, absent: readonly string[]): void {
@@ -103,28 +102,30 @@ export class ChainRunner {
     });
   }
 
-  private async attempt(first: readonly ChainRun[]): Promise<void> {
+  private async attempt(first: ChainRuns): Promise<void> {
     const { scope, context } = this.batch;
     const { clock } = context.runtime;
-    for (let runs = first, attempt = 1; runs.length > 0; attempt++) {
-      const again: ChainRun[] = [];
-      const call = this.callFor(runs, (run, outcome) => {
-        if (!(outcome instanceof RunFailure)) this.deliver(run.index, outcome);
-        else if (this.failed(run.index, outcome, attempt)) again.push(run);
-        else this.deliver(run.index, NO_OUTPUTS);
+    for (let runs = first, attempt = 1; runs.indices.length > 0; attempt++) {
+      const again: number[] = [];
+      const call = this.callFor(runs, (ended, outcome) => {
+        if (!(outcome instanceof RunFailure)) return this.deliver(ended, outcome);
+        for (const run of ended) {
+          if (this.failed(run, outcome, attempt)) again.push(run);
+          else this.deliver([run]);
+        }
       });
       await context.runtime.runChain(call);
-      runs = again;
-      if (runs.length === 0) return;
+      if (again.length === 0) return;
+      runs = runs.only(again);
       const ceiling = Math.min(FIRST_BACKOFF_MS * 2 ** (attempt - 1), LONGEST_BACKOFF_MS);
       await scope.sleep(clock, Math.floor(clock.random() * (ceiling + 1)));
     }
   }
 
-  private deliver(run: number, outputs: Outputs): void {
+  private deliver(runs: readonly number[], outputs: readonly Column[] = []): void {
     const { cells } = this;
-    for (let at = 0; at < cells.length; at++) cells[at]?.set(run, outputs[at]);
-    this.batch.leave(run);
+    for (let at = 0; at < cells.length; at++) cells[at]?.set(runs, outputs[at]);
+    this.batch.leave(runs);
   }
 
   /** Answers whether to try again. */
@@ -175,7 +176,7 @@ export class ChainRunner {
     return !this.streams && !!this.batch.placing && this.batch.context.toleratesFailures;
   }
 
-  private callFor(runs: readonly ChainRun[], settle: ChainCall['settle']): ChainCall {
+  private callFor(runs: ChainRuns, settle: ChainCall['settle']): ChainCall {
     const { batch, chain, meters, feed, streams } = this;
     return {
       chain,
@@ -205,8 +206,4 @@ export class ChainRunner {
     this.fractions[position] = fraction;
     this.meters[position]?.advance(gain * this.batch.share * this.part.length);
   }
-}
-
-function argsOf(inputs: readonly StepInputs[], run: number): ChainRun['args'] {
-  return inputs.map((each) => each.othersOf(run));
 }

@@ -19,14 +19,14 @@ export async function runForward(
       const absent = batch.isAlive(run) ? inputs.absent(run) : undefined;
       if (absent) context.skip(unit.step, absent, batch.whereIs(run));
       if (absent || !batch.isAlive(run)) {
-        batch.cell(slot).set(run, undefined);
-        batch.leave(run);
+        batch.cell(slot).set([run]);
+        batch.leave([run]);
         continue;
       }
       const value = inputs.mainOf(run) as Value;
       meter.count('started');
       if (isWhole(value)) {
-        batch.cell(slot).set(run, value.retain());
+        batch.cell(slot).set([run], [value.retain()]);
         meter.moved(value instanceof Sequence ? value.length : 1, 0, 0);
       } else {
         const { isSequence } = value;
@@ -35,7 +35,7 @@ export async function runForward(
         if (!isSequence) meter.moved(1, 0, 0);
       }
       meter.count('done');
-      batch.leave(run);
+      batch.leave([run]);
     }
     meter.advance(batch.share * runs.length);
   } finally {

@@ -5,6 +5,7 @@ import { Scope, UNWANTED } from '../stream/scope.js';
 import { Batch } from './batch.js';
 import { Collector } from './collector.js';
 import type { RunContext } from './context.js';
+import { Intake } from './intake.js';
 import { OpenBatches } from './open-batches.js';
 import type { Rows } from './rows.js';
 import { isTolerable } from './run-chain.js';
@@ -46,7 +47,7 @@ export class MapRunner {
       this.scope.close();
     }
     if (outer.scope.reason) return;
-    for (const { slot } of unit.exports) outer.cell(slot).set(outerRun, undefined);
+    for (const { slot } of unit.exports) outer.cell(slot).set([outerRun]);
   }
 
   /** With one of them absent, so is all that the map would make. */
@@ -89,27 +90,27 @@ export class MapRunner {
     const share = length ? outer.share / length : 0;
     const start =
       this.batchedChains && new SlowStart(context.runtime.clock, scope, () => this.admitted());
+    const intake = new Intake(zip, context.runtime.clock, scope);
+    let finished = Promise.resolve();
     let count = 0;
-    for (let rows; (rows = await scope.race(zip.read(), (late) => late.release()));) {
-      count += rows.size;
-      let at = 0;
-      try {
-        while (at < rows.size) {
-          const pause = this.pause(batches);
-          if (pause !== undefined) await scope.race(pause);
-          while (!context.budget.admits(batches.occupied, unit.body.depth) && !scope.reason) {
-            await context.budget.changed.wait();
-          }
-          scope.throwIfCancelled();
-          const end = rows.endOfBatch(at, this.batchSize());
-          const finished = this.begin(rows.slice(at, end), share, batches);
-          const trial = start?.after(end - at, rows.size - end, finished);
-          at = end;
-          if (trial !== undefined) await trial;
+    try {
+      while (intake.left > 0 || (await intake.refill())) {
+        const pause = this.pause(batches);
+        if (pause !== undefined) await scope.race(pause);
+        while (!context.budget.admits(batches.occupied, unit.body.depth) && !scope.reason) {
+          await context.budget.changed.wait();
         }
-      } finally {
-        rows.slice(at, rows.size).release();
+        const filling = intake.fillUp(this.batchSize(), finished);
+        if (filling !== undefined) await filling;
+        scope.throwIfCancelled();
+        const rows = intake.take(this.batchSize());
+        count += rows.size;
+        finished = this.begin(rows, share, batches);
+        const trial = start?.after(rows.size, intake.left, finished);
+        if (trial !== undefined) await trial;
       }
+    } finally {
+      intake.close();
     }
     if (outer.placing === undefined) context.ledger.exhaust(ownSteps(unit), count);
     batches.endIntake();

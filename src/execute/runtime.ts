@@ -5,9 +5,11 @@ import type { ChainUnit } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
 import type { Clock } from '../stream/clock.js';
 import type { Flow } from '../stream/flow.js';
+import type { ReadonlyLoad } from '../stream/load.js';
 import { Scope } from '../stream/scope.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import type { Whole } from '../stream/value.js';
+import type { Column } from './column.js';
 import type { FeedTicket } from './feed-control.js';
 import type { Address } from './options.js';
 import type { StepMeter } from './step-meter.js';
@@ -22,10 +24,20 @@ export interface ChainRun {
   readonly args: readonly ReadonlyMap<CapArg, Whole>[];
 }
 
+/** The runs of one call. Each becomes an object only if it is asked for by itself. */
+export interface ChainRuns {
+  /** Their positions in the batch. */
+  readonly indices: readonly number[];
+  get(index: number): ChainRun;
+  /** Given if each has one whole item for its input, and they agree on the other arguments. */
+  together(): { readonly mains: ReadonlyLoad; readonly args: ChainRun['args'] } | undefined;
+  only(indices: readonly number[]): ChainRuns;
+}
+
 export interface ChainCall {
   readonly chain: ChainUnit;
   readonly nodes: Machine['nodes'];
-  readonly runs: readonly ChainRun[];
+  readonly runs: ChainRuns;
   readonly scope: Scope;
   /** One for each step. */
   readonly meters: readonly StepMeter[];
@@ -37,8 +49,8 @@ export interface ChainCall {
   readonly isLive: boolean;
   /** A run whose process dies is to be made once more, alone, so that only the culprit fails. */
   readonly isolatesDeaths: boolean;
-  /** Once for each run, as soon as it has ended. */
-  settle(run: ChainRun, outcome: RunOutcome): void;
+  /** Once for each run, as soon as it has ended. Runs that succeed give a column for each output. */
+  settle(indices: readonly number[], outcome: readonly Column[] | RunFailure): void;
   addressOf(run: ChainRun): Address;
   /** The file that the run's item came from, or the start of its text. */
   sourceOf(run: ChainRun): string | undefined;
@@ -57,7 +69,6 @@ export class RunFailure {
 
 /** The last step's targets, in order, which become the caller's: none if absent or read live. */
 export type Outputs = readonly (Whole | undefined)[];
-export const NO_OUTPUTS: Outputs = [];
 
 export type RunOutcome = Outputs | RunFailure;
 
@@ -67,10 +78,15 @@ export async function settleEach(
   outcomeOf: (run: ChainRun, at: number) => Promise<RunOutcome>,
 ): Promise<void> {
   const scope = new Scope();
-  call.runs.forEach((run, at) => {
-    scope.spawn(outcomeOf(run, at).then((outcome) => call.settle(run, outcome)));
+  call.runs.indices.forEach((index, at) => {
+    const ended = outcomeOf(call.runs.get(index), at);
+    scope.spawn(ended.then((outcome) => settleOne(call, index, outcome)));
   });
   await scope.join();
+}
+
+export function settleOne(call: ChainCall, index: number, outcome: RunOutcome): void {
+  call.settle([index], outcome instanceof RunFailure ? outcome : outcome.map((value) => [value]));
 }
 
 /** All that the executor knows of how steps are served. */

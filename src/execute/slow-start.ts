@@ -6,13 +6,17 @@ import { ignore } from '../stream/waiting.js';
 const ENOUGH_RUNS = 64;
 /** Time for a cartridge that has only just started to give a quick answer. */
 const PATIENCE_MS = 25;
+/** After so many batches of one size: a cartridge that is also the map's producer answers late. */
+const TRIALS = [1, 8, 64];
 
 /**
  * Lets a map's first batches go alone for as long as each makes the next one larger. The window
  * would otherwise fill with batches of one before the first has shown how quick the steps are.
  */
 export class SlowStart {
-  private lastSize = 0;
+  private largest = 0;
+  /** The batches that have begun since the size last grew. */
+  private count = 0;
 
   constructor(
     private readonly clock: Clock,
@@ -23,15 +27,16 @@ export class SlowStart {
 
   /** What to wait for after beginning a batch, with `left` more runs at hand. */
   after(size: number, left: number, finished: Promise<void>): Promise<void> | undefined {
-    if (left < ENOUGH_RUNS) return undefined;
-    const grows = size > this.lastSize && size < ENOUGH_RUNS;
-    this.lastSize = grows ? size : Infinity;
-    return grows ? this.briefly(finished) : undefined;
+    if (size > this.largest) [this.largest, this.count] = [size, 0];
+    const isTrial = TRIALS.includes(++this.count) && this.largest < ENOUGH_RUNS;
+    return isTrial && left >= ENOUGH_RUNS ? this.briefly(finished) : undefined;
   }
 
   private async briefly(finished: Promise<void>): Promise<void> {
     const scope = new Scope(this.scope);
-    const overdue = this.admitted().then(() => scope.sleep(this.clock, PATIENCE_MS));
+    // A later batch may be queued behind a run that never ends.
+    const started = this.largest * this.count === 1 ? this.admitted() : Promise.resolve();
+    const overdue = started.then(() => scope.sleep(this.clock, PATIENCE_MS));
     try {
       await scope.race(Promise.race([finished, overdue.catch(ignore)]));
     } finally {

@@ -3,6 +3,7 @@ import { readsOf } from '../plan/layout/draft.js';
 import type { PlannedStep, StepInput } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
 import { Item } from '../stream/item.js';
+import type { Pack } from '../stream/pack.js';
 import { Sequence, type Whole } from '../stream/value.js';
 import type { Batch } from './batch.js';
 import { gather } from './gather.js';
@@ -10,7 +11,7 @@ import type { ArgumentSnapshot } from './ledger.js';
 
 interface Bound {
   readonly input: StepInput;
-  valueOf(run: number): Argument | undefined;
+  readonly valueOf: (run: number) => Argument | undefined;
 }
 
 /** Gives each run of a batch the arguments of one step. They last until `release`. */
@@ -44,6 +45,15 @@ export class StepInputs {
     let nodes: string[] | undefined;
     for (const each of this.required) if (!each.valueOf(run)) (nodes ??= []).push(each.node);
     return nodes;
+  }
+
+  /** Given only if these runs are all alive, and none of them lacks an argument. */
+  packedMain(runs: readonly number[]): Pack | undefined {
+    const [read, ...more] = this.main?.input.members ?? [];
+    if (typeof read !== 'object' || more.length > 0 || !this.uniform) return undefined;
+    if (this.main?.input.arg.isSequence) return undefined;
+    const lacks = ({ input, valueOf }: Bound): boolean => input !== this.main?.input && !valueOf(0);
+    return this.required.some(lacks) ? undefined : this.batch.packOf(read, runs);
   }
 
   mainOf(run: number): Argument | undefined {

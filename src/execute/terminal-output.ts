@@ -2,7 +2,8 @@ import { Failure } from '../events/failure.js';
 import type { PlannedOutput } from '../plan/plan.js';
 import { type Flow, nextLoad } from '../stream/flow.js';
 import { type Item, releaseAll, type Source } from '../stream/item.js';
-import { type Load, Pack } from '../stream/pack.js';
+import type { Load } from '../stream/load.js';
+import { Pack } from '../stream/pack.js';
 import type { Scope } from '../stream/scope.js';
 
 /** Takes one delivery of an output. If it throws, the run fails. */

@@ -1,6 +1,7 @@
 import { Failure } from '../events/failure.js';
-import type { Flow } from '../stream/flow.js';
+import { type Flow, nextLoad } from '../stream/flow.js';
 import { comparePlaces, type Item, releaseAll } from '../stream/item.js';
+import type { Load } from '../stream/load.js';
 import { flowOf, Sequence } from '../stream/value.js';
 import { isWideGap, Rows } from './rows.js';
 
@@ -72,8 +73,8 @@ export class Zip {
   async read(): Promise<Rows | undefined> {
     const [only] = this.sides;
     if (only !== undefined && this.sides.length === 1) {
-      const items = await only.flow.read();
-      return items && this.rows([items]);
+      const load = await nextLoad(only.flow);
+      return load && this.rows([load]);
     }
     for (;;) {
       const rows = this.pairUp();
@@ -110,7 +111,7 @@ export class Zip {
     return this.groups.length > 1 ? this.sides.find(isAtWideGap) : undefined;
   }
 
-  private rows(columns: Item[][]): Rows {
+  private rows(columns: readonly Load[]): Rows {
     const named = this.sides.map(
       ({ source }, index) => [source.node, columns[index] ?? []] as const,
     );

@@ -5,26 +5,30 @@ import { cartridgeOf } from './exports.js';
 import type { Greeting } from './greeting.js';
 import { load } from './load.js';
 
-/* `module-host FILE [--greet]` serves the exports of a module as a cartridge. */
+/* `module-host FILE [--greet] [--reads-files]` serves the exports of a module as a cartridge. */
 
-const [path = '', greets] = process.argv.splice(2);
+const [path = '', ...words] = process.argv.splice(2);
+const greets = words[0] === '--greet';
 const write = process.stdout.write.bind(process.stdout);
 
-serve(async () => {
-  try {
-    const { exports, files } = await load(path);
-    const spec = cartridgeOf(path, exports);
-    if (greets) await greet({ manifest: new Cartridge(spec).manifest(), loaded: files });
-    return spec;
-  } catch (thrown) {
-    if (!greets) throw thrown;
-    const { message, hint = hintFor(thrown) } = failureOf(thrown);
-    const isReported = thrown instanceof SyntaxError;
-    const place = thrown instanceof Error ? usersLine(thrown) : undefined;
-    await greet({ failure: { message, hint, place, isReported } });
-    return die(thrown, isReported);
-  }
-});
+serve(
+  async () => {
+    try {
+      const { exports, files } = await load(path);
+      const spec = cartridgeOf(path, exports);
+      if (greets) await greet({ manifest: new Cartridge(spec).manifest(), loaded: files });
+      return spec;
+    } catch (thrown) {
+      if (!greets) throw thrown;
+      const { message, hint = hintFor(thrown) } = failureOf(thrown);
+      const isReported = thrown instanceof SyntaxError;
+      const place = thrown instanceof Error ? usersLine(thrown) : undefined;
+      await greet({ failure: { message, hint, place, isReported } });
+      return die(thrown, isReported);
+    }
+  },
+  words.slice(Number(greets)),
+);
 
 function hintFor(thrown: unknown): string | undefined {
   const { code, message = '' } = (thrown ?? {}) as { code?: string; message?: string };

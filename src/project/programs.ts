@@ -42,10 +42,10 @@ export function bundledManifests(): Manifest[] {
   return manifests.map(parseManifest);
 }
 
-export function bundledSuppliers(reaper: Reaper): Supplier[] {
+export function bundledSuppliers(words: readonly string[], reaper: Reaper): Supplier[] {
   return bundledManifests().map((manifest) => {
     const entry = builtFile(`cartridge-${manifest.name}.cjs`);
-    const command = { program: process.execPath, args: [YOUNG_HEAP, entry] };
+    const command = { program: process.execPath, args: [YOUNG_HEAP, entry, ...words] };
     return {
       ...programSupplier(manifest, 'bundled', entry, reaper),
       launch: (events) => launchChild({ ...command, env: envFor(manifest) }, reaper, events),

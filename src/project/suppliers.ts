@@ -1,5 +1,6 @@
 import { realPath } from '../io/paths.js';
 import type { Reaper } from '../process/reaper.js';
+import { READS_FILES } from '../wire/file-ranges.js';
 import type { Config } from './config.js';
 import type { DevCartridges } from './dev-cartridges.js';
 import { bundledSuppliers, localSupplier } from './programs.js';
@@ -15,6 +16,8 @@ export interface CapSources {
   readonly config?: string | undefined;
   /** The default is the current folder. */
   readonly machineFolder?: string | undefined;
+  /** No other host will be linked to its cartridges, so they may read large inputs by themselves. */
+  readonly isPrivate?: boolean;
   readonly signal?: AbortSignal;
 }
 
@@ -26,6 +29,7 @@ export async function gatherSuppliers(
   reaper: Reaper,
 ): Promise<Supplier[]> {
   const { cartridges = [], modules = [], signal } = sources;
+  const words = sources.isPrivate ? [READS_FILES] : [];
   const commands = config?.commands.keys.length
     ? [new (await import('./commands/supplier.js')).CommandSupplier(config, reaper)]
     : [];
@@ -33,7 +37,7 @@ export async function gatherSuppliers(
   const isNew = (path: string): boolean => started.size < started.add(realPath(path)).size;
   const cartridge = (path: string): Promise<Supplier> => localSupplier(path, reaper, signal);
   const module = async (path: string): Promise<Supplier> =>
-    (await import('./modules/supplier.js')).ModuleSupplier.load(path, reaper, signal);
+    (await import('./modules/supplier.js')).ModuleSupplier.load(path, words, reaper, signal);
   const results = await Promise.allSettled<Promise<Supplier | Supplier[]>[]>([
     ...cartridges.filter(isNew).map(cartridge),
     ...modules.filter(isNew).map(module),
@@ -44,7 +48,7 @@ export async function gatherSuppliers(
   ]);
   const suppliers = results.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
   const failed = results.find((each) => each.status === 'rejected');
-  if (failed === undefined) return [...suppliers, ...bundledSuppliers(reaper)];
+  if (failed === undefined) return [...suppliers, ...bundledSuppliers(words, reaper)];
   await closeAll(suppliers);
   throw failed.reason;
 }

@@ -1,6 +1,6 @@
 import type { Flow } from '../stream/flow.js';
 import type { Item, Meta } from '../stream/item.js';
-import { itemsOf, type Load } from '../stream/pack.js';
+import { itemsOf, type Load } from '../stream/load.js';
 import { Wakeup } from '../stream/waiting.js';
 import { requireStorable } from '../wire/chunks.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';

@@ -3,7 +3,8 @@ import type { Channel } from '../stream/channel.js';
 import { type Flow, nextLoad } from '../stream/flow.js';
 import { Item, type Meta } from '../stream/item.js';
 import { LiveReference } from '../stream/live-selector.js';
-import { type Load, releaseLoad } from '../stream/pack.js';
+import { type Load, releaseLoad } from '../stream/load.js';
+import { Pack } from '../stream/pack.js';
 import { readAhead } from '../stream/read-ahead.js';
 import type { Scope } from '../stream/scope.js';
 import { flowOf, isWhole, Sequence, type Value } from '../stream/value.js';
@@ -41,11 +42,14 @@ export class RequestInput {
   }
 
   /** `extra` is added to the meta of the stream. */
-  send(label: string, value: Value, extra?: Meta): Pending {
-    if (!(value instanceof Item && value.inMemory)) return this.stream(label, value, extra);
-    const meta = extra ? { ...value.meta, ...extra } : value.meta;
-    const stream = this.request.openStream({ label, isSequence: false, unbounded: false, meta });
-    return andThen(stream.write([value]), () => stream.end());
+  send(label: string, value: Value | Pack, extra?: Meta): Pending {
+    const isSequence = value instanceof Pack;
+    if (!isSequence && !(value instanceof Item && value.inMemory))
+      return this.stream(label, value, extra);
+    const own = isSequence ? undefined : value.meta;
+    const meta = extra ? { ...own, ...extra } : own;
+    const stream = this.request.openStream({ label, isSequence, unbounded: false, meta });
+    return andThen(stream.write(isSequence ? value : [value]), () => stream.end());
   }
 
   /** A cartridge that has lowered its capacity may have queued this behind its own producer. */

@@ -1,17 +1,18 @@
 import type { Failure } from '../events/failure.js';
 import type { Clock } from '../stream/clock.js';
-import type { Flow } from '../stream/flow.js';
-import { Item, releaseAll } from '../stream/item.js';
+import { type Flow, nextLoad } from '../stream/flow.js';
+import { Item } from '../stream/item.js';
 import type { Whole } from '../stream/value.js';
 import { ignore } from '../stream/waiting.js';
 import { failureMeta } from '../wire/attribution.js';
-import { ABSENT, type RunsHead, type RunsReport } from '../wire/runs.js';
+import type { RunsHead, RunsReport } from '../wire/runs.js';
 import type { Stage } from './bind.js';
 import { ActiveCall, type Setting } from './call.js';
 import { failureOfCall } from './errors.js';
 import { Keeper } from './keeper.js';
-import type { Sink } from './outbox.js';
 import { invoke } from './perform.js';
+import { RunInputs } from './run-inputs.js';
+import { RunResults, type RunSink } from './run-results.js';
 import { argsForEachRun } from './shared-args.js';
 import type { Args } from './spec.js';
 import { ThreadTurn } from './thread-turn.js';
@@ -28,9 +29,7 @@ const ALL_TIMED_UP_TO = 256;
 export class RunBatch {
   private readonly tallies: [busyMs: number, itemsOut: number, bytesOut: number][];
   private readonly args: readonly (() => Args)[];
-  private values: Whole[] = [];
-  private counts: number[] = [];
-  private weight = 0;
+  private results = new RunResults();
   private limit: number;
   private begun = 0;
   private stage = 0;
@@ -46,7 +45,7 @@ export class RunBatch {
     private readonly head: RunsHead,
     private readonly setting: Setting,
     private readonly clock: Clock,
-    private readonly sink: Sink,
+    private readonly sink: RunSink,
   ) {
     this.tallies = stages.map(() => [0, 0, 0]);
     this.args = stages.map(({ args }) => argsForEachRun(args));
@@ -56,17 +55,18 @@ export class RunBatch {
 
   async run(input: Flow): Promise<void> {
     const { clock, setting } = this;
-    const items: Item[] = [];
+    const inputs = new RunInputs();
     let callOff: (() => void) | undefined;
     try {
-      for (let more; (more = await input.read());) items.push(...more);
+      for (let more; (more = await nextLoad(input));) inputs.add(more);
       for (let turn = ThreadTurn.onInput(setting), pause; (pause = turn.pause());) await pause;
       setting.scope.throwIfCancelled();
       const deadline = (this.since = clock.now()) + PATIENCE_MS;
       while (this.begun < this.limit) {
         this.stage = 0;
         try {
-          const pending = this.pass(items[this.begun++]);
+          this.begun++;
+          const pending = this.pass(inputs.next());
           if (pending !== undefined) {
             callOff ??= clock.after(PATIENCE_MS, () => {
               callOff = undefined;
@@ -85,7 +85,7 @@ export class RunBatch {
           await this.sending;
           setting.flush();
         }
-        if (this.weight > REPORT_WEIGHT) this.report({});
+        if (this.results.weight > REPORT_WEIGHT) this.report({});
         if (clock.now() > deadline) {
           if (!this.head.inOrder) break;
           if (clock.now() > this.since + PATIENCE_MS) this.report({});
@@ -99,8 +99,8 @@ export class RunBatch {
       this.sink.end();
     } finally {
       callOff?.();
-      releaseAll(items.slice(this.begun));
-      for (const value of this.values) value.release();
+      inputs.release();
+      this.results.discard();
     }
   }
 
@@ -118,10 +118,7 @@ export class RunBatch {
       if (pending !== undefined) return this.passOnAfter(pending, keeper);
       value = this.result(keeper);
     }
-    this.counts.push(value === undefined ? ABSENT : value instanceof Item ? 1 : value.length);
-    if (value === undefined) return;
-    this.values.push(value);
-    this.weight += value.weight;
+    this.results.add(value);
   }
 
   private async passOnAfter(stage: Promise<void>, keeper: Keeper | undefined): Promise<void> {
@@ -158,16 +155,11 @@ export class RunBatch {
   }
 
   private report(news: Partial<RunsReport>): void {
-    const { counts, values } = this;
-    [this.counts, this.values, this.weight] = [[], [], 0];
-    const report: RunsReport = {
-      done: counts.length,
-      counts: counts.every((count) => count === 1) ? undefined : counts,
-      stages: this.takeTallies(),
-      ...news,
-    };
-    const header = new Item('', 0, undefined, report);
-    this.sending = this.sending.then(() => this.send(header, values));
+    const { results } = this;
+    const { done, counts } = results;
+    this.results = new RunResults();
+    const report: RunsReport = { done, counts, stages: this.takeTallies(), ...news };
+    this.sending = this.sending.then(() => results.send(report, this.sink));
     this.sending.catch(ignore);
   }
 
@@ -182,23 +174,5 @@ export class RunBatch {
       tally.fill(0);
       return [elapsed * (sampled > 0 ? busy / sampled : 1 / this.tallies.length), items, bytes];
     });
-  }
-
-  private async send(header: Item, values: readonly Whole[]): Promise<void> {
-    let items = [header];
-    const flush = async (): Promise<void> => {
-      await this.sink.write(items);
-      releaseAll(items);
-      items = [];
-    };
-    for (const value of values) {
-      if (value instanceof Item) {
-        items.push(value);
-        continue;
-      }
-      for (const batch of value.batches()) if (items.push(...batch) > 4096) await flush();
-      value.release();
-    }
-    await flush();
   }
 }

@@ -3,6 +3,8 @@ import { Reaper } from '../process/reaper.js';
 import { systemClock } from '../stream/clock.js';
 import { cancellation, isCancellation } from '../stream/scope.js';
 import { SpoolFolder } from '../stream/spool-folder.js';
+import { READS_FILES } from '../wire/file-ranges.js';
+import { DEFAULT_TERMS } from '../wire/terms.js';
 import { Cartridge } from './cartridge.js';
 import { runOneCap } from './command-line.js';
 import { failureOf } from './errors.js';
@@ -43,7 +45,8 @@ async function main(source: CartridgeSource, argv: string[], folder: SpoolFolder
   // On a socket Node would queue what functions print without bound, and lose it at the exit.
   (stderr as Blockable)._handle?.setBlocking?.(true);
   const cartridge = new Cartridge(typeof source === 'function' ? await source() : source);
-  if (argv.length === 0) return speakFrames(cartridge, write, folder);
+  const readsFiles = argv[0] === READS_FILES;
+  if (argv.length === 0 || readsFiles) return speakFrames(cartridge, write, folder, readsFiles);
   if (argv[0] !== 'manifest') await runOneCap(cartridge, argv, write, folder);
   const manifest = argv[0] === 'manifest' ? `${JSON.stringify(cartridge.manifest())}\n` : '';
   write(manifest, () => process.exit(0));
@@ -53,8 +56,10 @@ function speakFrames(
   cartridge: Cartridge,
   write: (bytes: Buffer) => boolean,
   folder: SpoolFolder,
+  readsFiles: boolean,
 ): void {
-  const { session, clearingUp } = new Server(cartridge, { write }, systemClock, folder);
+  const terms = { ...DEFAULT_TERMS, readsFiles };
+  const { session, clearingUp } = new Server(cartridge, { write }, systemClock, folder, terms);
   process.stdout.on('drain', () => session.link.drained());
   process.stdin.on('data', (bytes: Buffer) => session.receive(bytes));
   process.stdin.on('close', () => {

@@ -55,8 +55,9 @@ export class Server implements Role {
     outlet: Outlet,
     private readonly clock: Clock,
     folder: SpoolFolder,
+    terms = DEFAULT_TERMS,
   ) {
-    const link = new Link(outlet, clock, DEFAULT_TERMS);
+    const link = new Link(outlet, clock, terms);
     this.session = new Session(link, folder, this);
     this.pools = new Pools(cartridge);
     this.pacer = new Pacer(clock, () => link.flush());
@@ -82,7 +83,7 @@ export class Server implements Role {
     const { link } = this.session;
     if (this.greeted) return this.refuse(hello, protocolError('a second HELLO came'));
     this.greeted = true;
-    const terms = agree(DEFAULT_TERMS, hello.meta);
+    const terms = agree(link.terms, hello.meta);
     const manifest = Buffer.from(JSON.stringify(this.cartridge.manifest()));
     const meta = { ...proposal(terms), manifest, pools: this.pools.states() };
     link.send({ type: FrameType.HELLO, id: 0, meta });

@@ -1,6 +1,7 @@
 import type { Flow } from './flow.js';
 import type { Item, Meta } from './item.js';
-import { itemsOf, type Load, Pack, type ReadonlyLoad, releaseLoad, weightOfLoad } from './pack.js';
+import { itemsOf, type Load, type ReadonlyLoad, releaseLoad, weightOfLoad } from './load.js';
+import { Pack } from './pack.js';
 import { Queue } from './queue.js';
 import { Spool } from './spool.js';
 import type { SpoolFolder } from './spool-folder.js';

@@ -1,6 +1,6 @@
 import { type Flow, nextLoad } from './flow.js';
 import type { Item } from './item.js';
-import { itemsOf, type Load } from './pack.js';
+import { itemsOf, type Load } from './load.js';
 
 /** A flow from the world outside. */
 export interface Feed extends Flow {

@@ -1,5 +1,5 @@
 import { type Item, type Meta, releaseAll } from './item.js';
-import type { Load } from './pack.js';
+import type { Load } from './load.js';
 
 /**
  * A value read once, front to back, as it comes: the items of a sequence, or the pieces of one

@@ -2,7 +2,8 @@ import { isUtf8 } from 'node:buffer';
 
 import type { Flow } from './flow.js';
 import { Item, releaseAll, toBuffer } from './item.js';
-import { itemsOf, type Load, openIfSmall, Pack } from './pack.js';
+import { itemsOf, type Load } from './load.js';
+import { openIfSmall, Pack } from './pack.js';
 
 const [LF, CR] = [10, 13];
 const BOM = Buffer.from('\ufeff');
@@ -25,8 +26,12 @@ class BlockCutter {
 
   /** The same for a piece of any size, a few lines at a time. */
   *blocks(bytes: Buffer): Generator<Buffer, void> {
-    for (let at = 0; at < bytes.length; at += BATCH_BYTES) {
-      const block = this.cut(bytes.subarray(at, at + BATCH_BYTES));
+    for (let at = 0, end; at < bytes.length; at = end) {
+      // Ending at a line's end leaves no rest, behind which the next block would be copied.
+      const most = bytes.subarray(at, at + BATCH_BYTES);
+      end = at + (most.lastIndexOf(LF) + 1 || most.length);
+      if (at + most.length === bytes.length) end = bytes.length;
+      const block = this.cut(bytes.subarray(at, end));
       if (block !== undefined) yield block;
     }
   }

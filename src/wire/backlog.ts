@@ -1,4 +1,4 @@
-import { type Load, releaseLoad } from '../stream/pack.js';
+import { type Load, releaseLoad } from '../stream/load.js';
 
 interface Arrival {
   readonly load: Load;

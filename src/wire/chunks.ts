@@ -1,7 +1,10 @@
 import { Stored } from '../stream/disk.js';
 import { type Item, type Meta, toBuffer } from '../stream/item.js';
-import { itemsOf, type Load, Pack, PACKING_BYTES, type ReadonlyLoad } from '../stream/pack.js';
+import { itemsOf, type Load, type ReadonlyLoad } from '../stream/load.js';
+import { Pack, PACKING_BYTES } from '../stream/pack.js';
+import { PACK_BYTES, Packer } from '../stream/packer.js';
 import { byteString, headSize, LONGEST_HEAD } from './cbor.js';
+import { rangesOf } from './file-ranges.js';
 import { protocolError } from './frame.js';
 import { BARE } from './pack.js';
 import type { Terms } from './terms.js';
@@ -12,6 +15,8 @@ export interface Chunk {
   readonly packed?: number;
   /** It goes on with an item that an earlier chunk began. */
   readonly continues?: boolean;
+  /** Of the bytes that it stands for, if they are not its payload. */
+  readonly size?: number;
 }
 
 export type Chunks = IterableIterator<Chunk, undefined>;
@@ -30,8 +35,6 @@ export function requireStorable<T extends Load>(load: T): T {
   throw protocolError('it sent a CBOR value that is neither bytes nor text');
 }
 
-/** With its frame this fits one read from a pipe, which spares the reader a copy. */
-const PACK_BYTES = 60 * 1024;
 const FRAME_OVERHEAD = 512;
 
 /** Cuts the pieces of one value, or the items of a sequence, into payloads. */
@@ -48,7 +51,7 @@ export function chunksOf(load: ReadonlyLoad, isSequence: boolean, terms: Terms):
   if (only && isShort(only, limit) && only.roughSize > 0) {
     return [{ payload: byteString(only.content) }].values();
   }
-  return valueChunks(items, limit, terms.extended);
+  return valueChunks(items, limit, terms);
 }
 
 /** A character may take three bytes. */
@@ -56,24 +59,29 @@ function isShort(item: Item, limit: number): item is Item & { content: string | 
   return item.inMemory && item.meta === undefined && item.roughSize * 3 < limit;
 }
 
-function* valueChunks(pieces: readonly Item[], limit: number, bare: boolean): Chunks {
+function* valueChunks(pieces: readonly Item[], limit: number, terms: Terms): Chunks {
   for (const piece of pieces) {
     if (isOpaque(piece)) {
       yield* opaqueChunks(piece, Infinity);
       continue;
     }
-    for (const part of cut(piece.pieces(), limit)) {
-      yield bare ? { payload: part, packed: BARE } : { payload: byteString(part) };
-    }
+    const { content } = piece;
+    const stored = content instanceof Stored ? content.open() : undefined;
+    const ranges = stored && terms.namesFiles && rangesOf(content as Stored, stored.size, limit);
+    if (ranges) yield* ranges;
+    else
+      for (const part of cut(stored?.pieces ?? piece.pieces(), limit)) {
+        yield terms.extended ? { payload: part, packed: BARE } : { payload: byteString(part) };
+      }
   }
 }
 
 function* sequenceChunks(items: readonly Item[], limit: number, packs: boolean): Chunks {
-  const packLimit = packs ? Math.min((limit - PACKING_BYTES) / 3, PACK_BYTES) : 0;
+  const packer = new Packer(packs ? Math.min((limit - PACKING_BYTES) / 3, PACK_BYTES) : 0);
   for (let at = 0; at < items.length;) {
-    const contents = packable(items, at, packLimit);
-    at += contents.length;
-    if (contents.length > 0) yield packedChunk(Pack.of(contents));
+    const pack = packFrom(items, at, packer);
+    at += pack?.length ?? 0;
+    if (pack !== undefined) yield packedChunk(pack);
     else {
       const item = items[at++] as Item;
       yield* isOpaque(item) ? opaqueChunks(item, limit) : fragmentsOf(item, limit);
@@ -85,15 +93,9 @@ function packedChunk({ payload, length }: Pack): Chunk {
   return { payload, packed: length };
 }
 
-/** The contents, from this item on, that go into one pack. `limit` is in characters. */
-function packable(items: readonly Item[], from: number, limit: number): (string | Buffer)[] {
-  let end = from;
-  for (let size = 0; end < items.length; end++) {
-    const item = items[end] as Item;
-    if (!isShort(item, limit) || size + item.roughSize > limit) break;
-    size += item.roughSize + PACKING_BYTES;
-  }
-  return items.slice(from, end).map(({ content }) => content as string | Buffer);
+function packFrom(items: readonly Item[], from: number, packer: Packer): Pack | undefined {
+  for (let at = from; at < items.length && packer.add(items[at] as Item);) at++;
+  return packer.take();
 }
 
 function* opaqueChunks(item: Item, limit: number): Chunks {

@@ -1,5 +1,6 @@
 import { Item } from '../stream/item.js';
-import { type Load, openIfSmall, Pack, PACKING_BYTES } from '../stream/pack.js';
+import type { Load } from '../stream/load.js';
+import { openIfSmall, Pack, PACKING_BYTES } from '../stream/pack.js';
 import { protocolError } from './frame.js';
 
 /** As a count of packed items: the payload is a piece of a value, with no head to copy it behind. */

@@ -7,7 +7,7 @@ import {
   type ReadonlyLoad,
   releaseLoad,
   weightOfLoad,
-} from '../stream/pack.js';
+} from '../stream/load.js';
 import { ignore, type Pending, Wakeup } from '../stream/waiting.js';
 import { Assembler } from './assembler.js';
 import { Backlog } from './backlog.js';
@@ -15,6 +15,7 @@ import { byteString } from './cbor.js';
 import { checksum } from './checksum.js';
 import { carriedBytes, type Chunk, type Chunks, chunksOf } from './chunks.js';
 import type { Exchange } from './exchange.js';
+import { pieceNamedBy } from './file-ranges.js';
 import { type Frame, FrameType, protocolError, required } from './frame.js';
 import { unpack } from './pack.js';
 
@@ -111,9 +112,9 @@ export class OutStream {
     }
   }
 
-  private send({ payload, meta, packed, continues }: Chunk): void {
+  private send({ payload, meta, packed, continues, size }: Chunk): void {
     this.window--;
-    this.bytes += carriedBytes(payload, packed, continues);
+    this.bytes += size ?? carriedBytes(payload, packed, continues);
     this.exchange.send({
       type: FrameType.CHUNK,
       id: this.exchange.id,
@@ -231,7 +232,9 @@ export class InStream implements Flow, StreamHeader {
 
   private loadIn(frame: Frame): Load {
     const payload = this.verified(frame);
-    this.bytes += carriedBytes(payload, frame.packed, this.assembler.inside);
+    const named = pieceNamedBy(frame, this.exchange.link.terms.readsFiles && !this.isSequence);
+    this.bytes += named?.roughSize ?? carriedBytes(payload, frame.packed, this.assembler.inside);
+    if (named !== undefined) return [named];
     if (frame.packed !== undefined && this.exchange.link.terms.extended) {
       const load = unpack(payload, frame.packed, this.items);
       this.items += load.length;
@@ -260,9 +263,16 @@ export class InStream implements Flow, StreamHeader {
     return payload;
   }
 
+  /** A cartridge's grants are also its signs of life, but a host's may wait for one another. */
+  private get leastGrant(): number {
+    const { link, credits } = this.exchange;
+    const maySave = credits === 'response' && link.terms.extended && !this.diversion;
+    return maySave ? Math.ceil(link.terms.initialCredit / 4) : 1;
+  }
+
   private pay(): void {
     const due = this.owed - this.backlog.chunks;
-    if (due === 0 || this.ended) return;
+    if (due < this.leastGrant || this.ended) return;
     this.exchange.grant(this.streamId, due);
     this.owed -= due;
   }

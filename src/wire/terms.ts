@@ -9,6 +9,9 @@ export interface Terms {
   readonly initialCredit: number;
   /** Both ends are ours, so items are packed and checksums are left out. */
   readonly extended: boolean;
+  /** This end takes a file's place for its bytes; the other does. See `file-ranges.ts`. */
+  readonly readsFiles: boolean;
+  readonly namesFiles: boolean;
 }
 
 export const DEFAULT_TERMS: Terms = {
@@ -17,6 +20,8 @@ export const DEFAULT_TERMS: Terms = {
   maxReorderBuffer: 64,
   initialCredit: 32,
   extended: true,
+  readsFiles: false,
+  namesFiles: false,
 };
 
 /** Raised whenever an extension changes, so that two releases fall back to plain frames. */
@@ -30,6 +35,7 @@ export function proposal(terms: Terms): Meta {
     max_reorder_buffer: terms.maxReorderBuffer,
     initial_credit: terms.initialCredit,
     capdag_extensions: terms.extended ? EXTENSIONS : undefined,
+    capdag_reads_files: terms.readsFiles || undefined,
   };
 }
 
@@ -46,12 +52,15 @@ export function agree(ours: Terms, theirs: Meta = {}): Terms {
     }
     throw protocolError(`HELLO needs a positive integer for ${key}`);
   };
+  const extended = ours.extended && theirs.capdag_extensions === EXTENSIONS;
   return {
     maxFrame: smaller('max_frame', ours.maxFrame),
     maxChunk: smaller('max_chunk', ours.maxChunk),
     maxReorderBuffer: smaller('max_reorder_buffer', ours.maxReorderBuffer),
     initialCredit: smaller('initial_credit', ours.initialCredit),
-    extended: ours.extended && theirs.capdag_extensions === EXTENSIONS,
+    extended,
+    readsFiles: extended && ours.readsFiles,
+    namesFiles: extended && theirs.capdag_reads_files === true,
   };
 }
 

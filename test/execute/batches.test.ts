@@ -18,6 +18,8 @@ export const fatalLater = async (text) => (text === '4321' ? isHeld.then(() => p
 export const holds = (text) => (writeFileSync('held', ''), hold(), new Promise((resolve) => setTimeout(resolve, 100, text)));
 export const even = { out: { optional: true }, run: (text) => (text % 2 ? undefined : text) };
 export const tag = { args: { label: 'x' }, run: (text, { label }) => label + text };
+export const pickyTag = { args: { label: 'x' }, run: (text, { label }) => label + picky(text) };
+export const size = { in: { sequence: true }, run: (all) => all.length };
 export const digits = { out: { sequence: true }, run: (text) => [...text] };
 /** Item 5000 waits for item 5001, which is most likely in the same batch. */
 let release;
@@ -66,6 +68,17 @@ test('in a batch of fused steps, failure and absence belong to one item and one 
     );
     const done = (step) => run.events('step').findLast((event) => event.step === step).items.done;
     assert.deepEqual(['a', 'b', 'p', 'e'].map(done), [6000, 6000, 5999, 5999]);
+  }
+});
+
+test('results that stay packed keep their places for a later map', async (t) => {
+  const machine = 'l -> upper -> u\nu -> size -> m\n(u, label=m) -> pickyTag -> t';
+  for (const run of await bothWays(t, machine, ['--lines', '--keep-going'])) {
+    run.gave(asLines(numbers.filter((n) => n !== '4321').map((n) => `6000${n}`)), 3);
+    assert.deepEqual(
+      run.events('dropped').map(({ item }) => item),
+      [4321],
+    );
   }
 });
 

@@ -8,7 +8,7 @@ import { ManualClock } from '../stream/manual-clock.js';
 
 const [DONE, NEVER] = [Promise.resolve(), new Promise<void>(() => {})];
 
-test('batches go alone only while they grow, are small, and have many runs behind them', async () => {
+test('small batches with many runs behind them are waited for, a few times at each new size', async () => {
   const waitsAfter = async (sizes: number[], left = 1000) => {
     const clock = new ManualClock();
     const start = new SlowStart(clock, new Scope(), () => DONE);
@@ -18,7 +18,12 @@ test('batches go alone only while they grow, are small, and have many runs behin
     return waits.map(Boolean);
   };
   assert.deepEqual(await waitsAfter([1, 8, 64, 512]), [true, true, false, false]);
-  assert.deepEqual(await waitsAfter([1, 1, 8]), [true, false, false]);
+  assert.deepEqual(await waitsAfter([1, 1, 8]), [true, false, true]);
+  const slow = await waitsAfter(Array(300).fill(1));
+  assert.deepEqual(
+    slow.flatMap((waits, at) => (waits ? [at + 1] : [])),
+    [1, 8, 64],
+  );
   assert.deepEqual(await waitsAfter([1], 10), [false]);
 });
 

@@ -13,7 +13,10 @@ import { ManualClock } from '../stream/manual-clock.js';
 test('a batch sends nothing after its last report, however long that takes to leave', async () => {
   const [clock, room] = [new ManualClock(), deferred()];
   const sent: string[] = [];
-  const write = (items) => (sent.push(`${items[0].meta.done} done`), room.promise);
+  const write = (load) => (
+    sent.push(load.at(0).meta ? `${load.at(0).meta.done} done` : load.at(0).content),
+    room.promise
+  );
   const batch = new RunBatch(
     [{ cap: declareCap('later', async (text) => text), args: {} }],
     { runs: 1, inOrder: false, then: [] },
@@ -25,5 +28,5 @@ test('a batch sends nothing after its last report, however long that takes to le
   await clock.advance(1000);
   room.resolve();
   await Promise.all([running, clock.advance(1000)]);
-  assert.deepEqual(sent, ['1 done', 'end']);
+  assert.deepEqual(sent, ['1 done', 'a', 'end']);
 });

@@ -8,7 +8,8 @@ import { Channel } from '../../src/stream/channel.js';
 import { readWhole } from '../../src/stream/flow.js';
 import { Item } from '../../src/stream/item.js';
 import { linesOf } from '../../src/stream/lines.js';
-import { itemsOf, Pack } from '../../src/stream/pack.js';
+import { itemsOf, joinLoads } from '../../src/stream/load.js';
+import { Pack } from '../../src/stream/pack.js';
 import { SpoolFolder } from '../../src/stream/spool-folder.js';
 import { flowOf } from '../../src/stream/value.js';
 import { ignore } from '../../src/stream/waiting.js';
@@ -31,6 +32,28 @@ test('a pack opens to the items that it was made of', () => {
     const pack = Pack.of(given);
     assert.ok(pack.isSound);
     assert.deepEqual(bytesOf(pack.open()), bytesOf(given.map((each) => new Item(each))));
+  });
+  fc.assert(property, SEEDED);
+});
+
+test('cut anywhere and joined again, a pack has the same items in the same places', () => {
+  const source = { path: 'file', stem: 'file' };
+  const seen = (load) => itemsOf(load).map((item) => [item.bytes(), item.place, item.source]);
+  const property = fc.property(contents, fc.array(fc.nat(300)), (given, cuts) => {
+    const pack = Pack.of(Array.from({ length: 300 }, (_, at) => given[at % given.length])).placed(
+      7,
+      source,
+    );
+    const ends = [...new Set([0, ...cuts, 300])].sort((a, b) => a - b);
+    const parts = ends.slice(1).map((end, at) => pack.slice(ends[at], end));
+    const joined = joinLoads(parts);
+    assert.deepEqual(seen(joined), seen(pack));
+    assert.equal(
+      joined instanceof Pack,
+      parts.some((part) => part instanceof Pack),
+    );
+    // With a gap between them, they keep their own places.
+    assert.deepEqual(seen(joinLoads([pack, ...parts])), [...seen(pack), ...seen(pack)]);
   });
   fc.assert(property, SEEDED);
 });

@@ -5,7 +5,7 @@ import { decode, encode } from 'cborg';
 import fc from 'fast-check';
 
 import { Item, releaseAll } from '../../src/stream/item.js';
-import { itemsOf } from '../../src/stream/pack.js';
+import { itemsOf } from '../../src/stream/load.js';
 import { SpoolFolder } from '../../src/stream/spool-folder.js';
 import { Assembler } from '../../src/wire/assembler.js';
 import { chunksOf, isOpaque } from '../../src/wire/chunks.js';

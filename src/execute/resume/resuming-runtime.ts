@@ -72,8 +72,11 @@ export class ResumingRuntime implements EngineRuntime {
 
   private async make(call: ChainCall, run: ChainRun): Promise<RunOutcome> {
     let made: RunOutcome | undefined;
-    const settle = (_: ChainRun, outcome: RunOutcome): unknown => (made = outcome);
-    await this.inner.runChain({ ...call, runs: [run], settle }).catch((thrown) => {
+    const settle: ChainCall['settle'] = (_, outcome) => {
+      made = outcome instanceof RunFailure ? outcome : outcome.map((column) => column.at(0));
+    };
+    const runs = call.runs.only([run.index]);
+    await this.inner.runChain({ ...call, runs, settle }).catch((thrown) => {
       // Whoever is given an outcome lets go of it, cancelled or not.
       if (made === undefined) throw thrown;
     });

@@ -1,6 +1,7 @@
 import { Stored } from '../../stream/disk.js';
 import { joinContents, WORTH_SENDING_ALONE } from '../../stream/join.js';
-import { itemsOf, Pack, type ReadonlyLoad } from '../../stream/pack.js';
+import { itemsOf, type ReadonlyLoad } from '../../stream/load.js';
+import { Pack } from '../../stream/pack.js';
 import { isOneLine, onOneLine } from './json-line.js';
 
 export type Terminator = '\n' | '\0';

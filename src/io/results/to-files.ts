@@ -4,7 +4,7 @@ import type { Tell } from '../../events/command-events.js';
 import { escapeControls } from '../../events/escape.js';
 import type { TerminalOutput } from '../../execute/terminal-output.js';
 import type { Item } from '../../stream/item.js';
-import type { ReadonlyLoad } from '../../stream/pack.js';
+import type { ReadonlyLoad } from '../../stream/load.js';
 import type { Outlet } from '../outlet.js';
 import { onDisk } from '../paths.js';
 import { Draft } from './draft.js';

@@ -7,7 +7,7 @@ import { escapeControls } from '../../events/escape.js';
 import type { TerminalOutput } from '../../execute/terminal-output.js';
 import type { PlannedOutput } from '../../plan/plan.js';
 import type { Item } from '../../stream/item.js';
-import type { ReadonlyLoad } from '../../stream/pack.js';
+import type { ReadonlyLoad } from '../../stream/load.js';
 import type { Outlet } from '../outlet.js';
 import { encode, type Terminator } from './encode.js';
 import { isText } from './names.js';

@@ -22,24 +22,42 @@ export class ModuleSupplier implements Supplier {
     readonly manifest: Manifest,
     readonly origin: string,
     private readonly path: string,
+    private readonly words: readonly string[],
     private readonly loaded: readonly string[],
     private readonly since: number,
     private readonly reaper: Reaper,
     private waiting: Waiting | undefined,
   ) {}
 
-  static async load(given: string, reaper: Reaper, signal?: AbortSignal): Promise<ModuleSupplier> {
+  /** `words` are for the command line of each of its processes. */
+  static async load(
+    given: string,
+    words: readonly string[],
+    reaper: Reaper,
+    signal?: AbortSignal,
+  ): Promise<ModuleSupplier> {
     if (!lookAt(given)?.isFile()) {
       throw usage(`the module ${given} is not a file`, 'give the path of a JavaScript file');
     }
     const [path, since] = [resolve(given), Date.now()];
     const inquiry = new Inquiry(given, reaper, signal);
-    const waiting = new Waiting(await inquiry.start(commandFor(builtFile(HOST), path, '--greet')));
+    const waiting = new Waiting(
+      await inquiry.start(commandFor(builtFile(HOST), path, '--greet', ...words)),
+    );
     try {
       const greeting = inquiry.json(await inquiry.answer(waiting.group, 'line'), STRAY) as Greeting;
       if ('failure' in greeting) throw await waiting.explain(greeting.failure, inquiry);
       const manifest = inquiry.parse(greeting.manifest);
-      return new ModuleSupplier(manifest, given, path, greeting.loaded, since, reaper, waiting);
+      return new ModuleSupplier(
+        manifest,
+        given,
+        path,
+        words,
+        greeting.loaded,
+        since,
+        reaper,
+        waiting,
+      );
     } catch (thrown) {
       await waiting.kill();
       throw thrown;
@@ -50,7 +68,7 @@ export class ModuleSupplier implements Supplier {
     const transport = this.waiting?.adopt(events);
     this.waiting = undefined;
     if (transport !== undefined) return Promise.resolve(transport);
-    return launchChild(commandFor(builtFile(HOST), this.path), this.reaper, events);
+    return launchChild(commandFor(builtFile(HOST), this.path, ...this.words), this.reaper, events);
   }
 
   async codeOf(): Promise<Code> {

@@ -1,0 +1,53 @@
+import { realpathSync } from 'node:fs';
+
+import { DiskFile, Stored } from '../stream/disk.js';
+import { Item } from '../stream/item.js';
+import type { Chunk } from './chunks.js';
+import { type Frame, protocolError } from './frame.js';
+import { BARE } from './pack.js';
+
+/*
+ * A piece of a large file may go as its place, for the cartridge to read by itself. It costs a
+ * credit as its bytes would. Whoever can send one can read any file of the receiver's, so only a
+ * cartridge that its launcher has told to takes them, and a host never does.
+ */
+
+/** The word on a cartridge's command line that says so. */
+export const READS_FILES = '--reads-files';
+
+/** Nothing for a spool, which may be gone before it is read, or for a file with no lasting path. */
+export function rangesOf(
+  { file, offset }: Stored,
+  size: number,
+  limit: number,
+): Iterable<Chunk> | undefined {
+  if (file.temporary || size <= limit) return undefined;
+  try {
+    // The cartridge has its own folder, and its own /dev/stdin.
+    return ranges(realpathSync.native(file.path, 'buffer'), offset, size, limit);
+  } catch {
+    return undefined;
+  }
+}
+
+function* ranges(path: Buffer, offset: number, size: number, limit: number): Generator<Chunk> {
+  for (let at = 0; at < size; at += limit) {
+    const range = [offset + at, Math.min(limit, size - at)] as const;
+    yield { payload: path, packed: BARE, meta: { range }, size: range[1] };
+  }
+}
+
+/** The piece that a chunk names, if it is such a one. */
+export function pieceNamedBy({ payload, packed, meta }: Frame, mayRead: boolean): Item | undefined {
+  const range = packed === BARE ? meta?.range : undefined;
+  if (range === undefined) return undefined;
+  const [offset, size] = (Array.isArray(range) ? range : []) as unknown[];
+  if (!mayRead || !isCount(offset) || !isCount(size)) {
+    throw protocolError('a chunk names a part of a file, which is not agreed here');
+  }
+  return new Item(new Stored(new DiskFile(Buffer.from(payload!), false), offset, size));
+}
+
+function isCount(value: unknown): value is number {
+  return Number.isSafeInteger(value) && (value as number) >= 0;
+}
