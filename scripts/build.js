@@ -39,7 +39,14 @@ await Promise.all([
     splitting: true,
     external: LOADED_ON_DEMAND,
   }),
-  bundleProgram('cli', 'src/cli/main.ts', shared),
+  bundleProgram('cli', 'src/cli/main.ts', shared, 'src/cli/early.ts'),
+  build({
+    ...shared,
+    entryPoints: { cartridge: 'src/process/spare-main.ts' },
+    format: 'cjs',
+    outExtension: { '.js': '.cjs' },
+    banner: {},
+  }),
   // Apart, so that a flow loads none of what the command shares with the library.
   build({
     ...shared,

@@ -1,6 +1,7 @@
 // Runs one CommonJS bundle with V8's code cache, which halves the time that loading it takes.
-// Node 20 keeps no such cache by itself. The build puts the bundle's name in place of BUNDLE.
-/* global BUNDLE */
+// Node 20 keeps no such cache by itself. The build puts the bundle's name in place of BUNDLE,
+// and before all this whatever the program must do even earlier, as `early`.
+/* global BUNDLE, early */
 const fs = require('node:fs');
 const { Script } = require('node:vm');
 
@@ -10,7 +11,10 @@ const cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
 const script = new Script(fs.readFileSync(filename, 'latin1'), { filename, cachedData });
 
 // A run that only prints its version, help or manifest would make a poor one.
-if (cachedData === undefined && !/^(-|help$|manifest$)/.test(process.argv[2] ?? '')) {
+if (
+  cachedData === undefined &&
+  !/^(-[hV]|(--)?help|--version|manifest)$/.test(process.argv[2] ?? '')
+) {
   // At the end, so that the cache holds the functions that a run really uses.
   process.once('exit', () => {
     const draft = `${cache}.${process.pid}`;
@@ -25,4 +29,4 @@ if (cachedData === undefined && !/^(-|help$|manifest$)/.test(process.argv[2] ?? 
   });
 }
 
-script.runInThisContext()(require, filename, (specifier) => import(specifier));
+script.runInThisContext()(require, filename, (specifier) => import(specifier), early);

@@ -24,18 +24,22 @@ const usersImports = {
   },
 };
 
-export async function bundleProgram(name, entry, shared) {
+export async function bundleProgram(name, entry, shared, earlyEntry) {
   const { outputFiles } = await build({
     ...shared,
     entryPoints: [entry],
     format: 'cjs',
     write: false,
+    // Less to read at each start. Names stay, for stack traces.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 160,
     external: LOADED_ON_DEMAND,
     supported: { 'dynamic-import': false },
     plugins: [usersImports],
     define: { 'import.meta.url': 'bundleUrl' },
     banner: {
-      js: `(function (require, bundlePath, importFile) { 'use strict';
+      js: `(function (require, bundlePath, importFile, early) { 'use strict';
         const bundleUrl = require('node:url').pathToFileURL(bundlePath).href;`,
     },
     footer: { js: '})' },
@@ -47,5 +51,12 @@ export async function bundleProgram(name, entry, shared) {
   const bundle = `${name}-${createHash('sha256').update(code).digest('hex').slice(0, 12)}.js`;
   const launcher = readFileSync(new URL('launcher.cjs', import.meta.url), 'utf8');
   writeFileSync(`dist/${bundle}`, code);
-  writeFileSync(`dist/${name}.cjs`, launcher.replace('${BUNDLE}', bundle));
+  const early = earlyEntry ? await earlyPart(earlyEntry, shared) : 'var early;\n';
+  writeFileSync(`dist/${name}.cjs`, early + launcher.replace('${BUNDLE}', bundle));
+}
+
+async function earlyPart(entry, shared) {
+  const form = { format: 'iife', globalName: 'early', banner: {}, write: false };
+  const { outputFiles } = await build({ ...shared, ...form, entryPoints: [entry] });
+  return outputFiles[0].text;
 }

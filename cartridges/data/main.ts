@@ -1,6 +1,7 @@
 import { serve } from 'capdag/sdk';
 
 import { timed } from '../common/pattern.js';
+import { limitYoungHeap } from '../common/young-heap.js';
 import { csvRows } from './csv-rows.js';
 import { pick, set } from './fields.js';
 import { group } from './group.js';
@@ -8,6 +9,7 @@ import { jsonRows } from './json-rows.js';
 import { toCsv } from './to-csv.js';
 import { where } from './where.js';
 
+limitYoungHeap();
 serve({
   name: 'data',
   version: '1.0.0',

@@ -66,10 +66,16 @@ export function compareText(a: string, b: string): number {
   return a.length - b.length;
 }
 
-const NEEDS_QUOTES = /^[*?!]|[;=|"\\\p{White_Space}\p{Changes_When_Lowercased}]/u;
+export const isAscii = (text: string): boolean => !/[^\0-\x7f]/.test(text);
+
+/** Unicode's tables take long to load, and few values need them. */
+function needsQuotes(value: string): boolean {
+  if (isAscii(value)) return /^[*?!]|[;=|"\\\sA-Z]/.test(value);
+  return /^[*?!]|[;=|"\\\p{White_Space}\p{Changes_When_Lowercased}]/u.test(value);
+}
 
 const quote = (value: string): string =>
-  NEEDS_QUOTES.test(value) ? `"${value.replace(/["\\]/g, '\\$&')}"` : value;
+  needsQuotes(value) ? `"${value.replace(/["\\]/g, '\\$&')}"` : value;
 
 export function formatTag(key: string, tag: Tag): string {
   const values = [...tag.listed].sort(compareText).map(quote).join('|');

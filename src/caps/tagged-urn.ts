@@ -3,6 +3,10 @@ import * as tag from './tag.js';
 import { ABSENT, ANYTHING, type Tag } from './tag.js';
 import { UrnReader } from './urn-syntax.js';
 
+/** A manifest names the same few types again and again. */
+const recent = new Map<string, TaggedUrn>();
+const [MOST_RECENT, LONGEST_RECENT] = [256, 256];
+
 /** A prefix and, per key, the set of states that a thing may be in. */
 export class TaggedUrn {
   /** In key order. */
@@ -22,11 +26,19 @@ export class TaggedUrn {
 
   /** With `expected`, any other prefix is refused. */
   static parse(text: string, expected?: string): TaggedUrn {
-    const { prefix, tags } = new UrnReader(text).read();
-    if (expected !== undefined && prefix !== expected) {
+    const urn = recent.get(text) ?? TaggedUrn.read(text);
+    if (expected !== undefined && urn.prefix !== expected) {
       throw new UrnError('PrefixMismatch', `\`${text}\` does not begin with \`${expected}:\``);
     }
-    return new TaggedUrn(prefix, tags);
+    return urn;
+  }
+
+  private static read(text: string): TaggedUrn {
+    const { prefix, tags } = new UrnReader(text).read();
+    const urn = new TaggedUrn(prefix, tags);
+    if (recent.size === MOST_RECENT) recent.clear();
+    if (text.length <= LONGEST_RECENT) recent.set(text, urn);
+    return urn;
   }
 
   toString(): string {

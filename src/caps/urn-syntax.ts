@@ -1,15 +1,24 @@
 import { UrnError, type UrnErrorKind } from './errors.js';
-import { ABSENT, ANYTHING, PRESENT, type Tag } from './tag.js';
+import { ABSENT, ANYTHING, isAscii, PRESENT, type Tag } from './tag.js';
 
 const PREFIX = /[A-Za-z][\w-]*/y;
-/** As wide as in upstream's released package, so that its cartridges load. Never digits alone. */
-const KEY = /(?!\d+(?![\p{L}\p{N}_/:.-]))[\p{L}\p{N}_/:.-]+/uy;
-/** The same within ASCII. Compiling the other would add milliseconds to every start. */
-const ASCII_KEY = /(?!\d+(?![\w/:.-]))[\w/:.-]+/y;
-const NOT_ASCII = /[^\0-\x7f]/;
 const QUALIFIER = /[?!]/y;
-const BARE = /[^;=|"\\\p{White_Space}]+/uy;
 const UNESCAPED = /[^"\\]+/y;
+
+type Alphabet = Readonly<Record<'key' | 'bare' | 'outerSpace', RegExp>>;
+
+/** Keys are as wide as in upstream's released package, so that its cartridges load. */
+const unicode = (): Alphabet => ({
+  key: /(?!\d+(?![\p{L}\p{N}_/:.-]))[\p{L}\p{N}_/:.-]+/uy,
+  bare: /[^;=|"\\\p{White_Space}]+/uy,
+  outerSpace: /^\p{White_Space}|\p{White_Space}$/u,
+});
+/** The same within ASCII. Making the others would add milliseconds to every start. */
+const ASCII: Alphabet = {
+  key: /(?!\d+(?![\w/:.-]))[\w/:.-]+/y,
+  bare: /[^;=|"\\\s]+/y,
+  outerSpace: /^\s|\s$/,
+};
 const WILDCARDS = new Map([
   ['*', PRESENT],
   ['?', ANYTHING],
@@ -25,15 +34,15 @@ interface Value {
 /** Reads the text of a tagged URN. */
 export class UrnReader {
   private at = 0;
-  private readonly keyPattern: RegExp;
+  private readonly alphabet: Alphabet;
 
   constructor(private readonly text: string) {
-    this.keyPattern = NOT_ASCII.test(text) ? KEY : ASCII_KEY;
+    this.alphabet = isAscii(text) ? ASCII : unicode();
   }
 
   read(): { prefix: string; tags: Map<string, Tag> } {
     const { text } = this;
-    if (/^\p{White_Space}|\p{White_Space}$/u.test(text)) {
+    if (this.alphabet.outerSpace.test(text)) {
       this.refuse('WhitespaceInInput', 'it begins or ends with white space');
     }
     if (text === '') this.refuse('Empty', 'it is empty');
@@ -55,7 +64,7 @@ export class UrnReader {
   private tag(): [string, Tag] {
     let qualifier = this.match(QUALIFIER);
     if (this.at === this.text.length) this.refuse('EmptyTagComponent', 'its last tag has no key');
-    const key = this.ident(this.keyPattern);
+    const key = this.ident(this.alphabet.key);
     qualifier ??= this.match(QUALIFIER);
     if (!this.take('=')) return [key, WILDCARDS.get(qualifier ?? '*')!];
     const values = [this.value(key)];
@@ -87,7 +96,7 @@ export class UrnReader {
 
   private value(key: string): Value {
     const quoted = this.take('"');
-    const text = quoted ? this.quoted() : (this.match(BARE) ?? '');
+    const text = quoted ? this.quoted() : (this.match(this.alphabet.bare) ?? '');
     if (text !== '') return quoted ? { text, special: false } : bare(text);
     if (!quoted && (this.text[this.at] ?? ';') !== ';') this.unexpected();
     return this.refuse('EmptyTagComponent', `\`${key}\` has an empty value`);

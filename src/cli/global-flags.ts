@@ -1,12 +1,15 @@
 import { type Command, Option } from 'commander';
 
 import type { Outlet } from '../io/outlet.js';
+import type { Spare } from '../process/spare.js';
 import { COLOR_CHOICES, type ColorChoice } from '../report/colors.js';
 import type { Verbosity } from '../report/voice.js';
 
+/** What the process gives a command. */
 export interface Stdio {
   readonly stdout: Outlet;
   readonly stderr: Outlet;
+  readonly spare?: Spare | undefined;
 }
 
 /** The flags that every command takes, before or after its name. */

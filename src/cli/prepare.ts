@@ -27,6 +27,7 @@ import { inputRequest } from './input-request.js';
 export interface Context {
   readonly flags: RunFlags;
   readonly stdout: Outlet;
+  readonly spare?: HostOptions['spare'];
   readonly scope: Scope;
   readonly onEvent: Tell;
   readonly onFrame?: HostOptions['onFrame'];
@@ -73,6 +74,7 @@ export async function prepare(
     ...hostOptionsOf(flags),
     machineFolder: dirname(file.path ?? '.'),
     isPrivate: true,
+    spare: context.spare,
     onEvent,
     onFrame: context.onFrame,
     signal: scope.toSignal(),

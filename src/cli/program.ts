@@ -6,6 +6,7 @@ import { escapeControls } from '../events/escape.js';
 import { usage } from '../events/failure.js';
 import { EXIT, failedWith } from '../events/verdict.js';
 import { Outlet } from '../io/outlet.js';
+import type { Spare } from '../process/spare.js';
 import { assignments } from './commands/assign.js';
 import { addCache } from './commands/cache.js';
 import { addCaps } from './commands/caps.js';
@@ -59,8 +60,8 @@ export function defineProgram(stdio: Stdio, onExit: (status: number) => void): C
 }
 
 /** Runs one command line, and answers with its exit status. */
-export async function runProgram(argv: readonly string[]): Promise<number> {
-  const stdio: Stdio = { stdout: Outlet.stdout(), stderr: Outlet.stderr() };
+export async function runProgram(argv: readonly string[], spare?: Spare): Promise<number> {
+  const stdio: Stdio = { stdout: Outlet.stdout(), stderr: Outlet.stderr(), spare };
   let status = 0;
   const program = defineProgram(stdio, (exit) => (status = exit));
   try {
@@ -74,6 +75,7 @@ export async function runProgram(argv: readonly string[]): Promise<number> {
     if (status === EXIT.usage && asksForEvents(argv, program)) await recordRefusal(thrown, stdio);
     await Promise.all([stdio.stdout.flushed(), stdio.stderr.flushed()]);
   }
+  await spare?.dismiss();
   return status;
 }
 

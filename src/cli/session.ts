@@ -48,6 +48,7 @@ export class Session {
     this.context = {
       flags,
       stdout,
+      spare: stdio.spare,
       scope: this.interrupts.scope,
       onEvent: this.report.tell,
       onFrame: flags.traceFrames ? (...frame) => this.onFrame?.(...frame) : undefined,

@@ -1,7 +1,7 @@
 import { randomBytes, scrypt } from 'node:crypto';
 
 import { Failure, usage } from '../events/failure.js';
-import { SECRET_VARIABLE } from '../process/group.js';
+import { SECRET_VARIABLE } from '../process/secret.js';
 import type { TomlTable } from '../project/toml-table.js';
 
 const FEWEST_CHARACTERS = 16;

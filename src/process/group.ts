@@ -6,6 +6,8 @@ import type { Socket } from 'node:net';
 import { ignore } from '../stream/waiting.js';
 import type { Pipes, PipeStock } from './pipes.js';
 import type { Reaper } from './reaper.js';
+import { withoutSecret } from './secret.js';
+import type { Spare } from './spare.js';
 
 export interface Command {
   readonly program: string;
@@ -16,6 +18,8 @@ export interface Command {
   readonly messages?: boolean;
   /** For a child that may open /dev/stdin, /dev/stdout or /dev/stderr. */
   readonly pipes?: PipeStock;
+  /** For Node with no options of its own: a process that may be running already. */
+  readonly spare?: Spare | undefined;
 }
 
 type Ending =
@@ -27,9 +31,6 @@ export function describeEnding(ending: Ending): string {
     ? `exited with status ${ending.status}`
     : `was ended by ${ending.signal}`;
 }
-
-/** It holds the secret of groups. No child inherits it, even in a run that has no groups. */
-export const SECRET_VARIABLE = 'CAPDAG_SECRET';
 
 const TAIL_BYTES = 4096;
 /** A Node program's stack would push the line that names the cause out of the tail. */
@@ -80,9 +81,10 @@ export class ProcessGroup {
 
   /** Rejects with the system's error if the program cannot be started. */
   static async start(command: Command, reaper: Reaper): Promise<ProcessGroup> {
+    const early = command.spare?.takeAs(command.args);
     reaper.start();
     const { program, args, cwd } = command;
-    const env = { ...(command.env ?? process.env), [SECRET_VARIABLE]: undefined };
+    const env = withoutSecret(command.env);
     const { spawn } = process.getBuiltinModule('node:child_process');
     const pipes = command.pipes && (await command.pipes.lend());
     const ends = pipes?.theirs ?? (['pipe', 'pipe', 'pipe'] as const);
@@ -90,7 +92,7 @@ export class ProcessGroup {
       ? { stdio: [...ends, 'ipc'], serialization: 'advanced' }
       : { stdio: [...ends] };
     try {
-      const child = spawn(program, args, { cwd, env, detached: true, ...channel });
+      const child = early ?? spawn(program, args, { cwd, env, detached: true, ...channel });
       if (child.pid === undefined) throw (await once(child, 'error'))[0];
       const { stdin, stdout, stderr } = pipes ?? (child as ChildProcessWithoutNullStreams);
       Object.assign(child, { stdin, stdout, stderr });

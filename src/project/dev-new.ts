@@ -4,7 +4,7 @@ import { basename, join, resolve } from 'node:path';
 import { Failure, toFailure, usage } from '../events/failure.js';
 import { lookAt, makeFolder } from '../io/paths.js';
 import { BUILT_INS } from '../plan/builtins.js';
-import { builtFile } from './programs.js';
+import { builtFile } from './own-programs.js';
 
 /** Makes a cartridge with one cap, both named like the folder. */
 export function scaffold(folder: string): { name: string; entry: string } {

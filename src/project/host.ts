@@ -128,7 +128,9 @@ export class Host {
   async definitionsFor(machine: LoadedMachine, toRun = false): Promise<Definitions> {
     const { aliases, urns } = wantedCaps(machine);
     const requests = [...aliases, ...urns].filter((each) => !this.elsewhere?.serves(each));
-    const isLocal = !this.options.frozen && requests.every((each) => this.catalog.serving(each));
+    const caps = requests.map((each) => this.catalog.serving(each));
+    for (const cap of toRun ? caps : []) if (cap) this.catalog.providerOf(cap).warmUp?.();
+    const isLocal = !this.options.frozen && caps.every(Boolean);
     const source = isLocal ? undefined : await this.registry();
     return source?.definitionsFor(requests, toRun) ?? this.catalog;
   }
@@ -176,8 +178,9 @@ export class Host {
   async prepare(plan: MachinePlan): Promise<void> {
     this.verify(plan);
     const served = plan.machine.steps.filter((step) => !isBuiltIn(step));
-    const source = await this.source;
-    await source?.prepare(new Set(served.flatMap((step) => this.suppliersOf(step))));
+    const used = new Set(served.flatMap((step) => this.suppliersOf(step)));
+    if (![...used].some((each) => each.warmUp)) this.options.spare?.dismiss().catch(ignore);
+    await (await this.source)?.prepare(used);
     this.folder.sweep();
   }
 

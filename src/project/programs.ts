@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
 
 import { type Manifest, parseManifest } from '../caps/manifest.js';
 import { usage } from '../events/failure.js';
@@ -8,15 +7,8 @@ import { lookAt } from '../io/paths.js';
 import type { Reaper } from '../process/reaper.js';
 import { commandFor, launchChild } from '../relay/child.js';
 import { Inquiry } from './inquiry.js';
+import { builtFile, ownCommand, type OwnPrograms } from './own-programs.js';
 import type { Supplier } from './supplier.js';
-
-/** Left alone, V8 doubles this in a long run, and memory grows by 20 MB for little speed. */
-const YOUNG_HEAP = '--max-semi-space-size=8';
-
-/** A file of the build. All the bundles lie side by side. */
-export function builtFile(name: string): string {
-  return fileURLToPath(new URL(name, import.meta.url));
-}
 
 /** A cartridge whose manifest is known, and whose program is at the absolute path `entry`. */
 export function programSupplier(
@@ -42,12 +34,13 @@ export function bundledManifests(): Manifest[] {
   return manifests.map(parseManifest);
 }
 
-export function bundledSuppliers(words: readonly string[], reaper: Reaper): Supplier[] {
+export function bundledSuppliers(own: OwnPrograms, reaper: Reaper): Supplier[] {
   return bundledManifests().map((manifest) => {
-    const entry = builtFile(`cartridge-${manifest.name}.cjs`);
-    const command = { program: process.execPath, args: [YOUNG_HEAP, entry, ...words] };
+    const name = `cartridge-${manifest.name}.cjs`;
+    const [entry, command] = [builtFile(name), ownCommand(own, name)];
     return {
       ...programSupplier(manifest, 'bundled', entry, reaper),
+      warmUp: () => own.spare?.become(command.args),
       launch: (events) => launchChild({ ...command, env: envFor(manifest) }, reaper, events),
       // The launcher names its bundle by the hash of its contents.
       codeOf: () => Promise.resolve({ files: [entry], text: '' }),

@@ -17,5 +17,7 @@ export interface Supplier extends Provider {
   /** Is told the steps that it will serve, and throws if it can tell that it could not. */
   expect?(steps: readonly ExpectedStep[]): void;
   /** Ends what it has started but never launched. */
+  /** Says that it will most likely be launched. */
+  readonly warmUp?: () => void;
   close?(): Promise<void>;
 }

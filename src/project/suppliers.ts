@@ -1,13 +1,13 @@
 import { realPath } from '../io/paths.js';
 import type { Reaper } from '../process/reaper.js';
-import { READS_FILES } from '../wire/file-ranges.js';
 import type { Config } from './config.js';
 import type { DevCartridges } from './dev-cartridges.js';
+import type { OwnPrograms } from './own-programs.js';
 import { bundledSuppliers, localSupplier } from './programs.js';
 import type { Supplier } from './supplier.js';
 
 /** Where caps come from, besides the installed and the bundled cartridges. */
-export interface CapSources {
+export interface CapSources extends OwnPrograms {
   /** Paths of cartridge programs. */
   readonly cartridges?: readonly string[] | undefined;
   /** Paths of JavaScript modules. */
@@ -16,8 +16,6 @@ export interface CapSources {
   readonly config?: string | undefined;
   /** The default is the current folder. */
   readonly machineFolder?: string | undefined;
-  /** No other host will be linked to its cartridges, so they may read large inputs by themselves. */
-  readonly isPrivate?: boolean;
   readonly signal?: AbortSignal;
 }
 
@@ -29,7 +27,6 @@ export async function gatherSuppliers(
   reaper: Reaper,
 ): Promise<Supplier[]> {
   const { cartridges = [], modules = [], signal } = sources;
-  const words = sources.isPrivate ? [READS_FILES] : [];
   const commands = config?.commands.keys.length
     ? [new (await import('./commands/supplier.js')).CommandSupplier(config, reaper)]
     : [];
@@ -37,7 +34,7 @@ export async function gatherSuppliers(
   const isNew = (path: string): boolean => started.size < started.add(realPath(path)).size;
   const cartridge = (path: string): Promise<Supplier> => localSupplier(path, reaper, signal);
   const module = async (path: string): Promise<Supplier> =>
-    (await import('./modules/supplier.js')).ModuleSupplier.load(path, words, reaper, signal);
+    (await import('./modules/supplier.js')).ModuleSupplier.load(path, sources, reaper, signal);
   const results = await Promise.allSettled<Promise<Supplier | Supplier[]>[]>([
     ...cartridges.filter(isNew).map(cartridge),
     ...modules.filter(isNew).map(module),
@@ -48,7 +45,7 @@ export async function gatherSuppliers(
   ]);
   const suppliers = results.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
   const failed = results.find((each) => each.status === 'rejected');
-  if (failed === undefined) return [...suppliers, ...bundledSuppliers(words, reaper)];
+  if (failed === undefined) return [...suppliers, ...bundledSuppliers(sources, reaper)];
   await closeAll(suppliers);
   throw failed.reason;
 }

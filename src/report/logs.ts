@@ -1,5 +1,3 @@
-import { createRequire } from 'node:module';
-
 import type { Level, Logger, pino } from 'pino';
 
 import type { CommandEvent } from '../events/command-events.js';
@@ -33,7 +31,9 @@ export class Logs {
 
   /** Loading pino takes as long as starting Node, and most runs log nothing. */
   private load(): Logger {
-    const create = createRequire(import.meta.url)('pino') as typeof pino;
+    const create = process.getBuiltinModule('node:module').createRequire(import.meta.url)(
+      'pino',
+    ) as typeof pino;
     const options = {
       level: 'debug',
       base: null,

@@ -2,6 +2,7 @@ import type { Args, ConsumerCap, RunCap } from './spec.js';
 
 export { type Command, describeEnding, ProcessGroup } from '../process/group.js';
 export { PipeStock } from '../process/pipes.js';
+export { readPreamble } from '../process/preamble.js';
 export { Reaper } from '../process/reaper.js';
 export { LineSplitter } from '../stream/lines.js';
 export { CapError, type CapErrorOptions } from './errors.js';

@@ -2,12 +2,13 @@ import { commandsCartridge } from '../../../cartridges/commands/caps.js';
 import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
 import type { Cap } from '../../caps/cap.js';
 import { type Manifest, parseManifest } from '../../caps/manifest.js';
+import { preambleOf } from '../../process/preamble.js';
 import type { Reaper } from '../../process/reaper.js';
 import { launchChild } from '../../relay/child.js';
 import type { Transport, TransportEvents } from '../../relay/provider.js';
 import { Cartridge } from '../../sdk/cartridge.js';
 import type { Config } from '../config.js';
-import { builtFile } from '../programs.js';
+import { builtFile } from '../own-programs.js';
 import type { Code, ExpectedStep, Supplier } from '../supplier.js';
 import { missingProgram, programOf } from './program.js';
 import { readCommand } from './table.js';
@@ -43,13 +44,10 @@ export class CommandSupplier implements Supplier {
   }
 
   async launch(events: TransportEvents): Promise<Transport> {
-    const json = Buffer.from(JSON.stringify(this.definitions.map((each) => this.widened(each))));
-    const size = Buffer.alloc(4);
-    size.writeUInt32BE(json.length);
     const args = [...LIGHT, builtFile('cartridge-commands.cjs')];
     const command = { program: process.execPath, args };
     const transport = await launchChild(command, this.reaper, events);
-    transport.write(Buffer.concat([size, json]));
+    transport.write(preambleOf(this.definitions.map((each) => this.widened(each))));
     return transport;
   }
 

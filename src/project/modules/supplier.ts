@@ -6,10 +6,10 @@ import { lookAt } from '../../io/paths.js';
 import type { Greeting, LoadFailure } from '../../module-host/greeting.js';
 import type { ProcessGroup } from '../../process/group.js';
 import type { Reaper } from '../../process/reaper.js';
-import { commandFor, launchChild, transportOf } from '../../relay/child.js';
+import { launchChild, transportOf } from '../../relay/child.js';
 import type { Transport, TransportEvents } from '../../relay/provider.js';
 import { Inquiry } from '../inquiry.js';
-import { builtFile } from '../programs.js';
+import { builtFile, ownCommand, type OwnPrograms } from '../own-programs.js';
 import type { Code, Supplier } from '../supplier.js';
 import { placeInReport, placeOfFrame } from './place.js';
 
@@ -22,17 +22,16 @@ export class ModuleSupplier implements Supplier {
     readonly manifest: Manifest,
     readonly origin: string,
     private readonly path: string,
-    private readonly words: readonly string[],
+    private readonly own: OwnPrograms,
     private readonly loaded: readonly string[],
     private readonly since: number,
     private readonly reaper: Reaper,
     private waiting: Waiting | undefined,
   ) {}
 
-  /** `words` are for the command line of each of its processes. */
   static async load(
     given: string,
-    words: readonly string[],
+    own: OwnPrograms,
     reaper: Reaper,
     signal?: AbortSignal,
   ): Promise<ModuleSupplier> {
@@ -41,9 +40,7 @@ export class ModuleSupplier implements Supplier {
     }
     const [path, since] = [resolve(given), Date.now()];
     const inquiry = new Inquiry(given, reaper, signal);
-    const waiting = new Waiting(
-      await inquiry.start(commandFor(builtFile(HOST), path, '--greet', ...words)),
-    );
+    const waiting = new Waiting(await inquiry.start(ownCommand(own, HOST, path, '--greet')));
     try {
       const greeting = inquiry.json(await inquiry.answer(waiting.group, 'line'), STRAY) as Greeting;
       if ('failure' in greeting) throw await waiting.explain(greeting.failure, inquiry);
@@ -52,7 +49,7 @@ export class ModuleSupplier implements Supplier {
         manifest,
         given,
         path,
-        words,
+        own,
         greeting.loaded,
         since,
         reaper,
@@ -68,7 +65,7 @@ export class ModuleSupplier implements Supplier {
     const transport = this.waiting?.adopt(events);
     this.waiting = undefined;
     if (transport !== undefined) return Promise.resolve(transport);
-    return launchChild(commandFor(builtFile(HOST), this.path, ...this.words), this.reaper, events);
+    return launchChild(ownCommand(this.own, HOST, this.path), this.reaper, events);
   }
 
   async codeOf(): Promise<Code> {

@@ -1,0 +1,6 @@
+/** It holds the secret of groups. No child inherits it, even in a run that has no groups. */
+export const SECRET_VARIABLE = 'CAPDAG_SECRET';
+
+export function withoutSecret(env = process.env): NodeJS.ProcessEnv {
+  return SECRET_VARIABLE in env ? { ...env, [SECRET_VARIABLE]: undefined } : env;
+}

@@ -1,0 +1,52 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+
+import { ignore } from '../stream/waiting.js';
+import { preambleOf } from './preamble.js';
+import { withoutSecret } from './secret.js';
+
+/**
+ * A Node that boots while this process does, before anyone knows which cartridge it will be.
+ * Until it is taken it has no work, and needs no reaper: it exits when its stdin closes.
+ */
+export class Spare {
+  private child: ChildProcess | undefined;
+  private words: string | undefined;
+  private gone: Promise<unknown> | undefined;
+
+  /** `entry` is the build of `spare-main.ts`. */
+  constructor(entry: string) {
+    try {
+      this.child = spawn(process.execPath, [entry], { env: withoutSecret(), detached: true });
+      this.child.on('error', ignore).stdin?.on('error', ignore);
+    } catch {
+      // Whatever is wrong will be reported when a cartridge is started the usual way.
+    }
+  }
+
+  /** Makes it go on as `node ...words` would, unless it has been told already. */
+  become(words: readonly string[]): void {
+    if (this.words === undefined) this.child?.stdin?.write(preambleOf(words));
+    this.words ??= JSON.stringify(words);
+  }
+
+  /** The process, as that command. Nothing if it is another, is taken, or has died. */
+  takeAs(words: readonly string[]): ChildProcess | undefined {
+    this.become(words);
+    return this.words === JSON.stringify(words) ? this.take() : undefined;
+  }
+
+  /** Ends it unless it is taken. */
+  async dismiss(): Promise<void> {
+    const child = this.take();
+    if (child?.kill('SIGKILL')) this.gone = new Promise((resolve) => child.once('exit', resolve));
+    await this.gone;
+  }
+
+  private take(): ChildProcess | undefined {
+    const { child } = this;
+    this.child = undefined;
+    const isAlive =
+      child?.pid !== undefined && child.exitCode === null && child.signalCode === null;
+    return isAlive ? child : undefined;
+  }
+}
