@@ -9,7 +9,6 @@ import { isLiveSource } from '../relay/activity.js';
 import { isFeed } from '../stream/feed.js';
 import { LiveReference } from '../stream/live-selector.js';
 import { isWhole } from '../stream/value.js';
-import { ignore } from '../stream/waiting.js';
 import { takeControl } from './control.js';
 import type { Deployment } from './deployment.js';
 import { isFlow, type RunFlags } from './flags.js';
@@ -28,7 +27,7 @@ export async function perform(
 ): Promise<number> {
   const session = new Session(flags, stdio, 'stop');
   return session.conduct([machine, ...words], async () => {
-    if (isFlow(machine) || flags.group !== undefined) stdio.spare?.dismiss().catch(ignore);
+    if (isFlow(machine) || flags.group !== undefined) await stdio.spare?.dismiss();
     if (isFlow(machine)) {
       const { runFlow } = await import('./flow/run.js');
       const { context } = session;

@@ -8,6 +8,7 @@ const BYTES_PER_PART = 64;
  * large one would cost far more than a run, so that is frozen instead.
  */
 export function argsForEachRun(args: Args): () => Args {
+  if (Object.keys(args).length === 0) return () => ({});
   const small: string[] = [];
   for (const [name, value] of Object.entries(args)) {
     const [parts, weight] = survey(value);

@@ -3,6 +3,7 @@ import type { Meta } from '../stream/item.js';
 import { cancellation, Scope } from '../stream/scope.js';
 import { ignore, Wakeup } from '../stream/waiting.js';
 import { failureMeta, type LogEntry, logMeta, readCancel } from './attribution.js';
+import { SUCCESS } from './common-metas.js';
 import { Exchange, type Surroundings } from './exchange.js';
 import { type Frame, frameName, FrameType, protocolError } from './frame.js';
 import type { InStream } from './streams.js';
@@ -53,8 +54,7 @@ export class IncomingRequest extends Exchange {
     if (this.answered) return;
     const outcome = this.scope.failure ?? this.scope.reason ?? failure;
     if (outcome === undefined) {
-      const meta = { exit_code: 0, progress: 1 };
-      this.sendLast({ type: FrameType.END, id: this.id, eof: true, meta });
+      this.sendLast({ type: FrameType.END, id: this.id, eof: true, meta: SUCCESS });
     } else {
       const meta = { ...failureMeta(outcome), capdag_kind: namesKind ? outcome.kind : undefined };
       this.sendLast({ type: FrameType.ERR, id: this.id, meta: this.fitted(meta) });
