@@ -14,6 +14,7 @@ const shared = {
   format: 'esm',
   outdir: 'dist',
   logLevel: 'warning',
+  metafile: true,
   // Bundled CommonJS dependencies still need `require` for Node's own modules.
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
@@ -23,7 +24,7 @@ const cartridges = readdirSync('cartridges').filter((name) => name !== 'common')
 
 rmSync('dist', { recursive: true, force: true });
 mkdirSync('dist');
-await Promise.all([
+const builds = await Promise.all([
   build({
     ...shared,
     entryPoints: {
@@ -60,7 +61,7 @@ await Promise.all([
     bundleProgram(`cartridge-${name}`, `cartridges/${name}/main.ts`, shared),
   ),
 ]);
-writeNotices('dist/sdk-alone.js');
+writeNotices(builds, 'dist/sdk-alone.js');
 
 // With their manifests on file, a run starts only the cartridges that it uses.
 // The caps of `commands` are whatever a capdag.toml defines.

@@ -11,12 +11,14 @@ const cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
 const script = new Script(fs.readFileSync(filename, 'latin1'), { filename, cachedData });
 
 // A run that only prints its version, help or manifest would make a poor one.
-if (
-  cachedData === undefined &&
-  !/^(-[hV]|(--)?help|--version|manifest)$/.test(process.argv[2] ?? '')
-) {
+const isCached = cachedData !== undefined && !script.cachedDataRejected;
+if (!isCached && !/^(-[hV]|(--)?help|--version|manifest)$/.test(process.argv[2] ?? '')) {
+  const { cachedDataVersionTag } = require('node:v8');
+  const tag = cachedDataVersionTag();
   // At the end, so that the cache holds the functions that a run really uses.
   process.once('exit', () => {
+    // V8's options have changed meanwhile, and the next start would refuse it.
+    if (cachedDataVersionTag() !== tag) return;
     const draft = `${cache}.${process.pid}`;
     try {
       fs.accessSync(__dirname, fs.constants.W_OK);

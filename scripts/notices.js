@@ -1,8 +1,7 @@
 // The licences of the packages that are bundled, which must go wherever their code does.
 import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 
-/** esbuild heads the code of each file with its path. */
-const BUNDLED = /^\s*\/\/ (\S*node_modules\/(?:@[^/]+\/)?[^/]+)\//gm;
+const PACKAGE = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/;
 
 /** For a package that only names its licence. */
 function standardNotice(name, license, author) {
@@ -11,10 +10,10 @@ function standardNotice(name, license, author) {
   return own.replace(/^Copyright .*/m, `Copyright (c) ${author.name ?? author}`);
 }
 
-function noticesFor(bundles) {
-  const code = bundles.map((path) => readFileSync(path, 'utf8')).join('\n');
-  const folders = new Set(Array.from(code.matchAll(BUNDLED), ([, folder]) => folder));
-  if (folders.size === 0) throw new Error(`no package can be made out in ${bundles.join(', ')}`);
+function noticesFor(builds) {
+  const outputs = builds.flatMap(({ metafile }) => Object.values(metafile.outputs));
+  const sources = outputs.flatMap(({ inputs }) => Object.keys(inputs));
+  const folders = new Set(sources.flatMap((path) => PACKAGE.exec(path) ?? []));
   const notices = [...folders].sort().map((folder) => {
     const { name, version, license, author } = JSON.parse(
       readFileSync(`${folder}/package.json`, 'utf8'),
@@ -27,10 +26,10 @@ function noticesFor(bundles) {
   return `This software includes code from these packages.\n\n${notices.join('\n')}`;
 }
 
-/** `copied` is a bundle that leaves the package by itself, and so gets its own at its end. */
-export function writeNotices(copied) {
-  const bundles = readdirSync('dist').filter((name) => name.endsWith('.js'));
-  writeFileSync('dist/NOTICES.txt', noticesFor(bundles.map((name) => `dist/${name}`)));
-  const own = `${readFileSync('LICENSE', 'utf8')}\n${noticesFor([copied])}`;
-  appendFileSync(copied, `\n${own.replace(/^/gm, '// ')}\n`);
+/** `builds` are esbuild's results. `copied` leaves the package by itself, and so gets its own too. */
+export function writeNotices(builds, copied) {
+  writeFileSync('dist/NOTICES.txt', noticesFor(builds));
+  const own = builds.filter(({ metafile }) => copied in metafile.outputs);
+  const text = `${readFileSync('LICENSE', 'utf8')}\n${noticesFor(own)}`;
+  appendFileSync(copied, `\n${text.replace(/^/gm, '// ')}\n`);
 }

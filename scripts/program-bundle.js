@@ -25,7 +25,7 @@ const usersImports = {
 };
 
 export async function bundleProgram(name, entry, shared, earlyEntry) {
-  const { outputFiles } = await build({
+  const built = await build({
     ...shared,
     entryPoints: [entry],
     format: 'cjs',
@@ -46,13 +46,14 @@ export async function bundleProgram(name, entry, shared, earlyEntry) {
   });
   // ASCII is read with no decoding. Only comments and regular expressions have anything else.
   const escape = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  const code = outputFiles[0].text.replace(/[^\0-\x7f]/g, escape);
+  const code = built.outputFiles[0].text.replace(/[^\0-\x7f]/g, escape);
   // V8 would take the cache of any text of the same length.
   const bundle = `${name}-${createHash('sha256').update(code).digest('hex').slice(0, 12)}.js`;
   const launcher = readFileSync(new URL('launcher.cjs', import.meta.url), 'utf8');
   writeFileSync(`dist/${bundle}`, code);
   const early = earlyEntry ? await earlyPart(earlyEntry, shared) : 'var early;\n';
   writeFileSync(`dist/${name}.cjs`, early + launcher.replace('${BUNDLE}', bundle));
+  return built;
 }
 
 async function earlyPart(entry, shared) {

@@ -1,15 +1,16 @@
 import { STATUS_CODES } from 'node:http';
 
 import { CapError } from 'capdag/sdk';
-import { EnvHttpProxyAgent, fetch } from 'undici';
+import { type Dispatcher, EnvHttpProxyAgent, fetch } from 'undici';
 
 import type { Address } from './address.js';
+import { ACCEPTED, bodyOf, hideGzip } from './strict-gzip.js';
 
 /** Besides 5xx, the statuses that another try may not meet. */
 const PASSING = new Set([408, 425, 429]);
 
 /** By timeout. They outlive a call, so that the next one finds its connection open. */
-const agents = new Map<number, EnvHttpProxyAgent>();
+const agents = new Map<number, Dispatcher>();
 
 export async function* download(
   { url, headers, shown }: Address,
@@ -18,8 +19,9 @@ export async function* download(
 ): AsyncGenerator<Uint8Array> {
   const dispatcher = agentFor(seconds);
   try {
-    const { ok, status, body } = await fetch(url, { dispatcher, headers, signal });
-    if (ok) return yield* body ?? [];
+    const response = await fetch(url, { dispatcher, headers: { ...ACCEPTED, ...headers }, signal });
+    const { ok, status, body } = response;
+    if (ok) return void (yield* bodyOf(response) ?? []);
     await body?.cancel();
     throw new CapError(`${shown} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd(), {
       class: status >= 500 || PASSING.has(status) ? 'environment' : 'input',
@@ -31,12 +33,14 @@ export async function* download(
   }
 }
 
-function agentFor(seconds: number): EnvHttpProxyAgent {
+function agentFor(seconds: number): Dispatcher {
   const timeout = Math.ceil(seconds * 1000);
   const limits = { connectTimeout: timeout, headersTimeout: timeout, bodyTimeout: timeout };
   try {
     // Many proxies refuse a tunnel to port 80.
-    const agent = agents.get(seconds) ?? new EnvHttpProxyAgent({ ...limits, proxyTunnel: false });
+    const agent =
+      agents.get(seconds) ??
+      new EnvHttpProxyAgent({ ...limits, proxyTunnel: false }).compose(hideGzip);
     agents.set(seconds, agent);
     return agent;
   } catch {

@@ -10,17 +10,17 @@ export function withoutCredentials(text: string): string {
   });
 }
 
-/** A password may hold a slash or a blank, so only a port shows that a colon begins none. */
-const LOGIN = /(:\/\/)(?:[^\s/"']*|[^\s/:@["']*:(?!\d+(?:[/?#\s"',)]|$))[^@"']*)@/g;
+/** A password may hold any character, so only a port shows that a colon begins none. */
+const LOGIN = /(:\/\/)(?:[^\s/:@["']*:(?!\d+(?:[/?#\s"',)]|$))[^@]*(?:@[^\s?#"]*)?|[^\s/"]*)@/g;
 const BARE_LOGIN = /^(\s*)(?!mailto:)[\w.-]+:[^\s/@]+@/;
 const PARAMETER = /([?&#;])([\w.-]{1,80})=[^\s&#"']+/g;
-const SECRET_WORD =
-  /^((api|access)?(key|token)|secret|sig(nature)?|pass(word|wd)?|pwd|auth|credentials?|jwt)$/i;
+const SECRET = /token|key|secret|sig|pass|pwd|auth|credential|jwt/i;
+/** They only happen to hold one of those. In doubt, a value is hidden. */
+const HARMLESS = /keyword|author(?!i[sz])|design|assign|passenger/gi;
 
 /** For a short piece of any text. The rest of a URL's query stays, since it tells items apart. */
 export function withoutLogins(text: string): string {
-  const isSecret = (name: string): boolean =>
-    name.split(/[_.-]|(?<=[a-z])(?=[A-Z])/).some((word) => SECRET_WORD.test(word));
+  const isSecret = (name: string): boolean => SECRET.test(name.replace(HARMLESS, '-'));
   return text
     .replace(LOGIN, '$1…@')
     .replace(BARE_LOGIN, '$1…@')

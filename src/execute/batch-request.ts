@@ -7,7 +7,7 @@ import type { Switch } from '../relay/switch.js';
 import { valueBuilder } from '../stream/builders.js';
 import { type Flow, nextLoad } from '../stream/flow.js';
 import { Item } from '../stream/item.js';
-import { type Load, type ReadonlyLoad, releaseLoad, sizeOfLoad } from '../stream/load.js';
+import { type Load, releaseLoad } from '../stream/load.js';
 import { Pack } from '../stream/pack.js';
 import { Scope } from '../stream/scope.js';
 import { Sequence, type Whole } from '../stream/value.js';
@@ -18,7 +18,7 @@ import { ABSENT, RUNS_OUTPUT, type RunsHead, type RunsReport } from '../wire/run
 import type { Column } from './column.js';
 import { fusedHead, sendStages } from './fused-request.js';
 import type { Stretch } from './route.js';
-import type { ChainCall, ChainRun } from './runtime.js';
+import type { ChainCall, SharedInputs } from './runtime.js';
 import { Service, type StepMeter } from './step-meter.js';
 
 /** How the runs of one request end, each by its position in the request. */
@@ -35,9 +35,7 @@ interface BatchListener {
   measured(runs: number, ms: number, bytesOut: number): void;
 }
 
-interface BatchInputs {
-  readonly mains: ReadonlyLoad;
-  readonly args: ChainRun['args'];
+interface BatchInputs extends SharedInputs {
   readonly inOrder: boolean;
 }
 
@@ -146,9 +144,8 @@ export class BatchRequest {
     if (this.ended !== this.limit) throw protocolError('a batch ended before all of its runs');
   }
 
-  private account({ done, failure, stages }: RunsReport): void {
+  private account({ done, failure, bytesIn, stages }: RunsReport): void {
     const runs = done + Number(failure !== undefined);
-    const bytesIn = sizeOfLoad(this.inputs.mains.slice(this.ended, this.ended + runs));
     let total = 0;
     stages.forEach(([busyMs, items, bytes], stage) => {
       const meter = this.meters[stage];

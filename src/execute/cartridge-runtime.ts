@@ -10,8 +10,8 @@ import type { SpoolFolder } from '../stream/spool-folder.js';
 import { BatchedChain } from './batched-chain.js';
 import { runPipeline } from './pipeline.js';
 import { Route, type Stretch } from './route.js';
-import { type ChainCall, type ChainRun, type ChainRuns, type EngineRuntime } from './runtime.js';
-import { RunFailure, type RunOutcome, settleEach } from './runtime.js';
+import { type ChainCall, type ChainRun, type EngineRuntime } from './runtime.js';
+import { RunFailure, type RunOutcome, settleEach, type SharedInputs } from './runtime.js';
 import type { StepMeter } from './step-meter.js';
 import { Turnstile } from './turnstile.js';
 
@@ -141,11 +141,7 @@ export function isDeath({ code }: Failure): boolean {
 }
 
 /** Live values, and large ones that the first step can stream, need the steps open side by side. */
-function asOneBatch({
-  runs,
-  meters: [head],
-  isLive,
-}: ChainCall): ReturnType<ChainRuns['together']> {
+function asOneBatch({ runs, meters: [head], isLive }: ChainCall): SharedInputs | undefined {
   const batch = head?.mapped === true && !isLive ? runs.together() : undefined;
   if (!batch || batch.mains instanceof Pack || !head?.step.cap.mainArg?.streaming) return batch;
   return batch.mains.every(({ inMemory }) => inMemory) ? batch : undefined;

@@ -34,8 +34,8 @@ export class Collector {
   async add(batch: Batch, rows: Rows, runs: readonly number[], endless: boolean): Promise<void> {
     const { read, marksGaps, givesOne } = this.of;
     this.writer.describe({ unbounded: endless });
-    const [first = 0, pack] = [runs[0], rows.arePacked && batch.packOf(read, runs)];
-    if (pack) return this.writer.write(pack.placed(rows.indexOf(first), batch.fileOf(first)));
+    const pack = rows.arePacked ? batch.packOf(read, runs) : undefined;
+    if (pack) return this.writer.write(pack.placed(rows.indexOf(runs[0]!), batch.fileOf(runs[0]!)));
     const valueOf = batch.reader(read);
     let singles: Item[] = [];
     for (const run of runs) {

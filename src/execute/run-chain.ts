@@ -4,11 +4,11 @@ import type { ChainUnit } from '../plan/plan.js';
 import { isCancellation } from '../stream/scope.js';
 import type { Batch } from './batch.js';
 import type { Cell } from './cell.js';
-import { RunsWithInputs } from './chain-runs.js';
 import type { Column } from './column.js';
 import { lineOf } from './emitter.js';
 import type { FeedTicket } from './feed-control.js';
 import { NodeWriter } from './node-writer.js';
+import { RunsWithInputs } from './runs-with-inputs.js';
 import { type ChainCall, type ChainRun, type ChainRuns, RunFailure } from './runtime.js';
 import { StepInputs } from './step-inputs.js';
 import type { StepMeter } from './step-meter.js';
@@ -51,8 +51,9 @@ export class ChainRunner {
     if (batch.placing === undefined) ledger.exhaust(steps);
     const inputs = this.chain.steps.map((step, at) => new StepInputs(step, batch, snapshots[at]));
     const [head, ...rest] = inputs as [StepInputs, ...StepInputs[]];
-    const indices = head.packedMain(this.part) ? this.part : this.passOverAbsent(head);
-    const runs = new RunsWithInputs(indices, [head, ...rest]);
+    const packed = head.packedMain(this.part);
+    const indices = packed ? this.part : this.passOverAbsent(head);
+    const runs = new RunsWithInputs(indices, [head, ...rest], packed);
     const only = indices.length === 1 ? runs.get(indices[0]!) : undefined;
     // In a map it holds its producer back only once it is admitted: the run that has its slot may
     // be waiting for the producer's.

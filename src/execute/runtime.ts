@@ -24,13 +24,19 @@ export interface ChainRun {
   readonly args: readonly ReadonlyMap<CapArg, Whole>[];
 }
 
+/** What several runs can be sent together as: the main input of each, and the arguments of all. */
+export interface SharedInputs {
+  readonly mains: ReadonlyLoad;
+  readonly args: ChainRun['args'];
+}
+
 /** The runs of one call. Each becomes an object only if it is asked for by itself. */
 export interface ChainRuns {
   /** Their positions in the batch. */
   readonly indices: readonly number[];
   get(index: number): ChainRun;
   /** Given if each has one whole item for its input, and they agree on the other arguments. */
-  together(): { readonly mains: ReadonlyLoad; readonly args: ChainRun['args'] } | undefined;
+  together(): SharedInputs | undefined;
   only(indices: readonly number[]): ChainRuns;
 }
 

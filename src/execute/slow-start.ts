@@ -6,12 +6,12 @@ import { ignore } from '../stream/waiting.js';
 const ENOUGH_RUNS = 64;
 /** Time for a cartridge that has only just started to give a quick answer. */
 const PATIENCE_MS = 25;
-/** After so many batches of one size: a cartridge that is also the map's producer answers late. */
+/** The batches of one size that are waited for. A busy cartridge may answer late, and yet be quick. */
 const TRIALS = [1, 8, 64];
 
 /**
- * Lets a map's first batches go alone for as long as each makes the next one larger. The window
- * would otherwise fill with batches of one before the first has shown how quick the steps are.
+ * Pauses a few times while a map's batches are small, for an answer that may make them larger. The
+ * window would otherwise fill with batches of one before the first has shown how quick the steps are.
  */
 export class SlowStart {
   private largest = 0;
@@ -34,8 +34,9 @@ export class SlowStart {
 
   private async briefly(finished: Promise<void>): Promise<void> {
     const scope = new Scope(this.scope);
-    // A later batch may be queued behind a run that never ends.
-    const started = this.largest * this.count === 1 ? this.admitted() : Promise.resolve();
+    // Only the first is sure to be admitted: a later one may be queued behind a run that never ends.
+    const isFirst = this.largest === 1 && this.count === 1;
+    const started = isFirst ? this.admitted() : Promise.resolve();
     const overdue = started.then(() => scope.sleep(this.clock, PATIENCE_MS));
     try {
       await scope.race(Promise.race([finished, overdue.catch(ignore)]));

@@ -81,7 +81,6 @@ export class ProcessGroup {
 
   /** Rejects with the system's error if the program cannot be started. */
   static async start(command: Command, reaper: Reaper): Promise<ProcessGroup> {
-    const early = command.spare?.takeAs(command.args);
     reaper.start();
     const { program, args, cwd } = command;
     const env = withoutSecret(command.env);
@@ -92,11 +91,19 @@ export class ProcessGroup {
       ? { stdio: [...ends, 'ipc'], serialization: 'advanced' }
       : { stdio: [...ends] };
     try {
+      const early = command.spare?.takeFor(args);
       const child = early ?? spawn(program, args, { cwd, env, detached: true, ...channel });
       if (child.pid === undefined) throw (await once(child, 'error'))[0];
       const { stdin, stdout, stderr } = pipes ?? (child as ChildProcessWithoutNullStreams);
       Object.assign(child, { stdin, stdout, stderr });
-      return new ProcessGroup(child as ChildProcessWithoutNullStreams, child.pid, reaper, pipes);
+      const group = new ProcessGroup(
+        child as ChildProcessWithoutNullStreams,
+        child.pid,
+        reaper,
+        pipes,
+      );
+      if (early) command.spare?.become(args);
+      return group;
     } catch (thrown) {
       for (const stream of [pipes?.stdin, pipes?.stdout, pipes?.stderr]) stream?.destroy();
       pipes?.release();

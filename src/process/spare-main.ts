@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
 
 import { readPreamble } from './preamble.js';
@@ -7,14 +8,16 @@ import { readPreamble } from './preamble.js';
 // Every cartridge needs these, and Node makes them only when they are first asked for.
 void [process.stdout, process.stderr, performance];
 
+// A module must find no trace of this file, which would also change what `--resume` keeps.
+const load = createRequire(__filename);
+delete load.cache[__filename];
+process.mainModule = undefined;
+
 const words = readPreamble() as [entry: string, ...string[]] | undefined;
 if (words !== undefined) {
   const [entry] = words;
   process.argv.splice(1, Infinity, ...words);
-  // It would count as a part of a module's code, and so change what `--resume` keeps.
-  delete require.cache[__filename];
-  // eslint-disable-next-line @typescript-eslint/no-require-imports -- `import` would load the ESM loader
-  if (entry.endsWith('.cjs')) require(entry);
+  if (entry.endsWith('.cjs')) load(entry);
   // eslint-disable-next-line @typescript-eslint/no-floating-promises -- a failure ends it, as it would have
   else import(pathToFileURL(entry).href);
 }

@@ -9,14 +9,18 @@ import { withoutSecret } from './secret.js';
  * Until it is taken it has no work, and needs no reaper: it exits when its stdin closes.
  */
 export class Spare {
-  private child: ChildProcess | undefined;
+  private readonly child: ChildProcess | undefined;
+  private readonly inherited: readonly string[];
+  private isTaken = false;
   private words: string | undefined;
   private gone: Promise<unknown> | undefined;
 
   /** `entry` is the build of `spare-main.ts`. */
   constructor(entry: string) {
+    const env = withoutSecret();
+    this.inherited = Object.keys(env).filter((name) => env[name] !== undefined);
     try {
-      this.child = spawn(process.execPath, [entry], { env: withoutSecret(), detached: true });
+      this.child = spawn(process.execPath, [entry], { env, detached: true });
       this.child.on('error', ignore).stdin?.on('error', ignore);
     } catch {
       // Whatever is wrong will be reported when a cartridge is started the usual way.
@@ -29,10 +33,13 @@ export class Spare {
     this.words ??= JSON.stringify(words);
   }
 
-  /** The process, as that command. Nothing if it is another, is taken, or has died. */
-  takeAs(words: readonly string[]): ChildProcess | undefined {
-    this.become(words);
-    return this.words === JSON.stringify(words) ? this.take() : undefined;
+  /** The process, if it is or can `become` that command. The caller guards it, and then tells it. */
+  takeFor(words: readonly string[]): ChildProcess | undefined {
+    // A deploy file may have named one of its variables as the secret since.
+    if (!this.inherited.every((name) => name in process.env)) this.dismiss().catch(ignore);
+    return this.words === undefined || this.words === JSON.stringify(words)
+      ? this.take()
+      : undefined;
   }
 
   /** Ends it unless it is taken. */
@@ -43,10 +50,10 @@ export class Spare {
   }
 
   private take(): ChildProcess | undefined {
-    const { child } = this;
-    this.child = undefined;
+    const { child, isTaken } = this;
+    this.isTaken = true;
     const isAlive =
       child?.pid !== undefined && child.exitCode === null && child.signalCode === null;
-    return isAlive ? child : undefined;
+    return isAlive && !isTaken ? child : undefined;
   }
 }

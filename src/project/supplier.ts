@@ -16,8 +16,8 @@ export interface Supplier extends Provider {
   codeOf(cap: Cap, args: Readonly<Record<string, string>>): Promise<Code>;
   /** Is told the steps that it will serve, and throws if it can tell that it could not. */
   expect?(steps: readonly ExpectedStep[]): void;
-  /** Ends what it has started but never launched. */
-  /** Says that it will most likely be launched. */
+  /** Given if a spare can become it ahead of its launch. Says that it will most likely be wanted. */
   readonly warmUp?: () => void;
+  /** Ends what it has started but never launched. */
   close?(): Promise<void>;
 }

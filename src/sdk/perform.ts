@@ -107,6 +107,8 @@ function end(consumer: Consumer<unknown>, call: ActiveCall): Pending {
 function refuseLost({ main }: ActiveCall, returned: unknown): undefined {
   const isValue = returned !== undefined && returned !== null && returned !== false;
   if (!isValue || main?.used !== false || main.output.sequence) return;
+  // `count && emit(count)` gives an optional output nothing.
+  if (main.output.optional && !returned) return;
   throw defect('`end` returned a value, which is not a result', 'pass it to `emit`');
 }
 

@@ -18,6 +18,7 @@ const MOST_WRITTEN_AT_ONCE = 4096;
 export class RunResults {
   done = 0;
   weight = 0;
+  bytesIn = 0;
   /** None until a run gives anything but one item. */
   counts: number[] | undefined;
   private readonly parts: (Whole | Pack)[] = [];

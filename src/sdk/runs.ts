@@ -66,7 +66,9 @@ export class RunBatch {
         this.stage = 0;
         try {
           this.begun++;
-          const pending = this.pass(inputs.next());
+          const item = inputs.next();
+          this.results.bytesIn += item?.roughSize ?? 0;
+          const pending = this.pass(item);
           if (pending !== undefined) {
             callOff ??= clock.after(PATIENCE_MS, () => {
               callOff = undefined;
@@ -156,9 +158,9 @@ export class RunBatch {
 
   private report(news: Partial<RunsReport>): void {
     const { results } = this;
-    const { done, counts } = results;
+    const { done, counts, bytesIn } = results;
     this.results = new RunResults();
-    const report: RunsReport = { done, counts, stages: this.takeTallies(), ...news };
+    const report: RunsReport = { done, counts, bytesIn, stages: this.takeTallies(), ...news };
     this.sending = this.sending.then(() => results.send(report, this.sink));
     this.sending.catch(ignore);
   }

@@ -1,10 +1,22 @@
-import { closeSync, openSync, readFileSync, readSync, rmSync, statSync } from 'node:fs';
+import {
+  closeSync,
+  fstatSync,
+  openSync,
+  readFileSync,
+  readSync,
+  rmSync,
+  type Stats,
+  statSync,
+} from 'node:fs';
 
 import { Failure, toFailure } from '../events/failure.js';
 
 /** Above this, bytes on disk are left there and read a piece at a time. */
 export const LARGE_VALUE = 1 << 20;
 const PIECE_BYTES = 1 << 18;
+
+/** What tells a file from one that has taken its name. */
+export type Identity = readonly [inode: number, modifiedMs: number];
 
 /**
  * A file that values refer to. One that we made is deleted when its last holder lets go.
@@ -16,6 +28,10 @@ export class DiskFile {
   constructor(
     public path: string | Buffer,
     public temporary: boolean,
+    /** As it was when it was first opened. */
+    public identity?: Identity,
+    /** For messages, if it is not the path. */
+    private readonly name?: string,
   ) {}
 
   retain(): void {
@@ -31,6 +47,7 @@ export class DiskFile {
     return this.reading(() => {
       const descriptor = openSync(this.path, 'r');
       try {
+        if (this.identity) this.requireSame(this.identity, fstatSync(descriptor));
         for (let filled = 0; filled < size;) {
           const count = readSync(descriptor, bytes, filled, size - filled, offset + filled);
           if (count === 0) throw this.trouble('became shorter while it was being read');
@@ -50,20 +67,27 @@ export class DiskFile {
       // Reading a FIFO or a device here could block the whole process for ever.
       if (!stats.isFile()) throw this.trouble('is not a regular file');
       const { size } = stats;
+      this.identity ??= [stats.ino, stats.mtimeMs];
       return size <= PIECE_BYTES ? readFileSync(this.path) : new Stored(this, 0, size);
     });
+  }
+
+  /** One that grows has a new time, and some file systems give one that is unchanged a new number. */
+  private requireSame([inode, modifiedMs]: Identity, now: Stats): void {
+    if (now.ino !== inode && now.mtimeMs !== modifiedMs)
+      throw this.trouble('was replaced while it was being read');
   }
 
   private reading<T>(action: () => T): T {
     try {
       return action();
     } catch (thrown) {
-      throw toFailure(thrown, `cannot read ${this.path.toString()}`);
+      throw toFailure(thrown, `cannot read ${this.name ?? this.path.toString()}`);
     }
   }
 
   private trouble(what: string): Failure {
-    const message = `${this.path.toString()} ${what}`;
+    const message = `${this.name ?? this.path.toString()} ${what}`;
     return new Failure({ kind: 'IoError', class: 'environment', message });
   }
 }

@@ -1,11 +1,12 @@
 import { type Item, releaseAll, weightOf } from './item.js';
 import { Pack } from './pack.js';
+import { Packer } from './packer.js';
 
 /** What one read of a flow gives. */
 export type Load = Item[] | Pack;
 export type ReadonlyLoad = readonly Item[] | Pack;
 
-/** One load of them all. Beside packs, plain items are packed too, if each follows the last. */
+/** One load of them all. Beside packs, short items are packed too, if each follows the last. */
 export function joinLoads(loads: readonly ReadonlyLoad[]): ReadonlyLoad {
   if (loads.length === 1) return loads[0]!;
   const packs = loads.some((load) => load instanceof Pack) ? loads.map(asPack) : [undefined];
@@ -21,10 +22,10 @@ function asPack(load: ReadonlyLoad): Pack | undefined {
   if (load instanceof Pack) return load;
   const { place, source } = load[0] ?? {};
   if (typeof place !== 'number') return undefined;
+  const packer = new Packer();
   const fits = (item: Item, at: number): boolean =>
-    item.inMemory && item.meta === undefined && item.place === place + at && item.source === source;
-  if (!load.every(fits)) return undefined;
-  return Pack.of(load.map(({ content }) => content as string | Buffer)).placed(place, source);
+    item.place === place + at && item.source === source && packer.add(item);
+  return load.every(fits) ? packer.take()?.placed(place, source) : undefined;
 }
 
 export function itemsOf<Other>(load: Pack | Other): Item[] | Other {
@@ -37,9 +38,4 @@ export function releaseLoad(load: ReadonlyLoad): void {
 
 export function weightOfLoad(load: ReadonlyLoad): number {
   return load instanceof Pack ? load.weight : weightOf(load);
-}
-
-/** For statistics, as `Item.roughSize`. */
-export function sizeOfLoad(load: ReadonlyLoad): number {
-  return load instanceof Pack ? load.size : load.reduce((sum, item) => sum + item.roughSize, 0);
 }

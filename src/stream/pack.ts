@@ -72,11 +72,6 @@ export class Pack {
     return this.body.length + this.length * (ITEM_OVERHEAD - 1);
   }
 
-  /** That of all its contents. */
-  get size(): number {
-    return this.body.length - this.length;
-  }
-
   get isSound(): boolean {
     let end = 0;
     for (let at = 0; at < this.length; at++) {

@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 
-import { DiskFile, Stored } from '../stream/disk.js';
-import { Item } from '../stream/item.js';
+import { DiskFile, type Identity, Stored } from '../stream/disk.js';
+import { Item, type Meta } from '../stream/item.js';
 import type { Chunk } from './chunks.js';
 import { type Frame, protocolError } from './frame.js';
 import { BARE } from './pack.js';
@@ -24,16 +24,23 @@ export function rangesOf(
   if (file.temporary || size <= limit) return undefined;
   try {
     // The cartridge has its own folder, and its own /dev/stdin.
-    return ranges(realpathSync.native(file.path, 'buffer'), offset, size, limit);
+    const about = { name: file.path.toString(), identity: file.identity };
+    return ranges(realpathSync.native(file.path, 'buffer'), about, offset, size, limit);
   } catch {
     return undefined;
   }
 }
 
-function* ranges(path: Buffer, offset: number, size: number, limit: number): Generator<Chunk> {
+function* ranges(
+  path: Buffer,
+  about: Meta,
+  offset: number,
+  size: number,
+  limit: number,
+): Generator<Chunk> {
   for (let at = 0; at < size; at += limit) {
     const range = [offset + at, Math.min(limit, size - at)] as const;
-    yield { payload: path, packed: BARE, meta: { range }, size: range[1] };
+    yield { payload: path, packed: BARE, meta: { ...about, range }, size: range[1] };
   }
 }
 
@@ -45,7 +52,10 @@ export function pieceNamedBy({ payload, packed, meta }: Frame, mayRead: boolean)
   if (!mayRead || !isCount(offset) || !isCount(size)) {
     throw protocolError('a chunk names a part of a file, which is not agreed here');
   }
-  return new Item(new Stored(new DiskFile(Buffer.from(payload!), false), offset, size));
+  const { identity, name } = meta as { identity?: Identity; name?: string };
+  return new Item(
+    new Stored(new DiskFile(Buffer.from(payload!), false, identity, name), offset, size),
+  );
 }
 
 function isCount(value: unknown): value is number {

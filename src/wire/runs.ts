@@ -57,6 +57,8 @@ export interface RunsReport extends Meta {
   readonly handedBack?: number;
   /** The function has been waiting for a while, with the process free for other work. */
   readonly waiting?: boolean;
+  /** What has gone into the first stage, measured as what the stages give is. */
+  readonly bytesIn: number;
   readonly stages: readonly StageTally[];
 }
 

@@ -263,7 +263,7 @@ export class InStream implements Flow, StreamHeader {
     return payload;
   }
 
-  /** A cartridge's grants are also its signs of life, but a host's may wait for one another. */
+  /** Grants for a response go in lots. Those for a request cannot: they show that its cap is at work. */
   private get leastGrant(): number {
     const { link, credits } = this.exchange;
     const maySave = credits === 'response' && link.terms.extended && !this.diversion;

@@ -23,7 +23,10 @@ const site: RequestListener = ({ url = '', headers }, response) => {
   else if (route === 'to') response.writeHead(302, { location: `http://${rest}/login` }).end();
   else if (route === 'loop') response.writeHead(302, { location: url }).end();
   else if (route === 'login') response.end(atob(headers.authorization?.slice(6) ?? '') || 'nobody');
-  else if (route === 'packed') response.setHeader('content-encoding', 'gzip').end(gzipSync('hi'));
+  else if (route === 'packed')
+    response
+      .setHeader('content-encoding', 'gzip')
+      .end(gzipSync('hi').subarray(0, Number(rest ?? 99)));
   else if (route === 'cut') response.write('half', () => response.destroy());
   else response.end('hello');
 };
@@ -34,6 +37,8 @@ test('fetch gives bodies, and classes its failures', async (t) => {
   const run = await eachFile(t, FETCH, {
     plain: [`http://${host}/\n`, 'hello'],
     compressed: [`http://${host}/packed`, 'hi'],
+    'compressed and empty': [`http://${host}/packed/0`, ''],
+    'compressed and cut': [`http://${host}/packed/12`, /unexpected end of file/],
     'no content': [`http://${host}/status/204`, ''],
     'a login': [`${secret}/to/${host}`, 'ann:s3cret@'],
     'no login for another site': [`${secret}/to/${other.host}`, 'nobody'],
@@ -49,6 +54,7 @@ test('fetch gives bodies, and classes its failures', async (t) => {
   const passing = run.events('dropped').filter((event) => event.class === 'environment');
   assert.deepEqual(passing.map(({ source }) => source).sort(), [
     'in/busy',
+    'in/compressed and cut',
     'in/cut',
     'in/throttled',
   ]);

@@ -82,6 +82,15 @@ test('results that stay packed keep their places for a later map', async (t) => 
   }
 });
 
+test('what goes into a batch is measured as what comes out of it', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'caps.mjs': CAPS });
+  const flags = ['--module', 'caps.mjs', '--lines', '--stats'];
+  const run = await stage.run('l -> picky -> p', flags, { stdin: { piped: 'ééé\n'.repeat(6000) } });
+  const [step] = run.events('stats')[0].steps;
+  assert.deepEqual([step.bytes_in, step.bytes_out], [18_000, 18_000]);
+});
+
 test('a death among several items is put down to none of them', async (t) => {
   for (const run of await bothWays(t, 'l -> fatal -> f', ['--lines'])) {
     const [{ step, item, hint }] = run.events('error');
@@ -212,6 +221,14 @@ test("an item's source shows no password", async (t) => {
     'user:hunter2@127.0.0.1/page': '…@127.0.0.1/page',
     'http://127.0.0.1/?id=5&X-Signature=hunter2&n=1': 'http://127.0.0.1/?id=5&X-Signature=…&n=1',
     'http://u:hunter2@h/?mail=a@b#accessToken=hunter2': 'http://…@h/?mail=a@b#accessToken=…',
+    "http://u:a'hunter2@h/": 'http://…@h/',
+    'http://u:a@b/hunter2@h/': 'http://…@h/',
+    ...Object.fromEntries(
+      ['authtoken', 'authorization', 'clientsecret', 'token2'].map((name) => [
+        `http://h/?${name}=hunter2`,
+        `http://h/?${name}=…`,
+      ]),
+    ),
     ...Object.fromEntries(
       [
         'http://127.0.0.1:80/a@b',

@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { test } from 'node:test';
 
+import { DeployFile } from '../../src/deploy/deploy-file.js';
 import { Spare } from '../../src/process/spare.js';
 import { needs } from '../support/needs.js';
 import { Stage } from '../support/stage.js';
@@ -16,9 +17,9 @@ test('a spare becomes the first program that it is told, and reads no more of st
   stage.write({ 'echo.mjs': 'console.log(process.argv[2]); process.stdin.pipe(process.stdout);' });
   const [spare, words] = [new Spare(ENTRY), [stage.path('echo.mjs'), 'é']];
   spare.become(words);
-  assert.equal(spare.takeAs(['another.mjs']), undefined);
-  const child = spare.takeAs(words)!;
-  assert.equal(spare.takeAs(words), undefined);
+  assert.equal(spare.takeFor(['another.mjs']), undefined);
+  const child = spare.takeFor(words)!;
+  assert.equal(spare.takeFor(words), undefined);
   await spare.dismiss();
   child.stdin!.end('rest');
   const [printed, ending] = await Promise.all([child.stdout!.toArray(), once(child, 'exit')]);
@@ -48,4 +49,33 @@ test('a run that has no use for it ends it early', NEEDS_PROC, async (t) => {
   assert.deepEqual(stage.survivors().filter(isSpare), []);
   run.closeStdin();
   (await run.ended()).gave('a\n');
+});
+
+test('a module sees the same in the spare as in any other worker', async (t) => {
+  const stage = new Stage(t);
+  stage.write({
+    'caps.cjs': 'exports.sees = () => JSON.stringify([require.main, process.argv.length]);',
+  });
+  const seen = new Set();
+  for (const NODE_OPTIONS of ['', '--experimental-default-type=module']) {
+    if (NODE_OPTIONS && !process.allowedNodeEnvironmentFlags.has(NODE_OPTIONS)) continue;
+    for (const workers of ['1', '2']) {
+      const flags = ['--module', 'caps.cjs', '--lines', '--workers', workers];
+      const run = await stage.run('l -> sees -> s', flags, {
+        env: { NODE_OPTIONS },
+        stdin: { piped: 'a\n'.repeat(20) },
+      });
+      assert.equal(run.code, 0, run.stderr);
+      for (const line of run.stdout.trim().split('\n')) seen.add(line);
+    }
+  }
+  assert.deepEqual([...seen], ['[null,2]']);
+});
+
+test('a spare is not used if it has inherited what has turned out to be a secret', async () => {
+  process.env.OURS = 'a secret that is long enough';
+  const spare = new Spare(ENTRY);
+  assert.ok(new DeployFile('d.toml', '[options]\nsecret_env = "OURS"').secret);
+  assert.equal(spare.takeFor(['any.mjs']), undefined);
+  await spare.dismiss();
 });

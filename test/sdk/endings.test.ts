@@ -9,6 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 export const returnsAtEnd = { start: () => ({ item() {}, end: () => 'lost' }) };
 export const returnsLate = { out: { optional: true }, start: () => ({ item() {}, end: async () => 'lost' }) };
 export const findsNone = { out: { optional: true }, start: () => ({ item() {}, end: () => null }) };
+export const countsNone = { out: { optional: true }, start: () => ({ item() {}, end: () => 0 }) };
 export const forgets = { outputs: { report: 'json' }, run: (text) => text };
 export const ticks = {
   in: 'void',
@@ -62,8 +63,9 @@ describe('a call', { concurrency: 2 }, () => {
     }
   });
 
-  test('may give nothing for an optional output, with an `end` that returns null', async (t) => {
-    (await start(t, 'a -> findsNone -> b', '--input', 'a=1').ended()).gave('');
+  test('may give nothing for an optional output, with an `end` that returns null or 0', async (t) => {
+    for (const cap of ['findsNone', 'countsNone'])
+      (await start(t, `a -> ${cap} -> b`, '--input', 'a=1').ended()).gave('');
   });
 
   test('of a generator clears up after `take`, and after a stop', async (t) => {

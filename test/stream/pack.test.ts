@@ -58,6 +58,11 @@ test('cut anywhere and joined again, a pack has the same items in the same place
   fc.assert(property, SEEDED);
 });
 
+test('a long item is not packed for lying beside a pack', () => {
+  const long = new Item(Buffer.alloc(1 << 20), 100);
+  assert.equal(joinLoads([Pack.of(Array(100).fill('a')), [long]]).at(100), long);
+});
+
 test('a pack is written as its items would be', () => {
   const property = fc.property(contents, fc.constantFrom('\n', '\0'), (given, terminator) => {
     const [packed, loose] = [Pack.of(given), given.map((each) => new Item(Buffer.from(each)))];

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
+import { utimesSync } from 'node:fs';
 import { test } from 'node:test';
 
 import { EXTENSIONS } from '../../src/wire/terms.js';
@@ -11,11 +12,12 @@ const LARGE = randomBytes(1_500_000);
 const DIGEST = createHash('sha256').update(LARGE).digest('hex');
 const CAPS = `
 import { createHash } from 'node:crypto';
-import { truncateSync } from 'node:fs';
+import { existsSync, renameSync, truncateSync } from 'node:fs';
 const home = process.cwd();
 process.chdir('/');
 const bytes = { type: 'bytes', streaming: true };
 export const whole = { in: 'bytes', run: (all) => createHash('sha256').update(all).digest('hex') };
+export const swaps = { in: bytes, start: (_, { emit }) => ({ item: () => existsSync(home + '/other') && renameSync(home + '/other', home + '/large'), end: () => emit('') }) };
 export const cuts = { in: bytes, start: (_, { emit }) => ({ item: () => truncateSync(home + '/large'), end: () => emit('') }) };`;
 
 function stageOf(t) {
@@ -44,9 +46,17 @@ test('a file that only the host has open is read all the same', async (t) => {
   (await stage.shell(line).ended()).gave(DIGEST + DIGEST);
 });
 
-test('a file that shrinks meanwhile fails the run', async (t) => {
-  const run = await stageOf(t).run('b -> cuts -> d', ['large', '--module', 'caps.mjs']);
-  run.failed(1, 'large became shorter');
+test('a file that shrinks or is replaced meanwhile fails the run, under its own name', async (t) => {
+  for (const [cap, said] of [
+    ['cuts', 'became shorter'],
+    ['swaps', 'was replaced'],
+  ]) {
+    const stage = stageOf(t);
+    stage.write({ other: LARGE });
+    utimesSync(stage.path('other'), 1, 1);
+    const run = await stage.run(`b -> ${cap} -> d`, ['large', '--module', 'caps.mjs']);
+    run.failed(1, `: large ${said}`);
+  }
 });
 
 test('a cartridge that was not started for it reads no file that its host names', async (t) => {

@@ -21,6 +21,6 @@
   ],
   "manifest_signature": {
     "key_id": "9096252cd3c1d98a",
-    "signature": "m/0uTnzTFjG8r/XAHWTeBbf5wmKPJIstVK8jL2YdaP7FbZMUc4i9UVjY5YY3YeiHoQVkrNVPM0FyyFcheWXuCg=="
+    "signature": "ZREpEVfxSFusCaRdRt3In9FfuYwQBwapxTKXk7H8nDnMHrTWYKocIZqp1EGWZC+oc+SyFL9vjJhYUyz1aXrLDA=="
   }
 }

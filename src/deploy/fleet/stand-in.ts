@@ -113,7 +113,7 @@ async function recordInput(request: IncomingRequest): Promise<Item> {
 /** Says at once that it is free for more, or a farm would hand the whole fleet one batch at a time. */
 async function beginBatch(request: IncomingRequest): Promise<OutStream> {
   const stream = request.openStream(RUNS_HEADER);
-  const report: RunsReport = { done: 0, stages: [], waiting: true };
+  const report: RunsReport = { done: 0, bytesIn: 0, stages: [], waiting: true };
   await stream.write([new Item('', 0, undefined, report)]);
   return stream;
 }

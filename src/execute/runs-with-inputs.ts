@@ -1,5 +1,6 @@
 import { Item } from '../stream/item.js';
-import type { ChainRun, ChainRuns } from './runtime.js';
+import type { Pack } from '../stream/pack.js';
+import type { ChainRun, ChainRuns, SharedInputs } from './runtime.js';
 import type { StepInputs } from './step-inputs.js';
 
 /** Runs of a batch with the inputs of a chain's steps, which are the same if one is tried again. */
@@ -7,6 +8,8 @@ export class RunsWithInputs implements ChainRuns {
   constructor(
     readonly indices: readonly number[],
     private readonly inputs: readonly [StepInputs, ...StepInputs[]],
+    /** The main inputs of just these runs, if they have never been opened. */
+    private readonly packed?: Pack,
     private readonly made: { runs: ChainRun[]; args?: ChainRun['args'] } = { runs: [] },
   ) {}
 
@@ -19,19 +22,18 @@ export class RunsWithInputs implements ChainRuns {
     });
   }
 
-  together(): ReturnType<ChainRuns['together']> {
+  together(): SharedInputs | undefined {
     const { indices } = this;
     const [head] = this.inputs;
     if (!head.uniform && indices.length > 1) return undefined;
-    const pack = head.packedMain(indices);
-    if (pack !== undefined) return { mains: pack, args: this.argsOf(indices[0]!) };
+    if (this.packed) return { mains: this.packed, args: this.argsOf(indices[0]!) };
     const mains = indices.map((index) => this.get(index).main);
     if (!mains.every((main) => main instanceof Item)) return undefined;
     return { mains, args: this.get(indices[0]!).args };
   }
 
   only(indices: readonly number[]): ChainRuns {
-    return new RunsWithInputs(indices, this.inputs, this.made);
+    return new RunsWithInputs(indices, this.inputs, undefined, this.made);
   }
 
   private argsOf(index: number): ChainRun['args'] {
