@@ -21,7 +21,7 @@ export async function* download(
   try {
     const response = await fetch(url, { dispatcher, headers: { ...ACCEPTED, ...headers }, signal });
     const { ok, status, body } = response;
-    if (ok) return void (yield* bodyOf(response) ?? []);
+    if (ok) return yield* bodyOf(response);
     await body?.cancel();
     throw new CapError(`${shown} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd(), {
       class: status >= 500 || PASSING.has(status) ? 'environment' : 'input',
@@ -35,12 +35,17 @@ export async function* download(
 
 function agentFor(seconds: number): Dispatcher {
   const timeout = Math.ceil(seconds * 1000);
-  const limits = { connectTimeout: timeout, headersTimeout: timeout, bodyTimeout: timeout };
+  // With each request, since an agent does not hand its own on to a proxy for plain http.
+  const timed: Dispatcher.DispatcherComposeInterceptor = (dispatch) => (options, handler) =>
+    dispatch({ ...options, headersTimeout: timeout, bodyTimeout: timeout }, handler);
   try {
     // Many proxies refuse a tunnel to port 80.
     const agent =
       agents.get(seconds) ??
-      new EnvHttpProxyAgent({ ...limits, proxyTunnel: false }).compose(hideGzip);
+      new EnvHttpProxyAgent({ connectTimeout: timeout, proxyTunnel: false }).compose(
+        timed,
+        hideGzip,
+      );
     agents.set(seconds, agent);
     return agent;
   } catch {

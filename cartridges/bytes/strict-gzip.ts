@@ -22,7 +22,15 @@ export const hideGzip: Dispatcher.DispatcherComposeInterceptor =
     return dispatch(options, handler);
   };
 
-export function bodyOf({ headers, body }: Response): AsyncIterable<Uint8Array, void> | undefined {
-  if (body === null || headers.get('content-length') === '0') return undefined;
-  return headers.has(HIDDEN) ? pipeline(body, createGunzip(), () => undefined) : body;
+export async function* bodyOf({ headers, body }: Response): AsyncGenerator<Uint8Array, void> {
+  if (body === null) return;
+  const zlib = headers.has(HIDDEN) ? createGunzip() : undefined;
+  try {
+    yield* zlib ? pipeline(body, zlib, () => undefined) : body;
+  } catch (thrown) {
+    // Servers say gzip of an empty body too.
+    const isEmpty =
+      zlib?.bytesWritten === 0 && (thrown as NodeJS.ErrnoException).code === 'Z_BUF_ERROR';
+    if (!isEmpty) throw thrown;
+  }
 }

@@ -14,6 +14,7 @@ import type { Deployment } from './deployment.js';
 import { isFlow, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { type Context, prepare, type Prepared } from './prepare.js';
+import { guardCaptures } from './record-files.js';
 import { Session } from './session.js';
 import { beginReport, telling } from './watch.js';
 
@@ -52,6 +53,8 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
   const { interrupts, report, context } = session;
   const { flags, stdout, scope } = context;
   if (flags.filesFrom !== undefined) session.keepRecordsOutOf(pathsIn(inputs));
+  if (flags.keepIntermediates !== undefined)
+    guardCaptures(flags.keepIntermediates, plan, pathsIn(inputs));
   requireAllBound(plan.machine, inputs);
   ledger.requireComplete();
 

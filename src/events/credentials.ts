@@ -10,8 +10,12 @@ export function withoutCredentials(text: string): string {
   });
 }
 
-/** A password may hold any character, so only a port shows that a colon begins none. */
-const LOGIN = /(:\/\/)(?:[^\s/:@["']*:(?!\d+(?:[/?#\s"',)]|$))[^@]*(?:@[^\s?#"]*)?|[^\s/"]*)@/g;
+/**
+ * A password may hold any character, so only a port shows that a colon begins none. An `@` ends it
+ * unless another comes before the path, or what follows has neither the dot nor the port of a host.
+ */
+const LOGIN =
+  /(:\/\/)(?:[^\s/:@["']*:(?!\d+(?:[/?#\s"',)]|$))[^@]*(?:@[^\s/.:"]*\/[^\s?#"]*|@[^\s/"]*)?|[^\s/"]*)@/g;
 const BARE_LOGIN = /^(\s*)(?!mailto:)[\w.-]+:[^\s/@]+@/;
 const PARAMETER = /([?&#;])([\w.-]{1,80})=[^\s&#"']+/g;
 const SECRET = /token|key|secret|sig|pass|pwd|auth|credential|jwt/i;

@@ -26,13 +26,17 @@ export async function runCapture({ read }: CaptureUnit, batch: Batch): Promise<v
   const value = batch.reader(read)(0) as Whole | undefined;
   if (value === undefined || options.transientRoot === undefined) return;
   const { node } = read;
-  const path = join(options.transientRoot, node.replaceAll('/', '%2F'));
+  const path = captureFolder(options.transientRoot, node);
   try {
     publish(value, path, { node, media_urn: plan.machine.nodes.get(node)?.type });
     await batch.scope.race(Promise.resolve(options.onTransientArtifact?.({ node, path })));
   } catch (thrown) {
     throw toFailure(thrown, `cannot keep ${node} in ${path}`);
   }
+}
+
+export function captureFolder(root: string, node: string): string {
+  return join(root, node.replaceAll('/', '%2F'));
 }
 
 function publish(value: Whole, path: string, facts: object): void {

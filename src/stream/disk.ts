@@ -16,7 +16,7 @@ export const LARGE_VALUE = 1 << 20;
 const PIECE_BYTES = 1 << 18;
 
 /** What tells a file from one that has taken its name. */
-export type Identity = readonly [inode: number, modifiedMs: number];
+export type Identity = readonly [inode: number, modifiedMs: number, bornMs: number];
 
 /**
  * A file that values refer to. One that we made is deleted when its last holder lets go.
@@ -67,14 +67,17 @@ export class DiskFile {
       // Reading a FIFO or a device here could block the whole process for ever.
       if (!stats.isFile()) throw this.trouble('is not a regular file');
       const { size } = stats;
-      this.identity ??= [stats.ino, stats.mtimeMs];
+      // Where no time of birth is kept, Node may give that of the last change.
+      const bornMs = stats.birthtimeMs === stats.ctimeMs ? 0 : stats.birthtimeMs;
+      this.identity ??= [stats.ino, stats.mtimeMs, bornMs];
       return size <= PIECE_BYTES ? readFileSync(this.path) : new Stored(this, 0, size);
     });
   }
 
   /** One that grows has a new time, and some file systems give one that is unchanged a new number. */
-  private requireSame([inode, modifiedMs]: Identity, now: Stats): void {
-    if (now.ino !== inode && now.mtimeMs !== modifiedMs)
+  private requireSame([inode, modifiedMs, bornMs]: Identity, now: Stats): void {
+    const isAnother = now.ino !== inode || (bornMs > 0 && now.birthtimeMs !== bornMs);
+    if (isAnother && now.mtimeMs !== modifiedMs)
       throw this.trouble('was replaced while it was being read');
   }
 

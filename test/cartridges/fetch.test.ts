@@ -27,6 +27,7 @@ const site: RequestListener = ({ url = '', headers }, response) => {
     response
       .setHeader('content-encoding', 'gzip')
       .end(gzipSync('hi').subarray(0, Number(rest ?? 99)));
+  else if (route === 'void') response.writeHead(200, { 'content-encoding': 'gzip' }).end();
   else if (route === 'cut') response.write('half', () => response.destroy());
   else response.end('hello');
 };
@@ -38,6 +39,7 @@ test('fetch gives bodies, and classes its failures', async (t) => {
     plain: [`http://${host}/\n`, 'hello'],
     compressed: [`http://${host}/packed`, 'hi'],
     'compressed and empty': [`http://${host}/packed/0`, ''],
+    'compressed, chunked and empty': [`http://${host}/void`, ''],
     'compressed and cut': [`http://${host}/packed/12`, /unexpected end of file/],
     'no content': [`http://${host}/status/204`, ''],
     'a login': [`${secret}/to/${host}`, 'ann:s3cret@'],
@@ -87,6 +89,14 @@ test('the proxy variables are honoured', async (t) => {
     },
     { env: { http_proxy: `http://${proxy.host}`, no_proxy: near.host } },
   );
+});
+
+test('a proxy that stalls times out too', async (t) => {
+  const proxy = await listen(t, (_, response) => response.write('half'));
+  const cases = { stalled: [`http://${proxy.host}/`, /timed out after 0.1 s/] };
+  await eachFile(t, '(url, timeout=0.1) -> fetch -> body', cases, {
+    env: { http_proxy: `http://${proxy.host}` },
+  });
 });
 
 test('an offline run makes no request', async (t) => {

@@ -107,3 +107,16 @@ test("a capture deletes none of the user's files, in its folder or under its dra
     assert.equal(stage.read(mine), 'mine');
   }
 });
+
+test('a run does not keep a node in the place of its own input', async (t) => {
+  const stage = new Stage(t);
+  const [machine, keep] = [
+    'a -> upper{retry=1} -> b\nb -> lower -> c',
+    ['--keep-intermediates', 'kept'],
+  ];
+  (await stage.run(machine, ['--input', 'a=x', ...keep])).gave('x');
+  (await stage.run(machine, ['kept/b/data', '--from', 'text', ...keep])).failed(
+    2,
+    'is an input of this run',
+  );
+});

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
-import { utimesSync } from 'node:fs';
+import { statSync, utimesSync } from 'node:fs';
 import { test } from 'node:test';
 
 import { EXTENSIONS } from '../../src/wire/terms.js';
@@ -12,12 +12,14 @@ const LARGE = randomBytes(1_500_000);
 const DIGEST = createHash('sha256').update(LARGE).digest('hex');
 const CAPS = `
 import { createHash } from 'node:crypto';
-import { existsSync, renameSync, truncateSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 const home = process.cwd();
 process.chdir('/');
 const bytes = { type: 'bytes', streaming: true };
 export const whole = { in: 'bytes', run: (all) => createHash('sha256').update(all).digest('hex') };
 export const swaps = { in: bytes, start: (_, { emit }) => ({ item: () => existsSync(home + '/other') && renameSync(home + '/other', home + '/large'), end: () => emit('') }) };
+const remake = () => (rmSync(home + '/large'), writeFileSync(home + '/large', Buffer.alloc(2e6)));
+export const remakes = { in: bytes, start: (_, { emit }) => ({ item: remake, end: () => emit('') }) };
 export const cuts = { in: bytes, start: (_, { emit }) => ({ item: () => truncateSync(home + '/large'), end: () => emit('') }) };`;
 
 function stageOf(t) {
@@ -50,10 +52,16 @@ test('a file that shrinks or is replaced meanwhile fails the run, under its own 
   for (const [cap, said] of [
     ['cuts', 'became shorter'],
     ['swaps', 'was replaced'],
+    ['remakes', 'was replaced'],
   ]) {
     const stage = stageOf(t);
     stage.write({ other: LARGE });
-    utimesSync(stage.path('other'), 1, 1);
+    // A time of birth is trusted only once the file has changed since.
+    await stage.eventually(() => {
+      utimesSync(stage.path('large'), 1, 1);
+      const { ctimeMs, birthtimeMs } = statSync(stage.path('large'));
+      return ctimeMs !== birthtimeMs;
+    });
     const run = await stage.run(`b -> ${cap} -> d`, ['large', '--module', 'caps.mjs']);
     run.failed(1, `: large ${said}`);
   }
