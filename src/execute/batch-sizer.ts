@@ -1,7 +1,7 @@
 /** A batch should take about this long: enough to hide its cost, too little to unbalance workers. */
 const TARGET_MS = 32;
 /** Nor should it give much more than this, since a map holds the results of several. */
-const TARGET_BYTES = 1 << 21;
+export const TARGET_BYTES = 1 << 21;
 const SLOW_RUN_MS = 40;
 const GROWTH = 8;
 

@@ -3,16 +3,24 @@ import type { Seat } from '../relay/seat.js';
 import type { ReadonlyLoad } from '../stream/load.js';
 import { Scope } from '../stream/scope.js';
 import type { Whole } from '../stream/value.js';
+import { deferred, ignore } from '../stream/waiting.js';
 import { BatchRequest } from './batch-request.js';
+import { TARGET_BYTES } from './batch-sizer.js';
 import { type CartridgeRuntime, isDeath, type Pin } from './cartridge-runtime.js';
 import { joinParts, type Part, releaseColumn, retainColumn, slicePart } from './column.js';
+import { putAside } from './put-aside.js';
 import type { Stretch } from './route.js';
 import { type ChainCall, type ChainRun, RunFailure, settleOne } from './runtime.js';
+
+/** A batch is cut to give half of this. It gives more only if results have grown since. */
+const MOST_IN_MEMORY = 2 * TARGET_BYTES;
 
 /** Takes a call's runs through the stretches of its chain, many to a request. */
 export class BatchedChain {
   private readonly scope: Scope;
   private readonly stretches: readonly Stretch[];
+  /** The bytes that each has given. */
+  private readonly given = new Map<Stretch, number>();
 
   constructor(
     private readonly runtime: CartridgeRuntime,
@@ -47,18 +55,29 @@ export class BatchedChain {
   }
 
   /** The part's values stay the caller's. */
-  private async request(stretch: Stretch, part: Part, pin?: number): Promise<void> {
+  private async request(
+    stretch: Stretch,
+    part: Part,
+    pin?: number,
+    onWait = ignore,
+  ): Promise<void> {
     retainColumn(part.values);
     try {
       const seats = await this.runtime.admit(this.call, stretch, pin, part.runs.length);
       if (seats instanceof RunFailure) this.call.settle(part.runs, seats);
-      else await this.perform(stretch, part, seats[0]!, pin !== undefined);
+      else await this.perform(stretch, part, seats[0]!, pin !== undefined, onWait);
     } finally {
       releaseColumn(part.values);
     }
   }
 
-  private async perform(stretch: Stretch, part: Part, seat: Seat, inOrder: boolean): Promise<void> {
+  private async perform(
+    stretch: Stretch,
+    part: Part,
+    seat: Seat,
+    inOrder: boolean,
+    onWait: () => void,
+  ): Promise<void> {
     const { call, runtime, scope } = this;
     const { runs } = part;
     const passed: Part[] = [];
@@ -72,25 +91,27 @@ export class BatchedChain {
     const inputs = { args: this.args, mains: part.values as ReadonlyLoad, inOrder };
     const request = new BatchRequest(runtime.relay, call, stretch, inputs, {
       // A function that waits leaves its worker free for more.
-      waits: () => prefetch(0),
+      waits: () => {
+        prefetch(0);
+        onWait();
+      },
       succeeded: (from, values) => {
-        if (values.length > 0)
-          passed.push({ runs: runs.slice(from, from + values.length), values });
+        if (values.length === 0) return;
+        passed.push({
+          runs: runs.slice(from, from + values.length),
+          values: this.isSwollen(stretch) ? putAside(values, runtime.folder) : values,
+        });
       },
       failed: (at, failure, stage) =>
         call.settle([runs[at]!], new RunFailure(failure, stretch.from + stage)),
       caughtUp,
-      measured: (...figures) => {
-        stretch.sizer.measured(...figures);
+      measured: (count, ms, bytesOut) => {
+        this.given.set(stretch, (this.given.get(stretch) ?? 0) + bytesOut);
+        stretch.sizer.measured(count, ms, bytesOut);
         prefetch(stretch.sizer.prefetch);
       },
-      handedBack: (from) => {
-        // Whatever made it slow may be common, so the rest goes on in small parts.
-        const size = Math.min(stretch.sizer.size, Math.ceil((runs.length - from) / 16));
-        for (let at = from; at < runs.length; at += size) {
-          scope.spawn(this.request(stretch, slicePart(part, at, at + size)));
-        }
-      },
+      handedBack: (from) =>
+        scope.spawn(this.sendAgain(stretch, slicePart(part, from, runs.length))),
     });
     try {
       await request.execute(seat);
@@ -99,6 +120,30 @@ export class BatchedChain {
       call.scope.throwIfCancelled();
       await this.recover(runs.slice(request.ended, request.limit), toFailure(thrown), stretch);
     }
+  }
+
+  /** Whatever made a request hand these back may be common, so they go on in small parts. */
+  private async sendAgain(stretch: Stretch, rest: Part): Promise<void> {
+    const { scope } = this;
+    const size = Math.min(stretch.sizer.size, Math.ceil(rest.runs.length / 16));
+    retainColumn(rest.values);
+    try {
+      for (let at = 0; at < rest.runs.length; at += size) {
+        const waits = deferred();
+        const request = this.request(stretch, slicePart(rest, at, at + size), undefined, () =>
+          waits.resolve(),
+        );
+        scope.spawn(request);
+        // All at once, their large results would be under way together.
+        if (this.isSwollen(stretch)) await scope.race(Promise.race([request, waits.promise]));
+      }
+    } finally {
+      releaseColumn(rest.values);
+    }
+  }
+
+  private isSwollen(stretch: Stretch): boolean {
+    return (this.given.get(stretch) ?? 0) > MOST_IN_MEMORY;
   }
 
   /** The request failed as a whole, so nobody knows which of these runs is to blame. */

@@ -19,6 +19,8 @@ import { ThreadTurn } from './thread-turn.js';
 
 /** After this long the runs not yet begun go back to the host, which can spread them out. */
 const PATIENCE_MS = 75;
+/** So they do after this much, which is far more than the host has reckoned with. */
+const MOST_WEIGHT = 1 << 23;
 const REPORT_WEIGHT = 1 << 20;
 /** Reading the clock costs as much as a cheap function, so stages are timed on a sample. */
 const TIMED_EVERY = 16;
@@ -30,6 +32,7 @@ export class RunBatch {
   private readonly tallies: [busyMs: number, itemsOut: number, bytesOut: number][];
   private readonly args: readonly (() => Args)[];
   private results = new RunResults();
+  private reported = 0;
   private limit: number;
   private begun = 0;
   private stage = 0;
@@ -88,6 +91,7 @@ export class RunBatch {
           setting.flush();
         }
         if (this.results.weight > REPORT_WEIGHT) this.report({});
+        if (this.reported > MOST_WEIGHT && !this.head.inOrder) break;
         if (clock.now() > deadline) {
           if (!this.head.inOrder) break;
           if (clock.now() > this.since + PATIENCE_MS) this.report({});
@@ -159,6 +163,7 @@ export class RunBatch {
   private report(news: Partial<RunsReport>): void {
     const { results } = this;
     const { done, counts, bytesIn } = results;
+    this.reported += results.weight;
     this.results = new RunResults();
     const report: RunsReport = { done, counts, bytesIn, stages: this.takeTallies(), ...news };
     this.sending = this.sending.then(() => results.send(report, this.sink));

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 
+import { Failure } from '../events/failure.js';
 import type { Flow } from './flow.js';
 import { Item, releaseAll, toBuffer } from './item.js';
 import { itemsOf, type Load } from './load.js';
@@ -11,9 +12,24 @@ const BOM = Buffer.from('\ufeff');
 /** Lines that are cut long before their turn outlive the cheap garbage collections. */
 const BATCH_BYTES = 1 << 15;
 
+/** A line is held in memory, and a file with no line ends may have any size. */
+const LONGEST_LINE = 1 << 30;
+
+function lineTooLong(): Failure {
+  const hint = 'is it text, with LF or CRLF at the ends of its lines?';
+  return new Failure({
+    kind: 'IoError',
+    class: 'input',
+    code: 'TOO_LARGE',
+    message: 'a line is longer than 1 GiB',
+    hint,
+  });
+}
+
 /** Cuts bytes into blocks of whole lines, without a BOM before the first. */
 class BlockCutter {
   private rest: Buffer[] = [];
+  private restBytes = 0;
   private atStart = true;
 
   /** The lines that this piece completes. */
@@ -21,6 +37,8 @@ class BlockCutter {
     const end = bytes.lastIndexOf(LF) + 1;
     const block = end === 0 ? undefined : this.take(bytes.subarray(0, end));
     if (end < bytes.length) this.rest.push(bytes.subarray(end));
+    this.restBytes += bytes.length - end;
+    if (this.restBytes > LONGEST_LINE) throw lineTooLong();
     return block;
   }
 
@@ -45,7 +63,7 @@ class BlockCutter {
   private take(more: Buffer): Buffer {
     const bytes = this.rest.length === 0 ? more : Buffer.concat([...this.rest, more]);
     const marked = this.atStart && bytes.subarray(0, BOM.length).equals(BOM);
-    [this.rest, this.atStart] = [[], false];
+    [this.rest, this.restBytes, this.atStart] = [[], 0, false];
     return marked ? bytes.subarray(BOM.length) : bytes;
   }
 }

@@ -7,7 +7,7 @@ import { encode } from '../../src/io/results/encode.js';
 import { Channel } from '../../src/stream/channel.js';
 import { readWhole } from '../../src/stream/flow.js';
 import { Item } from '../../src/stream/item.js';
-import { linesOf } from '../../src/stream/lines.js';
+import { linesOf, LineSplitter } from '../../src/stream/lines.js';
 import { itemsOf, joinLoads } from '../../src/stream/load.js';
 import { Pack } from '../../src/stream/pack.js';
 import { SpoolFolder } from '../../src/stream/spool-folder.js';
@@ -95,4 +95,10 @@ test('a channel keeps packs and items in order, in memory and on disk', async (t
   }
   channel.end();
   assert.deepEqual((await readWhole(channel)).map(String), numbers);
+});
+
+test('a line with no end is refused at 1 GiB', () => {
+  const [splitter, piece] = [new LineSplitter(), Buffer.alloc(1 << 24)];
+  for (let pieces = 0; pieces < 64; pieces++) splitter.push(piece);
+  assert.throws(() => splitter.push('a'), /a line is longer than 1 GiB/);
 });
