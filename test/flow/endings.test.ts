@@ -66,6 +66,7 @@ test('a source that is stopped as it fetches gives that item, and clears up', as
     async function* rows(ctx) {
       try {
         yield 'first';
+        console.error('fetching');
         await new Promise((stopped) => ctx.signal.addEventListener('abort', () => setTimeout(stopped, 50)));
         yield 'last';
         yield 'never';
@@ -76,7 +77,7 @@ test('a source that is stopped as it fetches gives that item, and clears up', as
     export default pipeline(source(rows), sink(console.log));`,
   });
   const run = stage.spawn(['run', 'app.mjs']);
-  assert.equal(await run.line(), 'first');
+  await run.stderrShows('fetching');
   run.ctrlC();
   (await run.ended()).gave('first\nlast\n', 130);
   assert.match(run.stderr, /cleared up/);
