@@ -65,17 +65,21 @@ writeNotices(builds, 'dist/sdk-alone.js');
 
 // With their manifests on file, a run starts only the cartridges that it uses.
 // The caps of `commands` are whatever a capdag.toml defines.
-const manifests = cartridges
+const bundled = cartridges
   .filter((name) => name !== 'commands')
-  .map((name) =>
-    JSON.parse(
-      execFileSync(process.execPath, [`dist/cartridge-${name}.cjs`, 'manifest']).toString(),
-    ),
-  );
-writeFileSync('dist/bundled.json', JSON.stringify(manifests));
+  .map((name) => {
+    const printed = execFileSync(process.execPath, [`dist/cartridge-${name}.cjs`, 'manifest']);
+    const definition = JSON.parse(printed.toString());
+    const caps = definition.cap_groups.flatMap((group) => group.caps);
+    return { name, aliases: caps.flatMap((cap) => cap.aliases), definition };
+  });
+writeFileSync('dist/bundled.json', JSON.stringify(bundled));
 
 // Code caches are made by a program's first run, so that had better be a real one.
-const warmUp = '[a -> upper -> b] [b -> words -> c] [c -> lower -> d] [d -> count -> e]';
-execFileSync(process.execPath, ['bin/capdag.js', 'run', warmUp, '--input', 'a=a b'], {
-  stdio: 'pipe',
-});
+// Given as text, the input is served partly in the host; from a pipe, all by processes.
+const warmUp = `[a -> upper -> b] [b -> words -> c] [c -> lower -> d] [d -> count -> e]
+  [e -> gzip -> f] [f -> sha256 -> g]`;
+for (const input of ['a=a b', 'a=-']) {
+  const words = ['bin/capdag.js', 'run', warmUp, '--input', input];
+  execFileSync(process.execPath, words, { input: 'a b', stdio: 'pipe' });
+}

@@ -31,4 +31,11 @@ if (!isCached && !/^(-[hV]|(--)?help|--version|manifest)$/.test(process.argv[2] 
   });
 }
 
-script.runInThisContext()(require, filename, (specifier) => import(specifier), early);
+const importMeta = {
+  dirname: __dirname,
+  // The first URL costs half a millisecond, and most runs need none.
+  get url() {
+    return require('node:url').pathToFileURL(filename).href;
+  },
+};
+script.runInThisContext()(require, importMeta, (specifier) => import(specifier), early);

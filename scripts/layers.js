@@ -26,8 +26,8 @@ function problemWith(file, specifier) {
     if (/^capdag(\/|$)/.test(specifier)) return 'the source imports itself by relative paths';
     return PURE.includes(layer) && specifier.startsWith('node:') && `${layer} must stay pure`;
   }
-  // The host declares the commands' caps with the very code that serves them.
-  if (layer === 'project' && target.join('/').startsWith('cartridges/commands/')) return false;
+  // The host declares the commands' caps, and serves small runs, with the cartridges' own code.
+  if (layer === 'project' && target[0] === 'cartridges') return false;
   if (target[0] !== 'src') return target[0] !== 'package.json' && 'it leaves src/';
   const isAbove = LAYERS.indexOf(target[1]) < LAYERS.indexOf(layer);
   return (isAbove || BARRED[layer]?.includes(target[1])) && `${layer} may not use ${target[1]}`;

@@ -37,11 +37,8 @@ export async function bundleProgram(name, entry, shared, earlyEntry) {
     external: LOADED_ON_DEMAND,
     supported: { 'dynamic-import': false },
     plugins: [usersImports],
-    define: { 'import.meta.url': 'bundleUrl' },
-    banner: {
-      js: `(function (require, bundlePath, importFile, early) { 'use strict';
-        const bundleUrl = require('node:url').pathToFileURL(bundlePath).href;`,
-    },
+    define: { 'import.meta': 'importMeta' },
+    banner: { js: "(function (require, importMeta, importFile, early) { 'use strict';" },
     footer: { js: '})' },
   });
   // ASCII is read with no decoding. Only comments and regular expressions have anything else.

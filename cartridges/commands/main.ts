@@ -1,6 +1,6 @@
 import { readPreamble, Reaper, serve } from 'capdag/sdk';
 
-import { commandsCartridge } from './caps.js';
+import { commandsCartridge } from './cartridge.js';
 import type { CommandDefinition } from './definition.js';
 
 // In the arguments or the environment, other users or the commands themselves could read them.

@@ -1,17 +1,7 @@
 import { serve } from 'capdag/sdk';
 
-import { timed } from '../common/pattern.js';
 import { limitYoungHeap } from '../common/young-heap.js';
-import { lower, upper } from './case.js';
-import { join } from './join.js';
-import { extract, grep, replace } from './match.js';
-import { lines, words } from './split.js';
-import { tally } from './tally.js';
+import { cartridge } from './cartridge.js';
 
 limitYoungHeap();
-serve({
-  name: 'text',
-  version: '1.0.0',
-  description: 'Splits, searches, changes and counts text.',
-  caps: timed({ lines, words, grep, replace, upper, lower, extract, join, tally }),
-});
+serve(cartridge);

@@ -68,6 +68,10 @@ export function parseManifest(definition: unknown): Manifest {
   });
 }
 
+export function aliasesIn({ caps }: Manifest): string[] {
+  return caps.flatMap(({ aliases }) => aliases);
+}
+
 function checkDepth(json: unknown, depth = 0): void {
   if (typeof json !== 'object' || json === null) return;
   if (depth >= MAX_DEPTH) refuse(`it is nested more than ${MAX_DEPTH} levels deep`);

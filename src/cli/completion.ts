@@ -1,7 +1,7 @@
 import type { Command, Option } from 'commander';
 
 import { BUILT_INS } from '../plan/builtins.js';
-import { bundledManifests } from '../project/programs.js';
+import { bundledCartridges } from '../project/bundled/supplier.js';
 import type { Errand } from './commands/assign.js';
 
 /* Each script hands the words typed so far to `capdag complete`, so it never goes out of date. */
@@ -102,6 +102,6 @@ function valuesFor(
   if (/<(n|url|json|name)>/.test(name)) return [];
   if (name !== 'cap' && name !== 'words') return 'files';
   // A project's caps are known only by running its code, which a key press must not do.
-  const bundled = bundledManifests().flatMap(({ caps }) => caps.flatMap(({ aliases }) => aliases));
+  const bundled = bundledCartridges().flatMap(({ aliases }) => aliases);
   return [...new Set([...BUILT_INS.keys(), ...bundled])].map((alias) => [alias]);
 }

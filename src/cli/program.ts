@@ -41,7 +41,11 @@ const COMMANDS = [
 ];
 
 /** The tree of commands. The code behind each is loaded only when it is the one asked for. */
-export function defineProgram(stdio: Stdio, onExit: (status: number) => void): Command {
+export function defineProgram(
+  stdio: Stdio,
+  onExit: (status: number) => void,
+  commands = COMMANDS,
+): Command {
   const program = new Command('capdag')
     .description(manifest.description)
     .version(manifest.version)
@@ -55,7 +59,7 @@ export function defineProgram(stdio: Stdio, onExit: (status: number) => void): C
     });
   addGlobalFlags(program);
   const given = assignments(stdio, onExit);
-  for (const add of COMMANDS) add(program, given);
+  for (const add of commands) add(program, given);
   return program;
 }
 
@@ -63,7 +67,9 @@ export function defineProgram(stdio: Stdio, onExit: (status: number) => void): C
 export async function runProgram(argv: readonly string[], spare?: Spare): Promise<number> {
   const stdio: Stdio = { stdout: Outlet.stdout(), stderr: Outlet.stderr(), spare };
   let status = 0;
-  const program = defineProgram(stdio, (exit) => (status = exit));
+  // Defining the others would take as long as planning a small machine.
+  const commands = argv[0] === 'run' ? [addRun] : COMMANDS;
+  const program = defineProgram(stdio, (exit) => (status = exit), commands);
   try {
     refuseGarbled(argv, program);
     await program.parseAsync(argv, { from: 'user' });

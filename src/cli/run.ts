@@ -4,7 +4,9 @@ import type { InputValue, PipelineResult } from '../execute/options.js';
 import { requireAllBound } from '../io/inputs/bind.js';
 import { filesOf, isPiped } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
+import { fitWithin } from '../io/inputs/size.js';
 import { Results } from '../io/results/results.js';
+import { SMALL_INPUT_BYTES } from '../project/bundled/small-run.js';
 import { isLiveSource } from '../relay/activity.js';
 import { isFeed } from '../stream/feed.js';
 import { LiveReference } from '../stream/live-selector.js';
@@ -75,7 +77,8 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
   if (flags.stats || flags.trace || flags.traceFrames) {
     (await import('./measures.js')).addMeasures(session);
   }
-  await host.prepare(plan);
+  const hasFarms = flags.workers !== undefined || flags.deploy !== undefined;
+  await host.prepare(plan, !hasFarms && fitWithin(inputs, SMALL_INPUT_BYTES));
   const runtime = flags.resume
     ? (await import('./resume.js')).resumingRuntime(prepared, session)
     : host.runtime;

@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 
 import { ignore } from '../stream/waiting.js';
 import { preambleOf } from './preamble.js';
@@ -17,6 +17,7 @@ export class Spare {
 
   /** `entry` is the build of `spare-main.ts`. */
   constructor(entry: string) {
+    const { spawn } = process.getBuiltinModule('node:child_process');
     const env = withoutSecret();
     this.inherited = Object.keys(env).filter((name) => env[name] !== undefined);
     try {

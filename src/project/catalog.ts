@@ -1,5 +1,6 @@
 import type { Cap } from '../caps/cap.js';
 import { bestMatch, type CapUrn, servingCap } from '../caps/cap-urn.js';
+import { aliasesIn } from '../caps/manifest.js';
 import { Failure } from '../events/failure.js';
 import type { Definitions } from '../plan/resolve.js';
 import type { Resolver } from '../relay/provider.js';
@@ -15,22 +16,24 @@ export function peerRequest(urn: CapUrn): Request {
 
 /** Who serves which cap. Of two providers with the same alias or URN, the earlier wins. */
 export class Catalog implements Definitions, Resolver {
+  private readonly suppliers: Supplier[] = [];
+  private readonly named = new Map<string, Supplier>();
+  /** Of the caps that have been asked for. A manifest that none is in may never be read. */
   private readonly providers = new Map<Cap, Supplier>();
   private readonly adopted = new Map<Cap, Supplier>();
-  private readonly named = new Map<string, Cap>();
 
   constructor(
-    providers: readonly Supplier[],
+    suppliers: readonly Supplier[],
     /** Is told when a name is asked for that nobody has. */
     private readonly onUnknown?: () => void,
   ) {
-    for (const provider of providers) this.add(provider);
+    for (const supplier of suppliers) this.add(supplier);
   }
 
-  add(provider: Supplier): void {
-    for (const cap of provider.manifest.caps) {
-      this.providers.set(cap, provider);
-      for (const alias of cap.aliases) if (!this.named.has(alias)) this.named.set(alias, cap);
+  add(supplier: Supplier): void {
+    this.suppliers.push(supplier);
+    for (const alias of supplier.aliases ?? aliasesIn(supplier.manifest)) {
+      if (!this.named.has(alias)) this.named.set(alias, supplier);
     }
   }
 
@@ -45,18 +48,18 @@ export class Catalog implements Definitions, Resolver {
   }
 
   serving(request: Request): Cap | undefined {
-    return typeof request === 'string' ? this.named.get(request) : this.byUrn(request);
+    return typeof request === 'string' ? this.called(request) : this.byUrn(request);
   }
 
   byAlias(name: string): Cap | undefined {
-    const cap = this.named.get(name);
+    const cap = this.called(name);
     if (cap === undefined) this.onUnknown?.();
     return cap;
   }
 
   byUrn(urn: CapUrn): Cap | undefined {
-    for (const provider of new Set(this.providers.values())) {
-      const cap = servingCap(provider.manifest.caps, urn);
+    for (const { manifest } of this.suppliers) {
+      const cap = servingCap(manifest.caps, urn);
       if (cap !== undefined) return cap;
     }
   }
@@ -70,7 +73,10 @@ export class Catalog implements Definitions, Resolver {
   }
 
   providerOf(cap: Cap): Supplier {
-    const provider = this.providers.get(cap) ?? this.adopted.get(cap);
+    const provider =
+      this.providers.get(cap) ??
+      this.adopted.get(cap) ??
+      this.suppliers.find(({ manifest }) => manifest.caps.includes(cap));
     if (provider !== undefined) return provider;
     const message = `no cartridge serves ${cap.urn.toString()}`;
     throw new Failure({ kind: 'CartridgeNotFound', class: 'environment', message });
@@ -79,6 +85,14 @@ export class Catalog implements Definitions, Resolver {
   resolve(urn: CapUrn): Promise<Cap | undefined> {
     const request = peerRequest(urn);
     const named = typeof request === 'string' ? this.byAlias(request) : undefined;
-    return Promise.resolve(named ?? bestMatch(this.providers.keys(), urn));
+    const all = (): Cap[] => this.suppliers.flatMap(({ manifest }) => manifest.caps);
+    return Promise.resolve(named ?? bestMatch(all(), urn));
+  }
+
+  private called(alias: string): Cap | undefined {
+    const supplier = this.named.get(alias);
+    const cap = supplier?.manifest.caps.find(({ aliases }) => aliases.includes(alias));
+    if (supplier && cap) this.providers.set(cap, supplier);
+    return cap;
   }
 }

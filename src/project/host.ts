@@ -18,6 +18,8 @@ import { systemClock } from '../stream/clock.js';
 import { SpoolFolder } from '../stream/spool-folder.js';
 import { ignore } from '../stream/waiting.js';
 import { DEFAULT_TERMS } from '../wire/terms.js';
+import { needNoProcess } from './bundled/small-run.js';
+import { BundledSupplier } from './bundled/supplier.js';
 import { Catalog, peerRequest, type Request } from './catalog.js';
 import { type Config, readConfig } from './config.js';
 import { DevCartridges } from './dev-cartridges.js';
@@ -128,9 +130,7 @@ export class Host {
   async definitionsFor(machine: LoadedMachine, toRun = false): Promise<Definitions> {
     const { aliases, urns } = wantedCaps(machine);
     const requests = [...aliases, ...urns].filter((each) => !this.elsewhere?.serves(each));
-    const caps = requests.map((each) => this.catalog.serving(each));
-    for (const cap of toRun ? caps : []) if (cap) this.catalog.providerOf(cap).warmUp?.();
-    const isLocal = !this.options.frozen && caps.every(Boolean);
+    const isLocal = !this.options.frozen && requests.every((each) => this.catalog.serving(each));
     const source = isLocal ? undefined : await this.registry();
     return source?.definitionsFor(requests, toRun) ?? this.catalog;
   }
@@ -166,21 +166,27 @@ export class Host {
   }
 
   /** Throws if it can be told, with nothing run, that a step could not be served. */
-  verify({ machine }: MachinePlan): void {
-    const served = machine.steps.filter((step) => !isBuiltIn(step));
+  verify(plan: MachinePlan): void {
+    const served = this.stepsBySupplier(plan);
     for (const supplier of this.suppliers) {
-      const steps = served.filter((step) => this.suppliersOf(step).includes(supplier));
-      if (steps.length > 0) supplier.expect?.(steps);
+      const steps = served.get(supplier);
+      if (steps) supplier.expect?.(steps);
     }
   }
 
-  /** To be called before a run. It installs, verifies and pins the registry's cartridges. */
-  async prepare(plan: MachinePlan): Promise<void> {
+  /**
+   * To be called before a run. It installs, verifies and pins the registry's cartridges.
+   * A run `isSmall` if it has no farms, and its inputs are known to be within `SMALL_INPUT_BYTES`.
+   */
+  async prepare(plan: MachinePlan, isSmall = false): Promise<void> {
     this.verify(plan);
-    const served = plan.machine.steps.filter((step) => !isBuiltIn(step));
-    const used = new Set(served.flatMap((step) => this.suppliersOf(step)));
-    if (![...used].some((each) => each.warmUp)) this.options.spare?.dismiss().catch(ignore);
-    await (await this.source)?.prepare(used);
+    const served = this.stepsBySupplier(plan);
+    for (const supplier of isSmall ? needNoProcess(served) : []) supplier.staysInHost = true;
+    const bundled = [...served.keys()].filter((each) => each instanceof BundledSupplier);
+    const first = bundled.find(({ staysInHost }) => !staysInHost);
+    if (first) first.warmUp();
+    else this.options.spare?.dismiss().catch(ignore);
+    await (await this.source)?.prepare(new Set(served.keys()));
     this.folder.sweep();
   }
 
@@ -197,6 +203,16 @@ export class Host {
 
   kill(): void {
     this.relay.close(0).catch(ignore);
+  }
+
+  private stepsBySupplier({ machine }: MachinePlan): Map<Supplier, Step[]> {
+    const served = new Map<Supplier, Step[]>();
+    for (const step of machine.steps.filter((each) => !isBuiltIn(each))) {
+      for (const supplier of this.suppliersOf(step)) {
+        if (!served.get(supplier)?.push(step)) served.set(supplier, [step]);
+      }
+    }
+    return served;
   }
 
   private suppliersOf(step: Step): readonly Supplier[] {

@@ -1,4 +1,4 @@
-import { fileURLToPath } from 'node:url';
+import { join } from 'node:path';
 
 import type { Command } from '../process/group.js';
 import type { Spare } from '../process/spare.js';
@@ -14,7 +14,7 @@ export interface OwnPrograms {
 
 /** A file of the build. All the bundles lie side by side. */
 export function builtFile(name: string): string {
-  return fileURLToPath(new URL(name, import.meta.url));
+  return join(import.meta.dirname, name);
 }
 
 export function ownCommand(

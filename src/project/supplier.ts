@@ -13,11 +13,11 @@ export interface ExpectedStep {
 
 /** A provider that can be asked about its code. */
 export interface Supplier extends Provider {
+  /** Those of all its caps. Given if its manifest is read only when it is first asked for. */
+  readonly aliases?: readonly string[];
   codeOf(cap: Cap, args: Readonly<Record<string, string>>): Promise<Code>;
   /** Is told the steps that it will serve, and throws if it can tell that it could not. */
   expect?(steps: readonly ExpectedStep[]): void;
-  /** Given if a spare can become it ahead of its launch. Says that it will most likely be wanted. */
-  readonly warmUp?: () => void;
   /** Ends what it has started but never launched. */
   close?(): Promise<void>;
 }

@@ -1,9 +1,10 @@
 import { realPath } from '../io/paths.js';
 import type { Reaper } from '../process/reaper.js';
+import { bundledCartridges, BundledSupplier } from './bundled/supplier.js';
 import type { Config } from './config.js';
 import type { DevCartridges } from './dev-cartridges.js';
 import type { OwnPrograms } from './own-programs.js';
-import { bundledSuppliers, localSupplier } from './programs.js';
+import { localSupplier } from './programs.js';
 import type { Supplier } from './supplier.js';
 
 /** Where caps come from, besides the installed and the bundled cartridges. */
@@ -45,7 +46,8 @@ export async function gatherSuppliers(
   ]);
   const suppliers = results.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
   const failed = results.find((each) => each.status === 'rejected');
-  if (failed === undefined) return [...suppliers, ...bundledSuppliers(sources, reaper)];
+  const bundled = bundledCartridges().map((each) => new BundledSupplier(each, sources, reaper));
+  if (failed === undefined) return [...suppliers, ...bundled];
   await closeAll(suppliers);
   throw failed.reason;
 }

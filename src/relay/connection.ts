@@ -34,7 +34,7 @@ const RETIRED_GRACE_MS = 1000;
 /**
  * The host's end of the link to one life of a cartridge:
  *
- *     HELLO -> identity check -> POLICY -> serving -> ending -> gone
+ *     HELLO -> (identity check) -> POLICY -> serving -> ending -> gone
  *
  * Any state may go to ending. Open requests fail only once it is gone, so they can say how it went.
  */
@@ -81,7 +81,9 @@ export class Connection implements Role {
       link.send({ type: FrameType.HELLO, id: 0, meta: proposal(link.terms) });
       link.flush();
       await this.inTime('say HELLO', this.hello.promise);
-      await this.inTime('answer the identity check', checkIdentity(this.session));
+      // One that agrees to the extensions is our SDK, whose identity cap is built in.
+      if (!link.terms.extended)
+        await this.inTime('answer the identity check', checkIdentity(this.session));
     } catch (thrown) {
       const { message } = toFailure(thrown);
       this.kill(this.lost(`could not start: ${message}`, 'CARTRIDGE_UNAVAILABLE'));

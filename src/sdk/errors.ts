@@ -1,4 +1,4 @@
-import { dirname, relative } from 'node:path';
+import { relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 import {
@@ -69,14 +69,12 @@ export function failureOfCall(thrown: unknown, form: Form | undefined): Failure 
   return failure.with({ hint });
 }
 
-const OWN_FOLDER = dirname(fileURLToPath(import.meta.url));
-
 /** The innermost frame that is in neither Node, a dependency nor this runtime. */
 export function usersLine({ stack = '' }: Error): string | undefined {
   const frames = /^\s+at (?:.*? \()?(?:async )?((?:file:\/\/)?\/.+):(\d+:\d+)\)?$/gm;
   for (const [, location = '', position] of stack.matchAll(frames)) {
     const path = location.startsWith('file:') ? fileURLToPath(location) : location;
-    if (path.startsWith(`${OWN_FOLDER}/`) || path.includes('/node_modules/')) continue;
+    if (path.startsWith(`${import.meta.dirname}/`) || path.includes('/node_modules/')) continue;
     const near = relative(process.cwd(), path);
     return `${near.startsWith('..') ? path : near}:${position}`;
   }

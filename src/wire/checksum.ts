@@ -56,11 +56,16 @@ declare const WebAssembly: {
   Instance: new (module: object) => { exports: Exports };
 };
 
-const { hash, memory } = new WebAssembly.Instance(new WebAssembly.Module(Uint8Array.from(MODULE)))
-  .exports;
-const page = new Uint8Array(memory.buffer);
+/** It is compiled when it is first needed, which between our own programs is never. */
+let compiled: { readonly hash: Exports['hash']; readonly page: Uint8Array } | undefined;
+
+function compile(): NonNullable<typeof compiled> {
+  const { exports } = new WebAssembly.Instance(new WebAssembly.Module(Uint8Array.from(MODULE)));
+  return { hash: exports.hash, page: new Uint8Array(exports.memory.buffer) };
+}
 
 export function checksum(bytes: Uint8Array): bigint {
+  const { hash, page } = (compiled ??= compile());
   let state = OFFSET_BASIS;
   for (let at = 0; at < bytes.length; at += page.length) {
     const slice = bytes.length <= page.length ? bytes : bytes.subarray(at, at + page.length);

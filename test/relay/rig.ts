@@ -16,20 +16,19 @@ import { planMachine } from '../../src/plan/layout/plan-machine.js';
 import { loadMachine } from '../../src/plan/load.js';
 import { resolveMachine } from '../../src/plan/resolve.js';
 import { Reaper } from '../../src/process/reaper.js';
+import { serveInHost } from '../../src/project/bundled/in-host.js';
 import { Catalog } from '../../src/project/catalog.js';
 import { localSupplier } from '../../src/project/programs.js';
 import type { Supplier } from '../../src/project/supplier.js';
 import type { LinkSettings } from '../../src/relay/connection.js';
-import type { Farewell, Provider, Transport, TransportEvents } from '../../src/relay/provider.js';
+import type { Provider, Transport, TransportEvents } from '../../src/relay/provider.js';
 import { Switch } from '../../src/relay/switch.js';
 import { Cartridge } from '../../src/sdk/cartridge.js';
-import { Server } from '../../src/sdk/server.js';
 import type { CartridgeSpec } from '../../src/sdk/spec.js';
-import { systemClock } from '../../src/stream/clock.js';
 import { Item } from '../../src/stream/item.js';
 import { SpoolFolder } from '../../src/stream/spool-folder.js';
 import { Sequence } from '../../src/stream/value.js';
-import { deferred, ignore, Wakeup } from '../../src/stream/waiting.js';
+import { ignore, Wakeup } from '../../src/stream/waiting.js';
 import { DEFAULT_TERMS } from '../../src/wire/terms.js';
 import { ManualClock } from '../stream/manual-clock.js';
 
@@ -74,26 +73,9 @@ export function inProcess(name: string, caps: CartridgeSpec['caps'], pools = {})
     async launch(events: TransportEvents): Promise<Transport> {
       provider.launches++;
       await provider.ready;
-      const gone = deferred<Farewell>();
-      const folder = new SpoolFolder();
-      let alive = true;
-      const later = (use: (bytes: Buffer) => void) => (bytes: Buffer) =>
-        !!setImmediate(() => alive && use(bytes));
-      const outlet = { write: later((bytes) => events.data(bytes)) };
-      const { session } = new Server(cartridge, outlet, systemClock, folder);
-      const end = (provider.die = () => {
-        alive = false;
-        session.abandon(new Failure({ kind: 'Cancelled', message: 'the process is over' }));
-        folder.remove();
-        events.end();
-        gone.resolve({ how: 'exited with status 0', stderrTail: [] });
-      });
-      return {
-        write: later((bytes) => session.receive(bytes)),
-        end,
-        kill: end,
-        gone: gone.promise,
-      };
+      const transport = serveInHost(cartridge, new SpoolFolder(), events);
+      provider.die = () => transport.kill();
+      return transport;
     },
   };
   return provider;

@@ -31,7 +31,7 @@ export class StandIn implements Role, Transport {
   readonly gone = this.farewell.promise;
   private readonly session: Session;
   private isGone = false;
-  /** It comes after the identity check. */
+  /** It comes after the identity check, if there is one. */
   private network: NetworkPolicy | undefined;
 
   constructor(

@@ -1,4 +1,4 @@
-import { commandsCartridge } from '../../../cartridges/commands/caps.js';
+import { commandsCartridge } from '../../../cartridges/commands/cartridge.js';
 import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
 import type { Cap } from '../../caps/cap.js';
 import { type Manifest, parseManifest } from '../../caps/manifest.js';

@@ -1,0 +1,12 @@
+import type { CartridgeSpec } from 'capdag/sdk';
+
+import { concat, count, take } from './basics.js';
+import { batch } from './batch.js';
+import { sort } from './sort.js';
+
+export const cartridge: CartridgeSpec = {
+  name: 'sequence',
+  version: '1.0.0',
+  description: 'Counts, cuts, joins and orders sequences.',
+  caps: { count, take, concat, batch, sort },
+};

@@ -1,0 +1,55 @@
+import type { Reaper } from '../../process/reaper.js';
+import type { Farewell, Transport, TransportEvents } from '../../relay/provider.js';
+import { Cartridge } from '../../sdk/cartridge.js';
+import { Server } from '../../sdk/server.js';
+import type { CartridgeSpec } from '../../sdk/spec.js';
+import { systemClock } from '../../stream/clock.js';
+import { cancellation } from '../../stream/scope.js';
+import { SpoolFolder } from '../../stream/spool-folder.js';
+import { deferred } from '../../stream/waiting.js';
+
+const CODE: Record<string, () => Promise<{ cartridge: CartridgeSpec }>> = {
+  bytes: () => import('../../../cartridges/bytes/cartridge.js'),
+  data: () => import('../../../cartridges/data/cartridge.js'),
+  sequence: () => import('../../../cartridges/sequence/cartridge.js'),
+  text: () => import('../../../cartridges/text/cartridge.js'),
+};
+
+export async function launchInHost(
+  name: string,
+  reaper: Reaper,
+  events: TransportEvents,
+): Promise<Transport> {
+  const { cartridge } = await CODE[name]!();
+  return serveInHost(new Cartridge(cartridge), new SpoolFolder(reaper), events);
+}
+
+/** The SDK's server on this thread, behind the same frames as in a process. It owns the folder. */
+export function serveInHost(
+  cartridge: Cartridge,
+  folder: SpoolFolder,
+  events: TransportEvents,
+): Transport {
+  const farewell = deferred<Farewell>();
+  let isGone = false;
+  // As through a pipe: the reader gets a copy, and signals have their turn first.
+  const pipeTo = (read: (bytes: Buffer) => void) => (bytes: Buffer) => {
+    const copy = Buffer.from(bytes);
+    systemClock.soon(() => isGone || read(copy));
+    return true;
+  };
+  const outlet = { write: pipeTo((bytes) => events.data(bytes)) };
+  const { session } = new Server(cartridge, outlet, systemClock, folder);
+  const end = (): void => {
+    isGone = true;
+    session.abandon(cancellation('ABORTED', 'environment', 'the host has gone'));
+    folder.remove();
+    farewell.resolve({ how: 'was shut down', stderrTail: [] });
+  };
+  return {
+    write: pipeTo((bytes) => session.receive(bytes)),
+    end,
+    kill: end,
+    gone: farewell.promise,
+  };
+}

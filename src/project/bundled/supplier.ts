@@ -1,0 +1,65 @@
+import { readFileSync } from 'node:fs';
+
+import { type Manifest, parseManifest } from '../../caps/manifest.js';
+import type { Command } from '../../process/group.js';
+import type { Reaper } from '../../process/reaper.js';
+import { launchChild } from '../../relay/child.js';
+import type { Transport, TransportEvents } from '../../relay/provider.js';
+import { builtFile, ownCommand, type OwnPrograms } from '../own-programs.js';
+import type { Code, Supplier } from '../supplier.js';
+
+/** What the build has on file for a cartridge, so that only those in use are read or started. */
+interface Listing {
+  readonly name: string;
+  readonly aliases: readonly string[];
+  readonly definition: unknown;
+}
+
+export function bundledCartridges(): Listing[] {
+  return JSON.parse(readFileSync(builtFile('bundled.json'), 'utf8')) as Listing[];
+}
+
+/** A cartridge that is part of the build. */
+export class BundledSupplier implements Supplier {
+  readonly origin = 'bundled';
+  readonly aliases: readonly string[];
+  /** To be set before its launch. See `small-run.ts`. */
+  staysInHost = false;
+  private readonly file: string;
+  private readonly command: Command;
+  private parsed: Manifest | undefined;
+
+  constructor(
+    private readonly listing: Listing,
+    own: OwnPrograms,
+    private readonly reaper: Reaper,
+  ) {
+    this.aliases = listing.aliases;
+    this.file = `cartridge-${listing.name}.cjs`;
+    this.command = ownCommand(own, this.file);
+  }
+
+  get manifest(): Manifest {
+    return (this.parsed ??= parseManifest(this.listing.definition));
+  }
+
+  /** Has the spare become it ahead of its launch, unless that has become another. */
+  warmUp(): void {
+    this.command.spare?.become(this.command.args);
+  }
+
+  async launch(events: TransportEvents): Promise<Transport> {
+    if (this.staysInHost) {
+      return (await import('./in-host.js')).launchInHost(this.listing.name, this.reaper, events);
+    }
+    // Extra certificates double the time that Node takes to start, and only `fetch` uses them.
+    const fetches = this.aliases.includes('fetch');
+    const env = fetches ? process.env : { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
+    return launchChild({ ...this.command, env }, this.reaper, events);
+  }
+
+  /** The launcher names its bundle by the hash of its contents. */
+  codeOf(): Promise<Code> {
+    return Promise.resolve({ files: [builtFile(this.file)], text: '' });
+  }
+}
