@@ -84,9 +84,10 @@ export class BatchedChain {
     const caughtUp = (): void => {
       if (passed.length > 0) this.advance(stretch, joinParts(passed.splice(0)));
     };
+    const crew = runtime.routeOf(call.chain).crews[stretch.from]!;
+    const isFarmed = call.chain.steps[stretch.from]?.farm !== undefined;
     const prefetch = (batches: number): void => {
-      if (runtime.routeOf(call.chain).crews[stretch.from]?.setPrefetch(batches))
-        runtime.relay.review();
+      if (crew.setPrefetch(batches)) runtime.relay.review();
     };
     const inputs = { args: this.args, mains: part.values as ReadonlyLoad, inOrder };
     const request = new BatchRequest(runtime.relay, call, stretch, inputs, {
@@ -109,6 +110,7 @@ export class BatchedChain {
         this.given.set(stretch, (this.given.get(stretch) ?? 0) + bytesOut);
         stretch.sizer.measured(count, ms, bytesOut);
         prefetch(stretch.sizer.prefetch);
+        if (!isFarmed && crew.asksForHelper(count, ms)) runtime.relay.reinforce(crew);
       },
       handedBack: (from) =>
         scope.spawn(this.sendAgain(stretch, slicePart(part, from, runs.length))),

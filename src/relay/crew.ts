@@ -9,17 +9,21 @@ export interface Worker {
   readonly prefetch: Pool;
 }
 
+/** A process that ends a run this often has little time for more. */
+const BUSY_MS = 4;
+/** Fewer runs are over before another process would be up. */
+const RUNS_TO_JUDGE = 100;
+
 /** The processes that serve one step. */
 export class Crew {
-  readonly workers: readonly Worker[];
+  readonly workers: Worker[];
+  private briskRuns = 0;
+  private awaitsHelper = false;
 
   /** With `oneAtATime`, a worker finishes each request before it is given the next. */
   constructor(endpoints: readonly Endpoint[], oneAtATime = false) {
-    this.workers = endpoints.map((endpoint) => ({
-      endpoint,
-      turn: new Pool('key', oneAtATime ? 1 : 0),
-      prefetch: new Pool('prefetch', endpoints.length > 1 ? 1 : 0),
-    }));
+    const prefetch = endpoints.length > 1 ? 1 : 0;
+    this.workers = endpoints.map((endpoint) => workerAt(endpoint, oneAtATime ? 1 : 0, prefetch));
   }
 
   get extended(): boolean {
@@ -56,6 +60,21 @@ export class Crew {
     return before > 0 && (batches === 0 || batches > before);
   }
 
+  /** Is told how long a batch took. After a yes it asks no more, until `addHelper`. */
+  asksForHelper(runs: number, ms: number): boolean {
+    const { mostProcesses = 1 } = this.workers[0]!.endpoint.provider;
+    if (this.awaitsHelper || this.workers.length >= mostProcesses) return false;
+    const atOnce = this.workers.reduce((sum, { turn }) => sum + turn.active, 0);
+    const perProcess = atOnce / this.workers.length;
+    if (perProcess > 1 && ms / perProcess < runs * BUSY_MS) this.briskRuns += runs;
+    return (this.awaitsHelper = this.briskRuns >= RUNS_TO_JUDGE);
+  }
+
+  addHelper(endpoint: Endpoint): void {
+    this.workers.push(workerAt(endpoint, 0, 0));
+    [this.awaitsHelper, this.briskRuns] = [false, 0];
+  }
+
   servesLike(other: Crew): boolean {
     const same = ({ endpoint }: Worker, at: number): boolean =>
       endpoint === other.workers[at]?.endpoint;
@@ -69,6 +88,10 @@ export class Crew {
     const pinned = this.workers[pin] as Worker;
     return [isLeft(pinned) ? pinned : (left[pin % left.length] as Worker)];
   }
+}
+
+function workerAt(endpoint: Endpoint, turns: number, batches: number): Worker {
+  return { endpoint, turn: new Pool('key', turns), prefetch: new Pool('prefetch', batches) };
 }
 
 function isLeft({ endpoint }: Worker): boolean {

@@ -7,7 +7,7 @@ import { EXTENSIONS } from '../wire/terms.js';
 import { Connection, type LinkSettings } from './connection.js';
 import type { Provider } from './provider.js';
 
-interface EndpointEvents {
+export interface EndpointEvents {
   capacityChanged(): void;
   peerCall(request: IncomingRequest, from: Connection): void;
 }
@@ -31,9 +31,11 @@ export class Endpoint {
     readonly provider: Provider,
     private readonly settings: LinkSettings,
     private readonly events: EndpointEvents,
+    /** Given for a helper, whose requests count against the limits of the one that it helps. */
+    helped?: Endpoint,
   ) {
     for (const { name, capacity, caps } of provider.manifest.pools) {
-      const pool = new Pool(name, capacity);
+      const pool = (capacity > 0 && helped?.pools.get(name)) || new Pool(name, capacity);
       this.pools.set(name, pool);
       for (const urn of caps) this.chains.set(urn, [...(this.chains.get(urn) ?? []), pool]);
     }

@@ -44,6 +44,8 @@ export interface Provider {
   readonly lost?: Failure | undefined;
   /** Given if its host has a policy of its own. */
   readonly network?: NetworkPolicy | undefined;
+  /** Given if its own thread can be what limits it: how many processes may share its pools. */
+  readonly mostProcesses?: number;
   launch(events: TransportEvents): Promise<Transport>;
 }
 

@@ -8,7 +8,7 @@ import type { Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
 import type { Connection, LinkSettings } from './connection.js';
 import { Crew } from './crew.js';
-import { Endpoint } from './endpoint.js';
+import { Endpoint, type EndpointEvents } from './endpoint.js';
 import { Peers } from './peers.js';
 import type { Provider, Resolver } from './provider.js';
 import type { Seat } from './seat.js';
@@ -45,6 +45,13 @@ export class Switch {
       this.crews.set(step, crew);
     }
     return crew;
+  }
+
+  /** Gives a step with no farm one more process, once that runs. Helpers are numbered below the spare. */
+  reinforce(crew: Crew): void {
+    const { endpoint } = crew.workers[0]!;
+    const helper = this.endpoint(endpoint.provider, SPARE - crew.workers.length, endpoint);
+    helper.connect().then(() => crew.addHelper(helper), ignore);
   }
 
   poolsOf(cap: Cap): readonly Pool[] {
@@ -155,14 +162,15 @@ export class Switch {
     );
   }
 
-  private endpoint(provider: Provider, replica: number): Endpoint {
+  private endpoint(provider: Provider, replica: number, helped?: Endpoint): Endpoint {
     const replicas = this.replicas.get(provider) ?? new Map<number, Endpoint>();
     let endpoint = replicas.get(replica);
     if (endpoint === undefined) {
-      endpoint = new Endpoint(this.endpoints.length, provider, this.settings, {
+      const events: EndpointEvents = {
         capacityChanged: () => this.review(),
         peerCall: (request, from) => this.peers.accept(request, from),
-      });
+      };
+      endpoint = new Endpoint(this.endpoints.length, provider, this.settings, events, helped);
       this.replicas.set(provider, replicas.set(replica, endpoint));
       this.endpoints.push(endpoint);
       if (this.closing !== undefined) endpoint.close(this.closing).catch(ignore);

@@ -1,3 +1,5 @@
+import { availableParallelism } from 'node:os';
+
 import { commandsCartridge } from '../../../cartridges/commands/cartridge.js';
 import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
 import type { Cap } from '../../caps/cap.js';
@@ -15,11 +17,14 @@ import { readCommand } from './table.js';
 
 /** Node starts a child by a fork, which takes longer the more memory and threads the parent has. */
 const LIGHT = ['--max-semi-space-size=1', '--v8-pool-size=1', '--single-threaded-gc'];
+/** One thread forks some 500 times a second, and stands still for a third of that time. */
+const MOST_PROCESSES = 4;
 
 /** The commands of a `capdag.toml`, served by the bundled `commands` cartridge. */
 export class CommandSupplier implements Supplier {
   readonly manifest: Manifest;
   readonly origin: string;
+  readonly mostProcesses = Math.min(availableParallelism(), MOST_PROCESSES);
   private readonly definitions: readonly CommandDefinition[];
   private steps: readonly ExpectedStep[] = [];
 
@@ -44,7 +49,9 @@ export class CommandSupplier implements Supplier {
   }
 
   async launch(events: TransportEvents): Promise<Transport> {
-    const args = [...LIGHT, builtFile('cartridge-commands.cjs')];
+    // Only cutting output into lines is worth the optimising compiler, which takes a core's time.
+    const compiler = this.definitions.some(({ lines }) => lines) ? [] : ['--no-opt'];
+    const args = [...LIGHT, ...compiler, builtFile('cartridge-commands.cjs')];
     const command = { program: process.execPath, args };
     const transport = await launchChild(command, this.reaper, events);
     transport.write(preambleOf(this.definitions.map((each) => this.widened(each))));

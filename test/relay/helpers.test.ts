@@ -1,0 +1,34 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { setImmediate } from 'node:timers/promises';
+
+import { systemClock } from '../../src/stream/clock.js';
+import { inProcess, openRig } from './rig.js';
+
+const ITEMS = Array.from({ length: 6000 }, (_, at) => String(at));
+
+for (const [concurrency, jobs, mostProcesses, processes] of [
+  [2, undefined, 4, 2],
+  [8, undefined, 2, 2],
+  [1, undefined, 4, 1],
+  [8, 1, 4, 1],
+  [8, undefined, undefined, 1],
+] as const) {
+  const limits = `concurrency ${concurrency}, -j ${jobs}, at most ${mostProcesses} processes`;
+  test(`many short runs get ${processes}, which share the limits: ${limits}`, async (t) => {
+    let [atOnce, peak] = [0, 0];
+    async function run(text: string) {
+      peak = Math.max(peak, ++atOnce);
+      await setImmediate();
+      atOnce--;
+      return text;
+    }
+    const provider = Object.assign(inProcess('quick', { same: { concurrency, run } }), {
+      mostProcesses,
+    });
+    const rig = openRig(t, [provider], { clock: systemClock });
+    assert.deepEqual(await rig.run('l -> same -> s', { l: ITEMS }, { jobs }), { s: ITEMS });
+    assert.equal(provider.launches, processes);
+    assert.ok(peak <= (jobs ?? concurrency), `${peak} ran at once`);
+  });
+}
