@@ -3,6 +3,7 @@ import { constants, isUtf8 } from 'node:buffer';
 import type { MediaUrn } from '../caps/media-urn.js';
 import { Stored } from '../stream/disk.js';
 import { Item, type Meta } from '../stream/item.js';
+import { WORTH_SENDING_ALONE } from '../stream/join.js';
 import { CapError, defect } from './errors.js';
 import { parseJson, toJson } from './json.js';
 import type { Form } from './spec.js';
@@ -47,7 +48,7 @@ export function encode(value: unknown, form: Form): Item {
   }
   if (value instanceof Item) return value.retain();
   // A copy, since it is sent later, and the function may fill the same buffer again meanwhile.
-  if (value instanceof Uint8Array) return new Item(Buffer.from(value));
+  if (value instanceof Uint8Array) return new Item(copyOf(value));
   if (typeof value === 'number' || typeof value === 'bigint' || typeof value === 'boolean') {
     if (form !== 'json') return new Item(String(value));
   }
@@ -59,6 +60,19 @@ export function encode(value: unknown, form: Form): Item {
       ? undefined
       : "for JSON, declare `out: 'json'`; for a sequence, write a generator function";
   throw defect(`the function gave ${what.replace(/^object$/, 'an object')} for ${form}`, hint);
+}
+
+const HALF_A_PAGE = 2048;
+
+/**
+ * Pieces are mostly whole pages long, so the next buffer begins at nearly the same place in its page.
+ * A copy between two such takes four times as long on some processors, and this one is set off.
+ */
+function copyOf(bytes: Uint8Array): Buffer {
+  const offset = bytes.length < WORTH_SENDING_ALONE ? 0 : HALF_A_PAGE;
+  const copy = Buffer.allocUnsafe(offset + bytes.length).subarray(offset);
+  copy.set(bytes);
+  return copy;
 }
 
 /** An item that is already encoded: it is sent as it is, uncopied, even to a JSON output. */
