@@ -14,7 +14,9 @@ export class Backlog {
   /** Takes what one chunk has brought. */
   add(load: Load): void {
     const last = this.arrivals.at(-1);
-    if (last && Array.isArray(load) && Array.isArray(last.load)) {
+    // What is on disk may be large, and is read by itself so that credit shows the reader's progress.
+    const joins = Array.isArray(load) && load[0]?.inMemory !== false;
+    if (last && joins && Array.isArray(last.load)) {
       last.load.push(...load);
       last.chunks++;
     } else if (load.length > 0) this.arrivals.push({ load, chunks: 1 });

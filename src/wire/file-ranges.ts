@@ -8,12 +8,15 @@ import { BARE } from './pack.js';
 
 /*
  * A piece of a large file may go as its place, for the cartridge to read by itself. It costs a
- * credit as its bytes would. Whoever can send one can read any file of the receiver's, so only a
+ * credit, as any chunk does. Whoever can send one can read any file of the receiver's, so only a
  * cartridge that its launcher has told to takes them, and a host never does.
  */
 
 /** The word on a cartridge's command line that says so. */
 export const READS_FILES = '--reads-files';
+
+/** A place takes no memory, so it may be far larger than a chunk. */
+const RANGE_BYTES = 1 << 21;
 
 /** Nothing for a spool, which may be gone before it is read, or for a file with no lasting path. */
 export function rangesOf(
@@ -25,21 +28,15 @@ export function rangesOf(
   try {
     // The cartridge has its own folder, and its own /dev/stdin.
     const about = { name: file.path.toString(), identity: file.identity };
-    return ranges(realpathSync.native(file.path, 'buffer'), about, offset, size, limit);
+    return ranges(realpathSync.native(file.path, 'buffer'), about, offset, size);
   } catch {
     return undefined;
   }
 }
 
-function* ranges(
-  path: Buffer,
-  about: Meta,
-  offset: number,
-  size: number,
-  limit: number,
-): Generator<Chunk> {
-  for (let at = 0; at < size; at += limit) {
-    const range = [offset + at, Math.min(limit, size - at)] as const;
+function* ranges(path: Buffer, about: Meta, offset: number, size: number): Generator<Chunk> {
+  for (let at = 0; at < size; at += RANGE_BYTES) {
+    const range = [offset + at, Math.min(RANGE_BYTES, size - at)] as const;
     yield { payload: path, packed: BARE, meta: { ...about, range }, size: range[1] };
   }
 }
