@@ -1,7 +1,7 @@
 import { serve } from 'capdag/sdk';
 
-import { limitYoungHeap } from '../common/young-heap.js';
+import { settleYoungHeap } from '../common/young-heap.js';
 import { cartridge } from './cartridge.js';
 
-limitYoungHeap();
+settleYoungHeap();
 serve(cartridge);

@@ -63,7 +63,7 @@ export class Interrupts {
   watch(pipe: Feed): Flow {
     const at = this.pipeEnds.push(Infinity) - 1;
     return observed(pipe, (load) => {
-      if (load === undefined) this.pipeEnds[at] = performance.now();
+      if (load === undefined) this.pipeEnds[at] = systemClock.now();
     });
   }
 
@@ -103,7 +103,7 @@ export class Interrupts {
       !this.stop &&
       (signal === 'SIGINT' || this.hasOpenFeed)
     ) {
-      this.stop = { signal, at: performance.now() };
+      this.stop = { signal, at: systemClock.now() };
       this.scope.spawn(this.stopFor(signal));
     } else if (!this.isEcho(signal)) {
       this.abortFor(signal);
@@ -111,14 +111,14 @@ export class Interrupts {
   }
 
   private get hasOpenFeed(): boolean {
-    const ended = this.pipeEnds.filter((at) => performance.now() - at > SAME_MOMENT_MS);
+    const ended = this.pipeEnds.filter((at) => systemClock.now() - at > SAME_MOMENT_MS);
     return this.feeds.count > ended.length;
   }
 
   /** When a terminal goes away, the shell and the kernel each send a SIGHUP. */
   private isEcho(signal: NodeJS.Signals): boolean {
     if (signal === 'SIGINT' || signal !== this.stop?.signal) return false;
-    return signal === 'SIGHUP' || performance.now() - this.stop.at < ECHO_MS;
+    return signal === 'SIGHUP' || systemClock.now() - this.stop.at < ECHO_MS;
   }
 
   private async stopFor(signal: NodeJS.Signals): Promise<void> {

@@ -5,6 +5,7 @@ import type { Tell } from '../events/command-events.js';
 import { isPiped, onlyFile } from '../io/inputs/input.js';
 import { Progress } from '../report/progress/progress.js';
 import { unsplitAdvice } from '../report/unsplit.js';
+import { systemClock } from '../stream/clock.js';
 import { observed } from '../stream/feed.js';
 import type { Flow } from '../stream/flow.js';
 import { itemsOf } from '../stream/load.js';
@@ -29,7 +30,7 @@ export async function beginReport(prepared: Prepared, session: Session): Promise
     steps: plan.machine.steps,
     label: labelOf(prepared),
     feeds,
-    began: performance.now(),
+    began: systemClock.now(),
   };
   voice.say(...inputAdvice(prepared));
   report.add(progress);

@@ -10,7 +10,7 @@ const BUDGET_BYTES = 1 << 25;
 /** What a batch costs beside its values: at the least, for each of its steps, and for each run of one. */
 const [BATCH_BYTES, STEP_BYTES, RUN_BYTES] = [1 << 15, 1 << 13, 1 << 7];
 
-const LARGEST_BATCH = 4096;
+const LARGEST_BATCH = 8192;
 /** Runs times steps. */
 const MOST_STEP_RUNS = 4 * LARGEST_BATCH;
 

@@ -6,7 +6,7 @@ import { readPreamble } from './preamble.js';
 /* The program of a `Spare`. It is built as CommonJS, which Node starts sooner. */
 
 // Every cartridge needs these, and Node makes them only when they are first asked for.
-void [process.stdout, process.stderr, performance];
+void [process.stdout, process.stderr];
 
 // A module must find no trace of this file, which would also change what `--resume` keeps.
 const load = createRequire(__filename);

@@ -1,5 +1,6 @@
 import type { CommandEvent } from '../events/command-events.js';
 import type { StepEvent } from '../events/events.js';
+import { systemClock } from '../stream/clock.js';
 import { grouped } from './words.js';
 
 interface Received {
@@ -12,7 +13,7 @@ interface Received {
 export class Board {
   /** The latest event of each step that has had one, by its index. */
   readonly steps = new Map<number, StepEvent>();
-  /** When each step began, on `performance.now()`. */
+  /** When each step began, on `systemClock.now()`. */
   readonly began = new Map<number, number>();
   readonly dropped = new Map<number, number>();
   /** What each input that is read as it comes has given. */
@@ -24,7 +25,7 @@ export class Board {
     switch (event.type) {
       case 'step':
         if (!this.began.has(event.index) && event.state !== 'waiting') {
-          this.began.set(event.index, performance.now());
+          this.began.set(event.index, systemClock.now());
         }
         return void this.steps.set(event.index, event);
       case 'dropped':

@@ -1,5 +1,6 @@
 import type { StepEvent } from '../events/events.js';
 import type { Verdict } from '../events/verdict.js';
+import { systemClock } from '../stream/clock.js';
 import type { Board } from './board.js';
 import type { Records } from './records.js';
 import type { Subject } from './summary.js';
@@ -69,7 +70,7 @@ function recordOf({ step, runs, statistics }: StepEvent): object {
 function blame(slowest: StepEvent | undefined, { began }: Subject): string {
   if (slowest === undefined) return 'bottleneck: none, as no step had work to do';
   const { step, runs, statistics } = slowest;
-  const share = Math.min(1, statistics.busyMs / (performance.now() - began));
+  const share = Math.min(1, statistics.busyMs / (systemClock.now() - began));
   const overlap = Math.round(statistics.workMs / statistics.busyMs);
   const width = overlap > 1 ? `with ${counted(overlap, 'run')} at once` : 'one run at a time';
   return (

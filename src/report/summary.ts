@@ -26,7 +26,7 @@ export interface Subject {
   readonly label: string;
   /** The inputs that a stop closes. */
   readonly feeds: readonly string[];
-  /** On `performance.now()`. */
+  /** On `systemClock.now()`. */
   readonly began: number;
 }
 

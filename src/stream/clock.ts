@@ -12,8 +12,17 @@ export interface Clock {
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
+/** `performance.now()` costs more for each item of a map, and has to be loaded first. */
+function monotonicMs(): number {
+  const time = process.hrtime();
+  return time[0] * 1e3 + time[1] / 1e6;
+}
+
+const PROCESS_START = monotonicMs() - process.uptime() * 1e3;
+
+/** It counts from the start of the process. */
 export const systemClock: Clock = {
-  now: () => performance.now(),
+  now: () => monotonicMs() - PROCESS_START,
   after(ms, action) {
     const timer = setTimeout(action, Math.min(ms, LONGEST_TIMER_MS));
     return () => clearTimeout(timer);

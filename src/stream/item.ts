@@ -27,31 +27,37 @@ export interface Source {
  * Whoever is handed an item must `release` it or hand it on, because it may hold a spool.
  */
 export class Item {
+  /** Of its content, or -1 if that is on disk. V8 has so many kinds of string that asking one is slow. */
+  private readonly length: number;
+
   constructor(
     readonly content: Content,
     readonly place: Place = 0,
     readonly source?: Source,
     readonly meta?: Meta,
-  ) {}
+  ) {
+    if (typeof content === 'string') this.length = content.length;
+    else this.length = content instanceof Stored ? -1 : content.length;
+  }
 
   get inMemory(): boolean {
-    return !(this.content instanceof Stored);
+    return this.length >= 0;
   }
 
   /** What it costs to keep in memory, roughly. */
   get weight(): number {
-    return ITEM_OVERHEAD + (this.content instanceof Stored ? 256 : this.content.length);
+    return ITEM_OVERHEAD + (this.inMemory ? this.length : 256);
   }
 
   /** Its length for statistics: exact for bytes and ASCII, and 0 for a file not yet opened. */
   get roughSize(): number {
-    return this.content instanceof Stored ? (this.content.size ?? 0) : this.content.length;
+    return this.inMemory ? this.length : ((this.content as Stored).size ?? 0);
   }
 
   /** What it costs to have under way. */
   get load(): number {
-    if (!(this.content instanceof Stored)) return this.weight;
-    return Math.min(this.content.size ?? LARGE_VALUE / 4, LARGE_VALUE);
+    if (this.inMemory) return this.weight;
+    return Math.min((this.content as Stored).size ?? LARGE_VALUE / 4, LARGE_VALUE);
   }
 
   /** Its bytes, a bounded piece at a time. */
@@ -67,12 +73,12 @@ export class Item {
   }
 
   retain(): this {
-    if (this.content instanceof Stored) this.content.file.retain();
+    if (!this.inMemory) (this.content as Stored).file.retain();
     return this;
   }
 
   release(): void {
-    if (this.content instanceof Stored) this.content.file.release();
+    if (!this.inMemory) (this.content as Stored).file.release();
   }
 }
 

@@ -4,6 +4,7 @@ import { pendingWrites } from '../../flow/pending-writes.js';
 import { perform, type Setting } from '../../flow/perform.js';
 import { isSource, type WiredGraph } from '../../flow/wiring/graph.js';
 import { Progress } from '../../report/progress/progress.js';
+import { systemClock } from '../../stream/clock.js';
 import { addMeasures } from '../measures.js';
 import type { Session } from '../session.js';
 import { loadFlow } from './load.js';
@@ -64,7 +65,7 @@ async function beginReport(label: string, graph: WiredGraph, session: Session): 
     index: node.id,
     isSource: isSource(node),
   }));
-  const subject = { steps, label, feeds: [], began: performance.now() };
+  const subject = { steps, label, feeds: [], began: systemClock.now() };
   report.add(progress);
   report.begin(subject);
   await progress.start(subject);

@@ -1,5 +1,6 @@
 import type { StepEvent, StepState } from '../../events/events.js';
 import type { MapUnit } from '../../plan/plan.js';
+import { systemClock } from '../../stream/clock.js';
 import type { Board } from '../board.js';
 import { mapsOfSteps } from '../plan-walk.js';
 import type { Listed, Subject } from '../summary.js';
@@ -118,7 +119,7 @@ export class Rows {
   private speedOf(key: string, count: number, began: number): number | undefined {
     const speed = this.speeds.get(key) ?? new Speed(began);
     this.speeds.set(key, speed);
-    return speed.measure(count, performance.now());
+    return speed.measure(count, systemClock.now());
   }
 }
 

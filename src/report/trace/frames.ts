@@ -1,13 +1,14 @@
 import { escapeJson } from '../../events/escape.js';
 import type { Outlet } from '../../io/outlet.js';
 import type { HostOptions } from '../../project/host.js';
+import { systemClock } from '../../stream/clock.js';
 import { frameName } from '../../wire/frame.js';
 
 /** `--trace-frames`: a line of JSON for each frame. Payloads are users' data, so only sizes are. */
 export function frameWriter(file: Outlet): NonNullable<HostOptions['onFrame']> {
   return (cartridge, direction, { type, id, routingId, payload, ...rest }) => {
     const record = {
-      ms: Number(performance.now().toFixed(3)),
+      ms: Number(systemClock.now().toFixed(3)),
       cartridge,
       direction,
       type: frameName(type),

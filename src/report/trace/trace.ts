@@ -2,6 +2,7 @@ import type { CommandEvent } from '../../events/command-events.js';
 import { escapeJson } from '../../events/escape.js';
 import type { StepEvent } from '../../events/events.js';
 import type { Outlet } from '../../io/outlet.js';
+import { systemClock } from '../../stream/clock.js';
 import type { Board } from '../board.js';
 import { Timeline } from './timeline.js';
 
@@ -22,12 +23,12 @@ export class Trace {
 
   read(event: CommandEvent): void {
     const mark = (where: object): unknown =>
-      this.marks.push({ ph: 'i', name: event.type, ts: micro(performance.now()), ...where });
+      this.marks.push({ ph: 'i', name: event.type, ts: micro(systemClock.now()), ...where });
     if (event.type === 'span') {
       this.timeline.add(event);
       if (event.fused) this.fused.add(event.index);
     } else if (event.type === 'step') {
-      this.ended.set(event.index, performance.now());
+      this.ended.set(event.index, systemClock.now());
     } else if (event.type === 'stopping' || event.type === 'aborting') {
       mark({ s: 'g', pid: 1, tid: 1 });
     } else if ('item' in event && MARKED.has(event.type) && this.marks.length < MOST_MARKS) {
