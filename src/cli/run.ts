@@ -4,9 +4,9 @@ import type { InputValue, PipelineResult } from '../execute/options.js';
 import { requireAllBound } from '../io/inputs/bind.js';
 import { filesOf, isPiped } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
-import { fitWithin } from '../io/inputs/size.js';
+import { bytesIn } from '../io/inputs/size.js';
 import { Results } from '../io/results/results.js';
-import { SMALL_INPUT_BYTES } from '../project/bundled/small-run.js';
+import { LARGE_INPUT_BYTES } from '../project/bundled/processes.js';
 import { isLiveSource } from '../relay/activity.js';
 import { isFeed } from '../stream/feed.js';
 import { LiveReference } from '../stream/live-selector.js';
@@ -77,8 +77,9 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
   if (flags.stats || flags.trace || flags.traceFrames) {
     (await import('./measures.js')).addMeasures(session);
   }
-  const hasFarms = flags.workers !== undefined || flags.deploy !== undefined;
-  await host.prepare(plan, !hasFarms && fitWithin(inputs, SMALL_INPUT_BYTES));
+  // Processes that the user has laid out stay as they are, whatever the size of the run.
+  const isSized = flags.workers === undefined && flags.deploy === undefined && !hasFeed(prepared);
+  await host.prepare(plan, isSized ? bytesIn(inputs, LARGE_INPUT_BYTES) : undefined);
   const runtime = flags.resume
     ? (await import('./resume.js')).resumingRuntime(prepared, session)
     : host.runtime;

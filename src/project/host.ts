@@ -18,8 +18,7 @@ import { systemClock } from '../stream/clock.js';
 import { SpoolFolder } from '../stream/spool-folder.js';
 import { ignore } from '../stream/waiting.js';
 import { DEFAULT_TERMS } from '../wire/terms.js';
-import { needNoProcess } from './bundled/small-run.js';
-import { BundledSupplier } from './bundled/supplier.js';
+import { allotProcesses } from './bundled/processes.js';
 import { Catalog, peerRequest, type Request } from './catalog.js';
 import { type Config, readConfig } from './config.js';
 import { DevCartridges } from './dev-cartridges.js';
@@ -174,16 +173,11 @@ export class Host {
     }
   }
 
-  /**
-   * To be called before a run. It installs, verifies and pins the registry's cartridges.
-   * A run `isSmall` if it has no farms, and its inputs are known to be within `SMALL_INPUT_BYTES`.
-   */
-  async prepare(plan: MachinePlan, isSmall = false): Promise<void> {
+  /** To be called before a run. It installs, verifies and pins the registry's cartridges. */
+  async prepare(plan: MachinePlan, inputBytes?: number): Promise<void> {
     this.verify(plan);
     const served = this.stepsBySupplier(plan);
-    for (const supplier of isSmall ? needNoProcess(served) : []) supplier.staysInHost = true;
-    const bundled = [...served.keys()].filter((each) => each instanceof BundledSupplier);
-    const first = bundled.find(({ staysInHost }) => !staysInHost);
+    const [first] = allotProcesses(served, inputBytes);
     if (first) first.warmUp();
     else this.options.spare?.dismiss().catch(ignore);
     await (await this.source)?.prepare(new Set(served.keys()));

@@ -11,13 +11,14 @@ export interface Worker {
 
 /** A process that ends a run this often has little time for more. */
 const BUSY_MS = 4;
-/** Fewer runs are over before another process would be up. */
-const RUNS_TO_JUDGE = 100;
+/** With less than this behind it, a step may well be over before another process is up. */
+const [RUNS_TO_JUDGE, MS_TO_JUDGE] = [100, 50];
 
 /** The processes that serve one step. */
 export class Crew {
   readonly workers: Worker[];
-  private briskRuns = 0;
+  /** What has been done while its processes were busy, since the last helper came. */
+  private busy = { runs: 0, ms: 0 };
   private awaitsHelper = false;
 
   /** With `oneAtATime`, a worker finishes each request before it is given the next. */
@@ -66,13 +67,14 @@ export class Crew {
     if (this.awaitsHelper || this.workers.length >= mostProcesses) return false;
     const atOnce = this.workers.reduce((sum, { turn }) => sum + turn.active, 0);
     const perProcess = atOnce / this.workers.length;
-    if (perProcess > 1 && ms / perProcess < runs * BUSY_MS) this.briskRuns += runs;
-    return (this.awaitsHelper = this.briskRuns >= RUNS_TO_JUDGE);
+    if (perProcess <= 1 || ms / perProcess > runs * BUSY_MS) return false;
+    const busy = (this.busy = { runs: this.busy.runs + runs, ms: this.busy.ms + ms });
+    return (this.awaitsHelper = busy.runs >= RUNS_TO_JUDGE && busy.ms >= MS_TO_JUDGE);
   }
 
   addHelper(endpoint: Endpoint): void {
     this.workers.push(workerAt(endpoint, 0, 0));
-    [this.awaitsHelper, this.briskRuns] = [false, 0];
+    [this.awaitsHelper, this.busy] = [false, { runs: 0, ms: 0 }];
   }
 
   servesLike(other: Crew): boolean {

@@ -32,7 +32,7 @@ export class Endpoint {
     private readonly settings: LinkSettings,
     private readonly events: EndpointEvents,
     /** Given for a helper, whose requests count against the limits of the one that it helps. */
-    helped?: Endpoint,
+    private readonly helped?: Endpoint,
   ) {
     for (const { name, capacity, caps } of provider.manifest.pools) {
       const pool = (capacity > 0 && helped?.pools.get(name)) || new Pool(name, capacity);
@@ -83,8 +83,9 @@ export class Endpoint {
       code,
       message,
     });
+    const cameTooLate = this.helped !== undefined && this.serving === undefined;
     for (const connection of this.lives) {
-      if (graceMs === 0) connection.kill();
+      if (graceMs === 0 || cameTooLate) connection.kill();
       else connection.close(graceMs);
     }
     await Promise.all([...this.lives].map((connection) => connection.gone.promise));

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setImmediate } from 'node:timers/promises';
+import { setTimeout } from 'node:timers/promises';
 
 import { systemClock } from '../../src/stream/clock.js';
 import { inProcess, openRig } from './rig.js';
 
-const ITEMS = Array.from({ length: 6000 }, (_, at) => String(at));
+const ITEMS = Array.from({ length: 600 }, (_, at) => String(at));
 
 for (const [concurrency, jobs, mostProcesses, processes] of [
   [2, undefined, 4, 2],
@@ -19,7 +19,7 @@ for (const [concurrency, jobs, mostProcesses, processes] of [
     let [atOnce, peak] = [0, 0];
     async function run(text: string) {
       peak = Math.max(peak, ++atOnce);
-      await setImmediate();
+      await setTimeout(1);
       atOnce--;
       return text;
     }

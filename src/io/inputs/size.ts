@@ -4,18 +4,16 @@ import { type BoundInput, filesOf } from './input.js';
 /** What opening a file is reckoned as. It also keeps the count short in a large folder. */
 const BYTES_PER_FILE = 4096;
 
-/** False too if some input's size cannot be known before it is read. */
-export function fitWithin(inputs: readonly BoundInput[], bytes: number): boolean {
-  let left = bytes;
-  for (const part of inputs.flatMap(({ parts }) => parts)) {
-    if (part.kind === 'text') left -= part.text.length;
-    else if (part.kind !== 'file' && part.kind !== 'files') return false;
-    for (const { path } of filesOf([part])) {
-      left -= BYTES_PER_FILE + sizeOf(path);
-      if (left < 0) return false;
-    }
+/** It counts no further than `enough`. Nothing if some size cannot be known before it is read. */
+export function bytesIn(inputs: readonly BoundInput[], enough: number): number | undefined {
+  const parts = inputs.flatMap((input) => input.parts);
+  if (parts.some(({ kind }) => !['text', 'file', 'files'].includes(kind))) return undefined;
+  let bytes = parts.reduce((sum, part) => sum + (part.kind === 'text' ? part.text.length : 0), 0);
+  for (const { path } of filesOf(parts)) {
+    bytes += BYTES_PER_FILE + sizeOf(path);
+    if (bytes >= enough) break;
   }
-  return left >= 0;
+  return bytes;
 }
 
 function sizeOf(path: string): number {

@@ -23,8 +23,8 @@ export function bundledCartridges(): Listing[] {
 export class BundledSupplier implements Supplier {
   readonly origin = 'bundled';
   readonly aliases: readonly string[];
-  /** To be set before its launch. See `small-run.ts`. */
-  staysInHost = false;
+  /** 0 if it is served on the host's thread. It is set before its launch: see `processes.ts`. */
+  mostProcesses = 1;
   private readonly file: string;
   private readonly command: Command;
   private parsed: Manifest | undefined;
@@ -49,7 +49,7 @@ export class BundledSupplier implements Supplier {
   }
 
   async launch(events: TransportEvents): Promise<Transport> {
-    if (this.staysInHost) {
+    if (this.mostProcesses === 0) {
       return (await import('./in-host.js')).launchInHost(this.listing.name, this.reaper, events);
     }
     // Extra certificates double the time that Node takes to start, and only `fetch` uses them.

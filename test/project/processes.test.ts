@@ -1,17 +1,18 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { test } from 'node:test';
 
-import { SMALL_INPUT_BYTES } from '../../src/project/bundled/small-run.js';
+import { LARGE_INPUT_BYTES, SMALL_INPUT_BYTES } from '../../src/project/bundled/processes.js';
 import { TAME } from '../../src/project/bundled/tame.js';
 import { Stage } from '../support/stage.js';
 
 const NOTES_STARTS = "require('node:fs').appendFileSync('starts', '.');";
 
 /** Also says how many Nodes were started beside the host. */
-async function counted(stage: Stage, machine: string, args: string[]) {
+async function counted(stage: Stage, machine: string, args: string[], stdin?) {
   stage.write({ 'notes.cjs': NOTES_STARTS, starts: '' });
-  const run = await stage.run(machine, args, { env: { NODE_OPTIONS: '-r ./notes.cjs' } });
+  const run = await stage.run(machine, args, { stdin, env: { NODE_OPTIONS: '-r ./notes.cjs' } });
   assert.equal(run.code, 0, run.stderr);
   return { stdout: run.stdout, others: stage.read('starts').length - 1 };
 }
@@ -56,6 +57,18 @@ test('a pattern, a large input or one that may grow gets its process', async (t)
   assert.equal(await others(`(t, pattern="a", with="b") -> replace -> x  ${count}`, 'small'), 1);
   assert.equal(await others(`t -> gzip -> z  z -> gunzip -> x  ${count}`, 'small'), 3);
   assert.equal(await others(`t -> same -> x  ${count}`, 'small', '--module', 'caps.mjs'), 3);
+});
+
+test('a busy map over a large file gets a helper, and one over a feed does not', async (t) => {
+  const stage = new Stage(t);
+  const lines = Array.from({ length: LARGE_INPUT_BYTES / 32 }, (_, n) => `${n}`.padEnd(32, 'a'));
+  const text = `${lines.join('\n')}\n`;
+  stage.write({ large: text });
+  const machine = 't -> lines -> l  (l, pattern="a", with="b") -> replace -> r';
+  const fromFile = await counted(stage, machine, ['large']);
+  const fromFeed = await counted(stage, machine, [], { piped: text });
+  assert.deepEqual([fromFile.others, fromFeed.others], [Math.min(availableParallelism(), 2), 1]);
+  for (const { stdout } of [fromFile, fromFeed]) assert.ok(stdout === text.replaceAll('a', 'b'));
 });
 
 test('a pattern that runs away on a small input can still be aborted', async (t) => {
