@@ -4,7 +4,7 @@ import { CapError } from 'capdag/sdk';
 import { type Dispatcher, EnvHttpProxyAgent, fetch } from 'undici';
 
 import type { Address } from './address.js';
-import { ACCEPTED, bodyOf, hideGzip } from './strict-gzip.js';
+import { ACCEPTED, bodyOf, hideCoding } from './strict-codings.js';
 
 /** Besides 5xx, the statuses that another try may not meet. */
 const PASSING = new Set([408, 425, 429]);
@@ -44,7 +44,7 @@ function agentFor(seconds: number): Dispatcher {
       agents.get(seconds) ??
       new EnvHttpProxyAgent({ connectTimeout: timeout, proxyTunnel: false }).compose(
         timed,
-        hideGzip,
+        hideCoding,
       );
     agents.set(seconds, agent);
     return agent;

@@ -30,6 +30,9 @@ export function patternCompiler(argument: string, flags = ''): (written: string)
 }
 
 const ESCAPE_IT = 'to match one of ( ) [ ] { } * + ? put \\ before it';
+/** JSON takes `\b` for one, where it refuses `\d`. */
+const BACKSPACE_HINT =
+  'for the edge of a word, a constant needs "\\\\b"; to match a backspace, write "\\\\x08"';
 const DIALECTS: readonly (readonly [RegExp, string])[] = [
   [/^\*\.?\w/, 'where a glob has *, write .*'],
   [/\[:[a-z]+:\]/, 'for classes such as [:digit:], write \\d, \\s, \\w or \\p{L}'],
@@ -39,6 +42,7 @@ const DIALECTS: readonly (readonly [RegExp, string])[] = [
 ];
 
 function compile(argument: string, written: string, flags: string): RegExp {
+  if (written.includes('\b')) throw badArgument(argument, 'holds a backspace', BACKSPACE_HINT);
   const [prefix = '', chosen = ''] = /^\(\?([ims]+)\)/.exec(written) ?? [];
   // Unicode mode never cuts a character in two, but refuses the needless escapes that people write.
   const source = written

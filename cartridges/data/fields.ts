@@ -45,7 +45,7 @@ export const set = cap<Item, { field: string; value?: string; json?: string }>({
   out: 'json',
   args: {
     field: { required: true, description: 'The field to add or replace.' },
-    value: { description: 'Its value, as a string.' },
+    value: { suggested: true, description: 'Its value, as a string.' },
     json: { description: 'Its value as JSON, such as a number; instead of `value`.' },
   },
   run(item, { field, value, json }) {

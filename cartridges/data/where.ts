@@ -25,7 +25,7 @@ export const where = cap<Item, Conditions & { field: string }>({
   out: RECORDS_OUT,
   args: {
     field: { required: true, description: 'The field to look at.' },
-    equals: { description: 'It is this text, or this JSON number.' },
+    equals: { suggested: true, description: 'It is this text, or this JSON number.' },
     matches: { description: 'This regular expression matches it.' },
     // Text, because a number argument is a double.
     above: { description: 'It is a number greater than this.' },

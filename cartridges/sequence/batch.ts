@@ -17,7 +17,11 @@ export const batch = cap<Item, Bounds>({
   in: { as: 'item', sequence: true, streaming: true },
   out: { sequence: true, streaming: true },
   args: {
-    n: { type: 'number', description: 'A window closes when it has this many items.' },
+    n: {
+      type: 'number',
+      suggested: true,
+      description: 'A window closes when it has this many items.',
+    },
     seconds: { type: 'number', description: 'A window closes this long after its first item.' },
   },
   start({ n, seconds }, call) {

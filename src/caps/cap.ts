@@ -10,6 +10,8 @@ export interface CapArg {
   /** The type that a bound value must fit. */
   readonly accepts: MediaUrn;
   readonly required: boolean;
+  /** An example should set it, though it is optional. */
+  readonly suggested: boolean;
   readonly isSequence: boolean;
   readonly streaming: boolean;
   /** The default as a cap receives it: a string bare, null empty, the rest as JSON. */

@@ -42,6 +42,7 @@ function readArgument(json: ArgJson): CapArg {
     label,
     accepts: typeof json.accepts === 'string' ? type('accepts', json.accepts) : label,
     required: json.required,
+    suggested: (json.metadata as { suggested?: unknown } | null | undefined)?.suggested === true,
     isSequence: json.is_sequence,
     streaming: json.streaming,
     defaultText: asText(json.default_value),

@@ -2,7 +2,7 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
 import { toFailure, usage } from '../events/failure.js';
-import { captureFolder } from '../execute/capture.js';
+import { CAPTURE_FILES, captureFolder } from '../execute/capture.js';
 import { lookAt, realPath } from '../io/paths.js';
 import { InputFiles } from '../io/results/input-files.js';
 import type { MachinePlan } from '../plan/plan.js';
@@ -51,10 +51,12 @@ export function guardCaptures(root: string, plan: MachinePlan, read: Iterable<st
   const inputs = new InputFiles([read]);
   for (const unit of plan.root.units) {
     if (unit.kind !== 'capture') continue;
-    const path = join(captureFolder(root, unit.read.node), 'data');
-    const existing = lookAt(path);
-    if (existing && inputs.includes(existing)) {
-      throw usage(`${path} is an input of this run`, 'give --keep-intermediates another folder');
+    for (const name of CAPTURE_FILES) {
+      const path = join(captureFolder(root, unit.read.node), name);
+      const existing = lookAt(path);
+      if (existing && inputs.includes(existing)) {
+        throw usage(`${path} is an input of this run`, 'give --keep-intermediates another folder');
+      }
     }
   }
 }

@@ -9,6 +9,7 @@ import { Results } from '../io/results/results.js';
 import { LARGE_INPUT_BYTES } from '../project/bundled/processes.js';
 import { isLiveSource } from '../relay/activity.js';
 import { isFeed } from '../stream/feed.js';
+import { Item } from '../stream/item.js';
 import { LiveReference } from '../stream/live-selector.js';
 import { isWhole } from '../stream/value.js';
 import { takeControl } from './control.js';
@@ -77,9 +78,7 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
   if (flags.stats || flags.trace || flags.traceFrames) {
     (await import('./measures.js')).addMeasures(session);
   }
-  // Processes that the user has laid out stay as they are, whatever the size of the run.
-  const isSized = flags.workers === undefined && flags.deploy === undefined && !hasFeed(prepared);
-  await host.prepare(plan, isSized ? bytesIn(inputs, LARGE_INPUT_BYTES) : undefined);
+  await host.prepare(plan, sizeOf(prepared, flags));
   const runtime = flags.resume
     ? (await import('./resume.js')).resumingRuntime(prepared, session)
     : host.runtime;
@@ -123,6 +122,14 @@ function pathsIn(inputs: Prepared['inputs']): Iterable<string> {
       for (const { parts } of inputs) for (const { path } of filesOf(parts)) yield path;
     },
   };
+}
+
+/** Nothing where the user has laid the processes out, which then stay so whatever the size. */
+function sizeOf(prepared: Prepared, { workers, deploy }: RunFlags): number | undefined {
+  if (workers !== undefined || deploy !== undefined || hasFeed(prepared)) return undefined;
+  const bytes = bytesIn(prepared.inputs, LARGE_INPUT_BYTES);
+  const args = prepared.updates.flatMap(({ values }) => values.map((each) => new Item(each)));
+  return bytes === undefined ? undefined : args.reduce((sum, { load }) => sum + load, bytes);
 }
 
 function hasFeed({ inputs, plan }: Prepared): boolean {

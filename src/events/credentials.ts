@@ -11,11 +11,11 @@ export function withoutCredentials(text: string): string {
 }
 
 /**
- * A password may hold any character, so only a port shows that a colon begins none. An `@` ends it
- * unless another comes before the path, or what follows has neither the dot nor the port of a host.
+ * A password may hold any character, so only a port shows that a colon begins none. It is taken to
+ * end at the last `@` before the query, though that may hide a part of the path.
  */
 const LOGIN =
-  /(:\/\/)(?:[^\s/:@["']*:(?!\d+(?:[/?#\s"',)]|$))[^@]*(?:@[^\s/.:"]*\/[^\s?#"]*|@[^\s/"]*)?|[^\s/"]*)@/g;
+  /(:\/\/)(?:[^\s/:@["']*:(?!\d+(?:[/?#\s"',)]|$))[^@]*(?:@[^\s?#"]*|@[^\s/"]*)?|[^\s/"]*)@/g;
 const BARE_LOGIN = /^(\s*)(?!mailto:)[\w.-]+:[^\s/@]+@/;
 const PARAMETER = /([?&#;])([\w.-]{1,80})=[^\s&#"']+/g;
 const SECRET = /token|key|secret|sig|pass|pwd|auth|credential|jwt/i;

@@ -110,7 +110,7 @@ export class BatchedChain {
         this.given.set(stretch, (this.given.get(stretch) ?? 0) + bytesOut);
         stretch.sizer.measured(count, ms, bytesOut);
         prefetch(stretch.sizer.prefetch);
-        if (!isFarmed && crew.asksForHelper(count, ms)) runtime.relay.reinforce(crew);
+        if (!isFarmed && crew.noteBatch(count, ms)) runtime.relay.reinforce(crew);
       },
       handedBack: (from) =>
         scope.spawn(this.sendAgain(stretch, slicePart(part, from, runs.length))),

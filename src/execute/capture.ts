@@ -18,6 +18,7 @@ import { batchesIn, type Whole } from '../stream/value.js';
 import type { Batch } from './batch.js';
 
 const PROVENANCE = 'provenance.json';
+export const CAPTURE_FILES = ['data', PROVENANCE];
 const FORMAT_VERSION = 1;
 
 /** Publishes a node as `ROOT/NODE/{data,provenance.json}`, by renaming a finished folder. */
@@ -64,7 +65,7 @@ function publish(value: Whole, path: string, facts: object): void {
 function refuseForeign(path: string, required: readonly string[]): void {
   if (!existsSync(path)) return;
   const names = statSync(path).isDirectory() ? readdirSync(path) : undefined;
-  const hasNoOthers = names?.every((name) => ['data', PROVENANCE].includes(name));
+  const hasNoOthers = names?.every((name) => CAPTURE_FILES.includes(name));
   if (hasNoOthers && required.every((name) => names?.includes(name))) return;
   const message = `${path} exists, and is not an intermediate of an earlier run`;
   throw new Failure({ kind: 'IoError', message, hint: 'move it, or choose another folder' });

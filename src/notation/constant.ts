@@ -7,6 +7,7 @@ import type { Constant } from './syntax.js';
 export const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?(?![\w.-])/y;
 const KEYWORD = /(?:true|false|null)(?![\w-])/y;
 const JSON_HINT = 'a constant is JSON: 20, true, "text" in double quotes, [1, 2] or {"k": 1}';
+const ESCAPE_HINT = 'double each backslash, as in "\\\\d+", and write a tab as `\\t`';
 
 /** Reads a JSON value. `JSON.parse` would lose long integers, and tell 1 from 1.0 no more. */
 export function readConstant(scanner: Scanner): Constant {
@@ -58,7 +59,9 @@ export function readString(scanner: Scanner): string {
   try {
     value = JSON.parse(written) as string;
   } catch {
-    const hint = 'double each backslash, as in "\\\\d+", and write a tab as `\\t`';
+    const hint = /(?<!\\)\\[|+?({]/.test(written)
+      ? `${ESCAPE_HINT}; but where grep has \\| \\+ \\? \\( or \\{, a pattern here has no backslash`
+      : ESCAPE_HINT;
     const message = 'this string has an escape or a control character that JSON does not allow';
     refuse('ParseError', scanner.since(start), message, hint);
   }

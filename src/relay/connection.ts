@@ -30,6 +30,7 @@ interface ConnectionEvents {
 const START_TIMEOUT_MS = 15_000;
 const CLOSING_GRACE_MS = 5000;
 const RETIRED_GRACE_MS = 1000;
+const WHY_KILLED = 'if nobody killed it, the system may have run out of memory';
 
 /**
  * The host's end of the link to one life of a cartridge:
@@ -158,8 +159,10 @@ export class Connection implements Role {
       const inside = this.session.link.insideFrame ? ' in the middle of a frame' : '';
       this.interrupted = this.fault === undefined && how.startsWith('was ended by');
       const failure = this.fault ?? this.lost(how + inside, 'CARTRIDGE_DIED');
+      const context =
+        this.interrupted && how.endsWith('SIGKILL') ? [...stderrTail, WHY_KILLED] : stderrTail;
       const jobs = new Set([...this.session.outgoing.members()].map(({ job }) => job));
-      this.depart(cutOff ?? failure.with({ context: stderrTail, shared: jobs.size > 1 }));
+      this.depart(cutOff ?? failure.with({ context, shared: jobs.size > 1 }));
     }, ignore);
     if (this.ending) this.transport.kill();
   }

@@ -61,8 +61,8 @@ export class Crew {
     return before > 0 && (batches === 0 || batches > before);
   }
 
-  /** Is told how long a batch took. After a yes it asks no more, until `addHelper`. */
-  asksForHelper(runs: number, ms: number): boolean {
+  /** Notes how long a batch took, and answers whether a helper is now due. It says so once for each. */
+  noteBatch(runs: number, ms: number): boolean {
     const { mostProcesses = 1 } = this.workers[0]!.endpoint.provider;
     if (this.awaitsHelper || this.workers.length >= mostProcesses) return false;
     const atOnce = this.workers.reduce((sum, { turn }) => sum + turn.active, 0);

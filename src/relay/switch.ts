@@ -15,15 +15,18 @@ import type { Seat } from './seat.js';
 import { type Choice, Seating, type SeatRequest, type Staffed } from './seating.js';
 
 /** The replica that serves one chain at a time, so that a crash there has only one suspect. */
-const SPARE = -1;
+const ISOLATED = 'isolated';
+
+/** A farm's workers are numbered from 1, and 0 serves the steps that have none. */
+type Replica = number | typeof ISOLATED | `helper ${number}`;
 
 /** Routes each request to a process, and admits it to that process's pools. */
 export class Switch {
   readonly seats = new Roster<Seat>();
-  private readonly replicas = new Map<Provider, Map<number, Endpoint>>();
+  private readonly replicas = new Map<Provider, Map<Replica, Endpoint>>();
   private readonly endpoints: Endpoint[] = [];
   private readonly crews = new WeakMap<Step | Cap, Crew>();
-  private readonly sparesGate = new Pool('spare process', 1);
+  private readonly isolation = new Pool('isolated process', 1);
   private readonly admission = new Admission();
   private readonly peers: Peers;
   /** Admissions that wait for a cartridge to start. Later ones must not overtake them. */
@@ -47,10 +50,10 @@ export class Switch {
     return crew;
   }
 
-  /** Gives a step with no farm one more process, once that runs. Helpers are numbered below the spare. */
+  /** Gives a step with no farm one more process, once that runs. If it cannot start, the step does without. */
   reinforce(crew: Crew): void {
     const { endpoint } = crew.workers[0]!;
-    const helper = this.endpoint(endpoint.provider, SPARE - crew.workers.length, endpoint);
+    const helper = this.endpoint(endpoint.provider, `helper ${crew.workers.length}`, endpoint);
     helper.connect().then(() => crew.addHelper(helper), ignore);
   }
 
@@ -92,8 +95,8 @@ export class Switch {
       const starts = Promise.all(wanted.map((each) => blamed(each, each.crew.ready(each.pin))));
       await scope.race(starts).finally(() => this.starting--);
     }
-    const seating = new Seating(wanted, alone ? this.sparesGate : undefined);
-    const queue = alone ? this.sparesGate : kind;
+    const seating = new Seating(wanted, alone ? this.isolation : undefined);
+    const queue = alone ? this.isolation : kind;
     const held = await this.admission.enter(queue, seating.claim, scope, manner === 'urgent');
     const { choices } = seating;
     try {
@@ -138,7 +141,7 @@ export class Switch {
     const endpoints = crew.workers.map(({ endpoint }) => endpoint);
     const left = endpoints.filter(({ provider }) => !provider.lost);
     const { provider } = left.find(({ running }) => running) ?? left[0] ?? endpoints[0]!;
-    return { ...request, crew: new Crew([this.endpoint(provider, SPARE)]), pin: undefined };
+    return { ...request, crew: new Crew([this.endpoint(provider, ISOLATED)]), pin: undefined };
   }
 
   private seat({ request: { cap, name }, pools }: Choice, connection: Connection): Seat {
@@ -162,8 +165,8 @@ export class Switch {
     );
   }
 
-  private endpoint(provider: Provider, replica: number, helped?: Endpoint): Endpoint {
-    const replicas = this.replicas.get(provider) ?? new Map<number, Endpoint>();
+  private endpoint(provider: Provider, replica: Replica, helped?: Endpoint): Endpoint {
+    const replicas = this.replicas.get(provider) ?? new Map<Replica, Endpoint>();
     let endpoint = replicas.get(replica);
     if (endpoint === undefined) {
       const events: EndpointEvents = {

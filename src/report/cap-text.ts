@@ -72,7 +72,9 @@ export function capRecord({ name, cap, from }: Listed): object {
 /** A command that runs the cap, with capitals for what the user must fill in. */
 function lineToPaste(name: string, cap: Cap): string {
   const { mainArg, outputs } = cap;
-  const needed = otherArgs(cap).filter((arg) => arg.required && arg.defaultText === undefined);
+  const needed = otherArgs(cap).filter(
+    (arg) => arg.suggested || (arg.required && arg.defaultText === undefined),
+  );
   const takesRecords = mainArg?.isSequence && mainArg.accepts.value('fmt') === 'json';
   const takesLines =
     mainArg?.isSequence && !takesRecords && ['text', 'bytes'].includes(nameOfType(mainArg.accepts));

@@ -99,6 +99,7 @@ function definitionOf({ alias, urn, input, outputs, args, handler }: DeclaredCap
     streaming: false,
     default_value: arg.sequence ? undefined : arg.fallback,
     arg_description: arg.description,
+    metadata: arg.suggested ? { suggested: true } : undefined,
   }));
   return {
     urn: urn.toString(),

@@ -11,13 +11,14 @@ export interface DeclaredArg {
   readonly urn: MediaUrn;
   readonly accepts: MediaUrn;
   readonly required: boolean;
+  readonly suggested: boolean;
   readonly sequence: boolean;
   readonly fallback: unknown;
   readonly description: string | undefined;
   decode(item: Item): unknown;
 }
 
-const ARG_KEYS = 'type as default required sequence description';
+const ARG_KEYS = 'type as default required suggested sequence description';
 
 /** An argument is known on the wire by its URN, so that holds its name. */
 export function argumentUrn(name: string): MediaUrn {
@@ -40,6 +41,7 @@ export function declareArg(name: string, written: unknown): DeclaredArg {
     urn: argumentUrn(name),
     accepts,
     required: spec.required ?? false,
+    suggested: spec.suggested ?? false,
     sequence: spec.sequence ?? false,
     fallback: spec.default ?? undefined,
     description: spec.description,

@@ -8,11 +8,8 @@ import { DEFAULT_TERMS } from '../wire/terms.js';
 import { Cartridge } from './cartridge.js';
 import { runOneCap } from './command-line.js';
 import { failureOf } from './errors.js';
-import { Server } from './server.js';
+import { MEMORY_LIMIT, Server } from './server.js';
 import type { CartridgeSpec } from './spec.js';
-
-/** Higher than the host's, since a function mostly takes its value into memory anyway. */
-const MEMORY_LIMIT = 1 << 22;
 
 /** Shorter than the time after which a host kills it. */
 const CLEARING_UP_MS = 1500;

@@ -38,6 +38,8 @@ import { RunBatch } from './runs.js';
 import { Stopwatch } from './stopwatch.js';
 
 const PROGRESS_MS = 100;
+/** For its spools. It is higher than the host's, since a function mostly takes its value into memory. */
+export const MEMORY_LIMIT = 1 << 22;
 
 /** The cartridge's end of one link. */
 export class Server implements Role {

@@ -40,6 +40,8 @@ export interface ArgSpec {
   readonly as?: Form;
   readonly default?: unknown;
   readonly required?: boolean;
+  /** It is optional, but the line that `capdag info` gives should set it. */
+  readonly suggested?: boolean;
   readonly sequence?: boolean;
   readonly description?: string;
 }

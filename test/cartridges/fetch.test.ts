@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, type RequestListener, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { test, type TestContext } from 'node:test';
-import { gzipSync } from 'node:zlib';
+import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 
 import { Stage } from '../support/stage.js';
 import { eachFile } from './cases.js';
@@ -27,7 +27,10 @@ const site: RequestListener = ({ url = '', headers }, response) => {
     response
       .setHeader('content-encoding', 'gzip')
       .end(gzipSync('hi').subarray(0, Number(rest ?? 99)));
-  else if (route === 'void') response.writeHead(200, { 'content-encoding': 'gzip' }).end();
+  else if (route === 'br' || route === 'deflate') {
+    const packed = (route === 'br' ? brotliCompressSync : deflateSync)('hi');
+    response.setHeader('content-encoding', route).end(packed.subarray(0, Number(rest ?? 99)));
+  } else if (route === 'void') response.writeHead(200, { 'content-encoding': 'gzip' }).end();
   else if (route === 'cut') response.write('half', () => response.destroy());
   else response.end('hello');
 };
@@ -41,6 +44,10 @@ test('fetch gives bodies, and classes its failures', async (t) => {
     'compressed and empty': [`http://${host}/packed/0`, ''],
     'compressed, chunked and empty': [`http://${host}/void`, ''],
     'compressed and cut': [`http://${host}/packed/12`, /unexpected end of file/],
+    'brotli, unasked': [`http://${host}/br`, 'hi'],
+    'brotli, cut': [`http://${host}/br/4`, /unexpected end of file/],
+    'deflate, unasked': [`http://${host}/deflate`, 'hi'],
+    'deflate, cut': [`http://${host}/deflate/4`, /unexpected end of file/],
     'no content': [`http://${host}/status/204`, ''],
     'a login': [`${secret}/to/${host}`, 'ann:s3cret@'],
     'no login for another site': [`${secret}/to/${other.host}`, 'nobody'],
@@ -55,9 +62,11 @@ test('fetch gives bodies, and classes its failures', async (t) => {
   });
   const passing = run.events('dropped').filter((event) => event.class === 'environment');
   assert.deepEqual(passing.map(({ source }) => source).sort(), [
+    'in/brotli, cut',
     'in/busy',
     'in/compressed and cut',
     'in/cut',
+    'in/deflate, cut',
     'in/throttled',
   ]);
   assert.doesNotMatch(run.stderr + JSON.stringify(run.events()), /s3cret/);

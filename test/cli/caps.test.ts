@@ -51,6 +51,20 @@ describe('caps and info', { concurrency: 3 }, () => {
     }
   });
 
+  test('the line to paste sets one of the arguments of which a cap needs one', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ FILE: '{"FIELD":"EQUALS"}\n' });
+    for (const [name, result] of Object.entries({
+      where: 'EQUALS',
+      set: 'VALUE',
+      batch: 'EQUALS',
+    })) {
+      const { example } = JSON.parse((await stage.command(['info', name, '--json'])).stdout);
+      const run = await stage.shell(example.replace('n=N', 'n=2')).ended();
+      assert.equal(run.stdout.trim(), `{"FIELD":"${result}"}`, `${example}\n${run.stderr}`);
+    }
+  });
+
   test('a registry’s caps are listed, and one out of reach leaves the rest', async (t) => {
     const stage = new Stage(t);
     await stage.command(['dev', 'new', 'greet']);

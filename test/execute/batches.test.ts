@@ -223,7 +223,8 @@ test("an item's source shows no password", async (t) => {
     'http://u:hunter2@h/?mail=a@b#accessToken=hunter2': 'http://…@h/?mail=a@b#accessToken=…',
     "http://u:a'hunter2@h/": 'http://…@h/',
     'http://u:a@b#hunter2@h/': 'http://…@h/',
-    'http://u:hunter2@127.0.0.1/pad@1.2': 'http://…@127.0.0.1/pad@1.2',
+    'http://u:hunter2@127.0.0.1/pad@1.2': 'http://…@1.2',
+    'http://u:p@ss.w/ord@127.0.0.1/': 'http://…@127.0.0.1/',
     'http://u:a@b/hunter2@h/': 'http://…@h/',
     ...Object.fromEntries(
       ['authtoken', 'authorization', 'clientsecret', 'token2'].map((name) => [

@@ -115,8 +115,8 @@ test('a run does not keep a node in the place of its own input', async (t) => {
     ['--keep-intermediates', 'kept'],
   ];
   (await stage.run(machine, ['--input', 'a=x', ...keep])).gave('x');
-  (await stage.run(machine, ['kept/b/data', '--from', 'text', ...keep])).failed(
-    2,
-    'is an input of this run',
-  );
+  for (const input of ['kept/b/data', 'kept/b/provenance.json']) {
+    const again = await stage.run(machine, [input, '--from', 'text', ...keep]);
+    again.failed(2, 'is an input of this run');
+  }
 });

@@ -21,8 +21,7 @@ const MACHINES = [
   't -> words -> w  w -> upper -> u  u -> lower -> l  l -> collect -> c  c -> tally -> n',
   't -> lines -> l  l -> sort -> s  (s, n=2) -> take -> f  f -> join -> j  j -> sha256 -> d',
   't -> lines -> l  l -> concat -> c  c -> words -> w  w -> count -> n',
-  `t -> csv-rows -> r  (r, field="k", value="v") -> set -> s  (s, by="k", sum="n") -> group -> g
-   (g, fields="k,sum") -> pick -> p  p -> to-csv -> c`,
+  't -> csv-rows -> r  (r, field="k", value="v") -> set -> s  (s, by="k", sum="n") -> group -> g',
   't -> words -> w  w -> count -> n  n -> json-rows -> r',
 ];
 
@@ -54,6 +53,8 @@ test('a pattern, a large input or one that may grow gets its process', async (t)
   const count = 'x -> words -> w  w -> count -> n';
   const others = async (machine, ...args) => (await counted(stage, machine, args)).others;
   assert.equal(await others(count, 'large'), 2);
+  assert.equal(await others('t -> words -> w  w -> join -> j', 'small', '--arg', 'sep=@large'), 1);
+  assert.equal(await others('t -> csv-rows -> r  r -> to-csv -> c', 'small'), 1);
   assert.equal(await others(`(t, pattern="a", with="b") -> replace -> x  ${count}`, 'small'), 1);
   assert.equal(await others(`t -> gzip -> z  z -> gunzip -> x  ${count}`, 'small'), 3);
   assert.equal(await others(`t -> same -> x  ${count}`, 'small', '--module', 'caps.mjs'), 3);

@@ -44,7 +44,12 @@ test('a death gives the tail of stderr, the next request respawns, and a close l
     [
       'CARTRIDGE_DIED',
       'the cartridge fixture was ended by SIGKILL',
-      ['loading', 'first', 'last words'],
+      [
+        'loading',
+        'first',
+        'last words',
+        'if nobody killed it, the system may have run out of memory',
+      ],
     ],
   );
   const second = await pid();

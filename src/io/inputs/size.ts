@@ -8,7 +8,10 @@ const BYTES_PER_FILE = 4096;
 export function bytesIn(inputs: readonly BoundInput[], enough: number): number | undefined {
   const parts = inputs.flatMap((input) => input.parts);
   if (parts.some(({ kind }) => !['text', 'file', 'files'].includes(kind))) return undefined;
-  let bytes = parts.reduce((sum, part) => sum + (part.kind === 'text' ? part.text.length : 0), 0);
+  let bytes = parts.reduce(
+    (sum, part) => sum + (part.kind === 'text' ? Buffer.byteLength(part.text) : 0),
+    0,
+  );
   for (const { path } of filesOf(parts)) {
     bytes += BYTES_PER_FILE + sizeOf(path);
     if (bytes >= enough) break;

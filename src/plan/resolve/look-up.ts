@@ -82,7 +82,7 @@ export function asInclude(machine: Machine): Include {
   const args = machine.inputs.map((name) => {
     const urn = machine.nodes.get(name)!.type;
     const types = { urn, label: urn, accepts: urn };
-    return { ...common, ...types, name, required: true, defaultText: undefined };
+    return { ...common, ...types, name, required: true, suggested: false, defaultText: undefined };
   });
   const outputs = machine.outputs.map((name) => {
     const urn = machine.nodes.get(name)!.type;

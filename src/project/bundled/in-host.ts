@@ -1,7 +1,7 @@
 import type { Reaper } from '../../process/reaper.js';
 import type { Farewell, Transport, TransportEvents } from '../../relay/provider.js';
 import { Cartridge } from '../../sdk/cartridge.js';
-import { Server } from '../../sdk/server.js';
+import { MEMORY_LIMIT, Server } from '../../sdk/server.js';
 import type { CartridgeSpec } from '../../sdk/spec.js';
 import { systemClock } from '../../stream/clock.js';
 import { cancellation } from '../../stream/scope.js';
@@ -21,10 +21,13 @@ export async function launchInHost(
   events: TransportEvents,
 ): Promise<Transport> {
   const { cartridge } = await CODE[name]!();
-  return serveInHost(new Cartridge(cartridge), new SpoolFolder(reaper), events);
+  return serveInHost(new Cartridge(cartridge), new SpoolFolder(reaper, MEMORY_LIMIT), events);
 }
 
-/** The SDK's server on this thread, behind the same frames as in a process. It owns the folder. */
+/**
+ * The SDK's server on this thread, behind the same frames as in a process. It owns the folder.
+ * Credit alone bounds what is under way, and a tame cap leaves nothing to wait for at the end.
+ */
 export function serveInHost(
   cartridge: Cartridge,
   folder: SpoolFolder,

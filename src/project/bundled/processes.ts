@@ -29,10 +29,10 @@ export function allotProcesses(
     inputBytes <= SMALL_INPUT_BYTES &&
     bundled.length === served.size &&
     !bundled.flatMap(namesOf).some((name) => UNBOUNDED.has(name));
+  const isLarge = (inputBytes ?? 0) >= LARGE_INPUT_BYTES;
   for (const supplier of bundled) {
-    if (staysSmall && namesOf(supplier).every((name) => TAME.has(name))) supplier.mostProcesses = 0;
-    else if ((inputBytes ?? 0) >= LARGE_INPUT_BYTES)
-      supplier.mostProcesses = Math.min(availableParallelism(), 2);
+    supplier.staysInHost = staysSmall && namesOf(supplier).every((name) => TAME.has(name));
+    supplier.mostProcesses = isLarge ? Math.min(availableParallelism(), 2) : 1;
   }
-  return bundled.filter(({ mostProcesses }) => mostProcesses > 0);
+  return bundled.filter(({ staysInHost }) => !staysInHost);
 }

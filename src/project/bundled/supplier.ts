@@ -23,7 +23,8 @@ export function bundledCartridges(): Listing[] {
 export class BundledSupplier implements Supplier {
   readonly origin = 'bundled';
   readonly aliases: readonly string[];
-  /** 0 if it is served on the host's thread. It is set before its launch: see `processes.ts`. */
+  /** Both are set before its launch: see `processes.ts`. */
+  staysInHost = false;
   mostProcesses = 1;
   private readonly file: string;
   private readonly command: Command;
@@ -49,7 +50,7 @@ export class BundledSupplier implements Supplier {
   }
 
   async launch(events: TransportEvents): Promise<Transport> {
-    if (this.mostProcesses === 0) {
+    if (this.staysInHost) {
       return (await import('./in-host.js')).launchInHost(this.listing.name, this.reaper, events);
     }
     // Extra certificates double the time that Node takes to start, and only `fetch` uses them.

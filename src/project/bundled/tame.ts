@@ -1,9 +1,10 @@
 /**
- * The bundled caps that may run on the host's thread. They take no pattern, which nothing could
- * stop there if it ran away, and have no timer or stream that could outlive their call.
+ * The bundled caps that may run on the host's thread, where nothing could stop one that ran away.
+ * So they take no pattern, and do no work of rows times columns. Nor have they a timer or a stream,
+ * which could outlive their call.
  */
 export const TAME: ReadonlySet<string> = new Set(
-  'lines words upper lower join tally count take concat sort sha256 csv-rows json-rows pick set group to-csv'.split(
+  'lines words upper lower join tally count take concat sort sha256 csv-rows json-rows set group'.split(
     ' ',
   ),
 );
