@@ -15,7 +15,7 @@ export function withoutCredentials(text: string): string {
  * end at the last `@` before the query, though that may hide a part of the path.
  */
 const LOGIN =
-  /(:\/\/)(?:[^\s/:@["']*:(?!\d+(?:[/?#\s"',)]|$))[^@]*(?:@[^\s?#"]*|@[^\s/"]*)?|[^\s/"]*)@/g;
+  /(:\/\/)(?:[^\s/:@["']*:(?!\d+(?:[/?#\s"',)]|$))[^@]*(?:@[^\s/"]*\/[^\s?#"]*|@[^\s/"]*)?|[^\s/"]*)@/g;
 const BARE_LOGIN = /^(\s*)(?!mailto:)[\w.-]+:[^\s/@]+@/;
 const PARAMETER = /([?&#;])([\w.-]{1,80})=[^\s&#"']+/g;
 const SECRET = /token|key|secret|sig|pass|pwd|auth|credential|jwt/i;

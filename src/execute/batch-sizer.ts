@@ -1,5 +1,9 @@
 /** A batch should take about this long: enough to hide its cost, too little to unbalance workers. */
-const TARGET_MS = 32;
+const TARGET_MS = 56;
+/** Runs that wait do so one after another in a batch, and side by side only in several. */
+const WAITING_TARGET_MS = 32;
+/** The cost of a run is a mean in which earlier batches weigh as up to this many runs. */
+const REMEMBERED_RUNS = 16;
 /** Nor should it give much more than this, since a map holds the results of several. */
 export const TARGET_BYTES = 1 << 21;
 const SLOW_RUN_MS = 40;
@@ -8,7 +12,10 @@ const GROWTH = 8;
 /** Learns how many runs of a stretch make a good batch. It starts with one. */
 export class BatchSizer {
   size = 1;
+  /** Set once a function has been seen to wait. */
+  waits = false;
   private msPerRun: number | undefined;
+  private remembered = 0;
 
   /** A second batch at hand hides the round trip, but slow ones are better left for whoever is free. */
   get prefetch(): number {
@@ -17,11 +24,11 @@ export class BatchSizer {
 
   measured(runs: number, ms: number, bytesOut: number): void {
     if (runs === 0) return;
-    // A slow batch counts at once, and a fast one by degrees.
-    const cost = ms / runs;
-    this.msPerRun = Math.max(cost, ((this.msPerRun ?? cost) + cost) / 2);
+    this.msPerRun = ((this.msPerRun ?? 0) * this.remembered + ms) / (this.remembered + runs);
+    this.remembered = Math.min(this.remembered + runs, REMEMBERED_RUNS);
+    const targetMs = this.waits ? WAITING_TARGET_MS : TARGET_MS;
     const fitting = Math.floor(
-      Math.min(TARGET_MS / this.msPerRun, (TARGET_BYTES * runs) / bytesOut),
+      Math.min(targetMs / this.msPerRun, (TARGET_BYTES * runs) / bytesOut),
     );
     this.size = Math.max(1, Math.min(fitting, Math.max(this.size, runs * GROWTH)));
   }

@@ -93,6 +93,7 @@ export class BatchedChain {
     const request = new BatchRequest(runtime.relay, call, stretch, inputs, {
       // A function that waits leaves its worker free for more.
       waits: () => {
+        stretch.sizer.waits = true;
         prefetch(0);
         onWait();
       },

@@ -9,6 +9,7 @@ import type { RunsHead, RunsReport } from '../wire/runs.js';
 import type { Stage } from './bind.js';
 import { ActiveCall, type Setting } from './call.js';
 import { failureOfCall } from './errors.js';
+import { watchIdleness } from './idleness.js';
 import { Keeper } from './keeper.js';
 import { invoke } from './perform.js';
 import { RunInputs } from './run-inputs.js';
@@ -60,6 +61,7 @@ export class RunBatch {
     const { clock, setting } = this;
     const inputs = new RunInputs();
     let callOff: (() => void) | undefined;
+    let isKnownToWait: (() => boolean) | undefined;
     try {
       for (let more; (more = await nextLoad(input));) inputs.add(more);
       for (let turn = ThreadTurn.onInput(setting), pause; (pause = turn.pause());) await pause;
@@ -73,6 +75,7 @@ export class RunBatch {
           this.results.bytesIn += item?.roughSize ?? 0;
           const pending = this.pass(item);
           if (pending !== undefined) {
+            isKnownToWait ??= watchIdleness(this.stages[0]!.cap, clock);
             callOff ??= clock.after(PATIENCE_MS, () => {
               callOff = undefined;
               this.report({ ...this.handBack(), waiting: true });
@@ -100,7 +103,7 @@ export class RunBatch {
         }
       }
       callOff?.();
-      this.report(this.handBack());
+      this.report({ ...this.handBack(), waiting: isKnownToWait?.() || undefined });
       await this.sending;
       this.sink.end();
     } finally {

@@ -7,6 +7,8 @@ export interface Clock {
   /** Runs `action` once pending input and output have had their turn. */
   soon(action: () => void): void;
   random(): number;
+  /** For how long in all this thread has had nothing to do, if that is known. */
+  idleMs?(): number;
 }
 
 /** Node fires a longer timer at once. */
@@ -31,4 +33,5 @@ export const systemClock: Clock = {
     setImmediate(action);
   },
   random: Math.random,
+  idleMs: () => performance.nodeTiming.idleTime,
 };

@@ -55,7 +55,7 @@ export interface RunsReport extends Meta {
   readonly failure?: Meta & { readonly stage: number };
   /** The runs from this one on will not be made here, because an earlier one was slow. */
   readonly handedBack?: number;
-  /** The function has been waiting for a while, with the process free for other work. */
+  /** The function waits rather than computes, with the process free for other work. */
   readonly waiting?: boolean;
   /** What has gone into the first stage, measured as what the stages give is. */
   readonly bytesIn: number;

@@ -57,6 +57,9 @@ export function meet(text) {
 let waiting = [];
 export const crowd = (text) =>
   new Promise((go) => waiting.push(() => go(text)) >= 8 && waiting.forEach((each) => each()));
+/** Waits only briefly, and says how many calls were under way. */
+let napping = 0;
+export const nap = () => (napping++, new Promise((go) => setTimeout(() => go(napping--), 10)));
 `;
 const numbers = (count) => Array.from({ length: count }, (_, n) => `${n}\n`).join('');
 const jsonLines = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join('');
@@ -85,6 +88,11 @@ test('on demand, a worker that computes is not given all the items', async (t) =
 
 test('a function that waits is not held to one item for each worker', async (t) => {
   (await farm(t, 'l -> crowd -> out', '[steps."*"]\nworkers = 2', numbers(60))).gave(numbers(60));
+});
+
+test('nor is one that waits only briefly', async (t) => {
+  const run = await farm(t, 'l -> nap -> out', '[steps.nap]\nworkers = 2', numbers(300));
+  assert.ok(Math.max(...run.stdout.split('\n').map(Number)) > 2, run.stderr);
 });
 
 test('round robin deals in the order of the items, whichever is ready first', async (t) => {

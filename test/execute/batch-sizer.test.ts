@@ -24,5 +24,14 @@ test('quick runs go in small batches if their results are large', () => {
       sizer.measured(sizer.size, sizer.size / 1000, sizer.size * bytesEach);
     return sizer.size;
   };
-  assert.deepEqual([0, 20, 2 ** 14, 2 ** 24].map(sizeFor), [32_000, 32_000, 128, 1]);
+  assert.deepEqual([0, 20, 2 ** 14, 2 ** 24].map(sizeFor), [56_000, 56_000, 128, 1]);
+});
+
+test('one slow run among quick ones does not bring batches down to one, but a row of them does', () => {
+  const sizer = new BatchSizer();
+  for (let n = 0; n < 10; n++) sizer.measured(sizer.size, sizer.size, 0);
+  sizer.measured(1, 100, 0);
+  assert.ok(sizer.size > 4);
+  for (let n = 0; n < 10; n++) sizer.measured(1, 100, 0);
+  assert.equal(sizer.size, 1);
 });

@@ -224,6 +224,7 @@ test("an item's source shows no password", async (t) => {
     "http://u:a'hunter2@h/": 'http://…@h/',
     'http://u:a@b#hunter2@h/': 'http://…@h/',
     'http://u:hunter2@127.0.0.1/pad@1.2': 'http://…@1.2',
+    'http://u:p@ss#wo/rd@127.0.0.1/': 'http://…@127.0.0.1/',
     'http://u:p@ss.w/ord@127.0.0.1/': 'http://…@127.0.0.1/',
     'http://u:a@b/hunter2@h/': 'http://…@h/',
     ...Object.fromEntries(
