@@ -20,7 +20,7 @@ function capOf(
   definition: CommandDefinition,
   reaper: Reaper,
 ): RunCap<AsyncIterable<Item> | undefined, Arguments> {
-  const { description, lines, concurrency, args } = definition;
+  const { description, lines, live, concurrency, timeout, args } = definition;
   const runner = new Runner(definition, reaper);
   const { template } = runner;
   return {
@@ -34,14 +34,18 @@ function capOf(
     out: {
       type: definition.out.type,
       sequence: lines || template.uses('outdir'),
-      // A source that streams is a feed, which Ctrl-C stops.
-      streaming: definition.in.type === 'void' || (lines && !template.uses('output')),
+      // A source that streams is a feed, which Ctrl-C stops, even if it writes to a file.
+      streaming: live && (definition.in.type === 'void' || !template.uses('output', 'outdir')),
     },
     args: Object.fromEntries(Object.entries(args).map(([name, arg]) => [name, argumentOf(arg)])),
     concurrency,
     resume: definition.resume ?? !template.uses('value'),
     // `--resume` keeps results by the input's type too for a cap that asks for this.
     wiring: template.uses('input', 'inputs', 'output', ...Object.keys(args)),
+    metadata: {
+      ...(!live && { job: 'true' }),
+      ...(timeout !== undefined && { own_timeout_secs: String(timeout) }),
+    },
     run: (input, values, call) => runner.run(input, values, call),
   };
 }

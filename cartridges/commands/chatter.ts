@@ -14,7 +14,12 @@ export function logChatter(stream: Readable, call: Call): void {
   };
   stream.on('data', (bytes: Buffer) => {
     if (size > MOST_BYTES) return;
-    log(splitter.push(bytes));
+    try {
+      log(splitter.push(bytes));
+    } catch {
+      // It is not text.
+      size = Infinity;
+    }
     if ((size += bytes.length) > MOST_BYTES) log(['(the rest of what it prints is not logged)']);
   });
   stream.on('end', () => log(splitter.end()));

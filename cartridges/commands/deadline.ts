@@ -1,5 +1,5 @@
-/** `setTimeout` takes no more. */
-const LONGEST_MS = 2 ** 31 - 1;
+/** Time is counted in steps, so that the time for which a run is suspended counts as one step. */
+const STEP_MS = 250;
 
 /** A command's time limit. Its clock stands while the command waits for input or for its reader. */
 export class Deadline {
@@ -17,8 +17,7 @@ export class Deadline {
   }
 
   async excusing<T>(wait: Promise<T>): Promise<T> {
-    if (this.waits++ === 0) this.leftMs -= performance.now() - this.since;
-    clearTimeout(this.timer);
+    if (this.waits++ === 0) this.pause();
     try {
       return await wait;
     } finally {
@@ -31,9 +30,19 @@ export class Deadline {
     clearTimeout(this.timer);
   }
 
+  private pause(): void {
+    clearTimeout(this.timer);
+    this.leftMs -= Math.min(performance.now() - this.since, 2 * STEP_MS);
+  }
+
   private resume(): void {
     this.since = performance.now();
-    if (this.leftMs <= 0) this.expire();
-    else if (this.leftMs <= LONGEST_MS) this.timer = setTimeout(this.expire, this.leftMs);
+    if (this.leftMs <= 0) return this.expire();
+    if (this.leftMs === Infinity) return;
+    const step = (): void => {
+      this.pause();
+      this.resume();
+    };
+    this.timer = setTimeout(step, Math.min(this.leftMs, STEP_MS));
   }
 }

@@ -27,5 +27,9 @@ export interface CommandDefinition {
   readonly concurrency: number;
   readonly timeout?: number | undefined;
   readonly lines: boolean;
+  /** It is a feed, and not a job: its result is passed on as it comes, and a stop may end it. */
+  readonly live: boolean;
+  readonly depends: readonly string[];
+  readonly version?: string | undefined;
   readonly resume?: boolean | undefined;
 }

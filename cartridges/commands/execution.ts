@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
 import {
   type Call,
   CapError,
@@ -6,6 +8,7 @@ import {
   type Item,
   ProcessGroup,
   type Reaper,
+  Tail,
 } from 'capdag/sdk';
 
 import { adviceOn } from './advice.js';
@@ -17,6 +20,8 @@ import { tooLong } from './template.js';
 
 /** Between SIGTERM and SIGKILL. It is well inside the time that the host gives a feed to end. */
 const GRACE_MS = 2000;
+/** A SIGTERM sent to all of a run's processes may reach a command before the host's word does. */
+const HOST_DELAY_MS = 500;
 
 /** One process of a command, from its start to the end of its whole group. */
 export class Execution {
@@ -27,6 +32,7 @@ export class Execution {
   private fault: (() => unknown) | undefined;
   private killer: NodeJS.Timeout | undefined;
   private readonly deadline: Deadline;
+  private readonly stdoutTail = new Tail();
 
   private constructor(
     private readonly group: ProcessGroup,
@@ -60,19 +66,26 @@ export class Execution {
     const { group, call } = this;
     const { child } = group;
     const unlisten = [listen(call.signal, () => this.abandon(call.signal.reason))];
-    if (this.definition.in.type === 'void') unlisten.push(listen(call.stop, () => this.stop()));
+    const isFeed = this.definition.live && this.definition.in.type === 'void';
+    if (isFeed) unlisten.push(listen(call.stop, () => this.stop()));
     child.once('exit', () => this.deadline.cancel());
     logChatter(child.stderr, call);
+    child.stdout.on('data', (bytes: Buffer) => this.stdoutTail.add(bytes));
     if (output === undefined) logChatter(child.stdout, call);
     else child.stdout.on('data', (bytes: Buffer) => this.pass(bytes, output));
     // Not awaited: a program may end without reading an input that never ends.
     this.feed(input).catch((thrown) => this.abandon(thrown));
     const ending = await group.closed;
+    const status = ending.how === 'exited' ? ending.status : undefined;
+    const wasTerminated = ending.how === 'signalled' ? ending.signal === 'SIGTERM' : status === 143;
+    if (wasTerminated && !this.wasStopped && !this.fault) {
+      await sleep(HOST_DELAY_MS, undefined, { signal: call.signal }).catch(() => undefined);
+      this.wasStopped = isFeed && call.stop.aborted;
+    }
     clearTimeout(this.killer);
     for (const each of unlisten) each();
     if (this.fault) throw this.fault();
-    const status = ending.how === 'exited' ? ending.status : undefined;
-    this.wasCutOff = this.wasStopped && ending.how === 'signalled';
+    this.wasCutOff = this.wasStopped && (wasTerminated || ending.how === 'signalled');
     if (this.wasStopped || status === 0) return;
     const hint = adviceOn(this.definition, status, group.stderrTail());
     throw this.failure(describeEnding(ending), 'COMMAND_FAILED', hint);
@@ -80,7 +93,12 @@ export class Execution {
 
   failure(what: string, code: string, hint?: string): CapError {
     const { run } = this.definition;
-    const context = [`command: ${shown(run)}`, ...this.group.stderrTail()];
+    const stdout = this.stdoutTail.isText ? this.stdoutTail.lines() : [];
+    const context = [
+      `command: ${shown(run)}`,
+      ...stdout.map((line) => `stdout: ${line}`),
+      ...this.group.stderrTail(),
+    ];
     return new CapError(`${run[0]} ${what}`, { class: 'environment', code, context, hint });
   }
 

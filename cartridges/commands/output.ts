@@ -1,6 +1,6 @@
-import { lstatSync, readdirSync, statSync } from 'node:fs';
+import { constants, lstatSync, readdirSync, type Stats, statSync } from 'node:fs';
 
-import { type Call, CapError, fileItem, LineSplitter, rawItem } from 'capdag/sdk';
+import { type Call, CapError, fileItem, type Item, LineSplitter, rawItem } from 'capdag/sdk';
 
 import { quote } from '../common/strings.js';
 
@@ -22,9 +22,9 @@ export class Output {
   }
 
   /** Gives a promise if the reader needs time. */
-  add(bytes: Buffer): Promise<void> | undefined {
+  add(bytes: Buffer, meta?: Item['meta']): Promise<void> | undefined {
     this.isEmpty = false;
-    if (this.splitter === undefined) return this.call.emit(rawItem(bytes));
+    if (this.splitter === undefined) return this.call.emit(rawItem(bytes, meta));
     let pause: Promise<void> | undefined;
     for (const line of this.splitter.push(bytes)) pause = this.call.emit(rawItem(line)) ?? pause;
     return pause;
@@ -33,9 +33,11 @@ export class Output {
   async addFile(path: string, producer: Producer): Promise<void> {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (stats?.isFile()) {
+      let meta = metaFor(stats);
       for (const piece of fileItem(path).pieces()) {
-        await (this.add(piece) ??
+        await (this.add(piece, meta) ??
           (stats.size > piece.length ? new Promise(setImmediate) : undefined));
+        meta = undefined;
         this.call.signal.throwIfAborted();
       }
     } else if (!producer.wasStopped) {
@@ -50,7 +52,7 @@ export class Output {
     const naturally = (a: Buffer, b: Buffer): number =>
       compare(a.toString(), b.toString()) || Buffer.compare(a, b);
     for (const path of filesBelow(Buffer.from(folder), naturally)) {
-      await this.call.emit(fileItem(path));
+      await this.call.emit(fileItem(path, metaFor(statSync(path))));
       this.call.signal.throwIfAborted();
     }
   }
@@ -65,6 +67,10 @@ export class Output {
     if (isSequence || this.splitter) return last === undefined || wasCutOff ? [] : [last];
     return this.isEmpty ? Buffer.alloc(0) : undefined;
   }
+}
+
+function metaFor({ mode }: Stats): Item['meta'] {
+  return mode & constants.S_IXUSR ? { executable: true } : undefined;
 }
 
 /** Names stay bytes, since they need not be UTF-8. A link to a folder is not followed. */

@@ -36,7 +36,7 @@ export class Runner {
   async run(input: Input | undefined, values: Arguments, call: Call): Promise<unknown> {
     const { definition, template } = this;
     const workspace = new Workspace(call);
-    const fillings = await this.fillArguments(values, workspace, call);
+    const fillings: Fillings = new Map();
     const planned = call.wiring?.extension ?? 'bin';
     const extension =
       planned !== 'bin' && EXTENSION.test(planned) ? planned : definition.in.extension;
@@ -44,8 +44,11 @@ export class Runner {
     if (input && template.uses('inputs')) {
       fillings.set('inputs', { texts: await copyEach(input, workspace, extension), isData: false });
     } else if (input && isStaged) {
-      await this.fillInput(input, fillings, workspace, nameFor(call.meta, 'input', extension));
+      const name = nameFor(call.meta, 'input', extension);
+      const copy = template.uses('input') ? workspace.file(name, call.meta) : undefined;
+      await this.fillInput(input, fillings, workspace, copy);
     }
+    await this.fillArguments(values, fillings, workspace, call);
     const file = template.uses('output')
       ? join(workspace.folder(), this.outputName(extension, call))
       : undefined;
@@ -86,8 +89,12 @@ export class Runner {
     call.log('warn', `${run[0]} printed nothing, so its ${out.extension} is empty; ${hint}`);
   }
 
-  private async fillArguments(values: Arguments, space: Workspace, call: Call): Promise<Fillings> {
-    const fillings: Fillings = new Map();
+  private async fillArguments(
+    values: Arguments,
+    fillings: Fillings,
+    space: Workspace,
+    call: Call,
+  ): Promise<void> {
     for (const [name, { file, default: fallback }] of Object.entries(this.definition.args)) {
       const value = values[name] ?? '';
       if (!this.template.uses(name)) continue;
@@ -102,16 +109,14 @@ export class Runner {
         fillings.set(name, { texts: [value as string], isData: !isConstant });
       }
     }
-    return fillings;
   }
 
   private async fillInput(
     input: Input,
     to: Fillings,
     space: Workspace,
-    name: string,
+    path: string | undefined,
   ): Promise<void> {
-    const path = this.template.uses('input') ? space.file(name) : undefined;
     const value: Buffer[] | undefined = this.template.uses('value') ? [] : undefined;
     let size = 0;
     for await (const piece of input) {

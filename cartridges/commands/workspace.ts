@@ -7,8 +7,11 @@ import { noRoom } from '../common/no-room.js';
 
 const LONGEST_NAME = 255;
 
-/** The scratch files of one run. Each has a folder to itself, and none is made until asked for. */
+/** The scratch files of one run. No folder is made until it is needed. */
 export class Workspace {
+  /** Where the copies of inputs lie. A further folder is begun only when two names clash. */
+  private readonly inputFolders: string[] = [];
+
   constructor(private readonly call: Call) {}
 
   folder(): string {
@@ -17,15 +20,19 @@ export class Workspace {
     return path;
   }
 
-  /** An empty file, to be filled with `append`. */
-  file(name: string): string {
-    const path = join(this.folder(), name);
-    writing(() => writeFileSync(path, ''));
-    return path;
+  /** An empty file, to be filled with `append`. Programs look beside a file for its index. */
+  file(name: string, meta: Item['meta']): string {
+    const mode = meta?.executable === true ? 0o777 : 0o666;
+    const { inputFolders: folders } = this;
+    for (const folder of [folders[0], folders.at(-1)]) {
+      if (folder !== undefined && createIfFree(join(folder, name), mode)) return join(folder, name);
+    }
+    folders.push(this.folder());
+    return this.file(name, meta);
   }
 
   async copy(item: Item, name: string): Promise<string> {
-    const path = this.file(name);
+    const path = this.file(name, item.meta);
     await this.append(path, item);
     return path;
   }
@@ -37,6 +44,17 @@ export class Workspace {
       if (!item.inMemory) await new Promise(setImmediate);
       this.call.signal.throwIfAborted();
     }
+  }
+}
+
+/** The volume decides which names clash, since some ignore letter case. */
+function createIfFree(path: string, mode: number): boolean {
+  try {
+    writeFileSync(path, '', { flag: 'wx', mode });
+    return true;
+  } catch (thrown) {
+    if ((thrown as NodeJS.ErrnoException).code === 'EEXIST') return false;
+    throw noRoom(thrown);
   }
 }
 

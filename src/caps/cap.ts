@@ -43,3 +43,8 @@ export interface Cap {
   /** The JSON that it was read from. */
   readonly definition: unknown;
 }
+
+/** Its readers wait for it to succeed, and once it has begun only a failure or an abort cuts it short. */
+export function isJob({ metadata }: Cap): boolean {
+  return metadata.job === 'true';
+}

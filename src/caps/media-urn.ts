@@ -1,6 +1,6 @@
 import { UrnError } from './errors.js';
 import { ANYTHING, exactValue, isSame, type Tag } from './tag.js';
-import { TaggedUrn } from './tagged-urn.js';
+import { spelledLike, TaggedUrn } from './tagged-urn.js';
 
 /** The type of a value. */
 export class MediaUrn {
@@ -88,7 +88,9 @@ export class MediaUrn {
   /** As written: `?k` on one side alone is a difference, which is how a patch drops `k`. */
   private static differences({ urn: a }: MediaUrn, { urn: b }: MediaUrn): Set<string> {
     const differs = (key: string): boolean =>
-      !a.tags.has(key) || !b.tags.has(key) || !isSame(a.tags.get(key)!, b.tags.get(key)!);
+      !a.tags.has(key) ||
+      !b.tags.has(key) ||
+      !isSame(a.tags.get(key)!, spelledLike(a.tags.get(key)!, key, b.tags.get(key)!));
     return new Set([...a.tags.keys(), ...b.tags.keys()].filter(differs));
   }
 }

@@ -63,7 +63,10 @@ export class TaggedUrn {
   join(other: TaggedUrn): TaggedUrn {
     this.requirePrefixOf(other);
     const tags = [...this.tags]
-      .map(([key, own]) => [key, tag.union(own, other.tags.get(key) ?? ANYTHING)] as const)
+      .map(
+        ([key, own]) =>
+          [key, tag.union(own, spelledLike(own, key, other.tags.get(key) ?? ANYTHING))] as const,
+      )
       .filter(([, joined]) => !tag.isSubset(ANYTHING, joined));
     return new TaggedUrn(this.prefix, tags);
   }
@@ -73,7 +76,8 @@ export class TaggedUrn {
     this.requirePrefixOf(other);
     const tags = new Map(this.tags);
     for (const [key, theirs] of other.tags) {
-      const both = tag.intersection(tags.get(key) ?? ANYTHING, theirs);
+      const own = tags.get(key) ?? ANYTHING;
+      const both = tag.intersection(own, spelledLike(own, key, theirs));
       if (both === undefined) return undefined;
       tags.set(key, both);
     }
@@ -84,7 +88,8 @@ export class TaggedUrn {
     if (this.text === other.text) return true;
     this.requirePrefixOf(other);
     for (const [key, theirs] of other.tags) {
-      if (!tag.isSubset(this.tags.get(key) ?? omitted, theirs)) return false;
+      if (!tag.isSubset(spelledLike(theirs, key, this.tags.get(key) ?? omitted), theirs))
+        return false;
     }
     return true;
   }
@@ -93,4 +98,14 @@ export class TaggedUrn {
     if (this.prefix === other.prefix) return;
     throw new UrnError('PrefixMismatch', `cannot compare \`${this.text}\` with \`${other.text}\``);
   }
+}
+
+const UTF8 = ['utf8', 'utf-8'];
+
+/** `enc=utf8` and `enc=utf-8` are one type. Each URN keeps its own spelling, which its cartridge expects. */
+export function spelledLike(model: Tag, key: string, other: Tag): Tag {
+  const spelling = key === 'enc' && UTF8.find((each) => model.listed.has(each));
+  if (!spelling) return other;
+  const listed = [...other.listed].map((value) => (UTF8.includes(value) ? spelling : value));
+  return { ...other, listed: new Set(listed) };
 }

@@ -5,6 +5,7 @@ import { usage } from '../events/failure.js';
 import { didYouMean } from '../events/suggest.js';
 import { type ArgumentUpdate, binds } from '../execute/ledger.js';
 import { ByteSource, namesStdin } from '../io/byte-source.js';
+import { metaOf } from '../io/inputs/input.js';
 import type { Surroundings } from '../io/inputs/parts.js';
 import { noSuchFile } from '../io/missing-file.js';
 import { lookAt } from '../io/paths.js';
@@ -12,7 +13,7 @@ import { LIMITS } from '../notation/limits.js';
 import { code, listed } from '../notation/refuse.js';
 import type { Machine, Step } from '../plan/machine.js';
 import type { Definitions } from '../plan/resolve.js';
-import { type Content, Item } from '../stream/item.js';
+import { Item } from '../stream/item.js';
 import { assignment } from './input-request.js';
 
 /** `[STEP.]OPTION=VALUE`, as `--arg` and `--control` take it. */
@@ -21,6 +22,8 @@ export interface Setting {
   readonly option: string;
   readonly value: { readonly text: string } | { readonly path: string };
 }
+
+export type Update = Omit<ArgumentUpdate, 'values'> & { readonly values: Item[] };
 
 export interface ArgumentSurroundings extends Surroundings {
   readonly definitions: Definitions;
@@ -41,16 +44,16 @@ export async function updatesFor(
   settings: readonly Setting[],
   machine: Machine,
   around: ArgumentSurroundings,
-): Promise<ArgumentUpdate[]> {
-  const updates = new Map<string, ArgumentUpdate & { values: Content[] }>();
+): Promise<Update[]> {
+  const updates = new Map<string, Update>();
   for (const setting of settings) {
     const { option, value } = setting;
     const step = stepFor(setting, machine);
     const key = `${step.index}.${option}`;
     if (!updates.has(key)) updates.set(key, { step, option, values: [] });
-    const content = 'text' in value ? value.text : await contentAt(value.path, around);
-    validate(step, option, new Item(content), around.definitions);
-    updates.get(key)!.values.push(content);
+    const item = 'text' in value ? new Item(value.text) : await itemAt(value.path, around);
+    validate(step, option, item, around.definitions);
+    updates.get(key)!.values.push(item);
   }
   return [...updates.values()];
 }
@@ -67,11 +70,14 @@ function validate(step: Step, option: string, value: Item, definitions: Definiti
   throw usage(message, `give it a value of ${code(urn)}`);
 }
 
-async function contentAt(path: string, { scope, folder }: Surroundings): Promise<Content> {
+async function itemAt(path: string, { scope, folder }: Surroundings): Promise<Item> {
   if (!namesStdin(path) && lookAt(path) === undefined) {
     throw noSuchFile(path, 'for text that begins with @, write OPTION==@TEXT');
   }
-  return (await ByteSource.at(path).readAll(scope, folder)).content;
+  const source = ByteSource.at(path);
+  const { content } = await source.readAll(scope, folder);
+  const isNamed = !source.isStdin && !source.isFeed;
+  return new Item(content, 0, undefined, isNamed ? metaOf({ path, name: path }) : undefined);
 }
 
 function stepFor({ step: name, option }: Setting, { steps }: Machine): Step {

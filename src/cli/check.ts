@@ -2,12 +2,13 @@ import { escapeControls } from '../events/escape.js';
 import { toFailure } from '../events/failure.js';
 import { EXIT, failedWith } from '../events/verdict.js';
 import { type BoundInput, filesOf, type Part } from '../io/inputs/input.js';
+import type { Pairing } from '../io/inputs/pairing.js';
 import type { PlannedOutput } from '../plan/plan.js';
 import { describePlacement, placementOf } from '../report/placement-text.js';
 import { planRecord } from '../report/plan-record.js';
 import { describePlan } from '../report/plan-text.js';
 import { errorRecord } from '../report/records.js';
-import { counted } from '../report/words.js';
+import { counted, indented } from '../report/words.js';
 import { isFlow, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { prepare, type Prepared } from './prepare.js';
@@ -44,6 +45,7 @@ export async function perform(
         const forecast = flags.resume ? await (await import('./resume.js')).foresee(prepared) : [];
         const lines = [
           ...describe(prepared),
+          ...prepared.pairings.flatMap(describePairing),
           ...inputAdvice(prepared),
           ...(where ? describePlacement(...where) : []),
           ...forecast,
@@ -72,6 +74,23 @@ function describe({ plan, file, host, inputs, updates, toFiles, naming }: Prepar
     destinationOf: (output) => (toFiles ? pathOf(output) : 'stdout'),
     isGiven: (step, option) => updates.some((each) => each.step === step && each.option === option),
   });
+}
+
+const PAIRS_SHOWN = 3;
+
+function describePairing({ inputs, by, unpaired }: Pairing): string[] {
+  const columns = inputs.map(({ parts }) => Array.from(filesOf(parts), ({ path }) => path));
+  const count = Math.min(...columns.map(({ length }) => length));
+  const rows = Array.from({ length: Math.min(count, PAIRS_SHOWN) }, (_, at) =>
+    columns.map((paths) => paths[at]).join('  '),
+  );
+  const left =
+    unpaired.length > 0 ? `, without ${counted(unpaired.length, 'file')} with no partner` : '';
+  const names = inputs.map(({ name }) => name).join(' and ');
+  return [
+    `the files of ${names} pair by ${by}${left}:`,
+    ...indented([...rows, ...(count > PAIRS_SHOWN ? [`and ${count - PAIRS_SHOWN} more`] : [])]),
+  ];
 }
 
 function describeInput(input: BoundInput | undefined): string | undefined {

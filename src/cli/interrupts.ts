@@ -1,3 +1,5 @@
+import { isatty } from 'node:tty';
+
 import type { Tell } from '../events/command-events.js';
 import { type Failure, toFailure } from '../events/failure.js';
 import { failedWith, type Verdict } from '../events/verdict.js';
@@ -8,6 +10,7 @@ import type { Flow } from '../stream/flow.js';
 import { cancellation, collateral, Scope } from '../stream/scope.js';
 import { deferred } from '../stream/waiting.js';
 import { exitFor } from './exit.js';
+import { onEndingSignals } from './signals.js';
 
 const GRACE_SECONDS = 5;
 const DRAIN_TIMEOUT_MS = 60_000;
@@ -35,6 +38,7 @@ export class Interrupts {
   /** Results go to files, so a drain can do without stdout. */
   hasResultFiles = false;
   private readonly impatience = deferred();
+  private readonly isOnTerminal = isatty(1);
   private begun = false;
   /** For each pipe that feeds the run, when it ended. */
   private readonly pipeEnds: number[] = [];
@@ -44,9 +48,7 @@ export class Interrupts {
     private readonly tell: Tell,
     public firstSignal: FirstSignal,
   ) {
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
-      process.on(signal, () => this.receive(signal));
-    }
+    onEndingSignals((signal) => this.receive(signal));
   }
 
   /** Settles when nothing should be waited for any longer. */
@@ -79,7 +81,8 @@ export class Interrupts {
   /** Breaks the run off because stdout takes no more. */
   loseStdout(failure: Failure): void {
     // The signal that stops a run mostly ends its reader too, or comes from a terminal that has gone.
-    if (this.stop && this.hasResultFiles) return;
+    const isTerminalGone = failure.code === 'EIO' && this.isOnTerminal;
+    if ((this.stop || isTerminalGone) && this.hasResultFiles) return;
     if (failure.code !== 'EPIPE' && failure.code !== 'ECONNRESET') return this.fail(failure);
     const reason = cancellation('ABORTED', 'environment', 'stdout was closed');
     this.abort({ outcome: 'aborted', exit: exitFor('SIGPIPE'), silent: true }, reason);

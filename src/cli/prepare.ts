@@ -3,9 +3,10 @@ import { dirname } from 'node:path';
 import type { Placement } from '../deploy/placement.js';
 import type { Tell } from '../events/command-events.js';
 import { usage } from '../events/failure.js';
-import { type ArgumentUpdate, RunArgumentLedger } from '../execute/ledger.js';
+import { RunArgumentLedger } from '../execute/ledger.js';
 import { assumeLines, bindInputs } from '../io/inputs/bind.js';
 import type { BoundInput } from '../io/inputs/input.js';
+import { noPartner, pairFiles, type Pairing } from '../io/inputs/pairing.js';
 import { type MachineFile, readMachine } from '../io/machine-file.js';
 import type { Outlet } from '../io/outlet.js';
 import { realPath } from '../io/paths.js';
@@ -17,7 +18,7 @@ import type { Farm, MachinePlan } from '../plan/plan.js';
 import { resolveMachine } from '../plan/resolve.js';
 import { Host, type HostOptions } from '../project/host.js';
 import type { Scope } from '../stream/scope.js';
-import { type ArgumentSurroundings, parseSetting, updatesFor } from './arguments.js';
+import { type ArgumentSurroundings, parseSetting, type Update, updatesFor } from './arguments.js';
 import { requireFifo } from './control.js';
 import type { Deployment } from './deployment.js';
 import { hostOptionsOf, type RunFlags } from './flags.js';
@@ -45,7 +46,8 @@ export interface Prepared {
   /** Nothing if there are no groups. */
   readonly placement: Placement | undefined;
   readonly inputs: readonly BoundInput[];
-  readonly updates: readonly ArgumentUpdate[];
+  readonly pairings: readonly Pairing[];
+  readonly updates: readonly Update[];
   readonly ledger: RunArgumentLedger;
   readonly toFiles: boolean;
   readonly naming: ResultNaming;
@@ -86,12 +88,12 @@ export async function prepare(
   let machine = resolveMachine(file.loaded, definitions);
 
   const around = { scope, folder: host.folder, own: ownPaths(file, flags), definitions };
-  const inputs = await bindInputs(machine, request, around, definitions);
+  const bound = await bindInputs(machine, request, around, definitions);
   const planned = toRun
-    ? inputs
-    : [...inputs, ...(await assumeLines(machine, inputs, request, definitions))];
+    ? bound
+    : [...bound, ...(await assumeLines(machine, bound, request, definitions))];
   const types = new Map(planned.flatMap(({ name, type }) => (type ? [[name, type] as const] : [])));
-  const isOutdated = toRun && inputs.length === machine.inputs.length && (await host.learnPools());
+  const isOutdated = toRun && bound.length === machine.inputs.length && (await host.learnPools());
   if (types.size > 0 || isOutdated) machine = resolveMachine(file.loaded, definitions, types);
 
   await placement?.place(machine, onEvent);
@@ -116,6 +118,13 @@ export async function prepare(
     machine.outputs.length > 0 && !(flat && suitsStdout(flat.outputs[0]!, context.stdout));
   const plan = flat && !toFiles ? flat : planWith(true);
   placement?.adopt(plan);
+  const pairings = plan.zippedFiles.map((names) =>
+    pairFiles(names.map((name) => bound.find((input) => input.name === name)!)),
+  );
+  const paired = pairings.flatMap((pairing) => pairing.inputs);
+  const inputs = bound.map((input) => paired.find(({ name }) => name === input.name) ?? input);
+  const unpaired = pairings.flatMap((pairing) => pairing.unpaired);
+  if (unpaired.length > 0 && !flags.keepGoing) throw noPartner(unpaired);
   const naming = new ResultNaming(plan, inputs, flags.output ?? '.', file.stem);
   if (toFiles) naming.refuseFeedback();
 
@@ -128,6 +137,7 @@ export async function prepare(
     plan,
     placement,
     inputs,
+    pairings,
     updates,
     ledger,
     toFiles,
@@ -143,12 +153,6 @@ function recordFiles({ events, trace, traceFrames }: RunFlags): string[] {
 
 /** What a folder or a glob must not give back as input: the machine, and all that the run writes. */
 function ownPaths({ files }: MachineFile, flags: RunFlags): Set<string> {
-  const written = [
-    flags.output,
-    flags.keepIntermediates,
-    ...recordFiles(flags),
-    '/dev/stdout',
-    '/dev/stderr',
-  ];
+  const written = [flags.output, flags.keepIntermediates, ...recordFiles(flags)];
   return new Set([...files, ...written.filter((path) => path !== undefined).map(realPath)]);
 }

@@ -1,16 +1,21 @@
+import { createHash } from 'node:crypto';
+import { basename } from 'node:path';
+
 import { usage } from '../events/failure.js';
 import type { InputValue } from '../execute/options.js';
-import { forecast, unknownValue } from '../execute/resume/forecast.js';
 import { Fingerprints } from '../execute/resume/fingerprints.js';
+import { forecast, unknownValue } from '../execute/resume/forecast.js';
 import { ResumingRuntime } from '../execute/resume/resuming-runtime.js';
 import { ResultStore } from '../execute/resume/store.js';
 import type { EngineRuntime } from '../execute/runtime.js';
-
+import { resultsFolder } from '../io/home.js';
 import { isPiped } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
+import { onDisk } from '../io/paths.js';
+import type { WrittenFiles } from '../io/results/publisher.js';
 import type { PlannedInput } from '../plan/plan.js';
-import { resultsFolder } from '../io/home.js';
 import { describeForecast } from '../report/forecast-text.js';
+import { Stored } from '../stream/disk.js';
 import { flowOf } from '../stream/value.js';
 import { ignore } from '../stream/waiting.js';
 import type { Prepared } from './prepare.js';
@@ -31,15 +36,31 @@ function storeLimit(): number {
 
 function partsFor({ host, around }: Prepared): [ResultStore, Fingerprints] {
   const store = new ResultStore(resultsFolder(), storeLimit(), host.folder);
-  return [store, new Fingerprints((step, args) => host.codeOf(step, args), around.scope)];
+  return [
+    store,
+    new Fingerprints((step, args) => host.codeOf(step, args), around.scope, around.own),
+  ];
 }
 
-/** The runtime of `run --resume`. */
-export function resumingRuntime(prepared: Prepared, session: Session): EngineRuntime {
+/** What `run --resume` runs on, and its memory of the result files that it has written. */
+export function resuming(
+  prepared: Prepared,
+  session: Session,
+): { runtime: EngineRuntime; written: WrittenFiles } {
   const [store, code] = partsFor(prepared);
   store.open();
   session.atEnd(() => store.close());
-  return new ResumingRuntime(prepared.host.runtime, store, code);
+  const written: WrittenFiles = {
+    add: (path, file) => store.mark(keyOfFile(path, file)),
+    has: (path) => store.has(keyOfFile(path, path)),
+  };
+  return { runtime: new ResumingRuntime(prepared.host.runtime, store, code), written };
+}
+
+function keyOfFile(path: string, file: string): string {
+  const hash = createHash('sha256').update(`result file ${basename(path)}\0`);
+  for (const piece of Stored.at(onDisk(file)).open().pieces) hash.update(piece);
+  return hash.digest('hex');
 }
 
 /** What `check --resume` adds. */

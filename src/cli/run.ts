@@ -1,15 +1,17 @@
+import type { Tell } from '../events/command-events.js';
 import { EXIT } from '../events/verdict.js';
 import { executePlan } from '../execute/execute-plan.js';
 import type { InputValue, PipelineResult } from '../execute/options.js';
 import { requireAllBound } from '../io/inputs/bind.js';
 import { filesOf, isPiped } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
+import { noPartner } from '../io/inputs/pairing.js';
 import { bytesIn } from '../io/inputs/size.js';
 import { Results } from '../io/results/results.js';
+import { isSplit, nodesReadBy } from '../plan/machine.js';
 import { LARGE_INPUT_BYTES } from '../project/bundled/processes.js';
 import { isLiveSource } from '../relay/activity.js';
 import { isFeed } from '../stream/feed.js';
-import { Item } from '../stream/item.js';
 import { LiveReference } from '../stream/live-selector.js';
 import { isWhole } from '../stream/value.js';
 import { takeControl } from './control.js';
@@ -46,7 +48,9 @@ export async function perform(
     }
     if (deployment) await beforeDeploying?.(deployment, session.context);
     const prepared = await prepare(machine, words, session.context, true);
-    const { verdict } = await execute(prepared, session);
+    const result = await execute(prepared, session);
+    const isPartial = prepared.pairings.some(({ unpaired }) => unpaired.length > 0);
+    const verdict = isPartial ? 'tolerated' : result.verdict;
     return { outcome: verdict, exit: EXIT[verdict] };
   });
 }
@@ -61,10 +65,13 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
   requireAllBound(plan.machine, inputs);
   ledger.requireComplete();
 
+  const resume = flags.resume
+    ? (await import('./resume.js')).resuming(prepared, session)
+    : undefined;
   const results = new Results({
     ...prepared,
     force: flags.force === true,
-    keepsEqual: flags.resume === true,
+    written: resume?.written,
     isLive: hasFeed(prepared),
     stdout,
     terminator: flags.null ? '\0' : '\n',
@@ -79,13 +86,12 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
     (await import('./measures.js')).addMeasures(session);
   }
   await host.prepare(plan, sizeOf(prepared, flags));
-  const runtime = flags.resume
-    ? (await import('./resume.js')).resumingRuntime(prepared, session)
-    : host.runtime;
-
   const values = new Map<string, InputValue>();
   for (const input of inputs) {
-    const opened = await openInput(input, results.namerFor(input.name), around, report.tell);
+    const opened = await openInput(input, results.namerFor(input.name), around, {
+      isSplit: isSplit(plan.machine, input.name),
+      tell: report.tell,
+    });
     const flows = !(opened instanceof LiveReference) && !isWhole(opened);
     const value = flows ? telling(input.name, opened, report.tell) : opened;
     values.set(input.name, isFeed(value) ? interrupts.watch(value) : value);
@@ -100,8 +106,9 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
 
   scope.throwIfCancelled();
   await beginReport(prepared, session);
+  tellUnpaired(prepared, report.tell);
   interrupts.begin();
-  return executePlan(plan, runtime, {
+  return executePlan(plan, resume?.runtime ?? host.runtime, {
     inputs: values,
     ledger,
     writeOutput: results.write,
@@ -116,6 +123,25 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
   });
 }
 
+/** Each is put down to the first step that reads its input. */
+function tellUnpaired({ pairings, plan }: Prepared, tell: Tell): void {
+  for (const unpaired of pairings.flatMap((pairing) => pairing.unpaired)) {
+    const { name, index, cap } = plan.machine.steps.find((step) =>
+      nodesReadBy(step).includes(unpaired.input),
+    )!;
+    const [source, failure] = [unpaired.file.path, noPartner([unpaired])];
+    tell({
+      type: 'dropped',
+      step: name,
+      index,
+      urn: cap.urn.toString(),
+      item: undefined,
+      source,
+      failure,
+    });
+  }
+}
+
 function pathsIn(inputs: Prepared['inputs']): Iterable<string> {
   return {
     *[Symbol.iterator]() {
@@ -128,7 +154,7 @@ function pathsIn(inputs: Prepared['inputs']): Iterable<string> {
 function sizeOf(prepared: Prepared, { workers, deploy }: RunFlags): number | undefined {
   if (workers !== undefined || deploy !== undefined || hasFeed(prepared)) return undefined;
   const bytes = bytesIn(prepared.inputs, LARGE_INPUT_BYTES);
-  const args = prepared.updates.flatMap(({ values }) => values.map((each) => new Item(each)));
+  const args = prepared.updates.flatMap(({ values }) => values);
   return bytes === undefined ? undefined : args.reduce((sum, { load }) => sum + load, bytes);
 }
 

@@ -14,18 +14,17 @@ import { exitFor } from './exit.js';
 import { type CapFlags, hostOptionsOf, machineFolderOf, type ServeFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import type { Session } from './session.js';
+import { onEndingSignals } from './signals.js';
 
 /** `capdag serve`. */
 export async function perform(flags: ServeFlags, stdio: Stdio): Promise<number> {
   const scope = new Scope();
   const stop = (why: string): void => scope.cancel(cancellation('ABORTED', 'environment', why));
   let status: number = EXIT.completed;
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
-    process.on(signal, () => {
-      status = exitFor(signal);
-      stop(`it was stopped by ${signal}`);
-    });
-  }
+  onEndingSignals((signal) => {
+    status = exitFor(signal);
+    stop(`it was stopped by ${signal}`);
+  });
   const failed = await runErrand(flags, stdio, async (voice) => {
     const { file, machineFolder } = flags.attached
       ? await readBriefing(process.stdin, flags.deploy, () => stop('its launcher has gone'))

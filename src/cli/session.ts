@@ -1,7 +1,8 @@
-import { toFailure, usage } from '../events/failure.js';
-import { failedWith, type Verdict } from '../events/verdict.js';
+import { Failure, toFailure, usage } from '../events/failure.js';
+import { EXIT, failedWith, type Verdict } from '../events/verdict.js';
 import { Outlet } from '../io/outlet.js';
 import type { Host } from '../project/host.js';
+import { describeFailure } from '../report/failure-text.js';
 import { Records } from '../report/records.js';
 import { Report } from '../report/report.js';
 import { Voice } from '../report/voice.js';
@@ -31,6 +32,7 @@ export class Session {
   private readonly outlets: Outlet[] = [];
   private readonly hosts: Host[] = [];
   private readonly cleanups: (() => void)[] = [];
+  private hasCrashed = false;
   private deployment: Promise<Deployment> | undefined;
 
   constructor(
@@ -50,7 +52,8 @@ export class Session {
       stdout,
       spare: stdio.spare,
       scope: this.interrupts.scope,
-      onEvent: this.report.tell,
+      onEvent: (event) =>
+        event.type === 'crashed' ? this.noteCrash(event.failure) : this.report.tell(event),
       onFrame: flags.traceFrames ? (...frame) => this.onFrame?.(...frame) : undefined,
       onHost,
       deployment: () => this.deployed(),
@@ -98,6 +101,12 @@ export class Session {
     const outlets = [stdio.stderr, ...this.outlets];
     await this.patiently(Promise.all(outlets.map((outlet) => outlet.flushed())));
     return this.exitAfter(verdict);
+  }
+
+  private noteCrash(failure: Failure): void {
+    if (!this.flags.keepGoing) return this.interrupts.fail(failure);
+    this.hasCrashed = true;
+    this.voice.insist(describeFailure(failure, 'failed, and tolerated'));
   }
 
   /** Nothing if the work ended only because it was broken off. */
@@ -169,7 +178,10 @@ export class Session {
       (this.stdio.stdout.failure && abortedWith) ||
       this.stdio.stdout.backlog > 0;
     if (isCutShort) return abortedWith!;
-    return stoppedBy ? { outcome: 'stopped', exit: exitFor(stoppedBy) } : own;
+    if (stoppedBy) return { outcome: 'stopped', exit: exitFor(stoppedBy) };
+    return this.hasCrashed && own.outcome === 'completed'
+      ? { outcome: 'tolerated', exit: EXIT.tolerated }
+      : own;
   }
 
   /** The last records may be the first that could not be written. */

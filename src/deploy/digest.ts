@@ -1,7 +1,8 @@
 import type { Cap } from '../caps/cap.js';
-import { MAY_SEE_NAMES } from '../execute/resume/code.js';
+import { type Code, MAY_SEE_NAMES } from '../execute/resume/code.js';
 import type { CodeDigests } from '../execute/resume/fingerprints.js';
-import { Stamp } from '../execute/resume/stamp.js';
+import { type Evidence, FolderStamp, Stamp } from '../execute/resume/stamp.js';
+import { lookAt } from '../io/paths.js';
 import type { Supplier } from '../project/supplier.js';
 
 /**
@@ -17,13 +18,23 @@ export async function codeTextOf(
   args: Readonly<Record<string, string>>,
   digests: CodeDigests,
 ): Promise<string> {
-  const { files, text } = await supplier.codeOf(cap, {});
-  const withArgs = Object.keys(args).length > 0 ? (await supplier.codeOf(cap, args)).files : [];
-  const named = withArgs.filter((path) => !files.includes(path));
-  const stamped = text + named.map((path) => `\n${new Stamp(path).now()}`).join('');
-  const { digest, seesNames, stamps } = await digests.of(cap, { files, text: stamped });
+  const code = await supplier.codeOf(cap, {});
+  const { text } = code;
+  const pathsOf = ({ files, folders = [] }: Code): string[] => [...files, ...folders];
+  const withArgs = Object.keys(args).length > 0 ? pathsOf(await supplier.codeOf(cap, args)) : [];
+  const named = withArgs.filter((path) => !pathsOf(code).includes(path));
+  const stamped = text + named.map((path) => `\n${stampOf(path).now()}`).join('');
+  const { digest, seesNames, stamps } = await digests.of(cap, {
+    ...code,
+    text: stamped,
+    earlier: undefined,
+  });
   // A file that has changed since it was digested must not pass for its old self.
   const changes = stamps.filter((stamp) => !stamp.holds()).map((stamp) => stamp.now());
   const placeholders = new Set(text.match(/\{[\w-]+\}/g));
   return [digest, ...changes, ...placeholders, ...(seesNames ? [MAY_SEE_NAMES] : [])].join(' ');
+}
+
+function stampOf(path: string): Evidence {
+  return lookAt(path)?.isDirectory() ? new FolderStamp(path, new Set()) : new Stamp(path);
 }

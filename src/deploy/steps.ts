@@ -1,4 +1,4 @@
-import picomatch from 'picomatch';
+import { minimatch } from 'minimatch';
 
 import { didYouMean } from '../events/suggest.js';
 import type { LoadedMachine } from '../plan/load.js';
@@ -66,7 +66,11 @@ export function wiredSteps(loaded: LoadedMachine): Wired[] {
 }
 
 export function matcher(word: string): (name: string) => boolean {
-  // With `bash`, a star also passes the slash in the name of an included machine's step.
-  const fits = word === '' ? () => false : picomatch(word, { bash: true });
+  const fits = (name: string): boolean => minimatch(flat(name), flat(word), { nocomment: true });
   return (name) => name === word || fits(name);
+}
+
+/** In the name of an included step, `*` matches a slash too. */
+function flat(name: string): string {
+  return name.replaceAll('/', '\0');
 }

@@ -96,6 +96,8 @@ export type RunEvent =
   | ({ readonly type: 'log'; readonly level: string; readonly message: string } & Partial<OfStep>)
   /** A line that a cartridge wrote to its stderr. */
   | { readonly type: 'stderr'; readonly cartridge: string; readonly line: string }
+  /** A cartridge has failed while it had no request, so no item can be blamed. */
+  | { readonly type: 'crashed'; readonly failure: Failure }
   /** A cartridge is on its way from a registry. `flaw` is why the installed copy is not used. */
   | {
       readonly type: 'download';

@@ -17,6 +17,7 @@ import { protocolError } from '../wire/frame.js';
 import { ABSENT, RUNS_OUTPUT, type RunsHead, type RunsReport } from '../wire/runs.js';
 import type { Column } from './column.js';
 import { fusedHead, sendStages } from './fused-request.js';
+import { cancelWith } from './jobs.js';
 import type { Stretch } from './route.js';
 import type { ChainCall, SharedInputs } from './runtime.js';
 import { Service, type StepMeter } from './step-meter.js';
@@ -101,7 +102,7 @@ export class BatchRequest {
       cap,
       meta,
     });
-    scope.onCancel((reason) => invocation.request.cancel(reason));
+    cancelWith(scope, invocation, this.call, this.stretch.to === this.call.meters.length);
     const service = new Service(this.meters);
     const response = invocation.output(RUNS);
     scope.spawn(this.read(response));

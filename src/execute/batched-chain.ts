@@ -34,10 +34,8 @@ export class BatchedChain {
   async run(mains: ReadonlyLoad, pins: readonly Pin[]): Promise<void> {
     const { call, scope } = this;
     for (const [pin, part] of groupByPin({ runs: call.runs.indices, values: mains }, pins)) {
-      if (!(pin instanceof RunFailure)) {
-        const request = (): Promise<void> => this.request(this.stretches[0]!, part, pin);
-        scope.spawn(this.runtime.behindReruns(call, pin, request));
-      } else call.settle(part.runs, pin);
+      if (pin instanceof RunFailure) call.settle(part.runs, pin);
+      else scope.spawn(this.request(this.stretches[0]!, part, pin));
     }
     await scope.join();
   }

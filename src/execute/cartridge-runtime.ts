@@ -10,10 +10,16 @@ import type { SpoolFolder } from '../stream/spool-folder.js';
 import { BatchedChain } from './batched-chain.js';
 import { runPipeline } from './pipeline.js';
 import { Route, type Stretch } from './route.js';
-import { type ChainCall, type ChainRun, type EngineRuntime } from './runtime.js';
-import { RunFailure, type RunOutcome, settleEach, type SharedInputs } from './runtime.js';
+import {
+  type ChainCall,
+  type ChainRun,
+  type EngineRuntime,
+  RunFailure,
+  type RunOutcome,
+  settleEach,
+  type SharedInputs,
+} from './runtime.js';
 import type { StepMeter } from './step-meter.js';
-import { Turnstile } from './turnstile.js';
 
 /** The worker that a run's first step must go to, if it must; or why it can go to none. */
 export type Pin = number | undefined | RunFailure;
@@ -23,7 +29,6 @@ export class CartridgeRuntime implements EngineRuntime {
   readonly clock: Clock;
   readonly folder: SpoolFolder;
   private readonly routes = new WeakMap<ChainUnit, Route>();
-  private readonly turnstile = new Turnstile();
 
   constructor(readonly relay: Switch) {
     ({ clock: this.clock, folder: this.folder } = relay.settings);
@@ -53,21 +58,8 @@ export class CartridgeRuntime implements EngineRuntime {
     const batch = takesBatches ? asOneBatch(call) : undefined;
     if (batch) return new BatchedChain(this, call, batch.args).run(batch.mains, pins);
     const began = this.clock.now();
-    await settleEach(call, (run, at) =>
-      this.behindReruns(call, pins[at], () => this.runOne(call, run, pins[at])),
-    );
+    await settleEach(call, (run, at) => this.runOne(call, run, pins[at]));
     plainSizer?.measured(call.runs.indices.length, this.clock.now() - began);
-  }
-
-  /** Runs that outlive their worker are made again elsewhere, and their keys' later items must wait. */
-  behindReruns<T>(call: ChainCall, worker: Pin, work: () => Promise<T>): Promise<T> {
-    const isKeyed = call.chain.steps[0].farm?.key !== undefined && typeof worker === 'number';
-    if (!isKeyed || !call.isolatesDeaths) return work();
-    const turn = this.turnstile.take(call.chain, worker);
-    return call.scope
-      .race(turn.due ?? Promise.resolve())
-      .then(work)
-      .finally(turn.pass);
   }
 
   /** With `alone`, in a process that serves nothing else meanwhile. */
@@ -93,7 +85,7 @@ export class CartridgeRuntime implements EngineRuntime {
     place: number | undefined | 'alone',
     runs = 1,
   ): Seat[] | Promise<Seat[] | RunFailure> {
-    const { crews, stretches } = this.routeOf(call.chain);
+    const { crews, stretches, emitter } = this.routeOf(call.chain);
     const alone = place === 'alone';
     const pin = alone ? undefined : place;
     const wanted = (stretch ? [stretch] : stretches).map(({ from, to }): Staffed => {
@@ -104,9 +96,15 @@ export class CartridgeRuntime implements EngineRuntime {
     });
     const queue = (pin === undefined ? undefined : crews[0]?.workers[pin]) ?? stretch ?? call.chain;
     const now = alone || call.scope.reason ? undefined : this.relay.admitNow(wanted, queue);
-    if (now !== undefined) return now;
-    const later = this.relay.admit(wanted, queue, call.scope, alone ? place : undefined);
-    return queueing(later, call, stretch, runs);
+    const checked = (seats: Seat[]): Seat[] => {
+      if (pin !== undefined) emitter?.requireSameProcess(pin, seats);
+      return seats;
+    };
+    if (now !== undefined && pin === undefined) return now;
+    const later = now
+      ? Promise.resolve(now)
+      : this.relay.admit(wanted, queue, call.scope, alone ? place : undefined);
+    return queueing(later.then(checked), call, stretch, runs);
   }
 }
 

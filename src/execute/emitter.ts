@@ -1,6 +1,8 @@
 import { Failure } from '../events/failure.js';
 import type { Farm } from '../plan/plan.js';
+import { Connection } from '../relay/connection.js';
 import type { Argument } from '../relay/request-input.js';
+import type { Seat } from '../relay/seat.js';
 import { bucketOf, hashOf, keyText } from '../stream/buckets.js';
 import { Item } from '../stream/item.js';
 
@@ -11,11 +13,23 @@ const LINES = 1024;
 /** Chooses a worker for each item of a farm that does not work on demand. */
 export class Emitter {
   private count = 0;
+  /** By worker: the process that has the state of its keys. */
+  private readonly processes = new Map<number, Connection>();
 
   constructor(
     private readonly farm: Farm,
     private readonly workers: number,
   ) {}
+
+  /** A worker that has been started anew would go on from no state, and give wrong results. */
+  requireSameProcess(worker: number, seats: readonly Seat[]): void {
+    const { connection } = seats[0]!;
+    const first = this.processes.get(worker) ?? connection;
+    this.processes.set(worker, first);
+    if (first === connection || this.farm.key === undefined) return;
+    for (const seat of seats) seat.release();
+    throw keyStateLost(first.failure);
+  }
 
   workerFor(item: Argument | undefined): number {
     const { key } = this.farm;
@@ -40,6 +54,16 @@ function keyOf(item: Argument | undefined, field: string): string | undefined {
     // What cannot be read is like any other item that has no such field.
     return undefined;
   }
+}
+
+export function keyStateLost(death: Failure | undefined): Failure {
+  return new Failure({
+    kind: 'KeyStateLost',
+    class: 'environment',
+    code: 'KEY_STATE_LOST',
+    message: 'a worker of its key farm has ended, and the state of its keys is lost',
+    context: death ? [death.message, ...death.context] : [],
+  });
 }
 
 function missingKey(field: string): Failure {

@@ -3,21 +3,21 @@ import { usage } from '../events/failure.js';
 import { didYouMean } from '../events/suggest.js';
 import type { Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
-import type { Content } from '../stream/item.js';
+import { type Content, Item } from '../stream/item.js';
 
 export interface ArgumentUpdate {
   /** One of this plan's own steps. */
   readonly step: Step;
   readonly option: string;
-  /** Several only for an argument that takes a sequence. */
-  readonly values: readonly Content[];
+  /** Several only for an argument that takes a sequence. An `Item` brings its meta along. */
+  readonly values: readonly (Content | Item)[];
 }
 
 export type UpdateOutcome =
   'applied' | `applied-to-remaining-bodies(${number})` | 'already-dispatched';
 
 /** Never changed once made, so a retry reads what the first attempt read. */
-export type ArgumentSnapshot = ReadonlyMap<CapArg, readonly Content[]>;
+export type ArgumentSnapshot = ReadonlyMap<CapArg, readonly Item[]>;
 
 interface Entry {
   values: ArgumentSnapshot;
@@ -48,7 +48,7 @@ export class RunArgumentLedger {
     return checked.map(({ update, arg }): UpdateOutcome => {
       const entry = this.entry(update.step);
       if (entry.dispatched >= entry.total) return 'already-dispatched';
-      entry.values = new Map(entry.values).set(arg, update.values);
+      entry.values = new Map(entry.values).set(arg, update.values.map(itemAt));
       return entry.dispatched === 0
         ? 'applied'
         : `applied-to-remaining-bodies(${entry.dispatched})`;
@@ -109,6 +109,12 @@ export class RunArgumentLedger {
     }
     return arg;
   }
+}
+
+function itemAt(value: Content | Item, place: number): Item {
+  return value instanceof Item
+    ? new Item(value.content, place, undefined, value.meta)
+    : new Item(value, place);
 }
 
 export function binds(step: Step, arg: CapArg): boolean {

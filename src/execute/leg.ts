@@ -14,6 +14,7 @@ import { andThen, type Pending } from '../stream/waiting.js';
 import { FeedCloser } from './feed-closer.js';
 import type { FeedTicket } from './feed-control.js';
 import { sendStages } from './fused-request.js';
+import { cancelWith } from './jobs.js';
 import type { Stretch } from './route.js';
 import type { ChainCall, ChainRun } from './runtime.js';
 import type { StepMeter } from './step-meter.js';
@@ -84,7 +85,8 @@ export class Leg {
       this.ended();
       scope.letGo();
     });
-    scope.onCancel((reason) => invocation.request.cancel(reason));
+    const isAlone = this.stretch.to - this.stretch.from === call.meters.length;
+    cancelWith(scope, invocation, call, isAlone && this.flow === undefined && !this.feed);
     try {
       const sent = andThen(this.send(), () => {
         invocation.request.endInput();

@@ -3,9 +3,10 @@ import type { Step, Target } from '../plan/machine.js';
 import type { ChainUnit } from '../plan/plan.js';
 import { isCancellation } from '../stream/scope.js';
 import type { Batch } from './batch.js';
+import { isDeath } from './cartridge-runtime.js';
 import type { Cell } from './cell.js';
 import type { Column } from './column.js';
-import { lineOf } from './emitter.js';
+import { keyStateLost, lineOf } from './emitter.js';
 import type { FeedTicket } from './feed-control.js';
 import { NodeWriter } from './node-writer.js';
 import { RunsWithInputs } from './runs-with-inputs.js';
@@ -19,6 +20,7 @@ const LONGEST_BACKOFF_MS = 10_000;
 
 /** What `on_error=absent` and `--keep-going` may pass over. */
 export function isTolerable(failure: Failure): boolean {
+  if (failure.kind === 'KeyStateLost') return false;
   return !isCancellation(failure) && failure.class !== 'user' && !isExhaustion(failure);
 }
 
@@ -135,10 +137,15 @@ export class ChainRunner {
     if (batch.scope.reason !== undefined) return false;
     const meter = this.meters[position] as StepMeter;
     const { retry, onError } = meter.step.policy;
-    const failure = batch.locate(run, this.explained(cause).with({ step: meter.step.name }));
+    const isFinal = this.isKeyed && (isDeath(cause) || cause.kind === 'KeyStateLost');
+    const known =
+      isFinal && isDeath(cause)
+        ? keyStateLost(cause).with({ shared: cause.shared })
+        : this.explained(cause);
+    const failure = batch.locate(run, known.with({ step: meter.step.name }));
     const about = { ...meter.identity, ...batch.whereIs(run), failure };
     meter.keep(failure);
-    if (attempt <= retry && failure.retryable && !isCancellation(failure)) {
+    if (attempt <= retry && !isFinal && failure.retryable && !isCancellation(failure)) {
       meter.count('retried');
       batch.context.emit({ type: 'retried', attempt, ...about });
       return true;
@@ -173,8 +180,14 @@ export class ChainRunner {
     );
   }
 
+  private get isKeyed(): boolean {
+    return this.chain.steps[0].farm?.key !== undefined;
+  }
+
   private get isolatesDeaths(): boolean {
-    return !this.streams && !!this.batch.placing && this.batch.context.toleratesFailures;
+    return (
+      !this.streams && !this.isKeyed && !!this.batch.placing && this.batch.context.toleratesFailures
+    );
   }
 
   private callFor(runs: ChainRuns, settle: ChainCall['settle']): ChainCall {
@@ -190,6 +203,7 @@ export class ChainRunner {
       mayStarve: this.batch.placing === undefined && this.batch.context.feeds.count > 0,
       isolatesDeaths: this.isolatesDeaths,
       scope: batch.scope,
+      runScope: batch.context.scope,
       addressOf: ({ index }) => batch.addressOf(index),
       sourceOf: ({ index }) => batch.whereIs(index).source,
       progress: (position, fraction) => this.progress(position, fraction),

@@ -45,6 +45,8 @@ export interface ChainCall {
   readonly nodes: Machine['nodes'];
   readonly runs: ChainRuns;
   readonly scope: Scope;
+  /** That of the whole run. */
+  readonly runScope: Scope;
   /** One for each step. */
   readonly meters: readonly StepMeter[];
   /** Given if the first step carries a feed. */

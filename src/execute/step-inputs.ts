@@ -63,8 +63,7 @@ export class StepInputs {
   /** An argument whose node is absent is left out, and so takes its default. */
   othersOf(run: number): Map<CapArg, Whole> {
     const values = new Map<CapArg, Whole>();
-    for (const [arg, contents] of this.snapshot) {
-      const items = contents.map((content, place) => new Item(content, place));
+    for (const [arg, items] of this.snapshot) {
       values.set(arg, arg.isSequence ? new Sequence(items) : (items[0] as Item));
     }
     for (const each of this.others) {

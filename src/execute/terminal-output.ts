@@ -1,7 +1,7 @@
 import { Failure } from '../events/failure.js';
 import type { PlannedOutput } from '../plan/plan.js';
 import { type Flow, nextLoad } from '../stream/flow.js';
-import { type Item, releaseAll, type Source } from '../stream/item.js';
+import { type Item, type Meta, releaseAll, type Source } from '../stream/item.js';
 import type { Load } from '../stream/load.js';
 import { Pack } from '../stream/pack.js';
 import type { Scope } from '../stream/scope.js';
@@ -30,6 +30,11 @@ export class TerminalOutput implements AsyncIterable<Item> {
   /** Known once a read has answered. */
   get unbounded(): boolean {
     return this.flow.unbounded;
+  }
+
+  /** Of one value that comes in pieces. Known once a read has answered. */
+  get meta(): Meta | undefined {
+    return this.flow.meta;
   }
 
   async nextBatch(): Promise<readonly Item[] | undefined> {

@@ -1,4 +1,12 @@
-import { constants, createReadStream, fstatSync, openSync, readSync, type Stats } from 'node:fs';
+import {
+  accessSync,
+  constants,
+  createReadStream,
+  fstatSync,
+  openSync,
+  readSync,
+  type Stats,
+} from 'node:fs';
 import { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import { isatty, ReadStream } from 'node:tty';
@@ -51,6 +59,9 @@ export class ByteSource {
   }
 
   open(): Flow | Feed {
+    const isNamedPipe = this.stats.isFIFO() && !this.isStdin && !this.path.startsWith('/dev/fd/');
+    if (isNamedPipe && process.platform === 'darwin')
+      return new ReadableFeed(throughCat(this.path), this.name);
     const fd = this.isStdin ? 0 : this.descriptor();
     const isPipe = this.isFeed && !isatty(fd);
     const feed = new ReadableFeed(
@@ -99,6 +110,19 @@ export class ByteSource {
       throw toFailure(thrown, `cannot read ${this.path}`);
     }
   }
+}
+
+/** macOS does not tell an event loop when a FIFO ends. The shell ends `cat` once this process lets go. */
+function throughCat(path: string): Readable {
+  const { spawn } = process.getBuiltinModule('node:child_process');
+  accessSync(path, constants.R_OK);
+  const script = 'cat -- "$0" & exec >&-; read -r _; kill 0';
+  const child = spawn('/bin/sh', ['-c', script, path], {
+    detached: true,
+    stdio: ['pipe', 'pipe', 'ignore'],
+  });
+  child.on('error', (thrown) => child.stdout.destroy(thrown));
+  return child.stdout.once('close', () => child.stdin.destroy());
 }
 
 /** Node has made the pipe non-blocking, so an empty one answers with an error. */

@@ -1,9 +1,30 @@
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 
-/** Where state is kept between runs. */
+import { Failure } from '../events/failure.js';
+
+/** Where state is kept between runs. Nothing for a user with no home, as in many containers. */
+export function homeIfAny(): string | undefined {
+  if (process.env.CAPDAG_HOME) return resolve(process.env.CAPDAG_HOME);
+  try {
+    return homedir() === '' ? undefined : resolve(homedir(), '.capdag');
+  } catch {
+    return undefined;
+  }
+}
+
+/** For what cannot do without. */
 export function homeFolder(): string {
-  return resolve(process.env.CAPDAG_HOME || join(homedir(), '.capdag'));
+  const home = homeIfAny();
+  if (home !== undefined) return home;
+  const message = 'there is nowhere to keep state, since this user has no home folder';
+  throw new Failure({
+    kind: 'IoError',
+    class: 'environment',
+    message,
+    hint: 'set CAPDAG_HOME to a folder',
+  });
 }
 
 /** What `--resume` keeps. */
@@ -13,7 +34,12 @@ export function resultsFolder(): string {
 
 /** The `[registry]` of projects that have none of their own. */
 export function homeConfigPath(): string {
-  return join(homeFolder(), 'config.toml');
+  return join(homeIfAny() ?? '$CAPDAG_HOME', 'config.toml');
+}
+
+/** A home that cannot be read has none. */
+export function hasHomeConfig(): boolean {
+  return homeIfAny() !== undefined && existsSync(homeConfigPath());
 }
 
 /** Copies of what registries and fabrics say. */

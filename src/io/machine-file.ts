@@ -6,7 +6,7 @@ import { LIMITS } from '../notation/limits.js';
 import { type LoadedMachine, loadMachine, type MachineLoader } from '../plan/load.js';
 import { drain } from '../stream/flow.js';
 import type { Scope } from '../stream/scope.js';
-import { utf16Of } from './byte-order-mark.js';
+import { utf16Of } from '../stream/text-start.js';
 import { ByteSource } from './byte-source.js';
 import { noSuchFile } from './missing-file.js';
 import { lookAt, realPath } from './paths.js';

@@ -1,3 +1,9 @@
+/** What a module has imported, and what else it has read, while it loaded. */
+export interface FilesUsed {
+  readonly loaded: readonly string[];
+  readonly read: readonly string[];
+}
+
 /** Why a module could not be loaded. */
 export interface LoadFailure {
   readonly message: string;
@@ -13,5 +19,4 @@ export interface LoadFailure {
  * The process that tells a module's caps thus also serves them.
  */
 export type Greeting =
-  | { readonly manifest: unknown; readonly loaded: readonly string[] }
-  | { readonly failure: LoadFailure };
+  { readonly manifest: unknown; readonly files: FilesUsed } | { readonly failure: LoadFailure };

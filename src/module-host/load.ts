@@ -1,29 +1,66 @@
-import { readFileSync } from 'node:fs';
-import { createRequire, register } from 'node:module';
+import { readFileSync, realpathSync } from 'node:fs';
+import * as modules from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { MessageChannel, receiveMessageOnPort } from 'node:worker_threads';
+
+import type { FilesUsed } from './greeting.js';
+import { watchReads } from './reads.js';
+import { afterFailure, fileOf, ownModule } from './resolution.js';
 
 /** Any import but one of Node's own modules. */
 const IMPORTS = /(?<![.\w])(?:from|import)\s*(?:\/[/*]|['"](?!node:)|\((?!['"]node:))/;
 
 interface Loaded {
   readonly exports: Readonly<Record<string, unknown>>;
-  /** The files that loading it has read. */
-  readonly files: readonly string[];
+  readonly files: FilesUsed;
 }
 
 export async function load(path: string): Promise<Loaded> {
-  // Hooks cost a thread, which takes half as long to start as the process did.
-  const port = IMPORTS.test(readFileSync(path, 'utf8')) ? hook() : undefined;
+  const resolved = IMPORTS.test(readFileSync(path, 'utf8')) ? hook() : () => [];
+  const stopWatching = watchReads();
   const exports = (await import(pathToFileURL(path).href)) as Loaded['exports'];
-  const files = Object.keys(createRequire(path).cache);
-  for (let each; port && (each = receiveMessageOnPort(port));) files.push(each.message as string);
-  port?.close();
-  return { exports, files };
+  const opened = stopWatching();
+  const loaded = [...Object.keys(modules.createRequire(path).cache), ...resolved()];
+  const read = opened.filter((file) => !loaded.includes(file) && !file.includes('/node_modules/'));
+  return { exports, files: { loaded, read: read.filter((file) => file !== realpathSync(path)) } };
 }
 
-function hook(): MessageChannel['port1'] {
+type Next = (specifier: string, context: modules.ResolveHookContext) => modules.ResolveFnOutput;
+type RegisterHooks = (hooks: {
+  resolve(
+    specifier: string,
+    context: modules.ResolveHookContext,
+    next: Next,
+  ): modules.ResolveFnOutput;
+}) => void;
+
+/** Answers with a function that gives the files that have been imported. */
+function hook(): () => string[] {
+  const files: string[] = [];
+  const { registerHooks } = modules as { registerHooks?: RegisterHooks };
+  if (registerHooks !== undefined) {
+    registerHooks({
+      resolve(specifier, context, next) {
+        try {
+          const resolved = ownModule(specifier) ?? next(specifier, context);
+          files.push(...fileOf(specifier, resolved));
+          return resolved;
+        } catch (thrown) {
+          return afterFailure(thrown, specifier, context);
+        }
+      },
+    });
+    return () => files;
+  }
+  // Before Node 22.15, hooks run on a thread of their own, which takes half as long to start as the process did.
   const { port1, port2 } = new MessageChannel();
-  register(new URL('module-hooks.js', import.meta.url), { data: port2, transferList: [port2] });
-  return port1;
+  modules.register(new URL('module-hooks.js', import.meta.url), {
+    data: port2,
+    transferList: [port2],
+  });
+  return () => {
+    for (let each; (each = receiveMessageOnPort(port1));) files.push(each.message as string);
+    port1.close();
+    return files;
+  };
 }

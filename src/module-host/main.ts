@@ -16,7 +16,7 @@ serve(
     try {
       const { exports, files } = await load(path);
       const spec = cartridgeOf(path, exports);
-      if (greets) await greet({ manifest: new Cartridge(spec).manifest(), loaded: files });
+      if (greets) await greet({ manifest: new Cartridge(spec).manifest(), files });
       return spec;
     } catch (thrown) {
       if (!greets) throw thrown;

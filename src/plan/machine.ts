@@ -74,3 +74,20 @@ export interface Placement {
   /** For every node member of every step. */
   readonly access: ReadonlyMap<Member, Access>;
 }
+
+/** Whether some step cuts this node, or what is made from it, into items. */
+export function isSplit({ steps }: Machine, node: string): boolean {
+  const derived = new Set([node]);
+  for (const step of steps.filter((each) => each.targets.length > 0)) {
+    if (!nodesReadBy(step).some((read) => derived.has(read))) continue;
+    if (step.targets.some(({ output }) => output.isSequence)) return true;
+    for (const target of step.targets) derived.add(target.node);
+  }
+  return false;
+}
+
+export function nodesReadBy({ bindings }: Step): string[] {
+  return bindings.flatMap(({ members }) =>
+    members.flatMap((member) => (member.kind === 'node' ? [member.node] : [])),
+  );
+}

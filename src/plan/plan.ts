@@ -82,10 +82,12 @@ export type Boundary =
   | 'optional output'
   | 'policy'
   | 'kept'
+  | 'key farm'
   | 'reader is dealt items'
   | 'reader has other inputs'
   | 'gathered'
   | 'reader needs the whole'
+  | 'must succeed first'
   | 'shared pool'
   | 'built-in reader';
 
@@ -178,6 +180,8 @@ export interface MachinePlan {
   readonly inputs: readonly PlannedInput[];
   readonly outputs: readonly PlannedOutput[];
   readonly mapFailure: 'Fail' | 'DropItem';
+  /** The inputs whose files are zipped with one another. The first of a set names the runs. */
+  readonly zippedFiles: readonly (readonly string[])[];
   /** Under `resume`, the steps that always run. */
   readonly neverKept: ReadonlyMap<Step, NeverKept> | undefined;
 }

@@ -8,6 +8,7 @@ import type { Pipes, PipeStock } from './pipes.js';
 import type { Reaper } from './reaper.js';
 import { withoutSecret } from './secret.js';
 import type { Spare } from './spare.js';
+import { Tail } from './tail.js';
 
 export interface Command {
   readonly program: string;
@@ -32,10 +33,6 @@ export function describeEnding(ending: Ending): string {
     : `was ended by ${ending.signal}`;
 }
 
-const TAIL_BYTES = 4096;
-/** A Node program's stack would push the line that names the cause out of the tail. */
-const STACK_FRAME = /^\s+at .*(:\d+:\d+|<anonymous>)\)?( \{)?$/;
-const TAIL_LINES = 12;
 const LINGER_MS = 500;
 
 /**
@@ -45,7 +42,7 @@ const LINGER_MS = 500;
 export class ProcessGroup {
   /** Settles when the child has exited and its pipes have closed. */
   readonly closed: Promise<Ending>;
-  private tail: Buffer = Buffer.alloc(0);
+  private readonly tail = new Tail();
   private gone = false;
   private linger: NodeJS.Timeout | undefined;
 
@@ -57,9 +54,7 @@ export class ProcessGroup {
   ) {
     const unguard = reaper.killIfKilled(pid);
     child.stdin.on('error', ignore);
-    child.stderr.on('data', (bytes: Buffer) => {
-      this.tail = Buffer.concat([this.tail, bytes]).subarray(-TAIL_BYTES);
-    });
+    child.stderr.on('data', (bytes: Buffer) => this.tail.add(bytes));
     child.once('exit', () => {
       this.signal('SIGKILL');
       this.gone = true;
@@ -124,8 +119,7 @@ export class ProcessGroup {
 
   /** The last lines that it wrote to stderr. */
   stderrTail(): string[] {
-    const lines = this.tail.toString().split(/\r\n|\n|\r/);
-    return lines.filter((line) => line.trim() !== '' && !STACK_FRAME.test(line)).slice(-TAIL_LINES);
+    return this.tail.lines();
   }
 
   /** A daemon that left the group may hold the pipes for ever. Output still unread is kept. */

@@ -26,6 +26,8 @@ for wanted in group path; do
   done
 done`;
 
+export const REAPER_NAME = 'capdag-reaper';
+
 /** A small shell that outlives this process just long enough to clear up after a SIGKILL. */
 export class Reaper implements FolderGuard {
   private shell: ChildProcess | undefined;
@@ -45,7 +47,7 @@ export class Reaper implements FolderGuard {
     if (this.shell !== undefined) return this.shell;
     // Most cartridges never need it, and would start later for loading it.
     const { spawn } = process.getBuiltinModule('node:child_process');
-    const shell = spawn('/bin/sh', ['-c', SCRIPT, 'capdag-reaper'], {
+    const shell = spawn('/bin/sh', ['-c', SCRIPT, REAPER_NAME], {
       stdio: ['pipe', 'ignore', 'ignore'],
       detached: true,
       cwd: '/',

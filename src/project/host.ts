@@ -1,10 +1,9 @@
-import type { Cap } from '../caps/cap.js';
 import type { CapUrn } from '../caps/cap-urn.js';
+import type { Cap } from '../caps/cap.js';
 import type { Emit } from '../events/events.js';
 import { CartridgeRuntime } from '../execute/cartridge-runtime.js';
 import type { EngineRuntime } from '../execute/runtime.js';
-import { homeConfigPath } from '../io/home.js';
-import { lookAt } from '../io/paths.js';
+import { hasHomeConfig } from '../io/home.js';
 import { isBuiltIn } from '../plan/layout/chains.js';
 import { type LoadedMachine, wantedCaps } from '../plan/load.js';
 import type { Step } from '../plan/machine.js';
@@ -119,7 +118,7 @@ export class Host {
 
   /** Nothing if none is set. Its code is loaded only now. */
   registry(): Promise<RegistrySource | undefined> {
-    if (!this.config?.registry && !lookAt(homeConfigPath())) return Promise.resolve(undefined);
+    if (!this.config?.registry && !hasHomeConfig()) return Promise.resolve(undefined);
     return (this.source ??= import('./registry/source.js').then(({ RegistrySource }) =>
       RegistrySource.open(this.config, this.catalog, this.reaper, this.options),
     ));
@@ -157,11 +156,13 @@ export class Host {
     const placed = this.suppliersOf(step);
     const left = placed.some(({ lost }) => !lost) ? placed.filter(({ lost }) => !lost) : placed;
     const all = await Promise.all(left.map((each) => each.codeOf(step.cap, args)));
+    if (all.length === 1) return all[0]!;
     const text = [...new Set(all.map((code) => code.text))].sort().join('\n');
     const checks = all.flatMap(({ holds }) => holds ?? []);
     const holds = async (): Promise<boolean> =>
       (await Promise.all(checks.map((check) => check()))).every(Boolean);
-    return { files: all.flatMap(({ files }) => files), text, ...(checks.length > 0 && { holds }) };
+    const local = all.find(({ files, root }) => files.length > 0 || root !== undefined);
+    return { files: [], ...local, earlier: undefined, text, ...(checks.length > 0 && { holds }) };
   }
 
   /** Throws if it can be told, with nothing run, that a step could not be served. */

@@ -20,10 +20,7 @@ export function programSupplier(
     manifest,
     origin,
     launch: (events) => launchChild(commandFor(entry), reaper, events),
-    async codeOf() {
-      const { runningCode, withImports } = await import('./imports.js');
-      return runningCode(withImports([entry]), since);
-    },
+    codeOf: async (cap) => (await import('./code/coverage.js')).programCode(cap, { entry, since }),
   };
 }
 

@@ -3,7 +3,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { parse, TomlError } from 'smol-toml';
 
 import { Failure, type SourceText, type Span, toFailure } from '../events/failure.js';
-import { utf16Of } from '../io/byte-order-mark.js';
+import { utf16Of } from '../stream/text-start.js';
 import { isTable, TomlTable, type TomlValues } from './toml-table.js';
 
 const MOST_BYTES = 1 << 20;

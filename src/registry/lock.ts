@@ -6,15 +6,15 @@ import { CapUrn } from '../caps/cap-urn.js';
 import { DefinitionError } from '../caps/errors.js';
 import { readShape, within } from '../caps/shape.js';
 import { Failure, toFailure } from '../events/failure.js';
-import { utf16Of } from '../io/byte-order-mark.js';
+import { exclusively } from '../io/lock.js';
 import { lookAt, realPath } from '../io/paths.js';
 import type { FolderGuard } from '../stream/spool-folder.js';
+import { utf16Of } from '../stream/text-start.js';
 import { buildsShape } from './builds.js';
 import { blaming, jsonText, MOST_DOCUMENT_BYTES } from './documents.js';
-import { exclusively } from './exclusive.js';
 import { writeWhole } from './files.js';
-import { requireSegments } from './shelves.js';
 import { CHANNELS } from './settings.js';
+import { requireSegments } from './shelves.js';
 
 const FORMAT = 1;
 

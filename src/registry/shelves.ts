@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { Failure } from '../events/failure.js';
-import { homeFolder } from '../io/home.js';
+import { homeFolder, homeIfAny } from '../io/home.js';
 
 /* A version of a cartridge lies in CAPDAG_HOME/cartridges/SLUG/v2/CHANNEL/NAME/VERSION/. */
 
@@ -25,6 +25,7 @@ export function shelfFolder({ slug, channel }: Shelf): string {
 
 /** The folder of every version of every cartridge, wherever it came from. */
 export function everyInstall(): string[] {
+  if (homeIfAny() === undefined) return [];
   return foldersIn(join(homeFolder(), 'cartridges'))
     .flatMap((slug) => foldersIn(join(slug, `v${REGISTRY_VERSION}`)))
     .flatMap(foldersIn)
@@ -33,6 +34,7 @@ export function everyInstall(): string[] {
 
 /** The folder of each cartridge's highest version. */
 export function installedIn(shelf: Shelf): string[] {
+  if (homeIfAny() === undefined) return [];
   return foldersIn(shelfFolder(shelf)).flatMap((folder) =>
     foldersIn(folder).sort(newestFirst).slice(0, 1),
   );

@@ -162,6 +162,16 @@ export class Connection implements Role {
       const context =
         this.interrupted && how.endsWith('SIGKILL') ? [...stderrTail, WHY_KILLED] : stderrTail;
       const jobs = new Set([...this.session.outgoing.members()].map(({ job }) => job));
+      // An error that no call was there to catch, such as a promise that a function did not await.
+      const isUnclaimed = jobs.size === 0 && this.greeted && !cutOff && !this.fault;
+      if (
+        isUnclaimed &&
+        this.session.link.terms.extended &&
+        /^exited with status [1-9]/.test(how)
+      ) {
+        const message = `${failure.message} after its last call had returned`;
+        onEvent({ type: 'crashed', failure: failure.with({ message, context }) });
+      }
       this.depart(cutOff ?? failure.with({ context, shared: jobs.size > 1 }));
     }, ignore);
     if (this.ending) this.transport.kill();

@@ -93,6 +93,9 @@ export class Invocation {
         expire: (failure) => this.judge(failure, limitMs, clock),
       });
     }
+    const ownLimitMs = Number(cap.metadata.own_timeout_secs) * 1000;
+    if (ownLimitMs > 0)
+      this.probeEvery(ownLimitMs + INQUIRY_MS, connection.provider.clock ?? clock);
     this.review();
     if (connection.failure) request.abandon(connection.failure);
   }
@@ -123,6 +126,16 @@ export class Invocation {
     this.activePeers += change;
     this.watcher.callsPeer?.();
     this.review();
+  }
+
+  /** A cartridge that times its calls itself cannot do so once it has been stopped or is stuck. */
+  private probeEvery(ms: number, clock: Clock): void {
+    const callOff = clock.after(ms, () => {
+      forget();
+      this.connection.heartbeat.suspect();
+      this.probeEvery(ms, clock);
+    });
+    const forget = this.lifetime.onCancel(callOff);
   }
 
   private receive(stream: InStream): void {

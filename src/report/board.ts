@@ -54,7 +54,7 @@ export class Board {
     const isMany = runs.started + runs.skipped > 1;
     const counts = {
       dropped,
-      failed: isMany ? runs.failed - dropped : 0,
+      failed: isMany ? Math.max(0, runs.failed - dropped) : 0,
       skipped: isMany ? runs.skipped : 0,
       retried: runs.retried,
       reused: runs.reused,

@@ -1,6 +1,6 @@
-import type { Step } from '../plan/machine.js';
+import { nodesReadBy, type Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
-import { iteratedBy, mapsOfSteps, nodesReadBy, sequenceReadBy } from './plan-walk.js';
+import { iteratedBy, mapsOfSteps, sequenceReadBy } from './plan-walk.js';
 
 /**
  * Points out the folds that run once for each file, since one fold over all files is what is often

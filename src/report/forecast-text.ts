@@ -10,6 +10,7 @@ const NEVER: Readonly<Record<NeverKept, string>> = {
   'opts out': 'its cap opts out',
   'takes a feed': 'it takes its input as it comes',
   'ended early': 'it may end before all of its work is done',
+  'key farm': 'its workers keep state for their keys',
   'built in': 'it is built in, and does no work',
 };
 

@@ -80,11 +80,17 @@ export class Mishaps {
   }
 }
 
-/** Failures are alike if they differ only in their item, paths, numbers and what they quote. */
+/** A number that says what went wrong, and not where: "status 3", "HTTP 429", "503 Busy". */
+const STATUS =
+  /\b(?:status|code|exit|errno|error|HTTP(?:\/[\d.]+)?)\W{1,4}\d+\b|(?<![\w./-]|(?:line|row|column|position|byte|offset|item) )[45]\d\d(?![\w./-])/gi;
+
+/** Failures are alike if they differ only in their item, paths, what they quote, and numbers other than statuses. */
 function likenessOf({ failure: { kind, code, message, context }, source }: Mishap): string {
   let text = `${message.slice(0, COMPARED_CHARACTERS)} ${context.at(-1)?.slice(0, COMPARED_CHARACTERS)}`;
+  const inSource = new Set(source?.match(/\d+/g));
+  const statuses = text.match(STATUS)?.filter((status) => !inSource.has(status));
   text = text.replace(/"[^"]*"|[`'][^`']*[`']|\S*[/\d]\S*/g, '');
   const own = new Set(`${source} ${basename(source ?? '')}`.match(/\p{L}+/gu));
   const words = text.match(/\p{L}+/gu)?.filter((word) => !own.has(word));
-  return `${kind} ${code} ${words?.join(' ')}`;
+  return `${kind} ${code} ${statuses?.join(' ') ?? ''} ${words?.join(' ')}`;
 }

@@ -1,5 +1,4 @@
-import type { Machine, Step } from '../plan/machine.js';
-import { nodesReadBy } from './plan-walk.js';
+import { type Machine, nodesReadBy, type Step } from '../plan/machine.js';
 import { indented } from './words.js';
 
 interface Host {

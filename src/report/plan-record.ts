@@ -1,6 +1,6 @@
 import type { MediaUrn } from '../caps/media-urn.js';
+import { nodesReadBy } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
-import { nodesReadBy } from './plan-walk.js';
 import type { JsonRecord } from './records.js';
 import { type RouteOf, servingOf } from './serving.js';
 import { openArguments, wiringOf } from './wiring.js';

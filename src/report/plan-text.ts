@@ -38,6 +38,8 @@ const BOUNDARIES: Readonly<Record<Boundary, string>> = {
   'reader has other inputs': 'its reader waits for other nodes too',
   gathered: 'its output is gathered with others',
   'reader needs the whole': 'its reader needs the whole value',
+  'key farm': 'its workers keep state for their keys',
+  'must succeed first': 'its reader waits for it to succeed',
   'shared pool': 'its reader shares a bounded pool with it',
   'built-in reader': 'its reader is built in',
 };

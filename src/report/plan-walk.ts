@@ -18,13 +18,6 @@ export function iteratedBy(map: MapUnit): string[] {
   return map.sources.flat().map(({ node }) => node);
 }
 
-export function nodesReadBy({ bindings }: Step): string[] {
-  return bindings.flatMap(({ members }) =>
-    members.flatMap((member) => (member.kind === 'node' ? [member.node] : [])),
-  );
-}
-
-/** The one node that a step's main input takes as a sequence. */
 export function sequenceReadBy({ cap: { mainArg }, bindings }: Step): string | undefined {
   if (!mainArg?.isSequence) return undefined;
   const [member, other] = bindings.find(({ arg }) => arg === mainArg)?.members ?? [];

@@ -113,6 +113,9 @@ function definitionOf({ alias, urn, input, outputs, args, handler }: DeclaredCap
       ...(handler.resume === false && { resume: 'never' }),
       ...(handler.endsEarly === true && { ends: 'early' }),
       ...(handler.wiring === true && { wiring: 'wanted' }),
+      ...(handler.depends && { depends: JSON.stringify(handler.depends) }),
+      ...(handler.version !== undefined && { code_version: handler.version }),
+      ...handler.metadata,
     },
     args: main ? [main, ...options] : options,
     outputs: outputs.map((output) => ({

@@ -49,7 +49,7 @@ export interface DeclaredCap {
 }
 
 const CAP_KEYS =
-  'description in out outputs args concurrency pool timeout resume endsEarly wiring run start';
+  'description in out outputs args concurrency pool timeout resume depends version endsEarly wiring metadata run start';
 const OUTPUT_KEYS = 'type sequence streaming optional name description';
 
 export function declareCap(alias: string, spec: CapSpec, urn?: CapUrn): DeclaredCap {
@@ -72,6 +72,12 @@ function handlerOf(spec: CapSpec): Handler {
     if (value !== undefined && !(typeof value === 'number' && value > 0)) {
       throw new Error(`\`${key}\` must be a number above 0`);
     }
+  }
+  const isText = (value: unknown): boolean => typeof value === 'string';
+  if (spec.version !== undefined && !isText(spec.version))
+    throw new Error('`version` must be a text');
+  if (spec.depends !== undefined && !(Array.isArray(spec.depends) && spec.depends.every(isText))) {
+    throw new Error('`depends` must be a list of texts');
   }
   return spec;
 }

@@ -81,6 +81,11 @@ export function rawItem(content: string | Buffer, meta?: Meta): Item {
 }
 
 /** A file's bytes, read a piece at a time as they are sent. */
-export function fileItem(path: string | Buffer): Item {
-  return new Item(Stored.at(path));
+export function fileItem(path: string | Buffer, meta?: Meta): Item {
+  return new Item(Stored.at(path), 0, undefined, meta);
+}
+
+/** Of its first piece's meta, one value keeps only this. The rest, such as a name, may not be true of the whole. */
+export function valueMeta({ meta }: Item): Meta | undefined {
+  return meta?.executable === true ? { executable: true } : undefined;
 }

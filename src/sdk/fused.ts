@@ -2,6 +2,7 @@ import { type Failure, toFailure } from '../events/failure.js';
 import { Channel } from '../stream/channel.js';
 import type { Clock } from '../stream/clock.js';
 import type { Flow } from '../stream/flow.js';
+import type { Meta } from '../stream/item.js';
 import { Scope, UNWANTED } from '../stream/scope.js';
 import { deferred, ignore } from '../stream/waiting.js';
 import { STAGE_LEVEL, type StageReport } from '../wire/runs.js';
@@ -15,7 +16,7 @@ import { Stopwatch } from './stopwatch.js';
 const DISCARD: Sink = { write: () => Promise.resolve(), end: ignore };
 const REPORT_MS = 100;
 
-type Open = (output: DeclaredOutput, input: Flow) => Sink;
+type Open = (output: DeclaredOutput, input: Flow, meta: Meta | undefined) => Sink;
 
 /** Runs several caps side by side, each reading the main output of the one before it. */
 export async function runFused(
@@ -69,9 +70,9 @@ class FusedStage {
     this.hop.holdBack(true);
     scope.onCancel((reason) => this.hop.end(reason));
     const log: Setting['log'] = (entry) => setting.log({ ...entry, stage: position });
-    const sinkFor = (output: DeclaredOutput): Sink =>
+    const sinkFor = (output: DeclaredOutput, meta?: Meta): Sink =>
       this.counted(
-        open ? open(output, input) : output.isMain ? this.intoHop(output) : DISCARD,
+        open ? open(output, input, meta) : output.isMain ? this.intoHop(output) : DISCARD,
         output,
       );
     this.stopwatch = new Stopwatch(clock);

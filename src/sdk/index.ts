@@ -4,6 +4,7 @@ export { type Command, describeEnding, ProcessGroup } from '../process/group.js'
 export { PipeStock } from '../process/pipes.js';
 export { readPreamble } from '../process/preamble.js';
 export { Reaper } from '../process/reaper.js';
+export { Tail } from '../process/tail.js';
 export { LineSplitter } from '../stream/lines.js';
 export { CapError, type CapErrorOptions } from './errors.js';
 export { fileItem, rawItem, textOf } from './forms.js';

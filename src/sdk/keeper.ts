@@ -1,9 +1,10 @@
 import { type ValueBuilder, valueBuilder } from '../stream/builders.js';
-import { Item } from '../stream/item.js';
+import { Item, type Meta } from '../stream/item.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import type { Whole } from '../stream/value.js';
 import type { DeclaredOutput } from './declare.js';
 import { requireMayBeEmpty } from './errors.js';
+import { valueMeta } from './forms.js';
 import type { Outlet } from './outbox.js';
 
 /** Keeps what one run of a batch emits, as a whole value. */
@@ -13,6 +14,7 @@ export class Keeper implements Outlet {
   /** Most runs emit one piece, which needs no builder. */
   private only: Item | undefined;
   private builder: ValueBuilder | undefined;
+  private meta: Meta | undefined;
 
   constructor(
     readonly output: DeclaredOutput,
@@ -25,6 +27,7 @@ export class Keeper implements Outlet {
 
   add(item: Item): void {
     this.bytes += item.roughSize;
+    if (!this.used && item.meta) this.meta = valueMeta(item);
     if (!this.used && !this.output.sequence && item.inMemory) this.only = item;
     else this.built().add([this.lasting(item)]);
     this.used = true;
@@ -33,10 +36,11 @@ export class Keeper implements Outlet {
   room(): undefined {}
 
   value(): Whole | undefined {
-    if (this.only !== undefined) return this.only.meta ? new Item(this.only.content) : this.only;
+    if (this.only !== undefined)
+      return this.only.meta ? new Item(this.only.content, 0, undefined, this.meta) : this.only;
     if (!this.used && this.output.optional) return undefined;
     if (!this.used) requireMayBeEmpty(this.output);
-    return this.built().finish();
+    return this.built().finish(this.meta);
   }
 
   /** After a failure. */

@@ -1,10 +1,11 @@
 import { Stored } from '../stream/disk.js';
-import { Item, releaseAll } from '../stream/item.js';
+import { Item, type Meta, releaseAll } from '../stream/item.js';
 import { joinContents, WORTH_SENDING_ALONE } from '../stream/join.js';
 import type { Scope } from '../stream/scope.js';
 import type { Pending } from '../stream/waiting.js';
 import type { DeclaredOutput } from './declare.js';
 import { requireMayBeEmpty } from './errors.js';
+import { valueMeta } from './forms.js';
 
 /** Where one output goes. */
 export interface Sink {
@@ -34,7 +35,7 @@ export class Outbox implements Outlet {
 
   constructor(
     readonly output: DeclaredOutput,
-    private readonly open: (output: DeclaredOutput) => Sink,
+    private readonly open: (output: DeclaredOutput, meta?: Meta) => Sink,
     private readonly scope: Scope,
   ) {}
 
@@ -42,14 +43,18 @@ export class Outbox implements Outlet {
     return this.sink !== undefined;
   }
 
-  begin(): Sink {
-    return (this.sink ??= this.open(this.output));
+  begin(first?: Item): Sink {
+    const { output } = this;
+    return (this.sink ??= this.open(
+      output,
+      first && !output.sequence ? valueMeta(first) : undefined,
+    ));
   }
 
   add(item: Item): void {
     this.pending.push(item);
     this.weight += item.load;
-    this.sending ??= this.send(this.begin());
+    this.sending ??= this.send(this.begin(item));
   }
 
   room(): Promise<void> | undefined {

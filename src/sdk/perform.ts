@@ -1,5 +1,5 @@
 import type { Flow } from '../stream/flow.js';
-import { Item } from '../stream/item.js';
+import { Item, type Meta } from '../stream/item.js';
 import { flowOf } from '../stream/value.js';
 import { deferred, type Pending } from '../stream/waiting.js';
 import { ActiveCall, type Setting } from './call.js';
@@ -19,7 +19,7 @@ export class StreamingCall extends ActiveCall {
     private readonly cap: DeclaredCap,
     private readonly flow: Flow | undefined,
     setting: Setting,
-    open: (output: DeclaredOutput) => Sink,
+    open: (output: DeclaredOutput, meta?: Meta) => Sink,
     stage = 0,
   ) {
     const outboxes = cap.outputs.map((output) => new Outbox(output, open, setting.scope));

@@ -36,6 +36,8 @@ export class RunBatch {
   private reported = 0;
   private limit: number;
   private begun = 0;
+  private isStopped = false;
+  private failRun: (failure: Failure) => void = ignore;
   private stage = 0;
   /** That of the function at work. */
   private keeper: Keeper | undefined;
@@ -57,6 +59,16 @@ export class RunBatch {
     this.limit = head.runs;
   }
 
+  /** The run under way is finished, and the rest are handed back. */
+  stop(): void {
+    this.isStopped = true;
+  }
+
+  /** Fails the run that is being waited for, and goes on with the next. */
+  giveUp(failure: Failure): void {
+    this.failRun(failure);
+  }
+
   async run(input: Flow): Promise<void> {
     const { clock, setting } = this;
     const inputs = new RunInputs();
@@ -67,7 +79,7 @@ export class RunBatch {
       for (let turn = ThreadTurn.onInput(setting), pause; (pause = turn.pause());) await pause;
       setting.scope.throwIfCancelled();
       const deadline = (this.since = clock.now()) + PATIENCE_MS;
-      while (this.begun < this.limit) {
+      while (this.begun < this.limit && !this.isStopped) {
         this.stage = 0;
         try {
           this.begun++;
@@ -80,7 +92,7 @@ export class RunBatch {
               callOff = undefined;
               this.report({ ...this.handBack(), waiting: true });
             });
-            await pending;
+            await this.unlessGivenUp(pending);
             setting.scope.throwIfCancelled();
           }
         } catch (thrown) {
@@ -111,6 +123,13 @@ export class RunBatch {
       inputs.release();
       this.results.discard();
     }
+  }
+
+  private unlessGivenUp(run: Promise<void>): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.failRun = reject;
+      run.then(resolve, reject);
+    });
   }
 
   /** Takes a value through the stages that are left. It waits only if a function does. */
@@ -159,7 +178,7 @@ export class RunBatch {
   }
 
   private handBack(): Partial<RunsReport> {
-    if (this.begun >= this.limit || this.head.inOrder) return {};
+    if (this.begun >= this.limit || (this.head.inOrder && !this.isStopped)) return {};
     return { handedBack: (this.limit = this.begun) };
   }
 

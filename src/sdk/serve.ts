@@ -3,6 +3,7 @@ import { Reaper } from '../process/reaper.js';
 import { systemClock } from '../stream/clock.js';
 import { cancellation, isCancellation } from '../stream/scope.js';
 import { SpoolFolder } from '../stream/spool-folder.js';
+import { ignore } from '../stream/waiting.js';
 import { READS_FILES } from '../wire/file-ranges.js';
 import { DEFAULT_TERMS } from '../wire/terms.js';
 import { Cartridge } from './cartridge.js';
@@ -13,6 +14,10 @@ import type { CartridgeSpec } from './spec.js';
 
 /** Shorter than the time after which a host kills it. */
 const CLEARING_UP_MS = 1500;
+/** For work that a function has started and not awaited, and which may yet fail. */
+const LEFTOVERS_MS = 500;
+/** After this long with no frame, a call that waits for another call is not likely to get one. */
+const QUIET_MS = 2000;
 
 type Blockable = { _handle?: { setBlocking?(on: boolean): void } };
 
@@ -56,24 +61,57 @@ function speakFrames(
   readsFiles: boolean,
 ): void {
   const terms = { ...DEFAULT_TERMS, readsFiles };
-  const { session, clearingUp } = new Server(cartridge, { write }, systemClock, folder, terms);
-  process.stdout.on('drain', () => session.link.drained());
-  process.stdin.on('data', (bytes: Buffer) => session.receive(bytes));
-  process.stdin.on('close', () => {
+  const { stdin, stdout } = process;
+  // A service manager signals every process of a run, and the host decides what that means.
+  process.on('SIGTERM', ignore);
+  const workAtStart = pendingWork();
+  // While stdin alone keeps the process alive, Node cannot tell that nothing else is left to happen.
+  const quiet = setTimeout(() => stdin.unref?.(), QUIET_MS).unref();
+  const noteTraffic = (): void => {
+    stdin.ref?.();
+    quiet.refresh();
+  };
+  const outlet = { write: (bytes: Buffer) => (noteTraffic(), write(bytes)) };
+  const server = new Server(cartridge, outlet, systemClock, folder, terms);
+  const { session, clearingUp } = server;
+  const onIdle = (): void => {
+    stdin.ref?.();
+    server.failStuckCalls();
+  };
+  process.on('beforeExit', onIdle);
+  stdout.on('drain', () => session.link.drained());
+  stdin.on('data', (bytes: Buffer) => {
+    noteTraffic();
+    session.receive(bytes);
+  });
+  stdin.on('close', () => {
+    process.off('beforeExit', onIdle);
     // One more turn lets cancelled calls clean up, and finished ones answer.
     setImmediate(() => {
       session.link.flush();
       session.abandon(cancellation('ABORTED', 'environment', 'the host has gone'));
       const exit = (): unknown => setImmediate(() => process.exit(0));
+      const finish = (): void => {
+        if (server.hasUnfinishedCalls || pendingWork() <= workAtStart) exit();
+        else setTimeout(exit, LEFTOVERS_MS).unref();
+      };
       setTimeout(exit, CLEARING_UP_MS).unref();
-      clearingUp.settle().then(exit, exit);
+      clearingUp.settle().then(finish, exit);
     });
   });
 }
 
+/** How many timers, sockets, children and file operations keep the process alive. */
+function pendingWork(): number {
+  return process.getActiveResourcesInfo().filter((kind) => !/Pipe|TTY|Immediate|Write/.test(kind))
+    .length;
+}
+
+/** It exits at once, so that no result leaves a process that has failed. */
 function die(thrown: unknown): void {
   const { message, context, hint } = failureOf(thrown);
   const lines = [message, ...context, ...(hint === undefined ? [] : [`hint: ${hint}`])];
   const status = toFailure(thrown).kind === 'Usage' ? 2 : 1;
-  process.stderr.write(`${lines.join('\n')}\n`, () => process.exit(status));
+  process.stderr.write(`${lines.join('\n')}\n`);
+  process.exit(status);
 }

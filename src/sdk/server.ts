@@ -2,6 +2,7 @@ import { bestMatch, CapUrn } from '../caps/cap-urn.js';
 import { type Failure, toFailure } from '../events/failure.js';
 import type { Clock } from '../stream/clock.js';
 import type { Flow } from '../stream/flow.js';
+import type { Meta } from '../stream/item.js';
 import { SyntheticFeed } from '../stream/live-feed.js';
 import { LiveReference } from '../stream/live-selector.js';
 import { Scope } from '../stream/scope.js';
@@ -20,14 +21,19 @@ import {
 } from '../wire/runs.js';
 import { type Role, Session } from '../wire/session.js';
 import { InStream } from '../wire/streams.js';
-import { agree, DEFAULT_TERMS, NETWORK_POLICIES, proposal } from '../wire/terms.js';
-import type { NetworkPolicy } from '../wire/terms.js';
+import {
+  agree,
+  DEFAULT_TERMS,
+  NETWORK_POLICIES,
+  type NetworkPolicy,
+  proposal,
+} from '../wire/terms.js';
 import type { WiringHead } from '../wire/wiring.js';
 import { bindRequest, bindStages } from './bind.js';
 import type { Setting } from './call.js';
 import type { Cartridge } from './cartridge.js';
 import type { DeclaredCap, DeclaredOutput } from './declare.js';
-import { CapError } from './errors.js';
+import { CapError, defect } from './errors.js';
 import { runFused } from './fused.js';
 import type { Sink } from './outbox.js';
 import { Pacer } from './pacer.js';
@@ -41,11 +47,19 @@ const PROGRESS_MS = 100;
 /** For its spools. It is higher than the host's, since a function mostly takes its value into memory. */
 export const MEMORY_LIMIT = 1 << 22;
 
+interface Work {
+  readonly cap: DeclaredCap;
+  peerCalls: number;
+  giveUp(failure: Failure): void;
+}
+
 /** The cartridge's end of one link. */
 export class Server implements Role {
   readonly session: Session;
   /** Has the functions that should get time to end before the process does. */
   readonly clearingUp = new Scope();
+  /** The requests whose functions have begun and not ended, each with a way to fail it. */
+  private readonly working = new Map<IncomingRequest, Work>();
   private greeted = false;
   private policy: NetworkPolicy | undefined;
   private overruns = 0;
@@ -79,6 +93,22 @@ export class Server implements Role {
     }
     this.policy = NETWORK_POLICIES.find((known) => known === frame.meta?.network);
     if (this.policy === undefined) throw protocolError('POLICY names no known network policy');
+  }
+
+  get hasUnfinishedCalls(): boolean {
+    return this.working.size > 0;
+  }
+
+  /** For when the process has nothing left to do: a call that does not wait for the host then never ends. */
+  failStuckCalls(): void {
+    for (const [request, work] of this.working) {
+      const { input, handler, outputs } = work.cap;
+      const isFeed = input === undefined && outputs.some(({ streaming }) => streaming);
+      if (isFeed || handler.timeout !== undefined || work.peerCalls > 0 || request.awaitsOtherEnd)
+        continue;
+      const hint = 'resolve or reject it on every path; to wait for a later call, set `timeout`';
+      work.giveUp(defect('the function awaits a promise that nothing can settle', hint));
+    }
   }
 
   private greet(hello: Frame): void {
@@ -116,8 +146,15 @@ export class Server implements Role {
     const cap = this.capFor(request.cap);
     const slots = await this.pools.enter(cap, request);
     try {
-      await (request.meta?.then ? this.serveFused(cap, request) : this.serveOne(cap, request));
+      await new Promise((resolve, giveUp) => {
+        this.working.set(request, { cap, peerCalls: 0, giveUp });
+        const served = request.meta?.then
+          ? this.serveFused(cap, request)
+          : this.serveOne(cap, request);
+        served.then(resolve, giveUp);
+      });
     } finally {
+      this.working.delete(request);
       this.pools.leave(slots);
     }
     request.answer();
@@ -132,8 +169,8 @@ export class Server implements Role {
     if (feed) request.scope.onCancel((reason) => feed.abort(reason));
     const flow = input instanceof LiveReference ? feed : input;
     const watch = request.meta?.timed ? new Stopwatch(this.clock) : undefined;
-    const open = (output: DeclaredOutput): Sink => {
-      const sink = openOutput(request, output, flow);
+    const open = (output: DeclaredOutput, meta?: Meta): Sink => {
+      const sink = openOutput(request, output, flow, meta);
       return watch
         ? { write: (items) => watch.without(sink.write(items)), end: () => sink.end() }
         : sink;
@@ -166,7 +203,11 @@ export class Server implements Role {
       );
     }
     const sink = request.openStream(RUNS_HEADER);
-    await new RunBatch(stages, head as RunsHead, setting, this.clock, sink).run(input);
+    const batch = new RunBatch(stages, head as RunsHead, setting, this.clock, sink);
+    request.onStop = batch.stop.bind(batch);
+    this.working.get(request)!.giveUp = batch.giveUp.bind(batch);
+    if (request.stopped) batch.stop();
+    await batch.run(input);
   }
 
   private capFor(urn: string): DeclaredCap {
@@ -199,7 +240,11 @@ export class Server implements Role {
         // A function that reports progress may not pause for a long time.
         if (this.pacer.overdue) request.link.flush();
       },
-      peer: (cap, input, options) => callPeer(this.session, request, cap, input, options),
+      peer: (cap, input, options) => {
+        const work = this.working.get(request) ?? { peerCalls: 0 };
+        work.peerCalls++;
+        return callPeer(this.session, request, cap, input, options).finally(() => work.peerCalls--);
+      },
       awaitAtExit: (work) => this.clearingUp.spawn(work.catch(ignore)),
       roomToSend: () => request.link.roomToSend(),
       flush: () => request.link.flush(),
@@ -217,8 +262,10 @@ function openOutput(
   request: IncomingRequest,
   output: DeclaredOutput,
   input: Flow | undefined,
+  meta: Meta | undefined,
 ): Sink {
   return request.openStream({
+    meta,
     label: output.label.toString(),
     isSequence: output.sequence,
     unbounded: output.streaming && (input?.unbounded ?? true),

@@ -104,10 +104,16 @@ interface Declaration {
   readonly timeout?: number;
   /** False if the same input may give another result, so that `--resume` never reuses one. */
   readonly resume?: boolean;
+  /** More files, globs and `$VARIABLES` for the key of `--resume`. */
+  readonly depends?: readonly string[];
+  /** Stands for the cap's code in the key of `--resume`. */
+  readonly version?: string;
   /** It may leave a streaming input unfinished, so `--resume` does not wait for all of that. */
   readonly endsEarly?: boolean;
   /** Asks the host for `call.wiring`. */
   readonly wiring?: boolean;
+  /** Further `metadata` for the cap's definition in the manifest. */
+  readonly metadata?: Readonly<Record<string, string>>;
 }
 
 export type Args = Readonly<Record<string, unknown>>;

@@ -22,11 +22,27 @@ function monotonicMs(): number {
 
 const PROCESS_START = monotonicMs() - process.uptime() * 1e3;
 
+let suspendedMs = 0;
+
+/** Leaves the time that `suspend` takes out of every timer: the run's other processes stand still too. */
+export function withoutTime(suspend: () => void): void {
+  const start = monotonicMs();
+  suspend();
+  suspendedMs += monotonicMs() - start;
+}
+
 /** It counts from the start of the process. */
 export const systemClock: Clock = {
-  now: () => monotonicMs() - PROCESS_START,
+  now: () => monotonicMs() - PROCESS_START - suspendedMs,
   after(ms, action) {
-    const timer = setTimeout(action, Math.min(ms, LONGEST_TIMER_MS));
+    let counted = suspendedMs;
+    const due = (): void => {
+      const owed = suspendedMs - counted;
+      counted = suspendedMs;
+      if (owed > 0) timer = setTimeout(due, Math.min(owed, ms));
+      else action();
+    };
+    let timer = setTimeout(due, Math.min(ms, LONGEST_TIMER_MS));
     return () => clearTimeout(timer);
   },
   soon(action) {

@@ -1,13 +1,4 @@
-import {
-  closeSync,
-  fstatSync,
-  openSync,
-  readFileSync,
-  readSync,
-  rmSync,
-  type Stats,
-  statSync,
-} from 'node:fs';
+import { closeSync, fstatSync, openSync, readFileSync, readSync, rmSync, statSync } from 'node:fs';
 
 import { Failure, toFailure } from '../events/failure.js';
 
@@ -15,8 +6,19 @@ import { Failure, toFailure } from '../events/failure.js';
 export const LARGE_VALUE = 1 << 20;
 const PIECE_BYTES = 1 << 18;
 
-/** What tells a file from one that has taken its name. */
-export type Identity = readonly [inode: number, modifiedMs: number, bornMs: number];
+const [SAMPLES, SAMPLE_BYTES] = [17, 512];
+/** An append sets a file's time a moment before its size. */
+const APPEND_MS = 25;
+
+/** How a file stood when it was first opened. */
+export interface Identity {
+  readonly inode: number;
+  readonly size: number;
+  readonly modifiedMs: number;
+  readonly bornMs: number;
+  /** A checksum of samples from its start to its end. */
+  readonly sampled: number;
+}
 
 /**
  * A file that values refer to. One that we made is deleted when its last holder lets go.
@@ -47,12 +49,12 @@ export class DiskFile {
     return this.reading(() => {
       const descriptor = openSync(this.path, 'r');
       try {
-        if (this.identity) this.requireSame(this.identity, fstatSync(descriptor));
         for (let filled = 0; filled < size;) {
           const count = readSync(descriptor, bytes, filled, size - filled, offset + filled);
           if (count === 0) throw this.trouble('became shorter while it was being read');
           filled += count;
         }
+        if (this.identity) this.requireSame(this.identity, descriptor);
         return bytes;
       } finally {
         closeSync(descriptor);
@@ -66,19 +68,25 @@ export class DiskFile {
       const stats = statSync(this.path);
       // Reading a FIFO or a device here could block the whole process for ever.
       if (!stats.isFile()) throw this.trouble('is not a regular file');
-      const { size } = stats;
-      // Where no time of birth is kept, Node may give that of the last change.
-      const bornMs = stats.birthtimeMs === stats.ctimeMs ? 0 : stats.birthtimeMs;
-      this.identity ??= [stats.ino, stats.mtimeMs, bornMs];
-      return size <= PIECE_BYTES ? readFileSync(this.path) : new Stored(this, 0, size);
+      if (stats.size <= PIECE_BYTES && !this.identity) return readFileSync(this.path);
+      this.identity ??= identityOf(this.path);
+      return new Stored(this, 0, this.identity.size);
     });
   }
 
-  /** One that grows has a new time, and some file systems give one that is unchanged a new number. */
-  private requireSame([inode, modifiedMs, bornMs]: Identity, now: Stats): void {
-    const isAnother = now.ino !== inode || (bornMs > 0 && now.birthtimeMs !== bornMs);
-    if (isAnother && now.mtimeMs !== modifiedMs)
+  /** A file may grow while it is read, as a log does. Any other change would give a mixture of two. */
+  private requireSame(was: Identity, descriptor: number): void {
+    const now = fstatSync(descriptor);
+    if (now.mtimeMs === was.modifiedMs && now.size === was.size) return;
+    if (now.ino !== was.inode || (was.bornMs > 0 && now.birthtimeMs !== was.bornMs)) {
       throw this.trouble('was replaced while it was being read');
+    }
+    if (now.size === was.size)
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, APPEND_MS);
+    const hasGrown = fstatSync(descriptor).size > was.size;
+    if (!hasGrown || sample(descriptor, was.size) !== was.sampled) {
+      throw this.trouble('was changed while it was being read');
+    }
   }
 
   private reading<T>(action: () => T): T {
@@ -93,6 +101,27 @@ export class DiskFile {
     const message = `${this.name ?? this.path.toString()} ${what}`;
     return new Failure({ kind: 'IoError', class: 'environment', message });
   }
+}
+
+function identityOf(path: string | Buffer): Identity {
+  const descriptor = openSync(path, 'r');
+  try {
+    const { ino: inode, size, mtimeMs: modifiedMs, birthtimeMs, ctimeMs } = fstatSync(descriptor);
+    // Where no time of birth is kept, Node may give that of the last change.
+    const bornMs = birthtimeMs === ctimeMs ? 0 : birthtimeMs;
+    return { inode, size, modifiedMs, bornMs, sampled: sample(descriptor, size) };
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+function sample(descriptor: number, size: number): number {
+  const bytes = Buffer.alloc(SAMPLES * SAMPLE_BYTES);
+  for (let at = 0; at < SAMPLES; at++) {
+    const position = Math.floor((Math.max(0, size - SAMPLE_BYTES) * at) / (SAMPLES - 1));
+    readSync(descriptor, bytes, at * SAMPLE_BYTES, SAMPLE_BYTES, position);
+  }
+  return process.getBuiltinModule('node:zlib').crc32(bytes);
 }
 
 /** Bytes on disk. With no size it is a whole file, not looked at until its turn comes. */

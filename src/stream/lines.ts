@@ -5,6 +5,7 @@ import type { Flow } from './flow.js';
 import { Item, releaseAll, toBuffer } from './item.js';
 import { itemsOf, type Load } from './load.js';
 import { openIfSmall, Pack } from './pack.js';
+import { requireText, utf16Of } from './text-start.js';
 
 const [LF, CR] = [10, 13];
 const BOM = Buffer.from('\ufeff');
@@ -26,14 +27,18 @@ function lineTooLong(): Failure {
   });
 }
 
-/** Cuts bytes into blocks of whole lines, without a BOM before the first. */
+/** Cuts bytes into blocks of whole lines, without a BOM before the first. UTF-16 becomes UTF-8. */
 class BlockCutter {
   private rest: Buffer[] = [];
   private restBytes = 0;
   private atStart = true;
+  /** The bytes so far, while they are too few to tell the encoding. */
+  private head: Buffer | undefined = Buffer.alloc(0);
+  private utf16: InstanceType<typeof TextDecoder> | undefined;
 
   /** The lines that this piece completes. */
-  cut(bytes: Buffer): Buffer | undefined {
+  cut(piece: Buffer): Buffer | undefined {
+    const bytes = this.head || this.utf16 ? this.decoded(piece) : piece;
     const end = bytes.lastIndexOf(LF) + 1;
     const block = end === 0 ? undefined : this.take(bytes.subarray(0, end));
     if (end < bytes.length) this.rest.push(bytes.subarray(end));
@@ -55,9 +60,21 @@ class BlockCutter {
   }
 
   end(): Buffer[] {
-    const last = this.take(Buffer.alloc(0));
-    this.atStart = true;
+    const last = this.take(this.head ?? Buffer.from(this.utf16?.decode() ?? ''));
+    [this.atStart, this.head, this.utf16] = [true, Buffer.alloc(0), undefined];
     return last.length === 0 ? [] : [last];
+  }
+
+  private decoded(piece: Buffer): Buffer {
+    const bytes = this.head?.length ? Buffer.concat([this.head, piece]) : piece;
+    if (this.head) {
+      this.head = bytes.length < 2 && bytes[0] !== LF ? bytes : undefined;
+      if (this.head) return Buffer.alloc(0);
+      requireText(bytes);
+      const encoding = utf16Of(bytes);
+      this.utf16 = encoding && new TextDecoder(encoding);
+    }
+    return this.utf16 ? Buffer.from(this.utf16.decode(bytes, { stream: true })) : bytes;
   }
 
   private take(more: Buffer): Buffer {

@@ -36,6 +36,12 @@ export class IncomingRequest extends Exchange {
     return this.untaken.length > 0 || !this.inputEnded;
   }
 
+  /** Whether it has read all that has come and more is due, or has no credit to send with. */
+  get awaitsOtherEnd(): boolean {
+    const lacksInput = !this.inputEnded && !this.inbound.some(({ hasUnread }) => hasUnread);
+    return lacksInput || this.outbound.some(({ lacksCredit }) => lacksCredit);
+  }
+
   /** The argument streams as they start; `undefined` after the requester's END. */
   async nextStream(): Promise<InStream | undefined> {
     for (;;) {

@@ -55,6 +55,10 @@ export class OutStream {
     });
   }
 
+  get lacksCredit(): boolean {
+    return this.window === 0;
+  }
+
   /** It is over once all is sent, or the request is. One write at a time. */
   write(load: ReadonlyLoad): Pending {
     const { link, closed } = this.exchange;

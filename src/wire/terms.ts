@@ -25,7 +25,7 @@ export const DEFAULT_TERMS: Terms = {
 };
 
 /** Raised whenever an extension changes, so that two releases fall back to plain frames. */
-export const EXTENSIONS = 3;
+export const EXTENSIONS = 4;
 
 export function proposal(terms: Terms): Meta {
   return {

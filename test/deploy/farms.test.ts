@@ -124,7 +124,7 @@ test('an item that is tried again is not overtaken by those of its key', async (
 });
 
 for (const extensions of ['on', 'off']) {
-  test(`a key's items wait for one that outlives its worker, with extensions ${extensions}`, async (t) => {
+  test(`the death of a key's worker fails the run under any policy, with extensions ${extensions}`, async (t) => {
     const stage = new Stage(t);
     stage.write({
       'caps.mjs': CAPS,
@@ -133,10 +133,29 @@ for (const extensions of ['on', 'off']) {
     });
     const flags = ['rows.jsonl', '--module', 'caps.mjs', '--deploy', 'd.toml', '--keep-going'];
     const env = { CAPDAG_EXTENSIONS: extensions };
-    (await stage.run('f -> json-rows -> r\nr -> diesOnce -> out', flags, { env })).gave(numbers(8));
-    assert.equal(stage.read('order'), numbers(8));
+    const run = await stage.run('f -> json-rows -> r\nr -> diesOnce{retry=2} -> out', flags, {
+      env,
+    });
+    run.failed(1, 'the state of its keys is lost');
+    assert.ok(numbers(2).startsWith(run.stdout), run.stdout);
   });
 }
+
+test("a key's worker that is killed between items is not replaced in silence", async (t) => {
+  const stage = new Stage(t);
+  stage.write({
+    'caps.mjs': 'export const pid = () => process.pid;',
+    'd.toml': '[steps.out]\nworkers = 2\nemit = "key"\nkey = "k"',
+  });
+  const flags = ['--lines', '--module', 'caps.mjs', '--deploy', 'd.toml', '--keep-going'];
+  const run = stage.start('l -> pid -> out', flags, { stdin: 'open' });
+  run.send('{"k":1}\n');
+  const pid = Number(await run.line());
+  process.kill(pid, 'SIGKILL');
+  await stage.eventually(() => !stage.survivors().includes(pid));
+  run.closeStdin('{"k":1}\n');
+  (await run.ended()).failed(1, 'the state of its keys is lost');
+});
 
 test('a key that cannot be read is a failure like any other, under retry too', async (t) => {
   const settings = '[steps.out]\nworkers = 2\nemit = "key"\nkey = "k"';

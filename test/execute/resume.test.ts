@@ -233,9 +233,10 @@ test('an absent main input has a key of its own', async () => {
   const cap = parseCap({ ...definition, args: [{ ...definition.args[0], required: false }] });
   const [step] = resolve('a -> maybe -> b', { caps: [cap] }).steps;
   const scope = new Scope();
-  const code = new Fingerprints(async () => ({ files: [], text: '' }), scope);
+  const code = new Fingerprints(async () => ({ files: [], text: '' }), scope, new Set());
   const keyOf = async (main) =>
-    (await keysOf(step, { index: 0, main, args: [] }, code, { scope, nodes: new Map() })).result;
+    (await keysOf(step, { index: 0, main, args: [] }, code, undefined, { scope, nodes: new Map() }))
+      .result;
   assert.notEqual(await keyOf(undefined), await keyOf(new Item('')));
 });
 

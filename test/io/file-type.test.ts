@@ -12,10 +12,16 @@ async function verdict(name: string, takes: string) {
 }
 
 const CASES = {
-  narrowed: ['a.TXT text', 'a.json json', 'a.png bytes', 'a.docx docx', 'a.ts text'],
+  narrowed: [
+    'a.TXT text',
+    'a.json json',
+    'a.png bytes',
+    'a.docx docx',
+    'a.ts text',
+    'a.txt media:enc=utf-8',
+  ],
   own: [
     'a.pdf media:document;ext=pdf',
-    'a.txt media:enc=utf-8',
     'a.jpeg jpg',
     'a.yml yaml',
     'a.tsv csv',

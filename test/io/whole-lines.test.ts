@@ -7,10 +7,10 @@ import { WholeLines } from '../../src/io/inputs/whole-lines.js';
 import { flowOver } from '../../src/stream/flow.js';
 import { Item } from '../../src/stream/item.js';
 
-async function passed(pieces: Buffer[], { stops = false } = {}) {
+async function passed(pieces: Buffer[], { stops = false, holds = 'blocks' } = {}) {
   const flow = flowOver(pieces.map((piece) => [new Item(piece)]).values(), false);
   const [given, leftOut] = [[], []];
-  const lines = new WholeLines({ ...flow, stop() {} }, false, (rest) => leftOut.push(rest));
+  const lines = new WholeLines({ ...flow, stop() {} }, holds, (rest) => leftOut.push(rest));
   if (stops) lines.stop();
   for (let items; (items = await lines.read());) given.push(...items.map((it) => it.bytes()));
   return { given: Buffer.concat(given), leftOut: Buffer.concat(leftOut) };
@@ -30,13 +30,29 @@ test('every byte passes in order, but for the unfinished line at a stop', async 
   await fc.assert(property, { seed: 1 });
 });
 
-test('a prompt, UTF-16, and a line without bound, are not held', async () => {
-  const long = [Buffer.from('a\n'), ...Array(40).fill(Buffer.alloc(1 << 16, 'x'))];
+test('a prompt, whole lines of UTF-16, and a line without bound, are not held', async () => {
+  const long = [Buffer.from('a\n'), ...Array(260).fill(Buffer.alloc(1 << 16, 'x'))];
   for (const pieces of [
     [Buffer.from('a\nName? ')],
-    [Buffer.from('a\n'.repeat(4096), 'utf16le')],
+    [Buffer.from('\ufeff' + 'a\n'.repeat(4096), 'utf16le')],
     long,
   ]) {
     assert.ok((await passed(pieces, { stops: true })).given.equals(Buffer.concat(pieces)));
   }
+});
+
+test('where items are made, a short write waits for its line end, but JSON needs none', async () => {
+  const given = async (holds, ...texts) =>
+    String(
+      (
+        await passed(
+          texts.map((text) => Buffer.from(text)),
+          { stops: true, holds },
+        )
+      ).given,
+    );
+  assert.equal(await given('unless JSON', 'hal'), '');
+  assert.equal(await given('unless JSON', 'a\n', 'b', 'c\nha'), 'a\nbc\n');
+  assert.equal(await given('unless JSON', '[{"a":1},'), '[{"a":1},');
+  assert.equal(await given('always', '{"a":'), '');
 });

@@ -3,9 +3,9 @@ import { chmodSync } from 'node:fs';
 import { relative } from 'node:path';
 import { describe, it } from 'node:test';
 
-import { commandCode } from '../../src/project/commands/code.js';
+import { CommandCode } from '../../src/project/commands/code.js';
 import { readCommand } from '../../src/project/commands/table.js';
-import { withImports } from '../../src/project/imports.js';
+import { withImports } from '../../src/project/code/imports.js';
 import { readToml } from '../../src/project/toml-file.js';
 import { Stage } from '../support/stage.js';
 import { doc, sh, stageWith } from './commands-rig.js';
@@ -15,7 +15,7 @@ const namesIn = (stage: Stage, files: readonly string[]) =>
 const empty = (names: string[]) => Object.fromEntries(names.map((name) => [name, '']));
 
 describe('the code behind a cap', () => {
-  it('is, for a command, its program and each file that its words name', (t) => {
+  it('is, for a command, its program and each file that its words name', async (t) => {
     const words = [
       './tool',
       'a b',
@@ -38,11 +38,54 @@ describe('the code behind a cap', () => {
       'all',
       stage.dir,
     );
-    const { files, text } = commandCode(definition, { h: 'h', value: 'i' });
-    assert.deepEqual(namesIn(stage, files), named);
-    assert.notEqual(commandCode({ ...definition, run: ['./tool'] }, {}).text, text);
-    assert.equal(commandCode({ ...definition, concurrency: 99, timeout: 1 }, {}).text, text);
+    const codeOf = (changes, given = {}) =>
+      new CommandCode({ ...definition, ...changes }).with(given);
+    const { files, folders, text } = await codeOf({}, { h: 'h', value: 'i' });
+    assert.deepEqual([namesIn(stage, files), namesIn(stage, folders)], [named, ['folder']]);
+    assert.notEqual((await codeOf({ run: ['./tool'] })).text, text);
+    assert.equal((await codeOf({ concurrency: 99, timeout: 1 })).text, text);
   });
+
+  const REACHED = [
+    [['python3', '-m', 'kit.job'], { 'kit/job/__main__.py': 'import util', 'util.py': '' }],
+    [['python3', '-c', 'import os; import job'], { 'src/job.py': '' }],
+    [['node', '-e', "require('./a.cjs')"], { 'a.cjs': '' }],
+    [['make', 'all'], { Makefile: 'all:\n\tsh build.sh', 'build.sh': '' }],
+    [['npm', 'test'], { 'package.json': '{"scripts":{"test":"node t.js"}}', 't.js': '' }],
+    [['pytest', '.'], { 'tests/test_a.py': '', 'other.py': '' }],
+    [['cat'], { 'uv.lock': '', 'package-lock.json': '' }],
+    [['jq', '.'], {}],
+    [['tr', '/', '..'], {}],
+    [
+      ['sh', 'bin/main'],
+      {
+        'bin/main': '#!/bin/sh\n# see notes.txt\n. "$(dirname "$0")/lib.sh"; echo >> log; wc log',
+        'bin/lib.sh': 'python3 -m job < table.csv; for f in more/*.sh; do . "$f"; done',
+        'job.py': 'subprocess.run("ruby r.rb"); open("words.txt"); open("log", "a")',
+        'r.rb': "require_relative 's'",
+        ...empty(['s.rb', 'table.csv', 'more/x.sh', 'words.txt']),
+      },
+    ],
+    [
+      ['python3', 'a.py'],
+      { 'a.py': 'import_module("b"); import_module(f"p.{n}")', ...empty(['b.py', 'p/c.py']) },
+    ],
+    [['node', 'a.mjs'], { 'a.mjs': '(name) => import(`./p/${name}.mjs`)', 'p/c.mjs': '' }],
+  ];
+  for (const [run, reached] of REACHED) {
+    it(`takes in what \`${run.join(' ')}\` reaches, and no more`, async (t) => {
+      const stage = stageWith(t, { it: run });
+      stage.write({ ...empty(['other.py', 'notes.txt', 'log']), ...reached });
+      const table = readToml(stage.path('capdag.toml')).table('commands');
+      const { files, folders } = await new CommandCode(readCommand(table, 'it', stage.dir)).with(
+        {},
+      );
+      const inProject = namesIn(stage, [...files, ...folders]).filter(
+        (name) => !name.startsWith('..'),
+      );
+      assert.deepEqual([inProject, folders], [Object.keys(reached).sort(), []]);
+    });
+  }
 
   it('follows the imports of JavaScript and Python, and stops at packages', (t) => {
     const stage = new Stage(t);

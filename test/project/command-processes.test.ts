@@ -142,7 +142,7 @@ describe('a source command', { concurrency: 3 }, () => {
       `trap 'printf end >> "$0"; exit' TERM; printf start- > "$0"; sleep 120 & echo rolling >&2; wait`,
       '{output}',
     );
-    const stage = stageWith(t, { record: [record, 'in = "void"'] });
+    const stage = stageWith(t, { record: [record, 'in = "void"\nlive = true'] });
     const run = stage.start('() -> record -> r', ['-v']);
     await run.stderrShows('rolling');
     run.ctrlC();

@@ -5,6 +5,7 @@ import { Stage } from '../support/stage.js';
 
 const CAPS = `export function picky(text) {
   if (text === 'fine') return text;
+  if (text.startsWith('id')) throw new Error(['HTTP 429', 'got 503 back', 'HTTP 401'][text.slice(2) % 3] + ' after ' + text.slice(2) + '1 ms');
   throw new Error(text.startsWith('!') ? 'reason ' + 'z'.repeat(text.length) : 'cannot read ' + text);
 }`;
 
@@ -18,6 +19,16 @@ async function dropping(t, items: string[], ...flags: string[]) {
 }
 
 describe('failures that a run goes on from', { concurrency: 3 }, () => {
+  test('those with different statuses are told apart', async (t) => {
+    const { told } = await dropping(t, ['id0', 'id1', 'id2', 'id3']);
+    assert.deepEqual(told, [
+      'dropped: step p, item 1 (id0): HTTP 429 after 01 ms',
+      'dropped: step p, item 2 (id1): got 503 back after 11 ms',
+      'dropped: step p, item 3 (id2): HTTP 401 after 21 ms',
+      'dropped: step p, 1 more like item 1 (id3)',
+    ]);
+  });
+
   test('a thousand alike are one line and a count, and each is an event', async (t) => {
     const items = Array.from({ length: 1000 }, (_, n) => `${n % 2 ? 'plum' : 'fig'}${n}`);
     const { run, told } = await dropping(t, items);

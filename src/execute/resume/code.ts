@@ -2,7 +2,15 @@
 export interface Code {
   /** Absolute paths of regular files, whose bytes count. */
   readonly files: readonly string[];
+  /** All that lies below these counts, by name too. */
+  readonly folders?: readonly string[] | undefined;
+  /** If given, the files' paths from here count as well. */
+  readonly root?: string | undefined;
   readonly text: string;
+  /** Stands for the part of capdag that calls the code, and changes only if results would. */
+  readonly runtime?: string | undefined;
+  /** The same code as release 0.1.0 described it, if that description left nothing out. */
+  readonly earlier?: Code | undefined;
   /** For code on another host: whether it still is what `text` stands for. */
   readonly holds?: (() => Promise<boolean>) | undefined;
 }

@@ -8,7 +8,7 @@ import type { Scope } from '../../stream/scope.js';
 import type { Whole } from '../../stream/value.js';
 import { type Code, isScript, SEES_NAMES } from './code.js';
 import { Digester } from './serialized.js';
-import { Stamp } from './stamp.js';
+import { type Evidence, FolderStamp, Stamp } from './stamp.js';
 
 /** `args` are the texts of a step's arguments, which may name files too. */
 type CodeOf = (step: Step, args: Readonly<Record<string, string>>) => Promise<Code>;
@@ -17,7 +17,9 @@ interface Fingerprint extends Pick<Code, 'holds'> {
   readonly digest: string;
   /** The cap may look at its input's file name, so that is a part of the input. */
   readonly seesNames: boolean;
-  readonly stamps: readonly Stamp[];
+  readonly stamps: readonly Evidence[];
+  /** The digest of the code's `earlier` description. */
+  readonly earlier?: string | undefined;
 }
 
 const LONGEST_PATH = 4096;
@@ -32,8 +34,9 @@ export class Fingerprints {
   constructor(
     private readonly codeOf: CodeOf,
     scope: Scope,
+    own: ReadonlySet<string>,
   ) {
-    this.digests = new CodeDigests(scope);
+    this.digests = new CodeDigests(scope, own);
   }
 
   async of(step: Step, values: ReadonlyMap<CapArg, Whole>): Promise<Fingerprint> {
@@ -59,18 +62,30 @@ export class CodeDigests {
   private readonly files = new Map<string, Promise<Fingerprint>>();
   private readonly digester: Digester;
 
-  constructor(scope: Scope) {
+  /** `own` has the real paths of what the run writes, which is no part of any folder's digest. */
+  constructor(
+    private readonly scope: Scope,
+    private readonly own: ReadonlySet<string> = new Set(),
+  ) {
     this.digester = new Digester(scope);
   }
 
-  async of(cap: Cap, { files, text, holds }: Code): Promise<Fingerprint> {
-    const parts = await Promise.all(files.map((path) => this.ofFile(path)));
-    const whole = JSON.stringify([text, cap.definition, parts.map(({ digest }) => digest)]);
+  async of(cap: Cap, code: Code): Promise<Fingerprint> {
+    const { files, folders = [], root, text, runtime, holds } = code;
+    const parts = await Promise.all([
+      ...files.map((path) => this.once(path, () => this.digestFile(path))),
+      ...folders.map((path) => this.once(path, () => this.digestFolder(path, root))),
+    ]);
+    const digests = [...parts.map(({ digest }) => digest), ...(runtime ? [runtime] : [])];
+    const names =
+      root === undefined ? [] : [[...files, ...folders].map((path) => inside(root, path))];
+    const whole = JSON.stringify([text, definitionInKey(cap), digests, ...names]);
     return {
       digest: createHash('sha256').update(whole).digest('hex'),
       seesNames: SEES_NAMES.test(text) || parts.some(({ seesNames }) => seesNames),
       stamps: parts.flatMap(({ stamps }) => stamps),
       holds,
+      earlier: code.earlier && (await this.of(cap, code.earlier)).digest,
     };
   }
 
@@ -80,13 +95,26 @@ export class CodeDigests {
     return known.every(({ stamps }) => stamps.every((stamp) => stamp.holds()));
   }
 
-  private ofFile(path: string): Promise<Fingerprint> {
+  private once(path: string, digest: () => Promise<Fingerprint>): Promise<Fingerprint> {
     let known = this.files.get(path);
     if (known === undefined) {
-      known = this.digestFile(path);
+      known = digest();
       if (this.files.size < FILES_REMEMBERED) this.files.set(path, known);
     }
     return known;
+  }
+
+  /** A folder outside the project may be a large store of data, so its files count by size and time. */
+  private async digestFolder(folder: string, root = folder): Promise<Fingerprint> {
+    const stamp = new FolderStamp(folder, this.own);
+    const hash = createHash('sha256');
+    for (const [path, { size, mtimeMs }] of stamp.files) {
+      hash.update(`${path.slice(folder.length)}\0`);
+      if (inside(root, folder) === undefined) hash.update(`${size} ${mtimeMs}\0`);
+      else await this.digester.add(hash, new Item(Stored.at(path)), false);
+      this.scope.throwIfCancelled();
+    }
+    return { digest: hash.digest('hex'), seesNames: false, stamps: [stamp] };
   }
 
   private async digestFile(path: string): Promise<Fingerprint> {
@@ -97,6 +125,23 @@ export class CodeDigests {
     const seesNames = isScript(path) && SEES_NAMES.test(file.bytes().toString());
     return { digest: hash.digest('hex'), seesNames, stamps: [stamp] };
   }
+}
+
+function inside(root: string, path: string): string | undefined {
+  return `${path}/`.startsWith(`${root}/`) ? path.slice(root.length) : undefined;
+}
+
+/** These say how a cap is run or keyed, and change none of its results. */
+const METADATA_NOT_IN_KEY = ['job', 'own_timeout_secs', 'depends'];
+
+function definitionInKey({ definition, metadata }: Cap): unknown {
+  const kept = Object.entries(metadata).filter(([key]) => !METADATA_NOT_IN_KEY.includes(key));
+  const isWhole = kept.length === Object.keys(metadata).length;
+  return {
+    ...(definition as object),
+    ...(!isWhole && { metadata: Object.fromEntries(kept) }),
+    ...(metadata.code_version !== undefined && { cap_description: undefined }),
+  };
 }
 
 function firstText(value: Item): string {

@@ -74,8 +74,13 @@ class DryRuntime implements EngineRuntime {
     const { step } = call.chain.steps.at(-1) ?? call.chain.steps[0];
     if (call.chain.kept) {
       const isKnown = ![...valuesOf(step, run).values()].some(isUnknown);
-      const keys = await keysOf(step, run, this.code, call);
-      const kept = isKnown ? await this.store.get(keys.result, call.scope) : undefined;
+      const keys = await keysOf(step, run, this.code, this.store, call);
+      const kept = isKnown
+        ? await this.store.get(
+            this.store.has(keys.result) ? keys.result : (keys.earlier ?? keys.result),
+            call.scope,
+          )
+        : undefined;
       this.note(step, kept ? 'reused' : this.whyAgain(keys, isKnown), call.sourceOf(run));
       if (kept) return kept;
     } else if (run.main && !(run.main instanceof LiveReference) && !isWhole(run.main)) {

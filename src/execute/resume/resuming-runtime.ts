@@ -59,7 +59,7 @@ export class ResumingRuntime implements EngineRuntime {
     if (outcome instanceof RunFailure || meter.callsPeers || !isCurrent(keys)) return outcome;
     try {
       if (keys.holds && !(await call.scope.race(keys.holds()))) return outcome;
-      await this.mark(meter.step, keys, call.scope);
+      this.mark(meter.step, keys);
       const fits = await store.put(keys.result, outcome, call.scope);
       if (!fits)
         meter.log('warn', 'its result is larger than CAPDAG_RESULTS_LIMIT, and is not kept');
@@ -87,18 +87,28 @@ export class ResumingRuntime implements EngineRuntime {
     const { scope } = call;
     const lookup = this.lookups.then(async () => {
       scope.throwIfCancelled();
-      const keys = await keysOf(step, run, this.code, call);
+      const keys = await keysOf(step, run, this.code, this.store, call);
+      if (keys.earlier && isCurrent(keys)) await this.migrate(keys.earlier, keys.result, scope);
       return { keys, kept: isCurrent(keys) ? await this.store.get(keys.result, scope) : undefined };
     });
     this.lookups = lookup.catch(ignore);
     return lookup.catch((thrown) => new RunFailure(toFailure(thrown), 0));
   }
 
+  private async migrate(earlier: string, key: string, scope: Scope): Promise<void> {
+    const outputs = this.store.has(key) ? undefined : await this.store.get(earlier, scope);
+    try {
+      if (outputs) await this.store.put(key, outputs, scope);
+    } finally {
+      for (const output of outputs ?? []) output?.release();
+    }
+  }
+
   /** Empty entries, from which `check --resume` tells what has changed since. */
-  private async mark(step: Step, keys: Keys, scope: Scope): Promise<void> {
+  private mark(step: Step, keys: Keys): void {
     if (this.marked.get(step) === keys.settings) return;
     this.marked.set(step, keys.settings);
-    for (const key of [keys.cap, keys.code, keys.settings]) await this.store.put(key, [], scope);
+    for (const key of [keys.cap, keys.code, keys.settings]) this.store.mark(key);
   }
 }
 

@@ -86,6 +86,17 @@ export class ResultStore {
     }
   }
 
+  /** Notes a fact that needs no value, for `has` to find. */
+  mark(key: string): void {
+    try {
+      fs.mkdirSync(dirname(this.pathOf(key)), { recursive: true, mode: 0o700 });
+      fs.writeFileSync(this.pathOf(key), '', { mode: 0o600 });
+      this.quota.add(1);
+    } catch (thrown) {
+      throw this.unwritable(thrown);
+    }
+  }
+
   close(): void {
     this.quota.settle();
   }

@@ -51,7 +51,17 @@ async function bind(
   const typing = new InputTyping(name, own, lines, from, definitions);
   const [shape, type] = [shapeOf(parts, lines), await typing.typeOf(parts)];
   const isText = lines || (type ?? own).has('enc');
-  return { name, parts, lines, isText, shape, type, checkType: (path) => typing.ofFile(path) };
+
+  return {
+    name,
+    parts,
+    lines,
+    isText,
+
+    shape,
+    type,
+    checkType: (path) => typing.ofFile(path),
+  };
 }
 
 function missingFrom(machine: Machine, bound: readonly BoundInput[]): string[] {

@@ -20,6 +20,12 @@ const FORMATS: Partial<Record<string, string>> = {
 const NOT_SURELY_BINARY =
   /^(text|message)\/|octet-stream|json|xml$|dtd|yaml|script|tex$|csh|tcl|dart|cert|pgp|mbox|mpegurl|msdownload|msdos/;
 
+/** Binary formats that have no registered MIME type, or only that of any bytes. */
+const BINARY = new Set(
+  `zst zstd lz4 lz lzma lzo br sz z tgz tbz2 txz tzst parquet orc avro arrow feather npy npz pkl pickle
+   sqlite sqlite3 duckdb h5 hdf5 safetensors onnx gguf bam cram`.split(/\s+/),
+);
+
 export const TEXT = parseType('text');
 
 /** Its extension in lower case, if that could stand in a type. */
@@ -40,7 +46,7 @@ export function oneOfEachExtension(part: Part): Iterable<string> {
 /** The type that an extension stands for, if it is a known one. */
 export async function knownType(extension: string): Promise<MediaUrn | undefined> {
   if (extension === '') return undefined;
-  if (isTextualExtension(extension)) return typeOfExtension(extension);
+  if (isTextualExtension(extension) || BINARY.has(extension)) return typeOfExtension(extension);
   const mimeType = await mimeTypeOf(extension);
   const known = mimeType !== null && !NOT_SURELY_BINARY.test(mimeType);
   return known ? typeOfExtension(extension) : undefined;

@@ -1,11 +1,11 @@
-import { readdirSync } from 'node:fs';
+import { fstatSync, readdirSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 
 import { toFailure } from '../../events/failure.js';
-import type { Scope } from '../../stream/scope.js';
 import { Breather } from '../../stream/breather.js';
+import type { Scope } from '../../stream/scope.js';
 import { below, lookAt, onDisk, pathFrom, realPath } from '../paths.js';
-import type { InputFile, Part } from './input.js';
+import type { InputFile } from './input.js';
 
 /** Which paths below a folder are meant. */
 interface Selection {
@@ -13,7 +13,16 @@ interface Selection {
   takes(file: string): boolean;
 }
 
-export const EVERYTHING: Selection = { enters: () => true, takes: () => true };
+const isShown = (path: string): boolean => !/(^|\/)\./.test(path);
+
+export const ALL_BUT_DOT_FILES: Selection = { enters: isShown, takes: isShown };
+
+/** What a folder or a glob gives. */
+export interface Listing {
+  readonly kind: 'files';
+  readonly files: readonly InputFile[];
+  readonly covers: (path: string) => boolean;
+}
 
 /** What a listing passes over, and the scope that it works in. */
 export interface ListingRules {
@@ -27,7 +36,7 @@ export async function listFolder(
   root: string,
   selection: Selection,
   { own, scope }: ListingRules,
-): Promise<Part & { files: InputFile[] }> {
+): Promise<Listing> {
   const realRoot = realPath(root);
   const names: string[] = [];
   const listed = [realRoot];
@@ -41,9 +50,9 @@ export async function listFolder(
     for (const entry of entriesOf(root + prefix)) {
       const name = prefix + entry.name;
       const realName = entry.isLink ? realPath(root + name) : join(real, entry.name);
-      if (isHidden(entry.name) || own.has(realName)) continue;
+      if (own.has(realName)) continue;
       if (entry.kind === 'file' && !isProjectFile(entry.name) && selection.takes(name)) {
-        names.push(name);
+        if (!isRedirectTarget(root + name)) names.push(name);
       } else if (entry.kind === 'folder' && selection.enters(name)) {
         if (entry.isLink && overlaps(realName)) continue;
         if (entry.isLink) listed.push(realName);
@@ -58,7 +67,7 @@ export async function listFolder(
     const steps = name.split('/');
     const isOwn = (_: string, at: number): boolean =>
       own.has(join(realRoot, ...steps.slice(0, at + 1)));
-    return !steps.some(isHidden) && !isProjectFile(steps.at(-1)!) && !steps.some(isOwn);
+    return !isProjectFile(steps.at(-1)!) && !steps.some(isOwn);
   }
 
   await visit('', realRoot);
@@ -69,7 +78,15 @@ export async function listFolder(
   };
 }
 
-const isHidden = (name: string): boolean => name.startsWith('.');
+let redirected: Stats[] | undefined;
+
+/** Whether stdout or stderr goes to this file. Only Linux can tell the path of an open file. */
+export function isRedirectTarget(path: string): boolean {
+  redirected ??= [fstatSync(1), fstatSync(2)].filter((stats) => stats.isFile());
+  const stats = redirected.length > 0 ? lookAt(path) : undefined;
+  return redirected.some(({ dev, ino }) => dev === stats?.dev && ino === stats.ino);
+}
+
 const isProjectFile = (name: string): boolean => name.startsWith('capdag.');
 
 interface Entry {

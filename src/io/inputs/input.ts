@@ -1,13 +1,20 @@
+import { constants } from 'node:fs';
+import { basename } from 'node:path';
+
 import type { MediaUrn } from '../../caps/media-urn.js';
 import type { InputShape } from '../../plan/plan.js';
+import type { Meta } from '../../stream/item.js';
 import type { LiveReference } from '../../stream/live-selector.js';
 import type { ByteSource } from '../byte-source.js';
+import { lookAt } from '../paths.js';
 
 export interface InputFile {
   /** As the user would write it. */
   readonly path: string;
   /** Its path below the folder typed, which its results keep. */
   readonly name: string;
+  /** What the wildcards of its glob matched. */
+  readonly matched?: string | undefined;
 }
 
 /** What one word on the command line stands for. */
@@ -34,6 +41,7 @@ export interface BoundInput {
   /** It is read as one sequence of lines. */
   readonly lines: boolean;
   readonly isText: boolean;
+
   readonly shape: InputShape;
   /** What its values are, if that says more than the input's own type. */
   readonly type: MediaUrn | undefined;
@@ -71,4 +79,16 @@ export function shapeOf(parts: readonly Part[], lines: boolean): InputShape {
   const sequence = parts.length > 1 || kinds.has('files') || kinds.has('list');
   const live = kinds.has('stream') || kinds.has('list');
   return { sequence, live, finite, files: sequence && !kinds.has('text') };
+}
+
+/** What goes with a file's bytes: its name, and whether it is a program. */
+export function metaOf({ path, name }: InputFile): Meta {
+  const filename = basename(name).toWellFormed();
+  try {
+    const stats = path === '-' ? undefined : lookAt(path);
+    if (stats?.isFile() && stats.mode & constants.S_IXUSR) return { filename, executable: true };
+  } catch {
+    // What is wrong with it is said when its turn comes.
+  }
+  return { filename };
 }

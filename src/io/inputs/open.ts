@@ -1,7 +1,6 @@
-import { basename } from 'node:path';
-
 import type { Tell } from '../../events/command-events.js';
 import type { InputValue } from '../../execute/options.js';
+import { Breather } from '../../stream/breather.js';
 import { materialize, valueBuilder } from '../../stream/builders.js';
 import { Stored } from '../../stream/disk.js';
 import { type Feed, isFeed, stopOf } from '../../stream/feed.js';
@@ -9,11 +8,10 @@ import type { Flow } from '../../stream/flow.js';
 import { type Content, Item, type Source } from '../../stream/item.js';
 import { linesOf } from '../../stream/lines.js';
 import { flowOf, type Value } from '../../stream/value.js';
-import { Breather } from '../../stream/breather.js';
 import { ignore } from '../../stream/waiting.js';
 import type { ByteSource } from '../byte-source.js';
 import { onDisk } from '../paths.js';
-import { type BoundInput, type InputFile, isPiped, type Part } from './input.js';
+import { type BoundInput, type InputFile, isPiped, metaOf, type Part } from './input.js';
 import { namedFile, type Surroundings } from './parts.js';
 import { PathSplitter } from './path-list.js';
 import { WholeLines } from './whole-lines.js';
@@ -25,6 +23,12 @@ export interface SourceNamer {
   admit(file: InputFile): void;
 }
 
+interface Reader {
+  /** A step makes items of the input, so half a line would pass for one. */
+  readonly isSplit: boolean;
+  readonly tell: Tell;
+}
+
 const BATCH_ITEMS = 1024;
 const SHOWN_BYTES = 200;
 
@@ -33,23 +37,29 @@ export async function openInput(
   input: BoundInput,
   namer: SourceNamer,
   around: Surroundings,
-  tell: Tell = ignore,
+  reader: Reader = { isSplit: false, tell: ignore },
 ): Promise<InputValue> {
   const [first, second] = input.parts;
   if (first?.kind === 'live') return first.reference;
   const arrivals = new Arrivals(input, namer, around);
   let value: Value;
-  if (first?.kind === 'stream' && second === undefined) value = streamOf(first.source, input, tell);
+  if (first?.kind === 'stream' && second === undefined)
+    value = streamOf(first.source, input, reader);
   else if (input.parts.some((part) => 'source' in part)) value = arrivals.asFlow();
   else if (input.shape.sequence) value = await arrivals.asSequence();
   else value = (await arrivals.batches().next()).value![0]!;
   return input.lines ? { ...linesOf(flowOf(value)), ...stopOf(value) } : value;
 }
 
-function streamOf(source: ByteSource, { isText, lines }: BoundInput, tell: Tell): Flow {
+function streamOf(
+  source: ByteSource,
+  { isText, lines }: BoundInput,
+  { isSplit, tell }: Reader,
+): Flow {
   const flow = source.open();
   if (!isText || !isFeed(flow)) return flow;
-  return new WholeLines(flow, lines, (start) => {
+  const holds = lines ? 'always' : isSplit ? 'unless JSON' : 'blocks';
+  return new WholeLines(flow, holds, (start) => {
     const shown = JSON.stringify(start.toString('utf8', 0, SHOWN_BYTES));
     tell({
       type: 'note',
@@ -149,7 +159,6 @@ class Arrivals {
   }
 
   private fileItem(file: InputFile, content: Content = Stored.at(onDisk(file.path))): Item {
-    const filename = basename(file.name).toWellFormed();
-    return new Item(content, this.count++, this.namer.sourceOf(file), { filename });
+    return new Item(content, this.count++, this.namer.sourceOf(file), metaOf(file));
   }
 }

@@ -1,10 +1,11 @@
 import { basename, dirname, join, resolve } from 'node:path';
 
+import { usage } from '../../events/failure.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
 import { ByteSource, namesStdin } from '../byte-source.js';
 import { noSuchFile } from '../missing-file.js';
 import { below, lookAt, realPath } from '../paths.js';
-import { EVERYTHING, listFolder, type ListingRules } from './folder.js';
+import { ALL_BUT_DOT_FILES, listFolder, type ListingRules } from './folder.js';
 import type { InputFile, Part } from './input.js';
 import { PathSplitter } from './path-list.js';
 
@@ -21,12 +22,13 @@ export async function partAt(word: string, rules: ListingRules): Promise<Part> {
   }
   const stats = lookAt(word);
   if (stats?.isFile()) return { kind: 'file', file: namedFile(word) };
-  if (stats?.isDirectory()) return listFolder(word.replace(/\/*$/, '/'), EVERYTHING, rules);
+  if (stats?.isDirectory()) return listFolder(word.replace(/\/*$/, '/'), ALL_BUT_DOT_FILES, rules);
   if (stats) return { kind: 'stream', source: ByteSource.at(word), file: namedFile(word) };
-  const magic = word.search(/[*?[{]/);
-  if (magic < 0 || /\ufffd|^https?:\/\/|^~\//.test(word)) throw noSuchFile(word, AS_TEXT);
-  const { expandGlob } = await import('./glob.js');
-  return expandGlob(word, magic, rules);
+  if (!/[*?[{]/.test(word) || /\ufffd|^https?:\/\/|^~\//.test(word))
+    throw noSuchFile(word, AS_TEXT);
+  const listing = await (await import('./glob.js')).matchGlob(word, rules);
+  if (listing.files.length === 0) throw usage(`no file matches ${word}`);
+  return listing;
 }
 
 /** What `--files-from` names. A list on disk is never held in memory, but read as often as needed. */

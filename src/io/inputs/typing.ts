@@ -48,6 +48,7 @@ export class InputTyping {
   private remedy(extension: string): string {
     if (extension === 'gz')
       return 'begin the machine with `gunzip`, and then `lines` for its lines';
+    if (/^(zst|xz|bz2|lz4)$/.test(extension)) return 'unpack it first, in a pipe or with a command';
     if (/^[ct]sv$/.test(extension) && this.own.value('fmt') === 'json') {
       return 'begin the machine with `csv-rows`, which makes a record of each row';
     }

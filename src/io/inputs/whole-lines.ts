@@ -2,28 +2,32 @@ import { setImmediate } from 'node:timers/promises';
 
 import type { Feed } from '../../stream/feed.js';
 import { Item } from '../../stream/item.js';
+import { utf16Of } from '../../stream/text-start.js';
 
 const LF = 10;
 const SMALLEST_BLOCK = 4096;
-const LONGEST_HELD = 1 << 20;
+/** JSON values may follow one another with no line end, and half of one is refused anyway. */
+const JSON_START = /^\s*(\{\s*("|$)|\[\s*([[{"]|$))/;
+const LONGEST_HELD = 1 << 24;
 
 /**
  * A feed of text that a stop cannot cut inside a line: most programs write to a pipe in blocks, and
- * half a line would pass for a whole one. A short write, such as a prompt, goes on as it comes, and
- * so does text that has had no line end.
+ * half a line would pass for a whole one. `holds` says when the start of a line waits for its
+ * end. With `blocks`, a short write, such as a prompt, goes on as it comes.
  */
 export class WholeLines implements Feed {
   readonly isSequence = false;
   readonly unbounded = true;
   private held: Buffer[] = [];
   private heldBytes = 0;
-  private hasLines = false;
+  private hasLines: boolean | undefined;
+  /** In UTF-16LE a NUL follows each line feed. */
+  private lineEndBytes: number | undefined;
   private isStopped = false;
 
   constructor(
     private readonly feed: Feed,
-    /** Its reader takes lines, and so has no use for a short write either. */
-    private readonly holdsAll: boolean,
+    private readonly holds: 'always' | 'unless JSON' | 'blocks',
     private readonly onLeftOut: (start: Buffer) => void,
   ) {}
 
@@ -51,11 +55,15 @@ export class WholeLines implements Feed {
   }
 
   private take(bytes: Buffer): Buffer[] {
-    const end = bytes.lastIndexOf(LF) + 1;
-    // In UTF-16 a NUL goes with each line feed.
-    if (end > 0) this.hasLines = !bytes.includes(0);
-    if (this.heldBytes > LONGEST_HELD) this.hasLines = end > 0;
-    const isBlock = this.holdsAll || bytes.length >= SMALLEST_BLOCK || this.heldBytes > 0;
+    this.lineEndBytes ??= utf16Of(bytes) === 'utf-16le' ? 2 : 1;
+    const { holds } = this;
+    this.hasLines ??=
+      holds === 'always' ||
+      (holds !== 'blocks' && !JSON_START.test(bytes.toString('latin1', 0, 16)));
+    const last = bytes.lastIndexOf(LF);
+    const end = last < 0 ? 0 : Math.min(last + this.lineEndBytes, bytes.length);
+    if (end > 0 || this.heldBytes > LONGEST_HELD) this.hasLines = end > 0;
+    const isBlock = this.holds !== 'blocks' || bytes.length >= SMALLEST_BLOCK || this.heldBytes > 0;
     if (!this.hasLines || !isBlock) return [...this.release(), bytes];
     const ready = end > 0 ? [...this.release(), bytes.subarray(0, end)] : [];
     if (end < bytes.length) this.held.push(bytes.subarray(end));

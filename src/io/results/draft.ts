@@ -1,6 +1,7 @@
-import { closeSync, constants, openSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 
+import { Failure } from '../../events/failure.js';
 import { makeFolder, onDisk } from '../paths.js';
 import { type Publisher, writing } from './publisher.js';
 import type { Staging } from './staging.js';
@@ -18,8 +19,9 @@ export class Draft {
   private size = 0;
 
   constructor(
-    private readonly target: string,
+    readonly target: string,
     private readonly isRecording: boolean,
+    private readonly isExecutable: boolean,
     private readonly staging: Staging,
     private readonly publisher: Publisher,
   ) {}
@@ -28,9 +30,13 @@ export class Draft {
     if (bytes.length > 0) this.append(bytes);
   }
 
-  publish(): void {
-    this.publisher.publish(this.path ?? this.append(Buffer.alloc(0)), this.target);
+  /** Says whether it has changed what stands under its name. */
+  publish(): boolean {
+    const path =
+      this.path === undefined || this.isRecording ? this.append(Buffer.alloc(0)) : this.path;
+    const isChange = this.publisher.publish(path, this.target, this.isRecording);
     this.path = undefined;
+    return isChange;
   }
 
   /** Gives up. Returns the path of what stays. */
@@ -45,9 +51,11 @@ export class Draft {
   private append(bytes: Buffer): string {
     return writing(this.target, () => {
       const path = this.path ?? this.newPath();
-      const descriptor = openSync(onDisk(path), this.path === undefined ? 'wx' : APPEND_ONLY);
+      const flags = this.path === undefined ? 'wx' : APPEND_ONLY;
+      const descriptor = openSync(onDisk(path), flags, this.isExecutable ? 0o777 : 0o666);
       this.path = path;
       try {
+        if (this.isRecording && fstatSync(descriptor).size !== this.size) throw takenOver(path);
         writeFileSync(descriptor, bytes);
       } finally {
         closeSync(descriptor);
@@ -66,4 +74,11 @@ export class Draft {
     rmSync(onDisk(path), { force: true });
     return path;
   }
+}
+
+function takenOver(path: string): Failure {
+  return new Failure({
+    kind: 'IoError',
+    message: `something else has written to ${path} during the run`,
+  });
 }

@@ -39,18 +39,18 @@ export class ResultNaming {
   }
 
   /** The results of one file of an input; of a file per item, the first. */
-  pathsOf(input: string, file: InputFile): string[] {
+  pathsOf(input: string, file: InputFile): [PlannedOutput, string][] {
     const outputs = this.plan.outputs.filter((output) => output.perFile && output.input === input);
-    return outputs.map((output) => this.pathOf(output, this.sourceOf(input, file).stem));
+    return outputs.map((output) => [output, this.pathOf(output, this.sourceOf(input, file).stem)]);
   }
 
   /** Every path that is known before the run; of a file per item, the first. */
-  *knownPaths(): Generator<string> {
+  *knownPaths(): Generator<[PlannedOutput, string]> {
     for (const output of this.plan.outputs) {
       const stems = output.perFile
         ? (this.stems.get(output.input ?? '')?.all() ?? [])
         : [undefined];
-      for (const stem of stems) yield this.pathOf(output, stem);
+      for (const stem of stems) yield [output, this.pathOf(output, stem)];
     }
   }
 
@@ -62,7 +62,7 @@ export class ResultNaming {
     if (!listings.some(({ covers }) => covers)) return;
     const real = realPath(this.folder);
     const prefix = join(this.folder, '_').length - 1;
-    for (const path of this.knownPaths()) {
+    for (const [, path] of this.knownPaths()) {
       if (!listings.some(({ covers }) => covers?.(join(real, path.slice(prefix))))) continue;
       const message = `the same command would read the result ${path} as an input next time`;
       throw usage(message, 'give the results a folder of their own, as with -o out');

@@ -1,4 +1,4 @@
-import { linkSync, lstatSync, renameSync, type Stats, unlinkSync } from 'node:fs';
+import { linkSync, lstatSync, renameSync, rmSync, type Stats, unlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 
 import { Failure, toFailure } from '../../events/failure.js';
@@ -9,10 +9,20 @@ import type { Staging } from './staging.js';
 
 const LONGEST_NAME = 255;
 
+/** Under `--resume`: remembers the files that runs have written, by their names and bytes. */
+export interface WrittenFiles {
+  /** `file` has the bytes that are about to stand at `path`. */
+  add(path: string, file: string): void;
+  has(path: string): boolean;
+}
+
 /** Puts whole files under their names, and sees to it that nothing is lost by that. */
 export class Publisher {
   /** The real path of each result, with that of a copy of what it replaced, if one is kept. */
   private readonly published = new Map<string, string | undefined>();
+
+  /** The same paths by their `caseless` form. */
+  private readonly spellings = new Map<string, string>();
 
   constructor(
     private readonly staging: Staging,
@@ -20,11 +30,15 @@ export class Publisher {
     private readonly force: boolean,
     /** A list is still naming inputs, and might name a file after a result has replaced it. */
     private readonly inputsArrive: boolean,
-    private readonly keepsEqual: boolean,
+    /** Given if a file with the right bytes is left alone, and an unedited result may be replaced. */
+    private readonly written: WrittenFiles | undefined,
   ) {}
 
-  /** Throws unless a result may take this name. Says whether it would replace something. */
-  check(path: string): boolean {
+  /**
+   * Throws unless a result may take this name. Says whether it would replace something. A recording
+   * cannot be made again, so only `--force` replaces one.
+   */
+  check(path: string, isRecording = false): boolean {
     if (Buffer.byteLength(onDisk(basename(path))) > LONGEST_NAME) {
       const message = `the name of the result ${path} is longer than ${LONGEST_NAME} bytes`;
       throw new Failure({
@@ -36,7 +50,8 @@ export class Publisher {
     const entry = writing(path, () => entryAt(path));
     if (entry === undefined) return false;
     const obstacle = this.obstacle(path, entry);
-    const mayBeEqual = this.keepsEqual && obstacle?.kind === 'ResultExists' && entry.isFile();
+    const mayBeEqual =
+      this.written && !isRecording && obstacle?.kind === 'ResultExists' && entry.isFile();
     if (obstacle && !mayBeEqual) throw obstacle;
     return true;
   }
@@ -47,11 +62,30 @@ export class Publisher {
     return entry === undefined || this.obstacle(path, entry) === undefined;
   }
 
-  publish(draft: string, path: string): void {
+  /** Says whether it has changed what stands under that name. */
+  publish(draft: string, path: string, isRecording: boolean): boolean {
+    return writing(path, () => {
+      if (!isRecording) this.written?.add(path, draft);
+      const isNew = this.linked(draft, path);
+      const exists = !isNew && this.check(path, isRecording);
+      const isEqual = exists && this.written !== undefined && haveSameBytes(draft, path);
+      if (exists && !isEqual) this.requireReplaceable(path, 'already exists, with other contents');
+      const copy = exists && !isEqual ? this.keptAside(path) : undefined;
+      if (isEqual) unlinkSync(onDisk(draft));
+      else if (!isNew) renameSync(onDisk(draft), onDisk(path));
+      this.note(path, copy);
+      return !isEqual;
+    });
+  }
+
+  /** Removes a file of an older sequence, under the same rules as for replacing it. */
+  remove(path: string): void {
     writing(path, () => {
-      const replaced = this.linked(draft, path) ? undefined : this.moveOver(draft, path);
-      if (this.force || this.inputsArrive || this.keepsEqual)
-        this.published.set(keyOf(path), replaced);
+      if (!this.check(path)) return;
+      this.requireReplaceable(path, 'is left from an earlier result');
+      const copy = this.keptAside(path);
+      rmSync(onDisk(path), { force: true });
+      if (copy !== undefined) this.note(path, copy);
     });
   }
 
@@ -79,23 +113,48 @@ export class Publisher {
     return true;
   }
 
-  private moveOver(draft: string, path: string): string | undefined {
-    const exists = this.check(path);
-    if (exists && this.keepsEqual && haveSameBytes(draft, path))
-      return void unlinkSync(onDisk(draft));
-    if (exists && !this.force) throw resultExists(`${path} already exists, with other contents`);
-    const copy = exists && this.inputsArrive ? this.staging.pathFor(path) : undefined;
-    if (copy !== undefined) keepAside(path, copy);
-    renameSync(onDisk(draft), onDisk(path));
+  private requireReplaceable(path: string, problem: string): void {
+    if (!this.force && !this.written?.has(path)) throw resultExists(`${path} ${problem}`);
+  }
+
+  private keptAside(path: string): string | undefined {
+    if (!this.inputsArrive) return undefined;
+    const copy = this.staging.pathFor(path);
+    try {
+      linkSync(onDisk(path), onDisk(copy));
+    } catch {
+      renameSync(onDisk(path), onDisk(copy));
+    }
     return copy;
+  }
+
+  private note(path: string, replaced: string | undefined): void {
+    if (!this.force && !this.inputsArrive && !this.written) return;
+    const key = keyOf(path);
+    this.published.set(key, replaced);
+    this.spellings.set(caseless(key), key);
   }
 
   private obstacle(path: string, entry: Stats): Failure | undefined {
     if (entry.isDirectory()) return clash(`the result ${path} would replace a folder`);
     if (this.published.has(keyOf(path))) return clash(`two results are both named ${path}`);
+    const twin = this.spellings.get(caseless(keyOf(path)));
+    if (twin !== undefined && entryAt(twin)?.ino === entry.ino) return caseClash(twin, path);
     if (this.inputs.includes(entry)) return clash(`the result ${path} would replace an input`);
     return this.force ? undefined : resultExists(`${path} already exists`);
   }
+}
+
+/** Some volumes ignore letter case, and how an accent is encoded. */
+export function caseless(path: string): string {
+  return path.normalize().toLowerCase();
+}
+
+export function caseClash(one: string, other: string): Failure {
+  const message = `the results ${one} and ${other} would be one file, since that volume ignores letter case`;
+  return clash(message).with({
+    hint: 'rename one of their inputs, or choose another volume with -o',
+  });
 }
 
 function resultExists(message: string): Failure {
@@ -109,14 +168,6 @@ function haveSameBytes(a: string, b: string): boolean {
   const others = right.pieces[Symbol.iterator]() as Iterator<Buffer, Buffer>;
   for (const piece of left.pieces) if (!piece.equals(others.next().value)) return false;
   return true;
-}
-
-function keepAside(path: string, copy: string): void {
-  try {
-    linkSync(onDisk(path), onDisk(copy));
-  } catch {
-    renameSync(onDisk(path), onDisk(copy));
-  }
 }
 
 function entryAt(path: string): Stats | undefined {

@@ -1,19 +1,23 @@
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 
 import type { Tell } from '../../events/command-events.js';
 import { Failure } from '../../events/failure.js';
 import type { OutputWriter } from '../../execute/terminal-output.js';
+import type { PlannedOutput } from '../../plan/plan.js';
+import { Breather } from '../../stream/breather.js';
 import type { Scope } from '../../stream/scope.js';
 import type { FolderGuard } from '../../stream/spool-folder.js';
-import { Breather } from '../../stream/breather.js';
 import { type BoundInput, filesOf } from '../inputs/input.js';
 import type { SourceNamer } from '../inputs/open.js';
+import { tryLock } from '../lock.js';
 import type { Outlet } from '../outlet.js';
 import { lookAt } from '../paths.js';
 import type { Terminator } from './encode.js';
 import { InputFiles } from './input-files.js';
+import { layoutOf } from './names.js';
 import type { ResultNaming } from './naming.js';
-import { Publisher, writing } from './publisher.js';
+import { OlderItems } from './older-items.js';
+import { caseClash, caseless, Publisher, writing, type WrittenFiles } from './publisher.js';
 import { Staging } from './staging.js';
 import { FileWriter } from './to-files.js';
 import { looksBinary, writeToStdout } from './to-stdout.js';
@@ -25,8 +29,8 @@ interface ResultOptions {
   /** What else the run reads, and must not replace: the machine, a list, an argument's file. */
   readonly alsoRead: readonly string[];
   readonly force: boolean;
-  /** An existing result with the same bytes is left as it is. */
-  readonly keepsEqual: boolean;
+  /** Given under `--resume`. */
+  readonly written: WrittenFiles | undefined;
   readonly isLive: boolean;
   readonly stdout: Outlet;
   readonly terminator: Terminator;
@@ -36,11 +40,16 @@ interface ResultOptions {
   readonly tell: Tell;
 }
 
+/** A run that is just ending gets a second to let go. */
+const RESERVATION = { waitMs: 1000, staleMs: 10_000 };
+
 /** Takes a run's outputs to stdout or to files. */
 export class Results {
   private readonly staging: Staging;
   private readonly publisher: Publisher;
   private readonly files: FileWriter;
+  private readonly older = new OlderItems();
+  private readonly unlocks: (() => void)[] = [];
 
   constructor(private readonly options: ResultOptions) {
     const { inputs, alsoRead, force, guard, unlisted, terminator } = options;
@@ -55,10 +64,14 @@ export class Results {
       new InputFiles([alsoRead, inputPaths()]),
       force,
       inputsArrive,
-      options.keepsEqual,
+      options.written,
     );
     const listWith = unlisted ? undefined : terminator;
-    this.files = new FileWriter(this.staging, this.publisher, { ...options, listWith });
+    this.files = new FileWriter(this.staging, this.publisher, this.older, {
+      ...options,
+      listWith,
+      keepsEqual: options.written !== undefined,
+    });
   }
 
   /** Finds out before any work is done whether its results could be written. */
@@ -70,12 +83,16 @@ export class Results {
       const hint = '-o names a folder; to put one output in a file, redirect stdout with >';
       throw new Failure({ kind: 'ResultNameClash', message, hint });
     }
+    writing(naming.folder, () => this.staging.pathFor(join(naming.folder, 'result')));
     const breather = new Breather();
-    for (const path of naming.knownPaths()) {
-      this.publisher.check(path);
+    const spellings = new Map<string, string>();
+    for (const [output, path] of naming.knownPaths()) {
+      if (this.options.isLive && !output.perFile) await this.reserve(path);
+      this.check(output, path);
+      this.refuseTwins(spellings.get(caseless(path)), path);
+      spellings.set(caseless(path), path);
       if (breather.due) await scope.race(breather.rest());
     }
-    writing(naming.folder, () => this.staging.pathFor(join(naming.folder, 'result')));
   }
 
   namerFor(input: string): SourceNamer {
@@ -85,7 +102,7 @@ export class Results {
       admit: (file) => {
         this.publisher.admit(file.path);
         naming.add(input, file);
-        for (const path of naming.pathsOf(input, file)) this.publisher.check(path);
+        for (const [output, path] of naming.pathsOf(input, file)) this.check(output, path);
       },
     };
   }
@@ -108,5 +125,32 @@ export class Results {
   close(): void {
     this.files.abandonAll();
     this.staging.remove();
+    for (const unlock of this.unlocks.splice(0)) unlock();
+  }
+
+  private check(output: PlannedOutput, path: string): void {
+    const isNumbered = layoutOf(output) === 'items';
+    this.publisher.check(path, this.options.isLive && !output.perFile && !isNumbered);
+    if (isNumbered) for (const older of this.older.of(path)) this.publisher.check(older);
+  }
+
+  private refuseTwins(earlier: string | undefined, path: string): void {
+    const [one, other] = [earlier?.split('/') ?? [], path.split('/')];
+    const at = one.findIndex((name, level) => name !== other[level]);
+    if (at >= 0 && this.staging.areOneName(this.options.naming.folder, one[at]!, other[at]!)) {
+      throw caseClash(earlier!, path);
+    }
+  }
+
+  /** Of two runs that record a feed under one name, one would lose its recording at the end. */
+  private async reserve(path: string): Promise<void> {
+    const { naming, guard } = this.options;
+    const { crc32 } = process.getBuiltinModule('node:zlib');
+    const name = `.capdag-${crc32(relative(naming.folder, path)).toString(16)}`;
+    const unlock = await tryLock(join(naming.folder, name), guard, RESERVATION);
+    if (unlock !== undefined) return void this.unlocks.push(unlock);
+    const message = `another run is recording to ${path}`;
+    const hint = 'choose another folder with -o; if that run was killed just now, wait ten seconds';
+    throw new Failure({ kind: 'ResultNameClash', message, hint });
   }
 }

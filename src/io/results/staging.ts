@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, rmSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 
 import type { FolderGuard } from '../../stream/spool-folder.js';
@@ -25,6 +25,14 @@ export class Staging {
       this.byDevice.set(dev, (stage = { path, unguard: this.guard.removeIfKilled(path) }));
     }
     return join(stage.path, String(this.count++));
+  }
+
+  /** Whether two names are one file in `folder`. */
+  areOneName(folder: string, one: string, other: string): boolean {
+    const trial = this.pathFor(join(folder, one));
+    mkdirSync(onDisk(trial));
+    mkdirSync(onDisk(join(trial, one)));
+    return existsSync(onDisk(join(trial, other)));
   }
 
   remove(): void {

@@ -3,13 +3,15 @@ import { resolve } from 'node:path';
 import type { Tell } from '../../events/command-events.js';
 import { escapeControls } from '../../events/escape.js';
 import type { TerminalOutput } from '../../execute/terminal-output.js';
-import type { Item } from '../../stream/item.js';
+import type { Item, Meta } from '../../stream/item.js';
 import type { ReadonlyLoad } from '../../stream/load.js';
+import { ignore } from '../../stream/waiting.js';
 import type { Outlet } from '../outlet.js';
 import { onDisk } from '../paths.js';
 import { Draft } from './draft.js';
 import { encode, encodeJsonLines, type Terminator } from './encode.js';
 import { ItemCounter, type Layout, layoutOf } from './names.js';
+import { OlderItems } from './older-items.js';
 import { Pace } from './pace.js';
 import type { Publisher } from './publisher.js';
 import type { Staging } from './staging.js';
@@ -20,6 +22,8 @@ interface FileWriterOptions {
   readonly listWith: Terminator | undefined;
   /** The run has a live feed, so what it writes cannot be made again. */
   readonly isLive: boolean;
+  /** A file with the right bytes is left alone. */
+  readonly keepsEqual: boolean;
   readonly tell: Tell;
 }
 
@@ -31,6 +35,7 @@ export class FileWriter {
   constructor(
     private readonly staging: Staging,
     private readonly publisher: Publisher,
+    private readonly older: OlderItems,
     private readonly options: FileWriterOptions,
   ) {
     this.pace = new Pace(options.stdout);
@@ -44,20 +49,10 @@ export class FileWriter {
   ): Promise<void> {
     const { tell, isLive } = this.options;
     const layout = layoutOf(delivery.output);
-    if (layout === 'items') {
-      const counter = new ItemCounter();
-      for (let items = first; items; items = await delivery.nextBatch()) {
-        for (const item of items) {
-          const path = pathOf(counter.next(item.place));
-          await this.inFile(delivery, path, false, (draft) =>
-            this.pour(delivery, draft, encode([item])),
-          );
-          tell({ type: 'written', items: 1 });
-        }
-      }
-      return;
-    }
-    await this.inFile(delivery, pathOf(), isLive && !delivery.output.perFile, async (draft) => {
+    if (layout === 'items') return this.writeEach(delivery, first, pathOf);
+    const meta = layout === 'value' ? (delivery.meta ?? first?.[0]?.meta) : undefined;
+    const draft = this.draft(pathOf(), isLive && !delivery.output.perFile, meta);
+    await this.inFile(delivery, draft, async () => {
       for (let items: ReadonlyLoad | undefined = first; items; items = await delivery.nextLoad()) {
         await this.pour(delivery, draft, encodeAs(items, layout));
         if (layout !== 'value') tell({ type: 'written', items: items.length });
@@ -71,17 +66,52 @@ export class FileWriter {
     for (const draft of this.drafts) this.abandon(draft);
   }
 
+  /** A file for each item. Once one is new, no file of an older sequence may stay beside it. */
+  private async writeEach(
+    delivery: TerminalOutput,
+    first: readonly Item[] | undefined,
+    pathOf: (index: number) => string,
+  ): Promise<void> {
+    const { tell, keepsEqual } = this.options;
+    const older = new Set(this.older.of(pathOf(0)));
+    const removeOlder = (): void => {
+      for (const path of older) if (older.delete(path)) this.publisher.remove(path);
+    };
+    const counter = new ItemCounter();
+    let hasChanged = false;
+    try {
+      for (let items = first; items; items = await delivery.nextBatch()) {
+        for (const item of items) {
+          const draft = this.draft(pathOf(counter.next(item.place)), false, item.meta);
+          older.delete(draft.target);
+          const fill = (): Promise<void> => this.pour(delivery, draft, encode([item]));
+          await this.inFile(delivery, draft, fill, () => (hasChanged = true));
+          if (!keepsEqual) removeOlder();
+          tell({ type: 'written', items: 1 });
+        }
+      }
+    } catch (thrown) {
+      if (hasChanged) removeOlder();
+      throw thrown;
+    }
+    removeOlder();
+  }
+
+  private draft(path: string, isRecording: boolean, meta: Meta | undefined): Draft {
+    return new Draft(path, isRecording, meta?.executable === true, this.staging, this.publisher);
+  }
+
   private async inFile(
     delivery: TerminalOutput,
-    path: string,
-    isRecording: boolean,
-    fill: (draft: Draft) => Promise<void>,
+    draft: Draft,
+    fill: () => Promise<void>,
+    onChange = ignore,
   ): Promise<void> {
-    const draft = new Draft(path, isRecording, this.staging, this.publisher);
+    const path = draft.target;
     this.drafts.add(draft);
     try {
-      await fill(draft);
-      draft.publish();
+      await fill();
+      if (draft.publish()) onChange();
     } finally {
       this.abandon(draft);
     }

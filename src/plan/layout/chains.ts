@@ -1,3 +1,4 @@
+import { isJob } from '../../caps/cap.js';
 import { COLLECT, IDENTITY } from '../builtins.js';
 import type { Step } from '../machine.js';
 import type { Boundary, Farm, PlanOptions, Read } from '../plan.js';
@@ -53,7 +54,9 @@ export function chainsOf(
     if (target.output !== step.cap.mainOutput) return 'not the main output';
     if (target.output.optional) return 'optional output';
     if (hasPolicy(step) || hasPolicy(reader)) return 'policy';
+    if (isJob(step.cap)) return 'must succeed first';
     if (isKept(step) || isKept(reader)) return 'kept';
+    if (scope.parent && farmOf?.(step)?.emit === 'key') return 'key farm';
     if (scope.parent && dealsItems(farmOf?.(reader))) return 'reader is dealt items';
     const inputs = drafts.inputsOf(reader);
     const input = inputs.find(({ members }) => members.includes(read));
@@ -63,6 +66,7 @@ export function chainsOf(
     const isMain = input.arg === reader.cap.mainArg && input.arg.required;
     if (!isMain || readsOf(inputs).length > 1) return 'reader has other inputs';
     if (target.output.streaming && !input.arg.streaming) return 'reader needs the whole';
+    if (!target.output.streaming && isJob(reader.cap)) return 'must succeed first';
     return poolsOf(reader).some((pool) => heldPools.has(pool)) ? 'shared pool' : reader;
   }
 

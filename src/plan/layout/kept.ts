@@ -1,13 +1,13 @@
 import { COLLECT } from '../builtins.js';
 import type { Machine, Step } from '../machine.js';
-import type { Read } from '../plan.js';
+import type { PlanOptions, Read } from '../plan.js';
 import { hasPolicy, isBuiltIn } from './chains.js';
 import type { Draft, Drafts } from './draft.js';
 import { streamedReads } from './ended-early.js';
 
 /** Why a step's result is never kept for `--resume`. */
 export type NeverKept =
-  'source' | 'sink' | 'opts out' | 'takes a feed' | 'ended early' | 'built in';
+  'source' | 'sink' | 'opts out' | 'takes a feed' | 'ended early' | 'key farm' | 'built in';
 
 /**
  * For each step, nothing if its result is kept, else why not. A kept step runs by itself, on whole
@@ -18,6 +18,7 @@ export function neverKept(
   drafts: Drafts,
   liveInputs: ReadonlySet<string>,
   cut: ReadonlySet<Step>,
+  { farmOf }: PlanOptions,
 ): Map<Step, NeverKept> {
   const feeds = new Set(liveInputs);
   const liveMaps = new Map<Draft, boolean>();
@@ -38,6 +39,8 @@ export function neverKept(
     else if (cap.mainArg === undefined) reasons.set(step, 'source');
     else if (targets.length === 0) reasons.set(step, 'sink');
     else if (cap.metadata.resume === 'never') reasons.set(step, 'opts out');
+    else if (drafts.scopeOf(step).parent && farmOf?.(step)?.emit === 'key')
+      reasons.set(step, 'key farm');
     else if (takesFeed) reasons.set(step, 'takes a feed');
     else if (cut.has(step)) reasons.set(step, 'ended early');
     if (hasPolicy(step) || !(takesFeed || cap.mainArg === undefined)) continue;

@@ -75,6 +75,20 @@ export class Lineage {
     return this.files.get(map);
   }
 
+  /** The sets of inputs whose files meet one by one, in one map or through several. */
+  zippedFiles(): string[][] {
+    let sets: string[][] = [];
+    for (const map of this.drafts.root.maps) {
+      const own = this.iterated(map).flatMap((node) => this.filesIn(this.original(node)) ?? []);
+      const joined = sets.filter((set) => set.some((input) => own.includes(input)));
+      sets = [
+        ...sets.filter((set) => !joined.includes(set)),
+        [...new Set([...joined.flat(), ...own])],
+      ];
+    }
+    return sets.filter((set) => set.length > 1);
+  }
+
   /** What a map iterates, with its first step's main input first: that one names the runs. */
   private iterated(map: Draft): string[] {
     const [first] = map.steps;

@@ -1,3 +1,4 @@
+import { isJob } from '../../caps/cap.js';
 import { COLLECT } from '../builtins.js';
 import type { Step } from '../machine.js';
 import type { MapUnit, PlannedStep, Read, Unit } from '../plan.js';
@@ -92,6 +93,6 @@ function offersOf(unit: Unit): [slot: string, streaming: boolean][] {
   }
   return step.targets
     .filter(({ output }) => !hasPolicy(step) && !output.optional)
-    .filter(({ output }) => output.streaming || output.isSequence)
+    .filter(({ output }) => output.streaming || (output.isSequence && !isJob(step.cap)))
     .map(({ node, output }) => [node, output.streaming]);
 }

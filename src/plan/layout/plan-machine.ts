@@ -33,7 +33,8 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
   const feeds = new Set([...having('live')].filter((name) => !shapes.get(name)?.finite));
   const cut =
     options.resume || options.mapFailure === 'DropItem' ? endedEarly(machine, drafts) : undefined;
-  const never = options.resume && cut ? neverKept(machine, drafts, feeds, cut.steps) : undefined;
+  const never =
+    options.resume && cut ? neverKept(machine, drafts, feeds, cut.steps, options) : undefined;
   const mayBeEndless = (read: Read): boolean => cut?.exports.has(read) === true;
   const isKept = (step: Step): boolean => never !== undefined && !never.has(step);
   const maker = new UnitMaker(drafts, new Set(machine.outputs), {
@@ -55,6 +56,7 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
     outputs,
     mapFailure: options.mapFailure ?? 'Fail',
     neverKept: never,
+    zippedFiles: lineage.zippedFiles(),
   };
   validatePlan(plan);
   return plan;

@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 
+import type { Cap } from '../../caps/cap.js';
 import { type Manifest, parseManifest } from '../../caps/manifest.js';
+import { MAY_SEE_NAMES } from '../../execute/resume/code.js';
 import type { Command } from '../../process/group.js';
 import type { Reaper } from '../../process/reaper.js';
 import { launchChild } from '../../relay/child.js';
@@ -60,7 +62,9 @@ export class BundledSupplier implements Supplier {
   }
 
   /** The launcher names its bundle by the hash of its contents. */
-  codeOf(): Promise<Code> {
-    return Promise.resolve({ files: [builtFile(this.file)], text: '' });
+  codeOf({ aliases }: Cap): Promise<Code> {
+    // It knows a .tsv file by its name.
+    const text = aliases.includes('csv-rows') ? MAY_SEE_NAMES : '';
+    return Promise.resolve({ files: [builtFile(this.file)], text });
   }
 }

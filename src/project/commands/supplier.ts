@@ -1,3 +1,4 @@
+import type { CommandCode } from './code.js';
 import { availableParallelism } from 'node:os';
 
 import { commandsCartridge } from '../../../cartridges/commands/cartridge.js';
@@ -26,6 +27,7 @@ export class CommandSupplier implements Supplier {
   readonly origin: string;
   readonly mostProcesses = Math.min(availableParallelism(), MOST_PROCESSES);
   private readonly definitions: readonly CommandDefinition[];
+  private readonly codes = new Map<CommandDefinition, CommandCode>();
   private steps: readonly ExpectedStep[] = [];
 
   constructor(
@@ -60,8 +62,10 @@ export class CommandSupplier implements Supplier {
 
   async codeOf(cap: Cap, args: Readonly<Record<string, string>>): Promise<Code> {
     const definition = this.definitions.find(({ name }) => cap.aliases.includes(name));
-    const { commandCode } = await import('./code.js');
-    return definition ? commandCode(definition, args) : { files: [], text: '' };
+    if (definition === undefined) return { files: [], text: '' };
+    const { CommandCode } = await import('./code.js');
+    if (!this.codes.has(definition)) this.codes.set(definition, new CommandCode(definition));
+    return this.codes.get(definition)!.with(args);
   }
 
   private stepsOf({ name }: CommandDefinition): ExpectedStep[] {
@@ -71,7 +75,7 @@ export class CommandSupplier implements Supplier {
   /** A feed holds its slot for ever, so three `tail -f` on two cores need more than the default. */
   private widened(definition: CommandDefinition): CommandDefinition {
     const isStated = this.config.commands.table(definition.name).value('concurrency') !== undefined;
-    if (isStated || definition.in.type !== 'void') return definition;
+    if (isStated || !definition.live || definition.in.type !== 'void') return definition;
     const feeds = this.stepsOf(definition).filter(({ bindings }) =>
       bindings.every(({ members }) => members.every(({ kind }) => kind === 'constant')),
     );

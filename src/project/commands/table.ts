@@ -12,7 +12,8 @@ import { nearest } from '../../events/suggest.js';
 import { BUILT_INS } from '../../plan/builtins.js';
 import { isTable, type TomlTable } from '../toml-table.js';
 
-const KEYS = 'run in out args concurrency timeout lines resume description'.split(' ');
+const KEYS =
+  'run in out args concurrency timeout lines live resume depends version description'.split(' ');
 const NAME = /^[A-Za-z_][\w-]*$/;
 const NAMING = 'a name has letters, digits, _ and -, and starts with a letter or _';
 
@@ -26,6 +27,7 @@ export function readCommand(commands: TomlTable, name: string, folder: string): 
   table.only(KEYS);
   const run = readRun(table);
   const args = table.table('args');
+  const lines = table.flag('lines') ?? false;
   const definition: CommandDefinition = {
     name,
     description: table.text('description') ?? `Runs ${run[0]}.`,
@@ -36,8 +38,11 @@ export function readCommand(commands: TomlTable, name: string, folder: string): 
     args: Object.fromEntries(args.keys.map((key) => [key, readArgument(args, key)])),
     concurrency: table.count('concurrency') ?? availableParallelism(),
     timeout: table.seconds('timeout'),
-    lines: table.flag('lines') ?? false,
+    lines,
+    live: table.flag('live') ?? lines,
     resume: table.flag('resume'),
+    depends: table.texts('depends') ?? [],
+    version: table.text('version'),
   };
   checkPlaceholders(definition, table);
   return definition;

@@ -1,19 +1,25 @@
 import { resolve } from 'node:path';
 
+import type { Cap } from '../../caps/cap.js';
 import type { Manifest } from '../../caps/manifest.js';
 import { type Failure, usage } from '../../events/failure.js';
 import { lookAt } from '../../io/paths.js';
-import type { Greeting, LoadFailure } from '../../module-host/greeting.js';
+import type { FilesUsed, Greeting, LoadFailure } from '../../module-host/greeting.js';
 import type { ProcessGroup } from '../../process/group.js';
 import type { Reaper } from '../../process/reaper.js';
 import { launchChild, transportOf } from '../../relay/child.js';
 import type { Transport, TransportEvents } from '../../relay/provider.js';
 import { Inquiry } from '../inquiry.js';
-import { builtFile, ownCommand, type OwnPrograms } from '../own-programs.js';
+import { ownCommand, type OwnPrograms } from '../own-programs.js';
 import type { Code, Supplier } from '../supplier.js';
 import { placeInReport, placeOfFrame } from './place.js';
 
 const HOST = 'module-host.js';
+/**
+ * Part of the key of every stored result of a module. Change it only when a function would be given,
+ * or would give, other values than before, since that discards them all.
+ */
+const CALLING_CONVENTION = 'f9b31dccaaecc77f9f5718aac7db3bd663828d235b6ef2b06343120b29482c59';
 const STRAY = 'while it loads, a module must not write to stdout but through `console`';
 
 /** A JavaScript module. The process that told its caps waits to be the first that serves them. */
@@ -23,7 +29,7 @@ export class ModuleSupplier implements Supplier {
     readonly origin: string,
     private readonly path: string,
     private readonly own: OwnPrograms,
-    private readonly loaded: readonly string[],
+    private readonly files: FilesUsed,
     private readonly since: number,
     private readonly reaper: Reaper,
     private waiting: Waiting | undefined,
@@ -45,16 +51,7 @@ export class ModuleSupplier implements Supplier {
       const greeting = inquiry.json(await inquiry.answer(waiting.group, 'line'), STRAY) as Greeting;
       if ('failure' in greeting) throw await waiting.explain(greeting.failure, inquiry);
       const manifest = inquiry.parse(greeting.manifest);
-      return new ModuleSupplier(
-        manifest,
-        given,
-        path,
-        own,
-        greeting.loaded,
-        since,
-        reaper,
-        waiting,
-      );
+      return new ModuleSupplier(manifest, given, path, own, greeting.files, since, reaper, waiting);
     } catch (thrown) {
       await waiting.kill();
       throw thrown;
@@ -68,9 +65,10 @@ export class ModuleSupplier implements Supplier {
     return launchChild(ownCommand(this.own, HOST, this.path), this.reaper, events);
   }
 
-  async codeOf(): Promise<Code> {
-    const { runningCode, withImports } = await import('../imports.js');
-    return runningCode([...withImports([this.path], this.loaded), builtFile(HOST)], this.since);
+  async codeOf(cap: Cap): Promise<Code> {
+    const { programCode } = await import('../code/coverage.js');
+    const code = await programCode(cap, { entry: this.path, ...this.files, since: this.since });
+    return { ...code, runtime: CALLING_CONVENTION };
   }
 
   async close(): Promise<void> {

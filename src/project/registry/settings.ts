@@ -3,12 +3,11 @@ import { pathToFileURL } from 'node:url';
 
 import { withoutCredentials } from '../../events/credentials.js';
 import { Failure, usage } from '../../events/failure.js';
-import { homeConfigPath } from '../../io/home.js';
-import { lookAt } from '../../io/paths.js';
+import { hasHomeConfig, homeConfigPath } from '../../io/home.js';
 import { Address, isPermitted, PERMITTED } from '../../registry/address.js';
-import { DEV_SHELF } from '../../registry/shelves.js';
 import { PublicKey } from '../../registry/minisign.js';
 import { CHANNELS, type FabricSettings, type RegistrySettings } from '../../registry/settings.js';
+import { DEV_SHELF } from '../../registry/shelves.js';
 import { type Config, registryTableIn } from '../config.js';
 import { readToml } from '../toml-file.js';
 import type { TomlTable } from '../toml-table.js';
@@ -71,8 +70,9 @@ export function lockPathOf(config: Config | undefined): string | undefined {
 
 function homeSettings(): Stated | undefined {
   const path = homeConfigPath();
-  const table =
-    lookAt(path) && registryTableIn(readToml(path, withoutCredentials).only(['registry']));
+  const table = hasHomeConfig()
+    ? registryTableIn(readToml(path, withoutCredentials).only(['registry']))
+    : undefined;
   return table && statedIn(table, path);
 }
 

@@ -9,7 +9,7 @@ import { lookAt, makeFolder, realPath } from '../../io/paths.js';
 import { IDENTITY } from '../../plan/builtins.js';
 import type { FolderGuard } from '../../stream/spool-folder.js';
 import { refusal } from '../documents.js';
-import { exclusively } from '../exclusive.js';
+import { exclusively } from '../../io/lock.js';
 import { writeWhole } from '../files.js';
 import { Hashes } from '../hashes.js';
 import { requireSegments } from '../shelves.js';

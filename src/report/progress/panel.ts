@@ -32,14 +32,14 @@ export class Panel {
     const { stdout, stderr } = outlets;
     this.watched = stdout.isTerminal ? [stdout, stderr] : [stderr];
     for (const { watchers } of this.watched) watchers.add(this.makeWay);
-    process.on('SIGWINCH', this.resized).once('SIGTSTP', this.suspend);
+    process.on('SIGWINCH', this.resized).on('SIGTSTP', this.makeWay);
     this.render();
   }
 
   close(): void {
     clearInterval(this.frames);
     clearTimeout(this.back);
-    process.off('SIGWINCH', this.resized).off('SIGTSTP', this.suspend);
+    process.off('SIGWINCH', this.resized).off('SIGTSTP', this.makeWay);
     for (const { watchers } of this.watched) watchers.delete(this.makeWay);
     this.erase();
   }
@@ -53,13 +53,6 @@ export class Panel {
   private readonly resized = (): void => {
     this.erase();
     this.render();
-  };
-
-  /** With no listener left, the signal does what it always does. This goes on at `fg` or `bg`. */
-  private readonly suspend = (): void => {
-    this.erase();
-    process.kill(process.pid, 'SIGTSTP');
-    process.once('SIGTSTP', this.suspend);
   };
 
   private render(): void {

@@ -1,9 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { createRequire, isBuiltin } from 'node:module';
 import { dirname, join } from 'node:path';
 
-import { type Code, isScript, MAY_SEE_NAMES } from '../execute/resume/code.js';
+import { isScript } from '../../execute/resume/code.js';
 
 /* These match in comments and strings too. A file too many only makes `--resume` redo work. */
 const JS_IMPORT = /\b(?:from|import|require)\s*(?:\(\s*)?(?:\/\*.*?\*\/\s*)?(['"`])([^'"`\n]+)\1/g;
@@ -28,20 +27,6 @@ export function withImports(entries: readonly string[], loaded: readonly string[
   return [...found];
 }
 
-/**
- * The code of a program, its entry first, that may have been running `since` then. Once one of its
- * files has changed, they no longer say what the process does, and nothing else can pass for that.
- */
-export function runningCode(files: readonly string[], since: number): Code {
-  const hasChanged = files.some((file) => {
-    // `mv` and `cp -p` bring an old `mtime` along.
-    const changed = Math.floor(statSync(file).ctimeMs);
-    return changed > since && changed <= Date.now();
-  });
-  if (hasChanged) return { files, text: `${randomUUID()} ${MAY_SEE_NAMES}` };
-  return { files, text: isScript(files[0] ?? '') ? '' : MAY_SEE_NAMES };
-}
-
 export function isFile(path: string): boolean {
   try {
     return statSync(path).isFile();
@@ -52,12 +37,13 @@ export function isFile(path: string): boolean {
 
 function importsOf(file: string, roots: readonly string[]): string[] {
   if (!isScript(file)) return [];
-  return file.endsWith('.py') ? pythonImports(file, roots) : javaScriptImports(file);
+  const text = readFileSync(file, 'utf8');
+  return file.endsWith('.py') ? pythonImports(text, file, roots) : javaScriptImports(text, file);
 }
 
-function javaScriptImports(file: string): string[] {
+export function javaScriptImports(text: string, file: string): string[] {
   const require = createRequire(file);
-  return [...readFileSync(file, 'utf8').matchAll(JS_IMPORT)].flatMap(([, , specifier = '']) => {
+  return [...text.matchAll(JS_IMPORT)].flatMap(([, , specifier = '']) => {
     try {
       return isBuiltin(specifier) ? [] : [require.resolve(specifier)];
     } catch {
@@ -66,8 +52,8 @@ function javaScriptImports(file: string): string[] {
   });
 }
 
-function pythonImports(file: string, roots: readonly string[]): string[] {
-  const statements = [...readFileSync(file, 'utf8').matchAll(PYTHON_IMPORT)];
+export function pythonImports(text: string, file: string, roots: readonly string[]): string[] {
+  const statements = [...text.matchAll(PYTHON_IMPORT)];
   return statements.flatMap(([, from = '', list = '']) => {
     const dots = /^\.*/.exec(from)?.[0].length ?? 0;
     const places = dots > 0 ? [join(file, '../'.repeat(dots))] : roots;
@@ -77,7 +63,7 @@ function pythonImports(file: string, roots: readonly string[]): string[] {
 }
 
 /** What Python may load for `a.b`: a module or a package for `a`, and one for `a/b`. */
-function filesFor(dotted: string): string[] {
+export function filesFor(dotted: string): string[] {
   const parts = dotted.split('.').filter(Boolean);
   const paths = parts.map((_, at) => join(...parts.slice(0, at + 1)));
   return paths.flatMap((path) => [`${path}.py`, `${path}/__init__.py`]);

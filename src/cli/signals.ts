@@ -1,0 +1,22 @@
+import { fstatSync, statSync } from 'node:fs';
+import { isatty } from 'node:tty';
+
+import { suspendAll } from '../process/suspend.js';
+import { ignore } from '../stream/waiting.js';
+
+/** Calls `receive` for each signal that asks the command to end, and has Ctrl-Z suspend its children too. */
+export function onEndingSignals(receive: (signal: NodeJS.Signals) => void): void {
+  for (const signal of ['SIGINT', 'SIGTERM'] as const) process.on(signal, receive);
+  process.on('SIGHUP', isDetached() ? ignore : receive);
+  // After the listeners that tidy the terminal.
+  process.on('SIGTSTP', () => setImmediate(suspendAll));
+}
+
+/** Node does not inherit `nohup`'s deafness to SIGHUP, but can tell its redirections. */
+function isDetached(): boolean {
+  if ([0, 1, 2].some(isatty)) return false;
+  const stderr = fstatSync(2);
+  return (
+    stderr.isFile() || (stderr.isCharacterDevice() && stderr.rdev === statSync('/dev/null').rdev)
+  );
+}

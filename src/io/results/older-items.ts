@@ -1,0 +1,29 @@
+import { readdirSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+
+import { lookAt, onDisk, pathFrom } from '../paths.js';
+
+const NUMBERED = /^(.*)\.(?:0|[1-9]\d*)\.(.+)$/s;
+
+/** The numbered files that earlier runs have left. Each folder is listed once, before it is written to. */
+export class OlderItems {
+  private readonly folders = new Map<string, Map<string, string[]>>();
+
+  /** Those of the sequence whose item 0 has this path. */
+  of(first: string): readonly string[] {
+    const folder = dirname(first);
+    if (!this.folders.has(folder)) this.folders.set(folder, sequencesIn(folder));
+    return this.folders.get(folder)!.get(basename(first)) ?? [];
+  }
+}
+
+function sequencesIn(folder: string): Map<string, string[]> {
+  const sequences = new Map<string, string[]>();
+  const names = lookAt(folder)?.isDirectory() ? readdirSync(onDisk(folder), 'buffer') : [];
+  for (const name of names.map(pathFrom)) {
+    if (!NUMBERED.test(name)) continue;
+    const [first, path] = [name.replace(NUMBERED, '$1.0.$2'), join(folder, name)];
+    if (!sequences.get(first)?.push(path)) sequences.set(first, [path]);
+  }
+  return sequences;
+}
