@@ -1,5 +1,4 @@
 const NUMBER = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d{1,3}))?$/i;
-const GROUPED = /^[+-]?\d[\d.,'\s]*$/;
 const MOST_CHARACTERS = 1000;
 const QUOTIENT_DIGITS = 40;
 
@@ -7,14 +6,6 @@ const QUOTIENT_DIGITS = 40;
 export function isNumber(text: string): boolean {
   return text.length <= MOST_CHARACTERS && NUMBER.test(text.trim());
 }
-
-/** Whether a text that is no number would be one with a decimal comma or thousands separators. */
-export function hasCommaInNumber(text: string): boolean {
-  return text.includes(',') && GROUPED.test(text.trim());
-}
-
-export const COMMA_HINT =
-  'a comma may mark decimals or thousands; rewrite such numbers in the form 1234.5';
 
 /** Orders two numbers exactly, given the doubles that they round to. */
 export function compareNumbers(a: string, nearA: number, b: string, nearB: number): number {

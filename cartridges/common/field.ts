@@ -1,6 +1,7 @@
 import { CapError } from 'capdag/sdk';
 
-import { COMMA_HINT, hasCommaInNumber, isNumber } from './decimal.js';
+import { isNumber } from './decimal.js';
+import { DECIMAL_HINT, isLocalNumber } from './local-number.js';
 import type { JsonRecord } from './record.js';
 import { quote } from './strings.js';
 
@@ -23,17 +24,17 @@ export class Field {
     return name;
   }
 
-  cellIn(record: JsonRecord): string | undefined {
-    const name = this.nameIn(record);
-    return name === undefined ? undefined : record.cell(name);
-  }
-
-  /** Refuses a cell of this field that is no number. */
-  checkNumber(cell: string): void {
-    if (isNumber(cell)) return;
-    const hint = hasCommaInNumber(cell) ? COMMA_HINT : 'correct it, or leave it out with `where`';
-    const message = `${quote(cell)} in the field ${quote(this.name)} is not a number`;
-    throw new CapError(message, { code: 'NOT_A_NUMBER', hint });
+  /** The cell of this field, which the record has as `name`. It must be a number beyond doubt. */
+  numberIn(record: JsonRecord, name: string): string {
+    const cell = record.cell(name);
+    const isAmbiguous = record.isAmbiguous(name);
+    if (!isAmbiguous && isNumber(cell)) return cell;
+    const problem = isAmbiguous ? 'has a point that may not mark decimals' : 'is not a number';
+    const isLocal = isAmbiguous || isLocalNumber(cell);
+    throw new CapError(`${quote(cell)} in the field ${quote(this.name)} ${problem}`, {
+      code: 'NOT_A_NUMBER',
+      hint: isLocal ? DECIMAL_HINT : 'correct it, or leave it out with `where`',
+    });
   }
 
   /** To be called at the end of the input. */

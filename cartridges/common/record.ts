@@ -3,6 +3,14 @@ import { CapError, type Item, rawItem, textOf } from 'capdag/sdk';
 import { quote, withoutBom } from './strings.js';
 
 /**
+ * Blanks after the JSON of a cell such as "1.200", whose point may mark thousands. They mean nothing
+ * to other readers of JSON, and unlike meta they last through maps, batches and `--resume`.
+ */
+export const AMBIGUOUS = '  ';
+const AMBIGUOUS_END = `"${AMBIGUOUS}`;
+const AMBIGUOUS_CELL = new RegExp(`^"[^".]*\\.[^"]*${AMBIGUOUS_END}$`);
+
+/**
  * A JSON object whose members can be had as they were written. A parsed one rounds long numbers
  * and moves names such as "2024" to the front.
  */
@@ -27,6 +35,12 @@ export class JsonRecord {
 
   isString(name: string): boolean {
     return typeof this.parsed[name] === 'string';
+  }
+
+  isAmbiguous(name: string): boolean {
+    const value = this.parsed[name];
+    if (typeof value !== 'string' || !value.includes('.')) return false;
+    return this.text.includes(AMBIGUOUS) && this.members.get(name)!.endsWith(AMBIGUOUS_END);
   }
 
   /** A member as a table shows it: a string bare, null empty, anything else as its JSON. */
@@ -75,7 +89,8 @@ function membersOf(text: string): Map<string, string> {
       start = at + 1;
     } else if (name !== undefined && (character === ',' || character === '}')) {
       // Between tokens a line break means nothing, but it would split a record in JSON Lines.
-      const json = text.slice(start, at).trim();
+      let json = text.slice(start, at).trim();
+      if (text[at - 1] === ' ' && AMBIGUOUS_CELL.test(text.slice(start, at))) json += AMBIGUOUS;
       members.set(name, json.includes('\n') ? json.replace(/\r?\n[ \t]*/g, '') : json);
       name = undefined;
     }

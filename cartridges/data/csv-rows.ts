@@ -1,40 +1,65 @@
-import { cap, rawItem } from 'capdag/sdk';
+import { type Call, cap, rawItem } from 'capdag/sdk';
 
-import { badArgument, checkCount } from '../common/arguments.js';
+import { badArgument, checkCount, checkedChoice, namesIn } from '../common/arguments.js';
 import { emitPaced } from '../common/emit.js';
 import { quote } from '../common/strings.js';
 import type { Layout, Table } from './csv/table.js';
-import { Decoder } from './decoder.js';
+import { type Decoder, decoderFor } from './decoder.js';
 import { RECORDS_OUT } from './records.js';
 
 const ENCODING_HINT = 'name its encoding; that of Western Windows is encoding="windows-1252"';
 
-export const csvRows = cap<Buffer, Layout & { encoding: string }>({
+interface Arguments extends Omit<Layout, 'columns' | 'decimal' | 'totals' | 'isTsv'> {
+  readonly encoding: string;
+  readonly columns?: string;
+  readonly decimal?: string;
+  readonly totals?: string;
+}
+
+export const csvRows = cap<Buffer, Arguments>({
   description: 'Makes a record of each row of a CSV table. Cells stay strings.',
   in: { as: 'bytes', streaming: true },
   out: RECORDS_OUT,
+  wiring: true,
   args: {
-    delimiter: { description: 'By default it is found: a comma, a semicolon or a tab.' },
+    delimiter: { description: 'By default it is found: a comma, a semicolon, a tab or a bar.' },
+    quote: { type: 'boolean', description: 'Whether quotes enclose cells, or are plain text.' },
     encoding: { default: 'utf-8', description: 'The encoding of a file that has no BOM.' },
-    skip: { default: 0, description: 'How many lines above the header to pass over.' },
+    skip: { default: 0, description: 'How many lines above the table to pass over.' },
+    header: { type: 'boolean', description: 'False if the first row is data.' },
+    columns: { description: 'Names for a table with no header, with commas between.' },
     ragged: { default: false, description: 'Take short rows, and data below no heading.' },
+    decimal: { description: 'The decimal mark, "," or ".". Numbers are rewritten as 1234.5.' },
+    totals: { description: 'What to do with a closing row of totals: "drop" or "keep".' },
   },
-  start({ encoding, delimiter, skip, ragged }, call) {
-    checkCount('skip', skip, 0);
-    const layout = { delimiter: checkedDelimiter(delimiter), skip, ragged };
-    const decoder = new Decoder(encoding, ENCODING_HINT);
+  start({ encoding, ...args }, call) {
+    checkCount('skip', args.skip, 0);
+    const layout: Layout = {
+      ...args,
+      delimiter: checkedDelimiter(args.delimiter),
+      columns: args.columns === undefined ? undefined : namesIn('columns', args.columns),
+      decimal: checkedChoice('decimal', args.decimal, [',', '.']),
+      totals: checkedChoice('totals', args.totals, ['drop', 'keep']),
+    };
+    let decoder: Decoder | undefined;
     let table: Table | undefined;
-    const read = async (text: string, isLast: boolean): Promise<void> => {
-      table ??= new (await import('./csv/table.js')).Table(layout);
-      await emitPaced(call, table.read(text, isLast), rawItem);
-      if (isLast && table.warning) call.log('warn', table.warning);
+    const read = async (piece?: Buffer): Promise<void> => {
+      decoder ??= await decoderFor(encoding, ENCODING_HINT);
+      table ??= new (await import('./csv/table.js')).Table({ ...layout, isTsv: isTsv(call) });
+      const text = piece === undefined ? decoder.end() : decoder.push(piece);
+      await emitPaced(call, table.read(text, piece === undefined), rawItem);
+      if (piece === undefined && table.warning) call.log('warn', table.warning);
     };
-    return {
-      item: (piece) => read(decoder.push(piece), false),
-      end: () => read(decoder.end(), true),
-    };
+    return { item: read, end: () => read() };
   },
 });
+
+/** Files of several types share no planned extension, and what is no file has no name. */
+function isTsv({ wiring, meta }: Call): boolean {
+  const planned = wiring?.extension ?? 'bin';
+  if (planned === 'tsv' || planned === 'csv') return planned === 'tsv';
+  return typeof meta?.filename === 'string' && /\.tsv$/i.test(meta.filename);
+}
 
 function checkedDelimiter(written: string | undefined): string | undefined {
   // A tab is hard to type in a shell.

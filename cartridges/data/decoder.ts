@@ -5,23 +5,26 @@ import { quote } from '../common/strings.js';
 
 const MARKS = { efbbbf: 'utf-8', fffe: 'utf-16le', feff: 'utf-16be' };
 
+/** For any WHATWG label. Node's own tables differ from the standard's, as for euc-kr and big5. */
+export async function decoderFor(encoding: string, hint: string): Promise<Decoder> {
+  const library = encoding === 'utf-8' ? globalThis : await import('@exodus/bytes/encoding.js');
+  try {
+    return new Decoder(hint, new library.TextDecoder(encoding, { fatal: true }));
+  } catch {
+    const known = 'try utf-8, utf-16le, windows-1252 or shift_jis';
+    throw badArgument('encoding', `names no known encoding: ${quote(encoding)}`, known);
+  }
+}
+
 /** Turns the pieces of a file into text. A BOM outranks the encoding that was named. */
 export class Decoder {
-  private decoder: InstanceType<typeof TextDecoder>;
   /** The first bytes, while they may yet turn out to be a BOM. */
   private start: Buffer | undefined = Buffer.alloc(0);
 
   constructor(
-    encoding: string,
     private readonly hint: string,
-  ) {
-    try {
-      this.decoder = new TextDecoder(encoding, { fatal: true });
-    } catch {
-      const known = 'try utf-8, utf-16le, windows-1252 or shift_jis';
-      throw badArgument('encoding', `names no known encoding: ${quote(encoding)}`, known);
-    }
-  }
+    private decoder = new TextDecoder('utf-8', { fatal: true }),
+  ) {}
 
   push(piece: Buffer): string {
     if (this.start === undefined) return this.decode(piece, true);

@@ -1,9 +1,8 @@
 import { cap, CapError, type Item } from 'capdag/sdk';
 
-import { badArgument } from '../common/arguments.js';
+import { namesIn, parsedJson } from '../common/arguments.js';
 import { Field } from '../common/field.js';
 import { JsonRecord, recordItem } from '../common/record.js';
-import { quote } from '../common/strings.js';
 import { RECORDS_IN, RECORDS_OUT } from './records.js';
 
 export const pick = cap<Item, { fields: string }>({
@@ -12,7 +11,7 @@ export const pick = cap<Item, { fields: string }>({
   out: RECORDS_OUT,
   args: { fields: { required: true, description: 'Names with commas between, or a JSON array.' } },
   start(args, call) {
-    const fields = [...new Set(namesIn(args.fields))].map((name) => new Field(name));
+    const fields = [...new Set(namesIn('fields', args.fields))].map((name) => new Field(name));
     return {
       item(item) {
         const record = new JsonRecord(item);
@@ -29,15 +28,6 @@ export const pick = cap<Item, { fields: string }>({
     };
   },
 });
-
-function namesIn(written: string): string[] {
-  const listed = written.split(',').map((name) => name.trim());
-  const names = written.trimStart().startsWith('[') ? parsed('fields', written) : listed;
-  const isName = (name: unknown): name is string => typeof name === 'string' && name !== '';
-  if (Array.isArray(names) && names.length > 0 && names.every(isName)) return names;
-  const hint = 'write fields="city,n" or fields=["city", "n"]';
-  throw badArgument('fields', `must be a list of names, not ${quote(written)}`, hint);
-}
 
 export const set = cap<Item, { field: string; value?: string; json?: string }>({
   description: 'Sets one field of a record.',
@@ -61,14 +51,6 @@ export const set = cap<Item, { field: string; value?: string; json?: string }>({
 function checkedJson(text: string): string {
   // The constant null arrives as nothing.
   const json = text.trim() || 'null';
-  parsed('json', json);
+  parsedJson('json', json);
   return json.replace(/[\r\n]+[ \t]*/g, '');
-}
-
-function parsed(argument: string, json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    throw badArgument(argument, `is not JSON: ${quote(json)}`);
-  }
 }

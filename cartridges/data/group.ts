@@ -5,7 +5,7 @@ import { Decimal, isNumber } from '../common/decimal.js';
 import { emitPaced } from '../common/emit.js';
 import { Field } from '../common/field.js';
 import { Groups } from '../common/groups.js';
-import { JsonRecord, recordItem } from '../common/record.js';
+import { AMBIGUOUS, JsonRecord, recordItem } from '../common/record.js';
 import { copyOf } from '../common/strings.js';
 import { RECORDS_IN } from './records.js';
 
@@ -50,11 +50,14 @@ export const group = cap<Item, { by: string } & Partial<Record<Statistic, string
     return {
       item(item) {
         const record = new JsonRecord(item);
-        const spelling = keyIn(record, by);
+        const byName = by.nameIn(record);
+        const spelling = byName === undefined ? 'null' : keyIn(record, byName);
         // Equal numbers, such as 1 and 1.0, make one group.
         const key = isNumber(spelling) ? Decimal.of(spelling).toString() : spelling;
         const totals = groups.of(key);
         if (totals.count++ === 0 && spelling !== key) totals.spelling = copyOf(spelling);
+        if (byName !== undefined && record.isAmbiguous(byName))
+          totals.spelling = copyOf(key + AMBIGUOUS);
         for (const { name, field } of wanted) {
           const [known, next] = [totals[name], numberIn(record, field)];
           totals[name] = known === undefined ? next : FOLDS[name](known, next);
@@ -69,18 +72,15 @@ export const group = cap<Item, { by: string } & Partial<Record<Statistic, string
 });
 
 /** As JSON. */
-function keyIn(record: JsonRecord, by: Field): string {
-  const name = by.nameIn(record);
-  if (name === undefined) return 'null';
+function keyIn(record: JsonRecord, name: string): string {
   const cell = record.cell(name);
   return record.isString(name) ? JSON.stringify(cell) : cell || 'null';
 }
 
 function numberIn(record: JsonRecord, field: Field): Decimal {
-  const cell = field.cellIn(record);
-  if (cell === undefined) throw field.missing('a record has no', record);
-  field.checkNumber(cell);
-  return Decimal.of(cell);
+  const name = field.nameIn(record);
+  if (name === undefined) throw field.missing('a record has no', record);
+  return Decimal.of(field.numberIn(record, name));
 }
 
 function figure(name: Statistic, totals: Totals): string {

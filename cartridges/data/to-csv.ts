@@ -6,11 +6,17 @@ import { Shelf } from '../common/shelf.js';
 import { copyOf } from '../common/strings.js';
 import { RECORDS_IN } from './records.js';
 
-export const toCsv = cap<Item>({
+export const toCsv = cap<Item, { exact: boolean }>({
   description: 'Writes records as CSV, with a header of their fields in order of first sight.',
   in: RECORDS_IN,
   out: 'csv',
-  start(_, call) {
+  args: {
+    exact: {
+      default: false,
+      description: 'Leave even a cell that could act as a formula as it is.',
+    },
+  },
+  start({ exact }, call) {
     const columns = new Map<string, number>();
     // The last record may bring a new column, so the rows wait until the header is known.
     const rows = new Shelf<string[]>(call);
@@ -28,7 +34,7 @@ export const toCsv = cap<Item>({
       async end() {
         if (columns.size === 0) return;
         const { csvLines } = await import('./csv/write.js');
-        const write = (block: string[][]): string => csvLines(block, columns.size);
+        const write = (block: string[][]): string => csvLines(block, columns.size, exact);
         await call.emit(write([[...columns.keys()]]));
         await emitPaced(call, rows.blocks(), write);
       },

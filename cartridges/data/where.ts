@@ -15,7 +15,7 @@ interface Conditions {
   readonly below?: string;
 }
 
-type Test = (cell: string, isString: boolean) => boolean;
+type Test = (cell: string, record: JsonRecord, name: string) => boolean;
 
 const compile = patternCompiler('matches');
 
@@ -39,8 +39,8 @@ export const where = cap<Item, Conditions & { field: string }>({
         const record = new JsonRecord(item);
         const name = field.nameIn(record);
         if (name === undefined) return undefined;
-        const [cell, isString] = [record.cell(name), record.isString(name)];
-        return tests.every((test) => test(cell, isString)) ? call.emit(item) : undefined;
+        const cell = record.cell(name);
+        return tests.every((test) => test(cell, record, name)) ? call.emit(item) : undefined;
       },
       end: () => field.checkFound(),
     };
@@ -66,15 +66,14 @@ const compare = (a: string, b: string): number => compareNumbers(a, Number(a), b
 /** The string "007" is not 7, but the number 7.0 is. */
 function equalTo(wanted: string): Test {
   if (!isNumber(wanted)) return (cell) => cell === wanted;
-  return (cell, isString) =>
-    cell === wanted || (!isString && isNumber(cell) && compare(cell, wanted) === 0);
+  return (cell, record, name) =>
+    cell === wanted || (!record.isString(name) && isNumber(cell) && compare(cell, wanted) === 0);
 }
 
 function beyond(side: 'above' | 'below', bound: string, field: Field): Test {
   if (!isNumber(bound)) throw badArgument(side, `must be a number, not ${quote(bound)}`);
-  return (cell) => {
+  return (cell, record, name) => {
     if (cell.trim() === '') return false;
-    field.checkNumber(cell);
-    return compare(cell, bound) === (side === 'above' ? 1 : -1);
+    return compare(field.numberIn(record, name), bound) === (side === 'above' ? 1 : -1);
   };
 }

@@ -1,8 +1,9 @@
 import { cap, type Item, rawItem } from 'capdag/sdk';
 
-import { compareNumbers, hasCommaInNumber, isNumber } from '../common/decimal.js';
+import { compareNumbers, isNumber } from '../common/decimal.js';
 import { emitPaced } from '../common/emit.js';
 import { Field } from '../common/field.js';
+import { isLocalNumber } from '../common/local-number.js';
 import { JsonRecord } from '../common/record.js';
 import { contentOf } from '../common/strings.js';
 import { ExternalSort } from './external-sort.js';
@@ -43,10 +44,17 @@ export const sort = cap<Item, { by?: string; descending: boolean }>({
 function entryOf(item: Item, field: Field | undefined): Entry {
   const bytes = asBytes(contentOf(item));
   if (field === undefined) return { bytes, key: undefined, near: nearest(bytes) };
-  const cell = (field.cellIn(new JsonRecord(item)) ?? '').trim();
-  // As text, 10,5 would come before 9,5.
-  if (hasCommaInNumber(cell)) field.checkNumber(cell);
-  return { bytes, key: asBytes(cell), near: nearest(cell) };
+  const record = new JsonRecord(item);
+  const name = field.nameIn(record);
+  const cell = name === undefined ? '' : record.cell(name);
+  const trimmed = cell.trim();
+  if (name === undefined || trimmed === '') return { bytes, key: '', near: undefined };
+  const near = nearest(trimmed);
+  // These are refused: as text, 10,5 would come before 9,5.
+  if (record.isAmbiguous(name) || (near === undefined && isLocalNumber(cell))) {
+    field.numberIn(record, name);
+  }
+  return { bytes, key: near === undefined ? asBytes(cell) : trimmed, near };
 }
 
 /** Finite, because JSON has no infinity. */

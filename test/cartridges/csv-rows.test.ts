@@ -3,8 +3,8 @@ import { test } from 'node:test';
 
 import fc from 'fast-check';
 
-import { Table } from '../../cartridges/data/csv/table.js';
-import { Decoder } from '../../cartridges/data/decoder.js';
+import { type Layout, Table } from '../../cartridges/data/csv/table.js';
+import { Decoder, decoderFor } from '../../cartridges/data/decoder.js';
 import { Stage } from '../support/stage.js';
 import { eachFile, eachStep, latin1, linesOf, recordsOf } from './cases.js';
 
@@ -37,6 +37,35 @@ const SAVED: Parameters<typeof eachFile>[2] = {
     ',b,2024,__proto__,b,b_2,1\n0,1,2,3,4,5,6\n',
     linesOf('{"column_1":"0","b":"1","2024":"2","__proto__":"3","b_3":"4","b_2":"5","1":"6"}'),
   ],
+  bars: ['city|n\nKöln|2\na, b|007\n', ROWS],
+  'tabs, with quotes that are text': [
+    'n\tt\n1\t"Open\n2\t12"\n3\t"Blue" moon\n4\t"a\t""b"""\n',
+    recordsOf(...['"Open', '12"', '"Blue" moon', 'a\t"b"'].map((t, at) => ({ n: `${at + 1}`, t }))),
+  ],
+  'tabs, with a cell of two lines': ['n\tt\n1\t"a\nb"\n', /may run from line 2 to line 3/],
+  'empty cells in one column': [
+    'x\n""\n\n"a\tb\nc"\n" "\n',
+    recordsOf({ x: '' }, { x: 'a\tb\nc' }, { x: ' ' }),
+  ],
+  'quoted empty rows in a wider table': ['"Sales"\n""\ncity,n\n""\nKöln,2\n"a, b",007\n""\n', ROWS],
+  totals: [`${CLEAN}Total,9\n`, /row of totals: "Total" on line 4/],
+  'totals in a later column, with footnotes': [
+    'y;c;n\n2024;a;1\n2024;SUMME (EUR)*;1\n\n* provisional\nSource: SSB;2024;\n',
+    /row of totals: "SUMME \(EUR\)\*" on line 3/,
+  ],
+  'a phrase above figures that add up': [`${CLEAN}Total sales,9\n`, /row of totals/],
+  'a phrase that is a name': [
+    `${CLEAN}Total Recall,1990\n`,
+    ROWS + recordsOf({ city: 'Total Recall', n: '1990' }),
+  ],
+  'a company in mid-table': [
+    'c,n\nBP,1\nTotal,1\nEni,2\n',
+    recordsOf({ c: 'BP', n: '1' }, { c: 'Total', n: '1' }, { c: 'Eni', n: '2' }),
+  ],
+  'a category that the first row has too': [
+    'sex,n\nTotal,1\nTotal,2\n',
+    recordsOf({ sex: 'Total', n: '1' }, { sex: 'Total', n: '2' }),
+  ],
   'only a header': ['a,b\n', ''],
   empty: ['', ''],
   'a title with no empty row': [`Sales\n${CLEAN}`, /line 2 has 2 cell.*header on line 1/],
@@ -65,7 +94,10 @@ test('any quoted cells are read back', () => {
   const unit = fc.constantFrom('a', 'é', '"', ',', ';', '\t', ' ', '\r', '\n');
   const cell = fc.string({ unit, maxLength: 6 });
   const rows = fc.array(fc.tuple(cell, cell), { maxLength: 5 });
-  const layout = [fc.constantFrom(',', ';', '\t'), fc.constantFrom('\n', '\r\n', '\r')] as const;
+  const layout = [
+    fc.constantFrom(',', ';', '\t', '|'),
+    fc.constantFrom('\n', '\r\n', '\r'),
+  ] as const;
   const property = fc.property(rows, ...layout, fc.nat(), (rows, delimiter, end, cut) => {
     const quoted = (cell: string) =>
       /[^aé]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
@@ -73,7 +105,9 @@ test('any quoted cells are read back', () => {
     const bytes = Buffer.from(lines.join(end));
     const at = cut % bytes.length;
     assert.deepEqual(
-      recordsIn([bytes.subarray(0, at), bytes.subarray(at)]).map((json) => JSON.parse(json)),
+      recordsIn([bytes.subarray(0, at), bytes.subarray(at)], {
+        quote: delimiter === '\t' || undefined,
+      }).map((json) => JSON.parse(json)),
       rows.filter((row) => row.join('').trim()).map(([x, y]) => ({ x, y })),
     );
   });
@@ -96,6 +130,7 @@ test('arguments settle what a file leaves open', (t) => {
     old: latin1('a\n\x80\n'),
     short: 'a|b\n1\n',
     headed: 'Sales,,\na,b,c\n1,2,3\n',
+    summed: 'c;n\na;1.200,5\nTotal;1.200,5\n',
     noted: 'id,name,\n1,Ann,call back\n2,Bob,\n',
   };
   return eachStep(t, inputs, '', {
@@ -111,9 +146,136 @@ test('arguments settle what a file leaves open', (t) => {
       '(noted, ragged=true) -> csv-rows',
       recordsOf({ id: '1', name: 'Ann', column_3: 'call back' }, { id: '2', name: 'Bob' }),
     ],
+    'columns, decimal and totals': [
+      '(summed, header=true, columns="k,v", decimal=",", totals="drop", quote=false) -> csv-rows',
+      recordsOf({ k: 'a', v: '1200.5' }),
+    ],
+    'a bad choice': ['(summed, totals="yes") -> csv-rows', /`totals` must be "drop" or "keep"/],
     'a bad encoding': ['(old, encoding="klingon") -> csv-rows', /`encoding`.*"klingon"/],
     'a bad delimiter': ['(short, delimiter="") -> csv-rows', /`delimiter` must be one character/],
   });
+});
+
+/** Its cells, or its refusal. They must be the same if it comes a byte at a time. */
+function read(text: string, layout: Partial<Layout> = {}) {
+  const bytes = Buffer.from(text);
+  const [whole, cut] = [[bytes], [...bytes].map((byte) => Buffer.of(byte))].map((pieces) => {
+    try {
+      return recordsIn(pieces, layout).map((json) => JSON.parse(json));
+    } catch (thrown) {
+      return (thrown as Error).message;
+    }
+  });
+  assert.deepEqual(cut, whole);
+  return whole;
+}
+
+const cellsOf = (text: string, layout: Partial<Layout>) =>
+  (read(text, layout) as object[]).map((row) => Object.values(row).join('|'));
+
+function hintFor(text: string, layout: Partial<Layout> = {}) {
+  try {
+    recordsIn([Buffer.from(text)], layout);
+  } catch (thrown) {
+    return (thrown as { hint: string }).hint;
+  }
+  assert.fail('it was accepted');
+}
+
+test('a .tsv has tabs, also among other files and under --resume', async (t) => {
+  const stage = new Stage(t);
+  const text = 'last, first\nLie, Ann\n';
+  stage.write({ 'a.csv': text, 'b.TSV': text, 'c.csv': 'x\n1\n' });
+  const whole = recordsOf({ 'last, first': 'Lie, Ann' });
+  const run = (...args: string[]) => stage.run('doc -> csv-rows -> r', args);
+  (await run('a.csv', '--resume')).gave(recordsOf({ last: 'Lie', first: 'Ann' }));
+  const tabs = await run('b.TSV', '--resume');
+  tabs.gave(whole);
+  assert.match(tabs.stderr, /has no tab.*give delimiter=/);
+  (await run('b.TSV', 'c.csv')).gave(whole + recordsOf({ x: '1' }));
+});
+
+test('`quote` settles what quotes mean, and lines are never merged or parted without it', () => {
+  const text = 'a\tb\n1\t"x\ny\nz"\n';
+  assert.deepEqual(cellsOf(text, { quote: true }), ['1|x\ny\nz']);
+  assert.match(hintFor(text), /line 2 starts a cell of several lines, give quote=true/);
+  assert.match(hintFor(text, { ragged: true }), /quote=true/);
+  assert.match(hintFor('a\n"x\ny"\n', { isTsv: true }), /quote=true/);
+  assert.match(hintFor('a\tb\n"x\ty"\n'), /quote=false/);
+  assert.deepEqual(cellsOf('a\tb\n"x\ty"\n', { quote: false }), ['"x|y"']);
+  assert.deepEqual(cellsOf('a,b\r\n"x" y,"z\r\n', { quote: false }), ['"x" y|"z']);
+});
+
+test('a table with no header loses no row', () => {
+  assert.deepEqual(read('a,\n\nb,c\n', { header: false }), [
+    { column_1: 'a', column_2: '' },
+    { column_1: 'b', column_2: 'c' },
+  ]);
+  const columns = ['k', 'n'];
+  assert.deepEqual(read('a;1\n', { columns }), [{ k: 'a', n: '1' }]);
+  assert.deepEqual(read('k;n\na;1\n', { columns }), [{ k: 'a', n: '1' }]);
+  assert.deepEqual(cellsOf('k;n\n', { columns, header: false }), ['k|n']);
+  assert.deepEqual(cellsOf('""\nx\n', { header: false }), ['', 'x']);
+  assert.match(String(read('a,1,2\n', { columns })), /line 1 has 3 cell.*`columns` names 2/);
+});
+
+test('`decimal` rewrites numbers, and nothing else', () => {
+  const others = [
+    '1.2.2024',
+    '192.168.100.200',
+    '555 123 456',
+    '+47 123 456',
+    '007',
+    '1,2,3',
+    ':"1,5"',
+  ];
+  const rewritten = (decimal: ',' | '.', ...cells: string[]) =>
+    cellsOf(linesOf('x', ...cells, ...others), { decimal, delimiter: ';' });
+  assert.deepEqual(
+    rewritten(',', '1.200', '-1.234.567,80', '1\u202f200', '−0,5', '1,5E+03', '1.000.000.000'),
+    ['1200', '-1234567.80', '1200', '-0.5', '1.5E+03', '1000000000', ...others],
+  );
+  assert.deepEqual(rewritten('.', '1.200', '1,200', "1'234.5", '12,34,567', '1,5'), [
+    ...['1.200', '1200', '1234.5', '1234567', '1,5'],
+    ...others,
+  ]);
+  assert.deepEqual(cellsOf('n\n950\n1,5\n', { decimal: ',' }), ['950', '1.5']);
+  assert.deepEqual(cellsOf('1,5;2\n3,5;4\n', { decimal: ',', header: false }), ['1.5|2', '3.5|4']);
+  assert.deepEqual(cellsOf('a,b\n1,2\n"3,5",4\n', { decimal: ',' }), ['1|2', '3.5|4']);
+});
+
+test('`totals` drops or keeps only the closing rows', () => {
+  const text = 'c,n\na,1\nTotal,1\nb,2\nSubtotal,2\nGrand total,3\nSource: SSB\n';
+  assert.match(hintFor(text), /totals="drop".*totals="keep"/);
+  const data = ['a|1', 'Total|1', 'b|2'];
+  assert.deepEqual(cellsOf(text, { totals: 'drop' }), data);
+  assert.deepEqual(cellsOf(text, { totals: 'keep' }), [...data, 'Subtotal|2', 'Grand total|3']);
+  const long = `c,n\n${'a,2\n'.repeat(1500)}`;
+  assert.match(hintFor(`${long}Total sales,3000\n`), /totals=/);
+  assert.equal(recordsIn([Buffer.from(`${long}Total Recall,7\n`)]).length, 1501);
+});
+
+test('`skip` is suggested only where it would lose no data', () => {
+  for (const rows of ['1,2\n3\n4,5', '1,2\n3,4,5\n6,7,8', 'p,q\nx,y,z\nr,s', 'p,q\nx,y,z', '1']) {
+    assert.doesNotMatch(hintFor(`a,b\n${rows}\n`), /skip/, rows);
+  }
+  assert.doesNotMatch(hintFor('name\nAnn\nLie, Bo\nEva\n'), /skip/);
+  assert.match(hintFor('Sales\ncity;2023;2024\nOslo;1;2\n'), /skip=1/);
+  assert.match(hintFor('Report,Sales\nby city\na,b,c\nx,1,2\n'), /skip=2/);
+});
+
+test("encodings are WHATWG's", async () => {
+  const samples = {
+    'euc-kr': ['8c63', '똠'],
+    big5: ['8862', 'Ê̄'],
+    gbk: ['a2e3', '€'],
+    'iso-8859-16': ['aa', 'Ș'],
+  };
+  for (const [encoding, [hex, text]] of Object.entries(samples)) {
+    const decoder = await decoderFor(encoding, '');
+    const pieces = [...Buffer.from(hex!, 'hex')].map((byte) => decoder.push(Buffer.of(byte)));
+    assert.equal(pieces.join('') + decoder.end(), text, encoding);
+  }
 });
 
 test('no row leaves before a title is found out, and the fix is named', async (t) => {
@@ -133,9 +295,9 @@ test('each row leaves as its line ends', async (t) => {
   assert.equal((await run.ended()).code, 0);
 });
 
-function recordsIn(pieces: Buffer[]) {
-  const decoder = new Decoder('utf-8', '');
-  const table = new Table({ delimiter: undefined, skip: 0, ragged: false });
+function recordsIn(pieces: Buffer[], layout: Partial<Layout> = {}) {
+  const decoder = new Decoder('');
+  const table = new Table({ skip: 0, ragged: false, ...layout });
   const records = pieces.flatMap((piece) => [...table.read(decoder.push(piece), false)]);
   return [...records, ...table.read(decoder.end(), true)];
 }

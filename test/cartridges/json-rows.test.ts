@@ -28,7 +28,12 @@ test('JSON as people save it', (t) =>
     'a trailing comma': ['[1,\n]', /line 2 .*comma follows the last/],
     'numbers that would run together': ['[[1 2]]', /lacks a comma/],
     'a comment': ['// rows\n[]', /line 1 .*"\/"/],
-    'two arrays of records': ['[{}]\n[{}]', /line 2 has more after the end/],
+    pages: [`[${FIRST}][]\n[\n${SECOND}\n]`, ROWS],
+    'empty first pages': [`[]\n[]\n[${FIRST}]\n[${SECOND}]\n`, ROWS],
+    'only empty pages': ['[]\n[]\n', ''],
+    'pages of scalars on one line': ['[1,2][3]', '1\n2\n3\n'],
+    'lines of arrays, the first empty': ['[]\n[1]\n', '[]\n[1]\n'],
+    'a value after the pages': ['[{}]\n{"error":1}', /line 2 has more after the end/],
   }));
 
 function valuesIn(text: string, size: number) {
@@ -54,7 +59,19 @@ test('any array is split into its elements, however it is cut', () => {
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
-test('an array is accepted only if it is JSON', () => {
+/** Of one array, or of several in a row. */
+function elementsOf(text: string): unknown[] {
+  for (const { index } of text.matchAll(/(?<=\] *)\[/g)) {
+    try {
+      return [...JSON.parse(text.slice(0, index)), ...elementsOf(text.slice(index))];
+    } catch {
+      continue;
+    }
+  }
+  return JSON.parse(text);
+}
+
+test('arrays are accepted only if they are JSON', () => {
   const unit = fc.constantFrom('[', ']', '{', '}', ',', ':', '"', '"a"', '1', ' ', '\\');
   const outcome = (read: () => unknown) => {
     try {
@@ -67,7 +84,7 @@ test('an array is accepted only if it is JSON', () => {
     const text = `[{},${inner}]`;
     assert.deepEqual(
       outcome(() => valuesIn(text, 2).map((json) => JSON.parse(json))),
-      outcome(() => JSON.parse(text)),
+      outcome(() => elementsOf(text)),
     );
   });
   fc.assert(property, { seed: 1, numRuns: 5000 });

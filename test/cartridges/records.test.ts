@@ -1,5 +1,8 @@
+import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
+import { csvLines } from '../../cartridges/data/csv/write.js';
+import { Stage } from '../support/stage.js';
 import { eachStep, linesOf, recordsOf } from './cases.js';
 
 const ROWS = [
@@ -55,7 +58,7 @@ test('where, pick and set', (t) => {
 });
 
 test('group and to-csv', (t) => {
-  const cells = ['=1+1', '+1', '-1+1', '@a', ' =1', '-1.5', 'a;b', 'say "hi"\n', ''];
+  const cells = ['=1+1', '+A1', '-1+1', '@SUM(1)', ' =1', '-1.5', 'a;b', 'say "hi"\n', ''];
   const many = Array.from({ length: 5000 }, (_, n) => ({ n }));
   const inputs = {
     doc: rows(0, 1, 2),
@@ -63,11 +66,13 @@ test('group and to-csv', (t) => {
     risky: recordsOf(...cells.map((cell) => ({ '=x': cell }))),
     late: recordsOf(...many, { extra: true }),
     empty: '',
+    single: 'x\n""\n=1\n"a|b"\n""\n',
   };
   const machine = `doc -> json-rows -> r
     commas -> csv-rows -> c
     risky -> json-rows -> formulas
     late -> json-rows -> widening
+    single -> csv-rows -> column
     empty -> json-rows -> none`;
   return eachStep(t, inputs, machine, {
     'statistics are exact, and in a fixed order': [
@@ -119,6 +124,61 @@ test('group and to-csv', (t) => {
       'widening -> to-csv',
       linesOf('n,extra', ...many.map(({ n }) => `${n},`), ',true'),
     ],
+    'one column, exactly': ['(column, exact=true) -> to-csv', inputs.single],
     'no records': ['none -> to-csv', ''],
   });
+});
+
+test('only what could act as a formula is guarded', () => {
+  const isGuarded = (cell: string) => csvLines([[cell]], 1, false).startsWith(`"'`);
+  const harmless = ['+1.5', '-1,5', '-1e5', '-5 %', '-$5', '+47 22 33', '+1 (555) 123-4567'];
+  assert.deepEqual([...harmless, '-', '+', '--', '@ann', '@ann.b hi', '\tx'].filter(isGuarded), []);
+  const risky = [
+    '=1',
+    '\t=1',
+    '＝1',
+    '+1+1',
+    '-2-3',
+    '-A1',
+    '@f(1)',
+    "@cmd|' /C calc'!A0",
+    '-1\n+x',
+  ];
+  assert.deepEqual(risky.filter(isGuarded), risky);
+});
+
+for (const extensions of ['on', 'off']) {
+  test(`1.200 between semicolons is text but no number, with extensions ${extensions}`, (t) => {
+    const inputs = { doc: 'k;n;m\na;950;0.200\na;1.200;1.25\n', big: 'k;n\na;9\nb;1.200.000\n' };
+    const machine = `doc -> csv-rows -> r
+      big -> csv-rows -> millions
+      (doc, decimal=",") -> csv-rows -> comma
+      (doc, decimal=".") -> csv-rows -> point
+      (r, fields="n,k") -> pick -> p
+      (p, field="z", value="1") -> set -> s
+      (r, by="n") -> group -> keys`;
+    const refused = /"1.200" in the field "n" has a point/;
+    const sum = (sum: number) => recordsOf({ k: 'a', count: 2, sum });
+    const cases: Parameters<typeof eachStep>[3] = {
+      where: ['(s, field="n", above=1) -> where', refused],
+      sort: ['(s, by="n") -> sort', refused],
+      group: ['(s, by="k", max="n") -> group', refused],
+      'the key of a group': ['(keys, by="n") -> sort', refused],
+      millions: ['(millions, by="n") -> sort', /"1.200.000"/],
+      'to-csv': ['s -> to-csv', 'n,k,z\n950,a,1\n1.200,a,1\n'],
+      'other points': ['(r, by="k", sum="m") -> group', sum(1.45)],
+      'a decimal comma': ['(comma, by="k", sum="n") -> group', sum(2150)],
+      'a decimal point': ['(point, by="k", sum="n") -> group', sum(951.2)],
+      'a point where commas were promised': ['(comma, by="m") -> sort', /"0.200" .* has a point/],
+    };
+    return eachStep(t, inputs, machine, cases, { env: { CAPDAG_EXTENSIONS: extensions } });
+  });
+}
+
+test('a stored sum of 1.200 between commas is not reused for semicolons', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'a.csv': 'k,n\na,1.200\n', 'b.csv': 'k;n\na;1.200\n' });
+  const machine = 'doc -> csv-rows -> r\n(r, by="k", sum="n") -> group -> g';
+  (await stage.run(machine, ['a.csv', '--resume'])).gave(recordsOf({ k: 'a', count: 1, sum: 1.2 }));
+  (await stage.run(machine, ['b.csv', '--resume'])).failed(1, 'decimal=');
 });

@@ -16,17 +16,22 @@ test('the sequence caps', async (t) => {
     '{"id":6,"n":1e1}',
   ];
   const byId = (...ids: number[]) => linesOf(...ids.map((id) => rows[id - 1]!));
+  const spaced = ['a ', 'a', ' b', ' 10', '9 '].map((k) => JSON.stringify({ k }));
   const inputs = {
     text: linesOf('b', '10', '😀', 'B', '-2.5', '\uffff', '9'),
     stray: latin1('\xe9\nz\n'),
     json: linesOf(...rows),
     commas: 'k;n\na;10,5\nb;9,5\n',
+    spaced: linesOf(...spaced),
+    swiss: "k,n\na,950\nb,1'200\n",
     empty: '',
   };
   const machine = `text -> lines -> l
     stray -> lines -> s
     empty -> lines -> none
     json -> json-rows -> r
+    spaced -> json-rows -> blanks
+    swiss -> csv-rows -> grouped
     commas -> csv-rows -> c
     (r, n=1) -> take -> first
     (l, n=3) -> batch -> windows`;
@@ -51,6 +56,11 @@ test('the sequence caps', async (t) => {
     'and so when descending': ['(r, by="n", descending=true) -> sort', byId(3, 5, 1, 6, 4, 2)],
     'sort by a misspelt field': ['(r, by="m") -> sort', /no record has the field "m"/],
     'sort refuses decimal commas': ['(c, by="n") -> sort', /"10,5" in the field "n"/],
+    'sort refuses grouped digits': ['(grouped, by="n") -> sort', /"1'200" in the field "n"/],
+    'blanks count in text, and not around numbers': [
+      '(blanks, by="k") -> sort',
+      linesOf(...spaced.toReversed()),
+    ],
     'sort by a field of text': ['(l, by="n") -> sort', /"b" is not JSON/],
   });
 });

@@ -50,7 +50,7 @@ const MISTAKES: [string, number, ...string[]][] = [
   ['run "[a -> replace -> b]" t.csv --arg pattern="(O)" --arg with="\\1"', 0, 'write $1'],
   [`run '[(a, pattern="\\bOslo") -> replace -> b]' t.csv`, 1, 'backspace', '"\\\\b"'],
   [`run '[(a, pattern="a\\|b") -> replace -> b]' t.csv`, 1, 'a pattern here has no backslash'],
-  ['run "[a -> csv-rows -> b]" totals.csv', 0, 'on line 3, is read as data', '^(?!Total$)'],
+  ['run "[a -> csv-rows -> b]" totals.csv', 1, '"Total" on line 3', 'totals="drop"'],
   ['run "[a -> json-rows -> r][r -> sort -> b]" nested.json --arg by=a.b', 1, 'what is nested'],
   ['run "[a -> json-rows -> r][r -> group -> b]" nested.json --arg by=a,c', 1, 'takes just one'],
   ['run "[a -> to-csv -> b]" t.csv', 1, '`csv-rows`'],

@@ -1,14 +1,30 @@
-import type { CapError } from 'capdag/sdk';
-
+import { isNumber } from '../../common/decimal.js';
 import { quote } from '../../common/strings.js';
 import { isFilled, notCsv, type Row } from './reader.js';
 
 /** How far below a supposed header the real one may be. */
 export const TITLE_LINES = 20;
 
+export interface Misfit {
+  readonly message: string;
+  readonly fix: string;
+}
+
+export interface HeaderOptions {
+  /** False if the first row is data. That is the default where there are `columns`. */
+  readonly header?: boolean | undefined;
+  readonly columns?: readonly string[] | undefined;
+  readonly ragged: boolean;
+}
+
 /** The names of the columns, and the shape that the rows below must have. */
 export class Header {
   readonly line: number;
+  /** Whether the first row of the table holds names, and not data. */
+  readonly isInFile: boolean;
+  private readonly ragged: boolean;
+  /** Where the names come from, for messages. */
+  private readonly source: string;
   /** What goes before each cell's JSON. */
   private readonly prefixes: readonly string[];
   /** The same for the empty cells that end the header. Most files have no data below those. */
@@ -18,25 +34,35 @@ export class Header {
   /** The first row sets it, since a delimiter may end the rows and not the header. */
   private width: number | undefined;
 
-  constructor(
-    { cells, line }: Row,
-    private readonly ragged: boolean,
-  ) {
+  constructor({ cells, line }: Row, { header, columns, ragged }: HeaderOptions) {
     if (cells.some((cell) => cell.includes('\0'))) {
-      throw notCsv('the header has NUL bytes', 'for UTF-16 with no BOM, give encoding="utf-16le"');
+      throw notCsv(
+        'the first row has NUL bytes',
+        'for UTF-16 with no BOM, give encoding="utf-16le"',
+      );
     }
-    const named = cells.slice(0, cells.findLastIndex(isFilled) + 1);
-    const prefixes = namesOf(cells).map((name, at) => `${at ? ',' : '{'}${JSON.stringify(name)}:`);
     this.line = line;
-    this.prefixes = prefixes.slice(0, named.length);
+    this.ragged = ragged;
+    this.isInFile = header ?? columns?.every((name, at) => name === cells[at]?.trim()) ?? true;
+    const named = cells.slice(0, cells.findLastIndex(isFilled) + 1);
+    const names = columns ?? (this.isInFile ? cells : cells.map(() => ''));
+    const count = names === cells ? named.length : names.length;
+    const prefixes = namesOf(names).map((name, at) => `${at ? ',' : '{'}${JSON.stringify(name)}:`);
+    this.prefixes = prefixes.slice(0, count);
     // One name alone is far likelier a title.
-    this.unnamed = named.length > 1 ? prefixes.slice(named.length) : [];
+    this.unnamed = count > 1 ? prefixes.slice(count) : [];
     this.isSpaced = named.length > 1 && named.slice(1).every((cell) => cell.startsWith(' '));
+    if (columns) this.source = '`columns` names';
+    else this.source = this.isInFile ? `the header on line ${line} names` : `line ${line} has`;
+  }
+
+  get size(): number {
+    return this.prefixes.length;
   }
 
   /** A row as JSON. It is written here because an object would reorder names such as "2024". */
   record(row: Row): string {
-    this.check(row);
+    this.width ??= row.cells.length;
     const { prefixes, unnamed } = this;
     let json = '';
     for (let at = 0; at < prefixes.length + unnamed.length; at++) {
@@ -48,28 +74,40 @@ export class Header {
     return `${json}}`;
   }
 
-  misfit({ cells, line }: Row, ...fixes: string[]): CapError {
-    const title = `if the header is really on line ${line}, give skip=${line - 1}`;
-    const message = `line ${line} has ${cells.length} cell(s), but the header on line ${this.line} names ${this.prefixes.length}`;
-    const hints = line <= this.line + TITLE_LINES ? [title, ...fixes] : fixes;
-    return notCsv(`${message}: ${quote(cells.join(' | '))}`, hints.join('; '));
-  }
-
-  private check(row: Row): void {
-    const [{ cells }, names] = [row, this.prefixes.length];
+  /** What is wrong with the shape of a row, if anything. */
+  misfitOf(row: Row): Misfit | undefined {
+    const [{ cells }, names] = [row, this.size];
     const quoting = 'a cell that holds the delimiter needs quotes';
     if (cells.length > names && cells.slice(names).some(isFilled)) {
-      if (cells.slice(names + this.unnamed.length).some(isFilled)) throw this.misfit(row, quoting);
+      if (cells.slice(names + this.unnamed.length).some(isFilled)) return this.misfit(row, quoting);
       // The lines of a report's heading look just the same.
       const unnamed = `if a column has no name, ragged=true calls it column_${cells.findLastIndex(isFilled) + 1}`;
-      if (!this.ragged) throw this.misfit(row, unnamed, quoting);
+      if (!this.ragged) return this.misfit(row, `${unnamed}; ${quoting}`);
     }
-    if (this.ragged) return;
-    if (cells.length < names) throw this.misfit(row, 'ragged=true takes missing cells as empty');
-    this.width ??= cells.length;
-    if (cells.length === this.width) return;
+    if (this.ragged) return undefined;
+    if (cells.length < names) return this.misfit(row, 'ragged=true takes missing cells as empty');
+    if (this.width === undefined || cells.length === this.width) return undefined;
     const message = `line ${row.line} has ${cells.length} cells, but the rows above have ${this.width}`;
-    throw notCsv(message, `${quoting}; if only empty cells differ, give ragged=true`);
+    return { message, fix: `${quoting}; if only empty cells differ, give ragged=true` };
+  }
+
+  misfit({ cells, line }: Row, fix: string): Misfit {
+    const message = `line ${line} has ${cells.length} cell(s), but ${this.source} ${this.size}`;
+    return { message: `${message}: ${quote(cells.join(' | '))}`, fix };
+  }
+
+  /**
+   * The real header among the first rows below this one, if this is a title. Skipping to a row that
+   * is merely too long would lose the data above it, so the next row must bear it out.
+   */
+  realHeaderIn(rows: readonly Row[]): Row | undefined {
+    const at = rows.findIndex(({ cells }) => cells.findLastIndex(isFilled) >= this.size);
+    const [row, next] = [rows[at], rows[at + 1]];
+    if (row === undefined || !this.isInFile) return undefined;
+    if (next ? next.cells.length !== row.cells.length : at > 0) return undefined;
+    // Names may be years, but then the title is one cell.
+    if (this.size === 1) return row.cells.every(isNumber) ? undefined : row;
+    return !row.cells.some(isNumber) && (at === 0 || next?.cells.some(isNumber)) ? row : undefined;
   }
 }
 

@@ -1,85 +1,146 @@
-import { quote } from '../../common/strings.js';
-import { canChoose, choose, DELIMITERS, titleRows } from './choose.js';
-import { Header, TITLE_LINES } from './header.js';
+import type { CapError } from 'capdag/sdk';
+
+import { isNumber } from '../../common/decimal.js';
+import { type DecimalMark, plainNumber } from '../../common/local-number.js';
+import { canChoose, choose, DELIMITERS, headOf } from './choose.js';
+import { Header, type HeaderOptions, type Misfit, TITLE_LINES } from './header.js';
+import { numberRewriter } from './numbers.js';
 import { Preamble } from './preamble.js';
-import { isFilled, type Row, RowReader } from './reader.js';
+import { hasContent, notCsv, type Row, RowReader } from './reader.js';
+import { Totals, type TotalsChoice } from './totals.js';
 
-const TOTAL = /^((grand |sub-?)?totals?|sum|summe|gesamt)\s*:?$/i;
+/** This much mostly settles the delimiter, so that the rest is read only once. */
+const HEAD_CHARACTERS = 256;
 
-export interface Layout {
-  readonly delimiter: string | undefined;
+export interface Layout extends HeaderOptions {
+  readonly delimiter?: string | undefined;
+  readonly isTsv?: boolean;
+  readonly quote?: boolean | undefined;
   readonly skip: number;
-  readonly ragged: boolean;
+  readonly decimal?: DecimalMark | undefined;
+  readonly totals?: TotalsChoice | undefined;
 }
 
 /** Reads CSV text into records. It reads by every possible delimiter until one is chosen. */
 export class Table {
+  warning: string | undefined;
   private readonly preamble: Preamble;
+  private readonly totals: Totals;
+  private readonly hasHeader: boolean;
   private readers: RowReader[] = [];
   private chosen: RowReader | undefined;
   private header: Header | undefined;
-  private last: Row | undefined;
+  /** The first rows below the header. */
+  private readonly top: Row[] = [];
+  private rewrite: ((json: string) => string) | undefined;
 
   constructor(private readonly layout: Layout) {
     this.preamble = new Preamble(layout.skip);
+    this.totals = new Totals(layout.totals, (row) => !this.header!.misfitOf(row));
+    this.hasHeader = layout.header ?? layout.columns === undefined;
   }
 
   /** The JSON of the rows that this text completes. */
   *read(piece: string, isLast: boolean): Generator<string> {
     const text = this.readers.length > 0 ? piece : this.open(piece, isLast);
     if (text === undefined) return;
+    const head = this.chosen ? '' : text.slice(0, HEAD_CHARACTERS);
+    if (head !== '') this.push(head, false);
+    this.push(text.slice(head.length), isLast);
+    if (this.chosen === undefined) return;
+    const isFirst = this.header === undefined;
+    const rows = this.totals.push(this.takeRows(this.chosen), text.length);
+    // If the header is a title, the rows below show it. None must have left by then.
+    if (isFirst) for (const row of rows.slice(0, TITLE_LINES)) this.record(row);
+    for (const row of rows) yield this.record(row);
+    if (this.chosen.failure) throw this.chosen.failure;
+    if (isLast) for (const row of this.totals.end()) yield this.record(row);
+  }
+
+  private push(text: string, isLast: boolean): void {
     // Nobody takes a rival's rows, and only its first are of any use.
     for (const reader of this.readers) {
-      if (reader.rows.length <= TITLE_LINES) reader.push(text, isLast);
+      const isRival = reader !== this.chosen;
+      if (!isRival || reader.rows.length <= TITLE_LINES) reader.push(text, isLast);
     }
-    if (this.chosen === undefined && !isLast && !canChoose(this.readers)) return;
-    this.chosen ??= this.settle();
-    const rows = this.chosen.rows.splice(0);
-    const first = this.header ? undefined : rows.shift();
-    if (first) this.header = new Header(first, this.layout.ragged);
-    // If the header is a title, the rows below show it. None must have left by then.
-    if (first) for (const row of rows.slice(0, TITLE_LINES)) this.record(row);
-    for (const row of rows) yield this.record(row);
-    this.last = rows.at(-1) ?? this.last;
-    if (this.chosen.failure) throw this.chosen.failure;
-  }
-
-  /** It stays data, since a customer or a product may have such a name. */
-  get warning(): string | undefined {
-    const [label = '', ...figures] = this.last?.cells.filter(isFilled) ?? [];
-    if (!TOTAL.test(label.trim()) || !figures.some((cell) => /\d/.test(cell))) return undefined;
-    const fix = `if it holds totals, leave it out with \`where\` and matches="^(?!${label}$)"`;
-    return `the last row, ${quote(label)} on line ${this.last!.line}, is read as data; ${fix}`;
-  }
-
-  private record(row: Row): string {
-    if (this.readers.length > 1) this.checkOneColumn(this.header!, row);
-    return this.header!.record(row);
+    if (this.chosen || (!isLast && !canChoose(this.readers, this.hasHeader))) return;
+    this.chosen = this.settle();
   }
 
   private open(piece: string, isLast: boolean): string | undefined {
     const text = this.preamble.push(piece, isLast);
     if (text === undefined) return undefined;
-    const known = this.layout.delimiter ?? this.preamble.delimiter;
+    const { delimiter, isTsv, quote } = this.layout;
+    const known = delimiter ?? this.preamble.delimiter ?? (isTsv ? '\t' : undefined);
     const delimiters = known === undefined ? DELIMITERS : [known];
-    this.readers = delimiters.map((delimiter) => new RowReader(delimiter, this.preamble.line));
+    this.readers = delimiters.map((each) => new RowReader(each, this.preamble.line, quote));
     return text;
   }
 
   private settle(): RowReader {
-    const wide = choose(this.readers);
+    this.dropCommaIfDecimal();
+    const wide = choose(this.readers, this.hasHeader);
     if (wide) this.readers = [wide];
     const reader = this.readers[0]!;
-    reader.rows.splice(0, titleRows(reader));
+    const [first] = headOf(reader, this.hasHeader);
+    if (first && this.hasHeader) reader.rows.splice(0, reader.rows.indexOf(first));
+    this.rewrite = numberRewriter(this.layout.decimal, reader.delimiter);
     return reader;
+  }
+
+  /** Where commas mark decimals, they part cells only if nothing else explains them. */
+  private dropCommaIfDecimal(): void {
+    const others = this.readers.filter(({ delimiter }) => delimiter !== ',');
+    if (this.layout.decimal !== ',' || others.length === 0) return;
+    const head = headOf(others[0]!, this.hasHeader).map(({ cells }) => cells[0]!);
+    const hasCommaInName = this.hasHeader && head.shift()?.includes(',');
+    const isNumeric = head.every((cell) => isNumber(plainNumber(cell, ',') ?? cell));
+    if (choose(others, this.hasHeader) || (isNumeric && !hasCommaInName)) this.readers = others;
+  }
+
+  /** The rows that have been read, less the header. */
+  private takeRows(reader: RowReader): Row[] {
+    let rows = reader.rows.splice(0);
+    if (this.header === undefined) {
+      const first = rows.find(hasContent) ?? (this.hasHeader ? undefined : rows[0]);
+      if (first === undefined) return [];
+      this.header = new Header(first, this.layout);
+      const other = first.cells.length === 1 && /[,;|]/.exec(first.cells[0]!)?.[0];
+      if (other && this.layout.isTsv && this.layout.delimiter === undefined) {
+        this.warning = `this .tsv has no tab, and so one column; if "${other}" parts its cells, give delimiter="${other}"`;
+      }
+      if (this.header.isInFile) rows = rows.slice(rows.indexOf(first) + 1);
+    }
+    if (reader.hasEmptyRows && this.header.size > 1) rows = rows.filter(hasContent);
+    this.top.push(...rows.slice(0, TITLE_LINES - this.top.length));
+    return rows;
+  }
+
+  private record(row: Row): string {
+    const header = this.header!;
+    const misfit = header.misfitOf(row);
+    if (misfit) throw this.refusal(misfit, row, this.top);
+    if (this.readers.length > 1) this.checkOneColumn(header, row);
+    const json = header.record(row);
+    return this.rewrite ? this.rewrite(json) : json;
   }
 
   /** What looks like one column may be the title of a table that has another delimiter. */
   private checkOneColumn(header: Header, { line }: Row): void {
     if (line > header.line + TITLE_LINES) this.readers.length = 1;
-    for (const rival of this.readers.slice(1)) {
-      const row = rival.rows.find((each) => each.line === line && each.cells.length > 1);
-      if (row) throw header.misfit(row, 'if there is just one column, give delimiter=","');
+    for (const { rows } of this.readers.slice(1)) {
+      const row = rows.find((each) => each.line === line && each.cells.length > 1);
+      // A rival that takes quotes for text has cut a quoted cell in two.
+      if (row === undefined || (row.quoteHint && row.cells[0]!.startsWith('"'))) continue;
+      const misfit = header.misfit(row, 'if there is just one column, give delimiter=","');
+      const below = rows.filter((each) => each.line > header.line);
+      throw this.refusal(misfit, row, below);
     }
+  }
+
+  private refusal({ message, fix }: Misfit, row: Row, top: readonly Row[]): CapError {
+    const line = this.header!.realHeaderIn(top)?.line;
+    const skip = line && `if the header is really on line ${line}, give skip=${line - 1}`;
+    return notCsv(message, [skip, row.quoteHint, fix].filter(Boolean).join('; '));
   }
 }

@@ -5,29 +5,37 @@ import { isBlank, notJson, ValueScanner } from './scanner.js';
 const MOST_HELD = 1 << 20;
 
 /**
- * start → lines, or start → opened → element ⇄ comma → closed.
- * `closed` leads to `lines` if the array turns out to have been the first of JSON Lines.
+ * start → lines, or start → opened → element ⇄ comma → closed → opened.
+ * `closed` leads to `lines` if the arrays so far turn out to have been the first of JSON Lines.
  */
 type State = 'start' | 'lines' | 'opened' | 'element' | 'comma' | 'closed';
 
-/** Cuts one JSON array into its elements, or a run of values into those values. */
+/** The first array with elements, while it may be a row itself: a short line with no record. */
+interface Held {
+  readonly elements: string[];
+  /** How many empty arrays came before it. They could be pages or rows, so they settle nothing. */
+  readonly empties: number;
+  readonly line: number;
+  size: number;
+}
+
+/** Cuts JSON arrays into their elements, or a run of values into those values. */
 export class JsonSplitter {
   private state: State = 'start';
   private line = 1;
   private scanner: ValueScanner | undefined;
-  /** The first elements, while their array may be a row itself: a short line with no record. */
-  private held: { readonly elements: string[]; readonly line: number; size: number } | undefined;
+  private held: Held | undefined;
 
   *push(piece: string): Generator<string> {
     for (let at = 0; at < piece.length;) {
       if (this.scanner === undefined) {
         const character = piece[at]!;
         if (character === '\n') this.line++;
+        if (this.state === 'closed' && !isBlank(character)) yield* this.afterArray(character);
         if (isBlank(character) || this.isPunctuation(character)) {
           at++;
           continue;
         }
-        if (this.state === 'closed') yield this.firstLine();
         this.scanner = new ValueScanner(this.line);
       }
       const end = this.scanner.scan(piece, at);
@@ -46,14 +54,16 @@ export class JsonSplitter {
     if (this.state !== 'start' && this.state !== 'lines' && this.state !== 'closed') {
       throw notJson(this.line, 'the input ends before its array is closed');
     }
-    yield* this.held?.elements ?? [];
+    const { held } = this;
+    if (held && held.empties > 0 && held.elements.length > 0) yield* this.asLines(held);
+    else yield* held?.elements ?? [];
   }
 
   /** Takes a character between values, unless it begins one. */
   private isPunctuation(character: string): boolean {
     const { state } = this;
-    if (state === 'start' && character === '[') {
-      this.held = { elements: [], line: this.line, size: 0 };
+    if ((state === 'start' || state === 'closed') && character === '[') {
+      if (state === 'start') this.held = { elements: [], empties: 0, line: this.line, size: 0 };
       this.state = 'opened';
     } else if ((state === 'opened' || state === 'element') && character === ']') {
       this.state = 'closed';
@@ -66,6 +76,10 @@ export class JsonSplitter {
     } else if (',:]}/`#'.includes(character)) {
       const hint = 'JSON has no comments or code fences, and JSON Lines no commas between lines';
       throw notJson(this.line, `no value starts with ${JSON.stringify(character)}`, hint);
+    } else if (state === 'closed') {
+      const hint = 'only further arrays may follow an array';
+      const message = `line ${this.line} has more after the end of the array`;
+      throw new CapError(message, { code: 'NOT_JSON', hint });
     } else {
       if (state === 'start') this.state = 'lines';
       return false;
@@ -73,7 +87,7 @@ export class JsonSplitter {
     return true;
   }
 
-  private hold(held: NonNullable<JsonSplitter['held']>, element: string): string[] {
+  private hold(held: Held, element: string): string[] {
     held.elements.push(element);
     held.size += element.length;
     const isRecord = held.elements.length === 1 && element.startsWith('{');
@@ -82,14 +96,23 @@ export class JsonSplitter {
     return held.elements;
   }
 
-  private firstLine(): string {
-    if (this.held === undefined) {
-      const hint = 'for the elements of an array on each line, put `lines` before `json-rows`';
-      const message = `line ${this.line} has more after the end of the array`;
-      throw new CapError(message, { code: 'NOT_JSON', hint });
+  /** Settles, by the character that follows an array, whether that was a page or a row. */
+  private *afterArray(character: string): Generator<string> {
+    const { held, line } = this;
+    if (held === undefined) return;
+    if (character === '[' && held.line === line) {
+      this.held = undefined;
+      yield* held.elements;
+    } else if (character === '[' && held.elements.length === 0) {
+      this.held = { ...held, empties: held.empties + 1, line };
+    } else {
+      yield* this.asLines(held);
     }
-    const { elements } = this.held;
+  }
+
+  private *asLines({ empties, elements }: Held): Generator<string> {
     [this.held, this.state] = [undefined, 'lines'];
-    return `[${elements.join()}]`;
+    for (let left = empties; left > 0; left--) yield '[]';
+    yield `[${elements.join()}]`;
   }
 }

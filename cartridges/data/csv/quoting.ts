@@ -1,0 +1,49 @@
+/**
+ * The parser knows one kind of line end, and no blanks before a quote. This makes text so, and
+ * leaves what is quoted alone. The text starts with a row, and may stop anywhere.
+ */
+export function tidier(delimiter: string): (text: string) => string {
+  const code = `\\u${delimiter.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const blanks = delimiter === ' ' ? '' : ' *';
+  // A CR at the very end may be half of a CRLF.
+  const marks = new RegExp(`(?<=^|[${code}\\r\\n])${blanks}"|\\r\\n|\\r(?!$)`, 'g');
+  return (text) => {
+    if (!text.includes('\r') && !text.includes(' "')) return text;
+    let [tidy, from] = ['', 0];
+    for (let mark; (mark = marks.exec(text));) {
+      const opensCell = mark[0].endsWith('"');
+      tidy += text.slice(from, mark.index) + (opensCell ? '"' : '\n');
+      from = marks.lastIndex;
+      if (opensCell) marks.lastIndex = afterQuoted(text, from) ?? text.length;
+    }
+    return tidy + text.slice(from);
+  };
+}
+
+/**
+ * The cells of a line in which a quote is text, unless it encloses a whole cell correctly.
+ * `isOpen` says that a quote starts a cell and is not closed on this line.
+ */
+export function splitLine(line: string, delimiter: string): { cells: string[]; isOpen: boolean } {
+  const cells: string[] = [];
+  let isOpen = false;
+  for (let at = 0, end; at <= line.length; at = end + 1) {
+    end = line[at] === '"' ? afterQuoted(line, at + 1) : -1;
+    if (end !== undefined && (end === line.length || line[end] === delimiter)) {
+      cells.push(line.slice(at + 1, end - 1).replaceAll('""', '"'));
+      continue;
+    }
+    isOpen ||= end === undefined;
+    end = line.indexOf(delimiter, at);
+    if (end < 0) end = line.length;
+    cells.push(line.slice(at, end));
+  }
+  return { cells, isOpen };
+}
+
+/** The place after the quote that closes a cell, or nothing if none does. */
+export function afterQuoted(text: string, start: number): number | undefined {
+  let at = text.indexOf('"', start);
+  while (at >= 0 && text[at + 1] === '"') at = text.indexOf('"', at + 2);
+  return at < 0 ? undefined : at + 1;
+}
