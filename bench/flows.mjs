@@ -4,17 +4,12 @@ import { appendFileSync } from 'node:fs';
 
 import { farm, pipeline, run, sink, source } from 'capdag/flow';
 
-const [job, items, workers, rounds] = process.argv.slice(2);
+import { double, spin } from './flow-workers.mjs';
+
+const [job, items, workers] = process.argv.slice(2);
 
 function* numbers() {
   for (let n = 0, count = Number(items); n < count; n++) yield n;
-}
-
-const double = (n) => n * 2;
-
-function spin(n) {
-  for (let left = Number(rounds); left > 0; left--) n = (Math.imul(n, 1103515245) + 12345) | 0;
-  return n >>> 0;
 }
 
 class Total {
@@ -35,5 +30,6 @@ if (job === 'pipeline') {
   appendFileSync('capdag.seconds', `${(performance.now() - began) / 1000}\n`);
 } else {
   const work = farm(job === 'farm' ? double : spin, { workers: Number(workers) });
-  await run(pipeline(source(numbers), work, sink(Total)), { runtime: 'processes' });
+  const module = new URL('flow-workers.mjs', import.meta.url);
+  await run(pipeline(source(numbers), work, sink(Total)), { runtime: 'processes', module });
 }

@@ -51,7 +51,11 @@ const builds = await Promise.all([
   // Apart, so that a flow loads none of what the command shares with the library.
   build({
     ...shared,
-    entryPoints: { flow: 'src/flow/index.ts', 'flow-worker': 'src/flow/remote/worker-main.ts' },
+    entryPoints: {
+      flow: 'src/flow/index.ts',
+      'flow-worker': 'src/flow/remote/worker-main.ts',
+      'flow-vet': 'src/flow/remote/vet-main.ts',
+    },
     splitting: true,
     chunkNames: 'flow-[name]-[hash]',
   }),

@@ -36,13 +36,16 @@ export function misuse(kind: string, message: string, hint: string): Failure {
   return new Failure({ kind, class: 'user', message, hint });
 }
 
+export function withFix({ message, hint }: Failure): string {
+  return hint === undefined ? message : `${message}. Fix: ${hint}`;
+}
+
 /** What `run` rejects with. */
 export function aggregate(failures: readonly Failure[]): AggregateError {
   const lines = failures.map((failure) => {
     const { node, worker } = failure as Partial<NodeFailure>;
     const who = worker === undefined ? `node ${node}: ` : `node ${node} (worker ${worker}): `;
-    const fix = failure.hint === undefined ? '' : `. Fix: ${failure.hint}`;
-    return (node === undefined ? '' : who) + failure.message + fix;
+    return (node === undefined ? '' : who) + withFix(failure);
   });
   return new AggregateError(failures, lines.join('\n'));
 }

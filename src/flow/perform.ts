@@ -4,16 +4,16 @@ import type { Neighbour } from './engine/neighbour.js';
 import type { Observer } from './engine/observer.js';
 import { Site } from './engine/site.js';
 import { failIfForsaken } from './forsaken.js';
-import type { Origin } from './remote/catalog.js';
+import type { Origin } from './remote/origin.js';
 import { hasWorkers, type Runtime } from './runtimes.js';
-import type { WiredGraph } from './wiring/graph.js';
+import type { WiredGraph, WiredNode } from './wiring/graph.js';
 
 export interface Setting {
   readonly runtime: Runtime;
   readonly scope: Scope;
   readonly observer: Observer;
-  /** Where workers find their code. It is asked only if there are any. */
-  readonly origin: () => Origin | Promise<Origin>;
+  /** Where workers find their code. It is asked only if there are any, with the first. */
+  readonly origin: (worker: WiredNode) => Origin | Promise<Origin>;
   /** The way to a node of another group. */
   readonly elsewhere?: (node: number) => Neighbour | undefined;
   /** Is called once all is ready, before the first item moves. */

@@ -5,9 +5,7 @@ import { type Shape, shapeOf } from './blocks/shape.js';
 import { aggregate } from './errors.js';
 import { cancelOnInterrupt } from './interrupt.js';
 import { perform, type Setting } from './perform.js';
-import { originOf } from './remote/catalog.js';
-import { type Earlier, noteRun } from './remote/history.js';
-import { offerToWorker } from './remote/offer.js';
+import { refusedRun } from './remote/run-guard.js';
 import { type Runtime, RUNTIMES } from './runtimes.js';
 import { type Report, reportOf } from './statistics.js';
 import type { EdgeOptions, Graph } from './types.js';
@@ -19,7 +17,7 @@ export interface RunOptions extends EdgeOptions {
   readonly runtime?: Runtime;
   /** Cancels the run, which then rejects with the signal's reason. */
   readonly signal?: AbortSignal;
-  /** The module that exports the graph or its workers. By default, workers load the main script. */
+  /** The module that exports the graph or its workers. `threads` and `processes` need it. */
   readonly module?: string | URL;
   /** A deploy file, and the group in it that this process is. */
   readonly deploy?: string;
@@ -27,21 +25,20 @@ export interface RunOptions extends EdgeOptions {
 }
 
 const KEYS = ['runtime', 'signal', 'module', 'deploy', 'group', 'capacity', 'batch'];
+/** Where the script's imports were loaded, before any `chdir`. */
+const FIRST_FOLDER = process.cwd();
 
 /** Runs a graph to its end. If nodes fail, it rejects with an `AggregateError` of them. */
 export async function run(graph: Graph, options: RunOptions = {}): Promise<Report> {
   const shape = shapeOf(graph, 'run');
-  const rehearsed = offerToWorker(shape, 'run');
-  if (rehearsed) return rehearsed;
-  const { earlier, ended } = noteRun(shape);
-  return ended(runShape(shape, options, earlier));
+  return refusedRun() ?? runShape(shape, options, true);
 }
 
-/** `earlier` is what the program has run before. A cap has none: its process is not its own. */
+/** A cap does not heed Ctrl-C, since its process is not its own. */
 export async function runShape(
   shape: Shape,
   options: RunOptions,
-  earlier?: readonly Earlier[],
+  heedsInterrupt = false,
 ): Promise<Report> {
   checkOptions('run', options, KEYS);
   const { runtime = 'async', signal } = options;
@@ -55,8 +52,9 @@ export async function runShape(
   signal?.addEventListener('abort', abort);
   const warn = ({ message }: Failure): void => process.emitWarning(message, 'FlowWarning');
   const interrupt = (): void => scope.cancel(cancellation('CANCELLED', 'user', 'interrupted'));
-  const forgetInterrupt = earlier && cancelOnInterrupt(interrupt);
-  const origin: Setting['origin'] = () => originOf(options.module, shape, earlier ?? []);
+  const forgetInterrupt = heedsInterrupt ? cancelOnInterrupt(interrupt) : undefined;
+  const origin: Setting['origin'] = async (worker) =>
+    (await import('./remote/origin.js')).originOf(options.module, worker, FIRST_FOLDER, scope);
   const setting = { runtime, scope, observer: { warn }, origin };
   let failures: readonly Failure[];
   try {

@@ -1,10 +1,7 @@
 import { type Deferred, deferred, ignore } from '../stream/waiting.js';
 import { givesOutput, type Shape, shapeOf, single, takesInput } from './blocks/shape.js';
 import { misuse } from './errors.js';
-import { noteSession } from './remote/history.js';
-import { offerToWorker } from './remote/offer.js';
 import { type RunOptions, runShape } from './run.js';
-import { hasWorkers } from './runtimes.js';
 import type { Report } from './statistics.js';
 import type { Context, Stage } from './types.js';
 
@@ -49,10 +46,7 @@ export class Session<In, Out> implements AsyncIterable<Out> {
     this.isOpen = takesInput(shape);
     this.unread = options.capacity ?? UNREAD;
     const whole: Shape = { type: 'pipeline', name: shape.name, stages };
-    const running =
-      offerToWorker(whole, hasWorkers(options.runtime) ? 'session with workers' : 'session') ??
-      runShape(whole, options, noteSession());
-    this.finished = running.finally(() => (this.isOver = true));
+    this.finished = runShape(whole, options, true).finally(() => (this.isOver = true));
     this.finished.catch((thrown) => this.input.reject(thrown));
     const answerReaders = (): void => {
       for (const reader of this.readers.splice(0)) reader(this.ending());

@@ -46,32 +46,6 @@ describe('a flow under the command', { concurrency: 2 }, () => {
     assert.match(await shown('graph', '--format=mermaid'), /node4 -->\|"feedback 1-1"\| node1/);
   });
 
-  it('is not checked or drawn if that would start a program', async (t) => {
-    const stage = new Stage(t);
-    stage.write({
-      'out/kept': 'kept',
-      'app.mjs': `import { execSync } from 'node:child_process';
-      import { pipeline, sink, source } from 'capdag/flow';
-      execSync('rm -r out');
-      export default pipeline(source([1]), sink(console.log));`,
-    });
-    for (const command of ['check', 'graph']) {
-      (await stage.command([command, 'app.mjs'])).failed(1, 'starts a program as it loads');
-    }
-    assert.equal(stage.read('out/kept'), 'kept');
-  });
-
-  it('is checked and drawn without emptying the file of its sink', async (t) => {
-    const stage = staged(
-      t,
-      `import { createWriteStream } from 'node:fs';
-      export default pipeline(source(['new']), sink(createWriteStream('out')));`,
-    );
-    stage.write({ out: 'old' });
-    for (const command of ['check', 'graph']) (await stage.command([command, 'app.mjs'])).failed(0);
-    assert.equal(stage.read('out'), 'old');
-  });
-
   it('drains at the first Ctrl-C, workers included', async (t) => {
     const stage = staged(
       t,

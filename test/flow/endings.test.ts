@@ -8,7 +8,7 @@ import { Stage } from '../support/stage.js';
 
 const HEAD = `import fs from 'node:fs';
 import { createGzip } from 'node:zlib';
-import { farm, pipeline, sink, source } from 'capdag/flow';
+import { factory, farm, pipeline, sink, source } from 'capdag/flow';
 `;
 const LINES = Array.from({ length: 2000 }, (_, n) => `${n}\n`).join('');
 
@@ -17,14 +17,17 @@ for (const runtime of ['async', 'threads', 'processes']) {
     const stage = new Stage(t);
     stage.write({
       'app.mjs': `${HEAD}
-      const packed = createGzip();
-      packed.pipe(fs.createWriteStream('out.gz'));
+      function packed() {
+        const gzip = createGzip();
+        gzip.pipe(fs.createWriteStream('out.gz'));
+        return gzip;
+      }
       class Noted {
         onStart() { this.log = fs.createWriteStream('log'); setInterval(() => {}, 1000); }
         onItem(n) { this.log.write(n + '\\n'); return n + '\\n'; }
         onEnd() { this.log.end(); }
       }
-      export default pipeline(source(Array(2000).keys()), farm(Noted, 1), sink(packed));`,
+      export default pipeline(source(Array(2000).keys()), farm(Noted, 1), sink(factory(packed)));`,
     });
     (await stage.command(['run', 'app.mjs', '--runtime', runtime])).gave('');
     assert.equal(stage.read('log'), LINES);

@@ -20,15 +20,23 @@ describe('a launched flow', { concurrency: 2 }, () => {
   it('prints and changes files once, though each group loads the module', async (t) => {
     const app = `import fs from 'node:fs';
       console.log('title');
-      fs.rmSync('out.txt', { force: true });
       const work = (n) => n + '\\n';
-      export default pipeline(source([1, 2]), work, sink(fs.createWriteStream('out.txt')));`;
+      export default pipeline(source([1, 2]), work, sink(factory(() => fs.createWriteStream('out.txt')), { name: 'sink' }));`;
     for (const nodes of [['work'], ['sink']]) {
       const stage = await staged(t, app, { B: { nodes } });
       stage.write({ 'out.txt': 'of an earlier run' });
       (await stage.command(LAUNCH)).gave('title\n');
       assert.equal(readFileSync(stage.path('out.txt'), 'utf8'), '1\n2\n');
     }
+  });
+
+  it('starts no group if the module writes as it loads', async (t) => {
+    const app = `import fs from 'node:fs';
+      export default pipeline(source(['new']), sink(fs.createWriteStream('out.txt')));`;
+    const stage = await staged(t, app, { B: { nodes: ['sink'] } });
+    stage.write({ 'out.txt': 'old' });
+    (await stage.command(LAUNCH)).failed(1, 'writes to out.txt as it loads');
+    assert.equal(stage.read('out.txt'), 'old');
   });
 
   it('refuses to read stdin in a group', async (t) => {

@@ -272,6 +272,23 @@ test('a failing stream fails the run, and a silent one is let go of', async () =
   assert.ok(silent.destroyed);
 });
 
+test('a factory opens the stream of a sink anew for each run', async () => {
+  const opened = [];
+  const open = () => opened[opened.push(new PassThrough()) - 1];
+  const graph = pipeline(source(['a', 'b']), sink(factory(open)));
+  assert.equal(opened.length, 0);
+  await run(graph);
+  await run(graph);
+  const ends = opened.map((stream) => [String(stream.read()), stream.writableFinished]);
+  assert.deepEqual(ends, Array(2).fill(['ab', true]));
+
+  const failureOf = async (...stages) => (await failures(run(pipeline(...stages))))[0];
+  const unopenable = factory(async () => createWriteStream('/no/such/folder/file'));
+  assert.match((await failureOf(source([]), sink(unopenable))).message, /ENOENT/);
+  assert.equal((await failureOf(source(['a']), sink(open))).kind, 'BareFactory');
+  assert.equal((await failureOf(source(['a']), factory(open), toList())).kind, 'NoHandler');
+});
+
 test('a stream loses nothing while it waits for the run', { timeout: 60_000 }, async () => {
   const reader = createInterface({ input: Readable.from(['a\nb\n']) });
   const child = spawn('echo', ['c']);

@@ -32,7 +32,7 @@ export async function failures(running) {
   return thrown.errors;
 }
 
-export const IMPORT = `import { all2all, asCap, farm, feedback, fromIterable, pipeline, raw, run, session, sink, SKIP, source, toList } from 'capdag/flow';\n`;
+export const IMPORT = `import { all2all, asCap, factory, farm, feedback, fromIterable, pipeline, raw, run, session, sink, SKIP, source, toList } from 'capdag/flow';\n`;
 
 export const example = (path) =>
   readFileSync(new URL(`../../examples/${path}`, import.meta.url), 'utf8');

@@ -133,6 +133,9 @@ await session(double).put('a');
 node((n: number, ctx: Context<number>) => ctx.send(String(n)));
 // @ts-expect-error a string or a number is not a number
 pipeline(fromIterable([1, 'a']), double);
+pipeline(numbers, spell, sink(factory(() => new PassThrough())));
+// @ts-expect-error a stream takes text and bytes
+pipeline(numbers, sink(factory(() => new PassThrough())));
 // @ts-expect-error a source in the middle
 pipeline(numbers, numbers, show);
 // @ts-expect-error a sink in the middle

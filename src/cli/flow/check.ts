@@ -2,13 +2,13 @@ import { escapeControls } from '../../events/escape.js';
 import { place } from '../../flow/groups/placement.js';
 import { explanation, factsOf, itemEdges, ruleOf } from '../../flow/wiring/describe.js';
 import type { Session } from '../session.js';
-import { loadFlow } from './load.js';
+import { inspectFlow } from './load.js';
 
 /** `capdag check`, of a flow. */
 export async function checkFlow(file: string, words: string[], session: Session): Promise<void> {
   const { flags, stdout } = session.context;
   const deployment = await session.context.deployment();
-  const { graph } = await loadFlow(file, words, session, { sparesFiles: true });
+  const graph = await inspectFlow(file, words, session);
   const groups = deployment ? place(graph, deployment.file) : [];
   const nameOf = (id: number): string => graph.nodes[id]!.name;
   session.records.write({

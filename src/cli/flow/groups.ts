@@ -48,7 +48,7 @@ export async function follow(module: string, words: string[], session: Session):
     : (await session.context.deployment())!;
   const group = fixedGroup(file, flags.group ?? '');
   const { graph, origin } = await (flags.attached
-    ? loadAgain(module, words, session, file, group)
+    ? loadLaunched(module, words, session, file, group)
     : loadFlow(module, words, session));
   const onReady = (): void => session.voice.insist([`Serving ${titleOf(group)}`]);
   const setting = { runtime: flags.runtime ?? 'async', scope, origin };
@@ -56,8 +56,8 @@ export async function follow(module: string, words: string[], session: Session):
   return new Follower(graph, group, { file, tell, onReady }, setting, flushed).follow();
 }
 
-/** The launcher has loaded the module already. A group beside it has the same files. */
-async function loadAgain(
+/** The launcher has loaded the module already, and has printed what that prints. */
+async function loadLaunched(
   module: string,
   words: string[],
   session: Session,
@@ -66,8 +66,7 @@ async function loadAgain(
 ): Promise<LoadedFlow> {
   dieWithLauncher();
   const refuseStdin = withholdStdin();
-  const sparesFiles = group.ssh === undefined && group.workdir === undefined;
-  const flow = await loadFlow(module, words, session, { sparesFiles, isSilent: true });
+  const flow = await loadFlow(module, words, session, { isSilent: true });
   const placement = place(flow.graph, file);
   if (flow.graph.nodes.some((node) => isSource(node) && placement[node.id] === group))
     refuseStdin();

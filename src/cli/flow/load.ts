@@ -1,48 +1,62 @@
 import { spawnSync } from 'node:child_process';
 
-import { Failure, usage } from '../../events/failure.js';
-import { shapeIn } from '../../flow/blocks/shape.js';
-import { catalogOf, namesIn, type Origin } from '../../flow/remote/catalog.js';
-import { refusePrograms, START_IT_IN_A_NODE } from '../../flow/remote/doors.js';
-import { importModule, pathOf } from '../../flow/remote/modules.js';
-import { OFFER, type Taker } from '../../flow/remote/offer.js';
-import { Patches } from '../../flow/remote/patches.js';
-import { silence, spareFiles } from '../../flow/remote/spare-files.js';
+import { type Failure, usage } from '../../events/failure.js';
+import { defaultGraph, loadModule, pathOf } from '../../flow/remote/modules.js';
+import { type Origin, originIn } from '../../flow/remote/origin.js';
+import { vet, type VetRequest } from '../../flow/remote/vet.js';
+import { hasWorkers } from '../../flow/runtimes.js';
 import type { WiredGraph } from '../../flow/wiring/graph.js';
 import { wire } from '../../flow/wiring/wire.js';
 import { lookAt } from '../../io/paths.js';
 import { placeInReport } from '../../project/modules/place.js';
-import { failureOf } from '../../sdk/errors.js';
-import { deferred } from '../../stream/waiting.js';
 import type { RunFlags } from '../flags.js';
 import type { Session } from '../session.js';
 
 const FOR_MACHINES =
   'input filesFrom null lines from live selector arg control output force keepIntermediates ' +
   'jobs keepGoing resume workers devBin module config traceFrames';
-const HINT = 'end it with `export default pipeline(…)`, and leave the running to the command';
 
 export interface LoadedFlow {
   readonly graph: WiredGraph;
   readonly origin: () => Origin;
 }
 
-interface Restraint {
-  /** As it loads, the module changes no file that exists, such as a sink's, and starts no program. */
-  readonly sparesFiles?: boolean;
-  /** As it loads, it prints nothing on stdout. */
-  readonly isSilent?: boolean;
-}
-
-/** The module sees `words` as its own arguments, and its printing goes the way of results. */
+/** The module's printing goes the way of results. With `isSilent`, only once it has loaded. */
 export async function loadFlow(
   file: string,
   words: string[],
   session: Session,
-  { sparesFiles, isSilent }: Restraint = {},
+  { isSilent = false, sparesFiles = false } = {},
 ): Promise<LoadedFlow> {
+  if (sparesFiles) return { graph: await inspectFlow(file, words, session) } as LoadedFlow;
   const { flags, scope } = session.context;
   const { stdout, stderr } = session.stdio;
+  const request = await requestFor(file, words, session);
+  const { path, cwd } = request;
+  // Before it is loaded here, so that a refusal changes nothing.
+  if (request.hasWorkers) await vet(request, scope).catch(placeIn(path));
+
+  (flags.json ? stderr : stdout).adopt(process.stdout);
+  stderr.adopt(process.stderr);
+  const unmute = isSilent ? muteStdout() : undefined;
+  const exports = await scope.race(loadModule(path, file)).catch(placeIn(path));
+  unmute?.();
+  return { graph: wire(defaultGraph(exports, file)), origin: () => originIn(exports, path, cwd) };
+}
+
+/** The graph alone, for `check` and `graph`. The module is never loaded in this process. */
+export async function inspectFlow(
+  file: string,
+  words: string[],
+  session: Session,
+): Promise<WiredGraph> {
+  const request = { ...(await requestFor(file, words, session)), inspects: true };
+  return (await vet(request, session.context.scope).catch(placeIn(request.path)))!;
+}
+
+/** Also gives the module `words` as its own arguments. */
+async function requestFor(file: string, words: string[], session: Session): Promise<VetRequest> {
+  const { flags } = session.context;
   const odd = FOR_MACHINES.split(' ').find((key) => flags[key as keyof RunFlags] !== undefined);
   if (odd !== undefined) {
     const flag = odd.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
@@ -51,50 +65,29 @@ export async function loadFlow(
   if (!lookAt(file)?.isFile()) throw usage(`there is no flow module ${file}`);
   const path = pathOf(file);
   process.argv = [process.execPath, path, ...words];
-  (flags.json ? stderr : stdout).adopt(process.stdout);
-  stderr.adopt(process.stderr);
-
-  const refusal = deferred<never>();
-  const refuse = (problem: string, hint = HINT): void =>
-    refusal.reject(new Failure({ kind: 'InvalidGraph', message: `${file} ${problem}`, hint }));
-  const patches = new Patches();
-  if (sparesFiles) {
-    const problem = 'starts a program as it loads, and here loading it must change nothing';
-    spareFiles(patches);
-    refusePrograms(patches, () => refuse(problem, START_IT_IN_A_NODE));
-  }
-  if (isSilent) silence(patches, process.stdout);
-  patches.turn(true);
-
-  const stuck = (): void => refuse('waits for ever as it loads');
-  const take: Taker = (_, how) =>
-    how === 'run' ? (refuse('runs a graph as it loads'), new Promise(() => {})) : undefined;
-  Object.assign(globalThis, { [OFFER]: take });
-  process.once('beforeExit', stuck);
-  const loading = importModule(path).catch((thrown) => Promise.reject(unloadable(file, thrown)));
-  const exports = await scope
-    .race(Promise.race([loading, refusal.promise]))
-    .finally(() => patches.turn(false));
-  process.off('beforeExit', stuck);
-  Reflect.deleteProperty(globalThis, OFFER);
-  const shape = shapeIn(exports.default);
-  if (shape === undefined) {
-    throw new Failure({
-      kind: 'InvalidGraph',
-      message: `${file} exports no graph as its default`,
-      hint: `${HINT}; a module of caps goes with a machine, as --module ${file}`,
-    });
-  }
-  const origin = (): Origin => ({ path, from: 'exports', names: namesIn(catalogOf(exports)) });
-  return { graph: wire(shape), origin };
+  const hasGroups = flags.attached || !!(await session.context.deployment())?.file.groups.length;
+  return {
+    path,
+    name: file,
+    cwd: process.cwd(),
+    hasWorkers: hasGroups || hasWorkers(flags.runtime),
+  };
 }
 
-function unloadable(file: string, thrown: unknown): Failure {
-  const failure = failureOf(thrown);
-  // Only Node's own report says where a syntax error is.
-  const report =
-    thrown instanceof SyntaxError && spawnSync(process.execPath, ['--check', pathOf(file)]);
-  const at = report ? placeInReport(report.stderr.toString()) : undefined;
-  const message = `cannot load ${file}: ${failure.message}`;
-  return failure.with({ kind: 'InvalidGraph', class: 'input', message, at });
+/** Returns a function that ends it, also for a logger that has kept `write` meanwhile. */
+function muteStdout(): () => void {
+  const write = process.stdout.write.bind(process.stdout) as (...args: unknown[]) => boolean;
+  let isMuted = true;
+  process.stdout.write = (chunk: unknown, ...rest: unknown[]) =>
+    write(isMuted ? '' : chunk, ...rest);
+  return () => (isMuted = false);
+}
+
+/** Only Node's own report says where a syntax error is. */
+function placeIn(path: string): (failure: Failure) => never {
+  return (failure) => {
+    if (!(failure.cause instanceof SyntaxError)) throw failure;
+    const report = spawnSync(process.execPath, ['--check', path]);
+    throw failure.with({ at: placeInReport(report.stderr.toString()) });
+  };
 }

@@ -16,7 +16,6 @@ import { checkOptions, NODE_KEYS } from './options.js';
 import {
   type Code,
   formOf,
-  LIST,
   type NodeShape,
   nodeShapeOf,
   type Part,
@@ -42,12 +41,18 @@ export function node(stage: unknown, options: NodeOptions = {}): unknown {
 
 type Callable<F> = F extends (...args: infer A) => infer R ? (...args: A) => R : unknown;
 
+/** For `sink`: opens a stream when the run starts. */
+export function factory<In = string | Uint8Array>(
+  open: (index: number) => Writable | Promise<Writable>,
+  options?: NodeOptions,
+): Block<In, never>;
 /** Calls `make` once for each worker, with that worker's number. */
 export function factory<In, Out>(
   make: (index: number) => Made<In, Out> | Promise<Made<In, Out>>,
-  options: NodeOptions = {},
-): Block<In, Out> {
-  return wrap(formedAs('factory', make), options) as Block<In, Out>;
+  options?: NodeOptions,
+): Block<In, Out>;
+export function factory(make: unknown, options: NodeOptions = {}): unknown {
+  return wrap(formedAs('factory', make), options);
 }
 
 /** A node that reads its inputs itself. */
@@ -66,7 +71,11 @@ export function source<Out, F>(
 export function source<Out>(items: Items<Out>, options?: NodeOptions): Block<None, Out>;
 export function source(from: unknown, options: NodeOptions = {}): unknown {
   if (typeof from === 'function') return wrap(formedAs('source', from), options);
-  return wrap(single('source', { form: 'source', code: readerOf(from), stays: true }), options);
+  const readsStream = Symbol.asyncIterator in Object(from);
+  return wrap(
+    single('source', { form: 'source', code: readerOf(from), stays: true, readsStream }),
+    options,
+  );
 }
 
 export function fromIterable<Out>(items: Items<Out>): Block<None, Out> {
@@ -94,7 +103,7 @@ export function sink(to: unknown, options: NodeOptions = {}): unknown {
 /** A sink that keeps what it gets in `items`. */
 export function toList<In>(): Block<In, None> & { readonly items: In[] } {
   const items: unknown[] = [];
-  const code = Object.assign((item: unknown) => items.push(item), { [LIST]: items });
+  const code = (item: unknown): unknown => items.push(item);
   const shape = single('toList', { form: 'function', code, isSink: true, stays: true });
   return Object.freeze({ [SHAPE]: shape, items }) as never;
 }

@@ -3,8 +3,6 @@ import type { Collect, EdgeOptions, Emit } from '../types.js';
 
 /** The number is that of the format, for a copy of the library that is older or newer. */
 export const SHAPE = Symbol.for('capdag.flow.shape.1');
-/** Where the code of a `toList` has its items. */
-export const LIST = Symbol.for('capdag.flow.list');
 
 const TAKES_NOTHING = /^(async\s*)?(function\b)?[\w$\s]*\(\s*\)/;
 const DEFINES_HANDLER = /(?<![.\w$])onItem\s*[(:,}]/;
@@ -18,6 +16,8 @@ export interface Part {
   readonly isSink?: boolean;
   /** It holds something of this process, such as a list or a stream. */
   readonly stays?: boolean;
+  /** It is a source that was given a stream, or another async iterable. */
+  readonly readsStream?: boolean;
   /** Its promises wait for the caller of a session, which is no work of the graph. */
   readonly wait?: 'outside';
 }

@@ -1,5 +1,7 @@
 import { type Code, type Part, takesContext } from '../blocks/shape.js';
+import { isWritable, writerOf } from '../blocks/streams.js';
 import { misuse } from '../errors.js';
+import { isThenable } from './results.js';
 
 /** What one worker calls. */
 export interface Handler {
@@ -15,9 +17,18 @@ type Methods = Readonly<Record<string, Code | undefined>>;
 const MISSPELT = { on_start: 'onStart', on_end: 'onEnd' };
 
 /** A function that all workers share, or something of this worker's own, perhaps as a promise. */
-export function made({ form, code }: Part, index: number): unknown {
+export function made({ form, code, isSink }: Part, index: number): unknown {
   if (form === 'function') return code;
-  return form === 'class' ? Reflect.construct(code, []) : code(index);
+  if (form === 'class') return Reflect.construct(code, []);
+  // A stream's errors must be listened for before the node's next turn.
+  const adapt = (given: unknown): unknown => {
+    if (!isWritable(given) || 'onItem' in given) return given;
+    const writer = writerOf(given)();
+    if (isSink) return writer;
+    throw misuse('NoHandler', 'its factory gave a stream', 'write sink(factory(…))');
+  };
+  const instance = code(index);
+  return isThenable(instance) ? instance.then(adapt) : adapt(instance);
 }
 
 export function handlerOf(instance: unknown, { form }: Part): Handler {
@@ -43,8 +54,10 @@ export function checkIsItem(result: unknown, { code }: Part): void {
   const methods = Object(result) as Methods;
   const has = (name: string): boolean => typeof methods[name] === 'function';
   const hasHook = has('onStart') || has('onEnd');
-  const isNode = code.length === 0 ? hasHook || has('call') : hasHook && has('call');
+  const isOpenStream = isWritable(result) && result.writable;
+  const isNode =
+    code.length === 0 ? hasHook || has('call') || isOpenStream : hasHook && has('call');
   if (!isNode && !has('onItem')) return;
   const hint = 'wrap it in factory(), which calls it once for each worker';
-  throw misuse('BareFactory', 'it was called with an item, and returned a node', hint);
+  throw misuse('BareFactory', 'it was called with an item, and returned a node or a stream', hint);
 }

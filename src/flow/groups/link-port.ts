@@ -1,6 +1,6 @@
 import type { LinkChannel } from '../../deploy/link/channel.js';
 import { Port } from '../remote/port.js';
-import { digestOf } from '../remote/state.js';
+import { digestOf } from '../remote/shipping.js';
 import { explanation } from '../wiring/describe.js';
 import type { WiredGraph } from '../wiring/graph.js';
 import type { Placement } from './placement.js';

@@ -6,10 +6,9 @@ import { miswired, NodeFailure } from '../errors.js';
 import type { Setting } from '../perform.js';
 import type { WiredGraph, WiredNode } from '../wiring/graph.js';
 import { Downlink } from './downlink.js';
-import { FIRST_FOLDER } from './history.js';
 import { startProcess, startThread, type WorkerHost } from './hosts.js';
 import { failureIn, type Setup } from './messages.js';
-import { referrerFor, requireStates, shipped } from './shipping.js';
+import { shipped } from './shipping.js';
 
 /** For a worker that is done to write out what it has printed. */
 const EXIT_MS = 60_000;
@@ -35,21 +34,18 @@ export class Crew {
       const problem = `takes the graph past ${MOST_WORKERS} ${this.runtime}`;
       throw miswired(nodes[MOST_WORKERS]!.name, problem, 'use fewer workers');
     }
-    const origin = await setting.origin();
-    const refer = referrerFor(origin);
+    const origin = await setting.origin(nodes[0]!);
     const setups = nodes.map((node): Setup => ({
       type: 'setup',
-      graph: shipped(graph, node, refer),
+      graph: shipped(graph, node, origin),
       node: node.id,
-      path: origin.path!,
-      from: origin.from,
-      earlier: origin.earlier ?? [],
+      path: origin.path,
       argv: process.argv,
       cwd: process.cwd(),
       spans: setting.observer.span !== undefined,
     }));
     const scope = new Scope(setting.scope);
-    for (const setup of setups) scope.spawn(this.start(setup, scope));
+    for (const setup of setups) scope.spawn(this.start(setup, origin.cwd, scope));
     await scope.join();
     for (const { port } of this.hosts.values()) port.send({ type: 'ready' });
   }
@@ -71,10 +67,9 @@ export class Crew {
     return loops.every(({ nodes }) => nodes.length === 1 || !nodes.includes(id));
   }
 
-  private async start(setup: Setup, scope: Scope): Promise<void> {
+  private async start(setup: Setup, cwd: string, scope: Scope): Promise<void> {
     const node = this.graph.nodes[setup.node]!;
-    const host =
-      this.runtime === 'threads' ? startThread() : await startProcess(this.reaper, FIRST_FOLDER);
+    const host = this.runtime === 'threads' ? startThread() : await startProcess(this.reaper, cwd);
     const { port, gone } = host;
     this.hosts.set(node.id, host);
     const died = { kind: 'WorkerDied', class: 'environment', code: 'WORKER_DIED' } as const;
@@ -84,7 +79,6 @@ export class Crew {
     const answer = await scope.race(port.next());
     if (answer.type === 'lost') throw answer.failure;
     if (answer.type === 'failed') throw failureIn(answer.mishap);
-    if (answer.type === 'ready' && answer.states) requireStates(node, answer.states);
     this.bridges.set(node.id, new Downlink(port, [node], false));
   }
 }

@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import type { Readable, Writable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
 
@@ -8,6 +9,7 @@ import { passOn } from '../../process/pass-on.js';
 import type { Reaper } from '../../process/reaper.js';
 import { failureOf } from '../../sdk/errors.js';
 import { ignore } from '../../stream/waiting.js';
+import { LOADED_MARKER } from './messages.js';
 import { Port } from './port.js';
 
 /** All the bundles lie side by side. */
@@ -44,12 +46,7 @@ export function startThread(): WorkerHost {
 }
 
 export async function startProcess(reaper: Reaper, cwd: string): Promise<WorkerHost> {
-  // A loader is needed again, but a debugger's port is taken.
-  const flags = process.execArgv.filter(
-    (flag, at, all) =>
-      !/^--(inspect|input-type)/.test(flag) && !isEval(flag) && !isEval(all[at - 1]),
-  );
-  const command = { program: process.execPath, args: [...flags, fileURLToPath(ENTRY)] };
+  const command = { program: process.execPath, args: [...nodeFlags(), fileURLToPath(ENTRY)] };
   const group = await ProcessGroup.start({ ...command, cwd, messages: true }, reaper);
   const { child } = group;
   child.stdin.end();
@@ -61,12 +58,32 @@ export async function startProcess(reaper: Reaper, cwd: string): Promise<WorkerH
   return { port, gone, kill: () => group.signal('SIGKILL') };
 }
 
+/** This process's own, for a child. A loader is needed again, but a debugger's port is taken. */
+export function nodeFlags(): string[] {
+  return process.execArgv.filter(
+    (flag, at, all) =>
+      !/^--(inspect|input-type)/.test(flag) && !isEval(flag) && !isEval(all[at - 1]),
+  );
+}
+
 function isEval(flag = ''): boolean {
   return /^(-e|-p|-pe|--eval|--print)$/.test(flag);
 }
 
 /** What a worker prints is the flow's. */
 function passPrinting({ stdout, stderr }: Pick<Worker, 'stdout' | 'stderr'>): void {
-  passOn(stdout, process.stdout);
-  passOn(stderr, process.stderr);
+  passOnceLoaded(stdout, process.stdout);
+  passOnceLoaded(stderr, process.stderr);
+}
+
+/** What the module prints as it loads, it has printed in this process already. */
+function passOnceLoaded(from: Readable, to: Writable): void {
+  let seen = Buffer.alloc(0);
+  from.on('data', function skip(bytes: Buffer) {
+    seen = Buffer.concat([seen.subarray(-LOADED_MARKER.length), bytes]);
+    const at = seen.indexOf(LOADED_MARKER);
+    if (at < 0) return;
+    passOn(from.off('data', skip), to);
+    from.unshift(seen.subarray(at + LOADED_MARKER.length));
+  });
 }

@@ -3,10 +3,10 @@ import type { Waiting } from '../engine/stall.js';
 import type { Span, Tally } from '../engine/tally.js';
 import { type Culprit, NodeFailure } from '../errors.js';
 import type { WiredGraph } from '../wiring/graph.js';
-import type { Origin } from './catalog.js';
-import type { Earlier } from './history.js';
 import { type Parcel, salvaged, unpacked } from './parcel.js';
-import type { State } from './state.js';
+
+/** A worker prints it on stdout and on stderr once it has loaded its module. */
+export const LOADED_MARKER = '\0capdag: loaded\0';
 
 /** Edges and nodes go by their ids. Control is never in the place of an item. */
 export interface Traffic {
@@ -24,8 +24,6 @@ export interface Setup {
   readonly graph: WiredGraph;
   readonly node: number;
   readonly path: string;
-  readonly from: Origin['from'];
-  readonly earlier: readonly Earlier[];
   readonly argv: string[];
   /** Where its parent is by now. */
   readonly cwd: string;
@@ -41,9 +39,7 @@ export interface Mishap {
 export type Message =
   | Setup
   | Traffic
-  /** With `states`, a worker has read a stdin that is not its parent's, and they must be compared. */
-  | { readonly type: 'ready'; readonly states?: readonly State[] | undefined }
-  | { readonly type: 'stop' | 'cancel' | 'done' }
+  | { readonly type: 'ready' | 'stop' | 'cancel' | 'done' }
   /** What its nodes wait for, after `seen` messages. */
   | { readonly type: 'waits'; readonly seen: number; readonly waits: readonly Waiting[] }
   /** A worker's node awaits a promise, and nothing but a message could make anything happen. */

@@ -5,10 +5,12 @@ import { Scope } from '../../stream/scope.js';
 import { Site } from '../engine/site.js';
 import { thrownBy } from '../errors.js';
 import { pendingWrites } from '../pending-writes.js';
-import { mishapOf, type Setup } from './messages.js';
+import type { WiredGraph } from '../wiring/graph.js';
+import { catalogOf } from './catalog.js';
+import { LOADED_MARKER, mishapOf, type Setup } from './messages.js';
+import { loadModule } from './modules.js';
 import { Port } from './port.js';
-import { rehearse } from './rehearsal.js';
-import { statesOf } from './shipping.js';
+import { received } from './shipping.js';
 import { Uplink } from './uplink.js';
 
 /* One worker of a farm, as a thread or as a process. */
@@ -25,21 +27,23 @@ process.on('disconnect', () => process.exit(1));
 
 const setup = (await port.next()) as Setup;
 process.argv = setup.argv;
+// The module may replace `write`.
+const writers = [process.stdout, process.stderr].map((stream) => stream.write.bind(stream));
 try {
-  // Or else a script that never comes to its graph would wait for ever.
+  // Or else a module that never ends loading would wait for ever.
   channel.unref();
-  await work(await rehearse(setup).finally(() => channel.ref()));
+  const exports = await loadModule(setup.path, setup.path).finally(() => channel.ref());
+  for (const write of writers) write(LOADED_MARKER);
+  await work(received(setup.graph, setup.node, catalogOf(exports)));
 } catch (thrown) {
   port.send({ type: 'failed', mishap: mishapOf(thrownBy(setup.graph.nodes[setup.node]!, thrown)) });
 }
-const written = [process.stdout, process.stderr].map(
-  (stream) => new Promise((resolve) => stream.write('', resolve)),
-);
+const written = writers.map((write) => new Promise((resolve) => write('', resolve)));
 await Promise.all([sent, ...written]);
 // The module may have left a server or a timer running.
 process.exit(0);
 
-async function work({ graph, hasReadStdin }: Awaited<ReturnType<typeof rehearse>>): Promise<void> {
+async function work(graph: WiredGraph): Promise<void> {
   if (!parentPort) process.chdir(setup.cwd);
   const uplink = new Uplink(port, setup.spans);
   const site = new Site(graph, {
@@ -49,10 +53,12 @@ async function work({ graph, hasReadStdin }: Awaited<ReturnType<typeof rehearse>
     routeOf: (node) => (node === setup.node ? undefined : uplink),
     isWorker: true,
   });
-  port.send({
-    type: 'ready',
-    states: hasReadStdin ? statesOf(graph.nodes[setup.node]!) : undefined,
+  // An unhandled rejection comes here too. A module that listens itself keeps the decision.
+  process.on('uncaughtException', (thrown) => {
+    if (process.listenerCount('uncaughtException') > 1) return;
+    site.fail(thrownBy(graph.nodes[setup.node]!, thrown));
   });
+  port.send({ type: 'ready' });
   // Its `onStart` must not run if another worker fails to load.
   await port.next();
   await site.run().finally(tellIfForsaken(site));
