@@ -279,7 +279,7 @@ test('a factory opens the stream of a sink anew for each run', async () => {
   assert.equal(opened.length, 0);
   await run(graph);
   await run(graph);
-  const ends = opened.map((stream) => [String(stream.read()), stream.writableFinished]);
+  const ends = opened.map((stream) => [String(stream.read(2)), stream.writableFinished]);
   assert.deepEqual(ends, Array(2).fill(['ab', true]));
 
   const failureOf = async (...stages) => (await failures(run(pipeline(...stages))))[0];
