@@ -29,9 +29,11 @@ const double = (n: number) => n * 2;
 // @ts-expect-error A string does not go into a node that takes a number.
 export const miswired = () => pipeline(source(['a']), farm(double));
 
+const work = new URL('work.mjs', import.meta.url);
+const twice: typeof double = (await import(work.href)).twice;
 const doubled = toList<number>();
 for (const runtime of ['threads', 'processes'] as const) {
-  await run(pipeline(source([21]), farm(double, { workers: 1 }), doubled), { runtime });
+  await run(pipeline(source([21]), farm(twice, { workers: 1 }), doubled), { runtime, module: work });
 }
 console.log(doubled.items.join());
 
@@ -97,6 +99,7 @@ function checkLibrary(folder, job) {
   fs.mkdirSync(join(job, 'node_modules'));
   fs.symlinkSync(folder, join(job, 'node_modules/capdag'));
   fs.writeFileSync(join(job, 'use.mts'), CONSUMER);
+  fs.writeFileSync(join(job, 'work.mjs'), 'export const twice = (n) => n * 2;');
   const flags = ['--strict', '--module', 'nodenext', '--target', 'es2023', '--types', 'node'];
   const tsc = [
     join(root, 'node_modules/typescript/bin/tsc'),

@@ -6,7 +6,7 @@ import { drawMermaid } from '../report/graph/mermaid.js';
 import { drawText } from '../report/graph/text.js';
 import type { GraphFlags } from './commands/graph.js';
 import { isFlow } from './flags.js';
-import { loadFlow } from './flow/load.js';
+import { inspectFlow } from './flow/load.js';
 import type { Stdio } from './global-flags.js';
 import { prepare } from './prepare.js';
 import { Session } from './session.js';
@@ -23,7 +23,7 @@ export function perform(
   const session = new Session(flags, stdio, 'abort');
   return session.conduct([machine, ...inputs], async () => {
     const parts = isFlow(machine)
-      ? flowDiagramOf((await loadFlow(machine, inputs, session, { sparesFiles: true })).graph)
+      ? flowDiagramOf(await inspectFlow(machine, inputs, session))
       : diagramOf((await prepare(machine, inputs, session.context)).plan);
     const { format } = flags;
     const text = DRAWERS[format](parts)

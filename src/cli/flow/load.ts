@@ -26,9 +26,8 @@ export async function loadFlow(
   file: string,
   words: string[],
   session: Session,
-  { isSilent = false, sparesFiles = false } = {},
+  { isSilent = false } = {},
 ): Promise<LoadedFlow> {
-  if (sparesFiles) return { graph: await inspectFlow(file, words, session) } as LoadedFlow;
   const { flags, scope } = session.context;
   const { stdout, stderr } = session.stdio;
   const request = await requestFor(file, words, session);
