@@ -16,13 +16,15 @@ export interface Setting {
   readonly origin: (worker: WiredNode) => Origin | Promise<Origin>;
   /** The way to a node of another group. */
   readonly elsewhere?: (node: number) => Neighbour | undefined;
+  /** In place of `failIfForsaken`. */
+  readonly ifForsaken?: (site: Site) => () => void;
   /** Is called once all is ready, before the first item moves. */
   readonly onSite?: (site: Site) => Promise<void> | void;
 }
 
 /** Runs this host's share of a graph, and answers with the site once nothing of it is left. */
 export async function perform(graph: WiredGraph, setting: Setting): Promise<Site> {
-  const { runtime, scope, observer, elsewhere } = setting;
+  const { runtime, scope, observer, elsewhere, ifForsaken = failIfForsaken } = setting;
   const crew = hasWorkers(runtime)
     ? new (await import('./remote/crew.js')).Crew(graph, runtime, setting)
     : undefined;
@@ -36,7 +38,7 @@ export async function perform(graph: WiredGraph, setting: Setting): Promise<Site
       routeOf: (node) => elsewhere?.(node) ?? crew?.bridges.get(node),
     });
     await setting.onSite?.(site);
-    await site.run().finally(failIfForsaken(site));
+    await site.run().finally(ifForsaken(site));
     return site;
   } finally {
     await crew?.dismiss();

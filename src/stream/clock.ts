@@ -2,8 +2,8 @@
 export interface Clock {
   /** Milliseconds on a scale that never goes back. */
   now(): number;
-  /** Returns a function that calls the timer off. */
-  after(ms: number, action: () => void): () => void;
+  /** Returns a function that calls the timer off. With `unref`, it keeps no process alive. */
+  after(ms: number, action: () => void, options?: { readonly unref: boolean }): () => void;
   /** Runs `action` once pending input and output have had their turn. */
   soon(action: () => void): void;
   random(): number;
@@ -34,15 +34,16 @@ export function withoutTime(suspend: () => void): void {
 /** It counts from the start of the process. */
 export const systemClock: Clock = {
   now: () => monotonicMs() - PROCESS_START - suspendedMs,
-  after(ms, action) {
-    let counted = suspendedMs;
-    const due = (): void => {
-      const owed = suspendedMs - counted;
-      counted = suspendedMs;
-      if (owed > 0) timer = setTimeout(due, Math.min(owed, ms));
-      else action();
+  after(ms, action, options) {
+    let timer: NodeJS.Timeout;
+    const wait = (waitMs: number): void => {
+      const before = suspendedMs;
+      const due = (): void =>
+        suspendedMs > before ? wait(Math.min(suspendedMs - before, ms)) : action();
+      timer = setTimeout(due, Math.min(waitMs, LONGEST_TIMER_MS));
+      if (options?.unref) timer.unref();
     };
-    let timer = setTimeout(due, Math.min(ms, LONGEST_TIMER_MS));
+    wait(ms);
     return () => clearTimeout(timer);
   },
   soon(action) {

@@ -103,12 +103,15 @@ describe('a flow on groups', { concurrency: 2 }, () => {
     }
   });
 
-  it('R8: only warns of a stall', async (t) => {
+  it('R8: only warns of a stall, until no host has anything else to do', async (t) => {
     const app = `
-      const stubborn = raw(async (ctx) => { while (await ctx.receive(1)); });
+      const stubborn = raw(async (ctx) => { if (process.argv[2]) setInterval(() => {}, 1000); while (await ctx.receive(1)); });
       export default pipeline(source(Array(99).fill(0)), farm(function w(n) { return n; }, { workers: 2, capacity: 2, collector: stubborn }), toList());`;
     const { start } = await hosts(t, app, ['w.0']);
-    const [driver, group] = [start('A'), start('B')];
+    for (const each of [start('A'), start('B')]) {
+      (await each.ended()).failed(1, 'w.0 waits to send to w.collector');
+    }
+    const [driver, group] = [start('A', { words: ['busy'] }), start('B')];
     await driver.stderrShows('w.0 waits to send to w.collector');
     group.signal('SIGTERM');
     (await driver.ended()).failed(1, 'the group B');

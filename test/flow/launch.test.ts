@@ -45,6 +45,34 @@ describe('a launched flow', { concurrency: 2 }, () => {
     (await stage.command(LAUNCH)).failed(1, 'a launched group has no stdin');
   });
 
+  it('fails on a promise that nothing can settle, wherever that is, but waits for a timer', async (t) => {
+    const app = `const wait = (ms) => new Promise((resolve) => ms && setTimeout(resolve, ms, ms));
+      const pass = (ms) => ms;
+      export default pipeline(source([300, 0]), pass, farm(wait, 1), sink(console.log));`;
+    for (const [nodes, runtime] of [
+      [['wait'], 'async'],
+      [['wait'], 'threads'],
+      [['pass'], 'async'],
+    ]) {
+      const stage = await staged(t, app, { B: { nodes } });
+      const run = await stage.command([...LAUNCH, '--runtime', runtime]);
+      run.failed(1, 'nothing is left to settle', 'step wait.0');
+      assert.equal(run.stdout, '300\n');
+    }
+  });
+
+  it('lets a node in a group keep a session open between items', async (t) => {
+    const app = `class Double {
+        onStart() { this.inner = session((n) => n * 2); }
+        async onItem(n) { await this.inner.put(n); return this.inner.get(); }
+        async onEnd() { await this.inner.close(); }
+      }
+      async function* slow() { yield 1; await new Promise((woken) => setTimeout(woken, 300)); yield 2; }
+      export default pipeline(source(slow), Double, sink(console.log));`;
+    const stage = await staged(t, app, { B: { nodes: ['Double'] } });
+    (await stage.command(LAUNCH)).gave('2\n4\n');
+  });
+
   it('says at once how a group died', async (t) => {
     const app = `const work = () => new Promise(() => setTimeout(() => {
         if (process.argv[2] === 'throw') throw new Error('out of the blue');

@@ -17,6 +17,8 @@ const GUARD = `new (process.getBuiltinModule('node:net').Socket)({ fd: 0, writab
 /** A node that never returns would hide the end of stdin from this thread, but not from another. */
 export function dieWithLauncher(): void {
   new Worker(GUARD, { eval: true, execArgv: [] }).unref();
+  // Or else Node would never find that it has nothing left to do.
+  process.stdin.unref();
 }
 
 /** Gives the module a stdin that stays silent. After the function returned, reading it fails. */

@@ -49,6 +49,8 @@ export async function listen(
     onLink: (link, greeting, peer) => scope.spawn(receive(link, greeting, peer)),
     onWrongKey: () => duty.noteWrongSecret(),
   });
+  // Until its one run comes, the time limit for that keeps the process alive.
+  if (serving.once) listener.unref();
   serving.onReady();
   return duty.serve().finally(() => listener.close());
 }

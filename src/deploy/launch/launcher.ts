@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import type { Socket } from 'node:net';
 
 import type { Tell } from '../../events/command-events.js';
 import { type Failure, toFailure } from '../../events/failure.js';
@@ -106,5 +107,8 @@ export class Launcher {
       serving.reject(peerLost(`${title} did not start within ${connectMs / 1000} s`));
     });
     await scope.race(Promise.race([serving.promise, ended])).finally(callOff);
+    // A flow finds a promise that never settles by Node's having nothing left to wait for.
+    if (!this.passed.flow) return;
+    for (const handle of [started.child, stdout as Socket, stderr as Socket]) handle.unref();
   }
 }

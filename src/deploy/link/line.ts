@@ -47,6 +47,10 @@ export class Line {
     this.socket.end().unref();
   }
 
+  keepsProcessAlive(does: boolean): void {
+    this.socket[does ? 'ref' : 'unref']();
+  }
+
   cut(): void {
     this.events = DEAF;
     this.socket.destroy();

@@ -61,6 +61,11 @@ export class LinkListener {
     return listener;
   }
 
+  /** Only its links keep this process alive from now on. */
+  unref(): void {
+    this.server.unref();
+  }
+
   /** To be called once its links have ended. The answer to a last word may still be on its way. */
   async close(): Promise<void> {
     this.server.close();

@@ -45,6 +45,7 @@ export class PeerLink {
   private line: Line | undefined;
   private parting: Bye | undefined;
   private silentTicks = 0;
+  private hasRef = true;
   /** The next keep-alive while it is up, and the end of its patience while it is down. */
   private callOff = ignore;
 
@@ -72,6 +73,17 @@ export class PeerLink {
     return this.batches.received;
   }
 
+  ref(): void {
+    this.hasRef = true;
+    this.line?.keepsProcessAlive(true);
+  }
+
+  /** As for a socket: while it is up, it no longer keeps this process alive. */
+  unref(): void {
+    this.hasRef = false;
+    this.line?.keepsProcessAlive(false);
+  }
+
   /** `header` is JSON that tells the peer what the channel is for. */
   open(header: unknown): LinkChannel {
     return this.channels.open(header);
@@ -97,6 +109,7 @@ export class PeerLink {
     const wasDown = this.line === undefined;
     this.line?.cut();
     this.line = line;
+    line.keepsProcessAlive(this.hasRef);
     line.events = {
       record: (kind, body) => this.read(kind, body),
       heard: () => this.heard(),
@@ -152,11 +165,12 @@ export class PeerLink {
     const { clock, reconnectMs } = this.terms;
     const limit = Math.min(Math.max(reconnectMs / 2, LEAST_SILENCE_MS), MOST_SILENCE_MS);
     this.callOff();
-    this.callOff = clock.after(KEEP_ALIVE_MS, () => {
+    const next = (): void => {
       if (++this.silentTicks * KEEP_ALIVE_MS > limit) return this.drop();
       if (this.line) this.batches.acknowledge(this.line);
       this.tick();
-    });
+    };
+    this.callOff = clock.after(KEEP_ALIVE_MS, next, { unref: true });
   }
 
   private drop(): void {

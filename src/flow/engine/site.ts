@@ -34,10 +34,10 @@ export class Site {
   readonly failures: Failure[] = [];
   readonly actors: Actor[] = [];
   readonly neighbours: Neighbour[];
+  readonly watchdog = new Watchdog(this);
   private readonly edges = new Map<number, Edge>();
   private readonly loops: Loop[] = [];
   private readonly ended = deferred();
-  private readonly watchdog = new Watchdog(this);
 
   constructor(
     readonly graph: WiredGraph,

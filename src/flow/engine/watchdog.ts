@@ -6,6 +6,8 @@ const REST_MS = 20;
 
 /** Looks for a deadlock when a site rests. Only activity sets its timer, so rest costs nothing. */
 export class Watchdog {
+  /** The circle of waits across groups that it found at its last look, which proves nothing. */
+  suspected: Stall | undefined;
   private callOff: (() => void) | undefined;
   private warned = false;
 
@@ -37,6 +39,7 @@ export class Watchdog {
     site.observer.rested?.(near);
     const far = behind(true);
     const suspected = far.length > 0 ? findStall(site, [...near, ...far]) : undefined;
+    this.suspected = suspected;
     if (!suspected || this.relieve(suspected) || this.warned) return;
     site.observer.warn?.(suspected.failure);
     this.warned = true;

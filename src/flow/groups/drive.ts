@@ -60,7 +60,7 @@ export class Driver {
     this.links.push(link);
     const flow = fingerprintOf(this.graph, this.placement);
     const channel = link.open({ flow, spans: observer.span !== undefined });
-    const port = portOver(channel);
+    const port = portOver(channel, [link]);
     const hint = 'start it with `capdag run` and the same module, not with `capdag serve`';
     const left = peerLost(`${titleOf(group)} does not run this flow`, hint);
     channel.ended.then(({ failure }) => port.lose(failure ? explained(failure) : left), ignore);

@@ -9,6 +9,7 @@ import type { Verdict } from '../../events/verdict.js';
 import { Scope } from '../../stream/scope.js';
 import { ignore } from '../../stream/waiting.js';
 import type { Site } from '../engine/site.js';
+import { tellIfForsaken } from '../forsaken.js';
 import { perform, type Setting } from '../perform.js';
 import { mishapOf } from '../remote/messages.js';
 import { Uplink } from '../remote/uplink.js';
@@ -73,7 +74,14 @@ export class Follower {
       placement[id] === group ? undefined : uplink;
     try {
       const { observer } = uplink;
-      this.site = await perform(graph, { ...this.setting, observer, elsewhere, onSite });
+      const ifForsaken = (site: Site): (() => void) => tellIfForsaken(site, port, link);
+      this.site = await perform(graph, {
+        ...this.setting,
+        observer,
+        elsewhere,
+        onSite,
+        ifForsaken,
+      });
       if (!this.site.scope.reason) await this.flushed?.();
       uplink.finish();
     } catch (thrown) {

@@ -45,9 +45,10 @@ export class Downlink extends Bridge {
       case 'waits':
         this.waits = message.seen === port.sent ? message.waits : [];
         this.forsaken = undefined;
-        return port.idle(this.waits.length > 0);
+        // A group has other nodes, which may be at work.
+        return port.idle(!this.isFar && this.waits.length > 0);
       case 'forsaken':
-        [this.forsaken] = this.nodes;
+        this.forsaken = this.nodes.find(({ id }) => id === message.node);
         return port.idle(message.seen === port.sent);
       case 'warning':
         return site.observer.warn?.(failureIn(message.mishap));
@@ -58,6 +59,8 @@ export class Downlink extends Bridge {
         return this.finish();
       case 'done':
         this.isDone = true;
+        // A group stays for the verdict.
+        port.idle(this.isFar);
         return this.finish();
       default:
     }

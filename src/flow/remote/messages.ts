@@ -42,8 +42,8 @@ export type Message =
   | { readonly type: 'ready' | 'stop' | 'cancel' | 'done' }
   /** What its nodes wait for, after `seen` messages. */
   | { readonly type: 'waits'; readonly seen: number; readonly waits: readonly Waiting[] }
-  /** A worker's node awaits a promise, and nothing but a message could make anything happen. */
-  | { readonly type: 'forsaken'; readonly seen: number }
+  /** Nothing but a message could make anything happen there. `node` awaits a promise. */
+  | { readonly type: 'forsaken'; readonly seen: number; readonly node: number | undefined }
   | { readonly type: 'failed' | 'warning'; readonly mishap: Mishap }
   /** Never sent: the other end has gone. */
   | { readonly type: 'lost'; readonly failure: Failure };

@@ -4,6 +4,11 @@ import type { Failure } from '../../events/failure.js';
 import type { Message } from './messages.js';
 import { deserialized } from './parcel.js';
 
+export interface Handle {
+  ref(): unknown;
+  unref(): unknown;
+}
+
 /**
  * Messages to and from a thread, a process or a group. All three get the same bytes, so an item
  * arrives alike whichever it is. What comes before anyone listens is kept.
@@ -12,6 +17,8 @@ export class Port {
   /** How many messages have gone, and come. */
   sent = 0;
   seen = 0;
+  /** Is called for each message that comes, before the listener. */
+  onArrival: (() => void) | undefined;
   private readonly waiting: Message[] = [];
   private listener: ((message: Message) => void) | undefined;
   private isIdle = false;
@@ -19,7 +26,7 @@ export class Port {
   constructor(
     private readonly write: (bytes: Buffer) => void,
     /** What keeps this process alive for the sake of the other end. */
-    private readonly handles: readonly { ref(): unknown; unref(): unknown }[] = [],
+    private readonly handles: readonly Handle[] = [],
   ) {}
 
   /** The other end only waits for this one, so Node may find that nothing is left to do. */
@@ -38,6 +45,7 @@ export class Port {
 
   receive(bytes: Uint8Array): void {
     this.seen++;
+    this.onArrival?.();
     this.deliver(deserialized(bytes) as Message);
   }
 

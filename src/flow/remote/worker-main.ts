@@ -4,6 +4,7 @@ import { systemClock } from '../../stream/clock.js';
 import { Scope } from '../../stream/scope.js';
 import { Site } from '../engine/site.js';
 import { thrownBy } from '../errors.js';
+import { tellIfForsaken } from '../forsaken.js';
 import { pendingWrites } from '../pending-writes.js';
 import type { WiredGraph } from '../wiring/graph.js';
 import { catalogOf } from './catalog.js';
@@ -61,29 +62,11 @@ async function work(graph: WiredGraph): Promise<void> {
   port.send({ type: 'ready' });
   // Its `onStart` must not run if another worker fails to load.
   await port.next();
-  await site.run().finally(tellIfForsaken(site));
+  await site.run().finally(tellIfForsaken(site, port, channel));
   if (!site.scope.reason) {
     channel.unref();
     await pendingWrites();
     channel.ref();
   }
   uplink.finish();
-}
-
-/** Listening would keep Node from finding that it has nothing left to do. Returns the undoing. */
-function tellIfForsaken({ actors }: Site): () => void {
-  const letGo = (): void => channel.unref();
-  const tell = (): void => {
-    channel.ref();
-    (parentPort ?? process).once('message', letGo);
-    if (actors.some(({ wait }) => wait === 'work' || wait === 'outside')) {
-      port.send({ type: 'forsaken', seen: port.seen });
-    }
-  };
-  process.on('beforeExit', tell);
-  letGo();
-  return () => {
-    process.off('beforeExit', tell);
-    channel.ref();
-  };
 }
