@@ -13,6 +13,8 @@ test('a code cache that V8 refuses is made anew, but not once its options have c
     'text.cjs': readFileSync('dist/cartridge-text.cjs'),
     [bundle]: readFileSync(`dist/${bundle}`),
     [cache]: 'stale',
+    // On a busy machine the cartridge would live long enough to change an option itself.
+    'steady.cjs': "require('v8').setFlagsFromString = () => {};",
     'options.cjs':
       "process.nextTick(() => require('v8').setFlagsFromString('--semi-space-growth-factor=1'));",
   });
@@ -20,5 +22,8 @@ test('a code cache that V8 refuses is made anew, but not once its options have c
     execFileSync(process.execPath, [...options, stage.path('text.cjs'), 'upper'], { input: 'a' });
     return String(stage.read(cache)) === 'stale';
   };
-  assert.deepEqual([isStaleAfter('-r', stage.path('options.cjs')), isStaleAfter()], [true, false]);
+  assert.deepEqual(
+    ['options.cjs', 'steady.cjs'].map((name) => isStaleAfter('-r', stage.path(name))),
+    [true, false],
+  );
 });

@@ -18,7 +18,7 @@ from capdag.bifaci.manifest import CapManifest
 from capdag.cap.caller import CapArgumentValue
 from ops import Op, OpMetadata
 
-TEXT = "media:enc=utf8"
+TEXT = "media:enc=utf-8"  # As upstream's released cartridges spell it.
 FRAMES = "media:feed-frames"
 LIST = {"is_sequence": True}
 STREAM = {"is_sequence": True, "streaming": True}
@@ -160,6 +160,23 @@ def frames(request):
     request.emitter().start_unbounded(True)
     for value, meta in items(request):
         request.emitter().emit_list_item(f"{meta['seq']}:{len(value)}")
+
+
+def classify(request):
+    """Stands in for the model that upstream's scaffold calls."""
+    streams = request.take_input().collect_streams()
+    label = "positive" if b"love" in find_stream(streams, TEXT) else "negative"
+    request.emitter().emit_cbor(json.dumps({"label": label}).encode())
+
+
+JUDGMENT = "media:fmt=json;record;semantic-judgment"
+CLASSIFY = f'cap:classify;constrained;in="{TEXT}";language=en;out="{JUDGMENT}"'
+handlers[CLASSIFY] = classify
+definitions.append({
+    "urn": CLASSIFY, "title": "classify", "aliases": ["classify"],
+    "args": [main_input(TEXT), {**option("labels"), "media_urn": f"{TEXT};label-set"}],
+    "outputs": [output("result", JUDGMENT)],
+})
 
 
 class Handler(Op):

@@ -47,7 +47,8 @@ def connect(cartridge):
 class Call:
     """One request. Its streams are sent in the order given, within their credit."""
 
-    def __init__(self, switch, cap):
+    def __init__(self, switch, cap, labels):
+        self.labels = labels
         self.switch, self.cap, self.id = switch, cap, MessageId.new_uuid()
         self.seq, self.credit, self.received, self.ending = 0, {}, b"", None
 
@@ -60,7 +61,7 @@ class Call:
         [arg] = [arg for arg in self.cap["args"] if arg["name"] == name]
         is_list = isinstance(value, list)
         start = Frame.stream_start_unbounded if unbounded else Frame.stream_start
-        self.send(start(self.id, name, arg["media_urn"], is_list))
+        self.send(start(self.id, name, self.labels.get(name, arg["media_urn"]), is_list))
         self.credit[name] = WINDOW
         parts = value if is_list else [value]
         for index, part in enumerate(parts):
@@ -104,7 +105,8 @@ command = sys.argv[1:]
 manifest = CapManifest.from_advertised(subprocess.check_output([*command, "manifest"]))
 caps = {cap["aliases"][0]: cap for cap in manifest.to_dict()["cap_groups"][0]["caps"]}
 switch = connect(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
-answers = [Call(switch, caps[call["cap"]]).make(call["streams"], call.get("unbounded"))
+answers = [Call(switch, caps[call["cap"]], call.get("labels", {}))
+           .make(call["streams"], call.get("unbounded"))
            for call in json.load(sys.stdin)]
 print(json.dumps(answers), flush=True)
 # Upstream's threads would keep the process alive. The cartridge exits when its input closes.
