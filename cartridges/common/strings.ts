@@ -1,10 +1,13 @@
-import type { Item } from 'capdag/sdk';
+import { type Item, withoutSecrets } from 'capdag/sdk';
 
 const QUOTE_LIMIT = 80;
+/** A password is known by the `@` after it, which may lie past the limit. */
+const SCANNED_CHARACTERS = 1024;
 
 /** A user's text for a message. */
 export function quote(text: string): string {
-  return JSON.stringify(text.length > QUOTE_LIMIT ? `${text.slice(0, QUOTE_LIMIT)}…` : text);
+  const shown = withoutSecrets(text.slice(0, SCANNED_CHARACTERS));
+  return JSON.stringify(shown.length > QUOTE_LIMIT ? `${shown.slice(0, QUOTE_LIMIT)}…` : shown);
 }
 
 export function withoutBom(text: string): string {

@@ -17,7 +17,6 @@ export type CommandEvent =
   | { readonly type: 'published'; readonly output: string; readonly path: string }
   /** What had been recorded when the run broke off. */
   | { readonly type: 'partial'; readonly path: string }
-  | { readonly type: 'note'; readonly message: string }
   | {
       readonly type: 'argument';
       readonly step: string | undefined;

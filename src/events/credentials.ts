@@ -5,30 +5,118 @@ const AFTER_SCHEME = /(?<=\/\/|^\s{0,9}(?:url|fabric)\s{0,9}=\s{0,9}["'](?!\w{0,
 export function withoutCredentials(text: string): string {
   const hide = (secret: string): string => '*'.repeat(secret.length);
   return text.replace(AFTER_SCHEME, (rest) => {
-    const login = hide(rest.slice(0, Math.max(0, rest.lastIndexOf('@'))));
-    return login + rest.slice(login.length).replace(/(?<=\?)[^\s"']+/g, hide);
+    const login = rest.slice(0, Math.max(0, rest.lastIndexOf('@')));
+    const query = login.includes('?') ? /^[^\s"']+|(?<=\?)[^\s"']+/g : /(?<=\?)[^\s"']+/g;
+    return hide(login) + rest.slice(login.length).replace(query, hide);
   });
 }
 
 /**
- * A password may hold any character, so only a port shows that a colon begins none. It is taken to
- * end at the last `@` before the query, though that may hide a part of the path.
+ * For an item or a message, which may have been cut short: hides the logins and query values of
+ * URLs, and values that are named like secrets. In doubt, more is hidden.
  */
-const LOGIN =
-  /(:\/\/)(?:[^\s/:@["']*:(?!\d+(?:[/?#\s"',)]|$))[^@]*(?:@[^\s/"]*\/[^\s?#"]*|@[^\s/"]*)?|[^\s/"]*)@/g;
-const BARE_LOGIN = /^(\s*)(?!mailto:)[\w.-]+:[^\s/@]+@/;
-const PARAMETER = /([?&#;])([\w.-]{1,80})=[^\s&#"']+/g;
-const SECRET = /token|key|secret|sig|pass|pwd|auth|credential|jwt/i;
-/** They only happen to hold one of those. In doubt, a value is hidden. */
-const HARMLESS = /keyword|author(?!i[sz])|design|assign|passenger/gi;
+export function withoutSecrets(text: string): string {
+  return withoutLogins(withoutSecretFields(text.replace(JSON_EXCERPT, '"…"')))
+    .replace(QUERY, withoutQueryValues)
+    .replace(LATER_VALUE, '$1…')
+    .replace(SECRET_SETTING, '$1$2…')
+    .replace(SECRET_HEADER, '$1…');
+}
 
-/** For a short piece of any text. The rest of a URL's query stays, since it tells items apart. */
-export function withoutLogins(text: string): string {
-  const isSecret = (name: string): boolean => SECRET.test(name.replace(HARMLESS, '-'));
-  return text
-    .replace(LOGIN, '$1…@')
-    .replace(BARE_LOGIN, '$1…@')
-    .replace(PARAMETER, (whole, mark: string, name: string) =>
-      isSecret(name) ? `${mark}${name}=…` : whole,
-    );
+/** V8 quotes the place of a mistake in JSON, which may begin after the name of a secret. */
+const JSON_EXCERPT = /\.{3}".{0,40}"(?:\.{3})?(?= is not valid JSON)/gs;
+
+/** A word with a query, or with a fragment that has values: up to there, and then the rest. */
+const QUERY = /(?<![^\s"])([^\s"?]*?(?:\?|#(?=[^\s"=]{0,80}[=?])))([^\s"]*[^\s"'`\\:,.)])/g;
+const URL_OR_PATH = /:\\?\/\\?\/|(?:^|['(=])\\?\//;
+/** What follows a blank or a quote in a query that was not percent-encoded. */
+const LATER_VALUE = /(&[\w.-]{1,80}=)[^\s&"]*[^\s&"'`\\:,.)]/g;
+
+function withoutQueryValues(word: string, path: string, query: string): string {
+  if (!URL_OR_PATH.test(path) && !/^\w{1,80}=/.test(query)) return word;
+  const hide = (pair: string): string => pair.replace(/^([\w.%$[\]-]{1,80}=(?!=|$))?.+/, '$1…');
+  return path + query.split('&').map(hide).join('&');
+}
+
+/** Outside JSON only the plainest names count, since `key=` and `token:` are common in messages. */
+const SECRET_SETTING =
+  /((?:password|passwd|pwd|secret|token|(?:api|access|private|secret)[_-]?key)=)(?:(\\?["'])(?:(?!\2).)+|[^\s&"]*[^\s&"'`\\:,.)])/gi;
+const SECRET_HEADER = /((?:authorization|cookie|api-key|password): )[^\r\n"]*[^\r\n"\\]/gi;
+
+/** Where a URL's authority may begin: after a scheme, or at the start of a text such as `me:pw@host`. */
+const AUTHORITY = /:\\?\/\\?\/|^\s*(?!mailto:)(?=[\w.@-]{1,80}:(?!\\?\/\\?\/)[^\s"]*@)/g;
+const NUMERIC_HOST = /^(?:\d+(?:\.\d+){3}|\[[\da-f:.]+\])(?::\d+)?(?![^\\/?#])/i;
+const HOST_AND_PORT = /^(?:\[[^\]]*\]|[^:]*)(?::\d*(?!\w)|$)/;
+/** Keeps the time linear in a long line of URLs. */
+const LONGEST_URL = 2000;
+
+function withoutLogins(text: string): string {
+  let [shown, done] = ['', 0];
+  for (const { index, 0: lead } of text.matchAll(AUTHORITY)) {
+    const start = index + lead.length;
+    if (start < done) continue;
+    const rest = text.slice(start, start + LONGEST_URL);
+    const before = text.slice(Math.max(0, index - LONGEST_URL), index);
+    const isQuoted = before.lastIndexOf('"') > before.lastIndexOf('\n');
+    const length = loginLength((isQuoted ? /^(?:\\.|[^"\r\n])*/ : /^.*/).exec(rest)![0]);
+    if (length === 0) continue;
+    shown += `${text.slice(done, start)}…`;
+    done = start + length;
+  }
+  return shown + text.slice(done);
+}
+
+/**
+ * How much to hide of a line that begins with a URL's authority. A password that was not
+ * percent-encoded may hold any character, and look like a port and a path, so it ends at the last `@`.
+ */
+function loginLength(line: string): number {
+  const wordEnd = (from: number): number => from + line.slice(from).search(/\\?"|\s|$/);
+  const word = line.slice(0, wordEnd(0));
+  if (NUMERIC_HOST.test(word)) return 0;
+  const authority = /^[^/?#]*/.exec(word)![0];
+  if (!/^[^?#]*:./.test(line.slice(0, word.length + 1))) {
+    return Math.max(0, authority.lastIndexOf('@'));
+  }
+  // Where the colon cannot be a port's, the password may hold blanks, or go on past a cut.
+  const mayBePort = HOST_AND_PORT.test(authority);
+  const at = (mayBePort ? word : line).lastIndexOf('@');
+  if (at < 0) return mayBePort ? 0 : word.length;
+  // That `@` may as well lie in a query value, whose rest follows it.
+  return /\?|#.*=/.test(line.slice(0, at)) ? wordEnd(at) : at;
+}
+
+/** A field's name and its quote, which is escaped or doubled where JSON lies in a string or a cell. */
+const FIELD = /(?:[{,]|^|\\n)(?:\s|\\n){0,80}(\\{0,7}(?:""|["']))([^"'\r\n]{1,80}?)\1\s*:\s*/gm;
+const SECRET = /token|key|secret|sig|pass|pwd|^pw$|auth|credential|jwt|cookie|session|bearer/i;
+/** They only happen to hold one of those. */
+const HARMLESS = /keyword|author(?!i[sz])|design|assign|passenger|signal/gi;
+
+function withoutSecretFields(text: string): string {
+  let [shown, done] = ['', 0];
+  for (const { index, 0: field, 1: quote = '', 2: name = '' } of text.matchAll(FIELD)) {
+    if (index < done || !SECRET.test(name.replace(HARMLESS, '-'))) continue;
+    const start = index + field.length;
+    shown += `${text.slice(done, start)}${quote}…${quote}`;
+    done = valueEnd(text, start, quote);
+  }
+  return shown + text.slice(done);
+}
+
+/** Where the value that begins at `start` ends, with all that is nested in it. */
+function valueEnd(text: string, start: number, quote: string): number {
+  const mark = quote.replaceAll('\\', '\\\\');
+  const escape = `\\\\{${quote.lastIndexOf('\\') + 2}}`;
+  const string = (end: string): string => `${end}(?:${escape}.|(?!${end}).)*(?:${end})?`;
+  // Python prints a string in double quotes if it holds a single one.
+  const strings = quote === "'" ? `${string(mark)}|${string('"')}` : string(mark);
+  const token = new RegExp(`\\w?(?:${strings})|[^\\s,{}[\\]"'\\\\]+|[^]`, 'y');
+  token.lastIndex = start;
+  let depth = 0;
+  for (let found; (found = token.exec(text)?.[0]);) {
+    if (found === '{' || found === '[') depth++;
+    else if (found === '}' || found === ']') depth--;
+    if (depth <= 0) return token.lastIndex;
+  }
+  return text.length;
 }

@@ -94,6 +94,8 @@ export type RunEvent =
   | StepEvent
   | SpanEvent
   | ({ readonly type: 'log'; readonly level: string; readonly message: string } & Partial<OfStep>)
+  /** Something that the user should know, and that is no failure. */
+  | { readonly type: 'note'; readonly message: string }
   /** A line that a cartridge wrote to its stderr. */
   | { readonly type: 'stderr'; readonly cartridge: string; readonly line: string }
   /** A cartridge has failed while it had no request, so no item can be blamed. */

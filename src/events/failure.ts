@@ -1,3 +1,5 @@
+import { withoutSecrets } from './credentials.js';
+
 export const FAILURE_CLASSES = ['input', 'user', 'resource', 'environment', 'internal'] as const;
 
 /** Whose fault a failure is. It decides whether `retry=` applies. */
@@ -28,6 +30,8 @@ export interface FailureFacts {
   readonly context?: readonly string[];
   /** What to do about it. */
   readonly hint?: string;
+  /** Seconds that must pass before another attempt. */
+  readonly retryAfter?: number | undefined;
   readonly at?: Span;
   readonly step?: string;
   /** The index of the map item, from 0. */
@@ -47,6 +51,7 @@ export class Failure extends Error implements FailureFacts {
   readonly code: string | undefined;
   readonly context: readonly string[];
   readonly hint: string | undefined;
+  readonly retryAfter: number | undefined;
   readonly at: Span | undefined;
   readonly step: string | undefined;
   readonly item: number | undefined;
@@ -60,6 +65,7 @@ export class Failure extends Error implements FailureFacts {
     this.code = facts.code;
     this.context = facts.context ?? [];
     this.hint = facts.hint;
+    this.retryAfter = facts.retryAfter;
     this.at = facts.at;
     this.step = facts.step;
     this.item = facts.item;
@@ -77,7 +83,9 @@ export class Failure extends Error implements FailureFacts {
 }
 
 export function usage(message: string, hint?: string): Failure {
-  return new Failure({ kind: 'Usage', message, hint });
+  // A URL may have been typed in the wrong place. Without one, a `?` is more likely a glob's.
+  const shown = message.includes('://') ? withoutSecrets(message) : message;
+  return new Failure({ kind: 'Usage', message: shown, hint });
 }
 
 const EXHAUSTED = new Set(['ENOSPC', 'EDQUOT', 'EFBIG', 'EMFILE', 'ENFILE', 'ENOMEM']);

@@ -1,4 +1,4 @@
-import { withoutLogins } from '../events/credentials.js';
+import { withoutSecrets } from '../events/credentials.js';
 import type { Failure } from '../events/failure.js';
 import type { Read, ScopePlan } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
@@ -200,7 +200,7 @@ function preview({ content }: Item): string | undefined {
     typeof content === 'string' ? content : content.toString('utf8', 0, SCANNED_CHARACTERS);
   if (start.includes('\0')) return undefined;
   // Items are often URLs, and a preview ends up in logs.
-  const shown = withoutLogins(start.slice(0, SCANNED_CHARACTERS));
+  const shown = withoutSecrets(start.slice(0, SCANNED_CHARACTERS));
   // The copy lets go of the whole batch of text that `content` may be a slice of.
   const characters = [...shown];
   const more = characters.length > PREVIEW_CHARACTERS ? '…' : '';

@@ -12,19 +12,30 @@ import type { DeclaredOutput } from './declare.js';
 import type { Form } from './spec.js';
 
 export interface CapErrorOptions {
-  /** The default is `input`, which is never retried. */
+  /** The default is `input`, which is never retried; with `retryAfter`, it is `environment`. */
   readonly class?: FailureClass;
   readonly code?: string;
   /** Further lines on why. */
   readonly context?: readonly string[];
   readonly hint?: string;
+  /** Seconds for which a step with `retry=` starts no attempt, on any item. */
+  readonly retryAfter?: number | undefined;
 }
 
 /** A failure that a cap means. Any error with a `class` property is taken the same way. */
 export class CapError extends Failure {
   constructor(message: string, options: CapErrorOptions = {}) {
-    super({ kind: 'CartridgeExecutionFailed', code: 'INVALID_INPUT', message, ...options });
+    const retryAfter = secondsIn(options.retryAfter);
+    const blame = options.class ?? (retryAfter === undefined ? 'input' : 'environment');
+    const facts = { ...options, class: blame, retryAfter };
+    super({ kind: 'CartridgeExecutionFailed', code: 'INVALID_INPUT', message, ...facts });
   }
+}
+
+/** Plain JavaScript may pass the text of a header, or its absence as null. */
+function secondsIn(value: unknown): number | undefined {
+  const seconds = typeof value === 'string' ? Number(value) : value;
+  return typeof seconds === 'number' && seconds >= 0 ? seconds : undefined;
 }
 
 export function invalidArgument(message: string): CapError {
@@ -45,7 +56,8 @@ export function requireMayBeEmpty({ name, form, sequence }: DeclaredOutput): voi
 /** Turns whatever a function threw into a failure that points at the user's own line. */
 export function failureOf(thrown: unknown): Failure {
   if (thrown instanceof Failure) return thrown;
-  const { class: claimed, code, context, hint } = (thrown ?? {}) as Record<string, unknown>;
+  const facts = (thrown ?? {}) as Record<string, unknown>;
+  const { class: claimed, code, context, hint, retryAfter } = facts;
   const blame = FAILURE_CLASSES.find((known) => known === claimed);
   const failure = toFailure(thrown);
   const named = thrown instanceof Error && blame === undefined && thrown.name !== 'Error';
@@ -57,6 +69,7 @@ export function failureOf(thrown: unknown): Failure {
     code: keepsCode && typeof code === 'string' ? code : 'HANDLER_ERROR',
     context: place ? [`thrown from ${place}`] : Array.isArray(context) ? context.map(String) : [],
     hint: typeof hint === 'string' ? hint : undefined,
+    retryAfter: blame && secondsIn(retryAfter),
   });
 }
 

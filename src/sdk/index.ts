@@ -1,5 +1,6 @@
 import type { Args, ConsumerCap, RunCap } from './spec.js';
 
+export { withoutSecrets } from '../events/credentials.js';
 export { type Command, describeEnding, ProcessGroup } from '../process/group.js';
 export { PipeStock } from '../process/pipes.js';
 export { readPreamble } from '../process/preamble.js';
@@ -8,6 +9,8 @@ export { Tail } from '../process/tail.js';
 export { LineSplitter } from '../stream/lines.js';
 export { CapError, type CapErrorOptions } from './errors.js';
 export { fileItem, rawItem, textOf } from './forms.js';
+export { proxyFor, proxyRefusal } from './proxies.js';
+export { retryAfterOf } from './retry-after.js';
 export { type CartridgeSource, serve } from './serve.js';
 export type * from './spec.js';
 

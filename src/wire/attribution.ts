@@ -1,3 +1,4 @@
+import { withoutSecrets } from '../events/credentials.js';
 import { Failure, FAILURE_CLASSES, type FailureClass } from '../events/failure.js';
 import type { Meta } from '../stream/item.js';
 import { cancellation } from '../stream/scope.js';
@@ -31,12 +32,14 @@ function clipped(message: string): string {
 }
 
 /** The protocol has one message, so the context and the hint travel as its further lines. */
-export function failureMeta({ code, class: blame, message, context, hint }: Failure): Meta {
+export function failureMeta(failure: Failure): Meta {
+  const { code, class: blame, message, context, hint, retryAfter } = failure;
   const lines = [message || NO_MESSAGE, ...context, ...(hint === undefined ? [] : [HINT + hint])];
   return {
     code: code ?? 'HANDLER_ERROR',
     attribution_class: blame,
     message: clipped(lines.join('\n')),
+    ...(retryAfter !== undefined && { capdag_retry_after: retryAfter }),
   };
 }
 
@@ -45,13 +48,18 @@ export function readFailure(meta: Meta): Failure {
 }
 
 export function readErr(frame: Frame): Failure {
-  const [message = '', ...context] = text(frame, 'message').trim().split('\n');
-  const hint = context.at(-1)?.startsWith(HINT) ? context.pop()?.slice(HINT.length) : undefined;
+  const lines = text(frame, 'message').trim().split('\n');
+  const hasHint = lines.length > 1 && lines.at(-1)!.startsWith(HINT);
+  const hint = hasHint ? lines.pop()!.slice(HINT.length) : undefined;
+  // Programs and libraries quote their input when they fail.
+  const [message = '', ...context] = withoutSecrets(lines.join('\n')).split('\n');
+  const wait = Number(frame.meta?.capdag_retry_after);
+  const retryAfter = wait >= 0 ? wait : undefined;
   const code = text(frame, 'code');
   const named = frame.meta?.capdag_kind;
   const relayed = typeof named === 'string' && RELAYED_KINDS.test(named) ? named : undefined;
   const kind = relayed ?? KINDS.get(code) ?? 'CartridgeExecutionFailed';
-  return new Failure({ kind, code, class: blameOf(frame), message, context, hint });
+  return new Failure({ kind, code, class: blameOf(frame), message, context, hint, retryAfter });
 }
 
 export function readCancel({ meta = {} }: Frame): Failure {

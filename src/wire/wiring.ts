@@ -6,6 +6,8 @@ export interface Wiring {
   readonly constants: readonly string[];
   /** The file extension for the planned type of the main input; `bin` if that says nothing. */
   readonly extension: string;
+  /** How later steps take its results. The key of `--resume` lacks it, so only caps that opt out get it. */
+  readonly readAs?: 'text' | 'bytes' | 'both';
 }
 
 /** An extension, in the meta of a REQ to a cap whose metadata has `wiring`. */

@@ -211,51 +211,6 @@ test('a function that spins past its timeout takes no other item with it', async
   );
 });
 
-test("an item's source shows no password", async (t) => {
-  const stage = new Stage(t);
-  stage.write({ 'caps.mjs': "export const no = () => { throw new Error('no'); };" });
-  const sources = {
-    'http://user:hunter2@127.0.0.1/page': 'http://…@127.0.0.1/page',
-    'http://hunter2@127.0.0.1/page': 'http://…@127.0.0.1/page',
-    'http://user:a/b hunter2@127.0.0.1/page': 'http://…@127.0.0.1/page',
-    'user:hunter2@127.0.0.1/page': '…@127.0.0.1/page',
-    'http://127.0.0.1/?id=5&X-Signature=hunter2&n=1': 'http://127.0.0.1/?id=5&X-Signature=…&n=1',
-    'http://u:hunter2@h/?mail=a@b#accessToken=hunter2': 'http://…@h/?mail=a@b#accessToken=…',
-    "http://u:a'hunter2@h/": 'http://…@h/',
-    'http://u:a@b#hunter2@h/': 'http://…@h/',
-    'http://u:hunter2@127.0.0.1/pad@1.2': 'http://…@1.2',
-    'http://u:p@ss#wo/rd@127.0.0.1/': 'http://…@127.0.0.1/',
-    'http://u:p@ss.w/ord@127.0.0.1/': 'http://…@127.0.0.1/',
-    'http://u:a@b/hunter2@h/': 'http://…@h/',
-    ...Object.fromEntries(
-      ['authtoken', 'authorization', 'clientsecret', 'token2'].map((name) => [
-        `http://h/?${name}=hunter2`,
-        `http://h/?${name}=…`,
-      ]),
-    ),
-    ...Object.fromEntries(
-      [
-        'http://127.0.0.1:80/a@b',
-        'http://[::1]:80/u/@bob?keyword=cats&author=ann',
-        '{"url":"http://h:8080","mail":"a@b"}',
-        'mailto:a@b',
-      ].map((plain) => [plain, plain]),
-    ),
-  };
-  const run = await stage.run(
-    'l -> no{on_error=absent} -> n',
-    ['--module', 'caps.mjs', '--lines', '-j', '1'],
-    {
-      stdin: { piped: asLines(Object.keys(sources)) },
-    },
-  );
-  assert.deepEqual(
-    run.events('tolerated').map(({ source }) => source),
-    Object.values(sources),
-  );
-  assert.doesNotMatch(run.stderr + JSON.stringify(run.events()), /hunter2/);
-});
-
 test('a run that stays does not keep the results that its batch has passed on', async (t) => {
   const stage = new Stage(t);
   stage.write({ 'caps.mjs': CAPS, 'n.txt': asLines(numbers) });

@@ -1,3 +1,4 @@
+import { withoutSecrets } from '../../events/credentials.js';
 import { escapeJson } from '../../events/escape.js';
 import type { Outlet } from '../../io/outlet.js';
 import type { HostOptions } from '../../project/host.js';
@@ -29,5 +30,6 @@ function shownId(id: unknown): unknown {
 function plain(this: Record<string, unknown>, key: string, value: unknown): unknown {
   const original = this[key];
   if (original instanceof Uint8Array) return { bytes: original.length };
+  if (key === 'message' && typeof value === 'string') return withoutSecrets(value);
   return typeof value === 'bigint' ? String(value) : value;
 }
