@@ -1,36 +1,51 @@
 import { STATUS_CODES } from 'node:http';
 
-import { CapError } from 'capdag/sdk';
-import { type Dispatcher, EnvHttpProxyAgent, fetch } from 'undici';
+import { CapError, proxyFor, proxyRefusal, retryAfterOf } from 'capdag/sdk';
+import { Agent, type Dispatcher, fetch, Pool, ProxyAgent, type Response } from 'undici';
 
 import type { Address } from './address.js';
-import { ACCEPTED, bodyOf, hideCoding } from './strict-codings.js';
+import { asUtf8, type TextWanted } from './charset.js';
+import { ACCEPTED, decompressed, hideCoding } from './codings.js';
 
 /** Besides 5xx, the statuses that another try may not meet. */
-const PASSING = new Set([408, 425, 429]);
+const PASSING = new Set([206, 408, 425, 429]);
+const GZIP_FILE = /\.(gz|tgz|svgz)$/i;
 
 /** By timeout. They outlive a call, so that the next one finds its connection open. */
 const agents = new Map<number, Dispatcher>();
 
 export async function* download(
-  { url, headers, shown }: Address,
+  address: Address,
   seconds: number,
+  text: TextWanted | undefined,
   signal: AbortSignal,
 ): AsyncGenerator<Uint8Array> {
-  const dispatcher = agentFor(seconds);
+  const { url, shown } = address;
+  let body: AsyncIterableIterator<Uint8Array> | undefined;
   try {
-    const response = await fetch(url, { dispatcher, headers: { ...ACCEPTED, ...headers }, signal });
-    const { ok, status, body } = response;
-    if (ok) return yield* bodyOf(response);
-    await body?.cancel();
-    throw new CapError(`${shown} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd(), {
-      class: status >= 500 || PASSING.has(status) ? 'environment' : 'input',
-      code: `HTTP_${status}`,
-    });
+    const headers = { ...ACCEPTED, ...address.headers };
+    const response = await fetch(url, { dispatcher: agentFor(seconds), headers, signal });
+    body = response.body?.values();
+    if (!isWhole(response)) throw statusFailure(response, shown);
+    if (body === undefined) return;
+    const isGzipFile = [url, new URL(response.url)].some((each) => GZIP_FILE.test(each.pathname));
+    const keepsGzip = isGzipFile && (text === undefined || text.alsoBytes);
+    const bytes = await decompressed(body, response.headers, keepsGzip);
+    yield* text ? asUtf8(bytes, response.headers.get('content-type') ?? '', text, shown) : bytes;
   } catch (thrown) {
     signal.throwIfAborted();
-    throw thrown instanceof CapError ? thrown : transferFailure(thrown as Error, shown, seconds);
+    throw transferFailure(thrown as Error, address, seconds);
+  } finally {
+    // Frees the connection of a body that was not read to its end.
+    body?.return?.().catch(() => undefined);
   }
+}
+
+/** No range is ever asked for, but some servers send all of a file as one. */
+function isWhole({ ok, status, headers }: Response): boolean {
+  if (status !== 206) return ok;
+  const [, last, size] = /^bytes 0-(\d+)\/(\d+)$/i.exec(headers.get('content-range') ?? '') ?? [];
+  return Number(last) + 1 === Number(size) && (headers.get('content-length') ?? size) === size;
 }
 
 function agentFor(seconds: number): Dispatcher {
@@ -38,32 +53,49 @@ function agentFor(seconds: number): Dispatcher {
   // With each request, since an agent does not hand its own on to a proxy for plain http.
   const timed: Dispatcher.DispatcherComposeInterceptor = (dispatch) => (options, handler) =>
     dispatch({ ...options, headersTimeout: timeout, bodyTimeout: timeout }, handler);
-  try {
+  const factory = (origin: string | URL): Dispatcher => {
+    const [uri, options] = [proxyFor(new URL(origin))?.href, { connectTimeout: timeout }];
     // Many proxies refuse a tunnel to port 80.
-    const agent =
-      agents.get(seconds) ??
-      new EnvHttpProxyAgent({ connectTimeout: timeout, proxyTunnel: false }).compose(
-        timed,
-        hideCoding,
-      );
-    agents.set(seconds, agent);
-    return agent;
-  } catch {
-    const message = '`http_proxy` or `https_proxy` is not a URL such as http://host:3128';
-    throw new CapError(message, { class: 'user', code: 'INVALID_PROXY' });
-  }
+    return uri
+      ? new ProxyAgent({ ...options, uri, proxyTunnel: false })
+      : new Pool(origin, options);
+  };
+  const agent = agents.get(seconds) ?? new Agent({ factory }).compose(timed, hideCoding);
+  agents.set(seconds, agent);
+  return agent;
 }
 
-function transferFailure(thrown: Error, shown: string, seconds: number): CapError {
+function statusFailure({ status, headers }: Response, shown: string): CapError {
+  const retryAfter = retryAfterOf(headers);
+  const answer = `${shown} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
+  const isPassing = status >= 500 || PASSING.has(status) || retryAfter !== undefined;
+  return new CapError(retryAfter ? `${answer}, and asks to wait ${retryAfter} s` : answer, {
+    class: isPassing ? 'environment' : 'input',
+    code: `HTTP_${status}`,
+    retryAfter,
+  });
+}
+
+function transferFailure(thrown: Error, { url, shown }: Address, seconds: number): Error {
   let cause: NodeJS.ErrnoException = thrown;
   while (cause.cause instanceof Error) cause = cause.cause;
+  if (cause instanceof CapError) return cause;
+  const lead = `cannot fetch ${shown}`;
   if (cause.code?.endsWith('_TIMEOUT')) {
     const hint = 'raise `timeout`, or add {retry=2} to the step';
-    const message = `cannot fetch ${shown}: timed out after ${seconds} s`;
+    const message = `${lead}: timed out after ${seconds} s`;
     return new CapError(message, { class: 'environment', code: 'TIMEOUT', hint });
   }
-  // What has no code is a rule of fetch itself, such as its limit on redirects.
-  return new CapError(`cannot fetch ${shown}: ${cause.message.trim() || cause.code}`, {
+  const refusal = proxyRefusal(cause);
+  if (refusal !== undefined) {
+    const blame = refusal.status === 407 ? 'input' : 'environment';
+    return new CapError(`${lead}: ${refusal.reason}`, { class: blame, code: 'PROXY_REFUSED' });
+  }
+  // A host that is hidden may be a piece of a password, and the system's messages name it.
+  const showsHost = !shown.includes('…') || shown.includes(url.host);
+  const reason = (showsHost && cause.message.trim()) || cause.code || cause.message;
+  // What has no code is a rule of ours or of fetch itself, such as its limit on redirects.
+  return new CapError(`${lead}: ${reason}`, {
     class: cause.code === undefined ? 'input' : 'environment',
     code: 'FETCH_FAILED',
   });

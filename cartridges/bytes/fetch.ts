@@ -5,13 +5,17 @@ import { addressOf } from './address.js';
 
 const MOST_SECONDS = 24 * 3600;
 
-export const fetch = cap<string, { timeout: number }>({
+export const fetch = cap<string, { timeout: number; encoding?: string }>({
   description: 'Gives the body of an http or https URL. Any status but 2xx fails.',
   out: { type: 'bytes', streaming: true },
-  args: { timeout: { default: 30, description: 'Seconds for which a server may be silent.' } },
+  args: {
+    timeout: { default: 30, description: 'Seconds for which a server may be silent.' },
+    encoding: { description: 'For steps that read text, in place of the declared charset.' },
+  },
   concurrency: 16,
   resume: false,
-  async run(text, { timeout }, call) {
+  wiring: true,
+  async run(text, { timeout, encoding }, call) {
     if (!(timeout > 0 && timeout <= MOST_SECONDS)) {
       throw badArgument('timeout', `must be above 0 and at most ${MOST_SECONDS}, not ${timeout}`);
     }
@@ -22,6 +26,8 @@ export const fetch = cap<string, { timeout: number }>({
       throw new CapError(message, { class: 'user', code: 'NETWORK_POLICY', hint });
     }
     const { download } = await import('./download.js');
-    return download(address, timeout, call.signal);
+    const readAs = call.wiring?.readAs ?? 'bytes';
+    const wanted = readAs === 'bytes' ? undefined : { encoding, alsoBytes: readAs === 'both' };
+    return download(address, timeout, wanted, call.signal);
   },
 });

@@ -65,6 +65,13 @@ export class CartridgeRuntime implements EngineRuntime {
   /** With `alone`, in a process that serves nothing else meanwhile. */
   async runOne(call: ChainCall, run: ChainRun, pin: Pin | 'alone'): Promise<RunOutcome> {
     const seats = pin instanceof RunFailure ? pin : await this.admit(call, undefined, pin);
+    // Asked after admission, since the hold may have begun while this run was queued.
+    const heldUntilMs = call.meters[0]?.heldUntilMs;
+    if (heldUntilMs && heldUntilMs > this.clock.now() && !(seats instanceof RunFailure)) {
+      for (const seat of seats) seat.release();
+      await call.scope.sleep(this.clock, Math.ceil(heldUntilMs - this.clock.now()));
+      return this.runOne(call, run, pin);
+    }
     const { stretches } = this.routeOf(call.chain);
     const outcome =
       seats instanceof RunFailure

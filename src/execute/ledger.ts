@@ -55,6 +55,11 @@ export class RunArgumentLedger {
     });
   }
 
+  /** Whether the run has given this argument a value. */
+  sets(step: Step, arg: CapArg): boolean {
+    return this.entry(step).values.has(arg);
+  }
+
   /** Notes that `runs` runs of each step have taken their values. */
   dispatch(steps: readonly Step[], runs: number): ArgumentSnapshot[] {
     return steps.map((step) => {

@@ -157,7 +157,10 @@ export class Leg {
     const { journey } = this;
     if (this.unwanted || journey.scope.reason !== undefined) return;
     journey.blamed = this.watcher.blamed;
-    const step = journey.call.meters[journey.blamed]?.step.name;
-    journey.scope.fail(toFailure(thrown).with({ step }));
+    const meter = journey.call.meters[journey.blamed];
+    const failure = toFailure(thrown).with({ step: meter?.step.name });
+    // Now, before its seat goes to the next run.
+    meter?.holdBack(failure);
+    journey.scope.fail(failure);
   };
 }

@@ -12,7 +12,7 @@ import { NodeWriter } from './node-writer.js';
 import { RunsWithInputs } from './runs-with-inputs.js';
 import { type ChainCall, type ChainRun, type ChainRuns, RunFailure } from './runtime.js';
 import { StepInputs } from './step-inputs.js';
-import type { StepMeter } from './step-meter.js';
+import { MAX_HOLD_SECONDS, type StepMeter } from './step-meter.js';
 import type { Turn } from './turnstile.js';
 
 const FIRST_BACKOFF_MS = 250;
@@ -142,10 +142,15 @@ export class ChainRunner {
       isFinal && isDeath(cause)
         ? keyStateLost(cause).with({ shared: cause.shared })
         : this.explained(cause);
-    const failure = batch.locate(run, known.with({ step: meter.step.name }));
+    let failure = batch.locate(run, known.with({ step: meter.step.name }));
+    const waitsTooLong = attempt <= retry && (failure.retryAfter ?? 0) > MAX_HOLD_SECONDS;
+    if (waitsTooLong) {
+      const why = `it is not retried: the wait of ${failure.retryAfter} s is over the limit of ${MAX_HOLD_SECONDS} s`;
+      failure = failure.with({ context: [...failure.context, why] });
+    }
     const about = { ...meter.identity, ...batch.whereIs(run), failure };
     meter.keep(failure);
-    if (attempt <= retry && !isFinal && failure.retryable && !isCancellation(failure)) {
+    if (attempt <= retry && failure.retryable && !isCancellation(failure) && !waitsTooLong && !isFinal) {
       meter.count('retried');
       batch.context.emit({ type: 'retried', attempt, ...about });
       return true;
@@ -195,6 +200,7 @@ export class ChainRunner {
     return {
       chain,
       nodes: batch.context.plan.machine.nodes,
+      ledger: batch.context.ledger,
       runs,
       meters,
       feed,

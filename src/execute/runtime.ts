@@ -11,6 +11,7 @@ import type { SpoolFolder } from '../stream/spool-folder.js';
 import type { Whole } from '../stream/value.js';
 import type { Column } from './column.js';
 import type { FeedTicket } from './feed-control.js';
+import type { RunArgumentLedger } from './ledger.js';
 import type { Address } from './options.js';
 import type { StepMeter } from './step-meter.js';
 
@@ -43,6 +44,7 @@ export interface ChainRuns {
 export interface ChainCall {
   readonly chain: ChainUnit;
   readonly nodes: Machine['nodes'];
+  readonly ledger: RunArgumentLedger;
   readonly runs: ChainRuns;
   readonly scope: Scope;
   /** That of the whole run. */

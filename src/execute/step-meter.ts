@@ -1,3 +1,4 @@
+import { withoutSecrets } from '../events/credentials.js';
 import type { Emit, RunCounts, StepState, StepStatistics } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
 import type { Step } from '../plan/machine.js';
@@ -8,6 +9,10 @@ import type { StepReport } from './options.js';
 import { StepTimes } from './step-times.js';
 
 export const FAILURES_KEPT = 100;
+/** The longest `retryAfter` that is waited for. Rate limits are often counted by the hour. */
+export const MAX_HOLD_SECONDS = 3600;
+/** A wait that is longer than an ordinary back-off could pass for a hang. */
+const SILENT_HOLD_MS = 10_000;
 
 export interface MeterOwner {
   readonly clock: Clock;
@@ -24,6 +29,8 @@ export class StepMeter {
   progress = 0;
   /** Its results depend on caps that the plan does not know of. */
   callsPeers = false;
+  /** No run of it starts before this time on the clock. */
+  heldUntilMs = 0;
   readonly runs: { -readonly [Key in keyof RunCounts]: RunCounts[Key] };
   readonly absent = new Set<string>();
   readonly failures: Failure[] = [];
@@ -118,7 +125,19 @@ export class StepMeter {
   }
 
   log(level: string, message: string): void {
-    this.owner.emit({ type: 'log', level, message, ...this.identity });
+    this.owner.emit({ type: 'log', level, message: withoutSecrets(message), ...this.identity });
+  }
+
+  /** Holds all of its runs back for as long as a failure asks, if the step retries. */
+  holdBack({ retryAfter, retryable }: Failure): void {
+    const { owner, step } = this;
+    if (!retryAfter || retryAfter > MAX_HOLD_SECONDS || !retryable || !step.policy.retry) return;
+    const now = owner.clock.now();
+    const before = Math.max(this.heldUntilMs, now);
+    this.heldUntilMs = Math.max(before, now + retryAfter * 1000);
+    if (this.heldUntilMs - before <= SILENT_HOLD_MS) return;
+    const message = `step ${step.name} was asked to wait ${retryAfter} s before its next attempt`;
+    owner.emit({ type: 'note', message });
   }
 
   keep(failure: Failure): void {

@@ -39,7 +39,7 @@ export async function eachStep(
   inputs: Record<string, string | Buffer>,
   machine: string,
   cases: Record<string, [step: string, expected: Expected]>,
-  options: StartOptions = {},
+  { args = [], ...options }: StartOptions & { args?: string[] } = {},
 ) {
   const stage = new Stage(t);
   stage.write(inputs);
@@ -48,7 +48,7 @@ export async function eachStep(
       `${step}${expected instanceof RegExp ? '{on_error=absent}' : ''} -> case${at}`,
   );
   const bindings = Object.keys(inputs).flatMap((name) => ['--input', `${name}=@${name}`]);
-  const run = await stage.run([machine, ...steps].join('\n'), [...bindings, '-o', 'out'], options);
+  const run = await stage.run([machine, ...steps].join('\n'), [...bindings, '-o', 'out', ...args], options);
   for (const [at, [name, [, expected]]] of Object.entries(cases).entries()) {
     const failure = run.events('tolerated').find(({ step }) => step === `case${at}`);
     await t.test(name, () => compare(stage, `.case${at}.`, failure, expected, run.stderr));

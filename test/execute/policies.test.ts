@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
+import { CapError } from '../../src/sdk/index.js';
 import { cancelled, fail, requested, STREAM, toyRig } from '../simulation/toys.js';
 
 const inputs = { a: 'x' };
@@ -85,6 +86,52 @@ test('an abort during a back-off ends the run at once', async () => {
     [failure.kind, failure.class, endedAt, attempts.length],
     ['Cancelled', 'user', now, 5],
   );
+});
+
+/** A rig with `limited`, which serves one call at a time, and asks its first to wait. */
+function limitedRig(retryAfter) {
+  const starts = [];
+  const caps = ({ clock }) => ({
+    limited: {
+      concurrency: 1,
+      run(text) {
+        if (starts.push(clock.now()) === 1) throw new CapError('busy', { retryAfter });
+        return text;
+      },
+    },
+  });
+  return { rig: toyRig(caps, { network: { delay: 0 } }), starts };
+}
+
+test('retryAfter holds the whole step back, queued items too, and says so', async () => {
+  const { rig, starts } = limitedRig(90);
+  const run = await rig.run('a -> limited{retry=1} -> b', { inputs: { a: ['x', 'y', 'z'] } });
+  assert.deepEqual(run.outputs, { b: ['x', 'y', 'z'] });
+  assert.deepEqual(
+    starts.map((time) => Math.floor((time - starts[0]) / 1000)),
+    [0, 90, 90, 90],
+  );
+  assert.deepEqual(
+    run.eventsOf('note').map(({ message }) => message),
+    ['step b was asked to wait 90 s before its next attempt'],
+  );
+});
+
+test('an abort ends that wait at once', async () => {
+  const { rig, starts } = limitedRig(90);
+  const run = rig.start('a -> limited{retry=1} -> b', { inputs });
+  await rig.clock.advance(30_000);
+  const now = rig.clock.now();
+  run.abort();
+  const { failure, endedAt } = await run.end();
+  assert.deepEqual([failure.kind, endedAt, starts.length], ['Cancelled', now, 1]);
+});
+
+test('a wait of more than an hour is a failure', async () => {
+  const { rig, starts } = limitedRig(3601);
+  const { failure } = await rig.run('a -> limited{retry=1} -> b', { inputs });
+  assert.deepEqual([failure.retryAfter, starts.length], [3601, 1]);
+  assert.match(failure.context[0], /not retried: the wait of 3601 s is over the limit/);
 });
 
 test('a retry after the death of its process starts another', async () => {
