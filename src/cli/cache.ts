@@ -4,6 +4,7 @@ import { cacheFolder, resultsFolder } from '../io/home.js';
 import { readConfig } from '../project/config.js';
 import { refresh as fetchAgain } from '../project/registry/refresh.js';
 import { fabricSettings } from '../project/registry/settings.js';
+import { Notes } from '../report/notes.js';
 import { counted } from '../report/words.js';
 import type { Errand } from './commands/assign.js';
 
@@ -21,7 +22,10 @@ export function clear({ flags, voice }: Errand<{ results?: true }>): void {
 export async function refresh({ flags, voice }: Errand<{ config?: string }>): Promise<void> {
   const settings = fabricSettings(await readConfig(flags.config, '.'), flags.fabric);
   if (settings === undefined) return voice.say('No registry is set, so there is nothing to fetch.');
-  const { version, definitions } = await fetchAgain(settings, flags.offline === true);
+  const notes = new Notes(voice);
+  const { version, definitions } = await fetchAgain(settings, flags.offline === true, (event) =>
+    notes.read(event),
+  );
   const renewed = counted(definitions, 'cached definition');
   voice.say(`Fetched version ${version} of ${settings.fabric.name}, and ${renewed}.`);
 }

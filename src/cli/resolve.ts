@@ -14,14 +14,14 @@ import { withHost } from './with-host.js';
 export function resolve(errand: Errand<CapFlags & { cache: boolean }>): Promise<void> {
   const { words, flags, stdout } = errand;
   const requests = words.map(requestOf);
-  return withHost(errand, async ({ catalog, config }) => {
+  return withHost(errand, async ({ catalog, config }, onEvent) => {
     const local = (request: Request | MediaUrn): unknown =>
       request instanceof MediaUrn
         ? undefined
         : (BUILT_INS.get(request.toString()) ?? catalog.serving(request))?.definition;
     const settings = requests.every(local) ? undefined : fabricSettings(config, flags.fabric);
     const caching = flags.cache ? 'use' : 'bypass';
-    const fabric = settings && new FabricReader(settings, flags.offline === true, caching);
+    const fabric = settings && new FabricReader(settings, flags.offline === true, caching, onEvent);
     const definitions: unknown[] = [];
     try {
       for (const request of requests) {

@@ -54,3 +54,7 @@ export async function readConfig(
     registry: registryTableIn(root),
   };
 }
+
+export function lockPathOf(config: Config | undefined): string | undefined {
+  return config && join(dirname(config.path), 'capdag.lock');
+}

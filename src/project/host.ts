@@ -19,7 +19,7 @@ import { ignore } from '../stream/waiting.js';
 import { DEFAULT_TERMS } from '../wire/terms.js';
 import { allotProcesses } from './bundled/processes.js';
 import { Catalog, peerRequest, type Request } from './catalog.js';
-import { type Config, readConfig } from './config.js';
+import { type Config, lockPathOf, readConfig } from './config.js';
 import { DevCartridges } from './dev-cartridges.js';
 import type { RegistryOptions, RegistrySource } from './registry/source.js';
 import type { Code, Supplier } from './supplier.js';
@@ -129,6 +129,7 @@ export class Host {
     const { aliases, urns } = wantedCaps(machine);
     const requests = [...aliases, ...urns].filter((each) => !this.elsewhere?.serves(each));
     const isLocal = !this.options.frozen && requests.every((each) => this.catalog.serving(each));
+    if (isLocal) await this.noteStandIns(requests);
     const source = isLocal ? undefined : await this.registry();
     return source?.definitionsFor(requests, toRun) ?? this.catalog;
   }
@@ -224,6 +225,19 @@ export class Host {
     // Only to be refused, if it stands in for a pinned cartridge.
     if (this.options.frozen && this.catalog.serving(request))
       await (await this.registry())?.forPeer(request);
+    else await this.noteStandIns([request]);
     return near;
+  }
+
+  /** For requests that need no registry, and so do not fail if its settings or the lock are damaged. */
+  private async noteStandIns(requests: readonly Request[]): Promise<void> {
+    const { catalog, config } = this;
+    const suspects = requests.filter((each) => {
+      const cap = config && catalog.serving(each);
+      return cap && catalog.providerOf(cap).isProgram;
+    });
+    if (suspects.length === 0 || !lookAt(lockPathOf(config)!)) return;
+    const source = await this.registry().catch(() => (this.source = undefined));
+    for (const request of suspects) source?.finder.checkStandIn(request);
   }
 }

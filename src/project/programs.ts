@@ -19,6 +19,7 @@ export function programSupplier(
   return {
     manifest,
     origin,
+    isProgram: true,
     launch: (events) => launchChild(commandFor(entry), reaper, events),
     codeOf: async (cap) => (await import('./code/coverage.js')).programCode(cap, { entry, since }),
   };

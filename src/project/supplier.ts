@@ -15,6 +15,8 @@ export interface ExpectedStep {
 export interface Supplier extends Provider {
   /** Those of all its caps. Given if its manifest is read only when it is first asked for. */
   readonly aliases?: readonly string[];
+  /** It is a cartridge program, as from `dev install` or `--dev-bin`, and so may be a pinned one's copy. */
+  readonly isProgram?: boolean;
   codeOf(cap: Cap, args: Readonly<Record<string, string>>): Promise<Code>;
   /** Is told the steps that it will serve, and throws if it can tell that it could not. */
   expect?(steps: readonly ExpectedStep[]): void;

@@ -1,5 +1,6 @@
 import { unescape } from 'node:querystring';
 
+import { withoutSecrets } from '../events/credentials.js';
 import { sha256Of } from './hashes.js';
 
 export const PERMITTED = 'https, file:, or http on loopback';
@@ -20,6 +21,8 @@ export class Address {
     /** Without its user and password. It may have a key in its query, so it is never shown. */
     readonly url: URL,
     readonly authorization: string | undefined,
+    /** Given if `url` may hold parts of a password, which had a `/`, `?` or `#` in it. */
+    private readonly masked?: string,
   ) {}
 
   static parse(text: string, base?: URL): Address | undefined {
@@ -27,15 +30,22 @@ export class Address {
     const url = new URL(text, base);
     const login = Buffer.from(unescape(`${url.username}:${url.password}`)).toString('base64');
     const authorization = url.username || url.password ? `Basic ${login}` : undefined;
+    const fragment = url.hash;
     Object.assign(url, { username: '', password: '', hash: '' });
-    return new Address(url, authorization);
+    const mayBeMisread = base === undefined && (url.pathname + url.search + fragment).includes('@');
+    return new Address(url, authorization, mayBeMisread ? withoutSecrets(text.trim()) : undefined);
   }
 
   get isFile(): boolean {
     return this.url.protocol === 'file:';
   }
 
-  /** What it is compared by, and what messages and files call it. */
+  /** What a message calls it, before a server has answered there. */
+  get shown(): string {
+    return this.masked?.replace(/\?.*/, '') ?? this.name;
+  }
+
+  /** What it is compared by, and what files and other messages call it. */
   get name(): string {
     const { protocol, host, pathname } = this.url;
     return `${protocol}//${host}${pathname.replace(/\/$/, '')}`;
@@ -55,12 +65,16 @@ export class Address {
   }
 
   withSuffix(suffix: string): Address {
-    return new Address(new URL(this.name + suffix + this.url.search), this.authorization);
+    return new Address(
+      new URL(this.name + suffix + this.url.search),
+      this.authorization,
+      this.masked,
+    );
   }
 
   /** A query that is there already may be signed, and stays as it is. */
   withQuery(query: string): Address {
     if (this.isFile || this.url.search !== '') return this;
-    return new Address(new URL(`?${query}`, this.url), this.authorization);
+    return new Address(new URL(`?${query}`, this.url), this.authorization, this.masked);
   }
 }

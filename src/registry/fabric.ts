@@ -135,7 +135,7 @@ export class Fabric {
     if (bytes === undefined) {
       const hint =
         'check `fabric` and `fabric_version` in [registry], or run `capdag cache refresh`';
-      throw refusal('RegistryUnavailable', `the fabric has no ${address.name}`, hint);
+      throw refusal('RegistryUnavailable', `the fabric has no ${address.shown}`, hint);
     }
     const value = readJson(address.name, bytes, read);
     if (this.caching !== 'bypass') this.cache.put(path, bytes);

@@ -1,18 +1,19 @@
 import { STATUS_CODES } from 'node:http';
 
-import { type Dispatcher, EnvHttpProxyAgent, interceptors, request } from 'undici';
+import { Agent, type Dispatcher, interceptors, Pool, ProxyAgent, request } from 'undici';
 
 import { Failure } from '../events/failure.js';
+import { CapError } from '../sdk/errors.js';
+import { proxyFor, proxyRefusal } from '../sdk/proxies.js';
+import { retryAfterOf } from '../sdk/retry-after.js';
 import { Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
 import { type Address, isLoopback, isPermitted, PERMITTED } from './address.js';
 import { refusal } from './documents.js';
 
-const RETRY = {
-  maxRetries: 3,
-  minTimeout: 250,
-  statusCodes: [408, 425, 429, 500, 502, 503, 504],
-};
+/** For connections only. undici's pauses cannot be aborted, so `Transfers` retries statuses. */
+const RETRY = { maxRetries: 3, minTimeout: 250, statusCodes: [] };
+const PASSING = [408, 425, 429, 500, 502, 503, 504];
 const LONGEST_PAUSE_MS = 3000;
 const MOST_REDIRECTS = 10;
 /** A server that sends less than this in one timeout has stalled, even if it drips. */
@@ -24,13 +25,15 @@ const onlyPermitted: Dispatcher.DispatcherComposeInterceptor = (dispatch) => (op
   throw new Error(`it redirects to ${url.origin}, which is not ${PERMITTED}`);
 };
 
-/** Plain http is trusted because it stays on this host, so it takes no proxy that is elsewhere. */
-function proxies({ env } = process): { httpProxy: string; httpsProxy: string } {
-  const plain = env.http_proxy ?? env.HTTP_PROXY ?? '';
-  return {
-    httpProxy: plain && isLoopback(new URL(plain)) ? plain : '',
-    httpsProxy: (env.https_proxy ?? env.HTTPS_PROXY) || plain,
-  };
+function dispatcherFor(origin: string | URL): Dispatcher {
+  // The timer in `get` covers these, and what they miss: the endless body of a redirect, say.
+  const limits = { connectTimeout: 0, headersTimeout: 0, bodyTimeout: 0 };
+  const url = new URL(origin);
+  const proxy = proxyFor(url);
+  // Plain http is trusted because it stays on this host, so it takes no proxy that is elsewhere.
+  if (!proxy || (url.protocol === 'http:' && !isLoopback(proxy))) return new Pool(origin, limits);
+  // Many proxies refuse a tunnel to port 80.
+  return new ProxyAgent({ ...limits, uri: proxy.href, proxyTunnel: false });
 }
 
 /** Requests, through the proxy that the environment names. It loads undici: import it on demand. */
@@ -38,32 +41,20 @@ export class Http {
   private readonly dispatcher: Dispatcher;
 
   constructor(private readonly seconds: number) {
-    // The timer in `get` covers these, and what they miss: the endless body of a redirect, say.
-    const limits = { connectTimeout: 0, headersTimeout: 0, bodyTimeout: 0 };
-    // That timer runs on during the pauses between tries, which must not pass for a stall.
+    // The timer in `get` runs on during the pauses between tries, which must not pass for a stall.
     const maxTimeout = Math.min(LONGEST_PAUSE_MS, (seconds * 1000) / (RETRY.maxRetries + 1));
-    try {
-      // Many proxies refuse a tunnel to port 80.
-      this.dispatcher = new EnvHttpProxyAgent({
-        ...limits,
-        ...proxies(),
-        proxyTunnel: false,
-      }).compose(
-        interceptors.retry({ ...RETRY, maxTimeout }),
-        onlyPermitted,
-        interceptors.redirect({ maxRedirections: MOST_REDIRECTS }),
-      );
-    } catch {
-      const message = '`http_proxy` or `https_proxy` is not a URL such as http://host:3128';
-      throw new Failure({ kind: 'InvalidConfig', message });
-    }
+    this.dispatcher = new Agent({ factory: dispatcherFor }).compose(
+      interceptors.retry({ ...RETRY, maxTimeout }),
+      onlyPermitted,
+      interceptors.redirect({ maxRedirections: MOST_REDIRECTS }),
+    );
   }
 
   /** Hands over the body, piece by piece. False if the server has no such thing. */
   async get(address: Address, take: (bytes: Buffer) => void, parent: Scope): Promise<boolean> {
     const scope = new Scope(parent);
     const stall = (): void => {
-      const message = `cannot fetch ${address.name}: timed out, as the server stalled for ${this.seconds} s`;
+      const message = `cannot fetch ${address.shown}: timed out, as the server stalled for ${this.seconds} s`;
       scope.cancel(
         refusal('TransferBroken', message, 'try again, or raise `timeout` in [registry]'),
       );
@@ -81,7 +72,7 @@ export class Http {
         // Past its limit, undici hands over the redirect itself.
         if (statusCode >= 300 && statusCode < 400 && answered.location)
           throw new Error(`it redirects more than ${MOST_REDIRECTS} times`);
-        throw statusFailure(address, statusCode);
+        throw statusFailure(address, statusCode, retryAfterOf(new Map(Object.entries(answered))));
       }
       received = 0;
       let due = 0;
@@ -106,31 +97,32 @@ export class Http {
   }
 }
 
-function statusFailure({ name }: Address, status: number): Failure {
-  const message = `${name} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
+/** It has a `retryAfter`, if only of 0, exactly if another try may succeed. */
+function statusFailure({ shown }: Address, status: number, asked: number | undefined): Failure {
+  const answer = `${shown} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
+  const retryAfter = PASSING.includes(status) ? (asked ?? 0) : undefined;
   const hint = [401, 403].includes(status)
     ? 'check the user and password in its URL: https://USER:PASSWORD@HOST/…'
     : undefined;
-  return refusal('RegistryUnavailable', message, hint);
+  const message = retryAfter ? `${answer}, and asks to wait ${retryAfter} s` : answer;
+  return refusal('RegistryUnavailable', message, hint).with({ retryAfter });
 }
 
-function transferFailure(
-  error: NodeJS.ErrnoException & { statusCode?: number },
-  address: Address,
-  received: number | undefined,
-): Failure {
+function transferFailure(error: Error, address: Address, received: number | undefined): Failure {
+  if (error instanceof CapError) return error.with({ kind: 'InvalidConfig' });
   if (error instanceof Failure) return error;
-  const lead = `cannot fetch ${address.name}`;
+  const lead = `cannot fetch ${address.shown}`;
   if (received !== undefined) {
     return refusal('TransferBroken', `${lead}: its body was cut short after ${received} bytes`);
   }
-  if (error.statusCode !== undefined) return statusFailure(address, error.statusCode);
-  return refusal('RegistryUnavailable', `${lead}: ${reasonFor(error)}`);
+  const reason = proxyRefusal(error)?.reason ?? reasonFor(error, address);
+  return refusal('RegistryUnavailable', `${lead}: ${reason}`);
 }
 
 /** undici words the faults of a redirect for programmers. */
-function reasonFor({ message, code }: NodeJS.ErrnoException): string | undefined {
+function reasonFor({ message, code }: NodeJS.ErrnoException, address: Address): string | undefined {
   if (message.startsWith('Invalid URL')) return 'it redirects to what is not an http or https URL';
   if (message.startsWith('Redirect loop')) return 'it redirects in a circle';
-  return message.trim() || code;
+  // A host that is hidden may be a piece of a password, and the system's messages name it.
+  return (address.shown === address.name && message.trim()) || code || message;
 }

@@ -1,5 +1,5 @@
 import { lstatSync, readdirSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { basename, join, relative } from 'node:path';
 
 import * as v from 'valibot';
 
@@ -117,13 +117,13 @@ export class Installed implements Release {
     const members = await this.members(scope);
     for (const [name, digest] of members) {
       scope.throwIfCancelled();
-      if (name === RECORD) continue;
+      if (name === RECORD || isFinderFile(name)) continue;
       if (!present.has(name)) return `${name} is missing`;
       const { sha256 } = await Hashes.ofFile(join(this.folder, name));
       if (sha256 !== digest) return changed(name, sha256, digest);
     }
     const belongs = new Set([this.binary, RECORD, ...members.keys()]);
-    const added = [...present].find((name) => !belongs.has(name));
+    const added = [...present].find((name) => !belongs.has(name) && !isFinderFile(name));
     if (added !== undefined) return `${added} has been added`;
     return lstatSync(this.entry).mode & 0o100 ? undefined : `${this.name} is not executable`;
   }
@@ -134,6 +134,11 @@ export class Installed implements Release {
     const { surveyArchive } = await import('./archive.js');
     return surveyArchive(join(this.folder, KEPT_ARCHIVE), 'it', scope);
   }
+}
+
+/** macOS writes one in any folder that its Finder shows. */
+function isFinderFile(name: string): boolean {
+  return basename(name) === '.DS_Store';
 }
 
 function changed(name: string, found: string, expected: string): string {

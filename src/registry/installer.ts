@@ -125,8 +125,14 @@ export class Installer {
       async () => 'installed' in (await this.lookOnShelf(offer, binary)),
     );
     const found = await this.lookOnShelf(offer, binary);
-    if ('installed' in found) return found.installed;
-    throw refusal('CartridgeUnavailable', `${subject} is not as it was installed: ${found.flaw}`);
+    if ('flaw' in found) {
+      throw refusal('CartridgeUnavailable', `${subject} is not as it was installed: ${found.flaw}`);
+    }
+    if (roots.length === 0) {
+      const message = `${subject} is installed unsigned: with no \`keys\` in [registry], no signature is checked`;
+      helpers.onEvent({ type: 'note', message });
+    }
+    return found.installed;
   }
 
   /** Puts a cartridge's files in a folder, and answers with the rest of its record. */

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 
+import type { Emit } from '../events/events.js';
 import type { Scope } from '../stream/scope.js';
 import { Cache } from './cache.js';
 import { MOST_DOCUMENT_BYTES, MOST_MANIFEST_BYTES, refusal } from './documents.js';
@@ -22,8 +23,9 @@ export class Registry {
     readonly settings: RegistrySettings,
     offline: boolean,
     readonly scope: Scope,
+    onEvent: Emit,
   ) {
-    this.transfers = new Transfers(settings.timeout, offline, scope);
+    this.transfers = new Transfers(settings.timeout, offline, scope, onEvent);
     this.fabric = new Fabric(settings, this.transfers);
     this.shelf = { slug: settings.url.slug, channel: settings.channel };
   }
@@ -67,7 +69,7 @@ export class Registry {
     const manifest = await this.transfers.read(fresh, MOST_MANIFEST_BYTES);
     if (manifest === undefined) {
       const hint = '`url` in [registry] names the manifest itself, as in https://HOST/v2/manifest';
-      throw refusal('RegistryUnavailable', `there is no registry at ${url.name}: not found`, hint);
+      throw refusal('RegistryUnavailable', `there is no registry at ${url.shown}: not found`, hint);
     }
     const envelope =
       roots.length > 0

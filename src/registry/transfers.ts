@@ -1,13 +1,19 @@
 import { createReadStream } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
+import type { Emit } from '../events/events.js';
 import { Failure, toFailure } from '../events/failure.js';
 import { lookAt } from '../io/paths.js';
+import { systemClock } from '../stream/clock.js';
 import type { Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
 import { type Address, isPermitted, PERMITTED } from './address.js';
 import { refusal } from './documents.js';
 import type { Http } from './http.js';
+
+const MAX_RETRIES = 3;
+const FIRST_PAUSE_SECONDS = 0.25;
+const MAX_PAUSE_SECONDS = 300;
 
 /** Gets what is at an address, whether that is a file or on a server. */
 export class Transfers {
@@ -17,6 +23,7 @@ export class Transfers {
     private readonly timeout: number,
     private readonly offline: boolean,
     private readonly scope: Scope,
+    private readonly onEvent: Emit,
   ) {}
 
   canReach(address: Address): boolean {
@@ -48,13 +55,14 @@ export class Transfers {
     }
     if (address.isFile) return this.fromFile(address, begin());
     if (this.offline) {
-      const message = `cannot fetch ${address.name} while offline`;
+      const message = `cannot fetch ${address.shown} while offline`;
       const hint = 'do it once without --offline, and it is kept';
       throw new Failure({ kind: 'Offline', class: 'user', code: 'NETWORK_POLICY', message, hint });
     }
     this.http ??= import('./http.js').then(({ Http }) => new Http(this.timeout));
     const http = await this.http;
-    const attempt = (): Promise<boolean> => http.get(address, begin(), this.scope);
+    const attempt = (): Promise<boolean> =>
+      this.retrying(() => http.get(address, begin(), this.scope));
     // undici resumes a broken body only from a server that takes ranges, and never starts over.
     return attempt().catch((failure: Failure) => {
       if (failure.kind === 'TransferBroken') return attempt();
@@ -65,6 +73,27 @@ export class Transfers {
   async close(): Promise<void> {
     const http = await this.http?.catch(ignore);
     await http?.close();
+  }
+
+  /** Asks again after a status that may pass, and no sooner than the server says. */
+  private async retrying(request: () => Promise<boolean>): Promise<boolean> {
+    for (let retries = 0; ; retries++) {
+      try {
+        return await request();
+      } catch (thrown) {
+        const failure = toFailure(thrown);
+        const { retryAfter, message } = failure;
+        if (retryAfter === undefined || retries === MAX_RETRIES) throw failure;
+        if (retryAfter > MAX_PAUSE_SECONDS) {
+          throw failure.with({
+            hint: `try again then; the limit on a wait is ${MAX_PAUSE_SECONDS} s`,
+          });
+        }
+        if (retryAfter >= 1) this.onEvent({ type: 'note', message: `${message}; waiting` });
+        const seconds = retryAfter || FIRST_PAUSE_SECONDS * 2 ** retries;
+        await this.scope.sleep(systemClock, seconds * 1000);
+      }
+    }
   }
 
   private async fromFile(address: Address, take: (bytes: Buffer) => void): Promise<boolean> {

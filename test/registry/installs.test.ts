@@ -102,8 +102,9 @@ test('every file of an archive is checked before each run', async (t) => {
   );
   shop.publish({ body });
   await shop.install();
-  (await shop.shout()).gave('HI 1.0.0');
   const [folder, saved] = [join(shop.shelf, 'toy/1.0.0'), join(shop.stage.root, 'saved')];
+  for (const each of ['.', 'lib', '..']) fs.writeFileSync(join(folder, each, '.DS_Store'), '');
+  (await shop.shout(['--offline'])).gave('HI 1.0.0');
   const path = join(folder, 'lib/data');
   assert.equal(fs.statSync(path).mode & 0o7022, 0);
   fs.cpSync(folder, saved, { recursive: true });

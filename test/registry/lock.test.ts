@@ -5,6 +5,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
+import { installCartridge } from '../../src/project/registry/cartridges.js';
 import { THIS_PLATFORM } from '../../src/registry/builds.js';
 import { LockFile } from '../../src/registry/lock.js';
 import { freePort } from '../deploy/relay.js';
@@ -47,6 +48,35 @@ test('the lock holds a version on every platform, until it is updated', async (t
   shop.capsOf().push(shout!);
   await stage.command(['cartridge', 'install', '--update']);
   (await shop.shout(['--frozen', '--offline'])).gave('HI 1.1.0');
+});
+
+test('--update does not go back to what a stale mirror calls the latest', async (t) => {
+  const shop = await Shop.open(t);
+  const stale = structuredClone(shop.cartridges.toy);
+  shop.publish({ version: '1.10.0' });
+  await shop.install();
+  shop.cartridges.toy = stale;
+  const install = (word, update) =>
+    shop.inProcess((source) => installCartridge(source, word, update));
+  await assert.rejects(install('toy', true), {
+    message: 'toy 1.10.0 is pinned, but the latest in the registry is the older 1.0.0',
+    hint: /`capdag cartridge install toy@1.0.0`/,
+  });
+  assert.equal(shop.lock.cartridges.toy.version, '1.10.0');
+  await install('toy@1.0.0', false);
+  assert.equal(shop.lock.cartridges.toy.version, '1.0.0');
+});
+
+test('a run says when it installs unsigned, and when a dev cartridge stands in', async (t) => {
+  const shop = await Shop.open(t);
+  assert.match((await shop.shout()).stderr, /note: toy 1.0.0 is installed unsigned/);
+  await shop.stage.command(['dev', 'new', 'shout']);
+  await shop.stage.command(['dev', 'install', 'shout']);
+  const run = await shop.shout();
+  run.gave('Hello, hi!');
+  assert.deepEqual(run.stderr.match(/note: .*/g), [
+    'note: shout (dev 0.1.0) stands in for the pinned cartridge toy 1.0.0',
+  ]);
 });
 
 test('a digest that differs from the lock is refused, with both named', async (t) => {

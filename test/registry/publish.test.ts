@@ -106,7 +106,7 @@ test('keys are never replaced or published, and the release key can be changed',
     'would be published',
   );
   fs.copyFileSync(stage.path('keys/root-1.key'), stage.path('greet/notes'));
-  (await publish('greet')).failed(2, 'notes: it is a secret key');
+  (await publish('greet')).failed(1, 'notes: it holds a private key');
 
   for (const name of ['release.key', 'root-1.key']) fs.rmSync(stage.path(`keys/${name}`));
   assert.equal((await keygen('keys', '--renew')).code, 0);

@@ -41,7 +41,7 @@ test('a cartridge is fetched once, and then runs with no request, no cache and n
   assert.deepEqual(later.loaded(), []);
 });
 
-test('with local caps, neither the registry nor the lock is looked at', async (t) => {
+test('with local caps, the registry is not asked, and a damaged lock does no harm', async (t) => {
   const shop = await Shop.open(t);
   shop.stage.write({ 'capdag.lock': 'not a lock' });
   (await shop.shout(['--dev-bin', TOY])).gave('HI 1.0.0');

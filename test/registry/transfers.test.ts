@@ -4,6 +4,7 @@ import type { ServerResponse } from 'node:http';
 import { Readable } from 'node:stream';
 import { test } from 'node:test';
 
+import { systemClock } from '../../src/stream/clock.js';
 import { deferred } from '../../src/stream/waiting.js';
 import { NEEDS_TERMINAL } from '../support/needs.js';
 import { sha256, Shop } from './shop.js';
@@ -80,14 +81,39 @@ test('a passing fault is retried, a lasting one only so often, and a refusal not
   assert.deepEqual([faults, fs.readdirSync(shop.shelf)], [[], ['toy']]);
 });
 
-test('the pauses that a server asks for are not taken for a stall', async (t) => {
+test('the wait that a server asks for is kept in full, announced, and no stall', async (t) => {
   const shop = await Shop.open(t);
-  shop.configure('timeout = 8');
-  shop.routes.set(BINARY, (response) => response.writeHead(429, { 'retry-after': 60 }).end());
-  // A pause of a quarter of the timeout is skipped. Three longer ones would add up to a stall.
-  const wait = globalThis.setTimeout;
-  t.mock.method(globalThis, 'setTimeout', (then, ms) => wait(then, ms === 2000 ? 0 : ms));
-  await shop.refuses('answered 429');
+  const answers = [60];
+  shop.routes.set(BINARY, (response) =>
+    answers.length > 0
+      ? response.writeHead(429, { 'retry-after': answers.shift() }).end()
+      : response.end(shop.launcher()),
+  );
+  const waits: number[] = [];
+  const after = t.mock.method(systemClock, 'after', (ms, then) => {
+    waits.push(ms);
+    setImmediate(then);
+    return () => {};
+  });
+  await shop.install();
+  assert.deepEqual(waits, [60_000]);
+  after.mock.restore();
+
+  fs.rmSync(shop.shelf, { recursive: true });
+  answers.push(86_400, 200);
+  await shop.fails({}, 'answered 429', 'asks to wait 86400 s', 'limit on a wait is 300 s');
+  const run = shop.stage.start('doc -> shout -> u', ['--input', 'doc=hi']);
+  await run.stderrShows('asks to wait 200 s; waiting');
+  run.signal('SIGTERM');
+  assert.equal((await run.ended()).stdout, '');
+});
+
+test('a proxy needs no scheme, is left out for a range, and may ask for a login', async (t) => {
+  const [shop, proxy] = [await Shop.open(t), await Shop.open(t)];
+  proxy.routes.set('/f/manifest/latest.json', (response) => response.writeHead(407).end());
+  const http_proxy = proxy.base.slice('http://'.length);
+  shop.refused(await shop.shout([], { env: { http_proxy } }), 'the proxy answered 407', 'a login');
+  (await shop.shout([], { env: { http_proxy, no_proxy: '127.0.0.0/8' } })).gave('HI 1.0.0');
 });
 
 test('redirects that lead nowhere are named as such', async (t) => {
@@ -142,6 +168,7 @@ test('credentials go to their own server, and reach no message or file', async (
   for (const toml of [
     `[registry]\nurl = "${secret.replace('http', 'ftp')}/v2/manifest?key=hunter2"`,
     `[registry]\nurl = "${secret}/v2/manifest`,
+    shop.table('', `${shop.base}/hunter2@127.0.0.1:1`.replace('127.0.0.1', 'localhost')),
     `[registry]\nurl = "me:hunter2@host/v2/manifest"`,
     `[registry]\nurl = "${secret}/none?key=hunter2"\nfabric = "${secret}/f?key=hunter2"`,
   ]) {
@@ -154,6 +181,7 @@ test('credentials go to their own server, and reach no message or file', async (
   assert.equal(mistyped.code, 2, mistyped.stderr);
   said.push(mistyped.stderr);
   shop.configure('', secret);
+  shop.asked();
   mirror.routes.set('/moved', shop.launcher());
   shop.routes.set(BINARY, redirect(`${mirror.base}/moved`));
   const run = await shop.shout(events);

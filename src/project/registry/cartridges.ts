@@ -1,6 +1,7 @@
 import { MediaUrn } from '../../caps/media-urn.js';
 import { refusal } from '../../registry/documents.js';
 import type { Installed } from '../../registry/installed.js';
+import { newestFirst } from '../../registry/shelves.js';
 import { requestOf } from './look-up.js';
 import type { RegistrySource } from './source.js';
 
@@ -21,8 +22,14 @@ export async function installCartridge(
   const name = await cartridgeFor(source, written);
   const pinned = pins.of(name)?.version;
   const moving = update || (stated !== undefined && pinned !== undefined && stated !== pinned);
-  const present = update ? undefined : finder.atHand().find((each) => each.name === name);
-  const supplier = await source.supplierOf(name, stated ?? present?.version, moving);
+  const present = finder.atHand().find((each) => each.name === name)?.version;
+  const supplier = await source.supplierOf(name, stated ?? (update ? undefined : present), moving);
+  const [current, latest] = [pinned ?? present, supplier.release.version];
+  if (update && stated === undefined && current && newestFirst(current, latest) < 0) {
+    const message = `${name} ${current} is ${pinned ? 'pinned' : 'installed'}, but the latest in the registry is the older ${latest}`;
+    const hint = `the registry may be a mirror that lags; to go back all the same, run \`capdag cartridge install ${name}@${latest}\``;
+    throw refusal('OlderVersion', message, hint);
+  }
   pins.check(supplier);
   const installed = await supplier.install();
   await pins.record(supplier, moving);

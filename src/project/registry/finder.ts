@@ -1,6 +1,7 @@
 import type { Cap } from '../../caps/cap.js';
 import { type CapUrn, servingCap } from '../../caps/cap-urn.js';
 import { MediaUrn } from '../../caps/media-urn.js';
+import type { Emit } from '../../events/events.js';
 import { Failure } from '../../events/failure.js';
 import { platformAmong } from '../../registry/builds.js';
 import { refusal } from '../../registry/documents.js';
@@ -28,11 +29,13 @@ type Candidate = Omit<Release, 'media' | 'told'>;
 export class Finder {
   /** For suggestions. */
   readonly namesSeen = new Set<string>();
+  private readonly standInsTold = new Set<string>();
 
   constructor(
     private readonly registry: Registry,
     private readonly pins: ProjectPins,
     private readonly local: Catalog,
+    private readonly onEvent: Emit,
   ) {}
 
   /** Of each installed cartridge, the version that would be used. The pinned come first. */
@@ -48,7 +51,7 @@ export class Finder {
   }
 
   async find(request: Request, atHand: readonly Release[]): Promise<Found> {
-    this.refuseStandIn(request);
+    this.checkStandIn(request);
     const { own, held } = this.claimsOn(request);
     const settled = own ?? held;
     if (settled !== undefined) return settled;
@@ -57,11 +60,17 @@ export class Finder {
     return found ?? anyVersion(ranked(await this.offers(), request));
   }
 
-  /** Throws if the lock is frozen, and a local cartridge would serve what it pins. */
-  refuseStandIn(request: Request): void {
+  /** If a local cartridge would serve what the lock pins, says so; or throws, if that is frozen. */
+  checkStandIn(request: Request): void {
     const { own, held } = this.claimsOn(request);
-    if (!own || !held || !this.pins.frozen) return;
+    if (!own || !held) return;
     const { manifest, origin } = this.local.providerOf(own);
+    if (!this.pins.frozen) {
+      const message = `${manifest.name} (${origin}) stands in for the pinned cartridge ${held.name} ${this.pins.of(held.name)!.version}`;
+      if (!this.standInsTold.has(message)) this.onEvent({ type: 'note', message });
+      this.standInsTold.add(message);
+      return;
+    }
     const message = `--frozen refuses to let ${manifest.name} (${origin}) stand in for the pinned cartridge ${held.name}, for \`${request.toString()}\``;
     const hint = `leave that one out, or drop the pin with \`capdag cartridge remove --unpin ${held.name}\``;
     throw new Failure({ kind: 'LockFrozen', message, hint });

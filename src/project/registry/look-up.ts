@@ -1,5 +1,6 @@
 import { UrnError } from '../../caps/errors.js';
 import { MediaUrn } from '../../caps/media-urn.js';
+import type { Emit } from '../../events/events.js';
 import { usage } from '../../events/failure.js';
 import { type Caching, Fabric, parseUrn } from '../../registry/fabric.js';
 import type { FabricSettings } from '../../registry/settings.js';
@@ -21,8 +22,8 @@ export class FabricReader {
   private readonly transfers: Transfers;
   private readonly fabric: Fabric;
 
-  constructor(settings: FabricSettings, offline: boolean, caching: Caching) {
-    this.transfers = new Transfers(settings.timeout, offline, new Scope());
+  constructor(settings: FabricSettings, offline: boolean, caching: Caching, onEvent: Emit) {
+    this.transfers = new Transfers(settings.timeout, offline, new Scope(), onEvent);
     this.fabric = new Fabric(settings, this.transfers, caching);
   }
 

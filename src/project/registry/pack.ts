@@ -5,18 +5,18 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import { create } from 'tar/create';
 
 import type { Manifest } from '../../caps/manifest.js';
-import { type Failure, usage } from '../../events/failure.js';
+import { Failure, usage } from '../../events/failure.js';
 import { lookAt, makeFolder } from '../../io/paths.js';
 import type { Reaper } from '../../process/reaper.js';
 import { surveyArchive } from '../../registry/archive.js';
 import { ANY_PLATFORM, THIS_PLATFORM } from '../../registry/builds.js';
 import { RECORD } from '../../registry/installs.js';
 import { requireSegments } from '../../registry/shelves.js';
-import { keyText, SecretKey } from '../../registry/minisign.js';
 import type { Package } from '../../registry/publish/publish.js';
 import { Scope } from '../../stream/scope.js';
 import { entryIn } from '../dev-install.js';
 import { Inquiry } from '../inquiry.js';
+import { holdsPrivateKey } from './private-keys.js';
 import { installedCommand } from './supplier.js';
 
 const LEFT_OUT = /^\.|^__pycache__$/;
@@ -50,7 +50,7 @@ export async function pack(source: string, scratch: string, reaper: Reaper): Pro
   let platform = ANY_PLATFORM;
   for (const file of files) {
     const member = isArchive ? join(home, file) : name;
-    if (survey(join(root, file)) === 'machine code') platform = THIS_PLATFORM;
+    if ((await survey(join(root, file))) === 'machine code') platform = THIS_PLATFORM;
     copy(join(root, file), join(tree, member));
     members.push(member);
   }
@@ -105,13 +105,12 @@ function filesBelow(root: string, folder = root): string[] {
 }
 
 /** What a file is, by its start. Throws if it must not be published. */
-function survey(path: string): 'machine code' | 'other' {
-  const start = startOf(path);
-  if (SecretKey.parse(keyText(start.toString()))) {
-    const hint = 'keep the keys outside the cartridge';
-    throw usage(`cannot publish ${path}: it is a secret key`, hint);
-  }
-  return NATIVE.test(start.toString('hex', 0, 4)) ? 'machine code' : 'other';
+async function survey(path: string): Promise<'machine code' | 'other'> {
+  // Libraries for TLS have keys for their self-tests compiled in.
+  if (NATIVE.test(startOf(path).toString('hex'))) return 'machine code';
+  if (!(await holdsPrivateKey(path))) return 'other';
+  const message = `cannot publish ${path}: it holds a private key`;
+  throw new Failure({ kind: 'PrivateKey', message, hint: 'keep the key outside the cartridge' });
 }
 
 function copy(from: string, to: string): void {
@@ -121,7 +120,7 @@ function copy(from: string, to: string): void {
 }
 
 function startOf(path: string): Buffer {
-  const bytes = Buffer.alloc(1024);
+  const bytes = Buffer.alloc(4);
   const descriptor = openSync(path, 'r');
   try {
     return bytes.subarray(0, readSync(descriptor, bytes));

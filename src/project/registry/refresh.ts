@@ -1,3 +1,4 @@
+import type { Emit } from '../../events/events.js';
 import { Fabric } from '../../registry/fabric.js';
 import { amendInstall } from '../../registry/installs.js';
 import { MediaTypes } from '../../registry/media-types.js';
@@ -10,10 +11,11 @@ import { Scope } from '../../stream/scope.js';
 export async function refresh(
   settings: FabricSettings | RegistrySettings,
   offline: boolean,
+  onEvent: Emit,
 ): Promise<{ version: number; definitions: number }> {
   const scope = new Scope();
-  const registry = 'url' in settings ? new Registry(settings, offline, scope) : undefined;
-  const transfers = registry?.transfers ?? new Transfers(settings.timeout, offline, scope);
+  const registry = 'url' in settings ? new Registry(settings, offline, scope, onEvent) : undefined;
+  const transfers = registry?.transfers ?? new Transfers(settings.timeout, offline, scope, onEvent);
   try {
     const fabric = new Fabric(settings, transfers, 'renew');
     const definitions = await fabric.revisit();

@@ -1,4 +1,4 @@
-import { dirname, join, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
 import { withoutCredentials } from '../../events/credentials.js';
@@ -62,10 +62,6 @@ export function fabricSettings(
 export function noRegistry(): Failure {
   const hint = `add a [registry] table to capdag.toml, or to ${homeConfigPath()}`;
   return new Failure({ kind: 'InvalidConfig', message: 'no registry is set', hint });
-}
-
-export function lockPathOf(config: Config | undefined): string | undefined {
-  return config && join(dirname(config.path), 'capdag.lock');
 }
 
 function homeSettings(): Stated | undefined {

@@ -12,11 +12,11 @@ import { Registry } from '../../registry/registry.js';
 import { cancellation, Scope } from '../../stream/scope.js';
 import { ignore } from '../../stream/waiting.js';
 import type { Catalog, Request } from '../catalog.js';
-import type { Config } from '../config.js';
+import { type Config, lockPathOf } from '../config.js';
 import { Inquiry } from '../inquiry.js';
 import { Finder, type InCartridge } from './finder.js';
 import { ProjectPins } from './pins.js';
-import { lockPathOf, registrySettings } from './settings.js';
+import { registrySettings } from './settings.js';
 import { installedCommand, RegistrySupplier } from './supplier.js';
 
 export interface RegistryOptions {
@@ -44,9 +44,9 @@ export class RegistrySource {
     readonly pins: ProjectPins,
     private readonly local: Catalog,
     private readonly reaper: Reaper,
-    onEvent: Emit = ignore,
+    onEvent: Emit,
   ) {
-    this.finder = new Finder(registry, pins, local);
+    this.finder = new Finder(registry, pins, local, onEvent);
     this.installer = new Installer(registry, {
       guard: reaper,
       onEvent,
@@ -60,7 +60,7 @@ export class RegistrySource {
     config: Config | undefined,
     local: Catalog,
     reaper: Reaper,
-    { fabric, frozen = false, offline = false, onEvent, signal }: RegistryOptions,
+    { fabric, frozen = false, offline = false, onEvent = ignore, signal }: RegistryOptions,
   ): RegistrySource | undefined {
     const settings = registrySettings(config, fabric);
     if (settings === undefined) return undefined;
@@ -68,7 +68,13 @@ export class RegistrySource {
     signal?.throwIfAborted();
     signal?.addEventListener('abort', () => scope.cancel(toFailure(signal.reason)));
     const pins = new ProjectPins(lockPathOf(config), settings.channel, frozen, local, reaper);
-    return new RegistrySource(new Registry(settings, offline, scope), pins, local, reaper, onEvent);
+    return new RegistrySource(
+      new Registry(settings, offline, scope, onEvent),
+      pins,
+      local,
+      reaper,
+      onEvent,
+    );
   }
 
   /** The local definitions, and those that these requests need besides. */
@@ -107,7 +113,7 @@ export class RegistrySource {
 
   /** Every cartridge in the lock, installed and verified. */
   async pinned(): Promise<RegistrySupplier[]> {
-    for (const request of this.pins.requests) this.finder.refuseStandIn(request);
+    for (const request of this.pins.requests) this.finder.checkStandIn(request);
     const suppliers = await Promise.all(this.pins.names.map((name) => this.supplierOf(name)));
     await this.prepare(suppliers);
     return suppliers;
