@@ -186,7 +186,7 @@ test('each kind of reader gets what it needs of a page', async (t) => {
       'passed on': ['g -> csv-rows', row],
       'fetch is told': ['f -> csv-rows', row],
     },
-    ['--arg', 'case3.encoding=latin1'],
+    { args: ['--arg', 'case3.encoding=latin1'] },
   );
   const both = `${FETCH}\nbody -> sha256 -> sum\nbody -> upper -> text`;
   const run = await new Stage(t).run(both, ['--input', `url=${at('declared')}`, '-o', 'out']);
