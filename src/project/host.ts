@@ -4,6 +4,7 @@ import type { Emit } from '../events/events.js';
 import { CartridgeRuntime } from '../execute/cartridge-runtime.js';
 import type { EngineRuntime } from '../execute/runtime.js';
 import { hasHomeConfig } from '../io/home.js';
+import { lookAt } from '../io/paths.js';
 import { isBuiltIn } from '../plan/layout/chains.js';
 import { type LoadedMachine, wantedCaps } from '../plan/load.js';
 import type { Step } from '../plan/machine.js';
