@@ -40,6 +40,8 @@ export interface FailureFacts {
   readonly source?: string;
   /** It struck several items at once, and any of them may be at fault. */
   readonly shared?: boolean;
+  /** Further errors that the same check found, each with a cause of its own. */
+  readonly others?: readonly Failure[];
   readonly cause?: unknown;
 }
 
@@ -57,6 +59,7 @@ export class Failure extends Error implements FailureFacts {
   readonly item: number | undefined;
   readonly source: string | undefined;
   readonly shared: boolean;
+  readonly others: readonly Failure[];
 
   constructor(facts: FailureFacts) {
     super(facts.message, { cause: facts.cause });
@@ -71,6 +74,7 @@ export class Failure extends Error implements FailureFacts {
     this.item = facts.item;
     this.source = facts.source;
     this.shared = facts.shared ?? false;
+    this.others = facts.others ?? [];
   }
 
   get retryable(): boolean {

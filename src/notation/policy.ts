@@ -2,7 +2,7 @@ import { didYouMean } from '../events/suggest.js';
 import { NUMBER } from './constant.js';
 import { code, refuse } from './refuse.js';
 import type { Scanner } from './scanner.js';
-import type { Name, Policy } from './syntax.js';
+import type { Name, Policy, WrittenPolicy } from './syntax.js';
 
 const EXAMPLE = 'a policy looks like `{retry=2, on_error=absent}`';
 const MOST_RETRIES = 2 ** 32 - 1;
@@ -10,21 +10,27 @@ const MOST_RETRIES = 2 ** 32 - 1;
 export const argumentsHint = (step: Name): string =>
   `arguments go with the sources: \`(x, n=5) -> ${step.text} -> y\``;
 
+type Entry = WrittenPolicy['entries'][number];
+
 /** Reads the braces after a step's name, if there are any. */
-export function readPolicy(scanner: Scanner, step: Name): Policy {
-  const entries = new Map<string, Name>();
-  for (const [key, value] of scanner.take('{')
-    ? scanner.list('}', () => readEntry(scanner, step))
-    : []) {
-    if (entries.has(key.text)) {
-      refuse('InvalidPolicy', key.at, `${code(key.text)} is set twice`, 'remove one of them');
-    }
-    entries.set(key.text, value);
-  }
-  return { retry: readRetry(entries.get('retry')), onError: readOnError(entries.get('on_error')) };
+export function readPolicy(scanner: Scanner, step: Name): WrittenPolicy | undefined {
+  const start = scanner.offset;
+  if (!scanner.take('{')) return undefined;
+  return { entries: scanner.list('}', () => readEntry(scanner, step)), at: scanner.since(start) };
 }
 
-function readEntry(scanner: Scanner, step: Name): [Name, Name] {
+export function policyFrom(written: WrittenPolicy | undefined): Policy {
+  const values = new Map<string, Name>();
+  for (const { key, value } of written?.entries ?? []) {
+    if (values.has(key.text)) {
+      refuse('InvalidPolicy', key.at, `${code(key.text)} is set twice`, 'remove one of them');
+    }
+    values.set(key.text, value);
+  }
+  return { retry: readRetry(values.get('retry')), onError: readOnError(values.get('on_error')) };
+}
+
+function readEntry(scanner: Scanner, step: Name): Entry {
   const key = scanner.name() ?? scanner.expected('the name of a policy', EXAMPLE);
   if (key.text !== 'retry' && key.text !== 'on_error') {
     const hint = didYouMean(key.text, ['retry', 'on_error'], `${EXAMPLE}; ${argumentsHint(step)}`);
@@ -34,7 +40,7 @@ function readEntry(scanner: Scanner, step: Name): [Name, Name] {
   const start = scanner.offset;
   const text = scanner.match(NUMBER) ?? scanner.name()?.text;
   if (text === undefined) scanner.expected('a number or a word', EXAMPLE);
-  return [key, { text, at: scanner.since(start) }];
+  return { key, value: { text, at: scanner.since(start) }, at: scanner.since(key.at.start) };
 }
 
 function readRetry(value: Name | undefined): number {

@@ -2,9 +2,13 @@ import { Failure, type Span } from '../events/failure.js';
 
 const KEPT_CHARACTERS = 500;
 
-/** Refuses a machine. Every refusal says where, and what to do. */
+/** An error in a machine. Every one says where, and what to do. */
+export function refusal(kind: string, at: Span, message: string, hint: string): Failure {
+  return new Failure({ kind, at, message: shortened(message), hint });
+}
+
 export function refuse(kind: string, at: Span, message: string, hint: string): never {
-  throw new Failure({ kind, at, message: shortened(message), hint });
+  throw refusal(kind, at, message, hint);
 }
 
 /** A message quotes paths and URNs, which may be as long as the machine. */

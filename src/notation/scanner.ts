@@ -18,12 +18,15 @@ const LOOKALIKES: readonly (readonly [RegExp, string])[] = [
 
 /** A position in a machine's text. It always rests on a token, past blanks and comments. */
 export class Scanner {
+  /** All that has been passed. */
+  readonly tokens: Span[] = [];
+  readonly comments: Span[] = [];
   private position: number;
   private tokenEnd = 0;
 
   constructor(readonly source: SourceText) {
     this.position = source.text.startsWith('\uFEFF') ? 1 : 0;
-    this.advance(0);
+    this.skipGap();
   }
 
   get offset(): number {
@@ -32,6 +35,10 @@ export class Scanner {
 
   get ended(): boolean {
     return this.position === this.source.text.length;
+  }
+
+  get startsLine(): boolean {
+    return /[\r\n]/.test(this.source.text.slice(this.tokenEnd, this.position));
   }
 
   /** From `start` to the end of the last token taken. */
@@ -49,15 +56,19 @@ export class Scanner {
     return pattern.exec(this.source.text)?.[0];
   }
 
+  /** Takes a token of this length. */
   advance(length: number): void {
+    const start = this.position;
     this.tokenEnd = this.position += length;
-    for (
-      let comment: string | undefined = '';
-      comment !== undefined;
-      comment = this.peek(COMMENT)
-    ) {
-      this.position += comment.length;
-      this.position += this.peek(BLANKS)!.length;
+    this.tokens.push(this.since(start));
+    this.skipGap();
+  }
+
+  /** Goes back to an earlier `offset`. */
+  rewind(offset: number): void {
+    this.position = offset;
+    for (const spans of [this.tokens, this.comments]) {
+      spans.length = spans.findLastIndex(({ start }) => start < offset) + 1;
     }
   }
 
@@ -85,7 +96,7 @@ export class Scanner {
     // In `a->f` the dashes belong to the arrow.
     if (this.source.text[start + length] === '>') while (word[length - 1] === '-') length--;
     this.advance(length);
-    const at = this.since(start);
+    const at = this.tokens.at(-1)!;
     checkLimit('characters in a name', length, at, 'use a shorter name');
     return { text: word.slice(0, length), at };
   }
@@ -118,6 +129,15 @@ export class Scanner {
     const at = { source, start: position, end: position + found.length };
     const fix = LOOKALIKES.find(([pattern]) => this.peek(pattern))?.[1] ?? hint;
     return refuse('ParseError', at, `expected ${what}, found ${describe(found)}`, fix);
+  }
+
+  private skipGap(): void {
+    for (;;) {
+      const start = (this.position += this.peek(BLANKS)!.length);
+      if (!this.sees('#')) return;
+      this.position += this.peek(COMMENT)!.length;
+      this.comments.push({ source: this.source, start, end: this.position });
+    }
   }
 }
 

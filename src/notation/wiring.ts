@@ -1,5 +1,6 @@
+import type { Span } from '../events/failure.js';
 import { readConstant } from './constant.js';
-import { argumentsHint, readPolicy } from './policy.js';
+import { argumentsHint, policyFrom, readPolicy } from './policy.js';
 import { code, refuse } from './refuse.js';
 import type { Scanner } from './scanner.js';
 import type { Name, NodeMember, Source, Wiring, WrittenTarget } from './syntax.js';
@@ -9,20 +10,21 @@ const CONSTANT = /["[{\d-]|(?:true|false|null)(?![\w-])(?![ \t\r\n]*=)/y;
 const ARGUMENT = /[("'\d]|--?[a-z]|[\w-]+ *=/y;
 
 /** Reads a wiring from its first arrow on. */
-export function readWiring(scanner: Scanner, sources: readonly Source[]): Wiring {
+export function readWiring(scanner: Scanner, sources: readonly Source[], sourcesAt: Span): Wiring {
   if (!scanner.arrow()) scanner.expected('`->`', WIRING_HINT);
   const step = scanner.name() ?? scanner.expected('the name of a cap', WIRING_HINT);
-  const policy = readPolicy(scanner, step);
+  const writtenPolicy = readPolicy(scanner, step);
+  const policy = policyFrom(writtenPolicy);
   const arrowStart = scanner.offset;
   if (!scanner.arrow()) {
     const hint = scanner.peek(ARGUMENT) ? argumentsHint(step) : targetHint(step);
     scanner.expected('a second `->`', hint);
   }
   const arrow = scanner.since(arrowStart);
-  const endsLine = /[\r\n]/.test(scanner.source.text.slice(arrow.end, scanner.offset));
+  const { startsLine: endsLine, offset: targetsStart } = scanner;
   const targets = scanner.take('(')
     ? scanner.list(')', () => readTarget(scanner))
-    : [{ name: undefined, node: asNode(readName(scanner)) }];
+    : [unnamedTarget(readName(scanner))];
   if (endsLine && scanner.peek(/-+>/y)) {
     refuse('ParseError', arrow, 'this wiring has no target', targetHint(step));
   }
@@ -35,7 +37,8 @@ export function readWiring(scanner: Scanner, sources: readonly Source[]): Wiring
     const hint = 'a wiring has two arrows; write `a -> f -> b` and then `b -> g -> c`';
     scanner.expected('the end of the wiring', hint);
   }
-  return { kind: 'wiring', sources, step, policy, targets };
+  const [targetsAt, at] = [scanner.since(targetsStart), scanner.since(sourcesAt.start)];
+  return { kind: 'wiring', sources, sourcesAt, step, policy, writtenPolicy, targets, targetsAt, at };
 }
 
 function targetHint(step: Name): string {
@@ -49,22 +52,31 @@ export function readSource(scanner: Scanner): Source {
     refuse('UnnamedConstant', at, 'this constant has no name', hint);
   }
   const name = readName(scanner);
-  if (!scanner.take('=')) return { name: undefined, member: asMember(name) };
+  if (!scanner.take('=')) return unnamedSource(name);
   const node = scanner.peek(CONSTANT) ? undefined : scanner.name();
-  return { name, member: node ? asMember(node) : readConstant(scanner) };
+  const member = node ? asMember(node) : readConstant(scanner);
+  return { name, member, at: scanner.since(name.at.start) };
 }
 
 function readTarget(scanner: Scanner): WrittenTarget {
   const first = readName(scanner);
-  if (!scanner.take('=')) return { name: undefined, node: asNode(first) };
-  return { name: first, node: asNode(readName(scanner)) };
+  if (!scanner.take('=')) return unnamedTarget(first);
+  return { name: first, node: asNode(readName(scanner)), at: scanner.since(first.at.start) };
+}
+
+export function unnamedSource(name: Name): Source {
+  return { name: undefined, member: asMember(name), at: name.at };
+}
+
+function unnamedTarget(name: Name): WrittenTarget {
+  return { name: undefined, node: asNode(name), at: name.at };
 }
 
 const readName = (scanner: Scanner): Name =>
   scanner.name() ??
   scanner.expected('the name of a node', 'a name is a letter or _, then letters, digits, _ or -');
 
-export const asMember = (name: Name): NodeMember => ({
+const asMember = (name: Name): NodeMember => ({
   kind: 'node',
   node: asNode(name).text,
   at: name.at,

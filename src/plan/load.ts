@@ -1,9 +1,10 @@
 import type { CapUrn } from '../caps/cap-urn.js';
-import { Failure, type SourceText } from '../events/failure.js';
+import type { Failure, SourceText } from '../events/failure.js';
 import { checkLimit } from '../notation/limits.js';
 import { parseMachine } from '../notation/parse.js';
-import { code, refuse } from '../notation/refuse.js';
-import type { Header, MachineHeader, Wiring } from '../notation/syntax.js';
+import { checking, type Problems } from '../notation/problems.js';
+import { code, refusal, refuse } from '../notation/refuse.js';
+import type { BrokenStatement, Header, MachineHeader, Wiring } from '../notation/syntax.js';
 import { WIRING_HINT } from '../notation/wiring.js';
 import { BUILT_INS } from './builtins.js';
 
@@ -18,72 +19,108 @@ export interface LoadedMachine {
   readonly source: SourceText;
   readonly headers: ReadonlyMap<string, Header>;
   readonly wirings: readonly Wiring[];
+  /** One that could not be read is left out. */
   readonly includes: ReadonlyMap<MachineHeader, LoadedMachine>;
   /** How many levels of includes lie below it. */
   readonly depth: number;
+  /** The words of its broken statements. Any may be a node that such a statement makes or reads. */
+  readonly brokenNames: ReadonlySet<string>;
+  /** The step names that an error has left with no clear meaning. */
+  readonly brokenAliases: ReadonlySet<string>;
 }
 
-/** `rootId` is the loader's id for `source`, so that a cycle through it is reported there. */
+/**
+ * `rootId` is the loader's id for `source`, so that a cycle through it is reported there. With
+ * `given`, errors are noted there, and it throws them only if no wiring is left to check.
+ */
 export function loadMachine(
   source: SourceText,
   loader?: MachineLoader,
   rootId?: string,
+  given?: Problems,
 ): LoadedMachine {
-  const done = new Map<string, LoadedMachine>();
+  return checking(given, (problems) => {
+    const done = new Map<string, LoadedMachine | undefined>();
 
-  function load(text: SourceText, trail: readonly (string | undefined)[]): LoadedMachine {
-    const { headers, wirings } = readStatements(text);
-    const includes = new Map<MachineHeader, LoadedMachine>();
-    let depth = 0;
-    for (const header of headers.values()) {
-      if (header.kind === 'cap') continue;
-      const included = include(header, trail);
-      includes.set(header, included);
-      depth = Math.max(depth, included.depth + 1);
+    function load(text: SourceText, trail: readonly (string | undefined)[]): LoadedMachine {
+      const own = readStatements(text, problems);
+      const includes = new Map<MachineHeader, LoadedMachine>();
+      let depth = 0;
+      for (const header of own.headers.values()) {
+        if (header.kind === 'cap') continue;
+        const included = problems.attempt(() => include(header, trail));
+        if (included) includes.set(header, included);
+        if (!included || isBroken(included)) own.brokenAliases.add(header.alias.text);
+        depth = Math.max(depth, (included?.depth ?? 0) + 1);
+      }
+      return { source: text, ...own, includes, depth };
     }
-    return { source: text, headers, wirings, includes, depth };
-  }
 
-  function include(header: MachineHeader, trail: readonly (string | undefined)[]): LoadedMachine {
-    const { id, source: text } = find(header, loader);
-    if (trail.includes(id)) {
-      const hint = 'move the steps that both need to a machine of their own';
-      refuse('CyclicMachineReference', header.at, `${code(text.name)} includes itself`, hint);
+    function include(
+      header: MachineHeader,
+      trail: readonly (string | undefined)[],
+    ): LoadedMachine | undefined {
+      const { id, source: text } = find(header, loader);
+      const at = header.referenceAt;
+      if (trail.includes(id)) {
+        const hint = 'move the steps that both need to a machine of their own';
+        refuse('CyclicMachineReference', at, `${code(text.name)} includes itself`, hint);
+      }
+      const hint = 'write some of the included steps in place';
+      checkLimit('levels of includes', trail.length + (done.get(id)?.depth ?? 0), at, hint);
+      if (done.has(id)) return done.get(id);
+      checkLimit('included machines', done.size + trail.length, at, hint);
+      const loaded = problems.within(includedBy(header), () => load(text, [...trail, id]));
+      done.set(id, loaded);
+      return loaded;
     }
-    const known = done.get(id);
-    const hint = 'write some of the included steps in place';
-    checkLimit('levels of includes', trail.length + (known?.depth ?? 0), header.at, hint);
-    if (known) return known;
-    checkLimit('included machines', done.size + trail.length, header.at, hint);
-    const loaded = asIncluded(header, () => load(text, [...trail, id]));
-    done.set(id, loaded);
-    return loaded;
-  }
 
-  return load(source, [rootId]);
+    const root = load(source, [rootId]);
+    if (root.wirings.length === 0) problems.throwIfAny();
+    return root;
+  });
 }
 
-function readStatements(source: SourceText): Pick<LoadedMachine, 'headers' | 'wirings'> {
-  const { statements } = parseMachine(source);
+function isBroken({ wirings, brokenAliases }: LoadedMachine): boolean {
+  return wirings.length === 0 || brokenAliases.size > 0;
+}
+
+function readStatements(
+  source: SourceText,
+  problems: Problems,
+): Pick<LoadedMachine, 'headers' | 'wirings' | 'brokenNames'> & { brokenAliases: Set<string> } {
   const headers = new Map<string, Header>();
-  for (const statement of statements) {
-    if (statement.kind === 'wiring') continue;
-    const { text, at } = statement.alias;
-    if (headers.has(text)) {
-      refuse('DuplicateAlias', at, `two headers are named ${code(text)}`, 'rename one of them');
-    }
-    headers.set(text, statement);
+  const wirings: Wiring[] = [];
+  const [brokenNames, brokenAliases] = [new Set<string>(), new Set<string>()];
+  for (const statement of parseMachine(source, problems).statements) {
+    if (statement.kind === 'wiring') wirings.push(statement);
+    else if (statement.kind === 'broken') {
+      const names = namesIn(statement);
+      for (const name of names) brokenNames.add(name);
+      // It may have been meant as a header.
+      brokenAliases.add(names[0] ?? '');
+    } else if (headers.has(statement.alias.text)) {
+      const { text, at } = statement.alias;
+      const message = `two headers are named ${code(text)}`;
+      problems.add(refusal('DuplicateAlias', at, message, 'rename one of them'));
+      brokenAliases.add(text);
+    } else headers.set(statement.alias.text, statement);
   }
-  const wirings = statements.filter((statement) => statement.kind === 'wiring');
-  if (wirings.length === 0) {
+  if (wirings.length === 0 && brokenAliases.size === 0) {
     const { at } = [...headers.values()][0]!.alias;
-    refuse('NoEdges', at, 'the machine has headers, but no wiring', WIRING_HINT);
+    problems.add(refusal('NoEdges', at, 'the machine has headers, but no wiring', WIRING_HINT));
   }
-  return { headers, wirings };
+  return { headers, wirings, brokenNames, brokenAliases };
+}
+
+/** In `a->f` the dash belongs to the arrow, so a name is given with and without its last dashes. */
+function namesIn({ at: { source, start, end } }: BrokenStatement): string[] {
+  const words = source.text.slice(start, end).match(/[A-Za-z_][\w-]{0,255}/g) ?? [];
+  return words.flatMap((word) => [/^.*\w|./.exec(word)![0], word]);
 }
 
 function find(header: MachineHeader, loader: MachineLoader | undefined): ReturnType<MachineLoader> {
-  const { reference, at } = header;
+  const { reference, referenceAt: at } = header;
   if (loader === undefined) {
     const message = 'machines cannot be included here';
     refuse('MachineReferenceWithoutSource', at, message, 'write its steps in place');
@@ -97,17 +134,14 @@ function find(header: MachineHeader, loader: MachineLoader | undefined): ReturnT
   }
 }
 
-/** Works on an included machine. A refusal keeps its place in that file, and says who included it. */
-export function asIncluded<T>(header: MachineHeader, work: () => T): T {
-  try {
-    return work();
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
+/** An error in an included machine keeps its place in that file, and says who included it. */
+export function includedBy(header: MachineHeader): (error: Failure) => Failure {
+  return (error) => {
     const origin = `included by ${header.at.source.name} as ${code(header.alias.text)}`;
     const kept = error.kind === 'CyclicMachineReference' || error.kind === 'LimitExceeded';
     const kind = kept ? error.kind : 'InvalidIncludedMachine';
-    throw error.with({ kind, context: [...error.context, origin], cause: error });
-  }
+    return error.with({ kind, context: [...error.context, origin], cause: error });
+  };
 }
 
 /** The machine and all that it includes, once each, and each after those that it includes. */
@@ -126,8 +160,9 @@ export function everyMachine(root: LoadedMachine): Set<LoadedMachine> {
 export function wantedCaps(loaded: LoadedMachine): { aliases: string[]; urns: CapUrn[] } {
   const aliases = new Set<string>();
   const urns = new Map<string, CapUrn>();
-  for (const { headers, wirings } of everyMachine(loaded)) {
+  for (const { headers, wirings, brokenAliases } of everyMachine(loaded)) {
     for (const { step } of wirings) {
+      if (brokenAliases.has(step.text)) continue;
       const header = headers.get(step.text);
       if (header?.kind === 'cap') urns.set(header.urn.toString(), header.urn);
       else if (header === undefined && !BUILT_INS.has(step.text)) aliases.add(step.text);

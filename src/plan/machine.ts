@@ -31,6 +31,8 @@ export interface Step {
   readonly strand: number;
   /** The alias, where it is written. */
   readonly at: Span;
+  /** Its whole wiring. */
+  readonly wiringAt: Span;
 }
 
 export interface MachineNode {
@@ -73,6 +75,11 @@ export interface Placement {
   readonly scopes: readonly PlacedScope[];
   /** For every node member of every step. */
   readonly access: ReadonlyMap<Member, Access>;
+}
+
+/** Its cap's definition was not at hand, and a placeholder has taken its place. It cannot run. */
+export function isUnseen({ cap }: Pick<Step, 'cap'>): boolean {
+  return 'isUnseen' in cap;
 }
 
 /** Whether some step cuts this node, or what is made from it, into items. */

@@ -1,17 +1,19 @@
 import type { MediaUrn } from '../../caps/media-urn.js';
 import { didYouMean } from '../../events/suggest.js';
+import type { Problems } from '../../notation/problems.js';
 import { code, listed, refuse } from '../../notation/refuse.js';
 import type { Machine } from '../machine.js';
 import { comparable, flowedType, narrowest, narrowInputs, nodeMembers, retype } from './flow.js';
 import type { Nodes } from './flow.js';
 import type { Flat, FlatStep } from './inline.js';
-import { refuseMisfit } from './members.js';
+import { misfit } from './members.js';
 import { dependencyOrder } from './order.js';
 import { findStrands } from './strands.js';
 
 /** Orders the inlined steps, and lets types flow once more: through includes, and from the run. */
 export function assemble(
   flat: Flat,
+  problems: Problems,
   inputTypes: ReadonlyMap<string, MediaUrn> = new Map(),
 ): Machine {
   const { nodes, hidden } = flat;
@@ -33,7 +35,7 @@ export function assemble(
 
   narrowInputs(order, inputs, nodes);
   applyInputTypes(inputTypes, inputs, flat);
-  for (const step of order) flowThrough(step, nodes);
+  for (const step of order) problems.attempt(() => flowThrough(step, nodes, problems));
 
   const steps = order.map((step, index) => ({
     ...step,
@@ -71,14 +73,14 @@ function applyInputTypes(
   }
 }
 
-function flowThrough(step: FlatStep, nodes: Nodes): void {
+function flowThrough(step: FlatStep, nodes: Nodes, problems: Problems): void {
   for (const { arg, members } of step.bindings) {
     for (const member of members) {
       if (member.kind === 'constant') continue;
       // A node that was of unknown type when it was bound may be known by now.
       const { type } = nodes.get(member.node)!;
       if (type.satisfies(arg.accepts) || comparable(type, arg.accepts)) continue;
-      refuseMisfit('SourceDoesNotConformToArg', member, type, arg, step.alias);
+      problems.add(misfit('SourceDoesNotConformToArg', member, type, arg, step.alias));
     }
   }
   for (const target of step.targets) {

@@ -1,8 +1,9 @@
+import { MediaUrn } from '../../caps/media-urn.js';
 import type { Wiring } from '../../notation/syntax.js';
 import type { Binding } from '../machine.js';
-import type { Draft } from './draft.js';
+import type { Draft, Findings } from './draft.js';
 import { firstTypes } from './first-types.js';
-import { flowedType, narrowest, narrowInputs, passing, retype } from './flow.js';
+import { comparable, flowedType, narrowest, narrowInputs, nodeMembers, passing, retype } from './flow.js';
 import type { Flow, Nodes } from './flow.js';
 import { bindMembers, type NodeTypes } from './members.js';
 import { dependencyOrder } from './order.js';
@@ -18,8 +19,9 @@ export interface Bound {
 }
 
 /** Binds producers before their readers, so that each member's type is final when it is placed. */
-export function bindWirings(drafts: readonly Draft[]): Bound {
-  const { nodes, inputs, claims, mainMembers } = firstTypes(drafts);
+export function bindWirings(drafts: readonly Draft[], findings: Findings): Bound {
+  const { problems, inexact } = findings;
+  const { nodes, inputs, claims, mainMembers } = firstTypes(drafts, findings);
   // A circle through an included machine may open up when it is inlined, so it is no fault yet.
   const { order } = dependencyOrder(drafts, ({ wiring }) =>
     wiring.sources.flatMap(({ member }) => (member.kind === 'node' ? member.node : [])),
@@ -37,21 +39,30 @@ export function bindWirings(drafts: readonly Draft[]): Bound {
   const complete = new Set<string>();
   const types: NodeTypes = {
     typeOf: ({ node }) => nodes.get(node)!.type,
-    fits: (member, { accepts }) =>
-      complete.has(member.node)
-        ? types.typeOf(member).satisfies(accepts)
-        : types.typeOf(member).conformsTo(accepts),
+    fits(member, { accepts }) {
+      const type = types.typeOf(member);
+      if (inexact.has(member.node) && comparable(type, accepts)) return true;
+      return complete.has(member.node) ? type.satisfies(accepts) : type.conformsTo(accepts);
+    },
   };
   const bound = new Map<Draft, BoundWiring>();
   for (const draft of order) {
-    const step = withBindings(draft, bindMembers(draft, types));
+    const before = problems.count;
+    const step = withBindings(draft, bindMembers(draft, types, findings));
+    const hasInexactInput =
+      problems.count > before || nodeMembers(step).some(({ node }) => inexact.has(node));
     bound.set(draft, step);
     for (const target of step.targets) {
       const { node, output } = target;
-      if (output !== step.cap.mainOutput || !passing(step.cap)) complete.add(node);
-      const type = flowedType(step, target, nodes);
-      // An unknown type stays unknown, so that it may feed readers with unrelated needs.
-      retype(nodes, node, type.isTop ? type : narrowest(node, type, claims.get(node) ?? []));
+      const passes = output === step.cap.mainOutput && passing(step.cap);
+      if (!passes) complete.add(node);
+      const type = problems.attempt(() => {
+        const own = flowedType(step, target, nodes);
+        // An unknown type stays unknown, so that it may feed readers with unrelated needs.
+        return own.isTop ? own : narrowest(node, own, claims.get(node) ?? []);
+      });
+      retype(nodes, node, type ?? MediaUrn.TOP);
+      if (!type || (hasInexactInput && (passes || output.carriesInput))) inexact.add(node);
     }
   }
   return { wirings: drafts.map((draft) => bound.get(draft)!), nodes };

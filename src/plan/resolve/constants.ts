@@ -1,10 +1,11 @@
 import { checkValue } from '../../caps/media.js';
-import { code, refuse } from '../../notation/refuse.js';
+import type { Problems } from '../../notation/problems.js';
+import { code, refusal } from '../../notation/refuse.js';
 import type { FlatStep } from './inline.js';
 import type { Definitions } from './look-up.js';
 
 /** Checks a step's constants against the media definitions of their arguments, where there are any. */
-export function constantChecker(definitions: Definitions): (step: FlatStep) => void {
+export function constantChecker(definitions: Definitions, problems: Problems): (step: FlatStep) => void {
   /** By argument type. Includes can repeat one constant many times. */
   const passed = new Map<string, Set<string>>();
   return ({ alias, bindings }) => {
@@ -16,10 +17,13 @@ export function constantChecker(definitions: Definitions): (step: FlatStep) => v
       passed.set(arg.urn.toString(), known);
       for (const { canonical, at } of constants) {
         const reason = known.has(canonical) ? undefined : checkValue(media, JSON.parse(canonical));
-        known.add(canonical);
-        if (reason === undefined) continue;
+        if (reason === undefined) {
+          known.add(canonical);
+          continue;
+        }
         const message = `${code(arg.name)} of ${code(alias)} cannot take this value: ${reason}`;
-        refuse('ConstantFailsValidation', at, message, `give it a value of ${code(arg.urn)}`);
+        const hint = `give it a value of ${code(arg.urn)}`;
+        problems.add(refusal('ConstantFailsValidation', at, message, hint));
       }
     }
   };

@@ -1,10 +1,14 @@
 import type { CapArg, CapOutput } from '../../caps/cap.js';
+import { Failure, type Span } from '../../events/failure.js';
 import { didYouMean } from '../../events/suggest.js';
-import { code, listed, refuse } from '../../notation/refuse.js';
+import type { Problems } from '../../notation/problems.js';
+import { code, listed, refusal, refuse } from '../../notation/refuse.js';
 import type { Name, NodeMember, Wiring } from '../../notation/syntax.js';
 import type { LoadedMachine } from '../load.js';
-import type { Machine, Member, Target } from '../machine.js';
+import { isUnseen, type Machine, type Member, type Target } from '../machine.js';
+import { append } from './flow.js';
 import { asInclude, lookUpCap, type Callee, type Definitions } from './look-up.js';
+import { draftUnseen } from './unseen.js';
 
 /** A wiring whose names are looked up. Its unnamed members wait for types. */
 export interface Draft {
@@ -12,39 +16,103 @@ export interface Draft {
   readonly cap: Callee;
   readonly named: ReadonlyMap<CapArg, readonly Member[]>;
   readonly unnamed: readonly NodeMember[];
-  /** In the order of `wiring.targets`. */
-  readonly targets: readonly Target[];
+  readonly targets: readonly (Target & { readonly at: Span })[];
+  /** What it asks of its members is not fully known: a cap is unseen, or a name is wrong. */
+  readonly isInexact: boolean;
 }
 
+/** The errors of one machine so far, and what they leave unknown, from which no more may follow. */
+export interface Findings {
+  readonly problems: Problems;
+  /** Nodes whose real type may be narrower than the one that they have here. */
+  readonly inexact: Set<string>;
+  /** Nodes that are not taken for inputs, because a wiring with an error may make them. */
+  readonly orphans: Set<string>;
+}
+
+/** `included` lacks the machines that have errors. */
 export function draftWirings(
-  { wirings, headers }: LoadedMachine,
-  included: ReadonlyMap<string, Machine>,
+  machine: LoadedMachine,
+  included: ReadonlyMap<string, Machine | undefined>,
   definitions: Definitions,
+  findings: Findings,
 ): Draft[] {
+  const { wirings, headers, brokenAliases } = machine;
+  const { problems, inexact, orphans } = findings;
   const callees = new Map<string, Callee>();
-  for (const { step } of wirings) {
+  const inexactCallees = new Set<string>();
+  for (const { step, targets } of wirings) {
     if (callees.has(step.text)) continue;
-    const machine = included.get(step.text);
-    callees.set(step.text, machine ? asInclude(machine) : lookUpCap(step, headers, definitions));
-  }
-  checkNodeNames(wirings, (name) => headers.has(name) || callees.has(name));
-  return wirings.map((wiring) => {
-    const cap = callees.get(wiring.step.text)!;
-    if ('machine' in cap && (wiring.policy.retry > 0 || wiring.policy.onError !== 'fail')) {
-      const message = 'an included machine cannot have a policy';
-      refuse('PolicyOnMachine', wiring.step.at, message, 'put the policy on the steps inside it');
+    const inner = included.get(step.text);
+    if (brokenAliases.has(step.text) || (!inner && headers.get(step.text)?.kind === 'machine')) {
+      // Taken as one step, it could close a circle that inlining would open.
+      for (const { node } of targets) orphans.add(node.text);
+      continue;
     }
-    const unnamed = wiring.sources.flatMap(({ name, member }) => (name ? [] : [member]));
-    const named = bindNamed(wiring, cap);
-    return { wiring, cap, named, unnamed, targets: takeOutputs(wiring, cap) };
+    const callee = inner ? asInclude(inner) : findCap(step, machine, definitions, problems);
+    if (callee) callees.set(step.text, callee);
+    if (inner?.steps.some(isUnseen)) inexactCallees.add(step.text);
+  }
+  const isStep = (name: string): boolean => headers.has(name) || callees.has(name);
+  const unseen = new Set(definitions.isPartial ? wirings.map(({ step }) => step.text) : []);
+  checkNodeNames(wirings, (name) => isStep(name) || unseen.has(name), findings);
+
+  const drafts = wirings.map((wiring) => {
+    const cap = callees.get(wiring.step.text);
+    const draft = cap ? draftWiring(wiring, cap, findings) : draftUnseen(wiring);
+    const isOpaque = !cap || inexactCallees.has(wiring.step.text);
+    if (isOpaque) for (const { node } of wiring.targets) inexact.add(node.text);
+    if (!isOpaque && !draft.isInexact) return draft;
+    for (const { member } of wiring.sources) if (member.kind === 'node') inexact.add(member.node);
+    return { ...draft, isInexact: true };
   });
+  const kept = ({ node }: Target): boolean => !orphans.has(node);
+  const whole = drafts.map((draft) => ({ ...draft, targets: draft.targets.filter(kept) }));
+  for (const name of machine.brokenNames) orphans.add(name);
+  for (const name of orphans) inexact.add(name);
+  return whole;
 }
 
-function checkNodeNames(wirings: readonly Wiring[], isStep: (name: string) => boolean): void {
+function findCap(
+  step: Name,
+  { headers }: LoadedMachine,
+  definitions: Definitions,
+  problems: Problems,
+): Callee | undefined {
+  try {
+    return lookUpCap(step, headers, definitions);
+  } catch (thrown) {
+    // A registry or a group that says why it has no such cap does not know who asked.
+    problems.add(thrown instanceof Failure ? thrown.with({ at: thrown.at ?? step.at }) : thrown);
+  }
+}
+
+function draftWiring(wiring: Wiring, cap: Callee, findings: Findings): Draft {
+  const { problems } = findings;
+  if ('machine' in cap && (wiring.policy.retry > 0 || wiring.policy.onError !== 'fail')) {
+    const message = 'an included machine cannot have a policy';
+    const hint = 'put the policy on the steps inside it';
+    problems.add(refusal('PolicyOnMachine', wiring.step.at, message, hint));
+  }
+  const unnamed = wiring.sources.flatMap(({ name, member }) => (name ? [] : [member]));
+  const before = problems.count;
+  const named = bindNamed(wiring, cap, problems);
+  const isInexact = problems.count > before;
+  return { wiring, cap, named, unnamed, targets: takeOutputs(wiring, cap, findings), isInexact };
+}
+
+function checkNodeNames(
+  wirings: readonly Wiring[],
+  isStep: (name: string) => boolean,
+  { problems, orphans }: Findings,
+): void {
+  const collided = new Set<string>();
   const check = ({ text, at }: Name): void => {
-    if (!isStep(text)) return;
+    if (!isStep(text) || collided.has(text)) return;
+    collided.add(text);
     const hint = `give the node another name, such as ${code(`my_${text}`)}`;
-    refuse('NodeAliasCollision', at, `${code(text)} names both a node and a step`, hint);
+    const message = `${code(text)} names both a node and a step`;
+    problems.add(refusal('NodeAliasCollision', at, message, hint));
   };
   const produced = new Set<string>();
   for (const { sources, targets } of wirings) {
@@ -55,49 +123,63 @@ function checkNodeNames(wirings: readonly Wiring[], isStep: (name: string) => bo
       check(node);
       if (produced.has(node.text)) {
         const hint = 'give each result its own name; `(a, b) -> collect -> both` joins two';
-        refuse('NodeProducedTwice', node.at, `${code(node.text)} is produced twice`, hint);
+        const message = `${code(node.text)} is produced twice`;
+        problems.add(refusal('NodeProducedTwice', node.at, message, hint));
+        orphans.add(node.text);
       }
       produced.add(node.text);
     }
   }
 }
 
-function bindNamed({ sources, step }: Wiring, cap: Callee): Map<CapArg, Member[]> {
+function bindNamed(
+  { sources, step }: Wiring,
+  cap: Callee,
+  problems: Problems,
+): Map<CapArg, Member[]> {
   const isMachine = 'machine' in cap;
   const find = isMachine
     ? finder(cap.args, step, 'input', 'UnknownMachineInput')
     : finder(cap.args, step, 'argument', 'UnknownArgName');
   const named = new Map<CapArg, Member[]>();
   for (const { name, member } of sources) {
-    if (name === undefined) continue;
-    const arg = find(name);
-    const members = named.get(arg) ?? [];
-    if (members.length > 0 && !arg.isSequence) {
-      const message = `${code(name.text)} takes one value, but is given two`;
+    const arg = name && problems.attempt(() => find(name));
+    if (arg === undefined) continue;
+    if (!named.has(arg) || arg.isSequence) append(named, arg, member);
+    else {
+      const message = `${code(arg.name)} takes one value, but is given two`;
       const kind = isMachine ? 'MachineInputBinding' : 'ArgBoundTwice';
-      refuse(kind, name.at, message, 'remove one of them');
+      problems.add(refusal(kind, name!.at, message, 'remove one of them'));
     }
-    members.push(member);
-    named.set(arg, members);
   }
   return named;
 }
 
-function takeOutputs(wiring: Wiring, cap: Callee): Target[] {
+function takeOutputs(wiring: Wiring, cap: Callee, { problems, orphans }: Findings): Draft['targets'] {
   const isMachine = 'machine' in cap;
   const kind = isMachine ? 'UnknownMachineOutput' : 'UnknownOutputName';
   const find = finder(cap.outputs, wiring.step, 'output', kind);
-  const named = wiring.targets.map(({ name }) => name && find(name));
+  const named = wiring.targets.map(({ name }) => name && problems.attempt(() => find(name)));
+  // The output that a machine has left depends on those that are named.
+  const isUnclear = isMachine && wiring.targets.some(({ name }, index) => name && !named[index]);
   const taken = new Set<CapOutput>();
-  return wiring.targets.map(({ node }, index) => {
-    const output = named[index] ?? unnamedOutput(wiring.step, cap, new Set(named), node);
-    if (taken.has(output)) {
+  return wiring.targets.flatMap(({ name, node }, index) => {
+    const output =
+      name || isUnclear
+        ? named[index]
+        : problems.attempt(() => unnamedOutput(wiring.step, cap, new Set(named), node));
+    if (output && !taken.has(output)) {
+      taken.add(output);
+      return [{ output, node: node.text, at: node.at }];
+    }
+    if (output) {
       const message = `the output ${code(output.name)} is taken twice`;
       const hint = 'take it once; any number of steps may read that node';
-      refuse(isMachine ? 'MachineOutputTakenTwice' : 'OutputTakenTwice', node.at, message, hint);
+      const twice = isMachine ? 'MachineOutputTakenTwice' : 'OutputTakenTwice';
+      problems.add(refusal(twice, node.at, message, hint));
     }
-    taken.add(output);
-    return { output, node: node.text };
+    orphans.add(node.text);
+    return [];
   });
 }
 

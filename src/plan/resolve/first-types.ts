@@ -1,7 +1,7 @@
 import { MediaUrn } from '../../caps/media-urn.js';
 import { code, refuse } from '../../notation/refuse.js';
 import type { NodeMember } from '../../notation/syntax.js';
-import type { Draft } from './draft.js';
+import type { Draft, Findings } from './draft.js';
 import { append, comparable, narrowest, retype, type Claim, type Nodes } from './flow.js';
 
 interface FirstTypes {
@@ -14,12 +14,17 @@ interface FirstTypes {
 }
 
 /** The types that follow from each wiring by itself, before any flows along the graph. */
-export function firstTypes(drafts: readonly Draft[]): FirstTypes {
-  const { nodes, inputs } = declareNodes(drafts);
+export function firstTypes(drafts: readonly Draft[], findings: Findings): FirstTypes {
+  const { problems, inexact, orphans } = findings;
+  const { nodes, inputs } = declareNodes(drafts, orphans);
   const claims = new Map<string, Claim[]>();
   const settleInputs = (): void => {
     for (const name of inputs) {
-      retype(nodes, name, narrowest(name, MediaUrn.TOP, claims.get(name) ?? []));
+      const type = problems.attempt(() => narrowest(name, MediaUrn.TOP, claims.get(name) ?? []));
+      retype(nodes, name, type ?? MediaUrn.TOP);
+      if (type !== undefined) continue;
+      inputs.delete(name);
+      inexact.add(name);
     }
   };
   for (const [{ accepts: type }, members] of drafts.flatMap(({ named }) => [...named])) {
@@ -30,10 +35,14 @@ export function firstTypes(drafts: readonly Draft[]): FirstTypes {
     }
   }
   settleInputs();
-  const untyped = new Set([...inputs].filter((name) => !claims.has(name)));
+  const isUntyped = (node: string): boolean =>
+    inputs.has(node) && !claims.has(node) && !inexact.has(node);
+  const untyped = new Set([...inputs].filter(isUntyped));
   const mainMembers = new Map<Draft, NodeMember>();
   for (const draft of drafts) {
-    const member = draft.cap.urn && mainMember(draft, untyped, nodes);
+    const before = problems.count;
+    const member = draft.cap.urn && problems.attempt(() => mainMember(draft, untyped, nodes));
+    if (problems.count > before) for (const { node } of draft.unnamed) inexact.add(node);
     if (member === undefined) continue;
     mainMembers.set(draft, member);
     append(claims, member.node, { type: draft.cap.urn!.in, at: member.at });
@@ -41,25 +50,27 @@ export function firstTypes(drafts: readonly Draft[]): FirstTypes {
   settleInputs();
   for (const { cap, named, unnamed, wiring } of drafts) {
     const example = cap.args.find((arg) => !named.has(arg))?.name ?? 'INPUT';
-    const member = unnamed.find(({ node }) => inputs.has(node) && !claims.has(node));
-    if (member) refuseUntyped('UntypedMachineMember', member, wiring.step.text, example);
+    for (const member of unnamed.filter(({ node }) => isUntyped(node))) {
+      problems.attempt(() => refuseUntyped('UntypedMachineMember', member, wiring.step.text, example));
+      inexact.add(member.node);
+    }
   }
   return { nodes, inputs, claims, mainMembers };
 }
 
-function declareNodes(drafts: readonly Draft[]): { nodes: Nodes; inputs: Set<string> } {
+function declareNodes(drafts: readonly Draft[], orphans: ReadonlySet<string>): { nodes: Nodes; inputs: Set<string> } {
   const nodes: Nodes = new Map();
-  for (const { cap, targets, wiring } of drafts) {
-    targets.forEach(({ node: name, output }, index) => {
+  for (const { cap, targets } of drafts) {
+    for (const { node: name, output, at } of targets) {
       const type = output.carriesInput && cap.urn ? cap.urn.in : output.urn;
-      nodes.set(name, { name, type, at: wiring.targets[index]!.node.at });
-    });
+      nodes.set(name, { name, type, at });
+    }
   }
   const inputs = new Set<string>();
   for (const { member } of drafts.flatMap(({ wiring }) => wiring.sources)) {
     if (member.kind === 'constant' || nodes.has(member.node)) continue;
     nodes.set(member.node, { name: member.node, type: MediaUrn.TOP, at: member.at });
-    inputs.add(member.node);
+    if (!orphans.has(member.node)) inputs.add(member.node);
   }
   return { nodes, inputs };
 }

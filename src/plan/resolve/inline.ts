@@ -3,7 +3,7 @@ import type { Bound, BoundWiring } from './bind.js';
 import type { Nodes } from './flow.js';
 import type { Include } from './look-up.js';
 
-export type FlatStep = Pick<Step, 'alias' | 'cap' | 'bindings' | 'targets' | 'policy' | 'at'>;
+export type FlatStep = Omit<Step, 'index' | 'name' | 'strand'>;
 
 export interface Flat {
   /** In written order. */
@@ -44,7 +44,8 @@ export function inline({ wirings, nodes }: Bound): Flat {
   const steps = wirings.flatMap((use): FlatStep[] => {
     const { cap, bindings, targets, at, wiring } = use;
     const alias = wiring.step.text;
-    if (!('machine' in cap)) return [{ alias, cap, bindings, targets, policy: wiring.policy, at }];
+    const { policy, at: wiringAt } = wiring;
+    if (!('machine' in cap)) return [{ alias, cap, bindings, targets, policy, at, wiringAt }];
     const count = (uses.get(alias) ?? 0) + 1;
     uses.set(alias, count);
     return copy(cap, use, `${alias}#${count}/`);

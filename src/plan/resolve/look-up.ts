@@ -1,5 +1,5 @@
 import type { CapUrn } from '../../caps/cap-urn.js';
-import type { Cap } from '../../caps/cap.js';
+import type { Cap, CapArg, CapOutput } from '../../caps/cap.js';
 import { MediaUrn } from '../../caps/media-urn.js';
 import type { MediaDefinition } from '../../caps/media.js';
 import { didYouMean } from '../../events/suggest.js';
@@ -16,6 +16,8 @@ export interface Definitions {
   fileType?(extension: string, known: MediaUrn | undefined): MediaUrn | undefined;
   /** For suggestions only. */
   aliases(): Iterable<string>;
+  /** Some sources of caps were not asked, so a name that is not found may still be right. */
+  readonly isPartial?: boolean;
 }
 
 /** An included machine, seen from outside as a cap with no main input and no main output. */
@@ -48,25 +50,26 @@ const COUNTERPARTS = new Map(
   }),
 );
 
+/** Nothing if it may be among the caps that the definitions lack. */
 export function lookUpCap(
   { text: name, at }: Name,
   headers: ReadonlyMap<string, Header>,
   definitions: Definitions,
-): Cap {
+): Cap | undefined {
   const header = headers.get(name);
   if (header?.kind === 'cap') {
     const builtIn = [...BUILT_INS.values()].find(({ urn }) => urn.equivalentTo(header.urn));
     const cap = builtIn ?? definitions.byUrn(header.urn);
-    if (cap) return cap;
+    if (cap || definitions.isPartial) return cap;
     const hint = 'compare it with `capdag info NAME`, or add the cartridge that serves it';
-    refuse('UnknownCap', header.at, `nothing defines ${code(header.urn)}`, hint);
+    refuse('UnknownCap', header.urnAt, `nothing defines ${code(header.urn)}`, hint);
   }
   const found = BUILT_INS.get(name) ?? definitions.byAlias(name);
   const listing = '`capdag caps` lists the caps';
   if (found instanceof MediaUrn) {
     refuse('AliasNotACap', at, `${code(name)} is the type ${code(found)}, not a cap`, listing);
   }
-  if (found) return found;
+  if (found || definitions.isPartial) return found;
   const known = [...headers.keys(), ...definitions.aliases(), ...BUILT_INS.keys()];
   const counterpart = COUNTERPARTS.get(name);
   const lead =
@@ -78,15 +81,21 @@ export function lookUpCap(
 }
 
 export function asInclude(machine: Machine): Include {
-  const common = { isSequence: false, streaming: false, description: '' };
-  const args = machine.inputs.map((name) => {
-    const urn = machine.nodes.get(name)!.type;
-    const types = { urn, label: urn, accepts: urn };
-    return { ...common, ...types, name, required: true, suggested: false, defaultText: undefined };
-  });
-  const outputs = machine.outputs.map((name) => {
-    const urn = machine.nodes.get(name)!.type;
-    return { ...common, name, urn, optional: false, carriesInput: false };
-  });
-  return { machine, args, outputs };
+  const typeOf = (name: string): MediaUrn => machine.nodes.get(name)!.type;
+  return {
+    machine,
+    args: machine.inputs.map((name) => plainArg(name, typeOf(name))),
+    outputs: machine.outputs.map((name) => plainOutput(name, typeOf(name))),
+  };
+}
+
+const ONE_VALUE = { isSequence: false, streaming: false, description: '' };
+
+export function plainArg(name: string, urn: MediaUrn): CapArg {
+  const types = { urn, label: urn, accepts: urn };
+  return { ...ONE_VALUE, ...types, name, required: true, suggested: false, defaultText: undefined };
+}
+
+export function plainOutput(name: string, urn: MediaUrn): CapOutput {
+  return { ...ONE_VALUE, name, urn, optional: false, carriesInput: false };
 }

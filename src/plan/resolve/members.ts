@@ -1,10 +1,11 @@
 import type { CapArg } from '../../caps/cap.js';
 import type { MediaUrn } from '../../caps/media-urn.js';
-import { code, listed, refuse } from '../../notation/refuse.js';
+import type { Failure } from '../../events/failure.js';
+import { code, listed, refusal, refuse } from '../../notation/refuse.js';
 import type { NodeMember } from '../../notation/syntax.js';
 import type { Binding, Member } from '../machine.js';
 import { assign, checkTrials, type Assignment } from './assign.js';
-import type { Draft } from './draft.js';
+import type { Draft, Findings } from './draft.js';
 import { append } from './flow.js';
 
 export interface NodeTypes {
@@ -15,7 +16,7 @@ export interface NodeTypes {
 const CONVERT = 'convert it with another step first, or pass another node';
 
 /** Checks the named members and places the unnamed. The bindings follow the order of `args`. */
-export function bindMembers(draft: Draft, types: NodeTypes): Binding[] {
+export function bindMembers(draft: Draft, types: NodeTypes, { problems, inexact }: Findings): Binding[] {
   const { cap, named, unnamed, wiring } = draft;
   const isMachine = 'machine' in cap;
   const bound = new Map<CapArg, Member[]>();
@@ -23,33 +24,38 @@ export function bindMembers(draft: Draft, types: NodeTypes): Binding[] {
     for (const member of members) {
       if (member.kind === 'node' && !types.typeOf(member).isTop && !types.fits(member, arg)) {
         const kind = isMachine ? 'SourceDoesNotConformToMachineInput' : 'SourceDoesNotConformToArg';
-        refuseMisfit(kind, member, types.typeOf(member), arg, wiring.step.text);
+        problems.add(misfit(kind, member, types.typeOf(member), arg, wiring.step.text));
       }
       append(bound, arg, member);
     }
   }
-  placeUnnamed(draft, types).forEach((arg, index) => append(bound, arg, unnamed[index]!));
+  const mayTie = draft.isInexact || unnamed.some(({ node }) => inexact.has(node));
+  const placed = problems.attempt(() => placeUnnamed(draft, types, mayTie));
+  placed?.forEach((arg, index) => append(bound, arg, unnamed[index]!));
   const missing = cap.args.find((arg) => !bound.has(arg) && (isMachine || arg === cap.mainArg));
-  if (missing) {
+  const hasLostMembers = [...bound.values()].flat().length < wiring.sources.length;
+  if (missing && !hasLostMembers) {
     const message = `nothing feeds the input ${code(missing.name)} of ${code(wiring.step.text)}`;
     const hint = `add \`${missing.name}=NODE\` to its sources, with a node of ${code(missing.accepts)}`;
-    refuse(isMachine ? 'MachineInputBinding' : 'MainInputUnbound', wiring.step.at, message, hint);
+    const kind = isMachine ? 'MachineInputBinding' : 'MainInputUnbound';
+    problems.add(refusal(kind, wiring.step.at, message, hint));
   }
   return cap.args.filter((arg) => bound.has(arg)).map((arg) => ({ arg, members: bound.get(arg)! }));
 }
 
-export function refuseMisfit(
+export function misfit(
   kind: string,
   { node, at }: NodeMember,
   type: MediaUrn,
   arg: CapArg,
   step: string,
-): never {
+): Failure {
   const wanted = `${code(arg.name)} of ${code(step)} takes ${code(arg.accepts)}`;
-  return refuse(kind, at, `${code(node)} is ${code(type)}, but ${wanted}`, CONVERT);
+  return refusal(kind, at, `${code(node)} is ${code(type)}, but ${wanted}`, CONVERT);
 }
 
-function placeUnnamed(draft: Draft, types: NodeTypes): readonly CapArg[] {
+/** With `mayTie`, what is not known here might settle a tie, so any of the best ways will do. */
+function placeUnnamed(draft: Draft, types: NodeTypes, mayTie: boolean): readonly CapArg[] {
   const { cap, named, unnamed, wiring } = draft;
   if (unnamed.length === 0) return [];
   const free = cap.args.filter((arg) => !named.has(arg));
@@ -68,7 +74,7 @@ function placeUnnamed(draft: Draft, types: NodeTypes): readonly CapArg[] {
     attempt(() => false) ??
     attempt((arg) => arg === main || (arg.required && arg.defaultText === undefined)) ??
     attempt(() => true);
-  if (found?.tied) refuseTie(draft, found);
+  if (found?.tied && !mayTie) refuseTie(draft, found);
   if (found) return found.args;
   const options = optionsIf(() => true);
   // Nothing fits the main input: the caller reports that, if the members have other places.
@@ -77,9 +83,9 @@ function placeUnnamed(draft: Draft, types: NodeTypes): readonly CapArg[] {
   if (elsewhere) return elsewhere.args;
   const kind = 'machine' in cap ? 'UnmatchedMachineMember' : 'UnmatchedSourceInCapArgs';
   const step = wiring.step.text;
-  const misfit = unnamed[options.findIndex((args) => args.length === 0)];
+  const unfit = unnamed[options.findIndex((args) => args.length === 0)];
   const likeliest = main ?? free[0];
-  if (misfit && likeliest) refuseMisfit(kind, misfit, types.typeOf(misfit), likeliest, step);
+  if (unfit && likeliest) throw misfit(kind, unfit, types.typeOf(unfit), likeliest, step);
   const nodes = listed(unnamed.map(({ node }) => node));
   const hint = `name each one's argument, from ${listed(cap.args.map(({ name }) => name)) || 'none'}`;
   return refuse(
