@@ -6,7 +6,7 @@ import ts from 'typescript';
 
 /** Highest first. */
 const LAYERS =
-  'cli flow report deploy project registry io execute relay module-host sdk process wire stream plan notation events caps'.split(
+  'cli run flow report deploy project registry io execute relay module-host sdk process wire stream plan notation events caps'.split(
     ' ',
   );
 /** Layers that are lower, but that a layer must still not load. */

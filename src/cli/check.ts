@@ -3,15 +3,16 @@ import { toFailure } from '../events/failure.js';
 import { EXIT, failedWith } from '../events/verdict.js';
 import { type BoundInput, filesOf, type Part } from '../io/inputs/input.js';
 import type { Pairing } from '../io/inputs/pairing.js';
+import { isUnseen } from '../plan/machine.js';
 import type { PlannedOutput } from '../plan/plan.js';
 import { describePlacement, placementOf } from '../report/placement-text.js';
 import { planRecord } from '../report/plan-record.js';
 import { describePlan } from '../report/plan-text.js';
-import { errorRecord } from '../report/records.js';
 import { counted, indented } from '../report/words.js';
+import { prepare, type Prepared } from '../run/prepare.js';
 import { isFlow, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
-import { prepare, type Prepared } from './prepare.js';
+import { specOf } from './run-spec.js';
 import { Session } from './session.js';
 import { inputAdvice } from './watch.js';
 
@@ -25,42 +26,57 @@ export async function perform(
   const firstInput = words.findIndex((word) => !word.endsWith('.machine'));
   const inputs = firstInput < 0 ? [] : words.slice(firstInput);
   const machines = [first, ...words.slice(0, words.length - inputs.length)];
-  const session = new Session(flags, stdio, 'abort');
-  const { context, records, voice } = session;
+  const session = new Session(flags, stdio, 'look');
   return session.conduct([first, ...words], async () => {
     let exit: number = EXIT.completed;
     for (const machine of machines) {
       try {
-        if (isFlow(machine)) {
-          await (await import('./flow/check.js')).checkFlow(machine, inputs, session);
-          continue;
-        }
-        const prepared = await prepare(machine, inputs, context);
-        const { plan, file, host, placement } = prepared;
-        host.verify(plan);
-        const where = placement && ([plan.machine, placement.groupsOf, placement.driver] as const);
-        const record = planRecord(plan, file.path, file.loaded.source.text, host.routeOf);
-        records.write({ ...record, placement: where && placementOf(...where) });
-        if (flags.json || flags.quiet) continue;
-        const forecast = flags.resume ? await (await import('./resume.js')).foresee(prepared) : [];
-        const lines = [
-          ...describe(prepared),
-          ...prepared.pairings.flatMap(describePairing),
-          ...inputAdvice(prepared),
-          ...(where ? describePlacement(...where) : []),
-          ...forecast,
-        ];
-        stdio.stdout.write(lines.map((line) => `${escapeControls(line)}\n`).join(''));
+        const check = isFlow(machine) ? (await import('./flow/check.js')).checkFlow : checkMachine;
+        await check(machine, inputs, session);
       } catch (thrown) {
-        context.scope.throwIfCancelled();
+        session.supervisor.scope.throwIfCancelled();
         const failure = toFailure(thrown);
-        voice.error(failure);
-        records.write(errorRecord(failure, failedWith(failure).exit));
+        session.voice.error(failure);
+        session.records.error(failure, failedWith(failure).exit);
         exit = Math.max(exit, failedWith(failure).exit);
       }
     }
     return { outcome: exit === EXIT.completed ? 'completed' : 'failed', exit };
   });
+}
+
+async function checkMachine(machine: string, inputs: string[], session: Session): Promise<void> {
+  const { flags, supervisor, options, records, stdio } = session;
+  const prepared = await prepare(specOf(machine, inputs, flags), supervisor, options);
+  const { plan, file, host, placement } = prepared;
+  const { notLoaded } = host.catalog;
+  // Which of the programs a group would run is not known without asking it.
+  if (placement || !(await supervisor.deployment())?.file.groups.length) host.verify(plan);
+  const where = placement && ([plan.machine, placement.groupsOf, placement.driver] as const);
+  const unseen = [...new Set(plan.machine.steps.filter(isUnseen).map(({ alias }) => alias))];
+  if (records.outlets.length > 0) {
+    const record = planRecord(plan, file.path, file.loaded.source.text, host.routeOf);
+    records.write({
+      ...record,
+      placement: where && placementOf(...where),
+      not_loaded: notLoaded,
+      unseen,
+    });
+  }
+  if (flags.json || flags.quiet) return;
+  const foresees = flags.resume && notLoaded.length === 0;
+  const lines = [
+    ...describe(prepared),
+    ...prepared.pairings.flatMap(describePairing),
+    ...inputAdvice(prepared),
+    ...(where ? describePlacement(...where) : []),
+    ...(foresees ? await (await import('../run/resume.js')).foresee(prepared) : []),
+    ...(notLoaded.length > 0 ? [`not loaded: ${notLoaded.join(', ')}`] : []),
+    ...(unseen.length > 0
+      ? [`not seen: ${unseen.join(', ')}; the types and maps around them may differ in a run`]
+      : []),
+  ];
+  stdio.stdout.write(lines.map((line) => `${escapeControls(line)}\n`).join(''));
 }
 
 function describe({ plan, file, host, inputs, updates, toFiles, naming }: Prepared): string[] {

@@ -44,6 +44,8 @@ export interface RunFlags extends CapFlags {
   /** It was started by `launch`, which holds its stdin. */
   readonly attached?: true;
   readonly runtime?: Runtime;
+  /** Only `check` has it. */
+  readonly load?: boolean;
   readonly explain?: true;
   readonly dryRun?: true;
 }

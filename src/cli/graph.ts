@@ -4,11 +4,12 @@ import { diagramOf } from '../report/graph/diagram.js';
 import { drawDot } from '../report/graph/dot.js';
 import { drawMermaid } from '../report/graph/mermaid.js';
 import { drawText } from '../report/graph/text.js';
+import { prepare } from '../run/prepare.js';
 import type { GraphFlags } from './commands/graph.js';
 import { isFlow } from './flags.js';
 import { inspectFlow } from './flow/load.js';
 import type { Stdio } from './global-flags.js';
-import { prepare } from './prepare.js';
+import { specOf } from './run-spec.js';
 import { Session } from './session.js';
 
 const DRAWERS = { text: drawText, mermaid: drawMermaid, dot: drawDot };
@@ -20,11 +21,12 @@ export function perform(
   flags: GraphFlags,
   stdio: Stdio,
 ): Promise<number> {
-  const session = new Session(flags, stdio, 'abort');
+  const session = new Session(flags, stdio, 'look');
+  const { supervisor, options } = session;
   return session.conduct([machine, ...inputs], async () => {
     const parts = isFlow(machine)
       ? flowDiagramOf(await inspectFlow(machine, inputs, session))
-      : diagramOf((await prepare(machine, inputs, session.context)).plan);
+      : diagramOf((await prepare(specOf(machine, inputs, flags), supervisor, options)).plan);
     const { format } = flags;
     const text = DRAWERS[format](parts)
       .map((line) => `${line}\n`)

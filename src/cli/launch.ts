@@ -18,7 +18,7 @@ export function perform(
   stdio: Stdio,
 ): Promise<number> {
   if (flags.dryRun || flags.deploy === undefined) {
-    const session = new Session(flags, stdio, 'abort');
+    const session = new Session(flags, stdio, 'look');
     return session.conduct([machine, ...words], async () => {
       const passed = await passedOn(machine, words, flags);
       for (const group of withGroups(new DeployFile(passed.deploy)).groups) {
@@ -29,9 +29,9 @@ export function perform(
       return COMPLETED;
     });
   }
-  return run(machine, words, flags, stdio, async (deployment, { onEvent }) => {
+  return run(machine, words, flags, stdio, async (deployment, { supervisor }) => {
     const passed = await passedOn(machine, words, flags);
-    deployment.launch(new Launcher(withGroups(deployment.file), passed, onEvent));
+    deployment.launch(new Launcher(withGroups(deployment.file), passed, supervisor.tell));
   });
 }
 

@@ -7,8 +7,8 @@ import type { Session } from './session.js';
 
 /** Adds what `--stats`, `--trace` and `--trace-frames` ask for. */
 export function addMeasures(session: Session): void {
-  const { report, voice, records, context } = session;
-  const { stats, trace, traceFrames } = context.flags;
+  const { report, voice, records, flags } = session;
+  const { stats, trace, traceFrames } = flags;
   const open = (path: string): Outlet => session.openFile(path, isOwnStream(path) ? 'a' : 'w');
   if (stats) report.add(new Stats(report.board, voice, records));
   if (trace) report.add(new Trace(report.board, open(trace)));

@@ -2,10 +2,8 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
 import { toFailure, usage } from '../events/failure.js';
-import { CAPTURE_FILES, captureFolder } from '../execute/capture.js';
 import { lookAt, realPath } from '../io/paths.js';
 import { InputFiles } from '../io/results/input-files.js';
-import type { MachinePlan } from '../plan/plan.js';
 import { machineFolderOf, type RunFlags } from './flags.js';
 
 /** Each flag that names a file of records, with how such a file begins. */
@@ -42,21 +40,6 @@ export function guardRecordFiles(flags: RunFlags, read: Iterable<string>): void 
     }
     if (existing?.size && !beginsWith(path, start)) {
       throw usage(`${path} exists, and is no earlier ${noun}`, `${hint}, or remove that file`);
-    }
-  }
-}
-
-/** Refuses to keep a node where an earlier run has kept what this one reads. */
-export function guardCaptures(root: string, plan: MachinePlan, read: Iterable<string>): void {
-  const inputs = new InputFiles([read]);
-  for (const unit of plan.root.units) {
-    if (unit.kind !== 'capture') continue;
-    for (const name of CAPTURE_FILES) {
-      const path = join(captureFolder(root, unit.read.node), name);
-      const existing = lookAt(path);
-      if (existing && inputs.includes(existing)) {
-        throw usage(`${path} is an input of this run`, 'give --keep-intermediates another folder');
-      }
     }
   }
 }

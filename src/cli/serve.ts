@@ -44,8 +44,9 @@ export async function follow(
   machine: string,
   session: Session,
 ): Promise<Verdict> {
-  const { flags, scope, onEvent: tell } = session.context;
-  session.interrupts.firstSignal = 'abort';
+  const { flags } = session;
+  const { scope, tell } = session.supervisor;
+  session.interrupts.mayStop = false;
   const serving = { file, scope, tell, once: true };
   const verdict = await serveGroup(group, serving, flags, machineFolderOf(machine), session.voice);
   if (verdict !== undefined) return verdict;

@@ -1,28 +1,24 @@
 import { existsSync } from 'node:fs';
 import { isatty } from 'node:tty';
 
-import type { Tell } from '../events/command-events.js';
 import { isPiped, onlyFile } from '../io/inputs/input.js';
 import { Progress } from '../report/progress/progress.js';
 import { unsplitAdvice } from '../report/unsplit.js';
+import type { Prepared } from '../run/prepare.js';
 import { systemClock } from '../stream/clock.js';
-import { observed } from '../stream/feed.js';
-import type { Flow } from '../stream/flow.js';
-import { itemsOf } from '../stream/load.js';
-import type { Prepared } from './prepare.js';
 import type { Session } from './session.js';
 
 /** Tells the report what is about to run, and has its progress shown. */
 export async function beginReport(prepared: Prepared, session: Session): Promise<void> {
   const { plan, inputs } = prepared;
-  const { report, voice, stdio, context } = session;
+  const { report, voice, stdio, flags } = session;
   const feeds = inputs
     .filter((input) => isPiped(input) || input.shape.reference)
     .map(({ name }) => name);
   const readsStdin = inputs.some(({ parts }) =>
     parts.some((part) => 'source' in part && part.source.name === 'stdin'),
   );
-  const choice = context.flags.progress ?? 'auto';
+  const choice = flags.progress ?? 'auto';
   const isTyped = readsStdin && isatty(0);
   const progress = new Progress({ choice, board: report.board, voice, ...stdio, isTyped });
   const subject = {
@@ -41,7 +37,10 @@ export async function beginReport(prepared: Prepared, session: Session): Promise
 /** What is legal, but seldom meant. It is said before the run, which may never end. */
 export function inputAdvice({ plan, inputs }: Prepared): string[] {
   const pathsAsText = inputs.flatMap(({ name, parts: [part] }) =>
-    part?.kind === 'text' && /^[^\n]{1,1000}\.\w+$/.test(part.text) && existsSync(part.text)
+    part?.kind === 'text' &&
+    typeof part.text === 'string' &&
+    /^[^\n]{1,1000}\.\w+$/.test(part.text) &&
+    existsSync(part.text)
       ? [
           `note: \`${name}\` is the text ${part.text}; for that file, pass --input ${name}=@${part.text}`,
         ]
@@ -49,20 +48,6 @@ export function inputAdvice({ plan, inputs }: Prepared): string[] {
   );
   const unbound = plan.machine.inputs.length > inputs.length;
   return [...pathsAsText, ...(unbound ? [] : unsplitAdvice(plan))];
-}
-
-/** An input that is read as it comes, and now tells what it gives. */
-export function telling(input: string, flow: Flow, tell: Tell): Flow {
-  return observed(flow, (load) => {
-    const pieces = flow.isSequence ? undefined : itemsOf(load);
-    tell({
-      type: 'received',
-      input,
-      items: flow.isSequence ? (load?.length ?? 0) : 0,
-      bytes: pieces?.reduce((sum, { roughSize }) => sum + roughSize, 0) ?? 0,
-      ended: load === undefined,
-    });
-  });
 }
 
 function labelOf({ inputs, file }: Prepared): string {

@@ -1,7 +1,7 @@
 import type { RunEvent, StopCounts } from './events.js';
 import type { Failure } from './failure.js';
 
-/** What the command around the engine tells, beside the engine's own events. */
+/** What a run tells about its inputs, results and ending, beside the engine's own events. */
 export type CommandEvent =
   | RunEvent
   /** An input that is read as it comes has given more: items of a sequence, or else bytes. */

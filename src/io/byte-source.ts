@@ -8,7 +8,7 @@ import {
   type Stats,
 } from 'node:fs';
 import { Socket } from 'node:net';
-import type { Readable } from 'node:stream';
+import { Readable } from 'node:stream';
 import { isatty, ReadStream } from 'node:tty';
 
 import { toFailure, usage } from '../events/failure.js';
@@ -25,6 +25,9 @@ import { lookAt, onDisk } from './paths.js';
 
 const PIECE_BYTES = 1 << 18;
 
+/** What `-` stands for: a stream, this process's own stdin, or nothing. */
+export type Stdin = Readable | 'inherit' | undefined;
+
 /** Bytes that are read once, front to back: stdin, a pipe, a device or a file. */
 export class ByteSource {
   /** Nobody has promised that it ends. */
@@ -32,13 +35,20 @@ export class ByteSource {
 
   private constructor(
     readonly path: string,
-    private readonly stats: Stats,
+    private readonly stats: Stats | Readable,
   ) {
-    this.isFeed = stats.isFIFO() || stats.isSocket() || (this.isStdin && isatty(0));
+    this.isFeed =
+      stats instanceof Readable ||
+      stats.isFIFO() ||
+      stats.isSocket() ||
+      (this.isStdin && isatty(0));
   }
 
-  static at(path: string): ByteSource {
-    if (namesStdin(path)) return new ByteSource('-', fstatSync(0));
+  static at(path: string, stdin?: Stdin): ByteSource {
+    if (namesStdin(path)) {
+      if (stdin) return new ByteSource('-', stdin === 'inherit' ? fstatSync(0) : stdin);
+      throw usage(`${path} stands for stdin, and the run has none`, 'give it `stdin`');
+    }
     const stats = lookAt(path);
     if (stats === undefined) throw noSuchFile(path);
     if (stats.isDirectory()) throw usage(`${path} is a folder, where a file is needed`);
@@ -51,6 +61,7 @@ export class ByteSource {
 
   /** A terminal or /dev/null is not taken for input unless the user says so. */
   get isRedirected(): boolean {
+    if (this.stats instanceof Readable) return true;
     return !this.stats.isCharacterDevice() && !this.stats.isDirectory();
   }
 
@@ -59,6 +70,7 @@ export class ByteSource {
   }
 
   open(): Flow | Feed {
+    if (this.stats instanceof Readable) return new ReadableFeed(bytesOf(this.stats), this.name);
     const isNamedPipe = this.stats.isFIFO() && !this.isStdin && !this.path.startsWith('/dev/fd/');
     if (isNamedPipe && process.platform === 'darwin')
       return new ReadableFeed(throughCat(this.path), this.name);
@@ -76,7 +88,7 @@ export class ByteSource {
 
   /** All of it, on disk if it is large. */
   async readAll(scope: Scope, folder: SpoolFolder): Promise<Item> {
-    if (!this.isStdin && this.stats.isFile())
+    if (!this.isStdin && (this.stats as Stats).isFile())
       return new Item(new DiskFile(this.path, false).open());
     return this.use(scope, async (flow) => (await materialize(flow, folder)) as Item);
   }
@@ -110,6 +122,19 @@ export class ByteSource {
       throw toFailure(thrown, `cannot read ${this.path}`);
     }
   }
+}
+
+/** A program's own stream may give text, or may have ended or failed already. */
+function bytesOf(stream: Readable): Readable {
+  const chunks = stream[Symbol.asyncIterator]();
+  return new Readable({
+    read() {
+      chunks.next().then(
+        ({ done, value }) => this.push(done ? null : value),
+        (thrown: Error) => this.destroy(thrown),
+      );
+    },
+  });
 }
 
 /** macOS does not tell an event loop when a FIFO ends. The shell ends `cat` once this process lets go. */

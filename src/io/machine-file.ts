@@ -3,11 +3,12 @@ import { dirname, isAbsolute, join, parse } from 'node:path';
 
 import { Failure, type SourceText, usage } from '../events/failure.js';
 import { LIMITS } from '../notation/limits.js';
+import type { Problems } from '../notation/problems.js';
 import { type LoadedMachine, loadMachine, type MachineLoader } from '../plan/load.js';
 import { drain } from '../stream/flow.js';
 import type { Scope } from '../stream/scope.js';
 import { utf16Of } from '../stream/text-start.js';
-import { ByteSource } from './byte-source.js';
+import { ByteSource, type Stdin } from './byte-source.js';
 import { noSuchFile } from './missing-file.js';
 import { lookAt, realPath } from './paths.js';
 
@@ -25,8 +26,13 @@ export interface MachineFile {
   readonly files: readonly string[];
 }
 
-/** Reads the machine that a word on the command line names, or is. */
-export async function readMachine(word: string, scope: Scope): Promise<MachineFile> {
+/** Reads the machine that a word on the command line names, or is. Its errors go to `problems`. */
+export async function readMachine(
+  word: string | { readonly text: string },
+  scope: Scope,
+  stdin: Stdin,
+  problems: Problems,
+): Promise<MachineFile> {
   const files: string[] = [];
   const loader: MachineLoader = (reference, from) => {
     const path = isAbsolute(reference) ? reference : join(dirname(from.name), reference);
@@ -36,37 +42,41 @@ export async function readMachine(word: string, scope: Scope): Promise<MachineFi
     files.push(realPath(path));
     return { id: realPath(path), source: decode(path, readFileSync(path)) };
   };
+  const inline = (text: string): MachineFile => {
+    const loaded = loadMachine({ name: '<inline>', text }, loader, undefined, problems);
+    return { loaded, path: undefined, stem: loaded.wirings[0]!.step.text, files };
+  };
+  if (typeof word !== 'string') return inline(word.text);
   const exists = lookAt(word) !== undefined;
   if (!exists && /^\[\w*$/.test(word)) {
     throw usage(`the machine ends after ${word}`, "put it in quotes: '[x -> upper -> y]'");
   }
-  if (!exists && word.trimStart().startsWith('[')) {
-    const loaded = loadMachine({ name: '<inline>', text: word }, loader);
-    return { loaded, path: undefined, stem: loaded.wirings[0]!.step.text, files };
-  }
+  if (!exists && word.trimStart().startsWith('[')) return inline(word);
   if (!exists && word.includes('->')) {
     throw usage(`there is no file ${word}`, `put inline notation in brackets: '[${word}]'`);
   }
   if (!exists && /^[\w-]{2,}$/.test(word)) {
     throw noSuchFile(word, `to run one cap, write '[x -> ${word} -> y]'`);
   }
-  const source = decode(word, await readBytes(word, scope));
+  const source = decode(word, await readBytes(word, scope, stdin));
   files.push(realPath(word));
   try {
-    const loaded = loadMachine(source, loader, files[0]);
+    const loaded = loadMachine(source, loader, files[0], problems);
     return { loaded, path: word, stem: parse(word).name, files };
   } catch (thrown) {
     const isData = !word.endsWith('.machine') && !source.text.includes('->');
-    throw isData && thrown instanceof Failure ? thrown.with({ hint: FIRST_WORD }) : thrown;
+    throw isData && thrown instanceof Failure
+      ? thrown.with({ hint: FIRST_WORD, others: [] })
+      : thrown;
   }
 }
 
-async function readBytes(path: string, scope: Scope): Promise<Buffer> {
+async function readBytes(path: string, scope: Scope, stdin: Stdin): Promise<Buffer> {
   const stats = lookAt(path);
   if (stats?.isFile() && stats.size <= MAX_BYTES) return readFileSync(path);
   const pieces: Buffer[] = [];
   let size = 0;
-  await ByteSource.at(path).use(scope, (flow) =>
+  await ByteSource.at(path, stdin).use(scope, (flow) =>
     drain(flow, (items) => {
       for (const item of items) {
         pieces.push(item.bytes());

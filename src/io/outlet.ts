@@ -31,14 +31,14 @@ export class Outlet {
 
   private constructor(
     private readonly name: string,
-    private readonly descriptor: number,
+    private readonly descriptor: number | undefined,
     asStream?: () => Stream,
   ) {
-    const kind = fstatSync(descriptor);
-    const stream = kind.isFile() ? undefined : asStream?.();
-    this.isPipe = kind.isFIFO() || kind.isSocket();
+    const kind = descriptor === undefined ? undefined : fstatSync(descriptor);
+    const stream = kind?.isFile() ? undefined : asStream?.();
+    this.isPipe = !kind || kind.isFIFO() || kind.isSocket();
     this.isTerminal = stream?.isTTY === true;
-    this.stream = stream?.on('error', (thrown) => this.fail(thrown));
+    this.stream = stream?.on('error', this.fail);
     this.send = stream?.write.bind(stream);
   }
 
@@ -48,6 +48,13 @@ export class Outlet {
 
   static stderr(): Outlet {
     return new Outlet('stderr', 2, () => process.stderr);
+  }
+
+  /** A program's own stream, which need not answer a write once it is closed. */
+  static of(stream: Writable): Outlet {
+    const outlet = new Outlet('stdout', undefined, () => stream);
+    stream.on('close', outlet.onClose);
+    return outlet;
   }
 
   /** `mode` is `a` to append, and `w` to replace. */
@@ -99,7 +106,7 @@ export class Outlet {
       return;
     }
     try {
-      writeFileSync(this.descriptor, bytes);
+      writeFileSync(this.descriptor!, bytes);
     } catch (thrown) {
       this.fail(thrown);
     }
@@ -110,15 +117,23 @@ export class Outlet {
     while (this.unfinished > 0 && !this.failure) await this.changed.wait();
   }
 
+  /** Leaves the stream to its owner. One that has failed may have yet to emit its error. */
+  detach(): void {
+    this.onFailure = undefined;
+    if (!this.failure) this.stream?.off('error', this.fail).off('close', this.onClose);
+  }
+
   private readonly finished = (thrown?: Error | null): void => {
     if (thrown) this.fail(thrown);
     if (--this.unfinished === 0) this.changed.notify();
   };
 
-  private fail(thrown: unknown): void {
+  private readonly onClose = (): void => this.fail(this.stream?.errored ?? 'it was closed');
+
+  private readonly fail = (thrown: unknown): void => {
     if (this.failure) return;
     this.failure = toFailure(thrown, `cannot write to ${this.name}`);
     this.changed.notify();
     this.onFailure?.(this.failure);
-  }
+  };
 }

@@ -38,7 +38,17 @@ export function readWiring(scanner: Scanner, sources: readonly Source[], sources
     scanner.expected('the end of the wiring', hint);
   }
   const [targetsAt, at] = [scanner.since(targetsStart), scanner.since(sourcesAt.start)];
-  return { kind: 'wiring', sources, sourcesAt, step, policy, writtenPolicy, targets, targetsAt, at };
+  return {
+    kind: 'wiring',
+    sources,
+    sourcesAt,
+    step,
+    policy,
+    writtenPolicy,
+    targets,
+    targetsAt,
+    at,
+  };
 }
 
 function targetHint(step: Name): string {

@@ -31,6 +31,7 @@ export const REAPER_NAME = 'capdag-reaper';
 /** A small shell that outlives this process just long enough to clear up after a SIGKILL. */
 export class Reaper implements FolderGuard {
   private shell: ChildProcess | undefined;
+  private closed: ChildProcess | undefined;
   private count = 0;
 
   killIfKilled(group: number): () => void {
@@ -61,7 +62,16 @@ export class Reaper implements FolderGuard {
   /** Clears up whatever is still noted, now. */
   close(): void {
     this.shell?.stdin?.end();
+    this.closed = this.shell ?? this.closed;
     this.shell = undefined;
+  }
+
+  /** After `close`, waits until the shell has done its work and gone. */
+  async ended(): Promise<void> {
+    const shell = this.closed;
+    if (shell?.pid === undefined || shell.exitCode !== null || shell.signalCode !== null) return;
+    shell.ref();
+    await new Promise((resolve) => shell.once('exit', resolve));
   }
 
   private note(entry: string): () => void {

@@ -16,6 +16,8 @@ export function peerRequest(urn: CapUrn): Request {
 
 /** Who serves which cap. Of two providers with the same alias or URN, the earlier wins. */
 export class Catalog implements Definitions, Resolver {
+  /** The sources of caps that were not asked, in words. */
+  readonly notLoaded: string[] = [];
   private readonly suppliers: Supplier[] = [];
   private readonly named = new Map<string, Supplier>();
   /** Of the caps that have been asked for. A manifest that none is in may never be read. */
@@ -28,6 +30,10 @@ export class Catalog implements Definitions, Resolver {
     private readonly onUnknown?: () => void,
   ) {
     for (const supplier of suppliers) this.add(supplier);
+  }
+
+  get isPartial(): boolean {
+    return this.notLoaded.length > 0;
   }
 
   add(supplier: Supplier): void {

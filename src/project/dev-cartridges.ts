@@ -19,9 +19,10 @@ export class DevCartridges {
 
   constructor(private readonly reaper: Reaper) {}
 
-  async suppliers(signal?: AbortSignal): Promise<Supplier[]> {
+  /** With `notLoaded`, one that would have to be started is listed there instead. */
+  async suppliers(signal?: AbortSignal, notLoaded?: string[]): Promise<Supplier[]> {
     const loads = installedIn(DEV_SHELF).map((folder) =>
-      this.load(folder, signal).catch((thrown) => {
+      this.load(folder, signal, notLoaded).catch((thrown) => {
         signal?.throwIfAborted();
         this.refused.push(toFailure(thrown));
         return [];
@@ -30,8 +31,16 @@ export class DevCartridges {
     return (await Promise.all(loads)).flat();
   }
 
-  private async load(folder: string, signal?: AbortSignal): Promise<Supplier> {
+  private async load(
+    folder: string,
+    signal?: AbortSignal,
+    notLoaded?: string[],
+  ): Promise<Supplier | []> {
     const record = readInstall(folder);
+    if (!record.manifest && notLoaded) {
+      notLoaded.push(`the dev cartridge in ${folder}`);
+      return [];
+    }
     const entry = join(folder, record.entry);
     const inquiry = new Inquiry(`the dev cartridge in ${folder}`, this.reaper, signal);
     // Other hosts install to the same layout, but record no manifest.

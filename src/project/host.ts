@@ -5,9 +5,10 @@ import { CartridgeRuntime } from '../execute/cartridge-runtime.js';
 import type { EngineRuntime } from '../execute/runtime.js';
 import { hasHomeConfig } from '../io/home.js';
 import { lookAt } from '../io/paths.js';
+import { Problems } from '../notation/problems.js';
 import { isBuiltIn } from '../plan/layout/chains.js';
 import { type LoadedMachine, wantedCaps } from '../plan/load.js';
-import type { Step } from '../plan/machine.js';
+import { isUnseen, type Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import type { Definitions } from '../plan/resolve.js';
 import { Reaper } from '../process/reaper.js';
@@ -23,7 +24,7 @@ import { Catalog, peerRequest, type Request } from './catalog.js';
 import { type Config, lockPathOf, readConfig } from './config.js';
 import { DevCartridges } from './dev-cartridges.js';
 import type { RegistryOptions, RegistrySource } from './registry/source.js';
-import type { Code, Supplier } from './supplier.js';
+import { type Code, type ExpectedStep, type Supplier, UNSEEN } from './supplier.js';
 import { type CapSources, closeAll, gatherSuppliers } from './suppliers.js';
 
 export interface HostOptions extends CapSources, RegistryOptions {
@@ -96,10 +97,14 @@ export class Host {
     try {
       const installed = new DevCartridges(reaper);
       const config = await readConfig(options.config, options.machineFolder ?? '.');
-      const suppliers = await gatherSuppliers(options, config, installed, reaper);
-      return new Host(suppliers, installed, reaper, config, options);
+      const notLoaded: string[] = [];
+      const suppliers = await gatherSuppliers(options, config, installed, reaper, notLoaded);
+      const host = new Host(suppliers, installed, reaper, config, options);
+      host.catalog.notLoaded.push(...notLoaded);
+      return host;
     } catch (thrown) {
       reaper.close();
+      await reaper.ended();
       throw thrown;
     }
   }
@@ -169,11 +174,17 @@ export class Host {
 
   /** Throws if it can be told, with nothing run, that a step could not be served. */
   verify(plan: MachinePlan): void {
-    const served = this.stepsBySupplier(plan);
-    for (const supplier of this.suppliers) {
-      const steps = served.get(supplier);
-      if (steps) supplier.expect?.(steps);
+    this.expect(this.stepsBySupplier(plan));
+  }
+
+  /** The same for a machine that has errors, and so no plan. */
+  verifyCaps(machine: LoadedMachine): void {
+    const { aliases, urns } = wantedCaps(machine);
+    const served = new Map<Supplier, ExpectedStep[]>(this.suppliers.map((each) => [each, []]));
+    for (const cap of [...aliases, ...urns].flatMap((each) => this.catalog.serving(each) ?? [])) {
+      served.get(this.catalog.providerOf(cap))?.push({ cap, bindings: [] });
     }
+    this.expect(served);
   }
 
   /** To be called before a run. It installs, verifies and pins the registry's cartridges. */
@@ -202,6 +213,15 @@ export class Host {
     this.relay.close(0).catch(ignore);
   }
 
+  private expect(served: ReadonlyMap<Supplier, readonly ExpectedStep[]>): void {
+    const problems = new Problems();
+    for (const supplier of this.suppliers) {
+      const steps = served.get(supplier);
+      if (steps?.length) problems.attempt(() => supplier.expect?.(steps));
+    }
+    problems.throwIfAny();
+  }
+
   private stepsBySupplier({ machine }: MachinePlan): Map<Supplier, Step[]> {
     const served = new Map<Supplier, Step[]>();
     for (const step of machine.steps.filter((each) => !isBuiltIn(each))) {
@@ -213,6 +233,7 @@ export class Host {
   }
 
   private suppliersOf(step: Step): readonly Supplier[] {
+    if (isUnseen(step)) return [UNSEEN];
     return this.elsewhere?.placesOf(step) ?? [this.catalog.providerOf(step.cap)];
   }
 

@@ -1,4 +1,5 @@
 import type { Cap } from '../caps/cap.js';
+import { Failure } from '../events/failure.js';
 import type { Code } from '../execute/resume/code.js';
 import type { Member } from '../plan/machine.js';
 import type { Provider } from '../relay/provider.js';
@@ -23,3 +24,23 @@ export interface Supplier extends Provider {
   /** Ends what it has started but never launched. */
   close?(): Promise<void>;
 }
+
+const refuseToRun = (): Promise<never> =>
+  Promise.reject(new Failure({ kind: 'CartridgeNotFound', message: 'the cap was not loaded' }));
+
+/** Serves the steps whose caps were not seen, in a plan that is only looked at. */
+export const UNSEEN: Supplier = {
+  manifest: {
+    name: 'a cap that was not seen',
+    version: '',
+    description: '',
+    channel: 'release',
+    registryUrl: null,
+    caps: [],
+    pools: [],
+    definition: {},
+  },
+  origin: 'not loaded',
+  launch: refuseToRun,
+  codeOf: refuseToRun,
+};

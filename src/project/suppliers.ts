@@ -1,4 +1,4 @@
-import { realPath } from '../io/paths.js';
+import { lookAt, realPath } from '../io/paths.js';
 import type { Reaper } from '../process/reaper.js';
 import { bundledCartridges, BundledSupplier } from './bundled/supplier.js';
 import type { Config } from './config.js';
@@ -17,32 +17,44 @@ export interface CapSources extends OwnPrograms {
   readonly config?: string | undefined;
   /** The default is the current folder. */
   readonly machineFolder?: string | undefined;
+  /** With false no module or cartridge is started, and their caps are not known. */
+  readonly load?: boolean | undefined;
   readonly signal?: AbortSignal;
 }
 
-/** All that can serve caps here. Where two have the same name, the earlier is used. */
+/**
+ * All that can serve caps here. Where two have the same name, the earlier is used.
+ * What `load` keeps from starting is added to `notLoaded`.
+ */
 export async function gatherSuppliers(
   sources: CapSources,
   config: Config | undefined,
   installed: DevCartridges,
   reaper: Reaper,
+  notLoaded: string[],
 ): Promise<Supplier[]> {
-  const { cartridges = [], modules = [], signal } = sources;
+  const { cartridges = [], modules = [], load = true, signal } = sources;
   const commands = config?.commands.keys.length
     ? [new (await import('./commands/supplier.js')).CommandSupplier(config, reaper)]
     : [];
   const started = new Set<string>();
-  const isNew = (path: string): boolean => started.size < started.add(realPath(path)).size;
+  const isDue = (path: string): boolean => {
+    if (started.size === started.add(realPath(path)).size) return false;
+    // One that is missing is refused before anything starts.
+    if (load || !lookAt(path)?.isFile()) return true;
+    notLoaded.push(path);
+    return false;
+  };
   const cartridge = (path: string): Promise<Supplier> => localSupplier(path, reaper, signal);
   const module = async (path: string): Promise<Supplier> =>
     (await import('./modules/supplier.js')).ModuleSupplier.load(path, sources, reaper, signal);
   const results = await Promise.allSettled<Promise<Supplier | Supplier[]>[]>([
-    ...cartridges.filter(isNew).map(cartridge),
-    ...modules.filter(isNew).map(module),
+    ...cartridges.filter(isDue).map(cartridge),
+    ...modules.filter(isDue).map(module),
     Promise.resolve(commands),
-    ...(config?.modules ?? []).filter(isNew).map(module),
-    ...(config?.cartridges ?? []).filter(isNew).map(cartridge),
-    installed.suppliers(signal),
+    ...(config?.modules ?? []).filter(isDue).map(module),
+    ...(config?.cartridges ?? []).filter(isDue).map(cartridge),
+    installed.suppliers(signal, load ? undefined : notLoaded),
   ]);
   const suppliers = results.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
   const failed = results.find((each) => each.status === 'rejected');

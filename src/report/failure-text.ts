@@ -1,5 +1,6 @@
 import { escapeControls } from '../events/escape.js';
 import type { Failure, Span } from '../events/failure.js';
+import { positionOf } from '../events/position.js';
 import { widthOf } from './width.js';
 import { indented } from './words.js';
 
@@ -35,8 +36,10 @@ export function stackOf(failure: Failure): string[] {
 }
 
 /** `file:line:column`, and the line with the span underlined. */
-export function excerpt({ source: { name, text }, start, end }: Span): string[] {
-  const earlier = text.slice(0, start).split(/\r\n|\n|\r/);
+export function excerpt(span: Span): string[] {
+  const { file, line, column, offset: start, end_offset: end } = positionOf(span);
+  const { text } = span.source;
+  const earlier = text.slice(Math.max(0, start - MARGIN - 2), start).split(/[\r\n]/);
   const before = earlier.at(-1)!.replace(/^\ufeff/, '');
   const rest = /^[^\r\n]*/.exec(text.slice(start))![0];
   const shown = (part: string): string => escapeControls(part.toWellFormed()).replaceAll('\t', ' ');
@@ -45,7 +48,7 @@ export function excerpt({ source: { name, text }, start, end }: Span): string[] 
   const cut = marked.length + MARGIN;
   const tail = rest.slice(marked.length, cut) + (rest.length > cut ? '...' : '');
   return [
-    `${name}:${earlier.length}:${[...before].length + 1}`,
+    `${file}:${line}:${column}`,
     `| ${lead}${shown(marked + tail)}`,
     `| ${' '.repeat(widthOf(lead))}${'^'.repeat(Math.max(1, widthOf(shown(marked))))}`,
   ];

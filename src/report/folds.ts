@@ -1,4 +1,4 @@
-import { nodesReadBy, type Step } from '../plan/machine.js';
+import { isUnseen, nodesReadBy, type Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import { iteratedBy, mapsOfSteps, sequenceReadBy } from './plan-walk.js';
 
@@ -11,7 +11,7 @@ export function foldAdvice(
   matters: (step: Step) => boolean = () => true,
 ): string[] {
   const files = new Set(plan.inputs.filter((input) => input.files).map(({ name }) => name));
-  if (files.size === 0) return [];
+  if (files.size === 0 || plan.machine.steps.some(isUnseen)) return [];
   const maps = mapsOfSteps(plan.root);
   const readOutside = new Set<string>();
   const advice: string[] = [];

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 
 import type { CommandEvent } from '../events/command-events.js';
 import type { Verdict } from '../events/verdict.js';
-import { whereIn } from './failure-text.js';
+import { describeFailure, whereIn } from './failure-text.js';
 import { symbols } from './symbols.js';
 import type { Voice } from './voice.js';
 import { counted, grouped, indented } from './words.js';
@@ -34,6 +34,8 @@ export class Mishaps {
   constructor(private readonly voice: Voice) {}
 
   read(event: CommandEvent): void {
+    if (event.type === 'crashed')
+      return this.voice.insist(describeFailure(event.failure, LEADS.tolerated));
     if (event.type !== 'dropped' && event.type !== 'tolerated' && event.type !== 'retried') return;
     if (this.voice.verbosity > 0) return this.tell(event);
     const heap: Heap = this.heaps.get(`${event.type} ${event.index}`) ?? { kinds: new Map() };

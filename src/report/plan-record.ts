@@ -1,4 +1,5 @@
 import type { MediaUrn } from '../caps/media-urn.js';
+import { planJson } from '../plan/json.js';
 import { nodesReadBy } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import type { JsonRecord } from './records.js';
@@ -52,5 +53,6 @@ export function planRecord(
     })),
     inputs: plan.inputs.map(node),
     outputs: plan.outputs.map(node),
+    plan: planJson(plan),
   };
 }

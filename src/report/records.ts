@@ -4,6 +4,7 @@ import type { CommandEvent } from '../events/command-events.js';
 import { escapeJson } from '../events/escape.js';
 import type { StepEvent } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
+import { type Position, positionOf } from '../events/position.js';
 import type { Verdict } from '../events/verdict.js';
 import type { Outlet } from '../io/outlet.js';
 import type { Step } from '../plan/machine.js';
@@ -18,6 +19,16 @@ const RUN = 1;
 const LISTED_OUTPUTS = 100_000;
 
 const BACKLOG_BYTES = 1 << 20;
+
+const NOWHERE: Record<keyof Position, null> = {
+  file: null,
+  line: null,
+  column: null,
+  offset: null,
+  end_line: null,
+  end_column: null,
+  end_offset: null,
+};
 
 export type JsonRecord = { readonly type: string } & Record<string, unknown>;
 
@@ -68,8 +79,12 @@ export class Records {
         outputs: this.outputs.filter((each) => each.strand === strand).map(({ path }) => path),
       });
     }
-    if (failure) this.write(errorRecord(failure, exit));
+    if (failure) this.error(failure, exit);
     this.write({ type: 'finished', outcome, exit });
+  }
+
+  error(failure: Failure, exit: number): void {
+    for (const each of [failure, ...failure.others]) this.write(errorRecord(each, exit));
   }
 
   /** A promise only if some reader is far behind. It settles when that one has caught up. */
@@ -143,7 +158,7 @@ function isBehind({ backlog }: Outlet): boolean {
   return backlog > BACKLOG_BYTES;
 }
 
-export function errorRecord(failure: Failure, exit: number): JsonRecord {
+function errorRecord(failure: Failure, exit: number): JsonRecord {
   const { message: problem, hint, kind, step, item, source, code, at } = failure;
   const context = [...(at ? excerpt(at) : []), ...failure.context];
   return {
@@ -158,5 +173,6 @@ export function errorRecord(failure: Failure, exit: number): JsonRecord {
     source,
     class: failure.class,
     code,
+    ...(at ? positionOf(at) : NOWHERE),
   };
 }

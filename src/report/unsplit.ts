@@ -1,4 +1,5 @@
 import type { MediaUrn } from '../caps/media-urn.js';
+import { isUnseen } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import { mapsOfSteps, sequenceReadBy } from './plan-walk.js';
 
@@ -22,7 +23,7 @@ export function unsplitAdvice({ machine, inputs, root }: MachinePlan): string[] 
         `note: \`${step.alias}\` in step ${step.name} gets all of \`${node}\` as one item`,
         `hint: to split it, ${flag}add \`${node} -> ${splitter} -> each\` and let it read \`each\``,
       );
-    } else if (isFed && node === undefined && !maps.has(step)) {
+    } else if (isFed && node === undefined && !maps.has(step) && !isUnseen(step)) {
       for (const target of step.targets) if (!target.output.isSequence) wholes.add(target.node);
     }
   }

@@ -54,6 +54,8 @@ export class Voice {
   }
 
   error(failure: Failure): void {
-    this.insist([...describeFailure(failure), ...(this.verbosity > 1 ? stackOf(failure) : [])]);
+    for (const each of [failure, ...failure.others]) {
+      this.insist([...describeFailure(each), ...(this.verbosity > 1 ? stackOf(each) : [])]);
+    }
   }
 }

@@ -11,7 +11,10 @@ export function wiringOf(step: Step, shorten = (constant: string) => constant): 
   const sources = bindings.flatMap(({ arg, members }) =>
     members.map((member) => {
       const value = member.kind === 'node' ? member.node : shorten(member.canonical);
-      return arg === cap.mainArg && members.length === 1 && member.kind === 'node'
+      // The arguments of an unseen cap have only the names that are written.
+      return (arg === cap.mainArg || arg.name === '') &&
+        members.length === 1 &&
+        member.kind === 'node'
         ? value
         : `${arg.name}=${value}`;
     }),

@@ -20,8 +20,9 @@ export async function driverFor(
   session: Session,
   launch?: () => Promise<void>,
 ): Promise<Driver> {
-  const { flags, onEvent: tell } = session.context;
-  const deployment = (await session.context.deployment())!;
+  const { flags } = session;
+  const { tell } = session.supervisor;
+  const deployment = (await session.supervisor.deployment())!;
   const { file, deathOf } = deployment;
   const driver = new Driver(graph, flags.group, { file, tell, deathOf });
   if (!launch && flags.group === undefined && file.groups.length > 0) {
@@ -39,20 +40,21 @@ export async function driverFor(
 
 /** Any other group serves that one run, and ends with its verdict. */
 export async function follow(module: string, words: string[], session: Session): Promise<Verdict> {
-  const { flags, onEvent: tell, stdout } = session.context;
-  session.interrupts.firstSignal = 'abort';
-  const scope = new Scope(session.context.scope);
+  const { flags } = session;
+  const { tell } = session.supervisor;
+  session.interrupts.mayStop = false;
+  const scope = new Scope(session.supervisor.scope);
   const orphaned = (): void => scope.fail(peerLost('its launcher has gone'));
   const { file } = flags.attached
     ? await readBriefing(process.stdin, flags.deploy!, orphaned)
-    : (await session.context.deployment())!;
+    : (await session.supervisor.deployment())!;
   const group = fixedGroup(file, flags.group ?? '');
   const { graph, origin } = await (flags.attached
     ? loadLaunched(module, words, session, file, group)
     : loadFlow(module, words, session));
   const onReady = (): void => session.voice.insist([`Serving ${titleOf(group)}`]);
   const setting = { runtime: flags.runtime ?? 'async', scope, origin };
-  const flushed = (): Promise<void> => pendingWrites().then(() => stdout.flushed());
+  const flushed = (): Promise<void> => pendingWrites().then(() => session.stdio.stdout.flushed());
   return new Follower(graph, group, { file, tell, onReady }, setting, flushed).follow();
 }
 

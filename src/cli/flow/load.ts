@@ -28,7 +28,8 @@ export async function loadFlow(
   session: Session,
   { isSilent = false } = {},
 ): Promise<LoadedFlow> {
-  const { flags, scope } = session.context;
+  const { flags } = session;
+  const { scope } = session.supervisor;
   const { stdout, stderr } = session.stdio;
   const request = await requestFor(file, words, session);
   const { path, cwd } = request;
@@ -50,12 +51,16 @@ export async function inspectFlow(
   session: Session,
 ): Promise<WiredGraph> {
   const request = { ...(await requestFor(file, words, session)), inspects: true };
-  return (await vet(request, session.context.scope).catch(placeIn(request.path)))!;
+  return (await vet(request, session.supervisor.scope).catch(placeIn(request.path)))!;
 }
 
 /** Also gives the module `words` as its own arguments. */
-async function requestFor(file: string, words: string[], session: Session): Promise<VetRequest> {
-  const { flags } = session.context;
+export async function requestFor(
+  file: string,
+  words: string[],
+  session: Session,
+): Promise<VetRequest> {
+  const { flags } = session;
   const odd = FOR_MACHINES.split(' ').find((key) => flags[key as keyof RunFlags] !== undefined);
   if (odd !== undefined) {
     const flag = odd.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
@@ -64,7 +69,7 @@ async function requestFor(file: string, words: string[], session: Session): Prom
   if (!lookAt(file)?.isFile()) throw usage(`there is no flow module ${file}`);
   const path = pathOf(file);
   process.argv = [process.execPath, path, ...words];
-  const hasGroups = flags.attached || !!(await session.context.deployment())?.file.groups.length;
+  const hasGroups = flags.attached || !!(await session.supervisor.deployment())?.file.groups.length;
   return {
     path,
     name: file,

@@ -16,14 +16,15 @@ export async function runFlow(
   session: Session,
   beforeJoining?: () => Promise<void>,
 ): Promise<Verdict> {
-  const { flags, scope, onEvent } = session.context;
+  const { flags, supervisor } = session;
+  const { scope, feeds, tell } = supervisor;
   const groups = flags.deploy === undefined ? undefined : await import('./groups.js');
-  if (flags.attached || (await session.context.deployment())?.follower) {
+  if (flags.attached || (await supervisor.deployment())?.follower) {
     return groups!.follow(file, words, session);
   }
   const { graph, origin } = await loadFlow(file, words, session);
   addMeasures(session);
-  const narrator = new Narrator(graph, onEvent, flags.trace !== undefined);
+  const narrator = new Narrator(graph, tell, flags.trace !== undefined);
   const taps = new Map<number, () => void>();
   narrator.onDone = (node) => taps.get(node)?.();
   const setting: Setting = {
@@ -32,16 +33,15 @@ export async function runFlow(
     origin,
     observer: narrator,
     async onSite(site) {
-      const { interrupts } = session;
       for (const { id } of graph.nodes.filter(isSource)) {
         taps.set(
           id,
-          interrupts.feeds.addTap(() => site.stopSources()),
+          feeds.addTap(() => site.stopSources()),
         );
       }
       await beginReport(file, graph, session);
-      interrupts.begin();
-      interrupts.feeds.begin();
+      supervisor.hasBegun = true;
+      feeds.begin();
     },
   };
   const driver = await groups?.driverFor(graph, session, beforeJoining);
@@ -57,8 +57,8 @@ export async function runFlow(
 }
 
 async function beginReport(label: string, graph: WiredGraph, session: Session): Promise<void> {
-  const { report, voice, stdio, context } = session;
-  const choice = context.flags.progress ?? 'auto';
+  const { report, voice, stdio, flags } = session;
+  const choice = flags.progress ?? 'auto';
   const progress = new Progress({ choice, board: report.board, voice, ...stdio, isTyped: false });
   const steps = graph.nodes.map((node) => ({
     name: node.name,

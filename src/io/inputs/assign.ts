@@ -8,7 +8,7 @@ import type { Part } from './input.js';
 import { listAt, partAt, type Surroundings } from './parts.js';
 import { ambiguous, route } from './route.js';
 
-export type NamedValue = { readonly path: string } | (Part & { kind: 'text' | 'live' });
+export type NamedValue = { readonly path: string } | (Part & { kind: 'text' | 'live' | 'files' });
 
 /** What the command line says about inputs. */
 export interface InputRequest {
@@ -37,7 +37,8 @@ export async function assignParts(
   const types = new Map(open.map((name) => [name, machine.nodes.get(name)!.type]));
   const unnamed = await assignUnnamed(machine, types, request, around);
   const left = open.filter((name) => !unnamed.has(name));
-  if (left.length === 1 && stdinUses === 0 && ByteSource.at('-').isRedirected) {
+  const { stdin } = around;
+  if (left.length === 1 && stdinUses === 0 && stdin && ByteSource.at('-', stdin).isRedirected) {
     add(unnamed, left[0]!, await partAt('-', around));
   }
   return { named, unnamed };

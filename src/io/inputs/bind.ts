@@ -3,7 +3,7 @@ import { code, listed } from '../../notation/refuse.js';
 import type { Machine } from '../../plan/machine.js';
 import type { Definitions } from '../../plan/resolve.js';
 import { assignParts, type Bindings, type InputRequest } from './assign.js';
-import { type BoundInput, type Part, shapeOf } from './input.js';
+import { type BoundInput, EMPTY_LIST, type Part, shapeOf } from './input.js';
 import type { Surroundings } from './parts.js';
 import { slipsAmong } from './slips.js';
 import { InputTyping } from './typing.js';
@@ -84,6 +84,8 @@ export function requireAllBound(machine: Machine, bound: readonly BoundInput[]):
 /** The inputs that `--lines` and `--from` speak of: the unnamed, else those that are no mere text. */
 function subjectsOf(named: Bindings, unnamed: Bindings): string[] {
   if (unnamed.size > 0) return [...unnamed.keys()];
-  const read = [...named].filter(([, parts]) => parts.some(({ kind }) => kind !== 'text'));
+  const read = [...named].filter(([, parts]) =>
+    parts.some((part) => part.kind !== 'text' && part !== EMPTY_LIST),
+  );
   return (read.length > 0 ? read : [...named]).map(([name]) => name);
 }

@@ -19,7 +19,8 @@ export interface InputFile {
 
 /** What one word on the command line stands for. */
 export type Part =
-  | { readonly kind: 'text'; readonly text: string }
+  /** Only a program can give bytes. */
+  | { readonly kind: 'text'; readonly text: string | Buffer }
   | { readonly kind: 'file'; readonly file: InputFile }
   /** A folder, a glob or a list on disk. It can be gone through any number of times. */
   | {
@@ -33,6 +34,9 @@ export type Part =
   /** A list of paths that is still being written. */
   | { readonly kind: 'list'; readonly source: ByteSource; readonly nul: boolean }
   | { readonly kind: 'live'; readonly reference: LiveReference };
+
+/** Makes a sequence of the parts that it stands with, however few they are. */
+export const EMPTY_LIST = { kind: 'files', files: [] } as const satisfies Part;
 
 /** An input of the machine, with all that the command line gives it. */
 export interface BoundInput {

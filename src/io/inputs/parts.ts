@@ -2,7 +2,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 
 import { usage } from '../../events/failure.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
-import { ByteSource, namesStdin } from '../byte-source.js';
+import { ByteSource, namesStdin, type Stdin } from '../byte-source.js';
 import { noSuchFile } from '../missing-file.js';
 import { below, lookAt, realPath } from '../paths.js';
 import { ALL_BUT_DOT_FILES, listFolder, type ListingRules } from './folder.js';
@@ -11,14 +11,19 @@ import { PathSplitter } from './path-list.js';
 
 export interface Surroundings extends ListingRules {
   readonly folder: SpoolFolder;
+  readonly stdin: Stdin;
 }
 
 const AS_TEXT = 'an input is a file, a folder or a glob; for text, pass --input NAME=TEXT';
 
 /** A file, a folder, a glob or `-`. A name that exists is never taken for a glob. */
-export async function partAt(word: string, rules: ListingRules): Promise<Part> {
+export async function partAt(word: string, rules: Surroundings): Promise<Part> {
   if (namesStdin(word)) {
-    return { kind: 'stream', source: ByteSource.at(word), file: { path: '-', name: 'stdin' } };
+    return {
+      kind: 'stream',
+      source: ByteSource.at(word, rules.stdin),
+      file: { path: '-', name: 'stdin' },
+    };
   }
   const stats = lookAt(word);
   if (stats?.isFile()) return { kind: 'file', file: namedFile(word) };
@@ -33,7 +38,7 @@ export async function partAt(word: string, rules: ListingRules): Promise<Part> {
 
 /** What `--files-from` names. A list on disk is never held in memory, but read as often as needed. */
 export async function listAt(path: string, nul: boolean, around: Surroundings): Promise<Part> {
-  const source = ByteSource.at(path);
+  const source = ByteSource.at(path, around.stdin);
   if (source.isFeed) return { kind: 'list', source, nul };
   const list = await source.readAll(around.scope, around.folder);
   function* files(): Generator<InputFile> {

@@ -3,7 +3,15 @@ import type { Wiring } from '../../notation/syntax.js';
 import type { Binding } from '../machine.js';
 import type { Draft, Findings } from './draft.js';
 import { firstTypes } from './first-types.js';
-import { comparable, flowedType, narrowest, narrowInputs, nodeMembers, passing, retype } from './flow.js';
+import {
+  comparable,
+  flowedType,
+  narrowest,
+  narrowInputs,
+  nodeMembers,
+  passing,
+  retype,
+} from './flow.js';
 import type { Flow, Nodes } from './flow.js';
 import { bindMembers, type NodeTypes } from './members.js';
 import { dependencyOrder } from './order.js';

@@ -40,6 +40,7 @@ export function draftWirings(
   const { wirings, headers, brokenAliases } = machine;
   const { problems, inexact, orphans } = findings;
   const callees = new Map<string, Callee>();
+  const triedHeaders = new Set<string>();
   const inexactCallees = new Set<string>();
   for (const { step, targets } of wirings) {
     if (callees.has(step.text)) continue;
@@ -49,6 +50,9 @@ export function draftWirings(
       for (const { node } of targets) orphans.add(node.text);
       continue;
     }
+    // An unknown name is an error at each use, and an unknown URN only in its header.
+    if (triedHeaders.has(step.text)) continue;
+    if (headers.has(step.text)) triedHeaders.add(step.text);
     const callee = inner ? asInclude(inner) : findCap(step, machine, definitions, problems);
     if (callee) callees.set(step.text, callee);
     if (inner?.steps.some(isUnseen)) inexactCallees.add(step.text);
@@ -155,7 +159,11 @@ function bindNamed(
   return named;
 }
 
-function takeOutputs(wiring: Wiring, cap: Callee, { problems, orphans }: Findings): Draft['targets'] {
+function takeOutputs(
+  wiring: Wiring,
+  cap: Callee,
+  { problems, orphans }: Findings,
+): Draft['targets'] {
   const isMachine = 'machine' in cap;
   const kind = isMachine ? 'UnknownMachineOutput' : 'UnknownOutputName';
   const find = finder(cap.outputs, wiring.step, 'output', kind);

@@ -51,14 +51,19 @@ export function firstTypes(drafts: readonly Draft[], findings: Findings): FirstT
   for (const { cap, named, unnamed, wiring } of drafts) {
     const example = cap.args.find((arg) => !named.has(arg))?.name ?? 'INPUT';
     for (const member of unnamed.filter(({ node }) => isUntyped(node))) {
-      problems.attempt(() => refuseUntyped('UntypedMachineMember', member, wiring.step.text, example));
+      problems.attempt(() =>
+        refuseUntyped('UntypedMachineMember', member, wiring.step.text, example),
+      );
       inexact.add(member.node);
     }
   }
   return { nodes, inputs, claims, mainMembers };
 }
 
-function declareNodes(drafts: readonly Draft[], orphans: ReadonlySet<string>): { nodes: Nodes; inputs: Set<string> } {
+function declareNodes(
+  drafts: readonly Draft[],
+  orphans: ReadonlySet<string>,
+): { nodes: Nodes; inputs: Set<string> } {
   const nodes: Nodes = new Map();
   for (const { cap, targets } of drafts) {
     for (const { node: name, output, at } of targets) {

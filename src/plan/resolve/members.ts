@@ -16,7 +16,11 @@ export interface NodeTypes {
 const CONVERT = 'convert it with another step first, or pass another node';
 
 /** Checks the named members and places the unnamed. The bindings follow the order of `args`. */
-export function bindMembers(draft: Draft, types: NodeTypes, { problems, inexact }: Findings): Binding[] {
+export function bindMembers(
+  draft: Draft,
+  types: NodeTypes,
+  { problems, inexact }: Findings,
+): Binding[] {
   const { cap, named, unnamed, wiring } = draft;
   const isMachine = 'machine' in cap;
   const bound = new Map<CapArg, Member[]>();

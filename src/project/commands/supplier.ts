@@ -5,6 +5,7 @@ import { commandsCartridge } from '../../../cartridges/commands/cartridge.js';
 import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
 import type { Cap } from '../../caps/cap.js';
 import { type Manifest, parseManifest } from '../../caps/manifest.js';
+import { Problems } from '../../notation/problems.js';
 import { preambleOf } from '../../process/preamble.js';
 import type { Reaper } from '../../process/reaper.js';
 import { launchChild } from '../../relay/child.js';
@@ -43,11 +44,13 @@ export class CommandSupplier implements Supplier {
 
   expect(steps: readonly ExpectedStep[]): void {
     this.steps = steps;
+    const problems = new Problems();
     for (const definition of this.definitions) {
       if (this.stepsOf(definition).length === 0 || programOf(definition)) continue;
       const at = this.config.commands.table(definition.name).spanOf('run');
-      throw missingProgram(definition).with({ at });
+      problems.add(missingProgram(definition).with({ at }));
     }
+    problems.throwIfAny();
   }
 
   async launch(events: TransportEvents): Promise<Transport> {

@@ -79,8 +79,11 @@ export class RegistrySource {
 
   /** The local definitions, and those that these requests need besides. */
   async definitionsFor(requests: readonly Request[], toRun: boolean): Promise<Definitions> {
-    const suppliers = await this.gather(requests, toRun);
-    const { local, finder } = this;
+    const { local, finder, pins } = this;
+    // A name that is not pinned may belong to code that was not loaded, and is then not the registry's.
+    const isAsked = (request: Request): unknown =>
+      !local.isPartial || (local.serving(request) ?? pins.holderOf(request.toString()));
+    const suppliers = await this.gather(requests.filter(isAsked), toRun);
     // Asked anew each time, since an install replaces a supplier's release.
     const types = (): MediaTypes[] => suppliers.map(({ release }) => release.media);
     return {
@@ -92,6 +95,7 @@ export class RegistrySource {
           .find((definition) => definition.urn.equivalentTo(urn)),
       fileType: (extension, known) => fileTypeAmong(types(), extension, known),
       aliases: () => [...local.aliases(), ...finder.namesSeen],
+      isPartial: local.isPartial,
     };
   }
 

@@ -11,12 +11,12 @@ import { noSuchFile } from '../io/missing-file.js';
 import { lookAt } from '../io/paths.js';
 import { LIMITS } from '../notation/limits.js';
 import { code, listed } from '../notation/refuse.js';
-import type { Machine, Step } from '../plan/machine.js';
+import { isUnseen, type Machine, type Step } from '../plan/machine.js';
 import type { Definitions } from '../plan/resolve.js';
 import { Item } from '../stream/item.js';
-import { assignment } from './input-request.js';
+import { type ArgumentSpec, entriesOf, type RunSpec } from './spec.js';
 
-/** `[STEP.]OPTION=VALUE`, as `--arg` and `--control` take it. */
+/** One value for an argument. Without `step`, it is for the only step that has the option. */
 export interface Setting {
   readonly step: string | undefined;
   readonly option: string;
@@ -29,14 +29,26 @@ export interface ArgumentSurroundings extends Surroundings {
   readonly definitions: Definitions;
 }
 
-export function parseSetting(written: string, flag: string): Setting {
-  const [target, value] = assignment(written, flag, 'STEP.OPTION=VALUE');
-  const dot = target.lastIndexOf('.');
-  return {
-    step: dot < 0 ? undefined : target.slice(0, dot),
-    option: target.slice(dot + 1),
-    value: value.startsWith('@') ? { path: value.slice(1) } : { text: value.replace(/^=@/, '@') },
-  };
+export function settingsOf({ args }: Pick<RunSpec, 'args'>): Setting[] {
+  return entriesOf(args).flatMap(([target, values]) => {
+    const dot = target.lastIndexOf('.');
+    const [step, option] = [dot < 0 ? undefined : target.slice(0, dot), target.slice(dot + 1)];
+    return [values].flat().map((value) => {
+      return { step, option, value: typeof value === 'object' ? value : { text: String(value) } };
+    });
+  });
+}
+
+/** Reads `[STEP.]OPTION=VALUE`. `origin` is what a message calls the place that it came from. */
+export function parseArgument(written: string, origin: string): [string, ArgumentSpec] {
+  const [target, value] = assignment(written, origin, 'STEP.OPTION=VALUE');
+  return [target, value.startsWith('@') ? { path: value.slice(1) } : value.replace(/^=@/, '@')];
+}
+
+export function assignment(written: string, origin: string, forms: string): [string, string] {
+  const at = written.indexOf('=');
+  if (at < 1) throw usage(`${origin} cannot take \`${written.slice(0, 200)}\``, `write ${forms}`);
+  return [written.slice(0, at), written.slice(at + 1)];
 }
 
 /** One update for each argument: several values for one are a sequence. */
@@ -49,6 +61,7 @@ export async function updatesFor(
   for (const setting of settings) {
     const { option, value } = setting;
     const step = stepFor(setting, machine);
+    if (isUnseen(step)) continue;
     const key = `${step.index}.${option}`;
     if (!updates.has(key)) updates.set(key, { step, option, values: [] });
     const item = 'text' in value ? new Item(value.text) : await itemAt(value.path, around);
@@ -70,11 +83,11 @@ function validate(step: Step, option: string, value: Item, definitions: Definiti
   throw usage(message, `give it a value of ${code(urn)}`);
 }
 
-async function itemAt(path: string, { scope, folder }: Surroundings): Promise<Item> {
+async function itemAt(path: string, { scope, folder, stdin }: Surroundings): Promise<Item> {
   if (!namesStdin(path) && lookAt(path) === undefined) {
     throw noSuchFile(path, 'for text that begins with @, write OPTION==@TEXT');
   }
-  const source = ByteSource.at(path);
+  const source = ByteSource.at(path, stdin);
   const { content } = await source.readAll(scope, folder);
   const isNamed = !source.isStdin && !source.isFeed;
   return new Item(content, 0, undefined, isNamed ? metaOf({ path, name: path }) : undefined);
@@ -107,8 +120,9 @@ function takersOf(option: string, steps: readonly Step[]): Step[] {
     step.cap.args.filter((arg) => !binds(step, arg)).map(({ name }) => name);
   const takers = steps.filter((step) => open(step).includes(option));
   if (takers.length > 0) return takers;
-  // The ledger then says that the machine binds it.
-  const binder = steps.find(({ cap }) => cap.args.some(({ name }) => name === option));
+  // It may be an unseen cap's. If a step binds it, the ledger says so.
+  const binder =
+    steps.find(isUnseen) ?? steps.find(({ cap }) => cap.args.some(({ name }) => name === option));
   if (binder) return [binder];
   const hint = didYouMean(option, steps.flatMap(open), '`capdag check` shows the open arguments');
   throw usage(`no step has an argument ${code(option)}`, hint);

@@ -19,7 +19,7 @@ import { Stored } from '../stream/disk.js';
 import { flowOf } from '../stream/value.js';
 import { ignore } from '../stream/waiting.js';
 import type { Prepared } from './prepare.js';
-import type { Session } from './session.js';
+import type { Supervisor } from './supervisor.js';
 
 const DEFAULT_LIMIT = '10G';
 const UNITS = ['', 'K', 'M', 'G', 'T'];
@@ -45,11 +45,11 @@ function partsFor({ host, around }: Prepared): [ResultStore, Fingerprints] {
 /** What `run --resume` runs on, and its memory of the result files that it has written. */
 export function resuming(
   prepared: Prepared,
-  session: Session,
+  supervisor: Supervisor,
 ): { runtime: EngineRuntime; written: WrittenFiles } {
   const [store, code] = partsFor(prepared);
   store.open();
-  session.atEnd(() => store.close());
+  supervisor.atEnd(() => store.close());
   const written: WrittenFiles = {
     add: (path, file) => store.mark(keyOfFile(path, file)),
     has: (path) => store.has(keyOfFile(path, path)),

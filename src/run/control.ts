@@ -9,7 +9,13 @@ import { lookAt } from '../io/paths.js';
 import { drain, type Flow } from '../stream/flow.js';
 import { linesOf } from '../stream/lines.js';
 import { ReadableFeed } from '../stream/readable-feed.js';
-import { type ArgumentSurroundings, parseSetting, type Setting, updatesFor } from './arguments.js';
+import {
+  type ArgumentSurroundings,
+  parseArgument,
+  type Setting,
+  settingsOf,
+  updatesFor,
+} from './arguments.js';
 
 export function requireFifo(path: string): void {
   if (lookAt(path)?.isFIFO()) return;
@@ -41,7 +47,7 @@ async function obey(
 ): Promise<void> {
   let setting: Setting | undefined;
   try {
-    setting = parseSetting(line, '--control');
+    setting = settingsOf({ args: [parseArgument(line, '--control')] })[0]!;
     if ('path' in setting.value && namesStdin(setting.value.path))
       throw usage('--control cannot read stdin');
     const updates = await updatesFor([setting], ledger.plan.machine, around);

@@ -8,7 +8,7 @@ import type { Verdict } from '../events/verdict.js';
 import type { Host } from '../project/host.js';
 import { ignore } from '../stream/waiting.js';
 
-/** A command's deploy file, and its hold on the groups in it. Without groups it loads no more. */
+/** A run's deploy file, and its hold on the groups in it. Without groups it loads no more. */
 export class Deployment {
   readonly file: DeployFile;
   /** Under `--group`, this process's group, unless that is the first, which drives. */

@@ -1,0 +1,178 @@
+import { Writable } from 'node:stream';
+
+import type { Tell } from '../events/command-events.js';
+import { COMPLETED, TOLERATED, type Verdict } from '../events/verdict.js';
+import { executePlan } from '../execute/execute-plan.js';
+import type { ExecuteOptions, InputValue } from '../execute/options.js';
+import type { OutputWriter } from '../execute/terminal-output.js';
+import { requireAllBound } from '../io/inputs/bind.js';
+import { filesOf, isPiped } from '../io/inputs/input.js';
+import { openInput } from '../io/inputs/open.js';
+import { noPartner } from '../io/inputs/pairing.js';
+import { bytesIn } from '../io/inputs/size.js';
+import { Outlet } from '../io/outlet.js';
+import { Results } from '../io/results/results.js';
+import { isSplit, nodesReadBy } from '../plan/machine.js';
+import { LARGE_INPUT_BYTES } from '../project/bundled/processes.js';
+import { isLiveSource } from '../relay/activity.js';
+import { isFeed, observed } from '../stream/feed.js';
+import type { Flow } from '../stream/flow.js';
+import { LiveReference } from '../stream/live-selector.js';
+import { itemsOf } from '../stream/load.js';
+import { isWhole } from '../stream/value.js';
+import { takeControl } from './control.js';
+import { guardCaptures, pathsIn, type Prepared, type PrepareOptions } from './prepare.js';
+import type { Supervisor } from './supervisor.js';
+
+/** How a command takes part in its run. If a hook throws, the run fails. */
+export interface RunHooks
+  extends PrepareOptions, Pick<ExecuteOptions, 'measured' | 'eventBacklog'> {
+  /** Nothing has been written yet. */
+  readonly onPlanned?: (prepared: Prepared) => void;
+  /** The run will not be refused, and no step has been started. */
+  readonly onAccepted?: () => Promise<void>;
+  /** The inputs are open, and the steps come next. */
+  readonly onStart?: (prepared: Prepared) => Promise<void>;
+}
+
+/** An output's one value, or one of its items. */
+export interface ResultValue {
+  readonly data: Buffer;
+  /** The file that it came from, where a map ran over several. */
+  readonly source: string | undefined;
+}
+
+/** Carries out what was prepared. Results that go neither to files nor to a stream go to `values`. */
+export async function execute(
+  prepared: Prepared,
+  supervisor: Supervisor,
+  hooks: RunHooks,
+  values: Map<string, ResultValue[]>,
+): Promise<Verdict> {
+  const { spec, plan, host, inputs, ledger, around } = prepared;
+  const { scope, tell } = supervisor;
+  const { stdout } = supervisor.options;
+  const { control, keepIntermediates } = spec;
+  hooks.onPlanned?.(prepared);
+  if (keepIntermediates !== undefined) guardCaptures(keepIntermediates, plan, pathsIn(inputs));
+  requireAllBound(plan.machine, inputs);
+  ledger.requireComplete();
+
+  const resume = spec.resume
+    ? (await import('./resume.js')).resuming(prepared, supervisor)
+    : undefined;
+  const results = new Results({
+    ...prepared,
+    force: spec.force === true,
+    written: resume?.written,
+    isLive: hasFeed(prepared),
+    // With no stream, nothing is written to this.
+    stdout: stdout ?? Outlet.of(new Writable()),
+    terminator: spec.null ? '\0' : '\n',
+    unlisted: stdout === undefined || hooks.stdoutHasEvents === true,
+    guard: host.reaper,
+    tell,
+  });
+  supervisor.atEnd(() => results.close());
+  supervisor.hasResultFiles = prepared.toFiles;
+  await results.prepare(scope);
+  await hooks.onAccepted?.();
+  await host.prepare(plan, sizeOf(prepared));
+  const opened = await openInputs(prepared, results, supervisor);
+  if (control !== undefined) {
+    supervisor.beside((own) => takeControl(control, ledger, { ...around, scope: own }, tell));
+  }
+
+  scope.throwIfCancelled();
+  await hooks.onStart?.(prepared);
+  const hasUnpaired = tellUnpaired(prepared, tell);
+  supervisor.hasBegun = true;
+  const { verdict } = await executePlan(plan, resume?.runtime ?? host.runtime, {
+    inputs: opened,
+    ledger,
+    writeOutput: stdout || prepared.toFiles ? results.write : keepingIn(values),
+    jobs: spec.jobs,
+    expectsUpdates: control !== undefined,
+    onEvent: tell,
+    eventBacklog: hooks.eventBacklog,
+    measured: hooks.measured,
+    feeds: supervisor.feeds,
+    signal: scope.toSignal(),
+    transientRoot: keepIntermediates,
+  });
+  return hasUnpaired || verdict === 'tolerated' ? TOLERATED : COMPLETED;
+}
+
+async function openInputs(
+  { plan, inputs, around }: Prepared,
+  results: Results,
+  supervisor: Supervisor,
+): Promise<Map<string, InputValue>> {
+  const { tell } = supervisor;
+  const values = new Map<string, InputValue>();
+  for (const input of inputs) {
+    const reader = { isSplit: isSplit(plan.machine, input.name), tell };
+    const opened = await openInput(input, results.namerFor(input.name), around, reader);
+    const flows = !(opened instanceof LiveReference) && !isWhole(opened);
+    const value = flows ? telling(input.name, opened, tell) : opened;
+    values.set(input.name, isFeed(value) ? supervisor.watch(value) : value);
+    if (input.parts.every((part) => part.kind === 'files') && filesOf(input.parts).next().done) {
+      tell({ type: 'note', message: `the input ${input.name} has no files` });
+    }
+  }
+  return values;
+}
+
+/** An input that is read as it comes, and now tells what it gives. */
+function telling(input: string, flow: Flow, tell: Tell): Flow {
+  return observed(flow, (load) => {
+    const pieces = flow.isSequence ? undefined : itemsOf(load);
+    tell({
+      type: 'received',
+      input,
+      items: flow.isSequence ? (load?.length ?? 0) : 0,
+      bytes: pieces?.reduce((sum, { roughSize }) => sum + roughSize, 0) ?? 0,
+      ended: load === undefined,
+    });
+  });
+}
+
+/** Like a result file, an output is there whole or not at all. */
+function keepingIn(values: Map<string, ResultValue[]>): OutputWriter {
+  return async (delivery) => {
+    const { name, isSequence } = delivery.output;
+    const parts: ResultValue[] = [];
+    for (let items; (items = await delivery.nextBatch());) {
+      for (const item of items) parts.push({ data: item.bytes(), source: item.source?.path });
+    }
+    const joined = (): Buffer => Buffer.concat(parts.map(({ data }) => data));
+    values.set(name, isSequence ? parts : [{ data: joined(), source: undefined }]);
+  };
+}
+
+/** Each is put down to the first step that reads its input. True if there are any. */
+function tellUnpaired({ pairings, plan }: Prepared, tell: Tell): boolean {
+  const all = pairings.flatMap((pairing) => pairing.unpaired);
+  for (const unpaired of all) {
+    const { name, index, cap } = plan.machine.steps.find((step) =>
+      nodesReadBy(step).includes(unpaired.input),
+    )!;
+    const [urn, source, failure] = [cap.urn.toString(), unpaired.file.path, noPartner([unpaired])];
+    tell({ type: 'dropped', step: name, index, urn, item: undefined, source, failure });
+  }
+  return all.length > 0;
+}
+
+/** Nothing where the user has laid the processes out, which then stay so whatever the size. */
+function sizeOf(prepared: Prepared): number | undefined {
+  const { workers, deploy } = prepared.spec;
+  if (workers !== undefined || deploy !== undefined || hasFeed(prepared)) return undefined;
+  const bytes = bytesIn(prepared.inputs, LARGE_INPUT_BYTES);
+  const args = prepared.updates.flatMap(({ values }) => values);
+  return bytes === undefined ? undefined : args.reduce((sum, { load }) => sum + load, bytes);
+}
+
+function hasFeed({ inputs, plan }: Prepared): boolean {
+  const isFed = inputs.some((input) => isPiped(input) || input.shape.reference);
+  return isFed || plan.machine.steps.some(({ cap }) => isLiveSource(cap));
+}

@@ -1,0 +1,41 @@
+import { UrnError } from '../caps/errors.js';
+import { parseType } from '../caps/shorthand.js';
+import { usage } from '../events/failure.js';
+import type { InputRequest, NamedValue } from '../io/inputs/assign.js';
+import { EMPTY_LIST } from '../io/inputs/input.js';
+import { LiveReference } from '../stream/live-selector.js';
+import { entriesOf, type InputSpec, type RunSpec } from './spec.js';
+
+/** What a spec says about inputs. */
+export function inputRequest(spec: RunSpec, argumentFiles: readonly string[]): InputRequest {
+  const { machine, from } = spec;
+  const named = entriesOf(spec.inputs).flatMap(([name, given]) => {
+    const values = [given].flat().map(valueOf);
+    if (Array.isArray(given)) values.push(EMPTY_LIST);
+    return values.map((value) => [name, value] as const);
+  });
+  return {
+    named,
+    words: [...(spec.files ?? [])],
+    filesFrom: spec.filesFrom,
+    nul: spec.null === true,
+    lines: spec.lines === true,
+    from: typeof from === 'string' ? parsingUrn('`from`', () => parseType(from)) : from,
+    otherPaths: typeof machine === 'string' ? [machine, ...argumentFiles] : argumentFiles,
+  };
+}
+
+function valueOf(value: InputSpec): NamedValue {
+  if (typeof value === 'string') return { kind: 'text', text: value };
+  if (value instanceof Uint8Array) return { kind: 'text', text: Buffer.from(value) };
+  return value instanceof LiveReference ? { kind: 'live', reference: value } : { path: value.path };
+}
+
+/** A URN that cannot be read is the fault of `origin`. */
+export function parsingUrn<T>(origin: string, parse: () => T): T {
+  try {
+    return parse();
+  } catch (thrown) {
+    throw thrown instanceof UrnError ? usage(`${origin}: ${thrown.message}`) : thrown;
+  }
+}

@@ -1,0 +1,155 @@
+import { join } from 'node:path';
+
+import { usage } from '../events/failure.js';
+import { CAPTURE_FILES, captureFolder } from '../execute/capture.js';
+import { RunArgumentLedger } from '../execute/ledger.js';
+import { assumeLines, bindInputs } from '../io/inputs/bind.js';
+import { type BoundInput, filesOf } from '../io/inputs/input.js';
+import { noPartner, pairFiles, type Pairing } from '../io/inputs/pairing.js';
+import { lookAt, realPath } from '../io/paths.js';
+import { InputFiles } from '../io/results/input-files.js';
+import { ResultNaming } from '../io/results/naming.js';
+import { suitsStdout } from '../io/results/to-stdout.js';
+import { planMachine } from '../plan/layout/plan-machine.js';
+import { isUnseen, type Step } from '../plan/machine.js';
+import type { Farm, MachinePlan } from '../plan/plan.js';
+import { resolveMachine } from '../plan/resolve.js';
+import { type ArgumentSurroundings, settingsOf, type Update, updatesFor } from './arguments.js';
+import { requireFifo } from './control.js';
+import { inputRequest } from './input-request.js';
+import { type OpenMachine, openMachine, type OpenOptions } from './open-machine.js';
+import type { RunSpec } from './spec.js';
+import type { Supervisor } from './supervisor.js';
+
+export interface PrepareOptions extends OpenOptions {
+  /** What the caller writes meanwhile, such as a file of events. These are no inputs or results. */
+  readonly recordFiles?: readonly string[];
+  readonly stdoutHasEvents?: boolean;
+}
+
+/** All that is decided before a run. `check` shows it, and `execute` carries it out. */
+export interface Prepared extends Pick<OpenMachine, 'file' | 'host' | 'placement'> {
+  readonly spec: RunSpec;
+  readonly plan: MachinePlan;
+  readonly inputs: readonly BoundInput[];
+  readonly pairings: readonly Pairing[];
+  readonly updates: readonly Update[];
+  readonly ledger: RunArgumentLedger;
+  readonly toFiles: boolean;
+  readonly naming: ResultNaming;
+  /** The files that the run reads besides its inputs. */
+  readonly alsoRead: readonly string[];
+  readonly around: ArgumentSurroundings;
+}
+
+export async function prepare(
+  spec: RunSpec,
+  supervisor: Supervisor,
+  options: PrepareOptions,
+): Promise<Prepared> {
+  const { stdout, purpose } = supervisor.options;
+  const { recordFiles = [] } = options;
+  const toRun = purpose === 'run';
+  const settings = settingsOf(spec);
+  const argumentFiles = settings.flatMap(({ value }) => ('path' in value ? [value.path] : []));
+  const request = inputRequest(spec, argumentFiles);
+  if (spec.control !== undefined) requireFifo(spec.control);
+  const opened = await openMachine(spec, supervisor, options);
+  const { file, host, placement, definitions } = opened;
+  let { machine } = opened;
+
+  // What a folder or a glob must not give back as input: the machine, and all that the run writes.
+  const written = [spec.output, spec.keepIntermediates, ...recordFiles];
+  const own = new Set([...file.files, ...written.flatMap((path) => (path ? realPath(path) : []))]);
+  const around = {
+    scope: supervisor.scope,
+    folder: host.folder,
+    stdin: spec.stdin,
+    own,
+    definitions,
+  };
+  const bound = await bindInputs(machine, request, around, definitions);
+  const planned = toRun
+    ? bound
+    : [...bound, ...(await assumeLines(machine, bound, request, definitions))];
+  const types = new Map(planned.flatMap(({ name, type }) => (type ? [[name, type] as const] : [])));
+  const isOutdated = toRun && bound.length === machine.inputs.length && (await host.learnPools());
+  if (types.size > 0 || isOutdated) machine = resolveMachine(file.loaded, definitions, types);
+
+  await placement?.place(machine, supervisor.tell);
+  const farms = (await supervisor.deployment())?.file.farms(machine);
+  const farmOf = (step: Step): Farm | undefined =>
+    spec.workers || farms?.has(step)
+      ? { workers: spec.workers ?? 1, emit: 'on_demand', collect: 'ordered', ...farms?.get(step) }
+      : undefined;
+  const planWith = (resultsPerFile: boolean): MachinePlan =>
+    planMachine(machine, {
+      inputs: new Map(planned.map(({ name, shape }) => [name, shape])),
+      poolsOf: host.poolsOf,
+      farmOf,
+      mapFailure: spec.keepGoing ? 'DropItem' : 'Fail',
+      captureIntermediates: spec.keepIntermediates !== undefined,
+      resume: spec.resume === true,
+      resultsPerFile,
+    });
+  const mayUseStdout = spec.output === undefined && !options.stdoutHasEvents;
+  const flat =
+    mayUseStdout && (!stdout || machine.outputs.length === 1) ? planWith(false) : undefined;
+  const toFiles =
+    machine.outputs.length > 0 && !(flat && (!stdout || suitsStdout(flat.outputs[0]!, stdout)));
+  const plan = flat && !toFiles ? flat : planWith(true);
+  placement?.adopt(plan);
+  const pairings = plan.zippedFiles.map((names) =>
+    pairFiles(names.map((name) => bound.find((input) => input.name === name)!)),
+  );
+  const paired = pairings.flatMap((pairing) => pairing.inputs);
+  const inputs = bound.map((input) => paired.find(({ name }) => name === input.name) ?? input);
+  const unpaired = pairings.flatMap((pairing) => pairing.unpaired);
+  // A cap that was not seen may take the files as sequences, which need no partners.
+  if (unpaired.length > 0 && !spec.keepGoing && !machine.steps.some(isUnseen))
+    throw noPartner(unpaired);
+  const naming = new ResultNaming(plan, inputs, spec.output ?? '.', file.stem);
+  if (toFiles) naming.refuseFeedback();
+
+  const updates = await updatesFor(settings, machine, around);
+  const ledger = new RunArgumentLedger(plan, updates);
+  const alsoRead = [...file.files, ...argumentFiles, spec.filesFrom ?? '', ...recordFiles];
+  const results = { toFiles, naming, alsoRead };
+  return {
+    spec,
+    file,
+    host,
+    plan,
+    placement,
+    inputs,
+    pairings,
+    updates,
+    ledger,
+    around,
+    ...results,
+  };
+}
+
+/** The files that are known before the run. They can be gone through any number of times. */
+export function pathsIn(inputs: Prepared['inputs']): Iterable<string> {
+  return {
+    *[Symbol.iterator]() {
+      for (const { parts } of inputs) for (const { path } of filesOf(parts)) yield path;
+    },
+  };
+}
+
+/** Refuses to keep a node where an earlier run has kept what this one reads. */
+export function guardCaptures(root: string, plan: MachinePlan, read: Iterable<string>): void {
+  const inputs = new InputFiles([read]);
+  for (const unit of plan.root.units) {
+    if (unit.kind !== 'capture') continue;
+    for (const name of CAPTURE_FILES) {
+      const path = join(captureFolder(root, unit.read.node), name);
+      const existing = lookAt(path);
+      if (existing && inputs.includes(existing)) {
+        throw usage(`${path} is an input of this run`, 'give --keep-intermediates another folder');
+      }
+    }
+  }
+}

@@ -1,0 +1,232 @@
+import type { Tell } from '../events/command-events.js';
+import { type Failure, toFailure, usage } from '../events/failure.js';
+import { EXIT, failedWith, TOLERATED, type Verdict } from '../events/verdict.js';
+import { FeedControl } from '../execute/feed-control.js';
+import type { Outlet } from '../io/outlet.js';
+import type { Host } from '../project/host.js';
+import { systemClock } from '../stream/clock.js';
+import { type Feed, observed } from '../stream/feed.js';
+import type { Flow } from '../stream/flow.js';
+import { cancellation, collateral, isCancellation, Scope } from '../stream/scope.js';
+import { deferred, ignore } from '../stream/waiting.js';
+import type { Deployment } from './deployment.js';
+
+const GRACE_SECONDS = 5;
+const LAST_WORD_MS = 500;
+
+export interface SupervisorOptions {
+  readonly onEvent: Tell;
+  readonly stdout: Outlet | undefined;
+  /** `look` is for work that only plans. */
+  readonly purpose: 'run' | 'look';
+  readonly keepGoing?: boolean | undefined;
+  readonly deploy?: string | undefined;
+  /** The group of the deploy file that this process is. */
+  readonly group?: string | undefined;
+  /** A launcher has started this group, and will give the others the verdict. */
+  readonly attached?: boolean | undefined;
+}
+
+/**
+ * Surrounds a run's work, so that it ends in one verdict and leaves nothing behind.
+ *
+ *     going --stop--> stopping
+ *     going, stopping --abort, fail, lost output--> aborting
+ *     aborting --kill, or the end of the grace--> out of patience
+ */
+export class Supervisor {
+  /** Cancelled by an abort. */
+  readonly scope = new Scope();
+  readonly feeds = new FeedControl();
+  /** Those that are to be closed at the end. */
+  readonly hosts: Host[] = [];
+  /** How the run ends, if it was broken off. */
+  abortedWith: Verdict | undefined;
+  /** Results go to files, so a drain can do without stdout. */
+  hasResultFiles = false;
+  hasBegun = false;
+  private readonly cleanups: (() => void)[] = [];
+  private readonly outOfPatience = deferred<undefined>();
+  private readonly timers: (() => void)[] = [];
+  /** For each pipe that feeds the run, when it ended. */
+  private readonly pipeEnds: number[] = [];
+  private stopExit: number | undefined;
+  private hasCrashed = false;
+  private deployed: Promise<Deployment> | undefined;
+  private ending: Promise<Verdict> | undefined;
+
+  constructor(readonly options: SupervisorOptions) {
+    if (options.stdout) options.stdout.onFailure = (failure) => this.loseStdout(failure);
+  }
+
+  /** A cartridge that crashes between requests fails the run, unless that keeps going. */
+  readonly tell: Tell = (event) => {
+    if (event.type === 'crashed' && !this.options.keepGoing) return this.fail(event.failure);
+    this.hasCrashed ||= event.type === 'crashed';
+    this.options.onEvent(event);
+  };
+
+  /** If calls are nested, the run ends once and all get that verdict. */
+  async run(work: () => Promise<Verdict>): Promise<Verdict> {
+    const own = await this.patiently(this.attempt(work));
+    return (this.ending ??= this.end(own));
+  }
+
+  /** Closes the input, so that the run drains. `exit` is the status that it then ends with. */
+  stop(exit: number = EXIT.interrupted): void {
+    if (this.stopExit !== undefined || this.abortedWith) return;
+    this.stopExit = exit;
+    const early = !this.hasBegun;
+    if (early || this.feeds.count > 0) this.tell({ type: 'stopping', early });
+    this.feeds.stop().then(
+      (counts) => this.tell({ type: 'stopped_input', ...counts }),
+      (thrown) =>
+        this.abortedWith ?? this.tell({ type: 'stop_failed', failure: toFailure(thrown) }),
+    );
+  }
+
+  abort(
+    exit: number = EXIT.interrupted,
+    reason = cancellation('CANCELLED', 'user', 'the run was aborted'),
+  ): void {
+    if (!this.abortedWith) this.tell({ type: 'aborting', graceSeconds: GRACE_SECONDS });
+    this.breakOff({ outcome: 'aborted', exit }, reason);
+  }
+
+  /** Breaks the run off because of something that went wrong around it. */
+  fail(failure: Failure): void {
+    this.breakOff(failedWith(failure), collateral(failure));
+  }
+
+  /** Ends the grace of an abort at once. */
+  kill(): void {
+    this.outOfPatience.resolve(undefined);
+  }
+
+  /** After the verdict, for a process that goes on: no timer, listener or child of the run is left. */
+  async release(): Promise<void> {
+    this.options.stdout?.detach();
+    for (const cancel of this.timers.splice(0)) cancel();
+    await Promise.all(this.hosts.map(({ reaper }) => reaper.ended()));
+  }
+
+  /** Gives nothing if the grace of an abort ends first. */
+  patiently<T>(work: Promise<T>): Promise<T | undefined> {
+    return Promise.race([work, this.outOfPatience.promise]);
+  }
+
+  atEnd(cleanup: () => void): void {
+    this.cleanups.push(cleanup);
+  }
+
+  /** Runs a task beside the work, in a scope that ends with it. If the task fails, the run does. */
+  beside(task: (scope: Scope) => Promise<void>): void {
+    const scope = new Scope(this.scope);
+    this.atEnd(() => scope.cancel(cancellation('ABORTED', 'internal', 'the run has ended')));
+    scope.spawn(task(scope).catch((thrown) => this.fail(toFailure(thrown))));
+  }
+
+  /** The same pipe, whose end will now be noticed. */
+  watch(pipe: Feed): Flow {
+    const at = this.pipeEnds.push(Infinity) - 1;
+    return observed(pipe, (load) => {
+      if (load === undefined) this.pipeEnds[at] = systemClock.now();
+    });
+  }
+
+  /** Whether a feed is open, or a pipe was this long ago. */
+  hadOpenFeed(withinMs: number): boolean {
+    const ended = this.pipeEnds.filter((at) => systemClock.now() - at > withinMs);
+    return this.feeds.count > ended.length;
+  }
+
+  /** Nothing without a deploy file. */
+  async deployment(): Promise<Deployment | undefined> {
+    const { deploy, group, purpose } = this.options;
+    if (deploy === undefined && group !== undefined) throw usage('--group needs --deploy FILE');
+    if (deploy === undefined) return undefined;
+    return (this.deployed ??= import('./deployment.js').then(
+      ({ Deployment }) =>
+        new Deployment(deploy, group, { purpose, scope: this.scope, tell: this.tell }),
+    ));
+  }
+
+  /** Nothing if the work ended only because it was broken off. */
+  private async attempt(work: () => Promise<Verdict>): Promise<Verdict | undefined> {
+    try {
+      return await work();
+    } catch (thrown) {
+      const failure = toFailure(thrown);
+      return isCancellation(failure) && this.abortedWith ? undefined : failedWith(failure);
+    }
+  }
+
+  private async end(own: Verdict | undefined): Promise<Verdict> {
+    await this.cleanUp();
+    const { stdout } = this.options;
+    // An abort does not wait for a reader that has stopped reading.
+    if (stdout) await this.scope.race(stdout.flushed()).catch(ignore);
+    const verdict = this.verdictAfter(own);
+    await this.tellGroups(verdict);
+    return verdict;
+  }
+
+  private async cleanUp(): Promise<void> {
+    try {
+      for (const cleanup of this.cleanups) cleanup();
+    } catch (thrown) {
+      this.fail(toFailure(thrown, 'cannot clean up'));
+    }
+    const closed = Promise.all(this.hosts.map((host) => host.close())).catch((thrown) =>
+      this.fail(toFailure(thrown, 'cannot clean up')),
+    );
+    if (await this.patiently(closed.then(() => true))) return;
+    for (const host of this.hosts) host.kill();
+    await closed;
+  }
+
+  private verdictAfter(own: Verdict | undefined): Verdict {
+    const { abortedWith, stopExit } = this;
+    const { stdout } = this.options;
+    if (own?.outcome === 'failed') return own;
+    const hasLostOutput = stdout?.failure !== undefined || (stdout?.backlog ?? 0) > 0;
+    if (!own || (abortedWith && (abortedWith.outcome === 'failed' || hasLostOutput))) {
+      return abortedWith!;
+    }
+    // Whatever asked for the stop may have ended a pipe's writer first.
+    if (stopExit !== undefined && (this.feeds.stopped || this.pipeEnds.length > 0)) {
+      return { outcome: 'stopped', exit: stopExit };
+    }
+    return this.hasCrashed && own.outcome === 'completed' ? TOLERATED : own;
+  }
+
+  /** Even with no patience left they get a moment, or they would work on for a driver that has gone. */
+  private async tellGroups(verdict: Verdict): Promise<void> {
+    const isAwaited = this.options.group !== undefined && !this.options.attached;
+    const deployment = await (isAwaited ? this.deployment() : this.deployed)?.catch(ignore);
+    if (!deployment) return;
+    const closed = deployment.close(verdict);
+    await this.patiently(closed);
+    await Promise.race([closed, new Promise<void>((late) => this.after(LAST_WORD_MS, late))]);
+  }
+
+  private loseStdout(failure: Failure): void {
+    // The signal that stops a run mostly ends its reader too, or comes from a terminal that has gone.
+    const isTerminalGone = failure.code === 'EIO' && this.options.stdout?.isTerminal;
+    if ((this.stopExit !== undefined || isTerminalGone) && this.hasResultFiles) return;
+    if (failure.code !== 'EPIPE' && failure.code !== 'ECONNRESET') return this.fail(failure);
+    const reason = cancellation('ABORTED', 'environment', 'stdout was closed');
+    this.breakOff({ outcome: 'aborted', exit: EXIT.brokenPipe, silent: true }, reason);
+  }
+
+  private breakOff(verdict: Verdict, reason: Failure): void {
+    if (this.abortedWith !== undefined) return;
+    this.abortedWith = verdict;
+    this.after(GRACE_SECONDS * 1000, () => this.kill());
+    this.scope.cancel(reason);
+  }
+
+  private after(ms: number, action: () => void): void {
+    this.timers.push(systemClock.after(ms, action));
+  }
+}
