@@ -16,6 +16,7 @@ const run = (cwd, program, ...args) =>
 const ENTRIES = Object.keys(manifest.exports).map((path) => join('capdag', path));
 const CONSUMER = `
 import { executePlan, Host, Item, loadMachine, planMachine, resolveMachine } from 'capdag';
+import { type PlanJson, startRun } from 'capdag';
 import { farm, pipeline, run, source, toList } from 'capdag/flow';
 import { cap } from 'capdag/sdk';
 ${ENTRIES.map((entry, at) => `export * as entry${at} from '${entry}';`).join('\n')}
@@ -44,6 +45,15 @@ const inputs = new Map([['doc', new Item('one two three')]]);
 const result = (await executePlan(plan, host.runtime, { inputs })).terminals.get('n');
 await host.close();
 console.log(result?.kind === 'Collected' && String(result.values[0]));
+
+// @ts-expect-error The number of jobs is a number.
+export const misspecified = () => startRun({ machine: 'a.machine', jobs: '2' });
+const started = startRun({ machine: '[doc -> shout -> s]', files: ['in'], resume: true });
+const data: PlanJson | undefined = await started.plan;
+let finished = 0;
+for await (const event of started.events) if (event.type === 'step') finished = event.runs.done;
+const { outcome, values } = await started.done;
+console.log(outcome, data?.maps.length, finished, String(values.s[1].data).trim());
 `;
 
 function checkContents(folder) {
@@ -107,7 +117,7 @@ function checkLibrary(folder, job) {
     join(root, 'node_modules/@types'),
   ];
   execFileSync(process.execPath, [...tsc, ...flags, 'use.mts'], { cwd: job, stdio: 'inherit' });
-  assert.equal(run(job, process.execPath, 'use.mjs'), '42,42\n3\n');
+  assert.equal(run(job, process.execPath, 'use.mjs'), '42,42\n3\ncompleted 1 2 ONE B\n');
 }
 
 try {

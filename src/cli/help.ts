@@ -14,6 +14,7 @@ export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
     'capdag run titles.machine urls.txt --lines --resume --stats',
     'Keep finished work, and see what is slow',
   ],
+  ['capdag check --no-load theirs.machine', "Check it, and start none of the project's code"],
   ['capdag check first.machine second.machine', 'Check several machines'],
   ['capdag graph pdfs.machine papers/', 'Draw a machine as it would run on a folder'],
   ['capdag graph pdfs.machine --format dot | dot -Tsvg > pdfs.svg', 'Make a picture with Graphviz'],

@@ -4,7 +4,7 @@ import { checkLimit } from '../notation/limits.js';
 import { parseMachine } from '../notation/parse.js';
 import { checking, type Problems } from '../notation/problems.js';
 import { code, refusal, refuse } from '../notation/refuse.js';
-import type { BrokenStatement, Header, MachineHeader, Wiring } from '../notation/syntax.js';
+import type { Header, MachineHeader, Wiring } from '../notation/syntax.js';
 import { WIRING_HINT } from '../notation/wiring.js';
 import { BUILT_INS } from './builtins.js';
 
@@ -23,7 +23,7 @@ export interface LoadedMachine {
   readonly includes: ReadonlyMap<MachineHeader, LoadedMachine>;
   /** How many levels of includes lie below it. */
   readonly depth: number;
-  /** The words of its broken statements. Any may be a node that such a statement makes or reads. */
+  /** The nodes that its broken statements may make or read. */
   readonly brokenNames: ReadonlySet<string>;
   /** The step names that an error has left with no clear meaning. */
   readonly brokenAliases: ReadonlySet<string>;
@@ -92,10 +92,13 @@ function readStatements(
   const headers = new Map<string, Header>();
   const wirings: Wiring[] = [];
   const [brokenNames, brokenAliases] = [new Set<string>(), new Set<string>()];
+  let lacksTarget = false;
   for (const statement of parseMachine(source, problems).statements) {
     if (statement.kind === 'wiring') wirings.push(statement);
     else if (statement.kind === 'broken') {
-      const names = namesIn(statement);
+      const text = source.text.slice(statement.at.start, statement.at.end);
+      const names = namesIn(text);
+      lacksTarget ||= text.includes('>') && !/\w/.test(text.split('>', 3)[2] ?? '');
       for (const name of names) brokenNames.add(name);
       // It may have been meant as a header.
       brokenAliases.add(names[0] ?? '');
@@ -106,6 +109,8 @@ function readStatements(
       brokenAliases.add(text);
     } else headers.set(statement.alias.text, statement);
   }
+  // Then any node that no wiring makes may be the target that is missing.
+  if (lacksTarget) for (const name of unmadeNodes(wirings)) brokenNames.add(name);
   if (wirings.length === 0 && brokenAliases.size === 0) {
     const { at } = [...headers.values()][0]!.alias;
     problems.add(refusal('NoEdges', at, 'the machine has headers, but no wiring', WIRING_HINT));
@@ -114,9 +119,18 @@ function readStatements(
 }
 
 /** In `a->f` the dash belongs to the arrow, so a name is given with and without its last dashes. */
-function namesIn({ at: { source, start, end } }: BrokenStatement): string[] {
-  const words = source.text.slice(start, end).match(/[A-Za-z_][\w-]{0,255}/g) ?? [];
+function namesIn(text: string): string[] {
+  const words = text.match(/[A-Za-z_][\w-]{0,255}/g) ?? [];
   return words.flatMap((word) => [/^.*\w|./.exec(word)![0], word]);
+}
+
+function unmadeNodes(wirings: readonly Wiring[]): string[] {
+  const made = new Set(wirings.flatMap(({ targets }) => targets.map(({ node }) => node.text)));
+  return wirings.flatMap(({ sources }) =>
+    sources.flatMap(({ member }) =>
+      member.kind === 'node' && !made.has(member.node) ? member.node : [],
+    ),
+  );
 }
 
 function find(header: MachineHeader, loader: MachineLoader | undefined): ReturnType<MachineLoader> {

@@ -31,7 +31,7 @@ const refuseToRun = (): Promise<never> =>
 /** Serves the steps whose caps were not seen, in a plan that is only looked at. */
 export const UNSEEN: Supplier = {
   manifest: {
-    name: 'a cap that was not seen',
+    name: 'an unseen cap',
     version: '',
     description: '',
     channel: 'release',

@@ -53,10 +53,15 @@ test('the machine beside a pipe counts what the pipe does', async (t) => {
   run.gave('{"value":"ERROR job N","count":2}\n{"value":"ERROR disk","count":1}\n');
 });
 
-test('the library example prints what it says', async (t) => {
+test('the library examples print what their comments say', async (t) => {
   const stage = new Stage(t);
-  stage.write({ 'example.mjs': blocksOf('docs/architecture.md', 'js')[0] });
-  (await stage.shell('"$NODE" example.mjs').ended()).gave('3\n');
+  const examples = blocksOf('docs/library.md', 'js');
+  assert.equal(examples.length, 3);
+  for (const example of examples) {
+    stage.write({ 'example.mjs': example });
+    const said = [...example.matchAll(/; \/\/ (.+\n)/g)].map(([, line]) => line);
+    (await stage.shell('"$NODE" example.mjs').ended()).gave(said.join(''));
+  }
 });
 
 test('every link between pages leads somewhere', () => {

@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { Failure } from '../../src/events/failure.js';
 import { parseMachine } from '../../src/notation/parse.js';
+import { Problems } from '../../src/notation/problems.js';
 import { refused } from '../plan/toy-caps.js';
 
 const parse = (text) => parseMachine({ name: 'test', text }).statements;
@@ -166,5 +167,97 @@ test('a damaged machine is parsed, or refused at a place inside it', () => {
       }
     }),
     { ...SEEDED, numRuns: 3000 },
+  );
+});
+
+test('each statement and each of its parts has its span', () => {
+  const text =
+    'f cap:z # one\n[m machine "p" ]\n( a , k = [1, # two\n 2] ) -> f { retry = 1 } -> ( o = b )';
+  const { statements, comments } = parseMachine({ name: 'test', text });
+  const [cap, machine, wiring] = statements as never as Record<string, never>[];
+  const { sources, sourcesAt, writtenPolicy, targets, targetsAt } = wiring;
+  const parts = [cap, machine, ...sources, writtenPolicy, ...writtenPolicy['entries'], ...targets];
+  const spans = [
+    ...parts.map(({ at }) => at),
+    cap.urnAt,
+    machine.referenceAt,
+    targetsAt,
+    ...comments,
+  ];
+  assert.deepEqual(
+    spans.map(({ start, end }) => text.slice(start, end)),
+    [
+      'f cap:z',
+      '[m machine "p" ]',
+      'a',
+      'k = [1, # two\n 2]',
+      '{ retry = 1 }',
+      'retry = 1',
+      'o = b',
+    ].concat('cap:z', '"p"', '( o = b )', '# one', '# two'),
+  );
+  assert.deepEqual(
+    [sourcesAt['start'], sourcesAt['end']],
+    [text.indexOf('('), text.indexOf(' ->')],
+  );
+});
+
+test('tokens, comments and blanks account for the whole text, and statements for every token', () => {
+  const statement = fc.constantFrom(
+    ['a', '->', 'f', '-->', 'b', ' '],
+    [
+      '[',
+      '(',
+      'a',
+      ',',
+      'k',
+      '=',
+      '{',
+      '"# x"',
+      ':',
+      '[',
+      '1.5',
+      ']',
+      '}',
+      ')',
+      '->',
+      'f',
+      '->',
+      'b',
+      ']',
+    ],
+    ['(', ')', '->', 'f', '{', 'retry', '=', '1', '}', '->', '(', 'o', '=', 'b', ')'],
+    ['m ', 'machine', '"p"'],
+    ['f ', 'cap:z;k=a#b\n'],
+  );
+  const gaps = fc.infiniteStream(fc.constantFrom('', '', ' ', '\r\n', '\t', ' # ] -> "\n', ' #\r'));
+  const damage = fc.option(fc.tuple(fc.nat(), fc.string({ unit: 'grapheme', maxLength: 2 })), {
+    freq: 2,
+  });
+  const texts = fc.tuple(fc.array(statement, { minLength: 2 }), gaps, damage, fc.boolean());
+  fc.assert(
+    fc.property(texts, ([pieces, gap, slip, hasBom]) => {
+      const whole = pieces.flat().reduce((all, piece) => all + piece + gap.next().value, '');
+      const cut = (slip?.[0] ?? 0) % whole.length;
+      const text =
+        (hasBom ? '\uFEFF' : '') + whole.slice(0, cut) + (slip?.[1] ?? '') + whole.slice(cut);
+      const problems = new Problems();
+      const { statements, tokens, comments } = parseMachine({ name: 'test', text }, problems);
+      assert.ok(slip || problems.count === 0);
+      let offset = Number(hasBom);
+      for (const { start, end } of [...tokens, ...comments].sort((a, b) => a.start - b.start)) {
+        assert.ok(offset <= start && start < end);
+        assert.match(text.slice(offset, start), /^[ \t\r\n]*$/);
+        offset = end;
+      }
+      assert.match(text.slice(offset), /^[ \t\r\n]*$/);
+      for (const { start, end } of comments)
+        assert.equal(/^#[^\r\n]*/.exec(text.slice(start))![0].length, end - start);
+      for (const { start, end } of tokens) {
+        assert.notEqual(text[start], '#');
+        assert.equal(statements.filter(({ at }) => at.start <= start && end <= at.end).length, 1);
+      }
+    }),
+    SEEDED,
   );
 });

@@ -2,6 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { Failure } from '../../src/events/failure.js';
+import { positionOf } from '../../src/events/position.js';
+import { planJson } from '../../src/plan/json.js';
 import { planMachine } from '../../src/plan/layout/plan-machine.js';
 import { type Random, times } from '../simulation/random.js';
 import { forSeeds } from '../support/seeds.js';
@@ -58,9 +60,9 @@ function damaged(text: string, random: Random): string {
 }
 
 /** Answers `planned`, or the kind of a refusal that says where and what to do. */
-function outcomeOf(text: string, random: Random): string {
+function outcomeOf(text: string, random: Random, hidden = []): string {
   try {
-    const resolved = resolve(text, { files: FILES });
+    const resolved = resolve(text, { files: FILES, hidden });
     const shape = () =>
       random.pick(
         {},
@@ -68,19 +70,26 @@ function outcomeOf(text: string, random: Random): string {
         { sequence: true, live: true },
         { sequence: true, files: true },
       );
-    planMachine(resolved, {
+    const plan = planMachine(resolved, {
       inputs: new Map(resolved.inputs.map((name) => [name, shape()])),
       poolsOf: () => random.pick([], [], ['a'], ['b']),
       mapFailure: random.pick('Fail', 'DropItem'),
       resultsPerFile: random.chance(0.5),
       resume: random.chance(0.2),
     });
+    const { nodes, edges, steps } = planJson(plan);
+    const makers = new Map(nodes.map(({ name, step }) => [name, step]));
+    for (const { node, from, to } of edges)
+      assert.ok(makers.get(node) === from && (from ?? -1) < to);
+    assert.equal(steps.length, resolved.steps.length);
     return 'planned';
   } catch (thrown) {
-    const isRefusal = thrown instanceof Failure && thrown.class === 'input';
-    assert.ok(isRefusal && thrown.at && thrown.hint, `${thrown.stack}\n${text.slice(0, 2000)}`);
-    const { source, start, end } = thrown.at;
-    assert.ok(0 <= start && start <= end && end <= source.text.length, thrown.message);
+    for (const error of [thrown, ...(thrown.others ?? [])]) {
+      const isRefusal = error instanceof Failure && error.class === 'input';
+      assert.ok(isRefusal && error.at && error.hint, `${error.stack}\n${text.slice(0, 2000)}`);
+      const { source, start, end } = error.at;
+      assert.ok(0 <= start && start <= end && end <= source.text.length, error.message);
+    }
     return thrown.kind;
   }
 }
@@ -93,6 +102,64 @@ test('a generated machine, whole or damaged, is planned or refused at a place', 
   });
   t.diagnostic(JSON.stringify(outcomes));
   assert.ok(process.env.SEEDS || (outcomes.planned > 200 && Object.keys(outcomes).length > 10));
+});
+
+/** Each makes one mistake in a wiring. */
+const MISTAKES: [RegExp, string][] = [
+  [/-> \w+/, '$&qq'],
+  [/->/, '=>'],
+  [/(.*)->/, '$1'],
+  [/-> [^>]*$/, '->'],
+  [/-> (\w+)/, '-> $1{retry=many}'],
+  [/\)/, ''],
+  [/\(/, '['],
+  [/, /, ' '],
+  [/(\w+)=(?=.*->.*->)/, '$1qq='],
+  [/(kept|log|p)=/, '$1qq='],
+  [/n=2/, 'n=0'],
+  [/"text"/, '"text'],
+];
+
+test('each mistake in a good machine is one error, on its own line', () => {
+  const outcomes = forSeeds(1500, (random) => {
+    const good = machine(random);
+    if (outcomeOf(good, random) !== 'planned') return 'no good machine';
+    const lines = good.split('\n');
+    const wrong = lines.flatMap((line, at) => {
+      // One wiring may run on into the next, so the line after a mistake stays whole.
+      if (at < HEADERS.length || at % 2 === 1 || random.chance(0.3)) return [];
+      lines[at] = line.replace(...random.pick(...MISTAKES.filter(([slip]) => slip.test(line))));
+      return [at + 1];
+    });
+    if (wrong.length === 0) return 'no mistake';
+    const text = lines.join('\n');
+    assert.throws(
+      () => resolve(text, { files: FILES }),
+      (first: Failure) => {
+        const errors = [first, ...first.others];
+        const found = errors.map(({ at }) => positionOf(at!).line).sort((a, b) => a - b);
+        // What is missing at the end of a line is noticed on the next.
+        const own = found.map((line) => (wrong.includes(line) ? line : line - 1));
+        assert.deepEqual(own, wrong, [text, ...errors.map(({ message }) => message)].join('\n'));
+        return true;
+      },
+    );
+    return wrong.length > 1 ? 'several' : 'one';
+  });
+  assert.ok(process.env.SEEDS || (outcomes.one > 100 && outcomes.several > 30));
+});
+
+test('a good machine is still planned when some of its caps are not seen', () => {
+  const names = 'upper words join count take title unzip pair among sift png print scale'.split(
+    ' ',
+  );
+  forSeeds(500, (random) => {
+    const text = machine(random);
+    if (outcomeOf(text, random) !== 'planned') return 'no good machine';
+    const hidden = names.filter(() => random.chance(0.3));
+    assert.equal(outcomeOf(text, random, hidden), 'planned', `${hidden}\n${text}`);
+    return 'planned';
+  });
 });
 
 test('a huge or deep machine is refused in a few words', () => {

@@ -3,6 +3,7 @@ import { parseCap } from '../../src/caps/definition.js';
 import { MediaUrn } from '../../src/caps/media-urn.js';
 import { parseMediaDefinition } from '../../src/caps/media.js';
 import { Failure } from '../../src/events/failure.js';
+import { checking } from '../../src/notation/problems.js';
 import { loadMachine } from '../../src/plan/load.js';
 import { resolveMachine } from '../../src/plan/resolve.js';
 
@@ -65,16 +66,17 @@ const COUNT = parseMediaDefinition({
   validation: { min: 1 },
 });
 
-export function load(text, files = {}) {
+export function load(text, files = {}, problems?) {
   const loader = (id) => {
     if (!(id in files)) throw new Error('no such file');
     return { id, source: { name: id, text: files[id] } };
   };
-  return loadMachine({ name: 'main', text }, loader, 'main');
+  return loadMachine({ name: 'main', text }, loader, 'main', problems);
 }
 
-export function resolve(text, { files = {}, types = {}, caps = [] } = {}) {
-  const all = [...caps, ...CAPS];
+/** The caps named in `hidden` are taken to be in code that was not loaded. */
+export function resolve(text, { files = {}, types = {}, caps = [], hidden = [] } = {}) {
+  const all = [...caps, ...CAPS].filter((cap) => !hidden.includes(cap.aliases[0]));
   const given = Object.entries(types).map(([name, type]) => [
     name,
     MediaUrn.parse(`media:${type}`),
@@ -85,8 +87,12 @@ export function resolve(text, { files = {}, types = {}, caps = [] } = {}) {
     byUrn: (urn) => all.find((cap) => cap.urn.equivalentTo(urn)),
     media: (urn) => (urn.equivalentTo(COUNT.urn) ? COUNT : undefined),
     aliases: () => all.flatMap((cap) => cap.aliases),
+    isPartial: hidden.length > 0,
   };
-  return resolveMachine(load(text, files), definitions, new Map(given as [string, MediaUrn][]));
+  const inputTypes = new Map(given as [string, MediaUrn][]);
+  return checking(undefined, (problems) =>
+    resolveMachine(load(text, files, problems), definitions, inputTypes, problems),
+  );
 }
 
 export const typeOf = (machine, node) => machine.nodes.get(node).type.toString().slice(6);
