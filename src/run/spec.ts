@@ -160,9 +160,13 @@ export function checkSpec(spec: RunSpec): void {
 
 function check(key: string, value: unknown, [expected, fits]: Rule): void {
   if (fits(value)) return;
-  // Text and objects are not quoted: they may be long, or secret.
-  const isShort = !value || typeof value === 'number' || value === true;
-  const kind = Array.isArray(value) ? 'this array' : `this ${typeof value}`;
-  const given = value === '' ? 'empty' : isShort ? String(value as number) : kind;
-  throw usage(`${code(key)} must be ${expected}, not ${given}`);
+  throw usage(`${code(key)} must be ${expected}, not ${describe(value)}`);
+}
+
+/** Text and objects are not quoted: they may be long, or secret. */
+function describe(value: unknown): string {
+  if (value === undefined || value === null) return String(value);
+  if (typeof value === 'number' || typeof value === 'boolean') return String(value);
+  if (value === '') return 'empty';
+  return `this ${Array.isArray(value) ? 'array' : typeof value}`;
 }
