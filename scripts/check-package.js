@@ -79,8 +79,10 @@ function checkContents(folder) {
     .map(read)
     .join('\n');
   for (const name of Object.keys(manifest.dependencies)) {
-    assert.ok(new RegExp(`["']${name}["']`).test(code), `nothing loads ${name}`);
-    run(folder, process.execPath, '-e', `require('${name}')`);
+    // Some packages can be loaded only by a path inside them.
+    const quoted = (path) => new RegExp(`["'](${name}${path})["']`).exec(code)?.[1];
+    const specifier = quoted('/[\\w./-]+') ?? quoted('') ?? assert.fail(`nothing loads ${name}`);
+    run(folder, process.execPath, '-e', `require('${specifier}')`);
   }
 }
 
