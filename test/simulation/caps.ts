@@ -13,6 +13,8 @@ export class Caps {
   readonly struck = new Set();
   /** For each source, how much its last attempt gave; for a step on a feed, how much it read. */
   readonly lengths = new Map();
+  /** For each key farm: `[key, process, digest]` of the calls that succeeded, in order. */
+  readonly keyed = new Map();
   private readonly active = new Map();
   private readonly attempts = new Map();
 
@@ -35,6 +37,7 @@ export class Caps {
       optional,
     }));
     this.calls.set(step, []);
+    if (step.farm?.key) this.keyed.set(step, []);
     const waits = streams || step.delay > 0 || kind === 'source';
     return {
       in: kind === 'source' ? 'void' : { sequence: takesSequence, streaming: streams },
@@ -66,7 +69,7 @@ export class Caps {
     const { clock, random } = this.rig;
     const leave = this.enter(step, call.signal);
     const pause = async () => {
-      if (step.delay > 0) await clock.sleep(random.next() * step.delay, call.signal);
+      if (step.delay > 0) await clock.sleep(this.delayOf(step), call.signal);
       call.signal.throwIfAborted();
     };
     try {
@@ -86,6 +89,12 @@ export class Caps {
     } finally {
       leave();
     }
+  }
+
+  /** Now and then a call takes far longer than those that a batch was sized by. */
+  private delayOf({ delay }) {
+    const { random } = this.rig;
+    return random.next() * delay * (random.chance(0.05) ? 100 : 1);
   }
 
   private async *valuesFor(step, input, call) {
@@ -108,6 +117,8 @@ export class Caps {
     }
     this.strike(step, work, true);
     this.calls.get(step).push(work.digest);
+    // Each process has a folder of its own.
+    if (step.farm?.key) this.keyed.get(step).push([work.key, call.setting.folder, work.digest]);
     const [main] = step.outputs;
     return main?.sequence && !main.optional ? [] : undefined;
   }

@@ -23,6 +23,7 @@ export function judge(trial) {
   if (failure) judgeFailure(trial);
   else assert.ok(!aborted, 'the abort was lost');
   judgeStop(trial);
+  judgeKeys(trial);
 
   const expected = run.feeds.stopped
     ? evaluate(scenario, shape, lengthsOf(trial))
@@ -48,12 +49,15 @@ export function judge(trial) {
   return [verdict, 'compared', ...featuresOf(trial)];
 }
 
-function featuresOf({ run, rig, crashed, scenario }) {
+function featuresOf({ run, rig, crashed, scenario, caps }) {
   const requests = rig.sent.filter(({ type }) => type === 'REQ');
   const features = {
     stopped: run.result?.stopped,
     crashed,
     farmed: scenario.steps.some(({ farm }) => farm?.workers > 1) && rig.processes.length > 2,
+    keyed: [...caps.keyed.values()].some((calls) => calls.length > 1),
+    'first come': run.plan.root.units.some(({ firstCome }) => firstCome),
+    reused: run.eventsOf('step').some(({ runs }) => runs.reused > 0),
     spilled: rig.folder.paths.length > 0,
     retried: run.eventsOf('retried').length > 0,
     dropped: run.eventsOf('dropped').length > 0,
@@ -67,7 +71,36 @@ function featuresOf({ run, rig, crashed, scenario }) {
   return Object.keys(features).filter((name) => features[name]);
 }
 
-const isCrash = ({ code }) => code === 'CARTRIDGE_DIED' || code === 'CARTRIDGE_UNAVAILABLE';
+const isCrash = ({ code }) => /^(CARTRIDGE_DIED|CARTRIDGE_UNAVAILABLE|KEY_STATE_LOST)$/.test(code);
+
+/** A key's items reach one process, whatever befalls the run, and in an outermost map they keep their order. */
+function judgeKeys({ caps, shape, undisturbed, scenario, run }) {
+  for (const [step, calls] of caps.keyed) {
+    const depth =
+      shape.scopeOf(step).parent === undefined
+        ? 0
+        : shape.scopeOf(step).parent === shape.root
+          ? 1
+          : 2;
+    const due = undisturbed.calls.flatMap(([maker, digest]) => (maker === step ? digest : []));
+    const hasOneOrder =
+      depth === 1 && !scenario.unordered && !run.feeds.stopped && new Set(due).size === due.length;
+    for (const key of depth > 0 ? ['0', '1', '2'] : []) {
+      const own = calls.filter((call) => call[0] === key);
+      assert.ok(
+        new Set(own.map((call) => call[1])).size <= 1,
+        `a key of ${step.name} changed its process`,
+      );
+      const places = own.map((call) => due.indexOf(call[2])).filter((place) => place >= 0);
+      if (hasOneOrder)
+        assert.deepEqual(
+          places,
+          places.toSorted((a, b) => a - b),
+          `${step.name} mixed up a key's items`,
+        );
+    }
+  }
+}
 
 /** The failure is a cause, and never a consequence. */
 function judgeFailure({ run: { failure }, caps, aborted, crashed }) {
@@ -119,13 +152,13 @@ function neededSteps({ scenario, plan }, { skipped }) {
 }
 
 /** Even if the run fails, what was written is right, and is never passed off as complete. */
-function judgeOutputs({ run, plan }, expected) {
+function judgeOutputs({ run, plan, scenario }, expected) {
   for (const { name, perFile } of plan.outputs) {
     const due = expected.valueOf(name);
     const own = run.deliveries.filter((delivery) => delivery.name === name);
     const complete = run.result || (!perFile && own[0]?.complete);
     if (due === FAILED || (!complete && (perFile || expected.failed))) continue;
-    const fileNumber = ({ source }) => Number(source?.split('.')[1]);
+    const fileNumber = ({ source }) => parseInt(source?.split('.')[1]);
     const { isSequence } = plan.outputs.find((output) => output.name === name);
     const parts = own
       .sort((a, b) => fileNumber(a) - fileNumber(b))
@@ -134,19 +167,38 @@ function judgeOutputs({ run, plan }, expected) {
       assert.deepEqual(own, [], `${name} should be absent`);
       if (run.result) assert.equal(run.result.terminals.get(name).kind, 'NotProduced');
     } else if (complete) {
-      assert.deepEqual(parts, [due].flat(), `${name} is wrong`);
+      const inOrder = (values) => (scenario.unordered ? values.toSorted() : values);
+      assert.deepEqual(inOrder(parts), inOrder([due].flat()), `${name} is wrong`);
       assert.ok(perFile || own.length === 1, `${name} was delivered ${own.length} times`);
-    } else if (isSequence) {
+    } else if (isSequence && !scenario.unordered) {
       assert.deepEqual(parts, due.slice(0, parts.length), `${name} begins wrongly`);
     }
   }
 }
 
 /** No call is left out, and none is made twice. */
-function judgeWork({ run, caps, crashed, transientRoot, shape }, expected, needed) {
-  const disturbed = crashed || expected.failing.size > 0;
-  for (const [step, made] of caps.calls) {
+function judgeWork(
+  { run, caps, crashed, transientRoot, shape, scenario, earlier },
+  expected,
+  needed,
+) {
+  const disturbed = crashed || expected.failing.size > 0 || scenario.options.resume;
+  for (const [step, own] of caps.calls) {
     if (!needed.has(step)) continue;
+    const before =
+      [...(earlier?.caps.calls ?? [])].find(([{ name }]) => name === step.name)?.[1] ?? [];
+    const made = [...before, ...own];
+    const isKept =
+      run.plan.neverKept && ![...run.plan.neverKept.keys()].some(({ name }) => name === step.name);
+    // A synthetic feed's items differ in their times.
+    const isRepeatable = !scenario.inputs.some(({ kind }) => kind === 'reference');
+    if (earlier?.run.result?.verdict === 'completed' && isKept && isRepeatable) {
+      assert.deepEqual(
+        own.filter((digest) => before.includes(digest)),
+        [],
+        `${step.name} repeated finished work`,
+      );
+    }
     const due = expected.calls.flatMap(([maker, digest]) => (maker === step ? digest : []));
     const [left, right] = disturbed
       ? [[...new Set(made)].filter((digest) => due.includes(digest)), [...new Set(due)]]
@@ -159,7 +211,7 @@ function judgeWork({ run, caps, crashed, transientRoot, shape }, expected, neede
     assert.equal(dropped, expected.dropped, 'the count of dropped items');
   for (const [node, maker] of transientRoot ? shape.makers : []) {
     const path = join(transientRoot, `${node}`, 'data');
-    if (!existsSync(path) || !needed.has(maker)) continue;
+    if (!existsSync(path) || !needed.has(maker) || scenario.unordered) continue;
     assert.equal(readFileSync(path, 'utf8'), [expected.valueOf(node)].flat().join(''));
   }
 }

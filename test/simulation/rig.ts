@@ -4,6 +4,9 @@ import { existsSync } from 'node:fs';
 import { parseManifest } from '../../src/caps/manifest.js';
 import { CartridgeRuntime } from '../../src/execute/cartridge-runtime.js';
 import { shapeOf } from '../../src/execute/inputs.js';
+import { Fingerprints } from '../../src/execute/resume/fingerprints.js';
+import { ResumingRuntime } from '../../src/execute/resume/resuming-runtime.js';
+import { ResultStore } from '../../src/execute/resume/store.js';
 import { isBuiltIn } from '../../src/plan/layout/chains.js';
 import { planMachine } from '../../src/plan/layout/plan-machine.js';
 import { loadMachine } from '../../src/plan/load.js';
@@ -11,7 +14,9 @@ import { resolveMachine } from '../../src/plan/resolve.js';
 import { Catalog } from '../../src/project/catalog.js';
 import { Switch } from '../../src/relay/switch.js';
 import { Cartridge } from '../../src/sdk/cartridge.js';
+import { Breather } from '../../src/stream/breather.js';
 import { Item } from '../../src/stream/item.js';
+import { Scope } from '../../src/stream/scope.js';
 import { SpoolFolder } from '../../src/stream/spool-folder.js';
 import { Sequence } from '../../src/stream/value.js';
 import { frameName } from '../../src/wire/frame.js';
@@ -34,6 +39,9 @@ class WatchedFolder extends SpoolFolder {
   }
 }
 
+// It goes by real time, which the virtual clock would not wait for.
+Object.defineProperty(Breather.prototype, 'due', { value: false });
+
 const NOTED_FRAMES = new Set(['REQ', 'CANCEL', 'CLOSE_STREAM']);
 
 /** The real planner, executor, switch and SDK in one process, on a virtual clock. */
@@ -45,7 +53,7 @@ export class Rig {
   readonly network;
   readonly folder;
   readonly relay;
-  readonly runtime;
+  runtime;
   readonly processes = [];
   /** The host's REQ, CANCEL and CLOSE_STREAM frames. */
   readonly sent = [];
@@ -75,6 +83,13 @@ export class Rig {
     });
     this.runtime = new CartridgeRuntime(this.relay);
     if (batchSize > 0) this.runtime.batchSize = () => batchSize;
+  }
+
+  /** Keeps results in this folder, and reuses those that are there. */
+  resumeFrom(root) {
+    const store = new ResultStore(root, 1 << 30, this.folder);
+    const code = new Fingerprints(async () => ({ files: [], text: '' }), new Scope(), new Set());
+    this.runtime = new ResumingRuntime(this.runtime, store, code);
   }
 
   newFolder() {

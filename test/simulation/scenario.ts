@@ -7,16 +7,19 @@ export function scenarioOf(seed, long) {
   const style = styleOf(random, long);
   const stopAt = random.chance(0.2) ? moment(random) : undefined;
   const inputs = times(style.inputCount, (at) => inputOf(`in${at}`, random, style));
+  style.hasRawValues = inputs.some(({ kind }) => /one|pieces|reference/.test(kind));
   const nodes = inputs.map(({ name }) => name);
   const count = 1 + random.below(style.long ? 4 : 9);
   const steps = times(count, (index) => stepOf(index, nodes, random, style));
   const read = new Set(steps.flatMap(({ members }) => Object.values(members).flat()));
+  for (const step of steps) if (step.farm) step.farm = farmOf(step, random, style);
   for (const feed of [...inputs, ...steps]) feed.endless = stopAt >= 0 && random.chance(0.7);
   return {
     text: steps.map(wiringOf).join('\n'),
     steps,
     inputs: inputs.filter(({ name }) => read.has(name)),
     stalls: style.stalls,
+    unordered: style.unordered,
     mostCalls: long ? 1500 : 100,
     pools: times(2, () => ({ all: random.chance(style.pools / 3) ? 1 + random.below(3) : 0 })).map(
       (pools) => ({ ...pools, left: random.pick(1, 1, 2), right: random.pick(1, 1, 3) }),
@@ -25,7 +28,7 @@ export function scenarioOf(seed, long) {
       mapFailure: random.chance(style.dropsItems) ? 'DropItem' : 'Fail',
       jobs: random.pick(undefined, undefined, 1, 2, 5),
       resultsPerFile: random.chance(0.5),
-      resume: random.chance(0.05),
+      resume: random.chance(0.1),
       farmOf: ({ name }) => steps.find((step) => step.name === name).farm,
       captureIntermediates: random.chance(0.04),
     },
@@ -112,14 +115,21 @@ function stepOf(index, nodes, random, style) {
     concurrency: random.chance(style.pools / 2) ? 1 + random.below(2) : undefined,
     pool: random.chance(style.pools) ? random.pick('left', 'right') : undefined,
     delay: random.chance(style.delays) ? random.pick(1, 5, 40) : 0,
-    farm: random.chance(style.farms) ? farmOf(random) : undefined,
+    farm: random.chance(style.farms) || undefined,
     timed: random.chance(style.timed),
   };
 }
 
-function farmOf(random) {
-  const emit = random.pick('on_demand', 'on_demand', 'round_robin');
-  return { workers: random.pick(1, 2, 2, 3), emit, collect: 'ordered' };
+function farmOf({ members, takesSequence }, random, style) {
+  const isRecord = members.input && !takesSequence && !style.hasRawValues;
+  const emit = random.pick(
+    'on_demand',
+    'on_demand',
+    'round_robin',
+    ...(isRecord ? ['key', 'key'] : []),
+  );
+  const collect = style.unordered && random.chance(0.6) ? 'first_come' : 'ordered';
+  return { workers: random.pick(1, 2, 2, 3), emit, key: emit === 'key' ? 'k' : undefined, collect };
 }
 
 function outputOf(node, sequence, random, style) {

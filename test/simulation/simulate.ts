@@ -21,7 +21,22 @@ const STALL_MS = 200_000;
 /** Runs one seed and judges it. It answers with words for what the run went through. */
 export async function simulate(seed) {
   const trial = prepare(seed);
+  if (!trial.scenario.options.resume) return perform(seed, trial);
+  const root = mkdtempSync(join(tmpdir(), 'capdag-store-'));
+  try {
+    const features = await perform(seed, trial, root);
+    // Whatever befell the first run, a second one that nothing disturbs must give the right results.
+    const again = { ...prepare(seed), earlier: trial };
+    Object.assign(again.scenario, { abortAt: undefined, crashes: [] });
+    return [...features, ...(await perform(seed, again, root)).filter((each) => each === 'reused')];
+  } finally {
+    rmSync(root, { recursive: true });
+  }
+}
+
+async function perform(seed, trial, storeRoot?) {
   const { scenario, rig, plan, inputs } = trial;
+  if (storeRoot) rig.resumeFrom(storeRoot);
   const keeps = scenario.options.captureIntermediates;
   const transientRoot = keeps ? mkdtempSync(join(tmpdir(), 'capdag-kept-')) : undefined;
   try {
@@ -29,7 +44,7 @@ export async function simulate(seed) {
     const pause = (ms) => (stalls > 0 && rig.random.chance(0.2) && stalls-- ? STALL_MS : ms);
     const pace = () => rig.clock.sleep(pause(rig.random.next() * scenario.writerDelay));
     const feeding = scenario.inputs.map((input) => fill(input, inputs[input.name], rig, pause));
-    const run = rig.start(plan, { ...scenario.options, inputs, pace, transientRoot });
+    const run = (trial.run = rig.start(plan, { ...scenario.options, inputs, pace, transientRoot }));
     const happened = schedule(scenario, rig, run);
     await run.end();
     await rig.clock.settle(Promise.all([...feeding, happened.stop]), 'the feeds and the stop');
@@ -49,13 +64,13 @@ function prepare(seed) {
     const rig = new Rig(scenario.rig);
     const caps = new Caps(rig, scenario);
     const inputs = Object.fromEntries(scenario.inputs.map((each) => [each.name, valueOf(each)]));
-    const plan = rig.plan(scenario.text, { ...scenario.options, inputs });
-    const shape = new Shape(scenario, plan.machine);
     try {
+      const plan = rig.plan(scenario.text, { ...scenario.options, inputs });
+      const shape = new Shape(scenario, plan.machine);
       const undisturbed = evaluate(scenario, shape, plannedLength, scenario.mostCalls);
       return { scenario, rig, caps, inputs, plan, shape, undisturbed };
     } catch (thrown) {
-      if (!(thrown instanceof RangeError)) throw thrown;
+      if (!(thrown instanceof RangeError) && thrown.kind !== 'UnorderedZip') throw thrown;
     }
   }
 }

@@ -15,6 +15,7 @@ const FEATURES = [
   ...['completed', 'tolerated', 'failed', 'aborted', 'stopped', 'crashed'],
   ...['retried', 'dropped', 'skipped', 'zipped', 'spilled'],
   ...['past a window', 'batched', 'batched adaptively', 'fused', 'farmed'],
+  ...['keyed', 'first come', 'reused'],
 ];
 
 test('generated machines give what a sequential evaluator gives, and leave nothing', async (t) => {

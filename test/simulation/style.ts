@@ -1,6 +1,15 @@
 /** The odds that one scenario is drawn with. A theme makes some rare meeting of rules common. */
 export function styleOf(random, long) {
-  const theme = random.pick(anything, long ? batches : anything, streams, zips, batches);
+  const theme = random.pick(
+    anything,
+    long ? batches : anything,
+    streams,
+    zips,
+    batches,
+    policies,
+    farms,
+    nests,
+  );
   return {
     long,
     /** Most sequences are this long, so that most zips fit. */
@@ -79,5 +88,39 @@ function batches(random, long) {
     rarities: [5, 20, 40],
     policies: 0,
     timed: random.pick(0, 0, 0.5),
+  };
+}
+
+function policies(random, long) {
+  return {
+    ...batches(random, long),
+    faults: 0.6,
+    rarities: [3, 5, 20],
+    policies: 0.7,
+    arguments: 0.3,
+  };
+}
+
+/** With no step that takes a sequence, the order of results changes none of them. */
+function farms(random, long) {
+  const unordered = random.chance(0.4);
+  return {
+    ...policies(random, long),
+    ...(unordered && { kinds: 'each each each split' }),
+    unordered,
+    policies: random.pick(0, 0.7),
+    farms: 0.7,
+  };
+}
+
+function nests(random, long) {
+  return {
+    ...batches(random, long),
+    ...(!long && { length: 2 + random.below(4) }),
+    kinds: 'each each each split split filter fold fold take sink collect',
+    arguments: random.pick(0, 0.3),
+    gathers: random.pick(0, 0.1),
+    streaming: random.pick(0, 0.5, 1),
+    policies: random.pick(0, 0.3),
   };
 }

@@ -8,6 +8,7 @@ import { hash, times } from './random.js';
 export class Work {
   /** Stands for the arguments and the input so far. */
   digest;
+  key;
   private first;
   private count = 0;
 
@@ -34,6 +35,7 @@ export class Work {
   }
 
   add(value) {
+    if (this.step.farm?.key) this.key = /"k":(\d)/.exec(value)?.[1];
     this.digest = hash(this.digest, value);
     if (this.count++ === 0) this.first = this.digest;
     const { takesSequence, kind } = this.step;
@@ -55,12 +57,15 @@ export class Work {
 
   private emission(output, index) {
     const value = hash(this.digest, output.name, index).toString(36);
-    return [output, `${this.step.name}:${value}${'.'.repeat(output.padding)}`];
+    return [output, record(hash(value), `${this.step.name}:${value}${'.'.repeat(output.padding)}`)];
   }
 }
 
 /** The values of an input, or what a source works from. */
 export function rawValues({ name, kind }, length) {
   if (kind === 'reference') return times(length, (index) => String.fromCharCode(index));
-  return times(length, (index) => `${name}.${index}`);
+  return times(length, (index) => record(index, `${name}.${index}`));
 }
+
+/** Values are JSON with one of a few keys, so that any step can be a key farm. */
+const record = (n, value) => `{"k":${n % 3},"v":"${value}"}`;

@@ -46,7 +46,8 @@ export class Liveness {
   private couldReadLive(unit: Unit): readonly Read[] {
     switch (unit.kind) {
       case 'chain':
-        return unit.kept || hasPolicy(unit.steps[0].step)
+        // An item's key is known only once all of the item is.
+        return unit.kept || hasPolicy(unit.steps[0].step) || unit.steps[0].farm?.key !== undefined
           ? []
           : this.streamingReads(unit.steps[0], false);
       case 'forward':
