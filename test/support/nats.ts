@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestContext } from 'node:test';
@@ -20,6 +20,8 @@ export class Nats {
   constructor(
     t: TestContext,
     private readonly flags = ['-js'],
+    /** The text of its configuration file. */
+    private readonly config = '',
   ) {
     t.after(() => this.kill().then(() => this.wipe()));
   }
@@ -30,6 +32,11 @@ export class Nats {
 
   async start() {
     const args = ['-a', '127.0.0.1', '-p', String(this.port), '-sd', this.store, ...this.flags];
+    if (this.config) {
+      const file = join(this.store, 'server.conf');
+      writeFileSync(file, this.config);
+      args.push('-c', file);
+    }
     const child = spawn('nats-server', args, {
       env: { PATH: SERVER_PATH },
       stdio: ['ignore', 'ignore', 'pipe'],

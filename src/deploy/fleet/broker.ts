@@ -1,6 +1,5 @@
 import { jetstream, JetStreamApiError, type JetStreamClient } from '@nats-io/jetstream';
 import { type Msg, type NatsConnection, RequestError, TimeoutError } from '@nats-io/transport-node';
-import { PermissionViolationError } from '@nats-io/transport-node';
 
 import { type Failure, toFailure } from '../../events/failure.js';
 import { systemClock } from '../../stream/clock.js';
@@ -9,24 +8,36 @@ import { ignore, Wakeup } from '../../stream/waiting.js';
 import { type FleetGroup, titleOf } from '../groups.js';
 import { peerLost } from '../peers.js';
 import type { Setting } from '../site.js';
-import { dialBroker, refusalBy, RETRY_MS } from './dial.js';
+import { dialBroker, RETRY_MS } from './dial.js';
+import { denialIn, refusalBy } from './refusal.js';
 import { fleetFailure } from './talk.js';
 
 const OUTAGE = cancellation('ABORTED', 'environment', 'the broker is out of reach');
 const CLOSED = cancellation('ABORTED', 'internal', 'the broker has been left');
+const DEFAULT_MAX_PAYLOAD = 1 << 20;
 const PARTING_MS = 2000;
 /** After a run that went well the broker is slow at worst, and nobody is waiting to get out. */
 const UNHURRIED_PARTING_MS = 10_000;
+
+/** These only clear up, so a run can do without them. */
+const HOUSEKEEPING = /^\$JS\.API\.STREAM\.(LIST|DELETE)\b/;
+
+export interface Persistence {
+  /** The other end may take any time to answer, and its death is found out by other means. */
+  readonly patient?: boolean;
+}
 
 /** A connection to a group's broker that outlasts outages of up to the time to reconnect. */
 export class Broker {
   readonly title: string;
   readonly js: JetStreamClient;
-  /** Fails if the broker is lost, and is cancelled when it is left. */
+  /** Fails if the broker is lost or denies something, and is cancelled when it is left. */
   readonly scope = new Scope();
   /** How often signs of life are given and looked for. */
   readonly beatMs: number;
   readonly reconnectMs: number;
+  /** How long a request may take. */
+  readonly timeoutMs: number;
   onReturn: () => void = ignore;
   /** Cancelled by the next outage, which swallows whatever was under way. */
   private session = new Scope();
@@ -41,7 +52,8 @@ export class Broker {
     this.title = titleOf(group);
     this.reconnectMs = setting.file.reconnectMs;
     this.beatMs = Math.min(1000, this.reconnectMs / 4);
-    this.js = jetstream(connection, { timeout: Math.max(5000, this.reconnectMs) });
+    this.timeoutMs = Math.max(5000, this.reconnectMs);
+    this.js = jetstream(connection, { timeout: this.timeoutMs });
     this.scope.spawn(this.watch());
   }
 
@@ -58,13 +70,26 @@ export class Broker {
     return this.session.reason === undefined && !this.connection.isClosed();
   }
 
+  /** The most bytes that one message may have. */
+  get maxPayload(): number {
+    return this.connection.info?.max_payload ?? DEFAULT_MAX_PAYLOAD;
+  }
+
   note(message: string): void {
     this.setting.tell({ type: 'note', message });
   }
 
   /** It is lost if the broker is away. */
   publish(subject: string, data?: Uint8Array): void {
-    if (this.isUp) this.connection.publish(subject, data);
+    try {
+      if (this.isUp) this.connection.publish(subject, data);
+    } catch (thrown) {
+      throw this.blamed(thrown);
+    }
+  }
+
+  reply({ reply }: Msg, data?: Uint8Array): void {
+    if (reply) this.publish(reply, data);
   }
 
   /** Listens for as long as the scope lasts. With `queue`, only one such listener hears each. */
@@ -90,7 +115,11 @@ export class Broker {
   }
 
   /** Does something that may be done twice, until it has been. An outage cancels its `session`. */
-  async persist<T>(scope: Scope, work: (session: Scope) => Promise<T>): Promise<T> {
+  async persist<T>(
+    scope: Scope,
+    work: (session: Scope) => Promise<T>,
+    { patient = false }: Persistence = {},
+  ): Promise<T> {
     let deadline: number | undefined;
     for (;;) {
       scope.throwIfCancelled();
@@ -100,7 +129,7 @@ export class Broker {
         return await scope.race(session.race(work(session)));
       } catch (thrown) {
         scope.throwIfCancelled();
-        if (session.reason !== undefined) {
+        if (session.reason !== undefined || (patient && thrown instanceof TimeoutError)) {
           deadline = undefined;
           continue;
         }
@@ -134,10 +163,26 @@ export class Broker {
     return failure === thrown ? failure : refusalBy(this.group, thrown);
   }
 
+  /**
+   * A publish or subscribe that is refused gets no answer of its own, and the connection stays
+   * open. After any other error the broker closes it, which is an outage.
+   */
+  private hearError(error: Error): void {
+    const denial = denialIn(error);
+    if (denial === undefined && !/maximum (subscriptions|payload)/i.test(error.message)) return;
+    const failure = refusalBy(this.group, error);
+    if (denial && HOUSEKEEPING.test(denial.subject)) {
+      this.note(`${failure.message}, so streams may be left there`);
+    } else this.scope.fail(failure);
+  }
+
   private async watch(): Promise<void> {
     const broker = `the broker of ${this.title}`;
-    for await (const { type } of this.connection.status()) {
-      if (type === 'disconnect' && this.session.reason === undefined) {
+    for await (const status of this.connection.status()) {
+      const { type } = status;
+      if (type === 'error') {
+        this.hearError(status.error);
+      } else if (type === 'disconnect' && this.session.reason === undefined) {
         this.session.cancel(OUTAGE);
         this.note(`${broker} is out of reach`);
         const lost = peerLost(`${broker} has been away for ${this.reconnectMs / 1000} s`);
@@ -158,6 +203,6 @@ export class Broker {
 function isPassing(thrown: unknown): boolean {
   if (thrown instanceof JetStreamApiError) return thrown.status === 404 || thrown.code === 10008;
   const { cause } = (thrown ?? {}) as Error;
-  if (thrown instanceof RequestError) return !(cause instanceof PermissionViolationError);
+  if (thrown instanceof RequestError) return denialIn(thrown) === undefined;
   return thrown instanceof TimeoutError || cause instanceof RequestError;
 }

@@ -3,16 +3,16 @@ import { isIP } from 'node:net';
 import { unescape } from 'node:querystring';
 
 import { type ConnectionOptions, type NatsConnection } from '@nats-io/transport-node';
-import { AuthorizationError, connect, credsAuthenticator } from '@nats-io/transport-node';
+import { connect, credsAuthenticator } from '@nats-io/transport-node';
 import { ConnectionError, TimeoutError } from '@nats-io/transport-node';
 
-import { type Failure, toFailure } from '../../events/failure.js';
+import { toFailure } from '../../events/failure.js';
 import { systemClock } from '../../stream/clock.js';
 import type { Scope } from '../../stream/scope.js';
 import { ignore } from '../../stream/waiting.js';
 import { type BrokerFile, type FleetGroup, titleOf } from '../groups.js';
 import { peerLost } from '../peers.js';
-import { fleetFailure } from './talk.js';
+import { lacksTls, refusalBy } from './refusal.js';
 
 export const RETRY_MS = 250;
 const ATTEMPT_MS = 5000;
@@ -49,26 +49,6 @@ export async function dialBroker(
     }
     await scope.sleep(systemClock, RETRY_MS);
   }
-}
-
-export function refusalBy(group: FleetGroup, thrown: unknown): Failure {
-  const broker = `the broker of ${titleOf(group)}`;
-  if (thrown instanceof AuthorizationError) {
-    const hint = 'give a user and password, or a token, in `broker`; or set `credentials`';
-    return fleetFailure(`${broker} refused the credentials`, hint);
-  }
-  if (lacksTls(thrown)) {
-    const hint = 'start nats-server with --tls, or use nats:// and no `tls_` keys';
-    return fleetFailure(`${broker} does not offer TLS`, hint);
-  }
-  const { message } = toFailure(thrown);
-  const hint = /certificate/.test(message) ? 'see `tls_ca`, `tls_cert` and `tls_key`' : undefined;
-  return fleetFailure(`${broker} cannot be used: ${message.trim()}`, hint);
-}
-
-/** The client gives this the class of a connection that was not made. */
-function lacksTls(thrown: unknown): boolean {
-  return thrown instanceof ConnectionError && thrown.message.includes("does not support 'tls'");
 }
 
 function isAbsence(thrown: unknown): boolean {

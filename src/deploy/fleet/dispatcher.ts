@@ -1,14 +1,11 @@
-import { randomUUID } from 'node:crypto';
-
-import { Admission, claimAll, Pool } from '../../stream/admission.js';
 import type { Item } from '../../stream/item.js';
-import type { Scope } from '../../stream/scope.js';
+import { Scope, UNWANTED } from '../../stream/scope.js';
 import { type Deferred, deferred, ignore } from '../../stream/waiting.js';
 import type { LogEntry } from '../../wire/attribution.js';
 import type { IncomingRequest } from '../../wire/incoming.js';
-import type { Parcel } from './parcels.js';
+import { Publisher } from './publisher.js';
 import type { Run } from './run.js';
-import type { Beacon, Job, Result } from './talk.js';
+import { type Beacon, fleetFailure, type Job, type Result } from './talk.js';
 
 export type JobTerms = Pick<Job, 'network' | 'workers' | 'vouched'> & { readonly lane: number };
 
@@ -17,13 +14,18 @@ export type Response = Pick<Result, 'failure' | 'maker'> & { readonly output: It
 interface Ticket {
   readonly request: IncomingRequest;
   readonly subject: string;
+  /** Cancelled when the job has its response, or is given up. */
+  readonly scope: Scope;
   isQueued: boolean;
-  /** Its result, or nothing if it must be queued again. */
-  outcome: Deferred<Result | undefined> | undefined;
+  /** Resolved if it must be queued again. */
+  requeued: Deferred<void> | undefined;
+  response: Response | undefined;
+  /** The workers whose outputs are being fetched. */
+  readonly holders: Set<string>;
+  failedFetches: number;
 }
 
-/** So that jobs do not time out behind one another on a slow link. */
-const PUBLISHED_AT_ONCE = 32;
+const MAX_FAILED_FETCHES = 5;
 
 /** The driver's open jobs. Each is kept until its result has come, whatever the broker forgets. */
 export class Dispatcher {
@@ -31,13 +33,18 @@ export class Dispatcher {
   onCancel: () => void = ignore;
   private readonly tickets = new Map<number, Ticket>();
   private lastJob = 0;
-  private readonly admission = new Admission();
-  private readonly claim = claimAll([new Pool('publishing', PUBLISHED_AT_ONCE)]);
+  private readonly publisher: Publisher;
 
-  constructor(private readonly run: Run) {}
+  constructor(private readonly run: Run) {
+    const hasQueuedJobs = (): boolean => [...this.tickets.values()].some((each) => each.isQueued);
+    this.publisher = new Publisher(run, hasQueuedJobs);
+  }
 
   get wanted(): Pick<Beacon, 'open' | 'lastJob'> {
-    return { open: [...this.tickets.keys()], lastJob: this.lastJob };
+    const open = [...this.tickets.keys()];
+    // Jobs after `lastJob` count as wanted, so a list too long for one message can end early.
+    const cut = open.splice(this.run.broker.maxPayload >> 3)[0];
+    return { open, lastJob: cut === undefined ? this.lastJob : cut - 1 };
   }
 
   get isIdle(): boolean {
@@ -49,46 +56,40 @@ export class Dispatcher {
     input: Item,
     { lane, ...terms }: JobTerms,
   ): Promise<Response> {
-    const { names, parcels } = this.run;
-    const { scope, meta, folder } = request;
     const id = ++this.lastJob;
     const ticket: Ticket = {
       request,
-      subject: names.job(lane, id),
+      subject: this.run.names.job(lane, id),
+      scope: new Scope(request.scope),
       isQueued: false,
-      outcome: undefined,
+      requeued: undefined,
+      response: undefined,
+      holders: new Set(),
+      failedFetches: 0,
     };
-    const spent: Parcel[] = [];
+    const { scope } = ticket;
     this.tickets.set(id, ticket);
-    try {
-      for (;;) {
-        const outcome = (ticket.outcome = deferred<Result | undefined>());
-        const parcel = await parcels.pack(input, scope);
-        if (!(parcel instanceof Uint8Array)) spent.push(parcel);
-        await this.publish(ticket, { id, meta, ...terms, input: parcel }, scope);
-        const result = await scope.race(outcome.promise);
-        ticket.isQueued = false;
-        if (result === undefined) continue;
-        spent.push(result.output);
-        const output = await parcels.unpack(result.output, folder, scope);
-        if (output !== undefined) return { ...result, output };
-      }
-    } finally {
-      this.tickets.delete(id);
-      if (scope.reason) this.onCancel();
-      for (const parcel of spent) this.discard(parcel);
-    }
+    scope.spawn(this.keepQueued(ticket, { id, meta: request.meta, ...terms }, input));
+    const reason = await scope.cancelled();
+    scope.close();
+    this.tickets.delete(id);
+    if (ticket.response) return ticket.response;
+    this.onCancel();
+    throw scope.failure ?? reason;
   }
 
-  /** Only a job's first result counts. */
-  settle(result: Result): void {
+  /**
+   * Only the first result to arrive whole counts. Its worker keeps the job, and repeats the result,
+   * until it is acknowledged; so if the worker is lost before that, the broker gives the job to another.
+   */
+  settle(result: Result, acknowledge: () => void): void {
     const ticket = this.tickets.get(result.id);
-    ticket?.outcome?.resolve(result);
-    if (ticket) ticket.outcome = undefined;
+    if (ticket === undefined) return acknowledge();
+    ticket.scope.spawn(this.receive(ticket, result, acknowledge));
   }
 
   requeue(id: number): void {
-    this.tickets.get(id)?.outcome?.resolve(undefined);
+    this.tickets.get(id)?.requeued?.resolve();
   }
 
   log(id: number, entry: LogEntry): void {
@@ -98,29 +99,39 @@ export class Dispatcher {
   /** Queues again the jobs that the broker should hold, and by `held` does not. */
   async reconcile(held: () => Promise<ReadonlySet<string>>): Promise<void> {
     const queued = [...this.tickets.values()].filter(({ isQueued }) => isQueued);
-    const awaited = queued.map(({ subject, outcome }) => ({ subject, outcome }));
+    const awaited = queued.map(({ subject, requeued }) => ({ subject, requeued }));
     const subjects = await held();
-    for (const { subject, outcome } of awaited) {
-      if (!subjects.has(subject)) outcome?.resolve(undefined);
-    }
+    for (const { subject, requeued } of awaited) if (!subjects.has(subject)) requeued?.resolve();
   }
 
-  private async publish(ticket: Ticket, job: Job, scope: Scope): Promise<void> {
-    const { broker, seal } = this.run;
-    const slots = await this.admission.enter(this, this.claim, scope);
-    try {
-      const sealed = seal.close(ticket.subject, job);
-      // By its id the broker drops a copy that is sent because an acknowledgement was lost.
-      const options = { msgID: randomUUID() };
-      await broker.persist(scope, () => broker.js.publish(ticket.subject, sealed, options));
+  private async receive(ticket: Ticket, result: Result, acknowledge: () => void): Promise<void> {
+    const { broker, parcels } = this.run;
+    const { scope, holders, request } = ticket;
+    const holder = result.output instanceof Uint8Array ? undefined : result.output.holder;
+    if (holder && holders.has(holder)) return;
+    if (holder) holders.add(holder);
+    const output = await parcels.unpack(result.output, request.folder, scope);
+    if (holder) holders.delete(holder);
+    if (output === undefined) {
+      if (++ticket.failedFetches < MAX_FAILED_FETCHES) return;
+      throw fleetFailure(`the broker of ${broker.title} did not pass on its result`);
+    }
+    if (scope.reason) output.release();
+    else ticket.response = { ...result, output };
+    scope.cancel(UNWANTED);
+    acknowledge();
+  }
+
+  /** Queues the job, and again whenever it is handed back or the broker has lost it. */
+  private async keepQueued(ticket: Ticket, job: Omit<Job, 'input'>, input: Item): Promise<void> {
+    const { scope, subject } = ticket;
+    const publish = this.publisher.prepare(subject, job, input, scope);
+    for (;;) {
+      const requeued = (ticket.requeued = deferred());
+      await publish();
       ticket.isQueued = true;
-    } finally {
-      this.admission.leave(slots);
+      await scope.race(requeued.promise);
+      ticket.isQueued = false;
     }
-  }
-
-  private discard(parcel: Parcel): void {
-    const { scope, parcels } = this.run;
-    scope.spawn(parcels.discard(parcel, scope));
   }
 }

@@ -143,16 +143,16 @@ export class Driver {
       case 'offer':
         if (this.phase !== 'asking for caps') return;
         [this.phase, this.isAwaitingWorker] = ['planning', false];
-        this.vigil.heard({ serves: false });
+        this.vigil.heard();
         return this.offered.resolve(report.cartridges);
       case 'enlist':
-        return void message.respond(seal.close(report.nonce, this.terms));
+        return broker.reply(message, seal.close(report.nonce, this.terms));
       case 'here':
         this.isAwaitingWorker = false;
-        this.vigil.heard({ serves: true });
+        this.vigil.serving(report.worker);
         return this.staffed.resolve();
       case 'unfit':
-        return this.vigil.unfit(report.reason);
+        return this.vigil.unfit(report.worker, report.reason);
       case 'log':
         return this.dispatcher.log(report.id, report.entry);
       case 'stderr': {
@@ -161,10 +161,9 @@ export class Driver {
       }
       case 'no room':
         this.dispatcher.requeue(report.id);
-        return void message.respond();
+        return broker.reply(message);
       case 'result':
-        this.dispatcher.settle(report);
-        return void message.respond();
+        return this.dispatcher.settle(report, () => broker.reply(message));
       case undefined:
     }
   }

@@ -2,7 +2,7 @@ import type { Consumer, JsMsg } from '@nats-io/jetstream';
 
 import { toFailure } from '../../events/failure.js';
 import { systemClock } from '../../stream/clock.js';
-import type { Item } from '../../stream/item.js';
+import { Item } from '../../stream/item.js';
 import { Scope, UNWANTED } from '../../stream/scope.js';
 import { Wakeup } from '../../stream/waiting.js';
 import { RETRY_MS } from './dial.js';
@@ -10,7 +10,7 @@ import type { Reporter } from './reporter.js';
 import { Room } from './room.js';
 import type { Run } from './run.js';
 import type { Outcome, Task } from './station.js';
-import { type Beacon, factsOf, fleetFailure, type Job, type Result, type Terms } from './talk.js';
+import { type Beacon, fleetFailure, type Job, type Result, type Terms } from './talk.js';
 import type { Workshop } from './workshop.js';
 
 /**
@@ -19,8 +19,8 @@ import type { Workshop } from './workshop.js';
  */
 const MOST_DELIVERIES = 5;
 const PULL_MS = 10_000;
-/** A log is one message, and one that the broker refused would fail its step. */
-const MOST_LOG_CHARACTERS = 16_384;
+
+type JobOutcome = Outcome & Pick<Result, 'maker'>;
 
 interface Held {
   readonly scope: Scope;
@@ -99,10 +99,12 @@ export class Lanes {
     const forget = (): unknown => this.held.get(job.id) === held && this.held.delete(job.id);
     let isSettled = false;
     try {
-      const result = await this.resultOf(lane, job, held);
-      // It is queued afresh, so this was no delivery, and it may come here again.
-      if (result === undefined) forget();
-      await this.reporter.ask(result ?? { say: 'no room', id: job.id }, scope);
+      const outcome = await this.outcomeOf(lane, job, held);
+      if (outcome === undefined) {
+        // It is queued afresh, so this was no delivery, and it may come here again.
+        forget();
+        await this.reporter.ask({ say: 'no room', id: job.id }, scope);
+      } else await this.report(job.id, outcome, scope);
       isSettled = true;
     } catch (thrown) {
       if (scope.reason === undefined) broker.note(toFailure(thrown).message);
@@ -113,50 +115,51 @@ export class Lanes {
     if (broker.isUp) held.message[isSettled || scope.reason === UNWANTED ? 'ack' : 'nak']();
   }
 
-  private async resultOf(lane: number, job: Job, held: Held): Promise<Result | undefined> {
+  /** Nothing if there is no room for it after all. */
+  private async outcomeOf(lane: number, job: Job, held: Held): Promise<JobOutcome | undefined> {
     const { scope, message } = held;
-    const { parcels, broker } = this.run;
-    const head = { say: 'result', id: job.id } as const;
+    const { broker } = this.run;
     try {
       if (message.info.deliveryCount > MOST_DELIVERIES) {
         const lost = `${MOST_DELIVERIES} workers of ${broker.title} were lost while they had it`;
         const hint = 'see whether it exhausts their memory';
         throw fleetFailure(lost, hint).with({ code: 'DELIVERIES_EXHAUSTED' });
       }
-      const outcome = await this.rooms[lane]?.enter(scope, () => this.perform(lane, job, scope));
-      if (outcome === undefined) return undefined;
-      const { output, failure, maker } = outcome;
-      const parcel = await parcels.pack(output, scope).finally(() => output.release());
-      return { ...head, output: parcel, failure: failure && factsOf(failure), maker };
+      return await this.rooms[lane]?.enter(scope, () => this.perform(lane, job, scope));
     } catch (thrown) {
       scope.throwIfCancelled();
-      return { ...head, output: new Uint8Array(), failure: factsOf(toFailure(thrown)) };
+      return { output: new Item(Buffer.alloc(0)), failure: toFailure(thrown) };
     }
   }
 
-  private async perform(
-    lane: number,
-    job: Job,
-    scope: Scope,
-  ): Promise<Outcome & Pick<Result, 'maker'>> {
+  private async report(id: number, outcome: JobOutcome, scope: Scope): Promise<void> {
+    const { reporter, run } = this;
+    const failure = outcome.failure && reporter.factsOf(outcome.failure);
+    const output = run.parcels.pack(outcome.output);
+    try {
+      await reporter.ask({ say: 'result', id, output, failure, maker: outcome.maker }, scope);
+    } finally {
+      run.parcels.discard(output);
+      outcome.output.release();
+    }
+  }
+
+  private async perform(lane: number, job: Job, scope: Scope): Promise<JobOutcome> {
     const { workshop, reporter, roomMade, run } = this;
     const station = workshop.stationFor(lane, job);
     const task: Task = {
       meta: job.meta,
       scope,
-      log(entry) {
-        const message = entry.message.slice(0, MOST_LOG_CHARACTERS);
-        reporter.tell({ say: 'log', id: job.id, entry: { ...entry, message } });
-      },
+      log: (entry) => reporter.log(job.id, entry),
       isWaiting: false,
       onWaiting: () => roomMade.notify(),
     };
     station.tasks.add(task);
     let input: Item | undefined;
     try {
-      input = await run.parcels.unpack(job.input, workshop.folder, scope);
+      input = await run.parcels.unpack(job.input, workshop.folder, scope, { patient: true });
       if (input === undefined) {
-        throw fleetFailure(`the broker of ${run.broker.title} lost its input`);
+        throw fleetFailure(`the broker of ${run.broker.title} did not pass on its input`);
       }
       if (job.meta?.runs === undefined) task.log({ level: 'dequeued', message: 'a worker has it' });
       const makerNow = job.vouched ? await workshop.vouchFor(lane) : undefined;

@@ -2,7 +2,9 @@
 export class Names {
   /** What the streams of all the group's runs begin with. */
   readonly prefix: string;
-  /** The work queue, and the bucket of its large values. */
+  /** Every subject of the group. */
+  readonly all: string;
+  /** The work queue. */
   readonly stream: string;
   /** From the driver to all workers. */
   readonly beacon: string;
@@ -21,10 +23,11 @@ export class Names {
     group: string,
     readonly run: string,
   ) {
-    // A dot would part a subject, and a bucket's name may have none.
+    // A dot would part a subject, and a stream's name may have none.
     const token = group.replace(/[._]/g, (mark) => (mark === '.' ? '_d' : '_u'));
     this.prefix = `capdag_${token}__`;
     this.stream = this.prefix + run;
+    this.all = `capdag.${token}.>`;
     this.hello = `capdag.${token}.hello`;
     this.base = `capdag.${token}.${run}`;
     this.beacon = `${this.base}.beacon`;
@@ -37,6 +40,11 @@ export class Names {
   /** From the driver to that worker. */
   questionsFor(worker: string): string {
     return `${this.questions}.${worker}`;
+  }
+
+  /** To the driver or worker that holds a large value. */
+  partsOf(holder: string): string {
+    return `${this.base}.parts.${holder}`;
   }
 
   /** A lane is the jobs for one cap, and has a consumer of its own. */

@@ -1,99 +1,167 @@
-import { randomUUID } from 'node:crypto';
-
-import { type ObjectStore, Objm } from '@nats-io/obj';
+import type { Msg } from '@nats-io/transport-node';
 
 import { Admission, claimAll, Pool } from '../../stream/admission.js';
 import { ContentBuilder } from '../../stream/builders.js';
 import { Stored } from '../../stream/disk.js';
 import { Item } from '../../stream/item.js';
-import type { Scope } from '../../stream/scope.js';
+import { Scope, UNWANTED } from '../../stream/scope.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
 import { ignore } from '../../stream/waiting.js';
-import type { Broker } from './broker.js';
-import type { Names } from './names.js';
-import type { Seal } from './seal.js';
+import type { Persistence } from './broker.js';
+import type { Run } from './run.js';
 
-/** Bytes that fit in their message, or the names under which the object store has them. */
-export type Parcel = Uint8Array | { readonly name: string; readonly parts: number };
+/** A value that stays with the driver or worker that made it, until another asks for its parts. */
+export interface Reference {
+  readonly holder: string;
+  readonly id: number;
+  readonly parts: number;
+}
 
-/** The client reads an object as fast as it comes, so only small ones bound memory. */
-const PART_BYTES = 2 << 20;
-const MOST_INLINE_BYTES = 1 << 20;
-/** For the rest of a message, which may hold a failure with the tail of a stderr. */
-const ENVELOPE_BYTES = 1 << 15;
-const TRANSFERS = 8;
+/** Bytes that fit in their message, or where to ask for them. */
+export type Parcel = Uint8Array | Reference;
 
-/** Carries values of any size through the broker, sealed a part at a time. */
+interface PartRequest {
+  readonly id: number;
+  readonly index: number;
+}
+
+const MAX_PART_BYTES = 1 << 17;
+/*
+ * Parts under way are bounded in each direction, since on a slow link pings and signs of life wait
+ * behind them. One holder cannot take all the slots, as it may have stopped answering.
+ */
+const MAX_PARTS_OUT = 8;
+const MAX_PARTS_IN = 16;
+const MAX_PARTS_PER_HOLDER = 8;
+
+/**
+ * Carries values of any size between a driver and its workers, sealed a part at a time. The broker
+ * only passes the parts on. It need not store them: their holder keeps the value until its job is
+ * settled, and a part that is lost is asked for again.
+ */
 export class Parcels {
-  private opened: ObjectStore | undefined;
+  private readonly held = new Map<number, { readonly value: Item; readonly partBytes: number }>();
+  private lastId = 0;
+  /** The latest request for each part that waits to be sent. */
+  private readonly asked = new Map<string, Msg>();
   private readonly admission = new Admission();
-  private readonly claim = claimAll([new Pool('transfers', TRANSFERS)]);
+  private readonly sending = claimAll([new Pool('sending', MAX_PARTS_OUT)]);
+  private readonly fetching = new Pool('fetching', MAX_PARTS_IN);
+  private readonly holders = new Map<string, Pool>();
 
-  constructor(
-    private readonly broker: Broker,
-    private readonly names: Names,
-    private readonly seal: Seal,
-  ) {}
+  constructor(private readonly run: Run) {}
 
-  async pack(value: Item, scope: Scope): Promise<Parcel> {
-    const { content, roughSize: size } = value;
-    const limit = Math.min(this.broker.connection.info?.max_payload ?? 0, MOST_INLINE_BYTES);
-    if (size <= Math.max(limit - ENVELOPE_BYTES, limit >> 2)) return value.bytes();
-    const parcel = { name: randomUUID(), parts: Math.ceil(size / PART_BYTES) };
-    for (const [index, name] of partsOf(parcel).entries()) {
-      const [at, length] = [index * PART_BYTES, Math.min(PART_BYTES, size - index * PART_BYTES)];
-      await this.transfer(scope, (store) => {
-        const part =
-          content instanceof Stored
-            ? content.file.read(content.offset + at, length)
-            : value.bytes().subarray(at, at + length);
-        return store.putBlob({ name }, this.seal.close(name, part));
-      });
-    }
-    return parcel;
+  /** The caller keeps the value until it has called `discard`. */
+  pack(value: Item, maxInlineBytes = Infinity): Parcel {
+    const { broker, names, peerId, scope } = this.run;
+    // The rest of a message may hold a failure, with the tail of a stderr.
+    const partBytes = Math.min(MAX_PART_BYTES, broker.maxPayload >> 2);
+    if (value.roughSize <= Math.min(partBytes, maxInlineBytes)) return value.bytes();
+    if (this.lastId === 0) broker.listen(names.partsOf(peerId), scope, (each) => this.hear(each));
+    const id = ++this.lastId;
+    this.held.set(id, { value, partBytes });
+    return { holder: peerId, id, parts: Math.ceil(value.roughSize / partBytes) };
   }
 
-  /** Nothing if the broker no longer has it as it was packed. */
-  async unpack(parcel: Parcel, folder: SpoolFolder, scope: Scope): Promise<Item | undefined> {
+  discard(parcel: Parcel): void {
+    if (!(parcel instanceof Uint8Array)) this.held.delete(parcel.id);
+  }
+
+  /** Nothing if its holder is gone or no longer has it, or if a part was altered. */
+  async unpack(
+    parcel: Parcel,
+    folder: SpoolFolder,
+    parent: Scope,
+    persistence?: Persistence,
+  ): Promise<Item | undefined> {
     if (parcel instanceof Uint8Array) return new Item(bufferOf(parcel));
+    const scope = new Scope(parent);
     const builder = new ContentBuilder(folder);
+    const ahead: Promise<Buffer | void>[] = [];
     let value: Item | undefined;
     try {
-      for (const name of partsOf(parcel)) {
-        const sealed = await this.transfer(scope, (store) => store.getBlob(name));
-        const part = sealed && this.seal.open(name, sealed);
-        if (!(part instanceof Uint8Array)) return undefined;
-        builder.add(bufferOf(part));
+      for (let index = 0; index < parcel.parts || ahead.length > 0;) {
+        while (index < parcel.parts && ahead.length < MAX_PARTS_PER_HOLDER) {
+          ahead.push(this.fetch(parcel, index++, scope, persistence).catch(ignore));
+        }
+        const part = await ahead.shift();
+        scope.throwIfCancelled();
+        if (!part) return undefined;
+        builder.add(part);
       }
       return (value = new Item(builder.finish()));
     } finally {
       if (value === undefined) builder.discard();
+      scope.cancel(UNWANTED);
+      scope.close();
     }
   }
 
-  /** What this fails to remove goes with the bucket. */
-  async discard(parcel: Parcel | undefined, scope: Scope): Promise<void> {
-    if (parcel === undefined || parcel instanceof Uint8Array) return;
-    for (const name of partsOf(parcel)) {
-      await this.transfer(scope, (store) => store.delete(name)).catch(ignore);
-    }
+  private async fetch(
+    { holder, id }: Reference,
+    index: number,
+    scope: Scope,
+    persistence: Persistence | undefined,
+  ): Promise<Buffer | undefined> {
+    const { broker, names, seal } = this.run;
+    const subject = names.partsOf(holder);
+    const request = seal.close(subject, { id, index } satisfies PartRequest);
+    const pool = this.holders.get(holder) ?? new Pool(holder, MAX_PARTS_PER_HOLDER);
+    this.holders.set(holder, pool);
+    const ask = async (session: Scope): Promise<Msg> => {
+      const slots = await this.admission.enter(pool, claimAll([pool, this.fetching]), scope);
+      try {
+        session.throwIfCancelled();
+        const answer = broker.connection.request(subject, request, { timeout: broker.timeoutMs });
+        return await scope.race(session.race(answer));
+      } finally {
+        this.admission.leave(slots);
+      }
+    };
+    const { data } = await broker.persist(scope, ask, persistence);
+    const part = seal.open(placeOf(holder, { id, index }), data);
+    return part instanceof Uint8Array ? bufferOf(part) : undefined;
   }
 
-  private async transfer<T>(scope: Scope, work: (store: ObjectStore) => Promise<T>): Promise<T> {
-    const { broker, admission, names } = this;
-    const slots = await admission.enter(this, this.claim, scope);
+  private hear(message: Msg): void {
+    const { seal, scope, peerId } = this.run;
+    const request = seal.open(message.subject, message.data) as PartRequest | undefined;
+    if (request === undefined) return;
+    const place = placeOf(peerId, request);
+    // A request that timed out and was repeated keeps its turn, and is answered once.
+    const isWaiting = this.asked.has(place);
+    this.asked.set(place, message);
+    if (!isWaiting) scope.spawn(this.send(place, request));
+  }
+
+  private async send(place: string, request: PartRequest): Promise<void> {
+    const { broker, seal, scope } = this.run;
+    const slots = await this.admission.enter(this, this.sending, scope);
     try {
-      return await broker.persist(scope, async () =>
-        work((this.opened ??= await new Objm(broker.js).open(names.stream, false))),
-      );
+      const part = this.read(request);
+      broker.reply(this.asked.get(place) as Msg, part && seal.close(place, part));
+      this.asked.delete(place);
+      await broker.persist(scope, () => broker.connection.flush());
     } finally {
-      admission.leave(slots);
+      this.admission.leave(slots);
     }
+  }
+
+  private read({ id, index }: PartRequest): Buffer | undefined {
+    const held = this.held.get(id);
+    if (held === undefined) return undefined;
+    const { value, partBytes } = held;
+    const at = index * partBytes;
+    const length = Math.min(partBytes, value.roughSize - at);
+    return value.content instanceof Stored
+      ? value.content.file.read(value.content.offset + at, length)
+      : value.bytes().subarray(at, at + length);
   }
 }
 
-function partsOf({ name, parts }: Exclude<Parcel, Uint8Array>): string[] {
-  return Array.from({ length: parts }, (_, index) => `${name}.${index}`);
+/** What a part is sealed for. */
+function placeOf(holder: string, { id, index }: PartRequest): string {
+  return `${holder}.${id}.${index}`;
 }
 
 function bufferOf({ buffer, byteOffset, length }: Uint8Array): Buffer {

@@ -1,26 +1,29 @@
-import { AckPolicy, JetStreamApiCodes, JetStreamApiError } from '@nats-io/jetstream';
+import { AckPolicy, DiscardPolicy, JetStreamApiCodes, JetStreamApiError } from '@nats-io/jetstream';
 import { type JetStreamManager, RetentionPolicy, StorageType } from '@nats-io/jetstream';
-import { Objm } from '@nats-io/obj';
 import { millis, nanos } from '@nats-io/transport-node';
 
 import { ignore } from '../../stream/waiting.js';
 import type { Broker } from './broker.js';
 import type { Names } from './names.js';
 
-/** The object store keeps a bucket in a stream of this name. */
-const BUCKET = 'OBJ_';
+/** JetStream's code for an account in which every stream must state its size. */
+const MAX_BYTES_REQUIRED = 10113;
+/** Such an account sets this much aside for as long as the run lasts. It holds thousands of jobs. */
+const RESERVED_BYTES = 1 << 20;
 const MOST_WAITING_PULLS = 65_536;
 /** In times to reconnect, which is also how often the lease is renewed. */
 const LEASE = 4;
 
 /**
- * What one run keeps on the broker: a work queue with a consumer for each lane, and a bucket.
+ * What one run keeps on the broker: a work queue with a consumer for each lane.
  *
- * Both are leased. Their `max_age` is kept a little above their own age, so nothing expires under
+ * It is leased. Its `max_age` is kept a little above its own age, so nothing expires under
  * a driver that lives, however long a job waits, and everything does under one that was killed.
  */
 export class Queue {
   readonly ackWaitMs: number;
+  /** What the stream may hold. */
+  maxBytes = Infinity;
   private readonly began = Date.now();
   private renewal: Promise<unknown> | undefined;
 
@@ -46,17 +49,15 @@ export class Queue {
     const held = await manager.streams
       .info(names.stream, { subjects_filter: names.jobs })
       .catch(ifMissing);
-    if (held === undefined) {
-      await manager.streams.add({
-        name: names.stream,
-        subjects: [names.jobs],
-        retention: RetentionPolicy.Workqueue,
-        storage: StorageType.File,
-        max_age: lease,
+    if (held !== undefined) await manager.streams.update(names.stream, { max_age: lease });
+    else {
+      await this.addStream(lease).catch(async (thrown) => {
+        if (!(thrown instanceof JetStreamApiError)) throw thrown;
+        // Killed runs may hold what the account allows. With no stream, only our clock can be read.
+        await this.sweep(Date.now()).catch(ignore);
+        await this.addStream(lease);
       });
     }
-    await new Objm(broker.js).create(names.stream, { ttl: lease });
-    for (const stream of this.streams) await manager.streams.update(stream, { max_age: lease });
     for (let lane = 0; lane < lanes; lane++) {
       const name = names.consumer(lane);
       if (await manager.consumers.info(names.stream, name).catch(ifMissing)) continue;
@@ -73,32 +74,47 @@ export class Queue {
     return new Set(Object.keys(held?.state.subjects ?? {}));
   }
 
-  /** Removes the streams of the group's runs whose lease has run out, by the broker's clock. */
-  async sweep(): Promise<void> {
+  private async addStream(lease: number): Promise<void> {
     const { streams } = await this.manager();
-    const now = Date.parse((await streams.info(this.names.stream)).created);
+    const config = {
+      name: this.names.stream,
+      subjects: [this.names.jobs],
+      retention: RetentionPolicy.Workqueue,
+      storage: StorageType.File,
+      // A full stream must refuse a job, and not drop an older one.
+      discard: DiscardPolicy.New,
+      max_age: lease,
+    };
+    await streams.add(config).catch((thrown) => {
+      if (!(thrown instanceof JetStreamApiError) || thrown.code !== MAX_BYTES_REQUIRED)
+        throw thrown;
+      this.maxBytes = RESERVED_BYTES;
+      return streams.add({ ...config, max_bytes: RESERVED_BYTES });
+    });
+  }
+
+  /** Removes the streams of the group's runs whose lease has run out, by default by the broker's clock. */
+  async sweep(now?: number): Promise<void> {
+    const { streams } = await this.manager();
+    now ??= Date.parse((await streams.info(this.names.stream)).created);
     const over: string[] = [];
     for await (const { config, created } of streams.list()) {
-      const isOurs = ['', BUCKET].some((kind) => config.name.startsWith(kind + this.names.prefix));
+      const isOurs = config.name.startsWith(this.names.prefix);
       if (isOurs && Date.parse(created) + millis(config.max_age) < now) over.push(config.name);
     }
     await Promise.all(over.map((name) => streams.delete(name).catch(ignore)));
   }
 
-  /** Twice, since a renewal under way may make the streams again, or may never be answered. */
+  /** Twice, since a renewal under way may make the stream again, or may never be answered. */
   async remove(): Promise<void> {
     const { renewal } = this;
-    await this.deleteStreams();
-    if (renewal !== undefined) await renewal.catch(ignore).then(() => this.deleteStreams());
+    await this.deleteStream();
+    if (renewal !== undefined) await renewal.catch(ignore).then(() => this.deleteStream());
   }
 
-  private async deleteStreams(): Promise<void> {
+  private async deleteStream(): Promise<void> {
     const { streams } = await this.manager();
-    await Promise.all(this.streams.map((name) => streams.delete(name).catch(ignore)));
-  }
-
-  private get streams(): string[] {
-    return [this.names.stream, BUCKET + this.names.stream];
+    await streams.delete(this.names.stream).catch(ignore);
   }
 
   private manager(): Promise<JetStreamManager> {

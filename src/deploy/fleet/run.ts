@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+
 import { Scope } from '../../stream/scope.js';
 import type { Broker } from './broker.js';
 import { Names } from './names.js';
@@ -10,6 +12,8 @@ import type { Beacon } from './talk.js';
 export class Run {
   /** This end's part in it. */
   readonly scope: Scope;
+  /** Tells this end from the others. */
+  readonly peerId = randomUUID();
   readonly names: Names;
   readonly seal: Seal;
   readonly queue: Queue;
@@ -24,7 +28,7 @@ export class Run {
     this.names = new Names(broker.group.name, id);
     this.seal = new Seal(key, id);
     this.queue = new Queue(broker, this.names);
-    this.parcels = new Parcels(broker, this.names, this.seal);
+    this.parcels = new Parcels(this);
   }
 
   signal(beacon: Beacon): void {

@@ -53,8 +53,13 @@ export class Shift {
 
   /** Answers with the run's verdict, if it stayed for that, once nothing of the run is left here. */
   async finish(): Promise<Verdict | undefined> {
-    const { scope, queue } = this.run;
+    const { broker, scope, queue } = this.run;
     await scope.cancelled();
+    if (broker.scope.failure) {
+      // The broker may have denied something else, and still pass this on.
+      this.state = { unfit: reasonOf(broker.scope.failure) };
+      this.show();
+    }
     await scope.settle();
     scope.close();
     await this.workshop?.close();
@@ -79,8 +84,10 @@ export class Shift {
 
   private show(): void {
     const { state, reporter } = this;
-    if (state === 'serving') reporter.tell({ say: 'here' });
-    else if (typeof state === 'object') reporter.tell({ say: 'unfit', reason: state.unfit });
+    const worker = this.run.peerId;
+    if (state === 'serving') reporter.tell({ say: 'here', worker });
+    else if (typeof state === 'object')
+      reporter.tell({ say: 'unfit', worker, reason: state.unfit });
   }
 
   /** Does what the driver asks by the time that the caps are loaded. */
@@ -120,20 +127,20 @@ export class Shift {
     this.workshop = workshop;
     const asked = (message: Msg): void => run.scope.spawn(this.answer(message, workshop));
     run.broker.listen(run.names.questions, run.scope, asked, 'workers');
-    run.broker.listen(run.names.questionsFor(workshop.id), run.scope, asked);
+    run.broker.listen(run.names.questionsFor(run.peerId), run.scope, asked);
     if (purpose !== 'run') return;
     this.lanes = new Lanes(run, terms, workshop, reporter);
     if (this.latest) this.lanes.review(this.latest);
   }
 
   private async answer(message: Msg, workshop: Workshop): Promise<void> {
-    const { seal, names } = this.run;
+    const { broker, seal, names } = this.run;
     const question = seal.open(names.questions, message.data) as Question | undefined;
     if (question === undefined) return;
     const answer = await workshop.codeOf(question).then(
       (text): Answer => ({ text }),
       (thrown): Answer => ({ reason: reasonOf(toFailure(thrown)) }),
     );
-    message.respond(seal.close(question.nonce, answer));
+    broker.reply(message, seal.close(question.nonce, answer));
   }
 }

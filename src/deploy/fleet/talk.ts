@@ -17,7 +17,7 @@ import type { Parcel } from './parcels.js';
  */
 
 /** Raised whenever a message, or what is kept on the broker, changes. Jobs hold packed frames. */
-export const FLEET_VERSION = 1 + EXTENSIONS;
+export const FLEET_VERSION = 2 + EXTENSIONS;
 
 /** The driver's sign of life. It says all that a worker must know, so any may be missed. */
 export interface Beacon {
@@ -77,8 +77,8 @@ export type Report =
   /** Its cartridges, as deflated JSON. */
   | { readonly say: 'offer'; readonly cartridges: Uint8Array }
   | { readonly say: 'enlist'; readonly nonce: string }
-  | { readonly say: 'here' }
-  | { readonly say: 'unfit'; readonly reason: Reason }
+  | { readonly say: 'here'; readonly worker: string }
+  | { readonly say: 'unfit'; readonly worker: string; readonly reason: Reason }
   | { readonly say: 'log'; readonly id: number; readonly entry: LogEntry }
   | { readonly say: 'stderr'; readonly cartridge: string; readonly line: string }
   | { readonly say: 'no room'; readonly id: number }
@@ -95,11 +95,6 @@ export type Answer = { readonly text: string } | { readonly reason: Reason };
 
 export function definitionOf(cap: Cap): string {
   return createHash('sha256').update(JSON.stringify(cap.definition)).digest('base64');
-}
-
-export function factsOf(failure: Failure): FailureFacts {
-  const { kind, class: blame, code, message, context, hint } = failure;
-  return { kind, class: blame, code, message, context, hint };
 }
 
 export function fleetFailure(message: string, hint?: string): Failure {

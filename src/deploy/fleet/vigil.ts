@@ -11,8 +11,8 @@ export class Vigil {
   private silentMs = 0;
   private obstacle: Failure | undefined;
   private obstacleMs = 0;
-  /** Workers that left may come back, so a run that has had one waits its full time. */
-  private isStaffed = false;
+  /** Those that have served, and have not said since that they cannot. */
+  private readonly workers = new Set<string>();
   private readonly noted = new Set<string>();
 
   constructor(
@@ -21,17 +21,22 @@ export class Vigil {
   ) {}
 
   /** A worker that can do what is asked has spoken. */
-  heard({ serves }: { readonly serves: boolean }): void {
-    this.isStaffed ||= serves;
+  heard(): void {
     this.silentMs = this.obstacleMs = 0;
-    if (serves) this.mention();
+  }
+
+  serving(worker: string): void {
+    this.workers.add(worker);
+    this.heard();
+    this.mention();
   }
 
   refused(): void {
     this.meet(secretRefused(`a worker of ${this.broker.title}`));
   }
 
-  unfit({ message, context, hint }: Reason): void {
+  unfit(worker: string, { message, context, hint }: Reason): void {
+    this.workers.delete(worker);
     const told = `a worker of ${this.broker.title} cannot serve this run: ${message}`;
     this.meet(fleetFailure(told, hint).with({ context }));
   }
@@ -51,6 +56,11 @@ export class Vigil {
     if (before <= GRACE_MS && this.silentMs > GRACE_MS) {
       this.broker.note(`waiting for a worker of ${title}`);
     }
+  }
+
+  /** Workers that left may come back, so a run that has had one waits its full time. */
+  private get isStaffed(): boolean {
+    return this.workers.size > 0;
   }
 
   private meet(obstacle: Failure): void {

@@ -1,5 +1,3 @@
-import { randomUUID } from 'node:crypto';
-
 import type { Cap } from '../../caps/cap.js';
 import type { Emit } from '../../events/events.js';
 import { CodeDigests } from '../../execute/resume/fingerprints.js';
@@ -25,7 +23,6 @@ interface Served {
 
 /** A worker's cartridges for one run, behind a switch of its own. Peer calls stay within it. */
 export class Workshop {
-  readonly id = randomUUID();
   readonly folder: SpoolFolder;
   private readonly codes: Promise<string>[] = [];
   private readonly served: readonly Served[];
@@ -38,12 +35,12 @@ export class Workshop {
   constructor(
     private readonly host: Host,
     { lanes }: Terms,
-    { scope }: Run,
+    private readonly run: Run,
     private readonly reporter: Reporter,
     private readonly offline: boolean,
   ) {
     this.folder = host.folder;
-    this.digests = new CodeDigests(scope);
+    this.digests = new CodeDigests(run.scope);
     this.served = lanes.map((lane) => lookUp(lane, host));
     for (const supplier of host.suppliers) {
       const steps = this.served.flatMap(({ supplier: owner, cap }, lane) =>
@@ -67,7 +64,7 @@ export class Workshop {
     const { catalog, folder } = this.host;
     const onEvent: Emit = (event) => {
       if (event.type !== 'stderr') return;
-      this.reporter.tell({ say: 'stderr', cartridge: event.cartridge, line: event.line });
+      this.reporter.stderr(event.cartridge, event.line);
     };
     const settings = { clock: systemClock, folder, terms: DEFAULT_TERMS, onEvent };
     this.relay ??= new Switch(catalog, {
@@ -98,7 +95,8 @@ export class Workshop {
   /** To be called before a job. What it answers with says afterwards which code has run that. */
   async vouchFor(lane: number): Promise<() => Promise<Maker>> {
     const code = await (this.codes[lane] ??= this.codeOf({ lane, args: {} }));
-    return async () => ({ worker: this.id, code: (await this.digests.hold()) ? code : undefined });
+    const worker = this.run.peerId;
+    return async () => ({ worker, code: (await this.digests.hold()) ? code : undefined });
   }
 
   async close(): Promise<void> {

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
 import { describe, test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 
@@ -69,6 +70,30 @@ describe('a fleet under faults', { ...needs('nats-server'), concurrency: 3 }, ()
     relay.cut();
     (await run.ended()).gave(numbered(100_000, 'ITEM'));
     assert.deepEqual(await fleet.nats.streams(), []);
+  });
+
+  test('a large value outlasts cut links, and a worker that dies while it is fetched', async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['r'], options: 'reconnect_timeout = 3' });
+    const relay = await Relay.to(t, fleet.nats.port);
+    fleet.deploy(`nats://127.0.0.1:${relay.port}`);
+    const text = randomBytes(3e6).toString('hex');
+    fleet.write({ 'in.txt': text });
+    // No connection lasts for the whole value.
+    relay.budget = () => 4e6;
+    const first = await fleet.worker();
+    (await fleet.drive('l -> upper -> r', ['in.txt']).ended()).gave(text.toUpperCase());
+    assert.ok(relay.connections > 4, `only ${relay.connections} connections`);
+
+    fleet.deploy(`nats://${fleet.nats.address}`);
+    const listener = await fleet.nats.connect();
+    t.after(() => listener.close());
+    listener.subscribe('capdag.F.*.parts.*', { max: 1, callback: () => first.signal('SIGKILL') });
+    await listener.flush();
+    const run = fleet.drive('l -> swell -> r', ['--input', 'l=z']);
+    await first.ended();
+    await fleet.worker();
+    (await run.ended()).gave('z'.repeat(2e7));
+    assert.match(run.stderr, /swelling at 1/);
   });
 
   test('a broker that comes back empty is given the jobs again', async (t) => {

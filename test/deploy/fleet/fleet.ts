@@ -30,6 +30,14 @@ export const fragile = (text) => {
   return new Promise((resolve) => setImmediate(resolve, text));
 };
 export const wordy = { run: (text, _, call) => (call.log('warn', text.repeat(2e6)), text) };
+export const swell = (text) => (console.log('swelling at ' + process.env.WORKER + '.'), text.repeat(2e7));
+export const noisy = {
+  run(text, _, call) {
+    call.log('warn', '€'.repeat(1e4));
+    console.log('£'.repeat(1e4));
+    throw new Error('it says ' + text.repeat(1e4));
+  },
+};
 export const chatty = {
   async run(text, _, call) {
     call.log('warn', 'careful with ' + text);
@@ -44,6 +52,8 @@ interface Setting {
   /** Lines of `[options]`. */
   readonly options?: string;
   readonly flags?: string[];
+  /** The server's configuration. */
+  readonly config?: string;
 }
 
 /** A broker, a deploy file with the fleet F on it, and a module that only its workers load. */
@@ -56,7 +66,7 @@ export class Fleet extends Stage {
     private readonly setting: Setting,
   ) {
     super(t);
-    this.nats = new Nats(t, setting.flags);
+    this.nats = new Nats(t, setting.flags, setting.config);
     this.env.CAPDAG_SECRET = 'what all these hosts share';
     this.write({ 'caps.mjs': CAPS });
   }

@@ -104,6 +104,15 @@ describe('a fleet changes no result', { ...needs('nats-server'), concurrency: 2 
     (await worker.ended()).failed(1, 'the driver failed', 'expected');
   });
 
+  test('a key farm is refused before any item runs, as its state would be on no one worker', async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['hold'] });
+    fleet.write({ 'd.toml': `${fleet.read('d.toml')}\n[steps.hold]\nemit = "key"\nkey = "k"` });
+    await fleet.worker();
+    const run = await fleet.map('l -> hold{retry=1} -> h', ['{"k":1}'], ['--keep-going']).ended();
+    run.failed(1, 'cannot run on the group F', 'emit = "key"');
+    assert.equal(run.stdout, '');
+  });
+
   test('a log that is too long for the broker is cut, and fails nothing', async (t) => {
     const fleet = await Fleet.open(t, { nodes: ['wordy'] });
     await fleet.worker();

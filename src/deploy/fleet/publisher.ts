@@ -1,0 +1,96 @@
+import { randomUUID } from 'node:crypto';
+
+import { Admission, claimAll, Pool } from '../../stream/admission.js';
+import { systemClock } from '../../stream/clock.js';
+import type { Item } from '../../stream/item.js';
+import type { Scope } from '../../stream/scope.js';
+import { RETRY_MS } from './dial.js';
+import type { Parcel } from './parcels.js';
+import { isStoreFull } from './refusal.js';
+import type { Run } from './run.js';
+import type { Job } from './talk.js';
+
+/** So that jobs do not time out behind one another on a slow link. */
+const PUBLISHED_AT_ONCE = 32;
+/** For the inputs in all open jobs. Further inputs stay on the driver until a worker asks. */
+const MAX_INLINE_BYTES = 4 << 20;
+/** A reference would save little on an input as small as this. */
+const TINY_BYTES = 256;
+
+/** Puts the driver's jobs on the queue, within the room that the broker's store has. */
+export class Publisher {
+  private inlineBytes = 0;
+  /** From then on, the store is given only references and tiny inputs. */
+  private hasBeenFull = false;
+  private readonly admission = new Admission();
+  private readonly claim = claimAll([new Pool('publishing', PUBLISHED_AT_ONCE)]);
+
+  constructor(
+    private readonly run: Run,
+    private readonly hasQueuedJobs: () => boolean,
+  ) {}
+
+  /** Answers with a function that queues the job. Workers can get its input while `scope` lasts. */
+  prepare(
+    subject: string,
+    job: Omit<Job, 'input'>,
+    input: Item,
+    scope: Scope,
+  ): () => Promise<void> {
+    let parcel = this.pack(input, scope);
+    const seal = (): Buffer => {
+      scope.throwIfCancelled();
+      const isBulky = parcel instanceof Uint8Array && parcel.length > TINY_BYTES;
+      if (isBulky && this.hasBeenFull) parcel = this.pack(input, scope);
+      return this.run.seal.close(subject, { ...job, input: parcel } satisfies Job);
+    };
+    return async () => {
+      const slots = await this.admission.enter(this, this.claim, scope);
+      try {
+        await this.publish(subject, seal, scope);
+      } catch (thrown) {
+        // Every later job would be refused too, and each would wait for it.
+        if (scope.reason === undefined) this.run.scope.fail(thrown);
+        throw thrown;
+      } finally {
+        this.admission.leave(slots);
+      }
+    };
+  }
+
+  private pack(input: Item, scope: Scope): Parcel {
+    const { parcels, queue } = this.run;
+    const budget = this.hasBeenFull ? 0 : Math.min(MAX_INLINE_BYTES, queue.maxBytes / 2);
+    const parcel = parcels.pack(input, Math.max(budget - this.inlineBytes, TINY_BYTES));
+    const bytes = parcel instanceof Uint8Array ? parcel.length : 0;
+    this.inlineBytes += bytes;
+    scope.onCancel(() => {
+      this.inlineBytes -= bytes;
+      parcels.discard(parcel);
+    });
+    return parcel;
+  }
+
+  /** Waits for room while jobs of this run may yet make some, and then for the time to reconnect. */
+  private async publish(subject: string, seal: () => Buffer, scope: Scope): Promise<void> {
+    const { broker } = this.run;
+    let deadline: number | undefined;
+    const ifFull = (thrown: unknown): undefined => {
+      if (!isStoreFull(thrown)) throw thrown;
+      const now = systemClock.now();
+      if (deadline === undefined || this.hasQueuedJobs()) deadline = now + broker.reconnectMs;
+      if (now > deadline) throw thrown;
+    };
+    for (;;) {
+      const sealed = seal();
+      // By its id the broker drops a copy that is sent because an acknowledgement was lost.
+      const options = { msgID: randomUUID() };
+      const attempt = (): Promise<unknown> =>
+        broker.js.publish(subject, sealed, options).catch(ifFull);
+      if (await broker.persist(scope, attempt)) return;
+      if (!this.hasBeenFull) broker.note(`the broker of ${broker.title} is full; waiting for room`);
+      this.hasBeenFull = true;
+      await scope.sleep(systemClock, RETRY_MS);
+    }
+  }
+}
