@@ -7,13 +7,11 @@ import { systemClock } from '../../stream/clock.js';
 import type { Item } from '../../stream/item.js';
 import { deferred, ignore } from '../../stream/waiting.js';
 import type { IncomingRequest } from '../../wire/incoming.js';
-import { rulingOf } from '../peers.js';
 import type { Joining } from '../site.js';
 import { Dispatcher, type JobTerms, type Response } from './dispatcher.js';
 import { Provenance } from './provenance.js';
 import type { Run } from './run.js';
-import { type Beacon, FLEET_VERSION } from './talk.js';
-import type { LaneTerms, Question, Report, Terms } from './talk.js';
+import type { Beacon, LaneTerms, Question, Report, Terms } from './talk.js';
 import { Vigil } from './vigil.js';
 
 /** `check` waits for no worker that is away, but one that is there must load its caps. */
@@ -93,7 +91,7 @@ export class Driver {
 
   close(verdict: Verdict): Promise<void> {
     const lastWords = async (): Promise<void> => {
-      this.signal(rulingOf(verdict));
+      this.run.signalVerdict(this.joining.purpose, verdict);
       if (this.renewal) await this.run.queue.remove();
     };
     const wentWell = ['completed', 'tolerated'].includes(verdict.outcome);
@@ -121,10 +119,9 @@ export class Driver {
     if (failure) this.run.scope.fail(failure);
   }
 
-  private signal(verdict?: Beacon['verdict']): void {
+  private signal(): void {
     const { phase, joining, dispatcher } = this;
-    const head = { version: FLEET_VERSION, purpose: joining.purpose, phase };
-    this.run.signal({ ...head, ...dispatcher.wanted, verdict });
+    this.run.signal({ purpose: joining.purpose, phase, ...dispatcher.wanted });
   }
 
   private signalSoon(): void {

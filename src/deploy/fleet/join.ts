@@ -10,13 +10,12 @@ import type { Step } from '../../plan/machine.js';
 import { aliasOf } from '../../relay/seat.js';
 import type { FleetGroup } from '../groups.js';
 import { bindingsOf, offerShape } from '../offers.js';
-import { rulingOf } from '../peers.js';
 import type { Joining, Parting, Setting, Site } from '../site.js';
 import { Broker } from './broker.js';
 import { FleetCartridge } from './cartridge.js';
 import { Driver } from './driver.js';
 import { Run } from './run.js';
-import { definitionOf, FLEET_VERSION, type LaneTerms } from './talk.js';
+import { definitionOf, type LaneTerms } from './talk.js';
 
 /** Reaches a fleet's broker, and learns the cartridges of a worker. */
 export async function join(group: FleetGroup, joining: Joining): Promise<Site> {
@@ -48,8 +47,7 @@ export async function dismiss(
   verdict: Verdict,
 ): Promise<void> {
   const run = await openRun(group, parting, parting.connectMs);
-  const head = { version: FLEET_VERSION, purpose: 'run', phase: 'planning' } as const;
-  run.signal({ ...head, open: [], lastJob: 0, verdict: rulingOf(verdict) });
+  run.signalVerdict('run', verdict);
   await run.broker.leave();
 }
 

@@ -10,7 +10,7 @@ import type { Reporter } from './reporter.js';
 import { Room } from './room.js';
 import type { Run } from './run.js';
 import type { Outcome, Task } from './station.js';
-import { type Beacon, fleetFailure, type Job, type Result, type Terms } from './talk.js';
+import { type Beacon, factsOf, fleetFailure, type Job, type Result, type Terms } from './talk.js';
 import type { Workshop } from './workshop.js';
 
 /**
@@ -134,7 +134,7 @@ export class Lanes {
 
   private async report(id: number, outcome: JobOutcome, scope: Scope): Promise<void> {
     const { reporter, run } = this;
-    const failure = outcome.failure && reporter.factsOf(outcome.failure);
+    const failure = outcome.failure && factsOf(outcome.failure, run.broker.maxPayload);
     const output = run.parcels.pack(outcome.output);
     try {
       await reporter.ask({ say: 'result', id, output, failure, maker: outcome.maker }, scope);

@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
 
+import type { Verdict } from '../../events/verdict.js';
 import { Scope } from '../../stream/scope.js';
 import type { Broker } from './broker.js';
 import { Names } from './names.js';
 import { Parcels } from './parcels.js';
 import { Queue } from './queue.js';
 import { Seal } from './seal.js';
-import type { Beacon } from './talk.js';
+import { type Beacon, FLEET_VERSION, shortened } from './talk.js';
 
 /** One run on the broker, as its driver and each of its workers have it. */
 export class Run {
@@ -31,8 +32,15 @@ export class Run {
     this.parcels = new Parcels(this);
   }
 
-  signal(beacon: Beacon): void {
+  signal(beacon: Omit<Beacon, 'version'>): void {
     const { broker, names, seal } = this;
-    broker.publish(names.beacon, seal.close(names.beacon, beacon));
+    broker.publish(names.beacon, seal.close(names.beacon, { version: FLEET_VERSION, ...beacon }));
+  }
+
+  /** The driver's last beacon. */
+  signalVerdict(purpose: Beacon['purpose'], { outcome, exit, failure }: Verdict): void {
+    const reason = failure && shortened(failure, this.broker.maxPayload);
+    const verdict = { outcome, exit, reason };
+    this.signal({ purpose, phase: 'planning', open: [], lastJob: 0, verdict });
   }
 }

@@ -9,12 +9,13 @@ import type { Host } from '../../project/host.js';
 import { cancellation } from '../../stream/scope.js';
 import { ignore } from '../../stream/waiting.js';
 import { offerOf } from '../offers.js';
-import { peerLost, type Reason, reasonOf, verdictOf } from '../peers.js';
+import { peerLost, type Reason, verdictOf } from '../peers.js';
 import type { Serving } from '../site.js';
 import { Lanes } from './lanes.js';
 import { Reporter } from './reporter.js';
 import type { Run } from './run.js';
-import { type Answer, type Beacon, FLEET_VERSION, type Question, type Terms } from './talk.js';
+import { type Answer, type Beacon, FLEET_VERSION, type Question, shortened } from './talk.js';
+import type { Terms } from './talk.js';
 import { Workshop } from './workshop.js';
 
 const OVER = cancellation('ABORTED', 'internal', 'the run has ended');
@@ -57,7 +58,7 @@ export class Shift {
     await scope.cancelled();
     if (broker.scope.failure) {
       // The broker may have denied something else, and still pass this on.
-      this.state = { unfit: reasonOf(broker.scope.failure) };
+      this.state = { unfit: shortened(broker.scope.failure, broker.maxPayload) };
       this.show();
     }
     await scope.settle();
@@ -104,7 +105,7 @@ export class Shift {
       this.state = isWorking ? 'serving' : 'idle';
     } catch (thrown) {
       if (scope.reason) return;
-      this.state = { unfit: reasonOf(toFailure(thrown)) };
+      this.state = { unfit: shortened(toFailure(thrown), broker.maxPayload) };
       broker.note(`a run cannot be served: ${this.state.unfit.message}`);
     }
     this.show();
@@ -139,7 +140,7 @@ export class Shift {
     if (question === undefined) return;
     const answer = await workshop.codeOf(question).then(
       (text): Answer => ({ text }),
-      (thrown): Answer => ({ reason: reasonOf(toFailure(thrown)) }),
+      (thrown): Answer => ({ reason: shortened(toFailure(thrown), broker.maxPayload) }),
     );
     broker.reply(message, seal.close(question.nonce, answer));
   }

@@ -97,6 +97,30 @@ export function definitionOf(cap: Cap): string {
   return createHash('sha256').update(JSON.stringify(cap.definition)).digest('base64');
 }
 
+/** Three texts of this length, at three bytes a character, fit in a message beside a value. */
+export function maxCharacters(maxPayload: number): number {
+  return maxPayload >> 4;
+}
+
+/** As much of a failure's texts as one message has room for. */
+export function shortened(
+  { message, context = [], hint }: Pick<FailureFacts, 'message' | 'context' | 'hint'>,
+  maxPayload: number,
+): Reason {
+  const max = maxCharacters(maxPayload);
+  const lines = context.join('\n');
+  return {
+    message: message.slice(0, max),
+    context: lines.length > max ? lines.slice(-max).split('\n') : [...context],
+    hint: hint?.slice(0, max),
+  };
+}
+
+export function factsOf(failure: Failure, maxPayload: number): FailureFacts {
+  const { kind, class: blame, code } = failure;
+  return { kind, class: blame, code, ...shortened(failure, maxPayload) };
+}
+
 export function fleetFailure(message: string, hint?: string): Failure {
   return new Failure({
     kind: 'PeerFailed',

@@ -4,6 +4,8 @@ import { readFileSync } from 'node:fs';
 import { describe, test, type TestContext } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 
+import { jetstream, jetstreamManager } from '@nats-io/jetstream';
+
 import { needs } from '../../support/needs.js';
 import { Fleet } from './fleet.js';
 
@@ -52,14 +54,26 @@ describe("a fleet within a broker's limits", { ...needs('nats-server'), concurre
     });
   }
 
-  test('a store with no room for one job, and too few consumers, are named', async (t) => {
-    const options = 'reconnect_timeout = 1';
-    const fleet = await limited(t, 'max_file: 100, max_consumers: 1', { options });
+  test('too few consumers, and a store that others have filled, are named', async (t) => {
+    const settings = {
+      server: 'jetstream { max_file_store: 10KB }',
+      options: 'reconnect_timeout = 2',
+    };
+    const fleet = await limited(t, 'max_consumers: 1', settings);
     await fleet.worker();
-    (await fleet.map(UPPER, ['a']).ended()).failed(1, 'limits exceeded', 'more file storage');
     fleet.write({ 'd.toml': fleet.read('d.toml').replace('["r"]', '["*"]') });
     (await fleet.map(`${UPPER}  r -> hold -> h`, ['a']).ended()).failed(1, 'max_consumers');
     assert.deepEqual(await fleet.nats.streams(), []);
+
+    const run = fleet.drive(UPPER, ['--lines'], { stdin: 'open' });
+    run.send('a\n');
+    await run.line();
+    const other = await fleet.nats.connect();
+    t.after(() => other.close());
+    await (await jetstreamManager(other)).streams.add({ name: 'other' });
+    await jetstream(other).publish('other', Buffer.alloc(2e4));
+    run.closeStdin('b\n');
+    (await run.ended()).failed(1, 'insufficient resources', 'more file storage');
   });
 
   test('values, logs, failures and the list of open jobs fit a small max_payload', async (t) => {
@@ -68,9 +82,10 @@ describe("a fleet within a broker's limits", { ...needs('nats-server'), concurre
     await passes(fleet, [1e5, 2000, 2100]);
     const noisy = await fleet.map('l -> noisy -> r', ['€']).ended();
     noisy.failed(1, 'it says €€€');
+    assert.deepEqual(await fleet.nats.streams(), []);
 
     const lines = ['*a', ...Array(3200).fill('b')];
-    const crowded = fleet.map('l -> hold{retry=1} -> r', lines, ['-j', '2000']);
+    const crowded = fleet.map('l -> hold{retry=1} -> r', lines, ['-j', '3300']);
     await crowded.stderrShows('holding *a');
     while ((await fleet.nats.streams())[0] < 3200) await setTimeout(50);
     const listener = await fleet.nats.connect();
