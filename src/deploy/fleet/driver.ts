@@ -121,7 +121,8 @@ export class Driver {
 
   private signal(): void {
     const { phase, joining, dispatcher } = this;
-    this.run.signal({ purpose: joining.purpose, phase, ...dispatcher.wanted });
+    const workers = this.vigil.workers.size;
+    this.run.signal({ purpose: joining.purpose, phase, workers, ...dispatcher.wanted });
   }
 
   private signalSoon(): void {

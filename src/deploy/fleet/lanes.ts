@@ -19,6 +19,8 @@ import type { Workshop } from './workshop.js';
  */
 const MOST_DELIVERIES = 5;
 const PULL_MS = 10_000;
+/** For the results that all workers send unasked. The broker drops a driver that is 64 MiB behind. */
+const MAX_INLINE_BYTES = 16 << 20;
 
 type JobOutcome = Outcome & Pick<Result, 'maker'>;
 
@@ -34,6 +36,7 @@ export class Lanes {
   private readonly rooms: readonly Room[];
   private open = new Set<number>();
   private lastJob = 0;
+  private inlineBudget = 0;
 
   constructor(
     private readonly run: Run,
@@ -52,7 +55,8 @@ export class Lanes {
   }
 
   /** Breaks off the jobs that the driver no longer wants. */
-  review({ open, lastJob }: Beacon): void {
+  review({ open, lastJob, workers }: Beacon): void {
+    this.inlineBudget = MAX_INLINE_BYTES / Math.max(1, workers);
     [this.open, this.lastJob] = [new Set(open), lastJob];
     for (const [id, { scope }] of this.held) if (!this.isWanted(id)) scope.cancel(UNWANTED);
   }
@@ -135,7 +139,8 @@ export class Lanes {
   private async report(id: number, outcome: JobOutcome, scope: Scope): Promise<void> {
     const { reporter, run } = this;
     const failure = outcome.failure && factsOf(outcome.failure, run.broker.maxPayload);
-    const output = run.parcels.pack(outcome.output);
+    // A failure may need most of the message.
+    const output = run.parcels.pack(outcome.output, failure ? 0 : this.inlineBudget);
     try {
       await reporter.ask({ say: 'result', id, output, failure, maker: outcome.maker }, scope);
     } finally {

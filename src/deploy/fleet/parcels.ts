@@ -25,6 +25,11 @@ interface PartRequest {
   readonly index: number;
 }
 
+const MAX_MESSAGE_BYTES = 1 << 20;
+/** For the rest of a message that holds a value. */
+const ENVELOPE_BYTES = 1 << 15;
+/** A reference would save little on a value as small as this. */
+const TINY_BYTES = 256;
 const MAX_PART_BYTES = 1 << 17;
 /*
  * Parts under way are bounded in each direction, since on a slow link pings and signs of life wait
@@ -42,6 +47,7 @@ const MAX_PARTS_PER_HOLDER = 8;
 export class Parcels {
   private readonly held = new Map<number, { readonly value: Item; readonly partBytes: number }>();
   private lastId = 0;
+  private inlineBytes = 0;
   /** The latest request for each part that waits to be sent. */
   private readonly asked = new Map<string, Msg>();
   private readonly admission = new Admission();
@@ -51,12 +57,20 @@ export class Parcels {
 
   constructor(private readonly run: Run) {}
 
-  /** The caller keeps the value until it has called `discard`. */
-  pack(value: Item, maxInlineBytes = Infinity): Parcel {
+  /**
+   * A value goes in its message if it fits, and while all that have gone so and are not yet
+   * discarded stay within `budget`. The caller keeps the value until it has called `discard`.
+   */
+  pack(value: Item, budget: number): Parcel {
     const { broker, names, peerId, scope } = this.run;
-    // The rest of a message may hold a failure, with the tail of a stderr.
-    const partBytes = Math.min(MAX_PART_BYTES, broker.maxPayload >> 2);
-    if (value.roughSize <= Math.min(partBytes, maxInlineBytes)) return value.bytes();
+    const limit = Math.min(broker.maxPayload, MAX_MESSAGE_BYTES);
+    const room = Math.min(Math.max(limit - ENVELOPE_BYTES, limit >> 2), budget - this.inlineBytes);
+    if (value.roughSize <= Math.max(room, TINY_BYTES)) {
+      const bytes = value.bytes();
+      this.inlineBytes += bytes.length;
+      return bytes;
+    }
+    const partBytes = Math.min(MAX_PART_BYTES, limit >> 1);
     if (this.lastId === 0) broker.listen(names.partsOf(peerId), scope, (each) => this.hear(each));
     const id = ++this.lastId;
     this.held.set(id, { value, partBytes });
@@ -64,7 +78,8 @@ export class Parcels {
   }
 
   discard(parcel: Parcel): void {
-    if (!(parcel instanceof Uint8Array)) this.held.delete(parcel.id);
+    if (parcel instanceof Uint8Array) this.inlineBytes -= parcel.length;
+    else this.held.delete(parcel.id);
   }
 
   /** Nothing if its holder is gone or no longer has it, or if a part was altered. */

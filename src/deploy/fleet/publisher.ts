@@ -5,25 +5,24 @@ import { systemClock } from '../../stream/clock.js';
 import type { Item } from '../../stream/item.js';
 import type { Scope } from '../../stream/scope.js';
 import { RETRY_MS } from './dial.js';
-import type { Parcel } from './parcels.js';
 import { isStoreFull } from './refusal.js';
 import type { Run } from './run.js';
 import type { Job } from './talk.js';
 
 /** So that jobs do not time out behind one another on a slow link. */
 const PUBLISHED_AT_ONCE = 32;
+const LARGE_PUBLISHED_AT_ONCE = 2;
+const LARGE_BYTES = 1 << 17;
 /** For the inputs in all open jobs. Further inputs stay on the driver until a worker asks. */
-const MAX_INLINE_BYTES = 4 << 20;
-/** A reference would save little on an input as small as this. */
-const TINY_BYTES = 256;
+const MAX_INLINE_BYTES = 32 << 20;
 
 /** Puts the driver's jobs on the queue, within the room that the broker's store has. */
 export class Publisher {
-  private inlineBytes = 0;
   /** From then on, the store is given only references and tiny inputs. */
   private hasBeenFull = false;
   private readonly admission = new Admission();
-  private readonly claim = claimAll([new Pool('publishing', PUBLISHED_AT_ONCE)]);
+  private readonly small = claimAll([new Pool('publishing', PUBLISHED_AT_ONCE)]);
+  private readonly large = claimAll([new Pool('publishing large', LARGE_PUBLISHED_AT_ONCE)]);
 
   constructor(
     private readonly run: Run,
@@ -37,15 +36,21 @@ export class Publisher {
     input: Item,
     scope: Scope,
   ): () => Promise<void> {
-    let parcel = this.pack(input, scope);
+    const { parcels, queue } = this.run;
+    let parcel = parcels.pack(input, Math.min(MAX_INLINE_BYTES, queue.maxBytes / 2));
+    scope.onCancel(() => parcels.discard(parcel));
     const seal = (): Buffer => {
       scope.throwIfCancelled();
-      const isBulky = parcel instanceof Uint8Array && parcel.length > TINY_BYTES;
-      if (isBulky && this.hasBeenFull) parcel = this.pack(input, scope);
+      if (this.hasBeenFull && parcel instanceof Uint8Array) {
+        parcels.discard(parcel);
+        parcel = parcels.pack(input, 0);
+      }
       return this.run.seal.close(subject, { ...job, input: parcel } satisfies Job);
     };
     return async () => {
-      const slots = await this.admission.enter(this, this.claim, scope);
+      const isLarge = parcel instanceof Uint8Array && parcel.length > LARGE_BYTES;
+      const claim = isLarge ? this.large : this.small;
+      const slots = await this.admission.enter(claim, claim, scope);
       try {
         await this.publish(subject, seal, scope);
       } catch (thrown) {
@@ -56,19 +61,6 @@ export class Publisher {
         this.admission.leave(slots);
       }
     };
-  }
-
-  private pack(input: Item, scope: Scope): Parcel {
-    const { parcels, queue } = this.run;
-    const budget = this.hasBeenFull ? 0 : Math.min(MAX_INLINE_BYTES, queue.maxBytes / 2);
-    const parcel = parcels.pack(input, Math.max(budget - this.inlineBytes, TINY_BYTES));
-    const bytes = parcel instanceof Uint8Array ? parcel.length : 0;
-    this.inlineBytes += bytes;
-    scope.onCancel(() => {
-      this.inlineBytes -= bytes;
-      parcels.discard(parcel);
-    });
-    return parcel;
   }
 
   /** Waits for room while jobs of this run may yet make some, and then for the time to reconnect. */

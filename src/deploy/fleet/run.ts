@@ -41,6 +41,6 @@ export class Run {
   signalVerdict(purpose: Beacon['purpose'], { outcome, exit, failure }: Verdict): void {
     const reason = failure && shortened(failure, this.broker.maxPayload);
     const verdict = { outcome, exit, reason };
-    this.signal({ purpose, phase: 'planning', open: [], lastJob: 0, verdict });
+    this.signal({ purpose, phase: 'planning', open: [], lastJob: 0, workers: 0, verdict });
   }
 }

@@ -27,6 +27,8 @@ export interface Beacon {
   /** Of the jobs up to `lastJob`, only these are still wanted. */
   readonly open: readonly number[];
   readonly lastJob: number;
+  /** How many have served the run. */
+  readonly workers: number;
   readonly verdict?: Ruling | undefined;
 }
 
@@ -97,7 +99,7 @@ export function definitionOf(cap: Cap): string {
   return createHash('sha256').update(JSON.stringify(cap.definition)).digest('base64');
 }
 
-/** Three texts of this length, at three bytes a character, fit in a message beside a value. */
+/** Three texts of this length, at three bytes a character, fit in a message. */
 export function maxCharacters(maxPayload: number): number {
   return maxPayload >> 4;
 }

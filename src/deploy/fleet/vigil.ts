@@ -12,7 +12,7 @@ export class Vigil {
   private obstacle: Failure | undefined;
   private obstacleMs = 0;
   /** Those that have served, and have not said since that they cannot. */
-  private readonly workers = new Set<string>();
+  readonly workers = new Set<string>();
   private readonly noted = new Set<string>();
 
   constructor(
