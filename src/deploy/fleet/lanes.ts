@@ -67,10 +67,15 @@ export class Lanes {
 
   private async pull(lane: number, room: Room): Promise<void> {
     const { broker, names, scope } = this.run;
-    let consumer: Consumer | undefined;
+    let known: { readonly consumer: Consumer; readonly session: Scope } | undefined;
     const fetch = async (session: Scope): Promise<void> => {
-      consumer ??= await broker.js.consumers.get(names.stream, names.consumer(lane));
-      const messages = await consumer.fetch({ max_messages: 1, expires: PULL_MS });
+      // The broker may have come back without the consumer, and would then not answer a pull.
+      if (known?.session !== session) {
+        const consumer = await broker.js.consumers.get(names.stream, names.consumer(lane));
+        session.throwIfCancelled();
+        known = { consumer, session };
+      }
+      const messages = await known.consumer.fetch({ max_messages: 1, expires: PULL_MS });
       // After an outage the client would pull again beside its old pull, and drop the second job.
       const listeners = [scope, session].map((each) => each.onCancel(() => messages.stop()));
       try {

@@ -23,22 +23,21 @@ async function holders(run: Running, text: string, count = 1) {
 describe('a fleet under faults', { ...needs('nats-server'), concurrency: 3 }, () => {
   test('100,000 items, with a worker killed and the broker restarted', async (t) => {
     const fleet = await Fleet.open(t, { nodes: ['hold'], options: SOON });
-    // They are further apart than a map's window, so only one is held at a time.
-    const stops = ['*10000', '*50000', '*95000'];
+    // They are further apart than a map's window of 8 batches of 8,192, so only one is held at a time.
+    const stops = ['*5000', '*80000'];
     const lines = Array.from({ length: 1e5 }, (_, n) => stops.find((s) => s === `*${n}`) ?? `${n}`);
     const workers = await Promise.all([fleet.worker(), fleet.worker()]);
     const run = fleet.map(HOLD, lines);
 
-    workers[(await holders(run, '*10000'))[0]].signal('SIGKILL');
-    fleet.release('*10000');
-    await holders(run, '*10000', 2);
+    workers[(await holders(run, '*5000'))[0]].signal('SIGKILL');
+    fleet.release('*5000');
+    await holders(run, '*5000', 2);
 
-    await holders(run, '*50000');
+    await holders(run, '*80000');
     await fleet.nats.kill();
-    fleet.release('*50000');
+    fleet.release('*80000');
     await fleet.nats.start();
     await run.stderrShows('is back');
-    fleet.release('*95000');
 
     await run.ended();
     const stdin = { piped: lines.join('\n') };
