@@ -35,6 +35,39 @@ for (const runtime of ['async', 'threads', 'processes']) {
   });
 }
 
+test('nor are many small writes, a timer or a request, beside a server', async (t) => {
+  const stage = new Stage(t);
+  stage.write({
+    'app.mjs': `${HEAD}import { createServer } from 'node:http';
+    class Packer {
+      onStart({ index }) {
+        (this.gzip = createGzip()).pipe(fs.createWriteStream(index + '.gz'));
+        this.server = createServer((_, reply) => setTimeout(() => reply.end('late'), 400).unref());
+        this.server.listen(0, '127.0.0.1');
+        this.index = index;
+      }
+      onItem(n) { this.gzip.write(n + '\\n'); }
+      onEnd() {
+        this.gzip.end();
+        setTimeout(async () => {
+          const reply = await fetch('http://127.0.0.1:' + this.server.address().port);
+          fs.writeFileSync(this.index + '.txt', await reply.text());
+        }, 400);
+      }
+    }
+    export default pipeline(source(Array(20_000).keys()), farm(Packer, 2), sink(() => {}));`,
+  });
+  for (const runtime of ['async', 'threads', 'processes']) {
+    const run = await stage.command(['run', 'app.mjs', '--runtime', runtime]);
+    run.gave('');
+    assert.doesNotMatch(run.stderr, /not waited for/);
+    const text = [0, 1].map((n) => gunzipSync(readFileSync(stage.path(`${n}.gz`)))).join('');
+    assert.equal(text.split('\n').length, 20_001, runtime);
+    assert.equal(stage.read('0.txt') + stage.read('1.txt'), 'latelate');
+    stage.write({ '0.txt': '', '1.txt': '' });
+  }
+});
+
 test('nor is a stream that compresses for seconds, beside a timer', async (t) => {
   const stage = new Stage(t);
   const text = Array.from({ length: 150_000 }, (_, n) => `${(n * 7919) % 100_003}\n`).join('');

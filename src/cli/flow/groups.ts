@@ -7,7 +7,6 @@ import type { Verdict } from '../../events/verdict.js';
 import { Driver } from '../../flow/groups/drive.js';
 import { Follower } from '../../flow/groups/follow.js';
 import { fixedGroup, place } from '../../flow/groups/placement.js';
-import { pendingWrites } from '../../flow/pending-writes.js';
 import { isSource, type WiredGraph } from '../../flow/wiring/graph.js';
 import { Scope } from '../../stream/scope.js';
 import type { Session } from '../session.js';
@@ -52,7 +51,7 @@ export async function follow(module: string, words: string[], session: Session):
     : loadFlow(module, words, session));
   const onReady = (): void => session.voice.insist([`Serving ${titleOf(group)}`]);
   const setting = { runtime: flags.runtime ?? 'async', scope, origin };
-  const flushed = (): Promise<void> => pendingWrites().then(() => stdout.flushed());
+  const flushed = (): Promise<void> => stdout.flushed();
   return new Follower(graph, group, { file, tell, onReady }, setting, flushed).follow();
 }
 

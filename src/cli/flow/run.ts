@@ -1,6 +1,6 @@
 import { COMPLETED, EXIT, failedWith, type Verdict } from '../../events/verdict.js';
 import { Narrator } from '../../flow/narrator.js';
-import { pendingWrites } from '../../flow/pending-writes.js';
+import { finishPendingWork } from '../../flow/pending-work.js';
 import { perform, type Setting } from '../../flow/perform.js';
 import { isSource, type WiredGraph } from '../../flow/wiring/graph.js';
 import { Progress } from '../../report/progress/progress.js';
@@ -47,7 +47,7 @@ export async function runFlow(
   const driver = await groups?.driverFor(graph, session, beforeJoining);
   const site = await (driver?.perform(setting) ?? perform(graph, setting));
   narrator.close();
-  if (!scope.reason) await scope.race(pendingWrites());
+  if (!scope.reason) await scope.race(finishPendingWork());
   const [failure, ...others] = site.failures;
   for (const other of others) session.voice.error(other);
   // Nodes have run, so not even a mistake of usage gets the status that says that nothing has.

@@ -10,6 +10,7 @@ import { Scope } from '../../stream/scope.js';
 import { ignore } from '../../stream/waiting.js';
 import type { Site } from '../engine/site.js';
 import { tellIfForsaken } from '../forsaken.js';
+import { finishPendingWork } from '../pending-work.js';
 import { perform, type Setting } from '../perform.js';
 import { mishapOf } from '../remote/messages.js';
 import { Uplink } from '../remote/uplink.js';
@@ -28,7 +29,7 @@ export class Follower {
     private readonly group: FixedGroup,
     private readonly serving: Pick<Serving, 'file' | 'tell' | 'onReady'>,
     private readonly setting: Pick<Setting, 'runtime' | 'scope' | 'origin'>,
-    /** Waits until what the nodes have printed or written has left, before the driver may end this process. */
+    /** Given if the driver may end this process. Waits until what the nodes have printed has left. */
     private readonly flushed?: () => Promise<void>,
   ) {
     this.placement = place(graph, serving.file);
@@ -82,7 +83,11 @@ export class Follower {
         onSite,
         ifForsaken,
       });
-      if (!this.site.scope.reason) await this.flushed?.();
+      if (!this.site.scope.reason && this.flushed) {
+        link.unref();
+        await finishPendingWork().finally(() => link.ref());
+        await this.flushed();
+      }
       uplink.finish();
     } catch (thrown) {
       port.send({ type: 'failed', mishap: mishapOf(toFailure(thrown)) });

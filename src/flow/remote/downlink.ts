@@ -34,6 +34,12 @@ export class Downlink extends Bridge {
     });
   }
 
+  /** A group that is done answers nothing, so a late release is no reason to wait for it. */
+  override flush(): void {
+    super.flush();
+    if (this.isDone) this.port.idle(this.isFar);
+  }
+
   override stopSources(): void {
     this.port.send({ type: 'stop' });
   }

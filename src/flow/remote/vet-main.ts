@@ -4,7 +4,7 @@ import { serialize } from 'node:v8';
 
 import { type Failure, toFailure } from '../../events/failure.js';
 import { childrenOf, type Shape, shapeIn } from '../blocks/shape.js';
-import { pendingWrites } from '../pending-writes.js';
+import { pendingWork } from '../pending-work.js';
 import { wire } from '../wiring/wire.js';
 import { type Effect, noteLeftovers, stdinEffect, stopAtEffects, TIMER } from './effects.js';
 import { mishapOf } from './messages.js';
@@ -33,7 +33,7 @@ try {
   if (exports instanceof Error) throw exports;
   refuse(leftover?.());
   // What it has begun and not awaited may yet come to write.
-  await pendingWrites();
+  await pendingWork(100);
   refuse(leftover?.());
   if (hasWorkers && process.getActiveResourcesInfo().includes('Timeout')) refuse(TIMER);
   // A source such as readline's begins to read at once, and stays where the real stdin is.

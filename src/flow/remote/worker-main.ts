@@ -5,7 +5,7 @@ import { Scope } from '../../stream/scope.js';
 import { Site } from '../engine/site.js';
 import { thrownBy } from '../errors.js';
 import { tellIfForsaken } from '../forsaken.js';
-import { pendingWrites } from '../pending-writes.js';
+import { finishPendingWork } from '../pending-work.js';
 import type { WiredGraph } from '../wiring/graph.js';
 import { catalogOf } from './catalog.js';
 import { LOADED_MARKER, mishapOf, type Setup } from './messages.js';
@@ -65,8 +65,7 @@ async function work(graph: WiredGraph): Promise<void> {
   await site.run().finally(tellIfForsaken(site, port, channel));
   if (!site.scope.reason) {
     channel.unref();
-    await pendingWrites();
-    channel.ref();
+    await finishPendingWork().finally(() => channel.ref());
   }
   uplink.finish();
 }
