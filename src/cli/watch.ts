@@ -39,7 +39,7 @@ export async function beginReport(prepared: Prepared, session: Session): Promise
 }
 
 /** What is legal, but seldom meant. It is said before the run, which may never end. */
-export function inputAdvice({ plan, inputs }: Prepared): string[] {
+export function inputAdvice({ plan, inputs, pairings }: Prepared): string[] {
   const pathsAsText = inputs.flatMap(({ name, parts: [part] }) =>
     part?.kind === 'text' && /^[^\n]{1,1000}\.\w+$/.test(part.text) && existsSync(part.text)
       ? [
@@ -48,7 +48,8 @@ export function inputAdvice({ plan, inputs }: Prepared): string[] {
       : [],
   );
   const unbound = plan.machine.inputs.length > inputs.length;
-  return [...pathsAsText, ...(unbound ? [] : unsplitAdvice(plan))];
+  const byPosition = pairings.flatMap(({ note }) => note ?? []);
+  return [...pathsAsText, ...byPosition, ...(unbound ? [] : unsplitAdvice(plan))];
 }
 
 /** An input that is read as it comes, and now tells what it gives. */

@@ -15,6 +15,8 @@ export interface InputFile {
   readonly name: string;
   /** What the wildcards of its glob matched. */
   readonly matched?: string | undefined;
+  /** The same with what its braces chose, if it has any. */
+  readonly chosen?: string | undefined;
 }
 
 /** What one word on the command line stands for. */

@@ -2,8 +2,8 @@ import { dirname } from 'node:path';
 
 import { Failure, usage } from '../../events/failure.js';
 import { code } from '../../notation/refuse.js';
-import { bareStem } from '../results/stems.js';
 import { type BoundInput, filesOf, type InputFile } from './input.js';
+import { type Keys, sharedKeys } from './keys.js';
 
 const FILES_NAMED = 10;
 
@@ -19,69 +19,69 @@ export interface Pairing {
   readonly inputs: readonly BoundInput[];
   readonly by: 'name' | 'position';
   readonly unpaired: readonly Unpaired[];
+  /** For the user, if folders or globs are left to pair by position. */
+  readonly note: string | undefined;
 }
-
-type KeyOf = (file: InputFile) => string;
-
-const KEYS: readonly KeyOf[] = [
-  ({ matched, name }) => matched ?? bareStem(name),
-  // What `*` matches in `images/*` and `labels/*` includes the extensions.
-  ({ name }) => bareStem(name),
-];
 
 /** Sorts the files of zipped inputs so that those with the same key meet. The first input sets the order. */
 export function pairFiles(zipped: readonly BoundInput[]): Pairing {
   const listed = zipped.filter(({ parts }) => parts.every((part) => 'covers' in part));
-  const [first, ...others] = listed;
-  const keyOf = KEYS.find((each) => first && others.some((other) => shareKey(first, other, each)));
-  if (first === undefined || keyOf === undefined) {
-    return { inputs: zipped, by: 'position', unpaired: [] };
+  const files = new Map(listed.map((input) => [input, [...filesOf(input.parts)]]));
+  // For each input that pairs by name, its partner for each file of the first such input.
+  const columns = new Map<BoundInput, readonly (InputFile | undefined)[]>();
+  for (const [at, first] of listed.entries()) {
+    for (const other of listed.slice(at + 1)) {
+      const keys = sharedKeys(files.get(first)!, files.get(other)!);
+      if (keys) columns.set(first, files.get(first)!).set(other, partners([first, other], keys));
+    }
+    if (columns.size > 0) break;
   }
-  const named = [first, ...others.filter((other) => shareKey(first, other, keyOf))];
-  const tables = tablesOf(named, keyOf);
-  const keys = [...tables[0]!.keys()].filter((key) => tables.every((table) => table.has(key)));
-  const unpaired = tables.flatMap((table, at) =>
-    [...table].flatMap(([key, file]) => {
-      const lacking = named[tables.findIndex((each) => !each.has(key))];
-      return lacking ? [{ file, input: named[at]!.name, missingFrom: lacking.name }] : [];
-    }),
-  );
-  const inputs = zipped.map((input) => {
-    const table = tables[named.indexOf(input)];
-    return table
-      ? withFiles(
-          input,
-          keys.map((key) => table.get(key)!),
-        )
-      : input;
+  const named = [...columns.keys()];
+  const lacking = files
+    .get(named[0]!)
+    ?.map((_, row) => named.find((input) => !columns.get(input)![row]));
+  const unpaired = named.flatMap((input) => {
+    const rows = new Map(columns.get(input)!.map((file, row) => [file, row]));
+    return files.get(input)!.flatMap((file) => {
+      const missing = rows.has(file) ? lacking![rows.get(file)!] : named[0];
+      return missing ? [{ file, input: input.name, missingFrom: missing.name }] : [];
+    });
   });
-  return { inputs, by: 'name', unpaired };
+  const inputs = zipped.map((input) => {
+    const paired = columns.get(input)?.filter((_, row) => !lacking![row]);
+    return paired ? withFiles(input, paired as InputFile[]) : input;
+  });
+  const stray = listed.findLast((input) => !columns.has(input) && files.get(input)!.length > 1);
+  const other = listed.find((input) => input !== stray);
+  const note =
+    stray &&
+    other &&
+    `note: the files of ${code(other.name)} and ${code(stray.name)} share no name, so they pair by position; \`capdag check\` shows the first pairs`;
+  return { inputs, by: named.length > 0 ? 'name' : 'position', unpaired, note };
 }
 
-function shareKey(a: BoundInput, b: BoundInput, keyOf: KeyOf): boolean {
-  const keys = new Set(Array.from(filesOf(a.parts), (file) => keyOf(file).normalize()));
-  return [...filesOf(b.parts)].some((file) => keys.has(keyOf(file).normalize()));
-}
-
-/** Files that share a key, as `train/1.png` and `test/1.png` may, are told apart by their folders. */
-function tablesOf(inputs: readonly BoundInput[], keyOf: KeyOf): Map<string, InputFile>[] {
+/**
+ * The second input's file for each of the first's. Files that share a key, as `train/1.png` and
+ * `test/1.png` may, are told apart by their folders.
+ */
+function partners(inputs: readonly BoundInput[], keys: readonly Keys[]): (InputFile | undefined)[] {
   let clash: readonly [InputFile, InputFile] | undefined;
   for (const withFolders of [false, true]) {
     clash = undefined;
-    const tables = inputs.map(({ parts }) => {
+    const [ours, theirs] = inputs.map(({ parts }, side) => {
       const table = new Map<string, InputFile>();
+      let count = 0;
       parts.forEach((part, at) => {
         for (const file of filesOf([part])) {
-          const key = (
-            (withFolders ? `${at}/${dirname(file.name)}/` : '') + keyOf(file)
-          ).normalize();
+          const folder = withFolders ? `${at}/${dirname(file.name).normalize()}/` : '';
+          const key = folder + keys[side]![count++]!;
           if (table.has(key)) clash ??= [table.get(key)!, file];
           table.set(key, file);
         }
       });
       return table;
     });
-    if (clash === undefined) return tables;
+    if (clash === undefined) return Array.from(ours!.keys(), (key) => theirs!.get(key));
   }
   const [one, other] = clash!;
   throw usage(
