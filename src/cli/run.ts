@@ -112,6 +112,7 @@ async function execute(prepared: Prepared, session: Session): Promise<PipelineRe
     inputs: values,
     ledger,
     writeOutput: results.write,
+    onAbsent: results.removeOlder,
     jobs: flags.jobs,
     expectsUpdates: flags.control !== undefined,
     onEvent: report.tell,

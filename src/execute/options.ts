@@ -1,7 +1,8 @@
 import type { Emit, RunCounts, StepState } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
+import type { PlannedOutput } from '../plan/plan.js';
 import type { Flow } from '../stream/flow.js';
-import type { Item } from '../stream/item.js';
+import type { Item, Source } from '../stream/item.js';
 import type { Feed } from '../stream/feed.js';
 import type { LiveReference } from '../stream/live-selector.js';
 import type { Sequence } from '../stream/value.js';
@@ -24,6 +25,8 @@ export interface ExecuteOptions {
   readonly ledger?: RunArgumentLedger;
   /** Without it, outputs are collected in memory, and one that may never end is refused. */
   readonly writeOutput?: OutputWriter;
+  /** Is told of an output that has no value, in all or for one file. If it throws, the run fails. */
+  readonly onAbsent?: (output: PlannedOutput, source: Source | undefined) => void;
   /** How many runs of each mapped step may be under way at once. */
   readonly jobs?: number;
   /** The ledger will be updated, so a map begins a run, which fixes its arguments, only when it can. */

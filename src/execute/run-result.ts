@@ -12,7 +12,15 @@ export async function runResult(
 ): Promise<void> {
   const { context } = batch;
   const value = batch.reader(read)(run) as Value | undefined;
-  if (value === undefined) return output.perFile ? undefined : context.notProduced(output);
+  if (value === undefined) {
+    try {
+      context.options.onAbsent?.(output, batch.fileOf(run));
+    } catch (thrown) {
+      context.scope.fail(toFailure(thrown));
+      throw thrown;
+    }
+    return output.perFile ? undefined : context.notProduced(output);
+  }
   const flow = flowOf(value);
   flow.holdBack?.(true);
   const delivery = new TerminalOutput(output, batch.fileOf(run), flow, context.scope);

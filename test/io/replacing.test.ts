@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { linkSync, statSync } from 'node:fs';
+import { chmodSync, linkSync, statSync } from 'node:fs';
 import { describe, it } from 'node:test';
 
 import { InputFiles } from '../../src/io/results/input-files.js';
@@ -43,9 +43,39 @@ describe('replacing results', { concurrency: 2 }, () => {
     assert.deepEqual(stage.files(), { 'd.p.0.txt': 'x', 'd.p.1.txt': 'b' });
     assert.equal(statSync(stage.path('out/d.p.1.txt')).ino, ino);
     stage.write({ 'out/d.p.1.txt': 'edited' });
-    for (const text of ['x y', 'x'])
+    for (const text of ['y z', 'y']) {
       (await split(text, '--resume')).failed(1, 'd.p.1.txt', '--force');
-    assert.equal(stage.read('out/d.p.1.txt'), 'edited');
+      assert.deepEqual(stage.files(), { 'd.p.0.txt': 'x', 'd.p.1.txt': 'edited' });
+    }
+    assert.equal((await split('y edited z', '--resume')).code, 0);
+    assert.deepEqual(stage.files(), { 'd.p.0.txt': 'y', 'd.p.1.txt': 'edited', 'd.p.2.txt': 'z' });
+  });
+
+  it('removes the older result of an absent output, but not of a dropped item', async (t) => {
+    const stage = new Stage(t);
+    const extract = (...args) =>
+      stage.run('(doc, pattern="(?<n>1)") -> extract -> e', [...args, '-o', 'out', '--keep-going']);
+    stage.write({ 'in/a.txt': '1', 'in/b.txt': '1', 'in/c.txt': '1', 'in/d.txt': '1' });
+    await extract('in', '--resume');
+    stage.write({ 'in/a.txt': 'none', 'in/b.txt': Buffer.of(0xff) });
+    assert.equal((await extract('in', '--resume')).code, 3);
+    assert.deepEqual(Object.keys(stage.files()), ['b.e.json', 'c.e.json', 'd.e.json']);
+    stage.write({ 'c.txt': 'none', 'out/c.e.json': 'edited' });
+    (await extract('c.txt', '--resume')).failed(1, 'c.e.json is left from an earlier result');
+    await extract('c.txt', '--force');
+    assert.deepEqual(Object.keys(stage.files()), ['b.e.json', 'd.e.json']);
+  });
+
+  it('under --resume makes an equal file executable', (t) => {
+    const stage = new Stage(t);
+    stage.write({ draft: 'x', result: 'x' });
+    chmodSync(stage.path('draft'), 0o755);
+    chmodSync(stage.path('result'), 0o640);
+    const staging = new Staging({ removeIfKilled: () => () => {} });
+    const written = { add() {}, has: () => true };
+    const publisher = new Publisher(staging, new InputFiles([]), false, false, written);
+    publisher.publish(stage.path('draft'), stage.path('result'), false);
+    assert.equal(statSync(stage.path('result')).mode & 0o777, 0o750);
   });
 
   it('is refused at the start of a live run: by a second run, and under --resume', async (t) => {

@@ -30,6 +30,11 @@ export class Draft {
     if (bytes.length > 0) this.append(bytes);
   }
 
+  /** Throws unless it has the bytes of the file that stands under its name. */
+  requireEqual(): void {
+    this.publisher.requireEqual(this.path ?? this.append(Buffer.alloc(0)), this.target);
+  }
+
   /** Says whether it has changed what stands under its name. */
   publish(): boolean {
     const path =

@@ -1,4 +1,12 @@
-import { linkSync, lstatSync, renameSync, rmSync, type Stats, unlinkSync } from 'node:fs';
+import {
+  chmodSync,
+  linkSync,
+  lstatSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  unlinkSync,
+} from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 
 import { Failure, toFailure } from '../../events/failure.js';
@@ -8,6 +16,7 @@ import type { InputFiles } from './input-files.js';
 import type { Staging } from './staging.js';
 
 const LONGEST_NAME = 255;
+const DIFFERS = 'already exists, with other contents';
 
 /** Under `--resume`: remembers the files that runs have written, by their names and bytes. */
 export interface WrittenFiles {
@@ -69,24 +78,37 @@ export class Publisher {
       const isNew = this.linked(draft, path);
       const exists = !isNew && this.check(path, isRecording);
       const isEqual = exists && this.written !== undefined && haveSameBytes(draft, path);
-      if (exists && !isEqual) this.requireReplaceable(path, 'already exists, with other contents');
+      if (exists && !isEqual) this.requireReplaceable(path, DIFFERS);
       const copy = exists && !isEqual ? this.keptAside(path) : undefined;
-      if (isEqual) unlinkSync(onDisk(draft));
+      if (isEqual) discardTwin(draft, path);
       else if (!isNew) renameSync(onDisk(draft), onDisk(path));
       this.note(path, copy);
       return !isEqual;
     });
   }
 
-  /** Removes a file of an older sequence, under the same rules as for replacing it. */
-  remove(path: string): void {
-    writing(path, () => {
-      if (!this.check(path)) return;
-      this.requireReplaceable(path, 'is left from an earlier result');
-      const copy = this.keptAside(path);
-      rmSync(onDisk(path), { force: true });
-      if (copy !== undefined) this.note(path, copy);
-    });
+  /** Whether an existing file may give way to other bytes. */
+  mayReplace(path: string): boolean {
+    return this.force || writing(path, () => this.written?.has(path) === true);
+  }
+
+  /** Throws unless publishing would leave the bytes under that name as they are. */
+  requireEqual(draft: string, path: string): void {
+    if (this.check(path) && !writing(path, () => haveSameBytes(draft, path)))
+      this.requireReplaceable(path, DIFFERS);
+  }
+
+  /** Removes older results, all or none, under the same rules as for replacing them. */
+  remove(paths: readonly string[]): void {
+    const existing = paths.filter((path) => this.check(path));
+    for (const path of existing) this.requireReplaceable(path, 'is left from an earlier result');
+    for (const path of existing) {
+      writing(path, () => {
+        const copy = this.keptAside(path);
+        rmSync(onDisk(path), { force: true });
+        if (copy !== undefined) this.note(path, copy);
+      });
+    }
   }
 
   /** Notes an input that a list names during the run. If a result has taken its place, undoes that. */
@@ -114,7 +136,7 @@ export class Publisher {
   }
 
   private requireReplaceable(path: string, problem: string): void {
-    if (!this.force && !this.written?.has(path)) throw resultExists(`${path} ${problem}`);
+    if (!this.mayReplace(path)) throw resultExists(`${path} ${problem}`);
   }
 
   private keptAside(path: string): string | undefined {
@@ -168,6 +190,14 @@ function haveSameBytes(a: string, b: string): boolean {
   const others = right.pieces[Symbol.iterator]() as Iterator<Buffer, Buffer>;
   for (const piece of left.pieces) if (!piece.equals(others.next().value)) return false;
   return true;
+}
+
+/** The file that stays becomes executable if the draft is. It loses no bit, which the user may have set. */
+function discardTwin(draft: string, path: string): void {
+  const [wanted, { mode }] = [entryAt(draft)!.mode & 0o111, entryAt(path)!];
+  // Only those who may read it.
+  if (wanted && !(mode & 0o100)) chmodSync(onDisk(path), mode | (wanted & (mode >> 2)));
+  unlinkSync(onDisk(draft));
 }
 
 function entryAt(path: string): Stats | undefined {

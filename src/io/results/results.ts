@@ -5,6 +5,7 @@ import { Failure } from '../../events/failure.js';
 import type { OutputWriter } from '../../execute/terminal-output.js';
 import type { PlannedOutput } from '../../plan/plan.js';
 import { Breather } from '../../stream/breather.js';
+import type { Source } from '../../stream/item.js';
 import type { Scope } from '../../stream/scope.js';
 import type { FolderGuard } from '../../stream/spool-folder.js';
 import { type BoundInput, filesOf } from '../inputs/input.js';
@@ -121,6 +122,14 @@ export class Results {
     await this.files.write(delivery, first, (index) => naming.pathOf(output, stem, index));
   };
 
+  /** An older result must not pass for that of an output which is absent this time. */
+  readonly removeOlder = (output: PlannedOutput, source: Source | undefined): void => {
+    const { naming, toFiles, force, written } = this.options;
+    if (!toFiles || (!force && !written) || (output.perFile && !source)) return;
+    const path = naming.pathOf(output, output.perFile ? source?.stem : undefined);
+    this.publisher.remove(layoutOf(output) === 'items' ? this.older.of(path) : [path]);
+  };
+
   /** Removes whatever is unfinished, apart from recordings. */
   close(): void {
     this.files.abandonAll();
@@ -130,8 +139,11 @@ export class Results {
 
   private check(output: PlannedOutput, path: string): void {
     const isNumbered = layoutOf(output) === 'items';
-    this.publisher.check(path, this.options.isLive && !output.perFile && !isNumbered);
-    if (isNumbered) for (const older of this.older.of(path)) this.publisher.check(older);
+    const isLive = this.options.isLive && !output.perFile;
+    this.publisher.check(path, isLive && !isNumbered);
+    // A feed's items cannot wait to see whether they equal an edited file.
+    for (const older of isNumbered ? this.older.of(path) : [])
+      this.publisher.check(older, isLive && !this.publisher.mayReplace(older));
   }
 
   private refuseTwins(earlier: string | undefined, path: string): void {

@@ -5,7 +5,6 @@ import { escapeControls } from '../../events/escape.js';
 import type { TerminalOutput } from '../../execute/terminal-output.js';
 import type { Item, Meta } from '../../stream/item.js';
 import type { ReadonlyLoad } from '../../stream/load.js';
-import { ignore } from '../../stream/waiting.js';
 import type { Outlet } from '../outlet.js';
 import { onDisk } from '../paths.js';
 import { Draft } from './draft.js';
@@ -52,12 +51,16 @@ export class FileWriter {
     if (layout === 'items') return this.writeEach(delivery, first, pathOf);
     const meta = layout === 'value' ? (delivery.meta ?? first?.[0]?.meta) : undefined;
     const draft = this.draft(pathOf(), isLive && !delivery.output.perFile, meta);
-    await this.inFile(delivery, draft, async () => {
+    try {
       for (let items: ReadonlyLoad | undefined = first; items; items = await delivery.nextLoad()) {
         await this.pour(delivery, draft, encodeAs(items, layout));
         if (layout !== 'value') tell({ type: 'written', items: items.length });
       }
-    });
+      this.publish(delivery, draft);
+    } finally {
+      this.abandon(draft);
+    }
+    if (this.pace.due) await this.pace.wait(delivery);
     if (layout === 'value') tell({ type: 'written', items: 1 });
   }
 
@@ -75,22 +78,40 @@ export class FileWriter {
     const { tell, keepsEqual } = this.options;
     const older = new Set(this.older.of(pathOf(0)));
     const removeOlder = (): void => {
-      for (const path of older) if (older.delete(path)) this.publisher.remove(path);
+      const paths = [...older];
+      older.clear();
+      this.publisher.remove(paths);
     };
+    // Any of these may yet refuse the sequence, so its drafts wait until all have proved equal.
+    const edited = new Set([...older].filter((path) => !this.publisher.mayReplace(path)));
+    const waiting: Draft[] = [];
     const counter = new ItemCounter();
     let hasChanged = false;
+    const publishWaiting = async (): Promise<void> => {
+      for (const draft of waiting) {
+        if (this.publish(delivery, draft)) hasChanged = true;
+        older.delete(draft.target);
+        if (!keepsEqual) removeOlder();
+        tell({ type: 'written', items: 1 });
+        if (this.pace.due) await this.pace.wait(delivery);
+      }
+      waiting.length = 0;
+    };
     try {
       for (let items = first; items; items = await delivery.nextBatch()) {
         for (const item of items) {
           const draft = this.draft(pathOf(counter.next(item.place)), false, item.meta);
-          older.delete(draft.target);
-          const fill = (): Promise<void> => this.pour(delivery, draft, encode([item]));
-          await this.inFile(delivery, draft, fill, () => (hasChanged = true));
-          if (!keepsEqual) removeOlder();
-          tell({ type: 'written', items: 1 });
+          waiting.push(draft);
+          await this.pour(delivery, draft, encode([item]));
+          if (edited.delete(draft.target)) draft.requireEqual();
+          if (edited.size === 0) await publishWaiting();
         }
       }
+      // This refuses, unless they have gone meanwhile.
+      this.publisher.remove([...edited]);
+      await publishWaiting();
     } catch (thrown) {
+      for (const draft of waiting) this.abandon(draft);
       if (hasChanged) removeOlder();
       throw thrown;
     }
@@ -98,26 +119,19 @@ export class FileWriter {
   }
 
   private draft(path: string, isRecording: boolean, meta: Meta | undefined): Draft {
-    return new Draft(path, isRecording, meta?.executable === true, this.staging, this.publisher);
+    const isExecutable = meta?.executable === true;
+    const draft = new Draft(path, isRecording, isExecutable, this.staging, this.publisher);
+    this.drafts.add(draft);
+    return draft;
   }
 
-  private async inFile(
-    delivery: TerminalOutput,
-    draft: Draft,
-    fill: () => Promise<void>,
-    onChange = ignore,
-  ): Promise<void> {
-    const path = draft.target;
-    this.drafts.add(draft);
-    try {
-      await fill();
-      if (draft.publish()) onChange();
-    } finally {
-      this.abandon(draft);
-    }
-    this.options.tell({ type: 'published', output: delivery.output.name, path });
-    this.list(resolve(path));
-    if (this.pace.due) await this.pace.wait(delivery);
+  /** Says whether it has changed what stands under that name. */
+  private publish({ output }: TerminalOutput, draft: Draft): boolean {
+    const isChange = draft.publish();
+    this.drafts.delete(draft);
+    this.options.tell({ type: 'published', output: output.name, path: draft.target });
+    this.list(resolve(draft.target));
+    return isChange;
   }
 
   private async pour(
