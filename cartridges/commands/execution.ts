@@ -9,6 +9,7 @@ import {
   ProcessGroup,
   type Reaper,
   Tail,
+  withoutSecrets,
 } from 'capdag/sdk';
 
 import { adviceOn } from './advice.js';
@@ -65,8 +66,14 @@ export class Execution {
   async finish(input: AsyncIterable<Item> | undefined, output: Output | undefined): Promise<void> {
     const { group, call } = this;
     const { child } = group;
-    const unlisten = [listen(call.signal, () => this.abandon(call.signal.reason))];
     const isFeed = this.definition.live && this.definition.in.type === 'void';
+    const cancel = (): void => {
+      if (!isFeed || output) return this.abandon(call.signal.reason);
+      // A recorder may have yet to make its file readable.
+      this.fault ??= (): unknown => call.signal.reason;
+      this.terminate();
+    };
+    const unlisten = [listen(call.signal, cancel)];
     if (isFeed) unlisten.push(listen(call.stop, () => this.stop()));
     child.once('exit', () => this.deadline.cancel());
     logChatter(child.stderr, call);
@@ -159,9 +166,8 @@ function listen(signal: AbortSignal, action: () => void): () => void {
 }
 
 function shown(words: readonly string[]): string {
-  const line = words
-    .map((word) => (/^[^\s"']+$/.test(word) ? word : JSON.stringify(word)))
-    .join(' ');
+  const quoted = words.map((word) => (/^[^\s"']+$/.test(word) ? word : JSON.stringify(word)));
+  const line = withoutSecrets(quoted.join(' '));
   return line.length > 300 ? `${line.slice(0, 300).toWellFormed()}…` : line;
 }
 

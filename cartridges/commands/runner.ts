@@ -5,6 +5,7 @@ import { type Call, type Item, PipeStock, rawItem, type Reaper, textOf } from 'c
 import type { CommandDefinition } from './definition.js';
 import { Execution } from './execution.js';
 import { Output } from './output.js';
+import { passRecording } from './recording.js';
 import { type Filling, Template, tooLong } from './template.js';
 import { isVague, nameFor, Workspace } from './workspace.js';
 
@@ -63,9 +64,19 @@ export class Runner {
     const output = new Output(call, definition.lines);
     const usesStdout = !file && !folder && definition.out.type !== 'void';
     const execution = await Execution.start(command, definition, call, this.reaper);
-    await execution.finish(isStaged ? undefined : input, usesStdout ? output : undefined);
+    const finished = execution.finish(
+      isStaged ? undefined : input,
+      usesStdout ? output : undefined,
+    );
+    if (file && definition.live && definition.in.type === 'void') {
+      await passRecording(file, definition.name, call, finished, () =>
+        output.addFile(file, execution),
+      );
+    } else {
+      await finished;
+      if (file) await output.addFile(file, execution);
+    }
     if (usesStdout && output.isEmpty) this.noteEmpty(call);
-    if (file) await output.addFile(file, execution);
     if (folder) await output.addFolder(folder);
     return definition.out.type === 'void'
       ? undefined

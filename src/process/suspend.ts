@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { closeSync, constants, openSync, readdirSync, readFileSync } from 'node:fs';
 
 import { withoutTime } from '../stream/clock.js';
 import { REAPER_NAME } from './reaper.js';
@@ -21,8 +21,28 @@ export function suspendAll(): void {
     for (const group of groupsBelow(processes()))
       if (!stopped.has(group)) signal(group, 'SIGSTOP', stopped);
   }
-  withoutTime(() => process.kill(process.pid, 'SIGSTOP'));
+  withoutTime(stopSelf);
   for (const group of [...stopped].reverse()) signal(group, 'SIGCONT', stopped);
+}
+
+/**
+ * The system discards a SIGTSTP where no shell could continue the process, as under `ssh -t`, but
+ * never a SIGSTOP. Without a terminal the signal came from a program, which can send SIGCONT too.
+ */
+function stopSelf(): void {
+  if (!hasTerminal()) return void process.kill(process.pid, 'SIGSTOP');
+  const listeners = process.listeners('SIGTSTP');
+  process.removeAllListeners('SIGTSTP').kill(process.pid, 'SIGTSTP');
+  for (const listener of listeners) process.on('SIGTSTP', listener);
+}
+
+function hasTerminal(): boolean {
+  try {
+    closeSync(openSync('/dev/tty', constants.O_RDONLY | constants.O_NONBLOCK));
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 function signal(group: number, name: NodeJS.Signals, signalled: Set<number>): void {

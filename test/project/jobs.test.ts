@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { chmodSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { describe, it } from 'node:test';
 
-import { needs } from '../support/needs.js';
+import { needs, NEEDS_TERMINAL } from '../support/needs.js';
 import { doc, sh, stageWith } from './commands-rig.js';
 
 const VOID = 'in = "void"';
@@ -122,6 +122,30 @@ describe("a command's files", { concurrency: 2 }, () => {
   });
 });
 
+describe('the `{output}` of a live source', { concurrency: 2 }, () => {
+  const recorder = (script) => [sh(script, 'sh', '{output}'), `${VOID}\nout = "wav"\nlive = true`];
+  const keptBy = (run) => readFileSync(/had recorded is kept as (.*)/.exec(run.stderr)[1], 'utf8');
+
+  it('stays as a partial result when the program fails', async (t) => {
+    const stage = stageWith(t, { record: recorder('echo sound > "$1"; exit 3') });
+    const run = await stage.run('() -> record -> r', ['-o', 'out'], { env: { TMPDIR: stage.dir } });
+    run.failed(1, 'status 3');
+    assert.deepEqual(stage.files(), { 'm.r.wav.partial': 'sound\n' });
+    assert.equal(keptBy(run), 'sound\n');
+  });
+
+  it('is finished by the program and kept when another step fails', async (t) => {
+    const script = `trap 'echo end >> "$1"; exit' TERM; echo sound > "$1"; echo > gate; sleep 60 & wait`;
+    const stage = stageWith(t, { record: recorder(script), fail: [sh('cat gate; exit 1'), VOID] });
+    stage.fifo('gate');
+    const run = await stage.run('() -> record -> r\n() -> fail -> f', ['-o', 'out'], {
+      env: { TMPDIR: stage.dir },
+    });
+    run.failed(1, 'status 1');
+    assert.equal(keptBy(run), 'sound\nend\n');
+  });
+});
+
 describe('signals to more than the host', { concurrency: 3, ...needs('/proc') }, () => {
   const stateOf = (pid) => readFileSync(`/proc/${pid}/stat`, 'latin1').split(') ').at(-1)[0];
 
@@ -151,6 +175,17 @@ describe('signals to more than the host', { concurrency: 3, ...needs('/proc') },
     run.signal('SIGCONT');
     await stage.shell('timeout 20 sh -c "echo done > gate"').ended();
     (await run.ended()).gave('done\n');
+  });
+
+  it('Ctrl-Z freezes no run that has no shell to continue it', NEEDS_TERMINAL, async (t) => {
+    const stage = stageWith(t, { wait: sh('echo began >&2; cat gate') });
+    stage.fifo('gate');
+    const run = stage.terminal(`exec "$NODE" "$CAPDAG" run '[doc -> wait -> w]' --input doc=x -v`);
+    await run.until(() => run.stdout.includes('began'), 'the command');
+    run.send('\x1a');
+    await run.until(() => run.stdout.includes('^Z'), 'the echo');
+    await stage.shell('timeout 20 sh -c "echo done > gate"').ended();
+    assert.equal((await run.ended()).code, 0);
   });
 
   it('a suspended run that is killed leaves nothing', async (t) => {
