@@ -20,6 +20,9 @@ export function withoutSecrets(text: string): string {
     .replace(QUERY, withoutQueryValues)
     .replace(LATER_VALUE, '$1…')
     .replace(SECRET_SETTING, '$1$2…')
+    .replace(SPACED_SETTING, '$1$2…')
+    .replace(SECRET_OPTION, '$1$2…')
+    .replace(LOGIN_OPTION, '$1$2…')
     .replace(SECRET_HEADER, '$1…');
 }
 
@@ -39,8 +42,30 @@ function withoutQueryValues(word: string, path: string, query: string): string {
 }
 
 /** Outside JSON only the plainest names count, since `key=` and `token:` are common in messages. */
-const SECRET_SETTING =
-  /((?:password|passwd|pwd|secret|token|(?:api|access|private|secret)[_-]?key)=)(?:(\\?["'])(?:(?!\2).)+|[^\s&"]*[^\s&"'`\\:,.)])/gi;
+const NAME = 'password|passwd|passphrase|pwd|secret|token|(?:api|access|private|secret)[_-]?key';
+/** A quoted value, with its quote as a group, or else one of this form. */
+const valueOr = (bare: RegExp): string => `(?:(\\\\?["'])(?:(?!\\2).)+|${bare.source})`;
+const WORD = /[^\s"]*[^\s"'`\\:,.)]/;
+/** Between an option and its value, in a command line or in a list of words. */
+const GAP = `(?: {1,9}|["'], ?)`;
+
+const SECRET_SETTING = new RegExp(`((?:${NAME})=(?! ))${valueOr(/[^\s&"]*[^\s&"'`\\:,.)]/)}`, 'gi');
+/** In a configuration file the value runs to the end of its line. */
+const SPACED_SETTING = new RegExp(
+  `((?:${NAME})(?:[ \\t]{1,40}=(?![=>])[ \\t]{0,9}|= ))${valueOr(/[^\s"][^\r\n"]*(?<!\\)/)}`,
+  'gi',
+);
+const SECRET_OPTION = new RegExp(
+  `((?<![\\w-])(?:--?[\\w-]{0,40}(?:${NAME})|--pass|sshpass -p)${GAP}(?!-|(?:is|must|or|and) )` +
+    `|\\b(?:mysql|mariadb)[^\\r\\n|;]{0,200}? -p)${valueOr(WORD)}`,
+  'gi',
+);
+/** As curl's `-u me:pw`, but not as Docker's `-u 1000:1000`. */
+const LOGIN_OPTION = new RegExp(
+  `((?<![\\w-])(?:-[a-zA-Z]{0,5}[uU]|--(?:proxy-)?user|--auth)(?:=|${GAP})?` +
+    `(?=\\\\?["']?(?!\\d+:\\d+\\b|\\w+:\\/\\/)[\\w.@+\\\\$][\\w.@+\\\\$-]{0,80}:))${valueOr(WORD)}`,
+  'g',
+);
 const SECRET_HEADER = /((?:authorization|cookie|api-key|password): )[^\r\n"]*[^\r\n"\\]/gi;
 
 /** Where a URL's authority may begin: after a scheme, or at the start of a text such as `me:pw@host`. */
@@ -92,10 +117,29 @@ const SECRET = /token|key|secret|sig|pass|pwd|^pw$|auth|credential|jwt|cookie|se
 /** They only happen to hold one of those. */
 const HARMLESS = /keyword|author(?!i[sz])|design|assign|passenger|signal/gi;
 
+/** As in `{"name":"password","value":…}`, with any kind of quote. */
+const NAMING_FIELD = /(?:name|key|field)[\\"']{1,9}\s{0,9}:\s{0,9}[\\"']{1,9}([^"']{1,80})/gi;
+const LONGEST_OBJECT = 400;
+
+function isSecret(name: string): boolean {
+  return SECRET.test(name.replace(HARMLESS, '-'));
+}
+
+/** Whether the object with a field at `index` has another that names a secret. */
+function hasSecretName(text: string, index: number): boolean {
+  const before = text.slice(Math.max(0, index - LONGEST_OBJECT), index + 1);
+  const after = text.slice(index + 1, index + LONGEST_OBJECT);
+  // A value may hold a brace too.
+  const [rest] = after.split(/\}\s*(?:,\s*\{|[\]}]|$)/, 1);
+  const fields = before.slice(before.lastIndexOf('{') + 1) + rest!;
+  return [...fields.matchAll(NAMING_FIELD)].some(([, name]) => isSecret(name!));
+}
+
 function withoutSecretFields(text: string): string {
   let [shown, done] = ['', 0];
   for (const { index, 0: field, 1: quote = '', 2: name = '' } of text.matchAll(FIELD)) {
-    if (index < done || !SECRET.test(name.replace(HARMLESS, '-'))) continue;
+    if (index < done) continue;
+    if (!isSecret(name) && !(/value$/i.test(name) && hasSecretName(text, index))) continue;
     const start = index + field.length;
     shown += `${text.slice(done, start)}${quote}…${quote}`;
     done = valueEnd(text, start, quote);

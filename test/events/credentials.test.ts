@@ -40,6 +40,17 @@ const HIDDEN = {
   "{'password': \"it's hunter2\", 'id': 1}": "{'password': '…', 'id': 1}",
   'user=ann&password=hunter2&n=1': 'user=ann&password=…&n=…',
   'DB_PASSWORD="hunter 2" TOKEN=\'hunter2\' x': 'DB_PASSWORD="…" TOKEN=\'…\' x',
+  'tool --password hunter2 --api-key "hunter 2" -v': 'tool --password … --api-key "…" -v',
+  'sh -c "tool --db-password \\"hunter 2\\" x"': 'sh -c "tool --db-password \\"…\\" x"',
+  "['tool', '--token', 'hunter2']": "['tool', '--token', '…']",
+  'curl -u me:hunter2 -sU "me:hunter 2" --user=me:hunter2 h': 'curl -u … -sU "…" --user=… h',
+  'curl -ume:hunter2 h': 'curl -u… h',
+  'mysql -u me -phunter2 db': 'mysql -u me -p… db',
+  'password = hunter 2\nuser = ann': 'password = …\nuser = ann',
+  'token= "hunter2", n = 1': 'token= "…", n = 1',
+  '[{"name":"password","value":"hunter2"},{"name":"n","value":1}]':
+    '[{"name":"password","value":"…"},{"name":"n","value":1}]',
+  '{"Value":"hun{ter}2","Name":"API_TOKEN"}': '{"Value":"…","Name":"API_TOKEN"}',
   'Authorization: Bearer hunter2': 'Authorization: …',
   'token \'x\', ..."hunter2",x}" is not valid JSON': 'token \'x\', "…" is not valid JSON',
 };
@@ -53,6 +64,8 @@ const PLAIN = [
   'connect to http://h:80: refused',
   'mailto:a@b',
   'is it? no',
+  'docker run -u 1000:1000 x; sort -u a; tool --url http://h/ --password-file p --token -v',
+  '--password is required if token == 1',
   'no regular expression: "a(?=b)(?<x"',
   'cannot read "keys.txt": no such file',
   'Unexpected token: sorted(rows, key=len)',
@@ -85,7 +98,7 @@ test('a secret in an item reaches no message, event or trace', async (t) => {
   const stage = new Stage(t);
   stage.write({
     'caps.mjs': 'export const echo = (text) => { throw new Error(`cannot use ${text}`); };',
-    'capdag.toml': `[commands.tool]\nrun = ["sh", "-c", 'echo "bad: $1" >&2; exit 1', "sh", "{value}"]`,
+    'capdag.toml': `[commands.tool]\nrun = ["sh", "-c", 'echo "bad: $1" >&2; exit 1', "sh", "{value}", "--password", "hunter2"]`,
   });
   const items = [
     `http://user:1234/hunter2${'x'.repeat(80)}@127.0.0.1:1/x`,
