@@ -10,6 +10,13 @@ export function quote(text: string): string {
   return JSON.stringify(shown.length > QUOTE_LIMIT ? `${shown.slice(0, QUOTE_LIMIT)}…` : shown);
 }
 
+/** Whether messages hide the value of a field with this name. */
+export function isSecretName(name: string): boolean {
+  return withoutSecrets(`{"${name.replace(/["'\r\n]/g, '').slice(0, QUOTE_LIMIT)}":0}`).endsWith(
+    '"…"}',
+  );
+}
+
 export function withoutBom(text: string): string {
   return text.startsWith('\ufeff') ? text.slice(1) : text;
 }

@@ -30,7 +30,7 @@ export const csvRows = cap<Buffer, Arguments>({
     columns: { description: 'Names for a table with no header, with commas between.' },
     ragged: { default: false, description: 'Take short rows, and data below no heading.' },
     decimal: { description: 'The decimal mark, "," or ".". Numbers are rewritten as 1234.5.' },
-    totals: { description: 'What to do with a closing row of totals: "drop" or "keep".' },
+    totals: { description: 'What to do with rows of totals: "drop" or "keep".' },
   },
   start({ encoding, ...args }, call) {
     checkCount('skip', args.skip, 0);
@@ -48,7 +48,7 @@ export const csvRows = cap<Buffer, Arguments>({
       table ??= new (await import('./csv/table.js')).Table({ ...layout, isTsv: isTsv(call) });
       const text = piece === undefined ? decoder.end() : decoder.push(piece);
       await emitPaced(call, table.read(text, piece === undefined), rawItem);
-      if (piece === undefined && table.warning) call.log('warn', table.warning);
+      if (piece === undefined) for (const warning of table.warnings) call.log('warn', warning);
     };
     return { item: read, end: () => read() };
   },

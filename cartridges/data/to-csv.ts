@@ -1,9 +1,10 @@
 import { cap, type Item } from 'capdag/sdk';
 
 import { emitPaced } from '../common/emit.js';
+import { DECIMAL_HINT } from '../common/local-number.js';
 import { JsonRecord } from '../common/record.js';
 import { Shelf } from '../common/shelf.js';
-import { copyOf } from '../common/strings.js';
+import { copyOf, quote } from '../common/strings.js';
 import { RECORDS_IN } from './records.js';
 
 export const toCsv = cap<Item, { exact: boolean }>({
@@ -20,6 +21,7 @@ export const toCsv = cap<Item, { exact: boolean }>({
     const columns = new Map<string, number>();
     // The last record may bring a new column, so the rows wait until the header is known.
     const rows = new Shelf<string[]>(call);
+    let hasWarned = false;
     return {
       item(item) {
         const record = new JsonRecord(item);
@@ -28,6 +30,11 @@ export const toCsv = cap<Item, { exact: boolean }>({
         for (const name of record.members.keys()) {
           if (!columns.has(name)) columns.set(copyOf(name), columns.size);
           weight += (row[columns.get(name)!] = record.cell(name)).length;
+          if (hasWarned || !record.isAmbiguous(name)) continue;
+          hasWarned = true;
+          const cell = `${quote(record.cell(name))} in the field ${quote(name)}`;
+          const risk = 'in a file with commas, its point will be read as a decimal mark';
+          call.log('warn', `${cell} is written as it is, and ${risk}; ${DECIMAL_HINT}`);
         }
         rows.add(row, weight + 16 * (columns.size + 1));
       },

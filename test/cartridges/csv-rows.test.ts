@@ -58,6 +58,17 @@ const SAVED: Parameters<typeof eachFile>[2] = {
     `${CLEAN}Total Recall,1990\n`,
     ROWS + recordsOf({ city: 'Total Recall', n: '1990' }),
   ],
+  'totals above a short tail': [
+    `${CLEAN}Total,9\nLast updated,2024\nCount,2\n`,
+    /ends in .* totals/,
+  ],
+  'a label after its figure': ['n,c\n1,a\n2,b\n3,Total sales\n', /row of totals: "Total sales"/],
+  subtotals: [`${CLEAN}Total,9\nc,1\n`, /has .* totals: "Total" on line 4/],
+  'a company in third place': [
+    'r,c,n\n1,a,5\n2,b,4\n3,Total,2\n4,d,1\n',
+    recordsOf(...['1a5', '2b4', ['3', 'Total', '2'], '4d1'].map(([r, c, n]) => ({ r, c, n }))),
+  ],
+  'a ragged row with a password': ['user,Password,n\nhunter2,1\n', /line 2 has 2 cell.* names 3$/],
   'a company in mid-table': [
     'c,n\nBP,1\nTotal,1\nEni,2\n',
     recordsOf({ c: 'BP', n: '1' }, { c: 'Total', n: '1' }, { c: 'Eni', n: '2' }),
@@ -244,7 +255,7 @@ test('`decimal` rewrites numbers, and nothing else', () => {
   assert.deepEqual(cellsOf('a,b\n1,2\n"3,5",4\n', { decimal: ',' }), ['1|2', '3.5|4']);
 });
 
-test('`totals` drops or keeps only the closing rows', () => {
+test('`totals` drops or keeps the closing rows', () => {
   const text = 'c,n\na,1\nTotal,1\nb,2\nSubtotal,2\nGrand total,3\nSource: SSB\n';
   assert.match(hintFor(text), /totals="drop".*totals="keep"/);
   const data = ['a|1', 'Total|1', 'b|2'];
@@ -253,6 +264,31 @@ test('`totals` drops or keeps only the closing rows', () => {
   const long = `c,n\n${'a,2\n'.repeat(1500)}`;
   assert.match(hintFor(`${long}Total sales,3000\n`), /totals=/);
   assert.equal(recordsIn([Buffer.from(`${long}Total Recall,7\n`)]).length, 1501);
+});
+
+test('`totals="drop"` leaves out subtotals, and tells what it had to guess', () => {
+  const text = 'c,n\na,1\nb,2\nOslo total,3\nc,4\nTotal,4\nd,5\nSubtotal,9\ne,1\nTotal,13\n';
+  assert.deepEqual(cellsOf(text, { totals: 'drop' }), ['a|1', 'b|2', 'c|4', 'd|5', 'e|1']);
+  assert.equal(cellsOf(text, { totals: 'keep' }).length, 9);
+  const warningsOf = (text: string) => {
+    const table = new Table({ skip: 0, ragged: false, totals: 'drop' });
+    Array.from(table.read(text, true));
+    return table.warnings.join();
+  };
+  assert.equal(warningsOf(text), '');
+  assert.match(warningsOf('c,n,note\na,1,\nb,7,total\n'), /"total" on line 3 is left out/);
+  assert.match(warningsOf('c,n\na,1\nTotal,7\nb,2\n'), /"Total" on line 3 is read as data/);
+  assert.match(warningsOf(`${CLEAN}Total,9\nShops,2\n`), /below the totals on line 4 are read/);
+});
+
+test('a point that may mark thousands does not pass into a comma file in silence', async (t) => {
+  const stdin = { piped: 'k;n\na;1.200\nb;2.400\n' };
+  const run = await new Stage(t).run('doc -> csv-rows -> r\nr -> to-csv -> c', [], { stdin });
+  run.gave('k,n\na,1.200\nb,2.400\n');
+  assert.match(
+    run.events('log')[0].message,
+    /"1.200" in the field "n" is written as it is.*decimal=","/,
+  );
 });
 
 test('`skip` is suggested only where it would lose no data', () => {

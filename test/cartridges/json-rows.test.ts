@@ -36,6 +36,23 @@ test('JSON as people save it', (t) =>
     'a value after the pages': ['[{}]\n{"error":1}', /line 2 has more after the end/],
   }));
 
+test('arrays on lines of their own go by `arrays` or the extension, and a guess is told', async (t) => {
+  const stage = new Stage(t);
+  const [lines, elements] = ['["a","b"]\n["c"]\n', '"a"\n"b"\n"c"\n'];
+  stage.write({ 'p.json': lines, 'p.jsonl': lines, 'p.txt': lines });
+  for (const [args, expected, isTold] of [
+    [['p.json'], elements, true],
+    [['p.jsonl'], lines, false],
+    [['p.txt'], lines, true],
+    [['p.jsonl', '--arg', 'r.arrays=elements'], elements, false],
+    [['p.json', '--arg', 'r.arrays=rows'], lines, false],
+  ]) {
+    const run = await stage.run('doc -> json-rows -> r', [...args, '--resume']);
+    run.gave(expected);
+    assert.equal(run.stderr.includes('say which with arrays='), isTold, args.join());
+  }
+});
+
 function valuesIn(text: string, size: number) {
   const splitter = new JsonSplitter();
   const values = [];

@@ -1,5 +1,5 @@
 import { isNumber } from '../../common/decimal.js';
-import { quote } from '../../common/strings.js';
+import { isSecretName, quote } from '../../common/strings.js';
 import { isFilled, notCsv, type Row } from './reader.js';
 
 /** How far below a supposed header the real one may be. */
@@ -31,6 +31,7 @@ export class Header {
   private readonly unnamed: readonly string[];
   /** Whether the writer put a blank after every delimiter. */
   private readonly isSpaced: boolean;
+  private readonly hasSecret: boolean;
   /** The first row sets it, since a delimiter may end the rows and not the header. */
   private width: number | undefined;
 
@@ -48,6 +49,7 @@ export class Header {
     const names = columns ?? (this.isInFile ? cells : cells.map(() => ''));
     const count = names === cells ? named.length : names.length;
     const prefixes = namesOf(names).map((name, at) => `${at ? ',' : '{'}${JSON.stringify(name)}:`);
+    this.hasSecret = [...names, ...(this.isInFile ? cells : [])].some(isSecretName);
     this.prefixes = prefixes.slice(0, count);
     // One name alone is far likelier a title.
     this.unnamed = count > 1 ? prefixes.slice(count) : [];
@@ -93,7 +95,8 @@ export class Header {
 
   misfit({ cells, line }: Row, fix: string): Misfit {
     const message = `line ${line} has ${cells.length} cell(s), but ${this.source} ${this.size}`;
-    return { message: `${message}: ${quote(cells.join(' | '))}`, fix };
+    // In a row that does not fit, any cell may be the secret.
+    return { message: this.hasSecret ? message : `${message}: ${quote(cells.join(' | '))}`, fix };
   }
 
   /**

@@ -23,7 +23,7 @@ export interface Layout extends HeaderOptions {
 
 /** Reads CSV text into records. It reads by every possible delimiter until one is chosen. */
 export class Table {
-  warning: string | undefined;
+  private warning: string | undefined;
   private readonly preamble: Preamble;
   private readonly totals: Totals;
   private readonly hasHeader: boolean;
@@ -40,16 +40,22 @@ export class Table {
     this.hasHeader = layout.header ?? layout.columns === undefined;
   }
 
+  /** What the user should know, once the table has ended. */
+  get warnings(): string[] {
+    return [...(this.warning ? [this.warning] : []), ...this.totals.warnings.values()];
+  }
+
   /** The JSON of the rows that this text completes. */
   *read(piece: string, isLast: boolean): Generator<string> {
     const text = this.readers.length > 0 ? piece : this.open(piece, isLast);
     if (text === undefined) return;
+    this.totals.see(text);
     const head = this.chosen ? '' : text.slice(0, HEAD_CHARACTERS);
     if (head !== '') this.push(head, false);
     this.push(text.slice(head.length), isLast);
     if (this.chosen === undefined) return;
     const isFirst = this.header === undefined;
-    const rows = this.totals.push(this.takeRows(this.chosen), text.length);
+    const rows = this.totals.push(this.takeRows(this.chosen));
     // If the header is a title, the rows below show it. None must have left by then.
     if (isFirst) for (const row of rows.slice(0, TITLE_LINES)) this.record(row);
     for (const row of rows) yield this.record(row);

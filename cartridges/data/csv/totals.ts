@@ -9,109 +9,222 @@ const WORDS = [
   'total (général|general|geral)|totale( complessivo)?|(eind)?totaal|totalt|summ?a|somme|i alt',
   'yhteensä|razem|celkem|összesen|toplam|итого|всего|合計|合计|総計|总计|總計|합계',
 ].join('|');
-const ANY_WORD = new RegExp(WORDS, 'i');
+const ANY_WORD = new RegExp(`(${WORDS})(?![a-z])`, 'i');
 /** The word alone, or with a unit, a year or the sign of a footnote. */
 const LABEL = new RegExp(`^\\P{L}*(${WORDS})\\P{L}*([([].*)?$`, 'iu');
 /** "Total sales" is a label and "Total Recall" is not, so here the figures decide. */
 const PHRASE = new RegExp(`^(${WORDS})[\\s:,]|\\s(${WORDS}):?$`, 'iu');
 const LONGEST_LABEL = 60;
 
+/** No company or category is called that. */
+const SUBTOTAL = /^\P{L}*(sub[ -]?total|grand[ -]?total|zwischensumme)/iu;
+
 const FIGURE = /^\D{0,5}\d[\d.,'’\s]*\D{0,5}$/;
-const NOTE = /^\s*([*#†]|[([]\w[)\]]|\p{L}+:(\s|$)|(average|mean|median)\s*$)/iu;
+const NOTE_WORDS =
+  'average|mean|median|count|min(imum)?|max(imum)?|(last )?updated|as of|generated|source|notes?';
+const NOTE = new RegExp(`^\\s*([*#†]|[([]\\w[)\\]]|\\p{L}+:(\\s|$)|(${NOTE_WORDS}):?\\s*$)`, 'iu');
 const MAX_CLOSING_ROWS = 30;
-const MAX_SAMPLE_ROWS = 1000;
-const MAX_SAMPLE_CHARACTERS = 1 << 20;
+const MAX_RECENT_ROWS = 1000;
+const MAX_RECENT_CHARACTERS = 4 << 20;
+/** A table with more labels that add nothing up is not searched for subtotals any further. */
+const MAX_VALUES = 20;
 /** The figures above a total may have been rounded. */
 const TOLERANCE = 0.01;
 
-/**
- * Holds back a row of totals and its footnotes until data follows or the table ends. It looks only
- * at the last rows of each piece, so the others cost nothing.
- */
+interface Label {
+  readonly text: string;
+  readonly addsUp: boolean;
+  /** It marks totals even if data follows. */
+  readonly isSure: boolean;
+}
+
+/** A row with a label, or else a footnote below one. */
+interface Held {
+  readonly row: Row;
+  readonly label?: Label | undefined;
+}
+
+/** Finds rows of totals. It holds each back, with its footnotes, until data follows or the table ends. */
 export class Totals {
-  private held: Row[] = [];
+  /** What `totals="drop"` has had to guess, the first of each kind. */
+  readonly warnings = new Map<'kept' | 'dropped' | 'tail', string>();
+  private held: Held[] = [];
   /** How many of `held` have been passed on already. */
   private passed = 0;
-  /** The first rows of the table. */
-  private readonly sample: Row[] = [];
+  private first: Row | undefined;
+  /** The last rows of data. */
+  private readonly recent: Row[] = [];
+  private count = 0;
   private characters = 0;
+  /** What `count` was at the last label. */
+  private groupStart = 0;
+  /** The last row that was surely one of totals. */
+  private lastTotals: Row | undefined;
+  /** Labels that have added nothing up, and so are values of their column. */
+  private readonly values = new Set<string>();
+  private mayHaveLabels = false;
 
   constructor(
     private readonly choice: TotalsChoice | undefined,
     private readonly fits: (row: Row) => boolean,
   ) {}
 
-  /** The rows that are known to be data. `size` is that of the text that gave `next`. */
-  push(next: Row[], size: number): Row[] {
-    if (this.characters < MAX_SAMPLE_CHARACTERS) {
-      this.sample.push(...next.slice(0, MAX_SAMPLE_ROWS - this.sample.length));
+  /** Is shown all of the text, since one search of that is far faster than one of each row. */
+  see(text: string): void {
+    this.characters += text.length;
+    this.mayHaveLabels ||= ANY_WORD.test(text);
+  }
+
+  /** The rows that are known to be data. */
+  push(rows: Row[]): Row[] {
+    if (rows.length === 0) return rows;
+    this.first ??= rows[0];
+    const data: Row[] = [];
+    for (let at = 0; at < rows.length; at++) {
+      const row = rows[at]!;
+      // The first row may have begun in earlier text.
+      const isSearched = at === 0 || this.mayHaveLabels;
+      const label = isSearched
+        ? this.labelOf(row, rows.length - at <= MAX_CLOSING_ROWS)
+        : undefined;
+      if (this.held.length >= MAX_CLOSING_ROWS || !(label || this.isFootnote(row)))
+        this.release(data);
+      if (label || this.held.length > 0) this.hold({ row, label }, data);
+      else {
+        data.push(row);
+        this.remember(row);
+      }
     }
-    this.characters += size;
-    if (next.length === 0) return next;
-    const rows = this.held.length === 0 ? next : this.held.concat(next);
-    const start = this.closingStart(rows);
-    const from = this.passed;
-    let end = Math.max(start, from);
-    while (this.choice === 'keep' && end < rows.length && this.fits(rows[end]!)) end++;
-    [this.held, this.passed] = [rows.slice(start), end - start];
-    return rows.slice(from, end);
+    this.mayHaveLabels = false;
+    const room = Math.ceil((MAX_RECENT_CHARACTERS * this.count) / this.characters);
+    this.recent.splice(0, this.recent.length - Math.min(MAX_RECENT_ROWS, room));
+    return data;
   }
 
   /** The rest of the data, at the end of the table. */
   end(): Row[] {
-    const [row] = this.held;
-    if (row === undefined || this.choice === 'drop') return [];
-    if (this.choice === 'keep') {
+    const { held, lastTotals, choice } = this;
+    if (choice === 'keep') {
       // A short row of totals is for the header to refuse, and a short footnote is no data.
-      const rest = this.held.slice(this.passed);
-      return rest.filter((each) => this.fits(each) || this.labelOf(each) !== undefined);
+      const rest = held.slice(this.passed);
+      return rest.filter(({ row, label }) => label ?? this.fits(row)).map(({ row }) => row);
     }
-    throw notCsv(
-      `the table ends in what looks like a row of totals: ${quote(this.labelOf(row)!)} on line ${row.line}`,
-      'give totals="drop" to leave it out, with any footnotes, or totals="keep" if it is data',
-    );
+    const [first] = held;
+    if (first && choice === undefined) throw refusal('the table ends in', first);
+    const doubtful = held.find(({ label }) => label && !label.addsUp && !label.isSure);
+    if (doubtful)
+      this.warn('dropped', `${placeOf(doubtful)} is left out, though it adds up no column`);
+    if (!first && lastTotals)
+      this.warn('tail', `the rows below the totals on line ${lastTotals.line} are read as data`);
+    return [];
   }
 
-  private closingStart(rows: readonly Row[]): number {
-    let start = rows.length;
-    for (let at = rows.length - 1; at >= Math.max(0, rows.length - MAX_CLOSING_ROWS); at--) {
-      const row = rows[at]!;
-      if (!ANY_WORD.test(row.cells.join())) continue;
-      const below = rows.slice(at + 1, start);
-      if (below.every((each) => isFootnote(each, row)) && this.labelOf(row)) start = at;
-    }
-    return start;
+  private remember(row: Row): void {
+    this.recent.push(row);
+    this.count++;
   }
 
-  /** If it is a row of totals. */
-  private labelOf(row: Row): string | undefined {
+  private hold(each: Held, data: Row[]): void {
+    if (each.label) this.groupStart = this.count;
+    if (each.label?.isSure) this.lastTotals = each.row;
+    const isNext = this.held.push(each) === this.passed + 1;
+    if (this.choice !== 'keep' || !isNext || !this.fits(each.row)) return;
+    data.push(each.row);
+    this.passed++;
+  }
+
+  /** Data follows what is held, so that was not the end of the table. */
+  private release(data: Row[]): void {
+    if (this.held.length === 0) return;
+    this.held.forEach((each, at) => {
+      const { row, label } = each;
+      if (label?.isSure && this.choice === undefined) throw refusal('the table has', each);
+      if (this.choice === 'drop' && label?.isSure) return;
+      if (this.choice === 'drop' && label)
+        this.warn(
+          'kept',
+          `${placeOf(each)} is read as data, since data follows and it is no clear subtotal`,
+        );
+      if (at >= this.passed) data.push(row);
+      if (label?.isSure) return;
+      this.remember(row);
+      if (label) this.groupStart = this.count;
+    });
+    [this.held, this.passed] = [[], 0];
+  }
+
+  private warn(kind: 'kept' | 'dropped' | 'tail', message: string): void {
+    if (!this.warnings.has(kind)) this.warnings.set(kind, message);
+  }
+
+  private isFootnote(row: Row): boolean {
+    const totals = this.held.length > 0 && this.held.findLast(({ label }) => label);
+    return !!totals && isFootnote(row, totals.row);
+  }
+
+  /** If it may be a row of totals. */
+  private labelOf(row: Row, mayClose: boolean): Label | undefined {
     const { cells } = row;
-    return cells.find((written, column) => {
-      const cell = written.trim();
-      if (cell.length > LONGEST_LABEL) return false;
-      const isLabel = LABEL.test(cell);
-      if (!isLabel && !PHRASE.test(cell)) return false;
+    for (let column = 0; column < cells.length; column++) {
+      if (!ANY_WORD.test(cells[column]!)) continue;
+      const text = cells[column]!.trim();
+      if (text.length > LONGEST_LABEL) continue;
+      const isWord = LABEL.test(text);
+      if (!isWord && !PHRASE.test(text)) continue;
       // Nothing stands above the first row, so there the word is a value of its column.
-      if (this.sample[0]?.cells[column] === written) return false;
-      if (isLabel) return cells.some((other, at) => at !== column && /\d/.test(other));
-      return cells.some((_, at) => at > column && this.addsUp(row, at));
-    });
+      if (this.first!.cells[column] === cells[column]) continue;
+      if (!cells.some((other, at) => at !== column && /\d/.test(other))) continue;
+      const isValue = this.values.has(text) || (this.values.size >= MAX_VALUES && !mayClose);
+      const added = isValue ? 0 : this.rowsAddedUp(row, column);
+      if (added === 0 && this.values.size < MAX_VALUES) this.values.add(text);
+      // Two rows may well have the same figure.
+      const isSure = added > (this.lastTotals ? 0 : 1) || (isWord && SUBTOTAL.test(text));
+      if (isWord || added > 0) return { text, addsUp: added > 0, isSure };
+    }
+    return undefined;
   }
 
-  private addsUp({ cells, line }: Row, column: number): boolean {
-    if (!FIGURE.test(cells[column]!)) return false;
-    const above = this.sample.filter((row) => row.line < line);
-    const isWhole = above.length < this.sample.length;
-    return ([',', '.'] as const).some((mark) => {
-      const valueOf = (cell = ''): number => {
-        const digits = FIGURE.test(cell) ? cell.replace(/[^\d.,-]/g, '') : '';
-        return Number(plainNumber(digits, mark) ?? digits);
+  /** How many rows one of its figures adds up: those since the last label, or all. */
+  private rowsAddedUp({ cells }: Row, label: number): number {
+    const figures = [...cells.keys()].filter((at) => at !== label && FIGURE.test(cells[at]!));
+    for (const count of new Set([this.count - this.groupStart, this.count])) {
+      if (count === 0) continue;
+      const above = this.recent.slice(-Math.min(count, MAX_RECENT_ROWS));
+      const addsUp = (at: number): boolean => {
+        const column = above.map((row) => row.cells[at] ?? '');
+        // A column that numbers the rows adds up by chance.
+        if (figures.length > 1 && `${column.slice(0, 3).join()},${cells[at]}` === '1,2,3')
+          return false;
+        return isSumOf(cells[at]!, column, above.length === count);
       };
-      const sum = above.reduce((total, row) => total + valueOf(row.cells[column]), 0);
-      const ratio = valueOf(cells[column]) / sum;
-      return sum !== 0 && ratio >= 1 - TOLERANCE && (ratio <= 1 + TOLERANCE || !isWhole);
-    });
+      if (figures.some(addsUp)) return count;
+    }
+    return 0;
   }
+}
+
+/** Of a part of a column, it need only be no less. */
+function isSumOf(figure: string, column: readonly string[], isWhole: boolean): boolean {
+  return ([',', '.'] as const).some((mark) => {
+    const valueOf = (cell: string): number => {
+      const digits = FIGURE.test(cell) ? cell.replace(/[^\d.,-]/g, '') : '';
+      return Number(plainNumber(digits, mark) ?? digits);
+    };
+    const sum = column.reduce((total, cell) => total + valueOf(cell), 0);
+    const ratio = valueOf(figure) / sum;
+    return sum !== 0 && ratio >= 1 - TOLERANCE && (ratio <= 1 + TOLERANCE || !isWhole);
+  });
+}
+
+function placeOf({ row, label }: Held): string {
+  return `${quote(label!.text)} on line ${row.line}`;
+}
+
+function refusal(lead: string, held: Held): Error {
+  return notCsv(
+    `${lead} what looks like a row of totals: ${placeOf(held)}`,
+    'give totals="drop" to leave such rows out, with any closing footnotes, or totals="keep" if they are data',
+  );
 }
 
 /** A row of data has a figure below one of the totals. */

@@ -2,6 +2,9 @@ import { CapError } from 'capdag/sdk';
 
 import { isBlank, notJson, ValueScanner } from './scanner.js';
 
+/** Whether an array gives its elements, or is a row itself. */
+export type Arrays = 'elements' | 'rows';
+
 const MOST_HELD = 1 << 20;
 
 /**
@@ -21,10 +24,20 @@ interface Held {
 
 /** Cuts JSON arrays into their elements, or a run of values into those values. */
 export class JsonSplitter {
-  private state: State = 'start';
+  /** Whether arrays on lines of their own could have been either pages or rows. */
+  wasInDoubt = false;
+  private state: State;
   private line = 1;
   private scanner: ValueScanner | undefined;
   private held: Held | undefined;
+
+  constructor(
+    private readonly arrays?: Arrays,
+    /** What they are then taken for. */
+    readonly inDoubt: Arrays = 'rows',
+  ) {
+    this.state = arrays === 'rows' ? 'lines' : 'start';
+  }
 
   *push(piece: string): Generator<string> {
     for (let at = 0; at < piece.length;) {
@@ -55,7 +68,7 @@ export class JsonSplitter {
       throw notJson(this.line, 'the input ends before its array is closed');
     }
     const { held } = this;
-    if (held && held.empties > 0 && held.elements.length > 0) yield* this.asLines(held);
+    if (held && held.empties > 0 && held.elements.length > 0) yield* this.guess(held);
     else yield* held?.elements ?? [];
   }
 
@@ -63,7 +76,8 @@ export class JsonSplitter {
   private isPunctuation(character: string): boolean {
     const { state } = this;
     if ((state === 'start' || state === 'closed') && character === '[') {
-      if (state === 'start') this.held = { elements: [], empties: 0, line: this.line, size: 0 };
+      if (state === 'start' && !this.arrays)
+        this.held = { elements: [], empties: 0, line: this.line, size: 0 };
       this.state = 'opened';
     } else if ((state === 'opened' || state === 'element') && character === ']') {
       this.state = 'closed';
@@ -106,8 +120,13 @@ export class JsonSplitter {
     } else if (character === '[' && held.elements.length === 0) {
       this.held = { ...held, empties: held.empties + 1, line };
     } else {
-      yield* this.asLines(held);
+      yield* character === '[' ? this.guess(held) : this.asLines(held);
     }
+  }
+
+  private *guess(held: Held): Generator<string> {
+    [this.wasInDoubt, this.held] = [true, undefined];
+    yield* this.inDoubt === 'rows' ? this.asLines(held) : held.elements;
   }
 
   private *asLines({ empties, elements }: Held): Generator<string> {
