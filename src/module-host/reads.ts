@@ -13,6 +13,8 @@ const READERS = [
   'createReadStream',
   'readdirSync',
   'readdir',
+  'opendirSync',
+  'opendir',
 ];
 
 /**

@@ -48,6 +48,23 @@ describe('the key of --resume', { concurrency: 3 }, () => {
     }
   });
 
+  it('covers the names in a folder that a module lists, apart from its own log', async (t) => {
+    const stage = new Stage(t);
+    stage.write({
+      'caps.mjs': `import { appendFileSync, readdirSync } from 'node:fs';
+        const count = readdirSync('.').filter((name) => name.endsWith('.md')).length;
+        export const it = (text) => (appendFileSync('calls.log', 'x'), text + count);`,
+    });
+    for (const [files, expected] of [
+      [{}, 'ran x0'],
+      [{}, 'reused x0'],
+      [{ 'a.md': '' }, 'ran x1'],
+    ]) {
+      stage.write(files);
+      assert.equal(await resumed(stage, 'it', MODULE), expected);
+    }
+  });
+
   const DEFINITIONS = {
     command: (version, word) => ({
       'capdag.toml': `[commands.it]\nrun = ["sh", "it.sh"]\nversion = "${version}"\ndepends = ["ref/*", "$MODEL"]`,

@@ -87,6 +87,180 @@ describe('the code behind a cap', () => {
     });
   }
 
+  /** Each file that a case may name. The step really uses only those that the case lists. */
+  const PROJECT = empty([
+    ...['lib.py', 'lib.js', 'pkg/b.py', 'lib/a.sh', 'a/lib.sh', 'b/lib.sh', 'tool', 'prompt.txt'],
+    ...['ref/a.txt', 'ref/b.csv', 'conf/r.json', 'run.log', 'audit.db', 'cache/k', 'backup/x'],
+  ]);
+  const sourceIn =
+    (name, program) =>
+    (text, ...more) => [[program, name, ...more], { [name]: text }];
+  const [bash, python, node] = [
+    sourceIn('main.sh', 'bash'),
+    sourceIn('main.py', 'python3'),
+    sourceIn('main.cjs', 'node'),
+  ];
+  const line = (...run) => [run, {}];
+  const inline = (text, ...more) => line(...sh(text, ...more));
+
+  async function codeIn(stage: Stage, [run, files], changes = {}) {
+    stage.write(files);
+    const table = readToml(stage.path('capdag.toml')).table('commands');
+    const definition = { ...readCommand(table, 'it', stage.dir), run, ...changes };
+    const code = await new CommandCode(definition).with({});
+    const names = namesIn(stage, [...code.files, ...(code.folders ?? [])]);
+    const covered = names.filter((name) => !name.startsWith('..') && !(name in files)).join(' ');
+    return { ...code, covered };
+  }
+
+  function covers(title, cases, changes = {}) {
+    it(title, async (t) => {
+      const stage = stageWith(t, { it: ['true'] });
+      stage.write(PROJECT);
+      const found = [];
+      for (const [step] of cases) found.push([step, (await codeIn(stage, step, changes)).covered]);
+      assert.deepEqual(
+        found.filter(([, covered], at) => covered !== cases[at][1]),
+        [],
+      );
+    });
+  }
+
+  covers('takes in the globs and folders of shell text', [
+    [inline('cat ref/*.txt'), 'ref/a.txt'],
+    [inline('cat *.txt'), 'prompt.txt'],
+    [inline('cd ref && cat *.csv'), 'ref/b.csv'],
+    [inline('cat "$0"/*.csv', 'ref'), 'ref ref/b.csv'],
+    [line('tool', 'ref/*.txt'), 'ref/a.txt'],
+    [bash('for f in lib/*; do . $f; done'), 'lib/a.sh'],
+    [bash('grep -r . ref'), 'ref'],
+    [bash('D=ref\r\ncat "${D}/a.txt" ${P:-prompt.txt}\r\n'), 'prompt.txt ref/a.txt'],
+    [bash('HERE=$(cd "$(dirname "$0")" && pwd); cat "$HERE"/ref/*.csv'), 'ref/b.csv'],
+    [bash('x=`cat ref/*.csv`; (cd a); diff <(cat *.txt) -'), 'prompt.txt ref/b.csv'],
+    [bash('. ./a/lib.sh; cat a/lib.sh > b/lib.sh'), 'a/lib.sh'],
+    [bash('cp prompt.txt "$t/prompt.txt"; unzip -o ref/a.txt'), 'prompt.txt ref/a.txt'],
+    [bash('wc ref > ref/b.csv'), 'ref/a.txt'],
+    [
+      [['make'], { Makefile: 'B = cache\n.PHONY: ref\nall:\n\t@mkdir -p $(B); cat ref/*.csv' }],
+      'ref/b.csv',
+    ],
+  ]);
+
+  covers('takes in what inline code imports', [
+    [inline('python3 -c "import lib"'), 'lib.py'],
+    [line('env', 'python3', '-c', 'import lib'), 'lib.py'],
+    [bash('python3 - <<EOF\nimport lib\nEOF\ncat prompt.txt'), 'lib.py prompt.txt'],
+    [bash("cat <<-'EOF' | python3\n\timport lib\n\tEOF"), 'lib.py'],
+    [bash('node -e "require(\\"./lib\\")"'), 'lib.js'],
+    [bash('PYTHONPATH=pkg python3 -m b'), 'pkg/b.py'],
+    [python('', '-c', 'conf/r.json'), 'conf/r.json'],
+    [python('try: import lib\nexcept ImportError: pass'), 'lib.py'],
+    [python('import os, \\\n  lib'), 'lib.py'],
+    [python('import_module(".b", "pkg")'), 'pkg/b.py'],
+    [python('subprocess.run([sys.executable, "-m", "lib"])'), 'lib.py'],
+    [python('sys.path.insert(0, str(Path(__file__).parents[0] / "pkg"))\nimport b'), 'pkg/b.py'],
+  ]);
+
+  covers('takes in the files that literals name', [
+    [python('subprocess.run(["./tool"])'), 'tool'],
+    [node('execSync("./tool --fast")'), 'tool'],
+    [python('P="prompt.txt"\nprint(open(P).read())'), 'prompt.txt'],
+    [python('json.dump({"p": open("prompt.txt").read()}, out)'), 'prompt.txt'],
+    [python('sys.stdout.write(f"{open(\'prompt.txt\').read()}")'), 'prompt.txt'],
+    [python('open(os.path.join("conf", "r.json"))'), 'conf/r.json'],
+    [python('(Path(__file__).parent / "conf" / "r.json").read_text()'), 'conf/r.json'],
+    [python('D: Path = Path("ref")\nuse(D / "a.txt", f"{D}/b.csv")'), 'ref/a.txt ref/b.csv'],
+    [node('read(path.join(__dirname, "conf", "r.json"))'), 'conf/r.json'],
+    [node('read(new URL("./prompt.txt", import.meta.url))'), 'prompt.txt'],
+    [python('glob.glob("ref/*.csv"); os.listdir("conf")'), 'conf/r.json ref/b.csv'],
+    [python('p = "prompt.txt"\nopen(p)\ndef save(p): open(p, "w")'), 'prompt.txt'],
+    [node('const p = "prompt.txt"; read(p); const f = (p) => writeFileSync(p, "")'), 'prompt.txt'],
+    [python('open("prompt.txt"); open(os.path.join(tmp, "prompt.txt"), "w")'), 'prompt.txt'],
+    [python('open(sys.argv[2]); open(sys.argv[3], "w")', '--log', 'run.log'), 'run.log'],
+    [python('sqlite3.connect("audit.db").execute("select * from t")'), 'audit.db'],
+  ]);
+
+  covers(
+    'leaves out what a step writes, or only seems to name',
+    [
+      bash('LOG=run.log; date >> "$LOG"; wc "$LOG"'),
+      inline('LOG=run.log; date | tee -a "$LOG"'),
+      inline('date >> "$0"', 'run.log'),
+      bash('F="$SOMEWHERE/run.log"; date &>>$F'),
+      inline('cp $0 backup/', '{input}'),
+      bash('mkdir -p cache; tool --store cache; date > "backup/$1"; ls backup'),
+      python('open(sys.argv[2], "a")', '--log', 'run.log'),
+      python('logging.basicConfig(filename=args.log)', '--log=run.log'),
+      python('', '--cache-dir', 'cache', '-o', 'prompt.txt'),
+      python('open("prompt.txt",\n  "a")'),
+      python('P = HERE / "prompt.txt"\nwith P.open(mode="a") as f: pass'),
+      python('LOG = "run.log"\nlogging.basicConfig(filename=LOG)'),
+      python('c = sqlite3.connect("audit.db"); c.commit()'),
+      python('Path("prompt.txt").write_text(x); df.to_csv("ref/b.csv")'),
+      node('const F = join(__dirname, "prompt.txt");\nfs.appendFileSync(\n  F, "x")'),
+      node('const note = (file) => appendFileSync(file, "x"); note("run.log")'),
+      python('"""See prompt.txt"""\n# open("lib.js")\nkind = "ref"; glob(f"{tmp}/*.txt")'),
+      node('// read("prompt.txt")\nimport(\n  "node:fs")'),
+      bash('echo ref "see prompt.txt" ***; case $1 in *.txt|*.py) ;; *) ;; esac; : $((2 * 3))'),
+      bash('find "$t" -name "*.txt"; sqlite3 "select * from ref"; cd "$t"; cat *.txt "$t"/*.py'),
+      bash('cat <<EOF\ncat prompt.txt\nEOF'),
+    ].map((step) => [step, '']),
+  );
+
+  covers(
+    'is, with a `version`, only the data that `run` names',
+    [
+      [python('import lib; open("conf/r.json")', 'prompt.txt', 'ref'), 'prompt.txt ref'],
+      [
+        inline('./tool < prompt.txt | sh a/lib.sh ref/*.csv; python3 -m lib'),
+        'prompt.txt ref/b.csv',
+      ],
+      [python('open(sys.argv[2], "a")', '--log', 'run.log'), ''],
+    ],
+    { version: '1' },
+  );
+
+  it('leaves out the folders of the system', async (t) => {
+    const stage = stageWith(t, { it: ['true'] });
+    const step = inline(
+      'PATH=/usr/bin:$PATH ls /usr /usr/lib/ /etc /usr/* /tmp ~/ --prefix=/usr/local',
+    );
+    const { files, folders } = await codeIn(stage, step);
+    assert.deepEqual([files.length, folders], [1, []]);
+  });
+
+  it('takes in the variables that a script takes from outside', async (t) => {
+    const stage = stageWith(t, { it: ['true'] });
+    const step = bash('OWN=1; KEPT=${KEPT:-a}; echo $OWN $KEPT "$MODEL" $SSH_TTY');
+    const { text } = await codeIn(stage, step);
+    const counted = [];
+    for (const name of ['OWN', 'KEPT', 'MODEL', 'SSH_TTY']) {
+      const before = process.env[name];
+      process.env[name] = 'other';
+      if ((await codeIn(stage, step)).text !== text) counted.push(name);
+      if (before === undefined) delete process.env[name];
+      else process.env[name] = before;
+    }
+    assert.deepEqual(counted, ['KEPT', 'MODEL']);
+  });
+
+  it('tells which entries of `depends` match nothing', async (t) => {
+    const stage = stageWith(t, { it: ['true'] });
+    stage.write(PROJECT);
+    const depends = ['ref/*.txtt', 'nosuch', 'ref/*.txt', 'conf', '$UNSET_MODEL'];
+    const { unmatched, covered } = await codeIn(stage, line('true'), { depends });
+    assert.deepEqual([unmatched, covered], [['ref/*.txtt', 'nosuch'], 'conf ref/a.txt']);
+  });
+
+  it('is found in spite of long words, deep brackets and many blank lines', async (t) => {
+    const stage = stageWith(t, { it: ['true'] });
+    stage.write(PROJECT);
+    for (const filler of ['a'.repeat(200_000), '\n'.repeat(200_000), '$('.repeat(10_000)]) {
+      assert.equal((await codeIn(stage, bash(`cat prompt.txt\n${filler}`))).covered, 'prompt.txt');
+      assert.equal((await codeIn(stage, python(`import lib\n${filler}`))).covered, 'lib.py');
+    }
+  });
+
   it('follows the imports of JavaScript and Python, and stops at packages', (t) => {
     const stage = new Stage(t);
     const js = {

@@ -11,6 +11,8 @@ export interface Code {
   readonly runtime?: string | undefined;
   /** The same code as release 0.1.0 described it, if that description left nothing out. */
   readonly earlier?: Code | undefined;
+  /** The entries of `depends` that match no file or folder. */
+  readonly unmatched?: readonly string[] | undefined;
   /** For code on another host: whether it still is what `text` stands for. */
   readonly holds?: (() => Promise<boolean>) | undefined;
 }

@@ -1,20 +1,24 @@
 import { createHash } from 'node:crypto';
-import { readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { accessSync, constants, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { Failure } from '../../events/failure.js';
 
 /** Tells whether something is still as it was when it was digested. */
 export interface Evidence {
+  /** The file or folder, to name in a message. */
+  readonly path: string;
   holds(): boolean;
   now(): string;
 }
 
 /** How a file stood at one moment. */
 export class Stamp implements Evidence {
+  readonly path: string;
   private readonly taken: string;
 
-  constructor(private readonly path: string | Buffer) {
+  constructor(private readonly file: string | Buffer) {
+    this.path = file.toString();
     this.taken = this.now();
   }
 
@@ -24,7 +28,7 @@ export class Stamp implements Evidence {
 
   /** Unlike `mtime`, `ctime` cannot be set back, as `cp -p` and `rsync` do. */
   now(): string {
-    const stats = statSync(this.path, { throwIfNoEntry: false });
+    const stats = statSync(this.file, { throwIfNoEntry: false });
     return `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
   }
 }
@@ -44,7 +48,7 @@ export class FolderStamp implements Evidence {
   private trustedUntil = 0;
 
   constructor(
-    private readonly folder: string,
+    readonly path: string,
     private readonly own: ReadonlySet<string>,
   ) {
     this.files = this.list();
@@ -67,18 +71,28 @@ export class FolderStamp implements Evidence {
     const files = new Map<string, Stats>();
     const entered = new Set<string>();
     const visit = (path: string): void => {
-      const stats = statSync(path, { throwIfNoEntry: false });
+      const stats = isReadable(path) ? statSync(path, { throwIfNoEntry: false }) : undefined;
       const real = stats && realpathSync.native(path);
       if (real === undefined || this.own.has(real) || entered.has(real)) return;
       if (stats?.isFile()) files.set(path, stats);
-      if (files.size > MAX_FOLDER_FILES) throw tooManyFiles(this.folder);
+      if (files.size > MAX_FOLDER_FILES) throw tooManyFiles(this.path);
       if (!stats?.isDirectory()) return;
       entered.add(real);
       for (const name of readdirSync(path).sort())
         if (!NOT_SOURCE.test(name)) visit(join(path, name));
     };
-    visit(this.folder);
+    visit(this.path);
     return files;
+  }
+}
+
+/** What the user may not read, or a link that leads in a circle, is of no use to a step either. */
+function isReadable(path: string): boolean {
+  try {
+    accessSync(path, constants.R_OK);
+    return true;
+  } catch {
+    return false;
   }
 }
 
@@ -90,6 +104,6 @@ function summaryOf(files: ReadonlyMap<string, Stats>): string {
 
 function tooManyFiles(folder: string): Failure {
   const message = `--resume covers the folder ${folder}, which has more than 100,000 files`;
-  const hint = 'give the step a `version` to stand for its code, or `resume = false`';
+  const hint = 'name only the parts of it that the step reads, or set `resume = false`';
   return new Failure({ kind: 'LimitExceeded', class: 'user', message, hint });
 }

@@ -1,67 +1,20 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 
 import type { Cap } from '../../caps/cap.js';
 import { type Code, isScript, MAY_SEE_NAMES } from '../../execute/resume/code.js';
+import { NOT_SOURCE } from '../../execute/resume/stamp.js';
 import { below, lookAt } from '../../io/paths.js';
-import { Scope } from '../../stream/scope.js';
 import { builtFile } from '../own-programs.js';
-import { isFile, withImports } from './imports.js';
-import {
-  expanded,
-  isSystemPath,
-  languageOfInterpreter,
-  languageOfName,
-  referencesIn,
-  type Script,
-} from './references.js';
+import { withImports } from './imports.js';
+import { isFile, isSharedFolder, isSystemPath } from './names.js';
+import { matching, Reach } from './reach.js';
 
 /* What the key of `--resume` covers for commands, modules and cartridges alike. */
 
-const MAX_SCRIPT_BYTES = 1 << 20;
 const LOCK_FILE =
   /^(?!capdag\.lock$)((npm-shrinkwrap|package-lock)\.json|(pnpm|conda)-lock\.ya?ml|bun\.lockb|go\.sum|(yarn|bun|deno|uv|poetry|pdm|Pipfile|pixi|Cargo|Gemfile|composer|renv|flake)\.lock|pylock.*\.toml|requirements.*\.txt)$/;
-
-/** These files, and all that they and these scripts reach, in a steady order. */
-export function reachedFrom(
-  files: readonly string[],
-  project: string,
-  scripts: readonly Script[] = [],
-): string[] {
-  const found = new Set(files);
-  const follow = (script: Script | undefined): void => {
-    for (const path of script ? referencesIn(script, project) : []) {
-      const real = isFile(path) ? realpathSync(path) : undefined;
-      if (real !== undefined && !found.has(real) && basename(real) !== 'capdag.toml') {
-        found.add(
-          real.replace(
-            /(?<=\/node_modules\/(@[^/]+\/)?[^/@.][^/]*\/)(?!.*\/node_modules\/).*/,
-            'package.json',
-          ),
-        );
-      }
-    }
-  };
-  scripts.forEach(follow);
-  for (const file of found) if (isFile(file)) follow(scriptAt(file));
-  return [...found].filter(isFile);
-}
-
-function scriptAt(path: string): Script | undefined {
-  if (path.includes('/node_modules/') || statSync(path).size > MAX_SCRIPT_BYTES) return undefined;
-  const text = readFileSync(path, 'utf8');
-  if (basename(path) === 'package.json') {
-    return {
-      text: /"scripts"\s*:\s*\{[^]*?\n?\s*\}/.exec(text)?.[0] ?? '',
-      language: 'shell',
-      path,
-    };
-  }
-  const shebang = /^#!.*/.exec(text)?.[0];
-  const language = languageOfName(path) ?? (shebang && (languageOfInterpreter(shebang) ?? 'other'));
-  return language ? { text, language, path } : undefined;
-}
 
 /** Those in the folder and, inside a git checkout, above it. They stand for what is installed. */
 export function lockFiles(folder: string): string[] {
@@ -97,12 +50,18 @@ export async function withDepends(
   folder: string,
 ): Promise<Code> {
   if (depends.length === 0) return code;
-  const variables = depends.flatMap((each) => /^\$\{?(\w+)\}?$/.exec(each)?.[1] ?? []);
-  const paths: string[] = [];
-  for (const written of depends.map(expanded)) {
-    const path = resolve(folder, written);
-    if (lookAt(path)) paths.push(path);
-    else paths.push(...(await matching(written, folder)));
+  const variables: string[] = [];
+  const unmatched: string[] = [];
+  let paths: string[] = [];
+  for (const entry of depends) {
+    const variable = /^\$\{?(\w+)\}?$/.exec(entry)?.[1];
+    const name = entry.replace(/\$\{?(\w+)\}?/g, (all, each: string) => process.env[each] || all);
+    const path = resolve(folder, name);
+    const isGlob = variable === undefined && /[*?[{]/.test(name);
+    const found = lookAt(path) ? [path] : isGlob ? await matching(`${path}{,/**}`, folder) : [];
+    if (variable !== undefined) variables.push(variable);
+    else if (found.length === 0) unmatched.push(entry);
+    paths = paths.concat(found);
   }
   return {
     ...code,
@@ -111,19 +70,8 @@ export async function withDepends(
     root: folder,
     text: code.text + variablesText(variables),
     earlier: undefined,
+    unmatched,
   };
-}
-
-/** A folder that the glob matches counts with all that it holds. */
-async function matching(glob: string, folder: string): Promise<string[]> {
-  if (!/[*?[{]/.test(glob)) return [];
-  const start = isAbsolute(glob) ? '' : `${folder.replace(/[*?[\]{}\\]/g, '\\$&')}/`;
-  const { matchGlob } = await import('../../io/inputs/glob.js');
-  const { files } = await matchGlob(`${start}${glob}{,/**}`, {
-    own: new Set(),
-    scope: new Scope(),
-  });
-  return files.map(({ path }) => resolve(path));
 }
 
 interface Program {
@@ -136,7 +84,7 @@ interface Program {
 }
 
 /** The code of one cap of a module or a cartridge. */
-export function programCode(
+export async function programCode(
   { metadata }: Cap,
   { entry, loaded, read = [], since }: Program,
 ): Promise<Code> {
@@ -149,25 +97,33 @@ export function programCode(
   // An upgrade of capdag itself must not discard what users' functions have made.
   const isTheirs = (file: string): boolean =>
     dirname(file) !== import.meta.dirname && file !== builtFile('../package.json');
-  const own = reachedFrom(
-    [...withImports([entry], loaded), ...data.filter(isFile)].filter(isTheirs),
-    folder,
-  ).filter(isTheirs);
+  const inMemory = [...withImports([entry], loaded), ...data.filter(isFile)].filter(isTheirs);
+  const reach = new Reach(folder, { takes: isTheirs });
+  await reach.addFiles(inMemory, process.cwd());
   // Once a file has changed, it no longer says what the process does, and nothing can pass for that.
-  const hasChanged = own.some((file) => {
+  const hasChanged = [...reach.files].some((file) => {
     // `mv` and `cp -p` bring an old `mtime` along.
     const changed = Math.floor(statSync(file).ctimeMs);
-    return changed > since && changed <= Date.now();
+    const isLoaded = isScript(file) || inMemory.includes(file);
+    return changed > since && changed <= Date.now() && isLoaded;
   });
   // A file that is added to a folder that it lists may change what it does.
   const listed = data
-    .filter((path) => !isFile(path) && below(folder, path))
-    .flatMap((path) => readdirSync(path).sort());
-  const plain = isScript(own[0] ?? '') ? '' : MAY_SEE_NAMES;
+    .filter((path) => lookAt(path)?.isDirectory())
+    .filter((path) => below(folder, `${path}/`) !== undefined || !isSharedFolder(path))
+    .flatMap((path) =>
+      readdirSync(path)
+        .filter((name) => !NOT_SOURCE.test(name) && !reach.written.has(join(path, name)))
+        .sort(),
+    );
+  const plain = isScript(inMemory[0] ?? '') ? '' : MAY_SEE_NAMES;
   const text = hasChanged ? `${randomUUID()} ${MAY_SEE_NAMES}` : [plain, ...listed].join('/');
-  return withDepends(
-    { files: [...new Set([...own, ...lockFiles(folder)])], text },
-    depends,
-    folder,
-  );
+  const code = {
+    files: [...new Set([...reach.files, ...lockFiles(folder)])],
+    folders: [...reach.folders],
+    // The name of a file that a glob finds is not in the code, so it has to count.
+    root: reach.hasGlobs ? folder : undefined,
+    text: text + variablesText([...reach.variables]),
+  };
+  return withDepends(code, depends, folder);
 }

@@ -1,12 +1,16 @@
-import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { readFileSync, realpathSync } from 'node:fs';
 import { createRequire, isBuiltin } from 'node:module';
 import { dirname, join } from 'node:path';
 
 import { isScript } from '../../execute/resume/code.js';
+import { isFile } from './names.js';
 
 /* These match in comments and strings too. A file too many only makes `--resume` redo work. */
-const JS_IMPORT = /\b(?:from|import|require)\s*(?:\(\s*)?(?:\/\*.*?\*\/\s*)?(['"`])([^'"`\n]+)\1/g;
-const PYTHON_IMPORT = /^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|[^#\n]+)/gm;
+const JS_IMPORT =
+  /\b(?:from|import|require)\s*(?:\(\s*)?(?:\/\*.{0,500}?\*\/\s*)?(['"`])([^'"`\n]+)\1/g;
+const PYTHON_IMPORT =
+  /^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]{0,10000}\)|[^#\n]+)/gm;
+const MAX_NAME_PARTS = 30;
 const PACKAGE = /^.*\/node_modules\/(?:@[^/]+\/)?[^/]+\//;
 
 /**
@@ -25,14 +29,6 @@ export function withImports(entries: readonly string[], loaded: readonly string[
   loaded.toSorted().forEach(add);
   for (const file of found) importsOf(file, real.map(dirname)).forEach(add);
   return [...found];
-}
-
-export function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }
 
 function importsOf(file: string, roots: readonly string[]): string[] {
@@ -64,7 +60,7 @@ export function pythonImports(text: string, file: string, roots: readonly string
 
 /** What Python may load for `a.b`: a module or a package for `a`, and one for `a/b`. */
 export function filesFor(dotted: string): string[] {
-  const parts = dotted.split('.').filter(Boolean);
+  const parts = dotted.split('.', MAX_NAME_PARTS).filter(Boolean);
   const paths = parts.map((_, at) => join(...parts.slice(0, at + 1)));
   return paths.flatMap((path) => [`${path}.py`, `${path}/__init__.py`]);
 }

@@ -1,211 +1,136 @@
-import { type Dirent, readdirSync } from 'node:fs';
-import { basename, delimiter, dirname, extname, join, resolve } from 'node:path';
+import { readdirSync } from 'node:fs';
+import { delimiter, dirname, join, normalize, resolve } from 'node:path';
 
-import { Failure } from '../../events/failure.js';
-import { NOT_SOURCE } from '../../execute/resume/stamp.js';
 import { below } from '../../io/paths.js';
-import { filesFor, javaScriptImports, pythonImports } from './imports.js';
-
-/*
- * Finds what a script refers to by reading its text, so it errs on the side of too much: a file too
- * many only makes `--resume` redo work. Files that the script writes are left out, since with those
- * nothing would ever be reused.
- */
-
-export type Language = 'shell' | 'python' | 'javascript' | 'other';
+import { isSystemPath, type Language, languageOfName, pathIn, statsOf, UNKNOWN } from './names.js';
 
 export interface Script {
   readonly text: string;
   readonly language: Language;
   /** For text that stands in `run`, a path in the project's folder. */
   readonly path: string;
+  /** The folder that it runs in. */
+  readonly cwd: string;
 }
 
-const EXTENSIONS: Readonly<Record<Language, RegExp>> = {
-  shell: /\.(sh|bash|zsh|ksh|mk)$|(^|\/)(GNUm|M|m)akefile$/,
-  python: /\.py$/,
-  javascript: /\.[cm]?[jt]sx?$/,
-  other: /\.(rb|pl|pm|php|[rR]|lua|jl|awk|sed|jq|tcl|sql|go)$/,
-};
-const INTERPRETERS: Readonly<Record<Language, RegExp>> = {
-  shell: /\b(ba|da|z|k)?sh\b/,
-  python: /\b(python|uv run)/,
-  javascript: /\b(node|tsx|bun|deno)\b/,
-  other: /\b(ruby|perl|php|Rscript|lua|julia)\b/,
-};
-const LANGUAGES = Object.keys(EXTENSIONS) as Language[];
-/** The files that these programs read without being told to. */
-const IMPLIED: Readonly<Record<string, readonly string[]>> = {
-  make: ['GNUmakefile', 'makefile', 'Makefile'],
-  just: ['justfile'],
-  ...Object.fromEntries(['npm', 'pnpm', 'yarn'].map((name) => [name, ['package.json']])),
-};
-const MAX_SOURCE_FILES = 10_000;
+/**
+ * - `code`: a program, or a script that is run or loaded.
+ * - `scripts`: a folder, of which any script may be loaded.
+ * - `data`: a file or a folder that a program is given.
+ * - `read`: a file that is opened.
+ * - `mention`: a name that counts if a file has it.
+ * - `log`: a mention that counts unless the step keeps a log.
+ * - `glob`: a pattern.
+ */
+export type Use = 'code' | 'scripts' | 'data' | 'read' | 'mention' | 'log' | 'glob';
 
-export function languageOfName(path: string): Language | undefined {
-  return LANGUAGES.find((language) => EXTENSIONS[language].test(path));
+export interface Reference {
+  /** Most lead nowhere. */
+  readonly path: string;
+  readonly use: Use;
+  /** Of code, where its name may not tell. */
+  readonly language?: Language | undefined;
+  readonly cwd?: string;
 }
 
-/** From a program's name, or the first line of a script. */
-export function languageOfInterpreter(line: string): Language | undefined {
-  return LANGUAGES.find((language) => INTERPRETERS[language].test(line));
-}
+const SYSTEM_FILE = /^\/(usr|s?bin|lib\w*|etc|var|tmp|nix|private)\//;
 
-/** Paths, of which most lead nowhere. */
-export function referencesIn(script: Script, project: string): string[] {
-  const places = [...new Set([dirname(script.path), project])];
-  if (script.language === 'shell') return inShell(script.text, places, project);
-  const named = inLiterals(script, places);
-  if (script.language === 'python') return [...named, ...inPython(script, places, project)];
-  return script.language === 'javascript' ? [...named, ...inJavaScript(script)] : named;
-}
+/** What one script refers to. What it also writes is left out, or nothing would ever be reused. */
+export class References {
+  /** Those that it takes from its environment. */
+  readonly variables = new Set<string>();
+  readonly written = new Set<string>();
+  /** It writes what may be a log, under a name that it is given. */
+  keepsLog = false;
+  /** Folders that it adds to `PATH` or `PYTHONPATH`. */
+  readonly searched = new Set<string>();
+  private readonly found = new Map<string, Reference & { readonly spelled: string }>();
 
-const SHELL_TOKEN = /[^\s"'`;|&<>(){}$=:,*?[\]]+/g;
-const SHELL_WRITE =
-  /(?:>|\b(?:tee|touch|rm|mkdir)(?:\s+-\w+)*\s|\s(?:-o|--output)[\s=])\s*["']?([^\s"';|&<>()]+)/g;
+  /** `isRun` is for a command's `run`, where what lies outside the project counts in full. */
+  constructor(
+    readonly script: Script,
+    readonly project: string,
+    private readonly isRun: boolean,
+  ) {}
 
-function inShell(whole: string, folders: readonly string[], project: string): string[] {
-  const text = expanded(whole.replace(/^\s*#.*/gm, ''));
-  const written = new Set(captured(text, SHELL_WRITE).map((name) => basename(name)));
-  const entered = captured(text, /\b(?:cd|pushd)\s+["']?([\w./-]+)/g);
-  const places = [...folders, ...entered.map((name) => resolve(project, name))];
-  const words = [...(text.match(SHELL_TOKEN) ?? []), ...captured(text, /["']([^"'\n]+)["']/g)];
-  const names = [...new Set(words)].filter((word) => !written.has(basename(word)));
-  const programs = foldersOn('PATH', project).filter((folder) => below(project, folder));
-  return [
-    // `$HERE/lib.sh` and `$(dirname "$0")/lib.sh` most likely lie beside the script.
-    ...within(places, [...names, ...names.map((name) => name.replace(/^[^/]*\//, ''))]).filter(
-      (path) => below(project, path) ?? languageOfName(path),
-    ),
-    ...within(programs, names),
-    ...within(
-      places,
-      names.flatMap((name) => (Object.hasOwn(IMPLIED, name) ? IMPLIED[name]! : [])),
-    ),
-    ...within(places, captured(text, /([\w./-]+)\/\*\.(?:sh|bash|py)\b/g)).flatMap((folder) =>
-      sourcesBelow(folder),
-    ),
-    ...captured(text, /\s-[A-Za-z]*m\s*([A-Za-z_][\w.]*)/g).flatMap((name) =>
-      within(pythonRoots(places, project), filesFor(`${name}.__main__`)),
-    ),
-  ];
-}
-
-export function expanded(text: string): string {
-  return text.replace(
-    /\$\{?([A-Za-z_]\w*)\}?/g,
-    (whole, name: string) => process.env[name] ?? whole,
-  );
-}
-
-const LITERAL = /["'`]([^"'`\n]{1,200})["'`]/g;
-const READS = /read|open|load|source|include|require/i;
-const WRITES = /write|append|save|dump|touch|unlink|remove|["'][wax]b?\+?["']|["']>/i;
-
-/** Scripts that it starts or loads, and files that it reads on the line that names them. */
-function inLiterals({ text, language, path }: Script, places: readonly string[]): string[] {
-  const lines = text.split(/[\n;]/);
-  const literalsOf = (some: readonly string[]): string[] => captured(some.join('\n'), LITERAL);
-  const written = new Set(literalsOf(lines.filter((line) => WRITES.test(line))));
-  const read = literalsOf(lines.filter((line) => READS.test(line))).filter(
-    (name) => !written.has(name),
-  );
-  const started = literalsOf(lines)
-    .flatMap((each) => each.split(' '))
-    .filter(languageOfName);
-  // Ruby and Lua leave the extension out, and Perl the quotes too.
-  const loaded =
-    language !== 'other'
-      ? []
-      : [
-          ...read.map((name) => name + extname(path)),
-          ...captured(text, /^\s*use\s+([\w:]+)/gm).flatMap((name) =>
-            ['', 'lib/'].map((lib) => `${lib}${name.replaceAll('::', '/')}.pm`),
-          ),
-        ];
-  return within(places, [...read, ...started, ...loaded]).filter((each) => !isSystemPath(each));
-}
-
-function inPython({ text, path }: Script, places: readonly string[], project: string): string[] {
-  const added = captured(text, /sys\.path\.(?:insert|append)(.*)/g).flatMap((line) =>
-    captured(line, LITERAL),
-  );
-  const parents = /sys\.path\./.test(text) ? [dirname(dirname(path))] : [];
-  const roots = pythonRoots(
-    [...places, ...parents, ...within([...places, ...parents], added)],
-    project,
-  );
-  const dynamic = [
-    ...text.matchAll(
-      /\b(?:import_module|__import__|run_module)\(\s*(?:f?["']([\w.]*)(["']\s*[,)])?)?/g,
-    ),
-  ];
-  return [
-    ...pythonImports(text.replaceAll(';', '\n'), path, roots),
-    ...dynamic.flatMap(([, name = '', isWhole]) => {
-      if (isWhole) return within(roots, filesFor(name));
-      const folder = name.split('.').slice(0, -1).join('/');
-      return within(folder ? roots : places, [folder]).flatMap((each) =>
-        sourcesBelow(each, 'python'),
-      );
-    }),
-  ];
-}
-
-/** Of a name that is computed, only the folder that it starts with is known. */
-function inJavaScript({ text, path }: Script): string[] {
-  const computed =
-    /(?<![.\w])(?:import|require)\(\s*(?!\)|["'][^"'\n]*["']\s*[,)]|`[^`$]*`\s*[,)])(?:["'`]([^"'`$]*\/))?/g;
-  const folders = [...text.matchAll(computed)].map(([, start = '.']) =>
-    resolve(dirname(path), start),
-  );
-  return [
-    ...javaScriptImports(text, path),
-    ...folders.flatMap((each) => sourcesBelow(each, 'javascript')),
-  ];
-}
-
-function pythonRoots(places: readonly string[], project: string): string[] {
-  return [...places, join(project, 'src'), ...foldersOn('PYTHONPATH', project)];
-}
-
-function foldersOn(variable: string, project: string): string[] {
-  return (process.env[variable] ?? '')
-    .split(delimiter)
-    .filter(Boolean)
-    .map((each) => resolve(project, each));
-}
-
-/** What these hold changes by itself. */
-export function isSystemPath(path: string): boolean {
-  return /^\/(dev|proc|sys|run)(\/|$)/.test(path);
-}
-
-/** The scripts below a folder, in one language or in any. */
-export function sourcesBelow(folder: string, language?: Language, found: string[] = []): string[] {
-  let entries: Dirent[] = [];
-  try {
-    entries = readdirSync(folder, { withFileTypes: true });
-  } catch {
-    // It is no folder, or none that a script could read either.
-  }
-  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-    const [path, its] = [join(folder, entry.name), languageOfName(entry.name)];
-    if (entry.name.startsWith('.') || NOT_SOURCE.test(entry.name)) continue;
-    if (entry.isDirectory()) sourcesBelow(path, language, found);
-    else if (its && (language ?? its) === its && found.push(path) > MAX_SOURCE_FILES) {
-      const message = `--resume cannot tell which of more than 10,000 scripts below ${folder} a step loads`;
-      const hint = 'give the step a `version` to stand for its code, or `resume = false`';
-      throw new Failure({ kind: 'LimitExceeded', class: 'user', message, hint });
+  /** Only the folder that the script runs in is sure, so in others a name counts only as a file. */
+  add(name: string, use: Use, cwd: string, language?: Language): void {
+    const spelled = pathIn(cwd, name);
+    if (name === '' || name.endsWith(UNKNOWN)) return;
+    const keep = (path: string, its: Use): void =>
+      void this.found.set(`${its} ${language} ${path} ${spelled}`, {
+        path,
+        use: its,
+        language,
+        cwd,
+        spelled: tidy(spelled),
+      });
+    if (!spelled.includes(UNKNOWN)) {
+      const isOutside = below(this.project, `${spelled}/`) === undefined && !this.isRun;
+      const isSystems = isOutside && SYSTEM_FILE.test(spelled) && !languageOfName(spelled);
+      const isPlain = use === 'data' && isOutside;
+      if (!isSystemPath(spelled) && !(isSystems && use !== 'read'))
+        keep(tidy(spelled), isPlain ? 'mention' : use);
     }
+    if (use === 'scripts' || (use === 'glob' && !spelled.includes(UNKNOWN))) return;
+    for (const path of this.guesses(name, use === 'glob'))
+      keep(path, use === 'data' ? 'mention' : use);
   }
-  return found;
+
+  /** `$HERE/lib.sh` most likely lies beside the script, or in a folder above it. */
+  guesses(name: string, needsFolder = false): string[] {
+    const cut = name.includes(UNKNOWN) ? name.indexOf('/', name.lastIndexOf(UNKNOWN)) + 1 : 0;
+    const rest = name.slice(cut);
+    if (/^\/|\0/.test(rest) || (needsFolder && !/^[\w.-]+\//.test(rest))) return [];
+    const places = new Set([this.project, dirname(this.script.path)]);
+    for (const place of places)
+      if (cut > 0 && below(this.project, place)) places.add(dirname(place));
+    return [...places].map((place) => resolve(place, rest));
+  }
+
+  /** For paths that are worked out in full, as those of imports are. */
+  addCode(paths: readonly string[], cwd: string): void {
+    for (const path of paths) this.found.set(path, { path, use: 'code', cwd, spelled: path });
+  }
+
+  write(name: string, cwd: string): void {
+    const path = tidy(pathIn(cwd, name));
+    this.written.add(path);
+    // Of `cache/$key`, the folder is all that is known.
+    if (path.lastIndexOf(UNKNOWN) > path.lastIndexOf('/') && /^[^\0]+\//.test(name))
+      this.written.add(dirname(path));
+  }
+
+  /** The folders on a search path, with those that the script adds. */
+  foldersOn(variable: string): string[] {
+    const folders = (process.env[variable] ?? '').split(delimiter).filter(Boolean);
+    return [...this.searched, ...folders.map((each) => resolve(this.project, each))];
+  }
+
+  list(): Reference[] {
+    const { written } = this;
+    return [...this.found.values()]
+      .filter(({ path, spelled }) => !written.has(spelled) && !written.has(path))
+      .flatMap((each) =>
+        each.use === 'data' ? this.unwritten(each.path).map((path) => ({ ...each, path })) : [each],
+      );
+  }
+
+  /** A folder that the script writes into is replaced by the other things in it. */
+  private unwritten(path: string): string[] {
+    if (this.written.has(path)) return [];
+    const isMixed =
+      below(this.project, path) &&
+      statsOf(path)?.isDirectory() &&
+      [...this.written].some((each) => below(path, each));
+    if (!isMixed) return [path];
+    return readdirSync(path).flatMap((name) => this.unwritten(join(path, name)));
+  }
 }
 
-function within(folders: readonly string[], names: readonly string[]): string[] {
-  return folders.flatMap((folder) => names.map((name) => resolve(folder, name)));
-}
-
-function captured(text: string, pattern: RegExp): string[] {
-  return Array.from(text.matchAll(pattern), ([, first = '']) => first);
+function tidy(path: string): string {
+  return (path.includes(UNKNOWN) ? path.replaceAll('/./', '/') : normalize(path)).replace(
+    /(?<=.)\/$/,
+    '',
+  );
 }
