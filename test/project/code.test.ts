@@ -175,6 +175,7 @@ describe('the code behind a cap', () => {
     [python('glob.glob("ref/*.csv"); os.listdir("conf")'), 'conf/r.json ref/b.csv'],
     [python('p = "prompt.txt"\nopen(p)\ndef save(p): open(p, "w")'), 'prompt.txt'],
     [node('const p = "prompt.txt"; read(p); const f = (p) => writeFileSync(p, "")'), 'prompt.txt'],
+    [python('path = "prompt.txt"; open(path); open(args.path, "w")'), 'prompt.txt'],
     [python('open("prompt.txt"); open(os.path.join(tmp, "prompt.txt"), "w")'), 'prompt.txt'],
     [python('open(sys.argv[2]); open(sys.argv[3], "w")', '--log', 'run.log'), 'run.log'],
     [python('sqlite3.connect("audit.db").execute("select * from t")'), 'audit.db'],

@@ -68,7 +68,7 @@ function findInCall(found: References, call: Call, cwd: string): void {
 
 function writtenBy({ name, receiver = UNKNOWN, args }: Call): string[] {
   const values = isVariable(receiver) ? args : [receiver, ...args];
-  if (/open/i.test(name)) {
+  if (/open|ZipFile/i.test(name)) {
     const mode = args.findIndex((each) => WRITING_MODE.test(each));
     return mode < 0 ? [] : [mode === 0 ? receiver : args[0]!];
   }
@@ -88,7 +88,7 @@ function findInPython(found: References, script: Script, calls: readonly Call[])
     .filter(({ name, receiver }) => receiver === `${UNKNOWN}path` && /^(insert|append)$/.test(name))
     .flatMap(({ args }) => [
       dirname(dirname(path)),
-      ...args.slice(-1).flatMap((each) => found.guesses(each)),
+      ...args.slice(-1).flatMap((each) => (/^\/[^\0]*$/.test(each) ? each : found.guesses(each))),
     ]);
   const roots = [...new Set([...pythonRoots(found, cwd), ...added])];
   const statements = text
@@ -101,15 +101,10 @@ function findInPython(found: References, script: Script, calls: readonly Call[])
     const isBeside = name.startsWith('.') && parent === undefined;
     const whole = name.startsWith('.') ? (parent ?? '') + name : name;
     const folder = whole.split('.').slice(0, -1).filter(Boolean).join('/');
+    const places = isBeside ? [dirname(path)] : folder ? roots : [dirname(path), found.project];
     if (isWhole)
       found.addCode(pythonImports(`from ${isBeside ? name : whole} import *`, path, roots), cwd);
-    else
-      for (const root of isBeside
-        ? [dirname(path)]
-        : folder
-          ? roots
-          : [dirname(path), found.project])
-        found.add(join(root, folder), 'scripts', cwd, 'python');
+    else for (const place of places) found.add(join(place, folder), 'scripts', cwd, 'python');
   }
 }
 
@@ -133,8 +128,6 @@ function findInOthers(found: References, { text, cwd }: Script): void {
   for (const [, name = ''] of text.matchAll(/^[ \t]*use[ \t]+([\w:]+)/gm))
     for (const lib of ['', 'lib/'])
       found.add(`${lib}${name.replaceAll('::', '/')}.pm`, 'code', cwd);
-  for (const [, name = ''] of text.matchAll(
-    /(?:>(?:["'],)?|\bwrite\b[^"'\n]{0,40})[ \t]?["']([^"'\n]+)/g,
-  ))
-    found.write(name, cwd);
+  const writes = /(?:>(?:["'],)?|\bwrite\b[^"'\n]{0,40})[ \t]?["']([^"'\n]+)/g;
+  for (const [, name = ''] of text.matchAll(writes)) found.write(name, cwd);
 }

@@ -54,9 +54,12 @@ export class LiteralScanner {
     const tokens = matches.map(([token]) => token);
     matches.forEach(([token, string, name], at) => {
       const back = (count: number): string => tokens[at - count] ?? '';
+      // `args.path` is another variable than `path`.
+      const variable = (count: number): string =>
+        back(count + 1) === '.' ? `${back(count + 2)}.${back(count)}` : back(count);
       const { frame } = this;
       if (string !== undefined) this.operand(this.contentOf(string));
-      else if (name !== undefined) this.name(name, back(1), tokens[at + 1]);
+      else if (name !== undefined) this.name(name, variable(0), back(1), tokens[at + 1]);
       else if (token === '(' || token === '[') this.open(token, back(1), back(2));
       else if (token === ')' || token === ']') this.close(tokens[at + 1]);
       else if (token === '/' || token === '+') {
@@ -68,7 +71,7 @@ export class LiteralScanner {
         const isKeyword = this.language === 'python' && this.outer.length > 0;
         if (token === '=' && (!isKeyword || frame.isDefinition))
           frame.assignee =
-            back(2) === ':' && /^(str|string|Path)$/.test(back(1)) ? back(3) : back(1);
+            back(2) === ':' && /^(str|string|Path)$/.test(back(1)) ? variable(3) : variable(1);
       }
     });
     this.endValue();
@@ -79,7 +82,7 @@ export class LiteralScanner {
     const content = string.slice(opening.length, -quote.length);
     if (quote !== '`' && !/f/i.test(prefix)) return content;
     return content.replace(/\$?\{([^{}]*)\}/g, (_, code: string) => {
-      if (!/["']/.test(code)) return this.valueOf(code);
+      if (!/["']/.test(code)) return this.values.get(code) ?? UNKNOWN + code;
       this.open('(', '', '');
       this.scan(code);
       this.close(undefined);
@@ -87,7 +90,7 @@ export class LiteralScanner {
     });
   }
 
-  private name(name: string, before: string, after: string | undefined): void {
+  private name(name: string, variable: string, before: string, after: string | undefined): void {
     const { frame } = this;
     if (before === 'for' || before === 'as' || after === '=>') this.values.delete(name);
     this.receiver = before === '.' ? frame.operand : undefined;
@@ -95,11 +98,7 @@ export class LiteralScanner {
     if (this.receiver !== undefined && name !== 'joinpath') this.texts.add(this.receiver);
     if (after !== '=') frame.names.push(name);
     if (KEYWORD.test(name) && before !== '.') this.endValue();
-    else this.operand(after === '=' ? UNKNOWN + name : this.valueOf(name));
-  }
-
-  private valueOf(name: string): string {
-    return this.values.get(name) ?? UNKNOWN + name;
+    else this.operand((after === '=' ? undefined : this.values.get(variable)) ?? UNKNOWN + name);
   }
 
   private operand(value: string): void {

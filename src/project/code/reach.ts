@@ -124,19 +124,22 @@ export class Reach {
     return !holdsProject && !NOT_SOURCE.test(basename(folder)) && !isSharedFolder(folder);
   }
 
-  /** Folders that it matches count with all that they hold, but not at the top of the project. */
+  /** Folders that it matches count with all that they hold, unless the project may be among them. */
   private async matches(glob: string): Promise<string[]> {
     const start = below(this.project, glob) === undefined ? 0 : this.project.length;
-    const folder = glob.slice(
-      0,
-      glob.lastIndexOf('/', start + glob.slice(start).search(/[*?[{]|$/)),
-    );
+    const wildcard = start + glob.slice(start).search(/[*?[{]|$/);
+    const folder = glob.slice(0, glob.lastIndexOf('/', wildcard));
     if (!statsOf(folder)?.isDirectory()) return [];
-    const isTop = folder === this.project;
-    if (!isTop && !this.isData(folder)) return [];
-    const files = await matching(isTop ? glob : `${glob}{,/**}`, this.project);
-    this.hasGlobs ||= files.length > 0;
-    return files;
+    if (folder !== this.project && isSharedFolder(folder)) return [];
+    try {
+      const files = await matching(this.isData(folder) ? `${glob}{,/**}` : glob, this.project);
+      this.hasGlobs ||= files.length > 0;
+      return files;
+    } catch {
+      // A shell passes over what it may not list, and so does the digest of a folder.
+      this.add({ path: folder, use: 'data' }, true);
+      return [];
+    }
   }
 }
 
