@@ -35,7 +35,7 @@ export async function beginReport(prepared: Prepared, session: Session): Promise
 }
 
 /** What is legal, but seldom meant. It is said before the run, which may never end. */
-export function inputAdvice({ plan, inputs }: Prepared): string[] {
+export function inputAdvice({ plan, inputs, pairings }: Prepared): string[] {
   const pathsAsText = inputs.flatMap(({ name, parts: [part] }) =>
     part?.kind === 'text' &&
     typeof part.text === 'string' &&
@@ -47,7 +47,8 @@ export function inputAdvice({ plan, inputs }: Prepared): string[] {
       : [],
   );
   const unbound = plan.machine.inputs.length > inputs.length;
-  return [...pathsAsText, ...(unbound ? [] : unsplitAdvice(plan))];
+  const byPosition = pairings.flatMap(({ note }) => note ?? []);
+  return [...pathsAsText, ...byPosition, ...(unbound ? [] : unsplitAdvice(plan))];
 }
 
 function labelOf({ inputs, file }: Prepared): string {

@@ -91,6 +91,7 @@ export async function execute(
     inputs: opened,
     ledger,
     writeOutput: stdout || prepared.toFiles ? results.write : keepingIn(values),
+    onAbsent: results.removeOlder,
     jobs: spec.jobs,
     expectsUpdates: control !== undefined,
     onEvent: tell,

@@ -2,7 +2,7 @@ import type { Consumer, JsMsg } from '@nats-io/jetstream';
 
 import { toFailure } from '../../events/failure.js';
 import { systemClock } from '../../stream/clock.js';
-import type { Item } from '../../stream/item.js';
+import { Item } from '../../stream/item.js';
 import { Scope, UNWANTED } from '../../stream/scope.js';
 import { Wakeup } from '../../stream/waiting.js';
 import { RETRY_MS } from './dial.js';
@@ -19,8 +19,10 @@ import type { Workshop } from './workshop.js';
  */
 const MOST_DELIVERIES = 5;
 const PULL_MS = 10_000;
-/** A log is one message, and one that the broker refused would fail its step. */
-const MOST_LOG_CHARACTERS = 16_384;
+/** For the results that all workers send unasked. The broker drops a driver that is 64 MiB behind. */
+const MAX_INLINE_BYTES = 16 << 20;
+
+type JobOutcome = Outcome & Pick<Result, 'maker'>;
 
 interface Held {
   readonly scope: Scope;
@@ -34,6 +36,7 @@ export class Lanes {
   private readonly rooms: readonly Room[];
   private open = new Set<number>();
   private lastJob = 0;
+  private inlineBudget = 0;
 
   constructor(
     private readonly run: Run,
@@ -52,7 +55,8 @@ export class Lanes {
   }
 
   /** Breaks off the jobs that the driver no longer wants. */
-  review({ open, lastJob }: Beacon): void {
+  review({ open, lastJob, workers }: Beacon): void {
+    this.inlineBudget = MAX_INLINE_BYTES / Math.max(1, workers);
     [this.open, this.lastJob] = [new Set(open), lastJob];
     for (const [id, { scope }] of this.held) if (!this.isWanted(id)) scope.cancel(UNWANTED);
   }
@@ -63,10 +67,15 @@ export class Lanes {
 
   private async pull(lane: number, room: Room): Promise<void> {
     const { broker, names, scope } = this.run;
-    let consumer: Consumer | undefined;
+    let known: { readonly consumer: Consumer; readonly session: Scope } | undefined;
     const fetch = async (session: Scope): Promise<void> => {
-      consumer ??= await broker.js.consumers.get(names.stream, names.consumer(lane));
-      const messages = await consumer.fetch({ max_messages: 1, expires: PULL_MS });
+      // The broker may have come back without the consumer, and would then not answer a pull.
+      if (known?.session !== session) {
+        const consumer = await broker.js.consumers.get(names.stream, names.consumer(lane));
+        session.throwIfCancelled();
+        known = { consumer, session };
+      }
+      const messages = await known.consumer.fetch({ max_messages: 1, expires: PULL_MS });
       // After an outage the client would pull again beside its old pull, and drop the second job.
       const listeners = [scope, session].map((each) => each.onCancel(() => messages.stop()));
       try {
@@ -99,10 +108,12 @@ export class Lanes {
     const forget = (): unknown => this.held.get(job.id) === held && this.held.delete(job.id);
     let isSettled = false;
     try {
-      const result = await this.resultOf(lane, job, held);
-      // It is queued afresh, so this was no delivery, and it may come here again.
-      if (result === undefined) forget();
-      await this.reporter.ask(result ?? { say: 'no room', id: job.id }, scope);
+      const outcome = await this.outcomeOf(lane, job, held);
+      if (outcome === undefined) {
+        // It is queued afresh, so this was no delivery, and it may come here again.
+        forget();
+        await this.reporter.ask({ say: 'no room', id: job.id }, scope);
+      } else await this.report(job.id, outcome, scope);
       isSettled = true;
     } catch (thrown) {
       if (scope.reason === undefined) broker.note(toFailure(thrown).message);
@@ -113,50 +124,52 @@ export class Lanes {
     if (broker.isUp) held.message[isSettled || scope.reason === UNWANTED ? 'ack' : 'nak']();
   }
 
-  private async resultOf(lane: number, job: Job, held: Held): Promise<Result | undefined> {
+  /** Nothing if there is no room for it after all. */
+  private async outcomeOf(lane: number, job: Job, held: Held): Promise<JobOutcome | undefined> {
     const { scope, message } = held;
-    const { parcels, broker } = this.run;
-    const head = { say: 'result', id: job.id } as const;
+    const { broker } = this.run;
     try {
       if (message.info.deliveryCount > MOST_DELIVERIES) {
         const lost = `${MOST_DELIVERIES} workers of ${broker.title} were lost while they had it`;
         const hint = 'see whether it exhausts their memory';
         throw fleetFailure(lost, hint).with({ code: 'DELIVERIES_EXHAUSTED' });
       }
-      const outcome = await this.rooms[lane]?.enter(scope, () => this.perform(lane, job, scope));
-      if (outcome === undefined) return undefined;
-      const { output, failure, maker } = outcome;
-      const parcel = await parcels.pack(output, scope).finally(() => output.release());
-      return { ...head, output: parcel, failure: failure && factsOf(failure), maker };
+      return await this.rooms[lane]?.enter(scope, () => this.perform(lane, job, scope));
     } catch (thrown) {
       scope.throwIfCancelled();
-      return { ...head, output: new Uint8Array(), failure: factsOf(toFailure(thrown)) };
+      return { output: new Item(Buffer.alloc(0)), failure: toFailure(thrown) };
     }
   }
 
-  private async perform(
-    lane: number,
-    job: Job,
-    scope: Scope,
-  ): Promise<Outcome & Pick<Result, 'maker'>> {
+  private async report(id: number, outcome: JobOutcome, scope: Scope): Promise<void> {
+    const { reporter, run } = this;
+    const failure = outcome.failure && factsOf(outcome.failure, run.broker.maxPayload);
+    // A failure may need most of the message.
+    const output = run.parcels.pack(outcome.output, failure ? 0 : this.inlineBudget);
+    try {
+      await reporter.ask({ say: 'result', id, output, failure, maker: outcome.maker }, scope);
+    } finally {
+      run.parcels.discard(output);
+      outcome.output.release();
+    }
+  }
+
+  private async perform(lane: number, job: Job, scope: Scope): Promise<JobOutcome> {
     const { workshop, reporter, roomMade, run } = this;
     const station = workshop.stationFor(lane, job);
     const task: Task = {
       meta: job.meta,
       scope,
-      log(entry) {
-        const message = entry.message.slice(0, MOST_LOG_CHARACTERS);
-        reporter.tell({ say: 'log', id: job.id, entry: { ...entry, message } });
-      },
+      log: (entry) => reporter.log(job.id, entry),
       isWaiting: false,
       onWaiting: () => roomMade.notify(),
     };
     station.tasks.add(task);
     let input: Item | undefined;
     try {
-      input = await run.parcels.unpack(job.input, workshop.folder, scope);
+      input = await run.parcels.unpack(job.input, workshop.folder, scope, { patient: true });
       if (input === undefined) {
-        throw fleetFailure(`the broker of ${run.broker.title} lost its input`);
+        throw fleetFailure(`the broker of ${run.broker.title} did not pass on its input`);
       }
       if (job.meta?.runs === undefined) task.log({ level: 'dequeued', message: 'a worker has it' });
       const makerNow = job.vouched ? await workshop.vouchFor(lane) : undefined;

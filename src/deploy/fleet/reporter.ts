@@ -1,6 +1,11 @@
+import type { Msg } from '@nats-io/transport-node';
+
 import type { Scope } from '../../stream/scope.js';
+import type { LogEntry } from '../../wire/attribution.js';
 import type { Run } from './run.js';
-import type { Report } from './talk.js';
+import { maxCharacters, type Report } from './talk.js';
+
+const MAX_LOG_CHARACTERS = 16_384;
 
 /** A worker's way to the driver. What it says arrives in order, if it arrives. */
 export class Reporter {
@@ -12,14 +17,23 @@ export class Reporter {
     broker.publish(names.reports, seal.close(names.reports, report));
   }
 
-  /** Says it until the driver has answered. */
+  log(id: number, entry: LogEntry): void {
+    const max = Math.min(MAX_LOG_CHARACTERS, maxCharacters(this.run.broker.maxPayload));
+    const message = entry.message.slice(0, max);
+    this.tell({ say: 'log', id, entry: { ...entry, message } });
+  }
+
+  stderr(cartridge: string, line: string): void {
+    const max = maxCharacters(this.run.broker.maxPayload);
+    this.tell({ say: 'stderr', cartridge, line: line.slice(0, max) });
+  }
+
+  /** Says it until the driver has answered, which it does to a result once it has all the parts. */
   async ask(report: Report, scope: Scope): Promise<Uint8Array> {
     const { broker, names, seal, queue } = this.run;
     const sealed = seal.close(names.reports, report);
     const options = { timeout: queue.ackWaitMs };
-    const { data } = await broker.persist(scope, () =>
-      broker.connection.request(names.reports, sealed, options),
-    );
-    return data;
+    const request = (): Promise<Msg> => broker.connection.request(names.reports, sealed, options);
+    return (await broker.persist(scope, request, { patient: true })).data;
   }
 }

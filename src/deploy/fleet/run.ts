@@ -1,15 +1,20 @@
+import { randomUUID } from 'node:crypto';
+
+import type { Verdict } from '../../events/verdict.js';
 import { Scope } from '../../stream/scope.js';
 import type { Broker } from './broker.js';
 import { Names } from './names.js';
 import { Parcels } from './parcels.js';
 import { Queue } from './queue.js';
 import { Seal } from './seal.js';
-import type { Beacon } from './talk.js';
+import { type Beacon, FLEET_VERSION, shortened } from './talk.js';
 
 /** One run on the broker, as its driver and each of its workers have it. */
 export class Run {
   /** This end's part in it. */
   readonly scope: Scope;
+  /** Tells this end from the others. */
+  readonly peerId = randomUUID();
   readonly names: Names;
   readonly seal: Seal;
   readonly queue: Queue;
@@ -24,11 +29,18 @@ export class Run {
     this.names = new Names(broker.group.name, id);
     this.seal = new Seal(key, id);
     this.queue = new Queue(broker, this.names);
-    this.parcels = new Parcels(broker, this.names, this.seal);
+    this.parcels = new Parcels(this);
   }
 
-  signal(beacon: Beacon): void {
+  signal(beacon: Omit<Beacon, 'version'>): void {
     const { broker, names, seal } = this;
-    broker.publish(names.beacon, seal.close(names.beacon, beacon));
+    broker.publish(names.beacon, seal.close(names.beacon, { version: FLEET_VERSION, ...beacon }));
+  }
+
+  /** The driver's last beacon. */
+  signalVerdict(purpose: Beacon['purpose'], { outcome, exit, failure }: Verdict): void {
+    const reason = failure && shortened(failure, this.broker.maxPayload);
+    const verdict = { outcome, exit, reason };
+    this.signal({ purpose, phase: 'planning', open: [], lastJob: 0, workers: 0, verdict });
   }
 }

@@ -17,7 +17,7 @@ import type { Parcel } from './parcels.js';
  */
 
 /** Raised whenever a message, or what is kept on the broker, changes. Jobs hold packed frames. */
-export const FLEET_VERSION = 1 + EXTENSIONS;
+export const FLEET_VERSION = 2 + EXTENSIONS;
 
 /** The driver's sign of life. It says all that a worker must know, so any may be missed. */
 export interface Beacon {
@@ -27,6 +27,8 @@ export interface Beacon {
   /** Of the jobs up to `lastJob`, only these are still wanted. */
   readonly open: readonly number[];
   readonly lastJob: number;
+  /** How many have served the run. */
+  readonly workers: number;
   readonly verdict?: Ruling | undefined;
 }
 
@@ -77,8 +79,8 @@ export type Report =
   /** Its cartridges, as deflated JSON. */
   | { readonly say: 'offer'; readonly cartridges: Uint8Array }
   | { readonly say: 'enlist'; readonly nonce: string }
-  | { readonly say: 'here' }
-  | { readonly say: 'unfit'; readonly reason: Reason }
+  | { readonly say: 'here'; readonly worker: string }
+  | { readonly say: 'unfit'; readonly worker: string; readonly reason: Reason }
   | { readonly say: 'log'; readonly id: number; readonly entry: LogEntry }
   | { readonly say: 'stderr'; readonly cartridge: string; readonly line: string }
   | { readonly say: 'no room'; readonly id: number }
@@ -97,9 +99,28 @@ export function definitionOf(cap: Cap): string {
   return createHash('sha256').update(JSON.stringify(cap.definition)).digest('base64');
 }
 
-export function factsOf(failure: Failure): FailureFacts {
-  const { kind, class: blame, code, message, context, hint } = failure;
-  return { kind, class: blame, code, message, context, hint };
+/** Three texts of this length, at three bytes a character, fit in a message. */
+export function maxCharacters(maxPayload: number): number {
+  return maxPayload >> 4;
+}
+
+/** As much of a failure's texts as one message has room for. */
+export function shortened(
+  { message, context = [], hint }: Pick<FailureFacts, 'message' | 'context' | 'hint'>,
+  maxPayload: number,
+): Reason {
+  const max = maxCharacters(maxPayload);
+  const lines = context.join('\n');
+  return {
+    message: message.slice(0, max),
+    context: lines.length > max ? lines.slice(-max).split('\n') : [...context],
+    hint: hint?.slice(0, max),
+  };
+}
+
+export function factsOf(failure: Failure, maxPayload: number): FailureFacts {
+  const { kind, class: blame, code } = failure;
+  return { kind, class: blame, code, ...shortened(failure, maxPayload) };
 }
 
 export function fleetFailure(message: string, hint?: string): Failure {

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
 import { describe, test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 
@@ -22,22 +23,21 @@ async function holders(run: Running, text: string, count = 1) {
 describe('a fleet under faults', { ...needs('nats-server'), concurrency: 3 }, () => {
   test('100,000 items, with a worker killed and the broker restarted', async (t) => {
     const fleet = await Fleet.open(t, { nodes: ['hold'], options: SOON });
-    // They are further apart than a map's window, so only one is held at a time.
-    const stops = ['*10000', '*50000', '*95000'];
+    // They are further apart than a map's window of 8 batches of 8,192, so only one is held at a time.
+    const stops = ['*5000', '*80000'];
     const lines = Array.from({ length: 1e5 }, (_, n) => stops.find((s) => s === `*${n}`) ?? `${n}`);
     const workers = await Promise.all([fleet.worker(), fleet.worker()]);
     const run = fleet.map(HOLD, lines);
 
-    workers[(await holders(run, '*10000'))[0]].signal('SIGKILL');
-    fleet.release('*10000');
-    await holders(run, '*10000', 2);
+    workers[(await holders(run, '*5000'))[0]].signal('SIGKILL');
+    fleet.release('*5000');
+    await holders(run, '*5000', 2);
 
-    await holders(run, '*50000');
+    await holders(run, '*80000');
     await fleet.nats.kill();
-    fleet.release('*50000');
+    fleet.release('*80000');
     await fleet.nats.start();
     await run.stderrShows('is back');
-    fleet.release('*95000');
 
     await run.ended();
     const stdin = { piped: lines.join('\n') };
@@ -69,6 +69,30 @@ describe('a fleet under faults', { ...needs('nats-server'), concurrency: 3 }, ()
     relay.cut();
     (await run.ended()).gave(numbered(100_000, 'ITEM'));
     assert.deepEqual(await fleet.nats.streams(), []);
+  });
+
+  test('a large value outlasts cut links, and a worker that dies while it is fetched', async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['r'], options: 'reconnect_timeout = 3' });
+    const relay = await Relay.to(t, fleet.nats.port);
+    fleet.deploy(`nats://127.0.0.1:${relay.port}`);
+    const text = randomBytes(3e6).toString('hex');
+    fleet.write({ 'in.txt': text });
+    // No connection lasts for the whole value.
+    relay.budget = () => 4e6;
+    const first = await fleet.worker();
+    (await fleet.drive('l -> upper -> r', ['in.txt']).ended()).gave(text.toUpperCase());
+    assert.ok(relay.connections > 4, `only ${relay.connections} connections`);
+
+    fleet.deploy(`nats://${fleet.nats.address}`);
+    const listener = await fleet.nats.connect();
+    t.after(() => listener.close());
+    listener.subscribe('capdag.F.*.parts.*', { max: 1, callback: () => first.signal('SIGKILL') });
+    await listener.flush();
+    const run = fleet.drive('l -> swell -> r', ['--input', 'l=z']);
+    await first.ended();
+    await fleet.worker();
+    (await run.ended()).gave('z'.repeat(2e7));
+    assert.match(run.stderr, /swelling at 1/);
   });
 
   test('a broker that comes back empty is given the jobs again', async (t) => {
