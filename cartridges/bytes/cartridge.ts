@@ -1,5 +1,6 @@
 import type { CartridgeSpec } from 'capdag/sdk';
 
+import { EXPANDS, IN_HOST, PURE, withMetadata } from '../common/metadata.js';
 import { fetch } from './fetch.js';
 import { gunzip, gzip } from './gzip.js';
 import { sha256 } from './sha256.js';
@@ -8,5 +9,10 @@ export const cartridge: CartridgeSpec = {
   name: 'bytes',
   version: '1.0.0',
   description: 'Hashes, compresses and downloads bytes.',
-  caps: { sha256, gzip, gunzip, fetch },
+  caps: {
+    ...withMetadata(IN_HOST, { sha256 }),
+    ...withMetadata(PURE, { gzip }),
+    ...withMetadata({ ...PURE, ...EXPANDS }, { gunzip }),
+    ...withMetadata(EXPANDS, { fetch }),
+  },
 };

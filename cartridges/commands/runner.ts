@@ -2,6 +2,7 @@ import { extname, join } from 'node:path';
 
 import { type Call, type Item, PipeStock, rawItem, type Reaper, textOf } from 'capdag/sdk';
 
+import { ArgumentCopies } from './argument-copies.js';
 import type { CommandDefinition } from './definition.js';
 import { Execution } from './execution.js';
 import { Output } from './output.js';
@@ -24,6 +25,7 @@ const EXTENSION = /^[^/\0]{1,64}$/;
 export class Runner {
   readonly template: Template;
   private readonly pipes = new PipeStock();
+  private readonly copies = new Map<string, ArgumentCopies>();
   private wasEmpty = false;
   private env: NodeJS.ProcessEnv | undefined;
 
@@ -49,7 +51,7 @@ export class Runner {
       const copy = template.uses('input') ? workspace.file(name, call.meta) : undefined;
       await this.fillInput(input, fillings, workspace, copy);
     }
-    await this.fillArguments(values, fillings, workspace, call);
+    const giveBack = await this.fillArguments(values, fillings, workspace, call);
     const file = template.uses('output')
       ? join(workspace.folder(), this.outputName(extension, call))
       : undefined;
@@ -78,6 +80,7 @@ export class Runner {
     }
     if (usesStdout && output.isEmpty) this.noteEmpty(call);
     if (folder) await output.addFolder(folder);
+    for (const each of giveBack) each();
     return definition.out.type === 'void'
       ? undefined
       : output.end(folder !== undefined, execution.wasCutOff);
@@ -100,26 +103,31 @@ export class Runner {
     call.log('warn', `${run[0]} printed nothing, so its ${out.extension} is empty; ${hint}`);
   }
 
+  /** Answers with what to call once the program's results have been read. */
   private async fillArguments(
     values: Arguments,
     fillings: Fillings,
     space: Workspace,
     call: Call,
-  ): Promise<void> {
+  ): Promise<(() => void)[]> {
+    const lent: (() => void)[] = [];
     for (const [name, { file, default: fallback }] of Object.entries(this.definition.args)) {
       const value = values[name] ?? '';
       if (!this.template.uses(name)) continue;
       if (file) {
         const item = typeof value === 'string' ? rawItem(value) : value;
-        fillings.set(
-          name,
-          trusted(await space.copy(item, nameFor(item.meta, name, file.extension))),
-        );
+        if (!this.copies.has(name)) this.copies.set(name, new ArgumentCopies());
+        const { path, giveBack } = await this.copies
+          .get(name)!
+          .lend(item, nameFor(item.meta, name, file.extension), space, call);
+        fillings.set(name, trusted(path));
+        if (giveBack) lent.push(giveBack);
       } else {
         const isConstant = value === fallback || call.wiring?.constants.includes(name);
         fillings.set(name, { texts: [value as string], isData: !isConstant });
       }
     }
+    return lent;
   }
 
   private async fillInput(

@@ -1,5 +1,6 @@
 import type { CartridgeSpec } from 'capdag/sdk';
 
+import { IN_HOST, PURE, withMetadata } from '../common/metadata.js';
 import { timed } from '../common/pattern.js';
 import { csvRows } from './csv-rows.js';
 import { pick, set } from './fields.js';
@@ -13,12 +14,7 @@ export const cartridge: CartridgeSpec = {
   version: '1.0.0',
   description: 'Reads, filters, sums up and writes tables.',
   caps: timed({
-    'csv-rows': csvRows,
-    'json-rows': jsonRows,
-    where,
-    pick,
-    set,
-    group,
-    'to-csv': toCsv,
+    ...withMetadata(IN_HOST, { 'csv-rows': csvRows, 'json-rows': jsonRows, set, group }),
+    ...withMetadata(PURE, { where, pick, 'to-csv': toCsv }),
   }),
 };

@@ -1,5 +1,6 @@
 import type { CartridgeSpec } from 'capdag/sdk';
 
+import { IN_HOST, PURE, withMetadata } from '../common/metadata.js';
 import { timed } from '../common/pattern.js';
 import { lower, upper } from './case.js';
 import { join } from './join.js';
@@ -11,5 +12,8 @@ export const cartridge: CartridgeSpec = {
   name: 'text',
   version: '1.0.0',
   description: 'Splits, searches, changes and counts text.',
-  caps: timed({ lines, words, grep, replace, upper, lower, extract, join, tally }),
+  caps: timed({
+    ...withMetadata(IN_HOST, { lines, words, upper, lower, join, tally }),
+    ...withMetadata(PURE, { grep, replace, extract }),
+  }),
 };

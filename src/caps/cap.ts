@@ -48,3 +48,23 @@ export interface Cap {
 export function isJob({ metadata }: Cap): boolean {
   return metadata.job === 'true';
 }
+
+/** It has no effect but its result, and an input that ends gives an output that does. */
+export function isPure({ metadata }: Cap): boolean {
+  return metadata.pure === 'true';
+}
+
+export const DEFAULT_LIMIT_MS = 120_000;
+
+/** How long a request may be silent when it is its turn; `undefined` for no limit. */
+export function activityLimitMs(cap: Cap, carriesFeed: boolean): number | undefined {
+  const asked = Number(cap.metadata.activity_timeout_secs);
+  if (asked > 0) return asked * 1000;
+  const exempt = carriesFeed || cap.metadata.activity_timeout === 'none';
+  return exempt ? undefined : DEFAULT_LIMIT_MS;
+}
+
+/** A cap with no input whose output streams. */
+export function isLiveSource(cap: Cap): boolean {
+  return cap.mainArg === undefined && cap.outputs.some((output) => output.streaming);
+}

@@ -55,7 +55,7 @@ async function checkMachine(machine: string, inputs: string[], session: Session)
   const where = placement && ([plan.machine, placement.groupsOf, placement.driver] as const);
   const unseen = [...new Set(plan.machine.steps.filter(isUnseen).map(({ alias }) => alias))];
   if (records.outlets.length > 0) {
-    const record = planRecord(plan, file.path, file.loaded.source.text, host.routeOf);
+    const record = planRecord(plan, file.path, file.loaded.source.text, prepared.execution);
     records.write({
       ...record,
       placement: where && placementOf(...where),
@@ -79,12 +79,13 @@ async function checkMachine(machine: string, inputs: string[], session: Session)
   stdio.stdout.write(lines.map((line) => `${escapeControls(line)}\n`).join(''));
 }
 
-function describe({ plan, file, host, inputs, updates, toFiles, naming }: Prepared): string[] {
+function describe(prepared: Prepared): string[] {
+  const { plan, execution, file, host, inputs, updates, toFiles, naming } = prepared;
   const pathOf = (output: PlannedOutput): string =>
     naming.pathOf(output, output.perFile ? 'STEM' : undefined, 'INDEX');
   return describePlan(plan, {
     title: file.path ?? file.loaded.source.text,
-    routeOf: host.routeOf,
+    execution,
     servedBy: (step) => host.servedBy(step),
     valueOf: ({ name }) => describeInput(inputs.find((input) => input.name === name)),
     destinationOf: (output) => (toFiles ? pathOf(output) : 'stdout'),

@@ -1,48 +1,54 @@
 import { withoutSecrets } from '../events/credentials.js';
-import type { Failure } from '../events/failure.js';
+import { Failure } from '../events/failure.js';
 import type { Read, ScopePlan } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
+import { times } from '../stream/arrays.js';
+import { Column } from '../stream/column.js';
 import { Stored } from '../stream/disk.js';
-import type { Item, Source } from '../stream/item.js';
-import { Pack } from '../stream/pack.js';
-import { collateral, Scope } from '../stream/scope.js';
+import type { Sources } from '../stream/item-batch.js';
+import { Item, type Source } from '../stream/item.js';
+import { cancellation, collateral, Scope } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
 import { Cell } from './cell.js';
-import type { RunContext } from './context.js';
+import { RunContext } from './context.js';
+import { Rows } from './map/rows.js';
 import type { Address } from './options.js';
-import type { Rows } from './rows.js';
-import type { Waitlist } from './waitlist.js';
+import { PendingRows } from './pending-rows.js';
 
 /** What makes a batch a part of a map. */
 interface Placing {
   readonly outer: Batch;
-  /** The run of `outer` that the map is in. */
-  readonly outerRun: number;
-  readonly rows: Rows;
-  /** Each run's part of all the work of its steps; 0 while the length is unknown. */
+  readonly items: Rows;
+  /** Each row's part of all the work of its steps; 0 while the length is unknown. */
   readonly share: number;
   readonly scope: Scope;
-  onFailure(batch: Batch, run: number, failure: Failure): void;
+  onFailure(batch: Batch, row: number, failure: Failure): void;
 }
 
 const PREVIEW_CHARACTERS = 60;
 const SCANNED_CHARACTERS = 1024;
+const DISPOSED = cancellation('ABORTED', 'internal', 'the batch is over');
 
 /**
- * Runs of one scope that go through its units together: the machine's only run, or consecutive
- * runs of a map. Each has its own values and its own fate.
+ * Rows that go through the units of one scope together. A row is one item's turn through the body of
+ * a map, with its own values and its own fate. The machine itself is a batch of one row.
  */
 export class Batch {
+  private static count = 0;
+  readonly id = Batch.count++;
   readonly scope: Scope;
   readonly size: number;
-  readonly runs: readonly number[];
+  readonly rows: readonly number[];
   readonly share: number;
-  /** The runs that have failed, and those never made because an earlier map dropped their item. */
+  /** The rows that have failed, and those never begun because an earlier map dropped their item. */
   readonly lost = new Set<number>();
-  /** What its one run has made so far has left its map, so the run can no longer be dropped. */
-  isPassedOn = false;
-  onEnded = ignore;
-  /** For each run, how many units it has yet to leave. */
+  /** What these rows have made so far has left their map, so they can no longer be dropped. */
+  readonly passedOn = new Set<number>();
+  /** Cancelled when its values are let go. */
+  readonly lifetime = new Scope();
+  /** Called when rows have ended, or some have a new value. */
+  onChange = ignore;
+  /** For each row, how many units it has yet to leave. */
   private readonly unitsLeft: number[];
   private readonly cells = new Map<string, Cell>();
 
@@ -52,8 +58,8 @@ export class Batch {
     readonly placing?: Placing,
   ) {
     this.scope = placing ? new Scope(placing.scope) : context.scope;
-    this.size = placing?.rows.size ?? 1;
-    this.runs = countTo(this.size);
+    this.size = placing?.items.size ?? 1;
+    this.rows = times(this.size, (row) => row);
     this.unitsLeft = new Array<number>(this.size).fill(plan.units.length);
     this.share = placing?.share ?? 1;
     this.scope.onCancel((reason) => {
@@ -64,102 +70,131 @@ export class Batch {
   cell(slot: string): Cell {
     let cell = this.cells.get(slot);
     if (cell === undefined) {
-      this.cells.set(slot, (cell = new Cell(this.plan.readers.get(slot) ?? [], this.size)));
+      cell = new Cell(this.plan.readers.get(slot) ?? [], this.size, () => this.onChange());
+      this.cells.set(slot, cell);
     }
     return cell;
   }
 
-  /** Answers once each of these reads has been produced, is absent, or has begun to flow. */
-  async settled(reads: readonly Read[]): Promise<void> {
-    for (const read of reads) {
-      const cell = this.cell(read.slot);
-      while (!cell.has(read) && !this.scope.reason) await cell.changed.wait();
-    }
-    this.scope.throwIfCancelled();
-  }
-
-  /** The next runs of the list for which these reads are settled. */
-  async ready(reads: readonly Read[], waitlist: Waitlist): Promise<readonly number[]> {
-    if (this.size === 1) await this.settled(reads);
+  /** The next rows of the list for which each of these reads has been produced, is absent, or has begun to flow. */
+  async ready(reads: readonly Read[], pending: PendingRows): Promise<readonly number[]> {
     for (;;) {
       this.scope.throwIfCancelled();
-      const open = reads.filter((read) => !this.cell(read.slot).has(read));
-      if (open.length === 0) return waitlist.takeAll();
+      const open = reads.filter((read) => !this.cell(read.slot).isComplete);
+      if (open.length === 0) return pending.takeAll();
       const cells = open.map(({ slot }) => this.cell(slot));
-      const runs = waitlist.take((run) => cells.every((cell) => cell.isSet(run)));
-      if (runs.length > 0) return runs;
-      await Promise.race(cells.map(({ changed }) => changed.wait()));
+      const rows = pending.take((row) => cells.every((cell, at) => cell.isReady(open[at]!, row)));
+      if (rows.length > 0) return rows;
+      // One row needs them all, so it waits for any that it lacks.
+      const lacking =
+        pending.size > 1
+          ? undefined
+          : cells.find((cell, at) => !cell.isReady(open[at]!, pending.first!));
+      await (lacking?.changed.wait() ?? Promise.race(cells.map(({ changed }) => changed.wait())));
     }
   }
 
-  /** A unit has given these runs all of its values, and can no longer fail them. */
-  leave(runs: readonly number[]): void {
-    if (countDown(this.unitsLeft, runs)) this.onEnded();
+  /** A unit has given these rows all of its values, and can no longer fail them. */
+  leave(rows: readonly number[]): void {
+    for (let at = 0; at < rows.length; at++) this.unitsLeft[rows[at]!]!--;
+    this.onChange();
   }
 
-  /** Only chains and forwards are left run by run. A body with other units has batches of one. */
-  hasEnded(run: number): boolean {
-    return this.unitsLeft[run] === 0;
+  hasEnded(row: number): boolean {
+    return this.unitsLeft[row] === 0;
   }
 
-  /** What a read gives each run. */
-  reader(read: Read): (run: number) => Argument | undefined {
+  /** What a read gives one row. */
+  valueOf(read: Read, row: number): Argument | undefined {
     const { placing } = this;
-    if (placing !== undefined && read.depth < this.plan.depth) {
-      const value = placing.outer.reader(read)(placing.outerRun);
-      return () => value;
+    if (placing && read.depth < this.plan.depth)
+      return placing.outer.valueOf(read, placing.items.outerRowOf(row));
+    return read.as === 'item'
+      ? placing?.items.of(read.node).items[row]
+      : this.cell(read.slot).get(read, row);
+  }
+
+  /** The same for rows that have whole values. */
+  columnOf(read: Read, rows: readonly number[]): Column {
+    const { placing } = this;
+    if (placing && read.depth < this.plan.depth) {
+      return placing.outer.columnOf(
+        read,
+        rows.map((row) => placing.items.outerRowOf(row)),
+      );
     }
-    if (read.as === 'item') {
-      const column = placing?.rows.columns.get(read.node) ?? [];
-      return (run) => column.at(run);
-    }
-    const cell = this.cell(read.slot);
-    return (run) => cell.get(read, run);
+    return read.as === 'item'
+      ? Column.ofItems({ items: placing!.items.of(read.node).pick(rows) })
+      : this.cell(read.slot).column(rows);
   }
 
-  /** The same for several runs at once, if they are all alive and their values are packed. */
-  packOf(read: Read, runs: readonly number[]): Pack | undefined {
-    if (this.lost.size > 0 || read.depth < this.plan.depth) return undefined;
-    if (read.as !== 'item') return this.cell(read.slot).packOf(runs);
-    const column = this.placing?.rows.columns.get(read.node);
-    return column instanceof Pack && runs.length === this.size ? column : undefined;
+  /** Those of the rows for which the read gives nothing. */
+  absentAmong(read: Read, rows: readonly number[]): readonly number[] {
+    if (read.as === 'item') return [];
+    const cell = this.holderOf(read).cell(read.slot);
+    if (!cell.hasAbsences) return [];
+    return rows.filter((row) =>
+      read.depth < this.plan.depth ? !this.valueOf(read, row) : cell.isAbsent(read, row),
+    );
   }
 
-  isAlive(run: number): boolean {
-    return this.lost.size === 0 || !this.lost.has(run);
+  /** Whether the read gives every row the same, because it comes from one row further out. */
+  isShared(read: Read): boolean {
+    const { placing } = this;
+    if (placing === undefined || read.depth === this.plan.depth) return false;
+    return placing.items.haveOneOuterRow || placing.outer.isShared(read);
   }
 
-  /** A run has failed for good. Its map decides how far that reaches. */
-  fail(run: number, cause: Failure): void {
-    if (this.scope.reason !== undefined || this.lost.has(run)) return;
-    const failure = this.locate(run, cause);
-    this.lost.add(run);
+  /** The batch that has the read's values: this one, or one further out. */
+  holderOf({ depth }: Pick<Read, 'depth'>): Batch {
+    return depth < this.plan.depth ? this.placing!.outer.holderOf({ depth }) : this;
+  }
+
+  isAlive(row: number): boolean {
+    return this.lost.size === 0 || !this.lost.has(row);
+  }
+
+  /** A row has failed for good. Its map decides how far that reaches. */
+  fail(row: number, cause: Failure): void {
+    if (this.scope.reason !== undefined || this.lost.has(row)) return;
+    const failure = this.locate(row, cause);
+    this.lost.add(row);
     if (this.placing === undefined) return this.scope.fail(failure);
-    this.placing.onFailure(this, run, failure);
+    this.placing.onFailure(this, row, failure);
     if (this.lost.size === this.size) this.scope.cancel(collateral(failure));
+    else for (const cell of this.cells.values()) cell.abort(row, collateral(failure));
   }
 
-  /** Adds the run's item and source, unless a map further in has or another run may be at fault. */
-  locate(run: number, failure: Failure): Failure {
+  /** Adds the row's item and source, unless a map further in has or another row may be at fault. */
+  locate(row: number, failure: Failure): Failure {
     if (failure.item !== undefined || failure.shared || this.placing === undefined) return failure;
-    return failure.with(this.whereIs(run));
+    return failure.with(this.whereIs(row));
   }
 
-  whereIs(run: number): { item: number | undefined; source: string | undefined } {
-    const item = this.placing?.rows.itemOf(run);
-    const source = this.fileOf(run)?.path ?? (item && preview(item));
-    return { item: this.placing?.rows.indexOf(run), source };
+  whereIs(row: number): { item: number | undefined; source: string | undefined } {
+    const items = this.placing?.items;
+    return {
+      item: items?.indexOf(row),
+      source: this.fileOf(row)?.path ?? (items && preview(items.itemOf(row))),
+    };
   }
 
-  addressOf(run: number): Address {
+  addressOf(row: number): Address {
     if (this.placing === undefined) return [];
-    const { outer, outerRun, rows } = this.placing;
-    return [...outer.addressOf(outerRun), rows.indexOf(run)];
+    const { outer, items } = this.placing;
+    return [...outer.addressOf(items.outerRowOf(row)), items.indexOf(row)];
   }
 
-  fileOf(run: number): Source | undefined {
+  fileOf(row: number): Source | undefined {
     const { placing } = this;
-    return placing && (placing.rows.sourceOf(run) ?? placing.outer.fileOf(placing.outerRun));
+    return (
+      placing &&
+      (placing.items.sourceOf(row) ?? placing.outer.fileOf(placing.items.outerRowOf(row)))
+    );
+  }
+
+  filesOf(rows: readonly number[]): Sources {
+    return this.hasOneFile ? this.fileOf(0) : rows.map((row) => this.fileOf(row));
   }
 
   get weight(): number {
@@ -168,30 +203,23 @@ export class Batch {
     return total;
   }
 
-  /** Lets go of what these runs have made, ahead of the others. */
-  forget(runs: readonly number[]): void {
-    for (const cell of this.cells.values()) cell.forget(runs);
+  /** Lets go of what these rows have made, ahead of the others. */
+  forget(rows: readonly number[]): void {
+    for (const cell of this.cells.values()) cell.forget(rows);
   }
 
   dispose(): void {
+    this.lifetime.cancel(DISPOSED);
     for (const cell of this.cells.values()) cell.dispose();
-    this.placing?.rows.release();
+    this.placing?.items.release();
     this.scope.close();
   }
-}
 
-function countTo(size: number): number[] {
-  const numbers = new Array<number>(size);
-  for (let at = 0; at < size; at++) numbers[at] = at;
-  return numbers;
-}
-
-/** Answers whether any of these counts has come to 0. */
-function countDown(counts: number[], positions: readonly number[]): boolean {
-  let hasRunOut = false;
-  for (let at = 0; at < positions.length; at++)
-    if (--counts[positions[at]!]! === 0) hasRunOut = true;
-  return hasRunOut;
+  private get hasOneFile(): boolean {
+    if (this.placing === undefined) return true;
+    const { items, outer } = this.placing;
+    return items.haveOneSource && (items.haveOneOuterRow || outer.hasOneFile);
+  }
 }
 
 function preview({ content }: Item): string | undefined {

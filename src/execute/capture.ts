@@ -24,7 +24,7 @@ const FORMAT_VERSION = 1;
 /** Publishes a node as `ROOT/NODE/{data,provenance.json}`, by renaming a finished folder. */
 export async function runCapture({ read }: CaptureUnit, batch: Batch): Promise<void> {
   const { options, plan } = batch.context;
-  const value = batch.reader(read)(0) as Whole | undefined;
+  const value = batch.valueOf(read, 0) as Whole | undefined;
   if (value === undefined || options.transientRoot === undefined) return;
   const { node } = read;
   const path = captureFolder(options.transientRoot, node);
@@ -102,7 +102,7 @@ function write(value: Whole, folder: string, facts: object, hasData: boolean): v
   appendFileSync(provenance, head.slice(0, -1) + (single ? '' : ',"items":['));
   appendFileSync(data, '');
   let [offset, separator] = [0, ''];
-  for (const items of batchesIn(value)) {
+  for (const { items } of batchesIn(value)) {
     const entries = items.map((item) => {
       const size = item.content instanceof Stored ? item.content.open().size : item.bytes().length;
       return `[${(offset += size) - size},${size}]`;

@@ -1,136 +1,172 @@
-import type { Failure } from '../events/failure.js';
+import { Failure } from '../events/failure.js';
 import type { Read } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
+import { times } from '../stream/arrays.js';
 import { Channel } from '../stream/channel.js';
-import type { Flow } from '../stream/flow.js';
-import type { LiveReference } from '../stream/live-selector.js';
-import { lengthOf, Pack } from '../stream/pack.js';
-import type { Whole } from '../stream/value.js';
+import { Column, NO_VALUE } from '../stream/column.js';
+import { LiveReference } from '../stream/live-selector.js';
 import { Wakeup } from '../stream/waiting.js';
-import { areConsecutive, type Column, valuesIn } from './column.js';
 
-/** One node in a batch of runs: a value for each run, `undefined` where it is absent. */
+/** Values that were given together. */
+interface Delivery {
+  readonly column: Column;
+  readonly rows: readonly number[];
+  /** Its rows that have not been forgotten. */
+  needed: number;
+}
+
+type LiveValue = Channel | LiveReference;
+
+/** One node in a batch: a value for each row, or none where it is absent. */
 export class Cell {
   readonly changed = new Wakeup();
-  private column: (Whole | undefined)[] = [];
-  /** Values that are not in `column` yet. Each has its first run for a place. */
-  private packs: Pack[] = [];
+  /** Whether any row lacks a value. */
+  hasAbsences = false;
+  /** By row: what brought its value, or `null` if it has none any more; and its position in that. */
+  private readonly deliveries: (Delivery | null | undefined)[];
+  private readonly positions: number[];
+  private readonly held = new Set<Delivery>();
+  /** By row: what each live reader is given in place of the whole value. */
+  private readonly live = new Map<number, Map<Read, LiveValue>>();
   private missing: number;
   private unread: number;
-  /** What each live reader is given instead. A scope with live readers has batches of one. */
-  private readonly live = new Map<Read, Channel | LiveReference>();
 
   constructor(
     readonly readers: readonly Read[],
-    private readonly size: number,
+    size: number,
+    private readonly onChange: () => void,
   ) {
+    this.deliveries = new Array<Delivery | undefined>(size);
+    this.positions = new Array<number>(size);
     this.missing = size;
     this.unread = readers.length;
   }
 
-  /** Whether the read can start for every run. */
-  has(read: Read): boolean {
-    return this.missing === 0 || this.live.has(read);
+  get isComplete(): boolean {
+    return this.missing === 0;
   }
 
-  isSet(run: number): boolean {
-    if (this.missing === 0 || run in this.column) return true;
-    return this.packs.some(
-      ({ firstPlace, length }) => run >= firstPlace && run < firstPlace + length,
-    );
+  /** Whether the read can start for this row. */
+  isReady(read: Read, row: number): boolean {
+    return this.deliveries[row] !== undefined || this.liveValue(read, row) !== undefined;
   }
 
-  get(read: Read, run: number): Argument | undefined {
-    if (this.packs.length > 0) this.unpack();
-    return read.live ? (this.live.get(read) ?? this.column[run]) : this.column[run];
+  isAbsent(read: Read, row: number): boolean {
+    if (this.liveValue(read, row)) return false;
+    return this.deliveries[row]?.column.isAbsent(this.positions[row]!) ?? true;
   }
 
-  /** The values of these runs, if they are all still packed. */
-  packOf(runs: readonly number[]): Pack | undefined {
-    const packs = this.packsWithin(runs).sort((a, b) => a.firstPlace - b.firstPlace);
-    if (packs.length === 0 || lengthOf(packs) < runs.length) return undefined;
-    return packs.length === 1 ? packs[0] : Pack.concat(packs);
+  liveAmong(read: Read, rows: readonly number[]): readonly number[] {
+    return this.live.size === 0 ? [] : rows.filter((row) => this.liveValue(read, row));
   }
 
-  /** Takes over the values. With none, they are all absent. */
-  set(runs: readonly number[], values: Column = []): void {
-    if (values instanceof Pack && areConsecutive(runs)) {
-      this.packs.push(values.placed(runs[0]!, undefined));
-    } else {
-      const [column, each] = [this.fullColumn(), valuesIn(values)];
-      for (let at = 0; at < runs.length; at++) column[runs[at]!] = each[at];
+  get(read: Read, row: number): Argument | undefined {
+    return this.liveValue(read, row) ?? this.deliveries[row]?.column.values[this.positions[row]!];
+  }
+
+  /** The whole values of these rows. They stay the cell's. */
+  column(rows: readonly number[]): Column {
+    const { deliveries, positions } = this;
+    const first = deliveries[rows[0]!];
+    // Mostly the rows of a batch stay together.
+    if (first?.rows === rows && first.needed === rows.length) return first.column;
+    const parts: Column[] = [];
+    for (let from = 0, to = 0; from < rows.length; from = to) {
+      const delivery = deliveries[rows[from]!];
+      while (to < rows.length && deliveries[rows[to]!] === delivery) to++;
+      const own = times(to - from, (at) => positions[rows[from + at]!]!);
+      parts.push(delivery ? delivery.column.pick(own) : Column.of(own.map(() => undefined)));
     }
-    this.missing -= runs.length;
-    if (this.missing === 0 && this.unread === 0) this.release();
-    this.changed.notify();
+    return Column.concat(parts);
   }
 
-  offer(read: Read, value: Channel | LiveReference): void {
-    this.live.set(read, value);
-    this.changed.notify();
+  /** Takes over the values. With none they are absent. A row that has been set stays as it is. */
+  set(rows: readonly number[], column?: Column): void {
+    const delivery = column ? { column, rows, needed: 0 } : null;
+    for (let at = 0; at < rows.length; at++) {
+      const row = rows[at]!;
+      if (this.deliveries[row] !== undefined) continue;
+      this.deliveries[row] = delivery;
+      this.positions[row] = at;
+      this.missing--;
+      if (delivery) delivery.needed++;
+    }
+    this.hasAbsences ||= column === undefined || column.counts?.includes(NO_VALUE) === true;
+    if (delivery) this.held.add(delivery);
+    if (this.unread === 0) this.release();
+    this.notify();
   }
 
-  /** The read is over. After the last one the values go, so a long run keeps no dead spools. */
+  offer(read: Read, row: number, value: LiveValue): void {
+    this.live.set(row, (this.live.get(row) ?? new Map<Read, LiveValue>()).set(read, value));
+    this.notify();
+  }
+
+  /** The read is over for these rows. */
+  close(read: Read, rows: readonly number[]): void {
+    for (const row of this.liveAmong(read, rows)) {
+      const value = this.liveValue(read, row);
+      if (value instanceof Channel) value.close();
+    }
+  }
+
+  /** The read is over for all rows. After the last one the values go, so a long run keeps no dead spools. */
   done(read: Read): void {
-    this.flowOf(read)?.close();
+    this.close(read, [...this.live.keys()]);
     if (--this.unread === 0) this.release();
   }
 
-  /** Nothing will read the values of these runs again. */
-  forget(runs: readonly number[]): void {
-    const forgotten = this.packsWithin(runs);
-    this.packs = this.packs.filter((pack) => !forgotten.includes(pack));
-    if (this.column.length === 0) return;
-    for (const run of runs) {
-      this.column[run]?.release();
-      this.column[run] = undefined;
+  /** Nothing will read the values of these rows again. */
+  forget(rows: readonly number[]): void {
+    for (const row of rows) {
+      const delivery = this.deliveries[row];
+      if (!delivery) continue;
+      this.deliveries[row] = null;
+      if (--delivery.needed === 0 && this.held.delete(delivery)) delivery.column.release();
     }
   }
 
   get weight(): number {
     let total = 0;
-    for (const value of this.column) total += value?.weight ?? 0;
-    for (const { weight } of this.packs) total += weight;
+    for (const { column } of this.held) total += column.weight;
     return total;
   }
 
+  /** The whole batch is cancelled. */
   interrupt(reason: Failure): void {
-    for (const value of this.live.values()) if (value instanceof Channel) value.end(reason);
+    for (const row of this.live.keys())
+      for (const channel of this.channelsOf(row)) channel.end(reason);
     this.changed.notify();
   }
 
+  /** One row has failed, and the others go on. */
+  abort(row: number, reason: Failure): void {
+    for (const channel of this.channelsOf(row)) channel.abort(reason);
+  }
+
   dispose(): void {
-    for (const read of this.live.keys()) this.flowOf(read)?.close();
+    for (const row of this.live.keys()) for (const channel of this.channelsOf(row)) channel.close();
     this.release();
   }
 
-  private flowOf(read: Read): Flow | undefined {
-    const value = this.live.get(read);
-    return value instanceof Channel ? value : undefined;
+  private liveValue(read: Read, row: number): LiveValue | undefined {
+    return read.live && this.live.size > 0 ? this.live.get(row)?.get(read) : undefined;
   }
 
-  private packsWithin(runs: readonly number[]): Pack[] {
-    if (this.packs.length === 0 || !areConsecutive(runs)) return [];
-    const [from, to] = [runs[0]!, runs[0]! + runs.length];
-    return this.packs.filter(
-      ({ firstPlace, length }) => firstPlace >= from && firstPlace + length <= to,
-    );
+  private channelsOf(row: number): Channel[] {
+    return [...(this.live.get(row)?.values() ?? [])].filter((value) => value instanceof Channel);
   }
 
-  private unpack(): void {
-    const column = this.fullColumn();
-    for (const pack of this.packs.splice(0)) {
-      pack.open().forEach((item, at) => (column[pack.firstPlace + at] = item));
-    }
-  }
-
-  private fullColumn(): (Whole | undefined)[] {
-    if (this.column.length === 0) this.column = new Array<Whole | undefined>(this.size);
-    return this.column;
+  private notify(): void {
+    this.changed.notify();
+    this.onChange();
   }
 
   private release(): void {
-    for (const value of this.column) value?.release();
-    [this.column, this.packs] = [[], []];
+    if (this.held.size === 0) return;
+    for (const { column } of this.held) column.release();
+    this.held.clear();
+    const { deliveries } = this;
+    for (let row = 0; row < deliveries.length; row++) deliveries[row] &&= null;
   }
 }

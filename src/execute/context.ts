@@ -2,16 +2,16 @@ import type { Emit } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
 import { ownSteps } from '../plan/layout/liveness.js';
 import type { Step } from '../plan/machine.js';
-import type { MachinePlan, MapUnit, PlannedOutput } from '../plan/plan.js';
+import type { MachinePlan, MapUnit, PlannedOutput, Unit } from '../plan/plan.js';
+import { KeyedMutex } from '../stream/keyed-mutex.js';
 import { Scope } from '../stream/scope.js';
 import { FeedControl } from './feed-control.js';
 import { RunArgumentLedger } from './ledger.js';
+import { Budget, mostWorkersIn } from './map/window.js';
 import { Meters } from './meters.js';
 import type { Address, ExecuteOptions, MapOutcome, PlanTerminal } from './options.js';
 import type { EngineRuntime } from './runtime.js';
 import { FAILURES_KEPT, type StepMeter } from './step-meter.js';
-import { Turnstile } from './turnstile.js';
-import { Budget, mostWorkersIn } from './window.js';
 
 interface Whereabouts {
   readonly item: number | undefined;
@@ -31,7 +31,8 @@ export class RunContext {
   readonly feeds: FeedControl;
   readonly meters: Meters;
   readonly budget: Budget;
-  readonly turnstile = new Turnstile();
+  /** Lets batches into a chain whose items are dealt to workers in the order in which they began. */
+  readonly dealing = new KeyedMutex<Unit>();
   readonly maps = new Map<MapUnit, Tally>();
   /** Step names may repeat, so a failure's own step is noted here. */
   readonly culprits = new WeakMap<Failure, StepMeter>();

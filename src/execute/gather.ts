@@ -1,6 +1,8 @@
 import type { CapArg } from '../caps/cap.js';
 import type { Argument } from '../relay/request-input.js';
+import { times } from '../stream/arrays.js';
 import type { Flow } from '../stream/flow.js';
+import { ItemBatch } from '../stream/item-batch.js';
 import { Item } from '../stream/item.js';
 import { LiveReference } from '../stream/live-selector.js';
 import { batchesIn, flowOf, isWhole, Sequence, type Value, type Whole } from '../stream/value.js';
@@ -55,8 +57,11 @@ function oneAfterAnother(members: readonly Value[]): Flow {
   };
 }
 
-function renumbering(): (items: readonly Item[]) => Item[] {
+function renumbering(): (items: ItemBatch) => ItemBatch {
   let count = 0;
   return (items) =>
-    items.map(({ content, source, meta }) => new Item(content, count++, source, meta));
+    items.placed(
+      (count += items.length) - items.length,
+      items.sourcesAt(times(items.length, (at) => at)),
+    );
 }

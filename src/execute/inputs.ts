@@ -1,11 +1,12 @@
 import { usage } from '../events/failure.js';
 import type { MachinePlan, PlannedInput, Read } from '../plan/plan.js';
+import { Column } from '../stream/column.js';
 import { isFeed } from '../stream/feed.js';
 import type { Flow } from '../stream/flow.js';
+import { ItemBatch } from '../stream/item-batch.js';
 import { Item } from '../stream/item.js';
 import { SyntheticFeed } from '../stream/live-feed.js';
 import { LiveReference } from '../stream/live-selector.js';
-import { itemsOf, type Load } from '../stream/load.js';
 import { isWhole, Sequence } from '../stream/value.js';
 import { ignore } from '../stream/waiting.js';
 import type { Batch } from './batch.js';
@@ -58,13 +59,13 @@ export function bindInput(input: PlannedInput, value: InputValue, root: Batch): 
   const { feeds, runtime, scope } = root.context;
   const cell = root.cell(input.name);
   if (value instanceof LiveReference && input.handedOver) {
-    cell.offer(cell.readers[0] as Read, value);
+    cell.offer(cell.readers[0] as Read, 0, value);
   } else if (value instanceof LiveReference) {
     const feed = new SyntheticFeed(value.selector, runtime.clock);
     const forget = feeds.addTap(() => feed.stop());
     scope.spawn(pump(input, feed, root, snapshots(input, root)).finally(forget));
   } else if (isWhole(value)) {
-    cell.set([0], [value.retain()]);
+    cell.set([0], Column.of([value.retain()]));
   } else {
     scope.spawn(pump(input, value, root));
     // A pipe stays on the list after its end: the Ctrl-C that stops the run may have ended it.
@@ -77,10 +78,10 @@ async function pump(
   { name }: PlannedInput,
   flow: Flow,
   root: Batch,
-  onLoad?: (load: Load) => void,
+  onItems?: (items: ItemBatch) => void,
 ): Promise<void> {
   try {
-    await new NodeWriter(root, name, 0, flow.isSequence).pump(flow, onLoad);
+    await new NodeWriter(root, name, 0, flow.isSequence).pump(flow, onItems);
   } catch (thrown) {
     root.scope.fail(thrown);
   } finally {
@@ -88,10 +89,10 @@ async function pump(
   }
 }
 
-function snapshots({ name }: PlannedInput, { context }: Batch): (load: Load) => void {
+function snapshots({ name }: PlannedInput, { context }: Batch): (items: ItemBatch) => void {
   let count = 0;
   return (delivered) => {
-    const items = itemsOf(delivered).map(({ roughSize, meta }) => ({
+    const items = delivered.items.map(({ roughSize, meta }) => ({
       index: count++,
       bytes: roughSize,
       meta,

@@ -4,6 +4,7 @@ import { didYouMean } from '../events/suggest.js';
 import type { Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import { type Content, Item } from '../stream/item.js';
+import { Sequence, type Whole } from '../stream/value.js';
 
 export interface ArgumentUpdate {
   /** One of this plan's own steps. */
@@ -17,7 +18,7 @@ export type UpdateOutcome =
   'applied' | `applied-to-remaining-bodies(${number})` | 'already-dispatched';
 
 /** Never changed once made, so a retry reads what the first attempt read. */
-export type ArgumentSnapshot = ReadonlyMap<CapArg, readonly Item[]>;
+export type ArgumentSnapshot = ReadonlyMap<CapArg, Whole>;
 
 interface Entry {
   values: ArgumentSnapshot;
@@ -48,7 +49,11 @@ export class RunArgumentLedger {
     return checked.map(({ update, arg }): UpdateOutcome => {
       const entry = this.entry(update.step);
       if (entry.dispatched >= entry.total) return 'already-dispatched';
-      entry.values = new Map(entry.values).set(arg, update.values.map(itemAt));
+      const items = update.values.map(itemAt);
+      entry.values = new Map(entry.values).set(
+        arg,
+        arg.isSequence ? new Sequence(items) : items[0]!,
+      );
       return entry.dispatched === 0
         ? 'applied'
         : `applied-to-remaining-bodies(${entry.dispatched})`;

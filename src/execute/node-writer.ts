@@ -1,9 +1,10 @@
 import { type ValueBuilder, valueBuilder } from '../stream/builders.js';
 import { Channel } from '../stream/channel.js';
-import { type Flow, nextLoad } from '../stream/flow.js';
+import { Column } from '../stream/column.js';
+import type { Flow } from '../stream/flow.js';
+import { ItemBatch } from '../stream/item-batch.js';
 import type { Meta } from '../stream/item.js';
-import { itemsOf, type Load, releaseLoad } from '../stream/load.js';
-import { Pack } from '../stream/pack.js';
+import { UNWANTED } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
 import type { Batch } from './batch.js';
 import type { Cell } from './cell.js';
@@ -21,7 +22,7 @@ export class NodeWriter {
   constructor(
     private readonly batch: Batch,
     slot: string,
-    private readonly run: number,
+    private readonly row: number,
     isSequence: boolean,
   ) {
     const { folder } = batch.context.runtime;
@@ -34,12 +35,14 @@ export class NodeWriter {
       if (read.live) {
         const channel = new Channel(isSequence, folder, unwanted);
         this.channels.push(channel);
-        this.cell.offer(read, channel);
+        this.cell.offer(read, row, channel);
+        if (!batch.isAlive(row)) channel.end(UNWANTED);
       } else this.builder ??= valueBuilder(isSequence, folder);
     }
   }
 
   get wanted(): boolean {
+    if (!this.batch.isAlive(this.row) && !this.batch.scope.reason) return false;
     return this.isWantedWhole || this.channels.some((channel) => channel.wanted);
   }
 
@@ -49,16 +52,13 @@ export class NodeWriter {
   }
 
   /** Takes over the items, and answers once every reader that holds its producer back has room. */
-  async write(load: Load): Promise<void> {
-    const share = (): Load => {
-      if (!(load instanceof Pack)) for (const item of load) item.retain();
-      return load;
-    };
+  async write(items: ItemBatch): Promise<void> {
+    if (items.length === 0) return;
     try {
-      for (const channel of this.channels) channel.push(share());
-      this.builder?.add(itemsOf(share()));
+      for (const channel of this.channels) channel.push(items.retain());
+      this.builder?.add(items.retain());
     } finally {
-      releaseLoad(load);
+      items.release();
     }
     for (const channel of this.channels) if (channel.full) await channel.room();
   }
@@ -67,7 +67,7 @@ export class NodeWriter {
     const whole = this.builder?.finish(this.meta);
     this.builder = undefined;
     for (const channel of this.channels) channel.end();
-    this.cell.set([this.run], [whole]);
+    this.cell.set([this.row], whole && Column.of([whole]));
   }
 
   /** After a failure. The channels are ended by the scope, once it knows whom to blame. */
@@ -77,16 +77,16 @@ export class NodeWriter {
   }
 
   /** Copies a flow to its end, or until nobody wants it. */
-  async pump(flow: Flow, onLoad?: (load: Load) => void): Promise<void> {
+  async pump(flow: Flow, onItems?: (items: ItemBatch) => void): Promise<void> {
     const { scope } = this.batch;
     this.onUnwanted = () => flow.close();
     if (!this.wanted) flow.close();
     flow.holdBack?.(true);
     try {
-      for (let load; (load = await this.next(flow));) {
+      for (let items; (items = await this.next(flow));) {
         this.describe(flow);
-        onLoad?.(load);
-        await this.write(load);
+        onItems?.(items);
+        await this.write(items);
       }
       this.describe(flow);
       scope.throwIfCancelled();
@@ -96,9 +96,9 @@ export class NodeWriter {
     }
   }
 
-  private async next(flow: Flow): Promise<Load | undefined> {
+  private async next(flow: Flow): Promise<ItemBatch | undefined> {
     try {
-      return await this.batch.scope.race(nextLoad(flow), releaseLoad);
+      return await this.batch.scope.race(flow.read(), (late) => late.release());
     } catch (thrown) {
       // Closing a flow may cancel its producer. A passive reader is still due what had come.
       if (this.wanted) throw thrown;

@@ -1,6 +1,8 @@
+import { toFailure } from '../events/failure.js';
 import type { ForwardUnit } from '../plan/plan.js';
-import { isWhole, Sequence, type Value } from '../stream/value.js';
-import type { Batch } from './batch.js';
+import { Column } from '../stream/column.js';
+import type { Flow } from '../stream/flow.js';
+import { Batch } from './batch.js';
 import { NodeWriter } from './node-writer.js';
 import { StepInputs } from './step-inputs.js';
 
@@ -8,36 +10,44 @@ import { StepInputs } from './step-inputs.js';
 export async function runForward(
   unit: ForwardUnit,
   batch: Batch,
-  runs: readonly number[],
+  all: readonly number[],
 ): Promise<void> {
-  const { context } = batch;
-  const meter = context.meters.of(unit.step);
-  const inputs = new StepInputs(unit, batch);
+  const meter = batch.context.meters.of(unit.step);
+  const inputs = new StepInputs([unit], batch);
   const slot = unit.step.targets[0]?.node ?? '';
-  try {
-    for (const run of runs) {
-      const absent = batch.isAlive(run) ? inputs.absent(run) : undefined;
-      if (absent) context.skip(unit.step, absent, batch.whereIs(run));
-      if (absent || !batch.isAlive(run)) {
-        batch.cell(slot).set([run]);
-        batch.leave([run]);
-        continue;
-      }
-      const value = inputs.mainOf(run) as Value;
-      meter.count('started');
-      if (isWhole(value)) {
-        batch.cell(slot).set([run], [value.retain()]);
-        meter.moved(value instanceof Sequence ? value.length : 1, 0, 0);
-      } else {
-        const { isSequence } = value;
-        const writer = new NodeWriter(batch, slot, run, isSequence);
-        await writer.pump(value, (items) => meter.moved(isSequence ? items.length : 0, 0, 0));
-        if (!isSequence) meter.moved(1, 0, 0);
-      }
+  const leave = (rows: readonly number[], column?: Column): void => {
+    batch.cell(slot).set(rows, column);
+    batch.leave(rows);
+  };
+
+  async function passOn(row: number): Promise<void> {
+    const flow = inputs.of(row).main as Flow;
+    const { isSequence } = flow;
+    try {
+      const writer = new NodeWriter(batch, slot, row, isSequence);
+      await writer.pump(flow, (items) => meter.moved(isSequence ? items.length : 0, 0, 0));
+      if (!isSequence) meter.moved(1, 0, 0);
       meter.count('done');
-      batch.leave([run]);
+    } catch (thrown) {
+      batch.fail(row, toFailure(thrown));
     }
-    meter.advance(batch.share * runs.length);
+    if (!batch.scope.reason) leave([row]);
+  }
+
+  try {
+    const rows = inputs.passOverAbsent(all, leave);
+    const live = inputs.liveAmong(rows);
+    const whole = live.length > 0 ? rows.filter((row) => !live.includes(row)) : rows;
+    if (rows.length > 0) meter.count('started', rows.length);
+    if (whole.length > 0) {
+      const column = inputs.column(unit.step.cap.mainArg!, whole).retain();
+      meter.moved(column.counts?.reduce((sum, count) => sum + count) ?? column.length, 0, 0);
+      meter.count('done', whole.length);
+      leave(whole, column);
+    }
+    await Promise.all(live.map(passOn));
+    batch.scope.throwIfCancelled();
+    meter.advance(batch.share * all.length);
   } finally {
     inputs.release();
   }

@@ -4,17 +4,17 @@ import { flowOf, type Value } from '../stream/value.js';
 import type { Batch } from './batch.js';
 import { TerminalOutput } from './terminal-output.js';
 
-/** Hands one run's value of an output to whoever writes results. No policy passes over its failure. */
+/** Hands one row's value of an output to whoever writes results. No policy passes over its failure. */
 export async function runResult(
   { output, read }: ResultUnit,
   batch: Batch,
-  run = 0,
+  row = 0,
 ): Promise<void> {
   const { context } = batch;
-  const value = batch.reader(read)(run) as Value | undefined;
+  const value = batch.valueOf(read, row) as Value | undefined;
   if (value === undefined) {
     try {
-      context.options.onAbsent?.(output, batch.fileOf(run));
+      context.options.onAbsent?.(output, batch.fileOf(row));
     } catch (thrown) {
       context.scope.fail(toFailure(thrown));
       throw thrown;
@@ -23,11 +23,11 @@ export async function runResult(
   }
   const flow = flowOf(value);
   flow.holdBack?.(true);
-  const delivery = new TerminalOutput(output, batch.fileOf(run), flow, context.scope);
+  const delivery = new TerminalOutput(output, batch.fileOf(row), flow, context.scope);
   const { writeOutput } = context.options;
   try {
     if (writeOutput !== undefined) await writeOutput(delivery);
-    else context.collected(output, await delivery.collect(), batch.addressOf(run)[0] ?? 0);
+    else context.collected(output, await delivery.collect(), batch.addressOf(row)[0] ?? 0);
   } catch (thrown) {
     context.scope.fail(toFailure(thrown, `cannot write the output ${output.name}`));
     throw thrown;

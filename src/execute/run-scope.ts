@@ -1,18 +1,18 @@
+import { isLiveSource } from '../caps/cap.js';
 import { toFailure } from '../events/failure.js';
 import { dealsItems } from '../plan/layout/chains.js';
 import { stepsOf } from '../plan/layout/liveness.js';
 import type { Unit } from '../plan/plan.js';
-import { isLiveSource } from '../relay/activity.js';
-import type { Batch } from './batch.js';
+import { Batch } from './batch.js';
 import { runCapture } from './capture.js';
-import type { FeedTicket } from './feed-control.js';
+import { FeedTicket } from './feed-control.js';
+import { runMap } from './map/run-map.js';
+import { PendingRows } from './pending-rows.js';
 import { ChainRunner } from './run-chain.js';
 import { runForward } from './run-forward.js';
-import { MapRunner } from './run-map.js';
 import { runResult } from './run-result.js';
-import { Waitlist } from './waitlist.js';
 
-/** Starts every unit of a scope for a batch. A run enters one once all that it reads is settled. */
+/** Starts every unit of a scope for a batch. A row enters one once all that it reads is ready. */
 export function startUnits(batch: Batch): void {
   for (const unit of batch.plan.units) batch.scope.spawn(runUnit(unit, batch));
 }
@@ -21,22 +21,25 @@ async function runUnit(unit: Unit, batch: Batch): Promise<void> {
   const { context } = batch;
   const feed = feedOf(unit, batch);
   const isDealt = unit.kind === 'chain' && dealsItems(unit.steps[0].farm);
-  const turn = isDealt ? context.turnstile.take(unit) : undefined;
-  const waitlist = new Waitlist(batch.runs, isDealt);
+  const turn = isDealt ? context.dealing.take(unit) : undefined;
+  const pending = new PendingRows(batch.rows, isDealt);
   const parts: Promise<void>[] = [];
   const fail = (thrown: unknown): void => {
-    for (const run of batch.runs) batch.fail(run, toFailure(thrown));
+    for (const row of batch.rows) batch.fail(row, toFailure(thrown));
   };
+  const live = unit.needs.filter((read) => read.live);
   try {
-    while (waitlist.size > 0) {
-      const runs = await batch.ready(unit.needs, waitlist);
+    while (pending.size > 0) {
+      const rows = await batch.ready(unit.needs, pending);
       if (turn?.due) await batch.scope.race(turn.due);
-      parts.push(perform(unit, batch, runs, feed).catch(fail));
+      const closeReads = (): void =>
+        live.forEach((read) => batch.cell(read.slot).close(read, rows));
+      parts.push(perform(unit, batch, rows, feed).then(closeReads, fail));
     }
   } catch (thrown) {
     fail(thrown);
   }
-  turn?.pass();
+  turn?.release();
   for (const part of parts) await part;
   if (batch.placing === undefined && batch.scope.reason === undefined) {
     context.ledger.exhaust(stepsOf(unit));
@@ -49,20 +52,20 @@ async function runUnit(unit: Unit, batch: Batch): Promise<void> {
 async function perform(
   unit: Unit,
   batch: Batch,
-  runs: readonly number[],
+  rows: readonly number[],
   feed: FeedTicket | undefined,
 ): Promise<void> {
   switch (unit.kind) {
     case 'chain':
-      return new ChainRunner(unit, batch, runs, feed).run();
+      return new ChainRunner(unit, batch, rows, feed).run();
     case 'forward':
-      return runForward(unit, batch, runs);
+      return runForward(unit, batch, rows);
     case 'result':
       return runResult(unit, batch);
     case 'capture':
       return runCapture(unit, batch);
     case 'map':
-      await Promise.all(runs.map((run) => new MapRunner(unit, batch, run, startUnits).run()));
+      return runMap(unit, batch, rows, startUnits);
   }
 }
 

@@ -1,51 +1,50 @@
 import type { CapArg } from '../caps/cap.js';
-import type { Failure } from '../events/failure.js';
-import type { Machine, Target } from '../plan/machine.js';
-import type { ChainUnit } from '../plan/plan.js';
+import { Failure } from '../events/failure.js';
+import type { Target } from '../plan/machine.js';
+import type { ChainUnit, MachinePlan } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
 import type { Clock } from '../stream/clock.js';
+import { Column } from '../stream/column.js';
 import type { Flow } from '../stream/flow.js';
-import type { ReadonlyLoad } from '../stream/load.js';
 import { Scope } from '../stream/scope.js';
-import type { SpoolFolder } from '../stream/spool-folder.js';
+import { SpoolFolder } from '../stream/spool-folder.js';
 import type { Whole } from '../stream/value.js';
-import type { Column } from './column.js';
-import type { FeedTicket } from './feed-control.js';
-import type { RunArgumentLedger } from './ledger.js';
-import type { Address } from './options.js';
-import type { StepMeter } from './step-meter.js';
+import { FeedTicket } from './feed-control.js';
+import { RunArgumentLedger } from './ledger.js';
+import { StepMeter } from './step-meter.js';
 
-/** One run of a chain. The values stay the caller's. */
-export interface ChainRun {
-  /** Its position in the batch. */
-  readonly index: number;
+/** The arguments of one row. The values stay their owner's. */
+export interface RowInputs {
   /** The first step's main input. */
   readonly main: Argument | undefined;
-  /** For each step, its other arguments. Runs that agree on them share the same array. */
+  /** For each step, its other arguments. */
   readonly args: readonly ReadonlyMap<CapArg, Whole>[];
 }
 
-/** What several runs can be sent together as: the main input of each, and the arguments of all. */
-export interface SharedInputs {
-  readonly mains: ReadonlyLoad;
-  readonly args: ChainRun['args'];
+/** The inputs of a chain's steps, for the rows of one call. They are the same if a row is tried again. */
+export interface ChainInputs {
+  /** The machine binds the first step's main input. */
+  readonly hasMain: boolean;
+  /** For each step, the arguments that all rows share. */
+  readonly shared: RowInputs['args'];
+  /** The first step's arguments that differ from row to row, apart from its main input. */
+  readonly varying: readonly CapArg[];
+  /** One argument of the first step, for rows whose input is not live. */
+  column(arg: CapArg, rows: readonly number[]): Column;
+  of(row: number): RowInputs;
+  /** Those of the rows whose main input is still being made. */
+  liveAmong(rows: readonly number[]): readonly number[];
+  /** Given for a shared value that later calls will have too. It is cancelled once none will. */
+  lifetimeOf(value: Whole): Scope | undefined;
 }
 
-/** The runs of one call. Each becomes an object only if it is asked for by itself. */
-export interface ChainRuns {
-  /** Their positions in the batch. */
-  readonly indices: readonly number[];
-  get(index: number): ChainRun;
-  /** Given if each has one whole item for its input, and they agree on the other arguments. */
-  together(): SharedInputs | undefined;
-  only(indices: readonly number[]): ChainRuns;
-}
-
+/** Some rows of a batch, on their way through one chain. */
 export interface ChainCall {
+  readonly plan: MachinePlan;
   readonly chain: ChainUnit;
-  readonly nodes: Machine['nodes'];
   readonly ledger: RunArgumentLedger;
-  readonly runs: ChainRuns;
+  readonly rows: readonly number[];
+  readonly inputs: ChainInputs;
   readonly scope: Scope;
   /** That of the whole run. */
   readonly runScope: Scope;
@@ -55,56 +54,29 @@ export interface ChainCall {
   readonly feed: FeedTicket | undefined;
   /** It is in no map, and the run has a feed open, so its input may stay silent for ever. */
   readonly mayStarve: boolean;
-  /** Some target is read as it comes. */
-  readonly isLive: boolean;
-  /** A run whose process dies is to be made once more, alone, so that only the culprit fails. */
+  /** A failure may cost only its own item, so the death of a process must not cost others. */
   readonly isolatesDeaths: boolean;
-  /** Once for each run, as soon as it has ended. Runs that succeed give a column for each output. */
-  settle(indices: readonly number[], outcome: readonly Column[] | RunFailure): void;
-  addressOf(run: ChainRun): Address;
-  /** The file that the run's item came from, or the start of its text. */
-  sourceOf(run: ChainRun): string | undefined;
+  /** As soon as rows have ended. It takes over a column for each target of the last step. */
+  succeed(rows: readonly number[], outputs: readonly Column[]): void;
+  /** `position` is that of the step. Answers with the ms to wait, if the row is to be tried again. */
+  fail(row: number, failure: Failure, position: number): number | undefined;
+  /** The same in every chain that the row goes through, and for no other row. */
+  idOf(row: number): string;
+  /** The file that the row's item came from, or the start of its text. */
+  sourceOf(row: number): string | undefined;
   progress(position: number, fraction: number): void;
-  /** For a target that is read as it comes: what takes its flow. There is then only one run. */
-  liveReader(target: Target): ((flow: Flow) => Promise<void>) | undefined;
-}
-
-export class RunFailure {
-  constructor(
-    readonly failure: Failure,
-    /** Of the step in its chain. */
-    readonly position: number,
-  ) {}
-}
-
-/** The last step's targets, in order, which become the caller's: none if absent or read live. */
-export type Outputs = readonly (Whole | undefined)[];
-
-export type RunOutcome = Outputs | RunFailure;
-
-/** Settles each run by itself. Even if it rejects, none of them is still at work. */
-export async function settleEach(
-  call: ChainCall,
-  outcomeOf: (run: ChainRun, at: number) => Promise<RunOutcome>,
-): Promise<void> {
-  const scope = new Scope();
-  call.runs.indices.forEach((index, at) => {
-    const ended = outcomeOf(call.runs.get(index), at);
-    scope.spawn(ended.then((outcome) => settleOne(call, index, outcome)));
-  });
-  await scope.join();
-}
-
-export function settleOne(call: ChainCall, index: number, outcome: RunOutcome): void {
-  call.settle([index], outcome instanceof RunFailure ? outcome : outcome.map((value) => [value]));
+  /** Whether some reader takes this target as it comes. */
+  isLive(target: Target): boolean;
+  /** Hands one row's value of such a target to its readers, ahead of `succeed`. */
+  passOn(row: number, target: Target, flow: Flow): Promise<void>;
 }
 
 /** All that the executor knows of how steps are served. */
 export interface EngineRuntime {
   readonly clock: Clock;
   readonly folder: SpoolFolder;
-  /** How many runs of a mapped chain it would like at once, just now. */
-  batchSize(chain: ChainUnit): number;
-  /** Answers once every run is settled. It rejects only if the call's scope is cancelled. */
+  /** How many rows of a mapped chain it would like at once, just now. */
+  batchSize(chain: ChainUnit, plan: MachinePlan): number;
+  /** Answers once every row has succeeded or failed for good. It rejects only if the call's scope is cancelled. */
   runChain(call: ChainCall): Promise<void>;
 }

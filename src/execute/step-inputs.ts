@@ -1,99 +1,163 @@
 import type { CapArg } from '../caps/cap.js';
 import { readsOf } from '../plan/layout/draft.js';
-import type { PlannedStep, StepInput } from '../plan/plan.js';
+import type { PlannedStep, Read, StepInput } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
+import { Column } from '../stream/column.js';
 import { Item } from '../stream/item.js';
-import type { Pack } from '../stream/pack.js';
+import { Scope } from '../stream/scope.js';
 import { Sequence, type Whole } from '../stream/value.js';
-import type { Batch } from './batch.js';
+import { Batch } from './batch.js';
 import { gather } from './gather.js';
 import type { ArgumentSnapshot } from './ledger.js';
+import type { ChainInputs, RowInputs } from './runtime.js';
 
-interface Bound {
-  readonly input: StepInput;
-  readonly valueOf: (run: number) => Argument | undefined;
-}
+/** A constant is one item for the whole run, so that a large one is sent only once. */
+const constants = new WeakMap<StepInput, readonly (Item | Read)[]>();
 
-/** Gives each run of a batch the arguments of one step. They last until `release`. */
-export class StepInputs {
-  /** Whether all runs have the same arguments, apart from the main input. */
-  readonly uniform: boolean;
-  private readonly main: Bound | undefined;
-  private readonly others: readonly Bound[];
-  private readonly required: readonly (Bound & { readonly node: string })[];
+/** Gives the rows of a batch the arguments of a chain's steps. They last until `release`. */
+export class StepInputs implements ChainInputs {
+  readonly shared: readonly ReadonlyMap<CapArg, Whole>[];
+  readonly varying: readonly CapArg[];
+  private readonly head: PlannedStep;
+  private readonly main: StepInput | undefined;
+  private readonly byRow = new Map<number, RowInputs>();
+  private readonly lifetimes = new Map<Whole, Scope>();
   private readonly held: Whole[] = [];
 
   constructor(
-    { step, inputs }: PlannedStep,
+    private readonly steps: readonly PlannedStep[],
     private readonly batch: Batch,
-    private readonly snapshot: ArgumentSnapshot = new Map(),
+    snapshots: readonly ArgumentSnapshot[] = [],
   ) {
-    const bound = inputs.map((input) => this.bind(input));
-    this.main = bound.find(({ input }) => input.arg === step.cap.mainArg);
-    this.others = bound.filter((each) => each !== this.main);
-    const reads = readsOf(this.others.map(({ input }) => input));
-    this.uniform = reads.every(({ depth }) => depth < batch.plan.depth);
-    this.required = inputs.flatMap((input) => {
-      const [read, ...more] = input.members;
-      if (!input.arg.required || typeof read !== 'object' || more.length > 0) return [];
-      return [{ input, node: read.node, valueOf: batch.reader(read) }];
+    const head = (this.head = steps[0]!);
+    const isMain = ({ arg }: StepInput): boolean => arg === head.step.cap.mainArg;
+    const isShared = (input: StepInput): boolean =>
+      readsOf([input]).every((read) => batch.isShared(read));
+    this.main = head.inputs.find(isMain);
+    this.varying = head.inputs
+      .filter((input) => !isMain(input) && !isShared(input))
+      .map(({ arg }) => arg);
+    this.shared = steps.map(({ inputs }, at) => {
+      const values = new Map(snapshots[at]);
+      for (const value of values.values())
+        this.lifetimes.set(value, batch.holderOf({ depth: 0 }).lifetime);
+      for (const input of inputs.filter((each) => each !== this.main && isShared(each))) {
+        // An argument whose node is absent is left out, and so takes its default.
+        const value = this.valueOf(input, 0) as Whole | undefined;
+        if (value === undefined) continue;
+        values.set(input.arg, value);
+        const [member] = this.membersOf(input) as [Item | Read];
+        const isItself = value === (member instanceof Item ? member : batch.valueOf(member, 0));
+        if (isItself)
+          this.lifetimes.set(
+            value,
+            batch.holderOf(member instanceof Item ? { depth: 0 } : member).lifetime,
+          );
+      }
+      return values;
     });
   }
 
-  /** The absent nodes that make this run skip the step, if any do. */
-  absent(run: number): string[] | undefined {
-    let nodes: string[] | undefined;
-    for (const each of this.required) if (!each.valueOf(run)) (nodes ??= []).push(each.node);
-    return nodes;
+  get hasMain(): boolean {
+    return this.main !== undefined;
   }
 
-  /** Given only if these runs are all alive, and none of them lacks an argument. */
-  packedMain(runs: readonly number[]): Pack | undefined {
-    const [read, ...more] = this.main?.input.members ?? [];
-    if (typeof read !== 'object' || more.length > 0 || !this.uniform) return undefined;
-    if (this.main?.input.arg.isSequence) return undefined;
-    const lacks = ({ input, valueOf }: Bound): boolean => input !== this.main?.input && !valueOf(0);
-    return this.required.some(lacks) ? undefined : this.batch.packOf(read, runs);
-  }
-
-  mainOf(run: number): Argument | undefined {
-    return this.main?.valueOf(run);
-  }
-
-  /** An argument whose node is absent is left out, and so takes its default. */
-  othersOf(run: number): Map<CapArg, Whole> {
-    const values = new Map<CapArg, Whole>();
-    for (const [arg, items] of this.snapshot) {
-      values.set(arg, arg.isSequence ? new Sequence(items) : (items[0] as Item));
+  /** Skips the steps for the rows that lack a required input. `leave` gets those and the lost ones, and the answer has the rest. */
+  passOverAbsent(
+    rows: readonly number[],
+    leave: (rows: readonly number[]) => void,
+  ): readonly number[] {
+    const { batch, steps } = this;
+    const absent = new Map<number, string[]>();
+    for (const { arg, members } of this.head.inputs) {
+      const [read] = members;
+      if (!arg.required || typeof read !== 'object' || members.length > 1) continue;
+      for (const row of batch.absentAmong(read, rows))
+        absent.set(row, [...(absent.get(row) ?? []), read.node]);
     }
-    for (const each of this.others) {
-      const value = each.valueOf(run);
-      if (value !== undefined) values.set(each.input.arg, value as Whole);
+    if (absent.size === 0 && batch.lost.size === 0) return rows;
+    const goesOn = (row: number): boolean => batch.isAlive(row) && !absent.has(row);
+    const [going, leaving] = [rows.filter(goesOn), rows.filter((row) => !goesOn(row))];
+    for (const row of leaving.filter((each) => batch.isAlive(each))) {
+      const where = batch.whereIs(row);
+      steps.forEach(({ step }, at) => {
+        const before = steps[at - 1]?.step.targets.map(({ node }) => node);
+        batch.context.skip(step, before ?? absent.get(row)!, where);
+      });
     }
-    return values;
+    if (leaving.length > 0) leave(leaving);
+    return going;
+  }
+
+  column(arg: CapArg, rows: readonly number[]): Column {
+    const input = this.inputFor(arg);
+    const [read] = input.members;
+    if (typeof read === 'object' && input.members.length === 1) {
+      const column = this.batch.columnOf(read, rows);
+      // One value on an argument that takes a sequence is a sequence of one.
+      if (!arg.isSequence || column.flat?.areSequences) return column;
+    }
+    const isMain = input === this.main;
+    return Column.of(
+      rows.map((row) =>
+        isMain ? (this.of(row).main as Whole | undefined) : this.of(row).args[0]!.get(arg),
+      ),
+    );
+  }
+
+  of(row: number): RowInputs {
+    let inputs = this.byRow.get(row);
+    if (inputs === undefined) {
+      inputs = { main: this.main && this.valueOf(this.main, row), args: this.argsOf(row) };
+      this.byRow.set(row, inputs);
+    }
+    return inputs;
+  }
+
+  liveAmong(rows: readonly number[]): readonly number[] {
+    const reads = readsOf(this.main ? [this.main] : []).filter(({ live }) => live);
+    const live = reads.flatMap((read) => this.batch.cell(read.slot).liveAmong(read, rows));
+    return reads.length > 1 ? [...new Set(live)] : live;
+  }
+
+  lifetimeOf(value: Whole): Scope | undefined {
+    return this.batch.placing && this.lifetimes.get(value);
   }
 
   release(): void {
     for (const value of this.held) value.release();
   }
 
-  private bind(input: StepInput): Bound {
-    const members = input.members.map((member) =>
-      typeof member === 'string' ? () => new Item(member) : this.batch.reader(member),
-    );
-    const [only] = members;
-    const [read] = readsOf([input]);
-    if (only && members.length === 1 && !input.arg.isSequence && !read?.live) {
-      return { input, valueOf: only };
+  private argsOf(row: number): RowInputs['args'] {
+    if (this.varying.length === 0) return this.shared;
+    const own = new Map(this.shared[0]);
+    for (const arg of this.varying) {
+      const value = this.valueOf(this.inputFor(arg), row);
+      if (value !== undefined) own.set(arg, value as Whole);
     }
-    const valueOf = (run: number): Argument | undefined => {
-      const value = gather(
-        input.arg,
-        members.map((member) => member(run)),
+    return [own, ...this.shared.slice(1)];
+  }
+
+  private inputFor(arg: CapArg): StepInput {
+    return this.head.inputs.find((input) => input.arg === arg)!;
+  }
+
+  private membersOf(input: StepInput): readonly (Item | Read)[] {
+    if (!constants.has(input))
+      constants.set(
+        input,
+        input.members.map((each) => (typeof each === 'string' ? new Item(each) : each)),
       );
-      if (value instanceof Item || value instanceof Sequence) this.held.push(value);
-      return value;
-    };
-    return { input, valueOf };
+    return constants.get(input)!;
+  }
+
+  private valueOf(input: StepInput, row: number): Argument | undefined {
+    const members = this.membersOf(input).map((each) =>
+      each instanceof Item ? each : this.batch.valueOf(each, row),
+    );
+    if (members.length === 1 && !input.arg.isSequence) return members[0];
+    const value = gather(input.arg, members);
+    if (value instanceof Item || value instanceof Sequence) this.held.push(value);
+    return value;
   }
 }

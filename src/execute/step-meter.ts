@@ -136,8 +136,12 @@ export class StepMeter {
     const before = Math.max(this.heldUntilMs, now);
     this.heldUntilMs = Math.max(before, now + retryAfter * 1000);
     if (this.heldUntilMs - before <= SILENT_HOLD_MS) return;
-    const message = `step ${step.name} was asked to wait ${retryAfter} s before its next attempt`;
-    owner.emit({ type: 'note', message });
+    this.note(`was asked to wait ${retryAfter} s before its next attempt`);
+  }
+
+  /** For people. The text follows the step's name. */
+  note(text: string): void {
+    this.owner.emit({ type: 'note', message: `step ${this.step.name} ${text}` });
   }
 
   keep(failure: Failure): void {
@@ -172,18 +176,5 @@ export class StepMeter {
     const { state, runs, failures } = this;
     if (state === 'done' && runs.skipped + runs.retried === 0) return undefined;
     return { step: this.step.name, state, runs: { ...runs }, absent: [...this.absent], failures };
-  }
-}
-
-/** One open request, as the meters of its steps see it. */
-export class Service {
-  private readonly startMs: number | undefined;
-
-  constructor(private readonly meters: readonly StepMeter[]) {
-    for (const meter of meters) this.startMs = meter.opened(meters);
-  }
-
-  end(runs: number): void {
-    for (const meter of this.meters) meter.closed(this.startMs, runs, this.meters.length > 1);
   }
 }

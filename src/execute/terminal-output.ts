@@ -1,9 +1,8 @@
 import { Failure } from '../events/failure.js';
 import type { PlannedOutput } from '../plan/plan.js';
-import { type Flow, nextLoad } from '../stream/flow.js';
-import { type Item, type Meta, releaseAll, type Source } from '../stream/item.js';
-import type { Load } from '../stream/load.js';
-import { Pack } from '../stream/pack.js';
+import type { Flow } from '../stream/flow.js';
+import { ItemBatch } from '../stream/item-batch.js';
+import type { Item, Meta, Source } from '../stream/item.js';
 import type { Scope } from '../stream/scope.js';
 
 /** Takes one delivery of an output. If it throws, the run fails. */
@@ -15,7 +14,7 @@ export type OutputWriter = (delivery: TerminalOutput) => Promise<void>;
  * fails first, what had arrived is still given, and then the read throws.
  */
 export class TerminalOutput implements AsyncIterable<Item> {
-  private batch: Item[] = [];
+  private batch = ItemBatch.EMPTY;
   private taken = 0;
 
   constructor(
@@ -38,32 +37,29 @@ export class TerminalOutput implements AsyncIterable<Item> {
   }
 
   async nextBatch(): Promise<readonly Item[] | undefined> {
-    return (await this.fill()) ? this.rest() : undefined;
+    return (await this.read())?.items;
   }
 
-  /** As `nextBatch`, for a writer that can take items packed. */
-  async nextLoad(): Promise<Load | undefined> {
-    if (this.taken >= this.batch.length) {
-      this.forget();
-      const load = await nextLoad(this.flow);
-      if (load === undefined || load instanceof Pack) return load;
-      this.batch = load;
-    }
-    return this.rest();
+  /** As `nextBatch`, for a writer that has no need of an object for each item. */
+  async read(): Promise<ItemBatch | undefined> {
+    if (!(await this.fill())) return undefined;
+    const rest = this.batch.slice(this.taken);
+    this.taken = this.batch.length;
+    return rest;
   }
 
   async nextItem(): Promise<Item | undefined> {
-    return (await this.fill()) ? this.batch[this.taken++] : undefined;
+    return (await this.fill()) ? this.batch.items[this.taken++] : undefined;
   }
 
   /** Waits for the end, passing over what is left. */
   async finish(): Promise<void> {
-    while (await this.nextBatch());
+    while (await this.read());
   }
 
   /** Says that the rest is not wanted. */
   close(): void {
-    releaseAll(this.batch.splice(0));
+    this.forget();
     this.flow.close();
   }
 
@@ -90,18 +86,12 @@ export class TerminalOutput implements AsyncIterable<Item> {
   private async fill(): Promise<boolean> {
     if (this.taken < this.batch.length) return true;
     this.forget();
-    this.batch = (await this.flow.read()) ?? [];
+    this.batch = (await this.flow.read()) ?? ItemBatch.EMPTY;
     return this.batch.length > 0;
   }
 
   private forget(): void {
-    releaseAll(this.batch);
-    [this.batch, this.taken] = [[], 0];
-  }
-
-  private rest(): Item[] {
-    const rest = this.taken === 0 ? this.batch : this.batch.slice(this.taken);
-    this.taken = this.batch.length;
-    return rest;
+    this.batch.release();
+    [this.batch, this.taken] = [ItemBatch.EMPTY, 0];
   }
 }

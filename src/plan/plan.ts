@@ -32,6 +32,8 @@ export interface PlanOptions {
   readonly inputs?: ReadonlyMap<string, InputShape>;
   /** Names the bounded pools that a step takes a slot in. */
   readonly poolsOf?: (step: Step) => readonly string[];
+  /** Whether a step's cartridge has the extension for batches. */
+  readonly takesBatches?: (step: Step) => boolean;
   /** What a map does when one of its runs fails. The default is `Fail`. */
   readonly mapFailure?: 'Fail' | 'DropItem';
   /** Deliver an output of a map over files once per file, each as soon as it is whole. */
@@ -88,6 +90,7 @@ export type Boundary =
   | 'gathered'
   | 'reader needs the whole'
   | 'must succeed first'
+  | 'batched apart'
   | 'shared pool'
   | 'built-in reader';
 

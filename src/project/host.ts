@@ -1,8 +1,9 @@
+import { availableParallelism } from 'node:os';
+
 import type { CapUrn } from '../caps/cap-urn.js';
 import type { Cap } from '../caps/cap.js';
 import type { Emit } from '../events/events.js';
-import { CartridgeRuntime } from '../execute/cartridge-runtime.js';
-import type { EngineRuntime } from '../execute/runtime.js';
+import { Dispatcher } from '../execute/dispatch/dispatcher.js';
 import { hasHomeConfig } from '../io/home.js';
 import { lookAt } from '../io/paths.js';
 import { Problems } from '../notation/problems.js';
@@ -18,8 +19,8 @@ import { Switch } from '../relay/switch.js';
 import { systemClock } from '../stream/clock.js';
 import { SpoolFolder } from '../stream/spool-folder.js';
 import { ignore } from '../stream/waiting.js';
-import { DEFAULT_TERMS } from '../wire/terms.js';
-import { allotProcesses } from './bundled/processes.js';
+import { DEFAULT_TERMS, PLAIN_TERMS } from '../wire/terms.js';
+import { BundledSupplier } from './bundled/supplier.js';
 import { Catalog, peerRequest, type Request } from './catalog.js';
 import { type Config, lockPathOf, readConfig } from './config.js';
 import { DevCartridges } from './dev-cartridges.js';
@@ -49,9 +50,7 @@ export const EXIT_GRACE_MS = 2000;
 export class Host {
   readonly catalog: Catalog;
   readonly folder: SpoolFolder;
-  readonly runtime: EngineRuntime;
-  /** Which steps of a chain are one request, and whether they take batches. It starts nothing. */
-  readonly routeOf: CartridgeRuntime['routeOf'];
+  readonly runtime: Dispatcher;
   /** To be set before a plan is made. */
   elsewhere: Elsewhere | undefined;
   private readonly relay: Switch;
@@ -72,7 +71,7 @@ export class Host {
       }
     }));
     const folder = (this.folder = new SpoolFolder(reaper));
-    const terms = { ...DEFAULT_TERMS, extended: process.env.CAPDAG_EXTENSIONS !== 'off' };
+    const terms = process.env.CAPDAG_EXTENSIONS === 'off' ? PLAIN_TERMS : DEFAULT_TERMS;
     const network = offline ? 'offline' : 'full';
     const resolver: Resolver = {
       providerOf: (cap) => this.elsewhere?.providerOf(cap) ?? catalog.providerOf(cap),
@@ -87,8 +86,7 @@ export class Host {
       onEvent,
       onFrame,
     });
-    const runtime = (this.runtime = new CartridgeRuntime(this.relay));
-    this.routeOf = (chain) => runtime.routeOf(chain);
+    this.runtime = new Dispatcher(this.relay, availableParallelism());
   }
 
   /** Gathers definitions. Only modules are left running, so that none is loaded twice. */
@@ -188,10 +186,13 @@ export class Host {
   }
 
   /** To be called before a run. It installs, verifies and pins the registry's cartridges. */
-  async prepare(plan: MachinePlan, inputBytes?: number): Promise<void> {
+  async prepare(plan: MachinePlan): Promise<void> {
     this.verify(plan);
     const served = this.stepsBySupplier(plan);
-    const [first] = allotProcesses(served, inputBytes);
+    const { inHost } = this.runtime.executionOf(plan);
+    const bundled = [...served.keys()].filter((each) => each instanceof BundledSupplier);
+    for (const supplier of bundled) supplier.staysInHost = inHost.has(supplier);
+    const first = bundled.find(({ staysInHost }) => !staysInHost);
     if (first) first.warmUp();
     else this.options.spare?.dismiss().catch(ignore);
     await (await this.source)?.prepare(new Set(served.keys()));

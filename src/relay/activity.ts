@@ -1,23 +1,8 @@
-import type { Cap } from '../caps/cap.js';
 import { Failure } from '../events/failure.js';
 import type { Clock } from '../stream/clock.js';
 import { ignore } from '../stream/waiting.js';
 
-export const DEFAULT_LIMIT_MS = 120_000;
 const WARNING_MS = 30_000;
-
-/** A cap with no input whose output streams. */
-export function isLiveSource(cap: Cap): boolean {
-  return cap.mainArg === undefined && cap.outputs.some((output) => output.streaming);
-}
-
-/** How long a request may be silent when it is its turn; `undefined` for no limit. */
-export function activityLimitMs(cap: Cap, carriesFeed: boolean): number | undefined {
-  const asked = Number(cap.metadata.activity_timeout_secs);
-  if (asked > 0) return asked * 1000;
-  const exempt = carriesFeed || cap.metadata.activity_timeout === 'none';
-  return exempt ? undefined : DEFAULT_LIMIT_MS;
-}
 
 export function activityTimeout(message: string): Failure {
   return new Failure({ kind: 'ActivityTimeout', class: 'environment', code: 'ABORTED', message });

@@ -7,11 +7,13 @@ import { readErr } from '../wire/attribution.js';
 import { type Frame, frameName, FrameType, protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import { Link } from '../wire/link.js';
+import { OutgoingRequest } from '../wire/outgoing.js';
 import { type Role, Session } from '../wire/session.js';
-import { agree, type NetworkPolicy, proposal, type Terms } from '../wire/terms.js';
+import { agree, isExtended, type NetworkPolicy, proposal, type Terms } from '../wire/terms.js';
 import { capacitiesIn, checkIdentity, checkManifest } from './handshake.js';
 import { Heartbeat } from './heartbeat.js';
 import type { Provider, Transport } from './provider.js';
+import { SharedValues } from './shared-values.js';
 
 export interface LinkSettings {
   readonly clock: Clock;
@@ -42,6 +44,7 @@ const WHY_KILLED = 'if nobody killed it, the system may have run out of memory';
 export class Connection implements Role {
   readonly session: Session;
   readonly heartbeat: Heartbeat;
+  readonly shared: SharedValues;
   /** No new request should be sent to it. */
   ending = false;
   /** Set once it is gone. */
@@ -66,6 +69,7 @@ export class Connection implements Role {
     const link = new Link({ write: (bytes) => this.transport?.write(bytes) ?? true }, clock, terms);
     link.tap = onFrame && ((direction, frame) => onFrame(this.name, direction, frame));
     this.session = new Session(link, folder, this);
+    this.shared = new SharedValues(this.session);
     this.heartbeat = new Heartbeat(this.session, provider.clock ?? clock, () => {
       this.kill(this.lost('stopped answering heartbeats', 'CARTRIDGE_UNHEALTHY'));
     });
@@ -75,6 +79,11 @@ export class Connection implements Role {
     return this.provider.manifest.name;
   }
 
+  /** The open requests, apart from those that only hold a shared value. */
+  private get calls(): OutgoingRequest[] {
+    return [...this.session.outgoing.members()].filter(({ job }) => job !== undefined);
+  }
+
   async start(): Promise<void> {
     const { link } = this.session;
     try {
@@ -82,8 +91,7 @@ export class Connection implements Role {
       link.send({ type: FrameType.HELLO, id: 0, meta: proposal(link.terms) });
       link.flush();
       await this.inTime('say HELLO', this.hello.promise);
-      // One that agrees to the extensions is our SDK, whose identity cap is built in.
-      if (!link.terms.extended)
+      if (!isExtended(link.terms))
         await this.inTime('answer the identity check', checkIdentity(this.session));
     } catch (thrown) {
       const { message } = toFailure(thrown);
@@ -109,7 +117,7 @@ export class Connection implements Role {
   /** Takes no more requests, and closes once the open ones have ended. */
   retire(): void {
     this.ending = true;
-    const [open] = this.session.outgoing.members();
+    const [open] = this.calls;
     const again = (): void => this.retire();
     if (open === undefined) this.close(RETIRED_GRACE_MS);
     else open.ended.then(again, again);
@@ -161,12 +169,12 @@ export class Connection implements Role {
       const failure = this.fault ?? this.lost(how + inside, 'CARTRIDGE_DIED');
       const context =
         this.interrupted && how.endsWith('SIGKILL') ? [...stderrTail, WHY_KILLED] : stderrTail;
-      const jobs = new Set([...this.session.outgoing.members()].map(({ job }) => job));
+      const jobs = new Set(this.calls.map(({ job }) => job));
       // An error that no call was there to catch, such as a promise that a function did not await.
       const isUnclaimed = jobs.size === 0 && this.greeted && !cutOff && !this.fault;
       if (
         isUnclaimed &&
-        this.session.link.terms.extended &&
+        isExtended(this.session.link.terms) &&
         /^exited with status [1-9]/.test(how)
       ) {
         const message = `${failure.message} after its last call had returned`;

@@ -27,10 +27,6 @@ export class Crew {
     this.workers = endpoints.map((endpoint) => workerAt(endpoint, oneAtATime ? 1 : 0, prefetch));
   }
 
-  get extended(): boolean {
-    return this.workers.every(({ endpoint }) => endpoint.extended);
-  }
-
   get running(): boolean {
     return this.workers.every(({ endpoint }) => endpoint.running);
   }
@@ -62,8 +58,7 @@ export class Crew {
   }
 
   /** Notes how long a batch took, and answers whether a helper is now due. It says so once for each. */
-  noteBatch(runs: number, ms: number): boolean {
-    const { mostProcesses = 1 } = this.workers[0]!.endpoint.provider;
+  noteBatch(runs: number, ms: number, mostProcesses: number): boolean {
     if (this.awaitsHelper || this.workers.length >= mostProcesses) return false;
     const atOnce = this.workers.reduce((sum, { turn }) => sum + turn.active, 0);
     const perProcess = atOnce / this.workers.length;
@@ -75,12 +70,6 @@ export class Crew {
   addHelper(endpoint: Endpoint): void {
     this.workers.push(workerAt(endpoint, 0, 0));
     [this.awaitsHelper, this.busy] = [false, { runs: 0, ms: 0 }];
-  }
-
-  servesLike(other: Crew): boolean {
-    const same = ({ endpoint }: Worker, at: number): boolean =>
-      endpoint === other.workers[at]?.endpoint;
-    return this.workers.length === other.workers.length && this.workers.every(same);
   }
 
   /** What is dealt to a worker whose host is lost goes to one of the others, always the same. */

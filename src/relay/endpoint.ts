@@ -1,9 +1,7 @@
 import type { Cap } from '../caps/cap.js';
 import { Failure } from '../events/failure.js';
 import { Pool } from '../stream/admission.js';
-import type { Meta } from '../stream/item.js';
 import type { IncomingRequest } from '../wire/incoming.js';
-import { EXTENSIONS } from '../wire/terms.js';
 import { Connection, type LinkSettings } from './connection.js';
 import type { Provider } from './provider.js';
 
@@ -44,12 +42,6 @@ export class Endpoint {
   /** How many requests it has. */
   get load(): number {
     return this.pools.get('all')?.active ?? 0;
-  }
-
-  /** Whether it will agree to our extensions. */
-  get extended(): boolean {
-    const { capdag_extensions: theirs } = this.provider.manifest.definition as Meta;
-    return this.settings.terms.extended && theirs === EXTENSIONS;
   }
 
   get running(): boolean {

@@ -1,5 +1,6 @@
 import { type Manifest, parseManifest } from '../caps/manifest.js';
 import { readWhole } from '../stream/flow.js';
+import { ItemBatch } from '../stream/item-batch.js';
 import { Item } from '../stream/item.js';
 import { ignore } from '../stream/waiting.js';
 import { type Frame, protocolError } from '../wire/frame.js';
@@ -51,7 +52,7 @@ export async function checkIdentity(session: Session): Promise<void> {
   };
   const header = { label: 'media:', isSequence: false, unbounded: false };
   const stream = request.openStream(header, 'identity-verify');
-  await stream.write([new Item(NONCE)]);
+  await stream.write(ItemBatch.of([new Item(NONCE)]));
   stream.end();
   request.endInput();
   await request.ended;

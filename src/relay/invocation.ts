@@ -1,4 +1,4 @@
-import type { Cap, CapOutput } from '../caps/cap.js';
+import { activityLimitMs, type Cap, type CapOutput } from '../caps/cap.js';
 import type { Failure } from '../events/failure.js';
 import type { Clock } from '../stream/clock.js';
 import type { Meta } from '../stream/item.js';
@@ -7,7 +7,8 @@ import { ignore } from '../stream/waiting.js';
 import { AWAITS_THREAD, type LogEntry } from '../wire/attribution.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
 import type { InStream } from '../wire/streams.js';
-import { ActivityClock, activityLimitMs } from './activity.js';
+import { isExtended } from '../wire/terms.js';
+import { ActivityClock } from './activity.js';
 import { ResponseAudit } from './audit.js';
 import type { Connection } from './connection.js';
 import { KeptOutput } from './kept-output.js';
@@ -40,6 +41,8 @@ export class Invocation {
   failure: Failure | undefined;
   /** Called when an output's stream has passed the audit. One that is not kept is closed. */
   onOutput: (output: CapOutput, stream: InStream) => void = ignore;
+  /** Its owner gives the seat back, and not the end of the request. */
+  keepsSeat = false;
   /** Cancelled when the request ends, however it ends. */
   readonly lifetime = new Scope();
   readonly limitMs: number | undefined;
@@ -188,7 +191,7 @@ export class Invocation {
 
   /** Our own cartridges have one thread, which a function may keep for as long as its limit allows. */
   private get mayCompute(): boolean {
-    return this.limitMs === undefined || this.request.link.terms.extended;
+    return this.limitMs === undefined || isExtended(this.request.link.terms);
   }
 
   /** A wait for the thread excuses it only while the process talks: word of its end may be held up. */
@@ -229,7 +232,7 @@ export class Invocation {
     this.setBusy(false);
     this.request.onTraffic = ignore;
     this.lifetime.cancel(OVER);
-    this.seat.release();
+    if (!this.keepsSeat) this.seat.release();
     for (const taker of this.takers) if (taker instanceof OutputFlow) taker.changed.notify();
   }
 }

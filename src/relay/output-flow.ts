@@ -1,6 +1,6 @@
 import type { Flow } from '../stream/flow.js';
-import type { Item, Meta } from '../stream/item.js';
-import { itemsOf, type Load } from '../stream/load.js';
+import { ItemBatch } from '../stream/item-batch.js';
+import type { Meta } from '../stream/item.js';
 import { Wakeup } from '../stream/waiting.js';
 import { requireStorable } from '../wire/chunks.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
@@ -35,15 +35,11 @@ export class OutputFlow implements Flow {
     else stream.close();
   }
 
-  read(): Promise<Item[] | undefined> {
-    return this.readLoad().then(itemsOf);
-  }
-
-  async readLoad(): Promise<Load | undefined> {
+  async read(): Promise<ItemBatch | undefined> {
     const { request, changed } = this;
     while (!this.stream && !request.closed && this.wanted) await changed.wait();
-    const load = await this.stream?.readLoad();
-    if (load !== undefined) return this.isStored ? requireStorable(load) : load;
+    const items = await this.stream?.read();
+    if (items !== undefined) return this.isStored ? requireStorable(items) : items;
     while (!request.closed && this.wanted) await changed.wait();
     if (this.wanted) await request.ended;
     return undefined;

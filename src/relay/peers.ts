@@ -1,10 +1,11 @@
 import { CapUrn } from '../caps/cap-urn.js';
+import { DEFAULT_LIMIT_MS } from '../caps/cap.js';
 import { Failure, toFailure } from '../events/failure.js';
 import type { Clock } from '../stream/clock.js';
 import { cancellation } from '../stream/scope.js';
 import { ignore } from '../stream/waiting.js';
 import type { IncomingRequest } from '../wire/incoming.js';
-import { activityTimeout, DEFAULT_LIMIT_MS } from './activity.js';
+import { activityTimeout } from './activity.js';
 import type { Connection } from './connection.js';
 import { Invocation, type Watcher } from './invocation.js';
 import { bridge } from './peer-bridge.js';

@@ -1,7 +1,8 @@
-import type { Cap } from '../caps/cap.js';
 import type { CapUrn } from '../caps/cap-urn.js';
+import type { Cap } from '../caps/cap.js';
 import type { Manifest } from '../caps/manifest.js';
 import type { Failure } from '../events/failure.js';
+import type { ServerKind } from '../plan/execution.js';
 import type { Step } from '../plan/machine.js';
 import type { Clock } from '../stream/clock.js';
 import type { Outlet } from '../wire/link.js';
@@ -44,8 +45,8 @@ export interface Provider {
   readonly lost?: Failure | undefined;
   /** Given if its host has a policy of its own. */
   readonly network?: NetworkPolicy | undefined;
-  /** Given if its own thread can be what limits it: how many processes may share its pools. */
-  readonly mostProcesses?: number;
+  /** Given for the cartridges that are part of the build, and for those on other hosts. */
+  readonly kind?: ServerKind;
   launch(events: TransportEvents): Promise<Transport>;
 }
 

@@ -1,14 +1,15 @@
 import type { Cap, CapArg } from '../caps/cap.js';
 import type { Channel } from '../stream/channel.js';
-import { type Flow, nextLoad } from '../stream/flow.js';
+import { Column } from '../stream/column.js';
+import type { Flow } from '../stream/flow.js';
+import { ItemBatch } from '../stream/item-batch.js';
 import { Item, type Meta } from '../stream/item.js';
 import { LiveReference } from '../stream/live-selector.js';
-import { type Load, releaseLoad } from '../stream/load.js';
-import { Pack } from '../stream/pack.js';
 import { readAhead } from '../stream/read-ahead.js';
 import type { Scope } from '../stream/scope.js';
 import { flowOf, isWhole, Sequence, type Value } from '../stream/value.js';
 import { andThen, inTurn, type Pending } from '../stream/waiting.js';
+import type { InputMeta } from '../wire/batches.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
 import type { OutStream } from '../wire/streams.js';
 
@@ -42,14 +43,25 @@ export class RequestInput {
   }
 
   /** `extra` is added to the meta of the stream. */
-  send(label: string, value: Value | Pack, extra?: Meta): Pending {
-    const isSequence = value instanceof Pack;
-    if (!isSequence && !(value instanceof Item && value.inMemory))
-      return this.stream(label, value, extra);
-    const own = isSequence ? undefined : value.meta;
-    const meta = extra ? { ...own, ...extra } : own;
-    const stream = this.request.openStream({ label, isSequence, unbounded: false, meta });
-    return andThen(stream.write(isSequence ? value : [value]), () => stream.end());
+  send(label: string, value: Value, extra?: InputMeta): Pending {
+    if (!(value instanceof Item && value.inMemory)) return this.stream(label, value, extra);
+    const meta = extra ? { ...value.meta, ...extra } : value.meta;
+    const stream = this.request.openStream({ label, isSequence: false, unbounded: false, meta });
+    return andThen(stream.write(ItemBatch.of([value])), () => stream.end());
+  }
+
+  /** A value for each call of a batch, as one stream. */
+  async sendColumn(label: string, column: Column, extra?: InputMeta): Promise<void> {
+    const meta = { ...extra, counts: column.counts };
+    const stream = this.request.openStream({ label, isSequence: true, unbounded: false, meta });
+    for (const items of column.batches()) {
+      try {
+        await stream.write(items);
+      } finally {
+        items.release();
+      }
+    }
+    stream.end();
   }
 
   /** A cartridge that has lowered its capacity may have queued this behind its own producer. */
@@ -74,22 +86,22 @@ export class RequestInput {
       return (stream ??= request.openStream({ label, isSequence, unbounded, meta }));
     };
     if (this.opensAtOnce && this.live && flow.isSequence) opened(true);
-    for (let load; !request.closed && (load = await this.next(this.live?.ahead ?? flow));) {
+    for (let items; !request.closed && (items = await this.next(this.live?.ahead ?? flow));) {
       try {
-        await opened().write(load);
+        await opened().write(items);
       } finally {
-        releaseLoad(load);
+        items.release();
       }
     }
     this.live = undefined;
     opened().end();
   }
 
-  private async next(flow: Flow): Promise<Load | undefined> {
+  private async next(flow: Flow): Promise<ItemBatch | undefined> {
     this.awaiting = true;
     this.onChange();
     try {
-      return await this.lifetime.race(nextLoad(flow), releaseLoad);
+      return await this.lifetime.race(flow.read(), (late) => late.release());
     } catch (thrown) {
       if (thrown !== this.lifetime.reason) throw thrown;
     } finally {

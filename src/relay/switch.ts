@@ -57,6 +57,11 @@ export class Switch {
     helper.connect().then(() => crew.addHelper(helper), ignore);
   }
 
+  /** One for each host that serves the step. */
+  providersOf(step: Step): readonly Provider[] {
+    return this.resolver.placesOf?.(step) ?? [this.resolver.providerOf(step.cap)];
+  }
+
   poolsOf(cap: Cap): readonly Pool[] {
     return this.endpoint(this.resolver.providerOf(cap), 0).poolsOf(cap);
   }
@@ -156,7 +161,7 @@ export class Switch {
   }
 
   private endpointsOf(step: Step, farm?: Farm): Endpoint[] {
-    const providers = this.resolver.placesOf?.(step) ?? [this.resolver.providerOf(step.cap)];
+    const providers = this.providersOf(step);
     const workers = farm?.workers ?? 1;
     // Replica 0 serves the steps that are not farmed, which a worker's death must not end.
     const first = workers > 1 ? 1 : 0;

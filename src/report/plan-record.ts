@@ -1,9 +1,10 @@
 import type { MediaUrn } from '../caps/media-urn.js';
 import { planJson } from '../plan/json.js';
+import type { ExecutionPlan } from '../plan/execution.js';
 import { nodesReadBy } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import type { JsonRecord } from './records.js';
-import { type RouteOf, servingOf } from './serving.js';
+import { liveReadsOf, plannedSteps } from './serving.js';
 import { openArguments, wiringOf } from './wiring.js';
 
 /** What `check --json` says of a machine. */
@@ -11,7 +12,7 @@ export function planRecord(
   plan: MachinePlan,
   file: string | undefined,
   notation: string,
-  routeOf: RouteOf,
+  execution: ExecutionPlan,
 ): JsonRecord {
   const { steps, strands } = plan.machine;
   const strandOf = new Map(
@@ -44,13 +45,17 @@ export function planRecord(
     steps: steps.length,
     strands,
     options,
-    serving: [...servingOf(plan, routeOf)].map(([step, { fused, batches, farm, live }]) => ({
-      step: step.name,
-      fused: fused.map(({ name }) => name),
-      batches,
-      farm,
-      live,
-    })),
+    serving: plannedSteps(plan.root).map(([planned, before]) => {
+      const { fused = [], batches = false, ...rest } = execution.steps.get(planned.step) ?? {};
+      return {
+        step: planned.step.name,
+        fused: fused.length > 1 ? fused.map(({ name }) => name) : [],
+        batches,
+        farm: planned.farm,
+        live: liveReadsOf(planned, batches ? undefined : before),
+        ...rest,
+      };
+    }),
     inputs: plan.inputs.map(node),
     outputs: plan.outputs.map(node),
     plan: planJson(plan),

@@ -1,3 +1,4 @@
+import type { ExecutionPlan } from '../plan/execution.js';
 import type { Step } from '../plan/machine.js';
 import type {
   Boundary,
@@ -10,14 +11,14 @@ import type {
 } from '../plan/plan.js';
 import { foldAdvice } from './folds.js';
 import { iteratedBy } from './plan-walk.js';
-import { describeServing, type RouteOf, servingOf } from './serving.js';
+import { describeServing } from './serving.js';
 import { openArguments, wiringOf } from './wiring.js';
 import { indented } from './words.js';
 
 /** What `check` knows beyond the plan. */
 interface PlanFacts {
   readonly title: string;
-  readonly routeOf: RouteOf;
+  readonly execution: ExecutionPlan;
   servedBy(step: Step): string;
   /** What the command line gives an input, if anything. */
   valueOf(input: PlannedInput): string | undefined;
@@ -39,6 +40,7 @@ const BOUNDARIES: Readonly<Record<Boundary, string>> = {
   gathered: 'its output is gathered with others',
   'reader needs the whole': 'its reader needs the whole value',
   'key farm': 'its workers keep state for their keys',
+  'batched apart': 'it streams, and its reader takes batches of its own',
   'must succeed first': 'its reader waits for it to succeed',
   'shared pool': 'its reader shares a bounded pool with it',
   'built-in reader': 'its reader is built in',
@@ -46,7 +48,6 @@ const BOUNDARIES: Readonly<Record<Boundary, string>> = {
 
 /** A plan in the user's own names, as lines that are yet to be escaped. */
 export function describePlan(plan: MachinePlan, facts: PlanFacts): string[] {
-  const serving = servingOf(plan, facts.routeOf);
   const typeOf = (node: string): string => plan.machine.nodes.get(node)!.type.toString();
 
   function describeScope({ units }: ScopePlan): string[] {
@@ -57,7 +58,9 @@ export function describePlan(plan: MachinePlan, facts: PlanFacts): string[] {
     switch (unit.kind) {
       case 'chain': {
         const end = `ends because ${BOUNDARIES[unit.boundary]}`;
-        const steps = unit.steps.flatMap((each) => describeStep(each, facts.servedBy(each.step)));
+        const steps = unit.steps.flatMap((each, at) =>
+          describeStep(each, facts.servedBy(each.step), unit.steps[at - 1]?.step),
+        );
         return ['chain', ...indented([...steps, end])];
       }
       case 'forward':
@@ -72,7 +75,8 @@ export function describePlan(plan: MachinePlan, facts: PlanFacts): string[] {
     }
   }
 
-  function describeStep({ step }: PlannedStep, server: string): string[] {
+  function describeStep(planned: PlannedStep, server: string, before?: Step): string[] {
+    const { step } = planned;
     const open = openArguments(step)
       .filter(({ name }) => !facts.isGiven(step, name))
       .map(({ name, required, defaultText }) =>
@@ -87,7 +91,7 @@ export function describePlan(plan: MachinePlan, facts: PlanFacts): string[] {
         ),
         ...(open.length > 0 ? [`open to --arg: ${open.join(', ')}`] : []),
         `served by ${server}`,
-        ...describeServing(step, serving.get(step)!),
+        ...describeServing(planned, facts.execution.steps.get(step), before),
       ]),
     ];
   }

@@ -6,22 +6,18 @@ import { executePlan } from '../execute/execute-plan.js';
 import type { ExecuteOptions, InputValue } from '../execute/options.js';
 import type { OutputWriter } from '../execute/terminal-output.js';
 import { requireAllBound } from '../io/inputs/bind.js';
-import { filesOf, isPiped } from '../io/inputs/input.js';
+import { filesOf } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
 import { noPartner } from '../io/inputs/pairing.js';
-import { bytesIn } from '../io/inputs/size.js';
 import { Outlet } from '../io/outlet.js';
 import { Results } from '../io/results/results.js';
 import { isSplit, nodesReadBy } from '../plan/machine.js';
-import { LARGE_INPUT_BYTES } from '../project/bundled/processes.js';
-import { isLiveSource } from '../relay/activity.js';
 import { isFeed, observed } from '../stream/feed.js';
 import type { Flow } from '../stream/flow.js';
 import { LiveReference } from '../stream/live-selector.js';
-import { itemsOf } from '../stream/load.js';
 import { isWhole } from '../stream/value.js';
 import { takeControl } from './control.js';
-import { guardCaptures, pathsIn, type Prepared, type PrepareOptions } from './prepare.js';
+import { guardCaptures, hasFeed, pathsIn, type Prepared, type PrepareOptions } from './prepare.js';
 import type { Supervisor } from './supervisor.js';
 
 /** How a command takes part in its run. If a hook throws, the run fails. */
@@ -77,7 +73,7 @@ export async function execute(
   supervisor.hasResultFiles = prepared.toFiles;
   await results.prepare(scope);
   await hooks.onAccepted?.();
-  await host.prepare(plan, sizeOf(prepared));
+  await host.prepare(plan);
   const opened = await openInputs(prepared, results, supervisor);
   if (control !== undefined) {
     supervisor.beside((own) => takeControl(control, ledger, { ...around, scope: own }, tell));
@@ -127,7 +123,7 @@ async function openInputs(
 /** An input that is read as it comes, and now tells what it gives. */
 function telling(input: string, flow: Flow, tell: Tell): Flow {
   return observed(flow, (load) => {
-    const pieces = flow.isSequence ? undefined : itemsOf(load);
+    const pieces = flow.isSequence ? undefined : load?.items;
     tell({
       type: 'received',
       input,
@@ -162,18 +158,4 @@ function tellUnpaired({ pairings, plan }: Prepared, tell: Tell): boolean {
     tell({ type: 'dropped', step: name, index, urn, item: undefined, source, failure });
   }
   return all.length > 0;
-}
-
-/** Nothing where the user has laid the processes out, which then stay so whatever the size. */
-function sizeOf(prepared: Prepared): number | undefined {
-  const { workers, deploy } = prepared.spec;
-  if (workers !== undefined || deploy !== undefined || hasFeed(prepared)) return undefined;
-  const bytes = bytesIn(prepared.inputs, LARGE_INPUT_BYTES);
-  const args = prepared.updates.flatMap(({ values }) => values);
-  return bytes === undefined ? undefined : args.reduce((sum, { load }) => sum + load, bytes);
-}
-
-function hasFeed({ inputs, plan }: Prepared): boolean {
-  const isFed = inputs.some((input) => isPiped(input) || input.shape.reference);
-  return isFed || plan.machine.steps.some(({ cap }) => isLiveSource(cap));
 }

@@ -1,15 +1,18 @@
 import { join } from 'node:path';
 
+import { isLiveSource } from '../caps/cap.js';
 import { usage } from '../events/failure.js';
 import { CAPTURE_FILES, captureFolder } from '../execute/capture.js';
 import { RunArgumentLedger } from '../execute/ledger.js';
 import { assumeLines, bindInputs } from '../io/inputs/bind.js';
-import { type BoundInput, filesOf } from '../io/inputs/input.js';
+import { type BoundInput, filesOf, isPiped } from '../io/inputs/input.js';
 import { noPartner, pairFiles, type Pairing } from '../io/inputs/pairing.js';
+import { bytesIn } from '../io/inputs/size.js';
 import { lookAt, realPath } from '../io/paths.js';
 import { InputFiles } from '../io/results/input-files.js';
 import { ResultNaming } from '../io/results/naming.js';
 import { suitsStdout } from '../io/results/to-stdout.js';
+import { type ExecutionPlan, LARGE_INPUT_BYTES } from '../plan/execution.js';
 import { planMachine } from '../plan/layout/plan-machine.js';
 import { isUnseen, type Step } from '../plan/machine.js';
 import type { Farm, MachinePlan } from '../plan/plan.js';
@@ -31,6 +34,7 @@ export interface PrepareOptions extends OpenOptions {
 export interface Prepared extends Pick<OpenMachine, 'file' | 'host' | 'placement'> {
   readonly spec: RunSpec;
   readonly plan: MachinePlan;
+  readonly execution: ExecutionPlan;
   readonly inputs: readonly BoundInput[];
   readonly pairings: readonly Pairing[];
   readonly updates: readonly Update[];
@@ -86,6 +90,7 @@ export async function prepare(
     planMachine(machine, {
       inputs: new Map(planned.map(({ name, shape }) => [name, shape])),
       poolsOf: host.poolsOf,
+      takesBatches: host.runtime.takesBatches,
       farmOf,
       mapFailure: spec.keepGoing ? 'DropItem' : 'Fail',
       captureIntermediates: spec.keepIntermediates !== undefined,
@@ -115,11 +120,13 @@ export async function prepare(
   const ledger = new RunArgumentLedger(plan, updates);
   const alsoRead = [...file.files, ...argumentFiles, spec.filesFrom ?? '', ...recordFiles];
   const results = { toFiles, naming, alsoRead };
+  const execution = host.runtime.executionOf(plan, sizeOf({ spec, plan, inputs, updates }));
   return {
     spec,
     file,
     host,
     plan,
+    execution,
     placement,
     inputs,
     pairings,
@@ -128,6 +135,25 @@ export async function prepare(
     around,
     ...results,
   };
+}
+
+/** Nothing where the user has laid the processes out, which then stay so whatever the size. */
+function sizeOf({
+  spec,
+  plan,
+  inputs,
+  updates,
+}: Pick<Prepared, 'spec' | 'plan' | 'inputs' | 'updates'>): number | undefined {
+  if (spec.workers !== undefined || spec.deploy !== undefined) return undefined;
+  if (inputs.length < plan.inputs.length || hasFeed({ inputs, plan })) return undefined;
+  const bytes = bytesIn(inputs, LARGE_INPUT_BYTES);
+  const args = updates.flatMap(({ values }) => values);
+  return bytes === undefined ? undefined : args.reduce((sum, { load }) => sum + load, bytes);
+}
+
+export function hasFeed({ inputs, plan }: Pick<Prepared, 'inputs' | 'plan'>): boolean {
+  const isFed = inputs.some((input) => isPiped(input) || input.shape.reference);
+  return isFed || plan.machine.steps.some(({ cap }) => isLiveSource(cap));
 }
 
 /** The files that are known before the run. They can be gone through any number of times. */

@@ -3,18 +3,24 @@ import { materialize } from '../stream/builders.js';
 import { type Flow, readWhole } from '../stream/flow.js';
 import { LiveReference } from '../stream/live-selector.js';
 import { flowOf } from '../stream/value.js';
+import type { InputMeta } from '../wire/batches.js';
 import { protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import type { InStream } from '../wire/streams.js';
-import type { DeclaredCap } from './declare.js';
+import { isExtended } from '../wire/terms.js';
+import { BatchInput } from './batch-values.js';
 import type { DeclaredArg } from './declare-arg.js';
+import type { DeclaredCap } from './declare.js';
 import { CapError } from './errors.js';
-import { readValue } from './input.js';
+import { decodeArgument } from './input.js';
+import { SharedValues } from './shared-values.js';
 import type { Args } from './spec.js';
 
 export interface Stage {
   readonly cap: DeclaredCap;
   readonly args: Args;
+  /** In a batch: the arguments that have a value for each call. */
+  readonly varying: readonly (readonly [DeclaredArg, BatchInput])[];
 }
 
 interface Bound {
@@ -36,14 +42,18 @@ export function withDefaults(cap: DeclaredCap, given: ReadonlyMap<string, unknow
  * arguments of a streaming cap first. Another may send them last, so its input is set aside
  * until they have come, unless it may never end.
  */
-export async function bindRequest(cap: DeclaredCap, request: IncomingRequest): Promise<Bound> {
+export async function bindRequest(
+  cap: DeclaredCap,
+  request: IncomingRequest,
+  shared: SharedValues,
+): Promise<Bound> {
   const given = new Map<string, unknown>();
   let input: Bound['input'];
   for (let stream; (stream = await request.nextStream());) {
     const arg = argumentFor(cap, stream);
     if (arg !== undefined) {
       if (given.has(arg.name)) throw protocolError(`the argument \`${arg.name}\` came twice`);
-      given.set(arg.name, await readArgument(arg, stream, request));
+      given.set(arg.name, await readArgument(arg, stream, request, shared));
     } else if (input !== undefined || cap.input === undefined) {
       if (!labelOf(stream, cap).isVoid) throw protocolError(`no argument takes ${stream.label}`);
     } else if (labelOf(stream, cap).has('live')) {
@@ -68,20 +78,28 @@ export async function bindRequest(cap: DeclaredCap, request: IncomingRequest): P
 export async function bindStages(
   caps: readonly DeclaredCap[],
   request: IncomingRequest,
+  shared: SharedValues,
 ): Promise<{ stages: Stage[]; input: InStream }> {
   const given = caps.map(() => new Map<string, unknown>());
+  const varying: [DeclaredArg, BatchInput][] = [];
   for (let stream; (stream = await request.nextStream());) {
-    const stage = stream.meta?.stage;
+    const { stage, each } = (stream.meta ?? {}) as InputMeta;
     if (typeof stage !== 'number') {
       const stages = caps.map((cap, at) => ({
         cap,
-        args: withDefaults(cap, given[at] ?? new Map()),
+        args: withDefaults(cap, given[at]!),
+        varying: at === 0 ? varying : [],
       }));
       return { stages, input: stream };
     }
     const arg = caps[stage] && argumentFor(caps[stage], stream);
-    if (arg === undefined) throw protocolError(`no argument takes ${stream.label}`);
-    given[stage]?.set(arg.name, await readArgument(arg, stream, request));
+    if (arg === undefined || (each && stage > 0))
+      throw protocolError(`no argument takes ${stream.label}`);
+    if (each) varying.push([arg, await BatchInput.read(stream, arg.sequence, request.scope)]);
+    given[stage]!.set(
+      arg.name,
+      each ? arg.fallback : await readArgument(arg, stream, request, shared),
+    );
   }
   throw protocolError('the main input is missing');
 }
@@ -107,7 +125,7 @@ function mayStart(
   if (given.size === cap.args.length) return true;
   if (!cap.input?.streaming) return false;
   const lacksRequired = cap.args.some((arg) => arg.required && !given.has(arg.name));
-  return request.link.terms.extended || (stream.unbounded && !lacksRequired);
+  return isExtended(request.link.terms) || (stream.unbounded && !lacksRequired);
 }
 
 function checkedMain({ input }: DeclaredCap, stream: InStream): InStream {
@@ -122,15 +140,16 @@ function checkedMain({ input }: DeclaredCap, stream: InStream): InStream {
   return stream;
 }
 
-async function readArgument(
+function readArgument(
   arg: DeclaredArg,
   stream: InStream,
-  at: IncomingRequest,
+  request: IncomingRequest,
+  shared: SharedValues,
 ): Promise<unknown> {
-  if (stream.unbounded) throw protocolError(`the argument \`${arg.name}\` is unbounded`);
-  if (stream.isSequence && !arg.sequence) throw protocolError(`\`${arg.name}\` takes one value`);
-  const value = await readValue(stream, (item) => arg.decode(item), at);
-  return arg.sequence && !stream.isSequence ? [value] : value;
+  const id = stream.meta?.shared;
+  if (id === undefined) return decodeArgument(arg, stream, request);
+  stream.close();
+  return request.scope.race(shared.argument(id, arg, request.folder));
 }
 
 /** A result that ignored an argument would be wrong in silence. */
@@ -144,7 +163,7 @@ async function refuseLateArguments(
     if (arg === undefined || given.has(arg.name)) {
       throw protocolError(`no argument takes another ${stream.label}`);
     }
-    const value = await readArgument(arg, stream, request);
+    const value = await decodeArgument(arg, stream, request);
     if (JSON.stringify(value) !== JSON.stringify(arg.fallback)) {
       throw protocolError(`the argument \`${arg.name}\` came after the items that it governs`);
     }

@@ -5,6 +5,7 @@ import { usage } from '../events/failure.js';
 import { didYouMean } from '../events/suggest.js';
 import { systemClock } from '../stream/clock.js';
 import type { Flow } from '../stream/flow.js';
+import { ItemBatch } from '../stream/item-batch.js';
 import { Item } from '../stream/item.js';
 import { linesOf } from '../stream/lines.js';
 import { ReadableFeed } from '../stream/readable-feed.js';
@@ -81,7 +82,7 @@ function inputOf({ input }: DeclaredCap): Flow | undefined {
 }
 
 function printer({ isMain, sequence }: DeclaredOutput, print: Print): Sink {
-  const write = async (items: readonly Item[]): Promise<void> => {
+  const write = async (items: ItemBatch): Promise<void> => {
     for (const item of isMain ? items : []) {
       for (const piece of item.pieces()) {
         if (!print(piece)) await once(process.stdout, 'drain');

@@ -5,7 +5,7 @@ import type { Flow } from '../stream/flow.js';
 import type { Meta } from '../stream/item.js';
 import { Scope, UNWANTED } from '../stream/scope.js';
 import { deferred, ignore } from '../stream/waiting.js';
-import { STAGE_LEVEL, type StageReport } from '../wire/runs.js';
+import { STAGE_LEVEL, type StageReport } from '../wire/batches.js';
 import type { Stage } from './bind.js';
 import type { Setting } from './call.js';
 import type { DeclaredOutput } from './declare.js';
@@ -113,8 +113,7 @@ class FusedStage {
     const { hop } = this;
     hop.unbounded = streaming && this.input.unbounded;
     const write: Sink['write'] = (items) => {
-      for (const item of items) item.retain();
-      hop.push(items);
+      hop.push(items.retain());
       return hop.room();
     };
     return { write, end: ignore };

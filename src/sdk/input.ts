@@ -3,17 +3,24 @@ import { isUtf8 } from 'node:buffer';
 import { materialize } from '../stream/builders.js';
 import { Stored } from '../stream/disk.js';
 import { drain, type Flow } from '../stream/flow.js';
-import { Item, releaseAll } from '../stream/item.js';
+import { Item } from '../stream/item.js';
 import type { Scope } from '../stream/scope.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
+import { protocolError } from '../wire/frame.js';
+import type { DeclaredArg } from './declare-arg.js';
 import type { DeclaredInput } from './declare.js';
 import { DECODERS, notUtf8 } from './forms.js';
+
+interface Holder {
+  readonly scope: Scope;
+  readonly folder: SpoolFolder;
+}
 
 /** One value, or an array for a sequence. What it keeps on disk lasts as long as `scope`. */
 export async function readValue(
   flow: Flow,
   decode: (item: Item) => unknown,
-  { scope, folder }: { readonly scope: Scope; readonly folder: SpoolFolder },
+  { scope, folder }: Holder,
 ): Promise<unknown> {
   const keep = (item: Item): unknown => {
     if (item.content instanceof Stored) scope.onCancel(() => item.release());
@@ -25,6 +32,17 @@ export async function readValue(
     for (const item of items) values.push(keep(item.retain()));
   });
   return values;
+}
+
+export async function decodeArgument(
+  arg: DeclaredArg,
+  flow: Flow,
+  holder: Holder,
+): Promise<unknown> {
+  if (flow.unbounded) throw protocolError(`the argument \`${arg.name}\` is unbounded`);
+  if (flow.isSequence && !arg.sequence) throw protocolError(`\`${arg.name}\` takes one value`);
+  const value = await readValue(flow, (item) => arg.decode(item), holder);
+  return arg.sequence && !flow.isSequence ? [value] : value;
 }
 
 /** Decodes a streaming input as it comes. A character may straddle two pieces of one text. */
@@ -59,13 +77,14 @@ export class StreamDecoder {
 }
 
 /** One value that lies on disk is handed over a piece at a time, as it would have arrived. */
-export async function* batchesOf(flow: Flow): AsyncGenerator<Item[]> {
-  for (let items; (items = await flow.read());) {
+export async function* batchesOf(flow: Flow): AsyncGenerator<readonly Item[]> {
+  for (let batch; (batch = await flow.read());) {
+    const { items } = batch;
     try {
       if (flow.isSequence || !items.some((item) => item.content instanceof Stored)) yield items;
       else for (const item of items) for (const piece of item.pieces()) yield [new Item(piece)];
     } finally {
-      releaseAll(items);
+      batch.release();
     }
   }
 }

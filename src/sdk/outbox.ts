@@ -1,4 +1,5 @@
 import { Stored } from '../stream/disk.js';
+import { ItemBatch } from '../stream/item-batch.js';
 import { Item, type Meta, releaseAll } from '../stream/item.js';
 import { joinContents, WORTH_SENDING_ALONE } from '../stream/join.js';
 import type { Scope } from '../stream/scope.js';
@@ -9,7 +10,7 @@ import { valueMeta } from './forms.js';
 
 /** Where one output goes. */
 export interface Sink {
-  write(items: readonly Item[]): Pending;
+  write(items: ItemBatch): Pending;
   end(): void;
 }
 
@@ -80,7 +81,7 @@ export class Outbox implements Outlet {
       const items = this.pending;
       [this.pending, this.weight] = [[], 0];
       try {
-        await sink.write(this.output.sequence ? items : asOnePiece(items));
+        await sink.write(ItemBatch.of(this.output.sequence ? items : asOnePiece(items)));
       } catch (thrown) {
         this.scope.fail(thrown);
       }

@@ -1,7 +1,8 @@
 import { CapUrn } from '../caps/cap-urn.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { toFailure } from '../events/failure.js';
-import { Item, releaseAll } from '../stream/item.js';
+import { ItemBatch } from '../stream/item-batch.js';
+import { Item } from '../stream/item.js';
 import { ignore } from '../stream/waiting.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
@@ -55,10 +56,10 @@ export async function callPeer(
 async function send(request: OutgoingRequest, label: string, value: unknown): Promise<void> {
   const isSequence = Array.isArray(value);
   const values: unknown[] = isSequence ? value : [value];
-  const items = values.map((each) => encode(each, formOfValue(each)));
+  const items = ItemBatch.of(values.map((each) => encode(each, formOfValue(each))));
   const stream = request.openStream({ label, isSequence, unbounded: false });
   await stream.write(items);
-  releaseAll(items);
+  items.release();
   stream.end();
 }
 

@@ -1,6 +1,7 @@
+import { isInMemory } from '../stream/column.js';
 import type { Flow } from '../stream/flow.js';
 import { Item, type Meta } from '../stream/item.js';
-import { flowOf } from '../stream/value.js';
+import { flowOf, isWhole, type Value, type Whole } from '../stream/value.js';
 import { deferred, type Pending } from '../stream/waiting.js';
 import { ActiveCall, type Setting } from './call.js';
 import type { DeclaredCap, DeclaredInput, DeclaredOutput } from './declare.js';
@@ -52,17 +53,17 @@ export class StreamingCall extends ActiveCall {
  */
 
 /** Runs the function on a whole value, which it takes over. */
-export function invoke(cap: DeclaredCap, input: Item, args: Args, call: ActiveCall): Pending {
+export function invoke(cap: DeclaredCap, input: Whole, args: Args, call: ActiveCall): Pending {
   let pending: Pending;
   try {
-    pending = start(cap, input.inMemory ? input : flowOf(input), args, call);
+    pending = start(cap, isInMemory(input) ? input : flowOf(input), args, call);
   } finally {
     if (pending === undefined) call.cleanUp();
   }
   return pending && cleanUpAfter(pending, input, call);
 }
 
-function cleanUpAfter(work: Promise<void>, input: Item, call: ActiveCall): Promise<void> {
+function cleanUpAfter(work: Promise<void>, input: Whole, call: ActiveCall): Promise<void> {
   return work.finally(() => {
     input.release();
     call.cleanUp();
@@ -71,29 +72,44 @@ function cleanUpAfter(work: Promise<void>, input: Item, call: ActiveCall): Promi
 
 function start(
   { handler, input }: DeclaredCap,
-  value: Item | Flow | undefined,
+  value: Value | undefined,
   args: Args,
   call: ActiveCall,
 ): Pending {
   if ('start' in handler) {
     const consumer = handler.start(args, call);
-    if (!(value instanceof Item)) return consume(consumer, value, input, call);
-    const fed = call.wantsInput ? consumer.item(DECODERS[input?.form ?? 'item'](value)) : undefined;
-    return fed instanceof Promise ? endAfter(fed, consumer, call) : end(consumer, call);
+    if (value === undefined || !isWhole(value)) return consume(consumer, value, input, call);
+    return feed(
+      consumer,
+      value instanceof Item ? [value] : value.store.items!,
+      DECODERS[input?.form ?? 'item'],
+      call,
+    );
   }
-  if (value instanceof Item && input?.streaming === false) {
-    return deliver(handler.run(DECODERS[input.form](value), args, call), call, false);
+  if (value !== undefined && isWhole(value) && input?.streaming === false) {
+    const decode = DECODERS[input.form];
+    const decoded = value instanceof Item ? decode(value) : value.store.items!.map(decode);
+    return deliver(handler.run(decoded, args, call), call, false);
   }
   return readAndRun(handler, value && flowOf(value), input, args, call);
 }
 
-async function endAfter(
-  fed: Promise<unknown>,
+type Decode = (item: Item) => unknown;
+
+/** Gives a consumer items that are in memory, and then their end. It waits only if the consumer does. */
+function feed(
   consumer: Consumer<unknown>,
+  items: readonly Item[],
+  decode: Decode,
   call: ActiveCall,
-): Promise<void> {
-  await fed;
-  await end(consumer, call);
+  from = 0,
+): Pending {
+  for (let at = from; at < items.length && call.wantsInput; at++) {
+    const fed = consumer.item(decode(items[at]!));
+    if (fed instanceof Promise)
+      return fed.then(feed.bind(undefined, consumer, items, decode, call, at + 1));
+  }
+  return end(consumer, call);
 }
 
 function end(consumer: Consumer<unknown>, call: ActiveCall): Pending {

@@ -1,5 +1,6 @@
 import { Failure, toFailure } from '../events/failure.js';
 import { Reaper } from '../process/reaper.js';
+import { groupBy } from '../stream/arrays.js';
 import { systemClock } from '../stream/clock.js';
 import { cancellation, isCancellation } from '../stream/scope.js';
 import { SpoolFolder } from '../stream/spool-folder.js';
@@ -64,7 +65,8 @@ function speakFrames(
   const { stdin, stdout } = process;
   // A service manager signals every process of a run, and the host decides what that means.
   process.on('SIGTERM', ignore);
-  const workAtStart = pendingWork();
+  // What a module holds open from its start, such as a pool of connections, is not waited for.
+  const lasting = pendingWork().filter((kind) => !kind.includes('Req'));
   // While stdin alone keeps the process alive, Node cannot tell that nothing else is left to happen.
   const quiet = setTimeout(() => stdin.unref?.(), QUIET_MS).unref();
   const noteTraffic = (): void => {
@@ -92,7 +94,11 @@ function speakFrames(
       session.abandon(cancellation('ABORTED', 'environment', 'the host has gone'));
       const exit = (): unknown => setImmediate(() => process.exit(0));
       const finish = (): void => {
-        if (server.hasUnfinishedCalls || pendingWork() <= workAtStart) exit();
+        const [now, before] = [pendingWork(), lasting].map((kinds) => groupBy(kinds, String));
+        const hasLeftovers = [...now!].some(
+          ([kind, all]) => all.length > (before!.get(kind)?.length ?? 0),
+        );
+        if (server.hasUnfinishedCalls || !hasLeftovers) exit();
         else setTimeout(exit, LEFTOVERS_MS).unref();
       };
       setTimeout(exit, CLEARING_UP_MS).unref();
@@ -101,10 +107,9 @@ function speakFrames(
   });
 }
 
-/** How many timers, sockets, children and file operations keep the process alive. */
-function pendingWork(): number {
-  return process.getActiveResourcesInfo().filter((kind) => !/Pipe|TTY|Immediate|Write/.test(kind))
-    .length;
+/** The kinds of the timers, sockets, children and file operations that keep the process alive. */
+function pendingWork(): string[] {
+  return process.getActiveResourcesInfo().filter((kind) => !/Pipe|TTY|Immediate|Write/.test(kind));
 }
 
 /** It exits at once, so that no result leaves a process that has failed. */

@@ -9,26 +9,23 @@ import { Scope } from '../stream/scope.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import { ignore } from '../stream/waiting.js';
 import { failureMeta } from '../wire/attribution.js';
+import { BATCH_HEADER, type RequestMeta, STAGE_LEVEL, type StageReport } from '../wire/batches.js';
 import { type Frame, frameName, FrameType, protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import { Link, type Outlet } from '../wire/link.js';
-import {
-  type FusedHead,
-  RUNS_HEADER,
-  type RunsHead,
-  STAGE_LEVEL,
-  type StageReport,
-} from '../wire/runs.js';
 import { type Role, Session } from '../wire/session.js';
 import { InStream } from '../wire/streams.js';
 import {
   agree,
   DEFAULT_TERMS,
+  isExtended,
   NETWORK_POLICIES,
   type NetworkPolicy,
   proposal,
 } from '../wire/terms.js';
 import type { WiringHead } from '../wire/wiring.js';
+import { BatchInput } from './batch-values.js';
+import { BatchRunner } from './batch.js';
 import { bindRequest, bindStages } from './bind.js';
 import type { Setting } from './call.js';
 import type { Cartridge } from './cartridge.js';
@@ -40,7 +37,7 @@ import { Pacer } from './pacer.js';
 import { callPeer } from './peer.js';
 import { StreamingCall } from './perform.js';
 import { Pools } from './pools.js';
-import { RunBatch } from './runs.js';
+import { SharedValues } from './shared-values.js';
 import { Stopwatch } from './stopwatch.js';
 
 const PROGRESS_MS = 100;
@@ -63,6 +60,7 @@ export class Server implements Role {
   private greeted = false;
   private policy: NetworkPolicy | undefined;
   private overruns = 0;
+  private readonly shared = new SharedValues();
   private readonly pools: Pools;
   private readonly pacer: Pacer;
 
@@ -143,14 +141,18 @@ export class Server implements Role {
   }
 
   private async handle(request: IncomingRequest): Promise<void> {
+    const meta: RequestMeta = request.meta ?? {};
+    if (meta.share !== undefined)
+      return this.shared.keep(meta.share, request).finally(() => request.answer());
     const cap = this.capFor(request.cap);
     const slots = await this.pools.enter(cap, request);
     try {
       await new Promise((resolve, giveUp) => {
         this.working.set(request, { cap, peerCalls: 0, giveUp });
-        const served = request.meta?.then
-          ? this.serveFused(cap, request)
-          : this.serveOne(cap, request);
+        const served =
+          meta.then || meta.calls !== undefined
+            ? this.serveMany(cap, meta, request)
+            : this.serveOne(cap, request);
         served.then(resolve, giveUp);
       });
     } finally {
@@ -161,7 +163,7 @@ export class Server implements Role {
   }
 
   private async serveOne(cap: DeclaredCap, request: IncomingRequest): Promise<void> {
-    const { input, args } = await bindRequest(cap, request);
+    const { input, args } = await bindRequest(cap, request, this.shared);
     const feed =
       input instanceof LiveReference
         ? new SyntheticFeed(input.selector, this.clock, () => this.overruns++)
@@ -186,28 +188,33 @@ export class Server implements Role {
       if (report) request.log({ level: STAGE_LEVEL, message: JSON.stringify(report) });
     });
     // Another host may yet send an argument that the function should have had.
-    if (flow instanceof InStream && flow.ended && !request.link.terms.extended)
+    if (flow instanceof InStream && flow.ended && !isExtended(request.link.terms))
       await request.scope.settle();
   }
 
-  private async serveFused(first: DeclaredCap, request: IncomingRequest): Promise<void> {
-    const head = request.meta as FusedHead | RunsHead;
-    const { stages, input } = await bindStages(
-      [first, ...head.then.map((urn) => this.capFor(urn))],
-      request,
-    );
+  /** A fused request, a batch, or both. */
+  private async serveMany(
+    first: DeclaredCap,
+    meta: RequestMeta,
+    request: IncomingRequest,
+  ): Promise<void> {
+    const caps = [first, ...(meta.then ?? []).map((urn) => this.capFor(urn))];
+    const { stages, input } = await bindStages(caps, request, this.shared);
     const setting = this.settingFor(first, request);
-    if (head.runs === undefined) {
+    if (meta.calls === undefined) {
       return runFused(stages, input, setting, this.clock, (...what) =>
         openOutput(request, ...what),
       );
     }
-    const sink = request.openStream(RUNS_HEADER);
-    const batch = new RunBatch(stages, head as RunsHead, setting, this.clock, sink);
+    const batch = new BatchRunner(stages, meta, setting, this.clock, {
+      reports: request.openStream(BATCH_HEADER),
+      open: (output, valueMeta) => openOutput(request, output, input, valueMeta),
+    });
+    const inputs = await BatchInput.read(input, first.input?.sequence ?? false, request.scope);
     request.onStop = batch.stop.bind(batch);
-    this.working.get(request)!.giveUp = batch.giveUp.bind(batch);
     if (request.stopped) batch.stop();
-    await batch.run(input);
+    this.working.get(request)!.giveUp = batch.giveUp.bind(batch);
+    await batch.run(inputs);
   }
 
   private capFor(urn: string): DeclaredCap {

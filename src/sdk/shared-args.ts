@@ -4,13 +4,14 @@ const MOST_COPIED_PARTS = 1000;
 const BYTES_PER_PART = 64;
 
 /**
- * Gives each run of a batch its arguments, so that none sees what another did to them. Copying a
- * large one would cost far more than a run, so that is frozen instead.
+ * Gives each call of a batch its arguments, so that none sees what another did to them. Copying a
+ * large one would cost far more than a call, so that is frozen instead.
  */
-export function argsForEachRun(args: Args): () => Args {
+export function argsForEachCall(args: Args): () => Args {
   if (Object.keys(args).length === 0) return () => ({});
   const small: string[] = [];
   for (const [name, value] of Object.entries(args)) {
+    if (isContainer(value) && Object.isFrozen(value)) continue;
     const [parts, weight] = survey(value);
     if (weight > MOST_COPIED_PARTS) for (const part of parts) Object.freeze(part);
     else if (weight > 0) small.push(name);
@@ -20,6 +21,11 @@ export function argsForEachRun(args: Args): () => Args {
     for (const name of small) own[name] = copyOf(own[name]);
     return own;
   };
+}
+
+export function frozen(value: unknown): unknown {
+  for (const part of survey(value)[0]) Object.freeze(part);
+  return value;
 }
 
 function isContainer(value: unknown): value is object {

@@ -1,8 +1,9 @@
 import { type DiskFile, Stored } from './disk.js';
 import type { Flow } from './flow.js';
-import { type Content, Item, type Meta, toBuffer, weightOf } from './item.js';
-import { Spool } from './spool.js';
+import { ItemBatch } from './item-batch.js';
+import { type Content, Item, type Meta, toBuffer } from './item.js';
 import type { SpoolFolder } from './spool-folder.js';
+import { Spool } from './spool.js';
 import { Sequence, type Whole } from './value.js';
 
 /** Joins pieces into one content, on disk if they turn out to be many. */
@@ -46,7 +47,7 @@ export class ContentBuilder {
 
 /** Builds a whole value from a flow's batches, and takes over their items. */
 export interface ValueBuilder {
-  add(items: readonly Item[]): void;
+  add(items: ItemBatch): void;
   finish(meta?: Meta): Whole;
   discard(): void;
 }
@@ -62,7 +63,7 @@ class SingleBuilder implements ValueBuilder {
     this.content = new ContentBuilder(folder);
   }
 
-  add(pieces: readonly Item[]): void {
+  add(pieces: ItemBatch): void {
     for (const piece of pieces) {
       if (piece.content instanceof Stored)
         for (const part of piece.pieces()) this.content.add(part);
@@ -86,14 +87,14 @@ class SequenceBuilder implements ValueBuilder {
 
   constructor(private readonly folder: SpoolFolder) {}
 
-  add(items: readonly Item[]): void {
+  add(items: ItemBatch): void {
     if (this.store instanceof Spool) return this.store.append(items);
     for (const item of items) this.store.push(item);
-    this.weight += weightOf(items);
+    this.weight += items.weight;
     if (this.weight <= this.folder.memoryLimit) return;
     const sofar = this.store;
     this.store = new Spool(this.folder);
-    this.store.append(sofar);
+    this.store.append(ItemBatch.of(sofar));
   }
 
   finish(): Sequence {

@@ -1,10 +1,10 @@
+import { Failure } from '../events/failure.js';
 import type { Flow } from './flow.js';
-import type { Item, Meta } from './item.js';
-import { itemsOf, type Load, type ReadonlyLoad, releaseLoad, weightOfLoad } from './load.js';
-import { Pack } from './pack.js';
+import { ItemBatch } from './item-batch.js';
+import type { Meta } from './item.js';
 import { Queue } from './queue.js';
-import { Spool } from './spool.js';
 import type { SpoolFolder } from './spool-folder.js';
+import { Spool } from './spool.js';
 import { Wakeup } from './waiting.js';
 
 /**
@@ -13,10 +13,11 @@ import { Wakeup } from './waiting.js';
  *
  *     reader <- memory <- spool being read <- spool being written <- producer
  */
-export class Channel extends Queue<Load> implements Flow {
+export class Channel extends Queue<ItemBatch> implements Flow {
   meta: Meta | undefined;
   unbounded = false;
-  private reading: { readonly spool: Spool; readonly batches: Iterator<Item[], void> } | undefined;
+  private reading:
+    { readonly spool: Spool; readonly batches: Iterator<ItemBatch, void> } | undefined;
   private writing: Spool | undefined;
   private holding = false;
   private readonly changed = new Wakeup();
@@ -39,17 +40,14 @@ export class Channel extends Queue<Load> implements Flow {
     return this.weight >= this.capacity || this.reading !== undefined || this.writing !== undefined;
   }
 
-  push(load: ReadonlyLoad): void {
+  push(items: ItemBatch): void {
     if (this.ending === 'complete') throw new Error('an item was pushed after the end');
-    if (this.ending !== undefined) return releaseLoad(load);
+    if (this.ending !== undefined) return items.release();
     if (this.reading || this.writing || (this.overflowing && !this.holding)) {
-      (this.writing ??= new Spool(this.folder)).append(itemsOf(load));
-    } else if (load.length > 0) {
-      const last = this.memory.at(-1);
-      if (load instanceof Pack) this.memory.push(load);
-      else if (Array.isArray(last)) for (const item of load) last.push(item);
-      else this.memory.push([...load]);
-      this.weight += weightOfLoad(load);
+      (this.writing ??= new Spool(this.folder)).append(items);
+    } else if (items.length > 0) {
+      this.memory.push(items);
+      this.weight += items.weight;
     }
     this.changed.notify();
   }
@@ -58,14 +56,7 @@ export class Channel extends Queue<Load> implements Flow {
     while (this.full) await this.changed.wait();
   }
 
-  /** All that is in memory. */
-  async read(): Promise<Item[] | undefined> {
-    let items = itemsOf(await this.readLoad());
-    while (items && this.memory.length > 0) items = items.concat(itemsOf(this.take()) ?? []);
-    return items;
-  }
-
-  async readLoad(): Promise<Load | undefined> {
+  async read(): Promise<ItemBatch | undefined> {
     for (;;) {
       const items = this.take();
       if (items !== undefined) return items;
@@ -89,7 +80,7 @@ export class Channel extends Queue<Load> implements Flow {
 
   override close(): void {
     const producing = this.ending === undefined;
-    this.memory.forEach(releaseLoad);
+    for (const items of this.memory) items.release();
     this.reading?.spool.release();
     this.writing?.release();
     [this.reading, this.writing] = [undefined, undefined];
@@ -97,16 +88,23 @@ export class Channel extends Queue<Load> implements Flow {
     if (producing) this.onUnwanted();
   }
 
+  /** Fails its reader, and tells its producer that no more is wanted. */
+  abort(reason: Failure): void {
+    if (this.ending !== undefined) return;
+    this.end(reason);
+    this.onUnwanted();
+  }
+
   protected notify(): void {
     this.changed.notify();
   }
 
-  private take(): Load | undefined {
-    const load = this.memory.shift();
-    if (load !== undefined) {
-      this.weight = this.memory.length > 0 ? this.weight - weightOfLoad(load) : 0;
+  private take(): ItemBatch | undefined {
+    if (this.memory.length > 0) {
+      const items = ItemBatch.concat(this.memory.splice(0, ItemBatch.joinable(this.memory)));
+      this.weight = this.memory.length > 0 ? this.weight - items.weight : 0;
       this.changed.notify();
-      return load;
+      return items;
     }
     if (this.reading === undefined) {
       if (this.writing === undefined) return undefined;

@@ -1,6 +1,5 @@
-import { type Flow, nextLoad } from './flow.js';
-import type { Item } from './item.js';
-import { itemsOf, type Load } from './load.js';
+import type { Flow } from './flow.js';
+import { ItemBatch } from './item-batch.js';
 
 /** A flow from the world outside. */
 export interface Feed extends Flow {
@@ -18,13 +17,12 @@ export function stopOf(source: object): Partial<Pick<Feed, 'stop'>> {
 }
 
 /** For one of a run's inputs, which have no meta: it shows each read before its reader has it. */
-export function observed(flow: Flow, see: (load: Load | undefined) => void): Flow {
-  const readLoad = async (): Promise<Load | undefined> => {
-    const load = await nextLoad(flow);
-    see(load);
-    return load;
+export function observed(flow: Flow, see: (items: ItemBatch | undefined) => void): Flow {
+  const read = async (): Promise<ItemBatch | undefined> => {
+    const items = await flow.read();
+    see(items);
+    return items;
   };
-  const read = (): Promise<Item[] | undefined> => readLoad().then(itemsOf);
   const { isSequence, unbounded } = flow;
-  return { isSequence, unbounded, read, readLoad, close: () => flow.close(), ...stopOf(flow) };
+  return { isSequence, unbounded, read, close: () => flow.close(), ...stopOf(flow) };
 }

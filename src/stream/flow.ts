@@ -1,9 +1,9 @@
-import { type Item, type Meta, releaseAll } from './item.js';
-import type { Load } from './load.js';
+import { ItemBatch } from './item-batch.js';
+import type { Meta } from './item.js';
 
 /**
  * A value read once, front to back, as it comes: the items of a sequence, or the pieces of one
- * value. They move in batches, because a promise per item would cost more than most work does.
+ * value.
  */
 export interface Flow {
   readonly isSequence: boolean;
@@ -11,21 +11,15 @@ export interface Flow {
   readonly unbounded: boolean;
   readonly meta?: Meta | undefined;
   /** The next batch, never empty; `undefined` once the value is complete. */
-  read(): Promise<Item[] | undefined>;
-  /** The same for a reader that only passes items on, and so can take them packed. */
-  readLoad?(): Promise<Load | undefined>;
+  read(): Promise<ItemBatch | undefined>;
   /** Says that the rest is no longer wanted. A pending `read` then answers `undefined`. */
   close(): void;
   /** Turned off while the reader waits for another node: items then go to disk instead. */
   holdBack?(on: boolean): void;
 }
 
-export function nextLoad(flow: Flow): Promise<Load | undefined> {
-  return flow.readLoad?.() ?? flow.read();
-}
-
 /** A flow over batches that are ready whenever they are asked for. */
-export function flowOver(batches: Iterator<Item[]>, isSequence: boolean, meta?: Meta): Flow {
+export function flowOver(batches: Iterator<ItemBatch>, isSequence: boolean, meta?: Meta): Flow {
   return {
     isSequence,
     unbounded: false,
@@ -42,13 +36,13 @@ export function flowOver(batches: Iterator<Item[]>, isSequence: boolean, meta?: 
 /** Hands over each batch, and releases it afterwards. */
 export async function drain(
   flow: Flow,
-  use?: (items: Item[]) => Promise<void> | void,
+  use?: (items: ItemBatch) => Promise<void> | void,
 ): Promise<void> {
   for (let items; (items = await flow.read());) {
     try {
       await use?.(items);
     } finally {
-      releaseAll(items);
+      items.release();
     }
   }
 }

@@ -2,9 +2,8 @@ import { isUtf8 } from 'node:buffer';
 
 import { Failure } from '../events/failure.js';
 import type { Flow } from './flow.js';
-import { Item, releaseAll, toBuffer } from './item.js';
-import { itemsOf, type Load } from './load.js';
-import { openIfSmall, Pack } from './pack.js';
+import { ItemBatch } from './item-batch.js';
+import { Item, toBuffer } from './item.js';
 import { requireText, utf16Of } from './text-start.js';
 
 const [LF, CR] = [10, 13];
@@ -125,15 +124,14 @@ function split(bytes: Buffer): (string | Buffer)[] {
 export function linesOf(flow: Flow): Flow {
   const lines = generateLines(flow);
   let wanted = true;
-  const readLoad = async (): Promise<Load | undefined> => {
+  const read = async (): Promise<ItemBatch | undefined> => {
     const next = wanted ? await lines.next() : undefined;
     return next?.done === false && wanted ? next.value : undefined;
   };
   return {
     isSequence: true,
     unbounded: flow.unbounded,
-    readLoad,
-    read: () => readLoad().then(itemsOf),
+    read,
     close() {
       wanted = false;
       flow.close();
@@ -141,21 +139,22 @@ export function linesOf(flow: Flow): Flow {
   };
 }
 
-async function* generateLines(flow: Flow): AsyncGenerator<Load, void> {
+async function* generateLines(flow: Flow): AsyncGenerator<ItemBatch, void> {
   const cutter = new BlockCutter();
   let count = 0;
   const placed = (line: string | Buffer): Item => new Item(line, count++);
-  const loadOf = (block: Buffer): Load => {
-    if (block.length > 2 * BATCH_BYTES || block.includes(CR)) return split(block).map(placed);
-    const pack = Pack.ofLines(block, count);
-    count += pack.length;
-    return openIfSmall(pack);
+  const batchOf = (block: Buffer): ItemBatch => {
+    if (block.length > 2 * BATCH_BYTES || block.includes(CR))
+      return ItemBatch.of(split(block).map(placed));
+    const lines = ItemBatch.ofLines(block, count);
+    count += lines.length;
+    return lines;
   };
-  const last = (): Load[] => cutter.end().map((line) => [placed(line)]);
-  for (let items; (items = await flow.read()); releaseAll(items)) {
+  const last = (): ItemBatch[] => cutter.end().map((line) => ItemBatch.of([placed(line)]));
+  for (let items; (items = await flow.read()); items.release()) {
     for (const item of items) {
       for (const piece of item.pieces()) {
-        for (const block of cutter.blocks(piece)) yield loadOf(block);
+        for (const block of cutter.blocks(piece)) yield batchOf(block);
       }
       if (flow.isSequence) yield* last();
     }

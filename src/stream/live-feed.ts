@@ -1,6 +1,7 @@
 import { Failure } from '../events/failure.js';
 import type { Clock } from './clock.js';
 import type { Feed } from './feed.js';
+import { ItemBatch } from './item-batch.js';
 import { Item, type Meta } from './item.js';
 import type { Selector } from './live-selector.js';
 import { ignore, Wakeup } from './waiting.js';
@@ -35,9 +36,10 @@ export class SyntheticFeed implements Feed {
       durationMs === undefined ? ignore : clock.after(durationMs, () => this.stop());
   }
 
-  async read(): Promise<Item[] | undefined> {
+  async read(): Promise<ItemBatch | undefined> {
     while (this.queue.length === 0 && this.open) await this.changed.wait();
-    if (this.queue.length > 0) return this.queue.splice(0).map((seq) => this.deliver(seq));
+    if (this.queue.length > 0)
+      return ItemBatch.of(this.queue.splice(0).map((seq) => this.deliver(seq)));
     if (this.failure) throw this.failure;
     return undefined;
   }

@@ -1,6 +1,6 @@
 import { toFailure } from '../events/failure.js';
 import { Channel } from './channel.js';
-import { type Flow, nextLoad } from './flow.js';
+import type { Flow } from './flow.js';
 import type { SpoolFolder } from './spool-folder.js';
 import { ignore } from './waiting.js';
 
@@ -11,8 +11,8 @@ import { ignore } from './waiting.js';
 export function readAhead(flow: Flow, folder: SpoolFolder): Channel {
   const channel = new Channel(flow.isSequence, folder, ignore);
   const pump = async (): Promise<void> => {
-    for (let load; channel.wanted && (load = await nextLoad(flow)); await channel.room()) {
-      channel.push(load);
+    for (let items; channel.wanted && (items = await flow.read()); await channel.room()) {
+      channel.push(items);
     }
   };
   pump().then(

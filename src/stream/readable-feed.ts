@@ -1,8 +1,9 @@
 import type { Readable } from 'node:stream';
 
 import { type Failure, toFailure } from '../events/failure.js';
-import { Item } from './item.js';
 import type { Feed } from './feed.js';
+import { ItemBatch } from './item-batch.js';
+import { Item } from './item.js';
 import { Wakeup } from './waiting.js';
 
 const LF = 10;
@@ -26,17 +27,17 @@ export class ReadableFeed implements Feed {
     private readonly readNow?: () => Buffer,
   ) {}
 
-  async read(): Promise<Item[] | undefined> {
+  async read(): Promise<ItemBatch | undefined> {
     while (this.open) {
       this.listen();
       const bytes = this.take();
-      if (bytes !== undefined) return [new Item(bytes)];
+      if (bytes !== undefined) return ItemBatch.of([new Item(bytes)]);
       await this.changed.wait();
     }
     if (this.failure) throw this.failure;
     const last = this.last;
     this.last = undefined;
-    return last && [new Item(last)];
+    return last && ItemBatch.of([new Item(last)]);
   }
 
   stop(): void {

@@ -1,6 +1,7 @@
 import type * as V8 from 'node:v8';
 
 import { DiskFile, LARGE_VALUE, Stored } from './disk.js';
+import { ItemBatch } from './item-batch.js';
 import { Item, type Meta, type Place, type Source } from './item.js';
 import { joinContents } from './join.js';
 import type { SpoolFolder } from './spool-folder.js';
@@ -44,7 +45,7 @@ export class Spool {
     this.index = folder.newFile();
   }
 
-  append(items: readonly Item[]): void {
+  append(items: ItemBatch): void {
     for (const item of items) {
       this.pending.push(item);
       this.pendingWeight += item.weight;
@@ -73,14 +74,14 @@ export class Spool {
   }
 
   /** Every item appended so far. It may be read any number of times until it is released. */
-  *batches(): Generator<Item[], void> {
+  *batches(): Generator<ItemBatch, void> {
     this.flush();
     for (let at = 0, offset = 0; at < this.indexSize;) {
       const length = this.index.read(at, 4).readUInt32BE();
       const block = v8().deserialize(this.index.read(at + 4, length)) as Block;
       at += 4 + length;
       const size = block.sizes.reduce((sum, each) => sum + each, 0);
-      yield this.itemsOf(block, offset, size);
+      yield ItemBatch.of(this.itemsOf(block, offset, size));
       offset += size;
     }
   }

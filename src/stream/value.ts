@@ -1,4 +1,5 @@
 import { type Flow, flowOver } from './flow.js';
+import { ItemBatch } from './item-batch.js';
 import { Item, releaseAll, weightOf } from './item.js';
 
 const BATCH_ITEMS = 1024;
@@ -8,8 +9,10 @@ interface Store {
   readonly length: number;
   /** What it costs in memory. */
   readonly weight: number;
+  /** Given if they are listed in memory. */
+  readonly items?: readonly Item[];
   /** The caller releases what it is given. */
-  batches(): Generator<Item[], void>;
+  batches(): Generator<ItemBatch, void>;
   release(): void;
 }
 
@@ -31,7 +34,7 @@ export class Sequence {
     return this.store.weight;
   }
 
-  batches(): Generator<Item[], void> {
+  batches(): Generator<ItemBatch, void> {
     return this.store.batches();
   }
 
@@ -50,14 +53,14 @@ class MemoryStore implements Store {
   readonly length: number;
   readonly weight: number;
 
-  constructor(private readonly items: readonly Item[]) {
+  constructor(readonly items: readonly Item[]) {
     this.length = items.length;
     this.weight = weightOf(items);
   }
 
-  *batches(): Generator<Item[], void> {
+  *batches(): Generator<ItemBatch, void> {
     for (let at = 0; at < this.length; at += BATCH_ITEMS) {
-      yield this.items.slice(at, at + BATCH_ITEMS).map((item) => item.retain());
+      yield ItemBatch.of(this.items.slice(at, at + BATCH_ITEMS)).retain();
     }
   }
 
@@ -81,10 +84,10 @@ export function flowOf(value: Value): Flow {
 }
 
 /** A sequence's items, or the one value. The caller releases what it is given. */
-export function batchesIn(value: Whole): Iterable<Item[]> {
+export function batchesIn(value: Whole): Iterable<ItemBatch> {
   return value instanceof Item ? once(value) : value.batches();
 }
 
-function* once(item: Item): Generator<Item[]> {
-  yield [item.retain()];
+function* once(item: Item): Generator<ItemBatch> {
+  yield ItemBatch.of([item.retain()]);
 }

@@ -1,12 +1,10 @@
 import { Stored } from '../stream/disk.js';
-import { type Item, type Meta, toBuffer } from '../stream/item.js';
-import { itemsOf, type Load, type ReadonlyLoad } from '../stream/load.js';
-import { Pack, PACKING_BYTES } from '../stream/pack.js';
-import { PACK_BYTES, Packer } from '../stream/packer.js';
+import { ItemBatch } from '../stream/item-batch.js';
+import { Item, type Meta, toBuffer } from '../stream/item.js';
+import { PACKING_BYTES } from '../stream/packed-items.js';
 import { byteString, headSize, LONGEST_HEAD } from './cbor.js';
 import { rangesOf } from './file-ranges.js';
 import { protocolError } from './frame.js';
-import { BARE } from './pack.js';
 import type { Terms } from './terms.js';
 
 export interface Chunk {
@@ -19,6 +17,9 @@ export interface Chunk {
   readonly size?: number;
 }
 
+/** As a count of packed items: the payload is a piece of a value, with no head to copy it behind. */
+export const BARE = 0;
+
 export type Chunks = IterableIterator<Chunk, undefined>;
 
 /** Marks an item's meta. As a symbol it is never sent. */
@@ -30,22 +31,19 @@ export function isOpaque({ meta }: Item): boolean {
 }
 
 /** Only bytes and text can be kept. */
-export function requireStorable<T extends Load>(load: T): T {
-  if (load instanceof Pack || !load.some(isOpaque)) return load;
+export function requireStorable(items: ItemBatch): ItemBatch {
+  if (!items.withMeta().some(([, meta]) => OPAQUE in meta)) return items;
   throw protocolError('it sent a CBOR value that is neither bytes nor text');
 }
 
 const FRAME_OVERHEAD = 512;
 
 /** Cuts the pieces of one value, or the items of a sequence, into payloads. */
-export function chunksOf(load: ReadonlyLoad, isSequence: boolean, terms: Terms): Chunks {
+export function chunksOf(batch: ItemBatch, isSequence: boolean, terms: Terms): Chunks {
   const room = Math.max(terms.maxFrame - FRAME_OVERHEAD, terms.maxFrame >> 2);
   const limit = Math.min(terms.maxChunk, room);
-  if (load instanceof Pack && isSequence && terms.extended && load.payload.length <= limit) {
-    return [packedChunk(load)].values();
-  }
-  const items = itemsOf(load);
-  if (isSequence) return sequenceChunks(items, limit, terms.extended);
+  if (isSequence) return sequenceChunks(batch, limit, terms.extensions.has('packing'));
+  const { items } = batch;
   const only = items.length === 1 ? items[0] : undefined;
   // Most values are one short piece, for which a generator would be most of the cost.
   if (only && isShort(only, limit) && only.roughSize > 0) {
@@ -71,31 +69,26 @@ function* valueChunks(pieces: readonly Item[], limit: number, terms: Terms): Chu
     if (ranges) yield* ranges;
     else
       for (const part of cut(stored?.pieces ?? piece.pieces(), limit)) {
-        yield terms.extended ? { payload: part, packed: BARE } : { payload: byteString(part) };
+        yield terms.extensions.has('packing')
+          ? { payload: part, packed: BARE }
+          : { payload: byteString(part) };
       }
   }
 }
 
-function* sequenceChunks(items: readonly Item[], limit: number, packs: boolean): Chunks {
-  const packer = new Packer(packs ? Math.min((limit - PACKING_BYTES) / 3, PACK_BYTES) : 0);
-  for (let at = 0; at < items.length;) {
-    const pack = packFrom(items, at, packer);
-    at += pack?.length ?? 0;
-    if (pack !== undefined) yield packedChunk(pack);
-    else {
-      const item = items[at++] as Item;
-      yield* isOpaque(item) ? opaqueChunks(item, limit) : fragmentsOf(item, limit);
-    }
+function* sequenceChunks(items: ItemBatch, limit: number, packs: boolean): Chunks {
+  for (const part of packs ? items.payloads(limit) : items) {
+    if (!(part instanceof Item)) yield { payload: part.payload, packed: part.count };
+    else yield* isOpaque(part) ? opaqueChunks(part, limit) : fragmentsOf(part, limit);
   }
 }
 
-function packedChunk({ payload, length }: Pack): Chunk {
-  return { payload, packed: length };
-}
-
-function packFrom(items: readonly Item[], from: number, packer: Packer): Pack | undefined {
-  for (let at = from; at < items.length && packer.add(items[at] as Item);) at++;
-  return packer.take();
+/** What a packed chunk has brought. */
+export function unpack(payload: Buffer, count: number, firstPlace = 0): ItemBatch {
+  if (count === BARE) return ItemBatch.of([new Item(payload, firstPlace)]);
+  const items = ItemBatch.fromPayload({ payload, count }, firstPlace);
+  if (items === undefined) throw protocolError('the sizes in a packed chunk do not add up');
+  return items;
 }
 
 function* opaqueChunks(item: Item, limit: number): Chunks {

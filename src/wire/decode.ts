@@ -3,7 +3,6 @@ import { decodeFirst } from 'cborg';
 import { Failure } from '../events/failure.js';
 import type { Meta } from '../stream/item.js';
 import { BYTES, FALSE, headSize, headValue, MAP, NULL, TEXT, TRUE, UINT } from './cbor.js';
-import { COMMON_METAS } from './common-metas.js';
 import {
   type Frame,
   type FrameId,
@@ -139,11 +138,6 @@ class Cursor {
 
   meta(): Meta {
     if (!this.nextIs(MAP)) throw this.wrong('a map');
-    for (const { meta, bytes } of COMMON_METAS) {
-      if (!this.comesNext(bytes)) continue;
-      this.advance(bytes.length);
-      return meta;
-    }
     return this.anything() as Meta;
   }
 
@@ -167,12 +161,6 @@ class Cursor {
     if (encoding === 'latin1' || (size <= LONGEST_KEPT && text.length === size))
       lastStrings[key] = text;
     return text;
-  }
-
-  private comesNext(expected: Uint8Array): boolean {
-    for (let at = 0; at < expected.length; at++)
-      if (this.bytes[this.at + at] !== expected[at]) return false;
-    return true;
   }
 
   private peek(): number {

@@ -1,9 +1,7 @@
 import { encode } from 'cborg';
 
-import type { Meta } from '../stream/item.js';
 import { WORTH_SENDING_ALONE } from '../stream/join.js';
 import { BYTES, FALSE, MAP, TEXT, TRUE, UINT, writeHead } from './cbor.js';
-import { COMMON_METAS } from './common-metas.js';
 import { type Frame, type FrameId, PROTOCOL_VERSION, protocolError } from './frame.js';
 
 const SLAB_BYTES = 1 << 16;
@@ -24,7 +22,7 @@ export class FrameEncoder {
 
   /** A frame above `maxFrame` is refused, and leaves nothing behind. */
   add(frame: Frame, maxFrame: number): void {
-    const meta = frame.meta && encodeMeta(frame.meta);
+    const meta = frame.meta && encode(frame.meta, { ignoreUndefinedProperties: true });
     const texts =
       (frame.contentType?.length ?? 0) +
       (frame.cap?.length ?? 0) +
@@ -144,9 +142,4 @@ export class FrameEncoder {
     if (end > this.start) this.full.push(this.slab.subarray(this.start, end));
     this.start = end;
   }
-}
-
-function encodeMeta(meta: Meta): Uint8Array {
-  for (const common of COMMON_METAS) if (common.meta === meta) return common.bytes;
-  return encode(meta, { ignoreUndefinedProperties: true });
 }

@@ -2,7 +2,6 @@ import type { Failure } from '../events/failure.js';
 import type { Meta } from '../stream/item.js';
 import type { SpoolFolder } from '../stream/spool-folder.js';
 import { ignore, Wakeup } from '../stream/waiting.js';
-import { CREDIT_FOR } from './common-metas.js';
 import { type Frame, type FrameId, FrameType, protocolError, required } from './frame.js';
 import type { Link } from './link.js';
 import { InStream, OutStream, type StreamHeader } from './streams.js';
@@ -55,7 +54,7 @@ export abstract class Exchange {
   }
 
   grant(streamId: string, credit: number): void {
-    const meta = CREDIT_FOR[this.credits];
+    const meta = { credit_dir: this.credits };
     this.sendControl({ type: FrameType.CREDIT, id: this.id, streamId, credit, meta });
   }
 

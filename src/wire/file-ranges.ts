@@ -2,9 +2,8 @@ import { realpathSync } from 'node:fs';
 
 import { DiskFile, type Identity, Stored } from '../stream/disk.js';
 import { Item, type Meta } from '../stream/item.js';
-import type { Chunk } from './chunks.js';
+import { BARE, type Chunk } from './chunks.js';
 import { type Frame, protocolError } from './frame.js';
-import { BARE } from './pack.js';
 
 /*
  * A piece of a large file may go as its place, for the cartridge to read by itself. It costs a

@@ -3,7 +3,6 @@ import type { Meta } from '../stream/item.js';
 import { cancellation, Scope } from '../stream/scope.js';
 import { ignore, Wakeup } from '../stream/waiting.js';
 import { failureMeta, type LogEntry, logMeta, readCancel } from './attribution.js';
-import { SUCCESS } from './common-metas.js';
 import { Exchange, type Surroundings } from './exchange.js';
 import { type Frame, frameName, FrameType, protocolError } from './frame.js';
 import type { InStream } from './streams.js';
@@ -60,7 +59,12 @@ export class IncomingRequest extends Exchange {
     if (this.answered) return;
     const outcome = this.scope.failure ?? this.scope.reason ?? failure;
     if (outcome === undefined) {
-      this.sendLast({ type: FrameType.END, id: this.id, eof: true, meta: SUCCESS });
+      this.sendLast({
+        type: FrameType.END,
+        id: this.id,
+        eof: true,
+        meta: { exit_code: 0, progress: 1 },
+      });
     } else {
       const meta = { ...failureMeta(outcome), capdag_kind: namesKind ? outcome.kind : undefined };
       this.sendLast({ type: FrameType.ERR, id: this.id, meta: this.fitted(meta) });

@@ -22,8 +22,8 @@ export class OutgoingRequest extends Exchange {
   onEnd: () => void = ignore;
   /** Called at any other ending, before the streams are failed. */
   onFailure: (failure: Failure) => void = ignore;
-  /** The same for requests that work on the same item. */
-  job: object = this;
+  /** Equal for requests that work on the same item. One that only holds a shared value has none. */
+  job: unknown = this;
   private failure: Failure | undefined;
   private hasAnswered = false;
   /** Made only when somebody asks. */

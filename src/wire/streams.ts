@@ -1,23 +1,16 @@
 import type { Failure } from '../events/failure.js';
 import type { Flow } from '../stream/flow.js';
-import type { Item, Meta } from '../stream/item.js';
-import {
-  itemsOf,
-  type Load,
-  type ReadonlyLoad,
-  releaseLoad,
-  weightOfLoad,
-} from '../stream/load.js';
+import { ItemBatch } from '../stream/item-batch.js';
+import type { Meta } from '../stream/item.js';
 import { ignore, type Pending, Wakeup } from '../stream/waiting.js';
 import { Assembler } from './assembler.js';
-import { Backlog } from './backlog.js';
 import { byteString } from './cbor.js';
 import { checksum } from './checksum.js';
-import { carriedBytes, type Chunk, type Chunks, chunksOf } from './chunks.js';
+import { carriedBytes, type Chunk, type Chunks, chunksOf, unpack } from './chunks.js';
 import type { Exchange } from './exchange.js';
 import { pieceNamedBy } from './file-ranges.js';
 import { type Frame, FrameType, protocolError, required } from './frame.js';
-import { unpack } from './pack.js';
+import { isExtended } from './terms.js';
 
 export interface StreamHeader {
   readonly label: string;
@@ -60,14 +53,14 @@ export class OutStream {
   }
 
   /** It is over once all is sent, or the request is. One write at a time. */
-  write(load: ReadonlyLoad): Pending {
+  write(items: ItemBatch): Pending {
     const { link, closed } = this.exchange;
     // Cutting it up makes copies, which would only wait as well.
     const room = closed ? undefined : link.roomToSend();
-    if (room && weightOfLoad(load) > link.terms.maxChunk) return this.writeAfter(room, load);
-    const chunks = chunksOf(load, this.header.isSequence, link.terms);
+    if (room && items.weight > link.terms.maxChunk) return this.writeAfter(room, items);
+    const chunks = chunksOf(items, this.header.isSequence, link.terms);
     const blocked = this.sendWhileFree(chunks.next().value, chunks);
-    return blocked && this.sendWhenFree(blocked, chunks, weightOfLoad(load));
+    return blocked && this.sendWhenFree(blocked, chunks, items.weight);
   }
 
   end(): void {
@@ -84,9 +77,9 @@ export class OutStream {
     this.window += credit;
   }
 
-  private async writeAfter(room: Promise<void>, load: ReadonlyLoad): Promise<void> {
+  private async writeAfter(room: Promise<void>, items: ItemBatch): Promise<void> {
     await room;
-    await this.write(load);
+    await this.write(items);
   }
 
   /** Answers with the first chunk that has to wait. */
@@ -124,7 +117,7 @@ export class OutStream {
       id: this.exchange.id,
       streamId: this.streamId,
       chunkIndex: this.chunks++,
-      checksum: this.exchange.link.terms.extended ? 0n : checksum(payload),
+      checksum: this.exchange.link.terms.extensions.has('packing') ? 0n : checksum(payload),
       payload,
       meta,
       packed,
@@ -148,9 +141,10 @@ export class InStream implements Flow, StreamHeader {
   private owed = 0;
   private wanted = true;
   private failure: Failure | undefined;
-  private diversion: ((items: Item[]) => void) | undefined;
+  private diversion: ((items: ItemBatch) => void) | undefined;
   private readonly assembler: Assembler;
-  private readonly backlog = new Backlog();
+  /** What each chunk has brought that has not been read, and so is not paid for yet. */
+  private readonly unread: ItemBatch[] = [];
   private readonly changed = new Wakeup();
 
   constructor(
@@ -173,48 +167,44 @@ export class InStream implements Flow, StreamHeader {
   }
 
   get hasUnread(): boolean {
-    return this.backlog.chunks > 0;
+    return this.unread.length > 0;
   }
 
-  read(): Promise<Item[] | undefined> {
-    return this.readLoad().then(itemsOf);
-  }
-
-  async readLoad(): Promise<Load | undefined> {
-    while (this.backlog.chunks === 0) {
+  async read(): Promise<ItemBatch | undefined> {
+    while (this.unread.length === 0) {
       if (this.failure) throw this.failure;
       if (this.ended || !this.wanted) return undefined;
       await this.changed.wait();
     }
-    const load = this.backlog.take();
+    const items = ItemBatch.concat(this.unread.splice(0, ItemBatch.joinable(this.unread)));
     this.pay();
-    return load;
+    return items;
   }
 
   /** Hands over each batch as its frame comes, in place of `read`. A throw ends the request. */
-  divert(use: (items: Item[]) => void): void {
+  divert(use: (items: ItemBatch) => void): void {
     this.diversion = use;
   }
 
   close(): void {
     this.wanted = false;
-    this.backlog.discard();
+    for (const items of this.unread.splice(0)) items.release();
     this.pay();
     this.changed.notify();
   }
 
   add(frame: Frame): void {
-    const load = this.loadIn(frame);
+    const items = this.itemsIn(frame);
     if (this.diversion !== undefined) {
-      this.diversion(itemsOf(load));
+      this.diversion(items);
       // After the frames that came with it, which mostly end the stream and so spare the grant.
       if (this.owed === 1) NOW.then(this.pay.bind(this), ignore);
       return;
     }
-    if (this.wanted) this.backlog.add(load);
-    else releaseLoad(load);
+    if (this.wanted && items.length > 0) this.unread.push(items);
+    else items.release();
     // With nothing to read, no read will pay for this fragment, and a large item would never come.
-    if (this.backlog.chunks === 0) this.pay();
+    if (this.unread.length === 0) this.pay();
     else this.changed.notify();
   }
 
@@ -234,33 +224,33 @@ export class InStream implements Flow, StreamHeader {
     this.changed.notify();
   }
 
-  private loadIn(frame: Frame): Load {
+  private itemsIn(frame: Frame): ItemBatch {
     const payload = this.verified(frame);
     const named = pieceNamedBy(frame, this.exchange.link.terms.readsFiles && !this.isSequence);
     this.bytes += named?.roughSize ?? carriedBytes(payload, frame.packed, this.assembler.inside);
-    if (named !== undefined) return [named];
-    if (frame.packed !== undefined && this.exchange.link.terms.extended) {
-      const load = unpack(payload, frame.packed, this.items);
-      this.items += load.length;
-      return load;
+    if (named !== undefined) return ItemBatch.of([named]);
+    if (frame.packed !== undefined && this.exchange.link.terms.extensions.has('packing')) {
+      const items = unpack(payload, frame.packed, this.items);
+      this.items += items.length;
+      return items;
     }
-    if (payload.length === 0) return [];
+    if (payload.length === 0) return ItemBatch.EMPTY;
     const item = this.assembler.add(payload, frame.meta, this.items);
     if (item === undefined) {
-      if (this.isSequence) return [];
+      if (this.isSequence) return ItemBatch.EMPTY;
       throw protocolError('a chunk is not one whole CBOR value');
     }
     this.items++;
-    return [item];
+    return ItemBatch.of([item]);
   }
 
   private verified(frame: Frame): Buffer {
     const payload = required(frame.payload, frame, 'payload');
-    const { initialCredit, extended } = this.exchange.link.terms;
+    const { initialCredit, extensions } = this.exchange.link.terms;
     if (++this.owed > initialCredit) {
       throw protocolError(`CREDIT_VIOLATION: chunk ${this.chunks} was sent without credit`);
     }
-    if (!extended && frame.checksum !== checksum(payload)) {
+    if (!extensions.has('packing') && frame.checksum !== checksum(payload)) {
       throw protocolError(`chunk ${this.chunks} does not match its checksum`);
     }
     this.chunks++;
@@ -270,12 +260,12 @@ export class InStream implements Flow, StreamHeader {
   /** Grants for a response go in lots. Those for a request cannot: they show that its cap is at work. */
   private get leastGrant(): number {
     const { link, credits } = this.exchange;
-    const maySave = credits === 'response' && link.terms.extended && !this.diversion;
+    const maySave = credits === 'response' && isExtended(link.terms) && !this.diversion;
     return maySave ? Math.ceil(link.terms.initialCredit / 4) : 1;
   }
 
   private pay(): void {
-    const due = this.owed - this.backlog.chunks;
+    const due = this.owed - this.unread.length;
     if (due < this.leastGrant || this.ended) return;
     this.exchange.grant(this.streamId, due);
     this.owed -= due;

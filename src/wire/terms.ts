@@ -1,3 +1,4 @@
+import { type Extension, EXTENSIONS, extensionsIn } from '../caps/extensions.js';
 import type { Meta } from '../stream/item.js';
 import { PROTOCOL_VERSION, protocolError } from './frame.js';
 
@@ -7,8 +8,8 @@ export interface Terms {
   readonly maxChunk: number;
   readonly maxReorderBuffer: number;
   readonly initialCredit: number;
-  /** Both ends are ours, so items are packed and checksums are left out. */
-  readonly extended: boolean;
+  /** Those that both ends have. */
+  readonly extensions: ReadonlySet<Extension>;
   /** This end takes a file's place for its bytes; the other does. See `file-ranges.ts`. */
   readonly readsFiles: boolean;
   readonly namesFiles: boolean;
@@ -19,13 +20,17 @@ export const DEFAULT_TERMS: Terms = {
   maxChunk: 262_144,
   maxReorderBuffer: 64,
   initialCredit: 32,
-  extended: true,
+  extensions: extensionsIn({ capdag_extensions: EXTENSIONS }),
   readsFiles: false,
   namesFiles: false,
 };
 
-/** Raised whenever an extension changes, so that two releases fall back to plain frames. */
-export const EXTENSIONS = 4;
+export const PLAIN_TERMS: Terms = { ...DEFAULT_TERMS, extensions: new Set() };
+
+/** An end with any extension also sends arguments first, keeps an early CLOSE_STREAM, and needs no identity check. */
+export function isExtended({ extensions }: Terms): boolean {
+  return extensions.size > 0;
+}
 
 export function proposal(terms: Terms): Meta {
   return {
@@ -34,7 +39,10 @@ export function proposal(terms: Terms): Meta {
     max_chunk: terms.maxChunk,
     max_reorder_buffer: terms.maxReorderBuffer,
     initial_credit: terms.initialCredit,
-    capdag_extensions: terms.extended ? EXTENSIONS : undefined,
+    capdag_extensions:
+      terms.extensions.size > 0
+        ? Object.fromEntries([...terms.extensions].map((name) => [name, EXTENSIONS[name]]))
+        : undefined,
     capdag_reads_files: terms.readsFiles || undefined,
   };
 }
@@ -52,15 +60,15 @@ export function agree(ours: Terms, theirs: Meta = {}): Terms {
     }
     throw protocolError(`HELLO needs a positive integer for ${key}`);
   };
-  const extended = ours.extended && theirs.capdag_extensions === EXTENSIONS;
+  const extensions = extensionsIn(theirs, ours.extensions);
   return {
     maxFrame: smaller('max_frame', ours.maxFrame),
     maxChunk: smaller('max_chunk', ours.maxChunk),
     maxReorderBuffer: smaller('max_reorder_buffer', ours.maxReorderBuffer),
     initialCredit: smaller('initial_credit', ours.initialCredit),
-    extended,
-    readsFiles: extended && ours.readsFiles,
-    namesFiles: extended && theirs.capdag_reads_files === true,
+    extensions,
+    readsFiles: extensions.has('packing') && ours.readsFiles,
+    namesFiles: extensions.has('packing') && theirs.capdag_reads_files === true,
   };
 }
 

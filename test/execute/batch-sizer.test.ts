@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { BatchSizer, PlainSizer } from '../../src/execute/batch-sizer.js';
+import { BatchSizer, PlainSizer } from '../../src/execute/dispatch/batch-sizer.js';
 
 test('plain requests go together only after many quick ones, and apart after slow ones', () => {
   const sizer = new PlainSizer();

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
-import { test } from 'node:test';
+import { describe, test } from 'node:test';
 
 import { Stage } from '../support/stage.js';
 
@@ -29,6 +29,15 @@ export const oftenStuck = (text) => (text % 2000 === 1999 ? new Promise(() => {}
 export const stuck = (text) => (text === '5990' ? new Promise(() => {}) : text);
 export const largeThenStuck = (text) => (text === '5989' ? 'x'.repeat(1e6) + '!' : stuck(text));
 const items = { sequence: true, streaming: true };
+/** Item 100 fails until item 101, which comes after it, has been made. */
+let isPast = false;
+export const shaky = (text) => {
+  isPast ||= text === '101';
+  if (text === '100' && !isPast) throw new Error('not yet');
+  return text;
+};
+const seen = new Set();
+export const lookUp = { args: { table: { type: 'json' } }, run: (text, { table }) => seen.add(table).size + ' ' + table[text] };
 export function* count(text) { for (let n = 0; n < Number(text); n++) yield String(n); }
 export async function* lingers(text) { yield text; await new Promise(() => {}); }
 export const quits = { in: items, start: () => ({ item: () => process.exit(9) }) };
@@ -102,6 +111,50 @@ test('a death among several items is put down to none of them', async (t) => {
 test('a death with one item open in two steps is put down to that item', async (t) => {
   for (const run of await bothWays(t, 'l -> lingers -> s  s -> quits -> q', ['--lines'], 'x\n')) {
     assert.equal(run.events('error')[0].item, 0);
+  }
+});
+
+describe('no feature takes a map off batches', { concurrency: 2 }, () => {
+  for (const [name, machine, expected, ...flags] of [
+    ['a retry, which holds back no other item', 'l -> shaky{retry=1} -> s', numbers],
+    ['a tolerated failure', 'l -> picky{on_error=absent} -> s', numbers.toSpliced(4321, 1)],
+    [
+      'an argument for each item',
+      'l -> upper -> u\n(u, label=l) -> tag -> s',
+      numbers.map((n) => n + n),
+    ],
+    [
+      'a sequence for each item, and a map over that',
+      'l -> digits -> d\nd -> upper -> s',
+      [...numbers.join('')],
+    ],
+    ['a step that streams', 'l -> words -> s', numbers],
+    ['--resume', 'l -> upper -> u\nu -> shaky{retry=1} -> s', numbers, '--resume'],
+    [
+      'a large argument, which is sent and decoded once',
+      'l -> lookUp -> s',
+      numbers.map((n) => `1 ${n}`),
+      '--arg',
+      'table=@table.json',
+    ],
+  ]) {
+    test(name, async (t) => {
+      const stage = new Stage(t);
+      const table = JSON.stringify([...numbers, 'x'.repeat(1 << 20)]);
+      stage.write({ 'caps.mjs': CAPS, 'n.txt': asLines(numbers), 'table.json': table });
+      const args = [
+        'n.txt',
+        '--lines',
+        '--module',
+        'caps.mjs',
+        '--trace-frames',
+        'frames',
+        ...flags,
+      ];
+      assert.equal((await stage.run(machine, args)).stdout, asLines(expected));
+      const requests = stage.read('frames').split('"REQ"').length - 1;
+      assert.ok(requests > 0 && requests < numbers.length / 3, `${requests} requests`);
+    });
   }
 });
 

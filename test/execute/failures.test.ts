@@ -7,7 +7,7 @@ import { cancellation } from '../../src/stream/scope.js';
 import { TestFeed } from '../simulation/feed.js';
 import { cancelled, fail, requested, STREAM, toyRig } from '../simulation/toys.js';
 
-const PLAIN = { terms: { extended: false } };
+const PLAIN = { terms: { extensions: new Set() } };
 
 const caps = ({ clock }) => ({
   burst: {

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { Intake } from '../../src/execute/intake.js';
-import { Zip } from '../../src/execute/zip.js';
+import { Intake } from '../../src/execute/map/intake.js';
+import { Zip } from '../../src/execute/map/zip.js';
 import { Channel } from '../../src/stream/channel.js';
+import { ItemBatch } from '../../src/stream/item-batch.js';
 import { Item } from '../../src/stream/item.js';
 import { Scope, UNWANTED } from '../../src/stream/scope.js';
 import { SpoolFolder } from '../../src/stream/spool-folder.js';
@@ -15,10 +16,10 @@ const NEVER = new Promise<void>(ignore);
 /** An intake with one row at hand, of a sequence that the test goes on with. */
 async function openIntake() {
   const [clock, channel] = [new ManualClock(), new Channel(true, new SpoolFolder(), ignore)];
-  const intake = new Intake(new Zip([[{ node: 'n', value: channel }]]), clock, new Scope());
+  const intake = new Intake(new Zip([[{ node: 'n', value: channel }]], 0), clock, new Scope());
   let count = 0;
   const give = (items: number) => {
-    channel.push(Array.from({ length: items }, () => new Item('x', count++)));
+    channel.push(ItemBatch.of(Array.from({ length: items }, () => new Item('x', count++))));
     return clock.advance(1);
   };
   await give(1);

@@ -40,7 +40,7 @@ test('a step that needs what a map collects makes a second pass', async () => {
 });
 
 test('under Fail, one run ends the map and is named, and the others are cancelled', async () => {
-  const rig = toyRig({}, { terms: { extended: false } });
+  const rig = toyRig({}, { terms: { extensions: new Set() } });
   const machine = 'x -> pause -> a  a -> check{retry=1} -> b  b -> hang -> c';
   rig.serve({ pause: (text) => rig.clock.sleep(text === 'ok' ? 0 : 50).then(() => text) });
   const { failure } = await rig.run(machine, { inputs: { x: ['ok', 'bad one', 'ok'] } });

@@ -167,7 +167,7 @@ function storeAsReleased(
         sha256(key, value).digest(),
       ]),
     });
-  put(sha256(...code).digest('hex'), Buffer.alloc(0));
+  for (const mark of [code.slice(0, 2), code]) put(sha256(...mark).digest('hex'), Buffer.alloc(0));
   put(sha256(...code, '[]', '["input"]', serialized('x')).digest('hex'), serialized('stored'));
 }
 
@@ -208,4 +208,24 @@ describe('a result that release 0.1.0 stored', { concurrency: 2 }, () => {
     );
     assert.equal(await resumed(stage, 'it', MODULE), 'reused stored');
   });
+});
+
+it('says once why results are not kept, and that `depends` matches nothing', async (t) => {
+  const grows = [
+    sh('$(echo touch) "$0"; cat', 'state.txt'),
+    'depends = ["gone/*"]\nconcurrency = 1',
+  ];
+  const stage = stageWith(t, { grows });
+  stage.write({ 'state.txt': '', 'n.txt': '1\n2\n3\n' });
+  const { stderr } = await stage.run('l -> grows -> g', ['n.txt', '--lines', '--resume']);
+  assert.equal(
+    stderr.match(/keeps no more results, since .*state\.txt has changed/g)?.length,
+    1,
+    stderr,
+  );
+  assert.equal(
+    stderr.match(/has gone\/\* in `depends`, which matches nothing/g)?.length,
+    1,
+    stderr,
+  );
 });

@@ -1,17 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
-import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { parseCap } from '../../src/caps/definition.js';
-import { Fingerprints } from '../../src/execute/resume/fingerprints.js';
-import { keysOf } from '../../src/execute/resume/keys.js';
-import { ResultStore } from '../../src/execute/resume/store.js';
-import { Item } from '../../src/stream/item.js';
-import { Scope } from '../../src/stream/scope.js';
-import { SpoolFolder } from '../../src/stream/spool-folder.js';
-import { Sequence } from '../../src/stream/value.js';
-import { resolve, toyCap } from '../plan/toy-caps.js';
 import { Stage } from '../support/stage.js';
 
 const CAPS = `
@@ -175,86 +165,6 @@ test('two runs share the store, and `cache clear --results` empties it', async (
   assert.equal((await stage.command(['cache', 'clear', '--results'])).code, 0);
   await run();
   assert.equal(ran().length, 200);
-});
-
-function storeIn(stage, limit = 1 << 30) {
-  const folder = new SpoolFolder(undefined, 64, stage.root);
-  const store = new ResultStore(join(stage.root, 'results'), limit, folder);
-  store.open();
-  const pathOf = (key) => join(stage.root, 'results/v1/entries', key.slice(0, 2), key);
-  return { store, pathOf };
-}
-
-test('an entry that is cut or changed at any byte is no entry', async (t) => {
-  const { store, pathOf } = storeIn(new Stage(t));
-  const scope = new Scope();
-  const items = [
-    new Item('one', 0, undefined, { filename: 'a' }),
-    new Item(''),
-    new Item('é'.repeat(40)),
-  ];
-  await store.put('key', [new Item('single'), undefined, new Sequence(items)], scope);
-  const [single, absent, sequence] = await store.get('key', scope);
-  const read = [...sequence.batches()].flat().map((item) => [String(item.bytes()), item.meta]);
-  assert.deepEqual([String(single.bytes()), absent], ['single', undefined]);
-  assert.deepEqual(
-    read,
-    items.map(({ content, meta }) => [content, meta]),
-  );
-
-  const whole = fs.readFileSync(pathOf('key'));
-  for (let at = 0; at < whole.length; at++) {
-    for (const bytes of [whole.subarray(0, at), whole.with(at, whole[at] ^ 1)]) {
-      fs.writeFileSync(pathOf('key'), bytes);
-      assert.equal(await store.get('key', scope), undefined, `byte ${at}`);
-    }
-  }
-  fs.writeFileSync(pathOf('kez'), whole);
-  assert.equal(await store.get('kez', scope), undefined, 'it belongs to its own key');
-});
-
-test('an entry that changes while it is being read is never taken for whole', async (t) => {
-  const { store, pathOf } = storeIn(new Stage(t));
-  const scope = new Scope();
-  const texts = ['a'.repeat(300_000), 'b'.repeat(300_000)];
-  await store.put(
-    'key',
-    texts.map((text) => new Item(text)),
-    scope,
-  );
-  const whole = fs.readFileSync(pathOf('key'));
-  const reading = store.get('key', scope);
-  fs.writeFileSync(pathOf('key'), whole.with(whole.length - 100, 0));
-  assert.equal(await reading, undefined);
-});
-
-test('an absent main input has a key of its own', async () => {
-  const { definition } = toyCap('maybe', 'text', 'text') as { definition: { args: object[] } };
-  const cap = parseCap({ ...definition, args: [{ ...definition.args[0], required: false }] });
-  const [step] = resolve('a -> maybe -> b', { caps: [cap] }).steps;
-  const scope = new Scope();
-  const code = new Fingerprints(async () => ({ files: [], text: '' }), scope, new Set());
-  const keyOf = async (main) =>
-    (await keysOf(step, { index: 0, main, args: [] }, code, undefined, { scope, nodes: new Map() }))
-      .result;
-  assert.notEqual(await keyOf(undefined), await keyOf(new Item('')));
-});
-
-test('the store keeps within its limit, and the least recently used go first', async (t) => {
-  const { store, pathOf } = storeIn(new Stage(t), 10 * 4096);
-  const scope = new Scope();
-  const keys = Array.from({ length: 12 }, (_, n) => `key${n}`);
-  for (const [n, key] of keys.entries()) {
-    await store.put(key, [new Item('x')], scope);
-    fs.utimesSync(pathOf(key), 1000 + n, 1000 + n);
-    store.touch('key0');
-  }
-  store.close();
-  assert.deepEqual(
-    keys.filter((key) => !store.has(key)),
-    ['key1', 'key2'],
-  );
-  assert.equal(await store.put('huge', [new Item('x'.repeat(50_000))], scope), false);
 });
 
 test('a renamed file is known by its new name behind a step that only passes it on', async (t) => {

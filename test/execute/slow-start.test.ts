@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { SlowStart } from '../../src/execute/slow-start.js';
+import { SlowStart } from '../../src/execute/map/slow-start.js';
 import { Scope } from '../../src/stream/scope.js';
 import { deferred } from '../../src/stream/waiting.js';
 import { ManualClock } from '../stream/manual-clock.js';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { chmodSync, existsSync, readFileSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { describe, it } from 'node:test';
 
 import { needs, NEEDS_TERMINAL } from '../support/needs.js';
@@ -40,6 +40,13 @@ describe('a command without `lines` is a job', { concurrency: 2 }, () => {
     assert.ok(!existsSync(stage.path('DEPLOYED')));
   });
 
+  it('that waits for a feed above it to succeed, through pure steps too', async (t) => {
+    const list = [sh('seq 200000; exit 7'), `${VOID}\nlines = true`];
+    const stage = stageWith(t, { list, deploy: ['touch', 'DEPLOYED'] });
+    (await stage.run('() -> list -> l\nl -> join -> j\nj -> deploy -> d')).failed(1, 'status 7');
+    assert.ok(!existsSync(stage.path('DEPLOYED')));
+  });
+
   it('that a signal aborts', async (t) => {
     const stage = stageWith(t, { tests: [sh('echo a; echo began >&2; sleep 120'), VOID] });
     const run = stage.start('() -> tests -> t', ['-v']);
@@ -50,25 +57,28 @@ describe('a command without `lines` is a job', { concurrency: 2 }, () => {
   });
 
   for (const extensions of ['on', 'off']) {
-    it(`that is finished though \`take\` has enough, with extensions ${extensions}`, async (t) => {
+    it(`that is finished though \`take\` has enough, and may still fail the run, with extensions ${extensions}`, async (t) => {
       const script = `touch "began $0"
         if [ "$0" = 0 ]; then until [ -e "began 1" ]; do sleep 0.01; done; else cat gate; fi
-        touch "ended $0"; printf "$0"`;
+        touch "ended $0"; printf "$0"; [ "$0" = 0 ] || exit $STATUS`;
       const stage = stageWith(t, { job: [sh(script, '{value}'), 'concurrency = 2'] });
       stage.fifo('gate');
       stage.write({ 'n.txt': '0\n1\n' });
-      const env = { CAPDAG_EXTENSIONS: extensions };
-      const run = stage.start('each -> job -> j\n(j, n=1) -> take -> t', ['n.txt', '--lines'], {
-        env,
-      });
-      assert.equal(await run.line(), '0');
-      await run.until(
-        () => run.events('step').some(({ step, state }) => step === 't' && state === 'done'),
-        'take',
-      );
-      await stage.shell('timeout 20 sh -c ": > gate"').ended();
-      (await run.ended()).gave('0\n');
-      assert.ok(existsSync(stage.path('ended 1')));
+      for (const STATUS of ['0', '7']) {
+        for (const name of ['began 1', 'ended 1']) rmSync(stage.path(name), { force: true });
+        const env = { CAPDAG_EXTENSIONS: extensions, STATUS };
+        const run = stage.start('each -> job -> j\n(j, n=1) -> take -> t', ['n.txt', '--lines'], {
+          env,
+        });
+        assert.equal(await run.line(), '0');
+        await run.until(
+          () => run.events('step').some(({ step, state }) => step === 't' && state === 'done'),
+          'take',
+        );
+        await stage.shell('timeout 20 sh -c ": > gate"').ended();
+        (await run.ended()).gave('0\n', STATUS === '0' ? 0 : 1);
+        assert.ok(existsSync(stage.path('ended 1')));
+      }
     });
   }
 
@@ -97,6 +107,22 @@ describe("a command's files", { concurrency: 2 }, () => {
     (await stage.run('doc -> look -> l', flags)).gave('data index other');
     const files = ['s.dat', 's.dat.idx', 'x/s.dat', 'x/s.dat.idx'];
     (await stage.run('doc -> all -> a', files)).gave('s.dat s.dat.idx \n'.repeat(4));
+  });
+
+  it('include one copy of a large argument for run after run, unless a program changes it', async (t) => {
+    const script =
+      'tail -c 1 "$0"; ls -i "$0" | cut -d/ -f1; [ "$1" != 2 ] || printf B | dd of="$0" bs=1 seek=999999 conv=notrunc 2>/dev/null';
+    const stage = stageWith(t, {
+      use: [sh(script, '{ref}', '{value}'), 'args = { ref = { type = "bytes" } }\nconcurrency = 1'],
+    });
+    stage.write({ ref: 'A'.repeat(1e6), 'n.txt': '0\n1\n2\n3\n' });
+    const { stdout } = await stage.run('l -> use -> u', ['n.txt', '--lines', '--arg', 'ref=@ref']);
+    const seen = stdout.trim().split('\n');
+    assert.deepEqual(
+      seen.map((line) => line[0]),
+      [...'AAAA'],
+    );
+    assert.equal(new Set(seen.slice(0, 3)).size, 1);
   });
 
   it('stay executable: to the next step, to results, in maps and from the store', async (t) => {

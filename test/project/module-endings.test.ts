@@ -33,5 +33,11 @@ describe("how a module's work ends", { concurrency: 4 }, () => {
   it('a rejection that nothing handles fails the run, even after the last result', async (t) => {
     for (const cap of ['now', 'later']) (await run(t, `l -> ${cap} -> o`)).failed(1, 'lost write');
     (await run(t, 'l -> later -> o', ['--keep-going'])).failed(3, 'lost write');
+    const stage = new Stage(t);
+    stage.write({ 'caps.mjs': CAPS });
+    (await stage.run('d -> later -> o', ['--input', 'd=c', '--module', 'caps.mjs'])).failed(
+      1,
+      'lost write',
+    );
   });
 });

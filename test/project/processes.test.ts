@@ -3,8 +3,11 @@ import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { test } from 'node:test';
 
-import { LARGE_INPUT_BYTES, SMALL_INPUT_BYTES } from '../../src/project/bundled/processes.js';
-import { TAME } from '../../src/project/bundled/tame.js';
+import { cartridge as bytes } from '../../cartridges/bytes/cartridge.js';
+import { cartridge as data } from '../../cartridges/data/cartridge.js';
+import { cartridge as sequence } from '../../cartridges/sequence/cartridge.js';
+import { cartridge as text } from '../../cartridges/text/cartridge.js';
+import { LARGE_INPUT_BYTES, SMALL_INPUT_BYTES } from '../../src/plan/execution.js';
 import { Stage } from '../support/stage.js';
 
 const NOTES_STARTS = "require('node:fs').appendFileSync('starts', '.');";
@@ -25,10 +28,11 @@ const MACHINES = [
   't -> words -> w  w -> count -> n  n -> json-rows -> r',
 ];
 
-test('each tame cap gives in the host what it gives in a process', async (t) => {
+test('a cap that may run in the host gives there what it gives in a process', async (t) => {
   const stage = new Stage(t);
   stage.write({ table: 'name,n\nZoë,2\nal,3\nal,4\n' });
-  for (const name of TAME)
+  const caps = [bytes, data, sequence, text].flatMap((each) => Object.entries(each.caps));
+  for (const [name] of caps.filter(([, cap]) => cap.metadata?.in_host))
     assert.ok(
       MACHINES.some((text) => text.includes(`-> ${name} ->`)),
       name,
@@ -38,8 +42,7 @@ test('each tame cap gives in the host what it gives in a process', async (t) => 
     assert.ok(apart.others > 0 && apart.stdout !== '', machine);
     const inHost = await counted(stage, machine, ['table']);
     assert.equal(inHost.stdout, apart.stdout, machine);
-    // A spare, started on a guess, may have got as far as to be counted.
-    if (!machine.includes('collect')) assert.equal(inHost.others, 0, machine);
+    assert.equal(inHost.others, 0, machine);
   }
 });
 

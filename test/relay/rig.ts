@@ -7,7 +7,7 @@ import type { TestContext } from 'node:test';
 import { parseManifest } from '../../src/caps/manifest.js';
 import type { RunEvent } from '../../src/events/events.js';
 import { Failure } from '../../src/events/failure.js';
-import { CartridgeRuntime } from '../../src/execute/cartridge-runtime.js';
+import { Dispatcher } from '../../src/execute/dispatch/dispatcher.js';
 import { executePlan } from '../../src/execute/execute-plan.js';
 import { shapeOf } from '../../src/execute/inputs.js';
 import type { ExecuteOptions, InputValue } from '../../src/execute/options.js';
@@ -34,7 +34,7 @@ import { ManualClock } from '../stream/manual-clock.js';
 
 export const BOTH_WAYS = [
   ['with extensions', DEFAULT_TERMS],
-  ['in plain frames', { ...DEFAULT_TERMS, extended: false }],
+  ['in plain frames', { ...DEFAULT_TERMS, extensions: new Set() }],
 ] as const;
 
 export function scratchFolder(t: TestContext) {
@@ -89,7 +89,12 @@ function valueOf(input: Input): InputValue {
 }
 
 /** A real switch and executor over these cartridges. Unless given a clock, time stands still. */
-export function openRig(t: TestContext, providers: Provider[], more: Partial<LinkSettings> = {}) {
+export function openRig(
+  t: TestContext,
+  providers: Provider[],
+  more: Partial<LinkSettings> = {},
+  cores = 1,
+) {
   const clock = new ManualClock();
   const events: RunEvent[] = [];
   const told = new Wakeup();
@@ -110,7 +115,7 @@ export function openRig(t: TestContext, providers: Provider[], more: Partial<Lin
       inputs: new Map([...inputs].map(([name, value]) => [name, shapeOf(value)])),
       poolsOf: (step) => (isBuiltIn(step) ? [] : relay.boundedPools(step)),
     });
-    const result = await executePlan(plan, new CartridgeRuntime(relay), {
+    const result = await executePlan(plan, new Dispatcher(relay, cores), {
       inputs,
       onEvent,
       ...options,

@@ -3,7 +3,8 @@ import { test } from 'node:test';
 
 import { encode } from 'cborg';
 
-import { DEFAULT_TERMS, EXTENSIONS } from '../../src/wire/terms.js';
+import { EXTENSIONS } from '../../src/caps/extensions.js';
+import { DEFAULT_TERMS } from '../../src/wire/terms.js';
 import { idle } from '../stream/manual-clock.js';
 import { json, LIMITS, TEXT } from '../wire/raw-peer.js';
 import { type Life, Puppet } from './puppet.js';
@@ -44,7 +45,7 @@ test('the order is HELLO, identity, POLICY, requests; a stranger gets plain fram
 
 test('with extensions off, none are offered, and none taken', async (t) => {
   const puppet = new Puppet();
-  const rig = openRig(t, [puppet], { terms: { ...DEFAULT_TERMS, extended: false } });
+  const rig = openRig(t, [puppet], { terms: { ...DEFAULT_TERMS, extensions: new Set() } });
   const running = rig.run(MACHINE, { a: 'x' });
   const life = await puppet.started({ capdag_extensions: EXTENSIONS });
   assert.deepEqual(life.frames[0]?.meta, LIMITS);
@@ -55,7 +56,7 @@ test('with extensions off, none are offered, and none taken', async (t) => {
 test('a cartridge with another version of the extensions gets plain frames', async (t) => {
   const puppet = new Puppet();
   const running = openRig(t, [puppet]).run(MACHINE, { a: 'x' });
-  const life = await puppet.started({ capdag_extensions: EXTENSIONS - 1 });
+  const life = await puppet.started({ capdag_extensions: { packing: EXTENSIONS.packing + 1 } });
   (await life.accept()).start().chunk('y', { checksum: 0 });
   assert.match((await failureOf(running)).message, /checksum/);
 });

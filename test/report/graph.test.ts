@@ -120,11 +120,31 @@ describe('check says how each step is served', { concurrency: 2 }, () => {
     const stage = new Stage(t);
     stage.write({ 'm.machine': CHAINS });
     const { stdout } = await stage.command(['check', 'm.machine', '--workers', '3']);
-    assert.match(stdout, /lines -> l\n.*\n.*\n +fused with g: one request in one process\n/);
+    assert.match(
+      stdout,
+      /lines -> l\n.*\n.*\n +runs in a process, where it can be stopped\n +fused with g: one request in one process\n/,
+    );
     assert.match(stdout, /fused with l\n +reads l live/);
     assert.match(
       stdout,
-      /bytes \(bundled\)\n +takes its items in batches\n +a farm of 3 workers: items dealt on demand, results in order\n/,
+      /bytes \(bundled\)\n.*\n +apart from w: another process serves that\n +takes its items in batches\n +a farm of 3 workers: items dealt on demand, results in order\n/,
+    );
+  });
+
+  test('with the place and the width that the size of its input gives it', async (t) => {
+    const stage = new Stage(t);
+    stage.write({
+      'm.machine': 'doc -> words -> w\nw -> upper -> u',
+      small: 'a',
+      large: 'a '.repeat(1 << 23),
+    });
+    const check = async (file, env?) =>
+      (await stage.command(['check', 'm.machine', file], { env })).stdout;
+    assert.match(await check('small'), /runs inside capdag, since the input is small/);
+    assert.match(await check('large'), /process(es)?, since the input is large/);
+    assert.match(
+      await check('small', { CAPDAG_EXTENSIONS: 'off' }),
+      /a request for each item: a cartridge of its chain takes no batches/,
     );
   });
 
@@ -143,7 +163,7 @@ describe('check says how each step is served', { concurrency: 2 }, () => {
     );
     assert.deepEqual(await serving(stage, 'doc -> words -> w\nw -> upper{retry=1} -> u'), [
       'w  false',
-      'u  false',
+      'u  true',
     ]);
   });
 });

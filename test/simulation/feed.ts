@@ -1,3 +1,4 @@
+import { ItemBatch } from '../../src/stream/item-batch.js';
 import { Item } from '../../src/stream/item.js';
 import { Wakeup } from '../../src/stream/waiting.js';
 
@@ -32,7 +33,8 @@ export class TestFeed {
   async read() {
     while (this.waiting.length === 0 && !this.ended) await this.changed.wait();
     const values = this.waiting.splice(0, this.mostAtOnce);
-    if (values.length > 0) return values.map((each) => new Item(each, this.taken.push(each) - 1));
+    if (values.length > 0)
+      return ItemBatch.of(values.map((each) => new Item(each, this.taken.push(each) - 1)));
     if (this.failure) throw this.failure;
   }
 

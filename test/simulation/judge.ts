@@ -64,8 +64,9 @@ function featuresOf({ run, rig, crashed, scenario, caps }) {
     skipped: run.eventsOf('skipped').length > 0,
     zipped: run.result?.maps.some(({ over }) => over.length > 1),
     'past a window': run.result?.maps.some(({ completed }) => completed > 256),
-    batched: requests.some(({ meta }) => meta?.runs > 1),
-    'batched adaptively': !scenario.rig.batchSize && requests.some(({ meta }) => meta?.runs > 1),
+    batched: requests.some(({ meta }) => meta?.calls > 1),
+    'batched adaptively': !scenario.rig.batchSize && requests.some(({ meta }) => meta?.calls > 1),
+    shared: requests.some(({ meta }) => meta?.share !== undefined),
     fused: requests.some(({ meta }) => meta?.then?.length > 0),
   };
   return Object.keys(features).filter((name) => features[name]);

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 
 import { parseManifest } from '../../src/caps/manifest.js';
-import { CartridgeRuntime } from '../../src/execute/cartridge-runtime.js';
+import { Dispatcher } from '../../src/execute/dispatch/dispatcher.js';
 import { shapeOf } from '../../src/execute/inputs.js';
 import { Fingerprints } from '../../src/execute/resume/fingerprints.js';
 import { ResumingRuntime } from '../../src/execute/resume/resuming-runtime.js';
@@ -53,6 +53,7 @@ export class Rig {
   readonly network;
   readonly folder;
   readonly relay;
+  readonly dispatcher;
   runtime;
   readonly processes = [];
   /** The host's REQ, CANCEL and CLOSE_STREAM frames. */
@@ -81,13 +82,14 @@ export class Rig {
         if (direction === 'out' && NOTED_FRAMES.has(type)) this.sent.push({ ...frame, type });
       },
     });
-    this.runtime = new CartridgeRuntime(this.relay);
+    this.runtime = this.dispatcher = new Dispatcher(this.relay);
     if (batchSize > 0) this.runtime.batchSize = () => batchSize;
   }
 
   /** Keeps results in this folder, and reuses those that are there. */
   resumeFrom(root) {
     const store = new ResultStore(root, 1 << 30, this.folder);
+    store.open();
     const code = new Fingerprints(async () => ({ files: [], text: '' }), new Scope(), new Set());
     this.runtime = new ResumingRuntime(this.runtime, store, code);
   }
@@ -131,7 +133,8 @@ export class Rig {
       return [name, { ...shapeOf(value), files }];
     });
     const poolsOf = (step) => (isBuiltIn(step) ? [] : this.relay.boundedPools(step));
-    return planMachine(machine, { ...options, poolsOf, inputs: new Map(shapes) });
+    const { takesBatches } = this.dispatcher;
+    return planMachine(machine, { ...options, poolsOf, takesBatches, inputs: new Map(shapes) });
   }
 
   /** Takes the options of `planMachine` and of `executePlan`, and a machine's text or a plan. */

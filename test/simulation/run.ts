@@ -110,7 +110,7 @@ export class Run {
     const { output, source, scope } = delivery;
     const record = { name: output.name, source: source?.path, values: [], complete: false };
     this.deliveries.push(record);
-    for (let items; (items = await delivery.nextBatch());) {
+    for (let items; (items = await delivery.read());) {
       for (const item of items) record.values.push(item.bytes().toString());
       if (pace) await scope.race(pace(output.name));
     }

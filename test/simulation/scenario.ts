@@ -1,3 +1,4 @@
+import { EXTENSIONS } from '../../src/caps/extensions.js';
 import { Random, times } from './random.js';
 import { styleOf } from './style.js';
 
@@ -51,7 +52,7 @@ function rigOf(seed, random, { long }) {
     batchSize: long ? undefined : random.pick(undefined, undefined, 2, 5),
     memoryLimit: random.pick(1 << 18, 1 << 18, 2000, 300, long ? 300 : 50),
     terms: {
-      extended: random.chance(0.7),
+      extensions: extensionsOf(random),
       initialCredit: random.pick(32, 32, 4, 2, 1),
       maxChunk: random.pick(1 << 18, 1 << 18, 256, 24),
     },
@@ -165,4 +166,10 @@ function wiringOf({ alias, members, outputs, retry, tolerant }) {
   const targets = outputs.flatMap(({ name, node }) => (!node ? [] : name ? `side=${node}` : node));
   const step = policy.length > 0 ? `${alias}{${policy.join(', ')}}` : alias;
   return `(${sources.join(', ')}) -> ${step} -> (${targets.join(', ')})`;
+}
+
+/** All, none, or some: another language may have any of them without the rest. */
+function extensionsOf(random) {
+  const chance = random.pick(1, 1, 1, 0, 0.5);
+  return new Set(Object.keys(EXTENSIONS).filter(() => random.chance(chance)));
 }

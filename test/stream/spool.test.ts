@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { type TestContext, test } from 'node:test';
+import { test, type TestContext } from 'node:test';
 
 import fc from 'fast-check';
 
@@ -10,6 +10,7 @@ import { Failure } from '../../src/events/failure.js';
 import { materialize } from '../../src/stream/builders.js';
 import { Channel } from '../../src/stream/channel.js';
 import { drain, flowOver, readWhole } from '../../src/stream/flow.js';
+import { ItemBatch } from '../../src/stream/item-batch.js';
 import { Item } from '../../src/stream/item.js';
 import { SpoolFolder } from '../../src/stream/spool-folder.js';
 import { flowOf } from '../../src/stream/value.js';
@@ -24,7 +25,7 @@ function smallFolder(t: TestContext) {
 }
 
 const batchesOf = (contents: (string | Buffer)[], isSequence: boolean) =>
-  flowOver(contents.map((each, at) => [new Item(each, at * 2)]).values(), isSequence);
+  flowOver(contents.map((each, at) => ItemBatch.of([new Item(each, at * 2)])).values(), isSequence);
 
 test('a value is the same in memory or on disk, read twice, and leaves no file', async (t) => {
   const { folder, files } = smallFolder(t);
@@ -50,7 +51,7 @@ test('a spool keeps places, large items, and halves of a character apart', async
   const large = 'y'.repeat(1_200_000);
   const value = await materialize(batchesOf(['\ud83d', '\ude00', large, 'z'], true), folder);
   const seen: unknown[] = [];
-  await drain(flowOf(value), (items) => {
+  await drain(flowOf(value), ({ items }) => {
     seen.push(...items.map((item) => [item.place, String(item.bytes()).replace(large, 'large')]));
   });
   assert.deepEqual(seen, [
@@ -64,7 +65,8 @@ test('a spool keeps places, large items, and halves of a character apart', async
 test('a flow that fails leaves no file', async (t) => {
   const { folder, files } = smallFolder(t);
   const channel = new Channel(true, folder, ignore);
-  for (let count = 0; count < 3; count++) channel.push([new Item('x'.repeat(300_000))]);
+  for (let count = 0; count < 3; count++)
+    channel.push(ItemBatch.of([new Item('x'.repeat(300_000))]));
   assert.notDeepEqual(files(), []);
   channel.end(new Failure({ kind: 'Test', message: 'cut short' }));
   await assert.rejects(materialize(channel, folder), /cut short/);
@@ -76,12 +78,12 @@ test('a channel holds its producer back, or else overflows to disk in order', as
   const channel = new Channel(true, folder, ignore);
   const numbers = Array.from({ length: 5000 }, (_, at) => String(at));
   channel.holdBack(true);
-  channel.push(numbers.slice(0, 10).map((each) => new Item(each)));
+  channel.push(ItemBatch.of(numbers.slice(0, 10).map((each) => new Item(each))));
   assert.ok(channel.full);
   const room = channel.room();
   channel.holdBack(false);
   await room;
-  for (const each of numbers.slice(10)) channel.push([new Item(each)]);
+  for (const each of numbers.slice(10)) channel.push(ItemBatch.of([new Item(each)]));
   channel.end();
   assert.deepEqual((await readWhole(channel)).map(String), numbers);
 });

@@ -4,17 +4,17 @@ import { test } from 'node:test';
 import { decode, encode } from 'cborg';
 import fc from 'fast-check';
 
+import { ItemBatch } from '../../src/stream/item-batch.js';
 import { Item, releaseAll } from '../../src/stream/item.js';
-import { itemsOf } from '../../src/stream/load.js';
 import { SpoolFolder } from '../../src/stream/spool-folder.js';
 import { Assembler } from '../../src/wire/assembler.js';
-import { chunksOf, isOpaque } from '../../src/wire/chunks.js';
-import { unpack as loadIn } from '../../src/wire/pack.js';
+import { chunksOf as cut, isOpaque, unpack as itemsIn } from '../../src/wire/chunks.js';
 import { DEFAULT_TERMS } from '../../src/wire/terms.js';
 import { BOTH_WAYS, scratchFolder } from '../relay/rig.js';
 
 const unpack = (payload: Buffer, count: number) =>
-  itemsOf(loadIn(payload, count)).map(({ content }) => content as string | Buffer);
+  itemsIn(payload, count).items.map(({ content }) => content as string | Buffer);
+const chunksOf = (items, isSequence, terms) => cut(ItemBatch.of(items), isSequence, terms);
 const SEEDED = { seed: 5, numRuns: 200 };
 const bytes = fc.uint8Array({ maxLength: 300, size: 'max' }).map((each) => Buffer.from(each));
 const content = fc.oneof(bytes, fc.string({ unit: 'binary' }), fc.string());
@@ -23,7 +23,7 @@ const maxChunk = fc.integer({ min: 1, max: 400 });
 test('one value is cut into complete byte strings of at most max_chunk', () => {
   const property = fc.property(content, maxChunk, (value, maxChunk) => {
     const chunks = [
-      ...chunksOf([new Item(value)], false, { ...DEFAULT_TERMS, maxChunk, extended: false }),
+      ...chunksOf([new Item(value)], false, { ...DEFAULT_TERMS, maxChunk, extensions: new Set() }),
     ];
     const parts: Uint8Array[] = chunks.map(({ payload }) => decode(payload));
     assert.ok(parts.every(({ length }) => length <= maxChunk));
@@ -49,7 +49,9 @@ test('with extensions, one value comes through in pieces of at most max_chunk', 
 test('in plain frames an item is encoded once, and begins a chunk that bears its meta', () => {
   const property = fc.property(fc.array(content), maxChunk, (values, maxChunk) => {
     const items = values.map((value, at) => new Item(value, at, undefined, { at }));
-    const chunks = [...chunksOf(items, true, { ...DEFAULT_TERMS, maxChunk, extended: false })];
+    const chunks = [
+      ...chunksOf(items, true, { ...DEFAULT_TERMS, maxChunk, extensions: new Set() }),
+    ];
     const encoded: Buffer[][] = [];
     for (const { payload, meta } of chunks) {
       assert.ok(payload.length > 0 && payload.length <= maxChunk);
@@ -155,7 +157,7 @@ test('one that is broken, or promises too much, is refused with no wait for more
 test('a chunk with two values, or a pack whose table lies, is refused', () => {
   const two = Buffer.from('41614162', 'hex');
   assert.throws(() => new Assembler(new SpoolFolder()).add(two, undefined, 0), /more than one/);
-  assert.throws(() => unpack(Buffer.alloc(3), 2 ** 40), /shorter than its table/);
+  assert.throws(() => unpack(Buffer.alloc(3), 2 ** 40), /do not add up/);
   for (const digits of ['610a00000002', '616100000001', '0a0a00000000']) {
     assert.throws(() => unpack(Buffer.from(digits, 'hex'), 1), /do not add up/);
   }

@@ -4,7 +4,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { statSync, utimesSync } from 'node:fs';
 import { test } from 'node:test';
 
-import { EXTENSIONS } from '../../src/wire/terms.js';
+import { EXTENSIONS } from '../../src/caps/extensions.js';
 import { Stage } from '../support/stage.js';
 import { LIMITS, RawPeer } from './raw-peer.js';
 

@@ -100,7 +100,7 @@ function heard(reads: Buffer[]): string[] {
   request.onFailure = (failure) => failures.push(failure);
   request.onEnd = () => log.push('answered');
   request.onStream = (stream) =>
-    stream.divert((items) => {
+    stream.divert(({ items }) => {
       log.push(...items.map((item) => item.bytes().toString('hex')));
       releaseAll(items);
     });

@@ -35,6 +35,7 @@ export class Remote {
 
 /** A cartridge that a group has announced. Each of its lives is a channel of the link. */
 export class RemoteCartridge implements Supplier {
+  readonly kind = 'group';
   readonly origin: string;
   readonly clock: Clock;
   readonly network: NetworkPolicy | undefined;

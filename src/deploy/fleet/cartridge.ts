@@ -10,6 +10,7 @@ import { StandIn, type Submit } from './stand-in.js';
 
 /** A cartridge that a fleet's workers have. */
 export class FleetCartridge implements Supplier {
+  readonly kind = 'fleet';
   readonly origin: string;
   /** It stands. Only the worker that has a job knows its silence from its wait in the queue. */
   readonly clock: Clock = { ...systemClock, after: () => ignore };

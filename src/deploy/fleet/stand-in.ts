@@ -1,18 +1,20 @@
+import type { Extension } from '../../caps/extensions.js';
 import type { Manifest } from '../../caps/manifest.js';
 import { Failure, toFailure } from '../../events/failure.js';
 import type { Farewell, Transport, TransportEvents } from '../../relay/provider.js';
 import { systemClock } from '../../stream/clock.js';
 import { drain } from '../../stream/flow.js';
+import { ItemBatch } from '../../stream/item-batch.js';
 import { Item } from '../../stream/item.js';
 import { cancellation } from '../../stream/scope.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
 import { deferred } from '../../stream/waiting.js';
+import { BATCH_HEADER, type BatchReport } from '../../wire/batches.js';
 import { type Frame, FrameType } from '../../wire/frame.js';
 import type { IncomingRequest } from '../../wire/incoming.js';
 import { Link } from '../../wire/link.js';
-import { RUNS_HEADER, type RunsReport } from '../../wire/runs.js';
 import { type Role, Session } from '../../wire/session.js';
-import type { OutStream } from '../../wire/streams.js';
+import type { OutStream, StreamHeader } from '../../wire/streams.js';
 import { agree, DEFAULT_TERMS, type NetworkPolicy, proposal } from '../../wire/terms.js';
 import type { Response } from './dispatcher.js';
 import { play, Recorder } from './tape.js';
@@ -23,6 +25,11 @@ export type Submit = (
   network: NetworkPolicy,
 ) => Promise<Response>;
 
+/** The jobs of a run go to many processes, so none can keep a value for the others. */
+const TERMS = {
+  ...DEFAULT_TERMS,
+  extensions: new Set<Extension>(['packing', 'fusion', 'batches']),
+};
 const GONE = cancellation('ABORTED', 'internal', 'the cartridge has been shut down');
 
 /** Plays a fleet's cartridge to the switch: each request becomes a job, and its result the response. */
@@ -70,7 +77,7 @@ export class StandIn implements Role, Transport {
     if (type === FrameType.POLICY) this.network = meta?.network as NetworkPolicy;
     if (type === FrameType.HEARTBEAT) link.send({ type, id, meta: { pools } });
     if (type !== FrameType.HELLO) return;
-    link.terms = agree(DEFAULT_TERMS, meta);
+    link.terms = agree(TERMS, meta);
     const manifest = Buffer.from(JSON.stringify(this.manifest.definition));
     link.send({ type, id, meta: { ...proposal(link.terms), manifest, pools } });
   }
@@ -85,10 +92,12 @@ export class StandIn implements Role, Transport {
   private async forward(request: IncomingRequest, network: NetworkPolicy): Promise<void> {
     const input = await recordInput(request);
     const submitted = this.submit(request, input, network).finally(() => input.release());
-    const runs = request.meta?.runs === undefined ? undefined : beginBatch(request);
-    if (!runs) request.log({ level: 'queued', message: 'waiting for a worker' });
-    const [{ output, failure }, stream] = await Promise.all([submitted, runs]);
-    await play(output, request, stream && (() => stream)).finally(() => output.release());
+    const batch = request.meta?.calls === undefined ? undefined : beginBatch(request);
+    if (!batch) request.log({ level: 'queued', message: 'waiting for a worker' });
+    const [{ output, failure }, reports] = await Promise.all([submitted, batch]);
+    const open = (header: StreamHeader): OutStream =>
+      reports && header.label === BATCH_HEADER.label ? reports : request.openStream(header);
+    await play(output, request, open).finally(() => output.release());
     if (failure) throw new Failure(failure);
   }
 
@@ -112,9 +121,9 @@ async function recordInput(request: IncomingRequest): Promise<Item> {
 
 /** Says at once that it is free for more, or a farm would hand the whole fleet one batch at a time. */
 async function beginBatch(request: IncomingRequest): Promise<OutStream> {
-  const stream = request.openStream(RUNS_HEADER);
-  const report: RunsReport = { done: 0, bytesIn: 0, stages: [], waiting: true };
-  await stream.write([new Item('', 0, undefined, report)]);
+  const stream = request.openStream(BATCH_HEADER);
+  const report: BatchReport = { done: 0, bytesIn: 0, stages: [], waiting: true };
+  await stream.write(ItemBatch.of([new Item('', 0, undefined, report)]));
   return stream;
 }
 

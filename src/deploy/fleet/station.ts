@@ -1,24 +1,22 @@
 import type { Cap } from '../../caps/cap.js';
 import type { Manifest } from '../../caps/manifest.js';
 import { type Failure, toFailure } from '../../events/failure.js';
-import { asBatch } from '../../execute/batch-request.js';
-import { isDeath } from '../../execute/cartridge-runtime.js';
-import type { Connection } from '../../relay/connection.js';
 import type { Crew } from '../../relay/crew.js';
 import { Invocation } from '../../relay/invocation.js';
 import { aliasOf, type Seat } from '../../relay/seat.js';
 import type { Switch } from '../../relay/switch.js';
-import type { Item, Meta } from '../../stream/item.js';
+import { ItemBatch } from '../../stream/item-batch.js';
+import type { Item } from '../../stream/item.js';
 import { Scope } from '../../stream/scope.js';
 import { ignore } from '../../stream/waiting.js';
 import type { LogEntry } from '../../wire/attribution.js';
+import { asBatch, type RequestMeta } from '../../wire/batches.js';
 import { protocolError } from '../../wire/frame.js';
-import type { FusedHead } from '../../wire/runs.js';
 import { play, Recorder } from './tape.js';
 
 /** A job, as the station that runs it knows it. */
 export interface Task {
-  readonly meta: Meta | undefined;
+  readonly meta: RequestMeta | undefined;
   readonly scope: Scope;
   log(entry: LogEntry): void;
   /** Its function waits, and so leaves its process free. */
@@ -49,8 +47,6 @@ export class Station {
     private readonly crew: Crew,
     private readonly cap: Cap,
     private readonly manifest: Manifest,
-    /** The processes that died with several requests open, of any lane. */
-    private readonly shared: WeakSet<Connection>,
   ) {}
 
   get hasRoom(): boolean {
@@ -62,29 +58,17 @@ export class Station {
     if (slots < Infinity) return this.tasks.size < slots * chains.length;
     let load = 0;
     for (const { meta, isWaiting } of this.tasks) {
-      load += isWaiting ? WAITING_SHARE : meta?.runs === undefined ? UNKNOWN_SHARE : 1;
+      load += isWaiting ? WAITING_SHARE : meta?.calls === undefined ? UNKNOWN_SHARE : 1;
     }
     return load < chains.length;
   }
 
-  /** A job that dies in company is tried by itself, so that only the culprit fails. */
   async perform(task: Task, input: Item): Promise<Outcome> {
-    const { hadCompany, ...outcome } = await this.attempt(task, input);
-    if (!outcome.failure || !isDeath(outcome.failure) || !hadCompany) return outcome;
-    outcome.output.release();
-    return this.attempt(task, input, 'alone');
-  }
-
-  private async attempt(
-    task: Task,
-    input: Item,
-    manner?: 'alone',
-  ): Promise<Outcome & { hadCompany: boolean }> {
     const { relay, cap, crew } = this;
     const scope = new Scope(task.scope);
     const recorder = new Recorder(relay.settings.folder);
-    const fused = ((task.meta as FusedHead | undefined)?.then ?? []).map((urn) => this.capOf(urn));
-    let hadCompany = false;
+    const fused = (task.meta?.then ?? []).map((urn) => this.capOf(urn));
+
     let failure: Failure | undefined;
     try {
       const seatFor = (each: Cap): { cap: Cap; name: string } => ({
@@ -92,10 +76,14 @@ export class Station {
         name: aliasOf(each),
       });
       const wanted = { ...seatFor(cap), crew, fused: fused.map(seatFor) };
-      const [seat] = (await relay.admit([wanted], this, scope, manner)) as [Seat];
+      const [seat] = (await relay.admit(
+        [wanted],
+        this,
+        scope,
+        task.meta?.alone ? 'alone' : undefined,
+      )) as [Seat];
       const fail = (thrown: Failure): void => {
         failure = thrown;
-        hadCompany = this.wasShared(seat);
       };
       const last = fused.at(-1) ?? cap;
       const invocation = new Invocation(
@@ -103,22 +91,16 @@ export class Station {
         { log: (entry) => task.log(entry), fail, turn: ignore, moved: ignore },
         relay.settings.clock,
         false,
-        task.meta && { meta: task.meta, cap: task.meta.runs === undefined ? last : asBatch(cap) },
+        task.meta && { meta: task.meta, cap: task.meta.calls === undefined ? last : asBatch(last) },
       );
       await exchange(invocation, input, recorder, task, scope);
     } catch (thrown) {
       failure = scope.failure ?? failure ?? toFailure(thrown);
     }
     scope.close();
-    if (task.scope.reason === undefined) return { output: recorder.finish(), failure, hadCompany };
+    if (task.scope.reason === undefined) return { output: recorder.finish(), failure };
     recorder.discard();
     throw task.scope.reason;
-  }
-
-  /** Requests fail one after another when their process dies, and the last is no more to blame. */
-  private wasShared({ connection }: Seat): boolean {
-    if (connection.failure && connection.session.outgoing.size > 1) this.shared.add(connection);
-    return this.shared.has(connection);
   }
 
   private capOf(urn: string): Cap {
@@ -137,15 +119,15 @@ async function exchange(
   scope: Scope,
 ): Promise<void> {
   const { request } = invocation;
-  const see = (items: Item[]): void => {
-    if (task.isWaiting || !items.some(({ meta }) => meta?.waiting)) return;
+  const see = (items: ItemBatch): void => {
+    if (task.isWaiting || !items.withMeta().some(([, meta]) => meta.waiting)) return;
     task.isWaiting = true;
     task.onWaiting();
   };
   scope.onCancel((reason) => request.cancel(reason));
   invocation.onOutput = (output, stream) => {
     const flow = invocation.output(output);
-    const recorded = recorder.record(stream, flow, task.meta?.runs ? see : undefined);
+    const recorded = recorder.record(stream, flow, task.meta?.calls ? see : undefined);
     // The request's own failure must not cut short what its other streams still hold.
     scope.spawn(
       recorded

@@ -1,8 +1,8 @@
+import { isLiveSource } from '../../caps/cap.js';
 import { Failure } from '../../events/failure.js';
 import { readsOf } from '../../plan/layout/draft.js';
 import type { Step } from '../../plan/machine.js';
 import type { ChainUnit, PlannedStep, ScopePlan } from '../../plan/plan.js';
-import { isLiveSource } from '../../relay/activity.js';
 import { type Group, titleOf } from '../groups.js';
 
 type FleetOf = (step: Step) => Group | undefined;

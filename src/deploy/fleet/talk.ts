@@ -5,7 +5,7 @@ import { Failure, type FailureFacts } from '../../events/failure.js';
 import type { ExpectedStep } from '../../project/supplier.js';
 import type { Meta } from '../../stream/item.js';
 import type { LogEntry } from '../../wire/attribution.js';
-import { EXTENSIONS, type NetworkPolicy } from '../../wire/terms.js';
+import type { NetworkPolicy } from '../../wire/terms.js';
 import type { Reason, Ruling } from '../peers.js';
 import type { Parcel } from './parcels.js';
 
@@ -16,8 +16,8 @@ import type { Parcel } from './parcels.js';
  *     worker         offer         enlist, here    log, result
  */
 
-/** Raised whenever a message, or what is kept on the broker, changes. Jobs hold packed frames. */
-export const FLEET_VERSION = 2 + EXTENSIONS;
+/** Raised whenever a message, or what is kept on the broker, changes. Jobs hold frames, with their extensions. */
+export const FLEET_VERSION = 10;
 
 /** The driver's sign of life. It says all that a worker must know, so any may be missed. */
 export interface Beacon {

@@ -2,16 +2,15 @@ import { Breather } from '../../stream/breather.js';
 import { ContentBuilder } from '../../stream/builders.js';
 import { systemClock } from '../../stream/clock.js';
 import { drain, type Flow } from '../../stream/flow.js';
-import { Item, releaseAll } from '../../stream/item.js';
-import { itemsOf } from '../../stream/load.js';
+import { ItemBatch } from '../../stream/item-batch.js';
+import { Item } from '../../stream/item.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
 import { Assembler } from '../../wire/assembler.js';
-import { chunksOf } from '../../wire/chunks.js';
+import { chunksOf, unpack } from '../../wire/chunks.js';
 import { FrameEncoder } from '../../wire/encode.js';
 import type { Exchange } from '../../wire/exchange.js';
 import { type Frame, FrameType } from '../../wire/frame.js';
 import { Link } from '../../wire/link.js';
-import { unpack } from '../../wire/pack.js';
 import type { OutStream, StreamHeader } from '../../wire/streams.js';
 import { DEFAULT_TERMS } from '../../wire/terms.js';
 
@@ -31,7 +30,7 @@ export class Recorder {
   }
 
   /** A flow that fails is kept as far as it came, with no end. */
-  async record(header: StreamHeader, flow: Flow, see?: (items: Item[]) => void): Promise<void> {
+  async record(header: StreamHeader, flow: Flow, see?: (items: ItemBatch) => void): Promise<void> {
     const { label, isSequence, unbounded, output, meta } = header;
     const id = this.streams++;
     this.add({
@@ -88,7 +87,7 @@ export async function play(
       try {
         await track.stream.write(items);
       } finally {
-        releaseAll(items);
+        items.release();
       }
     }
   } finally {
@@ -105,8 +104,11 @@ function* framesOn(tape: Item): Generator<Frame> {
   }
 }
 
-function itemsIn({ payload = Buffer.alloc(0), packed, meta }: Frame, assembler: Assembler): Item[] {
-  if (packed !== undefined) return itemsOf(unpack(payload, packed));
+function itemsIn(
+  { payload = Buffer.alloc(0), packed, meta }: Frame,
+  assembler: Assembler,
+): ItemBatch {
+  if (packed !== undefined) return unpack(payload, packed);
   const item = assembler.add(payload, meta, 0);
-  return item ? [item] : [];
+  return item ? ItemBatch.of([item]) : ItemBatch.EMPTY;
 }

@@ -4,17 +4,23 @@ import { CodeDigests } from '../../execute/resume/fingerprints.js';
 import type { Step } from '../../plan/machine.js';
 import { EXIT_GRACE_MS, type Host } from '../../project/host.js';
 import type { Supplier } from '../../project/supplier.js';
-import type { Connection } from '../../relay/connection.js';
 import { Switch } from '../../relay/switch.js';
 import { systemClock } from '../../stream/clock.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
 import { DEFAULT_TERMS } from '../../wire/terms.js';
 import { codeTextOf } from '../digest.js';
-import { Station } from './station.js';
 import type { Reporter } from './reporter.js';
 import type { Run } from './run.js';
-import { definitionOf, fleetFailure, type Job, type LaneTerms } from './talk.js';
-import type { Maker, Question, Terms } from './talk.js';
+import { Station } from './station.js';
+import {
+  definitionOf,
+  fleetFailure,
+  type Job,
+  type LaneTerms,
+  type Maker,
+  type Question,
+  type Terms,
+} from './talk.js';
 
 interface Served {
   readonly supplier: Supplier;
@@ -28,7 +34,7 @@ export class Workshop {
   private readonly served: readonly Served[];
   private readonly stations: Station[] = [];
   private readonly digests: CodeDigests;
-  private readonly shared = new WeakSet<Connection>();
+
   private relay: Switch | undefined;
 
   /** Throws if this host could not serve the run as its driver has planned it. */
@@ -78,13 +84,7 @@ export class Workshop {
       emit: 'on_demand',
       collect: 'ordered',
     });
-    return (this.stations[lane] = new Station(
-      this.relay,
-      crew,
-      cap,
-      supplier.manifest,
-      this.shared,
-    ));
+    return (this.stations[lane] = new Station(this.relay, crew, cap, supplier.manifest));
   }
 
   async codeOf({ lane, args }: Omit<Question, 'nonce'>): Promise<string> {

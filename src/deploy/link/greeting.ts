@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import { reasonShape } from '../peers.js';
 
 /** Raised whenever the records, or what is said over the channels, change. */
-export const LINK_VERSION = 1;
+export const LINK_VERSION = 2;
 
 const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 

@@ -6,17 +6,20 @@ import { decode } from 'cborg';
 import { Breather } from '../../stream/breather.js';
 import { ContentBuilder, valueBuilder } from '../../stream/builders.js';
 import { Stored } from '../../stream/disk.js';
+import { ItemBatch } from '../../stream/item-batch.js';
 import { Item, type Meta } from '../../stream/item.js';
 import type { Scope } from '../../stream/scope.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
 import type { Whole } from '../../stream/value.js';
-import type { Outputs } from '../runtime.js';
 import { Kind, NUMBER_BYTES, serialized } from './serialized.js';
 
 /*
  * One step's result as a file: a serialized value for each target, then the SHA-256 of the key and
  * those values. A file that is cut or changed anywhere is simply not an entry.
  */
+
+/** A value, or none, for each output of a step. */
+export type Outputs = readonly (Whole | undefined)[];
 
 const DIGEST_BYTES = 32;
 const FLUSH_BYTES = 1 << 18;
@@ -113,7 +116,8 @@ class EntryReader {
     const length = this.number();
     const sequence = valueBuilder(true, this.folder);
     try {
-      for (let place = 0; place < length; place++) sequence.add([await this.item(place)]);
+      for (let place = 0; place < length; place++)
+        sequence.add(ItemBatch.of([await this.item(place)]));
       return sequence.finish();
     } catch (thrown) {
       sequence.discard();

@@ -43,18 +43,34 @@ export class Fingerprints {
     return this.digests.of(step.cap, await this.code(step, values));
   }
 
-  /** Only an argument that stands in a command line can name a file. */
+  /** Whether the value of any of these could name a file of code. */
+  async dependsOn(step: Step, args: readonly CapArg[]): Promise<boolean> {
+    const { text } = await this.plainCode(step);
+    return args.some((arg) => placeholderIn(text, step, arg));
+  }
+
   private async code(step: Step, values: ReadonlyMap<CapArg, Whole>): Promise<Code> {
-    const asked = this.plain.get(step) ?? this.codeOf(step, {});
-    this.plain.set(step, asked);
-    const plain = await asked;
+    const plain = await this.plainCode(step);
     const words = [...values].flatMap(([arg, value]): [string, string][] => {
-      const name = arg === step.cap.mainArg ? 'value' : arg.name;
-      if (!plain.text.includes(`{${name}}`) || !(value instanceof Item)) return [];
-      return value.roughSize <= LONGEST_PATH ? [[name, firstText(value)]] : [];
+      const name = placeholderIn(plain.text, step, arg);
+      return name && value instanceof Item && value.roughSize <= LONGEST_PATH
+        ? [[name, firstText(value)]]
+        : [];
     });
     return words.length === 0 ? plain : this.codeOf(step, Object.fromEntries(words));
   }
+
+  /** Without what its arguments name. */
+  plainCode(step: Step): Promise<Code> {
+    if (!this.plain.has(step)) this.plain.set(step, this.codeOf(step, {}));
+    return this.plain.get(step)!;
+  }
+}
+
+/** Only an argument that stands in a command line can name a file. */
+function placeholderIn(text: string, { cap }: Step, arg: CapArg): string | undefined {
+  const name = arg === cap.mainArg ? 'value' : arg.name;
+  return text.includes(`{${name}}`) ? name : undefined;
 }
 
 /** Digests code, each file once. */
@@ -132,7 +148,14 @@ function inside(root: string, path: string): string | undefined {
 }
 
 /** These say how a cap is run or keyed, and change none of its results. */
-const METADATA_NOT_IN_KEY = ['job', 'own_timeout_secs', 'depends'];
+const METADATA_NOT_IN_KEY = [
+  'job',
+  'own_timeout_secs',
+  'depends',
+  'pure',
+  'in_host',
+  'output_size',
+];
 
 function definitionInKey({ definition, metadata }: Cap): unknown {
   const kept = Object.entries(metadata).filter(([key]) => !METADATA_NOT_IN_KEY.includes(key));

@@ -2,16 +2,18 @@ import { toFailure } from '../../events/failure.js';
 import type { Step } from '../../plan/machine.js';
 import type { MachinePlan } from '../../plan/plan.js';
 import { type Clock, systemClock } from '../../stream/clock.js';
-import { Item, releaseAll } from '../../stream/item.js';
+import { Column } from '../../stream/column.js';
+import type { Flow } from '../../stream/flow.js';
+import { Item } from '../../stream/item.js';
 import { LiveReference } from '../../stream/live-selector.js';
 import type { SpoolFolder } from '../../stream/spool-folder.js';
-import { batchesIn, flowOf, isWhole, Sequence, type Whole } from '../../stream/value.js';
+import { batchesIn, flowOf, Sequence, type Whole } from '../../stream/value.js';
 import { executePlan } from '../execute-plan.js';
 import type { ExecuteOptions } from '../options.js';
-import type { ChainCall, ChainRun, EngineRuntime, RunOutcome } from '../runtime.js';
-import { settleEach } from '../runtime.js';
+import type { ChainCall, EngineRuntime } from '../runtime.js';
+import { CallResults } from './call-results.js';
 import type { Fingerprints } from './fingerprints.js';
-import { type Keys, keysOf, valuesOf } from './keys.js';
+import { KeyMaker, type Keys, valuesOf } from './keys.js';
 import type { ResultStore } from './store.js';
 
 export type Prospect =
@@ -27,6 +29,8 @@ export type Prospect =
 export type StepForecast = Map<Prospect, { runs: number; readonly sources: string[] }>;
 
 const SOURCES_KEPT = 3;
+/** Stored results may be large, and those of a batch are read together. */
+const BATCH_ROWS = 64;
 
 /** Stands for a value that only a real run would give. */
 export function unknownValue(isSequence: boolean): Whole {
@@ -42,7 +46,7 @@ export async function forecast(
   folder: SpoolFolder,
   options: Pick<ExecuteOptions, 'inputs' | 'ledger' | 'signal'>,
 ): Promise<ReadonlyMap<Step, StepForecast>> {
-  const runtime = new DryRuntime(store, code, folder);
+  const runtime = new DryRuntime(store, new KeyMaker(code), folder);
   try {
     await executePlan(plan, runtime, { ...options, writeOutput: (delivery) => delivery.finish() });
   } catch (thrown) {
@@ -58,55 +62,61 @@ class DryRuntime implements EngineRuntime {
 
   constructor(
     private readonly store: ResultStore,
-    private readonly code: Fingerprints,
+    private readonly maker: KeyMaker,
     readonly folder: SpoolFolder,
   ) {}
 
   batchSize(): number {
-    return 1;
+    return BATCH_ROWS;
   }
 
-  runChain(call: ChainCall): Promise<void> {
-    return settleEach(call, (run) => this.foresee(call, run));
-  }
-
-  private async foresee(call: ChainCall, run: ChainRun): Promise<RunOutcome> {
-    const { step } = call.chain.steps.at(-1) ?? call.chain.steps[0];
+  async runChain(call: ChainCall): Promise<void> {
+    const { step } = call.chain.steps.at(-1)!;
+    const left = new Set(call.rows);
     if (call.chain.kept) {
-      const isKnown = ![...valuesOf(step, run).values()].some(isUnknown);
-      const keys = await keysOf(step, run, this.code, this.store, call);
-      const kept = isKnown
-        ? await this.store.get(
-            this.store.has(keys.result) ? keys.result : (keys.earlier ?? keys.result),
-            call.scope,
-          )
-        : undefined;
-      this.note(step, kept ? 'reused' : this.whyAgain(keys, isKnown), call.sourceOf(run));
-      if (kept) return kept;
-    } else if (run.main && !(run.main instanceof LiveReference) && !isWhole(run.main)) {
-      run.main.close();
+      const results = await CallResults.open(call, this.maker, this.store);
+      for await (const { positions, outputs } of results.find()) {
+        const rows = positions.map((at) => call.rows[at]!);
+        for (const row of rows) {
+          left.delete(row);
+          this.note(step, 'reused', () => call.sourceOf(row));
+        }
+        call.succeed(rows, outputs);
+      }
+      const change = left.size > 0 ? this.changeIn(results.keys) : undefined;
+      for (const row of left) {
+        const isKnown = ![...valuesOf(call, row).values()].some(isUnknown);
+        this.note(step, change ?? (isKnown ? 'input changed' : 'depends'), () =>
+          call.sourceOf(row),
+        );
+      }
     }
-    const outputs = step.targets.map(async (target) => {
-      const value = unknownValue(target.output.isSequence);
-      const reader = call.liveReader(target);
-      if (reader === undefined) return value;
-      await reader(flowOf(value));
-      return undefined;
-    });
-    return Promise.all(outputs);
+    for (const row of call.inputs.liveAmong([...left])) {
+      const { main } = call.inputs.of(row);
+      if (!(main instanceof LiveReference)) (main as Flow).close();
+    }
+    const giveUnknown = async (row: number): Promise<void> => {
+      const outputs = step.targets.map(async (target) => {
+        const value = unknownValue(target.output.isSequence);
+        if (call.isLive(target)) await call.passOn(row, target, flowOf(value));
+        return Column.of([call.isLive(target) ? undefined : value]);
+      });
+      call.succeed([row], await Promise.all(outputs));
+    };
+    await Promise.all([...left].map(giveUnknown));
   }
 
-  private whyAgain({ cap, code, settings }: Keys, isKnown: boolean): Prospect {
+  private changeIn({ cap, code, settings }: Keys): Prospect | undefined {
     if (!this.store.has(cap)) return 'never run';
     if (!this.store.has(code)) return 'code changed';
-    if (!this.store.has(settings)) return 'arguments changed';
-    return isKnown ? 'input changed' : 'depends';
+    return this.store.has(settings) ? undefined : 'arguments changed';
   }
 
-  private note(step: Step, prospect: Prospect, source: string | undefined): void {
+  private note(step: Step, prospect: Prospect, sourceOf: () => string | undefined): void {
     const prospects: StepForecast = this.forecasts.get(step) ?? new Map<Prospect, never>();
     const tally = prospects.get(prospect) ?? { runs: 0, sources: [] };
-    if (tally.runs < SOURCES_KEPT && source) tally.sources.push(source);
+    const source = tally.runs < SOURCES_KEPT ? sourceOf() : undefined;
+    if (source) tally.sources.push(source);
     tally.runs++;
     prospects.set(prospect, tally);
     this.forecasts.set(step, prospects);
@@ -115,8 +125,8 @@ class DryRuntime implements EngineRuntime {
 
 function isUnknown(value: Whole): boolean {
   for (const items of batchesIn(value)) {
-    const found = items.some(({ meta }) => meta?.unknown_until_run);
-    releaseAll(items);
+    const found = items.withMeta().some(([, meta]) => meta.unknown_until_run);
+    items.release();
     if (found) return true;
   }
   return false;

@@ -1,90 +1,192 @@
-import { createHash } from 'node:crypto';
+import { createHash, type Hash, hash } from 'node:crypto';
 
 import type { CapArg } from '../../caps/cap.js';
 import type { Step } from '../../plan/machine.js';
 import { Stored } from '../../stream/disk.js';
-import { releaseAll } from '../../stream/item.js';
+import { Scope } from '../../stream/scope.js';
 import { batchesIn, type Whole } from '../../stream/value.js';
-import type { ChainCall, ChainRun } from '../runtime.js';
-import { wantsWiring, wiringOf } from '../wiring.js';
+import { wantsWiring, wiringOf } from '../dispatch/wiring.js';
+import type { ChainCall } from '../runtime.js';
+import { KEY_BYTES } from './block.js';
 import type { Code } from './code.js';
-import type { Fingerprints } from './fingerprints.js';
-import { Digester } from './serialized.js';
+import { Fingerprints } from './fingerprints.js';
+import { Digester, quickDigest } from './serialized.js';
 import { type Evidence, Stamp } from './stamp.js';
-import { ResultStore } from './store.js';
 
-/** Each key covers all that the one before it does, and more. Only the last holds a result. */
-export interface Keys extends Pick<Code, 'holds'> {
+/** Each covers all that the one before it does, and more. They are marked in the store, to tell later what has changed. */
+export interface StepKeys {
   readonly cap: string;
   readonly code: string;
   readonly settings: string;
-  readonly result: string;
-  /** If a file has changed since it was digested, the keys may not describe the run. */
-  readonly stamps: readonly Evidence[];
-  /** The key under which release 0.1.0 would have stored the result, if that is still good. */
-  readonly earlier: string | undefined;
 }
 
-/** What a run of a kept step reads. Those are all whole, and an absent one is left out. */
-export function valuesOf({ cap }: Step, run: ChainRun): Map<CapArg, Whole> {
-  const values = new Map(run.args[0]);
-  if (cap.mainArg && run.main) values.set(cap.mainArg, run.main as Whole);
+/** The keys of the rows of one call. */
+export interface Keys extends StepKeys {
+  /** Names the log in which `rows` are looked up. */
+  readonly log: string;
+  /** Each covers a row's inputs. A row whose input cannot be read has none, and is left to its step to fail. */
+  readonly rows: readonly (string | undefined)[];
+  /** The files that all keys stand on, and those of single rows. If one changes, a key may not describe its run. */
+  readonly stamps: readonly Evidence[];
+  readonly rowStamps: ReadonlyMap<number, readonly Evidence[]>;
+  readonly holds: Code['holds'];
+}
+
+interface ValueDigest {
+  readonly digest: string;
+  readonly stamps: readonly Evidence[];
+}
+
+/** Makes the keys of a run's kept steps. */
+export class KeyMaker {
+  /** An argument that many rows share is digested once. By whether names count. */
+  private readonly digests = [
+    new WeakMap<Whole, ValueDigest>(),
+    new WeakMap<Whole, ValueDigest>(),
+  ] as const;
+
+  constructor(private readonly fingerprints: Fingerprints) {}
+
+  async keysOf(call: ChainCall): Promise<Keys> {
+    const { inputs, scope } = call;
+    const { step } = call.chain.steps[0];
+    const wired = wiredArgs(step);
+    const settings = new Map(
+      [...inputs.shared[0]!, ...constantMain(call)].filter(([arg]) => !wired.includes(arg)),
+    );
+    const code = await scope.race(this.fingerprints.of(step, settings));
+    const stamps = [...code.stamps, ...[...settings.values()].flatMap(stampsOf)];
+    const { hash: all, ...stepKeys } = await digestSettings(
+      call,
+      code.digest,
+      code.seesNames,
+      settings,
+    );
+    // An argument that stands in a command line may name a file of code, and another for each row.
+    const codeVaries = await this.fingerprints.dependsOn(step, wired);
+    const isShared = (arg: CapArg): boolean =>
+      arg !== step.cap.mainArg && !inputs.varying.includes(arg);
+    const columns = wired.map((arg) =>
+      isShared(arg) ? undefined : inputs.column(arg, call.rows).values,
+    );
+    const rows = new Array<string | undefined>(call.rows.length);
+    const rowStamps = new Map<number, Evidence[]>();
+    for (let at = 0; at < rows.length; at++) {
+      try {
+        const own = codeVaries
+          ? await scope.race(this.fingerprints.of(step, valuesOf(call, call.rows[at]!)))
+          : code;
+        if (codeVaries) rowStamps.set(at, [...own.stamps]);
+        let key = codeVaries ? own.digest : '';
+        for (let each = 0; each < wired.length; each++) {
+          const [arg, column] = [wired[each]!, columns[each]];
+          const value = column ? column[at] : inputs.shared[0]!.get(arg);
+          const withNames = namesCount(step, arg, own.seesNames);
+          let digest = column && quickDigest(value, withNames);
+          if (digest === undefined) {
+            const known =
+              (value && this.digests[+withNames]!.get(value)) ??
+              (await this.digest(value, withNames, scope));
+            if (column && known.stamps.length > 0)
+              rowStamps.set(at, [...(rowStamps.get(at) ?? []), ...known.stamps]);
+            else if (at === 0) stamps.push(...known.stamps);
+            ({ digest } = known);
+          }
+          key += digest;
+        }
+        rows[at] = key.length === KEY_BYTES ? key : hash('sha256', key, 'binary');
+      } catch {
+        scope.throwIfCancelled();
+      }
+    }
+    return { ...stepKeys, log: all.digest('hex'), rows, stamps, rowStamps, holds: code.holds };
+  }
+
+  /** The key under which format 1 has a row's result, if it has any for that code. */
+  async format1Key(
+    call: ChainCall,
+    row: number,
+    isMarked: (code: string) => boolean,
+  ): Promise<string | undefined> {
+    const { step } = call.chain.steps[0];
+    const values = valuesOf(call, row);
+    const {
+      digest,
+      earlier = digest,
+      seesNames,
+    } = await call.scope.race(this.fingerprints.of(step, values));
+    if (!isMarked(hash('sha256', identityOf(step) + earlier))) return undefined;
+    const { hash: all } = await digestSettings(call, earlier, seesNames, values);
+    const digester = new Digester(call.scope);
+    for (const arg of wiredArgs(step))
+      await digester.add(all, values.get(arg), namesCount(step, arg, seesNames));
+    return all.digest('hex');
+  }
+
+  private async digest(
+    value: Whole | undefined,
+    withNames: boolean,
+    scope: Scope,
+  ): Promise<ValueDigest> {
+    const stamps = value ? stampsOf(value) : [];
+    const all = createHash('sha256');
+    await new Digester(scope).add(all, value, withNames);
+    const known = { digest: all.digest('binary'), stamps };
+    if (value) this.digests[+withNames]!.set(value, known);
+    return known;
+  }
+}
+
+/** What one row reads. Those values are all whole, and an absent one is left out. */
+export function valuesOf({ inputs, chain }: ChainCall, row: number): Map<CapArg, Whole> {
+  const { main, args } = inputs.of(row);
+  const values = new Map(args[0]);
+  if (main) values.set(chain.steps[0].step.cap.mainArg!, main as Whole);
   return values;
 }
 
-export async function keysOf(
-  step: Step,
-  run: ChainRun,
-  fingerprints: Fingerprints,
-  store: ResultStore,
-  { scope, nodes }: Pick<ChainCall, 'scope' | 'nodes'>,
-): Promise<Keys> {
-  const values = valuesOf(step, run);
-  const code = await scope.race(fingerprints.of(step, values));
-  const stamps = [...code.stamps, ...[...values.values()].flatMap(stampsOf)];
-  const digester = new Digester(scope);
-  // A cap that picks from a sequence, or orders it, passes its items' file names on unseen.
-  const passesItems = step.targets.some(({ output }) => output.isSequence);
-  const wired = step.cap.args.filter((arg) => isWired(step, arg));
-  const settings = step.cap.args.filter((arg) => !isWired(step, arg));
-  const outputs = step.targets.map(({ output }) => output);
-  // Programs choose a format by the extension that their files are given.
-  const extension = wantsWiring(step) ? wiringOf(step, nodes).extension : '';
-  async function keysWith(
-    digest: string,
-  ): Promise<Pick<Keys, 'cap' | 'code' | 'settings' | 'result'>> {
-    const hash = createHash('sha256');
-    const keyWith = async (text: string, further: readonly CapArg[] = []): Promise<string> => {
-      hash.update(text);
-      for (const arg of further) {
-        await digester.add(
-          hash,
-          values.get(arg),
-          code.seesNames || (passesItems && arg.isSequence),
-        );
-      }
-      return hash.copy().digest('hex');
-    };
-    return {
-      cap: await keyWith(step.cap.urn.toString() + namesOf(outputs)),
-      code: await keyWith(digest),
-      settings: await keyWith(namesOf(settings), settings),
-      result: await keyWith(namesOf(wired) + extension, wired),
-    };
-  }
-  // Each release marks the code that it has stored results for, so inputs are seldom digested twice.
-  const earlierCode =
-    code.earlier &&
-    createHash('sha256')
-      .update(step.cap.urn.toString() + namesOf(outputs) + code.earlier)
-      .digest('hex');
-  const earlier = earlierCode && store.has(earlierCode) ? await keysWith(code.earlier) : undefined;
-  return { ...(await keysWith(code.digest)), earlier: earlier?.result, stamps, holds: code.holds };
+function constantMain(call: ChainCall): Map<CapArg, Whole> {
+  const { step } = call.chain.steps[0];
+  const isConstant = call.inputs.hasMain && !wiredArgs(step).includes(step.cap.mainArg!);
+  return isConstant ? valuesOf(call, call.rows[0]!) : new Map<CapArg, Whole>();
 }
 
-function isWired({ bindings }: Step, arg: CapArg): boolean {
-  const members = bindings.find((binding) => binding.arg === arg)?.members ?? [];
-  return members.some(({ kind }) => kind === 'node');
+/** `hash` then covers all but the values that the step reads from nodes. */
+async function digestSettings(
+  { chain, plan, scope }: ChainCall,
+  codeDigest: string,
+  seesNames: boolean,
+  values: ReadonlyMap<CapArg, Whole>,
+): Promise<StepKeys & { hash: Hash }> {
+  const { step } = chain.steps[0];
+  const wired = wiredArgs(step);
+  const settings = step.cap.args.filter((arg) => !wired.includes(arg));
+  const all = createHash('sha256');
+  const cap = all.update(identityOf(step)).copy().digest('hex');
+  const code = all.update(codeDigest).copy().digest('hex');
+  all.update(namesOf(settings));
+  const digester = new Digester(scope);
+  for (const arg of settings)
+    await digester.add(all, values.get(arg), namesCount(step, arg, seesNames));
+  const keys = { cap, code, settings: all.copy().digest('hex') };
+  // Programs choose a format by the extension that their files are given.
+  const extension = wantsWiring(step) ? wiringOf(step, plan.machine.nodes).extension : '';
+  return { ...keys, hash: all.update(namesOf(wired) + extension) };
+}
+
+function identityOf({ cap, targets }: Step): string {
+  return cap.urn.toString() + namesOf(targets.map(({ output }) => output));
+}
+
+/** A cap that picks from a sequence, or orders it, passes its items' file names on unseen. */
+function namesCount({ targets }: Step, arg: CapArg, seesNames: boolean): boolean {
+  return seesNames || (arg.isSequence && targets.some(({ output }) => output.isSequence));
+}
+
+function wiredArgs({ cap, bindings }: Step): CapArg[] {
+  const isWired = (arg: CapArg): boolean =>
+    bindings.some((each) => each.arg === arg && each.members.some(({ kind }) => kind === 'node'));
+  return cap.args.filter(isWired);
 }
 
 function namesOf(list: readonly { name: string }[]): string {
@@ -95,11 +197,11 @@ function namesOf(list: readonly { name: string }[]): string {
 function stampsOf(value: Whole): Stamp[] {
   const stamps: Stamp[] = [];
   for (const items of batchesIn(value)) {
-    for (const { content } of items) {
+    for (const { content } of items.inMemory ? [] : items) {
       const isUsersFile = content instanceof Stored && content.size === undefined;
       if (isUsersFile) stamps.push(new Stamp(content.file.path));
     }
-    releaseAll(items);
+    items.release();
   }
   return stamps;
 }

@@ -1,11 +1,12 @@
 import * as fs from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 
 const BLOCK_BYTES = 4096;
 /** Eviction goes below the limit, so that it is not needed again at once. */
 const KEPT_SHARE = 0.9;
 
 const MOST_UNRECORDED_BYTES = 1 << 24;
+const MAX_LOG_FILE_BYTES = 1 << 24;
 const MOST_LEDGER_LINES = 1000;
 /** Entries that were used within one tick count as equally old. */
 const TICK_MS = 10;
@@ -20,10 +21,16 @@ export class Quota {
   private unrecorded = 0;
 
   constructor(
-    private readonly entries: string,
+    /** Each holds folders of files. */
+    private readonly folders: readonly string[],
     private readonly ledger: string,
     private readonly limit: number,
   ) {}
+
+  /** Results are evicted a file at a time, so none may be a large part of the store. */
+  get largestLogFile(): number {
+    return Math.min(this.limit / 20, MAX_LOG_FILE_BYTES);
+  }
 
   add(size: number): void {
     this.unrecorded += onDisk(size);
@@ -31,7 +38,7 @@ export class Quota {
   }
 
   settle(): void {
-    if (!fs.existsSync(this.entries)) return;
+    if (!fs.existsSync(dirname(this.ledger))) return;
     const isKnown = fs.existsSync(this.ledger);
     if (this.unrecorded > 0) fs.appendFileSync(this.ledger, `${this.unrecorded}\n`);
     this.unrecorded = 0;
@@ -69,8 +76,8 @@ export class Quota {
   }
 
   private *scan(): Generator<{ path: string; size: number; used: number }> {
-    for (const shard of list(this.entries)) {
-      for (const path of list(shard)) {
+    for (const shard of this.folders.flatMap(listFolder)) {
+      for (const path of listFolder(shard)) {
         const stats = fs.statSync(path, { throwIfNoEntry: false });
         if (stats)
           yield { path, size: onDisk(stats.size), used: Math.floor(stats.mtimeMs / TICK_MS) };
@@ -91,7 +98,16 @@ function oldestShare(held: ReadonlyMap<number, number>, excess: number): Map<num
   return share;
 }
 
-function list(folder: string): string[] {
+/** Marks a file as recently used. */
+export function touch(path: string): void {
+  try {
+    fs.utimesSync(path, new Date(), new Date());
+  } catch {
+    // Another run has just evicted it.
+  }
+}
+
+export function listFolder(folder: string): string[] {
   try {
     return fs.readdirSync(folder).map((name) => join(folder, name));
   } catch {

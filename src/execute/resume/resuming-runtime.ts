@@ -1,26 +1,36 @@
 import { toFailure } from '../../events/failure.js';
-import type { Step } from '../../plan/machine.js';
-import type { ChainUnit } from '../../plan/plan.js';
+import type { ChainUnit, MachinePlan } from '../../plan/plan.js';
 import type { Clock } from '../../stream/clock.js';
-import type { Scope } from '../../stream/scope.js';
-import type { SpoolFolder } from '../../stream/spool-folder.js';
-import { ignore } from '../../stream/waiting.js';
-import { type ChainCall, type ChainRun, type EngineRuntime } from '../runtime.js';
-import { type Outputs, RunFailure, type RunOutcome, settleEach } from '../runtime.js';
-import type { Fingerprints } from './fingerprints.js';
-import { type Keys, keysOf } from './keys.js';
-import type { ResultStore } from './store.js';
+import { Scope } from '../../stream/scope.js';
+import { SpoolFolder } from '../../stream/spool-folder.js';
+import { ignore, type Pending } from '../../stream/waiting.js';
+import { BatchSizer, MAX_BYTES_IN_MEMORY } from '../dispatch/batch-sizer.js';
+import type { ChainCall, EngineRuntime } from '../runtime.js';
+import { spillToDisk } from '../spill.js';
+import { CallResults } from './call-results.js';
+import { Fingerprints } from './fingerprints.js';
+import { KeyMaker } from './keys.js';
+import { type Found, ResultStore } from './store.js';
 
-interface Found {
-  readonly keys: Keys;
-  readonly kept: Outputs | undefined;
+/** A batch that was sized for stored results may have none. It is then made in parts, so many at once. */
+const MAX_OPEN_PARTS = 64;
+
+/** What is known of one kept step, over all the calls of a run. */
+interface StepState {
+  /** For results that are read from the store. */
+  readonly sizer: BatchSizer;
+  /** The latest call had nothing left to make. */
+  isReusing: boolean;
+  marked?: string;
+  hasWarned?: boolean;
 }
 
-/** Reuses what the store has of a kept step's runs, and stores the rest before passing it on. */
+/** Reuses what the store has of a kept step's rows, and stores the rest before passing it on. */
 export class ResumingRuntime implements EngineRuntime {
   readonly clock: Clock;
   readonly folder: SpoolFolder;
-  private readonly marked = new Map<Step, string>();
+  private readonly maker: KeyMaker;
+  private readonly states = new Map<ChainUnit, StepState>();
   /** Digesting is work for this process alone, and side by side would only delay every start. */
   private lookups: Promise<unknown> = Promise.resolve();
 
@@ -31,87 +41,128 @@ export class ResumingRuntime implements EngineRuntime {
   ) {
     this.clock = inner.clock;
     this.folder = inner.folder;
+    this.maker = new KeyMaker(code);
   }
 
-  /** A kill must not cost the finished runs of a batch. */
-  batchSize(chain: ChainUnit): number {
-    return chain.kept ? 1 : this.inner.batchSize(chain);
+  batchSize(chain: ChainUnit, plan: MachinePlan): number {
+    const state = this.states.get(chain);
+    return Math.max(this.inner.batchSize(chain, plan), state?.isReusing ? state.sizer.size : 1);
   }
 
-  runChain(call: ChainCall): Promise<void> {
-    if (!call.chain.kept) return this.inner.runChain(call);
-    return settleEach(call, (run) => this.runKept(call, run));
-  }
-
-  private async runKept(call: ChainCall, run: ChainRun): Promise<RunOutcome> {
-    const { store } = this;
-    const meter = call.meters[0]!;
-    const found = await this.lookUp(meter.step, run, call);
-    if (found instanceof RunFailure) return found;
-    const { keys, kept } = found;
-    if (kept !== undefined) {
-      store.touch(keys.result);
-      meter.count('reused');
-      meter.count('done');
-      return kept;
-    }
-    const outcome = await this.make(call, run);
-    if (outcome instanceof RunFailure || meter.callsPeers || !isCurrent(keys)) return outcome;
+  async runChain(call: ChainCall): Promise<void> {
+    const { chain } = call;
+    if (!chain.kept) return this.inner.runChain(call);
     try {
-      if (keys.holds && !(await call.scope.race(keys.holds()))) return outcome;
-      this.mark(meter.step, keys);
-      const fits = await store.put(keys.result, outcome, call.scope);
-      if (!fits)
-        meter.log('warn', 'its result is larger than CAPDAG_RESULTS_LIMIT, and is not kept');
-      return outcome;
+      const lookup = this.lookups.then(() => this.reuse(call));
+      this.lookups = lookup.catch(ignore);
+      await this.make(call, ...(await lookup));
     } catch (thrown) {
-      for (const value of outcome) value?.release();
-      return new RunFailure(toFailure(thrown), 0);
+      call.scope.throwIfCancelled();
+      // The store, or the step's code, cannot be read or written. No row is to blame for that.
+      call.runScope.fail(toFailure(thrown).with({ step: chain.steps[0].step.name }));
+      throw thrown;
     }
   }
 
-  private async make(call: ChainCall, run: ChainRun): Promise<RunOutcome> {
-    let made: RunOutcome | undefined;
-    const settle: ChainCall['settle'] = (_, outcome) => {
-      made = outcome instanceof RunFailure ? outcome : outcome.map((column) => column.at(0));
+  private async begin({ chain, meters, scope }: ChainCall): Promise<StepState> {
+    const { unmatched = [] } = await scope.race(this.code.plainCode(chain.steps[0].step));
+    for (const entry of unmatched)
+      meters[0]!.note(`has ${entry} in \`depends\`, which matches nothing`);
+    const state = { sizer: new BatchSizer(), isReusing: false };
+    this.states.set(chain, state);
+    return state;
+  }
+
+  /** Answers with the rows that are left to make. */
+  private async reuse(call: ChainCall): Promise<[CallResults, readonly number[]]> {
+    call.scope.throwIfCancelled();
+    const state = this.states.get(call.chain) ?? (await this.begin(call));
+    const results = await CallResults.open(call, this.maker, this.store);
+    const left: (number | undefined)[] = [...call.rows];
+    const startMs = this.clock.now();
+    let [count, weight] = [0, 0];
+    for await (const found of results.find()) {
+      const { positions, outputs } = found;
+      for (const at of positions) left[at] = undefined;
+      count += positions.length;
+      for (const column of outputs) weight += column.flat?.items.load ?? column.weight;
+      for (const name of ['reused', 'done'] as const) call.meters[0]!.count(name, positions.length);
+      const passed = {
+        positions,
+        outputs:
+          weight > MAX_BYTES_IN_MEMORY
+            ? outputs.map((each) => spillToDisk(each, this.folder))
+            : outputs,
+      };
+      await this.passOn(call, passed, () =>
+        found.isFormat1 ? this.keep(call, results, passed) : undefined,
+      );
+    }
+    state.sizer.measured(count, this.clock.now() - startMs, weight);
+    state.isReusing = count === left.length;
+    return [results, left.filter((row) => row !== undefined)];
+  }
+
+  private async make(
+    call: ChainCall,
+    results: CallResults,
+    rows: readonly number[],
+  ): Promise<void> {
+    const scope = new Scope(call.scope);
+    const positionOf: number[] = [];
+    call.rows.forEach((row, at) => (positionOf[row] = at));
+    const succeed: ChainCall['succeed'] = (ended, outputs) => {
+      const made = { positions: ended.map((row) => positionOf[row]!), outputs };
+      scope.spawn(this.passOn(call, made, () => this.keep(call, results, made)));
     };
-    const runs = call.runs.only([run.index]);
-    await this.inner.runChain({ ...call, runs, settle }).catch((thrown) => {
-      // Whoever is given an outcome lets go of it, cancelled or not.
-      if (made === undefined) throw thrown;
-    });
-    return made ?? [];
-  }
-
-  private lookUp(step: Step, run: ChainRun, call: ChainCall): Promise<Found | RunFailure> {
-    const { scope } = call;
-    const lookup = this.lookups.then(async () => {
-      scope.throwIfCancelled();
-      const keys = await keysOf(step, run, this.code, this.store, call);
-      if (keys.earlier && isCurrent(keys)) await this.migrate(keys.earlier, keys.result, scope);
-      return { keys, kept: isCurrent(keys) ? await this.store.get(keys.result, scope) : undefined };
-    });
-    this.lookups = lookup.catch(ignore);
-    return lookup.catch((thrown) => new RunFailure(toFailure(thrown), 0));
-  }
-
-  private async migrate(earlier: string, key: string, scope: Scope): Promise<void> {
-    const outputs = this.store.has(key) ? undefined : await this.store.get(earlier, scope);
-    try {
-      if (outputs) await this.store.put(key, outputs, scope);
-    } finally {
-      for (const output of outputs ?? []) output?.release();
+    const open = new Set<Promise<unknown>>();
+    for (let from = 0; from < rows.length && !scope.reason;) {
+      const size = this.inner.batchSize(call.chain, call.plan);
+      const own = rows.slice(from, (from += rows.length - from > 2 * size ? size : Infinity));
+      const part: Promise<unknown> = this.inner
+        .runChain({ ...call, scope, rows: own, succeed })
+        .then(() => open.delete(part), ignore);
+      scope.spawn(part.then(ignore));
+      if (open.add(part).size >= MAX_OPEN_PARTS) await Promise.race(open);
     }
+    await scope.join();
   }
 
-  /** Empty entries, from which `check --resume` tells what has changed since. */
-  private mark(step: Step, keys: Keys): void {
-    if (this.marked.get(step) === keys.settings) return;
-    this.marked.set(step, keys.settings);
-    for (const key of [keys.cap, keys.code, keys.settings]) this.store.mark(key);
+  private async passOn(
+    call: ChainCall,
+    { positions, outputs }: Found,
+    first: () => Pending,
+  ): Promise<void> {
+    try {
+      const pending = first();
+      if (pending) await pending;
+      call.scope.throwIfCancelled();
+    } catch (thrown) {
+      for (const column of outputs) column.release();
+      throw thrown;
+    }
+    call.succeed(
+      positions.map((at) => call.rows[at]!),
+      outputs,
+    );
   }
-}
 
-function isCurrent({ stamps }: Keys): boolean {
-  return stamps.every((stamp) => stamp.holds());
+  private keep({ chain, meters, scope }: ChainCall, results: CallResults, made: Found): Pending {
+    const [state, meter] = [this.states.get(chain)!, meters[0]!];
+    const { changed, keys } = results;
+    if (changed !== undefined && !state.hasWarned) {
+      state.hasWarned = true;
+      meter.note(
+        `keeps no more results, since ${changed} has changed while it ran; if the step writes there, give it a \`version\` and keep that path out of \`run\``,
+      );
+    }
+    if (changed !== undefined || meter.callsPeers) return undefined;
+    if (state.marked !== keys.settings)
+      for (const key of [keys.cap, keys.code, keys.settings]) this.store.mark(key);
+    state.marked = keys.settings;
+    if (keys.holds === undefined) return results.put(made);
+    return scope
+      .race(keys.holds().catch(() => false))
+      .then((holds) => (holds ? results.put(made) : undefined));
+  }
 }

@@ -1,10 +1,10 @@
-import type { Hash } from 'node:crypto';
+import { type Hash, hash } from 'node:crypto';
 
 import { encode } from 'cborg';
 
 import { Breather } from '../../stream/breather.js';
 import { Stored } from '../../stream/disk.js';
-import { Item, releaseAll } from '../../stream/item.js';
+import { Item } from '../../stream/item.js';
 import type { Scope } from '../../stream/scope.js';
 import { batchesIn, type Whole } from '../../stream/value.js';
 
@@ -33,7 +33,7 @@ export function* serialized(value: Whole | undefined, withMeta: boolean): Genera
         yield* pieces;
       }
     } finally {
-      releaseAll(items);
+      items.release();
     }
   }
 }
@@ -48,6 +48,24 @@ function number(value: number): Buffer {
   const bytes = Buffer.allocUnsafe(NUMBER_BYTES);
   bytes.writeUIntBE(value, 0, NUMBER_BYTES);
   return bytes;
+}
+
+const ITEM_HEAD_BYTES = 3 * NUMBER_BYTES;
+const scratch = Buffer.alloc(1 << 16);
+scratch.writeUIntBE(Kind.SINGLE, 0, NUMBER_BYTES);
+
+/** The SHA-256 of a short item's serialized form, as `latin1`, at a fraction of a `Digester`'s cost. */
+export function quickDigest(value: Whole | undefined, withMeta: boolean): string | undefined {
+  if (!(value instanceof Item) || (withMeta && value.meta)) return undefined;
+  const { content } = value;
+  if (content instanceof Stored || content.length * 3 > scratch.length - ITEM_HEAD_BYTES)
+    return undefined;
+  const size =
+    typeof content === 'string'
+      ? scratch.write(content, ITEM_HEAD_BYTES)
+      : content.copy(scratch, ITEM_HEAD_BYTES);
+  scratch.writeUInt32BE(size, ITEM_HEAD_BYTES - 4);
+  return hash('sha256', scratch.subarray(0, ITEM_HEAD_BYTES + size), 'binary');
 }
 
 /** Digests values of any size, and lets signals in meanwhile. */

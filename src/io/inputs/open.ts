@@ -5,6 +5,7 @@ import { materialize, valueBuilder } from '../../stream/builders.js';
 import { Stored } from '../../stream/disk.js';
 import { type Feed, isFeed, stopOf } from '../../stream/feed.js';
 import type { Flow } from '../../stream/flow.js';
+import { ItemBatch } from '../../stream/item-batch.js';
 import { type Content, Item, type Source } from '../../stream/item.js';
 import { linesOf } from '../../stream/lines.js';
 import { flowOf, type Value } from '../../stream/value.js';
@@ -84,7 +85,7 @@ class Arrivals {
     const builder = valueBuilder(true, this.around.folder);
     const breather = new Breather();
     for await (const items of this.batches()) {
-      builder.add(items);
+      builder.add(ItemBatch.of(items));
       if (breather.due) await breather.rest();
       this.around.scope.throwIfCancelled();
     }
@@ -94,9 +95,9 @@ class Arrivals {
   asFlow(): Flow | Feed {
     const batches = this.batches();
     const unbounded = isPiped(this.input);
-    const read = async (): Promise<Item[] | undefined> => {
+    const read = async (): Promise<ItemBatch | undefined> => {
       const { value } = await batches.next();
-      return this.state === 'closed' ? undefined : value;
+      return this.state === 'closed' ? undefined : value && ItemBatch.of(value);
     };
     const close = (): void => {
       this.state = 'closed';
@@ -138,7 +139,7 @@ class Arrivals {
     const splitter = new PathSplitter(source.name, nul);
     const list = (this.reading = source.open());
     for (let pieces; (pieces = await list.read());) {
-      yield* this.admitted(pieces.flatMap((piece) => splitter.push(piece.bytes())));
+      yield* this.admitted(pieces.items.flatMap((piece) => splitter.push(piece.bytes())));
     }
     // After a stop, the last path may be only the start of one.
     if (this.state === 'open') yield* this.admitted(splitter.end());

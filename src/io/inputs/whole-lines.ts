@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 
 import type { Feed } from '../../stream/feed.js';
+import { ItemBatch } from '../../stream/item-batch.js';
 import { Item } from '../../stream/item.js';
 import { utf16Of } from '../../stream/text-start.js';
 
@@ -31,16 +32,16 @@ export class WholeLines implements Feed {
     private readonly onLeftOut: (start: Buffer) => void,
   ) {}
 
-  async read(): Promise<Item[] | undefined> {
+  async read(): Promise<ItemBatch | undefined> {
     for (let pieces; (pieces = await this.feed.read());) {
-      const ready = pieces.flatMap((piece) => this.take(piece.bytes()));
-      if (ready.length > 0) return ready.map((bytes) => new Item(bytes));
+      const ready = pieces.items.flatMap((piece) => this.take(piece.bytes()));
+      if (ready.length > 0) return ItemBatch.of(ready.map((bytes) => new Item(bytes)));
     }
     if (this.heldBytes === 0) return undefined;
     const last = Buffer.concat(this.release());
     // A Ctrl-C that has ended the writer is heard within these two turns.
     await setImmediate().then(() => setImmediate());
-    if (!this.isStopped) return [new Item(last)];
+    if (!this.isStopped) return ItemBatch.of([new Item(last)]);
     this.onLeftOut(last);
   }
 

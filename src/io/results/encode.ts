@@ -1,7 +1,6 @@
 import { Stored } from '../../stream/disk.js';
+import { ItemBatch } from '../../stream/item-batch.js';
 import { joinContents, WORTH_SENDING_ALONE } from '../../stream/join.js';
-import { itemsOf, type ReadonlyLoad } from '../../stream/load.js';
-import { Pack } from '../../stream/pack.js';
 import { isOneLine, onOneLine } from './json-line.js';
 
 export type Terminator = '\n' | '\0';
@@ -13,15 +12,15 @@ const NEWLINE = Buffer.of(LF);
  * A batch as few pieces of bytes. With a terminator, each item is followed by it; one that ends in
  * a newline gets no second.
  */
-export function* encode(load: ReadonlyLoad, terminator?: Terminator): Generator<Buffer, void> {
-  const lines = load instanceof Pack && terminator === '\n' ? load.asLines() : undefined;
+export function* encode(items: ItemBatch, terminator?: Terminator): Generator<Buffer, void> {
+  const lines = terminator === '\n' ? items.asLines() : undefined;
   if (lines !== undefined) {
     yield lines;
     return;
   }
   let small: (string | Buffer)[] = [];
   let text = '';
-  for (const item of itemsOf(load)) {
+  for (const item of items) {
     const { content } = item;
     let last: number | undefined;
     if (typeof content === 'string') {
@@ -46,9 +45,8 @@ export function* encode(load: ReadonlyLoad, terminator?: Terminator): Generator<
 }
 
 /** The same as JSON Lines, though an item may be JSON as people write it. */
-export function* encodeJsonLines(load: ReadonlyLoad): Generator<Buffer, void> {
-  const items = itemsOf(load);
-  if (items.every(isOneLine)) return yield* encode(load, '\n');
+export function* encodeJsonLines(items: ItemBatch): Generator<Buffer, void> {
+  if (items.items.every(isOneLine)) return yield* encode(items, '\n');
   for (const item of items) {
     let last: number | undefined;
     for (const piece of onOneLine(item)) {

@@ -111,10 +111,10 @@ export class Results {
   readonly write: OutputWriter = async (delivery) => {
     const { naming, toFiles, stdout, tell } = this.options;
     const { output, source } = delivery;
-    const first = await delivery.nextBatch();
+    const first = await delivery.read();
     if (!toFiles) {
       const garbles =
-        stdout.isTerminal && !output.isSequence && first?.[0] && looksBinary(first[0], output.type);
+        stdout.isTerminal && !output.isSequence && first && looksBinary(first.at(0)!, output.type);
       if (!garbles) return writeToStdout(delivery, first, this.options);
       tell({ type: 'note', message: `${output.name} is not text, so it goes to a file` });
     }

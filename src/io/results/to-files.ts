@@ -3,8 +3,8 @@ import { resolve } from 'node:path';
 import type { Tell } from '../../events/command-events.js';
 import { escapeControls } from '../../events/escape.js';
 import type { TerminalOutput } from '../../execute/terminal-output.js';
-import type { Item, Meta } from '../../stream/item.js';
-import type { ReadonlyLoad } from '../../stream/load.js';
+import { ItemBatch } from '../../stream/item-batch.js';
+import type { Meta } from '../../stream/item.js';
 import type { Outlet } from '../outlet.js';
 import { onDisk } from '../paths.js';
 import { Draft } from './draft.js';
@@ -43,16 +43,16 @@ export class FileWriter {
   /** Takes a delivery whose first batch has been read. `pathOf` names the file for an index. */
   async write(
     delivery: TerminalOutput,
-    first: readonly Item[] | undefined,
+    first: ItemBatch | undefined,
     pathOf: (index?: number) => string,
   ): Promise<void> {
     const { tell, isLive } = this.options;
     const layout = layoutOf(delivery.output);
     if (layout === 'items') return this.writeEach(delivery, first, pathOf);
-    const meta = layout === 'value' ? (delivery.meta ?? first?.[0]?.meta) : undefined;
+    const meta = layout === 'value' ? (delivery.meta ?? first?.at(0)?.meta) : undefined;
     const draft = this.draft(pathOf(), isLive && !delivery.output.perFile, meta);
     try {
-      for (let items: ReadonlyLoad | undefined = first; items; items = await delivery.nextLoad()) {
+      for (let items = first; items; items = await delivery.read()) {
         await this.pour(delivery, draft, encodeAs(items, layout));
         if (layout !== 'value') tell({ type: 'written', items: items.length });
       }
@@ -72,7 +72,7 @@ export class FileWriter {
   /** A file for each item. Once one is new, no file of an older sequence may stay beside it. */
   private async writeEach(
     delivery: TerminalOutput,
-    first: readonly Item[] | undefined,
+    first: ItemBatch | undefined,
     pathOf: (index: number) => string,
   ): Promise<void> {
     const { tell, keepsEqual } = this.options;
@@ -98,11 +98,11 @@ export class FileWriter {
       waiting.length = 0;
     };
     try {
-      for (let items = first; items; items = await delivery.nextBatch()) {
+      for (let items = first; items; items = await delivery.read()) {
         for (const item of items) {
           const draft = this.draft(pathOf(counter.next(item.place)), false, item.meta);
           waiting.push(draft);
-          await this.pour(delivery, draft, encode([item]));
+          await this.pour(delivery, draft, encode(ItemBatch.of([item])));
           if (edited.delete(draft.target)) draft.requireEqual();
           if (edited.size === 0) await publishWaiting();
         }
@@ -158,7 +158,7 @@ export class FileWriter {
   }
 }
 
-function encodeAs(items: ReadonlyLoad, layout: Layout): Iterable<Buffer> {
+function encodeAs(items: ItemBatch, layout: Layout): Iterable<Buffer> {
   if (layout === 'jsonl') return encodeJsonLines(items);
   return encode(items, layout === 'lines' ? '\n' : undefined);
 }

@@ -6,8 +6,8 @@ import type { Tell } from '../../events/command-events.js';
 import { escapeControls } from '../../events/escape.js';
 import type { TerminalOutput } from '../../execute/terminal-output.js';
 import type { PlannedOutput } from '../../plan/plan.js';
+import { ItemBatch } from '../../stream/item-batch.js';
 import type { Item } from '../../stream/item.js';
-import type { ReadonlyLoad } from '../../stream/load.js';
 import type { Outlet } from '../outlet.js';
 import { encode, type Terminator } from './encode.js';
 import { isText } from './names.js';
@@ -31,14 +31,14 @@ export function looksBinary(first: Item, type: MediaUrn): boolean {
 /** Writes a delivery, whose first batch has been read, as it comes. */
 export async function writeToStdout(
   delivery: TerminalOutput,
-  first: readonly Item[] | undefined,
+  first: ItemBatch | undefined,
   { stdout, terminator, tell }: { stdout: Outlet; terminator: Terminator; tell: Tell },
 ): Promise<void> {
   const { isSequence } = delivery.output;
   const screen = stdout.isTerminal ? new Screen(stdout) : undefined;
   const pace = new Pace(stdout);
   try {
-    for (let items: ReadonlyLoad | undefined = first; items; items = await delivery.nextLoad()) {
+    for (let items = first; items; items = await delivery.read()) {
       for (const bytes of encode(items, isSequence ? (screen ? '\n' : terminator) : undefined)) {
         (screen ?? stdout).write(bytes);
         if (pace.due) await pace.wait(delivery);

@@ -1,4 +1,4 @@
-import { isJob } from '../../caps/cap.js';
+import { isJob, isPure } from '../../caps/cap.js';
 import { COLLECT, IDENTITY } from '../builtins.js';
 import type { Step } from '../machine.js';
 import type { Boundary, Farm, PlanOptions, Read } from '../plan.js';
@@ -6,6 +6,8 @@ import { type Draft, type Drafts, readsOf } from './draft.js';
 
 export interface LayoutOptions extends PlanOptions {
   readonly isKept: (step: Step) => boolean;
+  /** It is a job, and a step above it may yet fail after some of its input has come. */
+  readonly waitsForWhole: (step: Step) => boolean;
   /** Whether a map collects this only for steps such as `take`. */
   readonly mayBeEndless: (read: Read) => boolean;
 }
@@ -23,6 +25,11 @@ export function hasPolicy({ policy }: Step): boolean {
   return policy.retry > 0 || policy.onError !== 'fail';
 }
 
+/** In a batch each step has its whole result before the next begins, which this one may never have. */
+export function mayStreamWithoutEnd({ cap }: Step): boolean {
+  return cap.mainOutput?.streaming === true && !isPure(cap);
+}
+
 /** Whether each item goes to a certain worker, and not to whichever has room. */
 export function dealsItems(farm: Farm | undefined): boolean {
   return farm !== undefined && farm.emit !== 'on_demand';
@@ -33,7 +40,7 @@ export function chainsOf(
   scope: Draft,
   drafts: Drafts,
   outputs: ReadonlySet<string>,
-  { poolsOf = () => [], isKept, farmOf }: LayoutOptions,
+  { poolsOf = () => [], isKept, farmOf, takesBatches = () => false, waitsForWhole }: LayoutOptions,
 ): DraftChain[] {
   const stepReading = new Map<Read, Step>();
   for (const step of scope.steps) {
@@ -66,7 +73,10 @@ export function chainsOf(
     const isMain = input.arg === reader.cap.mainArg && input.arg.required;
     if (!isMain || readsOf(inputs).length > 1) return 'reader has other inputs';
     if (target.output.streaming && !input.arg.streaming) return 'reader needs the whole';
-    if (!target.output.streaming && isJob(reader.cap)) return 'must succeed first';
+    if (isJob(reader.cap) && (!target.output.streaming || waitsForWhole(reader)))
+      return 'must succeed first';
+    if (scope.parent && mayStreamWithoutEnd(step) && takesBatches(step) && takesBatches(reader))
+      return 'batched apart';
     return poolsOf(reader).some((pool) => heldPools.has(pool)) ? 'shared pool' : reader;
   }
 

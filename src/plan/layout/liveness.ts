@@ -47,7 +47,10 @@ export class Liveness {
     switch (unit.kind) {
       case 'chain':
         // An item's key is known only once all of the item is.
-        return unit.kept || hasPolicy(unit.steps[0].step) || unit.steps[0].farm?.key !== undefined
+        return unit.kept ||
+          this.options.waitsForWhole(unit.steps[0].step) ||
+          hasPolicy(unit.steps[0].step) ||
+          unit.steps[0].farm?.key !== undefined
           ? []
           : this.streamingReads(unit.steps[0], false);
       case 'forward':

@@ -1,10 +1,20 @@
+import { isJob, isPure } from '../../caps/cap.js';
 import { MediaUrn } from '../../caps/media-urn.js';
 import { usage } from '../../events/failure.js';
 import { didYouMean } from '../../events/suggest.js';
-import type { Machine, Step } from '../machine.js';
+import { type Machine, nodesReadBy, type Step } from '../machine.js';
 import { placeSteps } from '../place.js';
-import type { InputShape, MachinePlan, PlannedInput, PlannedOutput } from '../plan.js';
-import type { PlanOptions, Read, ResultUnit, ScopePlan } from '../plan.js';
+import type {
+  InputShape,
+  MachinePlan,
+  PlannedInput,
+  PlannedOutput,
+  PlanOptions,
+  Read,
+  ResultUnit,
+  ScopePlan,
+} from '../plan.js';
+import { isBuiltIn } from './chains.js';
 import { type Draft, type DraftRead, Drafts } from './draft.js';
 import { endedEarly } from './ended-early.js';
 import { neverKept } from './kept.js';
@@ -37,10 +47,12 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
     options.resume && cut ? neverKept(machine, drafts, feeds, cut.steps, options) : undefined;
   const mayBeEndless = (read: Read): boolean => cut?.exports.has(read) === true;
   const isKept = (step: Step): boolean => never !== undefined && !never.has(step);
+  const waiting = jobsBelowEffects(machine);
   const maker = new UnitMaker(drafts, new Set(machine.outputs), {
     ...options,
     isKept,
     mayBeEndless,
+    waitsForWhole: (step) => waiting.has(step),
   });
   const root = maker.planScope(drafts.root, offers, atRoot);
   const inputs = [...shapes].map(([name, shape]): PlannedInput => {
@@ -77,6 +89,19 @@ function shapesOf(machine: Machine, options: PlanOptions): Map<string, Required<
       return [name, { sequence, live, finite, reference, files }];
     }),
   );
+}
+
+/** Any other job starts on the first of its input, as in a pipe: only pure steps lie between it and the run's inputs. */
+function jobsBelowEffects({ steps }: Machine): Set<Step> {
+  const doubtful = new Set<string>();
+  const jobs = new Set<Step>();
+  for (const step of steps) {
+    const isBelow = nodesReadBy(step).some((node) => doubtful.has(node));
+    if (isBelow && isJob(step.cap)) jobs.add(step);
+    if (isBelow || !(isPure(step.cap) || isBuiltIn(step)))
+      for (const { node } of step.targets) doubtful.add(node);
+  }
+  return jobs;
 }
 
 function typeOf(node: string, machine: Machine): MediaUrn {

@@ -25,9 +25,9 @@ export function bundledCartridges(): Listing[] {
 export class BundledSupplier implements Supplier {
   readonly origin = 'bundled';
   readonly aliases: readonly string[];
-  /** Both are set before its launch: see `processes.ts`. */
+  readonly kind = 'bundled';
+  /** Set before its launch, from the execution plan. */
   staysInHost = false;
-  mostProcesses = 1;
   private readonly file: string;
   private readonly command: Command;
   private parsed: Manifest | undefined;

@@ -1,6 +1,3 @@
-import type { CommandCode } from './code.js';
-import { availableParallelism } from 'node:os';
-
 import { commandsCartridge } from '../../../cartridges/commands/cartridge.js';
 import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
 import type { Cap } from '../../caps/cap.js';
@@ -14,19 +11,17 @@ import { Cartridge } from '../../sdk/cartridge.js';
 import type { Config } from '../config.js';
 import { builtFile } from '../own-programs.js';
 import type { Code, ExpectedStep, Supplier } from '../supplier.js';
+import type { CommandCode } from './code.js';
 import { missingProgram, programOf } from './program.js';
 import { readCommand } from './table.js';
 
 /** Node starts a child by a fork, which takes longer the more memory and threads the parent has. */
 const LIGHT = ['--max-semi-space-size=1', '--v8-pool-size=1', '--single-threaded-gc'];
-/** One thread forks some 500 times a second, and stands still for a third of that time. */
-const MOST_PROCESSES = 4;
-
 /** The commands of a `capdag.toml`, served by the bundled `commands` cartridge. */
 export class CommandSupplier implements Supplier {
   readonly manifest: Manifest;
   readonly origin: string;
-  readonly mostProcesses = Math.min(availableParallelism(), MOST_PROCESSES);
+  readonly kind = 'commands';
   private readonly definitions: readonly CommandDefinition[];
   private readonly codes = new Map<CommandDefinition, CommandCode>();
   private steps: readonly ExpectedStep[] = [];

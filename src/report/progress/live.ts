@@ -1,5 +1,5 @@
+import { isLiveSource } from '../../caps/cap.js';
 import type { StepState } from '../../events/events.js';
-import { isLiveSource } from '../../relay/activity.js';
 import type { Listed, Subject } from '../summary.js';
 import { symbols } from '../symbols.js';
 import { clip, widthOf } from '../width.js';

@@ -88,12 +88,26 @@ describe('faults between a driver and its groups', { concurrency: 3 }, () => {
       await outputPasses(run, count);
       victim.signal('SIGKILL');
       run.closeStdin(numbered(count / 2, 'item', count / 2));
-      // With a policy each item is a request, so this can take a busy machine long.
       await once(run.child, 'close');
       gaveAll(run, count);
       assert.equal(run.stderr.split('is down').length, 2, run.stderr);
     });
   }
+
+  test('the keys of a killed group do not move, since their state is lost with it', async (t) => {
+    const hosts = new Hosts(t);
+    const options = 'reconnect_timeout = 0.5\n[steps.far]\nemit = "key"\nkey = "user"';
+    await hosts.deploy({ A: { nodes: ['far'] }, B: { nodes: ['far'] } }, options);
+    const [victim] = await Promise.all([hosts.serve('A'), hosts.serve('B')]);
+    const rows = Array.from({ length: 20 }, (_, user) => `{"user":${user}}\n`).join('');
+    const run = hosts.drive('l -> upper{retry=1} -> far', ['--lines'], OPEN);
+    run.send(rows);
+    for (let line = 0; line < 20; line++) await run.line();
+    victim.signal('SIGKILL');
+    await run.stderrShows('is down');
+    run.closeStdin(rows);
+    (await run.ended()).failed(1, 'the state of its keys is lost');
+  });
 
   test('a group that is lost, stopped or never there is named, with the kind', async (t) => {
     const hosts = new Hosts(t);

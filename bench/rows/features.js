@@ -1,0 +1,58 @@
+// What a feature costs a map: each figure is against the same job without it.
+
+const LINES = 500_000;
+const CAPS = `export const same = (text) => text;
+export const tag = { args: { label: 'x' }, run: (text, { label }) => label + text };`;
+
+function prepare(bench) {
+  bench.writeLines('items.txt', LINES, (n) => `item ${n} of some ${n % 977} words`);
+  bench.write('caps.mjs', CAPS);
+  return (machine, more = '') =>
+    `capdag run '[t -> lines -> l]${machine}' items.txt --module caps.mjs -q ${more}`;
+}
+
+export default {
+  async 'features: policies and resume, over 500k lines'(bench) {
+    const run = prepare(bench);
+    const resumed = run('[l -> same -> s]', '--resume');
+    const seconds = await bench.compare(
+      {
+        plain: run('[l -> same -> s]'),
+        'retry=2': run('[l -> same{retry=2} -> s]'),
+        'on_error=absent': run('[l -> same{on_error=absent} -> s]'),
+        '--resume, first run': `rm -rf home/results; ${resumed}`,
+        '--resume, again': resumed,
+      },
+      5,
+    );
+    const targets = {
+      'retry=2': 1.5,
+      'on_error=absent': 1.5,
+      '--resume, first run': 6,
+      '--resume, again': 6,
+    };
+    for (const [name, target] of Object.entries(targets)) {
+      bench.atMost(`times as long with ${name}`, seconds[name] / seconds.plain, target);
+    }
+  },
+
+  async 'features: an argument bound for each item, against a constant'(bench) {
+    const run = prepare(bench);
+    const tagged = (label) => `${run(`[l -> same -> s][(s, label=${label}) -> tag -> o]`)} | wc -l`;
+    const { constant, bound } = await bench.compare(
+      { constant: tagged('"x"'), bound: tagged('l') },
+      5,
+    );
+    bench.atMost('times as long', bound / constant, 2);
+  },
+
+  async 'features: words for each line, against the whole text'(bench) {
+    prepare(bench);
+    const lines = {
+      whole: "capdag run '[t -> words -> w]' items.txt -q",
+      each: "capdag run '[t -> lines -> l][l -> words -> w]' items.txt -q",
+    };
+    const { whole, each } = await bench.compare(lines, 5);
+    bench.atMost('times as long', each / whole, 2);
+  },
+};

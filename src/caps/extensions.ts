@@ -1,0 +1,26 @@
+/**
+ * Our additions to the protocol, with their versions. Each is negotiated by itself, so a cartridge
+ * may have any of them, and two releases that differ in one still share the rest.
+ */
+export const EXTENSIONS = {
+  /** Many short items in one chunk, with no checksums. */
+  packing: 1,
+  /** One request for several caps in a row. */
+  fusion: 1,
+  /** One request for many calls. */
+  batches: 1,
+  /** A large argument is sent once, for many requests. */
+  sharing: 1,
+} as const;
+
+export type Extension = keyof typeof EXTENSIONS;
+
+/** Those that a HELLO's meta or a manifest names, in the version that we have. */
+export function extensionsIn(
+  announcement: unknown,
+  among: Iterable<Extension> = Object.keys(EXTENSIONS) as Extension[],
+): Set<Extension> {
+  const theirs = (announcement as { capdag_extensions?: Record<string, unknown> | null })
+    .capdag_extensions;
+  return new Set([...among].filter((name) => theirs?.[name] === EXTENSIONS[name]));
+}

@@ -1,0 +1,283 @@
+import type { CapOutput } from '../../caps/cap.js';
+import { Failure, toFailure } from '../../events/failure.js';
+import type { FusedGroup } from '../../plan/execution.js';
+import type { Step } from '../../plan/machine.js';
+import { Invocation, type Watcher } from '../../relay/invocation.js';
+import { OutputFlow } from '../../relay/output-flow.js';
+import type { Seat } from '../../relay/seat.js';
+import { times } from '../../stream/arrays.js';
+import { valueBuilder } from '../../stream/builders.js';
+import type { Clock } from '../../stream/clock.js';
+import { Column, NO_VALUE } from '../../stream/column.js';
+import type { Flow } from '../../stream/flow.js';
+import { ItemBatch } from '../../stream/item-batch.js';
+import { Scope, UNWANTED } from '../../stream/scope.js';
+import type { Whole } from '../../stream/value.js';
+import { type LogEntry, readFailure } from '../../wire/attribution.js';
+import { asBatch, BATCH_OUTPUT, type BatchReport, type RequestMeta } from '../../wire/batches.js';
+import { protocolError } from '../../wire/frame.js';
+import type { ChainCall, RowInputs } from '../runtime.js';
+import { RequestMeter } from './request-meter.js';
+import { cancelWith, metaOf, type Part, sendArguments, type Settlement } from './request.js';
+
+/** What the sequences of one report may weigh, and still be kept in one column. */
+const MAX_WEIGHT_IN_MEMORY = 1 << 21;
+
+export interface BatchSettlement extends Settlement {
+  /** The rows from this one on will not be made by this request. */
+  handedBack(from: number): void;
+  /** The function waits rather than computes. */
+  waits(): void;
+  /** The time that these rows took inside the cartridge, and what they gave. */
+  measured(rows: number, ms: number, bytesOut: number): void;
+}
+
+interface Batching {
+  readonly call: ChainCall;
+  readonly group: FusedGroup;
+  readonly part: Part;
+  /** Those that all rows share. */
+  readonly args: RowInputs['args'];
+  readonly meta: RequestMeta;
+  readonly clock: Clock;
+}
+
+/** One request for many rows of a fused group. `wire/batches.ts` has the form. */
+export class BatchRequest implements Watcher {
+  private readonly scope: Scope;
+  private readonly meter: RequestMeter;
+  private readonly invocation: Invocation;
+  private readonly response: Flow;
+  private readonly last: Step;
+  /** For the main output of a row that goes on as a stream. */
+  private readonly stream: OutputFlow | undefined;
+  private streamed: Promise<void> | undefined;
+  private isUnwanted = false;
+  private failure: Failure | undefined;
+  /** The rows before this one have ended, and those from `limit` on were handed back. */
+  private ended = 0;
+  private limit: number;
+  private unread = ItemBatch.EMPTY;
+
+  constructor(
+    private readonly batching: Batching,
+    private readonly seat: Seat,
+    private readonly settlement: BatchSettlement,
+  ) {
+    const { call, group, part, clock } = batching;
+    this.scope = new Scope(call.scope);
+    this.meter = new RequestMeter(call, group);
+    this.last = call.meters[group.to - 1]!.step;
+    this.limit = part.rows.length;
+    const endsChain = group.to === call.meters.length;
+    const mayStream = endsChain && this.last.targets.some((each) => call.isLive(each));
+    const meta = metaOf(call, group, { ...batching.meta, calls: this.limit, mayStream })!;
+    const cap = asBatch(this.last.cap);
+    this.invocation = new Invocation(seat, this, clock, false, { cap, meta });
+    if (this.limit === 1) this.invocation.request.job = call.idOf(part.rows[0]!);
+    // A failure that holds the step back must be read before the seat goes to another request.
+    this.invocation.keepsSeat = true;
+    this.response = this.invocation.output(BATCH_OUTPUT);
+    this.stream = mayStream
+      ? this.invocation.output(cap.mainOutput!, () => this.readerLeft())
+      : undefined;
+    cancelWith(this.scope, this.invocation, call, endsChain);
+  }
+
+  /** Answers once each row has been settled or handed back. */
+  async run(): Promise<void> {
+    const { scope, settlement } = this;
+    const { group } = this.batching;
+    scope.spawn(this.send().catch((thrown) => this.fail(thrown)));
+    await this.read().catch((thrown) => this.fail(thrown));
+    this.seat.release();
+    await scope.settle();
+    await this.streamed;
+    scope.close();
+    this.unread.release();
+    this.response.close();
+    this.stream?.close();
+    this.meter.close(this.limit);
+    const { failure, ended, limit, streamed } = this;
+    if (failure && ended < limit) {
+      settlement.failed(ended, limit, {
+        failure,
+        position: streamed ? group.to - 1 : group.from,
+        mayRerun: !streamed,
+      });
+    } else if (streamed) {
+      this.meter.passed(1);
+      settlement.succeeded(ended, limit, []);
+    }
+  }
+
+  callsPeer(): void {
+    this.meter.of(0).callsPeers = true;
+  }
+
+  turn(): void {}
+
+  moved(): void {}
+
+  log({ level, message, progress }: LogEntry): void {
+    const { call, part } = this.batching;
+    if (progress === undefined) return this.meter.of(0).log(level, message);
+    const isWholeCall = part.rows.length === call.rows.length && this.meter.stages === 1;
+    if (isWholeCall) this.meter.progress(0, (this.ended + progress) / part.rows.length);
+  }
+
+  fail(thrown: unknown): void {
+    if (this.isUnwanted) return;
+    this.failure ??= toFailure(thrown);
+    this.scope.fail(thrown);
+  }
+
+  private async send(): Promise<void> {
+    const { invocation } = this;
+    const { call, group, part, args } = this.batching;
+    await sendArguments(invocation, args, group);
+    for (const arg of group.from === 0 ? call.inputs.varying : []) {
+      await invocation.input.sendColumn(arg.label.toString(), call.inputs.column(arg, part.rows), {
+        stage: 0,
+        each: true,
+      });
+    }
+    const { urn, mainArg } = invocation.cap;
+    await invocation.input.sendColumn(
+      urn.in.toString(),
+      part.input ?? call.inputs.column(mainArg!, part.rows),
+    );
+    invocation.request.endInput();
+  }
+
+  private async read(): Promise<void> {
+    const { settlement } = this;
+    while (await this.fill()) {
+      const report = (await this.take(1)).at(0)!.meta as BatchReport | undefined;
+      if (report === undefined) throw protocolError('a batch gave more values than it announced');
+      const { done, failure, handedBack } = report;
+      if (this.ended + done + Number(!!failure) > this.limit)
+        throw protocolError('a batch gave too many results');
+      this.account(report);
+      if (done > 0) {
+        const outputs = await this.outputsOf(report);
+        settlement.succeeded(this.ended, (this.ended += done), outputs);
+      }
+      if (failure) {
+        const position = this.batching.group.from + failure.stage;
+        settlement.failed(this.ended, ++this.ended, { failure: readFailure(failure), position });
+      }
+      if (report.waiting) settlement.waits();
+      if (handedBack !== undefined) settlement.handedBack((this.limit = handedBack));
+      if (report.streams) this.passOn();
+    }
+    if (this.ended + Number(!!this.streamed) !== this.limit)
+      throw protocolError('a batch ended before all of its calls');
+  }
+
+  private account({ done, failure, bytesIn, stages }: BatchReport): void {
+    const { meter } = this;
+    meter.of(0).moved(0, bytesIn, 0);
+    stages.forEach((tally, stage) => meter.add(stage, tally));
+    meter.passed(done);
+    if (failure) meter.passed(1, 0, failure.stage);
+    const busyMs = stages.reduce((sum, [ms]) => sum + ms, 0);
+    this.settlement.measured(done + Number(!!failure), busyMs, stages.at(-1)?.[2] ?? 0);
+  }
+
+  /** A column for each target. */
+  private async outputsOf({ done, counts }: BatchReport): Promise<Column[]> {
+    const { cap, targets } = this.last;
+    const columns = new Map<CapOutput, Column>();
+    try {
+      for (const [at, output] of cap.outputs.entries()) {
+        columns.set(output, await this.columnOf(output, done, counts?.[at] ?? undefined));
+      }
+      return targets.map(({ output }) => columns.get(output)!.retain());
+    } finally {
+      for (const column of columns.values()) column.release();
+    }
+  }
+
+  private async columnOf(
+    output: CapOutput,
+    rows: number,
+    counts: readonly number[] | undefined,
+  ): Promise<Column> {
+    const isAllowed = (count: number): boolean =>
+      count === NO_VALUE ? output.optional : output.isSequence ? count >= 0 : count === 1;
+    if (counts && (counts.length !== rows || !counts.every(isAllowed))) {
+      throw protocolError(`a batch gave other values than its output \`${output.name}\` declares`);
+    }
+    const total = counts?.reduce((sum, count) => sum + Math.max(0, count), 0) ?? rows;
+    const items = await this.take(total, output.isSequence ? MAX_WEIGHT_IN_MEMORY : Infinity);
+    if (items.length === total) return Column.counted(items, counts, output.isSequence);
+    this.unread = ItemBatch.concat([items, this.unread]);
+    return this.spooled(counts ?? times(rows, () => 1));
+  }
+
+  /** Sequences that are too large to keep in memory together. */
+  private async spooled(counts: readonly number[]): Promise<Column> {
+    const values: (Whole | undefined)[] = [];
+    for (const count of counts) {
+      const builder = valueBuilder(true, this.invocation.request.folder);
+      try {
+        for (let place = 0; place < count;) {
+          const items = await this.take(count - place, 0);
+          builder.add(items.placed(place, undefined));
+          place += items.length;
+        }
+        values.push(count === NO_VALUE ? undefined : builder.finish());
+      } catch (thrown) {
+        builder.discard();
+        Column.of(values).release();
+        throw thrown;
+      }
+    }
+    return Column.of(values);
+  }
+
+  /** The next so many items, or fewer if those at hand weigh more than this already. */
+  private async take(count: number, maxWeight = Infinity): Promise<ItemBatch> {
+    const parts: ItemBatch[] = [];
+    try {
+      for (let missing = count, weight = 0; missing > 0 && weight <= maxWeight;) {
+        if (this.unread.length === 0 && !(await this.fill()))
+          throw protocolError('a batch gave fewer values than it announced');
+        const part = this.unread.slice(0, missing);
+        this.unread = this.unread.slice(part.length);
+        parts.push(part);
+        missing -= part.length;
+        weight += part.weight;
+      }
+    } catch (thrown) {
+      for (const part of parts) part.release();
+      throw thrown;
+    }
+    return ItemBatch.concat(parts);
+  }
+
+  private async fill(): Promise<boolean> {
+    if (this.unread.length === 0) this.unread = (await this.response.read()) ?? ItemBatch.EMPTY;
+    return this.unread.length > 0;
+  }
+
+  private passOn(): void {
+    const { call, part } = this.batching;
+    const { stream } = this;
+    if (!stream || this.streamed || this.ended + 1 !== this.limit)
+      throw protocolError('a batch may not stream here');
+    stream.isStored = true;
+    this.streamed = call
+      .passOn(part.rows[this.ended]!, this.last.targets[0]!, stream)
+      .catch((thrown) => this.fail(thrown));
+    // Its readers may have left already.
+    if (!stream.wanted) this.readerLeft();
+  }
+
+  private readerLeft(): void {
+    if (!this.streamed || this.invocation.request.closed) return;
+    this.isUnwanted = true;
+    this.invocation.request.cancel(UNWANTED);
+  }
+}

@@ -1,0 +1,57 @@
+/** A batch should take about this long: enough to hide its cost, too little to unbalance workers. */
+const TARGET_MS = 56;
+/** Runs that wait do so one after another in a batch, and side by side only in several. */
+const WAITING_TARGET_MS = 32;
+/** The cost of a run is a mean in which earlier batches weigh as up to this many runs. */
+const REMEMBERED_RUNS = 16;
+/** Nor should it give much more than this, since a map holds the results of several. */
+const TARGET_BYTES = 1 << 21;
+/** A batch gives more than this only if results have grown since it was sized. The rest goes to disk. */
+export const MAX_BYTES_IN_MEMORY = 2 * TARGET_BYTES;
+const SLOW_RUN_MS = 40;
+const GROWTH = 8;
+
+/** Learns how many runs of a stretch make a good batch. It starts with one. */
+export class BatchSizer {
+  size = 1;
+  /** Set once a function has been seen to wait. */
+  waits = false;
+  private msPerRun: number | undefined;
+  private remembered = 0;
+
+  /** A second batch at hand hides the round trip, but slow ones are better left for whoever is free. */
+  get prefetch(): number {
+    return (this.msPerRun ?? Infinity) < SLOW_RUN_MS ? 2 : 1;
+  }
+
+  measured(runs: number, ms: number, bytesOut: number): void {
+    if (runs === 0) return;
+    this.msPerRun = ((this.msPerRun ?? 0) * this.remembered + ms) / (this.remembered + runs);
+    this.remembered = Math.min(this.remembered + runs, REMEMBERED_RUNS);
+    const targetMs = this.waits ? WAITING_TARGET_MS : TARGET_MS;
+    const fitting = Math.floor(
+      Math.min(targetMs / this.msPerRun, (TARGET_BYTES * runs) / bytesOut),
+    );
+    this.size = Math.max(1, Math.min(fitting, Math.max(this.size, runs * GROWTH)));
+  }
+}
+
+/** Rows that come back within this time lose little by going through the executor together. */
+const QUICK_MS = 50;
+const QUICK_ROWS_TO_TRUST = 1000;
+const PLAIN_BATCH = 32;
+
+/** The same for a chain that takes a request for each row. None can be handed back, so it is wary. */
+export class PlainSizer {
+  private quickRows = 0;
+
+  get size(): number {
+    return this.quickRows < QUICK_ROWS_TO_TRUST ? 1 : PLAIN_BATCH;
+  }
+
+  /** `ms` is from the start of the first to the end of the last. */
+  measured(rows: number, ms: number): void {
+    if (ms < QUICK_MS) this.quickRows = Math.min(this.quickRows + rows, 2 * QUICK_ROWS_TO_TRUST);
+    else this.quickRows = Math.max(0, this.quickRows - rows * Math.ceil(ms / QUICK_MS));
+  }
+}

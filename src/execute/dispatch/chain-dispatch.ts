@@ -1,0 +1,333 @@
+import { Failure, toFailure } from '../../events/failure.js';
+import type { FusedGroup } from '../../plan/execution.js';
+import type { Seat } from '../../relay/seat.js';
+import { Switch } from '../../relay/switch.js';
+import { groupBy, sliced } from '../../stream/arrays.js';
+import { Column, isInMemory } from '../../stream/column.js';
+import { Scope } from '../../stream/scope.js';
+import { deferred } from '../../stream/waiting.js';
+import type { RequestMeta } from '../../wire/batches.js';
+import type { ChainCall } from '../runtime.js';
+import { spillToDisk } from '../spill.js';
+import { admit, type Destination } from './admit.js';
+import { BatchRequest, type BatchSettlement } from './batch-request.js';
+import { MAX_BYTES_IN_MEMORY } from './batch-sizer.js';
+import { Emitter, keyOf, keyStateLost, missingKey } from './emitter.js';
+import { KeyOrder, type Leftovers } from './key-order.js';
+import { type Part, type RequestFailure, slicePart, withSharing } from './request.js';
+import { Route } from './route.js';
+import { sendStreamed } from './streamed-request.js';
+
+/** Whatever made a request hand rows back may be common, so they go on in this many parts at least. */
+const PARTS_AFTER_HANDING_BACK = 16;
+
+/** One request to be made. */
+interface Order {
+  /** The index of the fused group. A streamed request takes all groups, and so starts at 0. */
+  readonly at: number;
+  readonly part: Part;
+  readonly isBatch: boolean;
+  readonly destination: Destination;
+  /** Given if the caller sends what is left by itself, to keep it in order. */
+  readonly leftovers?: Leftovers;
+  readonly onWait?: () => void;
+}
+
+/**
+ * Takes the rows of one call through a chain. For each fused group it admits a request, sends it and
+ * settles its rows. A batch and a streamed request differ only in how they are sent.
+ */
+export class ChainDispatch {
+  private readonly scope: Scope;
+  /** By group: the bytes that it has given. */
+  private readonly given: number[] = [];
+
+  constructor(
+    private readonly call: ChainCall,
+    private readonly route: Route,
+    private readonly relay: Switch,
+    private readonly batchSize: () => number,
+  ) {
+    this.scope = new Scope(call.scope);
+  }
+
+  run(): Promise<void> {
+    const { rows } = this.call;
+    const { emitter, keyOrder } = this.route;
+    if (emitter && keyOrder) this.dealByKey(emitter, keyOrder);
+    else if (!emitter) this.start(0, { rows }, undefined);
+    else
+      for (const [worker, own] of groupBy(rows, () => emitter.workerFor(undefined)))
+        this.start(0, { rows: own }, worker);
+    return this.scope.join();
+  }
+
+  private dealByKey(emitter: Emitter, keyOrder: KeyOrder): void {
+    const { call, scope } = this;
+    const { step, farm } = call.chain.steps[0];
+    const field = farm!.key!;
+    const { mainArg } = step.cap;
+    const values = call.inputs.hasMain ? call.inputs.column(mainArg!, call.rows).values : [];
+    const keys = new Map<number, string>();
+    call.rows.forEach((row, at) => {
+      const key = keyOf(values[at], field);
+      if (key === undefined) call.fail(row, missingKey(field), 0);
+      else keys.set(row, key);
+    });
+    for (const [worker, own] of groupBy([...keys.keys()], (row) =>
+      emitter.workerFor(keys.get(row)),
+    )) {
+      const send = async (rows: readonly number[]): Promise<Leftovers> => {
+        const most = rows.slice(0, this.batchSize());
+        const isBatch = this.streamedAmong(most).length === 0;
+        const part = { rows: isBatch ? most : most.slice(0, 1) };
+        const leftovers: Leftovers = { unsent: [], retries: [], delayMs: 0 };
+        await this.request({ at: 0, part, isBatch, destination: worker, leftovers });
+        return { ...leftovers, unsent: [...leftovers.unsent, ...rows.slice(part.rows.length)] };
+      };
+      scope.spawn(keyOrder.serve(worker, own, { scope, keyOf: (row) => keys.get(row)!, send }));
+    }
+  }
+
+  /** Cuts a part into requests. */
+  private start(at: number, all: Part, destination: Destination): void {
+    const streamed = at === 0 ? this.streamedAmong(all.rows) : [];
+    for (const row of streamed)
+      this.scope.spawn(this.request({ at, part: { rows: [row] }, isBatch: false, destination }));
+    const rest =
+      streamed.length === 0
+        ? all
+        : {
+            rows:
+              streamed.length === all.rows.length
+                ? []
+                : all.rows.filter((row) => !streamed.includes(row)),
+          };
+    // The executor has sized its batch for the chain, so only one that is far too large is cut.
+    const size = rest.rows.length > 2 * this.batchSize() ? this.batchSize() : Infinity;
+    for (let from = 0; from < rest.rows.length; from += size) {
+      this.scope.spawn(
+        this.request({ at, part: slicePart(rest, from, from + size), isBatch: true, destination }),
+      );
+    }
+  }
+
+  /** Live inputs, and large ones that the first step can take in pieces, need the steps open side by side. */
+  private streamedAmong(rows: readonly number[]): readonly number[] {
+    if (!this.route.sendsBatches) return rows;
+    const { inputs, chain } = this.call;
+    const mainArg = chain.steps[0].step.cap.mainArg!;
+    const live = inputs.liveAmong(rows);
+    if (!mainArg.streaming && !mainArg.isSequence) return live;
+    const whole = live.length === 0 ? rows : rows.filter((row) => !live.includes(row));
+    const column = inputs.column(mainArg, whole);
+    return column.flat
+      ? live
+      : [...live, ...whole.filter((_, at) => !isInMemory(column.values[at]))];
+  }
+
+  /** Admit, send, settle. The part's values stay the caller's. */
+  private async request(order: Order): Promise<void> {
+    const { call, route, relay } = this;
+    const { at, part, isBatch, destination } = order;
+    const groups = isBatch ? route.groups.slice(at, at + 1) : route.groups;
+    const settlement = this.settlementFor(order);
+    let seats: readonly Seat[] = [];
+    part.input?.retain();
+    try {
+      const admitted = await admit(call, route, relay, {
+        groups,
+        destination,
+        rows: part.rows.length,
+        isBatch,
+      });
+      if (!Array.isArray(admitted)) return settlement.failed(0, part.rows.length, admitted);
+      seats = admitted;
+      await this.send(order, groups, seats, settlement);
+    } finally {
+      for (const seat of seats) seat.release();
+      part.input?.release();
+    }
+  }
+
+  private async send(
+    order: Order,
+    groups: readonly FusedGroup[],
+    seats: readonly Seat[],
+    settlement: BatchSettlement,
+  ): Promise<void> {
+    const { call } = this;
+    const { clock } = this.relay.settings;
+    const { part, isBatch, leftovers, destination } = order;
+    const row = part.rows[0]!;
+    let args = withSharing(
+      isBatch ? call.inputs.shared : call.inputs.of(row).args,
+      call,
+      groups,
+      seats,
+    );
+    try {
+      if (args instanceof Promise) args = await call.scope.race(args);
+    } catch (thrown) {
+      return settlement.failed(0, part.rows.length, {
+        failure: toFailure(thrown),
+        position: groups[0]!.from,
+      });
+    }
+    const meta: RequestMeta = {
+      ...(leftovers &&
+        isBatch &&
+        call.meters[0]!.step.policy.retry > 0 && { stopsAtFailure: true }),
+      ...(destination === 'alone' && this.route.isOnFleet && { alone: true }),
+    };
+    if (!isBatch) return sendStreamed({ call, row, args, clock, meta }, groups, seats, settlement);
+    return new BatchRequest(
+      { call, group: groups[0]!, part, args, meta, clock },
+      seats[0]!,
+      settlement,
+    ).run();
+  }
+
+  private settlementFor(order: Order): BatchSettlement {
+    const { route, relay, scope } = this;
+    const { at, part, leftovers } = order;
+    const { from: position } = route.groups[at]!;
+    const [crew, sizer] = [route.crews[position]!, route.sizers[at]!];
+    const prefetch = (batches: number): void => {
+      if (crew.setPrefetch(batches)) relay.review();
+    };
+    return {
+      succeeded: (from, to, outputs) => this.succeeded(order, sliced(part.rows, from, to), outputs),
+      failed: (from, to, failure) =>
+        this.failed({ ...order, part: slicePart(part, from, to) }, failure),
+      handedBack: (from) => {
+        const rest = slicePart(part, from, part.rows.length);
+        if (leftovers) leftovers.unsent = rest.rows;
+        else if (!scope.reason) scope.spawn(this.sendAgain({ ...order, part: rest }));
+      },
+      // A function that waits leaves its worker free for more.
+      waits: () => {
+        sizer.waits = true;
+        prefetch(0);
+        order.onWait?.();
+      },
+      measured: (rows, ms, bytesOut) => {
+        this.given[at] = (this.given[at] ?? 0) + bytesOut;
+        sizer.measured(rows, ms, bytesOut);
+        prefetch(sizer.prefetch);
+        const isFarm = this.call.chain.steps[position]!.farm !== undefined;
+        if (!isFarm && crew.noteBatch(rows, ms, route.widths[position]!)) relay.reinforce(crew);
+      },
+    };
+  }
+
+  /** Rows that have passed a group go on together, whatever keeps the rest. */
+  private succeeded(
+    { at, isBatch }: Order,
+    rows: readonly number[],
+    given: readonly Column[],
+  ): void {
+    const { folder } = this.relay.settings;
+    const outputs = this.isOverBudget(at)
+      ? given.map((column) => spillToDisk(column, folder))
+      : given;
+    const endsChain = !isBatch || at + 1 === this.route.groups.length;
+    if (endsChain && !this.scope.reason) return this.call.succeed(rows, outputs);
+    if (!this.scope.reason) this.start(at + 1, { rows, input: outputs[0] }, undefined);
+    for (const column of outputs) column.release();
+  }
+
+  /** The one place that decides whom a failure is put down to, and what is made again. */
+  private failed(order: Order, { failure: cause, position, mayRerun }: RequestFailure): void {
+    const { call, route, scope } = this;
+    const { part, leftovers } = order;
+    const { mapped } = call.meters[0]!;
+    const isShared = mayRerun === true && part.rows.length > 1;
+    const couldIsolate =
+      mayRerun === true && mapped && !route.keyOrder && order.destination !== 'alone';
+    if (
+      couldIsolate &&
+      !scope.reason &&
+      (isDeath(cause) ? call.isolatesDeaths || route.isOnFleet : call.isolatesDeaths && isShared)
+    ) {
+      if (!order.isBatch)
+        for (const meter of call.meters.slice(0, position)) meter.count('done', -1);
+      return scope.spawn(this.rerunAlone(order));
+    }
+    let failure = isShared ? cause.with({ shared: true }) : cause;
+    if (route.keyOrder && isDeath(failure)) failure = keyStateLost(failure);
+    else if (failure.shared && mapped) failure = amongSeveral(failure, couldIsolate);
+    call.meters[position]!.holdBack(failure);
+    const delays = part.rows.map((row) => call.fail(row, failure, position));
+    const retries = part.rows.filter((_, each) => delays[each] !== undefined);
+    const delayMs = delays.find((each) => each !== undefined);
+    if (delayMs === undefined) return;
+    if (leftovers)
+      return void Object.assign(leftovers, {
+        retries: [...leftovers.retries, ...retries],
+        delayMs,
+      });
+    // A step with a policy is a chain by itself, so a retry starts from the call's own inputs.
+    const destination = order.destination === 'alone' ? undefined : order.destination;
+    const again = (): void => this.start(0, { rows: retries }, destination);
+    scope.spawn(scope.sleep(this.relay.settings.clock, delayMs).then(again));
+  }
+
+  /** Nobody knows which of the rows is to blame, so each is made once more in a process of its own. */
+  private async rerunAlone({ at, part, isBatch }: Order): Promise<void> {
+    part.input?.retain();
+    try {
+      for (let each = 0; each < part.rows.length; each++) {
+        await this.request({
+          at,
+          part: slicePart(part, each, each + 1),
+          isBatch,
+          destination: 'alone',
+        });
+      }
+    } finally {
+      part.input?.release();
+    }
+  }
+
+  private async sendAgain({ at, part, destination }: Order): Promise<void> {
+    const { scope } = this;
+    const size = Math.min(
+      this.route.sizers[at]!.size,
+      Math.ceil(part.rows.length / PARTS_AFTER_HANDING_BACK),
+    );
+    part.input?.retain();
+    try {
+      for (let from = 0; from < part.rows.length; from += size) {
+        const waits = deferred();
+        const request = this.request({
+          at,
+          part: slicePart(part, from, from + size),
+          isBatch: true,
+          destination,
+          onWait: () => waits.resolve(),
+        });
+        scope.spawn(request);
+        // All at once, their large results would be under way together.
+        if (this.isOverBudget(at)) await scope.race(Promise.race([request, waits.promise]));
+      }
+    } finally {
+      part.input?.release();
+    }
+  }
+
+  private isOverBudget(at: number): boolean {
+    return (this.given[at] ?? 0) > MAX_BYTES_IN_MEMORY;
+  }
+}
+
+/** The process went, taking the innocent with the culprit. */
+function isDeath({ code }: Failure): boolean {
+  return code === 'CARTRIDGE_DIED' || code === 'CARTRIDGE_UNHEALTHY';
+}
+
+function amongSeveral(failure: Failure, couldIsolate: boolean): Failure {
+  const context = [...failure.context, 'it had several items in hand; any may be at fault'];
+  const hint = couldIsolate ? '--keep-going tries each by itself, and names it' : undefined;
+  return failure.with({ context, hint: failure.hint ?? hint });
+}

@@ -1,0 +1,69 @@
+import {
+  type ExecutionFacts,
+  type ExecutionPlan,
+  hasExtension,
+  planExecution,
+} from '../../plan/execution.js';
+import { isBuiltIn } from '../../plan/layout/chains.js';
+import type { Step } from '../../plan/machine.js';
+import type { ChainUnit, MachinePlan } from '../../plan/plan.js';
+import { Switch } from '../../relay/switch.js';
+import type { Clock } from '../../stream/clock.js';
+import { SpoolFolder } from '../../stream/spool-folder.js';
+import type { ChainCall, EngineRuntime } from '../runtime.js';
+import { ChainDispatch } from './chain-dispatch.js';
+import { Route } from './route.js';
+
+/** Serves chains with the cartridges behind a switch. */
+export class Dispatcher implements EngineRuntime {
+  readonly clock: Clock;
+  readonly folder: SpoolFolder;
+  private readonly executions = new WeakMap<MachinePlan, ExecutionPlan>();
+  private readonly routes = new WeakMap<ChainUnit, Route>();
+
+  constructor(
+    readonly relay: Switch,
+    private readonly cores = 1,
+  ) {
+    ({ clock: this.clock, folder: this.folder } = relay.settings);
+  }
+
+  readonly takesBatches = (step: Step): boolean =>
+    !isBuiltIn(step) && hasExtension(step, 'batches', this.facts());
+
+  /** It is decided once for each plan, so the size of the inputs counts only the first time. It starts nothing. */
+  executionOf(plan: MachinePlan, inputBytes?: number): ExecutionPlan {
+    if (!this.executions.has(plan))
+      this.executions.set(plan, planExecution(plan, { ...this.facts(), inputBytes }));
+    return this.executions.get(plan)!;
+  }
+
+  batchSize(chain: ChainUnit, plan: MachinePlan): number {
+    return this.routeOf(chain, plan).batchSize;
+  }
+
+  async runChain(call: ChainCall): Promise<void> {
+    const route = this.routeOf(call.chain, call.plan);
+    const startMs = this.clock.now();
+    await new ChainDispatch(call, route, this.relay, () =>
+      this.batchSize(call.chain, call.plan),
+    ).run();
+    route.plainSizer.measured(call.rows.length, this.clock.now() - startMs);
+  }
+
+  private facts(): ExecutionFacts {
+    const { relay, cores } = this;
+    return {
+      serversOf: (step) => relay.providersOf(step),
+      extensions: relay.settings.terms.extensions,
+      cores,
+    };
+  }
+
+  private routeOf(chain: ChainUnit, plan: MachinePlan): Route {
+    let route = this.routes.get(chain);
+    if (route === undefined)
+      this.routes.set(chain, (route = new Route(chain, this.executionOf(plan), this.relay)));
+    return route;
+  }
+}

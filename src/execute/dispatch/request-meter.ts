@@ -1,0 +1,47 @@
+import type { FusedGroup } from '../../plan/execution.js';
+import type { StageTally } from '../../wire/batches.js';
+import type { ChainCall } from '../runtime.js';
+import { StepMeter } from '../step-meter.js';
+
+/** Puts what one request does down to its steps. Of fused steps and batches, only the cartridge can tell. */
+export class RequestMeter {
+  private readonly meters: readonly StepMeter[];
+  private readonly startMs: number | undefined;
+
+  constructor(
+    private readonly call: ChainCall,
+    private readonly group: FusedGroup,
+  ) {
+    this.meters = call.meters.slice(group.from, group.to);
+    for (const meter of this.meters) this.startMs = meter.opened(this.meters);
+  }
+
+  get stages(): number {
+    return this.meters.length;
+  }
+
+  of(stage: number): StepMeter {
+    return this.meters[stage]!;
+  }
+
+  /** What one stage gives is what the next takes in. */
+  add(stage: number, [busyMs, items, bytes]: StageTally): void {
+    this.meters[stage]?.worked(busyMs);
+    this.meters[stage]?.moved(items, 0, bytes);
+    this.meters[stage + 1]?.moved(0, bytes, 0);
+  }
+
+  /** Counts rows as done for the stages from `from` up to `to`. */
+  passed(rows: number, from = 0, to = this.stages): void {
+    if (rows > 0) for (const meter of this.meters.slice(from, to)) meter.count('done', rows);
+  }
+
+  /** `fraction` is of all the rows of the call. */
+  progress(stage: number, fraction: number): void {
+    this.call.progress(this.group.from + stage, fraction);
+  }
+
+  close(rows: number): void {
+    for (const meter of this.meters) meter.closed(this.startMs, rows, this.stages > 1);
+  }
+}

@@ -1,0 +1,114 @@
+import { isJob } from '../../caps/cap.js';
+import { Failure } from '../../events/failure.js';
+import type { FusedGroup } from '../../plan/execution.js';
+import { Invocation } from '../../relay/invocation.js';
+import type { Seat } from '../../relay/seat.js';
+import { Column, isInMemory } from '../../stream/column.js';
+import { Item } from '../../stream/item.js';
+import { Scope, UNWANTED } from '../../stream/scope.js';
+import type { RequestMeta } from '../../wire/batches.js';
+import type { ChainCall, RowInputs } from '../runtime.js';
+import { wiringHead } from './wiring.js';
+
+/* What all requests for a fused group have in common, however they are encoded. */
+
+/** Below this, sending an argument again costs less than keeping it in the cartridge. */
+const SHARED_FRACTION_OF_MEMORY_LIMIT = 1 / 4;
+
+/** Some rows of a call, on their way to a fused group. */
+export interface Part {
+  readonly rows: readonly number[];
+  /** What the group before has given them. The first group takes the call's inputs. */
+  readonly input?: Column | undefined;
+}
+
+export function slicePart({ rows, input }: Part, from: number, to: number): Part {
+  return from === 0 && to >= rows.length
+    ? { rows, input }
+    : { rows: rows.slice(from, to), input: input?.slice(from, to) };
+}
+
+/** How the rows of a request end, each by its position in the request. */
+export interface Settlement {
+  /** It takes over the columns, one for each target of the request's last step. */
+  succeeded(from: number, to: number, outputs: readonly Column[]): void;
+  failed(from: number, to: number, failure: RequestFailure): void;
+}
+
+export interface RequestFailure {
+  readonly failure: Failure;
+  /** Of the step in its chain. */
+  readonly position: number;
+  /** The request failed as a whole, and nothing that its rows read or made has been used up. */
+  readonly mayRerun?: boolean;
+}
+
+/** Nothing for a request that any cartridge would understand. */
+export function metaOf(
+  call: ChainCall,
+  group: FusedGroup,
+  more: RequestMeta = {},
+): RequestMeta | undefined {
+  const then = call.meters.slice(group.from + 1, group.to).map(({ identity }) => identity.urn);
+  const meta = { ...(then.length > 0 && { then }), ...wiringHead(call, group), ...more };
+  return Object.keys(meta).length > 0 ? meta : undefined;
+}
+
+/** Sends each large argument that its process does not have yet, and answers with what stands for those. */
+export function withSharing(
+  args: RowInputs['args'],
+  { inputs }: ChainCall,
+  groups: readonly FusedGroup[],
+  seats: readonly Seat[],
+): RowInputs['args'] | Promise<RowInputs['args']> {
+  const sending: Promise<unknown>[] = [];
+  const replaced = [...args];
+  groups.forEach(({ from, to }, at) => {
+    const { connection, cap } = seats[at]!;
+    const { link, folder } = connection.session;
+    for (let position = from; position < to && link.terms.extensions.has('sharing'); position++) {
+      for (const [arg, value] of args[position]!) {
+        const isLarge =
+          !isInMemory(value) || value.weight > folder.memoryLimit * SHARED_FRACTION_OF_MEMORY_LIMIT;
+        const lifetime = isLarge && arg !== cap.mainArg ? inputs.lifetimeOf(value) : undefined;
+        if (lifetime === undefined) continue;
+        const replace = (name: Item): unknown =>
+          (replaced[position] = new Map(replaced[position]).set(arg, name));
+        sending.push(connection.shared.share(value, cap, lifetime).then(replace));
+      }
+    }
+  });
+  return sending.length === 0 ? args : Promise.all(sending).then(() => replaced);
+}
+
+/** The arguments of a fused request or a batch, which all come before its input. */
+export async function sendArguments(
+  { input }: Invocation,
+  args: RowInputs['args'],
+  { from, to }: FusedGroup,
+): Promise<void> {
+  for (const [stage, values] of args.slice(from, to).entries()) {
+    for (const [arg, value] of values) await input.send(arg.label.toString(), value, { stage });
+  }
+}
+
+/**
+ * Cancels a request with its scope. A job that has all of its input is left to finish if its result
+ * is merely unwanted, as above a `take` that has enough: killing it could leave its effects half made.
+ */
+export function cancelWith(
+  scope: Scope,
+  invocation: Invocation,
+  { meters, runScope }: ChainCall,
+  hasWholeInput: boolean,
+): void {
+  const { request, lifetime } = invocation;
+  const cancel = (reason: Failure): void => request.cancel(reason);
+  scope.onCancel((reason) => {
+    const mayFinish = reason === UNWANTED && hasWholeInput && isJob(meters.at(-1)!.step.cap);
+    if (!mayFinish) return cancel(reason);
+    // A batch then begins no further call.
+    request.closeFeeds();
+    lifetime.onCancel(runScope.onCancel(cancel));
+  });
+}

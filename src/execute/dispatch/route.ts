@@ -1,0 +1,44 @@
+import type { ExecutionPlan, FusedGroup } from '../../plan/execution.js';
+import { dealsItems } from '../../plan/layout/chains.js';
+import type { ChainUnit } from '../../plan/plan.js';
+import { Crew } from '../../relay/crew.js';
+import { Switch } from '../../relay/switch.js';
+import { BatchSizer, PlainSizer } from './batch-sizer.js';
+import { Emitter } from './emitter.js';
+import { KeyOrder } from './key-order.js';
+
+/** What the dispatcher knows of one chain, over all the calls of a run. */
+export class Route {
+  readonly groups: readonly FusedGroup[];
+  readonly sendsBatches: boolean;
+  /** By step. */
+  readonly crews: readonly Crew[];
+  readonly widths: readonly number[];
+  /** By group. */
+  readonly sizers: readonly BatchSizer[];
+  readonly plainSizer = new PlainSizer();
+  /** Given if the first step's items go to certain workers. */
+  readonly emitter: Emitter | undefined;
+  readonly keyOrder: KeyOrder | undefined;
+  /** A fleet's worker may serve other jobs, so one that dies there is always tried again by itself. */
+  readonly isOnFleet: boolean;
+
+  constructor(chain: ChainUnit, execution: ExecutionPlan, relay: Switch) {
+    ({ groups: this.groups, sendsBatches: this.sendsBatches } = execution.chains.get(chain)!);
+    const { steps } = chain;
+    const { farm } = steps[0];
+    this.crews = steps.map(({ step, farm: own }) => relay.crewOf(step, own));
+    this.widths = steps.map(({ step }) => execution.steps.get(step)!.width);
+    this.sizers = this.groups.map(() => new BatchSizer());
+    this.emitter =
+      farm && dealsItems(farm) ? new Emitter(farm, this.crews[0]!.workers.length) : undefined;
+    this.keyOrder = farm?.key === undefined ? undefined : new KeyOrder(relay.settings.clock);
+    this.isOnFleet = steps.some(({ step }) => relay.providersOf(step)[0]?.kind === 'fleet');
+  }
+
+  get batchSize(): number {
+    return this.sendsBatches
+      ? this.sizers.reduce((least, { size }) => Math.min(least, size), Infinity)
+      : this.plainSizer.size;
+  }
+}

@@ -1,0 +1,260 @@
+import { toFailure } from '../../events/failure.js';
+import type { FusedGroup } from '../../plan/execution.js';
+import type { Target } from '../../plan/machine.js';
+import { Invocation, type Watcher } from '../../relay/invocation.js';
+import { KeptOutput } from '../../relay/kept-output.js';
+import { OutputFlow } from '../../relay/output-flow.js';
+import type { Argument } from '../../relay/request-input.js';
+import type { Seat } from '../../relay/seat.js';
+import type { Clock } from '../../stream/clock.js';
+import { Column } from '../../stream/column.js';
+import type { Flow } from '../../stream/flow.js';
+import { LiveReference } from '../../stream/live-selector.js';
+import { Scope, UNWANTED } from '../../stream/scope.js';
+import { isWhole, type Value, type Whole } from '../../stream/value.js';
+import { andThen, ignore, type Pending } from '../../stream/waiting.js';
+import type { LogEntry } from '../../wire/attribution.js';
+import { type RequestMeta, STAGE_LEVEL, type StageReport } from '../../wire/batches.js';
+import { FeedTicket } from '../feed-control.js';
+import type { ChainCall, RowInputs } from '../runtime.js';
+import { FeedCloser } from './feed-closer.js';
+import { RequestMeter } from './request-meter.js';
+import {
+  cancelWith,
+  metaOf,
+  type RequestFailure,
+  sendArguments,
+  type Settlement,
+} from './request.js';
+
+/** What the requests of one row share, while they are open side by side. */
+interface RowState {
+  readonly call: ChainCall;
+  readonly row: number;
+  readonly args: RowInputs['args'];
+  readonly scope: Scope;
+  readonly clock: Clock;
+  readonly meta: RequestMeta;
+  /** The last step's targets that are read whole. */
+  readonly outputs: (Whole | undefined)[];
+  failed: RequestFailure | undefined;
+}
+
+/** Takes one row through a whole chain, with a request for each group. Each reads the output of the one before as it comes. */
+export async function sendStreamed(
+  { call, row, args, clock, meta }: Pick<RowState, 'call' | 'row' | 'args' | 'clock' | 'meta'>,
+  groups: readonly FusedGroup[],
+  seats: readonly Seat[],
+  settlement: Settlement,
+): Promise<void> {
+  const scope = new Scope(call.scope);
+  const shared: RowState = { call, row, args, clock, meta, scope, outputs: [], failed: undefined };
+  const requests: StreamedRequest[] = [];
+  try {
+    for (const group of groups) {
+      scope.throwIfCancelled();
+      const input = requests.at(-1)?.output ?? call.inputs.of(row).main;
+      requests.push(new StreamedRequest(shared, group, seats[requests.length]!, input));
+      requests.at(-1)!.start();
+    }
+  } catch (thrown) {
+    scope.fail(thrown);
+  }
+  const thrown = await scope.join().then(ignore, toFailure);
+  for (const { output } of requests) output?.close();
+  if (!thrown)
+    return settlement.succeeded(
+      0,
+      1,
+      shared.outputs.map((value) => Column.of([value])),
+    );
+  for (const output of shared.outputs) output?.release();
+  const { targets } = call.meters.at(-1)!.step;
+  const isUsedUp =
+    call.inputs.liveAmong([row]).length > 0 || targets.some((each) => call.isLive(each));
+  settlement.failed(0, 1, {
+    ...(shared.failed ?? { failure: thrown, position: 0 }),
+    mayRerun: !isUsedUp,
+  });
+}
+
+/** The request that takes one row through one fused group. It is a task of the row's scope. */
+class StreamedRequest implements Watcher {
+  /** The input of the next request, if there is one. */
+  output: Flow | undefined;
+  private readonly meter: RequestMeter;
+  private readonly invocation: Invocation;
+  private readonly targets: readonly Target[];
+  /** The input, if it comes from a producer that is still at work. */
+  private readonly flow: Flow | undefined;
+  private readonly feed: FeedTicket | undefined;
+  private readonly closer: FeedCloser | undefined;
+  private readonly kept: (KeptOutput | undefined)[] = [];
+  private readonly isFused: boolean;
+  /** The cartridge is asked for the time. Its process may be at work for other steps meanwhile. */
+  private readonly isTimed: boolean;
+  private readonly doneStages = new Set<number>();
+  /** The stage that a failure of the request belongs to. */
+  private blamed = 0;
+  private readers: number;
+  private unwanted = false;
+
+  constructor(
+    private readonly state: RowState,
+    private readonly group: FusedGroup,
+    seat: Seat,
+    private readonly input: Argument | undefined,
+  ) {
+    const { call, clock } = state;
+    const meters = call.meters.slice(group.from, group.to);
+    const { step, mapped, measured } = meters.at(-1)!;
+    this.targets = step.targets;
+    this.readers = step.targets.length;
+    this.feed = group.from === 0 ? call.feed : undefined;
+    this.flow = input && !(input instanceof LiveReference) && !isWhole(input) ? input : undefined;
+    this.flow?.holdBack?.(true);
+    this.isFused = meters.length > 1;
+    this.isTimed =
+      seat.connection.session.link.terms.extensions.has('fusion') &&
+      mapped &&
+      measured &&
+      !this.isFused;
+    this.meter = new RequestMeter(call, group);
+    const meta = metaOf(call, group, this.isTimed ? { timed: true, ...state.meta } : state.meta);
+    this.invocation = new Invocation(
+      seat,
+      this,
+      clock,
+      !!this.feed,
+      meta && { meta, cap: step.cap },
+    );
+    this.invocation.request.job = call.idOf(state.row);
+    this.invocation.input.opensAtOnce =
+      call.mayStarve && meters.some((each) => each.step.cap.metadata.ends === 'early');
+    this.closer = this.feed && new FeedCloser(this.invocation, this.feed, clock);
+  }
+
+  start(): void {
+    const { invocation, group } = this;
+    const { call, scope } = this.state;
+    if (group.to < call.meters.length) this.output = this.flowOf(this.targets[0]!);
+    else for (const target of this.targets) this.kept.push(this.deliver(target));
+    scope.hold();
+    invocation.lifetime.onCancel(() => {
+      this.ended();
+      scope.letGo();
+    });
+    const isWholeChain = group.to - group.from === call.meters.length;
+    cancelWith(scope, invocation, call, isWholeChain && this.flow === undefined && !this.feed);
+    try {
+      const sent = andThen(this.send(), () => {
+        invocation.request.endInput();
+        this.closer?.inputSent();
+      });
+      if (sent) scope.spawn(sent.catch((thrown) => this.fail(thrown)));
+    } catch (thrown) {
+      this.fail(thrown);
+    }
+  }
+
+  callsPeer(): void {
+    this.meter.of(0).callsPeers = true;
+  }
+
+  turn(busy: boolean): void {
+    if (!this.isFused && !this.isTimed) this.meter.of(0).turn(busy);
+  }
+
+  moved(items: number, bytesIn: number, bytesOut: number): void {
+    if (this.isFused) this.meter.of(0).moved(0, bytesIn, 0);
+    else this.meter.of(0).moved(items, bytesIn, bytesOut);
+  }
+
+  log({ level, message, progress, stage: told = 0 }: LogEntry): void {
+    const stage = this.isFused ? told : 0;
+    if (progress !== undefined) return this.meter.progress(stage, progress);
+    if (level !== STAGE_LEVEL || !(this.isFused || this.isTimed))
+      return this.meter.of(stage).log(level, message);
+    const { tally, ending } = JSON.parse(message) as StageReport;
+    this.meter.add(stage, tally);
+    if (ending === 'failed') this.blamed = stage;
+    if (ending !== 'done' || stage + 1 === this.meter.stages) return;
+    this.finish(stage);
+    if (this.blamed === stage) this.blamed++;
+  }
+
+  fail(thrown: unknown): void {
+    const { state } = this;
+    if (this.unwanted || state.failed) return;
+    const meter = this.meter.of(this.blamed);
+    const failure = toFailure(thrown).with({ step: meter.step.name });
+    state.failed = { failure, position: this.group.from + this.blamed };
+    // Now, before its seat goes to the next row.
+    meter.holdBack(failure);
+    state.scope.fail(failure);
+  }
+
+  private send(): Pending {
+    const { invocation, input, group } = this;
+    const { args } = this.state;
+    const { cap } = invocation;
+    if (!this.isFused)
+      return invocation.input.sendAll(
+        cap,
+        (arg) => (arg === cap.mainArg && input) || args[group.from]?.get(arg),
+      );
+    return sendArguments(invocation, args, group).then(() =>
+      invocation.input.send(cap.urn.in.toString(), input as Value),
+    );
+  }
+
+  /** Hands a target to whoever reads it as it comes, or else keeps it. */
+  private deliver(target: Target): KeptOutput | undefined {
+    const { call, scope, row } = this.state;
+    if (!call.isLive(target)) return this.invocation.keep(target.output);
+    const output = this.flowOf(target);
+    output.isStored = true;
+    // Closed only once it is read no more, since a closed flow looks complete.
+    const read = call
+      .passOn(row, target, output)
+      .catch((thrown) => this.fail(thrown))
+      .finally(() => output.close());
+    scope.spawn(scope.race(read));
+  }
+
+  private flowOf({ output }: Target): OutputFlow {
+    return this.invocation.output(output, () => this.readerLeft());
+  }
+
+  private readerLeft(): void {
+    // A bounded step is left to finish, so that its audit never depends on timing.
+    const mayNotEnd = this.flow ?? this.feed ?? this.targets.some(({ output }) => output.streaming);
+    if (--this.readers > 0 || !mayNotEnd) return;
+    this.unwanted = true;
+    if (this.closer) this.closer.abandon(UNWANTED);
+    else this.invocation.request.cancel(UNWANTED);
+  }
+
+  private ended(): void {
+    const { scope, outputs } = this.state;
+    this.meter.close(1);
+    try {
+      if (scope.reason !== undefined) return;
+      for (const kept of this.kept) outputs.push(kept?.take());
+      this.flow?.close();
+      this.feed?.end();
+      for (let stage = 0; stage < this.meter.stages; stage++) this.finish(stage);
+    } catch (thrown) {
+      this.fail(thrown);
+    } finally {
+      for (const kept of this.kept) kept?.discard();
+    }
+  }
+
+  private finish(stage: number): void {
+    if (this.doneStages.has(stage)) return;
+    this.doneStages.add(stage);
+    if (this.state.call.rows.length === 1) this.meter.progress(stage, 1);
+    this.meter.passed(1, stage, stage + 1);
+  }
+}

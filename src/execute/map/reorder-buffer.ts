@@ -1,0 +1,146 @@
+import type { MapUnit } from '../../plan/plan.js';
+import { Roster, type Spot } from '../../stream/roster.js';
+import { Scope } from '../../stream/scope.js';
+import { Wakeup } from '../../stream/waiting.js';
+import { Batch } from '../batch.js';
+import { PendingRows } from '../pending-rows.js';
+import { Collector } from './collector.js';
+import { Budget, placesFor } from './window.js';
+
+interface OpenBatch {
+  readonly batch: Batch;
+  readonly uncollected: PendingRows;
+  finished: Promise<void>;
+  isFinished: boolean;
+  charged: number;
+  places: number;
+  inAll?: Spot<OpenBatch>;
+  inOffered?: Spot<OpenBatch>;
+}
+
+/** The batches in a map's window. Their rows go to its collectors in order, or as they end. */
+export class ReorderBuffer {
+  /** Places of the window. */
+  occupied = 0;
+  /** Oldest first. */
+  private readonly all = new Roster<OpenBatch>();
+  /** Under `firstCome`: those in which rows may have ended, in that order. */
+  private readonly offered = new Roster<OpenBatch>();
+  private readonly changed = new Wakeup();
+  private intakeOver = false;
+
+  constructor(
+    private readonly collectors: readonly Collector[],
+    private readonly map: MapUnit,
+    private readonly budget: Budget,
+    private readonly scope: Scope,
+  ) {
+    scope.onCancel(() => this.changed.notify());
+  }
+
+  /** `work` takes the batch to its end. Answers once it has. */
+  add(batch: Batch, work: () => Promise<void>): Promise<void> {
+    const open: OpenBatch = {
+      batch,
+      uncollected: new PendingRows(batch.rows, !this.map.firstCome),
+      finished: Promise.resolve(),
+      isFinished: false,
+      charged: 0,
+      places: 0,
+    };
+    this.charge(
+      open,
+      this.budget.overheadOf(batch.size, this.map.steps.length) + batch.placing!.items.load,
+    );
+    this.occupy(open, placesFor(batch.size));
+    open.inAll = this.all.add(open);
+    if (this.collectors.length > 0) batch.onChange = () => this.offer(open);
+    open.finished = work().then(() => this.finish(open));
+    this.scope.spawn(open.finished);
+    return open.finished;
+  }
+
+  endIntake(): void {
+    this.intakeOver = true;
+    this.changed.notify();
+  }
+
+  /** `onCollected` is called whenever the collectors have taken rows that have ended. */
+  async collect(onCollected: () => void): Promise<void> {
+    while (this.collectors.length > 0 && (this.all.size > 0 || !this.intakeOver)) {
+      this.scope.throwIfCancelled();
+      const open = (this.map.firstCome ? this.offered : this.all).first;
+      if (open === undefined) await this.changed.wait();
+      else if (await this.collectFrom(open)) onCollected();
+    }
+  }
+
+  dispose(): void {
+    for (const open of this.all.members()) this.retire(open);
+  }
+
+  private offer(open: OpenBatch): void {
+    if (!open.inAll?.member) return;
+    if (this.map.firstCome && !open.inOffered?.member) open.inOffered = this.offered.add(open);
+    if (this.map.firstCome || this.all.first === open) this.changed.notify();
+  }
+
+  private finish(open: OpenBatch): void {
+    // With nothing to put in order, a slow row need not hold the window.
+    if (this.collectors.length === 0) return this.retire(open);
+    this.charge(open, open.batch.weight);
+    open.isFinished = true;
+    this.offer(open);
+  }
+
+  /** Answers whether it found any rows to take. */
+  private async collectFrom(open: OpenBatch): Promise<boolean> {
+    const { batch, uncollected, isFinished } = open;
+    const { collectors, map } = this;
+    this.offered.remove(open.inOffered);
+    let rows = isFinished ? uncollected.takeAll() : uncollected.take((row) => batch.hasEnded(row));
+    const next = map.firstCome ? undefined : uncollected.first;
+    if (rows.length > 0) {
+      await this.scope.race(Promise.all(collectors.map((each) => each.add(batch, rows))));
+    } else if (next !== undefined && collectors.some((each) => each.isFlowing(batch, next))) {
+      rows = uncollected.take((row) => row === next);
+      const ended = this.endOf(open, next);
+      await this.scope.race(
+        Promise.all([ended, ...collectors.map((each) => each.addEarly(batch, next, ended))]),
+      );
+    } else if (!isFinished && !map.firstCome) await this.changed.wait();
+    if (isFinished) this.retire(open);
+    else if (rows.length > 0 && uncollected.size > 0) {
+      // A straggler takes no more of the window, or of memory, than it would have by itself.
+      if (map.results.length === 0) batch.forget(rows);
+      this.occupy(open, placesFor(uncollected.size));
+    }
+    return rows.length > 0;
+  }
+
+  private async endOf(open: OpenBatch, row: number): Promise<void> {
+    while (!open.isFinished && !open.batch.hasEnded(row) && !this.scope.reason)
+      await this.changed.wait();
+    this.scope.throwIfCancelled();
+  }
+
+  private occupy(open: OpenBatch, places: number): void {
+    const more = places - open.places;
+    this.occupied += more;
+    open.places = places;
+    if (more < 0) this.budget.changed.notify();
+  }
+
+  private charge(open: OpenBatch, bytes: number): void {
+    open.charged += bytes;
+    this.budget.charge(bytes);
+  }
+
+  private retire(open: OpenBatch): void {
+    if (!this.all.remove(open.inAll)) return;
+    this.occupy(open, 0);
+    this.offered.remove(open.inOffered);
+    open.batch.dispose();
+    this.budget.charge(-open.charged);
+  }
+}

@@ -1,0 +1,48 @@
+import type { Clock } from '../../stream/clock.js';
+import { Scope, UNWANTED } from '../../stream/scope.js';
+import { ignore } from '../../stream/waiting.js';
+
+/** Batches of this size cost little beside their runs. So do fewer runs than this, one by one. */
+const ENOUGH_RUNS = 64;
+/** Time for a cartridge that has only just started to give a quick answer. */
+const PATIENCE_MS = 25;
+/** The batches of one size that are waited for. A busy cartridge may answer late, and yet be quick. */
+const TRIALS = [1, 8, 64];
+
+/**
+ * Pauses a few times while a map's batches are small, for an answer that may make them larger. The
+ * window would otherwise fill with batches of one before the first has shown how quick the steps are.
+ */
+export class SlowStart {
+  private largest = 0;
+  /** The batches that have begun since the size last grew. */
+  private count = 0;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly scope: Scope,
+    /** Answers once the runs that have begun no longer wait for their cartridges. */
+    private readonly admitted: () => Promise<unknown>,
+  ) {}
+
+  /** What to wait for after beginning a batch, with `left` more runs at hand. */
+  after(size: number, left: number, finished: Promise<void>): Promise<void> | undefined {
+    if (size > this.largest) [this.largest, this.count] = [size, 0];
+    const isTrial = TRIALS.includes(++this.count) && this.largest < ENOUGH_RUNS;
+    return isTrial && left >= ENOUGH_RUNS ? this.briefly(finished) : undefined;
+  }
+
+  private async briefly(finished: Promise<void>): Promise<void> {
+    const scope = new Scope(this.scope);
+    // Only the first is sure to be admitted: a later one may be queued behind a run that never ends.
+    const isFirst = this.largest === 1 && this.count === 1;
+    const started = isFirst ? this.admitted() : Promise.resolve();
+    const overdue = started.then(() => scope.sleep(this.clock, PATIENCE_MS));
+    try {
+      await scope.race(Promise.race([finished, overdue.catch(ignore)]));
+    } finally {
+      scope.cancel(UNWANTED);
+      scope.close();
+    }
+  }
+}

@@ -1,0 +1,67 @@
+import type { ScopePlan } from '../../plan/plan.js';
+import { Wakeup } from '../../stream/waiting.js';
+
+/** How many runs of one map may be under way, or finished and waiting for an older one. */
+const WINDOW = 256;
+/** What keeps a worker at work. */
+const RUNS_PER_WORKER = 128;
+const BUDGET_BYTES = 1 << 25;
+/** What a batch costs beside its values: at the least, for each of its steps, and for each run of one. */
+const [BATCH_BYTES, STEP_BYTES, RUN_BYTES] = [1 << 15, 1 << 13, 1 << 7];
+
+const LARGEST_BATCH = 8192;
+/** Runs times steps. */
+const MOST_STEP_RUNS = 4 * LARGEST_BATCH;
+
+export function largestBatch(steps: number): number {
+  return Math.min(LARGEST_BATCH, Math.ceil(MOST_STEP_RUNS / steps));
+}
+
+/** The runs of a batch go one after another, so a large one takes only a part of the window. */
+export function placesFor(runs: number): number {
+  return Math.min(runs, WINDOW / 8);
+}
+
+/** The workers of the widest farm. */
+export function mostWorkersIn({ units }: ScopePlan): number {
+  const counts = units.flatMap((unit) => {
+    if (unit.kind === 'map') return mostWorkersIn(unit.body);
+    return unit.kind === 'chain' ? unit.steps.map(({ farm }) => farm?.workers ?? 1) : [];
+  });
+  return counts.reduce((a, b) => Math.max(a, b), 1);
+}
+
+/** The bytes that all the maps of a run share. */
+export class Budget {
+  readonly changed = new Wakeup();
+  private used = 0;
+  private readonly window: number;
+  private readonly bytes: number;
+  /** So many runs at once have been asked for, however wide the body. */
+  private readonly promised: number;
+
+  constructor(jobs: number, workers: number) {
+    this.window = Math.max(WINDOW, 2 * jobs, workers * RUNS_PER_WORKER);
+    this.bytes = (BUDGET_BYTES * this.window) / WINDOW;
+    this.promised = Math.max(jobs, workers);
+  }
+
+  /**
+   * A map's oldest run may always start, so the budget can never stall a run. Each level of nesting
+   * has some more, or the finished runs of an outer map would starve the one that they wait for.
+   */
+  admits(open: number, depth: number): boolean {
+    return open === 0 || (open < this.window && this.used < this.bytes * (2 - 2 ** (1 - depth)));
+  }
+
+  /** What to charge for a batch, so that nested maps and wide bodies cannot multiply without bound. */
+  overheadOf(runs: number, steps: number): number {
+    const forSteps = Math.min(steps * STEP_BYTES, this.bytes / this.promised / 2);
+    return Math.max(BATCH_BYTES, forSteps + steps * runs * RUN_BYTES);
+  }
+
+  charge(bytes: number): void {
+    this.used += bytes;
+    if (bytes < 0) this.changed.notify();
+  }
+}

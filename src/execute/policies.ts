@@ -1,0 +1,72 @@
+import { isJob } from '../caps/cap.js';
+import { Failure, isExhaustion } from '../events/failure.js';
+import { isCancellation, UNWANTED } from '../stream/scope.js';
+import { Batch } from './batch.js';
+import { FeedTicket } from './feed-control.js';
+import { MAX_HOLD_SECONDS, StepMeter } from './step-meter.js';
+
+const FIRST_BACKOFF_MS = 250;
+const LONGEST_BACKOFF_MS = 10_000;
+
+/** What `on_error=absent` and `--keep-going` may pass over. */
+export function isTolerable(failure: Failure): boolean {
+  if (failure.kind === 'KeyStateLost') return false;
+  return !isCancellation(failure) && failure.class !== 'user' && !isExhaustion(failure);
+}
+
+/** Decides what follows from the failures of a batch's rows in one chain: a retry, an absence, or the row's end. */
+export class Policies {
+  private readonly attempts = new Map<number, number>();
+
+  constructor(
+    private readonly batch: Batch,
+    private readonly feed: FeedTicket | undefined,
+  ) {}
+
+  /** Answers with the ms to wait, if the row is to be tried again. */
+  apply(row: number, cause: Failure, meter: StepMeter): number | undefined {
+    const { batch } = this;
+    const { context, scope } = batch;
+    const { policy, name, cap } = meter.step;
+    // A job that was left to finish has had its effects, so its failure counts though nobody waits for it.
+    const isLate = scope.reason === UNWANTED && isJob(cap) && !isCancellation(cause);
+    if ((scope.reason !== undefined && !isLate) || !batch.isAlive(row)) return undefined;
+    const attempt = (this.attempts.get(row) ?? 0) + 1;
+    const mayRetry = attempt <= policy.retry && !isLate && isRetryable(cause);
+    const waitsTooLong = mayRetry && (cause.retryAfter ?? 0) > MAX_HOLD_SECONDS;
+    const failure = batch.locate(
+      row,
+      (waitsTooLong ? notWaitedFor(cause) : cause).with({ step: name }),
+    );
+    const about = { ...meter.identity, ...batch.whereIs(row), failure };
+    meter.keep(failure);
+    if (mayRetry && !waitsTooLong) {
+      this.attempts.set(row, attempt);
+      meter.count('retried');
+      context.emit({ type: 'retried', attempt, ...about });
+      const ceiling = Math.min(FIRST_BACKOFF_MS * 2 ** (attempt - 1), LONGEST_BACKOFF_MS);
+      return Math.floor(context.runtime.clock.random() * (ceiling + 1));
+    }
+    meter.count('failed');
+    this.feed?.end(failure);
+    const goesOn =
+      policy.onError === 'absent' || (isLate && context.plan.mapFailure === 'DropItem');
+    if (goesOn && isTolerable(failure)) {
+      context.tolerated = true;
+      context.emit({ type: 'tolerated', ...about });
+      return undefined;
+    }
+    context.culprits.set(failure, meter);
+    if (isLate) context.scope.fail(failure);
+    else batch.fail(row, failure);
+  }
+}
+
+function isRetryable(failure: Failure): boolean {
+  return failure.retryable && !isCancellation(failure) && failure.kind !== 'KeyStateLost';
+}
+
+function notWaitedFor(failure: Failure): Failure {
+  const why = `it is not retried: the wait of ${failure.retryAfter} s is over the limit of ${MAX_HOLD_SECONDS} s`;
+  return failure.with({ context: [...failure.context, why] });
+}

@@ -1,0 +1,54 @@
+import { Column } from '../stream/column.js';
+import { Stored } from '../stream/disk.js';
+import { Item, toBuffer } from '../stream/item.js';
+import { SpoolFolder } from '../stream/spool-folder.js';
+import { Spool } from '../stream/spool.js';
+import { Sequence, type Whole } from '../stream/value.js';
+
+/** A whole batch of lighter ones is only a few MB. */
+const HEAVY = 1024;
+
+/** The same values, with the heavy ones on disk. It takes them over, even if it throws. */
+export function spillToDisk(column: Column, folder: SpoolFolder): Column {
+  if (column.weight < column.length * HEAVY) return column;
+  const values = [...column.values];
+  const file = folder.newFile();
+  let size = 0;
+  try {
+    values.forEach((value, at) => {
+      if (value === undefined || value.weight < HEAVY) return;
+      if (value instanceof Sequence) values[at] = spooled(value, folder);
+      else if (!(value.content instanceof Stored)) {
+        const bytes = toBuffer(value.content);
+        folder.append(file, bytes);
+        values[at] = new Item(
+          new Stored(file, size, bytes.length),
+          0,
+          undefined,
+          value.meta,
+        ).retain();
+        size += bytes.length;
+      }
+    });
+    return Column.of(values);
+  } catch (thrown) {
+    Column.of(values).release();
+    throw thrown;
+  } finally {
+    file.release();
+  }
+}
+
+function spooled(sequence: Sequence, folder: SpoolFolder): Whole {
+  if (sequence.store instanceof Spool) return sequence;
+  const spool = new Spool(folder);
+  try {
+    for (const items of sequence.batches()) spool.append(items);
+    spool.flush();
+  } catch (thrown) {
+    spool.release();
+    throw thrown;
+  }
+  sequence.release();
+  return new Sequence(spool);
+}

@@ -1,0 +1,232 @@
+import { activityLimitMs } from '../caps/cap.js';
+import { type Extension, extensionsIn } from '../caps/extensions.js';
+import type { Manifest } from '../caps/manifest.js';
+import { dealsItems, isBuiltIn, mayStreamWithoutEnd } from './layout/chains.js';
+import type { Step } from './machine.js';
+import type { ChainUnit, MachinePlan, MapUnit, PlannedStep, ScopePlan } from './plan.js';
+
+/* Where each step of a plan runs, how wide, what it is fused with, and whether it takes batches. */
+
+/** Up to this much input, starting a process takes longer than the work that it would take over. */
+export const SMALL_INPUT_BYTES = 1 << 18;
+/** From this much on, a second process earns what its start and its compiling cost. */
+export const LARGE_INPUT_BYTES = 1 << 24;
+/** One thread forks some 500 times a second, and stands still for a third of that time. */
+const MAX_FORKING_PROCESSES = 4;
+/** A longer request would save next to nothing, and each step's report names its whole group. */
+const MAX_FUSED_STEPS = 100;
+
+export type ServerKind = 'bundled' | 'commands' | 'group' | 'fleet';
+
+/** A cartridge, as far as the decision needs to know it. */
+export interface Server {
+  readonly manifest: Pick<Manifest, 'definition'>;
+  readonly kind?: ServerKind;
+}
+
+export interface ExecutionFacts {
+  /** One for each host that serves the step. */
+  readonly serversOf: (step: Step) => readonly Server[];
+  /** Those that this host allows. */
+  readonly extensions: ReadonlySet<Extension>;
+  /** Of all inputs and arguments. Unknown for a feed, and left out where the user has laid the processes out. */
+  readonly inputBytes?: number | undefined;
+  readonly cores: number;
+}
+
+export type PlaceReason =
+  'small run' | 'not bundled' | 'may run away' | 'not a small run' | 'deployed';
+export type WidthReason =
+  'not mapped' | 'farm' | 'forks' | 'large input' | 'no large input' | 'may keep state';
+/** Why a step is not fused with the one before it in its chain. */
+export type FusionReason =
+  'other process' | 'no extension' | 'other timeout' | 'stands alone' | 'long chain';
+/** Why a mapped step takes a request for each item. */
+export type BatchingReason =
+  | 'no extension'
+  | 'no input'
+  | 'streams on'
+  | 'several live outputs'
+  | 'a file for each item'
+  | 'beside another';
+
+export interface StepExecution {
+  readonly place: 'host' | 'process' | 'elsewhere';
+  /** The most processes that serve it on each host. With no farm it starts with one, and gains others while it is busy. */
+  readonly width: number;
+  /** The steps that are one request with it, itself included. */
+  readonly fused: readonly Step[];
+  readonly batches: boolean;
+  readonly reasons: {
+    readonly place: PlaceReason;
+    readonly width: WidthReason;
+    readonly fusion?: FusionReason | undefined;
+    readonly batching?: BatchingReason | undefined;
+  };
+}
+
+/** Neighbouring steps of a chain, by position, that are one request. */
+export interface FusedGroup {
+  readonly from: number;
+  readonly to: number;
+}
+
+export interface ChainExecution {
+  readonly groups: readonly FusedGroup[];
+  /** Its requests are sent as batches, though its map may give it only one row at a time. */
+  readonly sendsBatches: boolean;
+}
+
+export interface ExecutionPlan {
+  /** Built-in steps have none. */
+  readonly steps: ReadonlyMap<Step, StepExecution>;
+  readonly chains: ReadonlyMap<ChainUnit, ChainExecution>;
+  /** The cartridges that are served on the host's own thread. */
+  readonly inHost: ReadonlySet<Server>;
+}
+
+/** It is a pure function of its arguments. The dispatcher and `check` read the same answer. */
+export function planExecution(plan: MachinePlan, facts: ExecutionFacts): ExecutionPlan {
+  const placeReasons = placeReasonsOf(plan, facts);
+  const steps = new Map<Step, StepExecution>();
+  const chains = new Map<ChainUnit, ChainExecution>();
+
+  function visit(scope: ScopePlan, map?: MapUnit): void {
+    const blocked = map && chainsIn(map).some(([chain, body]) => whyNoBatches(chain, body, facts));
+    const ofMap = map?.results.length
+      ? 'a file for each item'
+      : blocked
+        ? 'beside another'
+        : undefined;
+    for (const unit of scope.units) {
+      if (unit.kind === 'map') visit(unit.body, unit);
+      if (unit.kind !== 'chain') continue;
+      const own = map && whyNoBatches(unit, scope, facts);
+      const fusions = unit.steps.map((_, at) =>
+        at > 0 ? whyNotFused(unit, at, facts) : undefined,
+      );
+      const starts = fusions.flatMap((reason, at) => (at === 0 || reason ? [at] : []));
+      const groups = starts.map((from, at) => ({ from, to: starts[at + 1] ?? unit.steps.length }));
+      chains.set(unit, { groups, sendsBatches: map !== undefined && own === undefined });
+      for (const { from, to } of groups) {
+        const fused = unit.steps.slice(from, to).map(({ step }) => step);
+        unit.steps.slice(from, to).forEach((planned, at) => {
+          const [server] = facts.serversOf(planned.step);
+          const place = placeReasons.get(server!)!;
+          const [width, widthReason] = widthOf(planned, server!, map !== undefined, facts);
+          const batching = own ?? ofMap;
+          steps.set(planned.step, {
+            place: place === 'small run' ? 'host' : place === 'deployed' ? 'elsewhere' : 'process',
+            width,
+            fused,
+            batches: map !== undefined && batching === undefined,
+            reasons: { place, width: widthReason, fusion: fusions[from + at], batching },
+          });
+        });
+      }
+    }
+  }
+
+  visit(plan.root);
+  const inHost = [...placeReasons].flatMap(([server, reason]) =>
+    reason === 'small run' ? [server] : [],
+  );
+  return { steps, chains, inHost: new Set(inHost) };
+}
+
+/** Those of its body and of the maps inside it, each with its scope. */
+export function chainsIn({ body }: MapUnit): [ChainUnit, ScopePlan][] {
+  return body.units.flatMap((unit): [ChainUnit, ScopePlan][] => {
+    if (unit.kind === 'map') return chainsIn(unit);
+    return unit.kind === 'chain' ? [[unit, body]] : [];
+  });
+}
+
+export function hasExtension(
+  step: Step,
+  name: Extension,
+  facts: Pick<ExecutionFacts, 'serversOf' | 'extensions'>,
+): boolean {
+  return facts
+    .serversOf(step)
+    .every(({ manifest }) => extensionsIn(manifest.definition, facts.extensions).has(name));
+}
+
+/** Nothing on the host's thread could stop a cap that ran away, so a cap must say that it cannot. */
+function placeReasonsOf(
+  { machine }: MachinePlan,
+  { serversOf, inputBytes }: ExecutionFacts,
+): Map<Server, PlaceReason> {
+  const steps = machine.steps.filter((step) => !isBuiltIn(step));
+  const isSmall =
+    (inputBytes ?? Infinity) <= SMALL_INPUT_BYTES &&
+    steps.every(
+      (step) => serversOf(step)[0]?.kind === 'bundled' && step.cap.metadata.output_size !== 'any',
+    );
+  const mayRunAway = new Set(
+    steps.filter(({ cap }) => cap.metadata.in_host !== 'true').map((step) => serversOf(step)[0]),
+  );
+  const reasonFor = (server: Server): PlaceReason => {
+    const { kind } = server;
+    if (kind === 'group' || kind === 'fleet') return 'deployed';
+    if (kind !== 'bundled') return 'not bundled';
+    if (mayRunAway.has(server)) return 'may run away';
+    return isSmall ? 'small run' : 'not a small run';
+  };
+  return new Map(
+    steps.map((step) => serversOf(step)[0]!).map((server) => [server, reasonFor(server)]),
+  );
+}
+
+function widthOf(
+  { farm }: PlannedStep,
+  { kind }: Server,
+  isMapped: boolean,
+  { inputBytes = 0, cores }: ExecutionFacts,
+): [number, WidthReason] {
+  if (!isMapped) return [1, 'not mapped'];
+  if (farm) return [farm.workers, 'farm'];
+  if (kind === 'commands') return [Math.min(cores, MAX_FORKING_PROCESSES), 'forks'];
+  if (kind !== 'bundled') return [1, 'may keep state'];
+  // A feed gets one, so that its memory stays as it began.
+  return inputBytes >= LARGE_INPUT_BYTES
+    ? [Math.min(cores, 2), 'large input']
+    : [1, 'no large input'];
+}
+
+function whyNotFused(
+  { steps, needs }: ChainUnit,
+  at: number,
+  facts: ExecutionFacts,
+): FusionReason | undefined {
+  const [before, own] = [steps[at - 1]!, steps[at]!];
+  const [theirs, ours] = [facts.serversOf(before.step), facts.serversOf(own.step)];
+  const sameServers =
+    ours.length === theirs.length && ours.every((each, host) => each === theirs[host]);
+  if (!sameServers || (before.farm?.workers ?? 1) !== (own.farm?.workers ?? 1))
+    return 'other process';
+  if (!hasExtension(own.step, 'fusion', facts)) return 'no extension';
+  if (at % MAX_FUSED_STEPS === 0) return 'long chain';
+  // One request has one clock.
+  if (activityLimitMs(before.step.cap, false) !== activityLimitMs(own.step.cap, false))
+    return 'other timeout';
+  // A stop must reach the feed alone, and only the first step's items are dealt.
+  const isFeed = !before.step.cap.mainArg || needs.some((read) => read.reference);
+  return at === 1 && (isFeed || dealsItems(before.farm)) ? 'stands alone' : undefined;
+}
+
+function whyNoBatches(
+  { steps }: ChainUnit,
+  { readers }: ScopePlan,
+  facts: ExecutionFacts,
+): BatchingReason | undefined {
+  const [{ step: first, inputs }] = steps;
+  const { step: last } = steps.at(-1)!;
+  if (!steps.every(({ step }) => hasExtension(step, 'batches', facts))) return 'no extension';
+  if (!inputs.some(({ arg }) => arg === first.cap.mainArg)) return 'no input';
+  if (steps.slice(0, -1).some(({ step }) => mayStreamWithoutEnd(step))) return 'streams on';
+  const isLive = last.targets.some(({ node }) => readers.get(node)?.some(({ live }) => live));
+  return isLive && (last.cap.outputs.length > 1 || !last.cap.mainOutput)
+    ? 'several live outputs'
+    : undefined;
+}

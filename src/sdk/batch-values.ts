@@ -1,0 +1,103 @@
+import { times } from '../stream/arrays.js';
+import { countOf, NO_VALUE } from '../stream/column.js';
+import type { Flow } from '../stream/flow.js';
+import { ItemBatch, ItemBatchBuilder } from '../stream/item-batch.js';
+import { Item, releaseAll } from '../stream/item.js';
+import { Scope } from '../stream/scope.js';
+import { Sequence, type Whole } from '../stream/value.js';
+import type { InputMeta } from '../wire/batches.js';
+import { protocolError } from '../wire/frame.js';
+import { OutStream } from '../wire/streams.js';
+
+/** Items that are unpacked long before their turn outlive the cheap garbage collections. */
+const UNPACKED_AT_ONCE = 512;
+
+/** One input stream of a batch, which has a value for each call. */
+export class BatchInput {
+  private readonly batches: ItemBatch[] = [];
+  /** How many of the first batch have been unpacked. */
+  private unpacked = 0;
+  private items: readonly Item[] = [];
+  private taken = 0;
+  private calls = 0;
+
+  private constructor(
+    private readonly counts: InputMeta['counts'],
+    private readonly areSequences: boolean,
+  ) {}
+
+  /** It keeps what is not taken until `scope` ends. */
+  static async read(stream: Flow, areSequences: boolean, scope: Scope): Promise<BatchInput> {
+    const input = new BatchInput(stream.meta?.counts, areSequences);
+    try {
+      for (let items; (items = await stream.read());) input.batches.push(items);
+    } finally {
+      scope.onCancel(() => input.release());
+    }
+    return input;
+  }
+
+  /** The next call's value, which becomes the caller's. */
+  next(): Whole | undefined {
+    const count = this.counts?.[this.calls++] ?? 1;
+    if (count === NO_VALUE) return undefined;
+    return this.areSequences ? new Sequence(times(count, () => this.nextItem())) : this.nextItem();
+  }
+
+  private nextItem(): Item {
+    if (this.taken === this.items.length) [this.items, this.taken] = [this.more(), 0];
+    return this.items[this.taken++]!;
+  }
+
+  private more(): readonly Item[] {
+    const [batch] = this.batches;
+    if (batch === undefined) throw protocolError('a batch has fewer values than calls');
+    const from = this.unpacked;
+    this.unpacked += UNPACKED_AT_ONCE;
+    if (this.unpacked >= batch.length) [this.unpacked] = [0, this.batches.shift()];
+    return batch.slice(from, from + UNPACKED_AT_ONCE).items;
+  }
+
+  private release(): void {
+    releaseAll(this.items.slice(this.taken));
+    this.batches.forEach((batch, at) => batch.slice(at === 0 ? this.unpacked : 0).release());
+  }
+}
+
+/** What the calls of one report have given for one output. */
+export class BatchOutput {
+  weight = 0;
+  /** None until a call gives anything but one item. */
+  counts: number[] | undefined;
+  private calls = 0;
+  private readonly builder = new ItemBatchBuilder();
+  /** What came before the builder's items. A sequence on disk stays there until it is sent. */
+  private readonly parts: (ItemBatch | Sequence)[] = [];
+
+  /** It takes the value over. */
+  add(value: Whole | undefined): void {
+    const count = countOf(value);
+    if (count !== 1) this.counts ??= times(this.calls, () => 1);
+    this.counts?.push(count);
+    this.calls++;
+    if (value === undefined) return;
+    this.weight += value.weight;
+    if (value instanceof Item) this.builder.add(value);
+    else if (value.store.items) for (const item of value.store.items) this.builder.add(item);
+    else this.parts.push(...this.builder.take(), value);
+  }
+
+  async send(stream: Pick<OutStream, 'write'>): Promise<void> {
+    this.parts.push(...this.builder.take());
+    for (const part of this.parts) {
+      for (const items of part instanceof Sequence ? part.batches() : [part.retain()]) {
+        await stream.write(items);
+        items.release();
+      }
+    }
+  }
+
+  release(): void {
+    for (const part of [...this.parts.splice(0), ...this.builder.take()]) part.release();
+  }
+}

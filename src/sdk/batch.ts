@@ -1,0 +1,314 @@
+import { Failure } from '../events/failure.js';
+import type { Clock } from '../stream/clock.js';
+import { isInMemory } from '../stream/column.js';
+import { ItemBatch } from '../stream/item-batch.js';
+import { Item, type Meta } from '../stream/item.js';
+import { Scope } from '../stream/scope.js';
+import { Sequence, type Whole } from '../stream/value.js';
+import { ignore, type Pending } from '../stream/waiting.js';
+import { failureMeta } from '../wire/attribution.js';
+import type { BatchReport, RequestMeta } from '../wire/batches.js';
+import { protocolError } from '../wire/frame.js';
+import { OutStream } from '../wire/streams.js';
+import { BatchInput, BatchOutput } from './batch-values.js';
+import type { Stage } from './bind.js';
+import { ActiveCall, type Setting } from './call.js';
+import type { DeclaredCap, DeclaredOutput } from './declare.js';
+import { failureOfCall } from './errors.js';
+import { watchIdleness } from './idleness.js';
+import { Outbox, type Sink } from './outbox.js';
+import { OutputBuffer } from './output-buffer.js';
+import { invoke } from './perform.js';
+import { argsForEachCall } from './shared-args.js';
+import type { Args } from './spec.js';
+import { ThreadTurn } from './thread-turn.js';
+
+/** After this long the calls not yet begun go back to the host, which can spread them out. */
+const PATIENCE_MS = 75;
+/** So they do after this much, which is far more than the host has reckoned with. */
+const MAX_WEIGHT = 1 << 23;
+const REPORT_WEIGHT = 1 << 20;
+/** Reading the clock costs as much as a cheap function, so stages are timed on a sample. */
+const TIMED_EVERY = 16;
+/** A batch is this small only if its calls are not that cheap. */
+const ALL_TIMED_UP_TO = 256;
+
+/** Where the response to a batch goes. */
+export interface BatchResponse {
+  readonly reports: Pick<OutStream, 'write' | 'end'>;
+  /** Opens an output as a plain response would. */
+  open(output: DeclaredOutput, meta?: Meta): Sink;
+}
+
+/** Makes the calls of a batch one after another, each through one or more caps. */
+export class BatchRunner {
+  private readonly tallies: [busyMs: number, itemsOut: number, bytesOut: number][];
+  private readonly args: readonly (() => Args)[];
+  private readonly lastStage: number;
+  /** Since the last report. */
+  private ended = { done: 0, bytesIn: 0, outputs: [] as BatchOutput[] };
+  private reportedWeight = 0;
+  private limit: number;
+  private begun = 0;
+  private stage = 0;
+  /** Those of the function at work. */
+  private buffers: readonly OutputBuffer[] = [];
+  /** The call under way is the last one here, and its output is passed on as it comes. */
+  private isOverdue = false;
+  private outbox: Outbox | undefined;
+  private failCall: (failure: Failure) => void = ignore;
+  private sending = Promise.resolve();
+  private since: number;
+  /** Since when the time of the stage at work is not in its tally, if that is timed. */
+  private stageSince: number | undefined;
+  private isStopped = false;
+  private readonly onFull: (() => void) | undefined;
+
+  constructor(
+    private readonly stages: readonly Stage[],
+    private readonly meta: RequestMeta,
+    private readonly setting: Setting,
+    private readonly clock: Clock,
+    private readonly response: BatchResponse,
+  ) {
+    this.tallies = stages.map(() => [0, 0, 0]);
+    this.args = stages.map(({ args }) => argsForEachCall(args));
+    this.lastStage = stages.length - 1;
+    this.since = clock.now();
+    this.limit = meta.calls ?? 0;
+    this.onFull = meta.mayStream ? this.overdue.bind(this, false) : undefined;
+    this.startReport();
+  }
+
+  /** The call under way is finished, and the rest are handed back. */
+  stop(): void {
+    this.isStopped = true;
+  }
+
+  /** Fails the call that is being waited for, and goes on with the next. */
+  giveUp(failure: Failure): void {
+    this.failCall(failure);
+  }
+
+  async run(inputs: BatchInput): Promise<void> {
+    const { clock, setting } = this;
+    let cancelTimer: (() => void) | undefined;
+    let isKnownToWait: (() => boolean) | undefined;
+    try {
+      for (let turn = ThreadTurn.onInput(setting), pause; (pause = turn.pause());) await pause;
+      setting.scope.throwIfCancelled();
+      const deadline = (this.since = clock.now()) + PATIENCE_MS;
+      while (this.begun < this.limit && !this.isStopped) {
+        try {
+          const pending = this.begin(inputs);
+          if (pending !== undefined) {
+            isKnownToWait ??= watchIdleness(this.stages[0]!.cap, clock);
+            cancelTimer ??= clock.after(PATIENCE_MS, () => this.overdue(true));
+            await this.unlessGivenUp(pending);
+            setting.scope.throwIfCancelled();
+          }
+        } catch (thrown) {
+          await this.failed(thrown);
+        }
+        if ((this.ended.outputs[0]?.weight ?? 0) > REPORT_WEIGHT) this.report({});
+        if (this.reportedWeight > MAX_WEIGHT || clock.now() > deadline) break;
+      }
+      cancelTimer?.();
+      await this.outbox?.finish();
+      this.report({ ...this.handBack(), waiting: isKnownToWait?.() || undefined });
+      await this.sending;
+      this.response.reports.end();
+    } finally {
+      cancelTimer?.();
+      for (const output of this.ended.outputs) output.release();
+    }
+  }
+
+  private begin(inputs: BatchInput): Pending {
+    this.stage = 0;
+    this.begun++;
+    const input = inputs.next();
+    const { varying } = this.stages[0]!;
+    if (input instanceof Item) this.ended.bytesIn += input.roughSize;
+    else for (const { roughSize } of input?.store.items ?? []) this.ended.bytesIn += roughSize;
+    if (input === undefined) throw protocolError('a call of a batch has no input');
+    if (varying.length === 0) return this.pass(input);
+    let args;
+    try {
+      args = withOwnValues(this.args[0]!(), varying, this.setting.scope);
+    } finally {
+      if (args === undefined) input.release();
+    }
+    return this.pass(input, args);
+  }
+
+  /** Takes a value through the stages that are left. It waits only if a function does. */
+  private pass(first: Whole | undefined, firstArgs?: Args): Pending {
+    const isTimed = this.limit <= ALL_TIMED_UP_TO || this.begun % TIMED_EVERY === 1;
+    for (let value = first, args = firstArgs; value !== undefined; args = undefined) {
+      const { cap } = this.stages[this.stage]!;
+      if (isTimed) this.stageSince = this.clock.now();
+      this.buffers = this.buffersFor(cap);
+      if (this.isOverdue) this.stream();
+      const call = new ActiveCall(
+        this.setting,
+        this.buffers,
+        value instanceof Item ? value : undefined,
+        this.stage,
+      );
+      const pending = invoke(cap, value, args ?? this.args[this.stage]!(), call);
+      if (pending !== undefined) return this.passOnAfter(pending);
+      value = this.finishStage();
+    }
+  }
+
+  private buffersFor({ outputs }: DeclaredCap): OutputBuffer[] {
+    const onFull = this.stage === this.lastStage ? this.onFull : undefined;
+    const { folder } = this.setting;
+    if (outputs.length === 1) return [new OutputBuffer(outputs[0]!, folder, onFull)];
+    return outputs.map((output) => new OutputBuffer(output, folder, onFull));
+  }
+
+  private async passOnAfter(stage: Promise<void>): Promise<void> {
+    const { begun } = this;
+    await stage;
+    // It may have been given up.
+    if (this.begun === begun) await this.pass(this.finishStage());
+  }
+
+  private unlessGivenUp(call: Promise<void>): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.failCall = reject;
+      call.then(resolve, reject);
+    });
+  }
+
+  /** Answers with the input of the next stage, if there is one. */
+  private finishStage(): Whole | undefined {
+    const { buffers, ended } = this;
+    const tally = this.tallies[this.stage]!;
+    const main = this.outbox ? undefined : buffers[0]?.value();
+    const further = buffers.length > 1 ? buffers.slice(1).map(valueOf) : undefined;
+    for (let at = 0; at < buffers.length; at++) {
+      const buffer = buffers[at]!;
+      tally[1] += buffer.output.sequence
+        ? buffer.items
+        : Number(buffer.used || !buffer.output.optional);
+      tally[2] += buffer.bytes;
+    }
+    this.timeStage();
+    this.stageSince = undefined;
+    this.buffers = NO_BUFFERS;
+    if (this.stage < this.lastStage) {
+      this.stage++;
+      further?.forEach((value) => value?.release());
+      return main;
+    }
+    if (this.outbox) return undefined;
+    ended.done++;
+    ended.outputs[0]?.add(main);
+    if (further)
+      for (let at = 0; at < further.length; at++) ended.outputs[at + 1]!.add(further[at]);
+  }
+
+  /** The call under way has taken too long, or given too much, to keep the others waiting. */
+  private overdue(waiting: boolean): void {
+    this.report({ ...this.handBack(), waiting });
+    if (!this.isOverdue) this.stream();
+    this.isOverdue = true;
+  }
+
+  private stream(): void {
+    const [buffer] = this.buffers;
+    if (!this.meta.mayStream || this.stage < this.lastStage || buffer === undefined) return;
+    this.report({ streams: true });
+    this.outbox = new Outbox(
+      buffer.output,
+      (...what) => this.response.open(...what),
+      this.setting.scope,
+    );
+    buffer.divert(this.outbox);
+  }
+
+  private async failed(thrown: unknown): Promise<void> {
+    for (const buffer of this.buffers) buffer.discard();
+    this.buffers = NO_BUFFERS;
+    this.setting.scope.throwIfCancelled();
+    const failure = failureOfCall(thrown, this.stages[this.stage]!.cap.input?.form);
+    if (this.outbox) {
+      await Promise.all([this.sending, this.outbox.flushed()]);
+      throw failure;
+    }
+    const rest = this.meta.stopsAtFailure || failure.retryAfter ? this.handBack() : {};
+    this.report({ failure: { ...failureMeta(failure), stage: this.stage }, ...rest });
+    this.stageSince = undefined;
+    await this.sending;
+    this.setting.flush();
+  }
+
+  private timeStage(): void {
+    if (this.stageSince === undefined) return;
+    const now = this.clock.now();
+    this.tallies[this.stage]![0] += now - this.stageSince;
+    this.stageSince = now;
+  }
+
+  private handBack(): Partial<BatchReport> {
+    return this.begun < this.limit ? { handedBack: (this.limit = this.begun) } : {};
+  }
+
+  private startReport(): void {
+    const outputs = this.stages[this.lastStage]!.cap.outputs.map(() => new BatchOutput());
+    this.ended = { done: 0, bytesIn: 0, outputs };
+  }
+
+  private report(news: Partial<BatchReport>): void {
+    const { done, bytesIn, outputs } = this.ended;
+    const { reports } = this.response;
+    this.startReport();
+    for (const { weight } of outputs) this.reportedWeight += weight;
+    const counts = outputs.some((each) => each.counts)
+      ? outputs.map((each) => each.counts ?? null)
+      : undefined;
+    const report: BatchReport = { done, counts, bytesIn, stages: this.takeTallies(), ...news };
+    const send = async (): Promise<void> => {
+      await reports.write(ItemBatch.of([new Item('', 0, undefined, report)]));
+      for (const output of outputs) await output.send(reports);
+    };
+    this.sending = this.sending.then(send).finally(() => outputs.forEach((each) => each.release()));
+    this.sending.catch(ignore);
+  }
+
+  /** The time since the last report, shared out as the samples suggest. */
+  private takeTallies(): BatchReport['stages'] {
+    this.timeStage();
+    const elapsed = this.clock.now() - this.since;
+    this.since += elapsed;
+    const sampled = this.tallies.reduce((sum, [busy]) => sum + busy, 0);
+    return this.tallies.map((tally) => {
+      const [busy, items, bytes] = tally;
+      tally.fill(0);
+      return [elapsed * (sampled > 0 ? busy / sampled : 1 / this.tallies.length), items, bytes];
+    });
+  }
+}
+
+const NO_BUFFERS: readonly OutputBuffer[] = [];
+
+function valueOf(buffer: OutputBuffer): Whole | undefined {
+  return buffer.value();
+}
+
+/** Adds the arguments that differ from call to call. Each input moves on, even if another cannot be decoded. */
+function withOwnValues(args: Args, varying: Stage['varying'], scope: Scope): Args {
+  const values = varying.map(([, input]) => input.next());
+  for (const value of values) if (!isInMemory(value)) scope.onCancel(() => value?.release());
+  const own = args as Record<string, unknown>;
+  varying.forEach(([arg], at) => {
+    const value = values[at];
+    if (value instanceof Sequence)
+      own[arg.name] = value.store.items!.map((item) => arg.decode(item));
+    else if (value) own[arg.name] = arg.decode(value);
+  });
+  return own;
+}

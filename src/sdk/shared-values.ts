@@ -1,0 +1,49 @@
+import { materialize } from '../stream/builders.js';
+import { Scope } from '../stream/scope.js';
+import { SpoolFolder } from '../stream/spool-folder.js';
+import { flowOf, type Whole } from '../stream/value.js';
+import { ignore } from '../stream/waiting.js';
+import { protocolError } from '../wire/frame.js';
+import { IncomingRequest } from '../wire/incoming.js';
+import type { DeclaredArg } from './declare-arg.js';
+import { decodeArgument } from './input.js';
+import { frozen } from './shared-args.js';
+
+interface Entry {
+  readonly value: Promise<Whole>;
+  readonly scope: Scope;
+  readonly decoded: Map<DeclaredArg, Promise<unknown>>;
+}
+
+/** The large arguments that the host has sent once for many requests. Each is decoded once too. */
+export class SharedValues {
+  private readonly entries = new Map<number, Entry>();
+
+  /** Keeps the request's value until the request is cancelled. */
+  async keep(id: number, request: IncomingRequest): Promise<void> {
+    const { scope } = request;
+    const value = receive(request);
+    this.entries.set(id, { value, scope, decoded: new Map() });
+    value.catch(ignore);
+    await scope.cancelled();
+    this.entries.delete(id);
+    (await value).release();
+  }
+
+  argument(id: number, arg: DeclaredArg, folder: SpoolFolder): Promise<unknown> {
+    const entry = this.entries.get(id);
+    if (entry === undefined) throw protocolError(`no value is shared as ${id}`);
+    const { value, scope, decoded } = entry;
+    const decode = async (): Promise<unknown> =>
+      frozen(await decodeArgument(arg, flowOf(await value), { scope, folder }));
+    if (!decoded.has(arg)) decoded.set(arg, decode());
+    return decoded.get(arg)!;
+  }
+}
+
+async function receive(request: IncomingRequest): Promise<Whole> {
+  const stream = await request.nextStream();
+  if (stream === undefined) throw protocolError('a shared value is missing');
+  // After a failure the rest is passed over, and those who name the value are told.
+  return materialize(stream, request.folder).finally(() => stream.close());
+}

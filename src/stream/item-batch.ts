@@ -1,0 +1,276 @@
+import { isConsecutive, joined, times } from './arrays.js';
+import {
+  Item,
+  ITEM_OVERHEAD,
+  type Meta,
+  type Place,
+  releaseAll,
+  type Source,
+  weightOf,
+} from './item.js';
+import { PackedItems, Packer, PACKING_BYTES } from './packed-items.js';
+
+/** A place for each item, or that of the first of consecutive ones. */
+export type Places = readonly Place[] | number;
+/** A source for each item, or the one that they all have. */
+export type Sources = readonly (Source | undefined)[] | Source | undefined;
+
+/** Several short items as they are sent or stored: their bytes, each followed by LF, and then their sizes. */
+export interface Payload {
+  readonly payload: Buffer;
+  readonly count: number;
+}
+
+/** Up to this many items cost less to unpack, or to copy, than to handle apart. */
+const FEW = 64;
+
+/**
+ * Items that move together, since a promise or a write for each would cost more than most steps do.
+ * Short ones may be packed in one buffer, and become `Item`s only if somebody asks for those.
+ * It never changes. Like an item, it is released or handed on by whoever is given it.
+ */
+export class ItemBatch implements Iterable<Item> {
+  static readonly EMPTY = ItemBatch.of([]);
+  readonly length: number;
+
+  private constructor(
+    private unpacked: readonly Item[] | undefined,
+    private readonly packed?: PackedItems,
+    private readonly places: Places = 0,
+    private readonly sources?: Sources,
+  ) {
+    this.length = (packed ?? unpacked)!.length;
+  }
+
+  static of(items: readonly Item[]): ItemBatch {
+    return new ItemBatch(items);
+  }
+
+  /** `lines` ends with LF. */
+  static ofLines(lines: Buffer, firstPlace: number): ItemBatch {
+    return new ItemBatch(undefined, PackedItems.ofLines(lines), firstPlace);
+  }
+
+  /** Nothing if the payload is damaged. */
+  static fromPayload({ payload, count }: Payload, firstPlace = 0): ItemBatch | undefined {
+    const packed = PackedItems.fromPayload(payload, count);
+    return packed && new ItemBatch(undefined, packed, firstPlace);
+  }
+
+  static concat(all: readonly ItemBatch[]): ItemBatch {
+    const batches = all.length > 1 ? all.filter(({ length }) => length > 0) : all;
+    if (batches.length <= 1) return batches[0] ?? ItemBatch.EMPTY;
+    const staysPacked =
+      batches.every(({ packed }) => packed) ||
+      batches.some(({ packed, length }) => packed && length > FEW);
+    const parts = staysPacked ? batches.map((batch) => batch.asPacked()) : [undefined];
+    if (!parts.every((part) => part !== undefined))
+      return ItemBatch.of(joined(batches.map(({ items }) => items)));
+    const [first] = batches as [ItemBatch];
+    const follows = ({ packed, places }: ItemBatch, at: number): boolean =>
+      packed !== undefined &&
+      typeof places === 'number' &&
+      (at === 0 || places === (batches[at - 1]!.places as number) + batches[at - 1]!.length);
+    const sharesSource = ({ packed, sources }: ItemBatch): boolean =>
+      packed !== undefined && sources === first.sources && !Array.isArray(sources);
+    return new ItemBatch(
+      undefined,
+      PackedItems.concat(parts),
+      batches.every(follows)
+        ? first.places
+        : joined(batches.map((each) => times(each.length, (at) => each.placeAt(at)))),
+      batches.every(sharesSource)
+        ? first.sources
+        : joined(batches.map((each) => times(each.length, (at) => each.sourceAt(at)))),
+    );
+  }
+
+  /** How many batches at the front of a queue are best read as one. What is on disk may be large, and goes alone. */
+  static joinable(queue: readonly ItemBatch[]): number {
+    const end = queue.findIndex((batch) => (batch.packed ? batch.length > FEW : !batch.inMemory));
+    return end < 0 ? queue.length : Math.max(1, end);
+  }
+
+  get items(): readonly Item[] {
+    return (this.unpacked ??= this.unpack());
+  }
+
+  get inMemory(): boolean {
+    return this.packed !== undefined || this.items.every(({ inMemory }) => inMemory);
+  }
+
+  /** What its items cost to keep in memory, roughly. */
+  get weight(): number {
+    const { packed } = this;
+    return packed ? packed.body.length + packed.length * (ITEM_OVERHEAD - 1) : weightOf(this.items);
+  }
+
+  /** What it costs to have under way. */
+  get load(): number {
+    const { packed } = this;
+    return packed
+      ? packed.body.length + packed.length * PACKING_BYTES
+      : this.items.reduce((sum, { load }) => sum + load, 0);
+  }
+
+  /** Those of its items that have meta, with their positions. */
+  withMeta(): [position: number, meta: Meta][] {
+    return this.packed
+      ? []
+      : this.items.flatMap(({ meta }, at): [number, Meta][] => (meta ? [[at, meta]] : []));
+  }
+
+  [Symbol.iterator](): Iterator<Item> {
+    return this.items.values();
+  }
+
+  /** It unpacks only that one. */
+  at(position: number): Item | undefined {
+    if (this.unpacked !== undefined || position >= this.length) return this.unpacked?.[position];
+    return new Item(this.packed!.at(position), this.placeAt(position), this.sourceAt(position));
+  }
+
+  placeAt(position: number): Place {
+    if (this.packed === undefined) return this.items[position]!.place;
+    return typeof this.places === 'number' ? this.places + position : this.places[position]!;
+  }
+
+  sourceAt(position: number): Source | undefined {
+    return this.packed ? sourceIn(this.sources, position) : this.items[position]!.source;
+  }
+
+  placesAt(positions: readonly number[]): Places {
+    const isRange = this.packed && typeof this.places === 'number' && isConsecutive(positions);
+    return isRange ? this.places + positions[0]! : positions.map((at) => this.placeAt(at));
+  }
+
+  sourcesAt(positions: readonly number[]): Sources {
+    const isCommon = this.packed && !Array.isArray(this.sources);
+    return isCommon ? this.sources : positions.map((at) => this.sourceAt(at));
+  }
+
+  slice(from: number, end = this.length): ItemBatch {
+    const to = Math.min(end, this.length);
+    if (from === 0 && to === this.length) return this;
+    const { packed, places, sources } = this;
+    if (packed === undefined || from >= to)
+      return from < to ? ItemBatch.of(this.items.slice(from, to)) : ItemBatch.EMPTY;
+    return new ItemBatch(
+      undefined,
+      packed.slice(from, to),
+      typeof places === 'number' ? places + from : places.slice(from, to),
+      Array.isArray(sources) ? sources.slice(from, to) : sources,
+    );
+  }
+
+  /** Unlike a slice, a part that is picked does not keep the rest in memory. */
+  pick(positions: readonly number[]): ItemBatch {
+    if (positions.length === this.length && isConsecutive(positions)) return this;
+    if (this.packed === undefined || positions.length === 0)
+      return ItemBatch.of(positions.map((at) => this.items[at]!));
+    return new ItemBatch(
+      undefined,
+      this.packed.pick(positions),
+      this.placesAt(positions),
+      this.sourcesAt(positions),
+    );
+  }
+
+  /** The same contents, as items of another sequence. */
+  placed(places: Places, sources: Sources): ItemBatch {
+    if (this.packed) return new ItemBatch(undefined, this.packed, places, sources);
+    const placed = ({ content, meta }: Item, at: number): Item =>
+      new Item(
+        content,
+        typeof places === 'number' ? places + at : places[at],
+        sourceIn(sources, at),
+        meta,
+      );
+    return ItemBatch.of(this.items.map(placed));
+  }
+
+  /** Where the items from this one on, and at least that one, come to this `load`. */
+  endWithin(from: number, load: number): number {
+    if (this.packed) return Math.max(from + 1, this.packed.endWithin(from, load));
+    let end = from;
+    for (let left = load; end < this.length && left > 0; end++) left -= this.items[end]!.load;
+    return end;
+  }
+
+  /** A line for each item, if that is at hand. */
+  asLines(): Buffer | undefined {
+    return this.packed?.areLines ? this.packed.body : undefined;
+  }
+
+  /** Its items in order: the short ones in payloads of at most this size, and the others as they are. */
+  *payloads(maxBytes: number): Generator<Payload | Item, undefined> {
+    const packer = new Packer(maxBytes);
+    for (let from = 0; from < this.length;) {
+      let part: PackedItems | undefined;
+      if (this.packed === undefined) {
+        for (let at = from; at < this.length && packer.add(this.items[at]!);) at++;
+        part = packer.take();
+      } else {
+        const to = this.packed.endWithin(from, maxBytes);
+        part = to > from ? this.slice(from, to).packed : undefined;
+      }
+      yield part ? { payload: part.payload, count: part.length } : this.at(from)!;
+      from += part?.length ?? 1;
+    }
+  }
+
+  retain(): this {
+    if (this.packed === undefined) for (const item of this.items) item.retain();
+    return this;
+  }
+
+  release(): void {
+    if (this.packed === undefined) releaseAll(this.items);
+  }
+
+  private asPacked(): PackedItems | undefined {
+    if (this.packed) return this.packed;
+    const packer = new Packer();
+    return this.items.every((item) => packer.add(item)) ? packer.take() : undefined;
+  }
+
+  private unpack(): Item[] {
+    const contents = this.packed!.contents();
+    const items = new Array<Item>(contents.length);
+    for (let at = 0; at < items.length; at++)
+      items[at] = new Item(contents[at]!, this.placeAt(at), this.sourceAt(at));
+    return items;
+  }
+}
+
+/** Makes batches of items that come one by one. It packs them as it goes, so that they die young. */
+export class ItemBatchBuilder {
+  private readonly packer = new Packer();
+  private readonly batches: ItemBatch[] = [];
+  private unpacked: Item[] = [];
+
+  /** It takes the item over. */
+  add(item: Item): void {
+    if (this.unpacked.length === 0 && this.packer.add(item)) return;
+    this.close(this.packer.take());
+    if (!this.packer.add(item)) this.unpacked.push(item);
+  }
+
+  take(): ItemBatch[] {
+    this.close(this.packer.take());
+    return this.batches.splice(0);
+  }
+
+  private close(packed: PackedItems | undefined): void {
+    if (packed)
+      this.batches.push(ItemBatch.fromPayload({ payload: packed.payload, count: packed.length })!);
+    if (this.unpacked.length > 0) this.batches.push(ItemBatch.of(this.unpacked));
+    this.unpacked = [];
+  }
+}
+
+function sourceIn(sources: Sources, position: number): Source | undefined {
+  return Array.isArray(sources)
+    ? (sources[position] as Source | undefined)
+    : (sources as Source | undefined);
+}
