@@ -4,6 +4,8 @@ import type { Call, Item } from 'capdag/sdk';
 
 import type { Workspace } from './workspace.js';
 
+const WORTH_KEEPING = 1 << 16;
+
 /**
  * The copies of one file argument that no run is using. A large argument is the same for many runs,
  * so a copy that its program has left as it was goes on to the next, and is not made again.
@@ -19,7 +21,8 @@ export class ArgumentCopies {
     workspace: Workspace,
     call: Call,
   ): Promise<{ path: string; giveBack?: () => void }> {
-    if (item.inMemory) return { path: await workspace.copy(item, name) };
+    if (item.inMemory && item.roughSize < WORTH_KEEPING)
+      return { path: await workspace.copy(item, name) };
     if (item !== this.item) {
       for (const path of this.idle.splice(0)) rmSync(path, { force: true });
       this.item = item;

@@ -28,7 +28,7 @@ export class BatchInput {
 
   /** It keeps what is not taken until `scope` ends. */
   static async read(stream: Flow, areSequences: boolean, scope: Scope): Promise<BatchInput> {
-    const input = new BatchInput(stream.meta?.counts, areSequences);
+    const input = new BatchInput(stream.meta?.counts as InputMeta['counts'], areSequences);
     try {
       for (let items; (items = await stream.read());) input.batches.push(items);
     } finally {

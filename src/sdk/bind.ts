@@ -147,7 +147,7 @@ function readArgument(
   shared: SharedValues,
 ): Promise<unknown> {
   const id = stream.meta?.shared;
-  if (id === undefined) return decodeArgument(arg, stream, request);
+  if (typeof id !== 'number') return decodeArgument(arg, stream, request);
   stream.close();
   return request.scope.race(shared.argument(id, arg, request.folder));
 }

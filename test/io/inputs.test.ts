@@ -232,7 +232,7 @@ describe('binding', { concurrency: 3 }, () => {
     const feed = ByteSource.at(fifo).open() as Feed;
     const writer = openSync(fifo, 'w');
     t.after(() => closeSync(writer));
-    const next = async () => (await feed.read())?.[0]?.bytes().toString();
+    const next = async () => (await feed.read())?.at(0)?.bytes().toString();
     writeSync(writer, 'one\ntw');
     assert.equal(await next(), 'one\ntw');
     writeSync(writer, 'o\nthr');

@@ -4,10 +4,12 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 
 import { encodeJsonLines } from '../../src/io/results/encode.js';
+import { ItemBatch } from '../../src/stream/item-batch.js';
 import { Item } from '../../src/stream/item.js';
 import { Stage } from '../support/stage.js';
 
-const linesOf = (texts) => Buffer.concat([...encodeJsonLines(texts.map((it) => new Item(it)))]);
+const linesOf = (texts) =>
+  Buffer.concat([...encodeJsonLines(ItemBatch.of(texts.map((it) => new Item(it))))]);
 
 test('any JSON takes one line, however it was laid out', () => {
   const layout = fc.record({

@@ -6,6 +6,7 @@ import fc from 'fast-check';
 import { PathSplitter } from '../../src/io/inputs/path-list.js';
 import { onDisk, pathFrom } from '../../src/io/paths.js';
 import { encode } from '../../src/io/results/encode.js';
+import { ItemBatch } from '../../src/stream/item-batch.js';
 import { Item } from '../../src/stream/item.js';
 
 const seeded = { seed: 1, numRuns: 300 };
@@ -37,7 +38,10 @@ test('strings and bytes in one batch each get one line end', () => {
   const property = fc.property(fc.array(fc.tuple(text, fc.boolean())), (entries) => {
     const items = entries.map(([each, asBytes]) => new Item(asBytes ? Buffer.from(each) : each));
     const expected = entries.map(([each]) => (each.endsWith('\n') ? each : `${each}\n`));
-    assert.equal(Buffer.concat([...encode(items, '\n')]).toString(), expected.join(''));
+    assert.equal(
+      Buffer.concat([...encode(ItemBatch.of(items), '\n')]).toString(),
+      expected.join(''),
+    );
   });
   fc.assert(property, seeded);
 });

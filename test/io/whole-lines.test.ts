@@ -5,14 +5,15 @@ import fc from 'fast-check';
 
 import { WholeLines } from '../../src/io/inputs/whole-lines.js';
 import { flowOver } from '../../src/stream/flow.js';
+import { ItemBatch } from '../../src/stream/item-batch.js';
 import { Item } from '../../src/stream/item.js';
 
 async function passed(pieces: Buffer[], { stops = false, holds = 'blocks' } = {}) {
-  const flow = flowOver(pieces.map((piece) => [new Item(piece)]).values(), false);
+  const flow = flowOver(pieces.map((piece) => ItemBatch.of([new Item(piece)])).values(), false);
   const [given, leftOut] = [[], []];
   const lines = new WholeLines({ ...flow, stop() {} }, holds, (rest) => leftOut.push(rest));
   if (stops) lines.stop();
-  for (let items; (items = await lines.read());) given.push(...items.map((it) => it.bytes()));
+  for (let items; (items = await lines.read());) given.push(...items.items.map((it) => it.bytes()));
   return { given: Buffer.concat(given), leftOut: Buffer.concat(leftOut) };
 }
 
