@@ -43,7 +43,7 @@ const builds = await Promise.all([
   bundleProgram('cli', 'src/cli/main.ts', shared, 'src/cli/early.ts'),
   build({
     ...shared,
-    entryPoints: { cartridge: 'src/process/spare-main.ts' },
+    entryPoints: { cartridge: 'src/process/prewarmed-main.ts' },
     format: 'cjs',
     outExtension: { '.js': '.cjs' },
     banner: {},

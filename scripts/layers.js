@@ -1,4 +1,4 @@
-// Checks that imports point down the layers, and that cartridges use only the public SDK.
+// Checks that imports point down the layers and never in a circle, and that cartridges use only the public SDK.
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
@@ -6,7 +6,7 @@ import ts from 'typescript';
 
 /** Highest first. */
 const LAYERS =
-  'cli run flow report deploy project registry io execute relay module-host sdk process wire stream plan notation events caps'.split(
+  'cli run flow report deploy project registry io execute relay module-host sdk process wire values async plan notation events caps'.split(
     ' ',
   );
 /** Layers that are lower, but that a layer must still not load. */
@@ -38,11 +38,31 @@ const files = ['src', 'cartridges'].flatMap((top) =>
     .filter((path) => path.endsWith('.ts'))
     .map((path) => `${top}/${path}`),
 );
-const problems = files.flatMap((file) =>
-  ts.preProcessFile(readFileSync(file, 'utf8')).importedFiles.flatMap(({ fileName }) => {
-    const problem = problemWith(file, fileName);
-    return problem ? [`${file}: imports ${fileName}, but ${problem}`] : [];
+const imports = new Map(
+  files.map((file) => [
+    file,
+    ts.preProcessFile(readFileSync(file, 'utf8')).importedFiles.map(({ fileName }) => fileName),
+  ]),
+);
+const problems = [...imports].flatMap(([file, specifiers]) =>
+  specifiers.flatMap((specifier) => {
+    const problem = problemWith(file, specifier);
+    return problem ? [`${file}: imports ${specifier}, but ${problem}`] : [];
   }),
 );
+
+// Imports of types, and dynamic ones, count too: a reader has to follow them all the same.
+const visited = new Set();
+function findCircles(file, path) {
+  if (path.includes(file))
+    problems.push(`a circle: ${[...path.slice(path.indexOf(file)), file].join(' -> ')}`);
+  if (visited.has(file)) return;
+  visited.add(file);
+  for (const specifier of imports.get(file)?.filter((each) => each.startsWith('.')) ?? []) {
+    findCircles(join(dirname(file), specifier).replace(/\.js$/, '.ts'), [...path, file]);
+  }
+}
+for (const file of files) findCircles(file, []);
+
 console.log(problems.join('\n') || `The imports of ${files.length} files follow the layers.`);
 process.exitCode = problems.length > 0 ? 1 : 0;

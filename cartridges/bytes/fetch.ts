@@ -3,7 +3,7 @@ import { cap, CapError } from 'capdag/sdk';
 import { badArgument } from '../common/arguments.js';
 import { addressOf } from './address.js';
 
-const MOST_SECONDS = 24 * 3600;
+const MAX_SECONDS = 24 * 3600;
 
 export const fetch = cap<string, { timeout: number; encoding?: string }>({
   description: 'Gives the body of an http or https URL. Any status but 2xx fails.',
@@ -16,8 +16,8 @@ export const fetch = cap<string, { timeout: number; encoding?: string }>({
   resume: false,
   wiring: true,
   async run(text, { timeout, encoding }, call) {
-    if (!(timeout > 0 && timeout <= MOST_SECONDS)) {
-      throw badArgument('timeout', `must be above 0 and at most ${MOST_SECONDS}, not ${timeout}`);
+    if (!(timeout > 0 && timeout <= MAX_SECONDS)) {
+      throw badArgument('timeout', `must be above 0 and at most ${MAX_SECONDS}, not ${timeout}`);
     }
     const address = addressOf(text);
     if (call.network === 'offline') {

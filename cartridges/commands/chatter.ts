@@ -3,7 +3,7 @@ import type { Readable } from 'node:stream';
 import { type Call, LineSplitter } from 'capdag/sdk';
 
 /** Logs have no flow control, so a program that never stops talking must not fill the memory. */
-const MOST_BYTES = 1 << 18;
+const MAX_BYTES = 1 << 18;
 
 /** Passes on what a command prints besides its result, for `-v` to show. */
 export function logChatter(stream: Readable, call: Call): void {
@@ -13,14 +13,14 @@ export function logChatter(stream: Readable, call: Call): void {
     for (const line of lines) if (line.length > 0) call.log('info', line.toString());
   };
   stream.on('data', (bytes: Buffer) => {
-    if (size > MOST_BYTES) return;
+    if (size > MAX_BYTES) return;
     try {
       log(splitter.push(bytes));
     } catch {
       // It is not text.
       size = Infinity;
     }
-    if ((size += bytes.length) > MOST_BYTES) log(['(the rest of what it prints is not logged)']);
+    if ((size += bytes.length) > MAX_BYTES) log(['(the rest of what it prints is not logged)']);
   });
   stream.on('end', () => log(splitter.end()));
 }

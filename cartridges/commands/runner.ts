@@ -1,6 +1,6 @@
 import { extname, join } from 'node:path';
 
-import { type Call, type Item, PipeStock, rawItem, type Reaper, textOf } from 'capdag/sdk';
+import { type Call, type Item, PipePool, rawItem, type Reaper, textOf } from 'capdag/sdk';
 
 import { ArgumentCopies } from './argument-copies.js';
 import type { CommandDefinition } from './definition.js';
@@ -16,7 +16,7 @@ type Input = AsyncIterable<Item>;
 type Fillings = Map<string, Filling>;
 
 /** No system takes more, so an input past it is refused before the rest has come. */
-const MOST_ARGUMENT_BYTES = 6 << 20;
+const MAX_ARGUMENT_BYTES = 6 << 20;
 
 /** It goes into a path, and may have come from another host. */
 const EXTENSION = /^[^/\0]{1,64}$/;
@@ -24,7 +24,7 @@ const EXTENSION = /^[^/\0]{1,64}$/;
 /** Makes the runs of one command: fills its placeholders, runs it and gathers its result. */
 export class Runner {
   readonly template: Template;
-  private readonly pipes = new PipeStock();
+  private readonly pipes = new PipePool();
   private readonly copies = new Map<string, ArgumentCopies>();
   private wasEmpty = false;
   private env: NodeJS.ProcessEnv | undefined;
@@ -141,7 +141,7 @@ export class Runner {
     for await (const piece of input) {
       if (path) await space.append(path, piece);
       value?.push(piece.bytes());
-      if (value && (size += piece.roughSize) > MOST_ARGUMENT_BYTES) throw tooLong();
+      if (value && (size += piece.roughSize) > MAX_ARGUMENT_BYTES) throw tooLong();
     }
     if (path) to.set('input', trusted(path));
     if (value) to.set('value', { texts: [textOf(rawItem(Buffer.concat(value)))], isData: true });
@@ -158,7 +158,7 @@ async function copyEach(items: Input, workspace: Workspace, extension: string): 
   for await (const item of items) {
     // Names differ even without their folders, for programs such as `zip -j`.
     const path = await workspace.copy(item, nameFor(item.meta, `input-${paths.length}`, extension));
-    if ((size += path.length) > MOST_ARGUMENT_BYTES) throw tooLong();
+    if ((size += path.length) > MAX_ARGUMENT_BYTES) throw tooLong();
     paths.push(path);
   }
   return paths;

@@ -5,7 +5,7 @@ import type { Call, Item } from 'capdag/sdk';
 
 import { noRoom } from '../common/no-room.js';
 
-const LONGEST_NAME = 255;
+const MAX_NAME = 255;
 
 /** The scratch files of one run. No folder is made until it is needed. */
 export class Workspace {
@@ -77,5 +77,5 @@ export function nameFor(meta: Item['meta'], stem: string, extension: string): st
   if (typeof given !== 'string' || /^\.{0,2}$|[/\0]/.test(given)) return `${stem}.${extension}`;
   const lacksExtension = !given.includes('.') && !isVague(extension);
   const name = lacksExtension ? `${given}.${extension}` : given;
-  return Buffer.byteLength(name) <= LONGEST_NAME ? name : `${stem}.${extension}`;
+  return Buffer.byteLength(name) <= MAX_NAME ? name : `${stem}.${extension}`;
 }

@@ -1,10 +1,10 @@
 const NUMBER = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d{1,3}))?$/i;
-const MOST_CHARACTERS = 1000;
+const MAX_CHARACTERS = 1000;
 const QUOTIENT_DIGITS = 40;
 
 /** Whether a text is a number in plain or exponent notation, perhaps with blanks around it. */
 export function isNumber(text: string): boolean {
-  return text.length <= MOST_CHARACTERS && NUMBER.test(text.trim());
+  return text.length <= MAX_CHARACTERS && NUMBER.test(text.trim());
 }
 
 /** Orders two numbers exactly, given the doubles that they round to. */

@@ -4,7 +4,7 @@ import { badArgument, checkCount } from '../common/arguments.js';
 import { contentOf } from '../common/strings.js';
 
 /** A timer cannot wait much longer. */
-const MOST_SECONDS = 24 * 24 * 3600;
+const MAX_SECONDS = 24 * 24 * 3600;
 const NEWLINE = Buffer.from('\n');
 
 interface Bounds {
@@ -54,8 +54,8 @@ function check({ n, seconds }: Bounds): void {
   if (n === undefined && seconds === undefined) {
     throw new CapError('a window needs `n`, `seconds` or both', { code: 'MISSING_ARGUMENT' });
   }
-  if (seconds !== undefined && !(seconds > 0 && seconds <= MOST_SECONDS)) {
-    throw badArgument('seconds', `must be above 0 and at most ${MOST_SECONDS}, not ${seconds}`);
+  if (seconds !== undefined && !(seconds > 0 && seconds <= MAX_SECONDS)) {
+    throw badArgument('seconds', `must be above 0 and at most ${MAX_SECONDS}, not ${seconds}`);
   }
 }
 

@@ -6,7 +6,7 @@ import { DefinitionError, UrnError } from './errors.js';
 import { count, optionalText, readShape, repeated, titled, within } from './shape.js';
 
 /** A limit on how many requests for these caps run at once. */
-interface Pool {
+interface PoolDefinition {
   readonly name: string;
   /** 0 is unlimited. */
   readonly capacity: number;
@@ -24,7 +24,7 @@ export interface Manifest {
   readonly registryUrl: string | null;
   readonly caps: readonly Cap[];
   /** One per cap, named by its canonical URN; then the shared ones; then `all`. */
-  readonly pools: readonly Pool[];
+  readonly pools: readonly PoolDefinition[];
   /** The JSON that it was read from. */
   readonly definition: unknown;
 }
@@ -78,7 +78,10 @@ function checkDepth(json: unknown, depth = 0): void {
   for (const inner of Object.values(json)) checkDepth(inner, depth + 1);
 }
 
-function readPools(json: v.InferOutput<typeof poolsShape>, urns: ReadonlySet<string>): Pool[] {
+function readPools(
+  json: v.InferOutput<typeof poolsShape>,
+  urns: ReadonlySet<string>,
+): PoolDefinition[] {
   const members = new Map([...urns].map((urn) => [urn, [urn]]));
   for (const [name, listed] of Object.entries(json.pools)) {
     if (name === 'all' || asCapUrn(name)) refuse(`a shared pool cannot be called \`${name}\``);

@@ -5,7 +5,7 @@ import { UrnReader } from './urn-syntax.js';
 
 /** A manifest names the same few types again and again. */
 const recent = new Map<string, TaggedUrn>();
-const [MOST_RECENT, LONGEST_RECENT] = [256, 256];
+const [MAX_RECENT, MAX_RECENT_LENGTH] = [256, 256];
 
 /** A prefix and, per key, the set of states that a thing may be in. */
 export class TaggedUrn {
@@ -36,8 +36,8 @@ export class TaggedUrn {
   private static read(text: string): TaggedUrn {
     const { prefix, tags } = new UrnReader(text).read();
     const urn = new TaggedUrn(prefix, tags);
-    if (recent.size === MOST_RECENT) recent.clear();
-    if (text.length <= LONGEST_RECENT) recent.set(text, urn);
+    if (recent.size === MAX_RECENT) recent.clear();
+    if (text.length <= MAX_RECENT_LENGTH) recent.set(text, urn);
     return urn;
   }
 

@@ -13,7 +13,7 @@ import { prepare, type Prepared } from '../run/prepare.js';
 import { isFlow, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { specOf } from './run-spec.js';
-import { Session } from './session.js';
+import { CommandSession } from './session.js';
 import { inputAdvice } from './watch.js';
 
 /** `capdag check`. Of several machines it checks each, whatever it finds in the others. */
@@ -26,7 +26,7 @@ export async function perform(
   const firstInput = words.findIndex((word) => !word.endsWith('.machine'));
   const inputs = firstInput < 0 ? [] : words.slice(firstInput);
   const machines = [first, ...words.slice(0, words.length - inputs.length)];
-  const session = new Session(flags, stdio, 'look');
+  const session = new CommandSession(flags, stdio, 'look');
   return session.conduct([first, ...words], async () => {
     let exit: number = EXIT.completed;
     for (const machine of machines) {
@@ -45,7 +45,11 @@ export async function perform(
   });
 }
 
-async function checkMachine(machine: string, inputs: string[], session: Session): Promise<void> {
+async function checkMachine(
+  machine: string,
+  inputs: string[],
+  session: CommandSession,
+): Promise<void> {
   const { flags, supervisor, options, records, stdio } = session;
   const prepared = await prepare(specOf(machine, inputs, flags), supervisor, options);
   const { plan, file, host, placement } = prepared;
@@ -64,13 +68,13 @@ async function checkMachine(machine: string, inputs: string[], session: Session)
     });
   }
   if (flags.json || flags.quiet) return;
-  const foresees = flags.resume && notLoaded.length === 0;
+  const explainsResume = flags.resume && notLoaded.length === 0;
   const lines = [
     ...describe(prepared),
     ...prepared.pairings.flatMap(describePairing),
     ...inputAdvice(prepared),
     ...(where ? describePlacement(...where) : []),
-    ...(foresees ? await (await import('../run/resume.js')).foresee(prepared) : []),
+    ...(explainsResume ? await (await import('../run/resume.js')).explainResume(prepared) : []),
     ...(notLoaded.length > 0 ? [`not loaded: ${notLoaded.join(', ')}`] : []),
     ...(unseen.length > 0
       ? [`not seen: ${unseen.join(', ')}; the types and maps around them may differ in a run`]

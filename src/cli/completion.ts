@@ -1,7 +1,7 @@
 import type { Command, Option } from 'commander';
 
 import { BUILT_INS } from '../plan/builtins.js';
-import { bundledCartridges } from '../project/bundled/supplier.js';
+import { bundledCartridges } from '../project/bundled/provider.js';
 import type { Errand } from './commands/assign.js';
 
 /* Each script hands the words typed so far to `capdag complete`, so it never goes out of date. */

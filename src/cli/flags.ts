@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
-import { MOST_WORKERS } from '../deploy/limits.js';
+import { MAX_WORKERS } from '../deploy/limits.js';
 import { type Runtime, RUNTIMES } from '../flow/runtimes.js';
 import type { HostOptions } from '../project/host.js';
 import { PROGRESS_CHOICES, type ProgressChoice } from '../report/progress/progress.js';
@@ -157,6 +157,6 @@ function positive(value: string): number {
 }
 
 function workers(value: string): number {
-  if (positive(value) <= MOST_WORKERS) return Number(value);
-  throw new InvalidArgumentError(`It can be at most ${MOST_WORKERS}.`);
+  if (positive(value) <= MAX_WORKERS) return Number(value);
+  throw new InvalidArgumentError(`It can be at most ${MAX_WORKERS}.`);
 }

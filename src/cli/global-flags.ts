@@ -1,15 +1,15 @@
 import { type Command, Option } from 'commander';
 
-import type { Outlet } from '../io/outlet.js';
-import type { Spare } from '../process/spare.js';
+import type { OutputStream } from '../io/output-stream.js';
+import type { PrewarmedProcess } from '../process/prewarmed.js';
 import { COLOR_CHOICES, type ColorChoice } from '../report/colors.js';
 import type { Verbosity } from '../report/voice.js';
 
 /** What the process gives a command. */
 export interface Stdio {
-  readonly stdout: Outlet;
-  readonly stderr: Outlet;
-  readonly spare?: Spare | undefined;
+  readonly stdout: OutputStream;
+  readonly stderr: OutputStream;
+  readonly prewarmed?: PrewarmedProcess | undefined;
 }
 
 /** The flags that every command takes, before or after its name. */

@@ -10,7 +10,7 @@ import { isFlow } from './flags.js';
 import { inspectFlow } from './flow/load.js';
 import type { Stdio } from './global-flags.js';
 import { specOf } from './run-spec.js';
-import { Session } from './session.js';
+import { CommandSession } from './session.js';
 
 const DRAWERS = { text: drawText, mermaid: drawMermaid, dot: drawDot };
 
@@ -21,7 +21,7 @@ export function perform(
   flags: GraphFlags,
   stdio: Stdio,
 ): Promise<number> {
-  const session = new Session(flags, stdio, 'look');
+  const session = new CommandSession(flags, stdio, 'look');
   const { supervisor, options } = session;
   return session.conduct([machine, ...inputs], async () => {
     const parts = isFlow(machine)

@@ -1,6 +1,6 @@
 import type { Supervisor } from '../run/supervisor.js';
-import { systemClock } from '../stream/clock.js';
-import { cancellation } from '../stream/scope.js';
+import { systemClock } from '../async/clock.js';
+import { cancellation } from '../async/scope.js';
 import { exitFor } from './exit.js';
 import { onEndingSignals } from './signals.js';
 

@@ -8,7 +8,7 @@ import { readConfig } from '../project/config.js';
 import { isFlow, machineFolderOf, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { perform as run } from './run.js';
-import { Session } from './session.js';
+import { CommandSession } from './session.js';
 
 /** `capdag launch`. */
 export function perform(
@@ -18,7 +18,7 @@ export function perform(
   stdio: Stdio,
 ): Promise<number> {
   if (flags.dryRun || flags.deploy === undefined) {
-    const session = new Session(flags, stdio, 'look');
+    const session = new CommandSession(flags, stdio, 'look');
     return session.conduct([machine, ...words], async () => {
       const passed = await passedOn(machine, words, flags);
       for (const group of withGroups(new DeployFile(passed.deploy)).groups) {
@@ -31,7 +31,7 @@ export function perform(
   }
   return run(machine, words, flags, stdio, async (deployment, { supervisor }) => {
     const passed = await passedOn(machine, words, flags);
-    deployment.launch(new Launcher(withGroups(deployment.file), passed, supervisor.tell));
+    deployment.launch(new Launcher(withGroups(deployment.file), passed, supervisor.emit));
   });
 }
 

@@ -14,7 +14,7 @@ process.on('exit', () => {
 });
 
 // Each command has flushed what it wrote, and a stdin that is still open must not keep it alive.
-runProgram(process.argv.slice(2), early.spare).then(
+runProgram(process.argv.slice(2), early.prewarmed).then(
   (status) => process.exit(status),
   (thrown) =>
     process.nextTick(() => {

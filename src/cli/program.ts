@@ -5,8 +5,8 @@ import { withoutCredentials } from '../events/credentials.js';
 import { escapeControls } from '../events/escape.js';
 import { usage } from '../events/failure.js';
 import { EXIT, failedWith } from '../events/verdict.js';
-import { Outlet } from '../io/outlet.js';
-import type { Spare } from '../process/spare.js';
+import { OutputStream } from '../io/output-stream.js';
+import type { PrewarmedProcess } from '../process/prewarmed.js';
 import { assignments } from './commands/assign.js';
 import { addCache } from './commands/cache.js';
 import { addCaps } from './commands/caps.js';
@@ -64,8 +64,11 @@ export function defineProgram(
 }
 
 /** Runs one command line, and answers with its exit status. */
-export async function runProgram(argv: readonly string[], spare?: Spare): Promise<number> {
-  const stdio: Stdio = { stdout: Outlet.stdout(), stderr: Outlet.stderr(), spare };
+export async function runProgram(
+  argv: readonly string[],
+  prewarmed?: PrewarmedProcess,
+): Promise<number> {
+  const stdio: Stdio = { stdout: OutputStream.stdout(), stderr: OutputStream.stderr(), prewarmed };
   let status = 0;
   // Defining the others would take as long as planning a small machine.
   const commands = argv[0] === 'run' ? [addRun] : COMMANDS;
@@ -81,7 +84,7 @@ export async function runProgram(argv: readonly string[], spare?: Spare): Promis
     if (status === EXIT.usage && asksForEvents(argv, program)) await recordRefusal(thrown, stdio);
     await Promise.all([stdio.stdout.flushed(), stdio.stderr.flushed()]);
   }
-  await spare?.dismiss();
+  await prewarmed?.dismiss();
   return status;
 }
 

@@ -15,12 +15,12 @@ import type { PublicKey } from '../registry/minisign.js';
 import { Keyring, keysInside } from '../registry/publish/keyring.js';
 import { bytesAt, FABRIC, MANIFEST } from '../registry/publish/layout.js';
 import { type Package, publish as addTo } from '../registry/publish/publish.js';
-import type { Channel } from '../registry/settings.js';
+import type { ReleaseChannel } from '../registry/settings.js';
 import type { Errand } from './commands/assign.js';
 
 interface PublishFlags {
   readonly keys?: string;
-  readonly channel: Channel;
+  readonly channel: ReleaseChannel;
   readonly platform?: string;
   readonly media?: readonly string[];
   readonly url?: string;

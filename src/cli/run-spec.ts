@@ -4,7 +4,7 @@ import { usage } from '../events/failure.js';
 import { assignment, parseArgument } from '../run/arguments.js';
 import { parsingUrn } from '../run/input-request.js';
 import type { InputSpec, RunSpec } from '../run/spec.js';
-import { LiveReference } from '../stream/live-selector.js';
+import { LiveReference } from '../values/live-selector.js';
 import { hostOptionsOf, type RunFlags } from './flags.js';
 
 /** The run that a command line asks for. Most flags have the name of their key. */

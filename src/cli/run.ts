@@ -5,7 +5,7 @@ import { startRun } from '../run/start-run.js';
 import { isFlow, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { specOf } from './run-spec.js';
-import { Session } from './session.js';
+import { CommandSession } from './session.js';
 import { beginReport } from './watch.js';
 
 /** `capdag run`. */
@@ -14,12 +14,12 @@ export async function perform(
   words: string[],
   flags: RunFlags,
   stdio: Stdio,
-  beforeDeploying?: (deployment: Deployment, session: Session) => Promise<void>,
+  beforeDeploying?: (deployment: Deployment, session: CommandSession) => Promise<void>,
 ): Promise<number> {
-  const session = new Session(flags, stdio, 'run');
+  const session = new CommandSession(flags, stdio, 'run');
   const { supervisor } = session;
   return session.conduct([machine, ...words], async () => {
-    if (isFlow(machine) || flags.group !== undefined) await stdio.spare?.dismiss();
+    if (isFlow(machine) || flags.group !== undefined) await stdio.prewarmed?.dismiss();
     if (isFlow(machine)) {
       const { runFlow } = await import('./flow/run.js');
       const launch =
@@ -36,7 +36,7 @@ export async function perform(
   });
 }
 
-function hooksOf(session: Session): RunHooks {
+function hooksOf(session: CommandSession): RunHooks {
   const { filesFrom, stats, trace, traceFrames } = session.flags;
   return {
     ...session.options,

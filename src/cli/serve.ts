@@ -1,19 +1,20 @@
+import { cancellation, Scope } from '../async/scope.js';
+import { ignore } from '../async/waiting.js';
 import { DeployFile } from '../deploy/deploy-file.js';
 import { type Group, titleOf } from '../deploy/groups.js';
 import { readBriefing } from '../deploy/launch/briefing.js';
 import { kindOf, type Serving } from '../deploy/site.js';
-import type { Tell } from '../events/command-events.js';
+import type { CommandEvent } from '../events/command-events.js';
+import type { Emit } from '../events/events.js';
 import { COMPLETED, EXIT, type Verdict } from '../events/verdict.js';
 import { Host } from '../project/host.js';
 import { Notes } from '../report/notes.js';
 import type { Voice } from '../report/voice.js';
-import { cancellation, Scope } from '../stream/scope.js';
-import { ignore } from '../stream/waiting.js';
 import { runErrand } from './errand.js';
 import { exitFor } from './exit.js';
 import { type CapFlags, hostOptionsOf, machineFolderOf, type ServeFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
-import type { Session } from './session.js';
+import type { CommandSession } from './session.js';
 import { onEndingSignals } from './signals.js';
 
 /** `capdag serve`. */
@@ -30,8 +31,8 @@ export async function perform(flags: ServeFlags, stdio: Stdio): Promise<number> 
       ? await readBriefing(process.stdin, flags.deploy, () => stop('its launcher has gone'))
       : { file: new DeployFile(flags.deploy), machineFolder: '.' };
     const notes = new Notes(voice);
-    const tell: Tell = (event) => notes.read(event);
-    const serving = { file, scope, tell, once: flags.attached === true };
+    const emit: Emit<CommandEvent> = (event) => notes.read(event);
+    const serving = { file, scope, emit, once: flags.attached === true };
     await serveGroup(file.group(flags.group), serving, flags, machineFolder, voice);
   });
   return failed || status;
@@ -42,12 +43,12 @@ export async function follow(
   group: Group,
   file: DeployFile,
   machine: string,
-  session: Session,
+  session: CommandSession,
 ): Promise<Verdict> {
   const { flags } = session;
-  const { scope, tell } = session.supervisor;
+  const { scope, emit } = session.supervisor;
   session.interrupts.mayStop = false;
-  const serving = { file, scope, tell, once: true };
+  const serving = { file, scope, emit, once: true };
   const verdict = await serveGroup(group, serving, flags, machineFolderOf(machine), session.voice);
   if (verdict !== undefined) return verdict;
   scope.throwIfCancelled();
@@ -61,13 +62,13 @@ async function serveGroup(
   machineFolder: string,
   voice: Voice,
 ): Promise<Verdict | undefined> {
-  const { file, scope, tell } = serving;
+  const { file, scope, emit } = serving;
   // A missing or short secret throws here. The key is then made while the caps are loaded.
   file.secret.key().catch(ignore);
   const hostOptions = {
     ...hostOptionsOf(flags),
     machineFolder,
-    onEvent: tell,
+    onEvent: emit,
     signal: scope.toSignal(),
   };
   try {

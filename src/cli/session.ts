@@ -1,6 +1,6 @@
 import { toFailure } from '../events/failure.js';
 import type { Verdict } from '../events/verdict.js';
-import { Outlet } from '../io/outlet.js';
+import { OutputStream } from '../io/output-stream.js';
 import { Records } from '../report/records.js';
 import { Report } from '../report/report.js';
 import { Voice } from '../report/voice.js';
@@ -12,7 +12,7 @@ import { Interrupts } from './interrupts.js';
 import { guardRecordFiles, pathsNamed } from './record-files.js';
 
 /** Ties a run to this process: signals go in, and its events and verdict are printed. */
-export class Session {
+export class CommandSession {
   readonly supervisor: Supervisor;
   readonly interrupts: Interrupts;
   readonly report: Report;
@@ -21,7 +21,7 @@ export class Session {
   /** Gets each frame under `--trace-frames`. */
   onFrame: PrepareOptions['onFrame'];
   /** Where events and traces go. */
-  private readonly outlets: Outlet[] = [];
+  private readonly outlets: OutputStream[] = [];
 
   constructor(
     readonly flags: RunFlags,
@@ -31,7 +31,7 @@ export class Session {
     const { stdout, stderr } = stdio;
     this.voice = new Voice(stderr, verbosityOf(flags), flags.color);
     this.report = new Report(this.voice, stdout.isTerminal && !flags.json, this.records);
-    this.supervisor = new Supervisor({ ...flags, onEvent: this.report.tell, stdout, purpose });
+    this.supervisor = new Supervisor({ ...flags, onEvent: this.report.emit, stdout, purpose });
     this.interrupts = new Interrupts(this.supervisor);
     process.on('uncaughtException', (thrown) => this.supervisor.fail(toFailure(thrown)));
   }
@@ -41,7 +41,7 @@ export class Session {
     const { events, trace, traceFrames, json, load } = this.flags;
     return {
       load,
-      spare: this.stdio.spare,
+      prewarmed: this.stdio.prewarmed,
       onFrame: traceFrames ? (...frame) => this.onFrame?.(...frame) : undefined,
       recordFiles: [events, trace, traceFrames].filter((path) => path !== undefined),
       stdoutHasEvents: json,
@@ -49,8 +49,8 @@ export class Session {
   }
 
   /** A file of events or a trace. If it cannot be written, the run fails. */
-  openFile(path: string, mode: 'a' | 'w'): Outlet {
-    const file = Outlet.file(path, mode);
+  openFile(path: string, mode: 'a' | 'w'): OutputStream {
+    const file = OutputStream.file(path, mode);
     file.onFailure = (failure) => this.supervisor.fail(failure);
     this.outlets.push(file);
     return file;

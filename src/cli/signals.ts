@@ -2,7 +2,7 @@ import { fstatSync, statSync } from 'node:fs';
 import { isatty } from 'node:tty';
 
 import { suspendAll } from '../process/suspend.js';
-import { ignore } from '../stream/waiting.js';
+import { ignore } from '../async/waiting.js';
 
 /** Calls `receive` for each signal that asks the command to end, and has Ctrl-Z suspend its children too. */
 export function onEndingSignals(receive: (signal: NodeJS.Signals) => void): void {

@@ -5,11 +5,11 @@ import { isPiped, onlyFile } from '../io/inputs/input.js';
 import { Progress } from '../report/progress/progress.js';
 import { unsplitAdvice } from '../report/unsplit.js';
 import type { Prepared } from '../run/prepare.js';
-import { systemClock } from '../stream/clock.js';
-import type { Session } from './session.js';
+import { systemClock } from '../async/clock.js';
+import type { CommandSession } from './session.js';
 
 /** Tells the report what is about to run, and has its progress shown. */
-export async function beginReport(prepared: Prepared, session: Session): Promise<void> {
+export async function beginReport(prepared: Prepared, session: CommandSession): Promise<void> {
   const { plan, inputs } = prepared;
   const { report, voice, stdio, flags } = session;
   const feeds = inputs

@@ -3,7 +3,7 @@ import { type Code, MAY_SEE_NAMES } from '../execute/resume/code.js';
 import type { CodeDigests } from '../execute/resume/fingerprints.js';
 import { type Evidence, FolderStamp, Stamp } from '../execute/resume/stamp.js';
 import { lookAt } from '../io/paths.js';
-import type { Supplier } from '../project/supplier.js';
+import type { CartridgeProvider } from '../project/provider.js';
 
 /**
  * What stands for a cap's code on a driver that has no copy of it: a digest, and the words by which
@@ -13,15 +13,15 @@ import type { Supplier } from '../project/supplier.js';
  * by its size and time.
  */
 export async function codeTextOf(
-  supplier: Supplier,
+  provider: CartridgeProvider,
   cap: Cap,
   args: Readonly<Record<string, string>>,
   digests: CodeDigests,
 ): Promise<string> {
-  const code = await supplier.codeOf(cap, {});
+  const code = await provider.codeOf(cap, {});
   const { text } = code;
   const pathsOf = ({ files, folders = [] }: Code): string[] => [...files, ...folders];
-  const withArgs = Object.keys(args).length > 0 ? pathsOf(await supplier.codeOf(cap, args)) : [];
+  const withArgs = Object.keys(args).length > 0 ? pathsOf(await provider.codeOf(cap, args)) : [];
   const named = withArgs.filter((path) => !pathsOf(code).includes(path));
   const stamped = text + named.map((path) => `\n${stampOf(path).now()}`).join('');
   const { digest, seesNames, stamps } = await digests.of(cap, {

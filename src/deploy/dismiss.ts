@@ -1,6 +1,6 @@
 import type { Verdict } from '../events/verdict.js';
-import { Scope } from '../stream/scope.js';
-import { ignore } from '../stream/waiting.js';
+import { Scope } from '../async/scope.js';
+import { ignore } from '../async/waiting.js';
 import type { DeployFile } from './deploy-file.js';
 import type { Group } from './groups.js';
 import { kindOf } from './site.js';
@@ -15,7 +15,7 @@ export async function dismiss(
   verdict: Verdict,
 ): Promise<void> {
   const connectMs = verdict.outcome === 'aborted' ? 0 : Math.min(GRACE_MS, file.connectMs);
-  const parting = { file, scope: new Scope(), tell: ignore, connectMs };
+  const parting = { file, scope: new Scope(), emit: ignore, connectMs };
   await Promise.allSettled(
     groups.map(async (group) => (await kindOf(group)).dismiss(group, parting, verdict)),
   );

@@ -1,7 +1,7 @@
 import type { Verdict } from '../events/verdict.js';
-import { systemClock } from '../stream/clock.js';
-import { cancellation, Scope } from '../stream/scope.js';
-import { ignore } from '../stream/waiting.js';
+import { systemClock } from '../async/clock.js';
+import { cancellation, Scope } from '../async/scope.js';
+import { ignore } from '../async/waiting.js';
 import { type Group, titleOf } from './groups.js';
 import { peerLost } from './peers.js';
 import type { Serving } from './site.js';
@@ -17,7 +17,7 @@ export class Duty {
 
   constructor(
     private readonly group: Group,
-    private readonly serving: Pick<Serving, 'file' | 'scope' | 'tell' | 'once'>,
+    private readonly serving: Pick<Serving, 'file' | 'scope' | 'emit' | 'once'>,
   ) {
     this.scope = new Scope(serving.scope);
   }
@@ -61,6 +61,6 @@ export class Duty {
   }
 
   private note(message: string): void {
-    this.serving.tell({ type: 'note', message });
+    this.serving.emit({ type: 'note', message });
   }
 }

@@ -1,7 +1,7 @@
 import { didYouMean } from '../events/suggest.js';
 import type { Farm } from '../plan/plan.js';
 import type { TomlTable } from '../project/toml-table.js';
-import { MOST_WORKERS } from './limits.js';
+import { MAX_WORKERS } from './limits.js';
 import { type Named, stepsMatching } from './steps.js';
 
 /** Reads `[steps]`. Where tables overlap, a step's own name beats its alias, and that a glob. */
@@ -28,8 +28,8 @@ function readFarm(table: TomlTable): Partial<Farm> {
   const [workers, key] = [table.count('workers'), table.text('key')];
   const emit = choice(table, 'emit', ['on_demand', 'round_robin', 'key']);
   const collect = choice(table, 'collect', ['ordered', 'first_come']);
-  if (workers !== undefined && workers > MOST_WORKERS) {
-    table.refuse('workers', `must be at most ${MOST_WORKERS}`);
+  if (workers !== undefined && workers > MAX_WORKERS) {
+    table.refuse('workers', `must be at most ${MAX_WORKERS}`);
   }
   if (emit === 'key' && key === undefined) {
     table.refuse('emit', 'needs the field to go by', 'add key = "FIELD"');

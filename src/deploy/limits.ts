@@ -1,2 +1,2 @@
 /** Each worker is a process. */
-export const MOST_WORKERS = 256;
+export const MAX_WORKERS = 256;

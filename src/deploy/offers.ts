@@ -1,14 +1,16 @@
 import * as v from 'valibot';
 
 import type { Step } from '../plan/machine.js';
-import type { Supplier } from '../project/supplier.js';
+import type { CartridgeProvider } from '../project/provider.js';
 
 /* What a group of either kind tells its driver of its cartridges, and is told of its steps. */
 
 export const offerShape = v.array(v.object({ manifest: v.looseObject({}), origin: v.string() }));
 
-export function offerOf(suppliers: readonly Supplier[]): { manifest: unknown; origin: string }[] {
-  return suppliers.map(({ manifest, origin }) => ({ manifest: manifest.definition, origin }));
+export function offerOf(
+  providers: readonly CartridgeProvider[],
+): { manifest: unknown; origin: string }[] {
+  return providers.map(({ manifest, origin }) => ({ manifest: manifest.definition, origin }));
 }
 
 /** Only whether each argument is data or a constant, and never its value. */

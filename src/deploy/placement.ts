@@ -1,6 +1,7 @@
-import type { Cap } from '../caps/cap.js';
 import type { CapUrn } from '../caps/cap-urn.js';
-import type { Tell } from '../events/command-events.js';
+import type { Cap } from '../caps/cap.js';
+import type { CommandEvent } from '../events/command-events.js';
+import type { Emit } from '../events/events.js';
 import { Failure } from '../events/failure.js';
 import { isBuiltIn } from '../plan/layout/chains.js';
 import type { LoadedMachine } from '../plan/load.js';
@@ -8,8 +9,8 @@ import type { Machine, Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import type { Definitions } from '../plan/resolve.js';
 import { Catalog, type Request } from '../project/catalog.js';
-import type { Elsewhere } from '../project/host.js';
-import type { Supplier } from '../project/supplier.js';
+import type { RemoteResolver } from '../project/host.js';
+import type { CartridgeProvider } from '../project/provider.js';
 import type { Provider } from '../relay/provider.js';
 import { definitionsAmong, isSame } from './definitions.js';
 import { stepsOnFleets } from './fleet/suitability.js';
@@ -27,7 +28,7 @@ interface Place {
 }
 
 /** Which host serves which step. */
-export class Placement implements Elsewhere {
+export class Placement implements RemoteResolver {
   private readonly places: readonly Place[];
   private readonly remote: readonly Place[];
   private readonly assigned = new Map<Step, { place: Place; cap: Cap }[]>();
@@ -54,7 +55,7 @@ export class Placement implements Elsewhere {
   }
 
   /** Gives each step its hosts, or says why it cannot have them. */
-  async place(machine: Machine, tell: Tell): Promise<void> {
+  async place(machine: Machine, emit: Emit<CommandEvent>): Promise<void> {
     const wanted = this.places.map((place) => ({
       place,
       steps: new Set(stepsOf(place.group, machine.steps)),
@@ -70,7 +71,7 @@ export class Placement implements Elsewhere {
     for (const { absence, group } of this.places) {
       if (!absence) continue;
       const why = absence.kind === 'PeerLost' ? '' : `${titleOf(group)} was not asked: `;
-      tell({ type: 'note', message: `${why}${absence.message}; ${consequence}` });
+      emit({ type: 'note', message: `${why}${absence.message}; ${consequence}` });
     }
     await Promise.all(this.remote.map(async (place) => place.site?.expect(this.stepsAt(place))));
   }
@@ -95,11 +96,11 @@ export class Placement implements Elsewhere {
   readonly groupsOf = (step: Step): Group[] =>
     this.assigned.get(step)?.map(({ place }) => place.group) ?? [];
 
-  placesOf(step: Step): Supplier[] | undefined {
+  placesOf(step: Step): CartridgeProvider[] | undefined {
     return this.assigned.get(step)?.map(({ place, cap }) => place.catalog.providerOf(cap));
   }
 
-  providerOf(cap: Cap): Supplier | undefined {
+  providerOf(cap: Cap): CartridgeProvider | undefined {
     const cartridges = this.remote.flatMap(({ site }) => site?.cartridges ?? []);
     return cartridges.find(({ manifest }) => manifest.caps.includes(cap));
   }
@@ -110,7 +111,7 @@ export class Placement implements Elsewhere {
 
   async resolve(request: CapUrn, beside?: Provider): Promise<Cap | undefined> {
     for (const { site, catalog } of this.remote) {
-      if (beside && !site?.cartridges.includes(beside as Supplier)) continue;
+      if (beside && !site?.cartridges.includes(beside as CartridgeProvider)) continue;
       const cap = await catalog.resolve(request);
       if (cap !== undefined) return cap;
     }

@@ -1,7 +1,7 @@
 import { type Failure, toFailure } from '../events/failure.js';
 import type { Verdict } from '../events/verdict.js';
-import { collateral, Scope } from '../stream/scope.js';
-import { ignore } from '../stream/waiting.js';
+import { collateral, Scope } from '../async/scope.js';
+import { ignore } from '../async/waiting.js';
 import type { Group } from './groups.js';
 import { type Joining, kindOf, type Site } from './site.js';
 

@@ -29,5 +29,3 @@ export type CommandEvent =
   | ({ readonly type: 'stopped_input' } & StopCounts)
   | { readonly type: 'stop_failed'; readonly failure: Failure }
   | { readonly type: 'aborting'; readonly graceSeconds: number };
-
-export type Tell = (event: CommandEvent) => void;

@@ -73,15 +73,15 @@ const AUTHORITY = /:\\?\/\\?\/|^\s*(?!mailto:)(?=[\w.@-]{1,80}:(?!\\?\/\\?\/)[^\
 const NUMERIC_HOST = /^(?:\d+(?:\.\d+){3}|\[[\da-f:.]+\])(?::\d+)?(?![^\\/?#])/i;
 const HOST_AND_PORT = /^(?:\[[^\]]*\]|[^:]*)(?::\d*(?!\w)|$)/;
 /** Keeps the time linear in a long line of URLs. */
-const LONGEST_URL = 2000;
+const MAX_URL = 2000;
 
 function withoutLogins(text: string): string {
   let [shown, done] = ['', 0];
   for (const { index, 0: lead } of text.matchAll(AUTHORITY)) {
     const start = index + lead.length;
     if (start < done) continue;
-    const rest = text.slice(start, start + LONGEST_URL);
-    const before = text.slice(Math.max(0, index - LONGEST_URL), index);
+    const rest = text.slice(start, start + MAX_URL);
+    const before = text.slice(Math.max(0, index - MAX_URL), index);
     const isQuoted = before.lastIndexOf('"') > before.lastIndexOf('\n');
     const length = loginLength((isQuoted ? /^(?:\\.|[^"\r\n])*/ : /^.*/).exec(rest)![0]);
     if (length === 0) continue;
@@ -119,7 +119,7 @@ const HARMLESS = /keyword|author(?!i[sz])|design|assign|passenger|signal/gi;
 
 /** As in `{"name":"password","value":…}`, with any kind of quote. */
 const NAMING_FIELD = /(?:name|key|field)[\\"']{1,9}\s{0,9}:\s{0,9}[\\"']{1,9}([^"']{1,80})/gi;
-const LONGEST_OBJECT = 400;
+const MAX_OBJECT = 400;
 
 function isSecret(name: string): boolean {
   return SECRET.test(name.replace(HARMLESS, '-'));
@@ -127,8 +127,8 @@ function isSecret(name: string): boolean {
 
 /** Whether the object with a field at `index` has another that names a secret. */
 function hasSecretName(text: string, index: number): boolean {
-  const before = text.slice(Math.max(0, index - LONGEST_OBJECT), index + 1);
-  const after = text.slice(index + 1, index + LONGEST_OBJECT);
+  const before = text.slice(Math.max(0, index - MAX_OBJECT), index + 1);
+  const after = text.slice(index + 1, index + MAX_OBJECT);
   // A value may hold a brace too.
   const [rest] = after.split(/\}\s*(?:,\s*\{|[\]}]|$)/, 1);
   const fields = before.slice(before.lastIndexOf('{') + 1) + rest!;

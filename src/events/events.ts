@@ -115,4 +115,4 @@ export type RunEvent =
   | { readonly type: 'feed_items'; readonly input: string; readonly items: readonly FeedItem[] }
   | { readonly type: 'not_produced'; readonly output: string; readonly urn: string };
 
-export type Emit = (event: RunEvent) => void;
+export type Emit<Event = RunEvent> = (event: Event) => void;

@@ -2,21 +2,21 @@ import { withoutSecrets } from '../events/credentials.js';
 import { Failure } from '../events/failure.js';
 import type { Read, ScopePlan } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
-import { times } from '../stream/arrays.js';
-import { Column } from '../stream/column.js';
-import { Stored } from '../stream/disk.js';
-import type { Sources } from '../stream/item-batch.js';
-import { Item, type Source } from '../stream/item.js';
-import { cancellation, collateral, Scope } from '../stream/scope.js';
-import { ignore } from '../stream/waiting.js';
+import { times } from '../values/arrays.js';
+import { Column } from '../values/column.js';
+import { Stored } from '../values/disk.js';
+import type { Sources } from '../values/item-batch.js';
+import { Item, type Source } from '../values/item.js';
+import { cancellation, collateral, Scope } from '../async/scope.js';
+import { ignore } from '../async/waiting.js';
 import { Cell } from './cell.js';
 import { RunContext } from './context.js';
 import { Rows } from './map/rows.js';
-import type { Address } from './options.js';
+import type { ItemAddress } from './options.js';
 import { PendingRows } from './pending-rows.js';
 
 /** What makes a batch a part of a map. */
-interface Placing {
+interface MapContext {
   readonly outer: Batch;
   readonly items: Rows;
   /** Each row's part of all the work of its steps; 0 while the length is unknown. */
@@ -55,13 +55,13 @@ export class Batch {
   constructor(
     readonly context: RunContext,
     readonly plan: ScopePlan,
-    readonly placing?: Placing,
+    readonly mapContext?: MapContext,
   ) {
-    this.scope = placing ? new Scope(placing.scope) : context.scope;
-    this.size = placing?.items.size ?? 1;
+    this.scope = mapContext ? new Scope(mapContext.scope) : context.scope;
+    this.size = mapContext?.items.size ?? 1;
     this.rows = times(this.size, (row) => row);
     this.unitsLeft = new Array<number>(this.size).fill(plan.units.length);
-    this.share = placing?.share ?? 1;
+    this.share = mapContext?.share ?? 1;
     this.scope.onCancel((reason) => {
       for (const cell of this.cells.values()) cell.interrupt(reason);
     });
@@ -76,7 +76,7 @@ export class Batch {
     return cell;
   }
 
-  /** The next rows of the list for which each of these reads has been produced, is absent, or has begun to flow. */
+  /** The next rows of the list for which each of these reads has been produced, is absent, or has begun to stream. */
   async ready(reads: readonly Read[], pending: PendingRows): Promise<readonly number[]> {
     for (;;) {
       this.scope.throwIfCancelled();
@@ -106,25 +106,25 @@ export class Batch {
 
   /** What a read gives one row. */
   valueOf(read: Read, row: number): Argument | undefined {
-    const { placing } = this;
-    if (placing && read.depth < this.plan.depth)
-      return placing.outer.valueOf(read, placing.items.outerRowOf(row));
+    const { mapContext } = this;
+    if (mapContext && read.depth < this.plan.depth)
+      return mapContext.outer.valueOf(read, mapContext.items.outerRowOf(row));
     return read.as === 'item'
-      ? placing?.items.of(read.node).items[row]
+      ? mapContext?.items.of(read.node).items[row]
       : this.cell(read.slot).get(read, row);
   }
 
   /** The same for rows that have whole values. */
   columnOf(read: Read, rows: readonly number[]): Column {
-    const { placing } = this;
-    if (placing && read.depth < this.plan.depth) {
-      return placing.outer.columnOf(
+    const { mapContext } = this;
+    if (mapContext && read.depth < this.plan.depth) {
+      return mapContext.outer.columnOf(
         read,
-        rows.map((row) => placing.items.outerRowOf(row)),
+        rows.map((row) => mapContext.items.outerRowOf(row)),
       );
     }
     return read.as === 'item'
-      ? Column.ofItems({ items: placing!.items.of(read.node).pick(rows) })
+      ? Column.ofItems({ items: mapContext!.items.of(read.node).pick(rows) })
       : this.cell(read.slot).column(rows);
   }
 
@@ -140,14 +140,14 @@ export class Batch {
 
   /** Whether the read gives every row the same, because it comes from one row further out. */
   isShared(read: Read): boolean {
-    const { placing } = this;
-    if (placing === undefined || read.depth === this.plan.depth) return false;
-    return placing.items.haveOneOuterRow || placing.outer.isShared(read);
+    const { mapContext } = this;
+    if (mapContext === undefined || read.depth === this.plan.depth) return false;
+    return mapContext.items.haveOneOuterRow || mapContext.outer.isShared(read);
   }
 
   /** The batch that has the read's values: this one, or one further out. */
   holderOf({ depth }: Pick<Read, 'depth'>): Batch {
-    return depth < this.plan.depth ? this.placing!.outer.holderOf({ depth }) : this;
+    return depth < this.plan.depth ? this.mapContext!.outer.holderOf({ depth }) : this;
   }
 
   isAlive(row: number): boolean {
@@ -159,37 +159,38 @@ export class Batch {
     if (this.scope.reason !== undefined || this.lost.has(row)) return;
     const failure = this.locate(row, cause);
     this.lost.add(row);
-    if (this.placing === undefined) return this.scope.fail(failure);
-    this.placing.onFailure(this, row, failure);
+    if (this.mapContext === undefined) return this.scope.fail(failure);
+    this.mapContext.onFailure(this, row, failure);
     if (this.lost.size === this.size) this.scope.cancel(collateral(failure));
     else for (const cell of this.cells.values()) cell.abort(row, collateral(failure));
   }
 
   /** Adds the row's item and source, unless a map further in has or another row may be at fault. */
   locate(row: number, failure: Failure): Failure {
-    if (failure.item !== undefined || failure.shared || this.placing === undefined) return failure;
+    if (failure.item !== undefined || failure.shared || this.mapContext === undefined)
+      return failure;
     return failure.with(this.whereIs(row));
   }
 
   whereIs(row: number): { item: number | undefined; source: string | undefined } {
-    const items = this.placing?.items;
+    const items = this.mapContext?.items;
     return {
       item: items?.indexOf(row),
       source: this.fileOf(row)?.path ?? (items && preview(items.itemOf(row))),
     };
   }
 
-  addressOf(row: number): Address {
-    if (this.placing === undefined) return [];
-    const { outer, items } = this.placing;
+  addressOf(row: number): ItemAddress {
+    if (this.mapContext === undefined) return [];
+    const { outer, items } = this.mapContext;
     return [...outer.addressOf(items.outerRowOf(row)), items.indexOf(row)];
   }
 
   fileOf(row: number): Source | undefined {
-    const { placing } = this;
+    const { mapContext } = this;
     return (
-      placing &&
-      (placing.items.sourceOf(row) ?? placing.outer.fileOf(placing.items.outerRowOf(row)))
+      mapContext &&
+      (mapContext.items.sourceOf(row) ?? mapContext.outer.fileOf(mapContext.items.outerRowOf(row)))
     );
   }
 
@@ -211,13 +212,13 @@ export class Batch {
   dispose(): void {
     this.lifetime.cancel(DISPOSED);
     for (const cell of this.cells.values()) cell.dispose();
-    this.placing?.items.release();
+    this.mapContext?.items.release();
     this.scope.close();
   }
 
   private get hasOneFile(): boolean {
-    if (this.placing === undefined) return true;
-    const { items, outer } = this.placing;
+    if (this.mapContext === undefined) return true;
+    const { items, outer } = this.mapContext;
     return items.haveOneSource && (items.haveOneOuterRow || outer.hasOneFile);
   }
 }

@@ -11,10 +11,10 @@ import { join } from 'node:path';
 
 import { Failure, toFailure } from '../events/failure.js';
 import type { CaptureUnit } from '../plan/plan.js';
-import { type DiskFile, Stored } from '../stream/disk.js';
-import { Item, releaseAll } from '../stream/item.js';
-import { Spool } from '../stream/spool.js';
-import { batchesIn, type Whole } from '../stream/value.js';
+import { type DiskFile, Stored } from '../values/disk.js';
+import { Item, releaseAll } from '../values/item.js';
+import { Spool } from '../values/spool.js';
+import { batchesIn, type WholeValue } from '../values/value.js';
 import type { Batch } from './batch.js';
 
 const PROVENANCE = 'provenance.json';
@@ -24,7 +24,7 @@ const FORMAT_VERSION = 1;
 /** Publishes a node as `ROOT/NODE/{data,provenance.json}`, by renaming a finished folder. */
 export async function runCapture({ read }: CaptureUnit, batch: Batch): Promise<void> {
   const { options, plan } = batch.context;
-  const value = batch.valueOf(read, 0) as Whole | undefined;
+  const value = batch.valueOf(read, 0) as WholeValue | undefined;
   if (value === undefined || options.transientRoot === undefined) return;
   const { node } = read;
   const path = captureFolder(options.transientRoot, node);
@@ -40,7 +40,7 @@ export function captureFolder(root: string, node: string): string {
   return join(root, node.replaceAll('/', '%2F'));
 }
 
-function publish(value: Whole, path: string, facts: object): void {
+function publish(value: WholeValue, path: string, facts: object): void {
   const staging = `${path}.tmp`;
   refuseForeign(path, [PROVENANCE]);
   refuseForeign(staging, []);
@@ -72,7 +72,7 @@ function refuseForeign(path: string, required: readonly string[]): void {
 }
 
 /** The temporary file that holds exactly the value's bytes, if there is one. */
-function spoolOf(value: Whole): DiskFile | undefined {
+function spoolOf(value: WholeValue): DiskFile | undefined {
   if (!(value instanceof Item)) {
     const { store } = value;
     return store instanceof Spool && store.selfContained ? store.data : undefined;
@@ -95,7 +95,7 @@ function adopt(spool: DiskFile, path: string | Buffer): boolean {
 }
 
 /** The index is written a batch at a time, since it may list millions of items. */
-function write(value: Whole, folder: string, facts: object, hasData: boolean): void {
+function write(value: WholeValue, folder: string, facts: object, hasData: boolean): void {
   const [data, provenance] = [join(folder, 'data'), join(folder, PROVENANCE)];
   const single = value instanceof Item;
   const head = JSON.stringify({ version: FORMAT_VERSION, ...facts, is_sequence: !single });

@@ -1,11 +1,11 @@
 import { Failure } from '../events/failure.js';
 import type { Read } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
-import { times } from '../stream/arrays.js';
-import { Channel } from '../stream/channel.js';
-import { Column, NO_VALUE } from '../stream/column.js';
-import { LiveReference } from '../stream/live-selector.js';
-import { Wakeup } from '../stream/waiting.js';
+import { times } from '../values/arrays.js';
+import { Channel } from '../values/channel.js';
+import { Column, NO_VALUE } from '../values/column.js';
+import { LiveReference } from '../values/live-selector.js';
+import { Condition } from '../async/waiting.js';
 
 /** Values that were given together. */
 interface Delivery {
@@ -19,7 +19,7 @@ type LiveValue = Channel | LiveReference;
 
 /** One node in a batch: a value for each row, or none where it is absent. */
 export class Cell {
-  readonly changed = new Wakeup();
+  readonly changed = new Condition();
   /** Whether any row lacks a value. */
   hasAbsences = false;
   /** By row: what brought its value, or `null` if it has none any more; and its position in that. */

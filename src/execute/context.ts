@@ -3,22 +3,22 @@ import type { Failure } from '../events/failure.js';
 import { ownSteps } from '../plan/layout/liveness.js';
 import type { Step } from '../plan/machine.js';
 import type { MachinePlan, MapUnit, PlannedOutput, Unit } from '../plan/plan.js';
-import { KeyedMutex } from '../stream/keyed-mutex.js';
-import { Scope } from '../stream/scope.js';
+import { KeyedMutex } from '../async/keyed-mutex.js';
+import { Scope } from '../async/scope.js';
 import { FeedControl } from './feed-control.js';
 import { RunArgumentLedger } from './ledger.js';
-import { Budget, mostWorkersIn } from './map/window.js';
+import { Budget, maxWorkersIn } from './map/window.js';
 import { Meters } from './meters.js';
-import type { Address, ExecuteOptions, MapOutcome, PlanTerminal } from './options.js';
+import type { ItemAddress, ExecuteOptions, MapOutcome, PlanTerminal } from './options.js';
 import type { EngineRuntime } from './runtime.js';
 import { FAILURES_KEPT, type StepMeter } from './step-meter.js';
 
-interface Whereabouts {
+interface ItemOrigin {
   readonly item: number | undefined;
   readonly source: string | undefined;
 }
 
-interface Tally extends MapOutcome {
+interface MapTally extends MapOutcome {
   completed: number;
   dropped: number;
   readonly failures: MapOutcome['failures'][number][];
@@ -33,7 +33,7 @@ export class RunContext {
   readonly budget: Budget;
   /** Lets batches into a chain whose items are dealt to workers in the order in which they began. */
   readonly dealing = new KeyedMutex<Unit>();
-  readonly maps = new Map<MapUnit, Tally>();
+  readonly maps = new Map<MapUnit, MapTally>();
   /** Step names may repeat, so a failure's own step is noted here. */
   readonly culprits = new WeakMap<Failure, StepMeter>();
   /** A failure may cost only its own item, so a death must not cost those of any step. */
@@ -53,7 +53,7 @@ export class RunContext {
     this.ledger = options.ledger ?? new RunArgumentLedger(plan);
     this.feeds = options.feeds ?? new FeedControl(runtime.clock);
     this.meters = new Meters(plan, options, runtime.clock, this.emit);
-    this.budget = new Budget(options.jobs ?? 0, mostWorkersIn(plan.root));
+    this.budget = new Budget(options.jobs ?? 0, maxWorkersIn(plan.root));
   }
 
   /** A listener that throws fails the run, and does not unwind whoever happened to emit. */
@@ -74,14 +74,14 @@ export class RunContext {
     }
   }
 
-  skip(step: Step, absent: readonly string[], where: Whereabouts): void {
+  skip(step: Step, absent: readonly string[], where: ItemOrigin): void {
     const meter = this.meters.of(step);
     for (const node of absent) meter.absent.add(node);
     meter.count('skipped');
     this.emit({ type: 'skipped', ...meter.identity, ...where, absent });
   }
 
-  drop(map: MapUnit, address: Address, failure: Failure, where: Whereabouts): void {
+  drop(map: MapUnit, address: ItemAddress, failure: Failure, where: ItemOrigin): void {
     const outcome = this.outcomeOf(map);
     outcome.dropped++;
     if (outcome.failures.length < FAILURES_KEPT) outcome.failures.push({ address, failure });
@@ -97,7 +97,7 @@ export class RunContext {
     return step && this.meters.of(step);
   }
 
-  outcomeOf(map: MapUnit): Tally {
+  outcomeOf(map: MapUnit): MapTally {
     let outcome = this.maps.get(map);
     if (outcome === undefined) {
       const over = map.sources.flat().map(({ node }) => node);

@@ -1,7 +1,7 @@
 import { Failure, toFailure, usage } from '../events/failure.js';
 import { validatePlan } from '../plan/layout/validate.js';
 import type { MachinePlan } from '../plan/plan.js';
-import { cancellation, isCancellation } from '../stream/scope.js';
+import { cancellation, isCancellation } from '../async/scope.js';
 import { Batch } from './batch.js';
 import { RunContext } from './context.js';
 import { bindInput, checkInputs } from './inputs.js';

@@ -1,7 +1,7 @@
 import type { StopCounts } from '../events/events.js';
 import { Failure } from '../events/failure.js';
-import { type Clock, systemClock } from '../stream/clock.js';
-import { deferred, ignore } from '../stream/waiting.js';
+import { type Clock, systemClock } from '../async/clock.js';
+import { deferred, ignore } from '../async/waiting.js';
 
 const DRAIN_TIMEOUT_MS = 60_000;
 
@@ -84,11 +84,11 @@ export class FeedControl {
   private async drain(ticket: FeedTicket): Promise<void> {
     const { step } = ticket;
     const late = deferred<never>();
-    const callOff = this.clock.after(DRAIN_TIMEOUT_MS, () => {
+    const cancelTimer = this.clock.after(DRAIN_TIMEOUT_MS, () => {
       const message = `the feed of step ${step} did not end within ${DRAIN_TIMEOUT_MS / 1000} s`;
       late.reject(new Failure({ kind: 'FeedDidNotEnd', class: 'environment', message, step }));
     });
-    const failure = await Promise.race([ticket.stop(), late.promise]).finally(callOff);
+    const failure = await Promise.race([ticket.stop(), late.promise]).finally(cancelTimer);
     if (failure === undefined) return;
     const message = `the feed of step ${step} failed: ${failure.message}`;
     throw failure.with({ kind: 'FeedFailed', message, step });

@@ -1,11 +1,18 @@
 import type { CapArg } from '../caps/cap.js';
 import type { Argument } from '../relay/request-input.js';
-import { times } from '../stream/arrays.js';
-import type { Flow } from '../stream/flow.js';
-import { ItemBatch } from '../stream/item-batch.js';
-import { Item } from '../stream/item.js';
-import { LiveReference } from '../stream/live-selector.js';
-import { batchesIn, flowOf, isWhole, Sequence, type Value, type Whole } from '../stream/value.js';
+import { times } from '../values/arrays.js';
+import type { ItemStream } from '../values/item-stream.js';
+import { ItemBatch } from '../values/item-batch.js';
+import { Item } from '../values/item.js';
+import { LiveReference } from '../values/live-selector.js';
+import {
+  batchesIn,
+  streamOf,
+  isWhole,
+  Sequence,
+  type Value,
+  type WholeValue,
+} from '../values/value.js';
 
 /**
  * What an argument gets from its members. Several are a gather: those that are present, in order,
@@ -24,7 +31,7 @@ export function gather(
   return present.every(isWhole) ? concatenation(present) : oneAfterAnother(present);
 }
 
-function concatenation(parts: readonly Whole[]): Sequence {
+function concatenation(parts: readonly WholeValue[]): Sequence {
   for (const part of parts) part.retain();
   return new Sequence({
     length: parts.reduce((sum, part) => sum + (part instanceof Item ? 1 : part.length), 0),
@@ -38,22 +45,22 @@ function concatenation(parts: readonly Whole[]): Sequence {
 }
 
 /** Only the member being read holds its producer back; the later ones go to disk. */
-function oneAfterAnother(members: readonly Value[]): Flow {
-  const flows = members.map(flowOf);
+function oneAfterAnother(members: readonly Value[]): ItemStream {
+  const flows = members.map(streamOf);
   const renumber = renumbering();
   let at = 0;
   return {
     isSequence: true,
     unbounded: true,
     async read() {
-      for (let flow; (flow = flows[at]); at++) {
-        flow.holdBack?.(true);
-        const items = await flow.read();
+      for (let stream; (stream = flows[at]); at++) {
+        stream.holdBack?.(true);
+        const items = await stream.read();
         if (items !== undefined) return renumber(items);
       }
     },
     holdBack: (on) => flows[at]?.holdBack?.(on),
-    close: () => flows.forEach((flow) => flow.close()),
+    close: () => flows.forEach((stream) => stream.close()),
   };
 }
 

@@ -1,14 +1,14 @@
 import { usage } from '../events/failure.js';
 import type { MachinePlan, PlannedInput, Read } from '../plan/plan.js';
-import { Column } from '../stream/column.js';
-import { isFeed } from '../stream/feed.js';
-import type { Flow } from '../stream/flow.js';
-import { ItemBatch } from '../stream/item-batch.js';
-import { Item } from '../stream/item.js';
-import { SyntheticFeed } from '../stream/live-feed.js';
-import { LiveReference } from '../stream/live-selector.js';
-import { isWhole, Sequence } from '../stream/value.js';
-import { ignore } from '../stream/waiting.js';
+import { Column } from '../values/column.js';
+import { isFeed } from '../values/feed.js';
+import type { ItemStream } from '../values/item-stream.js';
+import { ItemBatch } from '../values/item-batch.js';
+import { Item } from '../values/item.js';
+import { SyntheticFeed } from '../values/live-feed.js';
+import { LiveReference } from '../values/live-selector.js';
+import { isWhole, Sequence } from '../values/value.js';
+import { ignore } from '../async/waiting.js';
 import type { Batch } from './batch.js';
 import { NodeWriter } from './node-writer.js';
 import type { InputValue } from './options.js';
@@ -76,16 +76,16 @@ export function bindInput(input: PlannedInput, value: InputValue, root: Batch): 
 
 async function pump(
   { name }: PlannedInput,
-  flow: Flow,
+  stream: ItemStream,
   root: Batch,
   onItems?: (items: ItemBatch) => void,
 ): Promise<void> {
   try {
-    await new NodeWriter(root, name, 0, flow.isSequence).pump(flow, onItems);
+    await new NodeWriter(root, name, 0, stream.isSequence).pump(stream, onItems);
   } catch (thrown) {
     root.scope.fail(thrown);
   } finally {
-    flow.close();
+    stream.close();
   }
 }
 

@@ -3,8 +3,8 @@ import { usage } from '../events/failure.js';
 import { didYouMean } from '../events/suggest.js';
 import type { Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
-import { type Content, Item } from '../stream/item.js';
-import { Sequence, type Whole } from '../stream/value.js';
+import { type Content, Item } from '../values/item.js';
+import { Sequence, type WholeValue } from '../values/value.js';
 
 export interface ArgumentUpdate {
   /** One of this plan's own steps. */
@@ -18,7 +18,7 @@ export type UpdateOutcome =
   'applied' | `applied-to-remaining-bodies(${number})` | 'already-dispatched';
 
 /** Never changed once made, so a retry reads what the first attempt read. */
-export type ArgumentSnapshot = ReadonlyMap<CapArg, Whole>;
+export type ArgumentSnapshot = ReadonlyMap<CapArg, WholeValue>;
 
 interface Entry {
   values: ArgumentSnapshot;

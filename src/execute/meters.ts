@@ -1,9 +1,9 @@
 import type { Emit } from '../events/events.js';
 import type { Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
-import { Pool } from '../stream/admission.js';
-import type { Clock } from '../stream/clock.js';
-import { Bulletin } from './bulletin.js';
+import { Pool } from '../async/admission.js';
+import type { Clock } from '../async/clock.js';
+import { Throttle } from './throttle.js';
 import type { ExecuteOptions, StepReport } from './options.js';
 import { type MeterOwner, StepMeter } from './step-meter.js';
 
@@ -11,7 +11,7 @@ import { type MeterOwner, StepMeter } from './step-meter.js';
 export class Meters implements MeterOwner {
   readonly measured: boolean;
   private readonly meters: readonly StepMeter[];
-  private readonly bulletin: Bulletin<StepMeter>;
+  private readonly throttle: Throttle<StepMeter>;
   private progress = 0;
 
   constructor(
@@ -21,7 +21,7 @@ export class Meters implements MeterOwner {
     readonly emit: Emit,
   ) {
     this.measured = measured;
-    this.bulletin = new Bulletin(clock, (meter) => this.tell(meter));
+    this.throttle = new Throttle(clock, (meter) => this.tell(meter));
     const mapped = new Set(
       plan.root.units.flatMap((unit) => (unit.kind === 'map' ? unit.steps : [])),
     );
@@ -36,7 +36,7 @@ export class Meters implements MeterOwner {
   }
 
   changed(meter: StepMeter, now = false): void {
-    this.bulletin.changed(meter, now);
+    this.throttle.changed(meter, now);
   }
 
   advanced(share: number): void {
@@ -48,7 +48,7 @@ export class Meters implements MeterOwner {
     for (const meter of this.meters) {
       if (!meter.finished) meter.enter(meter.state === 'running' ? 'cancelled' : 'not run');
     }
-    this.bulletin.flush();
+    this.throttle.flush();
     return this.meters.flatMap((meter) => meter.report() ?? []);
   }
 

@@ -1,11 +1,11 @@
-import { type ValueBuilder, valueBuilder } from '../stream/builders.js';
-import { Channel } from '../stream/channel.js';
-import { Column } from '../stream/column.js';
-import type { Flow } from '../stream/flow.js';
-import { ItemBatch } from '../stream/item-batch.js';
-import type { Meta } from '../stream/item.js';
-import { UNWANTED } from '../stream/scope.js';
-import { ignore } from '../stream/waiting.js';
+import { type ValueBuilder, valueBuilder } from '../values/builders.js';
+import { Channel } from '../values/channel.js';
+import { Column } from '../values/column.js';
+import type { ItemStream } from '../values/item-stream.js';
+import { ItemBatch } from '../values/item-batch.js';
+import type { Meta } from '../values/item.js';
+import { UNWANTED } from '../async/scope.js';
+import { ignore } from '../async/waiting.js';
 import type { Batch } from './batch.js';
 import type { Cell } from './cell.js';
 
@@ -46,7 +46,7 @@ export class NodeWriter {
     return this.isWantedWhole || this.channels.some((channel) => channel.wanted);
   }
 
-  describe({ meta, unbounded }: Pick<Flow, 'meta' | 'unbounded'>): void {
+  describe({ meta, unbounded }: Pick<ItemStream, 'meta' | 'unbounded'>): void {
     this.meta = meta;
     for (const channel of this.channels) [channel.meta, channel.unbounded] = [meta, unbounded];
   }
@@ -76,19 +76,19 @@ export class NodeWriter {
     this.builder = undefined;
   }
 
-  /** Copies a flow to its end, or until nobody wants it. */
-  async pump(flow: Flow, onItems?: (items: ItemBatch) => void): Promise<void> {
+  /** Copies a stream to its end, or until nobody wants it. */
+  async pump(stream: ItemStream, onItems?: (items: ItemBatch) => void): Promise<void> {
     const { scope } = this.batch;
-    this.onUnwanted = () => flow.close();
-    if (!this.wanted) flow.close();
-    flow.holdBack?.(true);
+    this.onUnwanted = () => stream.close();
+    if (!this.wanted) stream.close();
+    stream.holdBack?.(true);
     try {
-      for (let items; (items = await this.next(flow));) {
-        this.describe(flow);
+      for (let items; (items = await this.next(stream));) {
+        this.describe(stream);
         onItems?.(items);
         await this.write(items);
       }
-      this.describe(flow);
+      this.describe(stream);
       scope.throwIfCancelled();
       this.end();
     } finally {
@@ -96,11 +96,11 @@ export class NodeWriter {
     }
   }
 
-  private async next(flow: Flow): Promise<ItemBatch | undefined> {
+  private async next(stream: ItemStream): Promise<ItemBatch | undefined> {
     try {
-      return await this.batch.scope.race(flow.read(), (late) => late.release());
+      return await this.batch.scope.race(stream.read(), (late) => late.release());
     } catch (thrown) {
-      // Closing a flow may cancel its producer. A passive reader is still due what had come.
+      // Closing a stream may cancel its producer. A passive reader is still due what had come.
       if (this.wanted) throw thrown;
       return undefined;
     }

@@ -1,17 +1,17 @@
 import type { Emit, RunCounts, StepState } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
 import type { PlannedOutput } from '../plan/plan.js';
-import type { Flow } from '../stream/flow.js';
-import type { Item, Source } from '../stream/item.js';
-import type { Feed } from '../stream/feed.js';
-import type { LiveReference } from '../stream/live-selector.js';
-import type { Sequence } from '../stream/value.js';
+import type { ItemStream } from '../values/item-stream.js';
+import type { Item, Source } from '../values/item.js';
+import type { Feed } from '../values/feed.js';
+import type { LiveReference } from '../values/live-selector.js';
+import type { Sequence } from '../values/value.js';
 import type { FeedControl } from './feed-control.js';
 import type { RunArgumentLedger } from './ledger.js';
 import type { OutputWriter } from './terminal-output.js';
 
 /** A `Feed` is a tap that a stop closes. The items of a sequence count their places from 0. */
-export type InputValue = Item | Sequence | Flow | Feed | LiveReference;
+export type InputValue = Item | Sequence | ItemStream | Feed | LiveReference;
 
 export interface TransientArtifact {
   readonly node: string;
@@ -52,7 +52,7 @@ export type PlanTerminal =
   | { readonly kind: 'NotProduced' };
 
 /** One run of a map, by its index in each map that encloses it, outermost first. */
-export type Address = readonly number[];
+export type ItemAddress = readonly number[];
 
 export interface MapOutcome {
   /** The nodes that it iterates. */
@@ -60,7 +60,7 @@ export interface MapOutcome {
   readonly completed: number;
   readonly dropped: number;
   /** The first 100. */
-  readonly failures: readonly { readonly address: Address; readonly failure: Failure }[];
+  readonly failures: readonly { readonly address: ItemAddress; readonly failure: Failure }[];
 }
 
 /** A step that did not simply complete. */

@@ -1,12 +1,12 @@
 import { isJob } from '../caps/cap.js';
 import { Failure, isExhaustion } from '../events/failure.js';
-import { isCancellation, UNWANTED } from '../stream/scope.js';
+import { isCancellation, UNWANTED } from '../async/scope.js';
 import { Batch } from './batch.js';
 import { FeedTicket } from './feed-control.js';
 import { MAX_HOLD_SECONDS, StepMeter } from './step-meter.js';
 
 const FIRST_BACKOFF_MS = 250;
-const LONGEST_BACKOFF_MS = 10_000;
+const MAX_BACKOFF_MS = 10_000;
 
 /** What `on_error=absent` and `--keep-going` may pass over. */
 export function isTolerable(failure: Failure): boolean {
@@ -44,7 +44,7 @@ export class Policies {
       this.attempts.set(row, attempt);
       meter.count('retried');
       context.emit({ type: 'retried', attempt, ...about });
-      const ceiling = Math.min(FIRST_BACKOFF_MS * 2 ** (attempt - 1), LONGEST_BACKOFF_MS);
+      const ceiling = Math.min(FIRST_BACKOFF_MS * 2 ** (attempt - 1), MAX_BACKOFF_MS);
       return Math.floor(context.runtime.clock.random() * (ceiling + 1));
     }
     meter.count('failed');

@@ -1,6 +1,6 @@
 import type { Step } from '../plan/machine.js';
 import type { ChainUnit } from '../plan/plan.js';
-import { Column } from '../stream/column.js';
+import { Column } from '../values/column.js';
 import { Batch } from './batch.js';
 import { FeedTicket } from './feed-control.js';
 import { NodeWriter } from './node-writer.js';
@@ -34,11 +34,11 @@ export class ChainRunner {
       batch,
       ledger.dispatch(steps, this.rows.length),
     );
-    if (batch.placing === undefined) ledger.exhaust(steps);
+    if (batch.mapContext === undefined) ledger.exhaust(steps);
     const rows = inputs.passOverAbsent(this.rows, (absent) => this.deliver(absent));
     // In a map it holds its producer back only once it is admitted: the row that has its slot may
     // be waiting for the producer's.
-    const main = batch.placing === undefined && rows.length > 0 ? inputs.of(0).main : undefined;
+    const main = batch.mapContext === undefined && rows.length > 0 ? inputs.of(0).main : undefined;
     if (main && 'holdBack' in main) main.holdBack?.(true);
     for (const meter of this.meters) {
       meter.arrive(rows.length);
@@ -74,7 +74,7 @@ export class ChainRunner {
       runScope: context.scope,
       meters,
       feed,
-      mayStarve: batch.placing === undefined && context.feeds.count > 0,
+      mayStarve: batch.mapContext === undefined && context.feeds.count > 0,
       isolatesDeaths: context.toleratesFailures,
       succeed: (ended, outputs) => this.deliver(ended, outputs),
       fail: (row, failure, position) => {
@@ -86,7 +86,8 @@ export class ChainRunner {
       sourceOf: (row) => batch.whereIs(row).source,
       progress: (position, fraction) => this.progress(position, fraction),
       isLive: ({ node }) => batch.cell(node).readers.some(({ live }) => live),
-      passOn: (row, { node }, flow) => new NodeWriter(batch, node, row, flow.isSequence).pump(flow),
+      passOn: (row, { node }, stream) =>
+        new NodeWriter(batch, node, row, stream.isSequence).pump(stream),
     };
   }
 

@@ -1,7 +1,7 @@
 import { toFailure } from '../events/failure.js';
 import type { ForwardUnit } from '../plan/plan.js';
-import { Column } from '../stream/column.js';
-import type { Flow } from '../stream/flow.js';
+import { Column } from '../values/column.js';
+import type { ItemStream } from '../values/item-stream.js';
 import { Batch } from './batch.js';
 import { NodeWriter } from './node-writer.js';
 import { StepInputs } from './step-inputs.js';
@@ -21,11 +21,11 @@ export async function runForward(
   };
 
   async function passOn(row: number): Promise<void> {
-    const flow = inputs.of(row).main as Flow;
-    const { isSequence } = flow;
+    const stream = inputs.of(row).main as ItemStream;
+    const { isSequence } = stream;
     try {
       const writer = new NodeWriter(batch, slot, row, isSequence);
-      await writer.pump(flow, (items) => meter.moved(isSequence ? items.length : 0, 0, 0));
+      await writer.pump(stream, (items) => meter.moved(isSequence ? items.length : 0, 0, 0));
       if (!isSequence) meter.moved(1, 0, 0);
       meter.count('done');
     } catch (thrown) {

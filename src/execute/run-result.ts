@@ -1,6 +1,6 @@
 import { toFailure } from '../events/failure.js';
 import type { ResultUnit } from '../plan/plan.js';
-import { flowOf, type Value } from '../stream/value.js';
+import { streamOf, type Value } from '../values/value.js';
 import type { Batch } from './batch.js';
 import { TerminalOutput } from './terminal-output.js';
 
@@ -21,9 +21,9 @@ export async function runResult(
     }
     return output.perFile ? undefined : context.notProduced(output);
   }
-  const flow = flowOf(value);
-  flow.holdBack?.(true);
-  const delivery = new TerminalOutput(output, batch.fileOf(row), flow, context.scope);
+  const stream = streamOf(value);
+  stream.holdBack?.(true);
+  const delivery = new TerminalOutput(output, batch.fileOf(row), stream, context.scope);
   const { writeOutput } = context.options;
   try {
     if (writeOutput !== undefined) await writeOutput(delivery);

@@ -41,7 +41,7 @@ async function runUnit(unit: Unit, batch: Batch): Promise<void> {
   }
   turn?.release();
   for (const part of parts) await part;
-  if (batch.placing === undefined && batch.scope.reason === undefined) {
+  if (batch.mapContext === undefined && batch.scope.reason === undefined) {
     context.ledger.exhaust(stepsOf(unit));
     for (const step of stepsOf(unit)) context.meters.of(step).finish();
   }

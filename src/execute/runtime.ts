@@ -3,12 +3,12 @@ import { Failure } from '../events/failure.js';
 import type { Target } from '../plan/machine.js';
 import type { ChainUnit, MachinePlan } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
-import type { Clock } from '../stream/clock.js';
-import { Column } from '../stream/column.js';
-import type { Flow } from '../stream/flow.js';
-import { Scope } from '../stream/scope.js';
-import { SpoolFolder } from '../stream/spool-folder.js';
-import type { Whole } from '../stream/value.js';
+import type { Clock } from '../async/clock.js';
+import { Column } from '../values/column.js';
+import type { ItemStream } from '../values/item-stream.js';
+import { Scope } from '../async/scope.js';
+import { SpoolFolder } from '../values/spool-folder.js';
+import type { WholeValue } from '../values/value.js';
 import { FeedTicket } from './feed-control.js';
 import { RunArgumentLedger } from './ledger.js';
 import { StepMeter } from './step-meter.js';
@@ -18,7 +18,7 @@ export interface RowInputs {
   /** The first step's main input. */
   readonly main: Argument | undefined;
   /** For each step, its other arguments. */
-  readonly args: readonly ReadonlyMap<CapArg, Whole>[];
+  readonly args: readonly ReadonlyMap<CapArg, WholeValue>[];
 }
 
 /** The inputs of a chain's steps, for the rows of one call. They are the same if a row is tried again. */
@@ -35,7 +35,7 @@ export interface ChainInputs {
   /** Those of the rows whose main input is still being made. */
   liveAmong(rows: readonly number[]): readonly number[];
   /** Given for a shared value that later calls will have too. It is cancelled once none will. */
-  lifetimeOf(value: Whole): Scope | undefined;
+  lifetimeOf(value: WholeValue): Scope | undefined;
 }
 
 /** Some rows of a batch, on their way through one chain. */
@@ -68,7 +68,7 @@ export interface ChainCall {
   /** Whether some reader takes this target as it comes. */
   isLive(target: Target): boolean;
   /** Hands one row's value of such a target to its readers, ahead of `succeed`. */
-  passOn(row: number, target: Target, flow: Flow): Promise<void>;
+  passOn(row: number, target: Target, stream: ItemStream): Promise<void>;
 }
 
 /** All that the executor knows of how steps are served. */

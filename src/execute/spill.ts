@@ -1,9 +1,9 @@
-import { Column } from '../stream/column.js';
-import { Stored } from '../stream/disk.js';
-import { Item, toBuffer } from '../stream/item.js';
-import { SpoolFolder } from '../stream/spool-folder.js';
-import { Spool } from '../stream/spool.js';
-import { Sequence, type Whole } from '../stream/value.js';
+import { Column } from '../values/column.js';
+import { Stored } from '../values/disk.js';
+import { Item, toBuffer } from '../values/item.js';
+import { SpoolFolder } from '../values/spool-folder.js';
+import { Spool } from '../values/spool.js';
+import { Sequence, type WholeValue } from '../values/value.js';
 
 /** A whole batch of lighter ones is only a few MB. */
 const HEAVY = 1024;
@@ -39,7 +39,7 @@ export function spillToDisk(column: Column, folder: SpoolFolder): Column {
   }
 }
 
-function spooled(sequence: Sequence, folder: SpoolFolder): Whole {
+function spooled(sequence: Sequence, folder: SpoolFolder): WholeValue {
   if (sequence.store instanceof Spool) return sequence;
   const spool = new Spool(folder);
   try {

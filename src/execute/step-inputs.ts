@@ -2,10 +2,10 @@ import type { CapArg } from '../caps/cap.js';
 import { readsOf } from '../plan/layout/draft.js';
 import type { PlannedStep, Read, StepInput } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
-import { Column } from '../stream/column.js';
-import { Item } from '../stream/item.js';
-import { Scope } from '../stream/scope.js';
-import { Sequence, type Whole } from '../stream/value.js';
+import { Column } from '../values/column.js';
+import { Item } from '../values/item.js';
+import { Scope } from '../async/scope.js';
+import { Sequence, type WholeValue } from '../values/value.js';
 import { Batch } from './batch.js';
 import { gather } from './gather.js';
 import type { ArgumentSnapshot } from './ledger.js';
@@ -16,13 +16,13 @@ const constants = new WeakMap<StepInput, readonly (Item | Read)[]>();
 
 /** Gives the rows of a batch the arguments of a chain's steps. They last until `release`. */
 export class StepInputs implements ChainInputs {
-  readonly shared: readonly ReadonlyMap<CapArg, Whole>[];
+  readonly shared: readonly ReadonlyMap<CapArg, WholeValue>[];
   readonly varying: readonly CapArg[];
   private readonly head: PlannedStep;
   private readonly main: StepInput | undefined;
   private readonly byRow = new Map<number, RowInputs>();
-  private readonly lifetimes = new Map<Whole, Scope>();
-  private readonly held: Whole[] = [];
+  private readonly lifetimes = new Map<WholeValue, Scope>();
+  private readonly held: WholeValue[] = [];
 
   constructor(
     private readonly steps: readonly PlannedStep[],
@@ -43,7 +43,7 @@ export class StepInputs implements ChainInputs {
         this.lifetimes.set(value, batch.holderOf({ depth: 0 }).lifetime);
       for (const input of inputs.filter((each) => each !== this.main && isShared(each))) {
         // An argument whose node is absent is left out, and so takes its default.
-        const value = this.valueOf(input, 0) as Whole | undefined;
+        const value = this.valueOf(input, 0) as WholeValue | undefined;
         if (value === undefined) continue;
         values.set(input.arg, value);
         const [member] = this.membersOf(input) as [Item | Read];
@@ -100,7 +100,7 @@ export class StepInputs implements ChainInputs {
     const isMain = input === this.main;
     return Column.of(
       rows.map((row) =>
-        isMain ? (this.of(row).main as Whole | undefined) : this.of(row).args[0]!.get(arg),
+        isMain ? (this.of(row).main as WholeValue | undefined) : this.of(row).args[0]!.get(arg),
       ),
     );
   }
@@ -120,8 +120,8 @@ export class StepInputs implements ChainInputs {
     return reads.length > 1 ? [...new Set(live)] : live;
   }
 
-  lifetimeOf(value: Whole): Scope | undefined {
-    return this.batch.placing && this.lifetimes.get(value);
+  lifetimeOf(value: WholeValue): Scope | undefined {
+    return this.batch.mapContext && this.lifetimes.get(value);
   }
 
   release(): void {
@@ -133,7 +133,7 @@ export class StepInputs implements ChainInputs {
     const own = new Map(this.shared[0]);
     for (const arg of this.varying) {
       const value = this.valueOf(this.inputFor(arg), row);
-      if (value !== undefined) own.set(arg, value as Whole);
+      if (value !== undefined) own.set(arg, value as WholeValue);
     }
     return [own, ...this.shared.slice(1)];
   }

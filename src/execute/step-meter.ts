@@ -2,9 +2,9 @@ import { withoutSecrets } from '../events/credentials.js';
 import type { Emit, RunCounts, StepState, StepStatistics } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
 import type { Step } from '../plan/machine.js';
-import type { Pool } from '../stream/admission.js';
-import type { Clock } from '../stream/clock.js';
-import { Wakeup } from '../stream/waiting.js';
+import type { Pool } from '../async/admission.js';
+import type { Clock } from '../async/clock.js';
+import { Condition } from '../async/waiting.js';
 import type { StepReport } from './options.js';
 import { StepTimes } from './step-times.js';
 
@@ -38,7 +38,7 @@ export class StepMeter {
   private readonly times: StepTimes;
   private queued = 0;
   private queueHighWater = 0;
-  private readonly dequeued = new Wakeup();
+  private readonly dequeued = new Condition();
 
   constructor(
     readonly step: Step,

@@ -1,5 +1,5 @@
 import type { StepStatistics } from '../events/events.js';
-import type { Clock } from '../stream/clock.js';
+import type { Clock } from '../async/clock.js';
 
 /**
  * Where one step's time goes. The host sees whose turn it is in a plain request. In a batch or a

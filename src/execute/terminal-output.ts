@@ -1,9 +1,9 @@
 import { Failure } from '../events/failure.js';
 import type { PlannedOutput } from '../plan/plan.js';
-import type { Flow } from '../stream/flow.js';
-import { ItemBatch } from '../stream/item-batch.js';
-import type { Item, Meta, Source } from '../stream/item.js';
-import type { Scope } from '../stream/scope.js';
+import type { ItemStream } from '../values/item-stream.js';
+import { ItemBatch } from '../values/item-batch.js';
+import type { Item, Meta, Source } from '../values/item.js';
+import type { Scope } from '../async/scope.js';
 
 /** Takes one delivery of an output. If it throws, the run fails. */
 export type OutputWriter = (delivery: TerminalOutput) => Promise<void>;
@@ -21,19 +21,19 @@ export class TerminalOutput implements AsyncIterable<Item> {
     readonly output: PlannedOutput,
     /** The file of this delivery, if the output is `perFile`. */
     readonly source: Source | undefined,
-    private readonly flow: Flow,
+    private readonly stream: ItemStream,
     /** Cancelled when the run fails or is aborted. A writer that may block must heed it. */
     readonly scope: Scope,
   ) {}
 
   /** Known once a read has answered. */
   get unbounded(): boolean {
-    return this.flow.unbounded;
+    return this.stream.unbounded;
   }
 
   /** Of one value that comes in pieces. Known once a read has answered. */
   get meta(): Meta | undefined {
-    return this.flow.meta;
+    return this.stream.meta;
   }
 
   async nextBatch(): Promise<readonly Item[] | undefined> {
@@ -60,7 +60,7 @@ export class TerminalOutput implements AsyncIterable<Item> {
   /** Says that the rest is not wanted. */
   close(): void {
     this.forget();
-    this.flow.close();
+    this.stream.close();
   }
 
   /** All of it in memory: the items, or the one value as the only element. */
@@ -86,7 +86,7 @@ export class TerminalOutput implements AsyncIterable<Item> {
   private async fill(): Promise<boolean> {
     if (this.taken < this.batch.length) return true;
     this.forget();
-    this.batch = (await this.flow.read()) ?? ItemBatch.EMPTY;
+    this.batch = (await this.stream.read()) ?? ItemBatch.EMPTY;
     return this.batch.length > 0;
   }
 

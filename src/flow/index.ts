@@ -10,7 +10,7 @@ export type { NodeFailure } from './errors.js';
 export { check, draw, explain } from './inspect.js';
 export { run, type RunOptions } from './run.js';
 export type { Runtime } from './runtimes.js';
-export { type Session, session } from './session.js';
+export { type FlowSession, session } from './session.js';
 export type { NodeStatistics, Report } from './statistics.js';
 export { SKIP } from './types.js';
 export type {

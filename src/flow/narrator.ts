@@ -1,10 +1,11 @@
-import type { Tell } from '../events/command-events.js';
+import { systemClock } from '../async/clock.js';
+import type { CommandEvent } from '../events/command-events.js';
 import type { StepState } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
-import { Bulletin } from '../execute/bulletin.js';
-import { systemClock } from '../stream/clock.js';
+import { Throttle } from '../execute/throttle.js';
 import type { Observer } from './engine/observer.js';
 import type { Span, Tally } from './engine/tally.js';
+import type { Emit } from '../events/events.js';
 import { isSource, type WiredGraph } from './wiring/graph.js';
 
 /** Tells of a graph's nodes as a machine's run tells of its steps. A run is an item taken. */
@@ -13,34 +14,34 @@ export class Narrator implements Observer {
   /** Is told of each node that has ended well. */
   onDone: ((node: number) => void) | undefined;
   private readonly tallies = new Map<number, Tally>();
-  private readonly bulletin = new Bulletin<number>(systemClock, (node) => this.tellOf(node));
+  private readonly throttle = new Throttle<number>(systemClock, (node) => this.tellOf(node));
   private readonly written = new Map<number, number>();
   private readonly ended = new Set<number>();
 
   constructor(
     private readonly graph: WiredGraph,
-    private readonly tell: Tell,
+    private readonly emit: Emit<CommandEvent>,
     wantsSpans: boolean,
   ) {
     if (!wantsSpans) return;
     this.span = ({ node, start, end, items: runs }) => {
       const [startMs, endMs] = [start - performance.timeOrigin, end - performance.timeOrigin];
-      tell({ type: 'span', ...this.identityOf(node), startMs, endMs, runs, fused: false });
+      emit({ type: 'span', ...this.identityOf(node), startMs, endMs, runs, fused: false });
     };
   }
 
   changed(node: number, tally: Tally, now: boolean): void {
     this.tallies.set(node, tally);
-    this.bulletin.changed(node, now);
+    this.throttle.changed(node, now);
     if (tally.state === 'done') this.onDone?.(node);
   }
 
   warn({ message }: Failure): void {
-    this.tell({ type: 'log', level: 'warn', message });
+    this.emit({ type: 'log', level: 'warn', message });
   }
 
   close(): void {
-    this.bulletin.flush();
+    this.throttle.flush();
   }
 
   private identityOf(index: number): { step: string; index: number; urn: string } {
@@ -54,7 +55,7 @@ export class Narrator implements Observer {
     const state: StepState = tally.state === 'starting' ? 'running' : tally.state;
     if (state === 'done') this.ended.add(id);
     if (node.parts.at(-1)?.isSink) {
-      this.tell({ type: 'written', items: itemsIn - (this.written.get(id) ?? 0) });
+      this.emit({ type: 'written', items: itemsIn - (this.written.get(id) ?? 0) });
       this.written.set(id, itemsIn);
     }
     const failed = Number(state === 'failed');
@@ -62,7 +63,7 @@ export class Narrator implements Observer {
     const done = isSource(node) ? Number(state === 'done') : started - failed;
     const total = state === 'done' ? started : undefined;
     const times = { busyMs, workMs: busyMs, waitingMs, crowdedMs: 0 };
-    this.tell({
+    this.emit({
       type: 'step',
       ...this.identityOf(id),
       state,

@@ -2,8 +2,8 @@ import { Failure } from '../events/failure.js';
 
 const LOOK_MS = 100;
 /** A timer or a connection may be work that will end, or may have been left open for good. */
-const LONGEST_IDLE_MS = 10_000;
-const LONGEST_MS = 50_000;
+const MAX_IDLE_MS = 10_000;
+const MAX_MS = 50_000;
 /** The classes of Node's resources for files and compression. */
 const WRITER = /^(FSReq|Zlib|Brotli|Zstd)/;
 
@@ -21,14 +21,14 @@ interface Resource {
  * What never ends by itself, such as a server or an interval, is not waited for.
  */
 export async function finishPendingWork(): Promise<void> {
-  const left = await pendingWork(LONGEST_IDLE_MS, (resource) => {
+  const left = await pendingWork(MAX_IDLE_MS, (resource) => {
     const { _repeat, fd, listening, server } = resource;
     const isEndless = _repeat || fd === 0 || listening || server;
     if (isEndless || /Watcher$/.test(classOf(resource))) resource.unref?.();
   });
   const hint = 'await it or close it in `onEnd`';
   if (left === 'writing') {
-    const message = `a file was still being written ${LONGEST_MS / 1000} s after the nodes had ended`;
+    const message = `a file was still being written ${MAX_MS / 1000} s after the nodes had ended`;
     throw new Failure({ kind: 'UnfinishedWork', class: 'user', message, hint });
   }
   if (left === 'idle') {
@@ -55,7 +55,7 @@ export async function pendingWork(
     },
   }).enable();
   try {
-    for (let waited = 0; waited < LONGEST_MS; waited += LOOK_MS) {
+    for (let waited = 0; waited < MAX_MS; waited += LOOK_MS) {
       if (see) openHandles().forEach(see);
       if (await runsOutWithin(LOOK_MS)) return 'nothing';
       idle = isWriting() ? 0 : idle + LOOK_MS;

@@ -1,5 +1,5 @@
-import { systemClock } from '../stream/clock.js';
-import type { Scope } from '../stream/scope.js';
+import { systemClock } from '../async/clock.js';
+import type { Scope } from '../async/scope.js';
 import type { Neighbour } from './engine/neighbour.js';
 import type { Observer } from './engine/observer.js';
 import { Site } from './engine/site.js';
@@ -8,7 +8,7 @@ import type { Origin } from './remote/origin.js';
 import { hasWorkers, type Runtime } from './runtimes.js';
 import type { WiredGraph, WiredNode } from './wiring/graph.js';
 
-export interface Setting {
+export interface PerformOptions {
   readonly runtime: Runtime;
   readonly scope: Scope;
   readonly observer: Observer;
@@ -23,7 +23,7 @@ export interface Setting {
 }
 
 /** Runs this host's share of a graph, and answers with the site once nothing of it is left. */
-export async function perform(graph: WiredGraph, setting: Setting): Promise<Site> {
+export async function perform(graph: WiredGraph, setting: PerformOptions): Promise<Site> {
   const { runtime, scope, observer, elsewhere, ifForsaken = failIfForsaken } = setting;
   const crew = hasWorkers(runtime)
     ? new (await import('./remote/crew.js')).Crew(graph, runtime, setting)

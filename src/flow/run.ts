@@ -1,10 +1,10 @@
 import { type Failure, toFailure } from '../events/failure.js';
-import { cancellation, isCancellation, Scope } from '../stream/scope.js';
+import { cancellation, isCancellation, Scope } from '../async/scope.js';
 import { checkChoice, checkOptions } from './blocks/options.js';
 import { type Shape, shapeOf } from './blocks/shape.js';
 import { aggregate } from './errors.js';
 import { cancelOnInterrupt } from './interrupt.js';
-import { perform, type Setting } from './perform.js';
+import { perform, type PerformOptions } from './perform.js';
 import { refusedRun } from './remote/run-guard.js';
 import { type Runtime, RUNTIMES } from './runtimes.js';
 import { type Report, reportOf } from './statistics.js';
@@ -53,7 +53,7 @@ export async function runShape(
   const warn = ({ message }: Failure): void => process.emitWarning(message, 'FlowWarning');
   const interrupt = (): void => scope.cancel(cancellation('CANCELLED', 'user', 'interrupted'));
   const forgetInterrupt = heedsInterrupt ? cancelOnInterrupt(interrupt) : undefined;
-  const origin: Setting['origin'] = async (worker) =>
+  const origin: PerformOptions['origin'] = async (worker) =>
     (await import('./remote/origin.js')).originOf(options.module, worker, FIRST_FOLDER, scope);
   const setting = { runtime, scope, observer: { warn }, origin };
   let failures: readonly Failure[];
@@ -75,7 +75,7 @@ export async function runShape(
 
 async function performAnywhere(
   graph: WiredGraph,
-  setting: Setting,
+  setting: PerformOptions,
   { deploy, group }: RunOptions,
 ): ReturnType<typeof perform> {
   if (deploy === undefined && group === undefined) return perform(graph, setting);

@@ -1,4 +1,4 @@
-import { type Deferred, deferred, ignore } from '../stream/waiting.js';
+import { type Deferred, deferred, ignore } from '../async/waiting.js';
 import { givesOutput, type Shape, shapeOf, single, takesInput } from './blocks/shape.js';
 import { misuse } from './errors.js';
 import { type RunOptions, runShape } from './run.js';
@@ -13,12 +13,12 @@ type Reader<Out> = (next: IteratorResult<Out> | Promise<IteratorResult<Out>>) =>
 export function session<In, Out>(
   block: Stage<In, Out>,
   options: RunOptions = {},
-): Session<In, Out> {
-  return new Session(shapeOf(block, 'session'), options);
+): FlowSession<In, Out> {
+  return new FlowSession(shapeOf(block, 'session'), options);
 }
 
 /** A running graph that is fed with `put` and read with `get`, or by iteration. */
-export class Session<In, Out> implements AsyncIterable<Out> {
+export class FlowSession<In, Out> implements AsyncIterable<Out> {
   private readonly input = deferred<Context<In>>();
   private readonly inputEnd = deferred();
   private readonly results: Out[] = [];

@@ -12,14 +12,14 @@ import { Readable } from 'node:stream';
 import { isatty, ReadStream } from 'node:tty';
 
 import { toFailure, usage } from '../events/failure.js';
-import { materialize } from '../stream/builders.js';
-import { DiskFile } from '../stream/disk.js';
-import type { Flow } from '../stream/flow.js';
-import { Item } from '../stream/item.js';
-import type { Feed } from '../stream/feed.js';
-import { ReadableFeed } from '../stream/readable-feed.js';
-import type { Scope } from '../stream/scope.js';
-import type { SpoolFolder } from '../stream/spool-folder.js';
+import { materialize } from '../values/builders.js';
+import { DiskFile } from '../values/disk.js';
+import type { ItemStream } from '../values/item-stream.js';
+import { Item } from '../values/item.js';
+import type { Feed } from '../values/feed.js';
+import { ReadableFeed } from '../values/readable-feed.js';
+import type { Scope } from '../async/scope.js';
+import type { SpoolFolder } from '../values/spool-folder.js';
 import { noSuchFile } from './missing-file.js';
 import { lookAt, onDisk } from './paths.js';
 
@@ -69,7 +69,7 @@ export class ByteSource {
     return this.isStdin ? 'stdin' : this.path;
   }
 
-  open(): Flow | Feed {
+  open(): ItemStream | Feed {
     if (this.stats instanceof Readable) return new ReadableFeed(bytesOf(this.stats), this.name);
     const isNamedPipe = this.stats.isFIFO() && !this.isStdin && !this.path.startsWith('/dev/fd/');
     if (isNamedPipe && process.platform === 'darwin')
@@ -94,7 +94,7 @@ export class ByteSource {
   }
 
   /** Lends it out until `reader` is done or `scope` is cancelled. */
-  async use<T>(scope: Scope, reader: (flow: Flow) => Promise<T>): Promise<T> {
+  async use<T>(scope: Scope, reader: (flow: ItemStream) => Promise<T>): Promise<T> {
     const flow = this.open();
     const forget = scope.onCancel(() => flow.close());
     try {

@@ -2,8 +2,8 @@ import { resolve } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 
 import { Failure, toFailure } from '../events/failure.js';
-import type { FolderGuard } from '../stream/spool-folder.js';
-import { ignore } from '../stream/waiting.js';
+import type { FolderGuard } from '../values/spool-folder.js';
+import { ignore } from '../async/waiting.js';
 
 const RETRY_MS = 100;
 

@@ -5,9 +5,9 @@ import { Failure, type SourceText, usage } from '../events/failure.js';
 import { LIMITS } from '../notation/limits.js';
 import type { Problems } from '../notation/problems.js';
 import { type LoadedMachine, loadMachine, type MachineLoader } from '../plan/load.js';
-import { drain } from '../stream/flow.js';
-import type { Scope } from '../stream/scope.js';
-import { utf16Of } from '../stream/text-start.js';
+import { drain } from '../values/item-stream.js';
+import type { Scope } from '../async/scope.js';
+import { utf16Of } from '../values/text-start.js';
 import { ByteSource, type Stdin } from './byte-source.js';
 import { noSuchFile } from './missing-file.js';
 import { lookAt, realPath } from './paths.js';
@@ -76,8 +76,8 @@ async function readBytes(path: string, scope: Scope, stdin: Stdin): Promise<Buff
   if (stats?.isFile() && stats.size <= MAX_BYTES) return readFileSync(path);
   const pieces: Buffer[] = [];
   let size = 0;
-  await ByteSource.at(path, stdin).use(scope, (flow) =>
-    drain(flow, (items) => {
+  await ByteSource.at(path, stdin).use(scope, (stream) =>
+    drain(stream, (items) => {
       for (const item of items) {
         pieces.push(item.bytes());
         checkSize(path, (size += item.roughSize));

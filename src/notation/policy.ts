@@ -5,7 +5,7 @@ import type { Scanner } from './scanner.js';
 import type { Name, Policy, WrittenPolicy } from './syntax.js';
 
 const EXAMPLE = 'a policy looks like `{retry=2, on_error=absent}`';
-const MOST_RETRIES = 2 ** 32 - 1;
+const MAX_RETRIES = 2 ** 32 - 1;
 
 export const argumentsHint = (step: Name): string =>
   `arguments go with the sources: \`(x, n=5) -> ${step.text} -> y\``;
@@ -45,8 +45,8 @@ function readEntry(scanner: Scanner, step: Name): Entry {
 
 function readRetry(value: Name | undefined): number {
   if (value === undefined) return 0;
-  if (/^\d+$/.test(value.text) && Number(value.text) <= MOST_RETRIES) return Number(value.text);
-  const message = `\`retry\` must be a whole number from 0 to ${MOST_RETRIES}`;
+  if (/^\d+$/.test(value.text) && Number(value.text) <= MAX_RETRIES) return Number(value.text);
+  const message = `\`retry\` must be a whole number from 0 to ${MAX_RETRIES}`;
   return refuse('InvalidPolicy', value.at, message, '`retry=2` allows two further attempts');
 }
 

@@ -34,7 +34,7 @@ export interface Constant {
 }
 
 /** A member, under the name of its argument if one is written. A constant always has one. */
-export type Source =
+export type WrittenSource =
   | { readonly name: undefined; readonly member: NodeMember; readonly at: Span }
   | { readonly name: Name; readonly member: NodeMember | Constant; readonly at: Span };
 
@@ -45,9 +45,9 @@ export interface WrittenTarget {
   readonly at: Span;
 }
 
-export interface Wiring {
+export interface WiringStatement {
   readonly kind: 'wiring';
-  readonly sources: readonly Source[];
+  readonly sources: readonly WrittenSource[];
   /** With the parentheses, like `targetsAt`. */
   readonly sourcesAt: Span;
   readonly step: Name;
@@ -82,7 +82,7 @@ export interface BrokenStatement {
 
 export type Header = CapHeader | MachineHeader;
 /** Its `at` includes its brackets, if it has any. */
-export type Statement = Wiring | Header | BrokenStatement;
+export type Statement = WiringStatement | Header | BrokenStatement;
 
 /** All of the text that is neither a token nor a comment is blanks, or a BOM. */
 export interface MachineSyntax {

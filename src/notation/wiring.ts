@@ -3,14 +3,18 @@ import { readConstant } from './constant.js';
 import { argumentsHint, policyFrom, readPolicy } from './policy.js';
 import { code, refuse } from './refuse.js';
 import type { Scanner } from './scanner.js';
-import type { Name, NodeMember, Source, Wiring, WrittenTarget } from './syntax.js';
+import type { Name, NodeMember, WrittenSource, WiringStatement, WrittenTarget } from './syntax.js';
 
 export const WIRING_HINT = 'a wiring looks like `text -> words -> w`';
 const CONSTANT = /["[{\d-]|(?:true|false|null)(?![\w-])(?![ \t\r\n]*=)/y;
 const ARGUMENT = /[("'\d]|--?[a-z]|[\w-]+ *=/y;
 
 /** Reads a wiring from its first arrow on. */
-export function readWiring(scanner: Scanner, sources: readonly Source[], sourcesAt: Span): Wiring {
+export function readWiring(
+  scanner: Scanner,
+  sources: readonly WrittenSource[],
+  sourcesAt: Span,
+): WiringStatement {
   if (!scanner.arrow()) scanner.expected('`->`', WIRING_HINT);
   const step = scanner.name() ?? scanner.expected('the name of a cap', WIRING_HINT);
   const writtenPolicy = readPolicy(scanner, step);
@@ -55,7 +59,7 @@ function targetHint(step: Name): string {
   return `name the result, as in \`-> ${step.text} -> result\`, or drop it with \`-> ()\``;
 }
 
-export function readSource(scanner: Scanner): Source {
+export function readSource(scanner: Scanner): WrittenSource {
   if (scanner.peek(CONSTANT)) {
     const { at } = readConstant(scanner);
     const hint = 'write the name of its argument before it, as in `n=5`';
@@ -74,7 +78,7 @@ function readTarget(scanner: Scanner): WrittenTarget {
   return { name: first, node: asNode(readName(scanner)), at: scanner.since(first.at.start) };
 }
 
-export function unnamedSource(name: Name): Source {
+export function unnamedSource(name: Name): WrittenSource {
   return { name: undefined, member: asMember(name), at: name.at };
 }
 

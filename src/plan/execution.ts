@@ -16,17 +16,17 @@ const MAX_FORKING_PROCESSES = 4;
 /** A longer request would save next to nothing, and each step's report names its whole group. */
 const MAX_FUSED_STEPS = 100;
 
-export type ServerKind = 'bundled' | 'commands' | 'group' | 'fleet';
+export type CartridgeKind = 'bundled' | 'commands' | 'group' | 'fleet';
 
 /** A cartridge, as far as the decision needs to know it. */
-export interface Server {
+export interface ServingCartridge {
   readonly manifest: Pick<Manifest, 'definition'>;
-  readonly kind?: ServerKind;
+  readonly kind?: CartridgeKind;
 }
 
 export interface ExecutionFacts {
   /** One for each host that serves the step. */
-  readonly serversOf: (step: Step) => readonly Server[];
+  readonly serversOf: (step: Step) => readonly ServingCartridge[];
   /** Those that this host allows. */
   readonly extensions: ReadonlySet<Extension>;
   /** Of all inputs and arguments. Unknown for a feed, and left out where the user has laid the processes out. */
@@ -82,7 +82,7 @@ export interface ExecutionPlan {
   readonly steps: ReadonlyMap<Step, StepExecution>;
   readonly chains: ReadonlyMap<ChainUnit, ChainExecution>;
   /** The cartridges that are served on the host's own thread. */
-  readonly inHost: ReadonlySet<Server>;
+  readonly inHost: ReadonlySet<ServingCartridge>;
 }
 
 /** It is a pure function of its arguments. The dispatcher and `check` read the same answer. */
@@ -156,7 +156,7 @@ export function hasExtension(
 function placeReasonsOf(
   { machine }: MachinePlan,
   { serversOf, inputBytes }: ExecutionFacts,
-): Map<Server, PlaceReason> {
+): Map<ServingCartridge, PlaceReason> {
   const steps = machine.steps.filter((step) => !isBuiltIn(step));
   const isSmall =
     (inputBytes ?? Infinity) <= SMALL_INPUT_BYTES &&
@@ -166,7 +166,7 @@ function placeReasonsOf(
   const mayRunAway = new Set(
     steps.filter(({ cap }) => cap.metadata.in_host !== 'true').map((step) => serversOf(step)[0]),
   );
-  const reasonFor = (server: Server): PlaceReason => {
+  const reasonFor = (server: ServingCartridge): PlaceReason => {
     const { kind } = server;
     if (kind === 'group' || kind === 'fleet') return 'deployed';
     if (kind !== 'bundled') return 'not bundled';
@@ -180,7 +180,7 @@ function placeReasonsOf(
 
 function widthOf(
   { farm }: PlannedStep,
-  { kind }: Server,
+  { kind }: ServingCartridge,
   isMapped: boolean,
   { inputBytes = 0, cores }: ExecutionFacts,
 ): [number, WidthReason] {

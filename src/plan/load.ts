@@ -4,7 +4,7 @@ import { checkLimit } from '../notation/limits.js';
 import { parseMachine } from '../notation/parse.js';
 import { checking, type Problems } from '../notation/problems.js';
 import { code, refusal, refuse } from '../notation/refuse.js';
-import type { Header, MachineHeader, Wiring } from '../notation/syntax.js';
+import type { Header, MachineHeader, WiringStatement } from '../notation/syntax.js';
 import { WIRING_HINT } from '../notation/wiring.js';
 import { BUILT_INS } from './builtins.js';
 
@@ -18,7 +18,7 @@ export type MachineLoader = (
 export interface LoadedMachine {
   readonly source: SourceText;
   readonly headers: ReadonlyMap<string, Header>;
-  readonly wirings: readonly Wiring[];
+  readonly wirings: readonly WiringStatement[];
   /** One that could not be read is left out. */
   readonly includes: ReadonlyMap<MachineHeader, LoadedMachine>;
   /** How many levels of includes lie below it. */
@@ -90,7 +90,7 @@ function readStatements(
   problems: Problems,
 ): Pick<LoadedMachine, 'headers' | 'wirings' | 'brokenNames'> & { brokenAliases: Set<string> } {
   const headers = new Map<string, Header>();
-  const wirings: Wiring[] = [];
+  const wirings: WiringStatement[] = [];
   const [brokenNames, brokenAliases] = [new Set<string>(), new Set<string>()];
   let lacksTarget = false;
   for (const statement of parseMachine(source, problems).statements) {
@@ -124,7 +124,7 @@ function namesIn(text: string): string[] {
   return words.flatMap((word) => [/^.*\w|./.exec(word)![0], word]);
 }
 
-function unmadeNodes(wirings: readonly Wiring[]): string[] {
+function unmadeNodes(wirings: readonly WiringStatement[]): string[] {
   const made = new Set(wirings.flatMap(({ targets }) => targets.map(({ node }) => node.text)));
   return wirings.flatMap(({ sources }) =>
     sources.flatMap(({ member }) =>

@@ -2,12 +2,12 @@ import { checkLimit } from '../notation/limits.js';
 import type { NodeMember } from '../notation/syntax.js';
 import { COLLECT } from './builtins.js';
 import type { Access, Machine, Member, Placement, Step } from './machine.js';
-import { Scope } from './place/scope.js';
+import { NestedScope } from './place/scope.js';
 import { Vertex } from './place/vertex.js';
 
 /** Where a node lives, and what it is there. */
 interface Home {
-  readonly scope: Scope;
+  readonly scope: NestedScope;
   readonly isSequence: boolean;
   readonly producer?: Vertex;
 }
@@ -23,7 +23,7 @@ interface Read {
  * In every scope, the graph of its own steps and its maps, each map as one vertex, has no cycle.
  */
 export function placeSteps(machine: Machine, sequences: ReadonlySet<string>): Placement {
-  const root = new Scope();
+  const root = new NestedScope();
   const homes = new Map<string, Home>();
   for (const name of machine.inputs)
     homes.set(name, { scope: root, isSequence: sequences.has(name) });
@@ -69,7 +69,7 @@ function readsOf(step: Step, homes: ReadonlyMap<string, Home>): Read[] {
 }
 
 /** The deepest scope that a member asks for if the others enclose it, else the one around all. */
-function deepestAsked(reads: readonly Read[], root: Scope): Scope {
+function deepestAsked(reads: readonly Read[], root: NestedScope): NestedScope {
   const asked = reads.map(({ home, takesSequence }) =>
     takesSequence && !home.isSequence ? (home.scope.parent ?? root) : home.scope,
   );
@@ -79,7 +79,7 @@ function deepestAsked(reads: readonly Read[], root: Scope): Scope {
 }
 
 /** Moves outward from `scope` until every member can be read from there. */
-function settle(reads: readonly Read[], scope: Scope): Scope {
+function settle(reads: readonly Read[], scope: NestedScope): NestedScope {
   for (const read of reads) {
     const from = scope.around(read.home.scope);
     if (from === scope) continue;
@@ -91,11 +91,11 @@ function settle(reads: readonly Read[], scope: Scope): Scope {
 }
 
 /** Whether a step that starts from `base` must iterate this member. */
-function opensMap({ home, takesSequence }: Read, base: Scope): boolean {
+function opensMap({ home, takesSequence }: Read, base: NestedScope): boolean {
   return !takesSequence && base.encloses(home.scope) && (home.isSequence || home.scope !== base);
 }
 
 /** What gives a node to the scope `from`: its step, or the map that collects it. */
-function source(home: Home, from: Scope): Vertex | undefined {
+function source(home: Home, from: NestedScope): Vertex | undefined {
   return home.scope === from ? home.producer : from.toward(home.scope).vertex;
 }

@@ -1,6 +1,6 @@
 import type { CapArg } from '../caps/cap.js';
 import type { MediaUrn } from '../caps/media-urn.js';
-import type { NeverKept } from './layout/kept.js';
+import type { NotResumable } from './layout/resumable.js';
 import type { Machine, Step } from './machine.js';
 
 /** What a run will bind to an input. The default is one whole value. */
@@ -105,7 +105,7 @@ export interface ChainUnit extends UnitBase {
   readonly steps: readonly [PlannedStep, ...PlannedStep[]];
   readonly boundary: Boundary;
   /** It is one step, whose result is kept for a later run. */
-  readonly kept: boolean;
+  readonly resumable: boolean;
 }
 
 /** `collect` or `identity`, which the host does itself. */
@@ -186,5 +186,5 @@ export interface MachinePlan {
   /** The inputs whose files are zipped with one another. The first of a set names the runs. */
   readonly zippedFiles: readonly (readonly string[])[];
   /** Under `resume`, the steps that always run. */
-  readonly neverKept: ReadonlyMap<Step, NeverKept> | undefined;
+  readonly notResumable: ReadonlyMap<Step, NotResumable> | undefined;
 }

@@ -3,11 +3,11 @@ import { once } from 'node:events';
 import { closeSync } from 'node:fs';
 import type { Socket } from 'node:net';
 
-import { ignore } from '../stream/waiting.js';
-import type { Pipes, PipeStock } from './pipes.js';
+import { ignore } from '../async/waiting.js';
+import type { Pipes, PipePool } from './pipes.js';
 import type { Reaper } from './reaper.js';
 import { withoutSecret } from './secret.js';
-import type { Spare } from './spare.js';
+import type { PrewarmedProcess } from './prewarmed.js';
 import { Tail } from './tail.js';
 
 export interface Command {
@@ -18,9 +18,9 @@ export interface Command {
   /** For a child that is Node: opens its message channel. */
   readonly messages?: boolean;
   /** For a child that may open /dev/stdin, /dev/stdout or /dev/stderr. */
-  readonly pipes?: PipeStock;
+  readonly pipes?: PipePool;
   /** For Node with no options of its own: a process that may be running already. */
-  readonly spare?: Spare | undefined;
+  readonly prewarmed?: PrewarmedProcess | undefined;
 }
 
 type Ending =
@@ -86,7 +86,7 @@ export class ProcessGroup {
       ? { stdio: [...ends, 'ipc'], serialization: 'advanced' }
       : { stdio: [...ends] };
     try {
-      const early = command.spare?.takeFor(args);
+      const early = command.prewarmed?.takeFor(args);
       const child = early ?? spawn(program, args, { cwd, env, detached: true, ...channel });
       if (child.pid === undefined) throw (await once(child, 'error'))[0];
       const { stdin, stdout, stderr } = pipes ?? (child as ChildProcessWithoutNullStreams);
@@ -97,7 +97,7 @@ export class ProcessGroup {
         reaper,
         pipes,
       );
-      if (early) command.spare?.become(args);
+      if (early) command.prewarmed?.become(args);
       return group;
     } catch (thrown) {
       for (const stream of [pipes?.stdin, pipes?.stdout, pipes?.stderr]) stream?.destroy();

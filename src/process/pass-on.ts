@@ -1,6 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
 
-const LONGEST_LINE = 4 * 2 ** 20;
+const MAX_LINE = 4 * 2 ** 20;
 const NEWLINE = 10;
 
 /** Like `pipe`, but by whole lines, so that those of several children do not cut into each other. */
@@ -13,7 +13,7 @@ export function passOn(from: Readable, to: Writable): void {
     if (bytes.length > 0 && !to.write(bytes, () => from.resume())) from.pause();
   };
   from.on('data', (bytes: Buffer) => {
-    const cut = heldBytes > LONGEST_LINE ? bytes.length : bytes.lastIndexOf(NEWLINE) + 1;
+    const cut = heldBytes > MAX_LINE ? bytes.length : bytes.lastIndexOf(NEWLINE) + 1;
     if (cut > 0) write(bytes.subarray(0, cut));
     held.push(bytes.subarray(cut));
     heldBytes += bytes.length - cut;

@@ -31,7 +31,7 @@ export interface Pipes extends Streams {
 }
 
 /** Lends pipes to children. Making them takes longer than a small program runs, so they are reused. */
-export class PipeStock {
+export class PipePool {
   /** Elsewhere /dev/stdin is a copy of the descriptor, which works for a socket too. */
   private readonly isNeeded = existsSync('/proc/self/fd');
   private readonly idle: number[][] = [];

@@ -1,8 +1,8 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
 
-import type { FolderGuard } from '../stream/spool-folder.js';
-import { ignore } from '../stream/waiting.js';
+import type { FolderGuard } from '../values/spool-folder.js';
+import { ignore } from '../async/waiting.js';
 
 /*
  * Each line on the pipe is `set ID KIND VALUE` or `unset ID`. The pipe closes when this process

@@ -1,6 +1,6 @@
 import { closeSync, constants, openSync, readdirSync, readFileSync } from 'node:fs';
 
-import { withoutTime } from '../stream/clock.js';
+import { withoutTime } from '../async/clock.js';
 import { REAPER_NAME } from './reaper.js';
 
 interface Entry {

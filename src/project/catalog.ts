@@ -4,7 +4,7 @@ import { aliasesIn } from '../caps/manifest.js';
 import { Failure } from '../events/failure.js';
 import type { Definitions } from '../plan/resolve.js';
 import type { Resolver } from '../relay/provider.js';
-import type { Supplier } from './supplier.js';
+import type { CartridgeProvider } from './provider.js';
 
 /** What a cap is asked for by: an alias or a URN. */
 export type Request = string | CapUrn;
@@ -18,33 +18,33 @@ export function peerRequest(urn: CapUrn): Request {
 export class Catalog implements Definitions, Resolver {
   /** The sources of caps that were not asked, in words. */
   readonly notLoaded: string[] = [];
-  private readonly suppliers: Supplier[] = [];
-  private readonly named = new Map<string, Supplier>();
+  private readonly providers: CartridgeProvider[] = [];
+  private readonly named = new Map<string, CartridgeProvider>();
   /** Of the caps that have been asked for. A manifest that none is in may never be read. */
-  private readonly providers = new Map<Cap, Supplier>();
-  private readonly adopted = new Map<Cap, Supplier>();
+  private readonly found = new Map<Cap, CartridgeProvider>();
+  private readonly adopted = new Map<Cap, CartridgeProvider>();
 
   constructor(
-    suppliers: readonly Supplier[],
+    providers: readonly CartridgeProvider[],
     /** Is told when a name is asked for that nobody has. */
     private readonly onUnknown?: () => void,
   ) {
-    for (const supplier of suppliers) this.add(supplier);
+    for (const provider of providers) this.add(provider);
   }
 
   get isPartial(): boolean {
     return this.notLoaded.length > 0;
   }
 
-  add(supplier: Supplier): void {
-    this.suppliers.push(supplier);
-    for (const alias of supplier.aliases ?? aliasesIn(supplier.manifest)) {
-      if (!this.named.has(alias)) this.named.set(alias, supplier);
+  add(provider: CartridgeProvider): void {
+    this.providers.push(provider);
+    for (const alias of provider.aliases ?? aliasesIn(provider.manifest)) {
+      if (!this.named.has(alias)) this.named.set(alias, provider);
     }
   }
 
   /** Notes who serves a cap that was found elsewhere. No search of this catalog finds it. */
-  adopt(cap: Cap, provider: Supplier): Cap {
+  adopt(cap: Cap, provider: CartridgeProvider): Cap {
     this.adopted.set(cap, provider);
     return cap;
   }
@@ -64,7 +64,7 @@ export class Catalog implements Definitions, Resolver {
   }
 
   byUrn(urn: CapUrn): Cap | undefined {
-    for (const { manifest } of this.suppliers) {
+    for (const { manifest } of this.providers) {
       const cap = servingCap(manifest.caps, urn);
       if (cap !== undefined) return cap;
     }
@@ -78,11 +78,11 @@ export class Catalog implements Definitions, Resolver {
     return this.named.keys();
   }
 
-  providerOf(cap: Cap): Supplier {
+  providerOf(cap: Cap): CartridgeProvider {
     const provider =
-      this.providers.get(cap) ??
+      this.found.get(cap) ??
       this.adopted.get(cap) ??
-      this.suppliers.find(({ manifest }) => manifest.caps.includes(cap));
+      this.providers.find(({ manifest }) => manifest.caps.includes(cap));
     if (provider !== undefined) return provider;
     const message = `no cartridge serves ${cap.urn.toString()}`;
     throw new Failure({ kind: 'CartridgeNotFound', class: 'environment', message });
@@ -91,14 +91,14 @@ export class Catalog implements Definitions, Resolver {
   resolve(urn: CapUrn): Promise<Cap | undefined> {
     const request = peerRequest(urn);
     const named = typeof request === 'string' ? this.byAlias(request) : undefined;
-    const all = (): Cap[] => this.suppliers.flatMap(({ manifest }) => manifest.caps);
+    const all = (): Cap[] => this.providers.flatMap(({ manifest }) => manifest.caps);
     return Promise.resolve(named ?? bestMatch(all(), urn));
   }
 
   private called(alias: string): Cap | undefined {
-    const supplier = this.named.get(alias);
-    const cap = supplier?.manifest.caps.find(({ aliases }) => aliases.includes(alias));
-    if (supplier && cap) this.providers.set(cap, supplier);
+    const provider = this.named.get(alias);
+    const cap = provider?.manifest.caps.find(({ aliases }) => aliases.includes(alias));
+    if (provider && cap) this.found.set(cap, provider);
     return cap;
   }
 }

@@ -6,9 +6,9 @@ import type { Reaper } from '../process/reaper.js';
 import { readInstall } from '../registry/installs.js';
 import { DEV_SHELF, installedIn } from '../registry/shelves.js';
 import { commandFor } from '../relay/child.js';
-import { Inquiry } from './inquiry.js';
-import { programSupplier } from './programs.js';
-import type { Supplier } from './supplier.js';
+import { ManifestProbe } from './manifest-probe.js';
+import { programProvider } from './programs.js';
+import type { CartridgeProvider } from './provider.js';
 
 const REINSTALL = 'install it again with `capdag dev install`, or remove its folder';
 
@@ -20,7 +20,7 @@ export class DevCartridges {
   constructor(private readonly reaper: Reaper) {}
 
   /** With `notLoaded`, one that would have to be started is listed there instead. */
-  async suppliers(signal?: AbortSignal, notLoaded?: string[]): Promise<Supplier[]> {
+  async providers(signal?: AbortSignal, notLoaded?: string[]): Promise<CartridgeProvider[]> {
     const loads = installedIn(DEV_SHELF).map((folder) =>
       this.load(folder, signal, notLoaded).catch((thrown) => {
         signal?.throwIfAborted();
@@ -35,23 +35,23 @@ export class DevCartridges {
     folder: string,
     signal?: AbortSignal,
     notLoaded?: string[],
-  ): Promise<Supplier | []> {
+  ): Promise<CartridgeProvider | []> {
     const record = readInstall(folder);
     if (!record.manifest && notLoaded) {
       notLoaded.push(`the dev cartridge in ${folder}`);
       return [];
     }
     const entry = join(folder, record.entry);
-    const inquiry = new Inquiry(`the dev cartridge in ${folder}`, this.reaper, signal);
+    const probe = new ManifestProbe(`the dev cartridge in ${folder}`, this.reaper, signal);
     // Other hosts install to the same layout, but record no manifest.
     const manifest = record.manifest
-      ? inquiry.parse(record.manifest)
-      : await inquiry.manifestOf(commandFor(entry));
+      ? probe.parse(record.manifest)
+      : await probe.manifestOf(commandFor(entry));
     return {
-      ...programSupplier(manifest, `dev ${manifest.version}`, entry, this.reaper),
+      ...programProvider(manifest, `dev ${manifest.version}`, entry, this.reaper),
       expect() {
         if (lookAt(entry)?.isFile()) return;
-        throw inquiry.refusal(`its program ${record.entry} is missing`, { hint: REINSTALL });
+        throw probe.refusal(`its program ${record.entry} is missing`, { hint: REINSTALL });
       },
     };
   }

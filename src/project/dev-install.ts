@@ -8,7 +8,7 @@ import type { Reaper } from '../process/reaper.js';
 import { install, removeOtherVersions } from '../registry/installs.js';
 import { DEV_SHELF, shelfFolder } from '../registry/shelves.js';
 import { commandFor } from '../relay/child.js';
-import { Inquiry } from './inquiry.js';
+import { ManifestProbe } from './manifest-probe.js';
 
 const ENDINGS = ['.mjs', '.js', '.cjs', '.py', ''];
 
@@ -23,7 +23,7 @@ export async function installDev(
   const from = realPath(source);
   const entry = entryIn(source);
   const manifestIn = (folder: string, name: string): Promise<Manifest> =>
-    new Inquiry(name, reaper).manifestOf(commandFor(join(folder, entry)));
+    new ManifestProbe(name, reaper).manifestOf(commandFor(join(folder, entry)));
   const manifest = await manifestIn(from, join(source, entry));
   const { name, version, definition } = manifest;
   const record = {

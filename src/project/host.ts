@@ -16,17 +16,17 @@ import { Reaper } from '../process/reaper.js';
 import type { LinkSettings } from '../relay/connection.js';
 import type { Provider, Resolver } from '../relay/provider.js';
 import { Switch } from '../relay/switch.js';
-import { systemClock } from '../stream/clock.js';
-import { SpoolFolder } from '../stream/spool-folder.js';
-import { ignore } from '../stream/waiting.js';
-import { DEFAULT_TERMS, PLAIN_TERMS } from '../wire/terms.js';
-import { BundledSupplier } from './bundled/supplier.js';
+import { systemClock } from '../async/clock.js';
+import { SpoolFolder } from '../values/spool-folder.js';
+import { ignore } from '../async/waiting.js';
+import { DEFAULT_PROTOCOL, PLAIN_PROTOCOL } from '../wire/protocol-options.js';
+import { BundledProvider } from './bundled/provider.js';
 import { Catalog, peerRequest, type Request } from './catalog.js';
 import { type Config, lockPathOf, readConfig } from './config.js';
 import { DevCartridges } from './dev-cartridges.js';
 import type { RegistryOptions, RegistrySource } from './registry/source.js';
-import { type Code, type ExpectedStep, type Supplier, UNSEEN } from './supplier.js';
-import { type CapSources, closeAll, gatherSuppliers } from './suppliers.js';
+import { type Code, type ExpectedStep, type CartridgeProvider, UNSEEN } from './provider.js';
+import { type CapSources, closeAll, gatherProviders } from './providers.js';
 
 export interface HostOptions extends CapSources, RegistryOptions {
   /** Gets the lines that cartridges write to stderr, and the progress of downloads. */
@@ -35,9 +35,9 @@ export interface HostOptions extends CapSources, RegistryOptions {
 }
 
 /** The caps of other hosts, and the steps that are placed there. */
-export interface Elsewhere {
-  placesOf(step: Step): readonly Supplier[] | undefined;
-  providerOf(cap: Cap): Supplier | undefined;
+export interface RemoteResolver {
+  placesOf(step: Step): readonly CartridgeProvider[] | undefined;
+  providerOf(cap: Cap): CartridgeProvider | undefined;
   serves(request: Request): boolean;
   /** For a peer call. With `beside`, only among the caps of that cartridge's own group. */
   resolve(request: CapUrn, beside?: Provider): Promise<Cap | undefined>;
@@ -52,36 +52,36 @@ export class Host {
   readonly folder: SpoolFolder;
   readonly runtime: Dispatcher;
   /** To be set before a plan is made. */
-  elsewhere: Elsewhere | undefined;
+  remote: RemoteResolver | undefined;
   private readonly relay: Switch;
   private source: Promise<RegistrySource | undefined> | undefined;
 
   private constructor(
-    public suppliers: readonly Supplier[],
+    public providers: readonly CartridgeProvider[],
     installed: DevCartridges,
     readonly reaper: Reaper,
     readonly config: Config | undefined,
     private readonly options: HostOptions,
   ) {
     const { offline, onEvent = ignore, onFrame } = options;
-    const catalog = (this.catalog = new Catalog(suppliers, () => {
+    const catalog = (this.catalog = new Catalog(providers, () => {
       for (const { message, context } of installed.refused.splice(0)) {
         const lines = [`note: a dev cartridge is left out: ${message}`, ...context];
         for (const line of lines) onEvent({ type: 'stderr', cartridge: 'dev', line });
       }
     }));
     const folder = (this.folder = new SpoolFolder(reaper));
-    const terms = process.env.CAPDAG_EXTENSIONS === 'off' ? PLAIN_TERMS : DEFAULT_TERMS;
+    const protocol = process.env.CAPDAG_EXTENSIONS === 'off' ? PLAIN_PROTOCOL : DEFAULT_PROTOCOL;
     const network = offline ? 'offline' : 'full';
     const resolver: Resolver = {
-      providerOf: (cap) => this.elsewhere?.providerOf(cap) ?? catalog.providerOf(cap),
-      placesOf: (step) => this.suppliersOf(step),
+      providerOf: (cap) => this.remote?.providerOf(cap) ?? catalog.providerOf(cap),
+      placesOf: (step) => this.providersOf(step),
       resolve: (urn, caller) => this.peerCap(urn, caller),
     };
     this.relay = new Switch(resolver, {
       clock: systemClock,
       folder,
-      terms,
+      protocol,
       network,
       onEvent,
       onFrame,
@@ -96,8 +96,8 @@ export class Host {
       const installed = new DevCartridges(reaper);
       const config = await readConfig(options.config, options.machineFolder ?? '.');
       const notLoaded: string[] = [];
-      const suppliers = await gatherSuppliers(options, config, installed, reaper, notLoaded);
-      const host = new Host(suppliers, installed, reaper, config, options);
+      const providers = await gatherProviders(options, config, installed, reaper, notLoaded);
+      const host = new Host(providers, installed, reaper, config, options);
       host.catalog.notLoaded.push(...notLoaded);
       return host;
     } catch (thrown) {
@@ -112,7 +112,7 @@ export class Host {
     const host = await Host.open(options);
     try {
       const source = host.config && (await host.registry());
-      host.suppliers = [...host.suppliers, ...((await source?.pinned()) ?? [])];
+      host.providers = [...host.providers, ...((await source?.pinned()) ?? [])];
       return host;
     } catch (thrown) {
       await host.close();
@@ -131,7 +131,7 @@ export class Host {
   /** Only `toRun` may install a cartridge, and only one whose caps the registry does not tell. */
   async definitionsFor(machine: LoadedMachine, toRun = false): Promise<Definitions> {
     const { aliases, urns } = wantedCaps(machine);
-    const requests = [...aliases, ...urns].filter((each) => !this.elsewhere?.serves(each));
+    const requests = [...aliases, ...urns].filter((each) => !this.remote?.serves(each));
     const isLocal = !this.options.frozen && requests.every((each) => this.catalog.serving(each));
     if (isLocal) await this.noteStandIns(requests);
     const source = isLocal ? undefined : await this.registry();
@@ -151,14 +151,14 @@ export class Host {
 
   servedBy(step: Step): string {
     if (isBuiltIn(step)) return 'built in';
-    return this.suppliersOf(step)
+    return this.providersOf(step)
       .map(({ manifest, origin }) => `${manifest.name} (${origin})`)
       .join(', ');
   }
 
   /** `args` are the texts of a step's constant arguments, which may name files too. */
   async codeOf(step: Step, args: Readonly<Record<string, string>> = {}): Promise<Code> {
-    const placed = this.suppliersOf(step);
+    const placed = this.providersOf(step);
     const left = placed.some(({ lost }) => !lost) ? placed.filter(({ lost }) => !lost) : placed;
     const all = await Promise.all(left.map((each) => each.codeOf(step.cap, args)));
     if (all.length === 1) return all[0]!;
@@ -172,13 +172,15 @@ export class Host {
 
   /** Throws if it can be told, with nothing run, that a step could not be served. */
   verify(plan: MachinePlan): void {
-    this.expect(this.stepsBySupplier(plan));
+    this.expect(this.stepsByProvider(plan));
   }
 
   /** The same for a machine that has errors, and so no plan. */
   verifyCaps(machine: LoadedMachine): void {
     const { aliases, urns } = wantedCaps(machine);
-    const served = new Map<Supplier, ExpectedStep[]>(this.suppliers.map((each) => [each, []]));
+    const served = new Map<CartridgeProvider, ExpectedStep[]>(
+      this.providers.map((each) => [each, []]),
+    );
     for (const cap of [...aliases, ...urns].flatMap((each) => this.catalog.serving(each) ?? [])) {
       served.get(this.catalog.providerOf(cap))?.push({ cap, bindings: [] });
     }
@@ -188,13 +190,13 @@ export class Host {
   /** To be called before a run. It installs, verifies and pins the registry's cartridges. */
   async prepare(plan: MachinePlan): Promise<void> {
     this.verify(plan);
-    const served = this.stepsBySupplier(plan);
+    const served = this.stepsByProvider(plan);
     const { inHost } = this.runtime.executionOf(plan);
-    const bundled = [...served.keys()].filter((each) => each instanceof BundledSupplier);
-    for (const supplier of bundled) supplier.staysInHost = inHost.has(supplier);
+    const bundled = [...served.keys()].filter((each) => each instanceof BundledProvider);
+    for (const provider of bundled) provider.staysInHost = inHost.has(provider);
     const first = bundled.find(({ staysInHost }) => !staysInHost);
     if (first) first.warmUp();
-    else this.options.spare?.dismiss().catch(ignore);
+    else this.options.prewarmed?.dismiss().catch(ignore);
     await (await this.source)?.prepare(new Set(served.keys()));
     this.folder.sweep();
   }
@@ -203,7 +205,7 @@ export class Host {
     const source = await this.source?.catch(ignore);
     await Promise.all([
       this.relay.close(EXIT_GRACE_MS),
-      closeAll(this.suppliers),
+      closeAll(this.providers),
       Promise.resolve(source?.close()),
     ]);
     this.folder.remove();
@@ -214,35 +216,35 @@ export class Host {
     this.relay.close(0).catch(ignore);
   }
 
-  private expect(served: ReadonlyMap<Supplier, readonly ExpectedStep[]>): void {
+  private expect(served: ReadonlyMap<CartridgeProvider, readonly ExpectedStep[]>): void {
     const problems = new Problems();
-    for (const supplier of this.suppliers) {
-      const steps = served.get(supplier);
-      if (steps?.length) problems.attempt(() => supplier.expect?.(steps));
+    for (const provider of this.providers) {
+      const steps = served.get(provider);
+      if (steps?.length) problems.attempt(() => provider.expect?.(steps));
     }
     problems.throwIfAny();
   }
 
-  private stepsBySupplier({ machine }: MachinePlan): Map<Supplier, Step[]> {
-    const served = new Map<Supplier, Step[]>();
+  private stepsByProvider({ machine }: MachinePlan): Map<CartridgeProvider, Step[]> {
+    const served = new Map<CartridgeProvider, Step[]>();
     for (const step of machine.steps.filter((each) => !isBuiltIn(each))) {
-      for (const supplier of this.suppliersOf(step)) {
-        if (!served.get(supplier)?.push(step)) served.set(supplier, [step]);
+      for (const provider of this.providersOf(step)) {
+        if (!served.get(provider)?.push(step)) served.set(provider, [step]);
       }
     }
     return served;
   }
 
-  private suppliersOf(step: Step): readonly Supplier[] {
+  private providersOf(step: Step): readonly CartridgeProvider[] {
     if (isUnseen(step)) return [UNSEEN];
-    return this.elsewhere?.placesOf(step) ?? [this.catalog.providerOf(step.cap)];
+    return this.remote?.placesOf(step) ?? [this.catalog.providerOf(step.cap)];
   }
 
   private async peerCap(urn: CapUrn, caller?: Provider): Promise<Cap | undefined> {
     const near =
-      (await this.elsewhere?.resolve(urn, caller)) ??
+      (await this.remote?.resolve(urn, caller)) ??
       (await this.catalog.resolve(urn)) ??
-      (await this.elsewhere?.resolve(urn));
+      (await this.remote?.resolve(urn));
     const request = peerRequest(urn);
     if (near === undefined) return (await this.registry())?.forPeer(request);
     // Only to be refused, if it stands in for a pinned cartridge.

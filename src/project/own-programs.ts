@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 
 import type { Command } from '../process/group.js';
-import type { Spare } from '../process/spare.js';
+import type { PrewarmedProcess } from '../process/prewarmed.js';
 import { READS_FILES } from '../wire/file-ranges.js';
 
 /** How a host starts the cartridges that are part of the build. */
@@ -9,7 +9,7 @@ export interface OwnPrograms {
   /** No other host will be linked to them, so they may read large inputs by themselves. */
   readonly isPrivate?: boolean;
   /** Becomes the first of them. */
-  readonly spare?: Spare | undefined;
+  readonly prewarmed?: PrewarmedProcess | undefined;
 }
 
 /** A file of the build. All the bundles lie side by side. */
@@ -18,10 +18,10 @@ export function builtFile(name: string): string {
 }
 
 export function ownCommand(
-  { isPrivate, spare }: OwnPrograms,
+  { isPrivate, prewarmed }: OwnPrograms,
   name: string,
   ...words: string[]
 ): Command {
   const args = [builtFile(name), ...words, ...(isPrivate ? [READS_FILES] : [])];
-  return { program: process.execPath, args, spare };
+  return { program: process.execPath, args, prewarmed };
 }

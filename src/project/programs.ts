@@ -5,16 +5,16 @@ import { usage } from '../events/failure.js';
 import { lookAt } from '../io/paths.js';
 import type { Reaper } from '../process/reaper.js';
 import { commandFor, launchChild } from '../relay/child.js';
-import { Inquiry } from './inquiry.js';
-import type { Supplier } from './supplier.js';
+import { ManifestProbe } from './manifest-probe.js';
+import type { CartridgeProvider } from './provider.js';
 
 /** A cartridge whose manifest is known, and whose program is at the absolute path `entry`. */
-export function programSupplier(
+export function programProvider(
   manifest: Manifest,
   origin: string,
   entry: string,
   reaper: Reaper,
-): Supplier {
+): CartridgeProvider {
   const since = Date.now();
   return {
     manifest,
@@ -26,14 +26,16 @@ export function programSupplier(
 }
 
 /** Any cartridge program, as `--dev-bin` names it. */
-export async function localSupplier(
+export async function localProvider(
   path: string,
   reaper: Reaper,
   signal?: AbortSignal,
-): Promise<Supplier> {
+): Promise<CartridgeProvider> {
   if (!lookAt(path)?.isFile()) {
     throw usage(`the cartridge ${path} is not a file`, 'give the path of its program');
   }
-  const manifest = await new Inquiry(path, reaper, signal).manifestOf(commandFor(resolve(path)));
-  return programSupplier(manifest, path, resolve(path), reaper);
+  const manifest = await new ManifestProbe(path, reaper, signal).manifestOf(
+    commandFor(resolve(path)),
+  );
+  return programProvider(manifest, path, resolve(path), reaper);
 }

@@ -3,10 +3,10 @@ import { readFileSync, statSync } from 'node:fs';
 import { parse, TomlError } from 'smol-toml';
 
 import { Failure, type SourceText, type Span, toFailure } from '../events/failure.js';
-import { utf16Of } from '../stream/text-start.js';
+import { utf16Of } from '../values/text-start.js';
 import { isTable, TomlTable, type TomlValues } from './toml-table.js';
 
-const MOST_BYTES = 1 << 20;
+const MAX_BYTES = 1 << 20;
 const OPTIONS = { integersAsBigInt: 'asNeeded' } as const;
 
 const HINTS: Partial<Record<string, string>> = {
@@ -53,7 +53,7 @@ export function tomlTextOf(path: string): string {
   let bytes: Buffer | undefined;
   try {
     const stats = statSync(path);
-    if (stats.isFile() && stats.size <= MOST_BYTES) bytes = readFileSync(path);
+    if (stats.isFile() && stats.size <= MAX_BYTES) bytes = readFileSync(path);
   } catch (thrown) {
     throw toFailure(thrown, `cannot read ${path}`);
   }

@@ -8,16 +8,16 @@ import { Parser } from 'tar/parse';
 import type { ReadEntry } from 'tar/read-entry';
 
 import type { Failure } from '../events/failure.js';
-import type { Scope } from '../stream/scope.js';
+import type { Scope } from '../async/scope.js';
 import { refusal } from './documents.js';
 import { KEPT_ARCHIVE, RECORD } from './installs.js';
 
-const MOST_FILES = 50_000;
-const MOST_RATIO = 100;
+const MAX_FILES = 50_000;
+const MAX_RATIO = 100;
 const ALWAYS_ALLOWED_BYTES = 32 * 2 ** 20;
-const MOST_BYTES = 8 * 2 ** 30;
-const MOST_TRAILING_BYTES = 2 ** 20;
-const LONGEST_PATH = 1024;
+const MAX_BYTES = 8 * 2 ** 30;
+const MAX_TRAILING_BYTES = 2 ** 20;
+const MAX_PATH = 1024;
 const HEADER_BYTES = 512;
 const FILE_TYPES = ['File', 'OldFile', 'ContiguousFile'];
 
@@ -30,8 +30,8 @@ export async function surveyArchive(
   subject: string,
   scope: Scope,
 ): Promise<Map<string, string>> {
-  const allowed = Math.max(statSync(path).size * MOST_RATIO, ALWAYS_ALLOWED_BYTES);
-  const survey = new Survey(Math.min(allowed, MOST_BYTES));
+  const allowed = Math.max(statSync(path).size * MAX_RATIO, ALWAYS_ALLOWED_BYTES);
+  const survey = new Survey(Math.min(allowed, MAX_BYTES));
   try {
     // The parser is given plain tar, so that every byte is counted.
     await pipeline(createReadStream(path), createGunzip(), (pieces: AsyncIterable<Buffer>) =>
@@ -52,7 +52,7 @@ class Survey {
   private readonly folders = new Set<string>();
   private declaredBytes = 0;
 
-  constructor(private readonly mostBytes: number) {}
+  constructor(private readonly maxBytes: number) {}
 
   async read(pieces: AsyncIterable<Buffer>, scope: Scope): Promise<void> {
     // The ratio keeps it from inflating a second layer.
@@ -67,9 +67,9 @@ class Survey {
     for await (const bytes of pieces) {
       scope.throwIfCancelled();
       size += bytes.length;
-      if (size > this.mostBytes) this.problem ??= this.tooLarge();
+      if (size > this.maxBytes) this.problem ??= this.tooLarge();
       else if (end === undefined) parser.write(bytes);
-      else if (size - end > MOST_TRAILING_BYTES) this.problem ??= 'it goes on past its end mark';
+      else if (size - end > MAX_TRAILING_BYTES) this.problem ??= 'it goes on past its end mark';
       if (this.problem !== undefined) return;
     }
     parser.end();
@@ -88,7 +88,7 @@ class Survey {
   private place(name: string, { type, size }: ReadEntry): string | undefined {
     const { digests, folders } = this;
     this.declaredBytes += HEADER_BYTES + size;
-    if (this.declaredBytes > this.mostBytes) return this.tooLarge();
+    if (this.declaredBytes > this.maxBytes) return this.tooLarge();
     let folder = type === 'Directory' ? name : posix.dirname(name);
     while (folder !== '.' && !folders.has(folder)) {
       if (digests.has(folder)) return `it holds \`${folder}\` twice`;
@@ -99,12 +99,12 @@ class Survey {
       if (digests.has(name) || folders.has(name)) return `it holds \`${name}\` twice`;
       digests.set(name, '');
     }
-    if (digests.size + folders.size <= MOST_FILES) return undefined;
-    return `it has more than the limit of ${MOST_FILES} members`;
+    if (digests.size + folders.size <= MAX_FILES) return undefined;
+    return `it has more than the limit of ${MAX_FILES} members`;
   }
 
   private tooLarge(): string {
-    const limit = Math.floor(this.mostBytes / 2 ** 20);
+    const limit = Math.floor(this.maxBytes / 2 ** 20);
     return `it unpacks to more than the limit for its size, ${limit} MiB`;
   }
 }
@@ -123,7 +123,7 @@ function memberProblem({ path, type }: ReadEntry): string | undefined {
   if (win32.parse(path).root !== '' || path.split(/[/\\]/).includes('..')) {
     return `${member} would leave the cartridge's folder`;
   }
-  if (path.length > LONGEST_PATH) return `${member} has a path of over ${LONGEST_PATH} characters`;
+  if (path.length > MAX_PATH) return `${member} has a path of over ${MAX_PATH} characters`;
   if (isReserved(path, type)) return `${member} has a name that is reserved`;
   if (type === 'Directory' || FILE_TYPES.includes(type)) return undefined;
   return `${member} is ${type.endsWith('Link') ? 'a link' : 'neither a file nor a folder'}`;

@@ -2,9 +2,9 @@ import { DefinitionError } from '../caps/errors.js';
 import { Failure } from '../events/failure.js';
 
 /** The most that a registry's or a fabric's manifest may hold. */
-export const MOST_MANIFEST_BYTES = 1 << 24;
+export const MAX_MANIFEST_BYTES = 1 << 24;
 /** The same for a definition, a file of signatures or a lock. */
-export const MOST_DOCUMENT_BYTES = 1 << 22;
+export const MAX_DOCUMENT_BYTES = 1 << 22;
 
 export function refusal(kind: string, message: string, hint?: string): Failure {
   return new Failure({ kind, class: 'environment', message, hint });

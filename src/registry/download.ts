@@ -10,7 +10,7 @@ import { type PublicKey, signatureProblem } from './minisign.js';
 import type { Transfers } from './transfers.js';
 import { untrusted } from './trust.js';
 
-const MOST_BYTES = 4 * 2 ** 30;
+const MAX_BYTES = 4 * 2 ** 30;
 const NOT_PUBLISHED = 'nothing was installed; if it happens again, tell its publisher';
 
 export interface Download {
@@ -26,7 +26,7 @@ export interface Download {
 /** Writes a binary to `path`, and throws unless it is the published one. */
 export async function download(job: Download, path: string, transfers: Transfers): Promise<void> {
   const { subject, binary, address, keys, onProgress } = job;
-  if (binary.size > MOST_BYTES) {
+  if (binary.size > MAX_BYTES) {
     throw refusal('LimitExceeded', `${subject} is too large: the limit is 4 GiB`);
   }
   const lead = `the download of ${subject} from ${address.name} is not the published one`;

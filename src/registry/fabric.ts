@@ -8,7 +8,7 @@ import { type MediaDefinition, parseMediaDefinition } from '../caps/media.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { readShape, within } from '../caps/shape.js';
 import { Cache } from './cache.js';
-import { MOST_DOCUMENT_BYTES, MOST_MANIFEST_BYTES, readJson, refusal } from './documents.js';
+import { MAX_DOCUMENT_BYTES, MAX_MANIFEST_BYTES, readJson, refusal } from './documents.js';
 import { canonical, definitionFolder, FabricIndex, indexPath } from './fabric-index.js';
 import { type Kind, KINDS } from './fabric-index.js';
 import type { FabricSettings } from './settings.js';
@@ -110,7 +110,7 @@ export class Fabric {
       if (isSame && own.version === version) return definition;
       throw new DefinitionError(`it is not version ${version} of \`${key}\`, which was asked for`);
     };
-    return this.kept(path, checked) ?? this.fetch(path, MOST_DOCUMENT_BYTES, checked);
+    return this.kept(path, checked) ?? this.fetch(path, MAX_DOCUMENT_BYTES, checked);
   }
 
   private readonly readIndex = (json: unknown): FabricIndex => {
@@ -121,7 +121,7 @@ export class Fabric {
   };
 
   private fetchIndex(): Promise<FabricIndex> {
-    return this.fetch(indexPath(this.settings.fabricVersion), MOST_MANIFEST_BYTES, this.readIndex);
+    return this.fetch(indexPath(this.settings.fabricVersion), MAX_MANIFEST_BYTES, this.readIndex);
   }
 
   private kept<T>(path: string, read: (json: unknown) => T): T | undefined {

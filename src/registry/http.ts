@@ -6,16 +6,16 @@ import { Failure } from '../events/failure.js';
 import { CapError } from '../sdk/errors.js';
 import { proxyFor, proxyRefusal } from '../sdk/proxies.js';
 import { retryAfterOf } from '../sdk/retry-after.js';
-import { Scope } from '../stream/scope.js';
-import { ignore } from '../stream/waiting.js';
+import { Scope } from '../async/scope.js';
+import { ignore } from '../async/waiting.js';
 import { type Address, isLoopback, isPermitted, PERMITTED } from './address.js';
 import { refusal } from './documents.js';
 
 /** For connections only. undici's pauses cannot be aborted, so `Transfers` retries statuses. */
 const RETRY = { maxRetries: 3, minTimeout: 250, statusCodes: [] };
 const PASSING = [408, 425, 429, 500, 502, 503, 504];
-const LONGEST_PAUSE_MS = 3000;
-const MOST_REDIRECTS = 10;
+const MAX_PAUSE_MS = 3000;
+const MAX_REDIRECTS = 10;
 /** A server that sends less than this in one timeout has stalled, even if it drips. */
 const LEAST_BYTES = 4096;
 
@@ -42,11 +42,11 @@ export class Http {
 
   constructor(private readonly seconds: number) {
     // The timer in `get` runs on during the pauses between tries, which must not pass for a stall.
-    const maxTimeout = Math.min(LONGEST_PAUSE_MS, (seconds * 1000) / (RETRY.maxRetries + 1));
+    const maxTimeout = Math.min(MAX_PAUSE_MS, (seconds * 1000) / (RETRY.maxRetries + 1));
     this.dispatcher = new Agent({ factory: dispatcherFor }).compose(
       interceptors.retry({ ...RETRY, maxTimeout }),
       onlyPermitted,
-      interceptors.redirect({ maxRedirections: MOST_REDIRECTS }),
+      interceptors.redirect({ maxRedirections: MAX_REDIRECTS }),
     );
   }
 
@@ -71,7 +71,7 @@ export class Http {
         if (statusCode === 404 || statusCode === 410) return false;
         // Past its limit, undici hands over the redirect itself.
         if (statusCode >= 300 && statusCode < 400 && answered.location)
-          throw new Error(`it redirects more than ${MOST_REDIRECTS} times`);
+          throw new Error(`it redirects more than ${MAX_REDIRECTS} times`);
         throw statusFailure(address, statusCode, retryAfterOf(new Map(Object.entries(answered))));
       }
       received = 0;

@@ -6,7 +6,7 @@ import * as v from 'valibot';
 import { type Manifest, parseManifest } from '../caps/manifest.js';
 import { optionalText } from '../caps/shape.js';
 import { toFailure } from '../events/failure.js';
-import type { Scope } from '../stream/scope.js';
+import type { Scope } from '../async/scope.js';
 import { type Builds, buildsShape, type Digest } from './builds.js';
 import { Hashes } from './hashes.js';
 import { KEPT_ARCHIVE, readInstall, RECORD } from './installs.js';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Manifest } from '../caps/manifest.js';
 import type { Emit } from '../events/events.js';
 import { type Failure, toFailure } from '../events/failure.js';
-import type { FolderGuard } from '../stream/spool-folder.js';
+import type { FolderGuard } from '../values/spool-folder.js';
 import { type Digest, isArchive, isSameDigest, ownBuild, requirePlatform } from './builds.js';
 import { refusal, valueAt } from './documents.js';
 import { type Download, download } from './download.js';

@@ -6,7 +6,7 @@ import * as v from 'valibot';
 
 import { Failure, toFailure } from '../events/failure.js';
 import { makeFolder } from '../io/paths.js';
-import type { FolderGuard } from '../stream/spool-folder.js';
+import type { FolderGuard } from '../values/spool-folder.js';
 import { writeWhole } from './files.js';
 import { foldersIn, requireSegments, type Shelf, shelfFolder } from './shelves.js';
 

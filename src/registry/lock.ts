@@ -8,10 +8,10 @@ import { readShape, within } from '../caps/shape.js';
 import { Failure, toFailure } from '../events/failure.js';
 import { exclusively } from '../io/lock.js';
 import { lookAt, realPath } from '../io/paths.js';
-import type { FolderGuard } from '../stream/spool-folder.js';
-import { utf16Of } from '../stream/text-start.js';
+import type { FolderGuard } from '../values/spool-folder.js';
+import { utf16Of } from '../values/text-start.js';
 import { buildsShape } from './builds.js';
-import { blaming, jsonText, MOST_DOCUMENT_BYTES } from './documents.js';
+import { blaming, jsonText, MAX_DOCUMENT_BYTES } from './documents.js';
 import { writeWhole } from './files.js';
 import { CHANNELS } from './settings.js';
 import { requireSegments } from './shelves.js';
@@ -62,8 +62,8 @@ export class LockFile {
       const stats = lookAt(this.path);
       if (stats === undefined) return new Map();
       return blaming(this.path, () => {
-        if (!stats.isFile() || stats.size > MOST_DOCUMENT_BYTES) {
-          const limit = MOST_DOCUMENT_BYTES >> 20;
+        if (!stats.isFile() || stats.size > MAX_DOCUMENT_BYTES) {
+          const limit = MAX_DOCUMENT_BYTES >> 20;
           throw new DefinitionError(`it must be a file of at most ${limit} MiB`);
         }
         const bytes = readFileSync(this.path);

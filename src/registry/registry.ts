@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 
 import type { Emit } from '../events/events.js';
-import type { Scope } from '../stream/scope.js';
+import type { Scope } from '../async/scope.js';
 import { Cache } from './cache.js';
-import { MOST_DOCUMENT_BYTES, MOST_MANIFEST_BYTES, refusal } from './documents.js';
+import { MAX_DOCUMENT_BYTES, MAX_MANIFEST_BYTES, refusal } from './documents.js';
 import { Fabric } from './fabric.js';
 import { Installed } from './installed.js';
 import { everyInstall, newestFirst, type Shelf, shelfFolder } from './shelves.js';
@@ -66,14 +66,14 @@ export class Registry {
 
     // The same query on both keeps a proxy from pairing an old manifest with a new signature.
     const fresh = url.withQuery(`cb=${Date.now()}`);
-    const manifest = await this.transfers.read(fresh, MOST_MANIFEST_BYTES);
+    const manifest = await this.transfers.read(fresh, MAX_MANIFEST_BYTES);
     if (manifest === undefined) {
       const hint = '`url` in [registry] names the manifest itself, as in https://HOST/v2/manifest';
       throw refusal('RegistryUnavailable', `there is no registry at ${url.shown}: not found`, hint);
     }
     const envelope =
       roots.length > 0
-        ? await this.transfers.read(fresh.withSuffix('.sig'), MOST_DOCUMENT_BYTES)
+        ? await this.transfers.read(fresh.withSuffix('.sig'), MAX_DOCUMENT_BYTES)
         : undefined;
     const listing = this.verified(manifest, envelope);
     if (envelope !== undefined) cache.put('manifest.sig', envelope);

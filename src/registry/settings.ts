@@ -2,7 +2,7 @@ import type { Address } from './address.js';
 import type { PublicKey } from './minisign.js';
 
 export const CHANNELS = ['release', 'nightly'] as const;
-export type Channel = (typeof CHANNELS)[number];
+export type ReleaseChannel = (typeof CHANNELS)[number];
 
 export interface FabricSettings {
   readonly fabric: Address;
@@ -15,7 +15,7 @@ export interface FabricSettings {
 /** What a `[registry]` table says. */
 export interface RegistrySettings extends FabricSettings {
   readonly url: Address;
-  readonly channel: Channel;
+  readonly channel: ReleaseChannel;
   /** With none, signatures are not looked at. */
   readonly roots: readonly PublicKey[];
 }

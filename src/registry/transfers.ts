@@ -4,9 +4,9 @@ import { fileURLToPath } from 'node:url';
 import type { Emit } from '../events/events.js';
 import { Failure, toFailure } from '../events/failure.js';
 import { lookAt } from '../io/paths.js';
-import { systemClock } from '../stream/clock.js';
-import type { Scope } from '../stream/scope.js';
-import { ignore } from '../stream/waiting.js';
+import { systemClock } from '../async/clock.js';
+import type { Scope } from '../async/scope.js';
+import { ignore } from '../async/waiting.js';
 import { type Address, isPermitted, PERMITTED } from './address.js';
 import { refusal } from './documents.js';
 import type { Http } from './http.js';
@@ -31,15 +31,15 @@ export class Transfers {
   }
 
   /** A whole document, or nothing if there is none. */
-  async read(address: Address, mostBytes: number): Promise<Buffer | undefined> {
+  async read(address: Address, maxBytes: number): Promise<Buffer | undefined> {
     let pieces: Buffer[] = [];
     const isThere = await this.get(address, () => {
       let size = 0;
       pieces = [];
       return (bytes) => {
         size += bytes.length;
-        if (size > mostBytes) {
-          const message = `${address.name} is too large: the limit is ${mostBytes >> 20} MiB`;
+        if (size > maxBytes) {
+          const message = `${address.name} is too large: the limit is ${maxBytes >> 20} MiB`;
           throw refusal('LimitExceeded', message);
         }
         pieces.push(bytes);

@@ -1,6 +1,6 @@
 import { Failure } from '../events/failure.js';
-import type { Clock } from '../stream/clock.js';
-import { ignore } from '../stream/waiting.js';
+import type { Clock } from '../async/clock.js';
+import { ignore } from '../async/waiting.js';
 
 const WARNING_MS = 30_000;
 
@@ -18,7 +18,7 @@ export class ActivityClock {
   private since = 0;
   private running = false;
   private armed = false;
-  private callOff = ignore;
+  private cancelTimer = ignore;
 
   constructor(
     private readonly limitMs: number,
@@ -36,14 +36,14 @@ export class ActivityClock {
 
   stop(): void {
     this.running = false;
-    this.callOff();
+    this.cancelTimer();
   }
 
   private arm(silentMs: number): void {
     const due = Math.min(this.limitMs, (Math.floor(silentMs / WARNING_MS) + 1) * WARNING_MS);
     const { since } = this;
     this.armed = true;
-    this.callOff = this.clock.after(due - silentMs, () => {
+    this.cancelTimer = this.clock.after(due - silentMs, () => {
       // Frames that came while the host was suspended are read first.
       this.clock.soon(() => this.check(since, due));
     });

@@ -1,24 +1,30 @@
 import type { Emit } from '../events/events.js';
 import { Failure, toFailure } from '../events/failure.js';
-import type { Clock } from '../stream/clock.js';
-import type { SpoolFolder } from '../stream/spool-folder.js';
-import { deferred, ignore } from '../stream/waiting.js';
+import type { Clock } from '../async/clock.js';
+import type { SpoolFolder } from '../values/spool-folder.js';
+import { deferred, ignore } from '../async/waiting.js';
 import { readErr } from '../wire/attribution.js';
 import { type Frame, frameName, FrameType, protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import { Link } from '../wire/link.js';
 import { OutgoingRequest } from '../wire/outgoing.js';
 import { type Role, Session } from '../wire/session.js';
-import { agree, isExtended, type NetworkPolicy, proposal, type Terms } from '../wire/terms.js';
+import {
+  agree,
+  isExtended,
+  type NetworkPolicy,
+  proposal,
+  type ProtocolOptions,
+} from '../wire/protocol-options.js';
 import { capacitiesIn, checkIdentity, checkManifest } from './handshake.js';
 import { Heartbeat } from './heartbeat.js';
 import type { Provider, Transport } from './provider.js';
-import { SharedValues } from './shared-values.js';
+import { ValueSharer } from './value-sharer.js';
 
 export interface LinkSettings {
   readonly clock: Clock;
   readonly folder: SpoolFolder;
-  readonly terms: Terms;
+  readonly protocol: ProtocolOptions;
   readonly network: NetworkPolicy;
   readonly onEvent: Emit;
   readonly onFrame?: (cartridge: string, direction: 'in' | 'out', frame: Frame) => void;
@@ -44,7 +50,7 @@ const WHY_KILLED = 'if nobody killed it, the system may have run out of memory';
 export class Connection implements Role {
   readonly session: Session;
   readonly heartbeat: Heartbeat;
-  readonly shared: SharedValues;
+  readonly shared: ValueSharer;
   /** No new request should be sent to it. */
   ending = false;
   /** Set once it is gone. */
@@ -65,11 +71,15 @@ export class Connection implements Role {
     private readonly settings: LinkSettings,
     private readonly events: ConnectionEvents,
   ) {
-    const { clock, folder, terms, onFrame } = settings;
-    const link = new Link({ write: (bytes) => this.transport?.write(bytes) ?? true }, clock, terms);
+    const { clock, folder, protocol, onFrame } = settings;
+    const link = new Link(
+      { write: (bytes) => this.transport?.write(bytes) ?? true },
+      clock,
+      protocol,
+    );
     link.tap = onFrame && ((direction, frame) => onFrame(this.name, direction, frame));
     this.session = new Session(link, folder, this);
-    this.shared = new SharedValues(this.session);
+    this.shared = new ValueSharer(this.session);
     this.heartbeat = new Heartbeat(this.session, provider.clock ?? clock, () => {
       this.kill(this.lost('stopped answering heartbeats', 'CARTRIDGE_UNHEALTHY'));
     });
@@ -88,10 +98,10 @@ export class Connection implements Role {
     const { link } = this.session;
     try {
       await this.launch();
-      link.send({ type: FrameType.HELLO, id: 0, meta: proposal(link.terms) });
+      link.send({ type: FrameType.HELLO, id: 0, meta: proposal(link.protocol) });
       link.flush();
       await this.inTime('say HELLO', this.hello.promise);
-      if (!isExtended(link.terms))
+      if (!isExtended(link.protocol))
         await this.inTime('answer the identity check', checkIdentity(this.session));
     } catch (thrown) {
       const { message } = toFailure(thrown);
@@ -137,7 +147,7 @@ export class Connection implements Role {
   control(frame: Frame): void {
     if (frame.type === FrameType.ERR) throw readErr(frame);
     if (frame.type === FrameType.HELLO && !this.greeted) {
-      this.session.link.terms = agree(this.settings.terms, frame.meta);
+      this.session.link.protocol = agree(this.settings.protocol, frame.meta);
       checkManifest(frame, this.provider.manifest);
       this.events.capacities(capacitiesIn(frame));
       this.greeted = true;
@@ -174,7 +184,7 @@ export class Connection implements Role {
       const isUnclaimed = jobs.size === 0 && this.greeted && !cutOff && !this.fault;
       if (
         isUnclaimed &&
-        isExtended(this.session.link.terms) &&
+        isExtended(this.session.link.protocol) &&
         /^exited with status [1-9]/.test(how)
       ) {
         const message = `${failure.message} after its last call had returned`;
@@ -209,10 +219,10 @@ export class Connection implements Role {
 
   private async inTime(what: string, work: Promise<void>): Promise<void> {
     const late = `did not ${what} within ${START_TIMEOUT_MS / 1000} s`;
-    const callOff = (this.provider.clock ?? this.settings.clock).after(START_TIMEOUT_MS, () => {
+    const cancelTimer = (this.provider.clock ?? this.settings.clock).after(START_TIMEOUT_MS, () => {
       this.kill(this.lost(late, 'CARTRIDGE_UNAVAILABLE'));
     });
-    await work.finally(callOff);
+    await work.finally(cancelTimer);
   }
 
   private lost(what: string, code: string): Failure {

@@ -1,6 +1,6 @@
 import type { Cap } from '../caps/cap.js';
 import { Failure } from '../events/failure.js';
-import { Pool } from '../stream/admission.js';
+import { Pool } from '../async/admission.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import { Connection, type LinkSettings } from './connection.js';
 import type { Provider } from './provider.js';

@@ -1,8 +1,8 @@
 import { type Manifest, parseManifest } from '../caps/manifest.js';
-import { readWhole } from '../stream/flow.js';
-import { ItemBatch } from '../stream/item-batch.js';
-import { Item } from '../stream/item.js';
-import { ignore } from '../stream/waiting.js';
+import { readWhole } from '../values/item-stream.js';
+import { ItemBatch } from '../values/item-batch.js';
+import { Item } from '../values/item.js';
+import { ignore } from '../async/waiting.js';
 import { type Frame, protocolError } from '../wire/frame.js';
 import type { Session } from '../wire/session.js';
 

@@ -1,5 +1,5 @@
-import type { Clock } from '../stream/clock.js';
-import { ignore } from '../stream/waiting.js';
+import type { Clock } from '../async/clock.js';
+import { ignore } from '../async/waiting.js';
 import { type FrameId, FrameType } from '../wire/frame.js';
 import type { Session } from '../wire/session.js';
 
@@ -16,7 +16,7 @@ export class Heartbeat {
   private silent = false;
   private suspected = false;
   private stopped = false;
-  private callOff = ignore;
+  private cancelTimer = ignore;
 
   constructor(
     private readonly session: Session,
@@ -37,7 +37,7 @@ export class Heartbeat {
 
   stop(): void {
     this.stopped = true;
-    this.callOff();
+    this.cancelTimer();
   }
 
   /** A request has timed out, so the whole process may be stuck. No computing excuses it now. */
@@ -85,7 +85,7 @@ export class Heartbeat {
   }
 
   private schedule(ms: number, action: () => void): void {
-    this.callOff();
-    if (!this.stopped) this.callOff = this.clock.after(ms, action);
+    this.cancelTimer();
+    if (!this.stopped) this.cancelTimer = this.clock.after(ms, action);
   }
 }

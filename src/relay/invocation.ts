@@ -1,20 +1,20 @@
 import { activityLimitMs, type Cap, type CapOutput } from '../caps/cap.js';
 import type { Failure } from '../events/failure.js';
-import type { Clock } from '../stream/clock.js';
-import type { Meta } from '../stream/item.js';
-import { cancellation, collateral, Scope } from '../stream/scope.js';
-import { ignore } from '../stream/waiting.js';
+import type { Clock } from '../async/clock.js';
+import type { Meta } from '../values/item.js';
+import { cancellation, collateral, Scope } from '../async/scope.js';
+import { ignore } from '../async/waiting.js';
 import { AWAITS_THREAD, type LogEntry } from '../wire/attribution.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
 import type { InStream } from '../wire/streams.js';
-import { isExtended } from '../wire/terms.js';
+import { isExtended } from '../wire/protocol-options.js';
 import { ActivityClock } from './activity.js';
 import { ResponseAudit } from './audit.js';
 import type { Connection } from './connection.js';
-import { KeptOutput } from './kept-output.js';
-import { OutputFlow } from './output-flow.js';
+import { WholeOutput } from './whole-output.js';
+import { ResponseStream } from './response-stream.js';
 import { RequestInput } from './request-input.js';
-import type { Seat } from './seat.js';
+import type { Lease } from './lease.js';
 
 const OVER = cancellation('ABORTED', 'internal', 'the request is over');
 
@@ -31,7 +31,7 @@ export interface Watcher {
   fail(failure: Failure): void;
 }
 
-/** One request to a cap: audited, timed, and with its outputs as flows. */
+/** One request to a cap: audited, timed, and with its outputs as streams. */
 export class Invocation {
   readonly cap: Cap;
   readonly connection: Connection;
@@ -41,8 +41,8 @@ export class Invocation {
   failure: Failure | undefined;
   /** Called when an output's stream has passed the audit. One that is not kept is closed. */
   onOutput: (output: CapOutput, stream: InStream) => void = ignore;
-  /** Its owner gives the seat back, and not the end of the request. */
-  keepsSeat = false;
+  /** Its owner gives the lease back, and not the end of the request. */
+  keepsLease = false;
   /** Cancelled when the request ends, however it ends. */
   readonly lifetime = new Scope();
   readonly limitMs: number | undefined;
@@ -57,20 +57,20 @@ export class Invocation {
   private readonly audit: ResponseAudit;
   private readonly outputs: readonly CapOutput[];
   /** Who takes each of them, by position. */
-  private readonly takers: (OutputFlow | KeptOutput | undefined)[];
+  private readonly takers: (ResponseStream | WholeOutput | undefined)[];
 
   constructor(
-    private readonly seat: Seat,
+    private readonly lease: Lease,
     private readonly watcher: Watcher,
     clock: Clock,
     carriesFeed: boolean,
     /** For an extension: the meta of the REQ, and the definition that the response is held to. */
     extension?: { readonly meta: Meta; readonly cap?: Cap },
   ) {
-    const { cap, connection } = seat;
+    const { cap, connection } = lease;
     this.cap = cap;
     this.connection = connection;
-    seat.invocation = this;
+    lease.invocation = this;
     this.outputs = (extension?.cap ?? cap).outputs;
     this.takers = this.outputs.map(() => undefined);
     const request = connection.session.request({
@@ -114,14 +114,14 @@ export class Invocation {
   }
 
   /** Takes an output as it comes. One that nobody has taken when it starts is consumed unread. */
-  output(output: CapOutput, onClose: () => void = ignore): OutputFlow {
-    const flow = new OutputFlow(output.isSequence, this.request, onClose);
+  output(output: CapOutput, onClose: () => void = ignore): ResponseStream {
+    const flow = new ResponseStream(output.isSequence, this.request, onClose);
     return (this.takers[this.outputs.indexOf(output)] = flow);
   }
 
   /** Takes an output whole. */
-  keep(output: CapOutput): KeptOutput {
-    return (this.takers[this.outputs.indexOf(output)] = new KeptOutput(this.request.folder));
+  keep(output: CapOutput): WholeOutput {
+    return (this.takers[this.outputs.indexOf(output)] = new WholeOutput(this.request.folder));
   }
 
   /** `change` is 1 when it starts to wait for a peer, and -1 when it stops. */
@@ -133,12 +133,12 @@ export class Invocation {
 
   /** A cartridge that times its calls itself cannot do so once it has been stopped or is stuck. */
   private probeEvery(ms: number, clock: Clock): void {
-    const callOff = clock.after(ms, () => {
+    const cancelTimer = clock.after(ms, () => {
       forget();
       this.connection.heartbeat.suspect();
       this.probeEvery(ms, clock);
     });
-    const forget = this.lifetime.onCancel(callOff);
+    const forget = this.lifetime.onCancel(cancelTimer);
   }
 
   private receive(stream: InStream): void {
@@ -191,7 +191,7 @@ export class Invocation {
 
   /** Our own cartridges have one thread, which a function may keep for as long as its limit allows. */
   private get mayCompute(): boolean {
-    return this.limitMs === undefined || isExtended(this.request.link.terms);
+    return this.limitMs === undefined || isExtended(this.request.link.protocol);
   }
 
   /** A wait for the thread excuses it only while the process talks: word of its end may be held up. */
@@ -232,8 +232,8 @@ export class Invocation {
     this.setBusy(false);
     this.request.onTraffic = ignore;
     this.lifetime.cancel(OVER);
-    if (!this.keepsSeat) this.seat.release();
-    for (const taker of this.takers) if (taker instanceof OutputFlow) taker.changed.notify();
+    if (!this.keepsLease) this.lease.release();
+    for (const taker of this.takers) if (taker instanceof ResponseStream) taker.changed.notify();
   }
 }
 

@@ -2,15 +2,15 @@ import type { Cap, CapArg } from '../caps/cap.js';
 import type { CapUrn } from '../caps/cap-urn.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { Failure } from '../events/failure.js';
-import { materialize } from '../stream/builders.js';
-import { drain } from '../stream/flow.js';
-import { Item } from '../stream/item.js';
-import { Scope } from '../stream/scope.js';
-import { Sequence, type Value, type Whole } from '../stream/value.js';
+import { materialize } from '../values/builders.js';
+import { drain } from '../values/item-stream.js';
+import { Item } from '../values/item.js';
+import { Scope } from '../async/scope.js';
+import { Sequence, type Value, type WholeValue } from '../values/value.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import type { InStream } from '../wire/streams.js';
 import type { Invocation } from './invocation.js';
-import { aliasOf } from './seat.js';
+import { aliasOf } from './lease.js';
 
 /**
  * Carries a peer call over to the request that serves it, and the response back. The two links
@@ -68,7 +68,7 @@ async function carryInput(
   callee.request.endInput();
 }
 
-function shaped(value: Whole, arg: CapArg, { scope }: IncomingRequest): Whole {
+function shaped(value: WholeValue, arg: CapArg, { scope }: IncomingRequest): WholeValue {
   scope.onCancel(() => value.release());
   return arg.isSequence && value instanceof Item ? new Sequence([value]) : value;
 }

@@ -1,16 +1,16 @@
 import { CapUrn } from '../caps/cap-urn.js';
 import { DEFAULT_LIMIT_MS } from '../caps/cap.js';
 import { Failure, toFailure } from '../events/failure.js';
-import type { Clock } from '../stream/clock.js';
-import { cancellation } from '../stream/scope.js';
-import { ignore } from '../stream/waiting.js';
+import type { Clock } from '../async/clock.js';
+import { cancellation } from '../async/scope.js';
+import { ignore } from '../async/waiting.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import { activityTimeout } from './activity.js';
 import type { Connection } from './connection.js';
 import { Invocation, type Watcher } from './invocation.js';
 import { bridge } from './peer-bridge.js';
 import type { Resolver } from './provider.js';
-import { aliasOf, type PeerCall, type Seat } from './seat.js';
+import { aliasOf, type PeerCall, type Lease } from './lease.js';
 import { findStall, mayGetItsTurn } from './stall.js';
 import type { Switch } from './switch.js';
 
@@ -60,14 +60,16 @@ export class Peers {
     this.clock.soon(() => {
       this.reviewing = false;
       if (this.waiting.size === 0) return;
-      const stall = findStall(this.relay.seats.members());
+      const stall = findStall(this.relay.leases.members());
       stall?.victim.invocation?.abort(stall.failure);
     });
   }
 
   /** Some runtimes do not name the caller; it is then any request open on that process. */
-  private callersOf({ meta }: IncomingRequest, from: Connection): Seat[] {
-    const open = this.relay.seats.members().filter((seat) => seat.invocation?.connection === from);
+  private callersOf({ meta }: IncomingRequest, from: Connection): Lease[] {
+    const open = this.relay.leases
+      .members()
+      .filter((lease) => lease.invocation?.connection === from);
     const rid = meta?.parent_rid;
     if (!(rid instanceof Uint8Array)) return open;
     const id = Buffer.from(rid).toString('latin1');
@@ -78,13 +80,13 @@ export class Peers {
   private async serve(
     request: IncomingRequest,
     from: Connection,
-    suspects: readonly Seat[],
+    suspects: readonly Lease[],
     excuse: (on: boolean) => void,
   ): Promise<void> {
     const asked = CapUrn.parse(request.cap);
     const cap = await request.scope.race(this.resolver.resolve(asked, from.provider));
     if (cap === undefined) throw refusal('NO_HANDLER', `nothing serves ${request.cap}`);
-    if (this.relay.seats.size > MAX_OPEN_CALLS) {
+    if (this.relay.leases.size > MAX_OPEN_CALLS) {
       throw refusal('ABORTED', `more than ${MAX_OPEN_CALLS} requests are open; is it a recursion?`);
     }
     const caller = suspects.length === 1 ? suspects[0] : undefined;
@@ -95,8 +97,8 @@ export class Peers {
     const call: PeerCall = { cap, pools: this.relay.poolsOf(cap), caller };
     caller?.calls.push(call);
     try {
-      const seat = await this.admit(call, request, suspects[0]?.invocation?.limitMs);
-      seat.depth = depth;
+      const lease = await this.admit(call, request, suspects[0]?.invocation?.limitMs);
+      lease.depth = depth;
       let queued = false;
       const watcher: Watcher = {
         log(entry) {
@@ -107,10 +109,10 @@ export class Peers {
         moved: ignore,
         fail: ignore,
       };
-      await bridge(asked, request, new Invocation(seat, watcher, this.clock, false));
+      await bridge(asked, request, new Invocation(lease, watcher, this.clock, false));
     } finally {
       caller?.calls.splice(caller.calls.indexOf(call), 1);
-      call.seat?.release();
+      call.lease?.release();
       this.review();
     }
   }
@@ -120,12 +122,12 @@ export class Peers {
     call: PeerCall,
     { scope }: IncomingRequest,
     limitMs = DEFAULT_LIMIT_MS,
-  ): Promise<Seat> {
+  ): Promise<Lease> {
     const name = aliasOf(call.cap);
-    let callOff = ignore;
+    let cancelTimer = ignore;
     const watch = (): void => {
-      callOff = this.clock.after(limitMs, () => {
-        if (mayGetItsTurn(call, this.relay.seats.members())) return watch();
+      cancelTimer = this.clock.after(limitMs, () => {
+        if (mayGetItsTurn(call, this.relay.leases.members())) return watch();
         const failure = activityTimeout(`its call of ${name} found no slot in ${limitMs / 1000} s`);
         call.caller?.invocation?.abort(failure);
         scope.fail(failure);
@@ -135,10 +137,10 @@ export class Peers {
     this.waiting.add(call);
     this.review();
     try {
-      const [seat] = await this.relay.admit([{ cap: call.cap, name }], call.cap, scope, 'urgent');
-      return (call.seat = seat as Seat);
+      const [lease] = await this.relay.admit([{ cap: call.cap, name }], call.cap, scope, 'urgent');
+      return (call.lease = lease as Lease);
     } finally {
-      callOff();
+      cancelTimer();
       this.waiting.delete(call);
     }
   }

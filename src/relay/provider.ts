@@ -2,13 +2,13 @@ import type { CapUrn } from '../caps/cap-urn.js';
 import type { Cap } from '../caps/cap.js';
 import type { Manifest } from '../caps/manifest.js';
 import type { Failure } from '../events/failure.js';
-import type { ServerKind } from '../plan/execution.js';
+import type { CartridgeKind } from '../plan/execution.js';
 import type { Step } from '../plan/machine.js';
-import type { Clock } from '../stream/clock.js';
-import type { Outlet } from '../wire/link.js';
-import type { NetworkPolicy } from '../wire/terms.js';
+import type { Clock } from '../async/clock.js';
+import type { ByteWriter } from '../wire/link.js';
+import type { NetworkPolicy } from '../wire/protocol-options.js';
 
-export interface Farewell {
+export interface ExitInfo {
   /** "exited with status 1", for instance. */
   readonly how: string;
   readonly stderrTail: readonly string[];
@@ -25,13 +25,13 @@ export interface TransportEvents {
 }
 
 /** The way to one running cartridge: a child process, or anything else that carries frames. */
-export interface Transport extends Outlet {
+export interface Transport extends ByteWriter {
   /** Closes its input, which asks it to exit. */
   end(): void;
   kill(): void;
   /** While it is held, what the cartridge writes is left unread. */
   hold?(isHeld: boolean): void;
-  readonly gone: Promise<Farewell>;
+  readonly gone: Promise<ExitInfo>;
 }
 
 /** A cartridge that can be started. */
@@ -46,7 +46,7 @@ export interface Provider {
   /** Given if its host has a policy of its own. */
   readonly network?: NetworkPolicy | undefined;
   /** Given for the cartridges that are part of the build, and for those on other hosts. */
-  readonly kind?: ServerKind;
+  readonly kind?: CartridgeKind;
   launch(events: TransportEvents): Promise<Transport>;
 }
 

@@ -1,14 +1,14 @@
 import type { Cap, CapArg } from '../caps/cap.js';
-import type { Channel } from '../stream/channel.js';
-import { Column } from '../stream/column.js';
-import type { Flow } from '../stream/flow.js';
-import { ItemBatch } from '../stream/item-batch.js';
-import { Item, type Meta } from '../stream/item.js';
-import { LiveReference } from '../stream/live-selector.js';
-import { readAhead } from '../stream/read-ahead.js';
-import type { Scope } from '../stream/scope.js';
-import { flowOf, isWhole, Sequence, type Value } from '../stream/value.js';
-import { andThen, inTurn, type Pending } from '../stream/waiting.js';
+import type { Channel } from '../values/channel.js';
+import { Column } from '../values/column.js';
+import type { ItemStream } from '../values/item-stream.js';
+import { ItemBatch } from '../values/item-batch.js';
+import { Item, type Meta } from '../values/item.js';
+import { LiveReference } from '../values/live-selector.js';
+import { readAhead } from '../values/read-ahead.js';
+import type { Scope } from '../async/scope.js';
+import { streamOf, isWhole, Sequence, type Value } from '../values/value.js';
+import { andThen, inTurn, type Pending } from '../async/waiting.js';
 import type { InputMeta } from '../wire/batches.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
 import type { OutStream } from '../wire/streams.js';
@@ -22,7 +22,7 @@ export class RequestInput {
   /** A live sequence is announced before its first item, for a cap that may end without any. */
   opensAtOnce = false;
   /** The argument being sent, if a producer waits for it to be read. */
-  private live: { readonly flow: Flow; ahead?: Channel } | undefined;
+  private live: { readonly flow: ItemStream; ahead?: Channel } | undefined;
 
   constructor(
     private readonly request: OutgoingRequest,
@@ -77,7 +77,7 @@ export class RequestInput {
 
   private async stream(label: string, value: Value, extra: Meta | undefined): Promise<void> {
     const { request } = this;
-    const flow = flowOf(value);
+    const flow = streamOf(value);
     this.live = isWhole(value) ? undefined : { flow };
     let stream: OutStream | undefined;
     const opened = (unbounded = flow.unbounded): OutStream => {
@@ -97,7 +97,7 @@ export class RequestInput {
     opened().end();
   }
 
-  private async next(flow: Flow): Promise<ItemBatch | undefined> {
+  private async next(flow: ItemStream): Promise<ItemBatch | undefined> {
     this.awaiting = true;
     this.onChange();
     try {

@@ -1,7 +1,7 @@
 import { Failure } from '../events/failure.js';
-import type { Pool } from '../stream/admission.js';
-import { keepStuck } from '../stream/stuck.js';
-import { aliasOf, type PeerCall, type Seat } from './seat.js';
+import type { Pool } from '../async/admission.js';
+import { keepStuck } from '../async/stuck.js';
+import { aliasOf, type PeerCall, type Lease } from './lease.js';
 
 /*
  * The plan rules out every circle of waits but one, which it cannot see: a request that holds a
@@ -10,7 +10,7 @@ import { aliasOf, type PeerCall, type Seat } from './seat.js';
 
 interface Stall {
   /** Ending it breaks the circle. */
-  readonly victim: Seat;
+  readonly victim: Lease;
   readonly failure: Failure;
 }
 
@@ -19,26 +19,26 @@ interface Stall {
  * is stuck if it is, or if it needs a full pool whose holders all are. Starting from every caller,
  * whoever might move is struck off until only those are left who never can.
  */
-export function findStall(seats: readonly Seat[]): Stall | undefined {
-  const stuck = new Set(seats.filter((seat) => seat.calls.length > 0));
-  const holders = holdersOf(seats);
-  // A slot that is taken has no seat yet while its cartridge restarts, so the stuck are counted.
-  const stuckIn = (pool: Pool): Seat[] => holders(pool).filter((holder) => stuck.has(holder));
+export function findStall(leases: readonly Lease[]): Stall | undefined {
+  const stuck = new Set(leases.filter((lease) => lease.calls.length > 0));
+  const holders = holdersOf(leases);
+  // A slot that is taken has no lease yet while its cartridge restarts, so the stuck are counted.
+  const stuckIn = (pool: Pool): Lease[] => holders(pool).filter((holder) => stuck.has(holder));
   const jammed = (call: PeerCall): Pool | undefined =>
     call.pools.find((pool) => pool.full && stuckIn(pool).length >= pool.capacity);
   const isStuck = (call: PeerCall): boolean =>
-    call.seat ? stuck.has(call.seat) : jammed(call) !== undefined;
-  keepStuck(stuck, (seat) => seat.calls.every(isStuck));
+    call.lease ? stuck.has(call.lease) : jammed(call) !== undefined;
+  keepStuck(stuck, (lease) => lease.calls.every(isStuck));
   const [victim] = stuck;
   if (victim === undefined) return undefined;
-  const circle = new Map<Seat, string>();
-  for (let seat: Seat | undefined = victim; seat !== undefined && !circle.has(seat);) {
-    const call: PeerCall | undefined = seat.calls[0];
-    const pool: Pool | undefined = call && !call.seat ? jammed(call) : undefined;
-    const next: Seat | undefined = pool ? stuckIn(pool)[0] : call?.seat;
+  const circle = new Map<Lease, string>();
+  for (let lease: Lease | undefined = victim; lease !== undefined && !circle.has(lease);) {
+    const call: PeerCall | undefined = lease.calls[0];
+    const pool: Pool | undefined = call && !call.lease ? jammed(call) : undefined;
+    const next: Lease | undefined = pool ? stuckIn(pool)[0] : call?.lease;
     const waits = pool ? `, which waits for ${nameOf(pool)}, held by ${next?.name}` : '';
-    circle.set(seat, `${seat.name} calls ${call && aliasOf(call.cap)}${waits}`);
-    seat = next;
+    circle.set(lease, `${lease.name} calls ${call && aliasOf(call.cap)}${waits}`);
+    lease = next;
   }
   const failure = new Failure({
     kind: 'Deadlock',
@@ -51,17 +51,17 @@ export function findStall(seats: readonly Seat[]): Stall | undefined {
 }
 
 /** Whether anyone who holds a slot that the call needs is at work. */
-export function mayGetItsTurn(call: PeerCall, seats: readonly Seat[]): boolean {
-  const holders = holdersOf(seats);
-  const works = ({ invocation, calls }: Seat): boolean =>
-    calls.length > 0 ? calls.some(({ seat }) => seat) : (invocation?.working ?? true);
+export function mayGetItsTurn(call: PeerCall, leases: readonly Lease[]): boolean {
+  const holders = holdersOf(leases);
+  const works = ({ invocation, calls }: Lease): boolean =>
+    calls.length > 0 ? calls.some(({ lease }) => lease) : (invocation?.working ?? true);
   return call.pools.every((pool) => !pool.full || holders(pool).some(works));
 }
 
-function holdersOf(seats: readonly Seat[]): (pool: Pool) => Seat[] {
-  const known = new Map<Pool, Seat[]>();
+function holdersOf(leases: readonly Lease[]): (pool: Pool) => Lease[] {
+  const known = new Map<Pool, Lease[]>();
   return (pool) => {
-    const holders = known.get(pool) ?? seats.filter(({ pools }) => pools.includes(pool));
+    const holders = known.get(pool) ?? leases.filter(({ pools }) => pools.includes(pool));
     known.set(pool, holders);
     return holders;
   };

@@ -2,17 +2,22 @@ import type { Cap } from '../caps/cap.js';
 import { toFailure } from '../events/failure.js';
 import type { Step } from '../plan/machine.js';
 import type { Farm } from '../plan/plan.js';
-import { Admission, Pool } from '../stream/admission.js';
-import { Roster } from '../stream/roster.js';
-import type { Scope } from '../stream/scope.js';
-import { ignore } from '../stream/waiting.js';
+import { Admission, Pool } from '../async/admission.js';
+import { LinkedList } from '../async/linked-list.js';
+import type { Scope } from '../async/scope.js';
+import { ignore } from '../async/waiting.js';
 import type { Connection, LinkSettings } from './connection.js';
-import { Crew } from './crew.js';
+import { WorkerPool } from './worker-pool.js';
 import { Endpoint, type EndpointEvents } from './endpoint.js';
 import { Peers } from './peers.js';
 import type { Provider, Resolver } from './provider.js';
-import type { Seat } from './seat.js';
-import { type Choice, Seating, type SeatRequest, type Staffed } from './seating.js';
+import type { Lease } from './lease.js';
+import {
+  type Choice,
+  LeaseAllocator,
+  type LeaseRequest,
+  type RoutedRequest,
+} from './lease-allocator.js';
 
 /** The replica that serves one chain at a time, so that a crash there has only one suspect. */
 const ISOLATED = 'isolated';
@@ -22,10 +27,10 @@ type Replica = number | typeof ISOLATED | `helper ${number}`;
 
 /** Routes each request to a process, and admits it to that process's pools. */
 export class Switch {
-  readonly seats = new Roster<Seat>();
+  readonly leases = new LinkedList<Lease>();
   private readonly replicas = new Map<Provider, Map<Replica, Endpoint>>();
   private readonly endpoints: Endpoint[] = [];
-  private readonly crews = new WeakMap<Step | Cap, Crew>();
+  private readonly workerPools = new WeakMap<Step | Cap, WorkerPool>();
   private readonly isolation = new Pool('isolated process', 1);
   private readonly admission = new Admission();
   private readonly peers: Peers;
@@ -41,20 +46,24 @@ export class Switch {
   }
 
   /** Farms share replicas: the second worker of each is the same process. */
-  crewOf(step: Step, farm?: Farm): Crew {
-    let crew = this.crews.get(step);
-    if (crew === undefined) {
-      crew = new Crew(this.endpointsOf(step, farm), farm?.emit === 'key');
-      this.crews.set(step, crew);
+  workerPoolOf(step: Step, farm?: Farm): WorkerPool {
+    let workerPool = this.workerPools.get(step);
+    if (workerPool === undefined) {
+      workerPool = new WorkerPool(this.endpointsOf(step, farm), farm?.emit === 'key');
+      this.workerPools.set(step, workerPool);
     }
-    return crew;
+    return workerPool;
   }
 
   /** Gives a step with no farm one more process, once that runs. If it cannot start, the step does without. */
-  reinforce(crew: Crew): void {
-    const { endpoint } = crew.workers[0]!;
-    const helper = this.endpoint(endpoint.provider, `helper ${crew.workers.length}`, endpoint);
-    helper.connect().then(() => crew.addHelper(helper), ignore);
+  scaleUp(workerPool: WorkerPool): void {
+    const { endpoint } = workerPool.workers[0]!;
+    const helper = this.endpoint(
+      endpoint.provider,
+      `helper ${workerPool.workers.length}`,
+      endpoint,
+    );
+    helper.connect().then(() => workerPool.addHelper(helper), ignore);
   }
 
   /** One for each host that serves the step. */
@@ -76,11 +85,11 @@ export class Switch {
   }
 
   /** As `admit`, if that would not have to wait. */
-  admitNow(wanted: readonly Staffed[], kind: object): Seat[] | undefined {
+  admitNow(wanted: readonly RoutedRequest[], kind: object): Lease[] | undefined {
     if (!this.isReadyFor(wanted)) return undefined;
-    const seating = new Seating(wanted);
-    if (!this.admission.tryEnter(kind, seating.claim)) return undefined;
-    return seating.choices.map((choice) => this.seat(choice, choice.worker.endpoint.serving!));
+    const allocator = new LeaseAllocator(wanted);
+    if (!this.admission.tryEnter(kind, allocator.claim)) return undefined;
+    return allocator.choices.map((choice) => this.lease(choice, choice.worker.endpoint.serving!));
   }
 
   /**
@@ -88,22 +97,24 @@ export class Switch {
    * Calls with the same `kind` must ask for the same, and are admitted in order.
    */
   async admit(
-    asked: readonly SeatRequest[],
+    asked: readonly LeaseRequest[],
     kind: object,
     scope: Scope,
     manner?: 'urgent' | 'alone',
-  ): Promise<Seat[]> {
+  ): Promise<Lease[]> {
     const alone = manner === 'alone';
-    const wanted = asked.map((each) => this.staffed(each, alone));
+    const wanted = asked.map((each) => this.routed(each, alone));
     if (!this.isReadyFor(wanted)) {
       this.starting++;
-      const starts = Promise.all(wanted.map((each) => blamed(each, each.crew.ready(each.pin))));
+      const starts = Promise.all(
+        wanted.map((each) => blamed(each, each.workerPool.ready(each.pin))),
+      );
       await scope.race(starts).finally(() => this.starting--);
     }
-    const seating = new Seating(wanted, alone ? this.isolation : undefined);
+    const allocator = new LeaseAllocator(wanted, alone ? this.isolation : undefined);
     const queue = alone ? this.isolation : kind;
-    const held = await this.admission.enter(queue, seating.claim, scope, manner === 'urgent');
-    const { choices } = seating;
+    const held = await this.admission.enter(queue, allocator.claim, scope, manner === 'urgent');
+    const { choices } = allocator;
     try {
       const endpoints = choices.map(({ worker }) => worker.endpoint);
       const connections = endpoints.every(({ running }) => running)
@@ -112,7 +123,7 @@ export class Switch {
             Promise.all(endpoints.map((each, at) => blamed(asked[at], each.connect()))),
           );
       scope.throwIfCancelled();
-      return choices.map((choice, at) => this.seat(choice, connections[at] as Connection));
+      return choices.map((choice, at) => this.lease(choice, connections[at] as Connection));
     } catch (thrown) {
       this.admission.leave(held);
       throw thrown;
@@ -131,33 +142,48 @@ export class Switch {
   }
 
   /** A cartridge tells its real capacities only in its HELLO. */
-  private isReadyFor(wanted: readonly Staffed[]): boolean {
-    return this.starting === 0 && wanted.every(({ crew }) => crew.running);
+  private isReadyFor(wanted: readonly RoutedRequest[]): boolean {
+    return this.starting === 0 && wanted.every(({ workerPool }) => workerPool.running);
   }
 
-  private staffed(request: SeatRequest, alone: boolean): Staffed {
+  private routed(request: LeaseRequest, alone: boolean): RoutedRequest {
     const { cap } = request;
-    if (request.crew && !alone) return request as Staffed;
-    let crew = request.crew ?? this.crews.get(cap);
-    if (crew === undefined) {
-      this.crews.set(cap, (crew = new Crew([this.endpoint(this.resolver.providerOf(cap), 0)])));
+    if (request.workerPool && !alone) return request as RoutedRequest;
+    let workerPool = request.workerPool ?? this.workerPools.get(cap);
+    if (workerPool === undefined) {
+      this.workerPools.set(
+        cap,
+        (workerPool = new WorkerPool([this.endpoint(this.resolver.providerOf(cap), 0)])),
+      );
     }
-    if (!alone) return { ...request, crew };
-    const endpoints = crew.workers.map(({ endpoint }) => endpoint);
+    if (!alone) return { ...request, workerPool };
+    const endpoints = workerPool.workers.map(({ endpoint }) => endpoint);
     const left = endpoints.filter(({ provider }) => !provider.lost);
     const { provider } = left.find(({ running }) => running) ?? left[0] ?? endpoints[0]!;
-    return { ...request, crew: new Crew([this.endpoint(provider, ISOLATED)]), pin: undefined };
+    return {
+      ...request,
+      workerPool: new WorkerPool([this.endpoint(provider, ISOLATED)]),
+      pin: undefined,
+    };
   }
 
-  private seat({ request: { cap, name }, pools }: Choice, connection: Connection): Seat {
+  private lease({ request: { cap, name }, pools }: Choice, connection: Connection): Lease {
     const release = (): void => {
-      if (!this.seats.remove(spot)) return;
+      if (!this.leases.remove(spot)) return;
       this.admission.leave(pools);
       this.peers.review();
     };
-    const seat: Seat = { cap, name, pools, connection, calls: [], invocation: undefined, release };
-    const spot = this.seats.add(seat);
-    return seat;
+    const lease: Lease = {
+      cap,
+      name,
+      pools,
+      connection,
+      calls: [],
+      invocation: undefined,
+      release,
+    };
+    const spot = this.leases.add(lease);
+    return lease;
   }
 
   private endpointsOf(step: Step, farm?: Farm): Endpoint[] {
@@ -187,6 +213,6 @@ export class Switch {
   }
 }
 
-function blamed<T>(request: SeatRequest | undefined, work: Promise<T>): Promise<T> {
+function blamed<T>(request: LeaseRequest | undefined, work: Promise<T>): Promise<T> {
   return work.catch((thrown) => Promise.reject(toFailure(thrown).with({ step: request?.name })));
 }

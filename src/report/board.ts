@@ -1,6 +1,6 @@
 import type { CommandEvent } from '../events/command-events.js';
 import type { StepEvent } from '../events/events.js';
-import { systemClock } from '../stream/clock.js';
+import { systemClock } from '../async/clock.js';
 import { grouped } from './words.js';
 
 interface Received {

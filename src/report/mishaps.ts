@@ -37,13 +37,13 @@ export class Mishaps {
     if (event.type === 'crashed')
       return this.voice.insist(describeFailure(event.failure, LEADS.tolerated));
     if (event.type !== 'dropped' && event.type !== 'tolerated' && event.type !== 'retried') return;
-    if (this.voice.verbosity > 0) return this.tell(event);
+    if (this.voice.verbosity > 0) return this.emit(event);
     const heap: Heap = this.heaps.get(`${event.type} ${event.index}`) ?? { kinds: new Map() };
     this.heaps.set(`${event.type} ${event.index}`, heap);
     const likeness = likenessOf(event);
     if (!heap.kinds.has(likeness) && heap.kinds.size < KINDS_TOLD) {
       heap.kinds.set(likeness, { first: event, more: 0, sources: [] });
-      return this.tell(event);
+      return this.emit(event);
     }
     const kind =
       heap.kinds.get(likeness) ?? (heap.others ??= { first: event, more: 0, sources: [] });
@@ -61,7 +61,7 @@ export class Mishaps {
     }
   }
 
-  private tell(event: Mishap): void {
+  private emit(event: Mishap): void {
     const attempt = event.type === 'retried' ? `, after attempt ${event.attempt}` : '';
     const { message, context } = event.failure;
     this.say(event, `${whereIn(event)}${attempt}: ${message}`, context);

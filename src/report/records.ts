@@ -6,7 +6,7 @@ import type { StepEvent } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
 import { type Position, positionOf } from '../events/position.js';
 import type { Verdict } from '../events/verdict.js';
-import type { Outlet } from '../io/outlet.js';
+import type { OutputStream } from '../io/output-stream.js';
 import type { Step } from '../plan/machine.js';
 import type { MapUnit } from '../plan/plan.js';
 import { excerpt } from './failure-text.js';
@@ -40,7 +40,7 @@ export class Records {
   private readonly outputs: { readonly strand: number | undefined; readonly path: string }[] = [];
   private readonly tolerantStrands = new Set<number | undefined>();
 
-  readonly outlets: Outlet[] = [];
+  readonly outlets: OutputStream[] = [];
 
   begin({ plan }: Subject): void {
     if (plan === undefined) return;
@@ -154,7 +154,7 @@ export class Records {
   }
 }
 
-function isBehind({ backlog }: Outlet): boolean {
+function isBehind({ backlog }: OutputStream): boolean {
   return backlog > BACKLOG_BYTES;
 }
 

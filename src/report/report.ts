@@ -1,4 +1,5 @@
-import type { Tell } from '../events/command-events.js';
+import type { CommandEvent } from '../events/command-events.js';
+import type { Emit } from '../events/events.js';
 import type { Verdict } from '../events/verdict.js';
 import { Board } from './board.js';
 import { Logs } from './logs.js';
@@ -11,7 +12,7 @@ import type { Voice } from './voice.js';
 /** One way of showing a run. It reads the plan and the events, and nothing else. */
 interface Reader {
   begin?(subject: Subject): void;
-  read?: Tell;
+  read?: Emit<CommandEvent>;
   /** There is no subject if the run never began. */
   end?(verdict: Verdict, subject: Subject | undefined): void;
 }
@@ -43,7 +44,7 @@ export class Report {
     for (const reader of this.readers) reader.begin?.(subject);
   }
 
-  readonly tell: Tell = (event) => {
+  readonly emit: Emit<CommandEvent> = (event) => {
     for (const reader of this.readers) reader.read?.(event);
   };
 

@@ -1,6 +1,6 @@
 import type { StepEvent } from '../events/events.js';
 import type { Verdict } from '../events/verdict.js';
-import { systemClock } from '../stream/clock.js';
+import { systemClock } from '../async/clock.js';
 import type { Board } from './board.js';
 import type { Records } from './records.js';
 import type { Subject } from './summary.js';

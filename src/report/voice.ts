@@ -1,6 +1,6 @@
 import { escapeControls } from '../events/escape.js';
 import type { Failure } from '../events/failure.js';
-import type { Outlet } from '../io/outlet.js';
+import type { OutputStream } from '../io/output-stream.js';
 import { type ColorChoice, highlighted, type Paint, painter } from './colors.js';
 import { describeFailure, stackOf } from './failure-text.js';
 
@@ -17,7 +17,7 @@ export class Voice {
   private drawn = '';
 
   constructor(
-    private readonly stderr: Outlet,
+    private readonly stderr: OutputStream,
     readonly verbosity: Verbosity,
     color: ColorChoice = 'auto',
   ) {

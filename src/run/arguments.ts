@@ -13,11 +13,11 @@ import { LIMITS } from '../notation/limits.js';
 import { code, listed } from '../notation/refuse.js';
 import { isUnseen, type Machine, type Step } from '../plan/machine.js';
 import type { Definitions } from '../plan/resolve.js';
-import { Item } from '../stream/item.js';
+import { Item } from '../values/item.js';
 import { type ArgumentSpec, entriesOf, type RunSpec } from './spec.js';
 
 /** One value for an argument. Without `step`, it is for the only step that has the option. */
-export interface Setting {
+export interface ArgumentSetting {
   readonly step: string | undefined;
   readonly option: string;
   readonly value: { readonly text: string } | { readonly path: string };
@@ -29,7 +29,7 @@ export interface ArgumentSurroundings extends Surroundings {
   readonly definitions: Definitions;
 }
 
-export function settingsOf({ args }: Pick<RunSpec, 'args'>): Setting[] {
+export function settingsOf({ args }: Pick<RunSpec, 'args'>): ArgumentSetting[] {
   return entriesOf(args).flatMap(([target, values]) => {
     const dot = target.lastIndexOf('.');
     const [step, option] = [dot < 0 ? undefined : target.slice(0, dot), target.slice(dot + 1)];
@@ -53,7 +53,7 @@ export function assignment(written: string, origin: string, forms: string): [str
 
 /** One update for each argument: several values for one are a sequence. */
 export async function updatesFor(
-  settings: readonly Setting[],
+  settings: readonly ArgumentSetting[],
   machine: Machine,
   around: ArgumentSurroundings,
 ): Promise<Update[]> {
@@ -93,7 +93,7 @@ async function itemAt(path: string, { scope, folder, stdin }: Surroundings): Pro
   return new Item(content, 0, undefined, isNamed ? metaOf({ path, name: path }) : undefined);
 }
 
-function stepFor({ step: name, option }: Setting, { steps }: Machine): Step {
+function stepFor({ step: name, option }: ArgumentSetting, { steps }: Machine): Step {
   const candidates = name === undefined ? takersOf(option, steps) : namedSteps(name, steps);
   if (candidates.length === 1) return candidates[0]!;
   const names = candidates.map((step) => step.name);

@@ -1,18 +1,19 @@
 import { constants, openSync } from 'node:fs';
 import { Socket } from 'node:net';
 
-import type { Tell } from '../events/command-events.js';
+import type { CommandEvent } from '../events/command-events.js';
+import type { Emit } from '../events/events.js';
 import { toFailure, usage } from '../events/failure.js';
 import type { RunArgumentLedger } from '../execute/ledger.js';
 import { namesStdin } from '../io/byte-source.js';
 import { lookAt } from '../io/paths.js';
-import { drain, type Flow } from '../stream/flow.js';
-import { linesOf } from '../stream/lines.js';
-import { ReadableFeed } from '../stream/readable-feed.js';
+import { drain, type ItemStream } from '../values/item-stream.js';
+import { linesOf } from '../values/lines.js';
+import { ReadableFeed } from '../values/readable-feed.js';
 import {
+  type ArgumentSetting,
   type ArgumentSurroundings,
   parseArgument,
-  type Setting,
   settingsOf,
   updatesFor,
 } from './arguments.js';
@@ -27,14 +28,14 @@ export async function takeControl(
   path: string,
   ledger: RunArgumentLedger,
   around: ArgumentSurroundings,
-  tell: Tell,
+  emit: Emit<CommandEvent>,
 ): Promise<void> {
   const lines = linesAt(path);
   around.scope.onCancel(() => lines.close());
   await drain(lines, async (items) => {
     for (const item of items) {
       const line = item.bytes().toString();
-      if (line.trim() !== '') await obey(line, ledger, around, tell);
+      if (line.trim() !== '') await obey(line, ledger, around, emit);
     }
   });
 }
@@ -43,16 +44,16 @@ async function obey(
   line: string,
   ledger: RunArgumentLedger,
   around: ArgumentSurroundings,
-  tell: Tell,
+  emit: Emit<CommandEvent>,
 ): Promise<void> {
-  let setting: Setting | undefined;
+  let setting: ArgumentSetting | undefined;
   try {
     setting = settingsOf({ args: [parseArgument(line, '--control')] })[0]!;
     if ('path' in setting.value && namesStdin(setting.value.path))
       throw usage('--control cannot read stdin');
     const updates = await updatesFor([setting], ledger.plan.machine, around);
     const [outcome] = ledger.apply(updates);
-    tell({
+    emit({
       type: 'argument',
       step: updates[0]!.step.name,
       option: setting.option,
@@ -60,11 +61,11 @@ async function obey(
     });
   } catch (thrown) {
     const { step, option } = setting ?? {};
-    tell({ type: 'argument', step, option, outcome: 'refused', failure: toFailure(thrown) });
+    emit({ type: 'argument', step, option, outcome: 'refused', failure: toFailure(thrown) });
   }
 }
 
-function linesAt(path: string): Flow {
+function linesAt(path: string): ItemStream {
   try {
     // Being a writer too, it never sees an end when one of the real writers leaves.
     const fd = openSync(path, constants.O_RDWR | constants.O_NONBLOCK);

@@ -6,7 +6,7 @@ import type { Joining } from '../deploy/site.js';
 import type { Sites } from '../deploy/sites.js';
 import type { Verdict } from '../events/verdict.js';
 import type { Host } from '../project/host.js';
-import { ignore } from '../stream/waiting.js';
+import { ignore } from '../async/waiting.js';
 
 /** A run's deploy file, and its hold on the groups in it. Without groups it loads no more. */
 export class Deployment {
@@ -56,7 +56,7 @@ export class Deployment {
       host.catalog,
       joining.purpose === 'look',
     );
-    return (host.elsewhere = placement);
+    return (host.remote = placement);
   }
 
   async close(verdict: Verdict): Promise<void> {

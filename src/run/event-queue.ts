@@ -1,6 +1,6 @@
 import type { CommandEvent } from '../events/command-events.js';
-import { Roster } from '../stream/roster.js';
-import { Wakeup } from '../stream/waiting.js';
+import { LinkedList } from '../async/linked-list.js';
+import { Condition } from '../async/waiting.js';
 
 /** `lost` stands for the oldest events, if more than the limit came while nobody was reading. */
 export type QueuedEvent = CommandEvent | { readonly type: 'lost'; readonly events: number };
@@ -16,10 +16,10 @@ interface Entry {
 
 /** A run's events, for one reader. While that reads it loses none, and the run keeps to its pace. */
 export class EventQueue implements AsyncIterable<QueuedEvent> {
-  private readonly entries = new Roster<Entry>();
+  private readonly entries = new LinkedList<Entry>();
   /** The unread entry that takes in each kind of count. */
   private readonly counters = new Map<string, Entry>();
-  private readonly changed = new Wakeup();
+  private readonly changed = new Condition();
   private weight = 0;
   private lost = 0;
   private isRead = false;

@@ -1,6 +1,7 @@
 import { Writable } from 'node:stream';
 
-import type { Tell } from '../events/command-events.js';
+import type { CommandEvent } from '../events/command-events.js';
+import type { Emit } from '../events/events.js';
 import { COMPLETED, TOLERATED, type Verdict } from '../events/verdict.js';
 import { executePlan } from '../execute/execute-plan.js';
 import type { ExecuteOptions, InputValue } from '../execute/options.js';
@@ -9,13 +10,13 @@ import { requireAllBound } from '../io/inputs/bind.js';
 import { filesOf } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
 import { noPartner } from '../io/inputs/pairing.js';
-import { Outlet } from '../io/outlet.js';
+import { OutputStream } from '../io/output-stream.js';
 import { Results } from '../io/results/results.js';
 import { isSplit, nodesReadBy } from '../plan/machine.js';
-import { isFeed, observed } from '../stream/feed.js';
-import type { Flow } from '../stream/flow.js';
-import { LiveReference } from '../stream/live-selector.js';
-import { isWhole } from '../stream/value.js';
+import { isFeed, observed } from '../values/feed.js';
+import type { ItemStream } from '../values/item-stream.js';
+import { LiveReference } from '../values/live-selector.js';
+import { isWhole } from '../values/value.js';
 import { takeControl } from './control.js';
 import { guardCaptures, hasFeed, pathsIn, type Prepared, type PrepareOptions } from './prepare.js';
 import type { Supervisor } from './supervisor.js';
@@ -46,7 +47,7 @@ export async function execute(
   values: Map<string, ResultValue[]>,
 ): Promise<Verdict> {
   const { spec, plan, host, inputs, ledger, around } = prepared;
-  const { scope, tell } = supervisor;
+  const { scope, emit } = supervisor;
   const { stdout } = supervisor.options;
   const { control, keepIntermediates } = spec;
   hooks.onPlanned?.(prepared);
@@ -63,11 +64,11 @@ export async function execute(
     written: resume?.written,
     isLive: hasFeed(prepared),
     // With no stream, nothing is written to this.
-    stdout: stdout ?? Outlet.of(new Writable()),
+    stdout: stdout ?? OutputStream.of(new Writable()),
     terminator: spec.null ? '\0' : '\n',
     unlisted: stdout === undefined || hooks.stdoutHasEvents === true,
     guard: host.reaper,
-    tell,
+    emit,
   });
   supervisor.atEnd(() => results.close());
   supervisor.hasResultFiles = prepared.toFiles;
@@ -76,12 +77,12 @@ export async function execute(
   await host.prepare(plan);
   const opened = await openInputs(prepared, results, supervisor);
   if (control !== undefined) {
-    supervisor.beside((own) => takeControl(control, ledger, { ...around, scope: own }, tell));
+    supervisor.beside((own) => takeControl(control, ledger, { ...around, scope: own }, emit));
   }
 
   scope.throwIfCancelled();
   await hooks.onStart?.(prepared);
-  const hasUnpaired = tellUnpaired(prepared, tell);
+  const hasUnpaired = tellUnpaired(prepared, emit);
   supervisor.hasBegun = true;
   const { verdict } = await executePlan(plan, resume?.runtime ?? host.runtime, {
     inputs: opened,
@@ -90,7 +91,7 @@ export async function execute(
     onAbsent: results.removeOlder,
     jobs: spec.jobs,
     expectsUpdates: control !== undefined,
-    onEvent: tell,
+    onEvent: emit,
     eventBacklog: hooks.eventBacklog,
     measured: hooks.measured,
     feeds: supervisor.feeds,
@@ -105,29 +106,29 @@ async function openInputs(
   results: Results,
   supervisor: Supervisor,
 ): Promise<Map<string, InputValue>> {
-  const { tell } = supervisor;
+  const { emit } = supervisor;
   const values = new Map<string, InputValue>();
   for (const input of inputs) {
-    const reader = { isSplit: isSplit(plan.machine, input.name), tell };
+    const reader = { isSplit: isSplit(plan.machine, input.name), emit };
     const opened = await openInput(input, results.namerFor(input.name), around, reader);
     const flows = !(opened instanceof LiveReference) && !isWhole(opened);
-    const value = flows ? telling(input.name, opened, tell) : opened;
+    const value = flows ? telling(input.name, opened, emit) : opened;
     values.set(input.name, isFeed(value) ? supervisor.watch(value) : value);
     if (input.parts.every((part) => part.kind === 'files') && filesOf(input.parts).next().done) {
-      tell({ type: 'note', message: `the input ${input.name} has no files` });
+      emit({ type: 'note', message: `the input ${input.name} has no files` });
     }
   }
   return values;
 }
 
 /** An input that is read as it comes, and now tells what it gives. */
-function telling(input: string, flow: Flow, tell: Tell): Flow {
-  return observed(flow, (load) => {
-    const pieces = flow.isSequence ? undefined : load?.items;
-    tell({
+function telling(input: string, stream: ItemStream, emit: Emit<CommandEvent>): ItemStream {
+  return observed(stream, (load) => {
+    const pieces = stream.isSequence ? undefined : load?.items;
+    emit({
       type: 'received',
       input,
-      items: flow.isSequence ? (load?.length ?? 0) : 0,
+      items: stream.isSequence ? (load?.length ?? 0) : 0,
       bytes: pieces?.reduce((sum, { roughSize }) => sum + roughSize, 0) ?? 0,
       ended: load === undefined,
     });
@@ -148,14 +149,14 @@ function keepingIn(values: Map<string, ResultValue[]>): OutputWriter {
 }
 
 /** Each is put down to the first step that reads its input. True if there are any. */
-function tellUnpaired({ pairings, plan }: Prepared, tell: Tell): boolean {
+function tellUnpaired({ pairings, plan }: Prepared, emit: Emit<CommandEvent>): boolean {
   const all = pairings.flatMap((pairing) => pairing.unpaired);
   for (const unpaired of all) {
     const { name, index, cap } = plan.machine.steps.find((step) =>
       nodesReadBy(step).includes(unpaired.input),
     )!;
     const [urn, source, failure] = [cap.urn.toString(), unpaired.file.path, noPartner([unpaired])];
-    tell({ type: 'dropped', step: name, index, urn, item: undefined, source, failure });
+    emit({ type: 'dropped', step: name, index, urn, item: undefined, source, failure });
   }
   return all.length > 0;
 }

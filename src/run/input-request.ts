@@ -3,7 +3,7 @@ import { parseType } from '../caps/shorthand.js';
 import { usage } from '../events/failure.js';
 import type { InputRequest, NamedValue } from '../io/inputs/assign.js';
 import { EMPTY_LIST } from '../io/inputs/input.js';
-import { LiveReference } from '../stream/live-selector.js';
+import { LiveReference } from '../values/live-selector.js';
 import { entriesOf, type InputSpec, type RunSpec } from './spec.js';
 
 /** What a spec says about inputs. */

@@ -10,7 +10,7 @@ import { Host, type HostOptions } from '../project/host.js';
 import type { RunSpec } from './spec.js';
 import type { Supervisor } from './supervisor.js';
 
-export type OpenOptions = Pick<HostOptions, 'spare' | 'onFrame' | 'load'>;
+export type OpenOptions = Pick<HostOptions, 'prewarmed' | 'onFrame' | 'load'>;
 
 export interface OpenMachine {
   readonly file: MachineFile;
@@ -42,7 +42,7 @@ async function findCaps(
   file: MachineFile,
   { cartridges, modules, config, fabric, frozen, offline }: RunSpec,
   supervisor: Supervisor,
-  { spare, onFrame, load }: OpenOptions,
+  { prewarmed, onFrame, load }: OpenOptions,
   problems: Problems,
   note: (thrown: unknown) => undefined,
 ): Promise<OpenMachine | undefined> {
@@ -51,10 +51,10 @@ async function findCaps(
   const deployment = await supervisor.deployment();
   if (isIntact) deployment?.file.checkAgainst(loaded);
   const host = await Host.open({
-    ...{ cartridges, modules, config, fabric, frozen, offline, spare, onFrame, load },
+    ...{ cartridges, modules, config, fabric, frozen, offline, prewarmed, onFrame, load },
     machineFolder: dirname(file.path ?? '.'),
     isPrivate: true,
-    onEvent: supervisor.tell,
+    onEvent: supervisor.emit,
     signal: supervisor.scope.toSignal(),
   });
   supervisor.hosts.push(host);

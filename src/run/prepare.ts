@@ -80,7 +80,7 @@ export async function prepare(
   const isOutdated = toRun && bound.length === machine.inputs.length && (await host.learnPools());
   if (types.size > 0 || isOutdated) machine = resolveMachine(file.loaded, definitions, types);
 
-  await placement?.place(machine, supervisor.tell);
+  await placement?.place(machine, supervisor.emit);
   const farms = (await supervisor.deployment())?.file.farms(machine);
   const farmOf = (step: Step): Farm | undefined =>
     spec.workers || farms?.has(step)

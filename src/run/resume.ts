@@ -4,7 +4,7 @@ import { basename } from 'node:path';
 import { usage } from '../events/failure.js';
 import type { InputValue } from '../execute/options.js';
 import { Fingerprints } from '../execute/resume/fingerprints.js';
-import { forecast, unknownValue } from '../execute/resume/forecast.js';
+import { dryRun, unknownValue } from '../execute/resume/dry-run.js';
 import { ResumingRuntime } from '../execute/resume/resuming-runtime.js';
 import { ResultStore } from '../execute/resume/store.js';
 import type { EngineRuntime } from '../execute/runtime.js';
@@ -14,10 +14,10 @@ import { openInput } from '../io/inputs/open.js';
 import { onDisk } from '../io/paths.js';
 import type { WrittenFiles } from '../io/results/publisher.js';
 import type { PlannedInput } from '../plan/plan.js';
-import { describeForecast } from '../report/forecast-text.js';
-import { Stored } from '../stream/disk.js';
-import { flowOf } from '../stream/value.js';
-import { ignore } from '../stream/waiting.js';
+import { describeDryRun } from '../report/dry-run-text.js';
+import { Stored } from '../values/disk.js';
+import { streamOf } from '../values/value.js';
+import { ignore } from '../async/waiting.js';
 import type { Prepared } from './prepare.js';
 import type { Supervisor } from './supervisor.js';
 
@@ -64,13 +64,13 @@ function keyOfFile(path: string, file: string): string {
 }
 
 /** What `check --resume` adds. */
-export async function foresee(prepared: Prepared): Promise<string[]> {
+export async function explainResume(prepared: Prepared): Promise<string[]> {
   const { plan, host, ledger, around } = prepared;
-  if (plan.inputs.some(({ reference }) => reference)) return describeForecast(plan, new Map());
+  if (plan.inputs.some(({ reference }) => reference)) return describeDryRun(plan, new Map());
   const inputs = new Map<string, InputValue>();
   for (const input of plan.inputs) inputs.set(input.name, await valueOf(input, prepared));
   const options = { inputs, ledger, signal: around.scope.toSignal() };
-  return describeForecast(plan, await forecast(plan, ...partsFor(prepared), host.folder, options));
+  return describeDryRun(plan, await dryRun(plan, ...partsFor(prepared), host.folder, options));
 }
 
 /** A check must not use up a pipe. */
@@ -84,5 +84,5 @@ async function valueOf(input: PlannedInput, { inputs, around }: Prepared): Promi
     );
   }
   const unknown = unknownValue(input.sequence);
-  return input.live ? flowOf(unknown) : unknown;
+  return input.live ? streamOf(unknown) : unknown;
 }

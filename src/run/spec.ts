@@ -1,11 +1,11 @@
 import { Readable, Stream, type Writable } from 'node:stream';
 
 import { MediaUrn } from '../caps/media-urn.js';
-import { MOST_WORKERS } from '../deploy/limits.js';
+import { MAX_WORKERS } from '../deploy/limits.js';
 import { usage } from '../events/failure.js';
 import { didYouMean } from '../events/suggest.js';
 import { code } from '../notation/refuse.js';
-import { LiveReference } from '../stream/live-selector.js';
+import { LiveReference } from '../values/live-selector.js';
 
 /** A string is text. A path is a file, a folder, a glob, or `-` for `stdin`. */
 export type InputSpec = string | Uint8Array | { readonly path: string } | LiveReference;
@@ -128,7 +128,7 @@ const RULES: Readonly<Record<keyof RunSpec, Rule>> = {
   force: FLAG,
   keepIntermediates: PATH,
   jobs: upTo(999_999_999),
-  workers: upTo(MOST_WORKERS),
+  workers: upTo(MAX_WORKERS),
   keepGoing: FLAG,
   resume: FLAG,
   deploy: PATH,

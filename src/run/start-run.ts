@@ -1,11 +1,12 @@
 import { resolve } from 'node:path';
 
-import type { Tell } from '../events/command-events.js';
+import { deferred, ignore } from '../async/waiting.js';
+import type { CommandEvent } from '../events/command-events.js';
+import type { Emit } from '../events/events.js';
 import type { Verdict } from '../events/verdict.js';
-import { Outlet } from '../io/outlet.js';
+import { OutputStream } from '../io/output-stream.js';
 import { type PlanJson, planJson } from '../plan/json.js';
 import type { MachinePlan } from '../plan/plan.js';
-import { deferred, ignore } from '../stream/waiting.js';
 import { EventQueue, type QueuedEvent } from './event-queue.js';
 import { execute, type ResultValue, type RunHooks } from './execute.js';
 import { prepare } from './prepare.js';
@@ -90,13 +91,13 @@ function supervisorFor(
 ): Supervisor {
   const { stdin, keepGoing, deploy } = spec;
   let count = 0;
-  const onEvent: Tell = (event) => {
+  const onEvent: Emit<CommandEvent> = (event) => {
     events.push(event);
     if (event.type !== 'published' || ++count > MAX_PATHS) return;
     if (!paths.has(event.output)) paths.set(event.output, []);
     paths.get(event.output)!.push(resolve(event.path));
   };
-  const stdout = spec.stdout && Outlet.of(spec.stdout);
+  const stdout = spec.stdout && OutputStream.of(spec.stdout);
   // An error that comes before the stream is read would otherwise end the process.
   if (typeof stdin === 'object') stdin.on('error', ignore);
   return new Supervisor({ onEvent, stdout, keepGoing, deploy, purpose: 'run' });

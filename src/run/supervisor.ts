@@ -1,22 +1,23 @@
-import type { Tell } from '../events/command-events.js';
+import { systemClock } from '../async/clock.js';
+import { cancellation, collateral, isCancellation, Scope } from '../async/scope.js';
+import { deferred, ignore } from '../async/waiting.js';
+import type { CommandEvent } from '../events/command-events.js';
+import type { Emit } from '../events/events.js';
 import { type Failure, toFailure, usage } from '../events/failure.js';
 import { EXIT, failedWith, TOLERATED, type Verdict } from '../events/verdict.js';
 import { FeedControl } from '../execute/feed-control.js';
-import type { Outlet } from '../io/outlet.js';
+import type { OutputStream } from '../io/output-stream.js';
 import type { Host } from '../project/host.js';
-import { systemClock } from '../stream/clock.js';
-import { type Feed, observed } from '../stream/feed.js';
-import type { Flow } from '../stream/flow.js';
-import { cancellation, collateral, isCancellation, Scope } from '../stream/scope.js';
-import { deferred, ignore } from '../stream/waiting.js';
+import { type Feed, observed } from '../values/feed.js';
+import type { ItemStream } from '../values/item-stream.js';
 import type { Deployment } from './deployment.js';
 
 const GRACE_SECONDS = 5;
 const LAST_WORD_MS = 500;
 
 export interface SupervisorOptions {
-  readonly onEvent: Tell;
-  readonly stdout: Outlet | undefined;
+  readonly onEvent: Emit<CommandEvent>;
+  readonly stdout: OutputStream | undefined;
   /** `look` is for work that only plans. */
   readonly purpose: 'run' | 'look';
   readonly keepGoing?: boolean | undefined;
@@ -60,7 +61,7 @@ export class Supervisor {
   }
 
   /** A cartridge that crashes between requests fails the run, unless that keeps going. */
-  readonly tell: Tell = (event) => {
+  readonly emit: Emit<CommandEvent> = (event) => {
     if (event.type === 'crashed' && !this.options.keepGoing) return this.fail(event.failure);
     this.hasCrashed ||= event.type === 'crashed';
     this.options.onEvent(event);
@@ -77,11 +78,11 @@ export class Supervisor {
     if (this.stopExit !== undefined || this.abortedWith) return;
     this.stopExit = exit;
     const early = !this.hasBegun;
-    if (early || this.feeds.count > 0) this.tell({ type: 'stopping', early });
+    if (early || this.feeds.count > 0) this.emit({ type: 'stopping', early });
     this.feeds.stop().then(
-      (counts) => this.tell({ type: 'stopped_input', ...counts }),
+      (counts) => this.emit({ type: 'stopped_input', ...counts }),
       (thrown) =>
-        this.abortedWith ?? this.tell({ type: 'stop_failed', failure: toFailure(thrown) }),
+        this.abortedWith ?? this.emit({ type: 'stop_failed', failure: toFailure(thrown) }),
     );
   }
 
@@ -89,7 +90,7 @@ export class Supervisor {
     exit: number = EXIT.interrupted,
     reason = cancellation('CANCELLED', 'user', 'the run was aborted'),
   ): void {
-    if (!this.abortedWith) this.tell({ type: 'aborting', graceSeconds: GRACE_SECONDS });
+    if (!this.abortedWith) this.emit({ type: 'aborting', graceSeconds: GRACE_SECONDS });
     this.breakOff({ outcome: 'aborted', exit }, reason);
   }
 
@@ -127,7 +128,7 @@ export class Supervisor {
   }
 
   /** The same pipe, whose end will now be noticed. */
-  watch(pipe: Feed): Flow {
+  watch(pipe: Feed): ItemStream {
     const at = this.pipeEnds.push(Infinity) - 1;
     return observed(pipe, (load) => {
       if (load === undefined) this.pipeEnds[at] = systemClock.now();
@@ -147,7 +148,7 @@ export class Supervisor {
     if (deploy === undefined) return undefined;
     return (this.deployed ??= import('./deployment.js').then(
       ({ Deployment }) =>
-        new Deployment(deploy, group, { purpose, scope: this.scope, tell: this.tell }),
+        new Deployment(deploy, group, { purpose, scope: this.scope, emit: this.emit }),
     ));
   }
 

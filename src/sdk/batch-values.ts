@@ -1,10 +1,10 @@
-import { times } from '../stream/arrays.js';
-import { countOf, NO_VALUE } from '../stream/column.js';
-import type { Flow } from '../stream/flow.js';
-import { ItemBatch, ItemBatchBuilder } from '../stream/item-batch.js';
-import { Item, releaseAll } from '../stream/item.js';
-import { Scope } from '../stream/scope.js';
-import { Sequence, type Whole } from '../stream/value.js';
+import { times } from '../values/arrays.js';
+import { countOf, NO_VALUE } from '../values/column.js';
+import type { ItemStream } from '../values/item-stream.js';
+import { ItemBatch, ItemBatchBuilder } from '../values/item-batch.js';
+import { Item, releaseAll } from '../values/item.js';
+import { Scope } from '../async/scope.js';
+import { Sequence, type WholeValue } from '../values/value.js';
 import type { InputMeta } from '../wire/batches.js';
 import { protocolError } from '../wire/frame.js';
 import { OutStream } from '../wire/streams.js';
@@ -27,7 +27,7 @@ export class BatchInput {
   ) {}
 
   /** It keeps what is not taken until `scope` ends. */
-  static async read(stream: Flow, areSequences: boolean, scope: Scope): Promise<BatchInput> {
+  static async read(stream: ItemStream, areSequences: boolean, scope: Scope): Promise<BatchInput> {
     const input = new BatchInput(stream.meta?.counts as InputMeta['counts'], areSequences);
     try {
       for (let items; (items = await stream.read());) input.batches.push(items);
@@ -38,7 +38,7 @@ export class BatchInput {
   }
 
   /** The next call's value, which becomes the caller's. */
-  next(): Whole | undefined {
+  next(): WholeValue | undefined {
     const count = this.counts?.[this.calls++] ?? 1;
     if (count === NO_VALUE) return undefined;
     return this.areSequences ? new Sequence(times(count, () => this.nextItem())) : this.nextItem();
@@ -75,7 +75,7 @@ export class BatchOutput {
   private readonly parts: (ItemBatch | Sequence)[] = [];
 
   /** It takes the value over. */
-  add(value: Whole | undefined): void {
+  add(value: WholeValue | undefined): void {
     const count = countOf(value);
     if (count !== 1) this.counts ??= times(this.calls, () => 1);
     this.counts?.push(count);

@@ -1,25 +1,25 @@
 import { Failure } from '../events/failure.js';
-import type { Clock } from '../stream/clock.js';
-import { isInMemory } from '../stream/column.js';
-import { ItemBatch } from '../stream/item-batch.js';
-import { Item, type Meta } from '../stream/item.js';
-import { Scope } from '../stream/scope.js';
-import { Sequence, type Whole } from '../stream/value.js';
-import { ignore, type Pending } from '../stream/waiting.js';
+import type { Clock } from '../async/clock.js';
+import { isInMemory } from '../values/column.js';
+import { ItemBatch } from '../values/item-batch.js';
+import { Item, type Meta } from '../values/item.js';
+import { Scope } from '../async/scope.js';
+import { Sequence, type WholeValue } from '../values/value.js';
+import { ignore, type Pending } from '../async/waiting.js';
 import { failureMeta } from '../wire/attribution.js';
 import type { BatchReport, RequestMeta } from '../wire/batches.js';
 import { protocolError } from '../wire/frame.js';
 import { OutStream } from '../wire/streams.js';
 import { BatchInput, BatchOutput } from './batch-values.js';
 import type { Stage } from './bind.js';
-import { ActiveCall, type Setting } from './call.js';
+import { ActiveCall, type CallContext } from './call.js';
 import type { DeclaredCap, DeclaredOutput } from './declare.js';
 import { failureOfCall } from './errors.js';
 import { watchIdleness } from './idleness.js';
 import { Outbox, type Sink } from './outbox.js';
 import { OutputBuffer } from './output-buffer.js';
 import { invoke } from './perform.js';
-import { argsForEachCall } from './shared-args.js';
+import { argsForEachCall } from './call-args.js';
 import type { Args } from './spec.js';
 import { ThreadTurn } from './thread-turn.js';
 
@@ -67,7 +67,7 @@ export class BatchRunner {
   constructor(
     private readonly stages: readonly Stage[],
     private readonly meta: RequestMeta,
-    private readonly setting: Setting,
+    private readonly context: CallContext,
     private readonly clock: Clock,
     private readonly response: BatchResponse,
   ) {
@@ -91,12 +91,12 @@ export class BatchRunner {
   }
 
   async run(inputs: BatchInput): Promise<void> {
-    const { clock, setting } = this;
+    const { clock, context } = this;
     let cancelTimer: (() => void) | undefined;
     let isKnownToWait: (() => boolean) | undefined;
     try {
-      for (let turn = ThreadTurn.onInput(setting), pause; (pause = turn.pause());) await pause;
-      setting.scope.throwIfCancelled();
+      for (let turn = ThreadTurn.onInput(context), pause; (pause = turn.pause());) await pause;
+      context.scope.throwIfCancelled();
       const deadline = (this.since = clock.now()) + PATIENCE_MS;
       while (this.begun < this.limit && !this.isStopped) {
         try {
@@ -105,7 +105,7 @@ export class BatchRunner {
             isKnownToWait ??= watchIdleness(this.stages[0]!.cap, clock);
             cancelTimer ??= clock.after(PATIENCE_MS, () => this.overdue(true));
             await this.unlessGivenUp(pending);
-            setting.scope.throwIfCancelled();
+            context.scope.throwIfCancelled();
           }
         } catch (thrown) {
           await this.failed(thrown);
@@ -135,7 +135,7 @@ export class BatchRunner {
     if (varying.length === 0) return this.pass(input);
     let args;
     try {
-      args = withOwnValues(this.args[0]!(), varying, this.setting.scope);
+      args = withOwnValues(this.args[0]!(), varying, this.context.scope);
     } finally {
       if (args === undefined) input.release();
     }
@@ -143,7 +143,7 @@ export class BatchRunner {
   }
 
   /** Takes a value through the stages that are left. It waits only if a function does. */
-  private pass(first: Whole | undefined, firstArgs?: Args): Pending {
+  private pass(first: WholeValue | undefined, firstArgs?: Args): Pending {
     const isTimed = this.limit <= ALL_TIMED_UP_TO || this.begun % TIMED_EVERY === 1;
     for (let value = first, args = firstArgs; value !== undefined; args = undefined) {
       const { cap } = this.stages[this.stage]!;
@@ -151,7 +151,7 @@ export class BatchRunner {
       this.buffers = this.buffersFor(cap);
       if (this.isOverdue) this.stream();
       const call = new ActiveCall(
-        this.setting,
+        this.context,
         this.buffers,
         value instanceof Item ? value : undefined,
         this.stage,
@@ -164,7 +164,7 @@ export class BatchRunner {
 
   private buffersFor({ outputs }: DeclaredCap): OutputBuffer[] {
     const onFull = this.stage === this.lastStage ? this.onFull : undefined;
-    const { folder } = this.setting;
+    const { folder } = this.context;
     if (outputs.length === 1) return [new OutputBuffer(outputs[0]!, folder, onFull)];
     return outputs.map((output) => new OutputBuffer(output, folder, onFull));
   }
@@ -184,7 +184,7 @@ export class BatchRunner {
   }
 
   /** Answers with the input of the next stage, if there is one. */
-  private finishStage(): Whole | undefined {
+  private finishStage(): WholeValue | undefined {
     const { buffers, ended } = this;
     const tally = this.tallies[this.stage]!;
     const main = this.outbox ? undefined : buffers[0]?.value();
@@ -225,7 +225,7 @@ export class BatchRunner {
     this.outbox = new Outbox(
       buffer.output,
       (...what) => this.response.open(...what),
-      this.setting.scope,
+      this.context.scope,
     );
     buffer.divert(this.outbox);
   }
@@ -233,7 +233,7 @@ export class BatchRunner {
   private async failed(thrown: unknown): Promise<void> {
     for (const buffer of this.buffers) buffer.discard();
     this.buffers = NO_BUFFERS;
-    this.setting.scope.throwIfCancelled();
+    this.context.scope.throwIfCancelled();
     const failure = failureOfCall(thrown, this.stages[this.stage]!.cap.input?.form);
     if (this.outbox) {
       await Promise.all([this.sending, this.outbox.flushed()]);
@@ -243,7 +243,7 @@ export class BatchRunner {
     this.report({ failure: { ...failureMeta(failure), stage: this.stage }, ...rest });
     this.stageSince = undefined;
     await this.sending;
-    this.setting.flush();
+    this.context.flush();
   }
 
   private timeStage(): void {
@@ -295,7 +295,7 @@ export class BatchRunner {
 
 const NO_BUFFERS: readonly OutputBuffer[] = [];
 
-function valueOf(buffer: OutputBuffer): Whole | undefined {
+function valueOf(buffer: OutputBuffer): WholeValue | undefined {
   return buffer.value();
 }
 

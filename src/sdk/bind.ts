@@ -1,13 +1,13 @@
 import { MediaUrn } from '../caps/media-urn.js';
-import { materialize } from '../stream/builders.js';
-import { type Flow, readWhole } from '../stream/flow.js';
-import { LiveReference } from '../stream/live-selector.js';
-import { flowOf } from '../stream/value.js';
+import { materialize } from '../values/builders.js';
+import { type ItemStream, readWhole } from '../values/item-stream.js';
+import { LiveReference } from '../values/live-selector.js';
+import { streamOf } from '../values/value.js';
 import type { InputMeta } from '../wire/batches.js';
 import { protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import type { InStream } from '../wire/streams.js';
-import { isExtended } from '../wire/terms.js';
+import { isExtended } from '../wire/protocol-options.js';
 import { BatchInput } from './batch-values.js';
 import type { DeclaredArg } from './declare-arg.js';
 import type { DeclaredCap } from './declare.js';
@@ -24,7 +24,7 @@ export interface Stage {
 }
 
 interface Bound {
-  readonly input: Flow | LiveReference | undefined;
+  readonly input: ItemStream | LiveReference | undefined;
   readonly args: Args;
 }
 
@@ -65,7 +65,7 @@ export async function bindRequest(
     } else {
       const whole = await materialize(checkedMain(cap, stream), request.folder);
       request.scope.onCancel(() => whole.release());
-      input = flowOf(whole);
+      input = streamOf(whole);
     }
   }
   if (cap.input !== undefined && input === undefined) {
@@ -125,7 +125,7 @@ function mayStart(
   if (given.size === cap.args.length) return true;
   if (!cap.input?.streaming) return false;
   const lacksRequired = cap.args.some((arg) => arg.required && !given.has(arg.name));
-  return isExtended(request.link.terms) || (stream.unbounded && !lacksRequired);
+  return isExtended(request.link.protocol) || (stream.unbounded && !lacksRequired);
 }
 
 function checkedMain({ input }: DeclaredCap, stream: InStream): InStream {

@@ -1,23 +1,23 @@
-import type { Meta } from '../stream/item.js';
-import { removeTree } from '../stream/remove-tree.js';
-import type { Scope } from '../stream/scope.js';
-import type { SpoolFolder } from '../stream/spool-folder.js';
-import { type Deferred, deferred } from '../stream/waiting.js';
+import type { Meta } from '../values/item.js';
+import { removeTree } from '../values/remove-tree.js';
+import type { Scope } from '../async/scope.js';
+import type { SpoolFolder } from '../values/spool-folder.js';
+import { type Deferred, deferred } from '../async/waiting.js';
 import type { LogEntry } from '../wire/attribution.js';
-import type { NetworkPolicy } from '../wire/terms.js';
+import type { NetworkPolicy } from '../wire/protocol-options.js';
 import type { Wiring } from '../wire/wiring.js';
 import { defect } from './errors.js';
 import { encode } from './forms.js';
-import type { Outlet } from './outbox.js';
-import type { Pacer } from './pacer.js';
+import type { OutputTarget } from './outbox.js';
+import type { CallSlicer } from './call-slicer.js';
 import type { Call, PeerOptions } from './spec.js';
 import type { Stopwatch } from './stopwatch.js';
 
 /** What a call runs in: a request from a host, or the command line. */
-export interface Setting {
+export interface CallContext {
   readonly scope: Scope;
   readonly folder: SpoolFolder;
-  readonly pacer: Pacer;
+  readonly slicer: CallSlicer;
   /** The host times its silence. */
   readonly hasTimeout?: boolean;
   /** For each cap of the request. */
@@ -50,9 +50,9 @@ export class ActiveCall implements Call {
   private scratched: string[] | undefined;
 
   constructor(
-    readonly setting: Setting,
+    readonly context: CallContext,
     /** The main output's first. */
-    readonly outlets: readonly Outlet[],
+    readonly outlets: readonly OutputTarget[],
     /** The input's stream, whose meta may come only with its first item. */
     private readonly input: { readonly meta?: Meta | undefined } | undefined,
     /** Its position among the caps of the request. */
@@ -60,7 +60,7 @@ export class ActiveCall implements Call {
   ) {}
 
   get wiring(): Wiring | undefined {
-    return this.setting.wirings?.[this.stage];
+    return this.context.wirings?.[this.stage];
   }
 
   get meta(): Meta | undefined {
@@ -70,15 +70,15 @@ export class ActiveCall implements Call {
   /** Given if the time that the function takes is reported. */
   stopwatch: Stopwatch | undefined;
 
-  get main(): Outlet | undefined {
+  get main(): OutputTarget | undefined {
     return this.outlets[0];
   }
 
   get signal(): AbortSignal {
     // A function that heeds a cancellation may have something to clear up.
     if (!this.cancelled && !this.isOver)
-      this.setting.awaitAtExit((this.ended = deferred()).promise);
-    return (this.cancelled ??= this.setting.scope.toSignal());
+      this.context.awaitAtExit((this.ended = deferred()).promise);
+    return (this.cancelled ??= this.context.scope.toSignal());
   }
 
   get stop(): AbortSignal {
@@ -93,7 +93,7 @@ export class ActiveCall implements Call {
   }
 
   get network(): NetworkPolicy {
-    return this.setting.network();
+    return this.context.network();
   }
 
   get emit(): Call['emit'] {
@@ -105,27 +105,27 @@ export class ActiveCall implements Call {
   }
 
   get progress(): Call['progress'] {
-    return (progress, message = '') => this.setting.log({ level: 'progress', progress, message });
+    return (progress, message = '') => this.context.log({ level: 'progress', progress, message });
   }
 
   get log(): Call['log'] {
-    return (level, message) => this.setting.log({ level, message: String(message) });
+    return (level, message) => this.context.log({ level, message: String(message) });
   }
 
   get peer(): Call['peer'] {
-    return (cap, input, options = {}) => this.setting.peer(cap, input, options);
+    return (cap, input, options = {}) => this.context.peer(cap, input, options);
   }
 
   get scratch(): Call['scratch'] {
     return () => {
-      const path = this.setting.folder.newPath();
+      const path = this.context.folder.newPath();
       (this.scratched ??= []).push(path);
       return path;
     };
   }
 
   send(value: unknown, name?: string): Promise<void> | undefined {
-    const { reason } = this.setting.scope;
+    const { reason } = this.context.scope;
     if (reason !== undefined) {
       // It ends a loop that awaits it. A throw in a timer would take the whole process down.
       const refused = deferred();
@@ -135,7 +135,7 @@ export class ActiveCall implements Call {
     const outlet = name === undefined ? this.main : named(this.outlets, name);
     if (outlet === undefined) throw defect(`the cap has no ${name ?? 'main'} output to emit to`);
     const item = encode(value, outlet.output.form);
-    this.setting.pacer.madeBytes += item.roughSize;
+    this.context.slicer.madeBytes += item.roughSize;
     outlet.add(item);
     return outlet.room();
   }
@@ -162,6 +162,6 @@ export class ActiveCall implements Call {
   }
 }
 
-function named(outlets: readonly Outlet[], name: string): Outlet | undefined {
+function named(outlets: readonly OutputTarget[], name: string): OutputTarget | undefined {
   return outlets.find(({ output }) => output.name === name);
 }

@@ -1,6 +1,6 @@
 import { CapUrn } from '../caps/cap-urn.js';
 import { EXTENSIONS } from '../caps/extensions.js';
-import type { Item } from '../stream/item.js';
+import type { Item } from '../values/item.js';
 import { declareCap, type DeclaredCap } from './declare.js';
 import type { Call, CartridgeSpec, Consumer } from './spec.js';
 

@@ -3,21 +3,21 @@ import { parseArgs } from 'node:util';
 
 import { usage } from '../events/failure.js';
 import { didYouMean } from '../events/suggest.js';
-import { systemClock } from '../stream/clock.js';
-import type { Flow } from '../stream/flow.js';
-import { ItemBatch } from '../stream/item-batch.js';
-import { Item } from '../stream/item.js';
-import { linesOf } from '../stream/lines.js';
-import { ReadableFeed } from '../stream/readable-feed.js';
-import { Scope } from '../stream/scope.js';
-import type { SpoolFolder } from '../stream/spool-folder.js';
-import { ignore } from '../stream/waiting.js';
+import { systemClock } from '../async/clock.js';
+import type { ItemStream } from '../values/item-stream.js';
+import { ItemBatch } from '../values/item-batch.js';
+import { Item } from '../values/item.js';
+import { linesOf } from '../values/lines.js';
+import { ReadableFeed } from '../values/readable-feed.js';
+import { Scope } from '../async/scope.js';
+import type { SpoolFolder } from '../values/spool-folder.js';
+import { ignore } from '../async/waiting.js';
 import { withDefaults } from './bind.js';
-import type { Setting } from './call.js';
+import type { CallContext } from './call.js';
 import { type Cartridge, flagOf } from './cartridge.js';
 import type { DeclaredCap, DeclaredOutput } from './declare.js';
 import type { Sink } from './outbox.js';
-import { Pacer } from './pacer.js';
+import { CallSlicer } from './call-slicer.js';
 import { StreamingCall } from './perform.js';
 import type { Args } from './spec.js';
 
@@ -41,18 +41,18 @@ export async function runOneCap(
   }
   const args = argumentsOf(cap, flags);
   const scope = new Scope();
-  const setting: Setting = {
+  const context: CallContext = {
     roomToSend: () => undefined,
     awaitAtExit: (work) => void work.catch(ignore),
     scope,
     folder,
-    pacer: new Pacer(systemClock, ignore),
+    slicer: new CallSlicer(systemClock, ignore),
     network: () => 'full',
     log: ({ level, message }) => level !== 'progress' && process.stderr.write(`${message}\n`),
     peer: () => Promise.reject(usage('a peer call needs a host', 'run it in a machine')),
     flush: ignore,
   };
-  await new StreamingCall(cap, inputOf(cap), setting, (output) => printer(output, print)).perform(
+  await new StreamingCall(cap, inputOf(cap), context, (output) => printer(output, print)).perform(
     args,
   );
 }
@@ -75,7 +75,7 @@ function argumentsOf(cap: DeclaredCap, args: string[]): Args {
   return withDefaults(cap, given);
 }
 
-function inputOf({ input }: DeclaredCap): Flow | undefined {
+function inputOf({ input }: DeclaredCap): ItemStream | undefined {
   if (input === undefined) return undefined;
   const stdin = new ReadableFeed(process.stdin, 'stdin');
   return input.sequence ? linesOf(stdin) : stdin;

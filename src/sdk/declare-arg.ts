@@ -1,6 +1,6 @@
 import { MediaUrn } from '../caps/media-urn.js';
 import { parseType } from '../caps/shorthand.js';
-import type { Item } from '../stream/item.js';
+import type { Item } from '../values/item.js';
 import { invalidArgument } from './errors.js';
 import { DECODERS, formOf, textOf } from './forms.js';
 import { knownKeys } from './known-keys.js';

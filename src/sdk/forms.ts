@@ -1,9 +1,9 @@
 import { constants, isUtf8 } from 'node:buffer';
 
 import type { MediaUrn } from '../caps/media-urn.js';
-import { Stored } from '../stream/disk.js';
-import { Item, type Meta } from '../stream/item.js';
-import { WORTH_SENDING_ALONE } from '../stream/join.js';
+import { Stored } from '../values/disk.js';
+import { Item, type Meta } from '../values/item.js';
+import { WORTH_SENDING_ALONE } from '../values/join.js';
 import { CapError, defect } from './errors.js';
 import { parseJson, toJson } from './json.js';
 import type { Form } from './spec.js';

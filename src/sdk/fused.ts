@@ -1,13 +1,13 @@
 import { type Failure, toFailure } from '../events/failure.js';
-import { Channel } from '../stream/channel.js';
-import type { Clock } from '../stream/clock.js';
-import type { Flow } from '../stream/flow.js';
-import type { Meta } from '../stream/item.js';
-import { Scope, UNWANTED } from '../stream/scope.js';
-import { deferred, ignore } from '../stream/waiting.js';
+import { Channel } from '../values/channel.js';
+import type { Clock } from '../async/clock.js';
+import type { ItemStream } from '../values/item-stream.js';
+import type { Meta } from '../values/item.js';
+import { Scope, UNWANTED } from '../async/scope.js';
+import { deferred, ignore } from '../async/waiting.js';
 import { STAGE_LEVEL, type StageReport } from '../wire/batches.js';
 import type { Stage } from './bind.js';
-import type { Setting } from './call.js';
+import type { CallContext } from './call.js';
 import type { DeclaredOutput } from './declare.js';
 import type { Sink } from './outbox.js';
 import { StreamingCall } from './perform.js';
@@ -16,13 +16,13 @@ import { Stopwatch } from './stopwatch.js';
 const DISCARD: Sink = { write: () => Promise.resolve(), end: ignore };
 const REPORT_MS = 100;
 
-type Open = (output: DeclaredOutput, input: Flow, meta: Meta | undefined) => Sink;
+type Open = (output: DeclaredOutput, input: ItemStream, meta: Meta | undefined) => Sink;
 
 /** Runs several caps side by side, each reading the main output of the one before it. */
 export async function runFused(
   stages: readonly Stage[],
-  first: Flow,
-  setting: Setting,
+  first: ItemStream,
+  context: CallContext,
   clock: Clock,
   open: Open,
 ): Promise<void> {
@@ -30,7 +30,7 @@ export async function runFused(
   for (const [position, stage] of stages.entries()) {
     const input = running.at(-1)?.hop ?? first;
     const isLast = position === stages.length - 1;
-    running.push(new FusedStage(stage, position, input, setting, clock, isLast ? open : undefined));
+    running.push(new FusedStage(stage, position, input, context, clock, isLast ? open : undefined));
   }
   try {
     await Promise.all(running.map((stage) => stage.run()));
@@ -48,28 +48,28 @@ class FusedStage {
   private readonly stopwatch: Stopwatch;
   private items = 0;
   private bytes = 0;
-  private callOff: (() => void) | undefined;
+  private cancelTimer: (() => void) | undefined;
 
   constructor(
     private readonly stage: Stage,
     private readonly position: number,
-    private readonly input: Flow,
-    private readonly setting: Setting,
+    private readonly input: ItemStream,
+    private readonly context: CallContext,
     private readonly clock: Clock,
     /** For the last stage, whose outputs are the response. */
     open: Open | undefined,
   ) {
-    const scope = (this.scope = new Scope(setting.scope));
+    const scope = (this.scope = new Scope(context.scope));
     // One batch at a time, so that items die young.
     this.hop = new Channel(
       stage.cap.outputs[0]?.sequence ?? false,
-      setting.folder,
+      context.folder,
       () => this.unwanted(),
       1,
     );
     this.hop.holdBack(true);
     scope.onCancel((reason) => this.hop.end(reason));
-    const log: Setting['log'] = (entry) => setting.log({ ...entry, stage: position });
+    const log: CallContext['log'] = (entry) => context.log({ ...entry, stage: position });
     const sinkFor = (output: DeclaredOutput, meta?: Meta): Sink =>
       this.counted(
         open ? open(output, input, meta) : output.isMain ? this.intoHop(output) : DISCARD,
@@ -77,9 +77,9 @@ class FusedStage {
       );
     this.stopwatch = new Stopwatch(clock);
     const timed = this.stopwatch.reading(input, () => this.reportSoon());
-    this.call = new StreamingCall(stage.cap, timed, { ...setting, scope, log }, sinkFor, position);
+    this.call = new StreamingCall(stage.cap, timed, { ...context, scope, log }, sinkFor, position);
     this.call.stopwatch = this.stopwatch;
-    setting.scope.onCancel(() => this.callOff?.());
+    context.scope.onCancel(() => this.cancelTimer?.());
   }
 
   async run(): Promise<void> {
@@ -97,7 +97,7 @@ class FusedStage {
 
   private failed(failure: Failure): Failure {
     this.report('failed');
-    this.setting.scope.fail(failure);
+    this.context.scope.fail(failure);
     return failure;
   }
 
@@ -131,13 +131,13 @@ class FusedStage {
   }
 
   private reportSoon(): void {
-    if (!this.scope.reason) this.callOff ??= this.clock.after(REPORT_MS, () => this.report());
+    if (!this.scope.reason) this.cancelTimer ??= this.clock.after(REPORT_MS, () => this.report());
   }
 
   private report(ending?: StageReport['ending']): void {
     const report: StageReport = { tally: [this.stopwatch.take(), this.items, this.bytes], ending };
-    this.callOff?.();
-    [this.items, this.bytes, this.callOff] = [0, 0, ending && ignore];
-    this.setting.log({ level: STAGE_LEVEL, message: JSON.stringify(report), stage: this.position });
+    this.cancelTimer?.();
+    [this.items, this.bytes, this.cancelTimer] = [0, 0, ending && ignore];
+    this.context.log({ level: STAGE_LEVEL, message: JSON.stringify(report), stage: this.position });
   }
 }

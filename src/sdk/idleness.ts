@@ -1,4 +1,4 @@
-import type { Clock } from '../stream/clock.js';
+import type { Clock } from '../async/clock.js';
 import type { DeclaredCap } from './declare.js';
 
 /** A function that computes may well wait once, for something to load. */

@@ -2,11 +2,11 @@ import type { Args, ConsumerCap, RunCap } from './spec.js';
 
 export { withoutSecrets } from '../events/credentials.js';
 export { type Command, describeEnding, ProcessGroup } from '../process/group.js';
-export { PipeStock } from '../process/pipes.js';
+export { PipePool } from '../process/pipes.js';
 export { readPreamble } from '../process/preamble.js';
 export { Reaper } from '../process/reaper.js';
 export { Tail } from '../process/tail.js';
-export { LineSplitter } from '../stream/lines.js';
+export { LineSplitter } from '../values/lines.js';
 export { CapError, type CapErrorOptions } from './errors.js';
 export { fileItem, rawItem, textOf } from './forms.js';
 export { proxyFor, proxyRefusal } from './proxies.js';

@@ -1,11 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 
-import { materialize } from '../stream/builders.js';
-import { Stored } from '../stream/disk.js';
-import { drain, type Flow } from '../stream/flow.js';
-import { Item } from '../stream/item.js';
-import type { Scope } from '../stream/scope.js';
-import type { SpoolFolder } from '../stream/spool-folder.js';
+import { materialize } from '../values/builders.js';
+import { Stored } from '../values/disk.js';
+import { drain, type ItemStream } from '../values/item-stream.js';
+import { Item } from '../values/item.js';
+import type { Scope } from '../async/scope.js';
+import type { SpoolFolder } from '../values/spool-folder.js';
 import { protocolError } from '../wire/frame.js';
 import type { DeclaredArg } from './declare-arg.js';
 import type { DeclaredInput } from './declare.js';
@@ -18,7 +18,7 @@ interface Holder {
 
 /** One value, or an array for a sequence. What it keeps on disk lasts as long as `scope`. */
 export async function readValue(
-  flow: Flow,
+  flow: ItemStream,
   decode: (item: Item) => unknown,
   { scope, folder }: Holder,
 ): Promise<unknown> {
@@ -36,7 +36,7 @@ export async function readValue(
 
 export async function decodeArgument(
   arg: DeclaredArg,
-  flow: Flow,
+  flow: ItemStream,
   holder: Holder,
 ): Promise<unknown> {
   if (flow.unbounded) throw protocolError(`the argument \`${arg.name}\` is unbounded`);
@@ -77,7 +77,7 @@ export class StreamDecoder {
 }
 
 /** One value that lies on disk is handed over a piece at a time, as it would have arrived. */
-export async function* batchesOf(flow: Flow): AsyncGenerator<readonly Item[]> {
+export async function* batchesOf(flow: ItemStream): AsyncGenerator<readonly Item[]> {
   for (let batch; (batch = await flow.read());) {
     const { items } = batch;
     try {
@@ -89,7 +89,7 @@ export async function* batchesOf(flow: Flow): AsyncGenerator<readonly Item[]> {
   }
 }
 
-export async function* iterate(flow: Flow, input: DeclaredInput): AsyncGenerator<unknown> {
+export async function* iterate(flow: ItemStream, input: DeclaredInput): AsyncGenerator<unknown> {
   const decoder = new StreamDecoder(input);
   for await (const items of batchesOf(flow)) for (const item of items) yield decoder.decode(item);
   decoder.end();

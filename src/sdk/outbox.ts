@@ -1,9 +1,9 @@
-import { Stored } from '../stream/disk.js';
-import { ItemBatch } from '../stream/item-batch.js';
-import { Item, type Meta, releaseAll } from '../stream/item.js';
-import { joinContents, WORTH_SENDING_ALONE } from '../stream/join.js';
-import type { Scope } from '../stream/scope.js';
-import type { Pending } from '../stream/waiting.js';
+import { Stored } from '../values/disk.js';
+import { ItemBatch } from '../values/item-batch.js';
+import { Item, type Meta, releaseAll } from '../values/item.js';
+import { joinContents, WORTH_SENDING_ALONE } from '../values/join.js';
+import type { Scope } from '../async/scope.js';
+import type { Pending } from '../async/waiting.js';
 import type { DeclaredOutput } from './declare.js';
 import { requireMayBeEmpty } from './errors.js';
 import { valueMeta } from './forms.js';
@@ -15,7 +15,7 @@ export interface Sink {
 }
 
 /** What a call emits to. */
-export interface Outlet {
+export interface OutputTarget {
   readonly output: DeclaredOutput;
   readonly used: boolean;
   /** Makes the output present, even if nothing is ever added. */
@@ -28,7 +28,7 @@ export interface Outlet {
 const BATCH_WEIGHT = 1 << 18;
 
 /** Gathers what a function emits to one output, and sends it as soon as the function waits. */
-export class Outbox implements Outlet {
+export class Outbox implements OutputTarget {
   private sink: Sink | undefined;
   private pending: Item[] = [];
   private weight = 0;

@@ -1,12 +1,12 @@
-import { type ValueBuilder, valueBuilder } from '../stream/builders.js';
-import { ItemBatch } from '../stream/item-batch.js';
-import { Item, ITEM_OVERHEAD, type Meta } from '../stream/item.js';
-import { SpoolFolder } from '../stream/spool-folder.js';
-import { batchesIn, Sequence, type Whole } from '../stream/value.js';
+import { type ValueBuilder, valueBuilder } from '../values/builders.js';
+import { ItemBatch } from '../values/item-batch.js';
+import { Item, ITEM_OVERHEAD, type Meta } from '../values/item.js';
+import { SpoolFolder } from '../values/spool-folder.js';
+import { batchesIn, Sequence, type WholeValue } from '../values/value.js';
 import type { DeclaredOutput } from './declare.js';
 import { requireMayBeEmpty } from './errors.js';
 import { valueMeta } from './forms.js';
-import type { Outlet } from './outbox.js';
+import type { OutputTarget } from './outbox.js';
 
 /** With more than this, a call's output is better passed on as it comes. */
 const MAX_BUFFERED_WEIGHT = 1 << 18;
@@ -14,7 +14,7 @@ const MAX_BUFFERED_WEIGHT = 1 << 18;
 const NO_ITEMS: Item[] = [];
 
 /** Keeps what one call of a batch emits to one output, as a whole value. */
-export class OutputBuffer implements Outlet {
+export class OutputBuffer implements OutputTarget {
   used = false;
   items = 0;
   bytes = 0;
@@ -22,7 +22,7 @@ export class OutputBuffer implements Outlet {
   private first = NO_ITEMS;
   private builder: ValueBuilder | undefined;
   private meta: Meta | undefined;
-  private stream: Outlet | undefined;
+  private stream: OutputTarget | undefined;
 
   constructor(
     readonly output: DeclaredOutput,
@@ -54,7 +54,7 @@ export class OutputBuffer implements Outlet {
   }
 
   /** Hands on what it has, and all that is still to come. */
-  divert(stream: Outlet): void {
+  divert(stream: OutputTarget): void {
     const value = this.used ? this.value() : undefined;
     [this.stream, this.first, this.builder] = [stream, [], undefined];
     if (value === undefined) return;
@@ -63,7 +63,7 @@ export class OutputBuffer implements Outlet {
     value.release();
   }
 
-  value(): Whole | undefined {
+  value(): WholeValue | undefined {
     if (!this.used && this.output.optional) return undefined;
     if (!this.used) requireMayBeEmpty(this.output);
     const only = this.first[0];

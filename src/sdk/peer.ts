@@ -1,9 +1,9 @@
 import { CapUrn } from '../caps/cap-urn.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { toFailure } from '../events/failure.js';
-import { ItemBatch } from '../stream/item-batch.js';
-import { Item } from '../stream/item.js';
-import { ignore } from '../stream/waiting.js';
+import { ItemBatch } from '../values/item-batch.js';
+import { Item } from '../values/item.js';
+import { ignore } from '../async/waiting.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
 import type { Session } from '../wire/session.js';

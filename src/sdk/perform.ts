@@ -1,9 +1,9 @@
-import { isInMemory } from '../stream/column.js';
-import type { Flow } from '../stream/flow.js';
-import { Item, type Meta } from '../stream/item.js';
-import { flowOf, isWhole, type Value, type Whole } from '../stream/value.js';
-import { deferred, type Pending } from '../stream/waiting.js';
-import { ActiveCall, type Setting } from './call.js';
+import { isInMemory } from '../values/column.js';
+import type { ItemStream } from '../values/item-stream.js';
+import { Item, type Meta } from '../values/item.js';
+import { streamOf, isWhole, type Value, type WholeValue } from '../values/value.js';
+import { deferred, type Pending } from '../async/waiting.js';
+import { ActiveCall, type CallContext } from './call.js';
 import type { DeclaredCap, DeclaredInput, DeclaredOutput } from './declare.js';
 import { defect, failureOfCall } from './errors.js';
 import { DECODERS } from './forms.js';
@@ -18,13 +18,13 @@ export class StreamingCall extends ActiveCall {
 
   constructor(
     private readonly cap: DeclaredCap,
-    private readonly flow: Flow | undefined,
-    setting: Setting,
+    private readonly stream: ItemStream | undefined,
+    context: CallContext,
     open: (output: DeclaredOutput, meta?: Meta) => Sink,
     stage = 0,
   ) {
-    const outboxes = cap.outputs.map((output) => new Outbox(output, open, setting.scope));
-    super(setting, outboxes, flow, stage);
+    const outboxes = cap.outputs.map((output) => new Outbox(output, open, context.scope));
+    super(context, outboxes, stream, stage);
     this.outboxes = outboxes;
   }
 
@@ -32,7 +32,7 @@ export class StreamingCall extends ActiveCall {
   async perform(args: Args): Promise<void> {
     try {
       try {
-        await start(this.cap, this.flow, args, this);
+        await start(this.cap, this.stream, args, this);
       } catch (thrown) {
         if (!this.isStop(thrown)) throw thrown;
       }
@@ -42,7 +42,7 @@ export class StreamingCall extends ActiveCall {
       for (const outbox of this.outboxes) if (outbox.output.streaming) await outbox.flushed();
       throw failureOfCall(thrown, this.cap.input?.form);
     } finally {
-      this.flow?.close();
+      this.stream?.close();
     }
   }
 }
@@ -53,17 +53,17 @@ export class StreamingCall extends ActiveCall {
  */
 
 /** Runs the function on a whole value, which it takes over. */
-export function invoke(cap: DeclaredCap, input: Whole, args: Args, call: ActiveCall): Pending {
+export function invoke(cap: DeclaredCap, input: WholeValue, args: Args, call: ActiveCall): Pending {
   let pending: Pending;
   try {
-    pending = start(cap, isInMemory(input) ? input : flowOf(input), args, call);
+    pending = start(cap, isInMemory(input) ? input : streamOf(input), args, call);
   } finally {
     if (pending === undefined) call.cleanUp();
   }
   return pending && cleanUpAfter(pending, input, call);
 }
 
-function cleanUpAfter(work: Promise<void>, input: Whole, call: ActiveCall): Promise<void> {
+function cleanUpAfter(work: Promise<void>, input: WholeValue, call: ActiveCall): Promise<void> {
   return work.finally(() => {
     input.release();
     call.cleanUp();
@@ -91,7 +91,7 @@ function start(
     const decoded = value instanceof Item ? decode(value) : value.store.items!.map(decode);
     return deliver(handler.run(decoded, args, call), call, false);
   }
-  return readAndRun(handler, value && flowOf(value), input, args, call);
+  return readAndRun(handler, value && streamOf(value), input, args, call);
 }
 
 type Decode = (item: Item) => unknown;
@@ -130,20 +130,20 @@ function refuseLost({ main }: ActiveCall, returned: unknown): undefined {
 
 async function readAndRun(
   handler: Extract<DeclaredCap['handler'], { run: unknown }>,
-  flow: Flow | undefined,
+  stream: ItemStream | undefined,
   input: DeclaredInput | undefined,
   args: Args,
   call: ActiveCall,
 ): Promise<void> {
-  const { setting } = call;
+  const { context } = call;
   let decoded: unknown;
-  if (flow && input) {
+  if (stream && input) {
     decoded = input.streaming
-      ? iterate(flow, input)
-      : await readValue(flow, DECODERS[input.form], setting);
+      ? iterate(stream, input)
+      : await readValue(stream, DECODERS[input.form], context);
   }
-  for (let turn = ThreadTurn.onInput(setting), pause; (pause = turn.pause());) await pause;
-  setting.scope.throwIfCancelled();
+  for (let turn = ThreadTurn.onInput(context), pause; (pause = turn.pause());) await pause;
+  context.scope.throwIfCancelled();
   call.stopwatch?.start();
   const pending = deliver(handler.run(decoded, args, call), call, !input);
   // An `await` would let other calls' work into the time of a function that has already returned.
@@ -151,25 +151,25 @@ async function readAndRun(
   call.stopwatch?.stop();
 }
 
-async function giveWay({ setting, stopwatch }: ActiveCall): Promise<void> {
+async function giveWay({ context, stopwatch }: ActiveCall): Promise<void> {
   stopwatch?.stop();
-  for (let turn = ThreadTurn.next(setting), pause; (pause = turn.pause());) await pause;
+  for (let turn = ThreadTurn.next(context), pause; (pause = turn.pause());) await pause;
   stopwatch?.start();
-  setting.scope.throwIfCancelled();
+  context.scope.throwIfCancelled();
 }
 
 async function consume(
   consumer: Consumer<unknown>,
-  flow: Flow | undefined,
+  stream: ItemStream | undefined,
   input: DeclaredInput | undefined,
   call: ActiveCall,
 ): Promise<void> {
-  if (flow && input && call.wantsInput) {
+  if (stream && input && call.wantsInput) {
     const decoder = new StreamDecoder(input);
-    const { setting } = call;
-    for await (const items of batchesOf(flow)) {
-      for (let turn = ThreadTurn.onInput(setting), pause; (pause = turn.pause());) await pause;
-      setting.scope.throwIfCancelled();
+    const { context } = call;
+    for await (const items of batchesOf(stream)) {
+      for (let turn = ThreadTurn.onInput(context), pause; (pause = turn.pause());) await pause;
+      context.scope.throwIfCancelled();
       call.stopwatch?.start();
       for (let at = 0; at < items.length && call.wantsInput; at++) {
         const pending = consumer.item(decoder.decode(items[at] as Item));
@@ -179,7 +179,7 @@ async function consume(
       if (!call.wantsInput) break;
       for (const outlet of call.outlets) await outlet.room();
     }
-    setting.scope.throwIfCancelled();
+    context.scope.throwIfCancelled();
     if (call.wantsInput) decoder.end();
   }
   call.stopwatch?.start();
@@ -227,7 +227,7 @@ const CLOSING_MS = 500;
 const ENDED = { done: true, value: undefined } as const;
 
 async function pump(iterator: AnyIterator, call: ActiveCall, isSource: boolean): Promise<void> {
-  const { pacer } = call.setting;
+  const { slicer } = call.context;
   const ends = isSource && call.main?.output.streaming === true;
   const stopped = (): boolean => ends && call.stopped && !call.heedsStop;
   let isDone = false;
@@ -239,13 +239,13 @@ async function pump(iterator: AnyIterator, call: ActiveCall, isSource: boolean):
       if (next.done === true) return;
       const pause = call.main && call.send(next.value);
       if (pause !== undefined) await pause;
-      if (pause !== undefined || pacer.overdue) await giveWay(call);
-      else call.setting.scope.throwIfCancelled();
+      if (pause !== undefined || slicer.overdue) await giveWay(call);
+      else call.context.scope.throwIfCancelled();
     }
   } finally {
     // Not awaited: a generator that waits for its next event would hold the stop up for ever.
     const closing: unknown = isDone ? undefined : iterator.return?.();
-    if (closing instanceof Promise) call.setting.awaitAtExit(Promise.race([closing, briefly()]));
+    if (closing instanceof Promise) call.context.awaitAtExit(Promise.race([closing, briefly()]));
   }
 }
 

@@ -1,4 +1,4 @@
-import { Admission, claimAll, Pool } from '../stream/admission.js';
+import { Admission, claimAll, Pool } from '../async/admission.js';
 import { protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import { type Cartridge, type DeclaredPool, urnsOf } from './cartridge.js';

@@ -1,12 +1,12 @@
 import { Failure, toFailure } from '../events/failure.js';
 import { Reaper } from '../process/reaper.js';
-import { groupBy } from '../stream/arrays.js';
-import { systemClock } from '../stream/clock.js';
-import { cancellation, isCancellation } from '../stream/scope.js';
-import { SpoolFolder } from '../stream/spool-folder.js';
-import { ignore } from '../stream/waiting.js';
+import { groupBy } from '../values/arrays.js';
+import { systemClock } from '../async/clock.js';
+import { cancellation, isCancellation } from '../async/scope.js';
+import { SpoolFolder } from '../values/spool-folder.js';
+import { ignore } from '../async/waiting.js';
 import { READS_FILES } from '../wire/file-ranges.js';
-import { DEFAULT_TERMS } from '../wire/terms.js';
+import { DEFAULT_PROTOCOL } from '../wire/protocol-options.js';
 import { Cartridge } from './cartridge.js';
 import { runOneCap } from './command-line.js';
 import { failureOf } from './errors.js';
@@ -61,7 +61,7 @@ function speakFrames(
   folder: SpoolFolder,
   readsFiles: boolean,
 ): void {
-  const terms = { ...DEFAULT_TERMS, readsFiles };
+  const protocol = { ...DEFAULT_PROTOCOL, readsFiles };
   const { stdin, stdout } = process;
   // A service manager signals every process of a run, and the host decides what that means.
   process.on('SIGTERM', ignore);
@@ -74,7 +74,7 @@ function speakFrames(
     quiet.refresh();
   };
   const outlet = { write: (bytes: Buffer) => (noteTraffic(), write(bytes)) };
-  const server = new Server(cartridge, outlet, systemClock, folder, terms);
+  const server = new Server(cartridge, outlet, systemClock, folder, protocol);
   const { session, clearingUp } = server;
   const onIdle = (): void => {
     stdin.ref?.();

@@ -1,39 +1,39 @@
 import { bestMatch, CapUrn } from '../caps/cap-urn.js';
 import { type Failure, toFailure } from '../events/failure.js';
-import type { Clock } from '../stream/clock.js';
-import type { Flow } from '../stream/flow.js';
-import type { Meta } from '../stream/item.js';
-import { SyntheticFeed } from '../stream/live-feed.js';
-import { LiveReference } from '../stream/live-selector.js';
-import { Scope } from '../stream/scope.js';
-import type { SpoolFolder } from '../stream/spool-folder.js';
-import { ignore } from '../stream/waiting.js';
+import type { Clock } from '../async/clock.js';
+import type { ItemStream } from '../values/item-stream.js';
+import type { Meta } from '../values/item.js';
+import { SyntheticFeed } from '../values/live-feed.js';
+import { LiveReference } from '../values/live-selector.js';
+import { Scope } from '../async/scope.js';
+import type { SpoolFolder } from '../values/spool-folder.js';
+import { ignore } from '../async/waiting.js';
 import { failureMeta } from '../wire/attribution.js';
 import { BATCH_HEADER, type RequestMeta, STAGE_LEVEL, type StageReport } from '../wire/batches.js';
 import { type Frame, frameName, FrameType, protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
-import { Link, type Outlet } from '../wire/link.js';
+import { Link, type ByteWriter } from '../wire/link.js';
 import { type Role, Session } from '../wire/session.js';
 import { InStream } from '../wire/streams.js';
 import {
   agree,
-  DEFAULT_TERMS,
+  DEFAULT_PROTOCOL,
   isExtended,
   NETWORK_POLICIES,
   type NetworkPolicy,
   proposal,
-} from '../wire/terms.js';
+} from '../wire/protocol-options.js';
 import type { WiringHead } from '../wire/wiring.js';
 import { BatchInput } from './batch-values.js';
 import { BatchRunner } from './batch.js';
 import { bindRequest, bindStages } from './bind.js';
-import type { Setting } from './call.js';
+import type { CallContext } from './call.js';
 import type { Cartridge } from './cartridge.js';
 import type { DeclaredCap, DeclaredOutput } from './declare.js';
 import { CapError, defect } from './errors.js';
 import { runFused } from './fused.js';
 import type { Sink } from './outbox.js';
-import { Pacer } from './pacer.js';
+import { CallSlicer } from './call-slicer.js';
 import { callPeer } from './peer.js';
 import { StreamingCall } from './perform.js';
 import { Pools } from './pools.js';
@@ -62,19 +62,19 @@ export class Server implements Role {
   private overruns = 0;
   private readonly shared = new SharedValues();
   private readonly pools: Pools;
-  private readonly pacer: Pacer;
+  private readonly slicer: CallSlicer;
 
   constructor(
     private readonly cartridge: Cartridge,
-    outlet: Outlet,
+    outlet: ByteWriter,
     private readonly clock: Clock,
     folder: SpoolFolder,
-    terms = DEFAULT_TERMS,
+    protocol = DEFAULT_PROTOCOL,
   ) {
-    const link = new Link(outlet, clock, terms);
+    const link = new Link(outlet, clock, protocol);
     this.session = new Session(link, folder, this);
     this.pools = new Pools(cartridge);
-    this.pacer = new Pacer(clock, () => link.flush());
+    this.slicer = new CallSlicer(clock, () => link.flush());
   }
 
   serve(request: IncomingRequest): void {
@@ -113,11 +113,11 @@ export class Server implements Role {
     const { link } = this.session;
     if (this.greeted) return this.refuse(hello, protocolError('a second HELLO came'));
     this.greeted = true;
-    const terms = agree(link.terms, hello.meta);
+    const protocol = agree(link.protocol, hello.meta);
     const manifest = Buffer.from(JSON.stringify(this.cartridge.manifest()));
-    const meta = { ...proposal(terms), manifest, pools: this.pools.states() };
+    const meta = { ...proposal(protocol), manifest, pools: this.pools.states() };
     link.send({ type: FrameType.HELLO, id: 0, meta });
-    link.terms = terms;
+    link.protocol = protocol;
   }
 
   private answerProbe(probe: Frame): void {
@@ -169,16 +169,16 @@ export class Server implements Role {
         ? new SyntheticFeed(input.selector, this.clock, () => this.overruns++)
         : undefined;
     if (feed) request.scope.onCancel((reason) => feed.abort(reason));
-    const flow = input instanceof LiveReference ? feed : input;
+    const stream = input instanceof LiveReference ? feed : input;
     const watch = request.meta?.timed ? new Stopwatch(this.clock) : undefined;
     const open = (output: DeclaredOutput, meta?: Meta): Sink => {
-      const sink = openOutput(request, output, flow, meta);
+      const sink = openOutput(request, output, stream, meta);
       return watch
         ? { write: (items) => watch.without(sink.write(items)), end: () => sink.end() }
         : sink;
     };
-    const read = flow && watch ? watch.reading(flow) : flow;
-    const call = new StreamingCall(cap, read, this.settingFor(cap, request), open);
+    const read = stream && watch ? watch.reading(stream) : stream;
+    const call = new StreamingCall(cap, read, this.contextFor(cap, request), open);
     call.stopwatch = watch;
     request.onStop = stop.bind(undefined, call, feed);
     if (request.stopped) request.onStop();
@@ -188,7 +188,7 @@ export class Server implements Role {
       if (report) request.log({ level: STAGE_LEVEL, message: JSON.stringify(report) });
     });
     // Another host may yet send an argument that the function should have had.
-    if (flow instanceof InStream && flow.ended && !isExtended(request.link.terms))
+    if (stream instanceof InStream && stream.ended && !isExtended(request.link.protocol))
       await request.scope.settle();
   }
 
@@ -200,13 +200,13 @@ export class Server implements Role {
   ): Promise<void> {
     const caps = [first, ...(meta.then ?? []).map((urn) => this.capFor(urn))];
     const { stages, input } = await bindStages(caps, request, this.shared);
-    const setting = this.settingFor(first, request);
+    const context = this.contextFor(first, request);
     if (meta.calls === undefined) {
-      return runFused(stages, input, setting, this.clock, (...what) =>
+      return runFused(stages, input, context, this.clock, (...what) =>
         openOutput(request, ...what),
       );
     }
-    const batch = new BatchRunner(stages, meta, setting, this.clock, {
+    const batch = new BatchRunner(stages, meta, context, this.clock, {
       reports: request.openStream(BATCH_HEADER),
       open: (output, valueMeta) => openOutput(request, output, input, valueMeta),
     });
@@ -228,12 +228,12 @@ export class Server implements Role {
     throw new CapError(`nothing here serves ${urn}`, { code: 'NO_HANDLER', class: 'environment' });
   }
 
-  private settingFor({ handler }: DeclaredCap, request: IncomingRequest): Setting {
+  private contextFor({ handler }: DeclaredCap, request: IncomingRequest): CallContext {
     let reportedAt = -Infinity;
     return {
       scope: request.scope,
       folder: request.folder,
-      pacer: this.pacer,
+      slicer: this.slicer,
       hasTimeout: handler.timeout !== undefined,
       wirings: (request.meta as WiringHead | undefined)?.wirings,
       network: () => this.policy ?? 'offline',
@@ -245,7 +245,7 @@ export class Server implements Role {
         }
         request.log(entry);
         // A function that reports progress may not pause for a long time.
-        if (this.pacer.overdue) request.link.flush();
+        if (this.slicer.overdue) request.link.flush();
       },
       peer: (cap, input, options) => {
         const work = this.working.get(request) ?? { peerCalls: 0 };
@@ -268,7 +268,7 @@ function stop(call: StreamingCall, feed: SyntheticFeed | undefined): void {
 function openOutput(
   request: IncomingRequest,
   output: DeclaredOutput,
-  input: Flow | undefined,
+  input: ItemStream | undefined,
   meta: Meta | undefined,
 ): Sink {
   return request.openStream({

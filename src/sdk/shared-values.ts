@@ -1,16 +1,16 @@
-import { materialize } from '../stream/builders.js';
-import { Scope } from '../stream/scope.js';
-import { SpoolFolder } from '../stream/spool-folder.js';
-import { flowOf, type Whole } from '../stream/value.js';
-import { ignore } from '../stream/waiting.js';
+import { materialize } from '../values/builders.js';
+import { Scope } from '../async/scope.js';
+import { SpoolFolder } from '../values/spool-folder.js';
+import { streamOf, type WholeValue } from '../values/value.js';
+import { ignore } from '../async/waiting.js';
 import { protocolError } from '../wire/frame.js';
 import { IncomingRequest } from '../wire/incoming.js';
 import type { DeclaredArg } from './declare-arg.js';
 import { decodeArgument } from './input.js';
-import { frozen } from './shared-args.js';
+import { frozen } from './call-args.js';
 
 interface Entry {
-  readonly value: Promise<Whole>;
+  readonly value: Promise<WholeValue>;
   readonly scope: Scope;
   readonly decoded: Map<DeclaredArg, Promise<unknown>>;
 }
@@ -35,13 +35,13 @@ export class SharedValues {
     if (entry === undefined) throw protocolError(`no value is shared as ${id}`);
     const { value, scope, decoded } = entry;
     const decode = async (): Promise<unknown> =>
-      frozen(await decodeArgument(arg, flowOf(await value), { scope, folder }));
+      frozen(await decodeArgument(arg, streamOf(await value), { scope, folder }));
     if (!decoded.has(arg)) decoded.set(arg, decode());
     return decoded.get(arg)!;
   }
 }
 
-async function receive(request: IncomingRequest): Promise<Whole> {
+async function receive(request: IncomingRequest): Promise<WholeValue> {
   const stream = await request.nextStream();
   if (stream === undefined) throw protocolError('a shared value is missing');
   // After a failure the rest is passed over, and those who name the value are told.

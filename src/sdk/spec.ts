@@ -1,5 +1,5 @@
-import type { Item, Meta } from '../stream/item.js';
-import type { NetworkPolicy } from '../wire/terms.js';
+import type { Item, Meta } from '../values/item.js';
+import type { NetworkPolicy } from '../wire/protocol-options.js';
 import type { Wiring } from '../wire/wiring.js';
 
 /** A media URN, `text`, `json`, `csv`, `bytes`, `void` or a file extension. */

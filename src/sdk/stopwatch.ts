@@ -1,5 +1,5 @@
-import type { Clock } from '../stream/clock.js';
-import type { Flow } from '../stream/flow.js';
+import type { Clock } from '../async/clock.js';
+import type { ItemStream } from '../values/item-stream.js';
 
 /** Adds up the time for which a function is at work: it has begun, and nothing holds it up. */
 export class Stopwatch {
@@ -29,7 +29,7 @@ export class Stopwatch {
   }
 
   /** The same input, for which waiting is no work. */
-  reading(input: Flow, onRead?: () => void): Flow {
+  reading(input: ItemStream, onRead?: () => void): ItemStream {
     return {
       isSequence: input.isSequence,
       get unbounded() {

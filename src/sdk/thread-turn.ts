@@ -1,5 +1,5 @@
 import { AWAITS_THREAD } from '../wire/attribution.js';
-import type { Setting } from './call.js';
+import type { CallContext } from './call.js';
 
 /** A shorter wait is too small a part of any timeout to be worth two frames. */
 const NOTICED_MS = 50;
@@ -13,32 +13,32 @@ export class ThreadTurn {
   private isTold = false;
 
   private constructor(
-    private readonly setting: Setting,
+    private readonly context: CallContext,
     waitedMs: number,
   ) {
-    this.since = setting.pacer.clock.now() - waitedMs;
+    this.since = context.slicer.clock.now() - waitedMs;
   }
 
   /** For work on input that has just been read, and may have lain unread for all of the last slice. */
-  static onInput(setting: Setting): ThreadTurn {
-    return new ThreadTurn(setting, setting.pacer.lastSliceMs);
+  static onInput(context: CallContext): ThreadTurn {
+    return new ThreadTurn(context, context.slicer.lastSliceMs);
   }
 
-  static next(setting: Setting): ThreadTurn {
-    return new ThreadTurn(setting, 0);
+  static next(context: CallContext): ThreadTurn {
+    return new ThreadTurn(context, 0);
   }
 
   /** What to await before asking again. Once it is nothing, the function must go on in the same step. */
   pause(): Promise<void> | undefined {
-    const { setting } = this;
-    const { pacer } = setting;
-    const pause = setting.roomToSend() ?? (pacer.overdue ? pacer.rest() : undefined);
-    if (!setting.hasTimeout || pacer.clock.now() - this.since < NOTICED_MS) return pause;
+    const { context } = this;
+    const { slicer } = context;
+    const pause = context.roomToSend() ?? (slicer.overdue ? slicer.rest() : undefined);
+    if (!context.hasTimeout || slicer.clock.now() - this.since < NOTICED_MS) return pause;
     if (pause === undefined) {
-      setting.log({ level: 'debug', message: 'it has its turn' });
-      setting.flush();
+      context.log({ level: 'debug', message: 'it has its turn' });
+      context.flush();
     } else if (!this.isTold) {
-      setting.log(AWAITS_THREAD);
+      context.log(AWAITS_THREAD);
       this.isTold = true;
     }
     return pause;

@@ -1,6 +1,6 @@
-import { ContentBuilder } from '../stream/builders.js';
-import { Item, type Meta } from '../stream/item.js';
-import type { SpoolFolder } from '../stream/spool-folder.js';
+import { ContentBuilder } from '../values/builders.js';
+import { Item, type Meta } from '../values/item.js';
+import type { SpoolFolder } from '../values/spool-folder.js';
 import { BYTES, headSize, headValue, TEXT } from './cbor.js';
 import { OPAQUE } from './chunks.js';
 import { protocolError } from './frame.js';

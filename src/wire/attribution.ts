@@ -1,7 +1,7 @@
 import { withoutSecrets } from '../events/credentials.js';
 import { Failure, FAILURE_CLASSES, type FailureClass } from '../events/failure.js';
-import type { Meta } from '../stream/item.js';
-import { cancellation } from '../stream/scope.js';
+import type { Meta } from '../values/item.js';
+import { cancellation } from '../async/scope.js';
 import { type Frame, frameName, FrameType, protocolError } from './frame.js';
 
 /* The meta of ERR, CANCEL and LOG frames. */

@@ -1,6 +1,6 @@
 import type { Cap, CapOutput } from '../caps/cap.js';
 import { MediaUrn } from '../caps/media-urn.js';
-import type { Meta } from '../stream/item.js';
+import type { Meta } from '../values/item.js';
 import type { StreamHeader } from './streams.js';
 
 /* The metas of three extensions: fusion, batches and sharing. docs/protocol.md tells how they are used. */

@@ -9,7 +9,7 @@ export const TAG = 6;
 export const FALSE = 0xf4;
 export const TRUE = 0xf5;
 export const NULL = 0xf6;
-export const LONGEST_HEAD = 9;
+export const MAX_HEAD = 9;
 
 /** Returns the offset after the head. */
 export function writeHead(to: Buffer, at: number, major: number, value: number | bigint): number {
@@ -35,7 +35,7 @@ export function writeHead(to: Buffer, at: number, major: number, value: number |
 function headLength(value: number): number {
   if (value < 24) return 1;
   if (value < 0x10000) return value < 0x100 ? 2 : 3;
-  return value > 0xffffffff ? LONGEST_HEAD : 5;
+  return value > 0xffffffff ? MAX_HEAD : 5;
 }
 
 /** How many bytes the head with this first byte takes; 0 for an indefinite length. */
@@ -48,7 +48,7 @@ export function headSize(first: number): number {
 /** The number in a head that is known to be complete. It is a bigint only if it has to be. */
 export function headValue(from: Buffer, at: number, size: number): number | bigint {
   if (size === 1) return (from[at] ?? 0) & 31;
-  if (size < LONGEST_HEAD) return from.readUIntBE(at + 1, size - 1);
+  if (size < MAX_HEAD) return from.readUIntBE(at + 1, size - 1);
   const wide = from.readBigUInt64BE(at + 1);
   return wide <= Number.MAX_SAFE_INTEGER ? Number(wide) : wide;
 }

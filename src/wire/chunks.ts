@@ -1,11 +1,11 @@
-import { Stored } from '../stream/disk.js';
-import { ItemBatch } from '../stream/item-batch.js';
-import { Item, type Meta, toBuffer } from '../stream/item.js';
-import { PACKING_BYTES } from '../stream/packed-items.js';
-import { byteString, headSize, LONGEST_HEAD } from './cbor.js';
+import { Stored } from '../values/disk.js';
+import { ItemBatch } from '../values/item-batch.js';
+import { Item, type Meta, toBuffer } from '../values/item.js';
+import { PACKING_BYTES } from '../values/packed-items.js';
+import { byteString, headSize, MAX_HEAD } from './cbor.js';
 import { rangesOf } from './file-ranges.js';
 import { protocolError } from './frame.js';
-import type { Terms } from './terms.js';
+import type { ProtocolOptions } from './protocol-options.js';
 
 export interface Chunk {
   readonly payload: Buffer;
@@ -39,17 +39,17 @@ export function requireStorable(items: ItemBatch): ItemBatch {
 const FRAME_OVERHEAD = 512;
 
 /** Cuts the pieces of one value, or the items of a sequence, into payloads. */
-export function chunksOf(batch: ItemBatch, isSequence: boolean, terms: Terms): Chunks {
-  const room = Math.max(terms.maxFrame - FRAME_OVERHEAD, terms.maxFrame >> 2);
-  const limit = Math.min(terms.maxChunk, room);
-  if (isSequence) return sequenceChunks(batch, limit, terms.extensions.has('packing'));
+export function chunksOf(batch: ItemBatch, isSequence: boolean, protocol: ProtocolOptions): Chunks {
+  const room = Math.max(protocol.maxFrame - FRAME_OVERHEAD, protocol.maxFrame >> 2);
+  const limit = Math.min(protocol.maxChunk, room);
+  if (isSequence) return sequenceChunks(batch, limit, protocol.extensions.has('packing'));
   const { items } = batch;
   const only = items.length === 1 ? items[0] : undefined;
   // Most values are one short piece, for which a generator would be most of the cost.
   if (only && isShort(only, limit) && only.roughSize > 0) {
     return [{ payload: byteString(only.content) }].values();
   }
-  return valueChunks(items, limit, terms);
+  return valueChunks(items, limit, protocol);
 }
 
 /** A character may take three bytes. */
@@ -57,7 +57,7 @@ function isShort(item: Item, limit: number): item is Item & { content: string | 
   return item.inMemory && item.meta === undefined && item.roughSize * 3 < limit;
 }
 
-function* valueChunks(pieces: readonly Item[], limit: number, terms: Terms): Chunks {
+function* valueChunks(pieces: readonly Item[], limit: number, protocol: ProtocolOptions): Chunks {
   for (const piece of pieces) {
     if (isOpaque(piece)) {
       yield* opaqueChunks(piece, Infinity);
@@ -65,11 +65,11 @@ function* valueChunks(pieces: readonly Item[], limit: number, terms: Terms): Chu
     }
     const { content } = piece;
     const stored = content instanceof Stored ? content.open() : undefined;
-    const ranges = stored && terms.namesFiles && rangesOf(content as Stored, stored.size, limit);
+    const ranges = stored && protocol.namesFiles && rangesOf(content as Stored, stored.size, limit);
     if (ranges) yield* ranges;
     else
       for (const part of cut(stored?.pieces ?? piece.pieces(), limit)) {
-        yield terms.extensions.has('packing')
+        yield protocol.extensions.has('packing')
           ? { payload: part, packed: BARE }
           : { payload: byteString(part) };
       }
@@ -102,7 +102,7 @@ function* opaqueChunks(item: Item, limit: number): Chunks {
 /** An item is encoded once and then cut, so only its first fragment has a head. */
 function* fragmentsOf({ content, meta }: Item, limit: number): Chunks {
   const bytes = content instanceof Stored ? undefined : toBuffer(content);
-  if (bytes !== undefined && bytes.length + LONGEST_HEAD <= limit) {
+  if (bytes !== undefined && bytes.length + MAX_HEAD <= limit) {
     yield { payload: byteString(bytes), meta };
     return;
   }

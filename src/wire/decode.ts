@@ -1,7 +1,7 @@
 import { decodeFirst } from 'cborg';
 
 import { Failure } from '../events/failure.js';
-import type { Meta } from '../stream/item.js';
+import type { Meta } from '../values/item.js';
 import { BYTES, FALSE, headSize, headValue, MAP, NULL, TEXT, TRUE, UINT } from './cbor.js';
 import {
   type Frame,
@@ -13,7 +13,7 @@ import {
 } from './frame.js';
 
 const ID_BYTES = 16;
-const LONGEST_KEPT = 256;
+const MAX_KEPT = 256;
 /** By key. The next frame mostly has the same, and comparing is far quicker than decoding. */
 const lastStrings: (string | undefined)[] = new Array<undefined>(32);
 
@@ -158,7 +158,7 @@ class Cursor {
     const last = lastStrings[key];
     if (last?.length === size && spells(last, this.bytes, start)) return last;
     const text = this.bytes.toString(encoding, start, this.at);
-    if (encoding === 'latin1' || (size <= LONGEST_KEPT && text.length === size))
+    if (encoding === 'latin1' || (size <= MAX_KEPT && text.length === size))
       lastStrings[key] = text;
     return text;
   }

@@ -1,6 +1,6 @@
 import { encode } from 'cborg';
 
-import { WORTH_SENDING_ALONE } from '../stream/join.js';
+import { WORTH_SENDING_ALONE } from '../values/join.js';
 import { BYTES, FALSE, MAP, TEXT, TRUE, UINT, writeHead } from './cbor.js';
 import { type Frame, type FrameId, PROTOCOL_VERSION, protocolError } from './frame.js';
 

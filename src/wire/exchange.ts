@@ -1,12 +1,12 @@
 import type { Failure } from '../events/failure.js';
-import type { Meta } from '../stream/item.js';
-import type { SpoolFolder } from '../stream/spool-folder.js';
-import { ignore, Wakeup } from '../stream/waiting.js';
+import type { Meta } from '../values/item.js';
+import type { SpoolFolder } from '../values/spool-folder.js';
+import { ignore, Condition } from '../async/waiting.js';
 import { type Frame, type FrameId, FrameType, protocolError, required } from './frame.js';
 import type { Link } from './link.js';
 import { InStream, OutStream, type StreamHeader } from './streams.js';
 
-export interface Surroundings {
+export interface ExchangeContext {
   readonly link: Link;
   readonly folder: SpoolFolder;
 }
@@ -24,10 +24,10 @@ export abstract class Exchange {
   readonly inbound: InStream[] = [];
   readonly outbound: OutStream[] = [];
   private seq = 0;
-  private readonly changed = new Wakeup();
+  private readonly changed = new Condition();
 
   protected constructor(
-    { link, folder }: Surroundings,
+    { link, folder }: ExchangeContext,
     readonly id: FrameId,
     private readonly routingId: FrameId | undefined,
     /** Which streams this end credits. */
@@ -45,7 +45,7 @@ export abstract class Exchange {
     return stream;
   }
 
-  /** Sends a frame of the flow, numbered as it is written. */
+  /** Sends a frame of the stream, numbered as it is written. */
   send(frame: Frame): void {
     if (this.closed) return;
     frame.seq = this.seq;
@@ -90,7 +90,7 @@ export abstract class Exchange {
 
   /** Cuts the message to fit whatever frame size was agreed. */
   protected fitted(meta: Meta): Meta {
-    return { ...meta, message: String(meta.message).slice(0, this.link.terms.maxFrame >> 2) };
+    return { ...meta, message: String(meta.message).slice(0, this.link.protocol.maxFrame >> 2) };
   }
 
   protected requireStreamsEnded(): void {
@@ -105,7 +105,7 @@ export abstract class Exchange {
     this.changed.notify();
   }
 
-  /** Sends the last frame of the flow, even after `close`. */
+  /** Sends the last frame of the stream, even after `close`. */
   protected sendLast(frame: Frame): void {
     frame.seq = this.seq;
     frame.routingId = this.routingId;

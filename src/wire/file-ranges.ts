@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 
-import { DiskFile, type Identity, Stored } from '../stream/disk.js';
-import { Item, type Meta } from '../stream/item.js';
+import { DiskFile, type Identity, Stored } from '../values/disk.js';
+import { Item, type Meta } from '../values/item.js';
 import { BARE, type Chunk } from './chunks.js';
 import { type Frame, protocolError } from './frame.js';
 

@@ -1,5 +1,5 @@
 import { Failure } from '../events/failure.js';
-import type { Meta } from '../stream/item.js';
+import type { Meta } from '../values/item.js';
 
 export const PROTOCOL_VERSION = 6;
 

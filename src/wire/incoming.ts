@@ -1,9 +1,9 @@
 import { type Failure, toFailure } from '../events/failure.js';
-import type { Meta } from '../stream/item.js';
-import { cancellation, Scope } from '../stream/scope.js';
-import { ignore, Wakeup } from '../stream/waiting.js';
+import type { Meta } from '../values/item.js';
+import { cancellation, Scope } from '../async/scope.js';
+import { ignore, Condition } from '../async/waiting.js';
 import { failureMeta, type LogEntry, logMeta, readCancel } from './attribution.js';
-import { Exchange, type Surroundings } from './exchange.js';
+import { Exchange, type ExchangeContext } from './exchange.js';
 import { type Frame, frameName, FrameType, protocolError } from './frame.js';
 import type { InStream } from './streams.js';
 
@@ -21,9 +21,9 @@ export class IncomingRequest extends Exchange {
   onStop: () => void = ignore;
   private answered = false;
   private readonly untaken: InStream[] = [];
-  private readonly arrived = new Wakeup();
+  private readonly arrived = new Condition();
 
-  constructor(around: Surroundings, request: Frame, onClose: () => void) {
+  constructor(around: ExchangeContext, request: Frame, onClose: () => void) {
     super(around, request.id, request.routingId, 'request', onClose);
     this.cap = request.cap ?? '';
     this.meta = request.meta;

@@ -1,30 +1,30 @@
-import type { Clock } from '../stream/clock.js';
-import { Wakeup } from '../stream/waiting.js';
+import type { Clock } from '../async/clock.js';
+import { Condition } from '../async/waiting.js';
 import { decodeFrame } from './decode.js';
 import { FrameEncoder } from './encode.js';
 import { type Frame, protocolError } from './frame.js';
-import type { Terms } from './terms.js';
+import type { ProtocolOptions } from './protocol-options.js';
 
 /** Where a link's bytes go. `write` answers false if they had to be queued; `drained` follows. */
-export interface Outlet {
+export interface ByteWriter {
   write(bytes: Buffer): boolean;
 }
 
 type FrameTap = (direction: 'in' | 'out', frame: Frame) => void;
 
 const FLUSH_BYTES = 1 << 16;
-const MOST_HELD_UP = 1 << 22;
+const MAX_HELD_UP = 1 << 22;
 const LENGTH_BYTES = 4;
 
 /** Frames over a byte stream, both ways. Writes leave together, once per turn of the event loop. */
 export class Link {
   /** The outlet is behind. Senders of data wait for `changed`; control frames go regardless. */
   congested = false;
-  readonly changed = new Wakeup();
+  readonly changed = new Condition();
   tap: FrameTap | undefined;
   /** What senders have in hand while they wait for the outlet. */
   private heldUpBytes = 0;
-  private readonly caughtUp = new Wakeup();
+  private readonly caughtUp = new Condition();
   private readonly encoder = new FrameEncoder();
   private flushing = false;
   /** The start of a frame that has not all arrived, and the size that will complete it. */
@@ -33,13 +33,13 @@ export class Link {
   private awaited = 0;
 
   constructor(
-    private readonly outlet: Outlet,
+    private readonly outlet: ByteWriter,
     private readonly clock: Clock,
-    public terms: Terms,
+    public protocol: ProtocolOptions,
   ) {}
 
   send(frame: Frame): void {
-    this.encoder.add(frame, this.terms.maxFrame);
+    this.encoder.add(frame, this.protocol.maxFrame);
     this.tap?.('out', frame);
     if (this.encoder.pendingBytes >= FLUSH_BYTES) return this.flush();
     if (this.flushing) return;
@@ -62,12 +62,12 @@ export class Link {
   /** A sender says how much more, or less, it has in hand. */
   holdUp(bytes: number): void {
     this.heldUpBytes += bytes;
-    if (bytes < 0 && this.heldUpBytes <= MOST_HELD_UP) this.caughtUp.notify();
+    if (bytes < 0 && this.heldUpBytes <= MAX_HELD_UP) this.caughtUp.notify();
   }
 
   /** A promise while so much waits to be sent that no more should be made. */
   roomToSend(): Promise<void> | undefined {
-    return this.heldUpBytes > MOST_HELD_UP ? this.caughtUp.wait() : undefined;
+    return this.heldUpBytes > MAX_HELD_UP ? this.caughtUp.wait() : undefined;
   }
 
   get insideFrame(): boolean {
@@ -103,11 +103,11 @@ export class Link {
 
   private lengthAt(bytes: Buffer, at: number): number {
     const length = bytes.readUInt32BE(at);
-    if (length <= this.terms.maxFrame) return length;
+    if (length <= this.protocol.maxFrame) return length;
     const text = /^[ -~]{4,60}/.exec(bytes.toString('latin1', at, at + 60))?.[0];
     throw protocolError(
       text === undefined
-        ? `a frame of ${length} bytes is above the limit of ${this.terms.maxFrame}`
+        ? `a frame of ${length} bytes is above the limit of ${this.protocol.maxFrame}`
         : `the text ${JSON.stringify(text)} came where a frame was due`,
     );
   }

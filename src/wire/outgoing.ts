@@ -1,8 +1,8 @@
 import { Failure, toFailure } from '../events/failure.js';
-import type { Meta } from '../stream/item.js';
-import { afterPromises, type Deferred, deferred, ignore } from '../stream/waiting.js';
+import type { Meta } from '../values/item.js';
+import { afterPromises, type Deferred, deferred, ignore } from '../async/waiting.js';
 import { failureMeta, type LogEntry, readErr, readLog } from './attribution.js';
-import { Exchange, type Surroundings } from './exchange.js';
+import { Exchange, type ExchangeContext } from './exchange.js';
 import { type Frame, type FrameId, frameName, FrameType, protocolError } from './frame.js';
 import type { InStream } from './streams.js';
 
@@ -29,7 +29,7 @@ export class OutgoingRequest extends Exchange {
   /** Made only when somebody asks. */
   private outcome: Deferred<void> | undefined;
 
-  constructor(around: Surroundings, id: FrameId, head: RequestHead, onClose: () => void) {
+  constructor(around: ExchangeContext, id: FrameId, head: RequestHead, onClose: () => void) {
     super(around, id, head.routingId, 'response', onClose);
     const { cap, meta } = head;
     this.send({

@@ -1,7 +1,7 @@
 import type { Failure } from '../events/failure.js';
-import { KeyedRoster } from '../stream/roster.js';
-import type { SpoolFolder } from '../stream/spool-folder.js';
-import type { Surroundings } from './exchange.js';
+import { KeyedList } from '../async/linked-list.js';
+import type { SpoolFolder } from '../values/spool-folder.js';
+import type { ExchangeContext } from './exchange.js';
 import { type Frame, type FrameId, FrameType, protocolError } from './frame.js';
 import { IncomingRequest } from './incoming.js';
 import type { Link } from './link.js';
@@ -16,9 +16,9 @@ export interface Role {
 }
 
 /** The requests that are open on one link, in both directions. */
-export class Session implements Surroundings {
-  readonly incoming = new KeyedRoster<FrameId, IncomingRequest>();
-  readonly outgoing = new KeyedRoster<FrameId, OutgoingRequest>();
+export class Session implements ExchangeContext {
+  readonly incoming = new KeyedList<FrameId, IncomingRequest>();
+  readonly outgoing = new KeyedList<FrameId, OutgoingRequest>();
   /** Frames that came for a request that was over. */
   stragglers = 0;
   /** Ids need only differ, and loading `node:crypto` would slow every start. */

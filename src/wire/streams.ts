@@ -1,8 +1,8 @@
 import type { Failure } from '../events/failure.js';
-import type { Flow } from '../stream/flow.js';
-import { ItemBatch } from '../stream/item-batch.js';
-import type { Meta } from '../stream/item.js';
-import { ignore, type Pending, Wakeup } from '../stream/waiting.js';
+import type { ItemStream } from '../values/item-stream.js';
+import { ItemBatch } from '../values/item-batch.js';
+import type { Meta } from '../values/item.js';
+import { ignore, type Pending, Condition } from '../async/waiting.js';
 import { Assembler } from './assembler.js';
 import { byteString } from './cbor.js';
 import { checksum } from './checksum.js';
@@ -10,7 +10,7 @@ import { carriedBytes, type Chunk, type Chunks, chunksOf, unpack } from './chunk
 import type { Exchange } from './exchange.js';
 import { pieceNamedBy } from './file-ranges.js';
 import { type Frame, FrameType, protocolError, required } from './frame.js';
-import { isExtended } from './terms.js';
+import { isExtended } from './protocol-options.js';
 
 export interface StreamHeader {
   readonly label: string;
@@ -34,7 +34,7 @@ export class OutStream {
     readonly streamId: string,
     private readonly header: StreamHeader,
   ) {
-    this.window = exchange.link.terms.initialCredit;
+    this.window = exchange.link.protocol.initialCredit;
     const { label, isSequence, unbounded, output, meta } = header;
     exchange.send({
       type: FrameType.STREAM_START,
@@ -57,8 +57,8 @@ export class OutStream {
     const { link, closed } = this.exchange;
     // Cutting it up makes copies, which would only wait as well.
     const room = closed ? undefined : link.roomToSend();
-    if (room && items.weight > link.terms.maxChunk) return this.writeAfter(room, items);
-    const chunks = chunksOf(items, this.header.isSequence, link.terms);
+    if (room && items.weight > link.protocol.maxChunk) return this.writeAfter(room, items);
+    const chunks = chunksOf(items, this.header.isSequence, link.protocol);
     const blocked = this.sendWhileFree(chunks.next().value, chunks);
     return blocked && this.sendWhenFree(blocked, chunks, items.weight);
   }
@@ -117,7 +117,7 @@ export class OutStream {
       id: this.exchange.id,
       streamId: this.streamId,
       chunkIndex: this.chunks++,
-      checksum: this.exchange.link.terms.extensions.has('packing') ? 0n : checksum(payload),
+      checksum: this.exchange.link.protocol.extensions.has('packing') ? 0n : checksum(payload),
       payload,
       meta,
       packed,
@@ -126,7 +126,7 @@ export class OutStream {
 }
 
 /** A stream that arrives here. Its sender earns credit as it is read, or once it is unwanted. */
-export class InStream implements Flow, StreamHeader {
+export class InStream implements ItemStream, StreamHeader {
   readonly label: string;
   readonly output: string | undefined;
   readonly unbounded: boolean;
@@ -145,7 +145,7 @@ export class InStream implements Flow, StreamHeader {
   private readonly assembler: Assembler;
   /** What each chunk has brought that has not been read, and so is not paid for yet. */
   private readonly unread: ItemBatch[] = [];
-  private readonly changed = new Wakeup();
+  private readonly changed = new Condition();
 
   constructor(
     private readonly exchange: Exchange,
@@ -163,7 +163,7 @@ export class InStream implements Flow, StreamHeader {
 
   /** Whether the sender has used up its credit, and so waits for this side. */
   get starving(): boolean {
-    return !this.ended && this.owed >= this.exchange.link.terms.initialCredit;
+    return !this.ended && this.owed >= this.exchange.link.protocol.initialCredit;
   }
 
   get hasUnread(): boolean {
@@ -226,10 +226,10 @@ export class InStream implements Flow, StreamHeader {
 
   private itemsIn(frame: Frame): ItemBatch {
     const payload = this.verified(frame);
-    const named = pieceNamedBy(frame, this.exchange.link.terms.readsFiles && !this.isSequence);
+    const named = pieceNamedBy(frame, this.exchange.link.protocol.readsFiles && !this.isSequence);
     this.bytes += named?.roughSize ?? carriedBytes(payload, frame.packed, this.assembler.inside);
     if (named !== undefined) return ItemBatch.of([named]);
-    if (frame.packed !== undefined && this.exchange.link.terms.extensions.has('packing')) {
+    if (frame.packed !== undefined && this.exchange.link.protocol.extensions.has('packing')) {
       const items = unpack(payload, frame.packed, this.items);
       this.items += items.length;
       return items;
@@ -246,7 +246,7 @@ export class InStream implements Flow, StreamHeader {
 
   private verified(frame: Frame): Buffer {
     const payload = required(frame.payload, frame, 'payload');
-    const { initialCredit, extensions } = this.exchange.link.terms;
+    const { initialCredit, extensions } = this.exchange.link.protocol;
     if (++this.owed > initialCredit) {
       throw protocolError(`CREDIT_VIOLATION: chunk ${this.chunks} was sent without credit`);
     }
@@ -260,8 +260,8 @@ export class InStream implements Flow, StreamHeader {
   /** Grants for a response go in lots. Those for a request cannot: they show that its cap is at work. */
   private get leastGrant(): number {
     const { link, credits } = this.exchange;
-    const maySave = credits === 'response' && isExtended(link.terms) && !this.diversion;
-    return maySave ? Math.ceil(link.terms.initialCredit / 4) : 1;
+    const maySave = credits === 'response' && isExtended(link.protocol) && !this.diversion;
+    return maySave ? Math.ceil(link.protocol.initialCredit / 4) : 1;
   }
 
   private pay(): void {

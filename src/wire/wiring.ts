@@ -1,4 +1,4 @@
-import type { Meta } from '../stream/item.js';
+import type { Meta } from '../values/item.js';
 
 /** What the streams of a request do not show of its step. */
 export interface Wiring {

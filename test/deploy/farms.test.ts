@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { bucketOf } from '../../src/stream/buckets.js';
+import { bucketOf } from '../../src/values/buckets.js';
 import { PUPPET, Stage } from '../support/stage.js';
 
 const CAPS = `

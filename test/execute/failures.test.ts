@@ -2,12 +2,12 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { checkInputs } from '../../src/execute/inputs.js';
-import { Item } from '../../src/stream/item.js';
-import { cancellation } from '../../src/stream/scope.js';
+import { Item } from '../../src/values/item.js';
+import { cancellation } from '../../src/async/scope.js';
 import { TestFeed } from '../simulation/feed.js';
 import { cancelled, fail, requested, STREAM, toyRig } from '../simulation/toys.js';
 
-const PLAIN = { terms: { extensions: new Set() } };
+const PLAIN = { protocol: { extensions: new Set() } };
 
 const caps = ({ clock }) => ({
   burst: {

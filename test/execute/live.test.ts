@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { TestFeed } from '../simulation/feed.js';
 import { fail, numbers, STREAM, toyRig } from '../simulation/toys.js';
 
-const TIGHT = { memoryLimit: 1000, terms: { initialCredit: 2, maxChunk: 256 } };
+const TIGHT = { memoryLimit: 1000, protocol: { initialCredit: 2, maxChunk: 256 } };
 
 test('each item of a feed goes through maps and a fan-out before the next has come', async () => {
   const [rig, a] = [toyRig(), new TestFeed()];

@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { Channel } from '../../src/stream/channel.js';
-import { Item } from '../../src/stream/item.js';
+import { Channel } from '../../src/values/channel.js';
+import { Item } from '../../src/values/item.js';
 import { TestFeed } from '../simulation/feed.js';
 import { cancelled, fail, numbers, STREAM, toyRig } from '../simulation/toys.js';
 
 // Tolquane's liveness rules. The rig throws if a run hangs or leaves anything behind.
-const TIGHT = { memoryLimit: 1000, terms: { initialCredit: 2, maxChunk: 256 } };
+const TIGHT = { memoryLimit: 1000, protocol: { initialCredit: 2, maxChunk: 256 } };
 const HOUR = 3600_000;
 
 test('R1: the end comes after all the data, and nothing can be put after it', async () => {
@@ -38,13 +38,13 @@ test('R2: a step never blocks on one empty input while another is full', async (
     (input=late, input=early) -> count -> gathered`;
   const { outputs } = await toyRig(
     { lopsided },
-    { memoryLimit: 4000, terms: { initialCredit: 2 } },
+    { memoryLimit: 4000, protocol: { initialCredit: 2 } },
   ).run(machine);
   assert.deepEqual(outputs, { zipped: '300', gathered: '600' });
 });
 
 test('R3: a blocked writer holds back every edge up to the feed, in memory that is bounded', async () => {
-  const rig = toyRig({}, { memoryLimit: 4000, terms: { initialCredit: 2 } });
+  const rig = toyRig({}, { memoryLimit: 4000, protocol: { initialCredit: 2 } });
   const a = new TestFeed(true, 1).push(...numbers(3000).map((text) => text.padStart(2000)));
   const machine = 'a -> pass -> b  b -> count -> n  b -> upper -> c  c -> pass -> d';
   const run = rig.start(machine, { inputs: { a }, pace: () => new Promise(() => {}) });
@@ -90,7 +90,7 @@ for (const ending of ['the end of its input', 'a stop', 'a failure', 'an abort']
       }),
     };
     const [rig, a] = [
-      toyRig({ tee }, { terms: { initialCredit: 1 } }),
+      toyRig({ tee }, { protocol: { initialCredit: 1 } }),
       new TestFeed().push('x', 'y'),
     ];
     const run = rig.start('a -> tee -> (b, side=c)', { inputs: { a } });

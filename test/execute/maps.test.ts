@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { Item } from '../../src/stream/item.js';
+import { Item } from '../../src/values/item.js';
 import { cancelled, fail, numbers, toyRig } from '../simulation/toys.js';
 
 const docs = { doc: ['a b', 'c', 'd e'] };
@@ -40,7 +40,7 @@ test('a step that needs what a map collects makes a second pass', async () => {
 });
 
 test('under Fail, one run ends the map and is named, and the others are cancelled', async () => {
-  const rig = toyRig({}, { terms: { extensions: new Set() } });
+  const rig = toyRig({}, { protocol: { extensions: new Set() } });
   const machine = 'x -> pause -> a  a -> check{retry=1} -> b  b -> hang -> c';
   rig.serve({ pause: (text) => rig.clock.sleep(text === 'ok' ? 0 : 50).then(() => text) });
   const { failure } = await rig.run(machine, { inputs: { x: ['ok', 'bad one', 'ok'] } });

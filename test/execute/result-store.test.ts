@@ -6,12 +6,12 @@ import { test } from 'node:test';
 
 import { Digester, quickDigest } from '../../src/execute/resume/serialized.js';
 import { ResultStore } from '../../src/execute/resume/store.js';
-import { Column } from '../../src/stream/column.js';
-import { Stored } from '../../src/stream/disk.js';
-import { Item } from '../../src/stream/item.js';
-import { Scope } from '../../src/stream/scope.js';
-import { SpoolFolder } from '../../src/stream/spool-folder.js';
-import { batchesIn, Sequence } from '../../src/stream/value.js';
+import { Column } from '../../src/values/column.js';
+import { Stored } from '../../src/values/disk.js';
+import { Item } from '../../src/values/item.js';
+import { Scope } from '../../src/async/scope.js';
+import { SpoolFolder } from '../../src/values/spool-folder.js';
+import { batchesIn, Sequence } from '../../src/values/value.js';
 import { Stage } from '../support/stage.js';
 
 const scope = new Scope();

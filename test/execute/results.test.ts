@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { Item } from '../../src/stream/item.js';
+import { Item } from '../../src/values/item.js';
 import { TestFeed } from '../simulation/feed.js';
 import { numbers, requested, toyRig } from '../simulation/toys.js';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { PLAIN_TERMS } from '../../src/wire/terms.js';
+import { PLAIN_PROTOCOL } from '../../src/wire/protocol-options.js';
 import { TestFeed } from '../simulation/feed.js';
 import { times } from '../simulation/random.js';
 import { numbers, requested, STREAM, toyRig } from '../simulation/toys.js';
@@ -76,7 +76,7 @@ for (const extended of [true, false]) {
   const frames = extended ? 'with our extensions' : 'in plain frames';
 
   test(`an item leaves a chain before the next has come, ${frames}`, async () => {
-    const [rig, a] = [toyRig({}, { terms: extended ? {} : PLAIN_TERMS }), new TestFeed()];
+    const [rig, a] = [toyRig({}, { protocol: extended ? {} : PLAIN_PROTOCOL }), new TestFeed()];
     const run = rig.start('a -> pass -> b  b -> pass -> c  c -> pass -> d', { inputs: { a } });
     for (const [before, item] of numbers(3).entries()) {
       a.push(item);
@@ -109,7 +109,7 @@ test('two runs of a live body cannot deadlock by taking two pools in opposite or
   });
   const rig = toyRig(caps, {
     memoryLimit: 200,
-    terms: { extensions: new Set(), initialCredit: 2 },
+    protocol: { extensions: new Set(), initialCredit: 2 },
   });
   // The first run's reader is admitted, and its second word comes after the other run's word.
   const machine = `

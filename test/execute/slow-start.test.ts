@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { SlowStart } from '../../src/execute/map/slow-start.js';
-import { Scope } from '../../src/stream/scope.js';
-import { deferred } from '../../src/stream/waiting.js';
-import { ManualClock } from '../stream/manual-clock.js';
+import { Scope } from '../../src/async/scope.js';
+import { deferred } from '../../src/async/waiting.js';
+import { ManualClock } from '../async/manual-clock.js';
 
 const [DONE, NEVER] = [Promise.resolve(), new Promise<void>(() => {})];
 

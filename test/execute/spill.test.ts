@@ -3,11 +3,11 @@ import { readdirSync } from 'node:fs';
 import { test } from 'node:test';
 
 import { spillToDisk } from '../../src/execute/spill.js';
-import { Column } from '../../src/stream/column.js';
-import { ItemBatch } from '../../src/stream/item-batch.js';
-import { Item } from '../../src/stream/item.js';
-import { SpoolFolder } from '../../src/stream/spool-folder.js';
-import { batchesIn, Sequence } from '../../src/stream/value.js';
+import { Column } from '../../src/values/column.js';
+import { ItemBatch } from '../../src/values/item-batch.js';
+import { Item } from '../../src/values/item.js';
+import { SpoolFolder } from '../../src/values/spool-folder.js';
+import { batchesIn, Sequence } from '../../src/values/value.js';
 import { Stage } from '../support/stage.js';
 
 const LONG = 'é'.repeat(5000);

@@ -2,12 +2,12 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { test } from 'node:test';
 
-import { Scope } from '../../src/stream/scope.js';
+import { Scope } from '../../src/async/scope.js';
 import { times } from '../simulation/random.js';
 import { fail, STREAM, toyRig } from '../simulation/toys.js';
 
 // The rig itself asserts, at every verdict, that no spool is left on either side.
-const SPILLING = { memoryLimit: 50, terms: { maxChunk: 64, initialCredit: 8 } };
+const SPILLING = { memoryLimit: 50, protocol: { maxChunk: 64, initialCredit: 8 } };
 const large = (mark) => `${mark}`.repeat(200);
 
 test('a large value waits at a boundary on disk, and goes when its last reader has ended', async () => {

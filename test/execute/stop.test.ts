@@ -4,8 +4,8 @@ import { test } from 'node:test';
 
 import { MediaUrn } from '../../src/caps/media-urn.js';
 import { FeedControl } from '../../src/execute/feed-control.js';
-import { LiveReference } from '../../src/stream/live-selector.js';
-import { PLAIN_TERMS } from '../../src/wire/terms.js';
+import { LiveReference } from '../../src/values/live-selector.js';
+import { PLAIN_PROTOCOL } from '../../src/wire/protocol-options.js';
 import { TestFeed } from '../simulation/feed.js';
 import { cancelled, fail, numbers, STREAM, toyRig } from '../simulation/toys.js';
 
@@ -93,7 +93,7 @@ test('a feed that ends in an error fails the stop and the run', async () => {
 for (const extended of [true, false]) {
   test(`a stop that overtakes the opening of its feed is not lost (extended: ${extended})`, async () => {
     for (const ms of [undefined, ...numbers(12)]) {
-      const rig = toyRig({}, { terms: extended ? {} : PLAIN_TERMS, network: { delay: 2 } });
+      const rig = toyRig({}, { protocol: extended ? {} : PLAIN_PROTOCOL, network: { delay: 2 } });
       const feeds = new FeedControl(rig.timers);
       const early = ms === undefined && feeds.stop();
       const machine = '() -> ticks -> t  t -> count -> n  a -> count -> m';

@@ -24,7 +24,7 @@ import {
 } from 'capdag/flow';
 import fc from 'fast-check';
 
-import { deferred } from '../../src/stream/waiting.js';
+import { deferred } from '../../src/async/waiting.js';
 import { failures, onBoth, range, same, sorted, through } from './support.js';
 
 const whose = (item, ctx) => ctx.send([ctx.index, item]);

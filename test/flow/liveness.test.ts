@@ -26,9 +26,9 @@ import {
 import { shapeOf } from '../../src/flow/blocks/shape.js';
 import { Site } from '../../src/flow/engine/site.js';
 import { wire } from '../../src/flow/wiring/wire.js';
-import { systemClock } from '../../src/stream/clock.js';
-import { Scope } from '../../src/stream/scope.js';
-import { deferred } from '../../src/stream/waiting.js';
+import { systemClock } from '../../src/async/clock.js';
+import { Scope } from '../../src/async/scope.js';
+import { deferred } from '../../src/async/waiting.js';
 import { failures, onBoth, range, same, sorted, through } from './support.js';
 
 function* endless() {

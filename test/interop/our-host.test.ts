@@ -3,9 +3,9 @@ import { type TestContext, test } from 'node:test';
 
 import { MediaUrn } from '../../src/caps/media-urn.js';
 import { FeedControl } from '../../src/execute/feed-control.js';
-import { systemClock } from '../../src/stream/clock.js';
-import { LiveReference } from '../../src/stream/live-selector.js';
-import { deferred } from '../../src/stream/waiting.js';
+import { systemClock } from '../../src/async/clock.js';
+import { LiveReference } from '../../src/values/live-selector.js';
+import { deferred } from '../../src/async/waiting.js';
 import { FrameType } from '../../src/wire/frame.js';
 import { failureOf, inProcess, openRig, program } from '../relay/rig.js';
 
@@ -142,7 +142,7 @@ test("our host runs a cartridge on upstream's runtime", async (t) => {
       'a -> py-upper -> b',
       { a: 'x' },
       {
-        onEvent: () => relay.seats.first?.connection.heartbeat.probe(),
+        onEvent: () => relay.leases.first?.connection.heartbeat.probe(),
       },
     );
     await probed;

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 
 import { matchGlob } from '../../src/io/inputs/glob.js';
 import { PatternIndex } from '../../src/io/inputs/pattern-index.js';
-import { Scope } from '../../src/stream/scope.js';
+import { Scope } from '../../src/async/scope.js';
 import { Stage } from '../support/stage.js';
 
 const NAMES = String.raw`d1 d2 d10 d01 d03 a+b aab c++/x (a) a|b ^a $a !a @a a,b {a} [a] a{b .env

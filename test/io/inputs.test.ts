@@ -3,7 +3,7 @@ import { closeSync, openSync, symlinkSync, writeFileSync, writeSync } from 'node
 import { describe, test } from 'node:test';
 
 import { ByteSource } from '../../src/io/byte-source.js';
-import type { Feed } from '../../src/stream/feed.js';
+import type { Feed } from '../../src/values/feed.js';
 import { PUPPET, Stage } from '../support/stage.js';
 
 /** Built in, so these tests start no cartridge. */

@@ -4,8 +4,8 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 
 import { encodeJsonLines } from '../../src/io/results/encode.js';
-import { ItemBatch } from '../../src/stream/item-batch.js';
-import { Item } from '../../src/stream/item.js';
+import { ItemBatch } from '../../src/values/item-batch.js';
+import { Item } from '../../src/values/item.js';
 import { Stage } from '../support/stage.js';
 
 const linesOf = (texts) =>

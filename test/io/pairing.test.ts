@@ -4,7 +4,7 @@ import { describe, it } from 'node:test';
 import { filesOf } from '../../src/io/inputs/input.js';
 import { pairFiles } from '../../src/io/inputs/pairing.js';
 import { partAt } from '../../src/io/inputs/parts.js';
-import { Scope } from '../../src/stream/scope.js';
+import { Scope } from '../../src/async/scope.js';
 import { Stage } from '../support/stage.js';
 
 const MACHINE = 'a -> lower -> l\n(l, other=b) -> pair -> p';

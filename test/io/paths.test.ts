@@ -6,8 +6,8 @@ import fc from 'fast-check';
 import { PathSplitter } from '../../src/io/inputs/path-list.js';
 import { onDisk, pathFrom } from '../../src/io/paths.js';
 import { encode } from '../../src/io/results/encode.js';
-import { ItemBatch } from '../../src/stream/item-batch.js';
-import { Item } from '../../src/stream/item.js';
+import { ItemBatch } from '../../src/values/item-batch.js';
+import { Item } from '../../src/values/item.js';
 
 const seeded = { seed: 1, numRuns: 300 };
 

@@ -4,12 +4,12 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 
 import { WholeLines } from '../../src/io/inputs/whole-lines.js';
-import { flowOver } from '../../src/stream/flow.js';
-import { ItemBatch } from '../../src/stream/item-batch.js';
-import { Item } from '../../src/stream/item.js';
+import { streamOver } from '../../src/values/item-stream.js';
+import { ItemBatch } from '../../src/values/item-batch.js';
+import { Item } from '../../src/values/item.js';
 
 async function passed(pieces: Buffer[], { stops = false, holds = 'blocks' } = {}) {
-  const flow = flowOver(pieces.map((piece) => ItemBatch.of([new Item(piece)])).values(), false);
+  const flow = streamOver(pieces.map((piece) => ItemBatch.of([new Item(piece)])).values(), false);
   const [given, leftOut] = [[], []];
   const lines = new WholeLines({ ...flow, stop() {} }, holds, (rest) => leftOut.push(rest));
   if (stops) lines.stop();

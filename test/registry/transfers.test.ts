@@ -4,8 +4,8 @@ import type { ServerResponse } from 'node:http';
 import { Readable } from 'node:stream';
 import { test } from 'node:test';
 
-import { systemClock } from '../../src/stream/clock.js';
-import { deferred } from '../../src/stream/waiting.js';
+import { systemClock } from '../../src/async/clock.js';
+import { deferred } from '../../src/async/waiting.js';
 import { NEEDS_TERMINAL } from '../support/needs.js';
 import { sha256, Shop } from './shop.js';
 

@@ -3,22 +3,22 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { isRunning } from '../../src/stream/spool-folder.js';
+import { isRunning } from '../../src/values/spool-folder.js';
 import { Puppet } from './puppet.js';
 import { BOTH_WAYS, failureOf, openRig, program, scratchFolder } from './rig.js';
 
 const FIXTURE = 'test/sdk/cartridge.mjs';
 
-for (const [how, terms] of BOTH_WAYS) {
+for (const [how, protocol] of BOTH_WAYS) {
   test(`values of any size cross real pipes, under small limits too, ${how}`, async (t) => {
     const provider = await program(t, FIXTURE);
-    const usual = openRig(t, [provider], { terms });
+    const usual = openRig(t, [provider], { protocol });
     const { b: [large] = [] } = await usual.run('(a, times=3) -> repeat -> b', {
       a: 'é1'.repeat(1_500_000),
     });
     assert.ok(large === 'é1'.repeat(4_500_000));
     const tight = openRig(t, [provider], {
-      terms: { ...terms, maxFrame: 16_384, maxChunk: 50, initialCredit: 1 },
+      protocol: { ...protocol, maxFrame: 16_384, maxChunk: 50, initialCredit: 1 },
     });
     for (const { run } of [usual, tight]) {
       const letters = [...'añb€'.repeat(50)];

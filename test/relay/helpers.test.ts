@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 
-import { systemClock } from '../../src/stream/clock.js';
+import { systemClock } from '../../src/async/clock.js';
 import { inProcess, openRig } from './rig.js';
 
 const ITEMS = Array.from({ length: 600 }, (_, at) => String(at));

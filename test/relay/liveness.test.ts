@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { idle } from '../stream/manual-clock.js';
+import { idle } from '../async/manual-clock.js';
 import { json, pack, withLength } from '../wire/raw-peer.js';
 import { type Life, requested } from './puppet.js';
 import { failureOf } from './rig.js';

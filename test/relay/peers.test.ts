@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { test } from 'node:test';
 
 import { type Call, cap, CapError } from '../../src/sdk/index.js';
-import { deferred } from '../../src/stream/waiting.js';
-import { idle } from '../stream/manual-clock.js';
+import { deferred } from '../../src/async/waiting.js';
+import { idle } from '../async/manual-clock.js';
 import { TEXT } from '../wire/raw-peer.js';
 import { Puppet, requested } from './puppet.js';
 import { BOTH_WAYS, failureOf, inProcess, openRig } from './rig.js';
@@ -34,7 +34,7 @@ const tools = () =>
     refuse: () => Promise.reject(new CapError('not that', { code: 'REFUSED' })),
   });
 
-for (const [how, terms] of BOTH_WAYS) {
+for (const [how, protocol] of BOTH_WAYS) {
   test(`a cap calls caps outside the machine, by alias or URN, ${how}`, async (t) => {
     const large = 'x'.repeat(200_000);
     const ask = doing((text, call) =>
@@ -50,9 +50,9 @@ for (const [how, terms] of BOTH_WAYS) {
         call.peer('own', text),
       ]).then(JSON.stringify),
     );
-    const small = { ...terms, maxChunk: 4096, initialCredit: 2 };
+    const small = { ...protocol, maxChunk: 4096, initialCredit: 2 };
     const { run, relay } = openRig(t, [inProcess('caller', { ask, own: upper }), tools()], {
-      terms: small,
+      protocol: small,
     });
     const { b = [] } = await run('a -> ask -> b', { a: 'hi' });
     assert.deepEqual(JSON.parse(b[0]!), [
@@ -66,7 +66,7 @@ for (const [how, terms] of BOTH_WAYS) {
       null,
       'HI',
     ]);
-    assert.equal(relay.seats.size, 0);
+    assert.equal(relay.leases.size, 0);
   });
 }
 
@@ -100,7 +100,7 @@ test('an abort, or the death of the caller, cancels the callee', async (t) => {
     else caller.die();
     await Promise.all([failureOf(running), once(signal, 'abort')]);
     assert.equal(signal.reason.code, how === 'abort' ? 'CANCELLED' : 'ABORTED_COLLATERAL');
-    assert.equal(relay.seats.size, 0);
+    assert.equal(relay.leases.size, 0);
   }
 });
 
@@ -148,7 +148,10 @@ test('a call into the pool that its caller fills is a Deadlock, at once', async 
     message,
     'deadlock: b calls inner, which waits for the pool gpu (capacity 1), held by b',
   );
-  assert.deepEqual([await run('a -> inner -> b', { a: 'x' }), relay.seats.size], [{ b: ['X'] }, 0]);
+  assert.deepEqual(
+    [await run('a -> inner -> b', { a: 'x' }), relay.leases.size],
+    [{ b: ['X'] }, 0],
+  );
 });
 
 test('a circle through two cartridges is named whole', async (t) => {
@@ -212,5 +215,5 @@ test('a recursion without end is refused', async (t) => {
   const again = doing((text, call) => (depth++, call.peer('again', text)));
   const { run, relay } = openRig(t, [inProcess('one', { again })]);
   assert.match((await failureOf(run('a -> again -> b', { a: '' }))).message, /recursion/);
-  assert.deepEqual([depth, relay.seats.size], [257, 0]);
+  assert.deepEqual([depth, relay.leases.size], [257, 0]);
 });

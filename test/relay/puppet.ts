@@ -2,10 +2,10 @@ import type { TestContext } from 'node:test';
 
 import { parseManifest } from '../../src/caps/manifest.js';
 import type { ExecuteOptions } from '../../src/execute/options.js';
-import type { Farewell, Provider, TransportEvents } from '../../src/relay/provider.js';
+import type { ExitInfo, Provider, TransportEvents } from '../../src/relay/provider.js';
 import { Cartridge } from '../../src/sdk/cartridge.js';
 import type { CapSpec } from '../../src/sdk/spec.js';
-import { deferred, Wakeup } from '../../src/stream/waiting.js';
+import { deferred, Condition } from '../../src/async/waiting.js';
 import { fromJson, json, LIMITS, type Raw, RawPeer } from '../wire/raw-peer.js';
 import { type Input, openRig } from './rig.js';
 
@@ -13,7 +13,7 @@ import { type Input, openRig } from './rig.js';
 export class Life extends RawPeer {
   inputClosed = false;
   killed = false;
-  readonly gone = deferred<Farewell>();
+  readonly gone = deferred<ExitInfo>();
 
   constructor(
     readonly events: TransportEvents,
@@ -53,7 +53,7 @@ export class Puppet implements Provider {
   readonly manifest;
   readonly lives: Life[] = [];
   private taken = 0;
-  private readonly launched = new Wakeup();
+  private readonly launched = new Condition();
 
   constructor(declared: Record<string, object> = { f: {} }, pools = {}) {
     const caps = Object.entries(declared).map(([alias, cap]) => [alias, { ...cap, run() {} }]);

@@ -18,23 +18,23 @@ import { resolveMachine } from '../../src/plan/resolve.js';
 import { Reaper } from '../../src/process/reaper.js';
 import { serveInHost } from '../../src/project/bundled/in-host.js';
 import { Catalog } from '../../src/project/catalog.js';
-import { localSupplier } from '../../src/project/programs.js';
-import type { Supplier } from '../../src/project/supplier.js';
+import { localProvider } from '../../src/project/programs.js';
+import type { CartridgeProvider } from '../../src/project/provider.js';
 import type { LinkSettings } from '../../src/relay/connection.js';
 import type { Provider, Transport, TransportEvents } from '../../src/relay/provider.js';
 import { Switch } from '../../src/relay/switch.js';
 import { Cartridge } from '../../src/sdk/cartridge.js';
 import type { CartridgeSpec } from '../../src/sdk/spec.js';
-import { Item } from '../../src/stream/item.js';
-import { SpoolFolder } from '../../src/stream/spool-folder.js';
-import { Sequence } from '../../src/stream/value.js';
-import { ignore, Wakeup } from '../../src/stream/waiting.js';
-import { DEFAULT_TERMS } from '../../src/wire/terms.js';
-import { ManualClock } from '../stream/manual-clock.js';
+import { Item } from '../../src/values/item.js';
+import { SpoolFolder } from '../../src/values/spool-folder.js';
+import { Sequence } from '../../src/values/value.js';
+import { ignore, Condition } from '../../src/async/waiting.js';
+import { DEFAULT_PROTOCOL } from '../../src/wire/protocol-options.js';
+import { ManualClock } from '../async/manual-clock.js';
 
 export const BOTH_WAYS = [
-  ['with extensions', DEFAULT_TERMS],
-  ['in plain frames', { ...DEFAULT_TERMS, extensions: new Set() }],
+  ['with extensions', DEFAULT_PROTOCOL],
+  ['in plain frames', { ...DEFAULT_PROTOCOL, extensions: new Set() }],
 ] as const;
 
 export function scratchFolder(t: TestContext) {
@@ -56,7 +56,7 @@ export async function failureOf(work: Promise<unknown>) {
 export function program(t: TestContext, path: string) {
   const reaper = new Reaper();
   t.after(() => reaper.close());
-  return localSupplier(path, reaper);
+  return localProvider(path, reaper);
 }
 
 /** The SDK's server in this process, so that a test can hold its functions back. */
@@ -97,14 +97,14 @@ export function openRig(
 ) {
   const clock = new ManualClock();
   const events: RunEvent[] = [];
-  const told = new Wakeup();
+  const told = new Condition();
   const onEvent = (event: RunEvent) => {
     events.push(event);
     told.notify();
   };
-  const catalog = new Catalog(providers as Supplier[]);
+  const catalog = new Catalog(providers as CartridgeProvider[]);
   const folder = new SpoolFolder();
-  const settings = { clock, folder, terms: DEFAULT_TERMS, network: 'full' as const, onEvent };
+  const settings = { clock, folder, protocol: DEFAULT_PROTOCOL, network: 'full' as const, onEvent };
   const relay = new Switch(catalog, { ...settings, ...more });
   t.after(() => relay.close(0).then(() => folder.remove()));
 

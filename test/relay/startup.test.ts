@@ -4,8 +4,8 @@ import { test } from 'node:test';
 import { encode } from 'cborg';
 
 import { EXTENSIONS } from '../../src/caps/extensions.js';
-import { DEFAULT_TERMS } from '../../src/wire/terms.js';
-import { idle } from '../stream/manual-clock.js';
+import { DEFAULT_PROTOCOL } from '../../src/wire/protocol-options.js';
+import { idle } from '../async/manual-clock.js';
 import { json, LIMITS, TEXT } from '../wire/raw-peer.js';
 import { type Life, Puppet } from './puppet.js';
 import { failureOf, inProcess, openRig } from './rig.js';
@@ -45,7 +45,7 @@ test('the order is HELLO, identity, POLICY, requests; a stranger gets plain fram
 
 test('with extensions off, none are offered, and none taken', async (t) => {
   const puppet = new Puppet();
-  const rig = openRig(t, [puppet], { terms: { ...DEFAULT_TERMS, extensions: new Set() } });
+  const rig = openRig(t, [puppet], { protocol: { ...DEFAULT_PROTOCOL, extensions: new Set() } });
   const running = rig.run(MACHINE, { a: 'x' });
   const life = await puppet.started({ capdag_extensions: EXTENSIONS });
   assert.deepEqual(life.frames[0]?.meta, LIMITS);

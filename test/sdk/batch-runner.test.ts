@@ -4,12 +4,12 @@ import { test } from 'node:test';
 import { BatchInput } from '../../src/sdk/batch-values.js';
 import { BatchRunner } from '../../src/sdk/batch.js';
 import { declareCap } from '../../src/sdk/declare.js';
-import { Pacer } from '../../src/sdk/pacer.js';
-import { Item } from '../../src/stream/item.js';
-import { Scope } from '../../src/stream/scope.js';
-import { flowOf, Sequence } from '../../src/stream/value.js';
-import { deferred, ignore } from '../../src/stream/waiting.js';
-import { ManualClock } from '../stream/manual-clock.js';
+import { CallSlicer } from '../../src/sdk/call-slicer.js';
+import { Item } from '../../src/values/item.js';
+import { Scope } from '../../src/async/scope.js';
+import { streamOf, Sequence } from '../../src/values/value.js';
+import { deferred, ignore } from '../../src/async/waiting.js';
+import { ManualClock } from '../async/manual-clock.js';
 
 test('a batch sends nothing after its last report, however long that takes to leave', async () => {
   const [clock, room] = [new ManualClock(), deferred()];
@@ -22,12 +22,12 @@ test('a batch sends nothing after its last report, however long that takes to le
   const batch = new BatchRunner(
     [{ cap: declareCap('later', async (text) => text), args: {}, varying: [] }],
     { calls: 1 },
-    { scope, pacer: new Pacer(clock, ignore), roomToSend: ignore },
+    { scope, slicer: new CallSlicer(clock, ignore), roomToSend: ignore },
     clock,
     { reports: { write, end: () => sent.push('end') } },
   );
   const running = batch.run(
-    await BatchInput.read(flowOf(new Sequence([new Item('a')])), false, scope),
+    await BatchInput.read(streamOf(new Sequence([new Item('a')])), false, scope),
   );
   await clock.advance(1000);
   room.resolve();

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { cap, type Item } from '../../src/sdk/index.js';
-import { deferred } from '../../src/stream/waiting.js';
-import { idle } from '../stream/manual-clock.js';
+import { deferred } from '../../src/async/waiting.js';
+import { idle } from '../async/manual-clock.js';
 import { type RawFlow, TEXT } from '../wire/raw-peer.js';
 import { greeted } from './raw-host.js';
 

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 
 import { declareCap } from '../../src/sdk/declare.js';
 import { watchIdleness } from '../../src/sdk/idleness.js';
-import { systemClock } from '../../src/stream/clock.js';
+import { systemClock } from '../../src/async/clock.js';
 
 test('a cap is taken to wait only after a row of batches that left the thread idle', () => {
   let [now, idle] = [0, 0];

@@ -3,9 +3,9 @@ import type { TestContext } from 'node:test';
 import { Cartridge } from '../../src/sdk/cartridge.js';
 import { Server } from '../../src/sdk/server.js';
 import type { CartridgeSpec } from '../../src/sdk/spec.js';
-import { SpoolFolder } from '../../src/stream/spool-folder.js';
+import { SpoolFolder } from '../../src/values/spool-folder.js';
 import { scratchFolder } from '../relay/rig.js';
-import { ManualClock } from '../stream/manual-clock.js';
+import { ManualClock } from '../async/manual-clock.js';
 import { fromJson, LIMITS, type Raw, RawPeer } from '../wire/raw-peer.js';
 
 /** The test as the host of the SDK's server. A frame that is fatal to the link throws in `send`. */

@@ -3,8 +3,8 @@ import { test } from 'node:test';
 
 import { parseManifest } from '../../src/caps/manifest.js';
 import { cap } from '../../src/sdk/index.js';
-import { deferred } from '../../src/stream/waiting.js';
-import { idle } from '../stream/manual-clock.js';
+import { deferred } from '../../src/async/waiting.js';
+import { idle } from '../async/manual-clock.js';
 import { fromJson, json, LIMITS } from '../wire/raw-peer.js';
 import { greeted, rawHost } from './raw-host.js';
 

@@ -4,8 +4,8 @@ import { test } from 'node:test';
 import { encode } from 'cborg';
 
 import { cap, CapError } from '../../src/sdk/index.js';
-import { deferred } from '../../src/stream/waiting.js';
-import { idle } from '../stream/manual-clock.js';
+import { deferred } from '../../src/async/waiting.js';
+import { idle } from '../async/manual-clock.js';
 import { bytesOf, fnv, type RawFlow, TEXT } from '../wire/raw-peer.js';
 import { argument, greeted } from './raw-host.js';
 

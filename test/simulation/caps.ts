@@ -118,7 +118,7 @@ export class Caps {
     this.strike(step, work, true);
     this.calls.get(step).push(work.digest);
     // Each process has a folder of its own.
-    if (step.farm?.key) this.keyed.get(step).push([work.key, call.setting.folder, work.digest]);
+    if (step.farm?.key) this.keyed.get(step).push([work.key, call.context.folder, work.digest]);
     const [main] = step.outputs;
     return main?.sequence && !main.optional ? [] : undefined;
   }

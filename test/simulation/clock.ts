@@ -1,5 +1,5 @@
 const HORIZON_MS = 24 * 3600_000;
-const MOST_TURNS = 3_000_000;
+const MAX_TURNS = 3_000_000;
 
 /** A tick that is asked for from a promise comes only when no other promise is ready. */
 const promisesSettled = () => new Promise((resolve) => process.nextTick(resolve));
@@ -34,11 +34,11 @@ export class VirtualClock {
   sleep(ms, signal?) {
     return new Promise<void>((resolve) => {
       const wake = () => {
-        callOff();
+        cancelTimer();
         signal?.removeEventListener('abort', wake);
         resolve();
       };
-      const callOff = this.after(signal?.aborted ? 0 : ms, wake);
+      const cancelTimer = this.after(signal?.aborted ? 0 : ms, wake);
       signal?.addEventListener('abort', wake);
     });
   }
@@ -59,8 +59,8 @@ export class VirtualClock {
         };
         view.pending++;
         view.set++;
-        const callOff = this.after(ms, () => [close(), action()]);
-        return () => [close(), callOff()];
+        const cancelTimer = this.after(ms, () => [close(), action()]);
+        return () => [close(), cancelTimer()];
       },
     };
     return view;
@@ -73,7 +73,7 @@ export class VirtualClock {
     for (; !condition(); await promisesSettled()) {
       const next = this.agenda.pop();
       if (next === undefined || next.at > deadline) throw new Error(`hang: waiting for ${what}`);
-      if (++this.turns > MOST_TURNS) throw new Error(`livelock: waiting for ${what}`);
+      if (++this.turns > MAX_TURNS) throw new Error(`livelock: waiting for ${what}`);
       this.time = next.at;
       next.action();
     }

@@ -1,6 +1,6 @@
-import { ItemBatch } from '../../src/stream/item-batch.js';
-import { Item } from '../../src/stream/item.js';
-import { Wakeup } from '../../src/stream/waiting.js';
+import { ItemBatch } from '../../src/values/item-batch.js';
+import { Item } from '../../src/values/item.js';
+import { Condition } from '../../src/async/waiting.js';
 
 /** A feed that a test fills, as a writer fills a pipe: what has not been read is lost at a stop. */
 export class TestFeed {
@@ -11,11 +11,11 @@ export class TestFeed {
   private readonly waiting = [];
   private ended = false;
   private failure;
-  private readonly changed = new Wakeup();
+  private readonly changed = new Condition();
 
   constructor(
     readonly isSequence = true,
-    private readonly mostAtOnce = 16,
+    private readonly maxAtOnce = 16,
   ) {}
 
   push(...values) {
@@ -32,7 +32,7 @@ export class TestFeed {
 
   async read() {
     while (this.waiting.length === 0 && !this.ended) await this.changed.wait();
-    const values = this.waiting.splice(0, this.mostAtOnce);
+    const values = this.waiting.splice(0, this.maxAtOnce);
     if (values.length > 0)
       return ItemBatch.of(values.map((each) => new Item(each, this.taken.push(each) - 1)));
     if (this.failure) throw this.failure;

@@ -189,11 +189,12 @@ function judgeWork(
     const before =
       [...(earlier?.caps.calls ?? [])].find(([{ name }]) => name === step.name)?.[1] ?? [];
     const made = [...before, ...own];
-    const isKept =
-      run.plan.neverKept && ![...run.plan.neverKept.keys()].some(({ name }) => name === step.name);
+    const isResumable =
+      run.plan.notResumable &&
+      ![...run.plan.notResumable.keys()].some(({ name }) => name === step.name);
     // A synthetic feed's items differ in their times.
     const isRepeatable = !scenario.inputs.some(({ kind }) => kind === 'reference');
-    if (earlier?.run.result?.verdict === 'completed' && isKept && isRepeatable) {
+    if (earlier?.run.result?.verdict === 'completed' && isResumable && isRepeatable) {
       assert.deepEqual(
         own.filter((digest) => before.includes(digest)),
         [],

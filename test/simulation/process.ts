@@ -1,6 +1,6 @@
 import { Server } from '../../src/sdk/server.js';
-import { cancellation } from '../../src/stream/scope.js';
-import { deferred } from '../../src/stream/waiting.js';
+import { cancellation } from '../../src/async/scope.js';
+import { deferred } from '../../src/async/waiting.js';
 
 /** One direction of a link. Bytes keep their order, but are delayed, cut up and joined. */
 class Pipe {
@@ -60,8 +60,8 @@ export class MemoryProcess {
   reaped = false;
   readonly session;
   readonly folder;
-  private readonly farewell = deferred();
-  readonly gone = this.farewell.promise;
+  private readonly exitInfo = deferred();
+  readonly gone = this.exitInfo.promise;
   private how;
   private readonly stdin;
   private readonly stdout;
@@ -83,7 +83,7 @@ export class MemoryProcess {
         host.end();
         rig.clock.after(rig.random.next() * rig.network.delay, () => {
           this.reaped = true;
-          this.farewell.resolve({ how: this.how, stderrTail: [] });
+          this.exitInfo.resolve({ how: this.how, stderrTail: [] });
         });
       },
     });

@@ -14,13 +14,13 @@ import { resolveMachine } from '../../src/plan/resolve.js';
 import { Catalog } from '../../src/project/catalog.js';
 import { Switch } from '../../src/relay/switch.js';
 import { Cartridge } from '../../src/sdk/cartridge.js';
-import { Breather } from '../../src/stream/breather.js';
-import { Item } from '../../src/stream/item.js';
-import { Scope } from '../../src/stream/scope.js';
-import { SpoolFolder } from '../../src/stream/spool-folder.js';
-import { Sequence } from '../../src/stream/value.js';
+import { TimeSlicer } from '../../src/async/time-slicer.js';
+import { Item } from '../../src/values/item.js';
+import { Scope } from '../../src/async/scope.js';
+import { SpoolFolder } from '../../src/values/spool-folder.js';
+import { Sequence } from '../../src/values/value.js';
 import { frameName } from '../../src/wire/frame.js';
-import { DEFAULT_TERMS } from '../../src/wire/terms.js';
+import { DEFAULT_PROTOCOL } from '../../src/wire/protocol-options.js';
 import { VirtualClock } from './clock.js';
 import { MemoryProcess } from './process.js';
 import { Random } from './random.js';
@@ -40,7 +40,7 @@ class WatchedFolder extends SpoolFolder {
 }
 
 // It goes by real time, which the virtual clock would not wait for.
-Object.defineProperty(Breather.prototype, 'due', { value: false });
+Object.defineProperty(TimeSlicer.prototype, 'due', { value: false });
 
 const NOTED_FRAMES = new Set(['REQ', 'CANCEL', 'CLOSE_STREAM']);
 
@@ -64,7 +64,13 @@ export class Rig {
   private launching = 0;
 
   /** Batches grow only in long maps, so `batchSize` lets a short one have them too. */
-  constructor({ seed = 1, memoryLimit = 1 << 18, terms = {}, network = {}, batchSize = 0 } = {}) {
+  constructor({
+    seed = 1,
+    memoryLimit = 1 << 18,
+    protocol = {},
+    network = {},
+    batchSize = 0,
+  } = {}) {
     this.random = new Random(seed);
     this.clock = new VirtualClock(this.random);
     this.timers = this.clock.counted();
@@ -74,7 +80,7 @@ export class Rig {
     this.relay = new Switch(this.catalog, {
       clock: this.timers,
       folder: this.folder,
-      terms: { ...DEFAULT_TERMS, ...terms },
+      protocol: { ...DEFAULT_PROTOCOL, ...protocol },
       network: 'offline',
       onEvent: () => {},
       onFrame: (_, direction, frame) => {
@@ -149,7 +155,7 @@ export class Rig {
 
   /** What must hold at the very moment of a verdict. */
   assertNothingHeld() {
-    assert.equal(this.relay.seats.size, 0, 'a seat is left');
+    assert.equal(this.relay.leases.size, 0, 'a lease is left');
     for (const cap of this.providers.flatMap(({ manifest }) => manifest.caps)) {
       for (const pool of this.relay.poolsOf(cap)) assert.equal(pool.active, 0, 'a slot is left');
     }

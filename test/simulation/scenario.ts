@@ -21,7 +21,7 @@ export function scenarioOf(seed, long) {
     inputs: inputs.filter(({ name }) => read.has(name)),
     stalls: style.stalls,
     unordered: style.unordered,
-    mostCalls: long ? 1500 : 100,
+    maxCalls: long ? 1500 : 100,
     pools: times(2, () => ({ all: random.chance(style.pools / 3) ? 1 + random.below(3) : 0 })).map(
       (pools) => ({ ...pools, left: random.pick(1, 1, 2), right: random.pick(1, 1, 3) }),
     ),
@@ -51,7 +51,7 @@ function rigOf(seed, random, { long }) {
     seed: ~seed,
     batchSize: long ? undefined : random.pick(undefined, undefined, 2, 5),
     memoryLimit: random.pick(1 << 18, 1 << 18, 2000, 300, long ? 300 : 50),
-    terms: {
+    protocol: {
       extensions: extensionsOf(random),
       initialCredit: random.pick(32, 32, 4, 2, 1),
       maxChunk: random.pick(1 << 18, 1 << 18, 256, 24),

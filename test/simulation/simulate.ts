@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 import { MediaUrn } from '../../src/caps/media-urn.js';
-import { Item } from '../../src/stream/item.js';
-import { LiveReference } from '../../src/stream/live-selector.js';
+import { Item } from '../../src/values/item.js';
+import { LiveReference } from '../../src/values/live-selector.js';
 import { Caps } from './caps.js';
 import { evaluate } from './evaluate.js';
 import { TestFeed } from './feed.js';
@@ -67,7 +67,7 @@ function prepare(seed) {
     try {
       const plan = rig.plan(scenario.text, { ...scenario.options, inputs });
       const shape = new Shape(scenario, plan.machine);
-      const undisturbed = evaluate(scenario, shape, plannedLength, scenario.mostCalls);
+      const undisturbed = evaluate(scenario, shape, plannedLength, scenario.maxCalls);
       return { scenario, rig, caps, inputs, plan, shape, undisturbed };
     } catch (thrown) {
       if (!(thrown instanceof RangeError) && thrown.kind !== 'UnorderedZip') throw thrown;

@@ -4,17 +4,17 @@ import { test } from 'node:test';
 import { decode, encode } from 'cborg';
 import fc from 'fast-check';
 
-import { ItemBatch } from '../../src/stream/item-batch.js';
-import { Item, releaseAll } from '../../src/stream/item.js';
-import { SpoolFolder } from '../../src/stream/spool-folder.js';
+import { ItemBatch } from '../../src/values/item-batch.js';
+import { Item, releaseAll } from '../../src/values/item.js';
+import { SpoolFolder } from '../../src/values/spool-folder.js';
 import { Assembler } from '../../src/wire/assembler.js';
 import { chunksOf as cut, isOpaque, unpack as itemsIn } from '../../src/wire/chunks.js';
-import { DEFAULT_TERMS } from '../../src/wire/terms.js';
+import { DEFAULT_PROTOCOL } from '../../src/wire/protocol-options.js';
 import { BOTH_WAYS, scratchFolder } from '../relay/rig.js';
 
 const unpack = (payload: Buffer, count: number) =>
   itemsIn(payload, count).items.map(({ content }) => content as string | Buffer);
-const chunksOf = (items, isSequence, terms) => cut(ItemBatch.of(items), isSequence, terms);
+const chunksOf = (items, isSequence, protocol) => cut(ItemBatch.of(items), isSequence, protocol);
 const SEEDED = { seed: 5, numRuns: 200 };
 const bytes = fc.uint8Array({ maxLength: 300, size: 'max' }).map((each) => Buffer.from(each));
 const content = fc.oneof(bytes, fc.string({ unit: 'binary' }), fc.string());
@@ -23,7 +23,11 @@ const maxChunk = fc.integer({ min: 1, max: 400 });
 test('one value is cut into complete byte strings of at most max_chunk', () => {
   const property = fc.property(content, maxChunk, (value, maxChunk) => {
     const chunks = [
-      ...chunksOf([new Item(value)], false, { ...DEFAULT_TERMS, maxChunk, extensions: new Set() }),
+      ...chunksOf([new Item(value)], false, {
+        ...DEFAULT_PROTOCOL,
+        maxChunk,
+        extensions: new Set(),
+      }),
     ];
     const parts: Uint8Array[] = chunks.map(({ payload }) => decode(payload));
     assert.ok(parts.every(({ length }) => length <= maxChunk));
@@ -34,7 +38,7 @@ test('one value is cut into complete byte strings of at most max_chunk', () => {
 
 test('with extensions, one value comes through in pieces of at most max_chunk', () => {
   const property = fc.property(content, maxChunk, (value, maxChunk) => {
-    const chunks = [...chunksOf([new Item(value)], false, { ...DEFAULT_TERMS, maxChunk })];
+    const chunks = [...chunksOf([new Item(value)], false, { ...DEFAULT_PROTOCOL, maxChunk })];
     const parts = chunks
       .flatMap(({ payload, packed }) =>
         packed === undefined ? [decode(payload)] : unpack(payload, packed),
@@ -50,7 +54,7 @@ test('in plain frames an item is encoded once, and begins a chunk that bears its
   const property = fc.property(fc.array(content), maxChunk, (values, maxChunk) => {
     const items = values.map((value, at) => new Item(value, at, undefined, { at }));
     const chunks = [
-      ...chunksOf(items, true, { ...DEFAULT_TERMS, maxChunk, extensions: new Set() }),
+      ...chunksOf(items, true, { ...DEFAULT_PROTOCOL, maxChunk, extensions: new Set() }),
     ];
     const encoded: Buffer[][] = [];
     for (const { payload, meta } of chunks) {
@@ -67,7 +71,7 @@ test('in plain frames an item is encoded once, and begins a chunk that bears its
   fc.assert(property, SEEDED);
 });
 
-for (const [how, terms] of BOTH_WAYS) {
+for (const [how, protocol] of BOTH_WAYS) {
   test(`items come through chunks of any size, in memory or on disk, ${how}`, (t) => {
     const folder = new SpoolFolder(undefined, 400, scratchFolder(t));
     const halves = fc.constantFrom('a\ud83d', '\ude00b', '€'.repeat(9));
@@ -78,7 +82,7 @@ for (const [how, terms] of BOTH_WAYS) {
         ...chunksOf(
           sent.map((each) => new Item(each)),
           true,
-          { ...terms, maxChunk },
+          { ...protocol, maxChunk },
         ),
       ];
       assert.ok(chunks.every(({ payload }) => payload.length <= maxChunk));
@@ -99,7 +103,7 @@ for (const [how, terms] of BOTH_WAYS) {
 
 test('a pack of wide characters keeps to max_chunk', () => {
   const items = Array.from({ length: 50 }, () => new Item('€'.repeat(9)));
-  const chunks = [...chunksOf(items, true, { ...DEFAULT_TERMS, maxChunk: 300 })];
+  const chunks = [...chunksOf(items, true, { ...DEFAULT_PROTOCOL, maxChunk: 300 })];
   assert.ok(chunks.length < items.length && chunks.every(({ payload }) => payload.length <= 300));
 });
 
@@ -107,7 +111,7 @@ test('halves of a character in neighbouring items stay apart', () => {
   const [chunk] = chunksOf(
     'a😀'.split('').map((half) => new Item(half)),
     true,
-    DEFAULT_TERMS,
+    DEFAULT_PROTOCOL,
   );
   assert.deepEqual(unpack(chunk!.payload, 3).map(String), ['a', '\ufffd', '\ufffd']);
 });
@@ -118,7 +122,7 @@ test('a value that is no string is put together and passed on undecoded', () => 
   const items = [...whole].flatMap((byte) => assembler.add(Buffer.of(byte), undefined, 0) ?? []);
   assert.deepEqual(items.map(isOpaque), [true]);
   assert.deepEqual(
-    [...chunksOf(items, true, DEFAULT_TERMS)],
+    [...chunksOf(items, true, DEFAULT_PROTOCOL)],
     [{ payload: whole, meta: undefined }],
   );
 });

@@ -5,14 +5,14 @@ import { encode } from 'cborg';
 import fc from 'fast-check';
 
 import { Failure } from '../../src/events/failure.js';
-import { systemClock } from '../../src/stream/clock.js';
+import { systemClock } from '../../src/async/clock.js';
 import { checksum } from '../../src/wire/checksum.js';
 import { decodeFrame } from '../../src/wire/decode.js';
 import { FrameEncoder } from '../../src/wire/encode.js';
 import { type Frame, FrameType } from '../../src/wire/frame.js';
 import { Link } from '../../src/wire/link.js';
-import { DEFAULT_TERMS } from '../../src/wire/terms.js';
-import { idle } from '../stream/manual-clock.js';
+import { DEFAULT_PROTOCOL } from '../../src/wire/protocol-options.js';
+import { idle } from '../async/manual-clock.js';
 import { fnv, pack, type Raw, withLength } from './raw-peer.js';
 
 const SEEDED = { seed: 6, numRuns: 300 };
@@ -51,8 +51,8 @@ function byOracle(frame: Frame) {
   return pack({ ...frame, id: raw(frame.id), routingId: raw(frame.routingId) });
 }
 
-function received(parts: Buffer[], maxFrame = DEFAULT_TERMS.maxFrame) {
-  const link = new Link({ write: () => true }, systemClock, { ...DEFAULT_TERMS, maxFrame });
+function received(parts: Buffer[], maxFrame = DEFAULT_PROTOCOL.maxFrame) {
+  const link = new Link({ write: () => true }, systemClock, { ...DEFAULT_PROTOCOL, maxFrame });
   const all: Frame[] = [];
   for (const part of parts) link.receive(part, (frame) => all.push(frame));
   return { all, inside: link.insideFrame };
@@ -154,8 +154,8 @@ test('a malformed frame is refused with its cause', () => {
 
 test('a frame above the limit is not written, and the others leave together', async () => {
   const writes: Buffer[] = [];
-  const terms = { ...DEFAULT_TERMS, maxFrame: 100 };
-  const link = new Link({ write: (each) => writes.push(each) > 0 }, systemClock, terms);
+  const protocol = { ...DEFAULT_PROTOCOL, maxFrame: 100 };
+  const link = new Link({ write: (each) => writes.push(each) > 0 }, systemClock, protocol);
   const frame = (size: number) => ({ type: FrameType.END, id: size, payload: Buffer.alloc(size) });
   link.send(frame(88 - 1));
   assert.throws(() => link.send(frame(88)), /101 bytes is above the limit of 100/);

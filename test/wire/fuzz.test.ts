@@ -4,15 +4,15 @@ import { test } from 'node:test';
 import { decode, encode } from 'cborg';
 
 import { Failure } from '../../src/events/failure.js';
-import { releaseAll } from '../../src/stream/item.js';
-import { SpoolFolder } from '../../src/stream/spool-folder.js';
+import { releaseAll } from '../../src/values/item.js';
+import { SpoolFolder } from '../../src/values/spool-folder.js';
 import { decodeFrame } from '../../src/wire/decode.js';
 import { Link } from '../../src/wire/link.js';
 import { OpaqueValue } from '../../src/wire/opaque-value.js';
 import { Session } from '../../src/wire/session.js';
-import { DEFAULT_TERMS } from '../../src/wire/terms.js';
+import { DEFAULT_PROTOCOL } from '../../src/wire/protocol-options.js';
 import { type Random, times } from '../simulation/random.js';
-import { ManualClock } from '../stream/manual-clock.js';
+import { ManualClock } from '../async/manual-clock.js';
 import { forSeeds } from '../support/seeds.js';
 import { pack, type Raw, TEXT, TYPES, withLength } from './raw-peer.js';
 
@@ -90,7 +90,7 @@ function heard(reads: Buffer[]): string[] {
   };
   const failures: Failure[] = [];
   const clock = Object.assign(new ManualClock(), { soon: () => {} });
-  const link = new Link({ write: () => true }, clock, DEFAULT_TERMS);
+  const link = new Link({ write: () => true }, clock, DEFAULT_PROTOCOL);
   const session = new Session(link, new SpoolFolder(), {
     serve: ({ scope }) => scope.onCancel((reason) => failures.push(scope.failure ?? reason)),
     control: ({ type }) => log.push(TYPES[type]),

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 
 import { decode, decodeFirst, encode } from 'cborg';
 
-import { Wakeup } from '../../src/stream/waiting.js';
+import { Condition } from '../../src/async/waiting.js';
 
 /* One end of a link, a frame at a time. It shares no protocol code with src/. */
 
@@ -65,7 +65,7 @@ export class RawPeer {
   readonly frames: Raw[] = [];
   private readonly unread: Raw[] = [];
   private rest = Buffer.alloc(0);
-  private readonly arrived = new Wakeup();
+  private readonly arrived = new Condition();
 
   constructor(readonly write: (bytes: Buffer) => unknown) {}
 

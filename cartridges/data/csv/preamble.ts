@@ -1,5 +1,5 @@
 const SEP_LINE = /^"?sep=([^"\r\n])"?[,;\t ]*(?=[\r\n])/i;
-const LONGEST_SEP_LINE = 1000;
+const MAX_SEP_LINE = 1000;
 
 /** Passes over what is above a table: the lines to `skip`, and a spreadsheet's `sep=;`. */
 export class Preamble {
@@ -16,8 +16,8 @@ export class Preamble {
   push(text: string, isLast: boolean): string | undefined {
     this.pending += text;
     if (this.atStart) {
-      const start = this.pending.slice(0, LONGEST_SEP_LINE);
-      if (!isLast && start.length < LONGEST_SEP_LINE && !/[\r\n]/.test(start)) return undefined;
+      const start = this.pending.slice(0, MAX_SEP_LINE);
+      if (!isLast && start.length < MAX_SEP_LINE && !/[\r\n]/.test(start)) return undefined;
       this.atStart = false;
       this.delimiter = SEP_LINE.exec(start)?.[1];
       if (this.delimiter !== undefined) this.skip ||= 1;

@@ -1,7 +1,7 @@
 import { CapError } from 'capdag/sdk';
 import Papa from 'papaparse';
 
-import { LONGEST_ROW } from '../records.js';
+import { MAX_ROW } from '../records.js';
 import { afterQuoted, splitLine, tidier } from './quoting.js';
 
 export interface Row {
@@ -67,8 +67,8 @@ export class RowReader {
     else this.parseLines();
     // Reading a long row again for each of its pieces would take quadratic time.
     const { length } = this.pending;
-    this.retryAt = length < LONG_ROW ? 0 : Math.min(2 * length, LONGEST_ROW + 1);
-    if (length > LONGEST_ROW) this.fail('is too long; is a quote never closed?');
+    this.retryAt = length < LONG_ROW ? 0 : Math.min(2 * length, MAX_ROW + 1);
+    if (length > MAX_ROW) this.fail('is too long; is a quote never closed?');
     else if (isLast && length > 0) this.fail('has a quote that is never closed');
   }
 

@@ -14,7 +14,7 @@ const ANY_WORD = new RegExp(`(${WORDS})(?![a-z])`, 'i');
 const LABEL = new RegExp(`^\\P{L}*(${WORDS})\\P{L}*([([].*)?$`, 'iu');
 /** "Total sales" is a label and "Total Recall" is not, so here the figures decide. */
 const PHRASE = new RegExp(`^(${WORDS})[\\s:,]|\\s(${WORDS}):?$`, 'iu');
-const LONGEST_LABEL = 60;
+const MAX_LABEL = 60;
 
 /** No company or category is called that. */
 const SUBTOTAL = /^\P{L}*(sub[ -]?total|grand[ -]?total|zwischensumme)/iu;
@@ -168,7 +168,7 @@ export class Totals {
     for (let column = 0; column < cells.length; column++) {
       if (!ANY_WORD.test(cells[column]!)) continue;
       const text = cells[column]!.trim();
-      if (text.length > LONGEST_LABEL) continue;
+      if (text.length > MAX_LABEL) continue;
       const isWord = LABEL.test(text);
       if (!isWord && !PHRASE.test(text)) continue;
       // Nothing stands above the first row, so there the word is a value of its column.

@@ -5,7 +5,7 @@ import { isBlank, notJson, ValueScanner } from './scanner.js';
 /** Whether an array gives its elements, or is a row itself. */
 export type Arrays = 'elements' | 'rows';
 
-const MOST_HELD = 1 << 20;
+const MAX_HELD = 1 << 20;
 
 /**
  * start → lines, or start → opened → element ⇄ comma → closed → opened.
@@ -105,7 +105,7 @@ export class JsonSplitter {
     held.elements.push(element);
     held.size += element.length;
     const isRecord = held.elements.length === 1 && element.startsWith('{');
-    if (!isRecord && held.size < MOST_HELD && held.line === this.line) return [];
+    if (!isRecord && held.size < MAX_HELD && held.line === this.line) return [];
     this.held = undefined;
     return held.elements;
   }

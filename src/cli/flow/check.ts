@@ -1,11 +1,15 @@
 import { escapeControls } from '../../events/escape.js';
 import { place } from '../../flow/groups/placement.js';
 import { explanation, factsOf, itemEdges, ruleOf } from '../../flow/wiring/describe.js';
-import type { Session } from '../session.js';
+import type { CommandSession } from '../session.js';
 import { inspectFlow, requestFor } from './load.js';
 
 /** `capdag check`, of a flow. */
-export async function checkFlow(file: string, words: string[], session: Session): Promise<void> {
+export async function checkFlow(
+  file: string,
+  words: string[],
+  session: CommandSession,
+): Promise<void> {
   const { flags } = session;
   const { stdout } = session.stdio;
   const deployment = await session.supervisor.deployment();

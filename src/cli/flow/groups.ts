@@ -8,22 +8,22 @@ import { Driver } from '../../flow/groups/drive.js';
 import { Follower } from '../../flow/groups/follow.js';
 import { fixedGroup, place } from '../../flow/groups/placement.js';
 import { isSource, type WiredGraph } from '../../flow/wiring/graph.js';
-import { Scope } from '../../stream/scope.js';
-import type { Session } from '../session.js';
+import { Scope } from '../../async/scope.js';
+import type { CommandSession } from '../session.js';
 import { dieWithLauncher, withholdStdin } from './launched.js';
 import { type LoadedFlow, loadFlow } from './load.js';
 
 /** The first group drives, or else `launch` does. */
 export async function driverFor(
   graph: WiredGraph,
-  session: Session,
+  session: CommandSession,
   launch?: () => Promise<void>,
 ): Promise<Driver> {
   const { flags } = session;
-  const { tell } = session.supervisor;
+  const { emit } = session.supervisor;
   const deployment = (await session.supervisor.deployment())!;
   const { file, deathOf } = deployment;
-  const driver = new Driver(graph, flags.group, { file, tell, deathOf });
+  const driver = new Driver(graph, flags.group, { file, emit, deathOf });
   if (!launch && flags.group === undefined && file.groups.length > 0) {
     const hint = 'run the same command on each host with --group NAME, or use `capdag launch`';
     throw usage(
@@ -38,9 +38,13 @@ export async function driverFor(
 }
 
 /** Any other group serves that one run, and ends with its verdict. */
-export async function follow(module: string, words: string[], session: Session): Promise<Verdict> {
+export async function follow(
+  module: string,
+  words: string[],
+  session: CommandSession,
+): Promise<Verdict> {
   const { flags } = session;
-  const { tell } = session.supervisor;
+  const { emit } = session.supervisor;
   session.interrupts.mayStop = false;
   const scope = new Scope(session.supervisor.scope);
   const orphaned = (): void => scope.fail(peerLost('its launcher has gone'));
@@ -54,14 +58,14 @@ export async function follow(module: string, words: string[], session: Session):
   const onReady = (): void => session.voice.insist([`Serving ${titleOf(group)}`]);
   const setting = { runtime: flags.runtime ?? 'async', scope, origin };
   const flushed = (): Promise<void> => session.stdio.stdout.flushed();
-  return new Follower(graph, group, { file, tell, onReady }, setting, flushed).follow();
+  return new Follower(graph, group, { file, emit, onReady }, setting, flushed).follow();
 }
 
 /** The launcher has loaded the module already, and has printed what that prints. */
 async function loadLaunched(
   module: string,
   words: string[],
-  session: Session,
+  session: CommandSession,
   file: DeployFile,
   group: FixedGroup,
 ): Promise<LoadedFlow> {

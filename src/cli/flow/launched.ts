@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { Worker } from 'node:worker_threads';
 
 import { usage } from '../../events/failure.js';
-import { deferred, ignore } from '../../stream/waiting.js';
+import { deferred, ignore } from '../../async/waiting.js';
 
 /* A launched group's stdin is its tie to the launcher, and the flow's own code runs beside that. */
 

@@ -10,7 +10,7 @@ import { wire } from '../../flow/wiring/wire.js';
 import { lookAt } from '../../io/paths.js';
 import { placeInReport } from '../../project/modules/place.js';
 import type { RunFlags } from '../flags.js';
-import type { Session } from '../session.js';
+import type { CommandSession } from '../session.js';
 
 const FOR_MACHINES =
   'input filesFrom null lines from live selector arg control output force keepIntermediates ' +
@@ -25,7 +25,7 @@ export interface LoadedFlow {
 export async function loadFlow(
   file: string,
   words: string[],
-  session: Session,
+  session: CommandSession,
   { isSilent = false } = {},
 ): Promise<LoadedFlow> {
   const { flags } = session;
@@ -48,7 +48,7 @@ export async function loadFlow(
 export async function inspectFlow(
   file: string,
   words: string[],
-  session: Session,
+  session: CommandSession,
 ): Promise<WiredGraph> {
   const request = { ...(await requestFor(file, words, session)), inspects: true };
   return (await vet(request, session.supervisor.scope).catch(placeIn(request.path)))!;
@@ -58,7 +58,7 @@ export async function inspectFlow(
 export async function requestFor(
   file: string,
   words: string[],
-  session: Session,
+  session: CommandSession,
 ): Promise<VetRequest> {
   const { flags } = session;
   const odd = FOR_MACHINES.split(' ').find((key) => flags[key as keyof RunFlags] !== undefined);

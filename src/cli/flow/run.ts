@@ -1,33 +1,33 @@
 import { COMPLETED, EXIT, failedWith, type Verdict } from '../../events/verdict.js';
 import { Narrator } from '../../flow/narrator.js';
 import { finishPendingWork } from '../../flow/pending-work.js';
-import { perform, type Setting } from '../../flow/perform.js';
+import { perform, type PerformOptions } from '../../flow/perform.js';
 import { isSource, type WiredGraph } from '../../flow/wiring/graph.js';
 import { Progress } from '../../report/progress/progress.js';
-import { systemClock } from '../../stream/clock.js';
+import { systemClock } from '../../async/clock.js';
 import { addMeasures } from '../measures.js';
-import type { Session } from '../session.js';
+import type { CommandSession } from '../session.js';
 import { loadFlow } from './load.js';
 
 /** `capdag run`, of a flow. `beforeJoining` starts the groups, for `launch`. */
 export async function runFlow(
   file: string,
   words: string[],
-  session: Session,
+  session: CommandSession,
   beforeJoining?: () => Promise<void>,
 ): Promise<Verdict> {
   const { flags, supervisor } = session;
-  const { scope, feeds, tell } = supervisor;
+  const { scope, feeds, emit } = supervisor;
   const groups = flags.deploy === undefined ? undefined : await import('./groups.js');
   if (flags.attached || (await supervisor.deployment())?.follower) {
     return groups!.follow(file, words, session);
   }
   const { graph, origin } = await loadFlow(file, words, session);
   addMeasures(session);
-  const narrator = new Narrator(graph, tell, flags.trace !== undefined);
+  const narrator = new Narrator(graph, emit, flags.trace !== undefined);
   const taps = new Map<number, () => void>();
   narrator.onDone = (node) => taps.get(node)?.();
-  const setting: Setting = {
+  const setting: PerformOptions = {
     runtime: flags.runtime ?? 'async',
     scope,
     origin,
@@ -56,7 +56,11 @@ export async function runFlow(
   return COMPLETED;
 }
 
-async function beginReport(label: string, graph: WiredGraph, session: Session): Promise<void> {
+async function beginReport(
+  label: string,
+  graph: WiredGraph,
+  session: CommandSession,
+): Promise<void> {
   const { report, voice, stdio, flags } = session;
   const choice = flags.progress ?? 'auto';
   const progress = new Progress({ choice, board: report.board, voice, ...stdio, isTyped: false });

@@ -1,6 +1,6 @@
 import type { Verdict } from '../../events/verdict.js';
-import { systemClock } from '../../stream/clock.js';
-import { ignore } from '../../stream/waiting.js';
+import { systemClock } from '../../async/clock.js';
+import { ignore } from '../../async/waiting.js';
 import { type FixedGroup, titleOf } from '../groups.js';
 import { dialLink } from '../link/dial.js';
 import type { PeerLink } from '../link/peer-link.js';
@@ -14,17 +14,17 @@ const QUIET_WAIT_MS = 3000;
 
 export async function linkTo(
   group: FixedGroup,
-  joining: Pick<Joining, 'file' | 'scope' | 'tell' | 'purpose' | 'deathOf'>,
+  joining: Pick<Joining, 'file' | 'scope' | 'emit' | 'purpose' | 'deathOf'>,
   connectMs = joining.purpose === 'run' ? joining.file.connectMs : 0,
 ): Promise<PeerLink> {
-  const { file, scope, tell, purpose } = joining;
+  const { file, scope, emit, purpose } = joining;
   const peer = titleOf(group);
-  const note = (message: string): void => tell({ type: 'note', message });
+  const note = (message: string): void => emit({ type: 'note', message });
   const key = await file.secret.key();
   const terms = { peer, clock: systemClock, reconnectMs: file.reconnectMs, connectMs };
-  const callOff = systemClock.after(QUIET_WAIT_MS, () => note(`waiting for ${peer}`));
+  const cancelTimer = systemClock.after(QUIET_WAIT_MS, () => note(`waiting for ${peer}`));
   const dialling = { ...terms, address: group, key, greeting: { purpose } };
-  const link = await dialLink(dialling, scope).finally(callOff);
+  const link = await dialLink(dialling, scope).finally(cancelTimer);
   link.onChange = (isUp) => note(`the link to ${peer} is ${isUp ? 'up again' : 'down'}`);
   joining.deathOf?.(group)?.then((failure) => link.abandon(failure), ignore);
   return link;

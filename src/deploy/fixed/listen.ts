@@ -2,7 +2,7 @@ import * as v from 'valibot';
 
 import { Failure } from '../../events/failure.js';
 import { failedWith, type Verdict } from '../../events/verdict.js';
-import { systemClock } from '../../stream/clock.js';
+import { systemClock } from '../../async/clock.js';
 import { Duty } from '../duty.js';
 import { type FixedGroup, titleOf } from '../groups.js';
 import type { ChannelEnding } from '../link/channel.js';

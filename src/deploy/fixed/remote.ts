@@ -3,10 +3,10 @@ import * as v from 'valibot';
 import type { Cap } from '../../caps/cap.js';
 import type { Manifest } from '../../caps/manifest.js';
 import { type Failure, toFailure } from '../../events/failure.js';
-import type { Code, Supplier } from '../../project/supplier.js';
-import type { Farewell, Transport, TransportEvents } from '../../relay/provider.js';
-import type { Clock } from '../../stream/clock.js';
-import type { NetworkPolicy } from '../../wire/terms.js';
+import type { Code, CartridgeProvider } from '../../project/provider.js';
+import type { ExitInfo, Transport, TransportEvents } from '../../relay/provider.js';
+import type { Clock } from '../../async/clock.js';
+import type { NetworkPolicy } from '../../wire/protocol-options.js';
 import { type Group, titleOf } from '../groups.js';
 import type { LinkChannel } from '../link/channel.js';
 import type { PeerLink } from '../link/peer-link.js';
@@ -34,7 +34,7 @@ export class Remote {
 }
 
 /** A cartridge that a group has announced. Each of its lives is a channel of the link. */
-export class RemoteCartridge implements Supplier {
+export class RemoteCartridge implements CartridgeProvider {
   readonly kind = 'group';
   readonly origin: string;
   readonly clock: Clock;
@@ -63,17 +63,17 @@ export class RemoteCartridge implements Supplier {
     channel.onDrain = () => events.drain();
     channel.onNote = (line) =>
       typeof line === 'string' ? events.stderr(`[${group.name}] ${line}`) : events.end();
-    const killed: Farewell = { how: 'was ended by SIGKILL', stderrTail: [] };
+    const killed: ExitInfo = { how: 'was ended by SIGKILL', stderrTail: [] };
     const gone = this.remote
       .answerOn(channel)
       .then((answer) => v.parse(farewellShape, answer))
       .then(
         ({ how, stderrTail }) => ({ how: `${how} on ${titleOf(group)}`, stderrTail }),
-        (thrown): Farewell => ({ ...killed, failure: toFailure(thrown) }),
+        (thrown): ExitInfo => ({ ...killed, failure: toFailure(thrown) }),
       );
     return Promise.resolve({
       write: (bytes) => channel.write(bytes),
-      end: () => channel.tell(END_OF_INPUT),
+      end: () => channel.emit(END_OF_INPUT),
       // Its death is not waited for, since the link may be down.
       kill: () => channel.close({ answer: killed }),
       gone,

@@ -1,7 +1,7 @@
 import { EXIT_GRACE_MS } from '../../project/host.js';
-import type { Farewell, Provider, Transport } from '../../relay/provider.js';
-import type { Clock } from '../../stream/clock.js';
-import { ignore } from '../../stream/waiting.js';
+import type { ExitInfo, Provider, Transport } from '../../relay/provider.js';
+import type { Clock } from '../../async/clock.js';
+import { ignore } from '../../async/waiting.js';
 import type { LinkChannel } from '../link/channel.js';
 import { END_OF_OUTPUT } from './talk.js';
 
@@ -25,7 +25,7 @@ export class Tunnel {
   }
 
   /** Joins the channel to one life of the cartridge, and answers once that is over. */
-  async run(provider: Provider): Promise<Farewell> {
+  async run(provider: Provider): Promise<ExitInfo> {
     const { channel } = this;
     let isRead = true;
     const pace = (hasRoom: boolean): void => {
@@ -33,8 +33,8 @@ export class Tunnel {
     };
     const transport = await provider.launch({
       data: (bytes) => pace(channel.write(bytes)),
-      stderr: (line) => pace(channel.tell(line)),
-      end: () => channel.tell(END_OF_OUTPUT),
+      stderr: (line) => pace(channel.emit(line)),
+      end: () => channel.emit(END_OF_OUTPUT),
       drain: () => channel.hold(false),
     });
     this.transport = transport;
@@ -48,8 +48,8 @@ export class Tunnel {
     transport.hold?.(false);
     transport.end();
     const isKilled = ending.word !== undefined;
-    const callOff = this.clock.after(isKilled ? 0 : EXIT_GRACE_MS, () => transport.kill());
-    return transport.gone.finally(callOff);
+    const cancelTimer = this.clock.after(isKilled ? 0 : EXIT_GRACE_MS, () => transport.kill());
+    return transport.gone.finally(cancelTimer);
   }
 
   private feed(bytes: Buffer): void {

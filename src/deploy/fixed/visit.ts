@@ -3,9 +3,9 @@ import * as v from 'valibot';
 import { toFailure } from '../../events/failure.js';
 import { CodeDigests } from '../../execute/resume/fingerprints.js';
 import type { Host } from '../../project/host.js';
-import { systemClock } from '../../stream/clock.js';
-import { cancellation, Scope } from '../../stream/scope.js';
-import { ignore } from '../../stream/waiting.js';
+import { systemClock } from '../../async/clock.js';
+import { cancellation, Scope } from '../../async/scope.js';
+import { ignore } from '../../async/waiting.js';
 import { codeTextOf } from '../digest.js';
 import type { ChannelEnding, LinkChannel } from '../link/channel.js';
 import type { PeerLink } from '../link/peer-link.js';
@@ -49,29 +49,29 @@ export class Visit {
 
   private async answer(asked: Ask, channel: LinkChannel): Promise<unknown> {
     const tunnel = asked.ask === 'launch' ? new Tunnel(channel, systemClock) : undefined;
-    const { suppliers } = await this.host;
+    const { providers } = await this.host;
     switch (asked.ask) {
       case 'announce':
-        return { cartridges: offerOf(suppliers), offline: this.offline };
+        return { cartridges: offerOf(providers), offline: this.offline };
       case 'expect':
-        return suppliers.forEach((supplier, index) => {
+        return providers.forEach((provider, index) => {
           const steps = asked.steps
             .filter(({ cartridge }) => cartridge === index)
             .map(({ cap, bindings }) => ({
-              cap: announced(supplier.manifest.caps, cap),
+              cap: announced(provider.manifest.caps, cap),
               bindings,
             }));
-          if (steps.length > 0) supplier.expect?.(steps);
+          if (steps.length > 0) provider.expect?.(steps);
         });
       case 'code': {
-        const supplier = announced(suppliers, asked.cartridge);
-        const cap = announced(supplier.manifest.caps, asked.cap);
-        return codeTextOf(supplier, cap, asked.args, this.digests);
+        const provider = announced(providers, asked.cartridge);
+        const cap = announced(provider.manifest.caps, asked.cap);
+        return codeTextOf(provider, cap, asked.args, this.digests);
       }
       case 'holds':
         return this.digests.hold();
       case 'launch':
-        return tunnel?.run(announced(suppliers, asked.cartridge));
+        return tunnel?.run(announced(providers, asked.cartridge));
     }
   }
 }

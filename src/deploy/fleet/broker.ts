@@ -2,12 +2,12 @@ import { jetstream, JetStreamApiError, type JetStreamClient } from '@nats-io/jet
 import { type Msg, type NatsConnection, RequestError, TimeoutError } from '@nats-io/transport-node';
 
 import { type Failure, toFailure } from '../../events/failure.js';
-import { systemClock } from '../../stream/clock.js';
-import { cancellation, Scope } from '../../stream/scope.js';
-import { ignore, Wakeup } from '../../stream/waiting.js';
+import { systemClock } from '../../async/clock.js';
+import { cancellation, Scope } from '../../async/scope.js';
+import { ignore, Condition } from '../../async/waiting.js';
 import { type FleetGroup, titleOf } from '../groups.js';
 import { peerLost } from '../peers.js';
-import type { Setting } from '../site.js';
+import type { GroupContext } from '../site.js';
 import { dialBroker, RETRY_MS } from './dial.js';
 import { denialIn, refusalBy } from './refusal.js';
 import { fleetFailure } from './talk.js';
@@ -41,13 +41,13 @@ export class Broker {
   onReturn: () => void = ignore;
   /** Cancelled by the next outage, which swallows whatever was under way. */
   private session = new Scope();
-  private readonly returned = new Wakeup();
+  private readonly returned = new Condition();
   private callOffLoss = ignore;
 
   private constructor(
     readonly group: FleetGroup,
     readonly connection: NatsConnection,
-    private readonly setting: Setting,
+    private readonly setting: GroupContext,
   ) {
     this.title = titleOf(group);
     this.reconnectMs = setting.file.reconnectMs;
@@ -57,7 +57,7 @@ export class Broker {
     this.scope.spawn(this.watch());
   }
 
-  static async open(group: FleetGroup, setting: Setting, connectMs: number): Promise<Broker> {
+  static async open(group: FleetGroup, setting: GroupContext, connectMs: number): Promise<Broker> {
     const { reconnectMs } = setting.file;
     const connection = await dialBroker(group, { connectMs, reconnectMs }, setting.scope);
     if (connection.info?.jetstream) return new Broker(group, connection, setting);
@@ -76,7 +76,7 @@ export class Broker {
   }
 
   note(message: string): void {
-    this.setting.tell({ type: 'note', message });
+    this.setting.emit({ type: 'note', message });
   }
 
   /** It is lost if the broker is away. */
@@ -147,13 +147,13 @@ export class Broker {
   ): Promise<void> {
     this.scope.cancel(CLOSED);
     const patienceMs = unhurried ? UNHURRIED_PARTING_MS : PARTING_MS;
-    const callOff = systemClock.after(patienceMs, () => this.session.cancel(CLOSED));
+    const cancelTimer = systemClock.after(patienceMs, () => this.session.cancel(CLOSED));
     const said = async (): Promise<void> =>
       lastWords()
         .finally(() => this.connection.flush())
         .then(ignore);
     if (this.isUp) await this.session.race(said()).catch(ignore);
-    callOff();
+    cancelTimer();
     this.callOffLoss();
     await this.connection.close().catch(ignore);
   }

@@ -1,15 +1,15 @@
 import type { Cap } from '../../caps/cap.js';
 import type { Manifest } from '../../caps/manifest.js';
 import { Failure } from '../../events/failure.js';
-import type { Code, Supplier } from '../../project/supplier.js';
+import type { Code, CartridgeProvider } from '../../project/provider.js';
 import type { Transport, TransportEvents } from '../../relay/provider.js';
-import { type Clock, systemClock } from '../../stream/clock.js';
-import { ignore } from '../../stream/waiting.js';
+import { type Clock, systemClock } from '../../async/clock.js';
+import { ignore } from '../../async/waiting.js';
 import type { Driver } from './driver.js';
 import { StandIn, type Submit } from './stand-in.js';
 
 /** A cartridge that a fleet's workers have. */
-export class FleetCartridge implements Supplier {
+export class FleetCartridge implements CartridgeProvider {
   readonly kind = 'fleet';
   readonly origin: string;
   /** It stands. Only the worker that has a job knows its silence from its wait in the queue. */

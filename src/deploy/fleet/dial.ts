@@ -7,9 +7,9 @@ import { connect, credsAuthenticator } from '@nats-io/transport-node';
 import { ConnectionError, TimeoutError } from '@nats-io/transport-node';
 
 import { toFailure } from '../../events/failure.js';
-import { systemClock } from '../../stream/clock.js';
-import type { Scope } from '../../stream/scope.js';
-import { ignore } from '../../stream/waiting.js';
+import { systemClock } from '../../async/clock.js';
+import type { Scope } from '../../async/scope.js';
+import { ignore } from '../../async/waiting.js';
 import { type BrokerFile, type FleetGroup, titleOf } from '../groups.js';
 import { peerLost } from '../peers.js';
 import { lacksTls, refusalBy } from './refusal.js';

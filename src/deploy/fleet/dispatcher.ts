@@ -1,6 +1,6 @@
-import type { Item } from '../../stream/item.js';
-import { Scope, UNWANTED } from '../../stream/scope.js';
-import { type Deferred, deferred, ignore } from '../../stream/waiting.js';
+import type { Item } from '../../values/item.js';
+import { Scope, UNWANTED } from '../../async/scope.js';
+import { type Deferred, deferred, ignore } from '../../async/waiting.js';
 import type { LogEntry } from '../../wire/attribution.js';
 import type { IncomingRequest } from '../../wire/incoming.js';
 import { Publisher } from './publisher.js';

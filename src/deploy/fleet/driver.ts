@@ -2,10 +2,10 @@ import type { Msg } from '@nats-io/transport-node';
 
 import type { Failure } from '../../events/failure.js';
 import type { Verdict } from '../../events/verdict.js';
-import type { Code } from '../../project/supplier.js';
-import { systemClock } from '../../stream/clock.js';
-import type { Item } from '../../stream/item.js';
-import { deferred, ignore } from '../../stream/waiting.js';
+import type { Code } from '../../project/provider.js';
+import { systemClock } from '../../async/clock.js';
+import type { Item } from '../../values/item.js';
+import { deferred, ignore } from '../../async/waiting.js';
 import type { IncomingRequest } from '../../wire/incoming.js';
 import type { Joining } from '../site.js';
 import { Dispatcher, type JobTerms, type Response } from './dispatcher.js';
@@ -26,7 +26,7 @@ export class Driver {
   private phase: Beacon['phase'] = 'asking for caps';
   private terms: Terms | undefined;
   private readonly offered = deferred<Uint8Array>();
-  private readonly staffed = deferred();
+  private readonly routed = deferred();
   private isAwaitingWorker = true;
   private isBeaconDue = false;
   private renewal: Promise<void> | undefined;
@@ -69,7 +69,7 @@ export class Driver {
     this.terms = { lanes, ackWaitMs: queue.ackWaitMs };
     [this.phase, this.isAwaitingWorker] = ['working', true];
     this.signal();
-    await this.await(this.staffed.promise);
+    await this.await(this.routed.promise);
   }
 
   codeOf(lane: number, args: Question['args']): Promise<Code> {
@@ -148,14 +148,14 @@ export class Driver {
       case 'here':
         this.isAwaitingWorker = false;
         this.vigil.serving(report.worker);
-        return this.staffed.resolve();
+        return this.routed.resolve();
       case 'unfit':
         return this.vigil.unfit(report.worker, report.reason);
       case 'log':
         return this.dispatcher.log(report.id, report.entry);
       case 'stderr': {
         const line = `[${broker.group.name}] ${report.line}`;
-        return this.joining.tell({ type: 'stderr', cartridge: report.cartridge, line });
+        return this.joining.emit({ type: 'stderr', cartridge: report.cartridge, line });
       }
       case 'no room':
         this.dispatcher.requeue(report.id);

@@ -7,10 +7,10 @@ import { parseManifest } from '../../caps/manifest.js';
 import { toFailure } from '../../events/failure.js';
 import { failedWith, type Verdict } from '../../events/verdict.js';
 import type { Step } from '../../plan/machine.js';
-import { aliasOf } from '../../relay/seat.js';
+import { aliasOf } from '../../relay/lease.js';
 import type { FleetGroup } from '../groups.js';
 import { bindingsOf, offerShape } from '../offers.js';
-import type { Joining, Parting, Setting, Site } from '../site.js';
+import type { Joining, Parting, GroupContext, Site } from '../site.js';
 import { Broker } from './broker.js';
 import { FleetCartridge } from './cartridge.js';
 import { Driver } from './driver.js';
@@ -51,7 +51,7 @@ export async function dismiss(
   await run.broker.leave();
 }
 
-async function openRun(group: FleetGroup, setting: Setting, connectMs: number): Promise<Run> {
+async function openRun(group: FleetGroup, setting: GroupContext, connectMs: number): Promise<Run> {
   const key = await setting.file.secret.key();
   const broker = await Broker.open(group, setting, connectMs);
   return new Run(broker, key, randomBytes(12).toString('hex'));

@@ -1,10 +1,10 @@
 import type { Consumer, JsMsg } from '@nats-io/jetstream';
 
 import { toFailure } from '../../events/failure.js';
-import { systemClock } from '../../stream/clock.js';
-import { Item } from '../../stream/item.js';
-import { Scope, UNWANTED } from '../../stream/scope.js';
-import { Wakeup } from '../../stream/waiting.js';
+import { systemClock } from '../../async/clock.js';
+import { Item } from '../../values/item.js';
+import { Scope, UNWANTED } from '../../async/scope.js';
+import { Condition } from '../../async/waiting.js';
 import { RETRY_MS } from './dial.js';
 import type { Reporter } from './reporter.js';
 import { Room } from './room.js';
@@ -17,7 +17,7 @@ import type { Workshop } from './workshop.js';
  * The consumer's own `max_deliver` would drop a job in silence, but for an advisory that can be
  * missed. So the delivery after the last is made too, and its worker reports the failure.
  */
-const MOST_DELIVERIES = 5;
+const MAX_DELIVERIES = 5;
 const PULL_MS = 10_000;
 /** For the results that all workers send unasked. The broker drops a driver that is 64 MiB behind. */
 const MAX_INLINE_BYTES = 16 << 20;
@@ -32,7 +32,7 @@ interface Held {
 /** Pulls the jobs that a worker has room for, and acknowledges each once the driver has its result. */
 export class Lanes {
   private readonly held = new Map<number, Held>();
-  private readonly roomMade = new Wakeup();
+  private readonly roomMade = new Condition();
   private readonly rooms: readonly Room[];
   private open = new Set<number>();
   private lastJob = 0;
@@ -129,8 +129,8 @@ export class Lanes {
     const { scope, message } = held;
     const { broker } = this.run;
     try {
-      if (message.info.deliveryCount > MOST_DELIVERIES) {
-        const lost = `${MOST_DELIVERIES} workers of ${broker.title} were lost while they had it`;
+      if (message.info.deliveryCount > MAX_DELIVERIES) {
+        const lost = `${MAX_DELIVERIES} workers of ${broker.title} were lost while they had it`;
         const hint = 'see whether it exhausts their memory';
         throw fleetFailure(lost, hint).with({ code: 'DELIVERIES_EXHAUSTED' });
       }

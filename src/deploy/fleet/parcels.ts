@@ -1,12 +1,12 @@
 import type { Msg } from '@nats-io/transport-node';
 
-import { Admission, claimAll, Pool } from '../../stream/admission.js';
-import { ContentBuilder } from '../../stream/builders.js';
-import { Stored } from '../../stream/disk.js';
-import { Item } from '../../stream/item.js';
-import { Scope, UNWANTED } from '../../stream/scope.js';
-import type { SpoolFolder } from '../../stream/spool-folder.js';
-import { ignore } from '../../stream/waiting.js';
+import { Admission, claimAll, Pool } from '../../async/admission.js';
+import { ContentBuilder } from '../../values/builders.js';
+import { Stored } from '../../values/disk.js';
+import { Item } from '../../values/item.js';
+import { Scope, UNWANTED } from '../../async/scope.js';
+import type { SpoolFolder } from '../../values/spool-folder.js';
+import { ignore } from '../../async/waiting.js';
 import type { Persistence } from './broker.js';
 import type { Run } from './run.js';
 

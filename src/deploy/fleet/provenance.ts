@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 
-import type { Code } from '../../project/supplier.js';
-import { ignore } from '../../stream/waiting.js';
+import type { Code } from '../../project/provider.js';
+import { ignore } from '../../async/waiting.js';
 import { peerFailed } from '../peers.js';
 import type { Run } from './run.js';
 import type { Answer, Maker, Question } from './talk.js';

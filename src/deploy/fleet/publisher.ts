@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 
-import { Admission, claimAll, Pool } from '../../stream/admission.js';
-import { systemClock } from '../../stream/clock.js';
-import type { Item } from '../../stream/item.js';
-import type { Scope } from '../../stream/scope.js';
+import { Admission, claimAll, Pool } from '../../async/admission.js';
+import { systemClock } from '../../async/clock.js';
+import type { Item } from '../../values/item.js';
+import type { Scope } from '../../async/scope.js';
 import { RETRY_MS } from './dial.js';
 import { isStoreFull } from './refusal.js';
 import type { Run } from './run.js';

@@ -2,7 +2,7 @@ import { AckPolicy, DiscardPolicy, JetStreamApiCodes, JetStreamApiError } from '
 import { type JetStreamManager, RetentionPolicy, StorageType } from '@nats-io/jetstream';
 import { millis, nanos } from '@nats-io/transport-node';
 
-import { ignore } from '../../stream/waiting.js';
+import { ignore } from '../../async/waiting.js';
 import type { Broker } from './broker.js';
 import type { Names } from './names.js';
 
@@ -10,7 +10,7 @@ import type { Names } from './names.js';
 const MAX_BYTES_REQUIRED = 10113;
 /** Such an account sets this much aside for as long as the run lasts. It holds thousands of jobs. */
 const RESERVED_BYTES = 1 << 20;
-const MOST_WAITING_PULLS = 65_536;
+const MAX_WAITING_PULLS = 65_536;
 /** In times to reconnect, which is also how often the lease is renewed. */
 const LEASE = 4;
 
@@ -68,7 +68,7 @@ export class Queue {
         ack_wait: nanos(this.ackWaitMs),
         // The driver's window bounds the jobs, and the workers bound the deliveries.
         max_ack_pending: -1,
-        max_waiting: MOST_WAITING_PULLS,
+        max_waiting: MAX_WAITING_PULLS,
       });
     }
     return new Set(Object.keys(held?.state.subjects ?? {}));

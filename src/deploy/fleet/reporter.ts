@@ -1,6 +1,6 @@
 import type { Msg } from '@nats-io/transport-node';
 
-import type { Scope } from '../../stream/scope.js';
+import type { Scope } from '../../async/scope.js';
 import type { LogEntry } from '../../wire/attribution.js';
 import type { Run } from './run.js';
 import { maxCharacters, type Report } from './talk.js';
@@ -12,7 +12,7 @@ export class Reporter {
   constructor(private readonly run: Run) {}
 
   /** It is lost in an outage. */
-  tell(report: Report): void {
+  emit(report: Report): void {
     const { broker, names, seal } = this.run;
     broker.publish(names.reports, seal.close(names.reports, report));
   }
@@ -20,12 +20,12 @@ export class Reporter {
   log(id: number, entry: LogEntry): void {
     const max = Math.min(MAX_LOG_CHARACTERS, maxCharacters(this.run.broker.maxPayload));
     const message = entry.message.slice(0, max);
-    this.tell({ say: 'log', id, entry: { ...entry, message } });
+    this.emit({ say: 'log', id, entry: { ...entry, message } });
   }
 
   stderr(cartridge: string, line: string): void {
     const max = maxCharacters(this.run.broker.maxPayload);
-    this.tell({ say: 'stderr', cartridge, line: line.slice(0, max) });
+    this.emit({ say: 'stderr', cartridge, line: line.slice(0, max) });
   }
 
   /** Says it until the driver has answered, which it does to a result once it has all the parts. */

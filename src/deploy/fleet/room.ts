@@ -1,6 +1,6 @@
-import { systemClock } from '../../stream/clock.js';
-import type { Scope } from '../../stream/scope.js';
-import type { Wakeup } from '../../stream/waiting.js';
+import { systemClock } from '../../async/clock.js';
+import type { Scope } from '../../async/scope.js';
+import type { Condition } from '../../async/waiting.js';
 
 /** Beside a job as short as this, the way to the broker and back is worth hiding. */
 const BRIEF_MS = 100;
@@ -16,7 +16,7 @@ export class Room {
   constructor(
     private readonly isFree: () => boolean,
     /** All lanes share it, since they may share pools. */
-    private readonly changed: Wakeup,
+    private readonly changed: Condition,
   ) {}
 
   async wanting(scope: Scope): Promise<void> {
@@ -39,7 +39,7 @@ export class Room {
 
   private async freed(scope: Scope): Promise<boolean> {
     let isLate = false;
-    const callOff = systemClock.after(2 * BRIEF_MS, () => {
+    const cancelTimer = systemClock.after(2 * BRIEF_MS, () => {
       [isLate, this.isBrisk] = [true, false];
       this.changed.notify();
     });
@@ -48,7 +48,7 @@ export class Room {
       while (!isLate && !this.isFree()) await scope.race(this.changed.wait());
       return this.isFree();
     } finally {
-      callOff();
+      cancelTimer();
       this.hasOneAtHand = false;
       // The job takes up its room first.
       systemClock.soon(() => this.changed.notify());

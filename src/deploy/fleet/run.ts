@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 
 import type { Verdict } from '../../events/verdict.js';
-import { Scope } from '../../stream/scope.js';
+import { Scope } from '../../async/scope.js';
 import type { Broker } from './broker.js';
 import { Names } from './names.js';
 import { Parcels } from './parcels.js';

@@ -6,8 +6,8 @@ import type { Msg } from '@nats-io/transport-node';
 import { toFailure } from '../../events/failure.js';
 import { failedWith, type Verdict } from '../../events/verdict.js';
 import type { Host } from '../../project/host.js';
-import { cancellation } from '../../stream/scope.js';
-import { ignore } from '../../stream/waiting.js';
+import { cancellation } from '../../async/scope.js';
+import { ignore } from '../../async/waiting.js';
 import { offerOf } from '../offers.js';
 import { peerLost, type Reason, verdictOf } from '../peers.js';
 import type { Serving } from '../site.js';
@@ -86,9 +86,9 @@ export class Shift {
   private show(): void {
     const { state, reporter } = this;
     const worker = this.run.peerId;
-    if (state === 'serving') reporter.tell({ say: 'here', worker });
+    if (state === 'serving') reporter.emit({ say: 'here', worker });
     else if (typeof state === 'object')
-      reporter.tell({ say: 'unfit', worker, reason: state.unfit });
+      reporter.emit({ say: 'unfit', worker, reason: state.unfit });
   }
 
   /** Does what the driver asks by the time that the caps are loaded. */
@@ -111,10 +111,10 @@ export class Shift {
     this.show();
   }
 
-  private offer({ suppliers }: Host): void {
-    this.reporter.tell({
+  private offer({ providers }: Host): void {
+    this.reporter.emit({
       say: 'offer',
-      cartridges: deflateSync(JSON.stringify(offerOf(suppliers))),
+      cartridges: deflateSync(JSON.stringify(offerOf(providers))),
     });
   }
 

@@ -1,21 +1,26 @@
 import type { Extension } from '../../caps/extensions.js';
 import type { Manifest } from '../../caps/manifest.js';
 import { Failure, toFailure } from '../../events/failure.js';
-import type { Farewell, Transport, TransportEvents } from '../../relay/provider.js';
-import { systemClock } from '../../stream/clock.js';
-import { drain } from '../../stream/flow.js';
-import { ItemBatch } from '../../stream/item-batch.js';
-import { Item } from '../../stream/item.js';
-import { cancellation } from '../../stream/scope.js';
-import type { SpoolFolder } from '../../stream/spool-folder.js';
-import { deferred } from '../../stream/waiting.js';
+import type { ExitInfo, Transport, TransportEvents } from '../../relay/provider.js';
+import { systemClock } from '../../async/clock.js';
+import { drain } from '../../values/item-stream.js';
+import { ItemBatch } from '../../values/item-batch.js';
+import { Item } from '../../values/item.js';
+import { cancellation } from '../../async/scope.js';
+import type { SpoolFolder } from '../../values/spool-folder.js';
+import { deferred } from '../../async/waiting.js';
 import { BATCH_HEADER, type BatchReport } from '../../wire/batches.js';
 import { type Frame, FrameType } from '../../wire/frame.js';
 import type { IncomingRequest } from '../../wire/incoming.js';
 import { Link } from '../../wire/link.js';
 import { type Role, Session } from '../../wire/session.js';
 import type { OutStream, StreamHeader } from '../../wire/streams.js';
-import { agree, DEFAULT_TERMS, type NetworkPolicy, proposal } from '../../wire/terms.js';
+import {
+  agree,
+  DEFAULT_PROTOCOL,
+  type NetworkPolicy,
+  proposal,
+} from '../../wire/protocol-options.js';
 import type { Response } from './dispatcher.js';
 import { play, Recorder } from './tape.js';
 
@@ -27,15 +32,15 @@ export type Submit = (
 
 /** The jobs of a run go to many processes, so none can keep a value for the others. */
 const TERMS = {
-  ...DEFAULT_TERMS,
+  ...DEFAULT_PROTOCOL,
   extensions: new Set<Extension>(['packing', 'fusion', 'batches']),
 };
 const GONE = cancellation('ABORTED', 'internal', 'the cartridge has been shut down');
 
 /** Plays a fleet's cartridge to the switch: each request becomes a job, and its result the response. */
 export class StandIn implements Role, Transport {
-  private readonly farewell = deferred<Farewell>();
-  readonly gone = this.farewell.promise;
+  private readonly exitInfo = deferred<ExitInfo>();
+  readonly gone = this.exitInfo.promise;
   private readonly session: Session;
   private isGone = false;
   /** It comes after the identity check, if there is one. */
@@ -48,7 +53,7 @@ export class StandIn implements Role, Transport {
     private readonly submit: Submit,
   ) {
     const write = (bytes: Buffer): boolean => this.later(() => events.data(bytes));
-    this.session = new Session(new Link({ write }, systemClock, DEFAULT_TERMS), folder, this);
+    this.session = new Session(new Link({ write }, systemClock, DEFAULT_PROTOCOL), folder, this);
   }
 
   write(bytes: Buffer): boolean {
@@ -67,7 +72,7 @@ export class StandIn implements Role, Transport {
   depart(failure?: Failure): void {
     this.isGone = true;
     this.session.abandon(GONE);
-    this.farewell.resolve({ how: 'was shut down', stderrTail: [], failure });
+    this.exitInfo.resolve({ how: 'was shut down', stderrTail: [], failure });
   }
 
   control({ type, id, meta }: Frame): void {
@@ -77,9 +82,9 @@ export class StandIn implements Role, Transport {
     if (type === FrameType.POLICY) this.network = meta?.network as NetworkPolicy;
     if (type === FrameType.HEARTBEAT) link.send({ type, id, meta: { pools } });
     if (type !== FrameType.HELLO) return;
-    link.terms = agree(TERMS, meta);
+    link.protocol = agree(TERMS, meta);
     const manifest = Buffer.from(JSON.stringify(this.manifest.definition));
-    link.send({ type, id, meta: { ...proposal(link.terms), manifest, pools } });
+    link.send({ type, id, meta: { ...proposal(link.protocol), manifest, pools } });
   }
 
   serve(request: IncomingRequest): void {

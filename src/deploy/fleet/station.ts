@@ -1,14 +1,14 @@
 import type { Cap } from '../../caps/cap.js';
 import type { Manifest } from '../../caps/manifest.js';
 import { type Failure, toFailure } from '../../events/failure.js';
-import type { Crew } from '../../relay/crew.js';
+import type { WorkerPool } from '../../relay/worker-pool.js';
 import { Invocation } from '../../relay/invocation.js';
-import { aliasOf, type Seat } from '../../relay/seat.js';
+import { aliasOf, type Lease } from '../../relay/lease.js';
 import type { Switch } from '../../relay/switch.js';
-import { ItemBatch } from '../../stream/item-batch.js';
-import type { Item } from '../../stream/item.js';
-import { Scope } from '../../stream/scope.js';
-import { ignore } from '../../stream/waiting.js';
+import { ItemBatch } from '../../values/item-batch.js';
+import type { Item } from '../../values/item.js';
+import { Scope } from '../../async/scope.js';
+import { ignore } from '../../async/waiting.js';
 import type { LogEntry } from '../../wire/attribution.js';
 import { asBatch, type RequestMeta } from '../../wire/batches.js';
 import { protocolError } from '../../wire/frame.js';
@@ -44,13 +44,13 @@ export class Station {
 
   constructor(
     private readonly relay: Switch,
-    private readonly crew: Crew,
+    private readonly workerPool: WorkerPool,
     private readonly cap: Cap,
     private readonly manifest: Manifest,
   ) {}
 
   get hasRoom(): boolean {
-    const chains = this.crew.workers.map(({ endpoint }) =>
+    const chains = this.workerPool.workers.map(({ endpoint }) =>
       endpoint.poolsOf(this.cap).filter(({ capacity }) => capacity > 0),
     );
     if (chains.every((pools) => pools.some(({ full }) => full))) return false;
@@ -64,30 +64,30 @@ export class Station {
   }
 
   async perform(task: Task, input: Item): Promise<Outcome> {
-    const { relay, cap, crew } = this;
+    const { relay, cap, workerPool } = this;
     const scope = new Scope(task.scope);
     const recorder = new Recorder(relay.settings.folder);
     const fused = (task.meta?.then ?? []).map((urn) => this.capOf(urn));
 
     let failure: Failure | undefined;
     try {
-      const seatFor = (each: Cap): { cap: Cap; name: string } => ({
+      const leaseFor = (each: Cap): { cap: Cap; name: string } => ({
         cap: each,
         name: aliasOf(each),
       });
-      const wanted = { ...seatFor(cap), crew, fused: fused.map(seatFor) };
-      const [seat] = (await relay.admit(
+      const wanted = { ...leaseFor(cap), workerPool, fused: fused.map(leaseFor) };
+      const [lease] = (await relay.admit(
         [wanted],
         this,
         scope,
         task.meta?.alone ? 'alone' : undefined,
-      )) as [Seat];
+      )) as [Lease];
       const fail = (thrown: Failure): void => {
         failure = thrown;
       };
       const last = fused.at(-1) ?? cap;
       const invocation = new Invocation(
-        seat,
+        lease,
         { log: (entry) => task.log(entry), fail, turn: ignore, moved: ignore },
         relay.settings.clock,
         false,

@@ -2,10 +2,10 @@ import { createHash } from 'node:crypto';
 
 import type { Cap } from '../../caps/cap.js';
 import { Failure, type FailureFacts } from '../../events/failure.js';
-import type { ExpectedStep } from '../../project/supplier.js';
-import type { Meta } from '../../stream/item.js';
+import type { ExpectedStep } from '../../project/provider.js';
+import type { Meta } from '../../values/item.js';
 import type { LogEntry } from '../../wire/attribution.js';
-import type { NetworkPolicy } from '../../wire/terms.js';
+import type { NetworkPolicy } from '../../wire/protocol-options.js';
 import type { Reason, Ruling } from '../peers.js';
 import type { Parcel } from './parcels.js';
 

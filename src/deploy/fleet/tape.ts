@@ -1,10 +1,10 @@
-import { Breather } from '../../stream/breather.js';
-import { ContentBuilder } from '../../stream/builders.js';
-import { systemClock } from '../../stream/clock.js';
-import { drain, type Flow } from '../../stream/flow.js';
-import { ItemBatch } from '../../stream/item-batch.js';
-import { Item } from '../../stream/item.js';
-import type { SpoolFolder } from '../../stream/spool-folder.js';
+import { TimeSlicer } from '../../async/time-slicer.js';
+import { ContentBuilder } from '../../values/builders.js';
+import { systemClock } from '../../async/clock.js';
+import { drain, type ItemStream } from '../../values/item-stream.js';
+import { ItemBatch } from '../../values/item-batch.js';
+import { Item } from '../../values/item.js';
+import type { SpoolFolder } from '../../values/spool-folder.js';
 import { Assembler } from '../../wire/assembler.js';
 import { chunksOf, unpack } from '../../wire/chunks.js';
 import { FrameEncoder } from '../../wire/encode.js';
@@ -12,7 +12,7 @@ import type { Exchange } from '../../wire/exchange.js';
 import { type Frame, FrameType } from '../../wire/frame.js';
 import { Link } from '../../wire/link.js';
 import type { OutStream, StreamHeader } from '../../wire/streams.js';
-import { DEFAULT_TERMS } from '../../wire/terms.js';
+import { DEFAULT_PROTOCOL } from '../../wire/protocol-options.js';
 
 /*
  * A tape is the streams of one side of a request, as the frames that would carry them. A frame's
@@ -22,7 +22,7 @@ import { DEFAULT_TERMS } from '../../wire/terms.js';
 export class Recorder {
   private readonly encoder = new FrameEncoder();
   private readonly content: ContentBuilder;
-  private readonly breather = new Breather();
+  private readonly slicer = new TimeSlicer();
   private streams = 0;
 
   constructor(folder: SpoolFolder) {
@@ -30,7 +30,11 @@ export class Recorder {
   }
 
   /** A flow that fails is kept as far as it came, with no end. */
-  async record(header: StreamHeader, flow: Flow, see?: (items: ItemBatch) => void): Promise<void> {
+  async record(
+    header: StreamHeader,
+    flow: ItemStream,
+    see?: (items: ItemBatch) => void,
+  ): Promise<void> {
     const { label, isSequence, unbounded, output, meta } = header;
     const id = this.streams++;
     this.add({
@@ -44,9 +48,9 @@ export class Recorder {
     });
     await drain(flow, async (items) => {
       see?.(items);
-      for (const chunk of chunksOf(items, isSequence, DEFAULT_TERMS)) {
+      for (const chunk of chunksOf(items, isSequence, DEFAULT_PROTOCOL)) {
         this.add({ type: FrameType.CHUNK, id, chunkIndex: 0, checksum: 0n, ...chunk });
-        if (this.breather.due) await this.breather.rest();
+        if (this.slicer.due) await this.slicer.rest();
       }
     });
     this.add({ type: FrameType.STREAM_END, id });
@@ -61,7 +65,7 @@ export class Recorder {
   }
 
   private add(frame: Frame): void {
-    this.encoder.add(frame, DEFAULT_TERMS.maxFrame);
+    this.encoder.add(frame, DEFAULT_PROTOCOL.maxFrame);
     for (const bytes of this.encoder.take()) this.content.add(bytes);
   }
 }
@@ -96,7 +100,7 @@ export async function play(
 }
 
 function* framesOn(tape: Item): Generator<Frame> {
-  const link = new Link({ write: () => true }, systemClock, DEFAULT_TERMS);
+  const link = new Link({ write: () => true }, systemClock, DEFAULT_PROTOCOL);
   for (const piece of tape.pieces()) {
     const frames: Frame[] = [];
     link.receive(piece, (frame) => frames.push(frame));

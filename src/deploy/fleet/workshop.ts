@@ -3,11 +3,11 @@ import type { Emit } from '../../events/events.js';
 import { CodeDigests } from '../../execute/resume/fingerprints.js';
 import type { Step } from '../../plan/machine.js';
 import { EXIT_GRACE_MS, type Host } from '../../project/host.js';
-import type { Supplier } from '../../project/supplier.js';
+import type { CartridgeProvider } from '../../project/provider.js';
 import { Switch } from '../../relay/switch.js';
-import { systemClock } from '../../stream/clock.js';
-import type { SpoolFolder } from '../../stream/spool-folder.js';
-import { DEFAULT_TERMS } from '../../wire/terms.js';
+import { systemClock } from '../../async/clock.js';
+import type { SpoolFolder } from '../../values/spool-folder.js';
+import { DEFAULT_PROTOCOL } from '../../wire/protocol-options.js';
 import { codeTextOf } from '../digest.js';
 import type { Reporter } from './reporter.js';
 import type { Run } from './run.js';
@@ -23,7 +23,7 @@ import {
 } from './talk.js';
 
 interface Served {
-  readonly supplier: Supplier;
+  readonly provider: CartridgeProvider;
   readonly cap: Cap;
 }
 
@@ -48,13 +48,13 @@ export class Workshop {
     this.folder = host.folder;
     this.digests = new CodeDigests(run.scope);
     this.served = lanes.map((lane) => lookUp(lane, host));
-    for (const supplier of host.suppliers) {
-      const steps = this.served.flatMap(({ supplier: owner, cap }, lane) =>
-        owner === supplier
+    for (const provider of host.providers) {
+      const steps = this.served.flatMap(({ provider: owner, cap }, lane) =>
+        owner === provider
           ? (lanes[lane]?.bindings ?? []).map((bindings) => ({ cap, bindings }))
           : [],
       );
-      if (steps.length > 0) supplier.expect?.(steps);
+      if (steps.length > 0) provider.expect?.(steps);
     }
   }
 
@@ -72,24 +72,24 @@ export class Workshop {
       if (event.type !== 'stderr') return;
       this.reporter.stderr(event.cartridge, event.line);
     };
-    const settings = { clock: systemClock, folder, terms: DEFAULT_TERMS, onEvent };
+    const settings = { clock: systemClock, folder, protocol: DEFAULT_PROTOCOL, onEvent };
     this.relay ??= new Switch(catalog, {
       ...settings,
       network: this.offline ? 'offline' : network,
     });
-    const { cap, supplier } = this.served[lane] as Served;
+    const { cap, provider } = this.served[lane] as Served;
     // Of a step, a catalog's switch looks only at the cap.
-    const crew = this.relay.crewOf({ cap } as Step, {
+    const workerPool = this.relay.workerPoolOf({ cap } as Step, {
       workers,
       emit: 'on_demand',
       collect: 'ordered',
     });
-    return (this.stations[lane] = new Station(this.relay, crew, cap, supplier.manifest));
+    return (this.stations[lane] = new Station(this.relay, workerPool, cap, provider.manifest));
   }
 
   async codeOf({ lane, args }: Omit<Question, 'nonce'>): Promise<string> {
-    const { supplier, cap } = this.served[lane] as Served;
-    return codeTextOf(supplier, cap, args, this.digests);
+    const { provider, cap } = this.served[lane] as Served;
+    return codeTextOf(provider, cap, args, this.digests);
   }
 
   /** To be called before a job. What it answers with says afterwards which code has run that. */
@@ -104,13 +104,13 @@ export class Workshop {
   }
 }
 
-function lookUp({ cartridge, alias, definition }: LaneTerms, { suppliers, catalog }: Host): Served {
-  const fits = suppliers.flatMap((supplier) =>
-    supplier.manifest.caps
+function lookUp({ cartridge, alias, definition }: LaneTerms, { providers, catalog }: Host): Served {
+  const fits = providers.flatMap((provider) =>
+    provider.manifest.caps
       .filter((cap) => definitionOf(cap) === definition)
-      .map((cap) => ({ supplier, cap })),
+      .map((cap) => ({ provider, cap })),
   );
-  const found = fits.find(({ supplier }) => supplier.manifest.name === cartridge);
+  const found = fits.find(({ provider }) => provider.manifest.name === cartridge);
   if (found !== undefined) return found;
   const message = catalog.byAlias(alias)
     ? `it defines \`${alias}\` differently`

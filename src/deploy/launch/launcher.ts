@@ -1,16 +1,17 @@
 import { existsSync } from 'node:fs';
 import type { Socket } from 'node:net';
 
-import type { Tell } from '../../events/command-events.js';
+import { systemClock } from '../../async/clock.js';
+import { Scope } from '../../async/scope.js';
+import { deferred } from '../../async/waiting.js';
+import type { CommandEvent } from '../../events/command-events.js';
+import type { Emit } from '../../events/events.js';
 import { type Failure, toFailure } from '../../events/failure.js';
 import { type Command, describeEnding, ProcessGroup } from '../../process/group.js';
 import { passOn } from '../../process/pass-on.js';
 import { Reaper } from '../../process/reaper.js';
 import { EXIT_GRACE_MS } from '../../project/host.js';
 import { forEachLine } from '../../relay/child.js';
-import { systemClock } from '../../stream/clock.js';
-import { Scope } from '../../stream/scope.js';
-import { deferred } from '../../stream/waiting.js';
 import type { DeployFile } from '../deploy-file.js';
 import { type Group, titleOf } from '../groups.js';
 import { peerFailed, peerLost } from '../peers.js';
@@ -36,7 +37,7 @@ export class Launcher {
   constructor(
     private readonly file: DeployFile,
     private readonly passed: Passed,
-    private readonly tell: Tell,
+    private readonly emit: Emit<CommandEvent>,
   ) {}
 
   /** Answers once all are serving. */
@@ -58,11 +59,11 @@ export class Launcher {
     // One that has not been briefed has begun nothing, and would only complain.
     for (const each of this.unbriefed) each.signal('SIGKILL');
     for (const { child } of this.started) child.stdin.end();
-    const callOff = systemClock.after(GROUP_GRACE_MS, () => {
+    const cancelTimer = systemClock.after(GROUP_GRACE_MS, () => {
       for (const each of this.started) each.signal('SIGKILL');
     });
     await Promise.all(this.started.map(({ closed }) => closed));
-    callOff();
+    cancelTimer();
     this.reaper.close();
   }
 
@@ -89,7 +90,7 @@ export class Launcher {
     for (const stream of this.passed.flow ? [stderr] : [stdout, stderr]) {
       forEachLine(stream, (line) => {
         if (line.startsWith('Serving ')) serving.resolve();
-        this.tell({ type: 'stderr', cartridge: group.name, line: `[${group.name}] ${line}` });
+        this.emit({ type: 'stderr', cartridge: group.name, line: `[${group.name}] ${line}` });
       });
     }
     stdin.write(await briefing);
@@ -103,10 +104,10 @@ export class Launcher {
       throw peerFailed(title, { message, context: started.stderrTail() });
     });
     const { connectMs } = this.file;
-    const callOff = systemClock.after(connectMs, () => {
+    const cancelTimer = systemClock.after(connectMs, () => {
       serving.reject(peerLost(`${title} did not start within ${connectMs / 1000} s`));
     });
-    await scope.race(Promise.race([serving.promise, ended])).finally(callOff);
+    await scope.race(Promise.race([serving.promise, ended])).finally(cancelTimer);
     // A flow finds a promise that never settles by Node's having nothing left to wait for.
     if (!this.passed.flow) return;
     for (const handle of [started.child, stdout as Socket, stderr as Socket]) handle.unref();

@@ -1,5 +1,5 @@
 import type { Failure } from '../../events/failure.js';
-import { deferred, ignore } from '../../stream/waiting.js';
+import { deferred, ignore } from '../../async/waiting.js';
 import { fromJson, toJson } from './line.js';
 
 export const Message = { OPEN: 1, DATA: 2, NOTE: 3, CREDIT: 4, CLOSE: 5 } as const;
@@ -20,7 +20,7 @@ export interface ChannelEnding {
 export class LinkChannel {
   onData: (bytes: Buffer) => void = ignore;
   onNote: (note: unknown) => void = ignore;
-  /** Follows a `write` or `tell` that answered false. */
+  /** Follows a `write` or `emit` that answered false. */
   onDrain: () => void = ignore;
   private readonly ending = deferred<ChannelEnding>();
   private isOpen = true;
@@ -43,7 +43,7 @@ export class LinkChannel {
     return this.unconsumed < WINDOW_BYTES;
   }
 
-  tell(note: unknown): boolean {
+  emit(note: unknown): boolean {
     this.send(Message.NOTE, toJson(note));
     return this.unconsumed < WINDOW_BYTES;
   }

@@ -3,8 +3,8 @@ import { randomUUID } from 'node:crypto';
 import * as v from 'valibot';
 
 import { Failure } from '../../events/failure.js';
-import { cancellation, Scope } from '../../stream/scope.js';
-import { deferred, ignore } from '../../stream/waiting.js';
+import { cancellation, Scope } from '../../async/scope.js';
+import { deferred, ignore } from '../../async/waiting.js';
 import { peerFailed, peerLost, secretRefused } from '../peers.js';
 import { LINK_VERSION, welcomeShape } from './greeting.js';
 import { type Address, connectKeyed, rebuffOf } from './keyed-tls.js';
@@ -12,7 +12,7 @@ import { fromJson, Kind, Line, toJson } from './line.js';
 import { type LinkTerms, PeerLink } from './peer-link.js';
 
 const ATTEMPT_MS = 5000;
-const [FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS] = [20, 500];
+const [FIRST_BACKOFF_MS, MAX_BACKOFF_MS] = [20, 500];
 const OVER = cancellation('ABORTED', 'internal', 'the link has ended');
 
 interface Dialling extends LinkTerms {
@@ -55,11 +55,11 @@ class Dialler {
       const hint = 'see that it is being served there, and that this host can reach its port';
       scope.cancel(peerLost(`${peer} did not answer${within} (${this.lastProblem})`, hint));
     };
-    const callOff = connectMs > 0 ? clock.after(connectMs, giveUp) : ignore;
+    const cancelTimer = connectMs > 0 ? clock.after(connectMs, giveUp) : ignore;
     try {
       await this.persist(scope, connectMs > 0 ? ignore : giveUp);
     } finally {
-      callOff();
+      cancelTimer();
       scope.close();
     }
     if (this.link.ending?.failure) throw this.link.ending.failure;
@@ -69,7 +69,7 @@ class Dialler {
     const { clock } = this.dialling;
     for (let ceiling = FIRST_BACKOFF_MS; !(await this.attempt(scope)); ceiling *= 2) {
       onMiss();
-      await scope.sleep(clock, (Math.min(ceiling, LONGEST_BACKOFF_MS) * (1 + clock.random())) / 2);
+      await scope.sleep(clock, (Math.min(ceiling, MAX_BACKOFF_MS) * (1 + clock.random())) / 2);
     }
   }
 

@@ -1,12 +1,12 @@
 import type { Socket } from 'node:net';
 
 import { toFailure } from '../../events/failure.js';
-import { ignore } from '../../stream/waiting.js';
+import { ignore } from '../../async/waiting.js';
 
 /** Only `BATCH` carries what the link's users send, so no data can be taken for control. */
 export const Kind = { HELLO: 1, WELCOME: 2, BATCH: 3, ACK: 4, BYE: 5 } as const;
 
-export const MOST_RECORD_BYTES = 1 << 24;
+export const MAX_RECORD_BYTES = 1 << 24;
 const HEAD_BYTES = 5;
 
 interface LineEvents {
@@ -74,8 +74,8 @@ export class Line {
     let rest = all;
     for (this.awaited = HEAD_BYTES; rest.length >= this.awaited; this.awaited = HEAD_BYTES) {
       const size = rest.readUInt32BE();
-      if (size > MOST_RECORD_BYTES) {
-        throw new Error(`a record of ${size} bytes is above the limit of ${MOST_RECORD_BYTES}`);
+      if (size > MAX_RECORD_BYTES) {
+        throw new Error(`a record of ${size} bytes is above the limit of ${MAX_RECORD_BYTES}`);
       }
       this.awaited += size;
       if (rest.length < this.awaited) break;

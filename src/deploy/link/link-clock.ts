@@ -1,5 +1,5 @@
-import type { Clock } from '../../stream/clock.js';
-import { ignore } from '../../stream/waiting.js';
+import type { Clock } from '../../async/clock.js';
+import { ignore } from '../../async/waiting.js';
 
 /**
  * Time that passes only while the peer is heard. A limit on something beyond the link is set by
@@ -33,9 +33,9 @@ export class LinkClock implements Clock {
 
   after(ms: number, action: () => void): () => void {
     const due = this.now() + ms;
-    let callOff = ignore;
+    let cancelTimer = ignore;
     const arm = (): void => {
-      callOff = this.real.after(Math.max(0, due - this.now()), () => {
+      cancelTimer = this.real.after(Math.max(0, due - this.now()), () => {
         if (this.real.now() - this.lastHeard >= this.slackMs) this.standing.add(arm);
         else if (this.now() >= due) action();
         else arm();
@@ -43,7 +43,7 @@ export class LinkClock implements Clock {
     };
     arm();
     return () => {
-      callOff();
+      cancelTimer();
       this.standing.delete(arm);
     };
   }

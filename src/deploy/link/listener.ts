@@ -4,7 +4,7 @@ import type { Server, Socket } from 'node:net';
 import * as v from 'valibot';
 
 import { toFailure } from '../../events/failure.js';
-import { deferred, ignore } from '../../stream/waiting.js';
+import { deferred, ignore } from '../../async/waiting.js';
 import { peerLost } from '../peers.js';
 import { type Bye, helloShape, LINK_VERSION, versionShape } from './greeting.js';
 import { type Address, keyedServer, rebuffOf } from './keyed-tls.js';
@@ -15,7 +15,7 @@ const GREETING_MS = 10_000;
 /** How long a connection that has been ended may take to close. */
 const CLOSING_MS = 500;
 /** Past this many connections that have not greeted, the oldest makes way. */
-const MOST_STRANGERS = 256;
+const MAX_STRANGERS = 256;
 
 interface Listening extends Omit<LinkTerms, 'peer'> {
   /** This end, as messages name it. */
@@ -35,7 +35,7 @@ export class LinkListener {
   private readonly links = new Map<string, { link: PeerLink; attempt: number }>();
   private readonly sockets = new Set<Socket>();
   private readonly secured = new Set<Socket>();
-  private readonly strangers = new Map<string, { socket: Socket; callOff: () => void }>();
+  private readonly strangers = new Map<string, { socket: Socket; cancelTimer: () => void }>();
 
   private constructor(private readonly listening: Listening) {
     this.server = keyedServer(listening.key, (socket) => this.hear(socket))
@@ -71,24 +71,24 @@ export class LinkListener {
     this.server.close();
     const ending = [...this.secured].filter((socket) => socket.writableEnded);
     const late = deferred();
-    const callOff = this.listening.clock.after(CLOSING_MS, () => late.resolve());
+    const cancelTimer = this.listening.clock.after(CLOSING_MS, () => late.resolve());
     const closed = Promise.allSettled(ending.map((socket) => once(socket, 'close')));
-    await Promise.race([closed, late.promise]).finally(callOff);
+    await Promise.race([closed, late.promise]).finally(cancelTimer);
     for (const socket of this.sockets) socket.destroy();
   }
 
   private watch(socket: Socket): void {
     const name = nameOf(socket);
-    const callOff = this.listening.clock.after(GREETING_MS, () => socket.destroy());
+    const cancelTimer = this.listening.clock.after(GREETING_MS, () => socket.destroy());
     this.sockets.add(socket);
-    this.strangers.set(name, { socket, callOff });
+    this.strangers.set(name, { socket, cancelTimer });
     socket.once('close', () => {
-      callOff();
+      cancelTimer();
       this.sockets.delete(socket);
       if (this.strangers.get(name)?.socket === socket) this.strangers.delete(name);
     });
     const [oldest] = this.strangers;
-    if (oldest === undefined || this.strangers.size <= MOST_STRANGERS) return;
+    if (oldest === undefined || this.strangers.size <= MAX_STRANGERS) return;
     this.strangers.delete(oldest[0]);
     oldest[1].socket.destroy();
   }
@@ -103,7 +103,7 @@ export class LinkListener {
         line.send(Kind.BYE, toJson(refusal));
         return line.end();
       }
-      this.strangers.get(nameOf(socket))?.callOff();
+      this.strangers.get(nameOf(socket))?.cancelTimer();
       this.strangers.delete(nameOf(socket));
     };
     line.events = { record, broken: () => line.cut(), closed: ignore };

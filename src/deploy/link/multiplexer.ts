@@ -1,11 +1,11 @@
 import { Failure } from '../../events/failure.js';
-import type { Clock } from '../../stream/clock.js';
+import type { Clock } from '../../async/clock.js';
 import { type ChannelEnding, LinkChannel, Message } from './channel.js';
-import { fromJson, MOST_RECORD_BYTES, toJson } from './line.js';
+import { fromJson, MAX_RECORD_BYTES, toJson } from './line.js';
 
 const HEAD_BYTES = 9;
 const BATCH_BYTES = 1 << 16;
-const MOST_BODY_BYTES = MOST_RECORD_BYTES - 2 * BATCH_BYTES;
+const MAX_BODY_BYTES = MAX_RECORD_BYTES - 2 * BATCH_BYTES;
 
 /**
  * Many channels as one run of batches. A message is its channel's number, its type, its length and
@@ -71,8 +71,8 @@ export class Multiplexer {
 
   private post(id: number, type: number, body: Buffer): void {
     if (this.ending) return;
-    if (body.length > MOST_BODY_BYTES) {
-      const message = `a note of ${body.length} bytes is above the limit of ${MOST_BODY_BYTES}`;
+    if (body.length > MAX_BODY_BYTES) {
+      const message = `a note of ${body.length} bytes is above the limit of ${MAX_BODY_BYTES}`;
       throw new Failure({ kind: 'TooLarge', class: 'resource', message });
     }
     if (this.pendingBytes === 0) this.clock.soon(() => this.flush());

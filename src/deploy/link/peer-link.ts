@@ -1,8 +1,8 @@
 import * as v from 'valibot';
 
 import type { Failure } from '../../events/failure.js';
-import type { Clock } from '../../stream/clock.js';
-import { deferred, ignore } from '../../stream/waiting.js';
+import type { Clock } from '../../async/clock.js';
+import { deferred, ignore } from '../../async/waiting.js';
 import { peerFailed, peerLost, reasonOf } from '../peers.js';
 import { Batches } from './batches.js';
 import type { ChannelEnding, LinkChannel } from './channel.js';
@@ -12,7 +12,7 @@ import { LinkClock } from './link-clock.js';
 import { Multiplexer } from './multiplexer.js';
 
 const KEEP_ALIVE_MS = 250;
-const [LEAST_SILENCE_MS, MOST_SILENCE_MS] = [2000, 10_000];
+const [LEAST_SILENCE_MS, MAX_SILENCE_MS] = [2000, 10_000];
 /** How long a last word may take to be confirmed. */
 const PARTING_MS = 3000;
 
@@ -47,7 +47,7 @@ export class PeerLink {
   private silentTicks = 0;
   private hasRef = true;
   /** The next keep-alive while it is up, and the end of its patience while it is down. */
-  private callOff = ignore;
+  private cancelTimer = ignore;
 
   /** `redial` is for the end that dialled, and is called whenever the connection drops. */
   constructor(
@@ -139,8 +139,8 @@ export class PeerLink {
       this.line?.send(Kind.BYE, toJson(bye));
       this.parting = bye;
     }
-    const callOff = this.terms.clock.after(PARTING_MS, () => this.end({}));
-    await this.ended.finally(callOff);
+    const cancelTimer = this.terms.clock.after(PARTING_MS, () => this.end({}));
+    await this.ended.finally(cancelTimer);
   }
 
   private read(kind: number, body: Buffer): void {
@@ -163,22 +163,22 @@ export class PeerLink {
   /** Silence is counted in ticks, so that a pause of this process is not held against the peer. */
   private tick(): void {
     const { clock, reconnectMs } = this.terms;
-    const limit = Math.min(Math.max(reconnectMs / 2, LEAST_SILENCE_MS), MOST_SILENCE_MS);
-    this.callOff();
+    const limit = Math.min(Math.max(reconnectMs / 2, LEAST_SILENCE_MS), MAX_SILENCE_MS);
+    this.cancelTimer();
     const next = (): void => {
       if (++this.silentTicks * KEEP_ALIVE_MS > limit) return this.drop();
       if (this.line) this.batches.acknowledge(this.line);
       this.tick();
     };
-    this.callOff = clock.after(KEEP_ALIVE_MS, next, { unref: true });
+    this.cancelTimer = clock.after(KEEP_ALIVE_MS, next, { unref: true });
   }
 
   private drop(): void {
     const { clock, reconnectMs, peer } = this.terms;
     this.line?.cut();
     this.line = undefined;
-    this.callOff();
-    this.callOff = clock.after(reconnectMs, () => {
+    this.cancelTimer();
+    this.cancelTimer = clock.after(reconnectMs, () => {
       const message = `${peer} was lost, and did not come back within ${reconnectMs / 1000} s`;
       this.end({ failure: peerLost(message) });
     });
@@ -189,7 +189,7 @@ export class PeerLink {
   private end(ending: ChannelEnding, answer?: Bye): void {
     if (this.ending) return;
     this.ending = this.parting ? {} : ending;
-    this.callOff();
+    this.cancelTimer();
     if (answer && !this.parting) this.line?.send(Kind.BYE, toJson(answer));
     if (answer) this.line?.end();
     else this.line?.cut();

@@ -1,7 +1,7 @@
 import { toFailure } from '../../events/failure.js';
 import type { FusedGroup } from '../../plan/execution.js';
-import type { Seat } from '../../relay/seat.js';
-import type { SeatRequest, Staffed } from '../../relay/seating.js';
+import type { Lease } from '../../relay/lease.js';
+import type { LeaseRequest, RoutedRequest } from '../../relay/lease-allocator.js';
 import { Switch } from '../../relay/switch.js';
 import type { ChainCall } from '../runtime.js';
 import { StepMeter } from '../step-meter.js';
@@ -18,55 +18,55 @@ export interface Admittance {
   readonly isBatch: boolean;
 }
 
-/** A seat for each group, all at once. It rejects only if the call is cancelled. */
+/** A lease for each group, all at once. It rejects only if the call is cancelled. */
 export function admit(
   call: ChainCall,
   route: Route,
   relay: Switch,
   wish: Admittance,
-): Seat[] | Promise<Seat[] | RequestFailure> {
+): Lease[] | Promise<Lease[] | RequestFailure> {
   const { groups, destination, isBatch } = wish;
   const pin = destination === 'alone' ? undefined : destination;
-  const wanted = groups.map(({ from, to }): Staffed => {
-    const { cap, name, gate } = seatFor(call.meters[from]!);
-    const fused = call.meters.slice(from + 1, to).map(seatFor);
+  const wanted = groups.map(({ from, to }): RoutedRequest => {
+    const { cap, name, gate } = leaseFor(call.meters[from]!);
+    const fused = call.meters.slice(from + 1, to).map(leaseFor);
     return {
       cap,
       name,
       gate,
       fused,
-      crew: route.crews[from]!,
+      workerPool: route.workerPools[from]!,
       batch: isBatch,
       pin: from === 0 ? pin : undefined,
     };
   });
   // Requests in one queue ask for the same pools, and are admitted in order.
   const queue =
-    (pin === undefined ? undefined : route.crews[0]!.workers[pin]) ??
+    (pin === undefined ? undefined : route.workerPools[0]!.workers[pin]) ??
     (isBatch ? groups[0]! : call.chain);
   const isHeld = (): boolean => call.meters[0]!.heldUntilMs > relay.settings.clock.now();
   const isPlain =
     destination === undefined && !call.scope.reason && !(call.meters[0]!.heldUntilMs && isHeld());
   return (isPlain ? relay.admitNow(wanted, queue) : undefined) ?? wait();
 
-  async function wait(): Promise<Seat[] | RequestFailure> {
+  async function wait(): Promise<Lease[] | RequestFailure> {
     const { clock } = relay.settings;
     const { from } = groups[0]!;
     const meters = call.meters.slice(from, groups.at(-1)!.to);
     for (const meter of meters) meter.queue(wish.rows);
     try {
       for (;;) {
-        const seats = await relay.admit(
+        const leases = await relay.admit(
           wanted,
           queue,
           call.scope,
           destination === 'alone' ? destination : undefined,
         );
         const lost =
-          pin === undefined ? undefined : route.emitter?.lostState(pin, seats[0]!.connection);
+          pin === undefined ? undefined : route.emitter?.lostState(pin, leases[0]!.connection);
         // Asked after admission, since a hold may have begun while the request was queued.
-        if (!lost && !isHeld()) return seats;
-        for (const seat of seats) seat.release();
+        if (!lost && !isHeld()) return leases;
+        for (const lease of leases) lease.release();
         if (lost) throw lost;
         await call.scope.sleep(clock, Math.ceil(call.meters[0]!.heldUntilMs - clock.now()));
       }
@@ -88,6 +88,6 @@ export function admit(
   }
 }
 
-function seatFor({ step: { cap, name }, gate }: StepMeter): SeatRequest {
+function leaseFor({ step: { cap, name }, gate }: StepMeter): LeaseRequest {
   return { cap, name, gate };
 }

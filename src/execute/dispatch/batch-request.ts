@@ -3,22 +3,22 @@ import { Failure, toFailure } from '../../events/failure.js';
 import type { FusedGroup } from '../../plan/execution.js';
 import type { Step } from '../../plan/machine.js';
 import { Invocation, type Watcher } from '../../relay/invocation.js';
-import { OutputFlow } from '../../relay/output-flow.js';
-import type { Seat } from '../../relay/seat.js';
-import { times } from '../../stream/arrays.js';
-import { valueBuilder } from '../../stream/builders.js';
-import type { Clock } from '../../stream/clock.js';
-import { Column, NO_VALUE } from '../../stream/column.js';
-import type { Flow } from '../../stream/flow.js';
-import { ItemBatch } from '../../stream/item-batch.js';
-import { Scope, UNWANTED } from '../../stream/scope.js';
-import type { Whole } from '../../stream/value.js';
+import { ResponseStream } from '../../relay/response-stream.js';
+import type { Lease } from '../../relay/lease.js';
+import { times } from '../../values/arrays.js';
+import { valueBuilder } from '../../values/builders.js';
+import type { Clock } from '../../async/clock.js';
+import { Column, NO_VALUE } from '../../values/column.js';
+import type { ItemStream } from '../../values/item-stream.js';
+import { ItemBatch } from '../../values/item-batch.js';
+import { Scope, UNWANTED } from '../../async/scope.js';
+import type { WholeValue } from '../../values/value.js';
 import { type LogEntry, readFailure } from '../../wire/attribution.js';
 import { asBatch, BATCH_OUTPUT, type BatchReport, type RequestMeta } from '../../wire/batches.js';
 import { protocolError } from '../../wire/frame.js';
 import type { ChainCall, RowInputs } from '../runtime.js';
 import { RequestMeter } from './request-meter.js';
-import { cancelWith, metaOf, type Part, sendArguments, type Settlement } from './request.js';
+import { cancelWith, metaOf, type RequestRows, sendArguments, type Settlement } from './request.js';
 
 /** What the sequences of one report may weigh, and still be kept in one column. */
 const MAX_WEIGHT_IN_MEMORY = 1 << 21;
@@ -35,7 +35,7 @@ export interface BatchSettlement extends Settlement {
 interface Batching {
   readonly call: ChainCall;
   readonly group: FusedGroup;
-  readonly part: Part;
+  readonly part: RequestRows;
   /** Those that all rows share. */
   readonly args: RowInputs['args'];
   readonly meta: RequestMeta;
@@ -47,10 +47,10 @@ export class BatchRequest implements Watcher {
   private readonly scope: Scope;
   private readonly meter: RequestMeter;
   private readonly invocation: Invocation;
-  private readonly response: Flow;
+  private readonly response: ItemStream;
   private readonly last: Step;
   /** For the main output of a row that goes on as a stream. */
-  private readonly stream: OutputFlow | undefined;
+  private readonly stream: ResponseStream | undefined;
   private streamed: Promise<void> | undefined;
   private isUnwanted = false;
   private failure: Failure | undefined;
@@ -61,7 +61,7 @@ export class BatchRequest implements Watcher {
 
   constructor(
     private readonly batching: Batching,
-    private readonly seat: Seat,
+    private readonly lease: Lease,
     private readonly settlement: BatchSettlement,
   ) {
     const { call, group, part, clock } = batching;
@@ -73,10 +73,10 @@ export class BatchRequest implements Watcher {
     const mayStream = endsChain && this.last.targets.some((each) => call.isLive(each));
     const meta = metaOf(call, group, { ...batching.meta, calls: this.limit, mayStream })!;
     const cap = asBatch(this.last.cap);
-    this.invocation = new Invocation(seat, this, clock, false, { cap, meta });
+    this.invocation = new Invocation(lease, this, clock, false, { cap, meta });
     if (this.limit === 1) this.invocation.request.job = call.idOf(part.rows[0]!);
-    // A failure that holds the step back must be read before the seat goes to another request.
-    this.invocation.keepsSeat = true;
+    // A failure that holds the step back must be read before the lease goes to another request.
+    this.invocation.keepsLease = true;
     this.response = this.invocation.output(BATCH_OUTPUT);
     this.stream = mayStream
       ? this.invocation.output(cap.mainOutput!, () => this.readerLeft())
@@ -90,7 +90,7 @@ export class BatchRequest implements Watcher {
     const { group } = this.batching;
     scope.spawn(this.send().catch((thrown) => this.fail(thrown)));
     await this.read().catch((thrown) => this.fail(thrown));
-    this.seat.release();
+    this.lease.release();
     await scope.settle();
     await this.streamed;
     scope.close();
@@ -218,7 +218,7 @@ export class BatchRequest implements Watcher {
 
   /** Sequences that are too large to keep in memory together. */
   private async spooled(counts: readonly number[]): Promise<Column> {
-    const values: (Whole | undefined)[] = [];
+    const values: (WholeValue | undefined)[] = [];
     for (const count of counts) {
       const builder = valueBuilder(true, this.invocation.request.folder);
       try {

@@ -1,11 +1,11 @@
 import { Failure, toFailure } from '../../events/failure.js';
 import type { FusedGroup } from '../../plan/execution.js';
-import type { Seat } from '../../relay/seat.js';
+import type { Lease } from '../../relay/lease.js';
 import { Switch } from '../../relay/switch.js';
-import { groupBy, sliced } from '../../stream/arrays.js';
-import { Column, isInMemory } from '../../stream/column.js';
-import { Scope } from '../../stream/scope.js';
-import { deferred } from '../../stream/waiting.js';
+import { groupBy, sliced } from '../../values/arrays.js';
+import { Column, isInMemory } from '../../values/column.js';
+import { Scope } from '../../async/scope.js';
+import { deferred } from '../../async/waiting.js';
 import type { RequestMeta } from '../../wire/batches.js';
 import type { ChainCall } from '../runtime.js';
 import { spillToDisk } from '../spill.js';
@@ -14,7 +14,7 @@ import { BatchRequest, type BatchSettlement } from './batch-request.js';
 import { MAX_BYTES_IN_MEMORY } from './batch-sizer.js';
 import { Emitter, keyOf, keyStateLost, missingKey } from './emitter.js';
 import { KeyOrder, type Leftovers } from './key-order.js';
-import { type Part, type RequestFailure, slicePart, withSharing } from './request.js';
+import { type RequestRows, type RequestFailure, slicePart, withSharing } from './request.js';
 import { Route } from './route.js';
 import { sendStreamed } from './streamed-request.js';
 
@@ -25,7 +25,7 @@ const PARTS_AFTER_HANDING_BACK = 16;
 interface Order {
   /** The index of the fused group. A streamed request takes all groups, and so starts at 0. */
   readonly at: number;
-  readonly part: Part;
+  readonly part: RequestRows;
   readonly isBatch: boolean;
   readonly destination: Destination;
   /** Given if the caller sends what is left by itself, to keep it in order. */
@@ -90,7 +90,7 @@ export class ChainDispatch {
   }
 
   /** Cuts a part into requests. */
-  private start(at: number, all: Part, destination: Destination): void {
+  private start(at: number, all: RequestRows, destination: Destination): void {
     const streamed = at === 0 ? this.streamedAmong(all.rows) : [];
     for (const row of streamed)
       this.scope.spawn(this.request({ at, part: { rows: [row] }, isBatch: false, destination }));
@@ -132,7 +132,7 @@ export class ChainDispatch {
     const { at, part, isBatch, destination } = order;
     const groups = isBatch ? route.groups.slice(at, at + 1) : route.groups;
     const settlement = this.settlementFor(order);
-    let seats: readonly Seat[] = [];
+    let leases: readonly Lease[] = [];
     part.input?.retain();
     try {
       const admitted = await admit(call, route, relay, {
@@ -142,10 +142,10 @@ export class ChainDispatch {
         isBatch,
       });
       if (!Array.isArray(admitted)) return settlement.failed(0, part.rows.length, admitted);
-      seats = admitted;
-      await this.send(order, groups, seats, settlement);
+      leases = admitted;
+      await this.send(order, groups, leases, settlement);
     } finally {
-      for (const seat of seats) seat.release();
+      for (const lease of leases) lease.release();
       part.input?.release();
     }
   }
@@ -153,7 +153,7 @@ export class ChainDispatch {
   private async send(
     order: Order,
     groups: readonly FusedGroup[],
-    seats: readonly Seat[],
+    leases: readonly Lease[],
     settlement: BatchSettlement,
   ): Promise<void> {
     const { call } = this;
@@ -164,7 +164,7 @@ export class ChainDispatch {
       isBatch ? call.inputs.shared : call.inputs.of(row).args,
       call,
       groups,
-      seats,
+      leases,
     );
     try {
       if (args instanceof Promise) args = await call.scope.race(args);
@@ -180,10 +180,10 @@ export class ChainDispatch {
         call.meters[0]!.step.policy.retry > 0 && { stopsAtFailure: true }),
       ...(destination === 'alone' && this.route.isOnFleet && { alone: true }),
     };
-    if (!isBatch) return sendStreamed({ call, row, args, clock, meta }, groups, seats, settlement);
+    if (!isBatch) return sendStreamed({ call, row, args, clock, meta }, groups, leases, settlement);
     return new BatchRequest(
       { call, group: groups[0]!, part, args, meta, clock },
-      seats[0]!,
+      leases[0]!,
       settlement,
     ).run();
   }
@@ -192,9 +192,9 @@ export class ChainDispatch {
     const { route, relay, scope } = this;
     const { at, part, leftovers } = order;
     const { from: position } = route.groups[at]!;
-    const [crew, sizer] = [route.crews[position]!, route.sizers[at]!];
+    const [workerPool, sizer] = [route.workerPools[position]!, route.sizers[at]!];
     const prefetch = (batches: number): void => {
-      if (crew.setPrefetch(batches)) relay.review();
+      if (workerPool.setPrefetch(batches)) relay.review();
     };
     return {
       succeeded: (from, to, outputs) => this.succeeded(order, sliced(part.rows, from, to), outputs),
@@ -216,7 +216,8 @@ export class ChainDispatch {
         sizer.measured(rows, ms, bytesOut);
         prefetch(sizer.prefetch);
         const isFarm = this.call.chain.steps[position]!.farm !== undefined;
-        if (!isFarm && crew.noteBatch(rows, ms, route.widths[position]!)) relay.reinforce(crew);
+        if (!isFarm && workerPool.noteBatch(rows, ms, route.widths[position]!))
+          relay.scaleUp(workerPool);
       },
     };
   }

@@ -8,8 +8,8 @@ import { isBuiltIn } from '../../plan/layout/chains.js';
 import type { Step } from '../../plan/machine.js';
 import type { ChainUnit, MachinePlan } from '../../plan/plan.js';
 import { Switch } from '../../relay/switch.js';
-import type { Clock } from '../../stream/clock.js';
-import { SpoolFolder } from '../../stream/spool-folder.js';
+import type { Clock } from '../../async/clock.js';
+import { SpoolFolder } from '../../values/spool-folder.js';
 import type { ChainCall, EngineRuntime } from '../runtime.js';
 import { ChainDispatch } from './chain-dispatch.js';
 import { Route } from './route.js';
@@ -55,7 +55,7 @@ export class Dispatcher implements EngineRuntime {
     const { relay, cores } = this;
     return {
       serversOf: (step) => relay.providersOf(step),
-      extensions: relay.settings.terms.extensions,
+      extensions: relay.settings.protocol.extensions,
       cores,
     };
   }

@@ -1,9 +1,9 @@
 import { Failure } from '../../events/failure.js';
 import type { Farm } from '../../plan/plan.js';
 import { Connection } from '../../relay/connection.js';
-import { bucketOf, keyText } from '../../stream/buckets.js';
-import { Item } from '../../stream/item.js';
-import type { Whole } from '../../stream/value.js';
+import { bucketOf, keyText } from '../../values/buckets.js';
+import { Item } from '../../values/item.js';
+import type { WholeValue } from '../../values/value.js';
 
 /** It skips a BOM. */
 const UTF8 = new TextDecoder();
@@ -33,7 +33,7 @@ export class Emitter {
   }
 }
 
-export function keyOf(item: Whole | undefined, field: string): string | undefined {
+export function keyOf(item: WholeValue | undefined, field: string): string | undefined {
   if (!(item instanceof Item)) return undefined;
   try {
     const { content } = item;

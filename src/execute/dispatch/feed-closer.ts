@@ -1,8 +1,8 @@
 import type { Failure } from '../../events/failure.js';
 import type { Invocation } from '../../relay/invocation.js';
-import type { Clock } from '../../stream/clock.js';
-import { ignore } from '../../stream/waiting.js';
-import { isExtended } from '../../wire/terms.js';
+import type { Clock } from '../../async/clock.js';
+import { ignore } from '../../async/waiting.js';
+import { isExtended } from '../../wire/protocol-options.js';
 import { FeedTicket } from '../feed-control.js';
 
 const REPEAT_MS = 250;
@@ -15,7 +15,7 @@ const ABANDON_GRACE_MS = 1000;
 export class FeedCloser {
   private wanted: boolean;
   private ready = false;
-  private callOff = ignore;
+  private cancelTimer = ignore;
 
   constructor(
     private readonly invocation: Invocation,
@@ -24,7 +24,7 @@ export class FeedCloser {
   ) {
     this.wanted = ticket.stopRequested;
     ticket.onStop = () => this.close();
-    invocation.lifetime.onCancel(() => this.callOff());
+    invocation.lifetime.onCancel(() => this.cancelTimer());
   }
 
   inputSent(): void {
@@ -42,10 +42,10 @@ export class FeedCloser {
   private close(): void {
     const { request } = this.invocation;
     this.wanted = true;
-    this.callOff();
+    this.cancelTimer();
     if (!this.ready || request.closed) return;
     request.closeFeeds();
-    if (isExtended(request.link.terms) || request.inbound.length > 0) return;
-    this.callOff = this.clock.after(REPEAT_MS, () => this.close());
+    if (isExtended(request.link.protocol) || request.inbound.length > 0) return;
+    this.cancelTimer = this.clock.after(REPEAT_MS, () => this.close());
   }
 }

@@ -1,7 +1,7 @@
-import { groupBy } from '../../stream/arrays.js';
-import type { Clock } from '../../stream/clock.js';
-import { KeyedMutex } from '../../stream/keyed-mutex.js';
-import { Scope } from '../../stream/scope.js';
+import { groupBy } from '../../values/arrays.js';
+import type { Clock } from '../../async/clock.js';
+import { KeyedMutex } from '../../async/keyed-mutex.js';
+import { Scope } from '../../async/scope.js';
 
 /** What is left of some rows after one request. */
 export interface Leftovers {

@@ -2,10 +2,10 @@ import { isJob } from '../../caps/cap.js';
 import { Failure } from '../../events/failure.js';
 import type { FusedGroup } from '../../plan/execution.js';
 import { Invocation } from '../../relay/invocation.js';
-import type { Seat } from '../../relay/seat.js';
-import { Column, isInMemory } from '../../stream/column.js';
-import { Item } from '../../stream/item.js';
-import { Scope, UNWANTED } from '../../stream/scope.js';
+import type { Lease } from '../../relay/lease.js';
+import { Column, isInMemory } from '../../values/column.js';
+import { Item } from '../../values/item.js';
+import { Scope, UNWANTED } from '../../async/scope.js';
 import type { RequestMeta } from '../../wire/batches.js';
 import type { ChainCall, RowInputs } from '../runtime.js';
 import { wiringHead } from './wiring.js';
@@ -16,13 +16,13 @@ import { wiringHead } from './wiring.js';
 const SHARED_FRACTION_OF_MEMORY_LIMIT = 1 / 4;
 
 /** Some rows of a call, on their way to a fused group. */
-export interface Part {
+export interface RequestRows {
   readonly rows: readonly number[];
   /** What the group before has given them. The first group takes the call's inputs. */
   readonly input?: Column | undefined;
 }
 
-export function slicePart({ rows, input }: Part, from: number, to: number): Part {
+export function slicePart({ rows, input }: RequestRows, from: number, to: number): RequestRows {
   return from === 0 && to >= rows.length
     ? { rows, input }
     : { rows: rows.slice(from, to), input: input?.slice(from, to) };
@@ -59,14 +59,18 @@ export function withSharing(
   args: RowInputs['args'],
   { inputs }: ChainCall,
   groups: readonly FusedGroup[],
-  seats: readonly Seat[],
+  leases: readonly Lease[],
 ): RowInputs['args'] | Promise<RowInputs['args']> {
   const sending: Promise<unknown>[] = [];
   const replaced = [...args];
   groups.forEach(({ from, to }, at) => {
-    const { connection, cap } = seats[at]!;
+    const { connection, cap } = leases[at]!;
     const { link, folder } = connection.session;
-    for (let position = from; position < to && link.terms.extensions.has('sharing'); position++) {
+    for (
+      let position = from;
+      position < to && link.protocol.extensions.has('sharing');
+      position++
+    ) {
       for (const [arg, value] of args[position]!) {
         const isLarge =
           !isInMemory(value) || value.weight > folder.memoryLimit * SHARED_FRACTION_OF_MEMORY_LIMIT;

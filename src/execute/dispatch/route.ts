@@ -1,7 +1,7 @@
 import type { ExecutionPlan, FusedGroup } from '../../plan/execution.js';
 import { dealsItems } from '../../plan/layout/chains.js';
 import type { ChainUnit } from '../../plan/plan.js';
-import { Crew } from '../../relay/crew.js';
+import { WorkerPool } from '../../relay/worker-pool.js';
 import { Switch } from '../../relay/switch.js';
 import { BatchSizer, PlainSizer } from './batch-sizer.js';
 import { Emitter } from './emitter.js';
@@ -12,7 +12,7 @@ export class Route {
   readonly groups: readonly FusedGroup[];
   readonly sendsBatches: boolean;
   /** By step. */
-  readonly crews: readonly Crew[];
+  readonly workerPools: readonly WorkerPool[];
   readonly widths: readonly number[];
   /** By group. */
   readonly sizers: readonly BatchSizer[];
@@ -27,11 +27,11 @@ export class Route {
     ({ groups: this.groups, sendsBatches: this.sendsBatches } = execution.chains.get(chain)!);
     const { steps } = chain;
     const { farm } = steps[0];
-    this.crews = steps.map(({ step, farm: own }) => relay.crewOf(step, own));
+    this.workerPools = steps.map(({ step, farm: own }) => relay.workerPoolOf(step, own));
     this.widths = steps.map(({ step }) => execution.steps.get(step)!.width);
     this.sizers = this.groups.map(() => new BatchSizer());
     this.emitter =
-      farm && dealsItems(farm) ? new Emitter(farm, this.crews[0]!.workers.length) : undefined;
+      farm && dealsItems(farm) ? new Emitter(farm, this.workerPools[0]!.workers.length) : undefined;
     this.keyOrder = farm?.key === undefined ? undefined : new KeyOrder(relay.settings.clock);
     this.isOnFleet = steps.some(({ step }) => relay.providersOf(step)[0]?.kind === 'fleet');
   }

@@ -2,17 +2,17 @@ import { toFailure } from '../../events/failure.js';
 import type { FusedGroup } from '../../plan/execution.js';
 import type { Target } from '../../plan/machine.js';
 import { Invocation, type Watcher } from '../../relay/invocation.js';
-import { KeptOutput } from '../../relay/kept-output.js';
-import { OutputFlow } from '../../relay/output-flow.js';
+import { WholeOutput } from '../../relay/whole-output.js';
+import { ResponseStream } from '../../relay/response-stream.js';
 import type { Argument } from '../../relay/request-input.js';
-import type { Seat } from '../../relay/seat.js';
-import type { Clock } from '../../stream/clock.js';
-import { Column } from '../../stream/column.js';
-import type { Flow } from '../../stream/flow.js';
-import { LiveReference } from '../../stream/live-selector.js';
-import { Scope, UNWANTED } from '../../stream/scope.js';
-import { isWhole, type Value, type Whole } from '../../stream/value.js';
-import { andThen, ignore, type Pending } from '../../stream/waiting.js';
+import type { Lease } from '../../relay/lease.js';
+import type { Clock } from '../../async/clock.js';
+import { Column } from '../../values/column.js';
+import type { ItemStream } from '../../values/item-stream.js';
+import { LiveReference } from '../../values/live-selector.js';
+import { Scope, UNWANTED } from '../../async/scope.js';
+import { isWhole, type Value, type WholeValue } from '../../values/value.js';
+import { andThen, ignore, type Pending } from '../../async/waiting.js';
 import type { LogEntry } from '../../wire/attribution.js';
 import { type RequestMeta, STAGE_LEVEL, type StageReport } from '../../wire/batches.js';
 import { FeedTicket } from '../feed-control.js';
@@ -36,7 +36,7 @@ interface RowState {
   readonly clock: Clock;
   readonly meta: RequestMeta;
   /** The last step's targets that are read whole. */
-  readonly outputs: (Whole | undefined)[];
+  readonly outputs: (WholeValue | undefined)[];
   failed: RequestFailure | undefined;
 }
 
@@ -44,7 +44,7 @@ interface RowState {
 export async function sendStreamed(
   { call, row, args, clock, meta }: Pick<RowState, 'call' | 'row' | 'args' | 'clock' | 'meta'>,
   groups: readonly FusedGroup[],
-  seats: readonly Seat[],
+  leases: readonly Lease[],
   settlement: Settlement,
 ): Promise<void> {
   const scope = new Scope(call.scope);
@@ -54,7 +54,7 @@ export async function sendStreamed(
     for (const group of groups) {
       scope.throwIfCancelled();
       const input = requests.at(-1)?.output ?? call.inputs.of(row).main;
-      requests.push(new StreamedRequest(shared, group, seats[requests.length]!, input));
+      requests.push(new StreamedRequest(shared, group, leases[requests.length]!, input));
       requests.at(-1)!.start();
     }
   } catch (thrown) {
@@ -81,15 +81,15 @@ export async function sendStreamed(
 /** The request that takes one row through one fused group. It is a task of the row's scope. */
 class StreamedRequest implements Watcher {
   /** The input of the next request, if there is one. */
-  output: Flow | undefined;
+  output: ItemStream | undefined;
   private readonly meter: RequestMeter;
   private readonly invocation: Invocation;
   private readonly targets: readonly Target[];
   /** The input, if it comes from a producer that is still at work. */
-  private readonly flow: Flow | undefined;
+  private readonly stream: ItemStream | undefined;
   private readonly feed: FeedTicket | undefined;
   private readonly closer: FeedCloser | undefined;
-  private readonly kept: (KeptOutput | undefined)[] = [];
+  private readonly kept: (WholeOutput | undefined)[] = [];
   private readonly isFused: boolean;
   /** The cartridge is asked for the time. Its process may be at work for other steps meanwhile. */
   private readonly isTimed: boolean;
@@ -102,7 +102,7 @@ class StreamedRequest implements Watcher {
   constructor(
     private readonly state: RowState,
     private readonly group: FusedGroup,
-    seat: Seat,
+    lease: Lease,
     private readonly input: Argument | undefined,
   ) {
     const { call, clock } = state;
@@ -111,18 +111,18 @@ class StreamedRequest implements Watcher {
     this.targets = step.targets;
     this.readers = step.targets.length;
     this.feed = group.from === 0 ? call.feed : undefined;
-    this.flow = input && !(input instanceof LiveReference) && !isWhole(input) ? input : undefined;
-    this.flow?.holdBack?.(true);
+    this.stream = input && !(input instanceof LiveReference) && !isWhole(input) ? input : undefined;
+    this.stream?.holdBack?.(true);
     this.isFused = meters.length > 1;
     this.isTimed =
-      seat.connection.session.link.terms.extensions.has('fusion') &&
+      lease.connection.session.link.protocol.extensions.has('fusion') &&
       mapped &&
       measured &&
       !this.isFused;
     this.meter = new RequestMeter(call, group);
     const meta = metaOf(call, group, this.isTimed ? { timed: true, ...state.meta } : state.meta);
     this.invocation = new Invocation(
-      seat,
+      lease,
       this,
       clock,
       !!this.feed,
@@ -137,7 +137,7 @@ class StreamedRequest implements Watcher {
   start(): void {
     const { invocation, group } = this;
     const { call, scope } = this.state;
-    if (group.to < call.meters.length) this.output = this.flowOf(this.targets[0]!);
+    if (group.to < call.meters.length) this.output = this.streamOf(this.targets[0]!);
     else for (const target of this.targets) this.kept.push(this.deliver(target));
     scope.hold();
     invocation.lifetime.onCancel(() => {
@@ -145,7 +145,7 @@ class StreamedRequest implements Watcher {
       scope.letGo();
     });
     const isWholeChain = group.to - group.from === call.meters.length;
-    cancelWith(scope, invocation, call, isWholeChain && this.flow === undefined && !this.feed);
+    cancelWith(scope, invocation, call, isWholeChain && this.stream === undefined && !this.feed);
     try {
       const sent = andThen(this.send(), () => {
         invocation.request.endInput();
@@ -189,7 +189,7 @@ class StreamedRequest implements Watcher {
     const meter = this.meter.of(this.blamed);
     const failure = toFailure(thrown).with({ step: meter.step.name });
     state.failed = { failure, position: this.group.from + this.blamed };
-    // Now, before its seat goes to the next row.
+    // Now, before its lease goes to the next row.
     meter.holdBack(failure);
     state.scope.fail(failure);
   }
@@ -209,12 +209,12 @@ class StreamedRequest implements Watcher {
   }
 
   /** Hands a target to whoever reads it as it comes, or else keeps it. */
-  private deliver(target: Target): KeptOutput | undefined {
+  private deliver(target: Target): WholeOutput | undefined {
     const { call, scope, row } = this.state;
     if (!call.isLive(target)) return this.invocation.keep(target.output);
-    const output = this.flowOf(target);
+    const output = this.streamOf(target);
     output.isStored = true;
-    // Closed only once it is read no more, since a closed flow looks complete.
+    // Closed only once it is read no more, since a closed stream looks complete.
     const read = call
       .passOn(row, target, output)
       .catch((thrown) => this.fail(thrown))
@@ -222,13 +222,14 @@ class StreamedRequest implements Watcher {
     scope.spawn(scope.race(read));
   }
 
-  private flowOf({ output }: Target): OutputFlow {
+  private streamOf({ output }: Target): ResponseStream {
     return this.invocation.output(output, () => this.readerLeft());
   }
 
   private readerLeft(): void {
     // A bounded step is left to finish, so that its audit never depends on timing.
-    const mayNotEnd = this.flow ?? this.feed ?? this.targets.some(({ output }) => output.streaming);
+    const mayNotEnd =
+      this.stream ?? this.feed ?? this.targets.some(({ output }) => output.streaming);
     if (--this.readers > 0 || !mayNotEnd) return;
     this.unwanted = true;
     if (this.closer) this.closer.abandon(UNWANTED);
@@ -241,7 +242,7 @@ class StreamedRequest implements Watcher {
     try {
       if (scope.reason !== undefined) return;
       for (const kept of this.kept) outputs.push(kept?.take());
-      this.flow?.close();
+      this.stream?.close();
       this.feed?.end();
       for (let stage = 0; stage < this.meter.stages; stage++) this.finish(stage);
     } catch (thrown) {

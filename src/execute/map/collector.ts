@@ -1,13 +1,13 @@
 import type { Export } from '../../plan/plan.js';
-import { sliced } from '../../stream/arrays.js';
-import { Channel } from '../../stream/channel.js';
-import { Column, NO_VALUE } from '../../stream/column.js';
-import type { Flow } from '../../stream/flow.js';
-import { ItemBatch } from '../../stream/item-batch.js';
-import { Item, type Place } from '../../stream/item.js';
-import { Scope, UNWANTED } from '../../stream/scope.js';
-import { flowOf, type Value } from '../../stream/value.js';
-import { ignore } from '../../stream/waiting.js';
+import { sliced } from '../../values/arrays.js';
+import { Channel } from '../../values/channel.js';
+import { Column, NO_VALUE } from '../../values/column.js';
+import type { ItemStream } from '../../values/item-stream.js';
+import { ItemBatch } from '../../values/item-batch.js';
+import { Item, type Place } from '../../values/item.js';
+import { Scope, UNWANTED } from '../../async/scope.js';
+import { streamOf, type Value } from '../../values/value.js';
+import { ignore } from '../../async/waiting.js';
 import { Batch } from '../batch.js';
 import { NodeWriter } from '../node-writer.js';
 import { PendingRows } from '../pending-rows.js';
@@ -40,7 +40,7 @@ export class Collector {
   }
 
   /** Whether the row has something to give before it has ended. */
-  isFlowing(batch: Batch, row: number): boolean {
+  isStreaming(batch: Batch, row: number): boolean {
     const { read } = this.of;
     return read.live && batch.cell(read.slot).isReady(read, row);
   }
@@ -120,7 +120,7 @@ export class Collector {
 
   private async write(writer: NodeWriter, batch: Batch, rows: readonly number[]): Promise<void> {
     const { read, marksGaps, givesOne } = this.of;
-    const { items } = batch.placing!;
+    const { items } = batch.mapContext!;
     writer.describe({ unbounded: this.pass.reader.unbounded });
     const flat = this.flatten(batch, rows);
     if (flat) return writer.write(flat.items);
@@ -136,7 +136,7 @@ export class Collector {
       } else if (value !== undefined) {
         await writer.write(ItemBatch.of(singles));
         singles = [];
-        await this.pour(writer, flowOf(value), batch, row);
+        await this.pour(writer, streamOf(value), batch, row);
       } else if (marksGaps && !batch.isAlive(row)) {
         singles.push(gapAt(items.placeOf(row), givesOne && !items.hasWideGap(row)));
       }
@@ -150,7 +150,7 @@ export class Collector {
     rows: readonly number[],
   ): { items: ItemBatch; countAt(at: number): number } | undefined {
     const { read, marksGaps } = this.of;
-    const { items: table } = batch.placing!;
+    const { items: table } = batch.mapContext!;
     const alive = batch.lost.size === 0 ? rows : rows.filter((row) => batch.isAlive(row));
     if (
       (marksGaps && alive.length < rows.length) ||
@@ -202,12 +202,17 @@ export class Collector {
     if (this.wanted) batch.passedOn.add(row);
   }
 
-  private async pour(writer: NodeWriter, flow: Flow, batch: Batch, row: number): Promise<void> {
-    const [outer, file] = [batch.placing!.items.placeOf(row), batch.fileOf(row)];
-    flow.holdBack?.(true);
+  private async pour(
+    writer: NodeWriter,
+    stream: ItemStream,
+    batch: Batch,
+    row: number,
+  ): Promise<void> {
+    const [outer, file] = [batch.mapContext!.items.placeOf(row), batch.fileOf(row)];
+    stream.holdBack?.(true);
     try {
-      for (let items; writer.wanted && (items = await flow.read());) {
-        writer.describe({ unbounded: this.pass.reader.unbounded || flow.unbounded });
+      for (let items; writer.wanted && (items = await stream.read());) {
+        writer.describe({ unbounded: this.pass.reader.unbounded || stream.unbounded });
         const placed = ({ content, place, source, meta }: Item): Item =>
           new Item(content, nested(outer, place), source ?? file, meta);
         await writer.write(ItemBatch.of(items.items.map(placed)));
@@ -217,7 +222,7 @@ export class Collector {
       // The failure of the row has been dealt with where it struck.
       if (batch.isAlive(row)) throw thrown;
     }
-    flow.close();
+    stream.close();
   }
 }
 

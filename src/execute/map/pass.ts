@@ -1,6 +1,6 @@
 import type { MapUnit, Read } from '../../plan/plan.js';
-import { NO_VALUE } from '../../stream/column.js';
-import { ignore } from '../../stream/waiting.js';
+import { NO_VALUE } from '../../values/column.js';
+import { ignore } from '../../async/waiting.js';
 import { Batch } from '../batch.js';
 import { Rows } from './rows.js';
 import { type RowReader, Zip, type ZipSource } from './zip.js';

@@ -1,7 +1,7 @@
 import type { MapUnit } from '../../plan/plan.js';
-import { Roster, type Spot } from '../../stream/roster.js';
-import { Scope } from '../../stream/scope.js';
-import { Wakeup } from '../../stream/waiting.js';
+import { LinkedList, type ListNode } from '../../async/linked-list.js';
+import { Scope } from '../../async/scope.js';
+import { Condition } from '../../async/waiting.js';
 import { Batch } from '../batch.js';
 import { PendingRows } from '../pending-rows.js';
 import { Collector } from './collector.js';
@@ -14,8 +14,8 @@ interface OpenBatch {
   isFinished: boolean;
   charged: number;
   places: number;
-  inAll?: Spot<OpenBatch>;
-  inOffered?: Spot<OpenBatch>;
+  inAll?: ListNode<OpenBatch>;
+  inOffered?: ListNode<OpenBatch>;
 }
 
 /** The batches in a map's window. Their rows go to its collectors in order, or as they end. */
@@ -23,11 +23,11 @@ export class ReorderBuffer {
   /** Places of the window. */
   occupied = 0;
   /** Oldest first. */
-  private readonly all = new Roster<OpenBatch>();
+  private readonly all = new LinkedList<OpenBatch>();
   /** Under `firstCome`: those in which rows may have ended, in that order. */
-  private readonly offered = new Roster<OpenBatch>();
-  private readonly changed = new Wakeup();
-  private intakeOver = false;
+  private readonly offered = new LinkedList<OpenBatch>();
+  private readonly changed = new Condition();
+  private isInputOver = false;
 
   constructor(
     private readonly collectors: readonly Collector[],
@@ -50,7 +50,7 @@ export class ReorderBuffer {
     };
     this.charge(
       open,
-      this.budget.overheadOf(batch.size, this.map.steps.length) + batch.placing!.items.load,
+      this.budget.overheadOf(batch.size, this.map.steps.length) + batch.mapContext!.items.load,
     );
     this.occupy(open, placesFor(batch.size));
     open.inAll = this.all.add(open);
@@ -60,14 +60,14 @@ export class ReorderBuffer {
     return open.finished;
   }
 
-  endIntake(): void {
-    this.intakeOver = true;
+  endInput(): void {
+    this.isInputOver = true;
     this.changed.notify();
   }
 
   /** `onCollected` is called whenever the collectors have taken rows that have ended. */
   async collect(onCollected: () => void): Promise<void> {
-    while (this.collectors.length > 0 && (this.all.size > 0 || !this.intakeOver)) {
+    while (this.collectors.length > 0 && (this.all.size > 0 || !this.isInputOver)) {
       this.scope.throwIfCancelled();
       const open = (this.map.firstCome ? this.offered : this.all).first;
       if (open === undefined) await this.changed.wait();
@@ -102,7 +102,7 @@ export class ReorderBuffer {
     const next = map.firstCome ? undefined : uncollected.first;
     if (rows.length > 0) {
       await this.scope.race(Promise.all(collectors.map((each) => each.add(batch, rows))));
-    } else if (next !== undefined && collectors.some((each) => each.isFlowing(batch, next))) {
+    } else if (next !== undefined && collectors.some((each) => each.isStreaming(batch, next))) {
       rows = uncollected.take((row) => row === next);
       const ended = this.endOf(open, next);
       await this.scope.race(

@@ -1,6 +1,6 @@
-import { isConsecutive, joined } from '../../stream/arrays.js';
-import { ItemBatch, type Places } from '../../stream/item-batch.js';
-import { Item, type Place, type Source } from '../../stream/item.js';
+import { isConsecutive, joined } from '../../values/arrays.js';
+import { ItemBatch, type Places } from '../../values/item-batch.js';
+import { Item, type Place, type Source } from '../../values/item.js';
 
 /** A batch takes in rows until they come to this load. */
 export const BATCH_LOAD = 1 << 18;

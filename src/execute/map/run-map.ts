@@ -2,13 +2,13 @@ import { Failure, toFailure } from '../../events/failure.js';
 import { chainsIn } from '../../plan/execution.js';
 import { ownSteps } from '../../plan/layout/liveness.js';
 import type { ChainUnit, MapUnit } from '../../plan/plan.js';
-import { Scope, UNWANTED } from '../../stream/scope.js';
+import { Scope, UNWANTED } from '../../async/scope.js';
 import { Batch } from '../batch.js';
 import { RunContext } from '../context.js';
 import { isTolerable } from '../policies.js';
 import { runResult } from '../run-result.js';
 import { Collector } from './collector.js';
-import { Intake } from './intake.js';
+import { Batcher } from './batcher.js';
 import { joinedPasses, type Pass, passOver } from './pass.js';
 import { ReorderBuffer } from './reorder-buffer.js';
 import { Rows } from './rows.js';
@@ -126,30 +126,30 @@ class MapRunner {
     context.expect(unit, length);
     const share = length ? (outer.share * pass.outerRows.length) / length : 0;
     const start = new SlowStart(context.runtime.clock, scope, () => this.admitted());
-    const intake = new Intake(pass.reader, context.runtime.clock, scope);
+    const batcher = new Batcher(pass.reader, context.runtime.clock, scope);
     let finished = Promise.resolve();
     let count = 0;
     try {
-      while (intake.left > 0 || (await intake.refill())) {
+      while (batcher.left > 0 || (await batcher.refill())) {
         const pause = this.pause(batches);
         if (pause !== undefined) await scope.race(pause);
         while (!context.budget.admits(batches.occupied, unit.body.depth) && !scope.reason) {
           await context.budget.changed.wait();
         }
-        const filling = intake.fillUp(batchSizeOf(unit, context), finished);
+        const filling = batcher.fillUp(batchSizeOf(unit, context), finished);
         if (filling !== undefined) await filling;
         scope.throwIfCancelled();
-        const items = intake.take(batchSizeOf(unit, context));
+        const items = batcher.take(batchSizeOf(unit, context));
         count += items.size;
         finished = this.begin(items, share, batches);
-        const trial = start.after(items.size, intake.left, finished);
+        const trial = start.after(items.size, batcher.left, finished);
         if (trial !== undefined) await trial;
       }
     } finally {
-      intake.close();
+      batcher.close();
     }
-    if (outer.placing === undefined) context.ledger.exhaust(ownSteps(unit), count);
-    batches.endIntake();
+    if (outer.mapContext === undefined) context.ledger.exhaust(ownSteps(unit), count);
+    batches.endInput();
   }
 
   /** What the next row must wait for, besides room in the window. */
@@ -200,7 +200,7 @@ class MapRunner {
     const { context, outer, pass } = this;
     if (context.plan.mapFailure === 'Fail' || !isTolerable(failure))
       return context.scope.fail(failure);
-    const outerRow = batch.placing!.items.outerRowOf(row);
+    const outerRow = batch.mapContext!.items.outerRowOf(row);
     const isAlone = pass.ends[0] === Infinity;
     if (batch.passedOn.has(row) || batch.hasEnded(row)) {
       return isAlone

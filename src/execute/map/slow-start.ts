@@ -1,6 +1,6 @@
-import type { Clock } from '../../stream/clock.js';
-import { Scope, UNWANTED } from '../../stream/scope.js';
-import { ignore } from '../../stream/waiting.js';
+import type { Clock } from '../../async/clock.js';
+import { Scope, UNWANTED } from '../../async/scope.js';
+import { ignore } from '../../async/waiting.js';
 
 /** Batches of this size cost little beside their runs. So do fewer runs than this, one by one. */
 const ENOUGH_RUNS = 64;

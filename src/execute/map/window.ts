@@ -1,5 +1,5 @@
 import type { ScopePlan } from '../../plan/plan.js';
-import { Wakeup } from '../../stream/waiting.js';
+import { Condition } from '../../async/waiting.js';
 
 /** How many runs of one map may be under way, or finished and waiting for an older one. */
 const WINDOW = 256;
@@ -9,12 +9,12 @@ const BUDGET_BYTES = 1 << 25;
 /** What a batch costs beside its values: at the least, for each of its steps, and for each run of one. */
 const [BATCH_BYTES, STEP_BYTES, RUN_BYTES] = [1 << 15, 1 << 13, 1 << 7];
 
-const LARGEST_BATCH = 8192;
+const MAX_BATCH = 8192;
 /** Runs times steps. */
-const MOST_STEP_RUNS = 4 * LARGEST_BATCH;
+const MAX_STEP_RUNS = 4 * MAX_BATCH;
 
 export function largestBatch(steps: number): number {
-  return Math.min(LARGEST_BATCH, Math.ceil(MOST_STEP_RUNS / steps));
+  return Math.min(MAX_BATCH, Math.ceil(MAX_STEP_RUNS / steps));
 }
 
 /** The runs of a batch go one after another, so a large one takes only a part of the window. */
@@ -23,9 +23,9 @@ export function placesFor(runs: number): number {
 }
 
 /** The workers of the widest farm. */
-export function mostWorkersIn({ units }: ScopePlan): number {
+export function maxWorkersIn({ units }: ScopePlan): number {
   const counts = units.flatMap((unit) => {
-    if (unit.kind === 'map') return mostWorkersIn(unit.body);
+    if (unit.kind === 'map') return maxWorkersIn(unit.body);
     return unit.kind === 'chain' ? unit.steps.map(({ farm }) => farm?.workers ?? 1) : [];
   });
   return counts.reduce((a, b) => Math.max(a, b), 1);
@@ -33,7 +33,7 @@ export function mostWorkersIn({ units }: ScopePlan): number {
 
 /** The bytes that all the maps of a run share. */
 export class Budget {
-  readonly changed = new Wakeup();
+  readonly changed = new Condition();
   private used = 0;
   private readonly window: number;
   private readonly bytes: number;

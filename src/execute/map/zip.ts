@@ -1,13 +1,13 @@
 import { Failure } from '../../events/failure.js';
-import type { Flow } from '../../stream/flow.js';
-import { ItemBatch } from '../../stream/item-batch.js';
-import { comparePlaces, type Item, releaseAll } from '../../stream/item.js';
-import { flowOf, Sequence } from '../../stream/value.js';
+import type { ItemStream } from '../../values/item-stream.js';
+import { ItemBatch } from '../../values/item-batch.js';
+import { comparePlaces, type Item, releaseAll } from '../../values/item.js';
+import { streamOf, Sequence } from '../../values/value.js';
 import { isWideGap, Rows } from './rows.js';
 
 export interface ZipSource {
   readonly node: string;
-  readonly value: Sequence | Flow;
+  readonly value: Sequence | ItemStream;
 }
 
 /** Where a pass of a map gets its rows. */
@@ -20,14 +20,14 @@ export interface RowReader {
 }
 
 class Side {
-  readonly flow: Flow;
+  readonly stream: ItemStream;
   items: readonly Item[] = [];
   at = 0;
   ended = false;
   seen = 0;
 
   constructor(readonly source: ZipSource) {
-    this.flow = flowOf(source.value);
+    this.stream = streamOf(source.value);
   }
 
   get head(): Item | undefined {
@@ -36,7 +36,7 @@ class Side {
 
   async refill(): Promise<void> {
     [this.items, this.at] = [[], 0];
-    const items = await this.flow.read();
+    const items = await this.stream.read();
     if (this.ended) return items?.release();
     [this.items, this.ended] = [items?.items ?? [], items === undefined];
     this.seen += this.items.length;
@@ -64,7 +64,7 @@ export class Zip implements RowReader {
   }
 
   get unbounded(): boolean {
-    return this.sides.some(({ flow }) => flow.unbounded);
+    return this.sides.some(({ stream }) => stream.unbounded);
   }
 
   /** How many rows there will be, if that can be known. Unequal lengths fail here, before any run. */
@@ -85,7 +85,7 @@ export class Zip implements RowReader {
   async read(): Promise<Rows | undefined> {
     const [only] = this.sides;
     if (only !== undefined && this.sides.length === 1) {
-      const items = await only.flow.read();
+      const items = await only.stream.read();
       return items && this.rows([items]);
     }
     for (;;) {
@@ -106,7 +106,7 @@ export class Zip implements RowReader {
       releaseAll(side.items.slice(side.at));
       side.items = [];
       side.ended = true;
-      side.flow.close();
+      side.stream.close();
     }
   }
 
@@ -139,7 +139,7 @@ export class Zip implements RowReader {
   }
 
   private holdBack(on: boolean): void {
-    for (const { flow } of this.sides) flow.holdBack?.(on);
+    for (const { stream } of this.sides) stream.holdBack?.(on);
   }
 
   private mismatch(): Failure {

@@ -2,9 +2,9 @@ import { hash } from 'node:crypto';
 
 import { decode, encode } from 'cborg';
 
-import { Column, type FlatValues } from '../../stream/column.js';
-import { ItemBatch } from '../../stream/item-batch.js';
-import { Item, type Meta } from '../../stream/item.js';
+import { Column, type FlatValues } from '../../values/column.js';
+import { ItemBatch } from '../../values/item-batch.js';
+import { Item, type Meta } from '../../values/item.js';
 
 /*
  * The small results of some rows, as a log holds them. Numbers are 4 bytes, big-endian.

@@ -1,5 +1,5 @@
-import { times } from '../../stream/arrays.js';
-import type { Pending } from '../../stream/waiting.js';
+import { times } from '../../values/arrays.js';
+import type { Pending } from '../../async/waiting.js';
 import type { ChainCall } from '../runtime.js';
 import { KeyMaker, type Keys } from './keys.js';
 import { ResultLog } from './result-log.js';

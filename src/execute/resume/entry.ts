@@ -3,14 +3,14 @@ import { closeSync, openSync, writeFileSync } from 'node:fs';
 
 import { decode } from 'cborg';
 
-import { Breather } from '../../stream/breather.js';
-import { ContentBuilder, valueBuilder } from '../../stream/builders.js';
-import { Stored } from '../../stream/disk.js';
-import { ItemBatch } from '../../stream/item-batch.js';
-import { Item, type Meta } from '../../stream/item.js';
-import type { Scope } from '../../stream/scope.js';
-import type { SpoolFolder } from '../../stream/spool-folder.js';
-import type { Whole } from '../../stream/value.js';
+import { TimeSlicer } from '../../async/time-slicer.js';
+import { ContentBuilder, valueBuilder } from '../../values/builders.js';
+import { Stored } from '../../values/disk.js';
+import { ItemBatch } from '../../values/item-batch.js';
+import { Item, type Meta } from '../../values/item.js';
+import type { Scope } from '../../async/scope.js';
+import type { SpoolFolder } from '../../values/spool-folder.js';
+import type { WholeValue } from '../../values/value.js';
 import { Kind, NUMBER_BYTES, serialized } from './serialized.js';
 
 /*
@@ -19,12 +19,12 @@ import { Kind, NUMBER_BYTES, serialized } from './serialized.js';
  */
 
 /** A value, or none, for each output of a step. */
-export type Outputs = readonly (Whole | undefined)[];
+export type Outputs = readonly (WholeValue | undefined)[];
 
 const DIGEST_BYTES = 32;
 const FLUSH_BYTES = 1 << 18;
 /** Meta arrives in one frame, so a larger size can only be damage. */
-const MOST_META_BYTES = 1 << 24;
+const MAX_META_BYTES = 1 << 24;
 
 /** Answers with the file's size, or with nothing if it would pass `limit`. */
 export async function writeEntry(
@@ -35,7 +35,7 @@ export async function writeEntry(
   scope: Scope,
 ): Promise<number | undefined> {
   const hash = createHash('sha256').update(key);
-  const breather = new Breather();
+  const slicer = new TimeSlicer();
   const pending: Uint8Array[] = [];
   let size = DIGEST_BYTES;
   let flushedAt = 0;
@@ -50,7 +50,7 @@ export async function writeEntry(
         if (size - flushedAt < FLUSH_BYTES) continue;
         writeFileSync(descriptor, Buffer.concat(pending.splice(0)));
         flushedAt = size;
-        if (breather.due) await scope.race(breather.rest());
+        if (slicer.due) await scope.race(slicer.rest());
       }
     }
     writeFileSync(descriptor, Buffer.concat([...pending, hash.digest()]));
@@ -70,7 +70,7 @@ export async function readEntry(
   folder: SpoolFolder,
   scope: Scope,
 ): Promise<Outputs | undefined> {
-  const outputs: (Whole | undefined)[] = [];
+  const outputs: (WholeValue | undefined)[] = [];
   try {
     const reader = new EntryReader(path, key, folder, scope);
     while (reader.hasValues) outputs.push(await reader.value());
@@ -88,7 +88,7 @@ class Damaged extends Error {}
 /** Reads a file front to back. Until `requireDigest` has passed, any size in it may be a lie. */
 class EntryReader {
   private readonly hash: Hash;
-  private readonly breather = new Breather();
+  private readonly slicer = new TimeSlicer();
   private readonly pieces: Iterator<Buffer, undefined>;
   private piece: Buffer = Buffer.alloc(0);
   private left: number;
@@ -109,7 +109,7 @@ class EntryReader {
     return this.left > DIGEST_BYTES;
   }
 
-  async value(): Promise<Whole | undefined> {
+  async value(): Promise<WholeValue | undefined> {
     const kind = this.number();
     if (kind === Kind.ABSENT) return undefined;
     if (kind === Kind.SINGLE) return this.item(0);
@@ -139,7 +139,7 @@ class EntryReader {
         const part = this.some(missing);
         content.add(part);
         missing -= part.length;
-        if (this.breather.due) await this.scope.race(this.breather.rest());
+        if (this.slicer.due) await this.scope.race(this.slicer.rest());
       } while (missing > 0);
       return new Item(content.finish(), place, undefined, meta);
     } catch (thrown) {
@@ -150,7 +150,7 @@ class EntryReader {
 
   private meta(): Meta | undefined {
     const size = this.number();
-    if (size > MOST_META_BYTES) throw new Damaged();
+    if (size > MAX_META_BYTES) throw new Damaged();
     return size === 0 ? undefined : (decode(this.exactly(size)) as Meta);
   }
 

@@ -2,10 +2,10 @@ import { createHash } from 'node:crypto';
 
 import type { Cap, CapArg } from '../../caps/cap.js';
 import type { Step } from '../../plan/machine.js';
-import { Stored } from '../../stream/disk.js';
-import { Item } from '../../stream/item.js';
-import type { Scope } from '../../stream/scope.js';
-import type { Whole } from '../../stream/value.js';
+import { Stored } from '../../values/disk.js';
+import { Item } from '../../values/item.js';
+import type { Scope } from '../../async/scope.js';
+import type { WholeValue } from '../../values/value.js';
 import { type Code, isScript, SEES_NAMES } from './code.js';
 import { Digester } from './serialized.js';
 import { type Evidence, FolderStamp, Stamp } from './stamp.js';
@@ -22,7 +22,7 @@ interface Fingerprint extends Pick<Code, 'holds'> {
   readonly earlier?: string | undefined;
 }
 
-const LONGEST_PATH = 4096;
+const MAX_PATH = 4096;
 const FILES_REMEMBERED = 1000;
 
 /** Finds the code behind each step, and digests it. */
@@ -39,7 +39,7 @@ export class Fingerprints {
     this.digests = new CodeDigests(scope, own);
   }
 
-  async of(step: Step, values: ReadonlyMap<CapArg, Whole>): Promise<Fingerprint> {
+  async of(step: Step, values: ReadonlyMap<CapArg, WholeValue>): Promise<Fingerprint> {
     return this.digests.of(step.cap, await this.code(step, values));
   }
 
@@ -49,11 +49,11 @@ export class Fingerprints {
     return args.some((arg) => placeholderIn(text, step, arg));
   }
 
-  private async code(step: Step, values: ReadonlyMap<CapArg, Whole>): Promise<Code> {
+  private async code(step: Step, values: ReadonlyMap<CapArg, WholeValue>): Promise<Code> {
     const plain = await this.plainCode(step);
     const words = [...values].flatMap(([arg, value]): [string, string][] => {
       const name = placeholderIn(plain.text, step, arg);
-      return name && value instanceof Item && value.roughSize <= LONGEST_PATH
+      return name && value instanceof Item && value.roughSize <= MAX_PATH
         ? [[name, firstText(value)]]
         : [];
     });
@@ -169,5 +169,5 @@ function definitionInKey({ definition, metadata }: Cap): unknown {
 
 function firstText(value: Item): string {
   const [piece] = value.pieces();
-  return piece?.toString('utf8', 0, LONGEST_PATH) ?? '';
+  return piece?.toString('utf8', 0, MAX_PATH) ?? '';
 }

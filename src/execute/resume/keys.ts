@@ -2,9 +2,9 @@ import { createHash, type Hash, hash } from 'node:crypto';
 
 import type { CapArg } from '../../caps/cap.js';
 import type { Step } from '../../plan/machine.js';
-import { Stored } from '../../stream/disk.js';
-import { Scope } from '../../stream/scope.js';
-import { batchesIn, type Whole } from '../../stream/value.js';
+import { Stored } from '../../values/disk.js';
+import { Scope } from '../../async/scope.js';
+import { batchesIn, type WholeValue } from '../../values/value.js';
 import { wantsWiring, wiringOf } from '../dispatch/wiring.js';
 import type { ChainCall } from '../runtime.js';
 import { KEY_BYTES } from './block.js';
@@ -41,8 +41,8 @@ interface ValueDigest {
 export class KeyMaker {
   /** An argument that many rows share is digested once. By whether names count. */
   private readonly digests = [
-    new WeakMap<Whole, ValueDigest>(),
-    new WeakMap<Whole, ValueDigest>(),
+    new WeakMap<WholeValue, ValueDigest>(),
+    new WeakMap<WholeValue, ValueDigest>(),
   ] as const;
 
   constructor(private readonly fingerprints: Fingerprints) {}
@@ -124,7 +124,7 @@ export class KeyMaker {
   }
 
   private async digest(
-    value: Whole | undefined,
+    value: WholeValue | undefined,
     withNames: boolean,
     scope: Scope,
   ): Promise<ValueDigest> {
@@ -138,17 +138,17 @@ export class KeyMaker {
 }
 
 /** What one row reads. Those values are all whole, and an absent one is left out. */
-export function valuesOf({ inputs, chain }: ChainCall, row: number): Map<CapArg, Whole> {
+export function valuesOf({ inputs, chain }: ChainCall, row: number): Map<CapArg, WholeValue> {
   const { main, args } = inputs.of(row);
   const values = new Map(args[0]);
-  if (main) values.set(chain.steps[0].step.cap.mainArg!, main as Whole);
+  if (main) values.set(chain.steps[0].step.cap.mainArg!, main as WholeValue);
   return values;
 }
 
-function constantMain(call: ChainCall): Map<CapArg, Whole> {
+function constantMain(call: ChainCall): Map<CapArg, WholeValue> {
   const { step } = call.chain.steps[0];
   const isConstant = call.inputs.hasMain && !wiredArgs(step).includes(step.cap.mainArg!);
-  return isConstant ? valuesOf(call, call.rows[0]!) : new Map<CapArg, Whole>();
+  return isConstant ? valuesOf(call, call.rows[0]!) : new Map<CapArg, WholeValue>();
 }
 
 /** `hash` then covers all but the values that the step reads from nodes. */
@@ -156,7 +156,7 @@ async function digestSettings(
   { chain, plan, scope }: ChainCall,
   codeDigest: string,
   seesNames: boolean,
-  values: ReadonlyMap<CapArg, Whole>,
+  values: ReadonlyMap<CapArg, WholeValue>,
 ): Promise<StepKeys & { hash: Hash }> {
   const { step } = chain.steps[0];
   const wired = wiredArgs(step);
@@ -194,7 +194,7 @@ function namesOf(list: readonly { name: string }[]): string {
 }
 
 /** Of the user's own files among a value's items. */
-function stampsOf(value: Whole): Stamp[] {
+function stampsOf(value: WholeValue): Stamp[] {
   const stamps: Stamp[] = [];
   for (const items of batchesIn(value)) {
     for (const { content } of items.inMemory ? [] : items) {

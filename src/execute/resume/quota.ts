@@ -5,9 +5,9 @@ const BLOCK_BYTES = 4096;
 /** Eviction goes below the limit, so that it is not needed again at once. */
 const KEPT_SHARE = 0.9;
 
-const MOST_UNRECORDED_BYTES = 1 << 24;
+const MAX_UNRECORDED_BYTES = 1 << 24;
 const MAX_LOG_FILE_BYTES = 1 << 24;
-const MOST_LEDGER_LINES = 1000;
+const MAX_LEDGER_LINES = 1000;
 /** Entries that were used within one tick count as equally old. */
 const TICK_MS = 10;
 
@@ -34,7 +34,7 @@ export class Quota {
 
   add(size: number): void {
     this.unrecorded += onDisk(size);
-    if (this.unrecorded > Math.min(this.limit / 100, MOST_UNRECORDED_BYTES)) this.settle();
+    if (this.unrecorded > Math.min(this.limit / 100, MAX_UNRECORDED_BYTES)) this.settle();
   }
 
   settle(): void {
@@ -47,7 +47,7 @@ export class Quota {
     const total = lines.reduce((sum, line) => sum + Number(line), 0);
     const isSound = /^(\d+\n)+$/.test(text);
     if (!isSound || total > this.limit) this.record(this.evict());
-    else if (lines.length > MOST_LEDGER_LINES) this.record(total);
+    else if (lines.length > MAX_LEDGER_LINES) this.record(total);
   }
 
   private record(total: number): void {

@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { basename, join } from 'node:path';
 
-import { groupBy, times } from '../../stream/arrays.js';
-import { Breather } from '../../stream/breather.js';
-import { Scope } from '../../stream/scope.js';
+import { groupBy, times } from '../../values/arrays.js';
+import { TimeSlicer } from '../../async/time-slicer.js';
+import { Scope } from '../../async/scope.js';
 import {
   type Block,
   decodeBlock,
@@ -49,7 +49,7 @@ export class ResultLog {
   ) {}
 
   async load(scope: Scope): Promise<this> {
-    const breather = new Breather();
+    const slicer = new TimeSlicer();
     if (this.quota) this.joinSmallFiles();
     // The newest first, so that a result that was made again hides its damaged copy.
     for (const path of listFolder(this.folder).sort().reverse()) {
@@ -58,7 +58,7 @@ export class ResultLog {
         for (let at = 0; at < keys.length; at += KEY_BYTES)
           this.index.add(keys, at, this.blocks.length);
         this.blocks.push(place);
-        if (breather.due) await scope.race(breather.rest());
+        if (slicer.due) await scope.race(slicer.rest());
       }
     }
     return this;

@@ -1,9 +1,9 @@
 import { toFailure } from '../../events/failure.js';
 import type { ChainUnit, MachinePlan } from '../../plan/plan.js';
-import type { Clock } from '../../stream/clock.js';
-import { Scope } from '../../stream/scope.js';
-import { SpoolFolder } from '../../stream/spool-folder.js';
-import { ignore, type Pending } from '../../stream/waiting.js';
+import type { Clock } from '../../async/clock.js';
+import { Scope } from '../../async/scope.js';
+import { SpoolFolder } from '../../values/spool-folder.js';
+import { ignore, type Pending } from '../../async/waiting.js';
 import { BatchSizer, MAX_BYTES_IN_MEMORY } from '../dispatch/batch-sizer.js';
 import type { ChainCall, EngineRuntime } from '../runtime.js';
 import { spillToDisk } from '../spill.js';
@@ -16,7 +16,7 @@ import { type Found, ResultStore } from './store.js';
 const MAX_OPEN_PARTS = 64;
 
 /** What is known of one kept step, over all the calls of a run. */
-interface StepState {
+interface ReuseState {
   /** For results that are read from the store. */
   readonly sizer: BatchSizer;
   /** The latest call had nothing left to make. */
@@ -30,7 +30,7 @@ export class ResumingRuntime implements EngineRuntime {
   readonly clock: Clock;
   readonly folder: SpoolFolder;
   private readonly maker: KeyMaker;
-  private readonly states = new Map<ChainUnit, StepState>();
+  private readonly states = new Map<ChainUnit, ReuseState>();
   /** Digesting is work for this process alone, and side by side would only delay every start. */
   private lookups: Promise<unknown> = Promise.resolve();
 
@@ -51,7 +51,7 @@ export class ResumingRuntime implements EngineRuntime {
 
   async runChain(call: ChainCall): Promise<void> {
     const { chain } = call;
-    if (!chain.kept) return this.inner.runChain(call);
+    if (!chain.resumable) return this.inner.runChain(call);
     try {
       const lookup = this.lookups.then(() => this.reuse(call));
       this.lookups = lookup.catch(ignore);
@@ -64,7 +64,7 @@ export class ResumingRuntime implements EngineRuntime {
     }
   }
 
-  private async begin({ chain, meters, scope }: ChainCall): Promise<StepState> {
+  private async begin({ chain, meters, scope }: ChainCall): Promise<ReuseState> {
     const { unmatched = [] } = await scope.race(this.code.plainCode(chain.steps[0].step));
     for (const entry of unmatched)
       meters[0]!.note(`has ${entry} in \`depends\`, which matches nothing`);

@@ -2,11 +2,11 @@ import { type Hash, hash } from 'node:crypto';
 
 import { encode } from 'cborg';
 
-import { Breather } from '../../stream/breather.js';
-import { Stored } from '../../stream/disk.js';
-import { Item } from '../../stream/item.js';
-import type { Scope } from '../../stream/scope.js';
-import { batchesIn, type Whole } from '../../stream/value.js';
+import { TimeSlicer } from '../../async/time-slicer.js';
+import { Stored } from '../../values/disk.js';
+import { Item } from '../../values/item.js';
+import type { Scope } from '../../async/scope.js';
+import { batchesIn, type WholeValue } from '../../values/value.js';
 
 /*
  * A value as bytes that no other value has, for keys and entries. Numbers are 6 bytes, big-endian.
@@ -18,7 +18,10 @@ import { batchesIn, type Whole } from '../../stream/value.js';
 export const Kind = { ABSENT: 0, SINGLE: 1, SEQUENCE: 2 } as const;
 export const NUMBER_BYTES = 6;
 
-export function* serialized(value: Whole | undefined, withMeta: boolean): Generator<Uint8Array> {
+export function* serialized(
+  value: WholeValue | undefined,
+  withMeta: boolean,
+): Generator<Uint8Array> {
   if (value === undefined) {
     yield number(Kind.ABSENT);
     return;
@@ -55,7 +58,7 @@ const scratch = Buffer.alloc(1 << 16);
 scratch.writeUIntBE(Kind.SINGLE, 0, NUMBER_BYTES);
 
 /** The SHA-256 of a short item's serialized form, as `latin1`, at a fraction of a `Digester`'s cost. */
-export function quickDigest(value: Whole | undefined, withMeta: boolean): string | undefined {
+export function quickDigest(value: WholeValue | undefined, withMeta: boolean): string | undefined {
   if (!(value instanceof Item) || (withMeta && value.meta)) return undefined;
   const { content } = value;
   if (content instanceof Stored || content.length * 3 > scratch.length - ITEM_HEAD_BYTES)
@@ -70,14 +73,14 @@ export function quickDigest(value: Whole | undefined, withMeta: boolean): string
 
 /** Digests values of any size, and lets signals in meanwhile. */
 export class Digester {
-  private readonly breather = new Breather();
+  private readonly slicer = new TimeSlicer();
 
   constructor(private readonly scope: Scope) {}
 
-  async add(hash: Hash, value: Whole | undefined, withMeta: boolean): Promise<void> {
+  async add(hash: Hash, value: WholeValue | undefined, withMeta: boolean): Promise<void> {
     for (const part of serialized(value, withMeta)) {
       hash.update(part);
-      if (this.breather.due) await this.scope.race(this.breather.rest());
+      if (this.slicer.due) await this.scope.race(this.slicer.rest());
     }
   }
 }

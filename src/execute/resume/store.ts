@@ -3,10 +3,10 @@ import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 
 import { toFailure } from '../../events/failure.js';
-import { times } from '../../stream/arrays.js';
-import { Column, isInMemory } from '../../stream/column.js';
-import { Scope } from '../../stream/scope.js';
-import { SpoolFolder } from '../../stream/spool-folder.js';
+import { times } from '../../values/arrays.js';
+import { Column, isInMemory } from '../../values/column.js';
+import { Scope } from '../../async/scope.js';
+import { SpoolFolder } from '../../values/spool-folder.js';
 import { encodeBlock, KEY_BYTES, MAX_BLOCK_ROWS } from './block.js';
 import { type Outputs, readEntry, writeEntry } from './entry.js';
 import { listFolder, Quota, touch } from './quota.js';

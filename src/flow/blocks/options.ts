@@ -3,7 +3,7 @@ import { miswired } from '../errors.js';
 
 export const NODE_KEYS = ['name', 'capacity', 'batch'];
 const COUNTS = ['workers', 'prefetch', 'capacity', 'batch'];
-const MOST_WORKERS = 10_000;
+const MAX_WORKERS = 10_000;
 
 /** Modules are plain JavaScript, where a wrong option would otherwise do nothing in silence. */
 export function checkOptions(owner: string, options: unknown, keys: readonly string[]): void {
@@ -21,7 +21,7 @@ export function checkOptions(owner: string, options: unknown, keys: readonly str
       throw miswired(owner, 'has a `name` that is no text', 'give it a word');
     }
     if (!COUNTS.includes(key) || (key === 'capacity' && value === Infinity)) continue;
-    const most = key === 'workers' ? MOST_WORKERS : Infinity;
+    const most = key === 'workers' ? MAX_WORKERS : Infinity;
     if (Number.isInteger(value) && Number(value) > 0 && Number(value) <= most) continue;
     const fix = `give a whole number ${most === Infinity ? 'above 0' : `from 1 to ${most}`}`;
     throw miswired(owner, `has a \`${key}\` of ${Number(value)}`, fix);

@@ -1,4 +1,4 @@
-import { ignore } from '../../stream/waiting.js';
+import { ignore } from '../../async/waiting.js';
 import { miswired } from '../errors.js';
 import type { Context, Instance } from '../types.js';
 import type { Code } from './shape.js';

@@ -1,4 +1,4 @@
-import { cancellation, Scope } from '../../stream/scope.js';
+import { cancellation, Scope } from '../../async/scope.js';
 import { isSource, type WiredNode } from '../wiring/graph.js';
 import type { Edge } from './edge.js';
 import { Inbox } from './inbox.js';
@@ -8,7 +8,7 @@ import type { Site } from './site.js';
 import type { Tally } from './tally.js';
 
 const TURN_MS = 2;
-const LONGEST_STRIDE = 1024;
+const MAX_STRIDE = 1024;
 
 /** One node while it runs: its ports, its turns and its counts. */
 export class Actor implements Task {
@@ -50,7 +50,7 @@ export class Actor implements Task {
     for (const edge of outputs) edge.writer = this;
     this.scope = new Scope(site.scope);
     this.tally = site.tallies[node.id]!;
-    this.left = this.stride = site.scheduler.lockstep ? LONGEST_STRIDE : 1;
+    this.left = this.stride = site.scheduler.lockstep ? MAX_STRIDE : 1;
     this.since = site.clock.now();
   }
 
@@ -120,7 +120,7 @@ export class Actor implements Task {
     if (!site.scheduler.lockstep) {
       const busy = tally.busyMs + site.clock.now() - this.since;
       const fitting = (this.stride * TURN_MS) / (busy - this.busyBeforeTurn);
-      this.stride = Math.max(1, Math.floor(Math.min(fitting, this.stride * 2, LONGEST_STRIDE)));
+      this.stride = Math.max(1, Math.floor(Math.min(fitting, this.stride * 2, MAX_STRIDE)));
       this.busyBeforeTurn = busy;
     }
     this.left = this.stride;

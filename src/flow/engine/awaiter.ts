@@ -1,5 +1,5 @@
-import { cancellation } from '../../stream/scope.js';
-import { type Deferred, deferred } from '../../stream/waiting.js';
+import { cancellation } from '../../async/scope.js';
+import { type Deferred, deferred } from '../../async/waiting.js';
 import { Receiver } from './receiver.js';
 import type { Wait, Work } from './scheduler.js';
 import type { Step } from './step.js';
@@ -39,11 +39,11 @@ export class Awaiter {
       (value) => settle({ value }),
       (thrown: unknown) => settle({ thrown }),
     );
-    let callOff: (() => void) | undefined;
+    let cancelTimer: (() => void) | undefined;
     this.isAwaiting = true;
     while (outcome === undefined) {
       if (actor.site.scope.reason) {
-        callOff ??= actor.site.clock.after(GRACE_MS, () => {
+        cancelTimer ??= actor.site.clock.after(GRACE_MS, () => {
           actor.site.abandon(actor.node);
           settle({ thrown: HALT });
         });
@@ -56,7 +56,7 @@ export class Awaiter {
     }
     this.isAwaiting = false;
     this.answerRoom();
-    callOff?.();
+    cancelTimer?.();
     if ('thrown' in outcome) throw outcome.thrown;
     return outcome.value;
   }

@@ -5,7 +5,7 @@ import { HALT } from './awaiter.js';
 import type { Step } from './step.js';
 
 /** How many items one call may send beyond what there is room for. */
-const MOST_OVERRUN = 4_000_000;
+const MAX_OVERRUN = 4_000_000;
 
 /** The `ctx` of one part of a node. Its functions need no `this`, so they can be taken apart. */
 export function contextOf(step: Step): RawContext {
@@ -41,13 +41,13 @@ export function contextOf(step: Step): RawContext {
     overrun = hasRoom && !actor.halted ? 0 : overrun + 1;
     // Only an unbroken run of sends counts once nobody reads them: a timer could not catch HALT.
     if (overrun === 1 && actor.halted) queueMicrotask(() => (overrun = 0));
-    if (overrun < MOST_OVERRUN) return;
+    if (overrun < MAX_OVERRUN) return;
     overrun = 0;
     if (actor.halted) {
       if (!actor.ending) throw HALT;
       return;
     }
-    const message = `it sent ${MOST_OVERRUN.toLocaleString('en')} items more than there is room for`;
+    const message = `it sent ${MAX_OVERRUN.toLocaleString('en')} items more than there is room for`;
     fail(misuse('Overrun', message, 'await each ctx.send(), or yield the items from a generator'));
   }
 

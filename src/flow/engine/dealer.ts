@@ -1,4 +1,4 @@
-import { bucketOf } from '../../stream/buckets.js';
+import { bucketOf } from '../../values/buckets.js';
 import type { Deal } from '../blocks/shape.js';
 import { misuse } from '../errors.js';
 import type { Edge } from './edge.js';

@@ -1,5 +1,5 @@
-import { Queue } from '../../stream/queue.js';
-import { ignore } from '../../stream/waiting.js';
+import { Queue } from '../../async/queue.js';
+import { ignore } from '../../async/waiting.js';
 import { misuse } from '../errors.js';
 import type { WiredEdge } from '../wiring/graph.js';
 import type { Loop } from './loop.js';

@@ -1,4 +1,4 @@
-import { deferred } from '../../stream/waiting.js';
+import { deferred } from '../../async/waiting.js';
 import { SKIP } from '../types.js';
 import type { Actor } from './actor.js';
 import { HALT } from './awaiter.js';
@@ -53,10 +53,10 @@ function* close(step: Step, iterator: AnyIterator, asked: PromiseLike<unknown> |
   const ended = deferred();
   let last: Yielded | undefined;
   const fetched = asked.then((next) => (last = next as Yielded));
-  const callOff = actor.site.clock.after(CLOSING_MS, () => ended.resolve());
+  const cancelTimer = actor.site.clock.after(CLOSING_MS, () => ended.resolve());
   const closed = Promise.allSettled([fetched, closing]);
   yield* awaiter.settled(Promise.race([closed, ended.promise]), 'work');
-  callOff();
+  cancelTimer();
   const rest = last && !actor.site.scope.reason ? took(step, last) : undefined;
   if (rest !== undefined && rest !== ENDED) yield* rest;
 }

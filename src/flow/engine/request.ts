@@ -1,4 +1,4 @@
-import { deferred } from '../../stream/waiting.js';
+import { deferred } from '../../async/waiting.js';
 
 /**
  * One call of `ctx.receive`. An item given to the loser of a `Promise.race` would be lost, so a

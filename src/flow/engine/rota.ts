@@ -1,4 +1,4 @@
-import { MOST_HELD } from '../wiring/graph.js';
+import { MAX_HELD } from '../wiring/graph.js';
 import type { Edge } from './edge.js';
 
 /** What was taken from an input ahead of its turn. */
@@ -31,8 +31,8 @@ export class Rota {
   /** Answers whether it may now set more aside. */
   stretch(): boolean {
     const { capacity, isGiven } = this.awaited.wired;
-    if (isGiven || this.allowance >= MOST_HELD) return false;
-    this.allowance = Math.min(MOST_HELD, Math.max(capacity, this.allowance) * 4);
+    if (isGiven || this.allowance >= MAX_HELD) return false;
+    this.allowance = Math.min(MAX_HELD, Math.max(capacity, this.allowance) * 4);
     return true;
   }
 

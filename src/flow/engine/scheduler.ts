@@ -1,4 +1,4 @@
-import type { Clock } from '../../stream/clock.js';
+import type { Clock } from '../../async/clock.js';
 
 /**
  * Why a node has paused: to let others have a `turn`, for `input` or room for its `output`, for
@@ -18,7 +18,7 @@ export interface Task {
 }
 
 const SLICE_MS = 10;
-const MOST_LENT_TURNS = 10_000;
+const MAX_LENT_TURNS = 10_000;
 
 /**
  * Resumes woken tasks in turn. In `lockstep`, nothing else runs while a task awaits its own work,
@@ -55,7 +55,7 @@ export class Scheduler {
 
   /** Gives turns to some tasks from within the code of another, which cannot pause. */
   lend(lender: Task, among: ReadonlySet<Task>, isNeeded: () => boolean): void {
-    for (let turns = 0; turns < MOST_LENT_TURNS && isNeeded(); turns++) {
+    for (let turns = 0; turns < MAX_LENT_TURNS && isNeeded(); turns++) {
       const at = this.borrower(lender, among);
       if (at < 0) return;
       this.turn(this.ready.splice(at, 1)[0]!);

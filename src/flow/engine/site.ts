@@ -1,7 +1,7 @@
 import type { Failure } from '../../events/failure.js';
-import type { Clock } from '../../stream/clock.js';
-import { collateral, Scope } from '../../stream/scope.js';
-import { deferred } from '../../stream/waiting.js';
+import type { Clock } from '../../async/clock.js';
+import { collateral, Scope } from '../../async/scope.js';
+import { deferred } from '../../async/waiting.js';
 import { isSource, type WiredGraph, type WiredNode } from '../wiring/graph.js';
 import { Actor } from './actor.js';
 import { Edge } from './edge.js';

@@ -1,4 +1,4 @@
-import { keepStuck } from '../../stream/stuck.js';
+import { keepStuck } from '../../async/stuck.js';
 import { NodeFailure } from '../errors.js';
 import type { WiredGraph } from '../wiring/graph.js';
 import { isAlive, type Tally } from './tally.js';

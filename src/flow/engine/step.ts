@@ -1,4 +1,4 @@
-import { ignore } from '../../stream/waiting.js';
+import { ignore } from '../../async/waiting.js';
 import type { Part } from '../blocks/shape.js';
 import { isIterable } from '../blocks/streams.js';
 import { misuse } from '../errors.js';

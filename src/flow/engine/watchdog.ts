@@ -8,20 +8,20 @@ const REST_MS = 20;
 export class Watchdog {
   /** The circle of waits across groups that it found at its last look, which proves nothing. */
   suspected: Stall | undefined;
-  private callOff: (() => void) | undefined;
+  private cancelTimer: (() => void) | undefined;
   private warned = false;
 
   constructor(private readonly site: Site) {}
 
   arm(): void {
-    this.callOff ??= this.site.clock.after(REST_MS, () => {
-      this.callOff = undefined;
+    this.cancelTimer ??= this.site.clock.after(REST_MS, () => {
+      this.cancelTimer = undefined;
       if (!this.site.scope.reason) this.inspect();
     });
   }
 
   close(): void {
-    this.callOff?.();
+    this.cancelTimer?.();
   }
 
   private inspect(): void {

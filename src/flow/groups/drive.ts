@@ -5,10 +5,10 @@ import { peerLost } from '../../deploy/peers.js';
 import type { Joining } from '../../deploy/site.js';
 import type { Failure } from '../../events/failure.js';
 import type { Verdict } from '../../events/verdict.js';
-import { Scope } from '../../stream/scope.js';
-import { ignore } from '../../stream/waiting.js';
+import { Scope } from '../../async/scope.js';
+import { ignore } from '../../async/waiting.js';
 import type { Site } from '../engine/site.js';
-import { perform, type Setting } from '../perform.js';
+import { perform, type PerformOptions } from '../perform.js';
 import { Downlink } from '../remote/downlink.js';
 import { failureIn } from '../remote/messages.js';
 import type { Port } from '../remote/port.js';
@@ -25,12 +25,12 @@ export class Driver {
     private readonly graph: WiredGraph,
     /** The group that this process is, if it is one. */
     private readonly own: string | undefined,
-    private readonly joining: Pick<Joining, 'file' | 'tell' | 'deathOf'>,
+    private readonly joining: Pick<Joining, 'file' | 'emit' | 'deathOf'>,
   ) {
     this.placement = place(graph, joining.file);
   }
 
-  async perform(setting: Setting): Promise<Site> {
+  async perform(setting: PerformOptions): Promise<Site> {
     const { graph, placement } = this;
     const scope = new Scope(setting.scope);
     const ports = new Map<FixedGroup | undefined, Port>();
@@ -55,7 +55,7 @@ export class Driver {
     await Promise.all(this.links.map((link) => closeWith(link, verdict)));
   }
 
-  private async join(group: FixedGroup, { observer }: Setting, scope: Scope): Promise<Port> {
+  private async join(group: FixedGroup, { observer }: PerformOptions, scope: Scope): Promise<Port> {
     const link = await linkTo(group, { ...this.joining, scope, purpose: 'run' });
     this.links.push(link);
     const flow = fingerprintOf(this.graph, this.placement);

@@ -6,12 +6,12 @@ import { peerLost } from '../../deploy/peers.js';
 import type { Serving } from '../../deploy/site.js';
 import { Failure, toFailure } from '../../events/failure.js';
 import type { Verdict } from '../../events/verdict.js';
-import { Scope } from '../../stream/scope.js';
-import { ignore } from '../../stream/waiting.js';
+import { Scope } from '../../async/scope.js';
+import { ignore } from '../../async/waiting.js';
 import type { Site } from '../engine/site.js';
 import { tellIfForsaken } from '../forsaken.js';
 import { finishPendingWork } from '../pending-work.js';
-import { perform, type Setting } from '../perform.js';
+import { perform, type PerformOptions } from '../perform.js';
 import { mishapOf } from '../remote/messages.js';
 import { Uplink } from '../remote/uplink.js';
 import type { WiredGraph } from '../wiring/graph.js';
@@ -27,8 +27,8 @@ export class Follower {
   constructor(
     private readonly graph: WiredGraph,
     private readonly group: FixedGroup,
-    private readonly serving: Pick<Serving, 'file' | 'tell' | 'onReady'>,
-    private readonly setting: Pick<Setting, 'runtime' | 'scope' | 'origin'>,
+    private readonly serving: Pick<Serving, 'file' | 'emit' | 'onReady'>,
+    private readonly setting: Pick<PerformOptions, 'runtime' | 'scope' | 'origin'>,
     /** Given if the driver may end this process. Waits until what the nodes have printed has left. */
     private readonly flushed?: () => Promise<void>,
   ) {

@@ -1,11 +1,11 @@
 import { DeployFile } from '../../deploy/deploy-file.js';
 import { peerLost } from '../../deploy/peers.js';
 import { COMPLETED, failedWith } from '../../events/verdict.js';
-import { ignore } from '../../stream/waiting.js';
+import { ignore } from '../../async/waiting.js';
 import { toFailure } from '../../events/failure.js';
 import type { Site } from '../engine/site.js';
 import { miswired } from '../errors.js';
-import type { Setting } from '../perform.js';
+import type { PerformOptions } from '../perform.js';
 import type { WiredGraph } from '../wiring/graph.js';
 import { Driver } from './drive.js';
 import { Follower } from './follow.js';
@@ -14,7 +14,7 @@ import { fixedGroup } from './placement.js';
 /** `run` with `deploy` and `group`: the file's first group drives, and the others follow. */
 export async function performAsGroup(
   graph: WiredGraph,
-  setting: Setting,
+  setting: PerformOptions,
   deploy: string | undefined,
   name: string | undefined,
 ): Promise<Site> {
@@ -24,14 +24,14 @@ export async function performAsGroup(
   const file = new DeployFile(deploy);
   const group = fixedGroup(file, name);
   if (group !== file.groups[0]) {
-    const follower = new Follower(graph, group, { file, tell: ignore, onReady: ignore }, setting);
+    const follower = new Follower(graph, group, { file, emit: ignore, onReady: ignore }, setting);
     const { outcome, failure } = await follower.follow();
     const { site } = follower;
     if (site?.failures.some((each) => 'node' in each)) return site;
     if (failure || !site || site.scope.reason) throw failure ?? peerLost(`the run was ${outcome}`);
     return site;
   }
-  const driver = new Driver(graph, name, { file, tell: ignore });
+  const driver = new Driver(graph, name, { file, emit: ignore });
   try {
     const site = await driver.perform(setting);
     const failure = site.failures[0] ?? site.scope.reason;

@@ -1,9 +1,9 @@
-import { MOST_WORKERS } from '../../deploy/limits.js';
+import { MAX_WORKERS } from '../../deploy/limits.js';
 import { Reaper } from '../../process/reaper.js';
-import { systemClock } from '../../stream/clock.js';
-import { Scope } from '../../stream/scope.js';
+import { systemClock } from '../../async/clock.js';
+import { Scope } from '../../async/scope.js';
 import { miswired, NodeFailure } from '../errors.js';
-import type { Setting } from '../perform.js';
+import type { PerformOptions } from '../perform.js';
 import type { WiredGraph, WiredNode } from '../wiring/graph.js';
 import { Downlink } from './downlink.js';
 import { startProcess, startThread, type WorkerHost } from './hosts.js';
@@ -22,7 +22,7 @@ export class Crew {
   constructor(
     private readonly graph: WiredGraph,
     private readonly runtime: 'threads' | 'processes',
-    private readonly setting: Setting,
+    private readonly setting: PerformOptions,
   ) {}
 
   /** Answers once every worker has found its code, so a failure here consumes no input. */
@@ -30,9 +30,9 @@ export class Crew {
     const { graph, setting } = this;
     const nodes = graph.nodes.filter((node) => !setting.elsewhere?.(node.id) && this.moves(node));
     if (nodes.length === 0) return;
-    if (nodes.length > MOST_WORKERS) {
-      const problem = `takes the graph past ${MOST_WORKERS} ${this.runtime}`;
-      throw miswired(nodes[MOST_WORKERS]!.name, problem, 'use fewer workers');
+    if (nodes.length > MAX_WORKERS) {
+      const problem = `takes the graph past ${MAX_WORKERS} ${this.runtime}`;
+      throw miswired(nodes[MAX_WORKERS]!.name, problem, 'use fewer workers');
     }
     const origin = await setting.origin(nodes[0]!);
     const setups = nodes.map((node): Setup => ({

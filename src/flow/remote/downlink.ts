@@ -1,4 +1,4 @@
-import { ignore } from '../../stream/waiting.js';
+import { ignore } from '../../async/waiting.js';
 import { isAlive } from '../engine/tally.js';
 import type { WiredNode } from '../wiring/graph.js';
 import { Bridge } from './bridge.js';
@@ -13,7 +13,7 @@ export class Downlink extends Bridge {
   isAwaited = true;
   /** It has said that its nodes have ended. */
   isDone = false;
-  private callOff = ignore;
+  private cancelTimer = ignore;
 
   constructor(
     port: Port,
@@ -30,7 +30,7 @@ export class Downlink extends Bridge {
       if (!this.isAwaited) return;
       port.send({ type: 'cancel' });
       // A group waits that long for its own workers.
-      this.callOff = site.clock.after(GRACE_MS * (this.isFar ? 1.5 : 1), () => this.finish());
+      this.cancelTimer = site.clock.after(GRACE_MS * (this.isFar ? 1.5 : 1), () => this.finish());
     });
   }
 
@@ -74,7 +74,7 @@ export class Downlink extends Bridge {
 
   private finish(): void {
     const { site } = this;
-    this.callOff();
+    this.cancelTimer();
     this.isAwaited = false;
     this.waits = [];
     for (const { id, name } of this.nodes) {

@@ -8,7 +8,7 @@ import { describeEnding, ProcessGroup } from '../../process/group.js';
 import { passOn } from '../../process/pass-on.js';
 import type { Reaper } from '../../process/reaper.js';
 import { failureOf } from '../../sdk/errors.js';
-import { ignore } from '../../stream/waiting.js';
+import { ignore } from '../../async/waiting.js';
 import { LOADED_MARKER } from './messages.js';
 import { Port } from './port.js';
 

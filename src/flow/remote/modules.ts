@@ -5,7 +5,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 
 import { Failure, toFailure } from '../../events/failure.js';
 import { failureOf } from '../../sdk/errors.js';
-import { deferred } from '../../stream/waiting.js';
+import { deferred } from '../../async/waiting.js';
 import { type Shape, shapeIn } from '../blocks/shape.js';
 import { refuseRuns } from './run-guard.js';
 

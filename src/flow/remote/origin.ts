@@ -1,5 +1,5 @@
 import type { Failure } from '../../events/failure.js';
-import type { Scope } from '../../stream/scope.js';
+import type { Scope } from '../../async/scope.js';
 import type { Code } from '../blocks/shape.js';
 import { miswired, withFix } from '../errors.js';
 import type { WiredNode } from '../wiring/graph.js';

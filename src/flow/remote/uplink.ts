@@ -1,6 +1,6 @@
 import type { Failure } from '../../events/failure.js';
-import { cancellation } from '../../stream/scope.js';
-import { ignore } from '../../stream/waiting.js';
+import { cancellation } from '../../async/scope.js';
+import { ignore } from '../../async/waiting.js';
 import type { Observer } from '../engine/observer.js';
 import type { Span, Tally } from '../engine/tally.js';
 import { Bridge } from './bridge.js';

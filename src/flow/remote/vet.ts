@@ -6,7 +6,7 @@ import { deserialize } from 'node:v8';
 import { Failure } from '../../events/failure.js';
 import { describeEnding, ProcessGroup } from '../../process/group.js';
 import { Reaper } from '../../process/reaper.js';
-import type { Scope } from '../../stream/scope.js';
+import type { Scope } from '../../async/scope.js';
 import type { WiredGraph } from '../wiring/graph.js';
 import { nodeFlags } from './hosts.js';
 import { failureIn, type Mishap } from './messages.js';

@@ -1,7 +1,7 @@
 import { parentPort } from 'node:worker_threads';
 
-import { systemClock } from '../../stream/clock.js';
-import { Scope } from '../../stream/scope.js';
+import { systemClock } from '../../async/clock.js';
+import { Scope } from '../../async/scope.js';
 import { Site } from '../engine/site.js';
 import { thrownBy } from '../errors.js';
 import { tellIfForsaken } from '../forsaken.js';

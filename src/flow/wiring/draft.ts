@@ -3,7 +3,7 @@ import { miswired } from '../errors.js';
 import type { EdgeOptions } from '../types.js';
 import {
   CAPACITY,
-  MOST_HELD,
+  MAX_HELD,
   type Rule,
   type WiredEdge,
   type WiredGraph,
@@ -101,7 +101,7 @@ export class Draft implements WiredGraph {
     const [inlet, { defaults }] = [this.inlets[to.id]!, this];
     const batch = inlet.batch ?? given.batch ?? defaults.batch ?? BATCH;
     const chosen = inlet.capacity ?? given.capacity ?? defaults.capacity;
-    let capacity = chosen ?? (kind === 'feedback' ? MOST_HELD : CAPACITY);
+    let capacity = chosen ?? (kind === 'feedback' ? MAX_HELD : CAPACITY);
     // One item, its successor and a free place: with less, nothing could go round.
     if (kind === 'feedback') capacity = Math.max(3, given.capacity ?? capacity);
     // What the other edges of the farm hold bounds it.

@@ -2,7 +2,7 @@ import type { Deal, FarmShape, Part } from '../blocks/shape.js';
 
 export const CAPACITY = 1024;
 /** Where that default would jam a graph that is in order, this bound takes its place. */
-export const MOST_HELD = 1024 * CAPACITY;
+export const MAX_HELD = 1024 * CAPACITY;
 
 export interface WiredNode {
   readonly id: number;

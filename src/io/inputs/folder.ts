@@ -2,8 +2,8 @@ import { fstatSync, readdirSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 
 import { toFailure } from '../../events/failure.js';
-import { Breather } from '../../stream/breather.js';
-import type { Scope } from '../../stream/scope.js';
+import { TimeSlicer } from '../../async/time-slicer.js';
+import type { Scope } from '../../async/scope.js';
 import { below, lookAt, onDisk, pathFrom, realPath } from '../paths.js';
 import type { InputFile } from './input.js';
 
@@ -40,12 +40,12 @@ export async function listFolder(
   const realRoot = realPath(root);
   const names: string[] = [];
   const listed = [realRoot];
-  const breather = new Breather();
+  const slicer = new TimeSlicer();
   const overlaps = (real: string): boolean =>
     listed.some((each) => (below(each, `${real}/`) ?? below(real, each)) !== undefined);
 
   async function visit(prefix: string, real: string): Promise<void> {
-    if (breather.due) await breather.rest();
+    if (slicer.due) await slicer.rest();
     scope.throwIfCancelled();
     for (const entry of entriesOf(root + prefix)) {
       const name = prefix + entry.name;

@@ -3,8 +3,8 @@ import { basename } from 'node:path';
 
 import type { MediaUrn } from '../../caps/media-urn.js';
 import type { InputShape } from '../../plan/plan.js';
-import type { Meta } from '../../stream/item.js';
-import type { LiveReference } from '../../stream/live-selector.js';
+import type { Meta } from '../../values/item.js';
+import type { LiveReference } from '../../values/live-selector.js';
 import type { ByteSource } from '../byte-source.js';
 import { lookAt } from '../paths.js';
 

@@ -6,7 +6,7 @@ export type Keys = readonly string[];
 
 type Readings = (files: readonly InputFile[]) => string[][];
 
-const MOST_SUFFIXES = 4;
+const MAX_SUFFIXES = 4;
 
 /** Ways to take keys from names, the surest first. Two inputs may each need another of one group. */
 const READINGS: readonly Readings[] = [
@@ -65,7 +65,7 @@ function withoutSharedEnds(files: readonly InputFile[]): string[][] {
     )
     .map(({ length }) => length);
   // Where files are missing, the rest may happen to share more than those of the other input do.
-  const ends = new Set([0, ...suffixes.slice(-MOST_SUFFIXES).reverse(), suffixes[0] ?? 0]);
+  const ends = new Set([0, ...suffixes.slice(-MAX_SUFFIXES).reverse(), suffixes[0] ?? 0]);
   return [...new Set([0, prefix ?? 0])].flatMap((start) =>
     [...ends]
       .filter((end) => bases.every(({ length }) => start + end < length))

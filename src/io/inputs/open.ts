@@ -1,15 +1,16 @@
-import type { Tell } from '../../events/command-events.js';
+import { TimeSlicer } from '../../async/time-slicer.js';
+import { ignore } from '../../async/waiting.js';
+import type { CommandEvent } from '../../events/command-events.js';
+import type { Emit } from '../../events/events.js';
 import type { InputValue } from '../../execute/options.js';
-import { Breather } from '../../stream/breather.js';
-import { materialize, valueBuilder } from '../../stream/builders.js';
-import { Stored } from '../../stream/disk.js';
-import { type Feed, isFeed, stopOf } from '../../stream/feed.js';
-import type { Flow } from '../../stream/flow.js';
-import { ItemBatch } from '../../stream/item-batch.js';
-import { type Content, Item, type Source } from '../../stream/item.js';
-import { linesOf } from '../../stream/lines.js';
-import { flowOf, type Value } from '../../stream/value.js';
-import { ignore } from '../../stream/waiting.js';
+import { materialize, valueBuilder } from '../../values/builders.js';
+import { Stored } from '../../values/disk.js';
+import { type Feed, isFeed, stopOf } from '../../values/feed.js';
+import { ItemBatch } from '../../values/item-batch.js';
+import type { ItemStream } from '../../values/item-stream.js';
+import { type Content, Item, type Source } from '../../values/item.js';
+import { linesOf } from '../../values/lines.js';
+import { streamOf, type Value } from '../../values/value.js';
 import type { ByteSource } from '../byte-source.js';
 import { onDisk } from '../paths.js';
 import { type BoundInput, type InputFile, isPiped, metaOf, type Part } from './input.js';
@@ -27,7 +28,7 @@ export interface SourceNamer {
 interface Reader {
   /** A step makes items of the input, so half a line would pass for one. */
   readonly isSplit: boolean;
-  readonly tell: Tell;
+  readonly emit: Emit<CommandEvent>;
 }
 
 const BATCH_ITEMS = 1024;
@@ -38,31 +39,31 @@ export async function openInput(
   input: BoundInput,
   namer: SourceNamer,
   around: Surroundings,
-  reader: Reader = { isSplit: false, tell: ignore },
+  reader: Reader = { isSplit: false, emit: ignore },
 ): Promise<InputValue> {
   const [first, second] = input.parts;
   if (first?.kind === 'live') return first.reference;
   const arrivals = new Arrivals(input, namer, around);
   let value: Value;
   if (first?.kind === 'stream' && second === undefined)
-    value = streamOf(first.source, input, reader);
-  else if (input.parts.some((part) => 'source' in part)) value = arrivals.asFlow();
+    value = openStream(first.source, input, reader);
+  else if (input.parts.some((part) => 'source' in part)) value = arrivals.asStream();
   else if (input.shape.sequence) value = await arrivals.asSequence();
   else value = (await arrivals.batches().next()).value![0]!;
-  return input.lines ? { ...linesOf(flowOf(value)), ...stopOf(value) } : value;
+  return input.lines ? { ...linesOf(streamOf(value)), ...stopOf(value) } : value;
 }
 
-function streamOf(
+function openStream(
   source: ByteSource,
   { isText, lines }: BoundInput,
-  { isSplit, tell }: Reader,
-): Flow {
-  const flow = source.open();
-  if (!isText || !isFeed(flow)) return flow;
+  { isSplit, emit }: Reader,
+): ItemStream {
+  const stream = source.open();
+  if (!isText || !isFeed(stream)) return stream;
   const holds = lines ? 'always' : isSplit ? 'unless JSON' : 'blocks';
-  return new WholeLines(flow, holds, (start) => {
+  return new WholeLines(stream, holds, (start) => {
     const shown = JSON.stringify(start.toString('utf8', 0, SHOWN_BYTES));
-    tell({
+    emit({
       type: 'note',
       message: `the stop cut a line of ${source.name} short, so it is left out: ${shown}`,
     });
@@ -73,7 +74,7 @@ function streamOf(
 class Arrivals {
   private count = 0;
   private state: 'open' | 'stopped' | 'closed' = 'open';
-  private reading: (Flow & Partial<Feed>) | undefined;
+  private reading: (ItemStream & Partial<Feed>) | undefined;
 
   constructor(
     private readonly input: BoundInput,
@@ -83,16 +84,16 @@ class Arrivals {
 
   async asSequence(): Promise<Value> {
     const builder = valueBuilder(true, this.around.folder);
-    const breather = new Breather();
+    const slicer = new TimeSlicer();
     for await (const items of this.batches()) {
       builder.add(ItemBatch.of(items));
-      if (breather.due) await breather.rest();
+      if (slicer.due) await slicer.rest();
       this.around.scope.throwIfCancelled();
     }
     return builder.finish();
   }
 
-  asFlow(): Flow | Feed {
+  asStream(): ItemStream | Feed {
     const batches = this.batches();
     const unbounded = isPiped(this.input);
     const read = async (): Promise<ItemBatch | undefined> => {

@@ -1,7 +1,7 @@
 import { basename, dirname, join, resolve } from 'node:path';
 
 import { usage } from '../../events/failure.js';
-import type { SpoolFolder } from '../../stream/spool-folder.js';
+import type { SpoolFolder } from '../../values/spool-folder.js';
 import { ByteSource, namesStdin, type Stdin } from '../byte-source.js';
 import { noSuchFile } from '../missing-file.js';
 import { below, lookAt, realPath } from '../paths.js';

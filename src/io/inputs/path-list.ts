@@ -1,5 +1,5 @@
 import { usage } from '../../events/failure.js';
-import { utf16Of } from '../../stream/text-start.js';
+import { utf16Of } from '../../values/text-start.js';
 import { lookAt, pathFrom } from '../paths.js';
 
 /** Far above any system's limit, and low enough to refuse at once what is no list of paths. */

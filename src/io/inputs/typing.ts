@@ -2,7 +2,7 @@ import { MediaUrn } from '../../caps/media-urn.js';
 import { Failure } from '../../events/failure.js';
 import { code } from '../../notation/refuse.js';
 import type { Definitions } from '../../plan/resolve.js';
-import { FEED_CONTENT } from '../../stream/live-selector.js';
+import { FEED_CONTENT } from '../../values/live-selector.js';
 import { extensionOf, fit, knownType, oneOfEachExtension, TEXT } from './file-type.js';
 import type { Part } from './input.js';
 

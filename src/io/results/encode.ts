@@ -1,6 +1,6 @@
-import { Stored } from '../../stream/disk.js';
-import { ItemBatch } from '../../stream/item-batch.js';
-import { joinContents, WORTH_SENDING_ALONE } from '../../stream/join.js';
+import { Stored } from '../../values/disk.js';
+import { ItemBatch } from '../../values/item-batch.js';
+import { joinContents, WORTH_SENDING_ALONE } from '../../values/join.js';
 import { isOneLine, onOneLine } from './json-line.js';
 
 export type Terminator = '\n' | '\0';

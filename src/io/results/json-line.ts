@@ -1,5 +1,5 @@
-import { Stored } from '../../stream/disk.js';
-import type { Item } from '../../stream/item.js';
+import { Stored } from '../../values/disk.js';
+import type { Item } from '../../values/item.js';
 
 const [TAB, LF, CR, SPACE, QUOTE, BACKSLASH] = Buffer.from('\t\n\r "\\');
 const [OPENERS, CLOSERS] = [new Set(Buffer.from('[{')), new Set(Buffer.from(']}'))];

@@ -1,7 +1,7 @@
 import type { MediaUrn } from '../../caps/media-urn.js';
 import { extensionOf } from '../../caps/shorthand.js';
 import type { PlannedOutput } from '../../plan/plan.js';
-import type { Place } from '../../stream/item.js';
+import type { Place } from '../../values/item.js';
 
 /** How a delivery is laid out in files: as it is, an item a line, or a file for each item. */
 export type Layout = 'value' | 'lines' | 'jsonl' | 'items';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 
 import { usage } from '../../events/failure.js';
 import type { MachinePlan, PlannedOutput } from '../../plan/plan.js';
-import type { Source } from '../../stream/item.js';
+import type { Source } from '../../values/item.js';
 import { type BoundInput, filesOf, type InputFile, onlyFile } from '../inputs/input.js';
 import { realPath } from '../paths.js';
 import { resultName } from './names.js';

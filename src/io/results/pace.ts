@@ -1,25 +1,25 @@
 import type { TerminalOutput } from '../../execute/terminal-output.js';
-import { Breather } from '../../stream/breather.js';
-import type { Outlet } from '../outlet.js';
+import { TimeSlicer } from '../../async/time-slicer.js';
+import type { OutputStream } from '../output-stream.js';
 
 /** What may wait for a slow reader before the run does. */
 const BACKLOG_BYTES = 1 << 18;
 
 /** Keeps a writer to the pace of stdout's reader, and lets signals in between its writes. */
 export class Pace {
-  private readonly breather = new Breather();
+  private readonly slicer = new TimeSlicer();
 
-  constructor(private readonly stdout: Outlet) {}
+  constructor(private readonly stdout: OutputStream) {}
 
   /** While this holds, await `wait`. */
   get due(): boolean {
-    return this.stdout.backlog > BACKLOG_BYTES || this.breather.due;
+    return this.stdout.backlog > BACKLOG_BYTES || this.slicer.due;
   }
 
   /** When another part of the run has failed, what had arrived is written as long as that is quick. */
   async wait({ scope }: TerminalOutput): Promise<void> {
     if (this.stdout.backlog > BACKLOG_BYTES) await scope.race(this.stdout.flushed());
-    await this.breather.rest();
+    await this.slicer.rest();
     if (scope.reason?.code !== 'ABORTED_COLLATERAL') scope.throwIfCancelled();
   }
 }

@@ -10,12 +10,12 @@ import {
 import { basename, dirname, join } from 'node:path';
 
 import { Failure, toFailure } from '../../events/failure.js';
-import { Stored } from '../../stream/disk.js';
+import { Stored } from '../../values/disk.js';
 import { onDisk, realPath } from '../paths.js';
 import type { InputFiles } from './input-files.js';
 import type { Staging } from './staging.js';
 
-const LONGEST_NAME = 255;
+const MAX_NAME = 255;
 const DIFFERS = 'already exists, with other contents';
 
 /** Under `--resume`: remembers the files that runs have written, by their names and bytes. */
@@ -48,8 +48,8 @@ export class Publisher {
    * cannot be made again, so only `--force` replaces one.
    */
   check(path: string, isRecording = false): boolean {
-    if (Buffer.byteLength(onDisk(basename(path))) > LONGEST_NAME) {
-      const message = `the name of the result ${path} is longer than ${LONGEST_NAME} bytes`;
+    if (Buffer.byteLength(onDisk(basename(path))) > MAX_NAME) {
+      const message = `the name of the result ${path} is longer than ${MAX_NAME} bytes`;
       throw new Failure({
         kind: 'IoError',
         message,

@@ -1,17 +1,18 @@
 import { join, relative } from 'node:path';
 
-import type { Tell } from '../../events/command-events.js';
+import type { Scope } from '../../async/scope.js';
+import { TimeSlicer } from '../../async/time-slicer.js';
+import type { CommandEvent } from '../../events/command-events.js';
+import type { Emit } from '../../events/events.js';
 import { Failure } from '../../events/failure.js';
 import type { OutputWriter } from '../../execute/terminal-output.js';
 import type { PlannedOutput } from '../../plan/plan.js';
-import { Breather } from '../../stream/breather.js';
-import type { Source } from '../../stream/item.js';
-import type { Scope } from '../../stream/scope.js';
-import type { FolderGuard } from '../../stream/spool-folder.js';
+import type { Source } from '../../values/item.js';
+import type { FolderGuard } from '../../values/spool-folder.js';
 import { type BoundInput, filesOf } from '../inputs/input.js';
 import type { SourceNamer } from '../inputs/open.js';
 import { tryLock } from '../lock.js';
-import type { Outlet } from '../outlet.js';
+import type { OutputStream } from '../output-stream.js';
 import { lookAt } from '../paths.js';
 import type { Terminator } from './encode.js';
 import { InputFiles } from './input-files.js';
@@ -33,12 +34,12 @@ interface ResultOptions {
   /** Given under `--resume`. */
   readonly written: WrittenFiles | undefined;
   readonly isLive: boolean;
-  readonly stdout: Outlet;
+  readonly stdout: OutputStream;
   readonly terminator: Terminator;
   /** Stdout has another use, so paths are not listed. */
   readonly unlisted: boolean;
   readonly guard: FolderGuard;
-  readonly tell: Tell;
+  readonly emit: Emit<CommandEvent>;
 }
 
 /** A run that is just ending gets a second to let go. */
@@ -85,14 +86,14 @@ export class Results {
       throw new Failure({ kind: 'ResultNameClash', message, hint });
     }
     writing(naming.folder, () => this.staging.pathFor(join(naming.folder, 'result')));
-    const breather = new Breather();
+    const slicer = new TimeSlicer();
     const spellings = new Map<string, string>();
     for (const [output, path] of naming.knownPaths()) {
       if (this.options.isLive && !output.perFile) await this.reserve(path);
       this.check(output, path);
       this.refuseTwins(spellings.get(caseless(path)), path);
       spellings.set(caseless(path), path);
-      if (breather.due) await scope.race(breather.rest());
+      if (slicer.due) await scope.race(slicer.rest());
     }
   }
 
@@ -109,14 +110,14 @@ export class Results {
   }
 
   readonly write: OutputWriter = async (delivery) => {
-    const { naming, toFiles, stdout, tell } = this.options;
+    const { naming, toFiles, stdout, emit } = this.options;
     const { output, source } = delivery;
     const first = await delivery.read();
     if (!toFiles) {
       const garbles =
         stdout.isTerminal && !output.isSequence && first && looksBinary(first.at(0)!, output.type);
       if (!garbles) return writeToStdout(delivery, first, this.options);
-      tell({ type: 'note', message: `${output.name} is not text, so it goes to a file` });
+      emit({ type: 'note', message: `${output.name} is not text, so it goes to a file` });
     }
     const stem = output.perFile ? source?.stem : undefined;
     await this.files.write(delivery, first, (index) => naming.pathOf(output, stem, index));

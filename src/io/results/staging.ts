@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, mkdtempSync, rmSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 
-import type { FolderGuard } from '../../stream/spool-folder.js';
+import type { FolderGuard } from '../../values/spool-folder.js';
 import { makeFolder, onDisk, pathFrom } from '../paths.js';
 
 /**

@@ -1,11 +1,12 @@
 import { resolve } from 'node:path';
 
-import type { Tell } from '../../events/command-events.js';
+import type { CommandEvent } from '../../events/command-events.js';
 import { escapeControls } from '../../events/escape.js';
+import type { Emit } from '../../events/events.js';
 import type { TerminalOutput } from '../../execute/terminal-output.js';
-import { ItemBatch } from '../../stream/item-batch.js';
-import type { Meta } from '../../stream/item.js';
-import type { Outlet } from '../outlet.js';
+import { ItemBatch } from '../../values/item-batch.js';
+import type { Meta } from '../../values/item.js';
+import type { OutputStream } from '../output-stream.js';
 import { onDisk } from '../paths.js';
 import { Draft } from './draft.js';
 import { encode, encodeJsonLines, type Terminator } from './encode.js';
@@ -16,14 +17,14 @@ import type { Publisher } from './publisher.js';
 import type { Staging } from './staging.js';
 
 interface FileWriterOptions {
-  readonly stdout: Outlet;
+  readonly stdout: OutputStream;
   /** What ends each path on stdout; nothing if they are not listed. */
   readonly listWith: Terminator | undefined;
   /** The run has a live feed, so what it writes cannot be made again. */
   readonly isLive: boolean;
   /** A file with the right bytes is left alone. */
   readonly keepsEqual: boolean;
-  readonly tell: Tell;
+  readonly emit: Emit<CommandEvent>;
 }
 
 /** Writes deliveries to files, and lists each on stdout once it is whole. */
@@ -46,7 +47,7 @@ export class FileWriter {
     first: ItemBatch | undefined,
     pathOf: (index?: number) => string,
   ): Promise<void> {
-    const { tell, isLive } = this.options;
+    const { emit, isLive } = this.options;
     const layout = layoutOf(delivery.output);
     if (layout === 'items') return this.writeEach(delivery, first, pathOf);
     const meta = layout === 'value' ? (delivery.meta ?? first?.at(0)?.meta) : undefined;
@@ -54,14 +55,14 @@ export class FileWriter {
     try {
       for (let items = first; items; items = await delivery.read()) {
         await this.pour(delivery, draft, encodeAs(items, layout));
-        if (layout !== 'value') tell({ type: 'written', items: items.length });
+        if (layout !== 'value') emit({ type: 'written', items: items.length });
       }
       this.publish(delivery, draft);
     } finally {
       this.abandon(draft);
     }
     if (this.pace.due) await this.pace.wait(delivery);
-    if (layout === 'value') tell({ type: 'written', items: 1 });
+    if (layout === 'value') emit({ type: 'written', items: 1 });
   }
 
   /** For a run that ends without waiting for its writers. */
@@ -75,7 +76,7 @@ export class FileWriter {
     first: ItemBatch | undefined,
     pathOf: (index: number) => string,
   ): Promise<void> {
-    const { tell, keepsEqual } = this.options;
+    const { emit, keepsEqual } = this.options;
     const older = new Set(this.older.of(pathOf(0)));
     const removeOlder = (): void => {
       const paths = [...older];
@@ -92,7 +93,7 @@ export class FileWriter {
         if (this.publish(delivery, draft)) hasChanged = true;
         older.delete(draft.target);
         if (!keepsEqual) removeOlder();
-        tell({ type: 'written', items: 1 });
+        emit({ type: 'written', items: 1 });
         if (this.pace.due) await this.pace.wait(delivery);
       }
       waiting.length = 0;
@@ -129,7 +130,7 @@ export class FileWriter {
   private publish({ output }: TerminalOutput, draft: Draft): boolean {
     const isChange = draft.publish();
     this.drafts.delete(draft);
-    this.options.tell({ type: 'published', output: output.name, path: draft.target });
+    this.options.emit({ type: 'published', output: output.name, path: draft.target });
     this.list(resolve(draft.target));
     return isChange;
   }
@@ -148,7 +149,7 @@ export class FileWriter {
   private abandon(draft: Draft): void {
     this.drafts.delete(draft);
     const path = draft.abandon();
-    if (path !== undefined) this.options.tell({ type: 'partial', path });
+    if (path !== undefined) this.options.emit({ type: 'partial', path });
   }
 
   private list(path: string): void {

@@ -2,19 +2,20 @@ import { isUtf8 } from 'node:buffer';
 import { StringDecoder } from 'node:string_decoder';
 
 import type { MediaUrn } from '../../caps/media-urn.js';
-import type { Tell } from '../../events/command-events.js';
+import type { CommandEvent } from '../../events/command-events.js';
 import { escapeControls } from '../../events/escape.js';
+import type { Emit } from '../../events/events.js';
 import type { TerminalOutput } from '../../execute/terminal-output.js';
 import type { PlannedOutput } from '../../plan/plan.js';
-import { ItemBatch } from '../../stream/item-batch.js';
-import type { Item } from '../../stream/item.js';
-import type { Outlet } from '../outlet.js';
+import { ItemBatch } from '../../values/item-batch.js';
+import type { Item } from '../../values/item.js';
+import type { OutputStream } from '../output-stream.js';
 import { encode, type Terminator } from './encode.js';
 import { isText } from './names.js';
 import { Pace } from './pace.js';
 
 /** Whether an output that is the machine's only one can go to stdout. */
-export function suitsStdout({ type, isSequence }: PlannedOutput, stdout: Outlet): boolean {
+export function suitsStdout({ type, isSequence }: PlannedOutput, stdout: OutputStream): boolean {
   if (isText(type)) return true;
   return !isSequence && !(stdout.isTerminal && type.has('ext'));
 }
@@ -32,7 +33,11 @@ export function looksBinary(first: Item, type: MediaUrn): boolean {
 export async function writeToStdout(
   delivery: TerminalOutput,
   first: ItemBatch | undefined,
-  { stdout, terminator, tell }: { stdout: Outlet; terminator: Terminator; tell: Tell },
+  {
+    stdout,
+    terminator,
+    emit,
+  }: { stdout: OutputStream; terminator: Terminator; emit: Emit<CommandEvent> },
 ): Promise<void> {
   const { isSequence } = delivery.output;
   const screen = stdout.isTerminal ? new Screen(stdout) : undefined;
@@ -43,9 +48,9 @@ export async function writeToStdout(
         (screen ?? stdout).write(bytes);
         if (pace.due) await pace.wait(delivery);
       }
-      if (isSequence) tell({ type: 'written', items: items.length });
+      if (isSequence) emit({ type: 'written', items: items.length });
     }
-    if (!isSequence) tell({ type: 'written', items: 1 });
+    if (!isSequence) emit({ type: 'written', items: 1 });
   } finally {
     screen?.end();
   }
@@ -58,7 +63,7 @@ class Screen {
   private held = '';
   private midLine = false;
 
-  constructor(private readonly terminal: Outlet) {}
+  constructor(private readonly terminal: OutputStream) {}
 
   write(bytes: Buffer): void {
     const text = this.held + this.decoder.write(bytes);

@@ -5,7 +5,7 @@ import type { Boundary, Farm, PlanOptions, Read } from '../plan.js';
 import { type Draft, type Drafts, readsOf } from './draft.js';
 
 export interface LayoutOptions extends PlanOptions {
-  readonly isKept: (step: Step) => boolean;
+  readonly isResumable: (step: Step) => boolean;
   /** It is a job, and a step above it may yet fail after some of its input has come. */
   readonly waitsForWhole: (step: Step) => boolean;
   /** Whether a map collects this only for steps such as `take`. */
@@ -40,7 +40,13 @@ export function chainsOf(
   scope: Draft,
   drafts: Drafts,
   outputs: ReadonlySet<string>,
-  { poolsOf = () => [], isKept, farmOf, takesBatches = () => false, waitsForWhole }: LayoutOptions,
+  {
+    poolsOf = () => [],
+    isResumable,
+    farmOf,
+    takesBatches = () => false,
+    waitsForWhole,
+  }: LayoutOptions,
 ): DraftChain[] {
   const stepReading = new Map<Read, Step>();
   for (const step of scope.steps) {
@@ -62,7 +68,7 @@ export function chainsOf(
     if (target.output.optional) return 'optional output';
     if (hasPolicy(step) || hasPolicy(reader)) return 'policy';
     if (isJob(step.cap)) return 'must succeed first';
-    if (isKept(step) || isKept(reader)) return 'kept';
+    if (isResumable(step) || isResumable(reader)) return 'kept';
     if (scope.parent && farmOf?.(step)?.emit === 'key') return 'key farm';
     if (scope.parent && dealsItems(farmOf?.(reader))) return 'reader is dealt items';
     const inputs = drafts.inputsOf(reader);

@@ -47,7 +47,7 @@ export class Liveness {
     switch (unit.kind) {
       case 'chain':
         // An item's key is known only once all of the item is.
-        return unit.kept ||
+        return unit.resumable ||
           this.options.waitsForWhole(unit.steps[0].step) ||
           hasPolicy(unit.steps[0].step) ||
           unit.steps[0].farm?.key !== undefined
@@ -90,7 +90,7 @@ function offersOf(unit: Unit): [slot: string, streaming: boolean][] {
     return unit.exports.map(({ slot, read }) => [slot, takesLive || read.live]);
   }
   const step = stepsOf(unit).at(-1);
-  if (step === undefined || (unit.kind === 'chain' && unit.kept)) return [];
+  if (step === undefined || (unit.kind === 'chain' && unit.resumable)) return [];
   if (unit.kind === 'forward') {
     const streams = takesLive && (step.cap === COLLECT || unit.needs.length === 1);
     return streams ? step.targets.map(({ node }) => [node, true]) : [];

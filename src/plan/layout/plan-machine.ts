@@ -17,7 +17,7 @@ import type {
 import { isBuiltIn } from './chains.js';
 import { type Draft, type DraftRead, Drafts } from './draft.js';
 import { endedEarly } from './ended-early.js';
-import { neverKept } from './kept.js';
+import { notResumable } from './resumable.js';
 import { Lineage } from './lineage.js';
 import type { Offers } from './liveness.js';
 import { refuseUnorderedZips } from './order.js';
@@ -44,13 +44,13 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
   const cut =
     options.resume || options.mapFailure === 'DropItem' ? endedEarly(machine, drafts) : undefined;
   const never =
-    options.resume && cut ? neverKept(machine, drafts, feeds, cut.steps, options) : undefined;
+    options.resume && cut ? notResumable(machine, drafts, feeds, cut.steps, options) : undefined;
   const mayBeEndless = (read: Read): boolean => cut?.exports.has(read) === true;
-  const isKept = (step: Step): boolean => never !== undefined && !never.has(step);
+  const isResumable = (step: Step): boolean => never !== undefined && !never.has(step);
   const waiting = jobsBelowEffects(machine);
   const maker = new UnitMaker(drafts, new Set(machine.outputs), {
     ...options,
-    isKept,
+    isResumable,
     mayBeEndless,
     waitsForWhole: (step) => waiting.has(step),
   });
@@ -67,7 +67,7 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
     inputs,
     outputs,
     mapFailure: options.mapFailure ?? 'Fail',
-    neverKept: never,
+    notResumable: never,
     zippedFiles: lineage.zippedFiles(),
   };
   validatePlan(plan);

@@ -52,7 +52,7 @@ export class UnitMaker {
       steps: [head, ...followers],
       boundary,
       needs,
-      kept: this.options.isKept(first),
+      resumable: this.options.isResumable(first),
     };
   }
 

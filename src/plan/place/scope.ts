@@ -2,17 +2,17 @@ import type { PlacedScope } from '../machine.js';
 import { Vertex } from './vertex.js';
 
 /** The root or a map, while steps are being placed. */
-export class Scope implements PlacedScope {
+export class NestedScope implements PlacedScope {
   readonly depth: number;
   /** From the root down to itself. */
-  readonly #path: readonly Scope[];
+  readonly #path: readonly NestedScope[];
   readonly #vertex: Vertex;
   readonly #iterates: ReadonlySet<string>;
   /** Its maps, by the nodes that they iterate. */
-  readonly #maps = new Map<string, Scope[]>();
+  readonly #maps = new Map<string, NestedScope[]>();
 
   constructor(
-    readonly parent: Scope | undefined = undefined,
+    readonly parent: NestedScope | undefined = undefined,
     readonly iterated: readonly string[] = [],
     vertex = new Vertex(),
   ) {
@@ -32,22 +32,22 @@ export class Scope implements PlacedScope {
   }
 
   /** A scope encloses itself. */
-  encloses(other: Scope): boolean {
+  encloses(other: NestedScope): boolean {
     return other.#path[this.depth] === this;
   }
 
   /** The deepest scope that encloses both. */
-  around(other: Scope): Scope {
+  around(other: NestedScope): NestedScope {
     return this.#path.findLast((scope) => scope.encloses(other))!;
   }
 
   /** The map directly inside this that encloses `inner`. */
-  toward(inner: Scope): Scope {
+  toward(inner: NestedScope): NestedScope {
     return inner.#path[this.depth + 1]!;
   }
 
   /** The first map over these nodes that none of `needs` waits for, or else a new one. */
-  mapOver(nodes: ReadonlySet<string>, needs: readonly Vertex[]): Scope {
+  mapOver(nodes: ReadonlySet<string>, needs: readonly Vertex[]): NestedScope {
     const iterated = [...nodes].sort();
     const series = this.#maps.get(iterated.join()) ?? [];
     this.#maps.set(iterated.join(), series);
@@ -58,6 +58,6 @@ export class Scope implements PlacedScope {
       if (needs.some((need) => need.follows(series[middle]!.vertex))) low = middle + 1;
       else high = middle;
     }
-    return (series[low] ??= new Scope(this, iterated, new Vertex(series, low)));
+    return (series[low] ??= new NestedScope(this, iterated, new Vertex(series, low)));
   }
 }

@@ -35,7 +35,7 @@ export function assemble(
 
   narrowInputs(order, inputs, nodes);
   applyInputTypes(inputTypes, inputs, flat);
-  for (const step of order) problems.attempt(() => flowThrough(step, nodes, problems));
+  for (const step of order) problems.attempt(() => streamThrough(step, nodes, problems));
 
   const steps = order.map((step, index) => ({
     ...step,
@@ -73,7 +73,7 @@ function applyInputTypes(
   }
 }
 
-function flowThrough(step: FlatStep, nodes: Nodes, problems: Problems): void {
+function streamThrough(step: FlatStep, nodes: Nodes, problems: Problems): void {
   for (const { arg, members } of step.bindings) {
     for (const member of members) {
       if (member.kind === 'constant') continue;

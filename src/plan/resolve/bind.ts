@@ -1,5 +1,5 @@
 import { MediaUrn } from '../../caps/media-urn.js';
-import type { Wiring } from '../../notation/syntax.js';
+import type { WiringStatement } from '../../notation/syntax.js';
 import type { Binding } from '../machine.js';
 import type { Draft, Findings } from './draft.js';
 import { firstTypes } from './first-types.js';
@@ -12,12 +12,12 @@ import {
   passing,
   retype,
 } from './flow.js';
-import type { Flow, Nodes } from './flow.js';
+import type { TypeFlow, Nodes } from './flow.js';
 import { bindMembers, type NodeTypes } from './members.js';
 import { dependencyOrder } from './order.js';
 
-export interface BoundWiring extends Flow {
-  readonly wiring: Wiring;
+export interface BoundWiring extends TypeFlow {
+  readonly wiring: WiringStatement;
 }
 
 export interface Bound {

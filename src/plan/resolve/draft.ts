@@ -3,7 +3,7 @@ import { Failure, type Span } from '../../events/failure.js';
 import { didYouMean } from '../../events/suggest.js';
 import type { Problems } from '../../notation/problems.js';
 import { code, listed, refusal, refuse } from '../../notation/refuse.js';
-import type { Name, NodeMember, Wiring } from '../../notation/syntax.js';
+import type { Name, NodeMember, WiringStatement } from '../../notation/syntax.js';
 import type { LoadedMachine } from '../load.js';
 import { isUnseen, type Machine, type Member, type Target } from '../machine.js';
 import { append } from './flow.js';
@@ -12,7 +12,7 @@ import { draftUnseen } from './unseen.js';
 
 /** A wiring whose names are looked up. Its unnamed members wait for types. */
 export interface Draft {
-  readonly wiring: Wiring;
+  readonly wiring: WiringStatement;
   readonly cap: Callee;
   readonly named: ReadonlyMap<CapArg, readonly Member[]>;
   readonly unnamed: readonly NodeMember[];
@@ -91,7 +91,7 @@ function findCap(
   }
 }
 
-function draftWiring(wiring: Wiring, cap: Callee, findings: Findings): Draft {
+function draftWiring(wiring: WiringStatement, cap: Callee, findings: Findings): Draft {
   const { problems } = findings;
   if ('machine' in cap && (wiring.policy.retry > 0 || wiring.policy.onError !== 'fail')) {
     const message = 'an included machine cannot have a policy';
@@ -106,7 +106,7 @@ function draftWiring(wiring: Wiring, cap: Callee, findings: Findings): Draft {
 }
 
 function checkNodeNames(
-  wirings: readonly Wiring[],
+  wirings: readonly WiringStatement[],
   isStep: (name: string) => boolean,
   { problems, orphans }: Findings,
 ): void {
@@ -137,7 +137,7 @@ function checkNodeNames(
 }
 
 function bindNamed(
-  { sources, step }: Wiring,
+  { sources, step }: WiringStatement,
   cap: Callee,
   problems: Problems,
 ): Map<CapArg, Member[]> {
@@ -160,7 +160,7 @@ function bindNamed(
 }
 
 function takeOutputs(
-  wiring: Wiring,
+  wiring: WiringStatement,
   cap: Callee,
   { problems, orphans }: Findings,
 ): Draft['targets'] {

@@ -2,13 +2,13 @@ import { MediaUrn } from '../../caps/media-urn.js';
 import { code, refuse } from '../../notation/refuse.js';
 import type { NodeMember } from '../../notation/syntax.js';
 import type { Draft, Findings } from './draft.js';
-import { append, comparable, narrowest, retype, type Claim, type Nodes } from './flow.js';
+import { append, comparable, narrowest, retype, type TypeClaim, type Nodes } from './flow.js';
 
 interface FirstTypes {
   readonly nodes: Nodes;
   readonly inputs: ReadonlySet<string>;
   /** What readers ask of each node. For a produced node it applies once its own type is known. */
-  readonly claims: ReadonlyMap<string, readonly Claim[]>;
+  readonly claims: ReadonlyMap<string, readonly TypeClaim[]>;
   /** The unnamed member that seems meant for a step's main input. */
   readonly mainMembers: ReadonlyMap<Draft, NodeMember>;
 }
@@ -17,7 +17,7 @@ interface FirstTypes {
 export function firstTypes(drafts: readonly Draft[], findings: Findings): FirstTypes {
   const { problems, inexact, orphans } = findings;
   const { nodes, inputs } = declareNodes(drafts, orphans);
-  const claims = new Map<string, Claim[]>();
+  const claims = new Map<string, TypeClaim[]>();
   const settleInputs = (): void => {
     for (const name of inputs) {
       const type = problems.attempt(() => narrowest(name, MediaUrn.TOP, claims.get(name) ?? []));

@@ -8,7 +8,7 @@ import type { Binding, MachineNode, Target } from '../machine.js';
 import type { Callee } from './look-up.js';
 
 /** As much of a step as types flow through. */
-export interface Flow {
+export interface TypeFlow {
   readonly cap: Callee;
   readonly bindings: readonly Binding[];
   readonly targets: readonly Target[];
@@ -18,12 +18,12 @@ export interface Flow {
 export type Nodes = Map<string, MachineNode>;
 
 /** A type that a node must have, and the place that asks for it. */
-export interface Claim {
+export interface TypeClaim {
   readonly type: MediaUrn;
   readonly at: Span;
 }
 
-export const nodeMembers = (step: Pick<Flow, 'bindings'>): NodeMember[] =>
+export const nodeMembers = (step: Pick<TypeFlow, 'bindings'>): NodeMember[] =>
   step.bindings.flatMap(({ members }) => members.filter((member) => member.kind === 'node'));
 
 export const comparable = (a: MediaUrn, b: MediaUrn): boolean => a.conformsTo(b) || b.conformsTo(a);
@@ -46,7 +46,7 @@ const least = (types: readonly MediaUrn[]): MediaUrn =>
   );
 
 /** The narrowest of a node's type and the claims on it, in whatever order they come. */
-export function narrowest(node: string, own: MediaUrn, claims: readonly Claim[]): MediaUrn {
+export function narrowest(node: string, own: MediaUrn, claims: readonly TypeClaim[]): MediaUrn {
   const type = least([own, ...claims.map((claim) => claim.type)]);
   const conflict = claims.find((claim) => !type.conformsTo(claim.type));
   if (conflict === undefined) return type;
@@ -60,7 +60,7 @@ export const passing = ({ urn }: Callee): CapUrn | undefined =>
   urn?.effect === 'none' || urn?.effect === 'patch' ? urn : undefined;
 
 /** A target's type, given the present types of the step's members. */
-export function flowedType(step: Flow, { output }: Target, nodes: Nodes): MediaUrn {
+export function flowedType(step: TypeFlow, { output }: Target, nodes: Nodes): MediaUrn {
   const { urn, mainArg, mainOutput } = step.cap;
   const passes = output === mainOutput && passing(step.cap);
   if (urn === undefined || !(passes || output.carriesInput)) return output.urn;
@@ -78,7 +78,7 @@ export function flowedType(step: Flow, { output }: Target, nodes: Nodes): MediaU
 
 /** Narrows each input to what its readers need, also through steps that pass its type on. */
 export function narrowInputs(
-  ordered: readonly Flow[],
+  ordered: readonly TypeFlow[],
   inputs: Iterable<string>,
   nodes: Nodes,
 ): void {

@@ -1,7 +1,7 @@
 import { CapUrn } from '../../caps/cap-urn.js';
 import type { Cap, CapArg } from '../../caps/cap.js';
 import { MediaUrn } from '../../caps/media-urn.js';
-import type { Wiring } from '../../notation/syntax.js';
+import type { WiringStatement } from '../../notation/syntax.js';
 import type { Member } from '../machine.js';
 import type { Draft } from './draft.js';
 import { append } from './flow.js';
@@ -11,7 +11,7 @@ import { plainArg, plainOutput } from './look-up.js';
  * A wiring whose cap has no definition here. It gets a placeholder that takes and gives just what
  * is written, each as one value of unknown type, so that the other wirings can still be checked.
  */
-export function draftUnseen(wiring: Wiring): Draft {
+export function draftUnseen(wiring: WiringStatement): Draft {
   const args = new Map<string | number, CapArg>();
   const named = new Map<CapArg, Member[]>();
   let unnamed = 0;

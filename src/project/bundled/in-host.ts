@@ -1,12 +1,12 @@
 import type { Reaper } from '../../process/reaper.js';
-import type { Farewell, Transport, TransportEvents } from '../../relay/provider.js';
+import type { ExitInfo, Transport, TransportEvents } from '../../relay/provider.js';
 import { Cartridge } from '../../sdk/cartridge.js';
 import { MEMORY_LIMIT, Server } from '../../sdk/server.js';
 import type { CartridgeSpec } from '../../sdk/spec.js';
-import { systemClock } from '../../stream/clock.js';
-import { cancellation } from '../../stream/scope.js';
-import { SpoolFolder } from '../../stream/spool-folder.js';
-import { deferred } from '../../stream/waiting.js';
+import { systemClock } from '../../async/clock.js';
+import { cancellation } from '../../async/scope.js';
+import { SpoolFolder } from '../../values/spool-folder.js';
+import { deferred } from '../../async/waiting.js';
 
 const CODE: Record<string, () => Promise<{ cartridge: CartridgeSpec }>> = {
   bytes: () => import('../../../cartridges/bytes/cartridge.js'),
@@ -33,7 +33,7 @@ export function serveInHost(
   folder: SpoolFolder,
   events: TransportEvents,
 ): Transport {
-  const farewell = deferred<Farewell>();
+  const exitInfo = deferred<ExitInfo>();
   let isGone = false;
   // As through a pipe: the reader gets a copy, and signals have their turn first.
   const pipeTo = (read: (bytes: Buffer) => void) => (bytes: Buffer) => {
@@ -47,12 +47,12 @@ export function serveInHost(
     isGone = true;
     session.abandon(cancellation('ABORTED', 'environment', 'the host has gone'));
     folder.remove();
-    farewell.resolve({ how: 'was shut down', stderrTail: [] });
+    exitInfo.resolve({ how: 'was shut down', stderrTail: [] });
   };
   return {
     write: pipeTo((bytes) => session.receive(bytes)),
     end,
     kill: end,
-    gone: farewell.promise,
+    gone: exitInfo.promise,
   };
 }

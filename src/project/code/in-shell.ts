@@ -8,7 +8,7 @@ import {
   type Language,
   languageOfInterpreter,
   languageOfName,
-  LONGEST_PATH,
+  MAX_PATH,
   pathIn,
   statsOf,
   UNKNOWN,
@@ -107,7 +107,7 @@ function findPrograms(
     const before = words[at - 1] ?? '';
     if (language && INLINE.test(before)) read(word, language, words.slice(at + 1, at + 11));
     else if (/[\s$]/.test(word)) read(word, undefined);
-    if (word.length > LONGEST_PATH) return;
+    if (word.length > MAX_PATH) return;
     if (at === 1 && (before === '.' || before === 'source')) found.add(word, 'code', cwd, 'shell');
     else if (at === 0 ? word.includes('/') : languageOfInterpreter(before))
       found.add(word, 'code', cwd, language);
@@ -174,7 +174,7 @@ function addOperand(found: References, word: Word, option: string, use: Use, cwd
 
 /** `--file=a`, `-fa`, `@a` and `png:a` may all name the file `a`. */
 function addNames(found: References, word: string, use: Use, cwd: string): void {
-  if (word.length > LONGEST_PATH) return;
+  if (word.length > MAX_PATH) return;
   const parts = [word.replace(/^(-[^=]*=|-\w|@)/, ''), ...word.split(/[=:,]/)];
   for (const name of new Set([word, ...parts.filter((part) => part !== '.')]))
     found.add(name, use, cwd);

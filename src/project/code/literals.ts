@@ -1,4 +1,4 @@
-import { type Language, LONGEST_PATH, UNKNOWN } from './names.js';
+import { type Language, MAX_PATH, UNKNOWN } from './names.js';
 import { shellTextOf } from './shell.js';
 
 /*
@@ -110,7 +110,7 @@ export class LiteralScanner {
     const { frame } = this;
     if (frame.operand === undefined && frame.start === '') return;
     const joined = frame.start + (frame.operand ?? '');
-    const value = joined.length > LONGEST_PATH ? UNKNOWN : joined;
+    const value = joined.length > MAX_PATH ? UNKNOWN : joined;
     if (frame.assignee !== undefined) this.values.set(frame.assignee, value);
     if (!JOINS.test(frame.name)) this.texts.add(value);
     // The name of a keyword argument is not one of the arguments.

@@ -7,7 +7,7 @@ import { below, lookAt, realPath } from '../../io/paths.js';
 
 /** In a name, it starts a part that is known only when the code runs. No real path has it. */
 export const UNKNOWN = '\0';
-export const LONGEST_PATH = 4096;
+export const MAX_PATH = 4096;
 
 export type Language = 'shell' | 'python' | 'javascript' | 'other';
 
@@ -37,7 +37,7 @@ export function languageOfInterpreter(program: string): Language | undefined {
 export function pathIn(folder: string, name: string): string {
   if (name.startsWith('~/')) return homedir() + name.slice(1);
   const path = /^[/\0]/.test(name) ? name : `${folder}/${name}`;
-  return path.length > LONGEST_PATH ? UNKNOWN : path;
+  return path.length > MAX_PATH ? UNKNOWN : path;
 }
 
 /** A name in code may be any text, or lead where the user may not look. */

@@ -4,7 +4,7 @@ import { basename, extname, join } from 'node:path';
 import { Failure } from '../../events/failure.js';
 import { NOT_SOURCE } from '../../execute/resume/stamp.js';
 import { below } from '../../io/paths.js';
-import { Scope } from '../../stream/scope.js';
+import { Scope } from '../../async/scope.js';
 import { findInCode } from './in-code.js';
 import { findInShell } from './in-shell.js';
 import {

@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 
-import { LONGEST_PATH, pathIn, UNKNOWN } from './names.js';
+import { MAX_PATH, pathIn, UNKNOWN } from './names.js';
 
 /* Reads shell text as a shell would, from top to bottom, but runs nothing and rejects nothing. */
 
@@ -111,7 +111,7 @@ export class ShellScanner {
     const parts = this.word(assigned === undefined);
     if (assigned !== undefined) {
       const { text = '' } = parts[0] ?? {};
-      this.values.set(assigned.slice(0, -1), text.length > LONGEST_PATH ? UNKNOWN : text);
+      this.values.set(assigned.slice(0, -1), text.length > MAX_PATH ? UNKNOWN : text);
       assignments.push({ text: assigned + text, isGlob: false });
     }
     for (const word of assigned === undefined ? parts : []) {

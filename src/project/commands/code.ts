@@ -6,7 +6,7 @@ import { lockFiles, variablesText, withDepends } from '../code/coverage.js';
 import { withImports } from '../code/imports.js';
 import { languageOfInterpreter } from '../code/names.js';
 import { Reach } from '../code/reach.js';
-import type { Code } from '../supplier.js';
+import type { Code } from '../provider.js';
 import { filesInEarlierKey } from './earlier.js';
 import { programOf } from './program.js';
 

@@ -23,16 +23,16 @@ export async function installCartridge(
   const pinned = pins.of(name)?.version;
   const moving = update || (stated !== undefined && pinned !== undefined && stated !== pinned);
   const present = finder.atHand().find((each) => each.name === name)?.version;
-  const supplier = await source.supplierOf(name, stated ?? (update ? undefined : present), moving);
-  const [current, latest] = [pinned ?? present, supplier.release.version];
+  const provider = await source.providerOf(name, stated ?? (update ? undefined : present), moving);
+  const [current, latest] = [pinned ?? present, provider.release.version];
   if (update && stated === undefined && current && newestFirst(current, latest) < 0) {
     const message = `${name} ${current} is ${pinned ? 'pinned' : 'installed'}, but the latest in the registry is the older ${latest}`;
     const hint = `the registry may be a mirror that lags; to go back all the same, run \`capdag cartridge install ${name}@${latest}\``;
     throw refusal('OlderVersion', message, hint);
   }
-  pins.check(supplier);
-  const installed = await supplier.install();
-  await pins.record(supplier, moving);
+  pins.check(provider);
+  const installed = await provider.install();
+  await pins.record(provider, moving);
   return installed;
 }
 

@@ -5,7 +5,7 @@ import { usage } from '../../events/failure.js';
 import { type Caching, Fabric, parseUrn } from '../../registry/fabric.js';
 import type { FabricSettings } from '../../registry/settings.js';
 import { Transfers } from '../../registry/transfers.js';
-import { Scope } from '../../stream/scope.js';
+import { Scope } from '../../async/scope.js';
 import type { Request } from '../catalog.js';
 
 /** A name or a URN, as it is typed. */

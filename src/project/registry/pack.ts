@@ -13,11 +13,11 @@ import { ANY_PLATFORM, THIS_PLATFORM } from '../../registry/builds.js';
 import { RECORD } from '../../registry/installs.js';
 import { requireSegments } from '../../registry/shelves.js';
 import type { Package } from '../../registry/publish/publish.js';
-import { Scope } from '../../stream/scope.js';
+import { Scope } from '../../async/scope.js';
 import { entryIn } from '../dev-install.js';
-import { Inquiry } from '../inquiry.js';
+import { ManifestProbe } from '../manifest-probe.js';
 import { holdsPrivateKey } from './private-keys.js';
-import { installedCommand } from './supplier.js';
+import { installedCommand } from './provider.js';
 
 const LEFT_OUT = /^\.|^__pycache__$/;
 /** How ELF and Mach-O files start. */
@@ -76,7 +76,7 @@ export async function pack(source: string, scratch: string, reaper: Reaper): Pro
 }
 
 function manifestOf(program: string, subject: string, reaper: Reaper): Promise<Manifest> {
-  return new Inquiry(subject, reaper).manifestOf(installedCommand(program));
+  return new ManifestProbe(subject, reaper).manifestOf(installedCommand(program));
 }
 
 function filesOf(source: string): Files {

@@ -3,10 +3,10 @@ import { Failure } from '../../events/failure.js';
 import { areSameBuilds } from '../../registry/builds.js';
 import { valueAt } from '../../registry/documents.js';
 import { LockFile, type Pin } from '../../registry/lock.js';
-import type { Channel } from '../../registry/settings.js';
-import type { FolderGuard } from '../../stream/spool-folder.js';
+import type { ReleaseChannel } from '../../registry/settings.js';
+import type { FolderGuard } from '../../values/spool-folder.js';
 import type { Catalog } from '../catalog.js';
-import type { RegistrySupplier } from './supplier.js';
+import type { RegistryProvider } from './provider.js';
 
 /** What a project's lock says of one channel, and when it may change. With no project it is empty. */
 export class ProjectPins {
@@ -14,7 +14,7 @@ export class ProjectPins {
 
   constructor(
     path: string | undefined,
-    private readonly channel: Channel,
+    private readonly channel: ReleaseChannel,
     readonly frozen: boolean,
     private readonly local: Catalog,
     private readonly guard: FolderGuard,
@@ -53,25 +53,25 @@ export class ProjectPins {
   }
 
   /** Throws if the lock is frozen, and would have to change for this cartridge to be used. */
-  check(supplier: RegistrySupplier): void {
-    if (!this.frozen || this.pinFor(supplier) === undefined) return;
-    const { name, version } = supplier.release;
+  check(provider: RegistryProvider): void {
+    if (!this.frozen || this.pinFor(provider) === undefined) return;
+    const { name, version } = provider.release;
     const reason = this.lock ? `${this.lock.path} would have to change` : 'there is no capdag.lock';
     throw this.frozenRefusal(`--frozen refuses ${name} ${version}, as ${reason}`);
   }
 
   /** `moving` replaces another version's pin. */
-  async record(supplier: RegistrySupplier, moving = false): Promise<void> {
-    this.check(supplier);
-    if (this.pinFor(supplier) === undefined) return;
-    const { name, version } = supplier.release;
+  async record(provider: RegistryProvider, moving = false): Promise<void> {
+    this.check(provider);
+    if (this.pinFor(provider) === undefined) return;
+    const { name, version } = provider.release;
     await this.lock?.update(this.guard, (pins) => {
       const now = pins.get(name);
       if (!moving && now?.channel === this.channel && now.version !== version) {
         const message = `another run has just pinned ${name} ${now.version}, and this one chose ${version}`;
         throw new Failure({ kind: 'LockChanged', message, hint: 'run it again' });
       }
-      const pin = this.pinFor(supplier, now, moving);
+      const pin = this.pinFor(provider, now, moving);
       if (pin !== undefined) pins.set(name, pin);
     });
   }
@@ -85,24 +85,24 @@ export class ProjectPins {
 
   /** What the lock should say of a cartridge, or nothing if the `old` pin says it all. */
   private pinFor(
-    supplier: RegistrySupplier,
-    old = this.of(supplier.release.name),
-    moving = supplier.pin === undefined,
+    provider: RegistryProvider,
+    old = this.of(provider.release.name),
+    moving = provider.pin === undefined,
   ): Pin | undefined {
     const { channel } = this;
-    const { version, builds } = supplier.release;
+    const { version, builds } = provider.release;
     const stays =
       old?.version === version &&
       old.channel === channel &&
       (!moving || areSameBuilds(old.builds, builds));
-    const caps = stays ? old.caps : this.capsOfNewPin(supplier, old);
-    const further = furtherRequests(supplier, caps);
+    const caps = stays ? old.caps : this.capsOfNewPin(provider, old);
+    const further = furtherRequests(provider, caps);
     if (stays && Object.keys(further).length === 0) return undefined;
     return { version, channel, builds: stays ? old.builds : builds, caps: { ...caps, ...further } };
   }
 
   /** Its own names, and those of the old pin whose caps it still has. */
-  private capsOfNewPin({ release }: RegistrySupplier, old: Pin | undefined): Pin['caps'] {
+  private capsOfNewPin({ release }: RegistryProvider, old: Pin | undefined): Pin['caps'] {
     const { name, manifest } = release;
     const urns = new Set(manifest.caps.map(({ urn }) => urn.toString()));
     const carried = Object.entries(old?.caps ?? {}).filter(([, urn]) => urns.has(urn));
@@ -117,12 +117,12 @@ export class ProjectPins {
 }
 
 /** What it was asked for that is not its own name or URN for a cap, and is not pinned yet. */
-function furtherRequests(supplier: RegistrySupplier, pinned: Pin['caps']): Pin['caps'] {
-  const own = supplier.manifest.caps.flatMap(({ aliases, urn }) => [...aliases, urn.toString()]);
+function furtherRequests(provider: RegistryProvider, pinned: Pin['caps']): Pin['caps'] {
+  const own = provider.manifest.caps.flatMap(({ aliases, urn }) => [...aliases, urn.toString()]);
   const further = new Map<string, string>();
-  for (const request of supplier.requests.keys()) {
+  for (const request of provider.requests.keys()) {
     if (own.includes(request) || Object.hasOwn(pinned, request)) continue;
-    const cap = supplier.capFor(request);
+    const cap = provider.capFor(request);
     if (cap !== undefined) further.set(request, cap.urn.toString());
   }
   return Object.fromEntries(further);

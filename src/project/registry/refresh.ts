@@ -5,7 +5,7 @@ import { MediaTypes } from '../../registry/media-types.js';
 import { Registry } from '../../registry/registry.js';
 import type { FabricSettings, RegistrySettings } from '../../registry/settings.js';
 import { Transfers } from '../../registry/transfers.js';
-import { Scope } from '../../stream/scope.js';
+import { Scope } from '../../async/scope.js';
 
 /** Fetches anew all that is kept of a registry and its fabric. What cannot be fetched stays. */
 export async function refresh(

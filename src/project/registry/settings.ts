@@ -14,7 +14,7 @@ import type { TomlTable } from '../toml-table.js';
 
 const FABRIC_VARIABLE = 'CDG_FABRIC_REGISTRY_URL';
 const TIMEOUT_SECONDS = 10;
-const MOST_SECONDS = 3600;
+const MAX_SECONDS = 3600;
 
 /** What one `[registry]` table states. */
 type Stated = Partial<RegistrySettings> & { readonly table: TomlTable };
@@ -90,7 +90,7 @@ function statedIn(table: TomlTable, path: string): Stated {
     return PublicKey.parse(text.trim()) ?? table.refuse('keys', problem, keyHint);
   });
   const timeout = table.seconds('timeout');
-  if (timeout && timeout > MOST_SECONDS) table.refuse('timeout', `must be at most ${MOST_SECONDS}`);
+  if (timeout && timeout > MAX_SECONDS) table.refuse('timeout', `must be at most ${MAX_SECONDS}`);
   const fabric = addressAt('fabric');
   const fabricVersion = table.count('fabric_version');
   return { table, url, fabric, fabricVersion, channel, roots, timeout };

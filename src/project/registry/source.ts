@@ -9,15 +9,15 @@ import { refusal } from '../../registry/documents.js';
 import { Installer, updateHint } from '../../registry/installer.js';
 import { fileTypeAmong, type MediaTypes } from '../../registry/media-types.js';
 import { Registry } from '../../registry/registry.js';
-import { cancellation, Scope } from '../../stream/scope.js';
-import { ignore } from '../../stream/waiting.js';
+import { cancellation, Scope } from '../../async/scope.js';
+import { ignore } from '../../async/waiting.js';
 import type { Catalog, Request } from '../catalog.js';
 import { type Config, lockPathOf } from '../config.js';
-import { Inquiry } from '../inquiry.js';
+import { ManifestProbe } from '../manifest-probe.js';
 import { Finder, type InCartridge } from './finder.js';
 import { ProjectPins } from './pins.js';
 import { registrySettings } from './settings.js';
-import { installedCommand, RegistrySupplier } from './supplier.js';
+import { installedCommand, RegistryProvider } from './provider.js';
 
 export interface RegistryOptions {
   /** The URL of a fabric, in place of the one that `[registry]` names. */
@@ -29,13 +29,13 @@ export interface RegistryOptions {
   readonly signal?: AbortSignal;
 }
 
-type Answer = Cap | MediaUrn | RegistrySupplier | undefined;
+type Answer = Cap | MediaUrn | RegistryProvider | undefined;
 
 /** The registry, as the last place where a host looks for a cap. */
 export class RegistrySource {
   readonly finder: Finder;
   readonly installer: Installer;
-  private readonly opened = new Map<string, Promise<RegistrySupplier>>();
+  private readonly opened = new Map<string, Promise<RegistryProvider>>();
   private readonly answers = new Map<string, Answer>();
   private readonly peers = new Map<string, Promise<Cap | undefined>>();
 
@@ -51,7 +51,9 @@ export class RegistrySource {
       guard: reaper,
       onEvent,
       ask: (entry, subject) =>
-        new Inquiry(subject, reaper, registry.scope.toSignal()).manifestOf(installedCommand(entry)),
+        new ManifestProbe(subject, reaper, registry.scope.toSignal()).manifestOf(
+          installedCommand(entry),
+        ),
     });
   }
 
@@ -83,9 +85,9 @@ export class RegistrySource {
     // A name that is not pinned may belong to code that was not loaded, and is then not the registry's.
     const isAsked = (request: Request): unknown =>
       !local.isPartial || (local.serving(request) ?? pins.holderOf(request.toString()));
-    const suppliers = await this.gather(requests.filter(isAsked), toRun);
-    // Asked anew each time, since an install replaces a supplier's release.
-    const types = (): MediaTypes[] => suppliers.map(({ release }) => release.media);
+    const providers = await this.gather(requests.filter(isAsked), toRun);
+    // Asked anew each time, since an install replaces a provider's release.
+    const types = (): MediaTypes[] => providers.map(({ release }) => release.media);
     return {
       byAlias: (name) => this.answerTo(name) ?? local.byAlias(name),
       byUrn: (urn) => (this.answerTo(urn) as Cap | undefined) ?? local.byUrn(urn),
@@ -103,24 +105,24 @@ export class RegistrySource {
   async learn(): Promise<boolean> {
     const all = await Promise.all(this.opened.values());
     const vague = all.filter(({ release }) => release.told !== 'all');
-    for (const supplier of vague) await supplier.install();
+    for (const provider of vague) await provider.install();
     return vague.length > 0;
   }
 
   /** Makes sure that those of these providers that are ours are installed, intact and pinned. */
   async prepare(providers: Iterable<unknown>): Promise<void> {
-    for (const supplier of [...providers].filter((each) => each instanceof RegistrySupplier)) {
-      await supplier.install();
-      await this.pins.record(supplier);
+    for (const provider of [...providers].filter((each) => each instanceof RegistryProvider)) {
+      await provider.install();
+      await this.pins.record(provider);
     }
   }
 
   /** Every cartridge in the lock, installed and verified. */
-  async pinned(): Promise<RegistrySupplier[]> {
+  async pinned(): Promise<RegistryProvider[]> {
     for (const request of this.pins.requests) this.finder.checkStandIn(request);
-    const suppliers = await Promise.all(this.pins.names.map((name) => this.supplierOf(name)));
-    await this.prepare(suppliers);
-    return suppliers;
+    const providers = await Promise.all(this.pins.names.map((name) => this.providerOf(name)));
+    await this.prepare(providers);
+    return providers;
   }
 
   forPeer(request: Request): Promise<Cap | undefined> {
@@ -135,12 +137,12 @@ export class RegistrySource {
   }
 
   /** The default is the pinned version, or else the latest. `afresh` sets the pin aside. */
-  async supplierOf(name: string, version?: string, afresh = false): Promise<RegistrySupplier> {
+  async providerOf(name: string, version?: string, afresh = false): Promise<RegistryProvider> {
     const pin = afresh ? undefined : this.pins.of(name);
     const wanted = pin?.version ?? version;
     const present = afresh || !wanted ? undefined : this.registry.installed(name, wanted);
     const release = present ?? (await this.installer.describe(name, wanted, pin));
-    return new RegistrySupplier(release, pin, this.installer, this.reaper);
+    return new RegistryProvider(release, pin, this.installer, this.reaper);
   }
 
   async close(): Promise<void> {
@@ -148,7 +150,7 @@ export class RegistrySource {
     await this.registry.transfers.close();
   }
 
-  private async gather(requests: readonly Request[], toRun: boolean): Promise<RegistrySupplier[]> {
+  private async gather(requests: readonly Request[], toRun: boolean): Promise<RegistryProvider[]> {
     const atHand = this.finder.atHand();
     const places = new Map<string, InCartridge>();
     for (const request of requests) {
@@ -163,18 +165,18 @@ export class RegistrySource {
     for (const { name, version } of places.values()) {
       if (!versions.has(name) || version === undefined) versions.set(name, version);
     }
-    const suppliers = new Set<RegistrySupplier>();
+    const providers = new Set<RegistryProvider>();
     for (const [request, { name, urn }] of places) {
-      const opening = this.opened.get(name) ?? this.supplierOf(name, versions.get(name));
+      const opening = this.opened.get(name) ?? this.providerOf(name, versions.get(name));
       this.opened.set(name, opening);
-      const supplier = await opening;
-      supplier.requests.set(request, urn);
-      this.pins.check(supplier);
-      if (toRun && supplier.release.told === 'other caps') await supplier.install();
-      this.answers.set(request, supplier);
-      suppliers.add(supplier);
+      const provider = await opening;
+      provider.requests.set(request, urn);
+      this.pins.check(provider);
+      if (toRun && provider.release.told === 'other caps') await provider.install();
+      this.answers.set(request, provider);
+      providers.add(provider);
     }
-    return [...suppliers];
+    return [...providers];
   }
 
   /** A slip of the keyboard must not pass for a fault of the network. */
@@ -187,7 +189,7 @@ export class RegistrySource {
 
   private answerTo(request: Request): Cap | MediaUrn | undefined {
     const answer = this.answers.get(request.toString());
-    if (!(answer instanceof RegistrySupplier)) return answer;
+    if (!(answer instanceof RegistryProvider)) return answer;
     const cap = answer.capFor(request.toString());
     if (cap !== undefined) return this.local.adopt(cap, answer);
     const { name, version, told } = answer.release;

@@ -8,11 +8,11 @@ import type { Manifest } from '../../caps/manifest.js';
 import { readShape } from '../../caps/shape.js';
 import { Failure, toFailure } from '../../events/failure.js';
 import { BUILT_INS } from '../../plan/builtins.js';
-import { jsonText, MOST_MANIFEST_BYTES, readJson, refusal, valueAt } from '../documents.js';
+import { jsonText, MAX_MANIFEST_BYTES, readJson, refusal, valueAt } from '../documents.js';
 import { writeWhole } from '../files.js';
 import { newestFirst, REGISTRY_VERSION } from '../shelves.js';
 import { type Binary, channelShape, type Entry } from '../listing.js';
-import type { Channel } from '../settings.js';
+import type { ReleaseChannel } from '../settings.js';
 import { ENVELOPE_FORMAT, verifyManifest } from '../trust.js';
 import type { Signer } from './keyring.js';
 import { BINARIES, bytesAt, FABRIC, MANIFEST } from './layout.js';
@@ -63,12 +63,12 @@ export class ManifestWriter {
     }
   }
 
-  isLatest(channel: Channel, { name, version }: Manifest): boolean {
+  isLatest(channel: ReleaseChannel, { name, version }: Manifest): boolean {
     return valueAt(this.channels[channel].cartridges, name)?.latestVersion === version;
   }
 
   /** False if just these bytes are published already. */
-  add(channel: Channel, manifest: Manifest, platform: string, binary: Binary): boolean {
+  add(channel: ReleaseChannel, manifest: Manifest, platform: string, binary: Binary): boolean {
     const { name, version, description } = manifest;
     const { cartridges } = this.channels[channel];
     const own = manifest.definition as Pick<Entry, 'cap_groups'> & { author?: string };
@@ -104,10 +104,10 @@ export class ManifestWriter {
     const urls = { registryUrl: `${base}/${MANIFEST}`, fabricRegistryUrl: `${base}/${FABRIC}` };
     const lastUpdated = new Date().toISOString();
     const bytes = Buffer.from(`${JSON.stringify({ ...head, lastUpdated, ...urls, channels })}\n`);
-    if (bytes.length <= MOST_MANIFEST_BYTES) return bytes;
+    if (bytes.length <= MAX_MANIFEST_BYTES) return bytes;
     throw refusal(
       'LimitExceeded',
-      `${this.path} would pass the limit of ${MOST_MANIFEST_BYTES >> 20} MiB`,
+      `${this.path} would pass the limit of ${MAX_MANIFEST_BYTES >> 20} MiB`,
     );
   }
 
@@ -151,7 +151,7 @@ export class ManifestWriter {
   }
 
   /** One name with two meanings would change what other people's machines do. */
-  private requireFreeNames(channel: Channel, { name, caps }: Manifest): void {
+  private requireFreeNames(channel: ReleaseChannel, { name, caps }: Manifest): void {
     const own = new Map(
       caps.flatMap(({ aliases, urn }) => aliases.map((alias) => [alias.toLowerCase(), urn])),
     );

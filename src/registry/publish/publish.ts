@@ -7,7 +7,7 @@ import type { MediaDefinition } from '../../caps/media.js';
 import { toFailure } from '../../events/failure.js';
 import { lookAt, makeFolder, realPath } from '../../io/paths.js';
 import { IDENTITY } from '../../plan/builtins.js';
-import type { FolderGuard } from '../../stream/spool-folder.js';
+import type { FolderGuard } from '../../values/spool-folder.js';
 import { refusal } from '../documents.js';
 import { exclusively } from '../../io/lock.js';
 import { writeWhole } from '../files.js';
@@ -15,7 +15,7 @@ import { Hashes } from '../hashes.js';
 import { requireSegments } from '../shelves.js';
 import type { Binary } from '../listing.js';
 import { signerOf } from '../minisign.js';
-import type { Channel } from '../settings.js';
+import type { ReleaseChannel } from '../settings.js';
 import { FabricWriter } from './fabric-writer.js';
 import type { Signer } from './keyring.js';
 import { FABRIC, MANIFEST } from './layout.js';
@@ -32,7 +32,7 @@ export interface Package {
 interface Publication {
   readonly packages: readonly Package[];
   readonly media: readonly MediaDefinition[];
-  readonly channel: Channel;
+  readonly channel: ReleaseChannel;
   /** The URL of the folder. The default is the last one given, or else none. */
   readonly base: string | undefined;
 }

@@ -11,7 +11,7 @@ import { policyOf, wiringOf } from '../wiring.js';
 import { counted } from '../words.js';
 import type { Edge, Part, Vertex } from './parts.js';
 
-const LONGEST_CONSTANT = 40;
+const MAX_CONSTANT = 40;
 
 /** A plan as vertices in boxes, producers first, for any format to draw. */
 export function diagramOf({ machine, root, inputs, outputs }: MachinePlan): Part[] {
@@ -100,5 +100,5 @@ export function diagramOf({ machine, root, inputs, outputs }: MachinePlan): Part
 }
 
 function shorten(constant: string): string {
-  return clip(constant, LONGEST_CONSTANT, '...');
+  return clip(constant, MAX_CONSTANT, '...');
 }

@@ -4,7 +4,7 @@ import { type Part, type Vertex, verticesOf } from './parts.js';
 import { Rails } from './rails.js';
 
 /** More lines than this side by side cannot be followed. The names say the same. */
-const MOST_LANES = 16;
+const MAX_LANES = 16;
 const FRAMES = { map: '╔═╗║╚╝', chain: '┌─┐│└┘' };
 const IN_ASCII = { '|': '│║', '-': '─', '=': '═', '*': '●', o: '○', '@': '◎' };
 
@@ -35,7 +35,7 @@ export function drawText(parts: readonly Part[]): string[] {
   const left: string[] = [];
   for (const { vertex } of rows) {
     left.push(vertex ? rails.through(vertex) : rails.passing());
-    if (rails.width > MOST_LANES) return rows.map(({ text }) => text);
+    if (rails.width > MAX_LANES) return rows.map(({ text }) => text);
   }
   return rows.map(({ text }, at) => `${art(left[at]!.padEnd(2 * rails.width))} ${text}`);
 }

@@ -9,7 +9,7 @@ import { Panel } from './panel.js';
 import type { ProgressSetting } from './progress.js';
 import { Rows } from './rows.js';
 
-const MOST_ROWS = 20;
+const MAX_ROWS = 20;
 /** Where there is no room for every step, these are shown first. */
 const RANKS: readonly StepState[] = ['failed', 'running', 'failed (tolerated)', 'waiting'];
 
@@ -38,7 +38,7 @@ export class LiveView {
   private lines(width: number, height: number): string[] {
     const { rows, marks, subject } = this;
     const { paint } = this.setting.voice;
-    const room = Math.max(0, Math.min(height - 1, MOST_ROWS));
+    const room = Math.max(0, Math.min(height - 1, MAX_ROWS));
     const feeds = subject.feeds.slice(0, room >> 1);
     const [steps, hidden] = this.choose(room - feeds.length);
     const shown = [...feeds.map((name) => rows.ofFeed(name)), ...steps.map((s) => rows.ofStep(s))];

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 
-import type { Outlet } from '../../io/outlet.js';
+import type { OutputStream } from '../../io/output-stream.js';
 
 const FRAME_MS = 200;
 /** How soon it is back after making way for other output. */
@@ -18,7 +18,7 @@ const [WRAP_OFF, WRAP_ON] = ['\x1b[?7l', '\x1b[?7h'];
  * a key has been echoed. Nor is the cursor hidden, so a kill leaves the terminal as it was.
  */
 export class Panel {
-  private readonly watched: readonly Outlet[];
+  private readonly watched: readonly OutputStream[];
   private readonly frames = setInterval(() => this.render(), FRAME_MS).unref();
   private readonly back = setTimeout(() => this.draw(), RETURN_MS).unref();
   private frame = '';
@@ -26,7 +26,7 @@ export class Panel {
   private isDrawing = false;
 
   constructor(
-    private readonly outlets: { readonly stdout: Outlet; readonly stderr: Outlet },
+    private readonly outlets: { readonly stdout: OutputStream; readonly stderr: OutputStream },
     private readonly lines: (width: number, height: number) => readonly string[],
   ) {
     const { stdout, stderr } = outlets;

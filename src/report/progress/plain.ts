@@ -5,7 +5,7 @@ import type { ProgressSetting } from './progress.js';
 import { Rows } from './rows.js';
 
 const FIRST_INTERVAL_MS = 5000;
-const LONGEST_INTERVAL_MS = 60_000;
+const MAX_INTERVAL_MS = 60_000;
 const LINES_AT_ONCE = 5;
 
 /** Progress for a log: a line when a step ends, and ever more rarely for those that have moved. */
@@ -47,7 +47,7 @@ export class PlainView {
     if (moved.length > LINES_AT_ONCE) {
       this.setting.voice.say(`and ${counted(moved.length - LINES_AT_ONCE, 'more step')} running`);
     }
-    const next = Math.min(intervalMs * 1.5, LONGEST_INTERVAL_MS);
+    const next = Math.min(intervalMs * 1.5, MAX_INTERVAL_MS);
     this.timer = setTimeout(() => this.tick(next), intervalMs).unref();
   }
 

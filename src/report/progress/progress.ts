@@ -1,5 +1,5 @@
 import type { CommandEvent } from '../../events/command-events.js';
-import type { Outlet } from '../../io/outlet.js';
+import type { OutputStream } from '../../io/output-stream.js';
 import type { Board } from '../board.js';
 import type { Subject } from '../summary.js';
 import type { Voice } from '../voice.js';
@@ -16,8 +16,8 @@ export interface ProgressSetting {
   readonly choice: ProgressChoice;
   readonly board: Board;
   readonly voice: Voice;
-  readonly stdout: Outlet;
-  readonly stderr: Outlet;
+  readonly stdout: OutputStream;
+  readonly stderr: OutputStream;
   /** An input is being typed at the terminal. */
   readonly isTyped: boolean;
 }

@@ -1,6 +1,6 @@
 import type { StepEvent, StepState } from '../../events/events.js';
 import type { MapUnit } from '../../plan/plan.js';
-import { systemClock } from '../../stream/clock.js';
+import { systemClock } from '../../async/clock.js';
 import type { Board } from '../board.js';
 import { mapsOfSteps } from '../plan-walk.js';
 import type { Listed, Subject } from '../summary.js';

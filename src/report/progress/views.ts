@@ -1,9 +1,10 @@
-import type { Tell } from '../../events/command-events.js';
+import type { CommandEvent } from '../../events/command-events.js';
+import type { Emit } from '../../events/events.js';
 import { LiveView } from './live.js';
 import { PlainView } from './plain.js';
 
 export interface View {
-  read?: Tell;
+  read?: Emit<CommandEvent>;
   close(): void;
 }
 

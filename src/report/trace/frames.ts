@@ -1,12 +1,12 @@
 import { withoutSecrets } from '../../events/credentials.js';
 import { escapeJson } from '../../events/escape.js';
-import type { Outlet } from '../../io/outlet.js';
+import type { OutputStream } from '../../io/output-stream.js';
 import type { HostOptions } from '../../project/host.js';
-import { systemClock } from '../../stream/clock.js';
+import { systemClock } from '../../async/clock.js';
 import { frameName } from '../../wire/frame.js';
 
 /** `--trace-frames`: a line of JSON for each frame. Payloads are users' data, so only sizes are. */
-export function frameWriter(file: Outlet): NonNullable<HostOptions['onFrame']> {
+export function frameWriter(file: OutputStream): NonNullable<HostOptions['onFrame']> {
   return (cartridge, direction, { type, id, routingId, payload, ...rest }) => {
     const record = {
       ms: Number(systemClock.now().toFixed(3)),

@@ -1,8 +1,8 @@
 import type { SpanEvent } from '../../events/events.js';
 
 /** Past this, neighbours are merged. A trace of this many opens at once. */
-const MOST_SPANS = 50_000;
-const MOST_LANES = 64;
+const MAX_SPANS = 50_000;
+const MAX_LANES = 64;
 
 interface Span {
   startMs: number;
@@ -23,7 +23,7 @@ export class Timeline {
   private count = 0;
   private limit: number;
 
-  constructor(private readonly most = MOST_SPANS) {
+  constructor(private readonly most = MAX_SPANS) {
     this.limit = most;
   }
 
@@ -71,6 +71,6 @@ function laneFor(lanes: Span[][], startMs: number): Span[] {
     const { endMs } = lane.at(-1)!;
     if (endMs <= startMs && endMs > bestEnd) [best, bestEnd] = [lane, endMs];
   }
-  if (best === undefined && lanes.length < MOST_LANES) lanes.push([]);
+  if (best === undefined && lanes.length < MAX_LANES) lanes.push([]);
   return best ?? lanes.at(-1)!;
 }

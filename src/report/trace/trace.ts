@@ -1,12 +1,12 @@
 import type { CommandEvent } from '../../events/command-events.js';
 import { escapeJson } from '../../events/escape.js';
 import type { StepEvent } from '../../events/events.js';
-import type { Outlet } from '../../io/outlet.js';
-import { systemClock } from '../../stream/clock.js';
+import type { OutputStream } from '../../io/output-stream.js';
+import { systemClock } from '../../async/clock.js';
 import type { Board } from '../board.js';
 import { Timeline } from './timeline.js';
 
-const MOST_MARKS = 1000;
+const MAX_MARKS = 1000;
 const MARKED = new Set(['retried', 'tolerated', 'dropped']);
 
 /** `--trace`: the run in Chrome's trace format. Each step is a process, with a thread for a lane. */
@@ -18,7 +18,7 @@ export class Trace {
 
   constructor(
     private readonly board: Board,
-    private readonly file: Outlet,
+    private readonly file: OutputStream,
   ) {}
 
   read(event: CommandEvent): void {
@@ -31,7 +31,7 @@ export class Trace {
       this.ended.set(event.index, systemClock.now());
     } else if (event.type === 'stopping' || event.type === 'aborting') {
       mark({ s: 'g', pid: 1, tid: 1 });
-    } else if ('item' in event && MARKED.has(event.type) && this.marks.length < MOST_MARKS) {
+    } else if ('item' in event && MARKED.has(event.type) && this.marks.length < MAX_MARKS) {
       const { index, item, source } = event;
       mark({ s: 't', pid: index + 1, tid: index + 1, args: { item, source } });
     }

@@ -8,8 +8,8 @@ import { LINK_VERSION } from '../../../src/deploy/link/greeting.js';
 import { connectKeyed } from '../../../src/deploy/link/keyed-tls.js';
 import { Kind, Line, toJson } from '../../../src/deploy/link/line.js';
 import { keyFrom } from '../../../src/deploy/secret.js';
-import { systemClock } from '../../../src/stream/clock.js';
-import { Scope } from '../../../src/stream/scope.js';
+import { systemClock } from '../../../src/async/clock.js';
+import { Scope } from '../../../src/async/scope.js';
 import { Hosts, SECRET } from '../hosts.js';
 
 const closed = (socket) =>

@@ -6,7 +6,7 @@ import { jetstream } from '@nats-io/jetstream';
 
 import { Names } from '../../../src/deploy/fleet/names.js';
 import { Queue } from '../../../src/deploy/fleet/queue.js';
-import { deferred } from '../../../src/stream/waiting.js';
+import { deferred } from '../../../src/async/waiting.js';
 import { Nats } from '../../support/nats.js';
 import { needs } from '../../support/needs.js';
 

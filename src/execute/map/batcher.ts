@@ -1,0 +1,85 @@
+import type { Clock } from '../../async/clock.js';
+import type { Scope } from '../../async/scope.js';
+import { deferred, ignore } from '../../async/waiting.js';
+import { BATCH_LOAD, Rows } from './rows.js';
+import type { RowReader } from './zip.js';
+
+/** Smaller batches are of steps so slow that one more request costs them nothing. */
+const WORTH_FILLING = 64;
+/** The longest that a row waits for others, if the batch before it has met a slow item. */
+const FILLING_MS = 25;
+
+/** Cuts the rows of a map, in whatever lots they come, into batches. */
+export class Batcher {
+  private rows: Rows | undefined;
+  /** The rows before this one have been taken. */
+  private taken = 0;
+  private reading: Promise<Rows | undefined> | undefined;
+
+  constructor(
+    private readonly reader: RowReader,
+    private readonly clock: Clock,
+    private readonly scope: Scope,
+  ) {}
+
+  /** The rows at hand. */
+  get left(): number {
+    return (this.rows?.size ?? 0) - this.taken;
+  }
+
+  /** For when none are left. Answers whether more have come. */
+  async refill(): Promise<boolean> {
+    [this.rows, this.taken] = [await this.scope.race(this.read()), 0];
+    this.reading = undefined;
+    return this.rows !== undefined;
+  }
+
+  /** A batch that would be short takes in what comes while the one before it is `underWay`. */
+  fillUp(size: number, underWay: Promise<void>): Promise<void> | undefined {
+    return size >= WORTH_FILLING && this.left < size ? this.gather(size, underWay) : undefined;
+  }
+
+  /** At most so many of the rows at hand, which become the caller's. */
+  take(size: number): Rows {
+    const [rows, from] = [this.rows!, this.taken];
+    this.taken = rows.endOfBatch(from, size);
+    return rows.slice(from, this.taken);
+  }
+
+  close(): void {
+    this.rest()?.release();
+    this.reading?.then((late) => late?.release(), ignore);
+  }
+
+  private async gather(size: number, underWay: Promise<void>): Promise<void> {
+    const due = deferred<undefined>();
+    const end = (): void => due.resolve(undefined);
+    const cancelTimer = this.clock.after(FILLING_MS, end);
+    // One more turn brings what has come already, and costs a lone item nothing.
+    underWay.then(() => this.clock.soon(end), end);
+    const parts = [this.rest()!];
+    try {
+      let [count, load] = [parts[0]!.size, parts[0]!.load];
+      while (count < size && load < BATCH_LOAD) {
+        // The end, or a failure, is for `refill` to find once these rows have begun.
+        const more = await this.scope.race(Promise.race([this.read().catch(end), due.promise]));
+        if (!more) break;
+        this.reading = undefined;
+        parts.push(more);
+        count += more.size;
+        load += more.load;
+      }
+    } finally {
+      cancelTimer();
+      [this.rows, this.taken] = [Rows.concat(parts), 0];
+    }
+  }
+
+  private read(): Promise<Rows | undefined> {
+    return (this.reading ??= this.reader.read());
+  }
+
+  private rest(): Rows | undefined {
+    return this.rows?.slice(this.taken, this.rows.size);
+  }
+}

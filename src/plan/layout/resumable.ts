@@ -1,0 +1,53 @@
+import { COLLECT } from '../builtins.js';
+import type { Machine, Step } from '../machine.js';
+import type { PlanOptions, Read } from '../plan.js';
+import { hasPolicy, isBuiltIn } from './chains.js';
+import type { Draft, Drafts } from './draft.js';
+import { streamedReads } from './ended-early.js';
+
+/** Why a step's result is never kept for `--resume`. */
+export type NotResumable =
+  'source' | 'sink' | 'opts out' | 'takes a feed' | 'ended early' | 'key farm' | 'built in';
+
+/**
+ * For each step, nothing if its result is kept, else why not. A kept step runs by itself, on whole
+ * values, so one that takes a feed as it comes is left alone: waiting would end the liveness.
+ */
+export function notResumable(
+  machine: Machine,
+  drafts: Drafts,
+  liveInputs: ReadonlySet<string>,
+  cut: ReadonlySet<Step>,
+  { farmOf }: PlanOptions,
+): Map<Step, NotResumable> {
+  const feeds = new Set(liveInputs);
+  const liveMaps = new Map<Draft, boolean>();
+  const iteratesFeed = (map: Draft): boolean => {
+    if (!liveMaps.has(map)) liveMaps.set(map, map.sources.flat().some(isFeed));
+    return liveMaps.get(map) === true;
+  };
+  function isFeed({ node, as, depth }: Read): boolean {
+    const maps = drafts.home(node).pathFrom(drafts.root).slice(depth);
+    return as === 'value' && (maps.some(iteratesFeed) || feeds.has(node));
+  }
+
+  const reasons = new Map<Step, NotResumable>();
+  for (const step of machine.steps) {
+    const { cap, targets } = step;
+    const takesFeed = streamedReads(step, drafts).some(isFeed);
+    if (isBuiltIn(step)) reasons.set(step, 'built in');
+    else if (cap.mainArg === undefined) reasons.set(step, 'source');
+    else if (targets.length === 0) reasons.set(step, 'sink');
+    else if (cap.metadata.resume === 'never') reasons.set(step, 'opts out');
+    else if (drafts.scopeOf(step).parent && farmOf?.(step)?.emit === 'key')
+      reasons.set(step, 'key farm');
+    else if (takesFeed) reasons.set(step, 'takes a feed');
+    else if (cut.has(step)) reasons.set(step, 'ended early');
+    if (hasPolicy(step) || !(takesFeed || cap.mainArg === undefined)) continue;
+    for (const { node, output } of targets) {
+      if ((output.streaming && !output.optional) || (isBuiltIn(step) && cap !== COLLECT))
+        feeds.add(node);
+    }
+  }
+  return reasons;
+}

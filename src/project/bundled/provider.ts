@@ -1,0 +1,70 @@
+import { readFileSync } from 'node:fs';
+
+import type { Cap } from '../../caps/cap.js';
+import { type Manifest, parseManifest } from '../../caps/manifest.js';
+import { MAY_SEE_NAMES } from '../../execute/resume/code.js';
+import type { Command } from '../../process/group.js';
+import type { Reaper } from '../../process/reaper.js';
+import { launchChild } from '../../relay/child.js';
+import type { Transport, TransportEvents } from '../../relay/provider.js';
+import { builtFile, ownCommand, type OwnPrograms } from '../own-programs.js';
+import type { Code, CartridgeProvider } from '../provider.js';
+
+/** What the build has on file for a cartridge, so that only those in use are read or started. */
+interface Listing {
+  readonly name: string;
+  readonly aliases: readonly string[];
+  readonly definition: unknown;
+}
+
+export function bundledCartridges(): Listing[] {
+  return JSON.parse(readFileSync(builtFile('bundled.json'), 'utf8')) as Listing[];
+}
+
+/** A cartridge that is part of the build. */
+export class BundledProvider implements CartridgeProvider {
+  readonly origin = 'bundled';
+  readonly aliases: readonly string[];
+  readonly kind = 'bundled';
+  /** Set before its launch, from the execution plan. */
+  staysInHost = false;
+  private readonly file: string;
+  private readonly command: Command;
+  private parsed: Manifest | undefined;
+
+  constructor(
+    private readonly listing: Listing,
+    own: OwnPrograms,
+    private readonly reaper: Reaper,
+  ) {
+    this.aliases = listing.aliases;
+    this.file = `cartridge-${listing.name}.cjs`;
+    this.command = ownCommand(own, this.file);
+  }
+
+  get manifest(): Manifest {
+    return (this.parsed ??= parseManifest(this.listing.definition));
+  }
+
+  /** Has the spare become it ahead of its launch, unless that has become another. */
+  warmUp(): void {
+    this.command.prewarmed?.become(this.command.args);
+  }
+
+  async launch(events: TransportEvents): Promise<Transport> {
+    if (this.staysInHost) {
+      return (await import('./in-host.js')).launchInHost(this.listing.name, this.reaper, events);
+    }
+    // Extra certificates double the time that Node takes to start, and only `fetch` uses them.
+    const fetches = this.aliases.includes('fetch');
+    const env = fetches ? process.env : { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
+    return launchChild({ ...this.command, env }, this.reaper, events);
+  }
+
+  /** The launcher names its bundle by the hash of its contents. */
+  codeOf({ aliases }: Cap): Promise<Code> {
+    // It knows a .tsv file by its name.
+    const text = aliases.includes('csv-rows') ? MAY_SEE_NAMES : '';
+    return Promise.resolve({ files: [builtFile(this.file)], text });
+  }
+}

@@ -1,0 +1,82 @@
+import { commandsCartridge } from '../../../cartridges/commands/cartridge.js';
+import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
+import type { Cap } from '../../caps/cap.js';
+import { type Manifest, parseManifest } from '../../caps/manifest.js';
+import { Problems } from '../../notation/problems.js';
+import { preambleOf } from '../../process/preamble.js';
+import type { Reaper } from '../../process/reaper.js';
+import { launchChild } from '../../relay/child.js';
+import type { Transport, TransportEvents } from '../../relay/provider.js';
+import { Cartridge } from '../../sdk/cartridge.js';
+import type { Config } from '../config.js';
+import { builtFile } from '../own-programs.js';
+import type { Code, ExpectedStep, CartridgeProvider } from '../provider.js';
+import type { CommandCode } from './code.js';
+import { missingProgram, programOf } from './program.js';
+import { readCommand } from './table.js';
+
+/** Node starts a child by a fork, which takes longer the more memory and threads the parent has. */
+const LIGHT = ['--max-semi-space-size=1', '--v8-pool-size=1', '--single-threaded-gc'];
+/** The commands of a `capdag.toml`, served by the bundled `commands` cartridge. */
+export class CommandProvider implements CartridgeProvider {
+  readonly manifest: Manifest;
+  readonly origin: string;
+  readonly kind = 'commands';
+  private readonly definitions: readonly CommandDefinition[];
+  private readonly codes = new Map<CommandDefinition, CommandCode>();
+  private steps: readonly ExpectedStep[] = [];
+
+  constructor(
+    private readonly config: Config,
+    private readonly reaper: Reaper,
+  ) {
+    const { commands, folder, path } = config;
+    this.origin = path;
+    this.definitions = commands.keys.map((name) => readCommand(commands, name, folder));
+    const cartridge = new Cartridge(commandsCartridge(this.definitions, reaper));
+    this.manifest = parseManifest(JSON.parse(JSON.stringify(cartridge.manifest())));
+  }
+
+  expect(steps: readonly ExpectedStep[]): void {
+    this.steps = steps;
+    const problems = new Problems();
+    for (const definition of this.definitions) {
+      if (this.stepsOf(definition).length === 0 || programOf(definition)) continue;
+      const at = this.config.commands.table(definition.name).spanOf('run');
+      problems.add(missingProgram(definition).with({ at }));
+    }
+    problems.throwIfAny();
+  }
+
+  async launch(events: TransportEvents): Promise<Transport> {
+    // Only cutting output into lines is worth the optimising compiler, which takes a core's time.
+    const compiler = this.definitions.some(({ lines }) => lines) ? [] : ['--no-opt'];
+    const args = [...LIGHT, ...compiler, builtFile('cartridge-commands.cjs')];
+    const command = { program: process.execPath, args };
+    const transport = await launchChild(command, this.reaper, events);
+    transport.write(preambleOf(this.definitions.map((each) => this.widened(each))));
+    return transport;
+  }
+
+  async codeOf(cap: Cap, args: Readonly<Record<string, string>>): Promise<Code> {
+    const definition = this.definitions.find(({ name }) => cap.aliases.includes(name));
+    if (definition === undefined) return { files: [], text: '' };
+    const { CommandCode } = await import('./code.js');
+    if (!this.codes.has(definition)) this.codes.set(definition, new CommandCode(definition));
+    return this.codes.get(definition)!.with(args);
+  }
+
+  private stepsOf({ name }: CommandDefinition): ExpectedStep[] {
+    return this.steps.filter(({ cap }) => cap.aliases.includes(name));
+  }
+
+  /** A feed holds its slot for ever, so three `tail -f` on two cores need more than the default. */
+  private widened(definition: CommandDefinition): CommandDefinition {
+    const isStated = this.config.commands.table(definition.name).value('concurrency') !== undefined;
+    if (isStated || !definition.live || definition.in.type !== 'void') return definition;
+    const feeds = this.stepsOf(definition).filter(({ bindings }) =>
+      bindings.every(({ members }) => members.every(({ kind }) => kind === 'constant')),
+    );
+    return { ...definition, concurrency: definition.concurrency + feeds.length };
+  }
+}

@@ -1,0 +1,117 @@
+import { resolve } from 'node:path';
+
+import type { Cap } from '../../caps/cap.js';
+import type { Manifest } from '../../caps/manifest.js';
+import { type Failure, usage } from '../../events/failure.js';
+import { lookAt } from '../../io/paths.js';
+import type { FilesUsed, Greeting, LoadFailure } from '../../module-host/greeting.js';
+import type { ProcessGroup } from '../../process/group.js';
+import type { Reaper } from '../../process/reaper.js';
+import { launchChild, transportOf } from '../../relay/child.js';
+import type { Transport, TransportEvents } from '../../relay/provider.js';
+import { ManifestProbe } from '../manifest-probe.js';
+import { ownCommand, type OwnPrograms } from '../own-programs.js';
+import type { Code, CartridgeProvider } from '../provider.js';
+import { placeInReport, placeOfFrame } from './place.js';
+
+const HOST = 'module-host.js';
+/**
+ * Part of the key of every stored result of a module. Change it only when a function would be given,
+ * or would give, other values than before, since that discards them all.
+ */
+const CALLING_CONVENTION = 'f9b31dccaaecc77f9f5718aac7db3bd663828d235b6ef2b06343120b29482c59';
+const STRAY = 'while it loads, a module must not write to stdout but through `console`';
+
+/** A JavaScript module. The process that told its caps waits to be the first that serves them. */
+export class ModuleProvider implements CartridgeProvider {
+  private constructor(
+    readonly manifest: Manifest,
+    readonly origin: string,
+    private readonly path: string,
+    private readonly own: OwnPrograms,
+    private readonly files: FilesUsed,
+    private readonly since: number,
+    private readonly reaper: Reaper,
+    private waiting: Waiting | undefined,
+  ) {}
+
+  static async load(
+    given: string,
+    own: OwnPrograms,
+    reaper: Reaper,
+    signal?: AbortSignal,
+  ): Promise<ModuleProvider> {
+    if (!lookAt(given)?.isFile()) {
+      throw usage(`the module ${given} is not a file`, 'give the path of a JavaScript file');
+    }
+    const [path, since] = [resolve(given), Date.now()];
+    const probe = new ManifestProbe(given, reaper, signal);
+    const waiting = new Waiting(await probe.start(ownCommand(own, HOST, path, '--greet')));
+    try {
+      const greeting = probe.json(await probe.answer(waiting.group, 'line'), STRAY) as Greeting;
+      if ('failure' in greeting) throw await waiting.explain(greeting.failure, probe);
+      const manifest = probe.parse(greeting.manifest);
+      return new ModuleProvider(manifest, given, path, own, greeting.files, since, reaper, waiting);
+    } catch (thrown) {
+      await waiting.kill();
+      throw thrown;
+    }
+  }
+
+  launch(events: TransportEvents): Promise<Transport> {
+    const transport = this.waiting?.adopt(events);
+    this.waiting = undefined;
+    if (transport !== undefined) return Promise.resolve(transport);
+    return launchChild(ownCommand(this.own, HOST, this.path), this.reaper, events);
+  }
+
+  async codeOf(cap: Cap): Promise<Code> {
+    const { programCode } = await import('../code/coverage.js');
+    const code = await programCode(cap, { entry: this.path, ...this.files, since: this.since });
+    return { ...code, runtime: CALLING_CONVENTION };
+  }
+
+  async close(): Promise<void> {
+    await this.waiting?.kill();
+  }
+}
+
+const KEPT_BYTES = 1 << 20;
+
+/** A module's process before it is launched. What it prints is shown only if it is ever used. */
+class Waiting {
+  private stderr: Buffer = Buffer.alloc(0);
+  private readonly keep = (bytes: Buffer): void => {
+    this.stderr = Buffer.concat([this.stderr, bytes]).subarray(-KEPT_BYTES);
+  };
+
+  constructor(readonly group: ProcessGroup) {
+    group.child.stderr.on('data', this.keep);
+  }
+
+  /** Nothing if it has died meanwhile. */
+  adopt(events: TransportEvents): Transport | undefined {
+    const { child } = this.group;
+    child.stderr.off('data', this.keep);
+    for (const line of this.stderr.toString().split(/\r?\n/)) if (line !== '') events.stderr(line);
+    const isAlive = child.exitCode === null && child.signalCode === null;
+    return isAlive ? transportOf(this.group, events) : undefined;
+  }
+
+  async explain(
+    { message, hint, place, isReported }: LoadFailure,
+    to: ManifestProbe,
+  ): Promise<Failure> {
+    this.group.child.stdout.resume();
+    if (isReported) await this.group.closed;
+    const at = placeInReport(this.stderr.toString()) ?? placeOfFrame(place);
+    const [first = '', ...context] = message.trimEnd().split('\n');
+    return to.refusal(first, { context, hint, at });
+  }
+
+  async kill(): Promise<void> {
+    this.group.signal('SIGKILL');
+    this.group.child.stdout.resume();
+    await this.group.closed;
+  }
+}

@@ -1,0 +1,46 @@
+import type { Cap } from '../caps/cap.js';
+import { Failure } from '../events/failure.js';
+import type { Code } from '../execute/resume/code.js';
+import type { Member } from '../plan/machine.js';
+import type { Provider } from '../relay/provider.js';
+
+export type { Code };
+
+/** As much of a step as its provider is told. */
+export interface ExpectedStep {
+  readonly cap: Cap;
+  readonly bindings: readonly { readonly members: readonly Pick<Member, 'kind'>[] }[];
+}
+
+/** A provider that can be asked about its code. */
+export interface CartridgeProvider extends Provider {
+  /** Those of all its caps. Given if its manifest is read only when it is first asked for. */
+  readonly aliases?: readonly string[];
+  /** It is a cartridge program, as from `dev install` or `--dev-bin`, and so may be a pinned one's copy. */
+  readonly isProgram?: boolean;
+  codeOf(cap: Cap, args: Readonly<Record<string, string>>): Promise<Code>;
+  /** Is told the steps that it will serve, and throws if it can tell that it could not. */
+  expect?(steps: readonly ExpectedStep[]): void;
+  /** Ends what it has started but never launched. */
+  close?(): Promise<void>;
+}
+
+const refuseToRun = (): Promise<never> =>
+  Promise.reject(new Failure({ kind: 'CartridgeNotFound', message: 'the cap was not loaded' }));
+
+/** Serves the steps whose caps were not seen, in a plan that is only looked at. */
+export const UNSEEN: CartridgeProvider = {
+  manifest: {
+    name: 'an unseen cap',
+    version: '',
+    description: '',
+    channel: 'release',
+    registryUrl: null,
+    caps: [],
+    pools: [],
+    definition: {},
+  },
+  origin: 'not loaded',
+  launch: refuseToRun,
+  codeOf: refuseToRun,
+};

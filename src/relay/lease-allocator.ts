@@ -1,0 +1,65 @@
+import type { Cap } from '../caps/cap.js';
+import type { Pool } from '../async/admission.js';
+import type { WorkerPool, Worker } from './worker-pool.js';
+
+export interface LeaseRequest {
+  readonly cap: Cap;
+  readonly name: string;
+  /** The default is the one process of the cap's cartridge. */
+  readonly workerPool?: WorkerPool;
+  /** The worker that it must go to. */
+  readonly pin?: number | undefined;
+  /** A limit of the run's own, beside the cartridge's pools. */
+  readonly gate?: Pool | undefined;
+  /** It is a batch of a map's runs. */
+  readonly batch?: boolean;
+  /** The further caps that it will run, and so takes the slots of. */
+  readonly fused?: readonly LeaseRequest[];
+}
+
+export type RoutedRequest = LeaseRequest & { readonly workerPool: WorkerPool };
+
+export interface Choice {
+  readonly request: RoutedRequest;
+  readonly worker: Worker;
+  readonly pools: Pool[];
+}
+
+/** Finds a worker with room for each of the requests that are admitted together. */
+export class LeaseAllocator {
+  /** Those of the last claim. */
+  choices: Choice[] = [];
+
+  constructor(
+    readonly wanted: readonly RoutedRequest[],
+    /** A further pool in which all of them together take one slot. */
+    private readonly shared?: Pool,
+  ) {}
+
+  readonly claim = (): Pool[] | undefined => {
+    if (this.shared?.full) return undefined;
+    const choices = this.wanted.map(choose);
+    if (!choices.every((choice) => choice !== undefined)) return undefined;
+    if (this.shared) choices.at(-1)?.pools.push(this.shared);
+    this.choices = choices;
+    return choices.map(({ pools }) => pools).reduce((all, pools) => all.concat(pools));
+  };
+}
+
+function choose(request: RoutedRequest): Choice | undefined {
+  const hasRoom = (worker: Worker): boolean => !slotsAt(worker, request).some(({ full }) => full);
+  const worker = request.workerPool.pick(hasRoom, request.pin);
+  return worker && { request, worker, pools: slotsAt(worker, request) };
+}
+
+function slotsAt(worker: Worker, request: LeaseRequest): Pool[] {
+  const pools = request.batch ? [worker.turn, worker.prefetch] : [worker.turn];
+  addSlots(pools, worker, request);
+  for (const fused of request.fused ?? []) addSlots(pools, worker, fused);
+  return pools;
+}
+
+function addSlots(pools: Pool[], { endpoint }: Worker, { cap, gate }: LeaseRequest): void {
+  for (const pool of endpoint.poolsOf(cap)) pools.push(pool);
+  if (gate) pools.push(gate);
+}

@@ -1,0 +1,45 @@
+import type { Clock } from '../async/clock.js';
+
+const SLICE_MS = 4;
+/** A long string can be made in no time, and costs its memory only once it is sent. */
+const SLICE_BYTES = 1 << 22;
+
+/**
+ * Keeps synchronous functions from running back to back. Between slices the finished results
+ * leave, and cancellations and heartbeats come in.
+ */
+export class CallSlicer {
+  /** How long the last slice kept the process from reading its input. */
+  lastSliceMs = 0;
+  /** What functions have emitted in this slice. */
+  madeBytes = 0;
+  private sliceStart: number | undefined;
+  private next: Promise<void> | undefined;
+
+  constructor(
+    readonly clock: Clock,
+    private readonly flush: () => void,
+  ) {}
+
+  /** While this holds, await `rest`. */
+  get overdue(): boolean {
+    if (this.sliceStart !== undefined) {
+      return this.madeBytes > SLICE_BYTES || this.clock.now() - this.sliceStart > SLICE_MS;
+    }
+    this.madeBytes = 0;
+    const start = (this.sliceStart = this.clock.now());
+    this.next = new Promise((resolve) => {
+      this.clock.soon(() => {
+        this.flush();
+        this.lastSliceMs = this.clock.now() - start;
+        this.sliceStart = undefined;
+        resolve();
+      });
+    });
+    return false;
+  }
+
+  rest(): Promise<void> | undefined {
+    return this.next;
+  }
+}

@@ -1,0 +1,120 @@
+import type * as V8 from 'node:v8';
+
+import { DiskFile, LARGE_VALUE, Stored } from './disk.js';
+import { ItemBatch } from './item-batch.js';
+import { Item, type Meta, type Place, type Source } from './item.js';
+import { joinContents } from './join.js';
+import type { SpoolFolder } from './spool-folder.js';
+
+const BLOCK_WEIGHT = 1 << 18;
+
+/** Most runs spool no sequence, and would start later for loading it. */
+const v8 = (): typeof V8 => process.getBuiltinModule('node:v8');
+
+interface Extra {
+  readonly source: Source | undefined;
+  readonly meta: Meta | undefined;
+  /** Bytes that are already on disk stay there: an index into `held`, or an input file's path. */
+  readonly elsewhere: number | string | Buffer | undefined;
+}
+
+interface SpoolBlock {
+  readonly sizes: number[];
+  readonly places: Place[];
+  readonly extras: Map<number, Extra>;
+}
+
+/**
+ * A sequence on disk. The items' bytes lie end to end in `data`, so that the file can be adopted
+ * as it is; their sizes and places go to a second file, a block at a time.
+ */
+export class Spool {
+  length = 0;
+  readonly weight = 1024;
+  readonly data: DiskFile;
+  /** False if some item's bytes are not in `data`. */
+  selfContained = true;
+  private readonly index: DiskFile;
+  private indexSize = 0;
+  private readonly held: Stored[] = [];
+  private pending: Item[] = [];
+  private pendingWeight = 0;
+
+  constructor(private readonly folder: SpoolFolder) {
+    this.data = folder.newFile();
+    this.index = folder.newFile();
+  }
+
+  append(items: ItemBatch): void {
+    for (const item of items) {
+      this.pending.push(item);
+      this.pendingWeight += item.weight;
+      if (this.pendingWeight >= BLOCK_WEIGHT) this.flush();
+    }
+    this.length += items.length;
+  }
+
+  flush(): void {
+    if (this.pending.length === 0) return;
+    const extras = new Map<number, Extra>();
+    const contents = this.pending.map(({ content, source, meta }, at) => {
+      const elsewhere = content instanceof Stored ? this.hold(content) : undefined;
+      if (source || meta || elsewhere !== undefined) extras.set(at, { source, meta, elsewhere });
+      return content instanceof Stored ? '' : content;
+    });
+    const { bytes, sizes } = joinContents(contents);
+    const block: SpoolBlock = { sizes, places: this.pending.map((item) => item.place), extras };
+    [this.pending, this.pendingWeight] = [[], 0];
+    const record = v8().serialize(block);
+    const header = Buffer.alloc(4);
+    header.writeUInt32BE(record.length);
+    this.folder.append(this.data, bytes);
+    this.folder.append(this.index, Buffer.concat([header, record]));
+    this.indexSize += header.length + record.length;
+  }
+
+  /** Every item appended so far. It may be read any number of times until it is released. */
+  *batches(): Generator<ItemBatch, void> {
+    this.flush();
+    for (let at = 0, offset = 0; at < this.indexSize;) {
+      const length = this.index.read(at, 4).readUInt32BE();
+      const block = v8().deserialize(this.index.read(at + 4, length)) as SpoolBlock;
+      at += 4 + length;
+      const size = block.sizes.reduce((sum, each) => sum + each, 0);
+      yield ItemBatch.of(this.itemsOf(block, offset, size));
+      offset += size;
+    }
+  }
+
+  release(): void {
+    for (const item of this.pending) item.release();
+    for (const stored of this.held) stored.file.release();
+    this.data.release();
+    this.index.release();
+  }
+
+  private hold(stored: Stored): number | string | Buffer {
+    this.selfContained = false;
+    return stored.size === undefined ? stored.file.path : this.held.push(stored) - 1;
+  }
+
+  private itemsOf({ sizes, places, extras }: SpoolBlock, offset: number, total: number): Item[] {
+    const bytes = total <= LARGE_VALUE ? this.data.read(offset, total) : undefined;
+    let end = 0;
+    return sizes.map((size, at) => {
+      const start = end;
+      end += size;
+      const extra = extras.get(at);
+      const content =
+        this.fetch(extra?.elsewhere) ??
+        bytes?.subarray(start, end) ??
+        new Stored(this.data, offset + start, size);
+      return new Item(content, places[at], extra?.source, extra?.meta).retain();
+    });
+  }
+
+  private fetch(elsewhere: Extra['elsewhere']): Stored | undefined {
+    if (elsewhere === undefined) return undefined;
+    return typeof elsewhere === 'number' ? this.held[elsewhere] : Stored.at(elsewhere);
+  }
+}

@@ -1,0 +1,81 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { test } from 'node:test';
+
+import { DeployFile } from '../../src/deploy/deploy-file.js';
+import { PrewarmedProcess } from '../../src/process/prewarmed.js';
+import { needs } from '../support/needs.js';
+import { Stage } from '../support/stage.js';
+
+const ENTRY = resolve('dist/cartridge.cjs');
+const NEEDS_PROC = needs('/proc');
+
+test('a spare becomes the first program that it is told, and reads no more of stdin', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'echo.mjs': 'console.log(process.argv[2]); process.stdin.pipe(process.stdout);' });
+  const [prewarmed, words] = [new PrewarmedProcess(ENTRY), [stage.path('echo.mjs'), 'é']];
+  prewarmed.become(words);
+  assert.equal(prewarmed.takeFor(['another.mjs']), undefined);
+  const child = prewarmed.takeFor(words)!;
+  assert.equal(prewarmed.takeFor(words), undefined);
+  await prewarmed.dismiss();
+  child.stdin!.end('rest');
+  const [printed, ending] = await Promise.all([child.stdout!.toArray(), once(child, 'exit')]);
+  assert.deepEqual([printed.join(''), ending], ['é\nrest', [0, null]]);
+});
+
+test('a run that is refused at once leaves no spare behind', NEEDS_PROC, async (t) => {
+  const stage = new Stage(t);
+  for (const args of [
+    ['--help'],
+    ['--no-such-flag'],
+    ['[a -> upper -> b]'],
+    ['[a -> nosuch -> b]'],
+  ]) {
+    await stage.command(['run', ...args]);
+    assert.deepEqual(stage.survivors(), []);
+  }
+});
+
+test('a run that has no use for it ends it early', NEEDS_PROC, async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'capdag.toml': '[commands.copy]\nrun = ["cat"]' });
+  const run = stage.start('l -> copy -> c', ['--lines'], { stdin: 'open' });
+  run.send('a\n');
+  await run.line();
+  const isSpare = (pid) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(ENTRY);
+  assert.deepEqual(stage.survivors().filter(isSpare), []);
+  run.closeStdin();
+  (await run.ended()).gave('a\n');
+});
+
+test('a module sees the same in the spare as in any other worker', async (t) => {
+  const stage = new Stage(t);
+  stage.write({
+    'caps.cjs': 'exports.sees = () => JSON.stringify([require.main, process.argv.length]);',
+  });
+  const seen = new Set();
+  for (const NODE_OPTIONS of ['', '--experimental-default-type=module']) {
+    if (NODE_OPTIONS && !process.allowedNodeEnvironmentFlags.has(NODE_OPTIONS)) continue;
+    for (const workers of ['1', '2']) {
+      const flags = ['--module', 'caps.cjs', '--lines', '--workers', workers];
+      const run = await stage.run('l -> sees -> s', flags, {
+        env: { NODE_OPTIONS },
+        stdin: { piped: 'a\n'.repeat(20) },
+      });
+      assert.equal(run.code, 0, run.stderr);
+      for (const line of run.stdout.trim().split('\n')) seen.add(line);
+    }
+  }
+  assert.deepEqual([...seen], ['[null,2]']);
+});
+
+test('a spare is not used if it has inherited what has turned out to be a secret', async () => {
+  process.env.OURS = 'a secret that is long enough';
+  const prewarmed = new PrewarmedProcess(ENTRY);
+  assert.ok(new DeployFile('d.toml', '[options]\nsecret_env = "OURS"').secret);
+  assert.equal(prewarmed.takeFor(['any.mjs']), undefined);
+  await prewarmed.dismiss();
+});
