@@ -1,8 +1,8 @@
-/** Time and chance, injected so that a test can own both. */
+/** Time and random numbers, injected so that a test can control both. */
 export interface Clock {
   /** Milliseconds on a scale that never goes back. */
   now(): number;
-  /** Returns a function that calls the timer off. With `unref`, it keeps no process alive. */
+  /** Returns a function that cancels the timer. With `unref`, it keeps no process alive. */
   after(ms: number, action: () => void, options?: { readonly unref: boolean }): () => void;
   /** Runs `action` once pending input and output have had their turn. */
   soon(action: () => void): void;
@@ -24,14 +24,17 @@ const PROCESS_START = monotonicMs() - process.uptime() * 1e3;
 
 let suspendedMs = 0;
 
-/** Leaves the time that `suspend` takes out of every timer: the run's other processes stand still too. */
+/**
+ * Runs `suspend`, and does not count its duration towards any timer, since the run's other
+ * processes are suspended too.
+ */
 export function withoutTime(suspend: () => void): void {
   const start = monotonicMs();
   suspend();
   suspendedMs += monotonicMs() - start;
 }
 
-/** It counts from the start of the process. */
+/** The real clock, which counts from the start of the process. */
 export const systemClock: Clock = {
   now: () => monotonicMs() - PROCESS_START - suspendedMs,
   after(ms, action, options) {

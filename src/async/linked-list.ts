@@ -4,7 +4,7 @@
  * that it holds, until the next full collection.
  */
 
-/** A member's place in a roster. */
+/** A member's node in a list, by which it is removed. */
 export interface ListNode<T> {
   member: T | undefined;
   before: ListNode<T> | undefined;
@@ -30,7 +30,7 @@ export class LinkedList<T extends object> {
     return spot;
   }
 
-  /** Answers false if it had already left. */
+  /** Returns false if the node had already been removed. */
   remove(spot: ListNode<T> | undefined): boolean {
     if (spot?.member === undefined) return false;
     const { before, after } = spot;

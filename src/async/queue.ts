@@ -29,6 +29,6 @@ export abstract class Queue<T> {
     this.notify();
   }
 
-  /** Tells both sides to look again. */
+  /** Wakes the producer and the reader. */
   protected abstract notify(): void;
 }

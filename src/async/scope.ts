@@ -13,7 +13,7 @@ export function isCancellation(failure: Failure): boolean {
   return failure.kind === 'Cancelled';
 }
 
-/** What the work around a failure is told. */
+/** The reason with which other work is cancelled because of a failure. */
 export function collateral(failure: Failure): Failure {
   if (isCancellation(failure)) return failure;
   const culprit = failure.step === undefined ? 'the run' : `step ${failure.step}`;
@@ -26,12 +26,12 @@ type Listener = (reason: Failure) => void;
 /**
  * A node in the tree of work. Its first failure cancels everything in and below it at once;
  * `join` then waits for its tasks and throws that failure, never one of its consequences.
- * A map makes one per run, which is why this is not an AbortController: those cost microseconds.
+ * A map makes one for each batch and request, which is why this is not an AbortController: those cost microseconds.
  */
 export class Scope {
-  /** Why its work should end. */
+  /** Set once the scope has been cancelled or has failed. */
   reason: Failure | undefined;
-  /** Set if the end began here and not above. */
+  /** Set if this scope failed, rather than being cancelled from above. */
   failure: Failure | undefined;
   private listeners: LinkedList<Listener> | undefined;
   private tasks = 0;
@@ -80,7 +80,7 @@ export class Scope {
     );
   }
 
-  /** Owns a task that is no promise, until `letGo`. */
+  /** Counts as a task until `letGo`, for work that has no promise. */
   hold(): void {
     this.tasks++;
   }
@@ -100,7 +100,7 @@ export class Scope {
     if (this.reason !== undefined) throw this.failure ?? this.reason;
   }
 
-  /** Leaves the tree. */
+  /** Detaches the scope from its parent. */
   close(): void {
     this.parent?.listeners?.remove(this.spot);
   }
@@ -135,7 +135,7 @@ export class Scope {
     }
   }
 
-  /** The same cancellation, for code that takes the platform's form. */
+  /** An `AbortSignal` that aborts when the scope is cancelled. */
   toSignal(): AbortSignal {
     const controller = new AbortController();
     this.onCancel((reason) => controller.abort(reason));

@@ -1,6 +1,6 @@
 /**
- * Strikes off whoever might move, given who is still taken to be stuck, until nothing changes.
- * Those who are left never can.
+ * Finds a deadlock: removes each suspect that could move if those already removed did, until nothing changes.
+ * The suspects that are left wait only for one another.
  */
 export function keepStuck<T>(suspects: Set<T>, isStuck: (suspect: T) => boolean): void {
   for (let before = Infinity; suspects.size < before;) {

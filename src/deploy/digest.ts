@@ -1,7 +1,7 @@
 import type { Cap } from '../caps/cap.js';
 import { type Code, MAY_SEE_NAMES } from '../execute/resume/code.js';
 import type { CodeDigests } from '../execute/resume/fingerprints.js';
-import { type Evidence, FolderStamp, Stamp } from '../execute/resume/stamp.js';
+import { type ChangeCheck, FolderStamp, Stamp } from '../execute/resume/stamp.js';
 import { lookAt } from '../io/paths.js';
 import type { CartridgeProvider } from '../project/provider.js';
 
@@ -35,6 +35,6 @@ export async function codeTextOf(
   return [digest, ...changes, ...placeholders, ...(seesNames ? [MAY_SEE_NAMES] : [])].join(' ');
 }
 
-function stampOf(path: string): Evidence {
+function stampOf(path: string): ChangeCheck {
   return lookAt(path)?.isDirectory() ? new FolderStamp(path, new Set()) : new Stamp(path);
 }

@@ -15,11 +15,11 @@ import { Rows } from './map/rows.js';
 import type { ItemAddress } from './options.js';
 import { PendingRows } from './pending-rows.js';
 
-/** What makes a batch a part of a map. */
+/** What a batch has if it belongs to a map. */
 interface MapContext {
   readonly outer: Batch;
   readonly items: Rows;
-  /** Each row's part of all the work of its steps; 0 while the length is unknown. */
+  /** For progress: the fraction of a step's work that one row is, or 0 while the map's length is unknown. */
   readonly share: number;
   readonly scope: Scope;
   onFailure(batch: Batch, row: number, failure: Failure): void;
@@ -42,9 +42,9 @@ export class Batch {
   readonly share: number;
   /** The rows that have failed, and those never begun because an earlier map dropped their item. */
   readonly lost = new Set<number>();
-  /** What these rows have made so far has left their map, so they can no longer be dropped. */
+  /** Rows whose results have begun to leave their map, and which therefore can no longer be dropped. */
   readonly passedOn = new Set<number>();
-  /** Cancelled when its values are let go. */
+  /** Cancelled when the batch's values are released. */
   readonly lifetime = new Scope();
   /** Called when rows have ended, or some have a new value. */
   onChange = ignore;
@@ -76,7 +76,10 @@ export class Batch {
     return cell;
   }
 
-  /** The next rows of the list for which each of these reads has been produced, is absent, or has begun to stream. */
+  /**
+   * The next rows of the list for which each of these reads has been produced, is absent, or has
+   * begun to stream.
+   */
   async ready(reads: readonly Read[], pending: PendingRows): Promise<readonly number[]> {
     for (;;) {
       this.scope.throwIfCancelled();

@@ -22,7 +22,10 @@ export class Cell {
   readonly changed = new Condition();
   /** Whether any row lacks a value. */
   hasAbsences = false;
-  /** By row: what brought its value, or `null` if it has none any more; and its position in that. */
+  /**
+   * By row: the delivery that has its value, `null` if it is absent or released, or `undefined` if
+   * it has not come.
+   */
   private readonly deliveries: (Delivery | null | undefined)[];
   private readonly positions: number[];
   private readonly held = new Set<Delivery>();
@@ -102,7 +105,7 @@ export class Cell {
     this.notify();
   }
 
-  /** The read is over for these rows. */
+  /** The reader has finished with these rows. */
   close(read: Read, rows: readonly number[]): void {
     for (const row of this.liveAmong(read, rows)) {
       const value = this.liveValue(read, row);
@@ -110,7 +113,10 @@ export class Cell {
     }
   }
 
-  /** The read is over for all rows. After the last one the values go, so a long run keeps no dead spools. */
+  /**
+   * The reader has finished with all rows. After the last reader the values are released, so a long
+   * run keeps no dead spools.
+   */
   done(read: Read): void {
     this.close(read, [...this.live.keys()]);
     if (--this.unread === 0) this.release();

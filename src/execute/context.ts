@@ -36,7 +36,7 @@ export class RunContext {
   readonly maps = new Map<MapUnit, MapTally>();
   /** Step names may repeat, so a failure's own step is noted here. */
   readonly culprits = new WeakMap<Failure, StepMeter>();
-  /** A failure may cost only its own item, so a death must not cost those of any step. */
+  /** Some failure may cost only its own item: the run has `--keep-going`, or a step has `on_error=absent`. */
   readonly toleratesFailures: boolean;
   tolerated = false;
   private readonly deliveries = new Map<string, (readonly Buffer[])[]>();
@@ -65,7 +65,7 @@ export class RunContext {
     }
   };
 
-  /** A pass of a map has begun, with this many runs if that is known. */
+  /** A pass of a map has begun, with this many rows if that is known. */
   expect(map: MapUnit, length: number | undefined): void {
     if (length === undefined) return;
     for (const step of ownSteps(map)) {

@@ -33,19 +33,19 @@ export class FeedTicket {
 export class FeedControl {
   /** A stop found something to stop. */
   stopped = false;
-  private readonly taps = new Set<() => void>();
+  private readonly liveInputs = new Set<() => void>();
   private readonly tickets = new Set<FeedTicket>();
   private readonly ready = deferred();
 
   constructor(private readonly clock: Clock = systemClock) {}
 
-  /** How many taps and feeds a stop would close. */
+  /** How many live inputs and feed steps a stop would end. */
   get count(): number {
-    return this.taps.size + this.tickets.size;
+    return this.liveInputs.size + this.tickets.size;
   }
 
   /**
-   * Answers once the input is proved to have ended, or rejects with `NothingToStop`,
+   * Resolves once the input is proved to have ended, or rejects with `NothingToStop`,
    * `FeedDidNotEnd` or `FeedFailed`. Asked before the run has begun, it waits for that.
    */
   async stop(): Promise<StopCounts> {
@@ -54,9 +54,9 @@ export class FeedControl {
       throw new Failure({ kind: 'NothingToStop', message: 'Nothing to stop: no feed is open' });
     }
     this.stopped = true;
-    const tapsClosed = this.taps.size;
-    for (const close of this.taps) close();
-    this.taps.clear();
+    const tapsClosed = this.liveInputs.size;
+    for (const close of this.liveInputs) close();
+    this.liveInputs.clear();
     const feedsStopped = this.tickets.size;
     const ends = await Promise.all([...this.tickets].map((ticket) => this.drain(ticket)));
     return { tapsClosed, feedsStopped, feedsEnded: ends.length };
@@ -67,10 +67,10 @@ export class FeedControl {
     this.ready.resolve();
   }
 
-  /** For the executor. Returns a function that takes the tap off the list. */
-  addTap(close: () => void): () => void {
-    this.taps.add(close);
-    return () => this.taps.delete(close);
+  /** For the executor. Adds a live input, and returns a function that removes it. */
+  addLiveInput(close: () => void): () => void {
+    this.liveInputs.add(close);
+    return () => this.liveInputs.delete(close);
   }
 
   /** For the executor. A feed that opens after the stop is stopped too. */

@@ -46,21 +46,21 @@ function concatenation(parts: readonly WholeValue[]): Sequence {
 
 /** Only the member being read holds its producer back; the later ones go to disk. */
 function oneAfterAnother(members: readonly Value[]): ItemStream {
-  const flows = members.map(streamOf);
+  const streams = members.map(streamOf);
   const renumber = renumbering();
   let at = 0;
   return {
     isSequence: true,
     unbounded: true,
     async read() {
-      for (let stream; (stream = flows[at]); at++) {
+      for (let stream; (stream = streams[at]); at++) {
         stream.holdBack?.(true);
         const items = await stream.read();
         if (items !== undefined) return renumber(items);
       }
     },
-    holdBack: (on) => flows[at]?.holdBack?.(on),
-    close: () => flows.forEach((stream) => stream.close()),
+    holdBack: (on) => streams[at]?.holdBack?.(on),
+    close: () => streams.forEach((stream) => stream.close()),
   };
 }
 

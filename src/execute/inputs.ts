@@ -25,7 +25,7 @@ export function checkInputs(plan: MachinePlan, given: ReadonlyMap<string, InputV
     if (!isInputValue(value)) {
       const hint =
         'give text or bytes as `new Item(content)`, and several as `new Sequence(items)`';
-      throw usage(`the input \`${input.name}\` is no Item, Sequence or flow`, hint);
+      throw usage(`the input \`${input.name}\` is no Item, Sequence or ItemStream`, hint);
     }
     const [planned, actual] = [describe(input), describe(shapeOf(value))];
     if (planned !== actual) {
@@ -41,15 +41,15 @@ function isInputValue(value: unknown): boolean {
   return value instanceof Sequence || value instanceof LiveReference || 'read' in Object(value);
 }
 
-type Shape = Pick<PlannedInput, 'sequence' | 'live' | 'reference'>;
+type ValueShape = Pick<PlannedInput, 'sequence' | 'live' | 'reference'>;
 
-export function shapeOf(value: InputValue): Shape {
+export function shapeOf(value: InputValue): ValueShape {
   if (value instanceof LiveReference) return { sequence: true, live: true, reference: true };
   if (isWhole(value)) return { sequence: !(value instanceof Item), live: false, reference: false };
   return { sequence: value.isSequence, live: true, reference: false };
 }
 
-function describe({ sequence, live, reference }: Shape): string {
+function describe({ sequence, live, reference }: ValueShape): string {
   if (reference) return 'a live reference';
   return `a ${live ? 'live' : 'whole'} ${sequence ? 'sequence' : 'value'}`;
 }
@@ -62,14 +62,14 @@ export function bindInput(input: PlannedInput, value: InputValue, root: Batch): 
     cell.offer(cell.readers[0] as Read, 0, value);
   } else if (value instanceof LiveReference) {
     const feed = new SyntheticFeed(value.selector, runtime.clock);
-    const forget = feeds.addTap(() => feed.stop());
+    const forget = feeds.addLiveInput(() => feed.stop());
     scope.spawn(pump(input, feed, root, snapshots(input, root)).finally(forget));
   } else if (isWhole(value)) {
     cell.set([0], Column.of([value.retain()]));
   } else {
     scope.spawn(pump(input, value, root));
     // A pipe stays on the list after its end: the Ctrl-C that stops the run may have ended it.
-    if (isFeed(value)) return feeds.addTap(() => value.stop());
+    if (isFeed(value)) return feeds.addLiveInput(() => value.stop());
   }
   return ignore;
 }

@@ -20,7 +20,7 @@ export type UpdateOutcome =
 /** Never changed once made, so a retry reads what the first attempt read. */
 export type ArgumentSnapshot = ReadonlyMap<CapArg, WholeValue>;
 
-interface Entry {
+interface StepArguments {
   values: ArgumentSnapshot;
   dispatched: number;
   /** How many dispatches there will be in all, once that is known. */
@@ -32,13 +32,13 @@ interface Entry {
  * one synchronous step, so an update falls wholly before or wholly after a dispatch.
  */
 export class RunArgumentLedger {
-  private readonly entries: ReadonlyMap<Step, Entry>;
+  private readonly entries: ReadonlyMap<Step, StepArguments>;
 
   constructor(
     readonly plan: MachinePlan,
     initial: readonly ArgumentUpdate[] = [],
   ) {
-    const fresh = (): Entry => ({ values: new Map(), dispatched: 0, total: Infinity });
+    const fresh = (): StepArguments => ({ values: new Map(), dispatched: 0, total: Infinity });
     this.entries = new Map(plan.machine.steps.map((step) => [step, fresh()]));
     this.apply(initial);
   }
@@ -65,18 +65,18 @@ export class RunArgumentLedger {
     return this.entry(step).values.has(arg);
   }
 
-  /** Notes that `runs` runs of each step have taken their values. */
-  dispatch(steps: readonly Step[], runs: number): ArgumentSnapshot[] {
+  /** Notes that so many calls of each step have taken their values. */
+  dispatch(steps: readonly Step[], calls: number): ArgumentSnapshot[] {
     return steps.map((step) => {
       const entry = this.entry(step);
-      entry.dispatched += runs;
+      entry.dispatched += calls;
       return entry.values;
     });
   }
 
-  /** No further dispatch of these steps will come, once each has had `runs` in all. */
-  exhaust(steps: readonly Step[], runs = 0): void {
-    for (const step of steps) this.entry(step).total = runs;
+  /** No further dispatch of these steps will come, once each has had `calls` in all. */
+  exhaust(steps: readonly Step[], calls = 0): void {
+    for (const step of steps) this.entry(step).total = calls;
   }
 
   /** Refuses a run that leaves a required argument with no value. */
@@ -93,7 +93,7 @@ export class RunArgumentLedger {
     }
   }
 
-  private entry(step: Step): Entry {
+  private entry(step: Step): StepArguments {
     const entry = this.entries.get(step);
     if (entry === undefined) throw usage(`step ${step.name} is not a step of this plan`);
     return entry;

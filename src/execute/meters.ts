@@ -21,7 +21,7 @@ export class Meters implements MeterOwner {
     readonly emit: Emit,
   ) {
     this.measured = measured;
-    this.throttle = new Throttle(clock, (meter) => this.tell(meter));
+    this.throttle = new Throttle(clock, (meter) => this.report(meter));
     const mapped = new Set(
       plan.root.units.flatMap((unit) => (unit.kind === 'map' ? unit.steps : [])),
     );
@@ -52,7 +52,7 @@ export class Meters implements MeterOwner {
     return this.meters.flatMap((meter) => meter.report() ?? []);
   }
 
-  private tell(meter: StepMeter): void {
+  private report(meter: StepMeter): void {
     const { identity, state, progress, runs, statistics } = meter;
     const runProgress = Math.min(1, Number((this.progress / this.meters.length).toFixed(9)));
     this.emit({

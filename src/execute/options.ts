@@ -10,7 +10,7 @@ import type { FeedControl } from './feed-control.js';
 import type { RunArgumentLedger } from './ledger.js';
 import type { OutputWriter } from './terminal-output.js';
 
-/** A `Feed` is a tap that a stop closes. The items of a sequence count their places from 0. */
+/** A `Feed` is a live input, which a stop ends. The items of a sequence count their places from 0. */
 export type InputValue = Item | Sequence | ItemStream | Feed | LiveReference;
 
 export interface TransientArtifact {
@@ -27,14 +27,17 @@ export interface ExecuteOptions {
   readonly writeOutput?: OutputWriter;
   /** Is told of an output that has no value, in all or for one file. If it throws, the run fails. */
   readonly onAbsent?: (output: PlannedOutput, source: Source | undefined) => void;
-  /** How many runs of each mapped step may be under way at once. */
+  /** How many calls of each mapped step may be under way at once. */
   readonly jobs?: number;
-  /** The ledger will be updated, so a map begins a run, which fixes its arguments, only when it can. */
+  /**
+   * The ledger will be updated, so a map starts a row, which fixes its arguments, only when a
+   * cartridge can take it.
+   */
   readonly expectsUpdates?: boolean;
   readonly onEvent?: Emit;
-  /** While it gives a promise, events are piling up, and maps begin no more runs. */
+  /** While it gives a promise, events are piling up, and maps start no more rows. */
   readonly eventBacklog?: () => Promise<void> | undefined;
-  /** Adds a `span` event for each request, and has cartridges time the runs of maps. */
+  /** Adds a `span` event for each request, and has cartridges time the calls of mapped steps. */
   readonly measured?: boolean;
   readonly feeds?: FeedControl;
   /** Aborts the run: as `user`, unless its reason is a cancellation that says otherwise. */
@@ -51,7 +54,7 @@ export type PlanTerminal =
   | { readonly kind: 'Written' }
   | { readonly kind: 'NotProduced' };
 
-/** One run of a map, by its index in each map that encloses it, outermost first. */
+/** One item of a map, by its index in each map that encloses it, outermost first. */
 export type ItemAddress = readonly number[];
 
 export interface MapOutcome {
@@ -68,7 +71,7 @@ export interface StepReport {
   readonly step: string;
   readonly state: StepState;
   readonly runs: RunCounts;
-  /** The nodes whose absence made it skip a run. */
+  /** The nodes whose absence made it skip a call. */
   readonly absent: readonly string[];
   /** Its first 100 failed attempts, whether retried, tolerated or dropped. */
   readonly failures: readonly Failure[];

@@ -14,7 +14,10 @@ export function isTolerable(failure: Failure): boolean {
   return !isCancellation(failure) && failure.class !== 'user' && !isExhaustion(failure);
 }
 
-/** Decides what follows from the failures of a batch's rows in one chain: a retry, an absence, or the row's end. */
+/**
+ * Decides what follows from the failures of a batch's rows in one chain: a retry, an absence, or
+ * the row's end.
+ */
 export class Policies {
   private readonly attempts = new Map<number, number>();
 
@@ -23,7 +26,7 @@ export class Policies {
     private readonly feed: FeedTicket | undefined,
   ) {}
 
-  /** Answers with the ms to wait, if the row is to be tried again. */
+  /** Returns the ms to wait, if the row is to be tried again. */
   apply(row: number, cause: Failure, meter: StepMeter): number | undefined {
     const { batch } = this;
     const { context, scope } = batch;

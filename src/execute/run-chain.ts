@@ -9,7 +9,10 @@ import type { ChainCall, ChainInputs } from './runtime.js';
 import { StepInputs } from './step-inputs.js';
 import { StepMeter } from './step-meter.js';
 
-/** Takes rows of a batch through one chain: gives the runtime their inputs, and the batch what comes of them. */
+/**
+ * Takes rows of a batch through one chain: gives the runtime their inputs, and the batch what comes
+ * of them.
+ */
 export class ChainRunner {
   private readonly steps: readonly Step[];
   private readonly meters: readonly StepMeter[];

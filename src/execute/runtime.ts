@@ -34,7 +34,7 @@ export interface ChainInputs {
   of(row: number): RowInputs;
   /** Those of the rows whose main input is still being made. */
   liveAmong(rows: readonly number[]): readonly number[];
-  /** Given for a shared value that later calls will have too. It is cancelled once none will. */
+  /** For an argument that later calls will have too: a scope that is cancelled once no call needs it. */
   lifetimeOf(value: WholeValue): Scope | undefined;
 }
 
@@ -46,19 +46,19 @@ export interface ChainCall {
   readonly rows: readonly number[];
   readonly inputs: ChainInputs;
   readonly scope: Scope;
-  /** That of the whole run. */
+  /** The scope of the whole run. */
   readonly runScope: Scope;
   /** One for each step. */
   readonly meters: readonly StepMeter[];
   /** Given if the first step carries a feed. */
   readonly feed: FeedTicket | undefined;
-  /** It is in no map, and the run has a feed open, so its input may stay silent for ever. */
+  /** The chain is in no map and the run has a feed open, so its input may never come. */
   readonly mayStarve: boolean;
-  /** A failure may cost only its own item, so the death of a process must not cost others. */
+  /** The run tolerates failures, so the rows of a process that dies are run again to find the one at fault. */
   readonly isolatesDeaths: boolean;
-  /** As soon as rows have ended. It takes over a column for each target of the last step. */
+  /** To be called as soon as rows have succeeded. It takes over a column for each target of the last step. */
   succeed(rows: readonly number[], outputs: readonly Column[]): void;
-  /** `position` is that of the step. Answers with the ms to wait, if the row is to be tried again. */
+  /** `position` is that of the step. Returns the ms to wait, if the row is to be tried again. */
   fail(row: number, failure: Failure, position: number): number | undefined;
   /** The same in every chain that the row goes through, and for no other row. */
   idOf(row: number): string;
@@ -75,8 +75,11 @@ export interface ChainCall {
 export interface EngineRuntime {
   readonly clock: Clock;
   readonly folder: SpoolFolder;
-  /** How many rows of a mapped chain it would like at once, just now. */
+  /** The best number of rows for the next call of a mapped chain. */
   batchSize(chain: ChainUnit, plan: MachinePlan): number;
-  /** Answers once every row has succeeded or failed for good. It rejects only if the call's scope is cancelled. */
+  /**
+   * Resolves once every row has succeeded or failed for good. It rejects only if the call's scope
+   * is cancelled.
+   */
   runChain(call: ChainCall): Promise<void>;
 }

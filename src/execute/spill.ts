@@ -5,10 +5,10 @@ import { SpoolFolder } from '../values/spool-folder.js';
 import { Spool } from '../values/spool.js';
 import { Sequence, type WholeValue } from '../values/value.js';
 
-/** A whole batch of lighter ones is only a few MB. */
+/** Lighter values stay in memory, since a whole batch of them is only a few MB. */
 const HEAVY = 1024;
 
-/** The same values, with the heavy ones on disk. It takes them over, even if it throws. */
+/** Moves the heavy values of a column to disk. It takes the column over, even if it throws. */
 export function spillToDisk(column: Column, folder: SpoolFolder): Column {
   if (column.weight < column.length * HEAVY) return column;
   const values = [...column.values];

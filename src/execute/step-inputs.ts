@@ -62,7 +62,10 @@ export class StepInputs implements ChainInputs {
     return this.main !== undefined;
   }
 
-  /** Skips the steps for the rows that lack a required input. `leave` gets those and the lost ones, and the answer has the rest. */
+  /**
+   * Skips the steps for the rows that lack a required input. `leave` gets those and the lost ones,
+   * and the answer has the rest.
+   */
   passOverAbsent(
     rows: readonly number[],
     leave: (rows: readonly number[]) => void,

@@ -23,13 +23,13 @@ export interface MeterOwner {
   advanced(share: number): void;
 }
 
-/** Counts what one step does. Its size does not grow with the number of runs. */
+/** Counts what one step does. Its size does not grow with the number of calls. */
 export class StepMeter {
   state: StepState = 'waiting';
   progress = 0;
   /** Its results depend on caps that the plan does not know of. */
   callsPeers = false;
-  /** No run of it starts before this time on the clock. */
+  /** No call of it starts before this time on the clock. */
   heldUntilMs = 0;
   readonly runs: { -readonly [Key in keyof RunCounts]: RunCounts[Key] };
   readonly absent = new Set<string>();
@@ -43,7 +43,7 @@ export class StepMeter {
   constructor(
     readonly step: Step,
     readonly mapped: boolean,
-    /** `-j`. */
+    /** Limits its calls to `-j` at once. */
     readonly gate: Pool | undefined,
     private readonly owner: MeterOwner,
   ) {
@@ -68,19 +68,19 @@ export class StepMeter {
     return this.state !== 'waiting' && this.state !== 'running';
   }
 
-  /** Runs have come for it, or left it. */
+  /** Calls have reached the step, or have left it if the number is negative. */
   arrive(runs: number): void {
     this.times.change('present', runs);
   }
 
-  /** Runs have begun to wait for admission, or stopped. */
+  /** Calls have begun to wait for admission, or have stopped if the number is negative. */
   queue(runs: number): void {
     this.queued = this.times.change('queued', runs);
     this.queueHighWater = Math.max(this.queueHighWater, this.queued);
     if (this.queued === 0) this.dequeued.notify();
   }
 
-  /** Answers once none of its runs waits for admission. */
+  /** Resolves once none of its calls waits for admission. */
   async admitted(): Promise<void> {
     while (this.queued > 0) await this.dequeued.wait();
   }
@@ -89,10 +89,10 @@ export class StepMeter {
     this.times.change('busy', busy ? 1 : -1);
   }
 
-  /** A request has opened for these steps, this one among them. Answers when, if that is wanted. */
-  opened(fellows: readonly StepMeter[]): number | undefined {
+  /** A request has opened for these fused steps. Returns the time, if spans are recorded. */
+  opened(fusedWith: readonly StepMeter[]): number | undefined {
     const { owner, times } = this;
-    times.fellows ??= fellows.map((each) => each.times);
+    times.fusedWith ??= fusedWith.map((each) => each.times);
     times.change('open', 1);
     return owner.measured ? owner.clock.now() : undefined;
   }
@@ -128,7 +128,7 @@ export class StepMeter {
     this.owner.emit({ type: 'log', level, message: withoutSecrets(message), ...this.identity });
   }
 
-  /** Holds all of its runs back for as long as a failure asks, if the step retries. */
+  /** Holds all of its calls back for as long as a failure asks, if the step retries. */
   holdBack({ retryAfter, retryable }: Failure): void {
     const { owner, step } = this;
     if (!retryAfter || retryAfter > MAX_HOLD_SECONDS || !retryable || !step.policy.retry) return;
@@ -157,7 +157,7 @@ export class StepMeter {
     this.owner.changed(this);
   }
 
-  /** It will have no more runs. */
+  /** The step will have no more calls. */
   finish(): void {
     if (this.finished) return;
     const { started, done, failed, skipped } = this.runs;

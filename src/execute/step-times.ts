@@ -7,9 +7,12 @@ import type { Clock } from '../async/clock.js';
  */
 export class StepTimes {
   reportedMs = 0;
-  /** Of the steps that share its requests, itself included. */
-  fellows: readonly StepTimes[] | undefined;
-  /** Its runs, those that wait for admission, its requests, and those in which it is its turn. */
+  /** The times of the steps that are fused with this one, itself included. */
+  fusedWith: readonly StepTimes[] | undefined;
+  /**
+   * Calls in the step, calls that wait for admission, open requests, and requests in which the step
+   * is at work.
+   */
   private readonly counts = { present: 0, queued: 0, open: 0, busy: 0 };
   /** For how long each count has been above 0. */
   private readonly wall = { present: 0, open: 0, busy: 0 };
@@ -26,10 +29,10 @@ export class StepTimes {
 
   read(): Pick<StepStatistics, 'busyMs' | 'workMs' | 'waitingMs' | 'crowdedMs'> {
     this.account();
-    const { wall, reportedMs, fellows = [] } = this;
-    // Reports of runs that overlapped add up to more than the wall time. The slowest step of a
+    const { wall, reportedMs, fusedWith = [] } = this;
+    // Reports of calls that overlapped add up to more than the wall time. The slowest step of a
     // request is then taken to have been busy throughout, and the others in proportion.
-    const slowest = fellows.reduce((most, each) => Math.max(most, each.reportedMs), reportedMs);
+    const slowest = fusedWith.reduce((most, each) => Math.max(most, each.reportedMs), reportedMs);
     const scale = slowest > 0 ? Math.min(1, (wall.open - wall.busy) / slowest) : 0;
     const busyMs = wall.busy + reportedMs * Math.max(0, scale);
     const waitingMs = Math.max(0, wall.present - busyMs);

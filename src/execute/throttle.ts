@@ -9,13 +9,13 @@ export class Throttle<T> {
 
   constructor(
     private readonly clock: Clock,
-    private readonly tell: (subject: T) => void,
+    private readonly report: (subject: T) => void,
   ) {}
 
   changed(subject: T, now: boolean): void {
     if (now) {
       this.stale.delete(subject);
-      return this.tell(subject);
+      return this.report(subject);
     }
     this.stale.add(subject);
     this.cancelTimer ??= this.clock.after(INTERVAL_MS, () => this.flush());

@@ -23,7 +23,7 @@ function scramble(value: number): number {
   return twice ^ (twice >>> 16);
 }
 
-/** It has the same hash as the key. */
+/** Text that stands for a key of any type, and has the same hash. */
 export function keyText(key: unknown): string {
   if (typeof key === 'string' || typeof key === 'number') return String(key);
   return JSON.stringify(key, canonical) ?? '';

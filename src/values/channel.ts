@@ -66,7 +66,7 @@ export class Channel extends Queue<ItemBatch> implements ItemStream {
     }
   }
 
-  /** Waits for an item or the end, and takes nothing. Answers whether there is an item. */
+  /** Waits for an item or the end, and takes nothing. Returns whether there is an item. */
   async hasItems(): Promise<boolean> {
     const isEmpty = (): boolean => this.memory.length === 0 && !this.overflowing;
     while (isEmpty() && this.ending === undefined) await this.changed.wait();

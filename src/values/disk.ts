@@ -7,7 +7,10 @@ export const LARGE_VALUE = 1 << 20;
 const PIECE_BYTES = 1 << 18;
 
 const [SAMPLES, SAMPLE_BYTES] = [17, 512];
-/** An append sets a file's time a moment before its size. */
+/**
+ * An append changes a file's time a moment before its size, so a mismatch is looked at again after
+ * this long.
+ */
 const APPEND_MS = 25;
 
 /** How a file stood when it was first opened. */

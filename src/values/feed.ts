@@ -1,9 +1,9 @@
 import type { ItemStream } from './item-stream.js';
 import { ItemBatch } from './item-batch.js';
 
-/** A stream from the world outside. */
+/** A live input, such as a pipe or a device. */
 export interface Feed extends ItemStream {
-  /** Closes the tap: what was captured is still delivered, and then the stream ends normally. */
+  /** Stops the input: what was captured is still delivered, and then the stream ends normally. */
   stop(): void;
 }
 
@@ -11,12 +11,12 @@ export function isFeed(value: object): value is Feed {
   return 'stop' in value;
 }
 
-/** For a stream that is made from this one, and is a feed if it is. */
+/** The `stop` method of a feed, or nothing, to spread into a stream that is made from it. */
 export function stopOf(source: object): Partial<Pick<Feed, 'stop'>> {
   return isFeed(source) ? { stop: () => source.stop() } : {};
 }
 
-/** For one of a run's inputs, which have no meta: it shows each read before its reader has it. */
+/** Wraps an input of the run, and shows each batch to a callback before its reader gets it. */
 export function observed(
   stream: ItemStream,
   see: (items: ItemBatch | undefined) => void,

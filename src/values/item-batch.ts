@@ -85,7 +85,10 @@ export class ItemBatch implements Iterable<Item> {
     );
   }
 
-  /** How many batches at the front of a queue are best read as one. What is on disk may be large, and goes alone. */
+  /**
+   * How many batches at the front of a queue are best read as one. What is on disk may be large,
+   * and goes alone.
+   */
   static joinable(queue: readonly ItemBatch[]): number {
     const end = queue.findIndex((batch) => (batch.packed ? batch.length > FEW : !batch.inMemory));
     return end < 0 ? queue.length : Math.max(1, end);
@@ -105,7 +108,7 @@ export class ItemBatch implements Iterable<Item> {
     return packed ? packed.body.length + packed.length * (ITEM_OVERHEAD - 1) : weightOf(this.items);
   }
 
-  /** What it costs to have under way. */
+  /** The bytes that sending it takes, roughly, wherever they lie now. */
   get load(): number {
     const { packed } = this;
     return packed

@@ -27,7 +27,10 @@ export interface Source {
  * Whoever is handed an item must `release` it or hand it on, because it may hold a spool.
  */
 export class Item {
-  /** Of its content, or -1 if that is on disk. V8 has so many kinds of string that asking one is slow. */
+  /**
+   * The content's length, or -1 if it is on disk. It is kept because V8 is slow to read it from
+   * strings of many kinds.
+   */
   private readonly length: number;
 
   constructor(
@@ -54,7 +57,7 @@ export class Item {
     return this.inMemory ? this.length : ((this.content as Stored).size ?? 0);
   }
 
-  /** What it costs to have under way. */
+  /** The bytes that sending it takes, roughly, wherever they lie now. */
   get load(): number {
     if (this.inMemory) return this.weight;
     return Math.min((this.content as Stored).size ?? LARGE_VALUE / 4, LARGE_VALUE);

@@ -9,7 +9,7 @@ import { requireText, utf16Of } from './text-start.js';
 const [LF, CR] = [10, 13];
 const BOM = Buffer.from('\ufeff');
 
-/** Lines that are cut long before their turn outlive the cheap garbage collections. */
+/** Lines are split a block at a time, so that they are garbage before V8 moves them to its old generation. */
 const BATCH_BYTES = 1 << 15;
 
 /** A line is held in memory, and a file with no line ends may have any size. */

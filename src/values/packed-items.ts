@@ -193,7 +193,7 @@ export class Packer {
     this.limit = Math.min((maxBytes - PACKING_BYTES) / 3, PACK_BYTES);
   }
 
-  /** Answers false if there is no room for the item, or it is not one to pack. */
+  /** Returns false if there is no room for the item, or it is not one to pack. */
   add({ content, meta }: Item): boolean {
     if (meta !== undefined || content instanceof Stored) return false;
     const { length } = content;

@@ -15,7 +15,7 @@ export class ReadableFeed implements Feed {
   private open = true;
   private listening = false;
   private midLine = false;
-  /** What had been taken from the pipe when the tap was closed. */
+  /** What had been taken from the pipe when the feed was stopped. */
   private last: Buffer | undefined;
   private failure: Failure | undefined;
   private readonly changed = new Condition();

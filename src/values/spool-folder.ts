@@ -8,7 +8,7 @@ import { removeTree } from './remove-tree.js';
 
 /** Removes folders if this process is killed. */
 export interface FolderGuard {
-  /** Returns a function that calls it off. */
+  /** Returns a function that ends the guard. */
   removeIfKilled(path: string): () => void;
 }
 

@@ -5,7 +5,7 @@ import { Item, releaseAll, weightOf } from './item.js';
 const BATCH_ITEMS = 1024;
 
 /** Where a sequence's items are kept. */
-interface Store {
+interface SequenceStore {
   readonly length: number;
   /** What it costs in memory. */
   readonly weight: number;
@@ -18,11 +18,11 @@ interface Store {
 
 /** A complete sequence: in memory or in a spool, never both. */
 export class Sequence {
-  readonly store: Store;
+  readonly store: SequenceStore;
   private holders = 1;
 
   /** It takes over the items. */
-  constructor(items: readonly Item[] | Store) {
+  constructor(items: readonly Item[] | SequenceStore) {
     this.store = 'batches' in items ? items : new MemoryStore(items);
   }
 
@@ -49,7 +49,7 @@ export class Sequence {
 }
 
 /** A class, because a generator made anew for each sequence keeps it alive until a full collection. */
-class MemoryStore implements Store {
+class MemoryStore implements SequenceStore {
   readonly length: number;
   readonly weight: number;
 

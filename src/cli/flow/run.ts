@@ -36,7 +36,7 @@ export async function runFlow(
       for (const { id } of graph.nodes.filter(isSource)) {
         taps.set(
           id,
-          feeds.addTap(() => site.stopSources()),
+          feeds.addLiveInput(() => site.stopSources()),
         );
       }
       await beginReport(file, graph, session);

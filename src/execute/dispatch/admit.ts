@@ -11,7 +11,7 @@ import { Route } from './route.js';
 /** The worker that a request must go to, or a process that serves nothing else meanwhile. */
 export type Destination = number | 'alone' | undefined;
 
-export interface Admittance {
+export interface AdmissionRequest {
   readonly groups: readonly FusedGroup[];
   readonly destination: Destination;
   readonly rows: number;
@@ -23,9 +23,9 @@ export function admit(
   call: ChainCall,
   route: Route,
   relay: Switch,
-  wish: Admittance,
+  request: AdmissionRequest,
 ): Lease[] | Promise<Lease[] | RequestFailure> {
-  const { groups, destination, isBatch } = wish;
+  const { groups, destination, isBatch } = request;
   const pin = destination === 'alone' ? undefined : destination;
   const wanted = groups.map(({ from, to }): RoutedRequest => {
     const { cap, name, gate } = leaseFor(call.meters[from]!);
@@ -53,7 +53,7 @@ export function admit(
     const { clock } = relay.settings;
     const { from } = groups[0]!;
     const meters = call.meters.slice(from, groups.at(-1)!.to);
-    for (const meter of meters) meter.queue(wish.rows);
+    for (const meter of meters) meter.queue(request.rows);
     try {
       for (;;) {
         const leases = await relay.admit(
@@ -83,7 +83,7 @@ export function admit(
           ),
       };
     } finally {
-      for (const meter of meters) meter.queue(-wish.rows);
+      for (const meter of meters) meter.queue(-request.rows);
     }
   }
 }

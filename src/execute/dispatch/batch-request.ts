@@ -20,7 +20,7 @@ import type { ChainCall, RowInputs } from '../runtime.js';
 import { RequestMeter } from './request-meter.js';
 import { cancelWith, metaOf, type RequestRows, sendArguments, type Settlement } from './request.js';
 
-/** What the sequences of one report may weigh, and still be kept in one column. */
+/** Above this weight, the sequences of one report are spooled one by one instead of forming one column. */
 const MAX_WEIGHT_IN_MEMORY = 1 << 21;
 
 export interface BatchSettlement extends Settlement {
@@ -32,7 +32,7 @@ export interface BatchSettlement extends Settlement {
   measured(rows: number, ms: number, bytesOut: number): void;
 }
 
-interface Batching {
+interface BatchOptions {
   readonly call: ChainCall;
   readonly group: FusedGroup;
   readonly part: RequestRows;
@@ -60,18 +60,18 @@ export class BatchRequest implements Watcher {
   private unread = ItemBatch.EMPTY;
 
   constructor(
-    private readonly batching: Batching,
+    private readonly options: BatchOptions,
     private readonly lease: Lease,
     private readonly settlement: BatchSettlement,
   ) {
-    const { call, group, part, clock } = batching;
+    const { call, group, part, clock } = options;
     this.scope = new Scope(call.scope);
     this.meter = new RequestMeter(call, group);
     this.last = call.meters[group.to - 1]!.step;
     this.limit = part.rows.length;
     const endsChain = group.to === call.meters.length;
     const mayStream = endsChain && this.last.targets.some((each) => call.isLive(each));
-    const meta = metaOf(call, group, { ...batching.meta, calls: this.limit, mayStream })!;
+    const meta = metaOf(call, group, { ...options.meta, calls: this.limit, mayStream })!;
     const cap = asBatch(this.last.cap);
     this.invocation = new Invocation(lease, this, clock, false, { cap, meta });
     if (this.limit === 1) this.invocation.request.job = call.idOf(part.rows[0]!);
@@ -84,10 +84,10 @@ export class BatchRequest implements Watcher {
     cancelWith(this.scope, this.invocation, call, endsChain);
   }
 
-  /** Answers once each row has been settled or handed back. */
+  /** Resolves once each row has been settled or handed back. */
   async run(): Promise<void> {
     const { scope, settlement } = this;
-    const { group } = this.batching;
+    const { group } = this.options;
     scope.spawn(this.send().catch((thrown) => this.fail(thrown)));
     await this.read().catch((thrown) => this.fail(thrown));
     this.lease.release();
@@ -120,7 +120,7 @@ export class BatchRequest implements Watcher {
   moved(): void {}
 
   log({ level, message, progress }: LogEntry): void {
-    const { call, part } = this.batching;
+    const { call, part } = this.options;
     if (progress === undefined) return this.meter.of(0).log(level, message);
     const isWholeCall = part.rows.length === call.rows.length && this.meter.stages === 1;
     if (isWholeCall) this.meter.progress(0, (this.ended + progress) / part.rows.length);
@@ -134,7 +134,7 @@ export class BatchRequest implements Watcher {
 
   private async send(): Promise<void> {
     const { invocation } = this;
-    const { call, group, part, args } = this.batching;
+    const { call, group, part, args } = this.options;
     await sendArguments(invocation, args, group);
     for (const arg of group.from === 0 ? call.inputs.varying : []) {
       await invocation.input.sendColumn(arg.label.toString(), call.inputs.column(arg, part.rows), {
@@ -164,7 +164,7 @@ export class BatchRequest implements Watcher {
         settlement.succeeded(this.ended, (this.ended += done), outputs);
       }
       if (failure) {
-        const position = this.batching.group.from + failure.stage;
+        const position = this.options.group.from + failure.stage;
         settlement.failed(this.ended, ++this.ended, { failure: readFailure(failure), position });
       }
       if (report.waiting) settlement.waits();
@@ -263,7 +263,7 @@ export class BatchRequest implements Watcher {
   }
 
   private passOn(): void {
-    const { call, part } = this.batching;
+    const { call, part } = this.options;
     const { stream } = this;
     if (!stream || this.streamed || this.ended + 1 !== this.limit)
       throw protocolError('a batch may not stream here');

@@ -1,38 +1,38 @@
 /** A batch should take about this long: enough to hide its cost, too little to unbalance workers. */
 const TARGET_MS = 56;
-/** Runs that wait do so one after another in a batch, and side by side only in several. */
+/** Calls that wait for I/O overlap only if they are in different batches, so their batches are kept shorter. */
 const WAITING_TARGET_MS = 32;
-/** The cost of a run is a mean in which earlier batches weigh as up to this many runs. */
-const REMEMBERED_RUNS = 16;
-/** Nor should it give much more than this, since a map holds the results of several. */
+/** The cost of a call is a mean in which earlier batches weigh as up to this many calls. */
+const REMEMBERED_CALLS = 16;
+/** A batch should give about this many bytes at most, since a map holds the results of several. */
 const TARGET_BYTES = 1 << 21;
 /** A batch gives more than this only if results have grown since it was sized. The rest goes to disk. */
 export const MAX_BYTES_IN_MEMORY = 2 * TARGET_BYTES;
-const SLOW_RUN_MS = 40;
+const SLOW_CALL_MS = 40;
 const GROWTH = 8;
 
-/** Learns how many runs of a stretch make a good batch. It starts with one. */
+/** Learns how many rows make a good batch for a fused group. It starts with one. */
 export class BatchSizer {
   size = 1;
   /** Set once a function has been seen to wait. */
   waits = false;
-  private msPerRun: number | undefined;
+  private msPerCall: number | undefined;
   private remembered = 0;
 
   /** A second batch at hand hides the round trip, but slow ones are better left for whoever is free. */
   get prefetch(): number {
-    return (this.msPerRun ?? Infinity) < SLOW_RUN_MS ? 2 : 1;
+    return (this.msPerCall ?? Infinity) < SLOW_CALL_MS ? 2 : 1;
   }
 
-  measured(runs: number, ms: number, bytesOut: number): void {
-    if (runs === 0) return;
-    this.msPerRun = ((this.msPerRun ?? 0) * this.remembered + ms) / (this.remembered + runs);
-    this.remembered = Math.min(this.remembered + runs, REMEMBERED_RUNS);
+  measured(rows: number, ms: number, bytesOut: number): void {
+    if (rows === 0) return;
+    this.msPerCall = ((this.msPerCall ?? 0) * this.remembered + ms) / (this.remembered + rows);
+    this.remembered = Math.min(this.remembered + rows, REMEMBERED_CALLS);
     const targetMs = this.waits ? WAITING_TARGET_MS : TARGET_MS;
     const fitting = Math.floor(
-      Math.min(targetMs / this.msPerRun, (TARGET_BYTES * runs) / bytesOut),
+      Math.min(targetMs / this.msPerCall, (TARGET_BYTES * rows) / bytesOut),
     );
-    this.size = Math.max(1, Math.min(fitting, Math.max(this.size, runs * GROWTH)));
+    this.size = Math.max(1, Math.min(fitting, Math.max(this.size, rows * GROWTH)));
   }
 }
 

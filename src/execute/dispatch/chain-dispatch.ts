@@ -18,11 +18,14 @@ import { type RequestRows, type RequestFailure, slicePart, withSharing } from '.
 import { Route } from './route.js';
 import { sendStreamed } from './streamed-request.js';
 
-/** Whatever made a request hand rows back may be common, so they go on in this many parts at least. */
+/**
+ * Rows are handed back because a call was slow or large. Others may be too, so the rest is split
+ * into at least this many requests.
+ */
 const PARTS_AFTER_HANDING_BACK = 16;
 
-/** One request to be made. */
-interface Order {
+/** One request to be made: for which rows, to which fused group, and in which encoding. */
+interface PlannedRequest {
   /** The index of the fused group. A streamed request takes all groups, and so starts at 0. */
   readonly at: number;
   readonly part: RequestRows;
@@ -127,11 +130,11 @@ export class ChainDispatch {
   }
 
   /** Admit, send, settle. The part's values stay the caller's. */
-  private async request(order: Order): Promise<void> {
+  private async request(planned: PlannedRequest): Promise<void> {
     const { call, route, relay } = this;
-    const { at, part, isBatch, destination } = order;
+    const { at, part, isBatch, destination } = planned;
     const groups = isBatch ? route.groups.slice(at, at + 1) : route.groups;
-    const settlement = this.settlementFor(order);
+    const settlement = this.settlementFor(planned);
     let leases: readonly Lease[] = [];
     part.input?.retain();
     try {
@@ -143,7 +146,7 @@ export class ChainDispatch {
       });
       if (!Array.isArray(admitted)) return settlement.failed(0, part.rows.length, admitted);
       leases = admitted;
-      await this.send(order, groups, leases, settlement);
+      await this.send(planned, groups, leases, settlement);
     } finally {
       for (const lease of leases) lease.release();
       part.input?.release();
@@ -151,14 +154,14 @@ export class ChainDispatch {
   }
 
   private async send(
-    order: Order,
+    planned: PlannedRequest,
     groups: readonly FusedGroup[],
     leases: readonly Lease[],
     settlement: BatchSettlement,
   ): Promise<void> {
     const { call } = this;
     const { clock } = this.relay.settings;
-    const { part, isBatch, leftovers, destination } = order;
+    const { part, isBatch, leftovers, destination } = planned;
     const row = part.rows[0]!;
     let args = withSharing(
       isBatch ? call.inputs.shared : call.inputs.of(row).args,
@@ -188,28 +191,29 @@ export class ChainDispatch {
     ).run();
   }
 
-  private settlementFor(order: Order): BatchSettlement {
+  private settlementFor(planned: PlannedRequest): BatchSettlement {
     const { route, relay, scope } = this;
-    const { at, part, leftovers } = order;
+    const { at, part, leftovers } = planned;
     const { from: position } = route.groups[at]!;
     const [workerPool, sizer] = [route.workerPools[position]!, route.sizers[at]!];
     const prefetch = (batches: number): void => {
       if (workerPool.setPrefetch(batches)) relay.review();
     };
     return {
-      succeeded: (from, to, outputs) => this.succeeded(order, sliced(part.rows, from, to), outputs),
+      succeeded: (from, to, outputs) =>
+        this.succeeded(planned, sliced(part.rows, from, to), outputs),
       failed: (from, to, failure) =>
-        this.failed({ ...order, part: slicePart(part, from, to) }, failure),
+        this.failed({ ...planned, part: slicePart(part, from, to) }, failure),
       handedBack: (from) => {
         const rest = slicePart(part, from, part.rows.length);
         if (leftovers) leftovers.unsent = rest.rows;
-        else if (!scope.reason) scope.spawn(this.sendAgain({ ...order, part: rest }));
+        else if (!scope.reason) scope.spawn(this.sendAgain({ ...planned, part: rest }));
       },
-      // A function that waits leaves its worker free for more.
+      // A function that waits for I/O leaves its process free for more batches.
       waits: () => {
         sizer.waits = true;
         prefetch(0);
-        order.onWait?.();
+        planned.onWait?.();
       },
       measured: (rows, ms, bytesOut) => {
         this.given[at] = (this.given[at] ?? 0) + bytesOut;
@@ -222,9 +226,9 @@ export class ChainDispatch {
     };
   }
 
-  /** Rows that have passed a group go on together, whatever keeps the rest. */
+  /** Passes rows that have finished one group to the next, without waiting for the rest of their batch. */
   private succeeded(
-    { at, isBatch }: Order,
+    { at, isBatch }: PlannedRequest,
     rows: readonly number[],
     given: readonly Column[],
   ): void {
@@ -239,21 +243,24 @@ export class ChainDispatch {
   }
 
   /** The one place that decides whom a failure is put down to, and what is made again. */
-  private failed(order: Order, { failure: cause, position, mayRerun }: RequestFailure): void {
+  private failed(
+    planned: PlannedRequest,
+    { failure: cause, position, mayRerun }: RequestFailure,
+  ): void {
     const { call, route, scope } = this;
-    const { part, leftovers } = order;
+    const { part, leftovers } = planned;
     const { mapped } = call.meters[0]!;
     const isShared = mayRerun === true && part.rows.length > 1;
     const couldIsolate =
-      mayRerun === true && mapped && !route.keyOrder && order.destination !== 'alone';
+      mayRerun === true && mapped && !route.keyOrder && planned.destination !== 'alone';
     if (
       couldIsolate &&
       !scope.reason &&
       (isDeath(cause) ? call.isolatesDeaths || route.isOnFleet : call.isolatesDeaths && isShared)
     ) {
-      if (!order.isBatch)
+      if (!planned.isBatch)
         for (const meter of call.meters.slice(0, position)) meter.count('done', -1);
-      return scope.spawn(this.rerunAlone(order));
+      return scope.spawn(this.rerunAlone(planned));
     }
     let failure = isShared ? cause.with({ shared: true }) : cause;
     if (route.keyOrder && isDeath(failure)) failure = keyStateLost(failure);
@@ -269,13 +276,16 @@ export class ChainDispatch {
         delayMs,
       });
     // A step with a policy is a chain by itself, so a retry starts from the call's own inputs.
-    const destination = order.destination === 'alone' ? undefined : order.destination;
+    const destination = planned.destination === 'alone' ? undefined : planned.destination;
     const again = (): void => this.start(0, { rows: retries }, destination);
     scope.spawn(scope.sleep(this.relay.settings.clock, delayMs).then(again));
   }
 
-  /** Nobody knows which of the rows is to blame, so each is made once more in a process of its own. */
-  private async rerunAlone({ at, part, isBatch }: Order): Promise<void> {
+  /**
+   * Any of the rows may have killed the process, so each runs once more, in a process that does
+   * nothing else.
+   */
+  private async rerunAlone({ at, part, isBatch }: PlannedRequest): Promise<void> {
     part.input?.retain();
     try {
       for (let each = 0; each < part.rows.length; each++) {
@@ -291,7 +301,7 @@ export class ChainDispatch {
     }
   }
 
-  private async sendAgain({ at, part, destination }: Order): Promise<void> {
+  private async sendAgain({ at, part, destination }: PlannedRequest): Promise<void> {
     const { scope } = this;
     const size = Math.min(
       this.route.sizers[at]!.size,
@@ -322,7 +332,7 @@ export class ChainDispatch {
   }
 }
 
-/** The process went, taking the innocent with the culprit. */
+/** The process has ended, so every call that it held has failed, whichever was at fault. */
 function isDeath({ code }: Failure): boolean {
   return code === 'CARTRIDGE_DIED' || code === 'CARTRIDGE_UNHEALTHY';
 }

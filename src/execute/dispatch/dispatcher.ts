@@ -31,7 +31,10 @@ export class Dispatcher implements EngineRuntime {
   readonly takesBatches = (step: Step): boolean =>
     !isBuiltIn(step) && hasExtension(step, 'batches', this.facts());
 
-  /** It is decided once for each plan, so the size of the inputs counts only the first time. It starts nothing. */
+  /**
+   * It is decided once for each plan, so the size of the inputs counts only the first time. It
+   * starts nothing.
+   */
   executionOf(plan: MachinePlan, inputBytes?: number): ExecutionPlan {
     if (!this.executions.has(plan))
       this.executions.set(plan, planExecution(plan, { ...this.facts(), inputBytes }));

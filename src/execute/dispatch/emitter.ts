@@ -23,7 +23,10 @@ export class Emitter {
     return key === undefined ? this.count++ % this.workers : bucketOf(key, this.workers);
   }
 
-  /** A worker that has been started anew would go on from no state, and give wrong results. */
+  /**
+   * The failure to give if the worker's process is not its first. A new process has lost the state
+   * of its keys.
+   */
   lostState(worker: number, connection: Connection): Failure | undefined {
     const first = this.processes.get(worker) ?? connection;
     this.processes.set(worker, first);

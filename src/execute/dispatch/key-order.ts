@@ -3,7 +3,7 @@ import type { Clock } from '../../async/clock.js';
 import { KeyedMutex } from '../../async/keyed-mutex.js';
 import { Scope } from '../../async/scope.js';
 
-/** What is left of some rows after one request. */
+/** The rows that one request has not finished. */
 export interface Leftovers {
   /** Those that it did not begin. */
   unsent: readonly number[];
@@ -12,7 +12,7 @@ export interface Leftovers {
   delayMs: number;
 }
 
-/** One call's way to one worker. */
+/** Sends the rows of one call to one worker. */
 export interface KeyedSender {
   readonly scope: Scope;
   keyOf(row: number): string;

@@ -3,7 +3,10 @@ import type { StageTally } from '../../wire/batches.js';
 import type { ChainCall } from '../runtime.js';
 import { StepMeter } from '../step-meter.js';
 
-/** Puts what one request does down to its steps. Of fused steps and batches, only the cartridge can tell. */
+/**
+ * Adds what one request does to the meters of its steps. For fused steps and batches, the cartridge
+ * reports the figures.
+ */
 export class RequestMeter {
   private readonly meters: readonly StepMeter[];
   private readonly startMs: number | undefined;

@@ -12,7 +12,7 @@ import { wiringHead } from './wiring.js';
 
 /* What all requests for a fused group have in common, however they are encoded. */
 
-/** Below this, sending an argument again costs less than keeping it in the cartridge. */
+/** An argument below this share of the memory limit costs less to send again than to keep in the cartridge. */
 const SHARED_FRACTION_OF_MEMORY_LIMIT = 1 / 4;
 
 /** Some rows of a call, on their way to a fused group. */
@@ -43,7 +43,7 @@ export interface RequestFailure {
   readonly mayRerun?: boolean;
 }
 
-/** Nothing for a request that any cartridge would understand. */
+/** The meta of a request, or `undefined` if it uses no extension. */
 export function metaOf(
   call: ChainCall,
   group: FusedGroup,

@@ -40,7 +40,10 @@ interface RowState {
   failed: RequestFailure | undefined;
 }
 
-/** Takes one row through a whole chain, with a request for each group. Each reads the output of the one before as it comes. */
+/**
+ * Takes one row through a whole chain, with a request for each group. Each reads the output of the
+ * one before as it comes.
+ */
 export async function sendStreamed(
   { call, row, args, clock, meta }: Pick<RowState, 'call' | 'row' | 'args' | 'clock' | 'meta'>,
   groups: readonly FusedGroup[],
@@ -91,7 +94,7 @@ class StreamedRequest implements Watcher {
   private readonly closer: FeedCloser | undefined;
   private readonly kept: (WholeOutput | undefined)[] = [];
   private readonly isFused: boolean;
-  /** The cartridge is asked for the time. Its process may be at work for other steps meanwhile. */
+  /** The cartridge reports how long the call took, since its process may work for other steps meanwhile. */
   private readonly isTimed: boolean;
   private readonly doneStages = new Set<number>();
   /** The stage that a failure of the request belongs to. */

@@ -2,14 +2,17 @@ import type { Clock } from '../../async/clock.js';
 import type { Scope } from '../../async/scope.js';
 import { deferred, ignore } from '../../async/waiting.js';
 import { BATCH_LOAD, Rows } from './rows.js';
-import type { RowReader } from './zip.js';
+import type { RowSource } from './zip.js';
 
-/** Smaller batches are of steps so slow that one more request costs them nothing. */
+/**
+ * Smaller batches belong to steps so slow that one more request costs them nothing, so those are
+ * not filled up.
+ */
 const WORTH_FILLING = 64;
 /** The longest that a row waits for others, if the batch before it has met a slow item. */
 const FILLING_MS = 25;
 
-/** Cuts the rows of a map, in whatever lots they come, into batches. */
+/** Cuts the rows of a map into batches, however many come with each read. */
 export class Batcher {
   private rows: Rows | undefined;
   /** The rows before this one have been taken. */
@@ -17,7 +20,7 @@ export class Batcher {
   private reading: Promise<Rows | undefined> | undefined;
 
   constructor(
-    private readonly reader: RowReader,
+    private readonly reader: RowSource,
     private readonly clock: Clock,
     private readonly scope: Scope,
   ) {}
@@ -27,7 +30,7 @@ export class Batcher {
     return (this.rows?.size ?? 0) - this.taken;
   }
 
-  /** For when none are left. Answers whether more have come. */
+  /** Reads more rows, once none are left. Returns false at the end of the input. */
   async refill(): Promise<boolean> {
     [this.rows, this.taken] = [await this.scope.race(this.read()), 0];
     this.reading = undefined;

@@ -97,7 +97,10 @@ export class Collector {
     this.finished++;
   }
 
-  /** Gives their sequences at once to the outer rows whose rows are all here. Answers with how many rows those had. */
+  /**
+   * Gives their sequences at once to the outer rows whose rows are all here. Returns how many rows
+   * those had.
+   */
   private setWhole(batch: Batch, rows: readonly number[]): number | undefined {
     const { ends, outerRows } = this.pass;
     let last = this.finished;

@@ -3,13 +3,19 @@ import { NO_VALUE } from '../../values/column.js';
 import { ignore } from '../../async/waiting.js';
 import { Batch } from '../batch.js';
 import { Rows } from './rows.js';
-import { type RowReader, Zip, type ZipSource } from './zip.js';
+import { type RowSource, Zip, type ZipSource } from './zip.js';
 
-/** One go of a map over its rows: those of one row of the scope outside, or of several short ones together. */
+/**
+ * One loop of a map: over the sequence of one outer row, or over the short sequences of several
+ * outer rows together.
+ */
 export interface Pass {
-  readonly reader: RowReader;
+  readonly reader: RowSource;
   readonly outerRows: readonly number[];
-  /** For each outer row, how many rows it and those before it have. Of a single one that need not be known. */
+  /**
+   * For each outer row, the number of rows up to its last. It is `[Infinity]` for a single outer
+   * row, whose length may be unknown.
+   */
   readonly ends: readonly number[];
 }
 
@@ -63,7 +69,7 @@ export function joinedPasses(
   return { passes, left };
 }
 
-function readerOf(rows: Rows): RowReader {
+function readerOf(rows: Rows): RowSource {
   const unread = rows.size > 0 ? [rows] : [];
   return {
     unbounded: false,

@@ -38,7 +38,7 @@ export class ReorderBuffer {
     scope.onCancel(() => this.changed.notify());
   }
 
-  /** `work` takes the batch to its end. Answers once it has. */
+  /** `work` takes the batch to its end. Resolves once it has. */
   add(batch: Batch, work: () => Promise<void>): Promise<void> {
     const open: OpenBatch = {
       batch,
@@ -93,7 +93,7 @@ export class ReorderBuffer {
     this.offer(open);
   }
 
-  /** Answers whether it found any rows to take. */
+  /** Returns whether it found any rows to take. */
   private async collectFrom(open: OpenBatch): Promise<boolean> {
     const { batch, uncollected, isFinished } = open;
     const { collectors, map } = this;
@@ -111,7 +111,7 @@ export class ReorderBuffer {
     } else if (!isFinished && !map.firstCome) await this.changed.wait();
     if (isFinished) this.retire(open);
     else if (rows.length > 0 && uncollected.size > 0) {
-      // A straggler takes no more of the window, or of memory, than it would have by itself.
+      // A slow row must not keep the window or the memory of its whole batch.
       if (map.results.length === 0) batch.forget(rows);
       this.occupy(open, placesFor(uncollected.size));
     }

@@ -5,7 +5,10 @@ import { Item, type Place, type Source } from '../../values/item.js';
 /** A batch takes in rows until they come to this load. */
 export const BATCH_LOAD = 1 << 18;
 
-/** Stands where a dropped row would have given one item or, if it is wide, any number. */
+/**
+ * A marker for the place of a dropped row, which keeps a later zip in step. A wide gap stands for
+ * an unknown number of items.
+ */
 export function gapAt(place: Place, isOneItem: boolean): Item {
   return new Item('', place, undefined, { dropped_run: true, wide: !isOneItem });
 }
@@ -22,7 +25,7 @@ export class Rows {
     private readonly nodes: ReadonlyMap<string, ItemBatch>,
     /** How many rows came before these. */
     readonly start: number,
-    /** The rows pair unrelated sequences, so their count is their only place. */
+    /** The rows zip unrelated sequences, so a row's place is its count. */
     private readonly byCount: boolean,
     /** The row of the scope outside that each belongs to, or that all do. */
     private readonly outerRows: readonly number[] | number,

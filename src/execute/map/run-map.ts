@@ -39,7 +39,7 @@ export async function runMap(
   await Promise.all(passes.map((pass) => new MapRunner(unit, outer, pass, start).run()));
 }
 
-/** With one of them absent, so is all that the map would make. */
+/** The sequences that the map iterates. If one is absent, the map is skipped. */
 function sourcesOf(unit: MapUnit, outer: Batch, row: number): ZipSource[][] | undefined {
   const groups = unit.sources.map((group) =>
     group.map((read) => ({ node: read.node, value: outer.valueOf(read, row) })),

@@ -2,11 +2,14 @@ import type { Clock } from '../../async/clock.js';
 import { Scope, UNWANTED } from '../../async/scope.js';
 import { ignore } from '../../async/waiting.js';
 
-/** Batches of this size cost little beside their runs. So do fewer runs than this, one by one. */
-const ENOUGH_RUNS = 64;
+/** From this size on, a batch's overhead does not matter. Nor is it worth pausing for fewer rows than this. */
+const ENOUGH_ROWS = 64;
 /** Time for a cartridge that has only just started to give a quick answer. */
 const PATIENCE_MS = 25;
-/** The batches of one size that are waited for. A busy cartridge may answer late, and yet be quick. */
+/**
+ * The map pauses after the 1st, 8th and 64th batch of one size, since a busy cartridge may answer
+ * late and yet be quick.
+ */
 const TRIALS = [1, 8, 64];
 
 /**
@@ -21,20 +24,20 @@ export class SlowStart {
   constructor(
     private readonly clock: Clock,
     private readonly scope: Scope,
-    /** Answers once the runs that have begun no longer wait for their cartridges. */
+    /** Resolves once the rows that have begun no longer wait for their cartridges. */
     private readonly admitted: () => Promise<unknown>,
   ) {}
 
-  /** What to wait for after beginning a batch, with `left` more runs at hand. */
+  /** What to wait for after beginning a batch, with `left` more rows at hand. */
   after(size: number, left: number, finished: Promise<void>): Promise<void> | undefined {
     if (size > this.largest) [this.largest, this.count] = [size, 0];
-    const isTrial = TRIALS.includes(++this.count) && this.largest < ENOUGH_RUNS;
-    return isTrial && left >= ENOUGH_RUNS ? this.briefly(finished) : undefined;
+    const isTrial = TRIALS.includes(++this.count) && this.largest < ENOUGH_ROWS;
+    return isTrial && left >= ENOUGH_ROWS ? this.briefly(finished) : undefined;
   }
 
   private async briefly(finished: Promise<void>): Promise<void> {
     const scope = new Scope(this.scope);
-    // Only the first is sure to be admitted: a later one may be queued behind a run that never ends.
+    // Only the first is sure to be admitted: a later one may be queued behind a call that never ends.
     const isFirst = this.largest === 1 && this.count === 1;
     const started = isFirst ? this.admitted() : Promise.resolve();
     const overdue = started.then(() => scope.sleep(this.clock, PATIENCE_MS));

@@ -1,25 +1,25 @@
 import type { ScopePlan } from '../../plan/plan.js';
 import { Condition } from '../../async/waiting.js';
 
-/** How many runs of one map may be under way, or finished and waiting for an older one. */
+/** How many rows of one map may be under way, or finished and waiting for an older one. */
 const WINDOW = 256;
-/** What keeps a worker at work. */
-const RUNS_PER_WORKER = 128;
+/** Enough rows to keep one worker of a farm busy. */
+const ROWS_PER_WORKER = 128;
 const BUDGET_BYTES = 1 << 25;
-/** What a batch costs beside its values: at the least, for each of its steps, and for each run of one. */
-const [BATCH_BYTES, STEP_BYTES, RUN_BYTES] = [1 << 15, 1 << 13, 1 << 7];
+/** What a batch costs beside its values: at the least, for each of its steps, and for each call. */
+const [BATCH_BYTES, STEP_BYTES, CALL_BYTES] = [1 << 15, 1 << 13, 1 << 7];
 
 const MAX_BATCH = 8192;
-/** Runs times steps. */
-const MAX_STEP_RUNS = 4 * MAX_BATCH;
+/** Rows times steps. */
+const MAX_CALLS = 4 * MAX_BATCH;
 
 export function largestBatch(steps: number): number {
-  return Math.min(MAX_BATCH, Math.ceil(MAX_STEP_RUNS / steps));
+  return Math.min(MAX_BATCH, Math.ceil(MAX_CALLS / steps));
 }
 
-/** The runs of a batch go one after another, so a large one takes only a part of the window. */
-export function placesFor(runs: number): number {
-  return Math.min(runs, WINDOW / 8);
+/** The rows of a batch go one after another, so a large one takes only a part of the window. */
+export function placesFor(rows: number): number {
+  return Math.min(rows, WINDOW / 8);
 }
 
 /** The workers of the widest farm. */
@@ -37,27 +37,27 @@ export class Budget {
   private used = 0;
   private readonly window: number;
   private readonly bytes: number;
-  /** So many runs at once have been asked for, however wide the body. */
+  /** So many rows at once have been asked for, however wide the body. */
   private readonly promised: number;
 
   constructor(jobs: number, workers: number) {
-    this.window = Math.max(WINDOW, 2 * jobs, workers * RUNS_PER_WORKER);
+    this.window = Math.max(WINDOW, 2 * jobs, workers * ROWS_PER_WORKER);
     this.bytes = (BUDGET_BYTES * this.window) / WINDOW;
     this.promised = Math.max(jobs, workers);
   }
 
   /**
-   * A map's oldest run may always start, so the budget can never stall a run. Each level of nesting
-   * has some more, or the finished runs of an outer map would starve the one that they wait for.
+   * A map's oldest row may always start, so the budget can never stall a run. Each level of nesting
+   * has some more, or the finished rows of an outer map would starve the one that they wait for.
    */
   admits(open: number, depth: number): boolean {
     return open === 0 || (open < this.window && this.used < this.bytes * (2 - 2 ** (1 - depth)));
   }
 
   /** What to charge for a batch, so that nested maps and wide bodies cannot multiply without bound. */
-  overheadOf(runs: number, steps: number): number {
+  overheadOf(rows: number, steps: number): number {
     const forSteps = Math.min(steps * STEP_BYTES, this.bytes / this.promised / 2);
-    return Math.max(BATCH_BYTES, forSteps + steps * runs * RUN_BYTES);
+    return Math.max(BATCH_BYTES, forSteps + steps * rows * CALL_BYTES);
   }
 
   charge(bytes: number): void {

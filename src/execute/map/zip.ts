@@ -11,7 +11,7 @@ export interface ZipSource {
 }
 
 /** Where a pass of a map gets its rows. */
-export interface RowReader {
+export interface RowSource {
   readonly unbounded: boolean;
   /** How many rows there will be, if that can be known. */
   length(): Promise<number | undefined>;
@@ -49,7 +49,7 @@ type State = 'ready' | 'ended' | Side;
  * Reads a map's sequences as rows. The sides of one group pair by place, and a place that one of
  * them lacks is passed over. Groups pair by count, and must be equally long.
  */
-export class Zip implements RowReader {
+export class Zip implements RowSource {
   private readonly groups: Side[][];
   private readonly sides: Side[];
   private count = 0;

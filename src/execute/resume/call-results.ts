@@ -1,15 +1,15 @@
 import { times } from '../../values/arrays.js';
 import type { Pending } from '../../async/waiting.js';
 import type { ChainCall } from '../runtime.js';
-import { KeyMaker, type Keys } from './keys.js';
+import { KeyMaker, type CallKeys } from './keys.js';
 import { ResultLog } from './result-log.js';
-import { type Found, ResultStore } from './store.js';
+import { type StoredResults, ResultStore } from './store.js';
 
-/** The store, as one call of a kept step sees it. Rows go by their positions in the call. */
+/** The store, as one call of a resumable step sees it. Rows go by their positions in the call. */
 export class CallResults {
   private constructor(
     private readonly call: ChainCall,
-    readonly keys: Keys,
+    readonly keys: CallKeys,
     private readonly maker: KeyMaker,
     private readonly store: ResultStore,
     private readonly log: ResultLog,
@@ -27,7 +27,7 @@ export class CallResults {
   }
 
   /** What is stored of the call's rows. Those in format 1 come last, to be stored anew. */
-  async *find(): AsyncGenerator<Found & { isFormat1?: boolean }> {
+  async *find(): AsyncGenerator<StoredResults & { isFormat1?: boolean }> {
     const { call, store } = this;
     if (this.changed !== undefined) return;
     const missing = this.keys.rows.map((_, at) => this.currentKey(at));
@@ -47,7 +47,7 @@ export class CallResults {
   }
 
   /** The columns stay the caller's. Small results are stored before it returns. */
-  put({ positions, outputs }: Found): Pending {
+  put({ positions, outputs }: StoredResults): Pending {
     const { store, log } = this;
     const current = times(positions.length, (each) => each).filter((each) =>
       this.currentKey(positions[each]!),

@@ -13,7 +13,7 @@ import type { ExecuteOptions } from '../options.js';
 import type { ChainCall, EngineRuntime } from '../runtime.js';
 import { CallResults } from './call-results.js';
 import type { Fingerprints } from './fingerprints.js';
-import { KeyMaker, type Keys, valuesOf } from './keys.js';
+import { KeyMaker, type CallKeys, valuesOf } from './keys.js';
 import type { ResultStore } from './store.js';
 
 export type ReuseStatus =
@@ -25,7 +25,7 @@ export type ReuseStatus =
   /** Its input is the result of something that runs, and may or may not come out as before. */
   | 'depends';
 
-/** For each prospect, how many runs have it, and the sources of the first few. */
+/** For each status, how many calls have it, and the sources of the first few. */
 export type DryRunResult = Map<ReuseStatus, { runs: number; readonly sources: string[] }>;
 
 const SOURCES_KEPT = 3;
@@ -106,7 +106,7 @@ class DryRuntime implements EngineRuntime {
     await Promise.all([...left].map(giveUnknown));
   }
 
-  private changeIn({ cap, code, settings }: Keys): ReuseStatus | undefined {
+  private changeIn({ cap, code, settings }: CallKeys): ReuseStatus | undefined {
     if (!this.store.has(cap)) return 'never run';
     if (!this.store.has(code)) return 'code changed';
     return this.store.has(settings) ? undefined : 'arguments changed';

@@ -8,7 +8,7 @@ import type { Scope } from '../../async/scope.js';
 import type { WholeValue } from '../../values/value.js';
 import { type Code, isScript, SEES_NAMES } from './code.js';
 import { Digester } from './serialized.js';
-import { type Evidence, FolderStamp, Stamp } from './stamp.js';
+import { type ChangeCheck, FolderStamp, Stamp } from './stamp.js';
 
 /** `args` are the texts of a step's arguments, which may name files too. */
 type CodeOf = (step: Step, args: Readonly<Record<string, string>>) => Promise<Code>;
@@ -17,7 +17,7 @@ interface Fingerprint extends Pick<Code, 'holds'> {
   readonly digest: string;
   /** The cap may look at its input's file name, so that is a part of the input. */
   readonly seesNames: boolean;
-  readonly stamps: readonly Evidence[];
+  readonly stamps: readonly ChangeCheck[];
   /** The digest of the code's `earlier` description. */
   readonly earlier?: string | undefined;
 }

@@ -11,9 +11,12 @@ import { KEY_BYTES } from './block.js';
 import type { Code } from './code.js';
 import { Fingerprints } from './fingerprints.js';
 import { Digester, quickDigest } from './serialized.js';
-import { type Evidence, Stamp } from './stamp.js';
+import { type ChangeCheck, Stamp } from './stamp.js';
 
-/** Each covers all that the one before it does, and more. They are marked in the store, to tell later what has changed. */
+/**
+ * Each key covers more than the one before. They are marked in the store, so that `check --resume`
+ * can tell what has changed.
+ */
 export interface StepKeys {
   readonly cap: string;
   readonly code: string;
@@ -21,23 +24,26 @@ export interface StepKeys {
 }
 
 /** The keys of the rows of one call. */
-export interface Keys extends StepKeys {
+export interface CallKeys extends StepKeys {
   /** Names the log in which `rows` are looked up. */
   readonly log: string;
   /** Each covers a row's inputs. A row whose input cannot be read has none, and is left to its step to fail. */
   readonly rows: readonly (string | undefined)[];
-  /** The files that all keys stand on, and those of single rows. If one changes, a key may not describe its run. */
-  readonly stamps: readonly Evidence[];
-  readonly rowStamps: ReadonlyMap<number, readonly Evidence[]>;
+  /**
+   * The files that all keys were made from, and those of single rows. If one changes, its keys are
+   * not used.
+   */
+  readonly stamps: readonly ChangeCheck[];
+  readonly rowStamps: ReadonlyMap<number, readonly ChangeCheck[]>;
   readonly holds: Code['holds'];
 }
 
 interface ValueDigest {
   readonly digest: string;
-  readonly stamps: readonly Evidence[];
+  readonly stamps: readonly ChangeCheck[];
 }
 
-/** Makes the keys of a run's kept steps. */
+/** Makes the keys of a run's resumable steps. */
 export class KeyMaker {
   /** An argument that many rows share is digested once. By whether names count. */
   private readonly digests = [
@@ -47,7 +53,7 @@ export class KeyMaker {
 
   constructor(private readonly fingerprints: Fingerprints) {}
 
-  async keysOf(call: ChainCall): Promise<Keys> {
+  async keysOf(call: ChainCall): Promise<CallKeys> {
     const { inputs, scope } = call;
     const { step } = call.chain.steps[0];
     const wired = wiredArgs(step);
@@ -70,7 +76,7 @@ export class KeyMaker {
       isShared(arg) ? undefined : inputs.column(arg, call.rows).values,
     );
     const rows = new Array<string | undefined>(call.rows.length);
-    const rowStamps = new Map<number, Evidence[]>();
+    const rowStamps = new Map<number, ChangeCheck[]>();
     for (let at = 0; at < rows.length; at++) {
       try {
         const own = codeVaries

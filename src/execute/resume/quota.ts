@@ -54,7 +54,7 @@ export class Quota {
     fs.writeFileSync(this.ledger, `${total}\n`);
   }
 
-  /** Answers with the size of what is left. */
+  /** Returns the size of what is left. */
   private evict(): number {
     let total = 0;
     // Bytes by age, rather than a list of paths, so that millions of entries fit.

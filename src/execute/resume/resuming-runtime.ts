@@ -10,12 +10,12 @@ import { spillToDisk } from '../spill.js';
 import { CallResults } from './call-results.js';
 import { Fingerprints } from './fingerprints.js';
 import { KeyMaker } from './keys.js';
-import { type Found, ResultStore } from './store.js';
+import { type StoredResults, ResultStore } from './store.js';
 
 /** A batch that was sized for stored results may have none. It is then made in parts, so many at once. */
 const MAX_OPEN_PARTS = 64;
 
-/** What is known of one kept step, over all the calls of a run. */
+/** What is known of one resumable step, over all the calls of a run. */
 interface ReuseState {
   /** For results that are read from the store. */
   readonly sizer: BatchSizer;
@@ -25,13 +25,13 @@ interface ReuseState {
   hasWarned?: boolean;
 }
 
-/** Reuses what the store has of a kept step's rows, and stores the rest before passing it on. */
+/** Reuses what the store has of a resumable step's rows, and stores the rest before passing it on. */
 export class ResumingRuntime implements EngineRuntime {
   readonly clock: Clock;
   readonly folder: SpoolFolder;
   private readonly maker: KeyMaker;
   private readonly states = new Map<ChainUnit, ReuseState>();
-  /** Digesting is work for this process alone, and side by side would only delay every start. */
+  /** Lookups run one at a time. They only compute, so side by side they would all finish late. */
   private lookups: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -73,7 +73,7 @@ export class ResumingRuntime implements EngineRuntime {
     return state;
   }
 
-  /** Answers with the rows that are left to make. */
+  /** Returns the rows that are left to make. */
   private async reuse(call: ChainCall): Promise<[CallResults, readonly number[]]> {
     call.scope.throwIfCancelled();
     const state = this.states.get(call.chain) ?? (await this.begin(call));
@@ -130,7 +130,7 @@ export class ResumingRuntime implements EngineRuntime {
 
   private async passOn(
     call: ChainCall,
-    { positions, outputs }: Found,
+    { positions, outputs }: StoredResults,
     first: () => Pending,
   ): Promise<void> {
     try {
@@ -147,7 +147,11 @@ export class ResumingRuntime implements EngineRuntime {
     );
   }
 
-  private keep({ chain, meters, scope }: ChainCall, results: CallResults, made: Found): Pending {
+  private keep(
+    { chain, meters, scope }: ChainCall,
+    results: CallResults,
+    made: StoredResults,
+  ): Pending {
     const [state, meter] = [this.states.get(chain)!, meters[0]!];
     const { changed, keys } = results;
     if (changed !== undefined && !state.hasWarned) {

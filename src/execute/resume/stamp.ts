@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { Failure } from '../../events/failure.js';
 
 /** Tells whether something is still as it was when it was digested. */
-export interface Evidence {
+export interface ChangeCheck {
   /** The file or folder, to name in a message. */
   readonly path: string;
   holds(): boolean;
@@ -13,7 +13,7 @@ export interface Evidence {
 }
 
 /** How a file stood at one moment. */
-export class Stamp implements Evidence {
+export class Stamp implements ChangeCheck {
   readonly path: string;
   private readonly taken: string;
 
@@ -41,7 +41,7 @@ export const NOT_SOURCE =
 const LISTING_SHARE = 0.05;
 
 /** How the files below a folder stood at one moment. */
-export class FolderStamp implements Evidence {
+export class FolderStamp implements ChangeCheck {
   readonly files: ReadonlyMap<string, Stats>;
   private readonly taken: string;
   private latest: string;

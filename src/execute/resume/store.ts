@@ -19,7 +19,7 @@ const MAX_LOGGED_WEIGHT = 1 << 15;
 const BLOCK_BYTES = 1 << 13;
 
 /** The results of some of the keys that were asked for. The columns are the caller's. */
-export interface Found {
+export interface StoredResults {
   readonly positions: readonly number[];
   readonly outputs: readonly Column[];
 }
@@ -73,7 +73,7 @@ export class ResultStore {
     log: ResultLog,
     keys: readonly (string | undefined)[],
     scope: Scope,
-  ): AsyncGenerator<Found> {
+  ): AsyncGenerator<StoredResults> {
     for (const [number, candidates] of log.locate(keys)) {
       const block = log.read(number);
       const rows = new Map(
@@ -105,7 +105,7 @@ export class ResultStore {
     return outputs?.map((value) => Column.of([value]));
   }
 
-  /** Stores the small results at once. Answers with the positions of the others, which are for `putLarge`. */
+  /** Stores the small results at once. Returns the positions of the others, which are for `putLarge`. */
   putSmall(log: ResultLog, keys: readonly string[], outputs: readonly Column[]): readonly number[] {
     const all = times(keys.length, (at) => at);
     const loadOf = (columns: readonly Column[]): number =>
@@ -134,7 +134,7 @@ export class ResultStore {
     return large;
   }
 
-  /** Answers false if the result alone is larger than the store may be. */
+  /** Returns false if the result alone is larger than the store may be. */
   async putLarge(log: ResultLog, key: string, outputs: Outputs, scope: Scope): Promise<boolean> {
     const draft = join(this.drafts, randomUUID());
     const name = entryKey(log, key);
