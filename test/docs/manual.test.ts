@@ -3,6 +3,7 @@ import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 
+import { needs } from '../support/needs.js';
 import { Stage } from '../support/stage.js';
 
 const blocksOf = (page, language) =>
@@ -21,6 +22,26 @@ test('the tutorial gives what it says, command by command', async (t) => {
   const inProse = [...readFileSync('docs/tutorial.md', 'utf8').matchAll(/`(capdag [^`…]+)`/g)];
   assert.ok(inProse.length > 1);
   for (const [, line] of inProse) assert.equal((await stage.shell(line).ended()).code, 0, line);
+});
+
+test("the README's first job does what it says", needs('pdftotext'), async (t) => {
+  const stage = new Stage(t);
+  cpSync('examples/invoices', stage.path('examples/invoices'), { recursive: true });
+  const stepsOf = (machine) => machine.replace(/ *#.*/g, '').trim();
+  assert.equal(
+    stepsOf(blocksOf('README.md', '')[0]),
+    stepsOf(stage.read('examples/invoices/invoices.machine')),
+  );
+  const lines = blocksOf('README.md', 'console')[0].split(/^/m);
+  const isTyped = (line) => line.startsWith('$ ');
+  const typed = lines.filter(isTyped).map((line) => line.slice(2));
+  const table = lines.filter((line) => !isTyped(line)).join('');
+  (await stage.shell(typed.join('')).ended()).gave(table);
+
+  stage.write({ 'examples/invoices/pdfs/damaged.pdf': 'not a PDF' });
+  const again = await stage.shell(typed.join('')).ended();
+  again.gave(table, 3);
+  again.failed(3, 'damaged.pdf', 'text: 5 done, 1 dropped, 5 reused');
 });
 
 test("the README's commands succeed", async (t) => {
@@ -43,6 +64,7 @@ test("the README's commands succeed", async (t) => {
     await run.ended();
     assert.equal(run.code, isEndless ? 130 : 0, `${line}\n${run.stderr}`);
     assert.notEqual(run.stdout, '', line);
+    if (line === afterSetup) assert.match(run.stdout, /^(\{"value":"[a-z]{5,}",.*\n){10}$/);
   }
 });
 
@@ -64,11 +86,25 @@ test('the library examples print what their comments say', async (t) => {
   }
 });
 
-test('every link between pages leads somewhere', () => {
-  const pages = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)];
+test('every link between pages leads to a file, and to a heading in it', () => {
+  const anchorsOf = (page) =>
+    readFileSync(page, 'utf8')
+      .replace(/^```.*?^```$/gms, '')
+      .match(/(?<=^#+ ).*/gm)
+      .map((heading) =>
+        heading
+          .toLowerCase()
+          .replace(/[^\w -]/g, '')
+          .replaceAll(' ', '-'),
+      );
+  const manual = readdirSync('docs').map((name) => `docs/${name}`);
+  const pages = ['README.md', 'CHANGELOG.md', 'examples/README.md', ...manual];
   for (const page of pages.filter((name) => name.endsWith('.md'))) {
-    for (const [, target] of readFileSync(page, 'utf8').matchAll(/\]\((?!\w+:)([\w./-]+)/g)) {
-      assert.ok(existsSync(join(dirname(page), target)), `${page} links to ${target}`);
+    const links = readFileSync(page, 'utf8').matchAll(/\]\(([\w./-]*)(?:#([\w-]+))?\)/g);
+    for (const [link, path, anchor] of links) {
+      const target = path ? join(dirname(page), path) : page;
+      assert.ok(existsSync(target), `${page}: ${link}`);
+      if (anchor) assert.ok(anchorsOf(target).includes(anchor), `${page}: ${link}`);
     }
   }
 });
