@@ -81,7 +81,7 @@ async function pump(
   onItems?: (items: ItemBatch) => void,
 ): Promise<void> {
   try {
-    await new NodeWriter(root, name, 0, stream.isSequence).pump(stream, onItems);
+    await new NodeWriter(root, name, 0, stream.isSequence).pump(stream, { onItems });
   } catch (thrown) {
     root.scope.fail(thrown);
   } finally {

@@ -9,6 +9,11 @@ import { ignore } from '../async/waiting.js';
 import type { Batch } from './batch.js';
 import type { Cell } from './cell.js';
 
+interface PumpHooks {
+  readonly onItems?: ((items: ItemBatch) => void) | undefined;
+  readonly onUnwanted?: (() => void) | undefined;
+}
+
 /** Writes a node as it comes: to a channel for each live reader, and once for all the others. */
 export class NodeWriter {
   /** Called when the last reader has lost interest. */
@@ -76,11 +81,15 @@ export class NodeWriter {
     this.builder = undefined;
   }
 
-  /** Copies a stream to its end, or until nobody wants it. */
-  async pump(stream: ItemStream, onItems?: (items: ItemBatch) => void): Promise<void> {
+  /**
+   * Copies a stream to its end, or until nobody wants it. With `onUnwanted`, the producer is only told
+   * of that, and a capture of the node still gets all that it goes on to give.
+   */
+  async pump(stream: ItemStream, { onItems, onUnwanted }: PumpHooks = {}): Promise<void> {
     const { scope } = this.batch;
-    this.onUnwanted = () => stream.close();
-    if (!this.wanted) stream.close();
+    const isCaptured = this.cell.readers.some(({ passive }) => passive);
+    this.onUnwanted = (isCaptured && onUnwanted) || (() => stream.close());
+    if (!this.wanted) this.onUnwanted();
     stream.holdBack?.(true);
     try {
       for (let items; (items = await this.next(stream));) {

@@ -89,8 +89,8 @@ export class ChainRunner {
       sourceOf: (row) => batch.whereIs(row).source,
       progress: (position, fraction) => this.progress(position, fraction),
       isLive: ({ node }) => batch.cell(node).readers.some(({ live }) => live),
-      passOn: (row, { node }, stream) =>
-        new NodeWriter(batch, node, row, stream.isSequence).pump(stream),
+      passOn: (row, { node }, stream, onUnwanted) =>
+        new NodeWriter(batch, node, row, stream.isSequence).pump(stream, { onUnwanted }),
     };
   }
 

@@ -25,7 +25,9 @@ export async function runForward(
     const { isSequence } = stream;
     try {
       const writer = new NodeWriter(batch, slot, row, isSequence);
-      await writer.pump(stream, (items) => meter.moved(isSequence ? items.length : 0, 0, 0));
+      await writer.pump(stream, {
+        onItems: (items) => meter.moved(isSequence ? items.length : 0, 0, 0),
+      });
       if (!isSequence) meter.moved(1, 0, 0);
       meter.count('done');
     } catch (thrown) {

@@ -68,7 +68,7 @@ export interface ChainCall {
   /** Whether some reader takes this target as it comes. */
   isLive(target: Target): boolean;
   /** Hands one row's value of such a target to its readers, ahead of `succeed`. */
-  passOn(row: number, target: Target, stream: ItemStream): Promise<void>;
+  passOn(row: number, target: Target, stream: ItemStream, onUnwanted?: () => void): Promise<void>;
 }
 
 /** All that the executor knows of how steps are served. */

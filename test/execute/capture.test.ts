@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 
 import { TestFeed } from '../simulation/feed.js';
-import { fail, numbers, toyRig } from '../simulation/toys.js';
+import { fail, numbers, STREAM, toyRig } from '../simulation/toys.js';
 import { Stage } from '../support/stage.js';
 
 function capturing(t, options = {}) {
@@ -119,4 +119,23 @@ test('a run does not keep a node in the place of its own input', async (t) => {
     const again = await stage.run(machine, [input, '--from', 'text', ...keep]);
     again.failed(2, 'is an input of this run');
   }
+});
+
+test('a node whose reader has had enough is still kept whole, if its step goes on for another output', async (t) => {
+  const both = ({ clock }) => ({
+    both: {
+      out: STREAM,
+      outputs: { side: STREAM },
+      async run(text, _, { emit }) {
+        for (const letter of text) {
+          await clock.sleep(10);
+          await emit(letter);
+          await emit(letter, 'side');
+        }
+      },
+    },
+  });
+  const { read, options } = capturing(t, { inputs: { a: 'abcdefgh' } });
+  const run = await toyRig(both).run('a -> both -> (l, side=s)  l -> take -> first', options);
+  assert.deepEqual([run.outputs.first, read('l', 'data')], [['a', 'b'], 'abcdefgh']);
 });

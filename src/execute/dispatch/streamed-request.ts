@@ -99,7 +99,7 @@ class StreamedRequest implements Watcher {
   private readonly doneStages = new Set<number>();
   /** The stage that a failure of the request belongs to. */
   private blamed = 0;
-  private readers: number;
+  private readonly wantedTargets: Set<Target>;
   private unwanted = false;
 
   constructor(
@@ -112,7 +112,7 @@ class StreamedRequest implements Watcher {
     const meters = call.meters.slice(group.from, group.to);
     const { step, mapped, measured } = meters.at(-1)!;
     this.targets = step.targets;
-    this.readers = step.targets.length;
+    this.wantedTargets = new Set(step.targets);
     this.feed = group.from === 0 ? call.feed : undefined;
     this.stream = input && !(input instanceof LiveReference) && !isWhole(input) ? input : undefined;
     this.stream?.holdBack?.(true);
@@ -219,21 +219,21 @@ class StreamedRequest implements Watcher {
     output.isStored = true;
     // Closed only once it is read no more, since a closed stream looks complete.
     const read = call
-      .passOn(row, target, output)
+      .passOn(row, target, output, () => this.readerLeft(target))
       .catch((thrown) => this.fail(thrown))
       .finally(() => output.close());
     scope.spawn(scope.race(read));
   }
 
-  private streamOf({ output }: Target): ResponseStream {
-    return this.invocation.output(output, () => this.readerLeft());
+  private streamOf(target: Target): ResponseStream {
+    return this.invocation.output(target.output, () => this.readerLeft(target));
   }
 
-  private readerLeft(): void {
+  private readerLeft(target: Target): void {
     // A bounded step is left to finish, so that its audit never depends on timing.
     const mayNotEnd =
       this.stream ?? this.feed ?? this.targets.some(({ output }) => output.streaming);
-    if (--this.readers > 0 || !mayNotEnd) return;
+    if (!this.wantedTargets.delete(target) || this.wantedTargets.size > 0 || !mayNotEnd) return;
     this.unwanted = true;
     if (this.closer) this.closer.abandon(UNWANTED);
     else this.invocation.request.cancel(UNWANTED);
