@@ -1,3 +1,5 @@
+import { basename } from 'node:path';
+import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import {
@@ -6,23 +8,24 @@ import {
   type Command,
   describeEnding,
   type Item,
+  LineSplitter,
   ProcessGroup,
   type Reaper,
   Tail,
   withoutSecrets,
 } from 'capdag/sdk';
 
-import { adviceOn } from './advice.js';
-import { logChatter } from './chatter.js';
 import { Deadline } from './deadline.js';
 import type { CommandDefinition } from './definition.js';
 import type { Output } from './output.js';
-import { tooLong } from './template.js';
+import { PLACEHOLDERS, tooLong } from './template.js';
 
 /** Between SIGTERM and SIGKILL. It is well inside the time that the host gives a feed to end. */
 const GRACE_MS = 2000;
 /** A SIGTERM sent to all of a run's processes may reach a command before the host's word does. */
 const HOST_DELAY_MS = 500;
+/** Logs have no flow control, so a program that never stops talking must not fill the memory. */
+const MAX_BYTES = 1 << 18;
 
 /** One process of a command, from its start to the end of its whole group. */
 export class Execution {
@@ -188,4 +191,49 @@ function notStarted({ code, message }: NodeJS.ErrnoException, program: string): 
     code: 'COMMAND_UNAVAILABLE',
     hint: code === 'ENOENT' ? hint : undefined,
   });
+}
+
+/** Passes on what a command prints besides its result, for `-v` to show. */
+function logChatter(stream: Readable, call: Call): void {
+  const splitter = new LineSplitter();
+  let size = 0;
+  const log = (lines: readonly (string | Buffer)[]): void => {
+    for (const line of lines) if (line.length > 0) call.log('info', line.toString());
+  };
+  stream.on('data', (bytes: Buffer) => {
+    if (size > MAX_BYTES) return;
+    try {
+      log(splitter.push(bytes));
+    } catch {
+      // It is not text.
+      size = Infinity;
+    }
+    if ((size += bytes.length) > MAX_BYTES) log(['(the rest of what it prints is not logged)']);
+  });
+  stream.on('end', () => log(splitter.end()));
+}
+
+const SHELL_WORD = /^(\|\|?|&&|\d?>>?|<|2>&1)$|^~\/|^\$\{?[A-Z_]+\}?(\/|$)|(^|\/)\*\.\w+$/;
+const BRACED = /^\{[\w./#]*\}(\.\w+)?$/;
+
+/** A guess at why a command failed, from what its `run` expects a shell or GNU parallel to do. */
+function adviceOn(
+  { run: [program, ...words], args }: CommandDefinition,
+  status: number | undefined,
+  said: readonly string[],
+): string | undefined {
+  if (/^([ef]?grep|rg)$/.test(basename(program)) && status === 1 && said.length === 0) {
+    return `${program} ends so when nothing matches; the bundled \`grep\` does not`;
+  }
+  // Such words are often meant as they stand, so only one that the program complains of counts.
+  const refused = words.filter((word) => said.some((line) => line.includes(word)));
+  const forShell = refused.find((word) => SHELL_WORD.test(word));
+  if (forShell !== undefined) {
+    return `no shell reads \`run\`, so ${forShell} was passed as it is; for one, write ["sh", "-c", "…"]`;
+  }
+  const known = [...PLACEHOLDERS, ...Object.keys(args)].map((name) => `{${name}}`);
+  const braced = refused.find(
+    (word) => BRACED.test(word) && !known.some((it) => word.includes(it)),
+  );
+  return braced && `${braced} was passed as it is; the placeholders are ${known.join(', ')}`;
 }

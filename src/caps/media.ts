@@ -29,10 +29,6 @@ type Rules = v.InferOutput<typeof rulesShape>;
 /** What is known of a type beyond its URN. */
 export interface MediaDefinition {
   readonly urn: MediaUrn;
-  /** The MIME type. */
-  readonly mediaType: string;
-  readonly title: string;
-  readonly description: string | undefined;
   /** Without the dot. */
   readonly extensions: readonly string[];
   readonly schema: boolean | object | undefined;
@@ -51,9 +47,6 @@ export function parseMediaDefinition(definition: unknown): MediaDefinition {
     }
     return {
       urn: within('`urn`', () => MediaUrn.parse(json.urn)),
-      mediaType: json.media_type,
-      title: json.title,
-      description: json.description ?? undefined,
       extensions: json.extensions,
       schema: json.schema ?? undefined,
       validation: json.validation,
@@ -108,9 +101,9 @@ function checkRules(rules: Rules, value: unknown): string | undefined {
   return checkRange(Buffer.byteLength(value), shortest, longest, 'its length in UTF-8 bytes');
 }
 
-type Bound = number | null | undefined;
+type Limit = Rules['min'];
 
-function checkRange(size: number, min: Bound, max: Bound, subject: string): string | undefined {
+function checkRange(size: number, min: Limit, max: Limit, subject: string): string | undefined {
   if (size < (min ?? -Infinity)) return `${subject} must be at least ${min}`;
   return size > (max ?? Infinity) ? `${subject} must be at most ${max}` : undefined;
 }

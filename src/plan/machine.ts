@@ -93,8 +93,14 @@ export function isSplit({ steps }: Machine, node: string): boolean {
   return false;
 }
 
-export function nodesReadBy({ bindings }: Step): string[] {
-  return bindings.flatMap(({ members }) =>
-    members.flatMap((member) => (member.kind === 'node' ? [member.node] : [])),
-  );
+export function nodeMembers({ bindings }: Pick<Step, 'bindings'>): NodeMember[] {
+  return bindings.flatMap(({ members }) => members.filter((member) => member.kind === 'node'));
+}
+
+export function nodesReadBy(step: Pick<Step, 'bindings'>): string[] {
+  return nodeMembers(step).map(({ node }) => node);
+}
+
+export function nodesMadeBy({ targets }: Pick<Step, 'targets'>): string[] {
+  return targets.map(({ node }) => node);
 }

@@ -1,6 +1,5 @@
 import type { CapArg } from '../caps/cap.js';
 import type { MediaUrn } from '../caps/media-urn.js';
-import type { NotResumable } from './layout/resumable.js';
 import type { Machine, Step } from './machine.js';
 
 /** What a run will bind to an input. The default is one whole value. */
@@ -175,6 +174,10 @@ export interface PlannedOutput {
   /** The input that it comes from, following main inputs. */
   readonly input: string | undefined;
 }
+
+/** Why a step's result is never kept for `--resume`. */
+export type NotResumable =
+  'source' | 'sink' | 'opts out' | 'takes a feed' | 'ended early' | 'key farm' | 'built in';
 
 /** Everything about a run that is decided before it starts. */
 export interface MachinePlan {

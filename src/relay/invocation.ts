@@ -14,7 +14,6 @@ import type { Connection } from './connection.js';
 import { WholeOutput } from './whole-output.js';
 import { ResponseStream } from './response-stream.js';
 import { RequestInput } from './request-input.js';
-import type { Lease } from './lease.js';
 
 const OVER = cancellation('ABORTED', 'internal', 'the request is over');
 
@@ -29,6 +28,15 @@ export interface Watcher {
   callsPeer?(): void;
   /** Told first, before any reader of an output learns of it. */
   fail(failure: Failure): void;
+}
+
+/** What an invocation needs of its `Lease`. */
+export interface InvocationLease {
+  readonly cap: Cap;
+  readonly connection: Connection;
+  invocation: Invocation | undefined;
+  /** Safe to call more than once. */
+  release(): void;
 }
 
 /** One request to a cap: audited, timed, and with its outputs as streams. */
@@ -60,7 +68,7 @@ export class Invocation {
   private readonly takers: (ResponseStream | WholeOutput | undefined)[];
 
   constructor(
-    private readonly lease: Lease,
+    private readonly lease: InvocationLease,
     private readonly watcher: Watcher,
     clock: Clock,
     carriesFeed: boolean,

@@ -1,22 +1,16 @@
-import type { Cap } from '../caps/cap.js';
 import type { Pool } from '../async/admission.js';
-import type { Connection } from './connection.js';
-import type { Invocation } from './invocation.js';
+import type { Cap } from '../caps/cap.js';
+import type { InvocationLease } from './invocation.js';
 
 /** The slots that one request holds, from its admission to its end. */
-export interface Lease {
-  readonly cap: Cap;
+export interface Lease extends InvocationLease {
   /** The step's name, or the cap's alias for a peer call. */
   readonly name: string;
   readonly pools: readonly Pool[];
-  readonly connection: Connection;
-  invocation: Invocation | undefined;
   /** How many peer calls are known to lie between it and a step. */
   depth?: number;
   /** The peer calls that are known to be its own. */
   readonly calls: PeerCall[];
-  /** Any number of times. */
-  release(): void;
 }
 
 export interface PeerCall {

@@ -1,22 +1,31 @@
-import { CapUrn } from '../caps/cap-urn.js';
-import { DEFAULT_LIMIT_MS } from '../caps/cap.js';
-import { Failure, toFailure } from '../events/failure.js';
+import { Pool } from '../async/admission.js';
 import type { Clock } from '../async/clock.js';
-import { cancellation } from '../async/scope.js';
+import { LinkedList } from '../async/linked-list.js';
+import { cancellation, Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
+import { CapUrn } from '../caps/cap-urn.js';
+import { type Cap, DEFAULT_LIMIT_MS } from '../caps/cap.js';
+import { Failure, toFailure } from '../events/failure.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import { activityTimeout } from './activity.js';
 import type { Connection } from './connection.js';
 import { Invocation, type Watcher } from './invocation.js';
+import type { LeaseRequest } from './lease-allocator.js';
+import { aliasOf, type Lease, type PeerCall } from './lease.js';
 import { bridge } from './peer-bridge.js';
 import type { Resolver } from './provider.js';
-import { aliasOf, type PeerCall, type Lease } from './lease.js';
 import { findStall, mayGetItsTurn } from './stall.js';
-import type { Switch } from './switch.js';
 
 const CALLER_GONE = cancellation('ABORTED_COLLATERAL', 'internal', 'its caller has ended');
 const MAX_OPEN_CALLS = 10_000;
 const MAX_DEPTH = 256;
+
+/** What peer calls need of the `Switch`. */
+interface PeerSwitch {
+  readonly leases: LinkedList<Lease>;
+  poolsOf(cap: Cap): readonly Pool[];
+  admit(asked: LeaseRequest[], queue: object, scope: Scope, manner: 'urgent'): Promise<Lease[]>;
+}
 
 /** Serves the requests that cartridges make of one another. */
 export class Peers {
@@ -24,7 +33,7 @@ export class Peers {
   private reviewing = false;
 
   constructor(
-    private readonly relay: Switch,
+    private readonly relay: PeerSwitch,
     private readonly resolver: Resolver,
     private readonly clock: Clock,
   ) {}

@@ -1,7 +1,6 @@
-import type { ReuseStatus, DryRunResult } from '../execute/resume/dry-run.js';
-import type { NotResumable } from '../plan/layout/resumable.js';
+import type { DryRunResult, ReuseStatus } from '../execute/resume/dry-run.js';
 import type { Step } from '../plan/machine.js';
-import type { MachinePlan } from '../plan/plan.js';
+import type { MachinePlan, NotResumable } from '../plan/plan.js';
 import { counted, indented } from './words.js';
 
 const NEVER: Readonly<Record<NotResumable, string>> = {

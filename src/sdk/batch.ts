@@ -15,7 +15,6 @@ import type { Stage } from './bind.js';
 import { ActiveCall, type CallContext } from './call.js';
 import type { DeclaredCap, DeclaredOutput } from './declare.js';
 import { failureOfCall } from './errors.js';
-import { watchIdleness } from './idleness.js';
 import { Outbox, type Sink } from './outbox.js';
 import { OutputBuffer } from './output-buffer.js';
 import { invoke } from './perform.js';
@@ -32,6 +31,8 @@ const REPORT_WEIGHT = 1 << 20;
 const TIMED_EVERY = 16;
 /** A batch is this small only if its calls are not that cheap. */
 const ALL_TIMED_UP_TO = 256;
+/** A function that computes may well wait once, for something to load. */
+const BATCHES_TO_JUDGE = 3;
 
 /** Where the response to a batch goes. */
 export interface BatchResponse {
@@ -311,4 +312,21 @@ function withOwnValues(args: Args, varying: Stage['varying'], scope: Scope): Arg
     else if (value) own[arg.name] = arg.decode(value);
   });
   return own;
+}
+
+const idleBatchesInARow = new WeakMap<DeclaredCap, number>();
+
+/**
+ * An async function may just compute. What tells it from one that waits is an idle thread.
+ * The answer is to be called once, at the end of a batch, and says whether the cap is one that waits.
+ */
+export function watchIdleness(cap: DeclaredCap, clock: Clock): () => boolean {
+  const idleMs = (): number => clock.idleMs?.() ?? 0;
+  const [since, idleBefore] = [clock.now(), idleMs()];
+  return () => {
+    const wasIdle = idleMs() - idleBefore > (clock.now() - since) / 2;
+    const count = wasIdle ? (idleBatchesInARow.get(cap) ?? 0) + 1 : 0;
+    idleBatchesInARow.set(cap, count);
+    return count >= BATCHES_TO_JUDGE;
+  };
 }

@@ -1,15 +1,15 @@
+import type { Scope } from '../async/scope.js';
+import { type Deferred, deferred } from '../async/waiting.js';
 import type { Meta } from '../values/item.js';
 import { removeTree } from '../values/remove-tree.js';
-import type { Scope } from '../async/scope.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
-import { type Deferred, deferred } from '../async/waiting.js';
 import type { LogEntry } from '../wire/attribution.js';
+import type { Wiring } from '../wire/batches.js';
 import type { NetworkPolicy } from '../wire/protocol-options.js';
-import type { Wiring } from '../wire/wiring.js';
+import type { CallSlicer } from './call-slicer.js';
 import { defect } from './errors.js';
 import { encode } from './forms.js';
 import type { OutputTarget } from './outbox.js';
-import type { CallSlicer } from './call-slicer.js';
 import type { Call, PeerOptions } from './spec.js';
 import type { Stopwatch } from './stopwatch.js';
 

@@ -1,9 +1,9 @@
 import { MediaUrn } from '../caps/media-urn.js';
 import { parseType } from '../caps/shorthand.js';
+import { didYouMean } from '../events/suggest.js';
 import type { Item } from '../values/item.js';
 import { invalidArgument } from './errors.js';
 import { DECODERS, formOf, textOf } from './forms.js';
-import { knownKeys } from './known-keys.js';
 import type { ArgSpec } from './spec.js';
 
 export interface DeclaredArg {
@@ -71,3 +71,15 @@ const SCALARS: Record<string, (text: string) => unknown> = {
     throw new Error(`must be true or false, not ${JSON.stringify(text.slice(0, 60))}`);
   },
 };
+
+/** Modules are plain JavaScript, where a misspelt key would otherwise do nothing in silence. */
+export function knownKeys(spec: unknown, keys: string): void {
+  const known = keys.split(' ');
+  if (typeof spec !== 'object' || spec === null) {
+    throw new Error(`expected an object with some of the keys ${known.join(', ')}`);
+  }
+  const stray = Object.keys(spec).find((key) => !known.includes(key));
+  if (stray === undefined) return;
+  const hint = didYouMean(stray, known, `the keys are ${known.join(', ')}`);
+  throw new Error(`there is no key \`${stray}\`; ${hint}`);
+}

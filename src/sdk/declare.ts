@@ -1,9 +1,8 @@
 import { CapUrn } from '../caps/cap-urn.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { parseType } from '../caps/shorthand.js';
-import { type DeclaredArg, declareArg } from './declare-arg.js';
+import { declareArg, type DeclaredArg, knownKeys } from './declare-arg.js';
 import { formOf } from './forms.js';
-import { knownKeys } from './known-keys.js';
 import type {
   Args,
   CapSpec,

@@ -8,7 +8,6 @@ import {
   isExhaustion,
   toFailure,
 } from '../events/failure.js';
-import type { DeclaredOutput } from './declare.js';
 import type { Form } from './spec.js';
 
 export interface CapErrorOptions {
@@ -44,13 +43,6 @@ export function invalidArgument(message: string): CapError {
 
 export function defect(message: string, hint?: string): CapError {
   return new CapError(message, { class: 'internal', code: 'HANDLER_ERROR', hint });
-}
-
-/** Text and bytes may be empty, but no JSON is. */
-export function requireMayBeEmpty({ name, form, sequence }: DeclaredOutput): void {
-  if (form !== 'json' || sequence) return;
-  const hint = 'pass its value to `emit`, or declare it `optional`';
-  throw defect(`the function gave nothing for its output \`${name}\``, hint);
 }
 
 /** Turns whatever a function threw into a failure that points at the user's own line. */

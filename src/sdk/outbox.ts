@@ -1,11 +1,11 @@
+import type { Scope } from '../async/scope.js';
+import type { Pending } from '../async/waiting.js';
 import { Stored } from '../values/disk.js';
 import { ItemBatch } from '../values/item-batch.js';
 import { Item, type Meta, releaseAll } from '../values/item.js';
 import { joinContents, WORTH_SENDING_ALONE } from '../values/join.js';
-import type { Scope } from '../async/scope.js';
-import type { Pending } from '../async/waiting.js';
 import type { DeclaredOutput } from './declare.js';
-import { requireMayBeEmpty } from './errors.js';
+import { defect } from './errors.js';
 import { valueMeta } from './forms.js';
 
 /** Where one output goes. */
@@ -104,4 +104,11 @@ function asOnePiece(pieces: readonly Item[]): readonly Item[] {
 
 function isLarge({ roughSize }: Item): boolean {
   return roughSize >= WORTH_SENDING_ALONE;
+}
+
+/** Text and bytes may be empty, but no JSON is. */
+export function requireMayBeEmpty({ name, form, sequence }: DeclaredOutput): void {
+  if (form !== 'json' || sequence) return;
+  const hint = 'pass its value to `emit`, or declare it `optional`';
+  throw defect(`the function gave nothing for its output \`${name}\``, hint);
 }

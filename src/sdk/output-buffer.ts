@@ -4,9 +4,8 @@ import { Item, ITEM_OVERHEAD, type Meta } from '../values/item.js';
 import { SpoolFolder } from '../values/spool-folder.js';
 import { batchesIn, Sequence, type WholeValue } from '../values/value.js';
 import type { DeclaredOutput } from './declare.js';
-import { requireMayBeEmpty } from './errors.js';
 import { valueMeta } from './forms.js';
-import type { OutputTarget } from './outbox.js';
+import { type OutputTarget, requireMayBeEmpty } from './outbox.js';
 
 /** With more than this, a call's output is better passed on as it comes. */
 const MAX_BUFFERED_WEIGHT = 1 << 18;

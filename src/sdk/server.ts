@@ -23,7 +23,6 @@ import {
   type NetworkPolicy,
   proposal,
 } from '../wire/protocol-options.js';
-import type { WiringHead } from '../wire/wiring.js';
 import { BatchInput } from './batch-values.js';
 import { BatchRunner } from './batch.js';
 import { bindRequest, bindStages } from './bind.js';
@@ -235,7 +234,7 @@ export class Server implements Role {
       folder: request.folder,
       slicer: this.slicer,
       hasTimeout: handler.timeout !== undefined,
-      wirings: (request.meta as WiringHead | undefined)?.wirings,
+      wirings: (request.meta as RequestMeta | undefined)?.wirings,
       network: () => this.policy ?? 'offline',
       log: (entry) => {
         if (entry.progress !== undefined) {

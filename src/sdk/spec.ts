@@ -1,6 +1,6 @@
 import type { Item, Meta } from '../values/item.js';
+import type { Wiring } from '../wire/batches.js';
 import type { NetworkPolicy } from '../wire/protocol-options.js';
-import type { Wiring } from '../wire/wiring.js';
 
 /** A media URN, `text`, `json`, `csv`, `bytes`, `void` or a file extension. */
 export type TypeName = string;

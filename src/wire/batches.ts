@@ -21,6 +21,8 @@ export interface RequestMeta extends Meta {
   readonly alone?: boolean;
   /** A plain request is asked for a `StageReport`. */
   readonly timed?: boolean;
+  /** For each cap of the request, if the metadata of one has `wiring`. */
+  readonly wirings?: readonly Wiring[];
 }
 
 /** In the meta of an input stream. */
@@ -89,4 +91,14 @@ export interface BatchReport extends Meta {
   /** What has gone into the first stage, measured as what the stages give is. */
   readonly bytesIn: number;
   readonly stages: readonly StageTally[];
+}
+
+/** What the streams of a request do not show of its step. */
+export interface Wiring {
+  /** The arguments that no node is bound to: constants, defaults and what `--arg` sets. */
+  readonly constants: readonly string[];
+  /** The file extension for the planned type of the main input; `bin` if that says nothing. */
+  readonly extension: string;
+  /** How later steps take its results. The key of `--resume` lacks it, so only caps that opt out get it. */
+  readonly readAs?: 'text' | 'bytes' | 'both';
 }

@@ -1,24 +1,11 @@
 import { Stored } from '../values/disk.js';
 import { ItemBatch } from '../values/item-batch.js';
-import { Item, type Meta, toBuffer } from '../values/item.js';
+import { Item, toBuffer } from '../values/item.js';
 import { PACKING_BYTES } from '../values/packed-items.js';
 import { byteString, headSize, MAX_HEAD } from './cbor.js';
 import { rangesOf } from './file-ranges.js';
-import { protocolError } from './frame.js';
+import { BARE, type Chunk, protocolError } from './frame.js';
 import type { ProtocolOptions } from './protocol-options.js';
-
-export interface Chunk {
-  readonly payload: Buffer;
-  readonly meta?: Meta | undefined;
-  readonly packed?: number;
-  /** It goes on with an item that an earlier chunk began. */
-  readonly continues?: boolean;
-  /** Of the bytes that it stands for, if they are not its payload. */
-  readonly size?: number;
-}
-
-/** As a count of packed items: the payload is a piece of a value, with no head to copy it behind. */
-export const BARE = 0;
 
 export type Chunks = IterableIterator<Chunk, undefined>;
 

@@ -1,10 +1,10 @@
+import { Condition, ignore } from '../async/waiting.js';
 import type { Failure } from '../events/failure.js';
 import type { Meta } from '../values/item.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
-import { ignore, Condition } from '../async/waiting.js';
 import { type Frame, type FrameId, FrameType, protocolError, required } from './frame.js';
 import type { Link } from './link.js';
-import { InStream, OutStream, type StreamHeader } from './streams.js';
+import { InStream, OutStream, type StreamHeader, type StreamOwner } from './streams.js';
 
 export interface ExchangeContext {
   readonly link: Link;
@@ -14,7 +14,7 @@ export interface ExchangeContext {
 const MAX_STREAMS = 1024;
 
 /** One request as either end sees it: the streams that go each way, and their credit. */
-export abstract class Exchange {
+export abstract class Exchange implements StreamOwner {
   readonly link: Link;
   readonly folder: SpoolFolder;
   /** Nothing more is sent or taken. */
@@ -30,7 +30,6 @@ export abstract class Exchange {
     { link, folder }: ExchangeContext,
     readonly id: FrameId,
     private readonly routingId: FrameId | undefined,
-    /** Which streams this end credits. */
     readonly credits: 'request' | 'response',
     /** Takes it off the link's books. */
     protected readonly forget: () => void,

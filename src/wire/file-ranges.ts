@@ -2,8 +2,7 @@ import { realpathSync } from 'node:fs';
 
 import { DiskFile, type Identity, Stored } from '../values/disk.js';
 import { Item, type Meta } from '../values/item.js';
-import { BARE, type Chunk } from './chunks.js';
-import { type Frame, protocolError } from './frame.js';
+import { BARE, type Chunk, type Frame, protocolError } from './frame.js';
 
 /*
  * A piece of a large file may go as its place, for the cartridge to read by itself. It costs a

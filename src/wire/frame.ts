@@ -56,6 +56,20 @@ export interface Frame {
   packed?: number;
 }
 
+/** What is sent in one CHUNK frame. */
+export interface Chunk {
+  readonly payload: Buffer;
+  readonly meta?: Meta | undefined;
+  readonly packed?: number;
+  /** It goes on with an item that an earlier chunk began. */
+  readonly continues?: boolean;
+  /** Of the bytes that it stands for, if they are not its payload. */
+  readonly size?: number;
+}
+
+/** As a count of packed items: the payload is a piece of a value, with no head to copy it behind. */
+export const BARE = 0;
+
 /** The other side broke the protocol. */
 export function protocolError(message: string): Failure {
   return new Failure({ kind: 'ProtocolError', class: 'internal', code: 'PROTOCOL_ERROR', message });

@@ -1,15 +1,23 @@
+import { Condition, ignore, type Pending } from '../async/waiting.js';
 import type { Failure } from '../events/failure.js';
-import type { ItemStream } from '../values/item-stream.js';
 import { ItemBatch } from '../values/item-batch.js';
+import type { ItemStream } from '../values/item-stream.js';
 import type { Meta } from '../values/item.js';
-import { ignore, type Pending, Condition } from '../async/waiting.js';
+import { SpoolFolder } from '../values/spool-folder.js';
 import { Assembler } from './assembler.js';
 import { byteString } from './cbor.js';
 import { checksum } from './checksum.js';
-import { carriedBytes, type Chunk, type Chunks, chunksOf, unpack } from './chunks.js';
-import type { Exchange } from './exchange.js';
+import { carriedBytes, type Chunks, chunksOf, unpack } from './chunks.js';
 import { pieceNamedBy } from './file-ranges.js';
-import { type Frame, FrameType, protocolError, required } from './frame.js';
+import {
+  type Chunk,
+  type Frame,
+  type FrameId,
+  FrameType,
+  protocolError,
+  required,
+} from './frame.js';
+import { Link } from './link.js';
 import { isExtended } from './protocol-options.js';
 
 export interface StreamHeader {
@@ -21,6 +29,19 @@ export interface StreamHeader {
   readonly meta?: Meta | undefined;
 }
 
+/** What a stream needs of the request that it belongs to. */
+export interface StreamOwner {
+  readonly id: FrameId;
+  readonly link: Link;
+  readonly folder: SpoolFolder;
+  readonly closed: boolean;
+  /** Which streams this end grants credit for. */
+  readonly credits: 'request' | 'response';
+  send(frame: Frame): void;
+  grant(streamId: string, credit: number): void;
+  wait(what: 'credit' | 'link'): Promise<void>;
+}
+
 const NOW = Promise.resolve();
 
 /** A stream sent from here. Every chunk costs one credit. */
@@ -30,7 +51,7 @@ export class OutStream {
   private window: number;
 
   constructor(
-    private readonly exchange: Exchange,
+    private readonly exchange: StreamOwner,
     readonly streamId: string,
     private readonly header: StreamHeader,
   ) {
@@ -148,7 +169,7 @@ export class InStream implements ItemStream, StreamHeader {
   private readonly changed = new Condition();
 
   constructor(
-    private readonly exchange: Exchange,
+    private readonly exchange: StreamOwner,
     readonly streamId: string,
     start: Frame,
   ) {

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 
 import fc from 'fast-check';
 
-import { Lowerer } from '../../cartridges/text/lowerer.js';
+import { Lowerer } from '../../cartridges/text/case.js';
 import { Stage } from '../support/stage.js';
 import { eachStep, latin1, linesOf, recordsOf } from './cases.js';
 

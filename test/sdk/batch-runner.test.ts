@@ -2,10 +2,11 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { BatchInput } from '../../src/sdk/batch-values.js';
-import { BatchRunner } from '../../src/sdk/batch.js';
+import { BatchRunner, watchIdleness } from '../../src/sdk/batch.js';
 import { declareCap } from '../../src/sdk/declare.js';
 import { CallSlicer } from '../../src/sdk/call-slicer.js';
 import { Item } from '../../src/values/item.js';
+import { systemClock } from '../../src/async/clock.js';
 import { Scope } from '../../src/async/scope.js';
 import { streamOf, Sequence } from '../../src/values/value.js';
 import { deferred, ignore } from '../../src/async/waiting.js';
@@ -33,4 +34,16 @@ test('a batch sends nothing after its last report, however long that takes to le
   room.resolve();
   await Promise.all([running, clock.advance(1000)]);
   assert.deepEqual(sent, ['1 done', 'a', 'end']);
+});
+
+test('a cap is taken to wait only after a row of batches that left the thread idle', () => {
+  let [now, idle] = [0, 0];
+  const clock = { ...systemClock, now: () => now, idleMs: () => idle };
+  const cap = declareCap('same', (text) => text);
+  const batch = (idleMs: number) => {
+    const verdict = watchIdleness(cap, clock);
+    [now, idle] = [now + 10, idle + idleMs];
+    return verdict();
+  };
+  assert.deepEqual([9, 9, 1, 9, 9, 9].map(batch), [false, false, false, false, false, true]);
 });

@@ -2,9 +2,9 @@ import type { CapError } from 'capdag/sdk';
 
 import { isNumber } from '../../common/decimal.js';
 import { type DecimalMark, plainNumber } from '../../common/local-number.js';
+import { AMBIGUOUS } from '../../common/record.js';
 import { canChoose, choose, DELIMITERS, headOf } from './choose.js';
 import { Header, type HeaderOptions, type Misfit, TITLE_LINES } from './header.js';
-import { numberRewriter } from './numbers.js';
 import { Preamble } from './preamble.js';
 import { hasContent, notCsv, type Row, RowReader } from './reader.js';
 import { Totals, type TotalsChoice } from './totals.js';
@@ -149,4 +149,29 @@ export class Table {
     const skip = line && `if the header is really on line ${line}, give skip=${line - 1}`;
     return notCsv(message, [skip, row.quoteHint, fix].filter(Boolean).join('; '));
   }
+}
+
+/* These match a whole cell in a row's JSON, since a quote inside a string has a backslash. */
+const DIGITS = /:"([\d\p{Zs}+−-][\d\p{Zs}.,'’Ee+-]*|,\d+)"/gu;
+const THOUSANDS = /:"(\p{Zs}*[+-]?[1-9]\d{0,2}(?:\.\d{3})+\p{Zs}*)"/gu;
+const POINTED = /^[+-]?\d*\.\d+$/;
+
+/** What to do to the JSON of each row for its numbers to be read rightly, if anything. */
+function numberRewriter(
+  decimal: DecimalMark | undefined,
+  delimiter: string,
+): ((json: string) => string) | undefined {
+  if (decimal !== undefined) {
+    const rewrite = (json: string, cell: string): string => {
+      const plain = plainNumber(cell, decimal);
+      if (plain !== undefined) return `:"${plain}"`;
+      return decimal === ',' && POINTED.test(cell.trim()) ? json + AMBIGUOUS : json;
+    };
+    return (row) => row.replace(DIGITS, rewrite);
+  }
+  // Spreadsheets write semicolons where the comma marks decimals, and so the point thousands.
+  if (delimiter !== ';') return undefined;
+  const flag = (json: string, cell: string): string =>
+    plainNumber(cell, ',') === undefined ? json : json + AMBIGUOUS;
+  return (row) => row.replace(THOUSANDS, flag);
 }

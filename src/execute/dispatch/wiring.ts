@@ -2,12 +2,12 @@ import { extensionOf } from '../../caps/shorthand.js';
 import type { FusedGroup } from '../../plan/execution.js';
 import type { Machine, Step } from '../../plan/machine.js';
 import { passing } from '../../plan/resolve/flow.js';
-import type { Wiring, WiringHead } from '../../wire/wiring.js';
+import type { RequestMeta, Wiring } from '../../wire/batches.js';
 import { binds, RunArgumentLedger } from '../ledger.js';
 import type { ChainCall } from '../runtime.js';
 
 /** For one request that runs these steps of a chain, if any of their caps asks for it. */
-export function wiringHead(call: ChainCall, { from, to }: FusedGroup): WiringHead | undefined {
+export function wiringHead(call: ChainCall, { from, to }: FusedGroup): RequestMeta | undefined {
   const steps = call.chain.steps.slice(from, to);
   if (!steps.some(({ step }) => wantsWiring(step))) return undefined;
   const wirings = steps.map(({ step }) => ({

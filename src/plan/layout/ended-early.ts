@@ -1,4 +1,4 @@
-import type { Machine, Step } from '../machine.js';
+import { type Machine, nodesMadeBy, type Step } from '../machine.js';
 import type { Read } from '../plan.js';
 import { hasPolicy, isBuiltIn } from './chains.js';
 import { type Draft, type Drafts, readsOf } from './draft.js';
@@ -38,8 +38,7 @@ export function endedEarly(machine: Machine, drafts: Drafts): EndedEarly {
     const scope = drafts.scopeOf(step);
     const streams =
       isBuiltIn(step) || targets.every(({ output }) => output.streaming && !output.optional);
-    const nodes = targets.map(({ node }) => node);
-    const isCut = endsEarly(step) || (streams && allMayLeave(scope, nodes));
+    const isCut = endsEarly(step) || (streams && allMayLeave(scope, nodesMadeBy(step)));
     if (isCut && !hasPolicy(step)) {
       steps.add(step);
       for (const read of streamedReads(step, drafts)) {

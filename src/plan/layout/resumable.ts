@@ -1,13 +1,9 @@
 import { COLLECT } from '../builtins.js';
 import type { Machine, Step } from '../machine.js';
-import type { PlanOptions, Read } from '../plan.js';
+import type { NotResumable, PlanOptions, Read } from '../plan.js';
 import { hasPolicy, isBuiltIn } from './chains.js';
 import type { Draft, Drafts } from './draft.js';
 import { streamedReads } from './ended-early.js';
-
-/** Why a step's result is never kept for `--resume`. */
-export type NotResumable =
-  'source' | 'sink' | 'opts out' | 'takes a feed' | 'ended early' | 'key farm' | 'built in';
 
 /**
  * For each step, nothing if its result is kept, else why not. A kept step runs by itself, on whole

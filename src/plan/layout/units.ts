@@ -1,6 +1,14 @@
-import type { Step } from '../machine.js';
-import type { ChainUnit, MapUnit, PlannedStep, Read } from '../plan.js';
-import type { ResultUnit, ScopePlan, Unit } from '../plan.js';
+import { nodesMadeBy, type Step } from '../machine.js';
+import type {
+  ChainUnit,
+  MapUnit,
+  PlannedStep,
+  Read,
+  ResultUnit,
+  ScopePlan,
+  Unit,
+} from '../plan.js';
+import { dependencyOrder } from '../resolve/order.js';
 import { chainsOf, type DraftChain, isBuiltIn, type LayoutOptions } from './chains.js';
 import { type Draft, type Drafts, readsOf } from './draft.js';
 import { Liveness, type Offers, stepsOf } from './liveness.js';
@@ -87,27 +95,17 @@ function needsOf({ inputs }: PlannedStep, scope: Draft): Read[] {
 export function slotsOf(unit: Unit): string[] {
   if (unit.kind === 'map') return unit.exports.map(({ slot }) => slot);
   const last = stepsOf(unit).at(-1);
-  return last?.targets.map(({ node }) => node) ?? [];
+  return last ? nodesMadeBy(last) : [];
 }
 
-/** Depth first, so that the order stays close to the written one. */
+/** The order stays as close to the written one as it can. */
 function inDependencyOrder(units: readonly Unit[]): Unit[] {
-  const producers = new Map(units.flatMap((unit) => slotsOf(unit).map((slot) => [slot, unit])));
   const position = (unit: Unit): number => stepsOf(unit)[0]?.index ?? Number.MAX_SAFE_INTEGER;
-  const stack = units.map((unit) => ({ unit, at: position(unit) })).sort((a, b) => a.at - b.at);
-  const pending = stack.map(({ unit }) => unit).reverse();
-  const [entered, ordered] = [new Set<Unit>(), new Set<Unit>()];
-  for (let unit; (unit = pending.pop());) {
-    if (entered.has(unit)) {
-      ordered.add(unit);
-      continue;
-    }
-    entered.add(unit);
-    pending.push(unit);
-    for (const { slot } of unit.needs.toReversed()) {
-      const producer = producers.get(slot);
-      if (producer !== undefined && !entered.has(producer)) pending.push(producer);
-    }
-  }
-  return [...ordered];
+  const written = units.map((unit) => ({ unit, at: position(unit) })).sort((a, b) => a.at - b.at);
+  const slotsRead = ({ needs }: Unit): string[] => needs.map(({ slot }) => slot);
+  return dependencyOrder(
+    written.map(({ unit }) => unit),
+    slotsOf,
+    slotsRead,
+  ).order;
 }

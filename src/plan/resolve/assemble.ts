@@ -2,13 +2,19 @@ import type { MediaUrn } from '../../caps/media-urn.js';
 import { didYouMean } from '../../events/suggest.js';
 import type { Problems } from '../../notation/problems.js';
 import { code, listed, refuse } from '../../notation/refuse.js';
-import type { Machine } from '../machine.js';
-import { comparable, flowedType, narrowest, narrowInputs, nodeMembers, retype } from './flow.js';
-import type { Nodes } from './flow.js';
+import { type Machine, nodesMadeBy, nodesReadBy } from '../machine.js';
+import {
+  append,
+  comparable,
+  flowedType,
+  narrowest,
+  narrowInputs,
+  type Nodes,
+  retype,
+} from './flow.js';
 import type { Flat, FlatStep } from './inline.js';
 import { misfit } from './members.js';
 import { dependencyOrder } from './order.js';
-import { findStrands } from './strands.js';
 
 /** Orders the inlined steps, and lets types flow once more: through includes, and from the run. */
 export function assemble(
@@ -17,8 +23,7 @@ export function assemble(
   inputTypes: ReadonlyMap<string, MediaUrn> = new Map(),
 ): Machine {
   const { nodes, hidden } = flat;
-  const reads = (step: FlatStep): string[] => nodeMembers(step).map(({ node }) => node);
-  const { order, cycle } = dependencyOrder(flat.steps, reads);
+  const { order, cycle } = dependencyOrder(flat.steps, nodesMadeBy, nodesReadBy);
   if (cycle) {
     const [first = '', ...rest] = cycle;
     const message = `${code(first)} is made from itself${rest[0] ? `, by way of ${listed(rest)}` : ''}`;
@@ -26,8 +31,8 @@ export function assemble(
     refuse('CyclicMachineStrand', nodes.get(first)!.at, message, hint);
   }
   const strands = findStrands(flat.steps);
-  const read = new Set(order.flatMap(reads));
-  const produced = new Set(order.flatMap(({ targets }) => targets.map(({ node }) => node)));
+  const read = new Set(order.flatMap(nodesReadBy));
+  const produced = new Set(order.flatMap(nodesMadeBy));
   const listing = (names: string[]): string[] =>
     names.sort((a, b) => strands.ofNode(a) - strands.ofNode(b) || (a < b ? -1 : 1));
   const inputs = listing([...read].filter((name) => !produced.has(name)));
@@ -87,4 +92,34 @@ function streamThrough(step: FlatStep, nodes: Nodes, problems: Problems): void {
     const { name, type, at } = nodes.get(target.node)!;
     retype(nodes, name, narrowest(name, type, [{ type: flowedType(step, target, nodes), at }]));
   }
+}
+
+interface Strands {
+  readonly count: number;
+  ofStep(step: FlatStep): number;
+  ofNode(name: string): number;
+}
+
+/** Numbers the groups of steps that share nodes, in order of first appearance. */
+function findStrands(steps: readonly FlatStep[]): Strands {
+  const nodesOf = (step: FlatStep): string[] => [...nodesReadBy(step), ...nodesMadeBy(step)];
+  const touching = new Map<string, FlatStep[]>();
+  for (const step of steps) for (const node of nodesOf(step)) append(touching, node, step);
+  const ofStep = new Map<FlatStep, number>();
+  const ofNode = new Map<string, number>();
+  let count = 0;
+  for (const first of steps) {
+    if (ofStep.has(first)) continue;
+    const strand = new Set([first]);
+    for (const step of strand) {
+      ofStep.set(step, count);
+      for (const node of nodesOf(step)) {
+        if (ofNode.has(node)) continue;
+        ofNode.set(node, count);
+        for (const neighbour of touching.get(node)!) strand.add(neighbour);
+      }
+    }
+    count++;
+  }
+  return { count, ofStep: (step) => ofStep.get(step)!, ofNode: (name) => ofNode.get(name)! };
 }

@@ -1,6 +1,6 @@
 import { MediaUrn } from '../../caps/media-urn.js';
 import type { WiringStatement } from '../../notation/syntax.js';
-import type { Binding } from '../machine.js';
+import { type Binding, nodesMadeBy, nodesReadBy } from '../machine.js';
 import type { Draft, Findings } from './draft.js';
 import { firstTypes } from './first-types.js';
 import {
@@ -8,11 +8,11 @@ import {
   flowedType,
   narrowest,
   narrowInputs,
-  nodeMembers,
+  type Nodes,
   passing,
   retype,
+  type TypeFlow,
 } from './flow.js';
-import type { TypeFlow, Nodes } from './flow.js';
 import { bindMembers, type NodeTypes } from './members.js';
 import { dependencyOrder } from './order.js';
 
@@ -31,7 +31,7 @@ export function bindWirings(drafts: readonly Draft[], findings: Findings): Bound
   const { problems, inexact } = findings;
   const { nodes, inputs, claims, mainMembers } = firstTypes(drafts, findings);
   // A circle through an included machine may open up when it is inlined, so it is no fault yet.
-  const { order } = dependencyOrder(drafts, ({ wiring }) =>
+  const { order } = dependencyOrder(drafts, nodesMadeBy, ({ wiring }) =>
     wiring.sources.flatMap(({ member }) => (member.kind === 'node' ? member.node : [])),
   );
   const guesses = order.map((draft) => {
@@ -58,7 +58,7 @@ export function bindWirings(drafts: readonly Draft[], findings: Findings): Bound
     const before = problems.count;
     const step = withBindings(draft, bindMembers(draft, types, findings));
     const hasInexactInput =
-      problems.count > before || nodeMembers(step).some(({ node }) => inexact.has(node));
+      problems.count > before || nodesReadBy(step).some((node) => inexact.has(node));
     bound.set(draft, step);
     for (const target of step.targets) {
       const { node, output } = target;

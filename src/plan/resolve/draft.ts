@@ -1,4 +1,6 @@
-import type { CapArg, CapOutput } from '../../caps/cap.js';
+import { CapUrn } from '../../caps/cap-urn.js';
+import type { Cap, CapArg, CapOutput } from '../../caps/cap.js';
+import { MediaUrn } from '../../caps/media-urn.js';
 import { Failure, type Span } from '../../events/failure.js';
 import { didYouMean } from '../../events/suggest.js';
 import type { Problems } from '../../notation/problems.js';
@@ -7,8 +9,14 @@ import type { Name, NodeMember, WiringStatement } from '../../notation/syntax.js
 import type { LoadedMachine } from '../load.js';
 import { isUnseen, type Machine, type Member, type Target } from '../machine.js';
 import { append } from './flow.js';
-import { asInclude, lookUpCap, type Callee, type Definitions } from './look-up.js';
-import { draftUnseen } from './unseen.js';
+import {
+  asInclude,
+  type Callee,
+  type Definitions,
+  lookUpCap,
+  plainArg,
+  plainOutput,
+} from './look-up.js';
 
 /** A wiring whose names are looked up. Its unnamed members wait for types. */
 export interface Draft {
@@ -219,4 +227,39 @@ function finder<T extends { readonly name: string }>(
     const message = `${code(step.text)} has no ${what} ${code(text)}`;
     return refuse(kind, at, message, didYouMean(text, names, otherwise));
   };
+}
+
+/**
+ * A wiring whose cap has no definition here. It gets a placeholder that takes and gives just what
+ * is written, each as one value of unknown type, so that the other wirings can still be checked.
+ */
+function draftUnseen(wiring: WiringStatement): Draft {
+  const args = new Map<string | number, CapArg>();
+  const named = new Map<CapArg, Member[]>();
+  let unnamed = 0;
+  for (const { name, member } of wiring.sources) {
+    const key = name?.text ?? unnamed++;
+    if (!args.has(key)) args.set(key, plainArg(name?.text ?? '', MediaUrn.TOP));
+    append(named, args.get(key)!, member);
+  }
+  const outputs = wiring.targets.map(({ name }) => plainOutput(name?.text ?? '', MediaUrn.TOP));
+  const cap: Cap & { isUnseen: true } = {
+    isUnseen: true,
+    urn: CapUrn.parse('cap:unseen'),
+    title: wiring.step.text,
+    aliases: [wiring.step.text],
+    description: undefined,
+    args: [...args.values()],
+    outputs,
+    mainArg: args.get(0),
+    mainOutput: outputs.find(({ name }) => name === ''),
+    metadata: {},
+    definition: undefined,
+  };
+  const targets = wiring.targets.map(({ node: { text, at } }, index) => ({
+    output: outputs[index]!,
+    node: text,
+    at,
+  }));
+  return { wiring, cap, named, unnamed: [], targets, isInexact: true };
 }

@@ -3,7 +3,6 @@ import { UrnError } from '../../caps/errors.js';
 import { MediaUrn } from '../../caps/media-urn.js';
 import type { Span } from '../../events/failure.js';
 import { code, refuse } from '../../notation/refuse.js';
-import type { NodeMember } from '../../notation/syntax.js';
 import type { Binding, MachineNode, Target } from '../machine.js';
 import type { Callee } from './look-up.js';
 
@@ -22,9 +21,6 @@ export interface TypeClaim {
   readonly type: MediaUrn;
   readonly at: Span;
 }
-
-export const nodeMembers = (step: Pick<TypeFlow, 'bindings'>): NodeMember[] =>
-  step.bindings.flatMap(({ members }) => members.filter((member) => member.kind === 'node'));
 
 export const comparable = (a: MediaUrn, b: MediaUrn): boolean => a.conformsTo(b) || b.conformsTo(a);
 

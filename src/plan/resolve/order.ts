@@ -1,15 +1,14 @@
-import type { Target } from '../machine.js';
-
 /**
  * Puts producers before their readers, and otherwise keeps the order given. If steps need each
  * other, `cycle` has the nodes of one circle, and the order ignores the edge that closes it.
  */
-export function dependencyOrder<T extends { readonly targets: readonly Target[] }>(
+export function dependencyOrder<T>(
   steps: readonly T[],
+  makes: (step: T) => readonly string[],
   reads: (step: T) => readonly string[],
 ): { order: T[]; cycle: string[] | undefined } {
   const producers = new Map<string, T>();
-  for (const step of steps) for (const { node } of step.targets) producers.set(node, step);
+  for (const step of steps) for (const node of makes(step)) producers.set(node, step);
   const states = new Map<T, 'open' | 'done'>();
   const order: T[] = [];
   let cycle: string[] | undefined;
