@@ -4,7 +4,7 @@ import { CapError, withoutSecrets } from 'capdag/sdk';
 
 import { quote } from '../common/strings.js';
 
-export interface Address {
+export interface FetchAddress {
   /** Without its credentials, which are in `headers`. */
   readonly url: URL;
   readonly headers: Readonly<Record<string, string>>;
@@ -12,7 +12,7 @@ export interface Address {
   readonly shown: string;
 }
 
-export function addressOf(text: string): Address {
+export function addressOf(text: string): FetchAddress {
   const written = text.trim();
   // The URL parser drops line breaks, and would make one address of a whole list.
   if (/[\r\n]/.test(written)) {

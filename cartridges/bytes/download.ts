@@ -3,19 +3,19 @@ import { STATUS_CODES } from 'node:http';
 import { CapError, proxyFor, proxyRefusal, retryAfterOf } from 'capdag/sdk';
 import { Agent, type Dispatcher, fetch, Pool, ProxyAgent, type Response } from 'undici';
 
-import type { Address } from './address.js';
+import type { FetchAddress } from './address.js';
 import { asUtf8, type TextWanted } from './charset.js';
 import { ACCEPTED, decompressed, hideCoding } from './codings.js';
 
 /** Besides 5xx, the statuses that another try may not meet. */
-const PASSING = new Set([206, 408, 425, 429]);
+const TRANSIENT = new Set([206, 408, 425, 429]);
 const GZIP_FILE = /\.(gz|tgz|svgz)$/i;
 
 /** By timeout. They outlive a call, so that the next one finds its connection open. */
 const agents = new Map<number, Dispatcher>();
 
 export async function* download(
-  address: Address,
+  address: FetchAddress,
   seconds: number,
   text: TextWanted | undefined,
   signal: AbortSignal,
@@ -68,15 +68,15 @@ function agentFor(seconds: number): Dispatcher {
 function statusFailure({ status, headers }: Response, shown: string): CapError {
   const retryAfter = retryAfterOf(headers);
   const answer = `${shown} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
-  const isPassing = status >= 500 || PASSING.has(status) || retryAfter !== undefined;
+  const isTransient = status >= 500 || TRANSIENT.has(status) || retryAfter !== undefined;
   return new CapError(retryAfter ? `${answer}, and asks to wait ${retryAfter} s` : answer, {
-    class: isPassing ? 'environment' : 'input',
+    class: isTransient ? 'environment' : 'input',
     code: `HTTP_${status}`,
     retryAfter,
   });
 }
 
-function transferFailure(thrown: Error, { url, shown }: Address, seconds: number): Error {
+function transferFailure(thrown: Error, { url, shown }: FetchAddress, seconds: number): Error {
   let cause: NodeJS.ErrnoException = thrown;
   while (cause.cause instanceof Error) cause = cause.cause;
   if (cause instanceof CapError) return cause;

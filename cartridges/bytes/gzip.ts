@@ -21,15 +21,15 @@ export const gunzip = cap<AsyncIterable<Buffer>>({
   out: { type: 'bytes', sequence: false, streaming: true },
   async *run(input) {
     const { createGunzip } = await import('node:zlib');
-    const [zlib, surveyed] = [createGunzip(OPTIONS), new Surveyed(input)];
+    const [zlib, tracker] = [createGunzip(OPTIONS), new TrailingDataTracker(input)];
     try {
-      yield* through(surveyed, zlib);
+      yield* through(tracker, zlib);
     } catch (thrown) {
       const { code, message } = thrown as NodeJS.ErrnoException;
       throw code?.startsWith('Z_') ? notGzip(message) : thrown;
     }
     // zlib takes a zero after a member for the end, and passes over whatever follows.
-    if (await surveyed.hasDataPast(zlib.bytesWritten)) {
+    if (await tracker.hasDataPast(zlib.bytesWritten)) {
       throw notGzip(`there are zeros after byte ${zlib.bytesWritten}, and then more data`);
     }
   },
@@ -40,7 +40,7 @@ function notGzip(problem: string): CapError {
 }
 
 /** Notes where the last byte that is not zero lies. A reader that leaves does not close it. */
-class Surveyed implements AsyncIterableIterator<Buffer> {
+class TrailingDataTracker implements AsyncIterableIterator<Buffer> {
   private readonly pieces: AsyncIterator<Buffer>;
   private size = 0;
   private dataEnd = 0;

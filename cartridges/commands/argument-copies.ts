@@ -4,7 +4,7 @@ import type { Call, Item } from 'capdag/sdk';
 
 import type { Workspace } from './workspace.js';
 
-const WORTH_KEEPING = 1 << 16;
+const MIN_REUSED_BYTES = 1 << 16;
 
 /**
  * The copies of one file argument that no run is using. A large argument is the same for many runs,
@@ -21,7 +21,7 @@ export class ArgumentCopies {
     workspace: Workspace,
     call: Call,
   ): Promise<{ path: string; giveBack?: () => void }> {
-    if (item.inMemory && item.roughSize < WORTH_KEEPING)
+    if (item.inMemory && item.roughSize < MIN_REUSED_BYTES)
       return { path: await workspace.copy(item, name) };
     if (item !== this.item) {
       for (const path of this.idle.splice(0)) rmSync(path, { force: true });

@@ -1,7 +1,7 @@
 import type { ArgSpec, CartridgeSpec, Item, Reaper, RunCap } from 'capdag/sdk';
 
 import type { ArgumentDefinition, CommandDefinition } from './definition.js';
-import { type Arguments, Runner } from './runner.js';
+import { type CommandArguments, CommandRunner } from './runner.js';
 
 /** The host makes its manifest from this too, and so needs no process to learn it. */
 export function commandsCartridge(
@@ -19,9 +19,9 @@ export function commandsCartridge(
 function capOf(
   definition: CommandDefinition,
   reaper: Reaper,
-): RunCap<AsyncIterable<Item> | undefined, Arguments> {
+): RunCap<AsyncIterable<Item> | undefined, CommandArguments> {
   const { description, lines, live, concurrency, timeout, args } = definition;
-  const runner = new Runner(definition, reaper);
+  const runner = new CommandRunner(definition, reaper);
   const { template } = runner;
   return {
     description,

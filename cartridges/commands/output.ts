@@ -4,7 +4,7 @@ import { type Call, CapError, fileItem, type Item, LineSplitter, rawItem } from 
 
 import { quote } from '../common/strings.js';
 
-interface Producer {
+interface OutputSource {
   readonly wasStopped: boolean;
   failure(what: string, code: string, hint?: string): CapError;
 }
@@ -30,7 +30,7 @@ export class Output {
     return pause;
   }
 
-  async addFile(path: string, producer: Producer): Promise<void> {
+  async addFile(path: string, source: OutputSource): Promise<void> {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (stats?.isFile()) {
       let meta = metaFor(stats);
@@ -40,10 +40,10 @@ export class Output {
         meta = undefined;
         this.call.signal.throwIfAborted();
       }
-    } else if (!producer.wasStopped) {
+    } else if (!source.wasStopped) {
       const what = stats ? 'made something other than a file at' : 'did not write';
       const hint = 'use {outdir} for a program that names its own files, or writes several';
-      throw producer.failure(`${what} {output}`, 'OUTPUT_UNWRITTEN', hint);
+      throw source.failure(`${what} {output}`, 'OUTPUT_UNWRITTEN', hint);
     }
   }
 

@@ -4,16 +4,16 @@ import { type Call, type Item, PipePool, rawItem, type Reaper, textOf } from 'ca
 
 import { ArgumentCopies } from './argument-copies.js';
 import type { CommandDefinition } from './definition.js';
-import { Execution } from './execution.js';
+import { CommandProcess } from './command-process.js';
 import { Output } from './output.js';
 import { passRecording } from './recording.js';
-import { type Filling, Template, tooLong } from './template.js';
-import { isVague, nameFor, Workspace } from './workspace.js';
+import { type Substitution, Template, tooLong } from './template.js';
+import { isGenericExtension, nameFor, Workspace } from './workspace.js';
 
-export type Arguments = Readonly<Record<string, string | Item>>;
+export type CommandArguments = Readonly<Record<string, string | Item>>;
 
 type Input = AsyncIterable<Item>;
-type Fillings = Map<string, Filling>;
+type Substitutions = Map<string, Substitution>;
 
 /** No system takes more, so an input past it is refused before the rest has come. */
 const MAX_ARGUMENT_BYTES = 6 << 20;
@@ -22,7 +22,7 @@ const MAX_ARGUMENT_BYTES = 6 << 20;
 const EXTENSION = /^[^/\0]{1,64}$/;
 
 /** Makes the runs of one command: fills its placeholders, runs it and gathers its result. */
-export class Runner {
+export class CommandRunner {
   readonly template: Template;
   private readonly pipes = new PipePool();
   private readonly copies = new Map<string, ArgumentCopies>();
@@ -36,36 +36,39 @@ export class Runner {
     this.template = new Template(definition);
   }
 
-  async run(input: Input | undefined, values: Arguments, call: Call): Promise<unknown> {
+  async run(input: Input | undefined, values: CommandArguments, call: Call): Promise<unknown> {
     const { definition, template } = this;
     const workspace = new Workspace(call);
-    const fillings: Fillings = new Map();
+    const substitutions: Substitutions = new Map();
     const planned = call.wiring?.extension ?? 'bin';
     const extension =
       planned !== 'bin' && EXTENSION.test(planned) ? planned : definition.in.extension;
     const isStaged = template.uses('input', 'inputs', 'value');
     if (input && template.uses('inputs')) {
-      fillings.set('inputs', { texts: await copyEach(input, workspace, extension), isData: false });
+      substitutions.set('inputs', {
+        texts: await copyEach(input, workspace, extension),
+        isData: false,
+      });
     } else if (input && isStaged) {
       const name = nameFor(call.meta, 'input', extension);
       const copy = template.uses('input') ? workspace.file(name, call.meta) : undefined;
-      await this.fillInput(input, fillings, workspace, copy);
+      await this.fillInput(input, substitutions, workspace, copy);
     }
-    const giveBack = await this.fillArguments(values, fillings, workspace, call);
+    const giveBack = await this.fillArguments(values, substitutions, workspace, call);
     const file = template.uses('output')
       ? join(workspace.folder(), this.outputName(extension, call))
       : undefined;
     const folder = template.uses('outdir') ? workspace.folder() : undefined;
-    if (file) fillings.set('output', trusted(file));
-    if (folder) fillings.set('outdir', trusted(folder));
+    if (file) substitutions.set('output', trusted(file));
+    if (folder) substitutions.set('outdir', trusted(folder));
 
-    const [program = '', ...args] = template.fill(fillings);
+    const [program = '', ...args] = template.fill(substitutions);
     // Reading `process.env` costs a good part of what starting a small program does.
     const env = (this.env ??= { ...process.env, PWD: definition.folder });
     const command = { program, args, cwd: definition.folder, env, pipes: this.pipes };
     const output = new Output(call, definition.lines);
     const usesStdout = !file && !folder && definition.out.type !== 'void';
-    const execution = await Execution.start(command, definition, call, this.reaper);
+    const execution = await CommandProcess.start(command, definition, call, this.reaper);
     const finished = execution.finish(
       isStaged ? undefined : input,
       usesStdout ? output : undefined,
@@ -90,7 +93,9 @@ export class Runner {
   private outputName(inputExtension: string, { meta }: Call): string {
     const { out } = this.definition;
     if (out.type !== 'same') return `output.${out.extension}`;
-    const own = isVague(inputExtension) && extname(nameFor(meta, 'input', inputExtension)).slice(1);
+    const own =
+      isGenericExtension(inputExtension) &&
+      extname(nameFor(meta, 'input', inputExtension)).slice(1);
     return `output.${own && EXTENSION.test(own) ? own : inputExtension}`;
   }
 
@@ -105,8 +110,8 @@ export class Runner {
 
   /** Answers with what to call once the program's results have been read. */
   private async fillArguments(
-    values: Arguments,
-    fillings: Fillings,
+    values: CommandArguments,
+    substitutions: Substitutions,
     space: Workspace,
     call: Call,
   ): Promise<(() => void)[]> {
@@ -120,11 +125,11 @@ export class Runner {
         const { path, giveBack } = await this.copies
           .get(name)!
           .lend(item, nameFor(item.meta, name, file.extension), space, call);
-        fillings.set(name, trusted(path));
+        substitutions.set(name, trusted(path));
         if (giveBack) lent.push(giveBack);
       } else {
         const isConstant = value === fallback || call.wiring?.constants.includes(name);
-        fillings.set(name, { texts: [value as string], isData: !isConstant });
+        substitutions.set(name, { texts: [value as string], isData: !isConstant });
       }
     }
     return lent;
@@ -132,7 +137,7 @@ export class Runner {
 
   private async fillInput(
     input: Input,
-    to: Fillings,
+    to: Substitutions,
     space: Workspace,
     path: string | undefined,
   ): Promise<void> {
@@ -148,7 +153,7 @@ export class Runner {
   }
 }
 
-function trusted(path: string): Filling {
+function trusted(path: string): Substitution {
   return { texts: [path], isData: false };
 }
 

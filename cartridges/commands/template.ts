@@ -5,18 +5,18 @@ import type { CommandDefinition } from './definition.js';
 export const PLACEHOLDERS = ['input', 'inputs', 'value', 'output', 'outdir'];
 
 /** What a placeholder stands for in one run. */
-export interface Filling {
+export interface Substitution {
   /** Only `{inputs}` has other than one. */
   readonly texts: readonly string[];
   /** It came from the machine's data, and not from whoever wrote the machine or ran it. */
   readonly isData: boolean;
 }
 
-type Part = string | { readonly name: string };
+type TemplatePart = string | { readonly name: string };
 
 /** The words of `run`, cut once at their placeholders, so that nothing is expanded twice. */
 export class Template {
-  private readonly words: readonly (readonly Part[])[];
+  private readonly words: readonly (readonly TemplatePart[])[];
   private readonly names = new Set<string>();
 
   constructor({ run, args }: Pick<CommandDefinition, 'run' | 'args'>) {
@@ -33,20 +33,20 @@ export class Template {
   }
 
   /** The program and its arguments. A word with `{inputs}` is repeated for each item. */
-  fill(fillings: ReadonlyMap<string, Filling>): string[] {
+  fill(substitutions: ReadonlyMap<string, Substitution>): string[] {
     let afterDashes = false;
     return this.words.flatMap((parts) => {
       afterDashes ||= parts.length === 1 && parts[0] === '--';
       const repeats = parts.some((part) => typeof part !== 'string' && part.name === 'inputs');
-      const length = repeats ? (fillings.get('inputs')?.texts.length ?? 0) : 1;
-      return Array.from({ length }, (_, item) => fillWord(parts, fillings, item, afterDashes));
+      const length = repeats ? (substitutions.get('inputs')?.texts.length ?? 0) : 1;
+      return Array.from({ length }, (_, item) => fillWord(parts, substitutions, item, afterDashes));
     });
   }
 }
 
 function fillWord(
-  parts: readonly Part[],
-  fillings: ReadonlyMap<string, Filling>,
+  parts: readonly TemplatePart[],
+  substitutions: ReadonlyMap<string, Substitution>,
   item: number,
   afterDashes: boolean,
 ): string {
@@ -58,13 +58,13 @@ function fillWord(
       word += part;
       continue;
     }
-    const filling = fillings.get(part.name);
-    const text = filling?.texts[part.name === 'inputs' ? item : 0] ?? '';
+    const substitution = substitutions.get(part.name);
+    const text = substitution?.texts[part.name === 'inputs' ? item : 0] ?? '';
     if (text.includes('\0')) {
       const message = `{${part.name}} holds a NUL byte, which no program's argument can`;
       throw new CapError(message, { code: 'NUL_IN_ARGUMENT', hint: AS_A_FILE });
     }
-    if (word === '' && filling?.isData) leader = part.name;
+    if (word === '' && substitution?.isData) leader = part.name;
     word += text;
   }
   if (leader === undefined || afterDashes || !word.startsWith('-')) return word;

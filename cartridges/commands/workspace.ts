@@ -5,7 +5,7 @@ import type { Call, Item } from 'capdag/sdk';
 
 import { noRoom } from '../common/no-room.js';
 
-const MAX_NAME = 255;
+const MAX_NAME_BYTES = 255;
 
 /** The scratch files of one run. No folder is made until it is needed. */
 export class Workspace {
@@ -67,7 +67,7 @@ function writing(action: () => void): void {
 }
 
 /** It says no more than bytes, or text. */
-export function isVague(extension: string): boolean {
+export function isGenericExtension(extension: string): boolean {
   return extension === 'bin' || extension === 'txt';
 }
 
@@ -75,7 +75,7 @@ export function isVague(extension: string): boolean {
 export function nameFor(meta: Item['meta'], stem: string, extension: string): string {
   const given = meta?.filename;
   if (typeof given !== 'string' || /^\.{0,2}$|[/\0]/.test(given)) return `${stem}.${extension}`;
-  const lacksExtension = !given.includes('.') && !isVague(extension);
+  const lacksExtension = !given.includes('.') && !isGenericExtension(extension);
   const name = lacksExtension ? `${given}.${extension}` : given;
-  return Buffer.byteLength(name) <= MAX_NAME ? name : `${stem}.${extension}`;
+  return Buffer.byteLength(name) <= MAX_NAME_BYTES ? name : `${stem}.${extension}`;
 }

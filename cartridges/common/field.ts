@@ -48,11 +48,11 @@ export class Field {
     const fields = `the fields there are ${listed}${names.length > LISTED_NAMES ? ' and more' : ''}`;
     return new CapError(`${subject} field ${quote(this.name)}`, {
       code: 'NO_SUCH_FIELD',
-      hint: fields + this.misconception(record),
+      hint: fields + this.extraHint(record),
     });
   }
 
-  private misconception({ members }: JsonRecord): string {
+  private extraHint({ members }: JsonRecord): string {
     const [, first = '', mark] = /^\.?([^.,[]+)([.,[])?/.exec(this.name) ?? [];
     if (mark === ',' && members.has(first)) return '; this argument takes just one';
     const isWrapper = members.size === 1 && /^[[{]/.test([...members.values()].join());

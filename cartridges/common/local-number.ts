@@ -10,7 +10,7 @@ const FORMS: Record<DecimalMark, RegExp> = {
 /** An IP address or a phone number may have groups of three digits too. */
 const IDENTIFIER =
   /^((1\d\d|2[0-4]\d|25[0-5]|[1-9]\d?)(\.(1\d\d|2[0-4]\d|25[0-5])){3}|(\+\d{1,3}|\d{3})( \d{3}){2,})$/;
-const LONGEST = 1000;
+const MAX_CHARACTERS = 1000;
 
 export const DECIMAL_HINT =
   '`csv-rows` reads 1.234,5 with decimal="," and 1,234.5 with decimal="."; write any other number as 1234.5';
@@ -19,7 +19,7 @@ export const DECIMAL_HINT =
 export function plainNumber(text: string, mark: DecimalMark): string | undefined {
   const written = text.trim();
   const [, sign = '', whole, , fraction] =
-    (written.length <= LONGEST && FORMS[mark].exec(written)) || [];
+    (written.length <= MAX_CHARACTERS && FORMS[mark].exec(written)) || [];
   if (whole === undefined || IDENTIFIER.test(written)) return undefined;
   const plain =
     sign.replace('−', '-') +

@@ -14,7 +14,7 @@ export function timed(caps: Record<string, RunCap | ConsumerCap>): CartridgeSpec
   );
 }
 
-const KEPT_PATTERNS = 256;
+const MAX_CACHED_PATTERNS = 256;
 
 /** Compiles the patterns of one argument, and keeps them: a mapped cap is called per line. */
 export function patternCompiler(argument: string, flags = ''): (written: string) => RegExp {
@@ -22,7 +22,7 @@ export function patternCompiler(argument: string, flags = ''): (written: string)
   return (written) => {
     let pattern = kept.get(written);
     if (pattern === undefined) {
-      if (kept.size === KEPT_PATTERNS) kept.clear();
+      if (kept.size === MAX_CACHED_PATTERNS) kept.clear();
       kept.set(written, (pattern = compile(argument, written, flags)));
     }
     return pattern;

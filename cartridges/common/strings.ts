@@ -1,20 +1,22 @@
 import { type Item, withoutSecrets } from 'capdag/sdk';
 
-const QUOTE_LIMIT = 80;
+const MAX_QUOTED_CHARACTERS = 80;
 /** A password is known by the `@` after it, which may lie past the limit. */
 const SCANNED_CHARACTERS = 1024;
 
 /** A user's text for a message. */
 export function quote(text: string): string {
   const shown = withoutSecrets(text.slice(0, SCANNED_CHARACTERS));
-  return JSON.stringify(shown.length > QUOTE_LIMIT ? `${shown.slice(0, QUOTE_LIMIT)}…` : shown);
+  return JSON.stringify(
+    shown.length > MAX_QUOTED_CHARACTERS ? `${shown.slice(0, MAX_QUOTED_CHARACTERS)}…` : shown,
+  );
 }
 
 /** Whether messages hide the value of a field with this name. */
 export function isSecretName(name: string): boolean {
-  return withoutSecrets(`{"${name.replace(/["'\r\n]/g, '').slice(0, QUOTE_LIMIT)}":0}`).endsWith(
-    '"…"}',
-  );
+  return withoutSecrets(
+    `{"${name.replace(/["'\r\n]/g, '').slice(0, MAX_QUOTED_CHARACTERS)}":0}`,
+  ).endsWith('"…"}');
 }
 
 export function withoutBom(text: string): string {

@@ -1,13 +1,13 @@
 /** A shorter run would gain nothing, and a changed option keeps its code from being cached. */
-const SETTLING_MS = 50;
+const DELAY_MS = 50;
 
 /**
  * Lets the young heap reach its full size in one step. Left alone, V8 doubles it now and then, and
  * memory seems to grow with the input. `--min-semi-space-size` would do too, but any such option
  * makes Node compile its own modules anew, which takes as long as its whole start.
  */
-export function settleYoungHeap(): void {
+export function growYoungHeap(): void {
   setTimeout(() => {
     process.getBuiltinModule('node:v8').setFlagsFromString('--semi-space-growth-factor=16');
-  }, SETTLING_MS).unref();
+  }, DELAY_MS).unref();
 }

@@ -3,20 +3,20 @@ import { type Call, cap, rawItem } from 'capdag/sdk';
 import { badArgument, checkCount, checkedChoice, namesIn } from '../common/arguments.js';
 import { emitPaced } from '../common/emit.js';
 import { quote } from '../common/strings.js';
-import type { Layout, Table } from './csv/table.js';
+import type { CsvOptions, Table } from './csv/table.js';
 import { type Decoder, decoderFor } from './decoder.js';
 import { RECORDS_OUT } from './records.js';
 
 const ENCODING_HINT = 'name its encoding; that of Western Windows is encoding="windows-1252"';
 
-interface Arguments extends Omit<Layout, 'columns' | 'decimal' | 'totals' | 'isTsv'> {
+interface CsvArguments extends Omit<CsvOptions, 'columns' | 'decimal' | 'totals' | 'isTsv'> {
   readonly encoding: string;
   readonly columns?: string;
   readonly decimal?: string;
   readonly totals?: string;
 }
 
-export const csvRows = cap<Buffer, Arguments>({
+export const csvRows = cap<Buffer, CsvArguments>({
   description: 'Makes a record of each row of a CSV table. Cells stay strings.',
   in: { as: 'bytes', streaming: true },
   out: RECORDS_OUT,
@@ -34,7 +34,7 @@ export const csvRows = cap<Buffer, Arguments>({
   },
   start({ encoding, ...args }, call) {
     checkCount('skip', args.skip, 0);
-    const layout: Layout = {
+    const options: CsvOptions = {
       ...args,
       delimiter: checkedDelimiter(args.delimiter),
       columns: args.columns === undefined ? undefined : namesIn('columns', args.columns),
@@ -45,7 +45,7 @@ export const csvRows = cap<Buffer, Arguments>({
     let table: Table | undefined;
     const read = async (piece?: Buffer): Promise<void> => {
       decoder ??= await decoderFor(encoding, ENCODING_HINT);
-      table ??= new (await import('./csv/table.js')).Table({ ...layout, isTsv: isTsv(call) });
+      table ??= new (await import('./csv/table.js')).Table({ ...options, isTsv: isTsv(call) });
       const text = piece === undefined ? decoder.end() : decoder.push(piece);
       await emitPaced(call, table.read(text, piece === undefined), rawItem);
       if (piece === undefined) for (const warning of table.warnings) call.log('warn', warning);

@@ -4,7 +4,7 @@ import { badArgument } from '../common/arguments.js';
 import { Decimal, isNumber } from '../common/decimal.js';
 import { emitPaced } from '../common/emit.js';
 import { Field } from '../common/field.js';
-import { Groups } from '../common/groups.js';
+import { GroupTable } from '../common/group-table.js';
 import { AMBIGUOUS, JsonRecord, recordItem } from '../common/record.js';
 import { copyOf } from '../common/strings.js';
 import { RECORDS_IN } from './records.js';
@@ -18,7 +18,7 @@ const FOLDS = {
 
 type Statistic = keyof typeof FOLDS;
 /** `spelling` is the key as it first came, where that is not how it is looked up. */
-type Totals = { count: number; spelling?: string } & Partial<Record<Statistic, Decimal>>;
+type GroupTotals = { count: number; spelling?: string } & Partial<Record<Statistic, Decimal>>;
 
 export const group = cap<Item, { by: string } & Partial<Record<Statistic, string>>>({
   description: 'Gives a record for each value of a field, with a count and statistics.',
@@ -40,8 +40,8 @@ export const group = cap<Item, { by: string } & Partial<Record<Statistic, string
       const hint = 'write it in another letter case, as in by="Count": that finds it too';
       throw badArgument('by', `names the field \`${args.by}\`, which the result needs`, hint);
     }
-    const groups = new Groups<Totals>(() => ({ count: 0 }));
-    const recordOf = ([key, totals]: [string, Totals]): Item =>
+    const groups = new GroupTable<GroupTotals>(() => ({ count: 0 }));
+    const recordOf = ([key, totals]: [string, GroupTotals]): Item =>
       recordItem([
         [args.by, totals.spelling ?? key],
         ['count', String(totals.count)],
@@ -83,6 +83,6 @@ function numberIn(record: JsonRecord, field: Field): Decimal {
   return Decimal.of(field.numberIn(record, name));
 }
 
-function figure(name: Statistic, totals: Totals): string {
+function figure(name: Statistic, totals: GroupTotals): string {
   return name === 'mean' ? totals[name]!.over(totals.count) : totals[name]!.toString();
 }

@@ -4,4 +4,4 @@ export const RECORDS_IN = { type: 'json', as: 'item', sequence: true, streaming:
 export const RECORDS_OUT = { type: 'json', sequence: true, streaming: true } as const;
 
 /** In characters. It stops an unclosed quote or bracket from taking a whole file into memory. */
-export const MAX_ROW = 200_000_000;
+export const MAX_ROW_CHARACTERS = 200_000_000;

@@ -3,7 +3,7 @@ import { cap, type Item } from 'capdag/sdk';
 import { emitPaced } from '../common/emit.js';
 import { DECIMAL_HINT } from '../common/local-number.js';
 import { JsonRecord } from '../common/record.js';
-import { Shelf } from '../common/shelf.js';
+import { DiskList } from '../common/disk-list.js';
 import { copyOf, quote } from '../common/strings.js';
 import { RECORDS_IN } from './records.js';
 
@@ -20,7 +20,7 @@ export const toCsv = cap<Item, { exact: boolean }>({
   start({ exact }, call) {
     const columns = new Map<string, number>();
     // The last record may bring a new column, so the rows wait until the header is known.
-    const rows = new Shelf<string[]>(call);
+    const rows = new DiskList<string[]>(call);
     let hasWarned = false;
     return {
       item(item) {

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 
 import type { Call } from 'capdag/sdk';
 
-import { Shelf } from '../common/shelf.js';
+import { DiskList } from '../common/disk-list.js';
 
 const RUN_WEIGHT = 1 << 23;
 const FAN_IN = 64;
@@ -14,7 +14,7 @@ export class ExternalSort<Entry> {
   private entries: Entry[] = [];
   private weight = 0;
   /** A run of one level is the merge of a full level below, and so holds older entries. */
-  private readonly levels: Shelf<Entry>[][] = [];
+  private readonly levels: DiskList<Entry>[][] = [];
 
   constructor(
     private readonly compare: Compare<Entry>,
@@ -27,12 +27,12 @@ export class ExternalSort<Entry> {
   add(entry: Entry): Promise<void> | undefined {
     this.entries.push(entry);
     this.weight += this.weightOf(entry);
-    return this.weight < this.runWeight ? undefined : this.shelve(this.takeRun(), 0);
+    return this.weight < this.runWeight ? undefined : this.spill(this.takeRun(), 0);
   }
 
   sorted(): Iterable<Entry> {
-    const shelved = this.levels.toReversed().flat().map(entriesOf);
-    return merged([...shelved, this.takeRun()], this.compare);
+    const spilled = this.levels.toReversed().flat().map(entriesOf);
+    return merged([...spilled, this.takeRun()], this.compare);
   }
 
   private takeRun(): IterableIterator<Entry> {
@@ -41,22 +41,22 @@ export class ExternalSort<Entry> {
     return run.values();
   }
 
-  private async shelve(run: Iterable<Entry>, level: number): Promise<void> {
-    const shelf = new Shelf<Entry>(this.call);
+  private async spill(run: Iterable<Entry>, level: number): Promise<void> {
+    const list = new DiskList<Entry>(this.call);
     for (const entry of run) {
-      if (!shelf.add(entry, this.weightOf(entry))) continue;
+      if (!list.add(entry, this.weightOf(entry))) continue;
       await setImmediate();
       this.call.signal.throwIfAborted();
     }
-    shelf.flush();
+    list.flush();
     const runs = (this.levels[level] ??= []);
-    if (runs.push(shelf) < FAN_IN) return;
-    await this.shelve(merged(runs.splice(0).map(entriesOf), this.compare), level + 1);
+    if (runs.push(list) < FAN_IN) return;
+    await this.spill(merged(runs.splice(0).map(entriesOf), this.compare), level + 1);
   }
 }
 
-function* entriesOf<Entry>(shelf: Shelf<Entry>): IterableIterator<Entry> {
-  for (const block of shelf.blocks()) yield* block;
+function* entriesOf<Entry>(list: DiskList<Entry>): IterableIterator<Entry> {
+  for (const block of list.blocks()) yield* block;
 }
 
 function merged<Entry>(

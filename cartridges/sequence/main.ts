@@ -1,7 +1,7 @@
 import { serve } from 'capdag/sdk';
 
-import { settleYoungHeap } from '../common/young-heap.js';
+import { growYoungHeap } from '../common/young-heap.js';
 import { cartridge } from './cartridge.js';
 
-settleYoungHeap();
+growYoungHeap();
 serve(cartridge);

@@ -12,7 +12,7 @@ import { ExternalSort } from './external-sort.js';
  * Its strings hold a byte in each character. So any bytes survive, and `<` gives the order of
  * code points.
  */
-interface Entry {
+interface SortEntry {
   readonly bytes: string;
   /** Left out when the whole item is the key. */
   readonly key: string | undefined;
@@ -41,7 +41,7 @@ export const sort = cap<Item, { by?: string; descending: boolean }>({
   },
 });
 
-function entryOf(item: Item, field: Field | undefined): Entry {
+function entryOf(item: Item, field: Field | undefined): SortEntry {
   const bytes = asBytes(contentOf(item));
   if (field === undefined) return { bytes, key: undefined, near: nearest(bytes) };
   const record = new JsonRecord(item);
@@ -64,21 +64,21 @@ function nearest(key: string): number | undefined {
 }
 
 /** Records with nothing in the field come last in either direction. */
-function ordering(descending: boolean): (a: Entry, b: Entry) => number {
+function ordering(descending: boolean): (a: SortEntry, b: SortEntry) => number {
   return (a, b) => {
     if (a.key === '' || b.key === '') return Number(a.key === '') - Number(b.key === '');
     return descending ? ascending(b, a) : ascending(a, b);
   };
 }
 
-function ascending(a: Entry, b: Entry): number {
+function ascending(a: SortEntry, b: SortEntry): number {
   const left = a.key ?? a.bytes;
   const right = b.key ?? b.bytes;
   if (a.near === undefined) return b.near !== undefined || left > right ? 1 : left < right ? -1 : 0;
   return b.near === undefined ? -1 : compareNumbers(left, a.near, right, b.near);
 }
 
-function weightOf({ bytes, key = '' }: Entry): number {
+function weightOf({ bytes, key = '' }: SortEntry): number {
   return 96 + bytes.length + key.length;
 }
 
@@ -89,6 +89,6 @@ function asBytes(content: string | Buffer): string {
   return isAscii(content) ? content : Buffer.from(content).toString('latin1');
 }
 
-function itemOf({ bytes }: Entry): Item {
+function itemOf({ bytes }: SortEntry): Item {
   return rawItem(isAscii(bytes) ? bytes : Buffer.from(bytes, 'latin1'));
 }

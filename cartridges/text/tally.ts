@@ -2,7 +2,7 @@ import { cap } from 'capdag/sdk';
 
 import { checkCount } from '../common/arguments.js';
 import { emitPaced } from '../common/emit.js';
-import { Groups } from '../common/groups.js';
+import { GroupTable } from '../common/group-table.js';
 import { compareText } from '../common/strings.js';
 
 export const tally = cap<string, { top?: number }>({
@@ -12,7 +12,7 @@ export const tally = cap<string, { top?: number }>({
   args: { top: { type: 'number', description: 'How many to give; all by default.' } },
   start({ top }, call) {
     checkCount('top', top, 0);
-    const groups = new Groups(() => ({ count: 0 }));
+    const groups = new GroupTable(() => ({ count: 0 }));
     return {
       item(value) {
         groups.of(value).count++;

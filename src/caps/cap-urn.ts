@@ -4,7 +4,7 @@ import { ANYTHING, exactValue, isSame, PRESENT, type Tag } from './tag.js';
 import { TaggedUrn } from './tagged-urn.js';
 
 /** What a cap does to its input's type. `any` is for requests. */
-export type Effect = 'declared' | 'none' | 'patch' | 'any';
+export type CapEffect = 'declared' | 'none' | 'patch' | 'any';
 
 const STRUCTURAL = ['in', 'out', 'effect'];
 
@@ -12,7 +12,7 @@ const STRUCTURAL = ['in', 'out', 'effect'];
 export class CapUrn {
   readonly in: MediaUrn;
   readonly out: MediaUrn;
-  readonly effect: Effect;
+  readonly effect: CapEffect;
   readonly specificity: number;
   private readonly capTags: TaggedUrn;
   private readonly text: string;
@@ -147,7 +147,7 @@ function readSide(urn: TaggedUrn, key: 'in' | 'out'): MediaUrn {
   }
 }
 
-function readEffect(urn: TaggedUrn): Effect {
+function readEffect(urn: TaggedUrn): CapEffect {
   const tag = urn.tags.get('effect') ?? exactly('declared');
   if (isSame(tag, ANYTHING) || isSame(tag, PRESENT)) return 'any';
   const value = exactValue(tag);

@@ -87,8 +87,8 @@ function readPools(
     if (name === 'all' || asCapUrn(name)) refuse(`a shared pool cannot be called \`${name}\``);
     if (listed.length === 0) refuse(`pool \`${name}\` has no member`);
     const caps = listed.map((text) => asCapUrn(text) ?? text);
-    const stranger = caps.find((urn) => !urns.has(urn));
-    if (stranger !== undefined) refuse(`pool \`${name}\` lists \`${stranger}\`, not a cap of it`);
+    const unknown = caps.find((urn) => !urns.has(urn));
+    if (unknown !== undefined) refuse(`pool \`${name}\` lists \`${unknown}\`, not a cap of it`);
     const twice = repeated(caps);
     if (twice !== undefined) refuse(`pool \`${name}\` lists \`${twice}\` twice`);
     members.set(name, caps);

@@ -4,8 +4,8 @@ import { ABSENT, ANYTHING, type Tag } from './tag.js';
 import { UrnReader } from './urn-syntax.js';
 
 /** A manifest names the same few types again and again. */
-const recent = new Map<string, TaggedUrn>();
-const [MAX_RECENT, MAX_RECENT_LENGTH] = [256, 256];
+const parsed = new Map<string, TaggedUrn>();
+const [MAX_CACHED_URNS, MAX_CACHED_LENGTH] = [256, 256];
 
 /** A prefix and, per key, the set of states that a thing may be in. */
 export class TaggedUrn {
@@ -26,7 +26,7 @@ export class TaggedUrn {
 
   /** With `expected`, any other prefix is refused. */
   static parse(text: string, expected?: string): TaggedUrn {
-    const urn = recent.get(text) ?? TaggedUrn.read(text);
+    const urn = parsed.get(text) ?? TaggedUrn.read(text);
     if (expected !== undefined && urn.prefix !== expected) {
       throw new UrnError('PrefixMismatch', `\`${text}\` does not begin with \`${expected}:\``);
     }
@@ -36,8 +36,8 @@ export class TaggedUrn {
   private static read(text: string): TaggedUrn {
     const { prefix, tags } = new UrnReader(text).read();
     const urn = new TaggedUrn(prefix, tags);
-    if (recent.size === MAX_RECENT) recent.clear();
-    if (text.length <= MAX_RECENT_LENGTH) recent.set(text, urn);
+    if (parsed.size === MAX_CACHED_URNS) parsed.clear();
+    if (text.length <= MAX_CACHED_LENGTH) parsed.set(text, urn);
     return urn;
   }
 

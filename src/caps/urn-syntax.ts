@@ -25,7 +25,7 @@ const WILDCARDS = new Map([
   ['!', ABSENT],
 ]);
 
-interface Value {
+interface WrittenValue {
   readonly text: string;
   /** Bare, and led by `?` or `!`, or `*` alone. */
   readonly special: boolean;
@@ -77,7 +77,7 @@ export class UrnReader {
     return [key, WILDCARDS.get(first.text) ?? this.list(key, first.text[0], [rest])];
   }
 
-  private list(key: string, qualifier: string | undefined, values: readonly Value[]): Tag {
+  private list(key: string, qualifier: string | undefined, values: readonly WrittenValue[]): Tag {
     const others = qualifier !== undefined;
     let absent = qualifier === '?';
     const listed = new Set<string>();
@@ -94,7 +94,7 @@ export class UrnReader {
     return { absent, others, listed };
   }
 
-  private value(key: string): Value {
+  private value(key: string): WrittenValue {
     const quoted = this.take('"');
     const text = quoted ? this.quoted() : (this.match(this.alphabet.bare) ?? '');
     if (text !== '') return quoted ? { text, special: false } : bare(text);
@@ -145,7 +145,7 @@ export class UrnReader {
   }
 }
 
-function bare(written: string): Value {
+function bare(written: string): WrittenValue {
   const text = written.toLowerCase();
   return { text, special: /^[?!]|^\*$/.test(text) };
 }

@@ -1,5 +1,5 @@
 import type { CapArg } from '../caps/cap.js';
-import { readsOf } from '../plan/layout/draft.js';
+import { readsOf } from '../plan/layout/scope-tree.js';
 import type { PlannedStep, Read, StepInput } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
 import { Column } from '../values/column.js';

@@ -10,7 +10,7 @@ const MAX_RETRIES = 2 ** 32 - 1;
 export const argumentsHint = (step: Name): string =>
   `arguments go with the sources: \`(x, n=5) -> ${step.text} -> y\``;
 
-type Entry = WrittenPolicy['entries'][number];
+type PolicyEntry = WrittenPolicy['entries'][number];
 
 /** Reads the braces after a step's name, if there are any. */
 export function readPolicy(scanner: Scanner, step: Name): WrittenPolicy | undefined {
@@ -30,7 +30,7 @@ export function policyFrom(written: WrittenPolicy | undefined): Policy {
   return { retry: readRetry(values.get('retry')), onError: readOnError(values.get('on_error')) };
 }
 
-function readEntry(scanner: Scanner, step: Name): Entry {
+function readEntry(scanner: Scanner, step: Name): PolicyEntry {
   const key = scanner.name() ?? scanner.expected('the name of a policy', EXAMPLE);
   if (key.text !== 'retry' && key.text !== 'on_error') {
     const hint = didYouMean(key.text, ['retry', 'on_error'], `${EXAMPLE}; ${argumentsHint(step)}`);

@@ -1,6 +1,6 @@
 import { Failure, type Span } from '../events/failure.js';
 
-const KEPT_CHARACTERS = 500;
+const SHOWN_CHARACTERS = 500;
 
 /** An error in a machine. Every one says where, and what to do. */
 export function refusal(kind: string, at: Span, message: string, hint: string): Failure {
@@ -13,8 +13,8 @@ export function refuse(kind: string, at: Span, message: string, hint: string): n
 
 /** A message quotes paths and URNs, which may be as long as the machine. */
 function shortened(message: string): string {
-  if (message.length <= 2 * KEPT_CHARACTERS) return message;
-  return `${message.slice(0, KEPT_CHARACTERS)}…${message.slice(-KEPT_CHARACTERS)}`.toWellFormed();
+  if (message.length <= 2 * SHOWN_CHARACTERS) return message;
+  return `${message.slice(0, SHOWN_CHARACTERS)}…${message.slice(-SHOWN_CHARACTERS)}`.toWellFormed();
 }
 
 /** A name or type as messages show it. */

@@ -69,7 +69,7 @@ export interface Access {
   readonly from: PlacedScope;
 }
 
-export interface Placement {
+export interface ScopeAssignment {
   readonly root: PlacedScope;
   /** By step index. A step's targets live in its scope. */
   readonly scopes: readonly PlacedScope[];

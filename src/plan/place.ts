@@ -1,18 +1,18 @@
 import { checkLimit } from '../notation/limits.js';
 import type { NodeMember } from '../notation/syntax.js';
 import { COLLECT } from './builtins.js';
-import type { Access, Machine, Member, Placement, Step } from './machine.js';
+import type { Access, Machine, Member, ScopeAssignment, Step } from './machine.js';
 import { NestedScope } from './place/scope.js';
-import { Vertex } from './place/vertex.js';
+import { DependencyVertex } from './place/vertex.js';
 
 /** Where a node lives, and what it is there. */
 interface Home {
   readonly scope: NestedScope;
   readonly isSequence: boolean;
-  readonly producer?: Vertex;
+  readonly producer?: DependencyVertex;
 }
 
-interface Read {
+interface MemberRead {
   readonly member: NodeMember;
   readonly home: Home;
   readonly takesSequence: boolean;
@@ -22,7 +22,7 @@ interface Read {
  * Decides which map each step runs in. `sequences` are the inputs that this run binds to sequences.
  * In every scope, the graph of its own steps and its maps, each map as one vertex, has no cycle.
  */
-export function placeSteps(machine: Machine, sequences: ReadonlySet<string>): Placement {
+export function placeSteps(machine: Machine, sequences: ReadonlySet<string>): ScopeAssignment {
   const root = new NestedScope();
   const homes = new Map<string, Home>();
   for (const name of machine.inputs)
@@ -31,24 +31,24 @@ export function placeSteps(machine: Machine, sequences: ReadonlySet<string>): Pl
 
   const scopes = machine.steps.map((step) => {
     const reads = readsOf(step, homes);
-    const base = step.cap === COLLECT ? root : settle(reads, deepestAsked(reads, root));
+    const base = step.cap === COLLECT ? root : readableScope(reads, deepestAsked(reads, root));
     const iterated = new Set(reads.filter((read) => opensMap(read, base)).map(nodeOf));
     const needs = reads.flatMap(
-      ({ home }) => (base.encloses(home.scope) && source(home, base)) || [],
+      ({ home }) => (base.encloses(home.scope) && vertexOf(home, base)) || [],
     );
     const scope = iterated.size > 0 ? base.mapOver(iterated, needs) : base;
     checkLimit('levels of maps', scope.depth, step.at, 'flatten them with `x -> collect -> y`');
 
-    const producer = new Vertex();
+    const producer = new DependencyVertex();
     for (const read of reads) {
-      const from = base.around(read.home.scope);
+      const from = base.commonAncestor(read.home.scope);
       const isItem = opensMap(read, base) || (!read.takesSequence && read.home.isSequence);
       access.set(
         read.member,
-        isItem ? { as: 'item', from: from.toward(scope) } : { as: 'value', from },
+        isItem ? { as: 'item', from: from.childToward(scope) } : { as: 'value', from },
       );
-      const needed = source(read.home, from);
-      if (needed) (from === scope ? producer : from.toward(scope).vertex).waitFor(needed);
+      const needed = vertexOf(read.home, from);
+      if (needed) (from === scope ? producer : from.childToward(scope).vertex).waitFor(needed);
     }
     for (const { node, output } of step.targets) {
       homes.set(node, { scope, isSequence: output.isSequence, producer });
@@ -58,9 +58,9 @@ export function placeSteps(machine: Machine, sequences: ReadonlySet<string>): Pl
   return { root, scopes, access };
 }
 
-const nodeOf = (read: Read): string => read.member.node;
+const nodeOf = (read: MemberRead): string => read.member.node;
 
-function readsOf(step: Step, homes: ReadonlyMap<string, Home>): Read[] {
+function readsOf(step: Step, homes: ReadonlyMap<string, Home>): MemberRead[] {
   return step.bindings.flatMap(({ arg, members }) =>
     members
       .filter((member) => member.kind === 'node')
@@ -69,33 +69,34 @@ function readsOf(step: Step, homes: ReadonlyMap<string, Home>): Read[] {
 }
 
 /** The deepest scope that a member asks for if the others enclose it, else the one around all. */
-function deepestAsked(reads: readonly Read[], root: NestedScope): NestedScope {
+function deepestAsked(reads: readonly MemberRead[], root: NestedScope): NestedScope {
   const asked = reads.map(({ home, takesSequence }) =>
     takesSequence && !home.isSequence ? (home.scope.parent ?? root) : home.scope,
   );
   const deepest = asked.reduce((a, b) => (b.depth > a.depth ? b : a), root);
   if (asked.every((scope) => scope.encloses(deepest))) return deepest;
-  return asked.reduce((a, b) => a.around(b));
+  return asked.reduce((a, b) => a.commonAncestor(b));
 }
 
 /** Moves outward from `scope` until every member can be read from there. */
-function settle(reads: readonly Read[], scope: NestedScope): NestedScope {
+function readableScope(reads: readonly MemberRead[], scope: NestedScope): NestedScope {
   for (const read of reads) {
-    const from = scope.around(read.home.scope);
+    const from = scope.commonAncestor(read.home.scope);
     if (from === scope) continue;
-    const map = from.toward(scope);
+    const map = from.childToward(scope);
     const needsOwnMap = !read.takesSequence && read.home.isSequence && !map.iterates(nodeOf(read));
-    if (needsOwnMap || source(read.home, from)?.follows(map.vertex)) return settle(reads, from);
+    if (needsOwnMap || vertexOf(read.home, from)?.follows(map.vertex))
+      return readableScope(reads, from);
   }
   return scope;
 }
 
 /** Whether a step that starts from `base` must iterate this member. */
-function opensMap({ home, takesSequence }: Read, base: NestedScope): boolean {
+function opensMap({ home, takesSequence }: MemberRead, base: NestedScope): boolean {
   return !takesSequence && base.encloses(home.scope) && (home.isSequence || home.scope !== base);
 }
 
 /** What gives a node to the scope `from`: its step, or the map that collects it. */
-function source(home: Home, from: NestedScope): Vertex | undefined {
-  return home.scope === from ? home.producer : from.toward(home.scope).vertex;
+function vertexOf(home: Home, from: NestedScope): DependencyVertex | undefined {
+  return home.scope === from ? home.producer : from.childToward(home.scope).vertex;
 }

@@ -7,7 +7,7 @@ import type { Machine } from './machine.js';
 import { assemble } from './resolve/assemble.js';
 import { bindWirings } from './resolve/bind.js';
 import { draftWirings } from './resolve/draft.js';
-import { type FlatStep, inline } from './resolve/inline.js';
+import { type InlinedStep, inline } from './resolve/inline.js';
 import type { Definitions } from './resolve/look-up.js';
 import { checkSize } from './resolve/size.js';
 
@@ -40,11 +40,11 @@ export function resolveMachine(
         }
         included.set(header.alias.text, resolved.get(inner));
       }
-      const findings = { problems, inexact: new Set<string>(), orphans: new Set<string>() };
-      const drafts = draftWirings(machine, included, definitions, findings);
-      const flat = inline(bindWirings(drafts, findings));
-      flat.steps.forEach(checkConstants);
-      return assemble(flat, problems, types);
+      const state = { problems, inexact: new Set<string>(), orphans: new Set<string>() };
+      const drafts = draftWirings(machine, included, definitions, state);
+      const inlined = inline(bindWirings(drafts, state));
+      inlined.steps.forEach(checkConstants);
+      return assemble(inlined, problems, types);
     }
 
     return resolve(loaded, inputTypes);
@@ -52,7 +52,10 @@ export function resolveMachine(
 }
 
 /** Checks a step's constants against the media definitions of their arguments, where there are any. */
-function constantChecker(definitions: Definitions, problems: Problems): (step: FlatStep) => void {
+function constantChecker(
+  definitions: Definitions,
+  problems: Problems,
+): (step: InlinedStep) => void {
   /** By argument type. Includes can repeat one constant many times. */
   const reasons = new Map<string, Map<string, string | undefined>>();
   return ({ alias, bindings }) => {

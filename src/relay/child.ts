@@ -4,7 +4,7 @@ import { type Command, describeEnding, ProcessGroup } from '../process/group.js'
 import type { Reaper } from '../process/reaper.js';
 import type { Transport, TransportEvents } from './provider.js';
 
-const LINE_LIMIT = 8192;
+const MAX_LINE_LENGTH = 8192;
 
 /** How a cartridge's entry is run. */
 export function commandFor(entry: string, ...args: string[]): Command {
@@ -47,7 +47,7 @@ export function forEachLine(stream: Readable, use: (line: string) => void): void
   let rest = '';
   stream.on('data', (bytes: Buffer) => {
     const lines = (rest + decoder.decode(bytes, { stream: true })).split(/\r?\n/);
-    rest = (lines.at(-1)?.length ?? 0) > LINE_LIMIT ? '' : (lines.pop() ?? '');
+    rest = (lines.at(-1)?.length ?? 0) > MAX_LINE_LENGTH ? '' : (lines.pop() ?? '');
     for (const line of lines) use(line);
   });
   stream.on('end', () => rest !== '' && use(rest));

@@ -3,12 +3,12 @@ import { Failure, toFailure } from '../events/failure.js';
 import type { Clock } from '../async/clock.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
 import { deferred, ignore } from '../async/waiting.js';
-import { readErr } from '../wire/attribution.js';
+import { readErr } from '../wire/frame-meta.js';
 import { type Frame, frameName, FrameType, protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import { Link } from '../wire/link.js';
 import { OutgoingRequest } from '../wire/outgoing.js';
-import { type Role, Session } from '../wire/session.js';
+import { type SessionHandler, Session } from '../wire/session.js';
 import {
   agree,
   isExtended,
@@ -47,7 +47,7 @@ const WHY_KILLED = 'if nobody killed it, the system may have run out of memory';
  *
  * Any state may go to ending. Open requests fail only once it is gone, so they can say how it went.
  */
-export class Connection implements Role {
+export class Connection implements SessionHandler {
   readonly session: Session;
   readonly heartbeat: Heartbeat;
   readonly shared: ValueSharer;
@@ -64,7 +64,7 @@ export class Connection implements Role {
   private closing = false;
   /** Why the host ended it, if it did. */
   private fault: Failure | undefined;
-  private callOffKill = ignore;
+  private cancelKillTimer = ignore;
 
   constructor(
     readonly provider: Provider,
@@ -81,7 +81,7 @@ export class Connection implements Role {
     this.session = new Session(link, folder, this);
     this.shared = new ValueSharer(this.session);
     this.heartbeat = new Heartbeat(this.session, provider.clock ?? clock, () => {
-      this.kill(this.lost('stopped answering heartbeats', 'CARTRIDGE_UNHEALTHY'));
+      this.kill(this.failureOf('stopped answering heartbeats', 'CARTRIDGE_UNHEALTHY'));
     });
   }
 
@@ -91,7 +91,7 @@ export class Connection implements Role {
 
   /** The open requests, apart from those that only hold a shared value. */
   private get calls(): OutgoingRequest[] {
-    return [...this.session.outgoing.members()].filter(({ job }) => job !== undefined);
+    return [...this.session.outgoing.members()].filter(({ rowId }) => rowId !== undefined);
   }
 
   async start(): Promise<void> {
@@ -100,12 +100,12 @@ export class Connection implements Role {
       await this.launch();
       link.send({ type: FrameType.HELLO, id: 0, meta: proposal(link.protocol) });
       link.flush();
-      await this.inTime('say HELLO', this.hello.promise);
+      await this.withStartTimeout('say HELLO', this.hello.promise);
       if (!isExtended(link.protocol))
-        await this.inTime('answer the identity check', checkIdentity(this.session));
+        await this.withStartTimeout('answer the identity check', checkIdentity(this.session));
     } catch (thrown) {
       const { message } = toFailure(thrown);
-      this.kill(this.lost(`could not start: ${message}`, 'CARTRIDGE_UNAVAILABLE'));
+      this.kill(this.failureOf(`could not start: ${message}`, 'CARTRIDGE_UNAVAILABLE'));
       await this.gone.promise;
       throw this.failure ?? toFailure(thrown);
     }
@@ -121,7 +121,7 @@ export class Connection implements Role {
     this.heartbeat.stop();
     this.session.link.flush();
     this.transport?.end();
-    this.callOffKill = this.settings.clock.after(graceMs, () => this.kill(ifKilled));
+    this.cancelKillTimer = this.settings.clock.after(graceMs, () => this.kill(ifKilled));
   }
 
   /** Takes no more requests, and closes once the open ones have ended. */
@@ -165,23 +165,24 @@ export class Connection implements Role {
       this.transport = await this.provider.launch({
         data: (bytes) => this.receive(bytes),
         drain: () => this.session.link.drained(),
-        end: () => this.close(CLOSING_GRACE_MS, this.lost('closed its output', 'CARTRIDGE_DIED')),
+        end: () =>
+          this.close(CLOSING_GRACE_MS, this.failureOf('closed its output', 'CARTRIDGE_DIED')),
         stderr: (line) => onEvent({ type: 'stderr', cartridge: this.name, line }),
       });
     } catch (thrown) {
       const { message } = toFailure(thrown);
-      this.depart(this.lost(`could not start: ${message}`, 'CARTRIDGE_UNAVAILABLE'));
+      this.markGone(this.failureOf(`could not start: ${message}`, 'CARTRIDGE_UNAVAILABLE'));
       throw thrown;
     }
-    this.transport.gone.then(({ how, stderrTail, failure: cutOff }) => {
+    this.transport.gone.then(({ how, stderrTail, failure: linkFailure }) => {
       const inside = this.session.link.insideFrame ? ' in the middle of a frame' : '';
       this.interrupted = this.fault === undefined && how.startsWith('was ended by');
-      const failure = this.fault ?? this.lost(how + inside, 'CARTRIDGE_DIED');
+      const failure = this.fault ?? this.failureOf(how + inside, 'CARTRIDGE_DIED');
       const context =
         this.interrupted && how.endsWith('SIGKILL') ? [...stderrTail, WHY_KILLED] : stderrTail;
-      const jobs = new Set(this.calls.map(({ job }) => job));
+      const rows = new Set(this.calls.map(({ rowId }) => rowId));
       // An error that no call was there to catch, such as a promise that a function did not await.
-      const isUnclaimed = jobs.size === 0 && this.greeted && !cutOff && !this.fault;
+      const isUnclaimed = rows.size === 0 && this.greeted && !linkFailure && !this.fault;
       if (
         isUnclaimed &&
         isExtended(this.session.link.protocol) &&
@@ -190,7 +191,7 @@ export class Connection implements Role {
         const message = `${failure.message} after its last call had returned`;
         onEvent({ type: 'crashed', failure: failure.with({ message, context }) });
       }
-      this.depart(cutOff ?? failure.with({ context, shared: jobs.size > 1 }));
+      this.markGone(linkFailure ?? failure.with({ context, shared: rows.size > 1 }));
     }, ignore);
     if (this.ending) this.transport.kill();
   }
@@ -203,29 +204,29 @@ export class Connection implements Role {
     } catch (thrown) {
       const { message } = toFailure(thrown);
       const hint = 'a cartridge must write only frames to stdout; anything else goes to stderr';
-      const fault = this.lost(`broke the protocol: ${message}`, 'CARTRIDGE_DIED');
+      const fault = this.failureOf(`broke the protocol: ${message}`, 'CARTRIDGE_DIED');
       this.kill(message.includes('where a frame was due') ? fault.with({ hint }) : fault);
     }
   }
 
-  private depart(failure: Failure): void {
+  private markGone(failure: Failure): void {
     this.close();
-    this.callOffKill();
+    this.cancelKillTimer();
     this.failure = failure;
     this.hello.reject(failure);
     this.session.abandon(failure);
     this.gone.resolve();
   }
 
-  private async inTime(what: string, work: Promise<void>): Promise<void> {
+  private async withStartTimeout(what: string, work: Promise<void>): Promise<void> {
     const late = `did not ${what} within ${START_TIMEOUT_MS / 1000} s`;
     const cancelTimer = (this.provider.clock ?? this.settings.clock).after(START_TIMEOUT_MS, () => {
-      this.kill(this.lost(late, 'CARTRIDGE_UNAVAILABLE'));
+      this.kill(this.failureOf(late, 'CARTRIDGE_UNAVAILABLE'));
     });
     await work.finally(cancelTimer);
   }
 
-  private lost(what: string, code: string): Failure {
+  private failureOf(what: string, code: string): Failure {
     const kind =
       code === 'CARTRIDGE_UNAVAILABLE' ? 'CartridgeUnavailable' : 'CartridgeExecutionFailed';
     const message = `the cartridge ${this.name} ${what}`;

@@ -10,19 +10,19 @@ export interface EndpointEvents {
   peerCall(request: IncomingRequest, from: Connection): void;
 }
 
-const STARTS_IN_A_ROW = 3;
+const MAX_START_ATTEMPTS = 3;
 
 /** One cartridge and its pools. It starts when first needed, and again after each death. */
 export class Endpoint {
   private readonly pools = new Map<string, Pool>();
-  private readonly chains = new Map<string, Pool[]>();
+  private readonly poolsByCap = new Map<string, Pool[]>();
   /** Every life that is not over, the newest last. */
-  private readonly lives = new Set<Connection>();
+  private readonly connections = new Set<Connection>();
   private current: { readonly connection: Connection; ready: Promise<Connection> } | undefined;
-  private brokenStarts = 0;
+  private interruptedStarts = 0;
   serving: Connection | undefined;
   /** A cartridge that could not start is not tried again. */
-  retired: Failure | undefined;
+  unavailable: Failure | undefined;
 
   constructor(
     readonly id: number,
@@ -30,12 +30,12 @@ export class Endpoint {
     private readonly settings: LinkSettings,
     private readonly events: EndpointEvents,
     /** Given for a helper, whose requests count against the limits of the one that it helps. */
-    private readonly helped?: Endpoint,
+    private readonly primary?: Endpoint,
   ) {
     for (const { name, capacity, caps } of provider.manifest.pools) {
-      const pool = (capacity > 0 && helped?.pools.get(name)) || new Pool(name, capacity);
+      const pool = (capacity > 0 && primary?.pools.get(name)) || new Pool(name, capacity);
       this.pools.set(name, pool);
-      for (const urn of caps) this.chains.set(urn, [...(this.chains.get(urn) ?? []), pool]);
+      for (const urn of caps) this.poolsByCap.set(urn, [...(this.poolsByCap.get(urn) ?? []), pool]);
     }
   }
 
@@ -50,12 +50,12 @@ export class Endpoint {
 
   /** The cap's own pool, the shared ones that list it, and `all`. */
   poolsOf(cap: Cap): readonly Pool[] {
-    return this.chains.get(cap.urn.toString()) ?? [];
+    return this.poolsByCap.get(cap.urn.toString()) ?? [];
   }
 
   connect(): Promise<Connection> {
-    this.retired ??= this.provider.lost;
-    if (this.retired !== undefined) return Promise.reject(this.retired);
+    this.unavailable ??= this.provider.lost;
+    if (this.unavailable !== undefined) return Promise.reject(this.unavailable);
     if (this.current === undefined || this.current.connection.ending) {
       const connection = new Connection(this.provider, this.settings, {
         capacities: (byPool) => this.resize(byPool),
@@ -69,33 +69,34 @@ export class Endpoint {
   async close(graceMs: number): Promise<void> {
     const message = `the cartridge ${this.provider.manifest.name} has been shut down`;
     const code = 'CARTRIDGE_RETIRED';
-    this.retired = new Failure({
+    this.unavailable = new Failure({
       kind: 'CartridgeUnavailable',
       class: 'environment',
       code,
       message,
     });
-    const cameTooLate = this.helped !== undefined && this.serving === undefined;
-    for (const connection of this.lives) {
+    const cameTooLate = this.primary !== undefined && this.serving === undefined;
+    for (const connection of this.connections) {
       if (graceMs === 0 || cameTooLate) connection.kill();
       else connection.close(graceMs);
     }
-    await Promise.all([...this.lives].map((connection) => connection.gone.promise));
+    await Promise.all([...this.connections].map((connection) => connection.gone.promise));
   }
 
   private async start(connection: Connection): Promise<Connection> {
-    this.lives.add(connection);
-    const forget = (): boolean => this.lives.delete(connection);
+    this.connections.add(connection);
+    const forget = (): boolean => this.connections.delete(connection);
     connection.gone.promise.then(forget, forget);
     try {
       await connection.start();
-      [this.serving, this.brokenStarts] = [connection, 0];
+      [this.serving, this.interruptedStarts] = [connection, 0];
       this.events.capacityChanged();
       return connection;
     } catch (thrown) {
       // One that was killed as it started held no work, and may well start the next time.
-      if (connection.interrupted && ++this.brokenStarts < STARTS_IN_A_ROW) return this.connect();
-      this.retired ??= thrown as Failure;
+      if (connection.interrupted && ++this.interruptedStarts < MAX_START_ATTEMPTS)
+        return this.connect();
+      this.unavailable ??= thrown as Failure;
       throw thrown;
     }
   }

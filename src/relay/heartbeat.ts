@@ -4,15 +4,15 @@ import { type FrameId, FrameType } from '../wire/frame.js';
 import type { Session } from '../wire/session.js';
 
 const INTERVAL_MS = 30_000;
-const PATIENCE_MS = 10_000;
+const ANSWER_TIMEOUT_MS = 10_000;
 
 /** Finds a cartridge that is alive but no longer listens. */
 export class Heartbeat {
   /** Requests that may be computing, and so keep the answer from coming. */
-  excuses = 0;
+  computingRequests = 0;
   private heardAt = -Infinity;
   private awaited: FrameId | undefined;
-  private readonly askers = new Set<() => void>();
+  private readonly waiters = new Set<() => void>();
   private silent = false;
   private suspected = false;
   private stopped = false;
@@ -26,9 +26,9 @@ export class Heartbeat {
 
   /** Probes, and calls back at the answer. Returns a function that stops waiting. */
   ask(onAnswer: () => void): () => void {
-    this.askers.add(onAnswer);
+    this.waiters.add(onAnswer);
     this.probe();
-    return () => this.askers.delete(onAnswer);
+    return () => this.waiters.delete(onAnswer);
   }
 
   start(): void {
@@ -69,18 +69,18 @@ export class Heartbeat {
     this.awaited = undefined;
     this.suspected = false;
     this.start();
-    for (const asker of this.askers) asker();
+    for (const waiter of this.waiters) waiter();
     return true;
   }
 
   private wait(): void {
     this.silent = true;
     // The host itself may have been suspended, so what is in the pipe is read before judging.
-    this.schedule(PATIENCE_MS, () => this.schedule(100, () => this.judge()));
+    this.schedule(ANSWER_TIMEOUT_MS, () => this.schedule(100, () => this.checkSilence()));
   }
 
-  private judge(): void {
-    if (this.silent && (this.excuses === 0 || this.suspected)) this.onSilence();
+  private checkSilence(): void {
+    if (this.silent && (this.computingRequests === 0 || this.suspected)) this.onSilence();
     else this.wait();
   }
 

@@ -4,7 +4,7 @@ import type { Clock } from '../async/clock.js';
 import type { Meta } from '../values/item.js';
 import { cancellation, collateral, Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
-import { AWAITS_THREAD, type LogEntry } from '../wire/attribution.js';
+import { AWAITS_THREAD, type LogEntry } from '../wire/frame-meta.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
 import type { InStream } from '../wire/streams.js';
 import { isExtended } from '../wire/protocol-options.js';
@@ -17,9 +17,9 @@ import { RequestInput } from './request-input.js';
 
 const OVER = cancellation('ABORTED', 'internal', 'the request is over');
 
-const INQUIRY_MS = 1000;
+const PROBE_TIMEOUT_MS = 1000;
 
-export interface Watcher {
+export interface InvocationObserver {
   /** What has passed since the last call. */
   moved(itemsOut: number, bytesIn: number, bytesOut: number): void;
   log(entry: LogEntry): void;
@@ -65,11 +65,11 @@ export class Invocation {
   private readonly audit: ResponseAudit;
   private readonly outputs: readonly CapOutput[];
   /** Who takes each of them, by position. */
-  private readonly takers: (ResponseStream | WholeOutput | undefined)[];
+  private readonly consumers: (ResponseStream | WholeOutput | undefined)[];
 
   constructor(
     private readonly lease: InvocationLease,
-    private readonly watcher: Watcher,
+    private readonly observer: InvocationObserver,
     clock: Clock,
     carriesFeed: boolean,
     /** For an extension: the meta of the REQ, and the definition that the response is held to. */
@@ -80,7 +80,7 @@ export class Invocation {
     this.connection = connection;
     lease.invocation = this;
     this.outputs = (extension?.cap ?? cap).outputs;
-    this.takers = this.outputs.map(() => undefined);
+    this.consumers = this.outputs.map(() => undefined);
     const request = connection.session.request({
       cap: cap.urn.toString(),
       routingId: 1,
@@ -92,22 +92,22 @@ export class Invocation {
     // generation, from where it would keep all of the request's items until a full collection.
     request.onStream = this.receive.bind(this);
     request.onLog = this.log.bind(this);
-    request.onTraffic = this.review.bind(this);
+    request.onTraffic = this.update.bind(this);
     request.onEnd = this.succeed.bind(this);
     request.onFailure = this.fail.bind(this);
     this.input = new RequestInput(request, this.lifetime, request.onTraffic);
     const limitMs = (this.limitMs = activityLimitMs(cap, carriesFeed));
-    if (this.mayCompute) connection.heartbeat.excuses++;
+    if (this.mayCompute) connection.heartbeat.computingRequests++;
     if (limitMs !== undefined) {
       this.activity = new ActivityClock(limitMs, connection.provider.clock ?? clock, {
-        warn: (message) => watcher.log({ level: 'warn', message }),
-        expire: (failure) => this.judge(failure, limitMs, clock),
+        warn: (message) => observer.log({ level: 'warn', message }),
+        expire: (failure) => this.onSilenceLimit(failure, limitMs, clock),
       });
     }
     const ownLimitMs = Number(cap.metadata.own_timeout_secs) * 1000;
     if (ownLimitMs > 0)
-      this.probeEvery(ownLimitMs + INQUIRY_MS, connection.provider.clock ?? clock);
-    this.review();
+      this.probeEvery(ownLimitMs + PROBE_TIMEOUT_MS, connection.provider.clock ?? clock);
+    this.update();
     if (connection.failure) request.abandon(connection.failure);
   }
 
@@ -123,20 +123,20 @@ export class Invocation {
 
   /** Takes an output as it comes. One that nobody has taken when it starts is consumed unread. */
   output(output: CapOutput, onClose: () => void = ignore): ResponseStream {
-    const flow = new ResponseStream(output.isSequence, this.request, onClose);
-    return (this.takers[this.outputs.indexOf(output)] = flow);
+    const stream = new ResponseStream(output.isSequence, this.request, onClose);
+    return (this.consumers[this.outputs.indexOf(output)] = stream);
   }
 
   /** Takes an output whole. */
   keep(output: CapOutput): WholeOutput {
-    return (this.takers[this.outputs.indexOf(output)] = new WholeOutput(this.request.folder));
+    return (this.consumers[this.outputs.indexOf(output)] = new WholeOutput(this.request.folder));
   }
 
   /** `change` is 1 when it starts to wait for a peer, and -1 when it stops. */
   notePeer(change: number): void {
     this.activePeers += change;
-    this.watcher.callsPeer?.();
-    this.review();
+    this.observer.callsPeer?.();
+    this.update();
   }
 
   /** A cartridge that times its calls itself cannot do so once it has been stopped or is stuck. */
@@ -152,24 +152,24 @@ export class Invocation {
   private receive(stream: InStream): void {
     const output = this.audit.stream(stream);
     this.onOutput(output, stream);
-    const taker = this.takers[this.outputs.indexOf(output)];
-    if (taker === undefined) stream.close();
-    else taker.attach(stream);
+    const consumer = this.consumers[this.outputs.indexOf(output)];
+    if (consumer === undefined) stream.close();
+    else consumer.attach(stream);
   }
 
   private log(entry: LogEntry): void {
     this.queuedAt = entry.level === 'queued' ? this.counted.bytesOut : undefined;
     this.awaitsThread = entry.message === AWAITS_THREAD.message;
-    this.watcher.log(entry);
+    this.observer.log(entry);
   }
 
-  private review(): void {
+  private update(): void {
     if (this.request.closed) return;
     this.count();
     const queued = this.queuedAt === this.counted.bytesOut;
-    this.input.relieveProducer(queued);
-    const starving = this.request.inbound.some(isStarving);
-    this.setBusy(!this.input.awaiting && !queued && !starving);
+    this.input.readAheadIfQueued(queued);
+    const waitsForCredit = this.request.inbound.some(senderLacksCredit);
+    this.setBusy(!this.input.awaiting && !queued && !waitsForCredit);
     this.activity?.restart(this.working);
   }
 
@@ -183,7 +183,7 @@ export class Invocation {
       bytesOut += stream.bytes;
       items += stream.isSequence ? stream.items : Number(stream.ended);
     }
-    this.watcher.moved(
+    this.observer.moved(
       items - counted.items,
       bytesIn - counted.bytesIn,
       bytesOut - counted.bytesOut,
@@ -194,7 +194,7 @@ export class Invocation {
   }
 
   private setBusy(busy: boolean): void {
-    if (busy !== this.busy) this.watcher.turn((this.busy = busy));
+    if (busy !== this.busy) this.observer.turn((this.busy = busy));
   }
 
   /** Our own cartridges have one thread, which a function may keep for as long as its limit allows. */
@@ -203,17 +203,17 @@ export class Invocation {
   }
 
   /** A wait for the thread excuses it only while the process talks: word of its end may be held up. */
-  private judge(silence: Failure, limitMs: number, clock: Clock): void {
-    if (this.awaitsThread && this.connection.heartbeat.wasHeardWithin(limitMs)) this.review();
-    else if (this.mayCompute) this.inquire(silence, clock);
+  private onSilenceLimit(silence: Failure, limitMs: number, clock: Clock): void {
+    if (this.awaitsThread && this.connection.heartbeat.wasHeardWithin(limitMs)) this.update();
+    else if (this.mayCompute) this.probeThenExpire(silence, clock);
     else this.expire(silence);
   }
 
   /** If the whole process is stuck, another of its requests may be the cause. */
-  private inquire(failure: Failure, clock: Clock): void {
+  private probeThenExpire(failure: Failure, clock: Clock): void {
     const stuck = (): void => this.expire(failure.with({ code: 'CARTRIDGE_UNHEALTHY' }));
     this.lifetime.onCancel(this.connection.heartbeat.ask(() => this.expire(failure)));
-    this.lifetime.onCancel(clock.after(INQUIRY_MS, stuck));
+    this.lifetime.onCancel(clock.after(PROBE_TIMEOUT_MS, stuck));
   }
 
   private expire(failure: Failure): void {
@@ -230,21 +230,22 @@ export class Invocation {
 
   private fail(failure: Failure): void {
     this.failure = collateral(failure);
-    this.watcher.fail(failure);
+    this.observer.fail(failure);
     this.settle();
   }
 
   private settle(): void {
-    if (this.mayCompute) this.connection.heartbeat.excuses--;
+    if (this.mayCompute) this.connection.heartbeat.computingRequests--;
     this.activity?.stop();
     this.setBusy(false);
     this.request.onTraffic = ignore;
     this.lifetime.cancel(OVER);
     if (!this.keepsLease) this.lease.release();
-    for (const taker of this.takers) if (taker instanceof ResponseStream) taker.changed.notify();
+    for (const consumer of this.consumers)
+      if (consumer instanceof ResponseStream) consumer.changed.notify();
   }
 }
 
-function isStarving({ starving }: InStream): boolean {
-  return starving;
+function senderLacksCredit({ senderLacksCredit }: InStream): boolean {
+  return senderLacksCredit;
 }

@@ -1,6 +1,6 @@
 import type { Cap } from '../caps/cap.js';
 import type { Pool } from '../async/admission.js';
-import type { WorkerPool, Worker } from './worker-pool.js';
+import type { WorkerPool, PoolWorker } from './worker-pool.js';
 
 export interface LeaseRequest {
   readonly cap: Cap;
@@ -21,7 +21,7 @@ export type RoutedRequest = LeaseRequest & { readonly workerPool: WorkerPool };
 
 export interface Choice {
   readonly request: RoutedRequest;
-  readonly worker: Worker;
+  readonly worker: PoolWorker;
   readonly pools: Pool[];
 }
 
@@ -47,19 +47,20 @@ export class LeaseAllocator {
 }
 
 function choose(request: RoutedRequest): Choice | undefined {
-  const hasRoom = (worker: Worker): boolean => !slotsAt(worker, request).some(({ full }) => full);
+  const hasRoom = (worker: PoolWorker): boolean =>
+    !slotsAt(worker, request).some(({ full }) => full);
   const worker = request.workerPool.pick(hasRoom, request.pin);
   return worker && { request, worker, pools: slotsAt(worker, request) };
 }
 
-function slotsAt(worker: Worker, request: LeaseRequest): Pool[] {
-  const pools = request.batch ? [worker.turn, worker.prefetch] : [worker.turn];
+function slotsAt(worker: PoolWorker, request: LeaseRequest): Pool[] {
+  const pools = request.batch ? [worker.requests, worker.prefetch] : [worker.requests];
   addSlots(pools, worker, request);
   for (const fused of request.fused ?? []) addSlots(pools, worker, fused);
   return pools;
 }
 
-function addSlots(pools: Pool[], { endpoint }: Worker, { cap, gate }: LeaseRequest): void {
+function addSlots(pools: Pool[], { endpoint }: PoolWorker, { cap, gate }: LeaseRequest): void {
   for (const pool of endpoint.poolsOf(cap)) pools.push(pool);
   if (gate) pools.push(gate);
 }

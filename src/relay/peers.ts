@@ -9,12 +9,12 @@ import { Failure, toFailure } from '../events/failure.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import { activityTimeout } from './activity.js';
 import type { Connection } from './connection.js';
-import { Invocation, type Watcher } from './invocation.js';
+import { Invocation, type InvocationObserver } from './invocation.js';
 import type { LeaseRequest } from './lease-allocator.js';
 import { aliasOf, type Lease, type PeerCall } from './lease.js';
 import { bridge } from './peer-bridge.js';
 import type { Resolver } from './provider.js';
-import { findStall, mayGetItsTurn } from './stall.js';
+import { findDeadlock, mayGetSlot } from './deadlock.js';
 
 const CALLER_GONE = cancellation('ABORTED_COLLATERAL', 'internal', 'its caller has ended');
 const MAX_OPEN_CALLS = 10_000;
@@ -24,11 +24,11 @@ const MAX_DEPTH = 256;
 interface PeerSwitch {
   readonly leases: LinkedList<Lease>;
   poolsOf(cap: Cap): readonly Pool[];
-  admit(asked: LeaseRequest[], queue: object, scope: Scope, manner: 'urgent'): Promise<Lease[]>;
+  admit(asked: LeaseRequest[], kind: object, scope: Scope, mode: 'urgent'): Promise<Lease[]>;
 }
 
 /** Serves the requests that cartridges make of one another. */
-export class Peers {
+export class PeerRouter {
   private readonly waiting = new Set<PeerCall>();
   private reviewing = false;
 
@@ -39,24 +39,24 @@ export class Peers {
   ) {}
 
   accept(request: IncomingRequest, from: Connection): void {
-    const suspects = this.callersOf(request, from);
-    let open = suspects.length;
+    const callers = this.callersOf(request, from);
+    let open = callers.length;
     if (open === 0) request.scope.cancel(CALLER_GONE);
-    let excused = false;
-    const excuse = (on: boolean): void => {
-      if (on === excused || (on && request.scope.reason !== undefined)) return;
-      excused = on;
-      for (const { invocation } of suspects) invocation?.notePeer(on ? 1 : -1);
+    let arePaused = false;
+    const pauseCallers = (on: boolean): void => {
+      if (on === arePaused || (on && request.scope.reason !== undefined)) return;
+      arePaused = on;
+      for (const { invocation } of callers) invocation?.notePeer(on ? 1 : -1);
     };
-    excuse(true);
-    request.scope.onCancel(() => excuse(false));
-    for (const { invocation } of suspects) {
+    pauseCallers(true);
+    request.scope.onCancel(() => pauseCallers(false));
+    for (const { invocation } of callers) {
       const forget = invocation?.lifetime.onCancel(() => {
         if (--open === 0) request.scope.cancel(invocation.failure ?? CALLER_GONE);
       });
       request.scope.onCancel(() => forget?.());
     }
-    this.serve(request, from, suspects, excuse).then(
+    this.serve(request, from, callers, pauseCallers).then(
       () => request.answer(),
       (thrown) => request.answer(toFailure(thrown)),
     );
@@ -69,8 +69,8 @@ export class Peers {
     this.clock.soon(() => {
       this.reviewing = false;
       if (this.waiting.size === 0) return;
-      const stall = findStall(this.relay.leases.members());
-      stall?.victim.invocation?.abort(stall.failure);
+      const deadlock = findDeadlock(this.relay.leases.members());
+      deadlock?.victim.invocation?.abort(deadlock.failure);
     });
   }
 
@@ -85,12 +85,12 @@ export class Peers {
     return open.filter(({ invocation }) => invocation?.request.id === id);
   }
 
-  /** `excuse` stops the caller's clock, which must run while the callee waits for the caller. */
+  /** `pauseCallers` stops the caller's clock, which must run while the callee waits for the caller. */
   private async serve(
     request: IncomingRequest,
     from: Connection,
-    suspects: readonly Lease[],
-    excuse: (on: boolean) => void,
+    callers: readonly Lease[],
+    pauseCallers: (on: boolean) => void,
   ): Promise<void> {
     const asked = CapUrn.parse(request.cap);
     const cap = await request.scope.race(this.resolver.resolve(asked, from.provider));
@@ -98,7 +98,7 @@ export class Peers {
     if (this.relay.leases.size > MAX_OPEN_CALLS) {
       throw refusal('ABORTED', `more than ${MAX_OPEN_CALLS} requests are open; is it a recursion?`);
     }
-    const caller = suspects.length === 1 ? suspects[0] : undefined;
+    const caller = callers.length === 1 ? callers[0] : undefined;
     const depth = (caller?.depth ?? 0) + 1;
     if (depth > MAX_DEPTH) {
       throw refusal('ABORTED', `peer calls are nested over ${MAX_DEPTH} deep; is it a recursion?`);
@@ -106,19 +106,19 @@ export class Peers {
     const call: PeerCall = { cap, pools: this.relay.poolsOf(cap), caller };
     caller?.calls.push(call);
     try {
-      const lease = await this.admit(call, request, suspects[0]?.invocation?.limitMs);
+      const lease = await this.admit(call, request, callers[0]?.invocation?.limitMs);
       lease.depth = depth;
       let queued = false;
-      const watcher: Watcher = {
+      const observer: InvocationObserver = {
         log(entry) {
           queued = entry.level === 'queued';
           request.log(entry);
         },
-        turn: (busy) => excuse(busy || queued),
+        turn: (busy) => pauseCallers(busy || queued),
         moved: ignore,
         fail: ignore,
       };
-      await bridge(asked, request, new Invocation(lease, watcher, this.clock, false));
+      await bridge(asked, request, new Invocation(lease, observer, this.clock, false));
     } finally {
       caller?.calls.splice(caller.calls.indexOf(call), 1);
       call.lease?.release();
@@ -136,7 +136,7 @@ export class Peers {
     let cancelTimer = ignore;
     const watch = (): void => {
       cancelTimer = this.clock.after(limitMs, () => {
-        if (mayGetItsTurn(call, this.relay.leases.members())) return watch();
+        if (mayGetSlot(call, this.relay.leases.members())) return watch();
         const failure = activityTimeout(`its call of ${name} found no slot in ${limitMs / 1000} s`);
         call.caller?.invocation?.abort(failure);
         scope.fail(failure);

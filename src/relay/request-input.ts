@@ -9,7 +9,7 @@ import { readAhead } from '../values/read-ahead.js';
 import type { Scope } from '../async/scope.js';
 import { streamOf, isWhole, Sequence, type Value } from '../values/value.js';
 import { andThen, inTurn, type Pending } from '../async/waiting.js';
-import type { InputMeta } from '../wire/batches.js';
+import type { InputMeta } from '../wire/extension-meta.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
 import type { OutStream } from '../wire/streams.js';
 
@@ -22,7 +22,7 @@ export class RequestInput {
   /** A live sequence is announced before its first item, for a cap that may end without any. */
   opensAtOnce = false;
   /** The argument being sent, if a producer waits for it to be read. */
-  private live: { readonly flow: ItemStream; ahead?: Channel } | undefined;
+  private live: { readonly source: ItemStream; ahead?: Channel } | undefined;
 
   constructor(
     private readonly request: OutgoingRequest,
@@ -65,11 +65,11 @@ export class RequestInput {
   }
 
   /** A cartridge that has lowered its capacity may have queued this behind its own producer. */
-  relieveProducer(queued: boolean): void {
+  readAheadIfQueued(queued: boolean): void {
     const { live } = this;
     if (live === undefined) return;
     if (queued && !this.awaiting && live.ahead === undefined) {
-      const ahead = (live.ahead = readAhead(live.flow, this.request.folder));
+      const ahead = (live.ahead = readAhead(live.source, this.request.folder));
       this.lifetime.onCancel(() => ahead.close());
     }
     live.ahead?.holdBack(!queued);
@@ -77,16 +77,16 @@ export class RequestInput {
 
   private async stream(label: string, value: Value, extra: Meta | undefined): Promise<void> {
     const { request } = this;
-    const flow = streamOf(value);
-    this.live = isWhole(value) ? undefined : { flow };
+    const source = streamOf(value);
+    this.live = isWhole(value) ? undefined : { source };
     let stream: OutStream | undefined;
-    const opened = (unbounded = flow.unbounded): OutStream => {
-      const { isSequence } = flow;
-      const meta = extra ? { ...flow.meta, ...extra } : flow.meta;
+    const opened = (unbounded = source.unbounded): OutStream => {
+      const { isSequence } = source;
+      const meta = extra ? { ...source.meta, ...extra } : source.meta;
       return (stream ??= request.openStream({ label, isSequence, unbounded, meta }));
     };
-    if (this.opensAtOnce && this.live && flow.isSequence) opened(true);
-    for (let items; !request.closed && (items = await this.next(this.live?.ahead ?? flow));) {
+    if (this.opensAtOnce && this.live && source.isSequence) opened(true);
+    for (let items; !request.closed && (items = await this.next(this.live?.ahead ?? source));) {
       try {
         await opened().write(items);
       } finally {
@@ -97,11 +97,11 @@ export class RequestInput {
     opened().end();
   }
 
-  private async next(flow: ItemStream): Promise<ItemBatch | undefined> {
+  private async next(source: ItemStream): Promise<ItemBatch | undefined> {
     this.awaiting = true;
     this.onChange();
     try {
-      return await this.lifetime.race(flow.read(), (late) => late.release());
+      return await this.lifetime.race(source.read(), (late) => late.release());
     } catch (thrown) {
       if (thrown !== this.lifetime.reason) throw thrown;
     } finally {

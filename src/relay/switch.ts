@@ -9,7 +9,7 @@ import { ignore } from '../async/waiting.js';
 import type { Connection, LinkSettings } from './connection.js';
 import { WorkerPool } from './worker-pool.js';
 import { Endpoint, type EndpointEvents } from './endpoint.js';
-import { Peers } from './peers.js';
+import { PeerRouter } from './peers.js';
 import type { Provider, Resolver } from './provider.js';
 import type { Lease } from './lease.js';
 import {
@@ -23,17 +23,17 @@ import {
 const ISOLATED = 'isolated';
 
 /** A farm's workers are numbered from 1, and 0 serves the steps that have none. */
-type Replica = number | typeof ISOLATED | `helper ${number}`;
+type ReplicaId = number | typeof ISOLATED | `extra ${number}`;
 
 /** Routes each request to a process, and admits it to that process's pools. */
 export class Switch {
   readonly leases = new LinkedList<Lease>();
-  private readonly replicas = new Map<Provider, Map<Replica, Endpoint>>();
+  private readonly replicas = new Map<Provider, Map<ReplicaId, Endpoint>>();
   private readonly endpoints: Endpoint[] = [];
   private readonly workerPools = new WeakMap<Step | Cap, WorkerPool>();
   private readonly isolation = new Pool('isolated process', 1);
   private readonly admission = new Admission();
-  private readonly peers: Peers;
+  private readonly peers: PeerRouter;
   /** Admissions that wait for a cartridge to start. Later ones must not overtake them. */
   private starting = 0;
   private closing: number | undefined;
@@ -42,7 +42,7 @@ export class Switch {
     private readonly resolver: Resolver,
     readonly settings: LinkSettings,
   ) {
-    this.peers = new Peers(this, resolver, settings.clock);
+    this.peers = new PeerRouter(this, resolver, settings.clock);
   }
 
   /** Farms share replicas: the second worker of each is the same process. */
@@ -58,12 +58,8 @@ export class Switch {
   /** Gives a step with no farm one more process, once that runs. If it cannot start, the step does without. */
   scaleUp(workerPool: WorkerPool): void {
     const { endpoint } = workerPool.workers[0]!;
-    const helper = this.endpoint(
-      endpoint.provider,
-      `helper ${workerPool.workers.length}`,
-      endpoint,
-    );
-    helper.connect().then(() => workerPool.addHelper(helper), ignore);
+    const extra = this.endpoint(endpoint.provider, `extra ${workerPool.workers.length}`, endpoint);
+    extra.connect().then(() => workerPool.addReplica(extra), ignore);
   }
 
   /** One for each host that serves the step. */
@@ -100,27 +96,27 @@ export class Switch {
     asked: readonly LeaseRequest[],
     kind: object,
     scope: Scope,
-    manner?: 'urgent' | 'alone',
+    mode?: 'urgent' | 'alone',
   ): Promise<Lease[]> {
-    const alone = manner === 'alone';
+    const alone = mode === 'alone';
     const wanted = asked.map((each) => this.routed(each, alone));
     if (!this.isReadyFor(wanted)) {
       this.starting++;
       const starts = Promise.all(
-        wanted.map((each) => blamed(each, each.workerPool.ready(each.pin))),
+        wanted.map((each) => withStepName(each, each.workerPool.ready(each.pin))),
       );
       await scope.race(starts).finally(() => this.starting--);
     }
     const allocator = new LeaseAllocator(wanted, alone ? this.isolation : undefined);
     const queue = alone ? this.isolation : kind;
-    const held = await this.admission.enter(queue, allocator.claim, scope, manner === 'urgent');
+    const held = await this.admission.enter(queue, allocator.claim, scope, mode === 'urgent');
     const { choices } = allocator;
     try {
       const endpoints = choices.map(({ worker }) => worker.endpoint);
       const connections = endpoints.every(({ running }) => running)
         ? endpoints.map(({ serving }) => serving)
         : await scope.race(
-            Promise.all(endpoints.map((each, at) => blamed(asked[at], each.connect()))),
+            Promise.all(endpoints.map((each, at) => withStepName(asked[at], each.connect()))),
           );
       scope.throwIfCancelled();
       return choices.map((choice, at) => this.lease(choice, connections[at] as Connection));
@@ -158,8 +154,8 @@ export class Switch {
     }
     if (!alone) return { ...request, workerPool };
     const endpoints = workerPool.workers.map(({ endpoint }) => endpoint);
-    const left = endpoints.filter(({ provider }) => !provider.lost);
-    const { provider } = left.find(({ running }) => running) ?? left[0] ?? endpoints[0]!;
+    const reachable = endpoints.filter(({ provider }) => !provider.lost);
+    const { provider } = reachable.find(({ running }) => running) ?? reachable[0] ?? endpoints[0]!;
     return {
       ...request,
       workerPool: new WorkerPool([this.endpoint(provider, ISOLATED)]),
@@ -169,7 +165,7 @@ export class Switch {
 
   private lease({ request: { cap, name }, pools }: Choice, connection: Connection): Lease {
     const release = (): void => {
-      if (!this.leases.remove(spot)) return;
+      if (!this.leases.remove(node)) return;
       this.admission.leave(pools);
       this.peers.review();
     };
@@ -182,7 +178,7 @@ export class Switch {
       invocation: undefined,
       release,
     };
-    const spot = this.leases.add(lease);
+    const node = this.leases.add(lease);
     return lease;
   }
 
@@ -196,15 +192,15 @@ export class Switch {
     );
   }
 
-  private endpoint(provider: Provider, replica: Replica, helped?: Endpoint): Endpoint {
-    const replicas = this.replicas.get(provider) ?? new Map<Replica, Endpoint>();
+  private endpoint(provider: Provider, replica: ReplicaId, primary?: Endpoint): Endpoint {
+    const replicas = this.replicas.get(provider) ?? new Map<ReplicaId, Endpoint>();
     let endpoint = replicas.get(replica);
     if (endpoint === undefined) {
       const events: EndpointEvents = {
         capacityChanged: () => this.review(),
         peerCall: (request, from) => this.peers.accept(request, from),
       };
-      endpoint = new Endpoint(this.endpoints.length, provider, this.settings, events, helped);
+      endpoint = new Endpoint(this.endpoints.length, provider, this.settings, events, primary);
       this.replicas.set(provider, replicas.set(replica, endpoint));
       this.endpoints.push(endpoint);
       if (this.closing !== undefined) endpoint.close(this.closing).catch(ignore);
@@ -213,6 +209,6 @@ export class Switch {
   }
 }
 
-function blamed<T>(request: LeaseRequest | undefined, work: Promise<T>): Promise<T> {
+function withStepName<T>(request: LeaseRequest | undefined, work: Promise<T>): Promise<T> {
   return work.catch((thrown) => Promise.reject(toFailure(thrown).with({ step: request?.name })));
 }

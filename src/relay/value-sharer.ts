@@ -3,7 +3,7 @@ import { Item } from '../values/item.js';
 import { cancellation, Scope } from '../async/scope.js';
 import type { WholeValue } from '../values/value.js';
 import { ignore } from '../async/waiting.js';
-import type { InputMeta, RequestMeta } from '../wire/batches.js';
+import type { InputMeta, RequestMeta } from '../wire/extension-meta.js';
 import { Session } from '../wire/session.js';
 import { RequestInput } from './request-input.js';
 
@@ -25,7 +25,7 @@ export class ValueSharer {
   private async send(value: WholeValue, cap: Cap, lifetime: Scope): Promise<Item> {
     const meta: RequestMeta = { share: this.count++ };
     const request = this.session.request({ cap: cap.urn.toString(), routingId: 1, meta });
-    request.job = undefined;
+    request.rowId = undefined;
     lifetime.onCancel(() => {
       this.sent.delete(value);
       request.cancel(RELEASED);

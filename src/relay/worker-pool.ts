@@ -1,10 +1,10 @@
 import { Pool } from '../async/admission.js';
 import type { Endpoint } from './endpoint.js';
 
-export interface Worker {
+export interface PoolWorker {
   readonly endpoint: Endpoint;
   /** Taken by every request of the step. */
-  readonly turn: Pool;
+  readonly requests: Pool;
   /** Taken by its batches. */
   readonly prefetch: Pool;
 }
@@ -12,14 +12,14 @@ export interface Worker {
 /** A process that ends a run this often has little time for more. */
 const BUSY_MS = 4;
 /** With less than this behind it, a step may well be over before another process is up. */
-const [RUNS_TO_JUDGE, MS_TO_JUDGE] = [100, 50];
+const [MIN_CALLS, MIN_MS] = [100, 50];
 
 /** The processes that serve one step. */
 export class WorkerPool {
-  readonly workers: Worker[];
+  readonly workers: PoolWorker[];
   /** What has been done while its processes were busy, since the last helper came. */
-  private busy = { runs: 0, ms: 0 };
-  private awaitsHelper = false;
+  private busy = { calls: 0, ms: 0 };
+  private awaitsReplica = false;
 
   /** With `oneAtATime`, a worker finishes each request before it is given the next. */
   constructor(endpoints: readonly Endpoint[], oneAtATime = false) {
@@ -42,9 +42,9 @@ export class WorkerPool {
   }
 
   /** The least loaded worker that has room. */
-  pick(hasRoom: (worker: Worker) => boolean, pin?: number): Worker | undefined {
-    let best: Worker | undefined;
-    for (const worker of likeliest(this.candidates(pin))) {
+  pick(hasRoom: (worker: PoolWorker) => boolean, pin?: number): PoolWorker | undefined {
+    let best: PoolWorker | undefined;
+    for (const worker of preferRunning(this.candidates(pin))) {
       if ((!best || worker.endpoint.load < best.endpoint.load) && hasRoom(worker)) best = worker;
     }
     return best;
@@ -58,46 +58,53 @@ export class WorkerPool {
   }
 
   /** Notes how long a batch took, and answers whether a helper is now due. It says so once for each. */
-  noteBatch(runs: number, ms: number, maxProcesses: number): boolean {
-    if (this.awaitsHelper || this.workers.length >= maxProcesses) return false;
-    const atOnce = this.workers.reduce((sum, { turn }) => sum + turn.active, 0);
+  noteBatch(calls: number, ms: number, maxProcesses: number): boolean {
+    if (this.awaitsReplica || this.workers.length >= maxProcesses) return false;
+    const atOnce = this.workers.reduce((sum, { requests }) => sum + requests.active, 0);
     const perProcess = atOnce / this.workers.length;
-    if (perProcess <= 1 || ms / perProcess > runs * BUSY_MS) return false;
-    const busy = (this.busy = { runs: this.busy.runs + runs, ms: this.busy.ms + ms });
-    return (this.awaitsHelper = busy.runs >= RUNS_TO_JUDGE && busy.ms >= MS_TO_JUDGE);
+    if (perProcess <= 1 || ms / perProcess > calls * BUSY_MS) return false;
+    const busy = (this.busy = { calls: this.busy.calls + calls, ms: this.busy.ms + ms });
+    return (this.awaitsReplica = busy.calls >= MIN_CALLS && busy.ms >= MIN_MS);
   }
 
-  addHelper(endpoint: Endpoint): void {
+  addReplica(endpoint: Endpoint): void {
     this.workers.push(workerAt(endpoint, 0, 0));
-    [this.awaitsHelper, this.busy] = [false, { runs: 0, ms: 0 }];
+    [this.awaitsReplica, this.busy] = [false, { calls: 0, ms: 0 }];
   }
 
   /** What is dealt to a worker whose host is lost goes to one of the others, always the same. */
-  private candidates(pin: number | undefined): readonly Worker[] {
-    const left = preferring(this.workers, isLeft);
-    if (pin === undefined) return left;
-    const pinned = this.workers[pin] as Worker;
-    return [isLeft(pinned) ? pinned : (left[pin % left.length] as Worker)];
+  private candidates(pin: number | undefined): readonly PoolWorker[] {
+    const reachable = preferring(this.workers, isReachable);
+    if (pin === undefined) return reachable;
+    const pinned = this.workers[pin] as PoolWorker;
+    return [isReachable(pinned) ? pinned : (reachable[pin % reachable.length] as PoolWorker)];
   }
 }
 
-function workerAt(endpoint: Endpoint, turns: number, batches: number): Worker {
-  return { endpoint, turn: new Pool('key', turns), prefetch: new Pool('prefetch', batches) };
+function workerAt(endpoint: Endpoint, maxRequests: number, batches: number): PoolWorker {
+  return {
+    endpoint,
+    requests: new Pool('key', maxRequests),
+    prefetch: new Pool('prefetch', batches),
+  };
 }
 
-function isLeft({ endpoint }: Worker): boolean {
+function isReachable({ endpoint }: PoolWorker): boolean {
   return endpoint.provider.lost === undefined;
 }
 
 /** While some host is up, the workers of the others are left out. */
-function likeliest(all: readonly Worker[]): readonly Worker[] {
-  const startable = preferring(all, ({ endpoint }) => !endpoint.retired);
+function preferRunning(all: readonly PoolWorker[]): readonly PoolWorker[] {
+  const startable = preferring(all, ({ endpoint }) => !endpoint.unavailable);
   if (startable.every(({ endpoint }) => endpoint.running)) return startable;
   const up = all.flatMap(({ endpoint }) => (endpoint.running ? [endpoint.provider] : []));
   return preferring(startable, ({ endpoint }) => up.includes(endpoint.provider));
 }
 
 /** Those that pass the test, or all if none does. */
-function preferring(all: readonly Worker[], test: (worker: Worker) => boolean): readonly Worker[] {
+function preferring(
+  all: readonly PoolWorker[],
+  test: (worker: PoolWorker) => boolean,
+): readonly PoolWorker[] {
   return all.every(test) || !all.some(test) ? all : all.filter(test);
 }

@@ -5,7 +5,7 @@ import type {
   StepExecution,
   WidthReason,
 } from '../plan/execution.js';
-import { readsOf } from '../plan/layout/draft.js';
+import { readsOf } from '../plan/layout/scope-tree.js';
 import type { Step } from '../plan/machine.js';
 import type { Farm, PlannedStep, ScopePlan } from '../plan/plan.js';
 import { counted } from './words.js';

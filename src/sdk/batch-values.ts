@@ -5,7 +5,7 @@ import { ItemBatch, ItemBatchBuilder } from '../values/item-batch.js';
 import { Item, releaseAll } from '../values/item.js';
 import { Scope } from '../async/scope.js';
 import { Sequence, type WholeValue } from '../values/value.js';
-import type { InputMeta } from '../wire/batches.js';
+import type { InputMeta } from '../wire/extension-meta.js';
 import { protocolError } from '../wire/frame.js';
 import { OutStream } from '../wire/streams.js';
 

@@ -6,33 +6,33 @@ import { Item, type Meta } from '../values/item.js';
 import { Scope } from '../async/scope.js';
 import { Sequence, type WholeValue } from '../values/value.js';
 import { ignore, type Pending } from '../async/waiting.js';
-import { failureMeta } from '../wire/attribution.js';
-import type { BatchReport, RequestMeta } from '../wire/batches.js';
+import { failureMeta } from '../wire/frame-meta.js';
+import type { BatchReport, RequestMeta } from '../wire/extension-meta.js';
 import { protocolError } from '../wire/frame.js';
 import { OutStream } from '../wire/streams.js';
 import { BatchInput, BatchOutput } from './batch-values.js';
-import type { Stage } from './bind.js';
+import type { BoundStage } from './bind.js';
 import { ActiveCall, type CallContext } from './call.js';
 import type { DeclaredCap, DeclaredOutput } from './declare.js';
 import { failureOfCall } from './errors.js';
-import { Outbox, type Sink } from './outbox.js';
+import { OutputSender, type Sink } from './output-sender.js';
 import { OutputBuffer } from './output-buffer.js';
 import { invoke } from './perform.js';
 import { argsForEachCall } from './call-args.js';
 import type { Args } from './spec.js';
-import { ThreadTurn } from './thread-turn.js';
+import { ThreadWait } from './thread-wait.js';
 
 /** After this long the calls not yet begun go back to the host, which can spread them out. */
-const PATIENCE_MS = 75;
+const MAX_BATCH_MS = 75;
 /** So they do after this much, which is far more than the host has reckoned with. */
-const MAX_WEIGHT = 1 << 23;
+const MAX_RESULT_WEIGHT = 1 << 23;
 const REPORT_WEIGHT = 1 << 20;
 /** Reading the clock costs as much as a cheap function, so stages are timed on a sample. */
 const TIMED_EVERY = 16;
 /** A batch is this small only if its calls are not that cheap. */
 const ALL_TIMED_UP_TO = 256;
 /** A function that computes may well wait once, for something to load. */
-const BATCHES_TO_JUDGE = 3;
+const MIN_IDLE_BATCHES = 3;
 
 /** Where the response to a batch goes. */
 export interface BatchResponse {
@@ -56,7 +56,7 @@ export class BatchRunner {
   private buffers: readonly OutputBuffer[] = [];
   /** The call under way is the last one here, and its output is passed on as it comes. */
   private isOverdue = false;
-  private outbox: Outbox | undefined;
+  private sender: OutputSender | undefined;
   private failCall: (failure: Failure) => void = ignore;
   private sending = Promise.resolve();
   private since: number;
@@ -66,7 +66,7 @@ export class BatchRunner {
   private readonly onFull: (() => void) | undefined;
 
   constructor(
-    private readonly stages: readonly Stage[],
+    private readonly stages: readonly BoundStage[],
     private readonly meta: RequestMeta,
     private readonly context: CallContext,
     private readonly clock: Clock,
@@ -96,15 +96,15 @@ export class BatchRunner {
     let cancelTimer: (() => void) | undefined;
     let isKnownToWait: (() => boolean) | undefined;
     try {
-      for (let turn = ThreadTurn.onInput(context), pause; (pause = turn.pause());) await pause;
+      for (let wait = ThreadWait.onInput(context), pause; (pause = wait.pause());) await pause;
       context.scope.throwIfCancelled();
-      const deadline = (this.since = clock.now()) + PATIENCE_MS;
+      const deadline = (this.since = clock.now()) + MAX_BATCH_MS;
       while (this.begun < this.limit && !this.isStopped) {
         try {
           const pending = this.begin(inputs);
           if (pending !== undefined) {
             isKnownToWait ??= watchIdleness(this.stages[0]!.cap, clock);
-            cancelTimer ??= clock.after(PATIENCE_MS, () => this.overdue(true));
+            cancelTimer ??= clock.after(MAX_BATCH_MS, () => this.overdue(true));
             await this.unlessGivenUp(pending);
             context.scope.throwIfCancelled();
           }
@@ -112,10 +112,10 @@ export class BatchRunner {
           await this.failed(thrown);
         }
         if ((this.ended.outputs[0]?.weight ?? 0) > REPORT_WEIGHT) this.report({});
-        if (this.reportedWeight > MAX_WEIGHT || clock.now() > deadline) break;
+        if (this.reportedWeight > MAX_RESULT_WEIGHT || clock.now() > deadline) break;
       }
       cancelTimer?.();
-      await this.outbox?.finish();
+      await this.sender?.finish();
       this.report({ ...this.handBack(), waiting: isKnownToWait?.() || undefined });
       await this.sending;
       this.response.reports.end();
@@ -188,7 +188,7 @@ export class BatchRunner {
   private finishStage(): WholeValue | undefined {
     const { buffers, ended } = this;
     const tally = this.tallies[this.stage]!;
-    const main = this.outbox ? undefined : buffers[0]?.value();
+    const main = this.sender ? undefined : buffers[0]?.value();
     const further = buffers.length > 1 ? buffers.slice(1).map(valueOf) : undefined;
     for (let at = 0; at < buffers.length; at++) {
       const buffer = buffers[at]!;
@@ -205,7 +205,7 @@ export class BatchRunner {
       further?.forEach((value) => value?.release());
       return main;
     }
-    if (this.outbox) return undefined;
+    if (this.sender) return undefined;
     ended.done++;
     ended.outputs[0]?.add(main);
     if (further)
@@ -223,12 +223,12 @@ export class BatchRunner {
     const [buffer] = this.buffers;
     if (!this.meta.mayStream || this.stage < this.lastStage || buffer === undefined) return;
     this.report({ streams: true });
-    this.outbox = new Outbox(
+    this.sender = new OutputSender(
       buffer.output,
       (...what) => this.response.open(...what),
       this.context.scope,
     );
-    buffer.divert(this.outbox);
+    buffer.divert(this.sender);
   }
 
   private async failed(thrown: unknown): Promise<void> {
@@ -236,8 +236,8 @@ export class BatchRunner {
     this.buffers = NO_BUFFERS;
     this.context.scope.throwIfCancelled();
     const failure = failureOfCall(thrown, this.stages[this.stage]!.cap.input?.form);
-    if (this.outbox) {
-      await Promise.all([this.sending, this.outbox.flushed()]);
+    if (this.sender) {
+      await Promise.all([this.sending, this.sender.flushed()]);
       throw failure;
     }
     const rest = this.meta.stopsAtFailure || failure.retryAfter ? this.handBack() : {};
@@ -301,7 +301,7 @@ function valueOf(buffer: OutputBuffer): WholeValue | undefined {
 }
 
 /** Adds the arguments that differ from call to call. Each input moves on, even if another cannot be decoded. */
-function withOwnValues(args: Args, varying: Stage['varying'], scope: Scope): Args {
+function withOwnValues(args: Args, varying: BoundStage['varying'], scope: Scope): Args {
   const values = varying.map(([, input]) => input.next());
   for (const value of values) if (!isInMemory(value)) scope.onCancel(() => value?.release());
   const own = args as Record<string, unknown>;
@@ -327,6 +327,6 @@ export function watchIdleness(cap: DeclaredCap, clock: Clock): () => boolean {
     const wasIdle = idleMs() - idleBefore > (clock.now() - since) / 2;
     const count = wasIdle ? (idleBatchesInARow.get(cap) ?? 0) + 1 : 0;
     idleBatchesInARow.set(cap, count);
-    return count >= BATCHES_TO_JUDGE;
+    return count >= MIN_IDLE_BATCHES;
   };
 }

@@ -3,7 +3,7 @@ import { materialize } from '../values/builders.js';
 import { type ItemStream, readWhole } from '../values/item-stream.js';
 import { LiveReference } from '../values/live-selector.js';
 import { streamOf } from '../values/value.js';
-import type { InputMeta } from '../wire/batches.js';
+import type { InputMeta } from '../wire/extension-meta.js';
 import { protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import type { InStream } from '../wire/streams.js';
@@ -16,14 +16,14 @@ import { decodeArgument } from './input.js';
 import { SharedValues } from './shared-values.js';
 import type { Args } from './spec.js';
 
-export interface Stage {
+export interface BoundStage {
   readonly cap: DeclaredCap;
   readonly args: Args;
   /** In a batch: the arguments that have a value for each call. */
   readonly varying: readonly (readonly [DeclaredArg, BatchInput])[];
 }
 
-interface Bound {
+interface BoundRequest {
   readonly input: ItemStream | LiveReference | undefined;
   readonly args: Args;
 }
@@ -46,9 +46,9 @@ export async function bindRequest(
   cap: DeclaredCap,
   request: IncomingRequest,
   shared: SharedValues,
-): Promise<Bound> {
+): Promise<BoundRequest> {
   const given = new Map<string, unknown>();
-  let input: Bound['input'];
+  let input: BoundRequest['input'];
   for (let stream; (stream = await request.nextStream());) {
     const arg = argumentFor(cap, stream);
     if (arg !== undefined) {
@@ -79,7 +79,7 @@ export async function bindStages(
   caps: readonly DeclaredCap[],
   request: IncomingRequest,
   shared: SharedValues,
-): Promise<{ stages: Stage[]; input: InStream }> {
+): Promise<{ stages: BoundStage[]; input: InStream }> {
   const given = caps.map(() => new Map<string, unknown>());
   const varying: [DeclaredArg, BatchInput][] = [];
   for (let stream; (stream = await request.nextStream());) {

@@ -12,7 +12,7 @@ export function argsForEachCall(args: Args): () => Args {
   const small: string[] = [];
   for (const [name, value] of Object.entries(args)) {
     if (isContainer(value) && Object.isFrozen(value)) continue;
-    const [parts, weight] = survey(value);
+    const [parts, weight] = measure(value);
     if (weight > MAX_COPIED_PARTS) for (const part of parts) Object.freeze(part);
     else if (weight > 0) small.push(name);
   }
@@ -24,7 +24,7 @@ export function argsForEachCall(args: Args): () => Args {
 }
 
 export function frozen(value: unknown): unknown {
-  for (const part of survey(value)[0]) Object.freeze(part);
+  for (const part of measure(value)[0]) Object.freeze(part);
   return value;
 }
 
@@ -34,7 +34,7 @@ function isContainer(value: unknown): value is object {
 }
 
 /** Its arrays and objects, and what a copy would cost. */
-function survey(value: unknown): [containers: object[], weight: number] {
+function measure(value: unknown): [containers: object[], weight: number] {
   const containers: object[] = [];
   let weight = 0;
   for (const pending = [value]; pending.length > 0;) {

@@ -3,13 +3,13 @@ import { type Deferred, deferred } from '../async/waiting.js';
 import type { Meta } from '../values/item.js';
 import { removeTree } from '../values/remove-tree.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
-import type { LogEntry } from '../wire/attribution.js';
-import type { Wiring } from '../wire/batches.js';
+import type { LogEntry } from '../wire/frame-meta.js';
+import type { Wiring } from '../wire/extension-meta.js';
 import type { NetworkPolicy } from '../wire/protocol-options.js';
 import type { CallSlicer } from './call-slicer.js';
 import { defect } from './errors.js';
 import { encode } from './forms.js';
-import type { OutputTarget } from './outbox.js';
+import type { OutputTarget } from './output-sender.js';
 import type { Call, PeerOptions } from './spec.js';
 import type { Stopwatch } from './stopwatch.js';
 
@@ -46,13 +46,13 @@ export class ActiveCall implements Call {
   private cancelled: AbortSignal | undefined;
   private ended: Deferred<void> | undefined;
   private isOver = false;
-  private stopper: AbortController | undefined;
-  private scratched: string[] | undefined;
+  private stopController: AbortController | undefined;
+  private scratchPaths: string[] | undefined;
 
   constructor(
     readonly context: CallContext,
     /** The main output's first. */
-    readonly outlets: readonly OutputTarget[],
+    readonly targets: readonly OutputTarget[],
     /** The input's stream, whose meta may come only with its first item. */
     private readonly input: { readonly meta?: Meta | undefined } | undefined,
     /** Its position among the caps of the request. */
@@ -71,7 +71,7 @@ export class ActiveCall implements Call {
   stopwatch: Stopwatch | undefined;
 
   get main(): OutputTarget | undefined {
-    return this.outlets[0];
+    return this.targets[0];
   }
 
   get signal(): AbortSignal {
@@ -82,14 +82,14 @@ export class ActiveCall implements Call {
   }
 
   get stop(): AbortSignal {
-    this.stopper ??= new AbortController();
-    if (this.stopped) this.stopper.abort();
-    return this.stopper.signal;
+    this.stopController ??= new AbortController();
+    if (this.stopped) this.stopController.abort();
+    return this.stopController.signal;
   }
 
   /** Whether the function has taken it upon itself to end when stopped. */
-  get heedsStop(): boolean {
-    return this.stopper !== undefined;
+  get handlesStop(): boolean {
+    return this.stopController !== undefined;
   }
 
   get network(): NetworkPolicy {
@@ -119,7 +119,7 @@ export class ActiveCall implements Call {
   get scratch(): Call['scratch'] {
     return () => {
       const path = this.context.folder.newPath();
-      (this.scratched ??= []).push(path);
+      (this.scratchPaths ??= []).push(path);
       return path;
     };
   }
@@ -132,23 +132,23 @@ export class ActiveCall implements Call {
       refused.reject(reason);
       return refused.promise;
     }
-    const outlet = name === undefined ? this.main : named(this.outlets, name);
-    if (outlet === undefined) throw defect(`the cap has no ${name ?? 'main'} output to emit to`);
-    const item = encode(value, outlet.output.form);
+    const target = name === undefined ? this.main : named(this.targets, name);
+    if (target === undefined) throw defect(`the cap has no ${name ?? 'main'} output to emit to`);
+    const item = encode(value, target.output.form);
     this.context.slicer.madeBytes += item.roughSize;
-    outlet.add(item);
-    return outlet.room();
+    target.add(item);
+    return target.room();
   }
 
   requestStop(): void {
     this.stopped = true;
-    this.stopper?.abort();
+    this.stopController?.abort();
     this.onStop?.();
   }
 
   /** Whether this is only how the function has heard of a stop, as from a `sleep` that had the signal. */
   isStop(thrown: unknown): boolean {
-    const reason: unknown = this.stopper?.signal.reason;
+    const reason: unknown = this.stopController?.signal.reason;
     return (
       reason !== undefined && (thrown === reason || (thrown as Error | undefined)?.cause === reason)
     );
@@ -157,11 +157,11 @@ export class ActiveCall implements Call {
   cleanUp(): void {
     this.isOver = true;
     this.ended?.resolve();
-    if (this.scratched === undefined) return;
-    for (const path of this.scratched) removeTree(path);
+    if (this.scratchPaths === undefined) return;
+    for (const path of this.scratchPaths) removeTree(path);
   }
 }
 
-function named(outlets: readonly OutputTarget[], name: string): OutputTarget | undefined {
-  return outlets.find(({ output }) => output.name === name);
+function named(targets: readonly OutputTarget[], name: string): OutputTarget | undefined {
+  return targets.find(({ output }) => output.name === name);
 }

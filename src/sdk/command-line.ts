@@ -16,7 +16,7 @@ import { withDefaults } from './bind.js';
 import type { CallContext } from './call.js';
 import { type Cartridge, flagOf } from './cartridge.js';
 import type { DeclaredCap, DeclaredOutput } from './declare.js';
-import type { Sink } from './outbox.js';
+import type { Sink } from './output-sender.js';
 import { CallSlicer } from './call-slicer.js';
 import { StreamingCall } from './perform.js';
 import type { Args } from './spec.js';

@@ -27,7 +27,7 @@ export function argumentUrn(name: string): MediaUrn {
 
 export function declareArg(name: string, written: unknown): DeclaredArg {
   const isSpec = typeof written === 'object' && written !== null && !Array.isArray(written);
-  if (isSpec) knownKeys(written, ARG_KEYS);
+  if (isSpec) checkKeys(written, ARG_KEYS);
   const spec: ArgSpec = isSpec ? written : { default: written };
   const sample: unknown = spec.sequence ? [spec.default].flat()[0] : spec.default;
   const type = spec.type ?? typeOfDefault(sample);
@@ -73,7 +73,7 @@ const SCALARS: Record<string, (text: string) => unknown> = {
 };
 
 /** Modules are plain JavaScript, where a misspelt key would otherwise do nothing in silence. */
-export function knownKeys(spec: unknown, keys: string): void {
+export function checkKeys(spec: unknown, keys: string): void {
   const known = keys.split(' ');
   if (typeof spec !== 'object' || spec === null) {
     throw new Error(`expected an object with some of the keys ${known.join(', ')}`);

@@ -1,7 +1,7 @@
 import { CapUrn } from '../caps/cap-urn.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { parseType } from '../caps/shorthand.js';
-import { declareArg, type DeclaredArg, knownKeys } from './declare-arg.js';
+import { declareArg, type DeclaredArg, checkKeys } from './declare-arg.js';
 import { formOf } from './forms.js';
 import type {
   Args,
@@ -34,7 +34,7 @@ export interface DeclaredOutput {
   readonly description: string;
 }
 
-type Handler = RunCap<unknown, Args> | ConsumerCap<unknown, Args>;
+type CapHandler = RunCap<unknown, Args> | ConsumerCap<unknown, Args>;
 
 /** A cap with every shorthand spelled out. */
 export interface DeclaredCap {
@@ -44,7 +44,7 @@ export interface DeclaredCap {
   /** The main one first. */
   readonly outputs: readonly DeclaredOutput[];
   readonly args: readonly DeclaredArg[];
-  readonly handler: Handler;
+  readonly handler: CapHandler;
 }
 
 const CAP_KEYS =
@@ -59,9 +59,9 @@ export function declareCap(alias: string, spec: CapSpec, urn?: CapUrn): Declared
   }
 }
 
-function handlerOf(spec: CapSpec): Handler {
+function handlerOf(spec: CapSpec): CapHandler {
   if (typeof spec === 'function') return plainHandler(spec);
-  knownKeys(spec, CAP_KEYS);
+  checkKeys(spec, CAP_KEYS);
   const { run, start } = spec as { run?: unknown; start?: unknown };
   if ((typeof run === 'function') === (typeof start === 'function')) {
     throw new Error('it needs one function, `run` or `start`');
@@ -82,13 +82,13 @@ function handlerOf(spec: CapSpec): Handler {
 }
 
 /** A parameter with a default, as in `(text, width = 8)`, must not be handed the arguments. */
-function plainHandler(run: PlainCap): Handler {
+function plainHandler(run: PlainCap): CapHandler {
   if (run.length > 1) return { run };
   const generates = isGenerator(run);
   return { out: { sequence: generates, streaming: generates }, run: (text) => run(text as string) };
 }
 
-function declare(alias: string, handler: Handler, urn: CapUrn | undefined): DeclaredCap {
+function declare(alias: string, handler: CapHandler, urn: CapUrn | undefined): DeclaredCap {
   const input = declareInput(spelledOut(handler.in), 'start' in handler);
   const written = spelledOut<OutputSpec>(handler.out);
   const generates = 'run' in handler && isGenerator((handler as { run: unknown }).run);
@@ -124,7 +124,7 @@ function spelledOut<Spec extends { type?: string }>(
 }
 
 function declareInput(spec: InputSpec, consumes: boolean): DeclaredInput | undefined {
-  knownKeys(spec, 'type as sequence streaming');
+  checkKeys(spec, 'type as sequence streaming');
   const type = parseType(spec.type ?? 'text');
   if (type.isVoid) return undefined;
   const { sequence = false, streaming = consumes, as: form = formOf(type) } = spec;
@@ -140,7 +140,7 @@ function declareOutput(
   input: DeclaredInput | undefined,
   isMain: boolean,
 ): DeclaredOutput {
-  knownKeys(spec, OUTPUT_KEYS);
+  checkKeys(spec, OUTPUT_KEYS);
   const same = spec.type === 'same';
   const type = same ? input?.type : parseType(spec.type ?? 'text');
   if (type === undefined) throw new Error('a source has no input for `same` to follow');

@@ -68,8 +68,8 @@ export function failureOf(thrown: unknown): Failure {
 /** The same for a call. A function that takes a string for a record trips over `undefined`. */
 export function failureOfCall(thrown: unknown, form: Form | undefined): Failure {
   const failure = failureOf(thrown);
-  const hasTripped = thrown instanceof TypeError && thrown.message.includes('of undefined');
-  if (form !== 'text' || !hasTripped) return failure;
+  const readsUndefined = thrown instanceof TypeError && thrown.message.includes('of undefined');
+  if (form !== 'text' || !readsUndefined) return failure;
   const hint = "its input is a string; to get JSON parsed, export `{ in: 'json', run }`";
   return failure.with({ hint });
 }

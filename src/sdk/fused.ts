@@ -5,11 +5,11 @@ import type { ItemStream } from '../values/item-stream.js';
 import type { Meta } from '../values/item.js';
 import { Scope, UNWANTED } from '../async/scope.js';
 import { deferred, ignore } from '../async/waiting.js';
-import { STAGE_LEVEL, type StageReport } from '../wire/batches.js';
-import type { Stage } from './bind.js';
+import { STAGE_LEVEL, type StageReport } from '../wire/extension-meta.js';
+import type { BoundStage } from './bind.js';
 import type { CallContext } from './call.js';
 import type { DeclaredOutput } from './declare.js';
-import type { Sink } from './outbox.js';
+import type { Sink } from './output-sender.js';
 import { StreamingCall } from './perform.js';
 import { Stopwatch } from './stopwatch.js';
 
@@ -20,7 +20,7 @@ type Open = (output: DeclaredOutput, input: ItemStream, meta: Meta | undefined) 
 
 /** Runs several caps side by side, each reading the main output of the one before it. */
 export async function runFused(
-  stages: readonly Stage[],
+  stages: readonly BoundStage[],
   first: ItemStream,
   context: CallContext,
   clock: Clock,
@@ -51,7 +51,7 @@ class FusedStage {
   private cancelTimer: (() => void) | undefined;
 
   constructor(
-    private readonly stage: Stage,
+    private readonly stage: BoundStage,
     private readonly position: number,
     private readonly input: ItemStream,
     private readonly context: CallContext,

@@ -11,24 +11,24 @@ import type { DeclaredArg } from './declare-arg.js';
 import type { DeclaredInput } from './declare.js';
 import { DECODERS, notUtf8 } from './forms.js';
 
-interface Holder {
+interface ValueOwner {
   readonly scope: Scope;
   readonly folder: SpoolFolder;
 }
 
 /** One value, or an array for a sequence. What it keeps on disk lasts as long as `scope`. */
 export async function readValue(
-  flow: ItemStream,
+  stream: ItemStream,
   decode: (item: Item) => unknown,
-  { scope, folder }: Holder,
+  { scope, folder }: ValueOwner,
 ): Promise<unknown> {
   const keep = (item: Item): unknown => {
     if (item.content instanceof Stored) scope.onCancel(() => item.release());
     return decode(item);
   };
-  if (!flow.isSequence) return keep((await materialize(flow, folder)) as Item);
+  if (!stream.isSequence) return keep((await materialize(stream, folder)) as Item);
   const values: unknown[] = [];
-  await drain(flow, (items) => {
+  await drain(stream, (items) => {
     for (const item of items) values.push(keep(item.retain()));
   });
   return values;
@@ -36,13 +36,13 @@ export async function readValue(
 
 export async function decodeArgument(
   arg: DeclaredArg,
-  flow: ItemStream,
-  holder: Holder,
+  stream: ItemStream,
+  owner: ValueOwner,
 ): Promise<unknown> {
-  if (flow.unbounded) throw protocolError(`the argument \`${arg.name}\` is unbounded`);
-  if (flow.isSequence && !arg.sequence) throw protocolError(`\`${arg.name}\` takes one value`);
-  const value = await readValue(flow, (item) => arg.decode(item), holder);
-  return arg.sequence && !flow.isSequence ? [value] : value;
+  if (stream.unbounded) throw protocolError(`the argument \`${arg.name}\` is unbounded`);
+  if (stream.isSequence && !arg.sequence) throw protocolError(`\`${arg.name}\` takes one value`);
+  const value = await readValue(stream, (item) => arg.decode(item), owner);
+  return arg.sequence && !stream.isSequence ? [value] : value;
 }
 
 /** Decodes a streaming input as it comes. A character may straddle two pieces of one text. */
@@ -77,11 +77,11 @@ export class StreamDecoder {
 }
 
 /** One value that lies on disk is handed over a piece at a time, as it would have arrived. */
-export async function* batchesOf(flow: ItemStream): AsyncGenerator<readonly Item[]> {
-  for (let batch; (batch = await flow.read());) {
+export async function* batchesOf(stream: ItemStream): AsyncGenerator<readonly Item[]> {
+  for (let batch; (batch = await stream.read());) {
     const { items } = batch;
     try {
-      if (flow.isSequence || !items.some((item) => item.content instanceof Stored)) yield items;
+      if (stream.isSequence || !items.some((item) => item.content instanceof Stored)) yield items;
       else for (const item of items) for (const piece of item.pieces()) yield [new Item(piece)];
     } finally {
       batch.release();
@@ -89,8 +89,8 @@ export async function* batchesOf(flow: ItemStream): AsyncGenerator<readonly Item
   }
 }
 
-export async function* iterate(flow: ItemStream, input: DeclaredInput): AsyncGenerator<unknown> {
+export async function* iterate(stream: ItemStream, input: DeclaredInput): AsyncGenerator<unknown> {
   const decoder = new StreamDecoder(input);
-  for await (const items of batchesOf(flow)) for (const item of items) yield decoder.decode(item);
+  for await (const items of batchesOf(stream)) for (const item of items) yield decoder.decode(item);
   decoder.end();
 }

@@ -5,7 +5,7 @@ import { SpoolFolder } from '../values/spool-folder.js';
 import { batchesIn, Sequence, type WholeValue } from '../values/value.js';
 import type { DeclaredOutput } from './declare.js';
 import { valueMeta } from './forms.js';
-import { type OutputTarget, requireMayBeEmpty } from './outbox.js';
+import { type OutputTarget, requireMayBeEmpty } from './output-sender.js';
 
 /** With more than this, a call's output is better passed on as it comes. */
 const MAX_BUFFERED_WEIGHT = 1 << 18;
@@ -44,7 +44,7 @@ export class OutputBuffer implements OutputTarget {
     else if (this.items === 1 && item.inMemory) this.first = [item];
     else if (!this.builder && item.inMemory && this.output.sequence && !this.isFull)
       this.first.push(item);
-    else this.built().add(ItemBatch.of([this.lasting(item)]));
+    else this.built().add(ItemBatch.of([this.copyIfOnDisk(item)]));
   }
 
   room(): Promise<void> | undefined {
@@ -81,7 +81,7 @@ export class OutputBuffer implements OutputTarget {
   }
 
   /** A file that the function names may be in its scratch space, which goes when it returns. */
-  private lasting(item: Item): Item {
+  private copyIfOnDisk(item: Item): Item {
     if (item.inMemory || !this.output.sequence) return item;
     const copy = valueBuilder(false, this.folder);
     copy.add(ItemBatch.of([item]));

@@ -8,13 +8,13 @@ import type { DeclaredCap, DeclaredInput, DeclaredOutput } from './declare.js';
 import { defect, failureOfCall } from './errors.js';
 import { DECODERS } from './forms.js';
 import { batchesOf, iterate, readValue, StreamDecoder } from './input.js';
-import { Outbox, type Sink } from './outbox.js';
+import { OutputSender, type Sink } from './output-sender.js';
 import type { Args, Consumer } from './spec.js';
-import { ThreadTurn } from './thread-turn.js';
+import { ThreadWait } from './thread-wait.js';
 
 /** One call whose outputs are sent as they are emitted. */
 export class StreamingCall extends ActiveCall {
-  private readonly outboxes: readonly Outbox[];
+  private readonly senders: readonly OutputSender[];
 
   constructor(
     private readonly cap: DeclaredCap,
@@ -23,9 +23,9 @@ export class StreamingCall extends ActiveCall {
     open: (output: DeclaredOutput, meta?: Meta) => Sink,
     stage = 0,
   ) {
-    const outboxes = cap.outputs.map((output) => new Outbox(output, open, context.scope));
-    super(context, outboxes, stream, stage);
-    this.outboxes = outboxes;
+    const senders = cap.outputs.map((output) => new OutputSender(output, open, context.scope));
+    super(context, senders, stream, stage);
+    this.senders = senders;
   }
 
   /** Runs the function to the end of its outputs. Throws a Failure. The caller cleans up. */
@@ -36,10 +36,10 @@ export class StreamingCall extends ActiveCall {
       } catch (thrown) {
         if (!this.isStop(thrown)) throw thrown;
       }
-      for (const outbox of this.outboxes) await outbox.finish();
+      for (const sender of this.senders) await sender.finish();
     } catch (thrown) {
       // What a stream gave before it failed is not lost.
-      for (const outbox of this.outboxes) if (outbox.output.streaming) await outbox.flushed();
+      for (const sender of this.senders) if (sender.output.streaming) await sender.flushed();
       throw failureOfCall(thrown, this.cap.input?.form);
     } finally {
       this.stream?.close();
@@ -115,12 +115,12 @@ function feed(
 function end(consumer: Consumer<unknown>, call: ActiveCall): Pending {
   const returned = consumer.end?.();
   return returned instanceof Promise
-    ? returned.then(refuseLost.bind(undefined, call))
-    : refuseLost(call, returned);
+    ? returned.then(refuseReturnedValue.bind(undefined, call))
+    : refuseReturnedValue(call, returned);
 }
 
 /** With its one value not emitted, what `end` returns was surely meant as the result. */
-function refuseLost({ main }: ActiveCall, returned: unknown): undefined {
+function refuseReturnedValue({ main }: ActiveCall, returned: unknown): undefined {
   const isValue = returned !== undefined && returned !== null && returned !== false;
   if (!isValue || main?.used !== false || main.output.sequence) return;
   // `count && emit(count)` gives an optional output nothing.
@@ -142,7 +142,7 @@ async function readAndRun(
       ? iterate(stream, input)
       : await readValue(stream, DECODERS[input.form], context);
   }
-  for (let turn = ThreadTurn.onInput(context), pause; (pause = turn.pause());) await pause;
+  for (let wait = ThreadWait.onInput(context), pause; (pause = wait.pause());) await pause;
   context.scope.throwIfCancelled();
   call.stopwatch?.start();
   const pending = deliver(handler.run(decoded, args, call), call, !input);
@@ -151,9 +151,9 @@ async function readAndRun(
   call.stopwatch?.stop();
 }
 
-async function giveWay({ context, stopwatch }: ActiveCall): Promise<void> {
+async function yieldThread({ context, stopwatch }: ActiveCall): Promise<void> {
   stopwatch?.stop();
-  for (let turn = ThreadTurn.next(context), pause; (pause = turn.pause());) await pause;
+  for (let wait = ThreadWait.next(context), pause; (pause = wait.pause());) await pause;
   stopwatch?.start();
   context.scope.throwIfCancelled();
 }
@@ -168,7 +168,7 @@ async function consume(
     const decoder = new StreamDecoder(input);
     const { context } = call;
     for await (const items of batchesOf(stream)) {
-      for (let turn = ThreadTurn.onInput(context), pause; (pause = turn.pause());) await pause;
+      for (let wait = ThreadWait.onInput(context), pause; (pause = wait.pause());) await pause;
       context.scope.throwIfCancelled();
       call.stopwatch?.start();
       for (let at = 0; at < items.length && call.wantsInput; at++) {
@@ -177,7 +177,7 @@ async function consume(
       }
       call.stopwatch?.stop();
       if (!call.wantsInput) break;
-      for (const outlet of call.outlets) await outlet.room();
+      for (const target of call.targets) await target.room();
     }
     context.scope.throwIfCancelled();
     if (call.wantsInput) decoder.end();
@@ -210,10 +210,10 @@ async function deliverLater(result: unknown, call: ActiveCall, isSource: boolean
   await deliver(await result, call, isSource);
 }
 
-type AnyIterator = Iterator<unknown, unknown> | AsyncIterator<unknown, unknown>;
+type ResultIterator = Iterator<unknown, unknown> | AsyncIterator<unknown, unknown>;
 
 /** An array is a sequence's items, but for one value it is the value. */
-function iteratorOf(result: unknown, sequence: boolean): AnyIterator | undefined {
+function iteratorOf(result: unknown, sequence: boolean): ResultIterator | undefined {
   if (typeof result !== 'object' || result === null || result instanceof Uint8Array) return;
   if (Symbol.asyncIterator in result) {
     return (result as AsyncIterable<unknown>)[Symbol.asyncIterator]();
@@ -226,10 +226,10 @@ function iteratorOf(result: unknown, sequence: boolean): AnyIterator | undefined
 const CLOSING_MS = 500;
 const ENDED = { done: true, value: undefined } as const;
 
-async function pump(iterator: AnyIterator, call: ActiveCall, isSource: boolean): Promise<void> {
+async function pump(iterator: ResultIterator, call: ActiveCall, isSource: boolean): Promise<void> {
   const { slicer } = call.context;
   const ends = isSource && call.main?.output.streaming === true;
-  const stopped = (): boolean => ends && call.stopped && !call.heedsStop;
+  const stopped = (): boolean => ends && call.stopped && !call.handlesStop;
   let isDone = false;
   try {
     while (!stopped()) {
@@ -239,18 +239,19 @@ async function pump(iterator: AnyIterator, call: ActiveCall, isSource: boolean):
       if (next.done === true) return;
       const pause = call.main && call.send(next.value);
       if (pause !== undefined) await pause;
-      if (pause !== undefined || slicer.overdue) await giveWay(call);
+      if (pause !== undefined || slicer.overdue) await yieldThread(call);
       else call.context.scope.throwIfCancelled();
     }
   } finally {
     // Not awaited: a generator that waits for its next event would hold the stop up for ever.
     const closing: unknown = isDone ? undefined : iterator.return?.();
-    if (closing instanceof Promise) call.context.awaitAtExit(Promise.race([closing, briefly()]));
+    if (closing instanceof Promise)
+      call.context.awaitAtExit(Promise.race([closing, closingTimeout()]));
   }
 }
 
 /** A generator that waits for its next event costs the exit all of this time. */
-function briefly(): Promise<void> {
+function closingTimeout(): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, CLOSING_MS).unref());
 }
 

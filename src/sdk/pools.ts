@@ -5,36 +5,36 @@ import { type Cartridge, type DeclaredPool, urnsOf } from './cartridge.js';
 import type { DeclaredCap } from './declare.js';
 
 /** A cartridge's own count of its slots. Our host never overruns them, but another may. */
-export class Pools {
+export class CartridgePools {
   private readonly admission = new Admission();
   private readonly pools: ReadonlyMap<DeclaredPool, Pool>;
-  private readonly chains = new Map<DeclaredCap, Pool[]>();
+  private readonly poolsByCap = new Map<DeclaredCap, Pool[]>();
   private readonly waiting = new Map<IncomingRequest, readonly Pool[]>();
 
   constructor({ pools }: Cartridge) {
     this.pools = new Map(pools.map((pool) => [pool, new Pool(pool.name, pool.capacity)]));
     for (const [{ caps }, pool] of this.pools) {
-      for (const cap of caps) this.chains.set(cap, [...(this.chains.get(cap) ?? []), pool]);
+      for (const cap of caps) this.poolsByCap.set(cap, [...(this.poolsByCap.get(cap) ?? []), pool]);
     }
   }
 
   async enter(cap: DeclaredCap, request: IncomingRequest): Promise<readonly Pool[]> {
-    const chain = this.chains.get(cap) ?? [];
-    const claim = claimAll(chain);
-    if (this.admission.tryEnter(cap, claim)) return chain;
+    const pools = this.poolsByCap.get(cap) ?? [];
+    const claim = claimAll(pools);
+    if (this.admission.tryEnter(cap, claim)) return pools;
     request.log({ level: 'queued', message: `waiting for a slot for ${cap.alias}` });
-    this.waiting.set(request, chain);
+    this.waiting.set(request, pools);
     try {
       await this.admission.enter(cap, claim, request.scope);
     } finally {
       this.waiting.delete(request);
     }
     request.log({ level: 'dequeued', message: `starting ${cap.alias}` });
-    return chain;
+    return pools;
   }
 
-  leave(chain: readonly Pool[]): void {
-    this.admission.leave(chain);
+  leave(pools: readonly Pool[]): void {
+    this.admission.leave(pools);
   }
 
   /** Takes a heartbeat's `desired_capacities`, all or none. */
@@ -56,7 +56,7 @@ export class Pools {
         declared: declared.capacity,
         configured: pool.capacity,
         active: pool.active,
-        queued: pool.full ? waiting.filter((chain) => chain.includes(pool)).length : 0,
+        queued: pool.full ? waiting.filter((pools) => pools.includes(pool)).length : 0,
         caps: declared.own ? undefined : urnsOf(declared),
       },
     ]);

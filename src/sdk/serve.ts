@@ -14,7 +14,7 @@ import { MEMORY_LIMIT, Server } from './server.js';
 import type { CartridgeSpec } from './spec.js';
 
 /** Shorter than the time after which a host kills it. */
-const CLEARING_UP_MS = 1500;
+const CLEANUP_MS = 1500;
 /** For work that a function has started and not awaited, and which may yet fail. */
 const LEFTOVERS_MS = 500;
 /** After this long with no frame, a call that waits for another call is not likely to get one. */
@@ -73,9 +73,9 @@ function speakFrames(
     stdin.ref?.();
     quiet.refresh();
   };
-  const outlet = { write: (bytes: Buffer) => (noteTraffic(), write(bytes)) };
-  const server = new Server(cartridge, outlet, systemClock, folder, protocol);
-  const { session, clearingUp } = server;
+  const writer = { write: (bytes: Buffer) => (noteTraffic(), write(bytes)) };
+  const server = new Server(cartridge, writer, systemClock, folder, protocol);
+  const { session, cleanups } = server;
   const onIdle = (): void => {
     stdin.ref?.();
     server.failStuckCalls();
@@ -101,8 +101,8 @@ function speakFrames(
         if (server.hasUnfinishedCalls || !hasLeftovers) exit();
         else setTimeout(exit, LEFTOVERS_MS).unref();
       };
-      setTimeout(exit, CLEARING_UP_MS).unref();
-      clearingUp.settle().then(finish, exit);
+      setTimeout(exit, CLEANUP_MS).unref();
+      cleanups.settle().then(finish, exit);
     });
   });
 }

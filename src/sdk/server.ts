@@ -8,12 +8,17 @@ import { LiveReference } from '../values/live-selector.js';
 import { Scope } from '../async/scope.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
 import { ignore } from '../async/waiting.js';
-import { failureMeta } from '../wire/attribution.js';
-import { BATCH_HEADER, type RequestMeta, STAGE_LEVEL, type StageReport } from '../wire/batches.js';
+import { failureMeta } from '../wire/frame-meta.js';
+import {
+  BATCH_HEADER,
+  type RequestMeta,
+  STAGE_LEVEL,
+  type StageReport,
+} from '../wire/extension-meta.js';
 import { type Frame, frameName, FrameType, protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import { Link, type ByteWriter } from '../wire/link.js';
-import { type Role, Session } from '../wire/session.js';
+import { type SessionHandler, Session } from '../wire/session.js';
 import { InStream } from '../wire/streams.js';
 import {
   agree,
@@ -31,11 +36,11 @@ import type { Cartridge } from './cartridge.js';
 import type { DeclaredCap, DeclaredOutput } from './declare.js';
 import { CapError, defect } from './errors.js';
 import { runFused } from './fused.js';
-import type { Sink } from './outbox.js';
+import type { Sink } from './output-sender.js';
 import { CallSlicer } from './call-slicer.js';
 import { callPeer } from './peer.js';
 import { StreamingCall } from './perform.js';
-import { Pools } from './pools.js';
+import { CartridgePools } from './pools.js';
 import { SharedValues } from './shared-values.js';
 import { Stopwatch } from './stopwatch.js';
 
@@ -43,36 +48,36 @@ const PROGRESS_MS = 100;
 /** For its spools. It is higher than the host's, since a function mostly takes its value into memory. */
 export const MEMORY_LIMIT = 1 << 22;
 
-interface Work {
+interface RunningRequest {
   readonly cap: DeclaredCap;
   peerCalls: number;
   giveUp(failure: Failure): void;
 }
 
 /** The cartridge's end of one link. */
-export class Server implements Role {
+export class Server implements SessionHandler {
   readonly session: Session;
   /** Has the functions that should get time to end before the process does. */
-  readonly clearingUp = new Scope();
+  readonly cleanups = new Scope();
   /** The requests whose functions have begun and not ended, each with a way to fail it. */
-  private readonly working = new Map<IncomingRequest, Work>();
+  private readonly running = new Map<IncomingRequest, RunningRequest>();
   private greeted = false;
   private policy: NetworkPolicy | undefined;
   private overruns = 0;
   private readonly shared = new SharedValues();
-  private readonly pools: Pools;
+  private readonly pools: CartridgePools;
   private readonly slicer: CallSlicer;
 
   constructor(
     private readonly cartridge: Cartridge,
-    outlet: ByteWriter,
+    writer: ByteWriter,
     private readonly clock: Clock,
     folder: SpoolFolder,
     protocol = DEFAULT_PROTOCOL,
   ) {
-    const link = new Link(outlet, clock, protocol);
+    const link = new Link(writer, clock, protocol);
     this.session = new Session(link, folder, this);
-    this.pools = new Pools(cartridge);
+    this.pools = new CartridgePools(cartridge);
     this.slicer = new CallSlicer(clock, () => link.flush());
   }
 
@@ -93,12 +98,12 @@ export class Server implements Role {
   }
 
   get hasUnfinishedCalls(): boolean {
-    return this.working.size > 0;
+    return this.running.size > 0;
   }
 
   /** For when the process has nothing left to do: a call that does not wait for the host then never ends. */
   failStuckCalls(): void {
-    for (const [request, work] of this.working) {
+    for (const [request, work] of this.running) {
       const { input, handler, outputs } = work.cap;
       const isFeed = input === undefined && outputs.some(({ streaming }) => streaming);
       if (isFeed || handler.timeout !== undefined || work.peerCalls > 0 || request.awaitsOtherEnd)
@@ -147,7 +152,7 @@ export class Server implements Role {
     const slots = await this.pools.enter(cap, request);
     try {
       await new Promise((resolve, giveUp) => {
-        this.working.set(request, { cap, peerCalls: 0, giveUp });
+        this.running.set(request, { cap, peerCalls: 0, giveUp });
         const served =
           meta.then || meta.calls !== undefined
             ? this.serveMany(cap, meta, request)
@@ -155,7 +160,7 @@ export class Server implements Role {
         served.then(resolve, giveUp);
       });
     } finally {
-      this.working.delete(request);
+      this.running.delete(request);
       this.pools.leave(slots);
     }
     request.answer();
@@ -212,7 +217,7 @@ export class Server implements Role {
     const inputs = await BatchInput.read(input, first.input?.sequence ?? false, request.scope);
     request.onStop = batch.stop.bind(batch);
     if (request.stopped) batch.stop();
-    this.working.get(request)!.giveUp = batch.giveUp.bind(batch);
+    this.running.get(request)!.giveUp = batch.giveUp.bind(batch);
     await batch.run(inputs);
   }
 
@@ -247,11 +252,11 @@ export class Server implements Role {
         if (this.slicer.overdue) request.link.flush();
       },
       peer: (cap, input, options) => {
-        const work = this.working.get(request) ?? { peerCalls: 0 };
+        const work = this.running.get(request) ?? { peerCalls: 0 };
         work.peerCalls++;
         return callPeer(this.session, request, cap, input, options).finally(() => work.peerCalls--);
       },
-      awaitAtExit: (work) => this.clearingUp.spawn(work.catch(ignore)),
+      awaitAtExit: (work) => this.cleanups.spawn(work.catch(ignore)),
       roomToSend: () => request.link.roomToSend(),
       flush: () => request.link.flush(),
     };

@@ -9,7 +9,7 @@ import type { DeclaredArg } from './declare-arg.js';
 import { decodeArgument } from './input.js';
 import { frozen } from './call-args.js';
 
-interface Entry {
+interface SharedValue {
   readonly value: Promise<WholeValue>;
   readonly scope: Scope;
   readonly decoded: Map<DeclaredArg, Promise<unknown>>;
@@ -17,7 +17,7 @@ interface Entry {
 
 /** The large arguments that the host has sent once for many requests. Each is decoded once too. */
 export class SharedValues {
-  private readonly entries = new Map<number, Entry>();
+  private readonly entries = new Map<number, SharedValue>();
 
   /** Keeps the request's value until the request is cancelled. */
   async keep(id: number, request: IncomingRequest): Promise<void> {

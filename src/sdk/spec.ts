@@ -1,5 +1,5 @@
 import type { Item, Meta } from '../values/item.js';
-import type { Wiring } from '../wire/batches.js';
+import type { Wiring } from '../wire/extension-meta.js';
 import type { NetworkPolicy } from '../wire/protocol-options.js';
 
 /** A media URN, `text`, `json`, `csv`, `bytes`, `void` or a file extension. */

@@ -27,14 +27,14 @@ export class Assembler {
   add(payload: Buffer, meta: Meta | undefined, place: number): Item | undefined {
     if (!this.inside) this.meta = meta;
     if (this.body !== undefined) return this.extend(this.body, payload, place);
-    if (this.opaque !== undefined) return this.other(payload, place);
+    if (this.opaque !== undefined) return this.addOpaque(payload, place);
     const bytes = this.start === undefined ? payload : Buffer.concat([this.start, payload]);
     this.start = undefined;
     const first = bytes[0] ?? 0;
     const size = headSize(first);
     const isString = first >> 5 === BYTES || first >> 5 === TEXT;
-    if (!isString || size === 0) return this.other(bytes, place);
-    if (bytes.length < size) return this.await(bytes);
+    if (!isString || size === 0) return this.addOpaque(bytes, place);
+    if (bytes.length < size) return this.keepStart(bytes);
     const length = Number(headValue(bytes, 0, size));
     if (bytes.length === size + length) {
       return new Item(contentAfter(bytes, size), place, undefined, this.meta);
@@ -57,14 +57,14 @@ export class Assembler {
     return new Item(body.content.finish(), at, undefined, this.meta);
   }
 
-  private other(part: Buffer, place: number): Item | undefined {
+  private addOpaque(part: Buffer, place: number): Item | undefined {
     const bytes = (this.opaque ??= new OpaqueValue()).add(part);
     if (bytes === undefined) return undefined;
     this.opaque = undefined;
     return new Item(bytes, place, undefined, { ...this.meta, [OPAQUE]: true });
   }
 
-  private await(start: Buffer): undefined {
+  private keepStart(start: Buffer): undefined {
     this.start = start;
   }
 }

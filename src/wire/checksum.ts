@@ -45,7 +45,7 @@ const MODULE = [
   10, sized([1, ...sized(BODY)]),
 ].flat();
 
-interface Exports {
+interface HashExports {
   readonly hash: (state: bigint, length: number) => bigint;
   readonly memory: { readonly buffer: ArrayBuffer };
 }
@@ -53,11 +53,11 @@ interface Exports {
 /** The part of the API used here. Its types otherwise come only with the DOM's. */
 declare const WebAssembly: {
   Module: new (bytes: Uint8Array) => object;
-  Instance: new (module: object) => { exports: Exports };
+  Instance: new (module: object) => { exports: HashExports };
 };
 
 /** It is compiled when it is first needed, which between our own programs is never. */
-let compiled: { readonly hash: Exports['hash']; readonly page: Uint8Array } | undefined;
+let compiled: { readonly hash: HashExports['hash']; readonly page: Uint8Array } | undefined;
 
 function compile(): NonNullable<typeof compiled> {
   const { exports } = new WebAssembly.Instance(new WebAssembly.Module(Uint8Array.from(MODULE)));

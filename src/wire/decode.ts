@@ -13,7 +13,7 @@ import {
 } from './frame.js';
 
 const ID_BYTES = 16;
-const MAX_KEPT = 256;
+const MAX_CACHED_BYTES = 256;
 /** By key. The next frame mostly has the same, and comparing is far quicker than decoding. */
 const lastStrings: (string | undefined)[] = new Array<undefined>(32);
 
@@ -79,7 +79,7 @@ function checked(frame: Frame): Frame {
   return frame;
 }
 
-function spells(text: string, bytes: Buffer, start: number): boolean {
+function matchesBytes(text: string, bytes: Buffer, start: number): boolean {
   for (let at = text.length - 1; at >= 0; at--) {
     if (text.charCodeAt(at) !== bytes[start + at]) return false;
   }
@@ -156,9 +156,9 @@ class Cursor {
     const start = this.advance(size);
     const key = this.key as number;
     const last = lastStrings[key];
-    if (last?.length === size && spells(last, this.bytes, start)) return last;
+    if (last?.length === size && matchesBytes(last, this.bytes, start)) return last;
     const text = this.bytes.toString(encoding, start, this.at);
-    if (encoding === 'latin1' || (size <= MAX_KEPT && text.length === size))
+    if (encoding === 'latin1' || (size <= MAX_CACHED_BYTES && text.length === size))
       lastStrings[key] = text;
     return text;
   }

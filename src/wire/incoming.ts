@@ -2,7 +2,7 @@ import { type Failure, toFailure } from '../events/failure.js';
 import type { Meta } from '../values/item.js';
 import { cancellation, Scope } from '../async/scope.js';
 import { ignore, Condition } from '../async/waiting.js';
-import { failureMeta, type LogEntry, logMeta, readCancel } from './attribution.js';
+import { failureMeta, type LogEntry, logMeta, readCancel } from './frame-meta.js';
 import { Exchange, type ExchangeContext } from './exchange.js';
 import { type Frame, frameName, FrameType, protocolError } from './frame.js';
 import type { InStream } from './streams.js';
@@ -23,8 +23,8 @@ export class IncomingRequest extends Exchange {
   private readonly untaken: InStream[] = [];
   private readonly arrived = new Condition();
 
-  constructor(around: ExchangeContext, request: Frame, onClose: () => void) {
-    super(around, request.id, request.routingId, 'request', onClose);
+  constructor(context: ExchangeContext, request: Frame, onClose: () => void) {
+    super(context, request.id, request.routingId, 'request', onClose);
     this.cap = request.cap ?? '';
     this.meta = request.meta;
     this.scope.onCancel((reason) => this.interrupt(reason));

@@ -13,7 +13,7 @@ export interface ByteWriter {
 type FrameTap = (direction: 'in' | 'out', frame: Frame) => void;
 
 const FLUSH_BYTES = 1 << 16;
-const MAX_HELD_UP = 1 << 22;
+const MAX_BACKLOG_BYTES = 1 << 22;
 const LENGTH_BYTES = 4;
 
 /** Frames over a byte stream, both ways. Writes leave together, once per turn of the event loop. */
@@ -23,7 +23,7 @@ export class Link {
   readonly changed = new Condition();
   tap: FrameTap | undefined;
   /** What senders have in hand while they wait for the outlet. */
-  private heldUpBytes = 0;
+  private backlogBytes = 0;
   private readonly caughtUp = new Condition();
   private readonly encoder = new FrameEncoder();
   private flushing = false;
@@ -33,7 +33,7 @@ export class Link {
   private awaited = 0;
 
   constructor(
-    private readonly outlet: ByteWriter,
+    private readonly writer: ByteWriter,
     private readonly clock: Clock,
     public protocol: ProtocolOptions,
   ) {}
@@ -51,7 +51,7 @@ export class Link {
   }
 
   flush(): void {
-    for (const bytes of this.encoder.take()) this.congested = !this.outlet.write(bytes);
+    for (const bytes of this.encoder.take()) this.congested = !this.writer.write(bytes);
   }
 
   drained(): void {
@@ -60,14 +60,14 @@ export class Link {
   }
 
   /** A sender says how much more, or less, it has in hand. */
-  holdUp(bytes: number): void {
-    this.heldUpBytes += bytes;
-    if (bytes < 0 && this.heldUpBytes <= MAX_HELD_UP) this.caughtUp.notify();
+  addBacklog(bytes: number): void {
+    this.backlogBytes += bytes;
+    if (bytes < 0 && this.backlogBytes <= MAX_BACKLOG_BYTES) this.caughtUp.notify();
   }
 
   /** A promise while so much waits to be sent that no more should be made. */
   roomToSend(): Promise<void> | undefined {
-    return this.heldUpBytes > MAX_HELD_UP ? this.caughtUp.wait() : undefined;
+    return this.backlogBytes > MAX_BACKLOG_BYTES ? this.caughtUp.wait() : undefined;
   }
 
   get insideFrame(): boolean {

@@ -1,7 +1,7 @@
 import { ARRAY, BYTES, headSize, headValue, MAP, TAG, TEXT } from './cbor.js';
 import { protocolError } from './frame.js';
 
-const LIMIT = 1 << 24;
+const MAX_VALUE_BYTES = 1 << 24;
 const INDEFINITE = 31;
 const BREAK = 0xff;
 
@@ -22,7 +22,7 @@ export class OpaqueValue {
   add(payload: Buffer): Buffer | undefined {
     this.append(payload);
     while (this.isOpen && this.at < this.size && this.passHead());
-    if (Math.max(this.size, this.at + this.due) > LIMIT) {
+    if (Math.max(this.size, this.at + this.due) > MAX_VALUE_BYTES) {
       throw protocolError('a chunk is neither bytes nor text, nor a small CBOR value');
     }
     if (this.isOpen || this.at > this.size) return undefined;

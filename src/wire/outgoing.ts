@@ -1,7 +1,7 @@
 import { Failure, toFailure } from '../events/failure.js';
 import type { Meta } from '../values/item.js';
 import { afterPromises, type Deferred, deferred, ignore } from '../async/waiting.js';
-import { failureMeta, type LogEntry, readErr, readLog } from './attribution.js';
+import { failureMeta, type LogEntry, readErr, readLog } from './frame-meta.js';
 import { Exchange, type ExchangeContext } from './exchange.js';
 import { type Frame, type FrameId, frameName, FrameType, protocolError } from './frame.js';
 import type { InStream } from './streams.js';
@@ -23,14 +23,14 @@ export class OutgoingRequest extends Exchange {
   /** Called at any other ending, before the streams are failed. */
   onFailure: (failure: Failure) => void = ignore;
   /** Equal for requests that work on the same item. One that only holds a shared value has none. */
-  job: unknown = this;
+  rowId: unknown = this;
   private failure: Failure | undefined;
   private hasAnswered = false;
   /** Made only when somebody asks. */
   private outcome: Deferred<void> | undefined;
 
-  constructor(around: ExchangeContext, id: FrameId, head: RequestHead, onClose: () => void) {
-    super(around, id, head.routingId, 'response', onClose);
+  constructor(context: ExchangeContext, id: FrameId, head: RequestHead, onClose: () => void) {
+    super(context, id, head.routingId, 'response', onClose);
     const { cap, meta } = head;
     this.send({
       type: FrameType.REQ,
@@ -93,7 +93,7 @@ export class OutgoingRequest extends Exchange {
       case FrameType.LOG:
         return this.onLog(readLog(frame));
       case FrameType.ERR:
-        return this.failBehindItems(readErr(frame));
+        return this.failAfterItems(readErr(frame));
       case FrameType.END:
         return this.end(frame);
       default:
@@ -102,7 +102,7 @@ export class OutgoingRequest extends Exchange {
   }
 
   /** A failure cancels their readers, so items that were read off the link with it go first. */
-  private failBehindItems(failure: Failure): void {
+  private failAfterItems(failure: Failure): void {
     if (!this.inbound.some(({ hasUnread }) => hasUnread)) return this.abandon(failure);
     this.hasAnswered = true;
     afterPromises(() => this.abandon(failure));

@@ -8,7 +8,7 @@ import type { Link } from './link.js';
 import { OutgoingRequest, type RequestHead } from './outgoing.js';
 
 /** What differs between the host's end of a link and the cartridge's. */
-export interface Role {
+export interface SessionHandler {
   /** `frame` is the REQ. A throw is fatal to the link, here and in `control`. */
   serve(request: IncomingRequest, frame: Frame): void;
   /** A frame that belongs to no request: HELLO, HEARTBEAT, POLICY, a relay's, a stray ERR. */
@@ -27,7 +27,7 @@ export class Session implements ExchangeContext {
   constructor(
     readonly link: Link,
     readonly folder: SpoolFolder,
-    private readonly role: Role,
+    private readonly handler: SessionHandler,
   ) {}
 
   /** Ids count on from a random start, so none repeats. */
@@ -58,10 +58,10 @@ export class Session implements ExchangeContext {
   private route(frame: Frame): void {
     const { id, type } = frame;
     if (type === FrameType.REQ) return this.accept(frame);
-    if (!REQUEST_FRAMES.has(type)) return this.role.control(frame);
+    if (!REQUEST_FRAMES.has(type)) return this.handler.control(frame);
     const owner = this.ownerOf(frame);
     if (owner !== undefined) owner.receive(frame);
-    else if (type === FrameType.ERR && id === 0) this.role.control(frame);
+    else if (type === FrameType.ERR && id === 0) this.handler.control(frame);
     else this.stragglers++;
   }
 
@@ -87,7 +87,7 @@ export class Session implements ExchangeContext {
     } else if (frame.payload?.length) {
       request.answer(protocolError('a REQ carries a payload; arguments travel as streams'));
     } else {
-      this.role.serve(request, frame);
+      this.handler.serve(request, frame);
     }
   }
 }

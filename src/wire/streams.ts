@@ -114,19 +114,19 @@ export class OutStream {
 
   private async sendWhenFree(first: Chunk, rest: Chunks, weight: number): Promise<void> {
     const { exchange } = this;
-    let heldUp = 0;
-    const holdUp = (bytes: number): void => {
-      exchange.link.holdUp(bytes - heldUp);
-      heldUp = bytes;
+    let backlog = 0;
+    const setBacklog = (bytes: number): void => {
+      exchange.link.addBacklog(bytes - backlog);
+      backlog = bytes;
     };
     try {
       for (let chunk: Chunk | undefined = first; chunk; chunk = this.sendWhileFree(chunk, rest)) {
         // Credit may wait for the very work that this would keep from starting.
-        holdUp(this.window === 0 ? 0 : weight);
+        setBacklog(this.window === 0 ? 0 : weight);
         await exchange.wait(this.window === 0 ? 'credit' : 'link');
       }
     } finally {
-      holdUp(0);
+      setBacklog(0);
     }
   }
 
@@ -159,7 +159,7 @@ export class InStream implements ItemStream, StreamHeader {
   items = 0;
   bytes = 0;
   private chunks = 0;
-  private owed = 0;
+  private uncredited = 0;
   private wanted = true;
   private failure: Failure | undefined;
   private diversion: ((items: ItemBatch) => void) | undefined;
@@ -183,8 +183,8 @@ export class InStream implements ItemStream, StreamHeader {
   }
 
   /** Whether the sender has used up its credit, and so waits for this side. */
-  get starving(): boolean {
-    return !this.ended && this.owed >= this.exchange.link.protocol.initialCredit;
+  get senderLacksCredit(): boolean {
+    return !this.ended && this.uncredited >= this.exchange.link.protocol.initialCredit;
   }
 
   get hasUnread(): boolean {
@@ -198,7 +198,7 @@ export class InStream implements ItemStream, StreamHeader {
       await this.changed.wait();
     }
     const items = ItemBatch.concat(this.unread.splice(0, ItemBatch.joinable(this.unread)));
-    this.pay();
+    this.grantCredit();
     return items;
   }
 
@@ -210,7 +210,7 @@ export class InStream implements ItemStream, StreamHeader {
   close(): void {
     this.wanted = false;
     for (const items of this.unread.splice(0)) items.release();
-    this.pay();
+    this.grantCredit();
     this.changed.notify();
   }
 
@@ -219,13 +219,13 @@ export class InStream implements ItemStream, StreamHeader {
     if (this.diversion !== undefined) {
       this.diversion(items);
       // After the frames that came with it, which mostly end the stream and so spare the grant.
-      if (this.owed === 1) NOW.then(this.pay.bind(this), ignore);
+      if (this.uncredited === 1) NOW.then(this.grantCredit.bind(this), ignore);
       return;
     }
     if (this.wanted && items.length > 0) this.unread.push(items);
     else items.release();
     // With nothing to read, no read will pay for this fragment, and a large item would never come.
-    if (this.unread.length === 0) this.pay();
+    if (this.unread.length === 0) this.grantCredit();
     else this.changed.notify();
   }
 
@@ -268,7 +268,7 @@ export class InStream implements ItemStream, StreamHeader {
   private verified(frame: Frame): Buffer {
     const payload = required(frame.payload, frame, 'payload');
     const { initialCredit, extensions } = this.exchange.link.protocol;
-    if (++this.owed > initialCredit) {
+    if (++this.uncredited > initialCredit) {
       throw protocolError(`CREDIT_VIOLATION: chunk ${this.chunks} was sent without credit`);
     }
     if (!extensions.has('packing') && frame.checksum !== checksum(payload)) {
@@ -279,16 +279,16 @@ export class InStream implements ItemStream, StreamHeader {
   }
 
   /** Grants for a response go in lots. Those for a request cannot: they show that its cap is at work. */
-  private get leastGrant(): number {
+  private get minGrant(): number {
     const { link, credits } = this.exchange;
     const maySave = credits === 'response' && isExtended(link.protocol) && !this.diversion;
     return maySave ? Math.ceil(link.protocol.initialCredit / 4) : 1;
   }
 
-  private pay(): void {
-    const due = this.owed - this.unread.length;
-    if (due < this.leastGrant || this.ended) return;
+  private grantCredit(): void {
+    const due = this.uncredited - this.unread.length;
+    if (due < this.minGrant || this.ended) return;
     this.exchange.grant(this.streamId, due);
-    this.owed -= due;
+    this.uncredited -= due;
   }
 }

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 
 import { rawItem } from 'capdag/sdk';
 
-import { Runner } from '../../cartridges/commands/runner.js';
+import { CommandRunner } from '../../cartridges/commands/runner.js';
 import { Reaper } from '../../src/process/reaper.js';
 import { readCommand } from '../../src/project/commands/table.js';
 import { parseToml } from '../../src/project/toml-file.js';
@@ -17,7 +17,7 @@ test("no name or extension from a host leads out of a command's scratch folder",
     'capdag.toml',
     'copy = { run = ["cat", "{input}"], in = "md", out = "void" }',
   );
-  const runner = new Runner(readCommand(table, 'copy', stage.dir), reaper);
+  const runner = new CommandRunner(readCommand(table, 'copy', stage.dir), reaper);
   let folders = 0;
   const call = {
     meta: { filename: '../escaped' },

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 
 import fc from 'fast-check';
 
-import { type Layout, Table } from '../../cartridges/data/csv/table.js';
+import { type CsvOptions, Table } from '../../cartridges/data/csv/table.js';
 import { Decoder, decoderFor } from '../../cartridges/data/decoder.js';
 import { Stage } from '../support/stage.js';
 import { eachFile, eachStep, latin1, linesOf, recordsOf } from './cases.js';
@@ -105,11 +105,11 @@ test('any quoted cells are read back', () => {
   const unit = fc.constantFrom('a', 'é', '"', ',', ';', '\t', ' ', '\r', '\n');
   const cell = fc.string({ unit, maxLength: 6 });
   const rows = fc.array(fc.tuple(cell, cell), { maxLength: 5 });
-  const layout = [
+  const options = [
     fc.constantFrom(',', ';', '\t', '|'),
     fc.constantFrom('\n', '\r\n', '\r'),
   ] as const;
-  const property = fc.property(rows, ...layout, fc.nat(), (rows, delimiter, end, cut) => {
+  const property = fc.property(rows, ...options, fc.nat(), (rows, delimiter, end, cut) => {
     const quoted = (cell: string) =>
       /[^aé]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
     const lines = [['x', 'y'], ...rows].map((row) => row.map(quoted).join(delimiter));
@@ -168,11 +168,11 @@ test('arguments settle what a file leaves open', (t) => {
 });
 
 /** Its cells, or its refusal. They must be the same if it comes a byte at a time. */
-function read(text: string, layout: Partial<Layout> = {}) {
+function read(text: string, options: Partial<CsvOptions> = {}) {
   const bytes = Buffer.from(text);
   const [whole, cut] = [[bytes], [...bytes].map((byte) => Buffer.of(byte))].map((pieces) => {
     try {
-      return recordsIn(pieces, layout).map((json) => JSON.parse(json));
+      return recordsIn(pieces, options).map((json) => JSON.parse(json));
     } catch (thrown) {
       return (thrown as Error).message;
     }
@@ -181,12 +181,12 @@ function read(text: string, layout: Partial<Layout> = {}) {
   return whole;
 }
 
-const cellsOf = (text: string, layout: Partial<Layout>) =>
-  (read(text, layout) as object[]).map((row) => Object.values(row).join('|'));
+const cellsOf = (text: string, options: Partial<CsvOptions>) =>
+  (read(text, options) as object[]).map((row) => Object.values(row).join('|'));
 
-function hintFor(text: string, layout: Partial<Layout> = {}) {
+function hintFor(text: string, options: Partial<CsvOptions> = {}) {
   try {
-    recordsIn([Buffer.from(text)], layout);
+    recordsIn([Buffer.from(text)], options);
   } catch (thrown) {
     return (thrown as { hint: string }).hint;
   }
@@ -331,9 +331,9 @@ test('each row leaves as its line ends', async (t) => {
   assert.equal((await run.ended()).code, 0);
 });
 
-function recordsIn(pieces: Buffer[], layout: Partial<Layout> = {}) {
+function recordsIn(pieces: Buffer[], options: Partial<CsvOptions> = {}) {
   const decoder = new Decoder('');
-  const table = new Table({ skip: 0, ragged: false, ...layout });
+  const table = new Table({ skip: 0, ragged: false, ...options });
   const records = pieces.flatMap((piece) => [...table.read(decoder.push(piece), false)]);
   return [...records, ...table.read(decoder.end(), true)];
 }

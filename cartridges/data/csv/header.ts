@@ -1,11 +1,11 @@
 import { isNumber } from '../../common/decimal.js';
 import { isSecretName, quote } from '../../common/strings.js';
-import { isFilled, notCsv, type Row } from './reader.js';
+import { isFilled, notCsv, type CsvRow } from './reader.js';
 
 /** How far below a supposed header the real one may be. */
 export const TITLE_LINES = 20;
 
-export interface Misfit {
+export interface RowError {
   readonly message: string;
   readonly fix: string;
 }
@@ -18,7 +18,7 @@ export interface HeaderOptions {
 }
 
 /** The names of the columns, and the shape that the rows below must have. */
-export class Header {
+export class CsvHeader {
   readonly line: number;
   /** Whether the first row of the table holds names, and not data. */
   readonly isInFile: boolean;
@@ -35,7 +35,7 @@ export class Header {
   /** The first row sets it, since a delimiter may end the rows and not the header. */
   private width: number | undefined;
 
-  constructor({ cells, line }: Row, { header, columns, ragged }: HeaderOptions) {
+  constructor({ cells, line }: CsvRow, { header, columns, ragged }: HeaderOptions) {
     if (cells.some((cell) => cell.includes('\0'))) {
       throw notCsv(
         'the first row has NUL bytes',
@@ -63,7 +63,7 @@ export class Header {
   }
 
   /** A row as JSON. It is written here because an object would reorder names such as "2024". */
-  record(row: Row): string {
+  record(row: CsvRow): string {
     this.width ??= row.cells.length;
     const { prefixes, unnamed } = this;
     let json = '';
@@ -77,23 +77,24 @@ export class Header {
   }
 
   /** What is wrong with the shape of a row, if anything. */
-  misfitOf(row: Row): Misfit | undefined {
+  errorIn(row: CsvRow): RowError | undefined {
     const [{ cells }, names] = [row, this.size];
     const quoting = 'a cell that holds the delimiter needs quotes';
     if (cells.length > names && cells.slice(names).some(isFilled)) {
-      if (cells.slice(names + this.unnamed.length).some(isFilled)) return this.misfit(row, quoting);
+      if (cells.slice(names + this.unnamed.length).some(isFilled))
+        return this.rowError(row, quoting);
       // The lines of a report's heading look just the same.
       const unnamed = `if a column has no name, ragged=true calls it column_${cells.findLastIndex(isFilled) + 1}`;
-      if (!this.ragged) return this.misfit(row, `${unnamed}; ${quoting}`);
+      if (!this.ragged) return this.rowError(row, `${unnamed}; ${quoting}`);
     }
     if (this.ragged) return undefined;
-    if (cells.length < names) return this.misfit(row, 'ragged=true takes missing cells as empty');
+    if (cells.length < names) return this.rowError(row, 'ragged=true takes missing cells as empty');
     if (this.width === undefined || cells.length === this.width) return undefined;
     const message = `line ${row.line} has ${cells.length} cells, but the rows above have ${this.width}`;
     return { message, fix: `${quoting}; if only empty cells differ, give ragged=true` };
   }
 
-  misfit({ cells, line }: Row, fix: string): Misfit {
+  rowError({ cells, line }: CsvRow, fix: string): RowError {
     const message = `line ${line} has ${cells.length} cell(s), but ${this.source} ${this.size}`;
     // In a row that does not fit, any cell may be the secret.
     return { message: this.hasSecret ? message : `${message}: ${quote(cells.join(' | '))}`, fix };
@@ -103,7 +104,7 @@ export class Header {
    * The real header among the first rows below this one, if this is a title. Skipping to a row that
    * is merely too long would lose the data above it, so the next row must bear it out.
    */
-  realHeaderIn(rows: readonly Row[]): Row | undefined {
+  realHeaderIn(rows: readonly CsvRow[]): CsvRow | undefined {
     const at = rows.findIndex(({ cells }) => cells.findLastIndex(isFilled) >= this.size);
     const [row, next] = [rows[at], rows[at + 1]];
     if (row === undefined || !this.isInFile) return undefined;

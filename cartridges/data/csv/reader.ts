@@ -1,10 +1,10 @@
 import { CapError } from 'capdag/sdk';
 import Papa from 'papaparse';
 
-import { MAX_ROW } from '../records.js';
+import { MAX_ROW_CHARACTERS } from '../records.js';
 import { afterQuoted, splitLine, tidier } from './quoting.js';
 
-export interface Row {
+export interface CsvRow {
   readonly cells: readonly string[];
   /** Where it starts, counted from 1. */
   readonly line: number;
@@ -26,7 +26,7 @@ const PLAIN_HINT = 'if quotes are plain text, give quote=false';
 
 export const isFilled = (cell: string): boolean => cell.trim() !== '';
 
-export const hasContent = ({ cells }: Row): boolean => cells.some(isFilled);
+export const hasContent = ({ cells }: CsvRow): boolean => cells.some(isFilled);
 
 export function notCsv(message: string, hint?: string): CapError {
   return new CapError(message, { code: 'INVALID_CSV', hint });
@@ -36,9 +36,9 @@ export function notCsv(message: string, hint?: string): CapError {
  * Cuts text into rows by one delimiter, each as soon as its line ends. Of those with no content it
  * gives only a lone quoted cell, which is how a table of one column holds an empty value.
  */
-export class RowReader {
+export class CsvReader {
   /** For the caller to take. */
-  readonly rows: Row[] = [];
+  readonly rows: CsvRow[] = [];
   /** What is wrong after the last of `rows`. */
   failure: CapError | undefined;
   /** Whether it has given a row with no content. */
@@ -67,8 +67,8 @@ export class RowReader {
     else this.parseLines();
     // Reading a long row again for each of its pieces would take quadratic time.
     const { length } = this.pending;
-    this.retryAt = length < LONG_ROW ? 0 : Math.min(2 * length, MAX_ROW + 1);
-    if (length > MAX_ROW) this.fail('is too long; is a quote never closed?');
+    this.retryAt = length < LONG_ROW ? 0 : Math.min(2 * length, MAX_ROW_CHARACTERS + 1);
+    if (length > MAX_ROW_CHARACTERS) this.fail('is too long; is a quote never closed?');
     else if (isLast && length > 0) this.fail('has a quote that is never closed');
   }
 

@@ -3,16 +3,16 @@ import type { CapError } from 'capdag/sdk';
 import { isNumber } from '../../common/decimal.js';
 import { type DecimalMark, plainNumber } from '../../common/local-number.js';
 import { AMBIGUOUS } from '../../common/record.js';
-import { canChoose, choose, DELIMITERS, headOf } from './choose.js';
-import { Header, type HeaderOptions, type Misfit, TITLE_LINES } from './header.js';
+import { canChoose, chooseReader, DELIMITERS, headOf } from './delimiter.js';
+import { CsvHeader, type HeaderOptions, type RowError, TITLE_LINES } from './header.js';
 import { Preamble } from './preamble.js';
-import { hasContent, notCsv, type Row, RowReader } from './reader.js';
-import { Totals, type TotalsChoice } from './totals.js';
+import { hasContent, notCsv, type CsvRow, CsvReader } from './reader.js';
+import { TotalsFilter, type TotalsChoice } from './totals.js';
 
 /** This much mostly settles the delimiter, so that the rest is read only once. */
 const HEAD_CHARACTERS = 256;
 
-export interface Layout extends HeaderOptions {
+export interface CsvOptions extends HeaderOptions {
   readonly delimiter?: string | undefined;
   readonly isTsv?: boolean;
   readonly quote?: boolean | undefined;
@@ -25,19 +25,19 @@ export interface Layout extends HeaderOptions {
 export class Table {
   private warning: string | undefined;
   private readonly preamble: Preamble;
-  private readonly totals: Totals;
+  private readonly totals: TotalsFilter;
   private readonly hasHeader: boolean;
-  private readers: RowReader[] = [];
-  private chosen: RowReader | undefined;
-  private header: Header | undefined;
+  private readers: CsvReader[] = [];
+  private chosen: CsvReader | undefined;
+  private header: CsvHeader | undefined;
   /** The first rows below the header. */
-  private readonly top: Row[] = [];
+  private readonly top: CsvRow[] = [];
   private rewrite: ((json: string) => string) | undefined;
 
-  constructor(private readonly layout: Layout) {
-    this.preamble = new Preamble(layout.skip);
-    this.totals = new Totals(layout.totals, (row) => !this.header!.misfitOf(row));
-    this.hasHeader = layout.header ?? layout.columns === undefined;
+  constructor(private readonly options: CsvOptions) {
+    this.preamble = new Preamble(options.skip);
+    this.totals = new TotalsFilter(options.totals, (row) => !this.header!.errorIn(row));
+    this.hasHeader = options.header ?? options.columns === undefined;
   }
 
   /** What the user should know, once the table has ended. */
@@ -76,43 +76,44 @@ export class Table {
   private open(piece: string, isLast: boolean): string | undefined {
     const text = this.preamble.push(piece, isLast);
     if (text === undefined) return undefined;
-    const { delimiter, isTsv, quote } = this.layout;
+    const { delimiter, isTsv, quote } = this.options;
     const known = delimiter ?? this.preamble.delimiter ?? (isTsv ? '\t' : undefined);
     const delimiters = known === undefined ? DELIMITERS : [known];
-    this.readers = delimiters.map((each) => new RowReader(each, this.preamble.line, quote));
+    this.readers = delimiters.map((each) => new CsvReader(each, this.preamble.line, quote));
     return text;
   }
 
-  private settle(): RowReader {
+  private settle(): CsvReader {
     this.dropCommaIfDecimal();
-    const wide = choose(this.readers, this.hasHeader);
+    const wide = chooseReader(this.readers, this.hasHeader);
     if (wide) this.readers = [wide];
     const reader = this.readers[0]!;
     const [first] = headOf(reader, this.hasHeader);
     if (first && this.hasHeader) reader.rows.splice(0, reader.rows.indexOf(first));
-    this.rewrite = numberRewriter(this.layout.decimal, reader.delimiter);
+    this.rewrite = numberRewriter(this.options.decimal, reader.delimiter);
     return reader;
   }
 
   /** Where commas mark decimals, they part cells only if nothing else explains them. */
   private dropCommaIfDecimal(): void {
     const others = this.readers.filter(({ delimiter }) => delimiter !== ',');
-    if (this.layout.decimal !== ',' || others.length === 0) return;
+    if (this.options.decimal !== ',' || others.length === 0) return;
     const head = headOf(others[0]!, this.hasHeader).map(({ cells }) => cells[0]!);
     const hasCommaInName = this.hasHeader && head.shift()?.includes(',');
     const isNumeric = head.every((cell) => isNumber(plainNumber(cell, ',') ?? cell));
-    if (choose(others, this.hasHeader) || (isNumeric && !hasCommaInName)) this.readers = others;
+    if (chooseReader(others, this.hasHeader) || (isNumeric && !hasCommaInName))
+      this.readers = others;
   }
 
   /** The rows that have been read, less the header. */
-  private takeRows(reader: RowReader): Row[] {
+  private takeRows(reader: CsvReader): CsvRow[] {
     let rows = reader.rows.splice(0);
     if (this.header === undefined) {
       const first = rows.find(hasContent) ?? (this.hasHeader ? undefined : rows[0]);
       if (first === undefined) return [];
-      this.header = new Header(first, this.layout);
+      this.header = new CsvHeader(first, this.options);
       const other = first.cells.length === 1 && /[,;|]/.exec(first.cells[0]!)?.[0];
-      if (other && this.layout.isTsv && this.layout.delimiter === undefined) {
+      if (other && this.options.isTsv && this.options.delimiter === undefined) {
         this.warning = `this .tsv has no tab, and so one column; if "${other}" parts its cells, give delimiter="${other}"`;
       }
       if (this.header.isInFile) rows = rows.slice(rows.indexOf(first) + 1);
@@ -122,29 +123,29 @@ export class Table {
     return rows;
   }
 
-  private record(row: Row): string {
+  private record(row: CsvRow): string {
     const header = this.header!;
-    const misfit = header.misfitOf(row);
-    if (misfit) throw this.refusal(misfit, row, this.top);
+    const rowError = header.errorIn(row);
+    if (rowError) throw this.refusal(rowError, row, this.top);
     if (this.readers.length > 1) this.checkOneColumn(header, row);
     const json = header.record(row);
     return this.rewrite ? this.rewrite(json) : json;
   }
 
   /** What looks like one column may be the title of a table that has another delimiter. */
-  private checkOneColumn(header: Header, { line }: Row): void {
+  private checkOneColumn(header: CsvHeader, { line }: CsvRow): void {
     if (line > header.line + TITLE_LINES) this.readers.length = 1;
     for (const { rows } of this.readers.slice(1)) {
       const row = rows.find((each) => each.line === line && each.cells.length > 1);
       // A rival that takes quotes for text has cut a quoted cell in two.
       if (row === undefined || (row.quoteHint && row.cells[0]!.startsWith('"'))) continue;
-      const misfit = header.misfit(row, 'if there is just one column, give delimiter=","');
+      const rowError = header.rowError(row, 'if there is just one column, give delimiter=","');
       const below = rows.filter((each) => each.line > header.line);
-      throw this.refusal(misfit, row, below);
+      throw this.refusal(rowError, row, below);
     }
   }
 
-  private refusal({ message, fix }: Misfit, row: Row, top: readonly Row[]): CapError {
+  private refusal({ message, fix }: RowError, row: CsvRow, top: readonly CsvRow[]): CapError {
     const line = this.header!.realHeaderIn(top)?.line;
     const skip = line && `if the header is really on line ${line}, give skip=${line - 1}`;
     return notCsv(message, [skip, row.quoteHint, fix].filter(Boolean).join('; '));

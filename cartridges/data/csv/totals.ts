@@ -1,6 +1,6 @@
 import { plainNumber } from '../../common/local-number.js';
 import { quote } from '../../common/strings.js';
-import { isFilled, notCsv, type Row } from './reader.js';
+import { isFilled, notCsv, type CsvRow } from './reader.js';
 
 export type TotalsChoice = 'drop' | 'keep';
 
@@ -39,34 +39,34 @@ interface Label {
 }
 
 /** A row with a label, or else a footnote below one. */
-interface Held {
-  readonly row: Row;
+interface HeldRow {
+  readonly row: CsvRow;
   readonly label?: Label | undefined;
 }
 
 /** Finds rows of totals. It holds each back, with its footnotes, until data follows or the table ends. */
-export class Totals {
+export class TotalsFilter {
   /** What `totals="drop"` has had to guess, the first of each kind. */
   readonly warnings = new Map<'kept' | 'dropped' | 'tail', string>();
-  private held: Held[] = [];
+  private held: HeldRow[] = [];
   /** How many of `held` have been passed on already. */
   private passed = 0;
-  private first: Row | undefined;
+  private first: CsvRow | undefined;
   /** The last rows of data. */
-  private readonly recent: Row[] = [];
+  private readonly recent: CsvRow[] = [];
   private count = 0;
   private characters = 0;
   /** What `count` was at the last label. */
   private groupStart = 0;
   /** The last row that was surely one of totals. */
-  private lastTotals: Row | undefined;
+  private lastTotals: CsvRow | undefined;
   /** Labels that have added nothing up, and so are values of their column. */
   private readonly values = new Set<string>();
   private mayHaveLabels = false;
 
   constructor(
     private readonly choice: TotalsChoice | undefined,
-    private readonly fits: (row: Row) => boolean,
+    private readonly fits: (row: CsvRow) => boolean,
   ) {}
 
   /** Is shown all of the text, since one search of that is far faster than one of each row. */
@@ -76,10 +76,10 @@ export class Totals {
   }
 
   /** The rows that are known to be data. */
-  push(rows: Row[]): Row[] {
+  push(rows: CsvRow[]): CsvRow[] {
     if (rows.length === 0) return rows;
     this.first ??= rows[0];
-    const data: Row[] = [];
+    const data: CsvRow[] = [];
     for (let at = 0; at < rows.length; at++) {
       const row = rows[at]!;
       // The first row may have begun in earlier text.
@@ -102,7 +102,7 @@ export class Totals {
   }
 
   /** The rest of the data, at the end of the table. */
-  end(): Row[] {
+  end(): CsvRow[] {
     const { held, lastTotals, choice } = this;
     if (choice === 'keep') {
       // A short row of totals is for the header to refuse, and a short footnote is no data.
@@ -119,12 +119,12 @@ export class Totals {
     return [];
   }
 
-  private remember(row: Row): void {
+  private remember(row: CsvRow): void {
     this.recent.push(row);
     this.count++;
   }
 
-  private hold(each: Held, data: Row[]): void {
+  private hold(each: HeldRow, data: CsvRow[]): void {
     if (each.label) this.groupStart = this.count;
     if (each.label?.isSure) this.lastTotals = each.row;
     const isNext = this.held.push(each) === this.passed + 1;
@@ -134,7 +134,7 @@ export class Totals {
   }
 
   /** Data follows what is held, so that was not the end of the table. */
-  private release(data: Row[]): void {
+  private release(data: CsvRow[]): void {
     if (this.held.length === 0) return;
     this.held.forEach((each, at) => {
       const { row, label } = each;
@@ -157,13 +157,13 @@ export class Totals {
     if (!this.warnings.has(kind)) this.warnings.set(kind, message);
   }
 
-  private isFootnote(row: Row): boolean {
+  private isFootnote(row: CsvRow): boolean {
     const totals = this.held.length > 0 && this.held.findLast(({ label }) => label);
     return !!totals && isFootnote(row, totals.row);
   }
 
   /** If it may be a row of totals. */
-  private labelOf(row: Row, mayClose: boolean): Label | undefined {
+  private labelOf(row: CsvRow, mayClose: boolean): Label | undefined {
     const { cells } = row;
     for (let column = 0; column < cells.length; column++) {
       if (!ANY_WORD.test(cells[column]!)) continue;
@@ -185,7 +185,7 @@ export class Totals {
   }
 
   /** How many rows one of its figures adds up: those since the last label, or all. */
-  private rowsAddedUp({ cells }: Row, label: number): number {
+  private rowsAddedUp({ cells }: CsvRow, label: number): number {
     const figures = [...cells.keys()].filter((at) => at !== label && FIGURE.test(cells[at]!));
     for (const count of new Set([this.count - this.groupStart, this.count])) {
       if (count === 0) continue;
@@ -216,11 +216,11 @@ function isSumOf(figure: string, column: readonly string[], isWhole: boolean): b
   });
 }
 
-function placeOf({ row, label }: Held): string {
+function placeOf({ row, label }: HeldRow): string {
   return `${quote(label!.text)} on line ${row.line}`;
 }
 
-function refusal(lead: string, held: Held): Error {
+function refusal(lead: string, held: HeldRow): Error {
   return notCsv(
     `${lead} what looks like a row of totals: ${placeOf(held)}`,
     'give totals="drop" to leave such rows out, with any closing footnotes, or totals="keep" if they are data',
@@ -228,7 +228,7 @@ function refusal(lead: string, held: Held): Error {
 }
 
 /** A row of data has a figure below one of the totals. */
-function isFootnote({ cells }: Row, totals: Row): boolean {
+function isFootnote({ cells }: CsvRow, totals: CsvRow): boolean {
   const filled = cells.filter(isFilled);
   if (filled.length === 1 || NOTE.test(filled[0] ?? '')) return true;
   return !cells.some((cell, at) => {

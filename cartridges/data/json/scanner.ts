@@ -1,7 +1,7 @@
 import { CapError } from 'capdag/sdk';
 
 import { quote } from '../../common/strings.js';
-import { MAX_ROW } from '../records.js';
+import { MAX_ROW_CHARACTERS } from '../records.js';
 
 export function notJson(line: number, problem: string, hint?: string): CapError {
   return new CapError(`line ${line} is not JSON: ${problem}`, { code: 'NOT_JSON', hint });
@@ -51,7 +51,8 @@ export class ValueScanner {
       }
     }
     this.text += piece.slice(from, at);
-    if (this.text.length > MAX_ROW) throw notJson(this.firstLine, 'its value is too long');
+    if (this.text.length > MAX_ROW_CHARACTERS)
+      throw notJson(this.firstLine, 'its value is too long');
     return ended ? at : undefined;
   }
 

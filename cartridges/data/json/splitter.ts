@@ -5,16 +5,16 @@ import { isBlank, notJson, ValueScanner } from './scanner.js';
 /** Whether an array gives its elements, or is a row itself. */
 export type Arrays = 'elements' | 'rows';
 
-const MAX_HELD = 1 << 20;
+const MAX_HELD_CHARACTERS = 1 << 20;
 
 /**
  * start → lines, or start → opened → element ⇄ comma → closed → opened.
  * `closed` leads to `lines` if the arrays so far turn out to have been the first of JSON Lines.
  */
-type State = 'start' | 'lines' | 'opened' | 'element' | 'comma' | 'closed';
+type SplitterState = 'start' | 'lines' | 'opened' | 'element' | 'comma' | 'closed';
 
 /** The first array with elements, while it may be a row itself: a short line with no record. */
-interface Held {
+interface HeldArray {
   readonly elements: string[];
   /** How many empty arrays came before it. They could be pages or rows, so they settle nothing. */
   readonly empties: number;
@@ -26,10 +26,10 @@ interface Held {
 export class JsonSplitter {
   /** Whether arrays on lines of their own could have been either pages or rows. */
   wasInDoubt = false;
-  private state: State;
+  private state: SplitterState;
   private line = 1;
   private scanner: ValueScanner | undefined;
-  private held: Held | undefined;
+  private held: HeldArray | undefined;
 
   constructor(
     private readonly arrays?: Arrays,
@@ -101,11 +101,11 @@ export class JsonSplitter {
     return true;
   }
 
-  private hold(held: Held, element: string): string[] {
+  private hold(held: HeldArray, element: string): string[] {
     held.elements.push(element);
     held.size += element.length;
     const isRecord = held.elements.length === 1 && element.startsWith('{');
-    if (!isRecord && held.size < MAX_HELD && held.line === this.line) return [];
+    if (!isRecord && held.size < MAX_HELD_CHARACTERS && held.line === this.line) return [];
     this.held = undefined;
     return held.elements;
   }
@@ -124,12 +124,12 @@ export class JsonSplitter {
     }
   }
 
-  private *guess(held: Held): Generator<string> {
+  private *guess(held: HeldArray): Generator<string> {
     [this.wasInDoubt, this.held] = [true, undefined];
     yield* this.inDoubt === 'rows' ? this.asLines(held) : held.elements;
   }
 
-  private *asLines({ empties, elements }: Held): Generator<string> {
+  private *asLines({ empties, elements }: HeldArray): Generator<string> {
     [this.held, this.state] = [undefined, 'lines'];
     for (let left = empties; left > 0; left--) yield '[]';
     yield `[${elements.join()}]`;

@@ -1,7 +1,7 @@
 import type { Item } from '../../values/item.js';
 import { Scope, UNWANTED } from '../../async/scope.js';
 import { type Deferred, deferred, ignore } from '../../async/waiting.js';
-import type { LogEntry } from '../../wire/attribution.js';
+import type { LogEntry } from '../../wire/frame-meta.js';
 import type { IncomingRequest } from '../../wire/incoming.js';
 import { Publisher } from './publisher.js';
 import type { Run } from './run.js';

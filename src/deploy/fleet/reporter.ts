@@ -1,7 +1,7 @@
 import type { Msg } from '@nats-io/transport-node';
 
 import type { Scope } from '../../async/scope.js';
-import type { LogEntry } from '../../wire/attribution.js';
+import type { LogEntry } from '../../wire/frame-meta.js';
 import type { Run } from './run.js';
 import { maxCharacters, type Report } from './talk.js';
 

@@ -9,11 +9,11 @@ import { Item } from '../../values/item.js';
 import { cancellation } from '../../async/scope.js';
 import type { SpoolFolder } from '../../values/spool-folder.js';
 import { deferred } from '../../async/waiting.js';
-import { BATCH_HEADER, type BatchReport } from '../../wire/batches.js';
+import { BATCH_HEADER, type BatchReport } from '../../wire/extension-meta.js';
 import { type Frame, FrameType } from '../../wire/frame.js';
 import type { IncomingRequest } from '../../wire/incoming.js';
 import { Link } from '../../wire/link.js';
-import { type Role, Session } from '../../wire/session.js';
+import { type SessionHandler, Session } from '../../wire/session.js';
 import type { OutStream, StreamHeader } from '../../wire/streams.js';
 import {
   agree,
@@ -38,7 +38,7 @@ const TERMS = {
 const GONE = cancellation('ABORTED', 'internal', 'the cartridge has been shut down');
 
 /** Plays a fleet's cartridge to the switch: each request becomes a job, and its result the response. */
-export class StandIn implements Role, Transport {
+export class StandIn implements SessionHandler, Transport {
   private readonly exitInfo = deferred<ExitInfo>();
   readonly gone = this.exitInfo.promise;
   private readonly session: Session;

@@ -9,8 +9,8 @@ import { ItemBatch } from '../../values/item-batch.js';
 import type { Item } from '../../values/item.js';
 import { Scope } from '../../async/scope.js';
 import { ignore } from '../../async/waiting.js';
-import type { LogEntry } from '../../wire/attribution.js';
-import { asBatch, type RequestMeta } from '../../wire/batches.js';
+import type { LogEntry } from '../../wire/frame-meta.js';
+import { asBatch, type RequestMeta } from '../../wire/extension-meta.js';
 import { protocolError } from '../../wire/frame.js';
 import { play, Recorder } from './tape.js';
 

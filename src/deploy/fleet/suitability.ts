@@ -1,6 +1,6 @@
 import { isLiveSource } from '../../caps/cap.js';
 import { Failure } from '../../events/failure.js';
-import { readsOf } from '../../plan/layout/draft.js';
+import { readsOf } from '../../plan/layout/scope-tree.js';
 import type { Step } from '../../plan/machine.js';
 import type { ChainUnit, PlannedStep, ScopePlan } from '../../plan/plan.js';
 import { type Group, titleOf } from '../groups.js';

@@ -4,7 +4,7 @@ import type { Cap } from '../../caps/cap.js';
 import { Failure, type FailureFacts } from '../../events/failure.js';
 import type { ExpectedStep } from '../../project/provider.js';
 import type { Meta } from '../../values/item.js';
-import type { LogEntry } from '../../wire/attribution.js';
+import type { LogEntry } from '../../wire/frame-meta.js';
 import type { NetworkPolicy } from '../../wire/protocol-options.js';
 import type { Reason, Ruling } from '../peers.js';
 import type { Parcel } from './parcels.js';

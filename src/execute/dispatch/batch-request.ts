@@ -2,7 +2,7 @@ import type { CapOutput } from '../../caps/cap.js';
 import { Failure, toFailure } from '../../events/failure.js';
 import type { FusedGroup } from '../../plan/execution.js';
 import type { Step } from '../../plan/machine.js';
-import { Invocation, type Watcher } from '../../relay/invocation.js';
+import { Invocation, type InvocationObserver } from '../../relay/invocation.js';
 import { ResponseStream } from '../../relay/response-stream.js';
 import type { Lease } from '../../relay/lease.js';
 import { times } from '../../values/arrays.js';
@@ -13,8 +13,13 @@ import type { ItemStream } from '../../values/item-stream.js';
 import { ItemBatch } from '../../values/item-batch.js';
 import { Scope, UNWANTED } from '../../async/scope.js';
 import type { WholeValue } from '../../values/value.js';
-import { type LogEntry, readFailure } from '../../wire/attribution.js';
-import { asBatch, BATCH_OUTPUT, type BatchReport, type RequestMeta } from '../../wire/batches.js';
+import { type LogEntry, readFailure } from '../../wire/frame-meta.js';
+import {
+  asBatch,
+  BATCH_OUTPUT,
+  type BatchReport,
+  type RequestMeta,
+} from '../../wire/extension-meta.js';
 import { protocolError } from '../../wire/frame.js';
 import type { ChainCall, RowInputs } from '../runtime.js';
 import { RequestMeter } from './request-meter.js';
@@ -43,7 +48,7 @@ interface BatchOptions {
 }
 
 /** One request for many rows of a fused group. `wire/batches.ts` has the form. */
-export class BatchRequest implements Watcher {
+export class BatchRequest implements InvocationObserver {
   private readonly scope: Scope;
   private readonly meter: RequestMeter;
   private readonly invocation: Invocation;
@@ -74,7 +79,7 @@ export class BatchRequest implements Watcher {
     const meta = metaOf(call, group, { ...options.meta, calls: this.limit, mayStream })!;
     const cap = asBatch(this.last.cap);
     this.invocation = new Invocation(lease, this, clock, false, { cap, meta });
-    if (this.limit === 1) this.invocation.request.job = call.idOf(part.rows[0]!);
+    if (this.limit === 1) this.invocation.request.rowId = call.idOf(part.rows[0]!);
     // A failure that holds the step back must be read before the lease goes to another request.
     this.invocation.keepsLease = true;
     this.response = this.invocation.output(BATCH_OUTPUT);

@@ -6,7 +6,7 @@ import { groupBy, sliced } from '../../values/arrays.js';
 import { Column, isInMemory } from '../../values/column.js';
 import { Scope } from '../../async/scope.js';
 import { deferred } from '../../async/waiting.js';
-import type { RequestMeta } from '../../wire/batches.js';
+import type { RequestMeta } from '../../wire/extension-meta.js';
 import type { ChainCall } from '../runtime.js';
 import { spillToDisk } from '../spill.js';
 import { admit, type Destination } from './admit.js';

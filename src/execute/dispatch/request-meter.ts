@@ -1,5 +1,5 @@
 import type { FusedGroup } from '../../plan/execution.js';
-import type { StageTally } from '../../wire/batches.js';
+import type { StageTally } from '../../wire/extension-meta.js';
 import type { ChainCall } from '../runtime.js';
 import { StepMeter } from '../step-meter.js';
 

@@ -6,7 +6,7 @@ import type { Lease } from '../../relay/lease.js';
 import { Column, isInMemory } from '../../values/column.js';
 import { Item } from '../../values/item.js';
 import { Scope, UNWANTED } from '../../async/scope.js';
-import type { RequestMeta } from '../../wire/batches.js';
+import type { RequestMeta } from '../../wire/extension-meta.js';
 import type { ChainCall, RowInputs } from '../runtime.js';
 import { wiringHead } from './wiring.js';
 

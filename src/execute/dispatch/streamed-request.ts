@@ -1,7 +1,7 @@
 import { toFailure } from '../../events/failure.js';
 import type { FusedGroup } from '../../plan/execution.js';
 import type { Target } from '../../plan/machine.js';
-import { Invocation, type Watcher } from '../../relay/invocation.js';
+import { Invocation, type InvocationObserver } from '../../relay/invocation.js';
 import { WholeOutput } from '../../relay/whole-output.js';
 import { ResponseStream } from '../../relay/response-stream.js';
 import type { Argument } from '../../relay/request-input.js';
@@ -13,8 +13,8 @@ import { LiveReference } from '../../values/live-selector.js';
 import { Scope, UNWANTED } from '../../async/scope.js';
 import { isWhole, type Value, type WholeValue } from '../../values/value.js';
 import { andThen, ignore, type Pending } from '../../async/waiting.js';
-import type { LogEntry } from '../../wire/attribution.js';
-import { type RequestMeta, STAGE_LEVEL, type StageReport } from '../../wire/batches.js';
+import type { LogEntry } from '../../wire/frame-meta.js';
+import { type RequestMeta, STAGE_LEVEL, type StageReport } from '../../wire/extension-meta.js';
 import { FeedTicket } from '../feed-control.js';
 import type { ChainCall, RowInputs } from '../runtime.js';
 import { FeedCloser } from './feed-closer.js';
@@ -82,7 +82,7 @@ export async function sendStreamed(
 }
 
 /** The request that takes one row through one fused group. It is a task of the row's scope. */
-class StreamedRequest implements Watcher {
+class StreamedRequest implements InvocationObserver {
   /** The input of the next request, if there is one. */
   output: ItemStream | undefined;
   private readonly meter: RequestMeter;
@@ -131,7 +131,7 @@ class StreamedRequest implements Watcher {
       !!this.feed,
       meta && { meta, cap: step.cap },
     );
-    this.invocation.request.job = call.idOf(state.row);
+    this.invocation.request.rowId = call.idOf(state.row);
     this.invocation.input.opensAtOnce =
       call.mayStarve && meters.some((each) => each.step.cap.metadata.ends === 'early');
     this.closer = this.feed && new FeedCloser(this.invocation, this.feed, clock);

@@ -1,8 +1,8 @@
 import { extensionOf } from '../../caps/shorthand.js';
 import type { FusedGroup } from '../../plan/execution.js';
 import type { Machine, Step } from '../../plan/machine.js';
-import { passing } from '../../plan/resolve/flow.js';
-import type { RequestMeta, Wiring } from '../../wire/batches.js';
+import { typePassingUrn } from '../../plan/resolve/propagate.js';
+import type { RequestMeta, Wiring } from '../../wire/extension-meta.js';
 import { binds, RunArgumentLedger } from '../ledger.js';
 import type { ChainCall } from '../runtime.js';
 
@@ -43,7 +43,7 @@ function readAs(producer: Step, ledger: RunArgumentLedger): Wiring['readAs'] {
   for (const step of steps.slice(producer.index + 1)) {
     const { args, mainArg, mainOutput } = step.cap;
     const onward = step.targets.filter(
-      ({ output }) => output.carriesInput || (output === mainOutput && passing(step.cap)),
+      ({ output }) => output.carriesInput || (output === mainOutput && typePassingUrn(step.cap)),
     );
     // A step that is told an encoding, as `csv-rows` can be, decodes the bytes itself.
     const decodes = args.some(

@@ -2,7 +2,7 @@ import { isJob, isPure } from '../../caps/cap.js';
 import { COLLECT, IDENTITY } from '../builtins.js';
 import type { Step } from '../machine.js';
 import type { Boundary, Farm, PlanOptions, Read } from '../plan.js';
-import { type Draft, type Drafts, readsOf } from './draft.js';
+import { type ScopeDraft, type ScopeTree, readsOf } from './scope-tree.js';
 
 export interface LayoutOptions extends PlanOptions {
   readonly isResumable: (step: Step) => boolean;
@@ -12,7 +12,7 @@ export interface LayoutOptions extends PlanOptions {
   readonly mayBeEndless: (read: Read) => boolean;
 }
 
-export interface DraftChain {
+export interface ChainDraft {
   readonly steps: [Step, ...Step[]];
   readonly boundary: Boundary;
 }
@@ -37,8 +37,8 @@ export function dealsItems(farm: Farm | undefined): boolean {
 
 /** Splits a scope's steps into the longest chains that the rules allow. */
 export function chainsOf(
-  scope: Draft,
-  drafts: Drafts,
+  scope: ScopeDraft,
+  tree: ScopeTree,
   outputs: ReadonlySet<string>,
   {
     poolsOf = () => [],
@@ -47,10 +47,10 @@ export function chainsOf(
     takesBatches = () => false,
     waitsForWhole,
   }: LayoutOptions,
-): DraftChain[] {
+): ChainDraft[] {
   const stepReading = new Map<Read, Step>();
   for (const step of scope.steps) {
-    for (const read of readsOf(drafts.inputsOf(step))) stepReading.set(read, step);
+    for (const read of readsOf(tree.inputsOf(step))) stepReading.set(read, step);
   }
 
   function successor(step: Step, heldPools: ReadonlySet<string>): Step | Boundary {
@@ -71,7 +71,7 @@ export function chainsOf(
     if (isResumable(step) || isResumable(reader)) return 'kept';
     if (scope.parent && farmOf?.(step)?.emit === 'key') return 'key farm';
     if (scope.parent && dealsItems(farmOf?.(reader))) return 'reader is dealt items';
-    const inputs = drafts.inputsOf(reader);
+    const inputs = tree.inputsOf(reader);
     const input = inputs.find(({ members }) => members.includes(read));
     if (input === undefined || input.members.length > 1) return 'gathered';
     if (input.arg.isSequence !== target.output.isSequence) return 'gathered';
@@ -87,10 +87,10 @@ export function chainsOf(
   }
 
   const chained = new Set<Step>();
-  const chains: DraftChain[] = [];
+  const chains: ChainDraft[] = [];
   for (const head of scope.steps) {
     if (chained.has(head) || isBuiltIn(head)) continue;
-    const steps: DraftChain['steps'] = [head];
+    const steps: ChainDraft['steps'] = [head];
     const pools = new Set(poolsOf(head));
     let next = successor(head, pools);
     for (; typeof next !== 'string'; next = successor(next, pools)) {

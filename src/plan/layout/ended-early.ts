@@ -1,12 +1,12 @@
 import { type Machine, nodesMadeBy, type Step } from '../machine.js';
 import type { Read } from '../plan.js';
 import { hasPolicy, isBuiltIn } from './chains.js';
-import { type Draft, type Drafts, readsOf } from './draft.js';
+import { type ScopeDraft, type ScopeTree, readsOf } from './scope-tree.js';
 
 /** The reads that a step can take as they come. */
-export function streamedReads(step: Step, drafts: Drafts): Read[] {
+export function streamedReads(step: Step, tree: ScopeTree): Read[] {
   if (hasPolicy(step)) return [];
-  return readsOf(drafts.inputsOf(step).filter(({ arg }) => arg.streaming || isBuiltIn(step)));
+  return readsOf(tree.inputsOf(step).filter(({ arg }) => arg.streaming || isBuiltIn(step)));
 }
 
 /** What may be left unfinished, and so need have no end of its own. */
@@ -17,40 +17,45 @@ interface EndedEarly {
   readonly exports: ReadonlySet<Read>;
 }
 
-export function endedEarly(machine: Machine, drafts: Drafts): EndedEarly {
+export function endedEarly(machine: Machine, tree: ScopeTree): EndedEarly {
   const steps = new Set<Step>();
   if (!machine.steps.some(endsEarly)) return { steps, exports: new Set() };
-  const mayLeave = new Set<Read>();
-  const collectedIn = new Map<Read, { outer: Draft; slot: string }>();
-  for (const { exports, parent: outer = drafts.root } of drafts.maps) {
+  const unfinishedReads = new Set<Read>();
+  const collectedIn = new Map<Read, { outer: ScopeDraft; slot: string }>();
+  for (const { exports, parent: outer = tree.root } of tree.maps) {
     for (const { read, slot } of exports.values()) collectedIn.set(read, { outer, slot });
   }
-  function mayBeLeft(read: Read): boolean {
+  function mayStayUnfinished(read: Read): boolean {
     const collected = collectedIn.get(read);
-    return collected ? allMayLeave(collected.outer, [collected.slot]) : mayLeave.has(read);
+    return collected
+      ? allMayStayUnfinished(collected.outer, [collected.slot])
+      : unfinishedReads.has(read);
   }
-  function allMayLeave(scope: Draft, slots: readonly string[]): boolean {
-    return slots.length > 0 && slots.every((slot) => scope.readers.get(slot)?.every(mayBeLeft));
+  function allMayStayUnfinished(scope: ScopeDraft, slots: readonly string[]): boolean {
+    return (
+      slots.length > 0 && slots.every((slot) => scope.readers.get(slot)?.every(mayStayUnfinished))
+    );
   }
 
   for (const step of machine.steps.toReversed()) {
     const { targets } = step;
-    const scope = drafts.scopeOf(step);
+    const scope = tree.scopeOf(step);
     const streams =
       isBuiltIn(step) || targets.every(({ output }) => output.streaming && !output.optional);
-    const isCut = endsEarly(step) || (streams && allMayLeave(scope, nodesMadeBy(step)));
-    if (isCut && !hasPolicy(step)) {
+    const isEnded = endsEarly(step) || (streams && allMayStayUnfinished(scope, nodesMadeBy(step)));
+    if (isEnded && !hasPolicy(step)) {
       steps.add(step);
-      for (const read of streamedReads(step, drafts)) {
-        if (read.depth === scope.depth) mayLeave.add(read);
+      for (const read of streamedReads(step, tree)) {
+        if (read.depth === scope.depth) unfinishedReads.add(read);
       }
     }
     for (let map = scope; map.parent; map = map.parent) {
-      if (map.results.length > 0 || !allMayLeave(map.parent, [...map.exports.keys()])) break;
-      for (const read of map.sources.flat()) mayLeave.add(read);
+      if (map.results.length > 0 || !allMayStayUnfinished(map.parent, [...map.exports.keys()]))
+        break;
+      for (const read of map.sources.flat()) unfinishedReads.add(read);
     }
   }
-  return { steps, exports: new Set([...collectedIn.keys()].filter(mayBeLeft)) };
+  return { steps, exports: new Set([...collectedIn.keys()].filter(mayStayUnfinished)) };
 }
 
 function endsEarly({ cap }: Step): boolean {

@@ -1,11 +1,11 @@
 import { COLLECT } from '../builtins.js';
 import type { Machine } from '../machine.js';
-import { type Draft, type Drafts, mainNode } from './draft.js';
+import { type ScopeDraft, type ScopeTree, mainNode } from './scope-tree.js';
 
 /** What the places of a sequence count: for each level of nesting, the names that its items have. */
 type Space = readonly ReadonlySet<string>[];
 
-interface Group {
+interface SequenceGroup {
   readonly nodes: readonly string[];
   readonly space: Space;
 }
@@ -15,12 +15,12 @@ export class Lineage {
   private readonly inputs = new Map<string, string | undefined>();
   /** For the target of a `collect`: the node whose items it passes on. */
   private readonly collected = new Map<string, string>();
-  private readonly spaces = new Map<Draft, Space>();
-  private readonly files = new Map<Draft, string | undefined>();
+  private readonly spaces = new Map<ScopeDraft, Space>();
+  private readonly files = new Map<ScopeDraft, string | undefined>();
 
   constructor(
     machine: Machine,
-    private readonly drafts: Drafts,
+    private readonly tree: ScopeTree,
     private readonly fileInputs: ReadonlySet<string>,
   ) {
     for (const input of machine.inputs) this.inputs.set(input, input);
@@ -28,12 +28,12 @@ export class Lineage {
       const main = mainNode(step);
       for (const { node } of step.targets) {
         this.inputs.set(node, main && this.inputs.get(main));
-        if (step.cap === COLLECT && main && drafts.isSequence(main, 0)) {
+        if (step.cap === COLLECT && main && tree.isSequence(main, 0)) {
           this.collected.set(node, this.original(main));
         }
         // Asked in the order of the steps, each answer needs only earlier ones: no deep recursion.
-        this.spaceOf(node, drafts.root);
-        this.filesOf(drafts.home(node).pathFrom(drafts.root)[0] ?? drafts.root);
+        this.spaceOf(node, tree.root);
+        this.filesOf(tree.home(node).pathFrom(tree.root)[0] ?? tree.root);
       }
     }
   }
@@ -44,19 +44,19 @@ export class Lineage {
   }
 
   /** What a map iterates, with the sequences whose places count the same items together. */
-  groupsOf(map: Draft): Group[] {
-    let groups: Group[] = [];
+  groupsOf(map: ScopeDraft): SequenceGroup[] {
+    let groups: SequenceGroup[] = [];
     for (const node of this.iterated(map)) {
       const own = { nodes: [node], space: this.spaceOf(node, map.parent ?? map) };
-      const kin = groups.filter(({ space }) => overlap(space, own.space));
-      const joined = [...kin, own].reduce((a, b) => ({
+      const related = groups.filter(({ space }) => overlap(space, own.space));
+      const joined = [...related, own].reduce((a, b) => ({
         nodes: [...a.nodes, ...b.nodes],
         space: a.space.map((names, level) => new Set([...names, ...(b.space[level] ?? [])])),
       }));
       groups = groups.flatMap((each) =>
-        each === kin[0] ? joined : kin.includes(each) ? [] : each,
+        each === related[0] ? joined : related.includes(each) ? [] : each,
       );
-      if (kin.length === 0) groups.push(own);
+      if (related.length === 0) groups.push(own);
     }
     return groups;
   }
@@ -67,7 +67,7 @@ export class Lineage {
   }
 
   /** The input whose files this outermost map takes one at a time, if it does. */
-  filesOf(map: Draft): string | undefined {
+  filesOf(map: ScopeDraft): string | undefined {
     if (!this.files.has(map)) {
       const inputs = this.iterated(map).map((node) => this.filesIn(this.original(node)));
       this.files.set(map, inputs.find(Boolean));
@@ -78,7 +78,7 @@ export class Lineage {
   /** The sets of inputs whose files meet one by one, in one map or through several. */
   zippedFiles(): string[][] {
     let sets: string[][] = [];
-    for (const map of this.drafts.root.maps) {
+    for (const map of this.tree.root.maps) {
       const own = this.iterated(map).flatMap((node) => this.filesIn(this.original(node)) ?? []);
       const joined = sets.filter((set) => set.some((input) => own.includes(input)));
       sets = [
@@ -90,26 +90,26 @@ export class Lineage {
   }
 
   /** What a map iterates, with its first step's main input first: that one names the runs. */
-  private iterated(map: Draft): string[] {
+  private iterated(map: ScopeDraft): string[] {
     const [first] = map.steps;
     const main = first && mainNode(first);
     return [...map.placed.iterated].sort((a, b) => Number(b === main) - Number(a === main));
   }
 
   private filesIn(node: string): string | undefined {
-    const home = this.drafts.home(node);
+    const home = this.tree.home(node);
     if (home.depth === 0) return this.fileInputs.has(node) ? node : undefined;
-    return home.depth === 1 && !this.drafts.isSequence(node, 1) ? this.filesOf(home) : undefined;
+    return home.depth === 1 && !this.tree.isSequence(node, 1) ? this.filesOf(home) : undefined;
   }
 
-  private spaceOf(written: string, from: Draft): Space {
+  private spaceOf(written: string, from: ScopeDraft): Space {
     const node = this.original(written);
-    const home = this.drafts.home(node);
+    const home = this.tree.home(node);
     const levels = home.pathFrom(from).flatMap((map) => this.mapSpace(map));
-    return this.drafts.isSequence(node, home.depth) ? [...levels, new Set([node])] : levels;
+    return this.tree.isSequence(node, home.depth) ? [...levels, new Set([node])] : levels;
   }
 
-  private mapSpace(map: Draft): Space {
+  private mapSpace(map: ScopeDraft): Space {
     let space = this.spaces.get(map);
     if (space === undefined) {
       const groups = this.groupsOf(map);
@@ -120,9 +120,9 @@ export class Lineage {
   }
 
   /** A zip counts its rows, and so also the items of each side that no map has left gaps in. */
-  private zipSpace(groups: readonly Group[], { depth }: Draft): Space {
+  private zipSpace(groups: readonly SequenceGroup[], { depth }: ScopeDraft): Space {
     const sides = groups.map(({ nodes }) => nodes.map((node) => this.original(node)));
-    const whole = sides.filter((nodes) => nodes.every((n) => this.drafts.home(n).depth < depth));
+    const whole = sides.filter((nodes) => nodes.every((n) => this.tree.home(n).depth < depth));
     return [new Set([`zip ${sides.flat().sort().join()}`, ...whole.flat()])];
   }
 }

@@ -3,44 +3,45 @@ import { COLLECT } from '../builtins.js';
 import type { Step } from '../machine.js';
 import type { MapUnit, PlannedStep, Read, Unit } from '../plan.js';
 import { hasPolicy, type LayoutOptions } from './chains.js';
-import { type DraftRead, type Drafts, readsOf } from './draft.js';
-import { PoolTies, type PoolUser } from './pool-ties.js';
+import { type ReadDraft, type ScopeTree, readsOf } from './scope-tree.js';
+import { PoolCycleGuard, type PoolUser } from './pool-cycles.js';
 
 /** A slot whose producer can hand items on before it has finished. */
-interface Offer extends PoolUser {
+interface LiveSlot extends PoolUser {
   /** If not, only a result reads it early. */
   readonly streaming: boolean;
 }
 
-export type Offers = Map<string, Offer>;
+export type LiveSlots = Map<string, LiveSlot>;
 
 /** Decides which reads are live. Units are shown to it producers first. */
 export class Liveness {
-  private readonly ties = new PoolTies();
+  private readonly poolGuard = new PoolCycleGuard();
 
   constructor(
-    private readonly drafts: Drafts,
+    private readonly tree: ScopeTree,
     private readonly options: LayoutOptions,
   ) {}
 
-  decide(unit: Unit, offers: Offers, depth: number): void {
+  decide(unit: Unit, liveSlots: LiveSlots, depth: number): void {
     const pools = [...new Set(stepsOf(unit).flatMap(this.options.poolsOf ?? (() => [])))];
     const user = { key: unit, pools };
     for (const read of this.couldReadLive(unit)) {
-      const offer = read.as === 'value' && read.depth === depth && offers.get(read.slot);
-      if (!offer) continue;
-      const live = unit.kind === 'result' || (offer.streaming && this.ties.tryConnect(offer, user));
-      (read as DraftRead).live = live;
+      const liveSlot = read.as === 'value' && read.depth === depth && liveSlots.get(read.slot);
+      if (!liveSlot) continue;
+      const live =
+        unit.kind === 'result' || (liveSlot.streaming && this.poolGuard.tryConnect(liveSlot, user));
+      (read as ReadDraft).live = live;
     }
-    for (const [slot, streaming] of offersOf(unit)) offers.set(slot, { ...user, streaming });
+    for (const [slot, streaming] of liveSlotsOf(unit)) liveSlots.set(slot, { ...user, streaming });
   }
 
   /** A run's items leave its map early only if a failure cannot take them back, or if they must. */
-  decideExport(read: DraftRead, offers: Offers): void {
+  decideExport(read: ReadDraft, liveSlots: LiveSlots): void {
     read.live =
       (this.options.mapFailure !== 'DropItem' || this.options.mayBeEndless(read)) &&
-      this.drafts.isSequence(read.node, read.depth) &&
-      offers.get(read.slot)?.streaming === true;
+      this.tree.isSequence(read.node, read.depth) &&
+      liveSlots.get(read.slot)?.streaming === true;
   }
 
   private couldReadLive(unit: Unit): readonly Read[] {
@@ -67,7 +68,7 @@ export class Liveness {
   private streamingReads({ inputs }: PlannedStep, builtIn: boolean): Read[] {
     return inputs.flatMap((input) =>
       readsOf(builtIn || input.arg.streaming ? [input] : []).filter(
-        (read) => this.drafts.isSequence(read.node, read.depth) === input.arg.isSequence,
+        (read) => this.tree.isSequence(read.node, read.depth) === input.arg.isSequence,
       ),
     );
   }
@@ -84,7 +85,7 @@ export function ownSteps({ body }: MapUnit): Step[] {
   return body.units.flatMap((unit) => (unit.kind === 'map' ? [] : stepsOf(unit)));
 }
 
-function offersOf(unit: Unit): [slot: string, streaming: boolean][] {
+function liveSlotsOf(unit: Unit): [slot: string, streaming: boolean][] {
   const takesLive = unit.needs.some((read) => read.live);
   if (unit.kind === 'map') {
     return unit.exports.map(({ slot, read }) => [slot, takesLive || read.live]);

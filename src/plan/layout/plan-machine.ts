@@ -15,13 +15,13 @@ import type {
   ScopePlan,
 } from '../plan.js';
 import { isBuiltIn } from './chains.js';
-import { type Draft, type DraftRead, Drafts } from './draft.js';
+import { type ScopeDraft, type ReadDraft, ScopeTree } from './scope-tree.js';
 import { endedEarly } from './ended-early.js';
 import { notResumable } from './resumable.js';
 import { Lineage } from './lineage.js';
-import type { Offers } from './liveness.js';
-import { refuseUnorderedZips } from './order.js';
-import { UnitMaker } from './units.js';
+import type { LiveSlots } from './liveness.js';
+import { refuseUnorderedZips } from './first-come.js';
+import { UnitBuilder } from './units.js';
 import { validatePlan } from './validate.js';
 
 /** Decides scopes, chains and what is read live. It is a pure function of its arguments. */
@@ -30,34 +30,34 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
   const having = (key: keyof InputShape): Set<string> =>
     new Set(machine.inputs.filter((name) => shapes.get(name)?.[key]));
   const sequences = having('sequence');
-  const drafts = new Drafts(machine, placeSteps(machine, sequences), sequences);
-  const lineage = new Lineage(machine, drafts, having('files'));
+  const tree = new ScopeTree(machine, placeSteps(machine, sequences), sequences);
+  const lineage = new Lineage(machine, tree, having('files'));
   // Readers first: a map learns from them whether it must hand gaps on.
-  for (const map of drafts.maps.toReversed()) readSources(map, drafts, lineage, options);
-  refuseUnorderedZips(machine, drafts, options);
-  const results = machine.outputs.map((name) => resultOf(name, machine, drafts, lineage, options));
-  const offers: Offers = new Map(
+  for (const map of tree.maps.toReversed()) readSources(map, tree, lineage, options);
+  refuseUnorderedZips(machine, tree, options);
+  const results = machine.outputs.map((name) => resultOf(name, machine, tree, lineage, options));
+  const liveSlots: LiveSlots = new Map(
     [...having('live')].map((name) => [name, { key: {}, pools: [], streaming: true }]),
   );
   const atRoot = results.filter(({ output }) => !output.perFile);
   const feeds = new Set([...having('live')].filter((name) => !shapes.get(name)?.finite));
-  const cut =
-    options.resume || options.mapFailure === 'DropItem' ? endedEarly(machine, drafts) : undefined;
-  const never =
-    options.resume && cut ? notResumable(machine, drafts, feeds, cut.steps, options) : undefined;
-  const mayBeEndless = (read: Read): boolean => cut?.exports.has(read) === true;
-  const isResumable = (step: Step): boolean => never !== undefined && !never.has(step);
+  const early =
+    options.resume || options.mapFailure === 'DropItem' ? endedEarly(machine, tree) : undefined;
+  const neverCached =
+    options.resume && early ? notResumable(machine, tree, feeds, early.steps, options) : undefined;
+  const mayBeEndless = (read: Read): boolean => early?.exports.has(read) === true;
+  const isResumable = (step: Step): boolean => neverCached !== undefined && !neverCached.has(step);
   const waiting = jobsBelowEffects(machine);
-  const maker = new UnitMaker(drafts, new Set(machine.outputs), {
+  const builder = new UnitBuilder(tree, new Set(machine.outputs), {
     ...options,
     isResumable,
     mayBeEndless,
     waitsForWhole: (step) => waiting.has(step),
   });
-  const root = maker.planScope(drafts.root, offers, atRoot);
+  const root = builder.planScope(tree.root, liveSlots, atRoot);
   const inputs = [...shapes].map(([name, shape]): PlannedInput => {
     const handedOver = shape.reference && hasOneLiveStep(name, root);
-    if (handedOver) (root.readers.get(name)?.[0] as DraftRead).reference = true;
+    if (handedOver) (root.readers.get(name)?.[0] as ReadDraft).reference = true;
     return { name, type: typeOf(name, machine), ...shape, handedOver };
   });
   const outputs = results.map(({ output }) => output);
@@ -67,7 +67,7 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
     inputs,
     outputs,
     mapFailure: options.mapFailure ?? 'Fail',
-    notResumable: never,
+    notResumable: neverCached,
     zippedFiles: lineage.zippedFiles(),
   };
   validatePlan(plan);
@@ -93,13 +93,13 @@ function shapesOf(machine: Machine, options: PlanOptions): Map<string, Required<
 
 /** Any other job starts on the first of its input, as in a pipe: only pure steps lie between it and the run's inputs. */
 function jobsBelowEffects({ steps }: Machine): Set<Step> {
-  const doubtful = new Set<string>();
+  const afterEffects = new Set<string>();
   const jobs = new Set<Step>();
   for (const step of steps) {
-    const isBelow = nodesReadBy(step).some((node) => doubtful.has(node));
+    const isBelow = nodesReadBy(step).some((node) => afterEffects.has(node));
     if (isBelow && isJob(step.cap)) jobs.add(step);
     if (isBelow || !(isPure(step.cap) || isBuiltIn(step)))
-      for (const { node } of step.targets) doubtful.add(node);
+      for (const { node } of step.targets) afterEffects.add(node);
   }
   return jobs;
 }
@@ -108,7 +108,12 @@ function typeOf(node: string, machine: Machine): MediaUrn {
   return machine.nodes.get(node)?.type ?? MediaUrn.TOP;
 }
 
-function readSources(map: Draft, drafts: Drafts, lineage: Lineage, options: PlanOptions): void {
+function readSources(
+  map: ScopeDraft,
+  tree: ScopeTree,
+  lineage: Lineage,
+  options: PlanOptions,
+): void {
   const from = map.parent ?? map;
   const groups = lineage.groupsOf(map);
   const mayMispair = groups.length > 1 && options.mapFailure === 'DropItem';
@@ -117,9 +122,8 @@ function readSources(map: Draft, drafts: Drafts, lineage: Lineage, options: Plan
     nodes.map((node) => {
       // What `collect` gives has no markers, so the same items are taken from before it.
       const original = lineage.original(node);
-      if (!keepsGaps || drafts.home(original).depth <= from.depth)
-        return drafts.read(node, from, map);
-      return Object.assign(drafts.read(original, from, map, true), { node });
+      if (!keepsGaps || tree.home(original).depth <= from.depth) return tree.read(node, from, map);
+      return Object.assign(tree.read(original, from, map, true), { node });
     }),
   );
 }
@@ -127,19 +131,19 @@ function readSources(map: Draft, drafts: Drafts, lineage: Lineage, options: Plan
 function resultOf(
   name: string,
   machine: Machine,
-  drafts: Drafts,
+  tree: ScopeTree,
   lineage: Lineage,
   { resultsPerFile }: PlanOptions,
 ): ResultUnit {
-  const [outermost] = drafts.home(name).pathFrom(drafts.root);
+  const [outermost] = tree.home(name).pathFrom(tree.root);
   const files = resultsPerFile && outermost ? lineage.filesOf(outermost) : undefined;
-  const scope = files && outermost ? outermost : drafts.root;
-  const read = drafts.read(name, scope);
+  const scope = files && outermost ? outermost : tree.root;
+  const read = tree.read(name, scope);
   const output: PlannedOutput = {
     name,
     type: typeOf(name, machine),
-    isSequence: drafts.isSequence(name, scope.depth),
-    perFile: scope !== drafts.root,
+    isSequence: tree.isSequence(name, scope.depth),
+    perFile: scope !== tree.root,
     input: files ?? lineage.inputOf(name),
   };
   const result: ResultUnit = { kind: 'result', output, read, needs: [read] };

@@ -8,26 +8,30 @@ import type {
   ScopePlan,
   Unit,
 } from '../plan.js';
-import { dependencyOrder } from '../resolve/order.js';
-import { chainsOf, type DraftChain, isBuiltIn, type LayoutOptions } from './chains.js';
-import { type Draft, type Drafts, readsOf } from './draft.js';
-import { Liveness, type Offers, stepsOf } from './liveness.js';
-import { firstComeStep } from './order.js';
+import { dependencyOrder } from '../dependency-order.js';
+import { chainsOf, type ChainDraft, isBuiltIn, type LayoutOptions } from './chains.js';
+import { type ScopeDraft, type ScopeTree, readsOf } from './scope-tree.js';
+import { Liveness, type LiveSlots, stepsOf } from './liveness.js';
+import { firstComeStep } from './first-come.js';
 
 /** Turns drafted scopes into their units. */
-export class UnitMaker {
+export class UnitBuilder {
   private readonly liveness: Liveness;
 
   constructor(
-    private readonly drafts: Drafts,
+    private readonly tree: ScopeTree,
     private readonly outputs: ReadonlySet<string>,
     private readonly options: LayoutOptions,
   ) {
-    this.liveness = new Liveness(drafts, options);
+    this.liveness = new Liveness(tree, options);
   }
 
-  planScope(scope: Draft, offers: Offers, results: readonly ResultUnit[] = []): ScopePlan {
-    const chains = chainsOf(scope, this.drafts, this.outputs, this.options);
+  planScope(
+    scope: ScopeDraft,
+    liveSlots: LiveSlots,
+    results: readonly ResultUnit[] = [],
+  ): ScopePlan {
+    const chains = chainsOf(scope, this.tree, this.outputs, this.options);
     const units = inDependencyOrder([
       ...chains.flatMap((chain) => [this.chain(chain, scope), ...this.captures(chain, scope)]),
       ...scope.steps.filter(isBuiltIn).map((step): Unit => {
@@ -37,17 +41,17 @@ export class UnitMaker {
       ...scope.maps.map((body) => this.map(body)),
       ...results,
     ]);
-    for (const unit of units) this.liveness.decide(unit, offers, scope.depth);
-    for (const { read } of scope.exports.values()) this.liveness.decideExport(read, offers);
+    for (const unit of units) this.liveness.decide(unit, liveSlots, scope.depth);
+    for (const { read } of scope.exports.values()) this.liveness.decideExport(read, liveSlots);
     return { depth: scope.depth, units, readers: scope.readers };
   }
 
   private planned(step: Step): PlannedStep {
-    const farm = this.drafts.scopeOf(step).parent && this.options.farmOf?.(step);
-    return { step, inputs: this.drafts.inputsOf(step), farm };
+    const farm = this.tree.scopeOf(step).parent && this.options.farmOf?.(step);
+    return { step, inputs: this.tree.inputsOf(step), farm };
   }
 
-  private chain({ steps: [first, ...rest], boundary }: DraftChain, scope: Draft): ChainUnit {
+  private chain({ steps: [first, ...rest], boundary }: ChainDraft, scope: ScopeDraft): ChainUnit {
     const head = this.planned(first);
     const followers = rest.map((step) => {
       const { inputs, farm } = this.planned(step);
@@ -64,17 +68,17 @@ export class UnitMaker {
     };
   }
 
-  private captures({ steps }: DraftChain, scope: Draft): Unit[] {
+  private captures({ steps }: ChainDraft, scope: ScopeDraft): Unit[] {
     if (scope.depth > 0 || !this.options.captureIntermediates) return [];
     const targets = steps.at(-1)?.targets.filter(({ node }) => !this.outputs.has(node)) ?? [];
     return targets.map(({ node }) => {
-      const read = this.drafts.read(node, scope);
+      const read = this.tree.read(node, scope);
       read.passive = true;
       return { kind: 'capture', read, needs: [read] };
     });
   }
 
-  private map(scope: Draft): MapUnit {
+  private map(scope: ScopeDraft): MapUnit {
     return {
       kind: 'map',
       sources: scope.sources,
@@ -88,7 +92,7 @@ export class UnitMaker {
   }
 }
 
-function needsOf({ inputs }: PlannedStep, scope: Draft): Read[] {
+function needsOf({ inputs }: PlannedStep, scope: ScopeDraft): Read[] {
   return readsOf(inputs).filter((read) => read.as === 'value' && read.depth === scope.depth);
 }
 

@@ -1,12 +1,12 @@
 import type { PlacedScope } from '../machine.js';
-import { Vertex } from './vertex.js';
+import { DependencyVertex } from './vertex.js';
 
 /** The root or a map, while steps are being placed. */
 export class NestedScope implements PlacedScope {
   readonly depth: number;
   /** From the root down to itself. */
   readonly #path: readonly NestedScope[];
-  readonly #vertex: Vertex;
+  readonly #vertex: DependencyVertex;
   readonly #iterates: ReadonlySet<string>;
   /** Its maps, by the nodes that they iterate. */
   readonly #maps = new Map<string, NestedScope[]>();
@@ -14,7 +14,7 @@ export class NestedScope implements PlacedScope {
   constructor(
     readonly parent: NestedScope | undefined = undefined,
     readonly iterated: readonly string[] = [],
-    vertex = new Vertex(),
+    vertex = new DependencyVertex(),
   ) {
     this.#path = parent ? [...parent.#path, this] : [this];
     this.depth = this.#path.length - 1;
@@ -23,7 +23,7 @@ export class NestedScope implements PlacedScope {
   }
 
   /** The map as a whole, in its parent's graph. */
-  get vertex(): Vertex {
+  get vertex(): DependencyVertex {
     return this.#vertex;
   }
 
@@ -37,17 +37,17 @@ export class NestedScope implements PlacedScope {
   }
 
   /** The deepest scope that encloses both. */
-  around(other: NestedScope): NestedScope {
+  commonAncestor(other: NestedScope): NestedScope {
     return this.#path.findLast((scope) => scope.encloses(other))!;
   }
 
   /** The map directly inside this that encloses `inner`. */
-  toward(inner: NestedScope): NestedScope {
+  childToward(inner: NestedScope): NestedScope {
     return inner.#path[this.depth + 1]!;
   }
 
   /** The first map over these nodes that none of `needs` waits for, or else a new one. */
-  mapOver(nodes: ReadonlySet<string>, needs: readonly Vertex[]): NestedScope {
+  mapOver(nodes: ReadonlySet<string>, needs: readonly DependencyVertex[]): NestedScope {
     const iterated = [...nodes].sort();
     const series = this.#maps.get(iterated.join()) ?? [];
     this.#maps.set(iterated.join(), series);
@@ -58,6 +58,6 @@ export class NestedScope implements PlacedScope {
       if (needs.some((need) => need.follows(series[middle]!.vertex))) low = middle + 1;
       else high = middle;
     }
-    return (series[low] ??= new NestedScope(this, iterated, new Vertex(series, low)));
+    return (series[low] ??= new NestedScope(this, iterated, new DependencyVertex(series, low)));
   }
 }

@@ -1,9 +1,9 @@
 /** A step or a whole map, in the graph of what waits for what within one scope. */
-export class Vertex {
-  private readonly earlier = new Set<Vertex>();
-  private readonly later = new Set<Vertex>();
+export class DependencyVertex {
+  private readonly earlier = new Set<DependencyVertex>();
+  private readonly later = new Set<DependencyVertex>();
   /** Maps that it was found to wait for at a distance. Edges are never removed, so this lasts. */
-  private readonly distant = new Set<Vertex>();
+  private readonly distant = new Set<DependencyVertex>();
 
   /**
    * `series` is shared by the maps over the same nodes, each of which waits for those of lower
@@ -14,7 +14,7 @@ export class Vertex {
     private readonly rank = 0,
   ) {}
 
-  waitFor(other: Vertex): void {
+  waitFor(other: DependencyVertex): void {
     this.earlier.add(other);
     other.later.add(this);
   }
@@ -23,9 +23,11 @@ export class Vertex {
    * Whether this is `map` or waits for it, however indirectly. It searches from both ends in turn,
    * so the cost is that of the smaller side.
    */
-  follows(map: Vertex): boolean {
-    const backward = Vertex.walk(this, (vertex) => (vertex.precedes(map) ? [] : vertex.earlier));
-    const forward = Vertex.walk(map, (vertex) => vertex.later);
+  follows(map: DependencyVertex): boolean {
+    const backward = DependencyVertex.walk(this, (vertex) =>
+      vertex.precedes(map) ? [] : vertex.earlier,
+    );
+    const forward = DependencyVertex.walk(map, (vertex) => vertex.later);
     for (;;) {
       const behind = backward.next().value;
       const ahead = forward.next().value;
@@ -36,19 +38,19 @@ export class Vertex {
     return true;
   }
 
-  private precedes(map: Vertex): boolean {
+  private precedes(map: DependencyVertex): boolean {
     return this.later.has(map) || (this.series === map.series && this.rank < map.rank);
   }
 
-  private surelyFollows(map: Vertex): boolean {
+  private surelyFollows(map: DependencyVertex): boolean {
     return this.distant.has(map) || (this.series === map.series && this.rank >= map.rank);
   }
 
   /** Yields once per edge, so that a wide vertex does not hold up the other search. */
   private static *walk(
-    start: Vertex,
-    neighbours: (vertex: Vertex) => Iterable<Vertex>,
-  ): Generator<Vertex, undefined> {
+    start: DependencyVertex,
+    neighbours: (vertex: DependencyVertex) => Iterable<DependencyVertex>,
+  ): Generator<DependencyVertex, undefined> {
     yield start;
     const reached = new Set([start]);
     for (const vertex of reached) {

@@ -6,31 +6,31 @@ import { type Machine, nodesMadeBy, nodesReadBy } from '../machine.js';
 import {
   append,
   comparable,
-  flowedType,
+  targetType,
   narrowest,
   narrowInputs,
   type Nodes,
   retype,
-} from './flow.js';
-import type { Flat, FlatStep } from './inline.js';
-import { misfit } from './members.js';
-import { dependencyOrder } from './order.js';
+} from './propagate.js';
+import type { InlinedMachine, InlinedStep } from './inline.js';
+import { typeMismatch } from './members.js';
+import { dependencyOrder } from '../dependency-order.js';
 
 /** Orders the inlined steps, and lets types flow once more: through includes, and from the run. */
 export function assemble(
-  flat: Flat,
+  inlined: InlinedMachine,
   problems: Problems,
   inputTypes: ReadonlyMap<string, MediaUrn> = new Map(),
 ): Machine {
-  const { nodes, hidden } = flat;
-  const { order, cycle } = dependencyOrder(flat.steps, nodesMadeBy, nodesReadBy);
+  const { nodes, hidden } = inlined;
+  const { order, cycle } = dependencyOrder(inlined.steps, nodesMadeBy, nodesReadBy);
   if (cycle) {
     const [first = '', ...rest] = cycle;
     const message = `${code(first)} is made from itself${rest[0] ? `, by way of ${listed(rest)}` : ''}`;
     const hint = 'a machine has no loops: give the later value a new name';
     refuse('CyclicMachineStrand', nodes.get(first)!.at, message, hint);
   }
-  const strands = findStrands(flat.steps);
+  const strands = findStrands(inlined.steps);
   const read = new Set(order.flatMap(nodesReadBy));
   const produced = new Set(order.flatMap(nodesMadeBy));
   const listing = (names: string[]): string[] =>
@@ -39,8 +39,8 @@ export function assemble(
   const outputs = listing([...produced].filter((name) => !read.has(name) && !hidden.has(name)));
 
   narrowInputs(order, inputs, nodes);
-  applyInputTypes(inputTypes, inputs, flat);
-  for (const step of order) problems.attempt(() => streamThrough(step, nodes, problems));
+  applyInputTypes(inputTypes, inputs, inlined);
+  for (const step of order) problems.attempt(() => propagateTypes(step, nodes, problems));
 
   const steps = order.map((step, index) => ({
     ...step,
@@ -54,7 +54,7 @@ export function assemble(
 function applyInputTypes(
   given: ReadonlyMap<string, MediaUrn>,
   inputs: readonly string[],
-  { nodes, steps }: Flat,
+  { nodes, steps }: InlinedMachine,
 ): void {
   const known = new Set(inputs);
   for (const [name, type] of given) {
@@ -78,34 +78,34 @@ function applyInputTypes(
   }
 }
 
-function streamThrough(step: FlatStep, nodes: Nodes, problems: Problems): void {
+function propagateTypes(step: InlinedStep, nodes: Nodes, problems: Problems): void {
   for (const { arg, members } of step.bindings) {
     for (const member of members) {
       if (member.kind === 'constant') continue;
       // A node that was of unknown type when it was bound may be known by now.
       const { type } = nodes.get(member.node)!;
       if (type.satisfies(arg.accepts) || comparable(type, arg.accepts)) continue;
-      problems.add(misfit('SourceDoesNotConformToArg', member, type, arg, step.alias));
+      problems.add(typeMismatch('SourceDoesNotConformToArg', member, type, arg, step.alias));
     }
   }
   for (const target of step.targets) {
     const { name, type, at } = nodes.get(target.node)!;
-    retype(nodes, name, narrowest(name, type, [{ type: flowedType(step, target, nodes), at }]));
+    retype(nodes, name, narrowest(name, type, [{ type: targetType(step, target, nodes), at }]));
   }
 }
 
 interface Strands {
   readonly count: number;
-  ofStep(step: FlatStep): number;
+  ofStep(step: InlinedStep): number;
   ofNode(name: string): number;
 }
 
 /** Numbers the groups of steps that share nodes, in order of first appearance. */
-function findStrands(steps: readonly FlatStep[]): Strands {
-  const nodesOf = (step: FlatStep): string[] => [...nodesReadBy(step), ...nodesMadeBy(step)];
-  const touching = new Map<string, FlatStep[]>();
+function findStrands(steps: readonly InlinedStep[]): Strands {
+  const nodesOf = (step: InlinedStep): string[] => [...nodesReadBy(step), ...nodesMadeBy(step)];
+  const touching = new Map<string, InlinedStep[]>();
   for (const step of steps) for (const node of nodesOf(step)) append(touching, node, step);
-  const ofStep = new Map<FlatStep, number>();
+  const ofStep = new Map<InlinedStep, number>();
   const ofNode = new Map<string, number>();
   let count = 0;
   for (const first of steps) {

@@ -10,11 +10,11 @@ export interface Assignment {
 }
 
 /** The best way found to place the members so far, for one set of used arguments. */
-interface Way {
-  readonly merit: number;
+interface PartialAssignment {
+  readonly score: number;
   readonly tied: boolean;
   readonly arg?: CapArg;
-  readonly before?: Way;
+  readonly before?: PartialAssignment;
 }
 
 /**
@@ -41,33 +41,33 @@ function search(
   const isShared = (arg: CapArg): boolean => gathering && arg.isSequence;
   const tracked = [...new Set(options.flat())].filter((arg) => arg === main || !isShared(arg));
   const bits = new Map(tracked.map((arg, index) => [arg, 1n << BigInt(index)]));
-  let ways = new Map<bigint, Way>([[0n, { merit: 0, tied: false }]]);
+  let partials = new Map<bigint, PartialAssignment>([[0n, { score: 0, tied: false }]]);
   let trials = 0;
   for (const args of options) {
-    trials += ways.size * args.length;
+    trials += partials.size * args.length;
     checkTrials(trials, at);
-    const next = new Map<bigint, Way>();
-    for (const [used, before] of ways) {
+    const next = new Map<bigint, PartialAssignment>();
+    for (const [used, before] of partials) {
       for (const arg of args) {
         const bit = bits.get(arg) ?? 0n;
         if (used & bit && !isShared(arg)) continue;
-        const way = {
-          merit: before.merit + arg.accepts.specificity,
+        const partial = {
+          score: before.score + arg.accepts.specificity,
           tied: before.tied,
           arg,
           before,
         };
-        next.set(used | bit, better(next.get(used | bit), way));
+        next.set(used | bit, better(next.get(used | bit), partial));
       }
     }
-    ways = next;
+    partials = next;
   }
-  let best: Way | undefined;
-  for (const [used, way] of ways) {
-    if (main === undefined || used & (bits.get(main) ?? 0n)) best = better(best, way);
+  let best: PartialAssignment | undefined;
+  for (const [used, partial] of partials) {
+    if (main === undefined || used & (bits.get(main) ?? 0n)) best = better(best, partial);
   }
   const args: CapArg[] = [];
-  for (let way = best; way?.arg; way = way.before) args.push(way.arg);
+  for (let partial = best; partial?.arg; partial = partial.before) args.push(partial.arg);
   return best && { args: args.reverse(), tied: best.tied };
 }
 
@@ -75,7 +75,10 @@ export function checkTrials(trials: number, at: Span): void {
   checkLimit('trials to match unnamed members to arguments', trials, at, 'name the members');
 }
 
-function better(known: Way | undefined, way: Way): Way {
-  if (known === undefined || way.merit > known.merit) return way;
-  return way.merit === known.merit ? { ...known, tied: true } : known;
+function better(
+  known: PartialAssignment | undefined,
+  partial: PartialAssignment,
+): PartialAssignment {
+  if (known === undefined || partial.score > known.score) return partial;
+  return partial.score === known.score ? { ...known, tied: true } : known;
 }

@@ -1,35 +1,35 @@
 import { MediaUrn } from '../../caps/media-urn.js';
 import type { WiringStatement } from '../../notation/syntax.js';
 import { type Binding, nodesMadeBy, nodesReadBy } from '../machine.js';
-import type { Draft, Findings } from './draft.js';
-import { firstTypes } from './first-types.js';
+import type { WiringDraft, CheckState } from './draft.js';
+import { initialTypes } from './initial-types.js';
 import {
   comparable,
-  flowedType,
+  targetType,
   narrowest,
   narrowInputs,
   type Nodes,
-  passing,
+  typePassingUrn,
   retype,
-  type TypeFlow,
-} from './flow.js';
+  type TypedStep,
+} from './propagate.js';
 import { bindMembers, type NodeTypes } from './members.js';
-import { dependencyOrder } from './order.js';
+import { dependencyOrder } from '../dependency-order.js';
 
-export interface BoundWiring extends TypeFlow {
+export interface BoundWiring extends TypedStep {
   readonly wiring: WiringStatement;
 }
 
-export interface Bound {
+export interface BoundMachine {
   /** In written order. */
   readonly wirings: readonly BoundWiring[];
   readonly nodes: Nodes;
 }
 
 /** Binds producers before their readers, so that each member's type is final when it is placed. */
-export function bindWirings(drafts: readonly Draft[], findings: Findings): Bound {
-  const { problems, inexact } = findings;
-  const { nodes, inputs, claims, mainMembers } = firstTypes(drafts, findings);
+export function bindWirings(drafts: readonly WiringDraft[], state: CheckState): BoundMachine {
+  const { problems, inexact } = state;
+  const { nodes, inputs, claims, mainMembers } = initialTypes(drafts, state);
   // A circle through an included machine may open up when it is inlined, so it is no fault yet.
   const { order } = dependencyOrder(drafts, nodesMadeBy, ({ wiring }) =>
     wiring.sources.flatMap(({ member }) => (member.kind === 'node' ? member.node : [])),
@@ -53,19 +53,19 @@ export function bindWirings(drafts: readonly Draft[], findings: Findings): Bound
       return complete.has(member.node) ? type.satisfies(accepts) : type.conformsTo(accepts);
     },
   };
-  const bound = new Map<Draft, BoundWiring>();
+  const bound = new Map<WiringDraft, BoundWiring>();
   for (const draft of order) {
     const before = problems.count;
-    const step = withBindings(draft, bindMembers(draft, types, findings));
+    const step = withBindings(draft, bindMembers(draft, types, state));
     const hasInexactInput =
       problems.count > before || nodesReadBy(step).some((node) => inexact.has(node));
     bound.set(draft, step);
     for (const target of step.targets) {
       const { node, output } = target;
-      const passes = output === step.cap.mainOutput && passing(step.cap);
+      const passes = output === step.cap.mainOutput && typePassingUrn(step.cap);
       if (!passes) complete.add(node);
       const type = problems.attempt(() => {
-        const own = flowedType(step, target, nodes);
+        const own = targetType(step, target, nodes);
         // An unknown type stays unknown, so that it may feed readers with unrelated needs.
         return own.isTop ? own : narrowest(node, own, claims.get(node) ?? []);
       });
@@ -76,6 +76,9 @@ export function bindWirings(drafts: readonly Draft[], findings: Findings): Bound
   return { wirings: drafts.map((draft) => bound.get(draft)!), nodes };
 }
 
-function withBindings({ cap, targets, wiring }: Draft, bindings: readonly Binding[]): BoundWiring {
+function withBindings(
+  { cap, targets, wiring }: WiringDraft,
+  bindings: readonly Binding[],
+): BoundWiring {
   return { cap, bindings, targets, wiring, at: wiring.step.at };
 }

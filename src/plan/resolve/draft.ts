@@ -8,7 +8,7 @@ import { code, listed, refusal, refuse } from '../../notation/refuse.js';
 import type { Name, NodeMember, WiringStatement } from '../../notation/syntax.js';
 import type { LoadedMachine } from '../load.js';
 import { isUnseen, type Machine, type Member, type Target } from '../machine.js';
-import { append } from './flow.js';
+import { append } from './propagate.js';
 import {
   asInclude,
   type Callee,
@@ -19,7 +19,7 @@ import {
 } from './look-up.js';
 
 /** A wiring whose names are looked up. Its unnamed members wait for types. */
-export interface Draft {
+export interface WiringDraft {
   readonly wiring: WiringStatement;
   readonly cap: Callee;
   readonly named: ReadonlyMap<CapArg, readonly Member[]>;
@@ -30,7 +30,7 @@ export interface Draft {
 }
 
 /** The errors of one machine so far, and what they leave unknown, from which no more may follow. */
-export interface Findings {
+export interface CheckState {
   readonly problems: Problems;
   /** Nodes whose real type may be narrower than the one that they have here. */
   readonly inexact: Set<string>;
@@ -43,10 +43,10 @@ export function draftWirings(
   machine: LoadedMachine,
   included: ReadonlyMap<string, Machine | undefined>,
   definitions: Definitions,
-  findings: Findings,
-): Draft[] {
+  state: CheckState,
+): WiringDraft[] {
   const { wirings, headers, brokenAliases } = machine;
-  const { problems, inexact, orphans } = findings;
+  const { problems, inexact, orphans } = state;
   const callees = new Map<string, Callee>();
   const triedHeaders = new Set<string>();
   const inexactCallees = new Set<string>();
@@ -67,11 +67,11 @@ export function draftWirings(
   }
   const isStep = (name: string): boolean => headers.has(name) || callees.has(name);
   const unseen = new Set(definitions.isPartial ? wirings.map(({ step }) => step.text) : []);
-  checkNodeNames(wirings, (name) => isStep(name) || unseen.has(name), findings);
+  checkNodeNames(wirings, (name) => isStep(name) || unseen.has(name), state);
 
   const drafts = wirings.map((wiring) => {
     const cap = callees.get(wiring.step.text);
-    const draft = cap ? draftWiring(wiring, cap, findings) : draftUnseen(wiring);
+    const draft = cap ? draftWiring(wiring, cap, state) : draftUnseen(wiring);
     const isOpaque = !cap || inexactCallees.has(wiring.step.text);
     if (isOpaque) for (const { node } of wiring.targets) inexact.add(node.text);
     if (!isOpaque && !draft.isInexact) return draft;
@@ -99,8 +99,8 @@ function findCap(
   }
 }
 
-function draftWiring(wiring: WiringStatement, cap: Callee, findings: Findings): Draft {
-  const { problems } = findings;
+function draftWiring(wiring: WiringStatement, cap: Callee, state: CheckState): WiringDraft {
+  const { problems } = state;
   if ('machine' in cap && (wiring.policy.retry > 0 || wiring.policy.onError !== 'fail')) {
     const message = 'an included machine cannot have a policy';
     const hint = 'put the policy on the steps inside it';
@@ -110,13 +110,13 @@ function draftWiring(wiring: WiringStatement, cap: Callee, findings: Findings): 
   const before = problems.count;
   const named = bindNamed(wiring, cap, problems);
   const isInexact = problems.count > before;
-  return { wiring, cap, named, unnamed, targets: takeOutputs(wiring, cap, findings), isInexact };
+  return { wiring, cap, named, unnamed, targets: takeOutputs(wiring, cap, state), isInexact };
 }
 
 function checkNodeNames(
   wirings: readonly WiringStatement[],
   isStep: (name: string) => boolean,
-  { problems, orphans }: Findings,
+  { problems, orphans }: CheckState,
 ): void {
   const collided = new Set<string>();
   const check = ({ text, at }: Name): void => {
@@ -170,8 +170,8 @@ function bindNamed(
 function takeOutputs(
   wiring: WiringStatement,
   cap: Callee,
-  { problems, orphans }: Findings,
-): Draft['targets'] {
+  { problems, orphans }: CheckState,
+): WiringDraft['targets'] {
   const isMachine = 'machine' in cap;
   const kind = isMachine ? 'UnknownMachineOutput' : 'UnknownOutputName';
   const find = finder(cap.outputs, wiring.step, 'output', kind);
@@ -233,7 +233,7 @@ function finder<T extends { readonly name: string }>(
  * A wiring whose cap has no definition here. It gets a placeholder that takes and gives just what
  * is written, each as one value of unknown type, so that the other wirings can still be checked.
  */
-function draftUnseen(wiring: WiringStatement): Draft {
+function draftUnseen(wiring: WiringStatement): WiringDraft {
   const args = new Map<string | number, CapArg>();
   const named = new Map<CapArg, Member[]>();
   let unnamed = 0;

@@ -1,24 +1,24 @@
 import type { Member, Step } from '../machine.js';
-import type { Bound, BoundWiring } from './bind.js';
-import type { Nodes } from './flow.js';
+import type { BoundMachine, BoundWiring } from './bind.js';
+import type { Nodes } from './propagate.js';
 import type { Include } from './look-up.js';
 
-export type FlatStep = Omit<Step, 'index' | 'name' | 'strand'>;
+export type InlinedStep = Omit<Step, 'index' | 'name' | 'strand'>;
 
-export interface Flat {
+export interface InlinedMachine {
   /** In written order. */
-  readonly steps: readonly FlatStep[];
+  readonly steps: readonly InlinedStep[];
   readonly nodes: Nodes;
   /** The nodes that belong to included machines. None of them is an output. */
   readonly hidden: ReadonlySet<string>;
 }
 
 /** Replaces each use of an included machine by a copy of its steps. */
-export function inline({ wirings, nodes }: Bound): Flat {
+export function inline({ wirings, nodes }: BoundMachine): InlinedMachine {
   const hidden = new Set<string>();
   const uses = new Map<string, number>();
 
-  function copy({ machine }: Include, use: BoundWiring, prefix: string): FlatStep[] {
+  function copy({ machine }: Include, use: BoundWiring, prefix: string): InlinedStep[] {
     const fed = new Map(use.bindings.map(({ arg, members }) => [arg.name, members[0]!]));
     const names = new Map(use.targets.map(({ output, node }) => [output.name, node]));
     for (const node of machine.nodes.values()) {
@@ -41,7 +41,7 @@ export function inline({ wirings, nodes }: Bound): Flat {
     }));
   }
 
-  const steps = wirings.flatMap((use): FlatStep[] => {
+  const steps = wirings.flatMap((use): InlinedStep[] => {
     const { cap, bindings, targets, at, wiring } = use;
     const alias = wiring.step.text;
     const { policy, at: wiringAt } = wiring;

@@ -5,8 +5,8 @@ import { code, listed, refusal, refuse } from '../../notation/refuse.js';
 import type { NodeMember } from '../../notation/syntax.js';
 import type { Binding, Member } from '../machine.js';
 import { assign, checkTrials, type Assignment } from './assign.js';
-import type { Draft, Findings } from './draft.js';
-import { append } from './flow.js';
+import type { WiringDraft, CheckState } from './draft.js';
+import { append } from './propagate.js';
 
 export interface NodeTypes {
   typeOf(member: NodeMember): MediaUrn;
@@ -17,9 +17,9 @@ const CONVERT = 'convert it with another step first, or pass another node';
 
 /** Checks the named members and places the unnamed. The bindings follow the order of `args`. */
 export function bindMembers(
-  draft: Draft,
+  draft: WiringDraft,
   types: NodeTypes,
-  { problems, inexact }: Findings,
+  { problems, inexact }: CheckState,
 ): Binding[] {
   const { cap, named, unnamed, wiring } = draft;
   const isMachine = 'machine' in cap;
@@ -28,7 +28,7 @@ export function bindMembers(
     for (const member of members) {
       if (member.kind === 'node' && !types.typeOf(member).isTop && !types.fits(member, arg)) {
         const kind = isMachine ? 'SourceDoesNotConformToMachineInput' : 'SourceDoesNotConformToArg';
-        problems.add(misfit(kind, member, types.typeOf(member), arg, wiring.step.text));
+        problems.add(typeMismatch(kind, member, types.typeOf(member), arg, wiring.step.text));
       }
       append(bound, arg, member);
     }
@@ -47,7 +47,7 @@ export function bindMembers(
   return cap.args.filter((arg) => bound.has(arg)).map((arg) => ({ arg, members: bound.get(arg)! }));
 }
 
-export function misfit(
+export function typeMismatch(
   kind: string,
   { node, at }: NodeMember,
   type: MediaUrn,
@@ -59,7 +59,7 @@ export function misfit(
 }
 
 /** With `mayTie`, what is not known here might settle a tie, so any of the best ways will do. */
-function placeUnnamed(draft: Draft, types: NodeTypes, mayTie: boolean): readonly CapArg[] {
+function placeUnnamed(draft: WiringDraft, types: NodeTypes, mayTie: boolean): readonly CapArg[] {
   const { cap, named, unnamed, wiring } = draft;
   if (unnamed.length === 0) return [];
   const free = cap.args.filter((arg) => !named.has(arg));
@@ -89,7 +89,7 @@ function placeUnnamed(draft: Draft, types: NodeTypes, mayTie: boolean): readonly
   const step = wiring.step.text;
   const unfit = unnamed[options.findIndex((args) => args.length === 0)];
   const likeliest = main ?? free[0];
-  if (unfit && likeliest) throw misfit(kind, unfit, types.typeOf(unfit), likeliest, step);
+  if (unfit && likeliest) throw typeMismatch(kind, unfit, types.typeOf(unfit), likeliest, step);
   const nodes = listed(unnamed.map(({ node }) => node));
   const hint = `name each one's argument, from ${listed(cap.args.map(({ name }) => name)) || 'none'}`;
   return refuse(
@@ -100,7 +100,7 @@ function placeUnnamed(draft: Draft, types: NodeTypes, mayTie: boolean): readonly
   );
 }
 
-function refuseTie({ cap, unnamed, wiring }: Draft, { args }: Assignment): never {
+function refuseTie({ cap, unnamed, wiring }: WiringDraft, { args }: Assignment): never {
   const kind = 'machine' in cap ? 'AmbiguousMachineMembers' : 'AmbiguousMachineNotation';
   const at = { ...unnamed[0]!.at, end: unnamed.at(-1)!.at.end };
   const example = unnamed.slice(0, 8).map(({ node }, index) => `${args[index]!.name}=${node}`);

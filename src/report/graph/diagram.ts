@@ -1,7 +1,7 @@
 import type { MediaUrn } from '../../caps/media-urn.js';
 import { nameOfType } from '../../caps/shorthand.js';
 import { escapeControls } from '../../events/escape.js';
-import { readsOf } from '../../plan/layout/draft.js';
+import { readsOf } from '../../plan/layout/scope-tree.js';
 import type { Step } from '../../plan/machine.js';
 import type { MachinePlan, PlannedStep, ScopePlan, Unit } from '../../plan/plan.js';
 import { iteratedBy } from '../plan-walk.js';

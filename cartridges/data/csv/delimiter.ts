@@ -1,13 +1,13 @@
 import { isNumber } from '../../common/decimal.js';
 import { TITLE_LINES } from './header.js';
-import { hasContent, isFilled, notCsv, type Row, type RowReader } from './reader.js';
+import { hasContent, isFilled, notCsv, type CsvRow, type CsvReader } from './reader.js';
 
 /* The delimiter and the header are settled by the header and the row below, so a feed is live. */
 
 export const DELIMITERS = [',', ';', '\t', '|'];
 
 /** A title is one cell, with an empty row between it and a row of several names. */
-function hasTitle([first, second]: readonly Row[]): boolean {
+function hasTitle([first, second]: readonly CsvRow[]): boolean {
   if (first?.cells.filter(isFilled).length !== 1 || !second?.afterBlank) return false;
   // A reader that takes quotes for text may have cut a quoted cell in two.
   if (second.cells[0]!.startsWith('"')) return false;
@@ -15,13 +15,13 @@ function hasTitle([first, second]: readonly Row[]): boolean {
 }
 
 /** The first two rows with content, below any title. With no header, nothing is taken for a title. */
-export function headOf({ rows }: RowReader, hasHeader: boolean): Row[] {
+export function headOf({ rows }: CsvReader, hasHeader: boolean): CsvRow[] {
   const filled = rows.slice(0, TITLE_LINES + 1).filter(hasContent);
   return filled.slice(Number(hasHeader && hasTitle(filled))).slice(0, 2);
 }
 
 /** A reader that is far behind the others is inside a quote, and is not waited for. */
-export function canChoose(readers: readonly RowReader[], hasHeader: boolean): boolean {
+export function canChoose(readers: readonly CsvReader[], hasHeader: boolean): boolean {
   return (
     readers.every((reader) => reader.failure || headOf(reader, hasHeader).length === 2) ||
     readers.some((reader) => reader.rows.length > TITLE_LINES)
@@ -29,10 +29,13 @@ export function canChoose(readers: readonly RowReader[], hasHeader: boolean): bo
 }
 
 /** The reader whose delimiter makes a table, or none if the header is one cell to all of them. */
-export function choose(readers: readonly RowReader[], hasHeader: boolean): RowReader | undefined {
-  const cellsOf = (reader: RowReader, row = 0): readonly string[] =>
+export function chooseReader(
+  readers: readonly CsvReader[],
+  hasHeader: boolean,
+): CsvReader | undefined {
+  const cellsOf = (reader: CsvReader, row = 0): readonly string[] =>
     headOf(reader, hasHeader)[row]?.cells ?? [];
-  const widthOf = (reader: RowReader): number => cellsOf(reader).length;
+  const widthOf = (reader: CsvReader): number => cellsOf(reader).length;
   const wide = readers.filter((reader) => widthOf(reader) > 1);
   // A quote left in a name is most often a sign of having cut inside a quoted one.
   const clean = wide.filter((reader) => !cellsOf(reader).join().includes('"'));

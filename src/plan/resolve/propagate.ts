@@ -7,7 +7,7 @@ import type { Binding, MachineNode, Target } from '../machine.js';
 import type { Callee } from './look-up.js';
 
 /** As much of a step as types flow through. */
-export interface TypeFlow {
+export interface TypedStep {
   readonly cap: Callee;
   readonly bindings: readonly Binding[];
   readonly targets: readonly Target[];
@@ -36,14 +36,14 @@ export function append<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
 }
 
 /** The one that conforms to all, if there is one. */
-const least = (types: readonly MediaUrn[]): MediaUrn =>
+const narrowestOf = (types: readonly MediaUrn[]): MediaUrn =>
   types.reduce((best, type) =>
     best.conformsTo(type) ? best : type.conformsTo(best) ? type : best,
   );
 
 /** The narrowest of a node's type and the claims on it, in whatever order they come. */
 export function narrowest(node: string, own: MediaUrn, claims: readonly TypeClaim[]): MediaUrn {
-  const type = least([own, ...claims.map((claim) => claim.type)]);
+  const type = narrowestOf([own, ...claims.map((claim) => claim.type)]);
   const conflict = claims.find((claim) => !type.conformsTo(claim.type));
   if (conflict === undefined) return type;
   const message = `${code(node)} cannot be both ${code(type)} and ${code(conflict.type)}`;
@@ -52,13 +52,13 @@ export function narrowest(node: string, own: MediaUrn, claims: readonly TypeClai
 }
 
 /** The URN of a step whose main output takes its type from the input. */
-export const passing = ({ urn }: Callee): CapUrn | undefined =>
+export const typePassingUrn = ({ urn }: Callee): CapUrn | undefined =>
   urn?.effect === 'none' || urn?.effect === 'patch' ? urn : undefined;
 
 /** A target's type, given the present types of the step's members. */
-export function flowedType(step: TypeFlow, { output }: Target, nodes: Nodes): MediaUrn {
+export function targetType(step: TypedStep, { output }: Target, nodes: Nodes): MediaUrn {
   const { urn, mainArg, mainOutput } = step.cap;
-  const passes = output === mainOutput && passing(step.cap);
+  const passes = output === mainOutput && typePassingUrn(step.cap);
   if (urn === undefined || !(passes || output.carriesInput)) return output.urn;
   const members = step.bindings.find(({ arg }) => arg === mainArg)?.members ?? [];
   const types = members.map((each) => (each.kind === 'node' ? nodes.get(each.node)!.type : urn.in));
@@ -74,17 +74,17 @@ export function flowedType(step: TypeFlow, { output }: Target, nodes: Nodes): Me
 
 /** Narrows each input to what its readers need, also through steps that pass its type on. */
 export function narrowInputs(
-  ordered: readonly TypeFlow[],
+  ordered: readonly TypedStep[],
   inputs: Iterable<string>,
   nodes: Nodes,
 ): void {
   const needs = new Map<string, MediaUrn[]>();
   const agreed = (types: readonly MediaUrn[]): MediaUrn | undefined => {
-    const type = least(types);
+    const type = narrowestOf(types);
     return types.every((each) => type.conformsTo(each)) ? type : undefined;
   };
   for (const { cap, bindings, targets } of ordered.toReversed()) {
-    const urn = passing(cap);
+    const urn = typePassingUrn(cap);
     const main = urn && targets.find(({ output }) => output === cap.mainOutput);
     let onward = main && agreed(needs.get(main.node) ?? [MediaUrn.TOP]);
     if (urn?.effect === 'patch') onward = onward?.unpatched(urn.in, urn.out);

@@ -1,21 +1,21 @@
 import { MediaUrn } from '../../caps/media-urn.js';
 import { code, refuse } from '../../notation/refuse.js';
 import type { NodeMember } from '../../notation/syntax.js';
-import type { Draft, Findings } from './draft.js';
-import { append, comparable, narrowest, retype, type TypeClaim, type Nodes } from './flow.js';
+import type { WiringDraft, CheckState } from './draft.js';
+import { append, comparable, narrowest, retype, type TypeClaim, type Nodes } from './propagate.js';
 
-interface FirstTypes {
+interface InitialTypes {
   readonly nodes: Nodes;
   readonly inputs: ReadonlySet<string>;
   /** What readers ask of each node. For a produced node it applies once its own type is known. */
   readonly claims: ReadonlyMap<string, readonly TypeClaim[]>;
   /** The unnamed member that seems meant for a step's main input. */
-  readonly mainMembers: ReadonlyMap<Draft, NodeMember>;
+  readonly mainMembers: ReadonlyMap<WiringDraft, NodeMember>;
 }
 
 /** The types that follow from each wiring by itself, before any flows along the graph. */
-export function firstTypes(drafts: readonly Draft[], findings: Findings): FirstTypes {
-  const { problems, inexact, orphans } = findings;
+export function initialTypes(drafts: readonly WiringDraft[], state: CheckState): InitialTypes {
+  const { problems, inexact, orphans } = state;
   const { nodes, inputs } = declareNodes(drafts, orphans);
   const claims = new Map<string, TypeClaim[]>();
   const settleInputs = (): void => {
@@ -38,7 +38,7 @@ export function firstTypes(drafts: readonly Draft[], findings: Findings): FirstT
   const isUntyped = (node: string): boolean =>
     inputs.has(node) && !claims.has(node) && !inexact.has(node);
   const untyped = new Set([...inputs].filter(isUntyped));
-  const mainMembers = new Map<Draft, NodeMember>();
+  const mainMembers = new Map<WiringDraft, NodeMember>();
   for (const draft of drafts) {
     const before = problems.count;
     const member = draft.cap.urn && problems.attempt(() => mainMember(draft, untyped, nodes));
@@ -61,7 +61,7 @@ export function firstTypes(drafts: readonly Draft[], findings: Findings): FirstT
 }
 
 function declareNodes(
-  drafts: readonly Draft[],
+  drafts: readonly WiringDraft[],
   orphans: ReadonlySet<string>,
 ): { nodes: Nodes; inputs: Set<string> } {
   const nodes: Nodes = new Map();
@@ -80,7 +80,11 @@ function declareNodes(
   return { nodes, inputs };
 }
 
-function mainMember(draft: Draft, untyped: Set<string>, nodes: Nodes): NodeMember | undefined {
+function mainMember(
+  draft: WiringDraft,
+  untyped: Set<string>,
+  nodes: Nodes,
+): NodeMember | undefined {
   const { cap, named, unnamed, wiring } = draft;
   const main = cap.mainArg && !named.has(cap.mainArg) ? cap.mainArg : undefined;
   const fresh = unnamed.filter(({ node }) => untyped.has(node));

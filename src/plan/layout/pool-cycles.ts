@@ -1,5 +1,5 @@
 /** Disjoint sets over any keys. */
-class Groups {
+class DisjointSets {
   private readonly parents = new Map<unknown, unknown>();
 
   find(key: unknown): unknown {
@@ -30,9 +30,9 @@ export interface PoolUser {
  * circle is two steps that are live together and share a pool; a longer one is two live groups
  * that take the same two pools in opposite orders.
  */
-export class PoolTies {
-  private readonly live = new Groups();
-  private readonly tied = new Groups();
+export class PoolCycleGuard {
+  private readonly live = new DisjointSets();
+  private readonly linked = new DisjointSets();
 
   /** Records a live edge, unless it would close such a circle. */
   tryConnect(producer: PoolUser, reader: PoolUser): boolean {
@@ -40,11 +40,11 @@ export class PoolTies {
     const [left, right] = [this.groupsOf(producer), this.groupsOf(reader)];
     if (right.some((group) => left.includes(group))) return false;
     this.live.join(producer.key, reader.key);
-    for (const group of [...left, ...right]) this.tied.join(producer.key, group);
+    for (const group of [...left, ...right]) this.linked.join(producer.key, group);
     return true;
   }
 
   private groupsOf({ key, pools }: PoolUser): unknown[] {
-    return [key, ...pools].map((member) => this.tied.find(member));
+    return [key, ...pools].map((member) => this.linked.find(member));
   }
 }

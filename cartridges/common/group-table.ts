@@ -6,7 +6,7 @@ import { copyOf } from './strings.js';
 const MAX_KEYS = 5_000_000;
 
 /** One state for each distinct key, in order of first sight. */
-export class Groups<State> {
+export class GroupTable<State> {
   readonly states = new Map<string, State>();
 
   constructor(private readonly fresh: () => State) {}

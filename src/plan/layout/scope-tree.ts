@@ -1,31 +1,31 @@
-import type { Machine, Member, PlacedScope, Placement, Step } from '../machine.js';
+import type { Machine, Member, PlacedScope, ScopeAssignment, Step } from '../machine.js';
 import type { Export, Read, ResultUnit, StepInput } from '../plan.js';
 
 /** A read whose liveness is still to be decided. */
-export type DraftRead = { -readonly [Key in keyof Read]: Read[Key] };
+export type ReadDraft = { -readonly [Key in keyof Read]: Read[Key] };
 
 /** A scope while its plan is being made. */
-export class Draft {
+export class ScopeDraft {
   readonly depth: number;
   readonly steps: Step[] = [];
-  readonly maps: Draft[] = [];
-  readonly readers = new Map<string, DraftRead[]>();
+  readonly maps: ScopeDraft[] = [];
+  readonly readers = new Map<string, ReadDraft[]>();
   /** The rest describe the map that this scope is the body of. */
-  sources: DraftRead[][] = [];
-  readonly outerNeeds: DraftRead[] = [];
+  sources: ReadDraft[][] = [];
+  readonly outerNeeds: ReadDraft[] = [];
   readonly exports = new Map<string, Export>();
   readonly results: ResultUnit[] = [];
 
   constructor(
     readonly placed: PlacedScope,
-    readonly parent: Draft | undefined,
+    readonly parent: ScopeDraft | undefined,
   ) {
     this.depth = parent === undefined ? 0 : parent.depth + 1;
     parent?.maps.push(this);
   }
 
   /** The scopes from just inside `outer` down to this one; none if `outer` does not enclose it. */
-  pathFrom(outer: Draft): Draft[] {
+  pathFrom(outer: ScopeDraft): ScopeDraft[] {
     if (this.parent === undefined || this.depth <= outer.depth) return [];
     if (this.parent === outer) return [this];
     const path = this.parent.pathFrom(outer);
@@ -38,19 +38,19 @@ export class Draft {
 }
 
 /** The tree of scopes, and who reads what in it. */
-export class Drafts {
-  readonly root: Draft;
-  private readonly byPlaced = new Map<PlacedScope, Draft>();
-  private readonly homes = new Map<string, Draft>();
-  private readonly scopes = new Map<Step, Draft>();
+export class ScopeTree {
+  readonly root: ScopeDraft;
+  private readonly byPlaced = new Map<PlacedScope, ScopeDraft>();
+  private readonly homes = new Map<string, ScopeDraft>();
+  private readonly scopes = new Map<Step, ScopeDraft>();
   private readonly sequences: Set<string>;
   /** The nodes that may be absent in some runs of their scope, and present in others. */
   private readonly optionals = new Set<string>();
   /** The maps over such a node. All that they make is absent when it is. */
-  private readonly optionalMaps = new Set<Draft>();
+  private readonly optionalMaps = new Set<ScopeDraft>();
   private readonly inputs = new Map<Step, StepInput[]>();
 
-  constructor(machine: Machine, placement: Placement, sequenceInputs: ReadonlySet<string>) {
+  constructor(machine: Machine, placement: ScopeAssignment, sequenceInputs: ReadonlySet<string>) {
     this.root = this.draftOf(placement.root);
     this.sequences = new Set(sequenceInputs);
     for (const step of machine.steps) {
@@ -67,15 +67,15 @@ export class Drafts {
     }
   }
 
-  get maps(): Draft[] {
+  get maps(): ScopeDraft[] {
     return [...this.byPlaced.values()].filter((draft) => draft !== this.root);
   }
 
-  home(node: string): Draft {
+  home(node: string): ScopeDraft {
     return this.homes.get(node) ?? this.root;
   }
 
-  scopeOf(step: Step): Draft {
+  scopeOf(step: Step): ScopeDraft {
     return this.scopes.get(step) ?? this.root;
   }
 
@@ -89,7 +89,7 @@ export class Drafts {
   }
 
   /** A new read of the node as `from` sees it, collected out of whatever maps lie between. */
-  read(node: string, from: Draft, reader = from, marksGaps = false): DraftRead {
+  read(node: string, from: ScopeDraft, reader = from, marksGaps = false): ReadDraft {
     const slot = marksGaps ? `${node} with gaps` : node;
     const [map] = this.home(node).pathFrom(from);
     if (map !== undefined && !map.exports.has(slot)) {
@@ -97,7 +97,7 @@ export class Drafts {
       const givesOne = !this.isSequence(node, map.depth) && !this.optionals.has(node);
       map.exports.set(slot, { read: inner, slot, marksGaps, givesOne });
     }
-    const read: DraftRead = { node, slot, as: 'value', depth: from.depth, live: false };
+    const read: ReadDraft = { node, slot, as: 'value', depth: from.depth, live: false };
     const readers = from.readers.get(slot) ?? [];
     readers.push(read);
     from.readers.set(slot, readers);
@@ -105,27 +105,27 @@ export class Drafts {
     return read;
   }
 
-  private mayBeSkipped({ bindings }: Step, home: Draft): boolean {
+  private mayBeSkipped({ bindings }: Step, home: ScopeDraft): boolean {
     const mayBeAbsent = (member: Member): boolean =>
       member.kind === 'node' && this.isOptionalIn(home, member.node);
     return bindings.some(({ arg, members }) => arg.required && members.some(mayBeAbsent));
   }
 
-  private isOptionalIn(scope: Draft, node: string): boolean {
+  private isOptionalIn(scope: ScopeDraft, node: string): boolean {
     const [map] = this.home(node).pathFrom(scope);
     if (map !== undefined) return this.optionalMaps.has(map);
     return this.home(node) === scope && this.optionals.has(node);
   }
 
-  private draftOf(placed: PlacedScope): Draft {
+  private draftOf(placed: PlacedScope): ScopeDraft {
     const known = this.byPlaced.get(placed);
     if (known !== undefined) return known;
-    const draft = new Draft(placed, placed.parent && this.draftOf(placed.parent));
+    const draft = new ScopeDraft(placed, placed.parent && this.draftOf(placed.parent));
     this.byPlaced.set(placed, draft);
     return draft;
   }
 
-  private readInputs(step: Step, home: Draft, { access }: Placement): StepInput[] {
+  private readInputs(step: Step, home: ScopeDraft, { access }: ScopeAssignment): StepInput[] {
     return step.bindings.map(({ arg, members }) => ({
       arg,
       members: members.map((member): Read | string => {

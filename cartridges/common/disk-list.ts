@@ -10,7 +10,7 @@ const BLOCK_WEIGHT = 1 << 16;
  * A list on disk, written once and read once, a block at a time. Its entries must survive JSON.
  * It holds no descriptor between blocks, and needs no file until it has a block to write.
  */
-export class Shelf<Entry> {
+export class DiskList<Entry> {
   private path: string | undefined;
   private readonly sizes: number[] = [];
   private block: Entry[] = [];

@@ -28,7 +28,7 @@ export interface OutputTarget {
 const BATCH_WEIGHT = 1 << 18;
 
 /** Gathers what a function emits to one output, and sends it as soon as the function waits. */
-export class Outbox implements OutputTarget {
+export class OutputSender implements OutputTarget {
   private sink: Sink | undefined;
   private pending: Item[] = [];
   private weight = 0;

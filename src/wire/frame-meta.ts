@@ -15,7 +15,7 @@ export interface LogEntry {
   readonly stage?: number | undefined;
 }
 
-const MESSAGE_LIMIT = 16_384;
+const MAX_MESSAGE_LENGTH = 16_384;
 const NO_MESSAGE = '(no message)';
 const HINT = 'hint: ';
 const KINDS = new Map([
@@ -27,7 +27,8 @@ const RELAYED_KINDS =
   /^(\w+Violation|ActivityTimeout|Cartridge(Unavailable|NotFound)|ProtocolError|PeerFailed)$/;
 
 function clipped(message: string): string {
-  if (message.length > MESSAGE_LIMIT) return `${message.slice(0, MESSAGE_LIMIT).toWellFormed()}…`;
+  if (message.length > MAX_MESSAGE_LENGTH)
+    return `${message.slice(0, MAX_MESSAGE_LENGTH).toWellFormed()}…`;
   return message || NO_MESSAGE;
 }
 
@@ -59,7 +60,15 @@ export function readErr(frame: Frame): Failure {
   const named = frame.meta?.capdag_kind;
   const relayed = typeof named === 'string' && RELAYED_KINDS.test(named) ? named : undefined;
   const kind = relayed ?? KINDS.get(code) ?? 'CartridgeExecutionFailed';
-  return new Failure({ kind, code, class: blameOf(frame), message, context, hint, retryAfter });
+  return new Failure({
+    kind,
+    code,
+    class: failureClassOf(frame),
+    message,
+    context,
+    hint,
+    retryAfter,
+  });
 }
 
 export function readCancel({ meta = {} }: Frame): Failure {
@@ -81,7 +90,7 @@ export function readLog(frame: Frame): LogEntry {
   const level = text(frame, 'level');
   const stage = typeof frame.meta?.stage === 'number' ? frame.meta.stage : undefined;
   if (level !== 'progress') {
-    blameOf(frame);
+    failureClassOf(frame);
     return { level, message: text(frame, 'message'), stage };
   }
   const { progress, message } = frame.meta ?? {};
@@ -97,7 +106,7 @@ function text(frame: Frame, key: string): string {
   throw protocolError(`a ${frameName(frame.type)} frame has no ${key}`);
 }
 
-function blameOf(frame: Frame): FailureClass {
+function failureClassOf(frame: Frame): FailureClass {
   const blame = FAILURE_CLASSES.find((known) => known === frame.meta?.attribution_class);
   if (blame !== undefined) return blame;
   const said = typeof frame.meta?.message === 'string' ? `; it says: ${frame.meta.message}` : '';

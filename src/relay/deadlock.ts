@@ -8,7 +8,7 @@ import { aliasOf, type PeerCall, type Lease } from './lease.js';
  * slot and calls a peer. These functions look at those waits as they happen.
  */
 
-interface Stall {
+interface Deadlock {
   /** Ending it breaks the circle. */
   readonly victim: Lease;
   readonly failure: Failure;
@@ -19,22 +19,22 @@ interface Stall {
  * is stuck if it is, or if it needs a full pool whose holders all are. Starting from every caller,
  * whoever might move is struck off until only those are left who never can.
  */
-export function findStall(leases: readonly Lease[]): Stall | undefined {
+export function findDeadlock(leases: readonly Lease[]): Deadlock | undefined {
   const stuck = new Set(leases.filter((lease) => lease.calls.length > 0));
   const holders = holdersOf(leases);
   // A slot that is taken has no lease yet while its cartridge restarts, so the stuck are counted.
   const stuckIn = (pool: Pool): Lease[] => holders(pool).filter((holder) => stuck.has(holder));
-  const jammed = (call: PeerCall): Pool | undefined =>
+  const blockedPool = (call: PeerCall): Pool | undefined =>
     call.pools.find((pool) => pool.full && stuckIn(pool).length >= pool.capacity);
   const isStuck = (call: PeerCall): boolean =>
-    call.lease ? stuck.has(call.lease) : jammed(call) !== undefined;
+    call.lease ? stuck.has(call.lease) : blockedPool(call) !== undefined;
   keepStuck(stuck, (lease) => lease.calls.every(isStuck));
   const [victim] = stuck;
   if (victim === undefined) return undefined;
   const circle = new Map<Lease, string>();
   for (let lease: Lease | undefined = victim; lease !== undefined && !circle.has(lease);) {
     const call: PeerCall | undefined = lease.calls[0];
-    const pool: Pool | undefined = call && !call.lease ? jammed(call) : undefined;
+    const pool: Pool | undefined = call && !call.lease ? blockedPool(call) : undefined;
     const next: Lease | undefined = pool ? stuckIn(pool)[0] : call?.lease;
     const waits = pool ? `, which waits for ${nameOf(pool)}, held by ${next?.name}` : '';
     circle.set(lease, `${lease.name} calls ${call && aliasOf(call.cap)}${waits}`);
@@ -51,7 +51,7 @@ export function findStall(leases: readonly Lease[]): Stall | undefined {
 }
 
 /** Whether anyone who holds a slot that the call needs is at work. */
-export function mayGetItsTurn(call: PeerCall, leases: readonly Lease[]): boolean {
+export function mayGetSlot(call: PeerCall, leases: readonly Lease[]): boolean {
   const holders = holdersOf(leases);
   const works = ({ invocation, calls }: Lease): boolean =>
     calls.length > 0 ? calls.some(({ lease }) => lease) : (invocation?.working ?? true);

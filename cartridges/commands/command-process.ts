@@ -15,7 +15,7 @@ import {
   withoutSecrets,
 } from 'capdag/sdk';
 
-import { Deadline } from './deadline.js';
+import { CommandTimeout } from './timeout.js';
 import type { CommandDefinition } from './definition.js';
 import type { Output } from './output.js';
 import { PLACEHOLDERS, tooLong } from './template.js';
@@ -25,17 +25,17 @@ const GRACE_MS = 2000;
 /** A SIGTERM sent to all of a run's processes may reach a command before the host's word does. */
 const HOST_DELAY_MS = 500;
 /** Logs have no flow control, so a program that never stops talking must not fill the memory. */
-const MAX_BYTES = 1 << 18;
+const MAX_LOGGED_BYTES = 1 << 18;
 
 /** One process of a command, from its start to the end of its whole group. */
-export class Execution {
+export class CommandProcess {
   wasStopped = false;
   /** It was stopped, and died of the signal. */
   wasCutOff = false;
   /** Why it was ended from here, if that is a failure. */
   private fault: (() => unknown) | undefined;
   private killer: NodeJS.Timeout | undefined;
-  private readonly deadline: Deadline;
+  private readonly deadline: CommandTimeout;
   private readonly stdoutTail = new Tail();
 
   private constructor(
@@ -44,7 +44,7 @@ export class Execution {
     private readonly call: Call,
   ) {
     const { timeout } = definition;
-    this.deadline = new Deadline(timeout, () => {
+    this.deadline = new CommandTimeout(timeout, () => {
       const what = `timed out: it ran for longer than its \`timeout\` of ${timeout} s`;
       this.fault ??= () => this.failure(what, 'COMMAND_TIMEOUT');
       this.terminate();
@@ -56,10 +56,10 @@ export class Execution {
     definition: CommandDefinition,
     call: Call,
     reaper: Reaper,
-  ): Promise<Execution> {
+  ): Promise<CommandProcess> {
     call.signal.throwIfAborted();
     try {
-      return new Execution(await ProcessGroup.start(command, reaper), definition, call);
+      return new CommandProcess(await ProcessGroup.start(command, reaper), definition, call);
     } catch (thrown) {
       throw notStarted(thrown as NodeJS.ErrnoException, command.program);
     }
@@ -79,9 +79,9 @@ export class Execution {
     const unlisten = [listen(call.signal, cancel)];
     if (isFeed) unlisten.push(listen(call.stop, () => this.stop()));
     child.once('exit', () => this.deadline.cancel());
-    logChatter(child.stderr, call);
+    logLines(child.stderr, call);
     child.stdout.on('data', (bytes: Buffer) => this.stdoutTail.add(bytes));
-    if (output === undefined) logChatter(child.stdout, call);
+    if (output === undefined) logLines(child.stdout, call);
     else child.stdout.on('data', (bytes: Buffer) => this.pass(bytes, output));
     // Not awaited: a program may end without reading an input that never ends.
     this.feed(input).catch((thrown) => this.abandon(thrown));
@@ -97,7 +97,7 @@ export class Execution {
     if (this.fault) throw this.fault();
     this.wasCutOff = this.wasStopped && (wasTerminated || ending.how === 'signalled');
     if (this.wasStopped || status === 0) return;
-    const hint = adviceOn(this.definition, status, group.stderrTail());
+    const hint = failureHint(this.definition, status, group.stderrTail());
     throw this.failure(describeEnding(ending), 'COMMAND_FAILED', hint);
   }
 
@@ -116,7 +116,10 @@ export class Execution {
     const { stdin } = this.group.child;
     const items = input?.[Symbol.asyncIterator]();
     try {
-      for (let next; items && (next = await this.deadline.excusing(items.next())).done !== true;) {
+      for (
+        let next;
+        items && (next = await this.deadline.pauseDuring(items.next())).done !== true;
+      ) {
         for (const piece of next.value.pieces()) {
           if (await new Promise((written) => stdin.write(piece, written))) return;
         }
@@ -133,7 +136,7 @@ export class Execution {
       const pause = output.add(bytes);
       if (pause === undefined) return;
       stdout.pause();
-      this.deadline.excusing(pause).then(
+      this.deadline.pauseDuring(pause).then(
         () => stdout.resume(),
         (thrown) => this.abandon(thrown),
       );
@@ -194,21 +197,22 @@ function notStarted({ code, message }: NodeJS.ErrnoException, program: string): 
 }
 
 /** Passes on what a command prints besides its result, for `-v` to show. */
-function logChatter(stream: Readable, call: Call): void {
+function logLines(stream: Readable, call: Call): void {
   const splitter = new LineSplitter();
   let size = 0;
   const log = (lines: readonly (string | Buffer)[]): void => {
     for (const line of lines) if (line.length > 0) call.log('info', line.toString());
   };
   stream.on('data', (bytes: Buffer) => {
-    if (size > MAX_BYTES) return;
+    if (size > MAX_LOGGED_BYTES) return;
     try {
       log(splitter.push(bytes));
     } catch {
       // It is not text.
       size = Infinity;
     }
-    if ((size += bytes.length) > MAX_BYTES) log(['(the rest of what it prints is not logged)']);
+    if ((size += bytes.length) > MAX_LOGGED_BYTES)
+      log(['(the rest of what it prints is not logged)']);
   });
   stream.on('end', () => log(splitter.end()));
 }
@@ -217,7 +221,7 @@ const SHELL_WORD = /^(\|\|?|&&|\d?>>?|<|2>&1)$|^~\/|^\$\{?[A-Z_]+\}?(\/|$)|(^|\/
 const BRACED = /^\{[\w./#]*\}(\.\w+)?$/;
 
 /** A guess at why a command failed, from what its `run` expects a shell or GNU parallel to do. */
-function adviceOn(
+function failureHint(
   { run: [program, ...words], args }: CommandDefinition,
   status: number | undefined,
   said: readonly string[],

@@ -2,7 +2,7 @@
 const STEP_MS = 250;
 
 /** A command's time limit. Its clock stands while the command waits for input or for its reader. */
-export class Deadline {
+export class CommandTimeout {
   private leftMs: number;
   private waits = 0;
   private since = 0;
@@ -16,7 +16,7 @@ export class Deadline {
     this.resume();
   }
 
-  async excusing<T>(wait: Promise<T>): Promise<T> {
+  async pauseDuring<T>(wait: Promise<T>): Promise<T> {
     if (this.waits++ === 0) this.pause();
     try {
       return await wait;

@@ -1,16 +1,16 @@
-import { AWAITS_THREAD } from '../wire/attribution.js';
+import { AWAITS_THREAD } from '../wire/frame-meta.js';
 import type { CallContext } from './call.js';
 
 /** A shorter wait is too small a part of any timeout to be worth two frames. */
-const NOTICED_MS = 50;
+const REPORTED_WAIT_MS = 50;
 
 /**
  * One wait of a call for the process's thread, and for earlier results to leave. Under a timeout
  * the host is told of a long one, so that the time which others take is not this call's silence.
  */
-export class ThreadTurn {
+export class ThreadWait {
   private readonly since: number;
-  private isTold = false;
+  private isReported = false;
 
   private constructor(
     private readonly context: CallContext,
@@ -20,12 +20,12 @@ export class ThreadTurn {
   }
 
   /** For work on input that has just been read, and may have lain unread for all of the last slice. */
-  static onInput(context: CallContext): ThreadTurn {
-    return new ThreadTurn(context, context.slicer.lastSliceMs);
+  static onInput(context: CallContext): ThreadWait {
+    return new ThreadWait(context, context.slicer.lastSliceMs);
   }
 
-  static next(context: CallContext): ThreadTurn {
-    return new ThreadTurn(context, 0);
+  static next(context: CallContext): ThreadWait {
+    return new ThreadWait(context, 0);
   }
 
   /** What to await before asking again. Once it is nothing, the function must go on in the same step. */
@@ -33,13 +33,13 @@ export class ThreadTurn {
     const { context } = this;
     const { slicer } = context;
     const pause = context.roomToSend() ?? (slicer.overdue ? slicer.rest() : undefined);
-    if (!context.hasTimeout || slicer.clock.now() - this.since < NOTICED_MS) return pause;
+    if (!context.hasTimeout || slicer.clock.now() - this.since < REPORTED_WAIT_MS) return pause;
     if (pause === undefined) {
       context.log({ level: 'debug', message: 'it has its turn' });
       context.flush();
-    } else if (!this.isTold) {
+    } else if (!this.isReported) {
       context.log(AWAITS_THREAD);
-      this.isTold = true;
+      this.isReported = true;
     }
     return pause;
   }
