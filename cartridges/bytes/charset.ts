@@ -5,7 +5,7 @@ import { quote } from '../common/strings.js';
 import { type Body, peek } from './peek.js';
 
 export interface TextWanted {
-  /** In place of the charset that the response declares. */
+  /** Overrides the charset that the response declares. */
   readonly encoding: string | undefined;
   /** Other steps read the same value as bytes, so it must not change. */
   readonly alsoBytes: boolean;
@@ -26,7 +26,7 @@ export async function* asUtf8(
 ): AsyncGenerator<Uint8Array, void> {
   const isMarkup = MARKUP.test(contentType);
   const label = encoding ?? /;\s*charset\s*=\s*["']?([\w:.-]+)/i.exec(contentType)?.[1];
-  // Most bodies need neither the wait for their start, nor the libraries.
+  // Most bodies are UTF-8 already, and need neither sniffing nor the libraries.
   if (label === undefined ? !isMarkup : /^utf-?8$/i.test(label)) return yield* sent;
   const { getEncoding } = await import('encoding-sniffer');
   const { labelToName, TextDecoder } = await import('@exodus/bytes/encoding.js');

@@ -6,7 +6,7 @@ import type { Dispatcher, Headers } from 'undici';
 import { type Body, peek } from './peek.js';
 
 /*
- * `fetch` decodes a body that is cut short without a word, and passes on one whose coding it does
+ * `fetch` decodes a body that is cut short without an error, and passes on one whose coding it does
  * not know, as browsers do. So it is not told of the coding, and the body is decoded here. Only
  * gzip is asked for, but some servers send the others.
  */
@@ -35,7 +35,7 @@ export const hideCoding: Dispatcher.DispatcherComposeInterceptor =
     return dispatch(options, handler);
   };
 
-/** Undoes a body's codings. With `isGzipFile`, a gzip that is the file's own is left. */
+/** Decodes a body's content codings. With `isGzipFile`, the file's own gzip layer stays. */
 export async function decompressed(
   sent: Body,
   headers: Headers,

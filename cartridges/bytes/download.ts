@@ -7,11 +7,11 @@ import type { FetchAddress } from './address.js';
 import { asUtf8, type TextWanted } from './charset.js';
 import { ACCEPTED, decompressed, hideCoding } from './codings.js';
 
-/** Besides 5xx, the statuses that another try may not meet. */
+/** Besides 5xx, the statuses that are worth a retry. */
 const TRANSIENT = new Set([206, 408, 425, 429]);
 const GZIP_FILE = /\.(gz|tgz|svgz)$/i;
 
-/** By timeout. They outlive a call, so that the next one finds its connection open. */
+/** One agent for each timeout. They outlive a call, so that the next reuses its connection. */
 const agents = new Map<number, Dispatcher>();
 
 export async function* download(
@@ -50,7 +50,7 @@ function isWhole({ ok, status, headers }: Response): boolean {
 
 function agentFor(seconds: number): Dispatcher {
   const timeout = Math.ceil(seconds * 1000);
-  // With each request, since an agent does not hand its own on to a proxy for plain http.
+  // Set on each request, since an agent does not pass its timeouts to a proxy for plain http.
   const timed: Dispatcher.DispatcherComposeInterceptor = (dispatch) => (options, handler) =>
     dispatch({ ...options, headersTimeout: timeout, bodyTimeout: timeout }, handler);
   const factory = (origin: string | URL): Dispatcher => {
@@ -94,7 +94,7 @@ function transferFailure(thrown: Error, { url, shown }: FetchAddress, seconds: n
   // A host that is hidden may be a piece of a password, and the system's messages name it.
   const showsHost = !shown.includes('…') || shown.includes(url.host);
   const reason = (showsHost && cause.message.trim()) || cause.code || cause.message;
-  // What has no code is a rule of ours or of fetch itself, such as its limit on redirects.
+  // An error with no code comes from our own checks or fetch's, such as its limit on redirects.
   return new CapError(`${lead}: ${reason}`, {
     class: cause.code === undefined ? 'input' : 'environment',
     code: 'FETCH_FAILED',

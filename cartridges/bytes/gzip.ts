@@ -39,7 +39,7 @@ function notGzip(problem: string): CapError {
   return new CapError(`the input is not gzip, or is damaged: ${problem}`, { code: 'NOT_GZIP' });
 }
 
-/** Notes where the last byte that is not zero lies. A reader that leaves does not close it. */
+/** Tracks the offset of the last non-zero byte. It stays open when its reader stops. */
 class TrailingDataTracker implements AsyncIterableIterator<Buffer> {
   private readonly pieces: AsyncIterator<Buffer>;
   private size = 0;
@@ -68,7 +68,7 @@ class TrailingDataTracker implements AsyncIterableIterator<Buffer> {
   }
 }
 
-/** A failure on either side comes out of reading the result. */
+/** An error in the input or in zlib is thrown when the result is read. */
 function through(input: AsyncIterable<Buffer>, zlib: Transform): AsyncIterable<Buffer> {
   return pipeline(input, zlib, () => undefined);
 }

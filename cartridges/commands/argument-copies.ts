@@ -7,14 +7,14 @@ import type { Workspace } from './workspace.js';
 const MIN_REUSED_BYTES = 1 << 16;
 
 /**
- * The copies of one file argument that no run is using. A large argument is the same for many runs,
- * so a copy that its program has left as it was goes on to the next, and is not made again.
+ * The idle copies of one file argument. A large argument is the same for many calls, so a copy that
+ * its program has left unchanged is reused by the next call.
  */
 export class ArgumentCopies {
   private item: Item | undefined;
   private idle: string[] = [];
 
-  /** Puts a copy among a run's inputs. `giveBack` is for when its program has ended. */
+  /** Puts a copy among a call's input files. Call `giveBack` once the program has ended. */
   async lend(
     item: Item,
     name: string,
@@ -30,14 +30,14 @@ export class ArgumentCopies {
     const idle = this.idle.pop();
     const path = idle ? workspace.file(name, item.meta) : await workspace.copy(item, name);
     if (idle) renameSync(idle, path);
-    // An index must not look older than its data. And the kernel's own clock is coarser than this
-    // time, so a write shows even if it comes at once.
+    // An index file must not look older than its data. This time is also finer than the kernel's
+    // clock, so even an immediate write changes the stamp.
     const now = (Date.now() + 0.5) / 1000;
     utimesSync(path, now, now);
     const stamp = stampOf(path);
     const giveBack = (): void => {
       if (item !== this.item || stamp === undefined || stampOf(path) !== stamp) return;
-      // Beside the call's scratch files it outlives the call, but not the process.
+      // The suffix keeps the file from being removed with the call. It goes with the process.
       const kept = `${call.scratch()}-idle`;
       renameSync(path, kept);
       this.idle.push(kept);
@@ -46,7 +46,7 @@ export class ArgumentCopies {
   }
 }
 
-/** Nothing on a volume that keeps only whole seconds, where a write could go unseen. */
+/** Changes if the file does. `undefined` where times are whole seconds, and could miss a write. */
 function stampOf(path: string): string | undefined {
   const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false });
   if (!stats || stats.mtimeNs % 1_000_000_000n === 0n) return undefined;

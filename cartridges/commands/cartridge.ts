@@ -3,7 +3,7 @@ import type { ArgSpec, CartridgeSpec, Item, Reaper, RunCap } from 'capdag/sdk';
 import type { ArgumentDefinition, CommandDefinition } from './definition.js';
 import { type CommandArguments, CommandRunner } from './runner.js';
 
-/** The host makes its manifest from this too, and so needs no process to learn it. */
+/** The host calls this too, to get the manifest without starting a process. */
 export function commandsCartridge(
   definitions: readonly CommandDefinition[],
   reaper: Reaper,
@@ -40,7 +40,7 @@ function capOf(
     args: Object.fromEntries(Object.entries(args).map(([name, arg]) => [name, argumentOf(arg)])),
     concurrency,
     resume: definition.resume ?? !template.uses('value'),
-    // `--resume` keeps results by the input's type too for a cap that asks for this.
+    // This also makes `--resume` include the input's type in its key.
     wiring: template.uses('input', 'inputs', 'output', ...Object.keys(args)),
     metadata: {
       ...(!live && { job: 'true' }),

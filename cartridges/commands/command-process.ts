@@ -22,20 +22,20 @@ import { PLACEHOLDERS, tooLong } from './template.js';
 
 /** Between SIGTERM and SIGKILL. It is well inside the time that the host gives a feed to end. */
 const GRACE_MS = 2000;
-/** A SIGTERM sent to all of a run's processes may reach a command before the host's word does. */
+/** A SIGTERM sent to all of a run's processes may reach a command before the host's stop does. */
 const HOST_DELAY_MS = 500;
-/** Logs have no flow control, so a program that never stops talking must not fill the memory. */
+/** Logs have no flow control, so a program that never stops printing must not fill the memory. */
 const MAX_LOGGED_BYTES = 1 << 18;
 
 /** One process of a command, from its start to the end of its whole group. */
 export class CommandProcess {
   wasStopped = false;
-  /** It was stopped, and died of the signal. */
+  /** The process was stopped, and died of the signal. */
   wasCutOff = false;
-  /** Why it was ended from here, if that is a failure. */
+  /** Gives the error to throw, if the process was ended here because of one. */
   private fault: (() => unknown) | undefined;
   private killer: NodeJS.Timeout | undefined;
-  private readonly deadline: CommandTimeout;
+  private readonly timer: CommandTimeout;
   private readonly stdoutTail = new Tail();
 
   private constructor(
@@ -44,7 +44,7 @@ export class CommandProcess {
     private readonly call: Call,
   ) {
     const { timeout } = definition;
-    this.deadline = new CommandTimeout(timeout, () => {
+    this.timer = new CommandTimeout(timeout, () => {
       const what = `timed out: it ran for longer than its \`timeout\` of ${timeout} s`;
       this.fault ??= () => this.failure(what, 'COMMAND_TIMEOUT');
       this.terminate();
@@ -65,20 +65,20 @@ export class CommandProcess {
     }
   }
 
-  /** Feeds it, passes its stdout to `output`, and answers once it has ended well. */
+  /** Writes `input` to stdin, passes stdout to `output`, and resolves if the command succeeds. */
   async finish(input: AsyncIterable<Item> | undefined, output: Output | undefined): Promise<void> {
     const { group, call } = this;
     const { child } = group;
     const isFeed = this.definition.live && this.definition.in.type === 'void';
     const cancel = (): void => {
       if (!isFeed || output) return this.abandon(call.signal.reason);
-      // A recorder may have yet to make its file readable.
+      // SIGTERM and not SIGKILL, so that a recorder can finish its file.
       this.fault ??= (): unknown => call.signal.reason;
       this.terminate();
     };
     const unlisten = [listen(call.signal, cancel)];
     if (isFeed) unlisten.push(listen(call.stop, () => this.stop()));
-    child.once('exit', () => this.deadline.cancel());
+    child.once('exit', () => this.timer.cancel());
     logLines(child.stderr, call);
     child.stdout.on('data', (bytes: Buffer) => this.stdoutTail.add(bytes));
     if (output === undefined) logLines(child.stdout, call);
@@ -116,10 +116,7 @@ export class CommandProcess {
     const { stdin } = this.group.child;
     const items = input?.[Symbol.asyncIterator]();
     try {
-      for (
-        let next;
-        items && (next = await this.deadline.pauseDuring(items.next())).done !== true;
-      ) {
+      for (let next; items && (next = await this.timer.pauseDuring(items.next())).done !== true;) {
         for (const piece of next.value.pieces()) {
           if (await new Promise((written) => stdin.write(piece, written))) return;
         }
@@ -136,7 +133,7 @@ export class CommandProcess {
       const pause = output.add(bytes);
       if (pause === undefined) return;
       stdout.pause();
-      this.deadline.pauseDuring(pause).then(
+      this.timer.pauseDuring(pause).then(
         () => stdout.resume(),
         (thrown) => this.abandon(thrown),
       );
@@ -157,7 +154,7 @@ export class CommandProcess {
     this.killer = setTimeout(() => this.group.signal('SIGKILL'), GRACE_MS);
   }
 
-  /** Nothing that it still writes is wanted. */
+  /** Kills the process, and discards the rest of its output. */
   private abandon(reason: unknown): void {
     this.fault ??= () => reason;
     this.group.signal('SIGKILL');
@@ -208,7 +205,7 @@ function logLines(stream: Readable, call: Call): void {
     try {
       log(splitter.push(bytes));
     } catch {
-      // It is not text.
+      // The output is not text.
       size = Infinity;
     }
     if ((size += bytes.length) > MAX_LOGGED_BYTES)
@@ -229,7 +226,7 @@ function failureHint(
   if (/^([ef]?grep|rg)$/.test(basename(program)) && status === 1 && said.length === 0) {
     return `${program} ends so when nothing matches; the bundled \`grep\` does not`;
   }
-  // Such words are often meant as they stand, so only one that the program complains of counts.
+  // Such words are often meant literally, so only one that the program complains of counts.
   const refused = words.filter((word) => said.some((line) => line.includes(word)));
   const forShell = refused.find((word) => SHELL_WORD.test(word));
   if (forShell !== undefined) {

@@ -1,15 +1,15 @@
-/** A TYPE, and how a file of that type ends. */
+/** A TYPE, and the extension of its files. */
 export interface FileType {
   readonly type: string;
   readonly extension: string;
-  /** It names a format that is not text. */
+  /** The type names a format that is not text. */
   readonly isBinary?: boolean;
 }
 
 export interface ArgumentDefinition {
   /** Without one, the argument is required. */
   readonly default?: string | undefined;
-  /** Given if the value is passed as a file. */
+  /** Set if the value is passed as a file. */
   readonly file?: FileType | undefined;
   readonly description?: string | undefined;
 }
@@ -18,7 +18,7 @@ export interface ArgumentDefinition {
 export interface CommandDefinition {
   readonly name: string;
   readonly description: string;
-  /** Where it runs. */
+  /** The command's working folder. */
   readonly folder: string;
   readonly run: readonly [program: string, ...words: string[]];
   readonly in: FileType;
@@ -27,7 +27,7 @@ export interface CommandDefinition {
   readonly concurrency: number;
   readonly timeout?: number | undefined;
   readonly lines: boolean;
-  /** It is a feed, and not a job: its result is passed on as it comes, and a stop may end it. */
+  /** The command is a feed, not a job: its result is passed on as it comes, and a stop ends it. */
   readonly live: boolean;
   readonly depends: readonly string[];
   readonly version?: string | undefined;

@@ -9,7 +9,7 @@ interface OutputSource {
   failure(what: string, code: string, hint?: string): CapError;
 }
 
-/** The result of one run, from stdout, `{output}` or `{outdir}`. */
+/** The result of one call, from stdout, `{output}` or `{outdir}`. */
 export class Output {
   private readonly splitter: LineSplitter | undefined;
   isEmpty = true;
@@ -21,7 +21,7 @@ export class Output {
     this.splitter = lines ? new LineSplitter() : undefined;
   }
 
-  /** Gives a promise if the reader needs time. */
+  /** Returns a promise if the reader needs time. */
   add(bytes: Buffer, meta?: Item['meta']): Promise<void> | undefined {
     this.isEmpty = false;
     if (this.splitter === undefined) return this.call.emit(rawItem(bytes, meta));

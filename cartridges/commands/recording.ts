@@ -5,8 +5,8 @@ import { extname, join } from 'node:path';
 import type { Call } from 'capdag/sdk';
 
 /**
- * Sees to it that the `{output}` of a live source is not lost, since it cannot be made again.
- * It is passed on only at the end, when its header is final, but then even if the program has failed.
+ * Keeps the `{output}` of a live source from being lost, since it cannot be made again. The file is
+ * passed on only at the end, when its header is final, but then even if the program has failed.
  */
 export async function passRecording(
   file: string,
@@ -36,7 +36,7 @@ export async function passRecording(
   }
 }
 
-/** A link outlives the scratch folder, and still gets what the program writes as it ends. */
+/** A hard link outlives the scratch folder, and still gets what the program writes as it ends. */
 function keepAside(file: string, name: string): string {
   try {
     const kept = join(mkdtempSync(join(tmpdir(), 'recording-')), `${name}${extname(file)}.partial`);

@@ -15,13 +15,13 @@ export type CommandArguments = Readonly<Record<string, string | Item>>;
 type Input = AsyncIterable<Item>;
 type Substitutions = Map<string, Substitution>;
 
-/** No system takes more, so an input past it is refused before the rest has come. */
+/** No system allows longer arguments, so an input past this is refused before it is all read. */
 const MAX_ARGUMENT_BYTES = 6 << 20;
 
-/** It goes into a path, and may have come from another host. */
+/** An extension is checked, since it goes into a path and may have come from another host. */
 const EXTENSION = /^[^/\0]{1,64}$/;
 
-/** Makes the runs of one command: fills its placeholders, runs it and gathers its result. */
+/** Makes the calls of one command: fills its placeholders, runs it and gathers its result. */
 export class CommandRunner {
   readonly template: Template;
   private readonly pipes = new PipePool();
@@ -68,28 +68,25 @@ export class CommandRunner {
     const command = { program, args, cwd: definition.folder, env, pipes: this.pipes };
     const output = new Output(call, definition.lines);
     const usesStdout = !file && !folder && definition.out.type !== 'void';
-    const execution = await CommandProcess.start(command, definition, call, this.reaper);
-    const finished = execution.finish(
-      isStaged ? undefined : input,
-      usesStdout ? output : undefined,
-    );
+    const running = await CommandProcess.start(command, definition, call, this.reaper);
+    const finished = running.finish(isStaged ? undefined : input, usesStdout ? output : undefined);
     if (file && definition.live && definition.in.type === 'void') {
       await passRecording(file, definition.name, call, finished, () =>
-        output.addFile(file, execution),
+        output.addFile(file, running),
       );
     } else {
       await finished;
-      if (file) await output.addFile(file, execution);
+      if (file) await output.addFile(file, running);
     }
     if (usesStdout && output.isEmpty) this.noteEmpty(call);
     if (folder) await output.addFolder(folder);
     for (const each of giveBack) each();
     return definition.out.type === 'void'
       ? undefined
-      : output.end(folder !== undefined, execution.wasCutOff);
+      : output.end(folder !== undefined, running.wasCutOff);
   }
 
-  /** Files of several types have none in common, so each goes by its own name. */
+  /** With `out = "same"` and inputs of several types, each output takes its own input's extension. */
   private outputName(inputExtension: string, { meta }: Call): string {
     const { out } = this.definition;
     if (out.type !== 'same') return `output.${out.extension}`;
@@ -108,7 +105,7 @@ export class CommandRunner {
     call.log('warn', `${run[0]} printed nothing, so its ${out.extension} is empty; ${hint}`);
   }
 
-  /** Answers with what to call once the program's results have been read. */
+  /** Returns the functions to call once the program's results have been read. */
   private async fillArguments(
     values: CommandArguments,
     substitutions: Substitutions,

@@ -4,11 +4,11 @@ import type { CommandDefinition } from './definition.js';
 
 export const PLACEHOLDERS = ['input', 'inputs', 'value', 'output', 'outdir'];
 
-/** What a placeholder stands for in one run. */
+/** What a placeholder stands for in one call. */
 export interface Substitution {
-  /** Only `{inputs}` has other than one. */
+  /** One text, except for `{inputs}`. */
   readonly texts: readonly string[];
-  /** It came from the machine's data, and not from whoever wrote the machine or ran it. */
+  /** The text came from the machine's data, and not from whoever wrote the machine or ran it. */
   readonly isData: boolean;
 }
 
@@ -51,7 +51,7 @@ function fillWord(
   afterDashes: boolean,
 ): string {
   let word = '';
-  // Data that is empty lets whatever follows it come first, so it is as much to blame.
+  // The data that starts the word. Empty data counts too, since it lets the next part come first.
   let leader: string | undefined;
   for (const part of parts) {
     if (typeof part === 'string') {

@@ -1,7 +1,10 @@
-/** Time is counted in steps, so that the time for which a run is suspended counts as one step. */
-const STEP_MS = 250;
+/**
+ * Time is counted in short ticks, so that a suspension (Ctrl-Z) of any length counts as two at
+ * most. The host stops this process from outside, so it cannot measure the suspension itself.
+ */
+const TICK_MS = 250;
 
-/** A command's time limit. Its clock stands while the command waits for input or for its reader. */
+/** A command's time limit. It is paused while the command waits for input or for its reader. */
 export class CommandTimeout {
   private leftMs: number;
   private waits = 0;
@@ -32,17 +35,17 @@ export class CommandTimeout {
 
   private pause(): void {
     clearTimeout(this.timer);
-    this.leftMs -= Math.min(performance.now() - this.since, 2 * STEP_MS);
+    this.leftMs -= Math.min(performance.now() - this.since, 2 * TICK_MS);
   }
 
   private resume(): void {
     this.since = performance.now();
     if (this.leftMs <= 0) return this.expire();
     if (this.leftMs === Infinity) return;
-    const step = (): void => {
+    const tick = (): void => {
       this.pause();
       this.resume();
     };
-    this.timer = setTimeout(step, Math.min(this.leftMs, STEP_MS));
+    this.timer = setTimeout(tick, Math.min(this.leftMs, TICK_MS));
   }
 }

@@ -7,7 +7,7 @@ import { noRoom } from '../common/no-room.js';
 
 const MAX_NAME_BYTES = 255;
 
-/** The scratch files of one run. No folder is made until it is needed. */
+/** The scratch files of one call. No folder is made until it is needed. */
 export class Workspace {
   /** Where the copies of inputs lie. A further folder is begun only when two names clash. */
   private readonly inputFolders: string[] = [];
@@ -40,7 +40,7 @@ export class Workspace {
   async append(path: string, item: Item): Promise<void> {
     for (const piece of item.pieces()) {
       writing(() => appendFileSync(path, piece));
-      // Copying a large value must not hold up the other runs, or a cancel.
+      // Copying a large value must not hold up the other calls, or a cancel.
       if (!item.inMemory) await new Promise(setImmediate);
       this.call.signal.throwIfAborted();
     }
@@ -66,7 +66,7 @@ function writing(action: () => void): void {
   }
 }
 
-/** It says no more than bytes, or text. */
+/** Whether the extension says no more than "bytes" or "text". */
 export function isGenericExtension(extension: string): boolean {
   return extension === 'bin' || extension === 'txt';
 }

@@ -45,7 +45,7 @@ export class Decimal {
     return Math.sign(Number(this.at(scale) - other.at(scale)));
   }
 
-  /** As JSON, and alike for equal numbers. */
+  /** The number as JSON. Equal numbers give the same text. */
   toString(): string {
     const digits = String(this.units < 0n ? -this.units : this.units).padStart(this.scale + 1, '0');
     const point = digits.length - this.scale;

@@ -18,7 +18,7 @@ export class DiskList<Entry> {
 
   constructor(private readonly call: Call) {}
 
-  /** `weight` is roughly its size in bytes. Says whether a block was written. */
+  /** `weight` is roughly its size in bytes. Returns whether a block was written. */
   add(entry: Entry, weight: number): boolean {
     this.block.push(entry);
     this.weight += weight;
@@ -27,7 +27,7 @@ export class DiskList<Entry> {
     return true;
   }
 
-  /** Writes the last entries too. Their strings may be slices that keep far more alive. */
+  /** Writes the pending entries. Their strings may be slices that keep far more memory alive. */
   flush(): void {
     const bytes = Buffer.from(JSON.stringify(this.block));
     this.path ??= this.call.scratch();

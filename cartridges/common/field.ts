@@ -24,7 +24,7 @@ export class Field {
     return name;
   }
 
-  /** The cell of this field, which the record has as `name`. It must be a number beyond doubt. */
+  /** The field's cell, which the record has under `name`. Throws unless it is clearly a number. */
   numberIn(record: JsonRecord, name: string): string {
     const cell = record.cell(name);
     const isAmbiguous = record.isAmbiguous(name);

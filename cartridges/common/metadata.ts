@@ -2,14 +2,14 @@ import type { ConsumerCap, RunCap } from 'capdag/sdk';
 
 type Caps = Record<string, RunCap | ConsumerCap>;
 
-/** It has no effect but its result, and an input that ends gives an output that does. */
+/** The cap has no side effects, and its output ends when its input does. */
 export const PURE = { pure: 'true' };
 /**
- * It may also run on the host's thread, where nothing could stop one that ran away. So it takes no
- * pattern, does no work of rows times columns, and has no timer or stream that could outlive its call.
+ * The cap may also run on the host's thread, where nothing could interrupt it. So it must take no
+ * pattern, do no quadratic work, and have no timer or stream that could outlive its call.
  */
 export const IN_HOST = { ...PURE, in_host: 'true' };
-/** It may give any amount, however little it gets. */
+/** The cap may give any amount of output, however small its input. */
 export const EXPANDS = { output_size: 'any' };
 
 export function withMetadata(metadata: Record<string, string>, caps: Caps): Caps {

@@ -3,7 +3,7 @@ import type { CartridgeSpec, ConsumerCap, RunCap } from 'capdag/sdk';
 import { badArgument } from './arguments.js';
 import { quote } from './strings.js';
 
-/** Seconds after which the host takes a silent cap for a pattern that has run away. */
+/** Seconds of silence after which the host assumes that a pattern backtracks without end. */
 const PATTERN_TIMEOUT = 120;
 
 /** Gives all of a cartridge's caps that limit, since only steps with the same one can be fused. */
@@ -30,7 +30,7 @@ export function patternCompiler(argument: string, flags = ''): (written: string)
 }
 
 const ESCAPE_IT = 'to match one of ( ) [ ] { } * + ? put \\ before it';
-/** JSON takes `\b` for one, where it refuses `\d`. */
+/** JSON reads `\b` as a backspace, although it refuses `\d`. */
 const BACKSPACE_HINT =
   'for the edge of a word, a constant needs "\\\\b"; to match a backspace, write "\\\\x08"';
 const DIALECTS: readonly (readonly [RegExp, string])[] = [

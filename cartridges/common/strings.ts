@@ -1,7 +1,7 @@
 import { type Item, withoutSecrets } from 'capdag/sdk';
 
 const MAX_QUOTED_CHARACTERS = 80;
-/** A password is known by the `@` after it, which may lie past the limit. */
+/** A password is recognised by the `@` after it, which may lie past the quoted part. */
 const SCANNED_CHARACTERS = 1024;
 
 /** A user's text for a message. */
@@ -23,7 +23,7 @@ export function withoutBom(text: string): string {
   return text.startsWith('\ufeff') ? text.slice(1) : text;
 }
 
-/** A string may be a slice that keeps its whole batch alive. This one stands alone. */
+/** Copies a string, which may be a slice that keeps its whole batch in memory. */
 export function copyOf(text: string): string {
   return structuredClone(text);
 }

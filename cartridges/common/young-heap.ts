@@ -1,4 +1,4 @@
-/** A shorter run would gain nothing, and a changed option keeps its code from being cached. */
+/** A shorter run would gain nothing, and changing a V8 flag invalidates the code cache. */
 const DELAY_MS = 50;
 
 /**

@@ -54,7 +54,7 @@ export const csvRows = cap<Buffer, CsvArguments>({
   },
 });
 
-/** Files of several types share no planned extension, and what is no file has no name. */
+/** Goes by the planned type, or by the file's name if the inputs are of several types. */
 function isTsv({ wiring, meta }: Call): boolean {
   const planned = wiring?.extension ?? 'bin';
   if (planned === 'tsv' || planned === 'csv') return planned === 'tsv';

@@ -71,7 +71,7 @@ export const group = cap<Item, { by: string } & Partial<Record<Statistic, string
   },
 });
 
-/** As JSON. */
+/** The group's key, as JSON. */
 function keyIn(record: JsonRecord, name: string): string {
   const cell = record.cell(name);
   return record.isString(name) ? JSON.stringify(cell) : cell || 'null';

@@ -9,7 +9,7 @@ const FAN_IN = 64;
 
 type Compare<Entry> = (a: Entry, b: Entry) => number;
 
-/** A stable merge sort that keeps one run in memory, and a block of each run that it merges. */
+/** A stable merge sort. It keeps one sorted run in memory, and a block of each that it merges. */
 export class ExternalSort<Entry> {
   private entries: Entry[] = [];
   private weight = 0;

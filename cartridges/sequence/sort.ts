@@ -9,8 +9,8 @@ import { contentOf } from '../common/strings.js';
 import { ExternalSort } from './external-sort.js';
 
 /**
- * Its strings hold a byte in each character. So any bytes survive, and `<` gives the order of
- * code points.
+ * The strings are Latin-1, one byte for each character, so that any bytes survive and `<` gives the
+ * order of code points.
  */
 interface SortEntry {
   readonly bytes: string;
@@ -50,7 +50,7 @@ function entryOf(item: Item, field: Field | undefined): SortEntry {
   const trimmed = cell.trim();
   if (name === undefined || trimmed === '') return { bytes, key: '', near: undefined };
   const near = nearest(trimmed);
-  // These are refused: as text, 10,5 would come before 9,5.
+  // `numberIn` throws for these: as text, 10,5 would come before 9,5.
   if (record.isAmbiguous(name) || (near === undefined && isLocalNumber(cell))) {
     field.numberIn(record, name);
   }

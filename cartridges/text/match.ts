@@ -23,7 +23,7 @@ export const grep = cap<Item, { pattern: string; invert: boolean }>({
 
 let noted: string | undefined;
 
-/** Such text may be meant, so it is not refused. */
+/** Warns of `\1` in a replacement. It may be meant literally, so it is not refused. */
 function noteBackslash(replacement: string, call: Call): void {
   if (replacement === noted) return;
   noted = replacement;

@@ -18,7 +18,7 @@ export const lines = cap<Item>({
   },
 });
 
-/** `\s` takes in the BOM, and leaves out U+0085. */
+/** `\s` includes the BOM, but not U+0085. */
 const WHITE_SPACE = /[\s\u0085]+/;
 
 export const words = cap({

@@ -100,7 +100,7 @@ export function checkNames(rule: number, what: string, named: readonly { name: s
 
 /** Returns the main output. */
 export function checkOutputs(urn: CapUrn, outputs: readonly CapOutput[]): CapOutput | undefined {
-  // Joined with itself, a URN loses its `?k` tags, so equivalent ones read alike.
+  // Joining a URN with itself drops its `?k` tags, so equivalent URNs give the same text.
   const same = repeated(outputs.map((output) => output.urn.join(output.urn).toString()));
   if (same !== undefined) refuseByRule(20, `two outputs have the \`media_urn\` \`${same}\``);
   const main = outputs.find((output) => output.urn.equivalentTo(urn.out));

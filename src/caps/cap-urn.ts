@@ -72,7 +72,7 @@ export class CapUrn {
     return result;
   }
 
-  /** Whether `emitted` is a lawful type for the main output. Throws where `gives` does. */
+  /** Whether `emitted` is an allowed type for the main output. Throws where `gives` does. */
   keepsContract(input: MediaUrn, emitted: MediaUrn): boolean {
     const promised = this.gives(input);
     if (!emitted.satisfies(promised)) return false;
@@ -118,7 +118,7 @@ export function bestMatch<T extends { readonly urn: CapUrn }>(
   return able.sort((a, b) => isLess(a) - isLess(b) || Math.abs(excess(a)) - Math.abs(excess(b)))[0];
 }
 
-/** The candidate with this very URN, or else the best that can serve it. */
+/** The candidate with exactly this URN, or else the best that can serve it. */
 export function servingCap<T extends { readonly urn: CapUrn }>(
   candidates: readonly T[],
   request: CapUrn,

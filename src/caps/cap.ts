@@ -5,7 +5,7 @@ export interface CapArg {
   readonly name: string;
   /** `media_urn`: the argument's identity. */
   readonly urn: MediaUrn;
-  /** What its stream is called on the wire. */
+  /** The label of its stream on the wire. */
   readonly label: MediaUrn;
   /** The type that a bound value must fit. */
   readonly accepts: MediaUrn;
@@ -40,23 +40,23 @@ export interface Cap {
   readonly mainArg: CapArg | undefined;
   readonly mainOutput: CapOutput | undefined;
   readonly metadata: Readonly<Record<string, string>>;
-  /** The JSON that it was read from. */
+  /** The JSON that the cap was parsed from. */
   readonly definition: unknown;
 }
 
-/** Its readers wait for it to succeed, and once it has begun only a failure or an abort cuts it short. */
+/** A job's readers wait for its success. Once begun, only a failure or an abort ends it early. */
 export function isJob({ metadata }: Cap): boolean {
   return metadata.job === 'true';
 }
 
-/** It has no effect but its result, and an input that ends gives an output that does. */
+/** A pure cap has no side effects, and its output ends when its input does. */
 export function isPure({ metadata }: Cap): boolean {
   return metadata.pure === 'true';
 }
 
 export const DEFAULT_LIMIT_MS = 120_000;
 
-/** How long a request may be silent when it is its turn; `undefined` for no limit. */
+/** How long a cartridge may work on a request in silence; `undefined` for no limit. */
 export function activityLimitMs(cap: Cap, carriesFeed: boolean): number | undefined {
   const asked = Number(cap.metadata.activity_timeout_secs);
   if (asked > 0) return asked * 1000;

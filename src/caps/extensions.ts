@@ -15,7 +15,7 @@ export const EXTENSIONS = {
 
 export type Extension = keyof typeof EXTENSIONS;
 
-/** Those that a HELLO's meta or a manifest names, in the version that we have. */
+/** The extensions that a HELLO's meta or a manifest announces in the same version as ours. */
 export function extensionsIn(
   announcement: unknown,
   among: Iterable<Extension> = Object.keys(EXTENSIONS) as Extension[],

@@ -25,7 +25,7 @@ export interface Manifest {
   readonly caps: readonly Cap[];
   /** One per cap, named by its canonical URN; then the shared ones; then `all`. */
   readonly pools: readonly PoolDefinition[];
-  /** The JSON that it was read from. */
+  /** The JSON that the manifest was parsed from. */
   readonly definition: unknown;
 }
 
@@ -54,7 +54,7 @@ const manifestShape = v.object({
   pool_declarations: v.nullish(poolsShape, {}),
 });
 
-/** Reads a manifest. One cap or pool that breaks a rule refuses it all, with a `DefinitionError`. */
+/** Reads a manifest. Throws a `DefinitionError` if any cap or pool breaks a rule. */
 export function parseManifest(definition: unknown): Manifest {
   return within(titled('manifest', definition, 'name'), () => {
     checkDepth(definition);

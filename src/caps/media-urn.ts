@@ -4,7 +4,7 @@ import { spelledLike, TaggedUrn } from './tagged-urn.js';
 
 /** The type of a value. */
 export class MediaUrn {
-  /** Everything conforms to it; as a value's type it means "unknown". */
+  /** Every type conforms to this one. As a value's type it means "unknown". */
   static readonly TOP = MediaUrn.parse('media:');
   /** No value at all. */
   static readonly VOID = MediaUrn.parse('media:void');
@@ -85,7 +85,7 @@ export class MediaUrn {
     return [...this.urn.tags].filter(([key]) => !keys.has(key));
   }
 
-  /** As written: `?k` on one side alone is a difference, which is how a patch drops `k`. */
+  /** Compares tags as written: `?k` on one side only differs, which is how a patch drops `k`. */
   private static differences({ urn: a }: MediaUrn, { urn: b }: MediaUrn): Set<string> {
     const differs = (key: string): boolean =>
       !a.tags.has(key) ||

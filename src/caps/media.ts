@@ -33,7 +33,7 @@ export interface MediaDefinition {
   readonly extensions: readonly string[];
   readonly schema: boolean | object | undefined;
   readonly validation: Rules;
-  /** The JSON that it was read from. */
+  /** The JSON that the definition was parsed from. */
   readonly definition: unknown;
 }
 
@@ -60,7 +60,7 @@ export function checkValue(media: MediaDefinition, value: unknown): string | und
   return checkSchema(media.schema, value) ?? checkRules(media.validation, value);
 }
 
-/** The same for a value as a cap receives it, where the string "5" and the number look alike. */
+/** As `checkValue`, for the text that a cap receives, in which "5" and 5 look alike. */
 export function checkText(media: MediaDefinition, text: string): string | undefined {
   let parsed: unknown;
   try {
@@ -79,7 +79,7 @@ export function checkText(media: MediaDefinition, text: string): string | undefi
 function checkSchema(schema: MediaDefinition['schema'], value: unknown): string | undefined {
   if (schema === undefined) return undefined;
   try {
-    // The validator marks the schema that it is given, and its last error is the innermost.
+    // The validator mutates its schema, hence the clone. Its last error is the innermost.
     const error = new Validator(structuredClone(schema), '7').validate(value).errors.at(-1);
     if (error === undefined) return undefined;
     const place = error.instanceLocation.slice(1);

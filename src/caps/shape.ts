@@ -15,7 +15,7 @@ export function readShape<S extends v.GenericSchema>(schema: S, json: unknown): 
   throw new DefinitionError(`${field} must be ${expected}, not ${issue.received.slice(0, 80)}`);
 }
 
-/** Says where a mistake in a definition lies, by leading its message with `place`. */
+/** Puts `place` before the message of any definition error that `read` throws. */
 export function within<T>(place: string, read: () => T): T {
   try {
     return read();
@@ -31,7 +31,7 @@ export function titled(what: string, json: unknown, key: string): string {
   return typeof name === 'string' ? `${what} \`${name.slice(0, 200)}\`` : what;
 }
 
-/** The first key that two items share. */
+/** The first key that occurs twice. */
 export function repeated<T>(keys: Iterable<T>): T | undefined {
   const seen = new Set<T>();
   for (const key of keys) {

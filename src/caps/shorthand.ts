@@ -26,14 +26,14 @@ export function typeOfExtension(extension: string): MediaUrn {
   return MediaUrn.parse(`media:ext=${ext}${enc}${fmt}`);
 }
 
-/** How a file of this type ends, without the dot. */
+/** The file extension for this type, without the dot. */
 export function extensionOf(type: MediaUrn): string {
   // A cartridge declares the type, and must not steer a file into another folder with it.
   const tags = [type.value('ext'), type.value('fmt')];
   return tags.find((tag) => tag && /^[\w.+-]+$/.test(tag)) ?? (type.has('enc') ? 'txt' : 'bin');
 }
 
-/** The shortest way to write this very type. */
+/** The shortest way to write exactly this type. */
 export function nameOfType(type: MediaUrn): string {
   const urn = type.toString();
   const ext = type.value('ext') ?? '';

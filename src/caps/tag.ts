@@ -57,7 +57,7 @@ function formOf({ absent, others, listed }: Tag): keyof typeof SCORES {
 export const score = (tag: Tag): number =>
   exactValue(tag) === undefined ? SCORES[formOf(tag)] : 4;
 
-/** By code point, where `<` on strings goes by UTF-16 unit. */
+/** Compares by code point; `<` on strings compares by UTF-16 unit. */
 export function compareText(a: string, b: string): number {
   for (let i = 0; i < a.length && i < b.length; i++) {
     const difference = a.codePointAt(i)! - b.codePointAt(i)!;
@@ -68,7 +68,7 @@ export function compareText(a: string, b: string): number {
 
 export const isAscii = (text: string): boolean => !/[^\0-\x7f]/.test(text);
 
-/** Unicode's tables take long to load, and few values need them. */
+/** ASCII is tested apart, because Unicode's tables take long to load. */
 function needsQuotes(value: string): boolean {
   if (isAscii(value)) return /^[*?!]|[;=|"\\\sA-Z]/.test(value);
   return /^[*?!]|[;=|"\\\p{White_Space}\p{Changes_When_Lowercased}]/u.test(value);

@@ -3,7 +3,7 @@ import * as tag from './tag.js';
 import { ABSENT, ANYTHING, type Tag } from './tag.js';
 import { UrnReader } from './urn-syntax.js';
 
-/** A manifest names the same few types again and again. */
+/** A cache, since a manifest names the same few types many times. */
 const parsed = new Map<string, TaggedUrn>();
 const [MAX_CACHED_URNS, MAX_CACHED_LENGTH] = [256, 256];
 

@@ -13,7 +13,7 @@ const unicode = (): Alphabet => ({
   bare: /[^;=|"\\\p{White_Space}]+/uy,
   outerSpace: /^\p{White_Space}|\p{White_Space}$/u,
 });
-/** The same within ASCII. Making the others would add milliseconds to every start. */
+/** The same patterns for ASCII text. Compiling the Unicode ones would slow every start. */
 const ASCII: Alphabet = {
   key: /(?!\d+(?![\w/:.-]))[\w/:.-]+/y,
   bare: /[^;=|"\\\s]+/y,
@@ -27,7 +27,7 @@ const WILDCARDS = new Map([
 
 interface WrittenValue {
   readonly text: string;
-  /** Bare, and led by `?` or `!`, or `*` alone. */
+  /** The value is unquoted, and either starts with `?` or `!` or is `*`. */
   readonly special: boolean;
 }
 

@@ -9,7 +9,7 @@ const KEYWORD = /(?:true|false|null)(?![\w-])/y;
 const JSON_HINT = 'a constant is JSON: 20, true, "text" in double quotes, [1, 2] or {"k": 1}';
 const ESCAPE_HINT = 'double each backslash, as in "\\\\d+", and write a tab as `\\t`';
 
-/** Reads a JSON value. `JSON.parse` would lose long integers, and tell 1 from 1.0 no more. */
+/** Reads a JSON value. `JSON.parse` would round long integers, and not tell 1 from 1.0. */
 export function readConstant(scanner: Scanner): Constant {
   const start = scanner.offset;
   const canonical = readValue(scanner, 0);

@@ -11,8 +11,8 @@ import type { CapHeader, MachineHeader, MachineSyntax, Name, Statement } from '.
 import { readSource, readWiring, unnamedSource, WIRING_HINT } from './wiring.js';
 
 /**
- * Reads machine notation. It looks nothing up, so a name may still be unknown. With `given`, a
- * statement that has an error is noted there, and kept as a broken one.
+ * Reads machine notation, without looking names up. If `given` is passed, errors are added to it,
+ * and the statements that have them are kept as broken ones.
  */
 export function parseMachine(source: SourceText, given?: Problems): MachineSyntax {
   const beginning = { source, start: 0, end: 0 };

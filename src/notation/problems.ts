@@ -1,12 +1,12 @@
 import { compareText } from '../caps/tag.js';
 import { Failure } from '../events/failure.js';
 
-/** A suggestion takes a pass over all known names, so this also keeps checking linear. */
+/** Each suggestion scans all known names, so this limit also keeps checking linear. */
 const MAX_PROBLEMS = 100;
 
 /** The errors of one machine. Checking goes on after each, so that all are reported at once. */
 export class Problems {
-  /** By place: a second error there would only follow from the first. */
+  /** Keyed by source position: a second error at one position only follows from the first. */
   private readonly found = new Map<string, Failure>();
   private reword = (failure: Failure): Failure => failure;
   private isFinal = false;
@@ -15,7 +15,7 @@ export class Problems {
     return this.found.size;
   }
 
-  /** Gives nothing if the work throws a `Failure`, which is noted. */
+  /** Runs `work`. If it throws a `Failure`, records that and returns `undefined`. */
   attempt<T>(work: () => T): T | undefined {
     try {
       return work();
@@ -24,7 +24,7 @@ export class Problems {
     }
   }
 
-  /** As `attempt`, and whatever is noted meanwhile goes through `reword`. */
+  /** As `attempt`, but passes each error that is recorded meanwhile through `reword`. */
   within<T>(reword: (failure: Failure) => Failure, work: () => T): T | undefined {
     const outer = this.reword;
     this.reword = (failure) => outer(reword(failure));
@@ -35,7 +35,7 @@ export class Problems {
     }
   }
 
-  /** Past a limit it throws them all, since going on could take long. */
+  /** Records an error. Once a limit is exceeded it throws them all, since going on could take long. */
   add(thrown: unknown): void {
     if (!(thrown instanceof Failure)) throw thrown;
     for (const failure of [thrown, ...thrown.others]) {
@@ -49,7 +49,7 @@ export class Problems {
     if (this.isFinal) this.throwIfAny();
   }
 
-  /** Throws the first that was found. Its `others` are the rest, in the order of their texts. */
+  /** Throws the first error found, with the rest as its `others`, in source order. */
   throwIfAny(): void {
     const [first, ...others] = this.found.values();
     if (first === undefined) return;
@@ -58,7 +58,7 @@ export class Problems {
   }
 }
 
-/** Does work that notes its errors in `given`. Without that, it throws them when it is done. */
+/** Runs `work`, which records its errors in `given`. Without `given`, they are thrown at the end. */
 export function checking<T>(given: Problems | undefined, work: (problems: Problems) => T): T {
   const problems = given ?? new Problems();
   const result = problems.attempt(() => work(problems));

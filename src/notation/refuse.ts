@@ -2,7 +2,7 @@ import { Failure, type Span } from '../events/failure.js';
 
 const SHOWN_CHARACTERS = 500;
 
-/** An error in a machine. Every one says where, and what to do. */
+/** An error in a machine. Each has a position and a hint. */
 export function refusal(kind: string, at: Span, message: string, hint: string): Failure {
   return new Failure({ kind, at, message: shortened(message), hint });
 }

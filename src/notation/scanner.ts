@@ -8,7 +8,7 @@ const COMMENT = /#[^\r\n]*/y;
 const NAME = /[A-Za-z_][\w-]*/y;
 const ARROW = /-+>/y;
 const WORD = /[\w-]{1,40}>?|[^]/uy;
-/** What other languages and word processors write. */
+/** Hints for syntax that comes from other languages and from word processors. */
 const LOOKALIKES: readonly (readonly [RegExp, string])[] = [
   [/\/[/*]/y, 'a comment starts with `#`'],
   [/=>|→|[–—]>|- >/y, 'an arrow is `->`'],
@@ -18,7 +18,7 @@ const LOOKALIKES: readonly (readonly [RegExp, string])[] = [
 
 /** A position in a machine's text. It always rests on a token, past blanks and comments. */
 export class Scanner {
-  /** All that has been passed. */
+  /** The tokens and comments read so far. */
   readonly tokens: Span[] = [];
   readonly comments: Span[] = [];
   private position: number;
@@ -141,7 +141,7 @@ export class Scanner {
   }
 }
 
-/** A no-break space or a curly quote looks like what it is not, so its number is given. */
+/** Shows a character outside ASCII by its code point, since it may look like an ordinary one. */
 function describe(found: string): string {
   if (/^[!-~]+$/.test(found)) return code(found);
   return `the character U+${found.codePointAt(0)!.toString(16).toUpperCase().padStart(4, '0')}`;

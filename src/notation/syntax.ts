@@ -81,7 +81,7 @@ export interface BrokenStatement {
 }
 
 export type Header = CapHeader | MachineHeader;
-/** Its `at` includes its brackets, if it has any. */
+/** A statement's `at` includes its brackets, if it has any. */
 export type Statement = WiringStatement | Header | BrokenStatement;
 
 /** All of the text that is neither a token nor a comment is blanks, or a BOM. */

@@ -12,7 +12,7 @@ function builtIn(alias: string, urn: string, title: string, sequence: boolean): 
   });
 }
 
-/** Always runs in the root, and reads its members as the root sees them. */
+/** `collect` always runs in the root scope, and reads its members as that scope sees them. */
 export const COLLECT = builtIn(
   'collect',
   'cap:collect;effect=none',

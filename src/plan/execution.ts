@@ -7,11 +7,11 @@ import type { ChainUnit, MachinePlan, MapUnit, PlannedStep, ScopePlan } from './
 
 /* Where each step of a plan runs, how wide, what it is fused with, and whether it takes batches. */
 
-/** Up to this much input, starting a process takes longer than the work that it would take over. */
+/** Up to this much input, starting a process takes longer than doing the work in the host. */
 export const SMALL_INPUT_BYTES = 1 << 18;
-/** From this much on, a second process earns what its start and its compiling cost. */
+/** From this much input on, a second process repays the cost of starting it. */
 export const LARGE_INPUT_BYTES = 1 << 24;
-/** One thread forks some 500 times a second, and stands still for a third of that time. */
+/** One process can fork only some 500 times a second, so commands are spread over several. */
 const MAX_FORKING_PROCESSES = 4;
 /** A longer request would save next to nothing, and each step's report names its whole group. */
 const MAX_FUSED_STEPS = 100;
@@ -27,9 +27,9 @@ export interface ServingCartridge {
 export interface ExecutionFacts {
   /** One for each host that serves the step. */
   readonly serversOf: (step: Step) => readonly ServingCartridge[];
-  /** Those that this host allows. */
+  /** The extensions that this host allows. */
   readonly extensions: ReadonlySet<Extension>;
-  /** Of all inputs and arguments. Unknown for a feed, and left out where the user has laid the processes out. */
+  /** The size of all inputs and arguments. Unset for a feed, or if the user has placed the steps. */
   readonly inputBytes?: number | undefined;
   readonly cores: number;
 }
@@ -52,9 +52,9 @@ export type BatchingReason =
 
 export interface StepExecution {
   readonly place: 'host' | 'process' | 'elsewhere';
-  /** The most processes that serve it on each host. With no farm it starts with one, and gains others while it is busy. */
+  /** The most processes per host. With no farm the step starts with one, and adds more if busy. */
   readonly width: number;
-  /** The steps that are one request with it, itself included. */
+  /** The steps that share one request with this step, which is included. */
   readonly fused: readonly Step[];
   readonly batches: boolean;
   readonly reasons: {
@@ -73,7 +73,7 @@ export interface FusedGroup {
 
 export interface ChainExecution {
   readonly groups: readonly FusedGroup[];
-  /** Its requests are sent as batches, though its map may give it only one row at a time. */
+  /** The chain's requests are batches, even if its map gives it one row at a time. */
   readonly sendsBatches: boolean;
 }
 
@@ -85,7 +85,7 @@ export interface ExecutionPlan {
   readonly inHost: ReadonlySet<ServingCartridge>;
 }
 
-/** It is a pure function of its arguments. The dispatcher and `check` read the same answer. */
+/** A pure function, so the dispatcher and `check` get the same answer. */
 export function planExecution(plan: MachinePlan, facts: ExecutionFacts): ExecutionPlan {
   const placeReasons = placeReasonsOf(plan, facts);
   const steps = new Map<Step, StepExecution>();
@@ -134,7 +134,7 @@ export function planExecution(plan: MachinePlan, facts: ExecutionFacts): Executi
   return { steps, chains, inHost: new Set(inHost) };
 }
 
-/** Those of its body and of the maps inside it, each with its scope. */
+/** The chains in a map and in the maps inside it, each with its scope. */
 export function chainsIn({ body }: MapUnit): [ChainUnit, ScopePlan][] {
   return body.units.flatMap((unit): [ChainUnit, ScopePlan][] => {
     if (unit.kind === 'map') return chainsIn(unit);
@@ -152,7 +152,7 @@ export function hasExtension(
     .every(({ manifest }) => extensionsIn(manifest.definition, facts.extensions).has(name));
 }
 
-/** Nothing on the host's thread could stop a cap that ran away, so a cap must say that it cannot. */
+/** A cap runs on the host's thread only if it declares `in_host`: nothing could interrupt it there. */
 function placeReasonsOf(
   { machine }: MachinePlan,
   { serversOf, inputBytes }: ExecutionFacts,
@@ -188,7 +188,7 @@ function widthOf(
   if (farm) return [farm.workers, 'farm'];
   if (kind === 'commands') return [Math.min(cores, MAX_FORKING_PROCESSES), 'forks'];
   if (kind !== 'bundled') return [1, 'may keep state'];
-  // A feed gets one, so that its memory stays as it began.
+  // A feed gets one process, so that its memory use does not grow.
   return inputBytes >= LARGE_INPUT_BYTES
     ? [Math.min(cores, 2), 'large input']
     : [1, 'no large input'];
@@ -207,10 +207,10 @@ function whyNotFused(
     return 'other process';
   if (!hasExtension(own.step, 'fusion', facts)) return 'no extension';
   if (at % MAX_FUSED_STEPS === 0) return 'long chain';
-  // One request has one clock.
+  // A request has only one timeout.
   if (activityLimitMs(before.step.cap, false) !== activityLimitMs(own.step.cap, false))
     return 'other timeout';
-  // A stop must reach the feed alone, and only the first step's items are dealt.
+  // A stop must reach only the feed, and only the first step's items are routed to workers.
   const isFeed = !before.step.cap.mainArg || needs.some((read) => read.reference);
   return at === 1 && (isFeed || dealsItems(before.farm)) ? 'stands alone' : undefined;
 }

@@ -26,7 +26,7 @@ export interface NodeJson {
   readonly name: string;
   /** A media URN. */
   readonly type: string;
-  /** As its step gives it. From outside a map, every node in it is a sequence. */
+  /** Whether its step gives a sequence. From outside a map, every node in it is one. */
   readonly sequence: boolean;
   /** The step and the output that give it. Null for an input. */
   readonly step: number | null;
@@ -42,9 +42,9 @@ export interface StepJson {
   /** The innermost map that it is in. */
   readonly map: number | null;
   readonly policy: { readonly retry: number; readonly on_error: 'fail' | 'absent' };
-  /** All that its cap takes, bound or not. */
+  /** Every argument of its cap, bound or not. */
   readonly arguments: readonly ArgumentJson[];
-  /** Of its whole wiring. */
+  /** The position of the step's whole wiring. */
   readonly span: Position;
   readonly alias_span: Position;
 }

@@ -19,19 +19,19 @@ export interface LoadedMachine {
   readonly source: SourceText;
   readonly headers: ReadonlyMap<string, Header>;
   readonly wirings: readonly WiringStatement[];
-  /** One that could not be read is left out. */
+  /** An include that could not be read is left out. */
   readonly includes: ReadonlyMap<MachineHeader, LoadedMachine>;
-  /** How many levels of includes lie below it. */
+  /** How many levels of includes are nested in this machine. */
   readonly depth: number;
   /** The nodes that its broken statements may make or read. */
   readonly brokenNames: ReadonlySet<string>;
-  /** The step names that an error has left with no clear meaning. */
+  /** The step names whose meaning is unknown because of an error. */
   readonly brokenAliases: ReadonlySet<string>;
 }
 
 /**
- * `rootId` is the loader's id for `source`, so that a cycle through it is reported there. With
- * `given`, errors are noted there, and it throws them only if no wiring is left to check.
+ * `rootId` is the loader's id for `source`, so that a cycle through it is reported there. If
+ * `given` is passed, errors are added to it, and are thrown only if no wiring is left to check.
  */
 export function loadMachine(
   source: SourceText,
@@ -100,7 +100,7 @@ function readStatements(
       const names = namesIn(text);
       lacksTarget ||= text.includes('>') && !/\w/.test(text.split('>', 3)[2] ?? '');
       for (const name of names) brokenNames.add(name);
-      // It may have been meant as a header.
+      // The statement may have been meant as a header.
       brokenAliases.add(names[0] ?? '');
     } else if (headers.has(statement.alias.text)) {
       const { text, at } = statement.alias;
@@ -109,7 +109,7 @@ function readStatements(
       brokenAliases.add(text);
     } else headers.set(statement.alias.text, statement);
   }
-  // Then any node that no wiring makes may be the target that is missing.
+  // The missing target may be any node that no wiring makes.
   if (lacksTarget) for (const name of unmadeNodes(wirings)) brokenNames.add(name);
   if (wirings.length === 0 && brokenAliases.size === 0) {
     const { at } = [...headers.values()][0]!.alias;

@@ -31,7 +31,7 @@ export interface Step {
   readonly strand: number;
   /** The alias, where it is written. */
   readonly at: Span;
-  /** Its whole wiring. */
+  /** The span of its whole wiring. */
   readonly wiringAt: Span;
 }
 
@@ -77,7 +77,7 @@ export interface ScopeAssignment {
   readonly access: ReadonlyMap<Member, Access>;
 }
 
-/** Its cap's definition was not at hand, and a placeholder has taken its place. It cannot run. */
+/** Whether the step has a placeholder for a cap that was not loaded, and so cannot run. */
 export function isUnseen({ cap }: Pick<Step, 'cap'>): boolean {
   return 'isUnseen' in cap;
 }

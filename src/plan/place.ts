@@ -5,7 +5,7 @@ import type { Access, Machine, Member, ScopeAssignment, Step } from './machine.j
 import { NestedScope } from './place/scope.js';
 import { DependencyVertex } from './place/vertex.js';
 
-/** Where a node lives, and what it is there. */
+/** The scope that a node lives in, and whether it is a sequence there. */
 interface Home {
   readonly scope: NestedScope;
   readonly isSequence: boolean;
@@ -68,7 +68,7 @@ function readsOf(step: Step, homes: ReadonlyMap<string, Home>): MemberRead[] {
   );
 }
 
-/** The deepest scope that a member asks for if the others enclose it, else the one around all. */
+/** The deepest scope that a member needs, if the others enclose it; else their common ancestor. */
 function deepestAsked(reads: readonly MemberRead[], root: NestedScope): NestedScope {
   const asked = reads.map(({ home, takesSequence }) =>
     takesSequence && !home.isSequence ? (home.scope.parent ?? root) : home.scope,
@@ -96,7 +96,7 @@ function opensMap({ home, takesSequence }: MemberRead, base: NestedScope): boole
   return !takesSequence && base.encloses(home.scope) && (home.isSequence || home.scope !== base);
 }
 
-/** What gives a node to the scope `from`: its step, or the map that collects it. */
+/** The vertex that gives a node to the scope `from`: its step, or the map that collects it. */
 function vertexOf(home: Home, from: NestedScope): DependencyVertex | undefined {
   return home.scope === from ? home.producer : from.childToward(home.scope).vertex;
 }

@@ -5,11 +5,11 @@ import type { Machine, Step } from './machine.js';
 /** What a run will bind to an input. The default is one whole value. */
 export interface InputShape {
   readonly sequence?: boolean;
-  /** It is a `Flow` or a `LiveReference`, read as it comes. */
+  /** The input is an `ItemStream` or a `LiveReference`, read as it comes. */
   readonly live?: boolean;
-  /** Though live, it comes from files, and so ends without being waited for. */
+  /** The input is live, but comes from files, so it is sure to end. */
   readonly finite?: boolean;
-  /** It is a `LiveReference`. */
+  /** The input is a `LiveReference`. */
   readonly reference?: boolean;
   /** Each item of the sequence is a file, with a `source`. */
   readonly files?: boolean;
@@ -26,18 +26,18 @@ export interface Farm {
 }
 
 export interface PlanOptions {
-  /** Asked only of steps in a map: any other has a single run. */
+  /** Called only for steps in a map, since any other step makes a single call. */
   readonly farmOf?: (step: Step) => Farm | undefined;
   readonly inputs?: ReadonlyMap<string, InputShape>;
   /** Names the bounded pools that a step takes a slot in. */
   readonly poolsOf?: (step: Step) => readonly string[];
   /** Whether a step's cartridge has the extension for batches. */
   readonly takesBatches?: (step: Step) => boolean;
-  /** What a map does when one of its runs fails. The default is `Fail`. */
+  /** What a map does when one of its rows fails. The default is `Fail`. */
   readonly mapFailure?: 'Fail' | 'DropItem';
   /** Deliver an output of a map over files once per file, each as soon as it is whole. */
   readonly resultsPerFile?: boolean;
-  /** Run by itself, on whole values, each step whose result can be kept. */
+  /** Run each step whose result can be cached by itself, on whole values. */
   readonly resume?: boolean;
   /** Capture the values between the chains that are in no map. */
   readonly captureIntermediates?: boolean;
@@ -52,11 +52,11 @@ export interface Read {
   readonly as: 'value' | 'item';
   /** How many maps enclose the scope that it is read from. */
   readonly depth: number;
-  /** It is read as it comes, and not once it is whole. */
+  /** The node is read as it comes, and not once it is whole. */
   readonly live: boolean;
   /** What is read is a live reference, which the reader's cartridge opens. */
   readonly reference?: true;
-  /** It takes what is made for others, and is no reason for the producer to go on. */
+  /** The read only observes, and does not keep the producer running. */
   readonly passive?: true;
 }
 
@@ -68,7 +68,7 @@ export interface StepInput {
 
 export interface PlannedStep {
   readonly step: Step;
-  /** What the machine binds, apart from the hop from the step before it in its chain. */
+  /** The step's bindings, except the input from the previous step of its chain. */
   readonly inputs: readonly StepInput[];
   readonly farm: Farm | undefined;
 }
@@ -94,7 +94,7 @@ export type Boundary =
   | 'built-in reader';
 
 interface UnitBase {
-  /** The reads from its own scope, its body's included. It starts once all are settled. */
+  /** The unit's reads from its own scope, its body's included. It starts once all are settled. */
   readonly needs: readonly Read[];
 }
 
@@ -103,7 +103,7 @@ export interface ChainUnit extends UnitBase {
   readonly kind: 'chain';
   readonly steps: readonly [PlannedStep, ...PlannedStep[]];
   readonly boundary: Boundary;
-  /** It is one step, whose result is kept for a later run. */
+  /** The chain is one step, whose result is cached for `--resume`. */
   readonly resumable: boolean;
 }
 
@@ -116,9 +116,9 @@ export interface ForwardUnit extends UnitBase, PlannedStep {
 export interface Export {
   readonly read: Read;
   readonly slot: string;
-  /** A dropped run leaves a marker, so that a zip by position stays in step. */
+  /** A dropped row leaves a marker, so that a zip by position stays in step. */
   readonly marksGaps: boolean;
-  /** Each run gives exactly one item, so it is known what a dropped run owed. */
+  /** Each row gives exactly one item, so a dropped row leaves a gap of one. */
   readonly givesOne: boolean;
 }
 
@@ -128,7 +128,7 @@ export interface MapUnit extends UnitBase {
   readonly sources: readonly (readonly Read[])[];
   readonly body: ScopePlan;
   readonly exports: readonly Export[];
-  /** Outputs that are delivered at the end of each run. */
+  /** Outputs that are delivered at the end of each row. */
   readonly results: readonly ResultUnit[];
   /** Its results are collected as they come, and not in the order of its items. */
   readonly firstCome: boolean;
@@ -167,15 +167,15 @@ export interface PlannedInput extends Required<InputShape> {
 export interface PlannedOutput {
   readonly name: string;
   readonly type: MediaUrn;
-  /** Of each delivery. */
+  /** Whether each delivery is a sequence. */
   readonly isSequence: boolean;
-  /** It is delivered once for each file of `input`. */
+  /** The output is delivered once for each file of `input`. */
   readonly perFile: boolean;
   /** The input that it comes from, following main inputs. */
   readonly input: string | undefined;
 }
 
-/** Why a step's result is never kept for `--resume`. */
+/** Why a step's result is never cached for `--resume`. */
 export type NotResumable =
   'source' | 'sink' | 'opts out' | 'takes a feed' | 'ended early' | 'key farm' | 'built in';
 
@@ -186,7 +186,7 @@ export interface MachinePlan {
   readonly inputs: readonly PlannedInput[];
   readonly outputs: readonly PlannedOutput[];
   readonly mapFailure: 'Fail' | 'DropItem';
-  /** The inputs whose files are zipped with one another. The first of a set names the runs. */
+  /** The inputs whose files are zipped with one another. The first of a set names the rows. */
   readonly zippedFiles: readonly (readonly string[])[];
   /** Under `resume`, the steps that always run. */
   readonly notResumable: ReadonlyMap<Step, NotResumable> | undefined;

@@ -16,7 +16,7 @@ export type { Definitions };
 /**
  * Looks up every name, types every node, binds every member and inlines every include.
  * `inputTypes` narrows inputs for one run; it changes types downstream, and never a binding.
- * With `given`, errors are noted there, and a machine that has any is good for nothing.
+ * With `given`, errors are added to it, and a machine that has any must not be run.
  */
 export function resolveMachine(
   loaded: LoadedMachine,
@@ -26,7 +26,7 @@ export function resolveMachine(
 ): Machine {
   return checking(given, (problems) => {
     checkSize(loaded);
-    /** Nothing for one that has errors. */
+    /** `undefined` for a machine that has errors. */
     const resolved = new Map<LoadedMachine, Machine | undefined>();
     const checkConstants = constantChecker(definitions, problems);
 
@@ -56,7 +56,7 @@ function constantChecker(
   definitions: Definitions,
   problems: Problems,
 ): (step: InlinedStep) => void {
-  /** By argument type. Includes can repeat one constant many times. */
+  /** A cache by argument type, since includes can repeat one constant many times. */
   const reasons = new Map<string, Map<string, string | undefined>>();
   return ({ alias, bindings }) => {
     for (const { arg, members } of bindings) {

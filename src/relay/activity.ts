@@ -13,7 +13,7 @@ interface ActivityEvents {
   expire(failure: Failure): void;
 }
 
-/** Times a request's silence. The clock stands while it is not the request's turn. */
+/** Times a request's silence, except while the cartridge is waiting for the host. */
 export class ActivityClock {
   private since = 0;
   private running = false;
@@ -26,7 +26,7 @@ export class ActivityClock {
     private readonly events: ActivityEvents,
   ) {}
 
-  /** Called at every frame and every change of turn, so it only notes the time. */
+  /** Called for every frame, so it only notes the time, and leaves the timer alone. */
   restart(running: boolean): void {
     this.running = running;
     if (!running) return;

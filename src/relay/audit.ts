@@ -4,13 +4,13 @@ import { MediaUrn } from '../caps/media-urn.js';
 import { Failure } from '../events/failure.js';
 import type { InStream } from '../wire/streams.js';
 
-/** Holds one response to what its cap declares. Every violation is the cartridge's defect. */
+/** Checks one response against what its cap declares. Every violation is the cartridge's defect. */
 export class ResponseAudit {
   private readonly seen: CapOutput[] = [];
 
   constructor(private readonly cap: Cap) {}
 
-  /** Which output it is; then what it carries; then how. */
+  /** Finds the stream's output, and checks its type and its shape. */
   stream(stream: InStream): CapOutput {
     const output = this.outputOf(stream);
     if (this.seen.includes(output)) {

@@ -41,7 +41,7 @@ export function transportOf(group: ProcessGroup, events: TransportEvents): Trans
   };
 }
 
-/** A line with no end is cut, where `readline` would keep it all. */
+/** Unlike `readline`, this cuts an endless line, so that memory stays bounded. */
 export function forEachLine(stream: Readable, use: (line: string) => void): void {
   const decoder = new TextDecoder();
   let rest = '';

@@ -41,28 +41,28 @@ const RETIRED_GRACE_MS = 1000;
 const WHY_KILLED = 'if nobody killed it, the system may have run out of memory';
 
 /**
- * The host's end of the link to one life of a cartridge:
+ * The host's end of the link to one process of a cartridge:
  *
  *     HELLO -> (identity check) -> POLICY -> serving -> ending -> gone
  *
- * Any state may go to ending. Open requests fail only once it is gone, so they can say how it went.
+ * Any state may go to ending. Open requests fail only once it is gone, so they can say how it ended.
  */
 export class Connection implements SessionHandler {
   readonly session: Session;
   readonly heartbeat: Heartbeat;
   readonly shared: ValueSharer;
-  /** No new request should be sent to it. */
+  /** The process takes no new requests. */
   ending = false;
-  /** Set once it is gone. */
+  /** Set once the process is gone. */
   failure: Failure | undefined;
-  /** A signal that the host did not send ended it. */
+  /** The process was ended by a signal that the host did not send. */
   interrupted = false;
   readonly gone = deferred();
   private transport: Transport | undefined;
   private readonly hello = deferred();
   private greeted = false;
   private closing = false;
-  /** Why the host ended it, if it did. */
+  /** Why the host killed the process, if it did. */
   private fault: Failure | undefined;
   private cancelKillTimer = ignore;
 
@@ -114,7 +114,7 @@ export class Connection implements SessionHandler {
     if (!this.ending) this.heartbeat.start();
   }
 
-  /** Asks it to exit, and kills it if it has not within the grace. */
+  /** Asks the process to exit, and kills it if it has not within `graceMs`. */
   close(graceMs = CLOSING_GRACE_MS, ifKilled?: Failure): void {
     if (this.closing) return;
     this.closing = this.ending = true;
@@ -181,7 +181,7 @@ export class Connection implements SessionHandler {
       const context =
         this.interrupted && how.endsWith('SIGKILL') ? [...stderrTail, WHY_KILLED] : stderrTail;
       const rows = new Set(this.calls.map(({ rowId }) => rowId));
-      // An error that no call was there to catch, such as a promise that a function did not await.
+      // The process crashed between calls, as from a promise that a function did not await.
       const isUnclaimed = rows.size === 0 && this.greeted && !linkFailure && !this.fault;
       if (
         isUnclaimed &&

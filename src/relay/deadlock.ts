@@ -4,25 +4,25 @@ import { keepStuck } from '../async/stuck.js';
 import { aliasOf, type PeerCall, type Lease } from './lease.js';
 
 /*
- * The plan rules out every circle of waits but one, which it cannot see: a request that holds a
- * slot and calls a peer. These functions look at those waits as they happen.
+ * The plan rules out every deadlock but one that it cannot see: a request that holds a slot and
+ * calls a peer. These functions look for that at run time.
  */
 
 interface Deadlock {
-  /** Ending it breaks the circle. */
+  /** The request to abort, which breaks the cycle. */
   readonly victim: Lease;
   readonly failure: Failure;
 }
 
 /**
- * Proves a deadlock, or answers nothing. A request is stuck if all of its peer calls are; a call
- * is stuck if it is, or if it needs a full pool whose holders all are. Starting from every caller,
- * whoever might move is struck off until only those are left who never can.
+ * Returns a deadlock only if it is certain. A request is stuck if all its peer calls are. A call is
+ * stuck if its own request is, or if it needs a full pool whose holders all are. Starting from all
+ * callers, those that might progress are removed until only stuck ones are left.
  */
 export function findDeadlock(leases: readonly Lease[]): Deadlock | undefined {
   const stuck = new Set(leases.filter((lease) => lease.calls.length > 0));
   const holders = holdersOf(leases);
-  // A slot that is taken has no lease yet while its cartridge restarts, so the stuck are counted.
+  // A taken slot has no lease while its cartridge restarts, so stuck holders are counted.
   const stuckIn = (pool: Pool): Lease[] => holders(pool).filter((holder) => stuck.has(holder));
   const blockedPool = (call: PeerCall): Pool | undefined =>
     call.pools.find((pool) => pool.full && stuckIn(pool).length >= pool.capacity);

@@ -16,7 +16,7 @@ const MAX_START_ATTEMPTS = 3;
 export class Endpoint {
   private readonly pools = new Map<string, Pool>();
   private readonly poolsByCap = new Map<string, Pool[]>();
-  /** Every life that is not over, the newest last. */
+  /** The connections whose processes have not ended, the newest last. */
   private readonly connections = new Set<Connection>();
   private current: { readonly connection: Connection; ready: Promise<Connection> } | undefined;
   private interruptedStarts = 0;
@@ -29,7 +29,7 @@ export class Endpoint {
     readonly provider: Provider,
     private readonly settings: LinkSettings,
     private readonly events: EndpointEvents,
-    /** Given for a helper, whose requests count against the limits of the one that it helps. */
+    /** Set for an extra replica, whose requests count against the limits of its primary. */
     private readonly primary?: Endpoint,
   ) {
     for (const { name, capacity, caps } of provider.manifest.pools) {
@@ -39,7 +39,7 @@ export class Endpoint {
     }
   }
 
-  /** How many requests it has. */
+  /** How many requests are open on this endpoint. */
   get load(): number {
     return this.pools.get('all')?.active ?? 0;
   }
@@ -93,7 +93,7 @@ export class Endpoint {
       this.events.capacityChanged();
       return connection;
     } catch (thrown) {
-      // One that was killed as it started held no work, and may well start the next time.
+      // A process that was killed as it started held no work, and may well start the next time.
       if (connection.interrupted && ++this.interruptedStarts < MAX_START_ATTEMPTS)
         return this.connect();
       this.unavailable ??= thrown as Failure;

@@ -18,7 +18,7 @@ function jsonIn(frame: Frame, key: string): unknown {
   }
 }
 
-/** Refuses a HELLO whose manifest is not sound, or lacks a cap that the plan was made with. */
+/** Refuses a HELLO whose manifest is invalid, or lacks a cap that the plan was made with. */
 export function checkManifest(hello: Frame, expected: Manifest): void {
   const bytes = hello.meta?.manifest;
   const known = Buffer.from(JSON.stringify(expected.definition));

@@ -8,7 +8,7 @@ const ANSWER_TIMEOUT_MS = 10_000;
 
 /** Finds a cartridge that is alive but no longer listens. */
 export class Heartbeat {
-  /** Requests that may be computing, and so keep the answer from coming. */
+  /** How many requests may be blocking the cartridge's thread, which excuses a late answer. */
   computingRequests = 0;
   private heardAt = -Infinity;
   private awaited: FrameId | undefined;
@@ -40,7 +40,7 @@ export class Heartbeat {
     this.cancelTimer();
   }
 
-  /** A request has timed out, so the whole process may be stuck. No computing excuses it now. */
+  /** Probes after a timeout. The process may be stuck, so computing no longer excuses silence. */
   suspect(): void {
     this.suspected = true;
     this.probe();
@@ -63,7 +63,7 @@ export class Heartbeat {
     return this.clock.now() - this.heardAt < ms;
   }
 
-  /** Whether this is the answer that was awaited. */
+  /** Returns whether this is the answer to the open probe. */
   answered(id: FrameId): boolean {
     if (id !== this.awaited) return false;
     this.awaited = undefined;
@@ -75,7 +75,7 @@ export class Heartbeat {
 
   private wait(): void {
     this.silent = true;
-    // The host itself may have been suspended, so what is in the pipe is read before judging.
+    // The host itself may have been suspended, so it first gets time to read the pipe.
     this.schedule(ANSWER_TIMEOUT_MS, () => this.schedule(100, () => this.checkSilence()));
   }
 

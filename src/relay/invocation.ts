@@ -20,13 +20,13 @@ const OVER = cancellation('ABORTED', 'internal', 'the request is over');
 const PROBE_TIMEOUT_MS = 1000;
 
 export interface InvocationObserver {
-  /** What has passed since the last call. */
+  /** The traffic since this was last called. */
   moved(itemsOut: number, bytesIn: number, bytesOut: number): void;
   log(entry: LogEntry): void;
-  /** It has become the cartridge's turn, or stopped being so. */
+  /** The cartridge has started or stopped working on the request, as opposed to waiting. */
   turn(busy: boolean): void;
   callsPeer?(): void;
-  /** Told first, before any reader of an output learns of it. */
+  /** Called before any reader of an output learns of the failure. */
   fail(failure: Failure): void;
 }
 
@@ -45,26 +45,26 @@ export class Invocation {
   readonly connection: Connection;
   readonly request: OutgoingRequest;
   readonly input: RequestInput;
-  /** What its peer calls are told, if it did not succeed. */
+  /** The reason with which its peer calls are cancelled, if the request failed. */
   failure: Failure | undefined;
-  /** Called when an output's stream has passed the audit. One that is not kept is closed. */
+  /** Called when an output's stream has passed the audit. A stream that nobody reads is closed. */
   onOutput: (output: CapOutput, stream: InStream) => void = ignore;
-  /** Its owner gives the lease back, and not the end of the request. */
+  /** The owner releases the lease, which otherwise ends with the request. */
   keepsLease = false;
   /** Cancelled when the request ends, however it ends. */
   readonly lifetime = new Scope();
   readonly limitMs: number | undefined;
   private busy = false;
-  /** Its peer calls have clocks of their own. */
+  /** Open peer calls, which have timeouts of their own. */
   private activePeers = 0;
   private readonly counted = { items: 0, bytesIn: 0, bytesOut: 0 };
-  /** How much had come when it said that it was queued. More means that it no longer is. */
+  /** `bytesOut` when the cartridge reported the request as queued. Any more means it has started. */
   private queuedAt: number | undefined;
   private awaitsThread = false;
   private readonly activity: ActivityClock | undefined;
   private readonly audit: ResponseAudit;
   private readonly outputs: readonly CapOutput[];
-  /** Who takes each of them, by position. */
+  /** The consumer of each output, by position. */
   private readonly consumers: (ResponseStream | WholeOutput | undefined)[];
 
   constructor(
@@ -72,7 +72,7 @@ export class Invocation {
     private readonly observer: InvocationObserver,
     clock: Clock,
     carriesFeed: boolean,
-    /** For an extension: the meta of the REQ, and the definition that the response is held to. */
+    /** For an extension: the meta of the REQ, and the definition that the response is audited against. */
     extension?: { readonly meta: Meta; readonly cap?: Cap },
   ) {
     const { cap, connection } = lease;
@@ -111,35 +111,35 @@ export class Invocation {
     if (connection.failure) request.abandon(connection.failure);
   }
 
-  /** It is the cartridge's turn, and that waits for no peer. */
+  /** The cartridge is working on the request, and is not waiting for a peer. */
   get working(): boolean {
     return this.busy && this.activePeers === 0;
   }
 
-  /** The host gives up on it. */
+  /** Cancels the request, which fails with `failure`. */
   abort(failure: Failure): void {
     this.request.cancel(cancellation('ABORTED', failure.class, failure.message), failure);
   }
 
-  /** Takes an output as it comes. One that nobody has taken when it starts is consumed unread. */
+  /** Streams an output. An output with no consumer when it starts is discarded. */
   output(output: CapOutput, onClose: () => void = ignore): ResponseStream {
     const stream = new ResponseStream(output.isSequence, this.request, onClose);
     return (this.consumers[this.outputs.indexOf(output)] = stream);
   }
 
-  /** Takes an output whole. */
+  /** Collects an output as a whole value. */
   keep(output: CapOutput): WholeOutput {
     return (this.consumers[this.outputs.indexOf(output)] = new WholeOutput(this.request.folder));
   }
 
-  /** `change` is 1 when it starts to wait for a peer, and -1 when it stops. */
+  /** `change` is 1 when the request starts to wait for a peer, and -1 when it stops. */
   notePeer(change: number): void {
     this.activePeers += change;
     this.observer.callsPeer?.();
     this.update();
   }
 
-  /** A cartridge that times its calls itself cannot do so once it has been stopped or is stuck. */
+  /** A cartridge that times its own calls cannot do so if it is stuck, so the host probes it. */
   private probeEvery(ms: number, clock: Clock): void {
     const cancelTimer = clock.after(ms, () => {
       forget();
@@ -202,14 +202,14 @@ export class Invocation {
     return this.limitMs === undefined || isExtended(this.request.link.protocol);
   }
 
-  /** A wait for the thread excuses it only while the process talks: word of its end may be held up. */
+  /** Waiting for the thread excuses a request's silence only while its process still sends frames. */
   private onSilenceLimit(silence: Failure, limitMs: number, clock: Clock): void {
     if (this.awaitsThread && this.connection.heartbeat.wasHeardWithin(limitMs)) this.update();
     else if (this.mayCompute) this.probeThenExpire(silence, clock);
     else this.expire(silence);
   }
 
-  /** If the whole process is stuck, another of its requests may be the cause. */
+  /** Finds out whether the whole process is stuck, in which case another request may be to blame. */
   private probeThenExpire(failure: Failure, clock: Clock): void {
     const stuck = (): void => this.expire(failure.with({ code: 'CARTRIDGE_UNHEALTHY' }));
     this.lifetime.onCancel(this.connection.heartbeat.ask(() => this.expire(failure)));
@@ -218,7 +218,7 @@ export class Invocation {
 
   private expire(failure: Failure): void {
     this.abort(failure);
-    // Its handler may hold a slot for ever, behind which the next request would be queued.
+    // The handler may hold its slot for ever, and block the next request.
     this.connection.retire();
     this.connection.heartbeat.suspect();
   }

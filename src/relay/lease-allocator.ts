@@ -7,13 +7,13 @@ export interface LeaseRequest {
   readonly name: string;
   /** The default is the one process of the cap's cartridge. */
   readonly workerPool?: WorkerPool;
-  /** The worker that it must go to. */
+  /** The worker that the request must go to. */
   readonly pin?: number | undefined;
   /** A limit of the run's own, beside the cartridge's pools. */
   readonly gate?: Pool | undefined;
-  /** It is a batch of a map's runs. */
+  /** The request is a batch of calls. */
   readonly batch?: boolean;
-  /** The further caps that it will run, and so takes the slots of. */
+  /** The caps that are fused with this one, whose slots it takes too. */
   readonly fused?: readonly LeaseRequest[];
 }
 
@@ -27,7 +27,7 @@ export interface Choice {
 
 /** Finds a worker with room for each of the requests that are admitted together. */
 export class LeaseAllocator {
-  /** Those of the last claim. */
+  /** The choices of the last successful claim. */
   choices: Choice[] = [];
 
   constructor(

@@ -7,18 +7,18 @@ export interface Lease extends InvocationLease {
   /** The step's name, or the cap's alias for a peer call. */
   readonly name: string;
   readonly pools: readonly Pool[];
-  /** How many peer calls are known to lie between it and a step. */
+  /** How deeply the request is nested in peer calls, as far as is known. */
   depth?: number;
-  /** The peer calls that are known to be its own. */
+  /** The peer calls that the request is known to have made. */
   readonly calls: PeerCall[];
 }
 
 export interface PeerCall {
   readonly cap: Cap;
   readonly pools: readonly Pool[];
-  /** Unknown if its cartridge does not say, and serves several requests. */
+  /** Unknown if the cartridge does not name the caller, and has several requests open. */
   readonly caller: Lease | undefined;
-  /** Once it is admitted. */
+  /** Set once the call is admitted. */
   lease?: Lease;
 }
 

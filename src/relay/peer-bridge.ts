@@ -14,7 +14,7 @@ import { aliasOf } from './lease.js';
 
 /**
  * Carries a peer call over to the request that serves it, and the response back. The two links
- * may have agreed on different terms, so values are carried over and not frames.
+ * may have agreed on different options, so it passes on values and not frames.
  */
 export async function bridge(
   asked: CapUrn,
@@ -24,7 +24,7 @@ export async function bridge(
   const scope = new Scope(caller.scope);
   scope.onCancel((reason) => callee.request.cancel(reason));
   callee.onOutput = (output, stream) => {
-    // A caller by name does not know the cap's definition, and the label need not tell it.
+    // A caller that used an alias is told if the result has its input's type: the label cannot say.
     const isSame = asked.toString().startsWith('cap:alias=') && callee.cap.urn.effect === 'none';
     const { label, isSequence, unbounded, output: name, meta } = stream;
     const header = { label, isSequence, unbounded, output: name };

@@ -62,7 +62,7 @@ export class PeerRouter {
     );
   }
 
-  /** To be called when waits have changed. It looks once things have settled. */
+  /** Looks for a deadlock, once pending events have been handled. Call it when waits change. */
   review(): void {
     if (this.waiting.size === 0 || this.reviewing) return;
     this.reviewing = true;
@@ -85,7 +85,7 @@ export class PeerRouter {
     return open.filter(({ invocation }) => invocation?.request.id === id);
   }
 
-  /** `pauseCallers` stops the caller's clock, which must run while the callee waits for the caller. */
+  /** `pauseCallers` stops the callers' timeouts, which must run while the callee waits for them. */
   private async serve(
     request: IncomingRequest,
     from: Connection,
@@ -126,7 +126,7 @@ export class PeerRouter {
     }
   }
 
-  /** A wait that is not a proved deadlock ends at the caller's limit, if nobody is at work. */
+  /** Even with no proved deadlock, it fails at the caller's timeout if no slot holder is working. */
   private async admit(
     call: PeerCall,
     { scope }: IncomingRequest,

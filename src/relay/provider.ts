@@ -12,7 +12,7 @@ export interface ExitInfo {
   /** "exited with status 1", for instance. */
   readonly how: string;
   readonly stderrTail: readonly string[];
-  /** Given if it is the way to the cartridge that has gone. */
+  /** Set if the link to the cartridge's host was lost, and not the process. */
   readonly failure?: Failure | undefined;
 }
 
@@ -24,12 +24,12 @@ export interface TransportEvents {
   stderr(line: string): void;
 }
 
-/** The way to one running cartridge: a child process, or anything else that carries frames. */
+/** The link to one running cartridge: a child process, or anything else that carries frames. */
 export interface Transport extends ByteWriter {
-  /** Closes its input, which asks it to exit. */
+  /** Closes the cartridge's input, which asks it to exit. */
   end(): void;
   kill(): void;
-  /** While it is held, what the cartridge writes is left unread. */
+  /** Pauses or resumes reading what the cartridge writes. */
   hold?(isHeld: boolean): void;
   readonly gone: Promise<ExitInfo>;
 }
@@ -39,18 +39,18 @@ export interface Provider {
   readonly manifest: Manifest;
   /** Where it comes from, in words: "bundled", or a path. */
   readonly origin: string;
-  /** What its silences are timed by, if that must stand while it cannot be reached. */
+  /** The clock for its timeouts, if they must pause while its host is unreachable. */
   readonly clock?: Clock;
   /** Set once its host has gone for good. */
   readonly lost?: Failure | undefined;
-  /** Given if its host has a policy of its own. */
+  /** Set if its host has a network policy of its own. */
   readonly network?: NetworkPolicy | undefined;
-  /** Given for the cartridges that are part of the build, and for those on other hosts. */
+  /** Set for the cartridges that are part of the build, and for those on other hosts. */
   readonly kind?: CartridgeKind;
   launch(events: TransportEvents): Promise<Transport>;
 }
 
-/** Who serves what. */
+/** Finds the cartridge that serves a cap. */
 export interface Resolver {
   providerOf(cap: Cap): Provider;
   /** For a step that is placed on other hosts: who serves it on each. */

@@ -17,7 +17,7 @@ export type Argument = Value | LiveReference;
 
 /** Sends the arguments of one request. A handler may end without reading them, which is no error. */
 export class RequestInput {
-  /** It waits for the producer of an argument. */
+  /** Sending is waiting for the producer of an argument. */
   awaiting = false;
   /** A live sequence is announced before its first item, for a cap that may end without any. */
   opensAtOnce = false;
@@ -64,7 +64,7 @@ export class RequestInput {
     stream.end();
   }
 
-  /** A cartridge that has lowered its capacity may have queued this behind its own producer. */
+  /** Buffers the input of a queued request, whose producer may hold the slot that it waits for. */
   readAheadIfQueued(queued: boolean): void {
     const { live } = this;
     if (live === undefined) return;
@@ -118,7 +118,7 @@ function inSendingOrder({ args, mainArg }: Cap): readonly CapArg[] {
   return mainArg.streaming ? [...others, mainArg] : [mainArg, ...others];
 }
 
-/** How a list as a default would make a sequence is not defined, so the cap is left to apply it. */
+/** The protocol does not say how a list default becomes a sequence, so the cap applies that itself. */
 function defaultOf({ defaultText, isSequence }: CapArg): Value | undefined {
   if (defaultText === undefined || (isSequence && defaultText.startsWith('['))) return undefined;
   return isSequence ? new Sequence([new Item(defaultText)]) : new Item(defaultText);

@@ -9,7 +9,7 @@ import type { InStream } from '../wire/streams.js';
 /** One output of a request. It ends only with the request, since only then is it complete. */
 export class ResponseStream implements ItemStream {
   wanted = true;
-  /** It goes to a node, not straight on to the next step. */
+  /** The output goes to a node, not straight on to the next step. */
   isStored = false;
   /** Notified when its stream starts, and when the request ends. */
   readonly changed = new Condition();

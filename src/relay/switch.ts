@@ -19,7 +19,7 @@ import {
   type RoutedRequest,
 } from './lease-allocator.js';
 
-/** The replica that serves one chain at a time, so that a crash there has only one suspect. */
+/** The replica that serves one chain at a time, so that a crash there has only one possible cause. */
 const ISOLATED = 'isolated';
 
 /** A farm's workers are numbered from 1, and 0 serves the steps that have none. */
@@ -55,7 +55,7 @@ export class Switch {
     return workerPool;
   }
 
-  /** Gives a step with no farm one more process, once that runs. If it cannot start, the step does without. */
+  /** Adds a process to a step with no farm, once it has started. A failure to start is ignored. */
   scaleUp(workerPool: WorkerPool): void {
     const { endpoint } = workerPool.workers[0]!;
     const extra = this.endpoint(endpoint.provider, `extra ${workerPool.workers.length}`, endpoint);

@@ -16,7 +16,7 @@ export class ValueSharer {
 
   constructor(private readonly session: Session) {}
 
-  /** Answers with what to send in its place. The process keeps the value until `lifetime` is cancelled. */
+  /** Returns the item to send in the value's place. The process keeps the value for `lifetime`. */
   share(value: WholeValue, cap: Cap, lifetime: Scope): Promise<Item> {
     if (!this.sent.has(value)) this.sent.set(value, this.send(value, cap, lifetime));
     return this.sent.get(value)!;

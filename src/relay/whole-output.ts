@@ -18,7 +18,7 @@ export class WholeOutput {
     stream.divert((items) => builder.add(requireStorable(items)));
   }
 
-  /** Once the request has ended well. Nothing if the output did not fire. */
+  /** Call it once the request has succeeded. Returns `undefined` if the output was absent. */
   take(): WholeValue | undefined {
     const value = this.builder?.finish(this.stream?.meta);
     this.builder = undefined;

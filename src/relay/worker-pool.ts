@@ -3,21 +3,21 @@ import type { Endpoint } from './endpoint.js';
 
 export interface PoolWorker {
   readonly endpoint: Endpoint;
-  /** Taken by every request of the step. */
+  /** Every request of the step takes a slot here. */
   readonly requests: Pool;
-  /** Taken by its batches. */
+  /** Batches take a slot here too. */
   readonly prefetch: Pool;
 }
 
-/** A process that ends a run this often has little time for more. */
+/** A process counts as busy if it ends a call at least this often. */
 const BUSY_MS = 4;
-/** With less than this behind it, a step may well be over before another process is up. */
+/** A step that has done less than this may well be over before another process has started. */
 const [MIN_CALLS, MIN_MS] = [100, 50];
 
 /** The processes that serve one step. */
 export class WorkerPool {
   readonly workers: PoolWorker[];
-  /** What has been done while its processes were busy, since the last helper came. */
+  /** The work done while the processes were busy, since the last replica was added. */
   private busy = { calls: 0, ms: 0 };
   private awaitsReplica = false;
 
@@ -31,7 +31,7 @@ export class WorkerPool {
     return this.workers.every(({ endpoint }) => endpoint.running);
   }
 
-  /** Starts whoever is not running. It answers once one is, and rejects only if none can. */
+  /** Starts the workers that are not running. Resolves once one is; rejects if none can start. */
   async ready(pin?: number): Promise<void> {
     const starts = this.candidates(pin).map(({ endpoint }) => endpoint.connect());
     try {
@@ -50,14 +50,14 @@ export class WorkerPool {
     return best;
   }
 
-  /** Sets how many batches a worker may hold. No limit, 0, is for good. Answers whether it grew. */
+  /** Sets how many batches a worker may hold; 0 lifts the limit for good. Returns whether it grew. */
   setPrefetch(batches: number): boolean {
     const before = this.workers[0]?.prefetch.capacity ?? 0;
     if (before > 0) for (const { prefetch } of this.workers) prefetch.capacity = batches;
     return before > 0 && (batches === 0 || batches > before);
   }
 
-  /** Notes how long a batch took, and answers whether a helper is now due. It says so once for each. */
+  /** Records a batch's duration. Returns true, once for each replica, when another should start. */
   noteBatch(calls: number, ms: number, maxProcesses: number): boolean {
     if (this.awaitsReplica || this.workers.length >= maxProcesses) return false;
     const atOnce = this.workers.reduce((sum, { requests }) => sum + requests.active, 0);
@@ -72,7 +72,7 @@ export class WorkerPool {
     [this.awaitsReplica, this.busy] = [false, { calls: 0, ms: 0 }];
   }
 
-  /** What is dealt to a worker whose host is lost goes to one of the others, always the same. */
+  /** Requests pinned to a worker whose host is lost all go to the same other worker. */
   private candidates(pin: number | undefined): readonly PoolWorker[] {
     const reachable = preferring(this.workers, isReachable);
     if (pin === undefined) return reachable;
@@ -93,7 +93,7 @@ function isReachable({ endpoint }: PoolWorker): boolean {
   return endpoint.provider.lost === undefined;
 }
 
-/** While some host is up, the workers of the others are left out. */
+/** Leaves out the workers of hosts where nothing runs yet, if something runs on another host. */
 function preferRunning(all: readonly PoolWorker[]): readonly PoolWorker[] {
   const startable = preferring(all, ({ endpoint }) => !endpoint.unavailable);
   if (startable.every(({ endpoint }) => endpoint.running)) return startable;
@@ -101,7 +101,7 @@ function preferRunning(all: readonly PoolWorker[]): readonly PoolWorker[] {
   return preferring(startable, ({ endpoint }) => up.includes(endpoint.provider));
 }
 
-/** Those that pass the test, or all if none does. */
+/** The workers that pass the test, or all if none does. */
 function preferring(
   all: readonly PoolWorker[],
   test: (worker: PoolWorker) => boolean,

@@ -9,7 +9,7 @@ import type { InputMeta } from '../wire/extension-meta.js';
 import { protocolError } from '../wire/frame.js';
 import { OutStream } from '../wire/streams.js';
 
-/** Items that are unpacked long before their turn outlive the cheap garbage collections. */
+/** Items are unpacked in small groups, so that they die in V8's young generation. */
 const UNPACKED_AT_ONCE = 512;
 
 /** One input stream of a batch, which has a value for each call. */
@@ -26,7 +26,7 @@ export class BatchInput {
     private readonly areSequences: boolean,
   ) {}
 
-  /** It keeps what is not taken until `scope` ends. */
+  /** Reads the whole stream. Items that no call takes are released when `scope` ends. */
   static async read(stream: ItemStream, areSequences: boolean, scope: Scope): Promise<BatchInput> {
     const input = new BatchInput(stream.meta?.counts as InputMeta['counts'], areSequences);
     try {
@@ -37,7 +37,7 @@ export class BatchInput {
     return input;
   }
 
-  /** The next call's value, which becomes the caller's. */
+  /** The next call's value, which the caller must release. */
   next(): WholeValue | undefined {
     const count = this.counts?.[this.calls++] ?? 1;
     if (count === NO_VALUE) return undefined;
@@ -67,14 +67,14 @@ export class BatchInput {
 /** What the calls of one report have given for one output. */
 export class BatchOutput {
   weight = 0;
-  /** None until a call gives anything but one item. */
+  /** The items of each call. Unset as long as every call has given exactly one. */
   counts: number[] | undefined;
   private calls = 0;
   private readonly builder = new ItemBatchBuilder();
   /** What came before the builder's items. A sequence on disk stays there until it is sent. */
   private readonly parts: (ItemBatch | Sequence)[] = [];
 
-  /** It takes the value over. */
+  /** Takes ownership of the value. */
   add(value: WholeValue | undefined): void {
     const count = countOf(value);
     if (count !== 1) this.counts ??= times(this.calls, () => 1);

@@ -24,12 +24,12 @@ import { ThreadWait } from './thread-wait.js';
 
 /** After this long the calls not yet begun go back to the host, which can spread them out. */
 const MAX_BATCH_MS = 75;
-/** So they do after this much, which is far more than the host has reckoned with. */
+/** The remaining calls also go back once the results weigh this much, far more than expected. */
 const MAX_RESULT_WEIGHT = 1 << 23;
 const REPORT_WEIGHT = 1 << 20;
 /** Reading the clock costs as much as a cheap function, so stages are timed on a sample. */
 const TIMED_EVERY = 16;
-/** A batch is this small only if its calls are not that cheap. */
+/** Every call of a batch this small is timed, since the host sends cheap calls in larger ones. */
 const ALL_TIMED_UP_TO = 256;
 /** A function that computes may well wait once, for something to load. */
 const MIN_IDLE_BATCHES = 3;
@@ -46,13 +46,13 @@ export class BatchRunner {
   private readonly tallies: [busyMs: number, itemsOut: number, bytesOut: number][];
   private readonly args: readonly (() => Args)[];
   private readonly lastStage: number;
-  /** Since the last report. */
+  /** The calls that have ended since the last report. */
   private ended = { done: 0, bytesIn: 0, outputs: [] as BatchOutput[] };
   private reportedWeight = 0;
   private limit: number;
   private begun = 0;
   private stage = 0;
-  /** Those of the function at work. */
+  /** The output buffers of the running function. */
   private buffers: readonly OutputBuffer[] = [];
   /** The call under way is the last one here, and its output is passed on as it comes. */
   private isOverdue = false;
@@ -60,7 +60,7 @@ export class BatchRunner {
   private failCall: (failure: Failure) => void = ignore;
   private sending = Promise.resolve();
   private since: number;
-  /** Since when the time of the stage at work is not in its tally, if that is timed. */
+  /** When the running stage's time was last added to its tally. Unset if this call is not timed. */
   private stageSince: number | undefined;
   private isStopped = false;
   private readonly onFull: (() => void) | undefined;
@@ -173,7 +173,7 @@ export class BatchRunner {
   private async passOnAfter(stage: Promise<void>): Promise<void> {
     const { begun } = this;
     await stage;
-    // It may have been given up.
+    // The call may have been failed by `giveUp` meanwhile.
     if (this.begun === begun) await this.pass(this.finishStage());
   }
 
@@ -184,7 +184,7 @@ export class BatchRunner {
     });
   }
 
-  /** Answers with the input of the next stage, if there is one. */
+  /** Returns the input of the next stage, if there is one. */
   private finishStage(): WholeValue | undefined {
     const { buffers, ended } = this;
     const tally = this.tallies[this.stage]!;
@@ -280,7 +280,7 @@ export class BatchRunner {
     this.sending.catch(ignore);
   }
 
-  /** The time since the last report, shared out as the samples suggest. */
+  /** Splits the time since the last report among the stages, in proportion to their samples. */
   private takeTallies(): BatchReport['stages'] {
     this.timeStage();
     const elapsed = this.clock.now() - this.since;
@@ -300,7 +300,7 @@ function valueOf(buffer: OutputBuffer): WholeValue | undefined {
   return buffer.value();
 }
 
-/** Adds the arguments that differ from call to call. Each input moves on, even if another cannot be decoded. */
+/** Adds the per-call arguments. Every input advances, even if decoding one of them throws. */
 function withOwnValues(args: Args, varying: BoundStage['varying'], scope: Scope): Args {
   const values = varying.map(([, input]) => input.next());
   for (const value of values) if (!isInMemory(value)) scope.onCancel(() => value?.release());
@@ -317,8 +317,8 @@ function withOwnValues(args: Args, varying: BoundStage['varying'], scope: Scope)
 const idleBatchesInARow = new WeakMap<DeclaredCap, number>();
 
 /**
- * An async function may just compute. What tells it from one that waits is an idle thread.
- * The answer is to be called once, at the end of a batch, and says whether the cap is one that waits.
+ * Tells an async function that waits from one that computes, by whether the thread goes idle. Call
+ * the result once, at the end of a batch. It returns whether the cap is one that waits.
  */
 export function watchIdleness(cap: DeclaredCap, clock: Clock): () => boolean {
   const idleMs = (): number => clock.idleMs?.() ?? 0;

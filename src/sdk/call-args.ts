@@ -33,7 +33,7 @@ function isContainer(value: unknown): value is object {
   return Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
 }
 
-/** Its arrays and objects, and what a copy would cost. */
+/** The arrays and objects in a value, and what a copy of it would cost. */
 function measure(value: unknown): [containers: object[], weight: number] {
   const containers: object[] = [];
   let weight = 0;

@@ -21,7 +21,7 @@ export class CallSlicer {
     private readonly flush: () => void,
   ) {}
 
-  /** While this holds, await `rest`. */
+  /** Whether the slice is used up. If so, await `rest()`. */
   get overdue(): boolean {
     if (this.sliceStart !== undefined) {
       return this.madeBytes > SLICE_BYTES || this.clock.now() - this.sliceStart > SLICE_MS;

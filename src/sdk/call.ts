@@ -18,29 +18,29 @@ export interface CallContext {
   readonly scope: Scope;
   readonly folder: SpoolFolder;
   readonly slicer: CallSlicer;
-  /** The host times its silence. */
+  /** The host has an activity timeout for the request. */
   readonly hasTimeout?: boolean;
-  /** For each cap of the request. */
+  /** One for each cap of the request. */
   readonly wirings?: readonly Wiring[] | undefined;
   network(): NetworkPolicy;
-  /** A promise while so much waits to be sent that no more should be made. */
+  /** Returns a promise to wait on if the backlog is too large to produce more. */
   roomToSend(): Promise<void> | undefined;
   /** Sends what is waiting to be sent, now. */
   flush(): void;
-  /** Work that may be clearing up when the process is told to exit. */
+  /** Delays the process's exit for work that may be cleaning up. */
   awaitAtExit(work: Promise<unknown>): void;
   log(entry: LogEntry): void;
   peer(cap: string, input: unknown, options: PeerOptions): Promise<unknown>;
 }
 
 /**
- * One is made for every item of a map, so it holds nothing until asked. Its methods are getters
- * of closures, so that a function may destructure them.
+ * The `Call` that a function gets. One is made per item, so its fields are created on first use.
+ * Its methods are getters of closures, so that a function may destructure them.
  */
 export class ActiveCall implements Call {
   wantsInput = true;
   stopped = false;
-  /** Set by the runtime while it would end a source by itself. */
+  /** Set while the runtime waits on a source that it would end itself at a stop. */
   onStop: (() => void) | undefined;
   private emitter: Call['emit'] | undefined;
   private cancelled: AbortSignal | undefined;
@@ -51,11 +51,11 @@ export class ActiveCall implements Call {
 
   constructor(
     readonly context: CallContext,
-    /** The main output's first. */
+    /** One for each output, the main one first. */
     readonly targets: readonly OutputTarget[],
     /** The input's stream, whose meta may come only with its first item. */
     private readonly input: { readonly meta?: Meta | undefined } | undefined,
-    /** Its position among the caps of the request. */
+    /** The cap's position among the caps of the request. */
     private readonly stage = 0,
   ) {}
 
@@ -67,7 +67,7 @@ export class ActiveCall implements Call {
     return this.input?.meta;
   }
 
-  /** Given if the time that the function takes is reported. */
+  /** Set if the function's time is reported. */
   stopwatch: Stopwatch | undefined;
 
   get main(): OutputTarget | undefined {
@@ -75,7 +75,7 @@ export class ActiveCall implements Call {
   }
 
   get signal(): AbortSignal {
-    // A function that heeds a cancellation may have something to clear up.
+    // A function that listens for cancellation may have something to clean up.
     if (!this.cancelled && !this.isOver)
       this.context.awaitAtExit((this.ended = deferred()).promise);
     return (this.cancelled ??= this.context.scope.toSignal());
@@ -87,7 +87,7 @@ export class ActiveCall implements Call {
     return this.stopController.signal;
   }
 
-  /** Whether the function has taken it upon itself to end when stopped. */
+  /** Whether the function has read `stop`, and so is expected to end by itself. */
   get handlesStop(): boolean {
     return this.stopController !== undefined;
   }
@@ -127,7 +127,7 @@ export class ActiveCall implements Call {
   send(value: unknown, name?: string): Promise<void> | undefined {
     const { reason } = this.context.scope;
     if (reason !== undefined) {
-      // It ends a loop that awaits it. A throw in a timer would take the whole process down.
+      // A rejection ends a loop that awaits it. A throw in a timer would end the whole process.
       const refused = deferred();
       refused.reject(reason);
       return refused.promise;
@@ -146,7 +146,7 @@ export class ActiveCall implements Call {
     this.onStop?.();
   }
 
-  /** Whether this is only how the function has heard of a stop, as from a `sleep` that had the signal. */
+  /** Whether the error only reports the stop, as from a `sleep` that was given the signal. */
   isStop(thrown: unknown): boolean {
     const reason: unknown = this.stopController?.signal.reason;
     return (

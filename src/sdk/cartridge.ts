@@ -8,7 +8,7 @@ export interface DeclaredPool {
   readonly name: string;
   readonly capacity: number;
   readonly caps: readonly DeclaredCap[];
-  /** It is one cap's own. */
+  /** The pool belongs to one cap, and is not shared. */
   readonly own: boolean;
 }
 

@@ -21,7 +21,7 @@ import { CallSlicer } from './call-slicer.js';
 import { StreamingCall } from './perform.js';
 import type { Args } from './spec.js';
 
-/** Writes to the real stdout, and answers false if that is behind. */
+/** Writes to the real stdout, and returns false if its buffer is full. */
 type Print = (bytes: Buffer) => boolean;
 
 const NEWLINE = Buffer.from('\n');

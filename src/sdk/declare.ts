@@ -144,7 +144,7 @@ function declareOutput(
   const same = spec.type === 'same';
   const type = same ? input?.type : parseType(spec.type ?? 'text');
   if (type === undefined) throw new Error('a source has no input for `same` to follow');
-  // A further output is known by its URN, so each gets a tag of its own.
+  // A secondary output is identified by its URN, so each gets a tag of its own.
   const urn = isMain ? type : MediaUrn.parse(`${type.toString()};output=${quoted(name)}`);
   return {
     name,

@@ -21,7 +21,7 @@ export interface CapErrorOptions {
   readonly retryAfter?: number | undefined;
 }
 
-/** A failure that a cap means. Any error with a `class` property is taken the same way. */
+/** A failure that a cap throws on purpose. Any error with a `class` property counts as one. */
 export class CapError extends Failure {
   constructor(message: string, options: CapErrorOptions = {}) {
     const retryAfter = secondsIn(options.retryAfter);
@@ -65,7 +65,7 @@ export function failureOf(thrown: unknown): Failure {
   });
 }
 
-/** The same for a call. A function that takes a string for a record trips over `undefined`. */
+/** As `failureOf`, with a hint for a function that treats its text input as a record. */
 export function failureOfCall(thrown: unknown, form: Form | undefined): Failure {
   const failure = failureOf(thrown);
   const readsUndefined = thrown instanceof TypeError && thrown.message.includes('of undefined');

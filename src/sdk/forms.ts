@@ -8,7 +8,7 @@ import { CapError, defect } from './errors.js';
 import { parseJson, toJson } from './json.js';
 import type { Form } from './spec.js';
 
-/* Between bytes on the wire and the values that functions see. */
+/* Converts between bytes on the wire and the values that functions see. */
 
 export function formOf(type: MediaUrn): Form {
   if (type.value('fmt') === 'json') return 'json';
@@ -65,8 +65,8 @@ export function encode(value: unknown, form: Form): Item {
 const HALF_A_PAGE = 2048;
 
 /**
- * Pieces are mostly whole pages long, so the next buffer begins at nearly the same place in its page.
- * A copy between two such takes four times as long on some processors, and this one is set off.
+ * Large copies are offset by half a page. Some processors copy four times slower between buffers at
+ * nearly the same page offset, which pieces of whole pages would otherwise have.
  */
 function copyOf(bytes: Uint8Array): Buffer {
   const offset = bytes.length < WORTH_SENDING_ALONE ? 0 : HALF_A_PAGE;
@@ -85,7 +85,7 @@ export function fileItem(path: string | Buffer, meta?: Meta): Item {
   return new Item(Stored.at(path), 0, undefined, meta);
 }
 
-/** Of its first piece's meta, one value keeps only this. The rest, such as a name, may not be true of the whole. */
+/** The meta that a value keeps from its first piece. A file name may not be true of the whole. */
 export function valueMeta({ meta }: Item): Meta | undefined {
   return meta?.executable === true ? { executable: true } : undefined;
 }

@@ -89,7 +89,8 @@ class FusedStage {
       if (this.scope.reason !== UNWANTED)
         throw this.failed(this.scope.failure ?? toFailure(thrown));
     }
-    // A reader that fails closes its input first. Its failure must be told before this is called done.
+    // A failing reader closes its input first. Its failure must be reported before this stage's
+    // end.
     if (this.scope.reason === UNWANTED) await new Promise<void>((go) => this.clock.soon(go));
     this.hop.end();
     this.report('done');

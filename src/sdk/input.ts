@@ -58,7 +58,7 @@ export class StreamDecoder {
     this.characters(undefined, false);
   }
 
-  /** A decoder costs far more than a short text does, so none is made until a character is cut. */
+  /** A `TextDecoder` is costly, so none is made until a piece ends inside a character. */
   private piece(piece: Item): string | undefined {
     if (this.text === undefined && typeof piece.content === 'string') return piece.content;
     const bytes = piece.bytes();

@@ -2,7 +2,7 @@ import { isInteger, isLosslessNumber, isSafeNumber, parse, stringify } from 'los
 
 import { CapError } from './errors.js';
 
-/* JSON for functions, which compute with doubles and yet must not round what they only pass on. */
+/* JSON for functions: they compute with doubles, but numbers that they pass on keep all digits. */
 
 /** The text of a value that has a rounded decimal. It is enumerable, so `{ ...row }` carries it. */
 const SOURCE = Symbol('source');
@@ -43,7 +43,7 @@ export function toJson(value: unknown): string | undefined {
   }
 }
 
-/** Each number that is still what it was, in the same place, gets its digits back. */
+/** Restores the written digits of each number that is unchanged and in the same place. */
 function withDigits(value: unknown, written: unknown): unknown {
   if (isLosslessNumber(written)) return value === Number(written.value) ? written : value;
   if (!isContainer(value) || !isContainer(written) || typeof value.toJSON === 'function') {

@@ -52,7 +52,7 @@ export class OutputBuffer implements OutputTarget {
     return this.stream?.room();
   }
 
-  /** Hands on what it has, and all that is still to come. */
+  /** Passes the buffered items, and all later ones, to `stream`. */
   divert(stream: OutputTarget): void {
     const value = this.used ? this.value() : undefined;
     [this.stream, this.first, this.builder] = [stream, [], undefined];
@@ -71,7 +71,7 @@ export class OutputBuffer implements OutputTarget {
     return only && !only.meta ? only : new Item(only?.content ?? '', 0, undefined, this.meta);
   }
 
-  /** In place of `value`. */
+  /** Call this instead of `value` to drop the result. */
   discard(): void {
     this.builder?.discard();
   }
@@ -80,7 +80,7 @@ export class OutputBuffer implements OutputTarget {
     return this.bytes + this.items * ITEM_OVERHEAD > MAX_BUFFERED_WEIGHT;
   }
 
-  /** A file that the function names may be in its scratch space, which goes when it returns. */
+  /** Copies a file item, since it may be in the call's scratch space, which is removed at its end. */
   private copyIfOnDisk(item: Item): Item {
     if (item.inMemory || !this.output.sequence) return item;
     const copy = valueBuilder(false, this.folder);

@@ -70,7 +70,7 @@ export class OutputSender implements OutputTarget {
     this.begin().end();
   }
 
-  /** Waits until what was emitted has left. */
+  /** Resolves once all that was emitted has been sent. */
   flushed(): Promise<void> | undefined {
     return this.sending;
   }
@@ -91,7 +91,7 @@ export class OutputSender implements OutputTarget {
   }
 }
 
-/** Each piece of a value costs a frame, and `join` makes one of every line. */
+/** Joins small pieces, since each would cost a frame, and `join` emits one for every line. */
 function asOnePiece(pieces: readonly Item[]): readonly Item[] {
   if (pieces.length === 1 || pieces.every(isLarge)) return pieces;
   const contents: (string | Buffer)[] = [];
@@ -106,7 +106,7 @@ function isLarge({ roughSize }: Item): boolean {
   return roughSize >= WORTH_SENDING_ALONE;
 }
 
-/** Text and bytes may be empty, but no JSON is. */
+/** Empty text and empty bytes are valid values, but empty JSON is not. */
 export function requireMayBeEmpty({ name, form, sequence }: DeclaredOutput): void {
   if (form !== 'json' || sequence) return;
   const hint = 'pass its value to `emit`, or declare it `optional`';

@@ -48,11 +48,11 @@ export class StreamingCall extends ActiveCall {
 }
 
 /*
- * What follows runs once for each item of a map. Closures stand in functions of their own, since
- * V8 allocates room for a function's captured variables even on the paths that make none.
+ * The code below runs once for each item of a map. Closures are kept in separate functions, since
+ * V8 allocates a function's captured variables even on paths that create no closure.
  */
 
-/** Runs the function on a whole value, which it takes over. */
+/** Runs the function on a whole value, and takes ownership of that. */
 export function invoke(cap: DeclaredCap, input: WholeValue, args: Args, call: ActiveCall): Pending {
   let pending: Pending;
   try {
@@ -119,7 +119,7 @@ function end(consumer: Consumer<unknown>, call: ActiveCall): Pending {
     : refuseReturnedValue(call, returned);
 }
 
-/** With its one value not emitted, what `end` returns was surely meant as the result. */
+/** Refuses a value that `end` returns without having emitted one: it was meant as the result. */
 function refuseReturnedValue({ main }: ActiveCall, returned: unknown): undefined {
   const isValue = returned !== undefined && returned !== null && returned !== false;
   if (!isValue || main?.used !== false || main.output.sequence) return;
@@ -250,7 +250,7 @@ async function pump(iterator: ResultIterator, call: ActiveCall, isSource: boolea
   }
 }
 
-/** A generator that waits for its next event costs the exit all of this time. */
+/** Bounds how long a generator that waits for its next event can delay the exit. */
 function closingTimeout(): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, CLOSING_MS).unref());
 }

@@ -37,7 +37,7 @@ export class CartridgePools {
     this.admission.leave(pools);
   }
 
-  /** Takes a heartbeat's `desired_capacities`, all or none. */
+  /** Applies a heartbeat's `desired_capacities`: all of them, or none if one is invalid. */
   configure(desired: unknown): void {
     const changes = Object.entries(parseObject(desired)).map(([name, capacity]) => {
       const pool = [...this.pools.values()].find((each) => each.name === name);

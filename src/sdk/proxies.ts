@@ -42,7 +42,7 @@ function covers(entry: string, url: URL): boolean {
   return range.check(host, family);
 }
 
-/** Says what a proxy answered, if that is why undici failed. Its errors tell only in their text. */
+/** What a proxy answered, if that is why undici failed. Only the error's message tells. */
 export function proxyRefusal({ message }: Error): { status: number; reason: string } | undefined {
   const status = Number(/^Proxy [\w ]+ \((\d{3})\)/.exec(message)?.[1]);
   if (Number.isNaN(status)) return undefined;

@@ -13,11 +13,11 @@ import { failureOf } from './errors.js';
 import { MEMORY_LIMIT, Server } from './server.js';
 import type { CartridgeSpec } from './spec.js';
 
-/** Shorter than the time after which a host kills it. */
+/** How long calls may clean up at exit. It is less than the host waits before it kills. */
 const CLEANUP_MS = 1500;
-/** For work that a function has started and not awaited, and which may yet fail. */
+/** How long to wait at exit for work that a function did not await, and which may yet fail. */
 const LEFTOVERS_MS = 500;
-/** After this long with no frame, a call that waits for another call is not likely to get one. */
+/** After this long with no frame, the process checks for calls that can never end. */
 const QUIET_MS = 2000;
 
 type Blockable = { _handle?: { setBlocking?(on: boolean): void } };
@@ -27,7 +27,7 @@ export type CartridgeSource = CartridgeSpec | (() => CartridgeSpec | Promise<Car
 /**
  * Makes this process a cartridge. With no arguments it speaks frames on stdin and stdout;
  * `manifest` prints its manifest; an alias runs that cap once. Given a function, it calls that
- * once stdout is safe, so that code which it loads may print.
+ * once stdout is redirected, so that code which it loads may print.
  */
 export function serve(source: CartridgeSource, argv = process.argv.slice(2)): void {
   const folder = new SpoolFolder(new Reaper(), MEMORY_LIMIT);
@@ -112,7 +112,7 @@ function pendingWork(): string[] {
   return process.getActiveResourcesInfo().filter((kind) => !/Pipe|TTY|Immediate|Write/.test(kind));
 }
 
-/** It exits at once, so that no result leaves a process that has failed. */
+/** Exits at once, so that a process that has failed sends no more results. */
 function die(thrown: unknown): void {
   const { message, context, hint } = failureOf(thrown);
   const lines = [message, ...context, ...(hint === undefined ? [] : [`hint: ${hint}`])];

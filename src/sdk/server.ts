@@ -45,7 +45,7 @@ import { SharedValues } from './shared-values.js';
 import { Stopwatch } from './stopwatch.js';
 
 const PROGRESS_MS = 100;
-/** For its spools. It is higher than the host's, since a function mostly takes its value into memory. */
+/** The spools' memory limit. It is above the host's, as functions mostly load their values anyway. */
 export const MEMORY_LIMIT = 1 << 22;
 
 interface RunningRequest {
@@ -57,7 +57,7 @@ interface RunningRequest {
 /** The cartridge's end of one link. */
 export class Server implements SessionHandler {
   readonly session: Session;
-  /** Has the functions that should get time to end before the process does. */
+  /** Holds the calls that get time to clean up before the process exits. */
   readonly cleanups = new Scope();
   /** The requests whose functions have begun and not ended, each with a way to fail it. */
   private readonly running = new Map<IncomingRequest, RunningRequest>();
@@ -101,7 +101,7 @@ export class Server implements SessionHandler {
     return this.running.size > 0;
   }
 
-  /** For when the process has nothing left to do: a call that does not wait for the host then never ends. */
+  /** Call it when the event loop is empty: a call that is not waiting for the host can never end. */
   failStuckCalls(): void {
     for (const [request, work] of this.running) {
       const { input, handler, outputs } = work.cap;
@@ -243,7 +243,7 @@ export class Server implements SessionHandler {
       network: () => this.policy ?? 'offline',
       log: (entry) => {
         if (entry.progress !== undefined) {
-          // A loop can report millions, which would only queue up behind a link that is behind.
+          // A loop can report progress millions of times, so a congested link drops most reports.
           if (request.link.congested && this.clock.now() < reportedAt + PROGRESS_MS) return;
           reportedAt = this.clock.now();
         }

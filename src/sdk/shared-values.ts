@@ -44,6 +44,6 @@ export class SharedValues {
 async function receive(request: IncomingRequest): Promise<WholeValue> {
   const stream = await request.nextStream();
   if (stream === undefined) throw protocolError('a shared value is missing');
-  // After a failure the rest is passed over, and those who name the value are told.
+  // After a failure the rest of the stream is discarded, and requests that name the value fail.
   return materialize(stream, request.folder).finally(() => stream.close());
 }

@@ -60,7 +60,7 @@ export interface Call {
   readonly network: NetworkPolicy;
   /** The meta of the main input's stream. */
   readonly meta: Meta | undefined;
-  /** How the machine uses the step, if the cap asks for that and its caller says. */
+  /** How the machine uses the step, if the cap sets `wiring` and the host sends it. */
   readonly wiring: Wiring | undefined;
   /**
    * Sends an item, or a piece of a single value, to the main output or a named one.

@@ -1,9 +1,9 @@
 import type { Clock } from '../async/clock.js';
 import type { ItemStream } from '../values/item-stream.js';
 
-/** Adds up the time for which a function is at work: it has begun, and nothing holds it up. */
+/** Adds up the time that a function works, leaving out its waits for input and output. */
 export class Stopwatch {
-  /** Until the function begins, that is the one hold. */
+  /** How many things pause the stopwatch. It starts with one, until the function begins. */
   private holds = 1;
   private since = 0;
   private total = 0;
@@ -18,7 +18,7 @@ export class Stopwatch {
     if (this.holds++ === 0) this.total += this.clock.now() - this.since;
   }
 
-  /** It stands until the promise settles. */
+  /** Pauses the stopwatch until the promise settles. */
   async without<T>(wait: Promise<T> | T): Promise<T> {
     this.stop();
     try {
@@ -28,7 +28,7 @@ export class Stopwatch {
     }
   }
 
-  /** The same input, for which waiting is no work. */
+  /** Wraps an input so that waiting for it is not counted. */
   reading(input: ItemStream, onRead?: () => void): ItemStream {
     return {
       isSequence: input.isSequence,
@@ -46,7 +46,7 @@ export class Stopwatch {
     };
   }
 
-  /** The milliseconds since it was last asked. */
+  /** The milliseconds counted since the last `take`. */
   take(): number {
     this.stop();
     const { total } = this;

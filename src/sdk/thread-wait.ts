@@ -5,8 +5,8 @@ import type { CallContext } from './call.js';
 const REPORTED_WAIT_MS = 50;
 
 /**
- * One wait of a call for the process's thread, and for earlier results to leave. Under a timeout
- * the host is told of a long one, so that the time which others take is not this call's silence.
+ * A call's wait for the process's thread, and for earlier results to be sent. If the cap has a
+ * timeout, a long wait is reported to the host, which then does not count it as silence.
  */
 export class ThreadWait {
   private readonly since: number;
@@ -19,7 +19,7 @@ export class ThreadWait {
     this.since = context.slicer.clock.now() - waitedMs;
   }
 
-  /** For work on input that has just been read, and may have lain unread for all of the last slice. */
+  /** For input that has just been read, and may have been waiting throughout the last slice. */
   static onInput(context: CallContext): ThreadWait {
     return new ThreadWait(context, context.slicer.lastSliceMs);
   }
@@ -28,7 +28,7 @@ export class ThreadWait {
     return new ThreadWait(context, 0);
   }
 
-  /** What to await before asking again. Once it is nothing, the function must go on in the same step. */
+  /** A promise to await before asking again, or `undefined` if the function must start right now. */
   pause(): Promise<void> | undefined {
     const { context } = this;
     const { slicer } = context;

@@ -11,7 +11,7 @@ const COPY_BYTES = 2048;
 
 /** Puts one CBOR value together again from the payloads that it was cut into. */
 export class Assembler {
-  /** The start of a string whose length is not known yet. */
+  /** The first bytes of a string's head, while the head is incomplete. */
   private start: Buffer | undefined;
   private body: { readonly content: ContentBuilder; missing: number } | undefined;
   private opaque: OpaqueValue | undefined;

@@ -56,7 +56,7 @@ declare const WebAssembly: {
   Instance: new (module: object) => { exports: HashExports };
 };
 
-/** It is compiled when it is first needed, which between our own programs is never. */
+/** Compiled on first use. Links between our own programs need no checksums. */
 let compiled: { readonly hash: HashExports['hash']; readonly page: Uint8Array } | undefined;
 
 function compile(): NonNullable<typeof compiled> {

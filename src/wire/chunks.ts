@@ -70,7 +70,7 @@ function* sequenceChunks(items: ItemBatch, limit: number, packs: boolean): Chunk
   }
 }
 
-/** What a packed chunk has brought. */
+/** The items in a packed chunk. */
 export function unpack(payload: Buffer, count: number, firstPlace = 0): ItemBatch {
   if (count === BARE) return ItemBatch.of([new Item(payload, firstPlace)]);
   const items = ItemBatch.fromPayload({ payload, count }, firstPlace);

@@ -14,7 +14,7 @@ import {
 
 const ID_BYTES = 16;
 const MAX_CACHED_BYTES = 256;
-/** By key. The next frame mostly has the same, and comparing is far quicker than decoding. */
+/** The last string for each key. Frames repeat them, and comparing is quicker than decoding. */
 const lastStrings: (string | undefined)[] = new Array<undefined>(32);
 
 /** Reads the one CBOR map that lies between two offsets. */

@@ -16,7 +16,7 @@ export class FrameEncoder {
   private at = 0;
   private keys = 0;
   private full: Buffer[] = [];
-  /** By key. The next frame mostly has the same. */
+  /** The last text for each key, already encoded, since frames repeat them. */
   private readonly lastTexts: { readonly text: string; readonly bytes: Buffer }[] = [];
   pendingBytes = 0;
 
@@ -30,7 +30,7 @@ export class FrameEncoder {
       (frame.mediaUrn?.length ?? 0) +
       (frame.output?.length ?? 0);
     const size = frame.payload?.length ?? 0;
-    // It is written from where it lies, and so must not change afterwards.
+    // A large payload is written without a copy, and so must not change afterwards.
     const apart = size >= WORTH_SENDING_ALONE ? frame.payload : undefined;
     this.reserve(FIXED_BYTES + 3 * texts + (meta?.length ?? 0) + (apart ? 0 : size));
     const begin = this.at;

@@ -19,7 +19,7 @@ export abstract class Exchange implements StreamOwner {
   readonly folder: SpoolFolder;
   /** Nothing more is sent or taken. */
   closed = false;
-  /** Called when a frame comes or goes, which may change whose turn it is. */
+  /** Called for each frame sent or received, since it may change which side is waiting. */
   onTraffic: () => void = ignore;
   readonly inbound: InStream[] = [];
   readonly outbound: OutStream[] = [];
@@ -31,7 +31,7 @@ export abstract class Exchange implements StreamOwner {
     readonly id: FrameId,
     private readonly routingId: FrameId | undefined,
     readonly credits: 'request' | 'response',
-    /** Takes it off the link's books. */
+    /** Removes the request from its session. */
     protected readonly forget: () => void,
   ) {
     this.link = link;
@@ -44,7 +44,7 @@ export abstract class Exchange implements StreamOwner {
     return stream;
   }
 
-  /** Sends a frame of the stream, numbered as it is written. */
+  /** Sends a frame with the next sequence number. */
   send(frame: Frame): void {
     if (this.closed) return;
     frame.seq = this.seq;
@@ -57,7 +57,7 @@ export abstract class Exchange implements StreamOwner {
     this.sendControl({ type: FrameType.CREDIT, id: this.id, streamId, credit, meta });
   }
 
-  /** Answers when there may be credit, or room on the link, or the request is over. */
+  /** Resolves when there may be credit, or room on the link, or the request is over. */
   wait(what: 'credit' | 'link'): Promise<void> {
     const changed = this.changed.wait();
     return what === 'credit' ? changed : Promise.race([changed, this.link.changed.wait()]);
@@ -104,7 +104,7 @@ export abstract class Exchange implements StreamOwner {
     this.changed.notify();
   }
 
-  /** Sends the last frame of the stream, even after `close`. */
+  /** Sends the request's last frame, even after `close`. */
   protected sendLast(frame: Frame): void {
     frame.seq = this.seq;
     frame.routingId = this.routingId;

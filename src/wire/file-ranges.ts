@@ -5,18 +5,18 @@ import { Item, type Meta } from '../values/item.js';
 import { BARE, type Chunk, type Frame, protocolError } from './frame.js';
 
 /*
- * A piece of a large file may go as its place, for the cartridge to read by itself. It costs a
- * credit, as any chunk does. Whoever can send one can read any file of the receiver's, so only a
- * cartridge that its launcher has told to takes them, and a host never does.
+ * A piece of a large file may be sent as a path and a range, for the cartridge to read by itself.
+ * It costs a credit, as any chunk does. A sender could name any file of the receiver's, so a
+ * cartridge accepts ranges only if its launcher tells it to, and a host never does.
  */
 
-/** The word on a cartridge's command line that says so. */
+/** The command-line flag that tells a cartridge to accept ranges. */
 export const READS_FILES = '--reads-files';
 
-/** A place takes no memory, so it may be far larger than a chunk. */
+/** A range takes no memory, so it may be far larger than a chunk. */
 const RANGE_BYTES = 1 << 21;
 
-/** Nothing for a spool, which may be gone before it is read, or for a file with no lasting path. */
+/** `undefined` for a spool, which may be gone before it is read, or a file with no stable path. */
 export function rangesOf(
   { file, offset }: Stored,
   size: number,
@@ -24,7 +24,7 @@ export function rangesOf(
 ): Iterable<Chunk> | undefined {
   if (file.temporary || size <= limit) return undefined;
   try {
-    // The cartridge has its own folder, and its own /dev/stdin.
+    // The real path, since the cartridge has its own working folder and its own /dev/stdin.
     const about = { name: file.path.toString(), identity: file.identity };
     return ranges(realpathSync.native(file.path, 'buffer'), about, offset, size);
   } catch {
@@ -39,7 +39,7 @@ function* ranges(path: Buffer, about: Meta, offset: number, size: number): Gener
   }
 }
 
-/** The piece that a chunk names, if it is such a one. */
+/** The file range that a chunk names, if it names one. */
 export function pieceNamedBy({ payload, packed, meta }: Frame, mayRead: boolean): Item | undefined {
   const range = packed === BARE ? meta?.range : undefined;
   if (range === undefined) return undefined;

@@ -9,7 +9,7 @@ import { type Frame, frameName, FrameType, protocolError } from './frame.js';
 export interface LogEntry {
   readonly level: string;
   readonly message: string;
-  /** Given exactly if the level is `progress`. */
+  /** Set if and only if the level is `progress`. */
   readonly progress?: number | undefined;
   /** In a fused request: which of its caps it comes from. */
   readonly stage?: number | undefined;
@@ -22,7 +22,7 @@ const KINDS = new Map([
   ['DEADLOCK', 'Deadlock'],
   ['COMMAND_TIMEOUT', 'ActivityTimeout'],
 ]);
-/** What a host on the way may have found, and names in `capdag_kind`. */
+/** The failure kinds that a relaying host may pass on in `capdag_kind`. */
 const RELAYED_KINDS =
   /^(\w+Violation|ActivityTimeout|Cartridge(Unavailable|NotFound)|ProtocolError|PeerFailed)$/;
 
@@ -52,7 +52,7 @@ export function readErr(frame: Frame): Failure {
   const lines = text(frame, 'message').trim().split('\n');
   const hasHint = lines.length > 1 && lines.at(-1)!.startsWith(HINT);
   const hint = hasHint ? lines.pop()!.slice(HINT.length) : undefined;
-  // Programs and libraries quote their input when they fail.
+  // Programs and libraries quote their input when they fail, and it may hold secrets.
   const [message = '', ...context] = withoutSecrets(lines.join('\n')).split('\n');
   const wait = Number(frame.meta?.capdag_retry_after);
   const retryAfter = wait >= 0 ? wait : undefined;
@@ -113,5 +113,5 @@ function failureClassOf(frame: Frame): FailureClass {
   throw protocolError(`a ${frameName(frame.type)} frame has no known attribution_class${said}`);
 }
 
-/** Our SDK logs this while a call waits for its process's thread, and anything else once it has it. */
+/** Our SDK logs this when a call starts to wait for the thread. Any other entry ends the wait. */
 export const AWAITS_THREAD: LogEntry = { level: 'debug', message: 'waiting for other calls' };

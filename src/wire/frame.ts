@@ -52,7 +52,7 @@ export interface Frame {
   credit?: number;
   unbounded?: boolean;
   output?: string;
-  /** Ours, by agreement: the payload is this many items, packed; for 0, bare bytes. */
+  /** The packing extension: how many items the payload holds, or `BARE`. */
   packed?: number;
 }
 
@@ -61,13 +61,13 @@ export interface Chunk {
   readonly payload: Buffer;
   readonly meta?: Meta | undefined;
   readonly packed?: number;
-  /** It goes on with an item that an earlier chunk began. */
+  /** The chunk continues an item that an earlier chunk began. */
   readonly continues?: boolean;
-  /** Of the bytes that it stands for, if they are not its payload. */
+  /** The size of the file range that the chunk names, if it names one. */
   readonly size?: number;
 }
 
-/** As a count of packed items: the payload is a piece of a value, with no head to copy it behind. */
+/** The value of `packed` for a payload that is raw bytes, with no CBOR head. */
 export const BARE = 0;
 
 /** The other side broke the protocol. */

@@ -30,12 +30,12 @@ export class IncomingRequest extends Exchange {
     this.scope.onCancel((reason) => this.interrupt(reason));
   }
 
-  /** Whether `nextStream` may yet give one. */
+  /** Whether `nextStream` may yet return a stream. */
   get hasMoreStreams(): boolean {
     return this.untaken.length > 0 || !this.inputEnded;
   }
 
-  /** Whether it has read all that has come and more is due, or has no credit to send with. */
+  /** Whether the request is waiting for more input, or for credit to send with. */
   get awaitsOtherEnd(): boolean {
     const lacksInput = !this.inputEnded && !this.inbound.some(({ hasUnread }) => hasUnread);
     return lacksInput || this.outbound.some(({ lacksCredit }) => lacksCredit);
@@ -54,7 +54,7 @@ export class IncomingRequest extends Exchange {
     this.send({ type: FrameType.LOG, id: this.id, meta: this.fitted(logMeta(entry)) });
   }
 
-  /** Sends the terminal frame. A request that was cancelled ends with that, whatever came of it. */
+  /** Sends the last frame. A cancelled request reports its cancellation, whatever its result. */
   answer(failure?: Failure, { namesKind = false } = {}): void {
     if (this.answered) return;
     const outcome = this.scope.failure ?? this.scope.reason ?? failure;

@@ -5,7 +5,7 @@ import { FrameEncoder } from './encode.js';
 import { type Frame, protocolError } from './frame.js';
 import type { ProtocolOptions } from './protocol-options.js';
 
-/** Where a link's bytes go. `write` answers false if they had to be queued; `drained` follows. */
+/** Where a link's bytes go. `write` returns false if they had to be queued; `drained` follows. */
 export interface ByteWriter {
   write(bytes: Buffer): boolean;
 }
@@ -18,11 +18,11 @@ const LENGTH_BYTES = 4;
 
 /** Frames over a byte stream, both ways. Writes leave together, once per turn of the event loop. */
 export class Link {
-  /** The outlet is behind. Senders of data wait for `changed`; control frames go regardless. */
+  /** The writer's buffer is full. Senders of data wait for `changed`; control frames still go. */
   congested = false;
   readonly changed = new Condition();
   tap: FrameTap | undefined;
-  /** What senders have in hand while they wait for the outlet. */
+  /** The bytes that senders hold while they wait for the writer. */
   private backlogBytes = 0;
   private readonly caughtUp = new Condition();
   private readonly encoder = new FrameEncoder();
@@ -59,13 +59,13 @@ export class Link {
     this.changed.notify();
   }
 
-  /** A sender says how much more, or less, it has in hand. */
+  /** A sender reports a change in the bytes that it holds. */
   addBacklog(bytes: number): void {
     this.backlogBytes += bytes;
     if (bytes < 0 && this.backlogBytes <= MAX_BACKLOG_BYTES) this.caughtUp.notify();
   }
 
-  /** A promise while so much waits to be sent that no more should be made. */
+  /** Returns a promise to wait on if the backlog is too large to produce more. */
   roomToSend(): Promise<void> | undefined {
     return this.backlogBytes > MAX_BACKLOG_BYTES ? this.caughtUp.wait() : undefined;
   }

@@ -12,7 +12,7 @@ const BREAK = 0xff;
 export class OpaqueValue {
   private bytes = Buffer.alloc(0);
   private size = 0;
-  /** Where the next head is. Inside a string, that is beyond what has come. */
+  /** The offset of the next head. Inside a string, that is beyond the bytes received. */
   private at = 0;
   /** The values that must yet begin, within the innermost one of indefinite length. */
   private due = 1;
@@ -43,7 +43,7 @@ export class OpaqueValue {
     this.size = size;
   }
 
-  /** Answers false if the head has not all come. */
+  /** Returns false if the head is incomplete. */
   private passHead(): boolean {
     const first = this.bytes.readUInt8(this.at);
     const [major, size] = [first >> 5, headSize(first)];

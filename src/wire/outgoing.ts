@@ -18,15 +18,15 @@ const EMPTY = Buffer.alloc(0);
 export class OutgoingRequest extends Exchange {
   onStream: (stream: InStream) => void = (stream) => stream.close();
   onLog: (entry: LogEntry) => void = ignore;
-  /** Called at a successful END, before anything is told of it. */
+  /** Called at a successful END, before the request settles. */
   onEnd: () => void = ignore;
   /** Called at any other ending, before the streams are failed. */
   onFailure: (failure: Failure) => void = ignore;
-  /** Equal for requests that work on the same item. One that only holds a shared value has none. */
+  /** Equal for requests that work on the same row. Unset if the request only holds a shared value. */
   rowId: unknown = this;
   private failure: Failure | undefined;
   private hasAnswered = false;
-  /** Made only when somebody asks. */
+  /** Created on first use. */
   private outcome: Deferred<void> | undefined;
 
   constructor(context: ExchangeContext, id: FrameId, head: RequestHead, onClose: () => void) {
@@ -58,7 +58,7 @@ export class OutgoingRequest extends Exchange {
     this.sendControl({ type: FrameType.CLOSE_STREAM, id: this.id });
   }
 
-  /** Ends it here and now, with `outcome`. The other side's answer is not awaited. */
+  /** Ends the request at once with `outcome`, without waiting for the other side's answer. */
   cancel(reason: Failure, outcome = reason): void {
     const meta = this.fitted(failureMeta(reason));
     this.sendControl({ type: FrameType.CANCEL, id: this.id, forceKill: false, meta });
@@ -101,7 +101,7 @@ export class OutgoingRequest extends Exchange {
     }
   }
 
-  /** A failure cancels their readers, so items that were read off the link with it go first. */
+  /** Lets readers take the items that came with the failure, before the failure cancels them. */
   private failAfterItems(failure: Failure): void {
     if (!this.inbound.some(({ hasUnread }) => hasUnread)) return this.abandon(failure);
     this.hasAnswered = true;

@@ -8,9 +8,9 @@ export interface ProtocolOptions {
   readonly maxChunk: number;
   readonly maxReorderBuffer: number;
   readonly initialCredit: number;
-  /** Those that both ends have. */
+  /** The extensions that both ends have. */
   readonly extensions: ReadonlySet<Extension>;
-  /** This end takes a file's place for its bytes; the other does. See `file-ranges.ts`. */
+  /** Whether this end accepts file ranges, and whether it may send them. See `file-ranges.ts`. */
   readonly readsFiles: boolean;
   readonly namesFiles: boolean;
 }
@@ -27,7 +27,7 @@ export const DEFAULT_PROTOCOL: ProtocolOptions = {
 
 export const PLAIN_PROTOCOL: ProtocolOptions = { ...DEFAULT_PROTOCOL, extensions: new Set() };
 
-/** An end with any extension also sends arguments first, keeps an early CLOSE_STREAM, and needs no identity check. */
+/** Any extension implies: arguments go first, an early CLOSE_STREAM is kept, no identity check. */
 export function isExtended({ extensions }: ProtocolOptions): boolean {
   return extensions.size > 0;
 }

@@ -21,7 +21,7 @@ export class Session implements ExchangeContext {
   readonly outgoing = new KeyedList<FrameId, OutgoingRequest>();
   /** Frames that came for a request that was over. */
   stragglers = 0;
-  /** Ids need only differ, and loading `node:crypto` would slow every start. */
+  /** Ids need only be unique, and loading `node:crypto` would slow every start. */
   private readonly lastId = Buffer.from(Array.from({ length: 16 }, () => Math.random() * 256));
 
   constructor(

@@ -73,10 +73,10 @@ export class OutStream {
     return this.window === 0;
   }
 
-  /** It is over once all is sent, or the request is. One write at a time. */
+  /** Resolves once all is sent, or the request has ended. Only one write may be pending. */
   write(items: ItemBatch): Pending {
     const { link, closed } = this.exchange;
-    // Cutting it up makes copies, which would only wait as well.
+    // Cutting a large batch into chunks copies it, so that waits until the backlog is smaller.
     const room = closed ? undefined : link.roomToSend();
     if (room && items.weight > link.protocol.maxChunk) return this.writeAfter(room, items);
     const chunks = chunksOf(items, this.header.isSequence, link.protocol);
@@ -103,7 +103,7 @@ export class OutStream {
     await this.write(items);
   }
 
-  /** Answers with the first chunk that has to wait. */
+  /** Returns the first chunk that has to wait. */
   private sendWhileFree(first: Chunk | undefined, rest: Chunks): Chunk | undefined {
     const { exchange } = this;
     for (let chunk = first; chunk !== undefined && !exchange.closed; chunk = rest.next().value) {
@@ -121,7 +121,7 @@ export class OutStream {
     };
     try {
       for (let chunk: Chunk | undefined = first; chunk; chunk = this.sendWhileFree(chunk, rest)) {
-        // Credit may wait for the very work that this would keep from starting.
+        // A wait for credit is no backlog: the credit may depend on calls that a backlog blocks.
         setBacklog(this.window === 0 ? 0 : weight);
         await exchange.wait(this.window === 0 ? 'credit' : 'link');
       }
@@ -164,7 +164,7 @@ export class InStream implements ItemStream, StreamHeader {
   private failure: Failure | undefined;
   private diversion: ((items: ItemBatch) => void) | undefined;
   private readonly assembler: Assembler;
-  /** What each chunk has brought that has not been read, and so is not paid for yet. */
+  /** The items of each chunk that is unread, and so has not been credited yet. */
   private readonly unread: ItemBatch[] = [];
   private readonly changed = new Condition();
 
@@ -182,7 +182,6 @@ export class InStream implements ItemStream, StreamHeader {
     this.assembler = new Assembler(exchange.folder);
   }
 
-  /** Whether the sender has used up its credit, and so waits for this side. */
   get senderLacksCredit(): boolean {
     return !this.ended && this.uncredited >= this.exchange.link.protocol.initialCredit;
   }
@@ -218,13 +217,13 @@ export class InStream implements ItemStream, StreamHeader {
     const items = this.itemsIn(frame);
     if (this.diversion !== undefined) {
       this.diversion(items);
-      // After the frames that came with it, which mostly end the stream and so spare the grant.
+      // Deferred, since the frames that came with this one often end the stream, and need no grant.
       if (this.uncredited === 1) NOW.then(this.grantCredit.bind(this), ignore);
       return;
     }
     if (this.wanted && items.length > 0) this.unread.push(items);
     else items.release();
-    // With nothing to read, no read will pay for this fragment, and a large item would never come.
+    // A fragment gives nothing to read, so it is credited now, or a large item would never come.
     if (this.unread.length === 0) this.grantCredit();
     else this.changed.notify();
   }
@@ -278,7 +277,7 @@ export class InStream implements ItemStream, StreamHeader {
     return payload;
   }
 
-  /** Grants for a response go in lots. Those for a request cannot: they show that its cap is at work. */
+  /** Grants for a response are batched. Those for a request are not, as they show its cap is alive. */
   private get minGrant(): number {
     const { link, credits } = this.exchange;
     const maySave = credits === 'response' && isExtended(link.protocol) && !this.diversion;

@@ -109,7 +109,7 @@ test('a policy or an optional output inside a body leaves the map live', () => {
   assert.deepEqual(liveReads(machine), ['feed>a', 'a>b']);
 });
 
-test("a run's items leave its map early only if no failure can take them back", () => {
+test("a row's items leave its map early only if no failure can take them back", () => {
   const early = (mapFailure) => {
     const { root } = rig.plan('a -> spell -> b', { inputs: { a: ['x'] }, mapFailure });
     return root.units[0].exports[0].read.live;

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { idle } from '../async/manual-clock.js';
-import { type RawFlow, TEXT } from '../wire/raw-peer.js';
+import { type RawRequest, TEXT } from '../wire/raw-peer.js';
 import { requested } from './puppet.js';
 import { failureOf } from './rig.js';
 
@@ -17,7 +17,7 @@ const caps = {
 };
 const WRONG = { mediaUrn: 'media:ext=png', isSequence: true, unbounded: true };
 
-const CASES: [string, string, (request: RawFlow) => unknown, string, RegExp][] = [
+const CASES: [string, string, (request: RawRequest) => unknown, string, RegExp][] = [
   [
     'an undeclared output, before all else',
     'f',
@@ -134,7 +134,7 @@ test('a hop is relabelled after the audit, and a failed audit reaches no reader'
   const chain = { caps: { f: {}, g: {} }, machine: 'a -> f -> m\nm -> g -> b' };
   const good = await requested(t, chain);
   good.request.stream('x', { mediaUrn: `${TEXT};ext=md` }).succeed();
-  assert.equal((await (await good.life.accept()).next('STREAM_START')).mediaUrn, TEXT);
+  assert.equal((await (await good.child.accept()).next('STREAM_START')).mediaUrn, TEXT);
 
   const bad = await requested(t, chain);
   bad.request.stream('x', { mediaUrn: 'media:ext=png' }).succeed();
@@ -142,7 +142,7 @@ test('a hop is relabelled after the audit, and a failed audit reaches no reader'
   await idle();
   assert.deepEqual([kind, step], ['EffectContractViolation', 'm']);
   assert.deepEqual(
-    (await bad.life.accept()).got().map(({ type }) => type),
+    (await bad.child.accept()).got().map(({ type }) => type),
     ['REQ', 'CANCEL'],
   );
 });

@@ -3,38 +3,42 @@ import { test } from 'node:test';
 
 import { idle } from '../async/manual-clock.js';
 import { json, pack, withLength } from '../wire/raw-peer.js';
-import { type Life, requested } from './puppet.js';
+import { type PuppetProcess, requested } from './puppet.js';
 import { failureOf } from './rig.js';
 
 const STREAM = { sequence: true, streaming: true };
-const probes = (life: Life) => life.frames.filter(({ type }) => type === 'HEARTBEAT');
+const probes = (child: PuppetProcess) => child.frames.filter(({ type }) => type === 'HEARTBEAT');
 
 /** Lets time pass in a process that answers its heartbeats. */
-async function pass(life: Life, clock: { advance(ms: number): Promise<void> }, seconds: number) {
+async function pass(
+  child: PuppetProcess,
+  clock: { advance(ms: number): Promise<void> },
+  seconds: number,
+) {
   for (let left = seconds; left > 0; left -= 10) {
-    const before = probes(life).length;
+    const before = probes(child).length;
     await clock.advance(Math.min(left, 10) * 1000);
-    if (probes(life).length > before) await life.answerProbe();
+    if (probes(child).length > before) await child.answerProbe();
   }
 }
 
 test('a probe goes every 30 s with a fresh id, and 10 s without a byte kills', async (t) => {
-  const { life, clock, running } = await requested(t);
+  const { child, clock, running } = await requested(t);
   await clock.advance(29_999);
-  assert.equal(probes(life).length, 0);
+  assert.equal(probes(child).length, 0);
   await clock.advance(1);
-  await life.answerProbe();
+  await child.answerProbe();
   await clock.advance(39_999);
-  assert.notDeepEqual(probes(life)[0]?.id, probes(life)[1]?.id);
-  assert.deepEqual([probes(life).length, life.killed], [2, false]);
+  assert.notDeepEqual(probes(child)[0]?.id, probes(child)[1]?.id);
+  assert.deepEqual([probes(child).length, child.killed], [2, false]);
   await clock.advance(200);
   const { code, class: blame } = await failureOf(running);
-  assert.deepEqual([code, blame, life.killed], ['CARTRIDGE_UNHEALTHY', 'environment', true]);
+  assert.deepEqual([code, blame, child.killed], ['CARTRIDGE_UNHEALTHY', 'environment', true]);
 });
 
 test('silence is warned of every 30 s, and aborts the step at 120 s', async (t) => {
-  const { life, clock, request, running, logs } = await requested(t);
-  await pass(life, clock, 119);
+  const { child, clock, request, running, logs } = await requested(t);
+  await pass(child, clock, 119);
   assert.deepEqual(
     logs(),
     [30, 60, 90].map((s) => `warn: it has been silent for ${s} s`),
@@ -76,12 +80,12 @@ test('the clock stands while a request is queued, until data or another LOG', as
 });
 
 test('the clock stands while a step waits for input or for credit', async (t) => {
-  const { life, clock, request, running } = await requested(t, {
+  const { child, clock, request, running } = await requested(t, {
     caps: { f: { out: STREAM, timeout: 2 }, g: { in: STREAM, timeout: 1 } },
     machine: 'a -> f -> m\nm -> g -> b',
     hello: { initial_credit: 1 },
   });
-  const reader = await life.accept();
+  const reader = await child.accept();
   await clock.advance(1900);
   request.start({ isSequence: true });
   for (const item of 'abc') await (request.chunk(item), idle());
@@ -92,12 +96,12 @@ test('the clock stands while a step waits for input or for credit', async (t) =>
 });
 
 test('a step that is queued behind its own producer lets that finish', async (t) => {
-  const { life, request, running } = await requested(t, {
+  const { child, request, running } = await requested(t, {
     caps: { f: { out: STREAM }, g: { in: STREAM } },
     machine: 'a -> f -> m\nm -> g -> b',
     hello: { initial_credit: 1 },
   });
-  const reader = (await life.accept()).log('queued');
+  const reader = (await child.accept()).log('queued');
   const items = [...'abcdefgh'].map((letter) => letter.repeat(100_000));
   request.start({ isSequence: true });
   for (const [at, item] of items.entries()) {
@@ -122,45 +126,45 @@ test('a cap with no limit may compute for minutes without answering a probe', as
 });
 
 test('after a timeout, new requests go to a new process; the old one finishes and ends', async (t) => {
-  const { puppet, life, clock, run, running } = await requested(t, {
+  const { puppet, child, clock, run, running } = await requested(t, {
     caps: { f: { timeout: 2, concurrency: 1 }, g: {} },
   });
   const beside = run('a -> g -> b', { a: 'x' });
-  const innocent = await life.accept();
+  const innocent = await child.accept();
   await clock.advance(2000);
   await failureOf(running);
   const next = run('a -> f -> b', { a: 'x' });
   await idle();
-  assert.deepEqual([puppet.lives.length, life.inputClosed], [2, false]);
+  assert.deepEqual([puppet.children.length, child.inputClosed], [2, false]);
   (await (await puppet.started()).accept()).stream('new').succeed();
   innocent.stream('old').succeed();
   assert.deepEqual([await next, await beside], [{ b: ['new'] }, { b: ['old'] }]);
   await clock.advance(5000);
-  assert.deepEqual([life.inputClosed, life.killed], [true, true]);
+  assert.deepEqual([child.inputClosed, child.killed], [true, true]);
 });
 
 test('after a timeout, a process that answers no probe is killed despite its untimed requests', async (t) => {
   for (const answers of [false, true]) {
-    const { life, clock, run } = await requested(t, {
+    const { child, clock, run } = await requested(t, {
       caps: { f: { timeout: undefined }, g: { timeout: 2 } },
     });
     const timed = failureOf(run('a -> g -> b', { a: 'x' }));
     await clock.advance(2000);
     await timed;
-    if (answers) await life.answerProbe();
+    if (answers) await child.answerProbe();
     await clock.advance(60_000);
-    assert.equal(life.killed, !answers);
+    assert.equal(child.killed, !answers);
   }
 });
 
 test('a death fails open requests but not waiting ones, which get a whole new start', async (t) => {
-  const { puppet, life, run, running, request } = await requested(t, {
+  const { puppet, child, run, running, request } = await requested(t, {
     caps: { f: { concurrency: 1 } },
   });
   const waiting = run('a -> f -> b', { a: 'second' });
   request.start().chunk('partial');
-  life.write(pack({ type: 'END', id: 1 }).subarray(0, 6));
-  life.exit('was ended by SIGSEGV', ['last words']);
+  child.write(pack({ type: 'END', id: 1 }).subarray(0, 6));
+  child.exit('was ended by SIGSEGV', ['last words']);
   const { code, class: blame, message, context } = await failureOf(running);
   assert.deepEqual([code, blame, context], ['CARTRIDGE_DIED', 'environment', ['last words']]);
   assert.equal(message, 'the cartridge puppet was ended by SIGSEGV in the middle of a frame');
@@ -173,28 +177,28 @@ test('a death fails open requests but not waiting ones, which get a whole new st
 });
 
 test('one that closes its output gets 5 s to exit, and the failure says why it was killed', async (t) => {
-  const { life, clock, running } = await requested(t);
-  life.events.end();
+  const { child, clock, running } = await requested(t);
+  child.events.end();
   await clock.advance(4999);
-  assert.deepEqual([life.inputClosed, life.killed], [true, false]);
+  assert.deepEqual([child.inputClosed, child.killed], [true, false]);
   await clock.advance(1);
   assert.match((await failureOf(running)).message, /closed its output/);
 });
 
-const FATAL: [string, (life: Life) => unknown, RegExp][] = [
-  ['an undecodable frame', (life) => life.write(withLength(Buffer.of(0xff))), /not a map/],
-  ['a length above max_frame', (life) => life.write(Buffer.of(0xff, 0, 0, 0)), /above the limit/],
+const FATAL: [string, (child: PuppetProcess) => unknown, RegExp][] = [
+  ['an undecodable frame', (child) => child.write(withLength(Buffer.of(0xff))), /not a map/],
+  ['a length above max_frame', (child) => child.write(Buffer.of(0xff, 0, 0, 0)), /above the limit/],
   [
     'a second HELLO',
-    (life) => life.send({ type: 'HELLO', id: 0 }),
+    (child) => child.send({ type: 'HELLO', id: 0 }),
     /HELLO frame came out of place/,
   ],
-  ['a relay frame', (life) => life.send({ type: 'RELAY_NOTIFY', id: 0 }), /RELAY_NOTIFY/],
-  ['a peer call with an XID', (life) => life.request('cap:f', { routingId: 1 }), /routing id/],
+  ['a relay frame', (child) => child.send({ type: 'RELAY_NOTIFY', id: 0 }), /RELAY_NOTIFY/],
+  ['a peer call with an XID', (child) => child.request('cap:f', { routingId: 1 }), /routing id/],
   [
     'an ERR for the whole link',
-    (life) =>
-      life.send({
+    (child) =>
+      child.send({
         type: 'ERR',
         id: 0,
         meta: { code: 'X', attribution_class: 'internal', message: 'bad' },
@@ -205,16 +209,16 @@ const FATAL: [string, (life: Life) => unknown, RegExp][] = [
 
 for (const [what, play, cause] of FATAL) {
   test(`${what} kills the process`, async (t) => {
-    const { life, running } = await requested(t);
-    play(life);
+    const { child, running } = await requested(t);
+    play(child);
     const { code, message } = await failureOf(running);
-    assert.deepEqual([code, life.killed], ['CARTRIDGE_DIED', true]);
+    assert.deepEqual([code, child.killed], ['CARTRIDGE_DIED', true]);
     assert.match(message, cause);
   });
 }
 
 test('requests are admitted in order of arrival, under the capacities last reported', async (t) => {
-  const { life, clock, run, request } = await requested(t, {
+  const { child, clock, run, request } = await requested(t, {
     caps: { f: { pool: 'gpu' }, g: { pool: 'gpu' }, free: {} },
     pools: { gpu: 3 },
     hello: { pools: json({ gpu: { configured: 3, available: 1 } }) },
@@ -222,7 +226,7 @@ test('requests are admitted in order of arrival, under the capacities last repor
   ['g', 'f', 'g', 'free'].forEach((alias, at) => run(`a -> ${alias} -> b`, { a: `${at + 1}` }));
   const sent = async () => {
     await idle();
-    const chunks = life.frames.filter(({ type }) => type === 'CHUNK').slice(1);
+    const chunks = child.frames.filter(({ type }) => type === 'CHUNK').slice(1);
     return chunks.map(({ payload }) => String.fromCharCode(payload[1])).join('');
   };
   assert.equal(await sent(), 'x4');
@@ -231,6 +235,6 @@ test('requests are admitted in order of arrival, under the capacities last repor
   request.succeed();
   assert.equal(await sent(), 'x41');
   await clock.advance(30_000);
-  await life.answerProbe({ gpu: { configured: 2, available: 0 } });
+  await child.answerProbe({ gpu: { configured: 2, available: 0 } });
   assert.equal(await sent(), 'x412');
 });

@@ -105,19 +105,19 @@ test('an abort, or the death of the caller, cancels the callee', async (t) => {
 });
 
 test('a call with no parent_rid is served, with its logs, and may be cancelled', async (t) => {
-  const { life, request, running, puppet, clock } = await requested(t, {
+  const { child, request, running, puppet, clock } = await requested(t, {
     caps: { f: { timeout: 2 }, g: {} },
   });
-  const call = life.request(puppet.urnOf('g')).stream('in').end();
-  const served = await life.accept();
+  const call = child.request(puppet.urnOf('g')).stream('in').end();
+  const served = await child.accept();
   assert.deepEqual([served.values(), 'routingId' in served.got()[0]!], [['in'], true]);
   await clock.advance(5000);
   served.log('info', 'busy').stream('out').succeed();
   assert.deepEqual([await call.ending(), call.values()], ['END', ['out']]);
   assert.equal(call.got('LOG')[0]?.meta.message, 'busy');
 
-  const second = life.request(puppet.urnOf('g')).stream('in').end();
-  const cancelled = await life.accept();
+  const second = child.request(puppet.urnOf('g')).stream('in').end();
+  const cancelled = await child.accept();
   assert.match(await second.send('CANCEL').ending(), /^CANCELLED/);
   await cancelled.next('CANCEL');
   request.stream('y').succeed();
@@ -125,12 +125,12 @@ test('a call with no parent_rid is served, with its logs, and may be cancelled',
 });
 
 test('a caller that does not credit the answer is timed, and not waited on for ever', async (t) => {
-  const { life, running, request, puppet, clock } = await requested(t, {
+  const { child, running, request, puppet, clock } = await requested(t, {
     caps: { f: { timeout: 2 }, g: {} },
     hello: { initial_credit: 1 },
   });
-  life.request(puppet.urnOf('g')).stream('in').end();
-  const served = (await life.accept()).start();
+  child.request(puppet.urnOf('g')).stream('in').end();
+  const served = (await child.accept()).start();
   await served.chunk('a').next('CREDIT');
   await served.chunk('b').next('CREDIT');
   served.chunk('c');
@@ -201,9 +201,9 @@ test("a circle that cannot be proved ends at the caller's limit", async (t) => {
   const puppet = new Puppet({ f: { pool: 'gpu', timeout: 2 }, g: { pool: 'gpu' } }, { gpu: 2 });
   const { run, clock } = openRig(t, [puppet]);
   const running = run('a -> f -> b', { a: ['x', 'y'] });
-  const life = await puppet.started();
-  await Promise.all([life.accept(), life.accept()]);
-  const call = life.request(puppet.urnOf('g')).stream('in').end();
+  const child = await puppet.started();
+  await Promise.all([child.accept(), child.accept()]);
+  const call = child.request(puppet.urnOf('g')).stream('in').end();
   await clock.advance(2000);
   assert.match(await call.ending(), /found no slot in 2 s/);
   await clock.advance(2000);

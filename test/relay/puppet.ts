@@ -9,8 +9,8 @@ import { deferred, Condition } from '../../src/async/waiting.js';
 import { fromJson, json, LIMITS, type Raw, RawPeer } from '../wire/raw-peer.js';
 import { type Input, openRig } from './rig.js';
 
-/** One life of a puppet. It does nothing that the test does not tell it to. */
-export class Life extends RawPeer {
+/** One process of a puppet. It does nothing that the test does not tell it to. */
+export class PuppetProcess extends RawPeer {
   inputClosed = false;
   killed = false;
   readonly gone = deferred<ExitInfo>();
@@ -51,7 +51,7 @@ export class Life extends RawPeer {
 export class Puppet implements Provider {
   readonly origin = 'test';
   readonly manifest;
-  readonly lives: Life[] = [];
+  readonly children: PuppetProcess[] = [];
   private taken = 0;
   private readonly launched = new Condition();
 
@@ -76,32 +76,32 @@ export class Puppet implements Provider {
   }
 
   async launch(events: TransportEvents) {
-    const life = new Life(events, this.manifest.definition);
-    this.lives.push(life);
+    const child = new PuppetProcess(events, this.manifest.definition);
+    this.children.push(child);
     this.launched.notify();
     return {
-      write: (bytes: Buffer) => (life.receive(bytes), true),
-      end: () => void (life.inputClosed = true),
+      write: (bytes: Buffer) => (child.receive(bytes), true),
+      end: () => void (child.inputClosed = true),
       kill() {
-        life.killed = true;
-        life.exit('was ended by SIGKILL');
+        child.killed = true;
+        child.exit('was ended by SIGKILL');
       },
-      gone: life.gone.promise,
+      gone: child.gone.promise,
     };
   }
 
-  /** Its next life, before any frame. */
+  /** Its next process, before any frame. */
   async spawned() {
-    while (this.taken === this.lives.length) await this.launched.wait();
-    return this.lives[this.taken++]!;
+    while (this.taken === this.children.length) await this.launched.wait();
+    return this.children[this.taken++]!;
   }
 
-  /** Its next life, ready for requests. */
+  /** Its next process, ready for requests. */
   async started(hello?: Raw) {
-    const life = await this.spawned();
-    await life.hello(hello);
-    await life.echo();
-    return life;
+    const child = await this.spawned();
+    await child.hello(hello);
+    await child.echo();
+    return child;
   }
 }
 
@@ -120,6 +120,6 @@ export async function requested(
   const puppet = new Puppet(caps, pools);
   const rig = openRig(t, [puppet]);
   const running = rig.run(machine, { a }, options);
-  const life = await puppet.started(hello);
-  return { ...rig, puppet, life, running, request: await life.accept() };
+  const child = await puppet.started(hello);
+  return { ...rig, puppet, child, running, request: await child.accept() };
 }

@@ -15,7 +15,7 @@ for (const [concurrency, jobs, cores, processes] of [
   [8, undefined, 1, 1],
 ] as const) {
   const limits = `concurrency ${concurrency}, -j ${jobs}, ${cores} cores`;
-  test(`many short runs get ${processes}, which share the limits: ${limits}`, async (t) => {
+  test(`many short calls get ${processes}, which share the limits: ${limits}`, async (t) => {
     let [atOnce, peak] = [0, 0];
     async function run(text: string) {
       peak = Math.max(peak, ++atOnce);

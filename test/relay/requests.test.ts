@@ -5,12 +5,13 @@ import { encode } from 'cborg';
 
 import { deferred } from '../../src/async/waiting.js';
 import { idle } from '../async/manual-clock.js';
-import { bytesOf, fnv, type RawFlow, TEXT } from '../wire/raw-peer.js';
+import { bytesOf, fnv, type RawRequest, TEXT } from '../wire/raw-peer.js';
 import { requested } from './puppet.js';
 import { failureOf } from './rig.js';
 
 const STREAM = { sequence: true, streaming: true };
-const credits = (flow: RawFlow) => flow.got('CREDIT').reduce((sum, { credit }) => sum + credit, 0);
+const credits = (request: RawRequest) =>
+  request.got('CREDIT').reduce((sum, { credit }) => sum + credit, 0);
 
 test('an empty value is sent as one empty chunk, and an empty sequence as none', async (t) => {
   const value = await requested(t, {
@@ -92,11 +93,11 @@ test('a sequence may come as text, in fragments, and without key 17', async (t) 
 });
 
 test('a hop passes on meta, and values that are no strings, before the producer ends', async (t) => {
-  const { life, request } = await requested(t, {
+  const { child, request } = await requested(t, {
     caps: { f: { out: STREAM }, g: { in: STREAM } },
     machine: 'a -> f -> m\nm -> g -> b',
   });
-  const reader = await life.accept();
+  const reader = await child.accept();
   request.start({ isSequence: true, unbounded: true, meta: { title: 't' } });
   request.chunk('x', { meta: { page: 1 } }).chunk(encode([1]), { meta: { page: 2 } });
   await idle();
@@ -148,7 +149,7 @@ test('an ERR keeps its code and class, and what came before it is no result', as
 const meta = (fields: object) => ({
   meta: { code: 'X', message: 'm', attribution_class: 'input', ...fields },
 });
-const BAD_RESPONSES: [(request: RawFlow) => unknown, RegExp][] = [
+const BAD_RESPONSES: [(request: RawRequest) => unknown, RegExp][] = [
   [(it) => it.stream('y').end(), /without exit_code 0/],
   [(it) => it.start().succeed(), /END came while the stream .* was open/],
   [(it) => it.start().chunk('y', { checksum: 1 }), /checksum/],
@@ -171,10 +172,10 @@ const BAD_RESPONSES: [(request: RawFlow) => unknown, RegExp][] = [
 ];
 
 test('a response that breaks the protocol fails its request, and the process serves on', async (t) => {
-  const { life, run, request, running } = await requested(t, { hello: { initial_credit: 2 } });
+  const { child, run, request, running } = await requested(t, { hello: { initial_credit: 2 } });
   for (const [play, cause] of BAD_RESPONSES) {
     const failing = failureOf(run('a -> f -> b', { a: 'x' }));
-    play(await life.accept());
+    play(await child.accept());
     assert.match((await failing).message, cause);
     assert.equal((await failing).class, 'internal');
   }
@@ -184,7 +185,7 @@ test('a response that breaks the protocol fails its request, and the process ser
 
 test('an abort sends CANCEL before the input is closed, and waits for no answer', async (t) => {
   const abort = new AbortController();
-  const { request, running, life, relay, clock } = await requested(t, {
+  const { request, running, child, relay, clock } = await requested(t, {
     options: { signal: abort.signal },
   });
   abort.abort();
@@ -193,15 +194,15 @@ test('an abort sends CANCEL before the input is closed, and waits for no answer'
   const [{ meta, forceKill } = {}] = request.got('CANCEL');
   assert.deepEqual([meta.code, meta.attribution_class, forceKill], ['CANCELLED', 'user', false]);
   request.stream('late').succeed();
-  assert.deepEqual([life.inputClosed, life.killed], [true, false]);
+  assert.deepEqual([child.inputClosed, child.killed], [true, false]);
   await clock.advance(2000);
   await closed;
-  assert.deepEqual([life.killed, clock.timers.size], [true, 0]);
+  assert.deepEqual([child.killed, clock.timers.size], [true, 0]);
 });
 
 test('a failure cancels its neighbours as collateral, with its own class', async (t) => {
-  const { life, request, running } = await requested(t, { machine: 'a -> f -> b\na -> f -> c' });
-  const neighbour = await life.accept();
+  const { child, request, running } = await requested(t, { machine: 'a -> f -> b\na -> f -> c' });
+  const neighbour = await child.accept();
   request.send('ERR', meta({ attribution_class: 'resource' }));
   const { code, attribution_class } = (await neighbour.next('CANCEL')).meta;
   assert.deepEqual([code, attribution_class], ['ABORTED_COLLATERAL', 'resource']);

@@ -66,7 +66,7 @@ export function inProcess(name: string, caps: CartridgeSpec['caps'], pools = {})
     manifest: parseManifest(JSON.parse(JSON.stringify(cartridge.manifest()))),
     origin: 'test',
     launches: 0,
-    /** Ends its latest life. */
+    /** Ends its latest process. */
     die: ignore,
     /** Awaited before each launch. */
     ready: Promise.resolve(),

@@ -7,7 +7,7 @@ import { EXTENSIONS } from '../../src/caps/extensions.js';
 import { DEFAULT_PROTOCOL } from '../../src/wire/protocol-options.js';
 import { idle } from '../async/manual-clock.js';
 import { json, LIMITS, TEXT } from '../wire/raw-peer.js';
-import { type Life, Puppet } from './puppet.js';
+import { type PuppetProcess, Puppet } from './puppet.js';
 import { failureOf, inProcess, openRig } from './rig.js';
 
 const MACHINE = 'a -> f -> b';
@@ -15,15 +15,15 @@ const MACHINE = 'a -> f -> b';
 test('the order is HELLO, identity, POLICY, requests; a stranger gets plain frames', async (t) => {
   const puppet = new Puppet();
   const running = openRig(t, [puppet], { network: 'offline' }).run(MACHINE, { a: 'x' });
-  const life = await puppet.started();
-  const request = await life.accept();
+  const child = await puppet.started();
+  const request = await child.accept();
   request.stream('y').succeed();
   assert.deepEqual(await running, { b: ['y'] });
-  const flow = 'REQ 0,STREAM_START 1,CHUNK 2,STREAM_END 3,END 4';
-  const sent = life.frames.filter(({ type }) => type !== 'CREDIT');
+  const sequence = 'REQ 0,STREAM_START 1,CHUNK 2,STREAM_END 3,END 4';
+  const sent = child.frames.filter(({ type }) => type !== 'CREDIT');
   assert.equal(
     sent.map(({ type, seq }) => `${type} ${seq}`).join(),
-    `HELLO 0,${flow},POLICY 0,${flow}`,
+    `HELLO 0,${sequence},POLICY 0,${sequence}`,
   );
   const [hello, check, start, nonce] = sent;
   assert.deepEqual({ ...hello?.meta, ...LIMITS }, hello?.meta);
@@ -47,17 +47,17 @@ test('with extensions off, none are offered, and none taken', async (t) => {
   const puppet = new Puppet();
   const rig = openRig(t, [puppet], { protocol: { ...DEFAULT_PROTOCOL, extensions: new Set() } });
   const running = rig.run(MACHINE, { a: 'x' });
-  const life = await puppet.started({ capdag_extensions: EXTENSIONS });
-  assert.deepEqual(life.frames[0]?.meta, LIMITS);
-  (await life.accept()).start().chunk('y', { checksum: 0 });
+  const child = await puppet.started({ capdag_extensions: EXTENSIONS });
+  assert.deepEqual(child.frames[0]?.meta, LIMITS);
+  (await child.accept()).start().chunk('y', { checksum: 0 });
   assert.match((await failureOf(running)).message, /checksum/);
 });
 
 test('a cartridge with another version of the extensions gets plain frames', async (t) => {
   const puppet = new Puppet();
   const running = openRig(t, [puppet]).run(MACHINE, { a: 'x' });
-  const life = await puppet.started({ capdag_extensions: { packing: EXTENSIONS.packing + 1 } });
-  (await life.accept()).start().chunk('y', { checksum: 0 });
+  const child = await puppet.started({ capdag_extensions: { packing: EXTENSIONS.packing + 1 } });
+  (await child.accept()).start().chunk('y', { checksum: 0 });
   assert.match((await failureOf(running)).message, /checksum/);
 });
 
@@ -71,44 +71,48 @@ test('a cartridge starts only when a step of its own runs, and once', async (t) 
   assert.deepEqual([used.launches, skipped.launches], [1, 0]);
 });
 
-async function check(life: Life) {
-  await life.hello();
-  return life.accept();
+async function check(child: PuppetProcess) {
+  await child.hello();
+  return child.accept();
 }
 
 const other = json(new Puppet({ g: {} }).manifest.definition);
 const deep = Buffer.from('['.repeat(200_000) + ']'.repeat(200_000));
-const BAD_STARTS: [string, (life: Life) => unknown, RegExp][] = [
-  ['another version', (life) => life.hello({ version: 4 }), /version 4, not 6/],
+const BAD_STARTS: [string, (child: PuppetProcess) => unknown, RegExp][] = [
+  ['another version', (child) => child.hello({ version: 4 }), /version 4, not 6/],
   [
     'a limit of 0',
-    (life) => life.hello({ initial_credit: 0 }),
+    (child) => child.hello({ initial_credit: 0 }),
     /positive integer for initial_credit/,
   ],
   [
     'a max_frame that no request fits',
-    (life) => life.hello({ max_frame: 10 }),
+    (child) => child.hello({ max_frame: 10 }),
     /above the limit of 10/,
   ],
-  ['no manifest', (life) => life.hello({ manifest: undefined }), /manifest is missing/],
-  ['no pools', (life) => life.hello({ pools: undefined }), /pools is missing/],
-  ['a manifest that is not JSON', (life) => life.hello({ manifest: Buffer.from('{') }), /not JSON/],
-  ['an unsound manifest', (life) => life.hello({ manifest: json({ name: 'p' }) }), /version/],
-  ['a manifest nested without end', (life) => life.hello({ manifest: deep }), /manifest/],
-  ['other caps than it had', (life) => life.hello({ manifest: other }), /no longer serves/],
-  ['a banner', (life) => life.write(Buffer.from('Welcome!\n')), /the text "Welcome!"/],
-  ['an exit', (life) => life.exit('exited with status 1'), /exited with status 1/],
-  ['a wrong echo', async (life) => (await check(life)).stream('other').succeed(), /did not echo/],
-  ['no echo', async (life) => (await check(life)).succeed(), /did not echo/],
+  ['no manifest', (child) => child.hello({ manifest: undefined }), /manifest is missing/],
+  ['no pools', (child) => child.hello({ pools: undefined }), /pools is missing/],
+  [
+    'a manifest that is not JSON',
+    (child) => child.hello({ manifest: Buffer.from('{') }),
+    /not JSON/,
+  ],
+  ['an unsound manifest', (child) => child.hello({ manifest: json({ name: 'p' }) }), /version/],
+  ['a manifest nested without end', (child) => child.hello({ manifest: deep }), /manifest/],
+  ['other caps than it had', (child) => child.hello({ manifest: other }), /no longer serves/],
+  ['a banner', (child) => child.write(Buffer.from('Welcome!\n')), /the text "Welcome!"/],
+  ['an exit', (child) => child.exit('exited with status 1'), /exited with status 1/],
+  ['a wrong echo', async (child) => (await check(child)).stream('other').succeed(), /did not echo/],
+  ['no echo', async (child) => (await check(child)).succeed(), /did not echo/],
   [
     'an ERR for identity',
-    async (life) => {
+    async (child) => {
       const meta = { code: 'BROKEN', attribution_class: 'internal', message: 'it was ended by me' };
-      (await check(life)).send('ERR', { meta });
+      (await check(child)).send('ERR', { meta });
     },
     /could not start: it was ended by me/,
   ],
-  ['silence', (life) => life.next('HELLO'), /did not say HELLO within 15 s/],
+  ['silence', (child) => child.next('HELLO'), /did not say HELLO within 15 s/],
   ['silence after HELLO', check, /did not answer the identity check within 15 s/],
 ];
 
@@ -121,7 +125,7 @@ for (const [what, play, cause] of BAD_STARTS) {
     await clock.advance(15_000);
     const again = run(MACHINE, { a: 'x' });
     await idle();
-    assert.deepEqual([puppet.lives.length, clock.timers.size], [1, 0]);
+    assert.deepEqual([puppet.children.length, clock.timers.size], [1, 0]);
     for (const failure of [await failureOf(running), await failureOf(again)]) {
       assert.match(failure.message, /^the cartridge puppet /);
       assert.match(failure.message, cause);
@@ -133,15 +137,15 @@ for (const [what, play, cause] of BAD_STARTS) {
 test('LOG and CREDIT may come in the identity check, and the echo in pieces', async (t) => {
   const puppet = new Puppet();
   const running = openRig(t, [puppet]).run(MACHINE, { a: 'x' });
-  const life = await puppet.spawned();
-  const echo = (await check(life)).log('info').grant('request', 1).start({ mediaUrn: 'media:' });
-  life.send({ type: 'HEARTBEAT', id: 5 });
+  const child = await puppet.spawned();
+  const echo = (await check(child)).log('info').grant('request', 1).start({ mediaUrn: 'media:' });
+  child.send({ type: 'HEARTBEAT', id: 5 });
   echo
     .chunk('fbi')
     .chunk(encode(Buffer.from('faci')))
     .finish()
     .succeed();
-  (await life.accept()).stream('y').succeed();
+  (await child.accept()).stream('y').succeed();
   assert.deepEqual(await running, { b: ['y'] });
 });
 
@@ -160,5 +164,5 @@ test('one that is killed at three starts in a row is given up', async (t) => {
   for (let start = 0; start < 3; start++) (await puppet.spawned()).exit('was ended by SIGSEGV');
   assert.match((await first).message, /SIGSEGV/);
   assert.match((await failureOf(run(MACHINE, { a: 'x' }))).message, /SIGSEGV/);
-  assert.equal(puppet.lives.length, 3);
+  assert.equal(puppet.children.length, 3);
 });

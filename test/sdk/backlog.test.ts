@@ -25,12 +25,12 @@ test('behind a link that is behind, progress is thinned out, but goes on', async
   };
   const rig = greeted(t, { busy: { run } });
   rig.hold(true);
-  const flow = rig.call('busy').stream('a').end();
+  const request = rig.call('busy').stream('a').end();
   await rig.clock.advance(1000);
-  assert.ok(flow.got('LOG').length < 2000);
-  assert.equal(flow.got('LOG').at(-1).meta.progress, 0.75);
+  assert.ok(request.got('LOG').length < 2000);
+  assert.equal(request.got('LOG').at(-1).meta.progress, 0.75);
   rig.hold(false);
-  assert.equal(await flow.ending(), 'END');
+  assert.equal(await request.ending(), 'END');
 });
 
 test('all that a function prints arrives, however much and however late', async (t) => {

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { cap, type Item } from '../../src/sdk/index.js';
 import { deferred } from '../../src/async/waiting.js';
 import { idle } from '../async/manual-clock.js';
-import { type RawFlow, TEXT } from '../wire/raw-peer.js';
+import { type RawRequest, TEXT } from '../wire/raw-peer.js';
 import { greeted } from './raw-host.js';
 
 const STREAM = { sequence: true, streaming: true };
@@ -27,8 +27,8 @@ test('a running function is told of a CANCEL, which is answered once it returns'
 
 test('input that a CANCEL cuts short never looks complete', async (t) => {
   const inputs = [
-    (request: RawFlow) => request.start({ isSequence: true }).chunk('x'),
-    (request: RawFlow) => request.stream('', LIVE).end(),
+    (request: RawRequest) => request.start({ isSequence: true }).chunk('x'),
+    (request: RawRequest) => request.stream('', LIVE).end(),
   ];
   const completed: string[] = [];
   const { call, clock } = greeted(t, {

@@ -6,7 +6,7 @@ import { encode } from 'cborg';
 import { cap, CapError } from '../../src/sdk/index.js';
 import { deferred } from '../../src/async/waiting.js';
 import { idle } from '../async/manual-clock.js';
-import { bytesOf, fnv, type RawFlow, TEXT } from '../wire/raw-peer.js';
+import { bytesOf, fnv, type RawRequest, TEXT } from '../wire/raw-peer.js';
 import { argument, greeted } from './raw-host.js';
 
 const STREAM = { sequence: true, streaming: true };
@@ -17,7 +17,8 @@ const tag = cap<string, { by: string }>({
   args: { by: '-' },
   start: ({ by }, call) => ({ item: (item) => call.emit(by + item) }),
 });
-const credits = (flow: RawFlow) => flow.got('CREDIT').reduce((sum, { credit }) => sum + credit, 0);
+const credits = (request: RawRequest) =>
+  request.got('CREDIT').reduce((sum, { credit }) => sum + credit, 0);
 
 test('a value may come as bytes, text, other CBOR or no chunk; an empty one leaves as none', async (t) => {
   const { call } = greeted(t, {
@@ -77,7 +78,7 @@ test('input is credited as it is consumed, and fragments at once', async (t) => 
 test('a request that breaks the protocol fails alone, with the cause', async (t) => {
   const { call } = greeted(t, { echo, tag }, { initial_credit: 2 });
   const list = () => call('tag').stream('+', argument('by')).start({ isSequence: true });
-  const cases: [RawFlow, RegExp][] = [
+  const cases: [RawRequest, RegExp][] = [
     [call('echo').start().chunk('x', { checksum: 1 }), /does not match its checksum/],
     [call('echo').start().chunk('a').chunk('b').chunk('c'), /CREDIT_VIOLATION/],
     [call('echo').start({ output: TEXT }), /names an output/],
@@ -153,7 +154,7 @@ test('outputs are labelled and named; unwritten ones are empty, or absent if opt
     run: (text, _, call) => call.emit(text, 'copy')?.then(() => text) ?? text,
   });
   const { call } = greeted(t, { many, tag, sink: { out: 'void', run() {} } });
-  const starts = async (request: RawFlow) => {
+  const starts = async (request: RawRequest) => {
     assert.equal(await request.end().ending(), 'END');
     return request
       .got('STREAM_START')

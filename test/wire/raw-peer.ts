@@ -99,8 +99,8 @@ export class RawPeer {
   }
 
   request(cap: string, more: Raw = {}) {
-    const flow = new RawFlow(this, new Uint8Array(randomBytes(16)), more.routingId);
-    return flow.send('REQ', {
+    const request = new RawRequest(this, new Uint8Array(randomBytes(16)), more.routingId);
+    return request.send('REQ', {
       cap,
       contentType: 'application/cbor',
       payload: Buffer.of(),
@@ -110,12 +110,12 @@ export class RawPeer {
 
   async accept() {
     const { id, routingId } = await this.next('REQ');
-    return new RawFlow(this, id, routingId);
+    return new RawRequest(this, id, routingId);
   }
 }
 
 /** One request, from either side. */
-export class RawFlow {
+export class RawRequest {
   private seq = 0;
   private readonly counts = new Map<string, number>();
 

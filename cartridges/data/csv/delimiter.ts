@@ -2,7 +2,7 @@ import { isNumber } from '../../common/decimal.js';
 import { TITLE_LINES } from './header.js';
 import { hasContent, isFilled, notCsv, type CsvRow, type CsvReader } from './reader.js';
 
-/* The delimiter and the header are settled by the header and the row below, so a feed is live. */
+/* Only the header and the next row decide the delimiter, so that a feed is not held up. */
 
 export const DELIMITERS = [',', ';', '\t', '|'];
 

@@ -27,12 +27,12 @@ export class CsvHeader {
   private readonly source: string;
   /** What goes before each cell's JSON. */
   private readonly prefixes: readonly string[];
-  /** The same for the empty cells that end the header. Most files have no data below those. */
+  /** The prefixes of the unnamed columns that end the header. Most files have no data in them. */
   private readonly unnamed: readonly string[];
   /** Whether the writer put a blank after every delimiter. */
   private readonly isSpaced: boolean;
   private readonly hasSecret: boolean;
-  /** The first row sets it, since a delimiter may end the rows and not the header. */
+  /** The first data row's width. Rows may end in a delimiter where the header does not. */
   private width: number | undefined;
 
   constructor({ cells, line }: CsvRow, { header, columns, ragged }: HeaderOptions) {
@@ -102,7 +102,7 @@ export class CsvHeader {
 
   /**
    * The real header among the first rows below this one, if this is a title. Skipping to a row that
-   * is merely too long would lose the data above it, so the next row must bear it out.
+   * is merely too long would lose the data above it, so the next row must confirm it.
    */
   realHeaderIn(rows: readonly CsvRow[]): CsvRow | undefined {
     const at = rows.findIndex(({ cells }) => cells.findLastIndex(isFilled) >= this.size);

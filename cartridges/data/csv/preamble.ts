@@ -3,7 +3,7 @@ const MAX_SEP_LINE = 1000;
 
 /** Passes over what is above a table: the lines to `skip`, and a spreadsheet's `sep=;`. */
 export class Preamble {
-  /** The one that a `sep=` line names. */
+  /** The delimiter that a `sep=` line names. */
   delimiter: string | undefined;
   /** The number of the line that comes next. */
   line = 1;

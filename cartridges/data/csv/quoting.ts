@@ -1,6 +1,6 @@
 /**
- * The parser knows one kind of line end, and no blanks before a quote. This makes text so, and
- * leaves what is quoted alone. The text starts with a row, and may stop anywhere.
+ * Turns all line ends into LF and removes blanks before opening quotes, as the parser needs, and
+ * leaves quoted cells alone. The text must start with a row, and may stop anywhere.
  */
 export function tidier(delimiter: string): (text: string) => string {
   const code = `\\u${delimiter.charCodeAt(0).toString(16).padStart(4, '0')}`;

@@ -9,7 +9,7 @@ export interface CsvRow {
   /** Where it starts, counted from 1. */
   readonly line: number;
   readonly afterBlank: boolean;
-  /** The fix, if it may be for its quotes that the row has the wrong number of cells. */
+  /** A hint, if quotes may be why the row has the wrong number of cells. */
   readonly quoteHint?: string | undefined;
 }
 
@@ -33,13 +33,13 @@ export function notCsv(message: string, hint?: string): CapError {
 }
 
 /**
- * Cuts text into rows by one delimiter, each as soon as its line ends. Of those with no content it
- * gives only a lone quoted cell, which is how a table of one column holds an empty value.
+ * Cuts text into rows by one delimiter, each as soon as its line ends. Blank rows are dropped,
+ * except a lone quoted cell, which is how a table of one column holds an empty value.
  */
 export class CsvReader {
-  /** For the caller to take. */
+  /** The rows read so far. The caller removes them. */
   readonly rows: CsvRow[] = [];
-  /** What is wrong after the last of `rows`. */
+  /** The error that follows the last of `rows`. */
   failure: CapError | undefined;
   /** Whether it has given a row with no content. */
   hasEmptyRows = false;

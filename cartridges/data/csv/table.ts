@@ -9,7 +9,7 @@ import { Preamble } from './preamble.js';
 import { hasContent, notCsv, type CsvRow, CsvReader } from './reader.js';
 import { TotalsFilter, type TotalsChoice } from './totals.js';
 
-/** This much mostly settles the delimiter, so that the rest is read only once. */
+/** This much text usually decides the delimiter, so that the rest is parsed only once. */
 const HEAD_CHARACTERS = 256;
 
 export interface CsvOptions extends HeaderOptions {
@@ -56,7 +56,7 @@ export class Table {
     if (this.chosen === undefined) return;
     const isFirst = this.header === undefined;
     const rows = this.totals.push(this.takeRows(this.chosen));
-    // If the header is a title, the rows below show it. None must have left by then.
+    // Checks the first rows before any is emitted, since they show if the header is really a title.
     if (isFirst) for (const row of rows.slice(0, TITLE_LINES)) this.record(row);
     for (const row of rows) yield this.record(row);
     if (this.chosen.failure) throw this.chosen.failure;
@@ -64,7 +64,7 @@ export class Table {
   }
 
   private push(text: string, isLast: boolean): void {
-    // Nobody takes a rival's rows, and only its first are of any use.
+    // The readers for other delimiters are needed only for their first rows.
     for (const reader of this.readers) {
       const isRival = reader !== this.chosen;
       if (!isRival || reader.rows.length <= TITLE_LINES) reader.push(text, isLast);

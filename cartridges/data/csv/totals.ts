@@ -16,7 +16,7 @@ const LABEL = new RegExp(`^\\P{L}*(${WORDS})\\P{L}*([([].*)?$`, 'iu');
 const PHRASE = new RegExp(`^(${WORDS})[\\s:,]|\\s(${WORDS}):?$`, 'iu');
 const MAX_LABEL = 60;
 
-/** No company or category is called that. */
+/** Labels that mark totals for sure: no company or category has such a name. */
 const SUBTOTAL = /^\P{L}*(sub[ -]?total|grand[ -]?total|zwischensumme)/iu;
 
 const FIGURE = /^\D{0,5}\d[\d.,'’\s]*\D{0,5}$/;
@@ -34,7 +34,7 @@ const TOLERANCE = 0.01;
 interface Label {
   readonly text: string;
   readonly addsUp: boolean;
-  /** It marks totals even if data follows. */
+  /** The label marks totals even if data follows. */
   readonly isSure: boolean;
 }
 
@@ -69,7 +69,7 @@ export class TotalsFilter {
     private readonly fits: (row: CsvRow) => boolean,
   ) {}
 
-  /** Is shown all of the text, since one search of that is far faster than one of each row. */
+  /** Must be given all of the text: one search of that is far faster than one for each row. */
   see(text: string): void {
     this.characters += text.length;
     this.mayHaveLabels ||= ANY_WORD.test(text);
@@ -133,7 +133,7 @@ export class TotalsFilter {
     this.passed++;
   }
 
-  /** Data follows what is held, so that was not the end of the table. */
+  /** Passes on the held rows, since data follows them and they did not end the table. */
   private release(data: CsvRow[]): void {
     if (this.held.length === 0) return;
     this.held.forEach((each, at) => {
@@ -162,7 +162,7 @@ export class TotalsFilter {
     return !!totals && isFootnote(row, totals.row);
   }
 
-  /** If it may be a row of totals. */
+  /** The row's label, if it may be a row of totals. */
   private labelOf(row: CsvRow, mayClose: boolean): Label | undefined {
     const { cells } = row;
     for (let column = 0; column < cells.length; column++) {
@@ -203,7 +203,7 @@ export class TotalsFilter {
   }
 }
 
-/** Of a part of a column, it need only be no less. */
+/** Whether the figure is the column's sum, or at least that much if the column is not whole. */
 function isSumOf(figure: string, column: readonly string[], isWhole: boolean): boolean {
   return ([',', '.'] as const).some((mark) => {
     const valueOf = (cell: string): number => {
@@ -227,7 +227,7 @@ function refusal(lead: string, held: HeldRow): Error {
   );
 }
 
-/** A row of data has a figure below one of the totals. */
+/** A footnote, unlike a row of data, has no figure below one of the totals. */
 function isFootnote({ cells }: CsvRow, totals: CsvRow): boolean {
   const filled = cells.filter(isFilled);
   if (filled.length === 1 || NOTE.test(filled[0] ?? '')) return true;

@@ -14,10 +14,10 @@ const isWordy = (character: string): boolean => !'{}[],:"'.includes(character);
 
 /**
  * Finds where one JSON value ends, across pieces, and keeps its text less the blanks between
- * tokens. `JSON.parse` then judges it; its result is no use, as it has lost digits and order.
+ * tokens. `JSON.parse` then validates it; its result is not used, as it loses digits and order.
  */
 export class ValueScanner {
-  /** The line that it has reached. */
+  /** The line that the scan has reached. */
   line: number;
   private text = '';
   private depth = 0;

@@ -22,7 +22,7 @@ interface HeldArray {
   size: number;
 }
 
-/** Cuts JSON arrays into their elements, or a run of values into those values. */
+/** Cuts JSON arrays into their elements, or a series of values into those values. */
 export class JsonSplitter {
   /** Whether arrays on lines of their own could have been either pages or rows. */
   wasInDoubt = false;
@@ -33,7 +33,7 @@ export class JsonSplitter {
 
   constructor(
     private readonly arrays?: Arrays,
-    /** What they are then taken for. */
+    /** What such arrays are taken for. */
     readonly inDoubt: Arrays = 'rows',
   ) {
     this.state = arrays === 'rows' ? 'lines' : 'start';

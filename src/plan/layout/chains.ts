@@ -6,9 +6,9 @@ import { type ScopeDraft, type ScopeTree, readsOf } from './scope-tree.js';
 
 export interface LayoutOptions extends PlanOptions {
   readonly isResumable: (step: Step) => boolean;
-  /** It is a job, and a step above it may yet fail after some of its input has come. */
+  /** Whether the step is a job whose input may still fail after part of it has come. */
   readonly waitsForWhole: (step: Step) => boolean;
-  /** Whether a map collects this only for steps such as `take`. */
+  /** Whether a map collects this read only for steps that end early, such as `take`. */
   readonly mayBeEndless: (read: Read) => boolean;
 }
 
@@ -25,12 +25,12 @@ export function hasPolicy({ policy }: Step): boolean {
   return policy.retry > 0 || policy.onError !== 'fail';
 }
 
-/** In a batch each step has its whole result before the next begins, which this one may never have. */
+/** Such a step may never finish, and in a batch each step finishes before the next begins. */
 export function mayStreamWithoutEnd({ cap }: Step): boolean {
   return cap.mainOutput?.streaming === true && !isPure(cap);
 }
 
-/** Whether each item goes to a certain worker, and not to whichever has room. */
+/** Whether each item goes to a particular worker, and not to whichever has room. */
 export function dealsItems(farm: Farm | undefined): boolean {
   return farm !== undefined && farm.emit !== 'on_demand';
 }
@@ -75,7 +75,7 @@ export function chainsOf(
     const input = inputs.find(({ members }) => members.includes(read));
     if (input === undefined || input.members.length > 1) return 'gathered';
     if (input.arg.isSequence !== target.output.isSequence) return 'gathered';
-    // A main input that is not required must be told from an absent one before it is opened.
+    // An optional main input may be absent, which must be known before the request starts.
     const isMain = input.arg === reader.cap.mainArg && input.arg.required;
     if (!isMain || readsOf(inputs).length > 1) return 'reader has other inputs';
     if (target.output.streaming && !input.arg.streaming) return 'reader needs the whole';

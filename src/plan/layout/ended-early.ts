@@ -9,7 +9,7 @@ export function streamedReads(step: Step, tree: ScopeTree): Read[] {
   return readsOf(tree.inputsOf(step).filter(({ arg }) => arg.streaming || isBuiltIn(step)));
 }
 
-/** What may be left unfinished, and so need have no end of its own. */
+/** The steps and reads that may be left unfinished, and so may be endless. */
 interface EndedEarly {
   /** Steps such as `take`, and the streaming steps that only such steps read. */
   readonly steps: ReadonlySet<Step>;

@@ -2,7 +2,7 @@ import { COLLECT } from '../builtins.js';
 import type { Machine } from '../machine.js';
 import { type ScopeDraft, type ScopeTree, mainNode } from './scope-tree.js';
 
-/** What the places of a sequence count: for each level of nesting, the names that its items have. */
+/** What a sequence's places count. For each level of nesting, the sequences with the same items. */
 type Space = readonly ReadonlySet<string>[];
 
 interface SequenceGroup {
@@ -31,7 +31,7 @@ export class Lineage {
         if (step.cap === COLLECT && main && tree.isSequence(main, 0)) {
           this.collected.set(node, this.original(main));
         }
-        // Asked in the order of the steps, each answer needs only earlier ones: no deep recursion.
+        // Fills the caches in step order, so that later calls never recurse deeply.
         this.spaceOf(node, tree.root);
         this.filesOf(tree.home(node).pathFrom(tree.root)[0] ?? tree.root);
       }
@@ -43,7 +43,7 @@ export class Lineage {
     return this.inputs.get(node);
   }
 
-  /** What a map iterates, with the sequences whose places count the same items together. */
+  /** The sequences that a map iterates, grouped by which of them come from the same items. */
   groupsOf(map: ScopeDraft): SequenceGroup[] {
     let groups: SequenceGroup[] = [];
     for (const node of this.iterated(map)) {
@@ -75,7 +75,7 @@ export class Lineage {
     return this.files.get(map);
   }
 
-  /** The sets of inputs whose files meet one by one, in one map or through several. */
+  /** The sets of inputs whose files are paired one by one, in one map or through several. */
   zippedFiles(): string[][] {
     let sets: string[][] = [];
     for (const map of this.tree.root.maps) {
@@ -89,7 +89,7 @@ export class Lineage {
     return sets.filter((set) => set.length > 1);
   }
 
-  /** What a map iterates, with its first step's main input first: that one names the runs. */
+  /** The nodes that a map iterates. Its first step's main input is first, and names the rows. */
   private iterated(map: ScopeDraft): string[] {
     const [first] = map.steps;
     const main = first && mainNode(first);
@@ -119,7 +119,7 @@ export class Lineage {
     return space;
   }
 
-  /** A zip counts its rows, and so also the items of each side that no map has left gaps in. */
+  /** A zip's places count its rows, and also the items of each side that has no gaps from a map. */
   private zipSpace(groups: readonly SequenceGroup[], { depth }: ScopeDraft): Space {
     const sides = groups.map(({ nodes }) => nodes.map((node) => this.original(node)));
     const whole = sides.filter((nodes) => nodes.every((n) => this.tree.home(n).depth < depth));

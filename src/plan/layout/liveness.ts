@@ -8,13 +8,13 @@ import { PoolCycleGuard, type PoolUser } from './pool-cycles.js';
 
 /** A slot whose producer can hand items on before it has finished. */
 interface LiveSlot extends PoolUser {
-  /** If not, only a result reads it early. */
+  /** If false, only a result unit reads the slot before it is complete. */
   readonly streaming: boolean;
 }
 
 export type LiveSlots = Map<string, LiveSlot>;
 
-/** Decides which reads are live. Units are shown to it producers first. */
+/** Decides which reads are live. Producers must be passed to `decide` before their readers. */
 export class Liveness {
   private readonly poolGuard = new PoolCycleGuard();
 
@@ -36,7 +36,7 @@ export class Liveness {
     for (const [slot, streaming] of liveSlotsOf(unit)) liveSlots.set(slot, { ...user, streaming });
   }
 
-  /** A run's items leave its map early only if a failure cannot take them back, or if they must. */
+  /** A row's items leave its map early only if no failure can drop them, or they may be endless. */
   decideExport(read: ReadDraft, liveSlots: LiveSlots): void {
     read.live =
       (this.options.mapFailure !== 'DropItem' || this.options.mayBeEndless(read)) &&
@@ -47,7 +47,7 @@ export class Liveness {
   private couldReadLive(unit: Unit): readonly Read[] {
     switch (unit.kind) {
       case 'chain':
-        // An item's key is known only once all of the item is.
+        // These steps need their whole input: to hash it, retry it, or read its key.
         return unit.resumable ||
           this.options.waitsForWhole(unit.steps[0].step) ||
           hasPolicy(unit.steps[0].step) ||

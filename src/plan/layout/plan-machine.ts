@@ -32,7 +32,7 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
   const sequences = having('sequence');
   const tree = new ScopeTree(machine, placeSteps(machine, sequences), sequences);
   const lineage = new Lineage(machine, tree, having('files'));
-  // Readers first: a map learns from them whether it must hand gaps on.
+  // Readers first, since they decide whether a map must mark the rows that it drops.
   for (const map of tree.maps.toReversed()) readSources(map, tree, lineage, options);
   refuseUnorderedZips(machine, tree, options);
   const results = machine.outputs.map((name) => resultOf(name, machine, tree, lineage, options));
@@ -91,7 +91,7 @@ function shapesOf(machine: Machine, options: PlanOptions): Map<string, Required<
   );
 }
 
-/** Any other job starts on the first of its input, as in a pipe: only pure steps lie between it and the run's inputs. */
+/** The jobs below a step that is not pure. They wait for their whole input; other jobs do not. */
 function jobsBelowEffects({ steps }: Machine): Set<Step> {
   const afterEffects = new Set<string>();
   const jobs = new Set<Step>();
@@ -120,7 +120,7 @@ function readSources(
   const keepsGaps = mayMispair || [...map.exports.values()].some(({ marksGaps }) => marksGaps);
   map.sources = groups.map(({ nodes }) =>
     nodes.map((node) => {
-      // What `collect` gives has no markers, so the same items are taken from before it.
+      // The output of `collect` has no gap markers, so its source is read instead.
       const original = lineage.original(node);
       if (!keepsGaps || tree.home(original).depth <= from.depth) return tree.read(node, from, map);
       return Object.assign(tree.read(original, from, map, true), { node });
@@ -151,7 +151,7 @@ function resultOf(
   return result;
 }
 
-/** Only then can the reference itself be sent in place of the items. */
+/** Whether one step alone reads the input, live. Only then can it be sent the reference itself. */
 function hasOneLiveStep(input: string, root: ScopePlan): boolean {
   const [read, ...others] = root.readers.get(input) ?? [];
   if (!read?.live || others.length > 0) return false;

@@ -6,8 +6,8 @@ import type { ScopeDraft, ScopeTree } from './scope-tree.js';
 import { streamedReads } from './ended-early.js';
 
 /**
- * For each step, nothing if its result is kept, else why not. A kept step runs by itself, on whole
- * values, so one that takes a feed as it comes is left alone: waiting would end the liveness.
+ * The steps whose results are never cached, and why. A cached step needs whole values, so a step
+ * that streams a feed is not cached: it would have to wait for the feed's end.
  */
 export function notResumable(
   machine: Machine,

@@ -10,7 +10,7 @@ export class ScopeDraft {
   readonly steps: Step[] = [];
   readonly maps: ScopeDraft[] = [];
   readonly readers = new Map<string, ReadDraft[]>();
-  /** The rest describe the map that this scope is the body of. */
+  /** This and the next three fields describe the map whose body this scope is. */
   sources: ReadDraft[][] = [];
   readonly outerNeeds: ReadDraft[] = [];
   readonly exports = new Map<string, Export>();
@@ -44,7 +44,7 @@ export class ScopeTree {
   private readonly homes = new Map<string, ScopeDraft>();
   private readonly scopes = new Map<Step, ScopeDraft>();
   private readonly sequences: Set<string>;
-  /** The nodes that may be absent in some runs of their scope, and present in others. */
+  /** The nodes that may be absent in some rows of their scope, and present in others. */
   private readonly optionals = new Set<string>();
   /** The maps over such a node. All that they make is absent when it is. */
   private readonly optionalMaps = new Set<ScopeDraft>();

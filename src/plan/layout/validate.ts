@@ -4,8 +4,8 @@ import { stepsOf } from './liveness.js';
 import { slotsOf } from './units.js';
 
 /**
- * Holds a plan to what the executor relies on: each step is in one unit, each slot has one
- * producer, and that comes before its readers. A plan that broke this would hang.
+ * Checks what the executor relies on: each step is in one unit, and each slot has one producer,
+ * which comes before its readers. A plan that broke this would hang.
  */
 export function validatePlan({ machine, root, inputs }: MachinePlan): void {
   const placed = root.units.flatMap(stepsOf);

@@ -4,7 +4,7 @@ import { DependencyVertex } from './vertex.js';
 /** The root or a map, while steps are being placed. */
 export class NestedScope implements PlacedScope {
   readonly depth: number;
-  /** From the root down to itself. */
+  /** The scopes from the root down to this one. */
   readonly #path: readonly NestedScope[];
   readonly #vertex: DependencyVertex;
   readonly #iterates: ReadonlySet<string>;
@@ -51,7 +51,7 @@ export class NestedScope implements PlacedScope {
     const iterated = [...nodes].sort();
     const series = this.#maps.get(iterated.join()) ?? [];
     this.#maps.set(iterated.join(), series);
-    // Whatever waits for one map of the series waits for all before it.
+    // A binary search works, since waiting for one map of the series implies all before it.
     let [low, high] = [0, series.length];
     while (low < high) {
       const middle = (low + high) >> 1;

@@ -2,7 +2,7 @@
 export class DependencyVertex {
   private readonly earlier = new Set<DependencyVertex>();
   private readonly later = new Set<DependencyVertex>();
-  /** Maps that it was found to wait for at a distance. Edges are never removed, so this lasts. */
+  /** A cache of the maps that this waits for indirectly. Edges are never removed. */
   private readonly distant = new Set<DependencyVertex>();
 
   /**

@@ -16,7 +16,7 @@ import type { InlinedMachine, InlinedStep } from './inline.js';
 import { typeMismatch } from './members.js';
 import { dependencyOrder } from '../dependency-order.js';
 
-/** Orders the inlined steps, and lets types flow once more: through includes, and from the run. */
+/** Orders the inlined steps, and propagates types again: through includes, and from the inputs. */
 export function assemble(
   inlined: InlinedMachine,
   problems: Problems,

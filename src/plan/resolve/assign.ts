@@ -9,7 +9,7 @@ export interface Assignment {
   readonly tied: boolean;
 }
 
-/** The best way found to place the members so far, for one set of used arguments. */
+/** The best assignment of the members so far, for one set of used arguments. */
 interface PartialAssignment {
   readonly score: number;
   readonly tied: boolean;

@@ -30,7 +30,7 @@ export interface BoundMachine {
 export function bindWirings(drafts: readonly WiringDraft[], state: CheckState): BoundMachine {
   const { problems, inexact } = state;
   const { nodes, inputs, claims, mainMembers } = initialTypes(drafts, state);
-  // A circle through an included machine may open up when it is inlined, so it is no fault yet.
+  // A cycle through an included machine may vanish when it is inlined, so it is no error yet.
   const { order } = dependencyOrder(drafts, nodesMadeBy, ({ wiring }) =>
     wiring.sources.flatMap(({ member }) => (member.kind === 'node' ? member.node : [])),
   );
@@ -43,7 +43,7 @@ export function bindWirings(drafts: readonly WiringDraft[], state: CheckState): 
   });
   narrowInputs(guesses, inputs, nodes);
 
-  /** A declared output has no keys but those that its type names. */
+  /** The nodes whose type is exact: a declared output lacks every key that its type omits. */
   const complete = new Set<string>();
   const types: NodeTypes = {
     typeOf: ({ node }) => nodes.get(node)!.type,

@@ -25,11 +25,11 @@ export interface WiringDraft {
   readonly named: ReadonlyMap<CapArg, readonly Member[]>;
   readonly unnamed: readonly NodeMember[];
   readonly targets: readonly (Target & { readonly at: Span })[];
-  /** What it asks of its members is not fully known: a cap is unseen, or a name is wrong. */
+  /** The types that it needs are not fully known: its cap is unseen, or a name is wrong. */
   readonly isInexact: boolean;
 }
 
-/** The errors of one machine so far, and what they leave unknown, from which no more may follow. */
+/** The errors of one machine so far, and the nodes that they affect, which cause no more errors. */
 export interface CheckState {
   readonly problems: Problems;
   /** Nodes whose real type may be narrower than the one that they have here. */
@@ -54,7 +54,7 @@ export function draftWirings(
     if (callees.has(step.text)) continue;
     const inner = included.get(step.text);
     if (brokenAliases.has(step.text) || (!inner && headers.get(step.text)?.kind === 'machine')) {
-      // Taken as one step, it could close a circle that inlining would open.
+      // Treated as one step, the include could seem to close a cycle that inlining would not.
       for (const { node } of targets) orphans.add(node.text);
       continue;
     }
@@ -94,7 +94,7 @@ function findCap(
   try {
     return lookUpCap(step, headers, definitions);
   } catch (thrown) {
-    // A registry or a group that says why it has no such cap does not know who asked.
+    // A failure from a registry or a group has no source position yet.
     problems.add(thrown instanceof Failure ? thrown.with({ at: thrown.at ?? step.at }) : thrown);
   }
 }
@@ -176,7 +176,7 @@ function takeOutputs(
   const kind = isMachine ? 'UnknownMachineOutput' : 'UnknownOutputName';
   const find = finder(cap.outputs, wiring.step, 'output', kind);
   const named = wiring.targets.map(({ name }) => name && problems.attempt(() => find(name)));
-  // The output that a machine has left depends on those that are named.
+  // An unnamed target takes the output that is left over, which a wrong name makes unknown.
   const isUnclear = isMachine && wiring.targets.some(({ name }, index) => name && !named[index]);
   const taken = new Set<CapOutput>();
   return wiring.targets.flatMap(({ name, node }, index) => {

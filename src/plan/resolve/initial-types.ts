@@ -13,7 +13,7 @@ interface InitialTypes {
   readonly mainMembers: ReadonlyMap<WiringDraft, NodeMember>;
 }
 
-/** The types that follow from each wiring by itself, before any flows along the graph. */
+/** The types that follow from each wiring by itself, before they are propagated. */
 export function initialTypes(drafts: readonly WiringDraft[], state: CheckState): InitialTypes {
   const { problems, inexact, orphans } = state;
   const { nodes, inputs } = declareNodes(drafts, orphans);

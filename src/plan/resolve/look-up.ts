@@ -16,7 +16,7 @@ export interface Definitions {
   fileType?(extension: string, known: MediaUrn | undefined): MediaUrn | undefined;
   /** For suggestions only. */
   aliases(): Iterable<string>;
-  /** Some sources of caps were not asked, so a name that is not found may still be right. */
+  /** Some sources of caps were not loaded, so a name that is not found may still be right. */
   readonly isPartial?: boolean;
 }
 
@@ -31,7 +31,7 @@ export interface Include extends Pick<Cap, 'args' | 'outputs'> {
 /** What a wiring's step name stands for. */
 export type Callee = Cap | Include;
 
-/** Names from the shell and from SQL. */
+/** The cap to suggest for a name from the shell or from SQL. */
 const COUNTERPARTS = new Map(
   Object.entries({
     cat: 'concat',
@@ -50,7 +50,7 @@ const COUNTERPARTS = new Map(
   }),
 );
 
-/** Nothing if it may be among the caps that the definitions lack. */
+/** Returns `undefined` if the cap may be among those that were not loaded. */
 export function lookUpCap(
   { text: name, at }: Name,
   headers: ReadonlyMap<string, Header>,

@@ -58,7 +58,7 @@ export function typeMismatch(
   return refusal(kind, at, `${code(node)} is ${code(type)}, but ${wanted}`, CONVERT);
 }
 
-/** With `mayTie`, what is not known here might settle a tie, so any of the best ways will do. */
+/** `mayTie` accepts any of the best assignments, since unknown types might settle the tie. */
 function placeUnnamed(draft: WiringDraft, types: NodeTypes, mayTie: boolean): readonly CapArg[] {
   const { cap, named, unnamed, wiring } = draft;
   if (unnamed.length === 0) return [];
@@ -73,7 +73,7 @@ function placeUnnamed(draft: WiringDraft, types: NodeTypes, mayTie: boolean): re
     );
   const attempt = (takesUnknown: (arg: CapArg) => boolean): Assignment | undefined =>
     assign(optionsIf(takesUnknown), main, wiring.step.at);
-  // A value of unknown type fits anywhere, so it goes first to where something has to go.
+  // A value of unknown type fits anywhere, so it is first tried on the required arguments.
   const found =
     attempt(() => false) ??
     attempt((arg) => arg === main || (arg.required && arg.defaultText === undefined)) ??

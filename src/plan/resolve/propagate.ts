@@ -6,7 +6,7 @@ import { code, refuse } from '../../notation/refuse.js';
 import type { Binding, MachineNode, Target } from '../machine.js';
 import type { Callee } from './look-up.js';
 
-/** As much of a step as types flow through. */
+/** The parts of a step that type propagation needs. */
 export interface TypedStep {
   readonly cap: Callee;
   readonly bindings: readonly Binding[];
@@ -35,7 +35,7 @@ export function append<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
   else lists.set(key, [value]);
 }
 
-/** The one that conforms to all, if there is one. */
+/** The type that conforms to all the others, if there is one. */
 const narrowestOf = (types: readonly MediaUrn[]): MediaUrn =>
   types.reduce((best, type) =>
     best.conformsTo(type) ? best : type.conformsTo(best) ? type : best,
