@@ -233,13 +233,14 @@ export class Server implements SessionHandler {
   }
 
   private contextFor({ handler }: DeclaredCap, request: IncomingRequest): CallContext {
+    const meta: RequestMeta = request.meta ?? {};
     let reportedAt = -Infinity;
     return {
       scope: request.scope,
       folder: request.folder,
       slicer: this.slicer,
       hasTimeout: handler.timeout !== undefined,
-      wirings: (request.meta as RequestMeta | undefined)?.wirings,
+      wirings: meta.wirings,
       network: () => this.policy ?? 'offline',
       log: (entry) => {
         if (entry.progress !== undefined) {
