@@ -1,6 +1,6 @@
 import { type Item, withoutSecrets } from 'capdag/sdk';
 
-const MAX_QUOTED_CHARACTERS = 80;
+const MAX_QUOTED_LENGTH = 80;
 /** A password is recognised by the `@` after it, which may lie past the quoted part. */
 const SCANNED_CHARACTERS = 1024;
 
@@ -8,14 +8,14 @@ const SCANNED_CHARACTERS = 1024;
 export function quote(text: string): string {
   const shown = withoutSecrets(text.slice(0, SCANNED_CHARACTERS));
   return JSON.stringify(
-    shown.length > MAX_QUOTED_CHARACTERS ? `${shown.slice(0, MAX_QUOTED_CHARACTERS)}…` : shown,
+    shown.length > MAX_QUOTED_LENGTH ? `${shown.slice(0, MAX_QUOTED_LENGTH)}…` : shown,
   );
 }
 
 /** Whether messages hide the value of a field with this name. */
 export function isSecretName(name: string): boolean {
   return withoutSecrets(
-    `{"${name.replace(/["'\r\n]/g, '').slice(0, MAX_QUOTED_CHARACTERS)}":0}`,
+    `{"${name.replace(/["'\r\n]/g, '').slice(0, MAX_QUOTED_LENGTH)}":0}`,
   ).endsWith('"…"}');
 }
 

@@ -1,7 +1,4 @@
-import { serve } from 'capdag/sdk';
-
-import { growYoungHeap } from '../common/young-heap.js';
+import { serveBundled } from '../common/serve.js';
 import { cartridge } from './cartridge.js';
 
-growYoungHeap();
-serve(cartridge);
+serveBundled(cartridge);

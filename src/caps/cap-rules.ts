@@ -8,7 +8,7 @@ import { repeated, within } from './shape.js';
 const SOURCE_KINDS = ['stdin', 'position', 'cli_flag'] as const;
 const RESERVED_FLAGS = ['manifest', '--help', '--version', '-v', '-h'];
 
-export function refuseByRule(rule: number, message: string): never {
+export function failRule(rule: number, message: string): never {
   throw new DefinitionError(`RULE${rule}: ${message}`);
 }
 
@@ -23,23 +23,20 @@ export function sourcesOf<K extends (typeof SOURCE_KINDS)[number]>(
 /** The order of the checks is part of the format: peers report the same first failure. */
 export function checkArguments(urn: CapUrn, args: readonly ArgJson[]): void {
   const identity = repeated(args.map((arg) => arg.media_urn));
-  if (identity !== undefined)
-    refuseByRule(1, `two arguments have the \`media_urn\` \`${identity}\``);
+  if (identity !== undefined) failRule(1, `two arguments have the \`media_urn\` \`${identity}\``);
   for (const { name, sources } of args) {
-    if (sources.length === 0) refuseByRule(2, `argument \`${name}\` has no \`sources\``);
+    if (sources.length === 0) failRule(2, `argument \`${name}\` has no \`sources\``);
   }
   args.forEach(checkSources);
   const [main, second] = args.filter((arg) => sourcesOf(arg, 'stdin').length > 0);
-  if (main && second)
-    refuseByRule(3, `both \`${main.name}\` and \`${second.name}\` read \`stdin\``);
+  if (main && second) failRule(3, `both \`${main.name}\` and \`${second.name}\` read \`stdin\``);
   checkNames(17, 'argument', args);
   if (typeof main?.accepts === 'string') {
-    refuseByRule(18, `argument \`${main.name}\` reads \`stdin\`, so it cannot have \`accepts\``);
+    failRule(18, `argument \`${main.name}\` reads \`stdin\`, so it cannot have \`accepts\``);
   }
   checkMainInput(urn, main);
   const streaming = args.find((arg) => arg.streaming && arg !== main);
-  if (streaming)
-    refuseByRule(14, `\`${streaming.name}\` is \`streaming\`, but is not the main input`);
+  if (streaming) failRule(14, `\`${streaming.name}\` is \`streaming\`, but is not the main input`);
   checkCommandLine(args);
 }
 
@@ -47,31 +44,30 @@ function checkSources(arg: ArgJson): void {
   const subject = `argument \`${arg.name}\``;
   for (const keys of arg.sources.map((source) => Object.keys(source))) {
     if (keys.length === 1 && SOURCE_KINDS.some((kind) => kind === keys[0])) continue;
-    refuseByRule(
+    failRule(
       8,
       `a source of ${subject} must have one key: \`stdin\`, \`position\` or \`cli_flag\``,
     );
   }
   const twice = SOURCE_KINDS.find((kind) => sourcesOf(arg, kind).length > 1);
-  if (twice) refuseByRule(4, `${subject} has two \`${twice}\` sources`);
+  if (twice) failRule(4, `${subject} has two \`${twice}\` sources`);
   const [flag] = sourcesOf(arg, 'cli_flag');
   if (flag === undefined) return;
-  if (RESERVED_FLAGS.includes(flag)) refuseByRule(10, `the \`cli_flag\` \`${flag}\` is reserved`);
+  if (RESERVED_FLAGS.includes(flag)) failRule(10, `the \`cli_flag\` \`${flag}\` is reserved`);
   if (sourcesOf(arg, 'position').length > 0) {
-    refuseByRule(7, `${subject} has both a \`position\` and a \`cli_flag\``);
+    failRule(7, `${subject} has both a \`position\` and a \`cli_flag\``);
   }
 }
 
 function checkMainInput(urn: CapUrn, main: ArgJson | undefined): void {
   if (main === undefined) {
-    if (!urn.in.isVoid) refuseByRule(15, 'no argument has a `stdin` source, but `in` is not void');
+    if (!urn.in.isVoid) failRule(15, 'no argument has a `stdin` source, but `in` is not void');
     return;
   }
-  if (urn.in.isVoid)
-    refuseByRule(15, `\`${main.name}\` has a \`stdin\` source, but \`in\` is void`);
+  if (urn.in.isVoid) failRule(15, `\`${main.name}\` has a \`stdin\` source, but \`in\` is void`);
   const [stdin = ''] = sourcesOf(main, 'stdin');
   if (!within('RULE15: `stdin`', () => MediaUrn.parse(stdin)).equivalentTo(urn.in)) {
-    refuseByRule(
+    failRule(
       15,
       `the \`stdin\` of \`${main.name}\` is \`${stdin}\`, which is not the cap's \`in\``,
     );
@@ -81,37 +77,35 @@ function checkMainInput(urn: CapUrn, main: ArgJson | undefined): void {
 function checkCommandLine(args: readonly ArgJson[]): void {
   const positions = args.flatMap((arg) => sourcesOf(arg, 'position')).sort((a, b) => a - b);
   const position = repeated(positions);
-  if (position !== undefined) refuseByRule(5, `\`position\` ${position} is used twice`);
+  if (position !== undefined) failRule(5, `\`position\` ${position} is used twice`);
   const gap = positions.findIndex((each, index) => each !== index);
-  if (gap >= 0) refuseByRule(6, `no argument has \`position\` ${gap}`);
+  if (gap >= 0) failRule(6, `no argument has \`position\` ${gap}`);
   const flag = repeated(args.flatMap((arg) => sourcesOf(arg, 'cli_flag')));
-  if (flag !== undefined) refuseByRule(9, `the \`cli_flag\` \`${flag}\` is used twice`);
+  if (flag !== undefined) failRule(9, `the \`cli_flag\` \`${flag}\` is used twice`);
 }
 
 export function checkNames(rule: number, what: string, named: readonly { name: string }[]): void {
   for (const { name } of named) {
     if (/^[A-Za-z_][\w-]*$/.test(name) && !['true', 'false', 'null'].includes(name)) continue;
     const form = 'a letter or _, then letters, digits, _ or -, and not true, false or null';
-    refuseByRule(rule, `the ${what} \`name\` \`${name}\` must be ${form}`);
+    failRule(rule, `the ${what} \`name\` \`${name}\` must be ${form}`);
   }
   const name = repeated(named.map((each) => each.name));
-  if (name !== undefined) refuseByRule(rule, `two ${what}s have the \`name\` \`${name}\``);
+  if (name !== undefined) failRule(rule, `two ${what}s have the \`name\` \`${name}\``);
 }
 
 /** Returns the main output. */
 export function checkOutputs(urn: CapUrn, outputs: readonly CapOutput[]): CapOutput | undefined {
   // Joining a URN with itself drops its `?k` tags, so equivalent URNs give the same text.
   const same = repeated(outputs.map((output) => output.urn.join(output.urn).toString()));
-  if (same !== undefined) refuseByRule(20, `two outputs have the \`media_urn\` \`${same}\``);
+  if (same !== undefined) failRule(20, `two outputs have the \`media_urn\` \`${same}\``);
   const main = outputs.find((output) => output.urn.equivalentTo(urn.out));
-  if (urn.out.isVoid && outputs.length > 0)
-    refuseByRule(21, '`out` is void, but there are `outputs`');
+  if (urn.out.isVoid && outputs.length > 0) failRule(21, '`out` is void, but there are `outputs`');
   if (!urn.out.isVoid && !main)
-    refuseByRule(21, "none of the `outputs` has the cap's `out` as its type");
-  if (main?.carriesInput)
-    refuseByRule(22, `the main output \`${main.name}\` cannot have \`carries\``);
+    failRule(21, "none of the `outputs` has the cap's `out` as its type");
+  if (main?.carriesInput) failRule(22, `the main output \`${main.name}\` cannot have \`carries\``);
   const carrier = outputs.find((output) => output.carriesInput);
   if (carrier && urn.in.isVoid)
-    refuseByRule(22, `\`${carrier.name}\` has \`carries\`, but \`in\` is void`);
+    failRule(22, `\`${carrier.name}\` has \`carries\`, but \`in\` is void`);
   return main;
 }

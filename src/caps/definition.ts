@@ -1,4 +1,4 @@
-import { refuseByRule, checkArguments, checkNames, checkOutputs, sourcesOf } from './cap-rules.js';
+import { failRule, checkArguments, checkNames, checkOutputs, sourcesOf } from './cap-rules.js';
 import { capShape, type ArgJson, type OutputJson } from './cap-shape.js';
 import { CapUrn } from './cap-urn.js';
 import type { Cap, CapArg, CapOutput } from './cap.js';
@@ -10,7 +10,7 @@ export function parseCap(definition: unknown): Cap {
   return within(titled('cap', definition, 'urn'), () => {
     const json = readShape(capShape, definition);
     const urn = within('`urn`', () => CapUrn.parse(json.urn));
-    if (json.aliases.length === 0) refuseByRule(13, '`aliases` is empty');
+    if (json.aliases.length === 0) failRule(13, '`aliases` is empty');
     checkArguments(urn, json.args);
     const args = json.args.map(readArgument);
     checkNames(19, 'output', json.outputs);

@@ -3,13 +3,13 @@ import type { NodeMember } from '../notation/syntax.js';
 import { COLLECT } from './builtins.js';
 import type { Access, Machine, Member, ScopeAssignment, Step } from './machine.js';
 import { NestedScope } from './place/scope.js';
-import { DependencyVertex } from './place/vertex.js';
+import { WaitVertex } from './place/vertex.js';
 
 /** The scope that a node lives in, and whether it is a sequence there. */
 interface Home {
   readonly scope: NestedScope;
   readonly isSequence: boolean;
-  readonly producer?: DependencyVertex;
+  readonly producer?: WaitVertex;
 }
 
 interface MemberRead {
@@ -39,7 +39,7 @@ export function placeSteps(machine: Machine, sequences: ReadonlySet<string>): Sc
     const scope = iterated.size > 0 ? base.mapOver(iterated, needs) : base;
     checkLimit('levels of maps', scope.depth, step.at, 'flatten them with `x -> collect -> y`');
 
-    const producer = new DependencyVertex();
+    const producer = new WaitVertex();
     for (const read of reads) {
       const from = base.commonAncestor(read.home.scope);
       const isItem = opensMap(read, base) || (!read.takesSequence && read.home.isSequence);
@@ -97,6 +97,6 @@ function opensMap({ home, takesSequence }: MemberRead, base: NestedScope): boole
 }
 
 /** The vertex that gives a node to the scope `from`: its step, or the map that collects it. */
-function vertexOf(home: Home, from: NestedScope): DependencyVertex | undefined {
+function vertexOf(home: Home, from: NestedScope): WaitVertex | undefined {
   return home.scope === from ? home.producer : from.childToward(home.scope).vertex;
 }

@@ -81,12 +81,8 @@ export class WorkerPool {
   }
 }
 
-function workerAt(endpoint: Endpoint, maxRequests: number, batches: number): PoolWorker {
-  return {
-    endpoint,
-    requests: new Pool('key', maxRequests),
-    prefetch: new Pool('prefetch', batches),
-  };
+function workerAt(endpoint: Endpoint, limit: number, batches: number): PoolWorker {
+  return { endpoint, requests: new Pool('key', limit), prefetch: new Pool('prefetch', batches) };
 }
 
 function isReachable({ endpoint }: PoolWorker): boolean {

@@ -60,15 +60,7 @@ export function readErr(frame: Frame): Failure {
   const named = frame.meta?.capdag_kind;
   const relayed = typeof named === 'string' && RELAYED_KINDS.test(named) ? named : undefined;
   const kind = relayed ?? KINDS.get(code) ?? 'CartridgeExecutionFailed';
-  return new Failure({
-    kind,
-    code,
-    class: failureClassOf(frame),
-    message,
-    context,
-    hint,
-    retryAfter,
-  });
+  return new Failure({ kind, code, class: classOf(frame), message, context, hint, retryAfter });
 }
 
 export function readCancel({ meta = {} }: Frame): Failure {
@@ -90,7 +82,7 @@ export function readLog(frame: Frame): LogEntry {
   const level = text(frame, 'level');
   const stage = typeof frame.meta?.stage === 'number' ? frame.meta.stage : undefined;
   if (level !== 'progress') {
-    failureClassOf(frame);
+    classOf(frame);
     return { level, message: text(frame, 'message'), stage };
   }
   const { progress, message } = frame.meta ?? {};
@@ -106,7 +98,7 @@ function text(frame: Frame, key: string): string {
   throw protocolError(`a ${frameName(frame.type)} frame has no ${key}`);
 }
 
-function failureClassOf(frame: Frame): FailureClass {
+function classOf(frame: Frame): FailureClass {
   const blame = FAILURE_CLASSES.find((known) => known === frame.meta?.attribution_class);
   if (blame !== undefined) return blame;
   const said = typeof frame.meta?.message === 'string' ? `; it says: ${frame.meta.message}` : '';

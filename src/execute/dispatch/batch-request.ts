@@ -47,7 +47,7 @@ interface BatchOptions {
   readonly clock: Clock;
 }
 
-/** One request for many rows of a fused group. `wire/batches.ts` has the form. */
+/** One request for many rows of a fused group. `wire/extension-meta.ts` has the form. */
 export class BatchRequest implements InvocationObserver {
   private readonly scope: Scope;
   private readonly meter: RequestMeter;

@@ -20,21 +20,17 @@ interface EndedEarly {
 export function endedEarly(machine: Machine, tree: ScopeTree): EndedEarly {
   const steps = new Set<Step>();
   if (!machine.steps.some(endsEarly)) return { steps, exports: new Set() };
-  const unfinishedReads = new Set<Read>();
+  const earlyReads = new Set<Read>();
   const collectedIn = new Map<Read, { outer: ScopeDraft; slot: string }>();
   for (const { exports, parent: outer = tree.root } of tree.maps) {
     for (const { read, slot } of exports.values()) collectedIn.set(read, { outer, slot });
   }
-  function mayStayUnfinished(read: Read): boolean {
+  function mayEndEarly(read: Read): boolean {
     const collected = collectedIn.get(read);
-    return collected
-      ? allMayStayUnfinished(collected.outer, [collected.slot])
-      : unfinishedReads.has(read);
+    return collected ? allMayEndEarly(collected.outer, [collected.slot]) : earlyReads.has(read);
   }
-  function allMayStayUnfinished(scope: ScopeDraft, slots: readonly string[]): boolean {
-    return (
-      slots.length > 0 && slots.every((slot) => scope.readers.get(slot)?.every(mayStayUnfinished))
-    );
+  function allMayEndEarly(scope: ScopeDraft, slots: readonly string[]): boolean {
+    return slots.length > 0 && slots.every((slot) => scope.readers.get(slot)?.every(mayEndEarly));
   }
 
   for (const step of machine.steps.toReversed()) {
@@ -42,20 +38,19 @@ export function endedEarly(machine: Machine, tree: ScopeTree): EndedEarly {
     const scope = tree.scopeOf(step);
     const streams =
       isBuiltIn(step) || targets.every(({ output }) => output.streaming && !output.optional);
-    const isEnded = endsEarly(step) || (streams && allMayStayUnfinished(scope, nodesMadeBy(step)));
+    const isEnded = endsEarly(step) || (streams && allMayEndEarly(scope, nodesMadeBy(step)));
     if (isEnded && !hasPolicy(step)) {
       steps.add(step);
       for (const read of streamedReads(step, tree)) {
-        if (read.depth === scope.depth) unfinishedReads.add(read);
+        if (read.depth === scope.depth) earlyReads.add(read);
       }
     }
     for (let map = scope; map.parent; map = map.parent) {
-      if (map.results.length > 0 || !allMayStayUnfinished(map.parent, [...map.exports.keys()]))
-        break;
-      for (const read of map.sources.flat()) unfinishedReads.add(read);
+      if (map.results.length > 0 || !allMayEndEarly(map.parent, [...map.exports.keys()])) break;
+      for (const read of map.sources.flat()) earlyReads.add(read);
     }
   }
-  return { steps, exports: new Set([...collectedIn.keys()].filter(mayStayUnfinished)) };
+  return { steps, exports: new Set([...collectedIn.keys()].filter(mayEndEarly)) };
 }
 
 function endsEarly({ cap }: Step): boolean {

@@ -1,12 +1,12 @@
 import type { PlacedScope } from '../machine.js';
-import { DependencyVertex } from './vertex.js';
+import { WaitVertex } from './vertex.js';
 
 /** The root or a map, while steps are being placed. */
 export class NestedScope implements PlacedScope {
   readonly depth: number;
   /** The scopes from the root down to this one. */
   readonly #path: readonly NestedScope[];
-  readonly #vertex: DependencyVertex;
+  readonly #vertex: WaitVertex;
   readonly #iterates: ReadonlySet<string>;
   /** Its maps, by the nodes that they iterate. */
   readonly #maps = new Map<string, NestedScope[]>();
@@ -14,7 +14,7 @@ export class NestedScope implements PlacedScope {
   constructor(
     readonly parent: NestedScope | undefined = undefined,
     readonly iterated: readonly string[] = [],
-    vertex = new DependencyVertex(),
+    vertex = new WaitVertex(),
   ) {
     this.#path = parent ? [...parent.#path, this] : [this];
     this.depth = this.#path.length - 1;
@@ -23,7 +23,7 @@ export class NestedScope implements PlacedScope {
   }
 
   /** The map as a whole, in its parent's graph. */
-  get vertex(): DependencyVertex {
+  get vertex(): WaitVertex {
     return this.#vertex;
   }
 
@@ -47,7 +47,7 @@ export class NestedScope implements PlacedScope {
   }
 
   /** The first map over these nodes that none of `needs` waits for, or else a new one. */
-  mapOver(nodes: ReadonlySet<string>, needs: readonly DependencyVertex[]): NestedScope {
+  mapOver(nodes: ReadonlySet<string>, needs: readonly WaitVertex[]): NestedScope {
     const iterated = [...nodes].sort();
     const series = this.#maps.get(iterated.join()) ?? [];
     this.#maps.set(iterated.join(), series);
@@ -58,6 +58,6 @@ export class NestedScope implements PlacedScope {
       if (needs.some((need) => need.follows(series[middle]!.vertex))) low = middle + 1;
       else high = middle;
     }
-    return (series[low] ??= new NestedScope(this, iterated, new DependencyVertex(series, low)));
+    return (series[low] ??= new NestedScope(this, iterated, new WaitVertex(series, low)));
   }
 }

@@ -1,9 +1,9 @@
 /** A step or a whole map, in the graph of what waits for what within one scope. */
-export class DependencyVertex {
-  private readonly earlier = new Set<DependencyVertex>();
-  private readonly later = new Set<DependencyVertex>();
+export class WaitVertex {
+  private readonly earlier = new Set<WaitVertex>();
+  private readonly later = new Set<WaitVertex>();
   /** A cache of the maps that this waits for indirectly. Edges are never removed. */
-  private readonly distant = new Set<DependencyVertex>();
+  private readonly distant = new Set<WaitVertex>();
 
   /**
    * `series` is shared by the maps over the same nodes, each of which waits for those of lower
@@ -14,7 +14,7 @@ export class DependencyVertex {
     private readonly rank = 0,
   ) {}
 
-  waitFor(other: DependencyVertex): void {
+  waitFor(other: WaitVertex): void {
     this.earlier.add(other);
     other.later.add(this);
   }
@@ -23,11 +23,11 @@ export class DependencyVertex {
    * Whether this is `map` or waits for it, however indirectly. It searches from both ends in turn,
    * so the cost is that of the smaller side.
    */
-  follows(map: DependencyVertex): boolean {
-    const backward = DependencyVertex.walk(this, (vertex) =>
+  follows(map: WaitVertex): boolean {
+    const backward = WaitVertex.walk(this, (vertex) =>
       vertex.precedes(map) ? [] : vertex.earlier,
     );
-    const forward = DependencyVertex.walk(map, (vertex) => vertex.later);
+    const forward = WaitVertex.walk(map, (vertex) => vertex.later);
     for (;;) {
       const behind = backward.next().value;
       const ahead = forward.next().value;
@@ -38,19 +38,19 @@ export class DependencyVertex {
     return true;
   }
 
-  private precedes(map: DependencyVertex): boolean {
+  private precedes(map: WaitVertex): boolean {
     return this.later.has(map) || (this.series === map.series && this.rank < map.rank);
   }
 
-  private surelyFollows(map: DependencyVertex): boolean {
+  private surelyFollows(map: WaitVertex): boolean {
     return this.distant.has(map) || (this.series === map.series && this.rank >= map.rank);
   }
 
   /** Yields once per edge, so that a wide vertex does not hold up the other search. */
   private static *walk(
-    start: DependencyVertex,
-    neighbours: (vertex: DependencyVertex) => Iterable<DependencyVertex>,
-  ): Generator<DependencyVertex, undefined> {
+    start: WaitVertex,
+    neighbours: (vertex: WaitVertex) => Iterable<WaitVertex>,
+  ): Generator<WaitVertex, undefined> {
     yield start;
     const reached = new Set([start]);
     for (const vertex of reached) {

@@ -10,11 +10,11 @@ export interface Assignment {
 }
 
 /** The best assignment of the members so far, for one set of used arguments. */
-interface PartialAssignment {
+interface Candidate {
   readonly score: number;
   readonly tied: boolean;
   readonly arg?: CapArg;
-  readonly before?: PartialAssignment;
+  readonly before?: Candidate;
 }
 
 /**
@@ -41,33 +41,33 @@ function search(
   const isShared = (arg: CapArg): boolean => gathering && arg.isSequence;
   const tracked = [...new Set(options.flat())].filter((arg) => arg === main || !isShared(arg));
   const bits = new Map(tracked.map((arg, index) => [arg, 1n << BigInt(index)]));
-  let partials = new Map<bigint, PartialAssignment>([[0n, { score: 0, tied: false }]]);
+  let candidates = new Map<bigint, Candidate>([[0n, { score: 0, tied: false }]]);
   let trials = 0;
   for (const args of options) {
-    trials += partials.size * args.length;
+    trials += candidates.size * args.length;
     checkTrials(trials, at);
-    const next = new Map<bigint, PartialAssignment>();
-    for (const [used, before] of partials) {
+    const next = new Map<bigint, Candidate>();
+    for (const [used, before] of candidates) {
       for (const arg of args) {
         const bit = bits.get(arg) ?? 0n;
         if (used & bit && !isShared(arg)) continue;
-        const partial = {
+        const candidate = {
           score: before.score + arg.accepts.specificity,
           tied: before.tied,
           arg,
           before,
         };
-        next.set(used | bit, better(next.get(used | bit), partial));
+        next.set(used | bit, better(next.get(used | bit), candidate));
       }
     }
-    partials = next;
+    candidates = next;
   }
-  let best: PartialAssignment | undefined;
-  for (const [used, partial] of partials) {
-    if (main === undefined || used & (bits.get(main) ?? 0n)) best = better(best, partial);
+  let best: Candidate | undefined;
+  for (const [used, candidate] of candidates) {
+    if (main === undefined || used & (bits.get(main) ?? 0n)) best = better(best, candidate);
   }
   const args: CapArg[] = [];
-  for (let partial = best; partial?.arg; partial = partial.before) args.push(partial.arg);
+  for (let candidate = best; candidate?.arg; candidate = candidate.before) args.push(candidate.arg);
   return best && { args: args.reverse(), tied: best.tied };
 }
 
@@ -75,10 +75,7 @@ export function checkTrials(trials: number, at: Span): void {
   checkLimit('trials to match unnamed members to arguments', trials, at, 'name the members');
 }
 
-function better(
-  known: PartialAssignment | undefined,
-  partial: PartialAssignment,
-): PartialAssignment {
-  if (known === undefined || partial.score > known.score) return partial;
-  return partial.score === known.score ? { ...known, tied: true } : known;
+function better(known: Candidate | undefined, candidate: Candidate): Candidate {
+  if (known === undefined || candidate.score > known.score) return candidate;
+  return candidate.score === known.score ? { ...known, tied: true } : known;
 }
