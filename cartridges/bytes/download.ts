@@ -3,19 +3,19 @@ import { STATUS_CODES } from 'node:http';
 import { CapError, proxyFor, proxyRefusal, retryAfterOf } from 'capdag/sdk';
 import { Agent, type Dispatcher, fetch, Pool, ProxyAgent, type Response } from 'undici';
 
-import type { Address } from './address.js';
+import type { FetchAddress } from './address.js';
 import { asUtf8, type TextWanted } from './charset.js';
 import { ACCEPTED, decompressed, hideCoding } from './codings.js';
 
-/** Besides 5xx, the statuses that another try may not meet. */
-const PASSING = new Set([206, 408, 425, 429]);
+/** Besides 5xx, the statuses that are worth a retry. */
+const TRANSIENT = new Set([206, 408, 425, 429]);
 const GZIP_FILE = /\.(gz|tgz|svgz)$/i;
 
-/** By timeout. They outlive a call, so that the next one finds its connection open. */
+/** One agent for each timeout. They outlive a call, so that the next reuses its connection. */
 const agents = new Map<number, Dispatcher>();
 
 export async function* download(
-  address: Address,
+  address: FetchAddress,
   seconds: number,
   text: TextWanted | undefined,
   signal: AbortSignal,
@@ -50,7 +50,7 @@ function isWhole({ ok, status, headers }: Response): boolean {
 
 function agentFor(seconds: number): Dispatcher {
   const timeout = Math.ceil(seconds * 1000);
-  // With each request, since an agent does not hand its own on to a proxy for plain http.
+  // Set on each request, since an agent does not pass its timeouts to a proxy for plain http.
   const timed: Dispatcher.DispatcherComposeInterceptor = (dispatch) => (options, handler) =>
     dispatch({ ...options, headersTimeout: timeout, bodyTimeout: timeout }, handler);
   const factory = (origin: string | URL): Dispatcher => {
@@ -68,15 +68,15 @@ function agentFor(seconds: number): Dispatcher {
 function statusFailure({ status, headers }: Response, shown: string): CapError {
   const retryAfter = retryAfterOf(headers);
   const answer = `${shown} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
-  const isPassing = status >= 500 || PASSING.has(status) || retryAfter !== undefined;
+  const isTransient = status >= 500 || TRANSIENT.has(status) || retryAfter !== undefined;
   return new CapError(retryAfter ? `${answer}, and asks to wait ${retryAfter} s` : answer, {
-    class: isPassing ? 'environment' : 'input',
+    class: isTransient ? 'environment' : 'input',
     code: `HTTP_${status}`,
     retryAfter,
   });
 }
 
-function transferFailure(thrown: Error, { url, shown }: Address, seconds: number): Error {
+function transferFailure(thrown: Error, { url, shown }: FetchAddress, seconds: number): Error {
   let cause: NodeJS.ErrnoException = thrown;
   while (cause.cause instanceof Error) cause = cause.cause;
   if (cause instanceof CapError) return cause;
@@ -94,7 +94,7 @@ function transferFailure(thrown: Error, { url, shown }: Address, seconds: number
   // A host that is hidden may be a piece of a password, and the system's messages name it.
   const showsHost = !shown.includes('…') || shown.includes(url.host);
   const reason = (showsHost && cause.message.trim()) || cause.code || cause.message;
-  // What has no code is a rule of ours or of fetch itself, such as its limit on redirects.
+  // An error with no code comes from our own checks or fetch's, such as its limit on redirects.
   return new CapError(`${lead}: ${reason}`, {
     class: cause.code === undefined ? 'input' : 'environment',
     code: 'FETCH_FAILED',

@@ -21,15 +21,15 @@ export const gunzip = cap<AsyncIterable<Buffer>>({
   out: { type: 'bytes', sequence: false, streaming: true },
   async *run(input) {
     const { createGunzip } = await import('node:zlib');
-    const [zlib, surveyed] = [createGunzip(OPTIONS), new Surveyed(input)];
+    const [zlib, tracker] = [createGunzip(OPTIONS), new TrailingDataTracker(input)];
     try {
-      yield* through(surveyed, zlib);
+      yield* through(tracker, zlib);
     } catch (thrown) {
       const { code, message } = thrown as NodeJS.ErrnoException;
       throw code?.startsWith('Z_') ? notGzip(message) : thrown;
     }
     // zlib takes a zero after a member for the end, and passes over whatever follows.
-    if (await surveyed.hasDataPast(zlib.bytesWritten)) {
+    if (await tracker.hasDataPast(zlib.bytesWritten)) {
       throw notGzip(`there are zeros after byte ${zlib.bytesWritten}, and then more data`);
     }
   },
@@ -39,8 +39,8 @@ function notGzip(problem: string): CapError {
   return new CapError(`the input is not gzip, or is damaged: ${problem}`, { code: 'NOT_GZIP' });
 }
 
-/** Notes where the last byte that is not zero lies. A reader that leaves does not close it. */
-class Surveyed implements AsyncIterableIterator<Buffer> {
+/** Tracks the offset of the last non-zero byte. It stays open when its reader stops. */
+class TrailingDataTracker implements AsyncIterableIterator<Buffer> {
   private readonly pieces: AsyncIterator<Buffer>;
   private size = 0;
   private dataEnd = 0;
@@ -68,7 +68,7 @@ class Surveyed implements AsyncIterableIterator<Buffer> {
   }
 }
 
-/** A failure on either side comes out of reading the result. */
+/** An error in the input or in zlib is thrown when the result is read. */
 function through(input: AsyncIterable<Buffer>, zlib: Transform): AsyncIterable<Buffer> {
   return pipeline(input, zlib, () => undefined);
 }

@@ -1,9 +1,9 @@
 import type { ArgSpec, CartridgeSpec, Item, Reaper, RunCap } from 'capdag/sdk';
 
 import type { ArgumentDefinition, CommandDefinition } from './definition.js';
-import { type Arguments, Runner } from './runner.js';
+import { type CommandArguments, CommandRunner } from './runner.js';
 
-/** The host makes its manifest from this too, and so needs no process to learn it. */
+/** The host calls this too, to get the manifest without starting a process. */
 export function commandsCartridge(
   definitions: readonly CommandDefinition[],
   reaper: Reaper,
@@ -19,9 +19,9 @@ export function commandsCartridge(
 function capOf(
   definition: CommandDefinition,
   reaper: Reaper,
-): RunCap<AsyncIterable<Item> | undefined, Arguments> {
+): RunCap<AsyncIterable<Item> | undefined, CommandArguments> {
   const { description, lines, live, concurrency, timeout, args } = definition;
-  const runner = new Runner(definition, reaper);
+  const runner = new CommandRunner(definition, reaper);
   const { template } = runner;
   return {
     description,
@@ -40,7 +40,7 @@ function capOf(
     args: Object.fromEntries(Object.entries(args).map(([name, arg]) => [name, argumentOf(arg)])),
     concurrency,
     resume: definition.resume ?? !template.uses('value'),
-    // `--resume` keeps results by the input's type too for a cap that asks for this.
+    // This also makes `--resume` include the input's type in its key.
     wiring: template.uses('input', 'inputs', 'output', ...Object.keys(args)),
     metadata: {
       ...(!live && { job: 'true' }),

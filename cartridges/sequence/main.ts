@@ -1,7 +1,4 @@
-import { serve } from 'capdag/sdk';
-
-import { settleYoungHeap } from '../common/young-heap.js';
+import { serveBundled } from '../common/serve.js';
 import { cartridge } from './cartridge.js';
 
-settleYoungHeap();
-serve(cartridge);
+serveBundled(cartridge);

@@ -4,7 +4,7 @@ import { ANYTHING, exactValue, isSame, PRESENT, type Tag } from './tag.js';
 import { TaggedUrn } from './tagged-urn.js';
 
 /** What a cap does to its input's type. `any` is for requests. */
-export type Effect = 'declared' | 'none' | 'patch' | 'any';
+export type CapEffect = 'declared' | 'none' | 'patch' | 'any';
 
 const STRUCTURAL = ['in', 'out', 'effect'];
 
@@ -12,7 +12,7 @@ const STRUCTURAL = ['in', 'out', 'effect'];
 export class CapUrn {
   readonly in: MediaUrn;
   readonly out: MediaUrn;
-  readonly effect: Effect;
+  readonly effect: CapEffect;
   readonly specificity: number;
   private readonly capTags: TaggedUrn;
   private readonly text: string;
@@ -72,7 +72,7 @@ export class CapUrn {
     return result;
   }
 
-  /** Whether `emitted` is a lawful type for the main output. Throws where `gives` does. */
+  /** Whether `emitted` is an allowed type for the main output. Throws where `gives` does. */
   keepsContract(input: MediaUrn, emitted: MediaUrn): boolean {
     const promised = this.gives(input);
     if (!emitted.satisfies(promised)) return false;
@@ -118,7 +118,7 @@ export function bestMatch<T extends { readonly urn: CapUrn }>(
   return able.sort((a, b) => isLess(a) - isLess(b) || Math.abs(excess(a)) - Math.abs(excess(b)))[0];
 }
 
-/** The candidate with this very URN, or else the best that can serve it. */
+/** The candidate with exactly this URN, or else the best that can serve it. */
 export function servingCap<T extends { readonly urn: CapUrn }>(
   candidates: readonly T[],
   request: CapUrn,
@@ -147,7 +147,7 @@ function readSide(urn: TaggedUrn, key: 'in' | 'out'): MediaUrn {
   }
 }
 
-function readEffect(urn: TaggedUrn): Effect {
+function readEffect(urn: TaggedUrn): CapEffect {
   const tag = urn.tags.get('effect') ?? exactly('declared');
   if (isSame(tag, ANYTHING) || isSame(tag, PRESENT)) return 'any';
   const value = exactValue(tag);

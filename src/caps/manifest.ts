@@ -25,7 +25,7 @@ export interface Manifest {
   readonly caps: readonly Cap[];
   /** One per cap, named by its canonical URN; then the shared ones; then `all`. */
   readonly pools: readonly PoolDefinition[];
-  /** The JSON that it was read from. */
+  /** The JSON that the manifest was parsed from. */
   readonly definition: unknown;
 }
 
@@ -54,7 +54,7 @@ const manifestShape = v.object({
   pool_declarations: v.nullish(poolsShape, {}),
 });
 
-/** Reads a manifest. One cap or pool that breaks a rule refuses it all, with a `DefinitionError`. */
+/** Reads a manifest. Throws a `DefinitionError` if any cap or pool breaks a rule. */
 export function parseManifest(definition: unknown): Manifest {
   return within(titled('manifest', definition, 'name'), () => {
     checkDepth(definition);
@@ -87,8 +87,8 @@ function readPools(
     if (name === 'all' || asCapUrn(name)) refuse(`a shared pool cannot be called \`${name}\``);
     if (listed.length === 0) refuse(`pool \`${name}\` has no member`);
     const caps = listed.map((text) => asCapUrn(text) ?? text);
-    const stranger = caps.find((urn) => !urns.has(urn));
-    if (stranger !== undefined) refuse(`pool \`${name}\` lists \`${stranger}\`, not a cap of it`);
+    const unknown = caps.find((urn) => !urns.has(urn));
+    if (unknown !== undefined) refuse(`pool \`${name}\` lists \`${unknown}\`, not a cap of it`);
     const twice = repeated(caps);
     if (twice !== undefined) refuse(`pool \`${name}\` lists \`${twice}\` twice`);
     members.set(name, caps);

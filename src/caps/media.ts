@@ -29,15 +29,11 @@ type Rules = v.InferOutput<typeof rulesShape>;
 /** What is known of a type beyond its URN. */
 export interface MediaDefinition {
   readonly urn: MediaUrn;
-  /** The MIME type. */
-  readonly mediaType: string;
-  readonly title: string;
-  readonly description: string | undefined;
   /** Without the dot. */
   readonly extensions: readonly string[];
   readonly schema: boolean | object | undefined;
   readonly validation: Rules;
-  /** The JSON that it was read from. */
+  /** The JSON that the definition was parsed from. */
   readonly definition: unknown;
 }
 
@@ -51,9 +47,6 @@ export function parseMediaDefinition(definition: unknown): MediaDefinition {
     }
     return {
       urn: within('`urn`', () => MediaUrn.parse(json.urn)),
-      mediaType: json.media_type,
-      title: json.title,
-      description: json.description ?? undefined,
       extensions: json.extensions,
       schema: json.schema ?? undefined,
       validation: json.validation,
@@ -67,7 +60,7 @@ export function checkValue(media: MediaDefinition, value: unknown): string | und
   return checkSchema(media.schema, value) ?? checkRules(media.validation, value);
 }
 
-/** The same for a value as a cap receives it, where the string "5" and the number look alike. */
+/** As `checkValue`, for the text that a cap receives, in which "5" and 5 look alike. */
 export function checkText(media: MediaDefinition, text: string): string | undefined {
   let parsed: unknown;
   try {
@@ -86,7 +79,7 @@ export function checkText(media: MediaDefinition, text: string): string | undefi
 function checkSchema(schema: MediaDefinition['schema'], value: unknown): string | undefined {
   if (schema === undefined) return undefined;
   try {
-    // The validator marks the schema that it is given, and its last error is the innermost.
+    // The validator mutates its schema, hence the clone. Its last error is the innermost.
     const error = new Validator(structuredClone(schema), '7').validate(value).errors.at(-1);
     if (error === undefined) return undefined;
     const place = error.instanceLocation.slice(1);
@@ -108,9 +101,9 @@ function checkRules(rules: Rules, value: unknown): string | undefined {
   return checkRange(Buffer.byteLength(value), shortest, longest, 'its length in UTF-8 bytes');
 }
 
-type Bound = number | null | undefined;
+type Limit = Rules['min'];
 
-function checkRange(size: number, min: Bound, max: Bound, subject: string): string | undefined {
+function checkRange(size: number, min: Limit, max: Limit, subject: string): string | undefined {
   if (size < (min ?? -Infinity)) return `${subject} must be at least ${min}`;
   return size > (max ?? Infinity) ? `${subject} must be at most ${max}` : undefined;
 }

@@ -13,7 +13,7 @@ const unicode = (): Alphabet => ({
   bare: /[^;=|"\\\p{White_Space}]+/uy,
   outerSpace: /^\p{White_Space}|\p{White_Space}$/u,
 });
-/** The same within ASCII. Making the others would add milliseconds to every start. */
+/** The same patterns for ASCII text. Compiling the Unicode ones would slow every start. */
 const ASCII: Alphabet = {
   key: /(?!\d+(?![\w/:.-]))[\w/:.-]+/y,
   bare: /[^;=|"\\\s]+/y,
@@ -25,9 +25,9 @@ const WILDCARDS = new Map([
   ['!', ABSENT],
 ]);
 
-interface Value {
+interface WrittenValue {
   readonly text: string;
-  /** Bare, and led by `?` or `!`, or `*` alone. */
+  /** The value is unquoted, and either starts with `?` or `!` or is `*`. */
   readonly special: boolean;
 }
 
@@ -77,7 +77,7 @@ export class UrnReader {
     return [key, WILDCARDS.get(first.text) ?? this.list(key, first.text[0], [rest])];
   }
 
-  private list(key: string, qualifier: string | undefined, values: readonly Value[]): Tag {
+  private list(key: string, qualifier: string | undefined, values: readonly WrittenValue[]): Tag {
     const others = qualifier !== undefined;
     let absent = qualifier === '?';
     const listed = new Set<string>();
@@ -94,7 +94,7 @@ export class UrnReader {
     return { absent, others, listed };
   }
 
-  private value(key: string): Value {
+  private value(key: string): WrittenValue {
     const quoted = this.take('"');
     const text = quoted ? this.quoted() : (this.match(this.alphabet.bare) ?? '');
     if (text !== '') return quoted ? { text, special: false } : bare(text);
@@ -145,7 +145,7 @@ export class UrnReader {
   }
 }
 
-function bare(written: string): Value {
+function bare(written: string): WrittenValue {
   const text = written.toLowerCase();
   return { text, special: /^[?!]|^\*$/.test(text) };
 }

@@ -31,7 +31,7 @@ export interface Step {
   readonly strand: number;
   /** The alias, where it is written. */
   readonly at: Span;
-  /** Its whole wiring. */
+  /** The span of its whole wiring. */
   readonly wiringAt: Span;
 }
 
@@ -69,7 +69,7 @@ export interface Access {
   readonly from: PlacedScope;
 }
 
-export interface Placement {
+export interface ScopeAssignment {
   readonly root: PlacedScope;
   /** By step index. A step's targets live in its scope. */
   readonly scopes: readonly PlacedScope[];
@@ -77,7 +77,7 @@ export interface Placement {
   readonly access: ReadonlyMap<Member, Access>;
 }
 
-/** Its cap's definition was not at hand, and a placeholder has taken its place. It cannot run. */
+/** Whether the step has a placeholder for a cap that was not loaded, and so cannot run. */
 export function isUnseen({ cap }: Pick<Step, 'cap'>): boolean {
   return 'isUnseen' in cap;
 }
@@ -93,8 +93,14 @@ export function isSplit({ steps }: Machine, node: string): boolean {
   return false;
 }
 
-export function nodesReadBy({ bindings }: Step): string[] {
-  return bindings.flatMap(({ members }) =>
-    members.flatMap((member) => (member.kind === 'node' ? [member.node] : [])),
-  );
+export function nodeMembers({ bindings }: Pick<Step, 'bindings'>): NodeMember[] {
+  return bindings.flatMap(({ members }) => members.filter((member) => member.kind === 'node'));
+}
+
+export function nodesReadBy(step: Pick<Step, 'bindings'>): string[] {
+  return nodeMembers(step).map(({ node }) => node);
+}
+
+export function nodesMadeBy({ targets }: Pick<Step, 'targets'>): string[] {
+  return targets.map(({ node }) => node);
 }

@@ -4,7 +4,7 @@ import { type Command, describeEnding, ProcessGroup } from '../process/group.js'
 import type { Reaper } from '../process/reaper.js';
 import type { Transport, TransportEvents } from './provider.js';
 
-const LINE_LIMIT = 8192;
+const MAX_LINE_LENGTH = 8192;
 
 /** How a cartridge's entry is run. */
 export function commandFor(entry: string, ...args: string[]): Command {
@@ -41,13 +41,13 @@ export function transportOf(group: ProcessGroup, events: TransportEvents): Trans
   };
 }
 
-/** A line with no end is cut, where `readline` would keep it all. */
+/** Unlike `readline`, this cuts an endless line, so that memory stays bounded. */
 export function forEachLine(stream: Readable, use: (line: string) => void): void {
   const decoder = new TextDecoder();
   let rest = '';
   stream.on('data', (bytes: Buffer) => {
     const lines = (rest + decoder.decode(bytes, { stream: true })).split(/\r?\n/);
-    rest = (lines.at(-1)?.length ?? 0) > LINE_LIMIT ? '' : (lines.pop() ?? '');
+    rest = (lines.at(-1)?.length ?? 0) > MAX_LINE_LENGTH ? '' : (lines.pop() ?? '');
     for (const line of lines) use(line);
   });
   stream.on('end', () => rest !== '' && use(rest));

@@ -4,7 +4,7 @@ import type { Clock } from '../async/clock.js';
 import type { Meta } from '../values/item.js';
 import { cancellation, collateral, Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
-import { AWAITS_THREAD, type LogEntry } from '../wire/attribution.js';
+import { AWAITS_THREAD, type LogEntry } from '../wire/frame-meta.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
 import type { InStream } from '../wire/streams.js';
 import { isExtended } from '../wire/protocol-options.js';
@@ -14,21 +14,29 @@ import type { Connection } from './connection.js';
 import { WholeOutput } from './whole-output.js';
 import { ResponseStream } from './response-stream.js';
 import { RequestInput } from './request-input.js';
-import type { Lease } from './lease.js';
 
 const OVER = cancellation('ABORTED', 'internal', 'the request is over');
 
-const INQUIRY_MS = 1000;
+const PROBE_TIMEOUT_MS = 1000;
 
-export interface Watcher {
-  /** What has passed since the last call. */
+export interface InvocationObserver {
+  /** The traffic since this was last called. */
   moved(itemsOut: number, bytesIn: number, bytesOut: number): void;
   log(entry: LogEntry): void;
-  /** It has become the cartridge's turn, or stopped being so. */
+  /** The cartridge has started or stopped working on the request, as opposed to waiting. */
   turn(busy: boolean): void;
   callsPeer?(): void;
-  /** Told first, before any reader of an output learns of it. */
+  /** Called before any reader of an output learns of the failure. */
   fail(failure: Failure): void;
+}
+
+/** What an invocation needs of its `Lease`. */
+export interface InvocationLease {
+  readonly cap: Cap;
+  readonly connection: Connection;
+  invocation: Invocation | undefined;
+  /** Safe to call more than once. */
+  release(): void;
 }
 
 /** One request to a cap: audited, timed, and with its outputs as streams. */
@@ -37,34 +45,34 @@ export class Invocation {
   readonly connection: Connection;
   readonly request: OutgoingRequest;
   readonly input: RequestInput;
-  /** What its peer calls are told, if it did not succeed. */
+  /** The reason with which its peer calls are cancelled, if the request failed. */
   failure: Failure | undefined;
-  /** Called when an output's stream has passed the audit. One that is not kept is closed. */
+  /** Called when an output's stream has passed the audit. A stream that nobody reads is closed. */
   onOutput: (output: CapOutput, stream: InStream) => void = ignore;
-  /** Its owner gives the lease back, and not the end of the request. */
+  /** The owner releases the lease, which otherwise ends with the request. */
   keepsLease = false;
   /** Cancelled when the request ends, however it ends. */
   readonly lifetime = new Scope();
   readonly limitMs: number | undefined;
   private busy = false;
-  /** Its peer calls have clocks of their own. */
+  /** Open peer calls, which have timeouts of their own. */
   private activePeers = 0;
   private readonly counted = { items: 0, bytesIn: 0, bytesOut: 0 };
-  /** How much had come when it said that it was queued. More means that it no longer is. */
+  /** `bytesOut` when the cartridge reported the request as queued. Any more means it has started. */
   private queuedAt: number | undefined;
   private awaitsThread = false;
   private readonly activity: ActivityClock | undefined;
   private readonly audit: ResponseAudit;
   private readonly outputs: readonly CapOutput[];
-  /** Who takes each of them, by position. */
-  private readonly takers: (ResponseStream | WholeOutput | undefined)[];
+  /** The consumer of each output, by position. */
+  private readonly consumers: (ResponseStream | WholeOutput | undefined)[];
 
   constructor(
-    private readonly lease: Lease,
-    private readonly watcher: Watcher,
+    private readonly lease: InvocationLease,
+    private readonly observer: InvocationObserver,
     clock: Clock,
     carriesFeed: boolean,
-    /** For an extension: the meta of the REQ, and the definition that the response is held to. */
+    /** For an extension: the meta of the REQ, and the definition that the response is audited against. */
     extension?: { readonly meta: Meta; readonly cap?: Cap },
   ) {
     const { cap, connection } = lease;
@@ -72,7 +80,7 @@ export class Invocation {
     this.connection = connection;
     lease.invocation = this;
     this.outputs = (extension?.cap ?? cap).outputs;
-    this.takers = this.outputs.map(() => undefined);
+    this.consumers = this.outputs.map(() => undefined);
     const request = connection.session.request({
       cap: cap.urn.toString(),
       routingId: 1,
@@ -84,54 +92,54 @@ export class Invocation {
     // generation, from where it would keep all of the request's items until a full collection.
     request.onStream = this.receive.bind(this);
     request.onLog = this.log.bind(this);
-    request.onTraffic = this.review.bind(this);
+    request.onTraffic = this.update.bind(this);
     request.onEnd = this.succeed.bind(this);
     request.onFailure = this.fail.bind(this);
     this.input = new RequestInput(request, this.lifetime, request.onTraffic);
     const limitMs = (this.limitMs = activityLimitMs(cap, carriesFeed));
-    if (this.mayCompute) connection.heartbeat.excuses++;
+    if (this.mayCompute) connection.heartbeat.computingRequests++;
     if (limitMs !== undefined) {
       this.activity = new ActivityClock(limitMs, connection.provider.clock ?? clock, {
-        warn: (message) => watcher.log({ level: 'warn', message }),
-        expire: (failure) => this.judge(failure, limitMs, clock),
+        warn: (message) => observer.log({ level: 'warn', message }),
+        expire: (failure) => this.onSilenceLimit(failure, limitMs, clock),
       });
     }
     const ownLimitMs = Number(cap.metadata.own_timeout_secs) * 1000;
     if (ownLimitMs > 0)
-      this.probeEvery(ownLimitMs + INQUIRY_MS, connection.provider.clock ?? clock);
-    this.review();
+      this.probeEvery(ownLimitMs + PROBE_TIMEOUT_MS, connection.provider.clock ?? clock);
+    this.update();
     if (connection.failure) request.abandon(connection.failure);
   }
 
-  /** It is the cartridge's turn, and that waits for no peer. */
+  /** The cartridge is working on the request, and is not waiting for a peer. */
   get working(): boolean {
     return this.busy && this.activePeers === 0;
   }
 
-  /** The host gives up on it. */
+  /** Cancels the request, which fails with `failure`. */
   abort(failure: Failure): void {
     this.request.cancel(cancellation('ABORTED', failure.class, failure.message), failure);
   }
 
-  /** Takes an output as it comes. One that nobody has taken when it starts is consumed unread. */
+  /** Streams an output. An output with no consumer when it starts is discarded. */
   output(output: CapOutput, onClose: () => void = ignore): ResponseStream {
-    const flow = new ResponseStream(output.isSequence, this.request, onClose);
-    return (this.takers[this.outputs.indexOf(output)] = flow);
+    const stream = new ResponseStream(output.isSequence, this.request, onClose);
+    return (this.consumers[this.outputs.indexOf(output)] = stream);
   }
 
-  /** Takes an output whole. */
+  /** Collects an output as a whole value. */
   keep(output: CapOutput): WholeOutput {
-    return (this.takers[this.outputs.indexOf(output)] = new WholeOutput(this.request.folder));
+    return (this.consumers[this.outputs.indexOf(output)] = new WholeOutput(this.request.folder));
   }
 
-  /** `change` is 1 when it starts to wait for a peer, and -1 when it stops. */
+  /** `change` is 1 when the request starts to wait for a peer, and -1 when it stops. */
   notePeer(change: number): void {
     this.activePeers += change;
-    this.watcher.callsPeer?.();
-    this.review();
+    this.observer.callsPeer?.();
+    this.update();
   }
 
-  /** A cartridge that times its calls itself cannot do so once it has been stopped or is stuck. */
+  /** A cartridge that times its own calls cannot do so if it is stuck, so the host probes it. */
   private probeEvery(ms: number, clock: Clock): void {
     const cancelTimer = clock.after(ms, () => {
       forget();
@@ -144,24 +152,24 @@ export class Invocation {
   private receive(stream: InStream): void {
     const output = this.audit.stream(stream);
     this.onOutput(output, stream);
-    const taker = this.takers[this.outputs.indexOf(output)];
-    if (taker === undefined) stream.close();
-    else taker.attach(stream);
+    const consumer = this.consumers[this.outputs.indexOf(output)];
+    if (consumer === undefined) stream.close();
+    else consumer.attach(stream);
   }
 
   private log(entry: LogEntry): void {
     this.queuedAt = entry.level === 'queued' ? this.counted.bytesOut : undefined;
     this.awaitsThread = entry.message === AWAITS_THREAD.message;
-    this.watcher.log(entry);
+    this.observer.log(entry);
   }
 
-  private review(): void {
+  private update(): void {
     if (this.request.closed) return;
     this.count();
     const queued = this.queuedAt === this.counted.bytesOut;
-    this.input.relieveProducer(queued);
-    const starving = this.request.inbound.some(isStarving);
-    this.setBusy(!this.input.awaiting && !queued && !starving);
+    this.input.readAheadIfQueued(queued);
+    const waitsForCredit = this.request.inbound.some(senderLacksCredit);
+    this.setBusy(!this.input.awaiting && !queued && !waitsForCredit);
     this.activity?.restart(this.working);
   }
 
@@ -175,7 +183,7 @@ export class Invocation {
       bytesOut += stream.bytes;
       items += stream.isSequence ? stream.items : Number(stream.ended);
     }
-    this.watcher.moved(
+    this.observer.moved(
       items - counted.items,
       bytesIn - counted.bytesIn,
       bytesOut - counted.bytesOut,
@@ -186,7 +194,7 @@ export class Invocation {
   }
 
   private setBusy(busy: boolean): void {
-    if (busy !== this.busy) this.watcher.turn((this.busy = busy));
+    if (busy !== this.busy) this.observer.turn((this.busy = busy));
   }
 
   /** Our own cartridges have one thread, which a function may keep for as long as its limit allows. */
@@ -194,23 +202,23 @@ export class Invocation {
     return this.limitMs === undefined || isExtended(this.request.link.protocol);
   }
 
-  /** A wait for the thread excuses it only while the process talks: word of its end may be held up. */
-  private judge(silence: Failure, limitMs: number, clock: Clock): void {
-    if (this.awaitsThread && this.connection.heartbeat.wasHeardWithin(limitMs)) this.review();
-    else if (this.mayCompute) this.inquire(silence, clock);
+  /** Waiting for the thread excuses a request's silence only while its process still sends frames. */
+  private onSilenceLimit(silence: Failure, limitMs: number, clock: Clock): void {
+    if (this.awaitsThread && this.connection.heartbeat.wasHeardWithin(limitMs)) this.update();
+    else if (this.mayCompute) this.probeThenExpire(silence, clock);
     else this.expire(silence);
   }
 
-  /** If the whole process is stuck, another of its requests may be the cause. */
-  private inquire(failure: Failure, clock: Clock): void {
+  /** Finds out whether the whole process is stuck, in which case another request may be to blame. */
+  private probeThenExpire(failure: Failure, clock: Clock): void {
     const stuck = (): void => this.expire(failure.with({ code: 'CARTRIDGE_UNHEALTHY' }));
     this.lifetime.onCancel(this.connection.heartbeat.ask(() => this.expire(failure)));
-    this.lifetime.onCancel(clock.after(INQUIRY_MS, stuck));
+    this.lifetime.onCancel(clock.after(PROBE_TIMEOUT_MS, stuck));
   }
 
   private expire(failure: Failure): void {
     this.abort(failure);
-    // Its handler may hold a slot for ever, behind which the next request would be queued.
+    // The handler may hold its slot for ever, and block the next request.
     this.connection.retire();
     this.connection.heartbeat.suspect();
   }
@@ -222,21 +230,22 @@ export class Invocation {
 
   private fail(failure: Failure): void {
     this.failure = collateral(failure);
-    this.watcher.fail(failure);
+    this.observer.fail(failure);
     this.settle();
   }
 
   private settle(): void {
-    if (this.mayCompute) this.connection.heartbeat.excuses--;
+    if (this.mayCompute) this.connection.heartbeat.computingRequests--;
     this.activity?.stop();
     this.setBusy(false);
     this.request.onTraffic = ignore;
     this.lifetime.cancel(OVER);
     if (!this.keepsLease) this.lease.release();
-    for (const taker of this.takers) if (taker instanceof ResponseStream) taker.changed.notify();
+    for (const consumer of this.consumers)
+      if (consumer instanceof ResponseStream) consumer.changed.notify();
   }
 }
 
-function isStarving({ starving }: InStream): boolean {
-  return starving;
+function senderLacksCredit({ senderLacksCredit }: InStream): boolean {
+  return senderLacksCredit;
 }

@@ -1,30 +1,24 @@
-import type { Cap } from '../caps/cap.js';
 import type { Pool } from '../async/admission.js';
-import type { Connection } from './connection.js';
-import type { Invocation } from './invocation.js';
+import type { Cap } from '../caps/cap.js';
+import type { InvocationLease } from './invocation.js';
 
 /** The slots that one request holds, from its admission to its end. */
-export interface Lease {
-  readonly cap: Cap;
+export interface Lease extends InvocationLease {
   /** The step's name, or the cap's alias for a peer call. */
   readonly name: string;
   readonly pools: readonly Pool[];
-  readonly connection: Connection;
-  invocation: Invocation | undefined;
-  /** How many peer calls are known to lie between it and a step. */
+  /** How deeply the request is nested in peer calls, as far as is known. */
   depth?: number;
-  /** The peer calls that are known to be its own. */
+  /** The peer calls that the request is known to have made. */
   readonly calls: PeerCall[];
-  /** Any number of times. */
-  release(): void;
 }
 
 export interface PeerCall {
   readonly cap: Cap;
   readonly pools: readonly Pool[];
-  /** Unknown if its cartridge does not say, and serves several requests. */
+  /** Unknown if the cartridge does not name the caller, and has several requests open. */
   readonly caller: Lease | undefined;
-  /** Once it is admitted. */
+  /** Set once the call is admitted. */
   lease?: Lease;
 }
 

@@ -1,25 +1,25 @@
 import { Pool } from '../async/admission.js';
 import type { Endpoint } from './endpoint.js';
 
-export interface Worker {
+export interface PoolWorker {
   readonly endpoint: Endpoint;
-  /** Taken by every request of the step. */
-  readonly turn: Pool;
-  /** Taken by its batches. */
+  /** Every request of the step takes a slot here. */
+  readonly requests: Pool;
+  /** Batches take a slot here too. */
   readonly prefetch: Pool;
 }
 
-/** A process that ends a run this often has little time for more. */
+/** A process counts as busy if it ends a call at least this often. */
 const BUSY_MS = 4;
-/** With less than this behind it, a step may well be over before another process is up. */
-const [RUNS_TO_JUDGE, MS_TO_JUDGE] = [100, 50];
+/** A step that has done less than this may well be over before another process has started. */
+const [MIN_CALLS, MIN_MS] = [100, 50];
 
 /** The processes that serve one step. */
 export class WorkerPool {
-  readonly workers: Worker[];
-  /** What has been done while its processes were busy, since the last helper came. */
-  private busy = { runs: 0, ms: 0 };
-  private awaitsHelper = false;
+  readonly workers: PoolWorker[];
+  /** The work done while the processes were busy, since the last replica was added. */
+  private busy = { calls: 0, ms: 0 };
+  private awaitsReplica = false;
 
   /** With `oneAtATime`, a worker finishes each request before it is given the next. */
   constructor(endpoints: readonly Endpoint[], oneAtATime = false) {
@@ -31,7 +31,7 @@ export class WorkerPool {
     return this.workers.every(({ endpoint }) => endpoint.running);
   }
 
-  /** Starts whoever is not running. It answers once one is, and rejects only if none can. */
+  /** Starts the workers that are not running. Resolves once one is; rejects if none can start. */
   async ready(pin?: number): Promise<void> {
     const starts = this.candidates(pin).map(({ endpoint }) => endpoint.connect());
     try {
@@ -42,62 +42,65 @@ export class WorkerPool {
   }
 
   /** The least loaded worker that has room. */
-  pick(hasRoom: (worker: Worker) => boolean, pin?: number): Worker | undefined {
-    let best: Worker | undefined;
-    for (const worker of likeliest(this.candidates(pin))) {
+  pick(hasRoom: (worker: PoolWorker) => boolean, pin?: number): PoolWorker | undefined {
+    let best: PoolWorker | undefined;
+    for (const worker of preferRunning(this.candidates(pin))) {
       if ((!best || worker.endpoint.load < best.endpoint.load) && hasRoom(worker)) best = worker;
     }
     return best;
   }
 
-  /** Sets how many batches a worker may hold. No limit, 0, is for good. Answers whether it grew. */
+  /** Sets how many batches a worker may hold; 0 lifts the limit for good. Returns whether it grew. */
   setPrefetch(batches: number): boolean {
     const before = this.workers[0]?.prefetch.capacity ?? 0;
     if (before > 0) for (const { prefetch } of this.workers) prefetch.capacity = batches;
     return before > 0 && (batches === 0 || batches > before);
   }
 
-  /** Notes how long a batch took, and answers whether a helper is now due. It says so once for each. */
-  noteBatch(runs: number, ms: number, maxProcesses: number): boolean {
-    if (this.awaitsHelper || this.workers.length >= maxProcesses) return false;
-    const atOnce = this.workers.reduce((sum, { turn }) => sum + turn.active, 0);
+  /** Records a batch's duration. Returns true, once for each replica, when another should start. */
+  noteBatch(calls: number, ms: number, maxProcesses: number): boolean {
+    if (this.awaitsReplica || this.workers.length >= maxProcesses) return false;
+    const atOnce = this.workers.reduce((sum, { requests }) => sum + requests.active, 0);
     const perProcess = atOnce / this.workers.length;
-    if (perProcess <= 1 || ms / perProcess > runs * BUSY_MS) return false;
-    const busy = (this.busy = { runs: this.busy.runs + runs, ms: this.busy.ms + ms });
-    return (this.awaitsHelper = busy.runs >= RUNS_TO_JUDGE && busy.ms >= MS_TO_JUDGE);
+    if (perProcess <= 1 || ms / perProcess > calls * BUSY_MS) return false;
+    const busy = (this.busy = { calls: this.busy.calls + calls, ms: this.busy.ms + ms });
+    return (this.awaitsReplica = busy.calls >= MIN_CALLS && busy.ms >= MIN_MS);
   }
 
-  addHelper(endpoint: Endpoint): void {
+  addReplica(endpoint: Endpoint): void {
     this.workers.push(workerAt(endpoint, 0, 0));
-    [this.awaitsHelper, this.busy] = [false, { runs: 0, ms: 0 }];
+    [this.awaitsReplica, this.busy] = [false, { calls: 0, ms: 0 }];
   }
 
-  /** What is dealt to a worker whose host is lost goes to one of the others, always the same. */
-  private candidates(pin: number | undefined): readonly Worker[] {
-    const left = preferring(this.workers, isLeft);
-    if (pin === undefined) return left;
-    const pinned = this.workers[pin] as Worker;
-    return [isLeft(pinned) ? pinned : (left[pin % left.length] as Worker)];
+  /** Requests pinned to a worker whose host is lost all go to the same other worker. */
+  private candidates(pin: number | undefined): readonly PoolWorker[] {
+    const reachable = preferring(this.workers, isReachable);
+    if (pin === undefined) return reachable;
+    const pinned = this.workers[pin] as PoolWorker;
+    return [isReachable(pinned) ? pinned : (reachable[pin % reachable.length] as PoolWorker)];
   }
 }
 
-function workerAt(endpoint: Endpoint, turns: number, batches: number): Worker {
-  return { endpoint, turn: new Pool('key', turns), prefetch: new Pool('prefetch', batches) };
+function workerAt(endpoint: Endpoint, limit: number, batches: number): PoolWorker {
+  return { endpoint, requests: new Pool('key', limit), prefetch: new Pool('prefetch', batches) };
 }
 
-function isLeft({ endpoint }: Worker): boolean {
+function isReachable({ endpoint }: PoolWorker): boolean {
   return endpoint.provider.lost === undefined;
 }
 
-/** While some host is up, the workers of the others are left out. */
-function likeliest(all: readonly Worker[]): readonly Worker[] {
-  const startable = preferring(all, ({ endpoint }) => !endpoint.retired);
+/** Leaves out the workers of hosts where nothing runs yet, if something runs on another host. */
+function preferRunning(all: readonly PoolWorker[]): readonly PoolWorker[] {
+  const startable = preferring(all, ({ endpoint }) => !endpoint.unavailable);
   if (startable.every(({ endpoint }) => endpoint.running)) return startable;
   const up = all.flatMap(({ endpoint }) => (endpoint.running ? [endpoint.provider] : []));
   return preferring(startable, ({ endpoint }) => up.includes(endpoint.provider));
 }
 
-/** Those that pass the test, or all if none does. */
-function preferring(all: readonly Worker[], test: (worker: Worker) => boolean): readonly Worker[] {
+/** The workers that pass the test, or all if none does. */
+function preferring(
+  all: readonly PoolWorker[],
+  test: (worker: PoolWorker) => boolean,
+): readonly PoolWorker[] {
   return all.every(test) || !all.some(test) ? all : all.filter(test);
 }

@@ -6,32 +6,33 @@ import { Item, type Meta } from '../values/item.js';
 import { Scope } from '../async/scope.js';
 import { Sequence, type WholeValue } from '../values/value.js';
 import { ignore, type Pending } from '../async/waiting.js';
-import { failureMeta } from '../wire/attribution.js';
-import type { BatchReport, RequestMeta } from '../wire/batches.js';
+import { failureMeta } from '../wire/frame-meta.js';
+import type { BatchReport, RequestMeta } from '../wire/extension-meta.js';
 import { protocolError } from '../wire/frame.js';
 import { OutStream } from '../wire/streams.js';
 import { BatchInput, BatchOutput } from './batch-values.js';
-import type { Stage } from './bind.js';
+import type { BoundStage } from './bind.js';
 import { ActiveCall, type CallContext } from './call.js';
 import type { DeclaredCap, DeclaredOutput } from './declare.js';
 import { failureOfCall } from './errors.js';
-import { watchIdleness } from './idleness.js';
-import { Outbox, type Sink } from './outbox.js';
+import { OutputSender, type Sink } from './output-sender.js';
 import { OutputBuffer } from './output-buffer.js';
 import { invoke } from './perform.js';
 import { argsForEachCall } from './call-args.js';
 import type { Args } from './spec.js';
-import { ThreadTurn } from './thread-turn.js';
+import { ThreadWait } from './thread-wait.js';
 
 /** After this long the calls not yet begun go back to the host, which can spread them out. */
-const PATIENCE_MS = 75;
-/** So they do after this much, which is far more than the host has reckoned with. */
-const MAX_WEIGHT = 1 << 23;
+const MAX_BATCH_MS = 75;
+/** The remaining calls also go back once the results weigh this much, far more than expected. */
+const MAX_RESULT_WEIGHT = 1 << 23;
 const REPORT_WEIGHT = 1 << 20;
 /** Reading the clock costs as much as a cheap function, so stages are timed on a sample. */
 const TIMED_EVERY = 16;
-/** A batch is this small only if its calls are not that cheap. */
+/** Every call of a batch this small is timed, since the host sends cheap calls in larger ones. */
 const ALL_TIMED_UP_TO = 256;
+/** A function that computes may well wait once, for something to load. */
+const MIN_IDLE_BATCHES = 3;
 
 /** Where the response to a batch goes. */
 export interface BatchResponse {
@@ -45,27 +46,27 @@ export class BatchRunner {
   private readonly tallies: [busyMs: number, itemsOut: number, bytesOut: number][];
   private readonly args: readonly (() => Args)[];
   private readonly lastStage: number;
-  /** Since the last report. */
+  /** The calls that have ended since the last report. */
   private ended = { done: 0, bytesIn: 0, outputs: [] as BatchOutput[] };
   private reportedWeight = 0;
   private limit: number;
   private begun = 0;
   private stage = 0;
-  /** Those of the function at work. */
+  /** The output buffers of the running function. */
   private buffers: readonly OutputBuffer[] = [];
   /** The call under way is the last one here, and its output is passed on as it comes. */
   private isOverdue = false;
-  private outbox: Outbox | undefined;
+  private sender: OutputSender | undefined;
   private failCall: (failure: Failure) => void = ignore;
   private sending = Promise.resolve();
   private since: number;
-  /** Since when the time of the stage at work is not in its tally, if that is timed. */
+  /** When the running stage's time was last added to its tally. Unset if this call is not timed. */
   private stageSince: number | undefined;
   private isStopped = false;
   private readonly onFull: (() => void) | undefined;
 
   constructor(
-    private readonly stages: readonly Stage[],
+    private readonly stages: readonly BoundStage[],
     private readonly meta: RequestMeta,
     private readonly context: CallContext,
     private readonly clock: Clock,
@@ -95,15 +96,15 @@ export class BatchRunner {
     let cancelTimer: (() => void) | undefined;
     let isKnownToWait: (() => boolean) | undefined;
     try {
-      for (let turn = ThreadTurn.onInput(context), pause; (pause = turn.pause());) await pause;
+      for (let wait = ThreadWait.onInput(context), pause; (pause = wait.pause());) await pause;
       context.scope.throwIfCancelled();
-      const deadline = (this.since = clock.now()) + PATIENCE_MS;
+      const deadline = (this.since = clock.now()) + MAX_BATCH_MS;
       while (this.begun < this.limit && !this.isStopped) {
         try {
           const pending = this.begin(inputs);
           if (pending !== undefined) {
             isKnownToWait ??= watchIdleness(this.stages[0]!.cap, clock);
-            cancelTimer ??= clock.after(PATIENCE_MS, () => this.overdue(true));
+            cancelTimer ??= clock.after(MAX_BATCH_MS, () => this.overdue(true));
             await this.unlessGivenUp(pending);
             context.scope.throwIfCancelled();
           }
@@ -111,10 +112,10 @@ export class BatchRunner {
           await this.failed(thrown);
         }
         if ((this.ended.outputs[0]?.weight ?? 0) > REPORT_WEIGHT) this.report({});
-        if (this.reportedWeight > MAX_WEIGHT || clock.now() > deadline) break;
+        if (this.reportedWeight > MAX_RESULT_WEIGHT || clock.now() > deadline) break;
       }
       cancelTimer?.();
-      await this.outbox?.finish();
+      await this.sender?.finish();
       this.report({ ...this.handBack(), waiting: isKnownToWait?.() || undefined });
       await this.sending;
       this.response.reports.end();
@@ -172,7 +173,7 @@ export class BatchRunner {
   private async passOnAfter(stage: Promise<void>): Promise<void> {
     const { begun } = this;
     await stage;
-    // It may have been given up.
+    // The call may have been failed by `giveUp` meanwhile.
     if (this.begun === begun) await this.pass(this.finishStage());
   }
 
@@ -183,11 +184,11 @@ export class BatchRunner {
     });
   }
 
-  /** Answers with the input of the next stage, if there is one. */
+  /** Returns the input of the next stage, if there is one. */
   private finishStage(): WholeValue | undefined {
     const { buffers, ended } = this;
     const tally = this.tallies[this.stage]!;
-    const main = this.outbox ? undefined : buffers[0]?.value();
+    const main = this.sender ? undefined : buffers[0]?.value();
     const further = buffers.length > 1 ? buffers.slice(1).map(valueOf) : undefined;
     for (let at = 0; at < buffers.length; at++) {
       const buffer = buffers[at]!;
@@ -204,7 +205,7 @@ export class BatchRunner {
       further?.forEach((value) => value?.release());
       return main;
     }
-    if (this.outbox) return undefined;
+    if (this.sender) return undefined;
     ended.done++;
     ended.outputs[0]?.add(main);
     if (further)
@@ -222,12 +223,12 @@ export class BatchRunner {
     const [buffer] = this.buffers;
     if (!this.meta.mayStream || this.stage < this.lastStage || buffer === undefined) return;
     this.report({ streams: true });
-    this.outbox = new Outbox(
+    this.sender = new OutputSender(
       buffer.output,
       (...what) => this.response.open(...what),
       this.context.scope,
     );
-    buffer.divert(this.outbox);
+    buffer.divert(this.sender);
   }
 
   private async failed(thrown: unknown): Promise<void> {
@@ -235,8 +236,8 @@ export class BatchRunner {
     this.buffers = NO_BUFFERS;
     this.context.scope.throwIfCancelled();
     const failure = failureOfCall(thrown, this.stages[this.stage]!.cap.input?.form);
-    if (this.outbox) {
-      await Promise.all([this.sending, this.outbox.flushed()]);
+    if (this.sender) {
+      await Promise.all([this.sending, this.sender.flushed()]);
       throw failure;
     }
     const rest = this.meta.stopsAtFailure || failure.retryAfter ? this.handBack() : {};
@@ -279,7 +280,7 @@ export class BatchRunner {
     this.sending.catch(ignore);
   }
 
-  /** The time since the last report, shared out as the samples suggest. */
+  /** Splits the time since the last report among the stages, in proportion to their samples. */
   private takeTallies(): BatchReport['stages'] {
     this.timeStage();
     const elapsed = this.clock.now() - this.since;
@@ -299,8 +300,8 @@ function valueOf(buffer: OutputBuffer): WholeValue | undefined {
   return buffer.value();
 }
 
-/** Adds the arguments that differ from call to call. Each input moves on, even if another cannot be decoded. */
-function withOwnValues(args: Args, varying: Stage['varying'], scope: Scope): Args {
+/** Adds the per-call arguments. Every input advances, even if decoding one of them throws. */
+function withOwnValues(args: Args, varying: BoundStage['varying'], scope: Scope): Args {
   const values = varying.map(([, input]) => input.next());
   for (const value of values) if (!isInMemory(value)) scope.onCancel(() => value?.release());
   const own = args as Record<string, unknown>;
@@ -311,4 +312,21 @@ function withOwnValues(args: Args, varying: Stage['varying'], scope: Scope): Arg
     else if (value) own[arg.name] = arg.decode(value);
   });
   return own;
+}
+
+const idleBatchesInARow = new WeakMap<DeclaredCap, number>();
+
+/**
+ * Tells an async function that waits from one that computes, by whether the thread goes idle. Call
+ * the result once, at the end of a batch. It returns whether the cap is one that waits.
+ */
+export function watchIdleness(cap: DeclaredCap, clock: Clock): () => boolean {
+  const idleMs = (): number => clock.idleMs?.() ?? 0;
+  const [since, idleBefore] = [clock.now(), idleMs()];
+  return () => {
+    const wasIdle = idleMs() - idleBefore > (clock.now() - since) / 2;
+    const count = wasIdle ? (idleBatchesInARow.get(cap) ?? 0) + 1 : 0;
+    idleBatchesInARow.set(cap, count);
+    return count >= MIN_IDLE_BATCHES;
+  };
 }

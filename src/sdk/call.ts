@@ -1,15 +1,15 @@
+import type { Scope } from '../async/scope.js';
+import { type Deferred, deferred } from '../async/waiting.js';
 import type { Meta } from '../values/item.js';
 import { removeTree } from '../values/remove-tree.js';
-import type { Scope } from '../async/scope.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
-import { type Deferred, deferred } from '../async/waiting.js';
-import type { LogEntry } from '../wire/attribution.js';
+import type { LogEntry } from '../wire/frame-meta.js';
+import type { Wiring } from '../wire/extension-meta.js';
 import type { NetworkPolicy } from '../wire/protocol-options.js';
-import type { Wiring } from '../wire/wiring.js';
+import type { CallSlicer } from './call-slicer.js';
 import { defect } from './errors.js';
 import { encode } from './forms.js';
-import type { OutputTarget } from './outbox.js';
-import type { CallSlicer } from './call-slicer.js';
+import type { OutputTarget } from './output-sender.js';
 import type { Call, PeerOptions } from './spec.js';
 import type { Stopwatch } from './stopwatch.js';
 
@@ -18,44 +18,44 @@ export interface CallContext {
   readonly scope: Scope;
   readonly folder: SpoolFolder;
   readonly slicer: CallSlicer;
-  /** The host times its silence. */
+  /** The host has an activity timeout for the request. */
   readonly hasTimeout?: boolean;
-  /** For each cap of the request. */
+  /** One for each cap of the request. */
   readonly wirings?: readonly Wiring[] | undefined;
   network(): NetworkPolicy;
-  /** A promise while so much waits to be sent that no more should be made. */
+  /** Returns a promise to wait on if the backlog is too large to produce more. */
   roomToSend(): Promise<void> | undefined;
   /** Sends what is waiting to be sent, now. */
   flush(): void;
-  /** Work that may be clearing up when the process is told to exit. */
+  /** Delays the process's exit for work that may be cleaning up. */
   awaitAtExit(work: Promise<unknown>): void;
   log(entry: LogEntry): void;
   peer(cap: string, input: unknown, options: PeerOptions): Promise<unknown>;
 }
 
 /**
- * One is made for every item of a map, so it holds nothing until asked. Its methods are getters
- * of closures, so that a function may destructure them.
+ * The `Call` that a function gets. One is made per item, so its fields are created on first use.
+ * Its methods are getters of closures, so that a function may destructure them.
  */
 export class ActiveCall implements Call {
   wantsInput = true;
   stopped = false;
-  /** Set by the runtime while it would end a source by itself. */
+  /** Set while the runtime waits on a source that it would end itself at a stop. */
   onStop: (() => void) | undefined;
   private emitter: Call['emit'] | undefined;
   private cancelled: AbortSignal | undefined;
   private ended: Deferred<void> | undefined;
   private isOver = false;
-  private stopper: AbortController | undefined;
-  private scratched: string[] | undefined;
+  private stopController: AbortController | undefined;
+  private scratchPaths: string[] | undefined;
 
   constructor(
     readonly context: CallContext,
-    /** The main output's first. */
-    readonly outlets: readonly OutputTarget[],
+    /** One for each output, the main one first. */
+    readonly targets: readonly OutputTarget[],
     /** The input's stream, whose meta may come only with its first item. */
     private readonly input: { readonly meta?: Meta | undefined } | undefined,
-    /** Its position among the caps of the request. */
+    /** The cap's position among the caps of the request. */
     private readonly stage = 0,
   ) {}
 
@@ -67,29 +67,29 @@ export class ActiveCall implements Call {
     return this.input?.meta;
   }
 
-  /** Given if the time that the function takes is reported. */
+  /** Set if the function's time is reported. */
   stopwatch: Stopwatch | undefined;
 
   get main(): OutputTarget | undefined {
-    return this.outlets[0];
+    return this.targets[0];
   }
 
   get signal(): AbortSignal {
-    // A function that heeds a cancellation may have something to clear up.
+    // A function that listens for cancellation may have something to clean up.
     if (!this.cancelled && !this.isOver)
       this.context.awaitAtExit((this.ended = deferred()).promise);
     return (this.cancelled ??= this.context.scope.toSignal());
   }
 
   get stop(): AbortSignal {
-    this.stopper ??= new AbortController();
-    if (this.stopped) this.stopper.abort();
-    return this.stopper.signal;
+    this.stopController ??= new AbortController();
+    if (this.stopped) this.stopController.abort();
+    return this.stopController.signal;
   }
 
-  /** Whether the function has taken it upon itself to end when stopped. */
-  get heedsStop(): boolean {
-    return this.stopper !== undefined;
+  /** Whether the function has read `stop`, and so is expected to end by itself. */
+  get handlesStop(): boolean {
+    return this.stopController !== undefined;
   }
 
   get network(): NetworkPolicy {
@@ -119,7 +119,7 @@ export class ActiveCall implements Call {
   get scratch(): Call['scratch'] {
     return () => {
       const path = this.context.folder.newPath();
-      (this.scratched ??= []).push(path);
+      (this.scratchPaths ??= []).push(path);
       return path;
     };
   }
@@ -127,28 +127,28 @@ export class ActiveCall implements Call {
   send(value: unknown, name?: string): Promise<void> | undefined {
     const { reason } = this.context.scope;
     if (reason !== undefined) {
-      // It ends a loop that awaits it. A throw in a timer would take the whole process down.
+      // A rejection ends a loop that awaits it. A throw in a timer would end the whole process.
       const refused = deferred();
       refused.reject(reason);
       return refused.promise;
     }
-    const outlet = name === undefined ? this.main : named(this.outlets, name);
-    if (outlet === undefined) throw defect(`the cap has no ${name ?? 'main'} output to emit to`);
-    const item = encode(value, outlet.output.form);
+    const target = name === undefined ? this.main : named(this.targets, name);
+    if (target === undefined) throw defect(`the cap has no ${name ?? 'main'} output to emit to`);
+    const item = encode(value, target.output.form);
     this.context.slicer.madeBytes += item.roughSize;
-    outlet.add(item);
-    return outlet.room();
+    target.add(item);
+    return target.room();
   }
 
   requestStop(): void {
     this.stopped = true;
-    this.stopper?.abort();
+    this.stopController?.abort();
     this.onStop?.();
   }
 
-  /** Whether this is only how the function has heard of a stop, as from a `sleep` that had the signal. */
+  /** Whether the error only reports the stop, as from a `sleep` that was given the signal. */
   isStop(thrown: unknown): boolean {
-    const reason: unknown = this.stopper?.signal.reason;
+    const reason: unknown = this.stopController?.signal.reason;
     return (
       reason !== undefined && (thrown === reason || (thrown as Error | undefined)?.cause === reason)
     );
@@ -157,11 +157,11 @@ export class ActiveCall implements Call {
   cleanUp(): void {
     this.isOver = true;
     this.ended?.resolve();
-    if (this.scratched === undefined) return;
-    for (const path of this.scratched) removeTree(path);
+    if (this.scratchPaths === undefined) return;
+    for (const path of this.scratchPaths) removeTree(path);
   }
 }
 
-function named(outlets: readonly OutputTarget[], name: string): OutputTarget | undefined {
-  return outlets.find(({ output }) => output.name === name);
+function named(targets: readonly OutputTarget[], name: string): OutputTarget | undefined {
+  return targets.find(({ output }) => output.name === name);
 }

@@ -8,7 +8,6 @@ import {
   isExhaustion,
   toFailure,
 } from '../events/failure.js';
-import type { DeclaredOutput } from './declare.js';
 import type { Form } from './spec.js';
 
 export interface CapErrorOptions {
@@ -22,7 +21,7 @@ export interface CapErrorOptions {
   readonly retryAfter?: number | undefined;
 }
 
-/** A failure that a cap means. Any error with a `class` property is taken the same way. */
+/** A failure that a cap throws on purpose. Any error with a `class` property counts as one. */
 export class CapError extends Failure {
   constructor(message: string, options: CapErrorOptions = {}) {
     const retryAfter = secondsIn(options.retryAfter);
@@ -46,13 +45,6 @@ export function defect(message: string, hint?: string): CapError {
   return new CapError(message, { class: 'internal', code: 'HANDLER_ERROR', hint });
 }
 
-/** Text and bytes may be empty, but no JSON is. */
-export function requireMayBeEmpty({ name, form, sequence }: DeclaredOutput): void {
-  if (form !== 'json' || sequence) return;
-  const hint = 'pass its value to `emit`, or declare it `optional`';
-  throw defect(`the function gave nothing for its output \`${name}\``, hint);
-}
-
 /** Turns whatever a function threw into a failure that points at the user's own line. */
 export function failureOf(thrown: unknown): Failure {
   if (thrown instanceof Failure) return thrown;
@@ -73,11 +65,11 @@ export function failureOf(thrown: unknown): Failure {
   });
 }
 
-/** The same for a call. A function that takes a string for a record trips over `undefined`. */
+/** As `failureOf`, with a hint for a function that treats its text input as a record. */
 export function failureOfCall(thrown: unknown, form: Form | undefined): Failure {
   const failure = failureOf(thrown);
-  const hasTripped = thrown instanceof TypeError && thrown.message.includes('of undefined');
-  if (form !== 'text' || !hasTripped) return failure;
+  const readsUndefined = thrown instanceof TypeError && thrown.message.includes('of undefined');
+  if (form !== 'text' || !readsUndefined) return failure;
   const hint = "its input is a string; to get JSON parsed, export `{ in: 'json', run }`";
   return failure.with({ hint });
 }

@@ -4,9 +4,8 @@ import { Item, ITEM_OVERHEAD, type Meta } from '../values/item.js';
 import { SpoolFolder } from '../values/spool-folder.js';
 import { batchesIn, Sequence, type WholeValue } from '../values/value.js';
 import type { DeclaredOutput } from './declare.js';
-import { requireMayBeEmpty } from './errors.js';
 import { valueMeta } from './forms.js';
-import type { OutputTarget } from './outbox.js';
+import { type OutputTarget, requireMayBeEmpty } from './output-sender.js';
 
 /** With more than this, a call's output is better passed on as it comes. */
 const MAX_BUFFERED_WEIGHT = 1 << 18;
@@ -45,7 +44,7 @@ export class OutputBuffer implements OutputTarget {
     else if (this.items === 1 && item.inMemory) this.first = [item];
     else if (!this.builder && item.inMemory && this.output.sequence && !this.isFull)
       this.first.push(item);
-    else this.built().add(ItemBatch.of([this.lasting(item)]));
+    else this.built().add(ItemBatch.of([this.copyIfOnDisk(item)]));
   }
 
   room(): Promise<void> | undefined {
@@ -53,7 +52,7 @@ export class OutputBuffer implements OutputTarget {
     return this.stream?.room();
   }
 
-  /** Hands on what it has, and all that is still to come. */
+  /** Passes the buffered items, and all later ones, to `stream`. */
   divert(stream: OutputTarget): void {
     const value = this.used ? this.value() : undefined;
     [this.stream, this.first, this.builder] = [stream, [], undefined];
@@ -72,7 +71,7 @@ export class OutputBuffer implements OutputTarget {
     return only && !only.meta ? only : new Item(only?.content ?? '', 0, undefined, this.meta);
   }
 
-  /** In place of `value`. */
+  /** Call this instead of `value` to drop the result. */
   discard(): void {
     this.builder?.discard();
   }
@@ -81,8 +80,8 @@ export class OutputBuffer implements OutputTarget {
     return this.bytes + this.items * ITEM_OVERHEAD > MAX_BUFFERED_WEIGHT;
   }
 
-  /** A file that the function names may be in its scratch space, which goes when it returns. */
-  private lasting(item: Item): Item {
+  /** Copies a file item, since it may be in the call's scratch space, which is removed at its end. */
+  private copyIfOnDisk(item: Item): Item {
     if (item.inMemory || !this.output.sequence) return item;
     const copy = valueBuilder(false, this.folder);
     copy.add(ItemBatch.of([item]));

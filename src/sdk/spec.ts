@@ -1,6 +1,6 @@
 import type { Item, Meta } from '../values/item.js';
+import type { Wiring } from '../wire/extension-meta.js';
 import type { NetworkPolicy } from '../wire/protocol-options.js';
-import type { Wiring } from '../wire/wiring.js';
 
 /** A media URN, `text`, `json`, `csv`, `bytes`, `void` or a file extension. */
 export type TypeName = string;
@@ -60,7 +60,7 @@ export interface Call {
   readonly network: NetworkPolicy;
   /** The meta of the main input's stream. */
   readonly meta: Meta | undefined;
-  /** How the machine uses the step, if the cap asks for that and its caller says. */
+  /** How the machine uses the step, if the cap sets `wiring` and the host sends it. */
   readonly wiring: Wiring | undefined;
   /**
    * Sends an item, or a piece of a single value, to the main output or a named one.

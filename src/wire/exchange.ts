@@ -1,10 +1,10 @@
+import { Condition, ignore } from '../async/waiting.js';
 import type { Failure } from '../events/failure.js';
 import type { Meta } from '../values/item.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
-import { ignore, Condition } from '../async/waiting.js';
 import { type Frame, type FrameId, FrameType, protocolError, required } from './frame.js';
 import type { Link } from './link.js';
-import { InStream, OutStream, type StreamHeader } from './streams.js';
+import { InStream, OutStream, type StreamHeader, type StreamOwner } from './streams.js';
 
 export interface ExchangeContext {
   readonly link: Link;
@@ -14,12 +14,12 @@ export interface ExchangeContext {
 const MAX_STREAMS = 1024;
 
 /** One request as either end sees it: the streams that go each way, and their credit. */
-export abstract class Exchange {
+export abstract class Exchange implements StreamOwner {
   readonly link: Link;
   readonly folder: SpoolFolder;
   /** Nothing more is sent or taken. */
   closed = false;
-  /** Called when a frame comes or goes, which may change whose turn it is. */
+  /** Called for each frame sent or received, since it may change which side is waiting. */
   onTraffic: () => void = ignore;
   readonly inbound: InStream[] = [];
   readonly outbound: OutStream[] = [];
@@ -30,9 +30,8 @@ export abstract class Exchange {
     { link, folder }: ExchangeContext,
     readonly id: FrameId,
     private readonly routingId: FrameId | undefined,
-    /** Which streams this end credits. */
     readonly credits: 'request' | 'response',
-    /** Takes it off the link's books. */
+    /** Removes the request from its session. */
     protected readonly forget: () => void,
   ) {
     this.link = link;
@@ -45,7 +44,7 @@ export abstract class Exchange {
     return stream;
   }
 
-  /** Sends a frame of the stream, numbered as it is written. */
+  /** Sends a frame with the next sequence number. */
   send(frame: Frame): void {
     if (this.closed) return;
     frame.seq = this.seq;
@@ -58,7 +57,7 @@ export abstract class Exchange {
     this.sendControl({ type: FrameType.CREDIT, id: this.id, streamId, credit, meta });
   }
 
-  /** Answers when there may be credit, or room on the link, or the request is over. */
+  /** Resolves when there may be credit, or room on the link, or the request is over. */
   wait(what: 'credit' | 'link'): Promise<void> {
     const changed = this.changed.wait();
     return what === 'credit' ? changed : Promise.race([changed, this.link.changed.wait()]);
@@ -105,7 +104,7 @@ export abstract class Exchange {
     this.changed.notify();
   }
 
-  /** Sends the last frame of the stream, even after `close`. */
+  /** Sends the request's last frame, even after `close`. */
   protected sendLast(frame: Frame): void {
     frame.seq = this.seq;
     frame.routingId = this.routingId;

@@ -52,9 +52,23 @@ export interface Frame {
   credit?: number;
   unbounded?: boolean;
   output?: string;
-  /** Ours, by agreement: the payload is this many items, packed; for 0, bare bytes. */
+  /** The packing extension: how many items the payload holds, or `BARE`. */
   packed?: number;
 }
+
+/** What is sent in one CHUNK frame. */
+export interface Chunk {
+  readonly payload: Buffer;
+  readonly meta?: Meta | undefined;
+  readonly packed?: number;
+  /** The chunk continues an item that an earlier chunk began. */
+  readonly continues?: boolean;
+  /** The size of the file range that the chunk names, if it names one. */
+  readonly size?: number;
+}
+
+/** The value of `packed` for a payload that is raw bytes, with no CBOR head. */
+export const BARE = 0;
 
 /** The other side broke the protocol. */
 export function protocolError(message: string): Failure {

@@ -1,7 +1,7 @@
 import { ARRAY, BYTES, headSize, headValue, MAP, TAG, TEXT } from './cbor.js';
 import { protocolError } from './frame.js';
 
-const LIMIT = 1 << 24;
+const MAX_VALUE_BYTES = 1 << 24;
 const INDEFINITE = 31;
 const BREAK = 0xff;
 
@@ -12,7 +12,7 @@ const BREAK = 0xff;
 export class OpaqueValue {
   private bytes = Buffer.alloc(0);
   private size = 0;
-  /** Where the next head is. Inside a string, that is beyond what has come. */
+  /** The offset of the next head. Inside a string, that is beyond the bytes received. */
   private at = 0;
   /** The values that must yet begin, within the innermost one of indefinite length. */
   private due = 1;
@@ -22,7 +22,7 @@ export class OpaqueValue {
   add(payload: Buffer): Buffer | undefined {
     this.append(payload);
     while (this.isOpen && this.at < this.size && this.passHead());
-    if (Math.max(this.size, this.at + this.due) > LIMIT) {
+    if (Math.max(this.size, this.at + this.due) > MAX_VALUE_BYTES) {
       throw protocolError('a chunk is neither bytes nor text, nor a small CBOR value');
     }
     if (this.isOpen || this.at > this.size) return undefined;
@@ -43,7 +43,7 @@ export class OpaqueValue {
     this.size = size;
   }
 
-  /** Answers false if the head has not all come. */
+  /** Returns false if the head is incomplete. */
   private passHead(): boolean {
     const first = this.bytes.readUInt8(this.at);
     const [major, size] = [first >> 5, headSize(first)];

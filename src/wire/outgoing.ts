@@ -1,7 +1,7 @@
 import { Failure, toFailure } from '../events/failure.js';
 import type { Meta } from '../values/item.js';
 import { afterPromises, type Deferred, deferred, ignore } from '../async/waiting.js';
-import { failureMeta, type LogEntry, readErr, readLog } from './attribution.js';
+import { failureMeta, type LogEntry, readErr, readLog } from './frame-meta.js';
 import { Exchange, type ExchangeContext } from './exchange.js';
 import { type Frame, type FrameId, frameName, FrameType, protocolError } from './frame.js';
 import type { InStream } from './streams.js';
@@ -18,19 +18,19 @@ const EMPTY = Buffer.alloc(0);
 export class OutgoingRequest extends Exchange {
   onStream: (stream: InStream) => void = (stream) => stream.close();
   onLog: (entry: LogEntry) => void = ignore;
-  /** Called at a successful END, before anything is told of it. */
+  /** Called at a successful END, before the request settles. */
   onEnd: () => void = ignore;
   /** Called at any other ending, before the streams are failed. */
   onFailure: (failure: Failure) => void = ignore;
-  /** Equal for requests that work on the same item. One that only holds a shared value has none. */
-  job: unknown = this;
+  /** Equal for requests that work on the same row. Unset if the request only holds a shared value. */
+  rowId: unknown = this;
   private failure: Failure | undefined;
   private hasAnswered = false;
-  /** Made only when somebody asks. */
+  /** Created on first use. */
   private outcome: Deferred<void> | undefined;
 
-  constructor(around: ExchangeContext, id: FrameId, head: RequestHead, onClose: () => void) {
-    super(around, id, head.routingId, 'response', onClose);
+  constructor(context: ExchangeContext, id: FrameId, head: RequestHead, onClose: () => void) {
+    super(context, id, head.routingId, 'response', onClose);
     const { cap, meta } = head;
     this.send({
       type: FrameType.REQ,
@@ -58,7 +58,7 @@ export class OutgoingRequest extends Exchange {
     this.sendControl({ type: FrameType.CLOSE_STREAM, id: this.id });
   }
 
-  /** Ends it here and now, with `outcome`. The other side's answer is not awaited. */
+  /** Ends the request at once with `outcome`, without waiting for the other side's answer. */
   cancel(reason: Failure, outcome = reason): void {
     const meta = this.fitted(failureMeta(reason));
     this.sendControl({ type: FrameType.CANCEL, id: this.id, forceKill: false, meta });
@@ -93,7 +93,7 @@ export class OutgoingRequest extends Exchange {
       case FrameType.LOG:
         return this.onLog(readLog(frame));
       case FrameType.ERR:
-        return this.failBehindItems(readErr(frame));
+        return this.failAfterItems(readErr(frame));
       case FrameType.END:
         return this.end(frame);
       default:
@@ -101,8 +101,8 @@ export class OutgoingRequest extends Exchange {
     }
   }
 
-  /** A failure cancels their readers, so items that were read off the link with it go first. */
-  private failBehindItems(failure: Failure): void {
+  /** Lets readers take the items that came with the failure, before the failure cancels them. */
+  private failAfterItems(failure: Failure): void {
     if (!this.inbound.some(({ hasUnread }) => hasUnread)) return this.abandon(failure);
     this.hasAnswered = true;
     afterPromises(() => this.abandon(failure));

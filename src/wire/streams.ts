@@ -1,15 +1,23 @@
+import { Condition, ignore, type Pending } from '../async/waiting.js';
 import type { Failure } from '../events/failure.js';
-import type { ItemStream } from '../values/item-stream.js';
 import { ItemBatch } from '../values/item-batch.js';
+import type { ItemStream } from '../values/item-stream.js';
 import type { Meta } from '../values/item.js';
-import { ignore, type Pending, Condition } from '../async/waiting.js';
+import { SpoolFolder } from '../values/spool-folder.js';
 import { Assembler } from './assembler.js';
 import { byteString } from './cbor.js';
 import { checksum } from './checksum.js';
-import { carriedBytes, type Chunk, type Chunks, chunksOf, unpack } from './chunks.js';
-import type { Exchange } from './exchange.js';
+import { carriedBytes, type Chunks, chunksOf, unpack } from './chunks.js';
 import { pieceNamedBy } from './file-ranges.js';
-import { type Frame, FrameType, protocolError, required } from './frame.js';
+import {
+  type Chunk,
+  type Frame,
+  type FrameId,
+  FrameType,
+  protocolError,
+  required,
+} from './frame.js';
+import { Link } from './link.js';
 import { isExtended } from './protocol-options.js';
 
 export interface StreamHeader {
@@ -21,6 +29,19 @@ export interface StreamHeader {
   readonly meta?: Meta | undefined;
 }
 
+/** What a stream needs of the request that it belongs to. */
+export interface StreamOwner {
+  readonly id: FrameId;
+  readonly link: Link;
+  readonly folder: SpoolFolder;
+  readonly closed: boolean;
+  /** Which streams this end grants credit for. */
+  readonly credits: 'request' | 'response';
+  send(frame: Frame): void;
+  grant(streamId: string, credit: number): void;
+  wait(what: 'credit' | 'link'): Promise<void>;
+}
+
 const NOW = Promise.resolve();
 
 /** A stream sent from here. Every chunk costs one credit. */
@@ -30,7 +51,7 @@ export class OutStream {
   private window: number;
 
   constructor(
-    private readonly exchange: Exchange,
+    private readonly exchange: StreamOwner,
     readonly streamId: string,
     private readonly header: StreamHeader,
   ) {
@@ -52,10 +73,10 @@ export class OutStream {
     return this.window === 0;
   }
 
-  /** It is over once all is sent, or the request is. One write at a time. */
+  /** Resolves once all is sent, or the request has ended. Only one write may be pending. */
   write(items: ItemBatch): Pending {
     const { link, closed } = this.exchange;
-    // Cutting it up makes copies, which would only wait as well.
+    // Cutting a large batch into chunks copies it, so that waits until the backlog is smaller.
     const room = closed ? undefined : link.roomToSend();
     if (room && items.weight > link.protocol.maxChunk) return this.writeAfter(room, items);
     const chunks = chunksOf(items, this.header.isSequence, link.protocol);
@@ -82,7 +103,7 @@ export class OutStream {
     await this.write(items);
   }
 
-  /** Answers with the first chunk that has to wait. */
+  /** Returns the first chunk that has to wait. */
   private sendWhileFree(first: Chunk | undefined, rest: Chunks): Chunk | undefined {
     const { exchange } = this;
     for (let chunk = first; chunk !== undefined && !exchange.closed; chunk = rest.next().value) {
@@ -93,19 +114,19 @@ export class OutStream {
 
   private async sendWhenFree(first: Chunk, rest: Chunks, weight: number): Promise<void> {
     const { exchange } = this;
-    let heldUp = 0;
-    const holdUp = (bytes: number): void => {
-      exchange.link.holdUp(bytes - heldUp);
-      heldUp = bytes;
+    let backlog = 0;
+    const setBacklog = (bytes: number): void => {
+      exchange.link.addBacklog(bytes - backlog);
+      backlog = bytes;
     };
     try {
       for (let chunk: Chunk | undefined = first; chunk; chunk = this.sendWhileFree(chunk, rest)) {
-        // Credit may wait for the very work that this would keep from starting.
-        holdUp(this.window === 0 ? 0 : weight);
+        // A wait for credit is no backlog: the credit may depend on calls that a backlog blocks.
+        setBacklog(this.window === 0 ? 0 : weight);
         await exchange.wait(this.window === 0 ? 'credit' : 'link');
       }
     } finally {
-      holdUp(0);
+      setBacklog(0);
     }
   }
 
@@ -138,17 +159,17 @@ export class InStream implements ItemStream, StreamHeader {
   items = 0;
   bytes = 0;
   private chunks = 0;
-  private owed = 0;
+  private uncredited = 0;
   private wanted = true;
   private failure: Failure | undefined;
   private diversion: ((items: ItemBatch) => void) | undefined;
   private readonly assembler: Assembler;
-  /** What each chunk has brought that has not been read, and so is not paid for yet. */
+  /** The items of each chunk that is unread, and so has not been credited yet. */
   private readonly unread: ItemBatch[] = [];
   private readonly changed = new Condition();
 
   constructor(
-    private readonly exchange: Exchange,
+    private readonly exchange: StreamOwner,
     readonly streamId: string,
     start: Frame,
   ) {
@@ -161,9 +182,8 @@ export class InStream implements ItemStream, StreamHeader {
     this.assembler = new Assembler(exchange.folder);
   }
 
-  /** Whether the sender has used up its credit, and so waits for this side. */
-  get starving(): boolean {
-    return !this.ended && this.owed >= this.exchange.link.protocol.initialCredit;
+  get senderLacksCredit(): boolean {
+    return !this.ended && this.uncredited >= this.exchange.link.protocol.initialCredit;
   }
 
   get hasUnread(): boolean {
@@ -177,7 +197,7 @@ export class InStream implements ItemStream, StreamHeader {
       await this.changed.wait();
     }
     const items = ItemBatch.concat(this.unread.splice(0, ItemBatch.joinable(this.unread)));
-    this.pay();
+    this.grantCredit();
     return items;
   }
 
@@ -189,7 +209,7 @@ export class InStream implements ItemStream, StreamHeader {
   close(): void {
     this.wanted = false;
     for (const items of this.unread.splice(0)) items.release();
-    this.pay();
+    this.grantCredit();
     this.changed.notify();
   }
 
@@ -197,14 +217,14 @@ export class InStream implements ItemStream, StreamHeader {
     const items = this.itemsIn(frame);
     if (this.diversion !== undefined) {
       this.diversion(items);
-      // After the frames that came with it, which mostly end the stream and so spare the grant.
-      if (this.owed === 1) NOW.then(this.pay.bind(this), ignore);
+      // Deferred, since the frames that came with this one often end the stream, and need no grant.
+      if (this.uncredited === 1) NOW.then(this.grantCredit.bind(this), ignore);
       return;
     }
     if (this.wanted && items.length > 0) this.unread.push(items);
     else items.release();
-    // With nothing to read, no read will pay for this fragment, and a large item would never come.
-    if (this.unread.length === 0) this.pay();
+    // A fragment gives nothing to read, so it is credited now, or a large item would never come.
+    if (this.unread.length === 0) this.grantCredit();
     else this.changed.notify();
   }
 
@@ -247,7 +267,7 @@ export class InStream implements ItemStream, StreamHeader {
   private verified(frame: Frame): Buffer {
     const payload = required(frame.payload, frame, 'payload');
     const { initialCredit, extensions } = this.exchange.link.protocol;
-    if (++this.owed > initialCredit) {
+    if (++this.uncredited > initialCredit) {
       throw protocolError(`CREDIT_VIOLATION: chunk ${this.chunks} was sent without credit`);
     }
     if (!extensions.has('packing') && frame.checksum !== checksum(payload)) {
@@ -257,17 +277,17 @@ export class InStream implements ItemStream, StreamHeader {
     return payload;
   }
 
-  /** Grants for a response go in lots. Those for a request cannot: they show that its cap is at work. */
-  private get leastGrant(): number {
+  /** Grants for a response are batched. Those for a request are not, as they show its cap is alive. */
+  private get minGrant(): number {
     const { link, credits } = this.exchange;
     const maySave = credits === 'response' && isExtended(link.protocol) && !this.diversion;
     return maySave ? Math.ceil(link.protocol.initialCredit / 4) : 1;
   }
 
-  private pay(): void {
-    const due = this.owed - this.unread.length;
-    if (due < this.leastGrant || this.ended) return;
+  private grantCredit(): void {
+    const due = this.uncredited - this.unread.length;
+    if (due < this.minGrant || this.ended) return;
     this.exchange.grant(this.streamId, due);
-    this.owed -= due;
+    this.uncredited -= due;
   }
 }

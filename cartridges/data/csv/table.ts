@@ -2,17 +2,17 @@ import type { CapError } from 'capdag/sdk';
 
 import { isNumber } from '../../common/decimal.js';
 import { type DecimalMark, plainNumber } from '../../common/local-number.js';
-import { canChoose, choose, DELIMITERS, headOf } from './choose.js';
-import { Header, type HeaderOptions, type Misfit, TITLE_LINES } from './header.js';
-import { numberRewriter } from './numbers.js';
+import { AMBIGUOUS } from '../../common/record.js';
+import { canChoose, chooseReader, DELIMITERS, headOf } from './delimiter.js';
+import { CsvHeader, type HeaderOptions, type RowError, TITLE_LINES } from './header.js';
 import { Preamble } from './preamble.js';
-import { hasContent, notCsv, type Row, RowReader } from './reader.js';
-import { Totals, type TotalsChoice } from './totals.js';
+import { hasContent, notCsv, type CsvRow, CsvReader } from './reader.js';
+import { TotalsFilter, type TotalsChoice } from './totals.js';
 
-/** This much mostly settles the delimiter, so that the rest is read only once. */
+/** This much text usually decides the delimiter, so that the rest is parsed only once. */
 const HEAD_CHARACTERS = 256;
 
-export interface Layout extends HeaderOptions {
+export interface CsvOptions extends HeaderOptions {
   readonly delimiter?: string | undefined;
   readonly isTsv?: boolean;
   readonly quote?: boolean | undefined;
@@ -25,19 +25,19 @@ export interface Layout extends HeaderOptions {
 export class Table {
   private warning: string | undefined;
   private readonly preamble: Preamble;
-  private readonly totals: Totals;
+  private readonly totals: TotalsFilter;
   private readonly hasHeader: boolean;
-  private readers: RowReader[] = [];
-  private chosen: RowReader | undefined;
-  private header: Header | undefined;
+  private readers: CsvReader[] = [];
+  private chosen: CsvReader | undefined;
+  private header: CsvHeader | undefined;
   /** The first rows below the header. */
-  private readonly top: Row[] = [];
+  private readonly top: CsvRow[] = [];
   private rewrite: ((json: string) => string) | undefined;
 
-  constructor(private readonly layout: Layout) {
-    this.preamble = new Preamble(layout.skip);
-    this.totals = new Totals(layout.totals, (row) => !this.header!.misfitOf(row));
-    this.hasHeader = layout.header ?? layout.columns === undefined;
+  constructor(private readonly options: CsvOptions) {
+    this.preamble = new Preamble(options.skip);
+    this.totals = new TotalsFilter(options.totals, (row) => !this.header!.errorIn(row));
+    this.hasHeader = options.header ?? options.columns === undefined;
   }
 
   /** What the user should know, once the table has ended. */
@@ -56,7 +56,7 @@ export class Table {
     if (this.chosen === undefined) return;
     const isFirst = this.header === undefined;
     const rows = this.totals.push(this.takeRows(this.chosen));
-    // If the header is a title, the rows below show it. None must have left by then.
+    // Checks the first rows before any is emitted, since they show if the header is really a title.
     if (isFirst) for (const row of rows.slice(0, TITLE_LINES)) this.record(row);
     for (const row of rows) yield this.record(row);
     if (this.chosen.failure) throw this.chosen.failure;
@@ -64,7 +64,7 @@ export class Table {
   }
 
   private push(text: string, isLast: boolean): void {
-    // Nobody takes a rival's rows, and only its first are of any use.
+    // The readers for other delimiters are needed only for their first rows.
     for (const reader of this.readers) {
       const isRival = reader !== this.chosen;
       if (!isRival || reader.rows.length <= TITLE_LINES) reader.push(text, isLast);
@@ -76,43 +76,44 @@ export class Table {
   private open(piece: string, isLast: boolean): string | undefined {
     const text = this.preamble.push(piece, isLast);
     if (text === undefined) return undefined;
-    const { delimiter, isTsv, quote } = this.layout;
+    const { delimiter, isTsv, quote } = this.options;
     const known = delimiter ?? this.preamble.delimiter ?? (isTsv ? '\t' : undefined);
     const delimiters = known === undefined ? DELIMITERS : [known];
-    this.readers = delimiters.map((each) => new RowReader(each, this.preamble.line, quote));
+    this.readers = delimiters.map((each) => new CsvReader(each, this.preamble.line, quote));
     return text;
   }
 
-  private settle(): RowReader {
+  private settle(): CsvReader {
     this.dropCommaIfDecimal();
-    const wide = choose(this.readers, this.hasHeader);
+    const wide = chooseReader(this.readers, this.hasHeader);
     if (wide) this.readers = [wide];
     const reader = this.readers[0]!;
     const [first] = headOf(reader, this.hasHeader);
     if (first && this.hasHeader) reader.rows.splice(0, reader.rows.indexOf(first));
-    this.rewrite = numberRewriter(this.layout.decimal, reader.delimiter);
+    this.rewrite = numberRewriter(this.options.decimal, reader.delimiter);
     return reader;
   }
 
   /** Where commas mark decimals, they part cells only if nothing else explains them. */
   private dropCommaIfDecimal(): void {
     const others = this.readers.filter(({ delimiter }) => delimiter !== ',');
-    if (this.layout.decimal !== ',' || others.length === 0) return;
+    if (this.options.decimal !== ',' || others.length === 0) return;
     const head = headOf(others[0]!, this.hasHeader).map(({ cells }) => cells[0]!);
     const hasCommaInName = this.hasHeader && head.shift()?.includes(',');
     const isNumeric = head.every((cell) => isNumber(plainNumber(cell, ',') ?? cell));
-    if (choose(others, this.hasHeader) || (isNumeric && !hasCommaInName)) this.readers = others;
+    if (chooseReader(others, this.hasHeader) || (isNumeric && !hasCommaInName))
+      this.readers = others;
   }
 
   /** The rows that have been read, less the header. */
-  private takeRows(reader: RowReader): Row[] {
+  private takeRows(reader: CsvReader): CsvRow[] {
     let rows = reader.rows.splice(0);
     if (this.header === undefined) {
       const first = rows.find(hasContent) ?? (this.hasHeader ? undefined : rows[0]);
       if (first === undefined) return [];
-      this.header = new Header(first, this.layout);
+      this.header = new CsvHeader(first, this.options);
       const other = first.cells.length === 1 && /[,;|]/.exec(first.cells[0]!)?.[0];
-      if (other && this.layout.isTsv && this.layout.delimiter === undefined) {
+      if (other && this.options.isTsv && this.options.delimiter === undefined) {
         this.warning = `this .tsv has no tab, and so one column; if "${other}" parts its cells, give delimiter="${other}"`;
       }
       if (this.header.isInFile) rows = rows.slice(rows.indexOf(first) + 1);
@@ -122,31 +123,56 @@ export class Table {
     return rows;
   }
 
-  private record(row: Row): string {
+  private record(row: CsvRow): string {
     const header = this.header!;
-    const misfit = header.misfitOf(row);
-    if (misfit) throw this.refusal(misfit, row, this.top);
+    const rowError = header.errorIn(row);
+    if (rowError) throw this.refusal(rowError, row, this.top);
     if (this.readers.length > 1) this.checkOneColumn(header, row);
     const json = header.record(row);
     return this.rewrite ? this.rewrite(json) : json;
   }
 
   /** What looks like one column may be the title of a table that has another delimiter. */
-  private checkOneColumn(header: Header, { line }: Row): void {
+  private checkOneColumn(header: CsvHeader, { line }: CsvRow): void {
     if (line > header.line + TITLE_LINES) this.readers.length = 1;
     for (const { rows } of this.readers.slice(1)) {
       const row = rows.find((each) => each.line === line && each.cells.length > 1);
       // A rival that takes quotes for text has cut a quoted cell in two.
       if (row === undefined || (row.quoteHint && row.cells[0]!.startsWith('"'))) continue;
-      const misfit = header.misfit(row, 'if there is just one column, give delimiter=","');
+      const rowError = header.rowError(row, 'if there is just one column, give delimiter=","');
       const below = rows.filter((each) => each.line > header.line);
-      throw this.refusal(misfit, row, below);
+      throw this.refusal(rowError, row, below);
     }
   }
 
-  private refusal({ message, fix }: Misfit, row: Row, top: readonly Row[]): CapError {
+  private refusal({ message, fix }: RowError, row: CsvRow, top: readonly CsvRow[]): CapError {
     const line = this.header!.realHeaderIn(top)?.line;
     const skip = line && `if the header is really on line ${line}, give skip=${line - 1}`;
     return notCsv(message, [skip, row.quoteHint, fix].filter(Boolean).join('; '));
   }
+}
+
+/* These match a whole cell in a row's JSON, since a quote inside a string has a backslash. */
+const DIGITS = /:"([\d\p{Zs}+−-][\d\p{Zs}.,'’Ee+-]*|,\d+)"/gu;
+const THOUSANDS = /:"(\p{Zs}*[+-]?[1-9]\d{0,2}(?:\.\d{3})+\p{Zs}*)"/gu;
+const POINTED = /^[+-]?\d*\.\d+$/;
+
+/** What to do to the JSON of each row for its numbers to be read rightly, if anything. */
+function numberRewriter(
+  decimal: DecimalMark | undefined,
+  delimiter: string,
+): ((json: string) => string) | undefined {
+  if (decimal !== undefined) {
+    const rewrite = (json: string, cell: string): string => {
+      const plain = plainNumber(cell, decimal);
+      if (plain !== undefined) return `:"${plain}"`;
+      return decimal === ',' && POINTED.test(cell.trim()) ? json + AMBIGUOUS : json;
+    };
+    return (row) => row.replace(DIGITS, rewrite);
+  }
+  // Spreadsheets write semicolons where the comma marks decimals, and so the point thousands.
+  if (delimiter !== ';') return undefined;
+  const flag = (json: string, cell: string): string =>
+    plainNumber(cell, ',') === undefined ? json : json + AMBIGUOUS;
+  return (row) => row.replace(THOUSANDS, flag);
 }

@@ -1,6 +1,6 @@
 import { plainNumber } from '../../common/local-number.js';
 import { quote } from '../../common/strings.js';
-import { isFilled, notCsv, type Row } from './reader.js';
+import { isFilled, notCsv, type CsvRow } from './reader.js';
 
 export type TotalsChoice = 'drop' | 'keep';
 
@@ -16,7 +16,7 @@ const LABEL = new RegExp(`^\\P{L}*(${WORDS})\\P{L}*([([].*)?$`, 'iu');
 const PHRASE = new RegExp(`^(${WORDS})[\\s:,]|\\s(${WORDS}):?$`, 'iu');
 const MAX_LABEL = 60;
 
-/** No company or category is called that. */
+/** Labels that mark totals for sure: no company or category has such a name. */
 const SUBTOTAL = /^\P{L}*(sub[ -]?total|grand[ -]?total|zwischensumme)/iu;
 
 const FIGURE = /^\D{0,5}\d[\d.,'’\s]*\D{0,5}$/;
@@ -34,52 +34,52 @@ const TOLERANCE = 0.01;
 interface Label {
   readonly text: string;
   readonly addsUp: boolean;
-  /** It marks totals even if data follows. */
+  /** The label marks totals even if data follows. */
   readonly isSure: boolean;
 }
 
 /** A row with a label, or else a footnote below one. */
-interface Held {
-  readonly row: Row;
+interface HeldRow {
+  readonly row: CsvRow;
   readonly label?: Label | undefined;
 }
 
 /** Finds rows of totals. It holds each back, with its footnotes, until data follows or the table ends. */
-export class Totals {
+export class TotalsFilter {
   /** What `totals="drop"` has had to guess, the first of each kind. */
   readonly warnings = new Map<'kept' | 'dropped' | 'tail', string>();
-  private held: Held[] = [];
+  private held: HeldRow[] = [];
   /** How many of `held` have been passed on already. */
   private passed = 0;
-  private first: Row | undefined;
+  private first: CsvRow | undefined;
   /** The last rows of data. */
-  private readonly recent: Row[] = [];
+  private readonly recent: CsvRow[] = [];
   private count = 0;
   private characters = 0;
   /** What `count` was at the last label. */
   private groupStart = 0;
   /** The last row that was surely one of totals. */
-  private lastTotals: Row | undefined;
+  private lastTotals: CsvRow | undefined;
   /** Labels that have added nothing up, and so are values of their column. */
   private readonly values = new Set<string>();
   private mayHaveLabels = false;
 
   constructor(
     private readonly choice: TotalsChoice | undefined,
-    private readonly fits: (row: Row) => boolean,
+    private readonly fits: (row: CsvRow) => boolean,
   ) {}
 
-  /** Is shown all of the text, since one search of that is far faster than one of each row. */
+  /** Must be given all of the text: one search of that is far faster than one for each row. */
   see(text: string): void {
     this.characters += text.length;
     this.mayHaveLabels ||= ANY_WORD.test(text);
   }
 
   /** The rows that are known to be data. */
-  push(rows: Row[]): Row[] {
+  push(rows: CsvRow[]): CsvRow[] {
     if (rows.length === 0) return rows;
     this.first ??= rows[0];
-    const data: Row[] = [];
+    const data: CsvRow[] = [];
     for (let at = 0; at < rows.length; at++) {
       const row = rows[at]!;
       // The first row may have begun in earlier text.
@@ -102,7 +102,7 @@ export class Totals {
   }
 
   /** The rest of the data, at the end of the table. */
-  end(): Row[] {
+  end(): CsvRow[] {
     const { held, lastTotals, choice } = this;
     if (choice === 'keep') {
       // A short row of totals is for the header to refuse, and a short footnote is no data.
@@ -119,12 +119,12 @@ export class Totals {
     return [];
   }
 
-  private remember(row: Row): void {
+  private remember(row: CsvRow): void {
     this.recent.push(row);
     this.count++;
   }
 
-  private hold(each: Held, data: Row[]): void {
+  private hold(each: HeldRow, data: CsvRow[]): void {
     if (each.label) this.groupStart = this.count;
     if (each.label?.isSure) this.lastTotals = each.row;
     const isNext = this.held.push(each) === this.passed + 1;
@@ -133,8 +133,8 @@ export class Totals {
     this.passed++;
   }
 
-  /** Data follows what is held, so that was not the end of the table. */
-  private release(data: Row[]): void {
+  /** Passes on the held rows, since data follows them and they did not end the table. */
+  private release(data: CsvRow[]): void {
     if (this.held.length === 0) return;
     this.held.forEach((each, at) => {
       const { row, label } = each;
@@ -157,13 +157,13 @@ export class Totals {
     if (!this.warnings.has(kind)) this.warnings.set(kind, message);
   }
 
-  private isFootnote(row: Row): boolean {
+  private isFootnote(row: CsvRow): boolean {
     const totals = this.held.length > 0 && this.held.findLast(({ label }) => label);
     return !!totals && isFootnote(row, totals.row);
   }
 
-  /** If it may be a row of totals. */
-  private labelOf(row: Row, mayClose: boolean): Label | undefined {
+  /** The row's label, if it may be a row of totals. */
+  private labelOf(row: CsvRow, mayClose: boolean): Label | undefined {
     const { cells } = row;
     for (let column = 0; column < cells.length; column++) {
       if (!ANY_WORD.test(cells[column]!)) continue;
@@ -185,7 +185,7 @@ export class Totals {
   }
 
   /** How many rows one of its figures adds up: those since the last label, or all. */
-  private rowsAddedUp({ cells }: Row, label: number): number {
+  private rowsAddedUp({ cells }: CsvRow, label: number): number {
     const figures = [...cells.keys()].filter((at) => at !== label && FIGURE.test(cells[at]!));
     for (const count of new Set([this.count - this.groupStart, this.count])) {
       if (count === 0) continue;
@@ -203,7 +203,7 @@ export class Totals {
   }
 }
 
-/** Of a part of a column, it need only be no less. */
+/** Whether the figure is the column's sum, or at least that much if the column is not whole. */
 function isSumOf(figure: string, column: readonly string[], isWhole: boolean): boolean {
   return ([',', '.'] as const).some((mark) => {
     const valueOf = (cell: string): number => {
@@ -216,19 +216,19 @@ function isSumOf(figure: string, column: readonly string[], isWhole: boolean): b
   });
 }
 
-function placeOf({ row, label }: Held): string {
+function placeOf({ row, label }: HeldRow): string {
   return `${quote(label!.text)} on line ${row.line}`;
 }
 
-function refusal(lead: string, held: Held): Error {
+function refusal(lead: string, held: HeldRow): Error {
   return notCsv(
     `${lead} what looks like a row of totals: ${placeOf(held)}`,
     'give totals="drop" to leave such rows out, with any closing footnotes, or totals="keep" if they are data',
   );
 }
 
-/** A row of data has a figure below one of the totals. */
-function isFootnote({ cells }: Row, totals: Row): boolean {
+/** A footnote, unlike a row of data, has no figure below one of the totals. */
+function isFootnote({ cells }: CsvRow, totals: CsvRow): boolean {
   const filled = cells.filter(isFilled);
   if (filled.length === 1 || NOTE.test(filled[0] ?? '')) return true;
   return !cells.some((cell, at) => {

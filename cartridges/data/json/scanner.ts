@@ -1,7 +1,7 @@
 import { CapError } from 'capdag/sdk';
 
 import { quote } from '../../common/strings.js';
-import { MAX_ROW } from '../records.js';
+import { MAX_ROW_CHARACTERS } from '../records.js';
 
 export function notJson(line: number, problem: string, hint?: string): CapError {
   return new CapError(`line ${line} is not JSON: ${problem}`, { code: 'NOT_JSON', hint });
@@ -14,10 +14,10 @@ const isWordy = (character: string): boolean => !'{}[],:"'.includes(character);
 
 /**
  * Finds where one JSON value ends, across pieces, and keeps its text less the blanks between
- * tokens. `JSON.parse` then judges it; its result is no use, as it has lost digits and order.
+ * tokens. `JSON.parse` then validates it; its result is not used, as it loses digits and order.
  */
 export class ValueScanner {
-  /** The line that it has reached. */
+  /** The line that the scan has reached. */
   line: number;
   private text = '';
   private depth = 0;
@@ -51,7 +51,8 @@ export class ValueScanner {
       }
     }
     this.text += piece.slice(from, at);
-    if (this.text.length > MAX_ROW) throw notJson(this.firstLine, 'its value is too long');
+    if (this.text.length > MAX_ROW_CHARACTERS)
+      throw notJson(this.firstLine, 'its value is too long');
     return ended ? at : undefined;
   }
 

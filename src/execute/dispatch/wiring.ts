@@ -1,13 +1,13 @@
 import { extensionOf } from '../../caps/shorthand.js';
 import type { FusedGroup } from '../../plan/execution.js';
 import type { Machine, Step } from '../../plan/machine.js';
-import { passing } from '../../plan/resolve/flow.js';
-import type { Wiring, WiringHead } from '../../wire/wiring.js';
+import { typePassingUrn } from '../../plan/resolve/propagate.js';
+import type { RequestMeta, Wiring } from '../../wire/extension-meta.js';
 import { binds, RunArgumentLedger } from '../ledger.js';
 import type { ChainCall } from '../runtime.js';
 
 /** For one request that runs these steps of a chain, if any of their caps asks for it. */
-export function wiringHead(call: ChainCall, { from, to }: FusedGroup): WiringHead | undefined {
+export function wiringHead(call: ChainCall, { from, to }: FusedGroup): RequestMeta | undefined {
   const steps = call.chain.steps.slice(from, to);
   if (!steps.some(({ step }) => wantsWiring(step))) return undefined;
   const wirings = steps.map(({ step }) => ({
@@ -43,7 +43,7 @@ function readAs(producer: Step, ledger: RunArgumentLedger): Wiring['readAs'] {
   for (const step of steps.slice(producer.index + 1)) {
     const { args, mainArg, mainOutput } = step.cap;
     const onward = step.targets.filter(
-      ({ output }) => output.carriesInput || (output === mainOutput && passing(step.cap)),
+      ({ output }) => output.carriesInput || (output === mainOutput && typePassingUrn(step.cap)),
     );
     // A step that is told an encoding, as `csv-rows` can be, decodes the bytes itself.
     const decodes = args.some(

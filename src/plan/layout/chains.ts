@@ -2,17 +2,17 @@ import { isJob, isPure } from '../../caps/cap.js';
 import { COLLECT, IDENTITY } from '../builtins.js';
 import type { Step } from '../machine.js';
 import type { Boundary, Farm, PlanOptions, Read } from '../plan.js';
-import { type Draft, type Drafts, readsOf } from './draft.js';
+import { type ScopeDraft, type ScopeTree, readsOf } from './scope-tree.js';
 
 export interface LayoutOptions extends PlanOptions {
   readonly isResumable: (step: Step) => boolean;
-  /** It is a job, and a step above it may yet fail after some of its input has come. */
+  /** Whether the step is a job whose input may still fail after part of it has come. */
   readonly waitsForWhole: (step: Step) => boolean;
-  /** Whether a map collects this only for steps such as `take`. */
+  /** Whether a map collects this read only for steps that end early, such as `take`. */
   readonly mayBeEndless: (read: Read) => boolean;
 }
 
-export interface DraftChain {
+export interface ChainDraft {
   readonly steps: [Step, ...Step[]];
   readonly boundary: Boundary;
 }
@@ -25,20 +25,20 @@ export function hasPolicy({ policy }: Step): boolean {
   return policy.retry > 0 || policy.onError !== 'fail';
 }
 
-/** In a batch each step has its whole result before the next begins, which this one may never have. */
+/** Such a step may never finish, and in a batch each step finishes before the next begins. */
 export function mayStreamWithoutEnd({ cap }: Step): boolean {
   return cap.mainOutput?.streaming === true && !isPure(cap);
 }
 
-/** Whether each item goes to a certain worker, and not to whichever has room. */
+/** Whether each item goes to a particular worker, and not to whichever has room. */
 export function dealsItems(farm: Farm | undefined): boolean {
   return farm !== undefined && farm.emit !== 'on_demand';
 }
 
 /** Splits a scope's steps into the longest chains that the rules allow. */
 export function chainsOf(
-  scope: Draft,
-  drafts: Drafts,
+  scope: ScopeDraft,
+  tree: ScopeTree,
   outputs: ReadonlySet<string>,
   {
     poolsOf = () => [],
@@ -47,10 +47,10 @@ export function chainsOf(
     takesBatches = () => false,
     waitsForWhole,
   }: LayoutOptions,
-): DraftChain[] {
+): ChainDraft[] {
   const stepReading = new Map<Read, Step>();
   for (const step of scope.steps) {
-    for (const read of readsOf(drafts.inputsOf(step))) stepReading.set(read, step);
+    for (const read of readsOf(tree.inputsOf(step))) stepReading.set(read, step);
   }
 
   function successor(step: Step, heldPools: ReadonlySet<string>): Step | Boundary {
@@ -71,11 +71,11 @@ export function chainsOf(
     if (isResumable(step) || isResumable(reader)) return 'kept';
     if (scope.parent && farmOf?.(step)?.emit === 'key') return 'key farm';
     if (scope.parent && dealsItems(farmOf?.(reader))) return 'reader is dealt items';
-    const inputs = drafts.inputsOf(reader);
+    const inputs = tree.inputsOf(reader);
     const input = inputs.find(({ members }) => members.includes(read));
     if (input === undefined || input.members.length > 1) return 'gathered';
     if (input.arg.isSequence !== target.output.isSequence) return 'gathered';
-    // A main input that is not required must be told from an absent one before it is opened.
+    // An optional main input may be absent, which must be known before the request starts.
     const isMain = input.arg === reader.cap.mainArg && input.arg.required;
     if (!isMain || readsOf(inputs).length > 1) return 'reader has other inputs';
     if (target.output.streaming && !input.arg.streaming) return 'reader needs the whole';
@@ -87,10 +87,10 @@ export function chainsOf(
   }
 
   const chained = new Set<Step>();
-  const chains: DraftChain[] = [];
+  const chains: ChainDraft[] = [];
   for (const head of scope.steps) {
     if (chained.has(head) || isBuiltIn(head)) continue;
-    const steps: DraftChain['steps'] = [head];
+    const steps: ChainDraft['steps'] = [head];
     const pools = new Set(poolsOf(head));
     let next = successor(head, pools);
     for (; typeof next !== 'string'; next = successor(next, pools)) {

@@ -1,15 +1,15 @@
-import type { Machine, Step } from '../machine.js';
+import { type Machine, nodesMadeBy, type Step } from '../machine.js';
 import type { Read } from '../plan.js';
 import { hasPolicy, isBuiltIn } from './chains.js';
-import { type Draft, type Drafts, readsOf } from './draft.js';
+import { type ScopeDraft, type ScopeTree, readsOf } from './scope-tree.js';
 
 /** The reads that a step can take as they come. */
-export function streamedReads(step: Step, drafts: Drafts): Read[] {
+export function streamedReads(step: Step, tree: ScopeTree): Read[] {
   if (hasPolicy(step)) return [];
-  return readsOf(drafts.inputsOf(step).filter(({ arg }) => arg.streaming || isBuiltIn(step)));
+  return readsOf(tree.inputsOf(step).filter(({ arg }) => arg.streaming || isBuiltIn(step)));
 }
 
-/** What may be left unfinished, and so need have no end of its own. */
+/** The steps and reads that may be left unfinished, and so may be endless. */
 interface EndedEarly {
   /** Steps such as `take`, and the streaming steps that only such steps read. */
   readonly steps: ReadonlySet<Step>;
@@ -17,41 +17,40 @@ interface EndedEarly {
   readonly exports: ReadonlySet<Read>;
 }
 
-export function endedEarly(machine: Machine, drafts: Drafts): EndedEarly {
+export function endedEarly(machine: Machine, tree: ScopeTree): EndedEarly {
   const steps = new Set<Step>();
   if (!machine.steps.some(endsEarly)) return { steps, exports: new Set() };
-  const mayLeave = new Set<Read>();
-  const collectedIn = new Map<Read, { outer: Draft; slot: string }>();
-  for (const { exports, parent: outer = drafts.root } of drafts.maps) {
+  const earlyReads = new Set<Read>();
+  const collectedIn = new Map<Read, { outer: ScopeDraft; slot: string }>();
+  for (const { exports, parent: outer = tree.root } of tree.maps) {
     for (const { read, slot } of exports.values()) collectedIn.set(read, { outer, slot });
   }
-  function mayBeLeft(read: Read): boolean {
+  function mayEndEarly(read: Read): boolean {
     const collected = collectedIn.get(read);
-    return collected ? allMayLeave(collected.outer, [collected.slot]) : mayLeave.has(read);
+    return collected ? allMayEndEarly(collected.outer, [collected.slot]) : earlyReads.has(read);
   }
-  function allMayLeave(scope: Draft, slots: readonly string[]): boolean {
-    return slots.length > 0 && slots.every((slot) => scope.readers.get(slot)?.every(mayBeLeft));
+  function allMayEndEarly(scope: ScopeDraft, slots: readonly string[]): boolean {
+    return slots.length > 0 && slots.every((slot) => scope.readers.get(slot)?.every(mayEndEarly));
   }
 
   for (const step of machine.steps.toReversed()) {
     const { targets } = step;
-    const scope = drafts.scopeOf(step);
+    const scope = tree.scopeOf(step);
     const streams =
       isBuiltIn(step) || targets.every(({ output }) => output.streaming && !output.optional);
-    const nodes = targets.map(({ node }) => node);
-    const isCut = endsEarly(step) || (streams && allMayLeave(scope, nodes));
-    if (isCut && !hasPolicy(step)) {
+    const isEnded = endsEarly(step) || (streams && allMayEndEarly(scope, nodesMadeBy(step)));
+    if (isEnded && !hasPolicy(step)) {
       steps.add(step);
-      for (const read of streamedReads(step, drafts)) {
-        if (read.depth === scope.depth) mayLeave.add(read);
+      for (const read of streamedReads(step, tree)) {
+        if (read.depth === scope.depth) earlyReads.add(read);
       }
     }
     for (let map = scope; map.parent; map = map.parent) {
-      if (map.results.length > 0 || !allMayLeave(map.parent, [...map.exports.keys()])) break;
-      for (const read of map.sources.flat()) mayLeave.add(read);
+      if (map.results.length > 0 || !allMayEndEarly(map.parent, [...map.exports.keys()])) break;
+      for (const read of map.sources.flat()) earlyReads.add(read);
     }
   }
-  return { steps, exports: new Set([...collectedIn.keys()].filter(mayBeLeft)) };
+  return { steps, exports: new Set([...collectedIn.keys()].filter(mayEndEarly)) };
 }
 
 function endsEarly({ cap }: Step): boolean {

@@ -1,25 +1,37 @@
-import type { Step } from '../machine.js';
-import type { ChainUnit, MapUnit, PlannedStep, Read } from '../plan.js';
-import type { ResultUnit, ScopePlan, Unit } from '../plan.js';
-import { chainsOf, type DraftChain, isBuiltIn, type LayoutOptions } from './chains.js';
-import { type Draft, type Drafts, readsOf } from './draft.js';
-import { Liveness, type Offers, stepsOf } from './liveness.js';
-import { firstComeStep } from './order.js';
+import { nodesMadeBy, type Step } from '../machine.js';
+import type {
+  ChainUnit,
+  MapUnit,
+  PlannedStep,
+  Read,
+  ResultUnit,
+  ScopePlan,
+  Unit,
+} from '../plan.js';
+import { dependencyOrder } from '../dependency-order.js';
+import { chainsOf, type ChainDraft, isBuiltIn, type LayoutOptions } from './chains.js';
+import { type ScopeDraft, type ScopeTree, readsOf } from './scope-tree.js';
+import { Liveness, type LiveSlots, stepsOf } from './liveness.js';
+import { firstComeStep } from './first-come.js';
 
 /** Turns drafted scopes into their units. */
-export class UnitMaker {
+export class UnitBuilder {
   private readonly liveness: Liveness;
 
   constructor(
-    private readonly drafts: Drafts,
+    private readonly tree: ScopeTree,
     private readonly outputs: ReadonlySet<string>,
     private readonly options: LayoutOptions,
   ) {
-    this.liveness = new Liveness(drafts, options);
+    this.liveness = new Liveness(tree, options);
   }
 
-  planScope(scope: Draft, offers: Offers, results: readonly ResultUnit[] = []): ScopePlan {
-    const chains = chainsOf(scope, this.drafts, this.outputs, this.options);
+  planScope(
+    scope: ScopeDraft,
+    liveSlots: LiveSlots,
+    results: readonly ResultUnit[] = [],
+  ): ScopePlan {
+    const chains = chainsOf(scope, this.tree, this.outputs, this.options);
     const units = inDependencyOrder([
       ...chains.flatMap((chain) => [this.chain(chain, scope), ...this.captures(chain, scope)]),
       ...scope.steps.filter(isBuiltIn).map((step): Unit => {
@@ -29,17 +41,17 @@ export class UnitMaker {
       ...scope.maps.map((body) => this.map(body)),
       ...results,
     ]);
-    for (const unit of units) this.liveness.decide(unit, offers, scope.depth);
-    for (const { read } of scope.exports.values()) this.liveness.decideExport(read, offers);
+    for (const unit of units) this.liveness.decide(unit, liveSlots, scope.depth);
+    for (const { read } of scope.exports.values()) this.liveness.decideExport(read, liveSlots);
     return { depth: scope.depth, units, readers: scope.readers };
   }
 
   private planned(step: Step): PlannedStep {
-    const farm = this.drafts.scopeOf(step).parent && this.options.farmOf?.(step);
-    return { step, inputs: this.drafts.inputsOf(step), farm };
+    const farm = this.tree.scopeOf(step).parent && this.options.farmOf?.(step);
+    return { step, inputs: this.tree.inputsOf(step), farm };
   }
 
-  private chain({ steps: [first, ...rest], boundary }: DraftChain, scope: Draft): ChainUnit {
+  private chain({ steps: [first, ...rest], boundary }: ChainDraft, scope: ScopeDraft): ChainUnit {
     const head = this.planned(first);
     const followers = rest.map((step) => {
       const { inputs, farm } = this.planned(step);
@@ -56,17 +68,17 @@ export class UnitMaker {
     };
   }
 
-  private captures({ steps }: DraftChain, scope: Draft): Unit[] {
+  private captures({ steps }: ChainDraft, scope: ScopeDraft): Unit[] {
     if (scope.depth > 0 || !this.options.captureIntermediates) return [];
     const targets = steps.at(-1)?.targets.filter(({ node }) => !this.outputs.has(node)) ?? [];
     return targets.map(({ node }) => {
-      const read = this.drafts.read(node, scope);
+      const read = this.tree.read(node, scope);
       read.passive = true;
       return { kind: 'capture', read, needs: [read] };
     });
   }
 
-  private map(scope: Draft): MapUnit {
+  private map(scope: ScopeDraft): MapUnit {
     return {
       kind: 'map',
       sources: scope.sources,
@@ -80,34 +92,24 @@ export class UnitMaker {
   }
 }
 
-function needsOf({ inputs }: PlannedStep, scope: Draft): Read[] {
+function needsOf({ inputs }: PlannedStep, scope: ScopeDraft): Read[] {
   return readsOf(inputs).filter((read) => read.as === 'value' && read.depth === scope.depth);
 }
 
 export function slotsOf(unit: Unit): string[] {
   if (unit.kind === 'map') return unit.exports.map(({ slot }) => slot);
   const last = stepsOf(unit).at(-1);
-  return last?.targets.map(({ node }) => node) ?? [];
+  return last ? nodesMadeBy(last) : [];
 }
 
-/** Depth first, so that the order stays close to the written one. */
+/** The order stays as close to the written one as it can. */
 function inDependencyOrder(units: readonly Unit[]): Unit[] {
-  const producers = new Map(units.flatMap((unit) => slotsOf(unit).map((slot) => [slot, unit])));
   const position = (unit: Unit): number => stepsOf(unit)[0]?.index ?? Number.MAX_SAFE_INTEGER;
-  const stack = units.map((unit) => ({ unit, at: position(unit) })).sort((a, b) => a.at - b.at);
-  const pending = stack.map(({ unit }) => unit).reverse();
-  const [entered, ordered] = [new Set<Unit>(), new Set<Unit>()];
-  for (let unit; (unit = pending.pop());) {
-    if (entered.has(unit)) {
-      ordered.add(unit);
-      continue;
-    }
-    entered.add(unit);
-    pending.push(unit);
-    for (const { slot } of unit.needs.toReversed()) {
-      const producer = producers.get(slot);
-      if (producer !== undefined && !entered.has(producer)) pending.push(producer);
-    }
-  }
-  return [...ordered];
+  const written = units.map((unit) => ({ unit, at: position(unit) })).sort((a, b) => a.at - b.at);
+  const slotsRead = ({ needs }: Unit): string[] => needs.map(({ slot }) => slot);
+  return dependencyOrder(
+    written.map(({ unit }) => unit),
+    slotsOf,
+    slotsRead,
+  ).order;
 }

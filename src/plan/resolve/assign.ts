@@ -9,12 +9,12 @@ export interface Assignment {
   readonly tied: boolean;
 }
 
-/** The best way found to place the members so far, for one set of used arguments. */
-interface Way {
-  readonly merit: number;
+/** The best assignment of the members so far, for one set of used arguments. */
+interface Candidate {
+  readonly score: number;
   readonly tied: boolean;
   readonly arg?: CapArg;
-  readonly before?: Way;
+  readonly before?: Candidate;
 }
 
 /**
@@ -41,33 +41,33 @@ function search(
   const isShared = (arg: CapArg): boolean => gathering && arg.isSequence;
   const tracked = [...new Set(options.flat())].filter((arg) => arg === main || !isShared(arg));
   const bits = new Map(tracked.map((arg, index) => [arg, 1n << BigInt(index)]));
-  let ways = new Map<bigint, Way>([[0n, { merit: 0, tied: false }]]);
+  let candidates = new Map<bigint, Candidate>([[0n, { score: 0, tied: false }]]);
   let trials = 0;
   for (const args of options) {
-    trials += ways.size * args.length;
+    trials += candidates.size * args.length;
     checkTrials(trials, at);
-    const next = new Map<bigint, Way>();
-    for (const [used, before] of ways) {
+    const next = new Map<bigint, Candidate>();
+    for (const [used, before] of candidates) {
       for (const arg of args) {
         const bit = bits.get(arg) ?? 0n;
         if (used & bit && !isShared(arg)) continue;
-        const way = {
-          merit: before.merit + arg.accepts.specificity,
+        const candidate = {
+          score: before.score + arg.accepts.specificity,
           tied: before.tied,
           arg,
           before,
         };
-        next.set(used | bit, better(next.get(used | bit), way));
+        next.set(used | bit, better(next.get(used | bit), candidate));
       }
     }
-    ways = next;
+    candidates = next;
   }
-  let best: Way | undefined;
-  for (const [used, way] of ways) {
-    if (main === undefined || used & (bits.get(main) ?? 0n)) best = better(best, way);
+  let best: Candidate | undefined;
+  for (const [used, candidate] of candidates) {
+    if (main === undefined || used & (bits.get(main) ?? 0n)) best = better(best, candidate);
   }
   const args: CapArg[] = [];
-  for (let way = best; way?.arg; way = way.before) args.push(way.arg);
+  for (let candidate = best; candidate?.arg; candidate = candidate.before) args.push(candidate.arg);
   return best && { args: args.reverse(), tied: best.tied };
 }
 
@@ -75,7 +75,7 @@ export function checkTrials(trials: number, at: Span): void {
   checkLimit('trials to match unnamed members to arguments', trials, at, 'name the members');
 }
 
-function better(known: Way | undefined, way: Way): Way {
-  if (known === undefined || way.merit > known.merit) return way;
-  return way.merit === known.merit ? { ...known, tied: true } : known;
+function better(known: Candidate | undefined, candidate: Candidate): Candidate {
+  if (known === undefined || candidate.score > known.score) return candidate;
+  return candidate.score === known.score ? { ...known, tied: true } : known;
 }

@@ -1,4 +1,6 @@
-import type { CapArg, CapOutput } from '../../caps/cap.js';
+import { CapUrn } from '../../caps/cap-urn.js';
+import type { Cap, CapArg, CapOutput } from '../../caps/cap.js';
+import { MediaUrn } from '../../caps/media-urn.js';
 import { Failure, type Span } from '../../events/failure.js';
 import { didYouMean } from '../../events/suggest.js';
 import type { Problems } from '../../notation/problems.js';
@@ -6,23 +8,29 @@ import { code, listed, refusal, refuse } from '../../notation/refuse.js';
 import type { Name, NodeMember, WiringStatement } from '../../notation/syntax.js';
 import type { LoadedMachine } from '../load.js';
 import { isUnseen, type Machine, type Member, type Target } from '../machine.js';
-import { append } from './flow.js';
-import { asInclude, lookUpCap, type Callee, type Definitions } from './look-up.js';
-import { draftUnseen } from './unseen.js';
+import { append } from './propagate.js';
+import {
+  asInclude,
+  type Callee,
+  type Definitions,
+  lookUpCap,
+  plainArg,
+  plainOutput,
+} from './look-up.js';
 
 /** A wiring whose names are looked up. Its unnamed members wait for types. */
-export interface Draft {
+export interface WiringDraft {
   readonly wiring: WiringStatement;
   readonly cap: Callee;
   readonly named: ReadonlyMap<CapArg, readonly Member[]>;
   readonly unnamed: readonly NodeMember[];
   readonly targets: readonly (Target & { readonly at: Span })[];
-  /** What it asks of its members is not fully known: a cap is unseen, or a name is wrong. */
+  /** The types that it needs are not fully known: its cap is unseen, or a name is wrong. */
   readonly isInexact: boolean;
 }
 
-/** The errors of one machine so far, and what they leave unknown, from which no more may follow. */
-export interface Findings {
+/** The errors of one machine so far, and the nodes that they affect, which cause no more errors. */
+export interface CheckState {
   readonly problems: Problems;
   /** Nodes whose real type may be narrower than the one that they have here. */
   readonly inexact: Set<string>;
@@ -35,10 +43,10 @@ export function draftWirings(
   machine: LoadedMachine,
   included: ReadonlyMap<string, Machine | undefined>,
   definitions: Definitions,
-  findings: Findings,
-): Draft[] {
+  state: CheckState,
+): WiringDraft[] {
   const { wirings, headers, brokenAliases } = machine;
-  const { problems, inexact, orphans } = findings;
+  const { problems, inexact, orphans } = state;
   const callees = new Map<string, Callee>();
   const triedHeaders = new Set<string>();
   const inexactCallees = new Set<string>();
@@ -46,7 +54,7 @@ export function draftWirings(
     if (callees.has(step.text)) continue;
     const inner = included.get(step.text);
     if (brokenAliases.has(step.text) || (!inner && headers.get(step.text)?.kind === 'machine')) {
-      // Taken as one step, it could close a circle that inlining would open.
+      // Treated as one step, the include could seem to close a cycle that inlining would not.
       for (const { node } of targets) orphans.add(node.text);
       continue;
     }
@@ -59,11 +67,11 @@ export function draftWirings(
   }
   const isStep = (name: string): boolean => headers.has(name) || callees.has(name);
   const unseen = new Set(definitions.isPartial ? wirings.map(({ step }) => step.text) : []);
-  checkNodeNames(wirings, (name) => isStep(name) || unseen.has(name), findings);
+  checkNodeNames(wirings, (name) => isStep(name) || unseen.has(name), state);
 
   const drafts = wirings.map((wiring) => {
     const cap = callees.get(wiring.step.text);
-    const draft = cap ? draftWiring(wiring, cap, findings) : draftUnseen(wiring);
+    const draft = cap ? draftWiring(wiring, cap, state) : draftUnseen(wiring);
     const isOpaque = !cap || inexactCallees.has(wiring.step.text);
     if (isOpaque) for (const { node } of wiring.targets) inexact.add(node.text);
     if (!isOpaque && !draft.isInexact) return draft;
@@ -86,13 +94,13 @@ function findCap(
   try {
     return lookUpCap(step, headers, definitions);
   } catch (thrown) {
-    // A registry or a group that says why it has no such cap does not know who asked.
+    // A failure from a registry or a group has no source position yet.
     problems.add(thrown instanceof Failure ? thrown.with({ at: thrown.at ?? step.at }) : thrown);
   }
 }
 
-function draftWiring(wiring: WiringStatement, cap: Callee, findings: Findings): Draft {
-  const { problems } = findings;
+function draftWiring(wiring: WiringStatement, cap: Callee, state: CheckState): WiringDraft {
+  const { problems } = state;
   if ('machine' in cap && (wiring.policy.retry > 0 || wiring.policy.onError !== 'fail')) {
     const message = 'an included machine cannot have a policy';
     const hint = 'put the policy on the steps inside it';
@@ -102,13 +110,13 @@ function draftWiring(wiring: WiringStatement, cap: Callee, findings: Findings): 
   const before = problems.count;
   const named = bindNamed(wiring, cap, problems);
   const isInexact = problems.count > before;
-  return { wiring, cap, named, unnamed, targets: takeOutputs(wiring, cap, findings), isInexact };
+  return { wiring, cap, named, unnamed, targets: takeOutputs(wiring, cap, state), isInexact };
 }
 
 function checkNodeNames(
   wirings: readonly WiringStatement[],
   isStep: (name: string) => boolean,
-  { problems, orphans }: Findings,
+  { problems, orphans }: CheckState,
 ): void {
   const collided = new Set<string>();
   const check = ({ text, at }: Name): void => {
@@ -162,13 +170,13 @@ function bindNamed(
 function takeOutputs(
   wiring: WiringStatement,
   cap: Callee,
-  { problems, orphans }: Findings,
-): Draft['targets'] {
+  { problems, orphans }: CheckState,
+): WiringDraft['targets'] {
   const isMachine = 'machine' in cap;
   const kind = isMachine ? 'UnknownMachineOutput' : 'UnknownOutputName';
   const find = finder(cap.outputs, wiring.step, 'output', kind);
   const named = wiring.targets.map(({ name }) => name && problems.attempt(() => find(name)));
-  // The output that a machine has left depends on those that are named.
+  // An unnamed target takes the output that is left over, which a wrong name makes unknown.
   const isUnclear = isMachine && wiring.targets.some(({ name }, index) => name && !named[index]);
   const taken = new Set<CapOutput>();
   return wiring.targets.flatMap(({ name, node }, index) => {
@@ -219,4 +227,39 @@ function finder<T extends { readonly name: string }>(
     const message = `${code(step.text)} has no ${what} ${code(text)}`;
     return refuse(kind, at, message, didYouMean(text, names, otherwise));
   };
+}
+
+/**
+ * A wiring whose cap has no definition here. It gets a placeholder that takes and gives just what
+ * is written, each as one value of unknown type, so that the other wirings can still be checked.
+ */
+function draftUnseen(wiring: WiringStatement): WiringDraft {
+  const args = new Map<string | number, CapArg>();
+  const named = new Map<CapArg, Member[]>();
+  let unnamed = 0;
+  for (const { name, member } of wiring.sources) {
+    const key = name?.text ?? unnamed++;
+    if (!args.has(key)) args.set(key, plainArg(name?.text ?? '', MediaUrn.TOP));
+    append(named, args.get(key)!, member);
+  }
+  const outputs = wiring.targets.map(({ name }) => plainOutput(name?.text ?? '', MediaUrn.TOP));
+  const cap: Cap & { isUnseen: true } = {
+    isUnseen: true,
+    urn: CapUrn.parse('cap:unseen'),
+    title: wiring.step.text,
+    aliases: [wiring.step.text],
+    description: undefined,
+    args: [...args.values()],
+    outputs,
+    mainArg: args.get(0),
+    mainOutput: outputs.find(({ name }) => name === ''),
+    metadata: {},
+    definition: undefined,
+  };
+  const targets = wiring.targets.map(({ node: { text, at } }, index) => ({
+    output: outputs[index]!,
+    node: text,
+    at,
+  }));
+  return { wiring, cap, named, unnamed: [], targets, isInexact: true };
 }

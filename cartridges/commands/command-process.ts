@@ -1,3 +1,5 @@
+import { basename } from 'node:path';
+import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import {
@@ -6,33 +8,34 @@ import {
   type Command,
   describeEnding,
   type Item,
+  LineSplitter,
   ProcessGroup,
   type Reaper,
   Tail,
   withoutSecrets,
 } from 'capdag/sdk';
 
-import { adviceOn } from './advice.js';
-import { logChatter } from './chatter.js';
-import { Deadline } from './deadline.js';
+import { CommandTimeout } from './timeout.js';
 import type { CommandDefinition } from './definition.js';
 import type { Output } from './output.js';
-import { tooLong } from './template.js';
+import { PLACEHOLDERS, tooLong } from './template.js';
 
 /** Between SIGTERM and SIGKILL. It is well inside the time that the host gives a feed to end. */
 const GRACE_MS = 2000;
-/** A SIGTERM sent to all of a run's processes may reach a command before the host's word does. */
+/** A SIGTERM sent to all of a run's processes may reach a command before the host's stop does. */
 const HOST_DELAY_MS = 500;
+/** Logs have no flow control, so a program that never stops printing must not fill the memory. */
+const MAX_LOGGED_BYTES = 1 << 18;
 
 /** One process of a command, from its start to the end of its whole group. */
-export class Execution {
+export class CommandProcess {
   wasStopped = false;
-  /** It was stopped, and died of the signal. */
+  /** The process was stopped, and died of the signal. */
   wasCutOff = false;
-  /** Why it was ended from here, if that is a failure. */
+  /** Gives the error to throw, if the process was ended here because of one. */
   private fault: (() => unknown) | undefined;
   private killer: NodeJS.Timeout | undefined;
-  private readonly deadline: Deadline;
+  private readonly timer: CommandTimeout;
   private readonly stdoutTail = new Tail();
 
   private constructor(
@@ -41,7 +44,7 @@ export class Execution {
     private readonly call: Call,
   ) {
     const { timeout } = definition;
-    this.deadline = new Deadline(timeout, () => {
+    this.timer = new CommandTimeout(timeout, () => {
       const what = `timed out: it ran for longer than its \`timeout\` of ${timeout} s`;
       this.fault ??= () => this.failure(what, 'COMMAND_TIMEOUT');
       this.terminate();
@@ -53,32 +56,32 @@ export class Execution {
     definition: CommandDefinition,
     call: Call,
     reaper: Reaper,
-  ): Promise<Execution> {
+  ): Promise<CommandProcess> {
     call.signal.throwIfAborted();
     try {
-      return new Execution(await ProcessGroup.start(command, reaper), definition, call);
+      return new CommandProcess(await ProcessGroup.start(command, reaper), definition, call);
     } catch (thrown) {
       throw notStarted(thrown as NodeJS.ErrnoException, command.program);
     }
   }
 
-  /** Feeds it, passes its stdout to `output`, and answers once it has ended well. */
+  /** Writes `input` to stdin, passes stdout to `output`, and resolves if the command succeeds. */
   async finish(input: AsyncIterable<Item> | undefined, output: Output | undefined): Promise<void> {
     const { group, call } = this;
     const { child } = group;
     const isFeed = this.definition.live && this.definition.in.type === 'void';
     const cancel = (): void => {
       if (!isFeed || output) return this.abandon(call.signal.reason);
-      // A recorder may have yet to make its file readable.
+      // SIGTERM and not SIGKILL, so that a recorder can finish its file.
       this.fault ??= (): unknown => call.signal.reason;
       this.terminate();
     };
     const unlisten = [listen(call.signal, cancel)];
     if (isFeed) unlisten.push(listen(call.stop, () => this.stop()));
-    child.once('exit', () => this.deadline.cancel());
-    logChatter(child.stderr, call);
+    child.once('exit', () => this.timer.cancel());
+    logLines(child.stderr, call);
     child.stdout.on('data', (bytes: Buffer) => this.stdoutTail.add(bytes));
-    if (output === undefined) logChatter(child.stdout, call);
+    if (output === undefined) logLines(child.stdout, call);
     else child.stdout.on('data', (bytes: Buffer) => this.pass(bytes, output));
     // Not awaited: a program may end without reading an input that never ends.
     this.feed(input).catch((thrown) => this.abandon(thrown));
@@ -94,7 +97,7 @@ export class Execution {
     if (this.fault) throw this.fault();
     this.wasCutOff = this.wasStopped && (wasTerminated || ending.how === 'signalled');
     if (this.wasStopped || status === 0) return;
-    const hint = adviceOn(this.definition, status, group.stderrTail());
+    const hint = failureHint(this.definition, status, group.stderrTail());
     throw this.failure(describeEnding(ending), 'COMMAND_FAILED', hint);
   }
 
@@ -113,7 +116,7 @@ export class Execution {
     const { stdin } = this.group.child;
     const items = input?.[Symbol.asyncIterator]();
     try {
-      for (let next; items && (next = await this.deadline.excusing(items.next())).done !== true;) {
+      for (let next; items && (next = await this.timer.pauseDuring(items.next())).done !== true;) {
         for (const piece of next.value.pieces()) {
           if (await new Promise((written) => stdin.write(piece, written))) return;
         }
@@ -130,7 +133,7 @@ export class Execution {
       const pause = output.add(bytes);
       if (pause === undefined) return;
       stdout.pause();
-      this.deadline.excusing(pause).then(
+      this.timer.pauseDuring(pause).then(
         () => stdout.resume(),
         (thrown) => this.abandon(thrown),
       );
@@ -151,7 +154,7 @@ export class Execution {
     this.killer = setTimeout(() => this.group.signal('SIGKILL'), GRACE_MS);
   }
 
-  /** Nothing that it still writes is wanted. */
+  /** Kills the process, and discards the rest of its output. */
   private abandon(reason: unknown): void {
     this.fault ??= () => reason;
     this.group.signal('SIGKILL');
@@ -188,4 +191,50 @@ function notStarted({ code, message }: NodeJS.ErrnoException, program: string): 
     code: 'COMMAND_UNAVAILABLE',
     hint: code === 'ENOENT' ? hint : undefined,
   });
+}
+
+/** Passes on what a command prints besides its result, for `-v` to show. */
+function logLines(stream: Readable, call: Call): void {
+  const splitter = new LineSplitter();
+  let size = 0;
+  const log = (lines: readonly (string | Buffer)[]): void => {
+    for (const line of lines) if (line.length > 0) call.log('info', line.toString());
+  };
+  stream.on('data', (bytes: Buffer) => {
+    if (size > MAX_LOGGED_BYTES) return;
+    try {
+      log(splitter.push(bytes));
+    } catch {
+      // The output is not text.
+      size = Infinity;
+    }
+    if ((size += bytes.length) > MAX_LOGGED_BYTES)
+      log(['(the rest of what it prints is not logged)']);
+  });
+  stream.on('end', () => log(splitter.end()));
+}
+
+const SHELL_WORD = /^(\|\|?|&&|\d?>>?|<|2>&1)$|^~\/|^\$\{?[A-Z_]+\}?(\/|$)|(^|\/)\*\.\w+$/;
+const BRACED = /^\{[\w./#]*\}(\.\w+)?$/;
+
+/** A guess at why a command failed, from what its `run` expects a shell or GNU parallel to do. */
+function failureHint(
+  { run: [program, ...words], args }: CommandDefinition,
+  status: number | undefined,
+  said: readonly string[],
+): string | undefined {
+  if (/^([ef]?grep|rg)$/.test(basename(program)) && status === 1 && said.length === 0) {
+    return `${program} ends so when nothing matches; the bundled \`grep\` does not`;
+  }
+  // Such words are often meant literally, so only one that the program complains of counts.
+  const refused = words.filter((word) => said.some((line) => line.includes(word)));
+  const forShell = refused.find((word) => SHELL_WORD.test(word));
+  if (forShell !== undefined) {
+    return `no shell reads \`run\`, so ${forShell} was passed as it is; for one, write ["sh", "-c", "…"]`;
+  }
+  const known = [...PLACEHOLDERS, ...Object.keys(args)].map((name) => `{${name}}`);
+  const braced = refused.find(
+    (word) => BRACED.test(word) && !known.some((it) => word.includes(it)),
+  );
+  return braced && `${braced} was passed as it is; the placeholders are ${known.join(', ')}`;
 }

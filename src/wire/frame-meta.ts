@@ -9,25 +9,26 @@ import { type Frame, frameName, FrameType, protocolError } from './frame.js';
 export interface LogEntry {
   readonly level: string;
   readonly message: string;
-  /** Given exactly if the level is `progress`. */
+  /** Set if and only if the level is `progress`. */
   readonly progress?: number | undefined;
   /** In a fused request: which of its caps it comes from. */
   readonly stage?: number | undefined;
 }
 
-const MESSAGE_LIMIT = 16_384;
+const MAX_MESSAGE_LENGTH = 16_384;
 const NO_MESSAGE = '(no message)';
 const HINT = 'hint: ';
 const KINDS = new Map([
   ['DEADLOCK', 'Deadlock'],
   ['COMMAND_TIMEOUT', 'ActivityTimeout'],
 ]);
-/** What a host on the way may have found, and names in `capdag_kind`. */
+/** The failure kinds that a relaying host may pass on in `capdag_kind`. */
 const RELAYED_KINDS =
   /^(\w+Violation|ActivityTimeout|Cartridge(Unavailable|NotFound)|ProtocolError|PeerFailed)$/;
 
 function clipped(message: string): string {
-  if (message.length > MESSAGE_LIMIT) return `${message.slice(0, MESSAGE_LIMIT).toWellFormed()}…`;
+  if (message.length > MAX_MESSAGE_LENGTH)
+    return `${message.slice(0, MAX_MESSAGE_LENGTH).toWellFormed()}…`;
   return message || NO_MESSAGE;
 }
 
@@ -51,7 +52,7 @@ export function readErr(frame: Frame): Failure {
   const lines = text(frame, 'message').trim().split('\n');
   const hasHint = lines.length > 1 && lines.at(-1)!.startsWith(HINT);
   const hint = hasHint ? lines.pop()!.slice(HINT.length) : undefined;
-  // Programs and libraries quote their input when they fail.
+  // Programs and libraries quote their input when they fail, and it may hold secrets.
   const [message = '', ...context] = withoutSecrets(lines.join('\n')).split('\n');
   const wait = Number(frame.meta?.capdag_retry_after);
   const retryAfter = wait >= 0 ? wait : undefined;
@@ -59,7 +60,7 @@ export function readErr(frame: Frame): Failure {
   const named = frame.meta?.capdag_kind;
   const relayed = typeof named === 'string' && RELAYED_KINDS.test(named) ? named : undefined;
   const kind = relayed ?? KINDS.get(code) ?? 'CartridgeExecutionFailed';
-  return new Failure({ kind, code, class: blameOf(frame), message, context, hint, retryAfter });
+  return new Failure({ kind, code, class: classOf(frame), message, context, hint, retryAfter });
 }
 
 export function readCancel({ meta = {} }: Frame): Failure {
@@ -81,7 +82,7 @@ export function readLog(frame: Frame): LogEntry {
   const level = text(frame, 'level');
   const stage = typeof frame.meta?.stage === 'number' ? frame.meta.stage : undefined;
   if (level !== 'progress') {
-    blameOf(frame);
+    classOf(frame);
     return { level, message: text(frame, 'message'), stage };
   }
   const { progress, message } = frame.meta ?? {};
@@ -97,12 +98,12 @@ function text(frame: Frame, key: string): string {
   throw protocolError(`a ${frameName(frame.type)} frame has no ${key}`);
 }
 
-function blameOf(frame: Frame): FailureClass {
+function classOf(frame: Frame): FailureClass {
   const blame = FAILURE_CLASSES.find((known) => known === frame.meta?.attribution_class);
   if (blame !== undefined) return blame;
   const said = typeof frame.meta?.message === 'string' ? `; it says: ${frame.meta.message}` : '';
   throw protocolError(`a ${frameName(frame.type)} frame has no known attribution_class${said}`);
 }
 
-/** Our SDK logs this while a call waits for its process's thread, and anything else once it has it. */
+/** Our SDK logs this when a call starts to wait for the thread. Any other entry ends the wait. */
 export const AWAITS_THREAD: LogEntry = { level: 'debug', message: 'waiting for other calls' };

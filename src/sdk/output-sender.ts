@@ -1,11 +1,11 @@
+import type { Scope } from '../async/scope.js';
+import type { Pending } from '../async/waiting.js';
 import { Stored } from '../values/disk.js';
 import { ItemBatch } from '../values/item-batch.js';
 import { Item, type Meta, releaseAll } from '../values/item.js';
 import { joinContents, WORTH_SENDING_ALONE } from '../values/join.js';
-import type { Scope } from '../async/scope.js';
-import type { Pending } from '../async/waiting.js';
 import type { DeclaredOutput } from './declare.js';
-import { requireMayBeEmpty } from './errors.js';
+import { defect } from './errors.js';
 import { valueMeta } from './forms.js';
 
 /** Where one output goes. */
@@ -28,7 +28,7 @@ export interface OutputTarget {
 const BATCH_WEIGHT = 1 << 18;
 
 /** Gathers what a function emits to one output, and sends it as soon as the function waits. */
-export class Outbox implements OutputTarget {
+export class OutputSender implements OutputTarget {
   private sink: Sink | undefined;
   private pending: Item[] = [];
   private weight = 0;
@@ -70,7 +70,7 @@ export class Outbox implements OutputTarget {
     this.begin().end();
   }
 
-  /** Waits until what was emitted has left. */
+  /** Resolves once all that was emitted has been sent. */
   flushed(): Promise<void> | undefined {
     return this.sending;
   }
@@ -91,7 +91,7 @@ export class Outbox implements OutputTarget {
   }
 }
 
-/** Each piece of a value costs a frame, and `join` makes one of every line. */
+/** Joins small pieces, since each would cost a frame, and `join` emits one for every line. */
 function asOnePiece(pieces: readonly Item[]): readonly Item[] {
   if (pieces.length === 1 || pieces.every(isLarge)) return pieces;
   const contents: (string | Buffer)[] = [];
@@ -104,4 +104,11 @@ function asOnePiece(pieces: readonly Item[]): readonly Item[] {
 
 function isLarge({ roughSize }: Item): boolean {
   return roughSize >= WORTH_SENDING_ALONE;
+}
+
+/** Empty text and empty bytes are valid values, but empty JSON is not. */
+export function requireMayBeEmpty({ name, form, sequence }: DeclaredOutput): void {
+  if (form !== 'json' || sequence) return;
+  const hint = 'pass its value to `emit`, or declare it `optional`';
+  throw defect(`the function gave nothing for its output \`${name}\``, hint);
 }

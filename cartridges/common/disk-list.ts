@@ -10,7 +10,7 @@ const BLOCK_WEIGHT = 1 << 16;
  * A list on disk, written once and read once, a block at a time. Its entries must survive JSON.
  * It holds no descriptor between blocks, and needs no file until it has a block to write.
  */
-export class Shelf<Entry> {
+export class DiskList<Entry> {
   private path: string | undefined;
   private readonly sizes: number[] = [];
   private block: Entry[] = [];
@@ -18,7 +18,7 @@ export class Shelf<Entry> {
 
   constructor(private readonly call: Call) {}
 
-  /** `weight` is roughly its size in bytes. Says whether a block was written. */
+  /** `weight` is roughly its size in bytes. Returns whether a block was written. */
   add(entry: Entry, weight: number): boolean {
     this.block.push(entry);
     this.weight += weight;
@@ -27,7 +27,7 @@ export class Shelf<Entry> {
     return true;
   }
 
-  /** Writes the last entries too. Their strings may be slices that keep far more alive. */
+  /** Writes the pending entries. Their strings may be slices that keep far more memory alive. */
   flush(): void {
     const bytes = Buffer.from(JSON.stringify(this.block));
     this.path ??= this.call.scratch();
