@@ -4,28 +4,32 @@ import { cacheFolder, resultsFolder } from '../io/home.js';
 import { readConfig } from '../project/config.js';
 import { refresh as fetchAgain } from '../project/registry/refresh.js';
 import { fabricSettings } from '../project/registry/settings.js';
-import { Notes } from '../report/notes.js';
-import { counted } from '../report/words.js';
-import type { Errand } from './commands/assign.js';
+import { counted } from '../report/format.js';
+import { printNote } from '../report/notes.js';
+import type { CommandContext } from './commands/actions.js';
 
 /** `capdag cache clear`. */
-export function clear({ flags, voice }: Errand<{ results?: true }>): void {
+export function clear({ flags, printer }: CommandContext<{ results?: true }>): void {
   const options = { recursive: true, force: true, maxRetries: 3 };
   rmSync(cacheFolder(), options);
-  voice.say('Emptied the cache of registries and fabrics. Installed cartridges stay.');
+  printer.print('Emptied the cache of registries and fabrics. Installed cartridges stay.');
   if (!flags.results) return;
   rmSync(resultsFolder(), options);
-  voice.say('Removed the results that --resume had kept.');
+  printer.print('Removed the results that --resume had kept.');
 }
 
 /** `capdag cache refresh`. */
-export async function refresh({ flags, voice }: Errand<{ config?: string }>): Promise<void> {
+export async function refresh({
+  flags,
+  printer,
+}: CommandContext<{ config?: string }>): Promise<void> {
   const settings = fabricSettings(await readConfig(flags.config, '.'), flags.fabric);
-  if (settings === undefined) return voice.say('No registry is set, so there is nothing to fetch.');
-  const notes = new Notes(voice);
+  if (settings === undefined)
+    return printer.print('No registry is set, so there is nothing to fetch.');
+
   const { version, definitions } = await fetchAgain(settings, flags.offline === true, (event) =>
-    notes.read(event),
+    printNote(event, printer),
   );
   const renewed = counted(definitions, 'cached definition');
-  voice.say(`Fetched version ${version} of ${settings.fabric.name}, and ${renewed}.`);
+  printer.print(`Fetched version ${version} of ${settings.fabric.name}, and ${renewed}.`);
 }

@@ -2,25 +2,27 @@ import type { Cap } from '../caps/cap.js';
 import { UrnError } from '../caps/errors.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { parseType } from '../caps/shorthand.js';
-import { escapeControls, printable } from '../events/escape.js';
+import { escapeLines, printable } from '../events/escape.js';
 import { Failure, toFailure, usage } from '../events/failure.js';
 import { didYouMean, nearest } from '../events/suggest.js';
 import { BUILT_INS } from '../plan/builtins.js';
 import type { Host } from '../project/host.js';
 import { requestOf } from '../project/registry/look-up.js';
-import { capRecord, describeCap, listCaps, type Listed } from '../report/cap-text.js';
-import type { Voice } from '../report/voice.js';
+import { capRecord, describeCap, listCaps, type ListedCap } from '../report/cap-text.js';
+import type { StderrPrinter } from '../report/stderr-printer.js';
 import { clip } from '../report/width.js';
-import type { Errand } from './commands/assign.js';
+import type { CommandContext } from './commands/actions.js';
 import type { CapFlags } from './flags.js';
 import { withHost } from './with-host.js';
 
 /** `capdag caps`: those that have every word, and first those that have one in their name. */
-export function caps(errand: Errand<CapFlags & { in?: string; out?: string }>): Promise<void> {
-  const { flags, stdout, voice } = errand;
-  const words = errand.words.flatMap((word) => word.toLowerCase().split(/\s+/));
+export function caps(
+  context: CommandContext<CapFlags & { in?: string; out?: string }>,
+): Promise<void> {
+  const { flags, stdout, printer } = context;
+  const words = context.words.flatMap((word) => word.toLowerCase().split(/\s+/));
   const [given, wanted] = [flags.in, flags.out].map(typeOf);
-  const fits = ({ name, cap, from }: Listed): boolean => {
+  const fits = ({ name, cap, from }: ListedCap): boolean => {
     const text = [name, ...cap.aliases, cap.title, cap.description, from].join(' ').toLowerCase();
     return (
       words.every((word) => text.includes(word)) &&
@@ -28,9 +30,10 @@ export function caps(errand: Errand<CapFlags & { in?: string; out?: string }>): 
       (!wanted || cap.outputs.some(({ urn }) => urn.conformsTo(wanted)))
     );
   };
-  const isNamed = ({ name }: Listed): number => Number(words.some((word) => name.includes(word)));
-  return withHost(errand, async (host) => {
-    const all = await everyCap(host, voice);
+  const isNamed = ({ name }: ListedCap): number =>
+    Number(words.some((word) => name.includes(word)));
+  return withHost(context, async (host) => {
+    const all = await everyCap(host, printer);
     const found = all.filter(fits).sort((a, b) => isNamed(b) - isNamed(a));
     if (flags.json) return stdout.write(printable(found.map(capRecord)));
     const width = stdout.isTerminal ? stdout.windowSize.columns : Infinity;
@@ -40,22 +43,22 @@ export function caps(errand: Errand<CapFlags & { in?: string; out?: string }>): 
       words.join('-'),
       all.map(({ name }) => name),
     );
-    voice.say('No cap matches.', ...(near ? [`hint: did you mean \`${near}\`?`] : []));
+    printer.print('No cap matches.', ...(near ? [`hint: did you mean \`${near}\`?`] : []));
   });
 }
 
 /** `capdag info`. */
-export function info(errand: Errand<CapFlags>): Promise<void> {
-  const { flags, stdout, voice } = errand;
-  const [word = ''] = errand.words;
+export function info(context: CommandContext<CapFlags>): Promise<void> {
+  const { flags, stdout, printer } = context;
+  const [word = ''] = context.words;
   const request = requestOf(word);
-  const isAsked = ({ name, cap }: Listed): boolean =>
+  const isAsked = ({ name, cap }: ListedCap): boolean =>
     typeof request === 'string' ? name === request : cap.urn.toString() === request.toString();
   if (request instanceof MediaUrn)
     throw usage(`${word} is a type`, '`capdag caps --in TYPE` lists the caps that take one');
-  return withHost(errand, async (host) => {
+  return withHost(context, async (host) => {
     const local = localCaps(host);
-    const known = local.some(isAsked) ? local : await everyCap(host, voice);
+    const known = local.some(isAsked) ? local : await everyCap(host, printer);
     const found = known.find(isAsked);
     if (found === undefined) {
       const hint = didYouMean(
@@ -67,15 +70,11 @@ export function info(errand: Errand<CapFlags>): Promise<void> {
     }
     if (flags.json)
       return stdout.write(printable({ ...capRecord(found), definition: found.cap.definition }));
-    stdout.write(
-      describeCap(found)
-        .map((line) => `${escapeControls(line)}\n`)
-        .join(''),
-    );
+    stdout.write(escapeLines(describeCap(found)));
   });
 }
 
-function localCaps({ catalog }: Host): Listed[] {
+function localCaps({ catalog }: Host): ListedCap[] {
   const served = [...catalog.aliases()].filter((name) => !BUILT_INS.has(name));
   return [
     ...[...BUILT_INS].map(([name, cap]) => ({ name, cap, from: 'built in' })),
@@ -88,11 +87,11 @@ function localCaps({ catalog }: Host): Listed[] {
 }
 
 /** Each name once, as a run would find it. A registry out of reach leaves the others of use. */
-async function everyCap(host: Host, voice: Voice): Promise<Listed[]> {
+async function everyCap(host: Host, printer: StderrPrinter): Promise<ListedCap[]> {
   const named = new Map(localCaps(host).map((each) => [each.name, each]));
   const registry = (await host.registry())?.registry;
   const listing = await registry?.listing().catch((thrown) => {
-    voice.say(`note: the registry's caps are left out: ${toFailure(thrown).message}`);
+    printer.print(`note: the registry's caps are left out: ${toFailure(thrown).message}`);
   });
   for (const { name: cartridge, manifest } of listing?.latest ?? []) {
     for (const cap of manifest.caps) {

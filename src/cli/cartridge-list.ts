@@ -9,11 +9,11 @@ import { readInstall } from '../registry/installs.js';
 import { everyInstall } from '../registry/shelves.js';
 import { LockFile, type Pins } from '../registry/lock.js';
 import { table } from '../report/table.js';
-import type { Errand } from './commands/assign.js';
+import type { CommandContext } from './commands/actions.js';
 import type { CapFlags } from './flags.js';
 import { withHost } from './with-host.js';
 
-interface Row {
+interface CartridgeRow {
   readonly name: string;
   readonly version: string;
   readonly channel: string;
@@ -25,24 +25,27 @@ interface Row {
 }
 
 /** `capdag cartridge list`: a line for each, or with `--json` an array. */
-export async function list(errand: Errand<CapFlags & { available?: true }>): Promise<void> {
-  const { flags, stdout, voice } = errand;
+export async function list(
+  context: CommandContext<CapFlags & { available?: true }>,
+): Promise<void> {
+  const { flags, stdout, printer } = context;
   const path = lockPathOf(await readConfig(flags.config, '.'));
   const pins: Pins | undefined = path === undefined ? undefined : new LockFile(path).pins;
-  const found = flags.available ? await available(errand) : everyInstall().map(installed);
-  const rows = found.map((row): Row => {
+  const found = flags.available ? await available(context) : everyInstall().map(installed);
+  const rows = found.map((row): CartridgeRow => {
     const pin = row.from === 'dev' ? undefined : pins?.get(row.name);
     return { ...row, pinned: pin?.version === row.version && pin.channel === row.channel };
   });
   if (flags.json) return void stdout.write(printable(rows));
-  if (rows.length === 0) voice.say(`No cartridge is ${flags.available ? 'listed' : 'installed'}.`);
+  if (rows.length === 0)
+    printer.print(`No cartridge is ${flags.available ? 'listed' : 'installed'}.`);
   const cells = rows.map(({ name, version, channel, from, pinned, caps }) => {
     return [name, version + (pinned ? ' (pinned)' : ''), channel, from, caps.join(' ')];
   });
   for (const line of table(cells)) stdout.write(`${line}\n`);
 }
 
-function installed(folder: string): Omit<Row, 'pinned'> {
+function installed(folder: string): Omit<CartridgeRow, 'pinned'> {
   const [name, version] = [basename(dirname(folder)), basename(folder)];
   const place = { name, version, channel: basename(dirname(dirname(folder))), folder };
   try {
@@ -53,9 +56,11 @@ function installed(folder: string): Omit<Row, 'pinned'> {
   }
 }
 
-async function available(errand: Errand<CapFlags>): Promise<Omit<Row, 'pinned'>[]> {
-  const rows: Omit<Row, 'pinned'>[] = [];
-  await withHost(errand, async (host) => {
+async function available(
+  context: CommandContext<CapFlags>,
+): Promise<Omit<CartridgeRow, 'pinned'>[]> {
+  const rows: Omit<CartridgeRow, 'pinned'>[] = [];
+  await withHost(context, async (host) => {
     const registry = (await host.registry())?.registry;
     if (registry === undefined) throw noRegistry();
     const { url, channel } = registry.settings;

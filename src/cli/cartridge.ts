@@ -10,31 +10,31 @@ import { noRegistry } from '../project/registry/settings.js';
 import { uninstall } from '../registry/installs.js';
 import { everyInstall } from '../registry/shelves.js';
 import { LockFile } from '../registry/lock.js';
-import type { Errand } from './commands/assign.js';
+import type { CommandContext } from './commands/actions.js';
 import type { CapFlags } from './flags.js';
 import { withHost } from './with-host.js';
 
 /** `capdag cartridge install`. Stdout gets the folder of each. */
-export function install(errand: Errand<CapFlags & { update?: true }>): Promise<void> {
-  const { words, flags, stdout, voice } = errand;
-  return withHost(errand, async (host) => {
+export function install(context: CommandContext<CapFlags & { update?: true }>): Promise<void> {
+  const { words, flags, stdout, printer } = context;
+  return withHost(context, async (host) => {
     const source = await host.registry();
     if (source === undefined) throw noRegistry();
     if (words.length === 0) source.pins.requireLockIfFrozen();
     const names = words.length > 0 ? words : source.pins.names;
     if (names.length === 0)
-      voice.say('No capdag.lock here pins a cartridge, so none is installed.');
+      printer.print('No capdag.lock here pins a cartridge, so none is installed.');
     for (const word of names) {
       const { name, version, folder } = await installCartridge(source, word, flags.update === true);
-      voice.say(`${name} ${version} is installed${source.pins.of(name) ? ' and pinned' : ''}.`);
+      printer.print(`${name} ${version} is installed${source.pins.of(name) ? ' and pinned' : ''}.`);
       stdout.write(`${escapeControls(folder)}\n`);
     }
   });
 }
 
 /** `capdag cartridge remove`. It removes nothing unless every name is that of something. */
-export async function remove(errand: Errand<CapFlags & { unpin?: true }>): Promise<void> {
-  const { words, flags, voice } = errand;
+export async function remove(context: CommandContext<CapFlags & { unpin?: true }>): Promise<void> {
+  const { words, flags, printer } = context;
   const path = flags.unpin && lockPathOf(await readConfig(flags.config, '.'));
   const lock = path ? new LockFile(path) : undefined;
   const installs = everyInstall().map((folder) => {
@@ -57,13 +57,13 @@ export async function remove(errand: Errand<CapFlags & { unpin?: true }>): Promi
     all.filter((each) => words.some((word) => isNamed(word, each)));
   for (const { folder, name, version } of named(installs)) {
     uninstall(folder);
-    voice.say(`Removed ${name} ${version} from ${dirname(dirname(folder))}.`);
+    printer.print(`Removed ${name} ${version} from ${dirname(dirname(folder))}.`);
   }
   const reaper = new Reaper();
   try {
     for (const { name } of named(pins)) {
       await lock?.update(reaper, (current) => current.delete(name));
-      voice.say(`Took ${name} out of ${lock?.path}.`);
+      printer.print(`Took ${name} out of ${lock?.path}.`);
     }
   } finally {
     reaper.close();

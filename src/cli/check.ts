@@ -1,23 +1,23 @@
-import { escapeControls } from '../events/escape.js';
+import { escapeLines } from '../events/escape.js';
 import { toFailure } from '../events/failure.js';
 import { EXIT, failedWith } from '../events/verdict.js';
-import { type BoundInput, filesOf, type Part } from '../io/inputs/input.js';
+import { type BoundInput, filesOf, type InputPart } from '../io/inputs/input.js';
 import type { Pairing } from '../io/inputs/pairing.js';
 import { isUnseen } from '../plan/machine.js';
 import type { PlannedOutput } from '../plan/plan.js';
+import { counted, indented } from '../report/format.js';
 import { describePlacement, placementOf } from '../report/placement-text.js';
 import { planRecord } from '../report/plan-record.js';
 import { describePlan } from '../report/plan-text.js';
-import { counted, indented } from '../report/words.js';
 import { prepare, type Prepared } from '../run/prepare.js';
 import { isFlow, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
+import { inputAdvice } from './input-advice.js';
 import { specOf } from './run-spec.js';
 import { CommandSession } from './session.js';
-import { inputAdvice } from './watch.js';
 
 /** `capdag check`. Of several machines it checks each, whatever it finds in the others. */
-export async function perform(
+export async function main(
   first: string,
   words: string[],
   flags: RunFlags,
@@ -27,7 +27,7 @@ export async function perform(
   const inputs = firstInput < 0 ? [] : words.slice(firstInput);
   const machines = [first, ...words.slice(0, words.length - inputs.length)];
   const session = new CommandSession(flags, stdio, 'look');
-  return session.conduct([first, ...words], async () => {
+  return session.run([first, ...words], async () => {
     let exit: number = EXIT.completed;
     for (const machine of machines) {
       try {
@@ -36,7 +36,7 @@ export async function perform(
       } catch (thrown) {
         session.supervisor.scope.throwIfCancelled();
         const failure = toFailure(thrown);
-        session.voice.error(failure);
+        session.printer.error(failure);
         session.records.error(failure, failedWith(failure).exit);
         exit = Math.max(exit, failedWith(failure).exit);
       }
@@ -58,7 +58,7 @@ async function checkMachine(
   if (placement || !(await supervisor.deployment())?.file.groups.length) host.verify(plan);
   const where = placement && ([plan.machine, placement.groupsOf, placement.driver] as const);
   const unseen = [...new Set(plan.machine.steps.filter(isUnseen).map(({ alias }) => alias))];
-  if (records.outlets.length > 0) {
+  if (records.streams.length > 0) {
     const record = planRecord(plan, file.path, file.loaded.source.text, prepared.execution);
     records.write({
       ...record,
@@ -80,7 +80,7 @@ async function checkMachine(
       ? [`not seen: ${unseen.join(', ')}; the types and maps around them may differ in a run`]
       : []),
   ];
-  stdio.stdout.write(lines.map((line) => `${escapeControls(line)}\n`).join(''));
+  stdio.stdout.write(escapeLines(lines));
 }
 
 function describe(prepared: Prepared): string[] {
@@ -122,7 +122,7 @@ function describeInput(input: BoundInput | undefined): string | undefined {
   return lines ? `the lines of ${values}` : values;
 }
 
-function describePart(part: Part): string {
+function describePart(part: InputPart): string {
   switch (part.kind) {
     case 'text':
       return 'text';

@@ -2,7 +2,7 @@ import type { Command, Option } from 'commander';
 
 import { BUILT_INS } from '../plan/builtins.js';
 import { bundledCartridges } from '../project/bundled/provider.js';
-import type { Errand } from './commands/assign.js';
+import type { CommandContext } from './commands/actions.js';
 
 /* Each script hands the words typed so far to `capdag complete`, so it never goes out of date. */
 const SCRIPTS = {
@@ -36,29 +36,31 @@ if [[ $funcstack[1] == _capdag ]]; then _capdag "$@"; else compdef _capdag capda
 };
 
 /** `capdag completion`. */
-export function script({ words, stdout }: Errand): void {
+export function script({ words, stdout }: CommandContext): void {
   stdout.write(SCRIPTS[words[0] as keyof typeof SCRIPTS]);
 }
 
-type Offer = readonly [word: string, description?: string];
+type Completion = readonly [word: string, description?: string];
 
 /** `capdag complete`: `files`, `folders` or `words`, and then each word with its description. */
-export function complete(program: Command, { words, stdout }: Errand): void {
+export function complete(program: Command, { words, stdout }: CommandContext): void {
   // Bash makes three words of `--flag=value`, and zsh leaves it one.
   const split = words.flatMap((word) => /^(--[^=]+)=(.*)$/s.exec(word)?.slice(1) ?? [word]);
   const typed = split.slice(0, -1).filter((word) => word !== '=');
   const start = split.at(-1) === '=' ? '' : (split.at(-1) ?? '');
-  const offers = offersAfter(program, typed, start);
-  if (typeof offers === 'string') return stdout.write(`${offers}\n`);
-  const lines = offers.filter(([word]) => word.startsWith(start)).map((each) => each.join('\t'));
+  const completions = completionsAfter(program, typed, start);
+  if (typeof completions === 'string') return stdout.write(`${completions}\n`);
+  const lines = completions
+    .filter(([word]) => word.startsWith(start))
+    .map((each) => each.join('\t'));
   stdout.write(['words', ...lines, ''].join('\n'));
 }
 
-function offersAfter(
+function completionsAfter(
   program: Command,
   typed: string[],
   start: string,
-): Offer[] | 'files' | 'folders' {
+): Completion[] | 'files' | 'folders' {
   let [command, operands, takesFlags] = [program, 0, true];
   let awaited: Option | undefined;
   const help = program.createHelp();
@@ -79,7 +81,7 @@ function offersAfter(
   }
   if (awaited) return valuesFor(awaited.flags, awaited.argChoices);
   if (takesFlags && start.startsWith('-')) {
-    return options().flatMap(({ long, description }): Offer[] =>
+    return options().flatMap(({ long, description }): Completion[] =>
       long ? [[long, description]] : [],
     );
   }
@@ -95,7 +97,7 @@ function offersAfter(
 function valuesFor(
   name: string,
   choices: readonly string[] | undefined,
-): Offer[] | 'files' | 'folders' {
+): Completion[] | 'files' | 'folders' {
   if (choices) return choices.map((choice) => [choice]);
   if (/^dir$|<dir>/.test(name)) return 'folders';
   if (/<type>/.test(name)) return ['text', 'json', 'csv', 'bytes'].map((type) => [type]);

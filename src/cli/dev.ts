@@ -2,12 +2,12 @@ import { escapeControls, quoted } from '../events/escape.js';
 import { Reaper } from '../process/reaper.js';
 import { installDev } from '../project/dev-install.js';
 import { scaffold } from '../project/dev-new.js';
-import type { Errand } from './commands/assign.js';
+import type { CommandContext } from './commands/actions.js';
 
 /** `capdag dev new`. Stdout gets the folder that was made. */
-export function create({ words: [folder = ''], stdout, voice }: Errand): void {
+export function create({ words: [folder = ''], stdout, printer }: CommandContext): void {
   const { name, entry } = scaffold(folder);
-  voice.say(
+  printer.print(
     `Made ${entry}. Try it, and then install it:`,
     `  capdag run '[who -> ${name} -> greeting]' --input who=world --dev-bin ${quoted(entry)}`,
     `  capdag dev install ${quoted(folder)}`,
@@ -16,12 +16,18 @@ export function create({ words: [folder = ''], stdout, voice }: Errand): void {
 }
 
 /** `capdag dev install`. */
-export async function install({ words: [source = ''], stdout, voice }: Errand): Promise<void> {
+export async function install({
+  words: [source = ''],
+  stdout,
+  printer,
+}: CommandContext): Promise<void> {
   const reaper = new Reaper();
   const { manifest, folder } = await installDev(source, reaper).finally(() => reaper.close());
   const names = manifest.caps
     .flatMap(({ aliases }) => aliases)
     .filter((name) => name !== 'identity');
-  voice.say(`Installed ${manifest.name} ${manifest.version}, with the caps ${names.join(', ')}.`);
+  printer.print(
+    `Installed ${manifest.name} ${manifest.version}, with the caps ${names.join(', ')}.`,
+  );
   stdout.write(`${escapeControls(folder)}\n`);
 }

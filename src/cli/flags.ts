@@ -50,6 +50,12 @@ export interface RunFlags extends CapFlags {
   readonly dryRun?: true;
 }
 
+export const GRAPH_FORMATS = ['text', 'mermaid', 'dot'] as const;
+
+export interface GraphFlags extends RunFlags {
+  readonly format: (typeof GRAPH_FORMATS)[number];
+}
+
 export interface ServeFlags extends RunFlags {
   readonly deploy: string;
   readonly group: string;
@@ -65,36 +71,28 @@ export function machineFolderOf(word: string): string {
   return word.trimStart().startsWith('[') ? '.' : dirname(word);
 }
 
-export function addServeFlags(command: Command): Command {
-  command
-    .requiredOption('--deploy <file>', 'the deploy file', once)
-    .requiredOption('--group <name>', 'the group in it that this host is', once)
-    .addOption(new Option('--attached').hideHelp());
-  return addCapFlags(command);
-}
-
 export function addRunFlags(command: Command): Command {
   command
     .optionsGroup('Inputs:')
-    .option('--input <name=value>', 'bind an input to text, @path or - (stdin)', each)
+    .option('--input <name=value>', 'bind an input to text, @path or - (stdin)', repeatable)
     .option('--files-from <file>', 'read a list of paths from a file, or - (stdin)', once)
     .option('-0, --null', 'NULs separate listed paths, and items on stdout')
     .option('--lines', 'give stdin or the files as one sequence of lines')
     .option('--from <type>', 'the type of the input, whatever its extension', once)
-    .option('--live <name=urn>', 'bind an input to a live source', each)
+    .option('--live <name=urn>', 'bind an input to a live source', repeatable)
     .option('--selector <json>', "a live source's settings and stop conditions", once)
-    .option('--arg <[step.]option=value>', 'set an argument; @path reads a file', each)
+    .option('--arg <[step.]option=value>', 'set an argument; @path reads a file', repeatable)
     .option('--control <fifo>', 'take STEP.OPTION=VALUE lines during the run', once)
     .optionsGroup('Results:')
-    .option('-o, --output <dir>', 'write results as files in this folder', place)
+    .option('-o, --output <dir>', 'write results as files in this folder', outputPath)
     .option('--force', 'replace results that exist')
-    .option('--keep-intermediates <dir>', 'capture the values between chains', place)
+    .option('--keep-intermediates <dir>', 'capture the values between chains', outputPath)
     .optionsGroup('Watching:')
     .addOption(new Option('--progress <how>', 'how to show progress').choices(PROGRESS_CHOICES))
     .option('--stats', "end with each step's counts and times, and the bottleneck")
-    .option('--trace <file>', 'write a timeline of the run, for Perfetto', place)
-    .option('--trace-frames <file>', "write the protocol's frames as JSON Lines", place)
-    .option('--events <file>', 'append events to a file as JSON Lines', place)
+    .option('--trace <file>', 'write a timeline of the run, for Perfetto', outputPath)
+    .option('--trace-frames <file>', "write the protocol's frames as JSON Lines", outputPath)
+    .option('--events <file>', 'append events to a file as JSON Lines', outputPath)
     .optionsGroup('Running:')
     .addOption(
       new Option('-j, --jobs <n>', 'runs of each mapped step under way at once').argParser(
@@ -112,8 +110,8 @@ export function addRunFlags(command: Command): Command {
 export function addCapFlags(command: Command): Command {
   command
     .optionsGroup('Caps:')
-    .option('--dev-bin <path>', 'use the caps of a cartridge program', each)
-    .option('--module <file>', 'use the exports of a JavaScript module as caps', each);
+    .option('--dev-bin <path>', 'use the caps of a cartridge program', repeatable)
+    .option('--module <file>', 'use the exports of a JavaScript module as caps', repeatable);
   return addConfigFlag(command);
 }
 
@@ -134,7 +132,7 @@ export function hostOptionsOf(flags: CapFlags): HostOptions {
   return { cartridges, modules, config, fabric, frozen, offline };
 }
 
-export function each(value: string, earlier: string[] = []): string[] {
+export function repeatable(value: string, earlier: string[] = []): string[] {
   earlier.push(value);
   return earlier;
 }
@@ -146,7 +144,7 @@ export function once(value: string, earlier: string | undefined): string {
   return value;
 }
 
-function place(value: string, earlier: string | undefined): string {
+function outputPath(value: string, earlier: string | undefined): string {
   if (value === '-') throw new InvalidArgumentError('It takes a path, and cannot be stdout.');
   return once(value, earlier);
 }

@@ -3,7 +3,7 @@ import { type Command, Option } from 'commander';
 import type { OutputStream } from '../io/output-stream.js';
 import type { PrewarmedProcess } from '../process/prewarmed.js';
 import { COLOR_CHOICES, type ColorChoice } from '../report/colors.js';
-import type { Verbosity } from '../report/voice.js';
+import type { Verbosity } from '../report/stderr-printer.js';
 
 /** What the process gives a command. */
 export interface Stdio {

@@ -5,8 +5,7 @@ import { drawDot } from '../report/graph/dot.js';
 import { drawMermaid } from '../report/graph/mermaid.js';
 import { drawText } from '../report/graph/text.js';
 import { prepare } from '../run/prepare.js';
-import type { GraphFlags } from './commands/graph.js';
-import { isFlow } from './flags.js';
+import { type GraphFlags, isFlow } from './flags.js';
 import { inspectFlow } from './flow/load.js';
 import type { Stdio } from './global-flags.js';
 import { specOf } from './run-spec.js';
@@ -15,7 +14,7 @@ import { CommandSession } from './session.js';
 const DRAWERS = { text: drawText, mermaid: drawMermaid, dot: drawDot };
 
 /** `capdag graph`. */
-export function perform(
+export function main(
   machine: string,
   inputs: string[],
   flags: GraphFlags,
@@ -23,12 +22,12 @@ export function perform(
 ): Promise<number> {
   const session = new CommandSession(flags, stdio, 'look');
   const { supervisor, options } = session;
-  return session.conduct([machine, ...inputs], async () => {
-    const parts = isFlow(machine)
+  return session.run([machine, ...inputs], async () => {
+    const elements = isFlow(machine)
       ? flowDiagramOf(await inspectFlow(machine, inputs, session))
       : diagramOf((await prepare(specOf(machine, inputs, flags), supervisor, options)).plan);
     const { format } = flags;
-    const text = DRAWERS[format](parts)
+    const text = DRAWERS[format](elements)
       .map((line) => `${line}\n`)
       .join('');
     if (flags.json) session.records.write({ type: 'graph', format, text });

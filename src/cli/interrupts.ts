@@ -1,14 +1,13 @@
-import type { Supervisor } from '../run/supervisor.js';
 import { systemClock } from '../async/clock.js';
 import { cancellation } from '../async/scope.js';
-import { exitFor } from './exit.js';
-import { onEndingSignals } from './signals.js';
+import type { Supervisor } from '../run/supervisor.js';
+import { exitFor, onEndingSignals } from './signals.js';
 
 const DRAIN_TIMEOUT_MS = 60_000;
 /** A signal to a whole pipeline may be seen just after the end of the pipe that it causes. */
 const SAME_MOMENT_MS = 250;
 /** `timeout` signals its child and then its own group, so one SIGTERM may come twice. */
-const ECHO_MS = 20;
+const DUPLICATE_MS = 20;
 
 /**
  * What signals do to a run. Ctrl-C stops it, and so do SIGTERM and SIGHUP while a feed is open. Any
@@ -33,15 +32,15 @@ export class Interrupts {
       this.stop = { signal, at: systemClock.now() };
       if (signal !== 'SIGINT') systemClock.after(DRAIN_TIMEOUT_MS, () => this.abortFor(signal));
       supervisor.stop(exitFor(signal));
-    } else if (!this.isEcho(signal)) {
+    } else if (!this.isDuplicate(signal)) {
       this.abortFor(signal);
     }
   }
 
   /** When a terminal goes away, the shell and the kernel each send a SIGHUP. */
-  private isEcho(signal: NodeJS.Signals): boolean {
+  private isDuplicate(signal: NodeJS.Signals): boolean {
     if (signal === 'SIGINT' || signal !== this.stop?.signal) return false;
-    return signal === 'SIGHUP' || systemClock.now() - this.stop.at < ECHO_MS;
+    return signal === 'SIGHUP' || systemClock.now() - this.stop.at < DUPLICATE_MS;
   }
 
   private abortFor(signal: NodeJS.Signals): void {

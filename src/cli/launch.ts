@@ -7,11 +7,11 @@ import { COMPLETED } from '../events/verdict.js';
 import { readConfig } from '../project/config.js';
 import { isFlow, machineFolderOf, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
-import { perform as run } from './run.js';
+import { main as run } from './run.js';
 import { CommandSession } from './session.js';
 
 /** `capdag launch`. */
-export function perform(
+export function main(
   machine: string,
   words: string[],
   flags: RunFlags,
@@ -19,8 +19,8 @@ export function perform(
 ): Promise<number> {
   if (flags.dryRun || flags.deploy === undefined) {
     const session = new CommandSession(flags, stdio, 'look');
-    return session.conduct([machine, ...words], async () => {
-      const passed = await passedOn(machine, words, flags);
+    return session.run([machine, ...words], async () => {
+      const passed = await launchOptions(machine, words, flags);
       for (const group of withGroups(new DeployFile(passed.deploy)).groups) {
         const command = describeCommand(commandOf(group, passed));
         session.records.write({ type: 'launch', group: group.name, command });
@@ -30,7 +30,7 @@ export function perform(
     });
   }
   return run(machine, words, flags, stdio, async (deployment, { supervisor }) => {
-    const passed = await passedOn(machine, words, flags);
+    const passed = await launchOptions(machine, words, flags);
     deployment.launch(new Launcher(withGroups(deployment.file), passed, supervisor.emit));
   });
 }
@@ -41,7 +41,7 @@ function withGroups(file: DeployFile): DeployFile {
 }
 
 /** The groups get the caps that the driver has, or its flow. */
-async function passedOn(machine: string, words: string[], flags: RunFlags): Promise<Passed> {
+async function launchOptions(machine: string, words: string[], flags: RunFlags): Promise<Passed> {
   const { deploy, devBin = [], module = [], offline, frozen } = flags;
   if (deploy === undefined) throw usage('launch needs a deploy file', 'add --deploy FILE');
   const machineFolder = machineFolderOf(machine);

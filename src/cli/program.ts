@@ -1,3 +1,6 @@
+import { isUtf8 } from 'node:buffer';
+import { existsSync, readFileSync } from 'node:fs';
+
 import { Command, CommanderError } from 'commander';
 
 import manifest from '../../package.json' with { type: 'json' };
@@ -7,7 +10,7 @@ import { usage } from '../events/failure.js';
 import { EXIT, failedWith } from '../events/verdict.js';
 import { OutputStream } from '../io/output-stream.js';
 import type { PrewarmedProcess } from '../process/prewarmed.js';
-import { assignments } from './commands/assign.js';
+import { actionsFor } from './commands/actions.js';
 import { addCache } from './commands/cache.js';
 import { addCaps } from './commands/caps.js';
 import { addCartridge } from './commands/cartridge.js';
@@ -20,9 +23,10 @@ import { addRegistry } from './commands/registry.js';
 import { addResolve } from './commands/resolve.js';
 import { addRun } from './commands/run.js';
 import { addServe } from './commands/serve.js';
-import { garbledAmong } from './garbled.js';
 import { addGlobalFlags, type Stdio } from './global-flags.js';
 import { examplesFor, hintFor } from './help.js';
+
+const RAW_ARGUMENTS = '/proc/self/cmdline';
 
 /** In the order of the help. */
 const COMMANDS = [
@@ -58,7 +62,7 @@ export function defineProgram(
       writeErr: (text) => stdio.stderr.write(text.split('\n').map(escapeControls).join('\n')),
     });
   addGlobalFlags(program);
-  const given = assignments(stdio, onExit);
+  const given = actionsFor(stdio, onExit);
   for (const add of commands) add(program, given);
   return program;
 }
@@ -88,9 +92,12 @@ export async function runProgram(
   return status;
 }
 
+/** Node replaces bytes that are not UTF-8 with U+FFFD, which would then name another file. */
 function refuseGarbled(argv: readonly string[], program: Command): void {
-  const word = garbledAmong(argv);
+  const word = argv.find((each) => each.includes('\ufffd'));
   if (word === undefined) return;
+  // The character may also have been typed, which only the raw arguments can show.
+  if (existsSync(RAW_ARGUMENTS) && isUtf8(readFileSync(RAW_ARGUMENTS))) return;
   const hint =
     'give such a file by its folder, a quoted glob or --files-from, and such a value as @FILE';
   program.error(`error: the word ${word.slice(0, 200)} is not UTF-8\nhint: ${hint}`);
@@ -105,7 +112,7 @@ function asksForEvents(argv: readonly string[], { commands }: Command): boolean 
 
 async function recordRefusal({ message }: CommanderError, { stdout }: Stdio): Promise<void> {
   const records = new (await import('../report/records.js')).Records();
-  records.outlets.push(stdout);
+  records.streams.push(stdout);
   const problem = withoutCredentials(message).replace(/^error: /, '');
   records.end(failedWith(usage(problem)), undefined);
 }

@@ -16,7 +16,7 @@ import { Keyring, keysInside } from '../registry/publish/keyring.js';
 import { bytesAt, FABRIC, MANIFEST } from '../registry/publish/layout.js';
 import { type Package, publish as addTo } from '../registry/publish/publish.js';
 import type { ReleaseChannel } from '../registry/settings.js';
-import type { Errand } from './commands/assign.js';
+import type { CommandContext } from './commands/actions.js';
 
 interface PublishFlags {
   readonly keys?: string;
@@ -34,11 +34,11 @@ const keysLine = (roots: readonly PublicKey[]): string =>
   `keys = [\n${roots.map((root) => `  "${root.toString()}",\n`).join('')}]\n`;
 
 /** `capdag registry keygen`. Stdout gets the roots, as `[registry]` takes them. */
-export function keygen(errand: Errand<{ days: number; renew?: true }>): void {
-  const { words, flags, stdout, voice } = errand;
+export function keygen(context: CommandContext<{ days: number; renew?: true }>): void {
+  const { words, flags, stdout, printer } = context;
   const keyring = keyringAt(words[0]);
   const until = flags.renew ? keyring.certify(flags.days) : keyring.create(flags.days);
-  voice.say(
+  printer.print(
     `The release key in ${keyring.folder} is certified until ${until.toISOString().slice(0, 10)}.`,
     flags.renew
       ? 'Publish again, with or without a cartridge, for the registry to carry the new certificate.'
@@ -48,8 +48,8 @@ export function keygen(errand: Errand<{ days: number; renew?: true }>): void {
 }
 
 /** `capdag registry publish`. Stdout gets the table that makes a project use the registry. */
-export async function publish(errand: Errand<PublishFlags>): Promise<void> {
-  const { words, flags, stdout, voice } = errand;
+export async function publish(context: CommandContext<PublishFlags>): Promise<void> {
+  const { words, flags, stdout, printer } = context;
   const [folder = '', ...sources] = words;
   const keyring = keyringAt(flags.keys);
   requireApart(folder, keyring.folder, sources);
@@ -77,11 +77,13 @@ export async function publish(errand: Errand<PublishFlags>): Promise<void> {
     );
     for (const each of packages) {
       const subject = `${each.manifest.name} ${each.manifest.version} for ${each.platform}`;
-      voice.say(
+      printer.print(
         added.includes(each) ? `Published ${subject}.` : `${subject} is published already.`,
       );
     }
-    voice.say(`Signed ${join(folder, MANIFEST)}. A project uses it with this in its capdag.toml:`);
+    printer.print(
+      `Signed ${join(folder, MANIFEST)}. A project uses it with this in its capdag.toml:`,
+    );
     const channel = flags.channel === 'release' ? '' : `channel = "${flags.channel}"\n`;
     stdout.write(`[registry]\nurl = "${url}/${MANIFEST}"\nfabric = "${url}/${FABRIC}"\n${channel}`);
     stdout.write(keysLine(signer.roots));

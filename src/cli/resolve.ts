@@ -6,15 +6,15 @@ import { BUILT_INS } from '../plan/builtins.js';
 import type { Request } from '../project/catalog.js';
 import { FabricReader, requestOf } from '../project/registry/look-up.js';
 import { fabricSettings } from '../project/registry/settings.js';
-import type { Errand } from './commands/assign.js';
+import type { CommandContext } from './commands/actions.js';
 import type { CapFlags } from './flags.js';
 import { withHost } from './with-host.js';
 
 /** `capdag resolve`: the definition that is here, or else the fabric's. */
-export function resolve(errand: Errand<CapFlags & { cache: boolean }>): Promise<void> {
-  const { words, flags, stdout } = errand;
+export function resolve(context: CommandContext<CapFlags & { cache: boolean }>): Promise<void> {
+  const { words, flags, stdout } = context;
   const requests = words.map(requestOf);
-  return withHost(errand, async ({ catalog, config }, onEvent) => {
+  return withHost(context, async ({ catalog, config }, onEvent) => {
     const local = (request: Request | MediaUrn): unknown =>
       request instanceof MediaUrn
         ? undefined

@@ -1,15 +1,18 @@
+import { isatty } from 'node:tty';
+
+import { isPiped, onlyFile, pathsIn } from '../io/inputs/input.js';
 import type { Deployment } from '../run/deployment.js';
 import type { RunHooks } from '../run/execute.js';
-import { pathsIn } from '../run/prepare.js';
+import type { Prepared } from '../run/prepare.js';
 import { startRun } from '../run/start-run.js';
 import { isFlow, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
+import { inputAdvice } from './input-advice.js';
 import { specOf } from './run-spec.js';
 import { CommandSession } from './session.js';
-import { beginReport } from './watch.js';
 
 /** `capdag run`. */
-export async function perform(
+export async function main(
   machine: string,
   words: string[],
   flags: RunFlags,
@@ -18,7 +21,7 @@ export async function perform(
 ): Promise<number> {
   const session = new CommandSession(flags, stdio, 'run');
   const { supervisor } = session;
-  return session.conduct([machine, ...words], async () => {
+  return session.run([machine, ...words], async () => {
     if (isFlow(machine) || flags.group !== undefined) await stdio.prewarmed?.dismiss();
     if (isFlow(machine)) {
       const { runFlow } = await import('./flow/run.js');
@@ -46,8 +49,23 @@ function hooksOf(session: CommandSession): RunHooks {
       if (filesFrom !== undefined) session.keepRecordsOutOf(pathsIn(inputs));
     },
     async onAccepted() {
-      if (stats || trace || traceFrames) (await import('./measures.js')).addMeasures(session);
+      if (stats || trace || traceFrames) (await import('./profilers.js')).addProfilers(session);
     },
     onStart: (prepared) => beginReport(prepared, session),
   };
+}
+
+function beginReport(prepared: Prepared, session: CommandSession): Promise<void> {
+  const { plan, inputs, file } = prepared;
+  const feeds = inputs
+    .filter((input) => isPiped(input) || input.shape.reference)
+    .map(({ name }) => name);
+  const readsStdin = inputs.some(({ parts }) =>
+    parts.some((part) => 'source' in part && part.source.name === 'stdin'),
+  );
+  const only = inputs.length === 1 ? onlyFile(inputs[0]!) : undefined;
+  const label = only?.path ?? file.path ?? file.stem;
+  session.printer.print(...inputAdvice(prepared));
+  const runInfo = { plan, steps: plan.machine.steps, label, feeds };
+  return session.beginReport(runInfo, readsStdin && isatty(0));
 }

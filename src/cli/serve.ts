@@ -8,17 +8,16 @@ import type { CommandEvent } from '../events/command-events.js';
 import type { Emit } from '../events/events.js';
 import { COMPLETED, EXIT, type Verdict } from '../events/verdict.js';
 import { Host } from '../project/host.js';
-import { Notes } from '../report/notes.js';
-import type { Voice } from '../report/voice.js';
-import { runErrand } from './errand.js';
-import { exitFor } from './exit.js';
+import { printNote } from '../report/notes.js';
+import type { StderrPrinter } from '../report/stderr-printer.js';
 import { type CapFlags, hostOptionsOf, machineFolderOf, type ServeFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import type { CommandSession } from './session.js';
-import { onEndingSignals } from './signals.js';
+import { exitFor, onEndingSignals } from './signals.js';
+import { runSimpleCommand } from './simple-command.js';
 
 /** `capdag serve`. */
-export async function perform(flags: ServeFlags, stdio: Stdio): Promise<number> {
+export async function main(flags: ServeFlags, stdio: Stdio): Promise<number> {
   const scope = new Scope();
   const stop = (why: string): void => scope.cancel(cancellation('ABORTED', 'environment', why));
   let status: number = EXIT.completed;
@@ -26,14 +25,14 @@ export async function perform(flags: ServeFlags, stdio: Stdio): Promise<number> 
     status = exitFor(signal);
     stop(`it was stopped by ${signal}`);
   });
-  const failed = await runErrand(flags, stdio, async (voice) => {
+  const failed = await runSimpleCommand(flags, stdio, async (printer) => {
     const { file, machineFolder } = flags.attached
       ? await readBriefing(process.stdin, flags.deploy, () => stop('its launcher has gone'))
       : { file: new DeployFile(flags.deploy), machineFolder: '.' };
-    const notes = new Notes(voice);
-    const emit: Emit<CommandEvent> = (event) => notes.read(event);
+
+    const emit: Emit<CommandEvent> = (event) => printNote(event, printer);
     const serving = { file, scope, emit, once: flags.attached === true };
-    await serveGroup(file.group(flags.group), serving, flags, machineFolder, voice);
+    await serveGroup(file.group(flags.group), serving, flags, machineFolder, printer);
   });
   return failed || status;
 }
@@ -49,7 +48,13 @@ export async function follow(
   const { scope, emit } = session.supervisor;
   session.interrupts.mayStop = false;
   const serving = { file, scope, emit, once: true };
-  const verdict = await serveGroup(group, serving, flags, machineFolderOf(machine), session.voice);
+  const verdict = await serveGroup(
+    group,
+    serving,
+    flags,
+    machineFolderOf(machine),
+    session.printer,
+  );
   if (verdict !== undefined) return verdict;
   scope.throwIfCancelled();
   return COMPLETED;
@@ -60,7 +65,7 @@ async function serveGroup(
   serving: Omit<Serving, 'openHost' | 'onReady'>,
   flags: CapFlags,
   machineFolder: string,
-  voice: Voice,
+  printer: StderrPrinter,
 ): Promise<Verdict | undefined> {
   const { file, scope, emit } = serving;
   // A missing or short secret throws here. The key is then made while the caps are loaded.
@@ -78,7 +83,7 @@ async function serveGroup(
       ...serving,
       offline: flags.offline === true,
       openHost: () => Host.openWithPinned(hostOptions),
-      onReady: () => voice.insist([`Serving ${titleOf(group)}`]),
+      onReady: () => printer.printAlways([`Serving ${titleOf(group)}`]),
     });
   } catch (thrown) {
     if (thrown !== scope.reason) throw thrown;

@@ -1,9 +1,12 @@
+import { systemClock } from '../async/clock.js';
 import { toFailure } from '../events/failure.js';
 import type { Verdict } from '../events/verdict.js';
 import { OutputStream } from '../io/output-stream.js';
+import { Progress } from '../report/progress/progress.js';
 import { Records } from '../report/records.js';
-import { Report } from '../report/report.js';
-import { Voice } from '../report/voice.js';
+import { RunReport } from '../report/report.js';
+import { StderrPrinter } from '../report/stderr-printer.js';
+import type { RunInfo } from '../report/summary.js';
 import type { PrepareOptions } from '../run/prepare.js';
 import { Supervisor, type SupervisorOptions } from '../run/supervisor.js';
 import type { RunFlags } from './flags.js';
@@ -15,13 +18,13 @@ import { guardRecordFiles, pathsNamed } from './record-files.js';
 export class CommandSession {
   readonly supervisor: Supervisor;
   readonly interrupts: Interrupts;
-  readonly report: Report;
-  readonly voice: Voice;
+  readonly report: RunReport;
+  readonly printer: StderrPrinter;
   readonly records = new Records();
   /** Gets each frame under `--trace-frames`. */
   onFrame: PrepareOptions['onFrame'];
   /** Where events and traces go. */
-  private readonly outlets: OutputStream[] = [];
+  private readonly streams: OutputStream[] = [];
 
   constructor(
     readonly flags: RunFlags,
@@ -29,8 +32,8 @@ export class CommandSession {
     purpose: SupervisorOptions['purpose'],
   ) {
     const { stdout, stderr } = stdio;
-    this.voice = new Voice(stderr, verbosityOf(flags), flags.color);
-    this.report = new Report(this.voice, stdout.isTerminal && !flags.json, this.records);
+    this.printer = new StderrPrinter(stderr, verbosityOf(flags), flags.color);
+    this.report = new RunReport(this.printer, stdout.isTerminal && !flags.json, this.records);
     this.supervisor = new Supervisor({ ...flags, onEvent: this.report.emit, stdout, purpose });
     this.interrupts = new Interrupts(this.supervisor);
     process.on('uncaughtException', (thrown) => this.supervisor.fail(toFailure(thrown)));
@@ -48,50 +51,62 @@ export class CommandSession {
     };
   }
 
+  /** Tells the report what is about to run, and starts to show progress. */
+  beginReport(planned: Omit<RunInfo, 'began'>, isStdinTyped: boolean): Promise<void> {
+    const { report, printer, stdio, flags } = this;
+    const choice = flags.progress ?? 'auto';
+    const { runState } = report;
+    const progress = new Progress({ choice, runState, printer, ...stdio, isStdinTyped });
+    const runInfo = { ...planned, began: systemClock.now() };
+    report.add(progress);
+    report.begin(runInfo);
+    return progress.start(runInfo);
+  }
+
   /** A file of events or a trace. If it cannot be written, the run fails. */
   openFile(path: string, mode: 'a' | 'w'): OutputStream {
     const file = OutputStream.file(path, mode);
     file.onFailure = (failure) => this.supervisor.fail(failure);
-    this.outlets.push(file);
+    this.streams.push(file);
     return file;
   }
 
   /** Throws if records would go into one of these files. No more are then written to any. */
   keepRecordsOutOf(paths: Iterable<string>): void {
-    const { outlets } = this.records;
-    const files = outlets.splice(this.flags.json ? 1 : 0);
+    const { streams } = this.records;
+    const files = streams.splice(this.flags.json ? 1 : 0);
     guardRecordFiles(this.flags, paths);
-    outlets.push(...files);
+    streams.push(...files);
   }
 
   /** Answers with the exit status, once all that was written has left. `words` are its operands. */
-  async conduct(words: readonly string[], work: () => Promise<Verdict>): Promise<number> {
+  async run(words: readonly string[], work: () => Promise<Verdict>): Promise<number> {
     const verdict = await this.supervisor.run(() => {
       this.openRecords(words);
       return work();
     });
     this.report.end(verdict);
-    const outlets = [this.stdio.stderr, ...this.outlets];
-    await this.supervisor.patiently(Promise.all(outlets.map((outlet) => outlet.flushed())));
+    const streams = [this.stdio.stderr, ...this.streams];
+    await this.supervisor.unlessKilled(Promise.all(streams.map((stream) => stream.flushed())));
     return this.exitAfter(verdict);
   }
 
   private openRecords(words: readonly string[]): void {
     const { json, events } = this.flags;
     if (json) {
-      this.outlets.push(this.stdio.stdout);
-      this.records.outlets.push(this.stdio.stdout);
+      this.streams.push(this.stdio.stdout);
+      this.records.streams.push(this.stdio.stdout);
     }
     guardRecordFiles(this.flags, pathsNamed(words, this.flags));
-    if (events !== undefined) this.records.outlets.push(this.openFile(events, 'a'));
+    if (events !== undefined) this.records.streams.push(this.openFile(events, 'a'));
   }
 
   /** The last records may be the first that could not be written. */
   private exitAfter(verdict: Verdict): number {
     const late = this.supervisor.abortedWith;
     if (late === undefined || late === verdict || verdict.outcome === 'failed') return verdict.exit;
-    if (!this.outlets.some(({ failure }) => failure)) return verdict.exit;
-    if (late.failure) this.voice.error(late.failure);
+    if (!this.streams.some(({ failure }) => failure)) return verdict.exit;
+    if (late.failure) this.printer.error(late.failure);
     return late.exit;
   }
 }

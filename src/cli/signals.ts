@@ -1,4 +1,5 @@
 import { fstatSync, statSync } from 'node:fs';
+import { constants } from 'node:os';
 import { isatty } from 'node:tty';
 
 import { suspendAll } from '../process/suspend.js';
@@ -19,4 +20,8 @@ function isDetached(): boolean {
   return (
     stderr.isFile() || (stderr.isCharacterDevice() && stderr.rdev === statSync('/dev/null').rdev)
   );
+}
+
+export function exitFor(signal: NodeJS.Signals): number {
+  return 128 + constants.signals[signal];
 }

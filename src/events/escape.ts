@@ -13,6 +13,11 @@ export function escapeControls(text: string): string {
   });
 }
 
+/** Lines as text for a terminal, each escaped and ended. */
+export function escapeLines(lines: readonly string[]): string {
+  return lines.map((line) => `${escapeControls(line)}\n`).join('');
+}
+
 /** `JSON.stringify` leaves the second range of controls as they are, and terminals obey those too. */
 export function escapeJson(json: string): string {
   return json.replace(

@@ -48,7 +48,7 @@ interface OfStep {
   readonly urn: string;
 }
 
-interface OfRun extends OfStep {
+interface OfCall extends OfStep {
   readonly item: number | undefined;
   readonly source: string | undefined;
 }
@@ -108,9 +108,9 @@ export type RunEvent =
       readonly size: number;
       readonly flaw: string | undefined;
     }
-  | ({ readonly type: 'retried'; readonly attempt: number; readonly failure: Failure } & OfRun)
-  | ({ readonly type: 'tolerated' | 'dropped'; readonly failure: Failure } & OfRun)
-  | ({ readonly type: 'skipped'; readonly absent: readonly string[] } & OfRun)
+  | ({ readonly type: 'retried'; readonly attempt: number; readonly failure: Failure } & OfCall)
+  | ({ readonly type: 'tolerated' | 'dropped'; readonly failure: Failure } & OfCall)
+  | ({ readonly type: 'skipped'; readonly absent: readonly string[] } & OfCall)
   /** Items that a feed opened by the host has just delivered. Each event adds to the last. */
   | { readonly type: 'feed_items'; readonly input: string; readonly items: readonly FeedItem[] }
   | { readonly type: 'not_produced'; readonly output: string; readonly urn: string };

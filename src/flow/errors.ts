@@ -7,7 +7,7 @@ export function miswired(node: string, problem: string, fix: string): Failure {
   return new Failure({ kind: 'InvalidGraph', code: 'INVALID_GRAPH', message });
 }
 
-export interface Culprit {
+export interface FailedNode {
   readonly name: string;
   /** Its number in its farm, if it is in one. */
   readonly worker?: number | undefined;
@@ -18,14 +18,14 @@ export class NodeFailure extends Failure {
   readonly node: string;
   readonly worker: number | undefined;
 
-  constructor({ name, worker }: Culprit, facts: FailureFacts) {
+  constructor({ name, worker }: FailedNode, facts: FailureFacts) {
     super({ ...facts, step: name });
     this.node = name;
     this.worker = worker;
   }
 }
 
-export function thrownBy(node: Culprit, thrown: unknown): NodeFailure {
+export function thrownBy(node: FailedNode, thrown: unknown): NodeFailure {
   const failure = failureOf(thrown);
   const kind = thrown instanceof Failure ? thrown.kind : 'NodeFailed';
   return new NodeFailure(node, { ...failure, kind, message: failure.message, cause: thrown });

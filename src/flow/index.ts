@@ -8,10 +8,9 @@ export { optimize, type OptimizeOptions } from './blocks/optimize.js';
 export { pipeline } from './blocks/pipeline.js';
 export type { NodeFailure } from './errors.js';
 export { check, draw, explain } from './inspect.js';
-export { run, type RunOptions } from './run.js';
+export { type NodeStatistics, type Report, run, type RunOptions } from './run.js';
 export type { Runtime } from './runtimes.js';
 export { type FlowSession, session } from './session.js';
-export type { NodeStatistics, Report } from './statistics.js';
 export { SKIP } from './types.js';
 export type {
   Block,

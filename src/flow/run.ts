@@ -1,15 +1,15 @@
-import { type Failure, toFailure } from '../events/failure.js';
 import { cancellation, isCancellation, Scope } from '../async/scope.js';
+import { type Failure, toFailure } from '../events/failure.js';
 import { checkChoice, checkOptions } from './blocks/options.js';
 import { type Shape, shapeOf } from './blocks/shape.js';
+import { Partition } from './engine/partition.js';
+import type { NodeStatus } from './engine/status.js';
 import { aggregate } from './errors.js';
 import { cancelOnInterrupt } from './interrupt.js';
-import { perform, type PerformOptions } from './perform.js';
 import { refusedRun } from './remote/run-guard.js';
+import { type ExecutionOptions, runPartition } from './run-partition.js';
 import { type Runtime, RUNTIMES } from './runtimes.js';
-import { type Report, reportOf } from './statistics.js';
 import type { EdgeOptions, Graph } from './types.js';
-import type { WiredGraph } from './wiring/graph.js';
 import { wire } from './wiring/wire.js';
 
 /** `capacity` and `batch` are for the edges that set none. */
@@ -22,6 +22,17 @@ export interface RunOptions extends EdgeOptions {
   /** A deploy file, and the group in it that this process is. */
   readonly deploy?: string;
   readonly group?: string;
+}
+
+export type NodeStatistics = Readonly<Omit<NodeStatus, 'state'>>;
+
+export interface Report {
+  readonly runtime: Runtime;
+  readonly elapsedMs: number;
+  /** By name, as `explain` gives them. */
+  readonly nodes: Readonly<Record<string, NodeStatistics>>;
+  /** The node that was busy for longest. */
+  readonly bottleneck: string;
 }
 
 const KEYS = ['runtime', 'signal', 'module', 'deploy', 'group', 'capacity', 'batch'];
@@ -41,7 +52,7 @@ export async function runShape(
   heedsInterrupt = false,
 ): Promise<Report> {
   checkOptions('run', options, KEYS);
-  const { runtime = 'async', signal } = options;
+  const { runtime = 'async', signal, deploy, group } = options;
   checkChoice('run', 'runtime', runtime, RUNTIMES);
   const wired = wire(shape, options);
   signal?.throwIfAborted();
@@ -53,14 +64,22 @@ export async function runShape(
   const warn = ({ message }: Failure): void => process.emitWarning(message, 'FlowWarning');
   const interrupt = (): void => scope.cancel(cancellation('CANCELLED', 'user', 'interrupted'));
   const forgetInterrupt = heedsInterrupt ? cancelOnInterrupt(interrupt) : undefined;
-  const origin: PerformOptions['origin'] = async (worker) =>
-    (await import('./remote/origin.js')).originOf(options.module, worker, FIRST_FOLDER, scope);
-  const setting = { runtime, scope, observer: { warn }, origin };
+  const workerModule: ExecutionOptions['workerModule'] = async (worker) =>
+    (await import('./remote/worker-module.js')).loadWorkerModule(
+      options.module,
+      worker,
+      FIRST_FOLDER,
+      scope,
+    );
+  const execution = { runtime, scope, observer: { warn }, workerModule };
   let failures: readonly Failure[];
   try {
-    const site = await performAnywhere(wired, setting, options);
-    if (!site.scope.reason) return reportOf(site, runtime, performance.now() - began);
-    failures = site.failures.length > 0 ? site.failures : [site.scope.reason];
+    const partition =
+      deploy === undefined && group === undefined
+        ? await runPartition(wired, execution)
+        : await (await import('./groups/library.js')).runAsGroup(wired, execution, deploy, group);
+    if (!partition.scope.reason) return reportOf(partition, runtime, performance.now() - began);
+    failures = partition.failures.length > 0 ? partition.failures : [partition.scope.reason];
   } catch (thrown) {
     const failure = toFailure(thrown);
     if (!('node' in failure) && !isCancellation(failure)) throw failure;
@@ -73,12 +92,11 @@ export async function runShape(
   throw aggregate(failures);
 }
 
-async function performAnywhere(
-  graph: WiredGraph,
-  setting: PerformOptions,
-  { deploy, group }: RunOptions,
-): ReturnType<typeof perform> {
-  if (deploy === undefined && group === undefined) return perform(graph, setting);
-  const { performAsGroup } = await import('./groups/library.js');
-  return performAsGroup(graph, setting, deploy, group);
+function reportOf({ graph, statuses }: Partition, runtime: Runtime, elapsedMs: number): Report {
+  const entries = graph.nodes.map(({ id, name }) => {
+    const { itemsIn, itemsOut, busyMs, waitingMs, queueHighWater } = statuses[id]!;
+    return [name, { itemsIn, itemsOut, busyMs, waitingMs, queueHighWater }] as const;
+  });
+  const [bottleneck] = entries.reduce((a, b) => (b[1].busyMs > a[1].busyMs ? b : a));
+  return { runtime, elapsedMs, nodes: Object.fromEntries(entries), bottleneck };
 }

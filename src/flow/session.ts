@@ -1,13 +1,12 @@
 import { type Deferred, deferred, ignore } from '../async/waiting.js';
 import { givesOutput, type Shape, shapeOf, single, takesInput } from './blocks/shape.js';
 import { misuse } from './errors.js';
-import { type RunOptions, runShape } from './run.js';
-import type { Report } from './statistics.js';
+import { type Report, type RunOptions, runShape } from './run.js';
 import type { Context, Stage } from './types.js';
 
-const UNREAD = 1024;
+const DEFAULT_MAX_UNREAD = 1024;
 
-type Reader<Out> = (next: IteratorResult<Out> | Promise<IteratorResult<Out>>) => void;
+type PendingGet<Out> = (next: IteratorResult<Out> | Promise<IteratorResult<Out>>) => void;
 
 /** Starts a block whose open ends are the caller's. */
 export function session<In, Out>(
@@ -22,10 +21,10 @@ export class FlowSession<In, Out> implements AsyncIterable<Out> {
   private readonly input = deferred<Context<In>>();
   private readonly inputEnd = deferred();
   private readonly results: Out[] = [];
-  private readonly readers: Reader<Out>[] = [];
+  private readonly readers: PendingGet<Out>[] = [];
   private readonly finished: Promise<Report>;
   private room: Deferred<void> | undefined;
-  private unread: number;
+  private maxUnread: number;
   private isOpen: boolean;
   private isOver = false;
 
@@ -44,7 +43,7 @@ export class FlowSession<In, Out> implements AsyncIterable<Out> {
         : []),
     ];
     this.isOpen = takesInput(shape);
-    this.unread = options.capacity ?? UNREAD;
+    this.maxUnread = options.capacity ?? DEFAULT_MAX_UNREAD;
     const whole: Shape = { type: 'pipeline', name: shape.name, stages };
     this.finished = runShape(whole, options, true).finally(() => (this.isOver = true));
     this.finished.catch((thrown) => this.input.reject(thrown));
@@ -84,7 +83,7 @@ export class FlowSession<In, Out> implements AsyncIterable<Out> {
   /** Ends the input and waits for the graph. Results that were not read can still be. */
   close(): Promise<Report> {
     this.end();
-    this.unread = Infinity;
+    this.maxUnread = Infinity;
     this.room?.resolve();
     return this.finished;
   }
@@ -111,6 +110,6 @@ export class FlowSession<In, Out> implements AsyncIterable<Out> {
   private deliver(value: Out): Promise<void> | undefined {
     const reader = this.readers.shift();
     if (reader) reader({ value });
-    else if (this.results.push(value) >= this.unread) return (this.room = deferred()).promise;
+    else if (this.results.push(value) >= this.maxUnread) return (this.room = deferred()).promise;
   }
 }

@@ -21,7 +21,7 @@ export interface Block<In, Out> {
 export type Graph = Block<None, None>;
 
 /** Await it to go no faster than the readers. */
-export type Room = PromiseLike<void> | void;
+export type Backpressure = PromiseLike<void> | void;
 
 /** What a node can do while it runs. `Back` is the type of what it feeds back. */
 export interface Context<Out = unknown, Back = unknown> {
@@ -35,14 +35,14 @@ export interface Context<Out = unknown, Back = unknown> {
   readonly outputs: number;
   /** Aborted when the run is cancelled, and for a source when it should end. */
   readonly signal: AbortSignal;
-  readonly send: ((item: Out | Skip, options: { readonly to: number }) => Room) &
-    ((item: Out | Skip) => Room);
-  readonly to: (output: number, item: Out | Skip) => Room;
-  readonly broadcast: (item: Out | Skip) => Room;
+  readonly send: ((item: Out | Skip, options: { readonly to: number }) => Backpressure) &
+    ((item: Out | Skip) => Backpressure);
+  readonly to: (output: number, item: Out | Skip) => Backpressure;
+  readonly broadcast: (item: Out | Skip) => Backpressure;
   /** From the last stage of a `feedback` block to its first. */
-  readonly feedback: (item: Back | Skip) => Room;
+  readonly feedback: (item: Back | Skip) => Backpressure;
   /** Hands on what was sent, without waiting for a batch to fill. */
-  readonly flush: () => Room;
+  readonly flush: () => Backpressure;
   /** Ends this node after the current item. */
   readonly stop: () => void;
 }
@@ -59,14 +59,14 @@ export interface RawContext<In = unknown, Out = unknown> extends Context<Out> {
 }
 
 type Yields<Out> = Generator<Out | Skip, unknown> | AsyncGenerator<Out | Skip, unknown>;
-type Result<Out> = Yields<Out> | PromiseLike<Out | Skip | void> | Out | Skip | void;
+type NodeResult<Out> = Yields<Out> | PromiseLike<Out | Skip | void> | Out | Skip | void;
 type HookResult<Out> = Yields<Out> | PromiseLike<void> | void;
 
 /** It returns or yields what goes on. If it declares `ctx`, it may send instead. */
 export type NodeFunction<In, Out> = ((
   item: In,
   ctx: Context<Out>,
-) => Result<Out> | Instance<In, Out>) &
+) => NodeResult<Out> | Instance<In, Out>) &
   NoInfer<Returning<In, Out> | Sending<In, Out> | Making<In, Out>>;
 
 /* It does one or the other, or else the `void` of `Result` would hide an `undefined` among items. */
@@ -80,7 +80,7 @@ export interface Instance<In, Out> extends Hooks<Out> {
 }
 
 /** The same, under the name that it has in Tolquane. */
-interface Callable<In, Out> extends Hooks<Out> {
+interface CallableInstance<In, Out> extends Hooks<Out> {
   readonly call: NodeFunction<In, Out>;
 }
 
@@ -97,7 +97,7 @@ export interface Unwrapped {
 export type Stage<In, Out> =
   | Block<In, Out>
   | (NodeFunction<In, Out> & Unwrapped)
-  | (new () => Instance<In, Out> | Callable<In, Out>);
+  | (new () => Instance<In, Out> | CallableInstance<In, Out>);
 
 export interface EdgeOptions {
   /** How many items may wait or be at work before their sender is held back. */
@@ -113,18 +113,18 @@ export interface NodeOptions extends EdgeOptions {
 
 export const EMITS = ['round_robin', 'broadcast', 'scatter', 'on_demand', 'key'] as const;
 export const COLLECTS = ['first_come', 'round_robin', 'gather'] as const;
-export type Emit = (typeof EMITS)[number];
-export type Collect = (typeof COLLECTS)[number];
+export type EmitMode = (typeof EMITS)[number];
+export type CollectMode = (typeof COLLECTS)[number];
 
 /** `capacity` and `batch` are those of the edges to and from the workers. */
 export interface FarmOptions<In> extends NodeOptions {
   readonly workers?: number;
-  readonly emit?: Emit;
+  readonly emit?: EmitMode;
   /** Items with equal keys go to one worker. */
   readonly key?: (item: In) => unknown;
   /** How many items an `on_demand` worker holds at once. */
   readonly prefetch?: number;
-  readonly collect?: Collect;
+  readonly collect?: CollectMode;
   /** Results leave in the order in which their items came. */
   readonly ordered?: boolean;
 }

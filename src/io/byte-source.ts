@@ -90,20 +90,20 @@ export class ByteSource {
   async readAll(scope: Scope, folder: SpoolFolder): Promise<Item> {
     if (!this.isStdin && (this.stats as Stats).isFile())
       return new Item(new DiskFile(this.path, false).open());
-    return this.use(scope, async (flow) => (await materialize(flow, folder)) as Item);
+    return this.use(scope, async (stream) => (await materialize(stream, folder)) as Item);
   }
 
   /** Lends it out until `reader` is done or `scope` is cancelled. */
-  async use<T>(scope: Scope, reader: (flow: ItemStream) => Promise<T>): Promise<T> {
-    const flow = this.open();
-    const forget = scope.onCancel(() => flow.close());
+  async use<T>(scope: Scope, reader: (stream: ItemStream) => Promise<T>): Promise<T> {
+    const stream = this.open();
+    const forget = scope.onCancel(() => stream.close());
     try {
-      const result = await reader(flow);
+      const result = await reader(stream);
       scope.throwIfCancelled();
       return result;
     } finally {
       forget();
-      flow.close();
+      stream.close();
     }
   }
 

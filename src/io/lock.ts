@@ -7,7 +7,7 @@ import { ignore } from '../async/waiting.js';
 
 const RETRY_MS = 100;
 
-interface Patience {
+interface LockTimeouts {
   readonly waitMs: number;
   /** A holder that has shown no sign of life for this long loses the lock, and is not told. */
   readonly staleMs: number;
@@ -17,7 +17,7 @@ interface Patience {
 export async function tryLock(
   path: string,
   guard: FolderGuard,
-  { waitMs, staleMs }: Patience,
+  { waitMs, staleMs }: LockTimeouts,
 ): Promise<(() => void) | undefined> {
   const { lockSync } = (await import('proper-lockfile')).default;
   const lockfilePath = resolve(`${path}.busy`);

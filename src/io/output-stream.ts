@@ -52,9 +52,9 @@ export class OutputStream {
 
   /** A program's own stream, which need not answer a write once it is closed. */
   static of(stream: Writable): OutputStream {
-    const outlet = new OutputStream('stdout', undefined, () => stream);
-    stream.on('close', outlet.onClose);
-    return outlet;
+    const output = new OutputStream('stdout', undefined, () => stream);
+    stream.on('close', output.onClose);
+    return output;
   }
 
   /** `mode` is `a` to append, and `w` to replace. */

@@ -6,7 +6,7 @@ import { basename, dirname, join, resolve } from 'node:path';
  * A file's name is bytes, and need not be UTF-8. Here each byte of such a name above 127 stands
  * as a lone surrogate from U+DC80, which no real name has, so paths can be strings throughout.
  */
-const STAND_IN = /([\udc80-\udcff])/u;
+const ESCAPED_BYTE = /([\udc80-\udcff])/u;
 
 export function pathFrom(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString();
@@ -22,7 +22,7 @@ export function onDisk(path: string): string | Buffer {
   if (path.isWellFormed()) return path;
   const encode = (part: string, at: number): Buffer =>
     at % 2 === 0 ? Buffer.from(part) : Buffer.of(part.charCodeAt(0) - 0xdc00);
-  return Buffer.concat(path.split(STAND_IN).map(encode));
+  return Buffer.concat(path.split(ESCAPED_BYTE).map(encode));
 }
 
 /** Absolute, and free of symbolic links as far as it exists. */

@@ -2,17 +2,17 @@ import type { Cap, CapArg, CapOutput } from '../caps/cap.js';
 import { nameOfType } from '../caps/shorthand.js';
 import { quoted } from '../events/escape.js';
 import { table } from './table.js';
-import { indented } from './words.js';
+import { indented } from './format.js';
 
 /** A cap under one of its names, and who serves it. */
-export interface Listed {
+export interface ListedCap {
   readonly name: string;
   readonly cap: Cap;
   readonly from: string;
 }
 
 /** A line for each cap. Descriptions come last, so that they are what a narrow window cuts. */
-export function listCaps(caps: readonly Listed[]): string[] {
+export function listCaps(caps: readonly ListedCap[]): string[] {
   return table(
     caps.map(({ name, cap }) => [
       name,
@@ -23,7 +23,7 @@ export function listCaps(caps: readonly Listed[]): string[] {
 }
 
 /** All that a user needs of one cap, as lines that are yet to be escaped. */
-export function describeCap({ name, cap, from }: Listed): string[] {
+export function describeCap({ name, cap, from }: ListedCap): string[] {
   const { mainArg, outputs, aliases, description = cap.title } = cap;
   const streams = ({ streaming }: CapArg | CapOutput): string => (streaming ? ', as it comes' : '');
   const args = otherArgs(cap).map((arg) => {
@@ -55,7 +55,7 @@ export function describeCap({ name, cap, from }: Listed): string[] {
   ];
 }
 
-export function capRecord({ name, cap, from }: Listed): object {
+export function capRecord({ name, cap, from }: ListedCap): object {
   const { urn, mainArg, mainOutput, aliases } = cap;
   return {
     name,

@@ -2,7 +2,7 @@ import type { ReuseStatus, DryRunResult } from '../execute/resume/dry-run.js';
 import type { NotResumable } from '../plan/layout/resumable.js';
 import type { Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
-import { counted, indented } from './words.js';
+import { counted, indented } from './format.js';
 
 const NEVER: Readonly<Record<NotResumable, string>> = {
   source: 'it is a source',

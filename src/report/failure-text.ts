@@ -2,7 +2,7 @@ import { escapeControls } from '../events/escape.js';
 import type { Failure, Span } from '../events/failure.js';
 import { positionOf } from '../events/position.js';
 import { widthOf } from './width.js';
-import { indented } from './words.js';
+import { indented } from './format.js';
 
 /** How much of a long line is shown on either side of a mistake. */
 const MARGIN = 60;

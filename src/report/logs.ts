@@ -1,7 +1,7 @@
 import type { Level, Logger, pino } from 'pino';
 
 import type { CommandEvent } from '../events/command-events.js';
-import type { Voice } from './voice.js';
+import type { StderrPrinter } from './stderr-printer.js';
 
 /** Each level, with the verbosity from which it is shown. */
 const SHOWN_FROM = { error: 0, warn: 0, info: 1, debug: 2 } satisfies Partial<
@@ -11,13 +11,13 @@ const SHOWN_FROM = { error: 0, warn: 0, info: 1, debug: 2 } satisfies Partial<
 type LogLevel = keyof typeof SHOWN_FROM;
 
 /** What steps log: as text on a terminal, and as pino's JSON Lines anywhere else. */
-export class Logs {
+export class StepLogs {
   private logger: Logger | undefined;
   private readonly states = new Map<number, string>();
 
-  constructor(private readonly voice: Voice) {}
+  constructor(private readonly printer: StderrPrinter) {}
 
-  read(event: CommandEvent): void {
+  onEvent(event: CommandEvent): void {
     if (event.type === 'log') this.log(levelOf(event.level), event.step, event.message);
     if (event.type !== 'step' || this.states.get(event.index) === event.state) return;
     this.states.set(event.index, event.state);
@@ -25,7 +25,7 @@ export class Logs {
   }
 
   private log(level: LogLevel, step: string | undefined, message: string): void {
-    if (this.voice.verbosity < SHOWN_FROM[level]) return;
+    if (this.printer.verbosity < SHOWN_FROM[level]) return;
     (this.logger ??= this.load())[level]({ step }, '%s', message);
   }
 
@@ -43,9 +43,9 @@ export class Logs {
   }
 
   private show(record: string): void {
-    if (!this.voice.isTerminal) return this.voice.say(record.trimEnd());
+    if (!this.printer.isTerminal) return this.printer.print(record.trimEnd());
     const { level, step, msg } = JSON.parse(record) as Record<string, string | undefined>;
-    this.voice.say([level, step, msg].filter(Boolean).join(': '));
+    this.printer.print([level, step, msg].filter(Boolean).join(': '));
   }
 }
 

@@ -1,53 +1,61 @@
 import type { CommandEvent } from '../events/command-events.js';
-import type { Failure } from '../events/failure.js';
-import { showDownload } from './download-bar.js';
 import { describeFailure } from './failure-text.js';
-import type { Voice } from './voice.js';
+import { size } from './format.js';
+import type { StderrPrinter } from './stderr-printer.js';
 
 const HOW_TO_ABORT = 'Press Ctrl-C again to abort.';
+const BAR_WIDTH = 24;
 
-/** Tells the user what happens, as it happens. */
-export class Notes {
-  constructor(private readonly voice: Voice) {}
-
-  read(event: CommandEvent): void {
-    const { voice } = this;
-    switch (event.type) {
-      case 'stderr':
-        return voice.say(event.line);
-      case 'note':
-        return voice.say(`note: ${event.message}`);
-      case 'download':
-        return showDownload(event, voice);
-      case 'argument':
-        if (event.failure) return voice.insist(describeFailure(event.failure, 'refused'));
-        return voice.say(`argument ${event.step}.${event.option}: ${event.outcome}`);
-      case 'stopping':
-        return this.afterKey(
-          event.early
-            ? `Nothing to stop yet: a feed will be closed as it opens. ${HOW_TO_ABORT}`
-            : `Stopping the input, and finishing what has come in. ${HOW_TO_ABORT}`,
-        );
-      case 'stopped_input':
-        return voice.say(
-          `Input stopped: ${event.tapsClosed} host tap(s) closed, ` +
-            `${event.feedsStopped} feed request(s) stopped, ${event.feedsEnded} ended`,
-        );
-      case 'stop_failed':
-        return this.stopFailed(event.failure);
-      case 'aborting':
-        return this.afterKey(`Aborting: steps have ${event.graceSeconds} s to end.`);
-      default:
-    }
+/** Prints the events that the user should see as they happen. */
+export function printNote(event: CommandEvent, printer: StderrPrinter): void {
+  switch (event.type) {
+    case 'stderr':
+      return printer.print(event.line);
+    case 'note':
+      return printer.print(`note: ${event.message}`);
+    case 'download':
+      return showDownload(event, printer);
+    case 'argument':
+      if (event.failure) return printer.printAlways(describeFailure(event.failure, 'refused'));
+      return printer.print(`argument ${event.step}.${event.option}: ${event.outcome}`);
+    case 'stopping':
+      return printAfterCtrlC(
+        printer,
+        event.early
+          ? `Nothing to stop yet: a feed will be closed as it opens. ${HOW_TO_ABORT}`
+          : `Stopping the input, and finishing what has come in. ${HOW_TO_ABORT}`,
+      );
+    case 'stopped_input':
+      return printer.print(
+        `Input stopped: ${event.tapsClosed} host tap(s) closed, ` +
+          `${event.feedsStopped} feed request(s) stopped, ${event.feedsEnded} ended`,
+      );
+    case 'stop_failed':
+      return event.failure.kind === 'NothingToStop'
+        ? printAfterCtrlC(printer, `${event.failure.message}, so the run goes on. ${HOW_TO_ABORT}`)
+        : printer.print(`Not stopped: ${event.failure.message}`);
+    case 'aborting':
+      return printAfterCtrlC(printer, `Aborting: steps have ${event.graceSeconds} s to end.`);
+    default:
   }
+}
 
-  private stopFailed({ kind, message }: Failure): void {
-    if (kind === 'NothingToStop') this.afterKey(`${message}, so the run goes on. ${HOW_TO_ABORT}`);
-    else this.voice.say(`Not stopped: ${message}`);
-  }
+/** Starts on a new line, since a terminal has just echoed `^C`. */
+function printAfterCtrlC(printer: StderrPrinter, line: string): void {
+  printer.print(...(printer.isTerminal ? [''] : []), line);
+}
 
-  /** A terminal has just echoed `^C`. */
-  private afterKey(line: string): void {
-    this.voice.say(...(this.voice.isTerminal ? [''] : []), line);
+/** A line for each download, and on a terminal a bar below it until it is over. */
+function showDownload(
+  event: Extract<CommandEvent, { type: 'download' }>,
+  printer: StderrPrinter,
+): void {
+  const { cartridge, received, flaw } = event;
+  if (received === 0) {
+    if (flaw) printer.print(`note: the installed copy of ${cartridge} is replaced, as ${flaw}`);
+    printer.print(`Downloading ${cartridge} (${size(event.size)})`);
   }
+  const share = (whole: number): number => Math.floor((whole * received) / event.size);
+  const bar = '#'.repeat(share(BAR_WIDTH)).padEnd(BAR_WIDTH, '-');
+  printer.showStatus(received < event.size ? `[${bar}] ${share(100)}%` : '');
 }

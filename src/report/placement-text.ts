@@ -1,13 +1,13 @@
 import { type Machine, nodesReadBy, type Step } from '../plan/machine.js';
-import { indented } from './words.js';
+import { indented } from './format.js';
 
-interface Host {
+interface PlacedGroup {
   readonly name: string;
   readonly address: string;
 }
 
 /** The groups that a step is placed on. With none, it runs on the driver. */
-type HostsOf = (step: Step) => readonly Host[];
+type GroupsOf = (step: Step) => readonly PlacedGroup[];
 
 /** A node's way from the hosts that make it to those that read it. */
 interface Crossing {
@@ -23,11 +23,11 @@ const DRIVER = 'driver';
 /** `driver` is the name of the group that drives, if one does. */
 export function placementOf(
   machine: Machine,
-  hostsOf: HostsOf,
+  groupsOf: GroupsOf,
   driver = DRIVER,
 ): { steps: Record<string, string[]>; crossings: Crossing[] } {
   const namesOf = (step?: Step): string[] =>
-    step && hostsOf(step).length > 0 ? hostsOf(step).map(({ name }) => name) : [driver];
+    step && groupsOf(step).length > 0 ? groupsOf(step).map(({ name }) => name) : [driver];
   const producers = new Map(
     machine.steps.flatMap((step) => step.targets.map(({ node }) => [node, step])),
   );
@@ -47,21 +47,21 @@ export function placementOf(
 }
 
 /** What `check --deploy` adds, as lines that are yet to be escaped. */
-export function describePlacement(machine: Machine, hostsOf: HostsOf, driver?: string): string[] {
-  const byHost = new Map<string, string[]>();
+export function describePlacement(machine: Machine, groupsOf: GroupsOf, driver?: string): string[] {
+  const byGroup = new Map<string, string[]>();
   for (const step of machine.steps) {
-    const titles = hostsOf(step).map(({ name, address }) => `${name} (${address})`);
+    const titles = groupsOf(step).map(({ name, address }) => `${name} (${address})`);
     for (const title of titles.length > 0 ? titles : [DRIVER]) {
-      if (byHost.get(title)?.push(step.name) === undefined) byHost.set(title, [step.name]);
+      if (byGroup.get(title)?.push(step.name) === undefined) byGroup.set(title, [step.name]);
     }
   }
-  const edges = placementOf(machine, hostsOf, driver).crossings.map(
+  const edges = placementOf(machine, groupsOf, driver).crossings.map(
     ({ node, reader, from, to }) =>
       `${node} -> ${reader ?? 'the results'}: from ${from.join(' or ')} to ${to.join(' or ')}`,
   );
   return indented([
     'placement',
-    ...indented([...byHost].map(([title, steps]) => `${title}: ${steps.join(', ')}`)),
+    ...indented([...byGroup].map(([title, steps]) => `${title}: ${steps.join(', ')}`)),
     'edges that cross hosts',
     ...indented(edges.length > 0 ? edges : ['none']),
   ]);

@@ -3,9 +3,9 @@ import { planJson } from '../plan/json.js';
 import type { ExecutionPlan } from '../plan/execution.js';
 import { nodesReadBy } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
-import type { JsonRecord } from './records.js';
-import { liveReadsOf, plannedSteps } from './serving.js';
-import { openArguments, wiringOf } from './wiring.js';
+import type { EventRecord } from './records.js';
+import { liveReadsOf, plannedSteps } from './execution-text.js';
+import { openArguments, wiringOf } from './step-text.js';
 
 /** What `check --json` says of a machine. */
 export function planRecord(
@@ -13,7 +13,7 @@ export function planRecord(
   file: string | undefined,
   notation: string,
   execution: ExecutionPlan,
-): JsonRecord {
+): EventRecord {
   const { steps, strands } = plan.machine;
   const strandOf = new Map(
     steps.flatMap((step) =>

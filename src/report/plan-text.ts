@@ -9,11 +9,11 @@ import type {
   ScopePlan,
   Unit,
 } from '../plan/plan.js';
-import { foldAdvice } from './folds.js';
+import { foldAdvice } from './advice.js';
 import { iteratedBy } from './plan-walk.js';
-import { describeServing } from './serving.js';
-import { openArguments, wiringOf } from './wiring.js';
-import { indented } from './words.js';
+import { describeExecution } from './execution-text.js';
+import { openArguments, wiringOf } from './step-text.js';
+import { indented } from './format.js';
 
 /** What `check` knows beyond the plan. */
 interface PlanFacts {
@@ -91,7 +91,7 @@ export function describePlan(plan: MachinePlan, facts: PlanFacts): string[] {
         ),
         ...(open.length > 0 ? [`open to --arg: ${open.join(', ')}`] : []),
         `served by ${server}`,
-        ...describeServing(planned, facts.execution.steps.get(step), before),
+        ...describeExecution(planned, facts.execution.steps.get(step), before),
       ]),
     ];
   }

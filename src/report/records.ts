@@ -11,16 +11,16 @@ import type { Step } from '../plan/machine.js';
 import type { MapUnit } from '../plan/plan.js';
 import { excerpt } from './failure-text.js';
 import { iteratedBy, mapsOfSteps } from './plan-walk.js';
-import type { Subject } from './summary.js';
+import type { RunInfo } from './summary.js';
 
 /** A command is one run. The field is there for readers of upstream's records. */
 const RUN = 1;
 /** An endless feed may make files without end. */
-const LISTED_OUTPUTS = 100_000;
+const MAX_LISTED_OUTPUTS = 100_000;
 
 const BACKLOG_BYTES = 1 << 20;
 
-const NOWHERE: Record<keyof Position, null> = {
+const NO_POSITION: Record<keyof Position, null> = {
   file: null,
   line: null,
   column: null,
@@ -30,7 +30,7 @@ const NOWHERE: Record<keyof Position, null> = {
   end_offset: null,
 };
 
-export type JsonRecord = { readonly type: string } & Record<string, unknown>;
+export type EventRecord = { readonly type: string } & Record<string, unknown>;
 
 /** Events as JSON Lines, for `--events` and `--json`. */
 export class Records {
@@ -40,9 +40,9 @@ export class Records {
   private readonly outputs: { readonly strand: number | undefined; readonly path: string }[] = [];
   private readonly tolerantStrands = new Set<number | undefined>();
 
-  readonly outlets: OutputStream[] = [];
+  readonly streams: OutputStream[] = [];
 
-  begin({ plan }: Subject): void {
+  begin({ plan }: RunInfo): void {
     if (plan === undefined) return;
     this.steps = plan.machine.steps;
     this.maps = mapsOfSteps(plan.root);
@@ -51,29 +51,29 @@ export class Records {
     );
   }
 
-  read(event: CommandEvent): void {
-    if (this.outlets.length === 0) return;
-    if (event.type === 'published' && this.outputs.length < LISTED_OUTPUTS) {
+  onEvent(event: CommandEvent): void {
+    if (this.streams.length === 0) return;
+    if (event.type === 'published' && this.outputs.length < MAX_LISTED_OUTPUTS) {
       this.outputs.push({ strand: this.strandOfNode.get(event.output), path: resolve(event.path) });
     }
     if (event.type === 'tolerated' || event.type === 'dropped') {
       this.tolerantStrands.add(this.steps[event.index]?.strand);
     }
     // The next one will say all that this one does.
-    if (event.type === 'step' && event.state === 'running' && this.outlets.some(isBehind)) return;
+    if (event.type === 'step' && event.state === 'running' && this.streams.some(isBehind)) return;
     const record = this.recordOf(event);
     if (record) this.write(record);
   }
 
-  end({ outcome, exit, failure }: Verdict, subject: Subject | undefined): void {
+  end({ outcome, exit, failure }: Verdict, runInfo: RunInfo | undefined): void {
     if (outcome === 'aborted') this.write({ type: 'aborted' });
-    for (let strand = 0; subject && strand < (subject.plan?.machine.strands ?? 1); strand++) {
+    for (let strand = 0; runInfo && strand < (runInfo.plan?.machine.strands ?? 1); strand++) {
       const isClean = outcome === 'tolerated' && !this.tolerantStrands.has(strand);
       this.write({
         type: 'run_finished',
         run: RUN,
         strand,
-        label: subject.label,
+        label: runInfo.label,
         outcome: isClean ? 'completed' : outcome,
         seconds: Number(process.uptime().toFixed(3)),
         outputs: this.outputs.filter((each) => each.strand === strand).map(({ path }) => path),
@@ -89,15 +89,15 @@ export class Records {
 
   /** A promise only if some reader is far behind. It settles when that one has caught up. */
   backlog(): Promise<void> | undefined {
-    return this.outlets.find(isBehind)?.flushed();
+    return this.streams.find(isBehind)?.flushed();
   }
 
-  write(record: JsonRecord): void {
+  write(record: EventRecord): void {
     const line = `${escapeJson(JSON.stringify(record, (_, value: unknown) => value ?? null))}\n`;
-    for (const outlet of this.outlets) outlet.write(line);
+    for (const stream of this.streams) stream.write(line);
   }
 
-  private recordOf(event: CommandEvent): JsonRecord | undefined {
+  private recordOf(event: CommandEvent): EventRecord | undefined {
     const { type } = event;
     switch (event.type) {
       case 'step':
@@ -144,7 +144,7 @@ export class Records {
     }
   }
 
-  private stepRecord({ type, index, step, state, progress, runs }: StepEvent): JsonRecord {
+  private stepRecord({ type, index, step, state, progress, runs }: StepEvent): EventRecord {
     const planned = this.steps[index];
     const map = planned && this.maps.get(planned);
     const { started, done, failed, total } = runs;
@@ -158,7 +158,7 @@ function isBehind({ backlog }: OutputStream): boolean {
   return backlog > BACKLOG_BYTES;
 }
 
-function errorRecord(failure: Failure, exit: number): JsonRecord {
+function errorRecord(failure: Failure, exit: number): EventRecord {
   const { message: problem, hint, kind, step, item, source, code, at } = failure;
   const context = [...(at ? excerpt(at) : []), ...failure.context];
   return {
@@ -173,6 +173,6 @@ function errorRecord(failure: Failure, exit: number): JsonRecord {
     source,
     class: failure.class,
     code,
-    ...(at ? positionOf(at) : NOWHERE),
+    ...(at ? positionOf(at) : NO_POSITION),
   };
 }

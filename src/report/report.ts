@@ -1,55 +1,55 @@
 import type { CommandEvent } from '../events/command-events.js';
 import type { Emit } from '../events/events.js';
 import type { Verdict } from '../events/verdict.js';
-import { Board } from './board.js';
-import { Logs } from './logs.js';
-import { Mishaps } from './mishaps.js';
-import { Notes } from './notes.js';
+import { StepLogs } from './logs.js';
+import { printNote } from './notes.js';
 import type { Records } from './records.js';
-import { type Subject, Summary } from './summary.js';
-import type { Voice } from './voice.js';
+import { RunState } from './run-state.js';
+import type { StderrPrinter } from './stderr-printer.js';
+import { type RunInfo, Summary } from './summary.js';
+import { ToleratedFailureLog } from './tolerated-failures.js';
 
 /** One way of showing a run. It reads the plan and the events, and nothing else. */
-interface Reader {
-  begin?(subject: Subject): void;
-  read?: Emit<CommandEvent>;
+interface ReportListener {
+  begin?(runInfo: RunInfo): void;
+  onEvent?: Emit<CommandEvent>;
   /** There is no subject if the run never began. */
-  end?(verdict: Verdict, subject: Subject | undefined): void;
+  end?(verdict: Verdict, runInfo: RunInfo | undefined): void;
 }
 
 /** Hands one run's events to all of its readers. */
-export class Report {
-  readonly board = new Board();
-  private readonly readers: Reader[];
-  private subject: Subject | undefined;
+export class RunReport {
+  readonly runState = new RunState();
+  private readonly listeners: ReportListener[];
+  private runInfo: RunInfo | undefined;
 
-  constructor(voice: Voice, pathsShown: boolean, records: Records) {
-    this.readers = [
-      this.board,
-      new Notes(voice),
-      new Logs(voice),
-      new Mishaps(voice),
-      new Summary(this.board, voice, pathsShown),
+  constructor(printer: StderrPrinter, pathsShown: boolean, records: Records) {
+    this.listeners = [
+      this.runState,
+      { onEvent: (event) => printNote(event, printer) },
+      new StepLogs(printer),
+      new ToleratedFailureLog(printer),
+      new Summary(this.runState, printer, pathsShown),
       records,
     ];
   }
 
   /** The records stay last, since their `finished` must be. */
-  add(reader: Reader): void {
-    this.readers.splice(-1, 0, reader);
+  add(listener: ReportListener): void {
+    this.listeners.splice(-1, 0, listener);
   }
 
-  begin(subject: Subject): void {
-    this.subject = subject;
-    for (const reader of this.readers) reader.begin?.(subject);
+  begin(runInfo: RunInfo): void {
+    this.runInfo = runInfo;
+    for (const listener of this.listeners) listener.begin?.(runInfo);
   }
 
   readonly emit: Emit<CommandEvent> = (event) => {
-    for (const reader of this.readers) reader.read?.(event);
+    for (const listener of this.listeners) listener.onEvent?.(event);
   };
 
   /** The verdict is the last word: whatever is told afterwards is not shown. */
   end(verdict: Verdict): void {
-    for (const reader of this.readers.splice(0)) reader.end?.(verdict, this.subject);
+    for (const listener of this.listeners.splice(0)) listener.end?.(verdict, this.runInfo);
   }
 }

@@ -1,29 +1,32 @@
 import type { StepEvent } from '../events/events.js';
 import type { Verdict } from '../events/verdict.js';
 import { systemClock } from '../async/clock.js';
-import type { Board } from './board.js';
+import type { RunState } from './run-state.js';
 import type { Records } from './records.js';
-import type { Subject } from './summary.js';
+import type { RunInfo } from './summary.js';
 import { table } from './table.js';
-import type { Voice } from './voice.js';
-import { counted, duration, grouped, size } from './words.js';
+import type { StderrPrinter } from './stderr-printer.js';
+import { counted, duration, withCommas, size } from './format.js';
 
-const AS_OCCUPIED = 0.8;
+const BOTTLENECK_SHARE = 0.8;
 const HEADINGS = ['step', 'runs', 'items', 'bytes in', 'bytes out', 'busy', 'waiting', 'queue'];
 
 /** `--stats`: what each step did, and which one held the run up. */
-export class Stats {
+export class StatsReport {
   constructor(
-    private readonly board: Board,
-    private readonly voice: Voice,
+    private readonly runState: RunState,
+    private readonly printer: StderrPrinter,
     private readonly records: Records,
   ) {}
 
-  end({ silent }: Verdict, subject: Subject | undefined): void {
-    if (subject === undefined || silent) return;
-    const steps = this.board.inOrder();
+  end({ silent }: Verdict, runInfo: RunInfo | undefined): void {
+    if (runInfo === undefined || silent) return;
+    const steps = this.runState.inOrder();
     const slowest = bottleneckOf(steps);
-    this.voice.insist([...table([HEADINGS, ...steps.map(rowOf)], 1), blame(slowest, subject)]);
+    this.printer.printAlways([
+      ...table([HEADINGS, ...steps.map(rowOf)], 1),
+      describeBottleneck(slowest, runInfo),
+    ]);
     this.records.write({ type: 'stats', steps: steps.map(recordOf), bottleneck: slowest?.step });
   }
 }
@@ -35,21 +38,21 @@ export class Stats {
 function bottleneckOf(steps: readonly StepEvent[]): StepEvent | undefined {
   const occupied = ({ statistics }: StepEvent): number =>
     Math.max(statistics.busyMs, statistics.crowdedMs);
-  const most = steps.reduce((longest, step) => Math.max(longest, occupied(step)), 0);
-  const near = steps.filter((step) => most > 0 && occupied(step) >= most * AS_OCCUPIED);
-  const crowded = near.filter(({ statistics }) => statistics.crowdedMs > most / 2);
-  const suspects = crowded.length > 0 ? crowded : near;
-  return suspects.sort((a, b) => b.statistics.workMs - a.statistics.workMs)[0];
+  const max = steps.reduce((longest, step) => Math.max(longest, occupied(step)), 0);
+  const near = steps.filter((step) => max > 0 && occupied(step) >= max * BOTTLENECK_SHARE);
+  const crowded = near.filter(({ statistics }) => statistics.crowdedMs > max / 2);
+  const candidates = crowded.length > 0 ? crowded : near;
+  return candidates.sort((a, b) => b.statistics.workMs - a.statistics.workMs)[0];
 }
 
 function rowOf({ step, runs, statistics }: StepEvent): string[] {
   const { itemsOut, bytesIn, bytesOut, busyMs, waitingMs, queueHighWater } = statistics;
   return [
     step,
-    ...[runs.done, itemsOut].map(grouped),
+    ...[runs.done, itemsOut].map(withCommas),
     ...[bytesIn, bytesOut].map(size),
     ...[busyMs, waitingMs].map((ms) => duration(ms / 1000, 2)),
-    grouped(queueHighWater),
+    withCommas(queueHighWater),
   ];
 }
 
@@ -67,7 +70,7 @@ function recordOf({ step, runs, statistics }: StepEvent): object {
   };
 }
 
-function blame(slowest: StepEvent | undefined, { began }: Subject): string {
+function describeBottleneck(slowest: StepEvent | undefined, { began }: RunInfo): string {
   if (slowest === undefined) return 'bottleneck: none, as no step had work to do';
   const { step, runs, statistics } = slowest;
   const share = Math.min(1, statistics.busyMs / (systemClock.now() - began));

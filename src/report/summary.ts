@@ -3,14 +3,14 @@ import type { CommandEvent } from '../events/command-events.js';
 import type { Outcome, StepEvent } from '../events/events.js';
 import type { Verdict } from '../events/verdict.js';
 import type { MachinePlan } from '../plan/plan.js';
-import type { Board } from './board.js';
-import { foldAdvice } from './folds.js';
+import type { RunState } from './run-state.js';
+import { foldAdvice } from './advice.js';
 import { symbols } from './symbols.js';
-import type { Voice } from './voice.js';
-import { counted, duration, grouped, indented } from './words.js';
+import type { StderrPrinter } from './stderr-printer.js';
+import { counted, duration, withCommas, indented } from './format.js';
 
 /** A step of a machine, which has a cap, or a node of a flow. */
-export interface Listed {
+export interface StepInfo {
   readonly name: string;
   readonly index: number;
   readonly cap?: Cap;
@@ -18,10 +18,10 @@ export interface Listed {
 }
 
 /** The run as the report knows it, once it has been planned. */
-export interface Subject {
+export interface RunInfo {
   /** A flow has none. */
   readonly plan?: MachinePlan;
-  readonly steps: readonly Listed[];
+  readonly steps: readonly StepInfo[];
   /** The only input file, else the machine. */
   readonly label: string;
   /** The inputs that a stop closes. */
@@ -42,32 +42,33 @@ export class Summary {
   private items = 0;
 
   constructor(
-    private readonly board: Board,
-    private readonly voice: Voice,
+    private readonly runState: RunState,
+    private readonly printer: StderrPrinter,
     /** Stdout has shown them to the same reader already. */
     private readonly pathsShown: boolean,
   ) {}
 
-  read(event: CommandEvent): void {
+  onEvent(event: CommandEvent): void {
     if (event.type === 'written') this.items += event.items;
     else if (event.type === 'not_produced') this.notProduced.add(event.output);
     else if (event.type === 'partial') this.partials.push(event.path);
     else if (event.type === 'published' && ++this.files <= SHOWN_PATHS) this.paths.push(event.path);
   }
 
-  end({ outcome, failure, silent }: Verdict, subject: Subject | undefined): void {
+  end({ outcome, failure, silent }: Verdict, runInfo: RunInfo | undefined): void {
     if (silent) return;
-    if (failure) this.voice.error(failure);
-    if (subject) this.voice.say(this.headline(outcome, subject), ...indented(this.details()));
-    this.voice.insist(
+    if (failure) this.printer.error(failure);
+    if (runInfo) this.printer.print(this.headline(outcome, runInfo), ...indented(this.details()));
+    this.printer.printAlways(
       indented(this.partials.map((path) => `what was recorded is kept as ${path}`)),
     );
-    if (subject?.plan === undefined || outcome === 'failed' || outcome === 'aborted') return;
-    const ranOften = (index: number): boolean => (this.board.steps.get(index)?.runs.done ?? 0) > 1;
-    this.voice.say(...foldAdvice(subject.plan, ({ index }) => ranOften(index)));
+    if (runInfo?.plan === undefined || outcome === 'failed' || outcome === 'aborted') return;
+    const ranOften = (index: number): boolean =>
+      (this.runState.steps.get(index)?.runs.done ?? 0) > 1;
+    this.printer.print(...foldAdvice(runInfo.plan, ({ index }) => ranOften(index)));
   }
 
-  private headline(outcome: Outcome, { plan, steps, label }: Subject): string {
+  private headline(outcome: Outcome, { plan, steps, label }: RunInfo): string {
     const facts = [
       counted(steps.length, plan ? 'step' : 'node'),
       counted(this.items, 'item'),
@@ -80,7 +81,7 @@ export class Summary {
   }
 
   private details(): string[] {
-    const steps = this.board.inOrder().flatMap((step) => this.remarks(step));
+    const steps = this.runState.inOrder().flatMap((step) => this.remarks(step));
     const paths = this.pathsShown ? [] : this.paths.map((path) => `${symbols().arrow} ${path}`);
     return [
       ...steps.slice(0, SHOWN_STEPS),
@@ -98,9 +99,9 @@ export class Summary {
   private remarks(event: StepEvent): string[] {
     const { step, state, runs } = event;
     const isMany = runs.started + runs.skipped > 1;
-    const remarks = this.board.remarksOn(event);
+    const remarks = this.runState.remarksOn(event);
     if (state === 'done' && remarks.length === 0) return [];
-    if (isMany) remarks.unshift(`${grouped(runs.done)} done`);
+    if (isMany) remarks.unshift(`${withCommas(runs.done)} done`);
     return [
       `${step}: ${[...(isMany && /^(done|failed)/.test(state) ? [] : [state]), ...remarks].join(', ')}`,
     ];

@@ -28,5 +28,5 @@ export function pad(text: string, width: number, side: 'start' | 'end' = 'end'):
 }
 
 export function widest(texts: readonly string[]): number {
-  return texts.reduce((most, text) => Math.max(most, widthOf(text)), 0);
+  return texts.reduce((max, text) => Math.max(max, widthOf(text)), 0);
 }

@@ -6,7 +6,7 @@ import { didYouMean } from '../events/suggest.js';
 import { type ArgumentUpdate, binds } from '../execute/ledger.js';
 import { ByteSource, namesStdin } from '../io/byte-source.js';
 import { metaOf } from '../io/inputs/input.js';
-import type { Surroundings } from '../io/inputs/parts.js';
+import type { InputContext } from '../io/inputs/parts.js';
 import { noSuchFile } from '../io/missing-file.js';
 import { lookAt } from '../io/paths.js';
 import { LIMITS } from '../notation/limits.js';
@@ -25,7 +25,7 @@ export interface ArgumentSetting {
 
 export type Update = Omit<ArgumentUpdate, 'values'> & { readonly values: Item[] };
 
-export interface ArgumentSurroundings extends Surroundings {
+export interface ArgumentContext extends InputContext {
   readonly definitions: Definitions;
 }
 
@@ -55,7 +55,7 @@ export function assignment(written: string, origin: string, forms: string): [str
 export async function updatesFor(
   settings: readonly ArgumentSetting[],
   machine: Machine,
-  around: ArgumentSurroundings,
+  context: ArgumentContext,
 ): Promise<Update[]> {
   const updates = new Map<string, Update>();
   for (const setting of settings) {
@@ -64,8 +64,8 @@ export async function updatesFor(
     if (isUnseen(step)) continue;
     const key = `${step.index}.${option}`;
     if (!updates.has(key)) updates.set(key, { step, option, values: [] });
-    const item = 'text' in value ? new Item(value.text) : await itemAt(value.path, around);
-    validate(step, option, item, around.definitions);
+    const item = 'text' in value ? new Item(value.text) : await itemAt(value.path, context);
+    validate(step, option, item, context.definitions);
     updates.get(key)!.values.push(item);
   }
   return [...updates.values()];
@@ -83,7 +83,7 @@ function validate(step: Step, option: string, value: Item, definitions: Definiti
   throw usage(message, `give it a value of ${code(urn)}`);
 }
 
-async function itemAt(path: string, { scope, folder, stdin }: Surroundings): Promise<Item> {
+async function itemAt(path: string, { scope, folder, stdin }: InputContext): Promise<Item> {
   if (!namesStdin(path) && lookAt(path) === undefined) {
     throw noSuchFile(path, 'for text that begins with @, write OPTION==@TEXT');
   }

@@ -12,7 +12,7 @@ import { linesOf } from '../values/lines.js';
 import { ReadableFeed } from '../values/readable-feed.js';
 import {
   type ArgumentSetting,
-  type ArgumentSurroundings,
+  type ArgumentContext,
   parseArgument,
   settingsOf,
   updatesFor,
@@ -24,26 +24,26 @@ export function requireFifo(path: string): void {
 }
 
 /** Sets arguments from the lines of a FIFO until the scope is cancelled. A bad line harms nothing. */
-export async function takeControl(
+export async function readControl(
   path: string,
   ledger: RunArgumentLedger,
-  around: ArgumentSurroundings,
+  context: ArgumentContext,
   emit: Emit<CommandEvent>,
 ): Promise<void> {
   const lines = linesAt(path);
-  around.scope.onCancel(() => lines.close());
+  context.scope.onCancel(() => lines.close());
   await drain(lines, async (items) => {
     for (const item of items) {
       const line = item.bytes().toString();
-      if (line.trim() !== '') await obey(line, ledger, around, emit);
+      if (line.trim() !== '') await applyLine(line, ledger, context, emit);
     }
   });
 }
 
-async function obey(
+async function applyLine(
   line: string,
   ledger: RunArgumentLedger,
-  around: ArgumentSurroundings,
+  context: ArgumentContext,
   emit: Emit<CommandEvent>,
 ): Promise<void> {
   let setting: ArgumentSetting | undefined;
@@ -51,7 +51,7 @@ async function obey(
     setting = settingsOf({ args: [parseArgument(line, '--control')] })[0]!;
     if ('path' in setting.value && namesStdin(setting.value.path))
       throw usage('--control cannot read stdin');
-    const updates = await updatesFor([setting], ledger.plan.machine, around);
+    const updates = await updatesFor([setting], ledger.plan.machine, context);
     const [outcome] = ledger.apply(updates);
     emit({
       type: 'argument',

@@ -6,19 +6,19 @@ import { Condition } from '../async/waiting.js';
 export type QueuedEvent = CommandEvent | { readonly type: 'lost'; readonly events: number };
 
 /** An event weighs 1, and 1 more for each KiB of its text. */
-const MAX_UNREAD = 10_000;
-const READER_BEHIND = 1000;
+const MAX_UNREAD_WEIGHT = 10_000;
+const BACKLOG_WEIGHT = 1000;
 
-interface Entry {
+interface QueueEntry {
   event: CommandEvent;
   readonly weight: number;
 }
 
 /** A run's events, for one reader. While that reads it loses none, and the run keeps to its pace. */
 export class EventQueue implements AsyncIterable<QueuedEvent> {
-  private readonly entries = new LinkedList<Entry>();
+  private readonly entries = new LinkedList<QueueEntry>();
   /** The unread entry that takes in each kind of count. */
-  private readonly counters = new Map<string, Entry>();
+  private readonly counters = new Map<string, QueueEntry>();
   private readonly changed = new Condition();
   private weight = 0;
   private lost = 0;
@@ -34,7 +34,7 @@ export class EventQueue implements AsyncIterable<QueuedEvent> {
     if (key) this.counters.set(key, entry);
     this.entries.add(entry);
     this.weight += entry.weight;
-    while (!this.isRead && this.weight > MAX_UNREAD && this.shift()) this.lost++;
+    while (!this.isRead && this.weight > MAX_UNREAD_WEIGHT && this.shift()) this.lost++;
     this.changed.notify();
   }
 
@@ -45,7 +45,7 @@ export class EventQueue implements AsyncIterable<QueuedEvent> {
 
   /** A promise only while the reader is far behind. */
   backlog(): Promise<void> | undefined {
-    if (!this.isRead || this.weight < READER_BEHIND) return undefined;
+    if (!this.isRead || this.weight < BACKLOG_WEIGHT) return undefined;
     return this.changed.wait().then(() => this.backlog());
   }
 

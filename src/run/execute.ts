@@ -1,24 +1,30 @@
+import { join } from 'node:path';
 import { Writable } from 'node:stream';
 
 import type { CommandEvent } from '../events/command-events.js';
 import type { Emit } from '../events/events.js';
+import { usage } from '../events/failure.js';
 import { COMPLETED, TOLERATED, type Verdict } from '../events/verdict.js';
+import { CAPTURE_FILES, captureFolder } from '../execute/capture.js';
 import { executePlan } from '../execute/execute-plan.js';
 import type { ExecuteOptions, InputValue } from '../execute/options.js';
 import type { OutputWriter } from '../execute/terminal-output.js';
 import { requireAllBound } from '../io/inputs/bind.js';
-import { filesOf } from '../io/inputs/input.js';
+import { filesOf, pathsIn } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
 import { noPartner } from '../io/inputs/pairing.js';
 import { OutputStream } from '../io/output-stream.js';
-import { Results } from '../io/results/results.js';
+import { lookAt } from '../io/paths.js';
+import { InputFiles } from '../io/results/input-files.js';
+import { ResultWriter } from '../io/results/result-writer.js';
 import { isSplit, nodesReadBy } from '../plan/machine.js';
+import type { MachinePlan } from '../plan/plan.js';
 import { isFeed, observed } from '../values/feed.js';
 import type { ItemStream } from '../values/item-stream.js';
 import { LiveReference } from '../values/live-selector.js';
 import { isWhole } from '../values/value.js';
-import { takeControl } from './control.js';
-import { guardCaptures, hasFeed, pathsIn, type Prepared, type PrepareOptions } from './prepare.js';
+import { readControl } from './control.js';
+import { hasFeed, type Prepared, type PrepareOptions } from './prepare.js';
 import type { Supervisor } from './supervisor.js';
 
 /** How a command takes part in its run. If a hook throws, the run fails. */
@@ -46,7 +52,7 @@ export async function execute(
   hooks: RunHooks,
   values: Map<string, ResultValue[]>,
 ): Promise<Verdict> {
-  const { spec, plan, host, inputs, ledger, around } = prepared;
+  const { spec, plan, host, inputs, ledger, context } = prepared;
   const { scope, emit } = supervisor;
   const { stdout } = supervisor.options;
   const { control, keepIntermediates } = spec;
@@ -56,9 +62,9 @@ export async function execute(
   ledger.requireComplete();
 
   const resume = spec.resume
-    ? (await import('./resume.js')).resuming(prepared, supervisor)
+    ? (await import('./resume.js')).openResume(prepared, supervisor)
     : undefined;
-  const results = new Results({
+  const results = new ResultWriter({
     ...prepared,
     force: spec.force === true,
     written: resume?.written,
@@ -77,17 +83,17 @@ export async function execute(
   await host.prepare(plan);
   const opened = await openInputs(prepared, results, supervisor);
   if (control !== undefined) {
-    supervisor.beside((own) => takeControl(control, ledger, { ...around, scope: own }, emit));
+    supervisor.spawn((own) => readControl(control, ledger, { ...context, scope: own }, emit));
   }
 
   scope.throwIfCancelled();
   await hooks.onStart?.(prepared);
-  const hasUnpaired = tellUnpaired(prepared, emit);
+  const hasUnpaired = emitUnpaired(prepared, emit);
   supervisor.hasBegun = true;
   const { verdict } = await executePlan(plan, resume?.runtime ?? host.runtime, {
     inputs: opened,
     ledger,
-    writeOutput: stdout || prepared.toFiles ? results.write : keepingIn(values),
+    writeOutput: stdout || prepared.toFiles ? results.write : inMemoryWriter(values),
     onAbsent: results.removeOlder,
     jobs: spec.jobs,
     expectsUpdates: control !== undefined,
@@ -102,17 +108,17 @@ export async function execute(
 }
 
 async function openInputs(
-  { plan, inputs, around }: Prepared,
-  results: Results,
+  { plan, inputs, context }: Prepared,
+  results: ResultWriter,
   supervisor: Supervisor,
 ): Promise<Map<string, InputValue>> {
   const { emit } = supervisor;
   const values = new Map<string, InputValue>();
   for (const input of inputs) {
     const reader = { isSplit: isSplit(plan.machine, input.name), emit };
-    const opened = await openInput(input, results.namerFor(input.name), around, reader);
-    const flows = !(opened instanceof LiveReference) && !isWhole(opened);
-    const value = flows ? telling(input.name, opened, emit) : opened;
+    const opened = await openInput(input, results.namerFor(input.name), context, reader);
+    const isStream = !(opened instanceof LiveReference) && !isWhole(opened);
+    const value = isStream ? withReceivedEvents(input.name, opened, emit) : opened;
     values.set(input.name, isFeed(value) ? supervisor.watch(value) : value);
     if (input.parts.every((part) => part.kind === 'files') && filesOf(input.parts).next().done) {
       emit({ type: 'note', message: `the input ${input.name} has no files` });
@@ -122,21 +128,25 @@ async function openInputs(
 }
 
 /** An input that is read as it comes, and now tells what it gives. */
-function telling(input: string, stream: ItemStream, emit: Emit<CommandEvent>): ItemStream {
-  return observed(stream, (load) => {
-    const pieces = stream.isSequence ? undefined : load?.items;
+function withReceivedEvents(
+  input: string,
+  stream: ItemStream,
+  emit: Emit<CommandEvent>,
+): ItemStream {
+  return observed(stream, (batch) => {
+    const pieces = stream.isSequence ? undefined : batch?.items;
     emit({
       type: 'received',
       input,
-      items: stream.isSequence ? (load?.length ?? 0) : 0,
+      items: stream.isSequence ? (batch?.length ?? 0) : 0,
       bytes: pieces?.reduce((sum, { roughSize }) => sum + roughSize, 0) ?? 0,
-      ended: load === undefined,
+      ended: batch === undefined,
     });
   });
 }
 
 /** Like a result file, an output is there whole or not at all. */
-function keepingIn(values: Map<string, ResultValue[]>): OutputWriter {
+function inMemoryWriter(values: Map<string, ResultValue[]>): OutputWriter {
   return async (delivery) => {
     const { name, isSequence } = delivery.output;
     const parts: ResultValue[] = [];
@@ -149,7 +159,7 @@ function keepingIn(values: Map<string, ResultValue[]>): OutputWriter {
 }
 
 /** Each is put down to the first step that reads its input. True if there are any. */
-function tellUnpaired({ pairings, plan }: Prepared, emit: Emit<CommandEvent>): boolean {
+function emitUnpaired({ pairings, plan }: Prepared, emit: Emit<CommandEvent>): boolean {
   const all = pairings.flatMap((pairing) => pairing.unpaired);
   for (const unpaired of all) {
     const { name, index, cap } = plan.machine.steps.find((step) =>
@@ -159,4 +169,19 @@ function tellUnpaired({ pairings, plan }: Prepared, emit: Emit<CommandEvent>): b
     emit({ type: 'dropped', step: name, index, urn, item: undefined, source, failure });
   }
   return all.length > 0;
+}
+
+/** Refuses to keep a node where an earlier run has kept what this one reads. */
+function guardCaptures(root: string, plan: MachinePlan, read: Iterable<string>): void {
+  const inputs = new InputFiles([read]);
+  for (const unit of plan.root.units) {
+    if (unit.kind !== 'capture') continue;
+    for (const name of CAPTURE_FILES) {
+      const path = join(captureFolder(root, unit.read.node), name);
+      const existing = lookAt(path);
+      if (existing && inputs.includes(existing)) {
+        throw usage(`${path} is an input of this run`, 'give --keep-intermediates another folder');
+      }
+    }
+  }
 }

@@ -1,15 +1,10 @@
-import { join } from 'node:path';
-
 import { isLiveSource } from '../caps/cap.js';
-import { usage } from '../events/failure.js';
-import { CAPTURE_FILES, captureFolder } from '../execute/capture.js';
 import { RunArgumentLedger } from '../execute/ledger.js';
 import { assumeLines, bindInputs } from '../io/inputs/bind.js';
-import { type BoundInput, filesOf, isPiped } from '../io/inputs/input.js';
+import { type BoundInput, isPiped } from '../io/inputs/input.js';
 import { noPartner, pairFiles, type Pairing } from '../io/inputs/pairing.js';
 import { bytesIn } from '../io/inputs/size.js';
-import { lookAt, realPath } from '../io/paths.js';
-import { InputFiles } from '../io/results/input-files.js';
+import { realPath } from '../io/paths.js';
 import { ResultNaming } from '../io/results/naming.js';
 import { suitsStdout } from '../io/results/to-stdout.js';
 import { type ExecutionPlan, LARGE_INPUT_BYTES } from '../plan/execution.js';
@@ -17,7 +12,7 @@ import { planMachine } from '../plan/layout/plan-machine.js';
 import { isUnseen, type Step } from '../plan/machine.js';
 import type { Farm, MachinePlan } from '../plan/plan.js';
 import { resolveMachine } from '../plan/resolve.js';
-import { type ArgumentSurroundings, settingsOf, type Update, updatesFor } from './arguments.js';
+import { type ArgumentContext, settingsOf, type Update, updatesFor } from './arguments.js';
 import { requireFifo } from './control.js';
 import { inputRequest } from './input-request.js';
 import { type OpenMachine, openMachine, type OpenOptions } from './open-machine.js';
@@ -43,7 +38,7 @@ export interface Prepared extends Pick<OpenMachine, 'file' | 'host' | 'placement
   readonly naming: ResultNaming;
   /** The files that the run reads besides its inputs. */
   readonly alsoRead: readonly string[];
-  readonly around: ArgumentSurroundings;
+  readonly context: ArgumentContext;
 }
 
 export async function prepare(
@@ -65,14 +60,14 @@ export async function prepare(
   // What a folder or a glob must not give back as input: the machine, and all that the run writes.
   const written = [spec.output, spec.keepIntermediates, ...recordFiles];
   const own = new Set([...file.files, ...written.flatMap((path) => (path ? realPath(path) : []))]);
-  const around = {
+  const context = {
     scope: supervisor.scope,
     folder: host.folder,
     stdin: spec.stdin,
     own,
     definitions,
   };
-  const bound = await bindInputs(machine, request, around, definitions);
+  const bound = await bindInputs(machine, request, context, definitions);
   const planned = toRun
     ? bound
     : [...bound, ...(await assumeLines(machine, bound, request, definitions))];
@@ -116,11 +111,10 @@ export async function prepare(
   const naming = new ResultNaming(plan, inputs, spec.output ?? '.', file.stem);
   if (toFiles) naming.refuseFeedback();
 
-  const updates = await updatesFor(settings, machine, around);
+  const updates = await updatesFor(settings, machine, context);
   const ledger = new RunArgumentLedger(plan, updates);
   const alsoRead = [...file.files, ...argumentFiles, spec.filesFrom ?? '', ...recordFiles];
-  const results = { toFiles, naming, alsoRead };
-  const execution = host.runtime.executionOf(plan, sizeOf({ spec, plan, inputs, updates }));
+  const execution = host.runtime.executionOf(plan, sizeOf(spec, plan, inputs, updates));
   return {
     spec,
     file,
@@ -132,18 +126,20 @@ export async function prepare(
     pairings,
     updates,
     ledger,
-    around,
-    ...results,
+    context,
+    toFiles,
+    naming,
+    alsoRead,
   };
 }
 
 /** Nothing where the user has laid the processes out, which then stay so whatever the size. */
-function sizeOf({
-  spec,
-  plan,
-  inputs,
-  updates,
-}: Pick<Prepared, 'spec' | 'plan' | 'inputs' | 'updates'>): number | undefined {
+function sizeOf(
+  spec: RunSpec,
+  plan: MachinePlan,
+  inputs: readonly BoundInput[],
+  updates: readonly Update[],
+): number | undefined {
   if (spec.workers !== undefined || spec.deploy !== undefined) return undefined;
   if (inputs.length < plan.inputs.length || hasFeed({ inputs, plan })) return undefined;
   const bytes = bytesIn(inputs, LARGE_INPUT_BYTES);
@@ -154,28 +150,4 @@ function sizeOf({
 export function hasFeed({ inputs, plan }: Pick<Prepared, 'inputs' | 'plan'>): boolean {
   const isFed = inputs.some((input) => isPiped(input) || input.shape.reference);
   return isFed || plan.machine.steps.some(({ cap }) => isLiveSource(cap));
-}
-
-/** The files that are known before the run. They can be gone through any number of times. */
-export function pathsIn(inputs: Prepared['inputs']): Iterable<string> {
-  return {
-    *[Symbol.iterator]() {
-      for (const { parts } of inputs) for (const { path } of filesOf(parts)) yield path;
-    },
-  };
-}
-
-/** Refuses to keep a node where an earlier run has kept what this one reads. */
-export function guardCaptures(root: string, plan: MachinePlan, read: Iterable<string>): void {
-  const inputs = new InputFiles([read]);
-  for (const unit of plan.root.units) {
-    if (unit.kind !== 'capture') continue;
-    for (const name of CAPTURE_FILES) {
-      const path = join(captureFolder(root, unit.read.node), name);
-      const existing = lookAt(path);
-      if (existing && inputs.includes(existing)) {
-        throw usage(`${path} is an input of this run`, 'give --keep-intermediates another folder');
-      }
-    }
-  }
 }

@@ -34,20 +34,20 @@ function storeLimit(): number {
   );
 }
 
-function partsFor({ host, around }: Prepared): [ResultStore, Fingerprints] {
+function storeAndFingerprints({ host, context }: Prepared): [ResultStore, Fingerprints] {
   const store = new ResultStore(resultsFolder(), storeLimit(), host.folder);
   return [
     store,
-    new Fingerprints((step, args) => host.codeOf(step, args), around.scope, around.own),
+    new Fingerprints((step, args) => host.codeOf(step, args), context.scope, context.own),
   ];
 }
 
 /** What `run --resume` runs on, and its memory of the result files that it has written. */
-export function resuming(
+export function openResume(
   prepared: Prepared,
   supervisor: Supervisor,
 ): { runtime: EngineRuntime; written: WrittenFiles } {
-  const [store, code] = partsFor(prepared);
+  const [store, code] = storeAndFingerprints(prepared);
   store.open();
   supervisor.atEnd(() => store.close());
   const written: WrittenFiles = {
@@ -65,22 +65,25 @@ function keyOfFile(path: string, file: string): string {
 
 /** What `check --resume` adds. */
 export async function explainResume(prepared: Prepared): Promise<string[]> {
-  const { plan, host, ledger, around } = prepared;
+  const { plan, host, ledger, context } = prepared;
   if (plan.inputs.some(({ reference }) => reference)) return describeDryRun(plan, new Map());
   const inputs = new Map<string, InputValue>();
   for (const input of plan.inputs) inputs.set(input.name, await valueOf(input, prepared));
-  const options = { inputs, ledger, signal: around.scope.toSignal() };
-  return describeDryRun(plan, await dryRun(plan, ...partsFor(prepared), host.folder, options));
+  const options = { inputs, ledger, signal: context.scope.toSignal() };
+  return describeDryRun(
+    plan,
+    await dryRun(plan, ...storeAndFingerprints(prepared), host.folder, options),
+  );
 }
 
 /** A check must not use up a pipe. */
-async function valueOf(input: PlannedInput, { inputs, around }: Prepared): Promise<InputValue> {
+async function valueOf(input: PlannedInput, { inputs, context }: Prepared): Promise<InputValue> {
   const bound = inputs.find(({ name }) => name === input.name);
   if (bound !== undefined && !isPiped(bound)) {
     return openInput(
       bound,
       { sourceOf: ({ path }) => ({ path, stem: '' }), admit: ignore },
-      around,
+      context,
     );
   }
   const unknown = unknownValue(input.sequence);

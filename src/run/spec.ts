@@ -78,7 +78,7 @@ export function entriesOf<T>(all: ByName<T> = {}): (readonly [string, T | readon
   return Symbol.iterator in all ? [...all] : Object.entries(all);
 }
 
-type Rule = readonly [expected: string, fits: (value: unknown) => boolean];
+type SpecRule = readonly [expected: string, fits: (value: unknown) => boolean];
 
 const isText = (value: unknown): boolean => typeof value === 'string' && value !== '';
 const isObject = (value: unknown): value is Record<string, unknown> =>
@@ -90,15 +90,18 @@ const isByName = (value: unknown): boolean =>
     ? value.every((pair) => Array.isArray(pair) && typeof pair[0] === 'string')
     : value instanceof Map ||
       (isObject(value) && !(Symbol.iterator in value) && !('then' in value));
-const upTo = (most: number): Rule => [
-  `a whole number from 1 to ${most}`,
-  (value) => Number.isInteger(value) && Number(value) >= 1 && Number(value) <= most,
+const upTo = (max: number): SpecRule => [
+  `a whole number from 1 to ${max}`,
+  (value) => Number.isInteger(value) && Number(value) >= 1 && Number(value) <= max,
 ];
 
-const FLAG: Rule = ['true or false', (value) => typeof value === 'boolean'];
-const PATH: Rule = ['a path', isText];
-const PATHS: Rule = ['an array of paths', (value) => Array.isArray(value) && value.every(isText)];
-const INPUT: Rule = [
+const FLAG: SpecRule = ['true or false', (value) => typeof value === 'boolean'];
+const PATH: SpecRule = ['a path', isText];
+const PATHS: SpecRule = [
+  'an array of paths',
+  (value) => Array.isArray(value) && value.every(isText),
+];
+const INPUT: SpecRule = [
   'text, bytes, { path } or an array of those (a stream goes in `stdin`)',
   (value) =>
     typeof value === 'string' ||
@@ -106,13 +109,13 @@ const INPUT: Rule = [
     value instanceof LiveReference ||
     hasOnly(value, 'path'),
 ];
-const ARGUMENT: Rule = [
+const ARGUMENT: SpecRule = [
   'text, a number, true, false, { path } or an array of those (JSON goes as text)',
   (value) =>
     /string|boolean/.test(typeof value) || Number.isFinite(value) || hasOnly(value, 'path'),
 ];
 
-const RULES: Readonly<Record<keyof RunSpec, Rule>> = {
+const RULES: Readonly<Record<keyof RunSpec, SpecRule>> = {
   machine: ['a path or { text }', (value) => isText(value) || hasOnly(value, 'text')],
   files: PATHS,
   inputs: ['an object with a value for each name (paths alone go in `files`)', isByName],
@@ -158,7 +161,7 @@ export function checkSpec(spec: RunSpec): void {
   }
 }
 
-function check(key: string, value: unknown, [expected, fits]: Rule): void {
+function check(key: string, value: unknown, [expected, fits]: SpecRule): void {
   if (fits(value)) return;
   throw usage(`${code(key)} must be ${expected}, not ${describe(value)}`);
 }

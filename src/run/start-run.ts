@@ -42,14 +42,14 @@ const MAX_PATHS = 100_000;
 export function startRun(spec: RunSpec): Run;
 /** @internal A command brings its own supervisor, and is told the events by that. */
 export function startRun(spec: RunSpec, hooks: RunHooks, supervisor: Supervisor): Run;
-export function startRun(given: RunSpec, hooks?: RunHooks, lent?: Supervisor): Run {
-  const isLent = lent instanceof Supervisor;
-  if (!isLent) checkSpec(given);
+export function startRun(given: RunSpec, hooks?: RunHooks, commandSupervisor?: Supervisor): Run {
+  const isCommand = commandSupervisor instanceof Supervisor;
+  if (!isCommand) checkSpec(given);
   const spec = { ...given };
   const events = new EventQueue();
   const [paths, values] = [new Map<string, string[]>(), new Map<string, ResultValue[]>()];
-  const supervisor = isLent ? lent : supervisorFor(spec, events, paths);
-  const own = isLent ? hooks! : { eventBacklog: () => events.backlog() };
+  const supervisor = isCommand ? commandSupervisor : supervisorFor(spec, events, paths);
+  const own = isCommand ? hooks! : { eventBacklog: () => events.backlog() };
   const planned = deferred<MachinePlan | undefined>();
   let json: Run['plan'] | undefined;
   let isOver = false;
@@ -64,7 +64,7 @@ export function startRun(given: RunSpec, hooks?: RunHooks, lent?: Supervisor): R
     const verdict = await supervisor.run(work).finally(async () => {
       isOver = true;
       if (typeof spec.stdin === 'object') spec.stdin.destroy();
-      if (!isLent) await supervisor.release();
+      if (!isCommand) await supervisor.release();
       planned.resolve(undefined);
       events.close();
     });

@@ -13,7 +13,7 @@ import type { ItemStream } from '../values/item-stream.js';
 import type { Deployment } from './deployment.js';
 
 const GRACE_SECONDS = 5;
-const LAST_WORD_MS = 500;
+const VERDICT_TIMEOUT_MS = 500;
 
 export interface SupervisorOptions {
   readonly onEvent: Emit<CommandEvent>;
@@ -47,7 +47,7 @@ export class Supervisor {
   hasResultFiles = false;
   hasBegun = false;
   private readonly cleanups: (() => void)[] = [];
-  private readonly outOfPatience = deferred<undefined>();
+  private readonly killed = deferred<undefined>();
   private readonly timers: (() => void)[] = [];
   /** For each pipe that feeds the run, when it ended. */
   private readonly pipeEnds: number[] = [];
@@ -57,7 +57,7 @@ export class Supervisor {
   private ending: Promise<Verdict> | undefined;
 
   constructor(readonly options: SupervisorOptions) {
-    if (options.stdout) options.stdout.onFailure = (failure) => this.loseStdout(failure);
+    if (options.stdout) options.stdout.onFailure = (failure) => this.onStdoutFailure(failure);
   }
 
   /** A cartridge that crashes between requests fails the run, unless that keeps going. */
@@ -69,7 +69,7 @@ export class Supervisor {
 
   /** If calls are nested, the run ends once and all get that verdict. */
   async run(work: () => Promise<Verdict>): Promise<Verdict> {
-    const own = await this.patiently(this.attempt(work));
+    const own = await this.unlessKilled(this.attempt(work));
     return (this.ending ??= this.end(own));
   }
 
@@ -91,17 +91,17 @@ export class Supervisor {
     reason = cancellation('CANCELLED', 'user', 'the run was aborted'),
   ): void {
     if (!this.abortedWith) this.emit({ type: 'aborting', graceSeconds: GRACE_SECONDS });
-    this.breakOff({ outcome: 'aborted', exit }, reason);
+    this.abortWith({ outcome: 'aborted', exit }, reason);
   }
 
   /** Breaks the run off because of something that went wrong around it. */
   fail(failure: Failure): void {
-    this.breakOff(failedWith(failure), collateral(failure));
+    this.abortWith(failedWith(failure), collateral(failure));
   }
 
   /** Ends the grace of an abort at once. */
   kill(): void {
-    this.outOfPatience.resolve(undefined);
+    this.killed.resolve(undefined);
   }
 
   /** After the verdict, for a process that goes on: no timer, listener or child of the run is left. */
@@ -112,8 +112,8 @@ export class Supervisor {
   }
 
   /** Gives nothing if the grace of an abort ends first. */
-  patiently<T>(work: Promise<T>): Promise<T | undefined> {
-    return Promise.race([work, this.outOfPatience.promise]);
+  unlessKilled<T>(work: Promise<T>): Promise<T | undefined> {
+    return Promise.race([work, this.killed.promise]);
   }
 
   atEnd(cleanup: () => void): void {
@@ -121,7 +121,7 @@ export class Supervisor {
   }
 
   /** Runs a task beside the work, in a scope that ends with it. If the task fails, the run does. */
-  beside(task: (scope: Scope) => Promise<void>): void {
+  spawn(task: (scope: Scope) => Promise<void>): void {
     const scope = new Scope(this.scope);
     this.atEnd(() => scope.cancel(cancellation('ABORTED', 'internal', 'the run has ended')));
     scope.spawn(task(scope).catch((thrown) => this.fail(toFailure(thrown))));
@@ -130,8 +130,8 @@ export class Supervisor {
   /** The same pipe, whose end will now be noticed. */
   watch(pipe: Feed): ItemStream {
     const at = this.pipeEnds.push(Infinity) - 1;
-    return observed(pipe, (load) => {
-      if (load === undefined) this.pipeEnds[at] = systemClock.now();
+    return observed(pipe, (batch) => {
+      if (batch === undefined) this.pipeEnds[at] = systemClock.now();
     });
   }
 
@@ -168,7 +168,7 @@ export class Supervisor {
     // An abort does not wait for a reader that has stopped reading.
     if (stdout) await this.scope.race(stdout.flushed()).catch(ignore);
     const verdict = this.verdictAfter(own);
-    await this.tellGroups(verdict);
+    await this.sendVerdictToGroups(verdict);
     return verdict;
   }
 
@@ -181,7 +181,7 @@ export class Supervisor {
     const closed = Promise.all(this.hosts.map((host) => host.close())).catch((thrown) =>
       this.fail(toFailure(thrown, 'cannot clean up')),
     );
-    if (await this.patiently(closed.then(() => true))) return;
+    if (await this.unlessKilled(closed.then(() => true))) return;
     for (const host of this.hosts) host.kill();
     await closed;
   }
@@ -202,25 +202,25 @@ export class Supervisor {
   }
 
   /** Even with no patience left they get a moment, or they would work on for a driver that has gone. */
-  private async tellGroups(verdict: Verdict): Promise<void> {
+  private async sendVerdictToGroups(verdict: Verdict): Promise<void> {
     const isAwaited = this.options.group !== undefined && !this.options.attached;
     const deployment = await (isAwaited ? this.deployment() : this.deployed)?.catch(ignore);
     if (!deployment) return;
     const closed = deployment.close(verdict);
-    await this.patiently(closed);
-    await Promise.race([closed, new Promise<void>((late) => this.after(LAST_WORD_MS, late))]);
+    await this.unlessKilled(closed);
+    await Promise.race([closed, new Promise<void>((late) => this.after(VERDICT_TIMEOUT_MS, late))]);
   }
 
-  private loseStdout(failure: Failure): void {
+  private onStdoutFailure(failure: Failure): void {
     // The signal that stops a run mostly ends its reader too, or comes from a terminal that has gone.
     const isTerminalGone = failure.code === 'EIO' && this.options.stdout?.isTerminal;
     if ((this.stopExit !== undefined || isTerminalGone) && this.hasResultFiles) return;
     if (failure.code !== 'EPIPE' && failure.code !== 'ECONNRESET') return this.fail(failure);
     const reason = cancellation('ABORTED', 'environment', 'stdout was closed');
-    this.breakOff({ outcome: 'aborted', exit: EXIT.brokenPipe, silent: true }, reason);
+    this.abortWith({ outcome: 'aborted', exit: EXIT.brokenPipe, silent: true }, reason);
   }
 
-  private breakOff(verdict: Verdict, reason: Failure): void {
+  private abortWith(verdict: Verdict, reason: Failure): void {
     if (this.abortedWith !== undefined) return;
     this.abortedWith = verdict;
     this.after(GRACE_SECONDS * 1000, () => this.kill());

@@ -24,7 +24,7 @@ import {
 } from 'capdag/flow';
 
 import { shapeOf } from '../../src/flow/blocks/shape.js';
-import { Site } from '../../src/flow/engine/site.js';
+import { Partition } from '../../src/flow/engine/partition.js';
 import { wire } from '../../src/flow/wiring/wire.js';
 import { systemClock } from '../../src/async/clock.js';
 import { Scope } from '../../src/async/scope.js';
@@ -160,8 +160,8 @@ test('R4, A10: a graph at rest has no timer and no turn pending', async () => {
       '',
     ),
   );
-  const observer = { rested: (waits) => waits.length === 7 && rested.resolve() };
-  const running = new Site(graph, { clock, scope: new Scope(), observer }).run();
+  const observer = { idle: (waits) => waits.length === 7 && rested.resolve() };
+  const running = new Partition(graph, { clock, scope: new Scope(), observer }).run();
   await rested.promise;
   await setImmediate();
   assert.equal(pending, 0);

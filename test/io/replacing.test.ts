@@ -3,7 +3,7 @@ import { chmodSync, linkSync, statSync } from 'node:fs';
 import { describe, it } from 'node:test';
 
 import { InputFiles } from '../../src/io/results/input-files.js';
-import { Publisher } from '../../src/io/results/publisher.js';
+import { ResultPublisher } from '../../src/io/results/publisher.js';
 import { Staging } from '../../src/io/results/staging.js';
 import { Stage } from '../support/stage.js';
 
@@ -73,7 +73,7 @@ describe('replacing results', { concurrency: 2 }, () => {
     chmodSync(stage.path('result'), 0o640);
     const staging = new Staging({ removeIfKilled: () => () => {} });
     const written = { add() {}, has: () => true };
-    const publisher = new Publisher(staging, new InputFiles([]), false, false, written);
+    const publisher = new ResultPublisher(staging, new InputFiles([]), false, false, written);
     publisher.publish(stage.path('draft'), stage.path('result'), false);
     assert.equal(statSync(stage.path('result')).mode & 0o777, 0o750);
   });
@@ -96,7 +96,7 @@ describe('replacing results', { concurrency: 2 }, () => {
     const stage = new Stage(t);
     stage.write({ one: '1', two: '2', three: '3' });
     const staging = new Staging({ removeIfKilled: () => () => {} });
-    const publisher = new Publisher(staging, new InputFiles([]), true, false, undefined);
+    const publisher = new ResultPublisher(staging, new InputFiles([]), true, false, undefined);
     publisher.publish(stage.path('one'), stage.path('Café.txt'), false);
     // Two names for one file are what such a volume shows.
     linkSync(stage.path('Café.txt'), stage.path('cafe\u0301.txt'));

@@ -5,7 +5,7 @@ import { layOut } from '../../src/report/progress/layout.js';
 import { Speed } from '../../src/report/progress/speed.js';
 import { symbols } from '../../src/report/symbols.js';
 import { widthOf } from '../../src/report/width.js';
-import { duration, rate, size } from '../../src/report/words.js';
+import { duration, rate, size } from '../../src/report/format.js';
 import { NEEDS_TERMINAL } from '../support/needs.js';
 import { screenAfter } from '../support/screen.js';
 import { PUPPET, Stage } from '../support/stage.js';

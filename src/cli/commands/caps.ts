@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 
 import { addCapFlags } from '../flags.js';
-import type { Assignments } from './assign.js';
+import type { Actions } from './actions.js';
 
-export function addCaps(program: Command, { assign }: Assignments): void {
+export function addCaps(program: Command, { setSimpleAction }: Actions): void {
   const caps = program
     .command('caps')
     .alias('search')
@@ -11,11 +11,11 @@ export function addCaps(program: Command, { assign }: Assignments): void {
     .argument('[words...]', 'only those whose name, description or cartridge has them all')
     .option('--in <type>', 'only those that take this type')
     .option('--out <type>', 'only those that give this type');
-  assign(addCapFlags(caps), async () => (await import('../caps.js')).caps);
+  setSimpleAction(addCapFlags(caps), async () => (await import('../caps.js')).caps);
 
   const info = program
     .command('info')
     .description('describe a cap, with a line to paste')
     .argument('<cap>', 'its name or URN');
-  assign(addCapFlags(info), async () => (await import('../caps.js')).info);
+  setSimpleAction(addCapFlags(info), async () => (await import('../caps.js')).info);
 }

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 
-import type { Assignments } from './assign.js';
+import type { Actions } from './actions.js';
 import { addGroupFlag, addMachineCommand } from './machine.js';
 
-export function addCheck(program: Command, { conduct }: Assignments): void {
+export function addCheck(program: Command, { setAction }: Actions): void {
   const check = program.command('check').description('show what a run would do, and run nothing');
-  addGroupFlag(addMachineCommand(check, conduct, () => import('../check.js')))
+  addGroupFlag(addMachineCommand(check, setAction, () => import('../check.js')))
     .optionsGroup('Caps:')
     .option('--no-load', "start none of the project's code, and mark the caps that are not seen");
 }

@@ -1,14 +1,16 @@
 import { Argument, type Command } from 'commander';
 
-import type { Assignments } from './assign.js';
+import type { Actions } from './actions.js';
 
-export function addCompletion(program: Command, { assign }: Assignments): void {
+export function addCompletion(program: Command, { setSimpleAction }: Actions): void {
   const completion = program
     .command('completion')
     .description("print a script for a shell's Tab key")
     .addArgument(new Argument('<shell>', 'the shell').choices(['bash', 'zsh']));
-  assign(completion, async () => (await import('../completion.js')).script);
+  setSimpleAction(completion, async () => (await import('../completion.js')).script);
 
   const complete = program.command('complete [words...]', { hidden: true });
-  assign(complete, async () => (await import('../completion.js')).complete.bind(null, program));
+  setSimpleAction(complete, async () =>
+    (await import('../completion.js')).complete.bind(null, program),
+  );
 }

@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
-import { each } from '../flags.js';
-import type { Assignments } from './assign.js';
+import { repeatable } from '../flags.js';
+import type { Actions } from './actions.js';
 
-export function addRegistry(program: Command, { assign }: Assignments): void {
+export function addRegistry(program: Command, { setSimpleAction }: Actions): void {
   const registry = program.command('registry').description('publish cartridges from a folder');
 
   const keygen = registry
@@ -12,7 +12,7 @@ export function addRegistry(program: Command, { assign }: Assignments): void {
     .argument('[keys]', 'a folder for them (default: keys, under CAPDAG_HOME)')
     .option('--days <n>', 'for how long the release key is certified', days, 365)
     .option('--renew', 'keep the keys, and certify the release key anew');
-  assign(keygen, async () => (await import('../registry.js')).keygen);
+  setSimpleAction(keygen, async () => (await import('../registry.js')).keygen);
 
   const channel = new Option('--channel <name>', 'where they are listed');
   const publish = registry
@@ -26,9 +26,9 @@ export function addRegistry(program: Command, { assign }: Assignments): void {
       '--platform <name>',
       'such as linux-x86_64 (default: any, or this one for machine code)',
     )
-    .option('--media <file>', 'add the media definitions in a JSON file to the fabric', each)
+    .option('--media <file>', 'add the media definitions in a JSON file to the fabric', repeatable)
     .option('--url <url>', 'tie the registry to the URL at which its folder is served');
-  assign(publish, async () => (await import('../registry.js')).publish);
+  setSimpleAction(publish, async () => (await import('../registry.js')).publish);
 }
 
 function days(value: string): number {

@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
 
 import { addCapFlags } from '../flags.js';
-import type { Assignments } from './assign.js';
+import type { Actions } from './actions.js';
 
-export function addResolve(program: Command, { assign }: Assignments): void {
+export function addResolve(program: Command, { setSimpleAction }: Actions): void {
   const resolve = program
     .command('resolve')
     .description('print the definitions of caps as JSON')
     .argument('<names...>', 'names or URNs, of caps or of media types')
     .option('--no-cache', 'ask the fabric, whatever is cached');
-  assign(addCapFlags(resolve), async () => (await import('../resolve.js')).resolve);
+  setSimpleAction(addCapFlags(resolve), async () => (await import('../resolve.js')).resolve);
 }

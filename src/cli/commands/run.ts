@@ -1,11 +1,11 @@
 import { type Command, Option } from 'commander';
 
-import type { Assignments } from './assign.js';
+import type { Actions } from './actions.js';
 import { addGroupFlag, addMachineCommand } from './machine.js';
 
-export function addRun(program: Command, { conduct }: Assignments): void {
+export function addRun(program: Command, { setAction }: Actions): void {
   const run = program.command('run').description('run a machine');
-  addMachineCommand(run, conduct, ({ explain, dryRun }) =>
+  addMachineCommand(run, setAction, ({ explain, dryRun }) =>
     explain || dryRun ? import('../check.js') : import('../run.js'),
   );
   addGroupFlag(run)

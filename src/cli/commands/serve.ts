@@ -1,11 +1,16 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 
-import { addFrozenFlag, addServeFlags, type ServeFlags } from '../flags.js';
-import type { Assignments } from './assign.js';
+import { addCapFlags, addFrozenFlag, once, type ServeFlags } from '../flags.js';
+import type { Actions } from './actions.js';
 
-export function addServe(program: Command, { conduct }: Assignments): void {
-  const serve = program.command('serve').description("serve this host's caps as a group");
-  conduct(addFrozenFlag(addServeFlags(serve)), async (stdio) =>
-    (await import('../serve.js')).perform(serve.optsWithGlobals<ServeFlags>(), stdio),
+export function addServe(program: Command, { setAction }: Actions): void {
+  const serve = program
+    .command('serve')
+    .description("serve this host's caps as a group")
+    .requiredOption('--deploy <file>', 'the deploy file', once)
+    .requiredOption('--group <name>', 'the group in it that this host is', once)
+    .addOption(new Option('--attached').hideHelp());
+  setAction(addFrozenFlag(addCapFlags(serve)), async (stdio) =>
+    (await import('../serve.js')).main(serve.optsWithGlobals<ServeFlags>(), stdio),
   );
 }

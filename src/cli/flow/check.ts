@@ -1,4 +1,4 @@
-import { escapeControls } from '../../events/escape.js';
+import { escapeControls, escapeLines } from '../../events/escape.js';
 import { place } from '../../flow/groups/placement.js';
 import { explanation, factsOf, itemEdges, ruleOf } from '../../flow/wiring/describe.js';
 import type { CommandSession } from '../session.js';
@@ -35,5 +35,5 @@ export async function checkFlow(
   });
   if (flags.json || flags.quiet) return;
   const lines = explanation(graph, ({ id }) => groups[id] && `in the group ${groups[id].name}`);
-  stdout.write([file, ...lines].map((line) => `${escapeControls(line)}\n`).join(''));
+  stdout.write(escapeLines([file, ...lines]));
 }

@@ -4,7 +4,7 @@ import { readBriefing } from '../../deploy/launch/briefing.js';
 import { peerLost } from '../../deploy/peers.js';
 import { usage } from '../../events/failure.js';
 import type { Verdict } from '../../events/verdict.js';
-import { Driver } from '../../flow/groups/drive.js';
+import { FlowDriver } from '../../flow/groups/drive.js';
 import { Follower } from '../../flow/groups/follow.js';
 import { fixedGroup, place } from '../../flow/groups/placement.js';
 import { isSource, type WiredGraph } from '../../flow/wiring/graph.js';
@@ -18,12 +18,12 @@ export async function driverFor(
   graph: WiredGraph,
   session: CommandSession,
   launch?: () => Promise<void>,
-): Promise<Driver> {
+): Promise<FlowDriver> {
   const { flags } = session;
   const { emit } = session.supervisor;
   const deployment = (await session.supervisor.deployment())!;
   const { file, deathOf } = deployment;
-  const driver = new Driver(graph, flags.group, { file, emit, deathOf });
+  const driver = new FlowDriver(graph, flags.group, { file, emit, deathOf });
   if (!launch && flags.group === undefined && file.groups.length > 0) {
     const hint = 'run the same command on each host with --group NAME, or use `capdag launch`';
     throw usage(
@@ -52,13 +52,13 @@ export async function follow(
     ? await readBriefing(process.stdin, flags.deploy!, orphaned)
     : (await session.supervisor.deployment())!;
   const group = fixedGroup(file, flags.group ?? '');
-  const { graph, origin } = await (flags.attached
+  const { graph, workerModule } = await (flags.attached
     ? loadLaunched(module, words, session, file, group)
     : loadFlow(module, words, session));
-  const onReady = (): void => session.voice.insist([`Serving ${titleOf(group)}`]);
-  const setting = { runtime: flags.runtime ?? 'async', scope, origin };
+  const onReady = (): void => session.printer.printAlways([`Serving ${titleOf(group)}`]);
+  const options = { runtime: flags.runtime ?? 'async', scope, workerModule };
   const flushed = (): Promise<void> => session.stdio.stdout.flushed();
-  return new Follower(graph, group, { file, emit, onReady }, setting, flushed).follow();
+  return new Follower(graph, group, { file, emit, onReady }, options, flushed).follow();
 }
 
 /** The launcher has loaded the module already, and has printed what that prints. */

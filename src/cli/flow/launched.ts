@@ -9,14 +9,14 @@ import { deferred, ignore } from '../../async/waiting.js';
 /** Time for the nodes to end in good order. */
 const GRACE_MS = 4000;
 
-const GUARD = `new (process.getBuiltinModule('node:net').Socket)({ fd: 0, writable: false })
+const WATCHDOG_SCRIPT = `new (process.getBuiltinModule('node:net').Socket)({ fd: 0, writable: false })
   .on('error', () => {})
   .on('close', () => setTimeout(() => process.kill(process.pid, 'SIGKILL'), ${GRACE_MS}))
   .resume();`;
 
 /** A node that never returns would hide the end of stdin from this thread, but not from another. */
 export function dieWithLauncher(): void {
-  new Worker(GUARD, { eval: true, execArgv: [] }).unref();
+  new Worker(WATCHDOG_SCRIPT, { eval: true, execArgv: [] }).unref();
   // Or else Node would never find that it has nothing left to do.
   process.stdin.unref();
 }

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 
 import { type Failure, usage } from '../../events/failure.js';
 import { defaultGraph, loadModule, pathOf } from '../../flow/remote/modules.js';
-import { type Origin, originIn } from '../../flow/remote/origin.js';
+import { type WorkerModule, workerModuleOf } from '../../flow/remote/worker-module.js';
 import { vet, type VetRequest } from '../../flow/remote/vet.js';
 import { hasWorkers } from '../../flow/runtimes.js';
 import type { WiredGraph } from '../../flow/wiring/graph.js';
@@ -18,7 +18,7 @@ const FOR_MACHINES =
 
 export interface LoadedFlow {
   readonly graph: WiredGraph;
-  readonly origin: () => Origin;
+  readonly workerModule: () => WorkerModule;
 }
 
 /** The module's printing goes the way of results. With `isSilent`, only once it has loaded. */
@@ -34,14 +34,17 @@ export async function loadFlow(
   const request = await requestFor(file, words, session);
   const { path, cwd } = request;
   // Before it is loaded here, so that a refusal changes nothing.
-  if (request.hasWorkers) await vet(request, scope).catch(placeIn(path));
+  if (request.hasWorkers) await vet(request, scope).catch(locateSyntaxError(path));
 
   (flags.json ? stderr : stdout).adopt(process.stdout);
   stderr.adopt(process.stderr);
   const unmute = isSilent ? muteStdout() : undefined;
-  const exports = await scope.race(loadModule(path, file)).catch(placeIn(path));
+  const exports = await scope.race(loadModule(path, file)).catch(locateSyntaxError(path));
   unmute?.();
-  return { graph: wire(defaultGraph(exports, file)), origin: () => originIn(exports, path, cwd) };
+  return {
+    graph: wire(defaultGraph(exports, file)),
+    workerModule: () => workerModuleOf(exports, path, cwd),
+  };
 }
 
 /** The graph alone, for `check` and `graph`. The module is never loaded in this process. */
@@ -51,7 +54,7 @@ export async function inspectFlow(
   session: CommandSession,
 ): Promise<WiredGraph> {
   const request = { ...(await requestFor(file, words, session)), inspects: true };
-  return (await vet(request, session.supervisor.scope).catch(placeIn(request.path)))!;
+  return (await vet(request, session.supervisor.scope).catch(locateSyntaxError(request.path)))!;
 }
 
 /** Also gives the module `words` as its own arguments. */
@@ -61,9 +64,11 @@ export async function requestFor(
   session: CommandSession,
 ): Promise<VetRequest> {
   const { flags } = session;
-  const odd = FOR_MACHINES.split(' ').find((key) => flags[key as keyof RunFlags] !== undefined);
-  if (odd !== undefined) {
-    const flag = odd.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+  const machineFlag = FOR_MACHINES.split(' ').find(
+    (key) => flags[key as keyof RunFlags] !== undefined,
+  );
+  if (machineFlag !== undefined) {
+    const flag = machineFlag.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
     throw usage(`--${flag} is for machines`, 'a flow has its sources, sinks and farms in its code');
   }
   if (!lookAt(file)?.isFile()) throw usage(`there is no flow module ${file}`);
@@ -88,7 +93,7 @@ function muteStdout(): () => void {
 }
 
 /** Only Node's own report says where a syntax error is. */
-function placeIn(path: string): (failure: Failure) => never {
+function locateSyntaxError(path: string): (failure: Failure) => never {
   return (failure) => {
     if (!(failure.cause instanceof SyntaxError)) throw failure;
     const report = spawnSync(process.execPath, ['--check', path]);

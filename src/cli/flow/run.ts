@@ -1,11 +1,9 @@
 import { COMPLETED, EXIT, failedWith, type Verdict } from '../../events/verdict.js';
-import { Narrator } from '../../flow/narrator.js';
+import { EventAdapter } from '../../flow/event-adapter.js';
 import { finishPendingWork } from '../../flow/pending-work.js';
-import { perform, type PerformOptions } from '../../flow/perform.js';
-import { isSource, type WiredGraph } from '../../flow/wiring/graph.js';
-import { Progress } from '../../report/progress/progress.js';
-import { systemClock } from '../../async/clock.js';
-import { addMeasures } from '../measures.js';
+import { type ExecutionOptions, runPartition } from '../../flow/run-partition.js';
+import { isSource } from '../../flow/wiring/graph.js';
+import { addProfilers } from '../profilers.js';
 import type { CommandSession } from '../session.js';
 import { loadFlow } from './load.js';
 
@@ -22,55 +20,39 @@ export async function runFlow(
   if (flags.attached || (await supervisor.deployment())?.follower) {
     return groups!.follow(file, words, session);
   }
-  const { graph, origin } = await loadFlow(file, words, session);
-  addMeasures(session);
-  const narrator = new Narrator(graph, emit, flags.trace !== undefined);
+  const { graph, workerModule } = await loadFlow(file, words, session);
+  addProfilers(session);
+  const adapter = new EventAdapter(graph, emit, flags.trace !== undefined);
   const taps = new Map<number, () => void>();
-  narrator.onDone = (node) => taps.get(node)?.();
-  const setting: PerformOptions = {
+  adapter.onDone = (node) => taps.get(node)?.();
+  const options: ExecutionOptions = {
     runtime: flags.runtime ?? 'async',
     scope,
-    origin,
-    observer: narrator,
-    async onSite(site) {
+    workerModule,
+    observer: adapter,
+    async onReady(partition) {
       for (const { id } of graph.nodes.filter(isSource)) {
         taps.set(
           id,
-          feeds.addLiveInput(() => site.stopSources()),
+          feeds.addLiveInput(() => partition.stopSources()),
         );
       }
-      await beginReport(file, graph, session);
+      const steps = graph.nodes.map((node) => {
+        return { name: node.name, index: node.id, isSource: isSource(node) };
+      });
+      await session.beginReport({ steps, label: file, feeds: [] }, false);
       supervisor.hasBegun = true;
       feeds.begin();
     },
   };
   const driver = await groups?.driverFor(graph, session, beforeJoining);
-  const site = await (driver?.perform(setting) ?? perform(graph, setting));
-  narrator.close();
+  const partition = await (driver?.run(options) ?? runPartition(graph, options));
+  adapter.close();
   if (!scope.reason) await scope.race(finishPendingWork());
-  const [failure, ...others] = site.failures;
-  for (const other of others) session.voice.error(other);
+  const [failure, ...others] = partition.failures;
+  for (const other of others) session.printer.error(other);
   // Nodes have run, so not even a mistake of usage gets the status that says that nothing has.
   if (failure) return { ...failedWith(failure), exit: EXIT.failed };
-  site.scope.throwIfCancelled();
+  partition.scope.throwIfCancelled();
   return COMPLETED;
-}
-
-async function beginReport(
-  label: string,
-  graph: WiredGraph,
-  session: CommandSession,
-): Promise<void> {
-  const { report, voice, stdio, flags } = session;
-  const choice = flags.progress ?? 'auto';
-  const progress = new Progress({ choice, board: report.board, voice, ...stdio, isTyped: false });
-  const steps = graph.nodes.map((node) => ({
-    name: node.name,
-    index: node.id,
-    isSource: isSource(node),
-  }));
-  const subject = { steps, label, feeds: [], began: systemClock.now() };
-  report.add(progress);
-  report.begin(subject);
-  await progress.start(subject);
 }

@@ -3,8 +3,8 @@ import { type Block, COLLECTS, EMITS, type FarmOptions, type Stage } from '../ty
 import { blockOf } from './block.js';
 import { checkChoice, checkOptions, NODE_KEYS } from './options.js';
 import {
-  type Code,
-  type Deal,
+  type UserFunction,
+  type EmitPolicy,
   type FarmShape,
   givesOutput,
   isRaw,
@@ -26,17 +26,17 @@ const DEFAULT_WORKERS = 4;
 /** One stage, which is copied, or a list with one for each worker. */
 type Workers<In, Out> = Stage<In, Out> | readonly Stage<In, Out>[];
 type Gathered<Out> = Out extends readonly unknown[] | ArrayBufferView ? Out : Out[];
-type Ends = { readonly emitter?: false; readonly collector?: false };
+type DefaultEnds = { readonly emitter?: false; readonly collector?: false };
 type Gathers = { readonly collect: 'gather' };
 
 /** An emitter, workers and a collector. An end that is `false` is left out. */
 export function farm<In, Out>(
   workers: Workers<In, Out>,
-  options: FarmOptions<In> & Gathers & Ends,
+  options: FarmOptions<In> & Gathers & DefaultEnds,
 ): Block<In, Gathered<Out>>;
 export function farm<In, Out>(
   workers: Workers<In, Out>,
-  options?: (FarmOptions<In> & Ends) | number,
+  options?: (FarmOptions<In> & DefaultEnds) | number,
 ): Block<In, Out>;
 export function farm<In, Out, First = In, Last = Out>(
   workers: Workers<In, Out>,
@@ -50,8 +50,8 @@ export function farm<In, Out, First = In, Last = Out>(
     collector?: Stage<Out, Last> | false;
   },
 ): Block<First, Last>;
-export function farm(given: unknown, how: Options | number = {}): unknown {
-  const options: Options = typeof how === 'number' ? { workers: how } : how;
+export function farm(given: unknown, how: AnyFarmOptions | number = {}): unknown {
+  const options: AnyFarmOptions = typeof how === 'number' ? { workers: how } : how;
   const kinds = (Array.isArray(given) ? given : [given]).map((each) => shapeOf(each, 'farm'));
   const [first] = kinds;
   if (first === undefined) throw miswired('farm', 'has no worker', 'give it at least one');
@@ -66,7 +66,7 @@ export function farm(given: unknown, how: Options | number = {}): unknown {
     capacity,
     batch,
     workers: Array.isArray(given) ? kinds : Array<Shape>(count ?? DEFAULT_WORKERS).fill(first),
-    deal: dealOf(name, options),
+    deal: emitPolicyOf(name, options),
     collect: collectOf(name, options),
     emitter: endOf(name, options.emitter, takesInput(first)),
     collector: endOf(name, options.collector, givesOutput(first)),
@@ -75,17 +75,20 @@ export function farm(given: unknown, how: Options | number = {}): unknown {
   return blockOf(shape);
 }
 
-type Options = FarmOptions<never> & { readonly emitter?: unknown; readonly collector?: unknown };
+type AnyFarmOptions = FarmOptions<never> & {
+  readonly emitter?: unknown;
+  readonly collector?: unknown;
+};
 
 function endOf(name: string, given: unknown, isNeeded: boolean): NodeShape | undefined {
   if (given === undefined) return isNeeded ? RELAY : undefined;
   return given === false ? undefined : nodeShapeOf(given, name);
 }
 
-function dealOf(
+function emitPolicyOf(
   name: string,
-  { key, prefetch, emit = key ? 'key' : 'round_robin' }: Options,
-): Deal {
+  { key, prefetch, emit = key ? 'key' : 'round_robin' }: AnyFarmOptions,
+): EmitPolicy {
   checkChoice(name, 'emit', emit, EMITS);
   if (emit === 'key' ? typeof key !== 'function' : key !== undefined) {
     const fix = "give `key: (item) => …`, with no `emit` or with 'key'";
@@ -94,10 +97,10 @@ function dealOf(
   if (prefetch !== undefined && emit !== 'on_demand') {
     throw miswired(name, `has \`prefetch\` with emit '${emit}'`, "add `emit: 'on_demand'`");
   }
-  return { emit, key: key as Code | undefined, prefetch };
+  return { emit, key: key as UserFunction | undefined, prefetch };
 }
 
-function collectOf(name: string, options: Options): FarmShape['collect'] {
+function collectOf(name: string, options: AnyFarmOptions): FarmShape['collect'] {
   const { emit, ordered, collect = 'first_come' } = options;
   checkChoice(name, 'collect', collect, COLLECTS);
   if (collect === 'gather' && emit !== 'scatter') {

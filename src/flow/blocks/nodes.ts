@@ -14,11 +14,11 @@ import type {
 import { blockOf } from './block.js';
 import { checkOptions, NODE_KEYS } from './options.js';
 import {
-  type Code,
+  type UserFunction,
   formOf,
   type NodeShape,
   nodeShapeOf,
-  type Part,
+  type NodePart,
   SHAPE,
   shapeIn,
   single,
@@ -27,19 +27,21 @@ import { isWritable, readerOf, type Writable, writerOf } from './streams.js';
 
 type Items<Out> = Iterable<Out | Skip> | AsyncIterable<Out | Skip>;
 type Made<In, Out> = Instance<In, Out> | NodeFunction<In, Out>;
-type Producer<Out> = (ctx: Context<Out>) => Items<Out> | PromiseLike<Items<Out> | void> | void;
+type SourceFunction<Out> = (
+  ctx: Context<Out>,
+) => Items<Out> | PromiseLike<Items<Out> | void> | void;
 
 /** Names a function or a class, or sets its edges. A function stays callable. */
 export function node<In, Out, F>(
   run: F & NodeFunction<In, Out> & Unwrapped,
   options?: NodeOptions,
-): Block<In, Out> & Callable<F>;
+): Block<In, Out> & CallSignature<F>;
 export function node<In, Out>(stage: Stage<In, Out>, options?: NodeOptions): Block<In, Out>;
 export function node(stage: unknown, options: NodeOptions = {}): unknown {
   return wrap(nodeShapeOf(stage, 'node'), options);
 }
 
-type Callable<F> = F extends (...args: infer A) => infer R ? (...args: A) => R : unknown;
+type CallSignature<F> = F extends (...args: infer A) => infer R ? (...args: A) => R : unknown;
 
 /** For `sink`: opens a stream when the run starts. */
 export function factory<In = string | Uint8Array>(
@@ -65,9 +67,9 @@ export function raw<In, Out>(
 
 /** A node with no input: an iterable, a stream, or a function that returns one or sends. */
 export function source<Out, F>(
-  produce: F & Producer<Out>,
+  produce: F & SourceFunction<Out>,
   options?: NodeOptions,
-): Block<None, Out> & Callable<F>;
+): Block<None, Out> & CallSignature<F>;
 export function source<Out>(items: Items<Out>, options?: NodeOptions): Block<None, Out>;
 export function source(from: unknown, options: NodeOptions = {}): unknown {
   if (typeof from === 'function') return wrap(formedAs('source', from), options);
@@ -86,7 +88,7 @@ export function fromIterable<Out>(items: Items<Out>): Block<None, Out> {
 export function sink<In, F>(
   consume: F & ((item: In, ctx: Context<never>) => unknown) & Unwrapped,
   options?: NodeOptions,
-): Block<In, None> & Callable<F>;
+): Block<In, None> & CallSignature<F>;
 export function sink<In>(stage: Stage<In, unknown>, options?: NodeOptions): Block<In, None>;
 export function sink<In = string | Uint8Array>(
   stream: Writable,
@@ -108,21 +110,21 @@ export function toList<In>(): Block<In, None> & { readonly items: In[] } {
   return Object.freeze({ [SHAPE]: shape, items }) as never;
 }
 
-function formedAs(form: Part['form'], code: unknown): NodeShape {
+function formedAs(form: NodePart['form'], code: unknown): NodeShape {
   if (typeof code !== 'function' || shapeIn(code)) {
     throw miswired(form, 'takes a plain function', `write ${form}(fn), with fn not wrapped`);
   }
-  if (formOf(code as Code) === 'class') {
+  if (formOf(code as UserFunction) === 'class') {
     const fix = form === 'factory' ? 'use the class as it is' : `give ${form}() a function`;
     throw miswired(code.name || form, `is a class, which ${form}() cannot call`, fix);
   }
-  return single(code.name || form, { form, code: code as Code });
+  return single(code.name || form, { form, code: code as UserFunction });
 }
 
 function wrap(shape: NodeShape, options: NodeOptions): unknown {
   checkOptions(shape.name, options, NODE_KEYS);
   const named = { ...shape, ...options, name: options.name ?? shape.name };
-  const [{ form, code }, more] = shape.parts as [Part, Part?];
+  const [{ form, code }, more] = shape.parts as [NodePart, NodePart?];
   if (more || (form !== 'function' && form !== 'source')) return blockOf(named);
   return Object.freeze(Object.assign(code.bind(undefined), { [SHAPE]: named }));
 }

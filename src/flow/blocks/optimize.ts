@@ -55,30 +55,36 @@ function stagesOf(shape: Shape): readonly Shape[] {
 
 /** Two neighbours, with what can be saved between them left out. */
 function paired(first: Shape, second: Shape, options: OptimizeOptions): readonly Shape[] {
-  if (isPlain(first) && givesOutput(first) && isOpen(second) && isRelay(second.emitter)) {
+  if (
+    isContextFree(first) &&
+    givesOutput(first) &&
+    isUnpooledFarm(second) &&
+    isRelay(second.emitter)
+  ) {
     return [{ ...second, emitter: first }];
   }
-  if (!isOpen(first) || first.collector === undefined) return [first, second];
+  if (!isUnpooledFarm(first) || first.collector === undefined) return [first, second];
   if (keepsOrder(first)) {
-    const fuses = isPlain(second) && givesOutput(first) && !isRaw(first.collector);
+    const fuses = isContextFree(second) && givesOutput(first) && !isRaw(first.collector);
     return fuses ? [{ ...first, collector: fused(first.collector, second) }] : [first, second];
   }
   if (!isRelay(first.collector) || first.collect !== 'first_come') return [first, second];
-  const isFarm = isOpen(second) && isRelay(second.emitter);
+  const isFarm = isUnpooledFarm(second) && isRelay(second.emitter);
   if (isFarm && options.all2all && !keepsOrder(second)) return crossed(first, second).stages;
-  return [isFarm || isPlain(second) ? { ...first, collector: undefined } : first, second];
+  return [isFarm || isContextFree(second) ? { ...first, collector: undefined } : first, second];
 }
 
 /** A farm of farms, as one farm of all their workers. */
 function flattened(outer: FarmShape): FarmShape {
   const inner = outer.workers.filter(isDefault);
   const workers = inner.flatMap((farm) => farm.workers);
-  const fits = isDefault(outer) && inner.length === outer.workers.length && workers.every(isPlain);
+  const fits =
+    isDefault(outer) && inner.length === outer.workers.length && workers.every(isContextFree);
   return fits ? { ...outer, workers } : outer;
 }
 
 /** It has no `ctx`, so it cannot tell where it stands. */
-function isPlain(shape: Shape): shape is NodeShape {
+function isContextFree(shape: Shape): shape is NodeShape {
   if (shape.type !== 'node') return false;
   return shape.parts.every(({ form, code }) => form === 'function' && !takesContext(code));
 }
@@ -87,11 +93,11 @@ function isRelay(end: NodeShape | undefined): boolean {
   return end?.parts.length === 0;
 }
 
-function isOpen(shape: Shape): shape is FarmShape {
+function isUnpooledFarm(shape: Shape): shape is FarmShape {
   return shape.type === 'farm' && pooledWorker(shape) === undefined;
 }
 
 function isDefault(shape: Shape): shape is FarmShape {
-  if (!isOpen(shape) || !isRelay(shape.emitter) || !isRelay(shape.collector)) return false;
+  if (!isUnpooledFarm(shape) || !isRelay(shape.emitter) || !isRelay(shape.collector)) return false;
   return shape.deal.emit === 'round_robin' && shape.collect === 'first_come';
 }

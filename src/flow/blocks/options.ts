@@ -21,9 +21,9 @@ export function checkOptions(owner: string, options: unknown, keys: readonly str
       throw miswired(owner, 'has a `name` that is no text', 'give it a word');
     }
     if (!COUNTS.includes(key) || (key === 'capacity' && value === Infinity)) continue;
-    const most = key === 'workers' ? MAX_WORKERS : Infinity;
-    if (Number.isInteger(value) && Number(value) > 0 && Number(value) <= most) continue;
-    const fix = `give a whole number ${most === Infinity ? 'above 0' : `from 1 to ${most}`}`;
+    const max = key === 'workers' ? MAX_WORKERS : Infinity;
+    if (Number.isInteger(value) && Number(value) > 0 && Number(value) <= max) continue;
+    const fix = `give a whole number ${max === Infinity ? 'above 0' : `from 1 to ${max}`}`;
     throw miswired(owner, `has a \`${key}\` of ${Number(value)}`, fix);
   }
 }

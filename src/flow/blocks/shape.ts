@@ -1,5 +1,5 @@
 import { miswired } from '../errors.js';
-import type { Collect, EdgeOptions, Emit } from '../types.js';
+import type { CollectMode, EdgeOptions, EmitMode } from '../types.js';
 
 /** The number is that of the format, for a copy of the library that is older or newer. */
 export const SHAPE = Symbol.for('capdag.flow.shape.1');
@@ -7,12 +7,12 @@ export const SHAPE = Symbol.for('capdag.flow.shape.1');
 const TAKES_NOTHING = /^(async\s*)?(function\b)?[\w$\s]*\(\s*\)/;
 const DEFINES_HANDLER = /(?<![.\w$])onItem\s*[(:,}]/;
 
-export type Code = (...args: unknown[]) => unknown;
+export type UserFunction = (...args: unknown[]) => unknown;
 
 /** One piece of the user's code. A node has several if it is a `comb`. */
-export interface Part {
+export interface NodePart {
   readonly form: 'function' | 'class' | 'factory' | 'raw' | 'source';
-  readonly code: Code;
+  readonly code: UserFunction;
   readonly isSink?: boolean;
   /** It holds something of this process, such as a list or a stream. */
   readonly stays?: boolean;
@@ -23,27 +23,27 @@ export interface Part {
 }
 
 /** How items are shared out over several edges. */
-export interface Deal {
-  readonly emit: Emit;
-  readonly key?: Code | undefined;
+export interface EmitPolicy {
+  readonly emit: EmitMode;
+  readonly key?: UserFunction | undefined;
   readonly prefetch?: number | undefined;
 }
 
-interface Named extends EdgeOptions {
+interface NamedShape extends EdgeOptions {
   readonly name: string;
 }
 
-export interface NodeShape extends Named {
+export interface NodeShape extends NamedShape {
   readonly type: 'node';
   /** With none, it passes its items on. */
-  readonly parts: readonly Part[];
+  readonly parts: readonly NodePart[];
 }
 
-export interface FarmShape extends Named {
+export interface FarmShape extends NamedShape {
   readonly type: 'farm';
   readonly workers: readonly Shape[];
-  readonly deal: Deal;
-  readonly collect: Collect | 'ordered';
+  readonly deal: EmitPolicy;
+  readonly collect: CollectMode | 'ordered';
   /** Without it, the workers meet the neighbouring stage themselves. */
   readonly emitter: NodeShape | undefined;
   readonly collector: NodeShape | undefined;
@@ -51,14 +51,14 @@ export interface FarmShape extends Named {
   readonly crossed?: boolean;
 }
 
-export interface PipelineShape extends Named {
+export interface PipelineShape extends NamedShape {
   readonly type: 'pipeline';
   readonly stages: readonly Shape[];
   /** Which case of `all2all` it stands for. */
   readonly note?: string;
 }
 
-export interface FeedbackShape extends Named {
+export interface FeedbackShape extends NamedShape {
   readonly type: 'feedback';
   readonly body: Shape;
 }
@@ -68,7 +68,7 @@ export type Shape = NodeShape | FarmShape | PipelineShape | FeedbackShape;
 
 export const RELAY: NodeShape = { type: 'node', name: 'relay', parts: [] };
 
-export function single(name: string, part: Part): NodeShape {
+export function single(name: string, part: NodePart): NodeShape {
   return { type: 'node', name, parts: [part] };
 }
 
@@ -88,12 +88,12 @@ export function shapeOf(stage: unknown, owner: string): Shape {
         : 'give it a function, a class or a block; data and streams go in source() or sink()';
     throw miswired(owner, `was given ${what.replace('a object', 'an object')}`, fix);
   }
-  const code = stage as Code;
+  const code = stage as UserFunction;
   return single(code.name || 'node', { form: formOf(code), code });
 }
 
 /** A function cannot be tried without an item, so a bare factory must be plain to see. */
-export function formOf(code: Code): Part['form'] {
+export function formOf(code: UserFunction): NodePart['form'] {
   const text = String(code);
   const hasMethod = typeof (code.prototype as { onItem?: unknown })?.onItem === 'function';
   if (hasMethod || /^class\b/.test(text)) return 'class';
@@ -101,7 +101,7 @@ export function formOf(code: Code): Part['form'] {
 }
 
 /** The second parameter of a built-in such as `JSON.parse` is not for `ctx`. */
-export function takesContext(code: Code): boolean {
+export function takesContext(code: UserFunction): boolean {
   const isBuiltIn = String(code).endsWith('{ [native code] }') && !code.name.startsWith('bound ');
   return code.length > 1 && !isBuiltIn;
 }

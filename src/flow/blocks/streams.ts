@@ -1,7 +1,7 @@
 import { ignore } from '../../async/waiting.js';
 import { miswired } from '../errors.js';
 import type { Context, Instance } from '../types.js';
-import type { Code } from './shape.js';
+import type { UserFunction } from './shape.js';
 
 type Readable = Pick<NodeJS.ReadableStream, 'on' | 'off' | 'read' | 'pause'>;
 export type Writable = NodeJS.WritableStream & { destroy?(): unknown; errored?: Error | null };
@@ -17,13 +17,13 @@ export function isWritable(value: unknown): value is Writable {
 }
 
 /** The code of a source that gives these items. */
-export function readerOf(items: unknown): Code {
+export function readerOf(items: unknown): UserFunction {
   if (!isIterable(items)) {
     const fix = 'give it an array, an iterable, a stream or a generator function';
     throw miswired('source', 'was given something that cannot be iterated', fix);
   }
   if (!(Symbol.asyncIterator in Object(items))) return () => items;
-  const claim = held(items as AsyncIterable<unknown>);
+  const claim = heldUntilRun(items as AsyncIterable<unknown>);
   return (ctx) => {
     // A stream's iterator cannot be ended while it waits for data.
     const end = (): unknown => (items as { destroy?(): unknown }).destroy?.();
@@ -33,7 +33,7 @@ export function readerOf(items: unknown): Code {
 }
 
 /** A stream is live from the moment that it is made, and a run begins later: nothing may be missed. */
-function held(items: AsyncIterable<unknown> & Partial<Readable>): () => unknown {
+function heldUntilRun(items: AsyncIterable<unknown> & Partial<Readable>): () => unknown {
   if (typeof items.on !== 'function') return () => items;
   if (typeof items.read !== 'function') {
     // An emitter such as readline's keeps its events only once it has an iterator.
@@ -47,7 +47,7 @@ function held(items: AsyncIterable<unknown> & Partial<Readable>): () => unknown 
 }
 
 /** The factory of a sink that writes to a stream, and ends it unless it is the process's own. */
-export function writerOf(stream: Writable): Code {
+export function writerOf(stream: Writable): UserFunction {
   const isShared = stream === process.stdout || stream === process.stderr;
   // It may fail to open before the run begins.
   if (!isShared) stream.on('error', ignore);

@@ -1,57 +1,73 @@
+import type { Clock } from '../../async/clock.js';
 import { cancellation, Scope } from '../../async/scope.js';
+import { Failure } from '../../events/failure.js';
 import { isSource, type WiredNode } from '../wiring/graph.js';
+import type { GraphStatus } from './deadlock.js';
 import type { Edge } from './edge.js';
-import { Inbox } from './inbox.js';
-import { Outbox } from './outbox.js';
-import type { Task, Wait, Work } from './scheduler.js';
-import type { Site } from './site.js';
-import type { Tally } from './tally.js';
+import { NodeInbox } from './inbox.js';
+import { NodeOutbox } from './outbox.js';
+import { type Coroutine, type ScheduledTask, Scheduler, type Wait } from './scheduler.js';
+import type { NodeStatus } from './status.js';
 
 const TURN_MS = 2;
-const MAX_STRIDE = 1024;
+const MAX_TURN_SIZE = 1024;
+
+/** What an actor needs of its partition. */
+export interface ActorOwner extends GraphStatus {
+  readonly clock: Clock;
+  readonly scope: Scope;
+  readonly scheduler: Scheduler;
+  fail(failure: Failure): void;
+  abandon(node: WiredNode): void;
+  flush(): void;
+  stateChanged(node: number): void;
+  recordWork(node: number, from: number, to: number, items: number): void;
+  checkEnded(): void;
+}
 
 /** One node while it runs: its ports, its turns and its counts. */
-export class Actor implements Task {
+export class Actor implements ScheduledTask {
   wait: Wait | undefined = 'turn';
   queued = false;
   isRunning = false;
-  readonly inbox: Inbox;
-  readonly outbox: Outbox;
+  readonly inbox: NodeInbox;
+  readonly outbox: NodeOutbox;
   readonly scope: Scope;
-  readonly tally: Tally;
+  readonly status: NodeStatus;
   /** It takes no further item. */
   stopped = false;
   /** Its `onEnd` is under way. */
   ending = false;
   /** The place of the current item in its batch. */
-  at = 0;
+  itemIndex = 0;
   /** The inputs that a raw node has asked for, unless any will do. */
   chosen: readonly Edge[] | undefined;
   /** How many items make a turn, and how many are left of this one. */
-  stride: number;
-  left: number;
-  private life: Work | undefined;
-  private downstream: Set<Task> | undefined;
+  turnSize: number;
+  leftInTurn: number;
+  private coroutine: Coroutine | undefined;
+  private downstream: Set<ScheduledTask> | undefined;
   private since: number;
   private busyBeforeTurn = 0;
   private spanItems = 0;
 
   constructor(
     readonly node: WiredNode,
-    readonly site: Site,
+    readonly partition: ActorOwner,
     inputs: readonly Edge[],
     private readonly outputs: readonly Edge[],
   ) {
     const order = outputs.find(({ wired }) => wired.kind === 'order');
-    const gathers = order !== undefined && site.graph.nodes[order.wired.to]!.collect === 'gather';
-    this.inbox = new Inbox(inputs, node.collect);
-    this.outbox = new Outbox(outputs, node, gathers);
+    const gathers =
+      order !== undefined && partition.graph.nodes[order.wired.to]!.collect === 'gather';
+    this.inbox = new NodeInbox(inputs, node.collect);
+    this.outbox = new NodeOutbox(outputs, node, gathers);
     for (const edge of inputs) edge.reader = this;
     for (const edge of outputs) edge.writer = this;
-    this.scope = new Scope(site.scope);
-    this.tally = site.tallies[node.id]!;
-    this.left = this.stride = site.scheduler.lockstep ? MAX_STRIDE : 1;
-    this.since = site.clock.now();
+    this.scope = new Scope(partition.scope);
+    this.status = partition.statuses[node.id]!;
+    this.leftInTurn = this.turnSize = partition.scheduler.lockstep ? MAX_TURN_SIZE : 1;
+    this.since = partition.clock.now();
   }
 
   /** Nobody wants what it would still make. */
@@ -67,13 +83,13 @@ export class Actor implements Task {
     return (this.chosen ?? this.inbox.awaited).map(({ wired }) => wired.from);
   }
 
-  begin(life: Work): void {
-    this.life = life;
+  begin(coroutine: Coroutine): void {
+    this.coroutine = coroutine;
     this.wake();
   }
 
   wake(): void {
-    if (this.life !== undefined) this.site.scheduler.wake(this);
+    if (this.coroutine !== undefined) this.partition.scheduler.wake(this);
   }
 
   stop(): void {
@@ -82,28 +98,28 @@ export class Actor implements Task {
     this.wake();
   }
 
-  enter(state: Tally['state']): void {
-    if (this.tally.state === state) return;
-    this.tally.state = state;
-    this.site.entered(this.node.id);
+  setState(state: NodeStatus['state']): void {
+    if (this.status.state === state) return;
+    this.status.state = state;
+    this.partition.stateChanged(this.node.id);
   }
 
   resume(): void {
-    const { tally, site, outbox, since, wait } = this;
-    const start = site.clock.now();
-    tally[wait === 'work' ? 'busyMs' : 'waitingMs'] += start - since;
+    const { status, partition, outbox, since, wait } = this;
+    const start = partition.clock.now();
+    status[wait === 'work' ? 'busyMs' : 'waitingMs'] += start - since;
     this.since = start;
     this.isRunning = true;
-    const step = this.life!.next();
+    const step = this.coroutine!.next();
     this.isRunning = false;
     outbox.flush();
     this.wait = step.done ? undefined : step.value;
-    this.since = site.clock.now();
-    tally.busyMs += this.since - start;
-    tally.itemsOut = outbox.sent;
-    const count = isSource(this.node) ? tally.itemsOut : tally.itemsIn;
+    this.since = partition.clock.now();
+    status.busyMs += this.since - start;
+    status.itemsOut = outbox.sent;
+    const count = isSource(this.node) ? status.itemsOut : status.itemsIn;
     if (wait === 'work' || count > this.spanItems) {
-      site.worked(
+      partition.recordWork(
         this.node.id,
         wait === 'work' ? since : start,
         this.since,
@@ -111,46 +127,46 @@ export class Actor implements Task {
       );
     }
     this.spanItems = count;
-    if (step.done) site.review();
+    if (step.done) partition.checkEnded();
   }
 
   /** Ends a turn. Slow items make short turns, so that their results and signals get through. */
-  *giveWay(): Work {
-    const { tally, site } = this;
-    if (!site.scheduler.lockstep) {
-      const busy = tally.busyMs + site.clock.now() - this.since;
-      const fitting = (this.stride * TURN_MS) / (busy - this.busyBeforeTurn);
-      this.stride = Math.max(1, Math.floor(Math.min(fitting, this.stride * 2, MAX_STRIDE)));
+  *endTurn(): Coroutine {
+    const { status, partition } = this;
+    if (!partition.scheduler.lockstep) {
+      const busy = status.busyMs + partition.clock.now() - this.since;
+      const fitting = (this.turnSize * TURN_MS) / (busy - this.busyBeforeTurn);
+      this.turnSize = Math.max(1, Math.floor(Math.min(fitting, this.turnSize * 2, MAX_TURN_SIZE)));
       this.busyBeforeTurn = busy;
     }
-    this.left = this.stride;
-    tally.queueHighWater = this.inbox.highWater;
+    this.leftInTurn = this.turnSize;
+    status.queueHighWater = this.inbox.highWater;
     yield 'turn';
   }
 
   /** Lets the nodes after it run at once, as far as they can. Answers whether it now has room. */
   makeRoom(): boolean {
-    const { outbox, site, tally } = this;
+    const { outbox, partition, status } = this;
     if (!outbox.full) return true;
     this.downstream ??= this.nodesAfter();
-    if (site.scheduler.canLend(this, this.downstream)) {
-      const start = site.clock.now();
-      site.scheduler.lend(this, this.downstream, () => outbox.isBlocked);
-      const lentMs = site.clock.now() - start;
-      tally.busyMs -= lentMs;
-      tally.waitingMs += lentMs;
+    if (partition.scheduler.canRunNested(this, this.downstream)) {
+      const start = partition.clock.now();
+      partition.scheduler.runNested(this, this.downstream, () => outbox.isBlocked);
+      const nestedMs = partition.clock.now() - start;
+      status.busyMs -= nestedMs;
+      status.waitingMs += nestedMs;
     }
     outbox.full = outbox.isBlocked;
     return !outbox.full;
   }
 
-  *room(): Work {
+  *waitForRoom(): Coroutine {
     const { outbox } = this;
     while (outbox.full && outbox.isBlocked) yield 'output';
     outbox.full = false;
   }
 
-  private nodesAfter(): Set<Task> {
+  private nodesAfter(): Set<ScheduledTask> {
     const after = new Set<Actor>([this]);
     for (const { outputs } of after) {
       for (const { reader } of outputs) if (reader instanceof Actor) after.add(reader);

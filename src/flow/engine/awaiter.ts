@@ -1,12 +1,28 @@
 import { cancellation } from '../../async/scope.js';
 import { type Deferred, deferred } from '../../async/waiting.js';
+import type { NodePart } from '../blocks/shape.js';
+import { Actor } from './actor.js';
 import { Receiver } from './receiver.js';
-import type { Wait, Work } from './scheduler.js';
-import type { Step } from './step.js';
+import type { Coroutine, Wait } from './scheduler.js';
 
 /** Thrown through a node's code once nobody wants its results. It is no failure. */
 export const HALT = cancellation('UNWANTED', 'user', 'nothing reads this node any more');
 const GRACE_MS = 1000;
+
+/** What the helpers of a `PartRunner` use of it. The members are described there. */
+export interface RunningPart {
+  readonly part: NodePart;
+  readonly actor: Actor;
+  readonly next: RunningPart | undefined;
+  readonly awaiter: Awaiter;
+  readonly isPlain: boolean;
+  readonly pending: unknown[];
+  readonly hasPending: boolean;
+  noteStyle(style: 'sends'): void;
+  pass(value: unknown): Coroutine | undefined;
+  forwardPending(): Coroutine;
+  forwardEarly(): void;
+}
 
 /** Waits for the user's promises, and meanwhile for whatever those await of the graph. */
 export class Awaiter {
@@ -15,7 +31,7 @@ export class Awaiter {
   readonly room: PromiseLike<void> = {
     then: (yes, no) => {
       const wanted = (this.roomWanted ??= deferred());
-      if (this.isAwaiting) this.step.actor.wake();
+      if (this.isAwaiting) this.runner.actor.wake();
       else this.answerRoom();
       return wanted.promise.then(yes, no);
     },
@@ -23,13 +39,13 @@ export class Awaiter {
   private roomWanted: Deferred<void> | undefined;
   private isAwaiting = false;
 
-  constructor(private readonly step: Step) {
-    this.receiver = new Receiver(step.actor);
+  constructor(private readonly runner: RunningPart) {
+    this.receiver = new Receiver(runner.actor);
   }
 
-  *settled(promise: PromiseLike<unknown>, wait: Wait): Work<unknown> {
-    const { step, receiver } = this;
-    const { actor } = step;
+  *settled(promise: PromiseLike<unknown>, wait: Wait): Coroutine<unknown> {
+    const { runner, receiver } = this;
+    const { actor } = runner;
     let outcome: { value: unknown } | { thrown: unknown } | undefined;
     const settle = (how: typeof outcome): void => {
       outcome ??= how;
@@ -42,13 +58,13 @@ export class Awaiter {
     let cancelTimer: (() => void) | undefined;
     this.isAwaiting = true;
     while (outcome === undefined) {
-      if (actor.site.scope.reason) {
-        cancelTimer ??= actor.site.clock.after(GRACE_MS, () => {
-          actor.site.abandon(actor.node);
+      if (actor.partition.scope.reason) {
+        cancelTimer ??= actor.partition.clock.after(GRACE_MS, () => {
+          actor.partition.abandon(actor.node);
           settle({ thrown: HALT });
         });
       }
-      if (step.owes) yield* step.handOn();
+      if (runner.hasPending) yield* runner.forwardPending();
       else if (this.roomWanted) yield* this.grantRoom();
       else if (receiver.isAsked) yield* receiver.serve();
       else if (wait === 'outside' && actor.halted) outcome = { thrown: HALT };
@@ -61,16 +77,16 @@ export class Awaiter {
     return outcome.value;
   }
 
-  private *grantRoom(): Work {
-    const { actor } = this.step;
-    yield* actor.room();
-    if (actor.left <= 0) yield* actor.giveWay();
+  private *grantRoom(): Coroutine {
+    const { actor } = this.runner;
+    yield* actor.waitForRoom();
+    if (actor.leftInTurn <= 0) yield* actor.endTurn();
     this.answerRoom();
   }
 
   private answerRoom(): void {
     const { roomWanted } = this;
-    const { actor, part } = this.step;
+    const { actor, part } = this.runner;
     this.roomWanted = undefined;
     const isInOnEnd = actor.ending && part.form !== 'source';
     if (actor.halted && !isInOnEnd) roomWanted?.reject(HALT);

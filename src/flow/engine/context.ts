@@ -1,22 +1,21 @@
 import type { Failure } from '../../events/failure.js';
 import { misuse, thrownBy } from '../errors.js';
-import { type RawContext, type Room, SKIP } from '../types.js';
-import { HALT } from './awaiter.js';
-import type { Step } from './step.js';
+import { type Backpressure, type RawContext, SKIP } from '../types.js';
+import { HALT, type RunningPart } from './awaiter.js';
 
 /** How many items one call may send beyond what there is room for. */
 const MAX_OVERRUN = 4_000_000;
 
 /** The `ctx` of one part of a node. Its functions need no `this`, so they can be taken apart. */
-export function contextOf(step: Step): RawContext {
-  const { actor, next, part, awaiter } = step;
-  const { node, inbox, outbox, site } = actor;
+export function contextOf(runner: RunningPart): RawContext {
+  const { actor, next, part, awaiter } = runner;
+  const { node, inbox, outbox, partition } = actor;
   let signal: AbortSignal | undefined;
   let overrun = 0;
 
   /** The run fails even if the node catches it. */
   function fail(failure: Failure): never {
-    site.fail(thrownBy(node, failure));
+    partition.fail(thrownBy(node, failure));
     throw thrownBy(node, failure);
   }
 
@@ -27,17 +26,17 @@ export function contextOf(step: Step): RawContext {
       const hint = 'await the work that sends, or return its promise';
       fail(misuse('ChannelClosed', 'it sent an item after it had ended', hint));
     }
-    step.note('sends');
+    runner.noteStyle('sends');
     if (item === SKIP) return false;
-    if (outbox.full || step.owes || actor.halted) catchUp();
+    if (outbox.full || runner.hasPending || actor.halted) catchUp();
     else overrun = 0;
     return true;
   }
 
   /** A loop that awaits no send cannot be paused, so its readers get their turns from within it. */
   function catchUp(): void {
-    if (actor.isRunning) step.handOnEarly();
-    const hasRoom = actor.makeRoom() && !step.owes;
+    if (actor.isRunning) runner.forwardEarly();
+    const hasRoom = actor.makeRoom() && !runner.hasPending;
     overrun = hasRoom && !actor.halted ? 0 : overrun + 1;
     // Only an unbroken run of sends counts once nobody reads them: a timer could not catch HALT.
     if (overrun === 1 && actor.halted) queueMicrotask(() => (overrun = 0));
@@ -51,15 +50,15 @@ export function contextOf(step: Step): RawContext {
     fail(misuse('Overrun', message, 'await each ctx.send(), or yield the items from a generator'));
   }
 
-  function room(): Room {
-    return outbox.full || --actor.left <= 0 || actor.halted ? awaiter.room : undefined;
+  function room(): Backpressure {
+    return outbox.full || --actor.leftInTurn <= 0 || actor.halted ? awaiter.room : undefined;
   }
 
-  function forward(item: unknown, output?: number | 'all'): Room {
+  function forward(item: unknown, output?: number | 'all'): Backpressure {
     if (part.isSink) throw misuse('NoSuchOutput', 'a sink cannot send', 'do not wrap it in sink()');
     if (!accepts(item)) return room();
     if (next !== undefined) {
-      step.sent.push(item);
+      runner.pending.push(item);
       if (actor.wait === 'work' || actor.wait === 'outside') actor.wake();
     } else if (output === undefined) outbox.send(item);
     else if (output === 'all') outbox.broadcast(item);
@@ -77,10 +76,10 @@ export function contextOf(step: Step): RawContext {
     index: node.worker ?? 0,
     outputs: next ? 1 : outbox.forward.edges.length,
     get source() {
-      return inbox.sourceOf(actor.at);
+      return inbox.sourceOf(actor.itemIndex);
     },
     get isFeedback() {
-      return inbox.edges[inbox.sourceOf(actor.at)]?.wired.kind === 'feedback';
+      return inbox.edges[inbox.sourceOf(actor.itemIndex)]?.wired.kind === 'feedback';
     },
     get signal() {
       return (signal ??= actor.scope.toSignal());
@@ -102,8 +101,8 @@ export function contextOf(step: Step): RawContext {
     },
     flush() {
       outbox.flush();
-      site.flush();
-      actor.left = 0;
+      partition.flush();
+      actor.leftInTurn = 0;
       return awaiter.room;
     },
     stop: () => actor.stop(),

@@ -2,10 +2,15 @@ import { Queue } from '../../async/queue.js';
 import { ignore } from '../../async/waiting.js';
 import { misuse } from '../errors.js';
 import type { WiredEdge } from '../wiring/graph.js';
-import type { Loop } from './loop.js';
 
 export interface Waker {
   wake(): void;
+}
+
+/** What an edge needs of a loop: how many more items may enter, and a check for its end. */
+interface LoopGate {
+  readonly room: number;
+  review(): void;
 }
 
 /** On a tagged edge: a result that is not the last of its item. SKIP ends an item with none. */
@@ -22,16 +27,16 @@ export class Edge extends Queue<unknown> {
   reader: Waker = { wake: ignore };
   writer: Waker = this.reader;
   /** The loops that it lies in or leads into, and those that it leads into. */
-  readonly loops: Loop[] = [];
-  readonly gates: Loop[] = [];
+  readonly loops: LoopGate[] = [];
+  readonly gates: LoopGate[] = [];
   highWater = 0;
   /** Worth sending over a link at once. Several fit the capacity, so that both ends keep busy. */
-  readonly parcel: number;
+  readonly sendSize: number;
   private head = 0;
 
   constructor(readonly wired: WiredEdge) {
     super(wired.capacity);
-    this.parcel = Math.min(wired.batch, Math.ceil(wired.capacity / 4));
+    this.sendSize = Math.min(wired.batch, Math.ceil(wired.capacity / 4));
   }
 
   get queued(): number {
@@ -54,9 +59,9 @@ export class Edge extends Queue<unknown> {
 
   /** How many items may be taken now. */
   get available(): number {
-    let most = this.queued;
-    for (const loop of this.gates) most = Math.min(most, loop.room);
-    return most;
+    let max = this.queued;
+    for (const loop of this.gates) max = Math.min(max, loop.room);
+    return max;
   }
 
   /** Answers whether the writer should now wait. */
@@ -64,7 +69,7 @@ export class Edge extends Queue<unknown> {
     if (this.ending !== undefined) return this.refuse();
     const queued = this.memory.push(item) - this.head;
     const full = ++this.weight >= this.capacity;
-    if (queued === 1 || queued === this.parcel) this.reader.wake();
+    if (queued === 1 || queued === this.sendSize) this.reader.wake();
     return full;
   }
 

@@ -2,13 +2,13 @@ import { misuse } from '../errors.js';
 import { SKIP } from '../types.js';
 import type { WiredNode } from '../wiring/graph.js';
 import { type Edge, More } from './edge.js';
-import { Rota } from './rota.js';
+import { RoundRobinReader } from './round-robin.js';
 import { END_OF_ITEM, gathered } from './scatter.js';
 
 /** All the inputs of a node, read by its `collect` policy. */
-export class Inbox {
+export class NodeInbox {
   readonly edges: readonly Edge[];
-  readonly rota: Rota | undefined;
+  readonly roundRobin: RoundRobinReader | undefined;
   private readonly order: Edge | undefined;
   /** Where the items of the last `take` came from: one input, or one for each. */
   private from: number | number[] = 0;
@@ -25,38 +25,38 @@ export class Inbox {
     const isBack = (edge: Edge): number => Number(edge.wired.kind === 'feedback');
     this.order = all.find(({ wired }) => wired.kind === 'order');
     this.edges = all.filter((edge) => edge !== this.order).sort((a, b) => isBack(a) - isBack(b));
-    this.rota = collect === 'round_robin' ? new Rota(this.edges) : undefined;
+    this.roundRobin = collect === 'round_robin' ? new RoundRobinReader(this.edges) : undefined;
   }
 
   get drained(): boolean {
-    const holds = this.due !== undefined || this.rota?.isEmpty === false;
+    const holds = this.due !== undefined || this.roundRobin?.isEmpty === false;
     return !holds && this.all.every((edge) => edge.drained);
   }
 
   /** The edges on which an item would let it go on. */
   get awaited(): readonly Edge[] {
-    if (this.rota) return [this.rota.awaited];
+    if (this.roundRobin) return [this.roundRobin.awaited];
     if (this.due !== undefined) return [this.edges[this.due]!];
     if (this.order && !this.order.drained) return [this.order];
     return this.edges.filter((edge) => !edge.drained && edge.queued === 0);
   }
 
   get highWater(): number {
-    return this.edges.reduce((most, edge) => Math.max(most, edge.highWater), 0);
+    return this.edges.reduce((max, edge) => Math.max(max, edge.highWater), 0);
   }
 
   sourceOf(at: number): number {
     return typeof this.from === 'number' ? this.from : this.from[at]!;
   }
 
-  /** Up to `most` items, perhaps none. They are the reader's until `release`. */
-  take(most: number): unknown[] {
-    if (this.collect === 'first_come') return this.firstCome(most);
+  /** Up to `max` items, perhaps none. They are the reader's until `release`. */
+  take(max: number): unknown[] {
+    if (this.collect === 'first_come') return this.firstCome(max);
     const items: unknown[] = [];
     const sources: number[] = (this.from = []);
-    const limit = Math.min(most, this.edges[0]!.wired.batch);
+    const limit = Math.min(max, this.edges[0]!.wired.batch);
     if (this.order) this.inOrder(this.order, limit, items, sources);
-    else this.rota!.take(limit, items, sources);
+    else this.roundRobin!.take(limit, items, sources);
     // What an edge has left once the order is spent was sent by `onEnd`.
     if (items.length > 0 || !this.order?.drained || this.due !== undefined) return items;
     return this.leftovers(limit);
@@ -83,12 +83,12 @@ export class Inbox {
     }
   }
 
-  private firstCome(most: number): unknown[] {
+  private firstCome(max: number): unknown[] {
     const { edges } = this;
     for (let tried = 0; tried < edges.length; tried++) {
       const at = (this.cursor + tried) % edges.length;
       const edge = edges[at]!;
-      const count = Math.min(most, edge.wired.batch, edge.available);
+      const count = Math.min(max, edge.wired.batch, edge.available);
       if (count === 0) continue;
       this.from = at;
       this.cursor = at + 1;
@@ -97,9 +97,9 @@ export class Inbox {
     return [];
   }
 
-  private inOrder(order: Edge, most: number, items: unknown[], sources: number[]): void {
+  private inOrder(order: Edge, max: number, items: unknown[], sources: number[]): void {
     const gathers = this.collect === 'gather';
-    while (items.length < most && (this.due !== undefined || order.queued > 0)) {
+    while (items.length < max && (this.due !== undefined || order.queued > 0)) {
       const due = (this.due ??= order.takeOne() as number);
       if (due === END_OF_ITEM) {
         items.push(gathered(this.pieces));
@@ -119,10 +119,10 @@ export class Inbox {
     }
   }
 
-  private leftovers(most: number): unknown[] {
+  private leftovers(max: number): unknown[] {
     this.from = this.edges.findIndex((edge) => !edge.drained);
     const edge = this.edges[this.from];
     if (!edge?.queued) return [];
-    return edge.take(Math.min(most, edge.queued)).map((entry) => (entry as More).value);
+    return edge.take(Math.min(max, edge.queued)).map((entry) => (entry as More).value);
   }
 }

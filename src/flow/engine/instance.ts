@@ -1,23 +1,22 @@
-import { type Code, type Part, takesContext } from '../blocks/shape.js';
+import { type UserFunction, type NodePart, takesContext } from '../blocks/shape.js';
 import { isWritable, writerOf } from '../blocks/streams.js';
 import { misuse } from '../errors.js';
-import { isThenable } from './results.js';
 
 /** What one worker calls. */
-export interface Handler {
-  readonly call: Code;
+export interface ItemHandler {
+  readonly call: UserFunction;
   readonly takesContext: boolean;
-  readonly onStart?: Code | undefined;
-  readonly onEnd?: Code | undefined;
+  readonly onStart?: UserFunction | undefined;
+  readonly onEnd?: UserFunction | undefined;
 }
 
-type Methods = Readonly<Record<string, Code | undefined>>;
+type Methods = Readonly<Record<string, UserFunction | undefined>>;
 
 /** Tolquane's names. A hook that is never called would lose its results in silence. */
 const MISSPELT = { on_start: 'onStart', on_end: 'onEnd' };
 
 /** A function that all workers share, or something of this worker's own, perhaps as a promise. */
-export function made({ form, code, isSink }: Part, index: number): unknown {
+export function instantiate({ form, code, isSink }: NodePart, index: number): unknown {
   if (form === 'function') return code;
   if (form === 'class') return Reflect.construct(code, []);
   // A stream's errors must be listened for before the node's next turn.
@@ -31,7 +30,7 @@ export function made({ form, code, isSink }: Part, index: number): unknown {
   return isThenable(instance) ? instance.then(adapt) : adapt(instance);
 }
 
-export function handlerOf(instance: unknown, { form }: Part): Handler {
+export function handlerOf(instance: unknown, { form }: NodePart): ItemHandler {
   const methods = Object(instance) as Methods;
   const onItem = typeof instance === 'function' ? instance : (methods.onItem ?? methods.call);
   if (typeof onItem !== 'function') {
@@ -42,15 +41,15 @@ export function handlerOf(instance: unknown, { form }: Part): Handler {
     throw misuse('NoHandler', `nothing calls its \`${wrong}\``, `name it \`${right}\``);
   }
   return {
-    call: (onItem === instance ? onItem : onItem.bind(instance)) as Code,
-    takesContext: takesContext(onItem as Code),
+    call: (onItem === instance ? onItem : onItem.bind(instance)) as UserFunction,
+    takesContext: takesContext(onItem as UserFunction),
     onStart: methods.onStart?.bind(instance),
     onEnd: methods.onEnd?.bind(instance),
   };
 }
 
 /** Only its result tells `() => new Counter()` from a map, and by then it has had an item. */
-export function checkIsItem(result: unknown, { code }: Part): void {
+export function checkIsItem(result: unknown, { code }: NodePart): void {
   const methods = Object(result) as Methods;
   const has = (name: string): boolean => typeof methods[name] === 'function';
   const hasHook = has('onStart') || has('onEnd');
@@ -60,4 +59,16 @@ export function checkIsItem(result: unknown, { code }: Part): void {
   if (!isNode && !has('onItem')) return;
   const hint = 'wrap it in factory(), which calls it once for each worker';
   throw misuse('BareFactory', 'it was called with an item, and returned a node or a stream', hint);
+}
+
+export type AnyIterator = Iterator<unknown> | AsyncIterator<unknown>;
+
+export function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof value === 'object' && typeof (value as PromiseLike<unknown>)?.then === 'function';
+}
+
+export function isGenerator(value: unknown): value is AnyIterator {
+  if (typeof value !== 'object' || value === null) return false;
+  const tag = (value as { [Symbol.toStringTag]?: unknown })[Symbol.toStringTag];
+  return tag === 'Generator' || tag === 'AsyncGenerator';
 }

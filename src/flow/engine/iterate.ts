@@ -1,41 +1,40 @@
 import { deferred } from '../../async/waiting.js';
 import { SKIP } from '../types.js';
 import type { Actor } from './actor.js';
-import { HALT } from './awaiter.js';
-import { type AnyIterator, isThenable } from './results.js';
-import type { Wait, Work } from './scheduler.js';
-import type { Step } from './step.js';
+import { HALT, type RunningPart } from './awaiter.js';
+import { type AnyIterator, isThenable } from './instance.js';
+import type { Coroutine, Wait } from './scheduler.js';
 
 /** An idle source costs all of this. It is less than the grace after which a node is left behind. */
 const CLOSING_MS = 500;
 const ENDED = Symbol('ended');
 
 type Yielded = IteratorResult<unknown, unknown>;
-type Rest = Work | typeof ENDED | undefined;
+type Rest = Coroutine | typeof ENDED | undefined;
 
 /** Passes on what a generator or a source yields, no faster than there is room. */
-export function* iterate(step: Step, iterator: AnyIterator, wait: Wait): Work {
-  const { actor, awaiter } = step;
+export function* iterate(runner: RunningPart, iterator: AnyIterator, wait: Wait): Coroutine {
+  const { actor, awaiter } = runner;
   let asked: PromiseLike<unknown> | undefined;
   let isOpen = true;
   try {
     for (;;) {
-      let rest = pump(step, iterator);
+      let rest = pump(runner, iterator);
       if (isThenable(rest)) {
         const next = yield* awaiter.settled((asked = rest), wait);
         asked = undefined;
-        rest = took(step, next as Yielded);
+        rest = handleYield(runner, next as Yielded);
       }
       isOpen = rest !== ENDED;
-      if (rest === ENDED) return yield* step.handOn();
+      if (rest === ENDED) return yield* runner.forwardPending();
       if (rest !== undefined) yield* rest;
-      if (actor.outbox.full) yield* actor.room();
-      if (actor.left <= 0) yield* actor.giveWay();
+      if (actor.outbox.full) yield* actor.waitForRoom();
+      if (actor.leftInTurn <= 0) yield* actor.endTurn();
       // What `onEnd` yields is dropped by the edges, so that it runs to its end.
       if (actor.halted && !actor.ending) throw HALT;
     }
   } finally {
-    if (isOpen) yield* close(step, iterator, asked);
+    if (isOpen) yield* close(runner, iterator, asked);
   }
 }
 
@@ -43,8 +42,12 @@ export function* iterate(step: Step, iterator: AnyIterator, wait: Wait): Work {
  * An iterator that is in the middle of `next` does not return before that does, which may be never.
  * It gets a moment to clear up, and after a stop the item that it was fetching still goes on.
  */
-function* close(step: Step, iterator: AnyIterator, asked: PromiseLike<unknown> | undefined): Work {
-  const { actor, awaiter } = step;
+function* close(
+  runner: RunningPart,
+  iterator: AnyIterator,
+  asked: PromiseLike<unknown> | undefined,
+): Coroutine {
+  const { actor, awaiter } = runner;
   const closing = iterator.return?.();
   if (asked === undefined) {
     if (isThenable(closing)) yield* awaiter.settled(closing, 'work');
@@ -53,42 +56,43 @@ function* close(step: Step, iterator: AnyIterator, asked: PromiseLike<unknown> |
   const ended = deferred();
   let last: Yielded | undefined;
   const fetched = asked.then((next) => (last = next as Yielded));
-  const cancelTimer = actor.site.clock.after(CLOSING_MS, () => ended.resolve());
+  const cancelTimer = actor.partition.clock.after(CLOSING_MS, () => ended.resolve());
   const closed = Promise.allSettled([fetched, closing]);
   yield* awaiter.settled(Promise.race([closed, ended.promise]), 'work');
   cancelTimer();
-  const rest = last && !actor.site.scope.reason ? took(step, last) : undefined;
+  const rest = last && !actor.partition.scope.reason ? handleYield(runner, last) : undefined;
   if (rest !== undefined && rest !== ENDED) yield* rest;
 }
 
 /** Takes from an iterator until there is something to wait for. */
-function pump(step: Step, iterator: AnyIterator): Rest | PromiseLike<unknown> {
-  const { actor } = step;
-  if (step.isPlain && step.part.form === 'source') return drawn(iterator, actor);
+function pump(runner: RunningPart, iterator: AnyIterator): Rest | PromiseLike<unknown> {
+  const { actor } = runner;
+  if (runner.isPlain && runner.part.form === 'source') return pumpPlainSource(iterator, actor);
   for (;;) {
     const next = iterator.next();
     if (isThenable(next)) return next;
-    const rest = took(step, next);
-    if (rest !== undefined || actor.outbox.full || actor.left <= 0 || actor.stopped) return rest;
+    const rest = handleYield(runner, next);
+    if (rest !== undefined || actor.outbox.full || actor.leftInTurn <= 0 || actor.stopped)
+      return rest;
   }
 }
 
-function took(step: Step, { done, value }: Yielded): Rest {
+function handleYield(runner: RunningPart, { done, value }: Yielded): Rest {
   if (done) return ENDED;
-  step.actor.left--;
-  if (!step.owes) return step.pass(value);
-  step.sent.push(value);
-  return step.handOn();
+  runner.actor.leftInTurn--;
+  if (!runner.hasPending) return runner.pass(value);
+  runner.pending.push(value);
+  return runner.forwardPending();
 }
 
 /** The hot loop of a source with no `ctx`: it sends as one array all that there is room for. */
-function drawn(
+function pumpPlainSource(
   iterator: AnyIterator,
   actor: Actor,
 ): PromiseLike<unknown> | typeof ENDED | undefined {
   const items: unknown[] = [];
-  const count = Math.min(actor.left, actor.outbox.space);
-  let outcome: ReturnType<typeof drawn>;
+  const count = Math.min(actor.leftInTurn, actor.outbox.space);
+  let outcome: ReturnType<typeof pumpPlainSource>;
   let asked = 0;
   for (; asked < count; asked++) {
     const step = iterator.next() as Yielded & Partial<PromiseLike<unknown>>;
@@ -98,7 +102,7 @@ function drawn(
     }
     if (step.value !== SKIP) items.push(step.value);
   }
-  actor.left -= asked;
+  actor.leftInTurn -= asked;
   actor.outbox.sendEach(items);
   return outcome;
 }

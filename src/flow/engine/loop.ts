@@ -1,4 +1,4 @@
-import { CAPACITY } from '../wiring/graph.js';
+import { DEFAULT_CAPACITY } from '../wiring/graph.js';
 import type { Edge } from './edge.js';
 
 /**
@@ -18,7 +18,8 @@ export class Loop {
   ) {
     // An item that is being handled counts on the edge beside its successor.
     const least = back.reduce(
-      (least, { wired }) => Math.min(least, wired.isGiven ? wired.capacity : CAPACITY),
+      (least, { wired }) =>
+        Math.min(least, wired.hasUserCapacity ? wired.capacity : DEFAULT_CAPACITY),
       Infinity,
     );
     this.limit = Math.floor((least - 1) / 2);

@@ -1,16 +1,16 @@
 import { misuse } from '../errors.js';
 import { SKIP } from '../types.js';
 import type { WiredNode } from '../wiring/graph.js';
-import { Dealer } from './dealer.js';
+import { Router } from './router.js';
 import { type Edge, More } from './edge.js';
 
 /** All the outputs of a node. Sending never waits; the node does, while `full` is set. */
-export class Outbox {
+export class NodeOutbox {
   /** An edge has filled up since it was last found not to be blocked. */
   full = false;
   sent = 0;
-  readonly forward: Dealer;
-  private readonly back: Dealer;
+  readonly forward: Router;
+  private readonly back: Router;
   private readonly tagged: Edge | undefined;
   /** On a tagged edge the latest result waits, since it may be the last of its item. */
   private held: unknown = SKIP;
@@ -21,8 +21,8 @@ export class Outbox {
     gathers: boolean,
   ) {
     const of = (...kinds: string[]): Edge[] => all.filter((e) => kinds.includes(e.wired.kind));
-    this.forward = new Dealer(of('data', 'tagged'), node.deal, of('order')[0], gathers);
-    this.back = new Dealer(of('feedback'), node.dealBack);
+    this.forward = new Router(of('data', 'tagged'), node.deal, of('order')[0], gathers);
+    this.back = new Router(of('feedback'), node.dealBack);
     [this.tagged] = of('tagged');
   }
 
@@ -31,7 +31,7 @@ export class Outbox {
   }
 
   get blocking(): readonly Edge[] {
-    const blocked = [this.forward, this.back].filter((dealer) => dealer.isBlocked);
+    const blocked = [this.forward, this.back].filter((router) => router.isBlocked);
     return blocked.flatMap(({ edges }) => edges.filter((edge) => edge.full));
   }
 

@@ -1,15 +1,15 @@
-import type { Part } from '../blocks/shape.js';
+import type { NodePart } from '../blocks/shape.js';
 import { SKIP } from '../types.js';
 import type { WiredNode } from '../wiring/graph.js';
 import type { Actor } from './actor.js';
 import type { Edge } from './edge.js';
 import { checkIsItem } from './instance.js';
-import type { Work } from './scheduler.js';
+import type { Coroutine } from './scheduler.js';
 
 /** How many results may wait for an older one. */
 const READ_AHEAD = 1024;
 
-interface Call {
+interface PoolCall {
   readonly edge: Edge;
   result?: { readonly value: unknown };
 }
@@ -17,28 +17,28 @@ interface Call {
 /** Many calls of one async function at once. A result that waits for an older one takes no lane. */
 export function* pool(
   actor: Actor,
-  part: Part,
+  part: NodePart,
   { width, ordered }: NonNullable<WiredNode['pool']>,
-): Work {
-  const { inbox, outbox, site } = actor;
+): Coroutine {
+  const { inbox, outbox, partition } = actor;
   const { code, isSink } = part;
-  const lanes = site.scheduler.lockstep ? 1 : width;
+  const concurrency = partition.scheduler.lockstep ? 1 : width;
   /** If ordered, all calls as they began; otherwise those that have finished. */
-  const line: Call[] = [];
-  const window = lanes + READ_AHEAD;
+  const queue: PoolCall[] = [];
+  const window = concurrency + READ_AHEAD;
   let running = 0;
-  let isInDoubt = true;
+  let mayBeFactory = true;
   let error: { readonly thrown: unknown } | undefined;
 
   function begin(item: unknown): void {
-    const call: Call = { edge: inbox.edges[inbox.sourceOf(0)]! };
+    const call: PoolCall = { edge: inbox.edges[inbox.sourceOf(0)]! };
     running++;
-    actor.tally.itemsIn++;
-    if (ordered) line.push(call);
+    actor.status.itemsIn++;
+    if (ordered) queue.push(call);
     const settle = (value: unknown): void => {
       running--;
       call.result = { value };
-      if (!ordered) line.push(call);
+      if (!ordered) queue.push(call);
       actor.wake();
     };
     (code(item) as Promise<unknown>).then(settle, (thrown: unknown) => {
@@ -55,16 +55,16 @@ export function* pool(
       continue;
     }
     outbox.full = false;
-    const [oldest] = line;
+    const [oldest] = queue;
     if (oldest?.result) {
-      line.shift();
-      if (isInDoubt) checkIsItem(oldest.result.value, part);
-      isInDoubt = false;
+      queue.shift();
+      if (mayBeFactory) checkIsItem(oldest.result.value, part);
+      mayBeFactory = false;
       if (oldest.result.value !== SKIP && !isSink) outbox.send(oldest.result.value);
       oldest.edge.release(1);
       continue;
     }
-    const items = running < lanes && line.length < window ? inbox.take(1) : [];
+    const items = running < concurrency && queue.length < window ? inbox.take(1) : [];
     if (items.length > 0) begin(items[0]);
     else if (running > 0) yield 'work';
     else if (inbox.drained) return;

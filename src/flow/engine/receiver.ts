@@ -2,14 +2,14 @@ import { misuse } from '../errors.js';
 import type { Received } from '../types.js';
 import type { Actor } from './actor.js';
 import type { Edge } from './edge.js';
-import { Request } from './request.js';
-import type { Work } from './scheduler.js';
+import { ReceiveRequest } from './request.js';
+import type { Coroutine } from './scheduler.js';
 
-type Answer = Received<unknown> | undefined;
+type ReceiveAnswer = Received<unknown> | undefined;
 
 /** `ctx.receive` of a raw node. An item counts as being at work until the next one is asked for. */
 export class Receiver {
-  private requests: Request<Answer>[] = [];
+  private requests: ReceiveRequest<ReceiveAnswer>[] = [];
   /** It has asked since its last answer, so it is known to be done with that. */
   private isWaiting = false;
 
@@ -19,7 +19,7 @@ export class Receiver {
     return this.requests.length > 0;
   }
 
-  ask(source: number | undefined): Promise<Answer> {
+  ask(source: number | undefined): Promise<ReceiveAnswer> {
     const { actor } = this;
     const { length } = actor.inbox.edges;
     if (source !== undefined && actor.inbox.edges[source] === undefined) {
@@ -27,7 +27,7 @@ export class Receiver {
       throw misuse('NoSuchInput', `it has no input ${source}`, hint);
     }
     if (actor.wait === undefined) return Promise.resolve(undefined);
-    return new Request<Answer>(source, (request) => {
+    return new ReceiveRequest<ReceiveAnswer>(source, (request) => {
       this.requests.push(request);
       this.isWaiting = true;
       actor.wake();
@@ -35,23 +35,24 @@ export class Receiver {
   }
 
   /** Answers the oldest request that can be answered, or waits once. */
-  *serve(): Work {
+  *serve(): Coroutine {
     const { actor } = this;
     const { inbox } = actor;
     if (this.isWaiting) inbox.release();
-    actor.enter('running');
-    yield* actor.room();
-    if (--actor.left <= 0) yield* actor.giveWay();
+    actor.setState('running');
+    yield* actor.waitForRoom();
+    if (--actor.leftInTurn <= 0) yield* actor.endTurn();
     const isOver = actor.stopped || actor.halted;
     // An input that has ended would win every race, and leave the others unread.
     for (const request of isOver ? [] : this.requests) {
       const { source } = request;
       const items = source === undefined ? inbox.take(1) : inbox.takeFrom(source);
       if (items.length === 0) continue;
-      actor.tally.itemsIn++;
+      actor.status.itemsIn++;
       return this.answer(request, { source: inbox.sourceOf(0), item: items[0] });
     }
-    const inputOf = ({ source }: Request<Answer>): Edge | undefined => inbox.edges[source ?? -1];
+    const inputOf = ({ source }: ReceiveRequest<ReceiveAnswer>): Edge | undefined =>
+      inbox.edges[source ?? -1];
     const ended = this.requests.find((request) => isOver || (inputOf(request) ?? inbox).drained);
     if (ended) return this.answer(ended, undefined);
     const chosen = this.requests.flatMap((request) => inputOf(request) ?? []);
@@ -60,7 +61,7 @@ export class Receiver {
     yield this.isWaiting ? 'input' : 'outside';
   }
 
-  private answer(request: Request<Answer>, answer: Answer): void {
+  private answer(request: ReceiveRequest<ReceiveAnswer>, answer: ReceiveAnswer): void {
     const { reason } = this.actor.scope;
     this.isWaiting = false;
     this.requests = this.requests.filter((other) => other !== request && !other.losesTo(request));

@@ -5,14 +5,14 @@ import { deferred } from '../../async/waiting.js';
  * loser is withdrawn, and asks again only if it is used again. A race is known by its handing
  * the same function to the `then` of each promise; every use, `await` too, reads `constructor`.
  */
-export class Request<T> {
+export class ReceiveRequest<T> {
   readonly answer = deferred<T>();
   private listeners: unknown[] = [];
   private isWithdrawn = false;
 
   constructor(
     readonly source: number | undefined,
-    submit: (request: Request<T>) => void,
+    submit: (request: ReceiveRequest<T>) => void,
   ) {
     const { promise } = this.answer;
     submit(this);
@@ -31,7 +31,7 @@ export class Request<T> {
   }
 
   /** Withdraws it if nothing but the race that the other has won is listening. */
-  losesTo(winner: Request<T>): boolean {
+  losesTo(winner: ReceiveRequest<T>): boolean {
     const { length } = this.listeners;
     this.listeners = this.listeners.filter((listener) => !winner.listeners.includes(listener));
     return (this.isWithdrawn = length > 0 && this.listeners.length === 0);

@@ -7,9 +7,9 @@ import type { Clock } from '../../async/clock.js';
 export type Wait = 'turn' | 'input' | 'output' | 'work' | 'outside';
 
 /** A node's life is a generator, so pausing costs no promise and the order is ours to decide. */
-export type Work<T = void> = Generator<Wait, T, void>;
+export type Coroutine<T = void> = Generator<Wait, T, void>;
 
-export interface Task {
+export interface ScheduledTask {
   /** Nothing once it has ended. */
   readonly wait: Wait | undefined;
   queued: boolean;
@@ -18,17 +18,17 @@ export interface Task {
 }
 
 const SLICE_MS = 10;
-const MAX_LENT_TURNS = 10_000;
+const MAX_NESTED_TURNS = 10_000;
 
 /**
  * Resumes woken tasks in turn. In `lockstep`, nothing else runs while a task awaits its own work,
  * and the outside is heard only when all else is at rest, so timing cannot change the order.
  */
 export class Scheduler {
-  private readonly ready: Task[] = [];
-  private readonly later: Task[] = [];
+  private readonly ready: ScheduledTask[] = [];
+  private readonly later: ScheduledTask[] = [];
   /** In lockstep, those that await work of their own. Only after `lend` are there several. */
-  private readonly holders: Task[] = [];
+  private readonly holders: ScheduledTask[] = [];
   private running = false;
   private sliceEnd = 0;
 
@@ -38,7 +38,7 @@ export class Scheduler {
     private readonly onIdle: () => void,
   ) {}
 
-  wake(task: Task): void {
+  wake(task: ScheduledTask): void {
     if (task.wait === undefined) return;
     if (!task.queued && !this.holders.includes(task)) {
       (this.lockstep && task.wait === 'outside' ? this.later : this.ready).push(task);
@@ -49,14 +49,18 @@ export class Scheduler {
     queueMicrotask(this.run);
   }
 
-  canLend(lender: Task, among: ReadonlySet<Task>): boolean {
-    return this.borrower(lender, among) >= 0;
+  canRunNested(caller: ScheduledTask, among: ReadonlySet<ScheduledTask>): boolean {
+    return this.nextNested(caller, among) >= 0;
   }
 
   /** Gives turns to some tasks from within the code of another, which cannot pause. */
-  lend(lender: Task, among: ReadonlySet<Task>, isNeeded: () => boolean): void {
-    for (let turns = 0; turns < MAX_LENT_TURNS && isNeeded(); turns++) {
-      const at = this.borrower(lender, among);
+  runNested(
+    caller: ScheduledTask,
+    among: ReadonlySet<ScheduledTask>,
+    isNeeded: () => boolean,
+  ): void {
+    for (let turns = 0; turns < MAX_NESTED_TURNS && isNeeded(); turns++) {
+      const at = this.nextNested(caller, among);
       if (at < 0) return;
       this.turn(this.ready.splice(at, 1)[0]!);
     }
@@ -77,27 +81,27 @@ export class Scheduler {
     });
   };
 
-  private borrower(lender: Task, among: ReadonlySet<Task>): number {
+  private nextNested(caller: ScheduledTask, among: ReadonlySet<ScheduledTask>): number {
     // When the lender's promises go on is a matter of timing.
-    if (this.lockstep && (!lender.isRunning || this.holders.length > 0)) return -1;
+    if (this.lockstep && (!caller.isRunning || this.holders.length > 0)) return -1;
     return this.ready.findIndex((task) => !task.isRunning && among.has(task));
   }
 
-  private turn(task: Task): void {
+  private turn(task: ScheduledTask): void {
     task.queued = false;
     if (task.wait !== undefined) task.resume();
     if (task.wait === 'turn') this.wake(task);
     else if (this.lockstep && task.wait === 'work') this.hold(task);
   }
 
-  private hold(task: Task): void {
+  private hold(task: ScheduledTask): void {
     this.holders.push(task);
     if (!task.queued) return;
     const queue = this.ready.includes(task) ? this.ready : this.later;
     queue.splice(queue.indexOf(task), 1);
   }
 
-  private next(): Task | undefined {
+  private next(): ScheduledTask | undefined {
     const { holders } = this;
     const at = this.lockstep ? holders.length - 1 : holders.findIndex((task) => task.queued);
     if (at < 0) return this.ready.shift() ?? this.later.shift();

@@ -1,22 +1,29 @@
-import type { Site } from './site.js';
-import { findStall, type Stall, type Waiting } from './stall.js';
+import { Actor, type ActorOwner } from './actor.js';
+import { type Deadlock, findDeadlock } from './deadlock.js';
+import type { NodeWait, Observer } from './status.js';
 
 /** How long after coming to rest a site looks for a deadlock. */
-const REST_MS = 20;
+const IDLE_MS = 20;
+
+interface WatchedPartition extends ActorOwner {
+  readonly actors: readonly Actor[];
+  readonly neighbours: readonly { isRemoteGroup: boolean; waits: readonly NodeWait[] }[];
+  readonly observer: Observer;
+}
 
 /** Looks for a deadlock when a site rests. Only activity sets its timer, so rest costs nothing. */
 export class Watchdog {
   /** The circle of waits across groups that it found at its last look, which proves nothing. */
-  suspected: Stall | undefined;
+  suspected: Deadlock | undefined;
   private cancelTimer: (() => void) | undefined;
   private warned = false;
 
-  constructor(private readonly site: Site) {}
+  constructor(private readonly partition: WatchedPartition) {}
 
   arm(): void {
-    this.cancelTimer ??= this.site.clock.after(REST_MS, () => {
+    this.cancelTimer ??= this.partition.clock.after(IDLE_MS, () => {
       this.cancelTimer = undefined;
-      if (!this.site.scope.reason) this.inspect();
+      if (!this.partition.scope.reason) this.inspect();
     });
   }
 
@@ -25,33 +32,35 @@ export class Watchdog {
   }
 
   private inspect(): void {
-    const { site } = this;
+    const { partition } = this;
     // What is on its way to a neighbour makes that neighbour's report stale.
-    site.flush();
-    const own = site.actors.flatMap(({ node, wait, awaited }) =>
+    partition.flush();
+    const own = partition.actors.flatMap(({ node, wait, awaited }) =>
       awaited ? [{ node: node.id, toSend: wait === 'output', on: awaited }] : [],
     );
-    const behind = (far: boolean): Waiting[] =>
-      site.neighbours.flatMap(({ isFar, waits }) => (isFar === far ? waits : []));
+    const behind = (far: boolean): NodeWait[] =>
+      partition.neighbours.flatMap(({ isRemoteGroup, waits }) =>
+        isRemoteGroup === far ? waits : [],
+      );
     const near = [...own, ...behind(false)];
-    const stall = findStall(site, near);
-    if (stall) return this.relieve(stall) ? undefined : site.fail(stall.failure);
-    site.observer.rested?.(near);
+    const deadlock = findDeadlock(partition, near);
+    if (deadlock) return this.relieve(deadlock) ? undefined : partition.fail(deadlock.failure);
+    partition.observer.idle?.(near);
     const far = behind(true);
-    const suspected = far.length > 0 ? findStall(site, [...near, ...far]) : undefined;
+    const suspected = far.length > 0 ? findDeadlock(partition, [...near, ...far]) : undefined;
     this.suspected = suspected;
     if (!suspected || this.relieve(suspected) || this.warned) return;
-    site.observer.warn?.(suspected.failure);
+    partition.observer.warn?.(suspected.failure);
     this.warned = true;
   }
 
   /** In a loop, what a collector set aside would not count as being in flight. */
-  private relieve({ nodes }: Stall): boolean {
-    const { actors, graph } = this.site;
+  private relieve({ nodes }: Deadlock): boolean {
+    const { actors, graph } = this.partition;
     const isInLoop = (id: number): boolean => graph.loops.some((loop) => loop.nodes.includes(id));
     const relieved = actors.find(
       ({ node: { id }, wait, inbox }) =>
-        nodes.includes(id) && wait === 'input' && !isInLoop(id) && inbox.rota?.stretch(),
+        nodes.includes(id) && wait === 'input' && !isInLoop(id) && inbox.roundRobin?.growBuffers(),
     );
     relieved?.wake();
     return relieved !== undefined;

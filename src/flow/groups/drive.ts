@@ -7,19 +7,19 @@ import type { Failure } from '../../events/failure.js';
 import type { Verdict } from '../../events/verdict.js';
 import { Scope } from '../../async/scope.js';
 import { ignore } from '../../async/waiting.js';
-import type { Site } from '../engine/site.js';
-import { perform, type PerformOptions } from '../perform.js';
+import type { Partition } from '../engine/partition.js';
+import { runPartition, type ExecutionOptions } from '../run-partition.js';
 import { Downlink } from '../remote/downlink.js';
-import { failureIn } from '../remote/messages.js';
+import { deserializeFailure } from '../remote/messages.js';
 import type { Port } from '../remote/port.js';
 import type { WiredGraph } from '../wiring/graph.js';
 import { fingerprintOf, portOver } from './link-port.js';
-import { fixedGroups, place, type Placement } from './placement.js';
+import { fixedGroups, place, type NodePlacement } from './placement.js';
 
 /** Runs the nodes that no other group has. Every edge between groups passes through here. */
-export class Driver {
+export class FlowDriver {
   private readonly links: PeerLink[] = [];
-  private readonly placement: Placement;
+  private readonly placement: NodePlacement;
 
   constructor(
     private readonly graph: WiredGraph,
@@ -30,12 +30,12 @@ export class Driver {
     this.placement = place(graph, joining.file);
   }
 
-  async perform(setting: PerformOptions): Promise<Site> {
+  async run(options: ExecutionOptions): Promise<Partition> {
     const { graph, placement } = this;
-    const scope = new Scope(setting.scope);
+    const scope = new Scope(options.scope);
     const ports = new Map<FixedGroup | undefined, Port>();
     for (const group of fixedGroups(this.joining.file).filter(({ name }) => name !== this.own)) {
-      scope.spawn(this.join(group, setting, scope).then((port) => ports.set(group, port)));
+      scope.spawn(this.join(group, options, scope).then((port) => ports.set(group, port)));
     }
     await scope.join();
     const bridges = new Map<FixedGroup | undefined, Downlink>();
@@ -43,11 +43,15 @@ export class Driver {
       const nodes = graph.nodes.filter(({ id }) => placement[id] === group);
       bridges.set(group, new Downlink(port, nodes, true));
     }
-    const onSite = async (site: Site): Promise<void> => {
+    const onReady = async (partition: Partition): Promise<void> => {
       for (const port of ports.values()) port.send({ type: 'ready' });
-      await setting.onSite?.(site);
+      await options.onReady?.(partition);
     };
-    return perform(graph, { ...setting, onSite, elsewhere: (id) => bridges.get(placement[id]) });
+    return runPartition(graph, {
+      ...options,
+      onReady,
+      elsewhere: (id) => bridges.get(placement[id]),
+    });
   }
 
   /** Each group ends with this verdict. */
@@ -55,7 +59,11 @@ export class Driver {
     await Promise.all(this.links.map((link) => closeWith(link, verdict)));
   }
 
-  private async join(group: FixedGroup, { observer }: PerformOptions, scope: Scope): Promise<Port> {
+  private async join(
+    group: FixedGroup,
+    { observer }: ExecutionOptions,
+    scope: Scope,
+  ): Promise<Port> {
     const link = await linkTo(group, { ...this.joining, scope, purpose: 'run' });
     this.links.push(link);
     const flow = fingerprintOf(this.graph, this.placement);
@@ -66,7 +74,7 @@ export class Driver {
     channel.ended.then(({ failure }) => port.lose(failure ? explained(failure) : left), ignore);
     const answer = await scope.race(port.next());
     if (answer.type === 'lost') throw answer.failure;
-    if (answer.type === 'failed') throw failureIn(answer.mishap);
+    if (answer.type === 'failed') throw deserializeFailure(answer.serialized);
     return port;
   }
 }

@@ -8,27 +8,27 @@ import { Failure, toFailure } from '../../events/failure.js';
 import type { Verdict } from '../../events/verdict.js';
 import { Scope } from '../../async/scope.js';
 import { ignore } from '../../async/waiting.js';
-import type { Site } from '../engine/site.js';
-import { tellIfForsaken } from '../forsaken.js';
+import type { Partition } from '../engine/partition.js';
+import { reportWhenDrained } from '../event-loop-drained.js';
 import { finishPendingWork } from '../pending-work.js';
-import { perform, type PerformOptions } from '../perform.js';
-import { mishapOf } from '../remote/messages.js';
+import { runPartition, type ExecutionOptions } from '../run-partition.js';
+import { serializeFailure } from '../remote/messages.js';
 import { Uplink } from '../remote/uplink.js';
 import type { WiredGraph } from '../wiring/graph.js';
 import { fingerprintOf, portOver } from './link-port.js';
-import { place, type Placement } from './placement.js';
+import { place, type NodePlacement } from './placement.js';
 
 /** Runs one group's nodes for the driver that comes, and ends with that driver's verdict. */
 export class Follower {
-  site: Site | undefined;
+  partition: Partition | undefined;
   private refusal: Failure | undefined;
-  private readonly placement: Placement;
+  private readonly placement: NodePlacement;
 
   constructor(
     private readonly graph: WiredGraph,
     private readonly group: FixedGroup,
     private readonly serving: Pick<Serving, 'file' | 'emit' | 'onReady'>,
-    private readonly setting: Pick<PerformOptions, 'runtime' | 'scope' | 'origin'>,
+    private readonly options: Pick<ExecutionOptions, 'runtime' | 'scope' | 'workerModule'>,
     /** Given if the driver may end this process. Waits until what the nodes have printed has left. */
     private readonly flushed?: () => Promise<void>,
   ) {
@@ -36,15 +36,15 @@ export class Follower {
   }
 
   async follow(): Promise<Verdict> {
-    const { group, serving, setting } = this;
-    const terms = { ...serving, scope: setting.scope, once: true };
-    const verdict = await listen(group, terms, (link) => this.visit(link));
+    const { group, serving, options } = this;
+    const terms = { ...serving, scope: options.scope, once: true };
+    const verdict = await listen(group, terms, (link) => this.serveDriver(link));
     if (this.refusal) throw this.refusal;
-    if (verdict === undefined) throw setting.scope.failure ?? setting.scope.reason!;
+    if (verdict === undefined) throw options.scope.failure ?? options.scope.reason!;
     return verdict;
   }
 
-  private async visit(link: PeerLink): PeerLink['ended'] {
+  private async serveDriver(link: PeerLink): PeerLink['ended'] {
     const scope = new Scope();
     link.onChannel = (channel, header) => scope.spawn(this.work(link, channel, header));
     const ending = await link.ended;
@@ -66,31 +66,32 @@ export class Follower {
     const gone = peerLost('the driver has ended the run');
     channel.ended.then(({ failure }) => port.lose(failure ?? gone), ignore);
     const uplink = new Uplink(port, spans === true);
-    const onSite = async (site: Site): Promise<void> => {
+    const onReady = async (partition: Partition): Promise<void> => {
       port.send({ type: 'ready' });
       const answer = await port.next();
-      if (answer.type === 'lost') site.fail(answer.failure);
+      if (answer.type === 'lost') partition.fail(answer.failure);
     };
     const elsewhere = (id: number): Uplink | undefined =>
       placement[id] === group ? undefined : uplink;
     try {
       const { observer } = uplink;
-      const ifForsaken = (site: Site): (() => void) => tellIfForsaken(site, port, link);
-      this.site = await perform(graph, {
-        ...this.setting,
+      const whenDrained = (partition: Partition): (() => void) =>
+        reportWhenDrained(partition, port, link);
+      this.partition = await runPartition(graph, {
+        ...this.options,
         observer,
         elsewhere,
-        onSite,
-        ifForsaken,
+        onReady,
+        whenDrained,
       });
-      if (!this.site.scope.reason && this.flushed) {
+      if (!this.partition.scope.reason && this.flushed) {
         link.unref();
         await finishPendingWork().finally(() => link.ref());
         await this.flushed();
       }
       uplink.finish();
     } catch (thrown) {
-      port.send({ type: 'failed', mishap: mishapOf(toFailure(thrown)) });
+      port.send({ type: 'failed', serialized: serializeFailure(toFailure(thrown)) });
     }
   }
 }

@@ -3,40 +3,41 @@ import { peerLost } from '../../deploy/peers.js';
 import { COMPLETED, failedWith } from '../../events/verdict.js';
 import { ignore } from '../../async/waiting.js';
 import { toFailure } from '../../events/failure.js';
-import type { Site } from '../engine/site.js';
+import type { Partition } from '../engine/partition.js';
 import { miswired } from '../errors.js';
-import type { PerformOptions } from '../perform.js';
+import type { ExecutionOptions } from '../run-partition.js';
 import type { WiredGraph } from '../wiring/graph.js';
-import { Driver } from './drive.js';
+import { FlowDriver } from './drive.js';
 import { Follower } from './follow.js';
 import { fixedGroup } from './placement.js';
 
 /** `run` with `deploy` and `group`: the file's first group drives, and the others follow. */
-export async function performAsGroup(
+export async function runAsGroup(
   graph: WiredGraph,
-  setting: PerformOptions,
+  options: ExecutionOptions,
   deploy: string | undefined,
   name: string | undefined,
-): Promise<Site> {
+): Promise<Partition> {
   if (deploy === undefined || name === undefined) {
     throw miswired('run', 'was given only one of `deploy` and `group`', 'give both');
   }
   const file = new DeployFile(deploy);
   const group = fixedGroup(file, name);
   if (group !== file.groups[0]) {
-    const follower = new Follower(graph, group, { file, emit: ignore, onReady: ignore }, setting);
+    const follower = new Follower(graph, group, { file, emit: ignore, onReady: ignore }, options);
     const { outcome, failure } = await follower.follow();
-    const { site } = follower;
-    if (site?.failures.some((each) => 'node' in each)) return site;
-    if (failure || !site || site.scope.reason) throw failure ?? peerLost(`the run was ${outcome}`);
-    return site;
+    const { partition } = follower;
+    if (partition?.failures.some((each) => 'node' in each)) return partition;
+    if (failure || !partition || partition.scope.reason)
+      throw failure ?? peerLost(`the run was ${outcome}`);
+    return partition;
   }
-  const driver = new Driver(graph, name, { file, emit: ignore });
+  const driver = new FlowDriver(graph, name, { file, emit: ignore });
   try {
-    const site = await driver.perform(setting);
-    const failure = site.failures[0] ?? site.scope.reason;
+    const partition = await driver.run(options);
+    const failure = partition.failures[0] ?? partition.scope.reason;
     await driver.close(failure ? failedWith(failure) : COMPLETED);
-    return site;
+    return partition;
   } catch (thrown) {
     await driver.close(failedWith(toFailure(thrown)));
     throw thrown;

@@ -3,13 +3,13 @@ import { type Handle, Port } from '../remote/port.js';
 import { digestOf } from '../remote/shipping.js';
 import { explanation } from '../wiring/describe.js';
 import type { WiredGraph } from '../wiring/graph.js';
-import type { Placement } from './placement.js';
+import type { NodePlacement } from './placement.js';
 
 /** Raised whenever the messages between sites change. */
-const VERSION = 2;
+const VERSION = 3;
 
 /** Two hosts that agree on it number their nodes and edges alike. */
-export function fingerprintOf(graph: WiredGraph, placement: Placement): string {
+export function fingerprintOf(graph: WiredGraph, placement: NodePlacement): string {
   const lines = explanation(graph, ({ id }) => placement[id]?.name);
   return digestOf([VERSION, ...lines].join('\n'));
 }

@@ -6,7 +6,7 @@ import { miswired } from '../errors.js';
 import type { WiredGraph } from '../wiring/graph.js';
 
 /** For each node, its group. One that is in none runs on the driver. */
-export type Placement = readonly (FixedGroup | undefined)[];
+export type NodePlacement = readonly (FixedGroup | undefined)[];
 
 export function fixedGroups(file: DeployFile): FixedGroup[] {
   return file.groups.map((group) => {
@@ -22,7 +22,7 @@ export function fixedGroup(file: DeployFile, name: string): FixedGroup {
 }
 
 /** A word in `nodes` is a node's name, a farm's, which stands for all of it, or a glob. */
-export function place(graph: WiredGraph, file: DeployFile): Placement {
+export function place(graph: WiredGraph, file: DeployFile): NodePlacement {
   const { nodes } = graph;
   const placement: (FixedGroup | undefined)[] = nodes.map(() => undefined);
   const groups = fixedGroups(file);
@@ -51,19 +51,19 @@ export function place(graph: WiredGraph, file: DeployFile): Placement {
   }
   const idle = groups.slice(1).find((group) => !placement.includes(group));
   idle?.table.refuse(undefined, 'has no node of the flow', 'give it `nodes`, or remove it');
-  checkWholes(graph, placement);
+  checkColocated(graph, placement);
   return placement;
 }
 
-function checkWholes({ nodes, edges, loops }: WiredGraph, placement: Placement): void {
-  const wholes = [
+function checkColocated({ nodes, edges, loops }: WiredGraph, placement: NodePlacement): void {
+  const sets = [
     ...loops.map((loop) => ({ ids: loop.nodes, what: 'are in one loop' })),
     ...edges
       .filter(({ kind }) => kind === 'order')
       .map(({ from, to }) => ({ ids: [from, to], what: 'keep the order of one farm' })),
   ];
   const where = (id: number): string => placement[id]?.name ?? 'no group';
-  for (const { ids, what } of wholes) {
+  for (const { ids, what } of sets) {
     const [first = 0] = ids;
     const apart = ids.find((id) => placement[id] !== placement[first]);
     if (apart === undefined) continue;

@@ -1,11 +1,10 @@
 import type { Edge } from '../engine/edge.js';
-import type { Neighbour } from '../engine/neighbour.js';
-import type { Site } from '../engine/site.js';
-import type { Waiting } from '../engine/stall.js';
+import type { Neighbour, Partition } from '../engine/partition.js';
+import type { NodeWait } from '../engine/status.js';
 import { thrownBy } from '../errors.js';
 import type { WiredNode } from '../wiring/graph.js';
 import type { Message, Traffic } from './messages.js';
-import { packed, unpacked } from './parcel.js';
+import { packed, unpacked } from './packet.js';
 import type { Port } from './port.js';
 
 /**
@@ -14,11 +13,11 @@ import type { Port } from './port.js';
  * across the link, and a node's results arrive before the release of the items that caused them.
  */
 export abstract class Bridge implements Neighbour {
-  abstract readonly isFar: boolean;
+  abstract readonly isRemoteGroup: boolean;
   abstract readonly isAwaited: boolean;
-  waits: readonly Waiting[] = [];
-  forsaken: WiredNode | undefined;
-  protected site!: Site;
+  waits: readonly NodeWait[] = [];
+  stuckNode: WiredNode | undefined;
+  protected partition!: Partition;
   private readonly edges = new Map<number, Edge>();
   /** Those that are still open. For one that leads in: how many of its items are unreleased. */
   private readonly inward = new Map<Edge, number>();
@@ -28,8 +27,8 @@ export abstract class Bridge implements Neighbour {
 
   constructor(protected readonly port: Port) {}
 
-  join(site: Site, inward: readonly Edge[], outward: readonly Edge[]): void {
-    this.site = site;
+  join(partition: Partition, inward: readonly Edge[], outward: readonly Edge[]): void {
+    this.partition = partition;
     for (const edge of [...inward, ...outward]) this.edges.set(edge.wired.id, edge);
     for (const edge of inward) this.inward.set(Object.assign(edge, { writer: this }), 0);
     for (const edge of outward) this.outward.add(Object.assign(edge, { reader: this }));
@@ -38,19 +37,19 @@ export abstract class Bridge implements Neighbour {
   open(): void {
     this.port.listen((message) => {
       if (message.type === 'traffic') this.apply(message);
-      else this.hear(message);
-      this.site.rest();
+      else this.onControl(message);
+      this.partition.onIdle();
     });
   }
 
   /** A full batch leaves at once, and the rest when this turn of the event loop ends. */
   wake(): void {
     for (const edge of this.outward) {
-      if (edge.available >= edge.parcel) this.flush();
+      if (edge.available >= edge.sendSize) this.flush();
     }
     if (this.isDue) return;
     this.isDue = true;
-    this.site.clock.soon(() => {
+    this.partition.clock.soon(() => {
       this.isDue = false;
       this.flush();
     });
@@ -65,25 +64,25 @@ export abstract class Bridge implements Neighbour {
 
   stopSources(): void {}
 
-  protected abstract hear(message: Message): void;
+  protected abstract onControl(message: Message): void;
 
   /** What it adds to a message. `anyway` is false if that would otherwise be empty. */
-  protected news(_anyway: boolean): Pick<Traffic, 'tallies' | 'spans'> {
-    return { tallies: [], spans: [] };
+  protected statusUpdates(_anyway: boolean): Pick<Traffic, 'statuses' | 'spans'> {
+    return { statuses: [], spans: [] };
   }
 
   private collect(): Traffic | undefined {
-    const [parcels, released]: [Traffic['parcels'], Traffic['released']] = [[], []];
+    const [packets, released]: [Traffic['packets'], Traffic['released']] = [[], []];
     const [ended, unwanted]: [number[], number[]] = [[], []];
     // A cancellation closes every edge, which the other side must not take for an end.
-    const isGoing = (): boolean => this.site.scope.reason === undefined;
+    const isGoing = (): boolean => this.partition.scope.reason === undefined;
     for (const edge of this.outward) {
       const { id, kind, from } = edge.wired;
-      const count = Math.min(edge.available, edge.parcel);
+      const count = Math.min(edge.available, edge.sendSize);
       try {
-        if (count > 0) parcels.push([id, packed(edge.take(count), kind === 'tagged')]);
+        if (count > 0) packets.push([id, packed(edge.take(count), kind === 'tagged')]);
       } catch (thrown) {
-        this.site.fail(thrownBy(this.site.graph.nodes[from]!, thrown));
+        this.partition.fail(thrownBy(this.partition.graph.nodes[from]!, thrown));
       }
       if (edge.drained && isGoing() && this.outward.delete(edge)) ended.push(id);
     }
@@ -96,10 +95,10 @@ export abstract class Bridge implements Neighbour {
         released.push([edge.wired.id, unreleased - edge.load]);
       }
     }
-    const size = parcels.length + released.length + ended.length + unwanted.length;
-    const news = this.news(size > 0);
-    if (size + news.tallies.length === 0) return undefined;
-    return { type: 'traffic', parcels, released, ended, unwanted, ...news };
+    const size = packets.length + released.length + ended.length + unwanted.length;
+    const statusUpdates = this.statusUpdates(size > 0);
+    if (size + statusUpdates.statuses.length === 0) return undefined;
+    return { type: 'traffic', packets, released, ended, unwanted, ...statusUpdates };
   }
 
   private post(traffic: Traffic): void {
@@ -107,23 +106,25 @@ export abstract class Bridge implements Neighbour {
     try {
       this.port.send(traffic);
     } catch (thrown) {
-      const [id] = traffic.parcels[0] ?? [];
+      const [id] = traffic.packets[0] ?? [];
       if (id === undefined) throw thrown;
-      this.site.fail(thrownBy(this.site.graph.nodes[this.edges.get(id)!.wired.from]!, thrown));
+      this.partition.fail(
+        thrownBy(this.partition.graph.nodes[this.edges.get(id)!.wired.from]!, thrown),
+      );
     }
   }
 
-  private apply({ parcels, released, ended, unwanted, tallies, spans }: Traffic): void {
-    const { site, edges, inward } = this;
+  private apply({ packets, released, ended, unwanted, statuses, spans }: Traffic): void {
+    const { partition, edges, inward } = this;
     this.waits = [];
     this.isBusy = true;
-    for (const [id, parcel] of parcels) {
+    for (const [id, packet] of packets) {
       const edge = edges.get(id)!;
-      if (inward.has(edge)) inward.set(edge, inward.get(edge)! + parcel.items.length);
-      edge.putAll(unpacked(parcel));
+      if (inward.has(edge)) inward.set(edge, inward.get(edge)! + packet.items.length);
+      edge.putAll(unpacked(packet));
     }
-    for (const [node, tally] of tallies) site.learn(node, tally);
-    for (const span of spans) site.observer.span?.(span);
+    for (const [node, status] of statuses) partition.updateRemoteStatus(node, status);
+    for (const span of spans) partition.observer.span?.(span);
     for (const [id, count] of released) edges.get(id)!.release(count);
     for (const id of ended) edges.get(id)!.end();
     for (const id of unwanted) edges.get(id)!.close();

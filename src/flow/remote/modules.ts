@@ -9,7 +9,7 @@ import { deferred } from '../../async/waiting.js';
 import { type Shape, shapeIn } from '../blocks/shape.js';
 import { refuseRuns } from './run-guard.js';
 
-export type Exports = Readonly<Record<string, unknown>>;
+export type ModuleExports = Readonly<Record<string, unknown>>;
 
 export function pathOf(module: string | URL): string {
   const path = String(module).startsWith('file:') ? fileURLToPath(module) : String(module);
@@ -27,7 +27,7 @@ export function mainScript(): string | undefined {
 }
 
 /** Imports a module that must not run a graph itself. `name` is what messages call it. */
-export async function loadModule(path: string, name: string): Promise<Exports> {
+export async function loadModule(path: string, name: string): Promise<ModuleExports> {
   const refusal = deferred<never>();
   const stuck = (): void =>
     refusal.reject(refused(name, 'waits for ever as it loads', 'await that in a node'));
@@ -43,7 +43,7 @@ export async function loadModule(path: string, name: string): Promise<Exports> {
   return exports;
 }
 
-export function defaultGraph(exports: Exports, name: string): Shape {
+export function defaultGraph(exports: ModuleExports, name: string): Shape {
   const shape = shapeIn(exports.default);
   if (shape) return shape;
   const hint =
@@ -63,8 +63,9 @@ export function unloadable(name: string, thrown: unknown): Failure {
 }
 
 /** Where capdag is not installed beside the module, a hook supplies it. That costs a thread. */
-export async function importModule(path: string): Promise<Exports> {
-  if (resolved('capdag/flow', path)) return (await import(pathToFileURL(path).href)) as Exports;
+export async function importModule(path: string): Promise<ModuleExports> {
+  if (resolved('capdag/flow', path))
+    return (await import(pathToFileURL(path).href)) as ModuleExports;
   const { load } = await import('../../module-host/load.js');
   return (await load(path)).exports;
 }

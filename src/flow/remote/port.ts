@@ -2,7 +2,7 @@ import { serialize } from 'node:v8';
 
 import type { Failure } from '../../events/failure.js';
 import type { Message } from './messages.js';
-import { deserialized } from './parcel.js';
+import { deserialized } from './packet.js';
 
 export interface Handle {
   ref(): unknown;

@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 
-import type { Code, Deal } from '../blocks/shape.js';
+import type { UserFunction, EmitPolicy } from '../blocks/shape.js';
 import { miswired } from '../errors.js';
 import type { WiredGraph, WiredNode } from '../wiring/graph.js';
-import type { Origin } from './origin.js';
+import type { WorkerModule } from './worker-module.js';
 
 /** What stands in a shipped graph where a function was. */
-interface Reference {
+interface CodeReference {
   readonly name: string;
   readonly digest: string;
 }
@@ -16,8 +16,12 @@ export function digestOf(text: string): string {
 }
 
 /** The graph as data: one node has references to its code, and the others have none. */
-export function shipped(graph: WiredGraph, worker: WiredNode, { path, names }: Origin): WiredGraph {
-  const refer = (code: Code): Reference => {
+export function shipped(
+  graph: WiredGraph,
+  worker: WiredNode,
+  { path, names }: WorkerModule,
+): WiredGraph {
+  const refer = (code: UserFunction): CodeReference => {
     const name = names.get(code);
     if (name !== undefined) return { name, digest: digestOf(String(code)) };
     const problem = `is in no export of ${path}, so a worker cannot find it`;
@@ -29,10 +33,14 @@ export function shipped(graph: WiredGraph, worker: WiredNode, { path, names }: O
 }
 
 /** The shipped graph, with the worker's own functions in place. */
-export function received(graph: WiredGraph, id: number, catalog: Map<string, Code>): WiredGraph {
+export function received(
+  graph: WiredGraph,
+  id: number,
+  catalog: Map<string, UserFunction>,
+): WiredGraph {
   const worker = graph.nodes[id]!;
-  const find = (reference: unknown): Code => {
-    const { name, digest } = reference as Reference;
+  const find = (reference: unknown): UserFunction => {
+    const { name, digest } = reference as CodeReference;
     const code = catalog.get(name);
     if (code && digestOf(String(code)) === digest) return code;
     const fix = 'let the module build the same graph each time that it is loaded';
@@ -45,8 +53,11 @@ export function withoutCode(graph: WiredGraph): WiredGraph {
   return { ...graph, nodes: graph.nodes.map((node) => withCode(node, () => undefined)) };
 }
 
-function withCode(node: WiredNode, swap: (code: Code) => unknown): WiredNode {
-  const dealWith = (deal: Deal): Deal => ({ ...deal, key: deal.key && (swap(deal.key) as Code) });
-  const parts = node.parts.map((part) => ({ ...part, code: swap(part.code) as Code }));
+function withCode(node: WiredNode, swap: (code: UserFunction) => unknown): WiredNode {
+  const dealWith = (deal: EmitPolicy): EmitPolicy => ({
+    ...deal,
+    key: deal.key && (swap(deal.key) as UserFunction),
+  });
+  const parts = node.parts.map((part) => ({ ...part, code: swap(part.code) as UserFunction }));
   return { ...node, parts, deal: dealWith(node.deal), dealBack: dealWith(node.dealBack) };
 }

@@ -1,37 +1,36 @@
-import type { Failure } from '../../events/failure.js';
 import { cancellation } from '../../async/scope.js';
 import { ignore } from '../../async/waiting.js';
-import type { Observer } from '../engine/observer.js';
-import type { Span, Tally } from '../engine/tally.js';
+import type { Failure } from '../../events/failure.js';
+import type { NodeStatus, Observer, WorkSpan } from '../engine/status.js';
 import { Bridge } from './bridge.js';
-import { type Message, mishapOf, type Traffic } from './messages.js';
+import { type Message, serializeFailure, type Traffic } from './messages.js';
 import type { Port } from './port.js';
 
 /** The bridge to whoever set this site to work, who is also told all that happens here. */
 export class Uplink extends Bridge {
   readonly isAwaited = false;
-  readonly isFar = false;
+  readonly isRemoteGroup = false;
   readonly observer: Observer;
-  private readonly tallies = new Map<number, Tally>();
-  private readonly spans: Span[] = [];
+  private readonly statuses = new Map<number, NodeStatus>();
+  private readonly spans: WorkSpan[] = [];
   private isUrgent = false;
 
   constructor(port: Port, wantsSpans: boolean) {
     super(port);
-    const tell = (type: 'failed' | 'warning') => (failure: Failure) =>
-      port.send({ type, mishap: mishapOf(failure) });
+    const sender = (type: 'failed' | 'warning') => (failure: Failure) =>
+      port.send({ type, serialized: serializeFailure(failure) });
     this.observer = {
-      changed: (node, tally, now) => {
-        this.tallies.set(node, tally);
+      changed: (node, status, now) => {
+        this.statuses.set(node, status);
         if (now) this.hurry();
       },
-      failed: tell('failed'),
-      warn: tell('warning'),
-      rested: (waits) => {
+      failed: sender('failed'),
+      warn: sender('warning'),
+      idle: (waits) => {
         this.report();
         port.send({ type: 'waits', seen: port.seen, waits });
       },
-      ...(wantsSpans && { span: (span: Span) => void this.spans.push(span) }),
+      ...(wantsSpans && { span: (span: WorkSpan) => void this.spans.push(span) }),
     };
   }
 
@@ -42,21 +41,21 @@ export class Uplink extends Bridge {
     this.port.listen(ignore);
   }
 
-  protected hear(message: Message): void {
-    const { site } = this;
-    if (message.type === 'stop') site.stopSources();
-    else if (message.type === 'lost') site.fail(message.failure);
+  protected onControl(message: Message): void {
+    const { partition } = this;
+    if (message.type === 'stop') partition.stopSources();
+    else if (message.type === 'lost') partition.fail(message.failure);
     else if (message.type === 'cancel') {
-      site.scope.cancel(cancellation('ABORTED', 'environment', 'the run was cancelled'));
+      partition.scope.cancel(cancellation('ABORTED', 'environment', 'the run was cancelled'));
     }
   }
 
-  protected override news(anyway: boolean): Pick<Traffic, 'tallies' | 'spans'> {
-    if (!anyway && !this.isUrgent) return super.news(anyway);
-    const tallies = [...this.tallies];
-    this.tallies.clear();
+  protected override statusUpdates(anyway: boolean): Pick<Traffic, 'statuses' | 'spans'> {
+    if (!anyway && !this.isUrgent) return super.statusUpdates(anyway);
+    const statuses = [...this.statuses];
+    this.statuses.clear();
     this.isUrgent = false;
-    return { tallies, spans: this.spans.splice(0) };
+    return { statuses, spans: this.spans.splice(0) };
   }
 
   private hurry(): void {

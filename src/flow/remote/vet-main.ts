@@ -7,7 +7,7 @@ import { childrenOf, type Shape, shapeIn } from '../blocks/shape.js';
 import { pendingWork } from '../pending-work.js';
 import { wire } from '../wiring/wire.js';
 import { type Effect, noteLeftovers, stdinEffect, stopAtEffects, TIMER } from './effects.js';
-import { mishapOf } from './messages.js';
+import { serializeFailure } from './messages.js';
 import { defaultGraph, loadModule, refused, unloadable } from './modules.js';
 import { withoutCode } from './shipping.js';
 import type { VetAnswer, VetRequest } from './vet.js';
@@ -58,10 +58,11 @@ function refuse(effect: Effect | undefined): void {
 }
 
 function fail(failure: Failure): void {
-  if (!inspects || !NATIVE_CODE.test(failure.message)) return answer({ mishap: mishapOf(failure) });
+  if (!inspects || !NATIVE_CODE.test(failure.message))
+    return answer({ serialized: serializeFailure(failure) });
   const problem = 'imports native code as it loads, which could change a file unseen';
   const hint = 'import it in the node that uses it, with `await import(…)` in a `factory`';
-  answer({ mishap: mishapOf(refused(name, problem, hint)) });
+  answer({ serialized: serializeFailure(refused(name, problem, hint)) });
 }
 
 /** None of the module's code runs after this, not even an exit handler. */

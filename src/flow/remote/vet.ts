@@ -8,8 +8,8 @@ import { describeEnding, ProcessGroup } from '../../process/group.js';
 import { Reaper } from '../../process/reaper.js';
 import type { Scope } from '../../async/scope.js';
 import type { WiredGraph } from '../wiring/graph.js';
-import { nodeFlags } from './hosts.js';
-import { failureIn, type Mishap } from './messages.js';
+import { nodeFlags } from './start-worker.js';
+import { deserializeFailure, type SerializedFailure } from './messages.js';
 
 /** All the bundles lie side by side. */
 const ENTRY = new URL('flow-vet.js', import.meta.url);
@@ -31,7 +31,7 @@ export interface VetRequest {
   readonly inspects?: boolean;
 }
 
-export type VetAnswer = { readonly graph: WiredGraph } | { readonly mishap: Mishap };
+export type VetAnswer = { readonly graph: WiredGraph } | { readonly serialized: SerializedFailure };
 
 /**
  * Loads a module in a process that may write no file, start no program and open no connection,
@@ -49,7 +49,7 @@ export async function vet(request: VetRequest, scope: Scope): Promise<WiredGraph
     );
     if (bytes.length > 0) {
       const answer = deserialize(bytes) as VetAnswer;
-      if ('mishap' in answer) throw failureIn(answer.mishap);
+      if ('serialized' in answer) throw deserializeFailure(answer.serialized);
       return answer.graph;
     }
     if (!inspects && ending.how === 'exited' && ending.status === 0) return undefined;

@@ -2,13 +2,13 @@ import { parentPort } from 'node:worker_threads';
 
 import { systemClock } from '../../async/clock.js';
 import { Scope } from '../../async/scope.js';
-import { Site } from '../engine/site.js';
+import { Partition } from '../engine/partition.js';
 import { thrownBy } from '../errors.js';
-import { tellIfForsaken } from '../forsaken.js';
+import { reportWhenDrained } from '../event-loop-drained.js';
 import { finishPendingWork } from '../pending-work.js';
 import type { WiredGraph } from '../wiring/graph.js';
 import { catalogOf } from './catalog.js';
-import { LOADED_MARKER, mishapOf, type Setup } from './messages.js';
+import { LOADED_MARKER, serializeFailure, type Setup } from './messages.js';
 import { loadModule } from './modules.js';
 import { Port } from './port.js';
 import { received } from './shipping.js';
@@ -37,7 +37,10 @@ try {
   for (const write of writers) write(LOADED_MARKER);
   await work(received(setup.graph, setup.node, catalogOf(exports)));
 } catch (thrown) {
-  port.send({ type: 'failed', mishap: mishapOf(thrownBy(setup.graph.nodes[setup.node]!, thrown)) });
+  port.send({
+    type: 'failed',
+    serialized: serializeFailure(thrownBy(setup.graph.nodes[setup.node]!, thrown)),
+  });
 }
 const written = writers.map((write) => new Promise((resolve) => write('', resolve)));
 await Promise.all([sent, ...written]);
@@ -47,7 +50,7 @@ process.exit(0);
 async function work(graph: WiredGraph): Promise<void> {
   if (!parentPort) process.chdir(setup.cwd);
   const uplink = new Uplink(port, setup.spans);
-  const site = new Site(graph, {
+  const partition = new Partition(graph, {
     clock: systemClock,
     scope: new Scope(),
     observer: uplink.observer,
@@ -57,13 +60,13 @@ async function work(graph: WiredGraph): Promise<void> {
   // An unhandled rejection comes here too. A module that listens itself keeps the decision.
   process.on('uncaughtException', (thrown) => {
     if (process.listenerCount('uncaughtException') > 1) return;
-    site.fail(thrownBy(graph.nodes[setup.node]!, thrown));
+    partition.fail(thrownBy(graph.nodes[setup.node]!, thrown));
   });
   port.send({ type: 'ready' });
   // Its `onStart` must not run if another worker fails to load.
   await port.next();
-  await site.run().finally(tellIfForsaken(site, port, channel));
-  if (!site.scope.reason) {
+  await partition.run().finally(reportWhenDrained(partition, port, channel));
+  if (!partition.scope.reason) {
     channel.unref();
     await finishPendingWork().finally(() => channel.ref());
   }

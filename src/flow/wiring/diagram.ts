@@ -1,11 +1,11 @@
 import { escapeControls } from '../../events/escape.js';
-import type { Edge, Vertex } from '../../report/graph/parts.js';
+import type { DiagramEdge, DiagramVertex } from '../../report/graph/elements.js';
 import { factsOf, itemEdges, ruleOf } from './describe.js';
 import { isSource, type WiredGraph } from './graph.js';
 
 /** A graph in the form in which machines are drawn. */
-export function diagramOf(graph: WiredGraph): Vertex[] {
-  const into = graph.nodes.map((): Edge[] => []);
+export function diagramOf(graph: WiredGraph): DiagramVertex[] {
+  const into = graph.nodes.map((): DiagramEdge[] => []);
   for (const edge of itemEdges(graph)) {
     const from = `node${edge.from}`;
     const label = edge.rule === 'farm' ? '' : ruleOf(edge);

@@ -1,8 +1,8 @@
-import type { Deal, FarmShape, Part } from '../blocks/shape.js';
+import type { EmitPolicy, FarmShape, NodePart } from '../blocks/shape.js';
 
-export const CAPACITY = 1024;
+export const DEFAULT_CAPACITY = 1024;
 /** Where that default would jam a graph that is in order, this bound takes its place. */
-export const MAX_HELD = 1024 * CAPACITY;
+export const LARGE_CAPACITY = 1024 * DEFAULT_CAPACITY;
 
 export interface WiredNode {
   readonly id: number;
@@ -11,10 +11,10 @@ export interface WiredNode {
   readonly farms: readonly string[];
   /** Its number in the innermost farm of which it is a worker. */
   readonly worker: number | undefined;
-  readonly parts: readonly Part[];
+  readonly parts: readonly NodePart[];
   /** How it shares out what it sends, and what it feeds back. */
-  readonly deal: Deal;
-  readonly dealBack: Deal;
+  readonly deal: EmitPolicy;
+  readonly dealBack: EmitPolicy;
   readonly collect: FarmShape['collect'];
   /** Given for a pool: how many calls run at once, and whether their results keep order. */
   readonly pool: { readonly width: number; readonly ordered: boolean } | undefined;
@@ -22,13 +22,13 @@ export interface WiredNode {
   readonly movable: boolean;
 }
 
-export type Rule = '1-1' | '1xN' | 'Nx1' | 'N-N' | 'NxM' | 'farm';
+export type WiringRule = '1-1' | '1xN' | 'Nx1' | 'N-N' | 'NxM' | 'farm';
 
 export interface WiredEdge {
   readonly id: number;
   readonly from: number;
   readonly to: number;
-  readonly rule: Rule;
+  readonly rule: WiringRule;
   /**
    * An `order` edge tells a collector which worker got each item. That worker's edge is `tagged`:
    * it shows where the results of one item end.
@@ -36,7 +36,7 @@ export interface WiredEdge {
   readonly kind: 'data' | 'feedback' | 'order' | 'tagged';
   readonly capacity: number;
   /** The user has chosen the capacity. */
-  readonly isGiven: boolean;
+  readonly hasUserCapacity: boolean;
   readonly batch: number;
 }
 

@@ -9,13 +9,13 @@ import {
 } from '../blocks/shape.js';
 import { miswired } from '../errors.js';
 import type { EdgeOptions } from '../types.js';
-import { Draft, type Ends, type Place } from './draft.js';
+import { GraphBuilder, type BlockEnds, type FarmPosition } from './builder.js';
 import type { WiredGraph } from './graph.js';
 
 /** A pure function of the shape. Unless it may be `open`, every port must be connected. */
 export function wire(shape: Shape, defaults: EdgeOptions = {}, open = false): WiredGraph {
-  const draft = new Draft(defaults);
-  const { heads, tails } = wireBlock(draft, shape, { prefix: '', farms: [] });
+  const builder = new GraphBuilder(defaults);
+  const { heads, tails } = wireBlock(builder, shape, { prefix: '', farms: [] });
   if (!open && takesInput(shape)) {
     const fix = 'put a source(…) before it, or feed it with session()';
     throw miswired(heads[0]!.name, 'has an input that nothing feeds', fix);
@@ -24,45 +24,49 @@ export function wire(shape: Shape, defaults: EdgeOptions = {}, open = false): Wi
     const fix = 'put a sink(…) after it, or wrap it in sink() if its results do not matter';
     throw miswired(tails[0]!.name, 'has an output that nothing reads', fix);
   }
-  const { nodes, edges, loops, notes } = draft;
+  const { nodes, edges, loops, notes } = builder;
   return { nodes, edges, loops, notes };
 }
 
-function wireBlock(draft: Draft, shape: Shape, place: Place): Ends {
+function wireBlock(builder: GraphBuilder, shape: Shape, position: FarmPosition): BlockEnds {
   switch (shape.type) {
     case 'node':
-      return draft.add(shape, draft.claim(place.prefix + shape.name), place);
+      return builder.add(shape, builder.claim(position.prefix + shape.name), position);
     case 'farm':
-      return wireFarm(draft, shape, place);
+      return wireFarm(builder, shape, position);
     case 'feedback':
-      return wireLoop(draft, shape, place);
+      return wireLoop(builder, shape, position);
     case 'pipeline': {
-      if (shape.note) draft.notes.push(shape.note);
-      const stages = shape.stages.map((stage) => wireBlock(draft, stage, place));
-      stages.slice(1).forEach((stage, at) => draft.connect(stages[at]!, stage));
+      if (shape.note) builder.notes.push(shape.note);
+      const stages = shape.stages.map((stage) => wireBlock(builder, stage, position));
+      stages.slice(1).forEach((stage, at) => builder.connect(stages[at]!, stage));
       return { ...stages[0]!, tails: stages.at(-1)!.tails };
     }
   }
 }
 
-function wireFarm(draft: Draft, farm: FarmShape, outer: Place): Ends {
+function wireFarm(builder: GraphBuilder, farm: FarmShape, outer: FarmPosition): BlockEnds {
   const { deal, collect, capacity, batch } = farm;
-  const name = draft.claim(outer.prefix + farm.name);
-  const place = { ...outer, farms: [...outer.farms, name] };
+  const name = builder.claim(outer.prefix + farm.name);
+  const position = { ...outer, farms: [...outer.farms, name] };
   const pooled = pooledWorker(farm);
   if (pooled) {
     const pool = { width: farm.workers.length, ordered: collect === 'ordered' };
-    return draft.add({ capacity, batch, ...pooled }, name, place, { pool, movable: false });
+    return builder.add({ capacity, batch, ...pooled }, name, position, { pool, movable: false });
   }
-  const end = (role: 'emitter' | 'collector', more: object): Ends | undefined =>
+  const end = (role: 'emitter' | 'collector', more: object): BlockEnds | undefined =>
     farm[role] &&
-    draft.add(farm[role], draft.claim(`${name}.${role}`), place, { ...more, movable: false });
+    builder.add(farm[role], builder.claim(`${name}.${role}`), position, {
+      ...more,
+      movable: false,
+    });
 
   const emitter = end('emitter', { deal });
   const workers = farm.workers.map((shape, worker) => {
-    const inside = { ...place, prefix: `${name}.${worker}.`, worker };
-    if (shape.type === 'node') return draft.add(shape, draft.claim(`${name}.${worker}`), inside);
-    const ends = wireBlock(draft, shape, inside);
+    const inside = { ...position, prefix: `${name}.${worker}.`, worker };
+    if (shape.type === 'node')
+      return builder.add(shape, builder.claim(`${name}.${worker}`), inside);
+    const ends = wireBlock(builder, shape, inside);
     if (
       (takesInput(shape) && ends.heads.length > 1) ||
       (givesOutput(shape) && ends.tails.length > 1)
@@ -78,30 +82,30 @@ function wireFarm(draft: Draft, farm: FarmShape, outer: Place): Ends {
   const tails = workers.flatMap((worker) => worker.tails);
   const [from, to] = [emitter?.tails[0], collector?.heads[0]];
   const results = keepsOrder(farm) ? 'tagged' : 'data';
-  if (from) for (const head of heads) draft.link(from, head, 'farm', 'data', farm);
-  if (to) for (const tail of tails) draft.link(tail, to, 'farm', results, farm);
-  if (from && to && keepsOrder(farm)) draft.link(from, to, 'farm', 'order', farm);
+  if (from) for (const head of heads) builder.link(from, head, 'farm', 'data', farm);
+  if (to) for (const tail of tails) builder.link(tail, to, 'farm', results, farm);
+  if (from && to && keepsOrder(farm)) builder.link(from, to, 'farm', 'order', farm);
   return { heads: from ? [from] : heads, tails: to ? [to] : tails, wants: from ? undefined : farm };
 }
 
-function wireLoop(draft: Draft, loop: FeedbackShape, place: Place): Ends {
-  const [firstNode, firstEdge] = [draft.nodes.length, draft.edges.length];
-  const ends = wireBlock(draft, loop.body, place);
-  const taken = draft.edges.slice(firstEdge).filter(({ kind }) => kind === 'feedback');
+function wireLoop(builder: GraphBuilder, loop: FeedbackShape, position: FarmPosition): BlockEnds {
+  const [firstNode, firstEdge] = [builder.nodes.length, builder.edges.length];
+  const ends = wireBlock(builder, loop.body, position);
+  const taken = builder.edges.slice(firstEdge).filter(({ kind }) => kind === 'feedback');
   const twice = ends.tails.find(({ id }) => taken.some(({ from }) => from === id));
   if (twice) {
     const fix = 'end the outer loop with a node of its own, which calls ctx.feedback()';
     throw miswired(twice.name, 'is the last stage of two loops', fix);
   }
-  const firstBack = draft.edges.length;
-  draft.connect(ends, ends, 'feedback', loop);
+  const firstBack = builder.edges.length;
+  builder.connect(ends, ends, 'feedback', loop);
   const ids = (list: readonly { id: number }[], from: number): number[] =>
     list.slice(from).map(({ id }) => id);
-  draft.loops.push({
-    name: place.prefix + loop.name,
-    nodes: ids(draft.nodes, firstNode),
-    inner: ids(draft.edges, firstEdge),
-    back: ids(draft.edges, firstBack),
+  builder.loops.push({
+    name: position.prefix + loop.name,
+    nodes: ids(builder.nodes, firstNode),
+    inner: ids(builder.edges, firstEdge),
+    back: ids(builder.edges, firstBack),
   });
   return ends;
 }

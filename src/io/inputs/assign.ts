@@ -4,11 +4,12 @@ import { didYouMean } from '../../events/suggest.js';
 import { code, listed } from '../../notation/refuse.js';
 import type { Machine } from '../../plan/machine.js';
 import { ByteSource, namesStdin } from '../byte-source.js';
-import type { Part } from './input.js';
-import { listAt, partAt, type Surroundings } from './parts.js';
+import type { InputPart } from './input.js';
+import { listAt, partAt, type InputContext } from './parts.js';
 import { ambiguous, route } from './route.js';
 
-export type NamedValue = { readonly path: string } | (Part & { kind: 'text' | 'live' | 'files' });
+export type NamedValue =
+  { readonly path: string } | (InputPart & { kind: 'text' | 'live' | 'files' });
 
 /** What the command line says about inputs. */
 export interface InputRequest {
@@ -22,24 +23,24 @@ export interface InputRequest {
   readonly otherPaths: readonly string[];
 }
 
-export type Bindings = Map<string, Part[]>;
+export type Bindings = Map<string, InputPart[]>;
 
 /** Decides which input each word is for: by its name, or else by what is left and what fits. */
 export async function assignParts(
   machine: Machine,
   request: InputRequest,
-  around: Surroundings,
+  context: InputContext,
 ): Promise<{ named: Bindings; unnamed: Bindings }> {
   const stdinUses = countStdinUses(request);
   if (stdinUses > 1) throw usage('stdin is named twice, and can be read only once');
-  const named = await assignNamed(machine, request, around);
+  const named = await assignNamed(machine, request, context);
   const open = machine.inputs.filter((name) => !named.has(name));
   const types = new Map(open.map((name) => [name, machine.nodes.get(name)!.type]));
-  const unnamed = await assignUnnamed(machine, types, request, around);
+  const unnamed = await assignUnnamed(machine, types, request, context);
   const left = open.filter((name) => !unnamed.has(name));
-  const { stdin } = around;
+  const { stdin } = context;
   if (left.length === 1 && stdinUses === 0 && stdin && ByteSource.at('-', stdin).isRedirected) {
-    add(unnamed, left[0]!, await partAt('-', around));
+    add(unnamed, left[0]!, await partAt('-', context));
   }
   return { named, unnamed };
 }
@@ -52,7 +53,7 @@ function countStdinUses({ named, words, filesFrom = '', otherPaths }: InputReque
 async function assignNamed(
   { inputs }: Machine,
   { named }: InputRequest,
-  around: Surroundings,
+  context: InputContext,
 ): Promise<Bindings> {
   const bindings: Bindings = new Map();
   for (const [name, value] of named) {
@@ -60,8 +61,7 @@ async function assignNamed(
       const hint = didYouMean(name, inputs, `its inputs are: ${listed(inputs) || 'none'}`);
       throw usage(`the machine has no input ${code(name)}`, hint);
     }
-    if ('path' in value) add(bindings, name, await partAt(value.path, around));
-    else add(bindings, name, value);
+    add(bindings, name, 'path' in value ? await partAt(value.path, context) : value);
   }
   return bindings;
 }
@@ -70,7 +70,7 @@ async function assignUnnamed(
   machine: Machine,
   open: ReadonlyMap<string, MediaUrn>,
   { words, filesFrom, nul }: InputRequest,
-  around: Surroundings,
+  context: InputContext,
 ): Promise<Bindings> {
   const bindings: Bindings = new Map();
   const [first] = open.keys();
@@ -79,9 +79,9 @@ async function assignUnnamed(
     if (stray === undefined) return bindings;
     throw usage(`the machine has no input left for ${stray}`, '`capdag check` shows its inputs');
   }
-  const parts: Part[] = [];
-  for (const word of words) parts.push(await partAt(word, around));
-  if (filesFrom !== undefined) parts.push(await listAt(filesFrom, nul, around));
+  const parts: InputPart[] = [];
+  for (const word of words) parts.push(await partAt(word, context));
+  if (filesFrom !== undefined) parts.push(await listAt(filesFrom, nul, context));
   if (open.size === 1) return parts.length > 0 ? bindings.set(first, parts) : bindings;
 
   // A stream has no type to go by, so it gets the input that the files leave.
@@ -97,6 +97,6 @@ async function assignUnnamed(
   return bindings;
 }
 
-function add(bindings: Bindings, name: string, part: Part): void {
+function add(bindings: Bindings, name: string, part: InputPart): void {
   if (bindings.get(name)?.push(part) === undefined) bindings.set(name, [part]);
 }

@@ -3,23 +3,23 @@ import { code, listed } from '../../notation/refuse.js';
 import type { Machine } from '../../plan/machine.js';
 import type { Definitions } from '../../plan/resolve.js';
 import { assignParts, type Bindings, type InputRequest } from './assign.js';
-import { type BoundInput, EMPTY_LIST, type Part, shapeOf } from './input.js';
-import type { Surroundings } from './parts.js';
-import { slipsAmong } from './slips.js';
+import { type BoundInput, EMPTY_LIST, type InputPart, shapeOf } from './input.js';
+import type { InputContext } from './parts.js';
+import { typoHints } from './typo-hints.js';
 import { InputTyping } from './typing.js';
 
 /** Gives the machine's inputs their values and types. Those that get none are left out. */
 export async function bindInputs(
   machine: Machine,
   request: InputRequest,
-  around: Surroundings,
+  context: InputContext,
   definitions: Definitions,
 ): Promise<BoundInput[]> {
-  const { named, unnamed } = await assignParts(machine, request, around);
-  const subjects = subjectsOf(named, unnamed);
+  const { named, unnamed } = await assignParts(machine, request, context);
+  const targets = flagTargets(named, unnamed);
   const bound: BoundInput[] = [];
   for (const [name, parts] of [...named, ...unnamed]) {
-    const { lines, from } = subjects.includes(name) ? request : { lines: false, from: undefined };
+    const { lines, from } = targets.includes(name) ? request : { lines: false, from: undefined };
     if (parts.some(({ kind }) => kind === 'live') && (lines || parts.length > 1)) {
       throw usage(`the live input ${code(name)} takes ${lines ? 'no --lines' : 'no other value'}`);
     }
@@ -43,7 +43,7 @@ export async function assumeLines(
 async function bind(
   machine: Machine,
   name: string,
-  parts: readonly Part[],
+  parts: readonly InputPart[],
   { lines, from }: Pick<InputRequest, 'lines' | 'from'>,
   definitions: Definitions,
 ): Promise<BoundInput> {
@@ -52,16 +52,7 @@ async function bind(
   const [shape, type] = [shapeOf(parts, lines), await typing.typeOf(parts)];
   const isText = lines || (type ?? own).has('enc');
 
-  return {
-    name,
-    parts,
-    lines,
-    isText,
-
-    shape,
-    type,
-    checkType: (path) => typing.ofFile(path),
-  };
+  return { name, parts, lines, isText, shape, type, checkType: (path) => typing.ofFile(path) };
 }
 
 function missingFrom(machine: Machine, bound: readonly BoundInput[]): string[] {
@@ -72,7 +63,7 @@ export function requireAllBound(machine: Machine, bound: readonly BoundInput[]):
   const missing = missingFrom(machine, bound);
   const [first, second] = missing;
   if (first === undefined) return;
-  const context = slipsAmong(missing, machine);
+  const context = typoHints(missing, machine);
   if (second === undefined) {
     const hint = `give it a file, pipe into it, or pass --input ${first}=TEXT`;
     throw usage(`the input ${code(first)} has no value`, hint).with({ context });
@@ -82,7 +73,7 @@ export function requireAllBound(machine: Machine, bound: readonly BoundInput[]):
 }
 
 /** The inputs that `--lines` and `--from` speak of: the unnamed, else those that are no mere text. */
-function subjectsOf(named: Bindings, unnamed: Bindings): string[] {
+function flagTargets(named: Bindings, unnamed: Bindings): string[] {
   if (unnamed.size > 0) return [...unnamed.keys()];
   const read = [...named].filter(([, parts]) =>
     parts.some((part) => part.kind !== 'text' && part !== EMPTY_LIST),

@@ -2,7 +2,7 @@ import { extname } from 'node:path';
 
 import { MediaUrn } from '../../caps/media-urn.js';
 import { isTextualExtension, parseType, typeOfExtension } from '../../caps/shorthand.js';
-import { filesOf, type Part } from './input.js';
+import { filesOf, type InputPart } from './input.js';
 
 /** Extensions that hold a format under another name than the format's own. */
 const FORMATS: Partial<Record<string, string>> = {
@@ -34,7 +34,7 @@ export function extensionOf(path: string): string {
 }
 
 /** The first of a part's files with each extension. */
-export function oneOfEachExtension(part: Part): Iterable<string> {
+export function oneOfEachExtension(part: InputPart): Iterable<string> {
   const examples = new Map<string, string>();
   for (const { path } of filesOf([part])) {
     const extension = extensionOf(path);

@@ -18,7 +18,7 @@ const isShown = (path: string): boolean => !/(^|\/)\./.test(path);
 export const ALL_BUT_DOT_FILES: Selection = { enters: isShown, takes: isShown };
 
 /** What a folder or a glob gives. */
-export interface Listing {
+export interface FileListing {
   readonly kind: 'files';
   readonly files: readonly InputFile[];
   readonly covers: (path: string) => boolean;
@@ -36,7 +36,7 @@ export async function listFolder(
   root: string,
   selection: Selection,
   { own, scope }: ListingRules,
-): Promise<Listing> {
+): Promise<FileListing> {
   const realRoot = realPath(root);
   const names: string[] = [];
   const listed = [realRoot];
@@ -89,13 +89,13 @@ export function isRedirectTarget(path: string): boolean {
 
 const isProjectFile = (name: string): boolean => name.startsWith('capdag.');
 
-interface Entry {
+interface FolderEntry {
   readonly name: string;
   readonly kind: 'file' | 'folder' | 'other';
   readonly isLink: boolean;
 }
 
-function entriesOf(folder: string): Entry[] {
+function entriesOf(folder: string): FolderEntry[] {
   try {
     const entries = readdirSync(onDisk(folder || '.'), { encoding: 'buffer', withFileTypes: true });
     return entries.map((entry) => {

@@ -2,7 +2,7 @@ import { braceExpand, Minimatch } from 'minimatch';
 
 import { usage } from '../../events/failure.js';
 import { lookAt, realPath } from '../paths.js';
-import { isRedirectTarget, listFolder, type Listing, type ListingRules } from './folder.js';
+import { isRedirectTarget, listFolder, type FileListing, type ListingRules } from './folder.js';
 import type { InputFile } from './input.js';
 import { namedFile } from './parts.js';
 import { PatternIndex } from './pattern-index.js';
@@ -18,7 +18,7 @@ const BRACES = /((?<!\\)(?:\{(?:[^{}]|\{[^{}]*\})*\})+)/;
 const EXTENSIONS = /(?:(?<=\.)\{|\{(?=\.))([\w.]*,[\w.,]*)\}((?:\.\w+)*)$/;
 
 /** The files that a glob matches, as a shell finds them: braces first, and then wildcards. */
-export async function matchGlob(glob: string, rules: ListingRules): Promise<Listing> {
+export async function matchGlob(glob: string, rules: ListingRules): Promise<FileListing> {
   const alternatives = braceExpand(glob, { braceExpandMax: MAX_ALTERNATIVES + 1 });
   if (alternatives.length > MAX_ALTERNATIVES) {
     throw usage(`${glob} has more than 100,000 alternatives`, 'use a wildcard, or --files-from');
@@ -43,7 +43,7 @@ export async function matchGlob(glob: string, rules: ListingRules): Promise<List
     ];
     if (!byFolder.get(folder)?.push(pattern)) byFolder.set(folder, [pattern]);
   });
-  const listings: Listing[] = [];
+  const listings: FileListing[] = [];
   for (const [folder, patterns] of byFolder) {
     if (lookAt(folder || '.')?.isDirectory())
       listings.push(await matchBelow(folder, patterns, rules, found));
@@ -98,7 +98,7 @@ async function matchBelow(
   patterns: readonly Pattern[],
   rules: ListingRules,
   found: Match[],
-): Promise<Listing> {
+): Promise<FileListing> {
   const index = new PatternIndex(patterns, ({ text }) => literalsIn(text));
   const patternFor = (file: string): Pattern | undefined =>
     index.candidates(file).find((each) => each.matches(file));

@@ -20,7 +20,7 @@ export interface InputFile {
 }
 
 /** What one word on the command line stands for. */
-export type Part =
+export type InputPart =
   /** Only a program can give bytes. */
   | { readonly kind: 'text'; readonly text: string | Buffer }
   | { readonly kind: 'file'; readonly file: InputFile }
@@ -38,12 +38,12 @@ export type Part =
   | { readonly kind: 'live'; readonly reference: LiveReference };
 
 /** Makes a sequence of the parts that it stands with, however few they are. */
-export const EMPTY_LIST = { kind: 'files', files: [] } as const satisfies Part;
+export const EMPTY_LIST = { kind: 'files', files: [] } as const satisfies InputPart;
 
 /** An input of the machine, with all that the command line gives it. */
 export interface BoundInput {
   readonly name: string;
-  readonly parts: readonly Part[];
+  readonly parts: readonly InputPart[];
   /** It is read as one sequence of lines. */
   readonly lines: boolean;
   readonly isText: boolean;
@@ -56,7 +56,7 @@ export interface BoundInput {
 }
 
 /** The files that are known before the run. */
-export function* filesOf(parts: readonly Part[]): Generator<InputFile> {
+export function* filesOf(parts: readonly InputPart[]): Generator<InputFile> {
   for (const part of parts) {
     if (part.kind === 'files') yield* part.files;
     else if (part.kind === 'file' || part.kind === 'stream') yield part.file;
@@ -77,7 +77,7 @@ export function onlyFile({ parts }: BoundInput): InputFile | undefined {
     : undefined;
 }
 
-export function shapeOf(parts: readonly Part[], lines: boolean): InputShape {
+export function shapeOf(parts: readonly InputPart[], lines: boolean): InputShape {
   const kinds = new Set(parts.map(({ kind }) => kind));
   if (kinds.has('live')) return { sequence: true, live: true, reference: true };
   const finite = !isPiped({ parts });
@@ -97,4 +97,13 @@ export function metaOf({ path, name }: InputFile): Meta {
     // What is wrong with it is said when its turn comes.
   }
   return { filename };
+}
+
+/** The files that are known before the run. They can be gone through any number of times. */
+export function pathsIn(inputs: readonly BoundInput[]): Iterable<string> {
+  return {
+    *[Symbol.iterator]() {
+      for (const { parts } of inputs) for (const { path } of filesOf(parts)) yield path;
+    },
+  };
 }

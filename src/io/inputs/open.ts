@@ -13,8 +13,8 @@ import { linesOf } from '../../values/lines.js';
 import { streamOf, type Value } from '../../values/value.js';
 import type { ByteSource } from '../byte-source.js';
 import { onDisk } from '../paths.js';
-import { type BoundInput, type InputFile, isPiped, metaOf, type Part } from './input.js';
-import { namedFile, type Surroundings } from './parts.js';
+import { type BoundInput, type InputFile, isPiped, metaOf, type InputPart } from './input.js';
+import { namedFile, type InputContext } from './parts.js';
 import { PathSplitter } from './path-list.js';
 import { WholeLines } from './whole-lines.js';
 
@@ -25,7 +25,7 @@ export interface SourceNamer {
   admit(file: InputFile): void;
 }
 
-interface Reader {
+interface ReadOptions {
   /** A step makes items of the input, so half a line would pass for one. */
   readonly isSplit: boolean;
   readonly emit: Emit<CommandEvent>;
@@ -38,25 +38,25 @@ const SHOWN_BYTES = 200;
 export async function openInput(
   input: BoundInput,
   namer: SourceNamer,
-  around: Surroundings,
-  reader: Reader = { isSplit: false, emit: ignore },
+  context: InputContext,
+  options: ReadOptions = { isSplit: false, emit: ignore },
 ): Promise<InputValue> {
   const [first, second] = input.parts;
   if (first?.kind === 'live') return first.reference;
-  const arrivals = new Arrivals(input, namer, around);
+  const items = new InputItems(input, namer, context);
   let value: Value;
   if (first?.kind === 'stream' && second === undefined)
-    value = openStream(first.source, input, reader);
-  else if (input.parts.some((part) => 'source' in part)) value = arrivals.asStream();
-  else if (input.shape.sequence) value = await arrivals.asSequence();
-  else value = (await arrivals.batches().next()).value![0]!;
+    value = openStream(first.source, input, options);
+  else if (input.parts.some((part) => 'source' in part)) value = items.asStream();
+  else if (input.shape.sequence) value = await items.asSequence();
+  else value = (await items.batches().next()).value![0]!;
   return input.lines ? { ...linesOf(streamOf(value)), ...stopOf(value) } : value;
 }
 
 function openStream(
   source: ByteSource,
   { isText, lines }: BoundInput,
-  { isSplit, emit }: Reader,
+  { isSplit, emit }: ReadOptions,
 ): ItemStream {
   const stream = source.open();
   if (!isText || !isFeed(stream)) return stream;
@@ -71,7 +71,7 @@ function openStream(
 }
 
 /** The items of an input's parts, in order. */
-class Arrivals {
+class InputItems {
   private count = 0;
   private state: 'open' | 'stopped' | 'closed' = 'open';
   private reading: (ItemStream & Partial<Feed>) | undefined;
@@ -79,16 +79,16 @@ class Arrivals {
   constructor(
     private readonly input: BoundInput,
     private readonly namer: SourceNamer,
-    private readonly around: Surroundings,
+    private readonly context: InputContext,
   ) {}
 
   async asSequence(): Promise<Value> {
-    const builder = valueBuilder(true, this.around.folder);
+    const builder = valueBuilder(true, this.context.folder);
     const slicer = new TimeSlicer();
     for await (const items of this.batches()) {
       builder.add(ItemBatch.of(items));
       if (slicer.due) await slicer.rest();
-      this.around.scope.throwIfCancelled();
+      this.context.scope.throwIfCancelled();
     }
     return builder.finish();
   }
@@ -118,12 +118,12 @@ class Arrivals {
     }
   }
 
-  private async *itemsOf(part: Part): AsyncGenerator<Item[]> {
+  private async *itemsOf(part: InputPart): AsyncGenerator<Item[]> {
     if (part.kind === 'text') yield [new Item(part.text, this.count++)];
     else if (part.kind === 'file') yield [this.fileItem(part.file)];
     else if (part.kind === 'list') yield* this.listed(part.source, part.nul);
     else if (part.kind === 'stream') {
-      const whole = await materialize((this.reading = part.source.open()), this.around.folder);
+      const whole = await materialize((this.reading = part.source.open()), this.context.folder);
       yield [this.fileItem(part.file, (whole as Item).content)];
     } else if (part.kind === 'files') {
       let items: Item[] = [];

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { Failure, usage } from '../../events/failure.js';
 import { code } from '../../notation/refuse.js';
 import { type BoundInput, filesOf, type InputFile } from './input.js';
-import { type Keys, sharedKeys } from './keys.js';
+import { type PairingKeys, sharedKeys } from './pairing-keys.js';
 
 const FILES_NAMED = 10;
 
@@ -64,7 +64,10 @@ export function pairFiles(zipped: readonly BoundInput[]): Pairing {
  * The second input's file for each of the first's. Files that share a key, as `train/1.png` and
  * `test/1.png` may, are told apart by their folders.
  */
-function partners(inputs: readonly BoundInput[], keys: readonly Keys[]): (InputFile | undefined)[] {
+function partners(
+  inputs: readonly BoundInput[],
+  keys: readonly PairingKeys[],
+): (InputFile | undefined)[] {
   let clash: readonly [InputFile, InputFile] | undefined;
   for (const withFolders of [false, true]) {
     clash = undefined;

@@ -6,10 +6,10 @@ import { ByteSource, namesStdin, type Stdin } from '../byte-source.js';
 import { noSuchFile } from '../missing-file.js';
 import { below, lookAt, realPath } from '../paths.js';
 import { ALL_BUT_DOT_FILES, listFolder, type ListingRules } from './folder.js';
-import type { InputFile, Part } from './input.js';
+import type { InputFile, InputPart } from './input.js';
 import { PathSplitter } from './path-list.js';
 
-export interface Surroundings extends ListingRules {
+export interface InputContext extends ListingRules {
   readonly folder: SpoolFolder;
   readonly stdin: Stdin;
 }
@@ -17,7 +17,7 @@ export interface Surroundings extends ListingRules {
 const AS_TEXT = 'an input is a file, a folder or a glob; for text, pass --input NAME=TEXT';
 
 /** A file, a folder, a glob or `-`. A name that exists is never taken for a glob. */
-export async function partAt(word: string, rules: Surroundings): Promise<Part> {
+export async function partAt(word: string, rules: InputContext): Promise<InputPart> {
   if (namesStdin(word)) {
     return {
       kind: 'stream',
@@ -37,10 +37,14 @@ export async function partAt(word: string, rules: Surroundings): Promise<Part> {
 }
 
 /** What `--files-from` names. A list on disk is never held in memory, but read as often as needed. */
-export async function listAt(path: string, nul: boolean, around: Surroundings): Promise<Part> {
-  const source = ByteSource.at(path, around.stdin);
+export async function listAt(
+  path: string,
+  nul: boolean,
+  context: InputContext,
+): Promise<InputPart> {
+  const source = ByteSource.at(path, context.stdin);
   if (source.isFeed) return { kind: 'list', source, nul };
-  const list = await source.readAll(around.scope, around.folder);
+  const list = await source.readAll(context.scope, context.folder);
   function* files(): Generator<InputFile> {
     const splitter = new PathSplitter(source.name, nul);
     for (const piece of list.pieces()) yield* splitter.push(piece).map(namedFile);

@@ -3,20 +3,20 @@ import { Failure, usage } from '../../events/failure.js';
 import { code, listed } from '../../notation/refuse.js';
 import type { Machine } from '../../plan/machine.js';
 import { extensionOf, fit, knownType, oneOfEachExtension } from './file-type.js';
-import type { Part } from './input.js';
-import { slipsAmong } from './slips.js';
+import type { InputPart } from './input.js';
+import { typoHints } from './typo-hints.js';
 
 /** Shares a word's files out among several inputs: each goes to the most specific that it fits. */
 export async function route(
-  part: Part,
+  part: InputPart,
   inputs: ReadonlyMap<string, MediaUrn>,
   machine: Machine,
-): Promise<Map<string, Part>> {
+): Promise<Map<string, InputPart>> {
   const byExtension = new Map<string, string>();
   for (const path of oneOfEachExtension(part)) {
     byExtension.set(extensionOf(path), await bestFor(path, inputs, machine));
   }
-  const share = (input: string): Part => {
+  const share = (input: string): InputPart => {
     if (part.kind !== 'files') return part;
     const files = [...part.files].filter(
       ({ path }) => byExtension.get(extensionOf(path)) === input,
@@ -52,5 +52,5 @@ export function ambiguous(path: string, inputs: readonly string[], machine: Mach
   return usage(
     `${path === '-' ? 'stdin' : path} could go to any of the inputs ${listed(inputs)}`,
     hint,
-  ).with({ context: slipsAmong(inputs, machine) });
+  ).with({ context: typoHints(inputs, machine) });
 }

@@ -4,7 +4,7 @@ import { code } from '../../notation/refuse.js';
 import type { Definitions } from '../../plan/resolve.js';
 import { FEED_CONTENT } from '../../values/live-selector.js';
 import { extensionOf, fit, knownType, oneOfEachExtension, TEXT } from './file-type.js';
-import type { Part } from './input.js';
+import type { InputPart } from './input.js';
 
 const OVERRIDE = 'if it is that all the same, say so with --from TYPE';
 
@@ -22,7 +22,7 @@ export class InputTyping {
   ) {}
 
   /** The type of them all, or nothing if that is just the input's own. */
-  async typeOf(parts: readonly Part[]): Promise<MediaUrn | undefined> {
+  async typeOf(parts: readonly InputPart[]): Promise<MediaUrn | undefined> {
     const type = await this.common(parts);
     return type !== this.own && type.satisfies(this.own) ? type : undefined;
   }
@@ -55,7 +55,7 @@ export class InputTyping {
     return `leave it out, as a quoted glob can; or, ${OVERRIDE}`;
   }
 
-  private async common(parts: readonly Part[]): Promise<MediaUrn> {
+  private async common(parts: readonly InputPart[]): Promise<MediaUrn> {
     if (this.stated) return this.fitted(this.stated, '--from says', 'name a type that it takes');
     const types: MediaUrn[] = [];
     for (const part of parts) types.push(...(await this.typesOf(part)));
@@ -64,7 +64,7 @@ export class InputTyping {
     return [...new Set(types)].reduce((all, type) => all.join(type));
   }
 
-  private async typesOf(part: Part): Promise<MediaUrn[]> {
+  private async typesOf(part: InputPart): Promise<MediaUrn[]> {
     if (part.kind === 'list' || (part.kind === 'text' && Buffer.isBuffer(part.text)))
       return [this.own];
     if (part.kind === 'text') {

@@ -9,7 +9,7 @@ const LF = 10;
 const SMALLEST_BLOCK = 4096;
 /** JSON values may follow one another with no line end, and half of one is refused anyway. */
 const JSON_START = /^\s*(\{\s*("|$)|\[\s*([[{"]|$))/;
-const MAX_HELD = 1 << 24;
+const MAX_PARTIAL_LINE_BYTES = 1 << 24;
 
 /**
  * A feed of text that a stop cannot cut inside a line: most programs write to a pipe in blocks, and
@@ -63,7 +63,7 @@ export class WholeLines implements Feed {
       (holds !== 'blocks' && !JSON_START.test(bytes.toString('latin1', 0, 16)));
     const last = bytes.lastIndexOf(LF);
     const end = last < 0 ? 0 : Math.min(last + this.lineEndBytes, bytes.length);
-    if (end > 0 || this.heldBytes > MAX_HELD) this.hasLines = end > 0;
+    if (end > 0 || this.heldBytes > MAX_PARTIAL_LINE_BYTES) this.hasLines = end > 0;
     const isBlock = this.holds !== 'blocks' || bytes.length >= SMALLEST_BLOCK || this.heldBytes > 0;
     if (!this.hasLines || !isBlock) return [...this.release(), bytes];
     const ready = end > 0 ? [...this.release(), bytes.subarray(0, end)] : [];

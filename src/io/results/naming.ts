@@ -5,7 +5,7 @@ import type { MachinePlan, PlannedOutput } from '../../plan/plan.js';
 import type { Source } from '../../values/item.js';
 import { type BoundInput, filesOf, type InputFile, onlyFile } from '../inputs/input.js';
 import { realPath } from '../paths.js';
-import { resultName } from './names.js';
+import { resultName } from './file-layout.js';
 import { bareStem, Stems } from './stems.js';
 
 /** Where in the result folder each result goes. It looks at no result and writes nothing. */

@@ -26,7 +26,7 @@ export interface WrittenFiles {
 }
 
 /** Puts whole files under their names, and sees to it that nothing is lost by that. */
-export class Publisher {
+export class ResultPublisher {
   /** The real path of each result, with that of a copy of what it replaced, if one is kept. */
   private readonly published = new Map<string, string | undefined>();
 
@@ -72,17 +72,17 @@ export class Publisher {
   }
 
   /** Says whether it has changed what stands under that name. */
-  publish(draft: string, path: string, isRecording: boolean): boolean {
+  publish(staged: string, path: string, isRecording: boolean): boolean {
     return writing(path, () => {
-      if (!isRecording) this.written?.add(path, draft);
-      const isNew = this.linked(draft, path);
+      if (!isRecording) this.written?.add(path, staged);
+      const isNew = this.linked(staged, path);
       const exists = !isNew && this.check(path, isRecording);
-      const isEqual = exists && this.written !== undefined && haveSameBytes(draft, path);
+      const isEqual = exists && this.written !== undefined && haveSameBytes(staged, path);
       if (exists && !isEqual) this.requireReplaceable(path, DIFFERS);
-      const copy = exists && !isEqual ? this.keptAside(path) : undefined;
-      if (isEqual) discardTwin(draft, path);
-      else if (!isNew) renameSync(onDisk(draft), onDisk(path));
-      this.note(path, copy);
+      const copy = exists && !isEqual ? this.backUp(path) : undefined;
+      if (isEqual) discardDuplicate(staged, path);
+      else if (!isNew) renameSync(onDisk(staged), onDisk(path));
+      this.remember(path, copy);
       return !isEqual;
     });
   }
@@ -93,8 +93,8 @@ export class Publisher {
   }
 
   /** Throws unless publishing would leave the bytes under that name as they are. */
-  requireEqual(draft: string, path: string): void {
-    if (this.check(path) && !writing(path, () => haveSameBytes(draft, path)))
+  requireEqual(staged: string, path: string): void {
+    if (this.check(path) && !writing(path, () => haveSameBytes(staged, path)))
       this.requireReplaceable(path, DIFFERS);
   }
 
@@ -104,9 +104,9 @@ export class Publisher {
     for (const path of existing) this.requireReplaceable(path, 'is left from an earlier result');
     for (const path of existing) {
       writing(path, () => {
-        const copy = this.keptAside(path);
+        const copy = this.backUp(path);
         rmSync(onDisk(path), { force: true });
-        if (copy !== undefined) this.note(path, copy);
+        if (copy !== undefined) this.remember(path, copy);
       });
     }
   }
@@ -124,14 +124,14 @@ export class Publisher {
   }
 
   /** Unlike a rename, a link fails if the name is taken, even by a file made a moment ago. */
-  private linked(draft: string, path: string): boolean {
+  private linked(staged: string, path: string): boolean {
     try {
-      linkSync(onDisk(draft), onDisk(path));
+      linkSync(onDisk(staged), onDisk(path));
     } catch {
       // The name is taken, or this file system has no links.
       return false;
     }
-    unlinkSync(onDisk(draft));
+    unlinkSync(onDisk(staged));
     return true;
   }
 
@@ -139,7 +139,7 @@ export class Publisher {
     if (!this.mayReplace(path)) throw resultExists(`${path} ${problem}`);
   }
 
-  private keptAside(path: string): string | undefined {
+  private backUp(path: string): string | undefined {
     if (!this.inputsArrive) return undefined;
     const copy = this.staging.pathFor(path);
     try {
@@ -150,7 +150,7 @@ export class Publisher {
     return copy;
   }
 
-  private note(path: string, replaced: string | undefined): void {
+  private remember(path: string, replaced: string | undefined): void {
     if (!this.force && !this.inputsArrive && !this.written) return;
     const key = keyOf(path);
     this.published.set(key, replaced);
@@ -193,11 +193,11 @@ function haveSameBytes(a: string, b: string): boolean {
 }
 
 /** The file that stays becomes executable if the draft is. It loses no bit, which the user may have set. */
-function discardTwin(draft: string, path: string): void {
-  const [wanted, { mode }] = [entryAt(draft)!.mode & 0o111, entryAt(path)!];
+function discardDuplicate(staged: string, path: string): void {
+  const [wanted, { mode }] = [entryAt(staged)!.mode & 0o111, entryAt(path)!];
   // Only those who may read it.
   if (wanted && !(mode & 0o100)) chmodSync(onDisk(path), mode | (wanted & (mode >> 2)));
-  unlinkSync(onDisk(draft));
+  unlinkSync(onDisk(staged));
 }
 
 function entryAt(path: string): Stats | undefined {

@@ -8,12 +8,12 @@ import { ItemBatch } from '../../values/item-batch.js';
 import type { Meta } from '../../values/item.js';
 import type { OutputStream } from '../output-stream.js';
 import { onDisk } from '../paths.js';
-import { Draft } from './draft.js';
+import { PendingFile } from './pending-file.js';
 import { encode, encodeJsonLines, type Terminator } from './encode.js';
-import { ItemCounter, type Layout, layoutOf } from './names.js';
+import { ItemCounter, type FileLayout, layoutOf } from './file-layout.js';
 import { OlderItems } from './older-items.js';
-import { Pace } from './pace.js';
-import type { Publisher } from './publisher.js';
+import { WriteThrottle } from './write-throttle.js';
+import type { ResultPublisher } from './publisher.js';
 import type { Staging } from './staging.js';
 
 interface FileWriterOptions {
@@ -29,16 +29,16 @@ interface FileWriterOptions {
 
 /** Writes deliveries to files, and lists each on stdout once it is whole. */
 export class FileWriter {
-  private readonly drafts = new Set<Draft>();
-  private readonly pace: Pace;
+  private readonly pending = new Set<PendingFile>();
+  private readonly throttle: WriteThrottle;
 
   constructor(
     private readonly staging: Staging,
-    private readonly publisher: Publisher,
+    private readonly publisher: ResultPublisher,
     private readonly older: OlderItems,
     private readonly options: FileWriterOptions,
   ) {
-    this.pace = new Pace(options.stdout);
+    this.throttle = new WriteThrottle(options.stdout);
   }
 
   /** Takes a delivery whose first batch has been read. `pathOf` names the file for an index. */
@@ -51,23 +51,23 @@ export class FileWriter {
     const layout = layoutOf(delivery.output);
     if (layout === 'items') return this.writeEach(delivery, first, pathOf);
     const meta = layout === 'value' ? (delivery.meta ?? first?.at(0)?.meta) : undefined;
-    const draft = this.draft(pathOf(), isLive && !delivery.output.perFile, meta);
+    const file = this.newFile(pathOf(), isLive && !delivery.output.perFile, meta);
     try {
       for (let items = first; items; items = await delivery.read()) {
-        await this.pour(delivery, draft, encodeAs(items, layout));
+        await this.writePieces(delivery, file, encodeAs(items, layout));
         if (layout !== 'value') emit({ type: 'written', items: items.length });
       }
-      this.publish(delivery, draft);
+      this.publish(delivery, file);
     } finally {
-      this.abandon(draft);
+      this.abandon(file);
     }
-    if (this.pace.due) await this.pace.wait(delivery);
+    if (this.throttle.due) await this.throttle.wait(delivery);
     if (layout === 'value') emit({ type: 'written', items: 1 });
   }
 
   /** For a run that ends without waiting for its writers. */
   abandonAll(): void {
-    for (const draft of this.drafts) this.abandon(draft);
+    for (const file of this.pending) this.abandon(file);
   }
 
   /** A file for each item. Once one is new, no file of an older sequence may stay beside it. */
@@ -85,26 +85,26 @@ export class FileWriter {
     };
     // Any of these may yet refuse the sequence, so its drafts wait until all have proved equal.
     const edited = new Set([...older].filter((path) => !this.publisher.mayReplace(path)));
-    const waiting: Draft[] = [];
+    const waiting: PendingFile[] = [];
     const counter = new ItemCounter();
     let hasChanged = false;
     const publishWaiting = async (): Promise<void> => {
-      for (const draft of waiting) {
-        if (this.publish(delivery, draft)) hasChanged = true;
-        older.delete(draft.target);
+      for (const file of waiting) {
+        if (this.publish(delivery, file)) hasChanged = true;
+        older.delete(file.target);
         if (!keepsEqual) removeOlder();
         emit({ type: 'written', items: 1 });
-        if (this.pace.due) await this.pace.wait(delivery);
+        if (this.throttle.due) await this.throttle.wait(delivery);
       }
       waiting.length = 0;
     };
     try {
       for (let items = first; items; items = await delivery.read()) {
         for (const item of items) {
-          const draft = this.draft(pathOf(counter.next(item.place)), false, item.meta);
-          waiting.push(draft);
-          await this.pour(delivery, draft, encode(ItemBatch.of([item])));
-          if (edited.delete(draft.target)) draft.requireEqual();
+          const file = this.newFile(pathOf(counter.next(item.place)), false, item.meta);
+          waiting.push(file);
+          await this.writePieces(delivery, file, encode(ItemBatch.of([item])));
+          if (edited.delete(file.target)) file.requireEqual();
           if (edited.size === 0) await publishWaiting();
         }
       }
@@ -112,43 +112,43 @@ export class FileWriter {
       this.publisher.remove([...edited]);
       await publishWaiting();
     } catch (thrown) {
-      for (const draft of waiting) this.abandon(draft);
+      for (const file of waiting) this.abandon(file);
       if (hasChanged) removeOlder();
       throw thrown;
     }
     removeOlder();
   }
 
-  private draft(path: string, isRecording: boolean, meta: Meta | undefined): Draft {
+  private newFile(path: string, isRecording: boolean, meta: Meta | undefined): PendingFile {
     const isExecutable = meta?.executable === true;
-    const draft = new Draft(path, isRecording, isExecutable, this.staging, this.publisher);
-    this.drafts.add(draft);
-    return draft;
+    const file = new PendingFile(path, isRecording, isExecutable, this.staging, this.publisher);
+    this.pending.add(file);
+    return file;
   }
 
   /** Says whether it has changed what stands under that name. */
-  private publish({ output }: TerminalOutput, draft: Draft): boolean {
-    const isChange = draft.publish();
-    this.drafts.delete(draft);
-    this.options.emit({ type: 'published', output: output.name, path: draft.target });
-    this.list(resolve(draft.target));
+  private publish({ output }: TerminalOutput, file: PendingFile): boolean {
+    const isChange = file.publish();
+    this.pending.delete(file);
+    this.options.emit({ type: 'published', output: output.name, path: file.target });
+    this.list(resolve(file.target));
     return isChange;
   }
 
-  private async pour(
+  private async writePieces(
     delivery: TerminalOutput,
-    draft: Draft,
+    file: PendingFile,
     pieces: Iterable<Buffer>,
   ): Promise<void> {
     for (const bytes of pieces) {
-      draft.write(bytes);
-      if (this.pace.due) await this.pace.wait(delivery);
+      file.write(bytes);
+      if (this.throttle.due) await this.throttle.wait(delivery);
     }
   }
 
-  private abandon(draft: Draft): void {
-    this.drafts.delete(draft);
-    const path = draft.abandon();
+  private abandon(file: PendingFile): void {
+    this.pending.delete(file);
+    const path = file.abandon();
     if (path !== undefined) this.options.emit({ type: 'partial', path });
   }
 
@@ -159,7 +159,7 @@ export class FileWriter {
   }
 }
 
-function encodeAs(items: ItemBatch, layout: Layout): Iterable<Buffer> {
+function encodeAs(items: ItemBatch, layout: FileLayout): Iterable<Buffer> {
   if (layout === 'jsonl') return encodeJsonLines(items);
   return encode(items, layout === 'lines' ? '\n' : undefined);
 }

@@ -11,8 +11,8 @@ import { ItemBatch } from '../../values/item-batch.js';
 import type { Item } from '../../values/item.js';
 import type { OutputStream } from '../output-stream.js';
 import { encode, type Terminator } from './encode.js';
-import { isText } from './names.js';
-import { Pace } from './pace.js';
+import { isText } from './file-layout.js';
+import { WriteThrottle } from './write-throttle.js';
 
 /** Whether an output that is the machine's only one can go to stdout. */
 export function suitsStdout({ type, isSequence }: PlannedOutput, stdout: OutputStream): boolean {
@@ -40,24 +40,24 @@ export async function writeToStdout(
   }: { stdout: OutputStream; terminator: Terminator; emit: Emit<CommandEvent> },
 ): Promise<void> {
   const { isSequence } = delivery.output;
-  const screen = stdout.isTerminal ? new Screen(stdout) : undefined;
-  const pace = new Pace(stdout);
+  const tty = stdout.isTerminal ? new TtyWriter(stdout) : undefined;
+  const throttle = new WriteThrottle(stdout);
   try {
     for (let items = first; items; items = await delivery.read()) {
-      for (const bytes of encode(items, isSequence ? (screen ? '\n' : terminator) : undefined)) {
-        (screen ?? stdout).write(bytes);
-        if (pace.due) await pace.wait(delivery);
+      for (const bytes of encode(items, isSequence ? (tty ? '\n' : terminator) : undefined)) {
+        (tty ?? stdout).write(bytes);
+        if (throttle.due) await throttle.wait(delivery);
       }
       if (isSequence) emit({ type: 'written', items: items.length });
     }
     if (!isSequence) emit({ type: 'written', items: 1 });
   } finally {
-    screen?.end();
+    tty?.end();
   }
 }
 
 /** Shows bytes as text that cannot steer the terminal, and leaves the cursor at a line's start. */
-class Screen {
+class TtyWriter {
   private readonly decoder = new StringDecoder();
   /** A CR that may turn out to be half of a line end. */
   private held = '';

@@ -5,16 +5,16 @@ import { readsOf } from '../../plan/layout/draft.js';
 import type { Step } from '../../plan/machine.js';
 import type { MachinePlan, PlannedStep, ScopePlan, Unit } from '../../plan/plan.js';
 import { iteratedBy } from '../plan-walk.js';
-import { liveReadsOf } from '../serving.js';
+import { liveReadsOf } from '../execution-text.js';
 import { clip } from '../width.js';
-import { policyOf, wiringOf } from '../wiring.js';
-import { counted } from '../words.js';
-import type { Edge, Part, Vertex } from './parts.js';
+import { policyOf, wiringOf } from '../step-text.js';
+import { counted } from '../format.js';
+import type { DiagramEdge, DiagramElement, DiagramVertex } from './elements.js';
 
 const MAX_CONSTANT = 40;
 
 /** A plan as vertices in boxes, producers first, for any format to draw. */
-export function diagramOf({ machine, root, inputs, outputs }: MachinePlan): Part[] {
+export function diagramOf({ machine, root, inputs, outputs }: MachinePlan): DiagramElement[] {
   const origins = new Map<string, { id: string; type: string }>();
   let boxes = 0;
   const typed = (type: MediaUrn, isSequence: boolean): string =>
@@ -29,16 +29,16 @@ export function diagramOf({ machine, root, inputs, outputs }: MachinePlan): Part
     }
   }
   const described = (node: string): string => `${node}: ${origins.get(node)!.type}`;
-  const edge = (node: string, label: string, live = false): Edge => {
+  const edge = (node: string, label: string, live = false): DiagramEdge => {
     return { from: origins.get(node)!.id, node, label: escapeControls(label), live };
   };
 
-  function vertexOf(planned: PlannedStep, live: Set<string>, hop?: Step): Vertex {
+  function vertexOf(planned: PlannedStep, live: Set<string>, hop?: Step): DiagramVertex {
     const { step, inputs, farm } = planned;
     const items = readsOf(inputs).flatMap(({ as, node }) => (as === 'item' ? [node] : []));
     const flowing = liveReadsOf(planned, hop);
     const label = [step.alias];
-    const edges: Edge[] = [];
+    const edges: DiagramEdge[] = [];
     for (const { arg, members } of step.bindings) {
       for (const member of members) {
         if (member.kind === 'constant') {
@@ -66,33 +66,35 @@ export function diagramOf({ machine, root, inputs, outputs }: MachinePlan): Part
   }
 
   /** `live` has the sequences that enclosing maps take as they come. */
-  function partsOf({ units }: ScopePlan, live: Set<string>): Part[] {
-    return units.flatMap((unit: Unit): Part[] => {
+  function elementsOf({ units }: ScopePlan, live: Set<string>): DiagramElement[] {
+    return units.flatMap((unit: Unit): DiagramElement[] => {
       if (unit.kind === 'forward') return [vertexOf(unit, live)];
       if (unit.kind === 'chain') {
-        const parts = unit.steps.map((each, at) => vertexOf(each, live, unit.steps[at - 1]?.step));
-        return parts.length > 1
-          ? [{ kind: 'chain', id: `box${boxes++}`, label: 'chain', parts }]
-          : parts;
+        const elements = unit.steps.map((each, at) =>
+          vertexOf(each, live, unit.steps[at - 1]?.step),
+        );
+        return elements.length > 1
+          ? [{ kind: 'chain', id: `box${boxes++}`, label: 'chain', elements }]
+          : elements;
       }
       if (unit.kind !== 'map') return [];
       const flowing = unit.sources.flat().flatMap((read) => (read.live ? [read.node] : []));
       const label = `for each item of ${iteratedBy(unit).join(' with ')}`;
-      const parts = partsOf(unit.body, new Set([...live, ...flowing]));
-      return [{ kind: 'map', id: `box${boxes++}`, label, parts }];
+      const elements = elementsOf(unit.body, new Set([...live, ...flowing]));
+      return [{ kind: 'map', id: `box${boxes++}`, label, elements }];
     });
   }
 
   return [
-    ...inputs.map(({ name }, at): Part => ({
+    ...inputs.map(({ name }, at): DiagramElement => ({
       kind: 'input',
       id: `in${at}`,
       line: described(name),
       label: [described(name)],
       edges: [],
     })),
-    ...partsOf(root, new Set()),
-    ...outputs.map(({ name, type, isSequence, perFile }, at): Part => {
+    ...elementsOf(root, new Set()),
+    ...outputs.map(({ name, type, isSequence, perFile }, at): DiagramElement => {
       const label = [`${name}: ${typed(type, isSequence)}${perFile ? ', for each file' : ''}`];
       return { kind: 'output', id: `out${at}`, line: label[0]!, label, edges: [edge(name, '')] };
     }),

@@ -1,5 +1,5 @@
-import { indented } from '../words.js';
-import { type Part, verticesOf } from './parts.js';
+import { indented } from '../format.js';
+import { type DiagramElement, verticesOf } from './elements.js';
 
 const LOOKS = {
   input: 'shape=oval',
@@ -9,8 +9,8 @@ const LOOKS = {
   chain: 'style="rounded,dashed"; color="#888888"',
 };
 
-export function drawDot(parts: readonly Part[]): string[] {
-  const edges = verticesOf(parts).flatMap(({ id, edges }) =>
+export function drawDot(elements: readonly DiagramElement[]): string[] {
+  const edges = verticesOf(elements).flatMap(({ id, edges }) =>
     edges.map(({ from, label, live }) => {
       const weight = live ? ', penwidth=2.5' : '';
       return `${from} -> ${id} [label=${text([label && ` ${label}`])}${weight}];`;
@@ -19,13 +19,18 @@ export function drawDot(parts: readonly Part[]): string[] {
   const fonts = ['graph [labeljust=l, ', 'node [', 'edge [fontsize=11, '].map(
     (start) => `${start}fontname=Helvetica];`,
   );
-  return ['digraph machine {', ...indented([...fonts, ...parts.flatMap(draw), ...edges]), '}'];
+  return ['digraph machine {', ...indented([...fonts, ...elements.flatMap(draw), ...edges]), '}'];
 }
 
-function draw(part: Part): string[] {
-  if (!('parts' in part)) return [`${part.id} [label=${text(part.label)}, ${LOOKS[part.kind]}];`];
-  const head = `label=${text([part.label])}; ${LOOKS[part.kind]};`;
-  return [`subgraph cluster_${part.id} {`, ...indented([head, ...part.parts.flatMap(draw)]), '}'];
+function draw(element: DiagramElement): string[] {
+  if (!('elements' in element))
+    return [`${element.id} [label=${text(element.label)}, ${LOOKS[element.kind]}];`];
+  const head = `label=${text([element.label])}; ${LOOKS[element.kind]};`;
+  return [
+    `subgraph cluster_${element.id} {`,
+    ...indented([head, ...element.elements.flatMap(draw)]),
+    '}',
+  ];
 }
 
 /** Graphviz reads both backslash codes and HTML entities in a label. */

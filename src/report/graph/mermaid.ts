@@ -1,24 +1,25 @@
-import { indented } from '../words.js';
-import { type Part, verticesOf } from './parts.js';
+import { indented } from '../format.js';
+import { type DiagramElement, verticesOf } from './elements.js';
 
 const SHAPES = { input: ['([', '])'], step: ['(', ')'], output: ['[[', ']]'] };
 
-export function drawMermaid(parts: readonly Part[]): string[] {
-  const edges = verticesOf(parts).flatMap(({ id, edges }) =>
+export function drawMermaid(elements: readonly DiagramElement[]): string[] {
+  const edges = verticesOf(elements).flatMap(({ id, edges }) =>
     edges.map(({ from, label, live }) => {
       return `${from} ${live ? '==>' : '-->'}${label && `|${text([label])}|`} ${id}`;
     }),
   );
-  return ['flowchart TD', ...indented([...parts.flatMap(draw), ...edges])];
+  return ['flowchart TD', ...indented([...elements.flatMap(draw), ...edges])];
 }
 
-function draw(part: Part): string[] {
-  if (!('parts' in part)) return [part.id + SHAPES[part.kind].join(text(part.label))];
+function draw(element: DiagramElement): string[] {
+  if (!('elements' in element))
+    return [element.id + SHAPES[element.kind].join(text(element.label))];
   return [
-    `subgraph ${part.id} [${text([part.label])}]`,
-    ...indented(part.parts.flatMap(draw)),
+    `subgraph ${element.id} [${text([element.label])}]`,
+    ...indented(element.elements.flatMap(draw)),
     'end',
-    ...(part.kind === 'chain' ? [`style ${part.id} fill:none,stroke-dasharray:4`] : []),
+    ...(element.kind === 'chain' ? [`style ${element.id} fill:none,stroke-dasharray:4`] : []),
   ];
 }
 

@@ -2,9 +2,12 @@ import { escapeControls } from '../../events/escape.js';
 import type { Paint, Style } from '../colors.js';
 import type { Symbols } from '../symbols.js';
 import { clip, pad, widest } from '../width.js';
-import type { Row } from './rows.js';
+import type { ProgressRow } from './rows.js';
 
-const LOOKS: Record<Row['state'], readonly [mark: keyof Symbols, style: Style, word?: string]> = {
+const LOOKS: Record<
+  ProgressRow['state'],
+  readonly [mark: keyof Symbols, style: Style, word?: string]
+> = {
   feed: ['arrow', 'cyan'],
   ended: ['done', 'green'],
   waiting: ['dot', 'dim'],
@@ -18,10 +21,10 @@ const LOOKS: Record<Row['state'], readonly [mark: keyof Symbols, style: Style, w
 };
 
 const COLUMNS = ['name', 'state', 'bar', 'count', 'rate', 'left', 'remarks'] as const;
-type Column = (typeof COLUMNS)[number];
+type ProgressColumn = (typeof COLUMNS)[number];
 
 /** What gives way in a narrow window, in turn, and the width that it is cut to. */
-const CUTS: readonly (readonly [Column, number])[] = [
+const CUTS: readonly (readonly [ProgressColumn, number])[] = [
   ['name', 24],
   ['bar', 10],
   ['state', 0],
@@ -39,7 +42,7 @@ const GAP = '  ';
 
 /** Rows as lines of at most `width` cells, with their columns lined up. */
 export function layOut(
-  rows: readonly Row[],
+  rows: readonly ProgressRow[],
   width: number,
   marks: Symbols,
   paint: Paint,
@@ -51,7 +54,7 @@ export function layOut(
     bar: row.fraction === undefined ? '' : ' '.repeat(BAR_WIDTH),
   }));
   const widths = new Map(COLUMNS.map((key) => [key, widest(texts.map((text) => text[key]))]));
-  const shown = (): Column[] => COLUMNS.filter((key) => widths.get(key)! > 0);
+  const shown = (): ProgressColumn[] => COLUMNS.filter((key) => widths.get(key)! > 0);
   const excess = (): number =>
     shown().reduce((sum, key) => sum + widths.get(key)! + GAP.length, 0) - width;
   for (const [key, least] of CUTS) {
@@ -62,7 +65,11 @@ export function layOut(
 
   return rows.map(({ state, fraction }, at) => {
     const [mark, style] = LOOKS[state];
-    const styles: Partial<Record<Column, Style>> = { state: style, rate: 'dim', remarks: 'yellow' };
+    const styles: Partial<Record<ProgressColumn, Style>> = {
+      state: style,
+      rate: 'dim',
+      remarks: 'yellow',
+    };
     const cells = shown().map((key) => {
       const room = widths.get(key)!;
       if (key === 'bar' && fraction !== undefined) {

@@ -4,7 +4,7 @@ import type { OutputStream } from '../../io/output-stream.js';
 
 const FRAME_MS = 200;
 /** How soon it is back after making way for other output. */
-const RETURN_MS = 15;
+const REDRAW_MS = 15;
 
 const ERASE_BELOW = '\r\x1b[J';
 const ERASE_REST = '\x1b[K';
@@ -19,35 +19,35 @@ const [WRAP_OFF, WRAP_ON] = ['\x1b[?7l', '\x1b[?7h'];
  */
 export class Panel {
   private readonly watched: readonly OutputStream[];
-  private readonly frames = setInterval(() => this.render(), FRAME_MS).unref();
-  private readonly back = setTimeout(() => this.draw(), RETURN_MS).unref();
+  private readonly frameTimer = setInterval(() => this.render(), FRAME_MS).unref();
+  private readonly redrawTimer = setTimeout(() => this.draw(), REDRAW_MS).unref();
   private frame = '';
   private shown = '';
   private isDrawing = false;
 
   constructor(
-    private readonly outlets: { readonly stdout: OutputStream; readonly stderr: OutputStream },
+    private readonly streams: { readonly stdout: OutputStream; readonly stderr: OutputStream },
     private readonly lines: (width: number, height: number) => readonly string[],
   ) {
-    const { stdout, stderr } = outlets;
+    const { stdout, stderr } = streams;
     this.watched = stdout.isTerminal ? [stdout, stderr] : [stderr];
-    for (const { watchers } of this.watched) watchers.add(this.makeWay);
-    process.on('SIGWINCH', this.resized).on('SIGTSTP', this.makeWay);
+    for (const { watchers } of this.watched) watchers.add(this.hideForWrite);
+    process.on('SIGWINCH', this.resized).on('SIGTSTP', this.hideForWrite);
     this.render();
   }
 
   close(): void {
-    clearInterval(this.frames);
-    clearTimeout(this.back);
-    process.off('SIGWINCH', this.resized).off('SIGTSTP', this.makeWay);
-    for (const { watchers } of this.watched) watchers.delete(this.makeWay);
+    clearInterval(this.frameTimer);
+    clearTimeout(this.redrawTimer);
+    process.off('SIGWINCH', this.resized).off('SIGTSTP', this.hideForWrite);
+    for (const { watchers } of this.watched) watchers.delete(this.hideForWrite);
     this.erase();
   }
 
-  private readonly makeWay = (): void => {
+  private readonly hideForWrite = (): void => {
     if (this.isDrawing) return;
     this.erase();
-    this.back.refresh();
+    this.redrawTimer.refresh();
   };
 
   private readonly resized = (): void => {
@@ -56,7 +56,7 @@ export class Panel {
   };
 
   private render(): void {
-    const { columns, rows } = this.outlets.stderr.windowSize;
+    const { columns, rows } = this.streams.stderr.windowSize;
     const lines = rows > 1 ? this.lines(columns - 1, rows - 1) : [];
     const body = lines.map((line) => `\r\n${line}${ERASE_REST}`).join('');
     this.frame = body && `${WRAP_OFF}\r${ERASE_REST}${body}\x1b[J\x1b[${lines.length}A\r${WRAP_ON}`;
@@ -75,7 +75,7 @@ export class Panel {
   }
 
   private write(text: string): void {
-    const { stderr } = this.outlets;
+    const { stderr } = this.streams;
     this.isDrawing = true;
     stderr.write(text);
     stderr.isMidLine = this.isDrawing = false;

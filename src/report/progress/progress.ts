@@ -1,9 +1,7 @@
 import type { CommandEvent } from '../../events/command-events.js';
-import type { OutputStream } from '../../io/output-stream.js';
-import type { Board } from '../board.js';
-import type { Subject } from '../summary.js';
-import type { Voice } from '../voice.js';
-import type { View } from './views.js';
+import type { Emit } from '../../events/events.js';
+import type { RunInfo } from '../summary.js';
+import type { LiveViewOptions } from './live.js';
 
 export const PROGRESS_CHOICES = ['auto', 'live', 'plain', 'none'] as const;
 
@@ -12,44 +10,40 @@ export type ProgressChoice = (typeof PROGRESS_CHOICES)[number];
 /** Under `auto`, a run that is over by then shows nothing, and loads none of the code. */
 const DELAY_MS = { live: 300, plain: 5000 };
 
-export interface ProgressSetting {
+export interface ProgressOptions extends LiveViewOptions {
   readonly choice: ProgressChoice;
-  readonly board: Board;
-  readonly voice: Voice;
-  readonly stdout: OutputStream;
-  readonly stderr: OutputStream;
   /** An input is being typed at the terminal. */
-  readonly isTyped: boolean;
+  readonly isStdinTyped: boolean;
 }
 
 /** Chooses how progress is shown, and starts that when the run has lasted long enough. */
 export class Progress {
-  private view: View | undefined;
+  private view: { onEvent?: Emit<CommandEvent>; close(): void } | undefined;
   private timer: NodeJS.Timeout | undefined;
   private isOver = false;
   private wasPiped = false;
 
-  constructor(private readonly setting: ProgressSetting) {}
+  constructor(private readonly options: ProgressOptions) {}
 
-  async start(subject: Subject): Promise<void> {
-    const { choice, voice, stdout, isTyped } = this.setting;
-    if (choice === 'none' || voice.verbosity < 0) return;
-    if (choice !== 'auto') return this.show(choice, subject);
-    if (isTyped) return;
-    if (!voice.isTerminal || process.env.TERM === 'dumb') return this.showLater('plain', subject);
-    this.showLater('live', subject);
+  async start(runInfo: RunInfo): Promise<void> {
+    const { choice, printer, stdout, isStdinTyped } = this.options;
+    if (choice === 'none' || printer.verbosity < 0) return;
+    if (choice !== 'auto') return this.show(choice, runInfo);
+    if (isStdinTyped) return;
+    if (!printer.isTerminal || process.env.TERM === 'dumb') return this.showLater('plain', runInfo);
+    this.showLater('live', runInfo);
     if (!stdout.isPipe) return;
     // The pipe's reader may print to this terminal, at moments that nobody here can know.
     stdout.watchers.add(() => {
       if (this.wasPiped || this.isOver) return;
       this.wasPiped = true;
       this.hide();
-      this.showLater('plain', subject);
+      this.showLater('plain', runInfo);
     });
   }
 
-  read(event: CommandEvent): void {
-    this.view?.read?.(event);
+  onEvent(event: CommandEvent): void {
+    this.view?.onEvent?.(event);
   }
 
   end(): void {
@@ -63,14 +57,17 @@ export class Progress {
     this.view = undefined;
   }
 
-  private showLater(kind: keyof typeof DELAY_MS, subject: Subject): void {
-    const show = (): unknown => this.show(kind, subject).catch(() => this.end());
+  private showLater(kind: keyof typeof DELAY_MS, runInfo: RunInfo): void {
+    const show = (): unknown => this.show(kind, runInfo).catch(() => this.end());
     this.timer = setTimeout(show, DELAY_MS[kind]).unref();
   }
 
-  private async show(kind: keyof typeof DELAY_MS, subject: Subject): Promise<void> {
-    const { VIEWS } = await import('./views.js');
+  private async show(kind: keyof typeof DELAY_MS, runInfo: RunInfo): Promise<void> {
+    const View =
+      kind === 'live'
+        ? (await import('./live.js')).LiveView
+        : (await import('./plain.js')).PlainView;
     if (this.isOver || (kind === 'live' && this.wasPiped)) return;
-    this.view = new VIEWS[kind](subject, this.setting);
+    this.view = new View(runInfo, this.options);
   }
 }

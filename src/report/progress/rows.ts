@@ -1,14 +1,14 @@
 import type { StepEvent, StepState } from '../../events/events.js';
 import type { MapUnit } from '../../plan/plan.js';
 import { systemClock } from '../../async/clock.js';
-import type { Board } from '../board.js';
+import type { RunState } from '../run-state.js';
 import { mapsOfSteps } from '../plan-walk.js';
-import type { Listed, Subject } from '../summary.js';
-import { counted, duration, grouped, rate, size } from '../words.js';
+import type { StepInfo, RunInfo } from '../summary.js';
+import { counted, duration, withCommas, rate, size } from '../format.js';
 import { Speed } from './speed.js';
 
 /** What is said of one step or one feed. A text that does not apply is empty. */
-export interface Row {
+export interface ProgressRow {
   readonly name: string;
   readonly state: StepState | 'feed' | 'ended';
   /** From 0 to 1, if the end is known. */
@@ -22,16 +22,16 @@ export interface Row {
 const BLANK = { fraction: undefined, count: '', rate: '', left: '', remarks: '' };
 
 /** Words the board, a row at a time. */
-export class Rows {
+export class RowBuilder {
   private readonly speeds = new Map<string, Speed>();
-  private readonly mapped: ReadonlyMap<Listed, MapUnit>;
-  private readonly producers: ReadonlyMap<string, Listed>;
+  private readonly mapped: ReadonlyMap<StepInfo, MapUnit>;
+  private readonly producers: ReadonlyMap<string, StepInfo>;
 
   constructor(
-    private readonly subject: Subject,
-    private readonly board: Board,
+    private readonly runInfo: RunInfo,
+    private readonly runState: RunState,
   ) {
-    const { plan } = subject;
+    const { plan } = runInfo;
     this.mapped = plan ? mapsOfSteps(plan.root) : new Map();
     const single = plan?.machine.steps.filter(({ targets }) => targets.length === 1) ?? [];
     this.producers = new Map(
@@ -39,20 +39,20 @@ export class Rows {
     );
   }
 
-  stateOf({ index }: Listed): StepState {
-    return this.board.steps.get(index)?.state ?? 'waiting';
+  stateOf({ index }: StepInfo): StepState {
+    return this.runState.steps.get(index)?.state ?? 'waiting';
   }
 
-  ofFeed(name: string): Row {
-    const { items = 0, bytes = 0, ended } = this.board.received.get(name) ?? {};
+  ofFeed(name: string): ProgressRow {
+    const { items = 0, bytes = 0, ended } = this.runState.received.get(name) ?? {};
     const speed = ended
       ? undefined
-      : this.speedOf(`feed ${name}`, items || bytes, this.subject.began);
+      : this.speedOf(`feed ${name}`, items || bytes, this.runInfo.began);
     return { ...BLANK, name, state: ended ? 'ended' : 'feed', ...amount(items, bytes, speed) };
   }
 
-  ofStep(step: Listed): Row {
-    const event = this.board.steps.get(step.index);
+  ofStep(step: StepInfo): ProgressRow {
+    const event = this.runState.steps.get(step.index);
     const row = { ...BLANK, name: step.name, state: this.stateOf(step) };
     if (event === undefined || event.runs.started + event.runs.skipped === 0) return row;
     const { state, runs } = event;
@@ -65,38 +65,41 @@ export class Rows {
     const pace = isKnown ? this.speedOfStep('progress', progress, event) : undefined;
     return {
       ...row,
-      ...(map ? this.ofRuns(event, ended, total) : this.ofOutput(step, event)),
+      ...(map ? this.ofCalls(event, ended, total) : this.ofOutput(step, event)),
       fraction: isKnown && (state === 'running' || progress === 1) ? progress : undefined,
       left:
         pace && progress < 1 && ended !== total
           ? `${duration(Math.ceil((1 - progress) / pace))} left`
           : '',
-      remarks: this.board.remarksOn(event).join(', '),
+      remarks: this.runState.remarksOn(event).join(', '),
     };
   }
 
   /** A map that takes its items as they come has a known length once the last has been made. */
   private lengthOf({ sources, body }: MapUnit): number | undefined {
     const node = body.depth === 1 ? (sources[0]?.[0]?.node ?? '') : '';
-    const input = this.board.received.get(node);
-    const made = this.board.steps.get(this.producers.get(node)?.index ?? -1);
+    const input = this.runState.received.get(node);
+    const made = this.runState.steps.get(this.producers.get(node)?.index ?? -1);
     if (made?.state === 'done') return made.statistics.itemsOut || undefined;
     return input?.ended ? input.items : undefined;
   }
 
-  private ofRuns(
+  private ofCalls(
     event: StepEvent,
     ended: number,
     total: number | undefined,
-  ): Pick<Row, 'count' | 'rate'> {
+  ): Pick<ProgressRow, 'count' | 'rate'> {
     const speed = ended === total ? undefined : this.speedOfStep('runs', ended, event);
     const count =
-      total === undefined ? counted(ended, 'item') : `${grouped(ended)}/${grouped(total)}`;
+      total === undefined ? counted(ended, 'item') : `${withCommas(ended)}/${withCommas(total)}`;
     return { count, rate: speed ? rate(speed) : '' };
   }
 
   /** A step that runs once is measured by what it gives, or until then by what it takes. */
-  private ofOutput({ cap, isSource }: Listed, event: StepEvent): Pick<Row, 'count' | 'rate'> {
+  private ofOutput(
+    { cap, isSource }: StepInfo,
+    event: StepEvent,
+  ): Pick<ProgressRow, 'count' | 'rate'> {
     const { itemsOut, bytesIn, bytesOut } = event.statistics;
     if (cap === undefined) {
       const items = isSource ? itemsOut : event.runs.done;
@@ -113,7 +116,7 @@ export class Rows {
 
   private speedOfStep(of: string, count: number, { index, state }: StepEvent): number | undefined {
     if (state !== 'running') return undefined;
-    return this.speedOf(`${of} ${index}`, count, this.board.began.get(index) ?? 0);
+    return this.speedOf(`${of} ${index}`, count, this.runState.began.get(index) ?? 0);
   }
 
   private speedOf(key: string, count: number, began: number): number | undefined {
@@ -123,7 +126,7 @@ export class Rows {
   }
 }
 
-function amount(items: number, bytes: number, speed = 0): Pick<Row, 'count' | 'rate'> {
+function amount(items: number, bytes: number, speed = 0): Pick<ProgressRow, 'count' | 'rate'> {
   if (bytes > 0) return { count: size(bytes), rate: speed ? `${size(Math.round(speed))}/s` : '' };
   return { count: counted(items, 'item'), rate: speed ? rate(speed) : '' };
 }

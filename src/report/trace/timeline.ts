@@ -4,7 +4,7 @@ import type { SpanEvent } from '../../events/events.js';
 const MAX_SPANS = 50_000;
 const MAX_LANES = 64;
 
-interface Span {
+interface TimelineSpan {
   startMs: number;
   endMs: number;
   runs: number;
@@ -17,14 +17,14 @@ interface Span {
  */
 export class Timeline {
   /** By step index. */
-  readonly lanes = new Map<number, Span[][]>();
+  readonly lanes = new Map<number, TimelineSpan[][]>();
   /** How many requests make a span. */
-  private grain = 1;
+  private requestsPerSpan = 1;
   private count = 0;
   private limit: number;
 
-  constructor(private readonly most = MAX_SPANS) {
-    this.limit = most;
+  constructor(private readonly maxSpans = MAX_SPANS) {
+    this.limit = maxSpans;
   }
 
   /** Requests come in the order of their ends. */
@@ -33,17 +33,17 @@ export class Timeline {
     startMs,
     endMs,
     runs,
-  }: Pick<SpanEvent, 'index' | (keyof Span & keyof SpanEvent)>): void {
+  }: Pick<SpanEvent, 'index' | (keyof TimelineSpan & keyof SpanEvent)>): void {
     const lanes = this.lanes.get(index) ?? [];
     this.lanes.set(index, lanes);
     this.append(laneFor(lanes, startMs), { startMs, endMs, runs, requests: 1 });
     if (this.count > this.limit) this.coarsen();
   }
 
-  private append(lane: Span[], span: Span): void {
+  private append(lane: TimelineSpan[], span: TimelineSpan): void {
     const last = lane.at(-1);
     const overlaps = last !== undefined && span.startMs < last.endMs;
-    if (last && (overlaps || last.requests + span.requests <= this.grain)) {
+    if (last && (overlaps || last.requests + span.requests <= this.requestsPerSpan)) {
       last.endMs = span.endMs;
       last.runs += span.runs;
       last.requests += span.requests;
@@ -54,19 +54,19 @@ export class Timeline {
   }
 
   private coarsen(): void {
-    this.grain *= 2;
+    this.requestsPerSpan *= 2;
     this.count = 0;
     for (const lane of [...this.lanes.values()].flat()) {
       for (const span of lane.splice(0)) this.append(lane, span);
     }
     // A lane keeps one span, however many lanes there are.
-    this.limit = Math.max(this.most, this.count + this.most / 4);
+    this.limit = Math.max(this.maxSpans, this.count + this.maxSpans / 4);
   }
 }
 
 /** The free lane that was in use last; else a new one; else the last, which takes all the rest. */
-function laneFor(lanes: Span[][], startMs: number): Span[] {
-  let [best, bestEnd] = [undefined as Span[] | undefined, -Infinity];
+function laneFor(lanes: TimelineSpan[][], startMs: number): TimelineSpan[] {
+  let [best, bestEnd] = [undefined as TimelineSpan[] | undefined, -Infinity];
   for (const lane of lanes) {
     const { endMs } = lane.at(-1)!;
     if (endMs <= startMs && endMs > bestEnd) [best, bestEnd] = [lane, endMs];

@@ -3,25 +3,25 @@ import { escapeJson } from '../../events/escape.js';
 import type { StepEvent } from '../../events/events.js';
 import type { OutputStream } from '../../io/output-stream.js';
 import { systemClock } from '../../async/clock.js';
-import type { Board } from '../board.js';
+import type { RunState } from '../run-state.js';
 import { Timeline } from './timeline.js';
 
 const MAX_MARKS = 1000;
 const MARKED = new Set(['retried', 'tolerated', 'dropped']);
 
 /** `--trace`: the run in Chrome's trace format. Each step is a process, with a thread for a lane. */
-export class Trace {
+export class TraceWriter {
   private readonly timeline = new Timeline();
   private readonly ended = new Map<number, number>();
   private readonly fused = new Set<number>();
   private readonly marks: object[] = [];
 
   constructor(
-    private readonly board: Board,
+    private readonly runState: RunState,
     private readonly file: OutputStream,
   ) {}
 
-  read(event: CommandEvent): void {
+  onEvent(event: CommandEvent): void {
     const mark = (where: object): unknown =>
       this.marks.push({ ph: 'i', name: event.type, ts: micro(systemClock.now()), ...where });
     if (event.type === 'span') {
@@ -38,7 +38,7 @@ export class Trace {
   }
 
   end(): void {
-    const steps = this.board.inOrder();
+    const steps = this.runState.inOrder();
     let lastThread = steps.length;
     const events = steps.flatMap((step) => this.eventsOf(step, () => ++lastThread));
     const lines = [...events, ...this.marks].map((event) => escapeJson(JSON.stringify(event)));
@@ -72,7 +72,7 @@ export class Trace {
       named('process_name', pid, { name }),
       named('process_sort_index', pid, { sort_index: index }),
       named('thread_name', pid, { name: 'step' }),
-      span(pid, this.board.began.get(index) ?? 0, this.ended.get(index) ?? 0, whole),
+      span(pid, this.runState.began.get(index) ?? 0, this.ended.get(index) ?? 0, whole),
       ...lanes,
     ];
   }

@@ -1,0 +1,43 @@
+import type { Command } from 'commander';
+
+import type { StderrPrinter } from '../../report/stderr-printer.js';
+import type { GlobalFlags, Stdio } from '../global-flags.js';
+
+/** What a command that runs no machine is given. */
+export interface CommandContext<Flags = object> {
+  readonly words: readonly string[];
+  readonly flags: GlobalFlags & Flags;
+  readonly stdout: Stdio['stdout'];
+  readonly printer: StderrPrinter;
+}
+
+/** Gives a command its work, whose code is loaded only when the command is the one asked for. */
+type SetSimpleAction = <Flags>(
+  command: Command,
+  load: () => Promise<(context: CommandContext<Flags>) => Promise<void> | void>,
+) => void;
+
+/** The same for a command that has a session, and answers with its own exit status. */
+export type SetAction = (command: Command, work: (stdio: Stdio) => Promise<number>) => void;
+
+export interface Actions {
+  readonly setSimpleAction: SetSimpleAction;
+  readonly setAction: SetAction;
+}
+
+export function actionsFor(stdio: Stdio, onExit: (status: number) => void): Actions {
+  const setAction: SetAction = (command, work) =>
+    command.action(async () => onExit(await work(stdio)));
+  const setSimpleAction: SetSimpleAction = (command, load) =>
+    setAction(command, async ({ stdout }) => {
+      const [{ runSimpleCommand }, work] = await Promise.all([
+        import('../simple-command.js'),
+        load(),
+      ]);
+      const flags = command.optsWithGlobals<Parameters<typeof work>[0]['flags']>();
+      return runSimpleCommand(flags, stdio, (printer) =>
+        work({ words: command.args, flags, stdout, printer }),
+      );
+    });
+  return { setSimpleAction, setAction };
+}

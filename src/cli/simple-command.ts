@@ -1,0 +1,23 @@
+import { toFailure } from '../events/failure.js';
+import { EXIT, failedWith } from '../events/verdict.js';
+import { StderrPrinter } from '../report/stderr-printer.js';
+import { type GlobalFlags, type Stdio, verbosityOf } from './global-flags.js';
+
+/** Surrounds a command that runs no machine, and answers with its exit status. */
+export async function runSimpleCommand(
+  flags: GlobalFlags,
+  { stdout, stderr }: Stdio,
+  work: (printer: StderrPrinter) => Promise<void> | void,
+): Promise<number> {
+  const printer = new StderrPrinter(stderr, verbosityOf(flags), flags.color);
+  let status: number = EXIT.completed;
+  try {
+    await work(printer);
+  } catch (thrown) {
+    const failure = toFailure(thrown);
+    printer.error(failure);
+    status = failedWith(failure).exit;
+  }
+  await Promise.all([stdout.flushed(), stderr.flushed()]);
+  return status;
+}

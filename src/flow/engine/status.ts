@@ -1,0 +1,48 @@
+import { Failure } from '../../events/failure.js';
+
+/** What one node has done so far. */
+export interface NodeStatus {
+  /** It is `starting` until its `onStart` has returned. */
+  state: 'starting' | 'running' | 'done' | 'failed' | 'cancelled';
+  itemsIn: number;
+  itemsOut: number;
+  /** Time in its own code, and in the promises of that. */
+  busyMs: number;
+  /** Time for which it had no input, or no room for its output. */
+  waitingMs: number;
+  /** The most items that waited on one of its inputs. */
+  queueHighWater: number;
+}
+
+export function initialStatus(): NodeStatus {
+  return { state: 'starting', itemsIn: 0, itemsOut: 0, busyMs: 0, waitingMs: 0, queueHighWater: 0 };
+}
+
+export function isAlive({ state }: NodeStatus): boolean {
+  return state === 'starting' || state === 'running';
+}
+
+/** A stretch of a node's work, in milliseconds since 1970 so that processes agree. */
+export interface WorkSpan {
+  readonly node: number;
+  readonly start: number;
+  readonly end: number;
+  readonly items: number;
+}
+
+/** A node that can go on only if one of some others does. */
+export interface NodeWait {
+  readonly node: number;
+  readonly toSend: boolean;
+  readonly on: readonly number[];
+}
+
+export interface Observer {
+  /** A node's tally has changed: its state, if `now`. */
+  changed?(node: number, status: NodeStatus, now: boolean): void;
+  span?(span: WorkSpan): void;
+  failed?(failure: Failure): void;
+  warn?(failure: Failure): void;
+  /** Nothing can run here for the moment. */
+  idle?(waits: readonly NodeWait[]): void;
+}

@@ -1,0 +1,89 @@
+import type { Socket } from 'node:net';
+import type { Readable, Writable } from 'node:stream';
+import { fileURLToPath } from 'node:url';
+import { Worker } from 'node:worker_threads';
+
+import type { FailureFacts } from '../../events/failure.js';
+import { describeEnding, ProcessGroup } from '../../process/group.js';
+import { passOn } from '../../process/pass-on.js';
+import type { Reaper } from '../../process/reaper.js';
+import { failureOf } from '../../sdk/errors.js';
+import { ignore } from '../../async/waiting.js';
+import { LOADED_MARKER } from './messages.js';
+import { Port } from './port.js';
+
+/** All the bundles lie side by side. */
+const ENTRY = new URL('flow-worker.js', import.meta.url);
+
+/** The thread or the process of one worker. */
+export interface WorkerHandle {
+  readonly port: Port;
+  /** Settles with how it ended, once all that it sent and printed has come. */
+  readonly gone: Promise<Pick<FailureFacts, 'message' | 'context' | 'cause'>>;
+  kill(): void;
+}
+
+export function startThread(): WorkerHandle {
+  const thread = new Worker(ENTRY);
+  const port = new Port((bytes) => thread.postMessage(bytes), [thread]);
+  thread.on('message', (bytes: Uint8Array) => port.receive(bytes));
+  // With the options `stdout` and `stderr`, these streams would outweigh `unref`.
+  passPrinting({
+    stdout: thread.stdout.unpipe().resume(),
+    stderr: thread.stderr.unpipe().resume(),
+  });
+  let cause: unknown;
+  thread.on('error', (thrown) => (cause = thrown));
+  const gone: WorkerHandle['gone'] = new Promise((resolve) =>
+    thread.once('exit', (status) => {
+      if (cause === undefined)
+        return resolve({ message: `its thread exited with status ${status}` });
+      const { message, context } = failureOf(cause);
+      resolve({ message: `its thread crashed: ${message}`, context, cause });
+    }),
+  );
+  return { port, gone, kill: () => void thread.terminate().catch(ignore) };
+}
+
+export async function startProcess(reaper: Reaper, cwd: string): Promise<WorkerHandle> {
+  const command = { program: process.execPath, args: [...nodeFlags(), fileURLToPath(ENTRY)] };
+  const group = await ProcessGroup.start({ ...command, cwd, messages: true }, reaper);
+  const { child } = group;
+  child.stdin.end();
+  passPrinting(child);
+  const handles = [child, child.channel!, child.stdout as Socket, child.stderr as Socket];
+  const port = new Port((bytes) => child.send(bytes, ignore), handles);
+  child.on('message', (bytes: Uint8Array) => port.receive(bytes));
+  const gone = group.closed.then((end) => ({ message: `its process ${describeEnding(end)}` }));
+  return { port, gone, kill: () => group.signal('SIGKILL') };
+}
+
+/** This process's own, for a child. A loader is needed again, but a debugger's port is taken. */
+export function nodeFlags(): string[] {
+  return process.execArgv.filter(
+    (flag, at, all) =>
+      !/^--(inspect|input-type)/.test(flag) && !isEval(flag) && !isEval(all[at - 1]),
+  );
+}
+
+function isEval(flag = ''): boolean {
+  return /^(-e|-p|-pe|--eval|--print)$/.test(flag);
+}
+
+/** What a worker prints is the flow's. */
+function passPrinting({ stdout, stderr }: Pick<Worker, 'stdout' | 'stderr'>): void {
+  passOnceLoaded(stdout, process.stdout);
+  passOnceLoaded(stderr, process.stderr);
+}
+
+/** What the module prints as it loads, it has printed in this process already. */
+function passOnceLoaded(from: Readable, to: Writable): void {
+  let seen = Buffer.alloc(0);
+  from.on('data', function skip(bytes: Buffer) {
+    seen = Buffer.concat([seen.subarray(-LOADED_MARKER.length), bytes]);
+    const at = seen.indexOf(LOADED_MARKER);
+    if (at < 0) return;
+    passOn(from.off('data', skip), to);
+    from.unshift(seen.subarray(at + LOADED_MARKER.length));
+  });
+}

@@ -1,0 +1,45 @@
+import type { MediaUrn } from '../../caps/media-urn.js';
+import { extensionOf } from '../../caps/shorthand.js';
+import type { PlannedOutput } from '../../plan/plan.js';
+import type { Place } from '../../values/item.js';
+
+/** How a delivery is laid out in files: as it is, an item a line, or a file for each item. */
+export type FileLayout = 'value' | 'lines' | 'jsonl' | 'items';
+
+export function isText(type: MediaUrn): boolean {
+  return type.has('enc');
+}
+
+export function layoutOf({ isSequence, type }: PlannedOutput): FileLayout {
+  if (!isSequence) return 'value';
+  if (!isText(type) || type.has('ext')) return 'items';
+  return extensionOf(type) === 'json' ? 'jsonl' : 'lines';
+}
+
+/** `STEM.OUTPUT.EXT`, or `STEM.OUTPUT.INDEX.EXT` for a file that holds one item of many. */
+export function resultName(
+  stem: string,
+  output: PlannedOutput,
+  index: number | string = 0,
+): string {
+  const layout = layoutOf(output);
+  const extension = extensionOf(output.type);
+  const name = `${stem}.${output.name}`;
+  if (layout === 'items') return `${name}.${index}.${extension}`;
+  return `${name}.${layout === 'jsonl' ? layout : extension}`;
+}
+
+/** Numbers the items of one delivery from 0, with a gap for each that was dropped. */
+export class ItemCounter {
+  private index = -1;
+  private last: readonly number[] = [];
+
+  next(place: Place): number {
+    if (typeof place === 'number') return (this.index = place);
+    const sameCall =
+      this.last.length > 0 && place.slice(0, -1).every((at, level) => at === this.last[level]);
+    this.index += Math.max(1, (place.at(-1) ?? 0) - (sameCall ? this.last.at(-1)! : -1));
+    this.last = place;
+    return this.index;
+  }
+}

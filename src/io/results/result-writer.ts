@@ -1,0 +1,165 @@
+import { join, relative } from 'node:path';
+
+import type { Scope } from '../../async/scope.js';
+import { TimeSlicer } from '../../async/time-slicer.js';
+import type { CommandEvent } from '../../events/command-events.js';
+import type { Emit } from '../../events/events.js';
+import { Failure } from '../../events/failure.js';
+import type { OutputWriter } from '../../execute/terminal-output.js';
+import type { PlannedOutput } from '../../plan/plan.js';
+import type { Source } from '../../values/item.js';
+import type { FolderGuard } from '../../values/spool-folder.js';
+import { type BoundInput, pathsIn } from '../inputs/input.js';
+import type { SourceNamer } from '../inputs/open.js';
+import { tryLock } from '../lock.js';
+import type { OutputStream } from '../output-stream.js';
+import { lookAt } from '../paths.js';
+import type { Terminator } from './encode.js';
+import { layoutOf } from './file-layout.js';
+import { InputFiles } from './input-files.js';
+import type { ResultNaming } from './naming.js';
+import { OlderItems } from './older-items.js';
+import { caseClash, caseless, ResultPublisher, writing, type WrittenFiles } from './publisher.js';
+import { Staging } from './staging.js';
+import { FileWriter } from './to-files.js';
+import { looksBinary, writeToStdout } from './to-stdout.js';
+
+interface ResultOptions {
+  readonly naming: ResultNaming;
+  readonly toFiles: boolean;
+  readonly inputs: readonly BoundInput[];
+  /** What else the run reads, and must not replace: the machine, a list, an argument's file. */
+  readonly alsoRead: readonly string[];
+  readonly force: boolean;
+  /** Given under `--resume`. */
+  readonly written: WrittenFiles | undefined;
+  readonly isLive: boolean;
+  readonly stdout: OutputStream;
+  readonly terminator: Terminator;
+  /** Stdout has another use, so paths are not listed. */
+  readonly unlisted: boolean;
+  readonly guard: FolderGuard;
+  readonly emit: Emit<CommandEvent>;
+}
+
+/** A run that is just ending gets a second to let go. */
+const RESERVATION = { waitMs: 1000, staleMs: 10_000 };
+
+/** Takes a run's outputs to stdout or to files. */
+export class ResultWriter {
+  private readonly staging: Staging;
+  private readonly publisher: ResultPublisher;
+  private readonly files: FileWriter;
+  private readonly older = new OlderItems();
+  private readonly unlocks: (() => void)[] = [];
+
+  constructor(private readonly options: ResultOptions) {
+    const { inputs, alsoRead, force, guard, unlisted, terminator } = options;
+    const inputsArrive = inputs.some(({ parts }) => parts.some(({ kind }) => kind === 'list'));
+    this.staging = new Staging(guard);
+    this.publisher = new ResultPublisher(
+      this.staging,
+      new InputFiles([alsoRead, pathsIn(inputs)]),
+      force,
+      inputsArrive,
+      options.written,
+    );
+    const listWith = unlisted ? undefined : terminator;
+    this.files = new FileWriter(this.staging, this.publisher, this.older, {
+      ...options,
+      listWith,
+      keepsEqual: options.written !== undefined,
+    });
+  }
+
+  /** Finds out before any work is done whether its results could be written. */
+  async prepare(scope: Scope): Promise<void> {
+    const { naming, toFiles } = this.options;
+    if (!toFiles) return;
+    if (lookAt(naming.folder)?.isDirectory() === false) {
+      const message = `cannot write into ${naming.folder}, which is not a folder`;
+      const hint = '-o names a folder; to put one output in a file, redirect stdout with >';
+      throw new Failure({ kind: 'ResultNameClash', message, hint });
+    }
+    writing(naming.folder, () => this.staging.pathFor(join(naming.folder, 'result')));
+    const slicer = new TimeSlicer();
+    const spellings = new Map<string, string>();
+    for (const [output, path] of naming.knownPaths()) {
+      if (this.options.isLive && !output.perFile) await this.reserve(path);
+      this.check(output, path);
+      this.refuseCaseClash(spellings.get(caseless(path)), path);
+      spellings.set(caseless(path), path);
+      if (slicer.due) await scope.race(slicer.rest());
+    }
+  }
+
+  namerFor(input: string): SourceNamer {
+    const { naming } = this.options;
+    return {
+      sourceOf: (file) => naming.sourceOf(input, file),
+      admit: (file) => {
+        this.publisher.admit(file.path);
+        naming.add(input, file);
+        for (const [output, path] of naming.pathsOf(input, file)) this.check(output, path);
+      },
+    };
+  }
+
+  readonly write: OutputWriter = async (delivery) => {
+    const { naming, toFiles, stdout, emit } = this.options;
+    const { output, source } = delivery;
+    const first = await delivery.read();
+    if (!toFiles) {
+      const garbles =
+        stdout.isTerminal && !output.isSequence && first && looksBinary(first.at(0)!, output.type);
+      if (!garbles) return writeToStdout(delivery, first, this.options);
+      emit({ type: 'note', message: `${output.name} is not text, so it goes to a file` });
+    }
+    const stem = output.perFile ? source?.stem : undefined;
+    await this.files.write(delivery, first, (index) => naming.pathOf(output, stem, index));
+  };
+
+  /** An older result must not pass for that of an output which is absent this time. */
+  readonly removeOlder = (output: PlannedOutput, source: Source | undefined): void => {
+    const { naming, toFiles, force, written } = this.options;
+    if (!toFiles || (!force && !written) || (output.perFile && !source)) return;
+    const path = naming.pathOf(output, output.perFile ? source?.stem : undefined);
+    this.publisher.remove(layoutOf(output) === 'items' ? this.older.of(path) : [path]);
+  };
+
+  /** Removes whatever is unfinished, apart from recordings. */
+  close(): void {
+    this.files.abandonAll();
+    this.staging.remove();
+    for (const unlock of this.unlocks.splice(0)) unlock();
+  }
+
+  private check(output: PlannedOutput, path: string): void {
+    const isNumbered = layoutOf(output) === 'items';
+    const isLive = this.options.isLive && !output.perFile;
+    this.publisher.check(path, isLive && !isNumbered);
+    // A feed's items cannot wait to see whether they equal an edited file.
+    for (const older of isNumbered ? this.older.of(path) : [])
+      this.publisher.check(older, isLive && !this.publisher.mayReplace(older));
+  }
+
+  private refuseCaseClash(earlier: string | undefined, path: string): void {
+    const [one, other] = [earlier?.split('/') ?? [], path.split('/')];
+    const at = one.findIndex((name, level) => name !== other[level]);
+    if (at >= 0 && this.staging.areOneName(this.options.naming.folder, one[at]!, other[at]!)) {
+      throw caseClash(earlier!, path);
+    }
+  }
+
+  /** Of two runs that record a feed under one name, one would lose its recording at the end. */
+  private async reserve(path: string): Promise<void> {
+    const { naming, guard } = this.options;
+    const { crc32 } = process.getBuiltinModule('node:zlib');
+    const name = `.capdag-${crc32(relative(naming.folder, path)).toString(16)}`;
+    const unlock = await tryLock(join(naming.folder, name), guard, RESERVATION);
+    if (unlock !== undefined) return void this.unlocks.push(unlock);
+    const message = `another run is recording to ${path}`;
+    const hint = 'choose another folder with -o; if that run was killed just now, wait ten seconds';
+    throw new Failure({ kind: 'ResultNameClash', message, hint });
+  }
+}

@@ -1,0 +1,80 @@
+import { MediaUrn } from '../caps/media-urn.js';
+import { isUnseen, nodesReadBy, type Step } from '../plan/machine.js';
+import type { MachinePlan } from '../plan/plan.js';
+import { iteratedBy, mapsOfSteps, sequenceReadBy } from './plan-walk.js';
+
+/**
+ * Points out the folds that run once for each file, since one fold over all files is what is often
+ * meant. A fold whose results are brought together afterwards is taken to be meant.
+ */
+export function foldAdvice(
+  plan: MachinePlan,
+  matters: (step: Step) => boolean = () => true,
+): string[] {
+  const files = new Set(plan.inputs.filter((input) => input.files).map(({ name }) => name));
+  if (files.size === 0 || plan.machine.steps.some(isUnseen)) return [];
+  const maps = mapsOfSteps(plan.root);
+  const readOutside = new Set<string>();
+  const advice: string[] = [];
+  for (const step of plan.machine.steps.toReversed()) {
+    const map = maps.get(step);
+    if (map === undefined || step.targets.some(({ node }) => readOutside.has(node))) {
+      for (const node of nodesReadBy(step)) readOutside.add(node);
+      continue;
+    }
+    const node = foldedBy(step);
+    if (node === undefined || !iteratedBy(map).some((name) => files.has(name)) || !matters(step))
+      continue;
+    advice.unshift(
+      `note: \`${step.alias}\` in step ${step.name} runs once for each file`,
+      `hint: for one over all files, ${remedyFor(node)}`,
+    );
+  }
+  return advice;
+}
+
+/** The nodes of an include can be named only in its own file. */
+function remedyFor(node: string): string {
+  const [, include, inner = node] = /^([\w-]+)#.*\/(.+)$/.exec(node) ?? [];
+  const where = include === undefined ? '' : ` to the machine that \`${include}\` stands for,`;
+  return `add \`${inner} -> collect -> all\`${where} and let it read \`all\``;
+}
+
+/** The sequence that a step takes in whole before it gives its result. */
+function foldedBy(step: Step): string | undefined {
+  const { mainOutput } = step.cap;
+  return mainOutput?.isSequence && mainOutput.streaming ? undefined : sequenceReadBy(step);
+}
+
+/**
+ * Points out the steps that take a sequence and get one whole text, as `grep` does from a pipe.
+ * That is a sequence of one item, where the shell's tools would see lines.
+ */
+export function unsplitAdvice({ machine, inputs, root }: MachinePlan): string[] {
+  const maps = mapsOfSteps(root);
+  const wholes = new Set(inputs.filter(({ sequence }) => !sequence).map(({ name }) => name));
+  // What is made of one file may be meant for a machine that is mostly run on many.
+  const isFed = inputs.every(({ live }) => live);
+  const advice: string[] = [];
+  for (const step of machine.steps) {
+    const node = sequenceReadBy(step);
+    if (node !== undefined && wholes.has(node)) {
+      const splitter = splitterOf(machine.nodes.get(node)!.type);
+      const flag = splitter === 'lines' && machine.inputs.includes(node) ? 'pass --lines, or ' : '';
+      if (splitter === undefined) continue;
+      advice.push(
+        `note: \`${step.alias}\` in step ${step.name} gets all of \`${node}\` as one item`,
+        `hint: to split it, ${flag}add \`${node} -> ${splitter} -> each\` and let it read \`each\``,
+      );
+    } else if (isFed && node === undefined && !maps.has(step) && !isUnseen(step)) {
+      for (const target of step.targets) if (!target.output.isSequence) wholes.add(target.node);
+    }
+  }
+  return advice;
+}
+
+function splitterOf(type: MediaUrn): string | undefined {
+  const format = type.value('fmt');
+  if (format === 'csv' || format === 'json') return `${format}-rows`;
+  return type.has('enc') || type.isTop ? 'lines' : undefined;
+}
