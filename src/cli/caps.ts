@@ -15,7 +15,7 @@ import type { CommandContext } from './commands/actions.js';
 import type { CapFlags } from './flags.js';
 import { withHost } from './with-host.js';
 
-/** `capdag caps`: those that have every word, and first those that have one in their name. */
+/** `capdag caps`: lists the caps that match every word, with matches in the name first. */
 export function caps(
   context: CommandContext<CapFlags & { in?: string; out?: string }>,
 ): Promise<void> {
@@ -86,7 +86,7 @@ function localCaps({ catalog }: Host): ListedCap[] {
   ];
 }
 
-/** Each name once, as a run would find it. A registry out of reach leaves the others of use. */
+/** Each name once, resolved as a run would. If the registry is unreachable, the rest are listed. */
 async function everyCap(host: Host, printer: StderrPrinter): Promise<ListedCap[]> {
   const named = new Map(localCaps(host).map((each) => [each.name, each]));
   const registry = (await host.registry())?.registry;

@@ -32,7 +32,7 @@ export function install(context: CommandContext<CapFlags & { update?: true }>): 
   });
 }
 
-/** `capdag cartridge remove`. It removes nothing unless every name is that of something. */
+/** `capdag cartridge remove`. Nothing is removed if any name is unknown. */
 export async function remove(context: CommandContext<CapFlags & { unpin?: true }>): Promise<void> {
   const { words, flags, printer } = context;
   const path = flags.unpin && lockPathOf(await readConfig(flags.config, '.'));

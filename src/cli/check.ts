@@ -16,7 +16,7 @@ import { inputAdvice } from './input-advice.js';
 import { specOf } from './run-spec.js';
 import { CommandSession } from './session.js';
 
-/** `capdag check`. Of several machines it checks each, whatever it finds in the others. */
+/** `capdag check`. An error in one machine does not keep the others from being checked. */
 export async function main(
   first: string,
   words: string[],
@@ -54,7 +54,7 @@ async function checkMachine(
   const prepared = await prepare(specOf(machine, inputs, flags), supervisor, options);
   const { plan, file, host, placement } = prepared;
   const { notLoaded } = host.catalog;
-  // Which of the programs a group would run is not known without asking it.
+  // Programs can be verified only once it is known which steps run on this host.
   if (placement || !(await supervisor.deployment())?.file.groups.length) host.verify(plan);
   const where = placement && ([plan.machine, placement.groupsOf, placement.driver] as const);
   const unseen = [...new Set(plan.machine.steps.filter(isUnseen).map(({ alias }) => alias))];

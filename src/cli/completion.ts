@@ -93,7 +93,7 @@ function completionsAfter(
   return argument ? valuesFor(argument.name(), argument.argChoices) : [];
 }
 
-/** By the name that the help gives the value. */
+/** Completions for a value, chosen by its placeholder in the help. */
 function valuesFor(
   name: string,
   choices: readonly string[] | undefined,

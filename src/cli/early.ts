@@ -2,7 +2,7 @@ import { fstatSync } from 'node:fs';
 
 import { PrewarmedProcess } from '../process/prewarmed.js';
 
-/* This runs before the rest of the command is even loaded. A module or a pipe always needs another Node. */
+/* Runs before the rest of the command loads. A module or piped input always needs a second Node. */
 
 const [command, ...words] = process.argv.slice(2);
 const needsNode = (): boolean => words.includes('--module') || fstatSync(0).isFIFO();

@@ -41,10 +41,10 @@ export interface RunFlags extends CapFlags {
   readonly workers?: number;
   readonly deploy?: string;
   readonly group?: string;
-  /** It was started by `launch`, which holds its stdin. */
+  /** This process was started by `launch`, which holds its stdin. */
   readonly attached?: true;
   readonly runtime?: Runtime;
-  /** Only `check` has it. */
+  /** False under `check --no-load`. */
   readonly load?: boolean;
   readonly explain?: true;
   readonly dryRun?: true;
@@ -137,7 +137,7 @@ export function repeatable(value: string, earlier: string[] = []): string[] {
   return earlier;
 }
 
-/** A second list would silently stand in for the first, and an empty folder for the current one. */
+/** Refuses a repeated flag, which would hide the first, and an empty path, which would mean `.`. */
 export function once(value: string, earlier: string | undefined): string {
   if (earlier !== undefined) throw new InvalidArgumentError('It can be given only once.');
   if (value === '') throw new InvalidArgumentError('It cannot be empty.');

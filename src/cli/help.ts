@@ -1,6 +1,6 @@
 import type { Command, CommanderError } from 'commander';
 
-/** A command's help has those that begin with its name. The program's has the first few. */
+/** A command's help shows the examples that use it. The top-level help shows the first few. */
 export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
   ["capdag run '[doc -> words -> w][w -> count -> n]' notes.txt", 'Count the words of a file'],
   [
@@ -45,7 +45,7 @@ export function examplesFor(command: Command): string {
   return blocks.length > 0 ? `\nExamples:\n${blocks.join('\n\n')}` : '';
 }
 
-/** For the mistakes that commander, which knows only typos, cannot place. */
+/** Hints for mistakes other than typos, which commander handles itself. */
 export function hintFor(program: Command, { code, message }: CommanderError): string | undefined {
   const [first = ''] = program.args;
   if (code === 'commander.unknownCommand') return hintForCommand(program, first);

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { unsplitAdvice } from '../report/advice.js';
 import type { Prepared } from '../run/prepare.js';
 
-/** What is legal, but seldom meant. It is said before the run, which may never end. */
+/** Notes on inputs that are valid but probably a mistake. They come first, as a run may never end. */
 export function inputAdvice({ plan, inputs, pairings }: Prepared): string[] {
   const pathsAsText = inputs.flatMap(({ name, parts: [part] }) =>
     part?.kind === 'text' &&

@@ -14,7 +14,7 @@ const DUPLICATE_MS = 20;
  * further signal aborts it, as does a drain that takes too long. Ctrl-C then kills what is left.
  */
 export class Interrupts {
-  /** A command that has no input to stop is aborted at once. */
+  /** False for a command with no input to stop, which the first signal aborts. */
   mayStop: boolean;
   private stop: { readonly signal: NodeJS.Signals; readonly at: number } | undefined;
 

@@ -40,7 +40,7 @@ function withGroups(file: DeployFile): DeployFile {
   throw usage(`${file.path} has no groups to launch`, 'use `capdag run`, or add [groups.NAME]');
 }
 
-/** The groups get the caps that the driver has, or its flow. */
+/** The flags that give each group the driver's caps, or its flow. */
 async function launchOptions(machine: string, words: string[], flags: RunFlags): Promise<Passed> {
   const { deploy, devBin = [], module = [], offline, frozen } = flags;
   if (deploy === undefined) throw usage('launch needs a deploy file', 'add --deploy FILE');

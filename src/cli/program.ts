@@ -67,14 +67,14 @@ export function defineProgram(
   return program;
 }
 
-/** Runs one command line, and answers with its exit status. */
+/** Runs one command line, and returns its exit status. */
 export async function runProgram(
   argv: readonly string[],
   prewarmed?: PrewarmedProcess,
 ): Promise<number> {
   const stdio: Stdio = { stdout: OutputStream.stdout(), stderr: OutputStream.stderr(), prewarmed };
   let status = 0;
-  // Defining the others would take as long as planning a small machine.
+  // `run` skips defining the other commands, which takes as long as planning a small machine.
   const commands = argv[0] === 'run' ? [addRun] : COMMANDS;
   const program = defineProgram(stdio, (exit) => (status = exit), commands);
   try {
@@ -103,7 +103,7 @@ function refuseGarbled(argv: readonly string[], program: Command): void {
   program.error(`error: the word ${word.slice(0, 200)} is not UTF-8\nhint: ${hint}`);
 }
 
-/** By the words themselves, since parsing may have ended before it came to them. */
+/** Looks at the raw arguments, since parsing may have failed before it reached `--json`. */
 function asksForEvents(argv: readonly string[], { commands }: Command): boolean {
   const words = argv.includes('--') ? argv.slice(0, argv.indexOf('--')) : argv;
   const [command] = words.flatMap((word) => commands.filter((each) => each.name() === word));

@@ -13,14 +13,14 @@ const KINDS = [
   { key: 'traceFrames', flag: '--trace-frames', noun: 'trace', start: '{"ms":' },
 ] as const;
 
-/** What the shell has opened is the shell's business. */
+/** Whether a path names a descriptor that the shell has opened, which needs no guarding. */
 export function isOwnStream(path: string): boolean {
   return /^\/dev\/(std(out|err)|fd\/\d+)$/.test(path);
 }
 
 /**
- * Refuses to write records into a file that is among `read`, or that holds anything else: a module's
- * imports cannot be listed beforehand, and `--events *.txt` must not cost the first of those files.
+ * Refuses to write records into one of the files in `read`, or into a file with other contents. A
+ * module's imports are not known in advance, and `--events *.txt` must not overwrite a text file.
  */
 export function guardRecordFiles(flags: RunFlags, read: Iterable<string>): void {
   const given = KINDS.flatMap((kind) => {
@@ -44,7 +44,7 @@ export function guardRecordFiles(flags: RunFlags, read: Iterable<string>): void 
   }
 }
 
-/** All that a command line may name to be read. `words` are the machine and its inputs. */
+/** Every path that a command line may read. `words` are the machine and its inputs. */
 export function pathsNamed(words: readonly string[], flags: RunFlags): string[] {
   const { input = [], arg = [], module = [], devBin = [], filesFrom, deploy } = flags;
   const config = flags.config ?? join(machineFolderOf(words[0] ?? ''), 'capdag.toml');

@@ -10,7 +10,7 @@ import type { CommandContext } from './commands/actions.js';
 import type { CapFlags } from './flags.js';
 import { withHost } from './with-host.js';
 
-/** `capdag resolve`: the definition that is here, or else the fabric's. */
+/** `capdag resolve`: prints the local definition, or else the fabric's. */
 export function resolve(context: CommandContext<CapFlags & { cache: boolean }>): Promise<void> {
   const { words, flags, stdout } = context;
   const requests = words.map(requestOf);

@@ -23,7 +23,7 @@ export class CommandSession {
   readonly records = new Records();
   /** Gets each frame under `--trace-frames`. */
   onFrame: PrepareOptions['onFrame'];
-  /** Where events and traces go. */
+  /** The streams that get events and traces. */
   private readonly streams: OutputStream[] = [];
 
   constructor(
@@ -71,7 +71,7 @@ export class CommandSession {
     return file;
   }
 
-  /** Throws if records would go into one of these files. No more are then written to any. */
+  /** Throws if a record file is one of `paths`, and then stops writing to all record files. */
   keepRecordsOutOf(paths: Iterable<string>): void {
     const { streams } = this.records;
     const files = streams.splice(this.flags.json ? 1 : 0);
@@ -79,7 +79,7 @@ export class CommandSession {
     streams.push(...files);
   }
 
-  /** Answers with the exit status, once all that was written has left. `words` are its operands. */
+  /** Runs `work`, flushes all output, and returns the exit status. `words` are the operands. */
   async run(words: readonly string[], work: () => Promise<Verdict>): Promise<number> {
     const verdict = await this.supervisor.run(() => {
       this.openRecords(words);
@@ -101,7 +101,7 @@ export class CommandSession {
     if (events !== undefined) this.records.streams.push(this.openFile(events, 'a'));
   }
 
-  /** The last records may be the first that could not be written. */
+  /** Writing the final records can fail after the verdict, which must still change the exit status. */
   private exitAfter(verdict: Verdict): number {
     const late = this.supervisor.abortedWith;
     if (late === undefined || late === verdict || verdict.outcome === 'failed') return verdict.exit;

@@ -9,11 +9,11 @@ import { ignore } from '../async/waiting.js';
 export function onEndingSignals(receive: (signal: NodeJS.Signals) => void): void {
   for (const signal of ['SIGINT', 'SIGTERM'] as const) process.on(signal, receive);
   process.on('SIGHUP', isDetached() ? ignore : receive);
-  // After the listeners that tidy the terminal.
+  // Deferred, so that other listeners can clear the terminal first.
   process.on('SIGTSTP', () => setImmediate(suspendAll));
 }
 
-/** Node does not inherit `nohup`'s deafness to SIGHUP, but can tell its redirections. */
+/** Detects `nohup` by its redirections, since Node resets an ignored SIGHUP. */
 function isDetached(): boolean {
   if ([0, 1, 2].some(isatty)) return false;
   const stderr = fstatSync(2);

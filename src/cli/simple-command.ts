@@ -3,7 +3,7 @@ import { EXIT, failedWith } from '../events/verdict.js';
 import { StderrPrinter } from '../report/stderr-printer.js';
 import { type GlobalFlags, type Stdio, verbosityOf } from './global-flags.js';
 
-/** Surrounds a command that runs no machine, and answers with its exit status. */
+/** Runs a command that needs no machine, prints its error if any, and returns its exit status. */
 export async function runSimpleCommand(
   flags: GlobalFlags,
   { stdout, stderr }: Stdio,

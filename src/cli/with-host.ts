@@ -4,7 +4,7 @@ import { printNote } from '../report/notes.js';
 import type { CommandContext } from './commands/actions.js';
 import { type CapFlags, hostOptionsOf } from './flags.js';
 
-/** Lends a command the caps of the current folder. */
+/** Runs `work` with a `Host` for the current folder, and closes it afterwards. */
 export async function withHost(
   { flags, printer }: CommandContext<CapFlags>,
   work: (host: Host, onEvent: Emit) => Promise<void>,

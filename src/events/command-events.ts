@@ -1,10 +1,10 @@
 import type { RunEvent, StopCounts } from './events.js';
 import type { Failure } from './failure.js';
 
-/** What a run tells about its inputs, results and ending, beside the engine's own events. */
+/** The engine's events, plus those about a run's inputs, results and ending. */
 export type CommandEvent =
   | RunEvent
-  /** An input that is read as it comes has given more: items of a sequence, or else bytes. */
+  /** A streamed input has delivered more: items of a sequence, or else bytes. */
   | {
       readonly type: 'received';
       readonly input: string;
@@ -15,7 +15,7 @@ export type CommandEvent =
   /** Some more items of an output have been written. */
   | { readonly type: 'written'; readonly items: number }
   | { readonly type: 'published'; readonly output: string; readonly path: string }
-  /** What had been recorded when the run broke off. */
+  /** The partial recording of a feed that a failed or aborted run has left. */
   | { readonly type: 'partial'; readonly path: string }
   | {
       readonly type: 'argument';
@@ -24,7 +24,7 @@ export type CommandEvent =
       readonly outcome: string;
       readonly failure?: Failure;
     }
-  /** `early` is before the run has begun, which is then stopped as it does. */
+  /** With `early`, the run has not begun yet, and is stopped as soon as it does. */
   | { readonly type: 'stopping'; readonly early: boolean }
   | ({ readonly type: 'stopped_input' } & StopCounts)
   | { readonly type: 'stop_failed'; readonly failure: Failure }

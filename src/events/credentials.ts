@@ -1,7 +1,7 @@
 /** What follows the `//` of a URL, or the opening quote of one that lacks it. */
 const AFTER_SCHEME = /(?<=\/\/|^\s{0,9}(?:url|fabric)\s{0,9}=\s{0,9}["'](?!\w{0,9}:\/\/)).*/gm;
 
-/** A mistake is shown with its line, so passwords and queries are blotted out of that. */
+/** Masks the logins and queries of URLs in a line that an error message will quote. */
 export function withoutCredentials(text: string): string {
   const hide = (secret: string): string => '*'.repeat(secret.length);
   return text.replace(AFTER_SCHEME, (rest) => {
@@ -114,7 +114,7 @@ function loginLength(line: string): number {
 /** A field's name and its quote, which is escaped or doubled where JSON lies in a string or a cell. */
 const FIELD = /(?:[{,]|^|\\n)(?:\s|\\n){0,80}(\\{0,7}(?:""|["']))([^"'\r\n]{1,80}?)\1\s*:\s*/gm;
 const SECRET = /token|key|secret|sig|pass|pwd|^pw$|auth|credential|jwt|cookie|session|bearer/i;
-/** They only happen to hold one of those. */
+/** Ordinary words that happen to match `SECRET`. */
 const HARMLESS = /keyword|author(?!i[sz])|design|assign|passenger|signal/gi;
 
 /** As in `{"name":"password","value":…}`, with any kind of quote. */

@@ -1,4 +1,4 @@
-/** Controls but the tab, the marks that reorder a line, and the stand-ins for bytes in a name. */
+/** Control characters other than tab, bidirectional marks, and a file name's non-UTF-8 bytes. */
 const UNSAFE = /(?!\t)[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu;
 
 const NAMED: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r' };
@@ -26,12 +26,12 @@ export function escapeJson(json: string): string {
   );
 }
 
-/** A value as a JSON document to be read. */
+/** A value as indented JSON that is safe to print. */
 export function printable(value: unknown): string {
   return `${escapeJson(JSON.stringify(value, undefined, 2))}\n`;
 }
 
-/** A word as a shell takes it. */
+/** Quotes a word for the shell, if it needs that. */
 export function quoted(word: string): string {
   return /^[\w@%+:,./-][\w@%+:,./=-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -12,14 +12,14 @@ export type StepState =
 
 export type Outcome = 'completed' | 'tolerated' | 'stopped' | 'failed' | 'aborted';
 
-/** How many runs of a step there have been. A step outside any map has one. */
+/** Counts of a step's calls. A step outside any map has one call. */
 export interface RunCounts {
   readonly started: number;
   readonly done: number;
   readonly failed: number;
   readonly skipped: number;
   readonly retried: number;
-  /** Of those done: taken from an earlier run. */
+  /** How many of the calls in `done` reused an earlier run's result. */
   readonly reused: number;
   /** Unknown while a feed is open. */
   readonly total: number | undefined;
@@ -29,15 +29,15 @@ export interface StepStatistics {
   readonly itemsOut: number;
   readonly bytesIn: number;
   readonly bytesOut: number;
-  /** Wall time during which it was the step's turn in at least one run. */
+  /** Wall time during which at least one call was working, and not waiting. */
   readonly busyMs: number;
-  /** The time that its runs took, added up. It is more than `busyMs` if they overlapped. */
+  /** The sum of the calls' durations. It is more than `busyMs` if they overlapped. */
   readonly workMs: number;
-  /** Wall time during which it had runs, and all waited for admission, input or credit. */
+  /** Wall time during which the step had calls, and all waited for admission, input or credit. */
   readonly waitingMs: number;
-  /** Wall time during which it served runs, while others waited for admission. */
+  /** Wall time during which some calls worked while others waited for admission. */
   readonly crowdedMs: number;
-  /** The most runs that waited for admission at once. */
+  /** The most calls that waited for admission at once. */
   readonly queueHighWater: number;
 }
 
@@ -59,13 +59,13 @@ export interface StepEvent extends OfStep {
   readonly state: StepState;
   /** From 0 to 1. It never goes down. */
   readonly progress: number;
-  /** The same for the whole run. */
+  /** The progress of the whole run, from 0 to 1. */
   readonly runProgress: number;
   readonly runs: RunCounts;
   readonly statistics: StepStatistics;
 }
 
-/** One request has ended: a run of the step, or a batch of them. Sent only if `measured`. */
+/** One request has ended: a call of the step, or a batch of calls. Sent only if `measured`. */
 export interface SpanEvent extends OfStep {
   readonly type: 'span';
   /** On the runtime's clock. */
@@ -89,7 +89,7 @@ export interface FeedItem {
   readonly meta: Readonly<Record<string, unknown>> | undefined;
 }
 
-/** What the engine tells. It prints nothing itself. */
+/** What the engine emits. It prints nothing itself. */
 export type RunEvent =
   | StepEvent
   | SpanEvent

@@ -38,7 +38,7 @@ export interface FailureFacts {
   readonly item?: number;
   /** The item's file, or the start of its text. */
   readonly source?: string;
-  /** It struck several items at once, and any of them may be at fault. */
+  /** The failure hit several items at once, and any of them may be at fault. */
   readonly shared?: boolean;
   /** Further errors that the same check found, each with a cause of its own. */
   readonly others?: readonly Failure[];
@@ -99,7 +99,7 @@ export function isExhaustion({ class: blame, code = '' }: Failure): boolean {
   return blame === 'resource' && EXHAUSTED.has(code);
 }
 
-/** Classes whatever was thrown. `doing` leads a system error's message: "cannot read a.txt". */
+/** Converts whatever was thrown. `doing` leads a system error's message: "cannot read a.txt". */
 export function toFailure(thrown: unknown, doing?: string): Failure {
   if (thrown instanceof Failure) return thrown;
   const reason = thrown instanceof Error ? thrown.message : String(thrown);

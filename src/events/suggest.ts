@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 
-/** The known name that `typed` is most likely a slip for, if any is near. */
+/** The known name that `typed` is most likely a typo for, if any is near. */
 export function nearest(typed: string, known: Iterable<string>): string | undefined {
   let best: string | undefined;
   let limit = Math.max(2, Math.floor(typed.length / 3));

@@ -8,7 +8,7 @@ export interface Verdict {
   readonly exit: number;
   /** Why it failed. */
   readonly failure?: Failure;
-  /** Nobody reads its output any more, so there is nothing to say. */
+  /** Stdout's reader has gone, so no summary is printed. */
   readonly silent?: boolean;
 }
 

@@ -6,10 +6,10 @@ import { Throttle } from '../execute/throttle.js';
 import type { NodeStatus, Observer, WorkSpan } from './engine/status.js';
 import { isSource, type WiredGraph } from './wiring/graph.js';
 
-/** Tells of a graph's nodes as a machine's run tells of its steps. A run is an item taken. */
+/** Turns the status of a flow's nodes into step events. Each item taken counts as one call. */
 export class EventAdapter implements Observer {
   readonly span?: (span: WorkSpan) => void;
-  /** Is told of each node that has ended well. */
+  /** Called for each node that has ended successfully. */
   onDone: ((node: number) => void) | undefined;
   private readonly statuses = new Map<number, NodeStatus>();
   private readonly throttle = new Throttle<number>(systemClock, (node) => this.emitStep(node));

@@ -4,13 +4,13 @@ import { NodeFailure } from './errors.js';
 import type { Handle, Port } from './remote/port.js';
 import type { WiredNode } from './wiring/graph.js';
 
-/** Any number of runs share one listener. */
+/** All runs share one process listener. */
 const partitions = new Set<Partition>();
-/** How many sites here wait for a parent or a driver. Any copy of the library finds it there. */
+/** How many partitions wait for a parent or a driver. All copies of the library share the count. */
 const LISTENING = Symbol.for('capdag.flow.listening');
 const shared = globalThis as { [LISTENING]?: number };
 
-/** Fails a site that still waits when Node has nothing left to wait for. Returns the undoing. */
+/** Fails a partition that still waits when the event loop drains. Returns a function to undo that. */
 export function failWhenDrained(partition: Partition): () => void {
   if (partitions.add(partition).size === 1) process.on('beforeExit', onDrained);
   return () => {
@@ -19,8 +19,8 @@ export function failWhenDrained(partition: Partition): () => void {
 }
 
 /**
- * The same for a worker or a group, which a message may yet wake: it tells whoever started it.
- * `channel` brings those messages, and would keep Node from finding that it has nothing left to do.
+ * A worker or a group may yet be woken by a message, so it reports the drained loop to its parent.
+ * `channel` brings those messages, and is unreferenced so that the loop can drain.
  */
 export function reportWhenDrained(partition: Partition, port: Port, channel: Handle): () => void {
   const report = (): void => {

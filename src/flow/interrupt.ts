@@ -1,4 +1,4 @@
-/** Any number of runs share one listener. */
+/** All runs share one process listener. */
 const interruptible = new Set<() => void>();
 let isInterrupted = false;
 
@@ -8,7 +8,7 @@ let isInterrupted = false;
  */
 export function cancelOnInterrupt(cancel: () => void): () => void {
   interruptible.add(cancel);
-  // Going first and only once, it is never seen by a listener that counts the others.
+  // Prepended and run once, so that other libraries that count SIGINT listeners never see it.
   const isListening = process.listeners('SIGINT').includes(interrupt);
   if (!isListening && !isInterrupted) process.prependOnceListener('SIGINT', interrupt);
   return () => {

@@ -38,8 +38,8 @@ export async function finishPendingWork(): Promise<void> {
 }
 
 /**
- * Waits until Node has nothing left to do, or has written nothing for `idleMs`, and says what is left.
- * `see` is shown what is open, and each resource that calls back.
+ * Waits until the event loop drains or no file has been written for `idleMs`, and returns what is
+ * left. `see` is called with each open handle, and each resource that runs a callback.
  */
 export async function pendingWork(
   idleMs: number,
@@ -67,7 +67,7 @@ export async function pendingWork(
   }
 }
 
-/** Node does not list compression, so that is what keeps it going when nothing else does. */
+/** Node does not list compression jobs, so a live loop with no other resource implies one. */
 function isWriting(): boolean {
   const kinds = process.getActiveResourcesInfo();
   if (kinds.some((kind) => WRITER.test(kind))) return true;
@@ -84,7 +84,7 @@ function classOf(resource: object): string {
   return resource.constructor?.name ?? '';
 }
 
-/** Whether Node comes to have nothing left to do. */
+/** Whether the event loop drains within `ms`. */
 function runsOutWithin(ms: number): Promise<boolean> {
   return new Promise((resolve) => {
     const answer = (ranOut: boolean): void => {

@@ -7,13 +7,13 @@ import type { WiredGraph } from './wiring/graph.js';
 
 export interface ExecutionOptions extends WorkerOptions {
   readonly runtime: Runtime;
-  /** In place of `failIfForsaken`. */
+  /** Replaces `failWhenDrained`. */
   readonly whenDrained?: (partition: Partition) => () => void;
-  /** Is called once all is ready, before the first item moves. */
+  /** Called once all is ready, before the first item moves. */
   readonly onReady?: (partition: Partition) => Promise<void> | void;
 }
 
-/** Runs this host's share of a graph, and answers with the site once nothing of it is left. */
+/** Runs this host's share of a graph, and returns the partition once its workers have ended. */
 export async function runPartition(
   graph: WiredGraph,
   options: ExecutionOptions,

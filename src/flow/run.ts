@@ -45,7 +45,7 @@ export async function run(graph: Graph, options: RunOptions = {}): Promise<Repor
   return refusedRun() ?? runShape(shape, options, true);
 }
 
-/** A cap does not heed Ctrl-C, since its process is not its own. */
+/** `heedsInterrupt` is false for a cap, whose process belongs to the run that started it. */
 export async function runShape(
   shape: Shape,
   options: RunOptions,

@@ -28,7 +28,7 @@ export class FlowSession<In, Out> implements AsyncIterable<Out> {
   private isOpen: boolean;
   private isOver = false;
 
-  /** For `session`. */
+  /** Use `session` to create one. */
   constructor(shape: Shape, options: RunOptions) {
     const put = (ctx: unknown): unknown => {
       this.input.resolve(ctx as Context<In>);

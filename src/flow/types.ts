@@ -69,7 +69,7 @@ export type NodeFunction<In, Out> = ((
 ) => NodeResult<Out> | Instance<In, Out>) &
   NoInfer<Returning<In, Out> | Sending<In, Out> | Making<In, Out>>;
 
-/* It does one or the other, or else the `void` of `Result` would hide an `undefined` among items. */
+/* Returning and sending are separate types, or the `void` of `NodeResult` would allow `undefined`. */
 type Returning<In, Out> = (item: In, ctx: Context<Out>) => PromiseLike<Out | Skip> | Out | Skip;
 type Sending<In, Out> = (item: In, ctx: Context<Out>) => HookResult<Out> | Skip;
 type Making<In, Out> = (item: In, ctx: Context<Out>) => Instance<In, Out>;

@@ -30,7 +30,7 @@ export type Stdin = Readable | 'inherit' | undefined;
 
 /** Bytes that are read once, front to back: stdin, a pipe, a device or a file. */
 export class ByteSource {
-  /** Nobody has promised that it ends. */
+  /** True for a pipe, a socket or a terminal, which may never end. */
   readonly isFeed: boolean;
 
   private constructor(
@@ -86,14 +86,14 @@ export class ByteSource {
     return { isSequence: false, unbounded: false, read, close };
   }
 
-  /** All of it, on disk if it is large. */
+  /** Reads the whole source, spooling it to disk if it is large. */
   async readAll(scope: Scope, folder: SpoolFolder): Promise<Item> {
     if (!this.isStdin && (this.stats as Stats).isFile())
       return new Item(new DiskFile(this.path, false).open());
     return this.use(scope, async (stream) => (await materialize(stream, folder)) as Item);
   }
 
-  /** Lends it out until `reader` is done or `scope` is cancelled. */
+  /** Opens the source, and closes it when `reader` is done or `scope` is cancelled. */
   async use<T>(scope: Scope, reader: (stream: ItemStream) => Promise<T>): Promise<T> {
     const stream = this.open();
     const forget = scope.onCancel(() => stream.close());
@@ -116,7 +116,7 @@ export class ByteSource {
 
   private descriptor(): number {
     try {
-      // Otherwise opening a FIFO waits for its writer, and Ctrl-C with it.
+      // A blocking open of a FIFO would wait for a writer, and could not be interrupted.
       return openSync(onDisk(this.path), constants.O_RDONLY | constants.O_NONBLOCK);
     } catch (thrown) {
       throw toFailure(thrown, `cannot read ${this.path}`);
@@ -124,7 +124,7 @@ export class ByteSource {
   }
 }
 
-/** A program's own stream may give text, or may have ended or failed already. */
+/** Wraps a library caller's stream, which may give strings or may have ended or failed already. */
 function bytesOf(stream: Readable): Readable {
   const chunks = stream[Symbol.asyncIterator]();
   return new Readable({

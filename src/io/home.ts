@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 
 import { Failure } from '../events/failure.js';
 
-/** Where state is kept between runs. Nothing for a user with no home, as in many containers. */
+/** Where state is kept between runs. Undefined for a user with no home, as in many containers. */
 export function homeIfAny(): string | undefined {
   if (process.env.CAPDAG_HOME) return resolve(process.env.CAPDAG_HOME);
   try {
@@ -14,7 +14,7 @@ export function homeIfAny(): string | undefined {
   }
 }
 
-/** For what cannot do without. */
+/** Like `homeIfAny`, but throws if there is no home. */
 export function homeFolder(): string {
   const home = homeIfAny();
   if (home !== undefined) return home;
@@ -37,7 +37,7 @@ export function homeConfigPath(): string {
   return join(homeIfAny() ?? '$CAPDAG_HOME', 'config.toml');
 }
 
-/** A home that cannot be read has none. */
+/** False too if the home folder cannot be read. */
 export function hasHomeConfig(): boolean {
   return homeIfAny() !== undefined && existsSync(homeConfigPath());
 }

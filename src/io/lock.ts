@@ -9,11 +9,11 @@ const RETRY_MS = 100;
 
 interface LockTimeouts {
   readonly waitMs: number;
-  /** A holder that has shown no sign of life for this long loses the lock, and is not told. */
+  /** A holder that has not refreshed the lock for this long loses it, without being told. */
   readonly staleMs: number;
 }
 
-/** Answers with a function that lets go, or with nothing if another process keeps the lock on `path`. */
+/** Returns a function that unlocks, or undefined if another process keeps the lock on `path`. */
 export async function tryLock(
   path: string,
   guard: FolderGuard,
@@ -43,8 +43,8 @@ export async function tryLock(
 }
 
 /**
- * Does some work while no other process does any on the same path. A process that stands still for
- * half a minute loses its turn unawares, so long work must check what it is about to replace.
+ * Runs `work` under a lock on `path`. A process that stalls for half a minute silently loses the
+ * lock, so long work must check what it is about to replace.
  */
 export async function exclusively<T>(
   path: string,

@@ -18,7 +18,7 @@ const FIRST_WORD = 'the machine comes first, then its inputs';
 
 export interface MachineFile {
   readonly loaded: LoadedMachine;
-  /** As the user gave it; nothing for inline notation. */
+  /** The path as the user gave it. Undefined for inline notation. */
   readonly path: string | undefined;
   /** What results are named after, if not after an input. */
   readonly stem: string;
@@ -26,7 +26,7 @@ export interface MachineFile {
   readonly files: readonly string[];
 }
 
-/** Reads the machine that a word on the command line names, or is. Its errors go to `problems`. */
+/** Reads a machine from a path or from inline notation. Its errors go to `problems`. */
 export async function readMachine(
   word: string | { readonly text: string },
   scope: Scope,

@@ -4,7 +4,7 @@ import { basename, parse } from 'node:path';
 import { type Failure, usage } from '../events/failure.js';
 import { nearest } from '../events/suggest.js';
 
-/** Refuses a word that names no file, with what it may have been meant as. */
+/** The error for a missing file, with a hint at what may have been meant. */
 export function noSuchFile(path: string, otherwise?: string): Failure {
   const name = path === '' ? 'with an empty name' : path;
   return usage(`there is no file ${name}`, hintFor(path) ?? otherwise);

@@ -14,11 +14,11 @@ type Stream = Writable & { isTTY?: boolean; columns?: number; rows?: number };
  */
 export class OutputStream {
   readonly isTerminal: boolean;
-  /** Another program reads it. */
+  /** Another program reads the output. */
   readonly isPipe: boolean;
-  /** Each is called before every write. */
+  /** Functions to call before every write. */
   readonly watchers = new Set<() => void>();
-  /** It is a terminal, and the last write did not end its line. */
+  /** The output is a terminal, and the last write did not end its line. */
   isMidLine = false;
   /** Once set, further writes are dropped. */
   failure: Failure | undefined;
@@ -50,7 +50,7 @@ export class OutputStream {
     return new OutputStream('stderr', 2, () => process.stderr);
   }
 
-  /** A program's own stream, which need not answer a write once it is closed. */
+  /** Wraps a library caller's stream, which may never call back once it is closed. */
   static of(stream: Writable): OutputStream {
     const output = new OutputStream('stdout', undefined, () => stream);
     stream.on('close', output.onClose);
@@ -94,7 +94,7 @@ export class OutputStream {
     };
   }
 
-  /** `done` follows once the bytes have left, or never can. */
+  /** `done` is called once the bytes are written, or writing has failed. */
   write(bytes: string | Buffer, done?: () => void): void {
     if (done && (this.failure || !this.send)) process.nextTick(done);
     if (this.failure) return;
@@ -112,12 +112,12 @@ export class OutputStream {
     }
   }
 
-  /** Waits until all has been handed to the system, or never can be. */
+  /** Waits until everything is written, or writing has failed. */
   async flushed(): Promise<void> {
     while (this.unfinished > 0 && !this.failure) await this.changed.wait();
   }
 
-  /** Leaves the stream to its owner. One that has failed may have yet to emit its error. */
+  /** Removes the listeners. They stay on a failed stream, which may have yet to emit its error. */
   detach(): void {
     this.onFailure = undefined;
     if (!this.failure) this.stream?.off('error', this.fail).off('close', this.onClose);

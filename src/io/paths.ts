@@ -40,7 +40,7 @@ export function below(folder: string, path: string): string | undefined {
   return path.startsWith(prefix) ? path.slice(prefix.length) : undefined;
 }
 
-/** What a path leads to, or nothing if it leads nowhere. */
+/** `stat`, or undefined if the path does not exist. */
 export function lookAt(path: string): Stats | undefined {
   try {
     return statSync(onDisk(path), { throwIfNoEntry: false });

@@ -53,7 +53,7 @@ function foldedBy(step: Step): string | undefined {
 export function unsplitAdvice({ machine, inputs, root }: MachinePlan): string[] {
   const maps = mapsOfSteps(root);
   const wholes = new Set(inputs.filter(({ sequence }) => !sequence).map(({ name }) => name));
-  // What is made of one file may be meant for a machine that is mostly run on many.
+  // Later steps are checked only for feeds: a machine given one file may be meant for many.
   const isFed = inputs.every(({ live }) => live);
   const advice: string[] = [];
   for (const step of machine.steps) {

@@ -22,7 +22,7 @@ export function listCaps(caps: readonly ListedCap[]): string[] {
   );
 }
 
-/** All that a user needs of one cap, as lines that are yet to be escaped. */
+/** The text of `capdag info`, as unescaped lines. */
 export function describeCap({ name, cap, from }: ListedCap): string[] {
   const { mainArg, outputs, aliases, description = cap.title } = cap;
   const streams = ({ streaming }: CapArg | CapOutput): string => (streaming ? ', as it comes' : '');

@@ -7,7 +7,7 @@ import { indented } from './format.js';
 /** How much of a long line is shown on either side of a mistake. */
 const MARGIN = 60;
 
-/** What failed, where, why and what to do, as lines that are yet to be escaped. */
+/** What failed, where, why and what to do, as unescaped lines. */
 export function describeFailure(failure: Failure, lead = 'error'): string[] {
   const where = whereIn(failure);
   const [message, ...more] = failure.message.split('\n');

@@ -9,7 +9,7 @@ interface PlacedGroup {
 /** The groups that a step is placed on. With none, it runs on the driver. */
 type GroupsOf = (step: Step) => readonly PlacedGroup[];
 
-/** A node's way from the hosts that make it to those that read it. */
+/** An edge whose producer and reader run in different groups. */
 interface Crossing {
   readonly node: string;
   /** The step that reads it, or nothing for an output of the machine. */
@@ -46,7 +46,7 @@ export function placementOf(
   };
 }
 
-/** What `check --deploy` adds, as lines that are yet to be escaped. */
+/** What `check --deploy` adds, as unescaped lines. */
 export function describePlacement(machine: Machine, groupsOf: GroupsOf, driver?: string): string[] {
   const byGroup = new Map<string, string[]>();
   for (const step of machine.steps) {

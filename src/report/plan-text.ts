@@ -46,7 +46,7 @@ const BOUNDARIES: Readonly<Record<Boundary, string>> = {
   'built-in reader': 'its reader is built in',
 };
 
-/** A plan in the user's own names, as lines that are yet to be escaped. */
+/** A plan in the user's own names, as unescaped lines. */
 export function describePlan(plan: MachinePlan, facts: PlanFacts): string[] {
   const typeOf = (node: string): string => plan.machine.nodes.get(node)!.type.toString();
 

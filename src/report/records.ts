@@ -59,7 +59,7 @@ export class Records {
     if (event.type === 'tolerated' || event.type === 'dropped') {
       this.tolerantStrands.add(this.steps[event.index]?.strand);
     }
-    // The next one will say all that this one does.
+    // A slow reader can miss this event, since the next one supersedes it.
     if (event.type === 'step' && event.state === 'running' && this.streams.some(isBehind)) return;
     const record = this.recordOf(event);
     if (record) this.write(record);
@@ -87,7 +87,7 @@ export class Records {
     for (const each of [failure, ...failure.others]) this.write(errorRecord(each, exit));
   }
 
-  /** A promise only if some reader is far behind. It settles when that one has caught up. */
+  /** Returns a promise if some reader is far behind. It resolves when that reader has caught up. */
   backlog(): Promise<void> | undefined {
     return this.streams.find(isBehind)?.flushed();
   }

@@ -9,15 +9,15 @@ import type { StderrPrinter } from './stderr-printer.js';
 import { type RunInfo, Summary } from './summary.js';
 import { ToleratedFailureLog } from './tolerated-failures.js';
 
-/** One way of showing a run. It reads the plan and the events, and nothing else. */
+/** One view of a run, built from its plan and events alone. */
 interface ReportListener {
   begin?(runInfo: RunInfo): void;
   onEvent?: Emit<CommandEvent>;
-  /** There is no subject if the run never began. */
+  /** `runInfo` is undefined if the run never began. */
   end?(verdict: Verdict, runInfo: RunInfo | undefined): void;
 }
 
-/** Hands one run's events to all of its readers. */
+/** Passes one run's events to all of its listeners. */
 export class RunReport {
   readonly runState = new RunState();
   private readonly listeners: ReportListener[];
@@ -34,7 +34,7 @@ export class RunReport {
     ];
   }
 
-  /** The records stay last, since their `finished` must be. */
+  /** Inserts before the records, whose `finished` must be the last thing written. */
   add(listener: ReportListener): void {
     this.listeners.splice(-1, 0, listener);
   }
@@ -48,7 +48,7 @@ export class RunReport {
     for (const listener of this.listeners) listener.onEvent?.(event);
   };
 
-  /** The verdict is the last word: whatever is told afterwards is not shown. */
+  /** Events after the verdict are not shown. */
   end(verdict: Verdict): void {
     for (const listener of this.listeners.splice(0)) listener.end?.(verdict, this.runInfo);
   }

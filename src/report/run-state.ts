@@ -9,16 +9,16 @@ interface InputProgress {
   readonly ended: boolean;
 }
 
-/** How a run stands, for those who show it. Its size does not grow with the number of items. */
+/** The current state of a run, for display. Its size does not grow with the number of items. */
 export class RunState {
   /** The latest event of each step that has had one, by its index. */
   readonly steps = new Map<number, StepEvent>();
   /** When each step began, on `systemClock.now()`. */
   readonly began = new Map<number, number>();
   readonly dropped = new Map<number, number>();
-  /** What each input that is read as it comes has given. */
+  /** How much each streamed input has delivered. */
   readonly received = new Map<string, InputProgress>();
-  /** After a Ctrl-C that found nothing to stop, it is `warned`. */
+  /** `warned` follows a Ctrl-C that found nothing to stop. */
   phase: 'going' | 'warned' | 'stopping' | 'aborting' = 'going';
 
   onEvent(event: CommandEvent): void {
@@ -48,7 +48,7 @@ export class RunState {
     return [...this.steps.values()].sort((a, b) => a.index - b.index);
   }
 
-  /** What became of a step's runs besides plain success, as in "2 dropped". */
+  /** Counts of a step's calls that did not simply succeed, as in "2 dropped". */
   remarksOn({ index, runs }: StepEvent): string[] {
     const dropped = this.dropped.get(index) ?? 0;
     const isMany = runs.started + runs.skipped > 1;

@@ -32,8 +32,8 @@ export class StatsReport {
 }
 
 /**
- * The step that was occupied for longest. A step behind it may be as busy, since items reach it
- * all the time, but has no queue. Steps of one chain share a queue, but not their work.
+ * The step that was occupied for longest. Among near ties it prefers a step with a queue, since a
+ * later step may be busy only because items keep reaching it, and then the one with most work.
  */
 function bottleneckOf(steps: readonly StepEvent[]): StepEvent | undefined {
   const occupied = ({ statistics }: StepEvent): number =>

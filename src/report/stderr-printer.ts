@@ -7,7 +7,7 @@ import { describeFailure, stackOf } from './failure-text.js';
 /** From `-q` to `-vv`. */
 export type Verbosity = -1 | 0 | 1 | 2;
 
-/** What may pile up for a reader of stderr that has stopped reading. */
+/** Past this much unread stderr, `print` drops its lines. */
 const BACKLOG_BYTES = 1 << 23;
 
 /** Everything that reaches stderr goes through here, and is escaped here. */
@@ -28,7 +28,7 @@ export class StderrPrinter {
     return this.stderr.isTerminal;
   }
 
-  /** Says what even `-q` lets through. */
+  /** Prints even under `-q`. */
   printAlways(lines: readonly string[]): void {
     const gap =
       this.droppedLines > 0
@@ -43,7 +43,7 @@ export class StderrPrinter {
     this.stderr.write(text);
   }
 
-  /** On a terminal, shows a line until the next is drawn, or anything is said. */
+  /** On a terminal, shows a temporary line, which the next status or message replaces. */
   showStatus(line: string): void {
     if (!this.isTerminal || this.verbosity < 0 || line === this.statusLine) return;
     this.stderr.write(`\r${escapeControls((this.statusLine = line))}\x1b[K`);

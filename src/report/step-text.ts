@@ -5,7 +5,7 @@ export function openArguments(step: Step): Step['cap']['args'] {
   return step.cap.args.filter((arg) => !binds(step, arg));
 }
 
-/** A step as it could be written. */
+/** A step in machine notation. */
 export function wiringOf(step: Step, shorten = (constant: string) => constant): string {
   const { alias, cap, bindings, targets } = step;
   const sources = bindings.flatMap(({ arg, members }) =>
@@ -27,7 +27,7 @@ export function wiringOf(step: Step, shorten = (constant: string) => constant): 
   return `${group(sources)} -> ${alias}${policyOf(step)} -> ${group(results)}`;
 }
 
-/** With its braces, or empty for the default. */
+/** A step's policy in braces, or empty for the default. */
 export function policyOf({ policy: { retry, onError } }: Step): string {
   const rules = [retry > 0 && `retry=${retry}`, onError === 'absent' && 'on_error=absent'];
   return rules.some(Boolean) ? `{${rules.filter(Boolean).join(', ')}}` : '';

@@ -19,7 +19,7 @@ export interface StepInfo {
 
 /** The run as the report knows it, once it has been planned. */
 export interface RunInfo {
-  /** A flow has none. */
+  /** Undefined for a flow. */
   readonly plan?: MachinePlan;
   readonly steps: readonly StepInfo[];
   /** The only input file, else the machine. */
@@ -44,7 +44,7 @@ export class Summary {
   constructor(
     private readonly runState: RunState,
     private readonly printer: StderrPrinter,
-    /** Stdout has shown them to the same reader already. */
+    /** Stdout has already shown the result paths on the same terminal. */
     private readonly pathsShown: boolean,
   ) {}
 

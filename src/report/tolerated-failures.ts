@@ -8,7 +8,7 @@ import type { StderrPrinter } from './stderr-printer.js';
 import { counted, withCommas, indented } from './format.js';
 
 const LEADS = { dropped: 'dropped', tolerated: 'failed, and tolerated', retried: 'retried' };
-/** For each step and way of going on. Failures of further kinds are only counted. */
+/** The limit for each step and event type. Further kinds of failure are only counted. */
 const MAX_GROUPS = 10;
 const MAX_SOURCES_NAMED = 5;
 const COMPARED_CHARACTERS = 300;
@@ -17,7 +17,7 @@ type ToleratedEvent = Extract<CommandEvent, { type: keyof typeof LEADS }>;
 
 interface FailureGroup {
   readonly first: ToleratedEvent;
-  /** Those after the first. */
+  /** How many failures followed the first. */
   more: number;
   readonly sources: string[];
 }
@@ -27,7 +27,7 @@ interface StepFailures {
   others?: FailureGroup;
 }
 
-/** Failures that the run goes on from. The first of a kind is told at once, the rest as a count. */
+/** Failures that the run survives. The first of each kind is printed, and the rest are counted. */
 export class ToleratedFailureLog {
   private readonly byStep = new Map<string, StepFailures>();
 

@@ -71,7 +71,7 @@ export async function updatesFor(
   return [...updates.values()];
 }
 
-/** As for a constant. A file that no constant could hold is left to its cap. */
+/** Checks a value as a constant would be checked. Larger files are left for the cap to check. */
 function validate(step: Step, option: string, value: Item, definitions: Definitions): void {
   const urn = step.cap.args.find(({ name }) => name === option)?.urn;
   const media = urn && definitions.media(urn);
@@ -120,7 +120,7 @@ function takersOf(option: string, steps: readonly Step[]): Step[] {
     step.cap.args.filter((arg) => !binds(step, arg)).map(({ name }) => name);
   const takers = steps.filter((step) => open(step).includes(option));
   if (takers.length > 0) return takers;
-  // It may be an unseen cap's. If a step binds it, the ledger says so.
+  // The option may belong to a cap that was not loaded. If it is bound, the ledger reports that.
   const binder =
     steps.find(isUnseen) ?? steps.find(({ cap }) => cap.args.some(({ name }) => name === option));
   if (binder) return [binder];

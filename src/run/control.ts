@@ -23,7 +23,7 @@ export function requireFifo(path: string): void {
   throw usage(`--control needs a FIFO, and ${path} is none`, 'make one with `mkfifo`');
 }
 
-/** Sets arguments from the lines of a FIFO until the scope is cancelled. A bad line harms nothing. */
+/** Sets arguments from a FIFO's lines until the scope is cancelled. A bad line is only reported. */
 export async function readControl(
   path: string,
   ledger: RunArgumentLedger,
@@ -67,7 +67,7 @@ async function applyLine(
 
 function linesAt(path: string): ItemStream {
   try {
-    // Being a writer too, it never sees an end when one of the real writers leaves.
+    // Opened for writing too, so that the FIFO does not end when a writer closes it.
     const fd = openSync(path, constants.O_RDWR | constants.O_NONBLOCK);
     return linesOf(new ReadableFeed(new Socket({ fd, readable: true, writable: false }), path));
   } catch (thrown) {

@@ -8,10 +8,10 @@ import type { Verdict } from '../events/verdict.js';
 import type { Host } from '../project/host.js';
 import { ignore } from '../async/waiting.js';
 
-/** A run's deploy file, and its hold on the groups in it. Without groups it loads no more. */
+/** A run's deploy file and its connections. The network code is loaded only if there are groups. */
 export class Deployment {
   readonly file: DeployFile;
-  /** Under `--group`, this process's group, unless that is the first, which drives. */
+  /** This process's group under `--group`, unless it is the first group, which is the driver. */
   readonly follower: Group | undefined;
   /** Set for a flow, whose groups run nodes and serve no caps. */
   driver: { close(verdict: Verdict): Promise<void> } | undefined;
@@ -67,7 +67,7 @@ export class Deployment {
     await this.launcher?.close();
   }
 
-  /** The groups that the driver is not. It is never a fleet's worker. */
+  /** The groups to connect to. A fleet always counts, since the driver is never its worker. */
   private get others(): Group[] {
     const { groups } = this.file;
     const driver = this.own === undefined ? undefined : groups[0];

@@ -14,10 +14,10 @@ interface QueueEntry {
   readonly weight: number;
 }
 
-/** A run's events, for one reader. While that reads it loses none, and the run keeps to its pace. */
+/** A run's events, for one reader. While it reads, none is lost and the run slows to match. */
 export class EventQueue implements AsyncIterable<QueuedEvent> {
   private readonly entries = new LinkedList<QueueEntry>();
-  /** The unread entry that takes in each kind of count. */
+  /** For each kind of progress event, the unread entry into which later ones are merged. */
   private readonly counters = new Map<string, QueueEntry>();
   private readonly changed = new Condition();
   private weight = 0;
@@ -43,7 +43,7 @@ export class EventQueue implements AsyncIterable<QueuedEvent> {
     this.changed.notify();
   }
 
-  /** A promise only while the reader is far behind. */
+  /** Returns a promise to wait for if the reader is far behind. */
   backlog(): Promise<void> | undefined {
     if (!this.isRead || this.weight < BACKLOG_WEIGHT) return undefined;
     return this.changed.wait().then(() => this.backlog());
@@ -77,7 +77,7 @@ export class EventQueue implements AsyncIterable<QueuedEvent> {
   }
 }
 
-/** Progress comes without end, and would push out the events that say what happened. */
+/** The key under which progress events merge, so that they do not push out other events. */
 function counterOf(event: CommandEvent): string {
   if (event.type === 'step' && event.state === 'running') return `step ${event.index}`;
   if (event.type === 'received') return `input ${event.input}`;

@@ -30,11 +30,11 @@ import type { Supervisor } from './supervisor.js';
 /** How a command takes part in its run. If a hook throws, the run fails. */
 export interface RunHooks
   extends PrepareOptions, Pick<ExecuteOptions, 'measured' | 'eventBacklog'> {
-  /** Nothing has been written yet. */
+  /** Called after planning, before anything is written. */
   readonly onPlanned?: (prepared: Prepared) => void;
-  /** The run will not be refused, and no step has been started. */
+  /** Called once all checks have passed, before any cartridge starts. */
   readonly onAccepted?: () => Promise<void>;
-  /** The inputs are open, and the steps come next. */
+  /** Called once the inputs are open, just before the steps begin. */
   readonly onStart?: (prepared: Prepared) => Promise<void>;
 }
 
@@ -127,7 +127,7 @@ async function openInputs(
   return values;
 }
 
-/** An input that is read as it comes, and now tells what it gives. */
+/** Wraps an input stream so that it emits a `received` event for each batch. */
 function withReceivedEvents(
   input: string,
   stream: ItemStream,
@@ -145,7 +145,7 @@ function withReceivedEvents(
   });
 }
 
-/** Like a result file, an output is there whole or not at all. */
+/** Collects outputs in `values`. Like a result file, an output appears only when complete. */
 function inMemoryWriter(values: Map<string, ResultValue[]>): OutputWriter {
   return async (delivery) => {
     const { name, isSequence } = delivery.output;
@@ -158,7 +158,7 @@ function inMemoryWriter(values: Map<string, ResultValue[]>): OutputWriter {
   };
 }
 
-/** Each is put down to the first step that reads its input. True if there are any. */
+/** Reports each unpaired file as dropped by the first step that reads it. True if there were any. */
 function emitUnpaired({ pairings, plan }: Prepared, emit: Emit<CommandEvent>): boolean {
   const all = pairings.flatMap((pairing) => pairing.unpaired);
   for (const unpaired of all) {
@@ -171,7 +171,7 @@ function emitUnpaired({ pairings, plan }: Prepared, emit: Emit<CommandEvent>): b
   return all.length > 0;
 }
 
-/** Refuses to keep a node where an earlier run has kept what this one reads. */
+/** Refuses a `--keep-intermediates` folder whose files would overwrite an input. */
 function guardCaptures(root: string, plan: MachinePlan, read: Iterable<string>): void {
   const inputs = new InputFiles([read]);
   for (const unit of plan.root.units) {

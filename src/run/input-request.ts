@@ -31,7 +31,7 @@ function valueOf(value: InputSpec): NamedValue {
   return value instanceof LiveReference ? { kind: 'live', reference: value } : { path: value.path };
 }
 
-/** A URN that cannot be read is the fault of `origin`. */
+/** Turns a malformed URN into a usage error that names `origin`. */
 export function parsingUrn<T>(origin: string, parse: () => T): T {
   try {
     return parse();

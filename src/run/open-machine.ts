@@ -15,7 +15,7 @@ export type OpenOptions = Pick<HostOptions, 'prewarmed' | 'onFrame' | 'load'>;
 export interface OpenMachine {
   readonly file: MachineFile;
   readonly host: Host;
-  /** Nothing if there are no groups, or they were not asked. */
+  /** Undefined if there are no groups, or they were not contacted. */
   readonly placement: Placement | undefined;
   readonly definitions: Definitions;
   readonly machine: Machine;
@@ -59,7 +59,7 @@ async function findCaps(
   });
   supervisor.hosts.push(host);
 
-  // A group loads its modules when it is asked, and is not worth waiting for if nothing can run.
+  // Contacting a group makes it load code and may take long, so a broken machine skips that.
   const groups = deployment?.file.groups ?? [];
   const asksGroups = isIntact && load !== false;
   if (!asksGroups) host.catalog.notLoaded.push(...groups.map(({ name }) => `the group ${name}`));

@@ -20,7 +20,7 @@ import type { RunSpec } from './spec.js';
 import type { Supervisor } from './supervisor.js';
 
 export interface PrepareOptions extends OpenOptions {
-  /** What the caller writes meanwhile, such as a file of events. These are no inputs or results. */
+  /** Files that the caller writes, such as `--events`, and that must not be inputs or results. */
   readonly recordFiles?: readonly string[];
   readonly stdoutHasEvents?: boolean;
 }
@@ -57,7 +57,7 @@ export async function prepare(
   const { file, host, placement, definitions } = opened;
   let { machine } = opened;
 
-  // What a folder or a glob must not give back as input: the machine, and all that the run writes.
+  // Folders and globs must skip the machine and all that the run writes.
   const written = [spec.output, spec.keepIntermediates, ...recordFiles];
   const own = new Set([...file.files, ...written.flatMap((path) => (path ? realPath(path) : []))]);
   const context = {
@@ -133,7 +133,7 @@ export async function prepare(
   };
 }
 
-/** Nothing where the user has laid the processes out, which then stay so whatever the size. */
+/** The bytes of all inputs and arguments. Undefined if unknown, or if the user chose the processes. */
 function sizeOf(
   spec: RunSpec,
   plan: MachinePlan,

@@ -42,7 +42,7 @@ function storeAndFingerprints({ host, context }: Prepared): [ResultStore, Finger
   ];
 }
 
-/** What `run --resume` runs on, and its memory of the result files that it has written. */
+/** The runtime for `--resume`, and the record of the result files that earlier runs wrote. */
 export function openResume(
   prepared: Prepared,
   supervisor: Supervisor,
@@ -76,7 +76,7 @@ export async function explainResume(prepared: Prepared): Promise<string[]> {
   );
 }
 
-/** A check must not use up a pipe. */
+/** A piped input gets a placeholder, since `check` must not consume it. */
 async function valueOf(input: PlannedInput, { inputs, context }: Prepared): Promise<InputValue> {
   const bound = inputs.find(({ name }) => name === input.name);
   if (bound !== undefined && !isPiped(bound)) {

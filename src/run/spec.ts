@@ -50,7 +50,7 @@ export interface RunSpec {
   /** The folder for the values between chains. */
   readonly keepIntermediates?: string;
 
-  /** How many runs of each mapped step may be under way at once. */
+  /** How many calls of each mapped step may be under way at once. */
   readonly jobs?: number;
   /** Processes for each mapped step. */
   readonly workers?: number;

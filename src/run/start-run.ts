@@ -16,15 +16,15 @@ import { Supervisor } from './supervisor.js';
 export interface Run {
   /** Ids sort by the time at which their runs were started. */
   readonly id: string;
-  /** Nothing if the run ends before it has a plan. */
+  /** Undefined if the run ends before it has a plan. */
   readonly plan: Promise<PlanJson | undefined>;
-  /** From the run's start, however late they are read. They end with the run. */
+  /** The events since the run started, even if reading begins later. They end with the run. */
   readonly events: AsyncIterable<QueuedEvent>;
   /** Closes the feeds, and finishes what has come in. A run that has none goes on. */
   readonly stop: () => void;
   /** Cancels the steps, and discards the results that are unfinished. */
   readonly abort: () => void;
-  /** Comes once nothing of the run is left. A run that fails does not reject it. */
+  /** Resolves once the run has cleaned up. It does not reject when the run fails. */
   readonly done: Promise<RunResult>;
 }
 
@@ -40,7 +40,7 @@ const MAX_PATHS = 100_000;
 
 /** Starts a machine. It throws only if the spec has a wrong key, or a value of a wrong type. */
 export function startRun(spec: RunSpec): Run;
-/** @internal A command brings its own supervisor, and is told the events by that. */
+/** @internal The command passes its own supervisor, and gets the events from that. */
 export function startRun(spec: RunSpec, hooks: RunHooks, supervisor: Supervisor): Run;
 export function startRun(given: RunSpec, hooks?: RunHooks, commandSupervisor?: Supervisor): Run {
   const isCommand = commandSupervisor instanceof Supervisor;
@@ -73,7 +73,7 @@ export function startRun(given: RunSpec, hooks?: RunHooks, commandSupervisor?: S
 
   return {
     id: `${Date.now().toString(36)}-${Math.random().toString(36).slice(2, 10)}`,
-    // It is made only for a caller who asks, since it is as large as the machine.
+    // Built on demand, since it is as large as the machine.
     get plan() {
       return (json ??= planned.promise.then((plan) => plan && planJson(plan)));
     },

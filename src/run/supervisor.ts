@@ -24,7 +24,7 @@ export interface SupervisorOptions {
   readonly deploy?: string | undefined;
   /** The group of the deploy file that this process is. */
   readonly group?: string | undefined;
-  /** A launcher has started this group, and will give the others the verdict. */
+  /** A launcher started this process, and will send the verdict to the other groups. */
   readonly attached?: boolean | undefined;
 }
 
@@ -33,17 +33,17 @@ export interface SupervisorOptions {
  *
  *     going --stop--> stopping
  *     going, stopping --abort, fail, lost output--> aborting
- *     aborting --kill, or the end of the grace--> out of patience
+ *     aborting --kill, or the end of the grace period--> killed
  */
 export class Supervisor {
   /** Cancelled by an abort. */
   readonly scope = new Scope();
   readonly feeds = new FeedControl();
-  /** Those that are to be closed at the end. */
+  /** The hosts to close at the end. */
   readonly hosts: Host[] = [];
-  /** How the run ends, if it was broken off. */
+  /** The verdict of an aborted run. */
   abortedWith: Verdict | undefined;
-  /** Results go to files, so a drain can do without stdout. */
+  /** Results go to files, so a stopping run can finish even if stdout closes. */
   hasResultFiles = false;
   hasBegun = false;
   private readonly cleanups: (() => void)[] = [];
@@ -60,14 +60,14 @@ export class Supervisor {
     if (options.stdout) options.stdout.onFailure = (failure) => this.onStdoutFailure(failure);
   }
 
-  /** A cartridge that crashes between requests fails the run, unless that keeps going. */
+  /** A cartridge that crashes between requests fails the run, except under `keepGoing`. */
   readonly emit: Emit<CommandEvent> = (event) => {
     if (event.type === 'crashed' && !this.options.keepGoing) return this.fail(event.failure);
     this.hasCrashed ||= event.type === 'crashed';
     this.options.onEvent(event);
   };
 
-  /** If calls are nested, the run ends once and all get that verdict. */
+  /** Runs `work` and cleans up. Nested uses clean up once, and all return the same verdict. */
   async run(work: () => Promise<Verdict>): Promise<Verdict> {
     const own = await this.unlessKilled(this.attempt(work));
     return (this.ending ??= this.end(own));
@@ -94,24 +94,24 @@ export class Supervisor {
     this.abortWith({ outcome: 'aborted', exit }, reason);
   }
 
-  /** Breaks the run off because of something that went wrong around it. */
+  /** Aborts the run because of a failure outside its steps. */
   fail(failure: Failure): void {
     this.abortWith(failedWith(failure), collateral(failure));
   }
 
-  /** Ends the grace of an abort at once. */
+  /** Ends an abort's grace period at once. */
   kill(): void {
     this.killed.resolve(undefined);
   }
 
-  /** After the verdict, for a process that goes on: no timer, listener or child of the run is left. */
+  /** Removes the run's timers and listeners and waits for its children, for a process that goes on. */
   async release(): Promise<void> {
     this.options.stdout?.detach();
     for (const cancel of this.timers.splice(0)) cancel();
     await Promise.all(this.hosts.map(({ reaper }) => reaper.ended()));
   }
 
-  /** Gives nothing if the grace of an abort ends first. */
+  /** Resolves to undefined if an abort's grace period ends first. */
   unlessKilled<T>(work: Promise<T>): Promise<T | undefined> {
     return Promise.race([work, this.killed.promise]);
   }
@@ -127,7 +127,7 @@ export class Supervisor {
     scope.spawn(task(scope).catch((thrown) => this.fail(toFailure(thrown))));
   }
 
-  /** The same pipe, whose end will now be noticed. */
+  /** Wraps a pipe to record when it ends. */
   watch(pipe: Feed): ItemStream {
     const at = this.pipeEnds.push(Infinity) - 1;
     return observed(pipe, (batch) => {
@@ -135,13 +135,13 @@ export class Supervisor {
     });
   }
 
-  /** Whether a feed is open, or a pipe was this long ago. */
+  /** Whether a feed is open, or a pipe ended within the last `withinMs`. */
   hadOpenFeed(withinMs: number): boolean {
     const ended = this.pipeEnds.filter((at) => systemClock.now() - at > withinMs);
     return this.feeds.count > ended.length;
   }
 
-  /** Nothing without a deploy file. */
+  /** Undefined without a deploy file. */
   async deployment(): Promise<Deployment | undefined> {
     const { deploy, group, purpose } = this.options;
     if (deploy === undefined && group !== undefined) throw usage('--group needs --deploy FILE');
@@ -152,7 +152,7 @@ export class Supervisor {
     ));
   }
 
-  /** Nothing if the work ended only because it was broken off. */
+  /** Undefined if the work ended only because of an abort. */
   private async attempt(work: () => Promise<Verdict>): Promise<Verdict | undefined> {
     try {
       return await work();
@@ -194,14 +194,14 @@ export class Supervisor {
     if (!own || (abortedWith && (abortedWith.outcome === 'failed' || hasLostOutput))) {
       return abortedWith!;
     }
-    // Whatever asked for the stop may have ended a pipe's writer first.
+    // The signal that asked for the stop may have ended a pipe's writer first.
     if (stopExit !== undefined && (this.feeds.stopped || this.pipeEnds.length > 0)) {
       return { outcome: 'stopped', exit: stopExit };
     }
     return this.hasCrashed && own.outcome === 'completed' ? TOLERATED : own;
   }
 
-  /** Even with no patience left they get a moment, or they would work on for a driver that has gone. */
+  /** Waits briefly even after a kill, or the groups would keep working for a driver that has gone. */
   private async sendVerdictToGroups(verdict: Verdict): Promise<void> {
     const isAwaited = this.options.group !== undefined && !this.options.attached;
     const deployment = await (isAwaited ? this.deployment() : this.deployed)?.catch(ignore);
@@ -212,7 +212,7 @@ export class Supervisor {
   }
 
   private onStdoutFailure(failure: Failure): void {
-    // The signal that stops a run mostly ends its reader too, or comes from a terminal that has gone.
+    // The signal that stops a run often ends stdout's reader too, or comes from a closed terminal.
     const isTerminalGone = failure.code === 'EIO' && this.options.stdout?.isTerminal;
     if ((this.stopExit !== undefined || isTerminalGone) && this.hasResultFiles) return;
     if (failure.code !== 'EPIPE' && failure.code !== 'ECONNRESET') return this.fail(failure);

@@ -11,13 +11,13 @@ export interface CommandContext<Flags = object> {
   readonly printer: StderrPrinter;
 }
 
-/** Gives a command its work, whose code is loaded only when the command is the one asked for. */
+/** Sets the action of a command that runs no machine. Its code is loaded only when it is used. */
 type SetSimpleAction = <Flags>(
   command: Command,
   load: () => Promise<(context: CommandContext<Flags>) => Promise<void> | void>,
 ) => void;
 
-/** The same for a command that has a session, and answers with its own exit status. */
+/** Sets an action that returns its own exit status. */
 export type SetAction = (command: Command, work: (stdio: Stdio) => Promise<number>) => void;
 
 export interface Actions {

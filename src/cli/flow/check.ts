@@ -4,7 +4,7 @@ import { explanation, factsOf, itemEdges, ruleOf } from '../../flow/wiring/descr
 import type { CommandSession } from '../session.js';
 import { inspectFlow, requestFor } from './load.js';
 
-/** `capdag check`, of a flow. */
+/** `capdag check` for a flow. */
 export async function checkFlow(
   file: string,
   words: string[],

@@ -13,7 +13,7 @@ import type { CommandSession } from '../session.js';
 import { dieWithLauncher, withholdStdin } from './launched.js';
 import { type LoadedFlow, loadFlow } from './load.js';
 
-/** The first group drives, or else `launch` does. */
+/** Creates the driver, which is the deploy file's first group or else the `launch` process. */
 export async function driverFor(
   graph: WiredGraph,
   session: CommandSession,
@@ -37,7 +37,7 @@ export async function driverFor(
   return driver;
 }
 
-/** Any other group serves that one run, and ends with its verdict. */
+/** Runs a group that is not the driver: it serves one run, and ends with that run's verdict. */
 export async function follow(
   module: string,
   words: string[],
@@ -61,7 +61,7 @@ export async function follow(
   return new Follower(graph, group, { file, emit, onReady }, options, flushed).follow();
 }
 
-/** The launcher has loaded the module already, and has printed what that prints. */
+/** Loads the module silently, since the launcher has already shown what it prints as it loads. */
 async function loadLaunched(
   module: string,
   words: string[],

@@ -4,9 +4,9 @@ import { Worker } from 'node:worker_threads';
 import { usage } from '../../events/failure.js';
 import { deferred, ignore } from '../../async/waiting.js';
 
-/* A launched group's stdin is its tie to the launcher, and the flow's own code runs beside that. */
+/* A launched group's stdin is its connection to the launcher, so the flow must not read it. */
 
-/** Time for the nodes to end in good order. */
+/** How long the nodes get to end cleanly. */
 const GRACE_MS = 4000;
 
 const WATCHDOG_SCRIPT = `new (process.getBuiltinModule('node:net').Socket)({ fd: 0, writable: false })
@@ -14,14 +14,14 @@ const WATCHDOG_SCRIPT = `new (process.getBuiltinModule('node:net').Socket)({ fd:
   .on('close', () => setTimeout(() => process.kill(process.pid, 'SIGKILL'), ${GRACE_MS}))
   .resume();`;
 
-/** A node that never returns would hide the end of stdin from this thread, but not from another. */
+/** Watches stdin from a second thread, since a busy node could block this one for ever. */
 export function dieWithLauncher(): void {
   new Worker(WATCHDOG_SCRIPT, { eval: true, execArgv: [] }).unref();
-  // Or else Node would never find that it has nothing left to do.
+  // An open stdin would keep the event loop from draining, which is how deadlocks are found.
   process.stdin.unref();
 }
 
-/** Gives the module a stdin that stays silent. After the function returned, reading it fails. */
+/** Replaces stdin with an empty stream. The returned function makes reads of it fail. */
 export function withholdStdin(): () => void {
   const asked = deferred();
   const stdin = new Readable({ read: () => asked.resolve() });

@@ -21,7 +21,7 @@ export interface LoadedFlow {
   readonly workerModule: () => WorkerModule;
 }
 
-/** The module's printing goes the way of results. With `isSilent`, only once it has loaded. */
+/** Loads a flow and takes over what it prints. `isSilent` drops its stdout while it loads. */
 export async function loadFlow(
   file: string,
   words: string[],
@@ -33,7 +33,7 @@ export async function loadFlow(
   const { stdout, stderr } = session.stdio;
   const request = await requestFor(file, words, session);
   const { path, cwd } = request;
-  // Before it is loaded here, so that a refusal changes nothing.
+  // Vetting comes before loading, so that a refused module has had no effect.
   if (request.hasWorkers) await vet(request, scope).catch(locateSyntaxError(path));
 
   (flags.json ? stderr : stdout).adopt(process.stdout);
@@ -57,7 +57,7 @@ export async function inspectFlow(
   return (await vet(request, session.supervisor.scope).catch(locateSyntaxError(request.path)))!;
 }
 
-/** Also gives the module `words` as its own arguments. */
+/** Checks the flags, and sets `process.argv` so that the module sees `words` as its arguments. */
 export async function requestFor(
   file: string,
   words: string[],
@@ -83,7 +83,7 @@ export async function requestFor(
   };
 }
 
-/** Returns a function that ends it, also for a logger that has kept `write` meanwhile. */
+/** Returns a function that unmutes, even for a logger that has kept a reference to `write`. */
 function muteStdout(): () => void {
   const write = process.stdout.write.bind(process.stdout) as (...args: unknown[]) => boolean;
   let isMuted = true;

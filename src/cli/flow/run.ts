@@ -7,7 +7,7 @@ import { addProfilers } from '../profilers.js';
 import type { CommandSession } from '../session.js';
 import { loadFlow } from './load.js';
 
-/** `capdag run`, of a flow. `beforeJoining` starts the groups, for `launch`. */
+/** `capdag run` for a flow. `launch` passes `beforeJoining` to start the groups. */
 export async function runFlow(
   file: string,
   words: string[],
@@ -51,7 +51,7 @@ export async function runFlow(
   if (!scope.reason) await scope.race(finishPendingWork());
   const [failure, ...others] = partition.failures;
   for (const other of others) session.printer.error(other);
-  // Nodes have run, so not even a mistake of usage gets the status that says that nothing has.
+  // Status 2 promises that nothing ran, so even a usage error exits with 1 here.
   if (failure) return { ...failedWith(failure), exit: EXIT.failed };
   partition.scope.throwIfCancelled();
   return COMPLETED;

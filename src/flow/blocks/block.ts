@@ -41,7 +41,8 @@ function capOf(shape: Shape, types: CapTypes): RunCap<AsyncIterable<unknown>> {
       } catch (thrown) {
         if (!(thrown instanceof AggregateError)) throw thrown;
         const [{ node, cause, message, ...facts }] = thrown.errors as [Record<string, unknown>];
-        // What the runtime itself threw, it must get back.
+        // An error from the SDK's own input or output is rethrown unchanged, so that the SDK knows
+        // it.
         if (node === 'input' || node === 'output') throw cause;
         throw Object.assign(new Error(`node ${String(node)}: ${String(message)}`), facts);
       }

@@ -53,7 +53,7 @@ function stagesOf(shape: Shape): readonly Shape[] {
   return shape.type === 'pipeline' ? shape.stages.flatMap(stagesOf) : [shape];
 }
 
-/** Two neighbours, with what can be saved between them left out. */
+/** Two adjacent stages, without the emitter or collector between them if it is redundant. */
 function paired(first: Shape, second: Shape, options: OptimizeOptions): readonly Shape[] {
   if (
     isContextFree(first) &&
@@ -83,7 +83,7 @@ function flattened(outer: FarmShape): FarmShape {
   return fits ? { ...outer, workers } : outer;
 }
 
-/** It has no `ctx`, so it cannot tell where it stands. */
+/** A function with no `ctx` can be moved, since it cannot observe its place in the graph. */
 function isContextFree(shape: Shape): shape is NodeShape {
   if (shape.type !== 'node') return false;
   return shape.parts.every(({ form, code }) => form === 'function' && !takesContext(code));

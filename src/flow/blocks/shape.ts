@@ -1,7 +1,7 @@
 import { miswired } from '../errors.js';
 import type { CollectMode, EdgeOptions, EmitMode } from '../types.js';
 
-/** The number is that of the format, for a copy of the library that is older or newer. */
+/** The number is the format's version, since another copy of the library may have built a shape. */
 export const SHAPE = Symbol.for('capdag.flow.shape.1');
 
 const TAKES_NOTHING = /^(async\s*)?(function\b)?[\w$\s]*\(\s*\)/;
@@ -14,11 +14,11 @@ export interface NodePart {
   readonly form: 'function' | 'class' | 'factory' | 'raw' | 'source';
   readonly code: UserFunction;
   readonly isSink?: boolean;
-  /** It holds something of this process, such as a list or a stream. */
+  /** The part cannot move to a worker, since it holds a list, a stream or the like. */
   readonly stays?: boolean;
-  /** It is a source that was given a stream, or another async iterable. */
+  /** The part is a source that was given a stream, or another async iterable. */
   readonly readsStream?: boolean;
-  /** Its promises wait for the caller of a session, which is no work of the graph. */
+  /** The part's promises wait for a session's caller, which does not count as work. */
   readonly wait?: 'outside';
 }
 
@@ -35,7 +35,7 @@ interface NamedShape extends EdgeOptions {
 
 export interface NodeShape extends NamedShape {
   readonly type: 'node';
-  /** With none, it passes its items on. */
+  /** A node with no parts passes its items on unchanged. */
   readonly parts: readonly NodePart[];
 }
 
@@ -44,17 +44,17 @@ export interface FarmShape extends NamedShape {
   readonly workers: readonly Shape[];
   readonly deal: EmitPolicy;
   readonly collect: CollectMode | 'ordered';
-  /** Without it, the workers meet the neighbouring stage themselves. */
+  /** Without an emitter or a collector, the workers connect directly to the neighbouring stage. */
   readonly emitter: NodeShape | undefined;
   readonly collector: NodeShape | undefined;
-  /** Every output of the stage before it reaches every worker, even if they are as many. */
+  /** Connects every output of the previous stage to every worker, even if their counts are equal. */
   readonly crossed?: boolean;
 }
 
 export interface PipelineShape extends NamedShape {
   readonly type: 'pipeline';
   readonly stages: readonly Shape[];
-  /** Which case of `all2all` it stands for. */
+  /** For `explain`: the case of `all2all` that built this pipeline. */
   readonly note?: string;
 }
 
@@ -92,7 +92,7 @@ export function shapeOf(stage: unknown, owner: string): Shape {
   return single(code.name || 'node', { form: formOf(code), code });
 }
 
-/** A function cannot be tried without an item, so a bare factory must be plain to see. */
+/** Judges by the source text, since a function cannot be called to find out without an item. */
 export function formOf(code: UserFunction): NodePart['form'] {
   const text = String(code);
   const hasMethod = typeof (code.prototype as { onItem?: unknown })?.onItem === 'function';
@@ -144,7 +144,7 @@ export function fused(first: NodeShape, second: NodeShape): NodeShape {
   };
 }
 
-/** Its collector puts results together by the order in which their items were dealt. */
+/** Whether the collector needs to know the order in which items were dealt. */
 export function keepsOrder({ collect }: FarmShape): boolean {
   return collect === 'ordered' || collect === 'gather';
 }

@@ -32,7 +32,7 @@ export function readerOf(items: unknown): UserFunction {
   };
 }
 
-/** A stream is live from the moment that it is made, and a run begins later: nothing may be missed. */
+/** Keeps a stream's data until the run begins. The returned function hands the stream over. */
 function heldUntilRun(items: AsyncIterable<unknown> & Partial<Readable>): () => unknown {
   if (typeof items.on !== 'function') return () => items;
   if (typeof items.read !== 'function') {
@@ -49,7 +49,7 @@ function heldUntilRun(items: AsyncIterable<unknown> & Partial<Readable>): () => 
 /** The factory of a sink that writes to a stream, and ends it unless it is the process's own. */
 export function writerOf(stream: Writable): UserFunction {
   const isShared = stream === process.stdout || stream === process.stderr;
-  // It may fail to open before the run begins.
+  // The stream may fail to open before the run begins.
   if (!isShared) stream.on('error', ignore);
   return (): Instance<string, never> => {
     let [unwritten, wake] = [0, (): void => {}];

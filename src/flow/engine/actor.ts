@@ -34,11 +34,11 @@ export class Actor implements ScheduledTask {
   readonly outbox: NodeOutbox;
   readonly scope: Scope;
   readonly status: NodeStatus;
-  /** It takes no further item. */
+  /** The node takes no further item. */
   stopped = false;
-  /** Its `onEnd` is under way. */
+  /** The node's `onEnd` is under way. */
   ending = false;
-  /** The place of the current item in its batch. */
+  /** The index of the current item in its batch. */
   itemIndex = 0;
   /** The inputs that a raw node has asked for, unless any will do. */
   chosen: readonly Edge[] | undefined;
@@ -70,7 +70,7 @@ export class Actor implements ScheduledTask {
     this.since = partition.clock.now();
   }
 
-  /** Nobody wants what it would still make. */
+  /** The node is cancelled, or all of its readers have stopped. */
   get halted(): boolean {
     return this.scope.reason !== undefined || this.outbox.unwanted;
   }
@@ -144,7 +144,7 @@ export class Actor implements ScheduledTask {
     yield 'turn';
   }
 
-  /** Lets the nodes after it run at once, as far as they can. Answers whether it now has room. */
+  /** Runs the downstream nodes now, from within this one. Returns whether the outputs have room. */
   makeRoom(): boolean {
     const { outbox, partition, status } = this;
     if (!outbox.full) return true;

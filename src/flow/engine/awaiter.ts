@@ -24,10 +24,10 @@ export interface RunningPart {
   forwardEarly(): void;
 }
 
-/** Waits for the user's promises, and meanwhile for whatever those await of the graph. */
+/** Waits for a user's promise, and meanwhile serves its sends and receives. */
 export class Awaiter {
   readonly receiver: Receiver;
-  /** It asks for room only when it is awaited, so a send that nobody awaits is no wait. */
+  /** A lazy thenable: it waits for room only if awaited, so an unawaited send never blocks. */
   readonly room: PromiseLike<void> = {
     then: (yes, no) => {
       const wanted = (this.roomWanted ??= deferred());

@@ -13,7 +13,7 @@ export function contextOf(runner: RunningPart): RawContext {
   let signal: AbortSignal | undefined;
   let overrun = 0;
 
-  /** The run fails even if the node catches it. */
+  /** Fails the run directly, in case the node catches the error. */
   function fail(failure: Failure): never {
     partition.fail(thrownBy(node, failure));
     throw thrownBy(node, failure);
@@ -38,7 +38,7 @@ export function contextOf(runner: RunningPart): RawContext {
     if (actor.isRunning) runner.forwardEarly();
     const hasRoom = actor.makeRoom() && !runner.hasPending;
     overrun = hasRoom && !actor.halted ? 0 : overrun + 1;
-    // Only an unbroken run of sends counts once nobody reads them: a timer could not catch HALT.
+    // With no readers left, only sends within one tick count: HALT thrown in a timer is uncaught.
     if (overrun === 1 && actor.halted) queueMicrotask(() => (overrun = 0));
     if (overrun < MAX_OVERRUN) return;
     overrun = 0;

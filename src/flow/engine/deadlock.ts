@@ -13,7 +13,7 @@ export interface GraphStatus {
   readonly statuses: readonly NodeStatus[];
 }
 
-/** Proves a deadlock, or answers nothing. Whoever is not listed is taken to be able to move. */
+/** Finds a proven deadlock, if there is one. Nodes not in `waits` are taken to be able to move. */
 export function findDeadlock(
   partition: GraphStatus,
   waits: readonly NodeWait[],

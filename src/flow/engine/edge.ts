@@ -26,11 +26,11 @@ export class More {
 export class Edge extends Queue<unknown> {
   reader: Waker = { wake: ignore };
   writer: Waker = this.reader;
-  /** The loops that it lies in or leads into, and those that it leads into. */
+  /** `loops` contain this edge or are entered by it. `gates` are only those that it enters. */
   readonly loops: LoopGate[] = [];
   readonly gates: LoopGate[] = [];
   highWater = 0;
-  /** Worth sending over a link at once. Several fit the capacity, so that both ends keep busy. */
+  /** How many items to send over a link at once. Several such fit the capacity, so both ends work. */
   readonly sendSize: number;
   private head = 0;
 
@@ -64,7 +64,7 @@ export class Edge extends Queue<unknown> {
     return max;
   }
 
-  /** Answers whether the writer should now wait. */
+  /** Returns whether the writer should now wait. */
   put(item: unknown): boolean {
     if (this.ending !== undefined) return this.refuse();
     const queued = this.memory.push(item) - this.head;
@@ -73,7 +73,7 @@ export class Edge extends Queue<unknown> {
     return full;
   }
 
-  /** It may keep the array. */
+  /** Takes ownership of the array. */
   putAll(items: unknown[]): boolean {
     if (this.ending !== undefined) return this.refuse();
     if (this.memory.length === 0) this.memory = items;
@@ -96,7 +96,7 @@ export class Edge extends Queue<unknown> {
     return item;
   }
 
-  /** By default, all that was taken. */
+  /** Frees the capacity of items that were taken: by default, all of them. */
   release(count = this.weight - this.queued): void {
     if (count === 0 || !this.wanted) return;
     this.weight -= count;

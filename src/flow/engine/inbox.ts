@@ -33,7 +33,7 @@ export class NodeInbox {
     return !holds && this.all.every((edge) => edge.drained);
   }
 
-  /** The edges on which an item would let it go on. */
+  /** The edges that the node is waiting for. */
   get awaited(): readonly Edge[] {
     if (this.roundRobin) return [this.roundRobin.awaited];
     if (this.due !== undefined) return [this.edges[this.due]!];
@@ -49,7 +49,7 @@ export class NodeInbox {
     return typeof this.from === 'number' ? this.from : this.from[at]!;
   }
 
-  /** Up to `max` items, perhaps none. They are the reader's until `release`. */
+  /** Takes up to `max` items, perhaps none. They count against capacity until `release`. */
   take(max: number): unknown[] {
     if (this.collect === 'first_come') return this.firstCome(max);
     const items: unknown[] = [];
@@ -57,7 +57,7 @@ export class NodeInbox {
     const limit = Math.min(max, this.edges[0]!.wired.batch);
     if (this.order) this.inOrder(this.order, limit, items, sources);
     else this.roundRobin!.take(limit, items, sources);
-    // What an edge has left once the order is spent was sent by `onEnd`.
+    // Items that remain after the order edge has drained were sent by `onEnd`.
     if (items.length > 0 || !this.order?.drained || this.due !== undefined) return items;
     return this.leftovers(limit);
   }
@@ -109,7 +109,7 @@ export class NodeInbox {
       }
       const edge = this.edges[due]!;
       if (edge.queued === 0 && !edge.drained) return;
-      // A worker that has stopped owes nothing more.
+      // A worker that has stopped gives no result for its remaining items.
       const entry = edge.queued > 0 ? edge.takeOne() : SKIP;
       const isMore = entry instanceof More;
       if (!isMore) this.due = undefined;

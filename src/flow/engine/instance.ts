@@ -15,7 +15,7 @@ type Methods = Readonly<Record<string, UserFunction | undefined>>;
 /** Tolquane's names. A hook that is never called would lose its results in silence. */
 const MISSPELT = { on_start: 'onStart', on_end: 'onEnd' };
 
-/** A function that all workers share, or something of this worker's own, perhaps as a promise. */
+/** The function that all workers share, or this worker's own instance, perhaps as a promise. */
 export function instantiate({ form, code, isSink }: NodePart, index: number): unknown {
   if (form === 'function') return code;
   if (form === 'class') return Reflect.construct(code, []);
@@ -48,7 +48,7 @@ export function handlerOf(instance: unknown, { form }: NodePart): ItemHandler {
   };
 }
 
-/** Only its result tells `() => new Counter()` from a map, and by then it has had an item. */
+/** new => Throws if a result shows that the function was a factory, which its source could not show. */
 export function checkIsItem(result: unknown, { code }: NodePart): void {
   const methods = Object(result) as Methods;
   const has = (name: string): boolean => typeof methods[name] === 'function';

@@ -5,7 +5,7 @@ import { HALT, type RunningPart } from './awaiter.js';
 import { type AnyIterator, isThenable } from './instance.js';
 import type { Coroutine, Wait } from './scheduler.js';
 
-/** An idle source costs all of this. It is less than the grace after which a node is left behind. */
+/** How long an iterator gets to close. It must be shorter than the awaiter's grace period. */
 const CLOSING_MS = 500;
 const ENDED = Symbol('ended');
 
@@ -39,8 +39,8 @@ export function* iterate(runner: RunningPart, iterator: AnyIterator, wait: Wait)
 }
 
 /**
- * An iterator that is in the middle of `next` does not return before that does, which may be never.
- * It gets a moment to clear up, and after a stop the item that it was fetching still goes on.
+ * An iterator cannot return while its `next` is pending, which may be for ever, so the wait is
+ * limited. After a stop, an item that arrives in that time is still passed on.
  */
 function* close(
   runner: RunningPart,

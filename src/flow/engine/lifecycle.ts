@@ -5,7 +5,7 @@ import { pool } from './pool.js';
 import type { Coroutine } from './scheduler.js';
 import { PartRunner } from './part-runner.js';
 
-/** Start, items, end. However a node ends, each `onEnd` runs once and every port is closed. */
+/** Runs a node from start to end. Whatever happens, each `onEnd` runs once and all edges close. */
 export function* lifecycle(actor: Actor): Coroutine {
   const { node, partition } = actor;
   const runners: PartRunner[] = [];
@@ -44,7 +44,7 @@ function* work(actor: Actor, runners: readonly PartRunner[]): Coroutine {
   const [first] = runners;
   // A later part must be ready for what an earlier one sends as it starts.
   for (const runner of runners.toReversed()) yield* runner.start();
-  // Every node begins to start before the first item moves.
+  // Lets every other node begin its `onStart` before the first item moves.
   yield 'turn';
   actor.scope.throwIfCancelled();
   if (first?.part.form !== 'raw') actor.setState('running');
@@ -77,7 +77,7 @@ function* consume(actor: Actor, runner: PartRunner | undefined): Coroutine {
   }
 }
 
-/** Goes on until an item leaves something to wait for. `actor.at` is then the last one handled. */
+/** Handles items until one must be waited for. `actor.itemIndex` is then the last one handled. */
 function feed(
   actor: Actor,
   runner: PartRunner | undefined,

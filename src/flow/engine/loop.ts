@@ -13,10 +13,10 @@ export class Loop {
     private readonly entries: readonly Edge[],
     private readonly inner: readonly Edge[],
     private readonly back: readonly Edge[],
-    /** Until then, a node's `onStart` may still send. */
+    /** The loop stays open until this is true, since a node's `onStart` may still send. */
     private readonly allStarted: () => boolean,
   ) {
-    // An item that is being handled counts on the edge beside its successor.
+    // Halved, since an item and the one that it feeds back can be on an edge at once.
     const least = back.reduce(
       (least, { wired }) =>
         Math.min(least, wired.hasUserCapacity ? wired.capacity : DEFAULT_CAPACITY),

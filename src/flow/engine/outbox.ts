@@ -6,7 +6,7 @@ import { type Edge, More } from './edge.js';
 
 /** All the outputs of a node. Sending never waits; the node does, while `full` is set. */
 export class NodeOutbox {
-  /** An edge has filled up since it was last found not to be blocked. */
+  /** A send has filled an edge. The node clears this once it has room again. */
   full = false;
   sent = 0;
   readonly forward: Router;

@@ -19,17 +19,17 @@ import type { Coroutine } from './scheduler.js';
 
 /** Calls one part of a node, and passes its results to the next part or the outbox. */
 export class PartRunner implements RunningPart {
-  /** What it has sent and the next part has yet to take. */
+  /** Items that this part has sent and the next part has yet to take. */
   readonly pending: unknown[] = [];
   readonly awaiter: Awaiter;
-  /** It has never been given `ctx`, so it sends only what it returns or yields, to the outbox. */
+  /** The last part, if it has no `ctx`: it only returns or yields, which allows the fast loops. */
   isPlain = false;
   /** How a function with `ctx` has given the results of its items so far. */
   private style: 'sends' | 'returns' | undefined;
   private readonly ctx: RawContext;
   private handler: ItemHandler = { call: ignore, takesContext: true };
   private isStarted = false;
-  /** Its first result will show whether it was meant as a factory. */
+  /** True until the first result shows that the function is not a factory. */
   private mayBeFactory: boolean;
   /** The next part's work on an item that it was given early. */
   private begun: Coroutine | undefined;
@@ -44,7 +44,7 @@ export class PartRunner implements RunningPart {
     this.ctx = contextOf(this);
   }
 
-  /** The next part has not dealt with all that it sent. */
+  /** The next part has not finished with all that this one sent. */
   get hasPending(): boolean {
     return this.pending.length > 0 || this.begun !== undefined;
   }
@@ -59,7 +59,7 @@ export class PartRunner implements RunningPart {
     this.isStarted = true;
   }
 
-  /** The whole life of a source or a raw node. */
+  /** Runs a source or a raw node to its end. */
   *runToEnd(): Coroutine {
     const isSource = this.part.form === 'source';
     const wait = isSource ? 'outside' : 'work';
@@ -74,7 +74,7 @@ export class PartRunner implements RunningPart {
     yield* iterate(this, iterator, wait);
   }
 
-  /** Gives what is left to do, which for a plain function is nothing. */
+  /** Handles one item. Returns the remaining work if it must wait, as for a promise. */
   feed(item: unknown): Coroutine | undefined {
     const { call, takesContext } = this.handler;
     const result = takesContext ? call(item, this.ctx) : call(item);
@@ -113,7 +113,7 @@ export class PartRunner implements RunningPart {
     yield* this.finishHook(this.handler.onEnd?.(this.ctx), '`onEnd`');
   }
 
-  /** One that does both, such as `n > 0 && ctx.send(n)`, has most likely returned by accident. */
+  /** A function that both sends and returns, such as `n > 0 && ctx.send(n)`, is most likely a bug. */
   noteStyle(style: 'sends' | 'returns'): void {
     if (style === this.style || !this.isStarted || !this.handler.takesContext) return;
     if (this.style === undefined) return void (this.style = style);

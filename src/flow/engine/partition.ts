@@ -16,21 +16,21 @@ interface PartitionOptions {
   readonly scope: Scope;
   readonly lockstep?: boolean;
   readonly observer?: Observer;
-  /** For a node that runs elsewhere, the way there. */
+  /** The neighbour that leads to a node, if the node runs elsewhere. */
   readonly routeOf?: (node: number) => Neighbour | undefined;
-  /** A worker sees too little of a loop to end it, unless it is the whole loop. */
+  /** A farm's worker sees too little of a loop to close it, unless the worker is the whole loop. */
   readonly isWorker?: boolean;
 }
 
-/** The way to another site: a worker, a group, or whoever started this one. */
+/** A connection to another partition: a worker, a group, or the one that started this one. */
 export interface Neighbour extends Waker {
-  /** Its nodes are in other groups, where a wait proves nothing. */
+  /** The neighbour is another group, whose reported waits cannot prove a deadlock. */
   readonly isRemoteGroup: boolean;
-  /** This site cannot end before it has. */
+  /** This partition cannot end before the neighbour has. */
   readonly isAwaited: boolean;
-  /** What the nodes behind it wait for, as far as that is known and current. */
+  /** What the neighbour's nodes wait for, as far as that is known and current. */
   readonly waits: readonly NodeWait[];
-  /** A node behind it that awaits a promise, where Node has nothing left to do. */
+  /** A node of the neighbour that still awaited a promise when its event loop drained. */
   readonly stuckNode: WiredNode | undefined;
   join(partition: Partition, inward: readonly Edge[], outward: readonly Edge[]): void;
   /** Begins to listen. */
@@ -66,7 +66,7 @@ export class Partition implements ActorOwner {
     const routes = graph.nodes.map(({ id }) => options.routeOf?.(id));
     this.neighbours = [...new Set(routes)].filter((route) => route !== undefined);
 
-    // An end of an edge is a node here, or the neighbour behind which that node is.
+    // Each end of an edge is a local node, or the neighbour that leads to a remote one.
     const ports = new Map<unknown, { reads: Edge[]; writes: Edge[] }>();
     for (const end of [...graph.nodes.keys(), ...this.neighbours]) {
       ports.set(end, { reads: [], writes: [] });
@@ -111,13 +111,13 @@ export class Partition implements ActorOwner {
     this.scope.cancel(collateral(failure));
   }
 
-  /** A node's promise has outlasted a cancellation, and is waited for no longer. */
+  /** Warns that a node's promise has outlasted a cancellation, and is no longer awaited. */
   abandon({ name }: WiredNode): void {
     const reason = this.scope.reason!;
     this.observer.warn?.(reason.with({ message: `node ${name} was left behind, still at work` }));
   }
 
-  /** The graph then drains. */
+  /** Stops every source, so that the graph drains. */
   stopSources(): void {
     for (const actor of this.actors) if (isSource(actor.node)) actor.stop();
     for (const neighbour of this.neighbours) neighbour.stopSources();
@@ -127,7 +127,6 @@ export class Partition implements ActorOwner {
     for (const neighbour of this.neighbours) neighbour.flush();
   }
 
-  /** Takes in the tally of a node that runs elsewhere. */
   updateRemoteStatus(node: number, update: NodeStatus): void {
     const status = this.statuses[node]!;
     const isNew = status.state !== update.state;
@@ -147,12 +146,12 @@ export class Partition implements ActorOwner {
     this.observer.span?.({ node, start: timeOrigin + from, end: timeOrigin + to, items });
   }
 
-  /** A node or a neighbour has ended. */
+  /** Called when a node or a neighbour has ended. */
   checkEnded(): void {
     if (this.isOver) this.ended.resolve();
   }
 
-  /** Nothing can run here for the moment. */
+  /** No node of this partition can run for the moment. */
   onIdle(): void {
     if (!this.isOver) this.watchdog.arm();
   }

@@ -14,7 +14,7 @@ interface PoolCall {
   result?: { readonly value: unknown };
 }
 
-/** Many calls of one async function at once. A result that waits for an older one takes no lane. */
+/** Runs many calls of one async function at once. A finished call frees its slot, even if ordered. */
 export function* pool(
   actor: Actor,
   part: NodePart,

@@ -10,7 +10,7 @@ type ReceiveAnswer = Received<unknown> | undefined;
 /** `ctx.receive` of a raw node. An item counts as being at work until the next one is asked for. */
 export class Receiver {
   private requests: ReceiveRequest<ReceiveAnswer>[] = [];
-  /** It has asked since its last answer, so it is known to be done with that. */
+  /** The node has asked again since its last answer, so it has finished with that item. */
   private isWaiting = false;
 
   constructor(private readonly actor: Actor) {}

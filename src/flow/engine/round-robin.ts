@@ -1,15 +1,15 @@
 import { LARGE_CAPACITY } from '../wiring/graph.js';
 import type { Edge } from './edge.js';
 
-/** What was taken from an input ahead of its turn. */
+/** Items taken from an input before its turn. */
 interface ReadAhead {
   items: unknown[];
   head: number;
 }
 
 /**
- * Reads inputs strictly in turn. If one gives less than the others, those fill up and jam the farm.
- * Each proven jam therefore lets it set more aside, unless the user has chosen the capacity.
+ * Reads inputs strictly in turn. If one gives fewer items, the others fill up and block the farm.
+ * So each such deadlock grows the read-ahead buffers, unless the user has chosen the capacity.
  */
 export class RoundRobinReader {
   private cursor = 0;
@@ -28,7 +28,7 @@ export class RoundRobinReader {
     return this.buffers.every(({ items, head }) => head === items.length);
   }
 
-  /** Answers whether it may now set more aside. */
+  /** Returns false if the buffers may not grow. */
   growBuffers(): boolean {
     const { capacity, hasUserCapacity } = this.awaited.wired;
     if (hasUserCapacity || this.bufferLimit >= LARGE_CAPACITY) return false;

@@ -5,7 +5,7 @@ import type { Edge } from './edge.js';
 import { isThenable } from './instance.js';
 import { END_OF_ITEM, scattered } from './scatter.js';
 
-/** Shares items out over edges by an `emit` policy. Sending answers whether an edge is full. */
+/** Distributes items over edges by an `emit` policy. Each send returns whether an edge is full. */
 export class Router {
   private cursor = 0;
   private readonly only: Edge | undefined;
@@ -13,14 +13,14 @@ export class Router {
   constructor(
     readonly edges: readonly Edge[],
     private readonly policy: EmitPolicy,
-    /** Where to note who got what, and whether to note the end of each item too. */
+    /** Records which worker got each item. With `gathers`, it marks the end of each item too. */
     private readonly order?: Edge,
     private readonly gathers = false,
   ) {
     this.only = edges.length === 1 && !order && policy.emit !== 'scatter' ? edges[0] : undefined;
   }
 
-  /** Its full edges hold the sender back. */
+  /** Whether the sender must wait for a full edge. */
   get isBlocked(): boolean {
     const { edges } = this;
     if (this.policy.emit === 'on_demand' && edges.some((e) => e.wanted && !e.full)) return false;
@@ -81,7 +81,7 @@ export class Router {
     return this.edges[output]!.put(item);
   }
 
-  /** It passes over readers that have stopped and, on demand, those that are occupied. */
+  /** Skips readers that have stopped and, for `on_demand`, those that are busy. */
   private nextInTurn(): number {
     const { edges } = this;
     const onDemand = this.policy.emit === 'on_demand';

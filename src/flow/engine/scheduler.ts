@@ -6,11 +6,11 @@ import type { Clock } from '../../async/clock.js';
  */
 export type Wait = 'turn' | 'input' | 'output' | 'work' | 'outside';
 
-/** A node's life is a generator, so pausing costs no promise and the order is ours to decide. */
+/** A node runs as a generator, so pausing costs no promise and the scheduler decides the order. */
 export type Coroutine<T = void> = Generator<Wait, T, void>;
 
 export interface ScheduledTask {
-  /** Nothing once it has ended. */
+  /** Undefined once the task has ended. */
   readonly wait: Wait | undefined;
   queued: boolean;
   readonly isRunning: boolean;
@@ -27,7 +27,7 @@ const MAX_NESTED_TURNS = 10_000;
 export class Scheduler {
   private readonly ready: ScheduledTask[] = [];
   private readonly later: ScheduledTask[] = [];
-  /** In lockstep, those that await work of their own. Only after `lend` are there several. */
+  /** In lockstep, the tasks that await their own work. Only `runNested` can make it several. */
   private readonly holders: ScheduledTask[] = [];
   private running = false;
   private sliceEnd = 0;
@@ -74,7 +74,7 @@ export class Scheduler {
       }
       this.turn(task);
     }
-    // Signals, timers and messages get in.
+    // Yields to the event loop, for signals, timers and messages.
     this.clock.soon(() => {
       this.sliceEnd = this.clock.now() + SLICE_MS;
       this.run();
@@ -82,7 +82,7 @@ export class Scheduler {
   };
 
   private nextNested(caller: ScheduledTask, among: ReadonlySet<ScheduledTask>): number {
-    // When the lender's promises go on is a matter of timing.
+    // Lockstep allows this only from synchronous code, since the timing of promises varies.
     if (this.lockstep && (!caller.isRunning || this.holders.length > 0)) return -1;
     return this.ready.findIndex((task) => !task.isRunning && among.has(task));
   }

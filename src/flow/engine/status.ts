@@ -2,11 +2,11 @@ import { Failure } from '../../events/failure.js';
 
 /** What one node has done so far. */
 export interface NodeStatus {
-  /** It is `starting` until its `onStart` has returned. */
+  /** `starting` lasts until the node's `onStart` has returned. */
   state: 'starting' | 'running' | 'done' | 'failed' | 'cancelled';
   itemsIn: number;
   itemsOut: number;
-  /** Time in its own code, and in the promises of that. */
+  /** Time spent in the node's own code, including its promises. */
   busyMs: number;
   /** Time for which it had no input, or no room for its output. */
   waitingMs: number;
@@ -38,11 +38,11 @@ export interface NodeWait {
 }
 
 export interface Observer {
-  /** A node's tally has changed: its state, if `now`. */
+  /** A node's status has changed. `now` is true if its `state` has. */
   changed?(node: number, status: NodeStatus, now: boolean): void;
   span?(span: WorkSpan): void;
   failed?(failure: Failure): void;
   warn?(failure: Failure): void;
-  /** Nothing can run here for the moment. */
+  /** No node of this partition can run for the moment. */
   idle?(waits: readonly NodeWait[]): void;
 }

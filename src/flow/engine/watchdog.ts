@@ -2,7 +2,7 @@ import { Actor, type ActorOwner } from './actor.js';
 import { type Deadlock, findDeadlock } from './deadlock.js';
 import type { NodeWait, Observer } from './status.js';
 
-/** How long after coming to rest a site looks for a deadlock. */
+/** How long a partition is idle before it looks for a deadlock. */
 const IDLE_MS = 20;
 
 interface WatchedPartition extends ActorOwner {
@@ -11,9 +11,9 @@ interface WatchedPartition extends ActorOwner {
   readonly observer: Observer;
 }
 
-/** Looks for a deadlock when a site rests. Only activity sets its timer, so rest costs nothing. */
+/** Looks for a deadlock when a partition goes idle. It does not poll, so idling costs nothing. */
 export class Watchdog {
-  /** The circle of waits across groups that it found at its last look, which proves nothing. */
+  /** A possible deadlock across groups from the last check. Their reports may be stale. */
   suspected: Deadlock | undefined;
   private cancelTimer: (() => void) | undefined;
   private warned = false;
@@ -54,7 +54,7 @@ export class Watchdog {
     this.warned = true;
   }
 
-  /** In a loop, what a collector set aside would not count as being in flight. */
+  /** Lets a round-robin collector read further ahead. Not in a loop, which would miss those items. */
   private relieve({ nodes }: Deadlock): boolean {
     const { actors, graph } = this.partition;
     const isInLoop = (id: number): boolean => graph.loops.some((loop) => loop.nodes.includes(id));

@@ -79,7 +79,7 @@ export class FlowDriver {
   }
 }
 
-/** A link is kept up by the thread that also runs the nodes. */
+/** Adds a hint: a node that blocks the main thread also stops the link's heartbeats. */
 function explained(failure: Failure): Failure {
   if (failure.kind !== 'PeerLost') return failure;
   const hint =

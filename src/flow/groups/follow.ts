@@ -29,7 +29,7 @@ export class Follower {
     private readonly group: FixedGroup,
     private readonly serving: Pick<Serving, 'file' | 'emit' | 'onReady'>,
     private readonly options: Pick<ExecutionOptions, 'runtime' | 'scope' | 'workerModule'>,
-    /** Given if the driver may end this process. Waits until what the nodes have printed has left. */
+    /** Waits until the nodes' output is written. Set if the driver's verdict will end this process. */
     private readonly flushed?: () => Promise<void>,
   ) {
     this.placement = place(graph, serving.file);

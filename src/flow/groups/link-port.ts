@@ -5,16 +5,16 @@ import { explanation } from '../wiring/describe.js';
 import type { WiredGraph } from '../wiring/graph.js';
 import type { NodePlacement } from './placement.js';
 
-/** Raised whenever the messages between sites change. */
+/** Raised whenever the messages between partitions change. */
 const VERSION = 3;
 
-/** Two hosts that agree on it number their nodes and edges alike. */
+/** Two hosts with the same fingerprint number their nodes and edges alike. */
 export function fingerprintOf(graph: WiredGraph, placement: NodePlacement): string {
   const lines = explanation(graph, ({ id }) => placement[id]?.name);
   return digestOf([VERSION, ...lines].join('\n'));
 }
 
-/** A message is its bytes, and then a note. The edges' capacities bound what is on its way. */
+/** A note marks the end of each message. The edges' capacities bound the data in transit. */
 export function portOver(channel: LinkChannel, handles?: readonly Handle[]): Port {
   const port = new Port((bytes) => {
     channel.write(bytes);

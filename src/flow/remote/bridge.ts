@@ -8,8 +8,8 @@ import { packed, unpacked } from './packet.js';
 import type { Port } from './port.js';
 
 /**
- * Carries the edges between this site and a neighbour. Each has a half on both sides. An item
- * keeps its place in the first half until it is released from the second, so `capacity` holds
+ * Carries the edges between this partition and a neighbour. Each edge has a half on both sides. An
+ * item keeps its place in the first half until it is released from the second, so `capacity` holds
  * across the link, and a node's results arrive before the release of the items that caused them.
  */
 export abstract class Bridge implements Neighbour {
@@ -19,7 +19,7 @@ export abstract class Bridge implements Neighbour {
   stuckNode: WiredNode | undefined;
   protected partition!: Partition;
   private readonly edges = new Map<number, Edge>();
-  /** Those that are still open. For one that leads in: how many of its items are unreleased. */
+  /** The open edges. Each inward one is mapped to its count of unreleased items. */
   private readonly inward = new Map<Edge, number>();
   private readonly outward = new Set<Edge>();
   private isDue = false;
@@ -66,7 +66,7 @@ export abstract class Bridge implements Neighbour {
 
   protected abstract onControl(message: Message): void;
 
-  /** What it adds to a message. `anyway` is false if that would otherwise be empty. */
+  /** The statuses and spans for a message. `anyway` is true if it is being sent in any case. */
   protected statusUpdates(_anyway: boolean): Pick<Traffic, 'statuses' | 'spans'> {
     return { statuses: [], spans: [] };
   }

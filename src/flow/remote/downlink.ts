@@ -5,13 +5,13 @@ import { Bridge } from './bridge.js';
 import { deserializeFailure, type Message } from './messages.js';
 import type { Port } from './port.js';
 
-/** Time for a cancelled node's promise, and then for its `onEnd`. A node that spins takes it all. */
+/** How long a cancelled neighbour gets for its pending promises and its `onEnd`. */
 const GRACE_MS = 2500;
 
-/** The bridge to a worker or a group that this site has set to work. */
+/** The bridge to a worker or a group that this partition has started. */
 export class Downlink extends Bridge {
   isAwaited = true;
-  /** It has said that its nodes have ended. */
+  /** The neighbour has reported that its nodes have ended. */
   isDone = false;
   private cancelTimer = ignore;
 
@@ -29,7 +29,7 @@ export class Downlink extends Bridge {
     partition.scope.onCancel(() => {
       if (!this.isAwaited) return;
       port.send({ type: 'cancel' });
-      // A group waits that long for its own workers.
+      // A group gets longer, since it first waits `GRACE_MS` for its own workers.
       this.cancelTimer = partition.clock.after(GRACE_MS * (this.isRemoteGroup ? 1.5 : 1), () =>
         this.finish(),
       );
@@ -67,7 +67,7 @@ export class Downlink extends Bridge {
         return this.finish();
       case 'done':
         this.isDone = true;
-        // A group stays for the verdict.
+        // A finished group stays connected for the verdict, but must not keep this process alive.
         port.idle(this.isRemoteGroup);
         return this.finish();
       default:

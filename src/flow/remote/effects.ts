@@ -6,7 +6,7 @@ import { usersLine } from '../../sdk/errors.js';
 /* Watches what a module does as it loads. It changes nothing that the module's calls would do. */
 
 export interface Effect {
-  /** It follows the module's name in a sentence. */
+  /** What the module did, worded to follow its name. */
   readonly problem: string;
   readonly hint: string;
   /** The user's line that caused it, if that is known. */
@@ -69,7 +69,7 @@ export function noteLeftovers(): () => Effect | undefined {
   const note = (key: unknown, problem: string, hint: string): void => {
     const trace = fullTrace();
     const place = usersLine(trace);
-    // A package may keep house with either, also when the user's code has called it.
+    // Timers and handlers that a package sets are allowed, even if the user's code called it.
     const [above = ''] = place ? trace.stack!.split(place.split('/').at(-1)!) : [];
     if (place && !above.includes('/node_modules/')) leftovers.set(key, { problem, hint, place });
   };
@@ -102,7 +102,7 @@ export function stdinEffect(): Effect | undefined {
   return { problem: 'reads stdin as it loads', hint };
 }
 
-/** The error gets the property as it would have. */
+/** A setter that calls `see`, and still sets the property as a plain assignment would. */
 function onSet(name: string, see: (value: unknown) => void): PropertyDescriptor {
   return {
     configurable: true,

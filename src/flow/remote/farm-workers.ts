@@ -12,15 +12,15 @@ import { shipped } from './shipping.js';
 import { startProcess, startThread, type WorkerHandle } from './start-worker.js';
 import type { WorkerModule } from './worker-module.js';
 
-/** For a worker that is done to write out what it has printed. */
+/** How long a finished worker gets to flush its output. */
 const EXIT_MS = 60_000;
 
 export interface WorkerOptions {
   readonly scope: Scope;
   readonly observer: Observer;
-  /** Where workers find their code. It is asked only if there are any, with the first. */
+  /** The module that workers load. Called only if there are workers, with the first of them. */
   readonly workerModule: (worker: WiredNode) => WorkerModule | Promise<WorkerModule>;
-  /** The way to a node of another group. */
+  /** The neighbour that leads to a node, if the node is in another group. */
   readonly elsewhere?: (node: number) => Neighbour | undefined;
 }
 
@@ -36,7 +36,7 @@ export class FarmWorkers {
     private readonly options: WorkerOptions,
   ) {}
 
-  /** Answers once every worker has found its code, so a failure here consumes no input. */
+  /** Resolves once every worker has loaded its code, so a failure here consumes no input. */
   async start(): Promise<void> {
     const { graph, options } = this;
     const nodes = graph.nodes.filter(
@@ -73,7 +73,7 @@ export class FarmWorkers {
     this.reaper.close();
   }
 
-  /** What goes round within a worker would be hidden from a loop around it. */
+  /** A node that feeds back to itself stays here if an outer loop must count its items. */
   private isMovable({ id, movable }: WiredNode): boolean {
     const { edges, loops } = this.graph;
     if (!movable || !edges.some(({ from, to }) => from === id && to === id)) return movable;

@@ -7,7 +7,7 @@ import { type ItemPacket, packThrown, unpacked } from './packet.js';
 /** A worker prints it on stdout and on stderr once it has loaded its module. */
 export const LOADED_MARKER = '\0capdag: loaded\0';
 
-/** Edges and nodes go by their ids. Control is never in the place of an item. */
+/** Edges and nodes are given by id. Control data has its own fields, and is never mixed with items. */
 export interface Traffic {
   readonly type: 'traffic';
   readonly packets: [edge: number, packet: ItemPacket][];
@@ -24,7 +24,7 @@ export interface Setup {
   readonly node: number;
   readonly path: string;
   readonly argv: string[];
-  /** Where its parent is by now. */
+  /** The parent's current folder. */
   readonly cwd: string;
   readonly spans: boolean;
 }
@@ -41,7 +41,7 @@ export type Message =
   | { readonly type: 'ready' | 'stop' | 'cancel' | 'done' }
   /** What its nodes wait for, after `seen` messages. */
   | { readonly type: 'waits'; readonly seen: number; readonly waits: readonly NodeWait[] }
-  /** Nothing but a message could make anything happen there. `node` awaits a promise. */
+  /** The sender's event loop has drained, so only a message can wake it. `node` awaits a promise. */
   | { readonly type: 'drained'; readonly seen: number; readonly node: number | undefined }
   | { readonly type: 'failed' | 'warning'; readonly serialized: SerializedFailure }
   /** Never sent: the other end has gone. */

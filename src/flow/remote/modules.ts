@@ -20,7 +20,7 @@ export function pathOf(module: string | URL): string {
   }
 }
 
-/** Nothing under `node -e` or in the REPL. */
+/** Undefined under `node -e` or in the REPL. */
 export function mainScript(): string | undefined {
   const [, script] = process.argv;
   return script === undefined ? undefined : resolved(resolve(script), resolve(script));

@@ -19,7 +19,7 @@ const ERRORS = new Set<unknown>([
   AggregateError,
 ]);
 
-/** Takes the array over. Throws at a value that would not arrive as it is. */
+/** Takes ownership of the array. Throws for a value that would not arrive unchanged. */
 export function packed(items: unknown[], isTagged: boolean): ItemPacket {
   const packet: ItemPacket = { items, more: [], skipped: [], bare: [], errors: [] };
   const seen = new Set<unknown>();
@@ -82,7 +82,7 @@ function checkTransferable(value: unknown, seen: Set<unknown>, packet: ItemPacke
   } else refuse(`an instance of ${prototype.constructor?.name || 'a class'}`);
 }
 
-/** Node's own errors each have a `toString`. */
+/** An error's own properties, apart from the `toString` that Node's errors have. */
 function ownOf(error: Error): PropertyDescriptorMap {
   const own: PropertyDescriptorMap = {};
   for (const [key, { enumerable }] of Object.entries(Object.getOwnPropertyDescriptors(error))) {
@@ -92,7 +92,7 @@ function ownOf(error: Error): PropertyDescriptorMap {
   return own;
 }
 
-/** As much of a thrown value as can cross. An error of a class of its own keeps that `name`. */
+/** Packs as much of a thrown value as can be sent. An error of a custom class keeps its `name`. */
 export function packThrown(thrown: unknown): ItemPacket {
   const { serialize } = process.getBuiltinModule('node:v8');
   const isTransferable = (value: unknown): boolean => {

@@ -14,10 +14,10 @@ export interface Handle {
  * arrives alike whichever it is. What comes before anyone listens is kept.
  */
 export class Port {
-  /** How many messages have gone, and come. */
+  /** How many messages have been sent, and received. */
   sent = 0;
   seen = 0;
-  /** Is called for each message that comes, before the listener. */
+  /** Called for each message that arrives, before the listener. */
   onArrival: (() => void) | undefined;
   private readonly waiting: Message[] = [];
   private listener: ((message: Message) => void) | undefined;
@@ -29,7 +29,7 @@ export class Port {
     private readonly handles: readonly Handle[] = [],
   ) {}
 
-  /** The other end only waits for this one, so Node may find that nothing is left to do. */
+  /** While the other end only waits for this one, its handles must not keep the event loop alive. */
   idle(isIdle: boolean): void {
     if (isIdle === this.isIdle) return;
     this.isIdle = isIdle;

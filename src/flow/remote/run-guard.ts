@@ -1,4 +1,4 @@
-/** Set while a flow's module is loading. Any copy of the library finds it there. */
+/** Set on `globalThis` while a flow's module loads, so that every copy of the library sees it. */
 const GUARD = Symbol.for('capdag.flow.run-guard');
 
 /** Has `run` call `refuse` in place of running anything. Returns a function that undoes that. */

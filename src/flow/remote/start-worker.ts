@@ -12,13 +12,13 @@ import { ignore } from '../../async/waiting.js';
 import { LOADED_MARKER } from './messages.js';
 import { Port } from './port.js';
 
-/** All the bundles lie side by side. */
+/** The build puts all bundles in one folder. */
 const ENTRY = new URL('flow-worker.js', import.meta.url);
 
 /** The thread or the process of one worker. */
 export interface WorkerHandle {
   readonly port: Port;
-  /** Settles with how it ended, once all that it sent and printed has come. */
+  /** Resolves with how the worker ended, once all of its messages and output have arrived. */
   readonly gone: Promise<Pick<FailureFacts, 'message' | 'context' | 'cause'>>;
   kill(): void;
 }
@@ -27,7 +27,7 @@ export function startThread(): WorkerHandle {
   const thread = new Worker(ENTRY);
   const port = new Port((bytes) => thread.postMessage(bytes), [thread]);
   thread.on('message', (bytes: Uint8Array) => port.receive(bytes));
-  // With the options `stdout` and `stderr`, these streams would outweigh `unref`.
+  // The Worker options `stdout` and `stderr` would keep this process alive despite `unref`.
   passPrinting({
     stdout: thread.stdout.unpipe().resume(),
     stderr: thread.stderr.unpipe().resume(),
@@ -58,7 +58,7 @@ export async function startProcess(reaper: Reaper, cwd: string): Promise<WorkerH
   return { port, gone, kill: () => group.signal('SIGKILL') };
 }
 
-/** This process's own, for a child. A loader is needed again, but a debugger's port is taken. */
+/** This process's Node flags, for a child. Loaders are kept; debugger and eval flags are not. */
 export function nodeFlags(): string[] {
   return process.execArgv.filter(
     (flag, at, all) =>
@@ -70,13 +70,13 @@ function isEval(flag = ''): boolean {
   return /^(-e|-p|-pe|--eval|--print)$/.test(flag);
 }
 
-/** What a worker prints is the flow's. */
+/** Forwards a worker's output to this process's. */
 function passPrinting({ stdout, stderr }: Pick<Worker, 'stdout' | 'stderr'>): void {
   passOnceLoaded(stdout, process.stdout);
   passOnceLoaded(stderr, process.stderr);
 }
 
-/** What the module prints as it loads, it has printed in this process already. */
+/** Skips what the module prints as it loads, since this process has printed that already. */
 function passOnceLoaded(from: Readable, to: Writable): void {
   let seen = Buffer.alloc(0);
   from.on('data', function skip(bytes: Buffer) {

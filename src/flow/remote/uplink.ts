@@ -6,7 +6,7 @@ import { Bridge } from './bridge.js';
 import { type Message, serializeFailure, type Traffic } from './messages.js';
 import type { Port } from './port.js';
 
-/** The bridge to whoever set this site to work, who is also told all that happens here. */
+/** The bridge to the partition that started this one, which also gets its statuses and failures. */
 export class Uplink extends Bridge {
   readonly isAwaited = false;
   readonly isRemoteGroup = false;
@@ -34,7 +34,7 @@ export class Uplink extends Bridge {
     };
   }
 
-  /** Its last words. */
+  /** Sends the final statuses, and then `done`. */
   finish(): void {
     this.report();
     this.port.send({ type: 'done' });

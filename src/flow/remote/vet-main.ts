@@ -12,7 +12,7 @@ import { defaultGraph, loadModule, refused, unloadable } from './modules.js';
 import { withoutCode } from './shipping.js';
 import type { VetAnswer, VetRequest } from './vet.js';
 
-/* The process in which `vet` loads a module. To end well with no answer means that all is well. */
+/* The process in which `vet` loads a module. Exiting with status 0 and no answer means it passed. */
 
 const ANSWER_FD = 3;
 const NATIVE_CODE = /ERR_DLOPEN_DISABLED|loading addons is disabled|node:sqlite/;
@@ -26,17 +26,17 @@ const leftover = hasWorkers ? noteLeftovers() : undefined;
 
 const exports = await loadModule(path, name).catch(toFailure);
 refuse(stdinEffect());
-// Signals, and the ends of timers, are heard of in the next turn of the event loop.
+// Signals, and the ends of timers, are delivered in the next turn of the event loop.
 await setImmediate();
 await setImmediate();
 try {
   if (exports instanceof Error) throw exports;
   refuse(leftover?.());
-  // What it has begun and not awaited may yet come to write.
+  // Work that the module started and did not await may still write.
   await pendingWork(100);
   refuse(leftover?.());
   if (hasWorkers && process.getActiveResourcesInfo().includes('Timeout')) refuse(TIMER);
-  // A source such as readline's begins to read at once, and stays where the real stdin is.
+  // A source such as readline's reads stdin at once, but never moves to a worker, so it is allowed.
   if (hasWorkers && !Object.values(exports).map(shapeIn).some(startsWithStream))
     refuse(stdinEffect());
   if (inspects) answer({ graph: withoutCode(wire(defaultGraph(exports, name))) });

@@ -11,7 +11,7 @@ import type { WiredGraph } from '../wiring/graph.js';
 import { nodeFlags } from './start-worker.js';
 import { deserializeFailure, type SerializedFailure } from './messages.js';
 
-/** All the bundles lie side by side. */
+/** The build puts all bundles in one folder. */
 const ENTRY = new URL('flow-vet.js', import.meta.url);
 
 /*
@@ -25,7 +25,7 @@ export interface VetRequest {
   /** What messages call the module. */
   readonly name: string;
   readonly cwd: string;
-  /** Workers or groups will each load it, so it must leave nothing behind to run later, either. */
+  /** Workers or groups will each load the module, so it must leave no timers or exit handlers. */
   readonly hasWorkers: boolean;
   /** For `check` and `graph`, which want its default graph and may change nothing at all. */
   readonly inspects?: boolean;
@@ -35,7 +35,7 @@ export type VetAnswer = { readonly graph: WiredGraph } | { readonly serialized: 
 
 /**
  * Loads a module in a process that may write no file, start no program and open no connection,
- * and throws if it tries. With `inspects`, it answers with the module's graph, less the functions.
+ * and throws if it tries. With `inspects`, it returns the module's graph, less the functions.
  */
 export async function vet(request: VetRequest, scope: Scope): Promise<WiredGraph | undefined> {
   const { name, cwd, inspects } = request;

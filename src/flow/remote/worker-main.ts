@@ -31,7 +31,7 @@ process.argv = setup.argv;
 // The module may replace `write`.
 const writers = [process.stdout, process.stderr].map((stream) => stream.write.bind(stream));
 try {
-  // Or else a module that never ends loading would wait for ever.
+  // Lets the event loop drain, so that a module that never finishes loading is detected.
   channel.unref();
   const exports = await loadModule(setup.path, setup.path).finally(() => channel.ref());
   for (const write of writers) write(LOADED_MARKER);
@@ -63,7 +63,7 @@ async function work(graph: WiredGraph): Promise<void> {
     partition.fail(thrownBy(graph.nodes[setup.node]!, thrown));
   });
   port.send({ type: 'ready' });
-  // Its `onStart` must not run if another worker fails to load.
+  // Waits for the parent's `ready`, since `onStart` must not run if another worker fails to load.
   await port.next();
   await partition.run().finally(reportWhenDrained(partition, port, channel));
   if (!partition.scope.reason) {

@@ -19,7 +19,7 @@ type MutableNode = { -readonly [Key in keyof WiredNode]: WiredNode[Key] };
 
 /** The two sides of a wired block. */
 export interface BlockEnds {
-  /** Its first and last nodes, be they sources and sinks or not. */
+  /** The block's first and last nodes, including sources and sinks. */
   readonly heads: readonly MutableNode[];
   readonly tails: readonly MutableNode[];
   /** What a farm with no emitter asks of the stage before it. */
@@ -80,7 +80,7 @@ export class GraphBuilder implements WiredGraph {
   ): void {
     const [{ tails }, { heads, wants }] = [left, right];
     const deal = wants?.deal ?? ROUND_ROBIN;
-    // Pairs would leave a sender no choice of worker.
+    // Any policy but round robin needs every sender connected to every worker.
     const rule = ruleFor(tails.length, heads.length, wants?.crossed || deal.emit !== 'round_robin');
     tails.forEach((from, at) => {
       from[kind === 'feedback' ? 'dealBack' : 'deal'] = deal;
@@ -115,7 +115,7 @@ export class GraphBuilder implements WiredGraph {
     let capacity = chosen ?? (kind === 'feedback' ? LARGE_CAPACITY : DEFAULT_CAPACITY);
     // One item, its successor and a free place: with less, nothing could go round.
     if (kind === 'feedback') capacity = Math.max(3, given.capacity ?? capacity);
-    // What the other edges of the farm hold bounds it.
+    // The farm's other edges already bound an order edge.
     else if (kind === 'order') capacity = Infinity;
     else if (from.deal.emit === 'on_demand') capacity = from.deal.prefetch ?? 1;
     const ends = { id: this.edges.length, from: from.id, to: to.id };

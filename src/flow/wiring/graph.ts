@@ -1,7 +1,7 @@
 import type { EmitPolicy, FarmShape, NodePart } from '../blocks/shape.js';
 
 export const DEFAULT_CAPACITY = 1024;
-/** Where that default would jam a graph that is in order, this bound takes its place. */
+/** Used where the default would block a valid graph: for feedback edges and read-ahead buffers. */
 export const LARGE_CAPACITY = 1024 * DEFAULT_CAPACITY;
 
 export interface WiredNode {
@@ -16,9 +16,9 @@ export interface WiredNode {
   readonly deal: EmitPolicy;
   readonly dealBack: EmitPolicy;
   readonly collect: FarmShape['collect'];
-  /** Given for a pool: how many calls run at once, and whether their results keep order. */
+  /** Set for a pool: how many calls run at once, and whether their results keep order. */
   readonly pool: { readonly width: number; readonly ordered: boolean } | undefined;
-  /** A runtime with threads or processes gives it one. */
+  /** The `threads` and `processes` runtimes move the node to a worker. */
   readonly movable: boolean;
 }
 
@@ -35,7 +35,6 @@ export interface WiredEdge {
    */
   readonly kind: 'data' | 'feedback' | 'order' | 'tagged';
   readonly capacity: number;
-  /** The user has chosen the capacity. */
   readonly hasUserCapacity: boolean;
   readonly batch: number;
 }

@@ -8,7 +8,7 @@ import type { InputContext } from './parts.js';
 import { typoHints } from './typo-hints.js';
 import { InputTyping } from './typing.js';
 
-/** Gives the machine's inputs their values and types. Those that get none are left out. */
+/** Gives the machine's inputs their values and types. Inputs with no value are left out. */
 export async function bindInputs(
   machine: Machine,
   request: InputRequest,
@@ -28,7 +28,7 @@ export async function bindInputs(
   return bound;
 }
 
-/** For `check`: the one input that was left out, as `--lines` would give it. */
+/** For `check --lines`: binds the only input that has no value as a sequence of lines. */
 export async function assumeLines(
   machine: Machine,
   bound: readonly BoundInput[],
@@ -72,7 +72,10 @@ export function requireAllBound(machine: Machine, bound: readonly BoundInput[]):
   throw usage(`the inputs ${listed(missing)} have no value`, hint).with({ context });
 }
 
-/** The inputs that `--lines` and `--from` speak of: the unnamed, else those that are no mere text. */
+/**
+ * The inputs that `--lines` and `--from` apply to: the unnamed ones, or else those that are not
+ * text.
+ */
 function flagTargets(named: Bindings, unnamed: Bindings): string[] {
   if (unnamed.size > 0) return [...unnamed.keys()];
   const read = [...named].filter(([, parts]) =>

@@ -28,7 +28,7 @@ const BINARY = new Set(
 
 export const TEXT = parseType('text');
 
-/** Its extension in lower case, if that could stand in a type. */
+/** A path's extension in lower case, or empty if a type could not contain it. */
 export function extensionOf(path: string): string {
   return /^\.([a-z0-9]+)$/.exec(extname(path).toLowerCase())?.[1] ?? '';
 }
@@ -53,8 +53,8 @@ export async function knownType(extension: string): Promise<MediaUrn | undefined
 }
 
 /**
- * The type that a value of type `given` has at an input that takes `own`: its own if that satisfies
- * the input, and the input's if it merely says less. Nothing if the two contradict each other.
+ * The type of a value at an input that takes `own`: `given` if that satisfies the input, `own` if
+ * `given` is merely less specific, and undefined if they contradict each other.
  */
 export async function fit(given: MediaUrn, own: MediaUrn): Promise<MediaUrn | undefined> {
   if (given.isTop) return own;
@@ -83,7 +83,7 @@ async function isBinary(extension: string): Promise<boolean> {
   return (await knownType(extension))?.has('enc') === false;
 }
 
-/** As `jpg` and `jpeg` are. */
+/** Whether two extensions name one format, as `jpg` and `jpeg` do. */
 async function areAlike(one: string, other: string | undefined): Promise<boolean> {
   const mimeType = await mimeTypeOf(one);
   return other !== undefined && mimeType !== null && mimeType === (await mimeTypeOf(other));

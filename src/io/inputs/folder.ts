@@ -24,7 +24,7 @@ export interface FileListing {
   readonly covers: (path: string) => boolean;
 }
 
-/** What a listing passes over, and the scope that it works in. */
+/** The paths that a listing skips, and the scope that can cancel it. */
 export interface ListingRules {
   /** The real paths of the run's own files and folders. */
   readonly own: ReadonlySet<string>;
@@ -80,7 +80,7 @@ export async function listFolder(
 
 let redirected: Stats[] | undefined;
 
-/** Whether stdout or stderr goes to this file. Only Linux can tell the path of an open file. */
+/** Whether stdout or stderr goes to this file. It compares inodes, since paths are not portable. */
 export function isRedirectTarget(path: string): boolean {
   redirected ??= [fstatSync(1), fstatSync(2)].filter((stats) => stats.isFile());
   const stats = redirected.length > 0 ? lookAt(path) : undefined;

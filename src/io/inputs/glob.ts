@@ -111,7 +111,7 @@ async function matchBelow(
   return listing;
 }
 
-/** Tells whether a folder may hold a match. */
+/** Returns a test of whether a folder may hold a match. */
 function entering(patterns: readonly Pattern[]): (folder: string) => boolean {
   const parents = patterns.map(({ text }) =>
     /(^|\/)\*\*$/.test(text) ? text : text.replace(/\/*[^/]*$/, ''),
@@ -149,7 +149,7 @@ function captured(captures: RegExp, name: string): string | undefined {
   return captures.exec(name)?.slice(1).filter(Boolean).join('/');
 }
 
-/** For a name that is known to match: it has a group for each stretch that wildcards stand for. */
+/** A regular expression that captures each run of wildcards, for a name that is known to match. */
 function capturing(pattern: string): string {
   return pattern.replace(TOKEN, (_, folders?: string, run?: string, literal = '') => {
     if (folders) return '(?:(.*)/)?';
@@ -158,7 +158,7 @@ function capturing(pattern: string): string {
   });
 }
 
-/** The same for a whole glob, with a group for its braces too, unless they choose an extension. */
+/** Like `capturing`, for a whole glob. Braces are captured too, unless they choose an extension. */
 function capturingBraces(glob: string): RegExp {
   const [ending = '', extensions = '', rest = ''] = EXTENSIONS.exec(glob) ?? [];
   const pieces = glob.slice(0, glob.length - ending.length).split(BRACES);

@@ -15,16 +15,16 @@ export interface InputFile {
   readonly name: string;
   /** What the wildcards of its glob matched. */
   readonly matched?: string | undefined;
-  /** The same with what its braces chose, if it has any. */
+  /** What the wildcards and braces of its glob matched, if the glob has braces. */
   readonly chosen?: string | undefined;
 }
 
 /** What one word on the command line stands for. */
 export type InputPart =
-  /** Only a program can give bytes. */
+  /** A Buffer comes only from the library. */
   | { readonly kind: 'text'; readonly text: string | Buffer }
   | { readonly kind: 'file'; readonly file: InputFile }
-  /** A folder, a glob or a list on disk. It can be gone through any number of times. */
+  /** A folder, a glob or a list on disk. `files` can be iterated more than once. */
   | {
       readonly kind: 'files';
       readonly files: Iterable<InputFile>;
@@ -37,7 +37,7 @@ export type InputPart =
   | { readonly kind: 'list'; readonly source: ByteSource; readonly nul: boolean }
   | { readonly kind: 'live'; readonly reference: LiveReference };
 
-/** Makes a sequence of the parts that it stands with, however few they are. */
+/** Adding this part makes an input a sequence, even with one value or none. */
 export const EMPTY_LIST = { kind: 'files', files: [] } as const satisfies InputPart;
 
 /** An input of the machine, with all that the command line gives it. */
@@ -49,7 +49,7 @@ export interface BoundInput {
   readonly isText: boolean;
 
   readonly shape: InputShape;
-  /** What its values are, if that says more than the input's own type. */
+  /** The type of its values, if that is more specific than the input's own. */
   readonly type: MediaUrn | undefined;
   /** Refuses a file of a list that turns out not to fit. */
   readonly checkType: (path: string) => Promise<unknown>;
@@ -67,7 +67,7 @@ export function isPiped({ parts }: Pick<BoundInput, 'parts'>): boolean {
   return parts.some((part) => 'source' in part && part.source.isFeed);
 }
 
-/** The file that is all of an input. */
+/** An input's file, if it consists of exactly one. */
 export function onlyFile({ parts }: BoundInput): InputFile | undefined {
   const [part, other] = parts;
   if (other !== undefined) return undefined;
@@ -94,12 +94,12 @@ export function metaOf({ path, name }: InputFile): Meta {
     const stats = path === '-' ? undefined : lookAt(path);
     if (stats?.isFile() && stats.mode & constants.S_IXUSR) return { filename, executable: true };
   } catch {
-    // What is wrong with it is said when its turn comes.
+    // The error is reported when the file is opened.
   }
   return { filename };
 }
 
-/** The files that are known before the run. They can be gone through any number of times. */
+/** The paths that are known before the run. The result can be iterated more than once. */
 export function pathsIn(inputs: readonly BoundInput[]): Iterable<string> {
   return {
     *[Symbol.iterator]() {

@@ -21,7 +21,7 @@ import { WholeLines } from './whole-lines.js';
 /** Names the results of an input's files. */
 export interface SourceNamer {
   sourceOf(file: InputFile): Source;
-  /** Takes in a file that was not known before the run, or refuses it. */
+  /** Accepts or refuses a file that was not known before the run. */
   admit(file: InputFile): void;
 }
 
@@ -34,7 +34,7 @@ interface ReadOptions {
 const BATCH_ITEMS = 1024;
 const SHOWN_BYTES = 200;
 
-/** The value that the executor is given. No file is opened before its turn. */
+/** The value that the executor is given. Files are opened only when they are read. */
 export async function openInput(
   input: BoundInput,
   namer: SourceNamer,
@@ -155,7 +155,7 @@ class InputItems {
         items.push(this.fileItem(file));
       }
     } finally {
-      // The files before one that is refused are still due.
+      // The files listed before a refused one are still processed.
       yield items;
     }
   }

@@ -8,7 +8,7 @@ type KeyStrategy = (files: readonly InputFile[]) => string[][];
 
 const MAX_SUFFIXES = 4;
 
-/** Ways to take keys from names, the surest first. Two inputs may each need another of one group. */
+/** Ways to derive keys from names, the most reliable first. Each gives variants that can be mixed. */
 const KEY_STRATEGIES: readonly KeyStrategy[] = [
   (files) => [
     files.map(({ chosen, matched, name }) => chosen || (matched ?? bareStem(name))),
@@ -22,7 +22,7 @@ const KEY_STRATEGIES: readonly KeyStrategy[] = [
   withoutSharedEnds,
 ];
 
-/** The keys by which most files of two inputs meet, if any do. */
+/** The keys that pair the most files of two inputs, if any pair. */
 export function sharedKeys(
   one: readonly InputFile[],
   other: readonly InputFile[],
@@ -52,7 +52,7 @@ function withoutSharedEnds(files: readonly InputFile[]): string[][] {
   const bases = stems.map((stem) => stem.slice(stem.lastIndexOf('/') + 1));
   const [first = ''] = bases;
   const cuts = Array.from({ length: first.length }, (_, at) => at);
-  // Never within a word or a number.
+  // A cut must not fall within a word or a number.
   const isCut = (base: string, at: number): boolean =>
     at > 0 && at < base.length && !/^(\p{L}{2}|\d\d)$/u.test(base.slice(at - 1, at + 1));
   const prefix = cuts.findLast((at) =>

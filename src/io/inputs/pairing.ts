@@ -14,12 +14,12 @@ export interface Unpaired {
   readonly missingFrom: string;
 }
 
-/** Inputs whose files are zipped, in the order in which they now stand. */
+/** Zipped inputs, with their files in paired order. */
 export interface Pairing {
   readonly inputs: readonly BoundInput[];
   readonly by: 'name' | 'position';
   readonly unpaired: readonly Unpaired[];
-  /** For the user, if folders or globs are left to pair by position. */
+  /** A warning, if folders or globs are paired by position. */
   readonly note: string | undefined;
 }
 

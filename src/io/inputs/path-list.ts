@@ -61,7 +61,7 @@ export class PathSplitter {
   }
 }
 
-/** Blanks around a line are a slip, unless a file really has such a name. */
+/** Trims a line, unless a file really has the untrimmed name. */
 function tidied(line: string): string {
   const path = line.replace(/^\ufeff|\r$/g, '');
   const trimmed = path.trim();

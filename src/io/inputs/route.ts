@@ -6,7 +6,7 @@ import { extensionOf, fit, knownType, oneOfEachExtension } from './file-type.js'
 import type { InputPart } from './input.js';
 import { typoHints } from './typo-hints.js';
 
-/** Shares a word's files out among several inputs: each goes to the most specific that it fits. */
+/** Distributes a part's files among several inputs: each goes to the most specific that it fits. */
 export async function route(
   part: InputPart,
   inputs: ReadonlyMap<string, MediaUrn>,

@@ -1,10 +1,10 @@
 import { lookAt } from '../paths.js';
 import { type BoundInput, filesOf } from './input.js';
 
-/** What opening a file is reckoned as. It also keeps the count short in a large folder. */
+/** The cost of opening a file, as bytes. It also ends the count early in a large folder. */
 const BYTES_PER_FILE = 4096;
 
-/** It counts no further than `enough`. Nothing if some size cannot be known before it is read. */
+/** The total size of the inputs, counted up to `enough`. Undefined if some size is unknown. */
 export function bytesIn(inputs: readonly BoundInput[], enough: number): number | undefined {
   const parts = inputs.flatMap((input) => input.parts);
   if (parts.some(({ kind }) => !['text', 'file', 'files'].includes(kind))) return undefined;
@@ -23,7 +23,7 @@ function sizeOf(path: string): number {
   try {
     return lookAt(path)?.size ?? 0;
   } catch {
-    // What is wrong with it is said when its turn comes.
+    // The error is reported when the file is opened.
     return 0;
   }
 }

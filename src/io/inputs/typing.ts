@@ -21,7 +21,7 @@ export class InputTyping {
     private readonly definitions: Definitions,
   ) {}
 
-  /** The type of them all, or nothing if that is just the input's own. */
+  /** The common type of the parts, or undefined if it is no more specific than the input's own. */
   async typeOf(parts: readonly InputPart[]): Promise<MediaUrn | undefined> {
     const type = await this.common(parts);
     return type !== this.own && type.satisfies(this.own) ? type : undefined;

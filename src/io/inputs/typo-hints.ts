@@ -2,7 +2,7 @@ import { nearest } from '../../events/suggest.js';
 import { code } from '../../notation/refuse.js';
 import type { Machine } from '../../plan/machine.js';
 
-/** Any name that no step makes is an input, so a slip in a machine shows as an input too many. */
+/** Any name that no step makes is an input, so a typo in a machine shows up as an extra input. */
 export function typoHints(inputs: readonly string[], machine: Machine): string[] {
   if (machine.inputs.length < 2) return [];
   return inputs.flatMap((input) => {
@@ -17,7 +17,7 @@ export function typoHints(inputs: readonly string[], machine: Machine): string[]
   });
 }
 
-/** The argument for text that is all that reads this input. */
+/** The name of the text argument that reads this input, if nothing else reads it. */
 function optionTaking(input: string, { steps }: Machine): string | undefined {
   const args = steps.flatMap(({ cap, bindings }) =>
     bindings

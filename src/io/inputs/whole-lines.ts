@@ -39,7 +39,7 @@ export class WholeLines implements Feed {
     }
     if (this.heldBytes === 0) return undefined;
     const last = Buffer.concat(this.release());
-    // A Ctrl-C that has ended the writer is heard within these two turns.
+    // If a Ctrl-C ended the writer, its signal arrives within two turns of the event loop.
     await setImmediate().then(() => setImmediate());
     if (!this.isStopped) return ItemBatch.of([new Item(last)]);
     this.onLeftOut(last);

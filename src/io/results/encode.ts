@@ -44,7 +44,7 @@ export function* encode(items: ItemBatch, terminator?: Terminator): Generator<Bu
   else if (text !== '') yield Buffer.from(text);
 }
 
-/** The same as JSON Lines, though an item may be JSON as people write it. */
+/** Encodes a batch as JSON Lines, putting pretty-printed items on one line. */
 export function* encodeJsonLines(items: ItemBatch): Generator<Buffer, void> {
   if (items.items.every(isOneLine)) return yield* encode(items, '\n');
   for (const item of items) {

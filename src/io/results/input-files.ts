@@ -4,7 +4,7 @@ import { lookAt, onDisk } from '../paths.js';
 
 const identity = ({ dev, ino }: Stats): string => `${dev}:${ino}`;
 
-/** The files that a run reads, under whatever name. They are looked at only if a result needs it. */
+/** The files that a run reads, by inode. They are examined only when a result's name is taken. */
 export class InputFiles {
   private readonly identities = new Set<string>([identity(fstatSync(0))]);
 

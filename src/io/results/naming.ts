@@ -25,7 +25,7 @@ export class ResultNaming {
     }
   }
 
-  /** Takes in a file that a list names during the run. */
+  /** Adds a file that a list names during the run. */
   add(input: string, file: InputFile): void {
     this.stems.get(input)?.add(file);
   }
@@ -38,13 +38,13 @@ export class ResultNaming {
     return join(this.folder, resultName(stem, output, index));
   }
 
-  /** The results of one file of an input; of a file per item, the first. */
+  /** The result paths for one input file. For numbered files, only the first. */
   pathsOf(input: string, file: InputFile): [PlannedOutput, string][] {
     const outputs = this.plan.outputs.filter((output) => output.perFile && output.input === input);
     return outputs.map((output) => [output, this.pathOf(output, this.sourceOf(input, file).stem)]);
   }
 
-  /** Every path that is known before the run; of a file per item, the first. */
+  /** Every result path that is known before the run. For numbered files, only the first. */
   *knownPaths(): Generator<[PlannedOutput, string]> {
     for (const output of this.plan.outputs) {
       const stems = output.perFile
@@ -54,7 +54,7 @@ export class ResultNaming {
     }
   }
 
-  /** Refuses a command that would take today's results for input tomorrow. */
+  /** Refuses results that the same command would read as inputs next time. */
   refuseFeedback(): void {
     const listings = this.inputs
       .flatMap(({ parts }) => parts)

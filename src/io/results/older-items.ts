@@ -9,7 +9,7 @@ const NUMBERED = /^(.*)\.(?:0|[1-9]\d*)\.(.+)$/s;
 export class OlderItems {
   private readonly folders = new Map<string, Map<string, string[]>>();
 
-  /** Those of the sequence whose item 0 has this path. */
+  /** The existing files of the sequence whose item 0 has this path. */
   of(first: string): readonly string[] {
     const folder = dirname(first);
     if (!this.folders.has(folder)) this.folders.set(folder, sequencesIn(folder));

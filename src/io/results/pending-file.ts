@@ -6,13 +6,13 @@ import { makeFolder, onDisk } from '../paths.js';
 import { type ResultPublisher, writing } from './publisher.js';
 import type { Staging } from './staging.js';
 
-/** A draft that somebody has removed must not start afresh, and then pass for whole. */
+/** Without O_CREAT: if somebody removes the file, its remainder must not pass for the whole. */
 const APPEND_ONLY = constants.O_WRONLY | constants.O_APPEND;
 
 /**
- * A result that is being written. A recording lies beside its final name, where it can be watched
- * and outlives any failure; all else lies out of sight. No descriptor is kept between writes, so
- * any number of drafts fit under a low `ulimit -n`.
+ * A result that is being written. The recording of a feed lies beside its final name, where it can
+ * be watched and survives a failure; other results lie in the staging folder. No descriptor is kept
+ * between writes, so any number of them fit under a low `ulimit -n`.
  */
 export class PendingFile {
   private path: string | undefined;
@@ -30,12 +30,12 @@ export class PendingFile {
     if (bytes.length > 0) this.append(bytes);
   }
 
-  /** Throws unless it has the bytes of the file that stands under its name. */
+  /** Throws if publishing would overwrite a protected file that has other bytes. */
   requireEqual(): void {
     this.publisher.requireEqual(this.path ?? this.append(Buffer.alloc(0)), this.target);
   }
 
-  /** Says whether it has changed what stands under its name. */
+  /** Returns false if the target already had the same bytes. */
   publish(): boolean {
     const path =
       this.path === undefined || this.isRecording ? this.append(Buffer.alloc(0)) : this.path;
@@ -44,7 +44,7 @@ export class PendingFile {
     return isChange;
   }
 
-  /** Gives up. Returns the path of what stays. */
+  /** Deletes the unfinished file, unless it is a recording, whose path is then returned. */
   abandon(): string | undefined {
     const { path } = this;
     this.path = undefined;
@@ -73,7 +73,7 @@ export class PendingFile {
   private newPath(): string {
     if (!this.isRecording) return this.staging.pathFor(this.target);
     makeFolder(dirname(this.target));
-    // What an earlier run had recorded is no less precious than a result.
+    // An earlier run's partial recording is protected like a result.
     let path = `${this.target}.partial`;
     for (let n = 2; !this.publisher.mayWrite(path); n++) path = `${this.target}.${n}.partial`;
     rmSync(onDisk(path), { force: true });

@@ -20,14 +20,14 @@ const DIFFERS = 'already exists, with other contents';
 
 /** Under `--resume`: remembers the files that runs have written, by their names and bytes. */
 export interface WrittenFiles {
-  /** `file` has the bytes that are about to stand at `path`. */
+  /** Records that the contents of `file` are about to be published at `path`. */
   add(path: string, file: string): void;
   has(path: string): boolean;
 }
 
-/** Puts whole files under their names, and sees to it that nothing is lost by that. */
+/** Moves complete files to their final names, without overwriting what must be kept. */
 export class ResultPublisher {
-  /** The real path of each result, with that of a copy of what it replaced, if one is kept. */
+  /** The real path of each result, mapped to the backup of the file that it replaced, if any. */
   private readonly published = new Map<string, string | undefined>();
 
   /** The same paths by their `caseless` form. */
@@ -39,12 +39,12 @@ export class ResultPublisher {
     private readonly force: boolean,
     /** A list is still naming inputs, and might name a file after a result has replaced it. */
     private readonly inputsArrive: boolean,
-    /** Given if a file with the right bytes is left alone, and an unedited result may be replaced. */
+    /** Set under `--resume`, where an identical file is left alone and an unedited one is replaced. */
     private readonly written: WrittenFiles | undefined,
   ) {}
 
   /**
-   * Throws unless a result may take this name. Says whether it would replace something. A recording
+   * Throws unless a result may take this name, and returns whether a file exists there. A recording
    * cannot be made again, so only `--force` replaces one.
    */
   check(path: string, isRecording = false): boolean {
@@ -71,7 +71,7 @@ export class ResultPublisher {
     return entry === undefined || this.obstacle(path, entry) === undefined;
   }
 
-  /** Says whether it has changed what stands under that name. */
+  /** Returns false if the target already had the same bytes. */
   publish(staged: string, path: string, isRecording: boolean): boolean {
     return writing(path, () => {
       if (!isRecording) this.written?.add(path, staged);
@@ -87,7 +87,7 @@ export class ResultPublisher {
     });
   }
 
-  /** Whether an existing file may give way to other bytes. */
+  /** Whether an existing file may be overwritten with other bytes. */
   mayReplace(path: string): boolean {
     return this.force || writing(path, () => this.written?.has(path) === true);
   }
@@ -192,10 +192,10 @@ function haveSameBytes(a: string, b: string): boolean {
   return true;
 }
 
-/** The file that stays becomes executable if the draft is. It loses no bit, which the user may have set. */
+/** Keeps the existing file, and makes it executable if the staged one is. No mode bit is removed. */
 function discardDuplicate(staged: string, path: string): void {
   const [wanted, { mode }] = [entryAt(staged)!.mode & 0o111, entryAt(path)!];
-  // Only those who may read it.
+  // Execute permission goes only to those who may read the file.
   if (wanted && !(mode & 0o100)) chmodSync(onDisk(path), mode | (wanted & (mode >> 2)));
   unlinkSync(onDisk(staged));
 }
@@ -214,7 +214,7 @@ function clash(message: string): Failure {
 
 const NO_ROOM = ['ENOSPC', 'EDQUOT', 'EFBIG'];
 
-/** Words what goes wrong in `action` as a failure to write `path`. */
+/** Reports an error in `action` as a failure to write `path`. */
 export function writing<T>(path: string, action: () => T): T {
   try {
     return action();
@@ -222,7 +222,7 @@ export function writing<T>(path: string, action: () => T): T {
     if (thrown instanceof Failure) throw thrown;
     const failure = toFailure(thrown, `cannot write ${path}`);
     const remedy = NO_ROOM.includes(failure.code ?? '') ? 'make room there, or choose' : 'choose';
-    // The system's message goes on to name the draft, which the user never sees.
+    // The system's message names the staged file, which means nothing to the user.
     const message = failure.message.replace(
       /, (open|write|mkdir|mkdtemp|lstat|rename)( '.*)?$/s,
       '',

@@ -42,7 +42,7 @@ interface ResultOptions {
   readonly emit: Emit<CommandEvent>;
 }
 
-/** A run that is just ending gets a second to let go. */
+/** A run that is just ending gets a second to release its lock. */
 const RESERVATION = { waitMs: 1000, staleMs: 10_000 };
 
 /** Takes a run's outputs to stdout or to files. */
@@ -151,7 +151,7 @@ export class ResultWriter {
     }
   }
 
-  /** Of two runs that record a feed under one name, one would lose its recording at the end. */
+  /** Locks a recording's name, since a second run with the same name would lose its recording. */
   private async reserve(path: string): Promise<void> {
     const { naming, guard } = this.options;
     const { crc32 } = process.getBuiltinModule('node:zlib');

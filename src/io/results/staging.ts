@@ -14,7 +14,7 @@ export class Staging {
 
   constructor(private readonly guard: FolderGuard) {}
 
-  /** A path that nothing else uses, from which `target` can be reached. Makes `target`'s folder. */
+  /** An unused path on `target`'s file system. Creates `target`'s folder. */
   pathFor(target: string): string {
     const folder = dirname(target);
     makeFolder(folder);

@@ -9,7 +9,7 @@ export function bareStem(name: string): string {
 
 /** Gives each file of one input a stem of its own. */
 export class Stems {
-  /** By name. */
+  /** Keyed by the file's name. */
   private readonly given = new Map<string, { readonly stem: string; readonly path: string }>();
   /** The path that has each stem. */
   private readonly taken = new Map<string, string>();

@@ -18,7 +18,7 @@ import type { Staging } from './staging.js';
 
 interface FileWriterOptions {
   readonly stdout: OutputStream;
-  /** What ends each path on stdout; nothing if they are not listed. */
+  /** What ends each path on stdout. Undefined if paths are not listed. */
   readonly listWith: Terminator | undefined;
   /** The run has a live feed, so what it writes cannot be made again. */
   readonly isLive: boolean;
@@ -41,7 +41,7 @@ export class FileWriter {
     this.throttle = new WriteThrottle(options.stdout);
   }
 
-  /** Takes a delivery whose first batch has been read. `pathOf` names the file for an index. */
+  /** Writes an output whose first batch has been read. `pathOf` names the file for an index. */
   async write(
     delivery: TerminalOutput,
     first: ItemBatch | undefined,
@@ -83,7 +83,7 @@ export class FileWriter {
       older.clear();
       this.publisher.remove(paths);
     };
-    // Any of these may yet refuse the sequence, so its drafts wait until all have proved equal.
+    // If any edited file differs, the sequence is refused. So nothing is published until all match.
     const edited = new Set([...older].filter((path) => !this.publisher.mayReplace(path)));
     const waiting: PendingFile[] = [];
     const counter = new ItemCounter();
@@ -108,7 +108,8 @@ export class FileWriter {
           if (edited.size === 0) await publishWaiting();
         }
       }
-      // This refuses, unless they have gone meanwhile.
+      // Throws for edited files that the new sequence lacks, unless they have been deleted
+      // meanwhile.
       this.publisher.remove([...edited]);
       await publishWaiting();
     } catch (thrown) {
@@ -126,7 +127,7 @@ export class FileWriter {
     return file;
   }
 
-  /** Says whether it has changed what stands under that name. */
+  /** Returns false if the target already had the same bytes. */
   private publish({ output }: TerminalOutput, file: PendingFile): boolean {
     const isChange = file.publish();
     this.pending.delete(file);

@@ -20,7 +20,7 @@ export function suitsStdout({ type, isSequence }: PlannedOutput, stdout: OutputS
   return !isSequence && !(stdout.isTerminal && type.has('ext'));
 }
 
-/** Whether a value that starts so would garble a terminal. */
+/** Whether a value that starts with this piece would garble a terminal. */
 export function looksBinary(first: Item, type: MediaUrn): boolean {
   const [start = Buffer.alloc(0)] = first.pieces();
   if (start.includes(0)) return true;

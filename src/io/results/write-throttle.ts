@@ -2,7 +2,7 @@ import type { TerminalOutput } from '../../execute/terminal-output.js';
 import { TimeSlicer } from '../../async/time-slicer.js';
 import type { OutputStream } from '../output-stream.js';
 
-/** What may wait for a slow reader before the run does. */
+/** Past this much unread output, the run waits. */
 const BACKLOG_BYTES = 1 << 18;
 
 /** Keeps a writer to the pace of stdout's reader, and lets signals in between its writes. */
@@ -11,12 +11,15 @@ export class WriteThrottle {
 
   constructor(private readonly stdout: OutputStream) {}
 
-  /** While this holds, await `wait`. */
+  /** Whether the writer should await `wait`. */
   get due(): boolean {
     return this.stdout.backlog > BACKLOG_BYTES || this.slicer.due;
   }
 
-  /** When another part of the run has failed, what had arrived is written as long as that is quick. */
+  /**
+   * After a failure elsewhere in the run, items that had arrived are still written unless that
+   * blocks.
+   */
   async wait({ scope }: TerminalOutput): Promise<void> {
     if (this.stdout.backlog > BACKLOG_BYTES) await scope.race(this.stdout.flushed());
     await this.slicer.rest();

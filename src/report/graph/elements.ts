@@ -2,20 +2,20 @@
 export interface DiagramVertex {
   readonly kind: 'input' | 'step' | 'output';
   readonly id: string;
-  /** All of it in a line, with a step as it could be written. */
+  /** The whole vertex as one line, with a step in machine notation. */
   readonly line: string;
-  /** What it is, with a step's constants and policy. */
+  /** The lines of its label, with a step's constants and policy. */
   readonly label: readonly string[];
   readonly edges: readonly DiagramEdge[];
 }
 
-/** A node on its way into a vertex. */
+/** An edge into a vertex. `node` names the value that it carries. */
 export interface DiagramEdge {
   readonly from: string;
   readonly node: string;
   readonly label: string;
   readonly live: boolean;
-  /** It closes a loop of a flow, and so may come from a later vertex. */
+  /** The edge closes a loop of a flow, so it may come from a later vertex. */
   readonly isBack?: boolean;
 }
 

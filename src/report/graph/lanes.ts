@@ -1,7 +1,7 @@
 import type { DiagramEdge, DiagramVertex } from './elements.js';
 
 const [UP, DOWN, LEFT, RIGHT] = [1, 2, 4, 8];
-/** By the sum of the directions in which a line leaves the cell. */
+/** Box characters, indexed by the sum of the directions in which lines leave the cell. */
 const JOINTS = ' │││─╯╮┤─╰╭├─┴┬┼';
 const MARKS = { input: '○', step: '●', output: '◎' };
 
@@ -9,7 +9,7 @@ const MARKS = { input: '○', step: '●', output: '◎' };
 export class EdgeLanes {
   private readonly lanes: (string | undefined)[] = [];
   private readonly readers = new Map<string, number>();
-  /** The nodes that each vertex gives, as far as they are read. */
+  /** For each vertex, the nodes that it produces and that something reads. */
   private readonly given = new Map<string, string[]>();
 
   constructor(vertices: readonly DiagramVertex[]) {
@@ -23,7 +23,7 @@ export class EdgeLanes {
     return this.lanes.length;
   }
 
-  /** For a row that has no vertex. */
+  /** The lanes beside a row that has no vertex. */
   passing(): string {
     return this.lanes.map((node) => (node === undefined ? '  ' : '│ ')).join('');
   }
@@ -61,7 +61,7 @@ export class EdgeLanes {
   }
 }
 
-/** Rails only lead down. */
+/** Lanes only lead down, so back edges are not drawn. */
 function forwardInto({ edges }: DiagramVertex): DiagramEdge[] {
   return edges.filter(({ isBack }) => !isBack);
 }

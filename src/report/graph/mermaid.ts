@@ -25,7 +25,7 @@ function draw(element: DiagramElement): string[] {
 
 /** Mermaid finds HTML, Markdown and directives in a label, so only what is harmless stays as it is. */
 const UNSAFE = /[^\p{L}\p{N} ,=:_-]|:(?! )|(?<![a-z\d])_|_(?![a-z\d])|(?<=direction) /giu;
-/** It looks for icons and formulas after decoding, so those are split by an invisible character. */
+/** Mermaid finds icons and formulas after decoding, so an invisible character splits those. */
 const FOUND_LATER = /(?<=:)(?=fa-)|(?<=\$)(?=\$)/g;
 
 function text(lines: readonly string[]): string {

@@ -3,7 +3,7 @@ import { pad, widest } from '../width.js';
 import { type DiagramElement, type DiagramVertex, verticesOf } from './elements.js';
 import { EdgeLanes } from './lanes.js';
 
-/** More lines than this side by side cannot be followed. The names say the same. */
+/** With more lanes than this, none are drawn: they would be unreadable, and the names suffice. */
 const MAX_LANES = 16;
 const FRAMES = { map: '╔═╗║╚╝', chain: '┌─┐│└┘' };
 const IN_ASCII = { '|': '│║', '-': '─', '=': '═', '*': '●', o: '○', '@': '◎' };

@@ -23,7 +23,7 @@ const LOOKS: Record<
 const COLUMNS = ['name', 'state', 'bar', 'count', 'rate', 'left', 'remarks'] as const;
 type ProgressColumn = (typeof COLUMNS)[number];
 
-/** What gives way in a narrow window, in turn, and the width that it is cut to. */
+/** The columns to shrink in a narrow window, in order, each with its minimum width. */
 const CUTS: readonly (readonly [ProgressColumn, number])[] = [
   ['name', 24],
   ['bar', 10],

@@ -58,7 +58,7 @@ export class LiveView {
     ];
   }
 
-  /** The steps that there is room for, and a word on the others. */
+  /** The steps that fit, and a line that counts the others. */
   private choose(room: number): [readonly StepInfo[], string?] {
     const { steps } = this.runInfo;
     if (steps.length <= room) return [steps];

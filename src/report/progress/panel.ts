@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import type { OutputStream } from '../../io/output-stream.js';
 
 const FRAME_MS = 200;
-/** How soon it is back after making way for other output. */
+/** How soon the panel is redrawn after other output. */
 const REDRAW_MS = 15;
 
 const ERASE_BELOW = '\r\x1b[J';

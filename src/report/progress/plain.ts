@@ -9,11 +9,11 @@ const FIRST_INTERVAL_MS = 5000;
 const MAX_INTERVAL_MS = 60_000;
 const LINES_AT_ONCE = 5;
 
-/** Progress for a log: a line when a step ends, and ever more rarely for those that have moved. */
+/** Progress for a log: a line when a step ends, and at growing intervals for those that advanced. */
 export class PlainView {
   private readonly steps: readonly StepInfo[];
   private readonly rows: RowBuilder;
-  /** What was last said of each step's count. */
+  /** The counts last printed for each step. */
   private readonly lastPrinted = new Map<StepInfo, string>();
   private readonly ended = new Set<StepInfo>();
   private timer: NodeJS.Timeout | undefined;

@@ -7,7 +7,7 @@ export const PROGRESS_CHOICES = ['auto', 'live', 'plain', 'none'] as const;
 
 export type ProgressChoice = (typeof PROGRESS_CHOICES)[number];
 
-/** Under `auto`, a run that is over by then shows nothing, and loads none of the code. */
+/** Under `auto`, a run that ends sooner shows no progress, and never loads the views. */
 const DELAY_MS = { live: 300, plain: 5000 };
 
 export interface ProgressOptions extends LiveViewOptions {
@@ -33,7 +33,7 @@ export class Progress {
     if (!printer.isTerminal || process.env.TERM === 'dumb') return this.showLater('plain', runInfo);
     this.showLater('live', runInfo);
     if (!stdout.isPipe) return;
-    // The pipe's reader may print to this terminal, at moments that nobody here can know.
+    // The pipe's reader may print to the same terminal at any time, which would corrupt the panel.
     stdout.watchers.add(() => {
       if (this.wasPiped || this.isOver) return;
       this.wasPiped = true;

@@ -7,7 +7,7 @@ import type { StepInfo, RunInfo } from '../summary.js';
 import { counted, duration, withCommas, rate, size } from '../format.js';
 import { Speed } from './speed.js';
 
-/** What is said of one step or one feed. A text that does not apply is empty. */
+/** The progress of one step or feed. A field that does not apply is empty. */
 export interface ProgressRow {
   readonly name: string;
   readonly state: StepState | 'feed' | 'ended';
@@ -21,7 +21,7 @@ export interface ProgressRow {
 
 const BLANK = { fraction: undefined, count: '', rate: '', left: '', remarks: '' };
 
-/** Words the board, a row at a time. */
+/** Formats the run's state as progress rows. */
 export class RowBuilder {
   private readonly speeds = new Map<string, Speed>();
   private readonly mapped: ReadonlyMap<StepInfo, MapUnit>;

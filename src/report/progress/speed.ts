@@ -1,9 +1,9 @@
 const SAMPLES = 20;
 const SAMPLE_MS = 500;
-/** Before this, a rate says more of starting up than of the work. */
+/** A rate over a shorter time would mostly measure start-up. */
 const SETTLING_MS = 1000;
 
-/** How fast a count has been rising of late. For a slow count, "of late" reaches further back. */
+/** The recent rate of a count. The window is longer for a count that seldom changes. */
 export class Speed {
   private readonly samples: { readonly at: number; readonly count: number }[];
 
@@ -11,7 +11,7 @@ export class Speed {
     this.samples = [{ at: began, count: 0 }];
   }
 
-  /** Per second, or nothing while it is too early to say. */
+  /** The rate per second, or undefined while there are too few samples. */
   measure(count: number, now: number): number | undefined {
     const { samples } = this;
     const last = samples.at(-1)!;

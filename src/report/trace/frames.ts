@@ -5,7 +5,7 @@ import type { HostOptions } from '../../project/host.js';
 import { systemClock } from '../../async/clock.js';
 import { frameName } from '../../wire/frame.js';
 
-/** `--trace-frames`: a line of JSON for each frame. Payloads are users' data, so only sizes are. */
+/** `--trace-frames`: a line of JSON for each frame. Payloads are private, so only sizes are written. */
 export function frameWriter(file: OutputStream): NonNullable<HostOptions['onFrame']> {
   return (cartridge, direction, { type, id, routingId, payload, ...rest }) => {
     const record = {

@@ -1,6 +1,6 @@
 import type { SpanEvent } from '../../events/events.js';
 
-/** Past this, neighbours are merged. A trace of this many opens at once. */
+/** Past this, adjacent spans are merged, so that the trace still opens quickly. */
 const MAX_SPANS = 50_000;
 const MAX_LANES = 64;
 
@@ -18,7 +18,6 @@ interface TimelineSpan {
 export class Timeline {
   /** By step index. */
   readonly lanes = new Map<number, TimelineSpan[][]>();
-  /** How many requests make a span. */
   private requestsPerSpan = 1;
   private count = 0;
   private limit: number;
@@ -59,7 +58,7 @@ export class Timeline {
     for (const lane of [...this.lanes.values()].flat()) {
       for (const span of lane.splice(0)) this.append(lane, span);
     }
-    // A lane keeps one span, however many lanes there are.
+    // Each lane keeps at least one span, so the limit must stay above the new count.
     this.limit = Math.max(this.maxSpans, this.count + this.maxSpans / 4);
   }
 }
