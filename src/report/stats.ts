@@ -38,9 +38,11 @@ export class StatsReport {
 function bottleneckOf(steps: readonly StepEvent[]): StepEvent | undefined {
   const occupied = ({ statistics }: StepEvent): number =>
     Math.max(statistics.busyMs, statistics.crowdedMs);
-  const max = steps.reduce((longest, step) => Math.max(longest, occupied(step)), 0);
-  const near = steps.filter((step) => max > 0 && occupied(step) >= max * BOTTLENECK_SHARE);
-  const crowded = near.filter(({ statistics }) => statistics.crowdedMs > max / 2);
+  const longestMs = steps.reduce((longest, step) => Math.max(longest, occupied(step)), 0);
+  const near = steps.filter(
+    (step) => longestMs > 0 && occupied(step) >= longestMs * BOTTLENECK_SHARE,
+  );
+  const crowded = near.filter(({ statistics }) => statistics.crowdedMs > longestMs / 2);
   const candidates = crowded.length > 0 ? crowded : near;
   return candidates.sort((a, b) => b.statistics.workMs - a.statistics.workMs)[0];
 }

@@ -119,7 +119,7 @@ async function openInputs(
     const opened = await openInput(input, results.namerFor(input.name), context, reader);
     const isStream = !(opened instanceof LiveReference) && !isWhole(opened);
     const value = isStream ? withReceivedEvents(input.name, opened, emit) : opened;
-    values.set(input.name, isFeed(value) ? supervisor.watch(value) : value);
+    values.set(input.name, isFeed(value) ? supervisor.watchPipe(value) : value);
     if (input.parts.every((part) => part.kind === 'files') && filesOf(input.parts).next().done) {
       emit({ type: 'note', message: `the input ${input.name} has no files` });
     }

@@ -128,7 +128,7 @@ export class Supervisor {
   }
 
   /** Wraps a pipe to record when it ends. */
-  watch(pipe: Feed): ItemStream {
+  watchPipe(pipe: Feed): ItemStream {
     const at = this.pipeEnds.push(Infinity) - 1;
     return observed(pipe, (batch) => {
       if (batch === undefined) this.pipeEnds[at] = systemClock.now();

@@ -3,8 +3,8 @@ import { createReadStream, existsSync, readdirSync, readFileSync } from 'node:fs
 import { PassThrough, Readable, Writable } from 'node:stream';
 import { test } from 'node:test';
 
-import { positionOf } from '../../src/events/position.js';
-import { startRun } from '../../src/run/start-run.js';
+// The build, since a run starts the cartridges that lie beside it.
+import { positionOf, startRun } from '../../dist/index.js';
 import { Hosts, SECRET } from '../deploy/hosts.js';
 import { PUPPET } from '../support/stage.js';
 

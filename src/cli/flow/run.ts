@@ -23,8 +23,8 @@ export async function runFlow(
   const { graph, workerModule } = await loadFlow(file, words, session);
   addProfilers(session);
   const adapter = new EventAdapter(graph, emit, flags.trace !== undefined);
-  const taps = new Map<number, () => void>();
-  adapter.onDone = (node) => taps.get(node)?.();
+  const inputClosers = new Map<number, () => void>();
+  adapter.onDone = (node) => inputClosers.get(node)?.();
   const options: ExecutionOptions = {
     runtime: flags.runtime ?? 'async',
     scope,
@@ -32,7 +32,7 @@ export async function runFlow(
     observer: adapter,
     async onReady(partition) {
       for (const { id } of graph.nodes.filter(isSource)) {
-        taps.set(
+        inputClosers.set(
           id,
           feeds.addLiveInput(() => partition.stopSources()),
         );

@@ -28,7 +28,7 @@ export class Scheduler {
   private readonly ready: ScheduledTask[] = [];
   private readonly later: ScheduledTask[] = [];
   /** In lockstep, the tasks that await their own work. Only `runNested` can make it several. */
-  private readonly holders: ScheduledTask[] = [];
+  private readonly workWaiters: ScheduledTask[] = [];
   private running = false;
   private sliceEnd = 0;
 
@@ -40,7 +40,7 @@ export class Scheduler {
 
   wake(task: ScheduledTask): void {
     if (task.wait === undefined) return;
-    if (!task.queued && !this.holders.includes(task)) {
+    if (!task.queued && !this.workWaiters.includes(task)) {
       (this.lockstep && task.wait === 'outside' ? this.later : this.ready).push(task);
     }
     task.queued = true;
@@ -83,7 +83,7 @@ export class Scheduler {
 
   private nextNested(caller: ScheduledTask, among: ReadonlySet<ScheduledTask>): number {
     // Lockstep allows this only from synchronous code, since the timing of promises varies.
-    if (this.lockstep && (!caller.isRunning || this.holders.length > 0)) return -1;
+    if (this.lockstep && (!caller.isRunning || this.workWaiters.length > 0)) return -1;
     return this.ready.findIndex((task) => !task.isRunning && among.has(task));
   }
 
@@ -95,16 +95,18 @@ export class Scheduler {
   }
 
   private hold(task: ScheduledTask): void {
-    this.holders.push(task);
+    this.workWaiters.push(task);
     if (!task.queued) return;
     const queue = this.ready.includes(task) ? this.ready : this.later;
     queue.splice(queue.indexOf(task), 1);
   }
 
   private next(): ScheduledTask | undefined {
-    const { holders } = this;
-    const at = this.lockstep ? holders.length - 1 : holders.findIndex((task) => task.queued);
+    const { workWaiters } = this;
+    const at = this.lockstep
+      ? workWaiters.length - 1
+      : workWaiters.findIndex((task) => task.queued);
     if (at < 0) return this.ready.shift() ?? this.later.shift();
-    return holders[at]!.queued ? holders.splice(at, 1)[0] : undefined;
+    return workWaiters[at]!.queued ? workWaiters.splice(at, 1)[0] : undefined;
   }
 }

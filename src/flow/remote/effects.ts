@@ -5,7 +5,7 @@ import { usersLine } from '../../sdk/errors.js';
 
 /* Watches what a module does as it loads. It changes nothing that the module's calls would do. */
 
-export interface Effect {
+export interface SideEffect {
   /** What the module did, worded to follow its name. */
   readonly problem: string;
   readonly hint: string;
@@ -31,7 +31,7 @@ const RESOURCES: Readonly<Record<string, string>> = {
 };
 
 /** Calls `stop`, which must not return, as soon as anything writes, starts a program or connects. */
-export function stopAtEffects(stop: (effect: Effect) => void): void {
+export function stopAtEffects(stop: (effect: SideEffect) => void): void {
   const stopFor = (action: string, hint = IN_A_NODE): void =>
     stop({ problem: `${action} as it loads`, hint, place: usersLine(fullTrace()) });
 
@@ -64,8 +64,8 @@ export function stopAtEffects(stop: (effect: Effect) => void): void {
  * Notes the timers and exit handlers that the user's own code sets. Each worker would run them on
  * its own copy of the module's variables. Returns a function that gives one that is still set.
  */
-export function noteLeftovers(): () => Effect | undefined {
-  const leftovers = new Map<unknown, Effect>();
+export function noteLeftovers(): () => SideEffect | undefined {
+  const leftovers = new Map<unknown, SideEffect>();
   const note = (key: unknown, problem: string, hint: string): void => {
     const trace = fullTrace();
     const place = usersLine(trace);
@@ -86,13 +86,13 @@ export function noteLeftovers(): () => Effect | undefined {
   return () => [...leftovers.values()][0];
 }
 
-export const TIMER: Effect = {
+export const TIMER: SideEffect = {
   problem: 'leaves a timer running as it loads, and so would every worker',
   hint: 'set it in the `onStart` of a node, and clear it in `onEnd`',
 };
 
 /** Takes a byte of stdin, to find whether the module has read it all. */
-export function stdinEffect(): Effect | undefined {
+export function stdinEffect(): SideEffect | undefined {
   try {
     if (readSync(0, Buffer.alloc(1)) > 0) return undefined;
   } catch {

@@ -28,7 +28,7 @@ export function startThread(): WorkerHandle {
   const port = new Port((bytes) => thread.postMessage(bytes), [thread]);
   thread.on('message', (bytes: Uint8Array) => port.receive(bytes));
   // The Worker options `stdout` and `stderr` would keep this process alive despite `unref`.
-  passPrinting({
+  forwardOutput({
     stdout: thread.stdout.unpipe().resume(),
     stderr: thread.stderr.unpipe().resume(),
   });
@@ -50,7 +50,7 @@ export async function startProcess(reaper: Reaper, cwd: string): Promise<WorkerH
   const group = await ProcessGroup.start({ ...command, cwd, messages: true }, reaper);
   const { child } = group;
   child.stdin.end();
-  passPrinting(child);
+  forwardOutput(child);
   const handles = [child, child.channel!, child.stdout as Socket, child.stderr as Socket];
   const port = new Port((bytes) => child.send(bytes, ignore), handles);
   child.on('message', (bytes: Uint8Array) => port.receive(bytes));
@@ -71,7 +71,7 @@ function isEval(flag = ''): boolean {
 }
 
 /** Forwards a worker's output to this process's. */
-function passPrinting({ stdout, stderr }: Pick<Worker, 'stdout' | 'stderr'>): void {
+function forwardOutput({ stdout, stderr }: Pick<Worker, 'stdout' | 'stderr'>): void {
   passOnceLoaded(stdout, process.stdout);
   passOnceLoaded(stderr, process.stderr);
 }

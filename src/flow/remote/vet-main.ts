@@ -6,7 +6,7 @@ import { type Failure, toFailure } from '../../events/failure.js';
 import { childrenOf, type Shape, shapeIn } from '../blocks/shape.js';
 import { pendingWork } from '../pending-work.js';
 import { wire } from '../wiring/wire.js';
-import { type Effect, noteLeftovers, stdinEffect, stopAtEffects, TIMER } from './effects.js';
+import { type SideEffect, noteLeftovers, stdinEffect, stopAtEffects, TIMER } from './effects.js';
 import { serializeFailure } from './messages.js';
 import { defaultGraph, loadModule, refused, unloadable } from './modules.js';
 import { withoutCode } from './shipping.js';
@@ -51,7 +51,7 @@ function startsWithStream(shape: Shape | undefined): boolean {
   return shape !== undefined && startsWithStream(childrenOf(shape)[0]);
 }
 
-function refuse(effect: Effect | undefined): void {
+function refuse(effect: SideEffect | undefined): void {
   if (effect === undefined) return;
   const { problem, hint, place } = effect;
   fail(refused(name, place ? `${problem} (${place})` : problem, hint));

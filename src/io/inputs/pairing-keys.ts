@@ -32,13 +32,13 @@ export function sharedKeys(
       strategy(files).map((keys) => keys.map((key) => key.normalize()));
     const [ours, theirs] = [keysOf(one), keysOf(other)];
     let best: readonly [PairingKeys, PairingKeys] | undefined;
-    let max = 0;
+    let bestCount = 0;
     for (const left of ours) {
       const known = new Set(left);
       for (const right of theirs) {
         const count = new Set(right.filter((key) => known.has(key))).size;
-        if (count > max) [best, max] = [[left, right], count];
-        if (max === Math.min(one.length, other.length)) return best;
+        if (count > bestCount) [best, bestCount] = [[left, right], count];
+        if (bestCount === Math.min(one.length, other.length)) return best;
       }
     }
     if (best) return best;
