@@ -1,4 +1,4 @@
-/** Controls but the tab, the marks that reorder a line, and the stand-ins for bytes in a name. */
+/** Control characters other than tab, bidirectional marks, and a file name's non-UTF-8 bytes. */
 const UNSAFE = /(?!\t)[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu;
 
 const NAMED: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r' };
@@ -13,6 +13,11 @@ export function escapeControls(text: string): string {
   });
 }
 
+/** Lines as text for a terminal, each escaped and ended. */
+export function escapeLines(lines: readonly string[]): string {
+  return lines.map((line) => `${escapeControls(line)}\n`).join('');
+}
+
 /** `JSON.stringify` leaves the second range of controls as they are, and terminals obey those too. */
 export function escapeJson(json: string): string {
   return json.replace(
@@ -21,12 +26,12 @@ export function escapeJson(json: string): string {
   );
 }
 
-/** A value as a JSON document to be read. */
+/** A value as indented JSON that is safe to print. */
 export function printable(value: unknown): string {
   return `${escapeJson(JSON.stringify(value, undefined, 2))}\n`;
 }
 
-/** A word as a shell takes it. */
+/** Quotes a word for the shell, if it needs that. */
 export function quoted(word: string): string {
   return /^[\w@%+:,./-][\w@%+:,./=-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -1,7 +1,7 @@
 import type { DryRunResult, ReuseStatus } from '../execute/resume/dry-run.js';
 import type { Step } from '../plan/machine.js';
 import type { MachinePlan, NotResumable } from '../plan/plan.js';
-import { counted, indented } from './words.js';
+import { counted, indented } from './format.js';
 
 const NEVER: Readonly<Record<NotResumable, string>> = {
   source: 'it is a source',

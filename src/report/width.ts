@@ -1,6 +1,6 @@
 import { eastAsianWidth } from 'get-east-asian-width';
 
-/** The cells that text takes on a terminal. */
+/** The number of terminal columns that a text takes. */
 export function widthOf(text: string): number {
   if (/^[ -~]*$/.test(text)) return text.length;
   let width = 0;
@@ -28,5 +28,5 @@ export function pad(text: string, width: number, side: 'start' | 'end' = 'end'):
 }
 
 export function widest(texts: readonly string[]): number {
-  return texts.reduce((most, text) => Math.max(most, widthOf(text)), 0);
+  return texts.reduce((max, text) => Math.max(max, widthOf(text)), 0);
 }

@@ -6,19 +6,19 @@ import { Condition } from '../async/waiting.js';
 export type QueuedEvent = CommandEvent | { readonly type: 'lost'; readonly events: number };
 
 /** An event weighs 1, and 1 more for each KiB of its text. */
-const MAX_UNREAD = 10_000;
-const READER_BEHIND = 1000;
+const MAX_UNREAD_WEIGHT = 10_000;
+const BACKLOG_WEIGHT = 1000;
 
-interface Entry {
+interface QueueEntry {
   event: CommandEvent;
   readonly weight: number;
 }
 
-/** A run's events, for one reader. While that reads it loses none, and the run keeps to its pace. */
+/** A run's events, for one reader. While it reads, none is lost and the run slows to match. */
 export class EventQueue implements AsyncIterable<QueuedEvent> {
-  private readonly entries = new LinkedList<Entry>();
-  /** The unread entry that takes in each kind of count. */
-  private readonly counters = new Map<string, Entry>();
+  private readonly entries = new LinkedList<QueueEntry>();
+  /** For each kind of progress event, the unread entry into which later ones are merged. */
+  private readonly counters = new Map<string, QueueEntry>();
   private readonly changed = new Condition();
   private weight = 0;
   private lost = 0;
@@ -34,7 +34,7 @@ export class EventQueue implements AsyncIterable<QueuedEvent> {
     if (key) this.counters.set(key, entry);
     this.entries.add(entry);
     this.weight += entry.weight;
-    while (!this.isRead && this.weight > MAX_UNREAD && this.shift()) this.lost++;
+    while (!this.isRead && this.weight > MAX_UNREAD_WEIGHT && this.shift()) this.lost++;
     this.changed.notify();
   }
 
@@ -43,9 +43,9 @@ export class EventQueue implements AsyncIterable<QueuedEvent> {
     this.changed.notify();
   }
 
-  /** A promise only while the reader is far behind. */
+  /** Returns a promise to wait for if the reader is far behind. */
   backlog(): Promise<void> | undefined {
-    if (!this.isRead || this.weight < READER_BEHIND) return undefined;
+    if (!this.isRead || this.weight < BACKLOG_WEIGHT) return undefined;
     return this.changed.wait().then(() => this.backlog());
   }
 
@@ -77,7 +77,7 @@ export class EventQueue implements AsyncIterable<QueuedEvent> {
   }
 }
 
-/** Progress comes without end, and would push out the events that say what happened. */
+/** The key under which progress events merge, so that they do not push out other events. */
 function counterOf(event: CommandEvent): string {
   if (event.type === 'step' && event.state === 'running') return `step ${event.index}`;
   if (event.type === 'received') return `input ${event.input}`;

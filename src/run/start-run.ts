@@ -16,15 +16,15 @@ import { Supervisor } from './supervisor.js';
 export interface Run {
   /** Ids sort by the time at which their runs were started. */
   readonly id: string;
-  /** Nothing if the run ends before it has a plan. */
+  /** Undefined if the run ends before it has a plan. */
   readonly plan: Promise<PlanJson | undefined>;
-  /** From the run's start, however late they are read. They end with the run. */
+  /** The events since the run started, even if reading begins later. They end with the run. */
   readonly events: AsyncIterable<QueuedEvent>;
   /** Closes the feeds, and finishes what has come in. A run that has none goes on. */
   readonly stop: () => void;
   /** Cancels the steps, and discards the results that are unfinished. */
   readonly abort: () => void;
-  /** Comes once nothing of the run is left. A run that fails does not reject it. */
+  /** Resolves once the run has cleaned up. It does not reject when the run fails. */
   readonly done: Promise<RunResult>;
 }
 
@@ -40,16 +40,16 @@ const MAX_PATHS = 100_000;
 
 /** Starts a machine. It throws only if the spec has a wrong key, or a value of a wrong type. */
 export function startRun(spec: RunSpec): Run;
-/** @internal A command brings its own supervisor, and is told the events by that. */
+/** @internal The command passes its own supervisor, and gets the events from that. */
 export function startRun(spec: RunSpec, hooks: RunHooks, supervisor: Supervisor): Run;
-export function startRun(given: RunSpec, hooks?: RunHooks, lent?: Supervisor): Run {
-  const isLent = lent instanceof Supervisor;
-  if (!isLent) checkSpec(given);
+export function startRun(given: RunSpec, hooks?: RunHooks, commandSupervisor?: Supervisor): Run {
+  const isCommand = commandSupervisor instanceof Supervisor;
+  if (!isCommand) checkSpec(given);
   const spec = { ...given };
   const events = new EventQueue();
   const [paths, values] = [new Map<string, string[]>(), new Map<string, ResultValue[]>()];
-  const supervisor = isLent ? lent : supervisorFor(spec, events, paths);
-  const own = isLent ? hooks! : { eventBacklog: () => events.backlog() };
+  const supervisor = isCommand ? commandSupervisor : supervisorFor(spec, events, paths);
+  const own = isCommand ? hooks! : { eventBacklog: () => events.backlog() };
   const planned = deferred<MachinePlan | undefined>();
   let json: Run['plan'] | undefined;
   let isOver = false;
@@ -64,7 +64,7 @@ export function startRun(given: RunSpec, hooks?: RunHooks, lent?: Supervisor): R
     const verdict = await supervisor.run(work).finally(async () => {
       isOver = true;
       if (typeof spec.stdin === 'object') spec.stdin.destroy();
-      if (!isLent) await supervisor.release();
+      if (!isCommand) await supervisor.release();
       planned.resolve(undefined);
       events.close();
     });
@@ -73,7 +73,7 @@ export function startRun(given: RunSpec, hooks?: RunHooks, lent?: Supervisor): R
 
   return {
     id: `${Date.now().toString(36)}-${Math.random().toString(36).slice(2, 10)}`,
-    // It is made only for a caller who asks, since it is as large as the machine.
+    // Built on demand, since it is as large as the machine.
     get plan() {
       return (json ??= planned.promise.then((plan) => plan && planJson(plan)));
     },

@@ -13,7 +13,7 @@ import type { ItemStream } from '../values/item-stream.js';
 import type { Deployment } from './deployment.js';
 
 const GRACE_SECONDS = 5;
-const LAST_WORD_MS = 500;
+const VERDICT_TIMEOUT_MS = 500;
 
 export interface SupervisorOptions {
   readonly onEvent: Emit<CommandEvent>;
@@ -24,7 +24,7 @@ export interface SupervisorOptions {
   readonly deploy?: string | undefined;
   /** The group of the deploy file that this process is. */
   readonly group?: string | undefined;
-  /** A launcher has started this group, and will give the others the verdict. */
+  /** A launcher started this process, and will send the verdict to the other groups. */
   readonly attached?: boolean | undefined;
 }
 
@@ -33,21 +33,21 @@ export interface SupervisorOptions {
  *
  *     going --stop--> stopping
  *     going, stopping --abort, fail, lost output--> aborting
- *     aborting --kill, or the end of the grace--> out of patience
+ *     aborting --kill, or the end of the grace period--> killed
  */
 export class Supervisor {
   /** Cancelled by an abort. */
   readonly scope = new Scope();
   readonly feeds = new FeedControl();
-  /** Those that are to be closed at the end. */
+  /** The hosts to close at the end. */
   readonly hosts: Host[] = [];
-  /** How the run ends, if it was broken off. */
+  /** The verdict of an aborted run. */
   abortedWith: Verdict | undefined;
-  /** Results go to files, so a drain can do without stdout. */
+  /** Results go to files, so a stopping run can finish even if stdout closes. */
   hasResultFiles = false;
   hasBegun = false;
   private readonly cleanups: (() => void)[] = [];
-  private readonly outOfPatience = deferred<undefined>();
+  private readonly killed = deferred<undefined>();
   private readonly timers: (() => void)[] = [];
   /** For each pipe that feeds the run, when it ended. */
   private readonly pipeEnds: number[] = [];
@@ -57,19 +57,19 @@ export class Supervisor {
   private ending: Promise<Verdict> | undefined;
 
   constructor(readonly options: SupervisorOptions) {
-    if (options.stdout) options.stdout.onFailure = (failure) => this.loseStdout(failure);
+    if (options.stdout) options.stdout.onFailure = (failure) => this.onStdoutFailure(failure);
   }
 
-  /** A cartridge that crashes between requests fails the run, unless that keeps going. */
+  /** A cartridge that crashes between requests fails the run, except under `keepGoing`. */
   readonly emit: Emit<CommandEvent> = (event) => {
     if (event.type === 'crashed' && !this.options.keepGoing) return this.fail(event.failure);
     this.hasCrashed ||= event.type === 'crashed';
     this.options.onEvent(event);
   };
 
-  /** If calls are nested, the run ends once and all get that verdict. */
+  /** Runs `work` and cleans up. Nested uses clean up once, and all return the same verdict. */
   async run(work: () => Promise<Verdict>): Promise<Verdict> {
-    const own = await this.patiently(this.attempt(work));
+    const own = await this.unlessKilled(this.attempt(work));
     return (this.ending ??= this.end(own));
   }
 
@@ -91,29 +91,29 @@ export class Supervisor {
     reason = cancellation('CANCELLED', 'user', 'the run was aborted'),
   ): void {
     if (!this.abortedWith) this.emit({ type: 'aborting', graceSeconds: GRACE_SECONDS });
-    this.breakOff({ outcome: 'aborted', exit }, reason);
+    this.abortWith({ outcome: 'aborted', exit }, reason);
   }
 
-  /** Breaks the run off because of something that went wrong around it. */
+  /** Aborts the run because of a failure outside its steps. */
   fail(failure: Failure): void {
-    this.breakOff(failedWith(failure), collateral(failure));
+    this.abortWith(failedWith(failure), collateral(failure));
   }
 
-  /** Ends the grace of an abort at once. */
+  /** Ends an abort's grace period at once. */
   kill(): void {
-    this.outOfPatience.resolve(undefined);
+    this.killed.resolve(undefined);
   }
 
-  /** After the verdict, for a process that goes on: no timer, listener or child of the run is left. */
+  /** Removes the run's timers and listeners and waits for its children, for a process that goes on. */
   async release(): Promise<void> {
     this.options.stdout?.detach();
     for (const cancel of this.timers.splice(0)) cancel();
     await Promise.all(this.hosts.map(({ reaper }) => reaper.ended()));
   }
 
-  /** Gives nothing if the grace of an abort ends first. */
-  patiently<T>(work: Promise<T>): Promise<T | undefined> {
-    return Promise.race([work, this.outOfPatience.promise]);
+  /** Resolves to undefined if an abort's grace period ends first. */
+  unlessKilled<T>(work: Promise<T>): Promise<T | undefined> {
+    return Promise.race([work, this.killed.promise]);
   }
 
   atEnd(cleanup: () => void): void {
@@ -121,27 +121,27 @@ export class Supervisor {
   }
 
   /** Runs a task beside the work, in a scope that ends with it. If the task fails, the run does. */
-  beside(task: (scope: Scope) => Promise<void>): void {
+  spawn(task: (scope: Scope) => Promise<void>): void {
     const scope = new Scope(this.scope);
     this.atEnd(() => scope.cancel(cancellation('ABORTED', 'internal', 'the run has ended')));
     scope.spawn(task(scope).catch((thrown) => this.fail(toFailure(thrown))));
   }
 
-  /** The same pipe, whose end will now be noticed. */
-  watch(pipe: Feed): ItemStream {
+  /** Wraps a pipe to record when it ends. */
+  watchPipe(pipe: Feed): ItemStream {
     const at = this.pipeEnds.push(Infinity) - 1;
-    return observed(pipe, (load) => {
-      if (load === undefined) this.pipeEnds[at] = systemClock.now();
+    return observed(pipe, (batch) => {
+      if (batch === undefined) this.pipeEnds[at] = systemClock.now();
     });
   }
 
-  /** Whether a feed is open, or a pipe was this long ago. */
+  /** Whether a feed is open, or a pipe ended within the last `withinMs`. */
   hadOpenFeed(withinMs: number): boolean {
     const ended = this.pipeEnds.filter((at) => systemClock.now() - at > withinMs);
     return this.feeds.count > ended.length;
   }
 
-  /** Nothing without a deploy file. */
+  /** Undefined without a deploy file. */
   async deployment(): Promise<Deployment | undefined> {
     const { deploy, group, purpose } = this.options;
     if (deploy === undefined && group !== undefined) throw usage('--group needs --deploy FILE');
@@ -152,7 +152,7 @@ export class Supervisor {
     ));
   }
 
-  /** Nothing if the work ended only because it was broken off. */
+  /** Undefined if the work ended only because of an abort. */
   private async attempt(work: () => Promise<Verdict>): Promise<Verdict | undefined> {
     try {
       return await work();
@@ -168,7 +168,7 @@ export class Supervisor {
     // An abort does not wait for a reader that has stopped reading.
     if (stdout) await this.scope.race(stdout.flushed()).catch(ignore);
     const verdict = this.verdictAfter(own);
-    await this.tellGroups(verdict);
+    await this.sendVerdictToGroups(verdict);
     return verdict;
   }
 
@@ -181,7 +181,7 @@ export class Supervisor {
     const closed = Promise.all(this.hosts.map((host) => host.close())).catch((thrown) =>
       this.fail(toFailure(thrown, 'cannot clean up')),
     );
-    if (await this.patiently(closed.then(() => true))) return;
+    if (await this.unlessKilled(closed.then(() => true))) return;
     for (const host of this.hosts) host.kill();
     await closed;
   }
@@ -194,33 +194,33 @@ export class Supervisor {
     if (!own || (abortedWith && (abortedWith.outcome === 'failed' || hasLostOutput))) {
       return abortedWith!;
     }
-    // Whatever asked for the stop may have ended a pipe's writer first.
+    // The signal that asked for the stop may have ended a pipe's writer first.
     if (stopExit !== undefined && (this.feeds.stopped || this.pipeEnds.length > 0)) {
       return { outcome: 'stopped', exit: stopExit };
     }
     return this.hasCrashed && own.outcome === 'completed' ? TOLERATED : own;
   }
 
-  /** Even with no patience left they get a moment, or they would work on for a driver that has gone. */
-  private async tellGroups(verdict: Verdict): Promise<void> {
+  /** Waits briefly even after a kill, or the groups would keep working for a driver that has gone. */
+  private async sendVerdictToGroups(verdict: Verdict): Promise<void> {
     const isAwaited = this.options.group !== undefined && !this.options.attached;
     const deployment = await (isAwaited ? this.deployment() : this.deployed)?.catch(ignore);
     if (!deployment) return;
     const closed = deployment.close(verdict);
-    await this.patiently(closed);
-    await Promise.race([closed, new Promise<void>((late) => this.after(LAST_WORD_MS, late))]);
+    await this.unlessKilled(closed);
+    await Promise.race([closed, new Promise<void>((late) => this.after(VERDICT_TIMEOUT_MS, late))]);
   }
 
-  private loseStdout(failure: Failure): void {
-    // The signal that stops a run mostly ends its reader too, or comes from a terminal that has gone.
+  private onStdoutFailure(failure: Failure): void {
+    // The signal that stops a run often ends stdout's reader too, or comes from a closed terminal.
     const isTerminalGone = failure.code === 'EIO' && this.options.stdout?.isTerminal;
     if ((this.stopExit !== undefined || isTerminalGone) && this.hasResultFiles) return;
     if (failure.code !== 'EPIPE' && failure.code !== 'ECONNRESET') return this.fail(failure);
     const reason = cancellation('ABORTED', 'environment', 'stdout was closed');
-    this.breakOff({ outcome: 'aborted', exit: EXIT.brokenPipe, silent: true }, reason);
+    this.abortWith({ outcome: 'aborted', exit: EXIT.brokenPipe, silent: true }, reason);
   }
 
-  private breakOff(verdict: Verdict, reason: Failure): void {
+  private abortWith(verdict: Verdict, reason: Failure): void {
     if (this.abortedWith !== undefined) return;
     this.abortedWith = verdict;
     this.after(GRACE_SECONDS * 1000, () => this.kill());

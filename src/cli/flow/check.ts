@@ -1,10 +1,10 @@
-import { escapeControls } from '../../events/escape.js';
+import { escapeControls, escapeLines } from '../../events/escape.js';
 import { place } from '../../flow/groups/placement.js';
 import { explanation, factsOf, itemEdges, ruleOf } from '../../flow/wiring/describe.js';
 import type { CommandSession } from '../session.js';
 import { inspectFlow, requestFor } from './load.js';
 
-/** `capdag check`, of a flow. */
+/** `capdag check` for a flow. */
 export async function checkFlow(
   file: string,
   words: string[],
@@ -35,5 +35,5 @@ export async function checkFlow(
   });
   if (flags.json || flags.quiet) return;
   const lines = explanation(graph, ({ id }) => groups[id] && `in the group ${groups[id].name}`);
-  stdout.write([file, ...lines].map((line) => `${escapeControls(line)}\n`).join(''));
+  stdout.write(escapeLines([file, ...lines]));
 }

@@ -1,4 +1,4 @@
-import { CAPACITY } from '../wiring/graph.js';
+import { DEFAULT_CAPACITY } from '../wiring/graph.js';
 import type { Edge } from './edge.js';
 
 /**
@@ -13,12 +13,13 @@ export class Loop {
     private readonly entries: readonly Edge[],
     private readonly inner: readonly Edge[],
     private readonly back: readonly Edge[],
-    /** Until then, a node's `onStart` may still send. */
+    /** The loop stays open until this is true, since a node's `onStart` may still send. */
     private readonly allStarted: () => boolean,
   ) {
-    // An item that is being handled counts on the edge beside its successor.
+    // Halved, since an item and the one that it feeds back can be on an edge at once.
     const least = back.reduce(
-      (least, { wired }) => Math.min(least, wired.isGiven ? wired.capacity : CAPACITY),
+      (least, { wired }) =>
+        Math.min(least, wired.hasUserCapacity ? wired.capacity : DEFAULT_CAPACITY),
       Infinity,
     );
     this.limit = Math.floor((least - 1) / 2);

@@ -3,18 +3,18 @@ import { type Handle, Port } from '../remote/port.js';
 import { digestOf } from '../remote/shipping.js';
 import { explanation } from '../wiring/describe.js';
 import type { WiredGraph } from '../wiring/graph.js';
-import type { Placement } from './placement.js';
+import type { NodePlacement } from './placement.js';
 
-/** Raised whenever the messages between sites change. */
-const VERSION = 2;
+/** Raised whenever the messages between partitions change. */
+const VERSION = 3;
 
-/** Two hosts that agree on it number their nodes and edges alike. */
-export function fingerprintOf(graph: WiredGraph, placement: Placement): string {
+/** Two hosts with the same fingerprint number their nodes and edges alike. */
+export function fingerprintOf(graph: WiredGraph, placement: NodePlacement): string {
   const lines = explanation(graph, ({ id }) => placement[id]?.name);
   return digestOf([VERSION, ...lines].join('\n'));
 }
 
-/** A message is its bytes, and then a note. The edges' capacities bound what is on its way. */
+/** A note marks the end of each message. The edges' capacities bound the data in transit. */
 export function portOver(channel: LinkChannel, handles?: readonly Handle[]): Port {
   const port = new Port((bytes) => {
     channel.write(bytes);

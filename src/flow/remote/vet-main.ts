@@ -6,13 +6,13 @@ import { type Failure, toFailure } from '../../events/failure.js';
 import { childrenOf, type Shape, shapeIn } from '../blocks/shape.js';
 import { pendingWork } from '../pending-work.js';
 import { wire } from '../wiring/wire.js';
-import { type Effect, noteLeftovers, stdinEffect, stopAtEffects, TIMER } from './effects.js';
-import { mishapOf } from './messages.js';
+import { type SideEffect, noteLeftovers, stdinEffect, stopAtEffects, TIMER } from './effects.js';
+import { serializeFailure } from './messages.js';
 import { defaultGraph, loadModule, refused, unloadable } from './modules.js';
 import { withoutCode } from './shipping.js';
 import type { VetAnswer, VetRequest } from './vet.js';
 
-/* The process in which `vet` loads a module. To end well with no answer means that all is well. */
+/* The process in which `vet` loads a module. Exiting with status 0 and no answer means it passed. */
 
 const ANSWER_FD = 3;
 const NATIVE_CODE = /ERR_DLOPEN_DISABLED|loading addons is disabled|node:sqlite/;
@@ -26,17 +26,17 @@ const leftover = hasWorkers ? noteLeftovers() : undefined;
 
 const exports = await loadModule(path, name).catch(toFailure);
 refuse(stdinEffect());
-// Signals, and the ends of timers, are heard of in the next turn of the event loop.
+// Signals, and the ends of timers, are delivered in the next turn of the event loop.
 await setImmediate();
 await setImmediate();
 try {
   if (exports instanceof Error) throw exports;
   refuse(leftover?.());
-  // What it has begun and not awaited may yet come to write.
+  // Work that the module started and did not await may still write.
   await pendingWork(100);
   refuse(leftover?.());
   if (hasWorkers && process.getActiveResourcesInfo().includes('Timeout')) refuse(TIMER);
-  // A source such as readline's begins to read at once, and stays where the real stdin is.
+  // A source such as readline's reads stdin at once, but never moves to a worker, so it is allowed.
   if (hasWorkers && !Object.values(exports).map(shapeIn).some(startsWithStream))
     refuse(stdinEffect());
   if (inspects) answer({ graph: withoutCode(wire(defaultGraph(exports, name))) });
@@ -51,17 +51,18 @@ function startsWithStream(shape: Shape | undefined): boolean {
   return shape !== undefined && startsWithStream(childrenOf(shape)[0]);
 }
 
-function refuse(effect: Effect | undefined): void {
+function refuse(effect: SideEffect | undefined): void {
   if (effect === undefined) return;
   const { problem, hint, place } = effect;
   fail(refused(name, place ? `${problem} (${place})` : problem, hint));
 }
 
 function fail(failure: Failure): void {
-  if (!inspects || !NATIVE_CODE.test(failure.message)) return answer({ mishap: mishapOf(failure) });
+  if (!inspects || !NATIVE_CODE.test(failure.message))
+    return answer({ serialized: serializeFailure(failure) });
   const problem = 'imports native code as it loads, which could change a file unseen';
   const hint = 'import it in the node that uses it, with `await import(…)` in a `factory`';
-  answer({ mishap: mishapOf(refused(name, problem, hint)) });
+  answer({ serialized: serializeFailure(refused(name, problem, hint)) });
 }
 
 /** None of the module's code runs after this, not even an exit handler. */

@@ -8,10 +8,10 @@ import { describeEnding, ProcessGroup } from '../../process/group.js';
 import { Reaper } from '../../process/reaper.js';
 import type { Scope } from '../../async/scope.js';
 import type { WiredGraph } from '../wiring/graph.js';
-import { nodeFlags } from './hosts.js';
-import { failureIn, type Mishap } from './messages.js';
+import { nodeFlags } from './start-worker.js';
+import { deserializeFailure, type SerializedFailure } from './messages.js';
 
-/** All the bundles lie side by side. */
+/** The build puts all bundles in one folder. */
 const ENTRY = new URL('flow-vet.js', import.meta.url);
 
 /*
@@ -25,17 +25,17 @@ export interface VetRequest {
   /** What messages call the module. */
   readonly name: string;
   readonly cwd: string;
-  /** Workers or groups will each load it, so it must leave nothing behind to run later, either. */
+  /** Workers or groups will each load the module, so it must leave no timers or exit handlers. */
   readonly hasWorkers: boolean;
   /** For `check` and `graph`, which want its default graph and may change nothing at all. */
   readonly inspects?: boolean;
 }
 
-export type VetAnswer = { readonly graph: WiredGraph } | { readonly mishap: Mishap };
+export type VetAnswer = { readonly graph: WiredGraph } | { readonly serialized: SerializedFailure };
 
 /**
  * Loads a module in a process that may write no file, start no program and open no connection,
- * and throws if it tries. With `inspects`, it answers with the module's graph, less the functions.
+ * and throws if it tries. With `inspects`, it returns the module's graph, less the functions.
  */
 export async function vet(request: VetRequest, scope: Scope): Promise<WiredGraph | undefined> {
   const { name, cwd, inspects } = request;
@@ -49,7 +49,7 @@ export async function vet(request: VetRequest, scope: Scope): Promise<WiredGraph
     );
     if (bytes.length > 0) {
       const answer = deserialize(bytes) as VetAnswer;
-      if ('mishap' in answer) throw failureIn(answer.mishap);
+      if ('serialized' in answer) throw deserializeFailure(answer.serialized);
       return answer.graph;
     }
     if (!inspects && ending.how === 'exited' && ending.status === 0) return undefined;

@@ -2,7 +2,7 @@ import { extname } from 'node:path';
 
 import { MediaUrn } from '../../caps/media-urn.js';
 import { isTextualExtension, parseType, typeOfExtension } from '../../caps/shorthand.js';
-import { filesOf, type Part } from './input.js';
+import { filesOf, type InputPart } from './input.js';
 
 /** Extensions that hold a format under another name than the format's own. */
 const FORMATS: Partial<Record<string, string>> = {
@@ -28,13 +28,13 @@ const BINARY = new Set(
 
 export const TEXT = parseType('text');
 
-/** Its extension in lower case, if that could stand in a type. */
+/** A path's extension in lower case, or empty if a type could not contain it. */
 export function extensionOf(path: string): string {
   return /^\.([a-z0-9]+)$/.exec(extname(path).toLowerCase())?.[1] ?? '';
 }
 
 /** The first of a part's files with each extension. */
-export function oneOfEachExtension(part: Part): Iterable<string> {
+export function oneOfEachExtension(part: InputPart): Iterable<string> {
   const examples = new Map<string, string>();
   for (const { path } of filesOf([part])) {
     const extension = extensionOf(path);
@@ -53,8 +53,8 @@ export async function knownType(extension: string): Promise<MediaUrn | undefined
 }
 
 /**
- * The type that a value of type `given` has at an input that takes `own`: its own if that satisfies
- * the input, and the input's if it merely says less. Nothing if the two contradict each other.
+ * The type of a value at an input that takes `own`: `given` if that satisfies the input, `own` if
+ * `given` is merely less specific, and undefined if they contradict each other.
  */
 export async function fit(given: MediaUrn, own: MediaUrn): Promise<MediaUrn | undefined> {
   if (given.isTop) return own;
@@ -83,7 +83,7 @@ async function isBinary(extension: string): Promise<boolean> {
   return (await knownType(extension))?.has('enc') === false;
 }
 
-/** As `jpg` and `jpeg` are. */
+/** Whether two extensions name one format, as `jpg` and `jpeg` do. */
 async function areAlike(one: string, other: string | undefined): Promise<boolean> {
   const mimeType = await mimeTypeOf(one);
   return other !== undefined && mimeType !== null && mimeType === (await mimeTypeOf(other));

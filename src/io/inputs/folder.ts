@@ -18,13 +18,13 @@ const isShown = (path: string): boolean => !/(^|\/)\./.test(path);
 export const ALL_BUT_DOT_FILES: Selection = { enters: isShown, takes: isShown };
 
 /** What a folder or a glob gives. */
-export interface Listing {
+export interface FileListing {
   readonly kind: 'files';
   readonly files: readonly InputFile[];
   readonly covers: (path: string) => boolean;
 }
 
-/** What a listing passes over, and the scope that it works in. */
+/** The paths that a listing skips, and the scope that can cancel it. */
 export interface ListingRules {
   /** The real paths of the run's own files and folders. */
   readonly own: ReadonlySet<string>;
@@ -36,7 +36,7 @@ export async function listFolder(
   root: string,
   selection: Selection,
   { own, scope }: ListingRules,
-): Promise<Listing> {
+): Promise<FileListing> {
   const realRoot = realPath(root);
   const names: string[] = [];
   const listed = [realRoot];
@@ -80,7 +80,7 @@ export async function listFolder(
 
 let redirected: Stats[] | undefined;
 
-/** Whether stdout or stderr goes to this file. Only Linux can tell the path of an open file. */
+/** Whether stdout or stderr goes to this file. It compares inodes, since paths are not portable. */
 export function isRedirectTarget(path: string): boolean {
   redirected ??= [fstatSync(1), fstatSync(2)].filter((stats) => stats.isFile());
   const stats = redirected.length > 0 ? lookAt(path) : undefined;
@@ -89,13 +89,13 @@ export function isRedirectTarget(path: string): boolean {
 
 const isProjectFile = (name: string): boolean => name.startsWith('capdag.');
 
-interface Entry {
+interface FolderEntry {
   readonly name: string;
   readonly kind: 'file' | 'folder' | 'other';
   readonly isLink: boolean;
 }
 
-function entriesOf(folder: string): Entry[] {
+function entriesOf(folder: string): FolderEntry[] {
   try {
     const entries = readdirSync(onDisk(folder || '.'), { encoding: 'buffer', withFileTypes: true });
     return entries.map((entry) => {

@@ -2,7 +2,7 @@ import { braceExpand, Minimatch } from 'minimatch';
 
 import { usage } from '../../events/failure.js';
 import { lookAt, realPath } from '../paths.js';
-import { isRedirectTarget, listFolder, type Listing, type ListingRules } from './folder.js';
+import { isRedirectTarget, listFolder, type FileListing, type ListingRules } from './folder.js';
 import type { InputFile } from './input.js';
 import { namedFile } from './parts.js';
 import { PatternIndex } from './pattern-index.js';
@@ -18,7 +18,7 @@ const BRACES = /((?<!\\)(?:\{(?:[^{}]|\{[^{}]*\})*\})+)/;
 const EXTENSIONS = /(?:(?<=\.)\{|\{(?=\.))([\w.]*,[\w.,]*)\}((?:\.\w+)*)$/;
 
 /** The files that a glob matches, as a shell finds them: braces first, and then wildcards. */
-export async function matchGlob(glob: string, rules: ListingRules): Promise<Listing> {
+export async function matchGlob(glob: string, rules: ListingRules): Promise<FileListing> {
   const alternatives = braceExpand(glob, { braceExpandMax: MAX_ALTERNATIVES + 1 });
   if (alternatives.length > MAX_ALTERNATIVES) {
     throw usage(`${glob} has more than 100,000 alternatives`, 'use a wildcard, or --files-from');
@@ -43,7 +43,7 @@ export async function matchGlob(glob: string, rules: ListingRules): Promise<List
     ];
     if (!byFolder.get(folder)?.push(pattern)) byFolder.set(folder, [pattern]);
   });
-  const listings: Listing[] = [];
+  const listings: FileListing[] = [];
   for (const [folder, patterns] of byFolder) {
     if (lookAt(folder || '.')?.isDirectory())
       listings.push(await matchBelow(folder, patterns, rules, found));
@@ -98,7 +98,7 @@ async function matchBelow(
   patterns: readonly Pattern[],
   rules: ListingRules,
   found: Match[],
-): Promise<Listing> {
+): Promise<FileListing> {
   const index = new PatternIndex(patterns, ({ text }) => literalsIn(text));
   const patternFor = (file: string): Pattern | undefined =>
     index.candidates(file).find((each) => each.matches(file));
@@ -111,7 +111,7 @@ async function matchBelow(
   return listing;
 }
 
-/** Tells whether a folder may hold a match. */
+/** Returns a test of whether a folder may hold a match. */
 function entering(patterns: readonly Pattern[]): (folder: string) => boolean {
   const parents = patterns.map(({ text }) =>
     /(^|\/)\*\*$/.test(text) ? text : text.replace(/\/*[^/]*$/, ''),
@@ -149,7 +149,7 @@ function captured(captures: RegExp, name: string): string | undefined {
   return captures.exec(name)?.slice(1).filter(Boolean).join('/');
 }
 
-/** For a name that is known to match: it has a group for each stretch that wildcards stand for. */
+/** A regular expression that captures each run of wildcards, for a name that is known to match. */
 function capturing(pattern: string): string {
   return pattern.replace(TOKEN, (_, folders?: string, run?: string, literal = '') => {
     if (folders) return '(?:(.*)/)?';
@@ -158,7 +158,7 @@ function capturing(pattern: string): string {
   });
 }
 
-/** The same for a whole glob, with a group for its braces too, unless they choose an extension. */
+/** Like `capturing`, for a whole glob. Braces are captured too, unless they choose an extension. */
 function capturingBraces(glob: string): RegExp {
   const [ending = '', extensions = '', rest = ''] = EXTENSIONS.exec(glob) ?? [];
   const pieces = glob.slice(0, glob.length - ending.length).split(BRACES);
