@@ -1,17 +1,16 @@
 // Installs the package as a user would, from `npm pack` and from this repository's HEAD, and uses it.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
+import { execa } from 'execa';
+
 const root = resolve('.');
 const manifest = JSON.parse(fs.readFileSync('package.json', 'utf8'));
 const scratch = fs.mkdtempSync(join(tmpdir(), 'capdag-package-'));
-const env = { ...process.env, CAPDAG_HOME: join(scratch, 'home') };
-const run = (cwd, program, ...args) =>
-  execFileSync(program, args, { cwd, env, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] });
+const run = execa({ env: { CAPDAG_HOME: join(scratch, 'home') }, stdin: 'ignore' });
 
 const ENTRIES = Object.keys(manifest.exports).map((path) => join('capdag', path));
 const CONSUMER = `
@@ -56,7 +55,7 @@ const { outcome, values } = await started.done;
 console.log(outcome, data?.maps.length, finished, String(values.s[1].data).trim());
 `;
 
-function checkContents(folder) {
+async function checkContents(folder) {
   const files = fs
     .readdirSync(folder, { recursive: true, encoding: 'utf8' })
     .filter((path) => !path.startsWith('node_modules') && fs.statSync(join(folder, path)).isFile());
@@ -82,13 +81,14 @@ function checkContents(folder) {
     // Some packages can be loaded only by a path inside them.
     const quoted = (path) => new RegExp(`["'](${name}${path})["']`).exec(code)?.[1];
     const specifier = quoted('/[\\w./-]+') ?? quoted('') ?? assert.fail(`nothing loads ${name}`);
-    run(folder, process.execPath, '-e', `require('${specifier}')`);
+    await run(process.execPath, ['-e', `require('${specifier}')`], { cwd: folder });
   }
 }
 
-function checkCommand(prefix, job) {
-  const capdag = (...args) => run(job, join(prefix, 'bin/capdag'), '-q', ...args);
-  assert.equal(capdag('--version'), `${manifest.version}\n`);
+async function checkCommand(prefix, job) {
+  const capdag = async (...args) =>
+    (await run(join(prefix, 'bin/capdag'), ['-q', ...args], { cwd: job })).stdout;
+  assert.equal(await capdag('--version'), manifest.version);
   fs.writeFileSync(
     join(job, 'capdag.toml'),
     'modules = ["caps.mjs"]\ncommands.flip = { run = ["rev"], in = "text" }',
@@ -101,52 +101,38 @@ function checkCommand(prefix, job) {
   for (const name of ['a', 'b']) fs.writeFileSync(join(job, `in/${name}.txt`), `one ${name}\n`);
   const machine =
     '[doc -> flip -> f][f -> shout -> s][s -> words -> w][w -> collect -> all][(all, top=1) -> tally -> t]';
-  assert.equal(capdag('run', machine, 'in'), '{"value":"ENO","count":2}\n');
-  capdag('dev', 'new', 'greet');
-  capdag('dev', 'install', 'greet');
-  assert.match(capdag('run', '[who -> greet -> g]', '--input', 'who=world'), /world/);
+  assert.equal(await capdag('run', machine, 'in'), '{"value":"ENO","count":2}');
+  await capdag('dev', 'new', 'greet');
+  await capdag('dev', 'install', 'greet');
+  assert.match(await capdag('run', '[who -> greet -> g]', '--input', 'who=world'), /world/);
 }
 
-function checkLibrary(folder, job) {
+async function checkLibrary(folder, job) {
   fs.mkdirSync(join(job, 'node_modules'));
   fs.symlinkSync(folder, join(job, 'node_modules/capdag'));
   fs.writeFileSync(join(job, 'use.mts'), CONSUMER);
   fs.writeFileSync(join(job, 'work.mjs'), 'export const twice = (n) => n * 2;');
-  const flags = ['--strict', '--module', 'nodenext', '--target', 'es2023', '--types', 'node'];
-  const tsc = [
-    join(root, 'node_modules/typescript/bin/tsc'),
-    '--typeRoots',
-    join(root, 'node_modules/@types'),
-  ];
-  execFileSync(process.execPath, [...tsc, ...flags, 'use.mts'], { cwd: job, stdio: 'inherit' });
-  assert.equal(run(job, process.execPath, 'use.mjs'), '42,42\n3\ncompleted 1 2 ONE B\n');
+  const inJob = run({ cwd: job });
+  const [tsc, types] = [`${root}/node_modules/.bin/tsc`, `${root}/node_modules/@types`];
+  await inJob`${tsc} --strict --module nodenext --target es2023 --types node --typeRoots ${types} use.mts`;
+  const { stdout } = await inJob`${process.execPath} use.mjs`;
+  assert.equal(stdout, '42,42\n3\ncompleted 1 2 ONE B');
 }
 
 try {
-  run(root, 'npm', 'pack', '--silent', '--pack-destination', scratch);
+  await run`npm pack --silent --pack-destination ${scratch}`;
   const sources = {
     tarball: join(scratch, `capdag-${manifest.version}.tgz`),
-    git: `git+${pathToFileURL(root).href}#${run(root, 'git', 'rev-parse', 'HEAD').trim()}`,
+    git: `git+${pathToFileURL(root).href}#${(await run`git rev-parse HEAD`).stdout}`,
   };
   for (const [kind, source] of Object.entries(sources)) {
     const [prefix, job] = [join(scratch, kind), join(scratch, `${kind} job`)];
     fs.mkdirSync(job);
-    run(
-      job,
-      'npm',
-      'install',
-      '--loglevel=error',
-      '--global',
-      '--prefix',
-      prefix,
-      '--no-audit',
-      '--no-fund',
-      source,
-    );
+    await run({ cwd: job })`npm install --global --prefix ${prefix} --no-audit --no-fund ${source}`;
     const folder = join(prefix, 'lib/node_modules/capdag');
-    checkContents(folder);
-    checkCommand(prefix, job);
-    checkLibrary(folder, job);
+    await checkContents(folder);
+    await checkCommand(prefix, job);
+    await checkLibrary(folder, job);
     console.log(
       `Installed from ${kind}, the command runs, and ${ENTRIES.join(', ')} import with their types.`,
     );
