@@ -3,7 +3,24 @@ import { Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
 import type { DeployFile } from './deploy-file.js';
 import type { Group } from './groups.js';
-import { kindOf } from './site.js';
+import type { Joining, Parting, Serving, Site } from './site.js';
+
+/** The two ends of one kind of group. */
+interface GroupKind<G extends Group = Group> {
+  /** Rejects with `PeerLost` if the group does not come in time. */
+  join(group: G, joining: Joining): Promise<Site>;
+  /** Gives the verdict to a group that the run has not joined. */
+  dismiss(group: G, parting: Parting, verdict: Verdict): Promise<void>;
+  /** Answers with its one run's verdict, or with nothing once it is cancelled and has tidied up. */
+  serve(group: G, serving: Serving): Promise<Verdict | undefined>;
+}
+
+/** Loads only the code of the group's kind, so that a fixed group does not load the NATS client. */
+export async function kindOf({ kind }: Group): Promise<GroupKind> {
+  return kind === 'fixed'
+    ? { ...(await import('./fixed/join.js')), ...(await import('./fixed/serve.js')) }
+    : { ...(await import('./fleet/join.js')), ...(await import('./fleet/serve.js')) };
+}
 
 /** Enough for groups that were started with their driver. Its own error waits this long for others. */
 const GRACE_MS = 3000;

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 
 import type { Step } from '../plan/machine.js';
-import type { CartridgeProvider } from '../project/provider.js';
+import type { CartridgeProvider, ExpectedStep } from '../project/provider.js';
 
 /* What a group of either kind tells its driver of its cartridges, and is told of its steps. */
 
@@ -20,4 +20,13 @@ export const bindingsShape = v.array(
 
 export function bindingsOf({ bindings }: Step): v.InferOutput<typeof bindingsShape> {
   return bindings.map(({ members }) => ({ members: members.map(({ kind }) => ({ kind })) }));
+}
+
+/** Tells each cartridge which steps it will serve. Throws if one can tell that it could not. */
+export function expectSteps(
+  steps: readonly (ExpectedStep & { readonly provider: CartridgeProvider })[],
+): void {
+  for (const provider of new Set(steps.map((step) => step.provider))) {
+    provider.expect?.(steps.filter((step) => step.provider === provider));
+  }
 }

@@ -38,10 +38,14 @@ export function peerLost(message: string, hint?: string): Failure {
   return new Failure({ kind: 'PeerLost', class: 'environment', code: 'PEER_LOST', message, hint });
 }
 
+export function peerFailure(message: string, hint?: string): Failure {
+  const facts = { kind: 'PeerFailed', class: 'environment', code: 'PEER_FAILED' } as const;
+  return new Failure({ ...facts, message, hint });
+}
+
 /** `peer` is its name and address, as in "the group B at 127.0.0.1:7000". */
 export function peerFailed(peer: string, { message, context, hint }: Reason): Failure {
-  const facts = { kind: 'PeerFailed', class: 'environment', code: 'PEER_FAILED' } as const;
-  return new Failure({ ...facts, message: `${peer} failed: ${message}`, context, hint });
+  return peerFailure(`${peer} failed: ${message}`, hint).with({ context });
 }
 
 export function secretRefused(peer: string): Failure {

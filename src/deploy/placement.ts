@@ -147,9 +147,8 @@ export class Placement implements RemoteResolver {
   }
 
   private requireLocal(step: Step): void {
-    const owner = this.remote.find(({ site }) =>
-      site?.cartridges.includes(this.providerOf(step.cap)!),
-    );
+    const provider = this.providerOf(step.cap);
+    const owner = provider && this.remote.find(({ site }) => site?.cartridges.includes(provider));
     if (owner === undefined) return;
     if (capIn(this.local, step)) throw disagreement(step, titleOf(owner.group), 'the driver');
     const message = `${step.name} is in no group, and the driver has no cap \`${step.alias}\``;

@@ -52,18 +52,3 @@ export interface Serving extends GroupContext {
   /** Its cartridges must not use the network, whatever a driver allows. */
   readonly offline?: boolean;
 }
-
-/** The two ends of one kind of group. */
-interface GroupKind<G extends Group = Group> {
-  /** Rejects with `PeerLost` if the group does not come in time. */
-  join(group: G, joining: Joining): Promise<Site>;
-  /** Gives the verdict to a group that the run has not joined. */
-  dismiss(group: G, parting: Parting, verdict: Verdict): Promise<void>;
-  /** Answers with its one run's verdict, or with nothing once it is cancelled and has tidied up. */
-  serve(group: G, serving: Serving): Promise<Verdict | undefined>;
-}
-
-/** Loads the code of that kind alone. */
-export async function kindOf(group: Group): Promise<GroupKind> {
-  return group.kind === 'fixed' ? import('./fixed/kind.js') : import('./fleet/kind.js');
-}

@@ -3,7 +3,8 @@ import type { Verdict } from '../events/verdict.js';
 import { collateral, Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
 import type { Group } from './groups.js';
-import { type Joining, kindOf, type Site } from './site.js';
+import { kindOf } from './dismiss.js';
+import type { Joining, Site } from './site.js';
 
 /** How the attempt to reach a group went. */
 export type Arrival = { readonly site: Site } | { readonly absence: Failure };

@@ -89,14 +89,10 @@ export class ProcessGroup {
       const early = command.prewarmed?.takeFor(args);
       const child = early ?? spawn(program, args, { cwd, env, detached: true, ...channel });
       if (child.pid === undefined) throw (await once(child, 'error'))[0];
-      const { stdin, stdout, stderr } = pipes ?? (child as ChildProcessWithoutNullStreams);
+      const piped = child as ChildProcessWithoutNullStreams;
+      const { stdin, stdout, stderr } = pipes ?? piped;
       Object.assign(child, { stdin, stdout, stderr });
-      const group = new ProcessGroup(
-        child as ChildProcessWithoutNullStreams,
-        child.pid,
-        reaper,
-        pipes,
-      );
+      const group = new ProcessGroup(piped, child.pid, reaper, pipes);
       if (early) command.prewarmed?.become(args);
       return group;
     } catch (thrown) {

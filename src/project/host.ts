@@ -78,14 +78,8 @@ export class Host {
       placesOf: (step) => this.providersOf(step),
       resolve: (urn, caller) => this.peerCap(urn, caller),
     };
-    this.relay = new Switch(resolver, {
-      clock: systemClock,
-      folder,
-      protocol,
-      network,
-      onEvent,
-      onFrame,
-    });
+    const settings = { clock: systemClock, folder, protocol, network, onEvent, onFrame } as const;
+    this.relay = new Switch(resolver, settings);
     this.runtime = new Dispatcher(this.relay, availableParallelism());
   }
 

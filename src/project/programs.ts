@@ -34,8 +34,7 @@ export async function localProvider(
   if (!lookAt(path)?.isFile()) {
     throw usage(`the cartridge ${path} is not a file`, 'give the path of its program');
   }
-  const manifest = await new ManifestProbe(path, reaper, signal).manifestOf(
-    commandFor(resolve(path)),
-  );
-  return programProvider(manifest, path, resolve(path), reaper);
+  const entry = resolve(path);
+  const manifest = await new ManifestProbe(path, reaper, signal).manifestOf(commandFor(entry));
+  return programProvider(manifest, path, entry, reaper);
 }

@@ -1,11 +1,11 @@
-import type { Verdict } from '../../events/verdict.js';
 import { systemClock } from '../../async/clock.js';
 import { ignore } from '../../async/waiting.js';
+import type { Verdict } from '../../events/verdict.js';
 import { type FixedGroup, titleOf } from '../groups.js';
 import { dialLink } from '../link/dial.js';
 import type { PeerLink } from '../link/peer-link.js';
 import { rulingOf } from '../peers.js';
-import type { Joining, Parting } from '../site.js';
+import type { Joining } from '../site.js';
 
 /* A driver's link to a group, whether that serves caps or runs a part of a flow. */
 
@@ -32,12 +32,4 @@ export async function linkTo(
 
 export function closeWith(link: PeerLink, verdict: Verdict): Promise<void> {
   return link.close(rulingOf(verdict));
-}
-
-export async function dismiss(
-  group: FixedGroup,
-  parting: Parting,
-  verdict: Verdict,
-): Promise<void> {
-  await closeWith(await linkTo(group, { ...parting, purpose: 'run' }, parting.connectMs), verdict);
 }

@@ -2,11 +2,12 @@ import * as v from 'valibot';
 
 import { parseManifest } from '../../caps/manifest.js';
 import { toFailure } from '../../events/failure.js';
+import type { Verdict } from '../../events/verdict.js';
 import type { Step } from '../../plan/machine.js';
 import { type FixedGroup, titleOf } from '../groups.js';
 import { bindingsOf } from '../offers.js';
 import { peerFailed } from '../peers.js';
-import type { Joining, Site } from '../site.js';
+import type { Joining, Parting, Site } from '../site.js';
 import { closeWith, linkTo } from './call.js';
 import { Remote, RemoteCartridge } from './remote.js';
 import { announcementShape, type Expected } from './talk.js';
@@ -47,4 +48,12 @@ function describe(step: Step, cartridges: readonly RemoteCartridge[]): Expected 
   const cartridge = cartridges.findIndex(({ manifest }) => manifest.caps.includes(step.cap));
   const cap = (cartridges[cartridge] as RemoteCartridge).manifest.caps.indexOf(step.cap);
   return { cartridge, cap, bindings: bindingsOf(step) };
+}
+
+export async function dismiss(
+  group: FixedGroup,
+  parting: Parting,
+  verdict: Verdict,
+): Promise<void> {
+  await closeWith(await linkTo(group, { ...parting, purpose: 'run' }, parting.connectMs), verdict);
 }

@@ -15,10 +15,7 @@ export type Expected = v.InferOutput<typeof expectedShape>;
 /** All that a driver can ask, each as the header of a channel. */
 export const askShape = v.variant('ask', [
   v.object({ ask: v.literal('announce') }),
-  v.object({
-    ask: v.literal('expect'),
-    steps: v.array(expectedShape),
-  }),
+  v.object({ ask: v.literal('expect'), steps: v.array(expectedShape) }),
   v.object({
     ask: v.literal('code'),
     cartridge: index,
@@ -45,9 +42,6 @@ export const replyShape = v.object({
   reason: v.optional(reasonShape),
 });
 
-export const announcementShape = v.object({
-  cartridges: offerShape,
-  offline: v.boolean(),
-});
+export const announcementShape = v.object({ cartridges: offerShape, offline: v.boolean() });
 
 export const farewellShape = v.object({ how: v.string(), stderrTail: v.array(v.string()) });

@@ -1,15 +1,15 @@
 import * as v from 'valibot';
 
-import { toFailure } from '../../events/failure.js';
-import { CodeDigests } from '../../execute/resume/fingerprints.js';
-import type { Host } from '../../project/host.js';
 import { systemClock } from '../../async/clock.js';
 import { cancellation, Scope } from '../../async/scope.js';
 import { ignore } from '../../async/waiting.js';
+import { toFailure } from '../../events/failure.js';
+import { CodeDigests } from '../../execute/resume/fingerprints.js';
+import type { Host } from '../../project/host.js';
 import { codeTextOf } from '../digest.js';
 import type { ChannelEnding, LinkChannel } from '../link/channel.js';
 import type { PeerLink } from '../link/peer-link.js';
-import { offerOf } from '../offers.js';
+import { expectSteps, offerOf } from '../offers.js';
 import { reasonOf } from '../peers.js';
 import { type Ask, askShape } from './talk.js';
 import { Tunnel } from './tunnel.js';
@@ -50,22 +50,17 @@ export class Visit {
   private async answer(asked: Ask, channel: LinkChannel): Promise<unknown> {
     const tunnel = asked.ask === 'launch' ? new Tunnel(channel, systemClock) : undefined;
     const { providers } = await this.host;
+    const capAt = (at: { cartridge: number; cap: number }) => {
+      const provider = announced(providers, at.cartridge);
+      return { provider, cap: announced(provider.manifest.caps, at.cap) };
+    };
     switch (asked.ask) {
       case 'announce':
         return { cartridges: offerOf(providers), offline: this.offline };
       case 'expect':
-        return providers.forEach((provider, index) => {
-          const steps = asked.steps
-            .filter(({ cartridge }) => cartridge === index)
-            .map(({ cap, bindings }) => ({
-              cap: announced(provider.manifest.caps, cap),
-              bindings,
-            }));
-          if (steps.length > 0) provider.expect?.(steps);
-        });
+        return expectSteps(asked.steps.map((step) => ({ ...step, ...capAt(step) })));
       case 'code': {
-        const provider = announced(providers, asked.cartridge);
-        const cap = announced(provider.manifest.caps, asked.cap);
+        const { provider, cap } = capAt(asked);
         return codeTextOf(provider, cap, asked.args, this.digests);
       }
       case 'holds':

@@ -1,16 +1,15 @@
 import { jetstream, JetStreamApiError, type JetStreamClient } from '@nats-io/jetstream';
 import { type Msg, type NatsConnection, RequestError, TimeoutError } from '@nats-io/transport-node';
 
-import { type Failure, toFailure } from '../../events/failure.js';
 import { systemClock } from '../../async/clock.js';
 import { cancellation, Scope } from '../../async/scope.js';
-import { ignore, Condition } from '../../async/waiting.js';
+import { Condition, ignore } from '../../async/waiting.js';
+import { type Failure, toFailure } from '../../events/failure.js';
 import { type FleetGroup, titleOf } from '../groups.js';
-import { peerLost } from '../peers.js';
+import { peerFailure, peerLost } from '../peers.js';
 import type { GroupContext } from '../site.js';
 import { dialBroker, RETRY_MS } from './dial.js';
 import { denialIn, refusalBy } from './refusal.js';
-import { fleetFailure } from './talk.js';
 
 const OUTAGE = cancellation('ABORTED', 'environment', 'the broker is out of reach');
 const CLOSED = cancellation('ABORTED', 'internal', 'the broker has been left');
@@ -63,7 +62,7 @@ export class Broker {
     if (connection.info?.jetstream) return new Broker(group, connection, setting);
     await connection.close();
     const message = `the broker of ${titleOf(group)} has no JetStream`;
-    throw fleetFailure(message, 'start nats-server with -js');
+    throw peerFailure(message, 'start nats-server with -js');
   }
 
   get isUp(): boolean {

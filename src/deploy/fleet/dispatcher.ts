@@ -1,11 +1,12 @@
-import type { Item } from '../../values/item.js';
 import { Scope, UNWANTED } from '../../async/scope.js';
 import { type Deferred, deferred, ignore } from '../../async/waiting.js';
+import type { Item } from '../../values/item.js';
 import type { LogEntry } from '../../wire/attribution.js';
 import type { IncomingRequest } from '../../wire/incoming.js';
+import { peerFailure } from '../peers.js';
 import { Publisher } from './publisher.js';
 import type { Run } from './run.js';
-import { type Beacon, fleetFailure, type Job, type Result } from './talk.js';
+import type { Beacon, Job, Result } from './talk.js';
 
 export type JobTerms = Pick<Job, 'network' | 'workers' | 'vouched'> & { readonly lane: number };
 
@@ -114,7 +115,7 @@ export class Dispatcher {
     if (holder) holders.delete(holder);
     if (output === undefined) {
       if (++ticket.failedFetches < MAX_FAILED_FETCHES) return;
-      throw fleetFailure(`the broker of ${broker.title} did not pass on its result`);
+      throw peerFailure(`the broker of ${broker.title} did not pass on its result`);
     }
     if (scope.reason) output.release();
     else ticket.response = { ...result, output };

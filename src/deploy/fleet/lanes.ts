@@ -1,16 +1,17 @@
 import type { Consumer, JsMsg } from '@nats-io/jetstream';
 
-import { toFailure } from '../../events/failure.js';
 import { systemClock } from '../../async/clock.js';
-import { Item } from '../../values/item.js';
 import { Scope, UNWANTED } from '../../async/scope.js';
 import { Condition } from '../../async/waiting.js';
+import { toFailure } from '../../events/failure.js';
+import { Item } from '../../values/item.js';
+import { peerFailure } from '../peers.js';
 import { RETRY_MS } from './dial.js';
 import type { Reporter } from './reporter.js';
 import { Room } from './room.js';
 import type { Run } from './run.js';
 import type { Outcome, Task } from './station.js';
-import { type Beacon, factsOf, fleetFailure, type Job, type Result, type Terms } from './talk.js';
+import { type Beacon, factsOf, type Job, type Result, type Terms } from './talk.js';
 import type { Workshop } from './workshop.js';
 
 /**
@@ -132,7 +133,7 @@ export class Lanes {
       if (message.info.deliveryCount > MAX_DELIVERIES) {
         const lost = `${MAX_DELIVERIES} workers of ${broker.title} were lost while they had it`;
         const hint = 'see whether it exhausts their memory';
-        throw fleetFailure(lost, hint).with({ code: 'DELIVERIES_EXHAUSTED' });
+        throw peerFailure(lost, hint).with({ code: 'DELIVERIES_EXHAUSTED' });
       }
       return await this.rooms[lane]?.enter(scope, () => this.perform(lane, job, scope));
     } catch (thrown) {
@@ -169,9 +170,10 @@ export class Lanes {
     try {
       input = await run.parcels.unpack(job.input, workshop.folder, scope, { patient: true });
       if (input === undefined) {
-        throw fleetFailure(`the broker of ${run.broker.title} did not pass on its input`);
+        throw peerFailure(`the broker of ${run.broker.title} did not pass on its input`);
       }
-      if (job.meta?.runs === undefined) task.log({ level: 'dequeued', message: 'a worker has it' });
+      if (job.meta?.calls === undefined)
+        task.log({ level: 'dequeued', message: 'a worker has it' });
       const makerNow = job.vouched ? await workshop.vouchFor(lane) : undefined;
       return { ...(await station.perform(task, input)), maker: await makerNow?.() };
     } finally {

@@ -7,18 +7,19 @@ import { Item } from '../../values/item.js';
 import { Scope, UNWANTED } from '../../async/scope.js';
 import type { SpoolFolder } from '../../values/spool-folder.js';
 import { ignore } from '../../async/waiting.js';
-import type { Persistence } from './broker.js';
-import type { Run } from './run.js';
+import type { Broker, Persistence } from './broker.js';
+import type { Names } from './names.js';
+import type { Seal } from './seal.js';
+import type { Parcel, Reference } from './talk.js';
 
-/** A value that stays with the driver or worker that made it, until another asks for its parts. */
-export interface Reference {
-  readonly holder: string;
-  readonly id: number;
-  readonly parts: number;
+/** What the store needs of its `FleetRun`. */
+interface RunAccess {
+  readonly broker: Broker;
+  readonly names: Names;
+  readonly seal: Seal;
+  readonly scope: Scope;
+  readonly peerId: string;
 }
-
-/** Bytes that fit in their message, or where to ask for them. */
-export type Parcel = Uint8Array | Reference;
 
 interface PartRequest {
   readonly id: number;
@@ -55,7 +56,7 @@ export class Parcels {
   private readonly fetching = new Pool('fetching', MAX_PARTS_IN);
   private readonly holders = new Map<string, Pool>();
 
-  constructor(private readonly run: Run) {}
+  constructor(private readonly run: RunAccess) {}
 
   /**
    * A value goes in its message if it fits, and while all that have gone so and are not yet

@@ -1,11 +1,14 @@
 import { JetStreamApiError } from '@nats-io/jetstream';
-import { AuthorizationError, ConnectionError } from '@nats-io/transport-node';
-import { PermissionViolationError } from '@nats-io/transport-node';
+import {
+  AuthorizationError,
+  ConnectionError,
+  PermissionViolationError,
+} from '@nats-io/transport-node';
 
 import { type Failure, toFailure } from '../../events/failure.js';
 import { type FleetGroup, titleOf } from '../groups.js';
+import { peerFailure } from '../peers.js';
 import { Names } from './names.js';
-import { fleetFailure } from './talk.js';
 
 /** JetStream's codes for a full account, server and stream. */
 const STORE_FULL = [10002, 10023, 10077];
@@ -28,22 +31,22 @@ export function refusalBy(group: FleetGroup, thrown: unknown): Failure {
   const broker = `the broker of ${titleOf(group)}`;
   if (thrown instanceof AuthorizationError) {
     const hint = 'give a user and password, or a token, in `broker`; or set `credentials`';
-    return fleetFailure(`${broker} refused the credentials`, hint);
+    return peerFailure(`${broker} refused the credentials`, hint);
   }
   if (lacksTls(thrown)) {
     const hint = 'start nats-server with --tls, or use nats:// and no `tls_` keys';
-    return fleetFailure(`${broker} does not offer TLS`, hint);
+    return peerFailure(`${broker} does not offer TLS`, hint);
   }
   const denial = denialIn(thrown);
   if (denial !== undefined) {
     const action = denial.operation === 'publish' ? 'publish' : 'subscribe';
     const both = `${new Names(group.name, '*').all} and _INBOX.>`;
     const hint = `let the user publish and subscribe to ${both}, and publish to $JS.API.> and $JS.ACK.>`;
-    return fleetFailure(`${broker} denied permission to ${action} to ${denial.subject}`, hint);
+    return peerFailure(`${broker} denied permission to ${action} to ${denial.subject}`, hint);
   }
   const { message } = toFailure(thrown);
   const hint = HINTS.find(([words]) => words.test(message))?.[1];
-  return fleetFailure(`${broker} cannot be used: ${message.trim()}`, hint);
+  return peerFailure(`${broker} cannot be used: ${message.trim()}`, hint);
 }
 
 export function denialIn(thrown: unknown): PermissionViolationError | undefined {

@@ -14,8 +14,8 @@ import type { Serving } from '../site.js';
 import { Lanes } from './lanes.js';
 import { Reporter } from './reporter.js';
 import type { Run } from './run.js';
-import { type Answer, type Beacon, FLEET_VERSION, type Question, shortened } from './talk.js';
-import type { Terms } from './talk.js';
+import { FLEET_VERSION, shortened } from './talk.js';
+import type { Answer, Beacon, Question, Terms } from './talk.js';
 import { Workshop } from './workshop.js';
 
 const OVER = cancellation('ABORTED', 'internal', 'the run has ended');
@@ -44,12 +44,9 @@ export class Shift {
 
   hear(beacon: Beacon): void {
     [this.latest, this.silentMs] = [beacon, 0];
-    if (beacon.verdict === undefined) {
-      this.lanes?.review(beacon);
-      if (this.state === 'idle') this.run.scope.spawn(this.follow());
-      return;
-    }
-    this.end(verdictOf(beacon.verdict, 'the driver'));
+    if (beacon.verdict) return this.end(verdictOf(beacon.verdict, 'the driver'));
+    this.lanes?.review(beacon);
+    if (this.state === 'idle') this.run.scope.spawn(this.follow());
   }
 
   /** Answers with the run's verdict, if it stayed for that, once nothing of the run is left here. */

@@ -71,17 +71,10 @@ export class Station {
 
     let failure: Failure | undefined;
     try {
-      const leaseFor = (each: Cap): { cap: Cap; name: string } => ({
-        cap: each,
-        name: aliasOf(each),
-      });
-      const wanted = { ...leaseFor(cap), workerPool, fused: fused.map(leaseFor) };
-      const [lease] = (await relay.admit(
-        [wanted],
-        this,
-        scope,
-        task.meta?.alone ? 'alone' : undefined,
-      )) as [Lease];
+      const named = (cap: Cap): { cap: Cap; name: string } => ({ cap, name: aliasOf(cap) });
+      const wanted = { ...named(cap), workerPool, fused: fused.map(named) };
+      const mode = task.meta?.alone ? 'alone' : undefined;
+      const [lease] = (await relay.admit([wanted], this, scope, mode)) as [Lease];
       const fail = (thrown: Failure): void => {
         failure = thrown;
       };
@@ -126,13 +119,13 @@ async function exchange(
   };
   scope.onCancel((reason) => request.cancel(reason));
   invocation.onOutput = (output, stream) => {
-    const flow = invocation.output(output);
-    const recorded = recorder.record(stream, flow, task.meta?.calls ? see : undefined);
+    const items = invocation.output(output);
+    const recorded = recorder.record(stream, items, task.meta?.calls ? see : undefined);
     // The request's own failure must not cut short what its other streams still hold.
     scope.spawn(
       recorded
         .catch((thrown) => invocation.failure ?? scope.fail(thrown))
-        .finally(() => flow.close()),
+        .finally(() => items.close()),
     );
   };
   scope.spawn(play(input, request).then(() => request.endInput()));

@@ -1,13 +1,12 @@
 import { createHash } from 'node:crypto';
 
 import type { Cap } from '../../caps/cap.js';
-import { Failure, type FailureFacts } from '../../events/failure.js';
+import type { Failure, FailureFacts } from '../../events/failure.js';
 import type { ExpectedStep } from '../../project/provider.js';
 import type { Meta } from '../../values/item.js';
 import type { LogEntry } from '../../wire/attribution.js';
 import type { NetworkPolicy } from '../../wire/protocol-options.js';
 import type { Reason, Ruling } from '../peers.js';
-import type { Parcel } from './parcels.js';
 
 /*
  * What a driver and its workers say to one another, each message under the run's seal.
@@ -17,7 +16,7 @@ import type { Parcel } from './parcels.js';
  */
 
 /** Raised whenever a message, or what is kept on the broker, changes. Jobs hold frames, with their extensions. */
-export const FLEET_VERSION = 10;
+export const FLEET_VERSION = 11;
 
 /** The driver's sign of life. It says all that a worker must know, so any may be missed. */
 export interface Beacon {
@@ -47,6 +46,16 @@ export interface Terms {
   /** A job whose worker has been silent for this long goes to another. */
   readonly ackWaitMs: number;
 }
+
+/** A value that stays with the driver or worker that made it, until another asks for its parts. */
+export interface Reference {
+  readonly holder: string;
+  readonly id: number;
+  readonly parts: number;
+}
+
+/** Bytes that fit in their message, or where to ask for them. */
+export type Parcel = Uint8Array | Reference;
 
 export interface Job {
   readonly id: number;
@@ -121,14 +130,4 @@ export function shortened(
 export function factsOf(failure: Failure, maxPayload: number): FailureFacts {
   const { kind, class: blame, code } = failure;
   return { kind, class: blame, code, ...shortened(failure, maxPayload) };
-}
-
-export function fleetFailure(message: string, hint?: string): Failure {
-  return new Failure({
-    kind: 'PeerFailed',
-    class: 'environment',
-    code: 'PEER_FAILED',
-    message,
-    hint,
-  });
 }

@@ -32,7 +32,7 @@ export class Recorder {
   /** A flow that fails is kept as far as it came, with no end. */
   async record(
     header: StreamHeader,
-    flow: ItemStream,
+    stream: ItemStream,
     see?: (items: ItemBatch) => void,
   ): Promise<void> {
     const { label, isSequence, unbounded, output, meta } = header;
@@ -46,7 +46,7 @@ export class Recorder {
       output,
       meta,
     });
-    await drain(flow, async (items) => {
+    await drain(stream, async (items) => {
       see?.(items);
       for (const chunk of chunksOf(items, isSequence, DEFAULT_PROTOCOL)) {
         this.add({ type: FrameType.CHUNK, id, chunkIndex: 0, checksum: 0n, ...chunk });

@@ -1,7 +1,6 @@
 import type { Failure } from '../../events/failure.js';
-import { peerLost, type Reason, secretRefused } from '../peers.js';
+import { peerFailure, peerLost, type Reason, secretRefused } from '../peers.js';
 import type { Broker } from './broker.js';
-import { fleetFailure } from './talk.js';
 
 /** How long a worker that can serve has to speak up, once one that cannot has. */
 const GRACE_MS = 3000;
@@ -38,7 +37,7 @@ export class Vigil {
   unfit(worker: string, { message, context, hint }: Reason): void {
     this.workers.delete(worker);
     const told = `a worker of ${this.broker.title} cannot serve this run: ${message}`;
-    this.meet(fleetFailure(told, hint).with({ context }));
+    this.meet(peerFailure(told, hint).with({ context }));
   }
 
   /** To be called at each beat of waiting. Answers with why to wait no longer. */

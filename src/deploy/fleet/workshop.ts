@@ -1,3 +1,4 @@
+import { systemClock } from '../../async/clock.js';
 import type { Cap } from '../../caps/cap.js';
 import type { Emit } from '../../events/events.js';
 import { CodeDigests } from '../../execute/resume/fingerprints.js';
@@ -5,16 +6,16 @@ import type { Step } from '../../plan/machine.js';
 import { EXIT_GRACE_MS, type Host } from '../../project/host.js';
 import type { CartridgeProvider } from '../../project/provider.js';
 import { Switch } from '../../relay/switch.js';
-import { systemClock } from '../../async/clock.js';
 import type { SpoolFolder } from '../../values/spool-folder.js';
 import { DEFAULT_PROTOCOL } from '../../wire/protocol-options.js';
 import { codeTextOf } from '../digest.js';
+import { expectSteps } from '../offers.js';
+import { peerFailure } from '../peers.js';
 import type { Reporter } from './reporter.js';
 import type { Run } from './run.js';
 import { Station } from './station.js';
 import {
   definitionOf,
-  fleetFailure,
   type Job,
   type LaneTerms,
   type Maker,
@@ -34,7 +35,6 @@ export class Workshop {
   private readonly served: readonly Served[];
   private readonly stations: Station[] = [];
   private readonly digests: CodeDigests;
-
   private relay: Switch | undefined;
 
   /** Throws if this host could not serve the run as its driver has planned it. */
@@ -48,14 +48,11 @@ export class Workshop {
     this.folder = host.folder;
     this.digests = new CodeDigests(run.scope);
     this.served = lanes.map((lane) => lookUp(lane, host));
-    for (const provider of host.providers) {
-      const steps = this.served.flatMap(({ provider: owner, cap }, lane) =>
-        owner === provider
-          ? (lanes[lane]?.bindings ?? []).map((bindings) => ({ cap, bindings }))
-          : [],
-      );
-      if (steps.length > 0) provider.expect?.(steps);
-    }
+    expectSteps(
+      this.served.flatMap((served, at) =>
+        lanes[at]!.bindings.map((bindings) => ({ ...served, bindings })),
+      ),
+    );
   }
 
   /** A lane that has had no job has room for one. */
@@ -69,8 +66,7 @@ export class Workshop {
     if (known !== undefined) return known;
     const { catalog, folder } = this.host;
     const onEvent: Emit = (event) => {
-      if (event.type !== 'stderr') return;
-      this.reporter.stderr(event.cartridge, event.line);
+      if (event.type === 'stderr') this.reporter.stderr(event.cartridge, event.line);
     };
     const settings = { clock: systemClock, folder, protocol: DEFAULT_PROTOCOL, onEvent };
     this.relay ??= new Switch(catalog, {
@@ -115,5 +111,5 @@ function lookUp({ cartridge, alias, definition }: LaneTerms, { providers, catalo
   const message = catalog.byAlias(alias)
     ? `it defines \`${alias}\` differently`
     : `it has no cap \`${alias}\``;
-  throw fleetFailure(message, `give every worker the same cartridge ${cartridge}`);
+  throw peerFailure(message, `give every worker the same cartridge ${cartridge}`);
 }

@@ -22,14 +22,11 @@ interface Dialling extends LinkTerms {
   readonly connectMs: number;
   /** JSON that the listener gets with the link. */
   readonly greeting?: unknown;
-  /** Is given the link before anything can come over it. */
-  readonly onLink?: (link: PeerLink) => void;
 }
 
 /** Makes a link, and keeps it up until it ends. `scope` bounds only the wait for it. */
 export async function dialLink(dialling: Dialling, scope: Scope): Promise<PeerLink> {
   const dialler = new Dialler(dialling);
-  dialling.onLink?.(dialler.link);
   await dialler.connect(scope);
   return dialler.link;
 }

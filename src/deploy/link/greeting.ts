@@ -1,11 +1,10 @@
 import * as v from 'valibot';
 
+import { count } from '../../caps/shape.js';
 import { reasonShape } from '../peers.js';
 
 /** Raised whenever the records, or what is said over the channels, change. */
-export const LINK_VERSION = 2;
-
-const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+export const LINK_VERSION = 3;
 
 export const versionShape = v.object({ version: v.number() });
 

@@ -23,7 +23,7 @@ interface Listening extends Omit<LinkTerms, 'peer'> {
   readonly address: Address;
   readonly key: Buffer;
   /** What messages call a peer that comes from this address. */
-  readonly peerOf: (address: string, greeting: unknown) => string;
+  readonly peerOf: (address: string) => string;
   /** Is given each new link, before anything can come over it. It may `fail` it. */
   readonly onLink: (link: PeerLink, greeting: unknown, peer: string) => void;
   readonly onWrongKey?: () => void;
@@ -119,7 +119,7 @@ export class LinkListener {
     const known = this.links.get(id);
     if (known === undefined && resumes) return { forgotten: true };
     if (known && attempt <= known.attempt) throw new Error('a later connection has come');
-    const peer = this.listening.peerOf(from, greeting);
+    const peer = this.listening.peerOf(from);
     const link = known?.link ?? new PeerLink({ ...this.listening, peer });
     line.send(Kind.WELCOME, toJson({ received: link.received }));
     link.attach(line, received);

@@ -53,13 +53,19 @@ export function pythonImports(text: string, file: string, roots: readonly string
   return statements.flatMap(([, from = '', list = '']) => {
     const dots = /^\.*/.exec(from)?.[0].length ?? 0;
     const places = dots > 0 ? [join(file, '../'.repeat(dots))] : roots;
-    const files = (list.match(/[\w.*]+/g) ?? []).flatMap((name) => filesFor(`${from}.${name}`));
-    return places.flatMap((place) => files.map((each) => join(place, each)));
+    const modules = (list.match(/[\w.*]+/g) ?? []).map((name) => `${from}.${name}`);
+    return pythonFiles(modules, places);
   });
 }
 
+/** The files that Python may load for these modules, under each of `roots`. */
+export function pythonFiles(modules: readonly string[], roots: readonly string[]): string[] {
+  const files = modules.flatMap(filesFor);
+  return roots.flatMap((root) => files.map((file) => join(root, file)));
+}
+
 /** What Python may load for `a.b`: a module or a package for `a`, and one for `a/b`. */
-export function filesFor(dotted: string): string[] {
+function filesFor(dotted: string): string[] {
   const parts = dotted.split('.', MAX_NAME_PARTS).filter(Boolean);
   const paths = parts.map((_, at) => join(...parts.slice(0, at + 1)));
   return paths.flatMap((path) => [`${path}.py`, `${path}/__init__.py`]);

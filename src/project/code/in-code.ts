@@ -1,9 +1,8 @@
 import { dirname, extname, join } from 'node:path';
 
 import { javaScriptImports, pythonImports } from './imports.js';
-import { findInShell, type Reading } from './in-shell.js';
 import { type Call, LiteralScanner } from './literals.js';
-import { languageOfName, UNKNOWN } from './names.js';
+import { isVariable, languageOfName, UNKNOWN } from './names.js';
 import type { References, Script } from './references.js';
 
 /* What Python, JavaScript and the like import, start, read and write. */
@@ -22,7 +21,12 @@ const LOG_VARIABLE = /log(_?(file|path))?$/i;
 const WRITING_MODE = /^([wax][bt+]{0,2}|r[bt]?\+|>>?)$/;
 const LOG_FILE = /\.log$|(\b|_)logs?(\b|_).*\.\w+$/i;
 
-export function findInCode(found: References, script: Script, reading: Reading): void {
+/** `onCommand` gets each command that the code starts, as shell text. */
+export function findInCode(
+  found: References,
+  script: Script,
+  onCommand: (text: string) => void,
+): void {
   const { text, language, cwd } = script;
   const { texts, calls } = new LiteralScanner(text, language);
   for (const each of texts) {
@@ -37,10 +41,8 @@ export function findInCode(found: References, script: Script, reading: Reading):
   const changesDatabase = /\b(insert (or \w+ )?into|commit\()/i.test(text);
   for (const call of calls) {
     if (call.name === 'connect' && changesDatabase) found.write(call.args[0] ?? '', cwd);
-    else if (STARTS.test(call.name)) {
-      const command = { ...script, text: call.args.join(' ') };
-      findInShell(found, command, { depth: reading.depth + 1, isGuess: true });
-    } else findInCall(found, call, cwd);
+    else if (STARTS.test(call.name)) onCommand(call.args.join(' '));
+    else findInCall(found, call, cwd);
   }
   if (language === 'python') findInPython(found, script, calls);
   else if (language === 'javascript') findInJavaScript(found, script);
@@ -75,11 +77,6 @@ function writtenBy({ name, receiver = UNKNOWN, args }: Call): string[] {
   if (WRITES_FIRST.test(name)) return values.slice(0, 1);
   if (WRITES_SECOND.test(name)) return values.slice(1, 2);
   return WRITES_ANY.test(name) ? args : [];
-}
-
-/** Nothing is known of it. */
-function isVariable(value: string): boolean {
-  return /^\0[^/]*$/.test(value);
 }
 
 function findInPython(found: References, script: Script, calls: readonly Call[]): void {

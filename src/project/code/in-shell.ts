@@ -2,9 +2,10 @@ import { readFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 
 import { below } from '../../io/paths.js';
-import { filesFor } from './imports.js';
+import { pythonFiles } from './imports.js';
 import { findInCode, pythonRoots } from './in-code.js';
 import {
+  isVariable,
   type Language,
   languageOfInterpreter,
   languageOfName,
@@ -19,7 +20,7 @@ import { type Command, ShellScanner, type Word } from './shell.js';
 /* What the commands in shell text run, read and write. */
 
 /** How a text is read. Text in an argument may be a command, but may as well be prose or SQL. */
-export interface Reading {
+interface Reading {
   readonly depth: number;
   readonly isGuess?: boolean;
   readonly args?: readonly string[];
@@ -44,7 +45,14 @@ const OUTPUT =
   /^-*(out|output|dest)$|^-*(out|output|dest|te?mp|(\w+[-_])?cache)[-_]?(dir|file|path|folder|home)$/i;
 const LOG = /^-*logs?([-_]?(dir|file|path))?$|^-*cache$/i;
 
-export function findInShell(found: References, script: Script, reading: Reading): void {
+/** Adds what a script in any language refers to. */
+export function findInScript(found: References, script: Script, reading: Reading): void {
+  if (script.language === 'shell') return findInShell(found, script, reading);
+  const nested = { depth: reading.depth + 1, isGuess: true };
+  findInCode(found, script, (text) => findInShell(found, { ...script, text }, nested));
+}
+
+function findInShell(found: References, script: Script, reading: Reading): void {
   if (reading.depth > MAX_DEPTH) return;
   const text = /(\.mk|akefile)$/.test(script.path) ? shellOfMakefile(script.text) : script.text;
   const { commands, variables } = new ShellScanner(text, script.path, script.cwd, reading.args);
@@ -98,8 +106,7 @@ function findPrograms(
 ): void {
   const read = (text: string, language: Language | undefined, args: string[] = []): void => {
     const script = { text, language: language ?? 'shell', cwd, path: found.script.path };
-    const find = script.language === 'shell' ? findInShell : findInCode;
-    find(found, script, { depth: depth + 1, isGuess: language === undefined, args });
+    findInScript(found, script, { depth: depth + 1, isGuess: language === undefined, args });
   };
   const onPath = found.foldersOn('PATH').filter((folder) => below(found.project, folder));
   let language: Language | undefined;
@@ -112,17 +119,10 @@ function findPrograms(
     else if (at === 0 ? word.includes('/') : languageOfInterpreter(before))
       found.add(word, 'code', cwd, language);
     if (/^[\w.-]+$/.test(word))
-      found.addCode(
-        onPath.map((folder) => join(folder, word)),
-        cwd,
-      );
+      for (const folder of onPath) found.addCode([join(folder, word)], cwd);
     for (const file of IMPLIED.get(word) ?? []) found.add(file, 'code', cwd);
     const module = /^-[A-Za-z]{0,3}m$/.test(before) ? word : /^-m(\w.*)/.exec(word)?.[1];
-    for (const root of module ? pythonRoots(found, cwd) : [])
-      found.addCode(
-        filesFor(`${module}.__main__`).map((file) => join(root, file)),
-        cwd,
-      );
+    if (module) found.addCode(pythonFiles([`${module}.__main__`], pythonRoots(found, cwd)), cwd);
     // What follows a script's name is for that script.
     language =
       languageOfInterpreter(word) ?? (module || languageOfName(word) ? undefined : language);
@@ -182,7 +182,7 @@ function addNames(found: References, word: string, use: Use, cwd: string): void 
 
 function write(found: References, name: string, cwd: string): void {
   found.write(name, cwd);
-  if (/^\0[^/]*$/.test(name)) found.keepsLog = true;
+  if (isVariable(name)) found.keepsLog = true;
 }
 
 function copy(found: References, words: readonly string[], cwd: string): void {

@@ -67,3 +67,8 @@ export function isSharedFolder(path: string): boolean {
   const holdsHome = below(real, `${realPath(homedir())}/`) !== undefined;
   return SYSTEM_FOLDER.test(real) || isSystemPath(real) || holdsHome || real === realPath(tmpdir());
 }
+
+/** Whether a name is only a variable, with no known part. */
+export function isVariable(name: string): boolean {
+  return /^\0[^/]*$/.test(name);
+}

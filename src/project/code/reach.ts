@@ -1,12 +1,11 @@
 import { type Dirent, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, extname, join } from 'node:path';
 
+import { Scope } from '../../async/scope.js';
 import { Failure } from '../../events/failure.js';
 import { NOT_SOURCE } from '../../execute/resume/stamp.js';
 import { below } from '../../io/paths.js';
-import { Scope } from '../../async/scope.js';
-import { findInCode } from './in-code.js';
-import { findInShell } from './in-shell.js';
+import { findInScript } from './in-shell.js';
 import {
   isSharedFolder,
   type Language,
@@ -73,7 +72,7 @@ export class Reach {
 
   private async read(script: Script, isRun: boolean): Promise<void> {
     const found = new References(script, this.project, isRun);
-    (script.language === 'shell' ? findInShell : findInCode)(found, script, { depth: 0 });
+    findInScript(found, script, { depth: 0 });
     const counts = isRun || !this.options.isDataOnly;
     this.keepsLog ||= found.keepsLog;
     for (const path of found.written) this.written.add(path);

@@ -57,14 +57,10 @@ export class References {
   add(name: string, use: Use, cwd: string, language?: Language): void {
     const spelled = pathIn(cwd, name);
     if (name === '' || name.endsWith(UNKNOWN)) return;
-    const keep = (path: string, its: Use): void =>
-      void this.found.set(`${its} ${language} ${path} ${spelled}`, {
-        path,
-        use: its,
-        language,
-        cwd,
-        spelled: tidy(spelled),
-      });
+    const keep = (path: string, use: Use): void => {
+      const reference = { path, use, language, cwd, spelled: tidy(spelled) };
+      this.found.set(`${use} ${language} ${path} ${spelled}`, reference);
+    };
     if (!spelled.includes(UNKNOWN)) {
       const isOutside = below(this.project, `${spelled}/`) === undefined && !this.isRun;
       const isSystems = isOutside && SYSTEM_FILE.test(spelled) && !languageOfName(spelled);
@@ -129,8 +125,6 @@ export class References {
 }
 
 function tidy(path: string): string {
-  return (path.includes(UNKNOWN) ? path.replaceAll('/./', '/') : normalize(path)).replace(
-    /(?<=.)\/$/,
-    '',
-  );
+  const normal = path.includes(UNKNOWN) ? path.replaceAll('/./', '/') : normalize(path);
+  return normal.replace(/(?<=.)\/$/, '');
 }

@@ -1,13 +1,13 @@
 import { realpathSync } from 'node:fs';
+import { resolve } from 'node:path';
 
 import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
 import { MAY_SEE_NAMES } from '../../execute/resume/code.js';
 import { lockFiles, variablesText, withDepends } from '../code/coverage.js';
 import { withImports } from '../code/imports.js';
-import { languageOfInterpreter } from '../code/names.js';
+import { isFile, languageOfInterpreter } from '../code/names.js';
 import { Reach } from '../code/reach.js';
 import type { Code } from '../provider.js';
-import { filesInEarlierKey } from './earlier.js';
 import { programOf } from './program.js';
 
 /** Finds the code of one command: its definition, its program, and all that its words reach. */
@@ -103,4 +103,21 @@ function seesNames({ run, args, out }: CommandDefinition): boolean {
   const files = Object.keys(args).filter((name) => args[name]?.file);
   const named = ['input', 'inputs', ...files, ...(out.type === 'same' ? ['output'] : [])];
   return named.some((name) => run.some((word) => word.includes(`{${name}}`)));
+}
+
+const WORD = /(>\s*)?(?:"([^"]*)"|'([^']*)'|([^\s"';|&<>()`]+))/g;
+
+/**
+ * The files that release 0.1.0 took a command's words to name, in its order. They are in the keys of
+ * the results that it stored, so this is a part of the store's format and must not be improved.
+ */
+function filesInEarlierKey(words: readonly string[], folder: string): string[] {
+  const inside = (word: string): string[] =>
+    [...word.matchAll(WORD)].flatMap(([, written, double, single, bare]) =>
+      written ? [] : [double ?? single ?? bare ?? ''],
+    );
+  const names = words
+    .flatMap((word) => [word, ...inside(word)])
+    .flatMap((name) => [name, name.replace(/^(-[^=]*=|-\w|@)/, ''), ...name.split(/[=:,]/)]);
+  return [...new Set(names)].map((name) => resolve(folder, name)).filter(isFile);
 }

@@ -70,13 +70,8 @@ export class RegistrySource {
     signal?.throwIfAborted();
     signal?.addEventListener('abort', () => scope.cancel(toFailure(signal.reason)));
     const pins = new ProjectPins(lockPathOf(config), settings.channel, frozen, local, reaper);
-    return new RegistrySource(
-      new Registry(settings, offline, scope, onEvent),
-      pins,
-      local,
-      reaper,
-      onEvent,
-    );
+    const registry = new Registry(settings, offline, scope, onEvent);
+    return new RegistrySource(registry, pins, local, reaper, onEvent);
   }
 
   /** The local definitions, and those that these requests need besides. */

@@ -43,6 +43,8 @@ describe('a fleet changes no result', { ...needs('nats-server'), concurrency: 2 
     const run = await fleet.map('l -> fragile{retry=1} -> r', lines, ['--keep-going']).ended();
     run.gave('a\nb\nc\nd\n', 3);
     run.failed(3, 'it is bad', 'exited with status 7');
+    // A batch is never reported as queued, so it must not be reported as leaving the queue.
+    assert.deepEqual(run.events('log'), []);
   });
 
   test('logs come back, peer calls are served, and --resume keeps results', async (t) => {

@@ -1,2 +1,0 @@
-export { dismiss, join } from './join.js';
-export { serve } from './serve.js';
