@@ -48,7 +48,7 @@ const builds = await Promise.all([
     outExtension: { '.js': '.cjs' },
     banner: {},
   }),
-  // Apart, so that a flow loads none of what the command shares with the library.
+  // Built separately, so that a flow loads none of the code that runs machines.
   build({
     ...shared,
     entryPoints: {

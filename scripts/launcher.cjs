@@ -10,7 +10,7 @@ const cache = `${filename}.${process.version}-${process.arch}.cache`;
 const cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
 const script = new Script(fs.readFileSync(filename, 'latin1'), { filename, cachedData });
 
-// A run that only prints its version, help or manifest would make a poor one.
+// A run that only prints its version, help or manifest would make a poor cache.
 const isCached = cachedData !== undefined && !script.cachedDataRejected;
 if (!isCached && !/^(-[hV]|(--)?help|--version|manifest)$/.test(process.argv[2] ?? '')) {
   const { cachedDataVersionTag } = require('node:v8');

@@ -26,7 +26,9 @@ function noticesFor(builds) {
   return `This software includes code from these packages.\n\n${notices.join('\n')}`;
 }
 
-/** `builds` are esbuild's results. `copied` leaves the package by itself, and so gets its own too. */
+/**
+ * `builds` are esbuild's results. The file `copied` is given out alone, so it gets its own notices.
+ */
 export function writeNotices(builds, copied) {
   writeFileSync('dist/NOTICES.txt', noticesFor(builds));
   const own = builds.filter(({ metafile }) => copied in metafile.outputs);

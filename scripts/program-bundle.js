@@ -44,7 +44,7 @@ export async function bundleProgram(name, entry, shared, earlyEntry) {
   // ASCII is read with no decoding. Only comments and regular expressions have anything else.
   const escape = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
   const code = built.outputFiles[0].text.replace(/[^\0-\x7f]/g, escape);
-  // V8 would take the cache of any text of the same length.
+  // V8 accepts a cache for any source of the same length, so the name includes a hash.
   const bundle = `${name}-${createHash('sha256').update(code).digest('hex').slice(0, 12)}.js`;
   const launcher = readFileSync(new URL('launcher.cjs', import.meta.url), 'utf8');
   writeFileSync(`dist/${bundle}`, code);

@@ -10,8 +10,9 @@ import type { Group } from './groups.js';
 import { stepsOf, wiredSteps } from './steps.js';
 
 /**
- * A cap is defined by a group that is to run it, else by the driver, else by any group. Where they
- * agree, the driver's own is used. `absence` is why a cap that nobody has may be missing.
+ * A cap's definition comes from a group that will run it, else from the driver, else from any
+ * group. Where they agree, the driver's is used. `absence` is thrown for a cap that nobody has,
+ * since an unreachable group may have it.
  */
 export function definitionsAmong(
   remote: readonly { readonly group: Group; readonly catalog: Catalog }[],

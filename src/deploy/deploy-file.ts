@@ -17,9 +17,9 @@ import { stepsOf, wiredSteps } from './steps.js';
 export class DeployFile {
   readonly groups: readonly Group[];
   readonly secret: Secret;
-  /** How long a peer may take to come. */
+  /** How long to wait for a peer's first connection. */
   readonly connectMs: number;
-  /** How long one that has come may stay away. */
+  /** How long to wait for a peer to reconnect. */
   readonly reconnectMs: number;
   private readonly table: TomlTable;
 
@@ -41,7 +41,7 @@ export class DeployFile {
     return readFarms(this.table.table('steps'), machine.steps);
   }
 
-  /** Refuses what can be seen to be wrong with no cap looked up, and so with no group waited for. */
+  /** Makes the checks that need no caps, so that mistakes show before any group is waited for. */
   checkAgainst(loaded: LoadedMachine): void {
     const steps = wiredSteps(loaded);
     readFarms(this.table.table('steps'), steps);

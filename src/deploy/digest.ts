@@ -6,11 +6,11 @@ import { lookAt } from '../io/paths.js';
 import type { CartridgeProvider } from '../project/provider.js';
 
 /**
- * What stands for a cap's code on a driver that has no copy of it: a digest, and the words by which
- * `Fingerprints` tells what else the results depend on.
+ * Describes a cap's code to a driver that has no copy of it: a digest, and the words from which
+ * `Fingerprints` learns what else the results depend on.
  *
- * `args` come from the driver. A file that only they name is never read for the digest, and counts
- * by its size and time.
+ * `args` come from the driver. A file that only they name is never read, and counts by its size and
+ * time.
  */
 export async function codeTextOf(
   provider: CartridgeProvider,
@@ -29,7 +29,7 @@ export async function codeTextOf(
     text: stamped,
     earlier: undefined,
   });
-  // A file that has changed since it was digested must not pass for its old self.
+  // A file that has changed since it was digested must change the text.
   const changes = stamps.filter((stamp) => !stamp.holds()).map((stamp) => stamp.now());
   const placeholders = new Set(text.match(/\{[\w-]+\}/g));
   return [digest, ...changes, ...placeholders, ...(seesNames ? [MAY_SEE_NAMES] : [])].join(' ');

@@ -5,13 +5,13 @@ import type { DeployFile } from './deploy-file.js';
 import type { Group } from './groups.js';
 import type { Joining, Parting, Serving, Site } from './site.js';
 
-/** The two ends of one kind of group. */
+/** The driver's side and the serving side of one kind of group. */
 interface GroupKind<G extends Group = Group> {
   /** Rejects with `PeerLost` if the group does not come in time. */
   join(group: G, joining: Joining): Promise<Site>;
   /** Gives the verdict to a group that the run has not joined. */
   dismiss(group: G, parting: Parting, verdict: Verdict): Promise<void>;
-  /** Answers with its one run's verdict, or with nothing once it is cancelled and has tidied up. */
+  /** With `once`, resolves with that run's verdict. Otherwise serves until it is cancelled. */
   serve(group: G, serving: Serving): Promise<Verdict | undefined>;
 }
 
@@ -22,7 +22,7 @@ export async function kindOf({ kind }: Group): Promise<GroupKind> {
     : { ...(await import('./fleet/join.js')), ...(await import('./fleet/serve.js')) };
 }
 
-/** Enough for groups that were started with their driver. Its own error waits this long for others. */
+/** Long enough for groups started with their driver. The driver's own error is delayed by this. */
 const GRACE_MS = 3000;
 
 /** Gives the verdict to groups that wait for a run which ended before it had joined them. */

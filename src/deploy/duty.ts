@@ -22,7 +22,7 @@ export class Duty {
     this.scope = new Scope(serving.scope);
   }
 
-  /** Answers with the verdict of its one run, or with nothing, once all its tasks have ended. */
+  /** Resolves when all tasks have ended, with the run's verdict if it served only one. */
   async serve(): Promise<Verdict | undefined> {
     const { scope, serving } = this;
     if (serving.once) {
@@ -37,7 +37,7 @@ export class Duty {
     return this.verdict;
   }
 
-  /** Answers whether it takes on a run that has come. */
+  /** Whether to accept a new run. */
   admit(): boolean {
     if (this.serving.once && this.hasHadRun) return false;
     this.hasHadRun = true;
@@ -45,7 +45,7 @@ export class Duty {
     return true;
   }
 
-  /** `run` is what a note calls it. */
+  /** Call it when a run has ended. `run` names it in the note. */
   conclude(run: string, verdict: Verdict): void {
     if (this.scope.reason) return;
     if (this.serving.once) {

@@ -25,7 +25,7 @@ export interface FixedGroup extends Common {
 export interface FleetGroup extends Common {
   readonly kind: 'fleet';
   readonly broker: URL;
-  /** Paths, for getting in at the broker. */
+  /** Paths of the files that authenticate to the broker. */
   readonly files: Readonly<Partial<Record<BrokerFile, string>>>;
 }
 
@@ -38,7 +38,7 @@ const KEYS = ['endpoint', 'broker', 'nodes', 'ssh', 'workdir'];
 
 /** Reads `[groups]`, in the file's order. Paths are relative to `folder`. */
 export function readGroups(groups: TomlTable, folder: string): Group[] {
-  // JavaScript would put a name of digits first, and the first group drives.
+  // JavaScript orders numeric keys first, but the file's order matters: its first group drives.
   const written = (name: string): number => groups.spanOf(name)?.start ?? 0;
   const names = groups.keys;
   if (names.some((name) => /^\d+$/.test(name))) names.sort((a, b) => written(a) - written(b));
@@ -101,7 +101,7 @@ function readBroker(written: string, table: TomlTable, folder: string): Omit<Fle
 
 type Shared = Exclude<keyof Common, 'address'>;
 
-/** As messages name it. */
+/** How messages name a group. */
 export function titleOf({ name, address }: Group): string {
   return `the group ${name} at ${address}`;
 }

@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import type { Step } from '../plan/machine.js';
 import type { CartridgeProvider, ExpectedStep } from '../project/provider.js';
 
-/* What a group of either kind tells its driver of its cartridges, and is told of its steps. */
+/* What a group of either kind and its driver tell each other about cartridges and steps. */
 
 export const offerShape = v.array(v.object({ manifest: v.looseObject({}), origin: v.string() }));
 

@@ -17,7 +17,7 @@ export function reasonOf({ message, context, hint }: Failure): Reason {
   return { message, context: [...context], ...(hint !== undefined && { hint }) };
 }
 
-/** The driver's last word. */
+/** The verdict, as a driver sends it to its groups. */
 export const rulingShape = v.object({
   outcome: v.picklist(['completed', 'failed', 'tolerated', 'stopped', 'aborted']),
   exit: v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(255)),

@@ -19,7 +19,7 @@ import type { Site } from './site.js';
 import type { Arrival } from './sites.js';
 import { stepsOf } from './steps.js';
 
-/** A group and its caps. One with no site has the driver's caps. */
+/** A group and its caps. One with no connection has the driver's caps. */
 interface Place {
   readonly group: Group;
   readonly catalog: Catalog;
@@ -33,12 +33,12 @@ export class Placement implements RemoteResolver {
   private readonly remote: readonly Place[];
   private readonly assigned = new Map<Step, { place: Place; cap: Cap }[]>();
 
-  /** A group that is not among the `arrivals` is the driver itself. */
+  /** A group that is not in `joined` is the driver itself. */
   constructor(
     groups: readonly Group[],
     arrivals: ReadonlyMap<Group, Arrival>,
     private readonly local: Catalog,
-    /** The driver's own definitions then stand in for those of a group that is away. */
+    /** For `check`, which uses the driver's definitions for a group that is unreachable. */
     private readonly onlyLooks: boolean,
   ) {
     this.places = groups.map((group) => {
@@ -54,7 +54,7 @@ export class Placement implements RemoteResolver {
     return definitionsAmong(this.remote, own, loaded, absence);
   }
 
-  /** Gives each step its hosts, or says why it cannot have them. */
+  /** Assigns each step to its groups, or throws if they cannot serve it. */
   async place(machine: Machine, emit: Emit<CommandEvent>): Promise<void> {
     const wanted = this.places.map((place) => ({
       place,
@@ -92,7 +92,7 @@ export class Placement implements RemoteResolver {
     }
   }
 
-  /** None if it runs on the driver because no group names it. */
+  /** Empty for a step that no group names, which runs on the driver. */
   readonly groupsOf = (step: Step): Group[] =>
     this.assigned.get(step)?.map(({ place }) => place.group) ?? [];
 

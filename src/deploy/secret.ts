@@ -7,7 +7,7 @@ import type { TomlTable } from '../project/toml-table.js';
 const FEWEST_CHARACTERS = 16;
 const HOW_TO_MAKE = '`openssl rand -hex 32` makes a good one';
 
-/** The variables taken out of the environment, for a program that runs on groups again. */
+/** The values removed from the environment, kept for a program that starts a second run. */
 const taken = new Map<string, string | undefined>();
 
 /** What the driver and its groups share. No message, log or child process ever gets it. */
@@ -39,7 +39,7 @@ export class Secret {
     return (this.#text ?? this.#key) !== undefined;
   }
 
-  /** For `launch`, whose groups need no secret that anyone knows. */
+  /** For `launch`, which hands the key to its groups itself. */
   makeUpIfUnset(): void {
     this.#text ??= randomBytes(32).toString('hex');
   }
@@ -50,8 +50,8 @@ export class Secret {
   }
 
   /**
-   * The key of its links and fleets. Deriving it is costly on purpose, so all groups share the one.
-   * It throws at once if there is no secret, or a short one.
+   * The key for links and fleets. Deriving it is slow on purpose, so it is done once. Throws
+   * synchronously if the secret is missing or short.
    */
   key(): Promise<Buffer> {
     return (this.#key ??= keyFrom(this.checkedText()));
@@ -75,7 +75,9 @@ export function keyFrom(secret: string): Promise<Buffer> {
   });
 }
 
-/** One setting, with no login in it. `key` is left out: it is what one might call the secret. */
+/**
+ * A line that cannot hold a secret or a login. `key` is not listed: a user may put a secret there.
+ */
 const HARMLESS =
   /^\s*(\[[^=]*|(nodes|endpoint|broker|workdir|workers|emit|collect|\w+_timeout)\s*=[^=@]*|ssh\s*=[^=:]*)$/;
 

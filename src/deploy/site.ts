@@ -10,27 +10,27 @@ import type { SpoolFolder } from '../values/spool-folder.js';
 import type { DeployFile } from './deploy-file.js';
 import type { Group } from './groups.js';
 
-/** A group as its driver has it for one run. */
+/** A driver's connection to one group, for one run. */
 export interface Site {
   /** What the group announced, in its own order of precedence. */
   readonly cartridges: readonly CartridgeProvider[];
-  /** Is told its steps, each with the group's own cap, and rejects if it could not serve one. */
+  /** Tells the group its steps, each with the group's own cap. Rejects if it cannot serve one. */
   expect(steps: readonly Step[]): Promise<void>;
-  /** Given if it starts a step's processes itself, and so must be told how many. */
+  /** Only for a fleet, whose workers start a step's processes and must be told how many. */
   widen?(step: Step, workers: number): void;
-  /** Called once, after the cartridges have ended. It never rejects, and is over in seconds. */
+  /** Called once, after the cartridges have ended. Never rejects, and takes seconds at most. */
   close(verdict: Verdict): Promise<void>;
 }
 
 export interface GroupContext {
   readonly file: DeployFile;
-  /** Cancelled when the work is to be broken off. */
+  /** Cancelled to abort the work. */
   readonly scope: Scope;
   readonly emit: Emit<CommandEvent>;
 }
 
 export interface Joining extends GroupContext {
-  /** `check` only looks: it waits for no group that is away, and is not a group's one run. */
+  /** `look` is for `check`: it waits for no group, and does not use up a group's one run. */
   readonly purpose: 'run' | 'look';
   readonly folder: SpoolFolder;
   /** For a group that was launched: settles if its process is seen to end. */
@@ -38,16 +38,16 @@ export interface Joining extends GroupContext {
 }
 
 export interface Parting extends GroupContext {
-  /** How long the group may take to come. With 0 it is tried once. */
+  /** How long to wait for the group. With 0 it is tried once. */
   readonly connectMs: number;
 }
 
 export interface Serving extends GroupContext {
-  /** The caps of this host as they are now. The caller closes it. */
+  /** Loads this host's caps afresh. The caller closes the result. */
   readonly openHost: () => Promise<Host>;
-  /** To be called once, when it can take work. */
+  /** Called once, when the group can take work. */
   readonly onReady: () => void;
-  /** It serves one run, which must come within the time to connect. */
+  /** Serve only one run, which must arrive within `connect_timeout`. */
   readonly once: boolean;
   /** Its cartridges must not use the network, whatever a driver allows. */
   readonly offline?: boolean;

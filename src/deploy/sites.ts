@@ -6,15 +6,15 @@ import type { Group } from './groups.js';
 import { kindOf } from './dismiss.js';
 import type { Joining, Site } from './site.js';
 
-/** How the attempt to reach a group went. */
+/** A connection, or the reason why the group could not be reached. */
 export type Arrival = { readonly site: Site } | { readonly absence: Failure };
 
-/** The driver's hold on its groups, from reaching them to telling them the verdict. */
+/** The driver's connections to its groups, from joining them to sending the verdict. */
 export class Sites {
   private readonly arrivals = new Map<Group, Promise<Arrival>>();
   private readonly scope: Scope;
 
-  /** Starts to reach all of these groups. */
+  /** Starts connecting to all the groups. */
   constructor(
     groups: readonly Group[],
     private readonly joining: Joining,
@@ -27,13 +27,13 @@ export class Sites {
     }
   }
 
-  /** Rejects at once if a group refuses. One that is merely away is for the placement to judge. */
+  /** Rejects at once if a group refuses. For an unreachable one, `StepPlacement` decides. */
   async gather(): Promise<Map<Group, Arrival>> {
     const pairs = [...this.arrivals].map(async ([group, each]) => [group, await each] as const);
     return new Map(await Promise.all(pairs));
   }
 
-  /** Answers with the groups that it has not come to join, nor waited for in full. */
+  /** Returns the groups whose joining was cut short, which have not had the verdict. */
   async close(verdict: Verdict): Promise<Group[]> {
     const closings = [...this.arrivals].map(async ([group, pending]) => {
       const arrival = await pending.catch(ignore);

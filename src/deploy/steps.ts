@@ -6,7 +6,7 @@ import { checkSize } from '../plan/resolve/size.js';
 import type { TomlTable } from '../project/toml-table.js';
 import type { Group } from './groups.js';
 
-/** What the deploy file may call a step. */
+/** The names by which a deploy file can refer to a step. */
 export interface Named {
   readonly name: string;
   readonly alias: string;
@@ -44,7 +44,10 @@ export function stepsOf<T extends Named>({ nodes, table }: Group, all: readonly 
   return nodes.flatMap((word) => stepsMatching(word, all, table, 'nodes'));
 }
 
-/** Only the caps tell which step of an included machine makes which of its targets. */
+/**
+ * The machine's steps, before its caps are looked up. Which step of an included machine makes which
+ * target is not known yet, so each target is listed as a step too.
+ */
 export function wiredSteps(loaded: LoadedMachine): Wired[] {
   checkSize(loaded);
   const walk = (machine: LoadedMachine, prefix: string): Wired[] => {

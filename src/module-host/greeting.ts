@@ -10,13 +10,13 @@ export interface LoadFailure {
   readonly hint?: string | undefined;
   /** `path:line:column` of the user's own frame, if the error has one. */
   readonly place?: string | undefined;
-  /** Node's own report follows on stderr. Only that says where a syntax error is. */
+  /** Node's own report follows on stderr. Only that report says where a syntax error is. */
   readonly isReported: boolean;
 }
 
 /**
- * The line of JSON that the module host prints before any frame, if started with `--greet`.
- * The process that tells a module's caps thus also serves them.
+ * With `--greet`, the module host prints this line of JSON before any frame. So one process can
+ * both report a module's caps and serve them.
  */
 export type Greeting =
   { readonly manifest: unknown; readonly files: FilesUsed } | { readonly failure: LoadFailure };

@@ -34,7 +34,7 @@ type RegisterHooks = (hooks: {
   ): modules.ResolveFnOutput;
 }) => void;
 
-/** Answers with a function that gives the files that have been imported. */
+/** Installs the import hooks. Returns a function that lists the files imported so far. */
 function hook(): () => string[] {
   const files: string[] = [];
   const { registerHooks } = modules as { registerHooks?: RegisterHooks };
@@ -52,7 +52,7 @@ function hook(): () => string[] {
     });
     return () => files;
   }
-  // Before Node 22.15, hooks run on a thread of their own, which takes half as long to start as the process did.
+  // Before Node 22.15, hooks need a thread of their own, which adds half to the start-up time.
   const { port1, port2 } = new MessageChannel();
   modules.register(new URL('module-hooks.js', import.meta.url), {
     data: port2,

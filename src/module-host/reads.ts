@@ -18,8 +18,8 @@ const READERS = [
 ];
 
 /**
- * Notes the files and folders that are read from now on, for the key of `--resume`. Node has no event
- * for that, so its functions are wrapped; they do just what they did. The answer stops, and lists them.
+ * Records the files and folders that are read from now on, for the key of `--resume`. Node has no
+ * event for that, so its functions are wrapped. Returns a function that stops and lists them.
  */
 export function watchReads(): () => string[] {
   const paths = new Set<string>();

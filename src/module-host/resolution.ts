@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import type { ResolveFnOutput, ResolveHookContext } from 'node:module';
 import { fileURLToPath } from 'node:url';
 
-/** Even where another copy is installed: the runtime knows its own items and errors by class. */
+/** `capdag/sdk` is always our copy, because the runtime recognises items and errors by class. */
 export function ownModule(specifier: string): ResolveFnOutput | undefined {
   return specifier === 'capdag/sdk' ? built('sdk.js') : undefined;
 }
@@ -16,7 +16,7 @@ export function afterFailure(
   specifier: string,
   { parentURL }: ResolveHookContext,
 ): ResolveFnOutput {
-  // A flow needs nothing installed beside it.
+  // So that a flow module works without capdag installed beside it.
   if (specifier === 'capdag/flow') return built('flow.js');
   const error = thrown as Error;
   const place = parentURL?.startsWith('file:') && placeOf(specifier, parentURL);

@@ -19,7 +19,7 @@ export interface Command {
   readonly messages?: boolean;
   /** For a child that may open /dev/stdin, /dev/stdout or /dev/stderr. */
   readonly pipes?: PipePool;
-  /** For Node with no options of its own: a process that may be running already. */
+  /** For Node started without options: a process that is already booting, to use if it fits. */
   readonly prewarmed?: PrewarmedProcess | undefined;
 }
 

@@ -3,7 +3,7 @@ import type { Readable, Writable } from 'node:stream';
 const MAX_LINE = 4 * 2 ** 20;
 const NEWLINE = 10;
 
-/** Like `pipe`, but by whole lines, so that those of several children do not cut into each other. */
+/** Like `pipe`, but writes whole lines, so that the lines of several children do not interleave. */
 export function passOn(from: Readable, to: Writable): void {
   let held: Buffer[] = [];
   let heldBytes = 0;

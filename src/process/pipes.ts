@@ -22,11 +22,11 @@ interface Streams {
 
 /** The three pipes of one child. */
 export interface Pipes extends Streams {
-  /** The child's ends, which whoever starts it must then close. */
+  /** The child's ends. The caller closes them after starting it. */
   readonly theirs: readonly number[];
   /** Settles when all three streams have closed. */
   readonly closed: Promise<unknown>;
-  /** Gives them back, once they have closed and the child has exited. */
+  /** Returns the pipes to the pool. Call it once they have closed and the child has exited. */
   release(): void;
 }
 
@@ -56,7 +56,7 @@ export class PipePool {
     const [stdin, stdout, stderr] = [ours[0]!, ours[1]!, ours[2]!];
     const closed = Promise.all(ours.map((end) => new Promise((done) => end.once('close', done))));
     const release = (): void => {
-      // A daemon that has kept an end must not meet the data of the next child.
+      // A daemon may still hold an end, and must not get the next child's data.
       const isFree = stdout.readableEnded && stderr.readableEnded && hasNoReader(handles[0]!);
       if (isFree) this.idle.push(handles);
       else for (const handle of handles) closeSync(handle);
@@ -96,7 +96,7 @@ function openAll(files: readonly (readonly [path: string, flags: number])[]): nu
   }
 }
 
-/** With its last end closed, a pipe has also lost whatever was left unread in it. */
+/** Once its last end is closed, a pipe is also empty, and so is safe to reuse. */
 function hasNoReader(handle: number): boolean {
   let writer: number | undefined;
   try {

@@ -1,6 +1,6 @@
 import { readSync } from 'node:fs';
 
-/* What a child is told first on its stdin, before any frame: a 32-bit length, and JSON. */
+/* Settings that a child reads from stdin before any frame: a 32-bit length, and JSON. */
 
 export function preambleOf(value: unknown): Buffer {
   const json = Buffer.from(JSON.stringify(value));
@@ -9,7 +9,7 @@ export function preambleOf(value: unknown): Buffer {
   return Buffer.concat([size, json]);
 }
 
-/** It waits for it, and reads no further. Nothing if stdin ends first. */
+/** Blocks until the preamble has arrived, and reads no further. Undefined if stdin ends first. */
 export function readPreamble(): unknown {
   const size = read(4)?.readUInt32BE();
   const json = size === undefined ? undefined : read(size);

@@ -5,8 +5,8 @@ import { preambleOf } from './preamble.js';
 import { withoutSecret } from './secret.js';
 
 /**
- * A Node that boots while this process does, before anyone knows which cartridge it will be.
- * Until it is taken it has no work, and needs no reaper: it exits when its stdin closes.
+ * A Node process that boots in parallel with this one, before it is known which cartridge it will
+ * run. Until it is taken it needs no reaper, since it exits when its stdin closes.
  */
 export class PrewarmedProcess {
   private readonly child: ChildProcess | undefined;
@@ -15,7 +15,7 @@ export class PrewarmedProcess {
   private words: string | undefined;
   private gone: Promise<unknown> | undefined;
 
-  /** `entry` is the build of `spare-main.ts`. */
+  /** `entry` is the build of `prewarmed-main.ts`. */
   constructor(entry: string) {
     const { spawn } = process.getBuiltinModule('node:child_process');
     const env = withoutSecret();
@@ -28,22 +28,25 @@ export class PrewarmedProcess {
     }
   }
 
-  /** Makes it go on as `node ...words` would, unless it has been told already. */
+  /** Makes the process continue as `node ...words` would. Only the first call has an effect. */
   become(words: readonly string[]): void {
     if (this.words === undefined) this.child?.stdin?.write(preambleOf(words));
     this.words ??= JSON.stringify(words);
   }
 
-  /** The process, if it is or can `become` that command. The caller guards it, and then tells it. */
+  /**
+   * The process, if it can run this command. The caller notes it with the reaper, then calls
+   * `become`.
+   */
   takeFor(words: readonly string[]): ChildProcess | undefined {
-    // A deploy file may have named one of its variables as the secret since.
+    // A deploy file may since have named one of the inherited variables as the secret.
     if (!this.inherited.every((name) => name in process.env)) this.dismiss().catch(ignore);
     return this.words === undefined || this.words === JSON.stringify(words)
       ? this.take()
       : undefined;
   }
 
-  /** Ends it unless it is taken. */
+  /** Kills the process, unless it has been taken. */
   async dismiss(): Promise<void> {
     const child = this.take();
     if (child?.kill('SIGKILL')) this.gone = new Promise((resolve) => child.once('exit', resolve));

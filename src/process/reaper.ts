@@ -46,7 +46,7 @@ export class Reaper implements FolderGuard {
   /** Starts the shell ahead of a child, so that no child is ever unguarded for long. */
   start(): ChildProcess {
     if (this.shell !== undefined) return this.shell;
-    // Most cartridges never need it, and would start later for loading it.
+    // Loaded only now, since most cartridges start no children.
     const { spawn } = process.getBuiltinModule('node:child_process');
     const shell = spawn('/bin/sh', ['-c', SCRIPT, REAPER_NAME], {
       stdio: ['pipe', 'ignore', 'ignore'],
@@ -59,7 +59,7 @@ export class Reaper implements FolderGuard {
     return (this.shell = shell);
   }
 
-  /** Clears up whatever is still noted, now. */
+  /** Kills the groups and removes the paths that are still registered. */
   close(): void {
     this.shell?.stdin?.end();
     this.closed = this.shell ?? this.closed;

@@ -1,4 +1,6 @@
-/** It holds the secret of groups. No child inherits it, even in a run that has no groups. */
+/**
+ * The default variable for the groups' secret. No child inherits it, even in a run without groups.
+ */
 export const SECRET_VARIABLE = 'CAPDAG_SECRET';
 
 export function withoutSecret(env = process.env): NodeJS.ProcessEnv {

@@ -10,7 +10,7 @@ interface Entry {
 }
 
 /**
- * Stops this process and all below it, and answers once it has been continued. Children have process
+ * Stops this process and its descendants, and returns when it is continued. Children have process
  * groups of their own, which a terminal's Ctrl-Z does not reach.
  */
 export function suspendAll(): void {
@@ -54,7 +54,7 @@ function signal(group: number, name: NodeJS.Signals, signalled: Set<number>): vo
   }
 }
 
-/** Reapers go on, to clear up if the suspended run is killed. */
+/** The process groups of this process's descendants, other than its own. */
 function groupsBelow(all: readonly Entry[]): Set<number> {
   const below = new Set([process.pid]);
   for (const pid of below) for (const each of all) if (each.parent === pid) below.add(each.pid);
@@ -65,6 +65,7 @@ function groupsBelow(all: readonly Entry[]): Set<number> {
 
 function processes(): Entry[] {
   const lines = process.platform === 'linux' ? linesOfProc() : linesOfPs();
+  // Reapers keep running, to clear up if the suspended run is killed.
   return lines
     .filter((line) => !line.includes(REAPER_NAME))
     .map((line) => line.trim().split(/\s+/, 3).map(Number))
@@ -78,7 +79,7 @@ function linesOfPs(): string[] {
   );
 }
 
-/** The same without `ps`, which small containers lack. */
+/** The same fields from /proc, since small containers lack `ps`. */
 function linesOfProc(): string[] {
   return readdirSync('/proc').flatMap((pid) => {
     try {

@@ -20,13 +20,13 @@ export class Catalog implements Definitions, Resolver {
   readonly notLoaded: string[] = [];
   private readonly providers: CartridgeProvider[] = [];
   private readonly named = new Map<string, CartridgeProvider>();
-  /** Of the caps that have been asked for. A manifest that none is in may never be read. */
+  /** For caps looked up by alias, so that `providerOf` need not parse the other manifests. */
   private readonly found = new Map<Cap, CartridgeProvider>();
   private readonly adopted = new Map<Cap, CartridgeProvider>();
 
   constructor(
     providers: readonly CartridgeProvider[],
-    /** Is told when a name is asked for that nobody has. */
+    /** Called when no provider has a requested alias. */
     private readonly onUnknown?: () => void,
   ) {
     for (const provider of providers) this.add(provider);

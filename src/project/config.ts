@@ -10,7 +10,7 @@ const REGISTRY_KEYS = ['url', 'fabric', 'fabric_version', 'channel', 'keys', 'ti
 
 /** A project's `capdag.toml`. */
 export interface Config {
-  /** As messages name it. */
+  /** The path as it was given, for messages. */
   readonly path: string;
   /** Absolute. */
   readonly folder: string;
@@ -18,7 +18,7 @@ export interface Config {
   readonly modules: readonly string[];
   readonly cartridges: readonly string[];
   readonly commands: TomlTable;
-  /** Its values are read only once a cap is not found here. */
+  /** Parsed only when a cap is not found locally. */
   readonly registry: TomlTable | undefined;
 }
 

@@ -14,7 +14,7 @@ const REINSTALL = 'install it again with `capdag dev install`, or remove its fol
 
 /** What `dev install` has installed. One that is broken harms only the machines that use it. */
 export class DevCartridges {
-  /** Why each of those that had to be left out is. */
+  /** The failures of the cartridges that were left out. */
   readonly refused: Failure[] = [];
 
   constructor(private readonly reaper: Reaper) {}

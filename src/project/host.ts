@@ -101,7 +101,9 @@ export class Host {
     }
   }
 
-  /** For a host that serves others, and has no machine to say what it needs: it has all its pins. */
+  /**
+   * For `serve`, which has no machine to say what it needs, and so loads every pinned cartridge.
+   */
   static async openWithPinned(options: HostOptions): Promise<Host> {
     const host = await Host.open(options);
     try {
@@ -114,7 +116,7 @@ export class Host {
     }
   }
 
-  /** Nothing if none is set. Its code is loaded only now. */
+  /** Undefined if no registry is configured. The registry's code is loaded on first use. */
   registry(): Promise<RegistrySource | undefined> {
     if (!this.config?.registry && !hasHomeConfig()) return Promise.resolve(undefined);
     return (this.source ??= import('./registry/source.js').then(({ RegistrySource }) =>
@@ -122,7 +124,7 @@ export class Host {
     ));
   }
 
-  /** Only `toRun` may install a cartridge, and only one whose caps the registry does not tell. */
+  /** With `toRun`, installs a cartridge if the registry does not list the caps of its version. */
   async definitionsFor(machine: LoadedMachine, toRun = false): Promise<Definitions> {
     const { aliases, urns } = wantedCaps(machine);
     const requests = [...aliases, ...urns].filter((each) => !this.remote?.serves(each));
@@ -133,8 +135,8 @@ export class Host {
   }
 
   /**
-   * A registry need not tell a cartridge's pools, which a plan must know. This installs and asks
-   * such cartridges. If there were any, the machine is to be resolved again.
+   * Installs the cartridges whose pools the registry does not list, since a plan needs them.
+   * Returns true if there were any, and the machine must then be resolved again.
    */
   async learnPools(): Promise<boolean> {
     return (await this.source)?.learn() ?? false;
@@ -164,7 +166,7 @@ export class Host {
     return { files: [], ...local, earlier: undefined, text, ...(checks.length > 0 && { holds }) };
   }
 
-  /** Throws if it can be told, with nothing run, that a step could not be served. */
+  /** Throws if a step is known to be unservable, without running anything. */
   verify(plan: MachinePlan): void {
     this.expect(this.stepsByProvider(plan));
   }
@@ -241,14 +243,17 @@ export class Host {
       (await this.remote?.resolve(urn));
     const request = peerRequest(urn);
     if (near === undefined) return (await this.registry())?.forPeer(request);
-    // Only to be refused, if it stands in for a pinned cartridge.
+    // This call only throws, if the local cap stands in for a pinned cartridge.
     if (this.options.frozen && this.catalog.serving(request))
       await (await this.registry())?.forPeer(request);
     else await this.noteStandIns([request]);
     return near;
   }
 
-  /** For requests that need no registry, and so do not fail if its settings or the lock are damaged. */
+  /**
+   * Notes local caps that stand in for pinned ones. These requests need no registry, so damaged
+   * settings or a damaged lock do not fail them.
+   */
   private async noteStandIns(requests: readonly Request[]): Promise<void> {
     const { catalog, config } = this;
     const suspects = requests.filter((each) => {

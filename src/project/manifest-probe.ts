@@ -9,7 +9,11 @@ const MAX_SECONDS = 15;
 const NODE_TRACE = /^\s+at |^Node\.js v/;
 const PRINT_IT = 'given the argument `manifest`, a cartridge prints its manifest and nothing else';
 
-/** Starts a program to learn its manifest, with a limit on time and size. */
+/**
+ * Starts a program to learn its manifest, with a limit on time and size. This is on the start-up
+ * path and must kill a whole process group, so it does not use execa, which is slow to load and
+ * signals only the child.
+ */
 export class ManifestProbe {
   constructor(
     private readonly name: string,
@@ -32,7 +36,7 @@ export class ManifestProbe {
     });
   }
 
-  /** All that it prints before it exits, or its first line, after which it goes on running. */
+  /** Reads the program's whole output, or only its first line, after which it keeps running. */
   async answer(group: ProcessGroup, part: 'all' | 'line'): Promise<string> {
     const { signal } = this;
     const { stdout } = group.child;

@@ -6,9 +6,9 @@ import { READS_FILES } from '../wire/file-ranges.js';
 
 /** How a host starts the cartridges that are part of the build. */
 export interface OwnPrograms {
-  /** No other host will be linked to them, so they may read large inputs by themselves. */
+  /** Set when no other host will use these cartridges, so they may read input files directly. */
   readonly isPrivate?: boolean;
-  /** Becomes the first of them. */
+  /** Used for the first cartridge that is started. */
   readonly prewarmed?: PrewarmedProcess | undefined;
 }
 

@@ -14,14 +14,14 @@ export interface ExpectedStep {
 
 /** A provider that can be asked about its code. */
 export interface CartridgeProvider extends Provider {
-  /** Those of all its caps. Given if its manifest is read only when it is first asked for. */
+  /** The aliases of all its caps, for a provider that parses its manifest lazily. */
   readonly aliases?: readonly string[];
-  /** It is a cartridge program, as from `dev install` or `--dev-bin`, and so may be a pinned one's copy. */
+  /** Set for `dev install` and `--dev-bin`, whose programs may be copies of a pinned cartridge. */
   readonly isProgram?: boolean;
   codeOf(cap: Cap, args: Readonly<Record<string, string>>): Promise<Code>;
-  /** Is told the steps that it will serve, and throws if it can tell that it could not. */
+  /** Receives the steps that it will serve, and throws if it already knows that it cannot. */
   expect?(steps: readonly ExpectedStep[]): void;
-  /** Ends what it has started but never launched. */
+  /** Ends any process that was started for the manifest and never launched. */
   close?(): Promise<void>;
 }
 

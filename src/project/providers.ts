@@ -23,8 +23,8 @@ export interface CapSources extends OwnPrograms {
 }
 
 /**
- * All that can serve caps here. Where two have the same name, the earlier is used.
- * What `load` keeps from starting is added to `notLoaded`.
+ * All local providers, in order of precedence. With `load: false`, the paths that were skipped are
+ * added to `notLoaded`.
  */
 export async function gatherProviders(
   sources: CapSources,

@@ -72,8 +72,8 @@ export function tomlTextOf(path: string): string {
 const MARK = /-at-(\d+)$/;
 
 /**
- * The parser keeps no positions. So wherever the last key's text stands, its offset is added to
- * it, and the parser shows which of those is the key.
+ * The parser keeps no positions. So each occurrence of the key's text gets its offset as a suffix,
+ * and parsing the result shows which occurrence is the key.
  */
 function locate(source: SourceText, text: string, path: readonly string[]): Span | undefined {
   const key = path.at(-1);

@@ -58,13 +58,13 @@ export class TomlTable {
     return this.checked(key, 'a number of seconds above 0', isTime);
   }
 
-  /** An empty one if there is none. */
+  /** An empty table if the key is missing. */
   table(key: string): TomlTable {
     const values = this.checked(key, 'a table', isTable) ?? {};
     return new TomlTable(values, this.document, [...this.path, key]);
   }
 
-  /** `problem` follows the key's full name. Without a key, it is this table's own. */
+  /** Throws "`KEY` problem". Without a key, the message names this table. */
   refuse(key: string | undefined, problem: string, hint?: string): never {
     const path = key === undefined ? this.path : [...this.path, key];
     const at = this.spanOf(key);
@@ -73,7 +73,7 @@ export class TomlTable {
     throw new Failure({ kind: 'InvalidConfig', message, hint, at });
   }
 
-  /** Of the key, or of this table's name if the key is not there. */
+  /** Where the key is written, or this table's name if the key is missing. */
   spanOf(key?: string): Span | undefined {
     const isThere = key !== undefined && this.value(key) !== undefined;
     return this.document.spanOf(isThere ? [...this.path, key] : this.path);

@@ -15,7 +15,7 @@ export function isPermitted(url: URL): boolean {
   return protocol === 'https:' || (protocol === 'file:' && hostname === '');
 }
 
-/** A URL that keeps its credentials to itself. */
+/** A URL whose credentials are held apart, so that no message or file shows them. */
 export class Address {
   private constructor(
     /** Without its user and password. It may have a key in its query, so it is never shown. */
@@ -40,12 +40,12 @@ export class Address {
     return this.url.protocol === 'file:';
   }
 
-  /** What a message calls it, before a server has answered there. */
+  /** The name for messages until a server has answered, with any possible password masked. */
   get shown(): string {
     return this.masked?.replace(/\?.*/, '') ?? this.name;
   }
 
-  /** What it is compared by, and what files and other messages call it. */
+  /** The name for comparisons, files, and messages once a server has answered. */
   get name(): string {
     const { protocol, host, pathname } = this.url;
     return `${protocol}//${host}${pathname.replace(/\/$/, '')}`;

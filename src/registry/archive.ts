@@ -60,7 +60,8 @@ class Survey {
     parser.on('entry', (entry: ReadEntry) => this.visit(entry));
     parser.on('ignoredEntry', (entry: ReadEntry) => (this.problem ??= memberProblem(entry)));
     parser.on('error', (error: Error) => (this.problem ??= damage(error)));
-    // It would gather all that follows the end mark, copying it each time, here and when unpacking.
+    // The parser would buffer all that follows the end mark in quadratic time, here and on
+    // unpacking.
     let end: number | undefined;
     let size = 0;
     parser.on('eof', () => (end = size));
@@ -135,7 +136,7 @@ function isReserved(path: string, type: string): boolean {
   return top === KEPT_ARCHIVE || (top === RECORD && (type === 'Directory' || below.length > 0));
 }
 
-/** For an archive that has passed the survey. */
+/** Only for an archive that `scanArchive` has accepted. */
 export async function unpackArchive(path: string, folder: string): Promise<void> {
   const { extract } = await import('tar/extract');
   const onReadEntry = (entry: ReadEntry): void => {

@@ -5,7 +5,7 @@ import { refusal, valueAt } from './documents.js';
 
 const CPUS: Partial<Record<string, string>> = { x64: 'x86_64' };
 export const THIS_PLATFORM = `${process.platform}-${CPUS[process.arch] ?? process.arch}`;
-/** The platform of a script. */
+/** The platform of a script, which runs anywhere. */
 export const ANY_PLATFORM = 'any';
 
 export const digestShape = v.object({

@@ -10,7 +10,7 @@ const FORMAT = 'v1';
 /** An entry is a line with a SHA-256 in hex, and then the bytes. */
 const DIGEST_LENGTH = 64;
 
-/** Copies of what was fetched from one address. Nothing is kept of what is a file already. */
+/** Copies of what was fetched from one address. Nothing is cached for a `file:` address. */
 export class Cache {
   private readonly folder: string | undefined;
 
@@ -23,7 +23,7 @@ export class Cache {
     return this.folder !== undefined && existsSync(join(this.folder, path));
   }
 
-  /** Nothing if it is not there, or not as it was written, or if `read` refuses it. */
+  /** Undefined if the entry is missing or damaged, or if `read` throws. */
   get<T>(path: string, read: (bytes: Buffer) => T): T | undefined {
     if (this.folder === undefined) return undefined;
     try {

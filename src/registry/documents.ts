@@ -1,9 +1,9 @@
 import { DefinitionError } from '../caps/errors.js';
 import { Failure } from '../events/failure.js';
 
-/** The most that a registry's or a fabric's manifest may hold. */
+/** For the manifest of a registry or a fabric. */
 export const MAX_MANIFEST_BYTES = 1 << 24;
-/** The same for a definition, a file of signatures or a lock. */
+/** For a definition, a file of signatures or a lock. */
 export const MAX_DOCUMENT_BYTES = 1 << 22;
 
 export function refusal(kind: string, message: string, hint?: string): Failure {
@@ -14,7 +14,7 @@ export function readJson<T>(name: string, bytes: Buffer, read: (json: unknown) =
   return blaming(name, () => read(JSON.parse(new TextDecoder().decode(bytes))));
 }
 
-/** Says that the mistakes which `read` finds lie in the document called `name`. */
+/** Runs `read`, and reports its syntax and shape errors as faults of the document `name`. */
 export function blaming<T>(name: string, read: () => T): T {
   try {
     return read();

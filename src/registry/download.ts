@@ -14,11 +14,11 @@ const MAX_BYTES = 4 * 2 ** 30;
 const NOT_PUBLISHED = 'nothing was installed; if it happens again, tell its publisher';
 
 export interface Download {
-  /** "tally 1.0.0". */
+  /** The name and version, for messages: "tally 1.0.0". */
   readonly subject: string;
   readonly binary: Binary;
   readonly address: Address;
-  /** One of them must have signed it, if there are any. */
+  /** If there are any, one of them must have signed the binary. */
   readonly keys: readonly PublicKey[];
   readonly onProgress: (received: number) => void;
 }

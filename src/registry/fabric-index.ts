@@ -15,7 +15,7 @@ export function indexPath(version: number | undefined): string {
   return `manifest/${version ?? 'latest'}.json`;
 }
 
-/** It holds every version of one definition. */
+/** The folder with every version of one definition. */
 export function definitionFolder(kind: Kind, key: string): string {
   return `${kind}/${sha256Of(key)}`;
 }
@@ -24,7 +24,7 @@ export function definitionPath(kind: Kind, key: string, version: number): string
   return `${definitionFolder(kind, key)}/${version}.json`;
 }
 
-/** A URN as we print it, or a name in lower case. Nothing if the URN is malformed. */
+/** A URN in canonical form, or an alias in lower case. Undefined for a malformed URN. */
 export function canonical(kind: Kind, key: string): string | undefined {
   try {
     if (kind === 'aliases') return key.toLowerCase();

@@ -77,7 +77,7 @@ export class Fabric {
     return found.filter((definition) => definition !== undefined);
   }
 
-  /** Asks for each definition of which the cache holds some version, and says how many. */
+  /** Fetches each definition that has some version in the cache, and returns their number. */
   async revisit(): Promise<number> {
     const index = await this.index();
     const held = KINDS.flatMap((kind) =>

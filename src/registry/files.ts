@@ -4,13 +4,13 @@ import { basename, dirname, join } from 'node:path';
 import { toFailure } from '../events/failure.js';
 import { makeFolder } from '../io/paths.js';
 
-/** A reader finds the old file or the new one, whole. */
+/** Writes by a rename, so that a reader sees either the old file or the new one. */
 export function writeWhole(
   path: string,
   content: string | Buffer,
   { draftFolder = dirname(path), flush = true } = {},
 ): void {
-  // Every run loads this file, and the global `crypto` is loaded only when it is used.
+  // The global `crypto` loads lazily. Importing `node:crypto` here would slow every run.
   const draft = join(draftFolder, `.${basename(path)}.${crypto.randomUUID()}`);
   try {
     makeFolder(dirname(path));

@@ -97,7 +97,7 @@ export class Http {
   }
 }
 
-/** It has a `retryAfter`, if only of 0, exactly if another try may succeed. */
+/** The failure has a `retryAfter`, possibly 0, exactly if another try may succeed. */
 function statusFailure({ shown }: Address, status: number, asked: number | undefined): Failure {
   const answer = `${shown} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
   const retryAfter = PASSING.includes(status) ? (asked ?? 0) : undefined;
@@ -123,6 +123,6 @@ function transferFailure(error: Error, address: Address, received: number | unde
 function reasonFor({ message, code }: NodeJS.ErrnoException, address: Address): string | undefined {
   if (message.startsWith('Invalid URL')) return 'it redirects to what is not an http or https URL';
   if (message.startsWith('Redirect loop')) return 'it redirects in a circle';
-  // A host that is hidden may be a piece of a password, and the system's messages name it.
+  // A masked host name may be part of a password, and the system's messages would show it.
   return (address.shown === address.name && message.trim()) || code || message;
 }

@@ -39,7 +39,7 @@ export interface Release {
   readonly media: MediaTypes;
 }
 
-/** A registry's cartridge on this machine. Nothing in its folder is believed before `inspect`. */
+/** An installed cartridge from a registry. Nothing in its folder is trusted before `inspect`. */
 export class Installed implements Release {
   readonly name: string;
   readonly version: string;
@@ -59,7 +59,7 @@ export class Installed implements Release {
     this.media = new MediaTypes(record.media);
   }
 
-  /** Nothing if there is none, or its record is damaged: it is then installed again. */
+  /** Undefined if it is missing or its record is damaged. It is then installed again. */
   static at(folder: string): Installed | undefined {
     try {
       const record = v.parse(recordShape, readInstall(folder));
@@ -74,7 +74,7 @@ export class Installed implements Release {
     return join(this.folder, this.name);
   }
 
-  /** Why it must not be run, or nothing if its files are exactly those of the binary expected. */
+  /** Why it must not be run, or undefined if its files are exactly those expected. */
   async inspect(
     expected: Digest,
     roots: readonly PublicKey[],

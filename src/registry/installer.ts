@@ -27,7 +27,9 @@ export function updateHint(name: string): string {
   return `\`capdag cartridge install --update ${name}\` moves to what the registry has now`;
 }
 
-/** Turns what a registry offers into files that may be run. A pin has the last word on which. */
+/**
+ * Downloads, verifies and installs a registry's cartridges. A pin overrides the registry's digest.
+ */
 export class Installer {
   constructor(
     private readonly registry: Registry,
@@ -135,7 +137,7 @@ export class Installer {
     return found.installed;
   }
 
-  /** Puts a cartridge's files in a folder, and answers with the rest of its record. */
+  /** Puts a cartridge's files in a folder, and returns the rest of its record. */
   private async fill(
     folder: string,
     offer: Offer,

@@ -29,7 +29,7 @@ const recordShape = v.looseObject({
   ),
   registry_url: v.nullable(v.string()),
   installed_from: v.optional(v.string()),
-  /** Kept so that no process has to start just to tell it. */
+  /** Stored so that no process has to be started to learn it. */
   manifest: v.optional(v.unknown()),
 });
 
@@ -48,8 +48,9 @@ export function readInstall(folder: string): InstallRecord {
 }
 
 /**
- * Has `fill` put a cartridge's files in a new folder, and say what else there is to record. That
- * then replaces the version, unless another process has meanwhile put there one that `isAsGood`.
+ * Has `fill` write a cartridge's files to a new folder and return further fields for its record.
+ * The folder then replaces the installed version, unless another process has meanwhile installed
+ * one that `isAsGood`.
  */
 export async function install(
   shelf: Shelf,
@@ -87,7 +88,7 @@ export async function install(
 
 export function amendInstall(folder: string, changes: object): void {
   const text = recordText({ ...readInstall(folder), ...changes });
-  // A draft inside the folder would count as a file that was added to the cartridge.
+  // A temporary file inside the folder would count as a file added to the cartridge.
   writeWhole(join(folder, RECORD), text, { draftFolder: dirname(folder) });
 }
 
@@ -95,7 +96,7 @@ function recordText(record: object): string {
   return `${JSON.stringify(record)}\n`;
 }
 
-/** The version is gone at once, so that no run finds half of it. */
+/** Renames the folder away first, so that no run finds half of it. */
 export function uninstall(folder: string): void {
   try {
     const bin = mkdtempSync(join(folder, '../../.removing-'));

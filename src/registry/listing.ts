@@ -42,7 +42,10 @@ const headShape = v.object({
 });
 export const channelShape = v.object({ cartridges: v.record(v.string(), entryShape) });
 
-/** How much of a program's manifest is known. An entry has only the caps of its latest version. */
+/**
+ * How much of a version's manifest the registry lists: all of it, only its caps, or only the caps
+ * of the latest version.
+ */
 export type Told = 'all' | 'caps' | 'other caps';
 
 /** One version of a cartridge, as the registry lists it. */
@@ -65,7 +68,7 @@ export class Listing {
   constructor(
     private readonly settings: RegistrySettings,
     bytes: Buffer,
-    /** None if it was not verified. */
+    /** Empty if no keys are configured, and so nothing was verified. */
     readonly certificates: readonly Certificate[],
   ) {
     this.subject = `the registry ${settings.url.name}`;

@@ -8,13 +8,15 @@ import type { Fabric } from './fabric.js';
 import { canonical } from './fabric-index.js';
 
 export const mediaTypesShape = v.object({
-  /** Those of the cartridge's arguments. */
+  /** The definitions of the types of the cartridge's arguments. */
   definitions: v.array(v.unknown()),
   /** The fabric's types that have an `ext` tag, by its value. */
   by_extension: v.record(v.string(), v.string()),
 });
 
-/** What the fabric says of a cartridge's types. It stays with an install, which needs no fabric. */
+/**
+ * The fabric's definitions of a cartridge's types. An install stores them, so it needs no fabric.
+ */
 export class MediaTypes {
   readonly definitions: readonly MediaDefinition[];
 

@@ -30,13 +30,13 @@ export class Registry {
     this.shelf = { slug: settings.url.slug, channel: settings.channel };
   }
 
-  /** As it is now. Only offline does the last copy stand in, which is then verified like any. */
+  /** Fetched once for each run. Only offline is the cached copy used, and it is verified too. */
   listing(): Promise<Listing> {
     this.listed ??= this.fetchListing();
     return this.listed;
   }
 
-  /** Registries on one host share a shelf, so each install says where it is from. */
+  /** Registries on one host share a folder, so each install records which one it came from. */
   installed(name: string, version: string): Installed | undefined {
     return this.ownAt(join(shelfFolder(this.shelf), name, version));
   }

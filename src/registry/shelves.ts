@@ -6,7 +6,7 @@ import { homeFolder, homeIfAny } from '../io/home.js';
 
 /* A version of a cartridge lies in CAPDAG_HOME/cartridges/SLUG/v2/CHANNEL/NAME/VERSION/. */
 
-/** Where one registry's cartridges of one channel are kept. */
+/** Identifies the folder for one channel of one registry. */
 export interface Shelf {
   readonly slug: string;
   readonly channel: string;

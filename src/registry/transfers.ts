@@ -30,7 +30,7 @@ export class Transfers {
     return address.isFile || !this.offline;
   }
 
-  /** A whole document, or nothing if there is none. */
+  /** A whole document, or undefined if there is none. */
   async read(address: Address, maxBytes: number): Promise<Buffer | undefined> {
     let pieces: Buffer[] = [];
     const isThere = await this.get(address, () => {
@@ -48,7 +48,7 @@ export class Transfers {
     return isThere ? Buffer.concat(pieces) : undefined;
   }
 
-  /** `begin` gives the taker of the bytes, each time that they start. False if there are none. */
+  /** Calls `begin` for each attempt, and passes the bytes to its result. False if not found. */
   async get(address: Address, begin: () => (bytes: Buffer) => void): Promise<boolean> {
     if (!isPermitted(address.url)) {
       throw refusal('InsecureAddress', `${address.name} is refused: a URL must be ${PERMITTED}`);
@@ -75,7 +75,7 @@ export class Transfers {
     await http?.close();
   }
 
-  /** Asks again after a status that may pass, and no sooner than the server says. */
+  /** Retries after a transient status, no sooner than the server asks. */
   private async retrying(request: () => Promise<boolean>): Promise<boolean> {
     for (let retries = 0; ; retries++) {
       try {

@@ -26,7 +26,9 @@ const envelopeShape = v.object({
   format: v.literal(ENVELOPE_FORMAT),
   certificates: few(certificateShape),
   manifest_signature: signatureShape,
-  /** Of the manifest before, so that the two files need not be replaced in one instant. */
+  /**
+   * Signs the previous manifest, so that the two files need not be replaced at the same instant.
+   */
   previous_signature: v.optional(signatureShape),
 });
 
@@ -40,13 +42,13 @@ const termsShape = v.object({
   not_after: seconds,
 });
 
-/** `dates` are ignored for what was accepted while its certificate held. */
+/** `dates` are ignored for what was installed or published while its certificate was valid. */
 interface Trust {
   readonly roots: readonly PublicKey[];
   readonly dates: 'checked' | 'ignored';
 }
 
-/** Throws unless the envelope proves these bytes. Answers with its certificates. */
+/** Throws unless the envelope signs these bytes. Returns its certificates. */
 export function verifyManifest(
   name: string,
   manifest: Buffer,
@@ -71,7 +73,7 @@ export function verifyManifest(
   throw untrusted(subject, `the signature of its manifest ${problem}`);
 }
 
-/** The release keys. One certificate that does not hold refuses them all. */
+/** The certified release keys. Throws if any certificate is invalid. */
 export function certifiedKeys(
   subject: string,
   certificates: readonly Certificate[],

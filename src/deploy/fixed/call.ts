@@ -9,7 +9,7 @@ import type { Joining } from '../site.js';
 
 /* A driver's link to a group, whether that serves caps or runs a part of a flow. */
 
-/** A group that is starting beside its driver is not worth a note. */
+/** Long enough that a group started together with its driver causes no note. */
 const QUIET_WAIT_MS = 3000;
 
 export async function linkTo(

@@ -12,7 +12,7 @@ import { closeWith, linkTo } from './call.js';
 import { Remote, RemoteCartridge } from './remote.js';
 import { announcementShape, type Expected } from './talk.js';
 
-/** Links up with a group, and learns its cartridges. */
+/** Connects to a group, and learns its cartridges. */
 export async function join(group: FixedGroup, joining: Joining): Promise<Site> {
   const { scope } = joining;
   const link = await linkTo(group, joining);

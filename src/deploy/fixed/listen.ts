@@ -12,10 +12,10 @@ import { peerLost, rulingShape, verdictOf } from '../peers.js';
 import type { Serving } from '../site.js';
 import { greetingShape } from './talk.js';
 
-/** Serves one driver, and answers with how its link ended once nothing of that is left. */
+/** Serves one driver. Resolves with how the link ended, after cleaning up. */
 export type Visitor = (link: PeerLink, isRun: boolean) => Promise<ChannelEnding>;
 
-/** Listens on the group's port, and hands each link to `visit`, for as long as its duty lasts. */
+/** Listens on the group's port, and passes each driver's link to `handle`. */
 export async function listen(
   group: FixedGroup,
   serving: Omit<Serving, 'openHost'>,
@@ -49,7 +49,7 @@ export async function listen(
     onLink: (link, greeting, peer) => scope.spawn(receive(link, greeting, peer)),
     onWrongKey: () => duty.noteWrongSecret(),
   });
-  // Until its one run comes, the time limit for that keeps the process alive.
+  // The timer for `connect_timeout` keeps the process alive until the run arrives.
   if (serving.once) listener.unref();
   serving.onReady();
   return duty.serve().finally(() => listener.close());

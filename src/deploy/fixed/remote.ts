@@ -33,7 +33,7 @@ export class Remote {
   }
 }
 
-/** A cartridge that a group has announced. Each of its lives is a channel of the link. */
+/** A cartridge that a group has announced. Each launch opens a channel of the link. */
 export class RemoteCartridge implements CartridgeProvider {
   readonly kind = 'group';
   readonly origin: string;
@@ -74,7 +74,7 @@ export class RemoteCartridge implements CartridgeProvider {
     return Promise.resolve({
       write: (bytes) => channel.write(bytes),
       end: () => channel.emit(END_OF_INPUT),
-      // Its death is not waited for, since the link may be down.
+      // Does not wait for the process to exit, since the link may be down.
       kill: () => channel.close({ answer: killed }),
       gone,
     });
@@ -83,7 +83,7 @@ export class RemoteCartridge implements CartridgeProvider {
   async codeOf({ urn }: Cap, args: Readonly<Record<string, string>>): Promise<Code> {
     const cap = this.manifest.caps.findIndex((each) => each.urn.equivalentTo(urn));
     const text = await this.remote.ask({ ask: 'code', cartridge: this.index, cap, args });
-    // A group that is lost makes no more results, and must not keep the others' from being kept.
+    // A lost group makes no more results, and must not stop the other groups' from being stored.
     const holds = (): Promise<boolean> =>
       this.remote.ask({ ask: 'holds' }).then(Boolean, () => this.lost !== undefined);
     return { files: [], text: v.parse(v.string(), text), holds };

@@ -7,7 +7,7 @@ import { Visit } from './visit.js';
 /** Serves this host's caps to each driver that comes. */
 export async function serve(group: FixedGroup, serving: Serving): Promise<Verdict | undefined> {
   const host = await serving.openHost();
-  // Each run otherwise loads the caps anew, and so gets them as they are on disk then.
+  // Without `once`, each run loads the caps afresh, so that it sees edits made since the start.
   if (!serving.once) await host.close();
   let reserved = serving.once ? host : undefined;
   const visit: Visitor = (link, isRun) => {

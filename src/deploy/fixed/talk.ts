@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import { bindingsShape, offerShape } from '../offers.js';
 import { reasonShape } from '../peers.js';
 
-/** A cartridge or a cap is only ever named by its place in what the group itself announced. */
+/** A driver names a cartridge or cap only by its index in the group's announcement. */
 const index = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 
 export const greetingShape = v.object({ purpose: v.picklist(['run', 'look']) });
@@ -36,7 +36,7 @@ export const END_OF_INPUT = 'end';
 /** The group's note that a cartridge has closed its stdout. */
 export const END_OF_OUTPUT = null;
 
-/** The word with which the group closes a channel. */
+/** The payload with which the group closes a channel. */
 export const replyShape = v.object({
   answer: v.optional(v.unknown()),
   reason: v.optional(reasonShape),

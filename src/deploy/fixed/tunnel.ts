@@ -5,7 +5,7 @@ import { ignore } from '../../async/waiting.js';
 import type { LinkChannel } from '../link/channel.js';
 import { END_OF_OUTPUT } from './talk.js';
 
-/** Takes what comes over a channel from now on, though the cartridge has yet to be started. */
+/** Connects a channel to a cartridge process, and buffers what arrives before that has started. */
 export class Tunnel {
   private transport: Transport | undefined;
   private readonly early: Buffer[] = [];
@@ -24,7 +24,7 @@ export class Tunnel {
     channel.onDrain = () => this.transport?.hold?.(false);
   }
 
-  /** Joins the channel to one life of the cartridge, and answers once that is over. */
+  /** Launches the cartridge, and resolves when it has exited. */
   async run(provider: Provider): Promise<ExitInfo> {
     const { channel } = this;
     let isRead = true;

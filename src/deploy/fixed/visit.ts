@@ -30,7 +30,7 @@ export class Visit {
     link.onChannel = (channel, header) => this.scope.spawn(this.reply(channel, header));
   }
 
-  /** Answers with how the link ended, once nothing of the run is left. */
+  /** Resolves with how the link ended, after cleaning up. */
   async finish(): Promise<ChannelEnding> {
     const ending = await this.link.ended;
     this.scope.cancel(OVER);

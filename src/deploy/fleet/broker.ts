@@ -15,30 +15,30 @@ const OUTAGE = cancellation('ABORTED', 'environment', 'the broker is out of reac
 const CLOSED = cancellation('ABORTED', 'internal', 'the broker has been left');
 const DEFAULT_MAX_PAYLOAD = 1 << 20;
 const PARTING_MS = 2000;
-/** After a run that went well the broker is slow at worst, and nobody is waiting to get out. */
+/** After a successful run nobody is waiting to abort, so a slow broker gets longer. */
 const UNHURRIED_PARTING_MS = 10_000;
 
-/** These only clear up, so a run can do without them. */
+/** These requests only delete old streams, so a run goes on if they are denied. */
 const HOUSEKEEPING = /^\$JS\.API\.STREAM\.(LIST|DELETE)\b/;
 
 export interface Persistence {
-  /** The other end may take any time to answer, and its death is found out by other means. */
+  /** Retry timeouts without limit: the peer may be slow, and its death is detected elsewhere. */
   readonly patient?: boolean;
 }
 
-/** A connection to a group's broker that outlasts outages of up to the time to reconnect. */
+/** A connection to a fleet's NATS server. It survives outages of up to `reconnect_timeout`. */
 export class Broker {
   readonly title: string;
   readonly js: JetStreamClient;
-  /** Fails if the broker is lost or denies something, and is cancelled when it is left. */
+  /** Fails if the broker is lost or denies a permission, and is cancelled by `close`. */
   readonly scope = new Scope();
-  /** How often signs of life are given and looked for. */
+  /** The interval of heartbeats, in both directions. */
   readonly beatMs: number;
   readonly reconnectMs: number;
   /** How long a request may take. */
   readonly timeoutMs: number;
   onReturn: () => void = ignore;
-  /** Cancelled by the next outage, which swallows whatever was under way. */
+  /** Lasts until the next outage, which loses any request under way. */
   private session = new Scope();
   private readonly returned = new Condition();
   private callOffLoss = ignore;
@@ -78,7 +78,7 @@ export class Broker {
     this.setting.emit({ type: 'note', message });
   }
 
-  /** It is lost if the broker is away. */
+  /** The message is dropped during an outage. */
   publish(subject: string, data?: Uint8Array): void {
     try {
       if (this.isUp) this.connection.publish(subject, data);
@@ -91,7 +91,7 @@ export class Broker {
     if (reply) this.publish(reply, data);
   }
 
-  /** Listens for as long as the scope lasts. With `queue`, only one such listener hears each. */
+  /** Subscribes until the scope ends. Subscribers with the same `queue` share its messages. */
   listen(subject: string, scope: Scope, hear: (message: Msg) => void, queue?: string): void {
     const subscription = this.connection.subscribe(subject, {
       queue,
@@ -107,13 +107,13 @@ export class Broker {
     scope.onCancel(() => subscription.unsubscribe());
   }
 
-  /** Calls `beat` regularly, but not while the broker is away: that is nobody else's silence. */
+  /** Calls `action` at intervals, but not during an outage, so that no peer is blamed for it. */
   every(ms: number, scope: Scope, beat: () => void): void {
     const timer = setInterval(() => this.isUp && beat(), ms);
     scope.onCancel(() => clearInterval(timer));
   }
 
-  /** Does something that may be done twice, until it has been. An outage cancels its `session`. */
+  /** Retries idempotent work through outages and transient errors. An outage cancels `session`. */
   async persist<T>(
     scope: Scope,
     work: (session: Scope) => Promise<T>,
@@ -139,7 +139,7 @@ export class Broker {
     }
   }
 
-  /** Gives the last words a moment, if the broker is there. It never rejects. */
+  /** Runs `cleanUp` with a time limit, if the broker is up, and disconnects. Never rejects. */
   async leave(
     lastWords: () => Promise<unknown> = () => Promise.resolve(),
     { unhurried = false } = {},
@@ -198,7 +198,7 @@ export class Broker {
   }
 }
 
-/** Nobody answered, or the broker is still starting, or has yet to be given the queue again. */
+/** True if nobody answered, the broker is still starting, or the queue is not yet recreated. */
 function isPassing(thrown: unknown): boolean {
   if (thrown instanceof JetStreamApiError) return thrown.status === 404 || thrown.code === 10008;
   const { cause } = (thrown ?? {}) as Error;

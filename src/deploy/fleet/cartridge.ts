@@ -12,9 +12,9 @@ import { StandIn, type Submit } from './stand-in.js';
 export class FleetCartridge implements CartridgeProvider {
   readonly kind = 'fleet';
   readonly origin: string;
-  /** It stands. Only the worker that has a job knows its silence from its wait in the queue. */
+  /** Its timers never fire: only the worker knows whether a job is silent or merely queued. */
   readonly clock: Clock = { ...systemClock, after: () => ignore };
-  /** For each of its caps that a step uses, by URN. */
+  /** The caps that steps use, by URN. */
   readonly lanes = new Map<string, { readonly lane: number; workers: number }>();
 
   constructor(

@@ -17,7 +17,7 @@ import { lacksTls, refusalBy } from './refusal.js';
 export const RETRY_MS = 250;
 const ATTEMPT_MS = 5000;
 
-/** Tries to reach the broker for `connectMs`. One that refuses is not tried again. */
+/** Tries to connect for `connectMs`. A refusal is not retried. */
 export async function dialBroker(
   group: FleetGroup,
   { connectMs, reconnectMs }: { readonly connectMs: number; readonly reconnectMs: number },
@@ -58,7 +58,7 @@ function isAbsence(thrown: unknown): boolean {
   return syscall !== undefined || code === 'ECONNRESET' || thrown instanceof AggregateError;
 }
 
-/** Credentials go to the client apart from the address, which its errors may quote. */
+/** Credentials are passed separately from the address, because the client's errors quote that. */
 function accessTo({ broker, files, table }: FleetGroup): ConnectionOptions {
   const read = (key: BrokerFile): Buffer | undefined => {
     try {

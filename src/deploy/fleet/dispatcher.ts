@@ -18,7 +18,7 @@ interface Ticket {
   /** Cancelled when the job has its response, or is given up. */
   readonly scope: Scope;
   isQueued: boolean;
-  /** Resolved if it must be queued again. */
+  /** Resolved when the job must be queued again. */
   requeued: Deferred<void> | undefined;
   response: Response | undefined;
   /** The workers whose outputs are being fetched. */
@@ -28,9 +28,9 @@ interface Ticket {
 
 const MAX_FAILED_FETCHES = 5;
 
-/** The driver's open jobs. Each is kept until its result has come, whatever the broker forgets. */
+/** The driver's open jobs. Each is kept until its result arrives, in case the broker loses it. */
 export class Dispatcher {
-  /** Called when a job is given up that a worker may have. */
+  /** Called when a job is cancelled, so that the worker that has it can be told. */
   onCancel: () => void = ignore;
   private readonly tickets = new Map<number, Ticket>();
   private lastJob = 0;
@@ -80,8 +80,8 @@ export class Dispatcher {
   }
 
   /**
-   * Only the first result to arrive whole counts. Its worker keeps the job, and repeats the result,
-   * until it is acknowledged; so if the worker is lost before that, the broker gives the job to another.
+   * Accepts the first complete result of a job. The worker resends it until it is acknowledged, so
+   * if the worker is lost before then, the broker gives the job to another.
    */
   settle(result: Result, acknowledge: () => void): void {
     const ticket = this.tickets.get(result.id);
@@ -97,7 +97,7 @@ export class Dispatcher {
     this.tickets.get(id)?.request.log(entry);
   }
 
-  /** Queues again the jobs that the broker should hold, and by `held` does not. */
+  /** Requeues the jobs that the broker has lost. `held` lists the subjects that it still has. */
   async reconcile(held: () => Promise<ReadonlySet<string>>): Promise<void> {
     const queued = [...this.tickets.values()].filter(({ isQueued }) => isQueued);
     const awaited = queued.map(({ subject, requeued }) => ({ subject, requeued }));

@@ -14,13 +14,13 @@ import type { Run } from './run.js';
 import type { Beacon, LaneTerms, Question, Report, Terms } from './talk.js';
 import { Vigil } from './vigil.js';
 
-/** `check` waits for no worker that is away, but one that is there must load its caps. */
+/** `check` does not wait for workers to start, but a running one needs time to load its caps. */
 const LOOK_MS = 4000;
 
 /** The driver's end of a run on a fleet. */
 export class Driver {
   private readonly dispatcher: Dispatcher;
-  /** One for each lane. */
+  /** One for each required cap. */
   private provenances: readonly Provenance[] = [];
   private readonly vigil: Vigil;
   private phase: Beacon['phase'] = 'asking for caps';
@@ -46,7 +46,7 @@ export class Driver {
     this.signal();
   }
 
-  /** Why the fleet is of no more use. */
+  /** Set once the fleet has failed for good. */
   get lost(): Failure | undefined {
     return this.run.scope.failure ?? this.run.broker.scope.failure;
   }
@@ -56,7 +56,7 @@ export class Driver {
     return this.await(this.offered.promise);
   }
 
-  /** Answers once a worker has found that it can serve these caps. */
+  /** Resolves once a worker has confirmed that it can serve these caps. */
   async enlist(lanes: readonly LaneTerms[]): Promise<void> {
     const { broker, queue, scope } = this.run;
     if (this.joining.purpose === 'run') {

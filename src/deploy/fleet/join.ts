@@ -17,7 +17,7 @@ import { Driver } from './driver.js';
 import { Run } from './run.js';
 import { definitionOf, type LaneTerms } from './talk.js';
 
-/** Reaches a fleet's broker, and learns the cartridges of a worker. */
+/** Connects to a fleet's broker, and learns the cartridges of a worker. */
 export async function join(group: FleetGroup, joining: Joining): Promise<Site> {
   const { file, purpose } = joining;
   const run = await openRun(group, joining, purpose === 'run' ? file.connectMs : 0);
@@ -66,7 +66,7 @@ function cartridgesIn(offer: Uint8Array, driver: Driver): FleetCartridge[] {
   });
 }
 
-/** Steps with the same cap share a lane. */
+/** Numbers the caps that the steps use. Steps with the same cap share a consumer. */
 function openLanes(steps: readonly Step[], ownerOf: (step: Step) => FleetCartridge): LaneTerms[] {
   return [...new Set(steps.map(({ cap }) => cap))].map((cap, lane) => {
     const users = steps.filter((step) => step.cap === cap);

@@ -15,12 +15,12 @@ import { type Beacon, factsOf, type Job, type Result, type Terms } from './talk.
 import type { Workshop } from './workshop.js';
 
 /**
- * The consumer's own `max_deliver` would drop a job in silence, but for an advisory that can be
- * missed. So the delivery after the last is made too, and its worker reports the failure.
+ * JetStream's `max_deliver` drops a job with only an advisory, which can be missed. So the job is
+ * delivered once more than this, and the worker that gets it reports the failure.
  */
 const MAX_DELIVERIES = 5;
 const PULL_MS = 10_000;
-/** For the results that all workers send unasked. The broker drops a driver that is 64 MiB behind. */
+/** Shared by the inline results of all workers. NATS drops a driver that is 64 MiB behind. */
 const MAX_INLINE_BYTES = 16 << 20;
 
 type JobOutcome = Outcome & Pick<Result, 'maker'>;
@@ -55,7 +55,7 @@ export class Lanes {
     });
   }
 
-  /** Breaks off the jobs that the driver no longer wants. */
+  /** Cancels the jobs that the driver no longer wants. */
   review({ open, lastJob, workers }: Beacon): void {
     this.inlineBudget = MAX_INLINE_BYTES / Math.max(1, workers);
     [this.open, this.lastJob] = [new Set(open), lastJob];
@@ -96,7 +96,7 @@ export class Lanes {
     const job = this.run.seal.open(message.subject, message.data) as Job | undefined;
     if (job === undefined || !this.isWanted(job.id)) return message.ack();
     const known = this.held.get(job.id);
-    // An outage made this worker seem silent.
+    // A redelivery: an outage made this worker seem silent.
     if (known !== undefined) return void (known.message = message);
     const held = { scope: new Scope(this.run.scope), message };
     this.held.set(job.id, held);
@@ -111,7 +111,8 @@ export class Lanes {
     try {
       const outcome = await this.outcomeOf(lane, job, held);
       if (outcome === undefined) {
-        // It is queued afresh, so this was no delivery, and it may come here again.
+        // The driver queues it anew, so this delivery does not count, and the job may come back
+        // here.
         forget();
         await this.reporter.ask({ say: 'no room', id: job.id }, scope);
       } else await this.report(job.id, outcome, scope);
@@ -121,11 +122,11 @@ export class Lanes {
     }
     forget();
     scope.close();
-    // A worker that leaves hands its jobs back, and so spares them the wait.
+    // A worker that is stopping rejects its jobs, so that others get them without waiting.
     if (broker.isUp) held.message[isSettled || scope.reason === UNWANTED ? 'ack' : 'nak']();
   }
 
-  /** Nothing if there is no room for it after all. */
+  /** Undefined if no slot became free in time. */
   private async outcomeOf(lane: number, job: Job, held: Held): Promise<JobOutcome | undefined> {
     const { scope, message } = held;
     const { broker } = this.run;

@@ -1,4 +1,4 @@
-/** What one run of a group is called on the broker. `*` as the run stands for every run. */
+/** The subjects and stream names of one run. The run `*` matches every run. */
 export class Names {
   /** What the streams of all the group's runs begin with. */
   readonly prefix: string;
@@ -10,11 +10,11 @@ export class Names {
   readonly beacon: string;
   /** From a worker to the driver. */
   readonly reports: string;
-  /** From a worker that cannot open the beacon. It is the one message with no content. */
+  /** From a worker that cannot decrypt the heartbeat. It is the only unencrypted, empty report. */
   readonly refusals: string;
   /** From the driver to any one worker. */
   readonly questions: string;
-  /** A worker that starts asks every driver for its beacon. */
+  /** A worker that starts asks every driver for a heartbeat. */
   readonly hello: string;
   readonly jobs: string;
   private readonly base: string;
@@ -23,7 +23,7 @@ export class Names {
     group: string,
     readonly run: string,
   ) {
-    // A dot would part a subject, and a stream's name may have none.
+    // A dot separates the tokens of a subject, and is not allowed in a stream's name.
     const token = group.replace(/[._]/g, (mark) => (mark === '.' ? '_d' : '_u'));
     this.prefix = `capdag_${token}__`;
     this.stream = this.prefix + run;
@@ -47,7 +47,7 @@ export class Names {
     return `${this.base}.parts.${holder}`;
   }
 
-  /** A lane is the jobs for one cap, and has a consumer of its own. */
+  /** The jobs for each cap have a consumer of their own. */
   consumer(lane: number): string {
     return `lane-${lane}`;
   }

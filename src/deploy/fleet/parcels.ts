@@ -27,23 +27,23 @@ interface PartRequest {
 }
 
 const MAX_MESSAGE_BYTES = 1 << 20;
-/** For the rest of a message that holds a value. */
+/** Reserved for the other fields of a message that holds a value. */
 const ENVELOPE_BYTES = 1 << 15;
 /** A reference would save little on a value as small as this. */
 const TINY_BYTES = 256;
 const MAX_PART_BYTES = 1 << 17;
 /*
- * Parts under way are bounded in each direction, since on a slow link pings and signs of life wait
- * behind them. One holder cannot take all the slots, as it may have stopped answering.
+ * Parts in flight are limited in each direction, because on a slow link pings and heartbeats wait
+ * behind them. One holder may not take all the slots, since it may have stopped answering.
  */
 const MAX_PARTS_OUT = 8;
 const MAX_PARTS_IN = 16;
 const MAX_PARTS_PER_HOLDER = 8;
 
 /**
- * Carries values of any size between a driver and its workers, sealed a part at a time. The broker
- * only passes the parts on. It need not store them: their holder keeps the value until its job is
- * settled, and a part that is lost is asked for again.
+ * Carries values of any size between a driver and its workers, in encrypted parts. The broker
+ * relays the parts and stores none: the holder keeps a value until its job is settled, and a lost
+ * part is requested again.
  */
 export class Parcels {
   private readonly held = new Map<number, { readonly value: Item; readonly partBytes: number }>();
@@ -59,8 +59,8 @@ export class Parcels {
   constructor(private readonly run: RunAccess) {}
 
   /**
-   * A value goes in its message if it fits, and while all that have gone so and are not yet
-   * discarded stay within `budget`. The caller keeps the value until it has called `discard`.
+   * Inlines a value if it fits in a message and all undiscarded inline values stay within `budget`;
+   * otherwise returns a reference. The caller keeps the value until it calls `discard`.
    */
   pack(value: Item, budget: number): Parcel {
     const { broker, names, peerId, scope } = this.run;
@@ -83,7 +83,7 @@ export class Parcels {
     else this.held.delete(parcel.id);
   }
 
-  /** Nothing if its holder is gone or no longer has it, or if a part was altered. */
+  /** Undefined if the holder is gone or has discarded the value, or if a part was altered. */
   async unpack(
     parcel: Parcel,
     folder: SpoolFolder,
@@ -175,7 +175,7 @@ export class Parcels {
   }
 }
 
-/** What a part is sealed for. */
+/** The context that a part is encrypted for. */
 function placeOf(holder: string, { id, index }: PartRequest): string {
   return `${holder}.${id}.${index}`;
 }

@@ -7,13 +7,13 @@ import type { Run } from './run.js';
 import type { Answer, Maker, Question } from './talk.js';
 
 /**
- * Which code has made the results of one lane, for `--resume`. One worker says what the code is and
- * any other may get a job, so a result is kept only while all that have made one agree.
+ * Tracks which code produced the results of one cap, for `--resume`. One worker is asked for the
+ * digest but any may run a job, so results are stored only while all the workers involved agree.
  */
 export class Provenance {
-  /** Its jobs must then say what code ran them. */
+  /** Once `--resume` has asked, each result must name the code that produced it. */
   isAsked = false;
-  /** Nothing stands for code that changed under its worker. */
+  /** `undefined` means that a worker's code changed while it ran. */
   private readonly codes = new Set<string | undefined>();
   private results = 0;
   /** For each worker, the number of its latest result. */
@@ -36,7 +36,7 @@ export class Provenance {
     this.isAsked = true;
     const since = this.results;
     const text = await broker.persist(scope, () => this.ask(names.questions, args));
-    // A file that an argument names is no part of what a result says, so its makers are asked.
+    // A result's digest omits the files that arguments name, so its workers are asked again.
     const othersAgree = async (): Promise<boolean> => {
       const makers = [...this.latest].filter(([, result]) => result > since);
       const texts = makers.map(([worker]) =>

@@ -9,7 +9,7 @@ import { isStoreFull } from './refusal.js';
 import type { Run } from './run.js';
 import type { Job } from './talk.js';
 
-/** So that jobs do not time out behind one another on a slow link. */
+/** Limited so that jobs do not time out behind one another on a slow link. */
 const PUBLISHED_AT_ONCE = 32;
 const LARGE_PUBLISHED_AT_ONCE = 2;
 const LARGE_BYTES = 1 << 17;
@@ -18,7 +18,7 @@ const MAX_INLINE_BYTES = 32 << 20;
 
 /** Puts the driver's jobs on the queue, within the room that the broker's store has. */
 export class Publisher {
-  /** From then on, the store is given only references and tiny inputs. */
+  /** Once the store has been full, it gets only references and tiny inputs. */
   private hasBeenFull = false;
   private readonly admission = new Admission();
   private readonly small = claimAll([new Pool('publishing', PUBLISHED_AT_ONCE)]);
@@ -29,7 +29,7 @@ export class Publisher {
     private readonly hasQueuedJobs: () => boolean,
   ) {}
 
-  /** Answers with a function that queues the job. Workers can get its input while `scope` lasts. */
+  /** Returns a function that queues the job. Workers can fetch its input while `scope` lasts. */
   prepare(
     subject: string,
     job: Omit<Job, 'input'>,
@@ -63,7 +63,9 @@ export class Publisher {
     };
   }
 
-  /** Waits for room while jobs of this run may yet make some, and then for the time to reconnect. */
+  /**
+   * If the store is full, waits while this run has jobs in it, and then for `reconnect_timeout`.
+   */
   private async publish(subject: string, seal: () => Buffer, scope: Scope): Promise<void> {
     const { broker } = this.run;
     let deadline: number | undefined;
@@ -75,7 +77,7 @@ export class Publisher {
     };
     for (;;) {
       const sealed = seal();
-      // By its id the broker drops a copy that is sent because an acknowledgement was lost.
+      // The id lets the broker drop a duplicate that is sent after a lost acknowledgement.
       const options = { msgID: randomUUID() };
       const attempt = (): Promise<unknown> =>
         broker.js.publish(subject, sealed, options).catch(ifFull);

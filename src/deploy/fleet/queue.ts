@@ -11,14 +11,14 @@ const MAX_BYTES_REQUIRED = 10113;
 /** Such an account sets this much aside for as long as the run lasts. It holds thousands of jobs. */
 const RESERVED_BYTES = 1 << 20;
 const MAX_WAITING_PULLS = 65_536;
-/** In times to reconnect, which is also how often the lease is renewed. */
+/** In multiples of `reconnect_timeout`, which is also the interval between renewals. */
 const LEASE = 4;
 
 /**
- * What one run keeps on the broker: a work queue with a consumer for each lane.
+ * One run's JetStream work queue, with a consumer for each cap.
  *
- * It is leased. Its `max_age` is kept a little above its own age, so nothing expires under
- * a driver that lives, however long a job waits, and everything does under one that was killed.
+ * The queue is leased: the driver keeps its `max_age` a little above its age. So no job expires
+ * while the driver lives, and all do if it is killed.
  */
 export class Queue {
   readonly ackWaitMs: number;
@@ -34,7 +34,7 @@ export class Queue {
     this.ackWaitMs = Math.ceil(Math.min(10_000, Math.max(1000, broker.reconnectMs / 3)));
   }
 
-  /** Makes whatever is missing, renews the lease, and answers with the subjects of the jobs held. */
+  /** Creates whatever is missing, renews the lease, and returns the subjects of the queued jobs. */
   renew(lanes: number): Promise<Set<string>> {
     const renewal = this.provide(lanes).finally(() => {
       if (this.renewal === renewal) this.renewal = undefined;
@@ -53,7 +53,8 @@ export class Queue {
     else {
       await this.addStream(lease).catch(async (thrown) => {
         if (!(thrown instanceof JetStreamApiError)) throw thrown;
-        // Killed runs may hold what the account allows. With no stream, only our clock can be read.
+        // Killed runs may have used up the account's streams. With no stream of our own to date,
+        // the broker's clock cannot be read.
         await this.sweep(Date.now()).catch(ignore);
         await this.addStream(lease);
       });
@@ -93,7 +94,7 @@ export class Queue {
     });
   }
 
-  /** Removes the streams of the group's runs whose lease has run out, by default by the broker's clock. */
+  /** Deletes the group's streams whose lease has expired. `now` defaults to the broker's time. */
   async sweep(now?: number): Promise<void> {
     const { streams } = await this.manager();
     now ??= Date.parse((await streams.info(this.names.stream)).created);
@@ -105,7 +106,7 @@ export class Queue {
     await Promise.all(over.map((name) => streams.delete(name).catch(ignore)));
   }
 
-  /** Twice, since a renewal under way may make the stream again, or may never be answered. */
+  /** Deletes twice, since a renewal under way may recreate the stream, or may never be answered. */
   async remove(): Promise<void> {
     const { renewal } = this;
     await this.deleteStream();

@@ -13,7 +13,7 @@ import { Names } from './names.js';
 /** JetStream's codes for a full account, server and stream. */
 const STORE_FULL = [10002, 10023, 10077];
 
-/** By what the broker or its client says. The first that matches counts. */
+/** Hints by the text of an error. The first match wins. */
 const HINTS: readonly (readonly [RegExp, string])[] = [
   [/certificate/, 'see `tls_ca`, `tls_cert` and `tls_key`'],
   [/max(imum |_)payload/i, 'raise its max_payload'],
@@ -26,7 +26,7 @@ const HINTS: readonly (readonly [RegExp, string])[] = [
   ],
 ];
 
-/** Words an error of the broker or of its client. */
+/** Turns an error of the broker or its client into a failure with a hint. */
 export function refusalBy(group: FleetGroup, thrown: unknown): Failure {
   const broker = `the broker of ${titleOf(group)}`;
   if (thrown instanceof AuthorizationError) {
@@ -54,7 +54,7 @@ export function denialIn(thrown: unknown): PermissionViolationError | undefined 
   return [thrown, cause].find((each) => each instanceof PermissionViolationError);
 }
 
-/** The client gives this the class of a connection that was not made. */
+/** The client reports missing TLS with the same class as an unreachable server. */
 export function lacksTls(thrown: unknown): boolean {
   return thrown instanceof ConnectionError && thrown.message.includes("does not support 'tls'");
 }

@@ -7,11 +7,11 @@ import { maxCharacters, type Report } from './talk.js';
 
 const MAX_LOG_CHARACTERS = 16_384;
 
-/** A worker's way to the driver. What it says arrives in order, if it arrives. */
+/** Sends a worker's messages to the driver. They arrive in order, but may be lost. */
 export class Reporter {
   constructor(private readonly run: Run) {}
 
-  /** It is lost in an outage. */
+  /** The message is dropped during an outage. */
   emit(report: Report): void {
     const { broker, names, seal } = this.run;
     broker.publish(names.reports, seal.close(names.reports, report));
@@ -28,7 +28,7 @@ export class Reporter {
     this.emit({ say: 'stderr', cartridge, line: line.slice(0, max) });
   }
 
-  /** Says it until the driver has answered, which it does to a result once it has all the parts. */
+  /** Resends until the driver replies. It replies to a result once it has fetched all the parts. */
   async ask(report: Report, scope: Scope): Promise<Uint8Array> {
     const { broker, names, seal, queue } = this.run;
     const sealed = seal.close(names.reports, report);

@@ -2,12 +2,12 @@ import { systemClock } from '../../async/clock.js';
 import type { Scope } from '../../async/scope.js';
 import type { Condition } from '../../async/waiting.js';
 
-/** Beside a job as short as this, the way to the broker and back is worth hiding. */
+/** For jobs shorter than this, a round trip to the broker is worth hiding by prefetching. */
 const BRIEF_MS = 100;
 
 /**
- * When a worker may pull a job of one lane: if it has room for it, or is about to. While its jobs
- * are brief it keeps one at hand, and gives that back if the one before turns out to be slow.
+ * Decides when a worker may pull a job for one cap. While jobs are short it prefetches one, and
+ * gives that back if the running job turns out to be slow.
  */
 export class Room {
   private isBrisk = false;
@@ -15,7 +15,7 @@ export class Room {
 
   constructor(
     private readonly isFree: () => boolean,
-    /** All lanes share it, since they may share pools. */
+    /** Shared by all caps, since they may share pools. */
     private readonly changed: Condition,
   ) {}
 
@@ -25,7 +25,7 @@ export class Room {
     }
   }
 
-  /** Calls `work`, which must take up its room at once; or answers nothing, if none comes soon. */
+  /** Runs `work`, which must take its slot synchronously. Undefined if no slot is free soon. */
   async enter<T>(scope: Scope, work: () => Promise<T>): Promise<T | undefined> {
     if (!this.isFree() && !(await this.freed(scope))) return undefined;
     const start = systemClock.now();
@@ -50,7 +50,7 @@ export class Room {
     } finally {
       cancelTimer();
       this.hasOneAtHand = false;
-      // The job takes up its room first.
+      // Deferred, so that the job takes its slot first.
       systemClock.soon(() => this.changed.notify());
     }
   }

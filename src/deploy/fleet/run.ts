@@ -9,11 +9,11 @@ import { Queue } from './queue.js';
 import { Seal } from './seal.js';
 import { type Beacon, FLEET_VERSION, shortened } from './talk.js';
 
-/** One run on the broker, as its driver and each of its workers have it. */
+/** What the driver and each worker hold for one run on a fleet. */
 export class Run {
-  /** This end's part in it. */
+  /** Lasts as long as this process takes part in the run. */
   readonly scope: Scope;
-  /** Tells this end from the others. */
+  /** Identifies this process among the driver and the workers. */
   readonly peerId = randomUUID();
   readonly names: Names;
   readonly seal: Seal;
@@ -37,7 +37,7 @@ export class Run {
     broker.publish(names.beacon, seal.close(names.beacon, { version: FLEET_VERSION, ...beacon }));
   }
 
-  /** The driver's last beacon. */
+  /** The driver's last heartbeat. */
   signalVerdict(purpose: Beacon['purpose'], { outcome, exit, failure }: Verdict): void {
     const reason = failure && shortened(failure, this.broker.maxPayload);
     const verdict = { outcome, exit, reason };

@@ -7,8 +7,8 @@ const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 
 /**
- * Encrypts and authenticates what one run puts on the broker. The key is the run's own, and each
- * message is bound to a `place`, so that none can be passed off as another.
+ * Encrypts and authenticates one run's messages, under a key derived for that run. Each message is
+ * bound to a `context`, such as its subject, so that none can be passed off as another.
  */
 export class Seal {
   private readonly key: Buffer;
@@ -24,7 +24,7 @@ export class Seal {
     return Buffer.concat([nonce, text, cipher.final(), cipher.getAuthTag()]);
   }
 
-  /** Nothing unless it was sealed with this secret, for this run and place. */
+  /** Undefined unless it was encrypted with this secret, for this run and context. */
   open(place: string, sealed: Uint8Array): unknown {
     if (sealed.length < NONCE_BYTES + TAG_BYTES) return undefined;
     const decipher = createDecipheriv(CIPHER, this.key, sealed.subarray(0, NONCE_BYTES));

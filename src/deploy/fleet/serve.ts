@@ -11,7 +11,7 @@ import { Seal } from './seal.js';
 import { Shift } from './shift.js';
 import type { Beacon } from './talk.js';
 
-/** Is one worker of a fleet, for each run whose beacon it can open. */
+/** Serves as one worker of a fleet, for each run whose heartbeat it can decrypt. */
 export async function serve(group: FleetGroup, serving: Serving): Promise<Verdict | undefined> {
   const key = await serving.file.secret.key();
   // Each run loads the caps anew, but a mistake in them should show now.

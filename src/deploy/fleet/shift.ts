@@ -19,7 +19,9 @@ import type { Answer, Beacon, Question, Terms } from './talk.js';
 import { Workshop } from './workshop.js';
 
 const OVER = cancellation('ABORTED', 'internal', 'the run has ended');
-/** What a driver needs beyond its time to reconnect: to notice the outage, and to be heard again. */
+/**
+ * A factor on `reconnect_timeout`: a driver also needs time to notice an outage and to be heard.
+ */
 const SLACK = 1.5;
 
 /** One worker's part in one run, with processes that serve no other. */
@@ -49,12 +51,12 @@ export class Shift {
     if (this.state === 'idle') this.run.scope.spawn(this.follow());
   }
 
-  /** Answers with the run's verdict, if it stayed for that, once nothing of the run is left here. */
+  /** Resolves after cleaning up, with the run's verdict unless this worker was stopped first. */
   async finish(): Promise<Verdict | undefined> {
     const { broker, scope, queue } = this.run;
     await scope.cancelled();
     if (broker.scope.failure) {
-      // The broker may have denied something else, and still pass this on.
+      // The broker may have denied another subject, and still deliver this report.
       this.state = { unfit: shortened(broker.scope.failure, broker.maxPayload) };
       this.show();
     }
@@ -88,7 +90,7 @@ export class Shift {
       reporter.emit({ say: 'unfit', worker, reason: state.unfit });
   }
 
-  /** Does what the driver asks by the time that the caps are loaded. */
+  /** Loads the caps, and then acts on the phase in the latest heartbeat. */
   private async follow(): Promise<void> {
     const { scope, broker } = this.run;
     this.state = 'busy';

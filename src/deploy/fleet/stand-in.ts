@@ -37,13 +37,13 @@ const TERMS = {
 };
 const GONE = cancellation('ABORTED', 'internal', 'the cartridge has been shut down');
 
-/** Plays a fleet's cartridge to the switch: each request becomes a job, and its result the response. */
+/** Acts as a cartridge towards the switch. Each request becomes a job for the fleet's workers. */
 export class StandIn implements Role, Transport {
   private readonly exitInfo = deferred<ExitInfo>();
   readonly gone = this.exitInfo.promise;
   private readonly session: Session;
   private isGone = false;
-  /** It comes after the identity check, if there is one. */
+  /** Arrives after the switch's identity check, so a request before it is only echoed. */
   private network: NetworkPolicy | undefined;
 
   constructor(
@@ -68,7 +68,7 @@ export class StandIn implements Role, Transport {
     this.depart();
   }
 
-  /** With a failure, the fleet is lost. */
+  /** `failure` is given if the fleet was lost. */
   depart(failure?: Failure): void {
     this.isGone = true;
     this.session.abandon(GONE);
@@ -77,7 +77,7 @@ export class StandIn implements Role, Transport {
 
   control({ type, id, meta }: Frame): void {
     const { link } = this.session;
-    // Pools are each worker's own business.
+    // Each worker enforces its own pools.
     const pools = Buffer.from('{}');
     if (type === FrameType.POLICY) this.network = meta?.network as NetworkPolicy;
     if (type === FrameType.HEARTBEAT) link.send({ type, id, meta: { pools } });
@@ -124,7 +124,9 @@ async function recordInput(request: IncomingRequest): Promise<Item> {
   }
 }
 
-/** Says at once that it is free for more, or a farm would hand the whole fleet one batch at a time. */
+/**
+ * Reports the batch as waiting at once, or a farm would send the whole fleet one batch at a time.
+ */
 async function beginBatch(request: IncomingRequest): Promise<OutStream> {
   const stream = request.openStream(BATCH_HEADER);
   const report: BatchReport = { done: 0, bytesIn: 0, stages: [], waiting: true };

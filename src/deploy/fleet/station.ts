@@ -14,12 +14,12 @@ import { asBatch, type RequestMeta } from '../../wire/batches.js';
 import { protocolError } from '../../wire/frame.js';
 import { play, Recorder } from './tape.js';
 
-/** A job, as the station that runs it knows it. */
+/** A job that a worker has started. */
 export interface Task {
   readonly meta: RequestMeta | undefined;
   readonly scope: Scope;
   log(entry: LogEntry): void;
-  /** Its function waits, and so leaves its process free. */
+  /** The cap is awaiting something, which leaves its process free. */
   isWaiting: boolean;
   onWaiting(): void;
 }
@@ -34,12 +34,12 @@ export interface Outcome {
  * counts as a share of a process: all of one if it computes, and little if it is known to wait.
  */
 const WAITING_SHARE = 1 / 64;
-/** Only a batch tells whether it waits. */
+/** For a request that is not a batch, since only batches report whether they wait. */
 const UNKNOWN_SHARE = 1 / 4;
 
-/** Runs the jobs of one lane on a worker's own processes. */
+/** Runs the jobs for one cap on a worker's own processes. */
 export class Station {
-  /** Those that have been pulled, and have not ended. */
+  /** Pulled and not yet finished. */
   readonly tasks = new Set<Task>();
 
   constructor(
@@ -103,7 +103,7 @@ export class Station {
   }
 }
 
-/** Plays the request, and records the response as far as it comes. */
+/** Replays the request, and records the response, even a partial one. */
 async function exchange(
   invocation: Invocation,
   input: Item,

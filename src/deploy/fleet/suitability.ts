@@ -8,8 +8,8 @@ import { type Group, titleOf } from '../groups.js';
 type FleetOf = (step: Step) => Group | undefined;
 
 /**
- * A job holds its whole input, and may go to any worker. This refuses the steps that need more,
- * and answers with the others that are on a fleet.
+ * Returns the steps that run on a fleet. Refuses those that stream or need a particular worker,
+ * since a job holds its whole input and may go to any worker.
  */
 export function stepsOnFleets({ units }: ScopePlan, fleetOf: FleetOf): PlannedStep[] {
   /** Nodes that are read early only because a cap can stream, and come from a whole value. */

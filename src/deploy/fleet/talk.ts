@@ -9,16 +9,18 @@ import type { NetworkPolicy } from '../../wire/protocol-options.js';
 import type { Reason, Ruling } from '../peers.js';
 
 /*
- * What a driver and its workers say to one another, each message under the run's seal.
+ * The messages between a driver and its workers. All are encrypted with the run's `MessageCipher`.
  *
- *     driver   beacon        beacon            job             beacon, with the verdict
- *     worker         offer         enlist, here    log, result
+ *     driver   heartbeat       heartbeat               job              heartbeat with the verdict
+ *     worker             offer           register, here    log, result
  */
 
-/** Raised whenever a message, or what is kept on the broker, changes. Jobs hold frames, with their extensions. */
+/** Raise it when a message, the queue's layout, or the frames and extensions in a job change. */
 export const FLEET_VERSION = 11;
 
-/** The driver's sign of life. It says all that a worker must know, so any may be missed. */
+/**
+ * Sent by the driver at intervals. Each holds the whole state, so a worker may miss any of them.
+ */
 export interface Beacon {
   readonly version: number;
   readonly purpose: 'run' | 'look';
@@ -26,12 +28,12 @@ export interface Beacon {
   /** Of the jobs up to `lastJob`, only these are still wanted. */
   readonly open: readonly number[];
   readonly lastJob: number;
-  /** How many have served the run. */
+  /** How many workers have served the run. */
   readonly workers: number;
   readonly verdict?: Ruling | undefined;
 }
 
-/** A cap that the run needs. It is only ever looked up among the worker's own. */
+/** A cap that the run needs. A worker only looks it up among its own, and loads no code for it. */
 export interface LaneTerms {
   readonly cartridge: string;
   readonly alias: string;
@@ -40,45 +42,47 @@ export interface LaneTerms {
   readonly bindings: readonly ExpectedStep['bindings'][];
 }
 
-/** The answer to `enlist`. It is sealed for the worker's nonce, so an old run cannot be replayed. */
+/** The reply to `register`. It is bound to the worker's nonce, so an old run cannot be replayed. */
 export interface Terms {
   readonly lanes: readonly LaneTerms[];
   /** A job whose worker has been silent for this long goes to another. */
   readonly ackWaitMs: number;
 }
 
-/** A value that stays with the driver or worker that made it, until another asks for its parts. */
+/**
+ * A large value, which stays with the driver or worker that made it until its parts are fetched.
+ */
 export interface Reference {
   readonly holder: string;
   readonly id: number;
   readonly parts: number;
 }
 
-/** Bytes that fit in their message, or where to ask for them. */
+/** A value's bytes, or a reference if they do not fit in the message. */
 export type Parcel = Uint8Array | Reference;
 
 export interface Job {
   readonly id: number;
-  /** That of the REQ. */
+  /** The metadata of the REQ frame. */
   readonly meta?: Meta | undefined;
   readonly network: NetworkPolicy;
   /** Processes on each worker. */
   readonly workers: number;
-  /** Its result must name its maker. */
+  /** The result must include its `origin`. */
   readonly vouched: boolean;
   readonly input: Parcel;
 }
 
 export interface Maker {
   readonly worker: string;
-  /** What stands for the code that it ran. Nothing if that has changed meanwhile. */
+  /** The digest of the code that it ran. Undefined if the code has changed meanwhile. */
   readonly code?: string | undefined;
 }
 
 export interface Result {
   readonly say: 'result';
   readonly id: number;
-  /** As far as it came. */
+  /** The recorded response, which is partial after a failure. */
   readonly output: Parcel;
   readonly failure?: FailureFacts | undefined;
   readonly maker?: Maker | undefined;
@@ -95,7 +99,7 @@ export type Report =
   | { readonly say: 'no room'; readonly id: number }
   | Result;
 
-/** What stands for the code of a lane's cap. */
+/** Asks a worker for the digest of a cap's code. */
 export interface Question {
   readonly nonce: string;
   readonly lane: number;

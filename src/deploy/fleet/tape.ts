@@ -15,8 +15,8 @@ import type { OutStream, StreamHeader } from '../../wire/streams.js';
 import { DEFAULT_PROTOCOL } from '../../wire/protocol-options.js';
 
 /*
- * A tape is the streams of one side of a request, as the frames that would carry them. A frame's
- * id is the number of its stream.
+ * A job's input and output are recordings: the streams of one side of a request, encoded as the
+ * frames that would carry them. A frame's id is the number of its stream.
  */
 
 export class Recorder {
@@ -29,7 +29,7 @@ export class Recorder {
     this.content = new ContentBuilder(folder);
   }
 
-  /** A flow that fails is kept as far as it came, with no end. */
+  /** A stream that fails is recorded up to the failure, with no STREAM_END. */
   async record(
     header: StreamHeader,
     stream: ItemStream,
@@ -70,7 +70,7 @@ export class Recorder {
   }
 }
 
-/** Sends a tape's streams, as fast as the other side takes them. */
+/** Sends the recorded streams, as fast as the other side takes them. */
 export async function play(
   tape: Item,
   to: Exchange,

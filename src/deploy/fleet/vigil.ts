@@ -2,15 +2,15 @@ import type { Failure } from '../../events/failure.js';
 import { peerFailure, peerLost, type Reason, secretRefused } from '../peers.js';
 import type { Broker } from './broker.js';
 
-/** How long a worker that can serve has to speak up, once one that cannot has. */
+/** How long to wait for a usable worker after an unusable one has reported. */
 const GRACE_MS = 3000;
 
-/** Tells when a driver has waited long enough for a worker. */
+/** Decides when a driver has waited long enough for a worker. */
 export class Vigil {
   private silentMs = 0;
   private obstacle: Failure | undefined;
   private obstacleMs = 0;
-  /** Those that have served, and have not said since that they cannot. */
+  /** Workers that have served, and have not reported since that they cannot. */
   readonly workers = new Set<string>();
   private readonly noted = new Set<string>();
 
@@ -19,7 +19,7 @@ export class Vigil {
     private readonly patienceMs: number,
   ) {}
 
-  /** A worker that can do what is asked has spoken. */
+  /** Call it when a usable worker has sent a message. */
   heard(): void {
     this.silentMs = this.obstacleMs = 0;
   }
@@ -40,7 +40,7 @@ export class Vigil {
     this.meet(peerFailure(told, hint).with({ context }));
   }
 
-  /** To be called at each beat of waiting. Answers with why to wait no longer. */
+  /** Call it at each heartbeat spent waiting. Returns a failure once the wait should end. */
   waited(): Failure | undefined {
     const { beatMs, title } = this.broker;
     const { obstacle, patienceMs } = this;

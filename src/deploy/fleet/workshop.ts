@@ -55,12 +55,12 @@ export class Workshop {
     );
   }
 
-  /** A lane that has had no job has room for one. */
+  /** A cap that has had no job yet has room for one. */
   hasRoom(lane: number): boolean {
     return this.stations[lane]?.hasRoom ?? true;
   }
 
-  /** All the jobs of a lane have the same terms. */
+  /** All jobs for one cap have the same `network` and `workers`, so the first job decides. */
   stationFor(lane: number, { network, workers }: Job): Station {
     const known = this.stations[lane];
     if (known !== undefined) return known;
@@ -74,7 +74,7 @@ export class Workshop {
       network: this.offline ? 'offline' : network,
     });
     const { cap, provider } = this.served[lane] as Served;
-    // Of a step, a catalog's switch looks only at the cap.
+    // With a plain catalog as its resolver, the switch reads only the step's cap.
     const workerPool = this.relay.workerPoolOf({ cap } as Step, {
       workers,
       emit: 'on_demand',
@@ -88,7 +88,9 @@ export class Workshop {
     return codeTextOf(provider, cap, args, this.digests);
   }
 
-  /** To be called before a job. What it answers with says afterwards which code has run that. */
+  /**
+   * Call it before a job, and the returned function afterwards, to learn which code ran the job.
+   */
   async vouchFor(lane: number): Promise<() => Promise<Maker>> {
     const code = await (this.codes[lane] ??= this.codeOf({ lane, args: {} }));
     const worker = this.run.peerId;

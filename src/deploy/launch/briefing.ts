@@ -19,7 +19,7 @@ export function briefingFor({ file, machineFolder }: Briefing, key: Buffer): str
   return `${JSON.stringify({ key: key.toString('hex'), text: file.text, machineFolder })}\n`;
 }
 
-/** What `launch` has sent. `onEnd` is called when `launch` has gone. */
+/** Reads that line. `onEnd` is called when stdin closes, which means that `launch` has gone. */
 export async function readBriefing(
   stdin: Readable,
   path: string,

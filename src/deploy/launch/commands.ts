@@ -19,7 +19,7 @@ export interface Passed {
 /** No terminal is there to ask for a password, and a host that has gone must not be waited for. */
 const SSH_OPTIONS = ['-T', '-o', 'BatchMode=yes', '-o', 'ServerAliveInterval=15'];
 
-/** Taken early, since a flow module is given arguments of its own. */
+/** Copied at load, since `process.argv` is later replaced with a flow module's arguments. */
 const SELF = process.argv.slice(0, 2);
 
 /** The command that serves a group. Its key and its deploy file follow on stdin. */
@@ -45,7 +45,7 @@ export function commandOf(group: Group, { deploy, files, switches, flow }: Passe
   return { program: 'ssh', args: [...SSH_OPTIONS, '--', ssh, script] };
 }
 
-/** As it could be typed. */
+/** The command as a line for a shell. */
 export function describeCommand({ program, args, cwd }: Command): string {
   return (cwd === undefined ? '' : `cd ${quoted(cwd)} && `) + shellLine([program, ...args]);
 }

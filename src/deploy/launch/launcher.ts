@@ -20,7 +20,7 @@ import { commandOf, type Passed } from './commands.js';
 
 /** A group must first wait for its own cartridges to end. */
 const GROUP_GRACE_MS = 2 * EXIT_GRACE_MS;
-/** ssh itself may have been cut off, and the group be running still. */
+/** ssh's own exit status: the connection may have dropped while the group still runs. */
 const SSH_ERROR = 255;
 
 /**
@@ -40,7 +40,7 @@ export class Launcher {
     private readonly emit: Emit<CommandEvent>,
   ) {}
 
-  /** Answers once all are serving. */
+  /** Resolves once all groups are serving. */
   start(parent: Scope): Promise<void> {
     const { file, passed } = this;
     file.secret.makeUpIfUnset();
@@ -56,7 +56,7 @@ export class Launcher {
   }
 
   async close(): Promise<void> {
-    // One that has not been briefed has begun nothing, and would only complain.
+    // A group with no bootstrap line has started nothing, and would only print an error at EOF.
     for (const each of this.unbriefed) each.signal('SIGKILL');
     for (const { child } of this.started) child.stdin.end();
     const cancelTimer = systemClock.after(GROUP_GRACE_MS, () => {
@@ -108,7 +108,8 @@ export class Launcher {
       serving.reject(peerLost(`${title} did not start within ${connectMs / 1000} s`));
     });
     await scope.race(Promise.race([serving.promise, ended])).finally(cancelTimer);
-    // A flow finds a promise that never settles by Node's having nothing left to wait for.
+    // A flow detects a promise that never settles by an empty event loop, so these must not hold
+    // it.
     if (!this.passed.flow) return;
     for (const handle of [started.child, stdout as Socket, stderr as Socket]) handle.unref();
   }

@@ -17,7 +17,7 @@ export class Batches {
   private acknowledged = 0;
   private readonly kept: Buffer[] = [];
 
-  /** With no line, it waits for the next. */
+  /** With no socket, the batch is sent after the next connection. */
   send(batch: Buffer, line: Line | undefined): void {
     line?.send(Kind.BATCH, bytesOf(this.received, this.acknowledged + this.kept.length), batch);
     this.kept.push(batch);
@@ -37,7 +37,7 @@ export class Batches {
     this.forget(body.readUIntBE(0, COUNT_BYTES));
   }
 
-  /** Answers with its content. */
+  /** Checks a batch's number, and returns its content. */
   readBatch(body: Buffer): Buffer {
     this.readAck(body);
     const number = body.readUIntBE(COUNT_BYTES, COUNT_BYTES);

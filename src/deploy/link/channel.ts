@@ -4,13 +4,13 @@ import { fromJson, toJson } from './line.js';
 
 export const Message = { OPEN: 1, DATA: 2, NOTE: 3, CREDIT: 4, CLOSE: 5 } as const;
 
-/** What may be on its way before a writer is asked to wait. It bounds what a link keeps. */
+/** The bytes in flight before a writer must wait. It bounds what a link keeps for resending. */
 export const WINDOW_BYTES = 1 << 22;
 const PIECE_BYTES = 1 << 18;
 /** Counted for each message beside its body, so that empty ones fill the window too. */
 const OVERHEAD_BYTES = 16;
 
-/** The last word of whichever end closed a channel, or why its link failed. */
+/** The JSON that a channel was closed with, or why its link failed. */
 export interface ChannelEnding {
   readonly word?: unknown;
   readonly failure?: Failure | undefined;
@@ -20,7 +20,7 @@ export interface ChannelEnding {
 export class LinkChannel {
   onData: (bytes: Buffer) => void = ignore;
   onNote: (note: unknown) => void = ignore;
-  /** Follows a `write` or `emit` that answered false. */
+  /** Called when there is room again, after `write` or `sendNote` returned false. */
   onDrain: () => void = ignore;
   private readonly ending = deferred<ChannelEnding>();
   private isOpen = true;
@@ -30,12 +30,12 @@ export class LinkChannel {
 
   constructor(private readonly post: (type: number, body: Buffer) => void) {}
 
-  /** It never rejects. */
+  /** Never rejects. */
   get ended(): Promise<ChannelEnding> {
     return this.ending.promise;
   }
 
-  /** Takes all of it, and answers false if the writer should now wait. The bytes must not change. */
+  /** Returns false if the writer should wait for `onDrain`. The bytes must not be changed later. */
   write(bytes: Buffer): boolean {
     for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
       this.send(Message.DATA, bytes.subarray(at, at + PIECE_BYTES));
@@ -48,7 +48,7 @@ export class LinkChannel {
     return this.unconsumed < WINDOW_BYTES;
   }
 
-  /** While it is held the peer gets no credit. What is on its way still comes: a window at most. */
+  /** Withholds credit from the peer. Up to one window of data may still arrive. */
   hold(isHeld: boolean): void {
     this.isHeld = isHeld;
     this.repay();
@@ -60,13 +60,13 @@ export class LinkChannel {
     this.end({ word });
   }
 
-  /** For the link. */
+  /** Called only by the multiplexer. */
   end(ending: ChannelEnding): void {
     this.isOpen = false;
     this.ending.resolve(ending);
   }
 
-  /** For the link. */
+  /** Called only by the multiplexer. */
   receive(type: number, body: Buffer): void {
     if (type === Message.CLOSE) return this.end({ word: fromJson(body) });
     if (type === Message.CREDIT) return this.credit(body.readUInt32BE());

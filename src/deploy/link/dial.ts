@@ -18,7 +18,7 @@ const OVER = cancellation('ABORTED', 'internal', 'the link has ended');
 interface Dialling extends LinkTerms {
   readonly address: Address;
   readonly key: Buffer;
-  /** How long the peer may take to come. With 0 it is tried once. */
+  /** How long to wait for the peer. With 0 it is tried once. */
   readonly connectMs: number;
   /** JSON that the listener gets with the link. */
   readonly greeting?: unknown;
@@ -70,7 +70,7 @@ class Dialler {
     }
   }
 
-  /** Answers whether the peer did. */
+  /** Connects once. Resolves with whether the peer answered. */
   private attempt(scope: Scope): Promise<boolean> {
     const { address, key, clock, greeting, peer } = this.dialling;
     const { id, resumes, link } = this;
@@ -88,7 +88,7 @@ class Dialler {
     };
     const onError = (thrown: NodeJS.ErrnoException): void => {
       this.lastProblem = thrown.code ?? thrown.message;
-      // A peer that has had the key may be restarting, with something else on its port meanwhile.
+      // A peer that proved the key before may be restarting, while another program has its port.
       settle(resumes ? false : (refusalOf(thrown, peer) ?? false));
     };
     socket.once('error', onError);

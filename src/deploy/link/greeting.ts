@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import { count } from '../../caps/shape.js';
 import { reasonShape } from '../peers.js';
 
-/** Raised whenever the records, or what is said over the channels, change. */
+/** Raise it when the records, or the messages on the channels, change. */
 export const LINK_VERSION = 3;
 
 export const versionShape = v.object({ version: v.number() });
@@ -11,11 +11,11 @@ export const versionShape = v.object({ version: v.number() });
 /** The dialler's first record on each connection. */
 export const helloShape = v.object({
   id: v.string(),
-  /** It has been welcomed before, so a listener that does not know it has lost its state. */
+  /** The link was up before, so a listener that does not know the id has lost its state. */
   resumes: v.boolean(),
-  /** It counts its connections, so that one that was held up cannot displace a later one. */
+  /** Numbers the connections, so that a delayed one cannot replace a later one. */
   attempt: count,
-  /** How many batches it has had. */
+  /** How many batches the dialler has received. */
   received: count,
   greeting: v.optional(v.unknown()),
 });

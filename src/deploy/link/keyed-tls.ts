@@ -19,7 +19,7 @@ const SUITE: tls.SecureContextOptions = {
 /** Why a handshake failed, as far as that can be told. */
 type Rebuff = 'wrong key' | 'no key' | 'unreachable';
 
-/** Under a pre-shared key, a wrong one shows only as an alert. Which, depends on OpenSSL. */
+/** A wrong pre-shared key shows only as an alert. Which alert depends on the OpenSSL version. */
 const WRONG_KEY = /ALERT_(DECRYPT_ERROR|ILLEGAL_PARAMETER)|BINDER_DOES_NOT_VERIFY/;
 
 export function rebuffOf({ code = '', syscall }: NodeJS.ErrnoException): Rebuff {

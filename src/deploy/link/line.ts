@@ -21,7 +21,7 @@ const DEAF: LineEvents = { record: ignore, broken: ignore, closed: ignore };
 
 /** One connection, as records: a length of four bytes, a kind of one, and a body. */
 export class Line {
-  /** Whoever has the line now. */
+  /** Replaced when the handshake hands the socket to a link. */
   events = DEAF;
   private parts: Buffer[] = [];
   private arrived = 0;
@@ -41,7 +41,7 @@ export class Line {
     this.socket.uncork();
   }
 
-  /** Closes it once all that was sent has left. Nothing more is heard of it. */
+  /** Closes the socket after flushing it. No more events follow. */
   end(): void {
     this.events = DEAF;
     this.socket.end().unref();

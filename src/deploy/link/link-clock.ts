@@ -2,15 +2,15 @@ import type { Clock } from '../../async/clock.js';
 import { ignore } from '../../async/waiting.js';
 
 /**
- * Time that passes only while the peer is heard. A limit on something beyond the link is set by
- * this clock, so that an outage of the link is not held against it.
+ * A clock that runs only while the peer is heard from. Timeouts on remote work use it, so that an
+ * outage of the link does not count against that work.
  */
 export class LinkClock implements Clock {
   private counted = 0;
   private lastHeard: number;
   private readonly standing = new Set<() => void>();
 
-  /** It stands once the peer has been silent for `slackMs`. */
+  /** The clock pauses once the peer has been silent for `slackMs`. */
   constructor(
     private readonly real: Clock,
     private readonly slackMs: number,

@@ -14,7 +14,7 @@ import { type LinkTerms, PeerLink } from './peer-link.js';
 const GREETING_MS = 10_000;
 /** How long a connection that has been ended may take to close. */
 const CLOSING_MS = 500;
-/** Past this many connections that have not greeted, the oldest makes way. */
+/** Beyond this many connections that have sent no HELLO, the oldest is dropped. */
 const MAX_STRANGERS = 256;
 
 interface Listening extends Omit<LinkTerms, 'peer'> {
@@ -24,7 +24,7 @@ interface Listening extends Omit<LinkTerms, 'peer'> {
   readonly key: Buffer;
   /** What messages call a peer that comes from this address. */
   readonly peerOf: (address: string) => string;
-  /** Is given each new link, before anything can come over it. It may `fail` it. */
+  /** Called with each new link, before any data arrives on it. It may `fail` the link. */
   readonly onLink: (link: PeerLink, greeting: unknown, peer: string) => void;
   readonly onWrongKey?: () => void;
 }
@@ -66,7 +66,7 @@ export class LinkListener {
     this.server.unref();
   }
 
-  /** To be called once its links have ended. The answer to a last word may still be on its way. */
+  /** Call it after the links have ended. Waits briefly for replies to BYE to be flushed. */
   async close(): Promise<void> {
     this.server.close();
     const ending = [...this.secured].filter((socket) => socket.writableEnded);

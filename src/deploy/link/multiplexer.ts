@@ -8,8 +8,8 @@ const BATCH_BYTES = 1 << 16;
 const MAX_BODY_BYTES = MAX_RECORD_BYTES - 2 * BATCH_BYTES;
 
 /**
- * Many channels as one run of batches. A message is its channel's number, its type, its length and
- * its body. Those of one turn of the event loop leave together.
+ * Carries many channels as one sequence of batches. A message is its channel's number, its type,
+ * its length and its body. Messages from one turn of the event loop share a batch.
  */
 export class Multiplexer {
   private readonly channels = new Map<number, LinkChannel>();

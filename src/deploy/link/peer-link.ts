@@ -13,7 +13,7 @@ import { Multiplexer } from './multiplexer.js';
 
 const KEEP_ALIVE_MS = 250;
 const [LEAST_SILENCE_MS, MAX_SILENCE_MS] = [2000, 10_000];
-/** How long a last word may take to be confirmed. */
+/** How long to wait for the peer to confirm a BYE. */
 const PARTING_MS = 3000;
 
 export interface LinkTerms {
@@ -28,14 +28,14 @@ export interface LinkTerms {
  * Channels to one peer, which outlast the connections that carry them.
  *
  *     up <--> down --reconnectMs--> ended (PeerLost)
- *     up, down --either end's last word--> ended
+ *     up, down --BYE from either end--> ended
  */
 export class PeerLink {
-  /** Is given each channel that the peer opens. Set it in the turn in which you get the link. */
+  /** Called for each channel that the peer opens. Set it as soon as you get the link. */
   onChannel: (channel: LinkChannel, header: unknown) => void = (channel) => channel.close();
-  /** Is told when the connection drops, and when there is one again. */
+  /** Called when the connection drops, and when it is restored. */
   onChange: (isUp: boolean) => void = ignore;
-  /** It stands while the peer is not heard. */
+  /** Pauses while the peer is silent. */
   readonly clock: LinkClock;
   /** Set once it has ended. A failure is `PeerLost` or `PeerFailed`. */
   ending: ChannelEnding | undefined;
@@ -46,7 +46,9 @@ export class PeerLink {
   private parting: Bye | undefined;
   private silentTicks = 0;
   private hasRef = true;
-  /** The next keep-alive while it is up, and the end of its patience while it is down. */
+  /**
+   * Cancels the next keep-alive while the link is up, or the reconnect timeout while it is down.
+   */
   private cancelTimer = ignore;
 
   /** `redial` is for the end that dialled, and is called whenever the connection drops. */
@@ -63,12 +65,12 @@ export class PeerLink {
     );
   }
 
-  /** It never rejects. */
+  /** Never rejects. */
   get ended(): Promise<ChannelEnding> {
     return this.over.promise;
   }
 
-  /** How many batches have come. */
+  /** How many batches have arrived. */
   get received(): number {
     return this.batches.received;
   }
@@ -89,7 +91,7 @@ export class PeerLink {
     return this.channels.open(header);
   }
 
-  /** Gives the peer a last word after all that was written, and waits a moment to know it came. */
+  /** Sends BYE with this JSON after all that was written, and waits briefly for confirmation. */
   close(word?: unknown): Promise<void> {
     return this.part({ word });
   }
@@ -104,7 +106,7 @@ export class PeerLink {
     this.end({ failure });
   }
 
-  /** Goes on over this line, from the `count` batches that the peer says it has had. */
+  /** Continues over a new connection, after the `count` batches that the peer has received. */
   attach(line: Line, count: number): void {
     const wasDown = this.line === undefined;
     this.line?.cut();
@@ -123,7 +125,7 @@ export class PeerLink {
     if (wasDown) this.onChange(true);
   }
 
-  /** Takes the peer's last word, which may come in place of a welcome. */
+  /** Handles a BYE, which may also come in place of a WELCOME. */
   hearBye(body: Buffer): void {
     const { word, reason, forgotten } = v.parse(byeShape, fromJson(body));
     const { peer } = this.terms;

@@ -25,8 +25,8 @@ export async function launchInHost(
 }
 
 /**
- * The SDK's server on this thread, behind the same frames as in a process. It owns the folder.
- * Credit alone bounds what is under way, and a tame cap leaves nothing to wait for at the end.
+ * Runs the SDK's server on this thread, behind the same frames as in a process. It takes over
+ * `folder`. Credit bounds the data in flight, and a cap that may run here needs no time to exit.
  */
 export function serveInHost(
   cartridge: Cartridge,

@@ -10,7 +10,9 @@ import type { Transport, TransportEvents } from '../../relay/provider.js';
 import { builtFile, ownCommand, type OwnPrograms } from '../own-programs.js';
 import type { Code, CartridgeProvider } from '../provider.js';
 
-/** What the build has on file for a cartridge, so that only those in use are read or started. */
+/**
+ * An entry of `bundled.json`, which lets a run parse and start only the cartridges that it uses.
+ */
 interface Listing {
   readonly name: string;
   readonly aliases: readonly string[];
@@ -46,7 +48,7 @@ export class BundledProvider implements CartridgeProvider {
     return (this.parsed ??= parseManifest(this.listing.definition));
   }
 
-  /** Has the spare become it ahead of its launch, unless that has become another. */
+  /** Has the prewarmed process load this cartridge before its launch, unless it is in use. */
   warmUp(): void {
     this.command.prewarmed?.become(this.command.args);
   }
@@ -63,7 +65,7 @@ export class BundledProvider implements CartridgeProvider {
 
   /** The launcher names its bundle by the hash of its contents. */
   codeOf({ aliases }: Cap): Promise<Code> {
-    // It knows a .tsv file by its name.
+    // `csv-rows` recognises a .tsv file by its name.
     const text = aliases.includes('csv-rows') ? MAY_SEE_NAMES : '';
     return Promise.resolve({ files: [builtFile(this.file)], text });
   }

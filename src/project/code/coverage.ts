@@ -16,7 +16,7 @@ import { matching, Reach } from './reach.js';
 const LOCK_FILE =
   /^(?!capdag\.lock$)((npm-shrinkwrap|package-lock)\.json|(pnpm|conda)-lock\.ya?ml|bun\.lockb|go\.sum|(yarn|bun|deno|uv|poetry|pdm|Pipfile|pixi|Cargo|Gemfile|composer|renv|flake)\.lock|pylock.*\.toml|requirements.*\.txt)$/;
 
-/** Those in the folder and, inside a git checkout, above it. They stand for what is installed. */
+/** Lock files represent installed packages. In a git checkout, parent folders count too. */
 export function lockFiles(folder: string): string[] {
   const folders = [folder];
   while (!existsSync(join(folders.at(-1)!, '.git'))) {
@@ -35,7 +35,7 @@ function lockFilesIn(folder: string): string[] {
     .filter(isFile);
 }
 
-/** Values may be secrets, and the text of code goes to other hosts. */
+/** Hashed, because the values may be secrets and the text is sent to other hosts. */
 export function variablesText(names: readonly string[]): string {
   const values = JSON.stringify(
     [...new Set(names)].sort().map((name) => [name, process.env[name]]),
@@ -100,14 +100,14 @@ export async function programCode(
   const inMemory = [...withImports([entry], loaded), ...data.filter(isFile)].filter(isTheirs);
   const reach = new Reach(folder, { takes: isTheirs });
   await reach.addFiles(inMemory, process.cwd());
-  // Once a file has changed, it no longer says what the process does, and nothing can pass for that.
+  // A file edited since the process started no longer describes it, so the key is made unique.
   const hasChanged = [...reach.files].some((file) => {
     // `mv` and `cp -p` bring an old `mtime` along.
     const changed = Math.floor(statSync(file).ctimeMs);
     const isLoaded = isScript(file) || inMemory.includes(file);
     return changed > since && changed <= Date.now() && isLoaded;
   });
-  // A file that is added to a folder that it lists may change what it does.
+  // Adding a file to a folder that the program lists may change its results.
   const listed = data
     .filter((path) => lookAt(path)?.isDirectory())
     .filter((path) => below(folder, `${path}/`) !== undefined || !isSharedFolder(path))

@@ -14,8 +14,8 @@ const MAX_NAME_PARTS = 30;
 const PACKAGE = /^.*\/node_modules\/(?:@[^/]+\/)?[^/]+\//;
 
 /**
- * These files and the local ones that they import, in a steady order. Imports are seen in
- * JavaScript and Python. An installed npm package is stood for by its package.json.
+ * These files and the local JavaScript and Python files that they import, in a stable order. An
+ * installed npm package is represented by its package.json.
  */
 export function withImports(entries: readonly string[], loaded: readonly string[] = []): string[] {
   const real = entries.filter(isFile).map((entry) => realpathSync(entry));

@@ -5,7 +5,7 @@ import { type Call, LiteralScanner } from './literals.js';
 import { isVariable, languageOfName, UNKNOWN } from './names.js';
 import type { References, Script } from './references.js';
 
-/* What Python, JavaScript and the like import, start, read and write. */
+/* Finds what Python, JavaScript and similar code imports, starts, reads and writes. */
 
 const READS = /read|open|load|source|include|require/i;
 const LISTS = /^(listdir|scandir|walk|iterdir|(read|open)dir(Sync)?)$/;
@@ -111,7 +111,7 @@ export function pythonRoots(found: References, cwd: string): string[] {
   return [...new Set([...places, ...found.foldersOn('PYTHONPATH')])];
 }
 
-/** Of a name that is computed, only the folder that it starts with is known. */
+/** For an import of a computed name, only the folder that the name starts with is known. */
 function findInJavaScript(found: References, { text, path, cwd }: Script): void {
   const computed =
     /(?<![.\w])(?:import|require)\((?!\s*(?:\)|["'][^"'\n]*["']\s*[,)]|`[^`$]*`\s*[,)]))\s*(?:["'`]([^"'`$]*\/))?/g;

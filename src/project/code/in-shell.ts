@@ -17,9 +17,9 @@ import {
 import type { References, Script, Use } from './references.js';
 import { type Command, ShellScanner, type Word } from './shell.js';
 
-/* What the commands in shell text run, read and write. */
+/* Finds what the commands in shell text run, read and write. */
 
-/** How a text is read. Text in an argument may be a command, but may as well be prose or SQL. */
+/** `isGuess` is for text in an argument, which may be a command but may also be prose or SQL. */
 interface Reading {
   readonly depth: number;
   readonly isGuess?: boolean;
@@ -38,7 +38,7 @@ const RUNS_PACKAGE_SCRIPTS = /^(npm|pnpm|yarn|run-[sp]|npm-run-all)$/;
 const READS_NOTHING = /^(echo|printf|test|\[\[?|basename|dirname|realpath|readlink)$|:$/;
 const WRITES_ALL = /^(tee|touch|rm|rmdir|mkdir)$/;
 const WRITES_LAST = /^(cp|mv|ln|rsync|install)$/;
-/** To these, a dot is a pattern. To others it is the project, of which only the scripts count. */
+/** To these programs `.` is a pattern. To others it is the project, of which only scripts count. */
 const TAKES_PATTERN = /^([jy]q|e?grep|tr|cut|sort|awk)$/;
 /** Options and variables that say where to write. */
 const OUTPUT =
@@ -132,7 +132,7 @@ function findPrograms(
   if (input !== undefined && words[0] !== 'cat') read(input, language);
 }
 
-/** It is code, even if a folder has its name. */
+/** The word after `python -m` is code, even if a folder has the same name. */
 function isPythonModule(words: readonly string[], at: number): boolean {
   const program = words.slice(Math.max(0, at - 5), at).findLast((word) => !isOption(word));
   return words[at - 1] === '-m' && languageOfInterpreter(program ?? '') === 'python';

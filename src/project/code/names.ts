@@ -5,7 +5,7 @@ import { below, lookAt, realPath } from '../../io/paths.js';
 
 /* What can be told from a name that is found in code. */
 
-/** In a name, it starts a part that is known only when the code runs. No real path has it. */
+/** Marks the start of a part of a name that is known only at run time. No real path contains it. */
 export const UNKNOWN = '\0';
 export const MAX_PATH = 4096;
 
@@ -53,7 +53,7 @@ export function isFile(path: string): boolean {
   return statsOf(path)?.isFile() === true;
 }
 
-/** What these hold changes by itself. */
+/** The contents of these folders change by themselves. */
 export function isSystemPath(path: string): boolean {
   return /^\/(dev|proc|sys|run)(\/|$)/.test(path);
 }
@@ -61,7 +61,7 @@ export function isSystemPath(path: string): boolean {
 const SYSTEM_FOLDER =
   /^((\/usr(\/local)?)?(\/(s?bin|lib\w*(\/\w+-linux-\w+)?|share|include|src|etc))?|\/(opt|home|snap|nix(\/store)?|Users|System|Library|Applications)|(\/private)?(\/(tmp|etc)|\/var(\/(tmp|lib|cache))?))\/?$/;
 
-/** A folder of the whole machine, or of all that a user has, is no step's data. */
+/** System folders, the temporary folder and the home folder are never one step's data. */
 export function isSharedFolder(path: string): boolean {
   const real = realPath(path);
   const holdsHome = below(real, `${realPath(homedir())}/`) !== undefined;

@@ -21,19 +21,19 @@ const MAX_SOURCE_FILES = 10_000;
 const IN_PACKAGE = /(?<=\/node_modules\/(@[^/]+\/)?[^/@.][^/]*\/)(?!.*\/node_modules\/).*/;
 /** The shell's own, and those that tell where the project is checked out. */
 const INCIDENTAL = /^(_|PWD|OLDPWD|TMPDIR|RANDOM|SECONDS|LINENO|PPID|IFS|NF|NR|BASH\w*)$/;
-/** These differ between terminals, logins and machines. They count only where `run` names them. */
+/** These differ between terminals, logins and hosts. They count only where `run` names them. */
 const OF_SESSION =
   /^(HOME|PATH|USER|LOGNAME|E?UID|HOSTNAME|SHELL|SHLVL|PS\d|TE?MP|\w*TERM\w{0,8}|LINES|COLUMNS|NO_COLOR|DISPLAY|EDITOR|PAGER|CI|VIRTUAL_ENV\w*|(SSH|XDG|TMUX|DBUS|CAPDAG)\w*)$/;
 
 interface Options {
-  /** Leaves out all code, and all that `run` does not name itself. */
+  /** For a step with a `version`: only the data that `run` itself names counts, and no code. */
   readonly isDataOnly?: boolean;
   readonly takes?: (file: string) => boolean;
-  /** What was found before, and need not be read again. */
+  /** An earlier scan, whose scripts need not be read again. */
   readonly known?: Reach;
 }
 
-/** The files, folders and variables that a step reaches, found by reading its code. */
+/** The files, folders and variables that a step depends on, found by reading its code. */
 export class Reach {
   readonly files = new Set<string>();
   readonly folders = new Set<string>();
@@ -51,7 +51,7 @@ export class Reach {
     this.keepsLog = options.known?.keepsLog ?? false;
   }
 
-  /** They keep their order, and come before all that they reach. */
+  /** These files keep their order, and come before those that they refer to. */
   async addFiles(files: readonly string[], cwd: string): Promise<void> {
     for (const path of files) this.files.add(path);
     for (const path of files) this.follow({ path, use: 'mention', cwd });
@@ -108,7 +108,7 @@ export class Reach {
     if (counts && !(isScript && this.options.isDataOnly)) this.files.add(real);
   }
 
-  /** Answers whether the file is a script. */
+  /** Queues the file to be read if it is a script, and returns whether it is. */
   private follow(reference: Reference): boolean {
     const { path } = reference;
     if (this.scripts.has(path) || this.options.known?.scripts.has(path)) return true;
@@ -117,7 +117,7 @@ export class Reach {
     return script !== undefined;
   }
 
-  /** Not a folder that holds the project, as `..` does. */
+  /** Whether a folder can be a step's data. One that holds the project, as `..` does, cannot. */
   private isData(folder: string): boolean {
     const holdsProject = below(realpathSync(folder), `${this.project}/`) !== undefined;
     return !holdsProject && !NOT_SOURCE.test(basename(folder)) && !isSharedFolder(folder);

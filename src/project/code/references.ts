@@ -7,7 +7,7 @@ import { isSystemPath, type Language, languageOfName, pathIn, statsOf, UNKNOWN }
 export interface Script {
   readonly text: string;
   readonly language: Language;
-  /** For text that stands in `run`, a path in the project's folder. */
+  /** For text written in `run` itself, a made-up path in the project's folder. */
   readonly path: string;
   /** The folder that it runs in. */
   readonly cwd: string;
@@ -25,10 +25,10 @@ export interface Script {
 export type Use = 'code' | 'scripts' | 'data' | 'read' | 'mention' | 'log' | 'glob';
 
 export interface Reference {
-  /** Most lead nowhere. */
+  /** A candidate: most of these paths do not exist. */
   readonly path: string;
   readonly use: Use;
-  /** Of code, where its name may not tell. */
+  /** For code whose file name may not tell the language. */
   readonly language?: Language | undefined;
   readonly cwd?: string;
 }
@@ -37,10 +37,10 @@ const SYSTEM_FILE = /^\/(usr|s?bin|lib\w*|etc|var|tmp|nix|private)\//;
 
 /** What one script refers to. What it also writes is left out, or nothing would ever be reused. */
 export class References {
-  /** Those that it takes from its environment. */
+  /** The variables that the script takes from its environment. */
   readonly variables = new Set<string>();
   readonly written = new Set<string>();
-  /** It writes what may be a log, under a name that it is given. */
+  /** The script writes what may be a log, to a path that it is given. */
   keepsLog = false;
   /** Folders that it adds to `PATH` or `PYTHONPATH`. */
   readonly searched = new Set<string>();
@@ -53,7 +53,9 @@ export class References {
     private readonly isRun: boolean,
   ) {}
 
-  /** Only the folder that the script runs in is sure, so in others a name counts only as a file. */
+  /**
+   * Adds a name relative to `cwd`. In the other folders that are guessed, it counts only as a file.
+   */
   add(name: string, use: Use, cwd: string, language?: Language): void {
     const spelled = pathIn(cwd, name);
     if (name === '' || name.endsWith(UNKNOWN)) return;
@@ -92,7 +94,7 @@ export class References {
   write(name: string, cwd: string): void {
     const path = tidy(pathIn(cwd, name));
     this.written.add(path);
-    // Of `cache/$key`, the folder is all that is known.
+    // For `cache/$key`, only the folder is known.
     if (path.lastIndexOf(UNKNOWN) > path.lastIndexOf('/') && /^[^\0]+\//.test(name))
       this.written.add(dirname(path));
   }

@@ -38,7 +38,7 @@ const MAX_DEPTH = 50;
 
 export class ShellScanner {
   readonly commands: Command[] = [];
-  /** Those that the text uses before it sets them. */
+  /** The variables that the text uses before it sets them. */
   readonly variables = new Set<string>();
   private readonly values = new Map<string, string>();
   private at = 0;
@@ -149,7 +149,7 @@ export class ShellScanner {
       const word = words.at(-1)!;
       const quoted = this.take(/'[^']*'/y)?.slice(1, -1) ?? this.escaped() ?? this.doubleQuoted();
       const bare = quoted === undefined ? (this.take(plain) ?? this.expansion()) : '';
-      // Such as a quote that is never closed.
+      // Skips a character that nothing else takes, such as a quote that is never closed.
       if (bare === undefined && !this.take(/[^ \t\r\n;&|<>()}]/y)) return words;
       const [first = '', ...rest] = splits ? (bare ?? '').split(/\s+/) : [bare ?? ''];
       word.text += quoted ?? first;
@@ -200,7 +200,7 @@ export class ShellScanner {
     return value ?? this.folderFrom(source) ?? `${UNKNOWN}${start}`;
   }
 
-  /** Of `${NAME…}`, after the name. Only a default is understood. */
+  /** Reads the rest of `${NAME…}`. Of its operators, only a default value is understood. */
   private parameter(name: string): string | undefined {
     const operator = this.take(/:?[-=]/y);
     const [rest] = this.word(false, /[^}'"\\$`]+/y);
@@ -243,7 +243,7 @@ export class ShellScanner {
   }
 }
 
-/** Shell text for just these words. */
+/** Quotes each word, so that the scanner reads back exactly these words. */
 export function shellTextOf(words: readonly string[]): string {
   return words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
 }

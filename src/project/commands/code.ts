@@ -98,7 +98,7 @@ function withEarlier(code: Code, earlier: Code): Code {
   return { ...code, earlier: coversMore ? undefined : earlier };
 }
 
-/** These paths are named after what the command was given. */
+/** Whether `run` has a placeholder whose path is named after an input file. */
 function seesNames({ run, args, out }: CommandDefinition): boolean {
   const files = Object.keys(args).filter((name) => args[name]?.file);
   const named = ['input', 'inputs', ...files, ...(out.type === 'same' ? ['output'] : [])];

@@ -70,7 +70,7 @@ export class CommandProvider implements CartridgeProvider {
     return this.steps.filter(({ cap }) => cap.aliases.includes(name));
   }
 
-  /** A feed holds its slot for ever, so three `tail -f` on two cores need more than the default. */
+  /** A feed never frees its slot, so each one raises the default concurrency by one. */
   private widened(definition: CommandDefinition): CommandDefinition {
     const isStated = this.config.commands.table(definition.name).value('concurrency') !== undefined;
     if (isStated || !definition.live || definition.in.type !== 'void') return definition;

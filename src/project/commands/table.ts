@@ -126,7 +126,7 @@ function checkPlaceholders(definition: CommandDefinition, table: TomlTable): voi
   ];
   for (const [clash, key, problem] of clashes) if (clash) table.refuse(key, problem);
 
-  // Other braces are literal, so a slip shows only in the argument that it leaves unused.
+  // Unknown names in braces are literal, so a typo shows only as an unused argument.
   const braced = [...run.join(' ').matchAll(/\{([\w-]+)\}/g)].map((match) => match[1] ?? '');
   const literal = braced.filter((name) => !template.uses(name));
   for (const name of Object.keys(args)) {

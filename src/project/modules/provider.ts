@@ -22,7 +22,7 @@ const HOST = 'module-host.js';
 const CALLING_CONVENTION = 'f9b31dccaaecc77f9f5718aac7db3bd663828d235b6ef2b06343120b29482c59';
 const STRAY = 'while it loads, a module must not write to stdout but through `console`';
 
-/** A JavaScript module. The process that told its caps waits to be the first that serves them. */
+/** A JavaScript module. The process that reported its caps is reused for the first launch. */
 export class ModuleProvider implements CartridgeProvider {
   private constructor(
     readonly manifest: Manifest,
@@ -89,7 +89,7 @@ class Waiting {
     group.child.stderr.on('data', this.keep);
   }
 
-  /** Nothing if it has died meanwhile. */
+  /** Undefined if the process has died meanwhile. */
   adopt(events: TransportEvents): Transport | undefined {
     const { child } = this.group;
     child.stderr.off('data', this.keep);

@@ -38,7 +38,7 @@ export class Finder {
     private readonly onEvent: Emit,
   ) {}
 
-  /** Of each installed cartridge, the version that would be used. The pinned come first. */
+  /** The version of each installed cartridge that would be used. Pinned ones come first. */
   atHand(): Release[] {
     const pinned = this.pins.names.flatMap(
       (name) => this.registry.installed(name, this.pins.of(name)!.version) ?? [],
@@ -106,7 +106,7 @@ export class Finder {
     for (const alias of (await fabric.index()).keys('aliases')) this.namesSeen.add(alias);
   }
 
-  /** Those that can run here win a tie. */
+  /** The latest version of each cartridge. Those with a build for this platform come first. */
   private async offers(): Promise<Candidate[]> {
     const { latest } = await this.registry.listing();
     const lacksBuild = ({ builds }: Candidate): number => Number(!platformAmong(builds));

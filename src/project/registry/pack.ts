@@ -34,7 +34,7 @@ interface Files {
   readonly isFolder: boolean;
 }
 
-/** Makes one file, below `scratch`, of a cartridge's folder or program. The same files give the same bytes. */
+/** Packs a cartridge's folder or program into one file below `scratch`, reproducibly. */
 export async function pack(source: string, scratch: string, reaper: Reaper): Promise<Package> {
   const { root, entry, files, isFolder } = filesOf(source);
   const { name } = await manifestOf(join(root, entry), source, reaper);
@@ -104,7 +104,7 @@ function filesBelow(root: string, folder = root): string[] {
   });
 }
 
-/** What a file is, by its start. Throws if it must not be published. */
+/** Classifies a file by its first bytes. Throws if it holds a private key. */
 async function survey(path: string): Promise<'machine code' | 'other'> {
   // Libraries for TLS have keys for their self-tests compiled in.
   if (NATIVE.test(startOf(path).toString('hex'))) return 'machine code';

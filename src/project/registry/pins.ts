@@ -45,7 +45,7 @@ export class ProjectPins {
     }
   }
 
-  /** Under `--frozen`, a lock that is not there has been forgotten, and does not mean "nothing". */
+  /** Under `--frozen`, a missing lock is a mistake, and not an empty list of pins. */
   requireLockIfFrozen(): void {
     if (!this.frozen || this.lock?.exists) return;
     const lock = this.lock?.path ?? 'capdag.lock';
@@ -83,7 +83,7 @@ export class ProjectPins {
     return new Failure({ kind: 'LockFrozen', message, hint });
   }
 
-  /** What the lock should say of a cartridge, or nothing if the `old` pin says it all. */
+  /** The pin that the lock should have for a cartridge, or undefined if `old` needs no change. */
   private pinFor(
     provider: RegistryProvider,
     old = this.of(provider.release.name),
@@ -101,7 +101,7 @@ export class ProjectPins {
     return { version, channel, builds: stays ? old.builds : builds, caps: { ...caps, ...further } };
   }
 
-  /** Its own names, and those of the old pin whose caps it still has. */
+  /** The cartridge's own aliases, and the old pin's names for caps that it still has. */
   private capsOfNewPin({ release }: RegistryProvider, old: Pin | undefined): Pin['caps'] {
     const { name, manifest } = release;
     const urns = new Set(manifest.caps.map(({ urn }) => urn.toString()));
@@ -116,7 +116,9 @@ export class ProjectPins {
   }
 }
 
-/** What it was asked for that is not its own name or URN for a cap, and is not pinned yet. */
+/**
+ * The requests that it serves under a name or URN other than its own, and that are not yet pinned.
+ */
 function furtherRequests(provider: RegistryProvider, pinned: Pin['caps']): Pin['caps'] {
   const own = provider.manifest.caps.flatMap(({ aliases, urn }) => [...aliases, urn.toString()]);
   const further = new Map<string, string>();

@@ -45,7 +45,7 @@ export class RegistryProvider implements CartridgeProvider {
     return named ?? (urn && servingCap(this.manifest.caps, urn));
   }
 
-  /** Checks what is installed, or installs it. From then on its manifest is the program's own. */
+  /** Verifies the installed copy, or installs one. The manifest is then the program's own. */
   install(): Promise<Installed> {
     this.verified ??= this.installer.provide(this.release, this.pin).then((installed) => {
       this.release = installed;

@@ -26,7 +26,7 @@ export async function refresh(
   }
 }
 
-/** Its manifest, and the media definitions that its installs keep. */
+/** Refetches the registry's manifest, and the media definitions stored with its installs. */
 async function refreshRegistry(registry: Registry): Promise<void> {
   await registry.listing();
   for (const { folder, manifest } of registry.allInstalled()) {

@@ -26,7 +26,8 @@ export function registrySettings(
 ): RegistrySettings | undefined {
   const own = config?.registry && statedIn(config.registry, config.path);
   const home = homeSettings();
-  // The home fills in for the same registry, so credentials and keys need not be in a project.
+  // The home config supplies missing values for the same registry, so that credentials and keys can
+  // stay out of a project.
   const isSame = own?.url === undefined || own.url.name === home?.url?.name;
   const layers = [own, isSame ? home : undefined].filter((layer) => layer !== undefined);
   const [first] = layers;

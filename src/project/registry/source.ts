@@ -57,7 +57,7 @@ export class RegistrySource {
     });
   }
 
-  /** Nothing if no registry is set. It makes no request. */
+  /** Undefined if no registry is configured. Makes no request. */
   static open(
     config: Config | undefined,
     local: Catalog,
@@ -104,7 +104,7 @@ export class RegistrySource {
     return vague.length > 0;
   }
 
-  /** Makes sure that those of these providers that are ours are installed, intact and pinned. */
+  /** Installs, verifies and pins those of the providers that come from the registry. */
   async prepare(providers: Iterable<unknown>): Promise<void> {
     for (const provider of [...providers].filter((each) => each instanceof RegistryProvider)) {
       await provider.install();
@@ -174,7 +174,7 @@ export class RegistrySource {
     return [...providers];
   }
 
-  /** A slip of the keyboard must not pass for a fault of the network. */
+  /** Adds the name that was looked for, so that a typo is not taken for a network fault. */
   private whileLookingFor(request: Request, failure: Failure): Failure {
     if (failure.kind !== 'RegistryUnavailable' && failure.kind !== 'Offline') return failure;
     const like = typeof request === 'string' && nearest(request, this.local.aliases());

@@ -20,7 +20,7 @@ export class FabricWriter {
     this.index = structuredClone(readJson(path, bytes, (json) => new FabricIndex(json).json));
   }
 
-  /** Only a cap that `leads`, as that of a latest release does, replaces what is defined. */
+  /** An existing definition is replaced only if `isLatestRelease`. */
   addCap({ urn, aliases, args, outputs, definition }: Cap, leads: boolean): void {
     const target = urn.toString();
     this.define('caps', target, definition as object, leads);
@@ -37,7 +37,7 @@ export class FabricWriter {
     this.define('media', urn.toString(), definition as object, true);
   }
 
-  /** Each file is there before any that names it. */
+  /** Writes each file before any file that refers to it. */
   commit(): void {
     if (this.pending.size === 0 && this.index.version > 0) return;
     for (const [path, text] of this.pending) writeWhole(join(this.folder, path), text);

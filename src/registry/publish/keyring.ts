@@ -16,7 +16,7 @@ const RELEASE = 'release';
 const CERTIFICATE = 'certificate.json';
 const DAY_SECONDS = 86_400;
 
-/** All that publishing takes. The secret halves of the roots are not among it. */
+/** What publishing needs, which does not include the secret root keys. */
 export interface Signer {
   readonly key: SecretKey;
   readonly certificate: Certificate;
@@ -47,7 +47,7 @@ export class Keyring {
     return this.certify(days);
   }
 
-  /** Certifies the release key anew, or a new one if it has been removed. Says until when. */
+  /** Certifies the release key, after making one if it is missing. Returns the date of expiry. */
   certify(days: number): Date {
     const roots = this.rootNames('.key').map((name) => this.secret(name));
     if (roots.length < quorumOf(this.roots)) {

@@ -26,7 +26,7 @@ const shape = v.object({
 /** URLs that are relative to the manifest hold wherever the folder is served. */
 const ANYWHERE = '..';
 
-/** Changes the manifest of a registry that is a folder. It is for whoever has that to itself. */
+/** Edits the manifest of a registry that is a folder. The caller must hold the registry's lock. */
 export class ManifestWriter {
   private readonly path: string;
   private readonly before: Buffer | undefined;
@@ -67,7 +67,7 @@ export class ManifestWriter {
     return valueAt(this.channels[channel].cartridges, name)?.latestVersion === version;
   }
 
-  /** False if just these bytes are published already. */
+  /** Returns false if the same bytes are published already. */
   add(channel: ReleaseChannel, manifest: Manifest, platform: string, binary: Binary): boolean {
     const { name, version, description } = manifest;
     const { cartridges } = this.channels[channel];
@@ -111,7 +111,9 @@ export class ManifestWriter {
     );
   }
 
-  /** A publisher that stands still for long loses its turn, and must not undo the next one's work. */
+  /**
+   * A publisher that stalls loses the lock, and must not then overwrite the next publisher's work.
+   */
   requireUnchanged(): void {
     if (bytesAt(this.path)?.toString() === this.before?.toString()) return;
     const message = `another publisher has changed ${this.path} meanwhile`;
@@ -136,7 +138,7 @@ export class ManifestWriter {
     writeWhole(this.path, bytes);
   }
 
-  /** Signing it again would otherwise vouch for whatever had been slipped into the folder. */
+  /** Verified first, or signing it again would approve any change made in the folder. */
   private readSigned(bytes: Buffer): v.InferOutput<typeof shape> {
     const { path, signer } = this;
     try {

@@ -106,8 +106,8 @@ async function sign(file: string, binary: Binary, { key }: Signer): Promise<void
 }
 
 /**
- * Nothing names the copy until the manifest does, so it can be made in place. It must not block,
- * since the publisher's turn is kept alive by a timer.
+ * Nothing refers to the copy until the manifest does, so it is written in place. It must not block,
+ * since a timer keeps the lock alive.
  */
 async function store(file: string, path: string): Promise<void> {
   try {
