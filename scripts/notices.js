@@ -27,7 +27,7 @@ function noticesFor(builds) {
 }
 
 /**
- * `builds` are esbuild's results. The file `copied` is given out alone, so it gets its own notices.
+ * `builds` are esbuild's results. The file `copied` is handed out alone, so it gets notices too.
  */
 export function writeNotices(builds, copied) {
   writeFileSync('dist/NOTICES.txt', noticesFor(builds));

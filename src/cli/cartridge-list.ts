@@ -6,7 +6,7 @@ import { BUILT_INS } from '../plan/builtins.js';
 import { lockPathOf, readConfig } from '../project/config.js';
 import { noRegistry } from '../project/registry/settings.js';
 import { readInstall } from '../registry/installs.js';
-import { everyInstall } from '../registry/shelves.js';
+import { everyInstall } from '../registry/install-paths.js';
 import { LockFile, type Pins } from '../registry/lock.js';
 import { table } from '../report/table.js';
 import type { Errand } from './commands/assign.js';

@@ -8,7 +8,7 @@ import { lockPathOf, readConfig } from '../project/config.js';
 import { installCartridge, nameAndVersion } from '../project/registry/cartridges.js';
 import { noRegistry } from '../project/registry/settings.js';
 import { uninstall } from '../registry/installs.js';
-import { everyInstall } from '../registry/shelves.js';
+import { everyInstall } from '../registry/install-paths.js';
 import { LockFile } from '../registry/lock.js';
 import type { Errand } from './commands/assign.js';
 import type { CapFlags } from './flags.js';

@@ -1,5 +1,5 @@
 import { DeployFile } from '../deploy/deploy-file.js';
-import { commandOf, describeCommand, type Passed } from '../deploy/launch/commands.js';
+import { commandOf, describeCommand, type LaunchOptions } from '../deploy/launch/commands.js';
 import { Launcher } from '../deploy/launch/launcher.js';
 import { escapeControls } from '../events/escape.js';
 import { usage } from '../events/failure.js';
@@ -41,7 +41,7 @@ function withGroups(file: DeployFile): DeployFile {
 }
 
 /** The groups get the caps that the driver has, or its flow. */
-async function passedOn(machine: string, words: string[], flags: RunFlags): Promise<Passed> {
+async function passedOn(machine: string, words: string[], flags: RunFlags): Promise<LaunchOptions> {
   const { deploy, devBin = [], module = [], offline, frozen } = flags;
   if (deploy === undefined) throw usage('launch needs a deploy file', 'add --deploy FILE');
   const machineFolder = machineFolderOf(machine);

@@ -9,7 +9,7 @@ import { homeFolder } from '../io/home.js';
 import { below, realPath } from '../io/paths.js';
 import { Reaper } from '../process/reaper.js';
 import { pack } from '../project/registry/pack.js';
-import { Address, isPermitted, PERMITTED } from '../registry/address.js';
+import { RegistryAddress, isPermitted, PERMITTED } from '../registry/address.js';
 import { readJson } from '../registry/documents.js';
 import type { PublicKey } from '../registry/minisign.js';
 import { Keyring, keysInside } from '../registry/publish/keyring.js';
@@ -105,7 +105,7 @@ function requireApart(registry: string, keys: string, sources: readonly string[]
 
 function baseOf(url: string | undefined): string | undefined {
   if (url === undefined) return undefined;
-  const address = Address.parse(url);
+  const address = RegistryAddress.parse(url);
   if (address && isPermitted(address.url)) return address.name;
   throw usage(`--url must be a URL: ${PERMITTED}`);
 }

@@ -3,7 +3,7 @@ import { printable } from '../events/escape.js';
 import { Failure } from '../events/failure.js';
 import { didYouMean } from '../events/suggest.js';
 import { BUILT_INS } from '../plan/builtins.js';
-import type { Request } from '../project/catalog.js';
+import type { CapRequest } from '../project/catalog.js';
 import { FabricReader, requestOf } from '../project/registry/look-up.js';
 import { fabricSettings } from '../project/registry/settings.js';
 import type { Errand } from './commands/assign.js';
@@ -15,7 +15,7 @@ export function resolve(errand: Errand<CapFlags & { cache: boolean }>): Promise<
   const { words, flags, stdout } = errand;
   const requests = words.map(requestOf);
   return withHost(errand, async ({ catalog, config }, onEvent) => {
-    const local = (request: Request | MediaUrn): unknown =>
+    const local = (request: CapRequest | MediaUrn): unknown =>
       request instanceof MediaUrn
         ? undefined
         : (BUILT_INS.get(request.toString()) ?? catalog.serving(request))?.definition;

@@ -2,9 +2,9 @@ import { cancellation, Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
 import { DeployFile } from '../deploy/deploy-file.js';
 import { type Group, titleOf } from '../deploy/groups.js';
-import { readBriefing } from '../deploy/launch/briefing.js';
-import { kindOf } from '../deploy/dismiss.js';
-import type { Serving } from '../deploy/site.js';
+import { readBootstrap } from '../deploy/launch/bootstrap.js';
+import { kindOf } from '../deploy/kinds.js';
+import type { ServeOptions } from '../deploy/connection.js';
 import type { CommandEvent } from '../events/command-events.js';
 import type { Emit } from '../events/events.js';
 import { COMPLETED, EXIT, type Verdict } from '../events/verdict.js';
@@ -29,7 +29,7 @@ export async function perform(flags: ServeFlags, stdio: Stdio): Promise<number> 
   });
   const failed = await runErrand(flags, stdio, async (voice) => {
     const { file, machineFolder } = flags.attached
-      ? await readBriefing(process.stdin, flags.deploy, () => stop('its launcher has gone'))
+      ? await readBootstrap(process.stdin, flags.deploy, () => stop('its launcher has gone'))
       : { file: new DeployFile(flags.deploy), machineFolder: '.' };
     const notes = new Notes(voice);
     const emit: Emit<CommandEvent> = (event) => notes.read(event);
@@ -58,7 +58,7 @@ export async function follow(
 
 async function serveGroup(
   group: Group,
-  serving: Omit<Serving, 'openHost' | 'onReady'>,
+  serving: Omit<ServeOptions, 'openHost' | 'onReady'>,
   flags: CapFlags,
   machineFolder: string,
   voice: Voice,

@@ -2,10 +2,10 @@ import { didYouMean } from '../events/suggest.js';
 import type { Farm } from '../plan/plan.js';
 import type { TomlTable } from '../project/toml-table.js';
 import { MAX_WORKERS } from './limits.js';
-import { type Named, stepsMatching } from './steps.js';
+import { type StepNames, stepsMatching } from './steps.js';
 
 /** Reads `[steps]`. Where tables overlap, a step's own name beats its alias, and that a glob. */
-export function readFarms<T extends Named>(
+export function readFarms<T extends StepNames>(
   steps: TomlTable,
   all: readonly T[],
 ): Map<T, Partial<Farm>> {

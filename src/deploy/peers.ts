@@ -18,19 +18,19 @@ export function reasonOf({ message, context, hint }: Failure): Reason {
 }
 
 /** The verdict, as a driver sends it to its groups. */
-export const rulingShape = v.object({
+export const verdictShape = v.object({
   outcome: v.picklist(['completed', 'failed', 'tolerated', 'stopped', 'aborted']),
   exit: v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(255)),
   reason: v.optional(reasonShape),
 });
 
-export type Ruling = v.InferInput<typeof rulingShape>;
+export type SerializedVerdict = v.InferInput<typeof verdictShape>;
 
-export function rulingOf({ outcome, exit, failure }: Verdict): Ruling {
+export function serializeVerdict({ outcome, exit, failure }: Verdict): SerializedVerdict {
   return { outcome, exit, reason: failure && reasonOf(failure) };
 }
 
-export function verdictOf({ outcome, exit, reason }: Ruling, driver: string): Verdict {
+export function verdictOf({ outcome, exit, reason }: SerializedVerdict, driver: string): Verdict {
   return { outcome, exit, ...(reason && { failure: peerFailed(driver, reason) }) };
 }
 

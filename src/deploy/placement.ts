@@ -8,45 +8,46 @@ import type { LoadedMachine } from '../plan/load.js';
 import type { Machine, Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import type { Definitions } from '../plan/resolve.js';
-import { Catalog, type Request } from '../project/catalog.js';
+import { Catalog, type CapRequest } from '../project/catalog.js';
 import type { RemoteResolver } from '../project/host.js';
 import type { CartridgeProvider } from '../project/provider.js';
 import type { Provider } from '../relay/provider.js';
 import { definitionsAmong, isSame } from './definitions.js';
 import { stepsOnFleets } from './fleet/suitability.js';
 import { type Group, titleOf } from './groups.js';
-import type { Site } from './site.js';
-import type { Arrival } from './sites.js';
+import type { GroupConnection } from './connection.js';
+import type { JoinResult } from './group-connections.js';
 import { stepsOf } from './steps.js';
 
 /** A group and its caps. One with no connection has the driver's caps. */
-interface Place {
+interface PlacedGroup {
   readonly group: Group;
   readonly catalog: Catalog;
-  readonly site?: Site;
+  readonly connection?: GroupConnection;
   readonly absence?: Failure;
 }
 
 /** Which host serves which step. */
-export class Placement implements RemoteResolver {
-  private readonly places: readonly Place[];
-  private readonly remote: readonly Place[];
-  private readonly assigned = new Map<Step, { place: Place; cap: Cap }[]>();
+export class StepPlacement implements RemoteResolver {
+  private readonly places: readonly PlacedGroup[];
+  private readonly remote: readonly PlacedGroup[];
+  private readonly assigned = new Map<Step, { place: PlacedGroup; cap: Cap }[]>();
 
   /** A group that is not in `joined` is the driver itself. */
   constructor(
     groups: readonly Group[],
-    arrivals: ReadonlyMap<Group, Arrival>,
+    joined: ReadonlyMap<Group, JoinResult>,
     private readonly local: Catalog,
     /** For `check`, which uses the driver's definitions for a group that is unreachable. */
-    private readonly onlyLooks: boolean,
+    private readonly isCheck: boolean,
   ) {
     this.places = groups.map((group) => {
-      const arrival = arrivals.get(group);
-      const catalog = arrival && 'site' in arrival ? new Catalog(arrival.site.cartridges) : local;
-      return { group, catalog, ...arrival };
+      const result = joined.get(group);
+      const catalog =
+        result && 'connection' in result ? new Catalog(result.connection.cartridges) : local;
+      return { group, catalog, ...result };
     });
-    this.remote = this.places.filter(({ site }) => site);
+    this.remote = this.places.filter(({ connection }) => connection);
   }
 
   definitionsFor(loaded: LoadedMachine, own: Definitions): Definitions {
@@ -65,7 +66,7 @@ export class Placement implements RemoteResolver {
       if (places.length === 0) this.requireLocal(step);
       else this.assign(step, places);
     }
-    const consequence = this.onlyLooks
+    const consequence = this.isCheck
       ? "this host's caps stand in for its own"
       : 'going on without it';
     for (const { absence, group } of this.places) {
@@ -73,12 +74,14 @@ export class Placement implements RemoteResolver {
       const why = absence.kind === 'PeerLost' ? '' : `${titleOf(group)} was not asked: `;
       emit({ type: 'note', message: `${why}${absence.message}; ${consequence}` });
     }
-    await Promise.all(this.remote.map(async (place) => place.site?.expect(this.stepsAt(place))));
+    await Promise.all(
+      this.remote.map(async (place) => place.connection?.expect(this.stepsAt(place))),
+    );
   }
 
   /** The name of the group that the driver is, if it is one. */
   get driver(): string | undefined {
-    return this.places.find(({ site, absence }) => !site && !absence)?.group.name;
+    return this.places.find(({ connection, absence }) => !connection && !absence)?.group.name;
   }
 
   /** Refuses a plan that asks of a fleet what it cannot do, and tells each how wide its steps run. */
@@ -87,7 +90,7 @@ export class Placement implements RemoteResolver {
       this.groupsOf(step).find(({ kind }) => kind === 'fleet');
     for (const { step, farm } of stepsOnFleets(plan.root, fleetOf)) {
       for (const { place, cap } of this.assigned.get(step) ?? []) {
-        place.site?.widen?.({ ...step, cap }, farm?.workers ?? 1);
+        place.connection?.setWorkers?.({ ...step, cap }, farm?.workers ?? 1);
       }
     }
   }
@@ -101,24 +104,24 @@ export class Placement implements RemoteResolver {
   }
 
   providerOf(cap: Cap): CartridgeProvider | undefined {
-    const cartridges = this.remote.flatMap(({ site }) => site?.cartridges ?? []);
+    const cartridges = this.remote.flatMap(({ connection }) => connection?.cartridges ?? []);
     return cartridges.find(({ manifest }) => manifest.caps.includes(cap));
   }
 
-  serves(request: Request): boolean {
+  serves(request: CapRequest): boolean {
     return this.remote.some(({ catalog }) => catalog.serving(request));
   }
 
   async resolve(request: CapUrn, beside?: Provider): Promise<Cap | undefined> {
-    for (const { site, catalog } of this.remote) {
-      if (beside && !site?.cartridges.includes(beside as CartridgeProvider)) continue;
+    for (const { connection, catalog } of this.remote) {
+      if (beside && !connection?.cartridges.includes(beside as CartridgeProvider)) continue;
       const cap = await catalog.resolve(request);
       if (cap !== undefined) return cap;
     }
   }
 
-  private assign(step: Step, named: readonly Place[]): void {
-    const present = named.filter(({ absence }) => !absence || this.onlyLooks);
+  private assign(step: Step, named: readonly PlacedGroup[]): void {
+    const present = named.filter(({ absence }) => !absence || this.isCheck);
     const absence = named.find((place) => !present.includes(place))?.absence;
     if (absence && (present.length === 0 || step.policy.retry === 0)) {
       const hint = `with retry= on ${step.name}, its other groups would do without it`;
@@ -130,7 +133,7 @@ export class Placement implements RemoteResolver {
     );
   }
 
-  private capAt(place: Place, step: Step, all: readonly Place[]): Cap {
+  private capAt(place: PlacedGroup, step: Step, all: readonly PlacedGroup[]): Cap {
     const cap = capIn(place.catalog, step);
     if (cap !== undefined && isSame(cap, step.cap)) return cap;
     if (place.absence) throw place.absence;
@@ -148,7 +151,8 @@ export class Placement implements RemoteResolver {
 
   private requireLocal(step: Step): void {
     const provider = this.providerOf(step.cap);
-    const owner = provider && this.remote.find(({ site }) => site?.cartridges.includes(provider));
+    const owner =
+      provider && this.remote.find(({ connection }) => connection?.cartridges.includes(provider));
     if (owner === undefined) return;
     if (capIn(this.local, step)) throw disagreement(step, titleOf(owner.group), 'the driver');
     const message = `${step.name} is in no group, and the driver has no cap \`${step.alias}\``;
@@ -156,7 +160,7 @@ export class Placement implements RemoteResolver {
     throw refusal(step, 'CartridgeNotFound', message, hint);
   }
 
-  private stepsAt(place: Place): Step[] {
+  private stepsAt(place: PlacedGroup): Step[] {
     return [...this.assigned].flatMap(([step, hosts]) =>
       hosts.flatMap((host) => (host.place === place ? [{ ...step, cap: host.cap }] : [])),
     );

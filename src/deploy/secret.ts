@@ -4,7 +4,7 @@ import { Failure, usage } from '../events/failure.js';
 import { SECRET_VARIABLE } from '../process/secret.js';
 import type { TomlTable } from '../project/toml-table.js';
 
-const FEWEST_CHARACTERS = 16;
+const MIN_CHARACTERS = 16;
 const HOW_TO_MAKE = '`openssl rand -hex 32` makes a good one';
 
 /** The values removed from the environment, kept for a program that starts a second run. */
@@ -40,7 +40,7 @@ export class Secret {
   }
 
   /** For `launch`, which hands the key to its groups itself. */
-  makeUpIfUnset(): void {
+  generateIfUnset(): void {
     this.#text ??= randomBytes(32).toString('hex');
   }
 
@@ -62,8 +62,8 @@ export class Secret {
       const hint = `set it to the same text on every host; ${HOW_TO_MAKE}`;
       throw usage(`groups need a shared secret, and ${this.variable} is not set`, hint);
     }
-    if ([...this.#text].length >= FEWEST_CHARACTERS) return this.#text;
-    const message = `the secret in ${this.origin} is too short: it needs ${FEWEST_CHARACTERS} characters`;
+    if ([...this.#text].length >= MIN_CHARACTERS) return this.#text;
+    const message = `the secret in ${this.origin} is too short: it needs ${MIN_CHARACTERS} characters`;
     throw new Failure({ kind: 'InvalidConfig', message, hint: HOW_TO_MAKE });
   }
 }
@@ -75,9 +75,7 @@ export function keyFrom(secret: string): Promise<Buffer> {
   });
 }
 
-/**
- * A line that cannot hold a secret or a login. `key` is not listed: a user may put a secret there.
- */
+/** A line that holds no secret or login. `key` is not listed: a user may put a secret there. */
 const HARMLESS =
   /^\s*(\[[^=]*|(nodes|endpoint|broker|workdir|workers|emit|collect|\w+_timeout)\s*=[^=@]*|ssh\s*=[^=:]*)$/;
 

@@ -7,13 +7,13 @@ import type { TomlTable } from '../project/toml-table.js';
 import type { Group } from './groups.js';
 
 /** The names by which a deploy file can refer to a step. */
-export interface Named {
+export interface StepNames {
   readonly name: string;
   readonly alias: string;
 }
 
 /** A step before its cap is looked up. `cap` is an alias or a URN. */
-interface Wired extends Named {
+interface WiredStep extends StepNames {
   readonly cap?: string;
 }
 
@@ -23,7 +23,7 @@ const SHOWN_STEPS = 20;
  * The steps that a word of the deploy file stands for: by name, by alias or as a glob. One that
  * matches nothing is refused at `key` of `table`.
  */
-export function stepsMatching<T extends Named>(
+export function stepsMatching<T extends StepNames>(
   word: string,
   all: readonly T[],
   table: TomlTable,
@@ -40,7 +40,7 @@ export function stepsMatching<T extends Named>(
 }
 
 /** The steps that a group's `nodes` stand for. */
-export function stepsOf<T extends Named>({ nodes, table }: Group, all: readonly T[]): T[] {
+export function stepsOf<T extends StepNames>({ nodes, table }: Group, all: readonly T[]): T[] {
   return nodes.flatMap((word) => stepsMatching(word, all, table, 'nodes'));
 }
 
@@ -48,11 +48,11 @@ export function stepsOf<T extends Named>({ nodes, table }: Group, all: readonly 
  * The machine's steps, before its caps are looked up. Which step of an included machine makes which
  * target is not known yet, so each target is listed as a step too.
  */
-export function wiredSteps(loaded: LoadedMachine): Wired[] {
+export function wiredSteps(loaded: LoadedMachine): WiredStep[] {
   checkSize(loaded);
-  const walk = (machine: LoadedMachine, prefix: string): Wired[] => {
+  const walk = (machine: LoadedMachine, prefix: string): WiredStep[] => {
     const uses = new Map<string, number>();
-    return machine.wirings.flatMap(({ step: { text: alias }, targets }): Wired[] => {
+    return machine.wirings.flatMap(({ step: { text: alias }, targets }): WiredStep[] => {
       const header = machine.headers.get(alias);
       const names = targets.map(({ node }) => prefix + node.text);
       if (header === undefined || header.kind === 'cap') {

@@ -3,7 +3,7 @@ import { syncBuiltinESMExports } from 'node:module';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-type Call = (...args: unknown[]) => unknown;
+type FsFunction = (...args: unknown[]) => unknown;
 
 const READERS = [
   'readFileSync',
@@ -29,16 +29,17 @@ export function watchReads(): () => string[] {
     if (target instanceof URL && target.protocol === 'file:') note(fileURLToPath(target), flags);
     else if (isPath && !writes && typeof flags !== 'number') paths.add(resolve(target.toString()));
   };
-  const restores = ([fs, fs.promises] as unknown as Record<string, Call | undefined>[]).flatMap(
-    (api) =>
-      READERS.flatMap((name) => {
-        const original = api[name];
-        if (original === undefined) return [];
-        const wrapper = (api[name] = (...args) => (note(args[0], args[1]), original(...args)));
-        return () => {
-          if (api[name] === wrapper) api[name] = original;
-        };
-      }),
+  const restores = (
+    [fs, fs.promises] as unknown as Record<string, FsFunction | undefined>[]
+  ).flatMap((api) =>
+    READERS.flatMap((name) => {
+      const original = api[name];
+      if (original === undefined) return [];
+      const wrapper = (api[name] = (...args) => (note(args[0], args[1]), original(...args)));
+      return () => {
+        if (api[name] === wrapper) api[name] = original;
+      };
+    }),
   );
   syncBuiltinESMExports();
   return () => {

@@ -81,7 +81,7 @@ export class ProcessGroup {
     const env = withoutSecret(command.env);
     const { spawn } = process.getBuiltinModule('node:child_process');
     const pipes = command.pipes && (await command.pipes.lend());
-    const ends = pipes?.theirs ?? (['pipe', 'pipe', 'pipe'] as const);
+    const ends = pipes?.childEnds ?? (['pipe', 'pipe', 'pipe'] as const);
     const channel: SpawnOptions = command.messages
       ? { stdio: [...ends, 'ipc'], serialization: 'advanced' }
       : { stdio: [...ends] };
@@ -100,7 +100,7 @@ export class ProcessGroup {
       pipes?.release();
       throw thrown;
     } finally {
-      for (const end of pipes?.theirs ?? []) closeSync(end);
+      for (const end of pipes?.childEnds ?? []) closeSync(end);
     }
   }
 

@@ -8,9 +8,9 @@ import type { Readable, Writable } from 'node:stream';
  * shell makes true pipes, and they are taken from it through /proc. An O_PATH descriptor keeps a
  * pipe without being one of its ends, and ends can be opened from it for one child after another.
  */
-const MAKER = `exec 3<&0
+const SCRIPT = `exec 3<&0
 : | { : | { : | { cd -P /proc/self && pwd && read -r _ <&3; } 4<&0; } 5<&0; } 6<&0`;
-const MADE = [4, 5, 6];
+const MADE_FDS = [4, 5, 6];
 const O_PATH = 0o10000000;
 const { O_RDONLY, O_WRONLY } = constants;
 
@@ -23,7 +23,7 @@ interface Streams {
 /** The three pipes of one child. */
 export interface Pipes extends Streams {
   /** The child's ends. The caller closes them after starting it. */
-  readonly theirs: readonly number[];
+  readonly childEnds: readonly number[];
   /** Settles when all three streams have closed. */
   readonly closed: Promise<unknown>;
   /** Returns the pipes to the pool. Call it once they have closed and the child has exited. */
@@ -61,21 +61,21 @@ export class PipePool {
       if (isFree) this.idle.push(handles);
       else for (const handle of handles) closeSync(handle);
     };
-    return { stdin, stdout, stderr, theirs: ends.slice(3), closed, release };
+    return { stdin, stdout, stderr, childEnds: ends.slice(3), closed, release };
   }
 }
 
 async function makePipes(): Promise<number[]> {
   const { spawn } = process.getBuiltinModule('node:child_process');
-  const maker = spawn('/bin/sh', ['-c', MAKER], { env: {} });
-  if (maker.pid === undefined) throw (await once(maker, 'error'))[0];
-  const gone = once(maker, 'close');
+  const shell = spawn('/bin/sh', ['-c', SCRIPT], { env: {} });
+  if (shell.pid === undefined) throw (await once(shell, 'error'))[0];
+  const gone = once(shell, 'close');
   try {
-    const folder: unknown = (await Promise.race([once(maker.stdout, 'data'), gone]))[0];
+    const folder: unknown = (await Promise.race([once(shell.stdout, 'data'), gone]))[0];
     if (!Buffer.isBuffer(folder)) throw new Error('/bin/sh could not make its pipes');
-    return openAll(MADE.map((fd) => [`${folder.toString().trim()}/fd/${fd}`, O_PATH]));
+    return openAll(MADE_FDS.map((fd) => [`${folder.toString().trim()}/fd/${fd}`, O_PATH]));
   } finally {
-    maker.stdin.destroy();
+    shell.stdin.destroy();
     await gone;
   }
 }

@@ -35,12 +35,12 @@ export class Reaper implements FolderGuard {
   private count = 0;
 
   killIfKilled(group: number): () => void {
-    return this.note(`group ${group}`);
+    return this.register(`group ${group}`);
   }
 
   removeIfKilled(path: string | Buffer): () => void {
     const escaped = [...Buffer.from(path)].map((byte) => `\\0${byte.toString(8).padStart(3, '0')}`);
-    return this.note(`path ${escaped.join('')}`);
+    return this.register(`path ${escaped.join('')}`);
   }
 
   /** Starts the shell ahead of a child, so that no child is ever unguarded for long. */
@@ -74,7 +74,7 @@ export class Reaper implements FolderGuard {
     await new Promise((resolve) => shell.once('exit', resolve));
   }
 
-  private note(entry: string): () => void {
+  private register(entry: string): () => void {
     const [id, pipe] = [this.count++, this.start().stdin];
     pipe?.write(`set ${id} ${entry}\n`);
     return () => {

@@ -1,6 +1,4 @@
-/**
- * The default variable for the groups' secret. No child inherits it, even in a run without groups.
- */
+/** The default variable for the groups' secret. No child inherits it, even without groups. */
 export const SECRET_VARIABLE = 'CAPDAG_SECRET';
 
 export function withoutSecret(env = process.env): NodeJS.ProcessEnv {

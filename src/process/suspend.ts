@@ -3,7 +3,7 @@ import { closeSync, constants, openSync, readdirSync, readFileSync } from 'node:
 import { withoutTime } from '../async/clock.js';
 import { REAPER_NAME } from './reaper.js';
 
-interface Entry {
+interface ProcessInfo {
   readonly pid: number;
   readonly parent: number;
   readonly group: number;
@@ -55,7 +55,7 @@ function signal(group: number, name: NodeJS.Signals, signalled: Set<number>): vo
 }
 
 /** The process groups of this process's descendants, other than its own. */
-function groupsBelow(all: readonly Entry[]): Set<number> {
+function groupsBelow(all: readonly ProcessInfo[]): Set<number> {
   const below = new Set([process.pid]);
   for (const pid of below) for (const each of all) if (each.parent === pid) below.add(each.pid);
   const own = all.find(({ pid }) => pid === process.pid)?.group;
@@ -63,7 +63,7 @@ function groupsBelow(all: readonly Entry[]): Set<number> {
   return new Set(theirs.map(({ group }) => group));
 }
 
-function processes(): Entry[] {
+function processes(): ProcessInfo[] {
   const lines = process.platform === 'linux' ? linesOfProc() : linesOfPs();
   // Reapers keep running, to clear up if the suspended run is killed.
   return lines

@@ -7,10 +7,10 @@ import type { Resolver } from '../relay/provider.js';
 import type { CartridgeProvider } from './provider.js';
 
 /** What a cap is asked for by: an alias or a URN. */
-export type Request = string | CapUrn;
+export type CapRequest = string | CapUrn;
 
 /** Our SDK asks for a peer by name as `cap:alias=NAME`. */
-export function peerRequest(urn: CapUrn): Request {
+export function peerRequest(urn: CapUrn): CapRequest {
   return /^cap:alias="?([^";]+)"?$/.exec(urn.toString())?.[1] ?? urn;
 }
 
@@ -53,12 +53,12 @@ export class Catalog implements Definitions, Resolver {
     return this.adopted.has(cap);
   }
 
-  serving(request: Request): Cap | undefined {
-    return typeof request === 'string' ? this.called(request) : this.byUrn(request);
+  serving(request: CapRequest): Cap | undefined {
+    return typeof request === 'string' ? this.withAlias(request) : this.byUrn(request);
   }
 
   byAlias(name: string): Cap | undefined {
-    const cap = this.called(name);
+    const cap = this.withAlias(name);
     if (cap === undefined) this.onUnknown?.();
     return cap;
   }
@@ -95,7 +95,7 @@ export class Catalog implements Definitions, Resolver {
     return Promise.resolve(named ?? bestMatch(all(), urn));
   }
 
-  private called(alias: string): Cap | undefined {
+  private withAlias(alias: string): Cap | undefined {
     const provider = this.named.get(alias);
     const cap = provider?.manifest.caps.find(({ aliases }) => aliases.includes(alias));
     if (provider && cap) this.found.set(cap, provider);

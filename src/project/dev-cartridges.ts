@@ -4,10 +4,10 @@ import { type Failure, toFailure } from '../events/failure.js';
 import { lookAt } from '../io/paths.js';
 import type { Reaper } from '../process/reaper.js';
 import { readInstall } from '../registry/installs.js';
-import { DEV_SHELF, installedIn } from '../registry/shelves.js';
+import { DEV_ROOT, installedIn } from '../registry/install-paths.js';
 import { commandFor } from '../relay/child.js';
 import { ManifestProbe } from './manifest-probe.js';
-import { programProvider } from './programs.js';
+import { programProvider } from './program-provider.js';
 import type { CartridgeProvider } from './provider.js';
 
 const REINSTALL = 'install it again with `capdag dev install`, or remove its folder';
@@ -21,7 +21,7 @@ export class DevCartridges {
 
   /** With `notLoaded`, one that would have to be started is listed there instead. */
   async providers(signal?: AbortSignal, notLoaded?: string[]): Promise<CartridgeProvider[]> {
-    const loads = installedIn(DEV_SHELF).map((folder) =>
+    const loads = installedIn(DEV_ROOT).map((folder) =>
       this.load(folder, signal, notLoaded).catch((thrown) => {
         signal?.throwIfAborted();
         this.refused.push(toFailure(thrown));

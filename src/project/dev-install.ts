@@ -6,7 +6,7 @@ import { Failure, toFailure, usage } from '../events/failure.js';
 import { below, lookAt, realPath } from '../io/paths.js';
 import type { Reaper } from '../process/reaper.js';
 import { install, removeOtherVersions } from '../registry/installs.js';
-import { DEV_SHELF, shelfFolder } from '../registry/shelves.js';
+import { DEV_ROOT, rootFolder } from '../registry/install-paths.js';
 import { commandFor } from '../relay/child.js';
 import { ManifestProbe } from './manifest-probe.js';
 
@@ -34,7 +34,7 @@ export async function installDev(
     registry_url: null,
     manifest: definition,
   };
-  const folder = await install(DEV_SHELF, record, reaper, async (copy) => {
+  const folder = await install(DEV_ROOT, record, reaper, async (copy) => {
     copyFolder(from, copy);
     await manifestIn(copy, `the installed copy of ${source}`).catch((failure: Failure) => {
       const hint = 'a cartridge must have all that it imports inside its own folder';
@@ -75,7 +75,7 @@ function statedEntry(path: string): string | undefined {
 function copyFolder(from: string, to: string): void {
   if (below(from, realPath(to)) !== undefined) {
     const hint = 'give the cartridge a folder of its own';
-    throw usage(`${from} holds ${shelfFolder(DEV_SHELF)}, where it would be installed`, hint);
+    throw usage(`${from} holds ${rootFolder(DEV_ROOT)}, where it would be installed`, hint);
   }
   const filter = (path: string): boolean => basename(path) !== '.git';
   cpSync(from, to, { recursive: true, verbatimSymlinks: true, filter });

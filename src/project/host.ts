@@ -21,12 +21,12 @@ import { SpoolFolder } from '../values/spool-folder.js';
 import { ignore } from '../async/waiting.js';
 import { DEFAULT_PROTOCOL, PLAIN_PROTOCOL } from '../wire/protocol-options.js';
 import { BundledProvider } from './bundled/provider.js';
-import { Catalog, peerRequest, type Request } from './catalog.js';
+import { Catalog, peerRequest, type CapRequest } from './catalog.js';
 import { type Config, lockPathOf, readConfig } from './config.js';
 import { DevCartridges } from './dev-cartridges.js';
 import type { RegistryOptions, RegistrySource } from './registry/source.js';
 import { type Code, type ExpectedStep, type CartridgeProvider, UNSEEN } from './provider.js';
-import { type CapSources, closeAll, gatherProviders } from './providers.js';
+import { type CapSources, closeAll, gatherProviders } from './gather-providers.js';
 
 export interface HostOptions extends CapSources, RegistryOptions {
   /** Gets the lines that cartridges write to stderr, and the progress of downloads. */
@@ -38,7 +38,7 @@ export interface HostOptions extends CapSources, RegistryOptions {
 export interface RemoteResolver {
   placesOf(step: Step): readonly CartridgeProvider[] | undefined;
   providerOf(cap: Cap): CartridgeProvider | undefined;
-  serves(request: Request): boolean;
+  serves(request: CapRequest): boolean;
   /** For a peer call. With `beside`, only among the caps of that cartridge's own group. */
   resolve(request: CapUrn, beside?: Provider): Promise<Cap | undefined>;
 }
@@ -101,9 +101,7 @@ export class Host {
     }
   }
 
-  /**
-   * For `serve`, which has no machine to say what it needs, and so loads every pinned cartridge.
-   */
+  /** For `serve`, which has no machine to say what it needs: loads every pinned cartridge. */
   static async openWithPinned(options: HostOptions): Promise<Host> {
     const host = await Host.open(options);
     try {
@@ -139,7 +137,7 @@ export class Host {
    * Returns true if there were any, and the machine must then be resolved again.
    */
   async learnPools(): Promise<boolean> {
-    return (await this.source)?.learn() ?? false;
+    return (await this.source)?.learnPools() ?? false;
   }
 
   readonly poolsOf = (step: Step): readonly string[] =>
@@ -254,7 +252,7 @@ export class Host {
    * Notes local caps that stand in for pinned ones. These requests need no registry, so damaged
    * settings or a damaged lock do not fail them.
    */
-  private async noteStandIns(requests: readonly Request[]): Promise<void> {
+  private async noteStandIns(requests: readonly CapRequest[]): Promise<void> {
     const { catalog, config } = this;
     const suspects = requests.filter((each) => {
       const cap = config && catalog.serving(each);

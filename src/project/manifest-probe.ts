@@ -7,7 +7,8 @@ const MAX_BYTES = 1 << 24;
 const MAX_SECONDS = 15;
 /** Node has already named the file and line above these. */
 const NODE_TRACE = /^\s+at |^Node\.js v/;
-const PRINT_IT = 'given the argument `manifest`, a cartridge prints its manifest and nothing else';
+const NOT_JSON_HINT =
+  'given the argument `manifest`, a cartridge prints its manifest and nothing else';
 
 /**
  * Starts a program to learn its manifest, with a limit on time and size. This is on the start-up
@@ -25,7 +26,7 @@ export class ManifestProbe {
   async manifestOf(command: Command): Promise<Manifest> {
     const group = await this.start({ ...command, args: [...command.args, 'manifest'] });
     group.child.stdin.end();
-    return this.parse(this.json(await this.answer(group, 'all'), PRINT_IT));
+    return this.parse(this.json(await this.read(group, 'all'), NOT_JSON_HINT));
   }
 
   start(command: Command): Promise<ProcessGroup> {
@@ -37,7 +38,7 @@ export class ManifestProbe {
   }
 
   /** Reads the program's whole output, or only its first line, after which it keeps running. */
-  async answer(group: ProcessGroup, part: 'all' | 'line'): Promise<string> {
+  async read(group: ProcessGroup, part: 'all' | 'line'): Promise<string> {
     const { signal } = this;
     const { stdout } = group.child;
     const parts: Buffer[] = [];
@@ -68,7 +69,7 @@ export class ManifestProbe {
     if (ending && (part === 'line' || ending.how !== 'exited' || ending.status !== 0)) {
       problem ??= `asked for its caps, it ${describeEnding(ending)}`;
     }
-    const context = group.stderrTail().filter((said) => !NODE_TRACE.test(said));
+    const context = group.stderrTail().filter((each) => !NODE_TRACE.test(each));
     if (problem !== undefined) throw this.refusal(problem, { context });
     return new TextDecoder().decode(Buffer.concat(parts));
   }

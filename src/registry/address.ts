@@ -16,7 +16,7 @@ export function isPermitted(url: URL): boolean {
 }
 
 /** A URL whose credentials are held apart, so that no message or file shows them. */
-export class Address {
+export class RegistryAddress {
   private constructor(
     /** Without its user and password. It may have a key in its query, so it is never shown. */
     readonly url: URL,
@@ -25,7 +25,7 @@ export class Address {
     private readonly masked?: string,
   ) {}
 
-  static parse(text: string, base?: URL): Address | undefined {
+  static parse(text: string, base?: URL): RegistryAddress | undefined {
     if (!URL.canParse(text, base?.href)) return undefined;
     const url = new URL(text, base);
     const login = Buffer.from(unescape(`${url.username}:${url.password}`)).toString('base64');
@@ -33,7 +33,11 @@ export class Address {
     const fragment = url.hash;
     Object.assign(url, { username: '', password: '', hash: '' });
     const mayBeMisread = base === undefined && (url.pathname + url.search + fragment).includes('@');
-    return new Address(url, authorization, mayBeMisread ? withoutSecrets(text.trim()) : undefined);
+    return new RegistryAddress(
+      url,
+      authorization,
+      mayBeMisread ? withoutSecrets(text.trim()) : undefined,
+    );
   }
 
   get isFile(): boolean {
@@ -58,14 +62,14 @@ export class Address {
   }
 
   /** What a document at this address refers to. Credentials go to their own origin only. */
-  resolve(reference: string): Address | undefined {
-    const found = Address.parse(reference, this.url);
+  resolve(reference: string): RegistryAddress | undefined {
+    const found = RegistryAddress.parse(reference, this.url);
     if (found?.url.origin !== this.url.origin) return found;
-    return new Address(found.url, found.authorization ?? this.authorization);
+    return new RegistryAddress(found.url, found.authorization ?? this.authorization);
   }
 
-  withSuffix(suffix: string): Address {
-    return new Address(
+  withSuffix(suffix: string): RegistryAddress {
+    return new RegistryAddress(
       new URL(this.name + suffix + this.url.search),
       this.authorization,
       this.masked,
@@ -73,8 +77,8 @@ export class Address {
   }
 
   /** A query that is there already may be signed, and stays as it is. */
-  withQuery(query: string): Address {
+  withQuery(query: string): RegistryAddress {
     if (this.isFile || this.url.search !== '') return this;
-    return new Address(new URL(`?${query}`, this.url), this.authorization, this.masked);
+    return new RegistryAddress(new URL(`?${query}`, this.url), this.authorization, this.masked);
   }
 }

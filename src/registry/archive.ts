@@ -12,7 +12,7 @@ import type { Scope } from '../async/scope.js';
 import { refusal } from './documents.js';
 import { KEPT_ARCHIVE, RECORD } from './installs.js';
 
-const MAX_FILES = 50_000;
+const MAX_MEMBERS = 50_000;
 const MAX_RATIO = 100;
 const ALWAYS_ALLOWED_BYTES = 32 * 2 ** 20;
 const MAX_BYTES = 8 * 2 ** 30;
@@ -25,28 +25,28 @@ const FILE_TYPES = ['File', 'OldFile', 'ContiguousFile'];
  * The SHA-256 of each file in a `.tar.gz`, by its path. It writes nothing, and refuses an archive
  * that holds anything but files and folders below its root, or that is far larger unpacked.
  */
-export async function surveyArchive(
+export async function scanArchive(
   path: string,
   subject: string,
   scope: Scope,
 ): Promise<Map<string, string>> {
   const allowed = Math.max(statSync(path).size * MAX_RATIO, ALWAYS_ALLOWED_BYTES);
-  const survey = new Survey(Math.min(allowed, MAX_BYTES));
+  const scanner = new ArchiveScanner(Math.min(allowed, MAX_BYTES));
   try {
     // The parser is given plain tar, so that every byte is counted.
     await pipeline(createReadStream(path), createGunzip(), (pieces: AsyncIterable<Buffer>) =>
-      survey.read(pieces, scope),
+      scanner.read(pieces, scope),
     );
   } catch (thrown) {
     scope.throwIfCancelled();
-    survey.problem ??= damage(thrown as Error);
+    scanner.problem ??= damage(thrown as Error);
   }
-  if (survey.problem === undefined) return survey.digests;
-  throw archiveRefusal(subject, survey.problem);
+  if (scanner.problem === undefined) return scanner.digests;
+  throw archiveRefusal(subject, scanner.problem);
 }
 
 /** One pass over a tar, up to its first problem. */
-class Survey {
+class ArchiveScanner {
   problem: string | undefined;
   readonly digests = new Map<string, string>();
   private readonly folders = new Set<string>();
@@ -100,8 +100,8 @@ class Survey {
       if (digests.has(name) || folders.has(name)) return `it holds \`${name}\` twice`;
       digests.set(name, '');
     }
-    if (digests.size + folders.size <= MAX_FILES) return undefined;
-    return `it has more than the limit of ${MAX_FILES} members`;
+    if (digests.size + folders.size <= MAX_MEMBERS) return undefined;
+    return `it has more than the limit of ${MAX_MEMBERS} members`;
   }
 
   private tooLarge(): string {

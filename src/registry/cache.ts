@@ -2,9 +2,9 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { cacheFolder } from '../io/home.js';
-import { type Address } from './address.js';
+import { type RegistryAddress } from './address.js';
 import { sha256Of } from './hashes.js';
-import { writeWhole } from './files.js';
+import { writeAtomically } from './write-atomically.js';
 
 const FORMAT = 'v1';
 /** An entry is a line with a SHA-256 in hex, and then the bytes. */
@@ -14,7 +14,7 @@ const DIGEST_LENGTH = 64;
 export class Cache {
   private readonly folder: string | undefined;
 
-  constructor({ isFile, slug, name }: Address) {
+  constructor({ isFile, slug, name }: RegistryAddress) {
     const own = `${slug}-${sha256Of(name).slice(0, 12)}`;
     this.folder = isFile ? undefined : join(cacheFolder(), FORMAT, own);
   }
@@ -40,7 +40,7 @@ export class Cache {
     if (this.folder === undefined) return;
     try {
       const digest = Buffer.from(`${sha256Of(bytes)}\n`);
-      writeWhole(join(this.folder, path), Buffer.concat([digest, bytes]), { flush: false });
+      writeAtomically(join(this.folder, path), Buffer.concat([digest, bytes]), { flush: false });
     } catch {
       // A cache that cannot be written costs only the next request.
     }

@@ -11,11 +11,11 @@ export function refusal(kind: string, message: string, hint?: string): Failure {
 }
 
 export function readJson<T>(name: string, bytes: Buffer, read: (json: unknown) => T): T {
-  return blaming(name, () => read(JSON.parse(new TextDecoder().decode(bytes))));
+  return inDocument(name, () => read(JSON.parse(new TextDecoder().decode(bytes))));
 }
 
 /** Runs `read`, and reports its syntax and shape errors as faults of the document `name`. */
-export function blaming<T>(name: string, read: () => T): T {
+export function inDocument<T>(name: string, read: () => T): T {
   try {
     return read();
   } catch (thrown) {

@@ -1,7 +1,7 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 
 import { toFailure } from '../events/failure.js';
-import type { Address } from './address.js';
+import type { RegistryAddress } from './address.js';
 import { isSameDigest } from './builds.js';
 import { refusal } from './documents.js';
 import { Hashes } from './hashes.js';
@@ -17,7 +17,7 @@ export interface Download {
   /** The name and version, for messages: "tally 1.0.0". */
   readonly subject: string;
   readonly binary: Binary;
-  readonly address: Address;
+  readonly address: RegistryAddress;
   /** If there are any, one of them must have signed the binary. */
   readonly keys: readonly PublicKey[];
   readonly onProgress: (received: number) => void;

@@ -10,7 +10,7 @@ import { readShape, within } from '../caps/shape.js';
 import { Cache } from './cache.js';
 import { MAX_DOCUMENT_BYTES, MAX_MANIFEST_BYTES, readJson, refusal } from './documents.js';
 import { canonical, definitionFolder, FabricIndex, indexPath } from './fabric-index.js';
-import { type Kind, KINDS } from './fabric-index.js';
+import { type DefinitionKind, KINDS } from './fabric-index.js';
 import type { FabricSettings } from './settings.js';
 import type { Transfers } from './transfers.js';
 
@@ -49,10 +49,10 @@ export class Fabric {
   index(): Promise<FabricIndex> {
     if (this.current !== undefined) return this.current;
     const { fabric, fabricVersion } = this.settings;
-    const kept = this.kept(indexPath(fabricVersion), this.readIndex);
+    const cached = this.cached(indexPath(fabricVersion), this.readIndex);
     const followsLatest = fabricVersion === undefined && this.transfers.canReach(fabric);
-    this.mayBeBehind = kept !== undefined && followsLatest;
-    this.current = kept ? Promise.resolve(kept) : this.fetchIndex();
+    this.mayBeBehind = cached !== undefined && followsLatest;
+    this.current = cached ? Promise.resolve(cached) : this.fetchIndex();
     return this.current;
   }
 
@@ -73,12 +73,12 @@ export class Fabric {
   /** The definitions of those of these types that have one. */
   async media(urns: readonly MediaUrn[]): Promise<MediaDefinition[]> {
     const keys = [...new Set(urns.map(String))];
-    const found = await someAtOnce(keys, (key) => this.definition('media', key, READERS.media));
+    const found = await mapInGroups(keys, (key) => this.definition('media', key, READERS.media));
     return found.filter((definition) => definition !== undefined);
   }
 
   /** Fetches each definition that has some version in the cache, and returns their number. */
-  async revisit(): Promise<number> {
+  async refreshCached(): Promise<number> {
     const index = await this.index();
     const held = KINDS.flatMap((kind) =>
       index
@@ -86,12 +86,12 @@ export class Fabric {
         .filter((written) => this.cache.has(definitionFolder(kind, written)))
         .map((written) => ({ kind, key: canonical(kind, written) ?? written })),
     );
-    await someAtOnce(held, ({ kind, key }) => this.definition<unknown>(kind, key, READERS[kind]));
+    await mapInGroups(held, ({ kind, key }) => this.definition<unknown>(kind, key, READERS[kind]));
     return held.length;
   }
 
   private async definition<T>(
-    kind: Kind,
+    kind: DefinitionKind,
     key: string,
     read: (json: unknown) => T,
   ): Promise<T | undefined> {
@@ -110,7 +110,7 @@ export class Fabric {
       if (isSame && own.version === version) return definition;
       throw new DefinitionError(`it is not version ${version} of \`${key}\`, which was asked for`);
     };
-    return this.kept(path, checked) ?? this.fetch(path, MAX_DOCUMENT_BYTES, checked);
+    return this.cached(path, checked) ?? this.fetch(path, MAX_DOCUMENT_BYTES, checked);
   }
 
   private readonly readIndex = (json: unknown): FabricIndex => {
@@ -124,14 +124,14 @@ export class Fabric {
     return this.fetch(indexPath(this.settings.fabricVersion), MAX_MANIFEST_BYTES, this.readIndex);
   }
 
-  private kept<T>(path: string, read: (json: unknown) => T): T | undefined {
+  private cached<T>(path: string, read: (json: unknown) => T): T | undefined {
     if (this.caching !== 'use') return undefined;
     return this.cache.get(path, (bytes) => readJson(path, bytes, read));
   }
 
-  private async fetch<T>(path: string, most: number, read: (json: unknown) => T): Promise<T> {
+  private async fetch<T>(path: string, maxBytes: number, read: (json: unknown) => T): Promise<T> {
     const address = this.settings.fabric.withSuffix(`/${path}`);
-    const bytes = await this.transfers.read(address, most);
+    const bytes = await this.transfers.read(address, maxBytes);
     if (bytes === undefined) {
       const hint =
         'check `fabric` and `fabric_version` in [registry], or run `capdag cache refresh`';
@@ -143,7 +143,7 @@ export class Fabric {
   }
 }
 
-async function someAtOnce<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
+async function mapInGroups<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
   const results: R[] = [];
   for (let at = 0; at < items.length; at += AT_ONCE) {
     results.push(...(await Promise.all(items.slice(at, at + AT_ONCE).map(work))));

@@ -8,16 +8,16 @@ import { proxyFor, proxyRefusal } from '../sdk/proxies.js';
 import { retryAfterOf } from '../sdk/retry-after.js';
 import { Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
-import { type Address, isLoopback, isPermitted, PERMITTED } from './address.js';
+import { type RegistryAddress, isLoopback, isPermitted, PERMITTED } from './address.js';
 import { refusal } from './documents.js';
 
 /** For connections only. undici's pauses cannot be aborted, so `Transfers` retries statuses. */
 const RETRY = { maxRetries: 3, minTimeout: 250, statusCodes: [] };
-const PASSING = [408, 425, 429, 500, 502, 503, 504];
+const TRANSIENT_STATUSES = [408, 425, 429, 500, 502, 503, 504];
 const MAX_PAUSE_MS = 3000;
 const MAX_REDIRECTS = 10;
 /** A server that sends less than this in one timeout has stalled, even if it drips. */
-const LEAST_BYTES = 4096;
+const MIN_PROGRESS_BYTES = 4096;
 
 const onlyPermitted: Dispatcher.DispatcherComposeInterceptor = (dispatch) => (options, handler) => {
   const url = new URL(String(options.origin));
@@ -51,7 +51,11 @@ export class Http {
   }
 
   /** Hands over the body, piece by piece. False if the server has no such thing. */
-  async get(address: Address, take: (bytes: Buffer) => void, parent: Scope): Promise<boolean> {
+  async get(
+    address: RegistryAddress,
+    take: (bytes: Buffer) => void,
+    parent: Scope,
+  ): Promise<boolean> {
     const scope = new Scope(parent);
     const stall = (): void => {
       const message = `cannot fetch ${address.shown}: timed out, as the server stalled for ${this.seconds} s`;
@@ -80,7 +84,7 @@ export class Http {
         take(bytes);
         received += bytes.length;
         if (received < due) continue;
-        due = received + LEAST_BYTES;
+        due = received + MIN_PROGRESS_BYTES;
         timer.refresh();
       }
       return true;
@@ -98,9 +102,13 @@ export class Http {
 }
 
 /** The failure has a `retryAfter`, possibly 0, exactly if another try may succeed. */
-function statusFailure({ shown }: Address, status: number, asked: number | undefined): Failure {
+function statusFailure(
+  { shown }: RegistryAddress,
+  status: number,
+  asked: number | undefined,
+): Failure {
   const answer = `${shown} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
-  const retryAfter = PASSING.includes(status) ? (asked ?? 0) : undefined;
+  const retryAfter = TRANSIENT_STATUSES.includes(status) ? (asked ?? 0) : undefined;
   const hint = [401, 403].includes(status)
     ? 'check the user and password in its URL: https://USER:PASSWORD@HOST/…'
     : undefined;
@@ -108,7 +116,11 @@ function statusFailure({ shown }: Address, status: number, asked: number | undef
   return refusal('RegistryUnavailable', message, hint).with({ retryAfter });
 }
 
-function transferFailure(error: Error, address: Address, received: number | undefined): Failure {
+function transferFailure(
+  error: Error,
+  address: RegistryAddress,
+  received: number | undefined,
+): Failure {
   if (error instanceof CapError) return error.with({ kind: 'InvalidConfig' });
   if (error instanceof Failure) return error;
   const lead = `cannot fetch ${address.shown}`;
@@ -120,7 +132,10 @@ function transferFailure(error: Error, address: Address, received: number | unde
 }
 
 /** undici words the faults of a redirect for programmers. */
-function reasonFor({ message, code }: NodeJS.ErrnoException, address: Address): string | undefined {
+function reasonFor(
+  { message, code }: NodeJS.ErrnoException,
+  address: RegistryAddress,
+): string | undefined {
   if (message.startsWith('Invalid URL')) return 'it redirects to what is not an http or https URL';
   if (message.startsWith('Redirect loop')) return 'it redirects in a circle';
   // A masked host name may be part of a password, and the system's messages would show it.

@@ -10,7 +10,7 @@ import type { Scope } from '../async/scope.js';
 import { type Builds, buildsShape, type Digest } from './builds.js';
 import { Hashes } from './hashes.js';
 import { KEPT_ARCHIVE, readInstall, RECORD } from './installs.js';
-import type { Told } from './listing.js';
+import type { KnownManifest } from './listing.js';
 import { MediaTypes, mediaTypesShape } from './media-types.js';
 import { type PublicKey, signatureProblem } from './minisign.js';
 import { certificateShape, certifiedKeys } from './trust.js';
@@ -34,7 +34,7 @@ export interface Release {
   readonly name: string;
   readonly version: string;
   readonly manifest: Manifest;
-  readonly told: Told;
+  readonly known: KnownManifest;
   readonly builds: Builds;
   readonly media: MediaTypes;
 }
@@ -46,7 +46,7 @@ export class Installed implements Release {
   readonly manifest: Manifest;
   readonly builds: Builds;
   readonly media: MediaTypes;
-  readonly told = 'all';
+  readonly known = 'all';
 
   private constructor(
     readonly folder: string,
@@ -131,8 +131,8 @@ export class Installed implements Release {
   /** The digest of each file in its archive, if it has one. */
   private async members(scope: Scope): Promise<ReadonlyMap<string, string>> {
     if (!this.record.archive) return new Map();
-    const { surveyArchive } = await import('./archive.js');
-    return surveyArchive(join(this.folder, KEPT_ARCHIVE), 'it', scope);
+    const { scanArchive } = await import('./archive.js');
+    return scanArchive(join(this.folder, KEPT_ARCHIVE), 'it', scope);
   }
 }
 

@@ -10,30 +10,28 @@ import { refusal, valueAt } from './documents.js';
 import { type Download, download } from './download.js';
 import type { Installed, RegistryRecord, Release } from './installed.js';
 import { install, KEPT_ARCHIVE, RECORD } from './installs.js';
-import type { Binary, Offer } from './listing.js';
+import type { Binary, ListedVersion } from './listing.js';
 import type { Pin } from './lock.js';
 import { MediaTypes } from './media-types.js';
 import type { Registry } from './registry.js';
 import { certifiedKeys } from './trust.js';
 
-interface Helpers {
+interface InstallerOptions {
   readonly guard: FolderGuard;
   readonly onEvent: Emit;
   /** Asks a program that has been verified for its manifest. */
-  readonly ask: (entry: string, subject: string) => Promise<Manifest>;
+  readonly manifestOf: (entry: string, subject: string) => Promise<Manifest>;
 }
 
 export function updateHint(name: string): string {
   return `\`capdag cartridge install --update ${name}\` moves to what the registry has now`;
 }
 
-/**
- * Downloads, verifies and installs a registry's cartridges. A pin overrides the registry's digest.
- */
+/** Downloads, verifies and installs cartridges. A pin's digest overrules the registry's. */
 export class Installer {
   constructor(
     private readonly registry: Registry,
-    private readonly helpers: Helpers,
+    private readonly options: InstallerOptions,
   ) {}
 
   /** What can be known of a version without its binary. The default is the latest. */
@@ -69,7 +67,7 @@ export class Installer {
     name: string,
     version: string | undefined,
     pin: Pin | undefined,
-  ): Promise<{ offer: Offer; binary: Binary }> {
+  ): Promise<{ offer: ListedVersion; binary: Binary }> {
     const offer = (await this.registry.listing()).offer(name, version, pin && updateHint(name));
     const subject = `${name} ${offer.version}`;
     const pinned = pin && pinnedBuild(name, pin);
@@ -77,9 +75,9 @@ export class Installer {
     const binary = valueAt(offer.binaries, platform);
     if (binary && (!pinned || isSameDigest(pinned, binary))) return { offer, binary };
     const message = `the digest of ${subject} in the registry differs from the one in capdag.lock`;
-    const told = (digest: Digest | undefined): string =>
+    const describe = (digest: Digest | undefined): string =>
       digest ? `SHA-256 ${digest.sha256}, ${digest.size} bytes` : 'no such build';
-    const context = [`capdag.lock:  ${told(pinned)}`, `the registry: ${told(binary)}`];
+    const context = [`capdag.lock:  ${describe(pinned)}`, `the registry: ${describe(binary)}`];
     const hint = `a published version should never change; if you trust this one, ${updateHint(name)}`;
     throw refusal('DigestMismatch', message, hint).with({ context });
   }
@@ -90,7 +88,7 @@ export class Installer {
     pin: Pin | undefined,
     flaw: string | undefined,
   ): Promise<Installed> {
-    const { registry, helpers } = this;
+    const { registry, options } = this;
     const { url, fabric, roots } = registry.settings;
     const subject = `${name} ${version}`;
     const { offer, binary } = await this.choose(name, version, pin);
@@ -103,7 +101,7 @@ export class Installer {
     const trust = { roots, dates: 'checked' } as const;
     const keys = roots.length > 0 ? certifiedKeys(subject, certificates, trust) : [];
     const onProgress = (received: number): void =>
-      helpers.onEvent({ type: 'download', cartridge: subject, received, size: binary.size, flaw });
+      options.onEvent({ type: 'download', cartridge: subject, received, size: binary.size, flaw });
     const record = {
       name,
       version,
@@ -120,19 +118,19 @@ export class Installer {
       certificates,
     };
     await install(
-      registry.shelf,
+      registry.installRoot,
       record,
-      helpers.guard,
+      options.guard,
       (folder) => this.fill(folder, offer, { subject, binary, address, keys, onProgress }),
-      async () => 'installed' in (await this.lookOnShelf(offer, binary)),
+      async () => 'installed' in (await this.findIntact(offer, binary)),
     );
-    const found = await this.lookOnShelf(offer, binary);
+    const found = await this.findIntact(offer, binary);
     if ('flaw' in found) {
       throw refusal('CartridgeUnavailable', `${subject} is not as it was installed: ${found.flaw}`);
     }
     if (roots.length === 0) {
       const message = `${subject} is installed unsigned: with no \`keys\` in [registry], no signature is checked`;
-      helpers.onEvent({ type: 'note', message });
+      options.onEvent({ type: 'note', message });
     }
     return found.installed;
   }
@@ -140,7 +138,7 @@ export class Installer {
   /** Puts a cartridge's files in a folder, and returns the rest of its record. */
   private async fill(
     folder: string,
-    offer: Offer,
+    offer: ListedVersion,
     job: Download,
   ): Promise<Partial<RegistryRecord>> {
     const { name, version } = offer;
@@ -154,21 +152,21 @@ export class Installer {
     }
     chmodSync(entry, 0o755);
     const manifest =
-      offer.told === 'all' ? offer.manifest : await this.helpers.ask(entry, job.subject);
+      offer.known === 'all' ? offer.manifest : await this.options.manifestOf(entry, job.subject);
     const { json: media } = await MediaTypes.gather(manifest, fabric);
     return { manifest: { ...(manifest.definition as object), name, version }, media };
   }
 
   private async unpack(folder: string, name: string, subject: string): Promise<void> {
-    const { archiveRefusal, surveyArchive, unpackArchive } = await import('./archive.js');
+    const { archiveRefusal, scanArchive, unpackArchive } = await import('./archive.js');
     const path = join(folder, KEPT_ARCHIVE);
-    const members = await surveyArchive(path, subject, this.registry.scope);
+    const members = await scanArchive(path, subject, this.registry.scope);
     if (!members.has(name)) throw archiveRefusal(subject, `it has no file \`${name}\` to run`);
     await unpackArchive(path, folder);
   }
 
-  private async lookOnShelf(
-    { name, version }: Offer,
+  private async findIntact(
+    { name, version }: ListedVersion,
     expected: Digest,
   ): Promise<{ installed: Installed } | { flaw: string }> {
     const installed = this.registry.installed(name, version);

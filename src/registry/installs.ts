@@ -7,8 +7,8 @@ import * as v from 'valibot';
 import { Failure, toFailure } from '../events/failure.js';
 import { makeFolder } from '../io/paths.js';
 import type { FolderGuard } from '../values/spool-folder.js';
-import { writeWhole } from './files.js';
-import { foldersIn, requireSegments, type Shelf, shelfFolder } from './shelves.js';
+import { writeAtomically } from './write-atomically.js';
+import { foldersIn, requireFolderNames, type InstallRoot, rootFolder } from './install-paths.js';
 
 /*
  * An install is a cartridge's files and its record. It is built under a name that starts with a
@@ -53,24 +53,24 @@ export function readInstall(folder: string): InstallRecord {
  * one that `isAsGood`.
  */
 export async function install(
-  shelf: Shelf,
+  installRoot: InstallRoot,
   record: InstallRecord,
   guard: FolderGuard,
   fill: (folder: string) => Promise<object | void>,
   isAsGood?: () => Promise<boolean>,
 ): Promise<string> {
   const { name, version } = record;
-  requireSegments(name, version);
-  const folder = join(shelfFolder(shelf), name, version);
+  requireFolderNames(name, version);
+  const folder = join(rootFolder(installRoot), name, version);
   try {
-    makeFolder(shelfFolder(shelf));
-    const staging = mkdtempSync(join(shelfFolder(shelf), '.installing-'));
+    makeFolder(rootFolder(installRoot));
+    const staging = mkdtempSync(join(rootFolder(installRoot), '.installing-'));
     const unguard = guard.removeIfKilled(staging);
     try {
       const fresh = join(staging, 'new');
       makeFolder(fresh);
       const more = await fill(fresh);
-      const stamp = { channel: shelf.channel, installed_at: new Date().toISOString() };
+      const stamp = { channel: installRoot.channel, installed_at: new Date().toISOString() };
       const text = recordText({ format: FORMAT, ...stamp, ...record, ...more });
       // The files may include one of this name, even a link to somewhere else.
       rmSync(join(fresh, RECORD), { force: true });
@@ -89,7 +89,7 @@ export async function install(
 export function amendInstall(folder: string, changes: object): void {
   const text = recordText({ ...readInstall(folder), ...changes });
   // A temporary file inside the folder would count as a file added to the cartridge.
-  writeWhole(join(folder, RECORD), text, { draftFolder: dirname(folder) });
+  writeAtomically(join(folder, RECORD), text, { temporaryFolder: dirname(folder) });
 }
 
 function recordText(record: object): string {

@@ -6,8 +6,8 @@ import { optionalText, readShape, within } from '../caps/shape.js';
 import { didYouMean } from '../events/suggest.js';
 import { IDENTITY } from '../plan/builtins.js';
 import { type Builds, digestShape } from './builds.js';
-import { blaming, readJson, refusal, valueAt } from './documents.js';
-import { REGISTRY_VERSION, requireSegments } from './shelves.js';
+import { inDocument, readJson, refusal, valueAt } from './documents.js';
+import { REGISTRY_VERSION, requireFolderNames } from './install-paths.js';
 import type { RegistrySettings } from './settings.js';
 import type { Certificate } from './trust.js';
 
@@ -32,7 +32,7 @@ const entryShape = v.looseObject({
     }),
   ),
 });
-export type Entry = v.InferOutput<typeof entryShape>;
+export type ListedCartridge = v.InferOutput<typeof entryShape>;
 
 const headShape = v.object({
   registryVersion: v.literal(REGISTRY_VERSION),
@@ -46,24 +46,24 @@ export const channelShape = v.object({ cartridges: v.record(v.string(), entrySha
  * How much of a version's manifest the registry lists: all of it, only its caps, or only the caps
  * of the latest version.
  */
-export type Told = 'all' | 'caps' | 'other caps';
+export type KnownManifest = 'all' | 'caps' | 'latest caps';
 
 /** One version of a cartridge, as the registry lists it. */
-export interface Offer {
+export interface ListedVersion {
   readonly name: string;
   readonly version: string;
   readonly manifest: Manifest;
-  readonly told: Told;
+  readonly known: KnownManifest;
   readonly builds: Builds;
   readonly binaries: Readonly<Record<string, Binary>>;
 }
 
 /** One channel of a registry's manifest. */
-export class Listing {
+export class ChannelListing {
   /** The latest version of each cartridge. */
-  readonly latest: readonly Offer[];
+  readonly latest: readonly ListedVersion[];
   private readonly subject: string;
-  private readonly entries: Readonly<Record<string, Entry>>;
+  private readonly entries: Readonly<Record<string, ListedCartridge>>;
 
   constructor(
     private readonly settings: RegistrySettings,
@@ -74,12 +74,12 @@ export class Listing {
     this.subject = `the registry ${settings.url.name}`;
     this.entries = readJson(this.subject, bytes, (json) => this.entriesIn(json));
     this.latest = Object.entries(this.entries).map(([name, entry]) =>
-      blaming(this.subject, () => this.read(name, entry, entry.latestVersion)),
+      inDocument(this.subject, () => this.read(name, entry, entry.latestVersion)),
     );
   }
 
   /** The default is the latest version. */
-  offer(name: string, wanted?: string, hint?: string): Offer {
+  offer(name: string, wanted?: string, hint?: string): ListedVersion {
     const { url, channel } = this.settings;
     const lacks = `the ${channel} channel of ${url.name} has no`;
     const entry = valueAt(this.entries, name);
@@ -89,15 +89,15 @@ export class Listing {
       throw refusal('CartridgeNotFound', `${lacks} cartridge \`${name}\``, hint);
     }
     const version = wanted ?? entry.latestVersion;
-    requireSegments(name, version);
+    requireFolderNames(name, version);
     if (valueAt(entry.versions, version) === undefined) {
       hint ??= `its versions are ${Object.keys(entry.versions).join(', ')}`;
       throw refusal('CartridgeNotFound', `${lacks} version ${version} of ${name}`, hint);
     }
-    return blaming(this.subject, () => this.read(name, entry, version));
+    return inDocument(this.subject, () => this.read(name, entry, version));
   }
 
-  private entriesIn(json: unknown): Record<string, Entry> {
+  private entriesIn(json: unknown): Record<string, ListedCartridge> {
     const { channel } = this.settings;
     const head = readShape(headShape, json);
     this.requireOwn(head.registryUrl, head.fabricRegistryUrl);
@@ -105,7 +105,7 @@ export class Listing {
     return within(`channel ${channel}`, () => readShape(channelShape, listed)).cartridges;
   }
 
-  private read(name: string, entry: Entry, version: string): Offer {
+  private read(name: string, entry: ListedCartridge, version: string): ListedVersion {
     const listed = valueAt(entry.versions, version);
     if (!listed) throw new DefinitionError(`\`${name}\` lacks its latest version, ${version}`);
     const manifest = parseManifest({
@@ -124,9 +124,9 @@ export class Listing {
     const builds = Object.fromEntries(
       built.map(([platform, { sha256, size }]) => [platform, { sha256, size }]),
     );
-    const capsTold = version === entry.latestVersion ? 'caps' : 'other caps';
-    const told = listed.manifest ? 'all' : capsTold;
-    return { name, version, manifest, told, builds, binaries };
+    const listedCaps = version === entry.latestVersion ? 'caps' : 'latest caps';
+    const known = listed.manifest ? 'all' : listedCaps;
+    return { name, version, manifest, known, builds, binaries };
   }
 
   private requireOwn(registryUrl: string, fabricUrl: string): void {

@@ -11,10 +11,10 @@ import { lookAt, realPath } from '../io/paths.js';
 import type { FolderGuard } from '../values/spool-folder.js';
 import { utf16Of } from '../values/text-start.js';
 import { buildsShape } from './builds.js';
-import { blaming, jsonText, MAX_DOCUMENT_BYTES } from './documents.js';
-import { writeWhole } from './files.js';
+import { inDocument, jsonText, MAX_DOCUMENT_BYTES } from './documents.js';
+import { writeAtomically } from './write-atomically.js';
 import { CHANNELS } from './settings.js';
-import { requireSegments } from './shelves.js';
+import { requireFolderNames } from './install-paths.js';
 
 const FORMAT = 1;
 
@@ -52,7 +52,7 @@ export class LockFile {
       const pins = this.read();
       const before = textOf(pins);
       change(pins);
-      if (textOf(pins) !== before) writeWhole(path, textOf(pins));
+      if (textOf(pins) !== before) writeAtomically(path, textOf(pins));
       this.pins = pins;
     });
   }
@@ -61,7 +61,7 @@ export class LockFile {
     try {
       const stats = lookAt(this.path);
       if (stats === undefined) return new Map();
-      return blaming(this.path, () => {
+      return inDocument(this.path, () => {
         if (!stats.isFile() || stats.size > MAX_DOCUMENT_BYTES) {
           const limit = MAX_DOCUMENT_BYTES >> 20;
           throw new DefinitionError(`it must be a file of at most ${limit} MiB`);
@@ -86,7 +86,7 @@ function pinsIn(text: string): Pins {
   }
   const pins = new Map(Object.entries(readShape(lockShape, json).cartridges));
   for (const [name, { version, caps }] of pins) {
-    requireSegments(name, version);
+    requireFolderNames(name, version);
     for (const urn of Object.values(caps)) within(`\`${name}.caps\``, () => CapUrn.parse(urn));
   }
   return pins;

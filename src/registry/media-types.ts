@@ -14,9 +14,7 @@ export const mediaTypesShape = v.object({
   by_extension: v.record(v.string(), v.string()),
 });
 
-/**
- * The fabric's definitions of a cartridge's types. An install stores them, so it needs no fabric.
- */
+/** The fabric's definitions of a cartridge's types. An install stores them, for offline use. */
 export class MediaTypes {
   readonly definitions: readonly MediaDefinition[];
 

@@ -6,8 +6,8 @@ import { Cache } from './cache.js';
 import { MAX_DOCUMENT_BYTES, MAX_MANIFEST_BYTES, refusal } from './documents.js';
 import { Fabric } from './fabric.js';
 import { Installed } from './installed.js';
-import { everyInstall, newestFirst, type Shelf, shelfFolder } from './shelves.js';
-import { Listing } from './listing.js';
+import { everyInstall, newestFirst, type InstallRoot, rootFolder } from './install-paths.js';
+import { ChannelListing } from './listing.js';
 import type { RegistrySettings } from './settings.js';
 import { Transfers } from './transfers.js';
 import { verifyManifest } from './trust.js';
@@ -16,8 +16,8 @@ import { verifyManifest } from './trust.js';
 export class Registry {
   readonly transfers: Transfers;
   readonly fabric: Fabric;
-  readonly shelf: Shelf;
-  private listed: Promise<Listing> | undefined;
+  readonly installRoot: InstallRoot;
+  private listed: Promise<ChannelListing> | undefined;
 
   constructor(
     readonly settings: RegistrySettings,
@@ -27,24 +27,24 @@ export class Registry {
   ) {
     this.transfers = new Transfers(settings.timeout, offline, scope, onEvent);
     this.fabric = new Fabric(settings, this.transfers);
-    this.shelf = { slug: settings.url.slug, channel: settings.channel };
+    this.installRoot = { slug: settings.url.slug, channel: settings.channel };
   }
 
   /** Fetched once for each run. Only offline is the cached copy used, and it is verified too. */
-  listing(): Promise<Listing> {
+  listing(): Promise<ChannelListing> {
     this.listed ??= this.fetchListing();
     return this.listed;
   }
 
   /** Registries on one host share a folder, so each install records which one it came from. */
   installed(name: string, version: string): Installed | undefined {
-    return this.ownAt(join(shelfFolder(this.shelf), name, version));
+    return this.ownAt(join(rootFolder(this.installRoot), name, version));
   }
 
   /** Each cartridge's higher versions come first. */
   allInstalled(): Installed[] {
     return everyInstall()
-      .filter((folder) => folder.startsWith(`${shelfFolder(this.shelf)}/`))
+      .filter((folder) => folder.startsWith(`${rootFolder(this.installRoot)}/`))
       .sort(newestFirst)
       .flatMap((folder) => this.ownAt(folder) ?? []);
   }
@@ -57,12 +57,12 @@ export class Registry {
     return isOwn ? found : undefined;
   }
 
-  private async fetchListing(): Promise<Listing> {
+  private async fetchListing(): Promise<ChannelListing> {
     const { url, roots } = this.settings;
     const cache = new Cache(url);
-    const kept = (path: string): Buffer | undefined => cache.get(path, (bytes) => bytes);
-    const old = this.transfers.canReach(url) ? undefined : kept('manifest');
-    if (old !== undefined) return this.verified(old, kept('manifest.sig'));
+    const cached = (path: string): Buffer | undefined => cache.get(path, (bytes) => bytes);
+    const old = this.transfers.canReach(url) ? undefined : cached('manifest');
+    if (old !== undefined) return this.verified(old, cached('manifest.sig'));
 
     // The same query on both keeps a proxy from pairing an old manifest with a new signature.
     const fresh = url.withQuery(`cb=${Date.now()}`);
@@ -81,10 +81,10 @@ export class Registry {
     return listing;
   }
 
-  private verified(manifest: Buffer, envelope: Buffer | undefined): Listing {
+  private verified(manifest: Buffer, envelope: Buffer | undefined): ChannelListing {
     const { url, roots } = this.settings;
     const trust = { roots, dates: 'checked' } as const;
     const certificates = roots.length ? verifyManifest(url.name, manifest, envelope, trust) : [];
-    return new Listing(this.settings, manifest, certificates);
+    return new ChannelListing(this.settings, manifest, certificates);
   }
 }

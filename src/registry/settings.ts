@@ -1,11 +1,11 @@
-import type { Address } from './address.js';
+import type { RegistryAddress } from './address.js';
 import type { PublicKey } from './minisign.js';
 
 export const CHANNELS = ['release', 'nightly'] as const;
 export type ReleaseChannel = (typeof CHANNELS)[number];
 
 export interface FabricSettings {
-  readonly fabric: Address;
+  readonly fabric: RegistryAddress;
   /** The default is the latest. */
   readonly fabricVersion: number | undefined;
   /** For how many seconds a transfer may stall. */
@@ -14,7 +14,7 @@ export interface FabricSettings {
 
 /** What a `[registry]` table says. */
 export interface RegistrySettings extends FabricSettings {
-  readonly url: Address;
+  readonly url: RegistryAddress;
   readonly channel: ReleaseChannel;
   /** With none, signatures are not looked at. */
   readonly roots: readonly PublicKey[];

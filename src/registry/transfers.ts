@@ -7,7 +7,7 @@ import { lookAt } from '../io/paths.js';
 import { systemClock } from '../async/clock.js';
 import type { Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
-import { type Address, isPermitted, PERMITTED } from './address.js';
+import { type RegistryAddress, isPermitted, PERMITTED } from './address.js';
 import { refusal } from './documents.js';
 import type { Http } from './http.js';
 
@@ -26,12 +26,12 @@ export class Transfers {
     private readonly onEvent: Emit,
   ) {}
 
-  canReach(address: Address): boolean {
+  canReach(address: RegistryAddress): boolean {
     return address.isFile || !this.offline;
   }
 
   /** A whole document, or undefined if there is none. */
-  async read(address: Address, maxBytes: number): Promise<Buffer | undefined> {
+  async read(address: RegistryAddress, maxBytes: number): Promise<Buffer | undefined> {
     let pieces: Buffer[] = [];
     const isThere = await this.get(address, () => {
       let size = 0;
@@ -49,7 +49,7 @@ export class Transfers {
   }
 
   /** Calls `begin` for each attempt, and passes the bytes to its result. False if not found. */
-  async get(address: Address, begin: () => (bytes: Buffer) => void): Promise<boolean> {
+  async get(address: RegistryAddress, begin: () => (bytes: Buffer) => void): Promise<boolean> {
     if (!isPermitted(address.url)) {
       throw refusal('InsecureAddress', `${address.name} is refused: a URL must be ${PERMITTED}`);
     }
@@ -96,7 +96,10 @@ export class Transfers {
     }
   }
 
-  private async fromFile(address: Address, take: (bytes: Buffer) => void): Promise<boolean> {
+  private async fromFile(
+    address: RegistryAddress,
+    take: (bytes: Buffer) => void,
+  ): Promise<boolean> {
     try {
       const path = fileURLToPath(address.url);
       const stats = lookAt(path);

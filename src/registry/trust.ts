@@ -26,9 +26,7 @@ const envelopeShape = v.object({
   format: v.literal(ENVELOPE_FORMAT),
   certificates: few(certificateShape),
   manifest_signature: signatureShape,
-  /**
-   * Signs the previous manifest, so that the two files need not be replaced at the same instant.
-   */
+  /** Signs the previous manifest, so that the two files need not be replaced at once. */
   previous_signature: v.optional(signatureShape),
 });
 

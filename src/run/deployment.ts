@@ -1,9 +1,9 @@
 import { DeployFile } from '../deploy/deploy-file.js';
 import type { Group } from '../deploy/groups.js';
 import type { Launcher } from '../deploy/launch/launcher.js';
-import type { Placement } from '../deploy/placement.js';
-import type { Joining } from '../deploy/site.js';
-import type { Sites } from '../deploy/sites.js';
+import type { StepPlacement } from '../deploy/placement.js';
+import type { JoinOptions } from '../deploy/connection.js';
+import type { GroupConnections } from '../deploy/group-connections.js';
 import type { Verdict } from '../events/verdict.js';
 import type { Host } from '../project/host.js';
 import { ignore } from '../async/waiting.js';
@@ -18,13 +18,13 @@ export class Deployment {
   private launcher: Launcher | undefined;
   /** Settles once the groups that `launch` has started are serving. */
   launched: Promise<void> | undefined;
-  private sites: Promise<Sites> | undefined;
+  private sites: Promise<GroupConnections> | undefined;
 
   /** `own` names the group that this process is, under `--group`. */
   constructor(
     path: string,
     private readonly own: string | undefined,
-    private readonly joining: Omit<Joining, 'file' | 'folder'>,
+    private readonly joining: Omit<JoinOptions, 'file' | 'folder'>,
   ) {
     this.file = new DeployFile(path);
     const group = own === undefined ? undefined : this.file.group(own);
@@ -38,19 +38,20 @@ export class Deployment {
     this.launched.catch(ignore);
   }
 
-  readonly deathOf: Joining['deathOf'] = (group) => this.launcher?.deaths.get(group);
+  readonly deathOf: JoinOptions['deathOf'] = (group) => this.launcher?.deaths.get(group);
 
   /** Waits for the groups, and lets the host reach their caps. */
-  async placementFor(host: Host): Promise<Placement | undefined> {
+  async placementFor(host: Host): Promise<StepPlacement | undefined> {
     const { file, joining, others, deathOf } = this;
     if (file.groups.length === 0) return undefined;
     await this.launched;
-    this.sites ??= import('../deploy/sites.js').then(
-      ({ Sites }) => new Sites(others, { ...joining, file, deathOf, folder: host.folder }),
+    this.sites ??= import('../deploy/group-connections.js').then(
+      ({ GroupConnections }) =>
+        new GroupConnections(others, { ...joining, file, deathOf, folder: host.folder }),
     );
-    const { Placement } = await import('../deploy/placement.js');
-    const arrivals = await (await this.sites).gather();
-    const placement = new Placement(
+    const { StepPlacement } = await import('../deploy/placement.js');
+    const arrivals = await (await this.sites).waitForAll();
+    const placement = new StepPlacement(
       file.groups,
       arrivals,
       host.catalog,
@@ -63,7 +64,7 @@ export class Deployment {
     await this.driver?.close(verdict);
     const unjoined = this.driver ? [] : ((await (await this.sites)?.close(verdict)) ?? this.others);
     const leads = this.own !== undefined && !this.follower && this.joining.purpose === 'run';
-    if (leads) await (await import('../deploy/dismiss.js')).dismiss(unjoined, this.file, verdict);
+    if (leads) await (await import('../deploy/kinds.js')).dismiss(unjoined, this.file, verdict);
     await this.launcher?.close();
   }
 

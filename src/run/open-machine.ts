@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 
-import type { Placement } from '../deploy/placement.js';
+import type { StepPlacement } from '../deploy/placement.js';
 import { toFailure } from '../events/failure.js';
 import { type MachineFile, readMachine } from '../io/machine-file.js';
 import { Problems } from '../notation/problems.js';
@@ -16,7 +16,7 @@ export interface OpenMachine {
   readonly file: MachineFile;
   readonly host: Host;
   /** Nothing if there are no groups, or they were not asked. */
-  readonly placement: Placement | undefined;
+  readonly placement: StepPlacement | undefined;
   readonly definitions: Definitions;
   readonly machine: Machine;
 }

@@ -128,6 +128,6 @@ describe('check', { concurrency: 3 }, () => {
       (await check('[a -> mine -> s]', '--module', 'caps.mjs')).stdout,
       /not seen: mine/,
     );
-    assert.deepEqual([shop.asked(), existsSync(shop.shelf)], [[], false]);
+    assert.deepEqual([shop.asked(), existsSync(shop.installRoot)], [[], false]);
   });
 });

@@ -12,7 +12,7 @@ import { Stage } from '../support/stage.js';
 const ENTRY = resolve('dist/cartridge.cjs');
 const NEEDS_PROC = needs('/proc');
 
-test('a spare becomes the first program that it is told, and reads no more of stdin', async (t) => {
+test('a prewarmed process becomes the first program that it is told, and reads no more of stdin', async (t) => {
   const stage = new Stage(t);
   stage.write({ 'echo.mjs': 'console.log(process.argv[2]); process.stdin.pipe(process.stdout);' });
   const [prewarmed, words] = [new PrewarmedProcess(ENTRY), [stage.path('echo.mjs'), 'é']];
@@ -26,7 +26,7 @@ test('a spare becomes the first program that it is told, and reads no more of st
   assert.deepEqual([printed.join(''), ending], ['é\nrest', [0, null]]);
 });
 
-test('a run that is refused at once leaves no spare behind', NEEDS_PROC, async (t) => {
+test('a run that is refused at once leaves no prewarmed process behind', NEEDS_PROC, async (t) => {
   const stage = new Stage(t);
   for (const args of [
     ['--help'],
@@ -45,13 +45,13 @@ test('a run that has no use for it ends it early', NEEDS_PROC, async (t) => {
   const run = stage.start('l -> copy -> c', ['--lines'], { stdin: 'open' });
   run.send('a\n');
   await run.line();
-  const isSpare = (pid) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(ENTRY);
-  assert.deepEqual(stage.survivors().filter(isSpare), []);
+  const isPrewarmed = (pid) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(ENTRY);
+  assert.deepEqual(stage.survivors().filter(isPrewarmed), []);
   run.closeStdin();
   (await run.ended()).gave('a\n');
 });
 
-test('a module sees the same in the spare as in any other worker', async (t) => {
+test('a module sees the same in the prewarmed process as in any other worker', async (t) => {
   const stage = new Stage(t);
   stage.write({
     'caps.cjs': 'exports.sees = () => JSON.stringify([require.main, process.argv.length]);',
@@ -72,7 +72,7 @@ test('a module sees the same in the spare as in any other worker', async (t) => 
   assert.deepEqual([...seen], ['[null,2]']);
 });
 
-test('a spare is not used if it has inherited what has turned out to be a secret', async () => {
+test('a prewarmed process is not used if it has inherited what has turned out to be a secret', async () => {
   process.env.OURS = 'a secret that is long enough';
   const prewarmed = new PrewarmedProcess(ENTRY);
   assert.ok(new DeployFile('d.toml', '[options]\nsecret_env = "OURS"').secret);

@@ -18,7 +18,7 @@ async function scaffolded(t) {
   return {
     stage,
     made,
-    shelf: join(stage.env.CAPDAG_HOME!, 'cartridges/dev/v2/release'),
+    installRoot: join(stage.env.CAPDAG_HOME!, 'cartridges/dev/v2/release'),
     edit: (from: string, to: string) =>
       stage.write({ 'hello/cartridge.mjs': program.replace(from, to) }),
     install: (folder = 'hello') => stage.command(['dev', 'install', folder]),
@@ -38,10 +38,10 @@ describe('dev', { concurrency: 2 }, () => {
   });
 
   it('install makes a copy that every run finds, and starts only when it is used', async (t) => {
-    const { stage, shelf, edit, install } = await scaffolded(t);
+    const { stage, installRoot, edit, install } = await scaffolded(t);
     edit('serve({', "(await import('node:fs')).writeFileSync('started', '');\nserve({");
-    (await install()).gave(`${shelf}/hello/0.1.0\n`);
-    const record = JSON.parse(readFileSync(`${shelf}/hello/0.1.0/cartridge.json`, 'utf8'));
+    (await install()).gave(`${installRoot}/hello/0.1.0\n`);
+    const record = JSON.parse(readFileSync(`${installRoot}/hello/0.1.0/cartridge.json`, 'utf8'));
     const { manifest, installed_at: time, ...rest } = record;
     assert.deepEqual(rest, {
       format: 1,
@@ -60,18 +60,21 @@ describe('dev', { concurrency: 2 }, () => {
   });
 
   it('install replaces what was there, even by a lower version or several at once', async (t) => {
-    const { stage, shelf, edit, install } = await scaffolded(t);
+    const { stage, installRoot, edit, install } = await scaffolded(t);
     await install();
     edit("'Hello'", "'Bye'");
     for (const each of await Promise.all([install(), install()])) each.failed(0);
     (await stage.run(HELLO, doc('x'))).gave('Bye, x!');
     edit('0.1.0', '0.0.9');
     await install();
-    assert.deepEqual([readdirSync(shelf), readdirSync(`${shelf}/hello`)], [['hello'], ['0.0.9']]);
+    assert.deepEqual(
+      [readdirSync(installRoot), readdirSync(`${installRoot}/hello`)],
+      [['hello'], ['0.0.9']],
+    );
   });
 
   it('install leaves the old copy if the new one is refused', async (t) => {
-    const { stage, shelf, edit, install } = await scaffolded(t);
+    const { stage, installRoot, edit, install } = await scaffolded(t);
     await install();
     edit("name: 'hello'", "name: '../escape'");
     (await install()).failed(1, '"../escape"');
@@ -82,7 +85,7 @@ describe('dev', { concurrency: 2 }, () => {
     (await install()).failed(1, 'outside.mjs', 'inside its own folder');
     (await install('gone')).failed(2, 'not a folder');
     (await install('.')).failed(1, 'no cartridge program');
-    assert.deepEqual(readdirSync(shelf), ['hello']);
+    assert.deepEqual(readdirSync(installRoot), ['hello']);
     (await stage.run(HELLO, doc('x'))).gave('Hello, x!');
   });
 
@@ -97,9 +100,9 @@ describe('dev', { concurrency: 2 }, () => {
   });
 
   it('a broken install harms only the machines that use it', async (t) => {
-    const { stage, shelf, install } = await scaffolded(t);
+    const { stage, installRoot, install } = await scaffolded(t);
     await install();
-    const path = `${shelf}/hello/0.1.0/cartridge.json`;
+    const path = `${installRoot}/hello/0.1.0/cartridge.json`;
     const record = JSON.parse(readFileSync(path, 'utf8'));
     writeFileSync(path, JSON.stringify({ ...record, format: undefined, manifest: undefined }));
     (await stage.run(HELLO, doc('x'))).gave('Hello, x!');

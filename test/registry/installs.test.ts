@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 
-import { newestFirst } from '../../src/registry/shelves.js';
+import { newestFirst } from '../../src/registry/install-paths.js';
 import { archive, sha256, Shop } from './shop.js';
 
 test('a name or a version cannot leave its folder', async (t) => {
@@ -65,7 +65,7 @@ test('one bad member refuses a whole archive', async (t) => {
 test('a changed binary is never run: it is replaced, or the run says why not', async (t) => {
   const shop = await Shop.open(t);
   await shop.install();
-  const folder = join(shop.shelf, 'toy/1.0.0');
+  const folder = join(shop.installRoot, 'toy/1.0.0');
   const fake = shop.launcher('6.6.6');
   fs.writeFileSync(join(folder, 'toy'), fake);
   // The lock is what counts, and not the record beside the file.
@@ -102,7 +102,7 @@ test('every file of an archive is checked before each run', async (t) => {
   );
   shop.publish({ body });
   await shop.install();
-  const [folder, saved] = [join(shop.shelf, 'toy/1.0.0'), join(shop.stage.root, 'saved')];
+  const [folder, saved] = [join(shop.installRoot, 'toy/1.0.0'), join(shop.stage.root, 'saved')];
   for (const each of ['.', 'lib', '..']) fs.writeFileSync(join(folder, each, '.DS_Store'), '');
   (await shop.shout(['--offline'])).gave('HI 1.0.0');
   const path = join(folder, 'lib/data');
@@ -130,7 +130,7 @@ test('cartridges are listed, installed by name, version or cap, and removed', as
   shop.publish({ version: '1.10.0' });
   shop.publish({ name: 'other' });
   assert.match((await cartridge('list', '--available')).stdout, /^toy +1\.10\.0 .* shout pad/);
-  const folders = ['toy', 'other'].map((name) => `${join(shop.shelf, name, '1.0.0')}\n`);
+  const folders = ['toy', 'other'].map((name) => `${join(shop.installRoot, name, '1.0.0')}\n`);
   (await cartridge('install', 'toy@1.0.0', 'whisper')).gave(folders.join(''));
   const rows = JSON.parse((await cartridge('list', '--json')).stdout);
   assert.deepEqual(rows[0], {
@@ -141,12 +141,15 @@ test('cartridges are listed, installed by name, version or cap, and removed', as
   (await cartridge('remove', 'toy', 'none')).failed(1, 'none is not installed');
   (await cartridge('remove', 'toy')).gave('');
   (await cartridge('remove', 'other', '--unpin')).gave('');
-  assert.deepEqual([fs.readdirSync(shop.shelf), Object.keys(shop.lock.cartridges)], [[], ['toy']]);
+  assert.deepEqual(
+    [fs.readdirSync(shop.installRoot), Object.keys(shop.lock.cartridges)],
+    [[], ['toy']],
+  );
 });
 
 test('a release is newer than its pre-releases, as a version and as a folder', () => {
   const versions = ['1.10.0', '1.9.1-rc1', '1.9.0', '1.9.0-rc10', '1.9.0-rc2', '1.8.0'];
-  for (const list of [versions, versions.map((version) => `/my-shelf/my-toy/${version}`)]) {
+  for (const list of [versions, versions.map((version) => `/my-root/my-toy/${version}`)]) {
     assert.deepEqual(list.toReversed().sort(newestFirst), list);
   }
 });

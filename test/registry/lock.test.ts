@@ -84,14 +84,14 @@ test('a digest that differs from the lock is refused, with both named', async (t
   await shop.install();
   const before = shop.stage.read('capdag.lock');
   const other = shop.publish({ body: archive({ path: 'toy', body: shop.launcher('6.6.6') }) });
-  for (const path of [shop.shelf, shop.mark]) fs.rmSync(path, { recursive: true });
+  for (const path of [shop.installRoot, shop.mark]) fs.rmSync(path, { recursive: true });
   await shop.fails(
     {},
     'differs from the one in capdag.lock',
     sha256(shop.launcher()),
     other.sha256,
   );
-  assert.deepEqual([fs.existsSync(shop.shelf), fs.existsSync(shop.mark)], [false, false]);
+  assert.deepEqual([fs.existsSync(shop.installRoot), fs.existsSync(shop.mark)], [false, false]);
   assert.equal(shop.stage.read('capdag.lock'), before);
 
   await shop.stage.command(['cartridge', 'install', '--update', 'toy']);

@@ -26,7 +26,9 @@ test('a cartridge is fetched once, and then runs with no request, no cache and n
   const first = watchingLoads(shop);
   (await shop.shout([], first)).gave('HI 1.0.0');
   assert.deepEqual(first.loaded(), ['undici', 'proper-lockfile']);
-  const record = JSON.parse(fs.readFileSync(join(shop.shelf, 'toy/1.0.0/cartridge.json'), 'utf8'));
+  const record = JSON.parse(
+    fs.readFileSync(join(shop.installRoot, 'toy/1.0.0/cartridge.json'), 'utf8'),
+  );
   assert.deepEqual([record.channel, record.registry_url], ['release', `${shop.base}/v2/manifest`]);
   assert.equal(record.manifest.pool_declarations.capacities.solo, 1, 'the registry lists no pools');
   assert.deepEqual(

@@ -148,7 +148,7 @@ export class Shop {
     return join(this.stage.root, 'ran');
   }
 
-  get shelf() {
+  get installRoot() {
     const slug = this.base.slice('http://'.length).replace(':', '-');
     return join(this.stage.env.CAPDAG_HOME!, 'cartridges', slug, 'v2/release');
   }
@@ -208,7 +208,7 @@ export class Shop {
   }
 
   isUntouched() {
-    const left = fs.existsSync(this.shelf) ? fs.readdirSync(this.shelf) : [];
+    const left = fs.existsSync(this.installRoot) ? fs.readdirSync(this.installRoot) : [];
     const traces = [this.mark, this.stage.path('capdag.lock')].filter((path) =>
       fs.existsSync(path),
     );

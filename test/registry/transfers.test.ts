@@ -78,7 +78,7 @@ test('a passing fault is retried, a lasting one only so often, and a refusal not
     (faults.shift() ?? (() => response.end(shop.launcher())))(response),
   );
   await shop.install();
-  assert.deepEqual([faults, fs.readdirSync(shop.shelf)], [[], ['toy']]);
+  assert.deepEqual([faults, fs.readdirSync(shop.installRoot)], [[], ['toy']]);
 });
 
 test('the wait that a server asks for is kept in full, announced, and no stall', async (t) => {
@@ -99,7 +99,7 @@ test('the wait that a server asks for is kept in full, announced, and no stall',
   assert.deepEqual(waits, [60_000]);
   after.mock.restore();
 
-  fs.rmSync(shop.shelf, { recursive: true });
+  fs.rmSync(shop.installRoot, { recursive: true });
   answers.push(86_400, 200);
   await shop.fails({}, 'answered 429', 'asks to wait 86400 s', 'limit on a wait is 300 s');
   const run = shop.stage.start('doc -> shout -> u', ['--input', 'doc=hi']);
@@ -201,7 +201,7 @@ test('a kill in mid-install leaves nothing, and first runs side by side all succ
   const victim = shop.stage.start('doc -> shout -> u', ['--input', 'doc=hi']);
   await begun.promise;
   victim.signal('SIGKILL');
-  assert.ok(await shop.stage.eventually(() => fs.readdirSync(shop.shelf).length === 0));
+  assert.ok(await shop.stage.eventually(() => fs.readdirSync(shop.installRoot).length === 0));
 
   // No download ends before all have begun, so the installs meet.
   const waiting: ServerResponse[] = [];
@@ -210,7 +210,7 @@ test('a kill in mid-install leaves nothing, and first runs side by side all succ
   });
   shop.configure('timeout = 100');
   for (const run of await Promise.all([1, 2, 3].map(() => shop.shout()))) run.gave('HI 1.0.0');
-  assert.deepEqual(fs.readdirSync(shop.shelf), ['toy']);
+  assert.deepEqual(fs.readdirSync(shop.installRoot), ['toy']);
 });
 
 test('a terminal shows a bar while a download goes on', NEEDS_TERMINAL, async (t) => {

@@ -18,7 +18,7 @@ import { resolveMachine } from '../../src/plan/resolve.js';
 import { Reaper } from '../../src/process/reaper.js';
 import { serveInHost } from '../../src/project/bundled/in-host.js';
 import { Catalog } from '../../src/project/catalog.js';
-import { localProvider } from '../../src/project/programs.js';
+import { localProvider } from '../../src/project/program-provider.js';
 import type { CartridgeProvider } from '../../src/project/provider.js';
 import type { LinkSettings } from '../../src/relay/connection.js';
 import type { Provider, Transport, TransportEvents } from '../../src/relay/provider.js';

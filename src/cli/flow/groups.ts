@@ -1,6 +1,6 @@
 import type { DeployFile } from '../../deploy/deploy-file.js';
 import { type FixedGroup, titleOf } from '../../deploy/groups.js';
-import { readBriefing } from '../../deploy/launch/briefing.js';
+import { readBootstrap } from '../../deploy/launch/bootstrap.js';
 import { peerLost } from '../../deploy/peers.js';
 import { usage } from '../../events/failure.js';
 import type { Verdict } from '../../events/verdict.js';
@@ -49,7 +49,7 @@ export async function follow(
   const scope = new Scope(session.supervisor.scope);
   const orphaned = (): void => scope.fail(peerLost('its launcher has gone'));
   const { file } = flags.attached
-    ? await readBriefing(process.stdin, flags.deploy!, orphaned)
+    ? await readBootstrap(process.stdin, flags.deploy!, orphaned)
     : (await session.supervisor.deployment())!;
   const group = fixedGroup(file, flags.group ?? '');
   const { graph, origin } = await (flags.attached

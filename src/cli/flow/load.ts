@@ -8,7 +8,7 @@ import { hasWorkers } from '../../flow/runtimes.js';
 import type { WiredGraph } from '../../flow/wiring/graph.js';
 import { wire } from '../../flow/wiring/wire.js';
 import { lookAt } from '../../io/paths.js';
-import { placeInReport } from '../../project/modules/place.js';
+import { spanInReport } from '../../project/modules/error-span.js';
 import type { RunFlags } from '../flags.js';
 import type { CommandSession } from '../session.js';
 
@@ -92,6 +92,6 @@ function placeIn(path: string): (failure: Failure) => never {
   return (failure) => {
     if (!(failure.cause instanceof SyntaxError)) throw failure;
     const report = spawnSync(process.execPath, ['--check', path]);
-    throw failure.with({ at: placeInReport(report.stderr.toString()) });
+    throw failure.with({ at: spanInReport(report.stderr.toString()) });
   };
 }

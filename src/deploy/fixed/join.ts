@@ -7,17 +7,17 @@ import type { Step } from '../../plan/machine.js';
 import { type FixedGroup, titleOf } from '../groups.js';
 import { bindingsOf } from '../offers.js';
 import { peerFailed } from '../peers.js';
-import type { Joining, Parting, Site } from '../site.js';
-import { closeWith, linkTo } from './call.js';
-import { Remote, RemoteCartridge } from './remote.js';
-import { announcementShape, type Expected } from './talk.js';
+import type { JoinOptions, DismissOptions, GroupConnection } from '../connection.js';
+import { closeWith, linkTo } from './connect.js';
+import { RemoteGroup, RemoteCartridge } from './remote.js';
+import { announcementShape, type StepOnGroup } from './protocol.js';
 
 /** Connects to a group, and learns its cartridges. */
-export async function join(group: FixedGroup, joining: Joining): Promise<Site> {
-  const { scope } = joining;
-  const link = await linkTo(group, joining);
-  const remote = new Remote(group, link);
-  const close: Site['close'] = (verdict) => closeWith(link, verdict);
+export async function join(group: FixedGroup, options: JoinOptions): Promise<GroupConnection> {
+  const { scope } = options;
+  const link = await linkTo(group, options);
+  const remote = new RemoteGroup(group, link);
+  const close: GroupConnection['close'] = (verdict) => closeWith(link, verdict);
   try {
     const cartridges = cartridgesIn(await scope.race(remote.ask({ ask: 'announce' })), remote);
     const expect = async (steps: readonly Step[]): Promise<void> => {
@@ -31,7 +31,7 @@ export async function join(group: FixedGroup, joining: Joining): Promise<Site> {
   }
 }
 
-function cartridgesIn(announcement: unknown, remote: Remote): RemoteCartridge[] {
+function cartridgesIn(announcement: unknown, remote: RemoteGroup): RemoteCartridge[] {
   try {
     const { cartridges, offline } = v.parse(announcementShape, announcement);
     return cartridges.map(
@@ -44,7 +44,7 @@ function cartridgesIn(announcement: unknown, remote: Remote): RemoteCartridge[] 
   }
 }
 
-function describe(step: Step, cartridges: readonly RemoteCartridge[]): Expected {
+function describe(step: Step, cartridges: readonly RemoteCartridge[]): StepOnGroup {
   const cartridge = cartridges.findIndex(({ manifest }) => manifest.caps.includes(step.cap));
   const cap = (cartridges[cartridge] as RemoteCartridge).manifest.caps.indexOf(step.cap);
   return { cartridge, cap, bindings: bindingsOf(step) };
@@ -52,8 +52,8 @@ function describe(step: Step, cartridges: readonly RemoteCartridge[]): Expected 
 
 export async function dismiss(
   group: FixedGroup,
-  parting: Parting,
+  options: DismissOptions,
   verdict: Verdict,
 ): Promise<void> {
-  await closeWith(await linkTo(group, { ...parting, purpose: 'run' }, parting.connectMs), verdict);
+  await closeWith(await linkTo(group, { ...options, purpose: 'run' }, options.connectMs), verdict);
 }

@@ -11,22 +11,22 @@ import { type Group, titleOf } from '../groups.js';
 import type { LinkChannel } from '../link/channel.js';
 import type { PeerLink } from '../link/peer-link.js';
 import { peerFailed, peerLost } from '../peers.js';
-import { type Ask, END_OF_INPUT, farewellShape, replyShape } from './talk.js';
+import { type GroupRequest, END_OF_INPUT, exitInfoShape, replyShape } from './protocol.js';
 
 /** A group at the other end of a link. */
-export class Remote {
+export class RemoteGroup {
   constructor(
     readonly group: Group,
     readonly link: PeerLink,
   ) {}
 
-  ask(question: Ask): Promise<unknown> {
+  ask(question: GroupRequest): Promise<unknown> {
     return this.answerOn(this.link.open(question));
   }
 
   async answerOn(channel: LinkChannel): Promise<unknown> {
-    const { word, failure } = await channel.ended;
-    const reply = v.safeParse(replyShape, word);
+    const { payload, failure } = await channel.ended;
+    const reply = v.safeParse(replyShape, payload);
     if (!reply.success) throw failure ?? peerLost(`${titleOf(this.group)} has left the run`);
     if (reply.output.reason) throw peerFailed(titleOf(this.group), reply.output.reason);
     return reply.output.answer;
@@ -41,7 +41,7 @@ export class RemoteCartridge implements CartridgeProvider {
   readonly network: NetworkPolicy | undefined;
 
   constructor(
-    private readonly remote: Remote,
+    private readonly remote: RemoteGroup,
     private readonly index: number,
     readonly manifest: Manifest,
     origin: string,
@@ -58,7 +58,7 @@ export class RemoteCartridge implements CartridgeProvider {
 
   launch(events: TransportEvents): Promise<Transport> {
     const { link, group } = this.remote;
-    const channel = link.open({ ask: 'launch', cartridge: this.index } satisfies Ask);
+    const channel = link.open({ ask: 'launch', cartridge: this.index } satisfies GroupRequest);
     channel.onData = (bytes) => events.data(bytes);
     channel.onDrain = () => events.drain();
     channel.onNote = (line) =>
@@ -66,14 +66,14 @@ export class RemoteCartridge implements CartridgeProvider {
     const killed: ExitInfo = { how: 'was ended by SIGKILL', stderrTail: [] };
     const gone = this.remote
       .answerOn(channel)
-      .then((answer) => v.parse(farewellShape, answer))
+      .then((answer) => v.parse(exitInfoShape, answer))
       .then(
         ({ how, stderrTail }) => ({ how: `${how} on ${titleOf(group)}`, stderrTail }),
         (thrown): ExitInfo => ({ ...killed, failure: toFailure(thrown) }),
       );
     return Promise.resolve({
       write: (bytes) => channel.write(bytes),
-      end: () => channel.emit(END_OF_INPUT),
+      end: () => channel.sendNote(END_OF_INPUT),
       // Does not wait for the process to exit, since the link may be down.
       kill: () => channel.close({ answer: killed }),
       gone,

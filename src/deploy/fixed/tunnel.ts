@@ -3,7 +3,7 @@ import type { ExitInfo, Provider, Transport } from '../../relay/provider.js';
 import type { Clock } from '../../async/clock.js';
 import { ignore } from '../../async/waiting.js';
 import type { LinkChannel } from '../link/channel.js';
-import { END_OF_OUTPUT } from './talk.js';
+import { END_OF_OUTPUT } from './protocol.js';
 
 /** Connects a channel to a cartridge process, and buffers what arrives before that has started. */
 export class Tunnel {
@@ -33,8 +33,8 @@ export class Tunnel {
     };
     const transport = await provider.launch({
       data: (bytes) => pace(channel.write(bytes)),
-      stderr: (line) => pace(channel.emit(line)),
-      end: () => channel.emit(END_OF_OUTPUT),
+      stderr: (line) => pace(channel.sendNote(line)),
+      end: () => channel.sendNote(END_OF_OUTPUT),
       drain: () => channel.hold(false),
     });
     this.transport = transport;
@@ -47,7 +47,7 @@ export class Tunnel {
     isRead = false;
     transport.hold?.(false);
     transport.end();
-    const isKilled = ending.word !== undefined;
+    const isKilled = ending.payload !== undefined;
     const cancelTimer = this.clock.after(isKilled ? 0 : EXIT_GRACE_MS, () => transport.kill());
     return transport.gone.finally(cancelTimer);
   }

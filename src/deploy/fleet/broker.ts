@@ -7,23 +7,23 @@ import { Condition, ignore } from '../../async/waiting.js';
 import { type Failure, toFailure } from '../../events/failure.js';
 import { type FleetGroup, titleOf } from '../groups.js';
 import { peerFailure, peerLost } from '../peers.js';
-import type { GroupContext } from '../site.js';
+import type { GroupContext } from '../connection.js';
 import { dialBroker, RETRY_MS } from './dial.js';
-import { denialIn, refusalBy } from './refusal.js';
+import { denialIn, brokerFailure } from './broker-errors.js';
 
 const OUTAGE = cancellation('ABORTED', 'environment', 'the broker is out of reach');
 const CLOSED = cancellation('ABORTED', 'internal', 'the broker has been left');
 const DEFAULT_MAX_PAYLOAD = 1 << 20;
-const PARTING_MS = 2000;
+const CLOSE_MS = 2000;
 /** After a successful run nobody is waiting to abort, so a slow broker gets longer. */
-const UNHURRIED_PARTING_MS = 10_000;
+const UNHURRIED_CLOSE_MS = 10_000;
 
 /** These requests only delete old streams, so a run goes on if they are denied. */
 const HOUSEKEEPING = /^\$JS\.API\.STREAM\.(LIST|DELETE)\b/;
 
-export interface Persistence {
+export interface RetryOptions {
   /** Retry timeouts without limit: the peer may be slow, and its death is detected elsewhere. */
-  readonly patient?: boolean;
+  readonly unlimited?: boolean;
 }
 
 /** A connection to a fleet's NATS server. It survives outages of up to `reconnect_timeout`. */
@@ -33,33 +33,33 @@ export class Broker {
   /** Fails if the broker is lost or denies a permission, and is cancelled by `close`. */
   readonly scope = new Scope();
   /** The interval of heartbeats, in both directions. */
-  readonly beatMs: number;
+  readonly heartbeatMs: number;
   readonly reconnectMs: number;
   /** How long a request may take. */
   readonly timeoutMs: number;
-  onReturn: () => void = ignore;
+  onReconnect: () => void = ignore;
   /** Lasts until the next outage, which loses any request under way. */
   private session = new Scope();
-  private readonly returned = new Condition();
-  private callOffLoss = ignore;
+  private readonly reconnected = new Condition();
+  private cancelLossTimer = ignore;
 
   private constructor(
     readonly group: FleetGroup,
     readonly connection: NatsConnection,
-    private readonly setting: GroupContext,
+    private readonly context: GroupContext,
   ) {
     this.title = titleOf(group);
-    this.reconnectMs = setting.file.reconnectMs;
-    this.beatMs = Math.min(1000, this.reconnectMs / 4);
+    this.reconnectMs = context.file.reconnectMs;
+    this.heartbeatMs = Math.min(1000, this.reconnectMs / 4);
     this.timeoutMs = Math.max(5000, this.reconnectMs);
     this.js = jetstream(connection, { timeout: this.timeoutMs });
     this.scope.spawn(this.watch());
   }
 
-  static async open(group: FleetGroup, setting: GroupContext, connectMs: number): Promise<Broker> {
-    const { reconnectMs } = setting.file;
-    const connection = await dialBroker(group, { connectMs, reconnectMs }, setting.scope);
-    if (connection.info?.jetstream) return new Broker(group, connection, setting);
+  static async open(group: FleetGroup, context: GroupContext, connectMs: number): Promise<Broker> {
+    const { reconnectMs } = context.file;
+    const connection = await dialBroker(group, { connectMs, reconnectMs }, context.scope);
+    if (connection.info?.jetstream) return new Broker(group, connection, context);
     await connection.close();
     const message = `the broker of ${titleOf(group)} has no JetStream`;
     throw peerFailure(message, 'start nats-server with -js');
@@ -75,7 +75,7 @@ export class Broker {
   }
 
   note(message: string): void {
-    this.setting.emit({ type: 'note', message });
+    this.context.emit({ type: 'note', message });
   }
 
   /** The message is dropped during an outage. */
@@ -83,7 +83,7 @@ export class Broker {
     try {
       if (this.isUp) this.connection.publish(subject, data);
     } catch (thrown) {
-      throw this.blamed(thrown);
+      throw this.failureFrom(thrown);
     }
   }
 
@@ -92,13 +92,13 @@ export class Broker {
   }
 
   /** Subscribes until the scope ends. Subscribers with the same `queue` share its messages. */
-  listen(subject: string, scope: Scope, hear: (message: Msg) => void, queue?: string): void {
+  listen(subject: string, scope: Scope, onMessage: (message: Msg) => void, queue?: string): void {
     const subscription = this.connection.subscribe(subject, {
       queue,
       callback: (refusal, message) => {
         try {
-          if (refusal) this.scope.fail(refusalBy(this.group, refusal));
-          else hear(message);
+          if (refusal) this.scope.fail(brokerFailure(this.group, refusal));
+          else onMessage(message);
         } catch (thrown) {
           scope.fail(thrown);
         }
@@ -108,68 +108,68 @@ export class Broker {
   }
 
   /** Calls `action` at intervals, but not during an outage, so that no peer is blamed for it. */
-  every(ms: number, scope: Scope, beat: () => void): void {
-    const timer = setInterval(() => this.isUp && beat(), ms);
+  every(ms: number, scope: Scope, action: () => void): void {
+    const timer = setInterval(() => this.isUp && action(), ms);
     scope.onCancel(() => clearInterval(timer));
   }
 
   /** Retries idempotent work through outages and transient errors. An outage cancels `session`. */
-  async persist<T>(
+  async retry<T>(
     scope: Scope,
     work: (session: Scope) => Promise<T>,
-    { patient = false }: Persistence = {},
+    { unlimited = false }: RetryOptions = {},
   ): Promise<T> {
     let deadline: number | undefined;
     for (;;) {
       scope.throwIfCancelled();
-      while (!this.isUp) await scope.race(this.returned.wait());
+      while (!this.isUp) await scope.race(this.reconnected.wait());
       const { session } = this;
       try {
         return await scope.race(session.race(work(session)));
       } catch (thrown) {
         scope.throwIfCancelled();
-        if (session.reason !== undefined || (patient && thrown instanceof TimeoutError)) {
+        if (session.reason !== undefined || (unlimited && thrown instanceof TimeoutError)) {
           deadline = undefined;
           continue;
         }
         deadline ??= systemClock.now() + 2 * this.reconnectMs;
-        if (!isPassing(thrown) || systemClock.now() > deadline) throw this.blamed(thrown);
+        if (!isTransient(thrown) || systemClock.now() > deadline) throw this.failureFrom(thrown);
       }
       await scope.sleep(systemClock, RETRY_MS);
     }
   }
 
   /** Runs `cleanUp` with a time limit, if the broker is up, and disconnects. Never rejects. */
-  async leave(
-    lastWords: () => Promise<unknown> = () => Promise.resolve(),
+  async close(
+    cleanUp: () => Promise<unknown> = () => Promise.resolve(),
     { unhurried = false } = {},
   ): Promise<void> {
     this.scope.cancel(CLOSED);
-    const patienceMs = unhurried ? UNHURRIED_PARTING_MS : PARTING_MS;
-    const cancelTimer = systemClock.after(patienceMs, () => this.session.cancel(CLOSED));
-    const said = async (): Promise<void> =>
-      lastWords()
+    const limitMs = unhurried ? UNHURRIED_CLOSE_MS : CLOSE_MS;
+    const cancelTimer = systemClock.after(limitMs, () => this.session.cancel(CLOSED));
+    const flushed = async (): Promise<void> =>
+      cleanUp()
         .finally(() => this.connection.flush())
         .then(ignore);
-    if (this.isUp) await this.session.race(said()).catch(ignore);
+    if (this.isUp) await this.session.race(flushed()).catch(ignore);
     cancelTimer();
-    this.callOffLoss();
+    this.cancelLossTimer();
     await this.connection.close().catch(ignore);
   }
 
-  private blamed(thrown: unknown): Failure {
+  private failureFrom(thrown: unknown): Failure {
     const failure = toFailure(thrown);
-    return failure === thrown ? failure : refusalBy(this.group, thrown);
+    return failure === thrown ? failure : brokerFailure(this.group, thrown);
   }
 
   /**
    * A publish or subscribe that is refused gets no answer of its own, and the connection stays
    * open. After any other error the broker closes it, which is an outage.
    */
-  private hearError(error: Error): void {
+  private onError(error: Error): void {
     const denial = denialIn(error);
     if (denial === undefined && !/maximum (subscriptions|payload)/i.test(error.message)) return;
-    const failure = refusalBy(this.group, error);
+    const failure = brokerFailure(this.group, error);
     if (denial && HOUSEKEEPING.test(denial.subject)) {
       this.note(`${failure.message}, so streams may be left there`);
     } else this.scope.fail(failure);
@@ -180,26 +180,26 @@ export class Broker {
     for await (const status of this.connection.status()) {
       const { type } = status;
       if (type === 'error') {
-        this.hearError(status.error);
+        this.onError(status.error);
       } else if (type === 'disconnect' && this.session.reason === undefined) {
         this.session.cancel(OUTAGE);
         this.note(`${broker} is out of reach`);
         const lost = peerLost(`${broker} has been away for ${this.reconnectMs / 1000} s`);
-        this.callOffLoss = systemClock.after(this.reconnectMs, () => this.scope.fail(lost));
+        this.cancelLossTimer = systemClock.after(this.reconnectMs, () => this.scope.fail(lost));
       } else if (type === 'reconnect' && this.scope.reason === undefined) {
-        this.callOffLoss();
+        this.cancelLossTimer();
         this.session = new Scope();
         this.note(`${broker} is back`);
-        this.returned.notify();
-        this.onReturn();
+        this.reconnected.notify();
+        this.onReconnect();
       }
     }
-    throw refusalBy(this.group, (await this.connection.closed()) ?? 'it closed the connection');
+    throw brokerFailure(this.group, (await this.connection.closed()) ?? 'it closed the connection');
   }
 }
 
 /** True if nobody answered, the broker is still starting, or the queue is not yet recreated. */
-function isPassing(thrown: unknown): boolean {
+function isTransient(thrown: unknown): boolean {
   if (thrown instanceof JetStreamApiError) return thrown.status === 404 || thrown.code === 10008;
   const { cause } = (thrown ?? {}) as Error;
   if (thrown instanceof RequestError) return denialIn(thrown) === undefined;

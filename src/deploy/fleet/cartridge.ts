@@ -5,8 +5,14 @@ import type { Code, CartridgeProvider } from '../../project/provider.js';
 import type { Transport, TransportEvents } from '../../relay/provider.js';
 import { type Clock, systemClock } from '../../async/clock.js';
 import { ignore } from '../../async/waiting.js';
-import type { Driver } from './driver.js';
-import { StandIn, type Submit } from './stand-in.js';
+import type { FleetDriver } from './driver.js';
+import { FleetProxy, type Submit } from './proxy.js';
+
+/** Where a cap's jobs are queued, and how many processes each worker runs for them. */
+interface CapRoute {
+  readonly capIndex: number;
+  workers: number;
+}
 
 /** A cartridge that a fleet's workers have. */
 export class FleetCartridge implements CartridgeProvider {
@@ -15,10 +21,10 @@ export class FleetCartridge implements CartridgeProvider {
   /** Its timers never fire: only the worker knows whether a job is silent or merely queued. */
   readonly clock: Clock = { ...systemClock, after: () => ignore };
   /** The caps that steps use, by URN. */
-  readonly lanes = new Map<string, { readonly lane: number; workers: number }>();
+  readonly routes = new Map<string, CapRoute>();
 
   constructor(
-    private readonly driver: Driver,
+    private readonly driver: FleetDriver,
     readonly manifest: Manifest,
     origin: string,
   ) {
@@ -30,21 +36,21 @@ export class FleetCartridge implements CartridgeProvider {
   }
 
   launch(events: TransportEvents): Promise<Transport> {
-    const { run, joining } = this.driver;
+    const { run, options } = this.driver;
     const submit: Submit = async (request, input, network) =>
-      this.driver.submit(request, input, { ...this.laneOf(request.cap), network });
-    const standIn = new StandIn(this.manifest, events, joining.folder, submit);
-    run.scope.onCancel(() => standIn.depart(this.lost));
-    return Promise.resolve(standIn);
+      this.driver.submit(request, input, { ...this.routeOf(request.cap), network });
+    const proxy = new FleetProxy(this.manifest, events, options.folder, submit);
+    run.scope.onCancel(() => proxy.shutDown(this.lost));
+    return Promise.resolve(proxy);
   }
 
   async codeOf({ urn }: Cap, args: Readonly<Record<string, string>>): Promise<Code> {
-    return this.driver.codeOf(this.laneOf(urn.toString()).lane, args);
+    return this.driver.codeOf(this.routeOf(urn.toString()).capIndex, args);
   }
 
-  private laneOf(urn: string): { lane: number; workers: number } {
-    const lane = this.lanes.get(urn);
-    if (lane !== undefined) return lane;
+  private routeOf(urn: string): CapRoute {
+    const route = this.routes.get(urn);
+    if (route !== undefined) return route;
     const message = `${this.driver.run.broker.title} serves only the caps of its steps, not ${urn}`;
     const hint = 'a peer call needs the cap on the host that makes it';
     throw new Failure({ kind: 'CartridgeNotFound', code: 'NO_HANDLER', message, hint });

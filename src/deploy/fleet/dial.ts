@@ -12,7 +12,7 @@ import type { Scope } from '../../async/scope.js';
 import { ignore } from '../../async/waiting.js';
 import { type BrokerFile, type FleetGroup, titleOf } from '../groups.js';
 import { peerLost } from '../peers.js';
-import { lacksTls, refusalBy } from './refusal.js';
+import { lacksTls, brokerFailure } from './broker-errors.js';
 
 export const RETRY_MS = 250;
 const ATTEMPT_MS = 5000;
@@ -40,7 +40,7 @@ export async function dialBroker(
       return await scope.race(connect(options), (late) => void late.close().catch(ignore));
     } catch (thrown) {
       scope.throwIfCancelled();
-      if (!isAbsence(thrown)) throw refusalBy(group, thrown);
+      if (!isUnreachable(thrown)) throw brokerFailure(group, thrown);
       if (systemClock.now() >= deadline) {
         const within = connectMs > 0 ? ` within ${connectMs / 1000} s` : '';
         const lost = peerLost(`the broker of ${titleOf(group)} was not reached${within}`);
@@ -51,7 +51,7 @@ export async function dialBroker(
   }
 }
 
-function isAbsence(thrown: unknown): boolean {
+function isUnreachable(thrown: unknown): boolean {
   if (lacksTls(thrown)) return false;
   if (thrown instanceof TimeoutError || thrown instanceof ConnectionError) return true;
   const { syscall, code } = (thrown ?? {}) as NodeJS.ErrnoException;

@@ -7,43 +7,50 @@ import { systemClock } from '../../async/clock.js';
 import type { Item } from '../../values/item.js';
 import { deferred, ignore } from '../../async/waiting.js';
 import type { IncomingRequest } from '../../wire/incoming.js';
-import type { Joining } from '../site.js';
-import { Dispatcher, type JobTerms, type Response } from './dispatcher.js';
+import type { JoinOptions } from '../connection.js';
+import { JobTracker, type JobOptions, type JobResponse } from './job-tracker.js';
 import { Provenance } from './provenance.js';
-import type { Run } from './run.js';
-import type { Beacon, LaneTerms, Question, Report, Terms } from './talk.js';
-import { Vigil } from './vigil.js';
+import type { FleetRun } from './run.js';
+import type {
+  DriverHeartbeat,
+  RequiredCap,
+  CodeQuery,
+  WorkerMessage,
+  RunConfig,
+} from './protocol.js';
+import { WorkerWaitTimeout } from './worker-wait-timeout.js';
 
 /** `check` does not wait for workers to start, but a running one needs time to load its caps. */
 const LOOK_MS = 4000;
 
 /** The driver's end of a run on a fleet. */
-export class Driver {
-  private readonly dispatcher: Dispatcher;
+export class FleetDriver {
+  private readonly tracker: JobTracker;
   /** One for each required cap. */
   private provenances: readonly Provenance[] = [];
-  private readonly vigil: Vigil;
-  private phase: Beacon['phase'] = 'asking for caps';
-  private terms: Terms | undefined;
+  private readonly workerWait: WorkerWaitTimeout;
+  private phase: DriverHeartbeat['phase'] = 'asking for caps';
+  private config: RunConfig | undefined;
   private readonly offered = deferred<Uint8Array>();
-  private readonly routed = deferred();
+  private readonly accepted = deferred();
   private isAwaitingWorker = true;
-  private isBeaconDue = false;
+  private isHeartbeatDue = false;
   private renewal: Promise<void> | undefined;
 
   constructor(
-    readonly run: Run,
-    readonly joining: Joining,
+    readonly run: FleetRun,
+    readonly options: JoinOptions,
   ) {
     const { broker, names, scope } = run;
-    this.dispatcher = new Dispatcher(run);
-    this.dispatcher.onCancel = () => this.signalSoon();
-    this.vigil = new Vigil(broker, joining.purpose === 'run' ? joining.file.connectMs : LOOK_MS);
-    broker.listen(names.reports, scope, (message) => this.hear(message));
-    broker.listen(names.refusals, scope, () => this.vigil.refused());
-    broker.listen(names.hello, scope, () => this.signalSoon());
-    broker.every(broker.beatMs, scope, () => this.beat());
-    this.signal();
+    this.tracker = new JobTracker(run);
+    this.tracker.onCancel = () => this.sendHeartbeatSoon();
+    const waitMs = options.purpose === 'run' ? options.file.connectMs : LOOK_MS;
+    this.workerWait = new WorkerWaitTimeout(broker, waitMs);
+    broker.listen(names.reports, scope, (message) => this.receive(message));
+    broker.listen(names.refusals, scope, () => this.workerWait.refused());
+    broker.listen(names.hello, scope, () => this.sendHeartbeatSoon());
+    broker.every(broker.heartbeatMs, scope, () => this.tick());
+    this.sendHeartbeat();
   }
 
   /** Set once the fleet has failed for good. */
@@ -53,115 +60,115 @@ export class Driver {
 
   /** The cartridges of the first worker to answer. */
   offer(): Promise<Uint8Array> {
-    return this.await(this.offered.promise);
+    return this.waitFor(this.offered.promise);
   }
 
   /** Resolves once a worker has confirmed that it can serve these caps. */
-  async enlist(lanes: readonly LaneTerms[]): Promise<void> {
+  async requireCaps(caps: readonly RequiredCap[]): Promise<void> {
     const { broker, queue, scope } = this.run;
-    if (this.joining.purpose === 'run') {
-      await this.await(this.renew(lanes.length));
-      broker.onReturn = () => scope.spawn(this.renew(lanes.length));
-      broker.every(broker.reconnectMs, scope, broker.onReturn);
+    if (this.options.purpose === 'run') {
+      await this.waitFor(this.renew(caps.length));
+      broker.onReconnect = () => scope.spawn(this.renew(caps.length));
+      broker.every(broker.reconnectMs, scope, broker.onReconnect);
       scope.spawn(queue.sweep().catch(ignore));
     }
-    this.provenances = lanes.map(({ alias }, lane) => new Provenance(this.run, lane, alias));
-    this.terms = { lanes, ackWaitMs: queue.ackWaitMs };
+    this.provenances = caps.map(({ alias }, capIndex) => new Provenance(this.run, capIndex, alias));
+    this.config = { caps, ackWaitMs: queue.ackWaitMs };
     [this.phase, this.isAwaitingWorker] = ['working', true];
-    this.signal();
-    await this.await(this.routed.promise);
+    this.sendHeartbeat();
+    await this.waitFor(this.accepted.promise);
   }
 
-  codeOf(lane: number, args: Question['args']): Promise<Code> {
-    return this.await((this.provenances[lane] as Provenance).codeOf(args));
+  codeOf(capIndex: number, args: CodeQuery['args']): Promise<Code> {
+    return this.waitFor((this.provenances[capIndex] as Provenance).codeOf(args));
   }
 
   /** Runs one request on whichever worker takes it. */
   async submit(
     request: IncomingRequest,
     input: Item,
-    terms: Omit<JobTerms, 'vouched'>,
-  ): Promise<Response> {
-    const provenance = this.provenances[terms.lane] as Provenance;
-    const vouched = provenance.isAsked;
-    const response = await this.dispatcher.submit(request, input, { ...terms, vouched });
-    if (response.maker) provenance.record(response.maker);
+    options: Omit<JobOptions, 'needsOrigin'>,
+  ): Promise<JobResponse> {
+    const provenance = this.provenances[options.capIndex] as Provenance;
+    const needsOrigin = provenance.isAsked;
+    const response = await this.tracker.submit(request, input, { ...options, needsOrigin });
+    if (response.origin) provenance.record(response.origin);
     return response;
   }
 
   close(verdict: Verdict): Promise<void> {
-    const lastWords = async (): Promise<void> => {
-      this.run.signalVerdict(this.joining.purpose, verdict);
+    const cleanUp = async (): Promise<void> => {
+      this.run.sendVerdict(this.options.purpose, verdict);
       if (this.renewal) await this.run.queue.remove();
     };
     const wentWell = ['completed', 'tolerated'].includes(verdict.outcome);
-    return this.run.broker.leave(lastWords, { unhurried: wentWell });
+    return this.run.broker.close(cleanUp, { unhurried: wentWell });
   }
 
-  private async await<T>(work: Promise<T>): Promise<T> {
+  private async waitFor<T>(work: Promise<T>): Promise<T> {
     try {
-      return await this.joining.scope.race(this.run.scope.race(work));
+      return await this.options.scope.race(this.run.scope.race(work));
     } catch (thrown) {
       throw this.lost ?? thrown;
     }
   }
 
-  private renew(lanes: number): Promise<void> {
+  private renew(capCount: number): Promise<void> {
     const { broker, queue, scope } = this.run;
-    const held = (): Promise<Set<string>> => broker.persist(scope, () => queue.renew(lanes));
+    const held = (): Promise<Set<string>> => broker.retry(scope, () => queue.renew(capCount));
     const before = this.renewal ?? Promise.resolve();
-    return (this.renewal = before.then(() => this.dispatcher.reconcile(held)));
+    return (this.renewal = before.then(() => this.tracker.reconcile(held)));
   }
 
-  private beat(): void {
-    this.signal();
-    const failure = (this.isAwaitingWorker || !this.dispatcher.isIdle) && this.vigil.waited();
+  private tick(): void {
+    this.sendHeartbeat();
+    const failure = (this.isAwaitingWorker || !this.tracker.isIdle) && this.workerWait.tick();
     if (failure) this.run.scope.fail(failure);
   }
 
-  private signal(): void {
-    const { phase, joining, dispatcher } = this;
-    const workers = this.vigil.workers.size;
-    this.run.signal({ purpose: joining.purpose, phase, workers, ...dispatcher.wanted });
+  private sendHeartbeat(): void {
+    const { phase, options, tracker } = this;
+    const workers = this.workerWait.workers.size;
+    this.run.sendHeartbeat({ purpose: options.purpose, phase, workers, ...tracker.wanted });
   }
 
-  private signalSoon(): void {
-    if (this.isBeaconDue) return;
-    this.isBeaconDue = true;
+  private sendHeartbeatSoon(): void {
+    if (this.isHeartbeatDue) return;
+    this.isHeartbeatDue = true;
     systemClock.soon(() => {
-      this.isBeaconDue = false;
-      if (this.run.scope.reason === undefined) this.signal();
+      this.isHeartbeatDue = false;
+      if (this.run.scope.reason === undefined) this.sendHeartbeat();
     });
   }
 
-  private hear(message: Msg): void {
-    const { names, seal, broker } = this.run;
-    const report = seal.open(names.reports, message.data) as Report | undefined;
+  private receive(message: Msg): void {
+    const { names, cipher, broker } = this.run;
+    const report = cipher.decrypt(names.reports, message.data) as WorkerMessage | undefined;
     switch (report?.say) {
       case 'offer':
         if (this.phase !== 'asking for caps') return;
         [this.phase, this.isAwaitingWorker] = ['planning', false];
-        this.vigil.heard();
+        this.workerWait.reset();
         return this.offered.resolve(report.cartridges);
-      case 'enlist':
-        return broker.reply(message, seal.close(report.nonce, this.terms));
+      case 'register':
+        return broker.reply(message, cipher.encrypt(report.nonce, this.config));
       case 'here':
         this.isAwaitingWorker = false;
-        this.vigil.serving(report.worker);
-        return this.routed.resolve();
+        this.workerWait.addWorker(report.worker);
+        return this.accepted.resolve();
       case 'unfit':
-        return this.vigil.unfit(report.worker, report.reason);
+        return this.workerWait.unfit(report.worker, report.reason);
       case 'log':
-        return this.dispatcher.log(report.id, report.entry);
+        return this.tracker.log(report.id, report.entry);
       case 'stderr': {
         const line = `[${broker.group.name}] ${report.line}`;
-        return this.joining.emit({ type: 'stderr', cartridge: report.cartridge, line });
+        return this.options.emit({ type: 'stderr', cartridge: report.cartridge, line });
       }
       case 'no room':
-        this.dispatcher.requeue(report.id);
+        this.tracker.requeue(report.id);
         return broker.reply(message);
       case 'result':
-        return this.dispatcher.settle(report, () => broker.reply(message));
+        return this.tracker.settle(report, () => broker.reply(message));
       case undefined:
     }
   }

@@ -10,28 +10,28 @@ import type { Step } from '../../plan/machine.js';
 import { aliasOf } from '../../relay/lease.js';
 import type { FleetGroup } from '../groups.js';
 import { bindingsOf, offerShape } from '../offers.js';
-import type { Joining, Parting, GroupContext, Site } from '../site.js';
+import type { JoinOptions, DismissOptions, GroupContext, GroupConnection } from '../connection.js';
 import { Broker } from './broker.js';
 import { FleetCartridge } from './cartridge.js';
-import { Driver } from './driver.js';
-import { Run } from './run.js';
-import { definitionOf, type LaneTerms } from './talk.js';
+import { FleetDriver } from './driver.js';
+import { FleetRun } from './run.js';
+import { definitionDigestOf, type RequiredCap } from './protocol.js';
 
 /** Connects to a fleet's broker, and learns the cartridges of a worker. */
-export async function join(group: FleetGroup, joining: Joining): Promise<Site> {
-  const { file, purpose } = joining;
-  const run = await openRun(group, joining, purpose === 'run' ? file.connectMs : 0);
-  const driver = new Driver(run, joining);
+export async function join(group: FleetGroup, options: JoinOptions): Promise<GroupConnection> {
+  const { file, purpose } = options;
+  const run = await openRun(group, options, purpose === 'run' ? file.connectMs : 0);
+  const driver = new FleetDriver(run, options);
   try {
     const cartridges = cartridgesIn(await driver.offer(), driver);
     const ownerOf = (step: Step): FleetCartridge =>
       cartridges.find(({ manifest }) => manifest.caps.includes(step.cap)) as FleetCartridge;
     return {
       cartridges,
-      expect: (steps) => driver.enlist(openLanes(steps, ownerOf)),
-      widen(step, workers) {
-        const lane = ownerOf(step).lanes.get(step.cap.urn.toString());
-        if (lane) lane.workers = Math.max(lane.workers, workers);
+      expect: (steps) => driver.requireCaps(requiredCaps(steps, ownerOf)),
+      setWorkers(step, workers) {
+        const route = ownerOf(step).routes.get(step.cap.urn.toString());
+        if (route) route.workers = Math.max(route.workers, workers);
       },
       close: (verdict) => driver.close(verdict),
     };
@@ -43,21 +43,25 @@ export async function join(group: FleetGroup, joining: Joining): Promise<Site> {
 
 export async function dismiss(
   group: FleetGroup,
-  parting: Parting,
+  options: DismissOptions,
   verdict: Verdict,
 ): Promise<void> {
-  const run = await openRun(group, parting, parting.connectMs);
-  run.signalVerdict('run', verdict);
-  await run.broker.leave();
+  const run = await openRun(group, options, options.connectMs);
+  run.sendVerdict('run', verdict);
+  await run.broker.close();
 }
 
-async function openRun(group: FleetGroup, setting: GroupContext, connectMs: number): Promise<Run> {
-  const key = await setting.file.secret.key();
-  const broker = await Broker.open(group, setting, connectMs);
-  return new Run(broker, key, randomBytes(12).toString('hex'));
+async function openRun(
+  group: FleetGroup,
+  context: GroupContext,
+  connectMs: number,
+): Promise<FleetRun> {
+  const key = await context.file.secret.key();
+  const broker = await Broker.open(group, context, connectMs);
+  return new FleetRun(broker, key, randomBytes(12).toString('hex'));
 }
 
-function cartridgesIn(offer: Uint8Array, driver: Driver): FleetCartridge[] {
+function cartridgesIn(offer: Uint8Array, driver: FleetDriver): FleetCartridge[] {
   const offered = v.parse(offerShape, JSON.parse(inflateSync(offer).toString()));
   return offered.map(({ manifest, origin }) => {
     // One worker's pools must not bound the whole fleet.
@@ -67,15 +71,18 @@ function cartridgesIn(offer: Uint8Array, driver: Driver): FleetCartridge[] {
 }
 
 /** Numbers the caps that the steps use. Steps with the same cap share a consumer. */
-function openLanes(steps: readonly Step[], ownerOf: (step: Step) => FleetCartridge): LaneTerms[] {
-  return [...new Set(steps.map(({ cap }) => cap))].map((cap, lane) => {
+function requiredCaps(
+  steps: readonly Step[],
+  ownerOf: (step: Step) => FleetCartridge,
+): RequiredCap[] {
+  return [...new Set(steps.map(({ cap }) => cap))].map((cap, capIndex) => {
     const users = steps.filter((step) => step.cap === cap);
-    const { manifest, lanes } = ownerOf(users[0] as Step);
-    lanes.set(cap.urn.toString(), { lane, workers: 1 });
+    const { manifest, routes } = ownerOf(users[0] as Step);
+    routes.set(cap.urn.toString(), { capIndex, workers: 1 });
     return {
       cartridge: manifest.name,
       alias: aliasOf(cap),
-      definition: definitionOf(cap),
+      definition: definitionDigestOf(cap),
       bindings: users.map(bindingsOf),
     };
   });

@@ -1,19 +1,19 @@
 /** The subjects and stream names of one run. The run `*` matches every run. */
-export class Names {
+export class BrokerNames {
   /** What the streams of all the group's runs begin with. */
   readonly prefix: string;
   /** Every subject of the group. */
   readonly all: string;
   /** The work queue. */
   readonly stream: string;
-  /** From the driver to all workers. */
-  readonly beacon: string;
+  /** From the driver to all workers. The subject stays fixed, so that other versions are noticed. */
+  readonly heartbeat: string;
   /** From a worker to the driver. */
   readonly reports: string;
-  /** From a worker that cannot decrypt the heartbeat. It is the only unencrypted, empty report. */
+  /** From a worker that cannot decrypt the heartbeat. The message is empty. */
   readonly refusals: string;
   /** From the driver to any one worker. */
-  readonly questions: string;
+  readonly queries: string;
   /** A worker that starts asks every driver for a heartbeat. */
   readonly hello: string;
   readonly jobs: string;
@@ -30,16 +30,16 @@ export class Names {
     this.all = `capdag.${token}.>`;
     this.hello = `capdag.${token}.hello`;
     this.base = `capdag.${token}.${run}`;
-    this.beacon = `${this.base}.beacon`;
+    this.heartbeat = `${this.base}.beacon`;
     this.reports = `${this.base}.reports`;
     this.refusals = `${this.base}.refusals`;
-    this.questions = `${this.base}.questions`;
+    this.queries = `${this.base}.questions`;
     this.jobs = `${this.base}.job.>`;
   }
 
   /** From the driver to that worker. */
-  questionsFor(worker: string): string {
-    return `${this.questions}.${worker}`;
+  queriesFor(worker: string): string {
+    return `${this.queries}.${worker}`;
   }
 
   /** To the driver or worker that holds a large value. */
@@ -48,12 +48,12 @@ export class Names {
   }
 
   /** The jobs for each cap have a consumer of their own. */
-  consumer(lane: number): string {
-    return `lane-${lane}`;
+  consumer(capIndex: number): string {
+    return `cap-${capIndex}`;
   }
 
-  job(lane: number, id: number | '*'): string {
-    return `${this.base}.job.${lane}.${id}`;
+  job(capIndex: number, id: number | '*'): string {
+    return `${this.base}.job.${capIndex}.${id}`;
   }
 }
 

@@ -3,8 +3,8 @@ import { randomUUID } from 'node:crypto';
 import type { Code } from '../../project/provider.js';
 import { ignore } from '../../async/waiting.js';
 import { peerFailed } from '../peers.js';
-import type { Run } from './run.js';
-import type { Answer, Maker, Question } from './talk.js';
+import type { FleetRun } from './run.js';
+import type { CodeReply, ResultOrigin, CodeQuery } from './protocol.js';
 
 /**
  * Tracks which code produced the results of one cap, for `--resume`. One worker is asked for the
@@ -21,26 +21,26 @@ export class Provenance {
   private hasNoted = false;
 
   constructor(
-    private readonly run: Run,
-    private readonly lane: number,
+    private readonly run: FleetRun,
+    private readonly capIndex: number,
     private readonly alias: string,
   ) {}
 
-  record(maker: Maker): void {
-    this.codes.add(maker.code);
-    this.latest.set(maker.worker, ++this.results);
+  record(origin: ResultOrigin): void {
+    this.codes.add(origin.code);
+    this.latest.set(origin.worker, ++this.results);
   }
 
-  async codeOf(args: Question['args']): Promise<Code> {
+  async codeOf(args: CodeQuery['args']): Promise<Code> {
     const { broker, names, scope } = this.run;
     this.isAsked = true;
     const since = this.results;
-    const text = await broker.persist(scope, () => this.ask(names.questions, args));
+    const text = await broker.retry(scope, () => this.ask(names.queries, args));
     // A result's digest omits the files that arguments name, so its workers are asked again.
     const othersAgree = async (): Promise<boolean> => {
-      const makers = [...this.latest].filter(([, result]) => result > since);
-      const texts = makers.map(([worker]) =>
-        this.ask(names.questionsFor(worker), args).catch(ignore),
+      const workers = [...this.latest].filter(([, result]) => result > since);
+      const texts = workers.map(([worker]) =>
+        this.ask(names.queriesFor(worker), args).catch(ignore),
       );
       return (await Promise.all(texts)).every((each) => each === text);
     };
@@ -53,13 +53,13 @@ export class Provenance {
     return { files: [], text, holds };
   }
 
-  private async ask(subject: string, args: Question['args']): Promise<string> {
-    const { broker, names, seal } = this.run;
-    const question: Question = { nonce: randomUUID(), lane: this.lane, args };
-    const sealed = seal.close(names.questions, question);
+  private async ask(subject: string, args: CodeQuery['args']): Promise<string> {
+    const { broker, names, cipher } = this.run;
+    const query: CodeQuery = { nonce: randomUUID(), capIndex: this.capIndex, args };
+    const encrypted = cipher.encrypt(names.queries, query);
     const options = { timeout: broker.reconnectMs };
-    const { data } = await broker.connection.request(subject, sealed, options);
-    const answer = seal.open(question.nonce, data) as Answer | undefined;
+    const { data } = await broker.connection.request(subject, encrypted, options);
+    const answer = cipher.decrypt(query.nonce, data) as CodeReply | undefined;
     if (answer && 'text' in answer) return answer.text;
     throw peerFailed(broker.title, answer?.reason ?? { message: 'an answer was not sealed' });
   }

@@ -5,9 +5,9 @@ import { systemClock } from '../../async/clock.js';
 import type { Item } from '../../values/item.js';
 import type { Scope } from '../../async/scope.js';
 import { RETRY_MS } from './dial.js';
-import { isStoreFull } from './refusal.js';
-import type { Run } from './run.js';
-import type { Job } from './talk.js';
+import { isStoreFull } from './broker-errors.js';
+import type { FleetRun } from './run.js';
+import type { Job } from './protocol.js';
 
 /** Limited so that jobs do not time out behind one another on a slow link. */
 const PUBLISHED_AT_ONCE = 32;
@@ -17,7 +17,7 @@ const LARGE_BYTES = 1 << 17;
 const MAX_INLINE_BYTES = 32 << 20;
 
 /** Puts the driver's jobs on the queue, within the room that the broker's store has. */
-export class Publisher {
+export class JobPublisher {
   /** Once the store has been full, it gets only references and tiny inputs. */
   private hasBeenFull = false;
   private readonly admission = new Admission();
@@ -25,7 +25,7 @@ export class Publisher {
   private readonly large = claimAll([new Pool('publishing large', LARGE_PUBLISHED_AT_ONCE)]);
 
   constructor(
-    private readonly run: Run,
+    private readonly run: FleetRun,
     private readonly hasQueuedJobs: () => boolean,
   ) {}
 
@@ -36,23 +36,23 @@ export class Publisher {
     input: Item,
     scope: Scope,
   ): () => Promise<void> {
-    const { parcels, queue } = this.run;
-    let parcel = parcels.pack(input, Math.min(MAX_INLINE_BYTES, queue.maxBytes / 2));
-    scope.onCancel(() => parcels.discard(parcel));
-    const seal = (): Buffer => {
+    const { blobs, queue } = this.run;
+    let blob = blobs.pack(input, Math.min(MAX_INLINE_BYTES, queue.maxBytes / 2));
+    scope.onCancel(() => blobs.discard(blob));
+    const encrypt = (): Buffer => {
       scope.throwIfCancelled();
-      if (this.hasBeenFull && parcel instanceof Uint8Array) {
-        parcels.discard(parcel);
-        parcel = parcels.pack(input, 0);
+      if (this.hasBeenFull && blob instanceof Uint8Array) {
+        blobs.discard(blob);
+        blob = blobs.pack(input, 0);
       }
-      return this.run.seal.close(subject, { ...job, input: parcel } satisfies Job);
+      return this.run.cipher.encrypt(subject, { ...job, input: blob } satisfies Job);
     };
     return async () => {
-      const isLarge = parcel instanceof Uint8Array && parcel.length > LARGE_BYTES;
+      const isLarge = blob instanceof Uint8Array && blob.length > LARGE_BYTES;
       const claim = isLarge ? this.large : this.small;
       const slots = await this.admission.enter(claim, claim, scope);
       try {
-        await this.publish(subject, seal, scope);
+        await this.publish(subject, encrypt, scope);
       } catch (thrown) {
         // Every later job would be refused too, and each would wait for it.
         if (scope.reason === undefined) this.run.scope.fail(thrown);
@@ -63,10 +63,8 @@ export class Publisher {
     };
   }
 
-  /**
-   * If the store is full, waits while this run has jobs in it, and then for `reconnect_timeout`.
-   */
-  private async publish(subject: string, seal: () => Buffer, scope: Scope): Promise<void> {
+  /** On a full store, waits while this run has jobs in it, and then for `reconnect_timeout`. */
+  private async publish(subject: string, encrypt: () => Buffer, scope: Scope): Promise<void> {
     const { broker } = this.run;
     let deadline: number | undefined;
     const ifFull = (thrown: unknown): undefined => {
@@ -76,12 +74,12 @@ export class Publisher {
       if (now > deadline) throw thrown;
     };
     for (;;) {
-      const sealed = seal();
+      const encrypted = encrypt();
       // The id lets the broker drop a duplicate that is sent after a lost acknowledgement.
       const options = { msgID: randomUUID() };
       const attempt = (): Promise<unknown> =>
-        broker.js.publish(subject, sealed, options).catch(ifFull);
-      if (await broker.persist(scope, attempt)) return;
+        broker.js.publish(subject, encrypted, options).catch(ifFull);
+      if (await broker.retry(scope, attempt)) return;
       if (!this.hasBeenFull) broker.note(`the broker of ${broker.title} is full; waiting for room`);
       this.hasBeenFull = true;
       await scope.sleep(systemClock, RETRY_MS);

@@ -4,7 +4,7 @@ import { millis, nanos } from '@nats-io/transport-node';
 
 import { ignore } from '../../async/waiting.js';
 import type { Broker } from './broker.js';
-import type { Names } from './names.js';
+import type { BrokerNames } from './names.js';
 
 /** JetStream's code for an account in which every stream must state its size. */
 const MAX_BYTES_REQUIRED = 10113;
@@ -20,7 +20,7 @@ const LEASE = 4;
  * The queue is leased: the driver keeps its `max_age` a little above its age. So no job expires
  * while the driver lives, and all do if it is killed.
  */
-export class Queue {
+export class JobQueue {
   readonly ackWaitMs: number;
   /** What the stream may hold. */
   maxBytes = Infinity;
@@ -29,20 +29,20 @@ export class Queue {
 
   constructor(
     private readonly broker: Broker,
-    private readonly names: Names,
+    private readonly names: BrokerNames,
   ) {
     this.ackWaitMs = Math.ceil(Math.min(10_000, Math.max(1000, broker.reconnectMs / 3)));
   }
 
   /** Creates whatever is missing, renews the lease, and returns the subjects of the queued jobs. */
-  renew(lanes: number): Promise<Set<string>> {
-    const renewal = this.provide(lanes).finally(() => {
+  renew(capCount: number): Promise<Set<string>> {
+    const renewal = this.provide(capCount).finally(() => {
       if (this.renewal === renewal) this.renewal = undefined;
     });
     return (this.renewal = renewal);
   }
 
-  private async provide(lanes: number): Promise<Set<string>> {
+  private async provide(capCount: number): Promise<Set<string>> {
     const { names, broker } = this;
     const manager = await this.manager();
     const lease = nanos(Math.ceil(Date.now() - this.began + LEASE * broker.reconnectMs));
@@ -59,12 +59,12 @@ export class Queue {
         await this.addStream(lease);
       });
     }
-    for (let lane = 0; lane < lanes; lane++) {
-      const name = names.consumer(lane);
+    for (let capIndex = 0; capIndex < capCount; capIndex++) {
+      const name = names.consumer(capIndex);
       if (await manager.consumers.info(names.stream, name).catch(ifMissing)) continue;
       await manager.consumers.add(names.stream, {
         durable_name: name,
-        filter_subject: names.job(lane, '*'),
+        filter_subject: names.job(capIndex, '*'),
         ack_policy: AckPolicy.Explicit,
         ack_wait: nanos(this.ackWaitMs),
         // The driver's window bounds the jobs, and the workers bound the deliveries.

@@ -3,22 +3,22 @@ import { randomUUID } from 'node:crypto';
 import type { Verdict } from '../../events/verdict.js';
 import { Scope } from '../../async/scope.js';
 import type { Broker } from './broker.js';
-import { Names } from './names.js';
-import { Parcels } from './parcels.js';
-import { Queue } from './queue.js';
-import { Seal } from './seal.js';
-import { type Beacon, FLEET_VERSION, shortened } from './talk.js';
+import { BrokerNames } from './names.js';
+import { BlobStore } from './blob-store.js';
+import { JobQueue } from './queue.js';
+import { MessageCipher } from './cipher.js';
+import { type DriverHeartbeat, FLEET_VERSION, shortened } from './protocol.js';
 
 /** What the driver and each worker hold for one run on a fleet. */
-export class Run {
+export class FleetRun {
   /** Lasts as long as this process takes part in the run. */
   readonly scope: Scope;
   /** Identifies this process among the driver and the workers. */
   readonly peerId = randomUUID();
-  readonly names: Names;
-  readonly seal: Seal;
-  readonly queue: Queue;
-  readonly parcels: Parcels;
+  readonly names: BrokerNames;
+  readonly cipher: MessageCipher;
+  readonly queue: JobQueue;
+  readonly blobs: BlobStore;
 
   constructor(
     readonly broker: Broker,
@@ -26,21 +26,22 @@ export class Run {
     id: string,
   ) {
     this.scope = new Scope(broker.scope);
-    this.names = new Names(broker.group.name, id);
-    this.seal = new Seal(key, id);
-    this.queue = new Queue(broker, this.names);
-    this.parcels = new Parcels(this);
+    this.names = new BrokerNames(broker.group.name, id);
+    this.cipher = new MessageCipher(key, id);
+    this.queue = new JobQueue(broker, this.names);
+    this.blobs = new BlobStore(this);
   }
 
-  signal(beacon: Omit<Beacon, 'version'>): void {
-    const { broker, names, seal } = this;
-    broker.publish(names.beacon, seal.close(names.beacon, { version: FLEET_VERSION, ...beacon }));
+  sendHeartbeat(heartbeat: Omit<DriverHeartbeat, 'version'>): void {
+    const { broker, names, cipher } = this;
+    const message = { version: FLEET_VERSION, ...heartbeat };
+    broker.publish(names.heartbeat, cipher.encrypt(names.heartbeat, message));
   }
 
   /** The driver's last heartbeat. */
-  signalVerdict(purpose: Beacon['purpose'], { outcome, exit, failure }: Verdict): void {
+  sendVerdict(purpose: DriverHeartbeat['purpose'], { outcome, exit, failure }: Verdict): void {
     const reason = failure && shortened(failure, this.broker.maxPayload);
     const verdict = { outcome, exit, reason };
-    this.signal({ purpose, phase: 'planning', open: [], lastJob: 0, workers: 0, verdict });
+    this.sendHeartbeat({ purpose, phase: 'planning', open: [], lastJob: 0, workers: 0, verdict });
   }
 }

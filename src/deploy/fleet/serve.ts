@@ -1,82 +1,85 @@
 import type { Msg } from '@nats-io/transport-node';
 
 import type { Verdict } from '../../events/verdict.js';
-import { Duty } from '../duty.js';
+import { ServerLifetime } from '../server-lifetime.js';
 import type { FleetGroup } from '../groups.js';
-import type { Serving } from '../site.js';
+import type { ServeOptions } from '../connection.js';
 import { Broker } from './broker.js';
-import { Names, runIn } from './names.js';
-import { Run } from './run.js';
-import { Seal } from './seal.js';
-import { Shift } from './shift.js';
-import type { Beacon } from './talk.js';
+import { BrokerNames, runIn } from './names.js';
+import { FleetRun } from './run.js';
+import { MessageCipher } from './cipher.js';
+import { WorkerSession } from './worker-session.js';
+import type { DriverHeartbeat } from './protocol.js';
 
 /** Serves as one worker of a fleet, for each run whose heartbeat it can decrypt. */
-export async function serve(group: FleetGroup, serving: Serving): Promise<Verdict | undefined> {
-  const key = await serving.file.secret.key();
+export async function serve(
+  group: FleetGroup,
+  options: ServeOptions,
+): Promise<Verdict | undefined> {
+  const key = await options.file.secret.key();
   // Each run loads the caps anew, but a mistake in them should show now.
-  await (await serving.openHost()).close();
+  await (await options.openHost()).close();
   let broker: Broker;
   try {
-    broker = await Broker.open(group, serving, serving.file.connectMs);
+    broker = await Broker.open(group, options, options.file.connectMs);
   } catch (thrown) {
-    if (serving.scope.reason) return undefined;
+    if (options.scope.reason) return undefined;
     throw thrown;
   }
-  return new Worker(broker, key, serving).work();
+  return new FleetWorker(broker, key, options).work();
 }
 
-class Worker {
-  private readonly duty: Duty;
-  private readonly shifts = new Map<string, Shift>();
+class FleetWorker {
+  private readonly lifetime: ServerLifetime;
+  private readonly sessions = new Map<string, WorkerSession>();
   private lastRefused: string | undefined;
 
   constructor(
     private readonly broker: Broker,
     private readonly key: Buffer,
-    private readonly serving: Serving,
+    private readonly options: ServeOptions,
   ) {
-    this.duty = new Duty(broker.group, serving);
-    broker.scope.onCancel((reason) => this.duty.scope.fail(broker.scope.failure ?? reason));
+    this.lifetime = new ServerLifetime(broker.group, options);
+    broker.scope.onCancel((reason) => this.lifetime.scope.fail(broker.scope.failure ?? reason));
   }
 
   work(): Promise<Verdict | undefined> {
-    const { broker, duty, serving } = this;
-    const { scope } = duty;
-    const everyRun = new Names(broker.group.name, '*');
-    broker.listen(everyRun.beacon, scope, (message) => this.hear(message));
-    broker.onReturn = () => broker.publish(everyRun.hello);
+    const { broker, lifetime, options } = this;
+    const { scope } = lifetime;
+    const everyRun = new BrokerNames(broker.group.name, '*');
+    broker.listen(everyRun.heartbeat, scope, (message) => this.receive(message));
+    broker.onReconnect = () => broker.publish(everyRun.hello);
     broker.publish(everyRun.hello);
-    scope.spawn(broker.persist(scope, () => broker.connection.flush()).then(serving.onReady));
-    return duty.serve().finally(() => broker.leave());
+    scope.spawn(broker.retry(scope, () => broker.connection.flush()).then(options.onReady));
+    return lifetime.serve().finally(() => broker.close());
   }
 
-  private hear({ subject, data }: Msg): void {
+  private receive({ subject, data }: Msg): void {
     const id = runIn(subject);
-    const known = this.shifts.get(id);
-    const beacon = (known?.run.seal ?? new Seal(this.key, id)).open(subject, data) as
-      Beacon | undefined;
-    if (known) return beacon && known.hear(beacon);
-    if (beacon === undefined) return this.refuse(id);
-    const isRun = beacon.purpose === 'run';
-    if (isRun && !this.duty.admit()) return;
-    const shift = new Shift(new Run(this.broker, this.key, id), this.serving);
-    this.shifts.set(id, shift);
-    this.duty.scope.spawn(this.attend(shift, isRun));
-    shift.hear(beacon);
+    const known = this.sessions.get(id);
+    const cipher = known?.run.cipher ?? new MessageCipher(this.key, id);
+    const heartbeat = cipher.decrypt(subject, data) as DriverHeartbeat | undefined;
+    if (known) return heartbeat && known.receive(heartbeat);
+    if (heartbeat === undefined) return this.refuse(id);
+    const isRun = heartbeat.purpose === 'run';
+    if (isRun && !this.lifetime.admit()) return;
+    const session = new WorkerSession(new FleetRun(this.broker, this.key, id), this.options);
+    this.sessions.set(id, session);
+    this.lifetime.scope.spawn(this.runSession(session, isRun));
+    session.receive(heartbeat);
   }
 
-  private async attend(shift: Shift, isRun: boolean): Promise<void> {
-    const forget = this.duty.scope.onCancel((reason) => shift.run.scope.cancel(reason));
-    const verdict = await shift.finish();
+  private async runSession(session: WorkerSession, isRun: boolean): Promise<void> {
+    const forget = this.lifetime.scope.onCancel((reason) => session.run.scope.cancel(reason));
+    const verdict = await session.finish();
     forget();
-    this.shifts.delete(shift.run.names.run);
-    if (isRun && verdict) this.duty.conclude('a run', verdict);
+    this.sessions.delete(session.run.names.run);
+    if (isRun && verdict) this.lifetime.runEnded('a run', verdict);
   }
 
   private refuse(id: string): void {
-    this.broker.publish(new Names(this.broker.group.name, id).refusals);
-    if (id !== this.lastRefused) this.duty.noteWrongSecret();
+    this.broker.publish(new BrokerNames(this.broker.group.name, id).refusals);
+    if (id !== this.lastRefused) this.lifetime.noteWrongSecret();
     this.lastRefused = id;
   }
 }

@@ -5,7 +5,7 @@ import type { Command } from '../../process/group.js';
 import type { Group } from '../groups.js';
 
 /** What a launched group is to be started with. */
-export interface Passed {
+export interface LaunchOptions {
   readonly deploy: string;
   /** Where the driver has looked for a `capdag.toml`. */
   readonly machineFolder: string;
@@ -23,7 +23,7 @@ const SSH_OPTIONS = ['-T', '-o', 'BatchMode=yes', '-o', 'ServerAliveInterval=15'
 const SELF = process.argv.slice(0, 2);
 
 /** The command that serves a group. Its key and its deploy file follow on stdin. */
-export function commandOf(group: Group, { deploy, files, switches, flow }: Passed): Command {
+export function commandOf(group: Group, { deploy, files, switches, flow }: LaunchOptions): Command {
   const { name, ssh, workdir } = group;
   const serveWith = (pathOf: (typed: string) => string): string[] => [
     ...[flow ? 'run' : 'serve', '--attached', '--deploy', pathOf(deploy), '--group', name],

@@ -8,15 +8,15 @@ import type { CommandEvent } from '../../events/command-events.js';
 import type { Emit } from '../../events/events.js';
 import { type Failure, toFailure } from '../../events/failure.js';
 import { type Command, describeEnding, ProcessGroup } from '../../process/group.js';
-import { passOn } from '../../process/pass-on.js';
+import { pipeLines } from '../../process/pipe-lines.js';
 import { Reaper } from '../../process/reaper.js';
 import { EXIT_GRACE_MS } from '../../project/host.js';
 import { forEachLine } from '../../relay/child.js';
 import type { DeployFile } from '../deploy-file.js';
 import { type Group, titleOf } from '../groups.js';
 import { peerFailed, peerLost } from '../peers.js';
-import { briefingFor } from './briefing.js';
-import { commandOf, type Passed } from './commands.js';
+import { bootstrapLine } from './bootstrap.js';
+import { commandOf, type LaunchOptions } from './commands.js';
 
 /** A group must first wait for its own cartridges to end. */
 const GROUP_GRACE_MS = 2 * EXIT_GRACE_MS;
@@ -31,33 +31,33 @@ export class Launcher {
   /** Each settles if that group is seen to end. */
   readonly deaths = new Map<Group, Promise<Failure>>();
   private readonly reaper = new Reaper();
-  private readonly unbriefed = new Set<ProcessGroup>();
+  private readonly unconfigured = new Set<ProcessGroup>();
   private readonly started: ProcessGroup[] = [];
 
   constructor(
     private readonly file: DeployFile,
-    private readonly passed: Passed,
+    private readonly options: LaunchOptions,
     private readonly emit: Emit<CommandEvent>,
   ) {}
 
   /** Resolves once all groups are serving. */
   start(parent: Scope): Promise<void> {
-    const { file, passed } = this;
-    file.secret.makeUpIfUnset();
+    const { file, options } = this;
+    file.secret.generateIfUnset();
     const scope = new Scope(parent);
     // The key is costly, and can be made while the groups start.
     const key = file.secret.key();
     for (const group of file.groups) {
-      const machineFolder = group.workdir === undefined ? passed.machineFolder : '.';
-      const briefing = key.then((made) => briefingFor({ file, machineFolder }, made));
-      scope.spawn(this.startOne(group, commandOf(group, passed), briefing, scope));
+      const machineFolder = group.workdir === undefined ? options.machineFolder : '.';
+      const bootstrap = key.then((made) => bootstrapLine({ file, machineFolder }, made));
+      scope.spawn(this.startOne(group, commandOf(group, options), bootstrap, scope));
     }
     return scope.join();
   }
 
   async close(): Promise<void> {
     // A group with no bootstrap line has started nothing, and would only print an error at EOF.
-    for (const each of this.unbriefed) each.signal('SIGKILL');
+    for (const each of this.unconfigured) each.signal('SIGKILL');
     for (const { child } of this.started) child.stdin.end();
     const cancelTimer = systemClock.after(GROUP_GRACE_MS, () => {
       for (const each of this.started) each.signal('SIGKILL');
@@ -70,7 +70,7 @@ export class Launcher {
   private async startOne(
     group: Group,
     command: Command,
-    briefing: Promise<string>,
+    bootstrap: Promise<string>,
     scope: Scope,
   ): Promise<void> {
     const title = titleOf(group);
@@ -83,18 +83,18 @@ export class Launcher {
       });
     });
     this.started.push(started);
-    this.unbriefed.add(started);
+    this.unconfigured.add(started);
     const { stdin, stdout, stderr } = started.child;
     const serving = deferred();
-    if (this.passed.flow) passOn(stdout, process.stdout);
-    for (const stream of this.passed.flow ? [stderr] : [stdout, stderr]) {
+    if (this.options.flow) pipeLines(stdout, process.stdout);
+    for (const stream of this.options.flow ? [stderr] : [stdout, stderr]) {
       forEachLine(stream, (line) => {
         if (line.startsWith('Serving ')) serving.resolve();
         this.emit({ type: 'stderr', cartridge: group.name, line: `[${group.name}] ${line}` });
       });
     }
-    stdin.write(await briefing);
-    this.unbriefed.delete(started);
+    stdin.write(await bootstrap);
+    this.unconfigured.delete(started);
     const death = deferred<Failure>();
     this.deaths.set(group, death.promise);
     const ended = started.closed.then((ending) => {
@@ -110,7 +110,7 @@ export class Launcher {
     await scope.race(Promise.race([serving.promise, ended])).finally(cancelTimer);
     // A flow detects a promise that never settles by an empty event loop, so these must not hold
     // it.
-    if (!this.passed.flow) return;
+    if (!this.options.flow) return;
     for (const handle of [started.child, stdout as Socket, stderr as Socket]) handle.unref();
   }
 }

@@ -1,8 +1,8 @@
 import type { Failure } from '../../events/failure.js';
 import { deferred, ignore } from '../../async/waiting.js';
-import { fromJson, toJson } from './line.js';
+import { fromJson, toJson } from './framed-socket.js';
 
-export const Message = { OPEN: 1, DATA: 2, NOTE: 3, CREDIT: 4, CLOSE: 5 } as const;
+export const MessageType = { OPEN: 1, DATA: 2, NOTE: 3, CREDIT: 4, CLOSE: 5 } as const;
 
 /** The bytes in flight before a writer must wait. It bounds what a link keeps for resending. */
 export const WINDOW_BYTES = 1 << 22;
@@ -12,7 +12,7 @@ const OVERHEAD_BYTES = 16;
 
 /** The JSON that a channel was closed with, or why its link failed. */
 export interface ChannelEnding {
-  readonly word?: unknown;
+  readonly payload?: unknown;
   readonly failure?: Failure | undefined;
 }
 
@@ -38,26 +38,26 @@ export class LinkChannel {
   /** Returns false if the writer should wait for `onDrain`. The bytes must not be changed later. */
   write(bytes: Buffer): boolean {
     for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
-      this.send(Message.DATA, bytes.subarray(at, at + PIECE_BYTES));
+      this.send(MessageType.DATA, bytes.subarray(at, at + PIECE_BYTES));
     }
     return this.unconsumed < WINDOW_BYTES;
   }
 
-  emit(note: unknown): boolean {
-    this.send(Message.NOTE, toJson(note));
+  sendNote(note: unknown): boolean {
+    this.send(MessageType.NOTE, toJson(note));
     return this.unconsumed < WINDOW_BYTES;
   }
 
   /** Withholds credit from the peer. Up to one window of data may still arrive. */
   hold(isHeld: boolean): void {
     this.isHeld = isHeld;
-    this.repay();
+    this.sendCredit();
   }
 
   /** Ends both directions. What was written before still arrives. */
-  close(word?: unknown): void {
-    if (this.isOpen) this.post(Message.CLOSE, toJson(word));
-    this.end({ word });
+  close(payload?: unknown): void {
+    if (this.isOpen) this.post(MessageType.CLOSE, toJson(payload));
+    this.end({ payload });
   }
 
   /** Called only by the multiplexer. */
@@ -68,13 +68,13 @@ export class LinkChannel {
 
   /** Called only by the multiplexer. */
   receive(type: number, body: Buffer): void {
-    if (type === Message.CLOSE) return this.end({ word: fromJson(body) });
-    if (type === Message.CREDIT) return this.credit(body.readUInt32BE());
-    if (type === Message.DATA) this.onData(body);
-    else if (type === Message.NOTE) this.onNote(fromJson(body));
+    if (type === MessageType.CLOSE) return this.end({ payload: fromJson(body) });
+    if (type === MessageType.CREDIT) return this.receiveCredit(body.readUInt32BE());
+    if (type === MessageType.DATA) this.onData(body);
+    else if (type === MessageType.NOTE) this.onNote(fromJson(body));
     else throw new Error(`there is no message of type ${type}`);
     this.owed += body.length + OVERHEAD_BYTES;
-    this.repay();
+    this.sendCredit();
   }
 
   private send(type: number, body: Buffer): void {
@@ -83,17 +83,17 @@ export class LinkChannel {
     this.unconsumed += body.length + OVERHEAD_BYTES;
   }
 
-  private credit(bytes: number): void {
+  private receiveCredit(bytes: number): void {
     const wasFull = this.unconsumed >= WINDOW_BYTES;
     this.unconsumed -= bytes;
     if (wasFull && this.unconsumed < WINDOW_BYTES) this.onDrain();
   }
 
-  private repay(): void {
+  private sendCredit(): void {
     if (this.isHeld || !this.isOpen || this.owed < WINDOW_BYTES / 8) return;
     const body = Buffer.allocUnsafe(4);
     body.writeUInt32BE(this.owed);
     this.owed = 0;
-    this.post(Message.CREDIT, body);
+    this.post(MessageType.CREDIT, body);
   }
 }

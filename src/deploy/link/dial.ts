@@ -6,17 +6,17 @@ import { Failure } from '../../events/failure.js';
 import { cancellation, Scope } from '../../async/scope.js';
 import { deferred, ignore } from '../../async/waiting.js';
 import { peerFailed, peerLost, secretRefused } from '../peers.js';
-import { LINK_VERSION, welcomeShape } from './greeting.js';
-import { type Address, connectKeyed, rebuffOf } from './keyed-tls.js';
-import { fromJson, Kind, Line, toJson } from './line.js';
-import { type LinkTerms, PeerLink } from './peer-link.js';
+import { LINK_VERSION, welcomeShape } from './handshake.js';
+import { type HostPort, connectKeyed, handshakeProblemOf } from './keyed-tls.js';
+import { fromJson, RecordKind, FramedSocket, toJson } from './framed-socket.js';
+import { type LinkOptions, PeerLink } from './peer-link.js';
 
 const ATTEMPT_MS = 5000;
 const [FIRST_BACKOFF_MS, MAX_BACKOFF_MS] = [20, 500];
 const OVER = cancellation('ABORTED', 'internal', 'the link has ended');
 
-interface Dialling extends LinkTerms {
-  readonly address: Address;
+interface DialOptions extends LinkOptions {
+  readonly address: HostPort;
   readonly key: Buffer;
   /** How long to wait for the peer. With 0 it is tried once. */
   readonly connectMs: number;
@@ -25,8 +25,8 @@ interface Dialling extends LinkTerms {
 }
 
 /** Makes a link, and keeps it up until it ends. `scope` bounds only the wait for it. */
-export async function dialLink(dialling: Dialling, scope: Scope): Promise<PeerLink> {
-  const dialler = new Dialler(dialling);
+export async function dialLink(options: DialOptions, scope: Scope): Promise<PeerLink> {
+  const dialler = new Dialler(options);
   await dialler.connect(scope);
   return dialler.link;
 }
@@ -38,14 +38,14 @@ class Dialler {
   private attempts = 0;
   private lastProblem = 'no answer';
 
-  constructor(private readonly dialling: Dialling) {
-    const life = new Scope();
-    this.link = new PeerLink(dialling, () => void this.persist(life).catch(ignore));
-    this.link.ended.then(() => life.cancel(OVER), ignore);
+  constructor(private readonly options: DialOptions) {
+    const lifetime = new Scope();
+    this.link = new PeerLink(options, () => void this.retry(lifetime).catch(ignore));
+    this.link.ended.then(() => lifetime.cancel(OVER), ignore);
   }
 
   async connect(parent: Scope): Promise<void> {
-    const { clock, connectMs, peer } = this.dialling;
+    const { clock, connectMs, peer } = this.options;
     const scope = new Scope(parent);
     const giveUp = (): void => {
       const within = connectMs > 0 ? ` within ${connectMs / 1000} s` : '';
@@ -54,7 +54,7 @@ class Dialler {
     };
     const cancelTimer = connectMs > 0 ? clock.after(connectMs, giveUp) : ignore;
     try {
-      await this.persist(scope, connectMs > 0 ? ignore : giveUp);
+      await this.retry(scope, connectMs > 0 ? ignore : giveUp);
     } finally {
       cancelTimer();
       scope.close();
@@ -62,8 +62,8 @@ class Dialler {
     if (this.link.ending?.failure) throw this.link.ending.failure;
   }
 
-  private async persist(scope: Scope, onMiss = ignore): Promise<void> {
-    const { clock } = this.dialling;
+  private async retry(scope: Scope, onMiss = ignore): Promise<void> {
+    const { clock } = this.options;
     for (let ceiling = FIRST_BACKOFF_MS; !(await this.attempt(scope)); ceiling *= 2) {
       onMiss();
       await scope.sleep(clock, (Math.min(ceiling, MAX_BACKOFF_MS) * (1 + clock.random())) / 2);
@@ -72,17 +72,17 @@ class Dialler {
 
   /** Connects once. Resolves with whether the peer answered. */
   private attempt(scope: Scope): Promise<boolean> {
-    const { address, key, clock, greeting, peer } = this.dialling;
+    const { address, key, clock, greeting, peer } = this.options;
     const { id, resumes, link } = this;
     const answered = deferred<boolean>();
     const [attempt, received] = [this.attempts++, link.received];
     const hello = { version: LINK_VERSION, id, resumes, attempt, received, greeting };
-    const socket = connectKeyed(address, key, () => line.send(Kind.HELLO, toJson(hello)));
-    const line = new Line(socket);
+    const socket = connectKeyed(address, key, () => framed.send(RecordKind.HELLO, toJson(hello)));
+    const framed = new FramedSocket(socket);
     const cleanups = [clock.after(ATTEMPT_MS, () => socket.destroy())];
     const settle = (outcome: boolean | Failure): void => {
       for (const cleanup of cleanups) cleanup();
-      if (outcome !== true) line.cut();
+      if (outcome !== true) framed.destroy();
       if (outcome instanceof Failure) answered.reject(outcome);
       else answered.resolve(outcome);
     };
@@ -93,13 +93,13 @@ class Dialler {
     };
     socket.once('error', onError);
     cleanups.push(() => socket.off('error', onError), scope.onCancel(settle));
-    line.events = {
+    framed.events = {
       record: (kind, body) => {
-        if (kind === Kind.BYE) link.hearBye(body);
-        else link.attach(line, v.parse(welcomeShape, fromJson(body)).received);
+        if (kind === RecordKind.BYE) link.receiveBye(body);
+        else link.attach(framed, v.parse(welcomeShape, fromJson(body)).received);
         this.resumes = true;
         settle(true);
-        if (kind === Kind.BYE) line.cut();
+        if (kind === RecordKind.BYE) framed.destroy();
       },
       broken: (message) => settle(resumes ? false : peerFailed(peer, { message })),
       closed: () => settle(false),
@@ -109,10 +109,10 @@ class Dialler {
 }
 
 function refusalOf(thrown: NodeJS.ErrnoException, peer: string): Failure | undefined {
-  const rebuff = rebuffOf(thrown);
-  if (rebuff === 'unreachable') return undefined;
+  const problem = handshakeProblemOf(thrown);
+  if (problem === 'unreachable') return undefined;
   const refusal = secretRefused(peer).with({ cause: thrown });
-  if (rebuff === 'wrong key') return refusal;
+  if (problem === 'wrong key') return refusal;
   const hint = 'see whether another program has that port';
   return refusal.with({ message: `${peer} did not prove the secret`, hint });
 }

@@ -1,7 +1,7 @@
 import { constants } from 'node:crypto';
 import * as tls from 'node:tls';
 
-export interface Address {
+export interface HostPort {
   readonly host: string;
   readonly port: number;
 }
@@ -17,12 +17,15 @@ const SUITE: tls.SecureContextOptions = {
 };
 
 /** Why a handshake failed, as far as that can be told. */
-type Rebuff = 'wrong key' | 'no key' | 'unreachable';
+type HandshakeProblem = 'wrong key' | 'no key' | 'unreachable';
 
 /** A wrong pre-shared key shows only as an alert. Which alert depends on the OpenSSL version. */
 const WRONG_KEY = /ALERT_(DECRYPT_ERROR|ILLEGAL_PARAMETER)|BINDER_DOES_NOT_VERIFY/;
 
-export function rebuffOf({ code = '', syscall }: NodeJS.ErrnoException): Rebuff {
+export function handshakeProblemOf({
+  code = '',
+  syscall,
+}: NodeJS.ErrnoException): HandshakeProblem {
   if (WRONG_KEY.test(code)) return 'wrong key';
   return /SSL|CERT|VERIFY|EPROTO|NO_KEY/.test(code) && !syscall ? 'no key' : 'unreachable';
 }
@@ -39,7 +42,7 @@ function requireKey(socket: tls.TLSSocket, onKeyed: () => void): void {
 }
 
 /** Nothing may be written before `onKeyed`. A failure is the socket's `error` event. */
-export function connectKeyed(address: Address, key: Buffer, onKeyed: () => void): tls.TLSSocket {
+export function connectKeyed(address: HostPort, key: Buffer, onKeyed: () => void): tls.TLSSocket {
   const socket = tls.connect({
     ...SUITE,
     host: address.host,

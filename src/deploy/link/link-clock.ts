@@ -8,7 +8,7 @@ import { ignore } from '../../async/waiting.js';
 export class LinkClock implements Clock {
   private counted = 0;
   private lastHeard: number;
-  private readonly standing = new Set<() => void>();
+  private readonly paused = new Set<() => void>();
 
   /** The clock pauses once the peer has been silent for `slackMs`. */
   constructor(
@@ -21,9 +21,9 @@ export class LinkClock implements Clock {
   heard(): void {
     this.counted = this.now();
     this.lastHeard = this.real.now();
-    if (this.standing.size === 0) return;
-    const timers = [...this.standing];
-    this.standing.clear();
+    if (this.paused.size === 0) return;
+    const timers = [...this.paused];
+    this.paused.clear();
     for (const arm of timers) arm();
   }
 
@@ -36,7 +36,7 @@ export class LinkClock implements Clock {
     let cancelTimer = ignore;
     const arm = (): void => {
       cancelTimer = this.real.after(Math.max(0, due - this.now()), () => {
-        if (this.real.now() - this.lastHeard >= this.slackMs) this.standing.add(arm);
+        if (this.real.now() - this.lastHeard >= this.slackMs) this.paused.add(arm);
         else if (this.now() >= due) action();
         else arm();
       });
@@ -44,7 +44,7 @@ export class LinkClock implements Clock {
     arm();
     return () => {
       cancelTimer();
-      this.standing.delete(arm);
+      this.paused.delete(arm);
     };
   }
 

@@ -6,21 +6,21 @@ import * as v from 'valibot';
 import { toFailure } from '../../events/failure.js';
 import { deferred, ignore } from '../../async/waiting.js';
 import { peerLost } from '../peers.js';
-import { type Bye, helloShape, LINK_VERSION, versionShape } from './greeting.js';
-import { type Address, keyedServer, rebuffOf } from './keyed-tls.js';
-import { fromJson, Kind, Line, toJson } from './line.js';
-import { type LinkTerms, PeerLink } from './peer-link.js';
+import { type Bye, helloShape, LINK_VERSION, versionShape } from './handshake.js';
+import { type HostPort, keyedServer, handshakeProblemOf } from './keyed-tls.js';
+import { fromJson, RecordKind, FramedSocket, toJson } from './framed-socket.js';
+import { type LinkOptions, PeerLink } from './peer-link.js';
 
-const GREETING_MS = 10_000;
+const HELLO_MS = 10_000;
 /** How long a connection that has been ended may take to close. */
 const CLOSING_MS = 500;
 /** Beyond this many connections that have sent no HELLO, the oldest is dropped. */
-const MAX_STRANGERS = 256;
+const MAX_PENDING = 256;
 
-interface Listening extends Omit<LinkTerms, 'peer'> {
+interface ListenOptions extends Omit<LinkOptions, 'peer'> {
   /** This end, as messages name it. */
   readonly title: string;
-  readonly address: Address;
+  readonly address: HostPort;
   readonly key: Buffer;
   /** What messages call a peer that comes from this address. */
   readonly peerOf: (address: string) => string;
@@ -35,26 +35,26 @@ export class LinkListener {
   private readonly links = new Map<string, { link: PeerLink; attempt: number }>();
   private readonly sockets = new Set<Socket>();
   private readonly secured = new Set<Socket>();
-  private readonly strangers = new Map<string, { socket: Socket; cancelTimer: () => void }>();
+  private readonly pending = new Map<string, { socket: Socket; cancelTimer: () => void }>();
 
-  private constructor(private readonly listening: Listening) {
-    this.server = keyedServer(listening.key, (socket) => this.hear(socket))
+  private constructor(private readonly options: ListenOptions) {
+    this.server = keyedServer(options.key, (socket) => this.accept(socket))
       .on('connection', (socket: Socket) => this.watch(socket))
       .on(
         'tlsClientError',
-        (thrown) => rebuffOf(thrown) === 'wrong key' && listening.onWrongKey?.(),
+        (thrown) => handshakeProblemOf(thrown) === 'wrong key' && options.onWrongKey?.(),
       );
   }
 
   /** A failed bind is `PeerLost`. */
-  static async open(listening: Listening): Promise<LinkListener> {
-    const listener = new LinkListener(listening);
-    const { host, port } = listening.address;
+  static async open(options: ListenOptions): Promise<LinkListener> {
+    const listener = new LinkListener(options);
+    const { host, port } = options.address;
     try {
       await once(listener.server.listen({ host, port }), 'listening');
     } catch (thrown) {
       const hint = 'the address must be one of this host, and the port free';
-      throw peerLost(`${listening.title} cannot listen: ${toFailure(thrown).message}`, hint);
+      throw peerLost(`${options.title} cannot listen: ${toFailure(thrown).message}`, hint);
     }
     // Running out of descriptors costs that one connection.
     listener.server.on('error', ignore);
@@ -71,7 +71,7 @@ export class LinkListener {
     this.server.close();
     const ending = [...this.secured].filter((socket) => socket.writableEnded);
     const late = deferred();
-    const cancelTimer = this.listening.clock.after(CLOSING_MS, () => late.resolve());
+    const cancelTimer = this.options.clock.after(CLOSING_MS, () => late.resolve());
     const closed = Promise.allSettled(ending.map((socket) => once(socket, 'close')));
     await Promise.race([closed, late.promise]).finally(cancelTimer);
     for (const socket of this.sockets) socket.destroy();
@@ -79,37 +79,37 @@ export class LinkListener {
 
   private watch(socket: Socket): void {
     const name = nameOf(socket);
-    const cancelTimer = this.listening.clock.after(GREETING_MS, () => socket.destroy());
+    const cancelTimer = this.options.clock.after(HELLO_MS, () => socket.destroy());
     this.sockets.add(socket);
-    this.strangers.set(name, { socket, cancelTimer });
+    this.pending.set(name, { socket, cancelTimer });
     socket.once('close', () => {
       cancelTimer();
       this.sockets.delete(socket);
-      if (this.strangers.get(name)?.socket === socket) this.strangers.delete(name);
+      if (this.pending.get(name)?.socket === socket) this.pending.delete(name);
     });
-    const [oldest] = this.strangers;
-    if (oldest === undefined || this.strangers.size <= MAX_STRANGERS) return;
-    this.strangers.delete(oldest[0]);
+    const [oldest] = this.pending;
+    if (oldest === undefined || this.pending.size <= MAX_PENDING) return;
+    this.pending.delete(oldest[0]);
     oldest[1].socket.destroy();
   }
 
-  private hear(socket: Socket): void {
+  private accept(socket: Socket): void {
     this.secured.add(socket.once('close', () => this.secured.delete(socket)));
-    const line = new Line(socket);
+    const framed = new FramedSocket(socket);
     const record = (kind: number, body: Buffer): void => {
-      if (kind !== Kind.HELLO) throw new Error('it did not begin with HELLO');
-      const refusal = this.greet(line, fromJson(body), socket.remoteAddress ?? '');
+      if (kind !== RecordKind.HELLO) throw new Error('it did not begin with HELLO');
+      const refusal = this.answerHello(framed, fromJson(body), socket.remoteAddress ?? '');
       if (refusal) {
-        line.send(Kind.BYE, toJson(refusal));
-        return line.end();
+        framed.send(RecordKind.BYE, toJson(refusal));
+        return framed.end();
       }
-      this.strangers.get(nameOf(socket))?.cancelTimer();
-      this.strangers.delete(nameOf(socket));
+      this.pending.get(nameOf(socket))?.cancelTimer();
+      this.pending.delete(nameOf(socket));
     };
-    line.events = { record, broken: () => line.cut(), closed: ignore };
+    framed.events = { record, broken: () => framed.destroy(), closed: ignore };
   }
 
-  private greet(line: Line, json: unknown, from: string): Bye | undefined {
+  private answerHello(framed: FramedSocket, json: unknown, from: string): Bye | undefined {
     const { version } = v.parse(versionShape, json);
     if (version !== LINK_VERSION) {
       const message = `it speaks version ${LINK_VERSION} of the link, and not ${version}`;
@@ -119,14 +119,14 @@ export class LinkListener {
     const known = this.links.get(id);
     if (known === undefined && resumes) return { forgotten: true };
     if (known && attempt <= known.attempt) throw new Error('a later connection has come');
-    const peer = this.listening.peerOf(from);
-    const link = known?.link ?? new PeerLink({ ...this.listening, peer });
-    line.send(Kind.WELCOME, toJson({ received: link.received }));
-    link.attach(line, received);
+    const peer = this.options.peerOf(from);
+    const link = known?.link ?? new PeerLink({ ...this.options, peer });
+    framed.send(RecordKind.WELCOME, toJson({ received: link.received }));
+    link.attach(framed, received);
     this.links.set(id, { link, attempt });
     if (known) return;
     link.ended.then(() => this.links.delete(id), ignore);
-    this.listening.onLink(link, greeting, peer);
+    this.options.onLink(link, greeting, peer);
   }
 }
 

@@ -1,7 +1,7 @@
 import { Failure } from '../../events/failure.js';
 import type { Clock } from '../../async/clock.js';
-import { type ChannelEnding, LinkChannel, Message } from './channel.js';
-import { fromJson, MAX_RECORD_BYTES, toJson } from './line.js';
+import { type ChannelEnding, LinkChannel, MessageType } from './channel.js';
+import { fromJson, MAX_RECORD_BYTES, toJson } from './framed-socket.js';
 
 const HEAD_BYTES = 9;
 const BATCH_BYTES = 1 << 16;
@@ -27,7 +27,7 @@ export class Multiplexer {
 
   open(header: unknown): LinkChannel {
     const id = (this.nextId += 2);
-    this.post(id, Message.OPEN, toJson(header));
+    this.post(id, MessageType.OPEN, toJson(header));
     return this.add(id);
   }
 
@@ -45,8 +45,8 @@ export class Multiplexer {
       if (end > batch.length) throw new Error('a message is longer than its batch');
       const body = batch.subarray(at + HEAD_BYTES, end);
       const channel = this.channels.get(id);
-      if (type === Message.CLOSE) this.channels.delete(id);
-      if (type !== Message.OPEN) channel?.receive(type, body);
+      if (type === MessageType.CLOSE) this.channels.delete(id);
+      if (type !== MessageType.OPEN) channel?.receive(type, body);
       else if (channel) throw new Error(`channel ${id} is open already`);
       else this.onChannel(this.add(id), fromJson(body));
     }
@@ -62,7 +62,7 @@ export class Multiplexer {
   private add(id: number): LinkChannel {
     const channel = new LinkChannel((type, body) => {
       this.post(id, type, body);
-      if (type === Message.CLOSE) this.channels.delete(id);
+      if (type === MessageType.CLOSE) this.channels.delete(id);
     });
     if (this.ending) channel.end(this.ending);
     else this.channels.set(id, channel);

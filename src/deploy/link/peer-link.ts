@@ -4,19 +4,19 @@ import type { Failure } from '../../events/failure.js';
 import type { Clock } from '../../async/clock.js';
 import { deferred, ignore } from '../../async/waiting.js';
 import { peerFailed, peerLost, reasonOf } from '../peers.js';
-import { Batches } from './batches.js';
+import { RetransmitBuffer } from './retransmit-buffer.js';
 import type { ChannelEnding, LinkChannel } from './channel.js';
-import { type Bye, byeShape } from './greeting.js';
-import { fromJson, Kind, type Line, toJson } from './line.js';
+import { type Bye, byeShape } from './handshake.js';
+import { fromJson, RecordKind, type FramedSocket, toJson } from './framed-socket.js';
 import { LinkClock } from './link-clock.js';
 import { Multiplexer } from './multiplexer.js';
 
 const KEEP_ALIVE_MS = 250;
-const [LEAST_SILENCE_MS, MAX_SILENCE_MS] = [2000, 10_000];
+const [MIN_SILENCE_MS, MAX_SILENCE_MS] = [2000, 10_000];
 /** How long to wait for the peer to confirm a BYE. */
-const PARTING_MS = 3000;
+const BYE_MS = 3000;
 
-export interface LinkTerms {
+export interface LinkOptions {
   /** The other end, as messages name it. */
   readonly peer: string;
   readonly clock: Clock;
@@ -40,27 +40,25 @@ export class PeerLink {
   /** Set once it has ended. A failure is `PeerLost` or `PeerFailed`. */
   ending: ChannelEnding | undefined;
   private readonly over = deferred<ChannelEnding>();
-  private readonly batches = new Batches();
+  private readonly batches = new RetransmitBuffer();
   private readonly channels: Multiplexer;
-  private line: Line | undefined;
-  private parting: Bye | undefined;
+  private socket: FramedSocket | undefined;
+  private sentBye: Bye | undefined;
   private silentTicks = 0;
   private hasRef = true;
-  /**
-   * Cancels the next keep-alive while the link is up, or the reconnect timeout while it is down.
-   */
+  /** Cancels the next keep-alive if the link is up, or the reconnect timeout if it is down. */
   private cancelTimer = ignore;
 
   /** `redial` is for the end that dialled, and is called whenever the connection drops. */
   constructor(
-    private readonly terms: LinkTerms,
+    private readonly options: LinkOptions,
     private readonly redial?: () => void,
   ) {
-    this.clock = new LinkClock(terms.clock, 2 * KEEP_ALIVE_MS);
+    this.clock = new LinkClock(options.clock, 2 * KEEP_ALIVE_MS);
     this.channels = new Multiplexer(
       redial ? 0 : 1,
-      terms.clock,
-      (batch) => this.batches.send(batch, this.line),
+      options.clock,
+      (batch) => this.batches.send(batch, this.socket),
       (channel, header) => this.onChannel(channel, header),
     );
   }
@@ -77,13 +75,13 @@ export class PeerLink {
 
   ref(): void {
     this.hasRef = true;
-    this.line?.keepsProcessAlive(true);
+    this.socket?.keepsProcessAlive(true);
   }
 
   /** As for a socket: while it is up, it no longer keeps this process alive. */
   unref(): void {
     this.hasRef = false;
-    this.line?.keepsProcessAlive(false);
+    this.socket?.keepsProcessAlive(false);
   }
 
   /** `header` is JSON that tells the peer what the channel is for. */
@@ -92,13 +90,13 @@ export class PeerLink {
   }
 
   /** Sends BYE with this JSON after all that was written, and waits briefly for confirmation. */
-  close(word?: unknown): Promise<void> {
-    return this.part({ word });
+  close(payload?: unknown): Promise<void> {
+    return this.sendBye({ payload });
   }
 
   /** Ends it so that the peer gets a `PeerFailed` with this reason. */
   fail(failure: Failure): Promise<void> {
-    return this.part({ reason: reasonOf(failure) });
+    return this.sendBye({ reason: reasonOf(failure) });
   }
 
   /** The peer is known to have gone for good, so it is not waited for. */
@@ -107,53 +105,53 @@ export class PeerLink {
   }
 
   /** Continues over a new connection, after the `count` batches that the peer has received. */
-  attach(line: Line, count: number): void {
-    const wasDown = this.line === undefined;
-    this.line?.cut();
-    this.line = line;
-    line.keepsProcessAlive(this.hasRef);
-    line.events = {
+  attach(socket: FramedSocket, count: number): void {
+    const wasDown = this.socket === undefined;
+    this.socket?.destroy();
+    this.socket = socket;
+    socket.keepsProcessAlive(this.hasRef);
+    socket.events = {
       record: (kind, body) => this.read(kind, body),
-      heard: () => this.heard(),
+      onBytes: () => this.heard(),
       broken: (problem) => this.refuse(problem),
       closed: () => this.drop(),
     };
-    this.batches.resume(count, line);
-    if (this.parting) line.send(Kind.BYE, toJson(this.parting));
+    this.batches.resume(count, socket);
+    if (this.sentBye) socket.send(RecordKind.BYE, toJson(this.sentBye));
     this.heard();
     this.tick();
     if (wasDown) this.onChange(true);
   }
 
   /** Handles a BYE, which may also come in place of a WELCOME. */
-  hearBye(body: Buffer): void {
-    const { word, reason, forgotten } = v.parse(byeShape, fromJson(body));
-    const { peer } = this.terms;
+  receiveBye(body: Buffer): void {
+    const { payload, reason, forgotten } = v.parse(byeShape, fromJson(body));
+    const { peer } = this.options;
     if (reason) return this.end({ failure: peerFailed(peer, reason) }, {});
-    if (!forgotten) return this.end({ word }, {});
+    if (!forgotten) return this.end({ payload }, {});
     this.end({ failure: peerLost(`${peer} was lost: it has restarted, or has given this run up`) });
   }
 
-  private async part(bye: Bye): Promise<void> {
-    if (!this.ending && !this.parting) {
+  private async sendBye(bye: Bye): Promise<void> {
+    if (!this.ending && !this.sentBye) {
       this.channels.flush();
       this.channels.end({});
-      this.line?.send(Kind.BYE, toJson(bye));
-      this.parting = bye;
+      this.socket?.send(RecordKind.BYE, toJson(bye));
+      this.sentBye = bye;
     }
-    const cancelTimer = this.terms.clock.after(PARTING_MS, () => this.end({}));
+    const cancelTimer = this.options.clock.after(BYE_MS, () => this.end({}));
     await this.ended.finally(cancelTimer);
   }
 
   private read(kind: number, body: Buffer): void {
-    if (kind === Kind.BATCH) this.channels.receive(this.batches.readBatch(body));
-    else if (kind === Kind.ACK) this.batches.readAck(body);
-    else if (kind === Kind.BYE) this.hearBye(body);
+    if (kind === RecordKind.BATCH) this.channels.receive(this.batches.readBatch(body));
+    else if (kind === RecordKind.ACK) this.batches.readAck(body);
+    else if (kind === RecordKind.BYE) this.receiveBye(body);
     else throw new Error(`a record of kind ${kind} came out of place`);
   }
 
   private refuse(problem: string): void {
-    const failure = peerFailed(this.terms.peer, { message: `it broke the protocol: ${problem}` });
+    const failure = peerFailed(this.options.peer, { message: `it broke the protocol: ${problem}` });
     this.end({ failure }, { reason: { message: `it could not read what it got: ${problem}` } });
   }
 
@@ -164,38 +162,38 @@ export class PeerLink {
 
   /** Silence is counted in ticks, so that a pause of this process is not held against the peer. */
   private tick(): void {
-    const { clock, reconnectMs } = this.terms;
-    const limit = Math.min(Math.max(reconnectMs / 2, LEAST_SILENCE_MS), MAX_SILENCE_MS);
+    const { clock, reconnectMs } = this.options;
+    const limit = Math.min(Math.max(reconnectMs / 2, MIN_SILENCE_MS), MAX_SILENCE_MS);
     this.cancelTimer();
     const next = (): void => {
       if (++this.silentTicks * KEEP_ALIVE_MS > limit) return this.drop();
-      if (this.line) this.batches.acknowledge(this.line);
+      if (this.socket) this.batches.acknowledge(this.socket);
       this.tick();
     };
     this.cancelTimer = clock.after(KEEP_ALIVE_MS, next, { unref: true });
   }
 
   private drop(): void {
-    const { clock, reconnectMs, peer } = this.terms;
-    this.line?.cut();
-    this.line = undefined;
+    const { clock, reconnectMs, peer } = this.options;
+    this.socket?.destroy();
+    this.socket = undefined;
     this.cancelTimer();
     this.cancelTimer = clock.after(reconnectMs, () => {
       const message = `${peer} was lost, and did not come back within ${reconnectMs / 1000} s`;
       this.end({ failure: peerLost(message) });
     });
-    if (!this.parting) this.onChange(false);
+    if (!this.sentBye) this.onChange(false);
     this.redial?.();
   }
 
   private end(ending: ChannelEnding, answer?: Bye): void {
     if (this.ending) return;
-    this.ending = this.parting ? {} : ending;
+    this.ending = this.sentBye ? {} : ending;
     this.cancelTimer();
-    if (answer && !this.parting) this.line?.send(Kind.BYE, toJson(answer));
-    if (answer) this.line?.end();
-    else this.line?.cut();
-    this.line = undefined;
+    if (answer && !this.sentBye) this.socket?.send(RecordKind.BYE, toJson(answer));
+    if (answer) this.socket?.end();
+    else this.socket?.destroy();
+    this.socket = undefined;
     this.channels.end({ failure: this.ending.failure });
     this.over.resolve(this.ending);
   }

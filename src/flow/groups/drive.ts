@@ -1,8 +1,8 @@
-import { closeWith, linkTo } from '../../deploy/fixed/call.js';
+import { closeWith, linkTo } from '../../deploy/fixed/connect.js';
 import { type FixedGroup, titleOf } from '../../deploy/groups.js';
 import type { PeerLink } from '../../deploy/link/peer-link.js';
 import { peerLost } from '../../deploy/peers.js';
-import type { Joining } from '../../deploy/site.js';
+import type { JoinOptions } from '../../deploy/connection.js';
 import type { Failure } from '../../events/failure.js';
 import type { Verdict } from '../../events/verdict.js';
 import { Scope } from '../../async/scope.js';
@@ -25,7 +25,7 @@ export class Driver {
     private readonly graph: WiredGraph,
     /** The group that this process is, if it is one. */
     private readonly own: string | undefined,
-    private readonly joining: Pick<Joining, 'file' | 'emit' | 'deathOf'>,
+    private readonly joining: Pick<JoinOptions, 'file' | 'emit' | 'deathOf'>,
   ) {
     this.placement = place(graph, joining.file);
   }

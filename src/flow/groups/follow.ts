@@ -3,7 +3,7 @@ import type { FixedGroup } from '../../deploy/groups.js';
 import type { LinkChannel } from '../../deploy/link/channel.js';
 import type { PeerLink } from '../../deploy/link/peer-link.js';
 import { peerLost } from '../../deploy/peers.js';
-import type { Serving } from '../../deploy/site.js';
+import type { ServeOptions } from '../../deploy/connection.js';
 import { Failure, toFailure } from '../../events/failure.js';
 import type { Verdict } from '../../events/verdict.js';
 import { Scope } from '../../async/scope.js';
@@ -27,7 +27,7 @@ export class Follower {
   constructor(
     private readonly graph: WiredGraph,
     private readonly group: FixedGroup,
-    private readonly serving: Pick<Serving, 'file' | 'emit' | 'onReady'>,
+    private readonly serving: Pick<ServeOptions, 'file' | 'emit' | 'onReady'>,
     private readonly setting: Pick<PerformOptions, 'runtime' | 'scope' | 'origin'>,
     /** Given if the driver may end this process. Waits until what the nodes have printed has left. */
     private readonly flushed?: () => Promise<void>,

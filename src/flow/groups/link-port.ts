@@ -18,7 +18,7 @@ export function fingerprintOf(graph: WiredGraph, placement: Placement): string {
 export function portOver(channel: LinkChannel, handles?: readonly Handle[]): Port {
   const port = new Port((bytes) => {
     channel.write(bytes);
-    channel.emit(0);
+    channel.sendNote(0);
   }, handles);
   const pieces: Buffer[] = [];
   channel.onData = (bytes) => pieces.push(bytes);

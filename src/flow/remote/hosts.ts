@@ -5,7 +5,7 @@ import { Worker } from 'node:worker_threads';
 
 import type { FailureFacts } from '../../events/failure.js';
 import { describeEnding, ProcessGroup } from '../../process/group.js';
-import { passOn } from '../../process/pass-on.js';
+import { pipeLines } from '../../process/pipe-lines.js';
 import type { Reaper } from '../../process/reaper.js';
 import { failureOf } from '../../sdk/errors.js';
 import { ignore } from '../../async/waiting.js';
@@ -83,7 +83,7 @@ function passOnceLoaded(from: Readable, to: Writable): void {
     seen = Buffer.concat([seen.subarray(-LOADED_MARKER.length), bytes]);
     const at = seen.indexOf(LOADED_MARKER);
     if (at < 0) return;
-    passOn(from.off('data', skip), to);
+    pipeLines(from.off('data', skip), to);
     from.unshift(seen.subarray(at + LOADED_MARKER.length));
   });
 }

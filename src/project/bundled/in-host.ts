@@ -41,8 +41,8 @@ export function serveInHost(
     systemClock.soon(() => isGone || read(copy));
     return true;
   };
-  const outlet = { write: pipeTo((bytes) => events.data(bytes)) };
-  const { session } = new Server(cartridge, outlet, systemClock, folder);
+  const writer = { write: pipeTo((bytes) => events.data(bytes)) };
+  const { session } = new Server(cartridge, writer, systemClock, folder);
   const end = (): void => {
     isGone = true;
     session.abandon(cancellation('ABORTED', 'environment', 'the host has gone'));

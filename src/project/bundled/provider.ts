@@ -10,17 +10,15 @@ import type { Transport, TransportEvents } from '../../relay/provider.js';
 import { builtFile, ownCommand, type OwnPrograms } from '../own-programs.js';
 import type { Code, CartridgeProvider } from '../provider.js';
 
-/**
- * An entry of `bundled.json`, which lets a run parse and start only the cartridges that it uses.
- */
-interface Listing {
+/** An entry of `bundled.json`, which lets a run start only the cartridges that it uses. */
+interface BundledCartridge {
   readonly name: string;
   readonly aliases: readonly string[];
   readonly definition: unknown;
 }
 
-export function bundledCartridges(): Listing[] {
-  return JSON.parse(readFileSync(builtFile('bundled.json'), 'utf8')) as Listing[];
+export function bundledCartridges(): BundledCartridge[] {
+  return JSON.parse(readFileSync(builtFile('bundled.json'), 'utf8')) as BundledCartridge[];
 }
 
 /** A cartridge that is part of the build. */
@@ -35,17 +33,17 @@ export class BundledProvider implements CartridgeProvider {
   private parsed: Manifest | undefined;
 
   constructor(
-    private readonly listing: Listing,
+    private readonly cartridge: BundledCartridge,
     own: OwnPrograms,
     private readonly reaper: Reaper,
   ) {
-    this.aliases = listing.aliases;
-    this.file = `cartridge-${listing.name}.cjs`;
+    this.aliases = cartridge.aliases;
+    this.file = `cartridge-${cartridge.name}.cjs`;
     this.command = ownCommand(own, this.file);
   }
 
   get manifest(): Manifest {
-    return (this.parsed ??= parseManifest(this.listing.definition));
+    return (this.parsed ??= parseManifest(this.cartridge.definition));
   }
 
   /** Has the prewarmed process load this cartridge before its launch, unless it is in use. */
@@ -55,7 +53,7 @@ export class BundledProvider implements CartridgeProvider {
 
   async launch(events: TransportEvents): Promise<Transport> {
     if (this.staysInHost) {
-      return (await import('./in-host.js')).launchInHost(this.listing.name, this.reaper, events);
+      return (await import('./in-host.js')).launchInHost(this.cartridge.name, this.reaper, events);
     }
     // Extra certificates double the time that Node takes to start, and only `fetch` uses them.
     const fetches = this.aliases.includes('fetch');

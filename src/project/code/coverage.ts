@@ -9,7 +9,7 @@ import { below, lookAt } from '../../io/paths.js';
 import { builtFile } from '../own-programs.js';
 import { withImports } from './imports.js';
 import { isFile, isSharedFolder, isSystemPath } from './names.js';
-import { matching, Reach } from './reach.js';
+import { matching, Dependencies } from './dependencies.js';
 
 /* What the key of `--resume` covers for commands, modules and cartridges alike. */
 
@@ -95,13 +95,13 @@ export async function programCode(
   }
   const data = read.filter((path) => !isSystemPath(path));
   // An upgrade of capdag itself must not discard what users' functions have made.
-  const isTheirs = (file: string): boolean =>
+  const isUsers = (file: string): boolean =>
     dirname(file) !== import.meta.dirname && file !== builtFile('../package.json');
-  const inMemory = [...withImports([entry], loaded), ...data.filter(isFile)].filter(isTheirs);
-  const reach = new Reach(folder, { takes: isTheirs });
-  await reach.addFiles(inMemory, process.cwd());
+  const inMemory = [...withImports([entry], loaded), ...data.filter(isFile)].filter(isUsers);
+  const dependencies = new Dependencies(folder, { takes: isUsers });
+  await dependencies.addFiles(inMemory, process.cwd());
   // A file edited since the process started no longer describes it, so the key is made unique.
-  const hasChanged = [...reach.files].some((file) => {
+  const hasChanged = [...dependencies.files].some((file) => {
     // `mv` and `cp -p` bring an old `mtime` along.
     const changed = Math.floor(statSync(file).ctimeMs);
     const isLoaded = isScript(file) || inMemory.includes(file);
@@ -113,17 +113,17 @@ export async function programCode(
     .filter((path) => below(folder, `${path}/`) !== undefined || !isSharedFolder(path))
     .flatMap((path) =>
       readdirSync(path)
-        .filter((name) => !NOT_SOURCE.test(name) && !reach.written.has(join(path, name)))
+        .filter((name) => !NOT_SOURCE.test(name) && !dependencies.written.has(join(path, name)))
         .sort(),
     );
   const plain = isScript(inMemory[0] ?? '') ? '' : MAY_SEE_NAMES;
   const text = hasChanged ? `${randomUUID()} ${MAY_SEE_NAMES}` : [plain, ...listed].join('/');
   const code = {
-    files: [...new Set([...reach.files, ...lockFiles(folder)])],
-    folders: [...reach.folders],
+    files: [...new Set([...dependencies.files, ...lockFiles(folder)])],
+    folders: [...dependencies.folders],
     // The name of a file that a glob finds is not in the code, so it has to count.
-    root: reach.hasGlobs ? folder : undefined,
-    text: text + variablesText([...reach.variables]),
+    root: dependencies.hasGlobs ? folder : undefined,
+    text: text + variablesText([...dependencies.variables]),
   };
   return withDepends(code, depends, folder);
 }

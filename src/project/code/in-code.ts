@@ -1,7 +1,7 @@
 import { dirname, extname, join } from 'node:path';
 
 import { javaScriptImports, pythonImports } from './imports.js';
-import { type Call, LiteralScanner } from './literals.js';
+import { type FunctionCall, LiteralScanner } from './literals.js';
 import { isVariable, languageOfName, UNKNOWN } from './names.js';
 import type { References, Script } from './references.js';
 
@@ -49,7 +49,7 @@ export function findInCode(
   else findInOthers(found, script);
 }
 
-function findInCall(found: References, call: Call, cwd: string): void {
+function findInCall(found: References, call: FunctionCall, cwd: string): void {
   const { name, receiver = UNKNOWN, args } = call;
   const targets = writtenBy(call);
   for (const target of targets) found.write(target, cwd);
@@ -68,7 +68,7 @@ function findInCall(found: References, call: Call, cwd: string): void {
   else if (READS.test(name)) found.add(path, 'read', cwd);
 }
 
-function writtenBy({ name, receiver = UNKNOWN, args }: Call): string[] {
+function writtenBy({ name, receiver = UNKNOWN, args }: FunctionCall): string[] {
   const values = isVariable(receiver) ? args : [receiver, ...args];
   if (/open|ZipFile/i.test(name)) {
     const mode = args.findIndex((each) => WRITING_MODE.test(each));
@@ -79,7 +79,7 @@ function writtenBy({ name, receiver = UNKNOWN, args }: Call): string[] {
   return WRITES_ANY.test(name) ? args : [];
 }
 
-function findInPython(found: References, script: Script, calls: readonly Call[]): void {
+function findInPython(found: References, script: Script, calls: readonly FunctionCall[]): void {
   const { text, path, cwd } = script;
   const added = calls
     .filter(({ name, receiver }) => receiver === `${UNKNOWN}path` && /^(insert|append)$/.test(name))

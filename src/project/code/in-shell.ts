@@ -15,12 +15,12 @@ import {
   UNKNOWN,
 } from './names.js';
 import type { References, Script, Use } from './references.js';
-import { type Command, ShellScanner, type Word } from './shell.js';
+import { type ShellCommand, ShellScanner, type Word } from './shell.js';
 
 /* Finds what the commands in shell text run, read and write. */
 
 /** `isGuess` is for text in an argument, which may be a command but may also be prose or SQL. */
-interface Reading {
+interface ScanContext {
   readonly depth: number;
   readonly isGuess?: boolean;
   readonly args?: readonly string[];
@@ -46,16 +46,16 @@ const OUTPUT =
 const LOG = /^-*logs?([-_]?(dir|file|path))?$|^-*cache$/i;
 
 /** Adds what a script in any language refers to. */
-export function findInScript(found: References, script: Script, reading: Reading): void {
-  if (script.language === 'shell') return findInShell(found, script, reading);
-  const nested = { depth: reading.depth + 1, isGuess: true };
+export function findInScript(found: References, script: Script, context: ScanContext): void {
+  if (script.language === 'shell') return findInShell(found, script, context);
+  const nested = { depth: context.depth + 1, isGuess: true };
   findInCode(found, script, (text) => findInShell(found, { ...script, text }, nested));
 }
 
-function findInShell(found: References, script: Script, reading: Reading): void {
-  if (reading.depth > MAX_DEPTH) return;
+function findInShell(found: References, script: Script, context: ScanContext): void {
+  if (context.depth > MAX_DEPTH) return;
   const text = /(\.mk|akefile)$/.test(script.path) ? shellOfMakefile(script.text) : script.text;
-  const { commands, variables } = new ShellScanner(text, script.path, script.cwd, reading.args);
+  const { commands, variables } = new ShellScanner(text, script.path, script.cwd, context.args);
   for (const name of variables) found.variables.add(name);
   for (const command of commands) {
     for (const { path, writes } of command.redirections) {
@@ -63,10 +63,10 @@ function findInShell(found: References, script: Script, reading: Reading): void 
       else addNames(found, path, 'mention', command.cwd);
     }
     // A variable that is merely set counts by the way in which it is used.
-    const isPassed = command.words.length > 0 && !reading.isGuess;
+    const isPassed = command.words.length > 0 && !context.isGuess;
     for (const word of command.assignments)
       addOperand(found, word, '', isPassed ? 'data' : 'mention', command.cwd);
-    if (command.words.length > 0) findInCommand(found, command, reading);
+    if (command.words.length > 0) findInCommand(found, command, context);
   }
 }
 
@@ -78,13 +78,13 @@ function shellOfMakefile(text: string): string {
     .replace(/^\t[@-]*((?:\\\n|.)*)/gm, '($1\n)');
 }
 
-function findInCommand(found: References, command: Command, reading: Reading): void {
+function findInCommand(found: References, command: ShellCommand, context: ScanContext): void {
   const { words, cwd } = command;
   const texts = words.map(({ text }) => text);
   const name = basename(texts[0]!);
   const readsNothing = READS_NOTHING.test(name);
-  if (!readsNothing) findPrograms(found, texts, command, reading);
-  const use = reading.isGuess || readsNothing ? 'mention' : 'data';
+  if (!readsNothing) findPrograms(found, texts, command, context);
+  const use = context.isGuess || readsNothing ? 'mention' : 'data';
   words.forEach((word, at) => {
     if (at === 0 || isPythonModule(texts, at)) return;
     const before = texts[at - 1]!;
@@ -101,8 +101,8 @@ function findInCommand(found: References, command: Command, reading: Reading): v
 function findPrograms(
   found: References,
   words: readonly string[],
-  { input, cwd }: Command,
-  { depth }: Reading,
+  { input, cwd }: ShellCommand,
+  { depth }: ScanContext,
 ): void {
   const read = (text: string, language: Language | undefined, args: string[] = []): void => {
     const script = { text, language: language ?? 'shell', cwd, path: found.script.path };

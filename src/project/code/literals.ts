@@ -6,7 +6,7 @@ import { shellTextOf } from './shell.js';
  * of variables that were set to literals. A list becomes shell text, since it may be a command.
  */
 
-export interface Call {
+export interface FunctionCall {
   readonly name: string;
   /** What stands before the dot, as `p` in `p.read_text()`. */
   readonly receiver: string | undefined;
@@ -14,7 +14,7 @@ export interface Call {
 }
 
 /** One level of brackets, and the expression that is being read in it. */
-interface Frame extends Call {
+interface Bracket extends FunctionCall {
   readonly isDefinition: boolean;
   /** The variables that stand directly in it. */
   readonly names: string[];
@@ -35,10 +35,10 @@ const KEYWORD = /^(in|return|await|yield|if|else|and|or|of)$/;
 export class LiteralScanner {
   /** Every whole text. The pieces that a path is joined from are not among them. */
   readonly texts = new Set<string>();
-  readonly calls: Call[] = [];
+  readonly calls: FunctionCall[] = [];
   private readonly values = new Map<string, string>();
-  private readonly outer: Frame[] = [];
-  private frame = frameOf('');
+  private readonly outer: Bracket[] = [];
+  private current = bracketOf('');
   private receiver: string | undefined;
 
   constructor(
@@ -57,20 +57,20 @@ export class LiteralScanner {
       // `args.path` is another variable than `path`.
       const variable = (count: number): string =>
         back(count + 1) === '.' ? `${back(count + 2)}.${back(count)}` : back(count);
-      const { frame } = this;
+      const { current } = this;
       if (string !== undefined) this.operand(this.contentOf(string));
       else if (name !== undefined) this.name(name, variable(0), back(1), tokens[at + 1]);
       else if (token === '(' || token === '[') this.open(token, back(1), back(2));
       else if (token === ')' || token === ']') this.close(tokens[at + 1]);
       else if (token === '/' || token === '+') {
-        frame.start += (frame.operand ?? '') + (token === '/' ? token : '');
-        frame.operand = undefined;
+        current.start += (current.operand ?? '') + (token === '/' ? token : '');
+        current.operand = undefined;
       } else if (token !== '.') {
         this.endValue();
         // In Python's `f(path="a")` no variable is set, and in `PATH: str = "a"` it is not `str`.
         const isKeyword = this.language === 'python' && this.outer.length > 0;
-        if (token === '=' && (!isKeyword || frame.isDefinition))
-          frame.assignee =
+        if (token === '=' && (!isKeyword || current.isDefinition))
+          current.assignee =
             back(2) === ':' && /^(str|string|Path)$/.test(back(1)) ? variable(3) : variable(1);
       }
     });
@@ -91,58 +91,58 @@ export class LiteralScanner {
   }
 
   private name(name: string, variable: string, before: string, after: string | undefined): void {
-    const { frame } = this;
+    const { current } = this;
     if (before === 'for' || before === 'as' || after === '=>') this.values.delete(name);
-    this.receiver = before === '.' ? frame.operand : undefined;
-    if (before === '.') frame.operand = undefined;
+    this.receiver = before === '.' ? current.operand : undefined;
+    if (before === '.') current.operand = undefined;
     if (this.receiver !== undefined && name !== 'joinpath') this.texts.add(this.receiver);
-    if (after !== '=') frame.names.push(name);
+    if (after !== '=') current.names.push(name);
     if (KEYWORD.test(name) && before !== '.') this.endValue();
     else this.operand((after === '=' ? undefined : this.values.get(variable)) ?? UNKNOWN + name);
   }
 
   private operand(value: string): void {
-    if (this.frame.operand !== undefined) this.endValue();
-    this.frame.operand = value;
+    if (this.current.operand !== undefined) this.endValue();
+    this.current.operand = value;
   }
 
   private endValue(): void {
-    const { frame } = this;
-    if (frame.operand === undefined && frame.start === '') return;
-    const joined = frame.start + (frame.operand ?? '');
+    const { current } = this;
+    if (current.operand === undefined && current.start === '') return;
+    const joined = current.start + (current.operand ?? '');
     const value = joined.length > MAX_PATH ? UNKNOWN : joined;
-    if (frame.assignee !== undefined) this.values.set(frame.assignee, value);
-    if (!JOINS.test(frame.name)) this.texts.add(value);
+    if (current.assignee !== undefined) this.values.set(current.assignee, value);
+    if (!JOINS.test(current.name)) this.texts.add(value);
     // The name of a keyword argument is not one of the arguments.
-    if (frame.names.at(-1) === value.slice(1) || !/^\0\w+$/.test(value)) frame.args.push(value);
-    frame.start = '';
-    frame.operand = frame.assignee = undefined;
+    if (current.names.at(-1) === value.slice(1) || !/^\0\w+$/.test(value)) current.args.push(value);
+    current.start = '';
+    current.operand = current.assignee = undefined;
   }
 
   private open(bracket: string, before: string, earlier: string): void {
-    const isCall = bracket === '(' && /^\w/.test(before) && this.frame.operand !== undefined;
-    const name = isCall ? before : this.frame.operand === undefined ? bracket : '';
-    this.outer.push(this.frame);
-    this.frame = frameOf(name, isCall ? this.receiver : undefined, earlier === 'def');
+    const isCall = bracket === '(' && /^\w/.test(before) && this.current.operand !== undefined;
+    const name = isCall ? before : this.current.operand === undefined ? bracket : '';
+    this.outer.push(this.current);
+    this.current = bracketOf(name, isCall ? this.receiver : undefined, earlier === 'def');
   }
 
   private close(after: string | undefined): void {
     this.endValue();
-    const closed = this.frame;
+    const closed = this.current;
     // A parameter hides a variable of the same name.
     if (closed.isDefinition || after === '=>' || after === '{')
       for (const name of closed.names) this.values.delete(name);
-    this.frame = this.outer.pop() ?? frameOf('');
-    this.frame.operand = resultOf(closed);
+    this.current = this.outer.pop() ?? bracketOf('');
+    this.current.operand = resultOf(closed);
     if (!closed.isDefinition) this.calls.push(closed);
   }
 }
 
-function frameOf(name: string, receiver?: string, isDefinition = false): Frame {
+function bracketOf(name: string, receiver?: string, isDefinition = false): Bracket {
   return { name, receiver, isDefinition, args: [], names: [], start: '' };
 }
 
-function resultOf({ name, receiver, args }: Call): string {
+function resultOf({ name, receiver, args }: FunctionCall): string {
   const [first = UNKNOWN] = args;
   if (name === '[') return shellTextOf(args);
   if (name === 'URL' || (name === '(' && args.length === 1)) return first;

@@ -24,7 +24,7 @@ export interface Script {
  */
 export type Use = 'code' | 'scripts' | 'data' | 'read' | 'mention' | 'log' | 'glob';
 
-export interface Reference {
+export interface FileReference {
   /** A candidate: most of these paths do not exist. */
   readonly path: string;
   readonly use: Use;
@@ -44,7 +44,7 @@ export class References {
   keepsLog = false;
   /** Folders that it adds to `PATH` or `PYTHONPATH`. */
   readonly searched = new Set<string>();
-  private readonly found = new Map<string, Reference & { readonly spelled: string }>();
+  private readonly found = new Map<string, FileReference & { readonly spelled: string }>();
 
   /** `isRun` is for a command's `run`, where what lies outside the project counts in full. */
   constructor(
@@ -53,9 +53,7 @@ export class References {
     private readonly isRun: boolean,
   ) {}
 
-  /**
-   * Adds a name relative to `cwd`. In the other folders that are guessed, it counts only as a file.
-   */
+  /** Adds a name relative to `cwd`. In other, guessed folders it counts only as a file. */
   add(name: string, use: Use, cwd: string, language?: Language): void {
     const spelled = pathIn(cwd, name);
     if (name === '' || name.endsWith(UNKNOWN)) return;
@@ -105,7 +103,7 @@ export class References {
     return [...this.searched, ...folders.map((each) => resolve(this.project, each))];
   }
 
-  list(): Reference[] {
+  list(): FileReference[] {
     const { written } = this;
     return [...this.found.values()]
       .filter(({ path, spelled }) => !written.has(spelled) && !written.has(path))

@@ -11,7 +11,7 @@ export interface Word {
   readonly isGlob: boolean;
 }
 
-export interface Command {
+export interface ShellCommand {
   /** The `NAME=value` words that come before the program. */
   readonly assignments: Word[];
   readonly words: Word[];
@@ -37,7 +37,7 @@ const ASSIGNMENT = /[A-Za-z_]\w*=/y;
 const MAX_DEPTH = 50;
 
 export class ShellScanner {
-  readonly commands: Command[] = [];
+  readonly commands: ShellCommand[] = [];
   /** The variables that the text uses before it sets them. */
   readonly variables = new Set<string>();
   private readonly values = new Map<string, string>();
@@ -89,11 +89,11 @@ export class ShellScanner {
     this.finish(command);
   }
 
-  private begin(): Command {
+  private begin(): ShellCommand {
     return { assignments: [], words: [], redirections: [], cwd: this.cwd };
   }
 
-  private finish(command: Command): void {
+  private finish(command: ShellCommand): void {
     const [name, ...operands] = command.words.map(({ text }) => text);
     const names = operands.filter((text) => !/^-./.test(text));
     if (name === 'cd' || name === 'pushd' || name === 'popd') {
@@ -106,7 +106,7 @@ export class ShellScanner {
     this.commands.push(command);
   }
 
-  private addWord({ assignments, words }: Command): void {
+  private addWord({ assignments, words }: ShellCommand): void {
     const assigned = words.length === 0 ? this.take(ASSIGNMENT) : undefined;
     const parts = this.word(assigned === undefined);
     if (assigned !== undefined) {
@@ -120,7 +120,7 @@ export class ShellScanner {
     }
   }
 
-  private redirection(command: Command, documents: HereDocument[]): boolean {
+  private redirection(command: ShellCommand, documents: HereDocument[]): boolean {
     const operator = this.take(REDIRECTION);
     if (operator === undefined) return false;
     this.take(BLANK);

@@ -6,7 +6,7 @@ import { MAY_SEE_NAMES } from '../../execute/resume/code.js';
 import { lockFiles, variablesText, withDepends } from '../code/coverage.js';
 import { withImports } from '../code/imports.js';
 import { isFile, languageOfInterpreter } from '../code/names.js';
-import { Reach } from '../code/reach.js';
+import { Dependencies } from '../code/dependencies.js';
 import type { Code } from '../provider.js';
 import { programOf } from './program.js';
 
@@ -15,14 +15,14 @@ export class CommandCode {
   private readonly folder: string;
   private readonly program: string;
   private readonly isDataOnly: boolean;
-  private readonly reach: Reach;
+  private readonly dependencies: Dependencies;
   private own: Promise<Code> | undefined;
 
   constructor(private readonly definition: CommandDefinition) {
     this.folder = realpathSync(definition.folder);
     this.program = programOf(definition) ?? '';
     this.isDataOnly = definition.version !== undefined;
-    this.reach = new Reach(this.folder, { isDataOnly: this.isDataOnly });
+    this.dependencies = new Dependencies(this.folder, { isDataOnly: this.isDataOnly });
   }
 
   /** `given` has the texts of arguments and of `{value}`, which may name files too. */
@@ -39,28 +39,31 @@ export class CommandCode {
       isFilled(at) ||
       (isFilled(at + 1) && /^-/.test(word)) ||
       !!languageOfInterpreter(word);
-    const more = new Reach(this.folder, { isDataOnly: this.isDataOnly, known: this.reach });
+    const more = new Dependencies(this.folder, {
+      isDataOnly: this.isDataOnly,
+      known: this.dependencies,
+    });
     await more.addCommand(words.map((word, at) => (matters(word, at) ? word : '')));
     const files = [...new Set([...own.files, ...more.files])];
     const folders = [...new Set([...(own.folders ?? []), ...more.folders])];
     const code = { ...own, files, folders };
     if (own.earlier === undefined) return code;
-    const namesFiles = filesInEarlierKey(filled, folder).length > 0;
+    const namesFiles = filesInV1Key(filled, folder).length > 0;
     return withEarlier(code, namesFiles ? this.earlier(words) : own.earlier);
   }
 
   private async ownCode(): Promise<Code> {
-    const { definition, folder, reach } = this;
+    const { definition, folder, dependencies } = this;
     const { run, args, lines, version, depends } = definition;
-    await reach.addCommand(run);
-    const variables = [...reach.variables];
+    await dependencies.addCommand(run);
+    const variables = [...dependencies.variables];
     // A program of the system's is not read for what it calls, only for what it imports.
     const files = this.isDataOnly
-      ? reach.files
-      : new Set([...withImports([this.program]), ...reach.files, ...lockFiles(folder)]);
+      ? dependencies.files
+      : new Set([...withImports([this.program]), ...dependencies.files, ...lockFiles(folder)]);
     const code = {
       files: [...files],
-      folders: [...reach.folders],
+      folders: [...dependencies.folders],
       root: folder,
       text: this.text({ run, args, lines, version }) + variablesText(variables),
     };
@@ -71,7 +74,7 @@ export class CommandCode {
   private earlier(words: readonly string[]): Code {
     const { run, args, folder, lines } = this.definition;
     return {
-      files: withImports([this.program, ...filesInEarlierKey(words.slice(1), folder)]),
+      files: withImports([this.program, ...filesInV1Key(words.slice(1), folder)]),
       text: this.text({ run, args, folder, lines }),
     };
   }
@@ -111,7 +114,7 @@ const WORD = /(>\s*)?(?:"([^"]*)"|'([^']*)'|([^\s"';|&<>()`]+))/g;
  * The files that release 0.1.0 took a command's words to name, in its order. They are in the keys of
  * the results that it stored, so this is a part of the store's format and must not be improved.
  */
-function filesInEarlierKey(words: readonly string[], folder: string): string[] {
+function filesInV1Key(words: readonly string[], folder: string): string[] {
   const inside = (word: string): string[] =>
     [...word.matchAll(WORD)].flatMap(([, written, double, single, bare]) =>
       written ? [] : [double ?? single ?? bare ?? ''],

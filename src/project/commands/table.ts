@@ -130,7 +130,7 @@ function checkPlaceholders(definition: CommandDefinition, table: TomlTable): voi
   const braced = [...run.join(' ').matchAll(/\{([\w-]+)\}/g)].map((match) => match[1] ?? '');
   const literal = braced.filter((name) => !template.uses(name));
   for (const name of Object.keys(args)) {
-    const slip = template.uses(name) ? undefined : nearest(name, literal);
-    if (slip) table.refuse('run', `has {${slip}}, which is no argument`, `did you mean {${name}}?`);
+    const typo = template.uses(name) ? undefined : nearest(name, literal);
+    if (typo) table.refuse('run', `has {${typo}}, which is no argument`, `did you mean {${name}}?`);
   }
 }

@@ -12,7 +12,7 @@ import type { Transport, TransportEvents } from '../../relay/provider.js';
 import { ManifestProbe } from '../manifest-probe.js';
 import { ownCommand, type OwnPrograms } from '../own-programs.js';
 import type { Code, CartridgeProvider } from '../provider.js';
-import { placeInReport, placeOfFrame } from './place.js';
+import { spanInReport, spanOfFrame } from './error-span.js';
 
 const HOST = 'module-host.js';
 /**
@@ -20,7 +20,7 @@ const HOST = 'module-host.js';
  * or would give, other values than before, since that discards them all.
  */
 const CALLING_CONVENTION = 'f9b31dccaaecc77f9f5718aac7db3bd663828d235b6ef2b06343120b29482c59';
-const STRAY = 'while it loads, a module must not write to stdout but through `console`';
+const STDOUT_HINT = 'while it loads, a module must not write to stdout but through `console`';
 
 /** A JavaScript module. The process that reported its caps is reused for the first launch. */
 export class ModuleProvider implements CartridgeProvider {
@@ -32,7 +32,7 @@ export class ModuleProvider implements CartridgeProvider {
     private readonly files: FilesUsed,
     private readonly since: number,
     private readonly reaper: Reaper,
-    private waiting: Waiting | undefined,
+    private idle: IdleProcess | undefined,
   ) {}
 
   static async load(
@@ -46,21 +46,21 @@ export class ModuleProvider implements CartridgeProvider {
     }
     const [path, since] = [resolve(given), Date.now()];
     const probe = new ManifestProbe(given, reaper, signal);
-    const waiting = new Waiting(await probe.start(ownCommand(own, HOST, path, '--greet')));
+    const idle = new IdleProcess(await probe.start(ownCommand(own, HOST, path, '--greet')));
     try {
-      const greeting = probe.json(await probe.answer(waiting.group, 'line'), STRAY) as Greeting;
-      if ('failure' in greeting) throw await waiting.explain(greeting.failure, probe);
+      const greeting = probe.json(await probe.read(idle.group, 'line'), STDOUT_HINT) as Greeting;
+      if ('failure' in greeting) throw await idle.explain(greeting.failure, probe);
       const manifest = probe.parse(greeting.manifest);
-      return new ModuleProvider(manifest, given, path, own, greeting.files, since, reaper, waiting);
+      return new ModuleProvider(manifest, given, path, own, greeting.files, since, reaper, idle);
     } catch (thrown) {
-      await waiting.kill();
+      await idle.kill();
       throw thrown;
     }
   }
 
   launch(events: TransportEvents): Promise<Transport> {
-    const transport = this.waiting?.adopt(events);
-    this.waiting = undefined;
+    const transport = this.idle?.adopt(events);
+    this.idle = undefined;
     if (transport !== undefined) return Promise.resolve(transport);
     return launchChild(ownCommand(this.own, HOST, this.path), this.reaper, events);
   }
@@ -72,17 +72,17 @@ export class ModuleProvider implements CartridgeProvider {
   }
 
   async close(): Promise<void> {
-    await this.waiting?.kill();
+    await this.idle?.kill();
   }
 }
 
-const KEPT_BYTES = 1 << 20;
+const MAX_STDERR_BYTES = 1 << 20;
 
 /** A module's process before it is launched. What it prints is shown only if it is ever used. */
-class Waiting {
+class IdleProcess {
   private stderr: Buffer = Buffer.alloc(0);
   private readonly keep = (bytes: Buffer): void => {
-    this.stderr = Buffer.concat([this.stderr, bytes]).subarray(-KEPT_BYTES);
+    this.stderr = Buffer.concat([this.stderr, bytes]).subarray(-MAX_STDERR_BYTES);
   };
 
   constructor(readonly group: ProcessGroup) {
@@ -100,13 +100,13 @@ class Waiting {
 
   async explain(
     { message, hint, place, isReported }: LoadFailure,
-    to: ManifestProbe,
+    probe: ManifestProbe,
   ): Promise<Failure> {
     this.group.child.stdout.resume();
     if (isReported) await this.group.closed;
-    const at = placeInReport(this.stderr.toString()) ?? placeOfFrame(place);
+    const at = spanInReport(this.stderr.toString()) ?? spanOfFrame(place);
     const [first = '', ...context] = message.trimEnd().split('\n');
-    return to.refusal(first, { context, hint, at });
+    return probe.refusal(first, { context, hint, at });
   }
 
   async kill(): Promise<void> {

@@ -1,7 +1,7 @@
 import { MediaUrn } from '../../caps/media-urn.js';
 import { refusal } from '../../registry/documents.js';
 import type { Installed } from '../../registry/installed.js';
-import { newestFirst } from '../../registry/shelves.js';
+import { newestFirst } from '../../registry/install-paths.js';
 import { requestOf } from './look-up.js';
 import type { RegistrySource } from './source.js';
 
@@ -22,7 +22,7 @@ export async function installCartridge(
   const name = await cartridgeFor(source, written);
   const pinned = pins.of(name)?.version;
   const moving = update || (stated !== undefined && pinned !== undefined && stated !== pinned);
-  const present = finder.atHand().find((each) => each.name === name)?.version;
+  const present = finder.installedReleases().find((each) => each.name === name)?.version;
   const provider = await source.providerOf(name, stated ?? (update ? undefined : present), moving);
   const [current, latest] = [pinned ?? present, provider.release.version];
   if (update && stated === undefined && current && newestFirst(current, latest) < 0) {
@@ -38,11 +38,11 @@ export async function installCartridge(
 
 async function cartridgeFor(source: RegistrySource, word: string): Promise<string> {
   const { pins, finder, registry } = source;
-  const atHand = finder.atHand();
-  if (pins.of(word) ?? atHand.some(({ name }) => name === word)) return word;
+  const installed = finder.installedReleases();
+  if (pins.of(word) ?? installed.some(({ name }) => name === word)) return word;
   if ((await registry.listing()).latest.some(({ name }) => name === word)) return word;
   const request = requestOf(word);
-  const found = request instanceof MediaUrn ? request : await finder.find(request, atHand);
+  const found = request instanceof MediaUrn ? request : await finder.find(request, installed);
   // Asked for an unknown cartridge, the listing says so, and suggests a name.
   if (found === undefined || 'name' in found) return found?.name ?? word;
   const what = 'aliases' in found ? 'a cap that is served here already' : 'a type';

@@ -7,10 +7,10 @@ import { platformAmong } from '../../registry/builds.js';
 import { refusal } from '../../registry/documents.js';
 import type { Release } from '../../registry/installed.js';
 import type { Registry } from '../../registry/registry.js';
-import type { Catalog, Request } from '../catalog.js';
+import type { Catalog, CapRequest } from '../catalog.js';
 import type { ProjectPins } from './pins.js';
 
-export interface InCartridge {
+export interface RegistryCap {
   readonly name: string;
   /** The default is the pinned one, or else the latest. */
   readonly version?: string;
@@ -18,9 +18,9 @@ export interface InCartridge {
 }
 
 /** A local cap, a type, or a cap of one of the registry's cartridges. */
-type Found = Cap | MediaUrn | InCartridge | undefined;
+type FindResult = Cap | MediaUrn | RegistryCap | undefined;
 
-type Candidate = Omit<Release, 'media' | 'told'>;
+type Candidate = Omit<Release, 'media' | 'known'>;
 
 /**
  * Decides who serves a name or a URN: a local cartridge, else the one in the lock, else one that
@@ -29,7 +29,7 @@ type Candidate = Omit<Release, 'media' | 'told'>;
 export class Finder {
   /** For suggestions. */
   readonly namesSeen = new Set<string>();
-  private readonly standInsTold = new Set<string>();
+  private readonly notedStandIns = new Set<string>();
 
   constructor(
     private readonly registry: Registry,
@@ -39,7 +39,7 @@ export class Finder {
   ) {}
 
   /** The version of each installed cartridge that would be used. Pinned ones come first. */
-  atHand(): Release[] {
+  installedReleases(): Release[] {
     const pinned = this.pins.names.flatMap(
       (name) => this.registry.installed(name, this.pins.of(name)!.version) ?? [],
     );
@@ -50,25 +50,25 @@ export class Finder {
     return [...pinned, ...highest.values()];
   }
 
-  async find(request: Request, atHand: readonly Release[]): Promise<Found> {
+  async find(request: CapRequest, installedReleases: readonly Release[]): Promise<FindResult> {
     this.checkStandIn(request);
     const { own, held } = this.claimsOn(request);
     const settled = own ?? held;
     if (settled !== undefined) return settled;
-    if (typeof request === 'string') return this.findName(request, atHand);
-    const found = this.local.byUrn(request) ?? ranked(atHand, request);
+    if (typeof request === 'string') return this.findName(request, installedReleases);
+    const found = this.local.byUrn(request) ?? ranked(installedReleases, request);
     return found ?? anyVersion(ranked(await this.offers(), request));
   }
 
   /** If a local cartridge would serve what the lock pins, says so; or throws, if that is frozen. */
-  checkStandIn(request: Request): void {
+  checkStandIn(request: CapRequest): void {
     const { own, held } = this.claimsOn(request);
     if (!own || !held) return;
     const { manifest, origin } = this.local.providerOf(own);
     if (!this.pins.frozen) {
       const message = `${manifest.name} (${origin}) stands in for the pinned cartridge ${held.name} ${this.pins.of(held.name)!.version}`;
-      if (!this.standInsTold.has(message)) this.onEvent({ type: 'note', message });
-      this.standInsTold.add(message);
+      if (!this.notedStandIns.has(message)) this.onEvent({ type: 'note', message });
+      this.notedStandIns.add(message);
       return;
     }
     const message = `--frozen refuses to let ${manifest.name} (${origin}) stand in for the pinned cartridge ${held.name}, for \`${request.toString()}\``;
@@ -76,23 +76,23 @@ export class Finder {
     throw new Failure({ kind: 'LockFrozen', message, hint });
   }
 
-  private claimsOn(request: Request): { own: Cap | undefined; held: InCartridge | undefined } {
+  private claimsOn(request: CapRequest): { own: Cap | undefined; held: RegistryCap | undefined } {
     const held = this.pins.holderOf(request.toString());
     return { own: this.local.serving(request) ?? (held && this.local.byUrn(held.urn)), held };
   }
 
-  private async findName(name: string, atHand: readonly Release[]): Promise<Found> {
-    const installed = named(atHand, name);
+  private async findName(name: string, installedReleases: readonly Release[]): Promise<FindResult> {
+    const installed = named(installedReleases, name);
     const urn = installed?.urn ?? (await this.target(name));
     if (urn === undefined || urn instanceof MediaUrn) return urn;
-    const found = this.local.byUrn(urn) ?? installed ?? ranked(atHand, urn);
+    const found = this.local.byUrn(urn) ?? installed ?? ranked(installedReleases, urn);
     if (found !== undefined) return found;
 
     const offers = await this.offers();
     // The fabric may lag behind a cartridge, or the copy of it in the cache.
     const offered = ranked(offers, urn) ?? named(offers, name);
     if (offered !== undefined) return anyVersion(offered);
-    const message = `the fabric defines \`${name}\`, but no cartridge in the ${this.registry.shelf.channel} channel serves it`;
+    const message = `the fabric defines \`${name}\`, but no cartridge in the ${this.registry.installRoot.channel} channel serves it`;
     throw refusal('CartridgeNotFound', message, `give --dev-bin one that serves ${urn.toString()}`);
   }
 
@@ -115,17 +115,17 @@ export class Finder {
 }
 
 /** Leaves the choice of version to the lock. */
-function anyVersion(found: InCartridge | undefined): InCartridge | undefined {
+function anyVersion(found: RegistryCap | undefined): RegistryCap | undefined {
   return found && { name: found.name, urn: found.urn };
 }
 
-function capsOf(candidates: readonly Candidate[]): (InCartridge & Pick<Cap, 'aliases'>)[] {
+function capsOf(candidates: readonly Candidate[]): (RegistryCap & Pick<Cap, 'aliases'>)[] {
   return candidates.flatMap(({ name, version, manifest }) =>
     manifest.caps.map(({ urn, aliases }) => ({ name, version, urn, aliases })),
   );
 }
 
-function named(candidates: readonly Candidate[], alias: string): InCartridge | undefined {
+function named(candidates: readonly Candidate[], alias: string): RegistryCap | undefined {
   const caps = capsOf(candidates);
   const folded = alias.toLowerCase();
   return (
@@ -134,6 +134,6 @@ function named(candidates: readonly Candidate[], alias: string): InCartridge | u
   );
 }
 
-function ranked(candidates: readonly Candidate[], urn: CapUrn): InCartridge | undefined {
+function ranked(candidates: readonly Candidate[], urn: CapUrn): RegistryCap | undefined {
   return servingCap(capsOf(candidates), urn);
 }

@@ -6,10 +6,10 @@ import { type Caching, Fabric, parseUrn } from '../../registry/fabric.js';
 import type { FabricSettings } from '../../registry/settings.js';
 import { Transfers } from '../../registry/transfers.js';
 import { Scope } from '../../async/scope.js';
-import type { Request } from '../catalog.js';
+import type { CapRequest } from '../catalog.js';
 
 /** A name or a URN, as it is typed. */
-export function requestOf(word: string): Request | MediaUrn {
+export function requestOf(word: string): CapRequest | MediaUrn {
   try {
     return word.includes(':') ? parseUrn(word) : word;
   } catch (thrown) {
@@ -28,7 +28,7 @@ export class FabricReader {
   }
 
   /** The JSON of a cap or a media type. */
-  async definitionOf(request: Request | MediaUrn): Promise<unknown> {
+  async definitionOf(request: CapRequest | MediaUrn): Promise<unknown> {
     const { fabric } = this;
     const urn = typeof request === 'string' ? await fabric.alias(request) : request;
     if (urn instanceof MediaUrn) return (await fabric.media([urn]))[0]?.definition;

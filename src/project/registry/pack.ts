@@ -8,10 +8,10 @@ import type { Manifest } from '../../caps/manifest.js';
 import { Failure, usage } from '../../events/failure.js';
 import { lookAt, makeFolder } from '../../io/paths.js';
 import type { Reaper } from '../../process/reaper.js';
-import { surveyArchive } from '../../registry/archive.js';
+import { scanArchive } from '../../registry/archive.js';
 import { ANY_PLATFORM, THIS_PLATFORM } from '../../registry/builds.js';
 import { RECORD } from '../../registry/installs.js';
-import { requireSegments } from '../../registry/shelves.js';
+import { requireFolderNames } from '../../registry/install-paths.js';
 import type { Package } from '../../registry/publish/publish.js';
 import { Scope } from '../../async/scope.js';
 import { entryIn } from '../dev-install.js';
@@ -38,7 +38,7 @@ interface Files {
 export async function pack(source: string, scratch: string, reaper: Reaper): Promise<Package> {
   const { root, entry, files, isFolder } = filesOf(source);
   const { name } = await manifestOf(join(root, entry), source, reaper);
-  requireSegments(name);
+  requireFolderNames(name);
 
   const work = mkdtempSync(join(scratch, 'pack-'));
   const tree = join(work, 'tree');
@@ -50,7 +50,7 @@ export async function pack(source: string, scratch: string, reaper: Reaper): Pro
   let platform = ANY_PLATFORM;
   for (const file of files) {
     const member = isArchive ? join(home, file) : name;
-    if ((await survey(join(root, file))) === 'machine code') platform = THIS_PLATFORM;
+    if ((await classify(join(root, file))) === 'machine code') platform = THIS_PLATFORM;
     copy(join(root, file), join(tree, member));
     members.push(member);
   }
@@ -71,7 +71,7 @@ export async function pack(source: string, scratch: string, reaper: Reaper): Pro
   // A leading `@` would have tar read the member as another archive.
   const paths = members.sort().map((member) => `./${member}`);
   await create({ ...REPRODUCIBLE, cwd: tree, file }, paths);
-  await surveyArchive(file, source, new Scope());
+  await scanArchive(file, source, new Scope());
   return { manifest, platform, file, isArchive };
 }
 
@@ -105,7 +105,7 @@ function filesBelow(root: string, folder = root): string[] {
 }
 
 /** Classifies a file by its first bytes. Throws if it holds a private key. */
-async function survey(path: string): Promise<'machine code' | 'other'> {
+async function classify(path: string): Promise<'machine code' | 'other'> {
   // Libraries for TLS have keys for their self-tests compiled in.
   if (NATIVE.test(startOf(path).toString('hex'))) return 'machine code';
   if (!(await holdsPrivateKey(path))) return 'other';

@@ -116,9 +116,7 @@ export class ProjectPins {
   }
 }
 
-/**
- * The requests that it serves under a name or URN other than its own, and that are not yet pinned.
- */
+/** The unpinned requests that it serves under a name or URN other than its own. */
 function furtherRequests(provider: RegistryProvider, pinned: Pin['caps']): Pin['caps'] {
   const own = provider.manifest.caps.flatMap(({ aliases, urn }) => [...aliases, urn.toString()]);
   const further = new Map<string, string>();

@@ -18,7 +18,7 @@ export async function refresh(
   const transfers = registry?.transfers ?? new Transfers(settings.timeout, offline, scope, onEvent);
   try {
     const fabric = new Fabric(settings, transfers, 'renew');
-    const definitions = await fabric.revisit();
+    const definitions = await fabric.refreshCached();
     if (registry !== undefined) await refreshRegistry(registry);
     return { version: (await fabric.index()).json.version, definitions };
   } finally {

@@ -4,10 +4,10 @@ import { pathToFileURL } from 'node:url';
 import { withoutCredentials } from '../../events/credentials.js';
 import { Failure, usage } from '../../events/failure.js';
 import { hasHomeConfig, homeConfigPath } from '../../io/home.js';
-import { Address, isPermitted, PERMITTED } from '../../registry/address.js';
+import { RegistryAddress, isPermitted, PERMITTED } from '../../registry/address.js';
 import { PublicKey } from '../../registry/minisign.js';
 import { CHANNELS, type FabricSettings, type RegistrySettings } from '../../registry/settings.js';
-import { DEV_SHELF } from '../../registry/shelves.js';
+import { DEV_ROOT } from '../../registry/install-paths.js';
 import { type Config, registryTableIn } from '../config.js';
 import { readToml } from '../toml-file.js';
 import type { TomlTable } from '../toml-table.js';
@@ -17,14 +17,14 @@ const TIMEOUT_SECONDS = 10;
 const MAX_SECONDS = 3600;
 
 /** What one `[registry]` table states. */
-type Stated = Partial<RegistrySettings> & { readonly table: TomlTable };
+type TableSettings = Partial<RegistrySettings> & { readonly table: TomlTable };
 
 /** The project's registry, or else the home's. `fabricFlag` is what `--fabric` says. */
 export function registrySettings(
   config: Config | undefined,
   fabricFlag: string | undefined,
 ): RegistrySettings | undefined {
-  const own = config?.registry && statedIn(config.registry, config.path);
+  const own = config?.registry && settingsIn(config.registry, config.path);
   const home = homeSettings();
   // The home config supplies missing values for the same registry, so that credentials and keys can
   // stay out of a project.
@@ -34,7 +34,7 @@ export function registrySettings(
   if (first === undefined) return undefined;
   const pick = <K extends keyof RegistrySettings>(key: K): RegistrySettings[K] | undefined =>
     layers.map((layer): Partial<RegistrySettings>[K] => layer[key]).find((value) => value);
-  const address = (key: 'url' | 'fabric', example: string): Address => {
+  const address = (key: 'url' | 'fabric', example: string): RegistryAddress => {
     const chosen = pick(key) ?? first.table.refuse(key, 'is missing', `add ${key} = "${example}"`);
     // Of two spellings of one address, the one with credentials is of more use.
     const alike = layers.flatMap((layer) => (layer[key]?.name === chosen.name ? layer[key] : []));
@@ -65,22 +65,22 @@ export function noRegistry(): Failure {
   return new Failure({ kind: 'InvalidConfig', message: 'no registry is set', hint });
 }
 
-function homeSettings(): Stated | undefined {
+function homeSettings(): TableSettings | undefined {
   const path = homeConfigPath();
   const table = hasHomeConfig()
     ? registryTableIn(readToml(path, withoutCredentials).only(['registry']))
     : undefined;
-  return table && statedIn(table, path);
+  return table && settingsIn(table, path);
 }
 
-function statedIn(table: TomlTable, path: string): Stated {
-  const addressAt = (key: string): Address | undefined => {
+function settingsIn(table: TomlTable, path: string): TableSettings {
+  const addressAt = (key: string): RegistryAddress | undefined => {
     const text = table.text(key);
     if (text === undefined) return undefined;
     return addressOf(text, dirname(path)) ?? table.refuse(key, `must be a URL: ${PERMITTED}`);
   };
   const url = addressAt('url');
-  if (url && (url.slug === DEV_SHELF.slug || url.slug.startsWith('.'))) {
+  if (url && (url.slug === DEV_ROOT.slug || url.slug.startsWith('.'))) {
     table.refuse('url', `cannot have \`${url.slug}\` as its host`, 'write its name in full');
   }
   const channel = CHANNELS.find((each) => each === table.text('channel'));
@@ -97,7 +97,7 @@ function statedIn(table: TomlTable, path: string): Stated {
   return { table, url, fabric, fabricVersion, channel, roots, timeout };
 }
 
-function fabricOverride(flag: string | undefined): Address | undefined {
+function fabricOverride(flag: string | undefined): RegistryAddress | undefined {
   const text = flag ?? (process.env[FABRIC_VARIABLE] || undefined);
   if (text === undefined) return undefined;
   const address = addressOf(text, '.');
@@ -107,8 +107,8 @@ function fabricOverride(flag: string | undefined): Address | undefined {
 }
 
 /** A `file:` URL may be relative to `folder`. */
-function addressOf(text: string, folder: string): Address | undefined {
+function addressOf(text: string, folder: string): RegistryAddress | undefined {
   const base = /^\s*file:/i.test(text) ? pathToFileURL(`${resolve(folder)}/`) : undefined;
-  const address = Address.parse(text, base);
+  const address = RegistryAddress.parse(text, base);
   return address && isPermitted(address.url) ? address : undefined;
 }

@@ -11,10 +11,10 @@ import { fileTypeAmong, type MediaTypes } from '../../registry/media-types.js';
 import { Registry } from '../../registry/registry.js';
 import { cancellation, Scope } from '../../async/scope.js';
 import { ignore } from '../../async/waiting.js';
-import type { Catalog, Request } from '../catalog.js';
+import type { Catalog, CapRequest } from '../catalog.js';
 import { type Config, lockPathOf } from '../config.js';
 import { ManifestProbe } from '../manifest-probe.js';
-import { Finder, type InCartridge } from './finder.js';
+import { Finder, type RegistryCap } from './finder.js';
 import { ProjectPins } from './pins.js';
 import { registrySettings } from './settings.js';
 import { installedCommand, RegistryProvider } from './provider.js';
@@ -29,14 +29,14 @@ export interface RegistryOptions {
   readonly signal?: AbortSignal;
 }
 
-type Answer = Cap | MediaUrn | RegistryProvider | undefined;
+type Resolution = Cap | MediaUrn | RegistryProvider | undefined;
 
 /** The registry, as the last place where a host looks for a cap. */
 export class RegistrySource {
   readonly finder: Finder;
   readonly installer: Installer;
   private readonly opened = new Map<string, Promise<RegistryProvider>>();
-  private readonly answers = new Map<string, Answer>();
+  private readonly resolutions = new Map<string, Resolution>();
   private readonly peers = new Map<string, Promise<Cap | undefined>>();
 
   private constructor(
@@ -50,7 +50,7 @@ export class RegistrySource {
     this.installer = new Installer(registry, {
       guard: reaper,
       onEvent,
-      ask: (entry, subject) =>
+      manifestOf: (entry, subject) =>
         new ManifestProbe(subject, reaper, registry.scope.toSignal()).manifestOf(
           installedCommand(entry),
         ),
@@ -75,17 +75,17 @@ export class RegistrySource {
   }
 
   /** The local definitions, and those that these requests need besides. */
-  async definitionsFor(requests: readonly Request[], toRun: boolean): Promise<Definitions> {
+  async definitionsFor(requests: readonly CapRequest[], toRun: boolean): Promise<Definitions> {
     const { local, finder, pins } = this;
     // A name that is not pinned may belong to code that was not loaded, and is then not the registry's.
-    const isAsked = (request: Request): unknown =>
+    const isAsked = (request: CapRequest): unknown =>
       !local.isPartial || (local.serving(request) ?? pins.holderOf(request.toString()));
     const providers = await this.gather(requests.filter(isAsked), toRun);
     // Asked anew each time, since an install replaces a provider's release.
     const types = (): MediaTypes[] => providers.map(({ release }) => release.media);
     return {
-      byAlias: (name) => this.answerTo(name) ?? local.byAlias(name),
-      byUrn: (urn) => (this.answerTo(urn) as Cap | undefined) ?? local.byUrn(urn),
+      byAlias: (name) => this.resolutionOf(name) ?? local.byAlias(name),
+      byUrn: (urn) => (this.resolutionOf(urn) as Cap | undefined) ?? local.byUrn(urn),
       media: (urn) =>
         types()
           .flatMap(({ definitions }) => definitions)
@@ -97,11 +97,11 @@ export class RegistrySource {
   }
 
   /** Installs the cartridges whose entries leave out their pools. True if there were any. */
-  async learn(): Promise<boolean> {
+  async learnPools(): Promise<boolean> {
     const all = await Promise.all(this.opened.values());
-    const vague = all.filter(({ release }) => release.told !== 'all');
-    for (const provider of vague) await provider.install();
-    return vague.length > 0;
+    const incomplete = all.filter(({ release }) => release.known !== 'all');
+    for (const provider of incomplete) await provider.install();
+    return incomplete.length > 0;
   }
 
   /** Installs, verifies and pins those of the providers that come from the registry. */
@@ -120,10 +120,10 @@ export class RegistrySource {
     return providers;
   }
 
-  forPeer(request: Request): Promise<Cap | undefined> {
+  forPeer(request: CapRequest): Promise<Cap | undefined> {
     const find = async (): Promise<Cap | undefined> => {
       await this.prepare(await this.gather([request], true));
-      const answer = this.answerTo(request);
+      const answer = this.resolutionOf(request);
       return answer instanceof MediaUrn ? undefined : answer;
     };
     const found = this.peers.get(request.toString()) ?? find();
@@ -145,15 +145,18 @@ export class RegistrySource {
     await this.registry.transfers.close();
   }
 
-  private async gather(requests: readonly Request[], toRun: boolean): Promise<RegistryProvider[]> {
-    const atHand = this.finder.atHand();
-    const places = new Map<string, InCartridge>();
+  private async gather(
+    requests: readonly CapRequest[],
+    toRun: boolean,
+  ): Promise<RegistryProvider[]> {
+    const installed = this.finder.installedReleases();
+    const places = new Map<string, RegistryCap>();
     for (const request of requests) {
-      const found = await this.finder.find(request, atHand).catch((thrown) => {
+      const found = await this.finder.find(request, installed).catch((thrown) => {
         throw this.whileLookingFor(request, toFailure(thrown));
       });
       if (found && 'name' in found) places.set(request.toString(), found);
-      else this.answers.set(request.toString(), found);
+      else this.resolutions.set(request.toString(), found);
     }
     // If one cap takes a later version than is installed, all of the cartridge's caps get that one.
     const versions = new Map<string, string | undefined>();
@@ -167,28 +170,28 @@ export class RegistrySource {
       const provider = await opening;
       provider.requests.set(request, urn);
       this.pins.check(provider);
-      if (toRun && provider.release.told === 'other caps') await provider.install();
-      this.answers.set(request, provider);
+      if (toRun && provider.release.known === 'latest caps') await provider.install();
+      this.resolutions.set(request, provider);
       providers.add(provider);
     }
     return [...providers];
   }
 
   /** Adds the name that was looked for, so that a typo is not taken for a network fault. */
-  private whileLookingFor(request: Request, failure: Failure): Failure {
+  private whileLookingFor(request: CapRequest, failure: Failure): Failure {
     if (failure.kind !== 'RegistryUnavailable' && failure.kind !== 'Offline') return failure;
     const like = typeof request === 'string' && nearest(request, this.local.aliases());
     const line = `nothing here serves \`${request.toString()}\`${like ? `; did you mean \`${like}\`?` : ''}`;
     return failure.with({ context: [...failure.context, line] });
   }
 
-  private answerTo(request: Request): Cap | MediaUrn | undefined {
-    const answer = this.answers.get(request.toString());
+  private resolutionOf(request: CapRequest): Cap | MediaUrn | undefined {
+    const answer = this.resolutions.get(request.toString());
     if (!(answer instanceof RegistryProvider)) return answer;
     const cap = answer.capFor(request.toString());
     if (cap !== undefined) return this.local.adopt(cap, answer);
-    const { name, version, told } = answer.release;
-    const isUnknown = told === 'other caps';
+    const { name, version, known } = answer.release;
+    const isUnknown = known === 'latest caps';
     const message = isUnknown
       ? `the registry does not say whether ${name} ${version} serves \`${request.toString()}\``
       : `${name} ${version} does not serve \`${request.toString()}\``;

@@ -5,8 +5,8 @@ import type { MediaDefinition } from '../../caps/media.js';
 import type { MediaUrn } from '../../caps/media-urn.js';
 import { typeOfExtension } from '../../caps/shorthand.js';
 import { jsonText, readJson, valueAt } from '../documents.js';
-import { definitionPath, FabricIndex, indexPath, type Kind } from '../fabric-index.js';
-import { writeWhole } from '../files.js';
+import { definitionPath, FabricIndex, indexPath, type DefinitionKind } from '../fabric-index.js';
+import { writeAtomically } from '../write-atomically.js';
 import { bytesAt } from './layout.js';
 
 /** Adds to a fabric that is a folder. A change is a new version; the old ones stay as they are. */
@@ -21,11 +21,11 @@ export class FabricWriter {
   }
 
   /** An existing definition is replaced only if `isLatestRelease`. */
-  addCap({ urn, aliases, args, outputs, definition }: Cap, leads: boolean): void {
+  addCap({ urn, aliases, args, outputs, definition }: Cap, isLatestRelease: boolean): void {
     const target = urn.toString();
-    this.define('caps', target, definition as object, leads);
+    this.define('caps', target, definition as object, isLatestRelease);
     for (const name of aliases.map((alias) => alias.toLowerCase())) {
-      this.define('aliases', name, { name, target }, leads);
+      this.define('aliases', name, { name, target }, isLatestRelease);
     }
     const types = [urn.in, urn.out, ...outputs.map((output) => output.urn)];
     for (const type of [...types, ...args.flatMap((arg) => [arg.urn, arg.accepts])]) {
@@ -40,14 +40,14 @@ export class FabricWriter {
   /** Writes each file before any file that refers to it. */
   commit(): void {
     if (this.pending.size === 0 && this.index.version > 0) return;
-    for (const [path, text] of this.pending) writeWhole(join(this.folder, path), text);
+    for (const [path, text] of this.pending) writeAtomically(join(this.folder, path), text);
     const { version: previous, ...definitions } = this.index;
     const text = jsonText({ version: previous + 1, previous, ...definitions, dims: {} });
-    writeWhole(join(this.folder, indexPath(previous + 1)), text);
-    writeWhole(join(this.folder, indexPath(undefined)), text);
+    writeAtomically(join(this.folder, indexPath(previous + 1)), text);
+    writeAtomically(join(this.folder, indexPath(undefined)), text);
   }
 
-  private define(kind: Kind, key: string, body: object, replaces: boolean): void {
+  private define(kind: DefinitionKind, key: string, body: object, replaces: boolean): void {
     const known = valueAt(this.index[kind], key) ?? 0;
     if (known > 0) {
       const path = definitionPath(kind, key, known);

@@ -5,7 +5,7 @@ import { readShape } from '../../caps/shape.js';
 import { Failure, toFailure, usage } from '../../events/failure.js';
 import { lookAt, makeFolder } from '../../io/paths.js';
 import { jsonText, readJson } from '../documents.js';
-import { writeWhole } from '../files.js';
+import { writeAtomically } from '../write-atomically.js';
 import { keyText, PublicKey, SecretKey } from '../minisign.js';
 import { type Certificate, CERTIFICATE_FORMAT, certificateShape } from '../trust.js';
 import { certifiedKeys, ENVIRONMENT, quorumOf } from '../trust.js';
@@ -71,7 +71,7 @@ export class Keyring {
       root_key_id: root.publicKey.id,
       signature: root.sign(Buffer.from(certificate)),
     }));
-    writeWhole(
+    writeAtomically(
       join(this.folder, CERTIFICATE),
       jsonText({ certificate, root_signatures: signatures }),
     );
@@ -111,7 +111,7 @@ export class Keyring {
     } catch (thrown) {
       throw toFailure(thrown, `cannot write ${path}.key`);
     }
-    writeWhole(`${path}.pub`, file('public', key.publicKey.toString()));
+    writeAtomically(`${path}.pub`, file('public', key.publicKey.toString()));
   }
 
   private rootNames(ending: string): string[] {

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 
 import { toFailure } from '../../events/failure.js';
 import { realPath } from '../../io/paths.js';
-import { REGISTRY_VERSION } from '../shelves.js';
+import { REGISTRY_VERSION } from '../install-paths.js';
 
 /* Where things lie in a registry that is a folder. */
 export const MANIFEST = `v${REGISTRY_VERSION}/manifest`;

@@ -9,9 +9,9 @@ import { readShape } from '../../caps/shape.js';
 import { Failure, toFailure } from '../../events/failure.js';
 import { BUILT_INS } from '../../plan/builtins.js';
 import { jsonText, MAX_MANIFEST_BYTES, readJson, refusal, valueAt } from '../documents.js';
-import { writeWhole } from '../files.js';
-import { newestFirst, REGISTRY_VERSION } from '../shelves.js';
-import { type Binary, channelShape, type Entry } from '../listing.js';
+import { writeAtomically } from '../write-atomically.js';
+import { newestFirst, REGISTRY_VERSION } from '../install-paths.js';
+import { type Binary, channelShape, type ListedCartridge } from '../listing.js';
 import type { ReleaseChannel } from '../settings.js';
 import { ENVELOPE_FORMAT, verifyManifest } from '../trust.js';
 import type { Signer } from './keyring.js';
@@ -71,7 +71,7 @@ export class ManifestWriter {
   add(channel: ReleaseChannel, manifest: Manifest, platform: string, binary: Binary): boolean {
     const { name, version, description } = manifest;
     const { cartridges } = this.channels[channel];
-    const own = manifest.definition as Pick<Entry, 'cap_groups'> & { author?: string };
+    const own = manifest.definition as Pick<ListedCartridge, 'cap_groups'> & { author?: string };
     const entry = valueAt(cartridges, name);
     const listed = entry && valueAt(entry.versions, version);
     const rival = listed?.builds.find((build) => build.platform === platform);
@@ -111,9 +111,7 @@ export class ManifestWriter {
     );
   }
 
-  /**
-   * A publisher that stalls loses the lock, and must not then overwrite the next publisher's work.
-   */
+  /** A publisher that stalls loses the lock, and must not then overwrite another's work. */
   requireUnchanged(): void {
     if (bytesAt(this.path)?.toString() === this.before?.toString()) return;
     const message = `another publisher has changed ${this.path} meanwhile`;
@@ -134,8 +132,8 @@ export class ManifestWriter {
       manifest_signature: signed(bytes),
       previous_signature: this.before && signed(this.before),
     };
-    writeWhole(`${this.path}.sig`, jsonText(envelope));
-    writeWhole(this.path, bytes);
+    writeAtomically(`${this.path}.sig`, jsonText(envelope));
+    writeAtomically(this.path, bytes);
   }
 
   /** Verified first, or signing it again would approve any change made in the folder. */

@@ -10,9 +10,9 @@ import { IDENTITY } from '../../plan/builtins.js';
 import type { FolderGuard } from '../../values/spool-folder.js';
 import { refusal } from '../documents.js';
 import { exclusively } from '../../io/lock.js';
-import { writeWhole } from '../files.js';
+import { writeAtomically } from '../write-atomically.js';
 import { Hashes } from '../hashes.js';
-import { requireSegments } from '../shelves.js';
+import { requireFolderNames } from '../install-paths.js';
 import type { Binary } from '../listing.js';
 import { signerOf } from '../minisign.js';
 import type { ReleaseChannel } from '../settings.js';
@@ -64,15 +64,15 @@ async function write(folder: string, publication: Publication, signer: Signer): 
   const added = new Map<Binary, Package>();
   for (const each of packages) {
     const { manifest, platform } = each;
-    requireSegments(manifest.name, manifest.version, platform);
+    requireFolderNames(manifest.name, manifest.version, platform);
     const name = `${manifest.name}-${manifest.version}-${platform}${each.isArchive ? '.tar.gz' : '.bin'}`;
     const { sha256, size } = await Hashes.ofFile(each.file);
     const binary = { sha256, size, name, url: '' };
     if (!listing.add(channel, manifest, platform, binary)) continue;
     added.set(binary, each);
-    const leads = channel === 'release' && listing.isLatest(channel, manifest);
+    const isLatestRelease = channel === 'release' && listing.isLatest(channel, manifest);
     for (const cap of manifest.caps) {
-      if (!cap.urn.equivalentTo(IDENTITY.urn)) fabric.addCap(cap, leads);
+      if (!cap.urn.equivalentTo(IDENTITY.urn)) fabric.addCap(cap, isLatestRelease);
     }
   }
   // After a change of the release key, the old binaries need signing too.
@@ -88,7 +88,7 @@ async function write(folder: string, publication: Publication, signer: Signer): 
     const source = added.get(binary);
     listing.requireUnchanged();
     if (source) await store(source.file, join(folder, path));
-    writeWhole(join(folder, `${path}.minisig`), binary.signature!);
+    writeAtomically(join(folder, `${path}.minisig`), binary.signature!);
   }
   listing.requireUnchanged();
   fabric.commit();

@@ -4,9 +4,9 @@ import { connect } from 'node:net';
 import { test } from 'node:test';
 
 import { dialLink } from '../../../src/deploy/link/dial.js';
-import { LINK_VERSION } from '../../../src/deploy/link/greeting.js';
+import { LINK_VERSION } from '../../../src/deploy/link/handshake.js';
 import { connectKeyed } from '../../../src/deploy/link/keyed-tls.js';
-import { Kind, Line, toJson } from '../../../src/deploy/link/line.js';
+import { RecordKind, FramedSocket, toJson } from '../../../src/deploy/link/framed-socket.js';
 import { keyFrom } from '../../../src/deploy/secret.js';
 import { systemClock } from '../../../src/async/clock.js';
 import { Scope } from '../../../src/async/scope.js';
@@ -45,15 +45,15 @@ test('whatever comes to its port, a group runs nothing and stays up', async (t) 
     received: 0,
     greeting: {},
   };
-  const oversized = Buffer.from([0xff, 0xff, 0xff, 0xff, Kind.BATCH]);
+  const oversized = Buffer.from([0xff, 0xff, 0xff, 0xff, RecordKind.BATCH]);
   for (const [first, bytes] of [
     [undefined, oversized],
     [hello, oversized],
-    [{ ...hello, id: 'y' }, Buffer.from([0, 0, 0, 1, Kind.BATCH, 0])],
+    [{ ...hello, id: 'y' }, Buffer.from([0, 0, 0, 1, RecordKind.BATCH, 0])],
     [{ ...hello, version: 0 }, Buffer.alloc(0)],
   ] as const) {
     const socket = connectKeyed(address, key, () => {
-      if (first) new Line(socket).send(Kind.HELLO, toJson(first));
+      if (first) new FramedSocket(socket).send(RecordKind.HELLO, toJson(first));
       socket.write(bytes);
     });
     await closed(socket);
@@ -69,7 +69,7 @@ test('whatever comes to its port, a group runs nothing and stays up', async (t) 
     { ask: 'launch', cartridge: 99 },
     null,
   ]) {
-    assert.ok((await link.open(header).ended).word.reason.message);
+    assert.ok((await link.open(header).ended).payload.reason.message);
   }
   await link.close();
 

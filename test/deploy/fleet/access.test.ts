@@ -3,24 +3,24 @@ import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { describe, test } from 'node:test';
 
-import { Seal } from '../../../src/deploy/fleet/seal.js';
+import { MessageCipher } from '../../../src/deploy/fleet/cipher.js';
 import { Nats } from '../../support/nats.js';
 import { needs } from '../../support/needs.js';
 import { Fleet } from './fleet.js';
 
 const HOLD = 'l -> hold -> h';
 
-test('a sealed message opens only with its key, in its run and place, and unchanged', () => {
+test('a message decrypts only with its key, in its run and context, and unchanged', () => {
   const key = randomBytes(32);
-  const sealed = new Seal(key, 'run').close('job.1', { id: 1 });
-  assert.deepEqual(new Seal(key, 'run').open('job.1', sealed), { id: 1 });
-  assert.equal(new Seal(randomBytes(32), 'run').open('job.1', sealed), undefined);
-  assert.equal(new Seal(key, 'other').open('job.1', sealed), undefined);
-  assert.equal(new Seal(key, 'run').open('job.2', sealed), undefined);
-  for (const at of sealed.keys()) {
-    const changed = sealed.map((byte, index) => byte ^ Number(index === at));
-    for (const bytes of [changed, sealed.subarray(0, at)]) {
-      assert.equal(new Seal(key, 'run').open('job.1', bytes), undefined);
+  const encrypted = new MessageCipher(key, 'run').encrypt('job.1', { id: 1 });
+  assert.deepEqual(new MessageCipher(key, 'run').decrypt('job.1', encrypted), { id: 1 });
+  assert.equal(new MessageCipher(randomBytes(32), 'run').decrypt('job.1', encrypted), undefined);
+  assert.equal(new MessageCipher(key, 'other').decrypt('job.1', encrypted), undefined);
+  assert.equal(new MessageCipher(key, 'run').decrypt('job.2', encrypted), undefined);
+  for (const at of encrypted.keys()) {
+    const changed = encrypted.map((byte, index) => byte ^ Number(index === at));
+    for (const bytes of [changed, encrypted.subarray(0, at)]) {
+      assert.equal(new MessageCipher(key, 'run').decrypt('job.1', bytes), undefined);
     }
   }
 });

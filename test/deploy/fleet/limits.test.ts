@@ -90,9 +90,9 @@ describe("a fleet within a broker's limits", { ...needs('nats-server'), concurre
     while ((await fleet.nats.streams())[0] < 3200) await setTimeout(50);
     const listener = await fleet.nats.connect();
     t.after(() => listener.close());
-    const beacons = listener.subscribe('capdag.F.*.beacon', { max: 1 });
+    const heartbeats = listener.subscribe('capdag.F.*.beacon', { max: 1 });
     listener.publish('capdag.F.hello');
-    await Promise.race([beacons[Symbol.asyncIterator]().next(), crowded.ended()]);
+    await Promise.race([heartbeats[Symbol.asyncIterator]().next(), crowded.ended()]);
     crowded.signal('SIGTERM');
     assert.equal((await crowded.ended()).outcome, 'aborted', crowded.stderr);
   });

@@ -4,8 +4,8 @@ import { setTimeout } from 'node:timers/promises';
 
 import { jetstream } from '@nats-io/jetstream';
 
-import { Names } from '../../../src/deploy/fleet/names.js';
-import { Queue } from '../../../src/deploy/fleet/queue.js';
+import { BrokerNames } from '../../../src/deploy/fleet/names.js';
+import { JobQueue } from '../../../src/deploy/fleet/queue.js';
 import { deferred } from '../../../src/async/waiting.js';
 import { Nats } from '../../support/nats.js';
 import { needs } from '../../support/needs.js';
@@ -17,9 +17,9 @@ test(
     const nats = await new Nats(t).start();
     const connection = await nats.connect();
     t.after(() => connection.close());
-    const queue = new Queue(
+    const queue = new JobQueue(
       { js: jetstream(connection), reconnectMs: 6000 },
-      new Names('F', 'run'),
+      new BrokerNames('F', 'run'),
     );
     await queue.renew(1);
     assert.equal((await nats.streams()).length, 1);
@@ -51,7 +51,7 @@ test('the stream of a killed run does not use up max_streams', needs('nats-serve
   t.after(() => connection.close());
   const js = jetstream(connection);
   const begin = (run: string, reconnectMs: number) =>
-    new Queue({ js, reconnectMs }, new Names('F', run)).renew(1);
+    new JobQueue({ js, reconnectMs }, new BrokerNames('F', run)).renew(1);
   await begin('killed', 50);
   // Its lease is four times to reconnect, and its end is no event.
   await setTimeout(300);

@@ -7,7 +7,7 @@ import { Stage } from '../../support/stage.js';
 import { Fleet } from './fleet.js';
 
 describe('a fleet changes no result', { ...needs('nats-server'), concurrency: 2 }, () => {
-  test('fused steps, commands and large values pass, sealed, and nothing stays', async (t) => {
+  test('fused steps, commands and large values pass, encrypted, and nothing stays', async (t) => {
     const fleet = await Fleet.open(t, { nodes: ['upper', 'lower', 'rev', 'gzip', 'gunzip'] });
     const text = `Visible ${randomBytes(3e6).toString('hex')}\n`;
     fleet.write({ 'big.txt': text, 'small.txt': 'Visible\n', 'empty.txt': '' });

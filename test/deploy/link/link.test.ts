@@ -42,7 +42,7 @@ function listen(port, onLink, reconnectMs = 30_000) {
 async function pair(t, reconnectMs = 30_000, setUp = (_: Relay) => {}) {
   const [port, accepted] = [await freePort(), deferred()];
   const listener = await listen(port, accepted.resolve, reconnectMs);
-  // Before the relay's own, so that the last words still get through.
+  // Before the relay's own, so that a BYE still gets through.
   t.after(async () => {
     await Promise.all([near.close(), far.close()]);
     await listener.close();
@@ -72,7 +72,7 @@ test('cuts at any byte lose, repeat and reorder nothing, on any channel, either 
       await new Promise(setImmediate);
     }
     channel.tell('EOS');
-    assert.deepEqual(await channel.ended, { word: [header, 'EOS'] });
+    assert.deepEqual(await channel.ended, { payload: [header, 'EOS'] });
     assert.ok(Buffer.concat(echoed).equals(Buffer.concat(sent)));
   });
   await Promise.all(echoes);
@@ -93,7 +93,7 @@ test('a channel that is held stops its writer after a window, and holds up no ot
   channel.onDrain = () => drained.resolve(void (isDrained = true));
   while (channel.write(piece)) written += piece.length;
   assert.equal(written, WINDOW_BYTES);
-  assert.deepEqual(await near.open('other').ended, { word: 'served' });
+  assert.deepEqual(await near.open('other').ended, { payload: 'served' });
   assert.equal(isDrained, false);
   (await held.promise).hold(false);
   await drained.promise;
@@ -110,11 +110,11 @@ test('keep-alives find a silent peer, which both ends then give up', async (t) =
   }
 });
 
-test('a last word outlives a cut, and a failure says why', async (t) => {
+test('a closing payload outlives a dropped connection, and a failure says why', async (t) => {
   const first = await pair(t);
   first.relay.cut();
   await first.near.close({ exit: 3 });
-  assert.deepEqual(await first.far.ended, { word: { exit: 3 } });
+  assert.deepEqual(await first.far.ended, { payload: { exit: 3 } });
 
   const { near, far } = await pair(t);
   await far.fail(new Failure({ kind: 'IoError', message: 'its disk is full' }));
@@ -122,7 +122,7 @@ test('a last word outlives a cut, and a failure says why', async (t) => {
   assert.deepEqual([kind, message], ['PeerFailed', 'the far end failed: its disk is full']);
 });
 
-test('a listener that closes at once still answers a last word', async () => {
+test('a listener that closes at once still answers a BYE', async () => {
   const [port, accepted] = [await freePort(), deferred()];
   const listener = await listen(port, accepted.resolve);
   // With no timers, only that answer ends the wait for it.

@@ -8,7 +8,7 @@ import {
 import { type Failure, toFailure } from '../../events/failure.js';
 import { type FleetGroup, titleOf } from '../groups.js';
 import { peerFailure } from '../peers.js';
-import { Names } from './names.js';
+import { BrokerNames } from './names.js';
 
 /** JetStream's codes for a full account, server and stream. */
 const STORE_FULL = [10002, 10023, 10077];
@@ -27,7 +27,7 @@ const HINTS: readonly (readonly [RegExp, string])[] = [
 ];
 
 /** Turns an error of the broker or its client into a failure with a hint. */
-export function refusalBy(group: FleetGroup, thrown: unknown): Failure {
+export function brokerFailure(group: FleetGroup, thrown: unknown): Failure {
   const broker = `the broker of ${titleOf(group)}`;
   if (thrown instanceof AuthorizationError) {
     const hint = 'give a user and password, or a token, in `broker`; or set `credentials`';
@@ -40,7 +40,7 @@ export function refusalBy(group: FleetGroup, thrown: unknown): Failure {
   const denial = denialIn(thrown);
   if (denial !== undefined) {
     const action = denial.operation === 'publish' ? 'publish' : 'subscribe';
-    const both = `${new Names(group.name, '*').all} and _INBOX.>`;
+    const both = `${new BrokerNames(group.name, '*').all} and _INBOX.>`;
     const hint = `let the user publish and subscribe to ${both}, and publish to $JS.API.> and $JS.ACK.>`;
     return peerFailure(`${broker} denied permission to ${action} to ${denial.subject}`, hint);
   }

@@ -3,15 +3,15 @@ import type { Scope } from '../../async/scope.js';
 import type { Condition } from '../../async/waiting.js';
 
 /** For jobs shorter than this, a round trip to the broker is worth hiding by prefetching. */
-const BRIEF_MS = 100;
+const SHORT_JOB_MS = 100;
 
 /**
  * Decides when a worker may pull a job for one cap. While jobs are short it prefetches one, and
  * gives that back if the running job turns out to be slow.
  */
-export class Room {
-  private isBrisk = false;
-  private hasOneAtHand = false;
+export class PrefetchLimiter {
+  private jobsAreShort = false;
+  private hasPrefetched = false;
 
   constructor(
     private readonly isFree: () => boolean,
@@ -19,8 +19,8 @@ export class Room {
     private readonly changed: Condition,
   ) {}
 
-  async wanting(scope: Scope): Promise<void> {
-    while (this.hasOneAtHand || !(this.isBrisk || this.isFree())) {
+  async untilPullAllowed(scope: Scope): Promise<void> {
+    while (this.hasPrefetched || !(this.jobsAreShort || this.isFree())) {
       await scope.race(this.changed.wait());
     }
   }
@@ -32,24 +32,24 @@ export class Room {
     try {
       return await work();
     } finally {
-      this.isBrisk = systemClock.now() - start < BRIEF_MS;
+      this.jobsAreShort = systemClock.now() - start < SHORT_JOB_MS;
       this.changed.notify();
     }
   }
 
   private async freed(scope: Scope): Promise<boolean> {
     let isLate = false;
-    const cancelTimer = systemClock.after(2 * BRIEF_MS, () => {
-      [isLate, this.isBrisk] = [true, false];
+    const cancelTimer = systemClock.after(2 * SHORT_JOB_MS, () => {
+      [isLate, this.jobsAreShort] = [true, false];
       this.changed.notify();
     });
-    this.hasOneAtHand = true;
+    this.hasPrefetched = true;
     try {
       while (!isLate && !this.isFree()) await scope.race(this.changed.wait());
       return this.isFree();
     } finally {
       cancelTimer();
-      this.hasOneAtHand = false;
+      this.hasPrefetched = false;
       // Deferred, so that the job takes its slot first.
       systemClock.soon(() => this.changed.notify());
     }

@@ -24,7 +24,7 @@ export const welcomeShape = v.object({ received: count });
 
 /** The last record. `forgotten` answers an attempt to resume a link that is not known. */
 export const byeShape = v.object({
-  word: v.optional(v.unknown()),
+  payload: v.optional(v.unknown()),
   reason: v.optional(reasonShape),
   forgotten: v.optional(v.boolean()),
 });

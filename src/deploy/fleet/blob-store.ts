@@ -7,16 +7,16 @@ import { Item } from '../../values/item.js';
 import { Scope, UNWANTED } from '../../async/scope.js';
 import type { SpoolFolder } from '../../values/spool-folder.js';
 import { ignore } from '../../async/waiting.js';
-import type { Broker, Persistence } from './broker.js';
-import type { Names } from './names.js';
-import type { Seal } from './seal.js';
-import type { Parcel, Reference } from './talk.js';
+import type { Broker, RetryOptions } from './broker.js';
+import type { BrokerNames } from './names.js';
+import type { MessageCipher } from './cipher.js';
+import type { BlobHandle, BlobReference } from './protocol.js';
 
 /** What the store needs of its `FleetRun`. */
 interface RunAccess {
   readonly broker: Broker;
-  readonly names: Names;
-  readonly seal: Seal;
+  readonly names: BrokerNames;
+  readonly cipher: MessageCipher;
   readonly scope: Scope;
   readonly peerId: string;
 }
@@ -45,7 +45,7 @@ const MAX_PARTS_PER_HOLDER = 8;
  * relays the parts and stores none: the holder keeps a value until its job is settled, and a lost
  * part is requested again.
  */
-export class Parcels {
+export class BlobStore {
   private readonly held = new Map<number, { readonly value: Item; readonly partBytes: number }>();
   private lastId = 0;
   private inlineBytes = 0;
@@ -62,7 +62,7 @@ export class Parcels {
    * Inlines a value if it fits in a message and all undiscarded inline values stay within `budget`;
    * otherwise returns a reference. The caller keeps the value until it calls `discard`.
    */
-  pack(value: Item, budget: number): Parcel {
+  pack(value: Item, budget: number): BlobHandle {
     const { broker, names, peerId, scope } = this.run;
     const limit = Math.min(broker.maxPayload, MAX_MESSAGE_BYTES);
     const room = Math.min(Math.max(limit - ENVELOPE_BYTES, limit >> 2), budget - this.inlineBytes);
@@ -72,33 +72,34 @@ export class Parcels {
       return bytes;
     }
     const partBytes = Math.min(MAX_PART_BYTES, limit >> 1);
-    if (this.lastId === 0) broker.listen(names.partsOf(peerId), scope, (each) => this.hear(each));
+    if (this.lastId === 0)
+      broker.listen(names.partsOf(peerId), scope, (each) => this.receive(each));
     const id = ++this.lastId;
     this.held.set(id, { value, partBytes });
     return { holder: peerId, id, parts: Math.ceil(value.roughSize / partBytes) };
   }
 
-  discard(parcel: Parcel): void {
-    if (parcel instanceof Uint8Array) this.inlineBytes -= parcel.length;
-    else this.held.delete(parcel.id);
+  discard(blob: BlobHandle): void {
+    if (blob instanceof Uint8Array) this.inlineBytes -= blob.length;
+    else this.held.delete(blob.id);
   }
 
   /** Undefined if the holder is gone or has discarded the value, or if a part was altered. */
   async unpack(
-    parcel: Parcel,
+    blob: BlobHandle,
     folder: SpoolFolder,
     parent: Scope,
-    persistence?: Persistence,
+    retryOptions?: RetryOptions,
   ): Promise<Item | undefined> {
-    if (parcel instanceof Uint8Array) return new Item(bufferOf(parcel));
+    if (blob instanceof Uint8Array) return new Item(bufferOf(blob));
     const scope = new Scope(parent);
     const builder = new ContentBuilder(folder);
     const ahead: Promise<Buffer | void>[] = [];
     let value: Item | undefined;
     try {
-      for (let index = 0; index < parcel.parts || ahead.length > 0;) {
-        while (index < parcel.parts && ahead.length < MAX_PARTS_PER_HOLDER) {
-          ahead.push(this.fetch(parcel, index++, scope, persistence).catch(ignore));
+      for (let index = 0; index < blob.parts || ahead.length > 0;) {
+        while (index < blob.parts && ahead.length < MAX_PARTS_PER_HOLDER) {
+          ahead.push(this.fetch(blob, index++, scope, retryOptions).catch(ignore));
         }
         const part = await ahead.shift();
         scope.throwIfCancelled();
@@ -114,14 +115,14 @@ export class Parcels {
   }
 
   private async fetch(
-    { holder, id }: Reference,
+    { holder, id }: BlobReference,
     index: number,
     scope: Scope,
-    persistence: Persistence | undefined,
+    retryOptions: RetryOptions | undefined,
   ): Promise<Buffer | undefined> {
-    const { broker, names, seal } = this.run;
+    const { broker, names, cipher } = this.run;
     const subject = names.partsOf(holder);
-    const request = seal.close(subject, { id, index } satisfies PartRequest);
+    const request = cipher.encrypt(subject, { id, index } satisfies PartRequest);
     const pool = this.holders.get(holder) ?? new Pool(holder, MAX_PARTS_PER_HOLDER);
     this.holders.set(holder, pool);
     const ask = async (session: Scope): Promise<Msg> => {
@@ -134,30 +135,30 @@ export class Parcels {
         this.admission.leave(slots);
       }
     };
-    const { data } = await broker.persist(scope, ask, persistence);
-    const part = seal.open(placeOf(holder, { id, index }), data);
+    const { data } = await broker.retry(scope, ask, retryOptions);
+    const part = cipher.decrypt(contextOf(holder, { id, index }), data);
     return part instanceof Uint8Array ? bufferOf(part) : undefined;
   }
 
-  private hear(message: Msg): void {
-    const { seal, scope, peerId } = this.run;
-    const request = seal.open(message.subject, message.data) as PartRequest | undefined;
+  private receive(message: Msg): void {
+    const { cipher, scope, peerId } = this.run;
+    const request = cipher.decrypt(message.subject, message.data) as PartRequest | undefined;
     if (request === undefined) return;
-    const place = placeOf(peerId, request);
+    const context = contextOf(peerId, request);
     // A request that timed out and was repeated keeps its turn, and is answered once.
-    const isWaiting = this.asked.has(place);
-    this.asked.set(place, message);
-    if (!isWaiting) scope.spawn(this.send(place, request));
+    const isWaiting = this.asked.has(context);
+    this.asked.set(context, message);
+    if (!isWaiting) scope.spawn(this.send(context, request));
   }
 
-  private async send(place: string, request: PartRequest): Promise<void> {
-    const { broker, seal, scope } = this.run;
+  private async send(context: string, request: PartRequest): Promise<void> {
+    const { broker, cipher, scope } = this.run;
     const slots = await this.admission.enter(this, this.sending, scope);
     try {
       const part = this.read(request);
-      broker.reply(this.asked.get(place) as Msg, part && seal.close(place, part));
-      this.asked.delete(place);
-      await broker.persist(scope, () => broker.connection.flush());
+      broker.reply(this.asked.get(context) as Msg, part && cipher.encrypt(context, part));
+      this.asked.delete(context);
+      await broker.retry(scope, () => broker.connection.flush());
     } finally {
       this.admission.leave(slots);
     }
@@ -176,7 +177,7 @@ export class Parcels {
 }
 
 /** The context that a part is encrypted for. */
-function placeOf(holder: string, { id, index }: PartRequest): string {
+function contextOf(holder: string, { id, index }: PartRequest): string {
   return `${holder}.${id}.${index}`;
 }
 

@@ -3,16 +3,16 @@ import { Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
 import type { DeployFile } from './deploy-file.js';
 import type { Group } from './groups.js';
-import type { Joining, Parting, Serving, Site } from './site.js';
+import type { JoinOptions, DismissOptions, ServeOptions, GroupConnection } from './connection.js';
 
 /** The driver's side and the serving side of one kind of group. */
 interface GroupKind<G extends Group = Group> {
   /** Rejects with `PeerLost` if the group does not come in time. */
-  join(group: G, joining: Joining): Promise<Site>;
+  join(group: G, options: JoinOptions): Promise<GroupConnection>;
   /** Gives the verdict to a group that the run has not joined. */
-  dismiss(group: G, parting: Parting, verdict: Verdict): Promise<void>;
+  dismiss(group: G, options: DismissOptions, verdict: Verdict): Promise<void>;
   /** With `once`, resolves with that run's verdict. Otherwise serves until it is cancelled. */
-  serve(group: G, serving: Serving): Promise<Verdict | undefined>;
+  serve(group: G, options: ServeOptions): Promise<Verdict | undefined>;
 }
 
 /** Loads only the code of the group's kind, so that a fixed group does not load the NATS client. */
@@ -32,8 +32,8 @@ export async function dismiss(
   verdict: Verdict,
 ): Promise<void> {
   const connectMs = verdict.outcome === 'aborted' ? 0 : Math.min(GRACE_MS, file.connectMs);
-  const parting = { file, scope: new Scope(), emit: ignore, connectMs };
+  const options = { file, scope: new Scope(), emit: ignore, connectMs };
   await Promise.allSettled(
-    groups.map(async (group) => (await kindOf(group)).dismiss(group, parting, verdict)),
+    groups.map(async (group) => (await kindOf(group)).dismiss(group, options, verdict)),
   );
 }

@@ -21,24 +21,24 @@ import {
   type NetworkPolicy,
   proposal,
 } from '../../wire/protocol-options.js';
-import type { Response } from './dispatcher.js';
-import { play, Recorder } from './tape.js';
+import type { JobResponse } from './job-tracker.js';
+import { replay, FrameRecorder } from './recorded-frames.js';
 
 export type Submit = (
   request: IncomingRequest,
   input: Item,
   network: NetworkPolicy,
-) => Promise<Response>;
+) => Promise<JobResponse>;
 
 /** The jobs of a run go to many processes, so none can keep a value for the others. */
-const TERMS = {
+const PROTOCOL = {
   ...DEFAULT_PROTOCOL,
   extensions: new Set<Extension>(['packing', 'fusion', 'batches']),
 };
 const GONE = cancellation('ABORTED', 'internal', 'the cartridge has been shut down');
 
 /** Acts as a cartridge towards the switch. Each request becomes a job for the fleet's workers. */
-export class StandIn implements Role, Transport {
+export class FleetProxy implements Role, Transport {
   private readonly exitInfo = deferred<ExitInfo>();
   readonly gone = this.exitInfo.promise;
   private readonly session: Session;
@@ -61,15 +61,15 @@ export class StandIn implements Role, Transport {
   }
 
   end(): void {
-    this.depart();
+    this.shutDown();
   }
 
   kill(): void {
-    this.depart();
+    this.shutDown();
   }
 
   /** `failure` is given if the fleet was lost. */
-  depart(failure?: Failure): void {
+  shutDown(failure?: Failure): void {
     this.isGone = true;
     this.session.abandon(GONE);
     this.exitInfo.resolve({ how: 'was shut down', stderrTail: [], failure });
@@ -82,7 +82,7 @@ export class StandIn implements Role, Transport {
     if (type === FrameType.POLICY) this.network = meta?.network as NetworkPolicy;
     if (type === FrameType.HEARTBEAT) link.send({ type, id, meta: { pools } });
     if (type !== FrameType.HELLO) return;
-    link.protocol = agree(TERMS, meta);
+    link.protocol = agree(PROTOCOL, meta);
     const manifest = Buffer.from(JSON.stringify(this.manifest.definition));
     link.send({ type, id, meta: { ...proposal(link.protocol), manifest, pools } });
   }
@@ -102,7 +102,7 @@ export class StandIn implements Role, Transport {
     const [{ output, failure }, reports] = await Promise.all([submitted, batch]);
     const open = (header: StreamHeader): OutStream =>
       reports && header.label === BATCH_HEADER.label ? reports : request.openStream(header);
-    await play(output, request, open).finally(() => output.release());
+    await replay(output, request, open).finally(() => output.release());
     if (failure) throw new Failure(failure);
   }
 
@@ -114,7 +114,7 @@ export class StandIn implements Role, Transport {
 }
 
 async function recordInput(request: IncomingRequest): Promise<Item> {
-  const recorder = new Recorder(request.folder);
+  const recorder = new FrameRecorder(request.folder);
   try {
     for (let stream; (stream = await request.nextStream());) await recorder.record(stream, stream);
     return recorder.finish();
@@ -124,9 +124,7 @@ async function recordInput(request: IncomingRequest): Promise<Item> {
   }
 }
 
-/**
- * Reports the batch as waiting at once, or a farm would send the whole fleet one batch at a time.
- */
+/** Reports the batch as waiting at once, or a farm would send the fleet one batch at a time. */
 async function beginBatch(request: IncomingRequest): Promise<OutStream> {
   const stream = request.openStream(BATCH_HEADER);
   const report: BatchReport = { done: 0, bytesIn: 0, stages: [], waiting: true };

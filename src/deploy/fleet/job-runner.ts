@@ -1,21 +1,22 @@
+import { Scope } from '../../async/scope.js';
+import { ignore } from '../../async/waiting.js';
 import type { Cap } from '../../caps/cap.js';
 import type { Manifest } from '../../caps/manifest.js';
 import { type Failure, toFailure } from '../../events/failure.js';
-import type { WorkerPool } from '../../relay/worker-pool.js';
 import { Invocation } from '../../relay/invocation.js';
 import { aliasOf, type Lease } from '../../relay/lease.js';
 import type { Switch } from '../../relay/switch.js';
+import type { WorkerPool } from '../../relay/worker-pool.js';
 import { ItemBatch } from '../../values/item-batch.js';
 import type { Item } from '../../values/item.js';
-import { Scope } from '../../async/scope.js';
-import { ignore } from '../../async/waiting.js';
 import type { LogEntry } from '../../wire/attribution.js';
 import { asBatch, type RequestMeta } from '../../wire/batches.js';
 import { protocolError } from '../../wire/frame.js';
-import { play, Recorder } from './tape.js';
+import type { ResultOrigin } from './protocol.js';
+import { FrameRecorder, replay } from './recorded-frames.js';
 
 /** A job that a worker has started. */
-export interface Task {
+export interface RunningJob {
   readonly meta: RequestMeta | undefined;
   readonly scope: Scope;
   log(entry: LogEntry): void;
@@ -24,9 +25,10 @@ export interface Task {
   onWaiting(): void;
 }
 
-export interface Outcome {
+export interface JobOutput {
   readonly output: Item;
   readonly failure: Failure | undefined;
+  readonly origin?: ResultOrigin | undefined;
 }
 
 /*
@@ -38,9 +40,9 @@ const WAITING_SHARE = 1 / 64;
 const UNKNOWN_SHARE = 1 / 4;
 
 /** Runs the jobs for one cap on a worker's own processes. */
-export class Station {
+export class JobRunner {
   /** Pulled and not yet finished. */
-  readonly tasks = new Set<Task>();
+  readonly tasks = new Set<RunningJob>();
 
   constructor(
     private readonly relay: Switch,
@@ -63,10 +65,10 @@ export class Station {
     return load < chains.length;
   }
 
-  async perform(task: Task, input: Item): Promise<Outcome> {
+  async perform(task: RunningJob, input: Item): Promise<JobOutput> {
     const { relay, cap, workerPool } = this;
     const scope = new Scope(task.scope);
-    const recorder = new Recorder(relay.settings.folder);
+    const recorder = new FrameRecorder(relay.settings.folder);
     const fused = (task.meta?.then ?? []).map((urn) => this.capOf(urn));
 
     let failure: Failure | undefined;
@@ -107,8 +109,8 @@ export class Station {
 async function exchange(
   invocation: Invocation,
   input: Item,
-  recorder: Recorder,
-  task: Task,
+  recorder: FrameRecorder,
+  task: RunningJob,
   scope: Scope,
 ): Promise<void> {
   const { request } = invocation;
@@ -128,7 +130,7 @@ async function exchange(
         .finally(() => items.close()),
     );
   };
-  scope.spawn(play(input, request).then(() => request.endInput()));
+  scope.spawn(replay(input, request).then(() => request.endInput()));
   await request.ended.finally(() => scope.settle());
   if (scope.failure) throw scope.failure;
 }

@@ -11,13 +11,13 @@ import type { ChannelEnding, LinkChannel } from '../link/channel.js';
 import type { PeerLink } from '../link/peer-link.js';
 import { expectSteps, offerOf } from '../offers.js';
 import { reasonOf } from '../peers.js';
-import { type Ask, askShape } from './talk.js';
+import { type GroupRequest, requestShape } from './protocol.js';
 import { Tunnel } from './tunnel.js';
 
 const OVER = cancellation('ABORTED', 'internal', 'the run has ended');
 
 /** What a group does for one driver, with processes that serve no other. */
-export class Visit {
+export class DriverSession {
   private readonly scope = new Scope();
   private readonly digests = new CodeDigests(this.scope);
 
@@ -41,32 +41,32 @@ export class Visit {
 
   private async reply(channel: LinkChannel, header: unknown): Promise<void> {
     try {
-      channel.close({ answer: await this.answer(v.parse(askShape, header), channel) });
+      channel.close({ answer: await this.answer(v.parse(requestShape, header), channel) });
     } catch (thrown) {
       channel.close({ reason: reasonOf(toFailure(thrown)) });
     }
   }
 
-  private async answer(asked: Ask, channel: LinkChannel): Promise<unknown> {
-    const tunnel = asked.ask === 'launch' ? new Tunnel(channel, systemClock) : undefined;
+  private async answer(request: GroupRequest, channel: LinkChannel): Promise<unknown> {
+    const tunnel = request.ask === 'launch' ? new Tunnel(channel, systemClock) : undefined;
     const { providers } = await this.host;
     const capAt = (at: { cartridge: number; cap: number }) => {
       const provider = announced(providers, at.cartridge);
       return { provider, cap: announced(provider.manifest.caps, at.cap) };
     };
-    switch (asked.ask) {
+    switch (request.ask) {
       case 'announce':
         return { cartridges: offerOf(providers), offline: this.offline };
       case 'expect':
-        return expectSteps(asked.steps.map((step) => ({ ...step, ...capAt(step) })));
+        return expectSteps(request.steps.map((step) => ({ ...step, ...capAt(step) })));
       case 'code': {
-        const { provider, cap } = capAt(asked);
-        return codeTextOf(provider, cap, asked.args, this.digests);
+        const { provider, cap } = capAt(request);
+        return codeTextOf(provider, cap, request.args, this.digests);
       }
       case 'holds':
         return this.digests.hold();
       case 'launch':
-        return tunnel?.run(announced(providers, asked.cartridge));
+        return tunnel?.run(announced(providers, request.cartridge));
     }
   }
 }

@@ -13,28 +13,28 @@ import {
   languageOfName,
   statsOf,
 } from './names.js';
-import { type Reference, References, type Script } from './references.js';
+import { type FileReference, References, type Script } from './references.js';
 import { shellTextOf } from './shell.js';
 
 const MAX_SCRIPT_BYTES = 1 << 20;
 const MAX_SOURCE_FILES = 10_000;
 const IN_PACKAGE = /(?<=\/node_modules\/(@[^/]+\/)?[^/@.][^/]*\/)(?!.*\/node_modules\/).*/;
 /** The shell's own, and those that tell where the project is checked out. */
-const INCIDENTAL = /^(_|PWD|OLDPWD|TMPDIR|RANDOM|SECONDS|LINENO|PPID|IFS|NF|NR|BASH\w*)$/;
+const INCIDENTAL_VARIABLE = /^(_|PWD|OLDPWD|TMPDIR|RANDOM|SECONDS|LINENO|PPID|IFS|NF|NR|BASH\w*)$/;
 /** These differ between terminals, logins and hosts. They count only where `run` names them. */
-const OF_SESSION =
+const LOGIN_VARIABLE =
   /^(HOME|PATH|USER|LOGNAME|E?UID|HOSTNAME|SHELL|SHLVL|PS\d|TE?MP|\w*TERM\w{0,8}|LINES|COLUMNS|NO_COLOR|DISPLAY|EDITOR|PAGER|CI|VIRTUAL_ENV\w*|(SSH|XDG|TMUX|DBUS|CAPDAG)\w*)$/;
 
-interface Options {
+interface ScanOptions {
   /** For a step with a `version`: only the data that `run` itself names counts, and no code. */
   readonly isDataOnly?: boolean;
   readonly takes?: (file: string) => boolean;
   /** An earlier scan, whose scripts need not be read again. */
-  readonly known?: Reach;
+  readonly known?: Dependencies;
 }
 
 /** The files, folders and variables that a step depends on, found by reading its code. */
-export class Reach {
+export class Dependencies {
   readonly files = new Set<string>();
   readonly folders = new Set<string>();
   readonly variables = new Set<string>();
@@ -46,7 +46,7 @@ export class Reach {
 
   constructor(
     private readonly project: string,
-    private readonly options: Options = {},
+    private readonly options: ScanOptions = {},
   ) {
     this.keepsLog = options.known?.keepsLog ?? false;
   }
@@ -78,8 +78,8 @@ export class Reach {
     for (const path of found.written) this.written.add(path);
     for (const name of counts ? found.variables : []) {
       const isSet = Object.hasOwn(process.env, name);
-      const isUsed = isRun ? isSet || !/[a-z]/.test(name) : isSet && !OF_SESSION.test(name);
-      if (isUsed && !INCIDENTAL.test(name)) this.variables.add(name);
+      const isUsed = isRun ? isSet || !/[a-z]/.test(name) : isSet && !LOGIN_VARIABLE.test(name);
+      if (isUsed && !INCIDENTAL_VARIABLE.test(name)) this.variables.add(name);
     }
     const references = found.list();
     const code = new Set(references.flatMap(({ path, use }) => (use === 'code' ? path : [])));
@@ -96,7 +96,7 @@ export class Reach {
     }
   }
 
-  private add(reference: Reference, counts: boolean): void {
+  private add(reference: FileReference, counts: boolean): void {
     const { path, use } = reference;
     const stats = statsOf(path);
     if (stats?.isDirectory() && use === 'data' && counts && this.isData(path))
@@ -109,7 +109,7 @@ export class Reach {
   }
 
   /** Queues the file to be read if it is a script, and returns whether it is. */
-  private follow(reference: Reference): boolean {
+  private follow(reference: FileReference): boolean {
     const { path } = reference;
     if (this.scripts.has(path) || this.options.known?.scripts.has(path)) return true;
     const script = scriptAt(reference, this.project);
@@ -152,7 +152,7 @@ export async function matching(glob: string, folder: string): Promise<string[]> 
 }
 
 function scriptAt(
-  { path, use, language: given, cwd }: Reference,
+  { path, use, language: given, cwd }: FileReference,
   project: string,
 ): Script | undefined {
   const named = languageOfName(path) ?? (use === 'code' ? given : undefined);
@@ -175,10 +175,10 @@ function sourcesBelow(folder: string, language?: Language, found: string[] = [])
     // It is no folder, or none that a script could read either.
   }
   for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-    const [path, its] = [join(folder, entry.name), languageOfName(entry.name)];
+    const [path, own] = [join(folder, entry.name), languageOfName(entry.name)];
     if (entry.name.startsWith('.') || NOT_SOURCE.test(entry.name)) continue;
     if (entry.isDirectory()) sourcesBelow(path, language, found);
-    else if (its && (language ?? its) === its && found.push(path) > MAX_SOURCE_FILES) {
+    else if (own && (language ?? own) === own && found.push(path) > MAX_SOURCE_FILES) {
       const message = `--resume cannot tell which of more than 10,000 scripts below ${folder} a step loads`;
       const hint = 'give the step a `version` to stand for its code, or `resume = false`';
       throw new Failure({ kind: 'LimitExceeded', class: 'user', message, hint });

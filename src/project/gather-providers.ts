@@ -4,7 +4,7 @@ import { bundledCartridges, BundledProvider } from './bundled/provider.js';
 import type { Config } from './config.js';
 import type { DevCartridges } from './dev-cartridges.js';
 import type { OwnPrograms } from './own-programs.js';
-import { localProvider } from './programs.js';
+import { localProvider } from './program-provider.js';
 import type { CartridgeProvider } from './provider.js';
 
 /** Where caps come from, besides the installed and the bundled cartridges. */

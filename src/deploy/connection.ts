@@ -11,13 +11,13 @@ import type { DeployFile } from './deploy-file.js';
 import type { Group } from './groups.js';
 
 /** A driver's connection to one group, for one run. */
-export interface Site {
+export interface GroupConnection {
   /** What the group announced, in its own order of precedence. */
   readonly cartridges: readonly CartridgeProvider[];
   /** Tells the group its steps, each with the group's own cap. Rejects if it cannot serve one. */
   expect(steps: readonly Step[]): Promise<void>;
   /** Only for a fleet, whose workers start a step's processes and must be told how many. */
-  widen?(step: Step, workers: number): void;
+  setWorkers?(step: Step, workers: number): void;
   /** Called once, after the cartridges have ended. Never rejects, and takes seconds at most. */
   close(verdict: Verdict): Promise<void>;
 }
@@ -29,7 +29,7 @@ export interface GroupContext {
   readonly emit: Emit<CommandEvent>;
 }
 
-export interface Joining extends GroupContext {
+export interface JoinOptions extends GroupContext {
   /** `look` is for `check`: it waits for no group, and does not use up a group's one run. */
   readonly purpose: 'run' | 'look';
   readonly folder: SpoolFolder;
@@ -37,12 +37,12 @@ export interface Joining extends GroupContext {
   readonly deathOf?: (group: Group) => Promise<Failure> | undefined;
 }
 
-export interface Parting extends GroupContext {
+export interface DismissOptions extends GroupContext {
   /** How long to wait for the group. With 0 it is tried once. */
   readonly connectMs: number;
 }
 
-export interface Serving extends GroupContext {
+export interface ServeOptions extends GroupContext {
   /** Loads this host's caps afresh. The caller closes the result. */
   readonly openHost: () => Promise<Host>;
   /** Called once, when the group can take work. */

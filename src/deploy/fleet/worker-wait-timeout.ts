@@ -6,51 +6,51 @@ import type { Broker } from './broker.js';
 const GRACE_MS = 3000;
 
 /** Decides when a driver has waited long enough for a worker. */
-export class Vigil {
+export class WorkerWaitTimeout {
   private silentMs = 0;
-  private obstacle: Failure | undefined;
-  private obstacleMs = 0;
+  private problem: Failure | undefined;
+  private problemMs = 0;
   /** Workers that have served, and have not reported since that they cannot. */
   readonly workers = new Set<string>();
   private readonly noted = new Set<string>();
 
   constructor(
     private readonly broker: Broker,
-    private readonly patienceMs: number,
+    private readonly limitMs: number,
   ) {}
 
   /** Call it when a usable worker has sent a message. */
-  heard(): void {
-    this.silentMs = this.obstacleMs = 0;
+  reset(): void {
+    this.silentMs = this.problemMs = 0;
   }
 
-  serving(worker: string): void {
+  addWorker(worker: string): void {
     this.workers.add(worker);
-    this.heard();
-    this.mention();
+    this.reset();
+    this.noteProblem();
   }
 
   refused(): void {
-    this.meet(secretRefused(`a worker of ${this.broker.title}`));
+    this.setProblem(secretRefused(`a worker of ${this.broker.title}`));
   }
 
   unfit(worker: string, { message, context, hint }: Reason): void {
     this.workers.delete(worker);
-    const told = `a worker of ${this.broker.title} cannot serve this run: ${message}`;
-    this.meet(peerFailure(told, hint).with({ context }));
+    const text = `a worker of ${this.broker.title} cannot serve this run: ${message}`;
+    this.setProblem(peerFailure(text, hint).with({ context }));
   }
 
   /** Call it at each heartbeat spent waiting. Returns a failure once the wait should end. */
-  waited(): Failure | undefined {
-    const { beatMs, title } = this.broker;
-    const { obstacle, patienceMs } = this;
+  tick(): Failure | undefined {
+    const { heartbeatMs, title } = this.broker;
+    const { problem, limitMs } = this;
     const before = this.silentMs;
-    this.silentMs += beatMs;
-    if (obstacle && !this.isStaffed && (this.obstacleMs += beatMs) >= GRACE_MS) return obstacle;
-    if (this.silentMs > patienceMs) {
+    this.silentMs += heartbeatMs;
+    if (problem && !this.hasWorkers && (this.problemMs += heartbeatMs) >= GRACE_MS) return problem;
+    if (this.silentMs > limitMs) {
       const hint = 'start one with `capdag serve`, or raise connect_timeout';
-      const lost = peerLost(`${title} has had no worker for ${patienceMs / 1000} s`, hint);
-      return (!this.isStaffed && obstacle) || lost;
+      const lost = peerLost(`${title} has had no worker for ${limitMs / 1000} s`, hint);
+      return (!this.hasWorkers && problem) || lost;
     }
     if (before <= GRACE_MS && this.silentMs > GRACE_MS) {
       this.broker.note(`waiting for a worker of ${title}`);
@@ -58,17 +58,17 @@ export class Vigil {
   }
 
   /** Workers that left may come back, so a run that has had one waits its full time. */
-  private get isStaffed(): boolean {
+  private get hasWorkers(): boolean {
     return this.workers.size > 0;
   }
 
-  private meet(obstacle: Failure): void {
-    this.obstacle = obstacle;
-    if (this.isStaffed) this.mention();
+  private setProblem(problem: Failure): void {
+    this.problem = problem;
+    if (this.hasWorkers) this.noteProblem();
   }
 
-  private mention(): void {
-    const message = this.obstacle?.message;
+  private noteProblem(): void {
+    const message = this.problem?.message;
     if (message === undefined || this.noted.has(message)) return;
     this.noted.add(message);
     this.broker.note(`${message}; going on without it`);

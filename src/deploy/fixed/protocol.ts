@@ -8,14 +8,14 @@ const index = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 
 export const greetingShape = v.object({ purpose: v.picklist(['run', 'look']) });
 
-const expectedShape = v.object({ cartridge: index, cap: index, bindings: bindingsShape });
+const stepShape = v.object({ cartridge: index, cap: index, bindings: bindingsShape });
 
-export type Expected = v.InferOutput<typeof expectedShape>;
+export type StepOnGroup = v.InferOutput<typeof stepShape>;
 
 /** All that a driver can ask, each as the header of a channel. */
-export const askShape = v.variant('ask', [
+export const requestShape = v.variant('ask', [
   v.object({ ask: v.literal('announce') }),
-  v.object({ ask: v.literal('expect'), steps: v.array(expectedShape) }),
+  v.object({ ask: v.literal('expect'), steps: v.array(stepShape) }),
   v.object({
     ask: v.literal('code'),
     cartridge: index,
@@ -28,7 +28,7 @@ export const askShape = v.variant('ask', [
   v.object({ ask: v.literal('launch'), cartridge: index }),
 ]);
 
-export type Ask = v.InferOutput<typeof askShape>;
+export type GroupRequest = v.InferOutput<typeof requestShape>;
 
 /** The driver's one note to a cartridge. Closing the channel kills it. */
 export const END_OF_INPUT = 'end';
@@ -44,4 +44,4 @@ export const replyShape = v.object({
 
 export const announcementShape = v.object({ cartridges: offerShape, offline: v.boolean() });
 
-export const farewellShape = v.object({ how: v.string(), stderrTail: v.array(v.string()) });
+export const exitInfoShape = v.object({ how: v.string(), stderrTail: v.array(v.string()) });

@@ -7,12 +7,12 @@ import { toFailure } from '../../events/failure.js';
 import { Item } from '../../values/item.js';
 import { peerFailure } from '../peers.js';
 import { RETRY_MS } from './dial.js';
+import type { JobOutput, RunningJob } from './job-runner.js';
+import { PrefetchLimiter } from './prefetch-limiter.js';
+import { factsOf, type DriverHeartbeat, type Job, type RunConfig } from './protocol.js';
 import type { Reporter } from './reporter.js';
-import { Room } from './room.js';
-import type { Run } from './run.js';
-import type { Outcome, Task } from './station.js';
-import { type Beacon, factsOf, type Job, type Result, type Terms } from './talk.js';
-import type { Workshop } from './workshop.js';
+import type { FleetRun } from './run.js';
+import type { WorkerCartridges } from './worker-cartridges.js';
 
 /**
  * JetStream's `max_deliver` drops a job with only an advisory, which can be missed. So the job is
@@ -23,40 +23,38 @@ const PULL_MS = 10_000;
 /** Shared by the inline results of all workers. NATS drops a driver that is 64 MiB behind. */
 const MAX_INLINE_BYTES = 16 << 20;
 
-type JobOutcome = Outcome & Pick<Result, 'maker'>;
-
-interface Held {
+interface HeldJob {
   readonly scope: Scope;
   message: JsMsg;
 }
 
 /** Pulls the jobs that a worker has room for, and acknowledges each once the driver has its result. */
-export class Lanes {
-  private readonly held = new Map<number, Held>();
+export class Consumers {
+  private readonly held = new Map<number, HeldJob>();
   private readonly roomMade = new Condition();
-  private readonly rooms: readonly Room[];
+  private readonly limiters: readonly PrefetchLimiter[];
   private open = new Set<number>();
   private lastJob = 0;
   private inlineBudget = 0;
 
   constructor(
-    private readonly run: Run,
-    terms: Terms,
-    private readonly workshop: Workshop,
+    private readonly run: FleetRun,
+    config: RunConfig,
+    private readonly cartridges: WorkerCartridges,
     private readonly reporter: Reporter,
   ) {
     const { broker, scope } = run;
-    this.rooms = terms.lanes.map(
-      (_, lane) => new Room(() => workshop.hasRoom(lane), this.roomMade),
+    this.limiters = config.caps.map(
+      (_, capIndex) => new PrefetchLimiter(() => cartridges.hasRoom(capIndex), this.roomMade),
     );
-    this.rooms.forEach((room, lane) => scope.spawn(this.pull(lane, room)));
-    broker.every(terms.ackWaitMs / 4, scope, () => {
+    this.limiters.forEach((limiter, capIndex) => scope.spawn(this.pull(capIndex, limiter)));
+    broker.every(config.ackWaitMs / 4, scope, () => {
       for (const { message } of this.held.values()) message.working();
     });
   }
 
   /** Cancels the jobs that the driver no longer wants. */
-  review({ open, lastJob, workers }: Beacon): void {
+  applyHeartbeat({ open, lastJob, workers }: DriverHeartbeat): void {
     this.inlineBudget = MAX_INLINE_BYTES / Math.max(1, workers);
     [this.open, this.lastJob] = [new Set(open), lastJob];
     for (const [id, { scope }] of this.held) if (!this.isWanted(id)) scope.cancel(UNWANTED);
@@ -66,13 +64,13 @@ export class Lanes {
     return id > this.lastJob || this.open.has(id);
   }
 
-  private async pull(lane: number, room: Room): Promise<void> {
+  private async pull(capIndex: number, limiter: PrefetchLimiter): Promise<void> {
     const { broker, names, scope } = this.run;
     let known: { readonly consumer: Consumer; readonly session: Scope } | undefined;
     const fetch = async (session: Scope): Promise<void> => {
       // The broker may have come back without the consumer, and would then not answer a pull.
       if (known?.session !== session) {
-        const consumer = await broker.js.consumers.get(names.stream, names.consumer(lane));
+        const consumer = await broker.js.consumers.get(names.stream, names.consumer(capIndex));
         session.throwIfCancelled();
         known = { consumer, session };
       }
@@ -80,42 +78,41 @@ export class Lanes {
       // After an outage the client would pull again beside its old pull, and drop the second job.
       const listeners = [scope, session].map((each) => each.onCancel(() => messages.stop()));
       try {
-        for await (const message of messages) this.take(lane, message);
+        for await (const message of messages) this.take(capIndex, message);
       } finally {
         for (const forget of listeners) forget();
       }
     };
     for (;;) {
-      await room.wanting(scope);
+      await limiter.untilPullAllowed(scope);
       // A queue that the broker has lost is made again by the driver.
-      await broker.persist(scope, fetch).catch(() => scope.sleep(systemClock, RETRY_MS));
+      await broker.retry(scope, fetch).catch(() => scope.sleep(systemClock, RETRY_MS));
     }
   }
 
-  private take(lane: number, message: JsMsg): void {
-    const job = this.run.seal.open(message.subject, message.data) as Job | undefined;
+  private take(capIndex: number, message: JsMsg): void {
+    const job = this.run.cipher.decrypt(message.subject, message.data) as Job | undefined;
     if (job === undefined || !this.isWanted(job.id)) return message.ack();
     const known = this.held.get(job.id);
     // A redelivery: an outage made this worker seem silent.
     if (known !== undefined) return void (known.message = message);
     const held = { scope: new Scope(this.run.scope), message };
     this.held.set(job.id, held);
-    this.run.scope.spawn(this.handle(lane, job, held));
+    this.run.scope.spawn(this.handle(capIndex, job, held));
   }
 
-  private async handle(lane: number, job: Job, held: Held): Promise<void> {
+  private async handle(capIndex: number, job: Job, held: HeldJob): Promise<void> {
     const { scope } = held;
     const { broker } = this.run;
     const forget = (): unknown => this.held.get(job.id) === held && this.held.delete(job.id);
     let isSettled = false;
     try {
-      const outcome = await this.outcomeOf(lane, job, held);
-      if (outcome === undefined) {
-        // The driver queues it anew, so this delivery does not count, and the job may come back
-        // here.
+      const result = await this.outputOf(capIndex, job, held);
+      if (result === undefined) {
+        // The driver queues it anew, so this delivery does not count, and it may come back here.
         forget();
         await this.reporter.ask({ say: 'no room', id: job.id }, scope);
-      } else await this.report(job.id, outcome, scope);
+      } else await this.report(job.id, result, scope);
       isSettled = true;
     } catch (thrown) {
       if (scope.reason === undefined) broker.note(toFailure(thrown).message);
@@ -127,7 +124,11 @@ export class Lanes {
   }
 
   /** Undefined if no slot became free in time. */
-  private async outcomeOf(lane: number, job: Job, held: Held): Promise<JobOutcome | undefined> {
+  private async outputOf(
+    capIndex: number,
+    job: Job,
+    held: HeldJob,
+  ): Promise<JobOutput | undefined> {
     const { scope, message } = held;
     const { broker } = this.run;
     try {
@@ -136,50 +137,50 @@ export class Lanes {
         const hint = 'see whether it exhausts their memory';
         throw peerFailure(lost, hint).with({ code: 'DELIVERIES_EXHAUSTED' });
       }
-      return await this.rooms[lane]?.enter(scope, () => this.perform(lane, job, scope));
+      return await this.limiters[capIndex]?.enter(scope, () => this.perform(capIndex, job, scope));
     } catch (thrown) {
       scope.throwIfCancelled();
       return { output: new Item(Buffer.alloc(0)), failure: toFailure(thrown) };
     }
   }
 
-  private async report(id: number, outcome: JobOutcome, scope: Scope): Promise<void> {
+  private async report(id: number, result: JobOutput, scope: Scope): Promise<void> {
     const { reporter, run } = this;
-    const failure = outcome.failure && factsOf(outcome.failure, run.broker.maxPayload);
+    const failure = result.failure && factsOf(result.failure, run.broker.maxPayload);
     // A failure may need most of the message.
-    const output = run.parcels.pack(outcome.output, failure ? 0 : this.inlineBudget);
+    const output = run.blobs.pack(result.output, failure ? 0 : this.inlineBudget);
     try {
-      await reporter.ask({ say: 'result', id, output, failure, maker: outcome.maker }, scope);
+      await reporter.ask({ say: 'result', id, output, failure, origin: result.origin }, scope);
     } finally {
-      run.parcels.discard(output);
-      outcome.output.release();
+      run.blobs.discard(output);
+      result.output.release();
     }
   }
 
-  private async perform(lane: number, job: Job, scope: Scope): Promise<JobOutcome> {
-    const { workshop, reporter, roomMade, run } = this;
-    const station = workshop.stationFor(lane, job);
-    const task: Task = {
+  private async perform(capIndex: number, job: Job, scope: Scope): Promise<JobOutput> {
+    const { cartridges, reporter, roomMade, run } = this;
+    const runner = cartridges.runnerFor(capIndex, job);
+    const task: RunningJob = {
       meta: job.meta,
       scope,
       log: (entry) => reporter.log(job.id, entry),
       isWaiting: false,
       onWaiting: () => roomMade.notify(),
     };
-    station.tasks.add(task);
+    runner.tasks.add(task);
     let input: Item | undefined;
     try {
-      input = await run.parcels.unpack(job.input, workshop.folder, scope, { patient: true });
+      input = await run.blobs.unpack(job.input, cartridges.folder, scope, { unlimited: true });
       if (input === undefined) {
         throw peerFailure(`the broker of ${run.broker.title} did not pass on its input`);
       }
       if (job.meta?.calls === undefined)
         task.log({ level: 'dequeued', message: 'a worker has it' });
-      const makerNow = job.vouched ? await workshop.vouchFor(lane) : undefined;
-      return { ...(await station.perform(task, input)), maker: await makerNow?.() };
+      const originNow = job.needsOrigin ? await cartridges.trackOrigin(capIndex) : undefined;
+      return { ...(await runner.perform(task, input)), origin: await originNow?.() };
     } finally {
       input?.release();
-      station.tasks.delete(task);
+      runner.tasks.delete(task);
     }
   }
 }

@@ -4,8 +4,8 @@ import type { Verdict } from '../../events/verdict.js';
 import { type FixedGroup, titleOf } from '../groups.js';
 import { dialLink } from '../link/dial.js';
 import type { PeerLink } from '../link/peer-link.js';
-import { rulingOf } from '../peers.js';
-import type { Joining } from '../site.js';
+import { serializeVerdict } from '../peers.js';
+import type { JoinOptions } from '../connection.js';
 
 /* A driver's link to a group, whether that serves caps or runs a part of a flow. */
 
@@ -14,10 +14,10 @@ const QUIET_WAIT_MS = 3000;
 
 export async function linkTo(
   group: FixedGroup,
-  joining: Pick<Joining, 'file' | 'scope' | 'emit' | 'purpose' | 'deathOf'>,
-  connectMs = joining.purpose === 'run' ? joining.file.connectMs : 0,
+  options: Pick<JoinOptions, 'file' | 'scope' | 'emit' | 'purpose' | 'deathOf'>,
+  connectMs = options.purpose === 'run' ? options.file.connectMs : 0,
 ): Promise<PeerLink> {
-  const { file, scope, emit, purpose } = joining;
+  const { file, scope, emit, purpose } = options;
   const peer = titleOf(group);
   const note = (message: string): void => emit({ type: 'note', message });
   const key = await file.secret.key();
@@ -26,10 +26,10 @@ export async function linkTo(
   const dialling = { ...terms, address: group, key, greeting: { purpose } };
   const link = await dialLink(dialling, scope).finally(cancelTimer);
   link.onChange = (isUp) => note(`the link to ${peer} is ${isUp ? 'up again' : 'down'}`);
-  joining.deathOf?.(group)?.then((failure) => link.abandon(failure), ignore);
+  options.deathOf?.(group)?.then((failure) => link.abandon(failure), ignore);
   return link;
 }
 
 export function closeWith(link: PeerLink, verdict: Verdict): Promise<void> {
-  return link.close(rulingOf(verdict));
+  return link.close(serializeVerdict(verdict));
 }

@@ -4,25 +4,25 @@ import { toFailure } from '../../events/failure.js';
 import { ignore } from '../../async/waiting.js';
 
 /** Only `BATCH` carries what the link's users send, so no data can be taken for control. */
-export const Kind = { HELLO: 1, WELCOME: 2, BATCH: 3, ACK: 4, BYE: 5 } as const;
+export const RecordKind = { HELLO: 1, WELCOME: 2, BATCH: 3, ACK: 4, BYE: 5 } as const;
 
 export const MAX_RECORD_BYTES = 1 << 24;
 const HEAD_BYTES = 5;
 
-interface LineEvents {
+interface SocketEvents {
   /** If it throws, the peer has broken the protocol. */
   record(kind: number, body: Buffer): void;
-  heard?(): void;
+  onBytes?(): void;
   broken(problem: string): void;
   closed(): void;
 }
 
-const DEAF: LineEvents = { record: ignore, broken: ignore, closed: ignore };
+const NO_EVENTS: SocketEvents = { record: ignore, broken: ignore, closed: ignore };
 
 /** One connection, as records: a length of four bytes, a kind of one, and a body. */
-export class Line {
+export class FramedSocket {
   /** Replaced when the handshake hands the socket to a link. */
-  events = DEAF;
+  events = NO_EVENTS;
   private parts: Buffer[] = [];
   private arrived = 0;
   private awaited = HEAD_BYTES;
@@ -43,7 +43,7 @@ export class Line {
 
   /** Closes the socket after flushing it. No more events follow. */
   end(): void {
-    this.events = DEAF;
+    this.events = NO_EVENTS;
     this.socket.end().unref();
   }
 
@@ -51,14 +51,14 @@ export class Line {
     this.socket[does ? 'ref' : 'unref']();
   }
 
-  cut(): void {
-    this.events = DEAF;
+  destroy(): void {
+    this.events = NO_EVENTS;
     this.socket.destroy();
   }
 
   private receive(bytes: Buffer): void {
-    if (this.events === DEAF) return;
-    this.events.heard?.();
+    if (this.events === NO_EVENTS) return;
+    this.events.onBytes?.();
     this.parts.push(bytes);
     this.arrived += bytes.length;
     if (this.arrived < this.awaited) return;

@@ -12,57 +12,57 @@ import { codeTextOf } from '../digest.js';
 import { expectSteps } from '../offers.js';
 import { peerFailure } from '../peers.js';
 import type { Reporter } from './reporter.js';
-import type { Run } from './run.js';
-import { Station } from './station.js';
+import type { FleetRun } from './run.js';
+import { JobRunner } from './job-runner.js';
 import {
-  definitionOf,
+  definitionDigestOf,
   type Job,
-  type LaneTerms,
-  type Maker,
-  type Question,
-  type Terms,
-} from './talk.js';
+  type RequiredCap,
+  type ResultOrigin,
+  type CodeQuery,
+  type RunConfig,
+} from './protocol.js';
 
-interface Served {
+interface ServedCap {
   readonly provider: CartridgeProvider;
   readonly cap: Cap;
 }
 
 /** A worker's cartridges for one run, behind a switch of its own. Peer calls stay within it. */
-export class Workshop {
+export class WorkerCartridges {
   readonly folder: SpoolFolder;
   private readonly codes: Promise<string>[] = [];
-  private readonly served: readonly Served[];
-  private readonly stations: Station[] = [];
+  private readonly served: readonly ServedCap[];
+  private readonly runners: JobRunner[] = [];
   private readonly digests: CodeDigests;
   private relay: Switch | undefined;
 
   /** Throws if this host could not serve the run as its driver has planned it. */
   constructor(
     private readonly host: Host,
-    { lanes }: Terms,
-    private readonly run: Run,
+    { caps }: RunConfig,
+    private readonly run: FleetRun,
     private readonly reporter: Reporter,
     private readonly offline: boolean,
   ) {
     this.folder = host.folder;
     this.digests = new CodeDigests(run.scope);
-    this.served = lanes.map((lane) => lookUp(lane, host));
+    this.served = caps.map((required) => lookUp(required, host));
     expectSteps(
       this.served.flatMap((served, at) =>
-        lanes[at]!.bindings.map((bindings) => ({ ...served, bindings })),
+        caps[at]!.bindings.map((bindings) => ({ ...served, bindings })),
       ),
     );
   }
 
   /** A cap that has had no job yet has room for one. */
-  hasRoom(lane: number): boolean {
-    return this.stations[lane]?.hasRoom ?? true;
+  hasRoom(capIndex: number): boolean {
+    return this.runners[capIndex]?.hasRoom ?? true;
   }
 
   /** All jobs for one cap have the same `network` and `workers`, so the first job decides. */
-  stationFor(lane: number, { network, workers }: Job): Station {
-    const known = this.stations[lane];
+  runnerFor(capIndex: number, { network, workers }: Job): JobRunner {
+    const known = this.runners[capIndex];
     if (known !== undefined) return known;
     const { catalog, folder } = this.host;
     const onEvent: Emit = (event) => {
@@ -73,26 +73,24 @@ export class Workshop {
       ...settings,
       network: this.offline ? 'offline' : network,
     });
-    const { cap, provider } = this.served[lane] as Served;
+    const { cap, provider } = this.served[capIndex] as ServedCap;
     // With a plain catalog as its resolver, the switch reads only the step's cap.
     const workerPool = this.relay.workerPoolOf({ cap } as Step, {
       workers,
       emit: 'on_demand',
       collect: 'ordered',
     });
-    return (this.stations[lane] = new Station(this.relay, workerPool, cap, provider.manifest));
+    return (this.runners[capIndex] = new JobRunner(this.relay, workerPool, cap, provider.manifest));
   }
 
-  async codeOf({ lane, args }: Omit<Question, 'nonce'>): Promise<string> {
-    const { provider, cap } = this.served[lane] as Served;
+  async codeOf({ capIndex, args }: Omit<CodeQuery, 'nonce'>): Promise<string> {
+    const { provider, cap } = this.served[capIndex] as ServedCap;
     return codeTextOf(provider, cap, args, this.digests);
   }
 
-  /**
-   * Call it before a job, and the returned function afterwards, to learn which code ran the job.
-   */
-  async vouchFor(lane: number): Promise<() => Promise<Maker>> {
-    const code = await (this.codes[lane] ??= this.codeOf({ lane, args: {} }));
+  /** Call it before a job, and the function that it returns afterwards, to learn what code ran. */
+  async trackOrigin(capIndex: number): Promise<() => Promise<ResultOrigin>> {
+    const code = await (this.codes[capIndex] ??= this.codeOf({ capIndex, args: {} }));
     const worker = this.run.peerId;
     return async () => ({ worker, code: (await this.digests.hold()) ? code : undefined });
   }
@@ -102,10 +100,13 @@ export class Workshop {
   }
 }
 
-function lookUp({ cartridge, alias, definition }: LaneTerms, { providers, catalog }: Host): Served {
+function lookUp(
+  { cartridge, alias, definition }: RequiredCap,
+  { providers, catalog }: Host,
+): ServedCap {
   const fits = providers.flatMap((provider) =>
     provider.manifest.caps
-      .filter((cap) => definitionOf(cap) === definition)
+      .filter((cap) => definitionDigestOf(cap) === definition)
       .map((cap) => ({ provider, cap })),
   );
   const found = fits.find(({ provider }) => provider.manifest.name === cartridge);

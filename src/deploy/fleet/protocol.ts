@@ -6,7 +6,7 @@ import type { ExpectedStep } from '../../project/provider.js';
 import type { Meta } from '../../values/item.js';
 import type { LogEntry } from '../../wire/attribution.js';
 import type { NetworkPolicy } from '../../wire/protocol-options.js';
-import type { Reason, Ruling } from '../peers.js';
+import type { Reason, SerializedVerdict } from '../peers.js';
 
 /*
  * The messages between a driver and its workers. All are encrypted with the run's `MessageCipher`.
@@ -18,10 +18,8 @@ import type { Reason, Ruling } from '../peers.js';
 /** Raise it when a message, the queue's layout, or the frames and extensions in a job change. */
 export const FLEET_VERSION = 11;
 
-/**
- * Sent by the driver at intervals. Each holds the whole state, so a worker may miss any of them.
- */
-export interface Beacon {
+/** Sent at intervals. Each holds the driver's whole state, so a worker may miss any. */
+export interface DriverHeartbeat {
   readonly version: number;
   readonly purpose: 'run' | 'look';
   readonly phase: 'asking for caps' | 'planning' | 'working';
@@ -30,36 +28,36 @@ export interface Beacon {
   readonly lastJob: number;
   /** How many workers have served the run. */
   readonly workers: number;
-  readonly verdict?: Ruling | undefined;
+  readonly verdict?: SerializedVerdict | undefined;
 }
 
 /** A cap that the run needs. A worker only looks it up among its own, and loads no code for it. */
-export interface LaneTerms {
+export interface RequiredCap {
   readonly cartridge: string;
   readonly alias: string;
+  /** From `definitionDigestOf`. */
   readonly definition: string;
-  /** Of each step that uses it. */
+  /** The bindings of each step that uses it. */
   readonly bindings: readonly ExpectedStep['bindings'][];
 }
 
 /** The reply to `register`. It is bound to the worker's nonce, so an old run cannot be replayed. */
-export interface Terms {
-  readonly lanes: readonly LaneTerms[];
+export interface RunConfig {
+  /** Jobs and queries name a cap by its index here. */
+  readonly caps: readonly RequiredCap[];
   /** A job whose worker has been silent for this long goes to another. */
   readonly ackWaitMs: number;
 }
 
-/**
- * A large value, which stays with the driver or worker that made it until its parts are fetched.
- */
-export interface Reference {
+/** A large value. It stays with the process that made it until its parts are fetched. */
+export interface BlobReference {
   readonly holder: string;
   readonly id: number;
   readonly parts: number;
 }
 
 /** A value's bytes, or a reference if they do not fit in the message. */
-export type Parcel = Uint8Array | Reference;
+export type BlobHandle = Uint8Array | BlobReference;
 
 export interface Job {
   readonly id: number;
@@ -69,46 +67,46 @@ export interface Job {
   /** Processes on each worker. */
   readonly workers: number;
   /** The result must include its `origin`. */
-  readonly vouched: boolean;
-  readonly input: Parcel;
+  readonly needsOrigin: boolean;
+  readonly input: BlobHandle;
 }
 
-export interface Maker {
+export interface ResultOrigin {
   readonly worker: string;
   /** The digest of the code that it ran. Undefined if the code has changed meanwhile. */
   readonly code?: string | undefined;
 }
 
-export interface Result {
+export interface JobResult {
   readonly say: 'result';
   readonly id: number;
   /** The recorded response, which is partial after a failure. */
-  readonly output: Parcel;
+  readonly output: BlobHandle;
   readonly failure?: FailureFacts | undefined;
-  readonly maker?: Maker | undefined;
+  readonly origin?: ResultOrigin | undefined;
 }
 
-export type Report =
+export type WorkerMessage =
   /** Its cartridges, as deflated JSON. */
   | { readonly say: 'offer'; readonly cartridges: Uint8Array }
-  | { readonly say: 'enlist'; readonly nonce: string }
+  | { readonly say: 'register'; readonly nonce: string }
   | { readonly say: 'here'; readonly worker: string }
   | { readonly say: 'unfit'; readonly worker: string; readonly reason: Reason }
   | { readonly say: 'log'; readonly id: number; readonly entry: LogEntry }
   | { readonly say: 'stderr'; readonly cartridge: string; readonly line: string }
   | { readonly say: 'no room'; readonly id: number }
-  | Result;
+  | JobResult;
 
 /** Asks a worker for the digest of a cap's code. */
-export interface Question {
+export interface CodeQuery {
   readonly nonce: string;
-  readonly lane: number;
+  readonly capIndex: number;
   readonly args: Readonly<Record<string, string>>;
 }
 
-export type Answer = { readonly text: string } | { readonly reason: Reason };
+export type CodeReply = { readonly text: string } | { readonly reason: Reason };
 
-export function definitionOf(cap: Cap): string {
+export function definitionDigestOf(cap: Cap): string {
   return createHash('sha256').update(JSON.stringify(cap.definition)).digest('base64');
 }
 

@@ -1,10 +1,10 @@
 import type { Readable, Writable } from 'node:stream';
 
-const MAX_LINE = 4 * 2 ** 20;
+const MAX_LINE_BYTES = 4 * 2 ** 20;
 const NEWLINE = 10;
 
 /** Like `pipe`, but writes whole lines, so that the lines of several children do not interleave. */
-export function passOn(from: Readable, to: Writable): void {
+export function pipeLines(from: Readable, to: Writable): void {
   let held: Buffer[] = [];
   let heldBytes = 0;
   const write = (last: Buffer): void => {
@@ -13,7 +13,7 @@ export function passOn(from: Readable, to: Writable): void {
     if (bytes.length > 0 && !to.write(bytes, () => from.resume())) from.pause();
   };
   from.on('data', (bytes: Buffer) => {
-    const cut = heldBytes > MAX_LINE ? bytes.length : bytes.lastIndexOf(NEWLINE) + 1;
+    const cut = heldBytes > MAX_LINE_BYTES ? bytes.length : bytes.lastIndexOf(NEWLINE) + 1;
     if (cut > 0) write(bytes.subarray(0, cut));
     held.push(bytes.subarray(cut));
     heldBytes += bytes.length - cut;

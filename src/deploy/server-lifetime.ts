@@ -4,34 +4,34 @@ import { cancellation, Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
 import { type Group, titleOf } from './groups.js';
 import { peerLost } from './peers.js';
-import type { Serving } from './site.js';
+import type { ServeOptions } from './connection.js';
 
 const DONE = cancellation('ABORTED', 'environment', 'it has served its one run');
 
 /** How long a group of either kind serves: until it is cancelled, or for its one run. */
-export class Duty {
+export class ServerLifetime {
   readonly scope: Scope;
   private verdict: Verdict | undefined;
   private hasHadRun = false;
-  private callOffWait = ignore;
+  private cancelTimer = ignore;
 
   constructor(
     private readonly group: Group,
-    private readonly serving: Pick<Serving, 'file' | 'scope' | 'emit' | 'once'>,
+    private readonly options: Pick<ServeOptions, 'file' | 'scope' | 'emit' | 'once'>,
   ) {
-    this.scope = new Scope(serving.scope);
+    this.scope = new Scope(options.scope);
   }
 
   /** Resolves when all tasks have ended, with the run's verdict if it served only one. */
   async serve(): Promise<Verdict | undefined> {
-    const { scope, serving } = this;
-    if (serving.once) {
-      const { connectMs } = serving.file;
+    const { scope, options } = this;
+    if (options.once) {
+      const { connectMs } = options.file;
       const message = `no driver came to ${titleOf(this.group)} within ${connectMs / 1000} s`;
-      this.callOffWait = systemClock.after(connectMs, () => scope.fail(peerLost(message)));
+      this.cancelTimer = systemClock.after(connectMs, () => scope.fail(peerLost(message)));
     }
     await scope.cancelled();
-    this.callOffWait();
+    this.cancelTimer();
     await scope.settle();
     if (scope.failure) throw scope.failure;
     return this.verdict;
@@ -39,16 +39,16 @@ export class Duty {
 
   /** Whether to accept a new run. */
   admit(): boolean {
-    if (this.serving.once && this.hasHadRun) return false;
+    if (this.options.once && this.hasHadRun) return false;
     this.hasHadRun = true;
-    this.callOffWait();
+    this.cancelTimer();
     return true;
   }
 
   /** Call it when a run has ended. `run` names it in the note. */
-  conclude(run: string, verdict: Verdict): void {
+  runEnded(run: string, verdict: Verdict): void {
     if (this.scope.reason) return;
-    if (this.serving.once) {
+    if (this.options.once) {
       this.verdict = verdict;
       this.scope.cancel(DONE);
     } else {
@@ -61,6 +61,6 @@ export class Duty {
   }
 
   private note(message: string): void {
-    this.serving.emit({ type: 'note', message });
+    this.options.emit({ type: 'note', message });
   }
 }

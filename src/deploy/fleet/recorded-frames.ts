@@ -19,7 +19,7 @@ import { DEFAULT_PROTOCOL } from '../../wire/protocol-options.js';
  * frames that would carry them. A frame's id is the number of its stream.
  */
 
-export class Recorder {
+export class FrameRecorder {
   private readonly encoder = new FrameEncoder();
   private readonly content: ContentBuilder;
   private readonly slicer = new TimeSlicer();
@@ -71,14 +71,14 @@ export class Recorder {
 }
 
 /** Sends the recorded streams, as fast as the other side takes them. */
-export async function play(
-  tape: Item,
+export async function replay(
+  recording: Item,
   to: Exchange,
   open: (header: StreamHeader) => OutStream = (header) => to.openStream(header),
 ): Promise<void> {
   const tracks: { stream: OutStream; assembler: Assembler }[] = [];
   try {
-    for (const frame of framesOn(tape)) {
+    for (const frame of framesIn(recording)) {
       if (to.closed) return;
       const { type, id, mediaUrn: label = '', isSequence = false, unbounded = false } = frame;
       const track = (tracks[Number(id)] ??= {
@@ -99,9 +99,9 @@ export async function play(
   }
 }
 
-function* framesOn(tape: Item): Generator<Frame> {
+function* framesIn(recording: Item): Generator<Frame> {
   const link = new Link({ write: () => true }, systemClock, DEFAULT_PROTOCOL);
-  for (const piece of tape.pieces()) {
+  for (const piece of recording.pieces()) {
     const frames: Frame[] = [];
     link.receive(piece, (frame) => frames.push(frame));
     yield* frames;

@@ -7,19 +7,19 @@ import { homeFolder, homeIfAny } from '../io/home.js';
 /* A version of a cartridge lies in CAPDAG_HOME/cartridges/SLUG/v2/CHANNEL/NAME/VERSION/. */
 
 /** Identifies the folder for one channel of one registry. */
-export interface Shelf {
+export interface InstallRoot {
   readonly slug: string;
   readonly channel: string;
 }
 
-export const DEV_SHELF: Shelf = { slug: 'dev', channel: 'release' };
+export const DEV_ROOT: InstallRoot = { slug: 'dev', channel: 'release' };
 
 export const REGISTRY_VERSION = 2;
 
 const PRERELEASE = /-[^/]*$/;
 const SEGMENT = /^\w[\w.+-]{0,199}$/;
 
-export function shelfFolder({ slug, channel }: Shelf): string {
+export function rootFolder({ slug, channel }: InstallRoot): string {
   return join(homeFolder(), 'cartridges', slug, `v${REGISTRY_VERSION}`, channel);
 }
 
@@ -33,9 +33,9 @@ export function everyInstall(): string[] {
 }
 
 /** The folder of each cartridge's highest version. */
-export function installedIn(shelf: Shelf): string[] {
+export function installedIn(installRoot: InstallRoot): string[] {
   if (homeIfAny() === undefined) return [];
-  return foldersIn(shelfFolder(shelf)).flatMap((folder) =>
+  return foldersIn(rootFolder(installRoot)).flatMap((folder) =>
     foldersIn(folder).sort(newestFirst).slice(0, 1),
   );
 }
@@ -48,7 +48,7 @@ export function newestFirst(a: string, b: string): number {
   return descending(release(a), release(b)) || rank(a) - rank(b) || descending(a, b);
 }
 
-export function requireSegments(...segments: string[]): void {
+export function requireFolderNames(...segments: string[]): void {
   const odd = segments.find((segment) => !SEGMENT.test(segment));
   if (odd === undefined) return;
   const message = `cannot install a cartridge with ${JSON.stringify(odd)} as its name or version`;

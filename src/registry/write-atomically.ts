@@ -5,20 +5,20 @@ import { toFailure } from '../events/failure.js';
 import { makeFolder } from '../io/paths.js';
 
 /** Writes by a rename, so that a reader sees either the old file or the new one. */
-export function writeWhole(
+export function writeAtomically(
   path: string,
   content: string | Buffer,
-  { draftFolder = dirname(path), flush = true } = {},
+  { temporaryFolder = dirname(path), flush = true } = {},
 ): void {
   // The global `crypto` loads lazily. Importing `node:crypto` here would slow every run.
-  const draft = join(draftFolder, `.${basename(path)}.${crypto.randomUUID()}`);
+  const temporary = join(temporaryFolder, `.${basename(path)}.${crypto.randomUUID()}`);
   try {
     makeFolder(dirname(path));
     try {
-      writeFileSync(draft, content, { flag: 'wx', flush });
-      renameSync(draft, path);
+      writeFileSync(temporary, content, { flag: 'wx', flush });
+      renameSync(temporary, path);
     } finally {
-      rmSync(draft, { force: true });
+      rmSync(temporary, { force: true });
     }
   } catch (thrown) {
     throw toFailure(thrown, `cannot write ${path}`);

@@ -1,4 +1,4 @@
-import { Kind, type Line } from './line.js';
+import { RecordKind, type FramedSocket } from './framed-socket.js';
 
 const COUNT_BYTES = 6;
 
@@ -12,25 +12,29 @@ function bytesOf(...counts: number[]): Buffer {
  * Numbers the batches of both directions, and keeps those sent until they are acknowledged.
  * Each batch acknowledges all that has come the other way.
  */
-export class Batches {
+export class RetransmitBuffer {
   received = 0;
   private acknowledged = 0;
-  private readonly kept: Buffer[] = [];
+  private readonly unacknowledged: Buffer[] = [];
 
   /** With no socket, the batch is sent after the next connection. */
-  send(batch: Buffer, line: Line | undefined): void {
-    line?.send(Kind.BATCH, bytesOf(this.received, this.acknowledged + this.kept.length), batch);
-    this.kept.push(batch);
+  send(batch: Buffer, socket: FramedSocket | undefined): void {
+    socket?.send(
+      RecordKind.BATCH,
+      bytesOf(this.received, this.acknowledged + this.unacknowledged.length),
+      batch,
+    );
+    this.unacknowledged.push(batch);
   }
 
-  acknowledge(line: Line): void {
-    line.send(Kind.ACK, bytesOf(this.received));
+  acknowledge(socket: FramedSocket): void {
+    socket.send(RecordKind.ACK, bytesOf(this.received));
   }
 
   /** Sends again all that follows the `count` batches that the peer has had. */
-  resume(count: number, line: Line): void {
+  resume(count: number, socket: FramedSocket): void {
     this.forget(count);
-    for (const batch of this.kept.splice(0)) this.send(batch, line);
+    for (const batch of this.unacknowledged.splice(0)) this.send(batch, socket);
   }
 
   readAck(body: Buffer): void {
@@ -48,8 +52,9 @@ export class Batches {
 
   private forget(count: number): void {
     const more = count - this.acknowledged;
-    if (more < 0 || more > this.kept.length) throw new Error(`it cannot have had ${count} batches`);
-    this.kept.splice(0, more);
+    if (more < 0 || more > this.unacknowledged.length)
+      throw new Error(`it cannot have had ${count} batches`);
+    this.unacknowledged.splice(0, more);
     this.acknowledged = count;
   }
 }

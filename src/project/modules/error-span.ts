@@ -9,13 +9,13 @@ import { below } from '../../io/paths.js';
 const REPORT = /^((?:file:\/\/)?\/.+):(\d+)\r?\n.*\r?\n([ \t]*)(\^*)\r?\n+SyntaxError/m;
 
 /** Where Node's report puts a syntax error. */
-export function placeInReport(stderr: string): Span | undefined {
+export function spanInReport(stderr: string): Span | undefined {
   const [, file, line, blanks = '', marks = ''] = REPORT.exec(stderr) ?? [];
   return file === undefined ? undefined : spanAt(file, Number(line), blanks.length, marks.length);
 }
 
 /** From `path:line:column`. */
-export function placeOfFrame(frame = ''): Span | undefined {
+export function spanOfFrame(frame = ''): Span | undefined {
   const [, file, line, column] = /^(.+):(\d+):(\d+)$/s.exec(frame) ?? [];
   return file === undefined ? undefined : spanAt(file, Number(line), Number(column) - 1, 1);
 }
