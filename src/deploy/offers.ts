@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 
+import type { Cap } from '../caps/cap.js';
 import type { Step } from '../plan/machine.js';
 import type { CartridgeProvider, ExpectedStep } from '../project/provider.js';
 
@@ -22,10 +23,13 @@ export function bindingsOf({ bindings }: Step): v.InferOutput<typeof bindingsSha
   return bindings.map(({ members }) => ({ members: members.map(({ kind }) => ({ kind })) }));
 }
 
+export interface ServedCap {
+  readonly provider: CartridgeProvider;
+  readonly cap: Cap;
+}
+
 /** Tells each cartridge which steps it will serve. Throws if one can tell that it could not. */
-export function expectSteps(
-  steps: readonly (ExpectedStep & { readonly provider: CartridgeProvider })[],
-): void {
+export function expectSteps(steps: readonly (ExpectedStep & ServedCap)[]): void {
   for (const provider of new Set(steps.map((step) => step.provider))) {
     provider.expect?.(steps.filter((step) => step.provider === provider));
   }

@@ -1,32 +1,25 @@
 import { systemClock } from '../../async/clock.js';
-import type { Cap } from '../../caps/cap.js';
 import type { Emit } from '../../events/events.js';
 import { CodeDigests } from '../../execute/resume/fingerprints.js';
 import type { Step } from '../../plan/machine.js';
 import { EXIT_GRACE_MS, type Host } from '../../project/host.js';
-import type { CartridgeProvider } from '../../project/provider.js';
 import { Switch } from '../../relay/switch.js';
 import type { SpoolFolder } from '../../values/spool-folder.js';
 import { DEFAULT_PROTOCOL } from '../../wire/protocol-options.js';
 import { codeTextOf } from '../digest.js';
-import { expectSteps } from '../offers.js';
+import { expectSteps, type ServedCap } from '../offers.js';
 import { peerFailure } from '../peers.js';
-import type { Reporter } from './reporter.js';
-import type { FleetRun } from './run.js';
 import { JobRunner } from './job-runner.js';
 import {
+  type CodeQuery,
   definitionDigestOf,
   type Job,
   type RequiredCap,
   type ResultOrigin,
-  type CodeQuery,
   type RunConfig,
 } from './protocol.js';
-
-interface ServedCap {
-  readonly provider: CartridgeProvider;
-  readonly cap: Cap;
-}
+import type { Reporter } from './reporter.js';
+import type { FleetRun } from './run.js';
 
 /** A worker's cartridges for one run, behind a switch of its own. Peer calls stay within it. */
 export class WorkerCartridges {

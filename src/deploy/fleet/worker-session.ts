@@ -109,8 +109,8 @@ export class WorkerSession {
   }
 
   private offer({ providers }: Host): void {
-    const cartridges = deflateSync(JSON.stringify(offerOf(providers)));
-    this.reporter.send({ say: 'offer', cartridges });
+    const offer = deflateSync(JSON.stringify(offerOf(providers)));
+    this.reporter.send({ say: 'offer', cartridges: offer });
   }
 
   private async register(host: Host, purpose: DriverHeartbeat['purpose']): Promise<void> {

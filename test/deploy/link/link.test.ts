@@ -71,7 +71,7 @@ test('cuts at any byte lose, repeat and reorder nothing, on any channel, either 
       channel.write(sent.at(-1));
       await new Promise(setImmediate);
     }
-    channel.tell('EOS');
+    channel.sendNote('EOS');
     assert.deepEqual(await channel.ended, { payload: [header, 'EOS'] });
     assert.ok(Buffer.concat(echoed).equals(Buffer.concat(sent)));
   });
