@@ -1,9 +1,10 @@
 import * as v from 'valibot';
 
+import type { Cap } from '../caps/cap.js';
 import type { Step } from '../plan/machine.js';
-import type { CartridgeProvider } from '../project/provider.js';
+import type { CartridgeProvider, ExpectedStep } from '../project/provider.js';
 
-/* What a group of either kind tells its driver of its cartridges, and is told of its steps. */
+/* What a group of either kind and its driver tell each other about cartridges and steps. */
 
 export const offerShape = v.array(v.object({ manifest: v.looseObject({}), origin: v.string() }));
 
@@ -20,4 +21,16 @@ export const bindingsShape = v.array(
 
 export function bindingsOf({ bindings }: Step): v.InferOutput<typeof bindingsShape> {
   return bindings.map(({ members }) => ({ members: members.map(({ kind }) => ({ kind })) }));
+}
+
+export interface ServedCap {
+  readonly provider: CartridgeProvider;
+  readonly cap: Cap;
+}
+
+/** Tells each cartridge which steps it will serve. Throws if one can tell that it could not. */
+export function expectSteps(steps: readonly (ExpectedStep & ServedCap)[]): void {
+  for (const provider of new Set(steps.map((step) => step.provider))) {
+    provider.expect?.(steps.filter((step) => step.provider === provider));
+  }
 }

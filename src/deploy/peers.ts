@@ -17,20 +17,20 @@ export function reasonOf({ message, context, hint }: Failure): Reason {
   return { message, context: [...context], ...(hint !== undefined && { hint }) };
 }
 
-/** The driver's last word. */
-export const rulingShape = v.object({
+/** The verdict, as a driver sends it to its groups. */
+export const verdictShape = v.object({
   outcome: v.picklist(['completed', 'failed', 'tolerated', 'stopped', 'aborted']),
   exit: v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(255)),
   reason: v.optional(reasonShape),
 });
 
-export type Ruling = v.InferInput<typeof rulingShape>;
+export type SerializedVerdict = v.InferInput<typeof verdictShape>;
 
-export function rulingOf({ outcome, exit, failure }: Verdict): Ruling {
+export function serializeVerdict({ outcome, exit, failure }: Verdict): SerializedVerdict {
   return { outcome, exit, reason: failure && reasonOf(failure) };
 }
 
-export function verdictOf({ outcome, exit, reason }: Ruling, driver: string): Verdict {
+export function verdictOf({ outcome, exit, reason }: SerializedVerdict, driver: string): Verdict {
   return { outcome, exit, ...(reason && { failure: peerFailed(driver, reason) }) };
 }
 
@@ -38,10 +38,14 @@ export function peerLost(message: string, hint?: string): Failure {
   return new Failure({ kind: 'PeerLost', class: 'environment', code: 'PEER_LOST', message, hint });
 }
 
+export function peerFailure(message: string, hint?: string): Failure {
+  const facts = { kind: 'PeerFailed', class: 'environment', code: 'PEER_FAILED' } as const;
+  return new Failure({ ...facts, message, hint });
+}
+
 /** `peer` is its name and address, as in "the group B at 127.0.0.1:7000". */
 export function peerFailed(peer: string, { message, context, hint }: Reason): Failure {
-  const facts = { kind: 'PeerFailed', class: 'environment', code: 'PEER_FAILED' } as const;
-  return new Failure({ ...facts, message: `${peer} failed: ${message}`, context, hint });
+  return peerFailure(`${peer} failed: ${message}`, hint).with({ context });
 }
 
 export function secretRefused(peer: string): Failure {

@@ -19,7 +19,7 @@ export interface Command {
   readonly messages?: boolean;
   /** For a child that may open /dev/stdin, /dev/stdout or /dev/stderr. */
   readonly pipes?: PipePool;
-  /** For Node with no options of its own: a process that may be running already. */
+  /** For Node started without options: a process that is already booting, to use if it fits. */
   readonly prewarmed?: PrewarmedProcess | undefined;
 }
 
@@ -81,7 +81,7 @@ export class ProcessGroup {
     const env = withoutSecret(command.env);
     const { spawn } = process.getBuiltinModule('node:child_process');
     const pipes = command.pipes && (await command.pipes.lend());
-    const ends = pipes?.theirs ?? (['pipe', 'pipe', 'pipe'] as const);
+    const ends = pipes?.childEnds ?? (['pipe', 'pipe', 'pipe'] as const);
     const channel: SpawnOptions = command.messages
       ? { stdio: [...ends, 'ipc'], serialization: 'advanced' }
       : { stdio: [...ends] };
@@ -89,14 +89,10 @@ export class ProcessGroup {
       const early = command.prewarmed?.takeFor(args);
       const child = early ?? spawn(program, args, { cwd, env, detached: true, ...channel });
       if (child.pid === undefined) throw (await once(child, 'error'))[0];
-      const { stdin, stdout, stderr } = pipes ?? (child as ChildProcessWithoutNullStreams);
+      const piped = child as ChildProcessWithoutNullStreams;
+      const { stdin, stdout, stderr } = pipes ?? piped;
       Object.assign(child, { stdin, stdout, stderr });
-      const group = new ProcessGroup(
-        child as ChildProcessWithoutNullStreams,
-        child.pid,
-        reaper,
-        pipes,
-      );
+      const group = new ProcessGroup(piped, child.pid, reaper, pipes);
       if (early) command.prewarmed?.become(args);
       return group;
     } catch (thrown) {
@@ -104,7 +100,7 @@ export class ProcessGroup {
       pipes?.release();
       throw thrown;
     } finally {
-      for (const end of pipes?.theirs ?? []) closeSync(end);
+      for (const end of pipes?.childEnds ?? []) closeSync(end);
     }
   }
 

@@ -35,18 +35,18 @@ export class Reaper implements FolderGuard {
   private count = 0;
 
   killIfKilled(group: number): () => void {
-    return this.note(`group ${group}`);
+    return this.register(`group ${group}`);
   }
 
   removeIfKilled(path: string | Buffer): () => void {
     const escaped = [...Buffer.from(path)].map((byte) => `\\0${byte.toString(8).padStart(3, '0')}`);
-    return this.note(`path ${escaped.join('')}`);
+    return this.register(`path ${escaped.join('')}`);
   }
 
   /** Starts the shell ahead of a child, so that no child is ever unguarded for long. */
   start(): ChildProcess {
     if (this.shell !== undefined) return this.shell;
-    // Most cartridges never need it, and would start later for loading it.
+    // Loaded only now, since most cartridges start no children.
     const { spawn } = process.getBuiltinModule('node:child_process');
     const shell = spawn('/bin/sh', ['-c', SCRIPT, REAPER_NAME], {
       stdio: ['pipe', 'ignore', 'ignore'],
@@ -59,7 +59,7 @@ export class Reaper implements FolderGuard {
     return (this.shell = shell);
   }
 
-  /** Clears up whatever is still noted, now. */
+  /** Kills the groups and removes the paths that are still registered. */
   close(): void {
     this.shell?.stdin?.end();
     this.closed = this.shell ?? this.closed;
@@ -74,7 +74,7 @@ export class Reaper implements FolderGuard {
     await new Promise((resolve) => shell.once('exit', resolve));
   }
 
-  private note(entry: string): () => void {
+  private register(entry: string): () => void {
     const [id, pipe] = [this.count++, this.start().stdin];
     pipe?.write(`set ${id} ${entry}\n`);
     return () => {

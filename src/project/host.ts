@@ -21,12 +21,12 @@ import { SpoolFolder } from '../values/spool-folder.js';
 import { ignore } from '../async/waiting.js';
 import { DEFAULT_PROTOCOL, PLAIN_PROTOCOL } from '../wire/protocol-options.js';
 import { BundledProvider } from './bundled/provider.js';
-import { Catalog, peerRequest, type Request } from './catalog.js';
+import { Catalog, peerRequest, type CapRequest } from './catalog.js';
 import { type Config, lockPathOf, readConfig } from './config.js';
 import { DevCartridges } from './dev-cartridges.js';
 import type { RegistryOptions, RegistrySource } from './registry/source.js';
 import { type Code, type ExpectedStep, type CartridgeProvider, UNSEEN } from './provider.js';
-import { type CapSources, closeAll, gatherProviders } from './providers.js';
+import { type CapSources, closeAll, gatherProviders } from './gather-providers.js';
 
 export interface HostOptions extends CapSources, RegistryOptions {
   /** Gets the lines that cartridges write to stderr, and the progress of downloads. */
@@ -38,7 +38,7 @@ export interface HostOptions extends CapSources, RegistryOptions {
 export interface RemoteResolver {
   placesOf(step: Step): readonly CartridgeProvider[] | undefined;
   providerOf(cap: Cap): CartridgeProvider | undefined;
-  serves(request: Request): boolean;
+  serves(request: CapRequest): boolean;
   /** For a peer call. With `beside`, only among the caps of that cartridge's own group. */
   resolve(request: CapUrn, beside?: Provider): Promise<Cap | undefined>;
 }
@@ -78,14 +78,8 @@ export class Host {
       placesOf: (step) => this.providersOf(step),
       resolve: (urn, caller) => this.peerCap(urn, caller),
     };
-    this.relay = new Switch(resolver, {
-      clock: systemClock,
-      folder,
-      protocol,
-      network,
-      onEvent,
-      onFrame,
-    });
+    const settings = { clock: systemClock, folder, protocol, network, onEvent, onFrame } as const;
+    this.relay = new Switch(resolver, settings);
     this.runtime = new Dispatcher(this.relay, availableParallelism());
   }
 
@@ -107,7 +101,7 @@ export class Host {
     }
   }
 
-  /** For a host that serves others, and has no machine to say what it needs: it has all its pins. */
+  /** For `serve`, which has no machine to say what it needs: loads every pinned cartridge. */
   static async openWithPinned(options: HostOptions): Promise<Host> {
     const host = await Host.open(options);
     try {
@@ -120,7 +114,7 @@ export class Host {
     }
   }
 
-  /** Nothing if none is set. Its code is loaded only now. */
+  /** Undefined if no registry is configured. The registry's code is loaded on first use. */
   registry(): Promise<RegistrySource | undefined> {
     if (!this.config?.registry && !hasHomeConfig()) return Promise.resolve(undefined);
     return (this.source ??= import('./registry/source.js').then(({ RegistrySource }) =>
@@ -128,7 +122,7 @@ export class Host {
     ));
   }
 
-  /** Only `toRun` may install a cartridge, and only one whose caps the registry does not tell. */
+  /** With `toRun`, installs a cartridge if the registry does not list the caps of its version. */
   async definitionsFor(machine: LoadedMachine, toRun = false): Promise<Definitions> {
     const { aliases, urns } = wantedCaps(machine);
     const requests = [...aliases, ...urns].filter((each) => !this.remote?.serves(each));
@@ -139,11 +133,11 @@ export class Host {
   }
 
   /**
-   * A registry need not tell a cartridge's pools, which a plan must know. This installs and asks
-   * such cartridges. If there were any, the machine is to be resolved again.
+   * Installs the cartridges whose pools the registry does not list, since a plan needs them.
+   * Returns true if there were any, and the machine must then be resolved again.
    */
   async learnPools(): Promise<boolean> {
-    return (await this.source)?.learn() ?? false;
+    return (await this.source)?.learnPools() ?? false;
   }
 
   readonly poolsOf = (step: Step): readonly string[] =>
@@ -170,7 +164,7 @@ export class Host {
     return { files: [], ...local, earlier: undefined, text, ...(checks.length > 0 && { holds }) };
   }
 
-  /** Throws if it can be told, with nothing run, that a step could not be served. */
+  /** Throws if a step is known to be unservable, without running anything. */
   verify(plan: MachinePlan): void {
     this.expect(this.stepsByProvider(plan));
   }
@@ -247,15 +241,18 @@ export class Host {
       (await this.remote?.resolve(urn));
     const request = peerRequest(urn);
     if (near === undefined) return (await this.registry())?.forPeer(request);
-    // Only to be refused, if it stands in for a pinned cartridge.
+    // This call only throws, if the local cap stands in for a pinned cartridge.
     if (this.options.frozen && this.catalog.serving(request))
       await (await this.registry())?.forPeer(request);
     else await this.noteStandIns([request]);
     return near;
   }
 
-  /** For requests that need no registry, and so do not fail if its settings or the lock are damaged. */
-  private async noteStandIns(requests: readonly Request[]): Promise<void> {
+  /**
+   * Notes local caps that stand in for pinned ones. These requests need no registry, so damaged
+   * settings or a damaged lock do not fail them.
+   */
+  private async noteStandIns(requests: readonly CapRequest[]): Promise<void> {
     const { catalog, config } = this;
     const suspects = requests.filter((each) => {
       const cap = config && catalog.serving(each);

@@ -10,7 +10,7 @@ import type { Scope } from '../async/scope.js';
 import { type Builds, buildsShape, type Digest } from './builds.js';
 import { Hashes } from './hashes.js';
 import { KEPT_ARCHIVE, readInstall, RECORD } from './installs.js';
-import type { Told } from './listing.js';
+import type { KnownManifest } from './listing.js';
 import { MediaTypes, mediaTypesShape } from './media-types.js';
 import { type PublicKey, signatureProblem } from './minisign.js';
 import { certificateShape, certifiedKeys } from './trust.js';
@@ -34,19 +34,19 @@ export interface Release {
   readonly name: string;
   readonly version: string;
   readonly manifest: Manifest;
-  readonly told: Told;
+  readonly known: KnownManifest;
   readonly builds: Builds;
   readonly media: MediaTypes;
 }
 
-/** A registry's cartridge on this machine. Nothing in its folder is believed before `inspect`. */
+/** An installed cartridge from a registry. Nothing in its folder is trusted before `inspect`. */
 export class Installed implements Release {
   readonly name: string;
   readonly version: string;
   readonly manifest: Manifest;
   readonly builds: Builds;
   readonly media: MediaTypes;
-  readonly told = 'all';
+  readonly known = 'all';
 
   private constructor(
     readonly folder: string,
@@ -59,7 +59,7 @@ export class Installed implements Release {
     this.media = new MediaTypes(record.media);
   }
 
-  /** Nothing if there is none, or its record is damaged: it is then installed again. */
+  /** Undefined if it is missing or its record is damaged. It is then installed again. */
   static at(folder: string): Installed | undefined {
     try {
       const record = v.parse(recordShape, readInstall(folder));
@@ -74,7 +74,7 @@ export class Installed implements Release {
     return join(this.folder, this.name);
   }
 
-  /** Why it must not be run, or nothing if its files are exactly those of the binary expected. */
+  /** Why it must not be run, or undefined if its files are exactly those expected. */
   async inspect(
     expected: Digest,
     roots: readonly PublicKey[],
@@ -131,8 +131,8 @@ export class Installed implements Release {
   /** The digest of each file in its archive, if it has one. */
   private async members(scope: Scope): Promise<ReadonlyMap<string, string>> {
     if (!this.record.archive) return new Map();
-    const { surveyArchive } = await import('./archive.js');
-    return surveyArchive(join(this.folder, KEPT_ARCHIVE), 'it', scope);
+    const { scanArchive } = await import('./archive.js');
+    return scanArchive(join(this.folder, KEPT_ARCHIVE), 'it', scope);
   }
 }
 

@@ -3,9 +3,9 @@ import type { ExitInfo, Provider, Transport } from '../../relay/provider.js';
 import type { Clock } from '../../async/clock.js';
 import { ignore } from '../../async/waiting.js';
 import type { LinkChannel } from '../link/channel.js';
-import { END_OF_OUTPUT } from './talk.js';
+import { END_OF_OUTPUT } from './protocol.js';
 
-/** Takes what comes over a channel from now on, though the cartridge has yet to be started. */
+/** Connects a channel to a cartridge process, and buffers what arrives before that has started. */
 export class Tunnel {
   private transport: Transport | undefined;
   private readonly early: Buffer[] = [];
@@ -24,7 +24,7 @@ export class Tunnel {
     channel.onDrain = () => this.transport?.hold?.(false);
   }
 
-  /** Joins the channel to one life of the cartridge, and answers once that is over. */
+  /** Launches the cartridge, and resolves when it has exited. */
   async run(provider: Provider): Promise<ExitInfo> {
     const { channel } = this;
     let isRead = true;
@@ -33,8 +33,8 @@ export class Tunnel {
     };
     const transport = await provider.launch({
       data: (bytes) => pace(channel.write(bytes)),
-      stderr: (line) => pace(channel.emit(line)),
-      end: () => channel.emit(END_OF_OUTPUT),
+      stderr: (line) => pace(channel.sendNote(line)),
+      end: () => channel.sendNote(END_OF_OUTPUT),
       drain: () => channel.hold(false),
     });
     this.transport = transport;
@@ -47,7 +47,7 @@ export class Tunnel {
     isRead = false;
     transport.hold?.(false);
     transport.end();
-    const isKilled = ending.word !== undefined;
+    const isKilled = ending.payload !== undefined;
     const cancelTimer = this.clock.after(isKilled ? 0 : EXIT_GRACE_MS, () => transport.kill());
     return transport.gone.finally(cancelTimer);
   }

@@ -12,12 +12,12 @@ import type { Scope } from '../../async/scope.js';
 import { ignore } from '../../async/waiting.js';
 import { type BrokerFile, type FleetGroup, titleOf } from '../groups.js';
 import { peerLost } from '../peers.js';
-import { lacksTls, refusalBy } from './refusal.js';
+import { lacksTls, brokerFailure } from './broker-errors.js';
 
 export const RETRY_MS = 250;
 const ATTEMPT_MS = 5000;
 
-/** Tries to reach the broker for `connectMs`. One that refuses is not tried again. */
+/** Tries to connect for `connectMs`. A refusal is not retried. */
 export async function dialBroker(
   group: FleetGroup,
   { connectMs, reconnectMs }: { readonly connectMs: number; readonly reconnectMs: number },
@@ -40,7 +40,7 @@ export async function dialBroker(
       return await scope.race(connect(options), (late) => void late.close().catch(ignore));
     } catch (thrown) {
       scope.throwIfCancelled();
-      if (!isAbsence(thrown)) throw refusalBy(group, thrown);
+      if (!isUnreachable(thrown)) throw brokerFailure(group, thrown);
       if (systemClock.now() >= deadline) {
         const within = connectMs > 0 ? ` within ${connectMs / 1000} s` : '';
         const lost = peerLost(`the broker of ${titleOf(group)} was not reached${within}`);
@@ -51,14 +51,14 @@ export async function dialBroker(
   }
 }
 
-function isAbsence(thrown: unknown): boolean {
+function isUnreachable(thrown: unknown): boolean {
   if (lacksTls(thrown)) return false;
   if (thrown instanceof TimeoutError || thrown instanceof ConnectionError) return true;
   const { syscall, code } = (thrown ?? {}) as NodeJS.ErrnoException;
   return syscall !== undefined || code === 'ECONNRESET' || thrown instanceof AggregateError;
 }
 
-/** Credentials go to the client apart from the address, which its errors may quote. */
+/** Credentials are passed separately from the address, because the client's errors quote that. */
 function accessTo({ broker, files, table }: FleetGroup): ConnectionOptions {
   const read = (key: BrokerFile): Buffer | undefined => {
     try {

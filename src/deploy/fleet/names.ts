@@ -1,20 +1,20 @@
-/** What one run of a group is called on the broker. `*` as the run stands for every run. */
-export class Names {
+/** The subjects and stream names of one run. The run `*` matches every run. */
+export class BrokerNames {
   /** What the streams of all the group's runs begin with. */
   readonly prefix: string;
   /** Every subject of the group. */
   readonly all: string;
   /** The work queue. */
   readonly stream: string;
-  /** From the driver to all workers. */
-  readonly beacon: string;
+  /** From the driver to all workers. The subject stays fixed, so that other versions are noticed. */
+  readonly heartbeat: string;
   /** From a worker to the driver. */
   readonly reports: string;
-  /** From a worker that cannot open the beacon. It is the one message with no content. */
+  /** From a worker that cannot decrypt the heartbeat. The message is empty. */
   readonly refusals: string;
   /** From the driver to any one worker. */
-  readonly questions: string;
-  /** A worker that starts asks every driver for its beacon. */
+  readonly queries: string;
+  /** A worker that starts asks every driver for a heartbeat. */
   readonly hello: string;
   readonly jobs: string;
   private readonly base: string;
@@ -23,23 +23,23 @@ export class Names {
     group: string,
     readonly run: string,
   ) {
-    // A dot would part a subject, and a stream's name may have none.
+    // A dot separates the tokens of a subject, and is not allowed in a stream's name.
     const token = group.replace(/[._]/g, (mark) => (mark === '.' ? '_d' : '_u'));
     this.prefix = `capdag_${token}__`;
     this.stream = this.prefix + run;
     this.all = `capdag.${token}.>`;
     this.hello = `capdag.${token}.hello`;
     this.base = `capdag.${token}.${run}`;
-    this.beacon = `${this.base}.beacon`;
+    this.heartbeat = `${this.base}.beacon`;
     this.reports = `${this.base}.reports`;
     this.refusals = `${this.base}.refusals`;
-    this.questions = `${this.base}.questions`;
+    this.queries = `${this.base}.questions`;
     this.jobs = `${this.base}.job.>`;
   }
 
   /** From the driver to that worker. */
-  questionsFor(worker: string): string {
-    return `${this.questions}.${worker}`;
+  queriesFor(worker: string): string {
+    return `${this.queries}.${worker}`;
   }
 
   /** To the driver or worker that holds a large value. */
@@ -47,13 +47,13 @@ export class Names {
     return `${this.base}.parts.${holder}`;
   }
 
-  /** A lane is the jobs for one cap, and has a consumer of its own. */
-  consumer(lane: number): string {
-    return `lane-${lane}`;
+  /** The jobs for each cap have a consumer of their own. */
+  consumer(capIndex: number): string {
+    return `cap-${capIndex}`;
   }
 
-  job(lane: number, id: number | '*'): string {
-    return `${this.base}.job.${lane}.${id}`;
+  job(capIndex: number, id: number | '*'): string {
+    return `${this.base}.job.${capIndex}.${id}`;
   }
 }
 

@@ -10,15 +10,15 @@ import type { Transport, TransportEvents } from '../../relay/provider.js';
 import { builtFile, ownCommand, type OwnPrograms } from '../own-programs.js';
 import type { Code, CartridgeProvider } from '../provider.js';
 
-/** What the build has on file for a cartridge, so that only those in use are read or started. */
-interface Listing {
+/** An entry of `bundled.json`, which lets a run start only the cartridges that it uses. */
+interface BundledCartridge {
   readonly name: string;
   readonly aliases: readonly string[];
   readonly definition: unknown;
 }
 
-export function bundledCartridges(): Listing[] {
-  return JSON.parse(readFileSync(builtFile('bundled.json'), 'utf8')) as Listing[];
+export function bundledCartridges(): BundledCartridge[] {
+  return JSON.parse(readFileSync(builtFile('bundled.json'), 'utf8')) as BundledCartridge[];
 }
 
 /** A cartridge that is part of the build. */
@@ -33,27 +33,27 @@ export class BundledProvider implements CartridgeProvider {
   private parsed: Manifest | undefined;
 
   constructor(
-    private readonly listing: Listing,
+    private readonly cartridge: BundledCartridge,
     own: OwnPrograms,
     private readonly reaper: Reaper,
   ) {
-    this.aliases = listing.aliases;
-    this.file = `cartridge-${listing.name}.cjs`;
+    this.aliases = cartridge.aliases;
+    this.file = `cartridge-${cartridge.name}.cjs`;
     this.command = ownCommand(own, this.file);
   }
 
   get manifest(): Manifest {
-    return (this.parsed ??= parseManifest(this.listing.definition));
+    return (this.parsed ??= parseManifest(this.cartridge.definition));
   }
 
-  /** Has the spare become it ahead of its launch, unless that has become another. */
+  /** Has the prewarmed process load this cartridge before its launch, unless it is in use. */
   warmUp(): void {
     this.command.prewarmed?.become(this.command.args);
   }
 
   async launch(events: TransportEvents): Promise<Transport> {
     if (this.staysInHost) {
-      return (await import('./in-host.js')).launchInHost(this.listing.name, this.reaper, events);
+      return (await import('./in-host.js')).launchInHost(this.cartridge.name, this.reaper, events);
     }
     // Extra certificates double the time that Node takes to start, and only `fetch` uses them.
     const fetches = this.aliases.includes('fetch');
@@ -63,7 +63,7 @@ export class BundledProvider implements CartridgeProvider {
 
   /** The launcher names its bundle by the hash of its contents. */
   codeOf({ aliases }: Cap): Promise<Code> {
-    // It knows a .tsv file by its name.
+    // `csv-rows` recognises a .tsv file by its name.
     const text = aliases.includes('csv-rows') ? MAY_SEE_NAMES : '';
     return Promise.resolve({ files: [builtFile(this.file)], text });
   }

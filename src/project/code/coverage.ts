@@ -9,14 +9,14 @@ import { below, lookAt } from '../../io/paths.js';
 import { builtFile } from '../own-programs.js';
 import { withImports } from './imports.js';
 import { isFile, isSharedFolder, isSystemPath } from './names.js';
-import { matching, Reach } from './reach.js';
+import { matching, Dependencies } from './dependencies.js';
 
 /* What the key of `--resume` covers for commands, modules and cartridges alike. */
 
 const LOCK_FILE =
   /^(?!capdag\.lock$)((npm-shrinkwrap|package-lock)\.json|(pnpm|conda)-lock\.ya?ml|bun\.lockb|go\.sum|(yarn|bun|deno|uv|poetry|pdm|Pipfile|pixi|Cargo|Gemfile|composer|renv|flake)\.lock|pylock.*\.toml|requirements.*\.txt)$/;
 
-/** Those in the folder and, inside a git checkout, above it. They stand for what is installed. */
+/** Lock files represent installed packages. In a git checkout, parent folders count too. */
 export function lockFiles(folder: string): string[] {
   const folders = [folder];
   while (!existsSync(join(folders.at(-1)!, '.git'))) {
@@ -35,7 +35,7 @@ function lockFilesIn(folder: string): string[] {
     .filter(isFile);
 }
 
-/** Values may be secrets, and the text of code goes to other hosts. */
+/** Hashed, because the values may be secrets and the text is sent to other hosts. */
 export function variablesText(names: readonly string[]): string {
   const values = JSON.stringify(
     [...new Set(names)].sort().map((name) => [name, process.env[name]]),
@@ -95,35 +95,35 @@ export async function programCode(
   }
   const data = read.filter((path) => !isSystemPath(path));
   // An upgrade of capdag itself must not discard what users' functions have made.
-  const isTheirs = (file: string): boolean =>
+  const isUsers = (file: string): boolean =>
     dirname(file) !== import.meta.dirname && file !== builtFile('../package.json');
-  const inMemory = [...withImports([entry], loaded), ...data.filter(isFile)].filter(isTheirs);
-  const reach = new Reach(folder, { takes: isTheirs });
-  await reach.addFiles(inMemory, process.cwd());
-  // Once a file has changed, it no longer says what the process does, and nothing can pass for that.
-  const hasChanged = [...reach.files].some((file) => {
+  const inMemory = [...withImports([entry], loaded), ...data.filter(isFile)].filter(isUsers);
+  const dependencies = new Dependencies(folder, { takes: isUsers });
+  await dependencies.addFiles(inMemory, process.cwd());
+  // A file edited since the process started no longer describes it, so the key is made unique.
+  const hasChanged = [...dependencies.files].some((file) => {
     // `mv` and `cp -p` bring an old `mtime` along.
     const changed = Math.floor(statSync(file).ctimeMs);
     const isLoaded = isScript(file) || inMemory.includes(file);
     return changed > since && changed <= Date.now() && isLoaded;
   });
-  // A file that is added to a folder that it lists may change what it does.
+  // Adding a file to a folder that the program lists may change its results.
   const listed = data
     .filter((path) => lookAt(path)?.isDirectory())
     .filter((path) => below(folder, `${path}/`) !== undefined || !isSharedFolder(path))
     .flatMap((path) =>
       readdirSync(path)
-        .filter((name) => !NOT_SOURCE.test(name) && !reach.written.has(join(path, name)))
+        .filter((name) => !NOT_SOURCE.test(name) && !dependencies.written.has(join(path, name)))
         .sort(),
     );
   const plain = isScript(inMemory[0] ?? '') ? '' : MAY_SEE_NAMES;
   const text = hasChanged ? `${randomUUID()} ${MAY_SEE_NAMES}` : [plain, ...listed].join('/');
   const code = {
-    files: [...new Set([...reach.files, ...lockFiles(folder)])],
-    folders: [...reach.folders],
+    files: [...new Set([...dependencies.files, ...lockFiles(folder)])],
+    folders: [...dependencies.folders],
     // The name of a file that a glob finds is not in the code, so it has to count.
-    root: reach.hasGlobs ? folder : undefined,
-    text: text + variablesText([...reach.variables]),
+    root: dependencies.hasGlobs ? folder : undefined,
+    text: text + variablesText([...dependencies.variables]),
   };
   return withDepends(code, depends, folder);
 }

@@ -14,8 +14,8 @@ const MAX_NAME_PARTS = 30;
 const PACKAGE = /^.*\/node_modules\/(?:@[^/]+\/)?[^/]+\//;
 
 /**
- * These files and the local ones that they import, in a steady order. Imports are seen in
- * JavaScript and Python. An installed npm package is stood for by its package.json.
+ * These files and the local JavaScript and Python files that they import, in a stable order. An
+ * installed npm package is represented by its package.json.
  */
 export function withImports(entries: readonly string[], loaded: readonly string[] = []): string[] {
   const real = entries.filter(isFile).map((entry) => realpathSync(entry));
@@ -53,13 +53,19 @@ export function pythonImports(text: string, file: string, roots: readonly string
   return statements.flatMap(([, from = '', list = '']) => {
     const dots = /^\.*/.exec(from)?.[0].length ?? 0;
     const places = dots > 0 ? [join(file, '../'.repeat(dots))] : roots;
-    const files = (list.match(/[\w.*]+/g) ?? []).flatMap((name) => filesFor(`${from}.${name}`));
-    return places.flatMap((place) => files.map((each) => join(place, each)));
+    const modules = (list.match(/[\w.*]+/g) ?? []).map((name) => `${from}.${name}`);
+    return pythonFiles(modules, places);
   });
 }
 
+/** The files that Python may load for these modules, under each of `roots`. */
+export function pythonFiles(modules: readonly string[], roots: readonly string[]): string[] {
+  const files = modules.flatMap(filesFor);
+  return roots.flatMap((root) => files.map((file) => join(root, file)));
+}
+
 /** What Python may load for `a.b`: a module or a package for `a`, and one for `a/b`. */
-export function filesFor(dotted: string): string[] {
+function filesFor(dotted: string): string[] {
   const parts = dotted.split('.', MAX_NAME_PARTS).filter(Boolean);
   const paths = parts.map((_, at) => join(...parts.slice(0, at + 1)));
   return paths.flatMap((path) => [`${path}.py`, `${path}/__init__.py`]);

@@ -1,12 +1,11 @@
 import { dirname, extname, join } from 'node:path';
 
 import { javaScriptImports, pythonImports } from './imports.js';
-import { findInShell, type Reading } from './in-shell.js';
-import { type Call, LiteralScanner } from './literals.js';
-import { languageOfName, UNKNOWN } from './names.js';
+import { type FunctionCall, LiteralScanner } from './literals.js';
+import { isVariable, languageOfName, UNKNOWN } from './names.js';
 import type { References, Script } from './references.js';
 
-/* What Python, JavaScript and the like import, start, read and write. */
+/* Finds what Python, JavaScript and similar code imports, starts, reads and writes. */
 
 const READS = /read|open|load|source|include|require/i;
 const LISTS = /^(listdir|scandir|walk|iterdir|(read|open)dir(Sync)?)$/;
@@ -22,7 +21,12 @@ const LOG_VARIABLE = /log(_?(file|path))?$/i;
 const WRITING_MODE = /^([wax][bt+]{0,2}|r[bt]?\+|>>?)$/;
 const LOG_FILE = /\.log$|(\b|_)logs?(\b|_).*\.\w+$/i;
 
-export function findInCode(found: References, script: Script, reading: Reading): void {
+/** `onCommand` gets each command that the code starts, as shell text. */
+export function findInCode(
+  found: References,
+  script: Script,
+  onCommand: (text: string) => void,
+): void {
   const { text, language, cwd } = script;
   const { texts, calls } = new LiteralScanner(text, language);
   for (const each of texts) {
@@ -37,17 +41,15 @@ export function findInCode(found: References, script: Script, reading: Reading):
   const changesDatabase = /\b(insert (or \w+ )?into|commit\()/i.test(text);
   for (const call of calls) {
     if (call.name === 'connect' && changesDatabase) found.write(call.args[0] ?? '', cwd);
-    else if (STARTS.test(call.name)) {
-      const command = { ...script, text: call.args.join(' ') };
-      findInShell(found, command, { depth: reading.depth + 1, isGuess: true });
-    } else findInCall(found, call, cwd);
+    else if (STARTS.test(call.name)) onCommand(call.args.join(' '));
+    else findInCall(found, call, cwd);
   }
   if (language === 'python') findInPython(found, script, calls);
   else if (language === 'javascript') findInJavaScript(found, script);
   else findInOthers(found, script);
 }
 
-function findInCall(found: References, call: Call, cwd: string): void {
+function findInCall(found: References, call: FunctionCall, cwd: string): void {
   const { name, receiver = UNKNOWN, args } = call;
   const targets = writtenBy(call);
   for (const target of targets) found.write(target, cwd);
@@ -66,7 +68,7 @@ function findInCall(found: References, call: Call, cwd: string): void {
   else if (READS.test(name)) found.add(path, 'read', cwd);
 }
 
-function writtenBy({ name, receiver = UNKNOWN, args }: Call): string[] {
+function writtenBy({ name, receiver = UNKNOWN, args }: FunctionCall): string[] {
   const values = isVariable(receiver) ? args : [receiver, ...args];
   if (/open|ZipFile/i.test(name)) {
     const mode = args.findIndex((each) => WRITING_MODE.test(each));
@@ -77,12 +79,7 @@ function writtenBy({ name, receiver = UNKNOWN, args }: Call): string[] {
   return WRITES_ANY.test(name) ? args : [];
 }
 
-/** Nothing is known of it. */
-function isVariable(value: string): boolean {
-  return /^\0[^/]*$/.test(value);
-}
-
-function findInPython(found: References, script: Script, calls: readonly Call[]): void {
+function findInPython(found: References, script: Script, calls: readonly FunctionCall[]): void {
   const { text, path, cwd } = script;
   const added = calls
     .filter(({ name, receiver }) => receiver === `${UNKNOWN}path` && /^(insert|append)$/.test(name))
@@ -114,7 +111,7 @@ export function pythonRoots(found: References, cwd: string): string[] {
   return [...new Set([...places, ...found.foldersOn('PYTHONPATH')])];
 }
 
-/** Of a name that is computed, only the folder that it starts with is known. */
+/** For an import of a computed name, only the folder that the name starts with is known. */
 function findInJavaScript(found: References, { text, path, cwd }: Script): void {
   const computed =
     /(?<![.\w])(?:import|require)\((?!\s*(?:\)|["'][^"'\n]*["']\s*[,)]|`[^`$]*`\s*[,)]))\s*(?:["'`]([^"'`$]*\/))?/g;

@@ -2,9 +2,10 @@ import { readFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 
 import { below } from '../../io/paths.js';
-import { filesFor } from './imports.js';
+import { pythonFiles } from './imports.js';
 import { findInCode, pythonRoots } from './in-code.js';
 import {
+  isVariable,
   type Language,
   languageOfInterpreter,
   languageOfName,
@@ -14,12 +15,12 @@ import {
   UNKNOWN,
 } from './names.js';
 import type { References, Script, Use } from './references.js';
-import { type Command, ShellScanner, type Word } from './shell.js';
+import { type ShellCommand, ShellScanner, type Word } from './shell.js';
 
-/* What the commands in shell text run, read and write. */
+/* Finds what the commands in shell text run, read and write. */
 
-/** How a text is read. Text in an argument may be a command, but may as well be prose or SQL. */
-export interface Reading {
+/** `isGuess` is for text in an argument, which may be a command but may also be prose or SQL. */
+interface ScanContext {
   readonly depth: number;
   readonly isGuess?: boolean;
   readonly args?: readonly string[];
@@ -37,17 +38,24 @@ const RUNS_PACKAGE_SCRIPTS = /^(npm|pnpm|yarn|run-[sp]|npm-run-all)$/;
 const READS_NOTHING = /^(echo|printf|test|\[\[?|basename|dirname|realpath|readlink)$|:$/;
 const WRITES_ALL = /^(tee|touch|rm|rmdir|mkdir)$/;
 const WRITES_LAST = /^(cp|mv|ln|rsync|install)$/;
-/** To these, a dot is a pattern. To others it is the project, of which only the scripts count. */
+/** To these programs `.` is a pattern. To others it is the project, of which only scripts count. */
 const TAKES_PATTERN = /^([jy]q|e?grep|tr|cut|sort|awk)$/;
 /** Options and variables that say where to write. */
 const OUTPUT =
   /^-*(out|output|dest)$|^-*(out|output|dest|te?mp|(\w+[-_])?cache)[-_]?(dir|file|path|folder|home)$/i;
 const LOG = /^-*logs?([-_]?(dir|file|path))?$|^-*cache$/i;
 
-export function findInShell(found: References, script: Script, reading: Reading): void {
-  if (reading.depth > MAX_DEPTH) return;
+/** Adds what a script in any language refers to. */
+export function findInScript(found: References, script: Script, context: ScanContext): void {
+  if (script.language === 'shell') return findInShell(found, script, context);
+  const nested = { depth: context.depth + 1, isGuess: true };
+  findInCode(found, script, (text) => findInShell(found, { ...script, text }, nested));
+}
+
+function findInShell(found: References, script: Script, context: ScanContext): void {
+  if (context.depth > MAX_DEPTH) return;
   const text = /(\.mk|akefile)$/.test(script.path) ? shellOfMakefile(script.text) : script.text;
-  const { commands, variables } = new ShellScanner(text, script.path, script.cwd, reading.args);
+  const { commands, variables } = new ShellScanner(text, script.path, script.cwd, context.args);
   for (const name of variables) found.variables.add(name);
   for (const command of commands) {
     for (const { path, writes } of command.redirections) {
@@ -55,10 +63,10 @@ export function findInShell(found: References, script: Script, reading: Reading)
       else addNames(found, path, 'mention', command.cwd);
     }
     // A variable that is merely set counts by the way in which it is used.
-    const isPassed = command.words.length > 0 && !reading.isGuess;
+    const isPassed = command.words.length > 0 && !context.isGuess;
     for (const word of command.assignments)
       addOperand(found, word, '', isPassed ? 'data' : 'mention', command.cwd);
-    if (command.words.length > 0) findInCommand(found, command, reading);
+    if (command.words.length > 0) findInCommand(found, command, context);
   }
 }
 
@@ -70,13 +78,13 @@ function shellOfMakefile(text: string): string {
     .replace(/^\t[@-]*((?:\\\n|.)*)/gm, '($1\n)');
 }
 
-function findInCommand(found: References, command: Command, reading: Reading): void {
+function findInCommand(found: References, command: ShellCommand, context: ScanContext): void {
   const { words, cwd } = command;
   const texts = words.map(({ text }) => text);
   const name = basename(texts[0]!);
   const readsNothing = READS_NOTHING.test(name);
-  if (!readsNothing) findPrograms(found, texts, command, reading);
-  const use = reading.isGuess || readsNothing ? 'mention' : 'data';
+  if (!readsNothing) findPrograms(found, texts, command, context);
+  const use = context.isGuess || readsNothing ? 'mention' : 'data';
   words.forEach((word, at) => {
     if (at === 0 || isPythonModule(texts, at)) return;
     const before = texts[at - 1]!;
@@ -93,13 +101,12 @@ function findInCommand(found: References, command: Command, reading: Reading): v
 function findPrograms(
   found: References,
   words: readonly string[],
-  { input, cwd }: Command,
-  { depth }: Reading,
+  { input, cwd }: ShellCommand,
+  { depth }: ScanContext,
 ): void {
   const read = (text: string, language: Language | undefined, args: string[] = []): void => {
     const script = { text, language: language ?? 'shell', cwd, path: found.script.path };
-    const find = script.language === 'shell' ? findInShell : findInCode;
-    find(found, script, { depth: depth + 1, isGuess: language === undefined, args });
+    findInScript(found, script, { depth: depth + 1, isGuess: language === undefined, args });
   };
   const onPath = found.foldersOn('PATH').filter((folder) => below(found.project, folder));
   let language: Language | undefined;
@@ -112,17 +119,10 @@ function findPrograms(
     else if (at === 0 ? word.includes('/') : languageOfInterpreter(before))
       found.add(word, 'code', cwd, language);
     if (/^[\w.-]+$/.test(word))
-      found.addCode(
-        onPath.map((folder) => join(folder, word)),
-        cwd,
-      );
+      for (const folder of onPath) found.addCode([join(folder, word)], cwd);
     for (const file of IMPLIED.get(word) ?? []) found.add(file, 'code', cwd);
     const module = /^-[A-Za-z]{0,3}m$/.test(before) ? word : /^-m(\w.*)/.exec(word)?.[1];
-    for (const root of module ? pythonRoots(found, cwd) : [])
-      found.addCode(
-        filesFor(`${module}.__main__`).map((file) => join(root, file)),
-        cwd,
-      );
+    if (module) found.addCode(pythonFiles([`${module}.__main__`], pythonRoots(found, cwd)), cwd);
     // What follows a script's name is for that script.
     language =
       languageOfInterpreter(word) ?? (module || languageOfName(word) ? undefined : language);
@@ -132,7 +132,7 @@ function findPrograms(
   if (input !== undefined && words[0] !== 'cat') read(input, language);
 }
 
-/** It is code, even if a folder has its name. */
+/** The word after `python -m` is code, even if a folder has the same name. */
 function isPythonModule(words: readonly string[], at: number): boolean {
   const program = words.slice(Math.max(0, at - 5), at).findLast((word) => !isOption(word));
   return words[at - 1] === '-m' && languageOfInterpreter(program ?? '') === 'python';
@@ -182,7 +182,7 @@ function addNames(found: References, word: string, use: Use, cwd: string): void 
 
 function write(found: References, name: string, cwd: string): void {
   found.write(name, cwd);
-  if (/^\0[^/]*$/.test(name)) found.keepsLog = true;
+  if (isVariable(name)) found.keepsLog = true;
 }
 
 function copy(found: References, words: readonly string[], cwd: string): void {

@@ -11,7 +11,7 @@ export interface Word {
   readonly isGlob: boolean;
 }
 
-export interface Command {
+export interface ShellCommand {
   /** The `NAME=value` words that come before the program. */
   readonly assignments: Word[];
   readonly words: Word[];
@@ -37,8 +37,8 @@ const ASSIGNMENT = /[A-Za-z_]\w*=/y;
 const MAX_DEPTH = 50;
 
 export class ShellScanner {
-  readonly commands: Command[] = [];
-  /** Those that the text uses before it sets them. */
+  readonly commands: ShellCommand[] = [];
+  /** The variables that the text uses before it sets them. */
   readonly variables = new Set<string>();
   private readonly values = new Map<string, string>();
   private at = 0;
@@ -89,11 +89,11 @@ export class ShellScanner {
     this.finish(command);
   }
 
-  private begin(): Command {
+  private begin(): ShellCommand {
     return { assignments: [], words: [], redirections: [], cwd: this.cwd };
   }
 
-  private finish(command: Command): void {
+  private finish(command: ShellCommand): void {
     const [name, ...operands] = command.words.map(({ text }) => text);
     const names = operands.filter((text) => !/^-./.test(text));
     if (name === 'cd' || name === 'pushd' || name === 'popd') {
@@ -106,7 +106,7 @@ export class ShellScanner {
     this.commands.push(command);
   }
 
-  private addWord({ assignments, words }: Command): void {
+  private addWord({ assignments, words }: ShellCommand): void {
     const assigned = words.length === 0 ? this.take(ASSIGNMENT) : undefined;
     const parts = this.word(assigned === undefined);
     if (assigned !== undefined) {
@@ -120,7 +120,7 @@ export class ShellScanner {
     }
   }
 
-  private redirection(command: Command, documents: HereDocument[]): boolean {
+  private redirection(command: ShellCommand, documents: HereDocument[]): boolean {
     const operator = this.take(REDIRECTION);
     if (operator === undefined) return false;
     this.take(BLANK);
@@ -149,7 +149,7 @@ export class ShellScanner {
       const word = words.at(-1)!;
       const quoted = this.take(/'[^']*'/y)?.slice(1, -1) ?? this.escaped() ?? this.doubleQuoted();
       const bare = quoted === undefined ? (this.take(plain) ?? this.expansion()) : '';
-      // Such as a quote that is never closed.
+      // Skips a character that nothing else takes, such as a quote that is never closed.
       if (bare === undefined && !this.take(/[^ \t\r\n;&|<>()}]/y)) return words;
       const [first = '', ...rest] = splits ? (bare ?? '').split(/\s+/) : [bare ?? ''];
       word.text += quoted ?? first;
@@ -200,7 +200,7 @@ export class ShellScanner {
     return value ?? this.folderFrom(source) ?? `${UNKNOWN}${start}`;
   }
 
-  /** Of `${NAME…}`, after the name. Only a default is understood. */
+  /** Reads the rest of `${NAME…}`. Of its operators, only a default value is understood. */
   private parameter(name: string): string | undefined {
     const operator = this.take(/:?[-=]/y);
     const [rest] = this.word(false, /[^}'"\\$`]+/y);
@@ -243,7 +243,7 @@ export class ShellScanner {
   }
 }
 
-/** Shell text for just these words. */
+/** Quotes each word, so that the scanner reads back exactly these words. */
 export function shellTextOf(words: readonly string[]): string {
   return words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
 }

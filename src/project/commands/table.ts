@@ -126,11 +126,11 @@ function checkPlaceholders(definition: CommandDefinition, table: TomlTable): voi
   ];
   for (const [clash, key, problem] of clashes) if (clash) table.refuse(key, problem);
 
-  // Other braces are literal, so a slip shows only in the argument that it leaves unused.
+  // Unknown names in braces are literal, so a typo shows only as an unused argument.
   const braced = [...run.join(' ').matchAll(/\{([\w-]+)\}/g)].map((match) => match[1] ?? '');
   const literal = braced.filter((name) => !template.uses(name));
   for (const name of Object.keys(args)) {
-    const slip = template.uses(name) ? undefined : nearest(name, literal);
-    if (slip) table.refuse('run', `has {${slip}}, which is no argument`, `did you mean {${name}}?`);
+    const typo = template.uses(name) ? undefined : nearest(name, literal);
+    if (typo) table.refuse('run', `has {${typo}}, which is no argument`, `did you mean {${name}}?`);
   }
 }

@@ -18,7 +18,7 @@ export async function refresh(
   const transfers = registry?.transfers ?? new Transfers(settings.timeout, offline, scope, onEvent);
   try {
     const fabric = new Fabric(settings, transfers, 'renew');
-    const definitions = await fabric.revisit();
+    const definitions = await fabric.refreshCached();
     if (registry !== undefined) await refreshRegistry(registry);
     return { version: (await fabric.index()).json.version, definitions };
   } finally {
@@ -26,7 +26,7 @@ export async function refresh(
   }
 }
 
-/** Its manifest, and the media definitions that its installs keep. */
+/** Refetches the registry's manifest, and the media definitions stored with its installs. */
 async function refreshRegistry(registry: Registry): Promise<void> {
   await registry.listing();
   for (const { folder, manifest } of registry.allInstalled()) {

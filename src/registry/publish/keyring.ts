@@ -5,7 +5,7 @@ import { readShape } from '../../caps/shape.js';
 import { Failure, toFailure, usage } from '../../events/failure.js';
 import { lookAt, makeFolder } from '../../io/paths.js';
 import { jsonText, readJson } from '../documents.js';
-import { writeWhole } from '../files.js';
+import { writeAtomically } from '../write-atomically.js';
 import { keyText, PublicKey, SecretKey } from '../minisign.js';
 import { type Certificate, CERTIFICATE_FORMAT, certificateShape } from '../trust.js';
 import { certifiedKeys, ENVIRONMENT, quorumOf } from '../trust.js';
@@ -16,7 +16,7 @@ const RELEASE = 'release';
 const CERTIFICATE = 'certificate.json';
 const DAY_SECONDS = 86_400;
 
-/** All that publishing takes. The secret halves of the roots are not among it. */
+/** What publishing needs, which does not include the secret root keys. */
 export interface Signer {
   readonly key: SecretKey;
   readonly certificate: Certificate;
@@ -47,7 +47,7 @@ export class Keyring {
     return this.certify(days);
   }
 
-  /** Certifies the release key anew, or a new one if it has been removed. Says until when. */
+  /** Certifies the release key, after making one if it is missing. Returns the date of expiry. */
   certify(days: number): Date {
     const roots = this.rootNames('.key').map((name) => this.secret(name));
     if (roots.length < quorumOf(this.roots)) {
@@ -71,7 +71,7 @@ export class Keyring {
       root_key_id: root.publicKey.id,
       signature: root.sign(Buffer.from(certificate)),
     }));
-    writeWhole(
+    writeAtomically(
       join(this.folder, CERTIFICATE),
       jsonText({ certificate, root_signatures: signatures }),
     );
@@ -111,7 +111,7 @@ export class Keyring {
     } catch (thrown) {
       throw toFailure(thrown, `cannot write ${path}.key`);
     }
-    writeWhole(`${path}.pub`, file('public', key.publicKey.toString()));
+    writeAtomically(`${path}.pub`, file('public', key.publicKey.toString()));
   }
 
   private rootNames(ending: string): string[] {

@@ -9,9 +9,9 @@ import { readShape } from '../../caps/shape.js';
 import { Failure, toFailure } from '../../events/failure.js';
 import { BUILT_INS } from '../../plan/builtins.js';
 import { jsonText, MAX_MANIFEST_BYTES, readJson, refusal, valueAt } from '../documents.js';
-import { writeWhole } from '../files.js';
-import { newestFirst, REGISTRY_VERSION } from '../shelves.js';
-import { type Binary, channelShape, type Entry } from '../listing.js';
+import { writeAtomically } from '../write-atomically.js';
+import { newestFirst, REGISTRY_VERSION } from '../install-paths.js';
+import { type Binary, channelShape, type ListedCartridge } from '../listing.js';
 import type { ReleaseChannel } from '../settings.js';
 import { ENVELOPE_FORMAT, verifyManifest } from '../trust.js';
 import type { Signer } from './keyring.js';
@@ -26,7 +26,7 @@ const shape = v.object({
 /** URLs that are relative to the manifest hold wherever the folder is served. */
 const ANYWHERE = '..';
 
-/** Changes the manifest of a registry that is a folder. It is for whoever has that to itself. */
+/** Edits the manifest of a registry that is a folder. The caller must hold the registry's lock. */
 export class ManifestWriter {
   private readonly path: string;
   private readonly before: Buffer | undefined;
@@ -67,11 +67,11 @@ export class ManifestWriter {
     return valueAt(this.channels[channel].cartridges, name)?.latestVersion === version;
   }
 
-  /** False if just these bytes are published already. */
+  /** Returns false if the same bytes are published already. */
   add(channel: ReleaseChannel, manifest: Manifest, platform: string, binary: Binary): boolean {
     const { name, version, description } = manifest;
     const { cartridges } = this.channels[channel];
-    const own = manifest.definition as Pick<Entry, 'cap_groups'> & { author?: string };
+    const own = manifest.definition as Pick<ListedCartridge, 'cap_groups'> & { author?: string };
     const entry = valueAt(cartridges, name);
     const listed = entry && valueAt(entry.versions, version);
     const rival = listed?.builds.find((build) => build.platform === platform);
@@ -111,7 +111,7 @@ export class ManifestWriter {
     );
   }
 
-  /** A publisher that stands still for long loses its turn, and must not undo the next one's work. */
+  /** A publisher that stalls loses the lock, and must not then overwrite another's work. */
   requireUnchanged(): void {
     if (bytesAt(this.path)?.toString() === this.before?.toString()) return;
     const message = `another publisher has changed ${this.path} meanwhile`;
@@ -132,11 +132,11 @@ export class ManifestWriter {
       manifest_signature: signed(bytes),
       previous_signature: this.before && signed(this.before),
     };
-    writeWhole(`${this.path}.sig`, jsonText(envelope));
-    writeWhole(this.path, bytes);
+    writeAtomically(`${this.path}.sig`, jsonText(envelope));
+    writeAtomically(this.path, bytes);
   }
 
-  /** Signing it again would otherwise vouch for whatever had been slipped into the folder. */
+  /** Verified first, or signing it again would approve any change made in the folder. */
   private readSigned(bytes: Buffer): v.InferOutput<typeof shape> {
     const { path, signer } = this;
     try {

@@ -7,7 +7,7 @@ import { Stage } from '../../support/stage.js';
 import { Fleet } from './fleet.js';
 
 describe('a fleet changes no result', { ...needs('nats-server'), concurrency: 2 }, () => {
-  test('fused steps, commands and large values pass, sealed, and nothing stays', async (t) => {
+  test('fused steps, commands and large values pass, encrypted, and nothing stays', async (t) => {
     const fleet = await Fleet.open(t, { nodes: ['upper', 'lower', 'rev', 'gzip', 'gunzip'] });
     const text = `Visible ${randomBytes(3e6).toString('hex')}\n`;
     fleet.write({ 'big.txt': text, 'small.txt': 'Visible\n', 'empty.txt': '' });
@@ -43,6 +43,8 @@ describe('a fleet changes no result', { ...needs('nats-server'), concurrency: 2 
     const run = await fleet.map('l -> fragile{retry=1} -> r', lines, ['--keep-going']).ended();
     run.gave('a\nb\nc\nd\n', 3);
     run.failed(3, 'it is bad', 'exited with status 7');
+    // A batch is never reported as queued, so it must not be reported as leaving the queue.
+    assert.deepEqual(run.events('log'), []);
   });
 
   test('logs come back, peer calls are served, and --resume keeps results', async (t) => {

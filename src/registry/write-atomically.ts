@@ -1,0 +1,26 @@
+import { renameSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+
+import { toFailure } from '../events/failure.js';
+import { makeFolder } from '../io/paths.js';
+
+/** Writes by a rename, so that a reader sees either the old file or the new one. */
+export function writeAtomically(
+  path: string,
+  content: string | Buffer,
+  { temporaryFolder = dirname(path), flush = true } = {},
+): void {
+  // The global `crypto` loads lazily. Importing `node:crypto` here would slow every run.
+  const temporary = join(temporaryFolder, `.${basename(path)}.${crypto.randomUUID()}`);
+  try {
+    makeFolder(dirname(path));
+    try {
+      writeFileSync(temporary, content, { flag: 'wx', flush });
+      renameSync(temporary, path);
+    } finally {
+      rmSync(temporary, { force: true });
+    }
+  } catch (thrown) {
+    throw toFailure(thrown, `cannot write ${path}`);
+  }
+}
