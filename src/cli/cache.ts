@@ -15,7 +15,7 @@ export function clear({ flags, printer }: CommandContext<{ results?: true }>): v
   printer.print('Emptied the cache of registries and fabrics. Installed cartridges stay.');
   if (!flags.results) return;
   rmSync(resultsFolder(), options);
-  printer.print('Removed the results that --resume had kept.');
+  printer.print('Removed the results that --resume had stored.');
 }
 
 /** `capdag cache refresh`. */

@@ -95,7 +95,7 @@ export function addRunFlags(command: Command): Command {
     .option('--events <file>', 'append events to a file as JSON Lines', outputPath)
     .optionsGroup('Running:')
     .addOption(
-      new Option('-j, --jobs <n>', 'runs of each mapped step under way at once').argParser(
+      new Option('-j, --jobs <n>', 'calls of each mapped step under way at once').argParser(
         positive,
       ),
     )
@@ -103,7 +103,7 @@ export function addRunFlags(command: Command): Command {
     .option('--deploy <file>', 'where and how wide steps run', once)
     .addOption(new Option('--runtime <name>', 'what a flow runs on').choices(RUNTIMES))
     .option('--keep-going', 'drop an item that fails, and carry on')
-    .option('--resume', 'keep each finished result, and reuse those of earlier runs');
+    .option('--resume', 'store each finished result, and reuse those of earlier runs');
   return addFrozenFlag(addCapFlags(command));
 }
 

@@ -26,7 +26,7 @@ export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
   ['capdag cartridge list --available', 'See what the registry has'],
   ['capdag cartridge install --frozen', 'Install what capdag.lock pins'],
   ['capdag cartridge remove ocr --unpin', 'Be rid of a cartridge'],
-  ['capdag cache clear --results', 'Remove what --resume has kept'],
+  ['capdag cache clear --results', 'Remove what --resume has stored'],
   ['capdag cache refresh', 'Learn of new versions'],
   ['capdag registry keygen', 'Make keys'],
   ['capdag registry publish site/ shout/', 'Add a cartridge to the registry in a folder'],

@@ -2,7 +2,7 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
 import { toFailure, usage } from '../events/failure.js';
-import { lookAt, realPath } from '../io/paths.js';
+import { statIfExists, realPath } from '../io/paths.js';
 import { InputFiles } from '../io/results/input-files.js';
 import { machineFolderOf, type RunFlags } from './flags.js';
 
@@ -32,7 +32,7 @@ export function guardRecordFiles(flags: RunFlags, read: Iterable<string>): void 
   }
   const inputs = new InputFiles([read]);
   for (const { path, flag, noun, start } of given) {
-    const existing = lookAt(path);
+    const existing = statIfExists(path);
     if (isOwnStream(path) || existing?.isFile() === false) continue;
     const hint = `give ${flag} another name`;
     if (existing ? inputs.includes(existing) : isAmong(path, read)) {

@@ -2,7 +2,7 @@ import type { Cap } from '../caps/cap.js';
 import { type Code, MAY_SEE_NAMES } from '../execute/resume/code.js';
 import type { CodeDigests } from '../execute/resume/fingerprints.js';
 import { type ChangeCheck, FolderStamp, Stamp } from '../execute/resume/stamp.js';
-import { lookAt } from '../io/paths.js';
+import { statIfExists } from '../io/paths.js';
 import type { CartridgeProvider } from '../project/provider.js';
 
 /**
@@ -36,5 +36,5 @@ export async function codeTextOf(
 }
 
 function stampOf(path: string): ChangeCheck {
-  return lookAt(path)?.isDirectory() ? new FolderStamp(path, new Set()) : new Stamp(path);
+  return statIfExists(path)?.isDirectory() ? new FolderStamp(path, new Set()) : new Stamp(path);
 }

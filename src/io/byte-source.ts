@@ -21,7 +21,7 @@ import { ReadableFeed } from '../values/readable-feed.js';
 import type { Scope } from '../async/scope.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
 import { noSuchFile } from './missing-file.js';
-import { lookAt, onDisk } from './paths.js';
+import { statIfExists, onDisk } from './paths.js';
 
 const PIECE_BYTES = 1 << 18;
 
@@ -49,7 +49,7 @@ export class ByteSource {
       if (stdin) return new ByteSource('-', stdin === 'inherit' ? fstatSync(0) : stdin);
       throw usage(`${path} stands for stdin, and the run has none`, 'give it `stdin`');
     }
-    const stats = lookAt(path);
+    const stats = statIfExists(path);
     if (stats === undefined) throw noSuchFile(path);
     if (stats.isDirectory()) throw usage(`${path} is a folder, where a file is needed`);
     return new ByteSource(path, stats);

@@ -10,7 +10,7 @@ import type { Scope } from '../async/scope.js';
 import { utf16Of } from '../values/text-start.js';
 import { ByteSource, type Stdin } from './byte-source.js';
 import { noSuchFile } from './missing-file.js';
-import { lookAt, realPath } from './paths.js';
+import { statIfExists, realPath } from './paths.js';
 
 /** No character takes more than three bytes for each of its UTF-16 units. */
 const MAX_BYTES = 3 * LIMITS['characters in a machine'];
@@ -47,7 +47,7 @@ export async function readMachine(
     return { loaded, path: undefined, stem: loaded.wirings[0]!.step.text, files };
   };
   if (typeof word !== 'string') return inline(word.text);
-  const exists = lookAt(word) !== undefined;
+  const exists = statIfExists(word) !== undefined;
   if (!exists && /^\[\w*$/.test(word)) {
     throw usage(`the machine ends after ${word}`, "put it in quotes: '[x -> upper -> y]'");
   }
@@ -72,7 +72,7 @@ export async function readMachine(
 }
 
 async function readBytes(path: string, scope: Scope, stdin: Stdin): Promise<Buffer> {
-  const stats = lookAt(path);
+  const stats = statIfExists(path);
   if (stats?.isFile() && stats.size <= MAX_BYTES) return readFileSync(path);
   const pieces: Buffer[] = [];
   let size = 0;

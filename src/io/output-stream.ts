@@ -4,7 +4,7 @@ import type { Writable } from 'node:stream';
 
 import { type Failure, toFailure } from '../events/failure.js';
 import { Condition } from '../async/waiting.js';
-import { lookAt } from './paths.js';
+import { statIfExists } from './paths.js';
 
 type Stream = Writable & { isTTY?: boolean; columns?: number; rows?: number };
 
@@ -60,7 +60,7 @@ export class OutputStream {
   /** `mode` is `a` to append, and `w` to replace. */
   static file(path: string, mode: 'a' | 'w'): OutputStream {
     try {
-      if (!lookAt(path)?.isFIFO()) return new OutputStream(path, openSync(path, mode));
+      if (!statIfExists(path)?.isFIFO()) return new OutputStream(path, openSync(path, mode));
       const fd = openSync(path, constants.O_WRONLY | constants.O_NONBLOCK);
       return new OutputStream(path, fd, () => new Socket({ fd, readable: false, writable: true }));
     } catch (thrown) {

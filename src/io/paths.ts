@@ -41,7 +41,7 @@ export function below(folder: string, path: string): string | undefined {
 }
 
 /** `stat`, or undefined if the path does not exist. */
-export function lookAt(path: string): Stats | undefined {
+export function statIfExists(path: string): Stats | undefined {
   try {
     return statSync(onDisk(path), { throwIfNoEntry: false });
   } catch (thrown) {
@@ -53,11 +53,11 @@ export function lookAt(path: string): Stats | undefined {
 
 /** Node's own recursive `mkdir` spins for ever where a folder cannot be made, as under /proc. */
 export function makeFolder(path: string): void {
-  if (lookAt(path)?.isDirectory()) return;
+  if (statIfExists(path)?.isDirectory()) return;
   makeFolder(dirname(path));
   try {
     mkdirSync(onDisk(path));
   } catch (thrown) {
-    if (!lookAt(path)?.isDirectory()) throw thrown;
+    if (!statIfExists(path)?.isDirectory()) throw thrown;
   }
 }

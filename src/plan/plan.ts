@@ -82,7 +82,7 @@ export type Boundary =
   | 'read in another scope'
   | 'optional output'
   | 'policy'
-  | 'kept'
+  | 'stored'
   | 'key farm'
   | 'reader is dealt items'
   | 'reader has other inputs'

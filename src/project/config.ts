@@ -2,7 +2,7 @@ import { dirname, isAbsolute, join, resolve } from 'node:path';
 
 import { withoutCredentials } from '../events/credentials.js';
 import { usage } from '../events/failure.js';
-import { lookAt } from '../io/paths.js';
+import { statIfExists } from '../io/paths.js';
 import type { TomlTable } from './toml-table.js';
 
 const KEYS = ['commands', 'modules', 'cartridges', 'registry'];
@@ -33,7 +33,7 @@ export async function readConfig(
   machineFolder: string,
 ): Promise<Config | undefined> {
   const path = named ?? join(machineFolder, 'capdag.toml');
-  if (lookAt(path) === undefined) {
+  if (statIfExists(path) === undefined) {
     if (named === undefined) return undefined;
     throw usage(`there is no file ${named}`, '--config takes the path of a capdag.toml');
   }
@@ -42,7 +42,7 @@ export async function readConfig(
   const filesUnder = (key: string): string[] =>
     (root.texts(key) ?? []).map((written) => {
       const file = isAbsolute(written) ? written : join(dirname(path), written);
-      if (lookAt(file)?.isFile()) return file;
+      if (statIfExists(file)?.isFile()) return file;
       return root.refuse(key, `names ${written}, which is not a file`, `paths start at ${path}`);
     });
   return {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 
 import { type Failure, toFailure } from '../events/failure.js';
-import { lookAt } from '../io/paths.js';
+import { statIfExists } from '../io/paths.js';
 import type { Reaper } from '../process/reaper.js';
 import { readInstall } from '../registry/installs.js';
 import { DEV_ROOT, installedIn } from '../registry/install-paths.js';
@@ -50,7 +50,7 @@ export class DevCartridges {
     return {
       ...programProvider(manifest, `dev ${manifest.version}`, entry, this.reaper),
       expect() {
-        if (lookAt(entry)?.isFile()) return;
+        if (statIfExists(entry)?.isFile()) return;
         throw probe.refusal(`its program ${record.entry} is missing`, { hint: REINSTALL });
       },
     };

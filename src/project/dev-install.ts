@@ -3,7 +3,7 @@ import { basename, join, resolve } from 'node:path';
 
 import type { Manifest } from '../caps/manifest.js';
 import { Failure, toFailure, usage } from '../events/failure.js';
-import { below, lookAt, realPath } from '../io/paths.js';
+import { below, statIfExists, realPath } from '../io/paths.js';
 import type { Reaper } from '../process/reaper.js';
 import { install, removeOtherVersions } from '../registry/installs.js';
 import { DEV_ROOT, rootFolder } from '../registry/install-paths.js';
@@ -17,7 +17,7 @@ export async function installDev(
   source: string,
   reaper: Reaper,
 ): Promise<{ manifest: Manifest; folder: string }> {
-  if (!lookAt(source)?.isDirectory()) {
+  if (!statIfExists(source)?.isDirectory()) {
     throw usage(`${source} is not a folder`, '`capdag dev new NAME` makes a cartridge to install');
   }
   const from = realPath(source);
@@ -50,7 +50,7 @@ export function entryIn(folder: string): string {
   const stated = statedEntry(join(folder, 'cartridge.json'));
   const stems = ['cartridge', basename(resolve(folder))];
   const names = stated ? [stated] : stems.flatMap((stem) => ENDINGS.map((end) => stem + end));
-  const entry = names.find((name) => lookAt(join(folder, name))?.isFile());
+  const entry = names.find((name) => statIfExists(join(folder, name))?.isFile());
   const inside = entry && below(resolve(folder), resolve(folder, entry));
   if (inside) return inside;
   throw new Failure({
@@ -61,7 +61,7 @@ export function entryIn(folder: string): string {
 }
 
 function statedEntry(path: string): string | undefined {
-  if (lookAt(path) === undefined) return undefined;
+  if (statIfExists(path) === undefined) return undefined;
   try {
     const text = new TextDecoder().decode(readFileSync(path));
     const { entry } = JSON.parse(text) as { entry?: unknown };

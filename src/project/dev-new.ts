@@ -2,7 +2,7 @@ import { copyFileSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 
 import { Failure, toFailure, usage } from '../events/failure.js';
-import { lookAt, makeFolder } from '../io/paths.js';
+import { statIfExists, makeFolder } from '../io/paths.js';
 import { BUILT_INS } from '../plan/builtins.js';
 import { builtFile } from './own-programs.js';
 
@@ -13,7 +13,7 @@ export function scaffold(folder: string): { name: string; entry: string } {
     const hint = 'use letters, digits, _ and -, start with a letter, and avoid the built-in steps';
     throw usage(`\`${name}\` cannot be the name of a cap`, hint);
   }
-  const stats = lookAt(folder);
+  const stats = statIfExists(folder);
   if (stats && (!stats.isDirectory() || readdirSync(folder).length > 0)) {
     const hint = 'choose another name, or remove it first';
     throw new Failure({ kind: 'OutputExists', message: `${folder} already exists`, hint });

@@ -1,4 +1,4 @@
-import { lookAt, realPath } from '../io/paths.js';
+import { statIfExists, realPath } from '../io/paths.js';
 import type { Reaper } from '../process/reaper.js';
 import { bundledCartridges, BundledProvider } from './bundled/provider.js';
 import type { Config } from './config.js';
@@ -41,7 +41,7 @@ export async function gatherProviders(
   const isDue = (path: string): boolean => {
     if (started.size === started.add(realPath(path)).size) return false;
     // One that is missing is refused before anything starts.
-    if (load || !lookAt(path)?.isFile()) return true;
+    if (load || !statIfExists(path)?.isFile()) return true;
     notLoaded.push(path);
     return false;
   };

@@ -5,7 +5,7 @@ import type { Cap } from '../caps/cap.js';
 import type { Emit } from '../events/events.js';
 import { Dispatcher } from '../execute/dispatch/dispatcher.js';
 import { hasHomeConfig } from '../io/home.js';
-import { lookAt } from '../io/paths.js';
+import { statIfExists } from '../io/paths.js';
 import { Problems } from '../notation/problems.js';
 import { isBuiltIn } from '../plan/layout/chains.js';
 import { type LoadedMachine, wantedCaps } from '../plan/load.js';
@@ -258,7 +258,7 @@ export class Host {
       const cap = config && catalog.serving(each);
       return cap && catalog.providerOf(cap).isProgram;
     });
-    if (suspects.length === 0 || !lookAt(lockPathOf(config)!)) return;
+    if (suspects.length === 0 || !statIfExists(lockPathOf(config)!)) return;
     const source = await this.registry().catch(() => (this.source = undefined));
     for (const request of suspects) source?.finder.checkStandIn(request);
   }

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 
 import type { Manifest } from '../caps/manifest.js';
 import { usage } from '../events/failure.js';
-import { lookAt } from '../io/paths.js';
+import { statIfExists } from '../io/paths.js';
 import type { Reaper } from '../process/reaper.js';
 import { commandFor, launchChild } from '../relay/child.js';
 import { ManifestProbe } from './manifest-probe.js';
@@ -31,7 +31,7 @@ export async function localProvider(
   reaper: Reaper,
   signal?: AbortSignal,
 ): Promise<CartridgeProvider> {
-  if (!lookAt(path)?.isFile()) {
+  if (!statIfExists(path)?.isFile()) {
     throw usage(`the cartridge ${path} is not a file`, 'give the path of its program');
   }
   const entry = resolve(path);

@@ -7,7 +7,7 @@ import { DefinitionError } from '../caps/errors.js';
 import { readShape, within } from '../caps/shape.js';
 import { Failure, toFailure } from '../events/failure.js';
 import { exclusively } from '../io/lock.js';
-import { lookAt, realPath } from '../io/paths.js';
+import { statIfExists, realPath } from '../io/paths.js';
 import type { FolderGuard } from '../values/spool-folder.js';
 import { utf16Of } from '../values/text-start.js';
 import { buildsShape } from './builds.js';
@@ -42,7 +42,7 @@ export class LockFile {
   }
 
   get exists(): boolean {
-    return lookAt(this.path) !== undefined;
+    return statIfExists(this.path) !== undefined;
   }
 
   /** Has `change` alter the pins as they are on disk now, so that no other run's are lost. */
@@ -59,7 +59,7 @@ export class LockFile {
 
   private read(): Pins {
     try {
-      const stats = lookAt(this.path);
+      const stats = statIfExists(this.path);
       if (stats === undefined) return new Map();
       return inDocument(this.path, () => {
         if (!stats.isFile() || stats.size > MAX_DOCUMENT_BYTES) {

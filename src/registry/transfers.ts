@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 
 import type { Emit } from '../events/events.js';
 import { Failure, toFailure } from '../events/failure.js';
-import { lookAt } from '../io/paths.js';
+import { statIfExists } from '../io/paths.js';
 import { systemClock } from '../async/clock.js';
 import type { Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
@@ -102,7 +102,7 @@ export class Transfers {
   ): Promise<boolean> {
     try {
       const path = fileURLToPath(address.url);
-      const stats = lookAt(path);
+      const stats = statIfExists(path);
       if (stats === undefined) return false;
       if (!stats.isFile()) throw refusal('RegistryUnavailable', `${address.name} is not a file`);
       for await (const bytes of createReadStream(path)) {

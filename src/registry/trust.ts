@@ -106,7 +106,7 @@ function certifiedKey(subject: string, given: Certificate, { roots, dates }: Tru
   if (dates === 'ignored') return key;
   const now = Date.now() / 1000;
   if (now < terms.issued_at) {
-    refuse(`is not valid yet, until ${dateOf(terms.issued_at)}`, "check this machine's clock");
+    refuse(`is not valid yet, until ${dateOf(terms.issued_at)}`, "check this host's clock");
   }
   if (now > terms.not_after) {
     const hint =

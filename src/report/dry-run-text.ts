@@ -14,7 +14,7 @@ const NEVER: Readonly<Record<NotResumable, string>> = {
 };
 
 const AGAIN: Readonly<Record<Exclude<ReuseStatus, 'reused' | 'depends'>, string>> = {
-  'never run': 'it has kept no result yet',
+  'never run': 'it has stored no result yet',
   'code changed': 'its code has changed',
   'arguments changed': 'its arguments have changed',
   'input changed': 'the input is new or changed, or did not finish',

@@ -9,7 +9,7 @@ import type { StderrPrinter } from './stderr-printer.js';
 import { counted, duration, withCommas, size } from './format.js';
 
 const BOTTLENECK_SHARE = 0.8;
-const HEADINGS = ['step', 'runs', 'items', 'bytes in', 'bytes out', 'busy', 'waiting', 'queue'];
+const HEADINGS = ['step', 'calls', 'items', 'bytes in', 'bytes out', 'busy', 'waiting', 'queue'];
 
 /** `--stats`: what each step did, and which one held the run up. */
 export class StatsReport {
@@ -77,7 +77,7 @@ function describeBottleneck(slowest: StepEvent | undefined, { began }: RunInfo):
   const { step, runs, statistics } = slowest;
   const share = Math.min(1, statistics.busyMs / (systemClock.now() - began));
   const overlap = Math.round(statistics.workMs / statistics.busyMs);
-  const width = overlap > 1 ? `with ${counted(overlap, 'run')} at once` : 'one run at a time';
+  const width = overlap > 1 ? `with ${counted(overlap, 'call')} at once` : 'one call at a time';
   return (
     `bottleneck: ${step}, busy for ${Math.round(100 * share)}% of the run` +
     (runs.started > 1 ? `, ${width}` : '') +

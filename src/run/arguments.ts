@@ -8,7 +8,7 @@ import { ByteSource, namesStdin } from '../io/byte-source.js';
 import { metaOf } from '../io/inputs/input.js';
 import type { InputContext } from '../io/inputs/parts.js';
 import { noSuchFile } from '../io/missing-file.js';
-import { lookAt } from '../io/paths.js';
+import { statIfExists } from '../io/paths.js';
 import { LIMITS } from '../notation/limits.js';
 import { code, listed } from '../notation/refuse.js';
 import { isUnseen, type Machine, type Step } from '../plan/machine.js';
@@ -84,7 +84,7 @@ function validate(step: Step, option: string, value: Item, definitions: Definiti
 }
 
 async function itemAt(path: string, { scope, folder, stdin }: InputContext): Promise<Item> {
-  if (!namesStdin(path) && lookAt(path) === undefined) {
+  if (!namesStdin(path) && statIfExists(path) === undefined) {
     throw noSuchFile(path, 'for text that begins with @, write OPTION==@TEXT');
   }
   const source = ByteSource.at(path, stdin);

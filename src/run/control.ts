@@ -6,7 +6,7 @@ import type { Emit } from '../events/events.js';
 import { toFailure, usage } from '../events/failure.js';
 import type { RunArgumentLedger } from '../execute/ledger.js';
 import { namesStdin } from '../io/byte-source.js';
-import { lookAt } from '../io/paths.js';
+import { statIfExists } from '../io/paths.js';
 import { drain, type ItemStream } from '../values/item-stream.js';
 import { linesOf } from '../values/lines.js';
 import { ReadableFeed } from '../values/readable-feed.js';
@@ -19,7 +19,7 @@ import {
 } from './arguments.js';
 
 export function requireFifo(path: string): void {
-  if (lookAt(path)?.isFIFO()) return;
+  if (statIfExists(path)?.isFIFO()) return;
   throw usage(`--control needs a FIFO, and ${path} is none`, 'make one with `mkfifo`');
 }
 

@@ -14,7 +14,7 @@ import { filesOf, pathsIn } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
 import { noPartner } from '../io/inputs/pairing.js';
 import { OutputStream } from '../io/output-stream.js';
-import { lookAt } from '../io/paths.js';
+import { statIfExists } from '../io/paths.js';
 import { InputFiles } from '../io/results/input-files.js';
 import { ResultWriter } from '../io/results/result-writer.js';
 import { isSplit, nodesReadBy } from '../plan/machine.js';
@@ -178,7 +178,7 @@ function guardCaptures(root: string, plan: MachinePlan, read: Iterable<string>):
     if (unit.kind !== 'capture') continue;
     for (const name of CAPTURE_FILES) {
       const path = join(captureFolder(root, unit.read.node), name);
-      const existing = lookAt(path);
+      const existing = statIfExists(path);
       if (existing && inputs.includes(existing)) {
         throw usage(`${path} is an input of this run`, 'give --keep-intermediates another folder');
       }

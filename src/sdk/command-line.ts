@@ -49,7 +49,7 @@ export async function runOneCap(
     slicer: new CallSlicer(systemClock, ignore),
     network: () => 'full',
     log: ({ level, message }) => level !== 'progress' && process.stderr.write(`${message}\n`),
-    peer: () => Promise.reject(usage('a peer call needs a host', 'run it in a machine')),
+    peer: () => Promise.reject(usage('a peer call needs capdag', 'run it in a machine')),
     flush: ignore,
   };
   await new StreamingCall(cap, inputOf(cap), context, (output) => printer(output, print)).perform(

@@ -91,7 +91,7 @@ function speakFrames(
     // One more turn lets cancelled calls clean up, and finished ones answer.
     setImmediate(() => {
       session.link.flush();
-      session.abandon(cancellation('ABORTED', 'environment', 'the host has gone'));
+      session.abandon(cancellation('ABORTED', 'environment', 'the engine has gone'));
       const exit = (): unknown => setImmediate(() => process.exit(0));
       const finish = (): void => {
         const [now, before] = [pendingWork(), lasting].map((kinds) => groupBy(kinds, String));

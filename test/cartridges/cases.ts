@@ -48,7 +48,11 @@ export async function eachStep(
       `${step}${expected instanceof RegExp ? '{on_error=absent}' : ''} -> case${at}`,
   );
   const bindings = Object.keys(inputs).flatMap((name) => ['--input', `${name}=@${name}`]);
-  const run = await stage.run([machine, ...steps].join('\n'), [...bindings, '-o', 'out', ...args], options);
+  const run = await stage.run(
+    [machine, ...steps].join('\n'),
+    [...bindings, '-o', 'out', ...args],
+    options,
+  );
   for (const [at, [name, [, expected]]] of Object.entries(cases).entries()) {
     const failure = run.events('tolerated').find(({ step }) => step === `case${at}`);
     await t.test(name, () => compare(stage, `.case${at}.`, failure, expected, run.stderr));

@@ -125,6 +125,9 @@ test('an input of the wrong JavaScript type is refused as that', () => {
   const plan = toyRig().plan('a -> upper -> b', { inputs: { a: 'x' } });
   assert.throws(() => checkInputs(plan, { a: new Item('x') }), /must be a Map/);
   for (const value of ['x', Buffer.from('x'), [new Item('x')], new Item(5)]) {
-    assert.throws(() => checkInputs(plan, new Map([['a', value]])), /is no Item, Sequence or flow/);
+    assert.throws(
+      () => checkInputs(plan, new Map([['a', value]])),
+      /is no Item, Sequence or ItemStream/,
+    );
   }
 });

@@ -219,7 +219,7 @@ it('says once why results are not kept, and that `depends` matches nothing', asy
   stage.write({ 'state.txt': '', 'n.txt': '1\n2\n3\n' });
   const { stderr } = await stage.run('l -> grows -> g', ['n.txt', '--lines', '--resume']);
   assert.equal(
-    stderr.match(/keeps no more results, since .*state\.txt has changed/g)?.length,
+    stderr.match(/stores no more results, since .*state\.txt has changed/g)?.length,
     1,
     stderr,
   );

@@ -138,7 +138,12 @@ function lengthsOf({ run, inputs, caps, plan, scenario }) {
 }
 
 /** The steps that must run to their end: for their effects, or because all that they give is read. */
-function neededSteps({ scenario, plan }, { skipped }) {
+function neededSteps({ scenario, plan, shape }, expected) {
+  const skipped = new Set(expected.skipped);
+  // The evaluator stops at a failure, and so does not see that the reader of a skipped step is skipped too.
+  for (const step of expected.failed ? scenario.steps : []) {
+    if (step.members.input?.every((node) => skipped.has(shape.makers.get(node)))) skipped.add(step);
+  }
   const needed = new Set();
   const read = new Set(plan.machine.outputs);
   for (const step of scenario.steps.toReversed()) {

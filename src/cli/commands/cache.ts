@@ -7,7 +7,7 @@ export function addCache(program: Command, { setSimpleAction }: Actions): void {
   const cache = program.command('cache').description('look after what is kept between runs');
 
   const clear = cache.command('clear').description('forget what registries and fabrics have said');
-  clear.option('--results', 'also remove what --resume keeps');
+  clear.option('--results', 'also remove what --resume has stored');
   setSimpleAction(clear, async () => (await import('../cache.js')).clear);
 
   const refresh = cache

@@ -19,7 +19,7 @@ export function addCartridge(program: Command, { setSimpleAction }: Actions): vo
   addFrozenFlag(install).option('--update', 'move to the latest version, and pin that');
   setSimpleAction(install, async () => (await import('../cartridge.js')).install);
 
-  const remove = verb('remove <names...>', 'remove NAME[@VERSION] from this machine');
+  const remove = verb('remove <names...>', 'remove NAME[@VERSION] from this host');
   remove.option('--unpin', 'take it out of capdag.lock too');
   setSimpleAction(remove, async () => (await import('../cartridge.js')).remove);
 }

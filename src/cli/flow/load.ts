@@ -7,7 +7,7 @@ import { vet, type VetRequest } from '../../flow/remote/vet.js';
 import { hasWorkers } from '../../flow/runtimes.js';
 import type { WiredGraph } from '../../flow/wiring/graph.js';
 import { wire } from '../../flow/wiring/wire.js';
-import { lookAt } from '../../io/paths.js';
+import { statIfExists } from '../../io/paths.js';
 import { spanInReport } from '../../project/modules/error-span.js';
 import type { RunFlags } from '../flags.js';
 import type { CommandSession } from '../session.js';
@@ -71,7 +71,7 @@ export async function requestFor(
     const flag = machineFlag.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
     throw usage(`--${flag} is for machines`, 'a flow has its sources, sinks and farms in its code');
   }
-  if (!lookAt(file)?.isFile()) throw usage(`there is no flow module ${file}`);
+  if (!statIfExists(file)?.isFile()) throw usage(`there is no flow module ${file}`);
   const path = pathOf(file);
   process.argv = [process.execPath, path, ...words];
   const hasGroups = flags.attached || !!(await session.supervisor.deployment())?.file.groups.length;

@@ -69,6 +69,6 @@ export class Provenance {
     this.hasNoted = true;
     const { broker } = this.run;
     const why = `its code has changed, or is not the same on all workers of ${broker.title}`;
-    broker.note(`some results of \`${this.alias}\` are not kept: ${why}`);
+    broker.note(`some results of \`${this.alias}\` are not stored: ${why}`);
   }
 }

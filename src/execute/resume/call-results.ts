@@ -66,7 +66,7 @@ export class CallResults {
         if (!fits)
           this.call.meters[0]!.log(
             'warn',
-            'its result is larger than CAPDAG_RESULTS_LIMIT, and is not kept',
+            'its result is larger than CAPDAG_RESULTS_LIMIT, and is not stored',
           );
       }
     };

@@ -157,7 +157,7 @@ export class ResumingRuntime implements EngineRuntime {
     if (changed !== undefined && !state.hasWarned) {
       state.hasWarned = true;
       meter.note(
-        `keeps no more results, since ${changed} has changed while it ran; if the step writes there, give it a \`version\` and keep that path out of \`run\``,
+        `stores no more results, since ${changed} has changed while it ran; if the step writes there, give it a \`version\` and keep that path out of \`run\``,
       );
     }
     if (changed !== undefined || meter.callsPeers) return undefined;

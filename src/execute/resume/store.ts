@@ -187,7 +187,7 @@ export class ResultStore {
   private throwUnlessCleared(thrown: unknown): void {
     if ((thrown as NodeJS.ErrnoException).code === 'ENOENT' && fs.existsSync(dirname(this.root)))
       return;
-    const failure = toFailure(thrown, `cannot keep results in ${this.root}`);
+    const failure = toFailure(thrown, `cannot store results in ${this.root}`);
     if (failure === thrown) throw failure;
     const hint =
       'make room with `capdag cache clear --results`, or set CAPDAG_HOME to another folder';

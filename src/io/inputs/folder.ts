@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { toFailure } from '../../events/failure.js';
 import { TimeSlicer } from '../../async/time-slicer.js';
 import type { Scope } from '../../async/scope.js';
-import { below, lookAt, onDisk, pathFrom, realPath } from '../paths.js';
+import { below, statIfExists, onDisk, pathFrom, realPath } from '../paths.js';
 import type { InputFile } from './input.js';
 
 /** Which paths below a folder are meant. */
@@ -83,7 +83,7 @@ let redirected: Stats[] | undefined;
 /** Whether stdout or stderr goes to this file. It compares inodes, since paths are not portable. */
 export function isRedirectTarget(path: string): boolean {
   redirected ??= [fstatSync(1), fstatSync(2)].filter((stats) => stats.isFile());
-  const stats = redirected.length > 0 ? lookAt(path) : undefined;
+  const stats = redirected.length > 0 ? statIfExists(path) : undefined;
   return redirected.some(({ dev, ino }) => dev === stats?.dev && ino === stats.ino);
 }
 
@@ -101,7 +101,7 @@ function entriesOf(folder: string): FolderEntry[] {
     return entries.map((entry) => {
       const [name, isLink] = [pathFrom(entry.name), entry.isSymbolicLink()];
       // A broken link counts as a file, so that it fails by name and is not passed over.
-      const target = isLink ? lookAt(folder + name) : entry;
+      const target = isLink ? statIfExists(folder + name) : entry;
       const kind = target?.isDirectory() ? 'folder' : (target?.isFile() ?? true) ? 'file' : 'other';
       return { name, kind, isLink };
     });

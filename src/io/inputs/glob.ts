@@ -1,7 +1,7 @@
 import { braceExpand, Minimatch } from 'minimatch';
 
 import { usage } from '../../events/failure.js';
-import { lookAt, realPath } from '../paths.js';
+import { statIfExists, realPath } from '../paths.js';
 import { isRedirectTarget, listFolder, type FileListing, type ListingRules } from './folder.js';
 import type { InputFile } from './input.js';
 import { namedFile } from './parts.js';
@@ -32,7 +32,7 @@ export async function matchGlob(glob: string, rules: ListingRules): Promise<File
       const path = unescaped(each);
       const real = realPath(path);
       named.add(real);
-      if (lookAt(path)?.isFile() && !rules.own.has(real) && !isRedirectTarget(path))
+      if (statIfExists(path)?.isFile() && !rules.own.has(real) && !isRedirectTarget(path))
         found.push({ path, rank });
       return;
     }
@@ -45,7 +45,7 @@ export async function matchGlob(glob: string, rules: ListingRules): Promise<File
   });
   const listings: FileListing[] = [];
   for (const [folder, patterns] of byFolder) {
-    if (lookAt(folder || '.')?.isDirectory())
+    if (statIfExists(folder || '.')?.isDirectory())
       listings.push(await matchBelow(folder, patterns, rules, found));
   }
   // Sorting by name would put day10 before day2.

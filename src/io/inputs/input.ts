@@ -6,7 +6,7 @@ import type { InputShape } from '../../plan/plan.js';
 import type { Meta } from '../../values/item.js';
 import type { LiveReference } from '../../values/live-selector.js';
 import type { ByteSource } from '../byte-source.js';
-import { lookAt } from '../paths.js';
+import { statIfExists } from '../paths.js';
 
 export interface InputFile {
   /** As the user would write it. */
@@ -91,7 +91,7 @@ export function shapeOf(parts: readonly InputPart[], lines: boolean): InputShape
 export function metaOf({ path, name }: InputFile): Meta {
   const filename = basename(name).toWellFormed();
   try {
-    const stats = path === '-' ? undefined : lookAt(path);
+    const stats = path === '-' ? undefined : statIfExists(path);
     if (stats?.isFile() && stats.mode & constants.S_IXUSR) return { filename, executable: true };
   } catch {
     // The error is reported when the file is opened.

@@ -4,7 +4,7 @@ import { usage } from '../../events/failure.js';
 import type { SpoolFolder } from '../../values/spool-folder.js';
 import { ByteSource, namesStdin, type Stdin } from '../byte-source.js';
 import { noSuchFile } from '../missing-file.js';
-import { below, lookAt, realPath } from '../paths.js';
+import { below, statIfExists, realPath } from '../paths.js';
 import { ALL_BUT_DOT_FILES, listFolder, type ListingRules } from './folder.js';
 import type { InputFile, InputPart } from './input.js';
 import { PathSplitter } from './path-list.js';
@@ -25,7 +25,7 @@ export async function partAt(word: string, rules: InputContext): Promise<InputPa
       file: { path: '-', name: 'stdin' },
     };
   }
-  const stats = lookAt(word);
+  const stats = statIfExists(word);
   if (stats?.isFile()) return { kind: 'file', file: namedFile(word) };
   if (stats?.isDirectory()) return listFolder(word.replace(/\/*$/, '/'), ALL_BUT_DOT_FILES, rules);
   if (stats) return { kind: 'stream', source: ByteSource.at(word), file: namedFile(word) };

@@ -1,6 +1,6 @@
 import { usage } from '../../events/failure.js';
 import { utf16Of } from '../../values/text-start.js';
-import { lookAt, pathFrom } from '../paths.js';
+import { statIfExists, pathFrom } from '../paths.js';
 
 /** Far above any system's limit, and low enough to refuse at once what is no list of paths. */
 const MAX_PATH_BYTES = 1 << 16;
@@ -41,7 +41,12 @@ export class PathSplitter {
   end(): string[] {
     const paths: string[] = [];
     // With no LF at all, it may have been saved with a CR at the end of each line.
-    if (!this.nul && !this.hadLine && this.rest.includes(CR) && !lookAt(pathFrom(this.rest))) {
+    if (
+      !this.nul &&
+      !this.hadLine &&
+      this.rest.includes(CR) &&
+      !statIfExists(pathFrom(this.rest))
+    ) {
       return pathFrom(this.rest).split('\r').map(tidied).filter(Boolean);
     }
     this.add(this.rest, paths);
@@ -65,5 +70,5 @@ export class PathSplitter {
 function tidied(line: string): string {
   const path = line.replace(/^\ufeff|\r$/g, '');
   const trimmed = path.trim();
-  return trimmed !== path && trimmed !== '' && lookAt(path) ? path : trimmed;
+  return trimmed !== path && trimmed !== '' && statIfExists(path) ? path : trimmed;
 }

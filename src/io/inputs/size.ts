@@ -1,4 +1,4 @@
-import { lookAt } from '../paths.js';
+import { statIfExists } from '../paths.js';
 import { type BoundInput, filesOf } from './input.js';
 
 /** The cost of opening a file, as bytes. It also ends the count early in a large folder. */
@@ -21,7 +21,7 @@ export function bytesIn(inputs: readonly BoundInput[], enough: number): number |
 
 function sizeOf(path: string): number {
   try {
-    return lookAt(path)?.size ?? 0;
+    return statIfExists(path)?.size ?? 0;
   } catch {
     // The error is reported when the file is opened.
     return 0;

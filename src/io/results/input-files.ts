@@ -1,6 +1,6 @@
 import { fstatSync, lstatSync, type Stats } from 'node:fs';
 
-import { lookAt, onDisk } from '../paths.js';
+import { statIfExists, onDisk } from '../paths.js';
 
 const identity = ({ dev, ino }: Stats): string => `${dev}:${ino}`;
 
@@ -11,7 +11,7 @@ export class InputFiles {
   constructor(private unseen: Iterable<string>[]) {}
 
   add(path: string): void {
-    const target = lookAt(path);
+    const target = statIfExists(path);
     if (target === undefined) return;
     this.identities.add(identity(target)).add(identity(lstatSync(onDisk(path))));
   }

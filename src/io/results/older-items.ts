@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 
-import { lookAt, onDisk, pathFrom } from '../paths.js';
+import { statIfExists, onDisk, pathFrom } from '../paths.js';
 
 const NUMBERED = /^(.*)\.(?:0|[1-9]\d*)\.(.+)$/s;
 
@@ -19,7 +19,7 @@ export class OlderItems {
 
 function sequencesIn(folder: string): Map<string, string[]> {
   const sequences = new Map<string, string[]>();
-  const names = lookAt(folder)?.isDirectory() ? readdirSync(onDisk(folder), 'buffer') : [];
+  const names = statIfExists(folder)?.isDirectory() ? readdirSync(onDisk(folder), 'buffer') : [];
   for (const name of names.map(pathFrom)) {
     if (!NUMBERED.test(name)) continue;
     const [first, path] = [name.replace(NUMBERED, '$1.0.$2'), join(folder, name)];

@@ -13,7 +13,7 @@ import { type BoundInput, pathsIn } from '../inputs/input.js';
 import type { SourceNamer } from '../inputs/open.js';
 import { tryLock } from '../lock.js';
 import type { OutputStream } from '../output-stream.js';
-import { lookAt } from '../paths.js';
+import { statIfExists } from '../paths.js';
 import type { Terminator } from './encode.js';
 import { layoutOf } from './file-layout.js';
 import { InputFiles } from './input-files.js';
@@ -76,7 +76,7 @@ export class ResultWriter {
   async prepare(scope: Scope): Promise<void> {
     const { naming, toFiles } = this.options;
     if (!toFiles) return;
-    if (lookAt(naming.folder)?.isDirectory() === false) {
+    if (statIfExists(naming.folder)?.isDirectory() === false) {
       const message = `cannot write into ${naming.folder}, which is not a folder`;
       const hint = '-o names a folder; to put one output in a file, redirect stdout with >';
       throw new Failure({ kind: 'ResultNameClash', message, hint });

@@ -68,7 +68,7 @@ export function chainsOf(
     if (target.output.optional) return 'optional output';
     if (hasPolicy(step) || hasPolicy(reader)) return 'policy';
     if (isJob(step.cap)) return 'must succeed first';
-    if (isResumable(step) || isResumable(reader)) return 'kept';
+    if (isResumable(step) || isResumable(reader)) return 'stored';
     if (scope.parent && farmOf?.(step)?.emit === 'key') return 'key farm';
     if (scope.parent && dealsItems(farmOf?.(reader))) return 'reader is dealt items';
     const inputs = tree.inputsOf(reader);

@@ -45,7 +45,7 @@ export function serveInHost(
   const { session } = new Server(cartridge, writer, systemClock, folder);
   const end = (): void => {
     isGone = true;
-    session.abandon(cancellation('ABORTED', 'environment', 'the host has gone'));
+    session.abandon(cancellation('ABORTED', 'environment', 'the engine has gone'));
     folder.remove();
     exitInfo.resolve({ how: 'was shut down', stderrTail: [] });
   };

@@ -5,7 +5,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import type { Cap } from '../../caps/cap.js';
 import { type Code, isScript, MAY_SEE_NAMES } from '../../execute/resume/code.js';
 import { NOT_SOURCE } from '../../execute/resume/stamp.js';
-import { below, lookAt } from '../../io/paths.js';
+import { below, statIfExists } from '../../io/paths.js';
 import { builtFile } from '../own-programs.js';
 import { withImports } from './imports.js';
 import { isFile, isSharedFolder, isSystemPath } from './names.js';
@@ -58,7 +58,11 @@ export async function withDepends(
     const name = entry.replace(/\$\{?(\w+)\}?/g, (all, each: string) => process.env[each] || all);
     const path = resolve(folder, name);
     const isGlob = variable === undefined && /[*?[{]/.test(name);
-    const found = lookAt(path) ? [path] : isGlob ? await matching(`${path}{,/**}`, folder) : [];
+    const found = statIfExists(path)
+      ? [path]
+      : isGlob
+        ? await matching(`${path}{,/**}`, folder)
+        : [];
     if (variable !== undefined) variables.push(variable);
     else if (found.length === 0) unmatched.push(entry);
     paths = paths.concat(found);
@@ -66,7 +70,10 @@ export async function withDepends(
   return {
     ...code,
     files: [...code.files, ...paths.filter(isFile)],
-    folders: [...(code.folders ?? []), ...paths.filter((path) => lookAt(path)?.isDirectory())],
+    folders: [
+      ...(code.folders ?? []),
+      ...paths.filter((path) => statIfExists(path)?.isDirectory()),
+    ],
     root: folder,
     text: code.text + variablesText(variables),
     earlier: undefined,
@@ -109,7 +116,7 @@ export async function programCode(
   });
   // Adding a file to a folder that the program lists may change its results.
   const listed = data
-    .filter((path) => lookAt(path)?.isDirectory())
+    .filter((path) => statIfExists(path)?.isDirectory())
     .filter((path) => below(folder, `${path}/`) !== undefined || !isSharedFolder(path))
     .flatMap((path) =>
       readdirSync(path)

@@ -1,7 +1,7 @@
 import type { Stats } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 
-import { below, lookAt, realPath } from '../../io/paths.js';
+import { below, statIfExists, realPath } from '../../io/paths.js';
 
 /* What can be told from a name that is found in code. */
 
@@ -43,7 +43,7 @@ export function pathIn(folder: string, name: string): string {
 /** A name in code may be any text, or lead where the user may not look. */
 export function statsOf(path: string): Stats | undefined {
   try {
-    return lookAt(path);
+    return statIfExists(path);
   } catch {
     return undefined;
   }

@@ -3,7 +3,7 @@ import { delimiter, resolve } from 'node:path';
 
 import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
 import { Failure } from '../../events/failure.js';
-import { lookAt } from '../../io/paths.js';
+import { statIfExists } from '../../io/paths.js';
 
 /** The file that starting the command would run, found as the system finds it. */
 export function programOf({ run: [program], folder }: CommandDefinition): string | undefined {
@@ -17,7 +17,7 @@ export function missingProgram(definition: CommandDefinition): Failure {
   const { name, folder } = definition;
   const [program] = definition.run;
   const isPath = program.includes('/');
-  const isThere = lookAt(resolve(folder, program))?.isFile() === true;
+  const isThere = statIfExists(resolve(folder, program))?.isFile() === true;
   let problem = isPath ? `is not a file in ${folder}` : 'is not on the PATH';
   let hint = 'install it, or correct its name';
   if (/\s/.test(program))
@@ -31,7 +31,7 @@ export function missingProgram(definition: CommandDefinition): Failure {
 function isExecutable(path: string): boolean {
   try {
     accessSync(path, constants.X_OK);
-    return lookAt(path)?.isFile() === true;
+    return statIfExists(path)?.isFile() === true;
   } catch {
     return false;
   }

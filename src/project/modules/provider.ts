@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import type { Cap } from '../../caps/cap.js';
 import type { Manifest } from '../../caps/manifest.js';
 import { type Failure, usage } from '../../events/failure.js';
-import { lookAt } from '../../io/paths.js';
+import { statIfExists } from '../../io/paths.js';
 import type { FilesUsed, Greeting, LoadFailure } from '../../module-host/greeting.js';
 import type { ProcessGroup } from '../../process/group.js';
 import type { Reaper } from '../../process/reaper.js';
@@ -41,7 +41,7 @@ export class ModuleProvider implements CartridgeProvider {
     reaper: Reaper,
     signal?: AbortSignal,
   ): Promise<ModuleProvider> {
-    if (!lookAt(given)?.isFile()) {
+    if (!statIfExists(given)?.isFile()) {
       throw usage(`the module ${given} is not a file`, 'give the path of a JavaScript file');
     }
     const [path, since] = [resolve(given), Date.now()];

@@ -6,7 +6,7 @@ import { create } from 'tar/create';
 
 import type { Manifest } from '../../caps/manifest.js';
 import { Failure, usage } from '../../events/failure.js';
-import { lookAt, makeFolder } from '../../io/paths.js';
+import { statIfExists, makeFolder } from '../../io/paths.js';
 import type { Reaper } from '../../process/reaper.js';
 import { scanArchive } from '../../registry/archive.js';
 import { ANY_PLATFORM, THIS_PLATFORM } from '../../registry/builds.js';
@@ -80,7 +80,7 @@ function manifestOf(program: string, subject: string, reaper: Reaper): Promise<M
 }
 
 function filesOf(source: string): Files {
-  const stats = lookAt(source);
+  const stats = statIfExists(source);
   if (stats === undefined) {
     throw usage(`there is no cartridge ${source}`, 'give its folder, or its program');
   }

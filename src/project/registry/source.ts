@@ -141,7 +141,7 @@ export class RegistrySource {
   }
 
   async close(): Promise<void> {
-    this.registry.scope.cancel(cancellation('ABORTED', 'internal', 'the host has closed'));
+    this.registry.scope.cancel(cancellation('ABORTED', 'internal', 'the engine has closed'));
     await this.registry.transfers.close();
   }
 

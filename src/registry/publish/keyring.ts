@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 
 import { readShape } from '../../caps/shape.js';
 import { Failure, toFailure, usage } from '../../events/failure.js';
-import { lookAt, makeFolder } from '../../io/paths.js';
+import { statIfExists, makeFolder } from '../../io/paths.js';
 import { jsonText, readJson } from '../documents.js';
 import { writeAtomically } from '../write-atomically.js';
 import { keyText, PublicKey, SecretKey } from '../minisign.js';
@@ -39,7 +39,7 @@ export class Keyring {
   /** Makes all the keys. None is ever replaced. */
   create(days: number): Date {
     const taken = [...this.rootNames('.key'), ...this.rootNames('.pub'), `${RELEASE}.key`];
-    if (taken.some((name) => lookAt(join(this.folder, name)))) {
+    if (taken.some((name) => statIfExists(join(this.folder, name)))) {
       const hint = 'name another folder, or renew their certificate with --renew';
       throw new Failure({ kind: 'OutputExists', message: `${this.folder} has keys already`, hint });
     }
@@ -54,7 +54,7 @@ export class Keyring {
       const message = `${this.folder} has too few secret root keys to sign a certificate`;
       throw usage(message, 'put two of the root-N.key files there, or run it without --renew');
     }
-    if (!lookAt(join(this.folder, `${RELEASE}.key`))) this.generate(RELEASE);
+    if (!statIfExists(join(this.folder, `${RELEASE}.key`))) this.generate(RELEASE);
     const { publicKey } = this.secret(`${RELEASE}.key`);
     const now = Math.floor(Date.now() / 1000);
     const terms = {
@@ -102,7 +102,7 @@ export class Keyring {
       `untrusted comment: ${half} key ${name} of a capdag registry\n${text}\n`;
     try {
       makeFolder(dirname(this.folder));
-      if (!lookAt(this.folder)) mkdirSync(this.folder, 0o700);
+      if (!statIfExists(this.folder)) mkdirSync(this.folder, 0o700);
       writeFileSync(`${path}.key`, file('secret', key.serialize()), {
         mode: 0o600,
         flag: 'wx',
@@ -115,7 +115,7 @@ export class Keyring {
   }
 
   private rootNames(ending: string): string[] {
-    const names = lookAt(this.folder)?.isDirectory() ? readdirSync(this.folder) : [];
+    const names = statIfExists(this.folder)?.isDirectory() ? readdirSync(this.folder) : [];
     return names.filter((name) => name.startsWith('root-') && name.endsWith(ending)).sort();
   }
 

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import type { Manifest } from '../../caps/manifest.js';
 import type { MediaDefinition } from '../../caps/media.js';
 import { toFailure } from '../../events/failure.js';
-import { lookAt, makeFolder, realPath } from '../../io/paths.js';
+import { statIfExists, makeFolder, realPath } from '../../io/paths.js';
 import { IDENTITY } from '../../plan/builtins.js';
 import type { FolderGuard } from '../../values/spool-folder.js';
 import { refusal } from '../documents.js';
@@ -97,7 +97,7 @@ async function write(folder: string, publication: Publication, signer: Signer): 
 }
 
 async function sign(file: string, binary: Binary, { key }: Signer): Promise<void> {
-  const hashes = lookAt(file) && (await Hashes.ofFile(file, true));
+  const hashes = statIfExists(file) && (await Hashes.ofFile(file, true));
   if (hashes?.sha256 !== binary.sha256) {
     const message = `cannot sign ${file} again: it is not the file that was published`;
     throw refusal('DigestMismatch', message, 'restore it');

@@ -73,7 +73,7 @@ describe('a fleet changes no result', { ...needs('nats-server'), concurrency: 2 
     await fleet.worker();
     run.closeStdin('b\n');
     (await run.ended()).gave('a-old\nb-new\n');
-    assert.match(run.stderr, /some results of `sign` are not kept/);
+    assert.match(run.stderr, /some results of `sign` are not stored/);
 
     sign('-old');
     (await fleet.map('l -> sign -> r', ['a', 'b'], ['--resume']).ended()).gave('a-old\nb-old\n');
