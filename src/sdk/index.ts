@@ -8,11 +8,13 @@ export { Reaper } from '../process/reaper.js';
 export { Tail } from '../process/tail.js';
 export { LineSplitter } from '../values/lines.js';
 export { CapError, type CapErrorOptions } from './errors.js';
+export { fieldsOf, pathToField } from './fields.js';
 export { fileItem, rawItem, textOf } from './forms.js';
 export { proxyFor, proxyRefusal } from './proxies.js';
 export { retryAfterOf } from './retry-after.js';
 export { type CartridgeSource, serve } from './serve.js';
 export type * from './spec.js';
+export { type Placeholder, Template, unknownPlaceholder } from './template.js';
 
 /** Gives an editor the types of the object form. It returns its argument. */
 export function cap<In = string, A = Args>(spec: RunCap<In, A>): RunCap<In, A>;
