@@ -1,7 +1,12 @@
 // What a feature costs a map: each figure is against the same job without it.
 
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
 const LINES = 500_000;
 const CAPS = `export const same = (text) => text;
+let count = 0;
+export const picky = { args: { every: 1 }, run: (text, { every }) => (++count % every ? text : JSON.parse(text)) };
 export const tag = { args: { label: 'x' }, run: (text, { label }) => label + text };`;
 
 function prepare(bench) {
@@ -44,6 +49,37 @@ export default {
       5,
     );
     bench.atMost('times as long', bound / constant, 2);
+  },
+
+  async 'features: a tenth of 500k lines fail, against none'(bench) {
+    const run = prepare(bench);
+    const failing = (every) =>
+      `{ ${run(`[(l, every=${every}) -> picky{on_error=absent} -> p]`)} || [ $? = 3 ]; } > /dev/null 2>&1`;
+    const { none, tenth } = await bench.compare({ none: failing(1e9), tenth: failing(10) });
+    bench.show('times as long', (tenth / none).toFixed(2));
+  },
+
+  async 'features: a command on 30 items, with an argument of 20 MiB'(bench) {
+    bench.writeLines('items.txt', 30, String);
+    await bench.time('head -c 20M /dev/urandom > ref');
+    bench.write(
+      'capdag.toml',
+      '[commands.use]\nrun = ["test", "-s", "{ref}"]\nargs = { ref = { type = "bytes" } }',
+    );
+    await bench.time(
+      "capdag run '[l -> use -> u]' items.txt --lines --arg ref=@ref --resume -q > /dev/null; cat /proc/$$/io; :",
+    );
+    const io = readFileSync(join(bench.dir, 'stdout'), 'utf8');
+    for (const [name, key] of [
+      ['read', 'rchar'],
+      ['written', 'wchar'],
+    ]) {
+      bench.atMost(
+        `copies of it that are ${name}`,
+        Number(io.match(`${key}: (\\d+)`)[1]) / (20 << 20),
+        12,
+      );
+    }
   },
 
   async 'features: words for each line, against the whole text'(bench) {

@@ -62,7 +62,11 @@ export class Failure extends Error implements FailureFacts {
   readonly others: readonly Failure[];
 
   constructor(facts: FailureFacts) {
+    // A stack would be half the cost of a tolerated failure, and only that of the cause is of use.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
     super(facts.message, { cause: facts.cause });
+    Error.stackTraceLimit = stackTraceLimit;
     this.kind = facts.kind;
     this.class = facts.class ?? 'input';
     this.code = facts.code;

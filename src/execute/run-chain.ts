@@ -1,3 +1,4 @@
+import { Failure } from '../events/failure.js';
 import type { Step } from '../plan/machine.js';
 import type { ChainUnit } from '../plan/plan.js';
 import { Column } from '../values/column.js';
@@ -17,6 +18,7 @@ export class ChainRunner {
   private readonly steps: readonly Step[];
   private readonly meters: readonly StepMeter[];
   private readonly fractions: number[];
+  private delivered = 0;
 
   constructor(
     private readonly chain: ChainUnit,
@@ -39,8 +41,8 @@ export class ChainRunner {
     );
     if (batch.mapContext === undefined) ledger.exhaust(steps);
     const rows = inputs.passOverAbsent(this.rows, (absent) => this.deliver(absent));
-    // In a map it holds its producer back only once it is admitted: the row that has its slot may
-    // be waiting for the producer's.
+    // Outside a map, the step holds its producer back from now on. In a map it must not until it is
+    // admitted, since the row that has the step's slot may be waiting for that producer's slot.
     const main = batch.mapContext === undefined && rows.length > 0 ? inputs.of(0).main : undefined;
     if (main && 'holdBack' in main) main.holdBack?.(true);
     for (const meter of this.meters) {
@@ -50,6 +52,12 @@ export class ChainRunner {
     try {
       if (rows.length > 0) await runtime.runChain(this.callFor(rows, inputs));
       batch.scope.throwIfCancelled();
+      if (this.delivered !== this.rows.length) {
+        const message = `${this.rows.length - this.delivered} items neither succeeded nor failed`;
+        batch.context.scope.fail(
+          new Failure({ kind: 'HostError', class: 'internal', message, step: steps[0]!.name }),
+        );
+      }
     } finally {
       for (const meter of this.meters) meter.arrive(-rows.length);
       inputs.release();
@@ -60,6 +68,7 @@ export class ChainRunner {
   private deliver(rows: readonly number[], outputs: readonly Column[] = []): void {
     const { batch } = this;
     this.steps.at(-1)!.targets.forEach(({ node }, at) => batch.cell(node).set(rows, outputs[at]));
+    this.delivered += rows.length;
     batch.leave(rows);
   }
 

@@ -54,7 +54,10 @@ export class BatchInput {
     if (batch === undefined) throw protocolError('a batch has fewer values than calls');
     const from = this.unpacked;
     this.unpacked += UNPACKED_AT_ONCE;
-    if (this.unpacked >= batch.length) [this.unpacked] = [0, this.batches.shift()];
+    if (this.unpacked >= batch.length) {
+      this.unpacked = 0;
+      this.batches.shift();
+    }
     return batch.slice(from, from + UNPACKED_AT_ONCE).items;
   }
 

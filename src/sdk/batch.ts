@@ -26,6 +26,8 @@ import { ThreadWait } from './thread-wait.js';
 const MAX_BATCH_MS = 75;
 /** The remaining calls also go back once the results weigh this much, far more than expected. */
 const MAX_RESULT_WEIGHT = 1 << 23;
+/** A report is the meta of one frame, and a failure may quote a program's output. */
+const MAX_FAILURES = 32;
 const REPORT_WEIGHT = 1 << 20;
 /** Reading the clock costs as much as a cheap function, so stages are timed on a sample. */
 const TIMED_EVERY = 16;
@@ -41,17 +43,26 @@ export interface BatchResponse {
   open(output: DeclaredOutput, meta?: Meta): Sink;
 }
 
+type CallFailure = NonNullable<BatchReport['failures']>[number];
+
 /** Makes the calls of a batch one after another, each through one or more caps. */
 export class BatchRunner {
   private readonly tallies: [busyMs: number, itemsOut: number, bytesOut: number][];
   private readonly args: readonly (() => Args)[];
   private readonly lastStage: number;
   /** The calls that have ended since the last report. */
-  private ended = { done: 0, bytesIn: 0, outputs: [] as BatchOutput[] };
+  private ended = {
+    done: 0,
+    bytesIn: 0,
+    outputs: [] as BatchOutput[],
+    failures: [] as CallFailure[],
+  };
   private reportedWeight = 0;
   private limit: number;
   private begun = 0;
   private stage = 0;
+  /** Under `reportsEach`, the last stage that the host has been told of. */
+  private announced = 0;
   /** The output buffers of the running function. */
   private buffers: readonly OutputBuffer[] = [];
   /** The call under way is the last one here, and its output is passed on as it comes. */
@@ -100,6 +111,7 @@ export class BatchRunner {
       context.scope.throwIfCancelled();
       const deadline = (this.since = clock.now()) + MAX_BATCH_MS;
       while (this.begun < this.limit && !this.isStopped) {
+        if (this.meta.reportsEach) await this.reportNow({ stage: 0 });
         try {
           const pending = this.begin(inputs);
           if (pending !== undefined) {
@@ -126,7 +138,7 @@ export class BatchRunner {
   }
 
   private begin(inputs: BatchInput): Pending {
-    this.stage = 0;
+    this.stage = this.announced = 0;
     this.begun++;
     const input = inputs.next();
     const { varying } = this.stages[0]!;
@@ -147,6 +159,7 @@ export class BatchRunner {
   private pass(first: WholeValue | undefined, firstArgs?: Args): Pending {
     const isTimed = this.limit <= ALL_TIMED_UP_TO || this.begun % TIMED_EVERY === 1;
     for (let value = first, args = firstArgs; value !== undefined; args = undefined) {
+      if (this.meta.reportsEach && this.stage > this.announced) return this.announce(value);
       const { cap } = this.stages[this.stage]!;
       if (isTimed) this.stageSince = this.clock.now();
       this.buffers = this.buffersFor(cap);
@@ -161,6 +174,11 @@ export class BatchRunner {
       if (pending !== undefined) return this.passOnAfter(pending);
       value = this.finishStage();
     }
+  }
+
+  private async announce(value: WholeValue): Promise<void> {
+    await this.reportNow({ stage: (this.announced = this.stage) });
+    await this.pass(value);
   }
 
   private buffersFor({ outputs }: DeclaredCap): OutputBuffer[] {
@@ -240,9 +258,18 @@ export class BatchRunner {
       await Promise.all([this.sending, this.sender.flushed()]);
       throw failure;
     }
-    const rest = this.meta.stopsAtFailure || failure.retryAfter ? this.handBack() : {};
-    this.report({ failure: { ...failureMeta(failure), stage: this.stage }, ...rest });
+    const { done, failures } = this.ended;
+    failures.push({ at: done + failures.length, stage: this.stage, ...failureMeta(failure) });
+    this.timeStage();
     this.stageSince = undefined;
+    const stops = this.meta.onFailure === 'stop' || !!failure.retryAfter;
+    if (!stops && this.meta.onFailure === 'defer' && failures.length < MAX_FAILURES) return;
+    await this.reportNow(stops ? this.handBack() : {});
+  }
+
+  /** Resolves once the report has left the process, which the next call may block or end. */
+  private async reportNow(news: Partial<BatchReport>): Promise<void> {
+    this.report(news);
     await this.sending;
     this.context.flush();
   }
@@ -260,18 +287,25 @@ export class BatchRunner {
 
   private startReport(): void {
     const outputs = this.stages[this.lastStage]!.cap.outputs.map(() => new BatchOutput());
-    this.ended = { done: 0, bytesIn: 0, outputs };
+    this.ended = { done: 0, bytesIn: 0, outputs, failures: [] };
   }
 
   private report(news: Partial<BatchReport>): void {
-    const { done, bytesIn, outputs } = this.ended;
+    const { done, bytesIn, outputs, failures } = this.ended;
     const { reports } = this.response;
     this.startReport();
     for (const { weight } of outputs) this.reportedWeight += weight;
     const counts = outputs.some((each) => each.counts)
       ? outputs.map((each) => each.counts ?? null)
       : undefined;
-    const report: BatchReport = { done, counts, bytesIn, stages: this.takeTallies(), ...news };
+    const report: BatchReport = {
+      done,
+      counts,
+      bytesIn,
+      failures,
+      stages: this.takeTallies(),
+      ...news,
+    };
     const send = async (): Promise<void> => {
       await reports.write(ItemBatch.of([new Item('', 0, undefined, report)]));
       for (const output of outputs) await output.send(reports);

@@ -147,9 +147,13 @@ export class ItemBatch implements Iterable<Item> {
     return isRange ? this.places + positions[0]! : positions.map((at) => this.placeAt(at));
   }
 
+  /** False only if it is known, with no look at each item, that they all have the same source or none. */
+  get mayHaveSeveralSources(): boolean {
+    return !this.packed || Array.isArray(this.sources);
+  }
+
   sourcesAt(positions: readonly number[]): Sources {
-    const isCommon = this.packed && !Array.isArray(this.sources);
-    return isCommon ? this.sources : positions.map((at) => this.sourceAt(at));
+    return this.mayHaveSeveralSources ? positions.map((at) => this.sourceAt(at)) : this.sources;
   }
 
   slice(from: number, end = this.length): ItemBatch {
@@ -250,25 +254,23 @@ export class ItemBatch implements Iterable<Item> {
 export class ItemBatchBuilder {
   private readonly packer = new Packer();
   private readonly batches: ItemBatch[] = [];
-  private unpacked: Item[] = [];
 
   /** It takes the item over. */
   add(item: Item): void {
-    if (this.unpacked.length === 0 && this.packer.add(item)) return;
-    this.close(this.packer.take());
-    if (!this.packer.add(item)) this.unpacked.push(item);
+    if (this.packer.add(item)) return;
+    this.closePack();
+    if (!this.packer.add(item)) this.batches.push(ItemBatch.of([item]));
   }
 
   take(): ItemBatch[] {
-    this.close(this.packer.take());
+    this.closePack();
     return this.batches.splice(0);
   }
 
-  private close(packed: PackedItems | undefined): void {
+  private closePack(): void {
+    const packed = this.packer.take();
     if (packed)
       this.batches.push(ItemBatch.fromPayload({ payload: packed.payload, count: packed.length })!);
-    if (this.unpacked.length > 0) this.batches.push(ItemBatch.of(this.unpacked));
-    this.unpacked = [];
   }
 }
 

@@ -11,8 +11,13 @@ export interface RequestMeta extends Meta {
   readonly then?: readonly string[];
   /** The calls in the batch. Input streams without `stage`, or with `each`, have a value per call. */
   readonly calls?: number;
-  /** A failure ends the batch, and the calls after it are handed back. */
-  readonly stopsAtFailure?: boolean;
+  /**
+   * What a batch does when a call fails. With `stop` it hands the rest back, and with `defer` it
+   * tells of the failure in its next report. Otherwise it reports at once, and goes on.
+   */
+  readonly onFailure?: 'stop' | 'defer';
+  /** A batch sends a report before each cap of each call, which shows where its process has died. */
+  readonly reportsEach?: boolean;
   /** A call that takes long may go on as a plain response, so that its output is passed on as it comes. */
   readonly mayStream?: boolean;
   /** The request only stores its stream, which others name by this number, until it is cancelled. */
@@ -80,8 +85,10 @@ export interface BatchReport extends Meta {
   readonly done: number;
   /** For each output, as in `InputMeta`. */
   readonly counts?: readonly (readonly number[] | null)[];
-  /** The next call has failed, at this stage. The other keys are as in an ERR. */
-  readonly failure?: Meta & { readonly stage: number };
+  /** The calls that failed: `at` counts among those of this report. The other keys are as in an ERR. */
+  readonly failures?: readonly (Meta & { readonly at: number; readonly stage: number })[];
+  /** Under `reportsEach`: the next call is about to enter this stage. */
+  readonly stage?: number;
   /** The calls from this one on will not be made here. */
   readonly handedBack?: number;
   /** The next call gives its main output as a stream of its own, and ends with the request. */

@@ -62,6 +62,8 @@ export class BatchRequest implements InvocationObserver {
   /** The rows before this one have ended, and those from `limit` on were handed back. */
   private ended = 0;
   private limit: number;
+  /** The stage that the next row is in, if the cartridge reports that. */
+  private stage: number | undefined;
   private unread = ItemBatch.EMPTY;
 
   constructor(
@@ -105,14 +107,16 @@ export class BatchRequest implements InvocationObserver {
     this.meter.close(this.limit);
     const { failure, ended, limit, streamed } = this;
     if (failure && ended < limit) {
-      settlement.failed(ended, limit, {
-        failure,
-        position: streamed ? group.to - 1 : group.from,
-        mayRerun: !streamed,
-      });
+      const position = streamed ? group.to - 1 : group.from + (this.stage ?? 0);
+      // A batch that reports each call shows which one was under way.
+      const end = this.stage === undefined ? limit : ended + 1;
+      const isExact = !!streamed || this.stage !== undefined || this.meter.stages === 1;
+      const cause = isExact ? failure : amongFused(failure, this.last);
+      settlement.failed(ended, end, { failure: cause, position, mayRerun: !streamed });
+      if (end < limit) settlement.handedBack(end);
     } else if (streamed) {
       this.meter.passed(1);
-      settlement.succeeded(ended, limit, []);
+      settlement.succeeded([ended], []);
     }
   }
 
@@ -160,17 +164,24 @@ export class BatchRequest implements InvocationObserver {
     while (await this.fill()) {
       const report = (await this.take(1)).at(0)!.meta as BatchReport | undefined;
       if (report === undefined) throw protocolError('a batch gave more values than it announced');
-      const { done, failure, handedBack } = report;
-      if (this.ended + done + Number(!!failure) > this.limit)
+      const { done, failures = [], handedBack } = report;
+      const [from, count] = [this.ended, done + failures.length];
+      const failed = new Set(failures.map(({ at }) => from + at));
+      const all = times(count, (at) => from + at);
+      const succeeded = failed.size === 0 ? all : all.filter((at) => !failed.has(at));
+      if (from + count > this.limit || succeeded.length !== done)
         throw protocolError('a batch gave too many results');
       this.account(report);
-      if (done > 0) {
-        const outputs = await this.outputsOf(report);
-        settlement.succeeded(this.ended, (this.ended += done), outputs);
-      }
-      if (failure) {
-        const position = this.options.group.from + failure.stage;
-        settlement.failed(this.ended, ++this.ended, { failure: readFailure(failure), position });
+      // If this throws, as when a disk is full, the rows have not ended and fail with the request.
+      if (done > 0) settlement.succeeded(succeeded, await this.outputsOf(report));
+      this.ended += count;
+      this.stage = report.stage ?? (count > 0 ? undefined : this.stage);
+      for (const each of failures) {
+        const position = this.options.group.from + each.stage;
+        settlement.failed(from + each.at, from + each.at + 1, {
+          failure: readFailure(each),
+          position,
+        });
       }
       if (report.waiting) settlement.waits();
       if (handedBack !== undefined) settlement.handedBack((this.limit = handedBack));
@@ -180,14 +191,14 @@ export class BatchRequest implements InvocationObserver {
       throw protocolError('a batch ended before all of its calls');
   }
 
-  private account({ done, failure, bytesIn, stages }: BatchReport): void {
+  private account({ done, failures = [], bytesIn, stages }: BatchReport): void {
     const { meter } = this;
     meter.of(0).moved(0, bytesIn, 0);
     stages.forEach((tally, stage) => meter.add(stage, tally));
     meter.passed(done);
-    if (failure) meter.passed(1, 0, failure.stage);
+    for (const { stage } of failures) meter.passed(1, 0, stage);
     const busyMs = stages.reduce((sum, [ms]) => sum + ms, 0);
-    this.settlement.measured(done + Number(!!failure), busyMs, stages.at(-1)?.[2] ?? 0);
+    this.settlement.measured(done + failures.length, busyMs, stages.at(-1)?.[2] ?? 0);
   }
 
   /** A column for each target. */
@@ -285,4 +296,9 @@ export class BatchRequest implements InvocationObserver {
     this.isUnwanted = true;
     this.invocation.request.cancel(UNWANTED);
   }
+}
+
+function amongFused(failure: Failure, last: Step): Failure {
+  const note = `it is fused with the steps up to ${last.name}; any of them may be at fault`;
+  return failure.with({ context: [...failure.context, note] });
 }

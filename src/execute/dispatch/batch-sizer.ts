@@ -41,7 +41,7 @@ const QUICK_MS = 50;
 const QUICK_ROWS_TO_TRUST = 1000;
 const PLAIN_BATCH = 32;
 
-/** The same for a chain that takes a request for each row. None can be handed back, so it is wary. */
+/** Sizes batches for a chain that takes a request for each row. They grow only after many quick rows. */
 export class PlainSizer {
   private quickRows = 0;
 

@@ -1,11 +1,11 @@
+import { Scope } from '../../async/scope.js';
+import { deferred } from '../../async/waiting.js';
 import { Failure, toFailure } from '../../events/failure.js';
 import type { FusedGroup } from '../../plan/execution.js';
 import type { Lease } from '../../relay/lease.js';
 import { Switch } from '../../relay/switch.js';
-import { groupBy, sliced } from '../../values/arrays.js';
+import { groupBy } from '../../values/arrays.js';
 import { Column, isInMemory } from '../../values/column.js';
-import { Scope } from '../../async/scope.js';
-import { deferred } from '../../async/waiting.js';
 import type { RequestMeta } from '../../wire/extension-meta.js';
 import type { ChainCall } from '../runtime.js';
 import { spillToDisk } from '../spill.js';
@@ -14,7 +14,7 @@ import { BatchRequest, type BatchSettlement } from './batch-request.js';
 import { MAX_BYTES_IN_MEMORY } from './batch-sizer.js';
 import { Emitter, keyOf, keyStateLost, missingKey } from './emitter.js';
 import { KeyOrder, type Leftovers } from './key-order.js';
-import { type RequestRows, type RequestFailure, slicePart, withSharing } from './request.js';
+import { type RequestFailure, type RequestRows, slicePart, withSharing } from './request.js';
 import { Route } from './route.js';
 import { sendStreamed } from './streamed-request.js';
 
@@ -34,6 +34,7 @@ interface PlannedRequest {
   /** Given if the caller sends what is left by itself, to keep it in order. */
   readonly leftovers?: Leftovers;
   readonly onWait?: () => void;
+  readonly onHandBack?: (rest: RequestRows) => void;
 }
 
 /**
@@ -161,7 +162,7 @@ export class ChainDispatch {
   ): Promise<void> {
     const { call } = this;
     const { clock } = this.relay.settings;
-    const { part, isBatch, leftovers, destination } = planned;
+    const { part, isBatch } = planned;
     const row = part.rows[0]!;
     let args = withSharing(
       isBatch ? call.inputs.shared : call.inputs.of(row).args,
@@ -177,18 +178,25 @@ export class ChainDispatch {
         position: groups[0]!.from,
       });
     }
-    const meta: RequestMeta = {
-      ...(leftovers &&
-        isBatch &&
-        call.meters[0]!.step.policy.retry > 0 && { stopsAtFailure: true }),
-      ...(destination === 'alone' && this.route.isOnFleet && { alone: true }),
-    };
+    const meta = this.metaFor(planned);
     if (!isBatch) return sendStreamed({ call, row, args, clock, meta }, groups, leases, settlement);
     return new BatchRequest(
       { call, group: groups[0]!, part, args, meta, clock },
       leases[0]!,
       settlement,
     ).run();
+  }
+
+  private metaFor({ isBatch, leftovers, destination }: PlannedRequest): RequestMeta {
+    const isAlone = destination === 'alone';
+    const meta = isAlone && this.route.isOnFleet ? { alone: true } : {};
+    if (!isBatch) return meta;
+    const { plan, chain } = this.call;
+    const { retry, onError } = chain.steps[0].step.policy;
+    const isTolerant = retry > 0 || onError !== 'fail' || plan.mapFailure === 'DropItem';
+    // The later rows of a key must wait for one that is retried.
+    const onFailure = leftovers && retry > 0 ? 'stop' : isTolerant ? 'defer' : undefined;
+    return { onFailure, reportsEach: isAlone || undefined, ...meta };
   }
 
   private settlementFor(planned: PlannedRequest): BatchSettlement {
@@ -200,13 +208,19 @@ export class ChainDispatch {
       if (workerPool.setPrefetch(batches)) relay.review();
     };
     return {
-      succeeded: (from, to, outputs) =>
-        this.succeeded(planned, sliced(part.rows, from, to), outputs),
+      succeeded: (positions, outputs) => {
+        const rows =
+          positions.length === part.rows.length
+            ? part.rows
+            : positions.map((each) => part.rows[each]!);
+        this.succeeded(planned, rows, outputs);
+      },
       failed: (from, to, failure) =>
         this.failed({ ...planned, part: slicePart(part, from, to) }, failure),
       handedBack: (from) => {
         const rest = slicePart(part, from, part.rows.length);
-        if (leftovers) leftovers.unsent = rest.rows;
+        if (planned.onHandBack) planned.onHandBack(rest);
+        else if (leftovers) leftovers.unsent = rest.rows;
         else if (!scope.reason) scope.spawn(this.sendAgain({ ...planned, part: rest }));
       },
       // A function that waits for I/O leaves its process free for more batches.
@@ -253,11 +267,11 @@ export class ChainDispatch {
     const isShared = mayRerun === true && part.rows.length > 1;
     const couldIsolate =
       mayRerun === true && mapped && !route.keyOrder && planned.destination !== 'alone';
-    if (
-      couldIsolate &&
-      !scope.reason &&
-      (isDeath(cause) ? call.isolatesDeaths || route.isOnFleet : call.isolatesDeaths && isShared)
-    ) {
+    // A fleet's worker may have died of another run's request.
+    const isWorthIsolating = isDeath(cause)
+      ? call.isolatesDeaths || route.isOnFleet
+      : call.isolatesDeaths && isShared;
+    if (couldIsolate && isWorthIsolating && !scope.reason) {
       if (!planned.isBatch)
         for (const meter of call.meters.slice(0, position)) meter.count('done', -1);
       return scope.spawn(this.rerunAlone(planned));
@@ -282,20 +296,16 @@ export class ChainDispatch {
   }
 
   /**
-   * Any of the rows may have killed the process, so each runs once more, in a process that does
-   * nothing else.
+   * Any of the rows may have killed the process. So they run once more, in a process that does
+   * nothing else, and that tells of each call before it begins.
    */
   private async rerunAlone({ at, part, isBatch }: PlannedRequest): Promise<void> {
+    const parts = [part];
+    const onHandBack = (rest: RequestRows): unknown => parts.push(rest);
     part.input?.retain();
     try {
-      for (let each = 0; each < part.rows.length; each++) {
-        await this.request({
-          at,
-          part: slicePart(part, each, each + 1),
-          isBatch,
-          destination: 'alone',
-        });
-      }
+      for (let next; (next = parts.pop());)
+        await this.request({ at, part: next, isBatch, destination: 'alone', onHandBack });
     } finally {
       part.input?.release();
     }

@@ -31,7 +31,7 @@ export function slicePart({ rows, input }: RequestRows, from: number, to: number
 /** How the rows of a request end, each by its position in the request. */
 export interface Settlement {
   /** It takes over the columns, one for each target of the request's last step. */
-  succeeded(from: number, to: number, outputs: readonly Column[]): void;
+  succeeded(positions: readonly number[], outputs: readonly Column[]): void;
   failed(from: number, to: number, failure: RequestFailure): void;
 }
 

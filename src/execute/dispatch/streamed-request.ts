@@ -67,8 +67,7 @@ export async function sendStreamed(
   for (const { output } of requests) output?.close();
   if (!thrown)
     return settlement.succeeded(
-      0,
-      1,
+      [0],
       shared.outputs.map((value) => Column.of([value])),
     );
   for (const output of shared.outputs) output?.release();

@@ -179,7 +179,7 @@ export class Collector {
         owners.push(row);
       }
     });
-    const hasSources = items.sourcesAt([]) !== undefined;
+    const hasSources = items.mayHaveSeveralSources || items.sourceAt(0) !== undefined;
     const sources = hasSources
       ? owners.map((row, at) => items.sourceAt(at) ?? batch.fileOf(row))
       : batch.filesOf(owners);

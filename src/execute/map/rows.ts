@@ -61,7 +61,7 @@ export class Rows {
   }
 
   get haveOneSource(): boolean {
-    return [...this.nodes.values()].every((items) => !Array.isArray(items.sourcesAt([])));
+    return [...this.nodes.values()].every((items) => !items.mayHaveSeveralSources);
   }
 
   of(node: string): ItemBatch {

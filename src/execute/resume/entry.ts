@@ -26,7 +26,7 @@ const FLUSH_BYTES = 1 << 18;
 /** Meta arrives in one frame, so a larger size can only be damage. */
 const MAX_META_BYTES = 1 << 24;
 
-/** Returns the file's size, or with nothing if it would pass `limit`. */
+/** Returns the file's size, or `undefined` if it would pass `limit`. */
 export async function writeEntry(
   path: string,
   key: string,

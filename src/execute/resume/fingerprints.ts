@@ -13,7 +13,7 @@ import { type ChangeCheck, FolderStamp, Stamp } from './stamp.js';
 /** `args` are the texts of a step's arguments, which may name files too. */
 type CodeOf = (step: Step, args: Readonly<Record<string, string>>) => Promise<Code>;
 
-interface Fingerprint extends Pick<Code, 'holds'> {
+export interface Fingerprint extends Pick<Code, 'holds'> {
   readonly digest: string;
   /** The cap may look at its input's file name, so that is a part of the input. */
   readonly seesNames: boolean;

@@ -1,15 +1,15 @@
 import { createHash, type Hash, hash } from 'node:crypto';
 
+import { Scope } from '../../async/scope.js';
 import type { CapArg } from '../../caps/cap.js';
 import type { Step } from '../../plan/machine.js';
 import { Stored } from '../../values/disk.js';
-import { Scope } from '../../async/scope.js';
 import { batchesIn, type WholeValue } from '../../values/value.js';
 import { wantsWiring, wiringOf } from '../dispatch/wiring.js';
 import type { ChainCall } from '../runtime.js';
 import { KEY_BYTES } from './block.js';
 import type { Code } from './code.js';
-import { Fingerprints } from './fingerprints.js';
+import { type Fingerprint, Fingerprints } from './fingerprints.js';
 import { Digester, quickDigest } from './serialized.js';
 import { type ChangeCheck, Stamp } from './stamp.js';
 
@@ -38,6 +38,13 @@ export interface CallKeys extends StepKeys {
   readonly holds: Code['holds'];
 }
 
+/** What follows from a step's settings: its arguments that are read from no node. */
+interface SettingsKeys extends Pick<CallKeys, 'log' | 'stamps'> {
+  readonly values: ReadonlyMap<CapArg, WholeValue>;
+  readonly code: Fingerprint;
+  readonly stepKeys: StepKeys;
+}
+
 interface ValueDigest {
   readonly digest: string;
   readonly stamps: readonly ChangeCheck[];
@@ -51,6 +58,8 @@ export class KeyMaker {
     new WeakMap<WholeValue, ValueDigest>(),
   ] as const;
 
+  private readonly settings = new Map<Step, SettingsKeys>();
+
   constructor(private readonly fingerprints: Fingerprints) {}
 
   async keysOf(call: ChainCall): Promise<CallKeys> {
@@ -60,14 +69,8 @@ export class KeyMaker {
     const settings = new Map(
       [...inputs.shared[0]!, ...constantMain(call)].filter(([arg]) => !wired.includes(arg)),
     );
-    const code = await scope.race(this.fingerprints.of(step, settings));
-    const stamps = [...code.stamps, ...[...settings.values()].flatMap(stampsOf)];
-    const { hash: all, ...stepKeys } = await digestSettings(
-      call,
-      code.digest,
-      code.seesNames,
-      settings,
-    );
+    const { code, stepKeys, ...common } = await this.settingsKeys(call, settings);
+    const stamps = new Set(common.stamps);
     // An argument that stands in a command line may name a file of code, and another for each row.
     const codeVaries = await this.fingerprints.dependsOn(step, wired);
     const isShared = (arg: CapArg): boolean =>
@@ -95,7 +98,7 @@ export class KeyMaker {
               (await this.digest(value, withNames, scope));
             if (column && known.stamps.length > 0)
               rowStamps.set(at, [...(rowStamps.get(at) ?? []), ...known.stamps]);
-            else if (at === 0) stamps.push(...known.stamps);
+            else for (const stamp of known.stamps) stamps.add(stamp);
             ({ digest } = known);
           }
           key += digest;
@@ -105,7 +108,39 @@ export class KeyMaker {
         scope.throwIfCancelled();
       }
     }
-    return { ...stepKeys, log: all.digest('hex'), rows, stamps, rowStamps, holds: code.holds };
+    return {
+      ...stepKeys,
+      log: common.log,
+      rows,
+      stamps: [...stamps],
+      rowStamps,
+      holds: code.holds,
+    };
+  }
+
+  /** They are made again only if the step's settings have changed, since one may be a large file. */
+  private async settingsKeys(
+    call: ChainCall,
+    values: ReadonlyMap<CapArg, WholeValue>,
+  ): Promise<SettingsKeys> {
+    const { step } = call.chain.steps[0];
+    const last = this.settings.get(step);
+    if (
+      last?.values.size === values.size &&
+      [...values].every(([arg, value]) => last.values.get(arg) === value)
+    )
+      return last;
+    const code = await call.scope.race(this.fingerprints.of(step, values));
+    const stamps = [...code.stamps, ...[...values.values()].flatMap(stampsOf)];
+    const { hash: all, ...stepKeys } = await digestSettings(
+      call,
+      code.digest,
+      code.seesNames,
+      values,
+    );
+    const keys = { values, code, stamps, stepKeys, log: all.digest('hex') };
+    this.settings.set(step, keys);
+    return keys;
   }
 
   /** The key under which format 1 has a row's result, if it has any for that code. */

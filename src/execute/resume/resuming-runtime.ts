@@ -121,8 +121,11 @@ export class ResumingRuntime implements EngineRuntime {
       const own = rows.slice(from, (from += rows.length - from > 2 * size ? size : Infinity));
       const part: Promise<unknown> = this.inner
         .runChain({ ...call, scope, rows: own, succeed })
-        .then(() => open.delete(part), ignore);
-      scope.spawn(part.then(ignore));
+        .then(
+          () => open.delete(part),
+          (thrown) => scope.fail(thrown),
+        );
+      scope.spawn(part);
       if (open.add(part).size >= MAX_OPEN_PARTS) await Promise.race(open);
     }
     await scope.join();
