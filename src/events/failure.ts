@@ -62,9 +62,10 @@ export class Failure extends Error implements FailureFacts {
   readonly others: readonly Failure[];
 
   constructor(facts: FailureFacts) {
-    // A stack would be half the cost of a tolerated failure, and only that of the cause is of use.
+    // A failure with a code arose in a step or in the system. Our stack would say nothing about it,
+    // and would be half the cost of a tolerated failure.
     const { stackTraceLimit } = Error;
-    Error.stackTraceLimit = 0;
+    if (facts.code !== undefined) Error.stackTraceLimit = 0;
     super(facts.message, { cause: facts.cause });
     Error.stackTraceLimit = stackTraceLimit;
     this.kind = facts.kind;
