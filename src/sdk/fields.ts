@@ -54,7 +54,7 @@ function noSuchField(record: unknown, name: string): CapError {
     typeof record === 'object' &&
     record !== null &&
     Object.getPrototypeOf(record) === Object.prototype;
-  const names = isRecord ? Object.keys(record as object) : [];
+  const names = isRecord ? Object.keys(record) : [];
   const listed =
     names
       .slice(0, LISTED_FIELDS)
