@@ -1,5 +1,6 @@
 import type { ArgSpec, CartridgeSpec, Item, Reaper, RunCap } from 'capdag/sdk';
 
+import { OWN_TIMING } from '../common/metadata.js';
 import type { ArgumentDefinition, CommandDefinition } from './definition.js';
 import { type CommandArguments, CommandRunner } from './runner.js';
 
@@ -43,6 +44,7 @@ function capOf(
     // This also makes `--resume` include the input's type in its key.
     wiring: template.uses('input', 'inputs', 'output', ...Object.keys(args)),
     metadata: {
+      ...OWN_TIMING,
       ...(!live && { job: 'true' }),
       ...(timeout !== undefined && { own_timeout_secs: String(timeout) }),
     },

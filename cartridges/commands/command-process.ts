@@ -15,7 +15,7 @@ import {
   withoutSecrets,
 } from 'capdag/sdk';
 
-import { CommandTimeout } from './timeout.js';
+import { CallTimer } from '../common/call-timer.js';
 import type { CommandDefinition } from './definition.js';
 import type { Output } from './output.js';
 import { PLACEHOLDERS, tooLong } from './template.js';
@@ -35,7 +35,7 @@ export class CommandProcess {
   /** Gives the error to throw, if the process was ended here because of one. */
   private fault: (() => unknown) | undefined;
   private killer: NodeJS.Timeout | undefined;
-  private readonly timer: CommandTimeout;
+  private readonly timer: CallTimer;
   private readonly stdoutTail = new Tail();
 
   private constructor(
@@ -43,8 +43,9 @@ export class CommandProcess {
     private readonly definition: CommandDefinition,
     private readonly call: Call,
   ) {
-    const { timeout } = definition;
-    this.timer = new CommandTimeout(timeout, () => {
+    call.started();
+    const timeout = call.timeout ?? definition.timeout;
+    this.timer = new CallTimer(timeout, () => {
       const what = `timed out: it ran for longer than its \`timeout\` of ${timeout} s`;
       this.fault ??= () => this.failure(what, 'COMMAND_TIMEOUT');
       this.terminate();

@@ -12,6 +12,9 @@ export const IN_HOST = { ...PURE, in_host: 'true' };
 /** The cap may give any amount of output, however small its input. */
 export const EXPANDS = { output_size: 'any' };
 
+/** The cap never keeps its thread, calls `call.started`, and ends a call at `call.timeout`. */
+export const OWN_TIMING = { timing: 'own' };
+
 export function withMetadata(metadata: Record<string, string>, caps: Caps): Caps {
   return Object.fromEntries(
     Object.entries(caps).map(([name, cap]) => [

@@ -54,6 +54,11 @@ export function isPure({ metadata }: Cap): boolean {
   return metadata.pure === 'true';
 }
 
+/** Such a cap never keeps its thread. It says when a call starts, and ends it at `call.timeout`. */
+export function timesItself({ metadata }: Pick<Cap, 'metadata'>): boolean {
+  return metadata.timing === 'own';
+}
+
 export const DEFAULT_LIMIT_MS = 120_000;
 
 /** How long a cartridge may work on a request in silence; `undefined` for no limit. */

@@ -24,3 +24,8 @@ export function extensionsIn(
     .capdag_extensions;
   return new Set([...among].filter((name) => theirs?.[name] === EXTENSIONS[name]));
 }
+
+/** Whether the cartridge with this manifest says when a call starts, if a request asks it to. */
+export function announcesStarts({ definition }: { readonly definition: unknown }): boolean {
+  return (definition as { capdag_announces_starts?: unknown }).capdag_announces_starts === true;
+}

@@ -37,6 +37,7 @@ export interface RunFlags extends CapFlags {
   readonly traceFrames?: string;
   readonly jobs?: number;
   readonly keepGoing?: true;
+  readonly maxFailures?: number;
   readonly resume?: true;
   readonly workers?: number;
   readonly deploy?: string;
@@ -103,6 +104,7 @@ export function addRunFlags(command: Command): Command {
     .option('--deploy <file>', 'where and how wide steps run', once)
     .addOption(new Option('--runtime <name>', 'what a flow runs on').choices(RUNTIMES))
     .option('--keep-going', 'drop an item that fails, and carry on')
+    .option('--max-failures <n>', 'end a run that has dropped or tolerated more than this', count)
     .option('--resume', 'store each finished result, and reuse those of earlier runs');
   return addFrozenFlag(addCapFlags(command));
 }
@@ -152,6 +154,11 @@ function outputPath(value: string, earlier: string | undefined): string {
 function positive(value: string): number {
   if (/^0*[1-9]\d{0,8}$/.test(value)) return Number(value);
   throw new InvalidArgumentError('It takes a whole number above 0.');
+}
+
+function count(value: string): number {
+  if (/^\d{1,15}$/.test(value)) return Number(value);
+  throw new InvalidArgumentError('It takes a whole number from 0 up.');
 }
 
 function workers(value: string): number {

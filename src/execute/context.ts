@@ -38,7 +38,8 @@ export class RunContext {
   readonly culprits = new WeakMap<Failure, StepMeter>();
   /** Some failure may cost only its own item: the run has `--keep-going`, or a step has `on_error=absent`. */
   readonly toleratesFailures: boolean;
-  tolerated = false;
+  /** How many failures were dropped or tolerated. */
+  tolerated = 0;
   private readonly deliveries = new Map<string, (readonly Buffer[])[]>();
   private readonly absent = new Set<string>();
 
@@ -85,9 +86,23 @@ export class RunContext {
     const outcome = this.outcomeOf(map);
     outcome.dropped++;
     if (outcome.failures.length < FAILURES_KEPT) outcome.failures.push({ address, failure });
-    this.tolerated = true;
     const meter = this.culpritOf(failure) ?? this.meters.of(map.steps[0] as Step);
     this.emit({ type: 'dropped', ...meter.identity, ...where, failure });
+    this.tolerate(failure);
+  }
+
+  /** Counts a failure that the run goes on from, and ends the run if that is one too many. */
+  tolerate(failure: Failure): void {
+    const { maxFailures = Infinity } = this.options;
+    if (++this.tolerated <= maxFailures) return;
+    const counted = this.tolerated === 1 ? '1 failure is' : `${this.tolerated} failures are`;
+    this.scope.fail(
+      failure.with({
+        kind: 'TooManyFailures',
+        message: `${counted} more than --max-failures ${maxFailures} allows`,
+        context: [`the last one: ${failure.message}`, ...failure.context],
+      }),
+    );
   }
 
   culpritOf(failure: Failure): StepMeter | undefined {

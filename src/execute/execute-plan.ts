@@ -34,6 +34,7 @@ export async function executePlan(
   const abort = (): void => scope.cancel(abortReason(signal?.reason));
   if (signal?.aborted) abort();
   signal?.addEventListener('abort', abort);
+  for (const failure of options.alreadyDropped ?? []) context.tolerate(failure);
   const root = new Batch(context, plan.root);
   const unbind = plan.inputs.map((each) =>
     bindInput(each, inputs.get(each.name) as InputValue, root),
@@ -41,7 +42,7 @@ export async function executePlan(
   startUnits(root);
   try {
     await scope.join();
-    const verdict = context.tolerated ? 'tolerated' : 'completed';
+    const verdict = context.tolerated > 0 ? 'tolerated' : 'completed';
     const { terminals, maps } = context;
     const steps = meters.close();
     return { verdict, stopped: feeds.stopped, terminals, maps: [...maps.values()], steps };

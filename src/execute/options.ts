@@ -29,6 +29,10 @@ export interface ExecuteOptions {
   readonly onAbsent?: (output: PlannedOutput, source: Source | undefined) => void;
   /** How many calls of each mapped step may be under way at once. */
   readonly jobs?: number;
+  /** The run fails once it has dropped or tolerated more than this. */
+  readonly maxFailures?: number;
+  /** Why items were left out of `inputs`. They count as dropped. */
+  readonly alreadyDropped?: readonly Failure[];
   /**
    * The ledger will be updated, so a map starts a row, which fixes its arguments, only when a
    * cartridge can take it.

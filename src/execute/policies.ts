@@ -7,6 +7,8 @@ import { MAX_HOLD_SECONDS, StepMeter } from './step-meter.js';
 
 const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 10_000;
+/** A stated `backoff` doubles up to this, unless it starts higher. */
+const MAX_STATED_BACKOFF_MS = 300_000;
 
 /** What `on_error=absent` and `--keep-going` may pass over. */
 export function isTolerable(failure: Failure): boolean {
@@ -47,22 +49,31 @@ export class Policies {
       this.attempts.set(row, attempt);
       meter.count('retried');
       context.emit({ type: 'retried', attempt, ...about });
-      const ceiling = Math.min(FIRST_BACKOFF_MS * 2 ** (attempt - 1), MAX_BACKOFF_MS);
-      return Math.floor(context.runtime.clock.random() * (ceiling + 1));
+      return backoffMs(policy.backoff, attempt, context.runtime.clock.random());
     }
     meter.count('failed');
     this.feed?.end(failure);
     const goesOn =
       policy.onError === 'absent' || (isLate && context.plan.mapFailure === 'DropItem');
     if (goesOn && isTolerable(failure)) {
-      context.tolerated = true;
       context.emit({ type: 'tolerated', ...about });
+      context.tolerate(failure);
       return undefined;
     }
     context.culprits.set(failure, meter);
     if (isLate) context.scope.fail(failure);
     else batch.fail(row, failure);
   }
+}
+
+/** A stated wait is never shortened. The random part keeps the retries of many rows apart. */
+function backoffMs(seconds: number | undefined, attempt: number, random: number): number {
+  const factor = 2 ** Math.min(attempt - 1, 32);
+  if (seconds === undefined)
+    return Math.floor(random * (Math.min(FIRST_BACKOFF_MS * factor, MAX_BACKOFF_MS) + 1));
+  const firstMs = seconds * 1000;
+  const waitMs = Math.min(firstMs * factor, Math.max(firstMs, MAX_STATED_BACKOFF_MS));
+  return Math.ceil(waitMs * (1 + random / 10));
 }
 
 function isRetryable(failure: Failure): boolean {

@@ -1,8 +1,10 @@
 import { Failure } from '../events/failure.js';
-import type { Step } from '../plan/machine.js';
+import { isErrorTarget, type Step } from '../plan/machine.js';
 import type { ChainUnit } from '../plan/plan.js';
 import { Column } from '../values/column.js';
+import type { Item } from '../values/item.js';
 import { Batch } from './batch.js';
+import { errorRecord } from './error-record.js';
 import { FeedTicket } from './feed-control.js';
 import { NodeWriter } from './node-writer.js';
 import { Policies } from './policies.js';
@@ -65,9 +67,17 @@ export class ChainRunner {
     steps.forEach((_, position) => this.progress(position, 1));
   }
 
-  private deliver(rows: readonly number[], outputs: readonly Column[] = []): void {
+  private deliver(
+    rows: readonly number[],
+    outputs: readonly Column[] = [],
+    record?: () => Item,
+  ): void {
     const { batch } = this;
-    this.steps.at(-1)!.targets.forEach(({ node }, at) => batch.cell(node).set(rows, outputs[at]));
+    let at = 0;
+    for (const target of this.steps.at(-1)!.targets) {
+      const column = isErrorTarget(target) ? record && Column.of([record()]) : outputs[at++];
+      batch.cell(target.node).set(rows, column);
+    }
     this.delivered += rows.length;
     batch.leave(rows);
   }
@@ -91,8 +101,10 @@ export class ChainRunner {
       succeed: (ended, outputs) => this.deliver(ended, outputs),
       fail: (row, failure, position) => {
         const delayMs = policies.apply(row, failure, meters[position]!);
-        if (delayMs === undefined && !batch.scope.reason) this.deliver([row]);
-        return delayMs;
+        if (delayMs !== undefined || batch.scope.reason) return delayMs;
+        const record = (): Item =>
+          errorRecord(failure, this.steps[position]!, batch, row, inputs.of(row).main);
+        this.deliver([row], [], batch.isAlive(row) ? record : undefined);
       },
       idOf: (row) => `${batch.id} ${row}`,
       sourceOf: (row) => batch.whereIs(row).source,

@@ -1,4 +1,5 @@
 import { toFailure } from '../events/failure.js';
+import { capTargets, isErrorTarget } from '../plan/machine.js';
 import type { ForwardUnit } from '../plan/plan.js';
 import { Column } from '../values/column.js';
 import type { ItemStream } from '../values/item-stream.js';
@@ -14,9 +15,11 @@ export async function runForward(
 ): Promise<void> {
   const meter = batch.context.meters.of(unit.step);
   const inputs = new StepInputs([unit], batch);
-  const slot = unit.step.targets[0]?.node ?? '';
+  const slot = capTargets(unit.step)[0]?.node ?? '';
+  const errors = unit.step.targets.find(isErrorTarget);
   const leave = (rows: readonly number[], column?: Column): void => {
     batch.cell(slot).set(rows, column);
+    if (errors) batch.cell(errors.node).set(rows);
     batch.leave(rows);
   };
 

@@ -56,7 +56,7 @@ export interface ChainCall {
   readonly mayStarve: boolean;
   /** The run tolerates failures, so the rows of a process that dies are run again to find the one at fault. */
   readonly isolatesDeaths: boolean;
-  /** To be called as soon as rows have succeeded. It takes over a column for each target of the last step. */
+  /** To be called as soon as rows have succeeded. It takes over a column for each of the last step's `capTargets`. */
   succeed(rows: readonly number[], outputs: readonly Column[]): void;
   /** `position` is that of the step. Returns the ms to wait, if the row is to be tried again. */
   fail(row: number, failure: Failure, position: number): number | undefined;

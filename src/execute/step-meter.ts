@@ -128,10 +128,11 @@ export class StepMeter {
     this.owner.emit({ type: 'log', level, message: withoutSecrets(message), ...this.identity });
   }
 
-  /** Holds all of its calls back for as long as a failure asks, if the step retries. */
+  /** Holds all of its calls back for as long as a failure asks, if the step retries or has a rate. */
   holdBack({ retryAfter, retryable }: Failure): void {
     const { owner, step } = this;
-    if (!retryAfter || retryAfter > MAX_HOLD_SECONDS || !retryable || !step.policy.retry) return;
+    if (!retryAfter || retryAfter > MAX_HOLD_SECONDS || !retryable) return;
+    if (step.policy.retry === 0 && step.policy.rate === undefined) return;
     const now = owner.clock.now();
     const before = Math.max(this.heldUntilMs, now);
     this.heldUntilMs = Math.max(before, now + retryAfter * 1000);

@@ -4,7 +4,7 @@ import { refuse } from './refuse.js';
 import type { Scanner } from './scanner.js';
 import type { Constant } from './syntax.js';
 
-export const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?(?![\w.-])/y;
+const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?(?![\w.-])/y;
 const KEYWORD = /(?:true|false|null)(?![\w-])/y;
 const JSON_HINT = 'a constant is JSON: 20, true, "text" in double quotes, [1, 2] or {"k": 1}';
 const ESCAPE_HINT = 'double each backslash, as in "\\\\d+", and write a tab as `\\t`';

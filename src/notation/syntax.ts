@@ -11,6 +11,14 @@ export interface Name {
 export interface Policy {
   readonly retry: number;
   readonly onError: 'fail' | 'absent';
+  /** Starts a second. */
+  readonly rate?: number;
+  /** Seconds before the first retry. */
+  readonly backoff?: number;
+  /** Seconds for one attempt. */
+  readonly timeout?: number;
+  /** Overrides the cap's own choice. */
+  readonly resume?: boolean;
 }
 
 /** The braces after a step's name. */

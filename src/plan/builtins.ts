@@ -1,5 +1,6 @@
-import type { Cap } from '../caps/cap.js';
+import type { Cap, CapOutput } from '../caps/cap.js';
 import { parseCap } from '../caps/definition.js';
+import { MediaUrn } from '../caps/media-urn.js';
 
 function builtIn(alias: string, urn: string, title: string, sequence: boolean): Cap {
   const value = { media_urn: 'media:', is_sequence: sequence, streaming: sequence };
@@ -27,3 +28,14 @@ export const BUILT_INS: ReadonlyMap<string, Cap> = new Map([
   ['collect', COLLECT],
   ['identity', IDENTITY],
 ]);
+
+/** An output of every cap that has none of this name. The engine gives it, and not the cartridge. */
+export const ERROR_OUTPUT: CapOutput = {
+  name: 'error',
+  urn: MediaUrn.parse('media:enc=utf8;fmt=json;record'),
+  optional: true,
+  carriesInput: false,
+  isSequence: false,
+  streaming: false,
+  description: 'A record of the failure, if the call failed',
+};

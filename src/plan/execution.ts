@@ -1,8 +1,8 @@
 import { activityLimitMs } from '../caps/cap.js';
-import { type Extension, extensionsIn } from '../caps/extensions.js';
+import { announcesStarts, type Extension, extensionsIn } from '../caps/extensions.js';
 import type { Manifest } from '../caps/manifest.js';
 import { dealsItems, isBuiltIn, mayStreamWithoutEnd } from './layout/chains.js';
-import type { Step } from './machine.js';
+import { mayBeKilled, type Step } from './machine.js';
 import type { ChainUnit, MachinePlan, MapUnit, PlannedStep, ScopePlan } from './plan.js';
 
 /* Where each step of a plan runs, how wide, what it is fused with, and whether it takes batches. */
@@ -37,7 +37,7 @@ export interface ExecutionFacts {
 export type PlaceReason =
   'small run' | 'not bundled' | 'may run away' | 'not a small run' | 'deployed';
 export type WidthReason =
-  'not mapped' | 'farm' | 'forks' | 'large input' | 'no large input' | 'may keep state';
+  'not mapped' | 'farm' | 'timeout' | 'forks' | 'large input' | 'no large input' | 'may keep state';
 /** Why a step is not fused with the one before it in its chain. */
 export type FusionReason =
   'other process' | 'no extension' | 'other timeout' | 'stands alone' | 'long chain';
@@ -45,6 +45,7 @@ export type FusionReason =
 export type BatchingReason =
   | 'no extension'
   | 'no input'
+  | 'starts unknown'
   | 'streams on'
   | 'several live outputs'
   | 'a file for each item'
@@ -164,7 +165,9 @@ function placeReasonsOf(
       (step) => serversOf(step)[0]?.kind === 'bundled' && step.cap.metadata.output_size !== 'any',
     );
   const mayRunAway = new Set(
-    steps.filter(({ cap }) => cap.metadata.in_host !== 'true').map((step) => serversOf(step)[0]),
+    steps
+      .filter((step) => step.cap.metadata.in_host !== 'true' || mayBeKilled(step))
+      .map((step) => serversOf(step)[0]),
   );
   const reasonFor = (server: ServingCartridge): PlaceReason => {
     const { kind } = server;
@@ -179,13 +182,14 @@ function placeReasonsOf(
 }
 
 function widthOf(
-  { farm }: PlannedStep,
+  { step, farm }: PlannedStep,
   { kind }: ServingCartridge,
   isMapped: boolean,
   { inputBytes = 0, cores }: ExecutionFacts,
 ): [number, WidthReason] {
   if (!isMapped) return [1, 'not mapped'];
   if (farm) return [farm.workers, 'farm'];
+  if (mayBeKilled(step)) return [1, 'timeout'];
   if (kind === 'commands') return [Math.min(cores, MAX_FORKING_PROCESSES), 'forks'];
   if (kind !== 'bundled') return [1, 'may keep state'];
   // A feed gets one process, so that its memory use does not grow.
@@ -223,6 +227,9 @@ function whyNoBatches(
   const [{ step: first, inputs }] = steps;
   const { step: last } = steps.at(-1)!;
   if (!steps.every(({ step }) => hasExtension(step, 'batches', facts))) return 'no extension';
+  const isTimed = (first.policy.timeout ?? first.policy.rate) !== undefined;
+  if (isTimed && !facts.serversOf(first).every(({ manifest }) => announcesStarts(manifest)))
+    return 'starts unknown';
   if (!inputs.some(({ arg }) => arg === first.cap.mainArg)) return 'no input';
   if (steps.slice(0, -1).some(({ step }) => mayStreamWithoutEnd(step))) return 'streams on';
   const isLive = last.targets.some(({ node }) => readers.get(node)?.some(({ live }) => live));

@@ -1,5 +1,5 @@
 import { type Position, positionOf } from '../events/position.js';
-import { isUnseen, type Step } from './machine.js';
+import { isUnseen, type Policy, type Step } from './machine.js';
 import type { MachinePlan, ScopePlan } from './plan.js';
 
 /**
@@ -41,7 +41,8 @@ export interface StepJson {
   readonly cap: string | null;
   /** The innermost map that it is in. */
   readonly map: number | null;
-  readonly policy: { readonly retry: number; readonly on_error: 'fail' | 'absent' };
+  /** The optional keys are there only if the step sets them. */
+  readonly policy: Omit<Policy, 'onError'> & { readonly on_error: Policy['onError'] };
   /** Every argument of its cap, bound or not. */
   readonly arguments: readonly ArgumentJson[];
   /** The position of the step's whole wiring. */
@@ -130,14 +131,15 @@ export function planJson({ machine, root, inputs, outputs }: MachinePlan): PlanJ
 }
 
 function stepJson(step: Step, map: number | null): StepJson {
-  const { name, alias, cap, policy } = step;
+  const { name, alias, cap } = step;
+  const { onError, ...policy } = step.policy;
   const bound = new Map(step.bindings.map(({ arg, members }) => [arg, members]));
   return {
     name,
     alias,
     cap: isUnseen(step) ? null : cap.urn.toString(),
     map,
-    policy: { retry: policy.retry, on_error: policy.onError },
+    policy: { ...policy, on_error: onError },
     arguments: cap.args.map((arg) => ({
       name: arg.name,
       type: arg.accepts.toString(),

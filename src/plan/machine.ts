@@ -1,7 +1,8 @@
-import type { Cap, CapArg, CapOutput } from '../caps/cap.js';
+import { type Cap, type CapArg, type CapOutput, timesItself } from '../caps/cap.js';
 import type { MediaUrn } from '../caps/media-urn.js';
 import type { Span } from '../events/failure.js';
 import type { Constant, NodeMember, Policy } from '../notation/syntax.js';
+import { ERROR_OUTPUT } from './builtins.js';
 
 export type { Policy };
 
@@ -103,4 +104,18 @@ export function nodesReadBy(step: Pick<Step, 'bindings'>): string[] {
 
 export function nodesMadeBy({ targets }: Pick<Step, 'targets'>): string[] {
   return targets.map(({ node }) => node);
+}
+
+export function isErrorTarget({ output }: Target): boolean {
+  return output === ERROR_OUTPUT;
+}
+
+/** The targets that the step's cap gives: all but the engine's `error`. */
+export function capTargets({ targets }: Pick<Step, 'targets'>): readonly Target[] {
+  return targets.some(isErrorTarget) ? targets.filter((each) => !isErrorTarget(each)) : targets;
+}
+
+/** A call that overruns `timeout=` may need its process killed, so the step shares none. */
+export function mayBeKilled({ policy, cap }: Step): boolean {
+  return policy.timeout !== undefined && !timesItself(cap);
 }

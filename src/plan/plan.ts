@@ -177,7 +177,14 @@ export interface PlannedOutput {
 
 /** Why a step's result is never cached for `--resume`. */
 export type NotResumable =
-  'source' | 'sink' | 'opts out' | 'takes a feed' | 'ended early' | 'key farm' | 'built in';
+  | 'source'
+  | 'sink'
+  | 'opts out'
+  | 'policy'
+  | 'takes a feed'
+  | 'ended early'
+  | 'key farm'
+  | 'built in';
 
 /** Everything about a run that is decided before it starts. */
 export interface MachinePlan {

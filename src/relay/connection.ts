@@ -16,6 +16,7 @@ import {
   proposal,
   type ProtocolOptions,
 } from '../wire/protocol-options.js';
+import { CallTimeouts } from './call-timeouts.js';
 import { capacitiesIn, checkIdentity, checkManifest } from './handshake.js';
 import { Heartbeat } from './heartbeat.js';
 import type { Provider, Transport } from './provider.js';
@@ -50,6 +51,7 @@ const WHY_KILLED = 'if nobody killed it, the system may have run out of memory';
 export class Connection implements SessionHandler {
   readonly session: Session;
   readonly heartbeat: Heartbeat;
+  readonly timeouts: CallTimeouts;
   readonly shared: ValueSharer;
   /** The process takes no new requests. */
   ending = false;
@@ -83,6 +85,7 @@ export class Connection implements SessionHandler {
     this.heartbeat = new Heartbeat(this.session, provider.clock ?? clock, () => {
       this.kill(this.failureOf('stopped answering heartbeats', 'CARTRIDGE_UNHEALTHY'));
     });
+    this.timeouts = new CallTimeouts(this, provider.clock ?? clock);
   }
 
   private get name(): string {
@@ -119,6 +122,7 @@ export class Connection implements SessionHandler {
     if (this.closing) return;
     this.closing = this.ending = true;
     this.heartbeat.stop();
+    this.timeouts.stop();
     this.session.link.flush();
     this.transport?.end();
     this.cancelKillTimer = this.settings.clock.after(graceMs, () => this.kill(ifKilled));
@@ -212,6 +216,7 @@ export class Connection implements SessionHandler {
   private markGone(failure: Failure): void {
     this.close();
     this.cancelKillTimer();
+    this.timeouts.stop();
     this.failure = failure;
     this.hello.reject(failure);
     this.session.abandon(failure);

@@ -29,7 +29,7 @@ export class Endpoint {
     readonly provider: Provider,
     private readonly settings: LinkSettings,
     private readonly events: EndpointEvents,
-    /** Set for an extra replica, whose requests count against the limits of its primary. */
+    /** Set for an extra replica, or a step's own process. Its requests count against the limits of its primary. */
     private readonly primary?: Endpoint,
   ) {
     for (const { name, capacity, caps } of provider.manifest.pools) {

@@ -1,23 +1,23 @@
-import { activityLimitMs, type Cap, type CapOutput } from '../caps/cap.js';
+import { activityLimitMs, type Cap, type CapOutput, timesItself } from '../caps/cap.js';
+import { announcesStarts } from '../caps/extensions.js';
 import type { Failure } from '../events/failure.js';
 import type { Clock } from '../async/clock.js';
-import type { Meta } from '../values/item.js';
 import { cancellation, collateral, Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
-import { AWAITS_THREAD, type LogEntry } from '../wire/frame-meta.js';
+import type { RequestMeta } from '../wire/extension-meta.js';
+import { AWAITS_THREAD, CALL_STARTED, type LogEntry } from '../wire/frame-meta.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
 import type { InStream } from '../wire/streams.js';
 import { isExtended } from '../wire/protocol-options.js';
 import { ActivityClock } from './activity.js';
 import { ResponseAudit } from './audit.js';
+import { PROBE_TIMEOUT_MS, type TimedRequest } from './call-timeouts.js';
 import type { Connection } from './connection.js';
 import { WholeOutput } from './whole-output.js';
 import { ResponseStream } from './response-stream.js';
 import { RequestInput } from './request-input.js';
 
 const OVER = cancellation('ABORTED', 'internal', 'the request is over');
-
-const PROBE_TIMEOUT_MS = 1000;
 
 export interface InvocationObserver {
   /** The traffic since this was last called. */
@@ -26,6 +26,8 @@ export interface InvocationObserver {
   /** The cartridge has started or stopped working on the request, as opposed to waiting. */
   turn(busy: boolean): void;
   callsPeer?(): void;
+  /** Its first call has started. Only a request with `announcesStart` is told. */
+  started?(): void;
   /** Called before any reader of an output learns of the failure. */
   fail(failure: Failure): void;
 }
@@ -62,6 +64,7 @@ export class Invocation {
   private queuedAt: number | undefined;
   private awaitsThread = false;
   private readonly activity: ActivityClock | undefined;
+  private timed: TimedRequest | undefined;
   private readonly audit: ResponseAudit;
   private readonly outputs: readonly CapOutput[];
   /** The consumer of each output, by position. */
@@ -73,7 +76,7 @@ export class Invocation {
     clock: Clock,
     carriesFeed: boolean,
     /** For an extension: the meta of the REQ, and the definition that the response is audited against. */
-    extension?: { readonly meta: Meta; readonly cap?: Cap },
+    extension?: { readonly meta: RequestMeta; readonly cap?: Cap },
   ) {
     const { cap, connection } = lease;
     this.cap = cap;
@@ -104,9 +107,15 @@ export class Invocation {
         expire: (failure) => this.onSilenceLimit(failure, limitMs, clock),
       });
     }
-    const ownLimitMs = Number(cap.metadata.own_timeout_secs) * 1000;
+    const { timeoutMs, announcesStart, calls = 1 } = extension?.meta ?? {};
+    const stepLimitMs = timesItself(cap) ? timeoutMs : undefined;
+    const ownLimitMs = stepLimitMs ?? Number(cap.metadata.own_timeout_secs) * 1000;
     if (ownLimitMs > 0)
       this.probeEvery(ownLimitMs + PROBE_TIMEOUT_MS, connection.provider.clock ?? clock);
+    // On a fleet, the worker that has the request times it.
+    if (timeoutMs !== undefined && !timesItself(cap) && connection.provider.kind !== 'fleet')
+      this.time(timeoutMs, calls);
+    if (announcesStart && !announcesStarts(connection.provider.manifest)) this.started();
     this.update();
     if (connection.failure) request.abandon(connection.failure);
   }
@@ -139,6 +148,29 @@ export class Invocation {
     this.update();
   }
 
+  private time(limitMs: number, calls: number): void {
+    const { connection, cap } = this;
+    const abort = (failure: Failure): void => this.abort(failure);
+    const expire = (failure: Failure): void => {
+      const { manifest } = connection.provider;
+      const urn = cap.urn.toString();
+      // A handler that ignores the cancellation would keep its slot for ever.
+      const hasSlot = manifest.pools.some(
+        ({ capacity, caps }) => capacity > 0 && caps.includes(urn),
+      );
+      abort(failure);
+      if (hasSlot || !announcesStarts(manifest)) connection.retire();
+    };
+    const timed = (this.timed = { limitMs, calls, expire, abort });
+    connection.timeouts.add(timed);
+    this.lifetime.onCancel(() => connection.timeouts.remove(timed));
+  }
+
+  private started(): void {
+    if (this.timed) this.connection.timeouts.start(this.timed);
+    this.observer.started?.();
+  }
+
   /** A cartridge that times its own calls cannot do so if it is stuck, so the host probes it. */
   private probeEvery(ms: number, clock: Clock): void {
     const cancelTimer = clock.after(ms, () => {
@@ -160,7 +192,8 @@ export class Invocation {
   private log(entry: LogEntry): void {
     this.queuedAt = entry.level === 'queued' ? this.counted.bytesOut : undefined;
     this.awaitsThread = entry.message === AWAITS_THREAD.message;
-    this.observer.log(entry);
+    if (entry.level === CALL_STARTED.level) this.started();
+    else this.observer.log(entry);
   }
 
   private update(): void {

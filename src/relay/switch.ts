@@ -1,6 +1,6 @@
 import type { Cap } from '../caps/cap.js';
 import { toFailure } from '../events/failure.js';
-import type { Step } from '../plan/machine.js';
+import { mayBeKilled, type Step } from '../plan/machine.js';
 import type { Farm } from '../plan/plan.js';
 import { Admission, Pool } from '../async/admission.js';
 import { LinkedList } from '../async/linked-list.js';
@@ -23,7 +23,7 @@ import {
 const ISOLATED = 'isolated';
 
 /** A farm's workers are numbered from 1, and 0 serves the steps that have none. */
-type ReplicaId = number | typeof ISOLATED | `extra ${number}`;
+type ReplicaId = number | typeof ISOLATED | `extra ${number}` | `${number} of step ${number}`;
 
 /** Routes each request to a process, and admits it to that process's pools. */
 export class Switch {
@@ -49,7 +49,10 @@ export class Switch {
   workerPoolOf(step: Step, farm?: Farm): WorkerPool {
     let workerPool = this.workerPools.get(step);
     if (workerPool === undefined) {
-      workerPool = new WorkerPool(this.endpointsOf(step, farm), farm?.emit === 'key');
+      workerPool = new WorkerPool(
+        this.endpointsOf(step, farm, mayBeKilled(step)),
+        farm?.emit === 'key',
+      );
       this.workerPools.set(step, workerPool);
     }
     return workerPool;
@@ -182,13 +185,18 @@ export class Switch {
     return lease;
   }
 
-  private endpointsOf(step: Step, farm?: Farm): Endpoint[] {
+  private endpointsOf(step: Step, farm?: Farm, areItsOwn = false): Endpoint[] {
     const providers = this.providersOf(step);
     const workers = farm?.workers ?? 1;
     // Replica 0 serves the steps that are not farmed, which a worker's death must not end.
     const first = workers > 1 ? 1 : 0;
     return Array.from({ length: workers }).flatMap((_, worker) =>
-      providers.map((provider) => this.endpoint(provider, first + worker)),
+      providers.map((provider) => {
+        const shared = this.endpoint(provider, first + worker);
+        return areItsOwn
+          ? this.endpoint(provider, `${first + worker} of step ${step.index}`, shared)
+          : shared;
+      }),
     );
   }
 

@@ -7,6 +7,7 @@ const NEVER: Readonly<Record<NotResumable, string>> = {
   source: 'it is a source',
   sink: 'it gives no result',
   'opts out': 'its cap opts out',
+  policy: 'it has resume=false',
   'takes a feed': 'it takes its input as it comes',
   'ended early': 'it may end before all of its work is done',
   'key farm': 'its workers keep state for their keys',

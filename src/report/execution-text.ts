@@ -21,6 +21,7 @@ const PLACES: Readonly<Record<PlaceReason, string>> = {
 const WIDTHS: Readonly<Record<WidthReason, string | undefined>> = {
   'not mapped': undefined,
   farm: undefined,
+  timeout: 'which serves no other step, since a timeout may end it',
   forks: 'since each starts programs one at a time',
   'large input': 'since the input is large',
   'no large input': 'since the input is not known to be large',
@@ -37,6 +38,7 @@ const FUSIONS: Readonly<Record<FusionReason, string>> = {
 
 const BATCHINGS: Readonly<Record<BatchingReason, string>> = {
   'no extension': 'a cartridge of its chain takes no batches',
+  'starts unknown': 'its cartridge does not say when a call starts',
   'no input': 'its chain has no input',
   'streams on': 'a step of its chain streams into the next',
   'several live outputs': 'several of its outputs are read as they come',

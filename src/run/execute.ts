@@ -3,7 +3,7 @@ import { Writable } from 'node:stream';
 
 import type { CommandEvent } from '../events/command-events.js';
 import type { Emit } from '../events/events.js';
-import { usage } from '../events/failure.js';
+import { type Failure, usage } from '../events/failure.js';
 import { COMPLETED, TOLERATED, type Verdict } from '../events/verdict.js';
 import { CAPTURE_FILES, captureFolder } from '../execute/capture.js';
 import { executePlan } from '../execute/execute-plan.js';
@@ -88,7 +88,7 @@ export async function execute(
 
   scope.throwIfCancelled();
   await hooks.onStart?.(prepared);
-  const hasUnpaired = emitUnpaired(prepared, emit);
+  const alreadyDropped = emitUnpaired(prepared, emit);
   supervisor.hasBegun = true;
   const { verdict } = await executePlan(plan, resume?.runtime ?? host.runtime, {
     inputs: opened,
@@ -96,6 +96,8 @@ export async function execute(
     writeOutput: stdout || prepared.toFiles ? results.write : inMemoryWriter(values),
     onAbsent: results.removeOlder,
     jobs: spec.jobs,
+    maxFailures: spec.maxFailures,
+    alreadyDropped,
     expectsUpdates: control !== undefined,
     onEvent: emit,
     eventBacklog: hooks.eventBacklog,
@@ -104,7 +106,7 @@ export async function execute(
     signal: scope.toSignal(),
     transientRoot: keepIntermediates,
   });
-  return hasUnpaired || verdict === 'tolerated' ? TOLERATED : COMPLETED;
+  return verdict === 'tolerated' ? TOLERATED : COMPLETED;
 }
 
 async function openInputs(
@@ -158,17 +160,17 @@ function inMemoryWriter(values: Map<string, ResultValue[]>): OutputWriter {
   };
 }
 
-/** Reports each unpaired file as dropped by the first step that reads it. True if there were any. */
-function emitUnpaired({ pairings, plan }: Prepared, emit: Emit<CommandEvent>): boolean {
+/** Reports each unpaired file as dropped by the first step that reads it. */
+function emitUnpaired({ pairings, plan }: Prepared, emit: Emit<CommandEvent>): Failure[] {
   const all = pairings.flatMap((pairing) => pairing.unpaired);
-  for (const unpaired of all) {
+  return all.map((unpaired) => {
     const { name, index, cap } = plan.machine.steps.find((step) =>
       nodesReadBy(step).includes(unpaired.input),
     )!;
     const [urn, source, failure] = [cap.urn.toString(), unpaired.file.path, noPartner([unpaired])];
     emit({ type: 'dropped', step: name, index, urn, item: undefined, source, failure });
-  }
-  return all.length > 0;
+    return failure;
+  });
 }
 
 /** Refuses a `--keep-intermediates` folder whose files would overwrite an input. */

@@ -56,6 +56,8 @@ export interface RunSpec {
   readonly workers?: number;
   /** Drops an item that fails, and carries on. */
   readonly keepGoing?: boolean;
+  /** Ends a run that has dropped or tolerated more failures than this. */
+  readonly maxFailures?: number;
   /** Keeps each finished result, and reuses those of earlier runs. */
   readonly resume?: boolean;
   /** The path of a deploy file. Its groups must be serving. */
@@ -133,6 +135,10 @@ const RULES: Readonly<Record<keyof RunSpec, SpecRule>> = {
   jobs: upTo(999_999_999),
   workers: upTo(MAX_WORKERS),
   keepGoing: FLAG,
+  maxFailures: [
+    'a whole number from 0 up',
+    (value) => Number.isInteger(value) && Number(value) >= 0,
+  ],
   resume: FLAG,
   deploy: PATH,
   modules: PATHS,

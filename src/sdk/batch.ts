@@ -7,7 +7,7 @@ import { Scope } from '../async/scope.js';
 import { Sequence, type WholeValue } from '../values/value.js';
 import { ignore, type Pending } from '../async/waiting.js';
 import { failureMeta } from '../wire/frame-meta.js';
-import type { BatchReport, RequestMeta } from '../wire/extension-meta.js';
+import { type BatchReport, MAX_BATCH_MS, type RequestMeta } from '../wire/extension-meta.js';
 import { protocolError } from '../wire/frame.js';
 import { OutStream } from '../wire/streams.js';
 import { BatchInput, BatchOutput } from './batch-values.js';
@@ -22,8 +22,6 @@ import { argsForEachCall } from './call-args.js';
 import type { Args } from './spec.js';
 import { ThreadWait } from './thread-wait.js';
 
-/** After this long the calls not yet begun go back to the host, which can spread them out. */
-const MAX_BATCH_MS = 75;
 /** The remaining calls also go back once the results weigh this much, far more than expected. */
 const MAX_RESULT_WEIGHT = 1 << 23;
 /** A report is the meta of one frame, and a failure may quote a program's output. */

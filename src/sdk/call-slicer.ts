@@ -15,6 +15,7 @@ export class CallSlicer {
   madeBytes = 0;
   private sliceStart: number | undefined;
   private next: Promise<void> | undefined;
+  private lastInLine = Promise.resolve();
 
   constructor(
     readonly clock: Clock,
@@ -37,6 +38,17 @@ export class CallSlicer {
       });
     });
     return false;
+  }
+
+  /**
+   * Resolves, for one caller at a time, once no function is using the thread or waiting for it. The
+   * calls under way thus finish and send their results first, even if the next one never returns.
+   */
+  whenFree(): Promise<void> {
+    return (this.lastInLine = this.lastInLine.then(async () => {
+      do await new Promise<void>((resolve) => this.clock.soon(resolve));
+      while (this.sliceStart !== undefined);
+    }));
   }
 
   rest(): Promise<void> | undefined {

@@ -22,6 +22,12 @@ export interface CallContext {
   readonly hasTimeout?: boolean;
   /** One for each cap of the request. */
   readonly wirings?: readonly Wiring[] | undefined;
+  /** The step's `timeout=`. */
+  readonly timeoutMs?: number | undefined;
+  /** Given if the host wants to know when a call starts. Only its first use counts. */
+  readonly announceStart?: (() => void) | undefined;
+  /** The function calls `announceStart` itself. */
+  readonly timesItself?: boolean;
   network(): NetworkPolicy;
   /** Returns a promise to wait on if the backlog is too large to produce more. */
   roomToSend(): Promise<void> | undefined;
@@ -94,6 +100,15 @@ export class ActiveCall implements Call {
 
   get network(): NetworkPolicy {
     return this.context.network();
+  }
+
+  get timeout(): number | undefined {
+    const { timeoutMs } = this.context;
+    return timeoutMs && timeoutMs / 1000;
+  }
+
+  get started(): Call['started'] {
+    return () => this.context.announceStart?.();
   }
 
   get emit(): Call['emit'] {

@@ -49,6 +49,7 @@ export class Cartridge {
       channel: 'release',
       registry_url: null,
       capdag_extensions: EXTENSIONS,
+      capdag_announces_starts: true,
       cap_groups: [{ name: 'default', caps: this.declared.map(definitionOf) }],
       pool_declarations: {
         pools: Object.fromEntries(shared.map((pool) => [pool.name, urnsOf(pool)])),

@@ -13,6 +13,7 @@ import type { Form } from './spec.js';
 export interface CapErrorOptions {
   /** The default is `input`, which is never retried; with `retryAfter`, it is `environment`. */
   readonly class?: FailureClass;
+  /** The default is `INVALID_INPUT` for the class `input`, and `HANDLER_ERROR` for any other. */
   readonly code?: string;
   /** Further lines on why. */
   readonly context?: readonly string[];
@@ -26,8 +27,15 @@ export class CapError extends Failure {
   constructor(message: string, options: CapErrorOptions = {}) {
     const retryAfter = secondsIn(options.retryAfter);
     const blame = options.class ?? (retryAfter === undefined ? 'input' : 'environment');
-    const facts = { ...options, class: blame, retryAfter };
-    super({ kind: 'CartridgeExecutionFailed', code: 'INVALID_INPUT', message, ...facts });
+    const code = options.code ?? (blame === 'input' ? 'INVALID_INPUT' : 'HANDLER_ERROR');
+    super({
+      kind: 'CartridgeExecutionFailed',
+      message,
+      ...options,
+      class: blame,
+      code,
+      retryAfter,
+    });
   }
 }
 

@@ -77,6 +77,7 @@ function start(
   call: ActiveCall,
 ): Pending {
   if ('start' in handler) {
+    if (!call.context.timesItself) call.started();
     const consumer = handler.start(args, call);
     if (value === undefined || !isWhole(value)) return consume(consumer, value, input, call);
     return feed(

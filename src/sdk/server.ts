@@ -1,4 +1,5 @@
 import { bestMatch, CapUrn } from '../caps/cap-urn.js';
+import { timesItself } from '../caps/cap.js';
 import { type Failure, toFailure } from '../events/failure.js';
 import type { Clock } from '../async/clock.js';
 import type { ItemStream } from '../values/item-stream.js';
@@ -8,7 +9,7 @@ import { LiveReference } from '../values/live-selector.js';
 import { Scope } from '../async/scope.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
 import { ignore } from '../async/waiting.js';
-import { failureMeta } from '../wire/frame-meta.js';
+import { CALL_STARTED, failureMeta } from '../wire/frame-meta.js';
 import {
   BATCH_HEADER,
   type RequestMeta,
@@ -106,8 +107,8 @@ export class Server implements SessionHandler {
     for (const [request, work] of this.running) {
       const { input, handler, outputs } = work.cap;
       const isFeed = input === undefined && outputs.some(({ streaming }) => streaming);
-      if (isFeed || handler.timeout !== undefined || work.peerCalls > 0 || request.awaitsOtherEnd)
-        continue;
+      const hasLimit = (handler.timeout ?? request.meta?.timeoutMs) !== undefined;
+      if (isFeed || hasLimit || work.peerCalls > 0 || request.awaitsOtherEnd) continue;
       const hint = 'resolve or reject it on every path; to wait for a later call, set `timeout`';
       work.giveUp(defect('the function awaits a promise that nothing can settle', hint));
     }
@@ -151,6 +152,7 @@ export class Server implements SessionHandler {
     const cap = this.capFor(request.cap);
     const slots = await this.pools.enter(cap, request);
     try {
+      if (meta.timeoutMs !== undefined && !isSelfTimed(cap)) await this.slicer.whenFree();
       await new Promise((resolve, giveUp) => {
         this.running.set(request, { cap, peerCalls: 0, giveUp });
         const served =
@@ -232,14 +234,17 @@ export class Server implements SessionHandler {
     throw new CapError(`nothing here serves ${urn}`, { code: 'NO_HANDLER', class: 'environment' });
   }
 
-  private contextFor({ handler }: DeclaredCap, request: IncomingRequest): CallContext {
+  private contextFor(cap: DeclaredCap, request: IncomingRequest): CallContext {
     const meta: RequestMeta = request.meta ?? {};
     let reportedAt = -Infinity;
     return {
       scope: request.scope,
       folder: request.folder,
       slicer: this.slicer,
-      hasTimeout: handler.timeout !== undefined,
+      hasTimeout: cap.handler.timeout !== undefined,
+      timeoutMs: meta.timeoutMs,
+      timesItself: isSelfTimed(cap),
+      announceStart: meta.announcesStart ? startAnnouncer(request) : undefined,
       wirings: meta.wirings,
       network: () => this.policy ?? 'offline',
       log: (entry) => {
@@ -262,6 +267,21 @@ export class Server implements SessionHandler {
       flush: () => request.link.flush(),
     };
   }
+}
+
+function isSelfTimed({ handler: { metadata = {} } }: DeclaredCap): boolean {
+  return timesItself({ metadata });
+}
+
+/** The log is sent at once, since the function may never give the thread back. */
+function startAnnouncer(request: IncomingRequest): () => void {
+  let isAnnounced = false;
+  return () => {
+    if (isAnnounced) return;
+    isAnnounced = true;
+    request.log(CALL_STARTED);
+    request.link.flush();
+  };
 }
 
 function stop(call: StreamingCall, feed: SyntheticFeed | undefined): void {

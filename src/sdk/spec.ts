@@ -67,6 +67,10 @@ export interface Call {
    * Await what it returns to go no faster than the reader; it rejects once the call is over.
    */
   emit(value: unknown, output?: string): Promise<void> | undefined;
+  /** The step's `timeout=`, in seconds. The engine enforces it, unless the cap's `timing` is `own`. */
+  readonly timeout: number | undefined;
+  /** For a cap whose `timing` is `own`: says that its real work has started, which `rate=` spaces. */
+  started(): void;
   /** Says that no more input is wanted. */
   enough(): void;
   progress(fraction: number, message?: string): void;

@@ -33,6 +33,7 @@ export class ThreadWait {
     const { context } = this;
     const { slicer } = context;
     const pause = context.roomToSend() ?? (slicer.overdue ? slicer.rest() : undefined);
+    if (pause === undefined && !context.timesItself) context.announceStart?.();
     if (!context.hasTimeout || slicer.clock.now() - this.since < REPORTED_WAIT_MS) return pause;
     if (pause === undefined) {
       context.log({ level: 'debug', message: 'it has its turn' });

@@ -24,6 +24,10 @@ export interface RequestMeta extends Meta {
   readonly share?: number;
   /** The request needs a process that does nothing else. Sent only to a fleet. */
   readonly alone?: boolean;
+  /** Asks for a `CALL_STARTED` log when the first call starts. */
+  readonly announcesStart?: boolean;
+  /** The step's `timeout=`. */
+  readonly timeoutMs?: number;
   /** Asks a plain request for a `StageReport`. */
   readonly timed?: boolean;
   /** For each cap of the request, if the metadata of one has `wiring`. */
@@ -52,6 +56,9 @@ export interface StageReport {
   readonly tally: StageTally;
   readonly ending?: 'done' | 'failed' | undefined;
 }
+
+/** After this long the calls of a batch not yet begun go back to the host, which can spread them out. */
+export const MAX_BATCH_MS = 75;
 
 const BATCH_URN = 'media:batch';
 
@@ -106,6 +113,6 @@ export interface Wiring {
   readonly constants: readonly string[];
   /** The file extension for the planned type of the main input; `bin` if that says nothing. */
   readonly extension: string;
-  /** How later steps read the result. Sent only to caps that `--resume` never caches. */
+  /** How later steps read the result. Sent only to caps that opt out of `--resume`. */
   readonly readAs?: 'text' | 'bytes' | 'both';
 }

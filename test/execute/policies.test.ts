@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { CapError } from '../../src/sdk/index.js';
-import { cancelled, fail, requested, STREAM, toyRig } from '../simulation/toys.js';
+import { PLAIN_PROTOCOL } from '../../src/wire/protocol-options.js';
+import { cancelled, fail, numbers, requested, STREAM, toyRig } from '../simulation/toys.js';
 
 const inputs = { a: 'x' };
 
@@ -167,4 +168,146 @@ test('a cancellation is neither retried nor tolerated', async () => {
   assert.equal((await run.end()).failure.kind, 'Cancelled');
   assert.deepEqual([requested(rig), cancelled(rig)], [['hang'], ['hang CANCELLED user']]);
   assert.deepEqual(new Set(run.events.map(({ type }) => type)), new Set(['step']));
+});
+
+test('a stated backoff comes before the first retry, and doubles', async () => {
+  const { rig, attempts } = flakyRig(3);
+  await rig.run('a -> flaky{retry=3, backoff=2} -> b', { inputs });
+  [2000, 4000, 8000].forEach((least, at) => {
+    const wait = attempts[at + 1] - attempts[at];
+    assert.ok(wait >= least && wait <= least * 1.1 + 1, `${wait}`);
+  });
+});
+
+/** A rig with `paced`, which notes its starts, takes `ms`, and fails once on each of `failing`. */
+function pacedRig({ ms = 0, failing = [], retryAfter = undefined, ...options } = {}) {
+  const [starts, left] = [[], new Set(failing)];
+  const caps = ({ clock }) => ({
+    async paced(text) {
+      starts.push(clock.now());
+      if (ms > 0) await clock.sleep(ms);
+      if (left.delete(text)) throw new CapError('busy', { class: 'environment', retryAfter });
+      return text;
+    },
+  });
+  const gaps = () => starts.slice(1).map((time, at) => time - starts[at]);
+  return { rig: toyRig(caps, options), starts, gaps };
+}
+
+const farm = (workers) => () => ({ workers, emit: 'on_demand', collect: 'ordered' });
+
+for (const [name, rigOptions, runOptions] of [
+  ['quick calls'],
+  ['slow calls', { ms: 700 }],
+  ['retries', { failing: numbers(30) }],
+  ['workers', { ms: 50 }, { farmOf: farm(3) }],
+  ['plain requests', { protocol: PLAIN_PROTOCOL }],
+]) {
+  test(`rate= spaces starts evenly, and loses no time: ${name}`, async () => {
+    const { rig, starts, gaps } = pacedRig(rigOptions);
+    const a = numbers(60);
+    const run = await rig.run('a -> paced{rate=10, retry=1} -> b', {
+      inputs: { a },
+      ...runOptions,
+    });
+    assert.deepEqual(run.outputs, { b: a });
+    assert.ok(Math.min(...gaps()) > 95, `${gaps()}`);
+    assert.ok(starts.slice(10).every((time, at) => time - starts[at] >= 1000));
+    assert.ok(starts.at(-1) - starts[0] < starts.length * 105);
+  });
+}
+
+test('the rate is that of the step, over all the maps that it is in', async () => {
+  const { rig, gaps } = pacedRig();
+  await rig.run('a -> words -> w  w -> paced{rate=0.5} -> b', { inputs: { a: ['p q', 'r s'] } });
+  assert.deepEqual(
+    gaps().map((ms) => Math.round(ms / 100)),
+    [20, 20, 20],
+  );
+});
+
+test('a step with a rate waits as it is asked to, and then does not catch up', async () => {
+  const { rig, gaps } = pacedRig({ failing: ['1'], retryAfter: 5 });
+  await rig.run('a -> paced{rate=10, on_error=absent} -> b', { inputs: { a: numbers(5) } });
+  assert.deepEqual(
+    gaps().map((ms) => Math.round(ms / 100)),
+    [1, 50, 1, 1],
+  );
+});
+
+test('timeout= ends each attempt that is late, and no other', async () => {
+  const machine = '(a, ms=a) -> wait{timeout=2, retry=1} -> (b, error=e)  e -> wait -> bad';
+  const run = await toyRig().run(machine, { inputs: { a: ['1900', '60000', '5'] } });
+  assert.deepEqual(run.outputs.b, ['1900', '5']);
+  const [{ input, code }, ...others] = run.outputs.bad.map((text) => JSON.parse(text));
+  assert.deepEqual(
+    [input, code, others, run.eventsOf('retried').length],
+    ['60000', 'TIMEOUT', [], 1],
+  );
+  assert.ok(run.endedAt < 7000);
+});
+
+test('the wait for a slot or a turn is no part of a timeout', async () => {
+  const caps = ({ clock }) => ({
+    single: { concurrency: 1, run: (text) => clock.sleep(900).then(() => text) },
+  });
+  const a = numbers(6);
+  for (const policy of ['timeout=1', 'timeout=1, rate=0.2']) {
+    const run = await toyRig(caps).run(`a -> single{${policy}} -> b`, { inputs: { a } });
+    assert.deepEqual(run.outputs, { b: a });
+  }
+});
+
+test('the error output has a record for each failure, which later steps can read', async () => {
+  const machine = 'a -> check -> (ok, error=bad)  bad -> identity -> kept  bad -> count -> n';
+  const run = await toyRig().run(machine, { inputs: { a: ['x', 'bad "1"', 'y', 'bad 2'] } });
+  assert.deepEqual(
+    [run.result.verdict, run.outputs.ok, run.outputs.n],
+    ['tolerated', ['x', 'y'], '2'],
+  );
+  assert.deepEqual(JSON.parse(run.outputs.kept[0]), {
+    step: 'ok',
+    source: 'bad "1"',
+    input: 'bad "1"',
+    class: 'input',
+    code: 'BROKEN',
+    message: 'it broke',
+  });
+});
+
+test('an error output with no failure is empty, and the run is complete', async () => {
+  const run = await toyRig().run('a -> check -> (ok, error=bad)', { inputs: { a: ['x'] } });
+  assert.deepEqual([run.result.verdict, run.outputs], ['completed', { ok: ['x'], bad: [] }]);
+});
+
+test('a CapError with a class and no code is not invalid input', () => {
+  const codes = [undefined, 'input', 'environment'].map(
+    (blame) => new CapError('x', { class: blame }).code,
+  );
+  assert.deepEqual(codes, ['INVALID_INPUT', 'INVALID_INPUT', 'HANDLER_ERROR']);
+});
+
+for (const [machine, mapFailure] of [
+  ['a -> check -> b', 'DropItem'],
+  ['a -> check -> (b, error=bad)', 'Fail'],
+]) {
+  test(`maxFailures allows that many, and no more: ${machine}`, async () => {
+    const options = { inputs: { a: ['bad', 'x', 'bad'] }, mapFailure };
+    const within = await toyRig().run(machine, { ...options, maxFailures: 2 });
+    const beyond = await toyRig().run(machine, { ...options, maxFailures: 1 });
+    assert.deepEqual(
+      [within.result.verdict, beyond.failure.kind],
+      ['tolerated', 'TooManyFailures'],
+    );
+  });
+}
+
+test('a policy that could have no effect is refused', () => {
+  for (const [machine, message] of [
+    ['a -> identity{rate=1} -> b', /built in/],
+    ['a -> print{resume=true} -> ()', /sink/],
+    ['a -> check{on_error=fail} -> (b, error=bad)', /goes on after a failure/],
+  ]) {
+    assert.throws(() => toyRig().plan(machine, { inputs }), { kind: 'InvalidPolicy', message });
+  }
 });

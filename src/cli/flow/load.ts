@@ -14,7 +14,7 @@ import type { CommandSession } from '../session.js';
 
 const FOR_MACHINES =
   'input filesFrom null lines from live selector arg control output force keepIntermediates ' +
-  'jobs keepGoing resume workers devBin module config traceFrames';
+  'jobs keepGoing maxFailures resume workers devBin module config traceFrames';
 
 export interface LoadedFlow {
   readonly graph: WiredGraph;

@@ -9,7 +9,7 @@ import type { Switch } from '../../relay/switch.js';
 import type { WorkerPool } from '../../relay/worker-pool.js';
 import { ItemBatch } from '../../values/item-batch.js';
 import type { Item } from '../../values/item.js';
-import type { LogEntry } from '../../wire/frame-meta.js';
+import { CALL_STARTED, type LogEntry } from '../../wire/frame-meta.js';
 import { asBatch, type RequestMeta } from '../../wire/extension-meta.js';
 import { protocolError } from '../../wire/frame.js';
 import type { ResultOrigin } from './protocol.js';
@@ -83,7 +83,13 @@ export class JobRunner {
       const last = fused.at(-1) ?? cap;
       const invocation = new Invocation(
         lease,
-        { log: (entry) => task.log(entry), fail, turn: ignore, moved: ignore },
+        {
+          log: (entry) => task.log(entry),
+          started: () => task.log(CALL_STARTED),
+          fail,
+          turn: ignore,
+          moved: ignore,
+        },
         relay.settings.clock,
         false,
         task.meta && { meta: task.meta, cap: task.meta.calls === undefined ? last : asBatch(last) },

@@ -16,7 +16,7 @@ import type { Reason, SerializedVerdict } from '../peers.js';
  */
 
 /** Raise it when a message, the queue's layout, or the frames and extensions in a job change. */
-export const FLEET_VERSION = 11;
+export const FLEET_VERSION = 12;
 
 /** Sent at intervals. Each holds the driver's whole state, so a worker may miss any. */
 export interface DriverHeartbeat {
@@ -130,6 +130,6 @@ export function shortened(
 }
 
 export function factsOf(failure: Failure, maxPayload: number): FailureFacts {
-  const { kind, class: blame, code } = failure;
-  return { kind, class: blame, code, ...shortened(failure, maxPayload) };
+  const { kind, class: blame, code, retryAfter } = failure;
+  return { kind, class: blame, code, retryAfter, ...shortened(failure, maxPayload) };
 }

@@ -54,7 +54,7 @@ export class WorkerCartridges {
   }
 
   /** All jobs for one cap have the same `network` and `workers`, so the first job decides. */
-  runnerFor(capIndex: number, { network, workers }: Job): JobRunner {
+  runnerFor(capIndex: number, { network, workers, meta }: Job): JobRunner {
     const known = this.runners[capIndex];
     if (known !== undefined) return known;
     const { catalog, folder } = this.host;
@@ -67,8 +67,9 @@ export class WorkerCartridges {
       network: this.offline ? 'offline' : network,
     });
     const { cap, provider } = this.served[capIndex] as ServedCap;
-    // With a plain catalog as its resolver, the switch reads only the step's cap.
-    const workerPool = this.relay.workerPoolOf({ cap } as Step, {
+    // With a plain catalog as its resolver, the switch reads only these parts of a step.
+    const step = { cap, index: capIndex, policy: { timeout: meta?.timeoutMs } } as Step;
+    const workerPool = this.relay.workerPoolOf(step, {
       workers,
       emit: 'on_demand',
       collect: 'ordered',

@@ -1,7 +1,7 @@
 import type { CapOutput } from '../../caps/cap.js';
 import { Failure, toFailure } from '../../events/failure.js';
 import type { FusedGroup } from '../../plan/execution.js';
-import type { Step } from '../../plan/machine.js';
+import { capTargets, type Step } from '../../plan/machine.js';
 import { Invocation, type InvocationObserver } from '../../relay/invocation.js';
 import { ResponseStream } from '../../relay/response-stream.js';
 import type { Lease } from '../../relay/lease.js';
@@ -124,6 +124,10 @@ export class BatchRequest implements InvocationObserver {
     this.meter.of(0).callsPeers = true;
   }
 
+  started(): void {
+    this.settlement.started?.();
+  }
+
   turn(): void {}
 
   moved(): void {}
@@ -203,13 +207,13 @@ export class BatchRequest implements InvocationObserver {
 
   /** A column for each target. */
   private async outputsOf({ done, counts }: BatchReport): Promise<Column[]> {
-    const { cap, targets } = this.last;
+    const { cap } = this.last;
     const columns = new Map<CapOutput, Column>();
     try {
       for (const [at, output] of cap.outputs.entries()) {
         columns.set(output, await this.columnOf(output, done, counts?.[at] ?? undefined));
       }
-      return targets.map(({ output }) => columns.get(output)!.retain());
+      return capTargets(this.last).map(({ output }) => columns.get(output)!.retain());
     } finally {
       for (const column of columns.values()) column.release();
     }

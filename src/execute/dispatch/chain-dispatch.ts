@@ -2,6 +2,8 @@ import { Scope } from '../../async/scope.js';
 import { deferred } from '../../async/waiting.js';
 import { Failure, toFailure } from '../../events/failure.js';
 import type { FusedGroup } from '../../plan/execution.js';
+import { mayBeKilled } from '../../plan/machine.js';
+import { NOT_STARTED } from '../../relay/call-timeouts.js';
 import type { Lease } from '../../relay/lease.js';
 import { Switch } from '../../relay/switch.js';
 import { groupBy } from '../../values/arrays.js';
@@ -14,6 +16,7 @@ import { BatchRequest, type BatchSettlement } from './batch-request.js';
 import { MAX_BYTES_IN_MEMORY } from './batch-sizer.js';
 import { Emitter, keyOf, keyStateLost, missingKey } from './emitter.js';
 import { KeyOrder, type Leftovers } from './key-order.js';
+import type { RateLimiter, RateTurn } from './rate-limiter.js';
 import { type RequestFailure, type RequestRows, slicePart, withSharing } from './request.js';
 import { Route } from './route.js';
 import { sendStreamed } from './streamed-request.js';
@@ -45,6 +48,7 @@ export class ChainDispatch {
   private readonly scope: Scope;
   /** By group: the bytes that it has given. */
   private readonly given: number[] = [];
+  private retried: Set<number> | undefined;
 
   constructor(
     private readonly call: ChainCall,
@@ -108,7 +112,8 @@ export class ChainDispatch {
                 : all.rows.filter((row) => !streamed.includes(row)),
           };
     // The executor has sized its batch for the chain, so only one that is far too large is cut.
-    const size = rest.rows.length > 2 * this.batchSize() ? this.batchSize() : Infinity;
+    const isCut = this.route.limiter || rest.rows.length > 2 * this.batchSize();
+    const size = isCut ? this.batchSize() : Infinity;
     for (let from = 0; from < rest.rows.length; from += size) {
       this.scope.spawn(
         this.request({ at, part: slicePart(rest, from, from + size), isBatch: true, destination }),
@@ -135,10 +140,13 @@ export class ChainDispatch {
     const { call, route, relay } = this;
     const { at, part, isBatch, destination } = planned;
     const groups = isBatch ? route.groups.slice(at, at + 1) : route.groups;
-    const settlement = this.settlementFor(planned);
     let leases: readonly Lease[] = [];
+    let turn: RateTurn | undefined;
     part.input?.retain();
     try {
+      // Before admission, so that the requests that wait keep no slot from other steps.
+      if (route.limiter) turn = await this.turnOf(part, route.limiter);
+      const settlement = this.settlementFor(planned, turn);
       const admitted = await admit(call, route, relay, {
         groups,
         destination,
@@ -147,10 +155,22 @@ export class ChainDispatch {
       });
       if (!Array.isArray(admitted)) return settlement.failed(0, part.rows.length, admitted);
       leases = admitted;
+      turn?.use();
       await this.send(planned, groups, leases, settlement);
     } finally {
+      turn?.end();
       for (const lease of leases) lease.release();
       part.input?.release();
+    }
+  }
+
+  private async turnOf({ rows }: RequestRows, limiter: RateLimiter): Promise<RateTurn> {
+    const meter = this.call.meters[0]!;
+    meter.queue(rows.length);
+    try {
+      return await limiter.turn(rows.length, this.retried?.has(rows[0]!) === true, this.scope);
+    } finally {
+      meter.queue(-rows.length);
     }
   }
 
@@ -189,17 +209,21 @@ export class ChainDispatch {
 
   private metaFor({ isBatch, leftovers, destination }: PlannedRequest): RequestMeta {
     const isAlone = destination === 'alone';
-    const meta = isAlone && this.route.isOnFleet ? { alone: true } : {};
-    if (!isBatch) return meta;
     const { plan, chain } = this.call;
-    const { retry, onError } = chain.steps[0].step.policy;
+    const { retry, onError, rate, timeout } = chain.steps[0].step.policy;
+    const meta: RequestMeta = {
+      ...(isAlone && this.route.isOnFleet && { alone: true }),
+      ...((rate ?? timeout) !== undefined && { announcesStart: true }),
+      ...(timeout !== undefined && { timeoutMs: Math.round(timeout * 1000) }),
+    };
+    if (!isBatch) return meta;
     const isTolerant = retry > 0 || onError !== 'fail' || plan.mapFailure === 'DropItem';
     // The later rows of a key must wait for one that is retried.
     const onFailure = leftovers && retry > 0 ? 'stop' : isTolerant ? 'defer' : undefined;
     return { onFailure, reportsEach: isAlone || undefined, ...meta };
   }
 
-  private settlementFor(planned: PlannedRequest): BatchSettlement {
+  private settlementFor(planned: PlannedRequest, turn: RateTurn | undefined): BatchSettlement {
     const { route, relay, scope } = this;
     const { at, part, leftovers } = planned;
     const { from: position } = route.groups[at]!;
@@ -208,6 +232,7 @@ export class ChainDispatch {
       if (workerPool.setPrefetch(batches)) relay.review();
     };
     return {
+      started: turn?.started,
       succeeded: (positions, outputs) => {
         const rows =
           positions.length === part.rows.length
@@ -263,14 +288,21 @@ export class ChainDispatch {
   ): void {
     const { call, route, scope } = this;
     const { part, leftovers } = planned;
-    const { mapped } = call.meters[0]!;
+    const { mapped, step } = call.meters[0]!;
+    if (cause.code === NOT_STARTED && !scope.reason) {
+      if (leftovers) leftovers.unsent = part.rows;
+      else scope.spawn(this.request(planned));
+      return;
+    }
+    // Another row's timeout must not use up this one's retries.
+    const isolates =
+      call.isolatesDeaths ||
+      (cause.kind === 'ActivityTimeout' && mayBeKilled(step) && step.policy.retry > 0);
     const isShared = mayRerun === true && part.rows.length > 1;
     const couldIsolate =
       mayRerun === true && mapped && !route.keyOrder && planned.destination !== 'alone';
     // A fleet's worker may have died of another run's request.
-    const isWorthIsolating = isDeath(cause)
-      ? call.isolatesDeaths || route.isOnFleet
-      : call.isolatesDeaths && isShared;
+    const isWorthIsolating = isDeath(cause) ? isolates || route.isOnFleet : isolates && isShared;
     if (couldIsolate && isWorthIsolating && !scope.reason) {
       if (!planned.isBatch)
         for (const meter of call.meters.slice(0, position)) meter.count('done', -1);
@@ -284,6 +316,7 @@ export class ChainDispatch {
     const retries = part.rows.filter((_, each) => delays[each] !== undefined);
     const delayMs = delays.find((each) => each !== undefined);
     if (delayMs === undefined) return;
+    if (route.limiter) for (const row of retries) (this.retried ??= new Set()).add(row);
     if (leftovers)
       return void Object.assign(leftovers, {
         retries: [...leftovers.retries, ...retries],
@@ -314,7 +347,7 @@ export class ChainDispatch {
   private async sendAgain({ at, part, destination }: PlannedRequest): Promise<void> {
     const { scope } = this;
     const size = Math.min(
-      this.route.sizers[at]!.size,
+      this.route.limiter ? this.batchSize() : this.route.sizers[at]!.size,
       Math.ceil(part.rows.length / PARTS_AFTER_HANDING_BACK),
     );
     part.input?.retain();

@@ -33,6 +33,8 @@ export interface Settlement {
   /** It takes over the columns, one for each target of the request's last step. */
   succeeded(positions: readonly number[], outputs: readonly Column[]): void;
   failed(from: number, to: number, failure: RequestFailure): void;
+  /** The first call has started. */
+  readonly started?: (() => void) | undefined;
 }
 
 export interface RequestFailure {

@@ -6,6 +6,10 @@ import { Switch } from '../../relay/switch.js';
 import { BatchSizer, PlainSizer } from './batch-sizer.js';
 import { Emitter } from './emitter.js';
 import { KeyOrder } from './key-order.js';
+import { RateLimiter } from './rate-limiter.js';
+
+/** Under `rate=` a batch must be over within a few ms, or its later calls would start off their times. */
+const PACED_BATCH_DIVISOR = 16;
 
 /** What the dispatcher knows of one chain, over all the calls of a run. */
 export class Route {
@@ -22,6 +26,7 @@ export class Route {
   readonly keyOrder: KeyOrder | undefined;
   /** A fleet's worker may serve other jobs, so one that dies there is always tried again by itself. */
   readonly isOnFleet: boolean;
+  readonly limiter: RateLimiter | undefined;
 
   constructor(chain: ChainUnit, execution: ExecutionPlan, relay: Switch) {
     ({ groups: this.groups, sendsBatches: this.sendsBatches } = execution.chains.get(chain)!);
@@ -34,9 +39,15 @@ export class Route {
       farm && dealsItems(farm) ? new Emitter(farm, this.workerPools[0]!.workers.length) : undefined;
     this.keyOrder = farm?.key === undefined ? undefined : new KeyOrder(relay.settings.clock);
     this.isOnFleet = steps.some(({ step }) => relay.providersOf(step)[0]?.kind === 'fleet');
+    const { rate } = steps[0].step.policy;
+    this.limiter = rate === undefined ? undefined : new RateLimiter(rate, relay.settings.clock);
   }
 
   get batchSize(): number {
+    if (this.limiter) {
+      const quick = Math.ceil(this.sizers[0]!.size / PACED_BATCH_DIVISOR);
+      return Math.min(this.limiter.maxCalls, quick);
+    }
     return this.sendsBatches
       ? this.sizers.reduce((least, { size }) => Math.min(least, size), Infinity)
       : this.plainSizer.size;

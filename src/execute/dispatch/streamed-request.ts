@@ -1,6 +1,6 @@
 import { toFailure } from '../../events/failure.js';
 import type { FusedGroup } from '../../plan/execution.js';
-import type { Target } from '../../plan/machine.js';
+import { capTargets, type Target } from '../../plan/machine.js';
 import { Invocation, type InvocationObserver } from '../../relay/invocation.js';
 import { WholeOutput } from '../../relay/whole-output.js';
 import { ResponseStream } from '../../relay/response-stream.js';
@@ -35,6 +35,7 @@ interface RowState {
   readonly scope: Scope;
   readonly clock: Clock;
   readonly meta: RequestMeta;
+  readonly started: Settlement['started'];
   /** The last step's targets that are read whole. */
   readonly outputs: (WholeValue | undefined)[];
   failed: RequestFailure | undefined;
@@ -51,7 +52,18 @@ export async function sendStreamed(
   settlement: Settlement,
 ): Promise<void> {
   const scope = new Scope(call.scope);
-  const shared: RowState = { call, row, args, clock, meta, scope, outputs: [], failed: undefined };
+  const { started } = settlement;
+  const shared: RowState = {
+    call,
+    row,
+    args,
+    clock,
+    meta,
+    started,
+    scope,
+    outputs: [],
+    failed: undefined,
+  };
   const requests: StreamedRequest[] = [];
   try {
     for (const group of groups) {
@@ -110,8 +122,8 @@ class StreamedRequest implements InvocationObserver {
     const { call, clock } = state;
     const meters = call.meters.slice(group.from, group.to);
     const { step, mapped, measured } = meters.at(-1)!;
-    this.targets = step.targets;
-    this.wantedTargets = new Set(step.targets);
+    this.targets = capTargets(step);
+    this.wantedTargets = new Set(this.targets);
     this.feed = group.from === 0 ? call.feed : undefined;
     this.stream = input && !(input instanceof LiveReference) && !isWhole(input) ? input : undefined;
     this.stream?.holdBack?.(true);
@@ -161,6 +173,10 @@ class StreamedRequest implements InvocationObserver {
 
   callsPeer(): void {
     this.meter.of(0).callsPeers = true;
+  }
+
+  started(): void {
+    this.state.started?.();
   }
 
   turn(busy: boolean): void {

@@ -1,6 +1,6 @@
 import { extensionOf } from '../../caps/shorthand.js';
 import type { FusedGroup } from '../../plan/execution.js';
-import type { Machine, Step } from '../../plan/machine.js';
+import { capTargets, type Machine, type Step } from '../../plan/machine.js';
 import { typePassingUrn } from '../../plan/resolve/propagate.js';
 import type { RequestMeta, Wiring } from '../../wire/extension-meta.js';
 import { binds, RunArgumentLedger } from '../ledger.js';
@@ -10,10 +10,10 @@ import type { ChainCall } from '../runtime.js';
 export function wiringHead(call: ChainCall, { from, to }: FusedGroup): RequestMeta | undefined {
   const steps = call.chain.steps.slice(from, to);
   if (!steps.some(({ step }) => wantsWiring(step))) return undefined;
-  const wirings = steps.map(({ step }) => ({
-    ...wiringOf(step, call.plan.machine.nodes),
-    ...(step.cap.metadata.resume === 'never' && { readAs: readAs(step, call.ledger) }),
-  }));
+  const wirings = steps.map(({ step }) => {
+    const form = readAs(step, call.ledger);
+    return { ...wiringOf(step, call.plan.machine.nodes), ...(form && { readAs: form }) };
+  });
   return { wirings };
 }
 
@@ -36,9 +36,10 @@ export function wiringOf({ cap, bindings }: Step, nodes: Machine['nodes']): Wiri
 }
 
 /** Looks through steps that only pass their input on. A result that is saved counts as bytes. */
-function readAs(producer: Step, ledger: RunArgumentLedger): Wiring['readAs'] {
+export function readAs(producer: Step, ledger: RunArgumentLedger): Wiring['readAs'] {
+  if (producer.cap.metadata.resume !== 'never') return undefined;
   const { steps, outputs } = ledger.plan.machine;
-  const nodes = new Set(producer.targets.map(({ node }) => node));
+  const nodes = new Set(capTargets(producer).map(({ node }) => node));
   const forms = new Set<'text' | 'bytes'>();
   for (const step of steps.slice(producer.index + 1)) {
     const { args, mainArg, mainOutput } = step.cap;

@@ -1,6 +1,7 @@
 import { Failure, toFailure } from '../../events/failure.js';
 import { chainsIn } from '../../plan/execution.js';
 import { ownSteps } from '../../plan/layout/liveness.js';
+import { capTargets } from '../../plan/machine.js';
 import type { ChainUnit, MapUnit } from '../../plan/plan.js';
 import { Scope, UNWANTED } from '../../async/scope.js';
 import { Batch } from '../batch.js';
@@ -228,7 +229,7 @@ class MapRunner {
   /** A step whose work nothing reads is there for its effects, and keeps the map going. */
   private endIfUnwanted(): void {
     const { results, steps } = this.unit;
-    const hasEffects = results.length > 0 || steps.some(({ targets }) => targets.length === 0);
+    const hasEffects = results.length > 0 || steps.some((step) => capTargets(step).length === 0);
     if (
       hasEffects ||
       this.pass.ends[0] !== Infinity ||

@@ -1,5 +1,5 @@
 import { toFailure } from '../../events/failure.js';
-import type { Step } from '../../plan/machine.js';
+import { capTargets, type Step } from '../../plan/machine.js';
 import type { MachinePlan } from '../../plan/plan.js';
 import { type Clock, systemClock } from '../../async/clock.js';
 import { Column } from '../../values/column.js';
@@ -96,7 +96,7 @@ class DryRuntime implements EngineRuntime {
       if (!(main instanceof LiveReference)) (main as ItemStream).close();
     }
     const giveUnknown = async (row: number): Promise<void> => {
-      const outputs = step.targets.map(async (target) => {
+      const outputs = capTargets(step).map(async (target) => {
         const value = unknownValue(target.output.isSequence);
         if (call.isLive(target)) await call.passOn(row, target, streamOf(value));
         return Column.of([call.isLive(target) ? undefined : value]);

@@ -151,6 +151,7 @@ function inside(root: string, path: string): string | undefined {
 const METADATA_NOT_IN_KEY = [
   'job',
   'own_timeout_secs',
+  'timing',
   'depends',
   'pure',
   'in_host',

@@ -2,10 +2,10 @@ import { createHash, type Hash, hash } from 'node:crypto';
 
 import { Scope } from '../../async/scope.js';
 import type { CapArg } from '../../caps/cap.js';
-import type { Step } from '../../plan/machine.js';
+import { capTargets, type Step } from '../../plan/machine.js';
 import { Stored } from '../../values/disk.js';
 import { batchesIn, type WholeValue } from '../../values/value.js';
-import { wantsWiring, wiringOf } from '../dispatch/wiring.js';
+import { readAs, wantsWiring, wiringOf } from '../dispatch/wiring.js';
 import type { ChainCall } from '../runtime.js';
 import { KEY_BYTES } from './block.js';
 import type { Code } from './code.js';
@@ -194,7 +194,7 @@ function constantMain(call: ChainCall): Map<CapArg, WholeValue> {
 
 /** `hash` then covers all but the values that the step reads from nodes. */
 async function digestSettings(
-  { chain, plan, scope }: ChainCall,
+  { chain, plan, ledger, scope }: ChainCall,
   codeDigest: string,
   seesNames: boolean,
   values: ReadonlyMap<CapArg, WholeValue>,
@@ -212,11 +212,12 @@ async function digestSettings(
   const keys = { cap, code, settings: all.copy().digest('hex') };
   // Programs choose a format by the extension that their files are given.
   const extension = wantsWiring(step) ? wiringOf(step, plan.machine.nodes).extension : '';
-  return { ...keys, hash: all.update(namesOf(wired) + extension) };
+  const form = (wantsWiring(step) && readAs(step, ledger)) || '';
+  return { ...keys, hash: all.update(namesOf(wired) + extension + form) };
 }
 
-function identityOf({ cap, targets }: Step): string {
-  return cap.urn.toString() + namesOf(targets.map(({ output }) => output));
+function identityOf(step: Step): string {
+  return step.cap.urn.toString() + namesOf(capTargets(step).map(({ output }) => output));
 }
 
 /** A cap that picks from a sequence, or orders it, passes its items' file names on unseen. */

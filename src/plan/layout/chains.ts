@@ -21,8 +21,9 @@ export function isBuiltIn(step: Step): boolean {
   return step.cap === COLLECT || step.cap === IDENTITY;
 }
 
-export function hasPolicy({ policy }: Step): boolean {
-  return policy.retry > 0 || policy.onError !== 'fail';
+/** Such a step is a chain by itself, and takes and gives whole values. */
+export function hasPolicy({ policy: { retry, onError, rate, timeout } }: Step): boolean {
+  return retry > 0 || onError !== 'fail' || rate !== undefined || timeout !== undefined;
 }
 
 /** Such a step may never finish, and in a batch each step finishes before the next begins. */

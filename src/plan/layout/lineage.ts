@@ -26,9 +26,9 @@ export class Lineage {
     for (const input of machine.inputs) this.inputs.set(input, input);
     for (const step of machine.steps) {
       const main = mainNode(step);
-      for (const { node } of step.targets) {
+      for (const { node, output } of step.targets) {
         this.inputs.set(node, main && this.inputs.get(main));
-        if (step.cap === COLLECT && main && tree.isSequence(main, 0)) {
+        if (output === COLLECT.mainOutput && main && tree.isSequence(main, 0)) {
           this.collected.set(node, this.original(main));
         }
         // Fills the caches in step order, so that later calls never recurse deeply.

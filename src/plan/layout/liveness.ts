@@ -1,6 +1,6 @@
 import { isJob } from '../../caps/cap.js';
 import { COLLECT } from '../builtins.js';
-import type { Step } from '../machine.js';
+import { capTargets, type Step } from '../machine.js';
 import type { MapUnit, PlannedStep, Read, Unit } from '../plan.js';
 import { hasPolicy, type LayoutOptions } from './chains.js';
 import { type ReadDraft, type ScopeTree, readsOf } from './scope-tree.js';
@@ -94,7 +94,7 @@ function liveSlotsOf(unit: Unit): [slot: string, streaming: boolean][] {
   if (step === undefined || (unit.kind === 'chain' && unit.resumable)) return [];
   if (unit.kind === 'forward') {
     const streams = takesLive && (step.cap === COLLECT || unit.needs.length === 1);
-    return streams ? step.targets.map(({ node }) => [node, true]) : [];
+    return streams ? capTargets(step).map(({ node }) => [node, true]) : [];
   }
   return step.targets
     .filter(({ output }) => !hasPolicy(step) && !output.optional)

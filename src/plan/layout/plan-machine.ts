@@ -17,7 +17,7 @@ import type {
 import { isBuiltIn } from './chains.js';
 import { type ScopeDraft, type ReadDraft, ScopeTree } from './scope-tree.js';
 import { endedEarly } from './ended-early.js';
-import { notResumable } from './resumable.js';
+import { notResumable, refuseImpossibleResume } from './resumable.js';
 import { Lineage } from './lineage.js';
 import type { LiveSlots } from './liveness.js';
 import { refuseUnorderedZips } from './first-come.js';
@@ -35,6 +35,7 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
   // Readers first, since they decide whether a map must mark the rows that it drops.
   for (const map of tree.maps.toReversed()) readSources(map, tree, lineage, options);
   refuseUnorderedZips(machine, tree, options);
+  refuseImpossibleResume(machine, tree, options);
   const results = machine.outputs.map((name) => resultOf(name, machine, tree, lineage, options));
   const liveSlots: LiveSlots = new Map(
     [...having('live')].map((name) => [name, { key: {}, pools: [], streaming: true }]),

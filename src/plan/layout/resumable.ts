@@ -1,5 +1,6 @@
+import { code, refuse } from '../../notation/refuse.js';
 import { COLLECT } from '../builtins.js';
-import type { Machine, Step } from '../machine.js';
+import { capTargets, isUnseen, type Machine, type Step } from '../machine.js';
 import type { NotResumable, PlanOptions, Read } from '../plan.js';
 import { hasPolicy, isBuiltIn } from './chains.js';
 import type { ScopeDraft, ScopeTree } from './scope-tree.js';
@@ -14,7 +15,7 @@ export function notResumable(
   tree: ScopeTree,
   liveInputs: ReadonlySet<string>,
   early: ReadonlySet<Step>,
-  { farmOf }: PlanOptions,
+  options: PlanOptions,
 ): Map<Step, NotResumable> {
   const feeds = new Set(liveInputs);
   const liveMaps = new Map<ScopeDraft, boolean>();
@@ -29,14 +30,12 @@ export function notResumable(
 
   const reasons = new Map<Step, NotResumable>();
   for (const step of machine.steps) {
-    const { cap, targets } = step;
+    const { cap, targets, policy } = step;
     const takesFeed = streamedReads(step, tree).some(isFeed);
-    if (isBuiltIn(step)) reasons.set(step, 'built in');
-    else if (cap.mainArg === undefined) reasons.set(step, 'source');
-    else if (targets.length === 0) reasons.set(step, 'sink');
-    else if (cap.metadata.resume === 'never') reasons.set(step, 'opts out');
-    else if (tree.scopeOf(step).parent && farmOf?.(step)?.emit === 'key')
-      reasons.set(step, 'key farm');
+    const alwaysRuns = whyAlwaysRuns(step, tree, options);
+    if (alwaysRuns) reasons.set(step, alwaysRuns);
+    else if (policy.resume === false) reasons.set(step, 'policy');
+    else if (cap.metadata.resume === 'never' && !policy.resume) reasons.set(step, 'opts out');
     else if (takesFeed) reasons.set(step, 'takes a feed');
     else if (early.has(step)) reasons.set(step, 'ended early');
     if (hasPolicy(step) || !(takesFeed || cap.mainArg === undefined)) continue;
@@ -46,4 +45,36 @@ export function notResumable(
     }
   }
   return reasons;
+}
+
+const ALWAYS_RUNS = {
+  'built in': 'it is built in, and does no work',
+  source: 'it is a source, with no input to find a stored result by',
+  sink: 'it is a sink, and gives no result to store',
+  'key farm': 'it is a key farm, whose workers must see every item of their keys',
+};
+
+/** The reasons that no `resume=true` can override. */
+function whyAlwaysRuns(
+  step: Step,
+  tree: ScopeTree,
+  { farmOf }: PlanOptions,
+): keyof typeof ALWAYS_RUNS | undefined {
+  if (isBuiltIn(step)) return 'built in';
+  if (step.cap.mainArg === undefined) return 'source';
+  if (capTargets(step).length === 0) return 'sink';
+  return tree.scopeOf(step).parent && farmOf?.(step)?.emit === 'key' ? 'key farm' : undefined;
+}
+
+export function refuseImpossibleResume(
+  { steps }: Machine,
+  tree: ScopeTree,
+  options: PlanOptions,
+): void {
+  for (const step of steps) {
+    const why = step.policy.resume && !isUnseen(step) && whyAlwaysRuns(step, tree, options);
+    if (!why) continue;
+    const message = `${code(step.alias)} cannot have \`resume=true\`: ${ALWAYS_RUNS[why]}`;
+    refuse('InvalidPolicy', step.at, message, 'remove it; such a step always runs');
+  }
 }

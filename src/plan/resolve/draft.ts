@@ -5,9 +5,10 @@ import { Failure, type Span } from '../../events/failure.js';
 import { didYouMean } from '../../events/suggest.js';
 import type { Problems } from '../../notation/problems.js';
 import { code, listed, refusal, refuse } from '../../notation/refuse.js';
-import type { Name, NodeMember, WiringStatement } from '../../notation/syntax.js';
+import type { Name, NodeMember, WiringStatement, WrittenPolicy } from '../../notation/syntax.js';
 import type { LoadedMachine } from '../load.js';
-import { isUnseen, type Machine, type Member, type Target } from '../machine.js';
+import { COLLECT, ERROR_OUTPUT, IDENTITY } from '../builtins.js';
+import { isErrorTarget, isUnseen, type Machine, type Member, type Target } from '../machine.js';
 import { append } from './propagate.js';
 import {
   asInclude,
@@ -101,7 +102,7 @@ function findCap(
 
 function draftWiring(wiring: WiringStatement, cap: Callee, state: CheckState): WiringDraft {
   const { problems } = state;
-  if ('machine' in cap && (wiring.policy.retry > 0 || wiring.policy.onError !== 'fail')) {
+  if ('machine' in cap && wiring.writtenPolicy?.entries.some(isNotDefault)) {
     const message = 'an included machine cannot have a policy';
     const hint = 'put the policy on the steps inside it';
     problems.add(refusal('PolicyOnMachine', wiring.step.at, message, hint));
@@ -110,7 +111,25 @@ function draftWiring(wiring: WiringStatement, cap: Callee, state: CheckState): W
   const before = problems.count;
   const named = bindNamed(wiring, cap, problems);
   const isInexact = problems.count > before;
-  return { wiring, cap, named, unnamed, targets: takeOutputs(wiring, cap, state), isInexact };
+  const targets = takeOutputs(wiring, cap, state);
+  const written = (name: string): WrittenPolicy['entries'][number] | undefined =>
+    wiring.writtenPolicy?.entries.find(({ key }) => key.text === name);
+  const [onError, rate] = [written('on_error'), written('rate')];
+  if (rate && (cap === COLLECT || cap === IDENTITY)) {
+    const message = `${code(wiring.step.text)} is built in, and has no calls for \`rate\` to space`;
+    problems.add(
+      refusal('InvalidPolicy', rate.at, message, 'put it on the step that does the work'),
+    );
+  }
+  if (onError?.value.text === 'fail' && targets.some(isErrorTarget)) {
+    const message = 'a step with an `error` output goes on after a failure';
+    problems.add(refusal('InvalidPolicy', onError.at, message, 'remove `on_error=fail`'));
+  }
+  return { wiring, cap, named, unnamed, targets, isInexact };
+}
+
+function isNotDefault({ key, value }: WrittenPolicy['entries'][number]): boolean {
+  return key.text === 'retry' ? Number(value.text) > 0 : value.text !== 'fail';
 }
 
 function checkNodeNames(
@@ -174,7 +193,9 @@ function takeOutputs(
 ): WiringDraft['targets'] {
   const isMachine = 'machine' in cap;
   const kind = isMachine ? 'UnknownMachineOutput' : 'UnknownOutputName';
-  const find = finder(cap.outputs, wiring.step, 'output', kind);
+  const addsError = !isMachine && !cap.outputs.some(({ name }) => name === ERROR_OUTPUT.name);
+  const outputs = addsError ? [...cap.outputs, ERROR_OUTPUT] : cap.outputs;
+  const find = finder(outputs, wiring.step, 'output', kind);
   const named = wiring.targets.map(({ name }) => name && problems.attempt(() => find(name)));
   // An unnamed target takes the output that is left over, which a wrong name makes unknown.
   const isUnclear = isMachine && wiring.targets.some(({ name }, index) => name && !named[index]);

@@ -1,4 +1,4 @@
-import type { Member, Step } from '../machine.js';
+import { isErrorTarget, type Member, type Policy, type Step } from '../machine.js';
 import type { BoundMachine, BoundWiring } from './bind.js';
 import type { Nodes } from './propagate.js';
 import type { Include } from './look-up.js';
@@ -44,7 +44,10 @@ export function inline({ wirings, nodes }: BoundMachine): InlinedMachine {
   const steps = wirings.flatMap((use): InlinedStep[] => {
     const { cap, bindings, targets, at, wiring } = use;
     const alias = wiring.step.text;
-    const { policy, at: wiringAt } = wiring;
+    const wiringAt = wiring.at;
+    const policy: Policy = targets.some(isErrorTarget)
+      ? { ...wiring.policy, onError: 'absent' }
+      : wiring.policy;
     if (!('machine' in cap)) return [{ alias, cap, bindings, targets, policy, at, wiringAt }];
     const count = (uses.get(alias) ?? 0) + 1;
     uses.set(alias, count);

@@ -4,8 +4,8 @@
  */
 const TICK_MS = 250;
 
-/** A command's time limit. It is paused while the command waits for input or for its reader. */
-export class CommandTimeout {
+/** A call's time limit. It can be paused, as while a command waits for input or for its reader. */
+export class CallTimer {
   private leftMs: number;
   private waits = 0;
   private since = 0;
