@@ -9,6 +9,7 @@ import type { Batch } from './batch.js';
 const MAX_INPUT_BYTES = 1 << 14;
 const CUT_INPUT_CHARACTERS = 1024;
 /** Control characters that no text has. */
+// eslint-disable-next-line no-control-regex -- text may have colours, which begin with ESC
 const BINARY = /[^\P{Cc}\t-\r\x1b\x7f-\x9f]/u;
 
 /** The value of a step's `error` output for a row that has failed. */
