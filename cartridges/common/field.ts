@@ -2,7 +2,7 @@ import { CapError } from 'capdag/sdk';
 
 import { isNumber } from './decimal.js';
 import { DECIMAL_HINT, isLocalNumber } from './local-number.js';
-import type { JsonRecord } from './record.js';
+import { type JsonRecord, membersOf } from './record.js';
 import { quote } from './strings.js';
 
 const LISTED_NAMES = 20;
@@ -13,15 +13,30 @@ const folded = (name: string): string => name.normalize().toLowerCase();
 export class Field {
   private found = false;
   private lacking: JsonRecord | undefined;
+  /** Its name has dots, and no record so far has that name. See `withPaths`. */
+  mayBePath: boolean;
 
-  constructor(readonly name: string) {}
+  constructor(readonly name: string) {
+    this.mayBePath = name.includes('.');
+  }
 
   /** Its name in this record, which may be in another letter case. */
   nameIn(record: JsonRecord): string | undefined {
-    const name = record.has(this.name) ? this.name : this.likeName(record);
+    const name =
+      this.mayBePath && !this.isNamedIn(record) ? record.reach(this.name) : this.keyIn(record);
     if (name === undefined) this.lacking ??= record;
     else this.found = true;
     return name;
+  }
+
+  /** Whether the record has the name with dots as a key, which makes it a path in no record. */
+  isNamedIn(record: JsonRecord): boolean {
+    if (!record.hasDottedKey || this.keyIn(record) === undefined) return false;
+    this.mayBePath = false;
+    if (!this.found) return true;
+    const message = `a record has a field named ${quote(this.name)}, but earlier ones had that as a path`;
+    const hint = 'a feed must keep to one of the two; from a file, only the name would count';
+    throw new CapError(message, { code: 'AMBIGUOUS_FIELD', hint });
   }
 
   /** The field's cell, which the record has under `name`. Throws unless it is clearly a number. */
@@ -57,10 +72,14 @@ export class Field {
     if (mark === ',' && members.has(first)) return '; this argument takes just one';
     const isWrapper = members.size === 1 && /^[[{]/.test([...members.values()].join());
     if (!isWrapper && !(mark && members.has(first))) return '';
-    return '; what is nested is reached with a module, or a command such as jq';
+    const parent = isWrapper ? [...members.keys()][0]! : first;
+    const json = members.get(parent)!;
+    const [inner] = /^[[{]/.test(json) ? membersOf(json).keys() : [];
+    return inner ? `; what is nested has a path, such as ${quote(`${parent}.${inner}`)}` : '';
   }
 
-  private likeName(record: JsonRecord): string | undefined {
+  private keyIn(record: JsonRecord): string | undefined {
+    if (record.has(this.name)) return this.name;
     const wanted = folded(this.name);
     const [name, rival] = [...record.members.keys()].filter((each) => folded(each) === wanted);
     return rival === undefined ? name : undefined;

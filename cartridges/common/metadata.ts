@@ -11,6 +11,8 @@ export const PURE = { pure: 'true' };
 export const IN_HOST = { ...PURE, in_host: 'true' };
 /** The cap may give any amount of output, however small its input. */
 export const EXPANDS = { output_size: 'any' };
+/** The cap came after the first release, so a pinned or installed cap keeps the same name. */
+export const YIELDS = { yields_name: 'true' };
 
 /** The cap never keeps its thread, calls `call.started`, and ends a call at `call.timeout`. */
 export const OWN_TIMING = { timing: 'own' };

@@ -1,4 +1,4 @@
-import { CapError, type Item, rawItem, textOf } from 'capdag/sdk';
+import { CapError, type Item, pathToField, rawItem, textOf, valueAt } from 'capdag/sdk';
 
 import { quote, withoutBom } from './strings.js';
 
@@ -15,9 +15,11 @@ const AMBIGUOUS_CELL = new RegExp(`^"[^".]*\\.[^"]*${AMBIGUOUS_END}$`);
  * and moves names such as "2024" to the front.
  */
 export class JsonRecord {
-  private readonly text: string;
-  private readonly parsed: Readonly<Record<string, unknown>>;
+  readonly text: string;
+  readonly parsed: Readonly<Record<string, unknown>>;
   private written: Map<string, string> | undefined;
+  /** The keys that lead to each nested value that `reach` has found. */
+  private paths: Map<string, string[]> | undefined;
 
   constructor(item: Item) {
     this.text = withoutBom(textOf(item));
@@ -29,31 +31,59 @@ export class JsonRecord {
     return (this.written ??= membersOf(this.text));
   }
 
+  get hasDottedKey(): boolean {
+    for (const key in this.parsed) if (key.includes('.')) return true;
+    return false;
+  }
+
   has(name: string): boolean {
     return Object.hasOwn(this.parsed, name);
   }
 
+  /** If a value lies at this dotted path, lets it be read like a member, and returns its name. */
+  reach(name: string): string | undefined {
+    const path = pathToField(this.parsed, name);
+    if (path === undefined) return undefined;
+    (this.paths ??= new Map()).set(name, path);
+    return name;
+  }
+
   isString(name: string): boolean {
-    return typeof this.parsed[name] === 'string';
+    return typeof this.value(name) === 'string';
   }
 
   isAmbiguous(name: string): boolean {
-    const value = this.parsed[name];
+    const value = this.value(name);
     if (typeof value !== 'string' || !value.includes('.')) return false;
-    return this.text.includes(AMBIGUOUS) && this.members.get(name)!.endsWith(AMBIGUOUS_END);
+    return this.text.includes(AMBIGUOUS) && this.json(name).endsWith(AMBIGUOUS_END);
   }
 
   /** A member as a table shows it: a string bare, null empty, anything else as its JSON. */
   cell(name: string): string {
-    const value = this.has(name) ? (this.parsed[name] ?? '') : '';
-    return typeof value === 'string' ? value : (this.members.get(name) ?? '');
+    const value = this.value(name) ?? '';
+    return typeof value === 'string' ? value : this.json(name);
+  }
+
+  /** A member as it is written. */
+  json(name: string): string {
+    const path = this.paths?.get(name);
+    if (path === undefined) return this.members.get(name)!;
+    return path.reduce((json, key, at) => (at ? membersOf(json) : this.members).get(key)!, '');
+  }
+
+  private value(name: string): unknown {
+    const path = this.paths?.get(name);
+    return path === undefined ? this.parsed[name] : valueAt(this.parsed, path);
   }
 }
 
-/** A record from the JSON of its members. */
+/** An object from the JSON of its members. */
+export function objectJson(members: Iterable<readonly [string, string]>): string {
+  return `{${Array.from(members, ([name, json]) => `${JSON.stringify(name)}:${json}`).join()}}`;
+}
+
 export function recordItem(members: Iterable<readonly [string, string]>): Item {
-  const written = Array.from(members, ([name, json]) => `${JSON.stringify(name)}:${json}`);
-  return rawItem(`{${written.join()}}`);
+  return rawItem(objectJson(members));
 }
 
 function parseObject(text: string): Record<string, unknown> {
@@ -71,10 +101,11 @@ function parseObject(text: string): Record<string, unknown> {
   return value as Record<string, unknown>;
 }
 
-/** The text is known to be a valid object. */
-function membersOf(text: string): Map<string, string> {
+/** The JSON of each member of a valid object, or of each element of an array under its index. */
+export function membersOf(text: string): Map<string, string> {
   const members = new Map<string, string>();
   let name: string | undefined;
+  let isArray = false;
   for (let at = 0, depth = 0, start = 0; at < text.length; at++) {
     const character = text[at];
     if (character === '"') {
@@ -82,28 +113,33 @@ function membersOf(text: string): Map<string, string> {
       name ??= unquoted(text.slice(at, end + 1));
       at = end;
     } else if (character === '{' || character === '[') {
-      depth++;
+      if (depth++ === 0 && character === '[') [isArray, name, start] = [true, '0', at + 1];
     } else if (depth > 1) {
       if (character === '}' || character === ']') depth--;
     } else if (character === ':') {
       start = at + 1;
-    } else if (name !== undefined && (character === ',' || character === '}')) {
+    } else if (
+      name !== undefined &&
+      (character === ',' || character === '}' || character === ']')
+    ) {
       // Between tokens a line break means nothing, but it would split a record in JSON Lines.
       let json = text.slice(start, at).trim();
       if (text[at - 1] === ' ' && AMBIGUOUS_CELL.test(text.slice(start, at))) json += AMBIGUOUS;
+      if (json === '') break;
       members.set(name, json.includes('\n') ? json.replace(/\r?\n[ \t]*/g, '') : json);
-      name = undefined;
+      name = isArray ? String(members.size) : undefined;
+      start = at + 1;
     }
   }
   return members;
 }
 
-function closingQuote(text: string, opening: number): number {
+export function closingQuote(text: string, opening: number): number {
   let at = opening + 1;
   while (text[at] !== '"') at += text[at] === '\\' ? 2 : 1;
   return at;
 }
 
-function unquoted(json: string): string {
+export function unquoted(json: string): string {
   return json.includes('\\') ? (JSON.parse(json) as string) : json.slice(1, -1);
 }

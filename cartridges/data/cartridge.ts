@@ -1,9 +1,10 @@
 import type { CartridgeSpec } from 'capdag/sdk';
 
-import { IN_HOST, PURE, withMetadata } from '../common/metadata.js';
+import { EXPANDS, IN_HOST, PURE, withMetadata, YIELDS } from '../common/metadata.js';
 import { timed } from '../common/pattern.js';
 import { csvRows } from './csv-rows.js';
 import { pick, set } from './fields.js';
+import { grid } from './grid.js';
 import { group } from './group.js';
 import { jsonRows } from './json-rows.js';
 import { toCsv } from './to-csv.js';
@@ -16,5 +17,6 @@ export const cartridge: CartridgeSpec = {
   caps: timed({
     ...withMetadata(IN_HOST, { 'csv-rows': csvRows, 'json-rows': jsonRows, set, group }),
     ...withMetadata(PURE, { where, pick, 'to-csv': toCsv }),
+    ...withMetadata({ ...PURE, ...EXPANDS, ...YIELDS }, { grid }),
   }),
 };

@@ -1,8 +1,9 @@
-import { cap, CapError, type Item } from 'capdag/sdk';
+import { cap, CapError, type Item, pathToField, rawItem, valueAt } from 'capdag/sdk';
 
 import { namesIn, parsedJson } from '../common/arguments.js';
 import { Field } from '../common/field.js';
-import { JsonRecord, recordItem } from '../common/record.js';
+import { withPaths } from '../common/paths.js';
+import { JsonRecord, membersOf, objectJson, recordItem } from '../common/record.js';
 import { RECORDS_IN, RECORDS_OUT } from './records.js';
 
 export const pick = cap<Item, { fields: string }>({
@@ -12,20 +13,20 @@ export const pick = cap<Item, { fields: string }>({
   args: { fields: { required: true, description: 'Names with commas between, or a JSON array.' } },
   start(args, call) {
     const fields = [...new Set(namesIn('fields', args.fields))].map((name) => new Field(name));
-    return {
+    return withPaths(fields, call, {
       item(item) {
         const record = new JsonRecord(item);
         const members: [string, string][] = [];
         for (const field of fields) {
           const name = field.nameIn(record);
-          if (name !== undefined) members.push([field.name, record.members.get(name)!]);
+          if (name !== undefined) members.push([field.name, record.json(name)]);
         }
         return call.emit(recordItem(members));
       },
       end() {
         for (const field of fields) field.checkFound();
       },
-    };
+    });
   },
 });
 
@@ -44,9 +45,31 @@ export const set = cap<Item, { field: string; value?: string; json?: string }>({
       throw new CapError('give either `value` or `json`', { code });
     }
     const written = json === undefined ? JSON.stringify(value) : checkedJson(json);
-    return recordItem(new JsonRecord(item).members.set(field, written));
+    const record = new JsonRecord(item);
+    return rawItem(withValue(record.text, pathToSet(record, field), written));
   },
 });
+
+/** A name with dots is a path if the record has a value there, or an object or null on the way. */
+function pathToSet({ parsed }: JsonRecord, name: string): string[] {
+  if (!name.includes('.')) return [name];
+  for (let end = name.length; end > 0; end = name.lastIndexOf('.', end - 1)) {
+    const path = pathToField(parsed, name.slice(0, end));
+    if (path === undefined) continue;
+    if (end === name.length) return path.length > 1 ? path : [name];
+    const parent = valueAt(parsed, path);
+    if (typeof parent !== 'object' || Array.isArray(parent)) break;
+    return [...path, ...name.slice(end + 1).split('.')];
+  }
+  return [name];
+}
+
+function withValue(json: string, [key, ...rest]: readonly string[], value: string): string {
+  if (key === undefined) return value;
+  const members = membersOf(json);
+  members.set(key, withValue(members.get(key) ?? '{}', rest, value));
+  return json.startsWith('[') ? `[${[...members.values()].join()}]` : objectJson(members);
+}
 
 function checkedJson(text: string): string {
   // The constant null arrives as nothing.

@@ -5,6 +5,7 @@ import { Decimal, isNumber } from '../common/decimal.js';
 import { emitPaced } from '../common/emit.js';
 import { Field } from '../common/field.js';
 import { GroupTable } from '../common/group-table.js';
+import { withPaths } from '../common/paths.js';
 import { AMBIGUOUS, JsonRecord, recordItem } from '../common/record.js';
 import { copyOf } from '../common/strings.js';
 import { RECORDS_IN } from './records.js';
@@ -47,7 +48,7 @@ export const group = cap<Item, { by: string } & Partial<Record<Statistic, string
         ['count', String(totals.count)],
         ...wanted.map(({ name }) => [name, figure(name, totals)] as const),
       ]);
-    return {
+    return withPaths([by, ...wanted.map(({ field }) => field)], call, {
       item(item) {
         const record = new JsonRecord(item);
         const byName = by.nameIn(record);
@@ -67,7 +68,7 @@ export const group = cap<Item, { by: string } & Partial<Record<Statistic, string
         by.checkFound();
         return emitPaced(call, groups.states, recordOf);
       },
-    };
+    });
   },
 });
 

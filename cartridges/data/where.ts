@@ -3,6 +3,7 @@ import { cap, CapError, type Item } from 'capdag/sdk';
 import { badArgument } from '../common/arguments.js';
 import { compareNumbers, isNumber } from '../common/decimal.js';
 import { Field } from '../common/field.js';
+import { withPaths } from '../common/paths.js';
 import { patternCompiler } from '../common/pattern.js';
 import { JsonRecord } from '../common/record.js';
 import { quote } from '../common/strings.js';
@@ -19,7 +20,7 @@ type Test = (cell: string, record: JsonRecord, name: string) => boolean;
 
 const compile = patternCompiler('matches');
 
-export const where = cap<Item, Conditions & { field: string }>({
+export const where = cap<Item, Conditions & { field: string; invert: boolean }>({
   description: 'Keeps the records whose field meets every condition given.',
   in: RECORDS_IN,
   out: RECORDS_OUT,
@@ -30,20 +31,22 @@ export const where = cap<Item, Conditions & { field: string }>({
     // Text, because a number argument is a double.
     above: { description: 'It is a number greater than this.' },
     below: { description: 'It is a number less than this.' },
+    invert: { default: false, description: 'Keep the other records instead.' },
   },
   start(args, call) {
     const field = new Field(args.field);
     const tests = testsOf(args, field);
-    return {
+    return withPaths([field], call, {
       item(item) {
         const record = new JsonRecord(item);
         const name = field.nameIn(record);
-        if (name === undefined) return undefined;
+        if (name === undefined) return args.invert ? call.emit(item) : undefined;
         const cell = record.cell(name);
-        return tests.every((test) => test(cell, record, name)) ? call.emit(item) : undefined;
+        const meets = tests.every((test) => test(cell, record, name));
+        return meets === args.invert ? undefined : call.emit(item);
       },
       end: () => field.checkFound(),
-    };
+    });
   },
 });
 

@@ -1,16 +1,18 @@
 import type { CartridgeSpec } from 'capdag/sdk';
 
-import { IN_HOST, PURE, withMetadata } from '../common/metadata.js';
+import { EXPANDS, IN_HOST, PURE, withMetadata, YIELDS } from '../common/metadata.js';
 import { concat, count, take } from './basics.js';
 import { batch } from './batch.js';
+import { cross } from './cross.js';
 import { sort } from './sort.js';
 
 export const cartridge: CartridgeSpec = {
   name: 'sequence',
   version: '1.0.0',
-  description: 'Counts, cuts, joins and orders sequences.',
+  description: 'Counts, cuts, joins, orders and pairs sequences.',
   caps: {
     ...withMetadata(IN_HOST, { count, take, concat, sort }),
     ...withMetadata(PURE, { batch }),
+    ...withMetadata({ ...PURE, ...EXPANDS, ...YIELDS }, { cross }),
   },
 };

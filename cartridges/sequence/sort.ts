@@ -4,6 +4,7 @@ import { compareNumbers, isNumber } from '../common/decimal.js';
 import { emitPaced } from '../common/emit.js';
 import { Field } from '../common/field.js';
 import { isLocalNumber } from '../common/local-number.js';
+import { withPaths } from '../common/paths.js';
 import { JsonRecord } from '../common/record.js';
 import { contentOf } from '../common/strings.js';
 import { ExternalSort } from './external-sort.js';
@@ -31,13 +32,13 @@ export const sort = cap<Item, { by?: string; descending: boolean }>({
   start({ by, descending }, call) {
     const field = by === undefined ? undefined : new Field(by);
     const sorter = new ExternalSort(ordering(descending), weightOf, call);
-    return {
+    return withPaths(field ? [field] : [], call, {
       item: (item) => sorter.add(entryOf(item, field)),
       end() {
         field?.checkFound();
         return emitPaced(call, sorter.sorted(), itemOf);
       },
-    };
+    });
   },
 });
 

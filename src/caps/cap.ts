@@ -73,3 +73,8 @@ export function activityLimitMs(cap: Cap, carriesFeed: boolean): number | undefi
 export function isLiveSource(cap: Cap): boolean {
   return cap.mainArg === undefined && cap.outputs.some((output) => output.streaming);
 }
+
+/** The cap, unless it is a newer bundled one, whose name a pinned or installed cap may have had first. */
+export function unlessYielding(cap: Cap | undefined): Cap | undefined {
+  return cap?.metadata.yields_name === 'true' ? undefined : cap;
+}

@@ -1,4 +1,4 @@
-import type { Cap } from '../caps/cap.js';
+import { type Cap, unlessYielding } from '../caps/cap.js';
 import { UrnError } from '../caps/errors.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { parseType } from '../caps/shorthand.js';
@@ -58,7 +58,7 @@ export function info(context: CommandContext<CapFlags>): Promise<void> {
     throw usage(`${word} is a type`, '`capdag caps --in TYPE` lists the caps that take one');
   return withHost(context, async (host) => {
     const local = localCaps(host);
-    const known = local.some(isAsked) ? local : await everyCap(host, printer);
+    const known = unlessYielding(local.find(isAsked)?.cap) ? local : await everyCap(host, printer);
     const found = known.find(isAsked);
     if (found === undefined) {
       const hint = didYouMean(
@@ -89,8 +89,18 @@ function localCaps({ catalog }: Host): ListedCap[] {
 /** Each name once, resolved as a run would. If the registry is unreachable, the rest are listed. */
 async function everyCap(host: Host, printer: StderrPrinter): Promise<ListedCap[]> {
   const named = new Map(localCaps(host).map((each) => [each.name, each]));
-  const registry = (await host.registry())?.registry;
-  const listing = await registry?.listing().catch((thrown) => {
+  const source = await host.registry();
+  for (const { name: cartridge, manifest } of source?.finder.installedReleases().toReversed() ??
+    []) {
+    for (const cap of manifest.caps) {
+      for (const name of cap.aliases) {
+        const local = host.catalog.serving(name);
+        if (local && !unlessYielding(local))
+          named.set(name, { name, cap, from: `${cartridge} (registry)` });
+      }
+    }
+  }
+  const listing = await source?.registry.listing().catch((thrown) => {
     printer.print(`note: the registry's caps are left out: ${toFailure(thrown).message}`);
   });
   for (const { name: cartridge, manifest } of listing?.latest ?? []) {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 
-import type { Cap } from '../caps/cap.js';
+import { type Cap, unlessYielding } from '../caps/cap.js';
 import type { MediaUrn } from '../caps/media-urn.js';
 import type { Failure } from '../events/failure.js';
 import type { LoadedMachine } from '../plan/load.js';
@@ -34,7 +34,9 @@ export function definitionsAmong(
     const asked = [...all.filter(({ names }) => names.has(name)), ...(mine ? [] : all)];
     const theirs = asked.map(({ catalog }) => find(catalog)).find((cap) => cap !== undefined);
     if (!theirs && !mine && absence) throw absence;
-    return !theirs || (mine && 'definition' in mine && isSame(mine, theirs)) ? mine : theirs;
+    const keepsMine =
+      theirs && mine && 'definition' in mine && (!unlessYielding(theirs) || isSame(mine, theirs));
+    return !theirs || keepsMine ? mine : theirs;
   }
 
   return {

@@ -1,5 +1,5 @@
 import type { CapUrn } from '../caps/cap-urn.js';
-import type { Cap } from '../caps/cap.js';
+import { type Cap, unlessYielding } from '../caps/cap.js';
 import type { CommandEvent } from '../events/command-events.js';
 import type { Emit } from '../events/events.js';
 import { Failure } from '../events/failure.js';
@@ -109,7 +109,7 @@ export class StepPlacement implements RemoteResolver {
   }
 
   serves(request: CapRequest): boolean {
-    return this.remote.some(({ catalog }) => catalog.serving(request));
+    return this.remote.some(({ catalog }) => unlessYielding(catalog.serving(request)));
   }
 
   async resolve(request: CapUrn, beside?: Provider): Promise<Cap | undefined> {

@@ -18,6 +18,12 @@ export function readConstant(scanner: Scanner): Constant {
   return { kind: 'constant', canonical, text: canonical === 'null' ? '' : text, at };
 }
 
+/** The text of a constant, but with the order of its keys and the digits of its numbers as written. */
+export function writtenText({ canonical, text, at }: Constant): string {
+  if (!/^[[{]/.test(canonical)) return text;
+  return at.source.text.slice(at.start, at.end).replace(/("(?:[^"\\]|\\.)*")|#[^\r\n]*|\s+/g, '$1');
+}
+
 function readValue(scanner: Scanner, depth: number): string {
   const start = scanner.offset;
   if (scanner.sees('"')) return JSON.stringify(readString(scanner));

@@ -1,4 +1,4 @@
-import type { Cap } from '../caps/cap.js';
+import { type Cap, unlessYielding } from '../caps/cap.js';
 import { bestMatch, type CapUrn, servingCap } from '../caps/cap-urn.js';
 import { aliasesIn } from '../caps/manifest.js';
 import { Failure } from '../events/failure.js';
@@ -39,7 +39,10 @@ export class Catalog implements Definitions, Resolver {
   add(provider: CartridgeProvider): void {
     this.providers.push(provider);
     for (const alias of provider.aliases ?? aliasesIn(provider.manifest)) {
-      if (!this.named.has(alias)) this.named.set(alias, provider);
+      // A group lists its pinned cartridges after the bundled ones.
+      const isTaken =
+        provider.kind === 'bundled' ? this.named.has(alias) : unlessYielding(this.withAlias(alias));
+      if (!isTaken) this.named.set(alias, provider);
     }
   }
 

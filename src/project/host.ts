@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 
 import type { CapUrn } from '../caps/cap-urn.js';
-import type { Cap } from '../caps/cap.js';
+import { type Cap, unlessYielding } from '../caps/cap.js';
 import type { Emit } from '../events/events.js';
 import { Dispatcher } from '../execute/dispatch/dispatcher.js';
 import { hasHomeConfig } from '../io/home.js';
@@ -126,7 +126,8 @@ export class Host {
   async definitionsFor(machine: LoadedMachine, toRun = false): Promise<Definitions> {
     const { aliases, urns } = wantedCaps(machine);
     const requests = [...aliases, ...urns].filter((each) => !this.remote?.serves(each));
-    const isLocal = !this.options.frozen && requests.every((each) => this.catalog.serving(each));
+    const isLocal =
+      !this.options.frozen && requests.every((each) => unlessYielding(this.catalog.serving(each)));
     if (isLocal) await this.noteStandIns(requests);
     const source = isLocal ? undefined : await this.registry();
     return source?.definitionsFor(requests, toRun) ?? this.catalog;
@@ -240,7 +241,7 @@ export class Host {
       (await this.catalog.resolve(urn)) ??
       (await this.remote?.resolve(urn));
     const request = peerRequest(urn);
-    if (near === undefined) return (await this.registry())?.forPeer(request);
+    if (!unlessYielding(near)) return (await (await this.registry())?.forPeer(request)) ?? near;
     // This call only throws, if the local cap stands in for a pinned cartridge.
     if (this.options.frozen && this.catalog.serving(request))
       await (await this.registry())?.forPeer(request);

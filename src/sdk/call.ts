@@ -1,5 +1,6 @@
 import type { Scope } from '../async/scope.js';
 import { type Deferred, deferred } from '../async/waiting.js';
+import type { ItemStream } from '../values/item-stream.js';
 import type { Meta } from '../values/item.js';
 import { removeTree } from '../values/remove-tree.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
@@ -60,7 +61,7 @@ export class ActiveCall implements Call {
     /** One for each output, the main one first. */
     readonly targets: readonly OutputTarget[],
     /** The input's stream, whose meta may come only with its first item. */
-    private readonly input: { readonly meta?: Meta | undefined } | undefined,
+    private readonly input: Partial<Pick<ItemStream, 'meta' | 'unbounded'>> | undefined,
     /** The cap's position among the caps of the request. */
     private readonly stage = 0,
   ) {}
@@ -71,6 +72,10 @@ export class ActiveCall implements Call {
 
   get meta(): Meta | undefined {
     return this.input?.meta;
+  }
+
+  get isFeed(): boolean {
+    return this.input?.unbounded ?? false;
   }
 
   /** Set if the function's time is reported. */

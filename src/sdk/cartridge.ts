@@ -83,7 +83,7 @@ export function urnsOf(pool: DeclaredPool): string[] {
 
 function definitionOf({ alias, urn, input, outputs, args, handler }: DeclaredCap): object {
   const main = input && {
-    name: 'input',
+    name: input.name,
     media_urn: input.type.toString(),
     required: true,
     sources: [{ stdin: input.type.toString() }],

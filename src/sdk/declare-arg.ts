@@ -13,12 +13,13 @@ export interface DeclaredArg {
   readonly required: boolean;
   readonly suggested: boolean;
   readonly sequence: boolean;
+  readonly spooled: boolean;
   readonly fallback: unknown;
   readonly description: string | undefined;
   decode(item: Item): unknown;
 }
 
-const ARG_KEYS = 'type as default required suggested sequence description';
+const ARG_KEYS = 'type as default required suggested sequence spooled description';
 
 /** An argument is known on the wire by its URN, so that holds its name. */
 export function argumentUrn(name: string): MediaUrn {
@@ -43,6 +44,7 @@ export function declareArg(name: string, written: unknown): DeclaredArg {
     required: spec.required ?? false,
     suggested: spec.suggested ?? false,
     sequence: spec.sequence ?? false,
+    spooled: spec.spooled ?? false,
     fallback: spec.default ?? undefined,
     description: spec.description,
     decode(item) {

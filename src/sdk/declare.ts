@@ -15,6 +15,7 @@ import type {
 } from './spec.js';
 
 export interface DeclaredInput {
+  readonly name: string;
   readonly type: MediaUrn;
   readonly form: Form;
   readonly sequence: boolean;
@@ -124,14 +125,14 @@ function spelledOut<Spec extends { type?: string }>(
 }
 
 function declareInput(spec: InputSpec, consumes: boolean): DeclaredInput | undefined {
-  checkKeys(spec, 'type as sequence streaming');
+  checkKeys(spec, 'type as sequence streaming name');
   const type = parseType(spec.type ?? 'text');
   if (type.isVoid) return undefined;
   const { sequence = false, streaming = consumes, as: form = formOf(type) } = spec;
   if (streaming && !sequence && form === 'json') {
     throw new Error('one JSON value cannot be taken in pieces; is `sequence: true` missing?');
   }
-  return { type, form, sequence, streaming };
+  return { name: spec.name ?? 'input', type, form, sequence, streaming };
 }
 
 function declareOutput(

@@ -23,10 +23,15 @@ export function pathToField(value: unknown, name: string): string[] | undefined 
   }
 }
 
+export function valueAt(value: unknown, path: readonly string[]): unknown {
+  return path.reduce((outer, key) => (outer as Record<string, unknown>)[key], value);
+}
+
 function keyLike(object: object, name: string): string | undefined {
   if (Object.prototype.propertyIsEnumerable.call(object, name)) return name;
   if (Array.isArray(object)) return undefined;
-  const [key, rival] = Object.keys(object).filter((each) => folded(each) === folded(name));
+  const wanted = folded(name);
+  const [key, rival] = Object.keys(object).filter((each) => folded(each) === wanted);
   return rival === undefined ? key : undefined;
 }
 
@@ -44,7 +49,7 @@ export function fieldsOf(json: string): (name: string) => string {
   return (name) => {
     const path = pathToField(record, name);
     if (path === undefined) throw noSuchField(record, name);
-    const value = path.reduce((outer, key) => (outer as Record<string, unknown>)[key], record);
+    const value = valueAt(record, path);
     return typeof value === 'string' ? value : value === null ? '' : stringify(value)!;
   };
 }

@@ -8,7 +8,7 @@ export { Reaper } from '../process/reaper.js';
 export { Tail } from '../process/tail.js';
 export { LineSplitter } from '../values/lines.js';
 export { CapError, type CapErrorOptions } from './errors.js';
-export { fieldsOf, pathToField } from './fields.js';
+export { fieldsOf, pathToField, valueAt } from './fields.js';
 export { fileItem, rawItem, textOf } from './forms.js';
 export { proxyFor, proxyRefusal } from './proxies.js';
 export { retryAfterOf } from './retry-after.js';

@@ -6,6 +6,7 @@ import { drain, type ItemStream } from '../values/item-stream.js';
 import { Item } from '../values/item.js';
 import type { Scope } from '../async/scope.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
+import { batchesIn, type WholeValue } from '../values/value.js';
 import { protocolError } from '../wire/frame.js';
 import type { DeclaredArg } from './declare-arg.js';
 import type { DeclaredInput } from './declare.js';
@@ -41,8 +42,31 @@ export async function decodeArgument(
 ): Promise<unknown> {
   if (stream.unbounded) throw protocolError(`the argument \`${arg.name}\` is unbounded`);
   if (stream.isSequence && !arg.sequence) throw protocolError(`\`${arg.name}\` takes one value`);
+  if (arg.spooled) {
+    const whole = await materialize(stream, owner.folder);
+    owner.scope.onCancel(() => whole.release());
+    return new SpooledArgument(whole, arg);
+  }
   const value = await readValue(stream, (item) => arg.decode(item), owner);
   return arg.sequence && !stream.isSequence ? [value] : value;
+}
+
+/** A class, so that it is not taken for data and copied for each call. */
+class SpooledArgument implements Iterable<unknown> {
+  constructor(
+    private readonly value: WholeValue,
+    private readonly arg: DeclaredArg,
+  ) {}
+
+  *[Symbol.iterator](): Generator<unknown> {
+    for (const batch of batchesIn(this.value)) {
+      try {
+        for (const item of batch.items) yield this.arg.decode(item);
+      } finally {
+        batch.release();
+      }
+    }
+  }
 }
 
 /** Decodes a streaming input as it comes. A character may straddle two pieces of one text. */

@@ -18,6 +18,8 @@ export interface InputSpec {
   readonly sequence?: boolean;
   /** It takes items, or the pieces of one value, as they come, and so may be fed without end. */
   readonly streaming?: boolean;
+  /** What a machine calls it. The default is `input`. */
+  readonly name?: string;
 }
 
 export interface OutputSpec {
@@ -43,6 +45,8 @@ export interface ArgSpec {
   /** It is optional, but the line that `capdag info` gives should set it. */
   readonly suggested?: boolean;
   readonly sequence?: boolean;
+  /** The sequence is no array, but an iterable that may lie on disk and be read many times. */
+  readonly spooled?: boolean;
   readonly description?: string;
 }
 
@@ -60,6 +64,8 @@ export interface Call {
   readonly network: NetworkPolicy;
   /** The meta of the main input's stream. */
   readonly meta: Meta | undefined;
+  /** Whether the main input is a feed, which may never end. Ask once its first item has come. */
+  readonly isFeed: boolean;
   /** How the machine uses the step, if the cap sets `wiring` and the host sends it. */
   readonly wiring: Wiring | undefined;
   /**

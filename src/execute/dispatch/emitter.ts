@@ -1,6 +1,7 @@
 import { Failure } from '../../events/failure.js';
 import type { Farm } from '../../plan/plan.js';
 import { Connection } from '../../relay/connection.js';
+import { pathToField, valueAt } from '../../sdk/fields.js';
 import { bucketOf, keyText } from '../../values/buckets.js';
 import { Item } from '../../values/item.js';
 import type { WholeValue } from '../../values/value.js';
@@ -44,7 +45,8 @@ export function keyOf(item: WholeValue | undefined, field: string): string | und
       typeof content === 'string' && content[0] !== '\ufeff' ? content : UTF8.decode(item.bytes()),
     );
     const hasIt = typeof record === 'object' && record !== null && Object.hasOwn(record, field);
-    return hasIt ? keyText((record as Record<string, unknown>)[field]) : undefined;
+    const path = hasIt ? [field] : field.includes('.') ? pathToField(record, field) : undefined;
+    return path && keyText(valueAt(record, path));
   } catch {
     // What cannot be read is like any other item that has no such field.
     return undefined;

@@ -1,3 +1,4 @@
+import { writtenText } from '../../notation/constant.js';
 import type { Machine, Member, PlacedScope, ScopeAssignment, Step } from '../machine.js';
 import type { Export, Read, ResultUnit, StepInput } from '../plan.js';
 
@@ -129,7 +130,8 @@ export class ScopeTree {
     return step.bindings.map(({ arg, members }) => ({
       arg,
       members: members.map((member): Read | string => {
-        if (member.kind === 'constant') return member.text;
+        if (member.kind === 'constant')
+          return step.cap.metadata.constants === 'as written' ? writtenText(member) : member.text;
         const { node } = member;
         const { as, from } = access.get(member) ?? { as: 'value', from: home.placed };
         const scope = this.draftOf(from);

@@ -4,6 +4,7 @@ import { type Binding, nodesMadeBy, nodesReadBy } from '../machine.js';
 import type { WiringDraft, CheckState } from './draft.js';
 import { initialTypes } from './initial-types.js';
 import {
+  carriesType,
   comparable,
   targetType,
   narrowest,
@@ -70,7 +71,8 @@ export function bindWirings(drafts: readonly WiringDraft[], state: CheckState): 
         return own.isTop ? own : narrowest(node, own, claims.get(node) ?? []);
       });
       retype(nodes, node, type ?? MediaUrn.TOP);
-      if (!type || (hasInexactInput && (passes || output.carriesInput))) inexact.add(node);
+      if (!type || (hasInexactInput && (passes || carriesType(step.cap, output))))
+        inexact.add(node);
     }
   }
   return { wirings: drafts.map((draft) => bound.get(draft)!), nodes };

@@ -1,4 +1,5 @@
 import type { CapUrn } from '../../caps/cap-urn.js';
+import type { CapOutput } from '../../caps/cap.js';
 import { UrnError } from '../../caps/errors.js';
 import { MediaUrn } from '../../caps/media-urn.js';
 import type { Span } from '../../events/failure.js';
@@ -55,12 +56,17 @@ export function narrowest(node: string, own: MediaUrn, claims: readonly TypeClai
 export const typePassingUrn = ({ urn }: Callee): CapUrn | undefined =>
   urn?.effect === 'none' || urn?.effect === 'patch' ? urn : undefined;
 
+/** Whether a further output has the type of the main input, or of the argument with its name. */
+export const carriesType = (cap: Callee, output: CapOutput): boolean =>
+  output.carriesInput || (cap.urn !== undefined && cap.metadata.carries_argument === output.name);
+
 /** A target's type, given the present types of the step's members. */
 export function targetType(step: TypedStep, { output }: Target, nodes: Nodes): MediaUrn {
   const { urn, mainArg, mainOutput } = step.cap;
   const passes = output === mainOutput && typePassingUrn(step.cap);
-  if (urn === undefined || !(passes || output.carriesInput)) return output.urn;
-  const members = step.bindings.find(({ arg }) => arg === mainArg)?.members ?? [];
+  if (urn === undefined || !(passes || carriesType(step.cap, output))) return output.urn;
+  const from = passes || output.carriesInput ? mainArg?.name : output.name;
+  const members = step.bindings.find(({ arg }) => arg.name === from)?.members ?? [];
   const types = members.map((each) => (each.kind === 'node' ? nodes.get(each.node)!.type : urn.in));
   const input = types.reduce((a, b) => (b.conformsTo(a) ? a : a.join(b)), types[0] ?? urn.in);
   if (!input.conformsTo(urn.in)) return passes ? output.urn : urn.in;

@@ -1,4 +1,4 @@
-import type { Cap } from '../../caps/cap.js';
+import { type Cap, unlessYielding } from '../../caps/cap.js';
 import { type CapUrn, servingCap } from '../../caps/cap-urn.js';
 import { MediaUrn } from '../../caps/media-urn.js';
 import type { Emit } from '../../events/events.js';
@@ -55,6 +55,8 @@ export class Finder {
     const { own, held } = this.claimsOn(request);
     const settled = own ?? held;
     if (settled !== undefined) return settled;
+    const yielding = this.local.serving(request);
+    if (yielding) return installedCap(installedReleases, request) ?? yielding;
     if (typeof request === 'string') return this.findName(request, installedReleases);
     const found = this.local.byUrn(request) ?? ranked(installedReleases, request);
     return found ?? anyVersion(ranked(await this.offers(), request));
@@ -78,14 +80,16 @@ export class Finder {
 
   private claimsOn(request: CapRequest): { own: Cap | undefined; held: RegistryCap | undefined } {
     const held = this.pins.holderOf(request.toString());
-    return { own: this.local.serving(request) ?? (held && this.local.byUrn(held.urn)), held };
+    const own = this.local.serving(request) ?? (held && this.local.byUrn(held.urn));
+    return { own: unlessYielding(own), held };
   }
 
   private async findName(name: string, installedReleases: readonly Release[]): Promise<FindResult> {
     const installed = named(installedReleases, name);
     const urn = installed?.urn ?? (await this.target(name));
     if (urn === undefined || urn instanceof MediaUrn) return urn;
-    const found = this.local.byUrn(urn) ?? installed ?? ranked(installedReleases, urn);
+    const found =
+      unlessYielding(this.local.byUrn(urn)) ?? installed ?? ranked(installedReleases, urn);
     if (found !== undefined) return found;
 
     const offers = await this.offers();
@@ -123,6 +127,10 @@ function capsOf(candidates: readonly Candidate[]): (RegistryCap & Pick<Cap, 'ali
   return candidates.flatMap(({ name, version, manifest }) =>
     manifest.caps.map(({ urn, aliases }) => ({ name, version, urn, aliases })),
   );
+}
+
+function installedCap(releases: readonly Release[], request: CapRequest): RegistryCap | undefined {
+  return typeof request === 'string' ? named(releases, request) : ranked(releases, request);
 }
 
 function named(candidates: readonly Candidate[], alias: string): RegistryCap | undefined {

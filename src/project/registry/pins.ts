@@ -1,4 +1,5 @@
 import { CapUrn } from '../../caps/cap-urn.js';
+import { unlessYielding } from '../../caps/cap.js';
 import { Failure } from '../../events/failure.js';
 import { areSameBuilds } from '../../registry/builds.js';
 import { valueAt } from '../../registry/documents.js';
@@ -108,7 +109,7 @@ export class ProjectPins {
     const carried = Object.entries(old?.caps ?? {}).filter(([, urn]) => urns.has(urn));
     // A name that a local cartridge serves is not pinned, or --frozen would refuse it ever after.
     const isFree = (alias: string): boolean =>
-      !this.local.serving(alias) && (this.holderOf(alias)?.name ?? name) === name;
+      !unlessYielding(this.local.serving(alias)) && (this.holderOf(alias)?.name ?? name) === name;
     const own = manifest.caps.flatMap(({ aliases, urn }) =>
       aliases.filter(isFree).map((alias) => [alias, urn.toString()] as const),
     );
