@@ -4,14 +4,16 @@ import { readFileSync, writeFileSync } from 'node:fs';
 
 import { build } from 'esbuild';
 
+const { dependencies, optionalDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+
 /**
  * The package's `dependencies` are too large to read at every start, and are required when they
  * are needed. What is bundled is in `devDependencies`, so that users need not install it.
  * Valibot is both: it is bundled, and our type declarations refer to its own.
  */
-export const LOADED_ON_DEMAND = Object.keys(
-  JSON.parse(readFileSync('package.json', 'utf8')).dependencies,
-).filter((name) => name !== 'valibot');
+export const LOADED_ON_DEMAND = Object.keys({ ...dependencies, ...optionalDependencies }).filter(
+  (name) => name !== 'valibot',
+);
 
 /** A cached script cannot import a user's file itself, so the launcher lends it a function. */
 const usersImports = {

@@ -134,7 +134,7 @@ export function membersOf(text: string): Map<string, string> {
   return members;
 }
 
-export function closingQuote(text: string, opening: number): number {
+function closingQuote(text: string, opening: number): number {
   let at = opening + 1;
   while (text[at] !== '"') at += text[at] === '\\' ? 2 : 1;
   return at;

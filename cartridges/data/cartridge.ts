@@ -7,16 +7,21 @@ import { pick, set } from './fields.js';
 import { grid } from './grid.js';
 import { group } from './group.js';
 import { jsonRows } from './json-rows.js';
+import { sql } from './sql.js';
 import { toCsv } from './to-csv.js';
 import { where } from './where.js';
 
 export const cartridge: CartridgeSpec = {
   name: 'data',
   version: '1.0.0',
-  description: 'Reads, filters, sums up and writes tables.',
-  caps: timed({
-    ...withMetadata(IN_HOST, { 'csv-rows': csvRows, 'json-rows': jsonRows, set, group }),
-    ...withMetadata(PURE, { where, pick, 'to-csv': toCsv }),
-    ...withMetadata({ ...PURE, ...EXPANDS, ...YIELDS }, { grid }),
-  }),
+  description: 'Reads, filters, sums up, queries and writes tables.',
+  caps: {
+    ...timed({
+      ...withMetadata(IN_HOST, { 'csv-rows': csvRows, 'json-rows': jsonRows, set, group }),
+      ...withMetadata(PURE, { where, pick, 'to-csv': toCsv }),
+      ...withMetadata({ ...PURE, ...EXPANDS, ...YIELDS }, { grid }),
+    }),
+    // A query may rightly be silent for hours.
+    ...withMetadata({ ...PURE, ...EXPANDS, ...YIELDS }, { sql }),
+  },
 };

@@ -61,7 +61,7 @@ export function unsplitAdvice({ machine, inputs, root }: MachinePlan): string[] 
     if (node !== undefined && wholes.has(node)) {
       const splitter = splitterOf(machine.nodes.get(node)!.type);
       const flag = splitter === 'lines' && machine.inputs.includes(node) ? 'pass --lines, or ' : '';
-      if (splitter === undefined) continue;
+      if (splitter === undefined || step.cap.metadata.splits_input === 'true') continue;
       advice.push(
         `note: \`${step.alias}\` in step ${step.name} gets all of \`${node}\` as one item`,
         `hint: to split it, ${flag}add \`${node} -> ${splitter} -> each\` and let it read \`each\``,

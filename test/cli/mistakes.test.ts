@@ -51,7 +51,7 @@ const MISTAKES: [string, number, ...string[]][] = [
   [`run '[(a, pattern="\\bOslo") -> replace -> b]' t.csv`, 1, 'backspace', '"\\\\b"'],
   [`run '[(a, pattern="a\\|b") -> replace -> b]' t.csv`, 1, 'a pattern here has no backslash'],
   ['run "[a -> csv-rows -> b]" totals.csv', 1, '"Total" on line 3', 'totals="drop"'],
-  ['run "[a -> json-rows -> r][r -> sort -> b]" nested.json --arg by=a.b', 1, 'what is nested'],
+  ['run "[a -> json-rows -> r][r -> sort -> b]" nested.json --arg by=a.x', 1, 'such as "a.b"'],
   ['run "[a -> json-rows -> r][r -> group -> b]" nested.json --arg by=a,c', 1, 'takes just one'],
   ['run "[a -> to-csv -> b]" t.csv', 1, '`csv-rows`'],
   ['run top.machine log.gz', 1, '`gunzip`'],

@@ -114,6 +114,14 @@ test("a key's items reach one worker, one at a time and in order", async (t) => 
   run.gave(jsonLines(rows.map(({ user, n }) => [user, n, Math.floor(n / 7)])));
 });
 
+test('a key may be a dotted path', async (t) => {
+  const rows = Array.from({ length: 40 }, (_, n) => ({ user: `u${n % 2}`, n, by: { id: n % 2 } }));
+  const settings = '[steps.out]\nworkers = 3\nemit = "key"\nkey = "by.id"';
+  const machine = 'l -> json-rows -> r\nr -> collect -> all\nall -> nth -> out';
+  const run = await farm(t, machine, settings, jsonLines(rows));
+  run.gave(jsonLines(rows.map(({ user, n }) => [user, n, Math.floor(n / 2)])));
+});
+
 test('an item that is tried again is not overtaken by those of its key', async (t) => {
   const rows = Array.from({ length: 60 }, (_, n) => ({ user: `u${n % 3}`, n }));
   const settings = '[steps.out]\nworkers = 2\nemit = "key"\nkey = "user"';

@@ -154,3 +154,22 @@ test('--resume reuses results while the digest is the same', async (t) => {
   await shop.inProcess((source) => installCartridge(source, 'toy', true));
   (await shop.shout(['--resume'])).gave('HI 1.1.0');
 });
+
+test("a newer bundled cap leaves its name to the user's cap, or to a pinned one", async (t) => {
+  const shop = await Shop.open(t);
+  shop.publish({ name: 'older' });
+  const run = (...args: string[]) =>
+    shop.stage.run('doc -> grid -> g', ['--input', 'doc={"a":[1]}', ...args]);
+  (await run()).gave('{"a":1}\n');
+  assert.deepEqual(shop.asked(), []);
+
+  shop.stage.write({ 'mine.mjs': 'export const grid = () => "mine";' });
+  (await run('--module', 'mine.mjs')).gave('mine');
+
+  (await shop.stage.command(['cartridge', 'install', 'older'])).failed(0);
+  (await run()).gave('#{"a":[1]}#');
+  assert.ok(shop.lock.cartridges.older.caps.grid);
+  fs.rmSync(shop.installRoot, { recursive: true });
+  (await run('--frozen')).gave('#{"a":[1]}#');
+  assert.match((await shop.stage.command(['info', 'grid'])).stdout, /older/);
+});

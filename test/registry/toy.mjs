@@ -11,6 +11,7 @@ const caps = {
     draw: { in: 'media:ext=sketch', run: () => 'drawn' },
     first: { pool: 'solo', run: (text) => text },
   },
+  older: { grid: (text) => `#${text}#` },
   other: { whisper: (text) => `(${text})` },
 };
 

@@ -22,6 +22,9 @@ export class CsvHeader {
   readonly line: number;
   /** Whether the first row of the table holds names, and not data. */
   readonly isInFile: boolean;
+  readonly names: readonly string[];
+  /** It is just the first line, and names every one of several columns. */
+  readonly isPlain: boolean;
   private readonly ragged: boolean;
   /** Where the names come from, for messages. */
   private readonly source: string;
@@ -48,12 +51,16 @@ export class CsvHeader {
     const named = cells.slice(0, cells.findLastIndex(isFilled) + 1);
     const names = columns ?? (this.isInFile ? cells : cells.map(() => ''));
     const count = names === cells ? named.length : names.length;
-    const prefixes = namesOf(names).map((name, at) => `${at ? ',' : '{'}${JSON.stringify(name)}:`);
+    const unique = namesOf(names);
+    this.names = unique.slice(0, count);
+    const prefixes = unique.map((name, at) => `${at ? ',' : '{'}${JSON.stringify(name)}:`);
     this.hasSecret = [...names, ...(this.isInFile ? cells : [])].some(isSecretName);
     this.prefixes = prefixes.slice(0, count);
     // One name alone is far likelier a title.
     this.unnamed = count > 1 ? prefixes.slice(count) : [];
     this.isSpaced = named.length > 1 && named.slice(1).every((cell) => cell.startsWith(' '));
+    const isOneLine = line === 1 && !cells.some((cell) => /[\r\n]/.test(cell));
+    this.isPlain = isOneLine && count > 1 && count === cells.length && !this.isSpaced;
     if (columns) this.source = '`columns` names';
     else this.source = this.isInFile ? `the header on line ${line} names` : `line ${line} has`;
   }

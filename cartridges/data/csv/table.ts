@@ -45,6 +45,16 @@ export class Table {
     return [...(this.warning ? [this.warning] : []), ...this.totals.warnings.values()];
   }
 
+  /** The names of the columns, once the header has been read. */
+  get names(): readonly string[] {
+    return this.header?.names ?? [];
+  }
+
+  /** The delimiter, if the header is the first line, and the cells below need no changes. */
+  get plainDelimiter(): string | undefined {
+    return this.header?.isPlain && !this.rewrite ? this.chosen?.delimiter : undefined;
+  }
+
   /** The JSON of the rows that this text completes. */
   *read(piece: string, isLast: boolean): Generator<string> {
     const text = this.readers.length > 0 ? piece : this.open(piece, isLast);

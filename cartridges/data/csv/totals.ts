@@ -31,6 +31,8 @@ const MAX_VALUES = 20;
 /** The figures above a total may have been rounded. */
 const TOLERANCE = 0.01;
 
+export const mayHaveTotals = (text: string): boolean => ANY_WORD.test(text);
+
 interface Label {
   readonly text: string;
   readonly addsUp: boolean;
@@ -72,7 +74,7 @@ export class TotalsFilter {
   /** Must be given all of the text: one search of that is far faster than one for each row. */
   see(text: string): void {
     this.characters += text.length;
-    this.mayHaveLabels ||= ANY_WORD.test(text);
+    this.mayHaveLabels ||= mayHaveTotals(text);
   }
 
   /** The rows that are known to be data. */

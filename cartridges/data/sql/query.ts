@@ -1,0 +1,201 @@
+import { mkdirSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+
+import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import {
+  type Call,
+  CapError,
+  fileItem,
+  type Item,
+  LineSplitter,
+  rawItem,
+  withoutSecrets,
+} from 'capdag/sdk';
+
+import { badArgument } from '../../common/arguments.js';
+import { emitPaced } from '../../common/emit.js';
+import { noRoom } from '../../common/no-room.js';
+import { identifier, literal } from './column-type.js';
+import { StagedTable } from './staged-table.js';
+
+/** DuckDB needs about this many megabytes for each thread. */
+const THREAD_MEGABYTES = 128;
+const MIN_DEFAULT_MEGABYTES = 512;
+/** An interrupt is lost if it comes before the query has started, so it is repeated. */
+const INTERRUPT_MS = 50;
+const MISSING_COLUMN =
+  /^Binder Error: (?:Referenced (?:column|table)|Column|.* does not have a column named) "(.+?)"(?: not found| does not exist on (left|right)| in EXCLUDE| referenced that|$)/m;
+
+/** One query, in a database of its own that can reach nothing but its tables. */
+export class Query {
+  private readonly selects = new Map<string, string | undefined>();
+  private readonly paths: string[] = [];
+
+  private constructor(
+    private readonly text: string,
+    private readonly instance: DuckDBInstance,
+    private readonly connection: DuckDBConnection,
+    private readonly call: Call,
+  ) {}
+
+  /** Checks the syntax, so that a mistake shows before a long input is read. */
+  static async open(text: string, memory: number | undefined, call: Call): Promise<Query> {
+    const cores = availableParallelism();
+    const megabytes = memory ?? Math.max(MIN_DEFAULT_MEGABYTES, cores * THREAD_MEGABYTES);
+    const folder = call.scratch();
+    mkdirSync(folder);
+    const instance = await (
+      await loadDuckDb()
+    ).create(':memory:', {
+      memory_limit: `${megabytes}MiB`,
+      threads: String(Math.min(cores, Math.ceil(megabytes / THREAD_MEGABYTES))),
+      temp_directory: folder,
+      autoinstall_known_extensions: 'false',
+      autoload_known_extensions: 'false',
+      allow_persistent_secrets: 'false',
+    });
+    const statement = text.replace(/;(?:[\s;]|--[^\n']*$)*(?![^])/m, '');
+    const query = new Query(statement, instance, await instance.connect(), call);
+    try {
+      await query.checkSyntax();
+    } catch (thrown) {
+      query.close();
+      throw thrown;
+    }
+    return query;
+  }
+
+  async addTable(name: string, items: Iterable<Item> | AsyncIterable<Item>): Promise<void> {
+    const table = new StagedTable(name, this.call);
+    for await (const item of items) await table.add(item);
+    const { paths, select } = table.finish();
+    this.paths.push(...paths);
+    this.selects.set(name, select);
+  }
+
+  async emitRows(): Promise<void> {
+    const result = this.call.scratch();
+    try {
+      await this.run(`set TimeZone = 'UTC';
+        set allowed_paths = [${[...this.paths, result].map(literal).join()}];
+        set enable_external_access = false;
+        set lock_configuration = true`);
+      await this.writeRows(result);
+    } catch (thrown) {
+      this.call.signal.throwIfAborted();
+      throw failureOf(thrown as Error, this.selects.has('other'));
+    }
+    const splitter = new LineSplitter();
+    for (const piece of fileItem(result).pieces()) {
+      await emitPaced(this.call, splitter.push(piece), (row) =>
+        rawItem(withoutNonFinite(row.toString())),
+      );
+    }
+  }
+
+  close(): void {
+    this.connection.closeSync();
+    this.instance.closeSync();
+  }
+
+  private async checkSyntax(): Promise<void> {
+    const parse = (text: string): Promise<unknown> => this.connection.extractStatements(text);
+    const isBlank = this.text.trim() === '';
+    if (!isBlank)
+      await parse(this.text).catch((thrown: Error) => Promise.reject(failureOf(thrown)));
+    await parse(`from (\n${this.text}\n)`).catch(() => {
+      const hint = 'write query="select … from input"; `with` names the steps of a longer one';
+      throw badArgument('query', 'must be one SELECT statement', hint);
+    });
+  }
+
+  /** A table of no records has unknown columns, so it is given those that the query asks for. */
+  private async writeRows(path: string): Promise<void> {
+    const guessed = new Map<string, string[]>();
+    for (const [name, select] of this.selects) {
+      if (select === undefined) guessed.set(name, []);
+      else await this.run(`create view ${name} as ${select}`);
+    }
+    for (;;) {
+      for (const [name, columns] of guessed) {
+        const nulls = columns.map((column) => `null as ${identifier(column)}`).join();
+        await this.run(`create or replace view ${name} as select ${nulls || 'null'} limit 0`);
+      }
+      try {
+        return await this.run(
+          `copy (from (\n${this.text}\n)) to ${literal(path)} (format json, use_tmp_file false)`,
+        );
+      } catch (thrown) {
+        const [, column] = MISSING_COLUMN.exec((thrown as Error).message) ?? [];
+        const lacking = [...guessed.values()].find((columns) => !columns.includes(column!));
+        if (column === undefined || lacking === undefined) throw thrown;
+        lacking.push(column);
+      }
+    }
+  }
+
+  private async run(statements: string): Promise<void> {
+    const { signal } = this.call;
+    signal.throwIfAborted();
+    let timer: NodeJS.Timeout | undefined;
+    const interrupt = (): void => {
+      this.connection.interrupt();
+      timer ??= setInterval(interrupt, INTERRUPT_MS);
+    };
+    signal.addEventListener('abort', interrupt);
+    try {
+      await this.connection.run(statements);
+    } finally {
+      signal.removeEventListener('abort', interrupt);
+      clearInterval(timer);
+    }
+  }
+}
+
+async function loadDuckDb(): Promise<typeof DuckDBInstance> {
+  try {
+    return (await import('@duckdb/node-api')).DuckDBInstance;
+  } catch (thrown) {
+    throw new CapError('`sql` needs the optional package @duckdb/node-api, which did not load', {
+      class: 'user',
+      code: 'MISSING_DEPENDENCY',
+      context: [(thrown as Error).message.split('\n')[0]!],
+      hint: 'install capdag again with `npm install --include=optional`',
+    });
+  }
+}
+
+/** DuckDB writes NaN and Infinity, which JSON does not have. */
+function withoutNonFinite(json: string): string {
+  if (!/NaN|Infinity/.test(json)) return json;
+  return json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|(NaN|-?Infinity)/g, (all, word) =>
+    word ? 'null' : all,
+  );
+}
+
+function failureOf({ message }: Error, hasOther = true): CapError {
+  // The quoted line has the number that it has in our statement around the query.
+  const [first = '', ...rest] = withoutSecrets(message)
+    .replace(/^Failed to extract statements: /, '')
+    .replace(/^LINE \d+:/m, (label) => ' '.repeat(label.length))
+    .split('\n');
+  const context = rest.filter((line) => line.trim() !== '' && !line.startsWith('\t')).slice(0, 5);
+  if (first.startsWith('Out of Memory')) {
+    const hint = 'give `sql` more megabytes, as in memory=4000, or make room in TMPDIR';
+    return new CapError(first, { class: 'resource', code: 'OUT_OF_MEMORY', hint });
+  }
+  if (first.includes('No space left')) return noRoom({ message: first, code: 'ENOSPC' });
+  return new CapError(first, { code: 'SQL_ERROR', context, hint: hintFor(first, hasOther) });
+}
+
+function hintFor(message: string, hasOther: boolean): string | undefined {
+  if (/^Permission Error|extension/.test(message))
+    return 'a query reads only `input` and `other`, with no files, network or extensions';
+  if (/^Catalog Error: Table/.test(message))
+    return hasOther ? 'the tables are `input` and `other`' : 'the table is `input`';
+  if (/^Binder Error.*VARCHAR/.test(message))
+    return 'strings stay strings, as do the cells from `csv-rows`; cast one, as in n::double';
+  if (/^Binder Error.*JSON/.test(message))
+    return 'a field with values of several types is JSON; cast it, as in try_cast(n as double)';
+  return undefined;
+}

@@ -1,0 +1,192 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { test, type TestContext } from 'node:test';
+
+import { DuckDBInstance } from '@duckdb/node-api';
+
+import { Hosts } from '../deploy/hosts.js';
+import { Stage } from '../support/stage.js';
+import { eachStep, latin1, linesOf, recordsOf } from './cases.js';
+
+const sql = (query: string, members = 'r') => `(${members}, query=${JSON.stringify(query)}) -> sql`;
+
+/** Runs the query on each case's file. */
+function eachTable(
+  t: TestContext,
+  query: string,
+  cases: Record<string, [file: string | Buffer, expected: string | RegExp]>,
+) {
+  const all = Object.entries(cases);
+  const files = Object.fromEntries(all.map(([name, [file]]) => [name, file]));
+  const steps = all.map(([name, [, expected]]) => [name, [sql(query, name), expected]]);
+  return eachStep(t, files, '', Object.fromEntries(steps));
+}
+
+const ROWS = linesOf(
+  '{"id":1,"zip":"007","day":"2024-01-02T03:04:05Z","big":9007199254740993,"p":0.1,"o":{"n":[1]}}',
+  '{"id":2,"zip":"12","day":"2024-01-03T00:00:00Z","big":123456789012345678901234567890,"p":0.2,"o":{"n":[]}}',
+);
+
+test('queries on records', (t) => {
+  const inputs = {
+    doc: ROWS,
+    names: 'id,name\n2,Bob\n',
+    empty: '',
+    mixed: recordsOf({ v: 1 }, { v: 'x', late: true }),
+  };
+  const machine = `doc -> json-rows -> r  names -> csv-rows -> cells  names -> lines -> text
+    empty -> json-rows -> none  mixed -> json-rows -> m`;
+  return eachStep(t, inputs, machine, {
+    'strings and long integers come back as they were': [sql('from input'), ROWS],
+    'sums are exact': [
+      sql('select sum(p) as p, sum(big) as big from input;'),
+      linesOf('{"p":0.3,"big":123456789012354686100489308883}'),
+    ],
+    'nested fields': [sql('select o.n[1] as n from input'), recordsOf({ n: 1 }, { n: null })],
+    'a join with a file': [
+      sql('select name from input join other using (id) -- why', 'input=r, other=names'),
+      recordsOf({ name: 'Bob' }),
+    ],
+    'cells stay strings': [sql('from input', 'cells'), recordsOf({ id: '2', name: 'Bob' })],
+    'mixed types, and a late field': [
+      sql('from input', 'm'),
+      recordsOf({ v: 1, late: null }, { v: 'x', late: true }),
+    ],
+    'no records': [
+      sql('select count(*) as n, sum(x) as x from input', 'none'),
+      recordsOf({ n: 0, x: null }),
+    ],
+    'no records to join': [
+      sql(
+        'select id, name from input left join other using (id) order by id',
+        'input=r, other=none',
+      ),
+      recordsOf({ id: 1, name: null }, { id: 2, name: null }),
+    ],
+    'what JSON has no number for': [
+      sql(`select 'nan'::double as a, 'NaN' as b`),
+      recordsOf({ a: null, b: 'NaN' }),
+    ],
+    'semicolons in a string': [sql(`select ';\n;' as a; -- end`), recordsOf({ a: ';\n;' })],
+    'a mistake': [sql('selec 1'), /syntax error at or near "selec"/],
+    'an unknown column': [sql('select nope from input'), /"nope" not found/],
+    'two statements': [sql('select 1; select 2'), /must be one SELECT/],
+    'text that is no record': [sql('from input', 'text'), /"id,name" is no record and no table/],
+  });
+});
+
+test('table files, as people save them', async (t) => {
+  const scratch = new Stage(t);
+  const database = await DuckDBInstance.create();
+  const connection = await database.connect();
+  await connection.run(`copy (from (values ('007', 1), ('x', 2)) t(k, n)) to '${scratch.root}/p'
+    (format parquet)`);
+  database.closeSync();
+  const expected = recordsOf({ k: '007', n: 1 }, { k: 'x', n: 2 });
+  await eachTable(t, 'from input', {
+    plain: ['k,n\n007,1\nx,2\n', expected],
+    saved: ['\ufeffSales\r\n\r\nk;n\r\n007;1\r\n;\r\nx;2', expected],
+    utf16: [Buffer.from('\ufeffk\tn\n007\t1\nx\t2\n', 'utf16le'), expected],
+    lines: [`\ufeff${expected.replaceAll('\n', '\r\n\r\n')}`, expected],
+    array: ['[\n{"k":"007","n":1},\n{"k":"x",\n"n":2}]', expected],
+    parquet: [readFileSync(`${scratch.root}/p`), expected],
+    header: ['k,n\n', ''],
+    short: ['k,n\na,1\nb\n', /line 3/],
+    totals: ['k,n\na,1\nb,2\nTotal,3\n', /total/i],
+    latin: [latin1('k,n\né,1\n'), /not UTF-8/],
+  });
+});
+
+test('a large CSV file reads as a small one does, whatever comes late in it', (t) => {
+  const body = `k,n\n${'some text,1\n'.repeat(30_000)}`;
+  const query = `select count(*) as rows, last(k) as k, last(n) as n from input`;
+  const last = (k: string, n: string) =>
+    linesOf(`{"rows":30001,"k":${JSON.stringify(k)},"n":${n}}`);
+  return eachTable(t, query, {
+    unended: [`${body}z,2`, last('z', '2')],
+    crlf: [`\ufeff${body}\nz,2\n`.replaceAll('\n', '\r\n'), last('z', '2')],
+    mixed: [`${body}z,2\r\n`, last('z', '2')],
+    long: [`${body}z,123456789012345678901\n`, last('z', '123456789012345678901')],
+    fraction: [`${body}z,2.50\n`, last('z', '2.50')],
+    code: [`${body}z,007\n`, last('z', '"007"')],
+    quoted: [`${body}"a,""é""","2"\n`, last('a,"é"', '2')],
+    spanning: [`${body}"a\nb",2\n`, last('a\nb', '2')],
+    blank: [`${body},\nz,\n`, last('z', 'null')],
+    short: [`${body}z\n`, /line 30002/],
+    totals: [`${body}Total,30000\n`, /total/i],
+    latin: [latin1(`${body}é,2\n`), /not UTF-8/],
+  });
+});
+
+test('a query reaches no other file and no network', async (t) => {
+  let requests = 0;
+  const server = createServer((_, response) => response.end(String(++requests)));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => server.close());
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/a.csv`;
+  await eachStep(t, { r: 'a,b\n1,2\n' }, '', {
+    'a file': [sql(`from read_text('m.machine')`), /Permission Error/],
+    'a folder': [sql(`from glob('*')`), /Permission Error/],
+    'a URL': [sql(`from read_csv('${url}')`), /Permission Error|extension/],
+    writing: [sql(`copy input to 'copy.csv'`), /must be one SELECT/],
+    'a setting': [sql(`set enable_external_access = true`), /must be one SELECT/],
+  });
+  assert.equal(requests, 0);
+});
+
+test('several files are one table, and a piped one draws no advice to split it', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'in/a.csv': 'k,n\na,1\n', 'in/b.csv': 'n;k;more\n2;b;x\n' });
+  const machine = `${sql('select sum(n) as n from input')} -> out`;
+  (await stage.run(machine, ['in'])).gave('{"n":3}\n');
+  const piped = await stage.run(machine, [], { stdin: { piped: 'k,n\na,1\nb,4\n' } });
+  piped.gave('{"n":5}\n');
+  assert.doesNotMatch(piped.stderr, /note/);
+});
+
+test('a query that outgrows its memory works on disk', async (t) => {
+  const query = `select sum(length(s)) as n from (select lag(s) over (order by s) as s
+    from (select i || repeat('x', 200) as s from range(100000, 700000) t(i)))`;
+  const machine = `${sql(query, 'r, memory=96')} -> out`;
+  (await new Stage(t).run(machine, ['--input', 'r={}'])).gave(`{"n":${599_999 * 206}}\n`);
+});
+
+test('an abort cancels a query', async (t) => {
+  const stage = new Stage(t);
+  const endless = 'select sum(hash(i)) from input, range(1000000000000000) t(i)';
+  const run = stage.start(`${sql(endless)} -> out`, ['--input', 'r={"a":1}']);
+  // The database's folder, and then the file of its table.
+  assert.ok(await stage.eventually(() => readdirSync(stage.tmp, { recursive: true }).length > 3));
+  run.signal('SIGTERM');
+  assert.equal((await run.ended()).outcome, 'aborted');
+});
+
+test('grid, cross and sql run in a group, and --resume reuses them', async (t) => {
+  const hosts = new Hosts(t);
+  await hosts.deploy({ B: { nodes: ['*'] } });
+  await hosts.serve('B');
+  const machine = `(values={"a": [1, 2]}) -> grid -> g  (g, with=g) -> cross -> (x, with=y)
+    ${sql('select sum(input.a * other.a) as n from input positional join other', 'input=x, other=y')} -> out`;
+  (await hosts.drive(machine, ['--resume']).ended()).gave('{"n":9}\n');
+  const again = await hosts.drive(machine, ['--resume']).ended();
+  again.gave('{"n":9}\n');
+  assert.equal(again.stderr.match(/done, 1 reused/g)?.length, 3, again.stderr);
+});
+
+test('without DuckDB, sql says how to get it, and other caps work', async (t) => {
+  const stage = new Stage(t);
+  for (const path of ['bin', 'dist', 'package.json'])
+    cpSync(path, join(stage.root, 'copy', path), { recursive: true });
+  const run = (step: string) =>
+    stage
+      .shell('"$NODE" ../copy/bin/capdag.js run "$MACHINE"', {
+        env: { MACHINE: `[(values={"a": [1]}) -> grid -> r][${step} -> out]` },
+      })
+      .ended();
+  (await run(sql('from input'))).failed(1, '@duckdb/node-api', '--include=optional');
+  (await run('r -> to-csv')).gave('a\n1\n');
+});
