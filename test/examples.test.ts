@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { describe, it } from 'node:test';
@@ -56,6 +56,29 @@ describe('the examples', { concurrency: 2 }, () => {
       '{"value":"fish","count":3}',
       '{"value":"red","count":2}',
     ]);
+  });
+
+  it('videos', needs('ffmpeg'), async (t) => {
+    const stage = new Stage(t);
+    mkdirSync(stage.path('clips/trip'), { recursive: true });
+    const source = ['-v', 'error', '-f', 'lavfi', '-i', 'color=s=16x16:r=1:d=1'];
+    execFileSync('ffmpeg', [...source, 'clips/a.avi', 'clips/trip/b c.mkv'], { cwd: stage.dir });
+    const names = ['--name', 'webm={dir}/{stem}.webm', '--name', 'manifest=manifest.csv'];
+    (await stage.command(['run', machine('videos'), 'clips', '-o', 'out', ...names])).failed(0);
+    assert.deepEqual(Object.keys(stage.files()), ['a.webm', 'manifest.csv', 'trip/b c.webm']);
+    const size = (name) => statSync(stage.path(`out/${name}.webm`)).size;
+    const rows = `clips/a.avi,${size('a')}\nclips/trip/b c.mkv,${size('trip/b c')}\n`;
+    assert.equal(stage.read('out/manifest.csv'), `source,bytes\n${rows}`);
+  });
+
+  it('samples', async (t) => {
+    const stage = new Stage(t);
+    const args = [example('samples/sheet.csv'), '-o', 'out', '--name', '{row.sample}.tsv'];
+    (await stage.command(['run', machine('samples'), ...args])).failed(0);
+    assert.deepEqual(stage.files(), {
+      'liver.tsv': 'ACGT\tTGCA\nTTGA\tAACT\n',
+      'lung.tsv': 'GGGC\tCCCG\n',
+    });
   });
 
   it('thumbnails', needs('convert', 'identify'), async (t) => {

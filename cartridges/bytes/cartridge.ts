@@ -1,3 +1,4 @@
+import { open } from './open.js';
 import type { CartridgeSpec } from 'capdag/sdk';
 
 import { EXPANDS, IN_HOST, PURE, withMetadata } from '../common/metadata.js';
@@ -8,9 +9,9 @@ import { sha256 } from './sha256.js';
 export const cartridge: CartridgeSpec = {
   name: 'bytes',
   version: '1.0.0',
-  description: 'Hashes, compresses and downloads bytes.',
+  description: 'Opens, hashes, compresses and downloads bytes.',
   caps: {
-    ...withMetadata(IN_HOST, { sha256 }),
+    ...withMetadata(IN_HOST, { sha256, open }),
     ...withMetadata(PURE, { gzip }),
     ...withMetadata({ ...PURE, ...EXPANDS }, { gunzip }),
     ...withMetadata(EXPANDS, { fetch }),

@@ -23,28 +23,33 @@ function capOf(
 ): RunCap<AsyncIterable<Item> | undefined, CommandArguments> {
   const { description, lines, live, concurrency, timeout, args } = definition;
   const runner = new CommandRunner(definition, reaper);
-  const { template } = runner;
+  const { line } = runner;
   return {
     description,
     in: {
       type: definition.in.type,
       as: 'item',
       streaming: true,
-      sequence: template.uses('inputs'),
+      sequence: line.uses('inputs'),
     },
     out: {
       type: definition.out.type,
-      sequence: lines || template.uses('outdir'),
+      sequence: lines || line.uses('outdir'),
       // A source that streams is a feed, which Ctrl-C stops, even if it writes to a file.
-      streaming: live && (definition.in.type === 'void' || !template.uses('output', 'outdir')),
+      streaming: live && (definition.in.type === 'void' || !line.uses('output', 'outdir')),
     },
     args: Object.fromEntries(Object.entries(args).map(([name, arg]) => [name, argumentOf(arg)])),
     concurrency,
-    resume: definition.resume ?? !template.uses('value'),
+    resume: definition.resume ?? !line.uses('value'),
     // This also makes `--resume` include the input's type in its key.
-    wiring: template.uses('input', 'inputs', 'output', ...Object.keys(args)),
+    wiring: line.uses('input', 'inputs', 'output', ...Object.keys(args)),
+    source: line.fieldsOf('source').length > 0,
     metadata: {
       ...OWN_TIMING,
+      ...(line.uses('source.path') && { source: 'read' }),
+      ...(line.uses('input', 'source.path') && { input_file: 'wanted' }),
+      ...(line.uses('outdir') && { names_items: 'true' }),
+      ...(definition.out.type === 'same' && { out_format: 'same' }),
       ...(!live && { job: 'true' }),
       ...(timeout !== undefined && { own_timeout_secs: String(timeout) }),
     },

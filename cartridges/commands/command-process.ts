@@ -18,7 +18,7 @@ import {
 import { CallTimer } from '../common/call-timer.js';
 import type { CommandDefinition } from './definition.js';
 import type { Output } from './output.js';
-import { PLACEHOLDERS, tooLong } from './template.js';
+import { PLACEHOLDERS, tooLong } from './command-line.js';
 
 /** Between SIGTERM and SIGKILL. It is well inside the time that the host gives a feed to end. */
 const GRACE_MS = 2000;

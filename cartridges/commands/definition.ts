@@ -26,6 +26,10 @@ export interface CommandDefinition {
   readonly args: Readonly<Record<string, ArgumentDefinition>>;
   readonly concurrency: number;
   readonly timeout?: number | undefined;
+  /** Whether the input goes to stdin. The default is that it does, unless a word stands for it. */
+  readonly stdin?: boolean | undefined;
+  /** The host is the run's own, and may name an input's file in place of sending it. */
+  readonly readsFiles?: boolean;
   readonly lines: boolean;
   /** The command is a feed, not a job: its result is passed on as it comes, and a stop ends it. */
   readonly live: boolean;

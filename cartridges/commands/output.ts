@@ -52,7 +52,8 @@ export class Output {
     const naturally = (a: Buffer, b: Buffer): number =>
       compare(a.toString(), b.toString()) || Buffer.compare(a, b);
     for (const path of filesBelow(Buffer.from(folder), naturally)) {
-      await this.call.emit(fileItem(path, metaFor(statSync(path))));
+      const name = path.subarray(Buffer.byteLength(folder) + 1).toString();
+      await this.call.emit(fileItem(path, { ...metaFor(statSync(path)), outdir_path: name }));
       this.call.signal.throwIfAborted();
     }
   }

@@ -1,13 +1,24 @@
+import { Readable } from 'node:stream';
 import { extname, join } from 'node:path';
 
-import { type Call, type Item, PipePool, rawItem, type Reaper, textOf } from 'capdag/sdk';
+import {
+  type Call,
+  fieldsOf,
+  fileItem,
+  type Item,
+  PipePool,
+  rawItem,
+  type Reaper,
+  textOf,
+} from 'capdag/sdk';
 
 import { ArgumentCopies } from './argument-copies.js';
-import type { CommandDefinition } from './definition.js';
+import { CommandLine, type Substitution, tooLong } from './command-line.js';
 import { CommandProcess } from './command-process.js';
+import type { CommandDefinition } from './definition.js';
 import { Output } from './output.js';
 import { passRecording } from './recording.js';
-import { type Substitution, Template, tooLong } from './template.js';
+import { sourceParts } from './source-parts.js';
 import { isGenericExtension, nameFor, Workspace } from './workspace.js';
 
 export type CommandArguments = Readonly<Record<string, string | Item>>;
@@ -23,7 +34,8 @@ const EXTENSION = /^[^/\0]{1,64}$/;
 
 /** Makes the calls of one command: fills its placeholders, runs it and gathers its result. */
 export class CommandRunner {
-  readonly template: Template;
+  readonly line: CommandLine;
+  private readonly readsValue: boolean;
   private readonly pipes = new PipePool();
   private readonly copies = new Map<string, ArgumentCopies>();
   private wasEmpty = false;
@@ -33,43 +45,65 @@ export class CommandRunner {
     private readonly definition: CommandDefinition,
     private readonly reaper: Reaper,
   ) {
-    this.template = new Template(definition);
+    this.line = new CommandLine(definition);
+    this.readsValue = this.line.uses('value') || this.line.fieldsOf('value').length > 0;
   }
 
-  async run(input: Input | undefined, values: CommandArguments, call: Call): Promise<unknown> {
-    const { definition, template } = this;
+  async run(sent: Input | undefined, values: CommandArguments, call: Call): Promise<unknown> {
+    const { definition, line } = this;
+    const inputFile = definition.readsFiles ? call.inputFile : undefined;
+    const input = inputFile === undefined ? sent : piecesOfFile(inputFile, sent!);
     const workspace = new Workspace(call);
     const substitutions: Substitutions = new Map();
     const planned = call.wiring?.extension ?? 'bin';
     const extension =
       planned !== 'bin' && EXTENSION.test(planned) ? planned : definition.in.extension;
-    const isStaged = template.uses('input', 'inputs', 'value');
-    if (input && template.uses('inputs')) {
+    const isStaged = line.uses('input', 'inputs') || this.readsValue;
+    if (line.fieldsOf('source').length > 0) {
+      for (const [part, text] of sourceParts(call.source?.path, definition.folder))
+        substitutions.set(part, text);
+    }
+    // A program that is given its input by name must not get it on stdin too: ffmpeg would take it for keys.
+    const isNamed =
+      inputFile !== undefined &&
+      line.words.some(({ text }) => text === '{source.path}') &&
+      inputFile === call.source?.path;
+    let stdin = (definition.stdin ?? !(isStaged || isNamed)) ? input : undefined;
+    if (input && line.uses('inputs')) {
       substitutions.set('inputs', {
         texts: await copyEach(input, workspace, extension),
         isData: false,
       });
     } else if (input && isStaged) {
       const name = nameFor(call.meta, 'input', extension);
-      const copy = template.uses('input') ? workspace.file(name, call.meta) : undefined;
-      await this.fillInput(input, substitutions, workspace, copy);
+      const copy = line.uses('input') ? workspace.file(name, call.meta) : undefined;
+      const isCloned =
+        copy !== undefined &&
+        inputFile !== undefined &&
+        !this.readsValue &&
+        workspace.clone(inputFile, copy, call.meta);
+      const value = isCloned
+        ? undefined
+        : await this.fillInput(input, substitutions, workspace, copy);
+      if (copy) substitutions.set('input', trusted(copy));
+      stdin &&= Readable.from([value ?? fileItem(copy!)]);
     }
     const giveBack = await this.fillArguments(values, substitutions, workspace, call);
-    const file = template.uses('output')
+    const file = line.uses('output')
       ? join(workspace.folder(), this.outputName(extension, call))
       : undefined;
-    const folder = template.uses('outdir') ? workspace.folder() : undefined;
+    const folder = line.uses('outdir') ? workspace.folder() : undefined;
     if (file) substitutions.set('output', trusted(file));
     if (folder) substitutions.set('outdir', trusted(folder));
 
-    const [program = '', ...args] = template.fill(substitutions);
+    const [program = '', ...args] = line.fill(substitutions);
     // Reading `process.env` costs a good part of what starting a small program does.
     const env = (this.env ??= { ...process.env, PWD: definition.folder });
     const command = { program, args, cwd: definition.folder, env, pipes: this.pipes };
     const output = new Output(call, definition.lines);
     const usesStdout = !file && !folder && definition.out.type !== 'void';
     const running = await CommandProcess.start(command, definition, call, this.reaper);
-    const finished = running.finish(isStaged ? undefined : input, usesStdout ? output : undefined);
+    const finished = running.finish(stdin, usesStdout ? output : undefined);
     if (file && definition.live && definition.in.type === 'void') {
       await passRecording(file, definition.name, call, finished, () =>
         output.addFile(file, running),
@@ -115,7 +149,7 @@ export class CommandRunner {
     const lent: (() => void)[] = [];
     for (const [name, { file, default: fallback }] of Object.entries(this.definition.args)) {
       const value = values[name] ?? '';
-      if (!this.template.uses(name)) continue;
+      if (!this.line.uses(name)) continue;
       if (file) {
         const item = typeof value === 'string' ? rawItem(value) : value;
         if (!this.copies.has(name)) this.copies.set(name, new ArgumentCopies());
@@ -132,21 +166,39 @@ export class CommandRunner {
     return lent;
   }
 
+  /** Copies the input to `path`, and returns it if a word needs its text. */
   private async fillInput(
     input: Input,
     to: Substitutions,
     space: Workspace,
     path: string | undefined,
-  ): Promise<void> {
-    const value: Buffer[] | undefined = this.template.uses('value') ? [] : undefined;
+  ): Promise<Item | undefined> {
+    const pieces: Buffer[] = [];
     let size = 0;
     for await (const piece of input) {
       if (path) await space.append(path, piece);
-      value?.push(piece.bytes());
-      if (value && (size += piece.roughSize) > MAX_ARGUMENT_BYTES) throw tooLong();
+      if (!this.readsValue) continue;
+      pieces.push(piece.bytes());
+      if ((size += piece.roughSize) > MAX_ARGUMENT_BYTES) throw tooLong();
     }
-    if (path) to.set('input', trusted(path));
-    if (value) to.set('value', { texts: [textOf(rawItem(Buffer.concat(value)))], isData: true });
+    if (!this.readsValue) return undefined;
+    const value = rawItem(Buffer.concat(pieces));
+    const text = textOf(value);
+    to.set('value', { texts: [text], isData: true });
+    const fields = this.line.fieldsOf('value');
+    const fieldOf = fields.length > 0 ? fieldsOf(text) : String;
+    for (const field of fields) to.set(`value.${field}`, { texts: [fieldOf(field)], isData: true });
+    return value;
+  }
+}
+
+/** The host has sent an empty stream, for its meta. */
+async function* piecesOfFile(path: string, sent: Input): AsyncGenerator<Item> {
+  yield* sent;
+  for (const piece of fileItem(path).pieces()) {
+    yield rawItem(piece);
+    // Reading a large file must not hold up the other calls, or a cancel.
+    await new Promise(setImmediate);
   }
 }
 

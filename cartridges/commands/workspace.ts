@@ -1,4 +1,5 @@
-import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { constants, copyFileSync } from 'node:fs';
+import { appendFileSync, chmodSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import type { Call, Item } from 'capdag/sdk';
@@ -22,13 +23,27 @@ export class Workspace {
 
   /** An empty file, to be filled with `append`. Programs look beside a file for its index. */
   file(name: string, meta: Item['meta']): string {
-    const mode = meta?.executable === true ? 0o777 : 0o666;
+    const mode = modeFor(meta);
     const { inputFolders: folders } = this;
     for (const folder of [folders[0], folders.at(-1)]) {
       if (folder !== undefined && createIfFree(join(folder, name), mode)) return join(folder, name);
     }
     folders.push(this.folder());
     return this.file(name, meta);
+  }
+
+  /** Makes `path`, which `file` gave, share the blocks of a file. False if the volume cannot do that. */
+  clone(from: string, path: string, meta: Item['meta']): boolean {
+    const { mode } = statSync(path);
+    try {
+      copyFileSync(from, path, constants.COPYFILE_FICLONE_FORCE);
+      chmodSync(path, mode);
+      return true;
+    } catch {
+      // A failed clone may remove its target.
+      createIfFree(path, modeFor(meta));
+      return false;
+    }
   }
 
   async copy(item: Item, name: string): Promise<string> {
@@ -45,6 +60,10 @@ export class Workspace {
       this.call.signal.throwIfAborted();
     }
   }
+}
+
+function modeFor(meta: Item['meta']): number {
+  return meta?.executable === true ? 0o777 : 0o666;
 }
 
 /** The volume decides which names clash, since some ignore letter case. */

@@ -19,6 +19,7 @@ interface SortEntry {
   readonly key: string | undefined;
   /** The nearest double, if the key is a number. */
   readonly near: number | undefined;
+  readonly source: Item['source'];
 }
 
 export const sort = cap<Item, { by?: string; descending: boolean }>({
@@ -43,19 +44,19 @@ export const sort = cap<Item, { by?: string; descending: boolean }>({
 });
 
 function entryOf(item: Item, field: Field | undefined): SortEntry {
-  const bytes = asBytes(contentOf(item));
-  if (field === undefined) return { bytes, key: undefined, near: nearest(bytes) };
+  const [bytes, source] = [asBytes(contentOf(item)), item.source];
+  if (field === undefined) return { bytes, key: undefined, near: nearest(bytes), source };
   const record = new JsonRecord(item);
   const name = field.nameIn(record);
   const cell = name === undefined ? '' : record.cell(name);
   const trimmed = cell.trim();
-  if (name === undefined || trimmed === '') return { bytes, key: '', near: undefined };
+  if (name === undefined || trimmed === '') return { bytes, key: '', near: undefined, source };
   const near = nearest(trimmed);
   // `numberIn` throws for these: as text, 10,5 would come before 9,5.
   if (record.isAmbiguous(name) || (near === undefined && isLocalNumber(cell))) {
     field.numberIn(record, name);
   }
-  return { bytes, key: near === undefined ? asBytes(cell) : trimmed, near };
+  return { bytes, key: near === undefined ? asBytes(cell) : trimmed, near, source };
 }
 
 /** Finite, because JSON has no infinity. */
@@ -90,6 +91,6 @@ function asBytes(content: string | Buffer): string {
   return isAscii(content) ? content : Buffer.from(content).toString('latin1');
 }
 
-function itemOf({ bytes }: SortEntry): Item {
-  return rawItem(isAscii(bytes) ? bytes : Buffer.from(bytes, 'latin1'));
+function itemOf({ bytes, source }: SortEntry): Item {
+  return rawItem(isAscii(bytes) ? bytes : Buffer.from(bytes, 'latin1'), undefined, source);
 }

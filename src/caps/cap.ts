@@ -78,3 +78,13 @@ export function isLiveSource(cap: Cap): boolean {
 export function unlessYielding(cap: Cap | undefined): Cap | undefined {
   return cap?.metadata.yields_name === 'true' ? undefined : cap;
 }
+
+/** Whether a cap's calls are told which file their item came from. */
+export function wantsSource({ metadata }: Cap): boolean {
+  return metadata.source !== undefined;
+}
+
+/** Whether the cap gives the path of a file, which the engine then opens. */
+export function opensFiles({ metadata }: Cap): boolean {
+  return metadata.opens_files === 'true';
+}

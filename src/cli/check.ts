@@ -4,7 +4,6 @@ import { EXIT, failedWith } from '../events/verdict.js';
 import { type BoundInput, filesOf, type InputPart } from '../io/inputs/input.js';
 import type { Pairing } from '../io/inputs/pairing.js';
 import { isUnseen } from '../plan/machine.js';
-import type { PlannedOutput } from '../plan/plan.js';
 import { counted, indented } from '../report/format.js';
 import { describePlacement, placementOf } from '../report/placement-text.js';
 import { planRecord } from '../report/plan-record.js';
@@ -85,14 +84,12 @@ async function checkMachine(
 
 function describe(prepared: Prepared): string[] {
   const { plan, execution, file, host, inputs, updates, toFiles, naming } = prepared;
-  const pathOf = (output: PlannedOutput): string =>
-    naming.pathOf(output, output.perFile ? 'STEM' : undefined, 'INDEX');
   return describePlan(plan, {
     title: file.path ?? file.loaded.source.text,
     execution,
     servedBy: (step) => host.servedBy(step),
     valueOf: ({ name }) => describeInput(inputs.find((input) => input.name === name)),
-    destinationOf: (output) => (toFiles ? pathOf(output) : 'stdout'),
+    destinationOf: (output) => (toFiles ? naming.patternOf(output) : 'stdout'),
     isGiven: (step, option) => updates.some((each) => each.step === step && each.option === option),
   });
 }

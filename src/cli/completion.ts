@@ -15,6 +15,7 @@ const SCRIPTS = {
   case $kind in
     files) compopt -o default 2>/dev/null ;;
     folders) compopt -o dirnames 2>/dev/null ;;
+    programs) COMPREPLY=($(compgen -c -- "$cur")) ;;
   esac
   return 0
 }
@@ -28,6 +29,7 @@ _capdag() {
   case $reply[1] in
     files) _files ;;
     folders) _files -/ ;;
+    programs) _command_names -e ;;
     *) found=("\${(@)reply[2,-1]/$'\\t'/:}"); _describe capdag found ;;
   esac
 }
@@ -42,7 +44,7 @@ export function script({ words, stdout }: CommandContext): void {
 
 type Completion = readonly [word: string, description?: string];
 
-/** `capdag complete`: `files`, `folders` or `words`, and then each word with its description. */
+/** `capdag complete`: `files`, `folders`, `programs` or `words`, and then each word with its description. */
 export function complete(program: Command, { words, stdout }: CommandContext): void {
   // Bash makes three words of `--flag=value`, and zsh leaves it one.
   const split = words.flatMap((word) => /^(--[^=]+)=(.*)$/s.exec(word)?.slice(1) ?? [word]);
@@ -60,7 +62,7 @@ function completionsAfter(
   program: Command,
   typed: string[],
   start: string,
-): Completion[] | 'files' | 'folders' {
+): Completion[] | 'files' | 'folders' | 'programs' {
   let [command, operands, takesFlags] = [program, 0, true];
   let awaited: Option | undefined;
   const help = program.createHelp();
@@ -79,6 +81,8 @@ function completionsAfter(
     } else if (below) command = below;
     else if (word !== 'help' || command.commands.length === 0) operands++;
   }
+  // The word after the `--` of `each` is a program.
+  if (command.name() === 'each' && typed.indexOf('--') === typed.length - 1) return 'programs';
   if (awaited) return valuesFor(awaited.flags, awaited.argChoices);
   if (takesFlags && start.startsWith('-')) {
     return options().flatMap(({ long, description }): Completion[] =>

@@ -28,6 +28,9 @@ export interface RunFlags extends CapFlags {
   readonly arg?: readonly string[];
   readonly control?: string;
   readonly output?: string;
+  readonly name?: readonly string[];
+  readonly tag?: true;
+  readonly skipExisting?: true;
   readonly force?: true;
   readonly keepIntermediates?: string;
   readonly events?: string;
@@ -49,6 +52,13 @@ export interface RunFlags extends CapFlags {
   readonly load?: boolean;
   readonly explain?: true;
   readonly dryRun?: true;
+}
+
+export interface EachFlags extends RunFlags {
+  readonly pipe?: true;
+  readonly retry?: number;
+  readonly rate?: number;
+  readonly timeout?: number;
 }
 
 export const GRAPH_FORMATS = ['text', 'mermaid', 'dot'] as const;
@@ -86,6 +96,9 @@ export function addRunFlags(command: Command): Command {
     .option('--control <fifo>', 'take STEP.OPTION=VALUE lines during the run', once)
     .optionsGroup('Results:')
     .option('-o, --output <dir>', 'write results as files in this folder', outputPath)
+    .option('--name <[output=]template>', "name result files, as in '{dir}/{stem}.jpg'", repeatable)
+    .option('--tag', 'start each line on stdout with its source and a tab')
+    .option('--skip-existing', 'leave out files whose results are up to date')
     .option('--force', 'replace results that exist')
     .option('--keep-intermediates <dir>', 'capture the values between chains', outputPath)
     .optionsGroup('Watching:')

@@ -2,6 +2,10 @@ import type { Command, CommanderError } from 'commander';
 
 /** A command's help shows the examples that use it. The top-level help shows the first few. */
 export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
+  [
+    "capdag each photos -o thumbs --name '{dir}/{stem}.jpg' -- convert {} -resize 200x200 {output}",
+    'Make a file of each file',
+  ],
   ["capdag run '[doc -> words -> w][w -> count -> n]' notes.txt", 'Count the words of a file'],
   [
     'capdag run thumbs.machine photos/ -o thumbs --keep-going',
@@ -10,6 +14,12 @@ export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
   ['tail -F app.log | capdag run errors.machine', 'Follow a live feed'],
   ['capdag check thumbs.machine photos/', 'See what would run'],
   ['capdag caps csv', 'Find a cap'],
+  ['capdag each --tag src -- wc -l', 'The file is the last word, unless {} says where it goes'],
+  [
+    'cat urls | capdag each -j 16 --retry 3 --rate 10 -- curl -sI {}',
+    'Run a program for each line',
+  ],
+  ["capdag each logs --resume -- sh -c 'zcat {} | wc -l'", 'Use a shell, and keep finished work'],
   [
     'capdag run titles.machine urls.txt --lines --resume --stats',
     'Keep finished work, and see what is slow',
@@ -36,7 +46,7 @@ export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
   ['source <(capdag completion zsh)', 'In ~/.zshrc, after compinit'],
 ];
 
-const ON_FIRST_PAGE = 5;
+const ON_FIRST_PAGE = 6;
 
 export function examplesFor(command: Command): string {
   const own = EXAMPLES.filter(([line]) => `${line} `.includes(`${pathOf(command)} `));
@@ -49,6 +59,8 @@ export function examplesFor(command: Command): string {
 export function hintFor(program: Command, { code, message }: CommanderError): string | undefined {
   const [first = ''] = program.args;
   if (code === 'commander.unknownCommand') return hintForCommand(program, first);
+  if (first === 'each' && code === 'commander.unknownOption')
+    return 'the program and its words come after --';
   const option = /unknown option '--([\w-]+)/.exec(message)?.[1];
   if (option === undefined || !['run', 'check', 'graph', 'launch'].includes(first))
     return undefined;

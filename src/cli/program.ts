@@ -17,6 +17,7 @@ import { addCartridge } from './commands/cartridge.js';
 import { addCheck } from './commands/check.js';
 import { addCompletion } from './commands/completion.js';
 import { addDev } from './commands/dev.js';
+import { addEach } from './commands/each.js';
 import { addGraph } from './commands/graph.js';
 import { addLaunch } from './commands/launch.js';
 import { addRegistry } from './commands/registry.js';
@@ -30,6 +31,7 @@ const RAW_ARGUMENTS = '/proc/self/cmdline';
 
 /** In the order of the help. */
 const COMMANDS = [
+  addEach,
   addRun,
   addCheck,
   addGraph,
@@ -74,8 +76,8 @@ export async function runProgram(
 ): Promise<number> {
   const stdio: Stdio = { stdout: OutputStream.stdout(), stderr: OutputStream.stderr(), prewarmed };
   let status = 0;
-  // `run` skips defining the other commands, which takes as long as planning a small machine.
-  const commands = argv[0] === 'run' ? [addRun] : COMMANDS;
+  // Defining the other commands takes as long as planning a small machine.
+  const commands = argv[0] === 'run' ? [addRun] : argv[0] === 'each' ? [addEach] : COMMANDS;
   const program = defineProgram(stdio, (exit) => (status = exit), commands);
   try {
     refuseGarbled(argv, program);
@@ -107,7 +109,10 @@ function refuseGarbled(argv: readonly string[], program: Command): void {
 function asksForEvents(argv: readonly string[], { commands }: Command): boolean {
   const words = argv.includes('--') ? argv.slice(0, argv.indexOf('--')) : argv;
   const [command] = words.flatMap((word) => commands.filter((each) => each.name() === word));
-  return words.includes('--json') && command?.registeredArguments[0]?.name() === 'machine';
+  return (
+    words.includes('--json') &&
+    (command?.name() === 'each' || command?.registeredArguments[0]?.name() === 'machine')
+  );
 }
 
 async function recordRefusal({ message }: CommanderError, { stdout }: Stdio): Promise<void> {

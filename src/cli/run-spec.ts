@@ -34,6 +34,7 @@ export function specOf(machine: string, files: readonly string[], flags: RunFlag
     files,
     inputs: [...values, ...feeds],
     args,
+    names: flags.name,
     stdin: 'inherit',
     from: from === undefined ? undefined : parsingUrn('--from', () => parseType(from)),
   };

@@ -39,7 +39,7 @@ export async function main(
   });
 }
 
-function hooksOf(session: CommandSession): RunHooks {
+export function hooksOf(session: CommandSession): RunHooks {
   const { filesFrom, stats, trace, traceFrames } = session.flags;
   return {
     ...session.options,

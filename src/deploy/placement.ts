@@ -1,22 +1,22 @@
 import type { CapUrn } from '../caps/cap-urn.js';
-import { type Cap, unlessYielding } from '../caps/cap.js';
+import { type Cap, opensFiles, unlessYielding } from '../caps/cap.js';
 import type { CommandEvent } from '../events/command-events.js';
 import type { Emit } from '../events/events.js';
-import { Failure } from '../events/failure.js';
+import { Failure, usage } from '../events/failure.js';
 import { isBuiltIn } from '../plan/layout/chains.js';
 import type { LoadedMachine } from '../plan/load.js';
 import type { Machine, Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import type { Definitions } from '../plan/resolve.js';
-import { Catalog, type CapRequest } from '../project/catalog.js';
+import { type CapRequest, Catalog } from '../project/catalog.js';
 import type { RemoteResolver } from '../project/host.js';
 import type { CartridgeProvider } from '../project/provider.js';
 import type { Provider } from '../relay/provider.js';
+import type { GroupConnection } from './connection.js';
 import { definitionsAmong, isSame } from './definitions.js';
 import { stepsOnFleets } from './fleet/suitability.js';
-import { type Group, titleOf } from './groups.js';
-import type { GroupConnection } from './connection.js';
 import type { JoinResult } from './group-connections.js';
+import { type Group, titleOf } from './groups.js';
 import { stepsOf } from './steps.js';
 
 /** A group and its caps. One with no connection has the driver's caps. */
@@ -121,6 +121,14 @@ export class StepPlacement implements RemoteResolver {
   }
 
   private assign(step: Step, named: readonly PlacedGroup[]): void {
+    const away = named.find(({ connection, absence }) => connection ?? absence);
+    if (away && (opensFiles(step.cap) || step.cap.metadata.source === 'read')) {
+      const [how, remedy] = opensFiles(step.cap)
+        ? ['', '']
+        : [' by {source.path}', ', or use {input}, which is a copy'];
+      const message = `the step ${step.name} reads files of this host${how}, so it cannot run in ${titleOf(away.group)}`;
+      throw usage(message, `leave it to the driver${remedy}`);
+    }
     const present = named.filter(({ absence }) => !absence || this.isCheck);
     const absence = named.find((place) => !present.includes(place))?.absence;
     if (absence && (present.length === 0 || step.policy.retry === 0)) {

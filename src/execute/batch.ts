@@ -1,3 +1,5 @@
+import { cancellation, collateral, Scope } from '../async/scope.js';
+import { Condition, ignore } from '../async/waiting.js';
 import { withoutSecrets } from '../events/credentials.js';
 import { Failure } from '../events/failure.js';
 import type { Read, ScopePlan } from '../plan/plan.js';
@@ -7,8 +9,6 @@ import { Column } from '../values/column.js';
 import { Stored } from '../values/disk.js';
 import type { Sources } from '../values/item-batch.js';
 import { Item, type Source } from '../values/item.js';
-import { cancellation, collateral, Scope } from '../async/scope.js';
-import { ignore } from '../async/waiting.js';
 import { Cell } from './cell.js';
 import { RunContext } from './context.js';
 import { Rows } from './map/rows.js';
@@ -44,10 +44,13 @@ export class Batch {
   readonly lost = new Set<number>();
   /** Rows whose results have begun to leave their map, and which therefore can no longer be dropped. */
   readonly passedOn = new Set<number>();
+  /** By node and row: the sources of the nodes that are files, as an input or a result of `open` is. */
+  readonly files = new Map<string, (Source | undefined)[]>();
   /** Cancelled when the batch's values are released. */
   readonly lifetime = new Scope();
   /** Called when rows have ended, or some have a new value. */
   onChange = ignore;
+  readonly rowsEnded = new Condition();
   /** For each row, how many units it has yet to leave. */
   private readonly unitsLeft: number[];
   private readonly cells = new Map<string, Cell>();
@@ -100,6 +103,7 @@ export class Batch {
   /** A unit has given these rows all of its values, and can no longer fail them. */
   leave(rows: readonly number[]): void {
     for (let at = 0; at < rows.length; at++) this.unitsLeft[rows[at]!]!--;
+    this.rowsEnded.notify();
     this.onChange();
   }
 
@@ -176,10 +180,12 @@ export class Batch {
   }
 
   whereIs(row: number): { item: number | undefined; source: string | undefined } {
-    const items = this.mapContext?.items;
+    const [items, file] = [this.mapContext?.items, this.fileOf(row)];
     return {
       item: items?.indexOf(row),
-      source: this.fileOf(row)?.path ?? (items && preview(items.itemOf(row))),
+      source:
+        (file?.line === undefined ? file?.path : undefined) ??
+        (items && preview(items.itemOf(row))),
     };
   }
 

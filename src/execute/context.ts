@@ -1,7 +1,7 @@
 import type { Emit } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
 import { ownSteps } from '../plan/layout/liveness.js';
-import type { Step } from '../plan/machine.js';
+import { nodesMadeBy, type Step } from '../plan/machine.js';
 import type { MachinePlan, MapUnit, PlannedOutput, Unit } from '../plan/plan.js';
 import { KeyedMutex } from '../async/keyed-mutex.js';
 import { Scope } from '../async/scope.js';
@@ -88,6 +88,14 @@ export class RunContext {
     if (outcome.failures.length < FAILURES_KEPT) outcome.failures.push({ address, failure });
     const meter = this.culpritOf(failure) ?? this.meters.of(map.steps[0] as Step);
     this.emit({ type: 'dropped', ...meter.identity, ...where, failure });
+    this.tolerate(failure);
+  }
+
+  dropResult({ name }: PlannedOutput, failure: Failure): void {
+    if (this.plan.mapFailure !== 'DropItem') throw failure;
+    const step = this.plan.machine.steps.find((each) => nodesMadeBy(each).includes(name))!;
+    const { item, source } = failure;
+    this.emit({ type: 'dropped', ...this.meters.of(step).identity, item, source, failure });
     this.tolerate(failure);
   }
 

@@ -1,9 +1,8 @@
 import type { Failure } from '../events/failure.js';
 import { mainNode } from '../plan/layout/scope-tree.js';
-import type { Step } from '../plan/machine.js';
+import type { Machine, Step } from '../plan/machine.js';
 import type { Argument } from '../relay/request-input.js';
 import { Item } from '../values/item.js';
-import type { Batch } from './batch.js';
 
 /** An input up to this size is given whole, so that the failed items can be run again. */
 const MAX_INPUT_BYTES = 1 << 14;
@@ -16,14 +15,13 @@ const BINARY = /[^\P{Cc}\t-\r\x1b\x7f-\x9f]/u;
 export function errorRecord(
   failure: Failure,
   step: Step,
-  batch: Batch,
-  row: number,
-  input: Argument | undefined,
+  machine: Machine,
+  { input, source }: { input: Argument | undefined; source: string | undefined },
 ): Item {
-  const type = batch.context.plan.machine.nodes.get(mainNode(step) ?? '')?.type;
+  const type = machine.nodes.get(mainNode(step) ?? '')?.type;
   const fields = {
     step: JSON.stringify(step.name),
-    source: JSON.stringify(batch.whereIs(row).source ?? null),
+    source: JSON.stringify(source ?? null),
     input: input instanceof Item ? inputJson(input, type?.value('fmt') === 'json') : 'null',
     class: JSON.stringify(failure.class),
     code: JSON.stringify(failure.code ?? null),

@@ -1,26 +1,27 @@
 import type { CapArg } from '../caps/cap.js';
 import type { Argument } from '../relay/request-input.js';
 import { times } from '../values/arrays.js';
-import type { ItemStream } from '../values/item-stream.js';
 import { ItemBatch } from '../values/item-batch.js';
-import { Item } from '../values/item.js';
+import type { ItemStream } from '../values/item-stream.js';
+import { Item, type Source } from '../values/item.js';
 import { LiveReference } from '../values/live-selector.js';
 import {
   batchesIn,
-  streamOf,
   isWhole,
   Sequence,
+  streamOf,
   type Value,
   type WholeValue,
 } from '../values/value.js';
 
 /**
  * What an argument gets from its members. Several are a gather: those that are present, in order,
- * as one sequence. A whole value that comes back is the caller's to release.
+ * as one sequence, whose items take their member's source if they have none. A whole value that comes back is the caller's to release.
  */
 export function gather(
   arg: CapArg,
   members: readonly (Argument | undefined)[],
+  sources: readonly (Source | undefined)[] = [],
 ): Argument | undefined {
   const [only] = members;
   if (members.length === 1 && !(arg.isSequence && only instanceof Item)) {
@@ -28,24 +29,32 @@ export function gather(
     return isWhole(only) ? only.retain() : only;
   }
   const present = members.filter((member) => member !== undefined) as Value[];
-  return present.every(isWhole) ? concatenation(present) : oneAfterAnother(present);
+  const own = sources.filter((_, at) => members[at] !== undefined);
+  return present.every(isWhole) ? concatenation(present, own) : oneAfterAnother(present, own);
 }
 
-function concatenation(parts: readonly WholeValue[]): Sequence {
+function concatenation(
+  parts: readonly WholeValue[],
+  sources: readonly (Source | undefined)[],
+): Sequence {
   for (const part of parts) part.retain();
   return new Sequence({
     length: parts.reduce((sum, part) => sum + (part instanceof Item ? 1 : part.length), 0),
     weight: parts.reduce((sum, part) => sum + part.weight, 0),
     *batches() {
       const renumber = renumbering();
-      for (const part of parts) for (const items of batchesIn(part)) yield renumber(items);
+      for (const [at, part] of parts.entries())
+        for (const items of batchesIn(part)) yield renumber(items, sources[at]);
     },
     release: () => parts.forEach((part) => part.release()),
   });
 }
 
 /** Only the member being read holds its producer back; the later ones go to disk. */
-function oneAfterAnother(members: readonly Value[]): ItemStream {
+function oneAfterAnother(
+  members: readonly Value[],
+  sources: readonly (Source | undefined)[],
+): ItemStream {
   const streams = members.map(streamOf);
   const renumber = renumbering();
   let at = 0;
@@ -56,7 +65,7 @@ function oneAfterAnother(members: readonly Value[]): ItemStream {
       for (let stream; (stream = streams[at]); at++) {
         stream.holdBack?.(true);
         const items = await stream.read();
-        if (items !== undefined) return renumber(items);
+        if (items !== undefined) return renumber(items, sources[at]);
       }
     },
     holdBack: (on) => streams[at]?.holdBack?.(on),
@@ -64,11 +73,11 @@ function oneAfterAnother(members: readonly Value[]): ItemStream {
   };
 }
 
-function renumbering(): (items: ItemBatch) => ItemBatch {
+function renumbering(): (items: ItemBatch, source: Source | undefined) => ItemBatch {
   let count = 0;
-  return (items) =>
-    items.placed(
-      (count += items.length) - items.length,
-      items.sourcesAt(times(items.length, (at) => at)),
-    );
+  return (items, source) => {
+    const placed = items.placed(count, items.sourcesAt(times(items.length, (at) => at)));
+    count += items.length;
+    return source ? placed.withSource(source) : placed;
+  };
 }

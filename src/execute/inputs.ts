@@ -58,6 +58,10 @@ function describe({ sequence, live, reference }: ValueShape): string {
 export function bindInput(input: PlannedInput, value: InputValue, root: Batch): () => void {
   const { feeds, runtime, scope } = root.context;
   const cell = root.cell(input.name);
+  root.files.set(input.name, [
+    root.context.options.sources?.get(input.name) ??
+      (value instanceof Item ? value.source : undefined),
+  ]);
   if (value instanceof LiveReference && input.handedOver) {
     cell.offer(cell.readers[0] as Read, 0, value);
   } else if (value instanceof LiveReference) {

@@ -1,14 +1,14 @@
 import type { Emit, RunCounts, StepState } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
 import type { PlannedOutput } from '../plan/plan.js';
+import type { Feed } from '../values/feed.js';
 import type { ItemStream } from '../values/item-stream.js';
 import type { Item, Source } from '../values/item.js';
-import type { Feed } from '../values/feed.js';
 import type { LiveReference } from '../values/live-selector.js';
 import type { Sequence } from '../values/value.js';
 import type { FeedControl } from './feed-control.js';
 import type { RunArgumentLedger } from './ledger.js';
-import type { OutputWriter } from './terminal-output.js';
+import type { OutputWriter, ResultOrigin } from './terminal-output.js';
 
 /** A `Feed` is a live input, which a stop ends. The items of a sequence count their places from 0. */
 export type InputValue = Item | Sequence | ItemStream | Feed | LiveReference;
@@ -22,11 +22,17 @@ export interface TransientArtifact {
 export interface ExecuteOptions {
   /** Exactly one for each input of the plan, in the shape that it was planned with. */
   readonly inputs?: ReadonlyMap<string, InputValue>;
+  /** The file of each input that is just one. In a list, each line is an item. */
+  readonly sources?: ReadonlyMap<string, Source & { readonly isList: boolean }>;
+  /** Gives what comes of a line, where it has no file of its own, a `source` with that line. */
+  readonly tagsLines?: boolean;
+  /** Makes an item of the file that `open` names. A relative path starts at the folder of `from`. */
+  readonly openFile?: (path: string, from: Source | undefined) => Item;
   readonly ledger?: RunArgumentLedger;
   /** Without it, outputs are collected in memory, and one that may never end is refused. */
   readonly writeOutput?: OutputWriter;
   /** Is told of an output that has no value, in all or for one file. If it throws, the run fails. */
-  readonly onAbsent?: (output: PlannedOutput, source: Source | undefined) => void;
+  readonly onAbsent?: (output: PlannedOutput, origin: ResultOrigin) => void;
   /** How many calls of each mapped step may be under way at once. */
   readonly jobs?: number;
   /** The run fails once it has dropped or tolerated more than this. */

@@ -1,14 +1,19 @@
-import { Failure } from '../events/failure.js';
+import { opensFiles } from '../caps/cap.js';
+import { Failure, toFailure, usage } from '../events/failure.js';
 import { isErrorTarget, type Step } from '../plan/machine.js';
 import type { ChainUnit } from '../plan/plan.js';
 import { Column } from '../values/column.js';
-import type { Item } from '../values/item.js';
+import type { ItemStream } from '../values/item-stream.js';
+import { Item, type Source } from '../values/item.js';
+import { sourceRestorer } from '../values/source-marks.js';
+import { changed, Sequence } from '../values/value.js';
 import { Batch } from './batch.js';
 import { errorRecord } from './error-record.js';
 import { FeedTicket } from './feed-control.js';
 import { NodeWriter } from './node-writer.js';
 import { Policies } from './policies.js';
 import type { ChainCall, ChainInputs } from './runtime.js';
+import { sourceAt } from './sources.js';
 import { StepInputs } from './step-inputs.js';
 import { StepMeter } from './step-meter.js';
 
@@ -82,10 +87,55 @@ export class ChainRunner {
     batch.leave(rows);
   }
 
+  /** The step has given paths, and its node gets the files themselves. */
+  private open(
+    rows: readonly number[],
+    paths: Column,
+    sourceOf: ChainCall['sourceOf'],
+    fail: ChainCall['fail'],
+  ): void {
+    const { files, context } = this.batch;
+    const { node } = this.steps[0]!.targets[0]!;
+    if (!files.has(node)) files.set(node, []);
+    const { openFile } = context.options;
+    rows.forEach((row, at) => {
+      try {
+        if (openFile === undefined) throw usage('`open` needs the option `openFile`');
+        const file = openFile((paths.values[at] as Item).bytes().toString(), sourceOf(row));
+        files.get(node)![row] = file.source;
+        this.deliver([row], [Column.of([file])]);
+      } catch (thrown) {
+        this.meters[0]!.count('done', -1);
+        fail(row, toFailure(thrown), 0);
+      }
+    });
+    paths.release();
+  }
+
   private callFor(rows: readonly number[], inputs: ChainInputs): ChainCall {
     const { batch, chain, meters, feed } = this;
     const { context } = batch;
     const policies = new Policies(batch, feed);
+    const [first, last] = [this.steps[0]!, this.steps.at(-1)!];
+    const { sources } = context.plan;
+    const origins = sources?.inputOrigins.get(first);
+    const sourceOf = (row: number): Source | undefined => sourceAt(batch, origins, row);
+    const restored = <T extends Sequence | ItemStream>(value: T): T =>
+      sources?.passing.has(last) ? changed(value, sourceRestorer) : value;
+    const restoredIn = (column: Column): Column =>
+      Column.of(
+        column.values.map((value) => (value instanceof Sequence ? restored(value) : value)),
+      );
+    const fail: ChainCall['fail'] = (row, failure, position) => {
+      const delayMs = policies.apply(row, failure, meters[position]!);
+      if (delayMs !== undefined || batch.scope.reason) return delayMs;
+      const record = (): Item =>
+        errorRecord(failure, this.steps[position]!, context.plan.machine, {
+          input: inputs.of(row).main,
+          source: sourceOf(row)?.path ?? batch.whereIs(row).source,
+        });
+      this.deliver([row], [], batch.isAlive(row) ? record : undefined);
+    };
     return {
       plan: context.plan,
       chain,
@@ -98,20 +148,18 @@ export class ChainRunner {
       feed,
       mayStarve: batch.mapContext === undefined && context.feeds.count > 0,
       isolatesDeaths: context.toleratesFailures,
-      succeed: (ended, outputs) => this.deliver(ended, outputs),
-      fail: (row, failure, position) => {
-        const delayMs = policies.apply(row, failure, meters[position]!);
-        if (delayMs !== undefined || batch.scope.reason) return delayMs;
-        const record = (): Item =>
-          errorRecord(failure, this.steps[position]!, batch, row, inputs.of(row).main);
-        this.deliver([row], [], batch.isAlive(row) ? record : undefined);
+      succeed: (ended, outputs) => {
+        if (opensFiles(last.cap)) this.open(ended, outputs[0]!, sourceOf, fail);
+        else this.deliver(ended, sources?.passing.has(last) ? outputs.map(restoredIn) : outputs);
       },
+      fail,
       idOf: (row) => `${batch.id} ${row}`,
-      sourceOf: (row) => batch.whereIs(row).source,
+      labelOf: (row) => batch.whereIs(row).source,
+      sourceOf,
       progress: (position, fraction) => this.progress(position, fraction),
       isLive: ({ node }) => batch.cell(node).readers.some(({ live }) => live),
       passOn: (row, { node }, stream, onUnwanted) =>
-        new NodeWriter(batch, node, row, stream.isSequence).pump(stream, { onUnwanted }),
+        new NodeWriter(batch, node, row, stream.isSequence).pump(restored(stream), { onUnwanted }),
     };
   }
 

@@ -1,20 +1,29 @@
 import { toFailure } from '../events/failure.js';
 import type { ResultUnit } from '../plan/plan.js';
+import { Item } from '../values/item.js';
 import { streamOf, type Value } from '../values/value.js';
 import type { Batch } from './batch.js';
-import { TerminalOutput } from './terminal-output.js';
+import { sourceOfNode } from './sources.js';
+import { type ResultOrigin, TerminalOutput } from './terminal-output.js';
 
 /** Hands one row's value of an output to whoever writes results. No policy passes over its failure. */
 export async function runResult(
-  { output, read }: ResultUnit,
+  { output, read, nameReads }: ResultUnit,
   batch: Batch,
   row = 0,
 ): Promise<void> {
   const { context } = batch;
   const value = batch.valueOf(read, row) as Value | undefined;
+  const named = nameReads.map((each) => [each.node, batch.valueOf(each, row)] as const);
+  const origin: ResultOrigin = {
+    file: batch.fileOf(row),
+    source: sourceOfNode(batch, read, row),
+    index: batch.mapContext?.items.indexOf(row) ?? 0,
+    nodes: new Map(named.flatMap(([node, item]) => (item instanceof Item ? [[node, item]] : []))),
+  };
   if (value === undefined) {
     try {
-      context.options.onAbsent?.(output, batch.fileOf(row));
+      context.options.onAbsent?.(output, origin);
     } catch (thrown) {
       context.scope.fail(toFailure(thrown));
       throw thrown;
@@ -23,7 +32,9 @@ export async function runResult(
   }
   const stream = streamOf(value);
   stream.holdBack?.(true);
-  const delivery = new TerminalOutput(output, batch.fileOf(row), stream, context.scope);
+  const delivery = new TerminalOutput(output, origin, stream, context.scope, (failure) =>
+    context.dropResult(output, failure),
+  );
   const { writeOutput } = context.options;
   try {
     if (writeOutput !== undefined) await writeOutput(delivery);

@@ -1,12 +1,13 @@
+import type { Clock } from '../async/clock.js';
+import { Scope } from '../async/scope.js';
 import type { CapArg } from '../caps/cap.js';
 import { Failure } from '../events/failure.js';
 import type { Target } from '../plan/machine.js';
 import type { ChainUnit, MachinePlan } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
-import type { Clock } from '../async/clock.js';
 import { Column } from '../values/column.js';
 import type { ItemStream } from '../values/item-stream.js';
-import { Scope } from '../async/scope.js';
+import type { Source } from '../values/item.js';
 import { SpoolFolder } from '../values/spool-folder.js';
 import type { WholeValue } from '../values/value.js';
 import { FeedTicket } from './feed-control.js';
@@ -63,7 +64,9 @@ export interface ChainCall {
   /** The same in every chain that the row goes through, and for no other row. */
   idOf(row: number): string;
   /** The file that the row's item came from, or the start of its text. */
-  sourceOf(row: number): string | undefined;
+  labelOf(row: number): string | undefined;
+  /** The file that the row's main input came from, if the plan tracks sources. */
+  sourceOf(row: number): Source | undefined;
   progress(position: number, fraction: number): void;
   /** Whether some reader takes this target as it comes. */
   isLive(target: Target): boolean;

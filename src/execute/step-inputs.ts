@@ -1,15 +1,18 @@
+import { Scope } from '../async/scope.js';
 import type { CapArg } from '../caps/cap.js';
 import { readsOf } from '../plan/layout/scope-tree.js';
 import type { PlannedStep, Read, StepInput } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
 import { Column } from '../values/column.js';
-import { Item } from '../values/item.js';
-import { Scope } from '../async/scope.js';
-import { Sequence, type WholeValue } from '../values/value.js';
+import { Item, type Source } from '../values/item.js';
+import { LiveReference } from '../values/live-selector.js';
+import { SourceMarker } from '../values/source-marks.js';
+import { changed, Sequence, type WholeValue } from '../values/value.js';
 import { Batch } from './batch.js';
 import { gather } from './gather.js';
 import type { ArgumentSnapshot } from './ledger.js';
 import type { ChainInputs, RowInputs } from './runtime.js';
+import { sourceOfNode } from './sources.js';
 
 /** A constant is one item for the whole run, so that a large one is sent only once. */
 const constants = new WeakMap<StepInput, readonly (Item | Read)[]>();
@@ -95,7 +98,7 @@ export class StepInputs implements ChainInputs {
   column(arg: CapArg, rows: readonly number[]): Column {
     const input = this.inputFor(arg);
     const [read] = input.members;
-    if (typeof read === 'object' && input.members.length === 1) {
+    if (typeof read === 'object' && input.members.length === 1 && !this.marksSources(input)) {
       const column = this.batch.columnOf(read, rows);
       // One value on an argument that takes a sequence is a sequence of one.
       if (!arg.isSequence || column.flat?.areSequences) return column;
@@ -141,6 +144,12 @@ export class StepInputs implements ChainInputs {
     return [own, ...this.shared.slice(1)];
   }
 
+  private marksSources(input: StepInput): boolean {
+    return (
+      input === this.main && this.batch.context.plan.sources?.passing.has(this.head.step) === true
+    );
+  }
+
   private inputFor(arg: CapArg): StepInput {
     return this.head.inputs.find((input) => input.arg === arg)!;
   }
@@ -155,11 +164,20 @@ export class StepInputs implements ChainInputs {
   }
 
   private valueOf(input: StepInput, row: number): Argument | undefined {
-    const members = this.membersOf(input).map((each) =>
+    const reads = this.membersOf(input);
+    const members = reads.map((each) =>
       each instanceof Item ? each : this.batch.valueOf(each, row),
     );
     if (members.length === 1 && !input.arg.isSequence) return members[0];
-    const value = gather(input.arg, members);
+    const sourceOf = (read: Item | Read): Source | undefined =>
+      read instanceof Item ? undefined : sourceOfNode(this.batch, read, row);
+    let value = gather(input.arg, members, this.batch.context.plan.sources && reads.map(sourceOf));
+    if (
+      this.marksSources(input) &&
+      value &&
+      !(value instanceof Item || value instanceof LiveReference)
+    )
+      value = changed(value, () => new SourceMarker().markAll);
     if (value instanceof Item || value instanceof Sequence) this.held.push(value);
     return value;
   }

@@ -5,6 +5,18 @@ import { ItemBatch } from '../values/item-batch.js';
 import type { Item, Meta, Source } from '../values/item.js';
 import type { Scope } from '../async/scope.js';
 
+/** What a delivery came from, to name it by. */
+export interface ResultOrigin {
+  /** The file that its row stands for. */
+  readonly file: Source | undefined;
+  /** That of the value itself, if the plan tracks sources. */
+  readonly source: Source | undefined;
+  /** The number of its row. */
+  readonly index: number;
+  /** The other nodes that its name is made of. One that is absent is left out. */
+  readonly nodes: ReadonlyMap<string, Item>;
+}
+
 /** Takes one delivery of an output. If it throws, the run fails. */
 export type OutputWriter = (delivery: TerminalOutput) => Promise<void>;
 
@@ -19,12 +31,18 @@ export class TerminalOutput implements AsyncIterable<Item> {
 
   constructor(
     readonly output: PlannedOutput,
-    /** The file of this delivery, if the output is `perFile`. */
-    readonly source: Source | undefined,
+    readonly origin: ResultOrigin,
     private readonly stream: ItemStream,
     /** Cancelled when the run fails or is aborted. A writer that may block must heed it. */
     readonly scope: Scope,
+    /** Reports an item that the writer leaves out. It throws unless the run may drop items. */
+    readonly drop: (failure: Failure) => void,
   ) {}
+
+  /** The file of this delivery, if the output is `perFile`. */
+  get source(): Source | undefined {
+    return this.origin.file;
+  }
 
   /** Known once a read has answered. */
   get unbounded(): boolean {

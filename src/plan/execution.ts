@@ -48,7 +48,6 @@ export type BatchingReason =
   | 'starts unknown'
   | 'streams on'
   | 'several live outputs'
-  | 'a file for each item'
   | 'beside another';
 
 export interface StepExecution {
@@ -94,11 +93,6 @@ export function planExecution(plan: MachinePlan, facts: ExecutionFacts): Executi
 
   function visit(scope: ScopePlan, map?: MapUnit): void {
     const blocked = map && chainsIn(map).some(([chain, body]) => whyNoBatches(chain, body, facts));
-    const ofMap = map?.results.length
-      ? 'a file for each item'
-      : blocked
-        ? 'beside another'
-        : undefined;
     for (const unit of scope.units) {
       if (unit.kind === 'map') visit(unit.body, unit);
       if (unit.kind !== 'chain') continue;
@@ -115,7 +109,7 @@ export function planExecution(plan: MachinePlan, facts: ExecutionFacts): Executi
           const [server] = facts.serversOf(planned.step);
           const place = placeReasons.get(server!)!;
           const [width, widthReason] = widthOf(planned, server!, map !== undefined, facts);
-          const batching = own ?? ofMap;
+          const batching = own ?? (blocked ? 'beside another' : undefined);
           steps.set(planned.step, {
             place: place === 'small run' ? 'host' : place === 'deployed' ? 'elsewhere' : 'process',
             width,

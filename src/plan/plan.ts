@@ -13,6 +13,8 @@ export interface InputShape {
   readonly reference?: boolean;
   /** Each item of the sequence is a file, with a `source`. */
   readonly files?: boolean;
+  /** The sequence has the lines of several files, each with its file's `source`. */
+  readonly linesOfFiles?: boolean;
 }
 
 /** How wide a step runs. */
@@ -37,10 +39,33 @@ export interface PlanOptions {
   readonly mapFailure?: 'Fail' | 'DropItem';
   /** Deliver an output of a map over files once per file, each as soon as it is whole. */
   readonly resultsPerFile?: boolean;
+  /** For an output whose files are named by a template. */
+  readonly nameOf?: (output: string) => NameParts | undefined;
+  /** The writer of results wants to know each item's source. */
+  readonly tracksSources?: boolean;
   /** Run each step whose result can be cached by itself, on whole values. */
   readonly resume?: boolean;
   /** Capture the values between the chains that are in no map. */
   readonly captureIntermediates?: boolean;
+}
+
+/** What the names of an output's files are made of. */
+export interface NameParts {
+  readonly nodes: readonly string[];
+  readonly hasSource: boolean;
+  readonly hasIndex: boolean;
+  /** The path that a command gave the item in its `{outdir}`. */
+  readonly hasFile: boolean;
+}
+
+/**
+ * Where to look for a value's source, at the map or the scope of this depth: on the current `item` of
+ * a node, or at a node that is a `file` itself, as an input is.
+ */
+export interface Origin {
+  readonly kind: 'item' | 'file';
+  readonly node: string;
+  readonly depth: number;
 }
 
 /** One unit's reading of one node. */
@@ -88,6 +113,7 @@ export type Boundary =
   | 'reader has other inputs'
   | 'gathered'
   | 'reader needs the whole'
+  | 'opens files'
   | 'must succeed first'
   | 'batched apart'
   | 'shared pool'
@@ -140,6 +166,8 @@ export interface ResultUnit extends UnitBase {
   readonly kind: 'result';
   readonly output: PlannedOutput;
   readonly read: Read;
+  /** The other nodes that its name is made of. */
+  readonly nameReads: readonly Read[];
 }
 
 export interface CaptureUnit extends UnitBase {
@@ -164,13 +192,26 @@ export interface PlannedInput extends Required<InputShape> {
   readonly handedOver: boolean;
 }
 
+export interface OutputNaming {
+  /** Each item of a delivery has a name of its own. */
+  readonly perItem: boolean;
+  /** The input whose files, one each, are the sources of its deliveries, if that is all that its name varies by. */
+  readonly sourceInput: string | undefined;
+  /** The node whose items were named by a command. */
+  readonly fileNode: string | undefined;
+}
+
 export interface PlannedOutput {
   readonly name: string;
   readonly type: MediaUrn;
   /** Whether each delivery is a sequence. */
   readonly isSequence: boolean;
-  /** The output is delivered once for each file of `input`. */
+  /** The output is delivered once for each row of a map: each file of `input`, or as its name varies. */
   readonly perFile: boolean;
+  /** It is made by a step whose result has the format of its input. */
+  readonly keepsFormat: boolean;
+  /** Given if a template names it. */
+  readonly naming?: OutputNaming | undefined;
   /** The input that it comes from, following main inputs. */
   readonly input: string | undefined;
 }
@@ -186,6 +227,15 @@ export type NotResumable =
   | 'key farm'
   | 'built in';
 
+export interface SourcePlan {
+  /** For each node, where the source of its value in its own scope is found. The first that has one counts. */
+  readonly origins: ReadonlyMap<string, readonly Origin[]>;
+  /** The steps that make a sequence of one whose items differ in their sources. */
+  readonly passing: ReadonlySet<Step>;
+  /** The same as `origins`, for the main input of each step. */
+  readonly inputOrigins: ReadonlyMap<Step, readonly Origin[]>;
+}
+
 /** Everything about a run that is decided before it starts. */
 export interface MachinePlan {
   readonly machine: Machine;
@@ -193,6 +243,8 @@ export interface MachinePlan {
   readonly inputs: readonly PlannedInput[];
   readonly outputs: readonly PlannedOutput[];
   readonly mapFailure: 'Fail' | 'DropItem';
+  /** Given if anything asks which file a value came from. */
+  readonly sources: SourcePlan | undefined;
   /** The inputs whose files are zipped with one another. The first of a set names the rows. */
   readonly zippedFiles: readonly (readonly string[])[];
   /** Under `resume`, the steps that always run. */

@@ -27,18 +27,19 @@ export function registryTableIn(root: TomlTable): TomlTable | undefined {
   return root.table('registry').only(REGISTRY_KEYS);
 }
 
-/** The file that was named, or else the one in the machine's folder, if there is one. */
+/** The file that was named, or text that stands for it, or else the one in the machine's folder, if there is one. */
 export async function readConfig(
-  named: string | undefined,
+  given: string | { readonly text: string } | undefined,
   machineFolder: string,
 ): Promise<Config | undefined> {
+  const [named, text] = typeof given === 'object' ? [undefined, given.text] : [given];
   const path = named ?? join(machineFolder, 'capdag.toml');
-  if (statIfExists(path) === undefined) {
+  if (text === undefined && statIfExists(path) === undefined) {
     if (named === undefined) return undefined;
     throw usage(`there is no file ${named}`, '--config takes the path of a capdag.toml');
   }
-  const { readToml } = await import('./toml-file.js');
-  const root = readToml(path, withoutCredentials).only(KEYS);
+  const { parseToml, tomlTextOf } = await import('./toml-file.js');
+  const root = parseToml(path, text ?? tomlTextOf(path), withoutCredentials).only(KEYS);
   const filesUnder = (key: string): string[] =>
     (root.texts(key) ?? []).map((written) => {
       const file = isAbsolute(written) ? written : join(dirname(path), written);

@@ -14,7 +14,7 @@ export interface CapSources extends OwnPrograms {
   /** Paths of JavaScript modules. */
   readonly modules?: readonly string[] | undefined;
   /** The path of a `capdag.toml`. The default is the one in `machineFolder`, if there is one. */
-  readonly config?: string | undefined;
+  readonly config?: string | { readonly text: string } | undefined;
   /** The default is the current folder. */
   readonly machineFolder?: string | undefined;
   /** With false no module or cartridge is started, and their caps are not known. */
@@ -35,7 +35,13 @@ export async function gatherProviders(
 ): Promise<CartridgeProvider[]> {
   const { cartridges = [], modules = [], load = true, signal } = sources;
   const commands = config?.commands.keys.length
-    ? [new (await import('./commands/provider.js')).CommandProvider(config, reaper)]
+    ? [
+        new (await import('./commands/provider.js')).CommandProvider(
+          config,
+          reaper,
+          sources.isPrivate === true,
+        ),
+      ]
     : [];
   const started = new Set<string>();
   const isDue = (path: string): boolean => {

@@ -47,6 +47,8 @@ export interface Provider {
   readonly network?: NetworkPolicy | undefined;
   /** Set for the cartridges that are part of the build, and for those on other hosts. */
   readonly kind?: CartridgeKind;
+  /** It sees the host's files, and may be given an input by its path. */
+  readonly readsFiles?: boolean;
   launch(events: TransportEvents): Promise<Transport>;
 }
 

@@ -42,7 +42,6 @@ const BATCHINGS: Readonly<Record<BatchingReason, string>> = {
   'no input': 'its chain has no input',
   'streams on': 'a step of its chain streams into the next',
   'several live outputs': 'several of its outputs are read as they come',
-  'a file for each item': 'each item has a result file of its own',
   'beside another': 'another step of its map takes no batches',
 };
 

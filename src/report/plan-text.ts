@@ -41,6 +41,7 @@ const BOUNDARIES: Readonly<Record<Boundary, string>> = {
   'reader needs the whole': 'its reader needs the whole value',
   'key farm': 'its workers keep state for their keys',
   'batched apart': 'it streams, and its reader takes batches of its own',
+  'opens files': 'it or its reader opens files',
   'must succeed first': 'its reader waits for it to succeed',
   'shared pool': 'its reader shares a bounded pool with it',
   'built-in reader': 'its reader is built in',

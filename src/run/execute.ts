@@ -19,17 +19,21 @@ import { InputFiles } from '../io/results/input-files.js';
 import { ResultWriter } from '../io/results/result-writer.js';
 import { isSplit, nodesReadBy } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
+import { counted } from '../report/format.js';
 import { isFeed, observed } from '../values/feed.js';
 import type { ItemStream } from '../values/item-stream.js';
 import { LiveReference } from '../values/live-selector.js';
 import { isWhole } from '../values/value.js';
 import { readControl } from './control.js';
 import { hasFeed, type Prepared, type PrepareOptions } from './prepare.js';
+import { sourceOptions } from './sources.js';
 import type { Supervisor } from './supervisor.js';
 
 /** How a command takes part in its run. If a hook throws, the run fails. */
 export interface RunHooks
   extends PrepareOptions, Pick<ExecuteOptions, 'measured' | 'eventBacklog'> {
+  /** Each item on stdout is all that a command printed, and gets no line end if it is empty or not text. */
+  readonly asPrinted?: boolean;
   /** Called after planning, before anything is written. */
   readonly onPlanned?: (prepared: Prepared) => void;
   /** Called once all checks have passed, before any cartridge starts. */
@@ -52,7 +56,7 @@ export async function execute(
   hooks: RunHooks,
   values: Map<string, ResultValue[]>,
 ): Promise<Verdict> {
-  const { spec, plan, host, inputs, ledger, context } = prepared;
+  const { spec, plan, host, inputs, ledger, context, upToDate } = prepared;
   const { scope, emit } = supervisor;
   const { stdout } = supervisor.options;
   const { control, keepIntermediates } = spec;
@@ -61,18 +65,32 @@ export async function execute(
   requireAllBound(plan.machine, inputs);
   ledger.requireComplete();
 
+  const noteSkipped = (): void => {
+    const count = upToDate?.skipped.length;
+    if (count)
+      emit({
+        type: 'note',
+        message: `skipped ${counted(count, 'file')} whose results are up to date`,
+      });
+  };
+  if (upToDate?.isWholeRun) {
+    noteSkipped();
+    return COMPLETED;
+  }
   const resume = spec.resume
     ? (await import('./resume.js')).openResume(prepared, supervisor)
     : undefined;
   const results = new ResultWriter({
     ...prepared,
-    force: spec.force === true,
+    force: spec.force === true || upToDate !== undefined,
     written: resume?.written,
     isLive: hasFeed(prepared),
     // With no stream, nothing is written to this.
     stdout: stdout ?? OutputStream.of(new Writable()),
     terminator: spec.null ? '\0' : '\n',
     unlisted: stdout === undefined || hooks.stdoutHasEvents === true,
+    tags: spec.tag === true,
+    asPrinted: hooks.asPrinted === true,
     guard: host.reaper,
     emit,
   });
@@ -92,6 +110,7 @@ export async function execute(
   supervisor.hasBegun = true;
   const { verdict } = await executePlan(plan, resume?.runtime ?? host.runtime, {
     inputs: opened,
+    ...sourceOptions(prepared, (path) => results.protect(path)),
     ledger,
     writeOutput: stdout || prepared.toFiles ? results.write : inMemoryWriter(values),
     onAbsent: results.removeOlder,
@@ -106,23 +125,32 @@ export async function execute(
     signal: scope.toSignal(),
     transientRoot: keepIntermediates,
   });
+  noteSkipped();
   return verdict === 'tolerated' ? TOLERATED : COMPLETED;
 }
 
 async function openInputs(
-  { plan, inputs, context }: Prepared,
+  { plan, inputs, context, upToDate }: Prepared,
   results: ResultWriter,
   supervisor: Supervisor,
 ): Promise<Map<string, InputValue>> {
   const { emit } = supervisor;
   const values = new Map<string, InputValue>();
   for (const input of inputs) {
-    const reader = { isSplit: isSplit(plan.machine, input.name), emit };
+    const reader = {
+      isSplit: isSplit(plan.machine, input.name),
+      keepsSources: plan.sources !== undefined,
+      emit,
+    };
     const opened = await openInput(input, results.namerFor(input.name), context, reader);
     const isStream = !(opened instanceof LiveReference) && !isWhole(opened);
     const value = isStream ? withReceivedEvents(input.name, opened, emit) : opened;
     values.set(input.name, isFeed(value) ? supervisor.watchPipe(value) : value);
-    if (input.parts.every((part) => part.kind === 'files') && filesOf(input.parts).next().done) {
+    if (
+      input.parts.every((part) => part.kind === 'files') &&
+      filesOf(input.parts).next().done &&
+      !upToDate?.skipped.length
+    ) {
       emit({ type: 'note', message: `the input ${input.name} has no files` });
     }
   }

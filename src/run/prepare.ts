@@ -1,12 +1,15 @@
 import { isLiveSource } from '../caps/cap.js';
+import { usage } from '../events/failure.js';
 import { RunArgumentLedger } from '../execute/ledger.js';
 import { assumeLines, bindInputs } from '../io/inputs/bind.js';
 import { type BoundInput, isPiped } from '../io/inputs/input.js';
 import { noPartner, pairFiles, type Pairing } from '../io/inputs/pairing.js';
 import { bytesIn } from '../io/inputs/size.js';
 import { realPath } from '../io/paths.js';
+import { NameTemplate } from '../io/results/name-template.js';
 import { ResultNaming } from '../io/results/naming.js';
 import { suitsStdout } from '../io/results/to-stdout.js';
+import { UpToDate } from '../io/results/up-to-date.js';
 import { type ExecutionPlan, LARGE_INPUT_BYTES } from '../plan/execution.js';
 import { planMachine } from '../plan/layout/plan-machine.js';
 import { isUnseen, type Step } from '../plan/machine.js';
@@ -36,6 +39,8 @@ export interface Prepared extends Pick<OpenMachine, 'file' | 'host' | 'placement
   readonly ledger: RunArgumentLedger;
   readonly toFiles: boolean;
   readonly naming: ResultNaming;
+  /** Given under `skipExisting`. `inputs` then lacks the files that it has left out. */
+  readonly upToDate: UpToDate | undefined;
   /** The files that the run reads besides its inputs. */
   readonly alsoRead: readonly string[];
   readonly context: ArgumentContext;
@@ -81,6 +86,9 @@ export async function prepare(
     spec.workers || farms?.has(step)
       ? { workers: spec.workers ?? 1, emit: 'on_demand', collect: 'ordered', ...farms?.get(step) }
       : undefined;
+  const templates = spec.names?.length
+    ? (await import('../io/results/name-template.js')).nameTemplates(spec.names, machine)
+    : new Map<string, NameTemplate>();
   const planWith = (resultsPerFile: boolean): MachinePlan =>
     planMachine(machine, {
       inputs: new Map(planned.map(({ name, shape }) => [name, shape])),
@@ -91,25 +99,44 @@ export async function prepare(
       captureIntermediates: spec.keepIntermediates !== undefined,
       resume: spec.resume === true,
       resultsPerFile,
+      nameOf: (output) => templates.get(output)?.parts,
+      tracksSources: spec.tag === true || templates.size > 0,
     });
-  const mayUseStdout = spec.output === undefined && !options.stdoutHasEvents;
+  const mayUseStdout =
+    spec.output === undefined &&
+    templates.size === 0 &&
+    !spec.skipExisting &&
+    !options.stdoutHasEvents;
   const flat =
     mayUseStdout && (!stdout || machine.outputs.length === 1) ? planWith(false) : undefined;
   const toFiles =
     machine.outputs.length > 0 && !(flat && (!stdout || suitsStdout(flat.outputs[0]!, stdout)));
   const plan = flat && !toFiles ? flat : planWith(true);
+  if (spec.tag && (toFiles || !stdout))
+    throw usage(
+      '--tag is for lines on stdout, and the results of this run go elsewhere',
+      'a function can put `call.source.path` in its result, and a command {source.path}',
+    );
   placement?.adopt(plan);
   const pairings = plan.zippedFiles.map((names) =>
     pairFiles(names.map((name) => bound.find((input) => input.name === name)!)),
   );
   const paired = pairings.flatMap((pairing) => pairing.inputs);
-  const inputs = bound.map((input) => paired.find(({ name }) => name === input.name) ?? input);
+  const all = bound.map((input) => paired.find(({ name }) => name === input.name) ?? input);
   const unpaired = pairings.flatMap((pairing) => pairing.unpaired);
   // A cap that was not seen may take the files as sequences, which need no partners.
   if (unpaired.length > 0 && !spec.keepGoing && !machine.steps.some(isUnseen))
     throw noPartner(unpaired);
-  const naming = new ResultNaming(plan, inputs, spec.output ?? '.', file.stem);
+  const naming = new ResultNaming(plan, all, spec.output ?? '.', file.stem, templates);
+  naming.refuseClashes();
   if (toFiles) naming.refuseFeedback();
+  if (spec.skipExisting && !toFiles)
+    throw usage('--skip-existing has no results to look for, since the machine has no output');
+  const upToDate =
+    spec.skipExisting && all.length === machine.inputs.length
+      ? new UpToDate(plan, all, naming)
+      : undefined;
+  const inputs = upToDate?.remaining() ?? all;
 
   const updates = await updatesFor(settings, machine, context);
   const ledger = new RunArgumentLedger(plan, updates);
@@ -129,6 +156,7 @@ export async function prepare(
     context,
     toFiles,
     naming,
+    upToDate,
     alsoRead,
   };
 }

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 
+import { ignore } from '../async/waiting.js';
 import { usage } from '../events/failure.js';
 import type { InputValue } from '../execute/options.js';
-import { Fingerprints } from '../execute/resume/fingerprints.js';
 import { dryRun, unknownValue } from '../execute/resume/dry-run.js';
+import { Fingerprints } from '../execute/resume/fingerprints.js';
 import { ResumingRuntime } from '../execute/resume/resuming-runtime.js';
 import { ResultStore } from '../execute/resume/store.js';
 import type { EngineRuntime } from '../execute/runtime.js';
@@ -17,8 +18,8 @@ import type { PlannedInput } from '../plan/plan.js';
 import { describeDryRun } from '../report/dry-run-text.js';
 import { Stored } from '../values/disk.js';
 import { streamOf } from '../values/value.js';
-import { ignore } from '../async/waiting.js';
 import type { Prepared } from './prepare.js';
+import { sourceOptions } from './sources.js';
 import type { Supervisor } from './supervisor.js';
 
 const DEFAULT_LIMIT = '10G';
@@ -69,7 +70,7 @@ export async function explainResume(prepared: Prepared): Promise<string[]> {
   if (plan.inputs.some(({ reference }) => reference)) return describeDryRun(plan, new Map());
   const inputs = new Map<string, InputValue>();
   for (const input of plan.inputs) inputs.set(input.name, await valueOf(input, prepared));
-  const options = { inputs, ledger, signal: context.scope.toSignal() };
+  const options = { inputs, ...sourceOptions(prepared), ledger, signal: context.scope.toSignal() };
   return describeDryRun(
     plan,
     await dryRun(plan, ...storeAndFingerprints(prepared), host.folder, options),
@@ -77,13 +78,17 @@ export async function explainResume(prepared: Prepared): Promise<string[]> {
 }
 
 /** A piped input gets a placeholder, since `check` must not consume it. */
-async function valueOf(input: PlannedInput, { inputs, context }: Prepared): Promise<InputValue> {
+async function valueOf(
+  input: PlannedInput,
+  { inputs, plan, context }: Prepared,
+): Promise<InputValue> {
   const bound = inputs.find(({ name }) => name === input.name);
   if (bound !== undefined && !isPiped(bound)) {
     return openInput(
       bound,
-      { sourceOf: ({ path }) => ({ path, stem: '' }), admit: ignore },
+      { sourceOf: ({ path }) => ({ path, stem: '' }), admit: () => true },
       context,
+      { isSplit: false, keepsSources: plan.sources !== undefined, emit: ignore },
     );
   }
   const unknown = unknownValue(input.sequence);

@@ -45,6 +45,12 @@ export interface RunSpec {
   readonly output?: string;
   /** Gets the only output, or else the paths of the result files. It is not ended. */
   readonly stdout?: Writable;
+  /** `[OUTPUT=]TEMPLATE`s that name the result files. */
+  readonly names?: readonly string[];
+  /** Starts each line on `stdout` with its source and a tab. */
+  readonly tag?: boolean;
+  /** Leaves out an input file whose results are not older than it, and replaces those of the others. */
+  readonly skipExisting?: boolean;
   /** Replaces results that exist. */
   readonly force?: boolean;
   /** The folder for the values between chains. */
@@ -67,8 +73,8 @@ export interface RunSpec {
   readonly modules?: readonly string[];
   /** Paths of cartridge programs. */
   readonly cartridges?: readonly string[];
-  /** The path of a `capdag.toml`. The default is the one beside the machine. */
-  readonly config?: string;
+  /** The path of a `capdag.toml`, or its `text`. The default is the one beside the machine. */
+  readonly config?: string | { readonly text: string };
   /** The URL of a fabric, in place of the one that `[registry]` names. */
   readonly fabric?: string;
   /** Uses just what `capdag.lock` pins. */
@@ -99,6 +105,10 @@ const upTo = (max: number): SpecRule => [
 
 const FLAG: SpecRule = ['true or false', (value) => typeof value === 'boolean'];
 const PATH: SpecRule = ['a path', isText];
+const PATH_OR_TEXT: SpecRule = [
+  'a path or { text }',
+  (value) => isText(value) || hasOnly(value, 'text'),
+];
 const PATHS: SpecRule = [
   'an array of paths',
   (value) => Array.isArray(value) && value.every(isText),
@@ -118,7 +128,7 @@ const ARGUMENT: SpecRule = [
 ];
 
 const RULES: Readonly<Record<keyof RunSpec, SpecRule>> = {
-  machine: ['a path or { text }', (value) => isText(value) || hasOnly(value, 'text')],
+  machine: PATH_OR_TEXT,
   files: PATHS,
   inputs: ['an object with a value for each name (paths alone go in `files`)', isByName],
   filesFrom: PATH,
@@ -130,6 +140,9 @@ const RULES: Readonly<Record<keyof RunSpec, SpecRule>> = {
   control: PATH,
   output: PATH,
   stdout: ['a Writable', (value) => value instanceof Stream && 'write' in value],
+  names: ['an array of templates', PATHS[1]],
+  tag: FLAG,
+  skipExisting: FLAG,
   force: FLAG,
   keepIntermediates: PATH,
   jobs: upTo(999_999_999),
@@ -143,7 +156,7 @@ const RULES: Readonly<Record<keyof RunSpec, SpecRule>> = {
   deploy: PATH,
   modules: PATHS,
   cartridges: PATHS,
-  config: PATH,
+  config: PATH_OR_TEXT,
   fabric: ['a URL, as text', isText],
   frozen: FLAG,
   offline: FLAG,

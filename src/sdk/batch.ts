@@ -167,6 +167,7 @@ export class BatchRunner {
         this.buffers,
         value instanceof Item ? value : undefined,
         this.stage,
+        this.begun - 1,
       );
       const pending = invoke(cap, value, args ?? this.args[this.stage]!(), call);
       if (pending !== undefined) return this.passOnAfter(pending);

@@ -1,11 +1,12 @@
 import type { Scope } from '../async/scope.js';
 import { type Deferred, deferred } from '../async/waiting.js';
 import type { ItemStream } from '../values/item-stream.js';
-import type { Meta } from '../values/item.js';
+import { Item, type Meta, type Source } from '../values/item.js';
 import { removeTree } from '../values/remove-tree.js';
+import { SourceMarker } from '../values/source-marks.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
+import type { RequestMeta, Wiring } from '../wire/extension-meta.js';
 import type { LogEntry } from '../wire/frame-meta.js';
-import type { Wiring } from '../wire/extension-meta.js';
 import type { NetworkPolicy } from '../wire/protocol-options.js';
 import type { CallSlicer } from './call-slicer.js';
 import { defect } from './errors.js';
@@ -29,6 +30,9 @@ export interface CallContext {
   readonly announceStart?: (() => void) | undefined;
   /** The function calls `announceStart` itself. */
   readonly timesItself?: boolean;
+  /** As in the request's meta. */
+  readonly sources?: RequestMeta['sources'];
+  readonly inputFile?: string | undefined;
   network(): NetworkPolicy;
   /** Returns a promise to wait on if the backlog is too large to produce more. */
   roomToSend(): Promise<void> | undefined;
@@ -64,7 +68,25 @@ export class ActiveCall implements Call {
     private readonly input: Partial<Pick<ItemStream, 'meta' | 'unbounded'>> | undefined,
     /** The cap's position among the caps of the request. */
     private readonly stage = 0,
+    /** The call's position in its batch. */
+    private readonly position = 0,
   ) {}
+
+  /** In a sequence whose items differ in their sources: that of the item in hand. */
+  itemSource: Source | undefined;
+  private markers: Map<OutputTarget, SourceMarker> | undefined;
+
+  get source(): Call['source'] {
+    const { sources } = this.context;
+    if (sources === undefined)
+      throw defect('the call has not been told its source', 'declare the cap with `source: true`');
+    const path = this.itemSource?.path ?? sources[sources.length > 1 ? this.position : 0];
+    return path && path !== '-' ? { path } : undefined;
+  }
+
+  get inputFile(): string | undefined {
+    return this.stage === 0 ? this.context.inputFile : undefined;
+  }
 
   get wiring(): Wiring | undefined {
     return this.context.wirings?.[this.stage];
@@ -156,8 +178,19 @@ export class ActiveCall implements Call {
     if (target === undefined) throw defect(`the cap has no ${name ?? 'main'} output to emit to`);
     const item = encode(value, target.output.form);
     this.context.slicer.madeBytes += item.roughSize;
-    target.add(item);
+    target.add(
+      (this.markers ?? this.itemSource ?? item.source) && target.output.sequence
+        ? this.marked(item, target)
+        : item,
+    );
     return target.room();
+  }
+
+  /** An item that is passed on keeps its source, and one that is made has that of the item in hand. */
+  private marked(item: Item, target: OutputTarget): Item {
+    this.markers ??= new Map();
+    if (!this.markers.has(target)) this.markers.set(target, new SourceMarker());
+    return this.markers.get(target)!.mark(item, item.source ?? this.itemSource);
   }
 
   requestStop(): void {

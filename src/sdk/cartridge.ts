@@ -81,7 +81,8 @@ export function urnsOf(pool: DeclaredPool): string[] {
   return pool.caps.map((cap) => cap.urn.toString());
 }
 
-function definitionOf({ alias, urn, input, outputs, args, handler }: DeclaredCap): object {
+function definitionOf(cap: DeclaredCap): object {
+  const { alias, urn, input, outputs, args, handler } = cap;
   const main = input && {
     name: input.name,
     media_urn: input.type.toString(),
@@ -114,6 +115,8 @@ function definitionOf({ alias, urn, input, outputs, args, handler }: DeclaredCap
       ...(handler.resume === false && { resume: 'never' }),
       ...(handler.endsEarly === true && { ends: 'early' }),
       ...(handler.wiring === true && { wiring: 'wanted' }),
+      ...(cap.wantsSource && { source: 'wanted' }),
+      ...(cap.passesSources && { sources: 'passed' }),
       ...(handler.depends && { depends: JSON.stringify(handler.depends) }),
       ...(handler.version !== undefined && { code_version: handler.version }),
       ...handler.metadata,

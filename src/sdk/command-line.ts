@@ -49,6 +49,7 @@ export async function runOneCap(
     slicer: new CallSlicer(systemClock, ignore),
     network: () => 'full',
     log: ({ level, message }) => level !== 'progress' && process.stderr.write(`${message}\n`),
+    sources: [],
     peer: () => Promise.reject(usage('a peer call needs capdag', 'run it in a machine')),
     flush: ignore,
   };

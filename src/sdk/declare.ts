@@ -46,10 +46,13 @@ export interface DeclaredCap {
   readonly outputs: readonly DeclaredOutput[];
   readonly args: readonly DeclaredArg[];
   readonly handler: CapHandler;
+  readonly wantsSource: boolean;
+  /** It makes a sequence of a sequence, whose items may differ in their sources. */
+  readonly passesSources: boolean;
 }
 
 const CAP_KEYS =
-  'description in out outputs args concurrency pool timeout resume depends version endsEarly wiring metadata run start';
+  'description in out outputs args concurrency pool timeout resume depends version endsEarly wiring source metadata run start';
 const OUTPUT_KEYS = 'type sequence streaming optional name description';
 
 export function declareCap(alias: string, spec: CapSpec, urn?: CapUrn): DeclaredCap {
@@ -115,7 +118,16 @@ function declare(alias: string, handler: CapHandler, urn: CapUrn | undefined): D
     outputs,
     args,
     handler,
+    wantsSource: handler.source ?? maySeeSource(handler),
+    passesSources: input?.sequence === true && outputs.some(({ sequence }) => sequence),
   };
+}
+
+/** Whether a function names `source`, or hands its `call` to another that might. */
+function maySeeSource(handler: CapHandler): boolean {
+  const text = String(Reflect.get(handler, 'run' in handler ? 'run' : 'start'));
+  const body = text.slice(text.indexOf(')'));
+  return /\bsource\b/.test(text) || /[(,]\s*call\s*[,)]/.test(body);
 }
 
 function spelledOut<Spec extends { type?: string }>(

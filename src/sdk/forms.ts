@@ -2,7 +2,7 @@ import { constants, isUtf8 } from 'node:buffer';
 
 import type { MediaUrn } from '../caps/media-urn.js';
 import { Stored } from '../values/disk.js';
-import { Item, type Meta } from '../values/item.js';
+import { Item, type Meta, type Source } from '../values/item.js';
 import { WORTH_SENDING_ALONE } from '../values/join.js';
 import { CapError, defect } from './errors.js';
 import { parseJson, toJson } from './json.js';
@@ -76,8 +76,8 @@ function copyOf(bytes: Uint8Array): Buffer {
 }
 
 /** An item that is already encoded: it is sent as it is, uncopied, even to a JSON output. */
-export function rawItem(content: string | Buffer, meta?: Meta): Item {
-  return new Item(content, 0, undefined, meta);
+export function rawItem(content: string | Buffer, meta?: Meta, source?: Source): Item {
+  return new Item(content, 0, source, meta);
 }
 
 /** A file's bytes, read a piece at a time as they are sent. */

@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 
+import type { Scope } from '../async/scope.js';
 import { materialize } from '../values/builders.js';
 import { Stored } from '../values/disk.js';
 import { drain, type ItemStream } from '../values/item-stream.js';
-import { Item } from '../values/item.js';
-import type { Scope } from '../async/scope.js';
+import { Item, type Source } from '../values/item.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
 import { batchesIn, type WholeValue } from '../values/value.js';
 import { protocolError } from '../wire/frame.js';
@@ -113,8 +113,18 @@ export async function* batchesOf(stream: ItemStream): AsyncGenerator<readonly It
   }
 }
 
-export async function* iterate(stream: ItemStream, input: DeclaredInput): AsyncGenerator<unknown> {
+export async function* iterate(
+  stream: ItemStream,
+  input: DeclaredInput,
+  call: { itemSource: Source | undefined },
+): AsyncGenerator<unknown> {
   const decoder = new StreamDecoder(input);
-  for await (const items of batchesOf(stream)) for (const item of items) yield decoder.decode(item);
+  for await (const items of batchesOf(stream)) {
+    for (const item of items) {
+      call.itemSource = item.source;
+      yield decoder.decode(item);
+    }
+  }
+  call.itemSource = undefined;
   decoder.end();
 }

@@ -1,8 +1,9 @@
+import { deferred, type Pending } from '../async/waiting.js';
 import { isInMemory } from '../values/column.js';
 import type { ItemStream } from '../values/item-stream.js';
 import { Item, type Meta } from '../values/item.js';
-import { streamOf, isWhole, type Value, type WholeValue } from '../values/value.js';
-import { deferred, type Pending } from '../async/waiting.js';
+import { sourceRestorer } from '../values/source-marks.js';
+import { changed, isWhole, streamOf, type Value, type WholeValue } from '../values/value.js';
 import { ActiveCall, type CallContext } from './call.js';
 import type { DeclaredCap, DeclaredInput, DeclaredOutput } from './declare.js';
 import { defect, failureOfCall } from './errors.js';
@@ -32,7 +33,13 @@ export class StreamingCall extends ActiveCall {
   async perform(args: Args): Promise<void> {
     try {
       try {
-        await start(this.cap, this.stream, args, this);
+        const { cap, stream } = this;
+        await start(
+          cap,
+          stream && cap.passesSources ? changed(stream, sourceRestorer) : stream,
+          args,
+          this,
+        );
       } catch (thrown) {
         if (!this.isStop(thrown)) throw thrown;
       }
@@ -140,7 +147,7 @@ async function readAndRun(
   let decoded: unknown;
   if (stream && input) {
     decoded = input.streaming
-      ? iterate(stream, input)
+      ? iterate(stream, input, call)
       : await readValue(stream, DECODERS[input.form], context);
   }
   for (let wait = ThreadWait.onInput(context), pause; (pause = wait.pause());) await pause;
@@ -173,7 +180,8 @@ async function consume(
       context.scope.throwIfCancelled();
       call.stopwatch?.start();
       for (let at = 0; at < items.length && call.wantsInput; at++) {
-        const pending = consumer.item(decoder.decode(items[at] as Item));
+        call.itemSource = items[at]!.source;
+        const pending = consumer.item(decoder.decode(items[at]!));
         if (pending instanceof Promise) await pending;
       }
       call.stopwatch?.stop();
@@ -181,6 +189,7 @@ async function consume(
       for (const target of call.targets) await target.room();
     }
     context.scope.throwIfCancelled();
+    call.itemSource = undefined;
     if (call.wantsInput) decoder.end();
   }
   call.stopwatch?.start();

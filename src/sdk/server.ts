@@ -246,6 +246,8 @@ export class Server implements SessionHandler {
       timesItself: isSelfTimed(cap),
       announceStart: meta.announcesStart ? startAnnouncer(request) : undefined,
       wirings: meta.wirings,
+      sources: meta.sources ?? (cap.wantsSource ? [] : undefined),
+      inputFile: meta.inputFile,
       network: () => this.policy ?? 'offline',
       log: (entry) => {
         if (entry.progress !== undefined) {

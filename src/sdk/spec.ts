@@ -66,6 +66,10 @@ export interface Call {
   readonly meta: Meta | undefined;
   /** Whether the main input is a feed, which may never end. Ask once its first item has come. */
   readonly isFeed: boolean;
+  /** The file that the item came from, through all earlier steps, as the user gave it. */
+  readonly source: { readonly path: string } | undefined;
+  /** @internal For commands: the input is the whole of this file, and has not been sent. */
+  readonly inputFile: string | undefined;
   /** How the machine uses the step, if the cap sets `wiring` and the host sends it. */
   readonly wiring: Wiring | undefined;
   /**
@@ -122,6 +126,8 @@ interface Declaration {
   readonly endsEarly?: boolean;
   /** Asks the host for `call.wiring`. */
   readonly wiring?: boolean;
+  /** Asks the host for `call.source`. The default is true if the function's text has that word, or passes `call` on. */
+  readonly source?: boolean;
   /** Further `metadata` for the cap's definition in the manifest. */
   readonly metadata?: Readonly<Record<string, string>>;
 }

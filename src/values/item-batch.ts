@@ -196,6 +196,16 @@ export class ItemBatch implements Iterable<Item> {
     return ItemBatch.of(this.items.map(placed));
   }
 
+  /** The same items, with this source for those that have none. */
+  withSource(source: Source): ItemBatch {
+    const all = times(
+      this.mayHaveSeveralSources ? this.length : 0,
+      (at) => this.sourceAt(at) ?? source,
+    );
+    const places = this.packed ? this.places : this.items.map(({ place }) => place);
+    return this.placed(places, this.mayHaveSeveralSources ? all : (this.sourceAt(0) ?? source));
+  }
+
   /** Where the items from this one on, and at least that one, come to this `load`. */
   endWithin(from: number, load: number): number {
     if (this.packed) return Math.max(from + 1, this.packed.endWithin(from, load));
@@ -274,7 +284,7 @@ export class ItemBatchBuilder {
   }
 }
 
-function sourceIn(sources: Sources, position: number): Source | undefined {
+export function sourceIn(sources: Sources, position: number): Source | undefined {
   return Array.isArray(sources)
     ? (sources[position] as Source | undefined)
     : (sources as Source | undefined);

@@ -20,6 +20,10 @@ export interface Source {
   readonly path: string;
   /** Where its results go below the output folder, up to the end of their stem. */
   readonly stem: string;
+  /** Its path below the folder that the user typed. The default is `path`. */
+  readonly name?: string | undefined;
+  /** Under `--tag`: the line that the value came from, where a path would not tell items apart. */
+  readonly line?: string | undefined;
 }
 
 /**

@@ -121,8 +121,8 @@ function split(bytes: Buffer): (string | Buffer)[] {
 }
 
 /** The lines of one value, or of each value of a sequence in turn, as one sequence. */
-export function linesOf(flow: ItemStream): ItemStream {
-  const lines = generateLines(flow);
+export function linesOf(stream: ItemStream, keepsSources = false): ItemStream {
+  const lines = generateLines(stream, keepsSources);
   let wanted = true;
   const read = async (): Promise<ItemBatch | undefined> => {
     const next = wanted ? await lines.next() : undefined;
@@ -130,16 +130,19 @@ export function linesOf(flow: ItemStream): ItemStream {
   };
   return {
     isSequence: true,
-    unbounded: flow.unbounded,
+    unbounded: stream.unbounded,
     read,
     close() {
       wanted = false;
-      flow.close();
+      stream.close();
     },
   };
 }
 
-async function* generateLines(flow: ItemStream): AsyncGenerator<ItemBatch, void> {
+async function* generateLines(
+  stream: ItemStream,
+  keepsSources: boolean,
+): AsyncGenerator<ItemBatch, void> {
   const cutter = new BlockCutter();
   let count = 0;
   const placed = (line: string | Buffer): Item => new Item(line, count++);
@@ -151,12 +154,14 @@ async function* generateLines(flow: ItemStream): AsyncGenerator<ItemBatch, void>
     return lines;
   };
   const last = (): ItemBatch[] => cutter.end().map((line) => ItemBatch.of([placed(line)]));
-  for (let items; (items = await flow.read()); items.release()) {
+  for (let items; (items = await stream.read()); items.release()) {
     for (const item of items) {
+      const own = (lines: ItemBatch): ItemBatch =>
+        keepsSources && item.source ? lines.withSource(item.source) : lines;
       for (const piece of item.pieces()) {
-        for (const block of cutter.blocks(piece)) yield batchOf(block);
+        for (const block of cutter.blocks(piece)) yield own(batchOf(block));
       }
-      if (flow.isSequence) yield* last();
+      if (stream.isSequence) yield* last().map(own);
     }
   }
   yield* last();

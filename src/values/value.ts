@@ -91,3 +91,40 @@ export function batchesIn(value: WholeValue): Iterable<ItemBatch> {
 function* once(item: Item): Generator<ItemBatch> {
   yield ItemBatch.of([item.retain()]);
 }
+
+/** The same sequence, or stream of one, with each batch changed as it is read. `newChange` is called for each reading. */
+export function changed<T extends Sequence | ItemStream>(
+  value: T,
+  newChange: () => (items: ItemBatch) => ItemBatch,
+): T;
+export function changed(
+  value: Sequence | ItemStream,
+  newChange: () => (items: ItemBatch) => ItemBatch,
+): Value {
+  if (value instanceof Sequence) {
+    return new Sequence({
+      length: value.length,
+      weight: value.weight,
+      *batches() {
+        const change = newChange();
+        for (const items of value.batches()) yield change(items);
+      },
+      release: () => value.release(),
+    });
+  }
+  const change = newChange();
+  return {
+    get isSequence() {
+      return value.isSequence;
+    },
+    get unbounded() {
+      return value.unbounded;
+    },
+    get meta() {
+      return value.meta;
+    },
+    read: () => value.read().then((items) => items && change(items)),
+    holdBack: (on) => value.holdBack?.(on),
+    close: () => value.close(),
+  };
+}

@@ -26,7 +26,7 @@ test('every command has an example, and every example is a valid command line', 
   for (const command of all(program()))
     assert.match(examplesFor(command), /capdag/, command.name());
   for (const [line] of EXAMPLES) {
-    const typed = /capdag ([^|)]*)/.exec(line)![1];
+    const typed = /capdag ((?:'[^']*'|[^|)])*)/.exec(line)![1];
     const words = execFileSync('bash', ['-c', `printf '%s\\n' ${typed}`], { encoding: 'utf8' });
     const tree = program();
     let reached = false;
@@ -55,6 +55,7 @@ test('completion offers every command and flag, and the values of each', () => {
   }
   assert.equal(offered('run', 'm', '-o', ''), 'folders');
   assert.equal(offered('run', '--', '--f'), 'files');
+  assert.equal(offered('each', 'photos', '--', 'gz'), 'programs');
   assert.equal(offered('completion', 'bash', ''), 'words');
 });
 

@@ -26,6 +26,7 @@ const MACHINES = [
   't -> lines -> l  l -> concat -> c  c -> words -> w  w -> count -> n',
   't -> csv-rows -> r  (r, field="k", value="v") -> set -> s  (s, by="k", sum="n") -> group -> g',
   't -> words -> w  w -> count -> n  n -> json-rows -> r',
+  't -> csv-rows -> r  (r, field="f", value="table") -> set -> s  (s, field="f") -> open -> f  f -> sha256 -> d',
 ];
 
 test('a cap that may run in the host gives there what it gives in a process', async (t) => {

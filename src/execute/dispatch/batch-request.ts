@@ -78,7 +78,7 @@ export class BatchRequest implements InvocationObserver {
     this.limit = part.rows.length;
     const endsChain = group.to === call.meters.length;
     const mayStream = endsChain && this.last.targets.some((each) => call.isLive(each));
-    const meta = metaOf(call, group, { ...options.meta, calls: this.limit, mayStream })!;
+    const meta = metaOf(call, group, part.rows, { ...options.meta, calls: this.limit, mayStream })!;
     const cap = asBatch(this.last.cap);
     this.invocation = new Invocation(lease, this, clock, false, { cap, meta });
     if (this.limit === 1) this.invocation.request.rowId = call.idOf(part.rows[0]!);

@@ -1,11 +1,11 @@
-import { isJob } from '../../caps/cap.js';
+import { Scope, UNWANTED } from '../../async/scope.js';
+import { isJob, wantsSource } from '../../caps/cap.js';
 import { Failure } from '../../events/failure.js';
 import type { FusedGroup } from '../../plan/execution.js';
 import { Invocation } from '../../relay/invocation.js';
 import type { Lease } from '../../relay/lease.js';
 import { Column, isInMemory } from '../../values/column.js';
-import { Item } from '../../values/item.js';
-import { Scope, UNWANTED } from '../../async/scope.js';
+import { Item, type Source } from '../../values/item.js';
 import type { RequestMeta } from '../../wire/extension-meta.js';
 import type { ChainCall, RowInputs } from '../runtime.js';
 import { wiringHead } from './wiring.js';
@@ -49,11 +49,26 @@ export interface RequestFailure {
 export function metaOf(
   call: ChainCall,
   group: FusedGroup,
+  rows: readonly number[],
   more: RequestMeta = {},
 ): RequestMeta | undefined {
   const then = call.meters.slice(group.from + 1, group.to).map(({ identity }) => identity.urn);
-  const meta = { ...(then.length > 0 && { then }), ...wiringHead(call, group), ...more };
+  const isWanted =
+    call.plan.sources &&
+    call.meters.slice(group.from, group.to).some(({ step }) => wantsSource(step.cap));
+  const sources = isWanted ? pathsOf(rows.map((row) => call.sourceOf(row))) : undefined;
+  const meta = {
+    ...(then.length > 0 && { then }),
+    ...(sources && { sources }),
+    ...wiringHead(call, group),
+    ...more,
+  };
   return Object.keys(meta).length > 0 ? meta : undefined;
+}
+
+function pathsOf(sources: readonly (Source | undefined)[]): (string | null)[] {
+  const paths = sources.map((source) => (source && source.path !== '-' ? source.path : null));
+  return paths.every((path) => path === paths[0]) ? paths.slice(0, 1) : paths;
 }
 
 /** Sends each large argument that its process does not have yet, and answers with what stands for those. */

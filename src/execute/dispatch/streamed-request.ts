@@ -1,20 +1,22 @@
+import type { Clock } from '../../async/clock.js';
+import { Scope, UNWANTED } from '../../async/scope.js';
+import { andThen, ignore, type Pending } from '../../async/waiting.js';
 import { toFailure } from '../../events/failure.js';
 import type { FusedGroup } from '../../plan/execution.js';
 import { capTargets, type Target } from '../../plan/machine.js';
 import { Invocation, type InvocationObserver } from '../../relay/invocation.js';
-import { WholeOutput } from '../../relay/whole-output.js';
-import { ResponseStream } from '../../relay/response-stream.js';
-import type { Argument } from '../../relay/request-input.js';
 import type { Lease } from '../../relay/lease.js';
-import type { Clock } from '../../async/clock.js';
+import type { Argument } from '../../relay/request-input.js';
+import { ResponseStream } from '../../relay/response-stream.js';
+import { WholeOutput } from '../../relay/whole-output.js';
 import { Column } from '../../values/column.js';
+import { Stored } from '../../values/disk.js';
 import type { ItemStream } from '../../values/item-stream.js';
+import { Item } from '../../values/item.js';
 import { LiveReference } from '../../values/live-selector.js';
-import { Scope, UNWANTED } from '../../async/scope.js';
 import { isWhole, type Value, type WholeValue } from '../../values/value.js';
-import { andThen, ignore, type Pending } from '../../async/waiting.js';
-import type { LogEntry } from '../../wire/frame-meta.js';
 import { type RequestMeta, STAGE_LEVEL, type StageReport } from '../../wire/extension-meta.js';
+import type { LogEntry } from '../../wire/frame-meta.js';
 import { FeedTicket } from '../feed-control.js';
 import type { ChainCall, RowInputs } from '../runtime.js';
 import { FeedCloser } from './feed-closer.js';
@@ -134,7 +136,14 @@ class StreamedRequest implements InvocationObserver {
       measured &&
       !this.isFused;
     this.meter = new RequestMeter(call, group);
-    const meta = metaOf(call, group, this.isTimed ? { timed: true, ...state.meta } : state.meta);
+    const inputFile = fileFor(lease, input);
+    if (inputFile !== undefined) this.input = new Item('', 0, undefined, (input as Item).meta);
+    const more = {
+      ...(this.isTimed && { timed: true }),
+      ...(inputFile !== undefined && { inputFile }),
+      ...state.meta,
+    };
+    const meta = metaOf(call, group, [state.row], more);
     this.invocation = new Invocation(
       lease,
       this,
@@ -276,4 +285,17 @@ class StreamedRequest implements InvocationObserver {
     if (this.state.call.rows.length === 1) this.meter.progress(stage, 1);
     this.meter.passed(1, stage, stage + 1);
   }
+}
+
+/** The commands of the run's own project are given a user's file by its path, and copy it only if they must. */
+function fileFor({ connection, cap }: Lease, input: Argument | undefined): string | undefined {
+  if (
+    !connection.provider.readsFiles ||
+    cap.metadata.input_file !== 'wanted' ||
+    !(input instanceof Item)
+  )
+    return undefined;
+  const { content } = input;
+  const isUsersFile = content instanceof Stored && content.size === undefined;
+  return isUsersFile && typeof content.file.path === 'string' ? content.file.path : undefined;
 }

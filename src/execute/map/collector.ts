@@ -1,16 +1,17 @@
+import { Scope, UNWANTED } from '../../async/scope.js';
+import { ignore } from '../../async/waiting.js';
 import type { Export } from '../../plan/plan.js';
 import { sliced } from '../../values/arrays.js';
 import { Channel } from '../../values/channel.js';
 import { Column, NO_VALUE } from '../../values/column.js';
+import { ItemBatch, sourceIn } from '../../values/item-batch.js';
 import type { ItemStream } from '../../values/item-stream.js';
-import { ItemBatch } from '../../values/item-batch.js';
-import { Item, type Place } from '../../values/item.js';
-import { Scope, UNWANTED } from '../../async/scope.js';
+import { Item, type Place, type Source } from '../../values/item.js';
 import { streamOf, type Value } from '../../values/value.js';
-import { ignore } from '../../async/waiting.js';
 import { Batch } from '../batch.js';
 import { NodeWriter } from '../node-writer.js';
 import { PendingRows } from '../pending-rows.js';
+import { exportedSources } from '../sources.js';
 import type { Pass } from './pass.js';
 import { gapAt } from './rows.js';
 
@@ -127,6 +128,7 @@ export class Collector {
     writer.describe({ unbounded: this.pass.reader.unbounded });
     const flat = this.flatten(batch, rows);
     if (flat) return writer.write(flat.items);
+    const sourcesOf = exportedSources(batch, read.node);
     let singles: Item[] = [];
     for (const row of rows) {
       const value = batch.isAlive(row)
@@ -134,12 +136,17 @@ export class Collector {
         : undefined;
       if (value instanceof Item) {
         singles.push(
-          new Item(value.retain().content, items.placeOf(row), batch.fileOf(row), value.meta),
+          new Item(
+            value.retain().content,
+            items.placeOf(row),
+            sourceIn(sourcesOf([row]), 0),
+            value.meta,
+          ),
         );
       } else if (value !== undefined) {
         await writer.write(ItemBatch.of(singles));
         singles = [];
-        await this.pour(writer, streamOf(value), batch, row);
+        await this.pour(writer, streamOf(value), batch, row, sourceIn(sourcesOf([row]), 0));
       } else if (marksGaps && !batch.isAlive(row)) {
         singles.push(gapAt(items.placeOf(row), givesOne && !items.hasWideGap(row)));
       }
@@ -163,12 +170,13 @@ export class Collector {
     const flat = batch.columnOf(read, alive).flat;
     if (flat === undefined) return undefined;
     const { items, counts, areSequences } = flat;
+    const sourcesOf = exportedSources(batch, read.node);
     let next = 0;
     const countAt = (at: number): number =>
       batch.isAlive(rows[at]!) ? Math.max(0, counts?.[next++] ?? 1) : 0;
     if (!areSequences) {
       const present = counts ? alive.filter((_, at) => counts[at] !== NO_VALUE) : alive;
-      return { items: items.placed(table.placesOf(present), batch.filesOf(present)), countAt };
+      return { items: items.placed(table.placesOf(present), sourcesOf(present)), countAt };
     }
     const places: Place[] = [];
     const owners: number[] = [];
@@ -176,13 +184,15 @@ export class Collector {
       const outer = table.placeOf(row);
       for (let count = counts![at]!; count > 0; count--) {
         places.push(nested(outer, items.placeAt(places.length)));
-        owners.push(row);
+        owners.push(at);
       }
     });
-    const hasSources = items.mayHaveSeveralSources || items.sourceAt(0) !== undefined;
-    const sources = hasSources
-      ? owners.map((row, at) => items.sourceAt(at) ?? batch.fileOf(row))
-      : batch.filesOf(owners);
+    const ofRows = sourcesOf(alive);
+    const hasOwn = items.mayHaveSeveralSources || items.sourceAt(0) !== undefined;
+    const sources =
+      hasOwn || Array.isArray(ofRows)
+        ? owners.map((owner, at) => items.sourceAt(at) ?? sourceIn(ofRows, owner))
+        : ofRows;
     return { items: items.placed(places, sources), countAt };
   }
 
@@ -210,8 +220,9 @@ export class Collector {
     stream: ItemStream,
     batch: Batch,
     row: number,
+    file: Source | undefined,
   ): Promise<void> {
-    const [outer, file] = [batch.mapContext!.items.placeOf(row), batch.fileOf(row)];
+    const outer = batch.mapContext!.items.placeOf(row);
     stream.holdBack?.(true);
     try {
       for (let items; writer.wanted && (items = await stream.read());) {

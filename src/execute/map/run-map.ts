@@ -1,15 +1,17 @@
+import { Scope, UNWANTED } from '../../async/scope.js';
+import { ignore } from '../../async/waiting.js';
 import { Failure, toFailure } from '../../events/failure.js';
 import { chainsIn } from '../../plan/execution.js';
 import { ownSteps } from '../../plan/layout/liveness.js';
 import { capTargets } from '../../plan/machine.js';
 import type { ChainUnit, MapUnit } from '../../plan/plan.js';
-import { Scope, UNWANTED } from '../../async/scope.js';
 import { Batch } from '../batch.js';
 import { RunContext } from '../context.js';
+import { PendingRows } from '../pending-rows.js';
 import { isTolerable } from '../policies.js';
 import { runResult } from '../run-result.js';
-import { Collector } from './collector.js';
 import { Batcher } from './batcher.js';
+import { Collector } from './collector.js';
 import { joinedPasses, type Pass, passOver } from './pass.js';
 import { ReorderBuffer } from './reorder-buffer.js';
 import { Rows } from './rows.js';
@@ -59,9 +61,7 @@ function leaveAbsent(unit: MapUnit, outer: Batch, rows: readonly number[]): void
 
 const chainsByMap = new WeakMap<MapUnit, readonly ChainUnit[]>();
 
-/** A row that has a file of its own to write goes alone, so that the file appears as soon as it is whole. */
 function batchSizeOf(unit: MapUnit, { runtime, plan }: RunContext): number {
-  if (unit.results.length > 0) return 1;
   if (!chainsByMap.has(unit))
     chainsByMap.set(
       unit,
@@ -179,14 +179,34 @@ class MapRunner {
 
   private async work(batch: Batch): Promise<void> {
     this.start(batch);
-    await batch.scope.settle();
+    const settled = batch.scope.settle();
+    const written = this.unit.results.length > 0 ? this.deliverResults(batch, settled) : undefined;
+    written?.catch(ignore);
+    await settled;
     const passed = (row: number): boolean => batch.hasEnded(row) && batch.isAlive(row);
     this.context.outcomeOf(this.unit).completed += this.scope.reason
       ? batch.rows.filter(passed).length
       : batch.size - batch.lost.size;
+    await written;
     this.scope.throwIfCancelled();
-    for (const result of this.unit.results) {
-      for (const row of batch.rows) if (batch.isAlive(row)) await runResult(result, batch, row);
+  }
+
+  /** Each row's results are delivered as soon as it has ended, whatever keeps the rest of its batch. */
+  private async deliverResults(batch: Batch, settled: Promise<unknown>): Promise<void> {
+    const pending = new PendingRows(batch.rows, false);
+    let isSettled = false;
+    settled.then(() => {
+      isSettled = true;
+      batch.rowsEnded.notify();
+    }, ignore);
+    while (pending.size > 0) {
+      const rows = pending.take((row) => batch.hasEnded(row));
+      if (rows.length === 0 && isSettled) return;
+      if (rows.length === 0) await batch.rowsEnded.wait();
+      for (const row of rows) {
+        for (const result of this.unit.results)
+          if (batch.isAlive(row)) await runResult(result, batch, row);
+      }
     }
   }
 

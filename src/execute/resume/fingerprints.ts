@@ -1,10 +1,12 @@
 import { createHash } from 'node:crypto';
 
+import type { Scope } from '../../async/scope.js';
 import type { Cap, CapArg } from '../../caps/cap.js';
 import type { Step } from '../../plan/machine.js';
+import { fieldsOf } from '../../sdk/fields.js';
+import { Template } from '../../sdk/template.js';
 import { Stored } from '../../values/disk.js';
 import { Item } from '../../values/item.js';
-import type { Scope } from '../../async/scope.js';
 import type { WholeValue } from '../../values/value.js';
 import { type Code, isScript, SEES_NAMES } from './code.js';
 import { Digester } from './serialized.js';
@@ -53,9 +55,9 @@ export class Fingerprints {
     const plain = await this.plainCode(step);
     const words = [...values].flatMap(([arg, value]): [string, string][] => {
       const name = placeholderIn(plain.text, step, arg);
-      return name && value instanceof Item && value.roughSize <= MAX_PATH
-        ? [[name, firstText(value)]]
-        : [];
+      if (!name || !(value instanceof Item)) return [];
+      const fields = name === 'value' ? fieldsIn(plain.text, value) : [];
+      return value.roughSize <= MAX_PATH ? [[name, firstText(value)], ...fields] : fields;
     });
     return words.length === 0 ? plain : this.codeOf(step, Object.fromEntries(words));
   }
@@ -70,7 +72,24 @@ export class Fingerprints {
 /** Only an argument that stands in a command line can name a file. */
 function placeholderIn(text: string, { cap }: Step, arg: CapArg): string | undefined {
   const name = arg === cap.mainArg ? 'value' : arg.name;
-  return text.includes(`{${name}}`) ? name : undefined;
+  return text.includes(`{${name}}`) || text.includes(`{${name}.`) ? name : undefined;
+}
+
+/** The texts of the input's fields that stand in a command line. */
+function fieldsIn(text: string, value: Item): [placeholder: string, text: string][] {
+  const used = new Template(text).placeholders.filter(
+    ({ name, field }) => name === 'value' && field && !field.endsWith(')'),
+  );
+  if (used.length === 0) return [];
+  try {
+    const fieldOf = fieldsOf(value.bytes().toString());
+    return used
+      .map(({ text: written, field }): [string, string] => [written, fieldOf(field!)])
+      .filter(([, own]) => own.length <= MAX_PATH);
+  } catch {
+    // The call itself fails for this, under its step's policies.
+    return [];
+  }
 }
 
 /** Digests code, each file once. */
@@ -156,6 +175,11 @@ const METADATA_NOT_IN_KEY = [
   'pure',
   'in_host',
   'output_size',
+  'source',
+  'sources',
+  'input_file',
+  'names_items',
+  'out_format',
 ];
 
 function definitionInKey({ definition, metadata }: Cap): unknown {

@@ -1,9 +1,10 @@
 import { createHash, type Hash, hash } from 'node:crypto';
 
 import { Scope } from '../../async/scope.js';
-import type { CapArg } from '../../caps/cap.js';
+import { type CapArg, wantsSource } from '../../caps/cap.js';
 import { capTargets, type Step } from '../../plan/machine.js';
 import { Stored } from '../../values/disk.js';
+import { Item } from '../../values/item.js';
 import { batchesIn, type WholeValue } from '../../values/value.js';
 import { readAs, wantsWiring, wiringOf } from '../dispatch/wiring.js';
 import type { ChainCall } from '../runtime.js';
@@ -59,6 +60,8 @@ export class KeyMaker {
   ] as const;
 
   private readonly settings = new Map<Step, SettingsKeys>();
+  /** Neighbouring rows often have one source, as the pages of a document do. */
+  private lastFile: { readonly path: string; readonly digest: Promise<ValueDigest> } | undefined;
 
   constructor(private readonly fingerprints: Fingerprints) {}
 
@@ -87,6 +90,19 @@ export class KeyMaker {
           : code;
         if (codeVaries) rowStamps.set(at, [...own.stamps]);
         let key = codeVaries ? own.digest : '';
+        const path = wantsSource(step.cap) ? call.sourceOf(call.rows[at]!)?.path : undefined;
+        if (path !== undefined) key += `${hash('sha256', path)} `;
+        if (path !== undefined && step.cap.metadata.source === 'read') {
+          const main = inputs.of(call.rows[at]!).main;
+          // If the input is that file, it is covered below.
+          const isInput =
+            main instanceof Item &&
+            main.content instanceof Stored &&
+            main.content.file.path === path;
+          const file = isInput ? undefined : await scope.race(this.digestFile(path, call.runScope));
+          key += file?.digest ?? '';
+          if (file) rowStamps.set(at, [...(rowStamps.get(at) ?? []), ...file.stamps]);
+        }
         for (let each = 0; each < wired.length; each++) {
           const [arg, column] = [wired[each]!, columns[each]];
           const value = column ? column[at] : inputs.shared[0]!.get(arg);
@@ -162,6 +178,12 @@ export class KeyMaker {
     for (const arg of wiredArgs(step))
       await digester.add(all, values.get(arg), namesCount(step, arg, seesNames));
     return all.digest('hex');
+  }
+
+  private digestFile(path: string, scope: Scope): Promise<ValueDigest> {
+    if (this.lastFile?.path !== path)
+      this.lastFile = { path, digest: this.digest(new Item(Stored.at(path)), false, scope) };
+    return this.lastFile.digest;
   }
 
   private async digest(

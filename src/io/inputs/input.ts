@@ -81,8 +81,8 @@ export function shapeOf(parts: readonly InputPart[], lines: boolean): InputShape
   const kinds = new Set(parts.map(({ kind }) => kind));
   if (kinds.has('live')) return { sequence: true, live: true, reference: true };
   const finite = !isPiped({ parts });
-  if (lines) return { sequence: true, live: true, finite };
   const sequence = parts.length > 1 || kinds.has('files') || kinds.has('list');
+  if (lines) return { sequence: true, live: true, finite, linesOfFiles: sequence };
   const live = kinds.has('stream') || kinds.has('list');
   return { sequence, live, finite, files: sequence && !kinds.has('text') };
 }

@@ -1,5 +1,4 @@
 import { TimeSlicer } from '../../async/time-slicer.js';
-import { ignore } from '../../async/waiting.js';
 import type { CommandEvent } from '../../events/command-events.js';
 import type { Emit } from '../../events/events.js';
 import type { InputValue } from '../../execute/options.js';
@@ -13,21 +12,23 @@ import { linesOf } from '../../values/lines.js';
 import { streamOf, type Value } from '../../values/value.js';
 import type { ByteSource } from '../byte-source.js';
 import { onDisk } from '../paths.js';
-import { type BoundInput, type InputFile, isPiped, metaOf, type InputPart } from './input.js';
-import { namedFile, type InputContext } from './parts.js';
+import { type BoundInput, type InputFile, type InputPart, isPiped, metaOf } from './input.js';
+import { type InputContext, namedFile } from './parts.js';
 import { PathSplitter } from './path-list.js';
 import { WholeLines } from './whole-lines.js';
 
 /** Names the results of an input's files. */
 export interface SourceNamer {
   sourceOf(file: InputFile): Source;
-  /** Accepts or refuses a file that was not known before the run. */
-  admit(file: InputFile): void;
+  /** For a file that was not known before the run: false leaves it out, and a throw refuses it. */
+  admit(file: InputFile): boolean;
 }
 
 interface ReadOptions {
   /** A step makes items of the input, so half a line would pass for one. */
   readonly isSplit: boolean;
+  /** Each line is to have the source of its file. */
+  readonly keepsSources: boolean;
   readonly emit: Emit<CommandEvent>;
 }
 
@@ -39,7 +40,7 @@ export async function openInput(
   input: BoundInput,
   namer: SourceNamer,
   context: InputContext,
-  options: ReadOptions = { isSplit: false, emit: ignore },
+  options: ReadOptions,
 ): Promise<InputValue> {
   const [first, second] = input.parts;
   if (first?.kind === 'live') return first.reference;
@@ -50,7 +51,9 @@ export async function openInput(
   else if (input.parts.some((part) => 'source' in part)) value = items.asStream();
   else if (input.shape.sequence) value = await items.asSequence();
   else value = (await items.batches().next()).value![0]!;
-  return input.lines ? { ...linesOf(streamOf(value)), ...stopOf(value) } : value;
+  return input.lines
+    ? { ...linesOf(streamOf(value), options.keepsSources), ...stopOf(value) }
+    : value;
 }
 
 function openStream(
@@ -151,8 +154,7 @@ class InputItems {
     try {
       for (const file of paths.map(namedFile)) {
         await this.input.checkType(file.path);
-        this.namer.admit(file);
-        items.push(this.fileItem(file));
+        if (this.namer.admit(file)) items.push(this.fileItem(file));
       }
     } finally {
       // The files listed before a refused one are still processed.

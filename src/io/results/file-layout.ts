@@ -10,8 +10,9 @@ export function isText(type: MediaUrn): boolean {
   return type.has('enc');
 }
 
-export function layoutOf({ isSequence, type }: PlannedOutput): FileLayout {
+export function layoutOf({ isSequence, type, naming }: PlannedOutput): FileLayout {
   if (!isSequence) return 'value';
+  if (naming?.perItem) return 'items';
   if (!isText(type) || type.has('ext')) return 'items';
   return extensionOf(type) === 'json' ? 'jsonl' : 'lines';
 }

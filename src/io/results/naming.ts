@@ -1,16 +1,20 @@
 import { join } from 'node:path';
 
-import { usage } from '../../events/failure.js';
+import { Failure, usage } from '../../events/failure.js';
+import type { ResultOrigin } from '../../execute/terminal-output.js';
+import { code } from '../../notation/refuse.js';
 import type { MachinePlan, PlannedOutput } from '../../plan/plan.js';
-import type { Source } from '../../values/item.js';
+import { Item, type Source } from '../../values/item.js';
 import { type BoundInput, filesOf, type InputFile, onlyFile } from '../inputs/input.js';
 import { realPath } from '../paths.js';
-import { resultName } from './file-layout.js';
+import { layoutOf, resultName } from './file-layout.js';
+import { NameTemplate } from './name-template.js';
+import { TELL_APART } from './publisher.js';
 import { bareStem, Stems } from './stems.js';
 
 /** Where in the result folder each result goes. It looks at no result and writes nothing. */
 export class ResultNaming {
-  /** For each input whose files have results of their own. */
+  /** For each input whose files have results of their own, under the default names. */
   private readonly stems = new Map<string, Stems>();
 
   constructor(
@@ -18,10 +22,17 @@ export class ResultNaming {
     private readonly inputs: readonly BoundInput[],
     readonly folder: string,
     private readonly machineStem: string,
+    readonly templates: ReadonlyMap<string, NameTemplate>,
   ) {
     for (const { name, parts } of inputs) {
-      if (!plan.outputs.some(({ perFile, input }) => perFile && input === name)) continue;
+      if (!plan.outputs.some(({ perFile, input, naming }) => perFile && !naming && input === name))
+        continue;
       this.stems.set(name, new Stems([...filesOf(parts)]));
+    }
+    for (const output of plan.outputs) {
+      if (!output.naming || output.naming.perItem || layoutOf(output) !== 'items') continue;
+      const message = `the name ${templates.get(output.name)!.text} is the same for all items of ${code(output.name)}, which cannot share a file`;
+      throw usage(message, 'add {index}, or {file} for the files of a command');
     }
   }
 
@@ -31,26 +42,83 @@ export class ResultNaming {
   }
 
   sourceOf(input: string, file: InputFile): Source {
-    return { path: file.path, stem: this.stems.get(input)?.of(file) ?? bareStem(file.name) };
+    const { path, name } = file;
+    return { path, name, stem: this.stems.get(input)?.of(file) ?? bareStem(name) };
   }
 
-  pathOf(output: PlannedOutput, stem = this.stemOf(output), index?: number | string): string {
-    return join(this.folder, resultName(stem, output, index));
+  /** The path of a delivery, or of its `item` with this index. */
+  pathOf(
+    output: PlannedOutput,
+    origin: Partial<ResultOrigin> = {},
+    index?: number,
+    item?: Item,
+  ): string {
+    const template = this.templates.get(output.name);
+    if (template === undefined) {
+      const stem = (output.perFile ? origin.file?.stem : undefined) ?? this.stemOf(output);
+      return join(this.folder, resultName(stem, output, index));
+    }
+    const nodes = item ? new Map([...(origin.nodes ?? []), [output.name, item]]) : origin.nodes;
+    const source = (output.isSequence ? item?.source : undefined) ?? origin.source;
+    return join(
+      this.folder,
+      template.pathOf({ output, source, nodes, index: index ?? origin.index }),
+    );
+  }
+
+  /** An output's paths, as `check` shows them. */
+  patternOf(output: PlannedOutput): string {
+    const template = this.templates.get(output.name);
+    return join(
+      this.folder,
+      template?.text ?? resultName(output.perFile ? 'STEM' : this.stemOf(output), output, 'INDEX'),
+    );
+  }
+
+  /** The input for each file of which the output has a path that is known beforehand. */
+  inputNaming(output: PlannedOutput): string | undefined {
+    return output.naming ? output.naming.sourceInput : output.perFile ? output.input : undefined;
   }
 
   /** The result paths for one input file. For numbered files, only the first. */
   pathsOf(input: string, file: InputFile): [PlannedOutput, string][] {
-    const outputs = this.plan.outputs.filter((output) => output.perFile && output.input === input);
-    return outputs.map((output) => [output, this.pathOf(output, this.sourceOf(input, file).stem)]);
+    const outputs = this.plan.outputs.filter((output) => this.inputNaming(output) === input);
+    const source = this.sourceOf(input, file);
+    return outputs.map((output) => [output, this.pathOf(output, { file: source, source })]);
   }
 
-  /** Every result path that is known before the run. For numbered files, only the first. */
-  *knownPaths(): Generator<[PlannedOutput, string]> {
+  /** Every result path that is known before the run, and its file. For numbered files, only the first. */
+  *knownPaths(): Generator<[PlannedOutput, string, InputFile?]> {
     for (const output of this.plan.outputs) {
-      const stems = output.perFile
-        ? (this.stems.get(output.input ?? '')?.all() ?? [])
-        : [undefined];
-      for (const stem of stems) yield [output, this.pathOf(output, stem)];
+      if (this.isFixed(output)) yield [output, this.pathOf(output)];
+    }
+    for (const { name, parts } of this.inputs) {
+      if (!this.plan.outputs.some((output) => this.inputNaming(output) === name)) continue;
+      for (const file of filesOf(parts)) {
+        for (const [output, path] of this.pathsOf(name, file)) yield [output, path, file];
+      }
+    }
+  }
+
+  /** Whether the output has one path, whatever the inputs hold. */
+  isFixed(output: PlannedOutput): boolean {
+    const parts = this.templates.get(output.name)?.parts;
+    if (parts === undefined) return !output.perFile;
+    return !(parts.hasSource || parts.hasIndex || parts.hasFile || parts.nodes.length > 0);
+  }
+
+  /** Refuses templates that give two results one name. */
+  refuseClashes(): void {
+    if (this.templates.size === 0) return;
+    const owners = new Map<string, string>();
+    for (const [{ name }, path, file] of this.knownPaths()) {
+      const owner =
+        file && this.plan.outputs.length > 1 ? `${name} of ${file.path}` : (file?.path ?? name);
+      const other = owners.get(path);
+      owners.set(path, owner);
+      if (other === undefined) continue;
+      const message = `the results for ${other} and ${owner} would both be named ${path}`;
+      throw new Failure({ kind: 'ResultNameClash', message, hint: TELL_APART });
     }
   }
 

@@ -5,6 +5,20 @@ import { statIfExists, onDisk, pathFrom } from '../paths.js';
 
 const NUMBERED = /^(.*)\.(?:0|[1-9]\d*)\.(.+)$/s;
 
+/** How many numbers in a row may be missing from a sequence that a template has named. */
+const MAX_GAP = 16;
+
+/** The files that earlier runs have numbered by a template. A pattern could match files that are no results. */
+export function numberedFrom0(pathOf: (index: number) => string): string[] {
+  const paths: string[] = [];
+  for (let index = 0, last = -1; index - last <= MAX_GAP; index++) {
+    if (!statIfExists(pathOf(index))) continue;
+    paths.push(pathOf(index));
+    last = index;
+  }
+  return paths;
+}
+
 /** The numbered files that earlier runs have left. Each folder is listed once, before it is written to. */
 export class OlderItems {
   private readonly folders = new Map<string, Map<string, string[]>>();

@@ -16,6 +16,8 @@ import type { InputFiles } from './input-files.js';
 import type { Staging } from './staging.js';
 
 const MAX_NAME = 255;
+export const TELL_APART =
+  'add to --name what tells them apart, such as {dir}, {name}, {output} or {index}';
 const DIFFERS = 'already exists, with other contents';
 
 /** Under `--resume`: remembers the files that runs have written, by their names and bytes. */
@@ -41,6 +43,8 @@ export class ResultPublisher {
     private readonly inputsArrive: boolean,
     /** Set under `--resume`, where an identical file is left alone and an unedited one is replaced. */
     private readonly written: WrittenFiles | undefined,
+    /** Templates name results, and data may give two the same name. */
+    private readonly namesMayClash: boolean,
   ) {}
 
   /**
@@ -151,7 +155,7 @@ export class ResultPublisher {
   }
 
   private remember(path: string, replaced: string | undefined): void {
-    if (!this.force && !this.inputsArrive && !this.written) return;
+    if (!this.force && !this.inputsArrive && !this.written && !this.namesMayClash) return;
     const key = keyOf(path);
     this.published.set(key, replaced);
     this.spellings.set(caseless(key), key);
@@ -159,7 +163,10 @@ export class ResultPublisher {
 
   private obstacle(path: string, entry: Stats): Failure | undefined {
     if (entry.isDirectory()) return clash(`the result ${path} would replace a folder`);
-    if (this.published.has(keyOf(path))) return clash(`two results are both named ${path}`);
+    if (this.published.has(keyOf(path))) {
+      const failure = clash(`two results are both named ${path}`);
+      return this.namesMayClash ? failure.with({ hint: TELL_APART }) : failure;
+    }
     const twin = this.spellings.get(caseless(keyOf(path)));
     if (twin !== undefined && entryAt(twin)?.ino === entry.ino) return caseClash(twin, path);
     if (this.inputs.includes(entry)) return clash(`the result ${path} would replace an input`);

@@ -2,44 +2,41 @@ import { join, relative } from 'node:path';
 
 import type { Scope } from '../../async/scope.js';
 import { TimeSlicer } from '../../async/time-slicer.js';
-import type { CommandEvent } from '../../events/command-events.js';
-import type { Emit } from '../../events/events.js';
-import { Failure } from '../../events/failure.js';
-import type { OutputWriter } from '../../execute/terminal-output.js';
+import { Failure, toFailure } from '../../events/failure.js';
+import type { OutputWriter, ResultOrigin } from '../../execute/terminal-output.js';
 import type { PlannedOutput } from '../../plan/plan.js';
-import type { Source } from '../../values/item.js';
+import { ItemBatch } from '../../values/item-batch.js';
+import { Item } from '../../values/item.js';
 import type { FolderGuard } from '../../values/spool-folder.js';
 import { type BoundInput, pathsIn } from '../inputs/input.js';
 import type { SourceNamer } from '../inputs/open.js';
 import { tryLock } from '../lock.js';
-import type { OutputStream } from '../output-stream.js';
 import { statIfExists } from '../paths.js';
-import type { Terminator } from './encode.js';
 import { layoutOf } from './file-layout.js';
 import { InputFiles } from './input-files.js';
 import type { ResultNaming } from './naming.js';
-import { OlderItems } from './older-items.js';
+import { numberedFrom0, OlderItems } from './older-items.js';
 import { caseClash, caseless, ResultPublisher, writing, type WrittenFiles } from './publisher.js';
 import { Staging } from './staging.js';
 import { FileWriter } from './to-files.js';
-import { looksBinary, writeToStdout } from './to-stdout.js';
+import { looksBinary, type StdoutOptions, writeToStdout } from './to-stdout.js';
+import { UpToDate } from './up-to-date.js';
 
-interface ResultOptions {
+interface ResultOptions extends StdoutOptions {
   readonly naming: ResultNaming;
   readonly toFiles: boolean;
   readonly inputs: readonly BoundInput[];
   /** What else the run reads, and must not replace: the machine, a list, an argument's file. */
   readonly alsoRead: readonly string[];
   readonly force: boolean;
+  /** Given under `--skip-existing`. */
+  readonly upToDate: UpToDate | undefined;
   /** Given under `--resume`. */
   readonly written: WrittenFiles | undefined;
   readonly isLive: boolean;
-  readonly stdout: OutputStream;
-  readonly terminator: Terminator;
   /** Stdout has another use, so paths are not listed. */
   readonly unlisted: boolean;
   readonly guard: FolderGuard;
-  readonly emit: Emit<CommandEvent>;
 }
 
 /** A run that is just ending gets a second to release its lock. */
@@ -59,17 +56,23 @@ export class ResultWriter {
     this.staging = new Staging(guard);
     this.publisher = new ResultPublisher(
       this.staging,
-      new InputFiles([alsoRead, pathsIn(inputs)]),
+      new InputFiles([alsoRead, pathsIn(inputs), options.upToDate?.skipped ?? []]),
       force,
       inputsArrive,
       options.written,
+      options.naming.templates.size > 0,
     );
     const listWith = unlisted ? undefined : terminator;
-    this.files = new FileWriter(this.staging, this.publisher, this.older, {
+    this.files = new FileWriter(this.staging, this.publisher, {
       ...options,
       listWith,
       keepsEqual: options.written !== undefined,
     });
+  }
+
+  /** Keeps results from replacing a file that a step has opened. */
+  protect(path: string): void {
+    this.publisher.admit(path);
   }
 
   /** Finds out before any work is done whether its results could be written. */
@@ -94,37 +97,57 @@ export class ResultWriter {
   }
 
   namerFor(input: string): SourceNamer {
-    const { naming } = this.options;
+    const { naming, upToDate } = this.options;
     return {
       sourceOf: (file) => naming.sourceOf(input, file),
       admit: (file) => {
         this.publisher.admit(file.path);
         naming.add(input, file);
+        if (upToDate?.has(input, file)) return false;
         for (const [output, path] of naming.pathsOf(input, file)) this.check(output, path);
+        return true;
       },
     };
   }
 
   readonly write: OutputWriter = async (delivery) => {
     const { naming, toFiles, stdout, emit } = this.options;
-    const { output, source } = delivery;
-    const first = await delivery.read();
+    const { output, origin } = delivery;
+    const isNamedByItself =
+      !output.isSequence && naming.templates.get(output.name)?.parts.nodes.includes(output.name);
+    const whole = isNamedByItself
+      ? new Item((await delivery.collect())[0]!, 0, undefined, delivery.meta)
+      : undefined;
+    const first = whole ? ItemBatch.of([whole]) : await delivery.read();
     if (!toFiles) {
       const garbles =
         stdout.isTerminal && !output.isSequence && first && looksBinary(first.at(0)!, output.type);
       if (!garbles) return writeToStdout(delivery, first, this.options);
       emit({ type: 'note', message: `${output.name} is not text, so it goes to a file` });
     }
-    const stem = output.perFile ? source?.stem : undefined;
-    await this.files.write(delivery, first, (index) => naming.pathOf(output, stem, index));
+    const pathOf = (index?: number, item = whole): string | undefined => {
+      try {
+        return naming.pathOf(output, origin, index, item);
+      } catch (thrown) {
+        const source = (item?.source ?? origin.source)?.path;
+        delivery.drop(
+          toFailure(thrown).with({
+            item: index ?? (output.perFile ? origin.index : undefined),
+            source,
+          }),
+        );
+      }
+    };
+    await this.files.write(delivery, first, {
+      pathOf,
+      older: () => this.olderFiles(output, origin),
+    });
   };
 
   /** An older result must not pass for that of an output which is absent this time. */
-  readonly removeOlder = (output: PlannedOutput, source: Source | undefined): void => {
-    const { naming, toFiles, force, written } = this.options;
-    if (!toFiles || (!force && !written) || (output.perFile && !source)) return;
-    const path = naming.pathOf(output, output.perFile ? source?.stem : undefined);
-    this.publisher.remove(layoutOf(output) === 'items' ? this.older.of(path) : [path]);
+  readonly removeOlder = (output: PlannedOutput, origin: ResultOrigin): void => {
+    const { toFiles, force, written } = this.options;
+    if (toFiles && (force || written)) this.publisher.remove(this.olderFiles(output, origin));
   };
 
   /** Removes whatever is unfinished, apart from recordings. */
@@ -132,6 +155,24 @@ export class ResultWriter {
     this.files.abandonAll();
     this.staging.remove();
     for (const unlock of this.unlocks.splice(0)) unlock();
+  }
+
+  /** Where an earlier run would have put this delivery, as far as that can be told without its value. */
+  private olderFiles(output: PlannedOutput, origin: ResultOrigin): readonly string[] {
+    const { naming } = this.options;
+    const pathOf = (index?: number): string => naming.pathOf(output, origin, index);
+    const isNumbered = layoutOf(output) === 'items';
+    if (!output.naming) {
+      if (output.perFile && !origin.file) return [];
+      return isNumbered ? this.older.of(pathOf()) : [pathOf()];
+    }
+    try {
+      if (!isNumbered) return [pathOf()];
+      return pathOf(0) === pathOf(1) ? [] : numberedFrom0(pathOf);
+    } catch (thrown) {
+      if (toFailure(thrown).kind === 'BadResultName') return [];
+      throw thrown;
+    }
   }
 
   private check(output: PlannedOutput, path: string): void {

@@ -5,16 +5,15 @@ import { escapeControls } from '../../events/escape.js';
 import type { Emit } from '../../events/events.js';
 import type { TerminalOutput } from '../../execute/terminal-output.js';
 import { ItemBatch } from '../../values/item-batch.js';
-import type { Meta } from '../../values/item.js';
+import { Item, type Meta } from '../../values/item.js';
 import type { OutputStream } from '../output-stream.js';
 import { onDisk } from '../paths.js';
-import { PendingFile } from './pending-file.js';
 import { encode, encodeJsonLines, type Terminator } from './encode.js';
-import { ItemCounter, type FileLayout, layoutOf } from './file-layout.js';
-import { OlderItems } from './older-items.js';
-import { WriteThrottle } from './write-throttle.js';
+import { type FileLayout, ItemCounter, layoutOf } from './file-layout.js';
+import { PendingFile } from './pending-file.js';
 import type { ResultPublisher } from './publisher.js';
 import type { Staging } from './staging.js';
+import { WriteThrottle } from './write-throttle.js';
 
 interface FileWriterOptions {
   readonly stdout: OutputStream;
@@ -27,6 +26,14 @@ interface FileWriterOptions {
   readonly emit: Emit<CommandEvent>;
 }
 
+/** The names of one delivery's files. */
+export interface FileNames {
+  /** The path of the whole, or of one item. `undefined` leaves that out. */
+  pathOf(index?: number, item?: Item): string | undefined;
+  /** The files of the same sequence that an earlier run has left. */
+  older(): readonly string[];
+}
+
 /** Writes deliveries to files, and lists each on stdout once it is whole. */
 export class FileWriter {
   private readonly pending = new Set<PendingFile>();
@@ -35,23 +42,24 @@ export class FileWriter {
   constructor(
     private readonly staging: Staging,
     private readonly publisher: ResultPublisher,
-    private readonly older: OlderItems,
     private readonly options: FileWriterOptions,
   ) {
     this.throttle = new WriteThrottle(options.stdout);
   }
 
-  /** Writes an output whose first batch has been read. `pathOf` names the file for an index. */
+  /** Writes an output whose first batch has been read. */
   async write(
     delivery: TerminalOutput,
     first: ItemBatch | undefined,
-    pathOf: (index?: number) => string,
+    names: FileNames,
   ): Promise<void> {
     const { emit, isLive } = this.options;
     const layout = layoutOf(delivery.output);
-    if (layout === 'items') return this.writeEach(delivery, first, pathOf);
+    if (layout === 'items') return this.writeEach(delivery, first, names);
+    const path = names.pathOf();
+    if (path === undefined) return delivery.finish();
     const meta = layout === 'value' ? (delivery.meta ?? first?.at(0)?.meta) : undefined;
-    const file = this.newFile(pathOf(), isLive && !delivery.output.perFile, meta);
+    const file = this.newFile(path, isLive && !delivery.output.perFile, meta);
     try {
       for (let items = first; items; items = await delivery.read()) {
         await this.writePieces(delivery, file, encodeAs(items, layout));
@@ -74,10 +82,10 @@ export class FileWriter {
   private async writeEach(
     delivery: TerminalOutput,
     first: ItemBatch | undefined,
-    pathOf: (index: number) => string,
+    names: FileNames,
   ): Promise<void> {
     const { emit, keepsEqual } = this.options;
-    const older = new Set(this.older.of(pathOf(0)));
+    const older = new Set(names.older());
     const removeOlder = (): void => {
       const paths = [...older];
       older.clear();
@@ -101,7 +109,9 @@ export class FileWriter {
     try {
       for (let items = first; items; items = await delivery.read()) {
         for (const item of items) {
-          const file = this.newFile(pathOf(counter.next(item.place)), false, item.meta);
+          const path = names.pathOf(counter.next(item.place), item);
+          if (path === undefined) continue;
+          const file = this.newFile(path, false, item.meta);
           waiting.push(file);
           await this.writePieces(delivery, file, encode(ItemBatch.of([item])));
           if (edited.delete(file.target)) file.requireEqual();

@@ -1,15 +1,16 @@
 import { isUtf8 } from 'node:buffer';
 import { StringDecoder } from 'node:string_decoder';
 
-import type { MediaUrn } from '../../caps/media-urn.js';
+import { MediaUrn } from '../../caps/media-urn.js';
 import type { CommandEvent } from '../../events/command-events.js';
 import { escapeControls } from '../../events/escape.js';
 import type { Emit } from '../../events/events.js';
 import type { TerminalOutput } from '../../execute/terminal-output.js';
 import type { PlannedOutput } from '../../plan/plan.js';
 import { ItemBatch } from '../../values/item-batch.js';
-import type { Item } from '../../values/item.js';
+import type { Item, Source } from '../../values/item.js';
 import type { OutputStream } from '../output-stream.js';
+import { onDisk } from '../paths.js';
 import { encode, type Terminator } from './encode.js';
 import { isText } from './file-layout.js';
 import { WriteThrottle } from './write-throttle.js';
@@ -29,22 +30,39 @@ export function looksBinary(first: Item, type: MediaUrn): boolean {
   return !isText(type) && !cuts.some((cut) => isUtf8(start.subarray(0, start.length - cut)));
 }
 
+export interface StdoutOptions {
+  readonly stdout: OutputStream;
+  readonly terminator: Terminator;
+  /** Each line starts with its source and a tab. */
+  readonly tags: boolean;
+  /** Items are all that a command printed: nothing is added to one that is empty, or not text. */
+  readonly asPrinted: boolean;
+  readonly emit: Emit<CommandEvent>;
+}
+
 /** Writes a delivery, whose first batch has been read, as it comes. */
 export async function writeToStdout(
   delivery: TerminalOutput,
   first: ItemBatch | undefined,
-  {
-    stdout,
-    terminator,
-    emit,
-  }: { stdout: OutputStream; terminator: Terminator; emit: Emit<CommandEvent> },
+  { stdout, terminator, tags, asPrinted, emit }: StdoutOptions,
 ): Promise<void> {
   const { isSequence } = delivery.output;
   const tty = stdout.isTerminal ? new TtyWriter(stdout) : undefined;
   const throttle = new WriteThrottle(stdout);
+  const end = isSequence ? (tty ? '\n' : terminator) : undefined;
+  const tagger = tags ? new LineTagger(end ?? '\n') : undefined;
+  function* piecesOf(items: ItemBatch): Generator<Buffer> {
+    if (!tagger && !asPrinted) return yield* encode(items, end);
+    for (const item of items) {
+      const isBare =
+        asPrinted && end === '\n' && (item.roughSize === 0 || looksBinary(item, MediaUrn.TOP));
+      for (const bytes of encode(ItemBatch.of([item]), isBare ? undefined : end))
+        yield tagger?.tag(bytes, item.source ?? delivery.origin.source) ?? bytes;
+    }
+  }
   try {
     for (let items = first; items; items = await delivery.read()) {
-      for (const bytes of encode(items, isSequence ? (tty ? '\n' : terminator) : undefined)) {
+      for (const bytes of piecesOf(items)) {
         (tty ?? stdout).write(bytes);
         if (throttle.due) await throttle.wait(delivery);
       }
@@ -53,6 +71,27 @@ export async function writeToStdout(
     if (!isSequence) emit({ type: 'written', items: 1 });
   } finally {
     tty?.end();
+  }
+}
+
+/** Puts a source and a tab before each line of some bytes, which may be cut anywhere. */
+class LineTagger {
+  private midLine = false;
+
+  constructor(private readonly terminator: Terminator) {}
+
+  tag(bytes: Buffer, source: Source | undefined): Buffer {
+    const path = (source?.path ?? '-').replaceAll('\t', '\\t');
+    const label = source?.line ?? (this.terminator === '\n' ? path.replaceAll('\n', '\\n') : path);
+    const tag = Buffer.from(onDisk(`${label}\t`));
+    const parts: Buffer[] = [];
+    for (let start = 0, end; start < bytes.length; start = end) {
+      end = bytes.indexOf(this.terminator, start) + 1 || bytes.length;
+      if (!this.midLine) parts.push(tag);
+      parts.push(bytes.subarray(start, end));
+      this.midLine = bytes[end - 1] !== this.terminator.charCodeAt(0);
+    }
+    return Buffer.concat(parts);
   }
 }
 

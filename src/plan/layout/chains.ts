@@ -1,8 +1,8 @@
-import { isJob, isPure } from '../../caps/cap.js';
+import { isJob, isPure, opensFiles } from '../../caps/cap.js';
 import { COLLECT, IDENTITY } from '../builtins.js';
 import type { Step } from '../machine.js';
 import type { Boundary, Farm, PlanOptions, Read } from '../plan.js';
-import { type ScopeDraft, type ScopeTree, readsOf } from './scope-tree.js';
+import { readsOf, type ScopeDraft, type ScopeTree } from './scope-tree.js';
 
 export interface LayoutOptions extends PlanOptions {
   readonly isResumable: (step: Step) => boolean;
@@ -68,6 +68,7 @@ export function chainsOf(
     if (target.output !== step.cap.mainOutput) return 'not the main output';
     if (target.output.optional) return 'optional output';
     if (hasPolicy(step) || hasPolicy(reader)) return 'policy';
+    if (opensFiles(step.cap) || opensFiles(reader.cap)) return 'opens files';
     if (isJob(step.cap)) return 'must succeed first';
     if (isResumable(step) || isResumable(reader)) return 'stored';
     if (scope.parent && farmOf?.(step)?.emit === 'key') return 'key farm';

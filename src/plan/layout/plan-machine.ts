@@ -1,26 +1,26 @@
-import { isJob, isPure } from '../../caps/cap.js';
+import { isJob, isPure, opensFiles, wantsSource } from '../../caps/cap.js';
 import { MediaUrn } from '../../caps/media-urn.js';
 import { usage } from '../../events/failure.js';
 import { didYouMean } from '../../events/suggest.js';
-import { type Machine, nodesReadBy, type Step } from '../machine.js';
+import { isErrorTarget, type Machine, nodesReadBy, type Step } from '../machine.js';
 import { placeSteps } from '../place.js';
 import type {
   InputShape,
   MachinePlan,
   PlannedInput,
-  PlannedOutput,
   PlanOptions,
   Read,
-  ResultUnit,
   ScopePlan,
 } from '../plan.js';
 import { isBuiltIn } from './chains.js';
-import { type ScopeDraft, type ReadDraft, ScopeTree } from './scope-tree.js';
 import { endedEarly } from './ended-early.js';
-import { notResumable, refuseImpossibleResume } from './resumable.js';
+import { refuseUnorderedZips } from './first-come.js';
 import { Lineage } from './lineage.js';
 import type { LiveSlots } from './liveness.js';
-import { refuseUnorderedZips } from './first-come.js';
+import { resultOf } from './results.js';
+import { notResumable, refuseImpossibleResume } from './resumable.js';
+import { type ReadDraft, type ScopeDraft, ScopeTree } from './scope-tree.js';
+import { Sources } from './sources.js';
 import { UnitBuilder } from './units.js';
 import { validatePlan } from './validate.js';
 
@@ -36,7 +36,14 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
   for (const map of tree.maps.toReversed()) readSources(map, tree, lineage, options);
   refuseUnorderedZips(machine, tree, options);
   refuseImpossibleResume(machine, tree, options);
-  const results = machine.outputs.map((name) => resultOf(name, machine, tree, lineage, options));
+  const sources = new Sources(machine, tree, shapes);
+  const context = { machine, tree, lineage, sources, fileInputs: having('files') };
+  const results = machine.outputs.map((name) => resultOf(name, context, options));
+  const tracksSources =
+    options.tracksSources ||
+    machine.steps.some(
+      ({ cap, targets }) => wantsSource(cap) || opensFiles(cap) || targets.some(isErrorTarget),
+    );
   const liveSlots: LiveSlots = new Map(
     [...having('live')].map((name) => [name, { key: {}, pools: [], streaming: true }]),
   );
@@ -68,6 +75,7 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
     inputs,
     outputs,
     mapFailure: options.mapFailure ?? 'Fail',
+    sources: tracksSources ? sources : undefined,
     notResumable: neverCached,
     zippedFiles: lineage.zippedFiles(),
   };
@@ -85,9 +93,9 @@ function shapesOf(machine: Machine, options: PlanOptions): Map<string, Required<
   return new Map(
     machine.inputs.map((name) => {
       const given = options.inputs?.get(name) ?? {};
-      const { reference = false, files = false, finite = false } = given;
+      const { reference = false, files = false, linesOfFiles = false, finite = false } = given;
       const [sequence, live] = [given.sequence || reference, given.live || reference];
-      return [name, { sequence, live, finite, reference, files }];
+      return [name, { sequence, live, finite, reference, files, linesOfFiles }];
     }),
   );
 }
@@ -127,29 +135,6 @@ function readSources(
       return Object.assign(tree.read(original, from, map, true), { node });
     }),
   );
-}
-
-function resultOf(
-  name: string,
-  machine: Machine,
-  tree: ScopeTree,
-  lineage: Lineage,
-  { resultsPerFile }: PlanOptions,
-): ResultUnit {
-  const [outermost] = tree.home(name).pathFrom(tree.root);
-  const files = resultsPerFile && outermost ? lineage.filesOf(outermost) : undefined;
-  const scope = files && outermost ? outermost : tree.root;
-  const read = tree.read(name, scope);
-  const output: PlannedOutput = {
-    name,
-    type: typeOf(name, machine),
-    isSequence: tree.isSequence(name, scope.depth),
-    perFile: scope !== tree.root,
-    input: files ?? lineage.inputOf(name),
-  };
-  const result: ResultUnit = { kind: 'result', output, read, needs: [read] };
-  if (output.perFile) scope.results.push(result);
-  return result;
 }
 
 /** Whether one step alone reads the input, live. Only then can it be sent the reference itself. */

@@ -27,7 +27,10 @@ function validateScope(scope: ScopePlan, settled: Set<string>, atEnd: readonly R
       settled.add(slot);
     }
     if (unit.kind !== 'map') continue;
-    const collected = [...unit.exports, ...unit.results].map(({ read }) => read);
+    const collected = [
+      ...unit.exports.map(({ read }) => read),
+      ...unit.results.flatMap(({ needs }) => needs),
+    ];
     validateScope(unit.body, new Set(), collected);
   }
   requireSettled(atEnd);

@@ -3,10 +3,11 @@ import { resolve } from 'node:path';
 
 import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
 import { MAY_SEE_NAMES } from '../../execute/resume/code.js';
+import { type Placeholder, Template } from '../../sdk/template.js';
 import { lockFiles, variablesText, withDepends } from '../code/coverage.js';
+import { Dependencies } from '../code/dependencies.js';
 import { withImports } from '../code/imports.js';
 import { isFile, languageOfInterpreter } from '../code/names.js';
-import { Dependencies } from '../code/dependencies.js';
 import type { Code } from '../provider.js';
 import { programOf } from './program.js';
 
@@ -54,7 +55,7 @@ export class CommandCode {
 
   private async ownCode(): Promise<Code> {
     const { definition, folder, dependencies } = this;
-    const { run, args, lines, version, depends } = definition;
+    const { run, args, lines, stdin, version, depends } = definition;
     await dependencies.addCommand(run);
     const variables = [...dependencies.variables];
     // A program of the system's is not read for what it calls, only for what it imports.
@@ -65,9 +66,9 @@ export class CommandCode {
       files: [...files],
       folders: [...dependencies.folders],
       root: folder,
-      text: this.text({ run, args, lines, version }) + variablesText(variables),
+      text: this.text({ run, args, lines, stdin, version }) + variablesText(variables),
     };
-    const isAsEarlier = version === undefined && variables.length === 0;
+    const isAsEarlier = version === undefined && stdin === undefined && variables.length === 0;
     return withDepends(isAsEarlier ? withEarlier(code, this.earlier(run)) : code, depends, folder);
   }
 
@@ -81,11 +82,11 @@ export class CommandCode {
 
   private words(given: Readonly<Record<string, string>>): string[] {
     const { run, args } = this.definition;
-    const valueOf = (whole: string, name: string): string =>
-      name === 'value' || (Object.hasOwn(args, name) && !args[name]?.file)
-        ? (given[name] ?? args[name]?.default ?? whole)
-        : whole;
-    return [run[0], ...run.slice(1).map((word) => word.replace(/\{([\w-]+)\}/g, valueOf))];
+    const valueOf = ({ name, text }: Placeholder): string =>
+      (name === 'value' || (Object.hasOwn(args, name) && !args[name]?.file)
+        ? (given[text] ?? args[text]?.default)
+        : undefined) ?? `{${text}}`;
+    return [run[0], ...run.slice(1).map((word) => new Template(word).fill(valueOf))];
   }
 
   private text(facts: object): string {

@@ -29,6 +29,7 @@ export class CommandProvider implements CartridgeProvider {
   constructor(
     private readonly config: Config,
     private readonly reaper: Reaper,
+    readonly readsFiles: boolean,
   ) {
     const { commands, folder, path } = config;
     this.origin = path;
@@ -54,7 +55,11 @@ export class CommandProvider implements CartridgeProvider {
     const args = [...LIGHT, ...compiler, builtFile('cartridge-commands.cjs')];
     const command = { program: process.execPath, args };
     const transport = await launchChild(command, this.reaper, events);
-    transport.write(preambleOf(this.definitions.map((each) => this.widened(each))));
+    transport.write(
+      preambleOf(
+        this.definitions.map((each) => ({ ...this.widened(each), readsFiles: this.readsFiles })),
+      ),
+    );
     return transport;
   }
 

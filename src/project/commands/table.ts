@@ -1,19 +1,26 @@
 import { availableParallelism } from 'node:os';
 
+import {
+  CommandLine,
+  PLACEHOLDERS,
+  SOURCE_PARTS,
+} from '../../../cartridges/commands/command-line.js';
 import type {
   ArgumentDefinition,
   CommandDefinition,
   FileType,
 } from '../../../cartridges/commands/definition.js';
-import { PLACEHOLDERS, Template } from '../../../cartridges/commands/template.js';
 import { UrnError } from '../../caps/errors.js';
 import { extensionOf, parseType } from '../../caps/shorthand.js';
 import { nearest } from '../../events/suggest.js';
 import { BUILT_INS } from '../../plan/builtins.js';
+import { unknownPlaceholder } from '../../sdk/template.js';
 import { isTable, type TomlTable } from '../toml-table.js';
 
 const KEYS =
-  'run in out args concurrency timeout lines live resume depends version description'.split(' ');
+  'run in out args stdin concurrency timeout lines live resume depends version description'.split(
+    ' ',
+  );
 const NAME = /^[A-Za-z_][\w-]*$/;
 const NAMING = 'a name has letters, digits, _ and -, and starts with a letter or _';
 
@@ -38,6 +45,7 @@ export function readCommand(commands: TomlTable, name: string, folder: string): 
     args: Object.fromEntries(args.keys.map((key) => [key, readArgument(args, key)])),
     concurrency: table.count('concurrency') ?? availableParallelism(),
     timeout: table.seconds('timeout'),
+    stdin: table.flag('stdin'),
     lines,
     live: table.flag('live') ?? lines,
     resume: table.flag('resume'),
@@ -96,41 +104,47 @@ function readDefault(table: TomlTable, key: string): string | undefined {
 
 function checkPlaceholders(definition: CommandDefinition, table: TomlTable): void {
   const { run, args, lines } = definition;
-  const template = new Template(definition);
+  const line = new CommandLine(definition);
   const [isSource, isSink] = [definition.in.type === 'void', definition.out.type === 'void'];
-  const hasPlaceholder = new Template({ run: [run[0]], args }).uses(
-    ...PLACEHOLDERS,
-    ...Object.keys(args),
+  const hasPlaceholder = line.words[0]!.placeholders.length > 0;
+  const usesOne = line.uses('input', 'value') || line.fieldsOf('value').length > 0;
+  const unknown = line.placeholders.find(
+    ({ name, field }) => name === 'source' && field && !SOURCE_PARTS.includes(field),
   );
+  if (unknown) {
+    const { hint } = unknownPlaceholder(
+      unknown,
+      '',
+      SOURCE_PARTS.map((part) => `source.${part}`),
+    );
+    table.refuse('run', `has {${unknown.text}}, which stands for nothing`, hint);
+  }
   const clashes: [clash: boolean, key: string, problem: string][] = [
     [hasPlaceholder, 'run', 'must name its program outright, with no placeholder'],
     [
-      template.uses('inputs') && template.uses('input', 'value'),
+      line.uses('inputs') && usesOne,
       'run',
       'has {inputs} for a sequence, beside {input} or {value} for one value',
     ],
-    [template.uses('output') && template.uses('outdir'), 'run', 'has both {output} and {outdir}'],
+    [line.uses('inputs') && definition.stdin === true, 'stdin', 'cannot be true beside {inputs}'],
+    [line.uses('output') && line.uses('outdir'), 'run', 'has both {output} and {outdir}'],
     [
-      isSource && template.uses('input', 'inputs', 'value'),
+      isSource && (usesOne || line.uses('inputs') || line.fieldsOf('source').length > 0),
       'in',
       'is void, but `run` uses the input',
     ],
     [isSource && definition.out.type === 'same', 'out', 'is `same`, but there is no input'],
     [isSource && isSink, 'out', 'is void, and so is `in`: a cap needs an input or an output'],
-    [isSink && template.uses('output', 'outdir'), 'out', 'is void, but `run` writes a result'],
-    [
-      lines && (isSink || template.uses('outdir')),
-      'lines',
-      'needs a result on stdout or in {output}',
-    ],
+    [isSink && line.uses('output', 'outdir'), 'out', 'is void, but `run` writes a result'],
+    [lines && (isSink || line.uses('outdir')), 'lines', 'needs a result on stdout or in {output}'],
   ];
   for (const [clash, key, problem] of clashes) if (clash) table.refuse(key, problem);
 
   // Unknown names in braces are literal, so a typo shows only as an unused argument.
   const braced = [...run.join(' ').matchAll(/\{([\w-]+)\}/g)].map((match) => match[1] ?? '');
-  const literal = braced.filter((name) => !template.uses(name));
+  const literal = braced.filter((name) => !line.uses(name));
   for (const name of Object.keys(args)) {
-    const typo = template.uses(name) ? undefined : nearest(name, literal);
+    const typo = line.uses(name) ? undefined : nearest(name, literal);
     if (typo) table.refuse('run', `has {${typo}}, which is no argument`, `did you mean {${name}}?`);
   }
 }

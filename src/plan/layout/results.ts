@@ -1,0 +1,127 @@
+import { MediaUrn } from '../../caps/media-urn.js';
+import { usage } from '../../events/failure.js';
+import { type Machine, nodesMadeBy } from '../machine.js';
+import type {
+  NameParts,
+  OutputNaming,
+  PlannedOutput,
+  PlanOptions,
+  Read,
+  ResultUnit,
+} from '../plan.js';
+import { Lineage } from './lineage.js';
+import { mainNode, ScopeDraft, ScopeTree } from './scope-tree.js';
+import { Sources } from './sources.js';
+
+export interface ResultContext {
+  readonly machine: Machine;
+  readonly tree: ScopeTree;
+  readonly lineage: Lineage;
+  readonly sources: Sources;
+  readonly fileInputs: ReadonlySet<string>;
+}
+
+/** Decides in which scope an output is delivered, and so how many files it makes. */
+export function resultOf(name: string, context: ResultContext, options: PlanOptions): ResultUnit {
+  const { machine, tree, lineage } = context;
+  const [outermost] = tree.home(name).pathFrom(tree.root);
+  const parts = options.nameOf?.(name);
+  const files = options.resultsPerFile && outermost ? lineage.filesOf(outermost) : undefined;
+  const named = parts && namedResult(name, parts, context);
+  const scope = named?.scope ?? (files ? outermost! : tree.root);
+  const [read, nameReads] = [tree.read(name, scope), named?.reads ?? []];
+  const output: PlannedOutput = {
+    name,
+    type: machine.nodes.get(name)?.type ?? MediaUrn.TOP,
+    isSequence: tree.isSequence(name, scope.depth),
+    perFile: scope !== tree.root,
+    keepsFormat: machine.steps.some(
+      (step) => nodesMadeBy(step).includes(name) && step.cap.metadata.out_format === 'same',
+    ),
+    naming: named?.naming,
+    input: files ?? lineage.inputOf(name),
+  };
+  const needs = [
+    read,
+    ...nameReads.filter(({ as, depth }) => as === 'value' && depth === scope.depth),
+  ];
+  const result: ResultUnit = { kind: 'result', output, read, nameReads, needs };
+  if (output.perFile) scope.results.push(result);
+  return result;
+}
+
+/** It is delivered in the outermost scope in which all that its name is made of, but for its items, is fixed. */
+function namedResult(
+  name: string,
+  parts: NameParts,
+  context: ResultContext,
+): { scope: ScopeDraft; reads: Read[]; naming: OutputNaming } {
+  const { tree, sources } = context;
+  const path = [tree.root, ...tree.home(name).pathFrom(tree.root)];
+  const fileNode = parts.hasFile ? namedItemsAbove(name, context.machine) : undefined;
+  const nodes = [...new Set([...parts.nodes, ...(fileNode ? [fileNode] : [])])];
+  const others = nodes
+    .filter((node) => node !== name)
+    .map((node) => accessTo(node, name, path, context));
+  const depths = [
+    parts.hasSource ? sources.depthOfSource(name) : 0,
+    nodes.includes(name) ? path.length : 0,
+    ...others.map(({ from }) => from.depth),
+  ];
+  const depth = Math.max(...depths);
+  const scope = path[depth] ?? path.at(-1)!;
+  const reads = others.map(({ node, as, from }): Read =>
+    as === 'value'
+      ? tree.read(node, from, scope)
+      : { node, slot: node, as, depth: from.depth, live: false },
+  );
+  const perItem = tree.isSequence(name, scope.depth) && (parts.hasIndex || depth === path.length);
+  const isKnown = parts.hasSource && nodes.length === 0 && !parts.hasIndex && !perItem;
+  return {
+    scope,
+    reads,
+    naming: { perItem, fileNode, sourceInput: isKnown ? sourceInputOf(name, context) : undefined },
+  };
+}
+
+function accessTo(
+  node: string,
+  output: string,
+  path: readonly ScopeDraft[],
+  { tree }: ResultContext,
+): { node: string; as: Read['as']; from: ScopeDraft } {
+  const map = path.findLast(({ placed }) => placed.iterated.includes(node));
+  if (map) return { node, as: 'item', from: map };
+  const home = tree.home(node);
+  if (path.includes(home) && !tree.isSequence(node, home.depth))
+    return { node, as: 'value', from: home };
+  throw usage(
+    `the name of ${output} has {${node}}, which has no one value for each of its results`,
+    `name a node of the map that makes ${output}, or the sequence that this map goes through`,
+  );
+}
+
+/** The nearest node on the way from the inputs whose items are the files of a command's `{outdir}`. */
+function namedItemsAbove(output: string, { steps }: Machine): string {
+  let node: string | undefined = output;
+  for (const step of steps.toReversed()) {
+    if (node === undefined || !nodesMadeBy(step).includes(node)) continue;
+    if (step.cap.metadata.names_items === 'true') return node;
+    node = mainNode(step);
+  }
+  throw usage(`the name of ${output} has {file}, but it comes from no command with {outdir}`);
+}
+
+/** The input whose files are, one for one, the sources of a node's values. */
+function sourceInputOf(node: string, context: ResultContext): string | undefined {
+  const { sources, tree, lineage, fileInputs } = context;
+  const depth = sources.depthOfSource(node);
+  const origin = sources.origins.get(node)!.find((each) => each.depth === depth);
+  if (origin === undefined || depth > 1) return undefined;
+  if (origin.kind === 'file')
+    return depth === 0 && context.machine.inputs.includes(origin.node) ? origin.node : undefined;
+  const iterated = lineage.original(origin.node);
+  if (fileInputs.has(iterated)) return iterated;
+  const isOneForEach = tree.home(iterated).depth === 1 && !tree.isSequence(iterated, 1);
+  return isOneForEach ? sourceInputOf(iterated, context) : undefined;
+}

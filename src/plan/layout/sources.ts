@@ -1,0 +1,55 @@
+import { opensFiles } from '../../caps/cap.js';
+import type { Machine, Step } from '../machine.js';
+import type { InputShape, Origin, Read, SourcePlan } from '../plan.js';
+import { isBuiltIn } from './chains.js';
+import { readsOf, ScopeTree } from './scope-tree.js';
+
+/** Works out where each value's source is to be found. A step's results have that of its main input. */
+export class Sources implements SourcePlan {
+  readonly origins = new Map<string, readonly Origin[]>();
+  readonly inputOrigins = new Map<Step, readonly Origin[]>();
+  readonly passing = new Set<Step>();
+  /** For each node: how many levels of maps, and then of its own items, must be entered to fix its source. */
+  private readonly depths = new Map<string, number>();
+
+  constructor(machine: Machine, tree: ScopeTree, shapes: ReadonlyMap<string, InputShape>) {
+    for (const [node, { files, linesOfFiles }] of shapes) {
+      this.origins.set(node, [{ kind: 'file', node, depth: 0 }]);
+      this.depths.set(node, Number(files || linesOfFiles));
+    }
+    for (const step of machine.steps) {
+      const { depth } = tree.scopeOf(step);
+      const reads = readsOf(tree.inputsOf(step).filter(({ arg }) => arg === step.cap.mainArg));
+      const origins = reads.length === 1 ? this.originsOf(reads[0]!) : [];
+      const depths = reads.map((read) => this.depthOf(read));
+      const isMixed = reads.length > 1 || reads.some((read, at) => depths[at]! > read.depth);
+      const passes = isMixed && (isBuiltIn(step) || step.cap.metadata.sources === 'passed');
+      if (passes && !isBuiltIn(step)) this.passing.add(step);
+      this.inputOrigins.set(step, origins);
+      for (const { node, output } of step.targets) {
+        const opens = opensFiles(step.cap);
+        this.origins.set(node, opens ? [{ kind: 'file', node, depth }] : origins);
+        this.depths.set(
+          node,
+          passes && output.isSequence ? depth + 1 : opens || isMixed ? depth : (depths[0] ?? 0),
+        );
+      }
+    }
+  }
+
+  depthOfSource(node: string): number {
+    return this.depths.get(node)!;
+  }
+
+  private originsOf({ node, as, depth }: Read): Origin[] {
+    const outer = this.origins
+      .get(node)!
+      .filter((origin) => origin.depth <= depth - Number(as === 'item'));
+    return as === 'item' ? [{ kind: 'item', node, depth }, ...outer] : outer;
+  }
+
+  private depthOf({ node, as, depth }: Read): number {
+    const own = this.depthOfSource(node);
+    return as === 'item' ? Math.min(own, depth) : own;
+  }
+}

@@ -1,0 +1,163 @@
+import { basename } from 'node:path';
+
+import { CommandLine } from '../../../cartridges/commands/command-line.js';
+import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
+import { sourceParts } from '../../../cartridges/commands/source-parts.js';
+import { usage } from '../../events/failure.js';
+import { BUILT_INS } from '../../plan/builtins.js';
+import { fieldsOf } from '../../sdk/fields.js';
+import type { Item } from '../../values/item.js';
+
+const SHELL = /^(ba|da|z|k|a)?sh$/;
+/** GNU parallel's placeholders, and what stands for each here. */
+const OF_PARALLEL: Readonly<Record<string, string>> = {
+  '{.}': '{source.dir}/{source.stem}',
+  '{/}': '{source.name}',
+  '{//}': '{source.dir}',
+  '{/.}': '{source.stem}',
+};
+
+/** What `capdag each` runs: a machine of one step, and the `capdag.toml` that defines its command. */
+export interface OneCommand {
+  readonly machine: string;
+  readonly config: string;
+  readonly run: CommandDefinition['run'];
+}
+
+/** As the flags of `each`. */
+export interface OneCommandOptions {
+  readonly name?: readonly string[];
+  readonly pipe?: boolean;
+  readonly jobs?: number;
+  readonly retry?: number;
+  readonly rate?: number;
+  readonly timeout?: number;
+}
+
+export function oneCommand(
+  typed: CommandDefinition['run'],
+  isOverFiles: boolean,
+  flags: OneCommandOptions,
+): OneCommand {
+  const run = wordsOf(typed, isOverFiles ? '{source.path}' : '{value}', flags.pipe === true);
+  const line = new CommandLine({ run, args: {} });
+  const name = nameFor(run[0]);
+  const keys = {
+    run,
+    out: line.uses('output', 'outdir')
+      ? (extensionIn(flags.name?.[0]) ?? (isOverFiles ? 'same' : 'text'))
+      : undefined,
+    stdin: flags.pipe === true,
+    concurrency: flags.jobs,
+    // Whoever asks a one-liner to resume means it for lines too.
+    resume: line.uses('value') ? true : undefined,
+  };
+  // A JSON string, number or array of strings is also TOML, once DEL is escaped.
+  const settings = Object.entries(keys).flatMap(([key, value]) =>
+    value === undefined ? [] : `${key} = ${tomlOf(value)}\n`,
+  );
+  const policies = (['retry', 'rate', 'timeout'] as const).flatMap((key) =>
+    flags[key] === undefined ? [] : `${key}=${flags[key]}`,
+  );
+  const policy = policies.length > 0 ? `{${policies.join(', ')}}` : '';
+  return {
+    machine: `item -> ${name}${policy} -> out\n`,
+    config: `[commands.${name}]\n${settings.join('')}`,
+    run,
+  };
+}
+
+/** The words for one item, to be shown. Scratch files have no names yet, so `{output}` is the result's path. */
+export function commandFor(
+  { run }: OneCommand,
+  item: Item,
+  resultPath: string | undefined,
+): string[] {
+  const line = new CommandLine({ run, args: {} });
+  const all = new Map(
+    line.fieldsOf('source').length > 0 ? sourceParts(item.source?.path, process.cwd()) : [],
+  );
+  for (const { name, field, text } of line.placeholders.filter((each) => !all.has(each.text))) {
+    let shown = (name === 'output' ? resultPath : undefined) ?? `{${text}}`;
+    if (name === 'value')
+      shown = field ? fieldsOf(item.bytes().toString())(field) : item.bytes().toString();
+    all.set(text, { texts: [shown], isData: name === 'value' });
+  }
+  return line.fill(all);
+}
+
+function tomlOf(value: unknown): string {
+  return Array.isArray(value)
+    ? `[${value.map(tomlOf).join(', ')}]`
+    : JSON.stringify(value).replaceAll('\x7f', '\\u007f');
+}
+
+function wordsOf(
+  [program, ...typed]: CommandDefinition['run'],
+  item: string,
+  isPiped: boolean,
+): CommandDefinition['run'] {
+  if (/\{\}|\s.*[|<>;&{]/.test(program)) {
+    throw usage(
+      `${program} is no program's name`,
+      "the program and each of its words stand apart; for a shell, write -- sh -c '…'",
+    );
+  }
+  for (const [theirs, ours] of Object.entries(OF_PARALLEL)) {
+    if (program !== 'jq' && typed.some((word) => word.includes(theirs)))
+      throw usage(`${theirs} stands for nothing here`, `write ${ours}`);
+  }
+  const words = typed.map((word) => word.replaceAll('{}', item));
+  const namesItem = new CommandLine({ run: [program, ...words], args: {} }).placeholders.some(
+    ({ name }) => !name.startsWith('out'),
+  );
+  const script = SHELL.test(basename(program))
+    ? words.findIndex((word) => /^-[a-z]*c[a-z]*$/.test(word)) + 1
+    : 0;
+  // The first word after a script is the shell's own name, and not a parameter.
+  const own = script > 0 && words.length === script + 1 ? [...words, program] : words;
+  const all = namesItem || isPiped ? own : [...own, item];
+  return [program, ...(script > 0 && script < words.length ? withParameters(all, script) : all)];
+}
+
+/** Moves the placeholders of a shell's script into its parameters, so that no item is read as code. */
+function withParameters(words: readonly string[], at: number): string[] {
+  const parameters = words.slice(at + 1);
+  const [template] = new CommandLine({ run: [words[at]!], args: {} }).words;
+  const script = template!.fill(({ text }, before) => {
+    if (!parameters.includes(`{${text}}`, 1)) parameters.push(`{${text}}`);
+    const parameter = `\${${parameters.indexOf(`{${text}}`, 1)}}`;
+    const quote = openQuote(before);
+    return quote === '"' ? parameter : `${quote}"${parameter}"${quote}`;
+  });
+  return [...words.slice(0, at), script, ...parameters];
+}
+
+/** The quote that is open at the end of the start of a script, if any. Each `$(` has quotes of its own. */
+function openQuote(start: string): string {
+  const quotes = [''];
+  for (let at = 0; at < start.length; at++) {
+    const [char, quote] = [start[at]!, quotes.at(-1)!];
+    if (char === quote) quotes[quotes.length - 1] = '';
+    else if (quote === "'") continue;
+    else if (char === '\\') at++;
+    else if (char === '(' && (quote === '' || start[at - 1] === '$')) quotes.push('');
+    else if (char === ')' && quote === '' && quotes.length > 1) quotes.pop();
+    else if (quote === '' && `"'`.includes(char)) quotes[quotes.length - 1] = char;
+  }
+  return quotes.at(-1)!;
+}
+
+function nameFor(program: string): string {
+  const name = basename(program)
+    .replace(/\.\w+$/, '')
+    .replace(/[^\w-]/g, '-');
+  return /^[A-Za-z]/.test(name) && !BUILT_INS.has(name) && !['item', 'out'].includes(name)
+    ? name
+    : 'command';
+}
+
+/** As a TYPE: the dot keeps `.text` or `.same` from meaning anything else. */
+function extensionIn(name: string | undefined): string | undefined {
+  return /\.[a-z0-9][a-z0-9+_-]*$/i.exec(name ?? '')?.[0];
+}

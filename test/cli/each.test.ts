@@ -1,0 +1,86 @@
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { gunzipSync } from 'node:zlib';
+
+import { Stage } from '../support/stage.js';
+
+const EVIL = `it's "$(touch x)" {}.txt`;
+
+describe('each', { concurrency: 3 }, () => {
+  test('the file is the last word, or {}; never stdin, and never an option', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'a b.txt': '1\n2\n', '-d.txt': '', 'z.bin': 'z' });
+    (await stage.command(['each', '*.txt', '--', 'wc', '-l'])).gave('0 ./-d.txt\n2 a b.txt\n');
+    const tagged = await stage.command(['each', '.', '--tag', '--', 'cat', '-', '{}']);
+    tagged.gave('./a b.txt\t1\n./a b.txt\t2\n./z.bin\tz\n');
+    const packed = await stage.command(['each', '.', '--pipe', '--', 'gzip']);
+    assert.equal(gunzipSync(packed.bytes).toString(), '1\n2\nz');
+  });
+
+  test('lines, their fields, and paths on stdin', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'in/a.txt': 'a' });
+    const each = (piped, ...args) => stage.command(['each', ...args], { stdin: { piped } });
+    const rows = '{"u":{"id":12345678901234567890}}\r\n';
+    (await each(rows, '--', 'echo', 'n={value.u.id}')).gave('n=12345678901234567890\n');
+    const refused = await each('x\n-rf\n', '--tag', '--keep-going', '--', 'echo', 'got');
+    refused.gave('x\tgot x\n', 3);
+    refused.failed(3, 'could take for an option');
+    (await each('in/a.txt\n', '-o', 'out', '--name', '{stem}.c', '--', 'cat')).failed(0);
+    assert.deepEqual(stage.files(), { 'a.c': 'a' });
+    (await stage.command(['each', '--', 'false'])).gave('');
+  });
+
+  test("an item in a shell's script is never code, however it is quoted", async (t) => {
+    const stage = new Stage(t);
+    stage.write({ [`in/${EVIL}`]: 'text\n' });
+    const script = `cat {}; echo "<{}>" '<{}>' "$(basename {})" \\"{source.ext}`;
+    const run = await stage.command(['each', 'in', '--', 'sh', '-c', script]);
+    run.gave(`text\n<in/${EVIL}> <in/${EVIL}> ${EVIL} "txt\n`);
+    assert.deepEqual(Object.keys(stage.files('.')), [`in/${EVIL}`]);
+  });
+
+  test('-j raises the calls at once above the number of cores', async (t) => {
+    const stage = new Stage(t);
+    const meet = 'touch at{}; until [ $(ls | wc -l) = 9 ]; do sleep 0.02; done; echo {}';
+    const piped = '1\n2\n3\n4\n5\n6\n7\n8\n9\n';
+    (await stage.command(['each', '-j', '9', '--', 'sh', '-c', meet], { stdin: { piped } })).gave(
+      piped,
+    );
+  });
+
+  test('what --dry-run prints runs to the same results', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'in/sub/a b.txt': 'a' });
+    const flags = ['in', '-o', 'out', '--name', '{dir}/{stem}.bak'];
+    const dry = await stage.command(['each', ...flags, '--dry-run', '--', 'cp', '{}', '{output}']);
+    const [commands, machine, config] = dry.stdout.split('\n\n');
+    assert.equal(commands, "cp 'in/sub/a b.txt' 'out/sub/a b.bak'");
+    assert.deepEqual(stage.files(), {});
+    stage.write({ 'capdag.toml': config });
+    (await stage.run(machine, flags)).failed(0);
+    assert.deepEqual(stage.files(), { 'sub/a b.bak': 'a' });
+  });
+
+  test('--resume notices a changed file', async (t) => {
+    const stage = new Stage(t);
+    const each = () => stage.command(['each', 'in', '--resume', '--', 'cat']);
+    stage.write({ 'in/a': 'a\n', 'in/b': 'b\n' });
+    (await each()).gave('a\nb\n');
+    stage.write({ 'in/b': 'c\n' });
+    const again = await each();
+    again.gave('a\nc\n');
+    again.failed(0, '1 reused');
+  });
+
+  test('mistakes say what to write', async (t) => {
+    const stage = new Stage(t);
+    for (const [args, advice] of [
+      [['.', 'wc', '-l'], 'come after --'],
+      [['.', '--', 'wc -l {} | sort'], 'sh -c'],
+      [['.', '--', 'cp', '{}', '{/.}.bak'], '{source.stem}'],
+    ] as const) {
+      (await stage.command(['each', ...args])).failed(2, advice);
+    }
+  });
+});
