@@ -8,7 +8,6 @@ export const open = cap<string, { field?: string }>({
     "Gives the file that a text or a record's field names. A relative path starts at the table's own folder.",
   out: 'bytes',
   args: { field: { type: 'text', required: false, description: 'The field that has the path.' } },
-  resume: false,
   metadata: { opens_files: 'true', ...YIELDS },
   run(text, { field }) {
     const path = (field === undefined ? text : fieldsOf(text)(field)).trim();

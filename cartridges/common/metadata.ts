@@ -17,11 +17,12 @@ export const YIELDS = { yields_name: 'true' };
 /** The cap never keeps its thread, calls `call.started`, and ends a call at `call.timeout`. */
 export const OWN_TIMING = { timing: 'own' };
 
+/** No bundled cap reads `call.source`. Unless told so, the SDK assumes that one which passes `call` on may. */
 export function withMetadata(metadata: Record<string, string>, caps: Caps): Caps {
   return Object.fromEntries(
     Object.entries(caps).map(([name, cap]) => [
       name,
-      { ...cap, metadata: { ...cap.metadata, ...metadata } },
+      { ...cap, source: false, metadata: { ...cap.metadata, ...metadata } },
     ]),
   );
 }

@@ -40,6 +40,35 @@ describe('sources', { concurrency: 3 }, () => {
       (await stage.run(machine, [name, '--module', 'caps.mjs', '--resume'])).gave(`x@${name}\n`);
   });
 
+  test('--resume reuses the work on a file that has moved, if no step asks for its source', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'a.csv': 'k\nb\na\n', 'moved/a.csv': 'k\nb\na\n' });
+    const machine = 'doc -> lines -> l\nl -> sort -> s\ndoc -> csv-rows -> r\nr -> to-csv -> c';
+    (await stage.run(machine, ['a.csv', '--resume', '-o', 'a'])).failed(0);
+    const check = await stage.command(['check', 'm.machine', 'moved/a.csv', '--resume']);
+    assert.match(check.stdout, /with --resume\n( +\w: reuses 1 result\n){4}$/);
+  });
+
+  test('check --resume sees through `open`, before a run and after', async (t) => {
+    const stage = new Stage(t);
+    stage.write({
+      'sheet.csv': 'f\na.txt\nb.txt\n',
+      'a.txt': 'a',
+      'b.txt': 'b',
+      'capdag.toml': '[commands.show]\nrun = ["cat", "{source.path}"]',
+      'm.machine': 'doc -> csv-rows -> row\n(row, field="f") -> open -> f\nf -> show -> shown',
+    });
+    const line = async () => {
+      const check = await stage.command(['check', 'm.machine', 'sheet.csv', '--resume']);
+      check.failed(0);
+      return check.stdout.trim().split('\n').at(-1);
+    };
+    assert.match(await line(), /shown: .*no result yet/);
+    (await stage.command(['run', 'm.machine', 'sheet.csv', '--resume'])).failed(0);
+    stage.write({ 'b.txt': 'changed' });
+    assert.match(await line(), /shown: .*new or changed.*1 item: .*b\.txt/);
+  });
+
   test('a group is told the source, and is refused a step that reads it', async (t) => {
     const hosts = new Hosts(t);
     hosts.write({ ...FILES, 'capdag.toml': '[commands.size]\nrun = ["wc", "{source.path}"]' });

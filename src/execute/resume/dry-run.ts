@@ -34,8 +34,11 @@ const BATCH_ROWS = 64;
 
 /** Stands for a value that only a real run would give. */
 export function unknownValue(isSequence: boolean): WholeValue {
-  const item = new Item('', 0, undefined, { unknown_until_run: true });
-  return isSequence ? new Sequence([item]) : item;
+  return isSequence ? new Sequence([unknownItem()]) : unknownItem();
+}
+
+function unknownItem(): Item {
+  return new Item('', 0, undefined, { unknown_until_run: true });
 }
 
 /** What `--resume` would reuse. It takes the plan through the executor, and serves no step. */
@@ -44,11 +47,16 @@ export async function dryRun(
   store: ResultStore,
   code: Fingerprints,
   folder: SpoolFolder,
-  options: Pick<ExecuteOptions, 'inputs' | 'ledger' | 'signal'>,
+  options: Pick<ExecuteOptions, 'inputs' | 'ledger' | 'signal' | 'sources' | 'openFile'>,
 ): Promise<ReadonlyMap<Step, DryRunResult>> {
   const runtime = new DryRuntime(store, new KeyMaker(code), folder);
   try {
-    await executePlan(plan, runtime, { ...options, writeOutput: (delivery) => delivery.finish() });
+    await executePlan(plan, runtime, {
+      ...options,
+      writeOutput: (delivery) => delivery.finish(),
+      // Only an unknown value is empty, since `open` refuses an empty path.
+      openFile: (path, table) => (path === '' ? unknownItem() : options.openFile!(path, table)),
+    });
   } catch (thrown) {
     // An unknown sequence has no true length. What lies beyond the zip depends on the run.
     if (toFailure(thrown).kind !== 'ZipLengthMismatch') throw thrown;
