@@ -29,7 +29,7 @@ const FRAME_OVERHEAD = 512;
 export function chunksOf(batch: ItemBatch, isSequence: boolean, protocol: ProtocolOptions): Chunks {
   const room = Math.max(protocol.maxFrame - FRAME_OVERHEAD, protocol.maxFrame >> 2);
   const limit = Math.min(protocol.maxChunk, room);
-  if (isSequence) return sequenceChunks(batch, limit, protocol.extensions.has('packing'));
+  if (isSequence) return sequenceChunks(batch, limit, protocol);
   const { items } = batch;
   const only = items.length === 1 ? items[0] : undefined;
   // Most values are one short piece, for which a generator would be most of the cost.
@@ -63,10 +63,10 @@ function* valueChunks(pieces: readonly Item[], limit: number, protocol: Protocol
   }
 }
 
-function* sequenceChunks(items: ItemBatch, limit: number, packs: boolean): Chunks {
-  for (const part of packs ? items.payloads(limit) : items) {
+function* sequenceChunks(items: ItemBatch, limit: number, protocol: ProtocolOptions): Chunks {
+  for (const part of protocol.extensions.has('packing') ? items.payloads(limit) : items) {
     if (!(part instanceof Item)) yield { payload: part.payload, packed: part.count };
-    else yield* isOpaque(part) ? opaqueChunks(part, limit) : fragmentsOf(part, limit);
+    else yield* isOpaque(part) ? opaqueChunks(part, limit) : fragmentsOf(part, limit, protocol);
   }
 }
 
@@ -87,7 +87,7 @@ function* opaqueChunks(item: Item, limit: number): Chunks {
 }
 
 /** An item is encoded once and then cut, so only its first fragment has a head. */
-function* fragmentsOf({ content, meta }: Item, limit: number): Chunks {
+function* fragmentsOf({ content, meta }: Item, limit: number, protocol: ProtocolOptions): Chunks {
   const bytes = content instanceof Stored ? undefined : toBuffer(content);
   if (bytes !== undefined && bytes.length + MAX_HEAD <= limit) {
     yield { payload: byteString(bytes), meta };
@@ -97,6 +97,14 @@ function* fragmentsOf({ content, meta }: Item, limit: number): Chunks {
     content instanceof Stored
       ? content.open()
       : { size: bytes?.length, pieces: [toBuffer(content)] };
+  if (content instanceof Stored && protocol.namesFiles) {
+    // An item is one range, however large.
+    const [range] = rangesOf(content, size!, limit, size) ?? [];
+    if (range) {
+      yield { ...range, meta: { ...range.meta, ...(meta && { item: meta }) } };
+      return;
+    }
+  }
   let first = true;
   for (const payload of cut(withHead(pieces, size ?? 0, limit), limit)) {
     yield { payload, meta: first ? meta : undefined, continues: !first };

@@ -21,36 +21,46 @@ export function rangesOf(
   { file, offset }: Stored,
   size: number,
   limit: number,
+  rangeBytes = RANGE_BYTES,
 ): Iterable<Chunk> | undefined {
   if (file.temporary || size <= limit) return undefined;
   try {
     // The real path, since the cartridge has its own working folder and its own /dev/stdin.
     const about = { name: file.path.toString(), identity: file.identity };
-    return ranges(realpathSync.native(file.path, 'buffer'), about, offset, size);
+    return ranges(realpathSync.native(file.path, 'buffer'), about, offset, size, rangeBytes);
   } catch {
     return undefined;
   }
 }
 
-function* ranges(path: Buffer, about: Meta, offset: number, size: number): Generator<Chunk> {
-  for (let at = 0; at < size; at += RANGE_BYTES) {
-    const range = [offset + at, Math.min(RANGE_BYTES, size - at)] as const;
+function* ranges(
+  path: Buffer,
+  about: Meta,
+  offset: number,
+  size: number,
+  step: number,
+): Generator<Chunk> {
+  for (let at = 0; at < size; at += step) {
+    const range = [offset + at, Math.min(step, size - at)] as const;
     yield { payload: path, packed: BARE, meta: { ...about, range }, size: range[1] };
   }
 }
 
 /** The file range that a chunk names, if it names one. */
-export function pieceNamedBy({ payload, packed, meta }: Frame, mayRead: boolean): Item | undefined {
+export function pieceNamedBy(
+  { payload, packed, meta }: Frame,
+  mayRead: boolean,
+  place: number,
+): Item | undefined {
   const range = packed === BARE ? meta?.range : undefined;
   if (range === undefined) return undefined;
   const [offset, size] = (Array.isArray(range) ? range : []) as unknown[];
   if (!mayRead || !isCount(offset) || !isCount(size)) {
     throw protocolError('a chunk names a part of a file, which is not agreed here');
   }
-  const { identity, name } = meta as { identity?: Identity; name?: string };
-  return new Item(
-    new Stored(new DiskFile(Buffer.from(payload!), false, identity, name), offset, size),
-  );
+  const { identity, name, item } = meta as { identity?: Identity; name?: string; item?: Meta };
+  const file = new DiskFile(Buffer.from(payload!), false, identity, name);
+  return new Item(new Stored(file, offset, size), place, undefined, item);
 }
 
 function isCount(value: unknown): value is number {

@@ -246,9 +246,12 @@ export class InStream implements ItemStream, StreamHeader {
 
   private itemsIn(frame: Frame): ItemBatch {
     const payload = this.verified(frame);
-    const named = pieceNamedBy(frame, this.exchange.link.protocol.readsFiles && !this.isSequence);
+    const named = pieceNamedBy(frame, this.exchange.link.protocol.readsFiles, this.items);
     this.bytes += named?.roughSize ?? carriedBytes(payload, frame.packed, this.assembler.inside);
-    if (named !== undefined) return ItemBatch.of([named]);
+    if (named !== undefined) {
+      this.items++;
+      return ItemBatch.of([named]);
+    }
     if (frame.packed !== undefined && this.exchange.link.protocol.extensions.has('packing')) {
       const items = unpack(payload, frame.packed, this.items);
       this.items += items.length;

@@ -17,6 +17,7 @@ const home = process.cwd();
 process.chdir('/');
 const bytes = { type: 'bytes', streaming: true };
 export const whole = { in: 'bytes', run: (all) => createHash('sha256').update(all).digest('hex') };
+export const first = { in: { type: 'bytes', sequence: true, as: 'item' }, run: ([item]) => item.meta.filename === 'large' && whole.run(item.bytes()) };
 export const swaps = { in: bytes, start: (_, { emit }) => ({ item: () => existsSync(home + '/other') && renameSync(home + '/other', home + '/large'), end: () => emit('') }) };
 const remake = () => (rmSync(home + '/large'), writeFileSync(home + '/large', Buffer.alloc(2e6)));
 export const remakes = { in: bytes, start: (_, { emit }) => ({ item: remake, end: () => emit('') }) };
@@ -30,7 +31,7 @@ function stageOf(t) {
 
 test('a large input reaches our own cartridges as its place, wherever they stand', async (t) => {
   const stage = stageOf(t);
-  for (const cap of ['sha256', 'whole']) {
+  for (const cap of ['sha256', 'whole', 'first']) {
     const flags = ['large', '--module', 'caps.mjs', '--trace-frames', 'frames'];
     (await stage.run(`b -> ${cap} -> d`, flags)).gave(DIGEST);
     const frames = String(stage.read('frames'))
