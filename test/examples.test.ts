@@ -117,6 +117,19 @@ describe('the examples', { concurrency: 2 }, () => {
     );
   });
 
+  it('sweep', needs('awk'), async (t) => {
+    const table = [
+      'rate,steps,loss',
+      '0.30,20,0.000000',
+      '0.30,5,0.000944',
+      '0.10,20,0.001196',
+      '0.10,5,0.966368',
+      '0.01,20,4.011304',
+      '0.01,5,7.353655',
+    ];
+    (await new Stage(t).command(['run', machine('sweep')])).gave(`${table.join('\n')}\n`);
+  });
+
   it('titles', async (t) => {
     let isBusy = true;
     const server = createServer(({ url }, response) => {

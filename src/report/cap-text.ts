@@ -77,7 +77,10 @@ function lineToPaste(name: string, cap: Cap): string {
   );
   const takesRecords = mainArg?.isSequence && mainArg.accepts.value('fmt') === 'json';
   const takesLines =
-    mainArg?.isSequence && !takesRecords && ['text', 'bytes'].includes(nameOfType(mainArg.accepts));
+    mainArg?.isSequence &&
+    !takesRecords &&
+    cap.metadata.splits_input !== 'true' &&
+    ['text', 'bytes'].includes(nameOfType(mainArg.accepts));
   const results =
     outputs.length === 1
       ? 'result'
