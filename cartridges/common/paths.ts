@@ -20,12 +20,13 @@ export function withPaths(
 ): Consumer<Item> {
   let open = fields.filter(({ mayBePath }) => mayBePath);
   if (open.length === 0) return consumer;
-  const held = new DiskList<[text: string, meta: Item['meta'] | null]>(call);
+  const held = new DiskList<[text: string, meta: Item['meta'] | null, sourceAt: number]>(call);
+  const sources: Item['source'][] = [];
   const release = async (): Promise<void> => {
     open = [];
     for (const block of held.blocks()) {
-      for (const [text, meta] of block) {
-        const pause = consumer.item(rawItem(text, meta ?? undefined));
+      for (const [text, meta, sourceAt] of block) {
+        const pause = consumer.item(rawItem(text, meta ?? undefined, sources[sourceAt]));
         if (pause) await pause;
       }
       await setImmediate();
@@ -36,7 +37,8 @@ export function withPaths(
     item(item) {
       if (open.length === 0 || call.isFeed) return consumer.item(item);
       const text = textOf(item);
-      held.add([text, item.meta], text.length);
+      if (item.source !== sources.at(-1)) sources.push(item.source);
+      held.add([text, item.meta, sources.length - 1], text.length);
       if (!MAY_HAVE_DOTTED_KEY.test(text)) return undefined;
       const record = new JsonRecord(item);
       open = open.filter((field) => !field.isNamedIn(record));

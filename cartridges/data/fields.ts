@@ -3,7 +3,7 @@ import { cap, CapError, type Item, pathToField, rawItem, valueAt } from 'capdag/
 import { namesIn, parsedJson } from '../common/arguments.js';
 import { Field } from '../common/field.js';
 import { withPaths } from '../common/paths.js';
-import { JsonRecord, membersOf, objectJson, recordItem } from '../common/record.js';
+import { JsonRecord, membersOf, objectJson } from '../common/record.js';
 import { RECORDS_IN, RECORDS_OUT } from './records.js';
 
 export const pick = cap<Item, { fields: string }>({
@@ -21,7 +21,7 @@ export const pick = cap<Item, { fields: string }>({
           const name = field.nameIn(record);
           if (name !== undefined) members.push([field.name, record.json(name)]);
         }
-        return call.emit(recordItem(members));
+        return call.emit(rawItem(objectJson(members), undefined, item.source));
       },
       end() {
         for (const field of fields) field.checkFound();

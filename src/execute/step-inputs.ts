@@ -145,9 +145,9 @@ export class StepInputs implements ChainInputs {
   }
 
   private marksSources(input: StepInput): boolean {
-    return (
-      input === this.main && this.batch.context.plan.sources?.passing.has(this.head.step) === true
-    );
+    const { step } = this.head;
+    const isPassedOn = input === this.main || input.arg.name === step.cap.metadata.carries_argument;
+    return isPassedOn && this.batch.context.plan.sources?.passing.has(step) === true;
   }
 
   private inputFor(arg: CapArg): StepInput {
@@ -176,8 +176,14 @@ export class StepInputs implements ChainInputs {
       this.marksSources(input) &&
       value &&
       !(value instanceof Item || value instanceof LiveReference)
-    )
-      value = changed(value, () => new SourceMarker().markAll);
+    ) {
+      // An argument's items would otherwise take the source of the main input's.
+      const own = input !== this.main && reads.length === 1 && sourceOf(reads[0]!);
+      value = changed(value, () => {
+        const { markAll } = new SourceMarker();
+        return own ? (items) => markAll(items.withSource(own)) : markAll;
+      });
+    }
     if (value instanceof Item || value instanceof Sequence) this.held.push(value);
     return value;
   }

@@ -15,6 +15,7 @@ import type { BoundStage } from './bind.js';
 import { ActiveCall, type CallContext } from './call.js';
 import type { DeclaredCap, DeclaredOutput } from './declare.js';
 import { failureOfCall } from './errors.js';
+import { SpooledArgument } from './input.js';
 import { OutputSender, type Sink } from './output-sender.js';
 import { OutputBuffer } from './output-buffer.js';
 import { invoke } from './perform.js';
@@ -341,7 +342,9 @@ function withOwnValues(args: Args, varying: BoundStage['varying'], scope: Scope)
   varying.forEach(([arg], at) => {
     const value = values[at];
     if (value instanceof Sequence)
-      own[arg.name] = value.store.items!.map((item) => arg.decode(item));
+      own[arg.name] = arg.spooled
+        ? new SpooledArgument(value, arg)
+        : value.store.items!.map((item) => arg.decode(item));
     else if (value) own[arg.name] = arg.decode(value);
   });
   return own;

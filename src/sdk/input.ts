@@ -5,6 +5,7 @@ import { materialize } from '../values/builders.js';
 import { Stored } from '../values/disk.js';
 import { drain, type ItemStream } from '../values/item-stream.js';
 import { Item, type Source } from '../values/item.js';
+import { sourceRestorer } from '../values/source-marks.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
 import { batchesIn, type WholeValue } from '../values/value.js';
 import { protocolError } from '../wire/frame.js';
@@ -52,16 +53,17 @@ export async function decodeArgument(
 }
 
 /** A class, so that it is not taken for data and copied for each call. */
-class SpooledArgument implements Iterable<unknown> {
+export class SpooledArgument implements Iterable<unknown> {
   constructor(
     private readonly value: WholeValue,
     private readonly arg: DeclaredArg,
   ) {}
 
   *[Symbol.iterator](): Generator<unknown> {
+    const restore = sourceRestorer();
     for (const batch of batchesIn(this.value)) {
       try {
-        for (const item of batch.items) yield this.arg.decode(item);
+        for (const item of restore(batch).items) yield this.arg.decode(item);
       } finally {
         batch.release();
       }

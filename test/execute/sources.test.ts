@@ -32,6 +32,37 @@ describe('sources', { concurrency: 3 }, () => {
     (await stage.run(summed, ARGS)).gave('2@undefined');
   });
 
+  test('each side of cross keeps its own file', async (t) => {
+    const stage = new Stage(t);
+    stage.write({
+      'caps.mjs': MODULE,
+      'a/1.txt': '1',
+      'a/2.txt': '2',
+      'b/p.txt': 'p',
+      'b/q.txt': 'q',
+    });
+    const machine = `(a, with=b) -> cross -> (x, with=y)  x -> from -> fx  y -> from -> fy
+      (fx, pattern="$", with=fy) -> replace -> pair`;
+    const run = (a: string, b: string, ...more: string[]) =>
+      stage.run(machine, [`--input=a=@${a}`, `--input=b=@${b}`, '--module', 'caps.mjs', ...more]);
+    const pairs = (...all: string[]) =>
+      all.map(([a, b]) => `${a}@a/${a}.txt${b}@b/${b}.txt\n`).join('');
+    for (const more of [[], ['--resume'], ['--resume']])
+      (await run('a', 'b', ...more)).gave(pairs('1p', '1q', '2p', '2q'));
+    (await run('a', 'b/q.txt')).gave(pairs('1q', '2q'));
+    (await run('a/1.txt', 'b')).gave(pairs('1p', '1q'));
+    (await run('a/1.txt', 'b/q.txt')).gave(pairs('1q'));
+  });
+
+  test('records that wait for a dotted path keep their files', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'caps.mjs': MODULE, 'in/a.json': '{"h":{"n":2}}', 'in/b.json': '{"h":{"n":1}}' });
+    const machine = `doc -> json-rows -> row  row -> collect -> all
+      (all, field="h.n", above=0) -> where -> kept  (kept, by="h.n") -> sort -> sorted
+      (sorted, fields="h.n") -> pick -> picked  picked -> from -> far`;
+    (await stage.run(machine, ARGS)).gave('{"h.n":1}@in/b.json\n{"h.n":2}@in/a.json\n');
+  });
+
   test('under --resume, equal bytes in another file have their own source', async (t) => {
     const stage = new Stage(t);
     stage.write({ 'caps.mjs': MODULE, 'a.txt': 'x', 'b.txt': 'x' });

@@ -4,7 +4,17 @@ import type { InputShape, Origin, Read, SourcePlan } from '../plan.js';
 import { isBuiltIn } from './chains.js';
 import { readsOf, ScopeTree } from './scope-tree.js';
 
-/** Works out where each value's source is to be found. A step's results have that of its main input. */
+interface ArgumentSources {
+  readonly origins: readonly Origin[];
+  readonly depth: number;
+  /** Its items may differ in their sources. */
+  readonly isMixed: boolean;
+}
+
+/**
+ * Works out where each value's source is to be found. A step's results have that of its main input,
+ * or of the argument that they carry.
+ */
 export class Sources implements SourcePlan {
   readonly origins = new Map<string, readonly Origin[]>();
   readonly inputOrigins = new Map<Step, readonly Origin[]>();
@@ -19,19 +29,21 @@ export class Sources implements SourcePlan {
     }
     for (const step of machine.steps) {
       const { depth } = tree.scopeOf(step);
-      const reads = readsOf(tree.inputsOf(step).filter(({ arg }) => arg === step.cap.mainArg));
-      const origins = reads.length === 1 ? this.originsOf(reads[0]!) : [];
-      const depths = reads.map((read) => this.depthOf(read));
-      const isMixed = reads.length > 1 || reads.some((read, at) => depths[at]! > read.depth);
-      const passes = isMixed && (isBuiltIn(step) || step.cap.metadata.sources === 'passed');
+      const ofArgument = (name: string | undefined): ArgumentSources =>
+        this.ofReads(readsOf(tree.inputsOf(step).filter(({ arg }) => arg.name === name)));
+      const { mainArg, metadata } = step.cap;
+      const [main, carried] = [ofArgument(mainArg?.name), ofArgument(metadata.carries_argument)];
+      const passes =
+        (main.isMixed || carried.isMixed) && (isBuiltIn(step) || metadata.sources === 'passed');
       if (passes && !isBuiltIn(step)) this.passing.add(step);
-      this.inputOrigins.set(step, origins);
+      this.inputOrigins.set(step, main.origins);
       for (const { node, output } of step.targets) {
         const opens = opensFiles(step.cap);
-        this.origins.set(node, opens ? [{ kind: 'file', node, depth }] : origins);
+        const from = output.name === metadata.carries_argument ? carried : main;
+        this.origins.set(node, opens ? [{ kind: 'file', node, depth }] : from.origins);
         this.depths.set(
           node,
-          passes && output.isSequence ? depth + 1 : opens || isMixed ? depth : (depths[0] ?? 0),
+          passes && output.isSequence ? depth + 1 : opens || from.isMixed ? depth : from.depth,
         );
       }
     }
@@ -39,6 +51,15 @@ export class Sources implements SourcePlan {
 
   depthOfSource(node: string): number {
     return this.depths.get(node)!;
+  }
+
+  private ofReads(reads: readonly Read[]): ArgumentSources {
+    const depths = reads.map((read) => this.depthOf(read));
+    return {
+      origins: reads.length === 1 ? this.originsOf(reads[0]!) : [],
+      depth: depths[0] ?? 0,
+      isMixed: reads.length > 1 || reads.some((read, at) => depths[at]! > read.depth),
+    };
   }
 
   private originsOf({ node, as, depth }: Read): Origin[] {
