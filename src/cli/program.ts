@@ -18,12 +18,14 @@ import { addCheck } from './commands/check.js';
 import { addCompletion } from './commands/completion.js';
 import { addDev } from './commands/dev.js';
 import { addEach } from './commands/each.js';
+import { addFmt } from './commands/fmt.js';
 import { addGraph } from './commands/graph.js';
 import { addLaunch } from './commands/launch.js';
 import { addRegistry } from './commands/registry.js';
 import { addResolve } from './commands/resolve.js';
 import { addRun } from './commands/run.js';
 import { addServe } from './commands/serve.js';
+import { addStatus } from './commands/status.js';
 import { addGlobalFlags, type Stdio } from './global-flags.js';
 import { examplesFor, hintFor } from './help.js';
 
@@ -35,6 +37,7 @@ const COMMANDS = [
   addRun,
   addCheck,
   addGraph,
+  addFmt,
   addCaps,
   addResolve,
   addDev,
@@ -43,6 +46,7 @@ const COMMANDS = [
   addRegistry,
   addServe,
   addLaunch,
+  addStatus,
   addCompletion,
 ];
 

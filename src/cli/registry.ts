@@ -8,6 +8,7 @@ import { usage } from '../events/failure.js';
 import { homeFolder } from '../io/home.js';
 import { below, realPath } from '../io/paths.js';
 import { Reaper } from '../process/reaper.js';
+import { nameAndVersion } from '../project/registry/cartridges.js';
 import { pack } from '../project/registry/pack.js';
 import { RegistryAddress, isPermitted, PERMITTED } from '../registry/address.js';
 import { readJson } from '../registry/documents.js';
@@ -15,12 +16,21 @@ import type { PublicKey } from '../registry/minisign.js';
 import { Keyring, keysInside } from '../registry/publish/keyring.js';
 import { bytesAt, FABRIC, MANIFEST } from '../registry/publish/layout.js';
 import { type Package, publish as addTo } from '../registry/publish/publish.js';
+import { yank as yankFrom } from '../registry/publish/yank.js';
 import type { ReleaseChannel } from '../registry/settings.js';
 import type { CommandContext } from './commands/actions.js';
 
-interface PublishFlags {
+interface SigningFlags {
   readonly keys?: string;
   readonly channel: ReleaseChannel;
+}
+
+interface YankFlags extends SigningFlags {
+  readonly reason?: string;
+  readonly undo?: true;
+}
+
+interface PublishFlags extends SigningFlags {
   readonly platform?: string;
   readonly media?: readonly string[];
   readonly url?: string;
@@ -89,6 +99,26 @@ export async function publish(context: CommandContext<PublishFlags>): Promise<vo
     stdout.write(keysLine(signer.roots));
   } finally {
     rmSync(scratch, { recursive: true, force: true });
+    reaper.close();
+  }
+}
+
+/** `capdag registry yank`. */
+export async function yank({ words, flags, printer }: CommandContext<YankFlags>): Promise<void> {
+  const [folder = '', word = ''] = words;
+  const [name, version] = nameAndVersion(word);
+  if (version === undefined) throw usage(`${word} names no version`, `write ${name}@VERSION`);
+  const { channel, reason, undo } = flags;
+  const signer = keyringAt(flags.keys).signer();
+  const reaper = new Reaper();
+  try {
+    const yanked = undo ? undefined : { reason };
+    const latest = await yankFrom(folder, { channel, name, version, yanked }, signer, reaper);
+    printer.print(
+      undo ? `${name} ${version} is offered again.` : `Yanked ${name} ${version}.`,
+      latest ? `New installs get ${latest}.` : 'No version of it is left for new installs.',
+    );
+  } finally {
     reaper.close();
   }
 }

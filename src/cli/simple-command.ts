@@ -7,12 +7,12 @@ import { type GlobalFlags, type Stdio, verbosityOf } from './global-flags.js';
 export async function runSimpleCommand(
   flags: GlobalFlags,
   { stdout, stderr }: Stdio,
-  work: (printer: StderrPrinter) => Promise<void> | void,
+  work: (printer: StderrPrinter) => Promise<number | void> | void,
 ): Promise<number> {
   const printer = new StderrPrinter(stderr, verbosityOf(flags), flags.color);
-  let status: number = EXIT.completed;
+  let status: number;
   try {
-    await work(printer);
+    status = (await work(printer)) ?? EXIT.completed;
   } catch (thrown) {
     const failure = toFailure(thrown);
     printer.error(failure);

@@ -52,3 +52,13 @@ export interface ServeOptions extends GroupContext {
   /** Its cartridges must not use the network, whatever a driver allows. */
   readonly offline?: boolean;
 }
+
+/** One worker of a fleet, as `capdag status` lists it. */
+export interface WorkerStatus {
+  readonly host: string;
+  readonly pid: number;
+  /** How many runs it takes part in. */
+  readonly runs: number;
+  /** Why it could not serve a run from here. */
+  readonly problem?: string;
+}

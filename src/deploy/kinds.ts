@@ -3,7 +3,14 @@ import { Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
 import type { DeployFile } from './deploy-file.js';
 import type { Group } from './groups.js';
-import type { JoinOptions, DismissOptions, ServeOptions, GroupConnection } from './connection.js';
+import type {
+  JoinOptions,
+  DismissOptions,
+  ServeOptions,
+  GroupConnection,
+  GroupContext,
+  WorkerStatus,
+} from './connection.js';
 
 /** The driver's side and the serving side of one kind of group. */
 interface GroupKind<G extends Group = Group> {
@@ -11,6 +18,8 @@ interface GroupKind<G extends Group = Group> {
   join(group: G, options: JoinOptions): Promise<GroupConnection>;
   /** Gives the verdict to a group that the run has not joined. */
   dismiss(group: G, options: DismissOptions, verdict: Verdict): Promise<void>;
+  /** Asks once, and rejects if the group is missing. Only a fleet has workers to list. */
+  status(group: G, context: GroupContext): Promise<WorkerStatus[]>;
   /** With `once`, resolves with that run's verdict. Otherwise serves until it is cancelled. */
   serve(group: G, options: ServeOptions): Promise<Verdict | undefined>;
 }
@@ -19,7 +28,11 @@ interface GroupKind<G extends Group = Group> {
 export async function kindOf({ kind }: Group): Promise<GroupKind> {
   return kind === 'fixed'
     ? { ...(await import('./fixed/join.js')), ...(await import('./fixed/serve.js')) }
-    : { ...(await import('./fleet/join.js')), ...(await import('./fleet/serve.js')) };
+    : {
+        ...(await import('./fleet/join.js')),
+        ...(await import('./fleet/serve.js')),
+        ...(await import('./fleet/status.js')),
+      };
 }
 
 /** Long enough for groups started with their driver. The driver's own error is delayed by this. */

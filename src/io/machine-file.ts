@@ -40,7 +40,7 @@ export async function readMachine(
     if (!stats?.isFile()) throw noSuchFile(path);
     checkSize(path, stats.size);
     files.push(realPath(path));
-    return { id: realPath(path), source: decode(path, readFileSync(path)) };
+    return { id: realPath(path), source: decodeMachine(path, readFileSync(path)) };
   };
   const inline = (text: string): MachineFile => {
     const loaded = loadMachine({ name: '<inline>', text }, loader, undefined, problems);
@@ -58,7 +58,7 @@ export async function readMachine(
   if (!exists && /^[\w-]{2,}$/.test(word)) {
     throw noSuchFile(word, `to run one cap, write '[x -> ${word} -> y]'`);
   }
-  const source = decode(word, await readBytes(word, scope, stdin));
+  const source = decodeMachine(word, await machineBytes(word, scope, stdin));
   files.push(realPath(word));
   try {
     const loaded = loadMachine(source, loader, files[0], problems);
@@ -71,7 +71,7 @@ export async function readMachine(
   }
 }
 
-async function readBytes(path: string, scope: Scope, stdin: Stdin): Promise<Buffer> {
+export async function machineBytes(path: string, scope: Scope, stdin: Stdin): Promise<Buffer> {
   const stats = statIfExists(path);
   if (stats?.isFile() && stats.size <= MAX_BYTES) return readFileSync(path);
   const pieces: Buffer[] = [];
@@ -93,7 +93,7 @@ function checkSize(path: string, size: number): void {
   throw new Failure({ kind: 'LimitExceeded', message, hint: FIRST_WORD });
 }
 
-function decode(name: string, bytes: Buffer): SourceText {
+export function decodeMachine(name: string, bytes: Buffer): SourceText {
   try {
     return { name, text: new TextDecoder(utf16Of(bytes), { fatal: true }).decode(bytes) };
   } catch {

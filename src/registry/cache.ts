@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { cacheFolder } from '../io/home.js';
 import { type RegistryAddress } from './address.js';
 import { sha256Of } from './hashes.js';
-import { writeAtomically } from './write-atomically.js';
+import { writeAtomically } from '../io/write-atomically.js';
 
 const FORMAT = 'v1';
 /** An entry is a line with a SHA-256 in hex, and then the bytes. */

@@ -41,7 +41,20 @@ export class Installer {
   }
 
   /** The installed copy if it is intact, and else a new one. */
-  async provide({ name, version, builds }: Release, pin: Pin | undefined): Promise<Installed> {
+  async provide(release: Release, pin: Pin | undefined): Promise<Installed> {
+    const installed = await this.intactCopy(release, pin);
+    const yank = this.registry.knownYank(release.name, release.version);
+    if (yank !== undefined) {
+      const message = `${yank}, but capdag.lock pins it; ${updateHint(release.name)}`;
+      this.options.onEvent({ type: 'note', message });
+    }
+    return installed;
+  }
+
+  private async intactCopy(
+    { name, version, builds }: Release,
+    pin: Pin | undefined,
+  ): Promise<Installed> {
     const subject = `${name} ${version}`;
     const expected = pin ? pinnedBuild(name, pin) : ownBuild(builds, `${subject} has`);
     const present = this.registry.installed(name, version);
@@ -68,7 +81,14 @@ export class Installer {
     version: string | undefined,
     pin: Pin | undefined,
   ): Promise<{ offer: ListedVersion; binary: Binary }> {
-    const offer = (await this.registry.listing()).offer(name, version, pin && updateHint(name));
+    const listing = await this.registry.listing();
+    const offer = listing.offer(name, version, pin && updateHint(name));
+    const yank = pin ? undefined : listing.yankOf(name, offer.version);
+    if (yank !== undefined) {
+      const latest = listing.latest.find((each) => each.name === name);
+      const hint = latest ? `its latest version is ${latest.version}` : 'it has no other version';
+      throw refusal('CartridgeYanked', `${yank}, and no capdag.lock here pins it`, hint);
+    }
     const subject = `${name} ${offer.version}`;
     const pinned = pin && pinnedBuild(name, pin);
     const platform = requirePlatform((pin ?? offer).builds, `${subject} has`);

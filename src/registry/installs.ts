@@ -7,7 +7,7 @@ import * as v from 'valibot';
 import { Failure, toFailure } from '../events/failure.js';
 import { makeFolder } from '../io/paths.js';
 import type { FolderGuard } from '../values/spool-folder.js';
-import { writeAtomically } from './write-atomically.js';
+import { writeAtomically } from '../io/write-atomically.js';
 import { foldersIn, requireFolderNames, type InstallRoot, rootFolder } from './install-paths.js';
 
 /*

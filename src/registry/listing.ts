@@ -7,7 +7,7 @@ import { didYouMean } from '../events/suggest.js';
 import { IDENTITY } from '../plan/builtins.js';
 import { type Builds, digestShape } from './builds.js';
 import { inDocument, readJson, refusal, valueAt } from './documents.js';
-import { REGISTRY_VERSION, requireFolderNames } from './install-paths.js';
+import { newestFirst, REGISTRY_VERSION, requireFolderNames } from './install-paths.js';
 import type { RegistrySettings } from './settings.js';
 import type { Certificate } from './trust.js';
 
@@ -29,6 +29,8 @@ const entryShape = v.looseObject({
       builds: v.array(v.looseObject({ platform: v.string(), binary: v.nullish(binaryShape) })),
       /** Our own addition: what the program of this very version says of itself. */
       manifest: v.optional(v.looseObject({})),
+      /** Our own addition: only a project whose lock pins this version may still install it. */
+      yanked: v.optional(v.looseObject({ reason: optionalText })),
     }),
   ),
 });
@@ -60,7 +62,7 @@ export interface ListedVersion {
 
 /** One channel of a registry's manifest. */
 export class ChannelListing {
-  /** The latest version of each cartridge. */
+  /** The latest version of each cartridge that has one which is not yanked. */
   readonly latest: readonly ListedVersion[];
   private readonly subject: string;
   private readonly entries: Readonly<Record<string, ListedCartridge>>;
@@ -73,28 +75,37 @@ export class ChannelListing {
   ) {
     this.subject = `the registry ${settings.url.name}`;
     this.entries = readJson(this.subject, bytes, (json) => this.entriesIn(json));
-    this.latest = Object.entries(this.entries).map(([name, entry]) =>
-      inDocument(this.subject, () => this.read(name, entry, entry.latestVersion)),
-    );
+    this.latest = Object.entries(this.entries).flatMap(([name, entry]) => {
+      const version = defaultVersion(entry);
+      return this.yankOf(name, version)
+        ? []
+        : inDocument(this.subject, () => this.read(name, entry, version));
+    });
   }
 
   /** The default is the latest version. */
   offer(name: string, wanted?: string, hint?: string): ListedVersion {
     const { url, channel } = this.settings;
-    const lacks = `the ${channel} channel of ${url.name} has no`;
-    const entry = valueAt(this.entries, name);
-    if (entry === undefined) {
-      const listing = '`capdag cartridge list --available` shows what it has';
-      hint ??= didYouMean(name, Object.keys(this.entries), listing);
-      throw refusal('CartridgeNotFound', `${lacks} cartridge \`${name}\``, hint);
-    }
-    const version = wanted ?? entry.latestVersion;
+    const entry = entryOf(
+      this.entries,
+      name,
+      wanted,
+      `the ${channel} channel of ${url.name}`,
+      hint,
+    );
+    const version = wanted ?? defaultVersion(entry);
     requireFolderNames(name, version);
-    if (valueAt(entry.versions, version) === undefined) {
-      hint ??= `its versions are ${Object.keys(entry.versions).join(', ')}`;
-      throw refusal('CartridgeNotFound', `${lacks} version ${version} of ${name}`, hint);
-    }
     return inDocument(this.subject, () => this.read(name, entry, version));
+  }
+
+  /** If the version is yanked, words that say so. */
+  yankOf(name: string, version: string): string | undefined {
+    const { versions = {} } = valueAt(this.entries, name) ?? {};
+    const { yanked } = valueAt(versions, version) ?? {};
+    return (
+      yanked &&
+      `${name} ${version} was yanked from the registry${yanked.reason ? ` (${yanked.reason})` : ''}`
+    );
   }
 
   private entriesIn(json: unknown): Record<string, ListedCartridge> {
@@ -142,4 +153,35 @@ export class ChannelListing {
       throw refusal('RegistryMismatch', message, hint);
     }
   }
+}
+
+/** The highest version that is not yanked. */
+export function latestOf(versions: ListedCartridge['versions']): string | undefined {
+  return Object.keys(versions)
+    .filter((each) => !versions[each]!.yanked)
+    .sort(newestFirst)[0];
+}
+
+/** A publisher that knows nothing of yanking may leave a yanked version as the latest. */
+function defaultVersion({ versions, latestVersion }: ListedCartridge): string {
+  return (valueAt(versions, latestVersion)?.yanked && latestOf(versions)) ?? latestVersion;
+}
+
+/** Throws unless the cartridge is listed, and has that version if one is given. */
+export function entryOf(
+  entries: Readonly<Record<string, ListedCartridge>>,
+  name: string,
+  version: string | undefined,
+  channel: string,
+  hint?: string,
+): ListedCartridge {
+  const entry = valueAt(entries, name);
+  if (entry === undefined) {
+    const listing = '`capdag cartridge list --available` shows what it has';
+    hint ??= didYouMean(name, Object.keys(entries), listing);
+    throw refusal('CartridgeNotFound', `${channel} has no cartridge \`${name}\``, hint);
+  }
+  if (version === undefined || valueAt(entry.versions, version)) return entry;
+  hint ??= `its versions are ${Object.keys(entry.versions).join(', ')}`;
+  throw refusal('CartridgeNotFound', `${channel} has no version ${version} of ${name}`, hint);
 }

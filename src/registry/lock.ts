@@ -12,7 +12,7 @@ import type { FolderGuard } from '../values/spool-folder.js';
 import { utf16Of } from '../values/text-start.js';
 import { buildsShape } from './builds.js';
 import { inDocument, jsonText, MAX_DOCUMENT_BYTES } from './documents.js';
-import { writeAtomically } from './write-atomically.js';
+import { writeAtomically } from '../io/write-atomically.js';
 import { CHANNELS } from './settings.js';
 import { requireFolderNames } from './install-paths.js';
 

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import type { Emit } from '../events/events.js';
@@ -17,6 +18,7 @@ export class Registry {
   readonly transfers: Transfers;
   readonly fabric: Fabric;
   readonly installRoot: InstallRoot;
+  private lastListing: { readonly listing: ChannelListing | undefined } | undefined;
   private listed: Promise<ChannelListing> | undefined;
 
   constructor(
@@ -34,6 +36,15 @@ export class Registry {
   listing(): Promise<ChannelListing> {
     this.listed ??= this.fetchListing();
     return this.listed;
+  }
+
+  /**
+   * If the version is known to be yanked, words that say so. What is installed runs with no request,
+   * so this goes by the last listing that was fetched, or by the registry's own file.
+   */
+  knownYank(name: string, version: string): string | undefined {
+    this.lastListing ??= { listing: this.listingWithYanks() };
+    return this.lastListing.listing?.yankOf(name, version);
   }
 
   /** Registries on one host share a folder, so each install records which one it came from. */
@@ -55,6 +66,20 @@ export class Registry {
     const isOwn =
       found?.record.registry_url === url.name && found.record.fabric_url === fabric.name;
     return isOwn ? found : undefined;
+  }
+
+  /** It is not verified, since it can only keep a version from being used, or add a warning. */
+  private listingWithYanks(): ChannelListing | undefined {
+    const { settings } = this;
+    const read = (bytes: Buffer): ChannelListing | undefined =>
+      bytes.includes('"yanked"') ? new ChannelListing(settings, bytes, []) : undefined;
+    if (!settings.url.isFile) return new Cache(settings.url).get('manifest', read);
+    try {
+      return read(readFileSync(settings.url.url));
+    } catch {
+      // What is installed must run without its registry.
+      return undefined;
+    }
   }
 
   private async fetchListing(): Promise<ChannelListing> {
@@ -85,6 +110,8 @@ export class Registry {
     const { url, roots } = this.settings;
     const trust = { roots, dates: 'checked' } as const;
     const certificates = roots.length ? verifyManifest(url.name, manifest, envelope, trust) : [];
-    return new ChannelListing(this.settings, manifest, certificates);
+    const listing = new ChannelListing(this.settings, manifest, certificates);
+    this.lastListing = { listing };
+    return listing;
   }
 }

@@ -7,57 +7,8 @@ import { planJson } from '../../src/plan/json.js';
 import { planMachine } from '../../src/plan/layout/plan-machine.js';
 import { type Random, times } from '../simulation/random.js';
 import { forSeeds } from '../support/seeds.js';
+import { damaged, FILES, HEADERS, machine, TOKENS } from './generate.js';
 import { refused, resolve } from './toy-caps.js';
-
-const FILES = {
-  one: 'x -> words -> w  w -> upper -> u',
-  two: '(x, other=y) -> pair -> p  x -> sift -> (n, kept=k)',
-  none: 'x -> print -> ()',
-};
-const HEADERS = [
-  ...Object.keys(FILES).map((name) => `${name} machine "${name}"`),
-  '[f cap:upper;effect=declared;in="media:text";out="media:text"]',
-];
-/** A capital is a node that exists, and a `$` a new one. */
-const WIRINGS = [
-  ...['upper', 'words', 'words', 'join', 'count', 'take', 'title', 'collect', 'identity', 'unzip']
-    .concat('f', 'one', 'upper{retry=1}', 'words{on_error=absent}')
-    .map((step) => `N -> ${step} -> $`),
-  ...['(N, other=N) -> pair -> $', '(N, all=N) -> among -> $', '(N, n=2) -> take -> $'],
-  ...['(N, N) -> join -> $', '(N, N, N) -> collect -> $', '(N, N) -> count -> $'],
-  ...['N -> sift -> ($, kept=$, log=$)', 'N -> sift -> (kept=$)', '() -> png -> $'],
-  ...['(x=N, y=N) -> two -> (p=$, k=$)', '(x="text") -> one -> $', 'N -> none -> ()'],
-  ...['N -> print -> ()', 'N -> upper -> ()', '(N, by=1.5) -> scale -> $'],
-];
-const TOKENS = [
-  ...'[ ] ( ) { } , = : ; " \\ # - > -> * ! ? 0 -1 1e999 null n1 n2 machine cap: media:'.split(' '),
-  ...['\n', '\r', '\0', '\ufeff', '\ud800', 'é', '__proto__', 'constructor', '{"k":[1]}', 'in='],
-];
-
-function machine(random: Random): string {
-  let made = 0;
-  const node = () => `n${random.below(made + 2) - 2}`.replace('n-', 'in');
-  const wirings = times(1 + random.below(9), () =>
-    random
-      .pick(...WIRINGS)
-      .replaceAll('N', node)
-      .replaceAll('$', () => `n${made++}`),
-  );
-  return [...HEADERS, ...wirings].join('\n');
-}
-
-function damaged(text: string, random: Random): string {
-  const at = random.below(text.length + 1);
-  const from = random.below(text.length);
-  const patch = random.pick(
-    '',
-    random.pick(...TOKENS),
-    random.pick(...TOKENS).repeat(random.below(300)),
-    text.slice(from, from + random.below(30)),
-    String.fromCharCode(random.below(0x100)),
-  );
-  return text.slice(0, at) + patch + text.slice(at + random.pick(0, 0, 1, 2, random.below(40)));
-}
 
 /** Answers `planned`, or the kind of a refusal that says where and what to do. */
 function outcomeOf(text: string, random: Random, hidden = []): string {

@@ -140,3 +140,54 @@ test('the fixtures run as the README says, and their fabric checks constants', a
   const config = ['--config', 'registry-fixtures/capdag.toml'];
   (await stage.command(['check', machine, ...config])).failed(1, 'must be one of');
 });
+
+test('a yanked version is kept from new installs, and a lock that pins it is warned', async (t) => {
+  const shop = await Shop.open(t);
+  const { stage, publish, edit, greet } = await publisher(t, shop.stage);
+  const serve = () => {
+    for (const name of Object.keys(stage.files('site')))
+      shop.routes.set(`/s/${name}`, fs.readFileSync(stage.path(`site/${name}`)));
+  };
+  const yank = (...args: string[]) =>
+    stage.command(['registry', 'yank', 'site', '--keys', 'keys', ...args]).finally(serve);
+  const { stdout: table } = await publish('greet');
+  const first = /version: '(.*?)'/.exec(stage.read('greet/cartridge.mjs'))![1];
+  edit(first, '2.0.0');
+  edit('Hello', 'Oops');
+  await publish('greet');
+  stage.write({ 'capdag.toml': table });
+  (await greet()).gave('Oops, you!');
+  const pinned = stage.read('capdag.lock');
+
+  (await yank('greet@3')).failed(1, 'has no version 3', '2.0.0');
+  (await yank('greet@2.0.0', '--reason', 'it is rude')).failed(0, `New installs get ${first}`);
+  const listed = JSON.parse(stage.read('site/v2/manifest')).channels.release.cartridges.greet;
+  assert.equal(listed.latestVersion, first, 'for readers that know nothing of yanking');
+  (await greet()).failed(0, 'greet 2.0.0 was yanked', 'it is rude');
+  // The copy that is installed is not pinned anew.
+  fs.rmSync(stage.path('capdag.lock'));
+  (await stage.command(['cartridge', 'install', 'greet@2.0.0'])).failed(1, 'was yanked');
+  (await greet()).gave('Hello, you!');
+
+  // From a web server, the pinned version is downloaded, and later runs warn with no request.
+  stage.write({
+    'capdag.toml': table.replace(/file:.*\/site\//g, `${shop.base}/s/`),
+    'capdag.lock': pinned,
+  });
+  (await greet()).failed(0, 'was yanked');
+  shop.asked();
+  const again = await greet();
+  again.gave('Oops, you!');
+  assert.deepEqual([again.stderr.includes('was yanked'), shop.asked()], [true, []]);
+  (await stage.command(['cartridge', 'install', '--update', 'greet'])).failed(
+    0,
+    `${first} is installed`,
+  );
+
+  (await yank(`greet@${first}`)).failed(0, 'No version of it is left');
+  (await stage.command(['cartridge', 'install', '--update', 'greet'])).failed(
+    1,
+    'no other version',
+  );
+  (await yank('greet@2.0.0', '--undo')).failed(0, 'New installs get 2.0.0');
+});

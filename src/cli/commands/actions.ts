@@ -14,7 +14,7 @@ export interface CommandContext<Flags = object> {
 /** Sets the action of a command that runs no machine. Its code is loaded only when it is used. */
 type SetSimpleAction = <Flags>(
   command: Command,
-  load: () => Promise<(context: CommandContext<Flags>) => Promise<void> | void>,
+  load: () => Promise<(context: CommandContext<Flags>) => Promise<number | void> | void>,
 ) => void;
 
 /** Sets an action that returns its own exit status. */

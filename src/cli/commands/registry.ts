@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
-import { repeatable } from '../flags.js';
+import { once, repeatable } from '../flags.js';
 import type { Actions } from './actions.js';
 
 export function addRegistry(program: Command, { setSimpleAction }: Actions): void {
@@ -14,14 +14,12 @@ export function addRegistry(program: Command, { setSimpleAction }: Actions): voi
     .option('--renew', 'keep the keys, and certify the release key anew');
   setSimpleAction(keygen, async () => (await import('../registry.js')).keygen);
 
-  const channel = new Option('--channel <name>', 'where they are listed');
   const publish = registry
     .command('publish')
     .description('add cartridges to a registry, and sign it')
     .argument('<registry>', 'its folder, which is made if need be')
-    .argument('[cartridges...]', 'folders or programs')
-    .option('--keys <dir>', 'the folder that keygen filled (default: keys, under CAPDAG_HOME)')
-    .addOption(channel.choices(['release', 'nightly']).default('release'))
+    .argument('[cartridges...]', 'folders or programs');
+  addSigningFlags(publish)
     .option(
       '--platform <name>',
       'such as linux-x86_64 (default: any, or this one for machine code)',
@@ -29,6 +27,23 @@ export function addRegistry(program: Command, { setSimpleAction }: Actions): voi
     .option('--media <file>', 'add the media definitions in a JSON file to the fabric', repeatable)
     .option('--url <url>', 'tie the registry to the URL at which its folder is served');
   setSimpleAction(publish, async () => (await import('../registry.js')).publish);
+
+  const yank = registry
+    .command('yank')
+    .description('keep a version from new installs')
+    .argument('<registry>', 'its folder')
+    .argument('<name@version>', 'a version of a cartridge in it');
+  addSigningFlags(yank)
+    .option('--reason <text>', 'what to tell those whose lock pins it', once)
+    .addOption(new Option('--undo', 'offer the version again').conflicts('reason'));
+  setSimpleAction(yank, async () => (await import('../registry.js')).yank);
+}
+
+function addSigningFlags(command: Command): Command {
+  const channel = new Option('--channel <name>', 'where it is listed');
+  return command
+    .option('--keys <dir>', 'the folder that keygen filled (default: keys, under CAPDAG_HOME)')
+    .addOption(channel.choices(['release', 'nightly']).default('release'));
 }
 
 function days(value: string): number {

@@ -2,12 +2,12 @@ import * as v from 'valibot';
 
 import { parseManifest } from '../../caps/manifest.js';
 import { toFailure } from '../../events/failure.js';
-import type { Verdict } from '../../events/verdict.js';
+import { COMPLETED, type Verdict } from '../../events/verdict.js';
 import type { Step } from '../../plan/machine.js';
 import { type FixedGroup, titleOf } from '../groups.js';
 import { bindingsOf } from '../offers.js';
 import { peerFailed } from '../peers.js';
-import type { JoinOptions, DismissOptions, GroupConnection } from '../connection.js';
+import type { JoinOptions, DismissOptions, GroupConnection, GroupContext } from '../connection.js';
 import { closeWith, linkTo } from './connect.js';
 import { RemoteGroup, RemoteCartridge } from './remote.js';
 import { announcementShape, type StepOnGroup } from './protocol.js';
@@ -56,4 +56,10 @@ export async function dismiss(
   verdict: Verdict,
 ): Promise<void> {
   await closeWith(await linkTo(group, { ...options, purpose: 'run' }, options.connectMs), verdict);
+}
+
+/** Asks nothing over the link, since the group may run a part of a flow, and have no caps. */
+export async function status(group: FixedGroup, context: GroupContext): Promise<[]> {
+  await closeWith(await linkTo(group, { ...context, purpose: 'look' }), COMPLETED);
+  return [];
 }

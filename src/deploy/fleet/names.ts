@@ -16,6 +16,8 @@ export class BrokerNames {
   readonly queries: string;
   /** A worker that starts asks every driver for a heartbeat. */
   readonly hello: string;
+  /** From `capdag status` to all workers. */
+  readonly status: string;
   readonly jobs: string;
   private readonly base: string;
 
@@ -29,6 +31,7 @@ export class BrokerNames {
     this.stream = this.prefix + run;
     this.all = `capdag.${token}.>`;
     this.hello = `capdag.${token}.hello`;
+    this.status = `capdag.${token}.status`;
     this.base = `capdag.${token}.${run}`;
     this.heartbeat = `${this.base}.beacon`;
     this.reports = `${this.base}.reports`;

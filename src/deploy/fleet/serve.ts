@@ -8,6 +8,7 @@ import { Broker } from './broker.js';
 import { BrokerNames, runIn } from './names.js';
 import { FleetRun } from './run.js';
 import { MessageCipher } from './cipher.js';
+import { answerStatus } from './status.js';
 import { WorkerSession } from './worker-session.js';
 import type { DriverHeartbeat } from './protocol.js';
 
@@ -48,6 +49,9 @@ class FleetWorker {
     const { scope } = lifetime;
     const everyRun = new BrokerNames(broker.group.name, '*');
     broker.listen(everyRun.heartbeat, scope, (message) => this.receive(message));
+    broker.listen(everyRun.status, scope, (message) =>
+      answerStatus(message, broker, this.key, this.sessions.size),
+    );
     broker.onReconnect = () => broker.publish(everyRun.hello);
     broker.publish(everyRun.hello);
     scope.spawn(broker.retry(scope, () => broker.connection.flush()).then(options.onReady));

@@ -25,7 +25,8 @@ export async function installCartridge(
   const present = finder.installedReleases().find((each) => each.name === name)?.version;
   const provider = await source.providerOf(name, stated ?? (update ? undefined : present), moving);
   const [current, latest] = [pinned ?? present, provider.release.version];
-  if (update && stated === undefined && current && newestFirst(current, latest) < 0) {
+  const goesBack = update && stated === undefined && current && newestFirst(current, latest) < 0;
+  if (goesBack && !source.registry.knownYank(name, current)) {
     const message = `${name} ${current} is ${pinned ? 'pinned' : 'installed'}, but the latest in the registry is the older ${latest}`;
     const hint = `the registry may be a mirror that lags; to go back all the same, run \`capdag cartridge install ${name}@${latest}\``;
     throw refusal('OlderVersion', message, hint);

@@ -45,7 +45,8 @@ export class Finder {
     );
     const highest = new Map<string, Release>();
     for (const each of this.registry.allInstalled()) {
-      if (!this.pins.of(each.name) && !highest.has(each.name)) highest.set(each.name, each);
+      if (this.pins.of(each.name) || highest.has(each.name)) continue;
+      if (!this.registry.knownYank(each.name, each.version)) highest.set(each.name, each);
     }
     return [...pinned, ...highest.values()];
   }

@@ -135,7 +135,8 @@ export class RegistrySource {
   async providerOf(name: string, version?: string, afresh = false): Promise<RegistryProvider> {
     const pin = afresh ? undefined : this.pins.of(name);
     const wanted = pin?.version ?? version;
-    const present = afresh || !wanted ? undefined : this.registry.installed(name, wanted);
+    const mayBePresent = wanted && !afresh && (pin || !this.registry.knownYank(name, wanted));
+    const present = mayBePresent ? this.registry.installed(name, wanted) : undefined;
     const release = present ?? (await this.installer.describe(name, wanted, pin));
     return new RegistryProvider(release, pin, this.installer, this.reaper);
   }

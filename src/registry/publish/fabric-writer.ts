@@ -1,12 +1,14 @@
 import { join } from 'node:path';
 
 import type { Cap } from '../../caps/cap.js';
+import type { Manifest } from '../../caps/manifest.js';
 import type { MediaDefinition } from '../../caps/media.js';
 import type { MediaUrn } from '../../caps/media-urn.js';
 import { typeOfExtension } from '../../caps/shorthand.js';
+import { IDENTITY } from '../../plan/builtins.js';
 import { jsonText, readJson, valueAt } from '../documents.js';
 import { definitionPath, FabricIndex, indexPath, type DefinitionKind } from '../fabric-index.js';
-import { writeAtomically } from '../write-atomically.js';
+import { writeAtomically } from '../../io/write-atomically.js';
 import { bytesAt } from './layout.js';
 
 /** Adds to a fabric that is a folder. A change is a new version; the old ones stay as they are. */
@@ -21,7 +23,13 @@ export class FabricWriter {
   }
 
   /** An existing definition is replaced only if `isLatestRelease`. */
-  addCap({ urn, aliases, args, outputs, definition }: Cap, isLatestRelease: boolean): void {
+  addCaps({ caps }: Manifest, isLatestRelease: boolean): void {
+    for (const cap of caps) {
+      if (!cap.urn.equivalentTo(IDENTITY.urn)) this.addCap(cap, isLatestRelease);
+    }
+  }
+
+  private addCap({ urn, aliases, args, outputs, definition }: Cap, isLatestRelease: boolean): void {
     const target = urn.toString();
     this.define('caps', target, definition as object, isLatestRelease);
     for (const name of aliases.map((alias) => alias.toLowerCase())) {

@@ -5,7 +5,7 @@ import { readShape } from '../../caps/shape.js';
 import { Failure, toFailure, usage } from '../../events/failure.js';
 import { statIfExists, makeFolder } from '../../io/paths.js';
 import { jsonText, readJson } from '../documents.js';
-import { writeAtomically } from '../write-atomically.js';
+import { writeAtomically } from '../../io/write-atomically.js';
 import { keyText, PublicKey, SecretKey } from '../minisign.js';
 import { type Certificate, CERTIFICATE_FORMAT, certificateShape } from '../trust.js';
 import { certifiedKeys, ENVIRONMENT, quorumOf } from '../trust.js';

@@ -9,9 +9,9 @@ import { readShape } from '../../caps/shape.js';
 import { Failure, toFailure } from '../../events/failure.js';
 import { BUILT_INS } from '../../plan/builtins.js';
 import { jsonText, MAX_MANIFEST_BYTES, readJson, refusal, valueAt } from '../documents.js';
-import { writeAtomically } from '../write-atomically.js';
-import { newestFirst, REGISTRY_VERSION } from '../install-paths.js';
-import { type Binary, channelShape, type ListedCartridge } from '../listing.js';
+import { writeAtomically } from '../../io/write-atomically.js';
+import { REGISTRY_VERSION } from '../install-paths.js';
+import { type Binary, channelShape, entryOf, latestOf, type ListedCartridge } from '../listing.js';
 import type { ReleaseChannel } from '../settings.js';
 import { ENVELOPE_FORMAT, verifyManifest } from '../trust.js';
 import type { Signer } from './keyring.js';
@@ -22,6 +22,8 @@ const shape = v.object({
   registryUrl: v.string(),
   channels: v.object({ nightly: channelShape, release: channelShape }),
 });
+
+type Version = ListedCartridge['versions'][string];
 
 /** URLs that are relative to the manifest hold wherever the folder is served. */
 const ANYWHERE = '..';
@@ -34,7 +36,7 @@ export class ManifestWriter {
   private readonly base: string;
 
   constructor(
-    folder: string,
+    private readonly folder: string,
     private readonly signer: Signer,
     base: string | undefined,
   ) {
@@ -90,10 +92,33 @@ export class ManifestWriter {
     };
     const latest = { description, cap_groups: own.cap_groups, latestVersion: version };
     cartridges[name] =
-      entry && newestFirst(entry.latestVersion, version) < 0
+      entry && latestOf(versions) !== version
         ? { ...entry, versions }
         : { ...latest, versions, name, author: own.author ?? '', teamId: '' };
     return true;
+  }
+
+  /** Returns the latest version afterwards, unless all are yanked. */
+  setYanked(
+    channel: ReleaseChannel,
+    name: string,
+    version: string,
+    yanked: Version['yanked'],
+  ): { version: string; manifest: Version['manifest'] } | undefined {
+    const entry = entryOf(
+      this.channels[channel].cartridges,
+      name,
+      version,
+      `the ${channel} channel of ${this.folder}`,
+    );
+    entry.versions[version]!.yanked = yanked;
+    const latest = latestOf(entry.versions);
+    if (latest === undefined) return undefined;
+    const { manifest } = entry.versions[latest]!;
+    // Readers that know nothing of yanking go by these three.
+    const { description = entry.description, cap_groups = entry.cap_groups } = manifest ?? {};
+    Object.assign(entry, { description, cap_groups, latestVersion: latest });
+    return { version: latest, manifest };
   }
 
   /** The manifest as it will be. Throws if readers would refuse it. */

@@ -6,11 +6,10 @@ import type { Manifest } from '../../caps/manifest.js';
 import type { MediaDefinition } from '../../caps/media.js';
 import { toFailure } from '../../events/failure.js';
 import { statIfExists, makeFolder, realPath } from '../../io/paths.js';
-import { IDENTITY } from '../../plan/builtins.js';
 import type { FolderGuard } from '../../values/spool-folder.js';
 import { refusal } from '../documents.js';
 import { exclusively } from '../../io/lock.js';
-import { writeAtomically } from '../write-atomically.js';
+import { writeAtomically } from '../../io/write-atomically.js';
 import { Hashes } from '../hashes.js';
 import { requireFolderNames } from '../install-paths.js';
 import type { Binary } from '../listing.js';
@@ -70,11 +69,20 @@ async function write(folder: string, publication: Publication, signer: Signer): 
     const binary = { sha256, size, name, url: '' };
     if (!listing.add(channel, manifest, platform, binary)) continue;
     added.set(binary, each);
-    const isLatestRelease = channel === 'release' && listing.isLatest(channel, manifest);
-    for (const cap of manifest.caps) {
-      if (!cap.urn.equivalentTo(IDENTITY.urn)) fabric.addCap(cap, isLatestRelease);
-    }
+    fabric.addCaps(manifest, channel === 'release' && listing.isLatest(channel, manifest));
   }
+  await signAgain(folder, listing, fabric, signer, added);
+  return { added: [...added.values()], url: listing.url };
+}
+
+/** Stores the binaries that were added, and then commits the fabric and the manifest. */
+export async function signAgain(
+  folder: string,
+  listing: ManifestWriter,
+  fabric: FabricWriter,
+  signer: Signer,
+  added: ReadonlyMap<Binary, Package>,
+): Promise<void> {
   // After a change of the release key, the old binaries need signing too.
   const unsigned = [...listing.binaries()].filter(
     ([, { signature }]) => signerOf(signature) !== signer.key.publicKey.id,
@@ -93,7 +101,6 @@ async function write(folder: string, publication: Publication, signer: Signer): 
   listing.requireUnchanged();
   fabric.commit();
   listing.commit(bytes);
-  return { added: [...added.values()], url: listing.url };
 }
 
 async function sign(file: string, binary: Binary, { key }: Signer): Promise<void> {
