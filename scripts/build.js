@@ -43,7 +43,10 @@ const builds = await Promise.all([
   bundleProgram('cli', 'src/cli/main.ts', shared, 'src/cli/early.ts'),
   build({
     ...shared,
-    entryPoints: { cartridge: 'src/process/prewarmed-main.ts' },
+    entryPoints: {
+      cartridge: 'src/process/prewarmed-main.ts',
+      'strip-types': 'src/module-host/strip-types.ts',
+    },
     format: 'cjs',
     outExtension: { '.js': '.cjs' },
     banner: {},

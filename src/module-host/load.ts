@@ -5,7 +5,8 @@ import { MessageChannel, receiveMessageOnPort } from 'node:worker_threads';
 
 import type { FilesUsed } from './greeting.js';
 import { watchReads } from './reads.js';
-import { afterFailure, fileOf, ownModule } from './resolution.js';
+import { afterFailure, fileOf, ownModule, targetOf } from './resolution.js';
+import { isTypeScript, loadTypeScript } from './typescript.js';
 
 /** Any import but one of Node's own modules. */
 const IMPORTS = /(?<![.\w])(?:from|import)\s*(?:\/[/*]|['"](?!node:)|\((?!['"]node:))/;
@@ -16,7 +17,8 @@ interface Loaded {
 }
 
 export async function load(path: string): Promise<Loaded> {
-  const resolved = IMPORTS.test(readFileSync(path, 'utf8')) ? hook() : () => [];
+  const needsHooks = isTypeScript(path) || IMPORTS.test(readFileSync(path, 'utf8'));
+  const resolved = needsHooks ? hook() : () => [];
   const stopWatching = watchReads();
   const exports = (await import(pathToFileURL(path).href)) as Loaded['exports'];
   const opened = stopWatching();
@@ -32,6 +34,11 @@ type RegisterHooks = (hooks: {
     context: modules.ResolveHookContext,
     next: Next,
   ): modules.ResolveFnOutput;
+  load(
+    url: string,
+    context: modules.LoadHookContext,
+    next: (url: string, context: modules.LoadHookContext) => modules.LoadFnOutput,
+  ): modules.LoadFnOutput;
 }) => void;
 
 /** Installs the import hooks. Returns a function that lists the files imported so far. */
@@ -42,13 +49,14 @@ function hook(): () => string[] {
     registerHooks({
       resolve(specifier, context, next) {
         try {
-          const resolved = ownModule(specifier) ?? next(specifier, context);
+          const resolved = ownModule(specifier) ?? next(targetOf(specifier, context), context);
           files.push(...fileOf(specifier, resolved));
           return resolved;
         } catch (thrown) {
           return afterFailure(thrown, specifier, context);
         }
       },
+      load: (url, context, next) => loadTypeScript(url) ?? next(url, context),
     });
     return () => files;
   }

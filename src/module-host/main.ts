@@ -33,7 +33,7 @@ serve(
 function hintFor(thrown: unknown): string | undefined {
   const { code, message = '' } = (thrown ?? {}) as { code?: string; message?: string };
   if (code === 'ERR_UNKNOWN_FILE_EXTENSION') {
-    return 'this Node loads .js, .mjs and .cjs: compile TypeScript first, and make any other program a command';
+    return 'a module is a .js, .mjs, .cjs, .ts, .mts or .py file; make any other program a command';
   }
   const isPackage = code === 'ERR_MODULE_NOT_FOUND' && message.startsWith('Cannot find package');
   return isPackage ? 'install it beside the module, with `npm install`' : undefined;

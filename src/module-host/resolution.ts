@@ -1,10 +1,19 @@
 import { existsSync, readFileSync } from 'node:fs';
 import type { ResolveFnOutput, ResolveHookContext } from 'node:module';
-import { fileURLToPath } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+
+import { typeScriptImport } from './typescript.js';
 
 /** `capdag/sdk` is always our copy, because the runtime recognises items and errors by class. */
 export function ownModule(specifier: string): ResolveFnOutput | undefined {
   return specifier === 'capdag/sdk' ? built('sdk.js') : undefined;
+}
+
+/** What Node is asked to resolve in place of `specifier`. */
+export function targetOf(specifier: string, { parentURL }: ResolveHookContext): string {
+  const file =
+    parentURL?.startsWith('file:') && typeScriptImport(specifier, fileURLToPath(parentURL));
+  return file ? pathToFileURL(file).href : specifier;
 }
 
 export function fileOf(specifier: string, { url }: ResolveFnOutput): string[] {

@@ -3,6 +3,7 @@ import { createRequire, isBuiltin } from 'node:module';
 import { dirname, join } from 'node:path';
 
 import { isScript } from '../../execute/resume/code.js';
+import { typeScriptImport } from '../../module-host/typescript.js';
 import { isFile } from './names.js';
 
 /* These match in comments and strings too. A file too many only makes `--resume` redo work. */
@@ -41,7 +42,9 @@ export function javaScriptImports(text: string, file: string): string[] {
   const require = createRequire(file);
   return [...text.matchAll(JS_IMPORT)].flatMap(([, , specifier = '']) => {
     try {
-      return isBuiltin(specifier) ? [] : [require.resolve(specifier)];
+      return isBuiltin(specifier)
+        ? []
+        : [typeScriptImport(specifier, file) ?? require.resolve(specifier)];
     } catch {
       return [];
     }
