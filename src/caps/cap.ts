@@ -59,6 +59,11 @@ export function timesItself({ metadata }: Pick<Cap, 'metadata'>): boolean {
   return metadata.timing === 'own';
 }
 
+/** How many items its function takes at once. */
+export function itemsAtOnce({ metadata }: Cap): number {
+  return Math.max(1, Math.floor(Number(metadata.batch)) || 1);
+}
+
 export const DEFAULT_LIMIT_MS = 120_000;
 
 /** How long a cartridge may work on a request in silence; `undefined` for no limit. */

@@ -29,3 +29,8 @@ export function extensionsIn(
 export function announcesStarts({ definition }: { readonly definition: unknown }): boolean {
   return (definition as { capdag_announces_starts?: unknown }).capdag_announces_starts === true;
 }
+
+/** Whether the cartridge with this manifest may take any time to start. */
+export function startsSlowly({ definition }: { readonly definition: unknown }): boolean {
+  return (definition as { capdag_starts_slowly?: unknown }).capdag_starts_slowly === true;
+}

@@ -40,7 +40,7 @@ export type WidthReason =
   'not mapped' | 'farm' | 'timeout' | 'forks' | 'large input' | 'no large input' | 'may keep state';
 /** Why a step is not fused with the one before it in its chain. */
 export type FusionReason =
-  'other process' | 'no extension' | 'other timeout' | 'stands alone' | 'long chain';
+  'other process' | 'no extension' | 'other timeout' | 'stands alone' | 'long chain' | 'declined';
 /** Why a mapped step takes a request for each item. */
 export type BatchingReason =
   | 'no extension'
@@ -204,6 +204,7 @@ function whyNotFused(
   if (!sameServers || (before.farm?.workers ?? 1) !== (own.farm?.workers ?? 1))
     return 'other process';
   if (!hasExtension(own.step, 'fusion', facts)) return 'no extension';
+  if ([before, own].some(({ step }) => step.cap.metadata.fusion === 'never')) return 'declined';
   if (at % MAX_FUSED_STEPS === 0) return 'long chain';
   // A request has only one timeout.
   if (activityLimitMs(before.step.cap, false) !== activityLimitMs(own.step.cap, false))

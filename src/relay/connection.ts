@@ -1,3 +1,4 @@
+import { startsSlowly } from '../caps/extensions.js';
 import type { Emit } from '../events/events.js';
 import { Failure, toFailure } from '../events/failure.js';
 import type { Clock } from '../async/clock.js';
@@ -224,6 +225,7 @@ export class Connection implements SessionHandler {
   }
 
   private async withStartTimeout(what: string, work: Promise<void>): Promise<void> {
+    if (startsSlowly(this.provider.manifest)) return work;
     const late = `did not ${what} within ${START_TIMEOUT_MS / 1000} s`;
     const cancelTimer = (this.provider.clock ?? this.settings.clock).after(START_TIMEOUT_MS, () => {
       this.kill(this.failureOf(late, 'CARTRIDGE_UNAVAILABLE'));

@@ -1,4 +1,5 @@
 import type { Cap } from '../caps/cap.js';
+import { startsSlowly } from '../caps/extensions.js';
 import { Failure } from '../events/failure.js';
 import { Pool } from '../async/admission.js';
 import type { IncomingRequest } from '../wire/incoming.js';
@@ -75,7 +76,8 @@ export class Endpoint {
       code,
       message,
     });
-    const cameTooLate = this.primary !== undefined && this.serving === undefined;
+    const isSpare = this.primary !== undefined || startsSlowly(this.provider.manifest);
+    const cameTooLate = isSpare && this.serving === undefined;
     for (const connection of this.connections) {
       if (graceMs === 0 || cameTooLate) connection.kill();
       else connection.close(graceMs);

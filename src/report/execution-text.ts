@@ -32,6 +32,7 @@ const FUSIONS: Readonly<Record<FusionReason, string>> = {
   'other process': 'another process serves that',
   'no extension': 'its cartridge has no fusion',
   'other timeout': 'their time limits differ',
+  declined: 'one of them has `batch`, or is in Python',
   'long chain': 'one request has at most 100 steps',
   'stands alone': 'that one is a feed, or has its items dealt',
 };

@@ -1,5 +1,5 @@
 import { times } from '../values/arrays.js';
-import { countOf, NO_VALUE } from '../values/column.js';
+import { countOf, isInMemory, NO_VALUE } from '../values/column.js';
 import type { ItemStream } from '../values/item-stream.js';
 import { ItemBatch, ItemBatchBuilder } from '../values/item-batch.js';
 import { Item, releaseAll } from '../values/item.js';
@@ -8,6 +8,8 @@ import { Sequence, type WholeValue } from '../values/value.js';
 import type { InputMeta } from '../wire/extension-meta.js';
 import { protocolError } from '../wire/frame.js';
 import { OutStream } from '../wire/streams.js';
+import type { BoundStage } from './bind.js';
+import type { Args } from './spec.js';
 
 /** Items are unpacked in small groups, so that they die in V8's young generation. */
 const UNPACKED_AT_ONCE = 512;
@@ -42,6 +44,19 @@ export class BatchInput {
     const count = this.counts?.[this.calls++] ?? 1;
     if (count === NO_VALUE) return undefined;
     return this.areSequences ? new Sequence(times(count, () => this.nextItem())) : this.nextItem();
+  }
+
+  /** Some of the next values, still packed, if they are one for each call and lie in memory. */
+  peek(most: number): ItemBatch | undefined {
+    if (this.counts || this.areSequences || this.taken < this.items.length) return undefined;
+    if (this.unpacked === 0) this.batches.unshift(ItemBatch.concat(this.batches.splice(0)));
+    const items = this.batches[0]!.slice(this.unpacked, this.unpacked + most);
+    return items.inMemory ? items : undefined;
+  }
+
+  /** Passes over values that `peek` has given. */
+  skip(count: number): void {
+    this.unpacked += count;
   }
 
   private nextItem(): Item {
@@ -90,6 +105,15 @@ export class BatchOutput {
     else this.parts.push(...this.builder.take(), value);
   }
 
+  /** The values of several calls, which are in memory. */
+  addMany(calls: number, items: ItemBatch, counts: readonly number[] | undefined): void {
+    if (counts) this.counts ??= times(this.calls, () => 1);
+    for (let at = 0; this.counts && at < calls; at++) this.counts.push(counts?.[at] ?? 1);
+    this.calls += calls;
+    this.weight += items.load;
+    if (items.length > 0) this.parts.push(...this.builder.take(), items);
+  }
+
   async send(stream: Pick<OutStream, 'write'>): Promise<void> {
     this.parts.push(...this.builder.take());
     for (const part of this.parts) {
@@ -104,3 +128,18 @@ export class BatchOutput {
     for (const part of [...this.parts.splice(0), ...this.builder.take()]) part.release();
   }
 }
+
+/** Adds the per-call arguments. Every input advances, even if decoding one of them throws. */
+export function withOwnValues(args: Args, varying: BoundStage['varying'], scope: Scope): Args {
+  const values = varying.map(([, input]) => input.next());
+  for (const value of values) if (!isInMemory(value)) scope.onCancel(() => value?.release());
+  const own = args as Record<string, unknown>;
+  varying.forEach(([arg], at) => {
+    const value = values[at];
+    if (value instanceof Sequence)
+      own[arg.name] = value.store.items!.map((item) => arg.decode(item));
+    else if (value) own[arg.name] = arg.decode(value);
+  });
+  return own;
+}
+

@@ -1,33 +1,23 @@
-import { Failure } from '../events/failure.js';
 import type { Clock } from '../async/clock.js';
-import { isInMemory } from '../values/column.js';
-import { ItemBatch } from '../values/item-batch.js';
-import { Item, type Meta } from '../values/item.js';
-import { Scope } from '../async/scope.js';
-import { Sequence, type WholeValue } from '../values/value.js';
 import { ignore, type Pending } from '../async/waiting.js';
-import { failureMeta } from '../wire/frame-meta.js';
+import type { Failure } from '../events/failure.js';
+import { Item } from '../values/item.js';
+import type { WholeValue } from '../values/value.js';
 import { type BatchReport, MAX_BATCH_MS, type RequestMeta } from '../wire/extension-meta.js';
 import { protocolError } from '../wire/frame.js';
-import { OutStream } from '../wire/streams.js';
-import { BatchInput, BatchOutput } from './batch-values.js';
-import type { BoundStage } from './bind.js';
-import { ActiveCall, type CallContext } from './call.js';
-import type { DeclaredCap, DeclaredOutput } from './declare.js';
-import { failureOfCall } from './errors.js';
-import { SpooledArgument } from './input.js';
-import { OutputSender, type Sink } from './output-sender.js';
-import { OutputBuffer } from './output-buffer.js';
-import { invoke } from './perform.js';
+import { BatchReporter, type BatchServer, type BoundBatch } from './batch-reporter.js';
+import { type BatchInput, withOwnValues } from './batch-values.js';
+import { BulkCalls } from './bulk-calls.js';
 import { argsForEachCall } from './call-args.js';
+import { ActiveCall, type CallContext } from './call.js';
+import type { DeclaredCap } from './declare.js';
+import { failureOfCall } from './errors.js';
+import { OutputBuffer } from './output-buffer.js';
+import { OutputSender } from './output-sender.js';
+import { invoke } from './perform.js';
 import type { Args } from './spec.js';
 import { ThreadWait } from './thread-wait.js';
 
-/** The remaining calls also go back once the results weigh this much, far more than expected. */
-const MAX_RESULT_WEIGHT = 1 << 23;
-/** A report is the meta of one frame, and a failure may quote a program's output. */
-const MAX_FAILURES = 32;
-const REPORT_WEIGHT = 1 << 20;
 /** Reading the clock costs as much as a cheap function, so stages are timed on a sample. */
 const TIMED_EVERY = 16;
 /** Every call of a batch this small is timed, since the host sends cheap calls in larger ones. */
@@ -35,30 +25,16 @@ const ALL_TIMED_UP_TO = 256;
 /** A function that computes may well wait once, for something to load. */
 const MIN_IDLE_BATCHES = 3;
 
-/** Where the response to a batch goes. */
-export interface BatchResponse {
-  readonly reports: Pick<OutStream, 'write' | 'end'>;
-  /** Opens an output as a plain response would. */
-  open(output: DeclaredOutput, meta?: Meta): Sink;
-}
-
-type CallFailure = NonNullable<BatchReport['failures']>[number];
-
 /** Makes the calls of a batch one after another, each through one or more caps. */
-export class BatchRunner {
+export class BatchRunner implements BatchServer {
   private readonly tallies: [busyMs: number, itemsOut: number, bytesOut: number][];
   private readonly args: readonly (() => Args)[];
   private readonly lastStage: number;
-  /** The calls that have ended since the last report. */
-  private ended = {
-    done: 0,
-    bytesIn: 0,
-    outputs: [] as BatchOutput[],
-    failures: [] as CallFailure[],
-  };
-  private reportedWeight = 0;
-  private limit: number;
-  private begun = 0;
+  private readonly reporter: BatchReporter;
+  private readonly stages: BoundBatch['stages'];
+  private readonly meta: RequestMeta;
+  private readonly context: CallContext;
+  private readonly clock: Clock;
   private stage = 0;
   /** Under `reportsEach`, the last stage that the host has been told of. */
   private announced = 0;
@@ -68,81 +44,80 @@ export class BatchRunner {
   private isOverdue = false;
   private sender: OutputSender | undefined;
   private failCall: (failure: Failure) => void = ignore;
-  private sending = Promise.resolve();
+  private endTurn = ignore;
   private since: number;
   /** When the running stage's time was last added to its tally. Unset if this call is not timed. */
   private stageSince: number | undefined;
   private isStopped = false;
   private readonly onFull: (() => void) | undefined;
 
-  constructor(
-    private readonly stages: readonly BoundStage[],
-    private readonly meta: RequestMeta,
-    private readonly context: CallContext,
-    private readonly clock: Clock,
-    private readonly response: BatchResponse,
-  ) {
+  constructor(private readonly batch: BoundBatch) {
+    const { stages, meta, context } = batch;
+    [this.stages, this.meta, this.context] = [stages, meta, context];
+    this.clock = context.slicer.clock;
+    this.reporter = new BatchReporter(batch, () => this.takeTallies());
     this.tallies = stages.map(() => [0, 0, 0]);
     this.args = stages.map(({ args }) => argsForEachCall(args));
     this.lastStage = stages.length - 1;
-    this.since = clock.now();
-    this.limit = meta.calls ?? 0;
+    this.since = this.clock.now();
     this.onFull = meta.mayStream ? this.overdue.bind(this, false) : undefined;
-    this.startReport();
   }
 
-  /** The call under way is finished, and the rest are handed back. */
   stop(): void {
     this.isStopped = true;
   }
 
-  /** Fails the call that is being waited for, and goes on with the next. */
   giveUp(failure: Failure): void {
     this.failCall(failure);
   }
 
   async run(inputs: BatchInput): Promise<void> {
-    const { clock, context } = this;
+    const { clock, context, reporter } = this;
+    const { cap } = this.stages[0]!;
+    const thread = cap.handler.remote?.thread;
+    const bulk = BulkCalls.for(this.batch, reporter, this.tallies[0]!);
     let cancelTimer: (() => void) | undefined;
     let isKnownToWait: (() => boolean) | undefined;
     try {
       for (let wait = ThreadWait.onInput(context), pause; (pause = wait.pause());) await pause;
+      if (thread) this.endTurn = await thread.take(context);
       context.scope.throwIfCancelled();
       const deadline = (this.since = clock.now()) + MAX_BATCH_MS;
-      while (this.begun < this.limit && !this.isStopped) {
-        if (this.meta.reportsEach) await this.reportNow({ stage: 0 });
+      while (reporter.begun < reporter.limit && !this.isStopped) {
+        if (this.meta.reportsEach) await reporter.reportNow({ stage: 0 });
+        const many = cancelTimer ? undefined : bulk?.make(inputs, deadline - clock.now());
+        const areMade = many && (await many);
         try {
-          const pending = this.begin(inputs);
+          const pending = areMade ? undefined : this.begin(inputs);
           if (pending !== undefined) {
-            isKnownToWait ??= watchIdleness(this.stages[0]!.cap, clock);
-            cancelTimer ??= clock.after(MAX_BATCH_MS, () => this.overdue(true));
+            if (!thread) isKnownToWait ??= watchIdleness(cap, clock);
+            cancelTimer ??= clock.after(MAX_BATCH_MS, () => this.overdue(!thread));
             await this.unlessGivenUp(pending);
             context.scope.throwIfCancelled();
           }
         } catch (thrown) {
           await this.failed(thrown);
         }
-        if ((this.ended.outputs[0]?.weight ?? 0) > REPORT_WEIGHT) this.report({});
-        if (this.reportedWeight > MAX_RESULT_WEIGHT || clock.now() > deadline) break;
+        if (reporter.isFull() || clock.now() > deadline) break;
       }
       cancelTimer?.();
+      this.endTurn();
       await this.sender?.finish();
-      this.report({ ...this.handBack(), waiting: isKnownToWait?.() || undefined });
-      await this.sending;
-      this.response.reports.end();
+      await reporter.end(isKnownToWait?.());
     } finally {
       cancelTimer?.();
-      for (const output of this.ended.outputs) output.release();
+      this.endTurn();
+      reporter.release();
     }
   }
 
   private begin(inputs: BatchInput): Pending {
     this.stage = this.announced = 0;
-    this.begun++;
+    this.reporter.begun++;
     const input = inputs.next();
     const { varying } = this.stages[0]!;
-    if (input instanceof Item) this.ended.bytesIn += input.roughSize;
-    else for (const { roughSize } of input?.store.items ?? []) this.ended.bytesIn += roughSize;
+    if (input instanceof Item) this.reporter.ended.bytesIn += input.roughSize;
+    else for (const { roughSize } of input?.store.items ?? []) this.reporter.ended.bytesIn += roughSize;
     if (input === undefined) throw protocolError('a call of a batch has no input');
     if (varying.length === 0) return this.pass(input);
     let args;
@@ -156,7 +131,7 @@ export class BatchRunner {
 
   /** Takes a value through the stages that are left. It waits only if a function does. */
   private pass(first: WholeValue | undefined, firstArgs?: Args): Pending {
-    const isTimed = this.limit <= ALL_TIMED_UP_TO || this.begun % TIMED_EVERY === 1;
+    const isTimed = this.reporter.limit <= ALL_TIMED_UP_TO || this.reporter.begun % TIMED_EVERY === 1;
     for (let value = first, args = firstArgs; value !== undefined; args = undefined) {
       if (this.meta.reportsEach && this.stage > this.announced) return this.announce(value);
       const { cap } = this.stages[this.stage]!;
@@ -168,7 +143,7 @@ export class BatchRunner {
         this.buffers,
         value instanceof Item ? value : undefined,
         this.stage,
-        this.begun - 1,
+        this.reporter.begun - 1,
       );
       const pending = invoke(cap, value, args ?? this.args[this.stage]!(), call);
       if (pending !== undefined) return this.passOnAfter(pending);
@@ -177,7 +152,7 @@ export class BatchRunner {
   }
 
   private async announce(value: WholeValue): Promise<void> {
-    await this.reportNow({ stage: (this.announced = this.stage) });
+    await this.reporter.reportNow({ stage: (this.announced = this.stage) });
     await this.pass(value);
   }
 
@@ -189,10 +164,10 @@ export class BatchRunner {
   }
 
   private async passOnAfter(stage: Promise<void>): Promise<void> {
-    const { begun } = this;
+    const { begun } = this.reporter;
     await stage;
     // The call may have been failed by `giveUp` meanwhile.
-    if (this.begun === begun) await this.pass(this.finishStage());
+    if (this.reporter.begun === begun) await this.pass(this.finishStage());
   }
 
   private unlessGivenUp(call: Promise<void>): Promise<void> {
@@ -204,7 +179,8 @@ export class BatchRunner {
 
   /** Returns the input of the next stage, if there is one. */
   private finishStage(): WholeValue | undefined {
-    const { buffers, ended } = this;
+    const { buffers } = this;
+    const { ended } = this.reporter;
     const tally = this.tallies[this.stage]!;
     const main = this.sender ? undefined : buffers[0]?.value();
     const further = buffers.length > 1 ? buffers.slice(1).map(valueOf) : undefined;
@@ -232,7 +208,9 @@ export class BatchRunner {
 
   /** The call under way has taken too long, or given too much, to keep the others waiting. */
   private overdue(waiting: boolean): void {
-    this.report({ ...this.handBack(), waiting });
+    this.reporter.report({ ...this.reporter.handBack(), waiting });
+    // Its reader may need the thread, to make room for more.
+    this.endTurn();
     if (!this.isOverdue) this.stream();
     this.isOverdue = true;
   }
@@ -240,10 +218,10 @@ export class BatchRunner {
   private stream(): void {
     const [buffer] = this.buffers;
     if (!this.meta.mayStream || this.stage < this.lastStage || buffer === undefined) return;
-    this.report({ streams: true });
+    this.reporter.report({ streams: true });
     this.sender = new OutputSender(
       buffer.output,
-      (...what) => this.response.open(...what),
+      (...what) => this.batch.response.open(...what),
       this.context.scope,
     );
     buffer.divert(this.sender);
@@ -255,23 +233,12 @@ export class BatchRunner {
     this.context.scope.throwIfCancelled();
     const failure = failureOfCall(thrown, this.stages[this.stage]!.cap.input?.form);
     if (this.sender) {
-      await Promise.all([this.sending, this.sender.flushed()]);
+      await Promise.all([this.reporter.sending, this.sender.flushed()]);
       throw failure;
     }
-    const { done, failures } = this.ended;
-    failures.push({ at: done + failures.length, stage: this.stage, ...failureMeta(failure) });
     this.timeStage();
     this.stageSince = undefined;
-    const stops = this.meta.onFailure === 'stop' || !!failure.retryAfter;
-    if (!stops && this.meta.onFailure === 'defer' && failures.length < MAX_FAILURES) return;
-    await this.reportNow(stops ? this.handBack() : {});
-  }
-
-  /** Resolves once the report has left the process, which the next call may block or end. */
-  private async reportNow(news: Partial<BatchReport>): Promise<void> {
-    this.report(news);
-    await this.sending;
-    this.context.flush();
+    await this.reporter.fail(failure, this.stage);
   }
 
   private timeStage(): void {
@@ -279,39 +246,6 @@ export class BatchRunner {
     const now = this.clock.now();
     this.tallies[this.stage]![0] += now - this.stageSince;
     this.stageSince = now;
-  }
-
-  private handBack(): Partial<BatchReport> {
-    return this.begun < this.limit ? { handedBack: (this.limit = this.begun) } : {};
-  }
-
-  private startReport(): void {
-    const outputs = this.stages[this.lastStage]!.cap.outputs.map(() => new BatchOutput());
-    this.ended = { done: 0, bytesIn: 0, outputs, failures: [] };
-  }
-
-  private report(news: Partial<BatchReport>): void {
-    const { done, bytesIn, outputs, failures } = this.ended;
-    const { reports } = this.response;
-    this.startReport();
-    for (const { weight } of outputs) this.reportedWeight += weight;
-    const counts = outputs.some((each) => each.counts)
-      ? outputs.map((each) => each.counts ?? null)
-      : undefined;
-    const report: BatchReport = {
-      done,
-      counts,
-      bytesIn,
-      failures,
-      stages: this.takeTallies(),
-      ...news,
-    };
-    const send = async (): Promise<void> => {
-      await reports.write(ItemBatch.of([new Item('', 0, undefined, report)]));
-      for (const output of outputs) await output.send(reports);
-    };
-    this.sending = this.sending.then(send).finally(() => outputs.forEach((each) => each.release()));
-    this.sending.catch(ignore);
   }
 
   /** Splits the time since the last report among the stages, in proportion to their samples. */
@@ -332,22 +266,6 @@ const NO_BUFFERS: readonly OutputBuffer[] = [];
 
 function valueOf(buffer: OutputBuffer): WholeValue | undefined {
   return buffer.value();
-}
-
-/** Adds the per-call arguments. Every input advances, even if decoding one of them throws. */
-function withOwnValues(args: Args, varying: BoundStage['varying'], scope: Scope): Args {
-  const values = varying.map(([, input]) => input.next());
-  for (const value of values) if (!isInMemory(value)) scope.onCancel(() => value?.release());
-  const own = args as Record<string, unknown>;
-  varying.forEach(([arg], at) => {
-    const value = values[at];
-    if (value instanceof Sequence)
-      own[arg.name] = arg.spooled
-        ? new SpooledArgument(value, arg)
-        : value.store.items!.map((item) => arg.decode(item));
-    else if (value) own[arg.name] = arg.decode(value);
-  });
-  return own;
 }
 
 const idleBatchesInARow = new WeakMap<DeclaredCap, number>();

@@ -26,8 +26,10 @@ export interface CallContext {
   readonly wirings?: readonly Wiring[] | undefined;
   /** The step's `timeout=`. */
   readonly timeoutMs?: number | undefined;
-  /** Given if the host wants to know when a call starts. Only its first use counts. */
-  readonly announceStart?: (() => void) | undefined;
+  /** Given if the host wants to know when a call starts. A later use counts only with `again`. */
+  readonly announceStart?: ((again?: 'again') => void) | undefined;
+  /** The call has several items, since its cap has `batch`. */
+  readonly isGathered?: boolean;
   /** The function calls `announceStart` itself. */
   readonly timesItself?: boolean;
   /** As in the request's meta. */

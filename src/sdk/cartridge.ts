@@ -50,6 +50,7 @@ export class Cartridge {
       registry_url: null,
       capdag_extensions: EXTENSIONS,
       capdag_announces_starts: true,
+      capdag_starts_slowly: this.spec.startsSlowly,
       cap_groups: [{ name: 'default', caps: this.declared.map(definitionOf) }],
       pool_declarations: {
         pools: Object.fromEntries(shared.map((pool) => [pool.name, urnsOf(pool)])),
@@ -69,7 +70,8 @@ export class Cartridge {
       return { name, capacity, caps, own: false };
     });
     const own = this.caps.map((cap) => {
-      const capacity = Math.ceil(cap.handler.concurrency ?? 0);
+      // A gatherer keeps to the limit itself, and needs many requests at hand.
+      const capacity = cap.gatherer ? 0 : Math.ceil(cap.handler.concurrency ?? 0);
       return { name: cap.urn.toString(), capacity, caps: [cap], own: true };
     });
     const everything = { name: 'all', capacity: all, caps: this.caps, own: false };
@@ -117,6 +119,8 @@ function definitionOf(cap: DeclaredCap): object {
       ...(handler.wiring === true && { wiring: 'wanted' }),
       ...(cap.wantsSource && { source: 'wanted' }),
       ...(cap.passesSources && { sources: 'passed' }),
+      ...(handler.batch && { batch: String(handler.batch) }),
+      ...((handler.batch ?? handler.remote) && { fusion: 'never' }),
       ...(handler.depends && { depends: JSON.stringify(handler.depends) }),
       ...(handler.version !== undefined && { code_version: handler.version }),
       ...handler.metadata,

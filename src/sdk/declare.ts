@@ -1,8 +1,11 @@
 import { CapUrn } from '../caps/cap-urn.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { parseType } from '../caps/shorthand.js';
+import type { Item } from '../values/item.js';
+import type { ActiveCall } from './call.js';
 import { declareArg, type DeclaredArg, checkKeys } from './declare-arg.js';
 import { formOf } from './forms.js';
+import { Gatherer } from './gatherer.js';
 import type {
   Args,
   CapSpec,
@@ -46,18 +49,21 @@ export interface DeclaredCap {
   readonly outputs: readonly DeclaredOutput[];
   readonly args: readonly DeclaredArg[];
   readonly handler: CapHandler;
+  /** Given if the cap has `batch`. Its `handler` then takes one item, like any other. */
+  readonly gatherer?: Gatherer;
   readonly wantsSource: boolean;
   /** It makes a sequence of a sequence, whose items may differ in their sources. */
   readonly passesSources: boolean;
 }
 
 const CAP_KEYS =
-  'description in out outputs args concurrency pool timeout resume depends version endsEarly wiring source metadata run start';
+  'description in out outputs args batch concurrency pool timeout resume depends version endsEarly wiring source metadata remote run start';
 const OUTPUT_KEYS = 'type sequence streaming optional name description';
 
 export function declareCap(alias: string, spec: CapSpec, urn?: CapUrn): DeclaredCap {
   try {
-    return declare(alias, handlerOf(spec), urn);
+    const cap = declare(alias, handlerOf(spec), urn);
+    return cap.handler.batch === undefined ? cap : gathering(cap, cap.handler.batch);
   } catch (thrown) {
     throw new Error(`cap \`${alias}\`: ${(thrown as Error).message}`, { cause: thrown });
   }
@@ -95,7 +101,8 @@ function plainHandler(run: PlainCap): CapHandler {
 function declare(alias: string, handler: CapHandler, urn: CapUrn | undefined): DeclaredCap {
   const input = declareInput(spelledOut(handler.in), 'start' in handler);
   const written = spelledOut<OutputSpec>(handler.out);
-  const generates = 'run' in handler && isGenerator((handler as { run: unknown }).run);
+  // With `batch`, a generator yields the result of each item.
+  const generates = !handler.batch && isGenerator(Reflect.get(handler, 'run'));
   const main = { sequence: generates, streaming: generates, ...written };
   const outputs = [
     declareOutput(main.name ?? 'output', main, input, true),
@@ -128,6 +135,18 @@ function maySeeSource(handler: CapHandler): boolean {
   const text = String(Reflect.get(handler, 'run' in handler ? 'run' : 'start'));
   const body = text.slice(text.indexOf(')'));
   return /\bsource\b/.test(text) || /[(,]\s*call\s*[,)]/.test(body);
+}
+
+function gathering(cap: DeclaredCap, size: number): DeclaredCap {
+  const { handler, input, outputs } = cap;
+  if (!Number.isInteger(size) || size < 1) throw new Error('`batch` must be a whole number above 0');
+  if ('start' in handler || !input || input.sequence || input.streaming)
+    throw new Error('`batch` is for a `run` whose `in` is one whole value');
+  if (outputs.some(({ isMain }) => !isMain)) throw new Error('`batch` allows no further `outputs`');
+  const gatherer = new Gatherer(size, handler, input.form, outputs.length > 0, cap.wantsSource);
+  const run: RunCap<unknown, Args>['run'] = (item, args, call) =>
+    gatherer.add(item as Item, args, call as ActiveCall);
+  return { ...cap, gatherer, input: { ...input, form: 'item' }, handler: { ...handler, run } };
 }
 
 function spelledOut<Spec extends { type?: string }>(

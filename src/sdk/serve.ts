@@ -102,7 +102,7 @@ function speakFrames(
         else setTimeout(exit, LEFTOVERS_MS).unref();
       };
       setTimeout(exit, CLEANUP_MS).unref();
-      cleanups.settle().then(finish, exit);
+      cleanups.settle().then(cartridge.spec.close).then(finish, exit);
     });
   });
 }

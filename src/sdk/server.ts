@@ -29,6 +29,7 @@ import {
   type NetworkPolicy,
   proposal,
 } from '../wire/protocol-options.js';
+import type { BatchResponse, BatchServer } from './batch-reporter.js';
 import { BatchInput } from './batch-values.js';
 import { BatchRunner } from './batch.js';
 import { bindRequest, bindStages } from './bind.js';
@@ -37,6 +38,7 @@ import type { Cartridge } from './cartridge.js';
 import type { DeclaredCap, DeclaredOutput } from './declare.js';
 import { CapError, defect } from './errors.js';
 import { runFused } from './fused.js';
+import { GatheredBatch } from './gathered-batch.js';
 import type { Sink } from './output-sender.js';
 import { CallSlicer } from './call-slicer.js';
 import { callPeer } from './peer.js';
@@ -212,14 +214,19 @@ export class Server implements SessionHandler {
         openOutput(request, ...what),
       );
     }
-    const batch = new BatchRunner(stages, meta, context, this.clock, {
+    const response: BatchResponse = {
       reports: request.openStream(BATCH_HEADER),
       open: (output, valueMeta) => openOutput(request, output, input, valueMeta),
-    });
+    };
+    const bound = { stages, meta, context, response };
+    const batch: BatchServer =
+      first.gatherer && stages.length === 1
+        ? new GatheredBatch(bound, first.gatherer)
+        : new BatchRunner(bound);
     const inputs = await BatchInput.read(input, first.input?.sequence ?? false, request.scope);
     request.onStop = batch.stop.bind(batch);
     if (request.stopped) batch.stop();
-    this.running.get(request)!.giveUp = batch.giveUp.bind(batch);
+    if (batch.giveUp) this.running.get(request)!.giveUp = batch.giveUp.bind(batch);
     await batch.run(inputs);
   }
 
@@ -243,7 +250,7 @@ export class Server implements SessionHandler {
       slicer: this.slicer,
       hasTimeout: cap.handler.timeout !== undefined,
       timeoutMs: meta.timeoutMs,
-      timesItself: isSelfTimed(cap),
+      timesItself: isSelfTimed(cap) || (cap.gatherer ?? cap.handler.remote) !== undefined,
       announceStart: meta.announcesStart ? startAnnouncer(request) : undefined,
       wirings: meta.wirings,
       sources: meta.sources ?? (cap.wantsSource ? [] : undefined),
@@ -276,10 +283,10 @@ function isSelfTimed({ handler: { metadata = {} } }: DeclaredCap): boolean {
 }
 
 /** The log is sent at once, since the function may never give the thread back. */
-function startAnnouncer(request: IncomingRequest): () => void {
+function startAnnouncer(request: IncomingRequest): CallContext['announceStart'] {
   let isAnnounced = false;
-  return () => {
-    if (isAnnounced) return;
+  return (again) => {
+    if (isAnnounced && !again) return;
     isAnnounced = true;
     request.log(CALL_STARTED);
     request.link.flush();

@@ -1,6 +1,7 @@
 import type { Item, Meta } from '../values/item.js';
 import type { Wiring } from '../wire/extension-meta.js';
 import type { NetworkPolicy } from '../wire/protocol-options.js';
+import type { Remote } from './remote.js';
 
 /** A media URN, `text`, `json`, `csv`, `bytes`, `void` or a file extension. */
 export type TypeName = string;
@@ -110,6 +111,8 @@ interface Declaration {
   readonly outputs?: Readonly<Record<string, TypeName | OutputSpec>>;
   /** For each argument, its default or its description. */
   readonly args?: Readonly<Record<string, ArgSpec | string | number | boolean | unknown[]>>;
+  /** `run` takes an array of up to this many items, and gives as many results. */
+  readonly batch?: number;
   /** How many calls may run at once. The default is no limit. */
   readonly concurrency?: number;
   /** One of the cartridge's shared pools. */
@@ -130,6 +133,8 @@ interface Declaration {
   readonly source?: boolean;
   /** Further `metadata` for the cap's definition in the manifest. */
   readonly metadata?: Readonly<Record<string, string>>;
+  /** @internal */
+  readonly remote?: Remote;
 }
 
 export type Args = Readonly<Record<string, unknown>>;
@@ -160,6 +165,10 @@ export interface CartridgeSpec {
   readonly caps: Readonly<Record<string, CapSpec>>;
   /** The capacities of shared pools. `all` bounds the whole cartridge. */
   readonly pools?: Readonly<Record<string, number>>;
+  /** It may take minutes to start, so the engine waits for it without a limit. */
+  readonly startsSlowly?: boolean;
+  /** Called when the engine has gone. The process waits up to 1.5 s for it. */
+  readonly close?: () => Promise<unknown>;
 }
 
 export type { Item, Wiring };

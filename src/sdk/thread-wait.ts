@@ -1,4 +1,4 @@
-import { AWAITS_THREAD } from '../wire/frame-meta.js';
+import { AWAITS_THREAD, HAS_THREAD } from '../wire/frame-meta.js';
 import type { CallContext } from './call.js';
 
 /** A shorter wait is too small a part of any timeout to be worth two frames. */
@@ -36,7 +36,7 @@ export class ThreadWait {
     if (pause === undefined && !context.timesItself) context.announceStart?.();
     if (!context.hasTimeout || slicer.clock.now() - this.since < REPORTED_WAIT_MS) return pause;
     if (pause === undefined) {
-      context.log({ level: 'debug', message: 'it has its turn' });
+      context.log(HAS_THREAD);
       context.flush();
     } else if (!this.isReported) {
       context.log(AWAITS_THREAD);

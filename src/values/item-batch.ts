@@ -102,6 +102,14 @@ export class ItemBatch implements Iterable<Item> {
     return this.packed !== undefined || this.items.every(({ inMemory }) => inMemory);
   }
 
+  /** The length of its items, as `Item.roughSize` counts it. */
+  get size(): number {
+    const { packed } = this;
+    return packed
+      ? packed.body.length - packed.length
+      : this.items.reduce((sum, { roughSize }) => sum + roughSize, 0);
+  }
+
   /** What its items cost to keep in memory, roughly. */
   get weight(): number {
     const { packed } = this;
@@ -217,6 +225,15 @@ export class ItemBatch implements Iterable<Item> {
   /** A line for each item, if that is at hand. */
   asLines(): Buffer | undefined {
     return this.packed?.areLines ? this.packed.body : undefined;
+  }
+
+  /** All of its items in one payload, however large. */
+  asPayload(): Payload {
+    const contentOf = (item: Item): string | Buffer =>
+      typeof item.content === 'string' ? item.content : item.bytes();
+    if (this.length === 0) return { payload: Buffer.alloc(0), count: 0 };
+    const { payload } = this.packed ?? PackedItems.of(this.items.map(contentOf));
+    return { payload, count: this.length };
   }
 
   /** Its items in order: the short ones in payloads of at most this size, and the others as they are. */

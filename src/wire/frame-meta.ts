@@ -107,6 +107,7 @@ function classOf(frame: Frame): FailureClass {
 
 /** Our SDK logs this when a call starts to wait for the thread. Any other entry ends the wait. */
 export const AWAITS_THREAD: LogEntry = { level: 'debug', message: 'waiting for other calls' };
+export const HAS_THREAD: LogEntry = { level: 'debug', message: 'it has its turn' };
 
 /** The answer to `announcesStart`. */
 export const CALL_STARTED: LogEntry = { level: 'started', message: 'the call has started' };

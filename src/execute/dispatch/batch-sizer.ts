@@ -11,17 +11,25 @@ export const MAX_BYTES_IN_MEMORY = 2 * TARGET_BYTES;
 const SLOW_CALL_MS = 40;
 const GROWTH = 8;
 
-/** Learns how many rows make a good batch for a fused group. It starts with one. */
+/** Learns how many rows make a good batch for a fused group. It starts with the fewest. */
 export class BatchSizer {
-  size = 1;
+  size: number;
   /** Set once a function has been seen to wait. */
   waits = false;
   private msPerCall: number | undefined;
   private remembered = 0;
+  private lastRows = Infinity;
+
+  /** `unit` is how many items the function takes at once. The size is a multiple of that. */
+  constructor(readonly unit = 1) {
+    this.size = unit;
+  }
 
   /** A second batch at hand hides the round trip, but slow ones are better left for whoever is free. */
   get prefetch(): number {
-    return (this.msPerCall ?? Infinity) < SLOW_CALL_MS ? 2 : 1;
+    // A function that takes many items needs many small requests, to gather them from.
+    const perUnit = Math.max(1, Math.ceil(this.unit / this.lastRows));
+    return perUnit * ((this.msPerCall ?? Infinity) * this.unit < SLOW_CALL_MS ? 2 : 1);
   }
 
   measured(rows: number, ms: number, bytesOut: number): void {
@@ -32,7 +40,9 @@ export class BatchSizer {
     const fitting = Math.floor(
       Math.min(targetMs / this.msPerCall, (TARGET_BYTES * rows) / bytesOut),
     );
-    this.size = Math.max(1, Math.min(fitting, Math.max(this.size, rows * GROWTH)));
+    const size = Math.min(fitting, Math.max(this.size, rows * GROWTH));
+    this.size = Math.max(1, Math.floor(size / this.unit)) * this.unit;
+    this.lastRows = rows;
   }
 }
 

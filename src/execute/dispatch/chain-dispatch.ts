@@ -168,7 +168,7 @@ export class ChainDispatch {
     const meter = this.call.meters[0]!;
     meter.queue(rows.length);
     try {
-      return await limiter.turn(rows.length, this.retried?.has(rows[0]!) === true, this.scope);
+      return await limiter.turn(Math.ceil(rows.length / this.route.sizers[0]!.unit), this.retried?.has(rows[0]!) === true, this.scope);
     } finally {
       meter.queue(-rows.length);
     }
@@ -298,7 +298,9 @@ export class ChainDispatch {
     const isolates =
       call.isolatesDeaths ||
       (cause.kind === 'ActivityTimeout' && mayBeKilled(step) && step.policy.retry > 0);
-    const isShared = mayRerun === true && part.rows.length > 1;
+    // A function with `batch` may have had the rows of other requests too.
+    const isGathered = route.sizers[planned.at]!.unit > 1 && planned.destination !== 'alone';
+    const isShared = mayRerun === true && (part.rows.length > 1 || isGathered);
     const couldIsolate =
       mayRerun === true && mapped && !route.keyOrder && planned.destination !== 'alone';
     // A fleet's worker may have died of another run's request.
@@ -346,9 +348,10 @@ export class ChainDispatch {
 
   private async sendAgain({ at, part, destination }: PlannedRequest): Promise<void> {
     const { scope } = this;
+    const { unit } = this.route.sizers[at]!;
     const size = Math.min(
       this.route.limiter ? this.batchSize() : this.route.sizers[at]!.size,
-      Math.ceil(part.rows.length / PARTS_AFTER_HANDING_BACK),
+      Math.ceil(part.rows.length / PARTS_AFTER_HANDING_BACK / unit) * unit,
     );
     part.input?.retain();
     try {

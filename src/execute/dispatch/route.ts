@@ -1,3 +1,4 @@
+import { itemsAtOnce } from '../../caps/cap.js';
 import type { ExecutionPlan, FusedGroup } from '../../plan/execution.js';
 import { dealsItems } from '../../plan/layout/chains.js';
 import type { ChainUnit } from '../../plan/plan.js';
@@ -34,7 +35,7 @@ export class Route {
     const { farm } = steps[0];
     this.workerPools = steps.map(({ step, farm: own }) => relay.workerPoolOf(step, own));
     this.widths = steps.map(({ step }) => execution.steps.get(step)!.width);
-    this.sizers = this.groups.map(() => new BatchSizer());
+    this.sizers = this.groups.map(({ from }) => new BatchSizer(itemsAtOnce(steps[from]!.step.cap)));
     this.emitter =
       farm && dealsItems(farm) ? new Emitter(farm, this.workerPools[0]!.workers.length) : undefined;
     this.keyOrder = farm?.key === undefined ? undefined : new KeyOrder(relay.settings.clock);
