@@ -1,6 +1,6 @@
 // Bundles the command, the library and each bundled cartridge: one file loads far faster than many.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 
 import { build } from 'esbuild';
 
@@ -24,6 +24,7 @@ const cartridges = readdirSync('cartridges').filter((name) => name !== 'common')
 
 rmSync('dist', { recursive: true, force: true });
 mkdirSync('dist');
+cpSync('python', 'dist/python', { recursive: true, filter: (path) => !/__pycache__|\.toml$/.test(path) });
 const builds = await Promise.all([
   build({
     ...shared,

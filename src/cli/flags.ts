@@ -126,7 +126,7 @@ export function addCapFlags(command: Command): Command {
   command
     .optionsGroup('Caps:')
     .option('--dev-bin <path>', 'use the caps of a cartridge program', repeatable)
-    .option('--module <file>', 'use the exports of a JavaScript module as caps', repeatable);
+    .option('--module <file>', 'use the functions of a .js, .ts or .py file as caps', repeatable);
   return addConfigFlag(command);
 }
 

@@ -35,7 +35,7 @@ function isCap(value: unknown): value is CapSpec {
   return isPlain && (typeof value.run === 'function' || typeof value.start === 'function');
 }
 
-function poolsOf(pools: unknown): CartridgeSpec['pools'] {
+export function poolsOf(pools: unknown): CartridgeSpec['pools'] {
   if (!isObject(pools) || isCap(pools)) return undefined;
   for (const [name, size] of Object.entries(pools)) {
     if (Number.isInteger(size) && Number(size) > 0) continue;

@@ -2,13 +2,15 @@
 export interface FilesUsed {
   readonly loaded: readonly string[];
   readonly read: readonly string[];
+  /** The Python packages that it has imported, each with its version. */
+  readonly versions?: readonly string[];
 }
 
 /** Why a module could not be loaded. */
 export interface LoadFailure {
   readonly message: string;
   readonly hint?: string | undefined;
-  /** `path:line:column` of the user's own frame, if the error has one. */
+  /** `path:line`, and perhaps `:column`, of the user's own frame, if the error has one. */
   readonly place?: string | undefined;
   /** Node's own report follows on stderr. Only that report says where a syntax error is. */
   readonly isReported: boolean;
@@ -20,3 +22,7 @@ export interface LoadFailure {
  */
 export type Greeting =
   { readonly manifest: unknown; readonly files: FilesUsed } | { readonly failure: LoadFailure };
+
+export function isPython(module: string): boolean {
+  return /\.py$/i.test(module);
+}

@@ -1,34 +1,44 @@
 import { Cartridge } from '../sdk/cartridge.js';
 import { failureOf, usersLine } from '../sdk/errors.js';
 import { serve } from '../sdk/serve.js';
+import type { CartridgeSpec } from '../sdk/spec.js';
 import { cartridgeOf } from './exports.js';
-import type { Greeting } from './greeting.js';
+import { type FilesUsed, type Greeting, isPython, type LoadFailure } from './greeting.js';
 import { load } from './load.js';
 
-/* `module-host FILE [--greet] [--reads-files]` serves the exports of a module as a cartridge. */
+/*
+ * `module-host FILE [PYTHON] [--greet] [--reads-files]` serves the functions of a module as a
+ * cartridge. A Python file is followed by its interpreter.
+ */
 
 const [path = '', ...words] = process.argv.splice(2);
+const python = isPython(path) ? words.shift() : undefined;
 const greets = words[0] === '--greet';
 const write = process.stdout.write.bind(process.stdout);
 
 serve(
   async () => {
     try {
-      const { exports, files } = await load(path);
-      const spec = cartridgeOf(path, exports);
+      const { spec, files } = await loadModule();
       if (greets) await greet({ manifest: new Cartridge(spec).manifest(), files });
       return spec;
     } catch (thrown) {
       if (!greets) throw thrown;
       const { message, hint = hintFor(thrown) } = failureOf(thrown);
       const isReported = thrown instanceof SyntaxError;
-      const place = thrown instanceof Error ? usersLine(thrown) : undefined;
+      const { place = thrown instanceof Error ? usersLine(thrown) : undefined } = Object(thrown) as Partial<LoadFailure>;
       await greet({ failure: { message, hint, place, isReported } });
       return die(thrown, isReported);
     }
   },
   words.slice(Number(greets)),
 );
+
+async function loadModule(): Promise<{ spec: CartridgeSpec; files: FilesUsed }> {
+  if (python !== undefined) return (await import('./python/module.js')).loadPython(path, python);
+  const { exports, files } = await load(path);
+  return { spec: cartridgeOf(path, exports), files };
+}
 
 function hintFor(thrown: unknown): string | undefined {
   const { code, message = '' } = (thrown ?? {}) as { code?: string; message?: string };

@@ -5,7 +5,7 @@ import { usage } from '../events/failure.js';
 import { statIfExists } from '../io/paths.js';
 import type { TomlTable } from './toml-table.js';
 
-const KEYS = ['commands', 'modules', 'cartridges', 'registry'];
+const KEYS = ['commands', 'modules', 'python', 'cartridges', 'registry'];
 const REGISTRY_KEYS = ['url', 'fabric', 'fabric_version', 'channel', 'keys', 'timeout'];
 
 /** A project's `capdag.toml`. */
@@ -17,6 +17,8 @@ export interface Config {
   /** Paths as seen from the current folder, like `cartridges`. */
   readonly modules: readonly string[];
   readonly cartridges: readonly string[];
+  /** The interpreter of Python modules, as it was written. */
+  readonly python: string | undefined;
   readonly commands: TomlTable;
   /** Parsed only when a cap is not found locally. */
   readonly registry: TomlTable | undefined;
@@ -51,9 +53,20 @@ export async function readConfig(
     folder: resolve(dirname(path)),
     modules: filesUnder('modules'),
     cartridges: filesUnder('cartridges'),
+    python: root.text('python'),
     commands: root.table('commands'),
     registry: registryTableIn(root),
   };
+}
+
+/** The interpreter of Python modules. A broken `.venv` is an error later, and is not passed over. */
+export function pythonOf(config: Config | undefined, machineFolder: string): string {
+  const { python, folder = resolve(machineFolder) } = config ?? {};
+  const inVenv = (path: string): string | undefined =>
+    statIfExists(path)?.isDirectory() ? join(path, 'bin/python') : undefined;
+  if (!python) return inVenv(join(folder, '.venv')) ?? 'python3';
+  if (!python.includes('/')) return python;
+  return inVenv(resolve(folder, python)) ?? resolve(folder, python);
 }
 
 export function lockPathOf(config: Config | undefined): string | undefined {

@@ -1,7 +1,7 @@
 import { statIfExists, realPath } from '../io/paths.js';
 import type { Reaper } from '../process/reaper.js';
 import { bundledCartridges, BundledProvider } from './bundled/provider.js';
-import type { Config } from './config.js';
+import { type Config, pythonOf } from './config.js';
 import type { DevCartridges } from './dev-cartridges.js';
 import type { OwnPrograms } from './own-programs.js';
 import { localProvider } from './program-provider.js';
@@ -11,7 +11,7 @@ import type { CartridgeProvider } from './provider.js';
 export interface CapSources extends OwnPrograms {
   /** Paths of cartridge programs. */
   readonly cartridges?: readonly string[] | undefined;
-  /** Paths of JavaScript modules. */
+  /** Paths of modules. */
   readonly modules?: readonly string[] | undefined;
   /** The path of a `capdag.toml`. The default is the one in `machineFolder`, if there is one. */
   readonly config?: string | { readonly text: string } | undefined;
@@ -53,8 +53,9 @@ export async function gatherProviders(
   };
   const cartridge = (path: string): Promise<CartridgeProvider> =>
     localProvider(path, reaper, signal);
+  const python = (): string => pythonOf(config, sources.machineFolder ?? '.');
   const module = async (path: string): Promise<CartridgeProvider> =>
-    (await import('./modules/provider.js')).ModuleProvider.load(path, sources, reaper, signal);
+    (await import('./modules/provider.js')).ModuleProvider.load(path, python, sources, reaper, signal);
   const results = await Promise.allSettled<Promise<CartridgeProvider | CartridgeProvider[]>[]>([
     ...cartridges.filter(isDue).map(cartridge),
     ...modules.filter(isDue).map(module),

@@ -38,7 +38,7 @@ export class ManifestProbe {
   }
 
   /** Reads the program's whole output, or only its first line, after which it keeps running. */
-  async read(group: ProcessGroup, part: 'all' | 'line'): Promise<string> {
+  async read(group: ProcessGroup, part: 'all' | 'line', { hasTimeLimit = true } = {}): Promise<string> {
     const { signal } = this;
     const { stdout } = group.child;
     const parts: Buffer[] = [];
@@ -59,7 +59,7 @@ export class ManifestProbe {
       });
     });
     const late = (): void => giveUp(`it did not tell its caps within ${MAX_SECONDS} s`);
-    const timer = setTimeout(late, MAX_SECONDS * 1000);
+    const timer = hasTimeLimit ? setTimeout(late, MAX_SECONDS * 1000) : undefined;
     signal?.addEventListener('abort', late);
     if (signal?.aborted) late();
     const ending = await Promise.race([line, group.closed]);

@@ -69,7 +69,7 @@ export interface RunSpec {
   /** The path of a deploy file. Its groups must be serving. */
   readonly deploy?: string;
 
-  /** Paths of JavaScript modules whose exports are caps. */
+  /** Paths of JavaScript, TypeScript or Python modules whose functions are caps. */
   readonly modules?: readonly string[];
   /** Paths of cartridge programs. */
   readonly cartridges?: readonly string[];

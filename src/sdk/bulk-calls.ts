@@ -42,7 +42,9 @@ export class BulkCalls {
     const { reporter, tally } = this;
     const { context, stages } = this.batch;
     const call = new ActiveCall(context, [], undefined, 0, reporter.begun);
-    const made = await this.many(items, stages[0]!.args, call, ms).finally(() => call.cleanUp());
+    // An unfinished call may still need its scratch space.
+    context.scope.onCancel(() => call.cleanUp());
+    const made = await this.many(items, stages[0]!.args, call, ms);
     const { done, failure } = made;
     const ended = done + Number(failure !== undefined);
     inputs.skip(ended);

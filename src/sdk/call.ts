@@ -79,11 +79,23 @@ export class ActiveCall implements Call {
   private markers: Map<OutputTarget, SourceMarker> | undefined;
 
   get source(): Call['source'] {
+    if (this.context.isGathered)
+      throw defect('a batch has a source for each item', 'use `call.sources`');
+    return this.sources[0];
+  }
+
+  get sources(): Call['sources'] {
+    const paths = this.sourcePaths(this.context.isGathered ? Infinity : 1);
+    return paths.map((path) => (path && path !== '-' ? { path } : undefined));
+  }
+
+  /** For this call and those after it in its batch, or one for all of them. */
+  sourcePaths(calls: number): readonly (string | null)[] {
     const { sources } = this.context;
     if (sources === undefined)
       throw defect('the call has not been told its source', 'declare the cap with `source: true`');
-    const path = this.itemSource?.path ?? sources[sources.length > 1 ? this.position : 0];
-    return path && path !== '-' ? { path } : undefined;
+    if (sources.length <= 1 || this.itemSource) return [this.itemSource?.path ?? sources[0] ?? null];
+    return sources.slice(this.position, this.position + calls);
   }
 
   get inputFile(): string | undefined {

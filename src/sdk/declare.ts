@@ -134,7 +134,7 @@ function declare(alias: string, handler: CapHandler, urn: CapUrn | undefined): D
 function maySeeSource(handler: CapHandler): boolean {
   const text = String(Reflect.get(handler, 'run' in handler ? 'run' : 'start'));
   const body = text.slice(text.indexOf(')'));
-  return /\bsource\b/.test(text) || /[(,]\s*call\s*[,)]/.test(body);
+  return /\bsources?\b/.test(text) || /[(,]\s*call\s*[,)]/.test(body);
 }
 
 function gathering(cap: DeclaredCap, size: number): DeclaredCap {

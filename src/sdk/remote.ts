@@ -33,6 +33,10 @@ export class RemoteThread {
   private free = ignore;
   private last = Promise.resolve();
 
+  get isFree(): boolean {
+    return this.owner === undefined;
+  }
+
   /**
    * Resolves to a function that ends the turn, which is safe to call more than once. A request
    * that has the turn may take it again.

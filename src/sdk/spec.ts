@@ -69,6 +69,8 @@ export interface Call {
   readonly isFeed: boolean;
   /** The file that the item came from, through all earlier steps, as the user gave it. */
   readonly source: { readonly path: string } | undefined;
+  /** With `batch`, in place of `source`: that of each item. */
+  readonly sources: readonly Call['source'][];
   /** @internal For commands: the input is the whole of this file, and has not been sent. */
   readonly inputFile: string | undefined;
   /** How the machine uses the step, if the cap sets `wiring` and the host sends it. */

@@ -20,13 +20,12 @@ test('a batch sends nothing after its last report, however long that takes to le
     room.promise
   );
   const scope = new Scope();
-  const batch = new BatchRunner(
-    [{ cap: declareCap('later', async (text) => text), args: {}, varying: [] }],
-    { calls: 1 },
-    { scope, slicer: new CallSlicer(clock, ignore), roomToSend: ignore },
-    clock,
-    { reports: { write, end: () => sent.push('end') } },
-  );
+  const batch = new BatchRunner({
+    stages: [{ cap: declareCap('later', async (text) => text), args: {}, varying: [] }],
+    meta: { calls: 1 },
+    context: { scope, slicer: new CallSlicer(clock, ignore), roomToSend: ignore },
+    response: { reports: { write, end: () => sent.push('end') } },
+  });
   const running = batch.run(
     await BatchInput.read(streamOf(new Sequence([new Item('a')])), false, scope),
   );

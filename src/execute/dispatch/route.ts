@@ -46,8 +46,8 @@ export class Route {
 
   get batchSize(): number {
     if (this.limiter) {
-      const quick = Math.ceil(this.sizers[0]!.size / PACED_BATCH_DIVISOR);
-      return Math.min(this.limiter.maxCalls, quick);
+      const { size, unit } = this.sizers[0]!;
+      return unit * Math.min(this.limiter.maxCalls, Math.ceil(size / unit / PACED_BATCH_DIVISOR));
     }
     return this.sendsBatches
       ? this.sizers.reduce((least, { size }) => Math.min(least, size), Infinity)

@@ -14,9 +14,9 @@ export function spanInReport(stderr: string): Span | undefined {
   return file === undefined ? undefined : spanAt(file, Number(line), blanks.length, marks.length);
 }
 
-/** From `path:line:column`. */
+/** From `path:line:column`, or `path:line`. */
 export function spanOfFrame(frame = ''): Span | undefined {
-  const [, file, line, column] = /^(.+):(\d+):(\d+)$/s.exec(frame) ?? [];
+  const [, file, line, column = '1'] = /^(.+?):(\d+)(?::(\d+))?$/s.exec(frame) ?? [];
   return file === undefined ? undefined : spanAt(file, Number(line), Number(column) - 1, 1);
 }
 

@@ -3,9 +3,10 @@ import { resolve } from 'node:path';
 import type { Cap } from '../../caps/cap.js';
 import type { Manifest } from '../../caps/manifest.js';
 import { type Failure, usage } from '../../events/failure.js';
+import { MAY_SEE_NAMES } from '../../execute/resume/code.js';
 import { statIfExists } from '../../io/paths.js';
-import type { FilesUsed, Greeting, LoadFailure } from '../../module-host/greeting.js';
-import type { ProcessGroup } from '../../process/group.js';
+import { type FilesUsed, type Greeting, isPython, type LoadFailure } from '../../module-host/greeting.js';
+import type { Command, ProcessGroup } from '../../process/group.js';
 import type { Reaper } from '../../process/reaper.js';
 import { launchChild, transportOf } from '../../relay/child.js';
 import type { Transport, TransportEvents } from '../../relay/provider.js';
@@ -22,13 +23,13 @@ const HOST = 'module-host.js';
 const CALLING_CONVENTION = 'f9b31dccaaecc77f9f5718aac7db3bd663828d235b6ef2b06343120b29482c59';
 const STDOUT_HINT = 'while it loads, a module must not write to stdout but through `console`';
 
-/** A JavaScript module. The process that reported its caps is reused for the first launch. */
+/** A module in any language. The process that reported its caps is reused for the first launch. */
 export class ModuleProvider implements CartridgeProvider {
   private constructor(
     readonly manifest: Manifest,
     readonly origin: string,
     private readonly path: string,
-    private readonly own: OwnPrograms,
+    private readonly command: Command,
     private readonly files: FilesUsed,
     private readonly since: number,
     private readonly reaper: Reaper,
@@ -37,21 +38,26 @@ export class ModuleProvider implements CartridgeProvider {
 
   static async load(
     given: string,
+    python: () => string,
     own: OwnPrograms,
     reaper: Reaper,
     signal?: AbortSignal,
   ): Promise<ModuleProvider> {
     if (!statIfExists(given)?.isFile()) {
-      throw usage(`the module ${given} is not a file`, 'give the path of a JavaScript file');
+      throw usage(`the module ${given} is not a file`, 'give the path of a JavaScript, TypeScript or Python file');
     }
     const [path, since] = [resolve(given), Date.now()];
     const probe = new ManifestProbe(given, reaper, signal);
-    const idle = new IdleProcess(await probe.start(ownCommand(own, HOST, path, '--greet')));
+    const words = isPython(path) ? [path, python()] : [path];
+    const idle = new IdleProcess(await probe.start(ownCommand(own, HOST, ...words, '--greet')));
     try {
-      const greeting = probe.json(await probe.read(idle.group, 'line'), STDOUT_HINT) as Greeting;
+      // Python is where models are loaded.
+      const line = await probe.read(idle.group, 'line', { hasTimeLimit: !isPython(path) });
+      const greeting = probe.json(line, STDOUT_HINT) as Greeting;
       if ('failure' in greeting) throw await idle.explain(greeting.failure, probe);
       const manifest = probe.parse(greeting.manifest);
-      return new ModuleProvider(manifest, given, path, own, greeting.files, since, reaper, idle);
+      const command = ownCommand(own, HOST, ...words);
+      return new ModuleProvider(manifest, given, path, command, greeting.files, since, reaper, idle);
     } catch (thrown) {
       await idle.kill();
       throw thrown;
@@ -62,13 +68,16 @@ export class ModuleProvider implements CartridgeProvider {
     const transport = this.idle?.adopt(events);
     this.idle = undefined;
     if (transport !== undefined) return Promise.resolve(transport);
-    return launchChild(ownCommand(this.own, HOST, this.path), this.reaper, events);
+    return launchChild(this.command, this.reaper, events);
   }
 
   async codeOf(cap: Cap): Promise<Code> {
     const { programCode } = await import('../code/coverage.js');
     const code = await programCode(cap, { entry: this.path, ...this.files, since: this.since });
-    return { ...code, runtime: CALLING_CONVENTION };
+    const { code_version: version, file_names: names } = cap.metadata;
+    const versions = version === undefined ? (this.files.versions ?? []) : [];
+    const text = [code.text, ...versions, ...(names ? [MAY_SEE_NAMES] : [])].join(' ');
+    return { ...code, text, runtime: CALLING_CONVENTION };
   }
 
   async close(): Promise<void> {
@@ -106,6 +115,7 @@ class IdleProcess {
     if (isReported) await this.group.closed;
     const at = spanInReport(this.stderr.toString()) ?? spanOfFrame(place);
     const [first = '', ...context] = message.trimEnd().split('\n');
+    if (at === undefined && !isReported) context.push(...this.group.stderrTail());
     return probe.refusal(first, { context, hint, at });
   }
 
