@@ -39,3 +39,26 @@ test('a flow gives the same on every runtime, with no warning', async (t) => {
   }
   assert.equal(results.size, 1);
 });
+
+test('a TypeScript module loads with no warning, and its code and lines are followed', async (t) => {
+  const stage = new Stage(t);
+  stage.write({
+    'caps.ts': `import { cap, type Call } from 'capdag/sdk';
+      import { Mark } from './mark.js';
+      interface Unused { call: Call }
+      export const marked = cap({ run: (text: string): string => text + Mark.One });
+      export function broken(text: string): never {
+        throw new Error(text);
+      }`,
+    'bad.mts': 'export const a = (text: string) => {\n  return text +;\n};',
+  });
+  const flags = ['--input', 'a=x', '--module', 'caps.ts', '--resume'];
+  for (const mark of [1, 2]) {
+    stage.write({ 'mark.ts': `export enum Mark { One = ${mark} }` });
+    const run = await stage.run('a -> marked -> b', flags);
+    run.gave(`x${mark}`);
+    assert.match(run.stderr, /^✓ .*\n$/);
+  }
+  (await stage.run('a -> broken -> b', flags)).failed(1, 'caps.ts:6');
+  (await stage.run('a -> marked -> b', ['--module', 'bad.mts'])).failed(1, 'bad.mts:2');
+});

@@ -1,0 +1,168 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, readdirSync } from 'node:fs';
+import { describe, it } from 'node:test';
+
+import { Hosts, KEYED, numbered } from '../deploy/hosts.js';
+import { Stage } from '../support/stage.js';
+import { doc } from './commands-rig.js';
+import { lines, NEEDS_PYTHON, rowsOf, withPython } from './python-rig.js';
+
+describe('a Python module', { concurrency: 2, ...NEEDS_PYTHON }, () => {
+  it('makes caps of its own public functions, with types and arguments', async (t) => {
+    const stage = withPython(
+      new Stage(t),
+      `from __future__ import annotations
+      import functools
+      from os.path import basename
+      from typing import TYPE_CHECKING, Iterator, TypedDict
+      if TYPE_CHECKING:
+          from pandas import DataFrame
+      print("loading")
+      class Row(TypedDict):
+          n: int
+      def _hidden(text): return text
+      def helper(table: DataFrame): ...
+      def split_at(text, mark=","):
+          """Cuts a text."""
+          yield from text.split(mark)
+      @functools.lru_cache
+      def square(n: int, *, plus: float = 0) -> Row: return {"n": n * n + plus}
+      async def odd(row: Row) -> dict | None: return row if row["n"] % 2 else None
+      def scale(row: dict, by=2, loud=False) -> bytes: return f"{row['n'] * by} {loud}".encode()
+      def total(numbers: Iterator[int]) -> int: return sum(numbers)`,
+    );
+    const machine = `(doc, mark=" ") -> split_at -> s\ns -> square -> q\nq -> odd -> o
+      (o, by=0.5, loud=true) -> scale -> b`;
+    const run = await stage.run(machine, [...doc('1 2 3'), '-o', 'out']);
+    run.failed(0, 'loading');
+    assert.deepEqual(Object.values(stage.files()), ['0.5 True', '4.5 True']);
+    const sum = await stage.run('doc -> split_at -> s\ns -> total -> n', doc('9007199254740993,2'));
+    assert.equal(sum.stdout.trim(), '9007199254740995');
+    const info = await stage.command(['info', 'split_at']);
+    assert.match(info.stdout, /Cuts a text[^]*mark/);
+    for (const name of ['basename', '_hidden', 'Row'])
+      (await stage.run(`doc -> ${name} -> x`, doc('a'))).failed(1, name);
+    (await stage.run('doc -> helper -> x', doc('a'))).failed(1, 'annotated as `DataFrame`');
+    (await stage.run('(doc, plus="x") -> square -> x', doc('1'))).failed(1, '`plus` must be a number');
+  });
+
+  it('keeps order and any text over many items, and drops only those that fail', async (t) => {
+    const stage = withPython(
+      new Stage(t),
+      `def check(text):
+          if text.endswith("77"):
+              raise ValueError("unlucky " + text)
+          return text + " é"
+      def twice(text):
+          yield text
+          if text.startswith("item 500 "):
+              raise KeyError(text)
+          yield "a\\nb"`,
+    );
+    const input = numbered(3000);
+    const kept = input.split('\n').filter((line) => line && !line.endsWith('77'));
+    const machine = 'l -> check -> c\nc -> twice{on_error=absent} -> t\nt -> count -> n';
+    const run = await stage.run('l -> check -> c', ['--lines', '--keep-going'], lines(input));
+    assert.equal(run.stdout, kept.map((line) => `${line} é\n`).join(''));
+    assert.match(run.stderr, /ValueError: unlucky item 77\n[^]*steps\.py:3/);
+    const counted = await stage.run(machine, ['--lines', '--keep-going'], lines(input));
+    assert.equal(counted.stdout, '2\n'.repeat(kept.length - 1));
+  });
+
+  it('goes on with a generator that outlasts its batch', async (t) => {
+    const stage = withPython(
+      new Stage(t),
+      `def repeat(text):
+          for n in range(100_000 if text == "item 700" else 1):
+              yield text`,
+    );
+    const run = await stage.run('l -> repeat -> r\nr -> count -> n', ['--lines'], lines(numbered(900)));
+    run.gave(`${'1\n'.repeat(700)}100000\n${'1\n'.repeat(199)}`);
+  });
+
+  it('takes and gives files, and knows their source', async (t) => {
+    const stage = withPython(
+      new Stage(t),
+      `from pathlib import Path
+      CAPS = {"stamp": {"out": "txt", "outputs": {"size": "json"}}}
+      def stamp(file: Path, mark: Path, call) -> Path:
+          call.log("warn", "seen " + call.source.path)
+          call.progress(0.5)
+          call.emit(file.stat().st_size, "size")
+          Path("reused").write_text(f"{file.name} {file.read_text()} {mark.read_text()}")
+          file.write_text("spoilt")
+          return Path("reused")`,
+    );
+    stage.write({ 'in/a.txt': 'one', 'in/b.txt': 'one', 'mark.txt': 'M' });
+    const args = ['in', '--arg', 'mark=@mark.txt', '-o', 'out', '--resume'];
+    (await stage.run('f -> stamp -> (s, size=n)', args)).failed(0, 'seen in/b.txt');
+    assert.deepEqual(Object.values(stage.files()).map((text) => text.trim()), ['3', 'a.txt one M', '3', 'b.txt one M']);
+    assert.equal(stage.read('in/a.txt'), 'one');
+  });
+
+  it('says what is wrong before any item runs', async (t) => {
+    const stage = withPython(new Stage(t), '');
+    const fails = async (source: string, ...words: string[]) => {
+      stage.write({ 'steps.py': source });
+      (await stage.run('doc -> f -> x', doc('a'))).failed(1, 'cannot use steps.py', ...words);
+    };
+    await fails('\nimport not_installed', "No module named 'not_installed'", 'steps.py:2', 'install it for');
+    await fails('\ufeffx = 1\r\ndef f(:\r\n', 'SyntaxError', 'steps.py:2');
+    await fails('CAPS = {"ff": {}}\ndef f(text): ...', 'names `ff`');
+    await fails('CAPS = {"f": {"bach": 2}}\ndef f(text): ...', 'no key `bach`', 'batch');
+    await fails('import os\nprint("last words")\nos._exit(3)', 'status 3', 'last words');
+    stage.write({ 'capdag.toml': 'modules = ["steps.py"]\npython = "no-such-python"' });
+    await fails('', 'no-such-python, was not found');
+  });
+
+  it('uses the .venv beside capdag.toml, and never passes over a broken one', async (t) => {
+    const stage = withPython(new Stage(t), 'import sys\ndef which(text): return sys.prefix');
+    stage.write({ 'capdag.toml': 'modules = ["steps.py"]' });
+    mkdirSync(stage.path('.venv'));
+    (await stage.run('doc -> which -> x', doc('a'))).failed(1, '.venv/bin/python, was not found');
+    execFileSync('python3', ['-m', 'venv', '--without-pip', stage.path('.venv')]);
+    (await stage.run('doc -> which -> x', doc('a'))).gave(stage.path('.venv'));
+  });
+
+  it('is run again under --resume only after an edit of what it imports or reads', async (t) => {
+    const stage = withPython(
+      new Stage(t),
+      `import importlib
+      mark = importlib.import_module("li" + "b.mark").MARK + open("ta" + "il").read()
+      def marked(text):
+          print("called")
+          return text + mark`,
+    );
+    const run = async (files: Record<string, string>) => {
+      stage.write(files);
+      const { stdout, stderr } = await stage.run('doc -> marked -> x', [...doc('a'), '--resume']);
+      return `${stdout} ${stderr.includes('called')}`;
+    };
+    assert.equal(await run({ 'lib/mark.py': 'MARK = "1"', tail: 'x' }), 'a1x true');
+    assert.equal(await run({ 'unrelated.md': '' }), 'a1x false');
+    assert.equal(await run({ 'lib/mark.py': 'MARK = "2"' }), 'a2x true');
+    assert.equal(await run({ tail: 'y' }), 'a2y true');
+    assert.deepEqual(readdirSync(stage.path('lib')), ['mark.py']);
+  });
+
+  it('is loaded once in each worker, and may be served by a group', async (t) => {
+    const stage = withPython(
+      new Hosts(t),
+      `import os, time
+      open(f"loaded/{os.getpid()}", "x").close()
+      def where(text) -> dict:
+          while len(os.listdir("loaded")) < 2:
+              time.sleep(0.01)
+          return {"text": text, "host": os.environ.get("HOST")}`,
+    );
+    mkdirSync(stage.path('loaded'));
+    const run = await stage.run('l -> where -> w', ['--lines', '--workers', '2'], lines(numbered(50)));
+    assert.equal(rowsOf(run).length, 50);
+    assert.equal(readdirSync(stage.path('loaded')).length, 2);
+    await stage.deploy({ far: { nodes: ['w'] } });
+    await stage.serve('far');
+    const far = await stage.drive('l -> where -> w', ['--lines'], { ...lines('a\nb\n'), ...KEYED }).ended();
+    assert.deepEqual(rowsOf(far), [{ text: 'a', host: 'far' }, { text: 'b', host: 'far' }]);
+  });
+});
