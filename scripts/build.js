@@ -24,7 +24,10 @@ const cartridges = readdirSync('cartridges').filter((name) => name !== 'common')
 
 rmSync('dist', { recursive: true, force: true });
 mkdirSync('dist');
-cpSync('python', 'dist/python', { recursive: true, filter: (path) => !/__pycache__|\.toml$/.test(path) });
+cpSync('python', 'dist/python', {
+  recursive: true,
+  filter: (path) => !/__pycache__|\.toml$/.test(path),
+});
 const builds = await Promise.all([
   build({
     ...shared,

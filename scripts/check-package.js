@@ -102,6 +102,10 @@ async function checkCommand(prefix, job) {
   const machine =
     '[doc -> flip -> f][f -> shout -> s][s -> words -> w][w -> collect -> all][(all, top=1) -> tally -> t]';
   assert.equal(await capdag('run', machine, 'in'), '{"value":"ENO","count":2}');
+  fs.writeFileSync(join(job, 'a.py'), 'def swap(text): return text.swapcase()');
+  fs.writeFileSync(join(job, 'b.ts'), 'export const twice = (text: string) => text + text;');
+  const modules = ['--module', 'a.py', '--module', 'b.ts', '--input', 'a=aB'];
+  assert.equal(await capdag('run', '[a -> swap -> b][b -> twice -> c]', ...modules), 'AbAb');
   await capdag('dev', 'new', 'greet');
   await capdag('dev', 'install', 'greet');
   assert.match(await capdag('run', '[who -> greet -> g]', '--input', 'who=world'), /world/);

@@ -37,6 +37,25 @@ function pdfOf(...pages: string[]) {
 }
 
 describe('the examples', { concurrency: 2 }, () => {
+  it('embeddings', needs('pdftotext', 'python3'), async (t) => {
+    const stage = new Stage(t);
+    stage.write({
+      'in/a.pdf': pdfOf('Red fish', 'blue fish'),
+      'in/b.pdf': pdfOf('one'),
+      'stand-in/sentence_transformers.py': `class SentenceTransformer(str):
+        def encode(self, texts): return [[len(text), 0.5] for text in texts]`,
+    });
+    const env = { PYTHONPATH: stage.path('stand-in') };
+    const run = await stage.command(['run', machine('embeddings'), 'in'], { env });
+    run.gave(
+      [
+        '{"file":"in/a.pdf","page":1,"text":"Red fish","vector":[8,0.5]}\n',
+        '{"file":"in/a.pdf","page":2,"text":"blue fish","vector":[9,0.5]}\n',
+        '{"file":"in/b.pdf","page":1,"text":"one","vector":[3,0.5]}\n',
+      ].join(''),
+    );
+  });
+
   it('pdfs', needs('pdftoppm', 'pdftotext'), async (t) => {
     const stage = new Stage(t);
     stage.write({ 'in/a.pdf': pdfOf('Red fish', 'blue fish'), 'in/b.PDF': pdfOf('one red Fish') });

@@ -26,7 +26,9 @@ serve(
       if (!greets) throw thrown;
       const { message, hint = hintFor(thrown) } = failureOf(thrown);
       const isReported = thrown instanceof SyntaxError;
-      const { place = thrown instanceof Error ? usersLine(thrown) : undefined } = Object(thrown) as Partial<LoadFailure>;
+      const { place = thrown instanceof Error ? usersLine(thrown) : undefined } = Object(
+        thrown,
+      ) as Partial<LoadFailure>;
       await greet({ failure: { message, hint, place, isReported } });
       return die(thrown, isReported);
     }

@@ -55,7 +55,13 @@ export async function gatherProviders(
     localProvider(path, reaper, signal);
   const python = (): string => pythonOf(config, sources.machineFolder ?? '.');
   const module = async (path: string): Promise<CartridgeProvider> =>
-    (await import('./modules/provider.js')).ModuleProvider.load(path, python, sources, reaper, signal);
+    (await import('./modules/provider.js')).ModuleProvider.load(
+      path,
+      python,
+      sources,
+      reaper,
+      signal,
+    );
   const results = await Promise.allSettled<Promise<CartridgeProvider | CartridgeProvider[]>[]>([
     ...cartridges.filter(isDue).map(cartridge),
     ...modules.filter(isDue).map(module),

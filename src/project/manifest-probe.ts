@@ -38,7 +38,11 @@ export class ManifestProbe {
   }
 
   /** Reads the program's whole output, or only its first line, after which it keeps running. */
-  async read(group: ProcessGroup, part: 'all' | 'line', { hasTimeLimit = true } = {}): Promise<string> {
+  async read(
+    group: ProcessGroup,
+    part: 'all' | 'line',
+    { hasTimeLimit = true } = {},
+  ): Promise<string> {
     const { signal } = this;
     const { stdout } = group.child;
     const parts: Buffer[] = [];

@@ -77,7 +77,8 @@ export class BatchReporter {
   fail(failure: Failure, stage = 0): Pending {
     const { done, failures } = this.ended;
     failures.push({ at: done + failures.length, stage, ...failureMeta(failure) });
-    if (this.batch.meta.onFailure === 'stop' || failure.retryAfter) return this.reportNow(this.handBack());
+    if (this.batch.meta.onFailure === 'stop' || failure.retryAfter)
+      return this.reportNow(this.handBack());
     const canWait = this.batch.meta.onFailure === 'defer' && failures.length < MAX_FAILURES;
     return canWait ? undefined : this.reportNow({});
   }

@@ -142,4 +142,3 @@ export function withOwnValues(args: Args, varying: BoundStage['varying'], scope:
   });
   return own;
 }
-

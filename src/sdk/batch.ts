@@ -117,7 +117,9 @@ export class BatchRunner implements BatchServer {
     const input = inputs.next();
     const { varying } = this.stages[0]!;
     if (input instanceof Item) this.reporter.ended.bytesIn += input.roughSize;
-    else for (const { roughSize } of input?.store.items ?? []) this.reporter.ended.bytesIn += roughSize;
+    else
+      for (const { roughSize } of input?.store.items ?? [])
+        this.reporter.ended.bytesIn += roughSize;
     if (input === undefined) throw protocolError('a call of a batch has no input');
     if (varying.length === 0) return this.pass(input);
     let args;
@@ -131,7 +133,8 @@ export class BatchRunner implements BatchServer {
 
   /** Takes a value through the stages that are left. It waits only if a function does. */
   private pass(first: WholeValue | undefined, firstArgs?: Args): Pending {
-    const isTimed = this.reporter.limit <= ALL_TIMED_UP_TO || this.reporter.begun % TIMED_EVERY === 1;
+    const isTimed =
+      this.reporter.limit <= ALL_TIMED_UP_TO || this.reporter.begun % TIMED_EVERY === 1;
     for (let value = first, args = firstArgs; value !== undefined; args = undefined) {
       if (this.meta.reportsEach && this.stage > this.announced) return this.announce(value);
       const { cap } = this.stages[this.stage]!;

@@ -94,7 +94,8 @@ export class ActiveCall implements Call {
     const { sources } = this.context;
     if (sources === undefined)
       throw defect('the call has not been told its source', 'declare the cap with `source: true`');
-    if (sources.length <= 1 || this.itemSource) return [this.itemSource?.path ?? sources[0] ?? null];
+    if (sources.length <= 1 || this.itemSource)
+      return [this.itemSource?.path ?? sources[0] ?? null];
     return sources.slice(this.position, this.position + calls);
   }
 

@@ -139,7 +139,8 @@ function maySeeSource(handler: CapHandler): boolean {
 
 function gathering(cap: DeclaredCap, size: number): DeclaredCap {
   const { handler, input, outputs } = cap;
-  if (!Number.isInteger(size) || size < 1) throw new Error('`batch` must be a whole number above 0');
+  if (!Number.isInteger(size) || size < 1)
+    throw new Error('`batch` must be a whole number above 0');
   if ('start' in handler || !input || input.sequence || input.streaming)
     throw new Error('`batch` is for a `run` whose `in` is one whole value');
   if (outputs.some(({ isMain }) => !isMain)) throw new Error('`batch` allows no further `outputs`');

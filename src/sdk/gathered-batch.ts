@@ -41,7 +41,9 @@ export class GatheredBatch implements BatchServer {
       while (reporter.begun < reporter.limit && !this.isStopped) {
         if (meta.reportsEach) await reporter.reportNow({ stage: 0 });
         await context.roomToSend();
-        const count = meta.reportsEach ? 1 : Math.min(gatherer.size, reporter.limit - reporter.begun);
+        const count = meta.reportsEach
+          ? 1
+          : Math.min(gatherer.size, reporter.limit - reporter.begun);
         await this.settle(times(count, () => this.begin(inputs)));
         if (reporter.isFull() || clock.now() > deadline) break;
       }

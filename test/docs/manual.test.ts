@@ -24,6 +24,13 @@ test('the tutorial gives what it says, command by command', async (t) => {
   for (const [, line] of inProse) assert.equal((await stage.shell(line).ended()).code, 0, line);
 });
 
+test("the Python page's first example gives what it says", needs('python3'), async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'steps.py': blocksOf('docs/python.md', 'python')[0] });
+  const [typed, ...shown] = blocksOf('docs/python.md', 'console')[0].split(/^/m);
+  (await stage.shell(typed.slice(2)).ended()).gave(shown.join(''));
+});
+
 test("the README's first job does what it says", needs('pdftotext'), async (t) => {
   const stage = new Stage(t);
   cpSync('examples/invoices', stage.path('examples/invoices'), { recursive: true });

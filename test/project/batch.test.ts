@@ -48,7 +48,8 @@ for (const [file, source, options] of [
     stage.write({ [file]: source, 'capdag.toml': `modules = ["${file}"]` });
     return stage;
   };
-  const textsOf = (stdout: string) => [...stdout.matchAll(/"text":"(.*?)"/g)].map(([, text]) => text);
+  const textsOf = (stdout: string) =>
+    [...stdout.matchAll(/"text":"(.*?)"/g)].map(([, text]) => text);
 
   describe(`batch in ${file}`, { concurrency: 2, ...options }, () => {
     it('gives full batches in order, and under --resume only the new items', async (t) => {
@@ -65,21 +66,31 @@ for (const [file, source, options] of [
     it('gathers across files and keeps arguments apart', async (t) => {
       const stage = stageFor(t);
       const names = [...'abcdefgh'];
-      stage.write(Object.fromEntries(names.map((name) => [`in/${name}.txt`, `${name}1\n${name}2\n`])));
+      stage.write(
+        Object.fromEntries(names.map((name) => [`in/${name}.txt`, `${name}1\n${name}2\n`])),
+      );
       const rows = rowsOf(await stage.run('f -> lines -> l\nl -> sized -> s', ['in']));
       assert.deepEqual(
         rows.map(({ text, file: path }) => [text, path]),
         names.flatMap((name) => [1, 2].map((n) => [name + n, `in/${name}.txt`])),
       );
       assert.ok(rows.some(({ of }) => of > 2));
-      const own = await stage.run('l -> upper -> u\n(l, mark=u) -> sized -> s', ['--lines'], lines('a\nb\na\n'));
+      const own = await stage.run(
+        'l -> upper -> u\n(l, mark=u) -> sized -> s',
+        ['--lines'],
+        lines('a\nb\na\n'),
+      );
       assert.deepEqual(textsOf(own.stdout), ['aA', 'bB', 'aA']);
     });
 
     it('finds the item that throws, crashes or hangs, and keeps the rest', async (t) => {
       const stage = stageFor(t);
       const flags = ['--lines', '--keep-going'];
-      const run = await stage.run('l -> sized -> s', flags, lines('a\nbad\nb\nc\nd\ne\nf\ng\nh\ncrash\ni\n'));
+      const run = await stage.run(
+        'l -> sized -> s',
+        flags,
+        lines('a\nbad\nb\nc\nd\ne\nf\ng\nh\ncrash\ni\n'),
+      );
       assert.deepEqual(textsOf(run.stdout), [...'abcdefghi']);
       assert.match(run.stderr, /one is bad/);
       const timed = await stage.run('l -> stuck{timeout=0.5} -> s', flags, lines('a\nbad\nb\n'));
@@ -90,7 +101,9 @@ for (const [file, source, options] of [
       const stage = stageFor(t);
       const short = await stage.run('l -> short -> s', ['--lines'], lines('a\nb\n'));
       short.failed(1, 'gave 1 result for a batch of 2 items');
-      (await stage.run('l -> cut -> c\nc -> count -> n', ['--lines'], lines('ab\n\nc\n'))).gave('2\n0\n1\n');
+      (await stage.run('l -> cut -> c\nc -> count -> n', ['--lines'], lines('ab\n\nc\n'))).gave(
+        '2\n0\n1\n',
+      );
     });
 
     it('does not keep the item of a feed waiting for more', async (t) => {

@@ -41,7 +41,11 @@ describe('a Python call', { concurrency: 2, ...NEEDS_PYTHON }, () => {
               print("left", text)
           return text`,
     );
-    const run = await stage.run('l -> work{timeout=1} -> w', ['--lines', '--keep-going'], lines('slow\na\ndeaf\nb\n'));
+    const run = await stage.run(
+      'l -> work{timeout=1} -> w',
+      ['--lines', '--keep-going'],
+      lines('slow\na\ndeaf\nb\n'),
+    );
     assert.equal(run.stdout, 'a\nb\n');
     assert.match(run.stderr, /left slow[^]*started anew[^]*loading/);
     assert.equal(run.stderr.match(/loading/g)!.length, 2);
@@ -56,7 +60,11 @@ describe('a Python call', { concurrency: 2, ...NEEDS_PYTHON }, () => {
               os._exit(7)
           return text`,
     );
-    const run = await stage.run('l -> risky -> r', ['--lines', '--keep-going'], lines('a\nb\nc\nd\n'));
+    const run = await stage.run(
+      'l -> risky -> r',
+      ['--lines', '--keep-going'],
+      lines('a\nb\nc\nd\n'),
+    );
     assert.equal(run.stdout, 'a\nc\nd\n');
     assert.match(run.stderr, /status 7/);
   });

@@ -6,7 +6,10 @@ export const NEEDS_PYTHON = needs('python3');
 
 /** Gives the project a `steps.py`. Its lines after the first are indented by six spaces. */
 export function withPython<S extends Stage>(stage: S, source: string): S {
-  stage.write({ 'steps.py': source.replace(/^ {6}/gm, ''), 'capdag.toml': 'modules = ["steps.py"]' });
+  stage.write({
+    'steps.py': source.replace(/^ {6}/gm, ''),
+    'capdag.toml': 'modules = ["steps.py"]',
+  });
   return stage;
 }
 

@@ -44,7 +44,10 @@ describe('a Python module', { concurrency: 2, ...NEEDS_PYTHON }, () => {
     for (const name of ['basename', '_hidden', 'Row'])
       (await stage.run(`doc -> ${name} -> x`, doc('a'))).failed(1, name);
     (await stage.run('doc -> helper -> x', doc('a'))).failed(1, 'annotated as `DataFrame`');
-    (await stage.run('(doc, plus="x") -> square -> x', doc('1'))).failed(1, '`plus` must be a number');
+    (await stage.run('(doc, plus="x") -> square -> x', doc('1'))).failed(
+      1,
+      '`plus` must be a number',
+    );
   });
 
   it('keeps order and any text over many items, and drops only those that fail', async (t) => {
@@ -77,7 +80,11 @@ describe('a Python module', { concurrency: 2, ...NEEDS_PYTHON }, () => {
           for n in range(100_000 if text == "item 700" else 1):
               yield text`,
     );
-    const run = await stage.run('l -> repeat -> r\nr -> count -> n', ['--lines'], lines(numbered(900)));
+    const run = await stage.run(
+      'l -> repeat -> r\nr -> count -> n',
+      ['--lines'],
+      lines(numbered(900)),
+    );
     run.gave(`${'1\n'.repeat(700)}100000\n${'1\n'.repeat(199)}`);
   });
 
@@ -97,7 +104,10 @@ describe('a Python module', { concurrency: 2, ...NEEDS_PYTHON }, () => {
     stage.write({ 'in/a.txt': 'one', 'in/b.txt': 'one', 'mark.txt': 'M' });
     const args = ['in', '--arg', 'mark=@mark.txt', '-o', 'out', '--resume'];
     (await stage.run('f -> stamp -> (s, size=n)', args)).failed(0, 'seen in/b.txt');
-    assert.deepEqual(Object.values(stage.files()).map((text) => text.trim()), ['3', 'a.txt one M', '3', 'b.txt one M']);
+    assert.deepEqual(
+      Object.values(stage.files()).map((text) => text.trim()),
+      ['3', 'a.txt one M', '3', 'b.txt one M'],
+    );
     assert.equal(stage.read('in/a.txt'), 'one');
   });
 
@@ -107,7 +117,12 @@ describe('a Python module', { concurrency: 2, ...NEEDS_PYTHON }, () => {
       stage.write({ 'steps.py': source });
       (await stage.run('doc -> f -> x', doc('a'))).failed(1, 'cannot use steps.py', ...words);
     };
-    await fails('\nimport not_installed', "No module named 'not_installed'", 'steps.py:2', 'install it for');
+    await fails(
+      '\nimport not_installed',
+      "No module named 'not_installed'",
+      'steps.py:2',
+      'install it for',
+    );
     await fails('\ufeffx = 1\r\ndef f(:\r\n', 'SyntaxError', 'steps.py:2');
     await fails('CAPS = {"ff": {}}\ndef f(text): ...', 'names `ff`');
     await fails('CAPS = {"f": {"bach": 2}}\ndef f(text): ...', 'no key `bach`', 'batch');
@@ -157,12 +172,21 @@ describe('a Python module', { concurrency: 2, ...NEEDS_PYTHON }, () => {
           return {"text": text, "host": os.environ.get("HOST")}`,
     );
     mkdirSync(stage.path('loaded'));
-    const run = await stage.run('l -> where -> w', ['--lines', '--workers', '2'], lines(numbered(50)));
+    const run = await stage.run(
+      'l -> where -> w',
+      ['--lines', '--workers', '2'],
+      lines(numbered(50)),
+    );
     assert.equal(rowsOf(run).length, 50);
     assert.equal(readdirSync(stage.path('loaded')).length, 2);
     await stage.deploy({ far: { nodes: ['w'] } });
     await stage.serve('far');
-    const far = await stage.drive('l -> where -> w', ['--lines'], { ...lines('a\nb\n'), ...KEYED }).ended();
-    assert.deepEqual(rowsOf(far), [{ text: 'a', host: 'far' }, { text: 'b', host: 'far' }]);
+    const far = await stage
+      .drive('l -> where -> w', ['--lines'], { ...lines('a\nb\n'), ...KEYED })
+      .ended();
+    assert.deepEqual(rowsOf(far), [
+      { text: 'a', host: 'far' },
+      { text: 'b', host: 'far' },
+    ]);
   });
 });

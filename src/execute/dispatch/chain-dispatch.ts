@@ -168,7 +168,11 @@ export class ChainDispatch {
     const meter = this.call.meters[0]!;
     meter.queue(rows.length);
     try {
-      return await limiter.turn(Math.ceil(rows.length / this.route.sizers[0]!.unit), this.retried?.has(rows[0]!) === true, this.scope);
+      return await limiter.turn(
+        Math.ceil(rows.length / this.route.sizers[0]!.unit),
+        this.retried?.has(rows[0]!) === true,
+        this.scope,
+      );
     } finally {
       meter.queue(-rows.length);
     }

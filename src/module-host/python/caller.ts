@@ -24,7 +24,8 @@ export class Caller {
     private readonly cap: PythonCap,
     private readonly module: PythonModule,
   ) {
-    const { place, input, output, takesList, outputs, iterates, isSequence } = (this.kinds = cap.kinds);
+    const { place, input, output, takesList, outputs, iterates, isSequence } = (this.kinds =
+      cap.kinds);
     this.thread = place === 'main' ? module.thread : undefined;
     const hasFiles = input === 'path' || output === 'path';
     const isPlain = !takesList && !hasFiles && iterates === isSequence && !cap.problem;
@@ -39,18 +40,29 @@ export class Caller {
     };
   }
 
-  private async single(value: Item | Item[] | undefined, args: Args, call: ActiveCall): Promise<unknown> {
+  private async single(
+    value: Item | Item[] | undefined,
+    args: Args,
+    call: ActiveCall,
+  ): Promise<unknown> {
     const job = await this.start({ ask: 'call' }, this.inputsOf(value, call), args, call);
     const { head, values } = await job.read();
     if (head.error) throw failureOfPython(head.error);
-    return head.counts ? batchResults(values, head.counts, this.kinds) : resultsIn(values, this.kinds)[0];
+    return head.counts
+      ? batchResults(values, head.counts, this.kinds)
+      : resultsIn(values, this.kinds)[0];
   }
 
-  private async *iterate(value: Item | Item[] | undefined, args: Args, call: ActiveCall): AsyncGenerator<Item> {
+  private async *iterate(
+    value: Item | Item[] | undefined,
+    args: Args,
+    call: ActiveCall,
+  ): AsyncGenerator<Item> {
     const { context } = call;
     const [begun, first] = this.unfinished.get(context) ?? [];
     this.unfinished.delete(context);
-    const job = begun ?? (await this.start({ ask: 'call' }, this.inputsOf(value, call), args, call));
+    const job =
+      begun ?? (await this.start({ ask: 'call' }, this.inputsOf(value, call), args, call));
     try {
       for (let reply = first ?? (await job.read()); ; reply = await job.read()) {
         const { state, error } = reply.head;
@@ -72,12 +84,24 @@ export class Caller {
     const { counts, error } = head;
     const total = counts?.reduce((sum, count) => sum + Math.max(0, count), 0) ?? values.length;
     const isUnfinished = head.state === 'paused';
-    if (isUnfinished) this.unfinished.set(call.context, [job, { head, values: values.slice(total) }]);
+    if (isUnfinished)
+      this.unfinished.set(call.context, [job, { head, values: values.slice(total) }]);
     const failure = error && failureOfPython(error);
-    return { done: counts?.length ?? total, items: values.slice(0, total), counts, failure, isUnfinished };
+    return {
+      done: counts?.length ?? total,
+      items: values.slice(0, total),
+      counts,
+      failure,
+      isUnfinished,
+    };
   }
 
-  private async start(ask: Omit<Start, 'cap'>, inputs: ItemBatch, args: Args, call: ActiveCall): Promise<Job> {
+  private async start(
+    ask: Omit<Start, 'cap'>,
+    inputs: ItemBatch,
+    args: Args,
+    call: ActiveCall,
+  ): Promise<Job> {
     const { context } = call;
     const { takesCall, output, place } = this.kinds;
     if (this.cap.problem)
@@ -86,7 +110,8 @@ export class Caller {
     try {
       const python = await this.module.interpreter;
       context.scope.throwIfCancelled();
-      for (const [name, value] of Object.entries(args)) this.sendArgument(python, name, value, context);
+      for (const [name, value] of Object.entries(args))
+        this.sendArgument(python, name, value, context);
       const scratch = takesCall || output === 'path' ? call.scratch() : undefined;
       const sources = takesCall ? call.sourcePaths(inputs.length) : undefined;
       const job: Job = new Job(python, call, () => {
@@ -112,14 +137,21 @@ export class Caller {
   }
 
   /** A large argument is sent and parsed once for as long as it stays the same. */
-  private sendArgument(python: Interpreter, name: string, value: unknown, context: CallContext): void {
+  private sendArgument(
+    python: Interpreter,
+    name: string,
+    value: unknown,
+    context: CallContext,
+  ): void {
     const [key, kind] = [`${this.name} ${name}`, this.kinds.args[name]!];
     if (python.sentArgs.get(key) === value && kind !== 'path') return;
     python.sentArgs.set(key, value);
     const isSequence = Array.isArray(value) && value.every((each) => each instanceof Item);
     const given: unknown[] = isSequence ? value : value === undefined ? [] : [value];
     const items = given.map((each) =>
-      kind === 'path' && each instanceof Item ? this.module.argumentFiles.pathOf(each, name, context) : argumentItem(each, kind),
+      kind === 'path' && each instanceof Item
+        ? this.module.argumentFiles.pathOf(each, name, context)
+        : argumentItem(each, kind),
     );
     python.send({ ask: 'argument', cap: this.name, name, isSequence }, ItemBatch.of(items));
   }

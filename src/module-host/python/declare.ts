@@ -15,7 +15,8 @@ export interface PythonCap {
   readonly problem: string | undefined;
 }
 
-const KEYS = 'description in out outputs args batch concurrency pool timeout resume depends version metadata';
+const KEYS =
+  'description in out outputs args batch concurrency pool timeout resume depends version metadata';
 const TYPES: Readonly<Record<Kind, string>> = {
   text: 'text',
   json: 'json',
@@ -34,7 +35,8 @@ export function declarePython(signature: Signature, settings: Declaration): Pyth
   const isBatch = settings.batch !== undefined;
   const input = spelledOut<InputSpec>(settings.in, 'type sequence');
   const [first] = parameters;
-  const hasInput = input.type !== 'void' && first?.isPositional && (first.isRequired || settings.in);
+  const hasInput =
+    input.type !== 'void' && first?.isPositional && (first.isRequired || settings.in);
   if (!hasInput && settings.in && input.type !== 'void')
     throw new Error('it has `in`, but its function has no parameter for that');
   const taken = hasInput ? parameters.shift()!.annotation : undefined;
@@ -78,7 +80,11 @@ function outputOf(
   { returns, generates }: Signature,
   settings: Declaration,
   isBatch: boolean,
-): { spec: OutputSpec & { sequence: boolean; optional: boolean }; kind: Kind | null; iterates: boolean } {
+): {
+  spec: OutputSpec & { sequence: boolean; optional: boolean };
+  kind: Kind | null;
+  iterates: boolean;
+} {
   const written = spelledOut<OutputSpec>(settings.out);
   const result = isBatch && returns.kind !== 'none' ? itemOf(returns) : returns;
   const yields = (generates && !isBatch) || result.kind === 'iterator';
@@ -106,7 +112,9 @@ function argsOf(
   const [specs, kinds]: [Record<string, ArgSpec>, Record<string, Kind>] = [{}, {}];
   for (const { name, annotation, typeOfDefault, isRequired, default: fallback } of parameters) {
     const given = Object.hasOwn(settings, name) ? settings[name]! : {};
-    const written = (typeof given === 'object' && !Array.isArray(given) ? given : { default: given }) as ArgSpec;
+    const written = (
+      typeof given === 'object' && !Array.isArray(given) ? given : { default: given }
+    ) as ArgSpec;
     // `by=2` may well be given 0.5.
     const guessed: Annotation = typeOfDefault.kind === 'int' ? { kind: 'number' } : typeOfDefault;
     const said = annotation.kind ? annotation : guessed;
@@ -143,6 +151,9 @@ function spelledOut<Spec extends { type?: string }>(
   return spec ?? {};
 }
 
-function mapValues<A, B>(all: Readonly<Record<string, A>>, change: (one: A) => B): Record<string, B> {
+function mapValues<A, B>(
+  all: Readonly<Record<string, A>>,
+  change: (one: A) => B,
+): Record<string, B> {
   return Object.fromEntries(Object.entries(all).map(([name, one]) => [name, change(one)]));
 }

@@ -21,8 +21,11 @@ export async function loadPython(
 ): Promise<{ spec: CartridgeSpec; files: FilesUsed }> {
   const python = new Interpreter(program, path);
   const { head, values } = await python.loaded;
-  if ('error' in head) throw Object.assign(failureOfPython(head.error), { place: placeOf(head.error) });
-  const [settings, pools] = values.items.map((item): unknown => JSON.parse(item.bytes().toString()));
+  if ('error' in head)
+    throw Object.assign(failureOfPython(head.error), { place: placeOf(head.error) });
+  const [settings, pools] = values.items.map((item): unknown =>
+    JSON.parse(item.bytes().toString()),
+  );
   const caps = capsOf(head.functions, settings);
   const kinds = Object.fromEntries(caps.map(([name, cap]) => [name, cap.kinds]));
   const module = new PythonModule(python, () => new Interpreter(program, path), kinds);
@@ -36,7 +39,10 @@ export async function loadPython(
   return { spec, files: head.files };
 }
 
-function capsOf(functions: Readonly<Record<string, Signature>>, settings: unknown): [string, PythonCap][] {
+function capsOf(
+  functions: Readonly<Record<string, Signature>>,
+  settings: unknown,
+): [string, PythonCap][] {
   const names = Object.keys(functions);
   if (names.length === 0) {
     const hint = 'each function that the file defines is a cap, unless its name starts with `_`';
@@ -48,7 +54,9 @@ function capsOf(functions: Readonly<Record<string, Signature>>, settings: unknow
   for (const name of written.keys()) {
     if (names.includes(name)) continue;
     const hint = didYouMean(name, names, `its functions are ${names.join(', ')}`);
-    throw new CapError(`\`CAPS\` names \`${name}\`, which is no public function of the file`, { hint });
+    throw new CapError(`\`CAPS\` names \`${name}\`, which is no public function of the file`, {
+      hint,
+    });
   }
   return names.map((name) => {
     try {

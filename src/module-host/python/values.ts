@@ -30,7 +30,10 @@ export class ArgumentFiles {
   private readonly files = new Map<Item, { readonly path: Item; readonly users: Set<Scope> }>();
 
   pathOf(item: Item, name: string, { folder, scope }: CallContext): Item {
-    const file = this.files.get(item) ?? { path: asFile(item, folder.newPath(), name), users: new Set() };
+    const file = this.files.get(item) ?? {
+      path: asFile(item, folder.newPath(), name),
+      users: new Set(),
+    };
     this.files.delete(item);
     this.files.set(item, file);
     if (!file.users.has(scope)) {
@@ -60,7 +63,11 @@ export function resultsIn(values: ItemBatch, { output }: Kinds): readonly Item[]
 }
 
 /** For each item of a batch: its value, the items of its sequence, or nothing. */
-export function batchResults(values: ItemBatch, counts: readonly number[], kinds: Kinds): unknown[] {
+export function batchResults(
+  values: ItemBatch,
+  counts: readonly number[],
+  kinds: Kinds,
+): unknown[] {
   const items = resultsIn(values, kinds);
   let at = 0;
   return counts.map((count) => {

@@ -5,7 +5,12 @@ import type { Manifest } from '../../caps/manifest.js';
 import { type Failure, usage } from '../../events/failure.js';
 import { MAY_SEE_NAMES } from '../../execute/resume/code.js';
 import { statIfExists } from '../../io/paths.js';
-import { type FilesUsed, type Greeting, isPython, type LoadFailure } from '../../module-host/greeting.js';
+import {
+  type FilesUsed,
+  type Greeting,
+  isPython,
+  type LoadFailure,
+} from '../../module-host/greeting.js';
 import type { Command, ProcessGroup } from '../../process/group.js';
 import type { Reaper } from '../../process/reaper.js';
 import { launchChild, transportOf } from '../../relay/child.js';
@@ -44,7 +49,10 @@ export class ModuleProvider implements CartridgeProvider {
     signal?: AbortSignal,
   ): Promise<ModuleProvider> {
     if (!statIfExists(given)?.isFile()) {
-      throw usage(`the module ${given} is not a file`, 'give the path of a JavaScript, TypeScript or Python file');
+      throw usage(
+        `the module ${given} is not a file`,
+        'give the path of a JavaScript, TypeScript or Python file',
+      );
     }
     const [path, since] = [resolve(given), Date.now()];
     const probe = new ManifestProbe(given, reaper, signal);
@@ -57,7 +65,16 @@ export class ModuleProvider implements CartridgeProvider {
       if ('failure' in greeting) throw await idle.explain(greeting.failure, probe);
       const manifest = probe.parse(greeting.manifest);
       const command = ownCommand(own, HOST, ...words);
-      return new ModuleProvider(manifest, given, path, command, greeting.files, since, reaper, idle);
+      return new ModuleProvider(
+        manifest,
+        given,
+        path,
+        command,
+        greeting.files,
+        since,
+        reaper,
+        idle,
+      );
     } catch (thrown) {
       await idle.kill();
       throw thrown;
