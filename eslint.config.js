@@ -6,7 +6,7 @@ import ts from 'typescript-eslint';
 const nodeTest = { from: 'package', package: 'node:test', name: ['test', 'describe', 'it'] };
 
 export default defineConfig(
-  { ignores: ['dist', '.venv'] },
+  { ignores: ['dist', '**/.venv', '.cache'] },
   js.configs.recommended,
   ts.configs.recommended,
   {

@@ -6,8 +6,11 @@ between such calls. A generator that is a source may wait for ever, and has a th
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import faulthandler
+import gc
+import io
 import os
 import queue
 import signal
@@ -57,6 +60,15 @@ def _as_json(name: str, value: Any) -> bytes:
         raise defect(f"`{name}` may hold only texts, numbers, lists and dicts") from None
 
 
+def _flush_files() -> None:
+    """Python closes no file that a thread which still waits can reach."""
+    for each in gc.get_objects():
+        if issubclass(type(each), io.IOBase):
+            with contextlib.suppress(Exception):
+                if each.writable():
+                    each.flush()
+
+
 class Server:
     def __init__(self, link: Link, functions: dict[str, Any]) -> None:
         self._link, self._functions = link, functions
@@ -80,6 +92,8 @@ class Server:
                 self._handle(*self._link.receive())
         for thread in self._threads:
             thread.join(_CLEANUP_SECONDS)
+        if any(thread.is_alive() for thread in self._threads):
+            atexit.register(_flush_files)
         if self._loop and self._tasks:
             import asyncio
 

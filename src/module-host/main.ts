@@ -37,7 +37,7 @@ serve(
 );
 
 async function loadModule(): Promise<{ spec: CartridgeSpec; files: FilesUsed }> {
-  if (python !== undefined) return (await import('./python/module.js')).loadPython(path, python);
+  if (python !== undefined) return (await import('./python/load.js')).loadPython(path, python);
   const { exports, files } = await load(path);
   return { spec: cartridgeOf(path, exports), files };
 }

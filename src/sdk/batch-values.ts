@@ -8,7 +8,7 @@ import { Sequence, type WholeValue } from '../values/value.js';
 import type { InputMeta } from '../wire/extension-meta.js';
 import { protocolError } from '../wire/frame.js';
 import { OutStream } from '../wire/streams.js';
-import type { BoundStage } from './bind.js';
+import type { DeclaredArg } from './declare-arg.js';
 import type { Args } from './spec.js';
 
 /** Items are unpacked in small groups, so that they die in V8's young generation. */
@@ -130,7 +130,11 @@ export class BatchOutput {
 }
 
 /** Adds the per-call arguments. Every input advances, even if decoding one of them throws. */
-export function withOwnValues(args: Args, varying: BoundStage['varying'], scope: Scope): Args {
+export function withOwnValues(
+  args: Args,
+  varying: readonly (readonly [DeclaredArg, BatchInput])[],
+  scope: Scope,
+): Args {
   const values = varying.map(([, input]) => input.next());
   for (const value of values) if (!isInMemory(value)) scope.onCancel(() => value?.release());
   const own = args as Record<string, unknown>;

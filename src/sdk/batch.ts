@@ -15,6 +15,7 @@ import { failureOfCall } from './errors.js';
 import { OutputBuffer } from './output-buffer.js';
 import { OutputSender } from './output-sender.js';
 import { invoke } from './perform.js';
+import { remoteOf } from './remote.js';
 import type { Args } from './spec.js';
 import { ThreadWait } from './thread-wait.js';
 
@@ -74,7 +75,7 @@ export class BatchRunner implements BatchServer {
   async run(inputs: BatchInput): Promise<void> {
     const { clock, context, reporter } = this;
     const { cap } = this.stages[0]!;
-    const thread = cap.handler.remote?.thread;
+    const thread = remoteOf(cap)?.thread;
     const bulk = BulkCalls.for(this.batch, reporter, this.tallies[0]!);
     let cancelTimer: (() => void) | undefined;
     let isKnownToWait: (() => boolean) | undefined;

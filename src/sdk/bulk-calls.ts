@@ -2,7 +2,7 @@ import type { ItemBatch } from '../values/item-batch.js';
 import type { BatchReporter, BoundBatch } from './batch-reporter.js';
 import type { BatchInput } from './batch-values.js';
 import { ActiveCall } from './call.js';
-import type { Remote } from './remote.js';
+import { type Remote, remoteOf } from './remote.js';
 
 /** After a failure the rest is sent again, so where many fail only a few are sent at a time. */
 const [FEWEST_SENT, GROWTH] = [16, 4];
@@ -25,7 +25,7 @@ export class BulkCalls {
     tally: BulkCalls['tally'],
   ): BulkCalls | undefined {
     const [stage, ...fused] = batch.stages;
-    const many = stage!.cap.handler.remote?.many;
+    const many = remoteOf(stage!.cap)?.many;
     const isPlain = fused.length === 0 && stage!.varying.length === 0 && !batch.meta.reportsEach;
     return many && isPlain ? new BulkCalls(many, batch, reporter, tally) : undefined;
   }

@@ -2,6 +2,7 @@ import { CapUrn } from '../caps/cap-urn.js';
 import { EXTENSIONS } from '../caps/extensions.js';
 import type { Item } from '../values/item.js';
 import { declareCap, type DeclaredCap } from './declare.js';
+import { type ServedCap, withGatherer } from './gatherer.js';
 import type { Call, CartridgeSpec, Consumer } from './spec.js';
 
 export interface DeclaredPool {
@@ -18,7 +19,7 @@ const swallow = (): Consumer<Item> => ({ item: () => undefined });
 
 /** A cartridge as the runtime serves it. */
 export class Cartridge {
-  readonly caps: readonly DeclaredCap[];
+  readonly caps: readonly ServedCap[];
   readonly pools: readonly DeclaredPool[];
   readonly identity: DeclaredCap;
   private readonly declared: readonly DeclaredCap[];
@@ -28,7 +29,9 @@ export class Cartridge {
       declareCap(alias, { in: ANYTHING, out, start }, CapUrn.parse(urn));
     const selection = 'media:adapter-selection;fmt=json;record';
     this.identity = standard('identity', 'same', echo, 'cap:effect=none');
-    const own = Object.entries(spec.caps).map(([alias, cap]) => declareCap(alias, cap));
+    const own = Object.entries(spec.caps).map(([alias, cap]) =>
+      withGatherer(declareCap(alias, cap)),
+    );
     this.declared = [this.identity, ...own];
     this.caps = [
       ...this.declared,

@@ -1,11 +1,8 @@
 import { CapUrn } from '../caps/cap-urn.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { parseType } from '../caps/shorthand.js';
-import type { Item } from '../values/item.js';
-import type { ActiveCall } from './call.js';
 import { declareArg, type DeclaredArg, checkKeys } from './declare-arg.js';
 import { formOf } from './forms.js';
-import { Gatherer } from './gatherer.js';
 import type {
   Args,
   CapSpec,
@@ -49,8 +46,6 @@ export interface DeclaredCap {
   readonly outputs: readonly DeclaredOutput[];
   readonly args: readonly DeclaredArg[];
   readonly handler: CapHandler;
-  /** Given if the cap has `batch`. Its `handler` then takes one item, like any other. */
-  readonly gatherer?: Gatherer;
   readonly wantsSource: boolean;
   /** It makes a sequence of a sequence, whose items may differ in their sources. */
   readonly passesSources: boolean;
@@ -62,8 +57,7 @@ const OUTPUT_KEYS = 'type sequence streaming optional name description';
 
 export function declareCap(alias: string, spec: CapSpec, urn?: CapUrn): DeclaredCap {
   try {
-    const cap = declare(alias, handlerOf(spec), urn);
-    return cap.handler.batch === undefined ? cap : gathering(cap, cap.handler.batch);
+    return checkedBatch(declare(alias, handlerOf(spec), urn));
   } catch (thrown) {
     throw new Error(`cap \`${alias}\`: ${(thrown as Error).message}`, { cause: thrown });
   }
@@ -137,17 +131,15 @@ function maySeeSource(handler: CapHandler): boolean {
   return /\bsources?\b/.test(text) || /[(,]\s*call\s*[,)]/.test(body);
 }
 
-function gathering(cap: DeclaredCap, size: number): DeclaredCap {
+function checkedBatch(cap: DeclaredCap): DeclaredCap {
   const { handler, input, outputs } = cap;
-  if (!Number.isInteger(size) || size < 1)
+  if (handler.batch === undefined) return cap;
+  if (!Number.isInteger(handler.batch) || handler.batch < 1)
     throw new Error('`batch` must be a whole number above 0');
   if ('start' in handler || !input || input.sequence || input.streaming)
     throw new Error('`batch` is for a `run` whose `in` is one whole value');
   if (outputs.some(({ isMain }) => !isMain)) throw new Error('`batch` allows no further `outputs`');
-  const gatherer = new Gatherer(size, handler, input.form, outputs.length > 0, cap.wantsSource);
-  const run: RunCap<unknown, Args>['run'] = (item, args, call) =>
-    gatherer.add(item as Item, args, call as ActiveCall);
-  return { ...cap, gatherer, input: { ...input, form: 'item' }, handler: { ...handler, run } };
+  return cap;
 }
 
 function spelledOut<Spec extends { type?: string }>(

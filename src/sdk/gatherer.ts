@@ -7,9 +7,11 @@ import { Item } from '../values/item.js';
 import { AWAITS_THREAD, HAS_THREAD } from '../wire/frame-meta.js';
 import { argsForEachCall } from './call-args.js';
 import { ActiveCall, type CallContext } from './call.js';
+import type { DeclaredCap } from './declare.js';
 import { defect, failureOfCall } from './errors.js';
 import { DECODERS } from './forms.js';
-import type { Args, Form, RunCap } from './spec.js';
+import { remoteOf } from './remote.js';
+import type { Args, RunCap } from './spec.js';
 
 /** How long too few items wait for more: if the function is idle, and if it is not. */
 const [LINGER_MS, BUSY_LINGER_MS] = [5, 250];
@@ -22,6 +24,21 @@ interface WaitingCall {
   reject(failure: Failure): void;
 }
 
+/** A cap as a cartridge serves it. */
+export interface ServedCap extends DeclaredCap {
+  readonly gatherer?: Gatherer;
+}
+
+/** If the cap has `batch`: one whose function takes a single item, like any other. */
+export function withGatherer(cap: DeclaredCap): ServedCap {
+  if (cap.handler.batch === undefined) return cap;
+  const gatherer = new Gatherer(cap);
+  const run: RunCap<unknown, Args>['run'] = (item, args, call) =>
+    gatherer.add(item as Item, args, call as ActiveCall);
+  const input = { ...cap.input!, form: 'item' } as const;
+  return { ...cap, gatherer, input, handler: { ...cap.handler, run } };
+}
+
 /**
  * Serves a cap with `batch`. Each item is a call of its own to the rest of the runtime. Those with
  * equal arguments are given to the function together, whichever requests they came in.
@@ -29,6 +46,7 @@ interface WaitingCall {
 export class Gatherer {
   /** The function has given a promise, and more calls of it may be under way meanwhile. */
   waits = false;
+  readonly size: number;
   private busyMs = 0;
   private queue: WaitingCall[] = [];
   private running = 0;
@@ -36,14 +54,10 @@ export class Gatherer {
   private readonly limit: number;
   private readonly changed = new Condition();
 
-  constructor(
-    readonly size: number,
-    private readonly handler: RunCap<unknown, Args>,
-    private readonly form: Form,
-    private readonly hasOutput: boolean,
-    private readonly wantsSource: boolean,
-  ) {
-    this.limit = handler.remote?.thread ? 1 : (handler.concurrency ?? Infinity);
+  constructor(private readonly cap: DeclaredCap) {
+    const { batch = 1, concurrency = Infinity } = cap.handler;
+    this.size = batch;
+    this.limit = remoteOf(cap)?.thread ? 1 : concurrency;
   }
 
   add(item: Item, args: Args, call: ActiveCall): Promise<unknown> {
@@ -109,10 +123,10 @@ export class Gatherer {
     if (batch.length === 0) return;
     try {
       const results = await this.attempt(batch, all);
-      const problem = this.hasOutput ? mismatchOf(results, batch.length) : undefined;
+      const problem = this.cap.outputs.length > 0 ? mismatchOf(results, batch.length) : undefined;
       batch.forEach((each, at) => (problem ? each.reject(problem) : each.resolve(results?.[at])));
     } catch (thrown) {
-      const failure = failureOfCall(thrown, this.form);
+      const failure = failureOfCall(thrown, this.cap.input!.form);
       const isNoItemsFault =
         failure.retryAfter !== undefined ||
         failure.code === 'INVALID_ARGUMENT' ||
@@ -132,12 +146,12 @@ export class Gatherer {
     batch: readonly WaitingCall[],
     all: readonly WaitingCall[],
   ): Promise<unknown[] | undefined> {
-    const { handler } = this;
+    const handler = this.cap.handler as RunCap<unknown, Args>;
     const call = this.callFor(batch, all);
     const { scope, slicer } = call.context;
     const since = slicer.clock.now();
     try {
-      const inputs = batch.map(({ item }) => DECODERS[this.form](item));
+      const inputs = batch.map(({ item }) => DECODERS[this.cap.input!.form](item));
       if (!handler.remote) call.started();
       const given = handler.run(inputs, argsForEachCall(batch[0]!.args)(), call);
       if (!Array.isArray(given) && this.limit === Infinity) this.waits ||= isAsync(given);
@@ -170,7 +184,7 @@ export class Gatherer {
         else if (each.hasTimeout) each.log(HAS_THREAD);
       });
     };
-    const sources = this.wantsSource
+    const sources = this.cap.wantsSource
       ? batch.map(({ call }) => call.source?.path ?? null)
       : undefined;
     const context = { ...first!, scope, sources, log, announceStart, isGathered: true };

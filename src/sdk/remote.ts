@@ -3,6 +3,7 @@ import type { Failure } from '../events/failure.js';
 import type { ItemBatch } from '../values/item-batch.js';
 import { AWAITS_THREAD, HAS_THREAD } from '../wire/frame-meta.js';
 import type { ActiveCall, CallContext } from './call.js';
+import type { DeclaredCap } from './declare.js';
 import type { Args } from './spec.js';
 
 /** Of a cap whose function runs in another process. Its `run` must call `call.started`. */
@@ -12,6 +13,10 @@ export interface Remote {
   /** Makes a call for each input in one round trip, until one fails or `ms` have passed. */
   readonly many?:
     ((inputs: ItemBatch, args: Args, call: ActiveCall, ms: number) => Promise<Made>) | undefined;
+}
+
+export function remoteOf({ handler }: DeclaredCap): Remote | undefined {
+  return handler.remote;
 }
 
 /** What has come of the first few inputs. */

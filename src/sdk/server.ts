@@ -39,6 +39,7 @@ import type { DeclaredCap, DeclaredOutput } from './declare.js';
 import { CapError, defect } from './errors.js';
 import { runFused } from './fused.js';
 import { GatheredBatch } from './gathered-batch.js';
+import type { ServedCap } from './gatherer.js';
 import type { Sink } from './output-sender.js';
 import { CallSlicer } from './call-slicer.js';
 import { callPeer } from './peer.js';
@@ -202,7 +203,7 @@ export class Server implements SessionHandler {
 
   /** A fused request, a batch, or both. */
   private async serveMany(
-    first: DeclaredCap,
+    first: ServedCap,
     meta: RequestMeta,
     request: IncomingRequest,
   ): Promise<void> {
@@ -230,7 +231,7 @@ export class Server implements SessionHandler {
     await batch.run(inputs);
   }
 
-  private capFor(urn: string): DeclaredCap {
+  private capFor(urn: string): ServedCap {
     const { caps, identity } = this.cartridge;
     const cap =
       caps.find((each) => each.urn.toString() === urn) ?? bestMatch(caps, CapUrn.parse(urn));
@@ -250,7 +251,7 @@ export class Server implements SessionHandler {
       slicer: this.slicer,
       hasTimeout: cap.handler.timeout !== undefined,
       timeoutMs: meta.timeoutMs,
-      timesItself: isSelfTimed(cap) || (cap.gatherer ?? cap.handler.remote) !== undefined,
+      timesItself: isSelfTimed(cap) || (cap.handler.batch ?? cap.handler.remote) !== undefined,
       announceStart: meta.announcesStart ? startAnnouncer(request) : undefined,
       wirings: meta.wirings,
       sources: meta.sources ?? (cap.wantsSource ? [] : undefined),

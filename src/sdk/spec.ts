@@ -1,7 +1,6 @@
 import type { Item, Meta } from '../values/item.js';
 import type { Wiring } from '../wire/extension-meta.js';
 import type { NetworkPolicy } from '../wire/protocol-options.js';
-import type { Remote } from './remote.js';
 
 /** A media URN, `text`, `json`, `csv`, `bytes`, `void` or a file extension. */
 export type TypeName = string;
@@ -135,8 +134,8 @@ interface Declaration {
   readonly source?: boolean;
   /** Further `metadata` for the cap's definition in the manifest. */
   readonly metadata?: Readonly<Record<string, string>>;
-  /** @internal */
-  readonly remote?: Remote;
+  /** @internal The function runs in another process. `remoteOf` reads this. */
+  readonly remote?: object;
 }
 
 export type Args = Readonly<Record<string, unknown>>;

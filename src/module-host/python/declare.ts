@@ -112,9 +112,7 @@ function argsOf(
   const [specs, kinds]: [Record<string, ArgSpec>, Record<string, Kind>] = [{}, {}];
   for (const { name, annotation, typeOfDefault, isRequired, default: fallback } of parameters) {
     const given = Object.hasOwn(settings, name) ? settings[name]! : {};
-    const written = (
-      typeof given === 'object' && !Array.isArray(given) ? given : { default: given }
-    ) as ArgSpec;
+    const written = typeof given === 'object' && !Array.isArray(given) ? given : { default: given };
     // `by=2` may well be given 0.5.
     const guessed: Annotation = typeOfDefault.kind === 'int' ? { kind: 'number' } : typeOfDefault;
     const said = annotation.kind ? annotation : guessed;
