@@ -9,6 +9,7 @@ import type { InputMeta } from '../wire/extension-meta.js';
 import { protocolError } from '../wire/frame.js';
 import { OutStream } from '../wire/streams.js';
 import type { DeclaredArg } from './declare-arg.js';
+import { SpooledArgument } from './input.js';
 import type { Args } from './spec.js';
 
 /** Items are unpacked in small groups, so that they die in V8's young generation. */
@@ -141,7 +142,9 @@ export function withOwnValues(
   varying.forEach(([arg], at) => {
     const value = values[at];
     if (value instanceof Sequence)
-      own[arg.name] = value.store.items!.map((item) => arg.decode(item));
+      own[arg.name] = arg.spooled
+        ? new SpooledArgument(value, arg)
+        : value.store.items!.map((item) => arg.decode(item));
     else if (value) own[arg.name] = arg.decode(value);
   });
   return own;
