@@ -1,7 +1,7 @@
 import { open } from './open.js';
 import type { CartridgeSpec } from 'capdag/sdk';
 
-import { EXPANDS, IN_HOST, PURE, withMetadata } from '../common/metadata.js';
+import { EXPANDS, IN_HOST, OWN_TIMING, PURE, withMetadata } from '../common/metadata.js';
 import { fetch } from './fetch.js';
 import { gunzip, gzip } from './gzip.js';
 import { sha256 } from './sha256.js';
@@ -14,6 +14,6 @@ export const cartridge: CartridgeSpec = {
     ...withMetadata(IN_HOST, { sha256, open }),
     ...withMetadata(PURE, { gzip }),
     ...withMetadata({ ...PURE, ...EXPANDS }, { gunzip }),
-    ...withMetadata(EXPANDS, { fetch }),
+    ...withMetadata({ ...EXPANDS, ...OWN_TIMING }, { fetch }),
   },
 };

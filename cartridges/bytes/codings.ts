@@ -1,18 +1,10 @@
 import { pipeline, type Transform } from 'node:stream';
 import { constants, createBrotliDecompress, createUnzip, gunzipSync } from 'node:zlib';
 
-import type { Dispatcher, Headers } from 'undici';
-
 import { type Body, peek } from './peek.js';
 
-/*
- * `fetch` decodes a body that is cut short without an error, and passes on one whose coding it does
- * not know, as browsers do. So it is not told of the coding, and the body is decoded here. Only
- * gzip is asked for, but some servers send the others.
- */
-
+/** Only gzip is asked for, but some servers send the others. */
 export const ACCEPTED = { 'accept-encoding': 'gzip' };
-const HIDDEN = 'capdag-content-encoding';
 const DECODERS = new Map<string, () => Transform>([
   ['gzip', createUnzip],
   ['x-gzip', createUnzip],
@@ -25,23 +17,15 @@ const MAX_CODINGS = 5;
 /** Room for gzip's header and the start of its data. */
 const GZIP_START_BYTES = 1024;
 
-export const hideCoding: Dispatcher.DispatcherComposeInterceptor =
-  (dispatch) => (options, handler) => {
-    const start = handler.onResponseStart?.bind(handler);
-    handler.onResponseStart = (controller, status, headers, message) => {
-      const { 'content-encoding': stated = '', ...others } = headers;
-      start?.(controller, status, { ...others, [HIDDEN]: String(stated) }, message);
-    };
-    return dispatch(options, handler);
-  };
-
 /** Decodes a body's content codings. With `isGzipFile`, the file's own gzip layer stays. */
 export async function decompressed(
   sent: Body,
-  headers: Headers,
+  headers: ReadonlyMap<string, string>,
   isGzipFile: boolean,
 ): Promise<Body> {
-  const stated = [HIDDEN, 'transfer-encoding'].map((name) => headers.get(name) ?? '').join();
+  const stated = ['content-encoding', 'transfer-encoding']
+    .map((name) => headers.get(name) ?? '')
+    .join();
   const codings = stated.toLowerCase().match(/[^\s,]+/g) ?? [];
   const applied = codings.filter((coding) => !NO_CODING.test(coding));
   if (applied.length === 0) return sent;

@@ -1,78 +1,85 @@
 import { STATUS_CODES } from 'node:http';
 
-import { CapError, proxyFor, proxyRefusal, retryAfterOf } from 'capdag/sdk';
-import { Agent, type Dispatcher, fetch, Pool, ProxyAgent, type Response } from 'undici';
+import { type Call, CapError, proxyRefusal, retryAfterOf } from 'capdag/sdk';
 
+import { CallTimer } from '../common/call-timer.js';
 import type { FetchAddress } from './address.js';
 import { asUtf8, type TextWanted } from './charset.js';
-import { ACCEPTED, decompressed, hideCoding } from './codings.js';
+import { decompressed } from './codings.js';
+import type { HttpRequest } from './request.js';
+import { type HttpResponse, send } from './send.js';
 
 /** Besides 5xx, the statuses that are worth a retry. */
 const TRANSIENT = new Set([206, 408, 425, 429]);
 const GZIP_FILE = /\.(gz|tgz|svgz)$/i;
+/**
+ * `rate=` spaces the times at which requests are written, so a slow connection holds the next one
+ * back. A host that does not answer may do so only for this long.
+ */
+const MAX_CONNECTING_MS = 250;
 
-/** One agent for each timeout. They outlive a call, so that the next reuses its connection. */
-const agents = new Map<number, Dispatcher>();
-
+/** `seconds` is how long the server may be silent. */
 export async function* download(
-  address: FetchAddress,
+  request: HttpRequest,
   seconds: number,
   text: TextWanted | undefined,
-  signal: AbortSignal,
+  call: Call,
 ): AsyncGenerator<Uint8Array> {
-  const { url, shown } = address;
-  let body: AsyncIterableIterator<Uint8Array> | undefined;
+  const { url, shown } = request;
+  const ending = new AbortController();
+  const { signal } = ending;
+  call.signal.throwIfAborted();
+  const cancel = (): void => ending.abort(call.signal.reason);
+  call.signal.addEventListener('abort', cancel);
+  const timer = new CallTimer(call.timeout, () => ending.abort(timedOut(shown, call.timeout!)));
+  const onSent = (): void => call.started();
+  const connecting = setTimeout(onSent, MAX_CONNECTING_MS);
+  let response: HttpResponse | undefined;
   try {
-    const headers = { ...ACCEPTED, ...address.headers };
-    const response = await fetch(url, { dispatcher: agentFor(seconds), headers, signal });
-    body = response.body?.values();
-    if (!isWhole(response)) throw statusFailure(response, shown);
-    if (body === undefined) return;
-    const isGzipFile = [url, new URL(response.url)].some((each) => GZIP_FILE.test(each.pathname));
+    response = await send(request, { seconds, signal, onSent });
+    const { body, headers } = response;
+    if (!isWhole(response)) throw statusFailure(response, request);
+    const isGzipFile = [url, response.url].some((each) => GZIP_FILE.test(each.pathname));
     const keepsGzip = isGzipFile && (text === undefined || text.alsoBytes);
-    const bytes = await decompressed(body, response.headers, keepsGzip);
-    yield* text ? asUtf8(bytes, response.headers.get('content-type') ?? '', text, shown) : bytes;
+    const bytes = await decompressed(body, headers, keepsGzip);
+    yield* text ? asUtf8(bytes, headers.get('content-type') ?? '', text, shown) : bytes;
   } catch (thrown) {
     signal.throwIfAborted();
-    throw transferFailure(thrown as Error, address, seconds);
+    throw transferFailure(thrown as Error, request, seconds);
   } finally {
-    // Frees the connection of a body that was not read to its end.
-    body?.return?.().catch(() => undefined);
+    timer.cancel();
+    clearTimeout(connecting);
+    call.signal.removeEventListener('abort', cancel);
+    response?.discard();
   }
 }
 
-/** No range is ever asked for, but some servers send all of a file as one. */
-function isWhole({ ok, status, headers }: Response): boolean {
-  if (status !== 206) return ok;
+/** Some servers send all of a file as one range. A part is right only if one was asked for. */
+function isWhole({ status, headers, sentHeaders }: HttpResponse): boolean {
+  if (status !== 206 || 'range' in sentHeaders) return status >= 200 && status < 300;
   const [, last, size] = /^bytes 0-(\d+)\/(\d+)$/i.exec(headers.get('content-range') ?? '') ?? [];
   return Number(last) + 1 === Number(size) && (headers.get('content-length') ?? size) === size;
 }
 
-function agentFor(seconds: number): Dispatcher {
-  const timeout = Math.ceil(seconds * 1000);
-  // Set on each request, since an agent does not pass its timeouts to a proxy for plain http.
-  const timed: Dispatcher.DispatcherComposeInterceptor = (dispatch) => (options, handler) =>
-    dispatch({ ...options, headersTimeout: timeout, bodyTimeout: timeout }, handler);
-  const factory = (origin: string | URL): Dispatcher => {
-    const [uri, options] = [proxyFor(new URL(origin))?.href, { connectTimeout: timeout }];
-    // Many proxies refuse a tunnel to port 80.
-    return uri
-      ? new ProxyAgent({ ...options, uri, proxyTunnel: false })
-      : new Pool(origin, options);
-  };
-  const agent = agents.get(seconds) ?? new Agent({ factory }).compose(timed, hideCoding);
-  agents.set(seconds, agent);
-  return agent;
-}
-
-function statusFailure({ status, headers }: Response, shown: string): CapError {
+function statusFailure(response: HttpResponse, request: HttpRequest): CapError {
+  const { status, headers, sentHeaders } = response;
   const retryAfter = retryAfterOf(headers);
-  const answer = `${shown} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
+  const answer = `${request.shown} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
   const isTransient = status >= 500 || TRANSIENT.has(status) || retryAfter !== undefined;
+  const lostHeaders = Object.keys(sentHeaders).length < Object.keys(request.headers).length;
   return new CapError(retryAfter ? `${answer}, and asks to wait ${retryAfter} s` : answer, {
     class: isTransient ? 'environment' : 'input',
     code: `HTTP_${status}`,
     retryAfter,
+    context: lostHeaders ? [`it led to ${response.url.origin}, which got no header or login`] : [],
+  });
+}
+
+function timedOut(shown: string, seconds: number): CapError {
+  return new CapError(`cannot fetch ${shown}: timed out after ${seconds} s`, {
+    class: 'environment',
+    code: 'TIMEOUT',
+    hint: 'raise `timeout`, or add {retry=2} to the step',
   });
 }
 
@@ -81,20 +88,16 @@ function transferFailure(thrown: Error, { url, shown }: FetchAddress, seconds: n
   while (cause.cause instanceof Error) cause = cause.cause;
   if (cause instanceof CapError) return cause;
   const lead = `cannot fetch ${shown}`;
-  if (cause.code?.endsWith('_TIMEOUT')) {
-    const hint = 'raise `timeout`, or add {retry=2} to the step';
-    const message = `${lead}: timed out after ${seconds} s`;
-    return new CapError(message, { class: 'environment', code: 'TIMEOUT', hint });
-  }
+  if (cause.code?.endsWith('_TIMEOUT')) return timedOut(shown, seconds);
   const refusal = proxyRefusal(cause);
   if (refusal !== undefined) {
     const blame = refusal.status === 407 ? 'input' : 'environment';
     return new CapError(`${lead}: ${refusal.reason}`, { class: blame, code: 'PROXY_REFUSED' });
   }
   // A host that is hidden may be a piece of a password, and the system's messages name it.
-  const showsHost = !shown.includes('…') || shown.includes(url.host);
+  const showsHost = !/…|\*{3}/.test(shown) || shown.includes(url.host);
   const reason = (showsHost && cause.message.trim()) || cause.code || cause.message;
-  // An error with no code comes from our own checks or fetch's, such as its limit on redirects.
+  // An error with no code comes from our own checks, such as the limit on redirects.
   return new CapError(`${lead}: ${reason}`, {
     class: cause.code === undefined ? 'input' : 'environment',
     code: 'FETCH_FAILED',

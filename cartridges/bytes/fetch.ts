@@ -1,33 +1,43 @@
-import { cap, CapError } from 'capdag/sdk';
+import { cap, CapError, type Item, secretNames } from 'capdag/sdk';
 
 import { badArgument } from '../common/arguments.js';
-import { addressOf } from './address.js';
+import { type RequestArguments, RequestTemplate } from './request.js';
 
+const DEFAULT_SECONDS = 30;
 const MAX_SECONDS = 24 * 3600;
 
-export const fetch = cap<string, { timeout: number; encoding?: string }>({
+export const fetch = cap<Item, RequestArguments & { timeout?: number; encoding?: string }>({
   description: 'Gives the body of an http or https URL. Any status but 2xx fails.',
+  in: { type: 'bytes', as: 'item' },
   out: { type: 'bytes', streaming: true },
   args: {
-    timeout: { default: 30, description: 'Seconds for which a server may be silent.' },
+    url: { description: 'The URL, with {value.FIELD} or {env.NAME}. The default is the input.' },
+    method: { default: 'GET', description: 'With url, POST, PUT and PATCH send the input.' },
+    headers: { type: 'json', description: 'An object, with the same placeholders as url.' },
+    timeout: {
+      type: 'number',
+      description: `Seconds for which a server may be silent. The default is ${DEFAULT_SECONDS}.`,
+    },
     encoding: { description: 'For steps that read text, in place of the declared charset.' },
   },
   concurrency: 16,
   resume: false,
   wiring: true,
-  async run(text, { timeout, encoding }, call) {
-    if (!(timeout > 0 && timeout <= MAX_SECONDS)) {
+  async run(input, args, call) {
+    const { timeout, encoding } = args;
+    if (timeout !== undefined && !(timeout > 0 && timeout <= MAX_SECONDS)) {
       throw badArgument('timeout', `must be above 0 and at most ${MAX_SECONDS}, not ${timeout}`);
     }
-    const address = addressOf(text);
+    const { constants = [], extension = 'bin', readAs = 'bytes' } = call.wiring ?? {};
+    const template = new RequestTemplate(args, constants, secretNames());
+    const request = template.requestFor(input, extension);
     if (call.network === 'offline') {
-      const message = `cannot fetch ${address.shown}: the run is offline`;
+      const message = `cannot fetch ${request.shown}: the run is offline`;
       const hint = 'run it without --offline';
       throw new CapError(message, { class: 'user', code: 'NETWORK_POLICY', hint });
     }
     const { download } = await import('./download.js');
-    const readAs = call.wiring?.readAs ?? 'bytes';
     const wanted = readAs === 'bytes' ? undefined : { encoding, alsoBytes: readAs === 'both' };
-    return download(address, timeout, wanted, call.signal);
+    return download(request, timeout ?? call.timeout ?? DEFAULT_SECONDS, wanted, call);
   },
 });

@@ -6,7 +6,7 @@ const SCANNED_CHARACTERS = 1024;
 
 /** A user's text for a message. */
 export function quote(text: string): string {
-  const shown = withoutSecrets(text.slice(0, SCANNED_CHARACTERS));
+  const shown = withoutSecrets(text, SCANNED_CHARACTERS);
   return JSON.stringify(
     shown.length > MAX_QUOTED_LENGTH ? `${shown.slice(0, MAX_QUOTED_LENGTH)}…` : shown,
   );

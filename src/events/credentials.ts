@@ -1,3 +1,5 @@
+import { masked, maskedPiece } from './secrets.js';
+
 /** What follows the `//` of a URL, or the opening quote of one that lacks it. */
 const AFTER_SCHEME = /(?<=\/\/|^\s{0,9}(?:url|fabric)\s{0,9}=\s{0,9}["'](?!\w{0,9}:\/\/)).*/gm;
 
@@ -13,9 +15,11 @@ export function withoutCredentials(text: string): string {
 
 /**
  * For an item or a message, which may have been cut short: hides the logins and query values of
- * URLs, and values that are named like secrets. In doubt, more is hidden.
+ * URLs, declared secrets, and values that are named like secrets. In doubt, more is hidden. Only
+ * the first `limit` characters are kept.
  */
-export function withoutSecrets(text: string): string {
+export function withoutSecrets(whole: string, limit = Infinity): string {
+  const text = whole.length < limit ? masked(whole) : maskedPiece(whole.slice(0, limit));
   return withoutLogins(withoutSecretFields(text.replace(JSON_EXCERPT, '"…"')))
     .replace(QUERY, withoutQueryValues)
     .replace(LATER_VALUE, '$1…')

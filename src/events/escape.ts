@@ -1,11 +1,13 @@
+import { masked, maskStrings } from './secrets.js';
+
 /** Control characters other than tab, bidirectional marks, and a file name's non-UTF-8 bytes. */
 const UNSAFE = /(?!\t)[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu;
 
 const NAMED: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r' };
 
-/** Users' text as one line that cannot steer a terminal. */
+/** Users' text as one line that cannot steer a terminal, and shows no declared secret. */
 export function escapeControls(text: string): string {
-  return text.replace(UNSAFE, (character) => {
+  return masked(text).replace(UNSAFE, (character) => {
     const unit = character.charCodeAt(0);
     const isByte = unit < 0x80 || (unit >= 0xdc80 && unit <= 0xdcff);
     const digits = (isByte ? unit & 0xff : unit).toString(16).padStart(isByte ? 2 : 4, '0');
@@ -28,7 +30,7 @@ export function escapeJson(json: string): string {
 
 /** A value as indented JSON that is safe to print. */
 export function printable(value: unknown): string {
-  return `${escapeJson(JSON.stringify(value, undefined, 2))}\n`;
+  return `${escapeJson(JSON.stringify(value, maskStrings, 2))}\n`;
 }
 
 /** Quotes a word for the shell, if it needs that. */

@@ -1,4 +1,5 @@
 import { withoutSecrets } from './credentials.js';
+import { masked } from './secrets.js';
 
 export const FAILURE_CLASSES = ['input', 'user', 'resource', 'environment', 'internal'] as const;
 
@@ -66,18 +67,18 @@ export class Failure extends Error implements FailureFacts {
     // and would be half the cost of a tolerated failure.
     const { stackTraceLimit } = Error;
     if (facts.code !== undefined) Error.stackTraceLimit = 0;
-    super(facts.message, { cause: facts.cause });
+    super(masked(facts.message), { cause: facts.cause });
     Error.stackTraceLimit = stackTraceLimit;
     this.kind = facts.kind;
     this.class = facts.class ?? 'input';
     this.code = facts.code;
-    this.context = facts.context ?? [];
-    this.hint = facts.hint;
+    this.context = Array.from(facts.context ?? [], masked);
+    this.hint = facts.hint && masked(facts.hint);
     this.retryAfter = facts.retryAfter;
     this.at = facts.at;
     this.step = facts.step;
     this.item = facts.item;
-    this.source = facts.source;
+    this.source = facts.source && masked(facts.source);
     this.shared = facts.shared ?? false;
     this.others = facts.others ?? [];
   }

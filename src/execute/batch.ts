@@ -235,10 +235,10 @@ export class Batch {
 function preview({ content }: Item): string | undefined {
   if (content instanceof Stored) return undefined;
   const start =
-    typeof content === 'string' ? content : content.toString('utf8', 0, SCANNED_CHARACTERS);
+    typeof content === 'string' ? content : content.toString('utf8', 0, 4 * SCANNED_CHARACTERS);
   if (start.includes('\0')) return undefined;
   // Items are often URLs, and a preview ends up in logs.
-  const shown = withoutSecrets(start.slice(0, SCANNED_CHARACTERS));
+  const shown = withoutSecrets(start, SCANNED_CHARACTERS);
   // The copy lets go of the whole batch of text that `content` may be a slice of.
   const characters = [...shown];
   const more = characters.length > PREVIEW_CHARACTERS ? '…' : '';

@@ -1,3 +1,5 @@
+import { masked, maskedPiece } from '../events/secrets.js';
+
 const TAIL_BYTES = 4096;
 const TAIL_LINES = 12;
 /** A Node program's stack would push the line that names the cause out of the tail. */
@@ -18,7 +20,8 @@ export class Tail {
   }
 
   lines(): string[] {
-    const lines = this.bytes.toString().split(/\r\n|\n|\r/);
+    const mask = this.bytes.length < TAIL_BYTES ? masked : maskedPiece;
+    const lines = mask(this.bytes.toString()).split(/\r\n|\n|\r/);
     return lines.filter((line) => line.trim() !== '' && !STACK_FRAME.test(line)).slice(-TAIL_LINES);
   }
 }

@@ -5,7 +5,7 @@ import { usage } from '../events/failure.js';
 import { statIfExists } from '../io/paths.js';
 import type { TomlTable } from './toml-table.js';
 
-const KEYS = ['commands', 'modules', 'python', 'cartridges', 'registry'];
+const KEYS = ['commands', 'modules', 'python', 'cartridges', 'registry', 'secrets'];
 const REGISTRY_KEYS = ['url', 'fabric', 'fabric_version', 'channel', 'keys', 'timeout'];
 
 /** A project's `capdag.toml`. */
@@ -20,6 +20,8 @@ export interface Config {
   /** The interpreter of Python modules, as it was written. */
   readonly python: string | undefined;
   readonly commands: TomlTable;
+  /** The names of variables. */
+  readonly secrets: readonly string[];
   /** Parsed only when a cap is not found locally. */
   readonly registry: TomlTable | undefined;
 }
@@ -55,8 +57,16 @@ export async function readConfig(
     cartridges: filesUnder('cartridges'),
     python: root.text('python'),
     commands: root.table('commands'),
+    secrets: secretsIn(root),
     registry: registryTableIn(root),
   };
+}
+
+function secretsIn(root: TomlTable): string[] {
+  const names = root.texts('secrets') ?? [];
+  if (names.every((name) => /^[A-Za-z_]\w*$/.test(name))) return names;
+  const hint = 'write secrets = ["TOKEN"], with no $ and no value';
+  return root.refuse('secrets', 'must list the names of environment variables', hint);
 }
 
 /** The interpreter of Python modules. A broken `.venv` is an error later, and is not passed over. */

@@ -34,6 +34,7 @@ export async function gatherProviders(
   notLoaded: string[],
 ): Promise<CartridgeProvider[]> {
   const { cartridges = [], modules = [], load = true, signal } = sources;
+  const own = { ...sources, secrets: config?.secrets };
   const commands = config?.commands.keys.length
     ? [
         new (await import('./commands/provider.js')).CommandProvider(
@@ -55,13 +56,7 @@ export async function gatherProviders(
     localProvider(path, reaper, signal);
   const python = (): string => pythonOf(config, sources.machineFolder ?? '.');
   const module = async (path: string): Promise<CartridgeProvider> =>
-    (await import('./modules/provider.js')).ModuleProvider.load(
-      path,
-      python,
-      sources,
-      reaper,
-      signal,
-    );
+    (await import('./modules/provider.js')).ModuleProvider.load(path, python, own, reaper, signal);
   const results = await Promise.allSettled<Promise<CartridgeProvider | CartridgeProvider[]>[]>([
     ...cartridges.filter(isDue).map(cartridge),
     ...modules.filter(isDue).map(module),
@@ -72,7 +67,7 @@ export async function gatherProviders(
   ]);
   const providers = results.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
   const failed = results.find((each) => each.status === 'rejected');
-  const bundled = bundledCartridges().map((each) => new BundledProvider(each, sources, reaper));
+  const bundled = bundledCartridges().map((each) => new BundledProvider(each, own, reaper));
   if (failed === undefined) return [...providers, ...bundled];
   await closeAll(providers);
   throw failed.reason;

@@ -3,7 +3,9 @@ import { availableParallelism } from 'node:os';
 import type { CapUrn } from '../caps/cap-urn.js';
 import { type Cap, unlessYielding } from '../caps/cap.js';
 import type { Emit } from '../events/events.js';
+import { declareSecrets } from '../events/secrets.js';
 import { Dispatcher } from '../execute/dispatch/dispatcher.js';
+import type { RunArgumentLedger } from '../execute/ledger.js';
 import { hasHomeConfig } from '../io/home.js';
 import { statIfExists } from '../io/paths.js';
 import { Problems } from '../notation/problems.js';
@@ -89,6 +91,7 @@ export class Host {
     try {
       const installed = new DevCartridges(reaper);
       const config = await readConfig(options.config, options.machineFolder ?? '.');
+      declareSecrets(config?.secrets ?? []);
       const notLoaded: string[] = [];
       const providers = await gatherProviders(options, config, installed, reaper, notLoaded);
       const host = new Host(providers, installed, reaper, config, options);
@@ -168,6 +171,18 @@ export class Host {
   /** Throws if a step is known to be unservable, without running anything. */
   verify(plan: MachinePlan): void {
     this.expect(this.stepsByProvider(plan));
+  }
+
+  /** The same for the arguments of this host's `fetch` steps. Only a run needs its secrets set. */
+  async verifyFetches(ledger: RunArgumentLedger, toRun: boolean): Promise<void> {
+    const steps = ledger.plan.machine.steps.filter(
+      (step) =>
+        step.cap.aliases.includes('fetch') &&
+        this.providersOf(step).some((each) => each instanceof BundledProvider),
+    );
+    if (steps.length === 0) return;
+    const { checkFetches } = await import('./bundled/fetch-steps.js');
+    checkFetches(steps, ledger, this.config?.secrets ?? [], toRun);
   }
 
   /** The same for a machine that has errors, and so no plan. */

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 
+import { secretsFlag } from '../events/secrets.js';
 import type { Command } from '../process/group.js';
 import type { PrewarmedProcess } from '../process/prewarmed.js';
 import { READS_FILES } from '../wire/file-ranges.js';
@@ -10,6 +11,8 @@ export interface OwnPrograms {
   readonly isPrivate?: boolean;
   /** Used for the first cartridge that is started. */
   readonly prewarmed?: PrewarmedProcess | undefined;
+  /** The `secrets` of capdag.toml. */
+  readonly secrets?: readonly string[] | undefined;
 }
 
 /** A file of the build. All the bundles lie side by side. */
@@ -18,10 +21,15 @@ export function builtFile(name: string): string {
 }
 
 export function ownCommand(
-  { isPrivate, prewarmed }: OwnPrograms,
+  { isPrivate, prewarmed, secrets }: OwnPrograms,
   name: string,
   ...words: string[]
 ): Command {
-  const args = [builtFile(name), ...words, ...(isPrivate ? [READS_FILES] : [])];
+  const args = [
+    builtFile(name),
+    ...words,
+    ...secretsFlag(secrets),
+    ...(isPrivate ? [READS_FILES] : []),
+  ];
   return { program: process.execPath, args, prewarmed };
 }

@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 
+import { masked, maskedPiece } from '../events/secrets.js';
 import { type Command, describeEnding, ProcessGroup } from '../process/group.js';
 import type { Reaper } from '../process/reaper.js';
 import type { Transport, TransportEvents } from './provider.js';
@@ -41,14 +42,21 @@ export function transportOf(group: ProcessGroup, events: TransportEvents): Trans
   };
 }
 
-/** Unlike `readline`, this cuts an endless line, so that memory stays bounded. */
+/** Unlike `readline`, this cuts an endless line, so that memory stays bounded. It masks secrets. */
 export function forEachLine(stream: Readable, use: (line: string) => void): void {
   const decoder = new TextDecoder();
-  let rest = '';
+  let [rest, isAfterCut] = ['', false];
+  const pass = (line: string, isCut = false): void => {
+    use(isCut || isAfterCut ? maskedPiece(line) : masked(line));
+    isAfterCut = isCut;
+  };
   stream.on('data', (bytes: Buffer) => {
     const lines = (rest + decoder.decode(bytes, { stream: true })).split(/\r?\n/);
-    rest = (lines.at(-1)?.length ?? 0) > MAX_LINE_LENGTH ? '' : (lines.pop() ?? '');
-    for (const line of lines) use(line);
+    rest = lines.pop() ?? '';
+    for (const line of lines) pass(line);
+    if (rest.length <= MAX_LINE_LENGTH) return;
+    pass(rest, true);
+    rest = '';
   });
-  stream.on('end', () => rest !== '' && use(rest));
+  stream.on('end', () => rest !== '' && pass(rest));
 }

@@ -5,6 +5,7 @@ import { escapeJson } from '../events/escape.js';
 import type { StepEvent } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
 import { type Position, positionOf } from '../events/position.js';
+import { maskStrings } from '../events/secrets.js';
 import type { Verdict } from '../events/verdict.js';
 import type { OutputStream } from '../io/output-stream.js';
 import type { Step } from '../plan/machine.js';
@@ -93,7 +94,7 @@ export class Records {
   }
 
   write(record: EventRecord): void {
-    const line = `${escapeJson(JSON.stringify(record, (_, value: unknown) => value ?? null))}\n`;
+    const line = `${escapeJson(JSON.stringify(record, (key, value) => maskStrings(key, value) ?? null))}\n`;
     for (const stream of this.streams) stream.write(line);
   }
 

@@ -140,6 +140,7 @@ export async function prepare(
 
   const updates = await updatesFor(settings, machine, context);
   const ledger = new RunArgumentLedger(plan, updates);
+  await host.verifyFetches(ledger, toRun);
   const alsoRead = [...file.files, ...argumentFiles, spec.filesFrom ?? '', ...recordFiles];
   const execution = host.runtime.executionOf(plan, sizeOf(spec, plan, inputs, updates));
   return {

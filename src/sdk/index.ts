@@ -1,6 +1,7 @@
 import type { Args, ConsumerCap, RunCap } from './spec.js';
 
 export { withoutSecrets } from '../events/credentials.js';
+export { secretNames } from '../events/secrets.js';
 export { type Command, describeEnding, ProcessGroup } from '../process/group.js';
 export { PipePool } from '../process/pipes.js';
 export { readPreamble } from '../process/preamble.js';

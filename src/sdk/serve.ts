@@ -1,4 +1,5 @@
 import { Failure, toFailure } from '../events/failure.js';
+import { takeSecretsFlag } from '../events/secrets.js';
 import { Reaper } from '../process/reaper.js';
 import { groupBy } from '../values/arrays.js';
 import { systemClock } from '../async/clock.js';
@@ -36,7 +37,7 @@ export function serve(source: CartridgeSource, argv = process.argv.slice(2)): vo
     // Work that a function left behind is cancelled at its end, which harms no other call.
     if (!(thrown instanceof Failure && isCancellation(thrown))) die(thrown);
   });
-  main(source, argv, folder).catch(die);
+  main(source, takeSecretsFlag(argv), folder).catch(die);
 }
 
 async function main(source: CartridgeSource, argv: string[], folder: SpoolFolder): Promise<void> {

@@ -1,4 +1,5 @@
 import { withoutSecrets } from '../events/credentials.js';
+import { masked } from '../events/secrets.js';
 import { Failure, FAILURE_CLASSES, type FailureClass } from '../events/failure.js';
 import type { Meta } from '../values/item.js';
 import { cancellation } from '../async/scope.js';
@@ -74,8 +75,8 @@ export function readCancel({ meta = {} }: Frame): Failure {
 
 export function logMeta({ level, message, progress, stage }: LogEntry): Meta {
   return progress === undefined
-    ? { level, message: clipped(message), attribution_class: 'internal', stage }
-    : { level, message: message && clipped(message), progress, stage };
+    ? { level, message: clipped(masked(message)), attribution_class: 'internal', stage }
+    : { level, message: message && clipped(masked(message)), progress, stage };
 }
 
 export function readLog(frame: Frame): LogEntry {

@@ -62,9 +62,10 @@ export class BundledProvider implements CartridgeProvider {
   }
 
   /** The launcher names its bundle by the hash of its contents. */
-  codeOf({ aliases }: Cap): Promise<Code> {
+  async codeOf({ aliases }: Cap, { url }: Readonly<Record<string, string>>): Promise<Code> {
     // `csv-rows` recognises a .tsv file by its name.
     const text = aliases.includes('csv-rows') ? MAY_SEE_NAMES : '';
-    return Promise.resolve({ files: [builtFile(this.file)], text });
+    const variables = url ? (await import('./fetch-steps.js')).variablesOfUrl(url) : '';
+    return { files: [builtFile(this.file)], text: text + variables };
   }
 }

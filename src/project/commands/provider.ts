@@ -2,6 +2,7 @@ import { commandsCartridge } from '../../../cartridges/commands/cartridge.js';
 import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
 import type { Cap } from '../../caps/cap.js';
 import { type Manifest, parseManifest } from '../../caps/manifest.js';
+import { secretsFlag } from '../../events/secrets.js';
 import { Problems } from '../../notation/problems.js';
 import { preambleOf } from '../../process/preamble.js';
 import type { Reaper } from '../../process/reaper.js';
@@ -52,7 +53,12 @@ export class CommandProvider implements CartridgeProvider {
   async launch(events: TransportEvents): Promise<Transport> {
     // Only cutting output into lines is worth the optimising compiler, which takes a core's time.
     const compiler = this.definitions.some(({ lines }) => lines) ? [] : ['--no-opt'];
-    const args = [...LIGHT, ...compiler, builtFile('cartridge-commands.cjs')];
+    const args = [
+      ...LIGHT,
+      ...compiler,
+      builtFile('cartridge-commands.cjs'),
+      ...secretsFlag(this.config.secrets),
+    ];
     const command = { program: process.execPath, args };
     const transport = await launchChild(command, this.reaper, events);
     transport.write(

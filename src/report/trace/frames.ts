@@ -1,5 +1,6 @@
 import { withoutSecrets } from '../../events/credentials.js';
 import { escapeJson } from '../../events/escape.js';
+import { maskStrings } from '../../events/secrets.js';
 import type { OutputStream } from '../../io/output-stream.js';
 import type { HostOptions } from '../../project/host.js';
 import { systemClock } from '../../async/clock.js';
@@ -31,5 +32,5 @@ function plain(this: Record<string, unknown>, key: string, value: unknown): unkn
   const original = this[key];
   if (original instanceof Uint8Array) return { bytes: original.length };
   if (key === 'message' && typeof value === 'string') return withoutSecrets(value);
-  return typeof value === 'bigint' ? String(value) : value;
+  return typeof value === 'bigint' ? String(value) : maskStrings(key, value);
 }

@@ -1,5 +1,6 @@
 import type { CommandEvent } from '../../events/command-events.js';
 import { escapeJson } from '../../events/escape.js';
+import { maskStrings } from '../../events/secrets.js';
 import type { StepEvent } from '../../events/events.js';
 import type { OutputStream } from '../../io/output-stream.js';
 import { systemClock } from '../../async/clock.js';
@@ -41,7 +42,9 @@ export class TraceWriter {
     const steps = this.runState.inOrder();
     let lastThread = steps.length;
     const events = steps.flatMap((step) => this.eventsOf(step, () => ++lastThread));
-    const lines = [...events, ...this.marks].map((event) => escapeJson(JSON.stringify(event)));
+    const lines = [...events, ...this.marks].map((event) =>
+      escapeJson(JSON.stringify(event, maskStrings)),
+    );
     this.file.write(`{"traceEvents":[\n${lines.join(',\n')}\n]}\n`);
   }
 
