@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync, mkdirSync, statSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { describe, it } from 'node:test';
@@ -174,6 +174,33 @@ describe('the examples', { concurrency: 2 }, () => {
       `${site}/busy,The busy page`,
       `${site}/home,The home page`,
     ]);
+  });
+
+  it('enrich', async (t) => {
+    const stage = new Stage(t);
+    const env = { API_TOKEN: 'sesame', API: example('enrich/api.mjs') };
+    const api = stage.shell('exec "$NODE" "$API" 0', { env });
+    const text = readFileSync(machine('enrich'), 'utf8').replace('8377', await api.line());
+    const args = [
+      example('enrich/orders.csv'),
+      '-o',
+      'out',
+      '--config',
+      example('enrich/capdag.toml'),
+    ];
+    (await stage.run(text, args, { env })).failed(3, '404');
+    const [enriched, failed] = Object.values(stage.files()).map((csv) => csv.trim().split(/\r?\n/));
+    assert.deepEqual(
+      [enriched.length, ...enriched.slice(0, 2)],
+      [24, 'order,customer,total,city', '101,Birch & Sons,47,Cork'],
+    );
+    assert.deepEqual(failed, [
+      'order,customer,total,error',
+      '107,Nobody,89,HTTP_404',
+      '119,Nobody,83,HTTP_404',
+    ]);
+    api.signal('SIGTERM');
+    assert.doesNotMatch((await api.ended()).stdout, /^429 /m);
   });
 
   it('log-watch', needs('tail'), async (t) => {

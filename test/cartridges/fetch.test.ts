@@ -1,27 +1,15 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import {
-  createServer,
-  type OutgoingHttpHeaders,
-  type RequestListener,
-  type ServerResponse,
-} from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { type OutgoingHttpHeaders, type RequestListener, type ServerResponse } from 'node:http';
 import { test, type TestContext } from 'node:test';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 
+import { listen } from '../support/http.js';
 import { Stage } from '../support/stage.js';
 import { eachFile, eachStep, latin1 } from './cases.js';
 
 const FETCH = 'url -> fetch -> body';
-
-async function listen(t: TestContext, answer: RequestListener) {
-  const server = createServer(answer).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  t.after(() => server.close().closeAllConnections());
-  return { server, host: `127.0.0.1:${(server.address() as AddressInfo).port}` };
-}
 
 const site: RequestListener = ({ url = '', headers }, response) => {
   const [, route, rest] = url.split('?')[0]!.split('/');

@@ -65,7 +65,9 @@ export class BundledProvider implements CartridgeProvider {
   async codeOf({ aliases }: Cap, { url }: Readonly<Record<string, string>>): Promise<Code> {
     // `csv-rows` recognises a .tsv file by its name.
     const text = aliases.includes('csv-rows') ? MAY_SEE_NAMES : '';
+    // `url` is given only for code whose text has its placeholder.
     const variables = url ? (await import('./fetch-steps.js')).variablesOfUrl(url) : '';
-    return { files: [builtFile(this.file)], text: text + variables };
+    const address = aliases.includes('fetch') ? `{url}${variables}` : '';
+    return { files: [builtFile(this.file)], text: text + address };
   }
 }

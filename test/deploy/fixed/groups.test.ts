@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 
+import { listen } from '../../support/http.js';
 import { PUPPET } from '../../support/stage.js';
 import { Hosts, KEYED, numbered, SECRET } from '../hosts.js';
 import { Relay } from '../relay.js';
@@ -33,6 +34,18 @@ describe('fixed groups', { concurrency: 3 }, () => {
       'nonenone\n',
     );
     for (const word of ['private', SECRET]) assert.ok(!Buffer.concat(relay.heard).includes(word));
+  });
+
+  test('a group gives fetch its own secrets, and no other variable', async (t) => {
+    const hosts = new Hosts(t);
+    const { host } = await listen(t, ({ url }, response) => response.end(url));
+    hosts.write({ 'there.toml': 'secrets = ["LANG"]', 'capdag.toml': 'secrets = ["HOST"]' });
+    await hosts.deploy({ B: { nodes: ['far'] } });
+    await hosts.serve('B', '--config', 'there.toml');
+    const get = (name: string) =>
+      hosts.drive(`(doc, url="http://${host}/{env.${name}}") -> fetch -> far`, HI).ended();
+    (await get('LANG')).gave('/C.UTF-8');
+    (await get('HOST')).failed(1, 'HOST is not among the secrets');
   });
 
   test('no cap inherits the secret in a run without groups', async (t) => {
