@@ -7,6 +7,7 @@ import { KeyedMutex } from '../async/keyed-mutex.js';
 import { Scope } from '../async/scope.js';
 import { FeedControl } from './feed-control.js';
 import { RunArgumentLedger } from './ledger.js';
+import { Gates } from './gates.js';
 import { Budget, maxWorkersIn } from './map/window.js';
 import { Meters } from './meters.js';
 import type { ItemAddress, ExecuteOptions, MapOutcome, PlanTerminal } from './options.js';
@@ -40,6 +41,9 @@ export class RunContext {
   readonly toleratesFailures: boolean;
   /** How many failures were dropped or tolerated. */
   tolerated = 0;
+  /** The names of the steps that had them. */
+  readonly blamed = new Set<string | undefined>();
+  readonly gates = new Gates(this);
   private readonly deliveries = new Map<string, (readonly Buffer[])[]>();
   private readonly absent = new Set<string>();
 
@@ -96,12 +100,13 @@ export class RunContext {
     const step = this.plan.machine.steps.find((each) => nodesMadeBy(each).includes(name))!;
     const { item, source } = failure;
     this.emit({ type: 'dropped', ...this.meters.of(step).identity, item, source, failure });
-    this.tolerate(failure);
+    this.tolerate(failure.with({ step: step.name }));
   }
 
   /** Counts a failure that the run goes on from, and ends the run if that is one too many. */
   tolerate(failure: Failure): void {
     const { maxFailures = Infinity } = this.options;
+    this.blamed.add(failure.step);
     if (++this.tolerated <= maxFailures) return;
     const counted = this.tolerated === 1 ? '1 failure is' : `${this.tolerated} failures are`;
     this.scope.fail(

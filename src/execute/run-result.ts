@@ -13,7 +13,9 @@ export async function runResult(
   row = 0,
 ): Promise<void> {
   const { context } = batch;
-  const value = batch.valueOf(read, row) as Value | undefined;
+  const value = context.gates.isSkipped(read.node)
+    ? undefined
+    : (batch.valueOf(read, row) as Value | undefined);
   const named = nameReads.map((each) => [each.node, batch.valueOf(each, row)] as const);
   const origin: ResultOrigin = {
     file: batch.fileOf(row),

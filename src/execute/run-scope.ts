@@ -14,10 +14,18 @@ import { runResult } from './run-result.js';
 
 /** Starts every unit of a scope for a batch. A row enters one once all that it reads is ready. */
 export function startUnits(batch: Batch): void {
-  for (const unit of batch.plan.units) batch.scope.spawn(runUnit(unit, batch));
+  const ends = new Map<Unit, Promise<void>>();
+  for (const unit of batch.plan.units) {
+    ends.set(unit, runUnit(unit, batch, ends));
+    batch.scope.spawn(ends.get(unit)!);
+  }
 }
 
-async function runUnit(unit: Unit, batch: Batch): Promise<void> {
+async function runUnit(
+  unit: Unit,
+  batch: Batch,
+  ends: ReadonlyMap<Unit, Promise<void>>,
+): Promise<void> {
   const { context } = batch;
   const feed = feedOf(unit, batch);
   const isDealt = unit.kind === 'chain' && dealsItems(unit.steps[0].farm);
@@ -28,7 +36,15 @@ async function runUnit(unit: Unit, batch: Batch): Promise<void> {
     for (const row of batch.rows) batch.fail(row, toFailure(thrown));
   };
   const live = unit.needs.filter((read) => read.live);
+  const awaited = batch.mapContext ? [] : context.gates.awaitedBy(unit);
   try {
+    if (awaited.length > 0) {
+      // Units that are later in the plan begin in this same turn.
+      await Promise.resolve();
+      await batch.scope.race(Promise.all(awaited.map((other) => ends.get(other)!)));
+      batch.scope.throwIfCancelled();
+      context.gates.decide(unit);
+    }
     while (pending.size > 0) {
       const rows = await batch.ready(unit.needs, pending);
       if (turn?.due) await batch.scope.race(turn.due);

@@ -81,6 +81,8 @@ export class StepInputs implements ChainInputs {
       for (const row of batch.absentAmong(read, rows))
         absent.set(row, [...(absent.get(row) ?? []), read.node]);
     }
+    const whySkipped = batch.context.gates.whySkipped(this.head.step);
+    if (whySkipped) for (const row of rows) absent.set(row, [...whySkipped]);
     if (absent.size === 0 && batch.lost.size === 0) return rows;
     const goesOn = (row: number): boolean => batch.isAlive(row) && !absent.has(row);
     const [going, leaving] = [rows.filter(goesOn), rows.filter((row) => !goesOn(row))];

@@ -16,6 +16,8 @@ const POLICIES: Readonly<Record<string, (value: Name) => Partial<Policy>>> = {
   timeout: numberFor('timeout', 0.001, MAX_SECONDS, '`timeout=30` gives an attempt 30 seconds'),
   on_error: (value) => ({ onError: readOnError(value) }),
   resume: (value) => ({ resume: readResume(value) }),
+  // It names a step, so it is read from the written policy once the steps are known.
+  after: () => ({}),
 };
 const KEYS = Object.keys(POLICIES);
 /** Takes a unit too, so that `30s` is refused as a whole, with an example. */
@@ -37,7 +39,7 @@ export function policyFrom(written: WrittenPolicy | undefined): Policy {
   const policy: Policy = { retry: 0, onError: 'fail' };
   const seen = new Set<string>();
   for (const { key, value } of written?.entries ?? []) {
-    if (seen.has(key.text)) {
+    if (seen.has(key.text) && key.text !== 'after') {
       refuse('InvalidPolicy', key.at, `${code(key.text)} is set twice`, 'remove one of them');
     }
     seen.add(key.text);

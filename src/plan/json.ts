@@ -43,6 +43,8 @@ export interface StepJson {
   readonly map: number | null;
   /** The optional keys are there only if the step sets them. */
   readonly policy: Omit<Policy, 'onError'> & { readonly on_error: Policy['onError'] };
+  /** The steps that must end before it starts. */
+  readonly after: readonly number[];
   /** Every argument of its cap, bound or not. */
   readonly arguments: readonly ArgumentJson[];
   /** The position of the step's whole wiring. */
@@ -140,6 +142,7 @@ function stepJson(step: Step, map: number | null): StepJson {
     cap: isUnseen(step) ? null : cap.urn.toString(),
     map,
     policy: { ...policy, on_error: onError },
+    after: step.after.map(({ index }) => index),
     arguments: cap.args.map((arg) => ({
       name: arg.name,
       type: arg.accepts.toString(),

@@ -29,6 +29,8 @@ export interface Step {
   readonly bindings: readonly Binding[];
   readonly targets: readonly Target[];
   readonly policy: Policy;
+  /** The steps that its `after=` names. They come before it in `Machine.steps`. */
+  readonly after: readonly Step[];
   readonly strand: number;
   /** The alias, where it is written. */
   readonly at: Span;

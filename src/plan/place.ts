@@ -29,17 +29,27 @@ export function placeSteps(machine: Machine, sequences: ReadonlySet<string>): Sc
     homes.set(name, { scope: root, isSequence: sequences.has(name) });
   const access = new Map<Member, Access>();
 
+  /** By step index: the step itself, or the map at the root that has it. */
+  const atRoot: WaitVertex[] = [];
+
   const scopes = machine.steps.map((step) => {
     const reads = readsOf(step, homes);
-    const base = step.cap === COLLECT ? root : readableScope(reads, deepestAsked(reads, root));
+    const awaited = step.after.map(({ index }) => atRoot[index]!);
+    const wanted = step.cap === COLLECT ? root : readableScope(reads, deepestAsked(reads, root));
+    const isAwaited =
+      wanted !== root && awaited.some((each) => each.follows(root.childToward(wanted).vertex));
+    const base = isAwaited ? root : wanted;
     const iterated = new Set(reads.filter((read) => opensMap(read, base)).map(nodeOf));
     const needs = reads.flatMap(
       ({ home }) => (base.encloses(home.scope) && vertexOf(home, base)) || [],
     );
+    if (base === root) needs.push(...awaited);
     const scope = iterated.size > 0 ? base.mapOver(iterated, needs) : base;
     checkLimit('levels of maps', scope.depth, step.at, 'flatten them with `x -> collect -> y`');
 
     const producer = new WaitVertex();
+    atRoot.push(scope === root ? producer : root.childToward(scope).vertex);
+    for (const each of awaited) atRoot.at(-1)!.waitFor(each);
     for (const read of reads) {
       const from = base.commonAncestor(read.home.scope);
       const isItem = opensMap(read, base) || (!read.takesSequence && read.home.isSequence);

@@ -107,6 +107,7 @@ export type Boundary =
   | 'read in another scope'
   | 'optional output'
   | 'policy'
+  | 'after'
   | 'stored'
   | 'key farm'
   | 'reader is dealt items'

@@ -42,7 +42,7 @@ export function resolveMachine(
       }
       const state = { problems, inexact: new Set<string>(), orphans: new Set<string>() };
       const drafts = draftWirings(machine, included, definitions, state);
-      const inlined = inline(bindWirings(drafts, state));
+      const inlined = inline(bindWirings(drafts, state), state);
       inlined.steps.forEach(checkConstants);
       return assemble(inlined, problems, types);
     }

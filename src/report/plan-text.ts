@@ -34,6 +34,7 @@ const BOUNDARIES: Readonly<Record<Boundary, string>> = {
   'read in another scope': 'its output is read across the edge of a map',
   'optional output': 'its output may be absent',
   policy: 'it or its reader has a policy',
+  after: 'a step starts after it, or its reader after another',
   stored: "its result, or its reader's, is stored for --resume",
   'reader is dealt items': 'its reader has each item dealt to a certain worker',
   'reader has other inputs': 'its reader waits for other nodes too',

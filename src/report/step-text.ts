@@ -28,10 +28,11 @@ export function wiringOf(step: Step, shorten = (constant: string) => constant): 
 }
 
 /** A step's policy in braces, or empty for the default. */
-export function policyOf({ policy: { retry, onError, ...others } }: Step): string {
+export function policyOf({ policy: { retry, onError, ...others }, after }: Step): string {
   const rules = [
     retry > 0 && `retry=${retry}`,
     ...Object.entries(others).map(([key, value]) => `${key}=${value}`),
+    ...after.map(({ name }) => `after=${name}`),
     onError === 'absent' && 'on_error=absent',
   ];
   return rules.some(Boolean) ? `{${rules.filter(Boolean).join(', ')}}` : '';

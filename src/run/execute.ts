@@ -197,7 +197,7 @@ function emitUnpaired({ pairings, plan }: Prepared, emit: Emit<CommandEvent>): F
     )!;
     const [urn, source, failure] = [cap.urn.toString(), unpaired.file.path, noPartner([unpaired])];
     emit({ type: 'dropped', step: name, index, urn, item: undefined, source, failure });
-    return failure;
+    return failure.with({ step: name });
   });
 }
 

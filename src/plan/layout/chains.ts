@@ -8,6 +8,8 @@ export interface LayoutOptions extends PlanOptions {
   readonly isResumable: (step: Step) => boolean;
   /** Whether the step is a job whose input may still fail after part of it has come. */
   readonly waitsForWhole: (step: Step) => boolean;
+  /** Whether another step starts after this one. */
+  readonly isAwaited: (step: Step) => boolean;
   /** Whether a map collects this read only for steps that end early, such as `take`. */
   readonly mayBeEndless: (read: Read) => boolean;
 }
@@ -47,6 +49,7 @@ export function chainsOf(
     farmOf,
     takesBatches = () => false,
     waitsForWhole,
+    isAwaited,
   }: LayoutOptions,
 ): ChainDraft[] {
   const stepReading = new Map<Read, Step>();
@@ -70,6 +73,7 @@ export function chainsOf(
     if (hasPolicy(step) || hasPolicy(reader)) return 'policy';
     if (opensFiles(step.cap) || opensFiles(reader.cap)) return 'opens files';
     if (isJob(step.cap)) return 'must succeed first';
+    if (reader.after.length > 0 || isAwaited(step)) return 'after';
     if (isResumable(step) || isResumable(reader)) return 'stored';
     if (scope.parent && farmOf?.(step)?.emit === 'key') return 'key farm';
     if (scope.parent && dealsItems(farmOf?.(reader))) return 'reader is dealt items';

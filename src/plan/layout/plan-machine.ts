@@ -56,10 +56,12 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
   const mayBeEndless = (read: Read): boolean => early?.exports.has(read) === true;
   const isResumable = (step: Step): boolean => neverCached !== undefined && !neverCached.has(step);
   const waiting = jobsBelowEffects(machine);
+  const awaited = new Set(machine.steps.flatMap(({ after }) => after));
   const builder = new UnitBuilder(tree, new Set(machine.outputs), {
     ...options,
     isResumable,
     mayBeEndless,
+    isAwaited: (step) => awaited.has(step),
     waitsForWhole: (step) => waiting.has(step),
   });
   const root = builder.planScope(tree.root, liveSlots, atRoot);

@@ -58,7 +58,8 @@ export class ScopeTree {
       const home = this.draftOf(placement.scopes[step.index] ?? placement.root);
       home.steps.push(step);
       this.scopes.set(step, home);
-      const mayGiveNothing = step.policy.onError === 'absent' || this.mayBeSkipped(step, home);
+      const mayGiveNothing =
+        step.policy.onError === 'absent' || step.after.length > 0 || this.mayBeSkipped(step, home);
       for (const { node, output } of step.targets) {
         if (output.optional || mayGiveNothing) this.optionals.add(node);
         this.homes.set(node, home);

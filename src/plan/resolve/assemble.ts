@@ -2,7 +2,7 @@ import type { MediaUrn } from '../../caps/media-urn.js';
 import { didYouMean } from '../../events/suggest.js';
 import type { Problems } from '../../notation/problems.js';
 import { code, listed, refuse } from '../../notation/refuse.js';
-import { type Machine, nodesMadeBy, nodesReadBy } from '../machine.js';
+import { type Machine, nodesMadeBy, nodesReadBy, type Step } from '../machine.js';
 import {
   append,
   comparable,
@@ -23,14 +23,20 @@ export function assemble(
   inputTypes: ReadonlyMap<string, MediaUrn> = new Map(),
 ): Machine {
   const { nodes, hidden } = inlined;
-  const { order, cycle } = dependencyOrder(inlined.steps, nodesMadeBy, nodesReadBy);
+  const { makes, needs, awaited } = linksOf(inlined.steps);
+  const { order, cycle } = dependencyOrder(inlined.steps, makes, needs);
+  const [looped] = cycle?.flatMap((link) => awaited.get(link) ?? []) ?? [];
+  if (looped) {
+    const message = `step ${nameOf(looped)} waits for a step that is to start after it`;
+    refuse('CyclicMachineStrand', looped.at, message, `remove \`after=${nameOf(looped)}\``);
+  }
   if (cycle) {
     const [first = '', ...rest] = cycle;
     const message = `${code(first)} is made from itself${rest[0] ? `, by way of ${listed(rest)}` : ''}`;
     const hint = 'a machine has no loops: give the later value a new name';
     refuse('CyclicMachineStrand', nodes.get(first)!.at, message, hint);
   }
-  const strands = findStrands(inlined.steps);
+  const strands = findStrands(inlined.steps, (step) => [...needs(step), ...makes(step)]);
   const read = new Set(order.flatMap(nodesReadBy));
   const produced = new Set(order.flatMap(nodesMadeBy));
   const listing = (names: string[]): string[] =>
@@ -42,13 +48,31 @@ export function assemble(
   applyInputTypes(inputTypes, inputs, inlined);
   for (const step of order) problems.attempt(() => propagateTypes(step, nodes, problems));
 
-  const steps = order.map((step, index) => ({
-    ...step,
-    index,
-    name: step.targets[0]?.node ?? step.alias,
-    strand: strands.ofStep(step),
-  }));
-  return { steps, nodes, inputs, outputs, strands: strands.count };
+  const steps = new Map<InlinedStep, Step>();
+  for (const step of order) {
+    const after = [...new Set(step.after)].map((other) => steps.get(other)!);
+    const [index, strand] = [steps.size, strands.ofStep(step)];
+    steps.set(step, { ...step, index, name: nameOf(step), strand, after });
+  }
+  return { steps: [...steps.values()], nodes, inputs, outputs, strands: strands.count };
+}
+
+function nameOf({ targets, alias }: InlinedStep): string {
+  return targets[0]?.node ?? alias;
+}
+
+/** What ties steps together: their nodes, and a name that no node can have for each step in an `after`. */
+function linksOf(steps: readonly InlinedStep[]): {
+  makes: (step: InlinedStep) => string[];
+  needs: (step: InlinedStep) => string[];
+  awaited: ReadonlyMap<string, InlinedStep>;
+} {
+  const names = new Map(steps.flatMap(({ after }) => after).map((step, at) => [step, `{${at}}`]));
+  return {
+    makes: (step) => [...nodesMadeBy(step), ...(names.has(step) ? [names.get(step)!] : [])],
+    needs: (step) => [...nodesReadBy(step), ...step.after.map((other) => names.get(other)!)],
+    awaited: new Map([...names].map(([step, name]) => [name, step])),
+  };
 }
 
 function applyInputTypes(
@@ -101,8 +125,10 @@ interface Strands {
 }
 
 /** Numbers the groups of steps that share nodes, in order of first appearance. */
-function findStrands(steps: readonly InlinedStep[]): Strands {
-  const nodesOf = (step: InlinedStep): string[] => [...nodesReadBy(step), ...nodesMadeBy(step)];
+function findStrands(
+  steps: readonly InlinedStep[],
+  nodesOf: (step: InlinedStep) => string[],
+): Strands {
   const touching = new Map<string, InlinedStep[]>();
   for (const step of steps) for (const node of nodesOf(step)) append(touching, node, step);
   const ofStep = new Map<InlinedStep, number>();

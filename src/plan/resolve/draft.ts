@@ -103,7 +103,7 @@ function findCap(
 function draftWiring(wiring: WiringStatement, cap: Callee, state: CheckState): WiringDraft {
   const { problems } = state;
   if ('machine' in cap && wiring.writtenPolicy?.entries.some(isNotDefault)) {
-    const message = 'an included machine cannot have a policy';
+    const message = 'an included machine cannot have a policy other than `after`';
     const hint = 'put the policy on the steps inside it';
     problems.add(refusal('PolicyOnMachine', wiring.step.at, message, hint));
   }
@@ -129,6 +129,7 @@ function draftWiring(wiring: WiringStatement, cap: Callee, state: CheckState): W
 }
 
 function isNotDefault({ key, value }: WrittenPolicy['entries'][number]): boolean {
+  if (key.text === 'after') return false;
   return key.text === 'retry' ? Number(value.text) > 0 : value.text !== 'fail';
 }
 
