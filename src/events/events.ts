@@ -8,7 +8,10 @@ export type StepState =
   | 'failed'
   | 'failed (tolerated)'
   | 'not run'
-  | 'cancelled';
+  /** A person aborted the run. */
+  | 'cancelled'
+  /** Anything else ended the step, such as the failure of another. */
+  | 'aborted';
 
 export type Outcome = 'completed' | 'tolerated' | 'stopped' | 'failed' | 'aborted';
 
@@ -57,6 +60,8 @@ interface OfCall extends OfStep {
 export interface StepEvent extends OfStep {
   readonly type: 'step';
   readonly state: StepState;
+  /** The step whose failure aborted this one. */
+  readonly abortedBy?: string | undefined;
   /** From 0 to 1. It never goes down. */
   readonly progress: number;
   /** The progress of the whole run, from 0 to 1. */
@@ -116,3 +121,9 @@ export type RunEvent =
   | { readonly type: 'not_produced'; readonly output: string; readonly urn: string };
 
 export type Emit<Event = RunEvent> = (event: Event) => void;
+
+/** The last state of a step that was still running when its run was ended for this reason. */
+export function cutShort(reason: Failure | undefined): Pick<StepEvent, 'state' | 'abortedBy'> {
+  if (reason?.code === 'CANCELLED') return { state: 'cancelled' };
+  return { state: 'aborted', abortedBy: (reason?.cause as Failure | undefined)?.step };
+}

@@ -22,6 +22,8 @@ export interface Span {
 export interface FailureFacts {
   /** The cause in one CamelCase word. `Usage` means that the command line is wrong. */
   readonly kind: string;
+  /** A more exact word, where `kind` is one that upstream's hosts know. */
+  readonly finerKind?: string | undefined;
   /** What failed, in one sentence. */
   readonly message: string;
   readonly class?: FailureClass;
@@ -50,6 +52,7 @@ export interface FailureFacts {
 export class Failure extends Error implements FailureFacts {
   override readonly name = 'Failure';
   readonly kind: string;
+  readonly finerKind: string | undefined;
   readonly class: FailureClass;
   readonly code: string | undefined;
   readonly context: readonly string[];
@@ -70,6 +73,7 @@ export class Failure extends Error implements FailureFacts {
     super(masked(facts.message), { cause: facts.cause });
     Error.stackTraceLimit = stackTraceLimit;
     this.kind = facts.kind;
+    this.finerKind = facts.finerKind;
     this.class = facts.class ?? 'input';
     this.code = facts.code;
     this.context = Array.from(facts.context ?? [], masked);

@@ -1,5 +1,8 @@
 import {
   appendFileSync,
+  closeSync,
+  openSync,
+  readSync,
   existsSync,
   mkdirSync,
   readdirSync,
@@ -40,6 +43,38 @@ export function captureFolder(root: string, node: string): string {
   return join(root, node.replaceAll('/', '%2F'));
 }
 
+/** The folders that earlier runs have left in `root`, finished or not. Anything else there is the user's. */
+export function earlierCaptures(root: string): string[] {
+  return readdirSync(root, { withFileTypes: true })
+    .filter((entry) => entry.isDirectory())
+    .map(({ name }) => join(root, name))
+    .filter((path) =>
+      path.endsWith('.tmp')
+        ? isCapture(path, [])
+        : isCapture(path, CAPTURE_FILES) && hasOurProvenance(path),
+    );
+}
+
+/** Reads only the start, since the rest may list millions of items. */
+function hasOurProvenance(folder: string): boolean {
+  const [start, file] = [Buffer.alloc(32), openSync(join(folder, PROVENANCE), 'r')];
+  try {
+    readSync(file, start);
+    return /^\{"version":\d+,"node":"/.test(start.toString());
+  } finally {
+    closeSync(file);
+  }
+}
+
+function isCapture(path: string, required: readonly string[]): boolean {
+  if (!statSync(path).isDirectory()) return false;
+  const entries = readdirSync(path, { withFileTypes: true });
+  return (
+    entries.every((entry) => entry.isFile() && CAPTURE_FILES.includes(entry.name)) &&
+    required.every((name) => entries.some((entry) => entry.name === name))
+  );
+}
+
 function publish(value: WholeValue, path: string, facts: object): void {
   const staging = `${path}.tmp`;
   refuseForeign(path, [PROVENANCE]);
@@ -63,10 +98,7 @@ function publish(value: WholeValue, path: string, facts: object): void {
 
 /** Only what an earlier capture has left may be replaced, and that has the `required` files. */
 function refuseForeign(path: string, required: readonly string[]): void {
-  if (!existsSync(path)) return;
-  const names = statSync(path).isDirectory() ? readdirSync(path) : undefined;
-  const hasNoOthers = names?.every((name) => CAPTURE_FILES.includes(name));
-  if (hasNoOthers && required.every((name) => names?.includes(name))) return;
+  if (!existsSync(path) || isCapture(path, required)) return;
   const message = `${path} exists, and is not an intermediate of an earlier run`;
   throw new Failure({ kind: 'IoError', message, hint: 'move it, or choose another folder' });
 }

@@ -48,7 +48,7 @@ export async function executePlan(
     return { verdict, stopped: feeds.stopped, terminals, maps: [...maps.values()], steps };
   } catch (thrown) {
     context.culpritOf(toFailure(thrown))?.enter('failed');
-    meters.close();
+    meters.close(scope.reason);
     throw thrown;
   } finally {
     signal?.removeEventListener('abort', abort);

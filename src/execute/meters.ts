@@ -1,4 +1,5 @@
-import type { Emit } from '../events/events.js';
+import { cutShort, type Emit } from '../events/events.js';
+import type { Failure } from '../events/failure.js';
 import type { Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import { Pool } from '../async/admission.js';
@@ -13,6 +14,7 @@ export class Meters implements MeterOwner {
   private readonly meters: readonly StepMeter[];
   private readonly throttle: Throttle<StepMeter>;
   private progress = 0;
+  private abortedBy: string | undefined;
 
   constructor(
     plan: MachinePlan,
@@ -44,9 +46,11 @@ export class Meters implements MeterOwner {
   }
 
   /** Gives each step that has not finished its last state. */
-  close(): StepReport[] {
+  close(reason?: Failure): StepReport[] {
+    const { state, abortedBy } = cutShort(reason);
+    this.abortedBy = abortedBy;
     for (const meter of this.meters) {
-      if (!meter.finished) meter.enter(meter.state === 'running' ? 'cancelled' : 'not run');
+      if (!meter.finished) meter.enter(meter.state === 'running' ? state : 'not run');
     }
     this.throttle.flush();
     return this.meters.flatMap((meter) => meter.report() ?? []);
@@ -59,6 +63,7 @@ export class Meters implements MeterOwner {
       type: 'step',
       ...identity,
       state,
+      abortedBy: state === 'aborted' ? this.abortedBy : undefined,
       progress,
       runProgress,
       runs: { ...runs },

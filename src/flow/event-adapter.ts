@@ -1,6 +1,7 @@
 import { systemClock } from '../async/clock.js';
+import type { Scope } from '../async/scope.js';
 import type { CommandEvent } from '../events/command-events.js';
-import type { Emit, StepState } from '../events/events.js';
+import { cutShort, type Emit, type StepEvent, type StepState } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
 import { Throttle } from '../execute/throttle.js';
 import type { NodeStatus, Observer, WorkSpan } from './engine/status.js';
@@ -19,6 +20,8 @@ export class EventAdapter implements Observer {
   constructor(
     private readonly graph: WiredGraph,
     private readonly emit: Emit<CommandEvent>,
+    /** The run's, which says whether a person has aborted it. */
+    private readonly scope: Scope,
     wantsSpans: boolean,
   ) {
     if (!wantsSpans) return;
@@ -40,6 +43,12 @@ export class EventAdapter implements Observer {
 
   close(): void {
     this.throttle.flush();
+  }
+
+  private cutShort(): Pick<StepEvent, 'state' | 'abortedBy'> {
+    const [failed] = [...this.statuses].find(([, { state }]) => state === 'failed') ?? [];
+    if (failed === undefined) return cutShort(this.scope.reason);
+    return { state: 'aborted', abortedBy: this.graph.nodes[failed]!.name };
   }
 
   private identityOf(index: number): { step: string; index: number; urn: string } {
@@ -65,6 +74,7 @@ export class EventAdapter implements Observer {
       type: 'step',
       ...this.identityOf(id),
       state,
+      ...(state === 'cancelled' && this.cutShort()),
       progress: Number(state === 'done'),
       runProgress: this.ended.size / this.graph.nodes.length,
       runs: { started, done, failed, skipped: 0, retried: 0, reused: 0, total },

@@ -1,5 +1,6 @@
+import { isCancellation } from '../async/scope.js';
 import { DefinitionError } from '../caps/errors.js';
-import { Failure } from '../events/failure.js';
+import { Failure, toFailure } from '../events/failure.js';
 
 /** For the manifest of a registry or a fabric. */
 export const MAX_MANIFEST_BYTES = 1 << 24;
@@ -8,6 +9,20 @@ export const MAX_DOCUMENT_BYTES = 1 << 22;
 
 export function refusal(kind: string, message: string, hint?: string): Failure {
   return new Failure({ kind, class: 'environment', message, hint });
+}
+
+/** Gives the failure of `work` this kind, and keeps its own as the finer one. */
+export async function failingAs<T>(
+  kind: 'CartridgeDownloadFailed' | 'FabricRegistryError',
+  work: Promise<T>,
+): Promise<T> {
+  try {
+    return await work;
+  } catch (thrown) {
+    const failure = toFailure(thrown);
+    if (isCancellation(failure) || failure.finerKind !== undefined) throw failure;
+    throw failure.with({ kind, finerKind: failure.kind });
+  }
 }
 
 export function readJson<T>(name: string, bytes: Buffer, read: (json: unknown) => T): T {

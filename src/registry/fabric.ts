@@ -8,7 +8,13 @@ import { type MediaDefinition, parseMediaDefinition } from '../caps/media.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { readShape, within } from '../caps/shape.js';
 import { Cache } from './cache.js';
-import { MAX_DOCUMENT_BYTES, MAX_MANIFEST_BYTES, readJson, refusal } from './documents.js';
+import {
+  failingAs,
+  MAX_DOCUMENT_BYTES,
+  MAX_MANIFEST_BYTES,
+  readJson,
+  refusal,
+} from './documents.js';
 import { canonical, definitionFolder, FabricIndex, indexPath } from './fabric-index.js';
 import { type DefinitionKind, KINDS } from './fabric-index.js';
 import type { FabricSettings } from './settings.js';
@@ -110,7 +116,10 @@ export class Fabric {
       if (isSame && own.version === version) return definition;
       throw new DefinitionError(`it is not version ${version} of \`${key}\`, which was asked for`);
     };
-    return this.cached(path, checked) ?? this.fetch(path, MAX_DOCUMENT_BYTES, checked);
+    return (
+      this.cached(path, checked) ??
+      failingAs('FabricRegistryError', this.fetch(path, MAX_DOCUMENT_BYTES, checked))
+    );
   }
 
   private readonly readIndex = (json: unknown): FabricIndex => {
@@ -121,7 +130,8 @@ export class Fabric {
   };
 
   private fetchIndex(): Promise<FabricIndex> {
-    return this.fetch(indexPath(this.settings.fabricVersion), MAX_MANIFEST_BYTES, this.readIndex);
+    const path = indexPath(this.settings.fabricVersion);
+    return failingAs('FabricRegistryError', this.fetch(path, MAX_MANIFEST_BYTES, this.readIndex));
   }
 
   private cached<T>(path: string, read: (json: unknown) => T): T | undefined {

@@ -6,7 +6,7 @@ import type { Emit } from '../events/events.js';
 import { type Failure, toFailure } from '../events/failure.js';
 import type { FolderGuard } from '../values/spool-folder.js';
 import { type Digest, isArchive, isSameDigest, ownBuild, requirePlatform } from './builds.js';
-import { refusal, valueAt } from './documents.js';
+import { failingAs, refusal, valueAt } from './documents.js';
 import { type Download, download } from './download.js';
 import type { Installed, RegistryRecord, Release } from './installed.js';
 import { install, KEPT_ARCHIVE, RECORD } from './installs.js';
@@ -61,7 +61,7 @@ export class Installer {
     const flaw = present && (await this.inspect(present, expected));
     if (present && flaw === undefined) return present;
     try {
-      return await this.fetch(name, version, pin, flaw);
+      return await failingAs('CartridgeDownloadFailed', this.fetch(name, version, pin, flaw));
     } catch (thrown) {
       this.registry.scope.throwIfCancelled();
       const failure = toFailure(thrown);

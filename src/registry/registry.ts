@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Emit } from '../events/events.js';
 import type { Scope } from '../async/scope.js';
 import { Cache } from './cache.js';
-import { MAX_DOCUMENT_BYTES, MAX_MANIFEST_BYTES, refusal } from './documents.js';
+import { failingAs, MAX_DOCUMENT_BYTES, MAX_MANIFEST_BYTES, refusal } from './documents.js';
 import { Fabric } from './fabric.js';
 import { Installed } from './installed.js';
 import { everyInstall, newestFirst, type InstallRoot, rootFolder } from './install-paths.js';
@@ -34,7 +34,7 @@ export class Registry {
 
   /** Fetched once for each run. Only offline is the cached copy used, and it is verified too. */
   listing(): Promise<ChannelListing> {
-    this.listed ??= this.fetchListing();
+    this.listed ??= failingAs('FabricRegistryError', this.fetchListing());
     return this.listed;
   }
 

@@ -31,7 +31,7 @@ export class ActivityClock {
     this.running = running;
     if (!running) return;
     this.since = this.clock.now();
-    if (!this.armed) this.arm(0);
+    if (!this.armed) this.arm(0, 0);
   }
 
   stop(): void {
@@ -39,11 +39,12 @@ export class ActivityClock {
     this.cancelTimer();
   }
 
-  private arm(silentMs: number): void {
-    const due = Math.min(this.limitMs, (Math.floor(silentMs / WARNING_MS) + 1) * WARNING_MS);
+  /** A timer that fires late must not pass over a warning, so the next one follows from the last. */
+  private arm(silentMs: number, warnedAtMs: number): void {
+    const due = Math.min(this.limitMs, warnedAtMs + WARNING_MS);
     const { since } = this;
     this.armed = true;
-    this.cancelTimer = this.clock.after(due - silentMs, () => {
+    this.cancelTimer = this.clock.after(Math.max(0, due - silentMs), () => {
       // Frames that came while the host was suspended are read first.
       this.clock.soon(() => this.check(since, due));
     });
@@ -52,11 +53,11 @@ export class ActivityClock {
   private check(since: number, due: number): void {
     this.armed = false;
     if (!this.running) return;
-    if (since !== this.since) return this.arm(Math.min(this.clock.now() - this.since, due));
+    if (since !== this.since) return this.arm(this.clock.now() - this.since, 0);
     const message = `it has been silent for ${due / 1000} s`;
     if (due < this.limitMs) {
       this.events.warn(message);
-      return this.arm(due);
+      return this.arm(due, due);
     }
     const hint =
       'a cap that needs longer must report progress, or raise its `timeout` (in a manifest, `activity_timeout_secs`)';

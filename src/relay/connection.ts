@@ -144,6 +144,14 @@ export class Connection implements SessionHandler {
     this.transport?.kill();
   }
 
+  /** A CANCEL with `force_kill` is for the host, which kills the process in place of passing it on. */
+  forceKill(): void {
+    const { link, unanswered } = this.session;
+    for (const frame of unanswered.values()) link.tap?.('out', { ...frame, forceKill: true });
+    unanswered.clear();
+    this.kill();
+  }
+
   serve(request: IncomingRequest, frame: Frame): void {
     if (frame.routingId !== undefined) throw protocolError('its peer call carries a routing id');
     this.events.peerCall(request, this);

@@ -79,7 +79,7 @@ export class Endpoint {
     const isSpare = this.primary !== undefined || startsSlowly(this.provider.manifest);
     const cameTooLate = isSpare && this.serving === undefined;
     for (const connection of this.connections) {
-      if (graceMs === 0 || cameTooLate) connection.kill();
+      if (graceMs === 0 || cameTooLate) connection.forceKill();
       else connection.close(graceMs);
     }
     await Promise.all([...this.connections].map((connection) => connection.gone.promise));

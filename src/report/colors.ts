@@ -24,11 +24,12 @@ const LEADS = new Map<string, Style>([
   ['hint:', 'cyan'],
   ['bottleneck:', 'bold'],
   ['✓', 'green'],
+  ['△', 'yellow'],
   ['■', 'yellow'],
   ['✗', 'red'],
 ]);
 
 /** Colours the words that say what kind of line it is. */
 export function highlighted(line: string, paint: Paint): string {
-  return line.replace(/^(?:[a-z, ]{4,21}:|[✓■✗])/, (lead) => paint(LEADS.get(lead), lead));
+  return line.replace(/^(?:[a-z, ]{4,21}:|[✓△■✗])/, (lead) => paint(LEADS.get(lead), lead));
 }

@@ -145,13 +145,26 @@ export class Records {
     }
   }
 
-  private stepRecord({ type, index, step, state, progress, runs }: StepEvent): EventRecord {
+  private stepRecord(event: StepEvent): EventRecord {
+    const { type, index, step, state, progress, runs } = event;
     const planned = this.steps[index];
     const map = planned && this.maps.get(planned);
     const { started, done, failed, total } = runs;
     const items = map && { of: iteratedBy(map).join(', '), started, done, failed, total };
     const token = `${step}#${index}`;
-    return { type, run: RUN, strand: planned?.strand, index, step, token, state, progress, items };
+    const ofRun = { run_progress: event.runProgress, aborted_by: event.abortedBy };
+    return {
+      type,
+      run: RUN,
+      strand: planned?.strand,
+      index,
+      step,
+      token,
+      state,
+      progress,
+      items,
+      ...ofRun,
+    };
   }
 }
 
@@ -169,6 +182,7 @@ function errorRecord(failure: Failure, exit: number): EventRecord {
     hint,
     exit,
     kind,
+    cause: failure.finerKind,
     step,
     item,
     source,

@@ -75,8 +75,8 @@ export class Summary {
       duration(process.uptime(), 1),
       ...(outcome === 'completed' ? [] : [outcome]),
     ];
-    const { done, stopped, failed, dot } = symbols();
-    const mark = { completed: done, tolerated: done, stopped, failed, aborted: failed }[outcome];
+    const { done, tolerated, stopped, failed, dot } = symbols();
+    const mark = { completed: done, tolerated, stopped, failed, aborted: failed }[outcome];
     return `${mark} ${label}  ${facts.join(` ${dot} `)}`;
   }
 
@@ -97,13 +97,14 @@ export class Summary {
   }
 
   private remarks(event: StepEvent): string[] {
-    const { step, state, runs } = event;
+    const { step, state, runs, abortedBy } = event;
     const isMany = runs.started + runs.skipped > 1;
     const remarks = this.runState.remarksOn(event);
     if (state === 'done' && remarks.length === 0) return [];
+    const ending = abortedBy === undefined ? state : `aborted, since ${abortedBy} failed`;
     if (isMany) remarks.unshift(`${withCommas(runs.done)} done`);
     return [
-      `${step}: ${[...(isMany && /^(done|failed)/.test(state) ? [] : [state]), ...remarks].join(', ')}`,
+      `${step}: ${[...(isMany && /^(done|failed)/.test(state) ? [] : [ending]), ...remarks].join(', ')}`,
     ];
   }
 }

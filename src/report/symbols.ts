@@ -1,5 +1,6 @@
 const UNICODE = {
   done: '✓',
+  tolerated: '△',
   stopped: '■',
   failed: '✗',
   running: '▸',
@@ -14,6 +15,7 @@ export type Symbols = typeof UNICODE;
 
 const ASCII: Symbols = {
   done: '+',
+  tolerated: '!',
   stopped: '#',
   failed: 'x',
   running: '>',

@@ -1,29 +1,26 @@
-import { join } from 'node:path';
+import { rmSync } from 'node:fs';
 import { Writable } from 'node:stream';
 
 import type { CommandEvent } from '../events/command-events.js';
 import type { Emit } from '../events/events.js';
-import { type Failure, usage } from '../events/failure.js';
+import type { Failure } from '../events/failure.js';
 import { COMPLETED, TOLERATED, type Verdict } from '../events/verdict.js';
-import { CAPTURE_FILES, captureFolder } from '../execute/capture.js';
 import { executePlan } from '../execute/execute-plan.js';
 import type { ExecuteOptions, InputValue } from '../execute/options.js';
 import type { OutputWriter } from '../execute/terminal-output.js';
 import { requireAllBound } from '../io/inputs/bind.js';
-import { filesOf, pathsIn } from '../io/inputs/input.js';
+import { filesOf } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
 import { noPartner } from '../io/inputs/pairing.js';
 import { OutputStream } from '../io/output-stream.js';
-import { statIfExists } from '../io/paths.js';
-import { InputFiles } from '../io/results/input-files.js';
 import { ResultWriter } from '../io/results/result-writer.js';
 import { isSplit, nodesReadBy } from '../plan/machine.js';
-import type { MachinePlan } from '../plan/plan.js';
 import { counted } from '../report/format.js';
 import { isFeed, observed } from '../values/feed.js';
 import type { ItemStream } from '../values/item-stream.js';
 import { LiveReference } from '../values/live-selector.js';
 import { isWhole } from '../values/value.js';
+import { staleCaptures } from './captures.js';
 import { readControl } from './control.js';
 import { hasFeed, type Prepared, type PrepareOptions } from './prepare.js';
 import { sourceOptions } from './sources.js';
@@ -61,7 +58,7 @@ export async function execute(
   const { stdout } = supervisor.options;
   const { control, keepIntermediates } = spec;
   hooks.onPlanned?.(prepared);
-  if (keepIntermediates !== undefined) guardCaptures(keepIntermediates, plan, pathsIn(inputs));
+  const stale = keepIntermediates === undefined ? [] : staleCaptures(keepIntermediates, prepared);
   requireAllBound(plan.machine, inputs);
   ledger.requireComplete();
 
@@ -107,6 +104,7 @@ export async function execute(
   scope.throwIfCancelled();
   await hooks.onStart?.(prepared);
   const alreadyDropped = emitUnpaired(prepared, emit);
+  for (const path of stale) rmSync(path, { recursive: true, force: true });
   supervisor.hasBegun = true;
   const { verdict } = await executePlan(plan, resume?.runtime ?? host.runtime, {
     inputs: opened,
@@ -199,19 +197,4 @@ function emitUnpaired({ pairings, plan }: Prepared, emit: Emit<CommandEvent>): F
     emit({ type: 'dropped', step: name, index, urn, item: undefined, source, failure });
     return failure.with({ step: name });
   });
-}
-
-/** Refuses a `--keep-intermediates` folder whose files would overwrite an input. */
-function guardCaptures(root: string, plan: MachinePlan, read: Iterable<string>): void {
-  const inputs = new InputFiles([read]);
-  for (const unit of plan.root.units) {
-    if (unit.kind !== 'capture') continue;
-    for (const name of CAPTURE_FILES) {
-      const path = join(captureFolder(root, unit.read.node), name);
-      const existing = statIfExists(path);
-      if (existing && inputs.includes(existing)) {
-        throw usage(`${path} is an input of this run`, 'give --keep-intermediates another folder');
-      }
-    }
-  }
 }

@@ -9,6 +9,8 @@ import { InStream, OutStream, type StreamHeader, type StreamOwner } from './stre
 export interface ExchangeContext {
   readonly link: Link;
   readonly folder: SpoolFolder;
+  /** The CANCELs of an abort that the other side has yet to answer. */
+  readonly unanswered: Map<FrameId, Frame>;
 }
 
 const MAX_STREAMS = 1024;

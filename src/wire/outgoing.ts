@@ -26,11 +26,13 @@ export class OutgoingRequest extends Exchange {
   rowId: unknown = this;
   private failure: Failure | undefined;
   private hasAnswered = false;
+  private readonly unanswered: ExchangeContext['unanswered'];
   /** Created on first use. */
   private outcome: Deferred<void> | undefined;
 
   constructor(context: ExchangeContext, id: FrameId, head: RequestHead, onClose: () => void) {
     super(context, id, head.routingId, 'response', onClose);
+    this.unanswered = context.unanswered;
     const { cap, meta } = head;
     this.send({
       type: FrameType.REQ,
@@ -61,7 +63,9 @@ export class OutgoingRequest extends Exchange {
   /** Ends the request at once with `outcome`, without waiting for the other side's answer. */
   cancel(reason: Failure, outcome = reason): void {
     const meta = this.fitted(failureMeta(reason));
-    this.sendControl({ type: FrameType.CANCEL, id: this.id, forceKill: false, meta });
+    const frame = { type: FrameType.CANCEL, id: this.id, forceKill: false, meta };
+    if (reason.code === 'CANCELLED' && !this.closed) this.unanswered.set(this.id, frame);
+    this.sendControl(frame);
     this.abandon(outcome);
   }
 

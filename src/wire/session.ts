@@ -21,6 +21,7 @@ export class Session implements ExchangeContext {
   readonly outgoing = new KeyedList<FrameId, OutgoingRequest>();
   /** Frames that came for a request that was over. */
   stragglers = 0;
+  readonly unanswered = new Map<FrameId, Frame>();
   /** Ids need only be unique, and loading `node:crypto` would slow every start. */
   private readonly lastId = Buffer.from(Array.from({ length: 16 }, () => Math.random() * 256));
 
@@ -63,6 +64,7 @@ export class Session implements ExchangeContext {
     if (owner !== undefined) owner.receive(frame);
     else if (type === FrameType.ERR && id === 0) this.handler.control(frame);
     else this.stragglers++;
+    if (type === FrameType.END || type === FrameType.ERR) this.unanswered.delete(id);
   }
 
   /** A host may bring a peer call back to its own process under the same id. */

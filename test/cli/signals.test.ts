@@ -133,7 +133,13 @@ describe('signals', { concurrency: 3 }, () => {
 
   test('the third Ctrl-C kills a cartridge that does not listen', async (t) => {
     const stage = new Stage(t);
-    const run = stage.start('doc -> spin -> s', ['--input', 'doc=x', ...PUPPET]);
+    const run = stage.start('doc -> spin -> s', [
+      '--input',
+      'doc=x',
+      '--trace-frames',
+      'frames',
+      ...PUPPET,
+    ]);
     await run.stderrShows('spinning');
     for (const answer of ['stop_failed', 'aborting', 'finished']) {
       run.ctrlC();
@@ -141,6 +147,8 @@ describe('signals', { concurrency: 3 }, () => {
     }
     await run.ended();
     assert.deepEqual([run.code, run.outcome, stage.survivors()], [130, 'aborted', []]);
+    assert.deepEqual(stage.read('frames').match(/(?<="forceKill":)\w+/g), ['false', 'true']);
+    assert.equal(run.events('step').at(-1).state, 'cancelled');
   });
 
   /** A cartridge that gives its manifest only once the FIFO `gate` has been opened and closed. */

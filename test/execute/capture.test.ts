@@ -139,3 +139,22 @@ test('a node whose reader has had enough is still kept whole, if its step goes o
   const run = await toyRig(both).run('a -> both -> (l, side=s)  l -> take -> first', options);
   assert.deepEqual([run.outputs.first, read('l', 'data')], [['a', 'b'], 'abcdefgh']);
 });
+
+test("what earlier runs left is swept, but not the run's input, nor the user's own", async (t) => {
+  const stage = new Stage(t);
+  const keeping = (node, input) =>
+    stage.run(`doc -> upper{retry=1} -> ${node}  ${node} -> lower -> l`, [
+      input,
+      '--keep-intermediates',
+      'kept',
+    ]);
+  stage.write({ 'a.txt': 'a' });
+  (await keeping('first', 'a.txt')).gave('a');
+  const own = { 'mine/data': 'x', 'mine/provenance.json': '{}', 'notes.tmp/todo': 'x' };
+  for (const [name, text] of Object.entries({ ...own, 'cut.tmp/data': 'x' }))
+    stage.write({ [`kept/${name}`]: text });
+  (await keeping('second', 'kept/first/data')).gave('a');
+  assert.deepEqual(readdirSync(stage.path('kept')), ['first', 'mine', 'notes.tmp', 'second']);
+  (await keeping('third', 'a.txt')).gave('a');
+  assert.deepEqual(readdirSync(stage.path('kept')), ['mine', 'notes.tmp', 'third']);
+});

@@ -35,7 +35,7 @@ test('a failure cancels its siblings at every depth, as collateral of its own cl
   assert.deepEqual(cancelled(rig), Array(3).fill('hang ABORTED_COLLATERAL resource'));
   assert.equal(rig.sent.at(-1).meta.message, 'step a failed');
   const { a, never, b, c } = run.states;
-  assert.deepEqual([a, never, b, c], ['failed', 'not run', 'cancelled', 'cancelled']);
+  assert.deepEqual([a, never, b, c], ['failed', 'not run', 'aborted', 'aborted']);
 });
 
 test('the first failure is the one reported', async () => {
@@ -57,7 +57,7 @@ test('a failure in the middle of fused steps is put down to its own step', async
   const [rig, a] = [toyRig(caps), new TestFeed().push('1', '2')];
   const run = await rig.run('a -> pass -> b  b -> choke -> c  c -> count -> d', { inputs: { a } });
   assert.deepEqual([run.failure.step, requested(rig)], ['c', ['pass']]);
-  assert.deepEqual(run.states, { b: 'cancelled', c: 'failed', d: 'cancelled' });
+  assert.deepEqual(run.states, { b: 'aborted', c: 'failed', d: 'aborted' });
 });
 
 test("under DropItem a failure cancels the rest of its own run, and no other run's work", async () => {

@@ -177,8 +177,9 @@ export class Shop {
 
   /** The same of a run in this process, which is far quicker for a table of faults. */
   async refuses(...words: string[]) {
-    await this.fails({}, ...words);
+    const failure = await this.fails({}, ...words);
     this.isUntouched();
+    return failure;
   }
 
   /** Has the project's registry in this process, where undici is loaded once for all tests. */
@@ -205,6 +206,7 @@ export class Shop {
     assert.ok(failure instanceof Failure && failure.class !== 'internal', inspect(failure));
     const text = describeFailure(failure).join('\n');
     for (const word of words) assert.ok(text.includes(word), `no "${word}" in\n${text}`);
+    return failure;
   }
 
   isUntouched() {

@@ -35,14 +35,17 @@ test('a binary that is not the published one is never installed', async (t) => {
     [(response: ServerResponse) => response.writeHead(404).end(), 'not found'],
   ] as const) {
     shop.routes.set(BINARY, route);
-    await shop.refuses(...words);
+    const { kind, finerKind } = await shop.refuses(...words);
+    assert.equal(kind, 'CartridgeDownloadFailed');
+    if (route === fake) assert.equal(finerKind, 'DigestMismatch');
   }
 });
 
 test('a manifest that is too large, or no JSON, is refused', async (t) => {
   const shop = await Shop.open(t);
   shop.routes.set('/v2/manifest', endless);
-  await shop.refuses('too large', '16 MiB');
+  const { kind, finerKind } = await shop.refuses('too large', '16 MiB');
+  assert.deepEqual([kind, finerKind], ['FabricRegistryError', 'LimitExceeded']);
   shop.routes.set('/v2/manifest', '<html>');
   await shop.refuses('/v2/manifest is not JSON');
 });

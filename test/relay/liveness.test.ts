@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
+import { ActivityClock } from '../../src/relay/activity.js';
 import { idle } from '../async/manual-clock.js';
 import { json, pack, withLength } from '../wire/raw-peer.js';
 import { type PuppetProcess, requested } from './puppet.js';
@@ -237,4 +238,17 @@ test('requests are admitted in order of arrival, under the capacities last repor
   await clock.advance(30_000);
   await child.answerProbe({ gpu: { configured: 2, available: 0 } });
   assert.equal(await sent(), 'x412');
+});
+
+test('a timer that fires late does not pass over the warning', () => {
+  const [timers, warnings] = [[], []];
+  let now = 0;
+  const clock = { now: () => now, after: (_, fire) => void timers.push(fire), soon: (go) => go() };
+  const activity = new ActivityClock(45_000, clock, { warn: (text) => warnings.push(text) });
+  activity.restart(true);
+  now = 1;
+  activity.restart(true);
+  now = 30_005;
+  for (const turn of [0, 1]) timers[turn]();
+  assert.deepEqual(warnings, ['it has been silent for 30 s']);
 });

@@ -40,7 +40,7 @@ describe('the live view', { ...NEEDS_TERMINAL, concurrency: 3 }, () => {
     const left = screen()
       .split('\n')
       .filter((line) => !/^(holding|dropped)/.test(line));
-    assert.match(left.join('\n'), /^a\nb\nc\n✓ items .* tolerated\n {2}r: 3 done, 1 dropped\n$/);
+    assert.match(left.join('\n'), /^a\nb\nc\n△ items .* tolerated\n {2}r: 3 done, 1 dropped\n$/);
   });
 
   test('it counts a feed, and says what Ctrl-C will do at each stage', async (t) => {

@@ -151,3 +151,19 @@ test('an underline stays under its mistake, after tabs, wide characters and long
     ['m:1:5001', marks.indexOf('^'), true],
   );
 });
+
+test("a step that another's failure ends is aborted, and events have the run's progress", async (t) => {
+  const stage = new Stage(t);
+  stage.fifo('turn');
+  stage.write({
+    'capdag.toml': `[commands.slow]\nrun = ["sh", "-c", "echo > turn; sleep 60"]
+      [commands.bad]\nrun = ["sh", "-c", "cat turn; false"]`,
+  });
+  const machine = 'doc -> upper -> u  u -> slow -> s  u -> bad -> b';
+  const run = await stage.run(machine, ['--input', 'doc=x', '-o', 'out']);
+  run.failed(1, 's: aborted, since b failed');
+  const { state, aborted_by, run_progress } = run
+    .events('step')
+    .findLast(({ step }) => step === 's');
+  assert.deepEqual([state, aborted_by, run_progress.toFixed(2)], ['aborted', 'b', '0.33']);
+});

@@ -22,7 +22,7 @@ export async function runFlow(
   }
   const { graph, workerModule } = await loadFlow(file, words, session);
   addProfilers(session);
-  const adapter = new EventAdapter(graph, emit, flags.trace !== undefined);
+  const adapter = new EventAdapter(graph, emit, scope, flags.trace !== undefined);
   const inputClosers = new Map<number, () => void>();
   adapter.onDone = (node) => inputClosers.get(node)?.();
   const options: ExecutionOptions = {

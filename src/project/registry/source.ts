@@ -180,7 +180,8 @@ export class RegistrySource {
 
   /** Adds the name that was looked for, so that a typo is not taken for a network fault. */
   private whileLookingFor(request: CapRequest, failure: Failure): Failure {
-    if (failure.kind !== 'RegistryUnavailable' && failure.kind !== 'Offline') return failure;
+    if (failure.finerKind !== 'RegistryUnavailable' && failure.finerKind !== 'Offline')
+      return failure;
     const like = typeof request === 'string' && nearest(request, this.local.aliases());
     const line = `nothing here serves \`${request.toString()}\`${like ? `; did you mean \`${like}\`?` : ''}`;
     return failure.with({ context: [...failure.context, line] });

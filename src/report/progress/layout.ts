@@ -15,9 +15,10 @@ const LOOKS: Record<
   done: ['done', 'green'],
   skipped: ['dot', 'dim'],
   failed: ['failed', 'red'],
-  'failed (tolerated)': ['done', 'yellow', 'tolerated'],
+  'failed (tolerated)': ['tolerated', 'yellow', 'tolerated'],
   'not run': ['dot', 'dim'],
   cancelled: ['stopped', 'yellow'],
+  aborted: ['stopped', 'yellow'],
 };
 
 const COLUMNS = ['name', 'state', 'bar', 'count', 'rate', 'left', 'remarks'] as const;

@@ -76,27 +76,33 @@ export class LiveView {
 
   private footer(width: number): string {
     const [doing, key] = this.phaseText();
-    const parts = [duration(process.uptime()), doing, key].filter(Boolean);
+    const percent = this.isFed() ? 0 : Math.floor(100 * this.rows.ofRun());
+    const parts = [duration(process.uptime()), percent && `${percent}%`, doing, key].filter(
+      Boolean,
+    );
     const joined = (): string => parts.join(` ${this.marks.dot} `);
     while (parts.length > 1 && widthOf(joined()) > width) parts.shift();
     return joined();
   }
 
+  private isFed(): boolean {
+    const { received } = this.options.runState;
+    return (
+      this.sources.some((step) => this.rows.stateOf(step) === 'running') ||
+      this.runInfo.feeds.some((name) => !received.get(name)?.ended)
+    );
+  }
+
   private phaseText(): [doing: string, key: string] {
-    const { runInfo, rows } = this;
-    const { runState } = this.options;
-    switch (runState.phase) {
+    switch (this.options.runState.phase) {
       case 'aborting':
         return ['aborting', 'Ctrl-C kills at once'];
       case 'stopping':
         return ['finishing what has come in', 'Ctrl-C aborts'];
       case 'warned':
         return ['', 'Ctrl-C aborts'];
-      case 'going': {
-        const isFed = this.sources.some((step) => rows.stateOf(step) === 'running');
-        const stops = isFed || runInfo.feeds.some((name) => !runState.received.get(name)?.ended);
-        return ['', stops ? 'Ctrl-C stops the input' : 'Ctrl-C twice aborts'];
-      }
+      case 'going':
+        return ['', this.isFed() ? 'Ctrl-C stops the input' : 'Ctrl-C twice aborts'];
     }
   }
 }

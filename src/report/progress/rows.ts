@@ -59,7 +59,7 @@ export class RowBuilder {
     const map = this.mapped.get(step);
     const ended = runs.done + runs.failed + runs.skipped;
     const length = map && runs.total === undefined ? this.lengthOf(map) : undefined;
-    const progress = length ? Math.min(1, ended / length) : event.progress;
+    const progress = this.progressOf(step);
     const total = map && (runs.total ?? length);
     const isKnown = progress > 0 || total !== undefined;
     const pace = isKnown ? this.speedOfStep('progress', progress, event) : undefined;
@@ -73,6 +73,21 @@ export class RowBuilder {
           : '',
       remarks: this.runState.remarksOn(event).join(', '),
     };
+  }
+
+  /** From 0 to 1. Each step has an equal share. */
+  ofRun(): number {
+    const { steps } = this.runInfo;
+    return steps.reduce((sum, step) => sum + this.progressOf(step), 0) / steps.length;
+  }
+
+  private progressOf(step: StepInfo): number {
+    const { runs, progress = 0 } = this.runState.steps.get(step.index) ?? {};
+    const map = this.mapped.get(step);
+    const length = map && runs && runs.total === undefined ? this.lengthOf(map) : undefined;
+    return runs && length
+      ? Math.min(1, (runs.done + runs.failed + runs.skipped) / length)
+      : progress;
   }
 
   /** A map that takes its items as they come has a known length once the last has been made. */
