@@ -36,6 +36,16 @@ describe('a fleet changes no result', { ...needs('nats-server'), concurrency: 2 
     assert.doesNotMatch(traffic.toString('latin1'), /visible|gunzip/i);
   });
 
+  test('a step keeps its rate, timeout and error output', async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['hold'] });
+    await fleet.worker();
+    const machine = 'l -> hold{rate=100, timeout=0.5} -> (r, error=bad)';
+    (await fleet.map(machine, ['a', '*b', 'c'], ['-o', 'out']).ended()).failed(3, 'timed out');
+    const [bad, results] = Object.values(fleet.files());
+    const { input, code } = JSON.parse(bad);
+    assert.deepEqual([results, input, code], ['a!\nc!\n', '*b', 'TIMEOUT']);
+  });
+
   test('a failure or a crash costs only its own item', async (t) => {
     const fleet = await Fleet.open(t, { nodes: ['fragile'] });
     await fleet.worker();
