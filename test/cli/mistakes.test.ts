@@ -15,7 +15,7 @@ const FILES = {
   'nested.json': '[{"a":{"b":1},"c":2}]',
   'caps.mjs': 'export const city = (row) => row.city.trim();',
   'needy.mjs': "import 'absent-package';",
-  'caps.py': '',
+  'caps.rb': '',
   'capdag.toml': `[commands]
     piped.run = ["cat", "|", "uniq"]
     braces.run = ["cat", "{}"]
@@ -46,7 +46,7 @@ const MISTAKES: [string, number, ...string[]][] = [
   ['run "[a -> city -> b]" t.csv --module caps.mjs', 1, "in: 'json'"],
   ['run "[a -> csv-rows -> r][r -> city -> b]" t.csv --module caps.mjs', 1, "in: 'json'"],
   ['run top.machine t.csv --module needy.mjs', 1, 'npm install'],
-  ['run top.machine t.csv --module caps.py', 1, 'any other program a command'],
+  ['run top.machine t.csv --module caps.rb', 1, 'any other program a command'],
   ['run "[a -> replace -> b]" t.csv --arg pattern="(O)" --arg with="\\1"', 0, 'write $1'],
   [`run '[(a, pattern="\\bOslo") -> replace -> b]' t.csv`, 1, 'backspace', '"\\\\b"'],
   [`run '[(a, pattern="a\\|b") -> replace -> b]' t.csv`, 1, 'a pattern here has no backslash'],
