@@ -94,3 +94,10 @@ for (const input of ['a=a b', 'a=-']) {
   const words = ['bin/capdag.js', 'run', warmUp, '--input', input];
   execFileSync(process.execPath, words, { input: 'a b', stdio: 'pipe' });
 }
+
+for (const [file, name] of Object.entries({ config: 'capdag', deploy: 'deploy' })) {
+  writeFileSync(
+    `dist/${name}.schema.json`,
+    execFileSync(process.execPath, ['bin/capdag.js', 'schema', file]),
+  );
+}

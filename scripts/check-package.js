@@ -63,7 +63,13 @@ async function checkContents(folder) {
   const isStray = (path) =>
     !belongs.test(path) || /(^|\/)tests?\/|\.test\.|fixture|\.(key|pem|pub|sec)$/.test(path);
   assert.deepEqual(files.filter(isStray), []);
-  for (const name of ['LICENSE', 'CHANGELOG.md']) assert.ok(files.includes(name), name);
+  for (const name of [
+    'LICENSE',
+    'CHANGELOG.md',
+    'dist/capdag.schema.json',
+    'dist/deploy.schema.json',
+  ])
+    assert.ok(files.includes(name), name);
   const read = (path) => fs.readFileSync(join(folder, path), 'utf8');
   assert.match(read('CHANGELOG.md'), new RegExp(`^## ${manifest.version}`, 'm'));
   assert.match(read('dist/NOTICES.txt'), /^==== commander .*\n[^=]*Copyright/m);

@@ -36,6 +36,7 @@ function pdfOf(...pages: string[]) {
   return `${pdf}${table}trailer\n<< /Size ${objects.length + 1} /Root 1 0 R >>\nstartxref\n${pdf.length}\n%%EOF\n`;
 }
 
+// examples/capdag.toml has the tests of those that need no server and give fixed text.
 describe('the examples', { concurrency: 2 }, () => {
   it('embeddings', needs('pdftotext', 'python3'), async (t) => {
     const stage = new Stage(t);
@@ -90,16 +91,6 @@ describe('the examples', { concurrency: 2 }, () => {
     assert.equal(stage.read('out/manifest.csv'), `source,bytes\n${rows}`);
   });
 
-  it('samples', async (t) => {
-    const stage = new Stage(t);
-    const args = [example('samples/sheet.csv'), '-o', 'out', '--name', '{row.sample}.tsv'];
-    (await stage.command(['run', machine('samples'), ...args])).failed(0);
-    assert.deepEqual(stage.files(), {
-      'liver.tsv': 'ACGT\tTGCA\nTTGA\tAACT\n',
-      'lung.tsv': 'GGGC\tCCCG\n',
-    });
-  });
-
   it('thumbnails', needs('convert', 'identify'), async (t) => {
     const stage = new Stage(t);
     const inStage = (program: string, ...args: string[]) =>
@@ -124,29 +115,6 @@ describe('the examples', { concurrency: 2 }, () => {
       ['trip/moving.thumb.jpg', 'JPEG 50x200'],
       ['wide one.thumb.jpg', 'JPEG 200x100'],
     ]);
-  });
-
-  it('top-ten', async (t) => {
-    const run = await new Stage(t).command(['run', machine('top-ten'), example('top-ten/*.csv')]);
-    const rows = run.stdout.trim().split(/\r?\n/);
-    assert.deepEqual(
-      [rows.length, ...rows.slice(0, 4)],
-      [11, 'product,count,sum', 'blender,1,89', 'kettle,2,79.8', 'toaster,2,49'],
-      run.stderr,
-    );
-  });
-
-  it('sweep', needs('awk'), async (t) => {
-    const table = [
-      'rate,steps,loss',
-      '0.30,20,0.000000',
-      '0.30,5,0.000944',
-      '0.10,20,0.001196',
-      '0.10,5,0.966368',
-      '0.01,20,4.011304',
-      '0.01,5,7.353655',
-    ];
-    (await new Stage(t).command(['run', machine('sweep')])).gave(`${table.join('\n')}\n`);
   });
 
   it('titles', async (t) => {

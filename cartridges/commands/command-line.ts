@@ -23,9 +23,12 @@ export class CommandLine {
   readonly words: readonly Template[];
   readonly placeholders: readonly Placeholder[];
 
-  constructor({ run, args }: Pick<CommandDefinition, 'run' | 'args'>) {
+  constructor({ run, args, secrets = [] }: Pick<CommandDefinition, 'run' | 'args' | 'secrets'>) {
     const isKnown = (each: Placeholder): boolean =>
-      hasField(each) || PLACEHOLDERS.includes(each.text) || Object.hasOwn(args, each.text);
+      hasField(each) ||
+      PLACEHOLDERS.includes(each.text) ||
+      Object.hasOwn(args, each.text) ||
+      secrets.some((name) => each.text === `env.${name}`);
     this.words = run.map((word) => new Template(word, isKnown));
     this.placeholders = this.words.flatMap(({ placeholders }) => placeholders);
   }
@@ -35,8 +38,8 @@ export class CommandLine {
     return this.placeholders.some(({ text }) => texts.includes(text));
   }
 
-  /** The fields of `{value.FIELD}`, or the parts of `{source.PART}`. */
-  fieldsOf(of: 'value' | 'source'): string[] {
+  /** The fields of `{value.FIELD}`, the parts of `{source.PART}`, or the names of `{env.NAME}`. */
+  fieldsOf(of: 'value' | 'source' | 'env'): string[] {
     return this.placeholders.flatMap(({ name, field }) => (name === of && field ? [field] : []));
   }
 

@@ -97,7 +97,8 @@ export class CommandProcess {
     for (const each of unlisten) each();
     if (this.fault) throw this.fault();
     this.wasCutOff = this.wasStopped && (wasTerminated || ending.how === 'signalled');
-    if (this.wasStopped || status === 0) return;
+    const { okExit = [0] } = this.definition;
+    if (this.wasStopped || (status !== undefined && okExit.includes(status))) return;
     const hint = failureHint(this.definition, status, group.stderrTail());
     throw this.failure(describeEnding(ending), 'COMMAND_FAILED', hint);
   }
@@ -225,8 +226,9 @@ function failureHint(
   said: readonly string[],
 ): string | undefined {
   if (/^([ef]?grep|rg)$/.test(basename(program)) && status === 1 && said.length === 0) {
-    return `${program} ends so when nothing matches; the bundled \`grep\` does not`;
+    return `${program} ends so when nothing matches; allow that with ok_exit = [0, 1], or use the bundled \`grep\``;
   }
+  if (status === 0) return 'its `ok_exit` does not list 0';
   // Such words are often meant literally, so only one that the program complains of counts.
   const refused = words.filter((word) => said.some((line) => line.includes(word)));
   const forShell = refused.find((word) => SHELL_WORD.test(word));

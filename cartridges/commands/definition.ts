@@ -18,8 +18,16 @@ export interface ArgumentDefinition {
 export interface CommandDefinition {
   readonly name: string;
   readonly description: string;
-  /** The command's working folder. */
+  /** The folder of its capdag.toml. */
   readonly folder: string;
+  /** Where it runs, relative to `folder`. */
+  readonly cwd?: string | undefined;
+  /** Added to its environment. The values may have `{env.NAME}`. */
+  readonly env?: Readonly<Record<string, string>> | undefined;
+  /** The variables that `run` may name as `{env.NAME}`. */
+  readonly secrets?: readonly string[] | undefined;
+  /** The exit statuses that count as success. The default is 0 alone. */
+  readonly okExit?: readonly number[] | undefined;
   readonly run: readonly [program: string, ...words: string[]];
   readonly in: FileType;
   readonly out: FileType;

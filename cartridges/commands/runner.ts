@@ -16,6 +16,7 @@ import { ArgumentCopies } from './argument-copies.js';
 import { CommandLine, type Substitution, tooLong } from './command-line.js';
 import { CommandProcess } from './command-process.js';
 import type { CommandDefinition } from './definition.js';
+import { ownVariables, requireVariable, workingFolder } from './environment.js';
 import { Output } from './output.js';
 import { passRecording } from './recording.js';
 import { sourceParts } from './source-parts.js';
@@ -38,6 +39,7 @@ export class CommandRunner {
   private readonly readsValue: boolean;
   private readonly pipes = new PipePool();
   private readonly copies = new Map<string, ArgumentCopies>();
+  private readonly cwd: string;
   private wasEmpty = false;
   private env: NodeJS.ProcessEnv | undefined;
 
@@ -46,11 +48,12 @@ export class CommandRunner {
     private readonly reaper: Reaper,
   ) {
     this.line = new CommandLine(definition);
+    this.cwd = workingFolder(definition);
     this.readsValue = this.line.uses('value') || this.line.fieldsOf('value').length > 0;
   }
 
   async run(sent: Input | undefined, values: CommandArguments, call: Call): Promise<unknown> {
-    const { definition, line } = this;
+    const { definition, line, cwd } = this;
     const inputFile = definition.readsFiles ? call.inputFile : undefined;
     const input = inputFile === undefined ? sent : piecesOfFile(inputFile, sent!);
     const workspace = new Workspace(call);
@@ -60,8 +63,7 @@ export class CommandRunner {
       planned !== 'bin' && EXTENSION.test(planned) ? planned : definition.in.extension;
     const isStaged = line.uses('input', 'inputs') || this.readsValue;
     if (line.fieldsOf('source').length > 0) {
-      for (const [part, text] of sourceParts(call.source?.path, definition.folder))
-        substitutions.set(part, text);
+      for (const [part, text] of sourceParts(call.source?.path, cwd)) substitutions.set(part, text);
     }
     // A program that is given its input by name must not get it on stdin too: ffmpeg would take it for keys.
     const isNamed =
@@ -95,11 +97,17 @@ export class CommandRunner {
     const folder = line.uses('outdir') ? workspace.folder() : undefined;
     if (file) substitutions.set('output', trusted(file));
     if (folder) substitutions.set('outdir', trusted(folder));
+    for (const name of line.fieldsOf('env'))
+      substitutions.set(`env.${name}`, trusted(requireVariable(name)));
 
     const [program = '', ...args] = line.fill(substitutions);
     // Reading `process.env` costs a good part of what starting a small program does.
-    const env = (this.env ??= { ...process.env, PWD: definition.folder });
-    const command = { program, args, cwd: definition.folder, env, pipes: this.pipes };
+    const env = (this.env ??= {
+      ...process.env,
+      PWD: cwd,
+      ...ownVariables(definition, requireVariable),
+    });
+    const command = { program, args, cwd, env, pipes: this.pipes };
     const output = new Output(call, definition.lines);
     const usesStdout = !file && !folder && definition.out.type !== 'void';
     const running = await CommandProcess.start(command, definition, call, this.reaper);

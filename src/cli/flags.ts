@@ -70,6 +70,7 @@ export interface GraphFlags extends RunFlags {
 export interface ServeFlags extends RunFlags {
   readonly deploy: string;
   readonly group: string;
+  readonly machine?: string;
 }
 
 /** Whether the word in a machine's place names a flow module. */

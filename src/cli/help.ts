@@ -30,6 +30,8 @@ export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
   ['capdag graph pdfs.machine --format dot | dot -Tsvg > pdfs.svg', 'Make a picture with Graphviz'],
   ['capdag fmt thumbs.machine', 'Lay a machine out'],
   ['capdag fmt --check .', 'Fail if a machine below this folder is not laid out'],
+  ['capdag test', 'Run the tests of capdag.toml'],
+  ['capdag test report --update', 'Take what one test gives as what is expected'],
   ['capdag caps --in csv', 'List the caps that take a type'],
   ['capdag info grep', 'See the arguments of a cap, and a line to paste'],
   ['capdag resolve grep', 'Print a definition'],
@@ -46,6 +48,7 @@ export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
   ['capdag serve --deploy deploy.toml --group G1', 'Serve run after run'],
   ['capdag launch pdfs.machine papers/ --deploy deploy.toml', 'Start the groups, and run on them'],
   ['capdag status --deploy deploy.toml', 'See which groups and workers are up'],
+  ['capdag schema config', 'For an editor, or a validator'],
   ['source <(capdag completion bash)', 'In ~/.bashrc'],
   ['source <(capdag completion zsh)', 'In ~/.zshrc, after compinit'],
 ];

@@ -4,7 +4,10 @@ import { Launcher } from '../deploy/launch/launcher.js';
 import { escapeControls } from '../events/escape.js';
 import { usage } from '../events/failure.js';
 import { COMPLETED } from '../events/verdict.js';
+import { machineIfReadable } from '../io/machine-file.js';
+import { statIfExists } from '../io/paths.js';
 import { readConfig } from '../project/config.js';
+import { configsBroughtBy } from '../project/included-caps.js';
 import { isFlow, machineFolderOf, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { main as run } from './run.js';
@@ -60,5 +63,12 @@ async function launchOptions(
     ...(config ? [['--config', config.path] as const] : []),
   ];
   const switches = [...(offline ? ['--offline'] : []), ...(frozen ? ['--frozen'] : [])];
+  // A group needs the machine only to find the caps that its includes bring.
+  const loaded = await machineIfReadable(machine);
+  if (loaded && [...(await configsBroughtBy(loaded)).values()].flat().length > 0) {
+    if (statIfExists(machine))
+      return { deploy, machineFolder, files: [...files, ['--machine', machine]], switches };
+    switches.push(`--machine=${machine}`);
+  }
   return { deploy, machineFolder, files, switches };
 }

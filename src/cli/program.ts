@@ -24,8 +24,10 @@ import { addLaunch } from './commands/launch.js';
 import { addRegistry } from './commands/registry.js';
 import { addResolve } from './commands/resolve.js';
 import { addRun } from './commands/run.js';
+import { addSchema } from './commands/schema.js';
 import { addServe } from './commands/serve.js';
 import { addStatus } from './commands/status.js';
+import { addTest } from './commands/test.js';
 import { addGlobalFlags, type Stdio } from './global-flags.js';
 import { examplesFor, hintFor } from './help.js';
 
@@ -38,6 +40,7 @@ const COMMANDS = [
   addCheck,
   addGraph,
   addFmt,
+  addTest,
   addCaps,
   addResolve,
   addDev,
@@ -47,6 +50,7 @@ const COMMANDS = [
   addServe,
   addLaunch,
   addStatus,
+  addSchema,
   addCompletion,
 ];
 

@@ -8,7 +8,9 @@ import type { ServeOptions } from '../deploy/connection.js';
 import type { CommandEvent } from '../events/command-events.js';
 import type { Emit } from '../events/events.js';
 import { COMPLETED, EXIT, type Verdict } from '../events/verdict.js';
-import { Host } from '../project/host.js';
+import { machineIfReadable, readMachine } from '../io/machine-file.js';
+import { Problems } from '../notation/problems.js';
+import { Host, type HostOptions } from '../project/host.js';
 import { printNote } from '../report/notes.js';
 import type { StderrPrinter } from '../report/stderr-printer.js';
 import { type CapFlags, hostOptionsOf, machineFolderOf, type ServeFlags } from './flags.js';
@@ -33,7 +35,17 @@ export async function main(flags: ServeFlags, stdio: Stdio): Promise<number> {
 
     const emit: Emit<CommandEvent> = (event) => printNote(event, printer);
     const serving = { file, scope, emit, once: flags.attached === true };
-    await serveGroup(file.group(flags.group), serving, flags, machineFolder, printer);
+    const problems = new Problems();
+    const read =
+      flags.machine === undefined
+        ? undefined
+        : await readMachine(flags.machine, scope, undefined, problems);
+    problems.throwIfAny();
+    const project = {
+      machineFolder: flags.machine ? machineFolderOf(flags.machine) : machineFolder,
+      machine: read?.loaded,
+    };
+    await serveGroup(file.group(flags.group), serving, flags, project, printer);
   });
   return failed || status;
 }
@@ -53,7 +65,7 @@ export async function follow(
     group,
     serving,
     flags,
-    machineFolderOf(machine),
+    { machineFolder: machineFolderOf(machine), machine: await machineIfReadable(machine) },
     session.printer,
   );
   if (verdict !== undefined) return verdict;
@@ -65,7 +77,7 @@ async function serveGroup(
   group: Group,
   serving: Omit<ServeOptions, 'openHost' | 'onReady'>,
   flags: CapFlags,
-  machineFolder: string,
+  project: Pick<HostOptions, 'machineFolder' | 'machine'>,
   printer: StderrPrinter,
 ): Promise<Verdict | undefined> {
   const { file, scope, emit } = serving;
@@ -73,7 +85,7 @@ async function serveGroup(
   file.secret.key().catch(ignore);
   const hostOptions = {
     ...hostOptionsOf(flags),
-    machineFolder,
+    ...project,
     onEvent: emit,
     signal: scope.toSignal(),
   };

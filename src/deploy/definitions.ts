@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 
 import { type Cap, unlessYielding } from '../caps/cap.js';
 import type { MediaUrn } from '../caps/media-urn.js';
-import type { Failure } from '../events/failure.js';
+import { Failure } from '../events/failure.js';
 import type { LoadedMachine } from '../plan/load.js';
 import type { Definitions } from '../plan/resolve.js';
 import type { Catalog } from '../project/catalog.js';
@@ -41,6 +41,12 @@ export function definitionsAmong(
 
   return {
     byAlias: (name) => choose(name, own.byAlias(name), (catalog) => catalog.byAlias(name)),
+    inMachine(machine, name) {
+      const cap = own.inMachine?.(machine, name);
+      if (cap === undefined || cap === own.byAlias(name)) return undefined;
+      const message = `\`${name}\` means another cap in ${machine.source.name} than outside it, and a group knows a cap by its name alone`;
+      throw new Failure({ kind: 'InvalidConfig', message, hint: 'rename one of the two' });
+    },
     byUrn: (urn) => choose(urn.toString(), own.byUrn(urn), (catalog) => catalog.byUrn(urn)),
     media: (urn) => own.media(urn),
     fileType: (extension, known) => own.fileType?.(extension, known),

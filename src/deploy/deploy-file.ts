@@ -8,6 +8,7 @@ import type { Machine, Step } from '../plan/machine.js';
 import type { Farm } from '../plan/plan.js';
 import { parseToml, tomlTextOf } from '../project/toml-file.js';
 import type { TomlTable } from '../project/toml-table.js';
+import { DEPLOY_KEYS, OPTION_KEYS } from './deploy-keys.js';
 import { readFarms } from './farms.js';
 import { type Group, readGroups } from './groups.js';
 import { conceal, Secret } from './secret.js';
@@ -28,13 +29,13 @@ export class DeployFile {
     readonly path: string,
     readonly text = textAt(path),
   ) {
-    this.table = parseToml(path, text, conceal).only(['options', 'steps', 'groups']);
-    const options = this.table.table('options');
-    options.only(['secret', 'secret_env', 'connect_timeout', 'reconnect_timeout']);
+    this.table = parseToml(path, text, conceal);
+    const { options, groups } = this.table.read(DEPLOY_KEYS);
+    const { connect_timeout = 60, reconnect_timeout = 30 } = options.read(OPTION_KEYS);
     this.secret = new Secret(options);
-    this.connectMs = (options.seconds('connect_timeout') ?? 60) * 1000;
-    this.reconnectMs = (options.seconds('reconnect_timeout') ?? 30) * 1000;
-    this.groups = readGroups(this.table.table('groups'), dirname(path));
+    this.connectMs = connect_timeout * 1000;
+    this.reconnectMs = reconnect_timeout * 1000;
+    this.groups = readGroups(groups, dirname(path));
   }
 
   farms(machine: Machine): ReadonlyMap<Step, Partial<Farm>> {

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 
 import type { TomlTable } from '../project/toml-table.js';
+import { BROKER_FILE_KEYS, GROUP_KEYS } from './deploy-keys.js';
 
 interface Common {
   readonly name: string;
@@ -31,10 +32,8 @@ export interface FleetGroup extends Common {
 
 export type Group = FixedGroup | FleetGroup;
 
-const BROKER_FILES = ['credentials', 'tls_ca', 'tls_cert', 'tls_key'] as const;
-export type BrokerFile = (typeof BROKER_FILES)[number];
-
-const KEYS = ['endpoint', 'broker', 'nodes', 'ssh', 'workdir'];
+export type BrokerFile = keyof typeof BROKER_FILE_KEYS;
+const BROKER_FILES = Object.keys(BROKER_FILE_KEYS) as BrokerFile[];
 
 /** Reads `[groups]`, in the file's order. Paths are relative to `folder`. */
 export function readGroups(groups: TomlTable, folder: string): Group[] {
@@ -52,25 +51,15 @@ export function readGroups(groups: TomlTable, folder: string): Group[] {
 }
 
 function readGroup(name: string, table: TomlTable, folder: string): Group {
-  if (!/^\w[\w.-]*$/.test(name)) {
-    table.refuse(undefined, 'must be named with letters, digits, `_`, `.` and `-`');
-  }
-  table.only(table.value('broker') === undefined ? KEYS : [...KEYS, ...BROKER_FILES]);
-  const [endpoint, broker] = [table.text('endpoint'), table.text('broker')];
-  const [ssh, workdir] = [table.text('ssh'), table.text('workdir')];
-  if (ssh !== undefined && !/^[^\s-]\S*$/.test(ssh)) {
-    table.refuse(
-      'ssh',
-      'must be one destination, like "user@host"',
-      'put options in ~/.ssh/config',
-    );
-  }
-  const common = { name, nodes: table.texts('nodes') ?? [], ssh, workdir, table };
+  const { endpoint, broker, nodes = [], ssh, workdir, ...paths } = table.read(GROUP_KEYS);
+  const common = { name, nodes, ssh, workdir, table };
+  const stray = BROKER_FILES.find((key) => broker === undefined && paths[key] !== undefined);
+  if (stray) table.refuse(stray, 'is not a known key without `broker`');
   if (endpoint !== undefined && broker !== undefined) {
     table.refuse('broker', 'cannot be set beside `endpoint`', 'remove one of them');
   }
   if (endpoint !== undefined) return { ...common, ...readEndpoint(endpoint, table) };
-  if (broker !== undefined) return { ...common, ...readBroker(broker, table, folder) };
+  if (broker !== undefined) return { ...common, ...readBroker(broker, paths, table, folder) };
   const hint = 'add endpoint = "HOST:PORT", or broker = "nats://HOST:PORT"';
   return table.refuse(undefined, 'does not say where it is', hint);
 }
@@ -83,14 +72,19 @@ function readEndpoint(address: string, table: TomlTable): Omit<FixedGroup, Share
   return table.refuse('endpoint', 'must be "HOST:PORT"', hint);
 }
 
-function readBroker(written: string, table: TomlTable, folder: string): Omit<FleetGroup, Shared> {
+function readBroker(
+  written: string,
+  paths: Readonly<Record<BrokerFile, string | undefined>>,
+  table: TomlTable,
+  folder: string,
+): Omit<FleetGroup, Shared> {
   const broker = URL.canParse(written) ? new URL(written) : undefined;
   if (!broker?.host || !['nats:', 'tls:'].includes(broker.protocol)) {
     table.refuse('broker', 'must be "nats://HOST:PORT" or "tls://HOST:PORT"');
   }
   const files: Partial<Record<BrokerFile, string>> = {};
   for (const key of BROKER_FILES) {
-    const path = table.text(key);
+    const path = paths[key];
     if (path !== undefined) files[key] = resolve(folder, path);
   }
   if ((files.tls_cert === undefined) !== (files.tls_key === undefined)) {

@@ -3,6 +3,7 @@ import { randomBytes, scrypt } from 'node:crypto';
 import { Failure, usage } from '../events/failure.js';
 import { SECRET_VARIABLE } from '../process/secret.js';
 import type { TomlTable } from '../project/toml-table.js';
+import { OPTION_KEYS } from './deploy-keys.js';
 
 const MIN_CHARACTERS = 16;
 const HOW_TO_MAKE = '`openssl rand -hex 32` makes a good one';
@@ -19,12 +20,9 @@ export class Secret {
 
   /** Takes the variable out of this process's environment, so that no child inherits it. */
   constructor(options: TomlTable) {
-    const [written, variable] = [options.text('secret'), options.text('secret_env')];
+    const { secret: written, secret_env: variable } = options.read(OPTION_KEYS);
     if (written !== undefined && variable !== undefined) {
       options.refuse('secret_env', 'cannot be set beside `secret`', 'remove one of them');
-    }
-    if (variable !== undefined && !/^[A-Za-z_]\w*$/.test(variable)) {
-      options.refuse('secret_env', 'must be the name of an environment variable');
     }
     this.variable = variable ?? SECRET_VARIABLE;
     this.origin = written === undefined ? this.variable : '`options.secret`';

@@ -3,10 +3,10 @@ import { dirname, isAbsolute, join, parse } from 'node:path';
 
 import { Failure, type SourceText, usage } from '../events/failure.js';
 import { LIMITS } from '../notation/limits.js';
-import type { Problems } from '../notation/problems.js';
+import { Problems } from '../notation/problems.js';
 import { type LoadedMachine, loadMachine, type MachineLoader } from '../plan/load.js';
 import { drain } from '../values/item-stream.js';
-import type { Scope } from '../async/scope.js';
+import { Scope } from '../async/scope.js';
 import { utf16Of } from '../values/text-start.js';
 import { ByteSource, type Stdin } from './byte-source.js';
 import { noSuchFile } from './missing-file.js';
@@ -69,6 +69,16 @@ export async function readMachine(
       ? thrown.with({ hint: FIRST_WORD, others: [] })
       : thrown;
   }
+}
+
+/** For a process that may lack the machine, and must leave a pipe to the run. The run reports errors. */
+export async function machineIfReadable(word: string): Promise<LoadedMachine | undefined> {
+  if (!statIfExists(word)?.isFile() && !word.trimStart().startsWith('[')) return undefined;
+  const reading = readMachine(word, new Scope(), undefined, new Problems());
+  return reading.then(
+    ({ loaded }) => loaded,
+    () => undefined,
+  );
 }
 
 export async function machineBytes(path: string, scope: Scope, stdin: Stdin): Promise<Buffer> {

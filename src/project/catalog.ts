@@ -2,8 +2,10 @@ import { type Cap, unlessYielding } from '../caps/cap.js';
 import { bestMatch, type CapUrn, servingCap } from '../caps/cap-urn.js';
 import { aliasesIn } from '../caps/manifest.js';
 import { Failure } from '../events/failure.js';
+import type { LoadedMachine } from '../plan/load.js';
 import type { Definitions } from '../plan/resolve.js';
 import type { Resolver } from '../relay/provider.js';
+import type { IncludedCaps } from './included-caps.js';
 import type { CartridgeProvider } from './provider.js';
 
 /** What a cap is asked for by: an alias or a URN. */
@@ -28,6 +30,7 @@ export class Catalog implements Definitions, Resolver {
     providers: readonly CartridgeProvider[],
     /** Called when no provider has a requested alias. */
     private readonly onUnknown?: () => void,
+    private readonly included?: IncludedCaps,
   ) {
     for (const provider of providers) this.add(provider);
   }
@@ -64,6 +67,10 @@ export class Catalog implements Definitions, Resolver {
     const cap = this.withAlias(name);
     if (cap === undefined) this.onUnknown?.();
     return cap;
+  }
+
+  inMachine(machine: LoadedMachine, name: string): Cap | undefined {
+    return this.included?.capFor(machine, name, this.withAlias(name));
   }
 
   byUrn(urn: CapUrn): Cap | undefined {

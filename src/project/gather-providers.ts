@@ -1,8 +1,10 @@
 import { statIfExists, realPath } from '../io/paths.js';
+import type { LoadedMachine } from '../plan/load.js';
 import type { Reaper } from '../process/reaper.js';
 import { bundledCartridges, BundledProvider } from './bundled/provider.js';
 import { type Config, pythonOf } from './config.js';
 import type { DevCartridges } from './dev-cartridges.js';
+import type { IncludedCaps } from './included-caps.js';
 import type { OwnPrograms } from './own-programs.js';
 import { localProvider } from './program-provider.js';
 import type { CartridgeProvider } from './provider.js';
@@ -17,60 +19,84 @@ export interface CapSources extends OwnPrograms {
   readonly config?: string | { readonly text: string } | undefined;
   /** The default is the current folder. */
   readonly machineFolder?: string | undefined;
+  /** The machines that it includes bring the `capdag.toml` beside them. */
+  readonly machine?: LoadedMachine | undefined;
   /** With false no module or cartridge is started, and their caps are not known. */
   readonly load?: boolean | undefined;
   readonly signal?: AbortSignal;
 }
 
+/** None if the program is not to be loaded. */
+type Starting = Promise<CartridgeProvider[]>;
+
 /**
  * All local providers, in order of precedence. With `load: false`, the paths that were skipped are
- * added to `notLoaded`.
+ * added to `notLoaded`. `files` is told which providers each file gave.
  */
 export async function gatherProviders(
   sources: CapSources,
-  config: Config | undefined,
+  files: IncludedCaps,
   installed: DevCartridges,
   reaper: Reaper,
   notLoaded: string[],
 ): Promise<CartridgeProvider[]> {
   const { cartridges = [], modules = [], load = true, signal } = sources;
-  const own = { ...sources, secrets: config?.secrets };
-  const commands = config?.commands.keys.length
-    ? [
-        new (await import('./commands/provider.js')).CommandProvider(
-          config,
-          reaper,
-          sources.isPrivate === true,
-        ),
-      ]
-    : [];
-  const started = new Set<string>();
-  const isDue = (path: string): boolean => {
-    if (started.size === started.add(realPath(path)).size) return false;
+  const own = { ...sources, secrets: files.secrets };
+  const started = new Map<string, Starting>();
+  const once = (path: string, start: () => Promise<CartridgeProvider>): Starting => {
+    const known = started.get(realPath(path));
+    if (known) return known;
     // One that is missing is refused before anything starts.
-    if (load || !statIfExists(path)?.isFile()) return true;
-    notLoaded.push(path);
-    return false;
+    const isDue = load || !statIfExists(path)?.isFile();
+    if (!isDue) notLoaded.push(path);
+    const starting = isDue ? start().then((provider) => [provider]) : Promise.resolve([]);
+    started.set(realPath(path), starting);
+    return starting;
   };
-  const cartridge = (path: string): Promise<CartridgeProvider> =>
-    localProvider(path, reaper, signal);
-  const python = (): string => pythonOf(config, sources.machineFolder ?? '.');
-  const module = async (path: string): Promise<CartridgeProvider> =>
-    (await import('./modules/provider.js')).ModuleProvider.load(path, python, own, reaper, signal);
-  const results = await Promise.allSettled<Promise<CartridgeProvider | CartridgeProvider[]>[]>([
-    ...cartridges.filter(isDue).map(cartridge),
-    ...modules.filter(isDue).map(module),
-    Promise.resolve(commands),
-    ...(config?.modules ?? []).filter(isDue).map(module),
-    ...(config?.cartridges ?? []).filter(isDue).map(cartridge),
+  const cartridge = (path: string): Starting =>
+    once(path, () => localProvider(path, reaper, signal));
+  const module = (path: string, config: Config | undefined): Starting =>
+    once(path, async () => {
+      const python = (): string => pythonOf(config, sources.machineFolder ?? '.');
+      const { ModuleProvider } = await import('./modules/provider.js');
+      return ModuleProvider.load(path, python, own, reaper, signal);
+    });
+  const commands = async (config: Config): Starting => {
+    if (config.commands.keys.length === 0) return [];
+    return [new (await import('./commands/provider.js')).CommandProvider(config, own, reaper)];
+  };
+  const of = (config: Config): Starting[] => [
+    commands(config),
+    ...config.modules.map((path) => module(path, config)),
+    ...config.cartridges.map(cartridge),
+  ];
+  const given = [
+    ...cartridges.map(cartridge),
+    ...modules.map((path) => module(path, files.own[0])),
+  ];
+  const byFile = new Map([...files.own, ...files.brought].map((config) => [config, of(config)]));
+  const results = await Promise.allSettled([
+    ...given,
+    ...files.own.flatMap((config) => byFile.get(config)!),
     installed.providers(signal, load ? undefined : notLoaded),
+    Promise.resolve(bundledCartridges().map((each) => new BundledProvider(each, own, reaper))),
+    ...files.brought.flatMap((config) => byFile.get(config)!),
   ]);
-  const providers = results.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
+  const providers = [
+    ...new Set(
+      results.flatMap((each): CartridgeProvider[] =>
+        each.status === 'fulfilled' ? each.value : [],
+      ),
+    ),
+  ];
   const failed = results.find((each) => each.status === 'rejected');
-  const bundled = bundledCartridges().map((each) => new BundledProvider(each, own, reaper));
-  if (failed === undefined) return [...providers, ...bundled];
-  await closeAll(providers);
-  throw failed.reason;
+  if (failed !== undefined) {
+    await closeAll(providers);
+    throw failed.reason;
+  }
+  files.given = (await Promise.all(given)).flat();
+  for (const [{ id }, all] of byFile) files.providers.set(id, (await Promise.all(all)).flat());
+  return providers;
 }
 
 export async function closeAll(providers: readonly CartridgeProvider[]): Promise<void> {

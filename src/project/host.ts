@@ -26,6 +26,7 @@ import { BundledProvider } from './bundled/provider.js';
 import { Catalog, peerRequest, type CapRequest } from './catalog.js';
 import { type Config, lockPathOf, readConfig } from './config.js';
 import { DevCartridges } from './dev-cartridges.js';
+import { configsBroughtBy, IncludedCaps } from './included-caps.js';
 import type { RegistryOptions, RegistrySource } from './registry/source.js';
 import { type Code, type ExpectedStep, type CartridgeProvider, UNSEEN } from './provider.js';
 import { type CapSources, closeAll, gatherProviders } from './gather-providers.js';
@@ -63,15 +64,17 @@ export class Host {
     installed: DevCartridges,
     readonly reaper: Reaper,
     readonly config: Config | undefined,
+    private readonly files: IncludedCaps,
     private readonly options: HostOptions,
   ) {
     const { offline, onEvent = ignore, onFrame } = options;
-    const catalog = (this.catalog = new Catalog(providers, () => {
+    const noteRefused = (): void => {
       for (const { message, context } of installed.refused.splice(0)) {
         const lines = [`note: a dev cartridge is left out: ${message}`, ...context];
         for (const line of lines) onEvent({ type: 'stderr', cartridge: 'dev', line });
       }
-    }));
+    };
+    const catalog = (this.catalog = new Catalog(providers, noteRefused, files));
     const folder = (this.folder = new SpoolFolder(reaper));
     const protocol = process.env.CAPDAG_EXTENSIONS === 'off' ? PLAIN_PROTOCOL : DEFAULT_PROTOCOL;
     const network = offline ? 'offline' : 'full';
@@ -91,10 +94,14 @@ export class Host {
     try {
       const installed = new DevCartridges(reaper);
       const config = await readConfig(options.config, options.machineFolder ?? '.');
-      declareSecrets(config?.secrets ?? []);
+      const files = new IncludedCaps(
+        config,
+        options.machine && (await configsBroughtBy(options.machine)),
+      );
+      declareSecrets(files.secrets);
       const notLoaded: string[] = [];
-      const providers = await gatherProviders(options, config, installed, reaper, notLoaded);
-      const host = new Host(providers, installed, reaper, config, options);
+      const providers = await gatherProviders(options, files, installed, reaper, notLoaded);
+      const host = new Host(providers, installed, reaper, config, files, options);
       host.catalog.notLoaded.push(...notLoaded);
       return host;
     } catch (thrown) {
@@ -182,7 +189,7 @@ export class Host {
     );
     if (steps.length === 0) return;
     const { checkFetches } = await import('./bundled/fetch-steps.js');
-    checkFetches(steps, ledger, this.config?.secrets ?? [], toRun);
+    checkFetches(steps, ledger, this.files.secrets, toRun);
   }
 
   /** The same for a machine that has errors, and so no plan. */

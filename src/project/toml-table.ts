@@ -3,6 +3,19 @@ import { didYouMean } from '../events/suggest.js';
 
 export type TomlValues = Readonly<Record<string, unknown>>;
 
+export type JsonSchema = Readonly<Record<string, unknown>>;
+
+/** What a key may hold. `toml-keys.ts` has the kinds. */
+export interface Key<T> {
+  readonly schema: JsonSchema;
+  readonly isRequired?: boolean;
+  /** Refuses a value that does not fit. */
+  read(table: TomlTable, name: string): T;
+}
+
+export type Keys = Readonly<Record<string, Key<unknown>>>;
+export type ValuesOf<K extends Keys> = { readonly [Name in keyof K]: ReturnType<K[Name]['read']> };
+
 interface TomlDocument {
   readonly source: SourceText;
   /** Where the key at this path is written. */
@@ -21,46 +34,26 @@ export class TomlTable {
     return Object.keys(this.values);
   }
 
-  /** Refuses any other key. */
-  only(known: readonly string[]): this {
+  /** The value of each of these keys. Any other key is refused. */
+  read<K extends Keys>(keys: K): ValuesOf<K> {
+    const known = Object.keys(keys);
     const stray = this.keys.find((key) => !known.includes(key));
-    if (stray === undefined) return this;
-    const hint = didYouMean(stray, known, `the keys are ${known.join(', ')}`);
-    return this.refuse(stray, 'is not a known key', hint);
+    if (stray !== undefined) {
+      const hint = didYouMean(stray, known, `the keys are ${known.join(', ')}`);
+      this.refuse(stray, 'is not a known key', hint);
+    }
+    const values = Object.entries(keys).map(([name, key]) => [name, key.read(this, name)]);
+    return Object.fromEntries(values) as ValuesOf<K>;
   }
 
   value(key: string): unknown {
     return Object.hasOwn(this.values, key) ? this.values[key] : undefined;
   }
 
-  text(key: string): string | undefined {
-    return this.checked(key, 'text in quotes', (value) => typeof value === 'string');
-  }
-
-  texts(key: string): string[] | undefined {
-    const isList = (value: unknown): value is string[] =>
-      Array.isArray(value) && value.every((each) => typeof each === 'string');
-    return this.checked(key, 'a list of texts, each in quotes: ["…", "…"]', isList);
-  }
-
-  flag(key: string): boolean | undefined {
-    return this.checked(key, 'true or false', (value) => typeof value === 'boolean');
-  }
-
-  count(key: string): number | undefined {
-    const isCount = (value: unknown): value is number =>
-      Number.isSafeInteger(value) && Number(value) > 0;
-    return this.checked(key, 'a whole number above 0', isCount);
-  }
-
-  seconds(key: string): number | undefined {
-    const isTime = (value: unknown): value is number => Number.isFinite(value) && Number(value) > 0;
-    return this.checked(key, 'a number of seconds above 0', isTime);
-  }
-
   /** An empty table if the key is missing. */
   table(key: string): TomlTable {
-    const values = this.checked(key, 'a table', isTable) ?? {};
+    const values = this.value(key) ?? {};
+    if (!isTable(values)) return this.refuse(key, 'must be a table');
     return new TomlTable(values, this.document, [...this.path, key]);
   }
 
@@ -77,15 +70,6 @@ export class TomlTable {
   spanOf(key?: string): Span | undefined {
     const isThere = key !== undefined && this.value(key) !== undefined;
     return this.document.spanOf(isThere ? [...this.path, key] : this.path);
-  }
-
-  private checked<T>(
-    key: string,
-    what: string,
-    fits: (value: unknown) => value is T,
-  ): T | undefined {
-    const value = this.value(key);
-    return value === undefined || fits(value) ? value : this.refuse(key, `must be ${what}`);
   }
 }
 

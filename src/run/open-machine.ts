@@ -53,6 +53,7 @@ async function findCaps(
   const host = await Host.open({
     ...{ cartridges, modules, config, fabric, frozen, offline, prewarmed, onFrame, load },
     machineFolder: dirname(file.path ?? '.'),
+    machine: loaded,
     isPrivate: true,
     onEvent: supervisor.emit,
     signal: supervisor.scope.toSignal(),

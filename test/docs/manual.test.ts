@@ -82,6 +82,24 @@ test('the machine beside a pipe counts what the pipe does', async (t) => {
   run.gave('{"value":"ERROR job N","count":2}\n{"value":"ERROR disk","count":1}\n');
 });
 
+test(
+  'the commands of the workflow pass on the project that its page shows',
+  needs('make'),
+  async (t) => {
+    const stage = new Stage(t);
+    stage.write({
+      'capdag.toml': blocksOf('docs/ci.md', 'toml')[0],
+      'gate.machine': blocksOf('docs/ci.md', '')[0],
+      'scripts/a.sh': 'echo a',
+      'server/Makefile': 'release:\n\t@echo $(MODE)',
+    });
+    const lines = blocksOf('docs/ci.md', 'yaml')[0].match(/(?<=- run: )capdag .*/g);
+    assert.ok(lines.length >= 3);
+    (await stage.shell(lines.join(' && '), { env: { API_TOKEN: 'hunter2' } }).ended()).failed(0);
+    assert.equal(stage.read('reports/gate.released.txt'), 'production\n');
+  },
+);
+
 test('the library examples print what their comments say', async (t) => {
   const stage = new Stage(t);
   const examples = blocksOf('docs/library.md', 'js');

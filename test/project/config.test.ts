@@ -82,6 +82,9 @@ describe('capdag.toml', () => {
     [`${CAT}in = "void"\nout = "same"`, 'there is no input'],
     [`${CAT}in = "void"\nout = "void"`, 'an input or an output'],
     [`${run('a', '{outdir}')}lines = true`, 'needs a result on stdout'],
+    [`${CAT}ok_exit = 1`, 'as in [0, 1]'],
+    [`${CAT}cwd = "{source.dir}"`, 'cannot have {source.dir}'],
+    [`${CAT}env = { A = "{value}" }`, 'cannot have {value}'],
     ['modules = ["gone.mjs"]', 'gone.mjs, which is not a file', ':1:1'],
     ['cartridges = "tool.py"', 'must be a list'],
   ];

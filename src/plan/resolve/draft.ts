@@ -88,12 +88,12 @@ export function draftWirings(
 
 function findCap(
   step: Name,
-  { headers }: LoadedMachine,
+  machine: LoadedMachine,
   definitions: Definitions,
   problems: Problems,
 ): Callee | undefined {
   try {
-    return lookUpCap(step, headers, definitions);
+    return lookUpCap(step, machine, definitions);
   } catch (thrown) {
     // A failure from a registry or a group has no source position yet.
     problems.add(thrown instanceof Failure ? thrown.with({ at: thrown.at ?? step.at }) : thrown);

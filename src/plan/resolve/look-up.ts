@@ -4,12 +4,15 @@ import { MediaUrn } from '../../caps/media-urn.js';
 import type { MediaDefinition } from '../../caps/media.js';
 import { didYouMean } from '../../events/suggest.js';
 import { code, refuse } from '../../notation/refuse.js';
-import type { Header, Name } from '../../notation/syntax.js';
+import type { Name } from '../../notation/syntax.js';
 import { BUILT_INS } from '../builtins.js';
+import type { LoadedMachine } from '../load.js';
 import type { Machine } from '../machine.js';
 
 export interface Definitions {
   byAlias(name: string): Cap | MediaUrn | undefined;
+  /** Asked before `byAlias`: what the name means in this machine, which may bring caps of its own. */
+  inMachine?(machine: LoadedMachine, name: string): Cap | undefined;
   byUrn(urn: CapUrn): Cap | undefined;
   media(urn: MediaUrn): MediaDefinition | undefined;
   /** The type of a file with this extension. `known` is what it would be with no definitions. */
@@ -53,9 +56,10 @@ const COUNTERPARTS = new Map(
 /** Returns `undefined` if the cap may be among those that were not loaded. */
 export function lookUpCap(
   { text: name, at }: Name,
-  headers: ReadonlyMap<string, Header>,
+  machine: LoadedMachine,
   definitions: Definitions,
 ): Cap | undefined {
+  const { headers } = machine;
   const header = headers.get(name);
   if (header?.kind === 'cap') {
     const builtIn = [...BUILT_INS.values()].find(({ urn }) => urn.equivalentTo(header.urn));
@@ -64,7 +68,8 @@ export function lookUpCap(
     const hint = 'compare it with `capdag info NAME`, or add the cartridge that serves it';
     refuse('UnknownCap', header.urnAt, `nothing defines ${code(header.urn)}`, hint);
   }
-  const found = BUILT_INS.get(name) ?? definitions.byAlias(name);
+  const found =
+    BUILT_INS.get(name) ?? definitions.inMachine?.(machine, name) ?? definitions.byAlias(name);
   const listing = '`capdag caps` lists the caps';
   if (found instanceof MediaUrn) {
     refuse('AliasNotACap', at, `${code(name)} is the type ${code(found)}, not a cap`, listing);

@@ -58,10 +58,18 @@ export class Dependencies {
     await this.readScripts();
   }
 
-  async addCommand(words: readonly string[]): Promise<void> {
-    const { project } = this;
-    const path = join(project, 'run');
-    await this.read({ text: shellTextOf(words), language: 'shell', path, cwd: project }, true);
+  /** The values of `env` may name files too. */
+  async addCommand(
+    words: readonly string[],
+    cwd = this.project,
+    env: Readonly<Record<string, string>> = {},
+  ): Promise<void> {
+    const path = join(this.project, 'run');
+    const assignments = Object.entries(env).flatMap(([name, value]) =>
+      /^[A-Za-z_]\w*$/.test(name) ? `${name}=${shellTextOf([value])} ` : [],
+    );
+    const text = assignments.join('') + shellTextOf(words);
+    await this.read({ text, language: 'shell', path, cwd }, true);
     await this.readScripts();
   }
 

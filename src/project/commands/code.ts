@@ -1,7 +1,13 @@
 import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 
+import { CommandLine } from '../../../cartridges/commands/command-line.js';
 import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
+import {
+  envTemplate,
+  ownVariables,
+  workingFolder,
+} from '../../../cartridges/commands/environment.js';
 import { MAY_SEE_NAMES } from '../../execute/resume/code.js';
 import { type Placeholder, Template } from '../../sdk/template.js';
 import { lockFiles, variablesText, withDepends } from '../code/coverage.js';
@@ -14,6 +20,8 @@ import { programOf } from './program.js';
 /** Finds the code of one command: its definition, its program, and all that its words reach. */
 export class CommandCode {
   private readonly folder: string;
+  private readonly cwd: string;
+  private readonly env: Readonly<Record<string, string>>;
   private readonly program: string;
   private readonly isDataOnly: boolean;
   private readonly dependencies: Dependencies;
@@ -21,6 +29,9 @@ export class CommandCode {
 
   constructor(private readonly definition: CommandDefinition) {
     this.folder = realpathSync(definition.folder);
+    this.cwd = realpathSync(workingFolder(definition));
+    // What a variable of the host holds is not searched, as it is not without `env`.
+    this.env = ownVariables(definition, () => '');
     this.program = programOf(definition) ?? '';
     this.isDataOnly = definition.version !== undefined;
     this.dependencies = new Dependencies(this.folder, { isDataOnly: this.isDataOnly });
@@ -44,7 +55,11 @@ export class CommandCode {
       isDataOnly: this.isDataOnly,
       known: this.dependencies,
     });
-    await more.addCommand(words.map((word, at) => (matters(word, at) ? word : '')));
+    await more.addCommand(
+      words.map((word, at) => (matters(word, at) ? word : '')),
+      this.cwd,
+      this.env,
+    );
     const files = [...new Set([...own.files, ...more.files])];
     const folders = [...new Set([...(own.folders ?? []), ...more.folders])];
     const code = { ...own, files, folders };
@@ -55,20 +70,29 @@ export class CommandCode {
 
   private async ownCode(): Promise<Code> {
     const { definition, folder, dependencies } = this;
-    const { run, args, lines, stdin, version, depends } = definition;
-    await dependencies.addCommand(run);
-    const variables = [...dependencies.variables];
+    const { run, args, lines, stdin, version, depends, cwd, env, okExit } = definition;
+    await dependencies.addCommand(run, this.cwd, this.env);
+    const variables = [...dependencies.variables, ...variablesNamedBy(definition)];
     // A program of the system's is not read for what it calls, only for what it imports.
     const files = this.isDataOnly
       ? dependencies.files
-      : new Set([...withImports([this.program]), ...dependencies.files, ...lockFiles(folder)]);
+      : new Set([
+          ...withImports([this.program]),
+          ...dependencies.files,
+          ...lockFiles(folder),
+          ...lockFiles(this.cwd),
+        ]);
     const code = {
       files: [...files],
       folders: [...dependencies.folders],
       root: folder,
-      text: this.text({ run, args, lines, stdin, version }) + variablesText(variables),
+      text:
+        this.text({ run, args, lines, stdin, version, cwd, env, okExit }) +
+        variablesText(variables),
     };
-    const isAsEarlier = version === undefined && stdin === undefined && variables.length === 0;
+    const isAsEarlier =
+      [version, stdin, cwd, env, okExit].every((each) => each === undefined) &&
+      variables.length === 0;
     return withDepends(isAsEarlier ? withEarlier(code, this.earlier(run)) : code, depends, folder);
   }
 
@@ -94,6 +118,16 @@ export class CommandCode {
     const text = JSON.stringify({ ...facts, in: definition.in, out: definition.out });
     return seesNames(definition) ? `${text} ${MAY_SEE_NAMES}` : text;
   }
+}
+
+/** The names in `{env.NAME}`. `PATH` differs between hosts, and the program that it finds counts. */
+function variablesNamedBy(definition: CommandDefinition): string[] {
+  const inEnv = Object.values(definition.env ?? {}).flatMap((text) =>
+    envTemplate(text).placeholders.map(({ field }) => field!),
+  );
+  return [...new CommandLine(definition).fieldsOf('env'), ...inEnv].filter(
+    (name) => name !== 'PATH',
+  );
 }
 
 function withEarlier(code: Code, earlier: Code): Code {

@@ -2,19 +2,22 @@ import { accessSync, constants } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 
 import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
+import { ownVariables, workingFolder } from '../../../cartridges/commands/environment.js';
 import { Failure } from '../../events/failure.js';
 import { statIfExists } from '../../io/paths.js';
 
 /** The file that starting the command would run, found as the system finds it. */
-export function programOf({ run: [program], folder }: CommandDefinition): string | undefined {
-  const places = program.includes('/')
-    ? ['']
-    : (process.env.PATH ?? '/usr/bin:/bin').split(delimiter);
+export function programOf(definition: CommandDefinition): string | undefined {
+  const [program] = definition.run;
+  const { PATH = process.env.PATH } = ownVariables(definition, (name) => process.env[name] ?? '');
+  const places = program.includes('/') ? [''] : (PATH ?? '/usr/bin:/bin').split(delimiter);
+  const folder = workingFolder(definition);
   return places.map((place) => resolve(folder, place, program)).find(isExecutable);
 }
 
 export function missingProgram(definition: CommandDefinition): Failure {
-  const { name, folder } = definition;
+  const { name, cwd } = definition;
+  const folder = workingFolder(definition);
   const [program] = definition.run;
   const isPath = program.includes('/');
   const isThere = statIfExists(resolve(folder, program))?.isFile() === true;
@@ -22,7 +25,9 @@ export function missingProgram(definition: CommandDefinition): Failure {
   let hint = 'install it, or correct its name';
   if (/\s/.test(program))
     hint = 'in `run`, the program and each of its arguments is a text of its own';
-  if (isThere && !isPath) hint = `for the file beside the config, write "./${program}"`;
+  if (isPath && cwd !== undefined) hint = 'the paths in `run` start at its `cwd`';
+  if (isThere && !isPath)
+    hint = `for the file ${cwd === undefined ? 'beside the config' : `in ${cwd}`}, write "./${program}"`;
   if (isThere && isPath) [problem, hint] = ['is not executable', `run chmod +x ${program}`];
   const message = `the command ${name} needs the program ${program}, which ${problem}`;
   return new Failure({ kind: 'ProgramNotFound', class: 'environment', message, hint });

@@ -1,8 +1,10 @@
 import { commandsCartridge } from '../../../cartridges/commands/cartridge.js';
 import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
+import { workingFolder } from '../../../cartridges/commands/environment.js';
 import type { Cap } from '../../caps/cap.js';
 import { type Manifest, parseManifest } from '../../caps/manifest.js';
 import { secretsFlag } from '../../events/secrets.js';
+import { statIfExists } from '../../io/paths.js';
 import { Problems } from '../../notation/problems.js';
 import { preambleOf } from '../../process/preamble.js';
 import type { Reaper } from '../../process/reaper.js';
@@ -10,7 +12,7 @@ import { launchChild } from '../../relay/child.js';
 import type { Transport, TransportEvents } from '../../relay/provider.js';
 import { Cartridge } from '../../sdk/cartridge.js';
 import type { Config } from '../config.js';
-import { builtFile } from '../own-programs.js';
+import { builtFile, type OwnPrograms } from '../own-programs.js';
 import type { Code, ExpectedStep, CartridgeProvider } from '../provider.js';
 import type { CommandCode } from './code.js';
 import { missingProgram, programOf } from './program.js';
@@ -22,6 +24,7 @@ const LIGHT = ['--max-semi-space-size=1', '--v8-pool-size=1', '--single-threaded
 export class CommandProvider implements CartridgeProvider {
   readonly manifest: Manifest;
   readonly origin: string;
+  readonly readsFiles: boolean;
   readonly kind = 'commands';
   private readonly definitions: readonly CommandDefinition[];
   private readonly codes = new Map<CommandDefinition, CommandCode>();
@@ -29,12 +32,15 @@ export class CommandProvider implements CartridgeProvider {
 
   constructor(
     private readonly config: Config,
+    private readonly own: OwnPrograms,
     private readonly reaper: Reaper,
-    readonly readsFiles: boolean,
   ) {
+    this.readsFiles = own.isPrivate === true;
     const { commands, folder, path } = config;
     this.origin = path;
-    this.definitions = commands.keys.map((name) => readCommand(commands, name, folder));
+    this.definitions = commands.keys.map((name) =>
+      readCommand(commands, name, folder, own.secrets),
+    );
     const cartridge = new Cartridge(commandsCartridge(this.definitions, reaper));
     this.manifest = parseManifest(JSON.parse(JSON.stringify(cartridge.manifest())));
   }
@@ -43,9 +49,14 @@ export class CommandProvider implements CartridgeProvider {
     this.steps = steps;
     const problems = new Problems();
     for (const definition of this.definitions) {
-      if (this.stepsOf(definition).length === 0 || programOf(definition)) continue;
-      const at = this.config.commands.table(definition.name).spanOf('run');
-      problems.add(missingProgram(definition).with({ at }));
+      if (this.stepsOf(definition).length === 0) continue;
+      const table = this.config.commands.table(definition.name);
+      if (!statIfExists(workingFolder(definition))?.isDirectory()) {
+        const problem = `names ${definition.cwd}, which is not a folder`;
+        problems.attempt(() => table.refuse('cwd', problem, `paths start at ${this.origin}`));
+      } else if (!programOf(definition)) {
+        problems.add(missingProgram(definition).with({ at: table.spanOf('run') }));
+      }
     }
     problems.throwIfAny();
   }
@@ -57,7 +68,7 @@ export class CommandProvider implements CartridgeProvider {
       ...LIGHT,
       ...compiler,
       builtFile('cartridge-commands.cjs'),
-      ...secretsFlag(this.config.secrets),
+      ...secretsFlag(this.own.secrets),
     ];
     const command = { program: process.execPath, args };
     const transport = await launchChild(command, this.reaper, events);

@@ -15,61 +15,60 @@ import { extensionOf, parseType } from '../../caps/shorthand.js';
 import { nearest } from '../../events/suggest.js';
 import { BUILT_INS } from '../../plan/builtins.js';
 import { unknownPlaceholder } from '../../sdk/template.js';
+import { ARGUMENT_KEYS, COMMAND_KEYS, CONFIG_KEYS, VARIABLE_VALUE } from '../config-keys.js';
 import { isTable, type TomlTable } from '../toml-table.js';
 
-const KEYS =
-  'run in out args stdin concurrency timeout lines live resume depends version description'.split(
-    ' ',
-  );
-const NAME = /^[A-Za-z_][\w-]*$/;
-const NAMING = 'a name has letters, digits, _ and -, and starts with a letter or _';
-
-/** Reads `[commands.NAME]`. */
-export function readCommand(commands: TomlTable, name: string, folder: string): CommandDefinition {
-  if (!NAME.test(name)) commands.refuse(name, 'is no name that a machine can use', NAMING);
+/** Reads `[commands.NAME]`. `secrets` are the variables that its `run` may name. */
+export function readCommand(
+  commands: TomlTable,
+  name: string,
+  folder: string,
+  secrets: readonly string[] = [],
+): CommandDefinition {
   if (BUILT_INS.has(name)) commands.refuse(name, 'has the name of a built-in step', 'rename it');
   const table = commands.table(name);
-  const misplaced = ['modules', 'cartridges'].find((key) => table.keys.includes(key));
+  const misplaced = table.keys.find((key) => key in CONFIG_KEYS && !(key in COMMAND_KEYS));
   if (misplaced) table.refuse(misplaced, 'is not a known key', 'move it above the first [table]');
-  table.only(KEYS);
-  const run = readRun(table);
-  const args = table.table('args');
-  const lines = table.flag('lines') ?? false;
+  const values = table.read(COMMAND_KEYS);
+  const { args, lines = false, timeout, stdin, resume, version, cwd } = values;
+  const run = values.run as [string, ...string[]];
+  const env = values.env.keys.map(
+    (key) => [key, `${VARIABLE_VALUE.read(values.env, key)}`] as const,
+  );
+  for (const [key, texts] of Object.entries({ run, env: env.flat(), cwd: [cwd ?? ''] })) {
+    if (texts.some((text) => text.includes('\0')))
+      table.refuse(key, 'holds a NUL byte, which no program can be given');
+  }
   const definition: CommandDefinition = {
     name,
-    description: table.text('description') ?? `Runs ${run[0]}.`,
+    description: values.description ?? `Runs ${run[0]}.`,
     folder,
+    cwd,
+    env: env.length > 0 ? Object.fromEntries(env) : undefined,
+    secrets,
+    okExit: values.ok_exit,
     run,
-    in: readType(table, 'in') ?? { type: 'bytes', extension: 'bin' },
-    out: readType(table, 'out') ?? { type: 'text', extension: 'txt' },
+    in: readType(table, 'in', values.in) ?? { type: 'bytes', extension: 'bin' },
+    out: readType(table, 'out', values.out) ?? { type: 'text', extension: 'txt' },
     args: Object.fromEntries(args.keys.map((key) => [key, readArgument(args, key)])),
-    concurrency: table.count('concurrency') ?? availableParallelism(),
-    timeout: table.seconds('timeout'),
-    stdin: table.flag('stdin'),
+    concurrency: values.concurrency ?? availableParallelism(),
+    timeout,
+    stdin,
     lines,
-    live: table.flag('live') ?? lines,
-    resume: table.flag('resume'),
-    depends: table.texts('depends') ?? [],
-    version: table.text('version'),
+    live: values.live ?? lines,
+    resume,
+    depends: values.depends ?? [],
+    version,
   };
   checkPlaceholders(definition, table);
   return definition;
 }
 
-function readRun(table: TomlTable): CommandDefinition['run'] {
-  const hint = 'write it as in run = ["tr", "a-z", "A-Z"]; for a shell, ["sh", "-c", "…"]';
-  if (table.value('run') === undefined) table.refuse(undefined, 'has no `run`', hint);
-  if (typeof table.value('run') === 'string') table.refuse('run', 'must be a list of words', hint);
-  const [program, ...words] = table.texts('run') ?? [];
-  if (!program) table.refuse('run', 'names no program', hint);
-  if ([program, ...words].some((word) => word.includes('\0'))) {
-    table.refuse('run', "holds a NUL byte, which no program's argument can");
-  }
-  return [program, ...words];
-}
-
-function readType(table: TomlTable, key: string): FileType | undefined {
-  const written = table.text(key);
+function readType(
+  table: TomlTable,
+  key: string,
+  written: string | undefined,
+): FileType | undefined {
   if (written === undefined) return undefined;
   if (written === 'same' && key !== 'out') table.refuse(key, 'cannot be `same`, as only `out` can');
   try {
@@ -83,27 +82,21 @@ function readType(table: TomlTable, key: string): FileType | undefined {
 }
 
 function readArgument(args: TomlTable, name: string): ArgumentDefinition {
-  if (!NAME.test(name)) args.refuse(name, 'is no name that a machine can use', NAMING);
   if (PLACEHOLDERS.includes(name)) args.refuse(name, 'has the name of a placeholder', 'rename it');
-  if (!isTable(args.value(name))) return { default: readDefault(args, name) };
-  const table = args.table(name).only(['default', 'required', 'type', 'description']);
-  const [fallback, required] = [readDefault(table, 'default'), table.flag('required')];
+  if (!isTable(args.value(name)))
+    return { default: ARGUMENT_KEYS.default.read(args, name)?.toString() };
+  const table = args.table(name);
+  const { default: fallback, required, type, description } = table.read(ARGUMENT_KEYS);
   if (required === true && fallback !== undefined)
     table.refuse('default', 'contradicts `required`');
   if (required === false && fallback === undefined) table.refuse(undefined, 'needs a `default`');
-  const file = readType(table, 'type');
+  const file = readType(table, 'type', type);
   if (file?.type === 'void') table.refuse('type', 'cannot be `void`');
-  return { default: fallback, file, description: table.text('description') };
-}
-
-function readDefault(table: TomlTable, key: string): string | undefined {
-  const value = table.value(key) as string | number | bigint | boolean | object | undefined;
-  if (typeof value === 'object') table.refuse(key, 'must be text, a number, true or false');
-  return value?.toString();
+  return { default: fallback?.toString(), file, description };
 }
 
 function checkPlaceholders(definition: CommandDefinition, table: TomlTable): void {
-  const { run, args, lines } = definition;
+  const { run, args, lines, cwd = '', env = {} } = definition;
   const line = new CommandLine(definition);
   const [isSource, isSink] = [definition.in.type === 'void', definition.out.type === 'void'];
   const hasPlaceholder = line.words[0]!.placeholders.length > 0;
@@ -139,6 +132,14 @@ function checkPlaceholders(definition: CommandDefinition, table: TomlTable): voi
     [lines && (isSink || line.uses('outdir')), 'lines', 'needs a result on stdout or in {output}'],
   ];
   for (const [clash, key, problem] of clashes) if (clash) table.refuse(key, problem);
+
+  for (const [key, texts] of Object.entries({ cwd: [cwd], env: Object.values(env) })) {
+    const { placeholders } = new CommandLine({ run: ['', ...texts], args });
+    if (placeholders.length === 0) continue;
+    const hint =
+      'what differs from call to call goes in `run`, as in ["env", "NAME={value}", …] or ["make", "-C", "{source.dir}"]';
+    table.refuse(key, `cannot have {${placeholders[0]!.text}}`, hint);
+  }
 
   // Unknown names in braces are literal, so a typo shows only as an unused argument.
   const braced = [...run.join(' ').matchAll(/\{([\w-]+)\}/g)].map((match) => match[1] ?? '');

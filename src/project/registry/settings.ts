@@ -6,15 +6,15 @@ import { Failure, usage } from '../../events/failure.js';
 import { hasHomeConfig, homeConfigPath } from '../../io/home.js';
 import { RegistryAddress, isPermitted, PERMITTED } from '../../registry/address.js';
 import { PublicKey } from '../../registry/minisign.js';
-import { CHANNELS, type FabricSettings, type RegistrySettings } from '../../registry/settings.js';
+import type { FabricSettings, RegistrySettings } from '../../registry/settings.js';
 import { DEV_ROOT } from '../../registry/install-paths.js';
-import { type Config, registryTableIn } from '../config.js';
+import { CONFIG_KEYS, REGISTRY_KEYS } from '../config-keys.js';
+import type { Config } from '../config.js';
 import { readToml } from '../toml-file.js';
 import type { TomlTable } from '../toml-table.js';
 
 const FABRIC_VARIABLE = 'CDG_FABRIC_REGISTRY_URL';
 const TIMEOUT_SECONDS = 10;
-const MAX_SECONDS = 3600;
 
 /** What one `[registry]` table states. */
 type TableSettings = Partial<RegistrySettings> & { readonly table: TomlTable };
@@ -67,15 +67,15 @@ export function noRegistry(): Failure {
 
 function homeSettings(): TableSettings | undefined {
   const path = homeConfigPath();
-  const table = hasHomeConfig()
-    ? registryTableIn(readToml(path, withoutCredentials).only(['registry']))
-    : undefined;
-  return table && settingsIn(table, path);
+  const root = hasHomeConfig() ? readToml(path, withoutCredentials) : undefined;
+  const { registry } = root?.read({ registry: CONFIG_KEYS.registry }) ?? {};
+  return registry && root?.value('registry') ? settingsIn(registry, path) : undefined;
 }
 
 function settingsIn(table: TomlTable, path: string): TableSettings {
-  const addressAt = (key: string): RegistryAddress | undefined => {
-    const text = table.text(key);
+  const values = table.read(REGISTRY_KEYS);
+  const addressAt = (key: 'url' | 'fabric'): RegistryAddress | undefined => {
+    const text = values[key];
     if (text === undefined) return undefined;
     return addressOf(text, dirname(path)) ?? table.refuse(key, `must be a URL: ${PERMITTED}`);
   };
@@ -83,17 +83,13 @@ function settingsIn(table: TomlTable, path: string): TableSettings {
   if (url && (url.slug === DEV_ROOT.slug || url.slug.startsWith('.'))) {
     table.refuse('url', `cannot have \`${url.slug}\` as its host`, 'write its name in full');
   }
-  const channel = CHANNELS.find((each) => each === table.text('channel'));
-  if (table.text('channel') !== channel) table.refuse('channel', 'must be "release" or "nightly"');
   const keyHint = 'a key is 56 characters that start with RW: the last line of a .pub file';
-  const roots = table.texts('keys')?.map((text, at) => {
+  const roots = values.keys?.map((text, at) => {
     const problem = `has something that is not a public key, in place ${at + 1}`;
     return PublicKey.parse(text.trim()) ?? table.refuse('keys', problem, keyHint);
   });
-  const timeout = table.seconds('timeout');
-  if (timeout && timeout > MAX_SECONDS) table.refuse('timeout', `must be at most ${MAX_SECONDS}`);
+  const { channel, timeout, fabric_version: fabricVersion } = values;
   const fabric = addressAt('fabric');
-  const fabricVersion = table.count('fabric_version');
   return { table, url, fabric, fabricVersion, channel, roots, timeout };
 }
 

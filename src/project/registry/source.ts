@@ -85,6 +85,7 @@ export class RegistrySource {
     const types = (): MediaTypes[] => providers.map(({ release }) => release.media);
     return {
       byAlias: (name) => this.resolutionOf(name) ?? local.byAlias(name),
+      inMachine: (machine, name) => local.inMachine(machine, name),
       byUrn: (urn) => (this.resolutionOf(urn) as Cap | undefined) ?? local.byUrn(urn),
       media: (urn) =>
         types()

@@ -1,0 +1,79 @@
+import { readFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+
+import { parse } from 'smol-toml';
+
+import { encodedLike, rewrite } from '../io/rewrite.js';
+import { parseToml, tomlTextOf } from './toml-file.js';
+
+const STRING = /"""(?:[^\\]|\\[^])*?"{3,5}|'''[^]*?'{3,5}|"(?:[^"\\]|\\.)*"|'[^']*'/y;
+const EQUALS = /["']?[ \t]*=[ \t]*/y;
+
+/** Sets a key of the table at `path` to a text. The rest of the file stays as it was written. */
+export function setText(file: string, path: readonly string[], key: string, value: string): void {
+  const text = tomlTextOf(file);
+  const table = path.reduce((outer, name) => outer.table(name), parseToml(file, text));
+  const valuesOf = (toml: string): unknown => parse(toml, { integersAsBigInt: true });
+  type Values = Record<string, unknown>;
+  const wanted = valuesOf(text) as Values;
+  path.reduce((outer, name) => outer[name] as Values, wanted)[key] = value;
+
+  const literal = literalOf(value);
+  const isThere = table.value(key) !== undefined;
+  const at = table.spanOf(isThere ? key : table.keys.at(-1));
+  const edits = !at
+    ? []
+    : isThere
+      ? [replaced(text, at.end, literal)]
+      : added(text, at.start, `${key} = ${literal}`);
+  // The parser keeps no positions of values, so only parsing an edit shows that it is right.
+  for (const edited of edits) {
+    if (
+      !isDeepStrictEqual(
+        unlessInvalid(() => valuesOf(edited)),
+        wanted,
+      )
+    )
+      continue;
+    const original = readFileSync(file);
+    const isCrLf = original.includes('\r\n') || original.includes('\r\0\n');
+    return rewrite(file, encodedLike(original, isCrLf ? edited.replaceAll('\n', '\r\n') : edited));
+  }
+  table.refuse(key, 'cannot be updated where it is written', `write it under [${path.join('.')}]`);
+}
+
+function replaced(text: string, keyEnd: number, literal: string): string {
+  const endOf = (pattern: RegExp, from: number): number => {
+    pattern.lastIndex = from;
+    return from + (pattern.exec(text)?.[0].length ?? 0);
+  };
+  const start = endOf(EQUALS, keyEnd);
+  return text.slice(0, start) + literal + text.slice(endOf(STRING, start));
+}
+
+/** The ways to add an entry beside the table's last key: in an inline table, or on a later line. */
+function* added(text: string, lastKey: number, entry: string): Generator<string> {
+  yield `${text.slice(0, lastKey)}${entry}, ${text.slice(lastKey)}`;
+  // This is the indent, and the table's path if the key is dotted.
+  const lead = text.slice(text.lastIndexOf('\n', lastKey) + 1, lastKey).replace(/["']$/, '');
+  for (const { index } of text.matchAll(/$/gm)) {
+    if (index > lastKey) yield `${text.slice(0, index)}\n${lead}${entry}${text.slice(index)}`;
+  }
+}
+
+/** Text of several lines is written on several, and with no escapes where it needs none. */
+function literalOf(value: string): string {
+  const escaped = (part: string): string => JSON.stringify(part).replaceAll('\x7f', '\\u007f');
+  if (!/\n./s.test(value)) return escaped(value);
+  if (!/'''|(?![\n\t])\p{Cc}/u.test(value)) return `'''\n${value}'''`;
+  const lines = value.split('\n').map((line) => escaped(line).slice(1, -1));
+  return `"""\n${lines.join('\n')}"""`;
+}
+
+function unlessInvalid(read: () => unknown): unknown {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
