@@ -25,6 +25,7 @@ test("no name or extension from a host leads out of a command's scratch folder",
     scratch: () => join(stage.dir, String(folders++)),
     signal: new AbortController().signal,
     log() {},
+    started() {},
   };
   await runner.run([rawItem('text')], {}, call);
   assert.deepEqual(stage.files('.'), { '0/input.md': 'text' });
