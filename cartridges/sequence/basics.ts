@@ -43,3 +43,12 @@ export const concat = cap<Item>({
   out: { type: 'same', streaming: true },
   start: (_, call) => ({ item: (item) => call.emit(item) }),
 });
+
+/** capdag interleaves the members itself. This function serves a host that has gathered them. */
+export const merge = cap<Item>({
+  description: 'Passes on the items of several sequences, in the order in which they come.',
+  in: anyItems,
+  out: { type: 'same', sequence: true, streaming: true },
+  metadata: { gather: 'first_come' },
+  start: (_, call) => ({ item: (item) => call.emit(item) }),
+});

@@ -1,7 +1,7 @@
 import type { CartridgeSpec } from 'capdag/sdk';
 
 import { EXPANDS, IN_HOST, PURE, withMetadata, YIELDS } from '../common/metadata.js';
-import { concat, count, take } from './basics.js';
+import { concat, count, merge, take } from './basics.js';
 import { batch } from './batch.js';
 import { cross } from './cross.js';
 import { sort } from './sort.js';
@@ -13,6 +13,7 @@ export const cartridge: CartridgeSpec = {
   caps: {
     ...withMetadata(IN_HOST, { count, take, concat, sort }),
     ...withMetadata(PURE, { batch }),
+    ...withMetadata({ ...IN_HOST, ...YIELDS }, { merge }),
     ...withMetadata({ ...PURE, ...EXPANDS, ...YIELDS }, { cross }),
   },
 };

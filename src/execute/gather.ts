@@ -1,3 +1,4 @@
+import { Condition, ignore } from '../async/waiting.js';
 import type { CapArg } from '../caps/cap.js';
 import type { Argument } from '../relay/request-input.js';
 import { times } from '../values/arrays.js';
@@ -70,6 +71,54 @@ function oneAfterAnother(
     },
     holdBack: (on) => streams[at]?.holdBack?.(on),
     close: () => streams.forEach((stream) => stream.close()),
+  };
+}
+
+/** For `merge`: the items of all members, as they come. */
+export function interleave(
+  members: readonly (Argument | undefined)[],
+  sources: readonly (Source | undefined)[] = [],
+): Value {
+  const present = members.filter((member) => member !== undefined) as Value[];
+  const own = sources.filter((_, at) => members[at] !== undefined);
+  if (present.every(isWhole)) return concatenation(present, own);
+  const streams = present.map(streamOf);
+  const renumber = renumbering();
+  // Each member has one read under way, so a busy one cannot crowd out the others.
+  const answered: { at: number; read: Promise<ItemBatch | undefined> }[] = [];
+  const changed = new Condition();
+  let open = streams.length;
+  let isClosed = false;
+  const ask = (at: number): void => {
+    const read = streams[at]!.read();
+    const note = (): void => {
+      if (isClosed) read.then((late) => late?.release(), ignore);
+      else answered.push({ at, read });
+      changed.notify();
+    };
+    read.then(note, note);
+  };
+  streams.forEach((_, at) => ask(at));
+  return {
+    isSequence: true,
+    unbounded: true,
+    async read() {
+      while (open > 0 && !isClosed) {
+        const next = answered.shift();
+        const items = await (next ? next.read : changed.wait());
+        if (next && !items) open--;
+        if (!next || !items) continue;
+        ask(next.at);
+        return renumber(items, own[next.at]);
+      }
+    },
+    holdBack: (on) => streams.forEach((stream) => stream.holdBack?.(on)),
+    close() {
+      isClosed = true;
+      for (const { read } of answered.splice(0)) read.then((late) => late?.release(), ignore);
+      for (const stream of streams) stream.close();
+      changed.notify();
+    },
   };
 }
 

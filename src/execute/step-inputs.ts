@@ -1,5 +1,6 @@
 import { Scope } from '../async/scope.js';
 import type { CapArg } from '../caps/cap.js';
+import { isMerge } from '../plan/builtins.js';
 import { readsOf } from '../plan/layout/scope-tree.js';
 import type { PlannedStep, Read, StepInput } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
@@ -9,7 +10,7 @@ import { LiveReference } from '../values/live-selector.js';
 import { SourceMarker } from '../values/source-marks.js';
 import { changed, Sequence, type WholeValue } from '../values/value.js';
 import { Batch } from './batch.js';
-import { gather } from './gather.js';
+import { gather, interleave } from './gather.js';
 import type { ArgumentSnapshot } from './ledger.js';
 import type { ChainInputs, RowInputs } from './runtime.js';
 import { sourceOfNode } from './sources.js';
@@ -173,7 +174,10 @@ export class StepInputs implements ChainInputs {
     if (members.length === 1 && !input.arg.isSequence) return members[0];
     const sourceOf = (read: Item | Read): Source | undefined =>
       read instanceof Item ? undefined : sourceOfNode(this.batch, read, row);
-    let value = gather(input.arg, members, this.batch.context.plan.sources && reads.map(sourceOf));
+    const sources = this.batch.context.plan.sources && reads.map(sourceOf);
+    let value = isMerge(this.head.step.cap)
+      ? interleave(members, sources)
+      : gather(input.arg, members, sources);
     if (
       this.marksSources(input) &&
       value &&

@@ -23,6 +23,11 @@ export const COLLECT = builtIn(
 
 export const IDENTITY = builtIn('identity', 'cap:effect=none', 'Pass a value on as it is', false);
 
+/** The engine does `merge` itself. It is defined as a bundled cap, so that a user's cap can keep the name. */
+export function isMerge({ metadata }: Pick<Cap, 'metadata'>): boolean {
+  return metadata.gather === 'first_come' && metadata.yields_name === 'true';
+}
+
 /** The steps that need no cartridge, by alias. */
 export const BUILT_INS: ReadonlyMap<string, Cap> = new Map([
   ['collect', COLLECT],

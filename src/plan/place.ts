@@ -1,6 +1,6 @@
 import { checkLimit } from '../notation/limits.js';
 import type { NodeMember } from '../notation/syntax.js';
-import { COLLECT } from './builtins.js';
+import { COLLECT, isMerge } from './builtins.js';
 import type { Access, Machine, Member, ScopeAssignment, Step } from './machine.js';
 import { NestedScope } from './place/scope.js';
 import { WaitVertex } from './place/vertex.js';
@@ -35,7 +35,8 @@ export function placeSteps(machine: Machine, sequences: ReadonlySet<string>): Sc
   const scopes = machine.steps.map((step) => {
     const reads = readsOf(step, homes);
     const awaited = step.after.map(({ index }) => atRoot[index]!);
-    const wanted = step.cap === COLLECT ? root : readableScope(reads, deepestAsked(reads, root));
+    const leavesMaps = step.cap === COLLECT || isMerge(step.cap);
+    const wanted = leavesMaps ? root : readableScope(reads, deepestAsked(reads, root));
     const isAwaited =
       wanted !== root && awaited.some((each) => each.follows(root.childToward(wanted).vertex));
     const base = isAwaited ? root : wanted;

@@ -60,6 +60,9 @@ export class Invocation {
   /** Open peer calls, which have timeouts of their own. */
   private activePeers = 0;
   private readonly counted = { items: 0, bytesIn: 0, bytesOut: 0 };
+  /** A step's items are those of its main output, or of its first if it has none. */
+  private readonly mainOutput: CapOutput | undefined;
+  private mainStream: InStream | undefined;
   /** `bytesOut` when the cartridge reported the request as queued. Any more means it has started. */
   private queuedAt: number | undefined;
   private awaitsThread = false;
@@ -83,6 +86,7 @@ export class Invocation {
     this.connection = connection;
     lease.invocation = this;
     this.outputs = (extension?.cap ?? cap).outputs;
+    this.mainOutput = (extension?.cap ?? cap).mainOutput ?? this.outputs[0];
     this.consumers = this.outputs.map(() => undefined);
     const request = connection.session.request({
       cap: cap.urn.toString(),
@@ -183,6 +187,7 @@ export class Invocation {
 
   private receive(stream: InStream): void {
     const output = this.audit.stream(stream);
+    if (output === this.mainOutput) this.mainStream = stream;
     this.onOutput(output, stream);
     const consumer = this.consumers[this.outputs.indexOf(output)];
     if (consumer === undefined) stream.close();
@@ -207,15 +212,12 @@ export class Invocation {
   }
 
   private count(): void {
-    const { counted, request } = this;
-    let items = 0;
+    const { counted, request, mainStream: main } = this;
     let bytesIn = 0;
     let bytesOut = 0;
     for (const { bytes } of request.outbound) bytesIn += bytes;
-    for (const stream of request.inbound) {
-      bytesOut += stream.bytes;
-      items += stream.isSequence ? stream.items : Number(stream.ended);
-    }
+    for (const { bytes } of request.inbound) bytesOut += bytes;
+    const items = main?.isSequence ? main.items : Number(main?.ended ?? 0);
     this.observer.moved(
       items - counted.items,
       bytesIn - counted.bytesIn,

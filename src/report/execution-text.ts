@@ -5,9 +5,10 @@ import type {
   StepExecution,
   WidthReason,
 } from '../plan/execution.js';
+import { isMerge } from '../plan/builtins.js';
 import { readsOf } from '../plan/layout/scope-tree.js';
 import type { Step } from '../plan/machine.js';
-import type { Farm, PlannedStep, ScopePlan } from '../plan/plan.js';
+import type { Farm, PlannedStep, ScopePlan, StepInput } from '../plan/plan.js';
 import { counted } from './format.js';
 
 const PLACES: Readonly<Record<PlaceReason, string>> = {
@@ -52,9 +53,12 @@ export function describeExecution(
   execution: StepExecution | undefined,
   before?: Step,
 ): string[] {
-  const live = liveReadsOf(planned, execution?.batches ? undefined : before).map(
-    (node) => `reads ${node} live, as it comes`,
-  );
+  const live = [
+    ...liveReadsOf(planned, execution?.batches ? undefined : before).map(
+      (node) => `reads ${node} live, as it comes`,
+    ),
+    ...describeWaits(planned),
+  ];
   if (execution === undefined) return live;
   const { width, fused, batches, reasons } = execution;
   const [first, last] = [fused[0]!, fused.at(-1)!];
@@ -79,9 +83,28 @@ export function describeExecution(
 
 export function liveReadsOf({ step, inputs }: PlannedStep, before?: Step): string[] {
   const hop = before?.cap.mainOutput?.streaming && step.cap.mainArg?.streaming ? [before.name] : [];
-  return [
-    ...new Set([...hop, ...readsOf(inputs).flatMap(({ node, live }) => (live ? [node] : []))]),
-  ];
+  const reads = readsOf(inputs.filter((input) => isMerge(step.cap) || !takesInTurn(input)));
+  return [...new Set([...hop, ...reads.flatMap(({ node, live }) => (live ? [node] : []))])];
+}
+
+/** A gather reads a member only when the one before it has ended, which a feed may never do. */
+function takesInTurn({ members }: StepInput): boolean {
+  return members.slice(0, -1).some((member) => typeof member === 'object' && member.live);
+}
+
+function describeWaits({ step, inputs }: PlannedStep): string[] {
+  return inputs.flatMap((input) => {
+    const reads = readsOf([input]);
+    if (isMerge(step.cap)) {
+      const whole = reads.flatMap(({ node, live }) => (live ? [] : [node]));
+      const waits = whole.length > 0 && whole.length < reads.length;
+      return waits ? [`begins once it has all of ${whole.join(' and ')}`] : [];
+    }
+    const order = reads.map(({ node }) => node).join(', then ');
+    return takesInTurn(input)
+      ? [`reads ${order}, each to its end; \`merge\` takes them together`]
+      : [];
+  });
 }
 
 function describeFarm({ workers, emit, key, collect }: Farm): string {

@@ -188,13 +188,12 @@ export class BatchRunner implements BatchServer {
     const tally = this.tallies[this.stage]!;
     const main = this.sender ? undefined : buffers[0]?.value();
     const further = buffers.length > 1 ? buffers.slice(1).map(valueOf) : undefined;
-    for (let at = 0; at < buffers.length; at++) {
-      const buffer = buffers[at]!;
-      tally[1] += buffer.output.sequence
-        ? buffer.items
-        : Number(buffer.used || !buffer.output.optional);
-      tally[2] += buffer.bytes;
-    }
+    const first = buffers[0];
+    if (first)
+      tally[1] += first.output.sequence
+        ? first.items
+        : Number(first.used || !first.output.optional);
+    for (let at = 0; at < buffers.length; at++) tally[2] += buffers[at]!.bytes;
     this.timeStage();
     this.stageSince = undefined;
     this.buffers = NO_BUFFERS;

@@ -120,10 +120,11 @@ class FusedStage {
     return { write, end: ignore };
   }
 
-  private counted(sink: Sink, { sequence }: DeclaredOutput): Sink {
-    if (!sequence) this.items++;
+  private counted(sink: Sink, output: DeclaredOutput): Sink {
+    const isMain = output === this.stage.cap.outputs[0];
+    if (isMain && !output.sequence) this.items++;
     const write: Sink['write'] = (items) => {
-      if (sequence) this.items += items.length;
+      if (isMain && output.sequence) this.items += items.length;
       for (const item of items) this.bytes += item.roughSize;
       this.reportSoon();
       return this.stopwatch.without(sink.write(items));

@@ -1,5 +1,5 @@
 import { isJob, isPure, opensFiles } from '../../caps/cap.js';
-import { COLLECT, IDENTITY } from '../builtins.js';
+import { COLLECT, IDENTITY, isMerge } from '../builtins.js';
 import type { Step } from '../machine.js';
 import type { Boundary, Farm, PlanOptions, Read } from '../plan.js';
 import { readsOf, type ScopeDraft, type ScopeTree } from './scope-tree.js';
@@ -20,7 +20,7 @@ export interface ChainDraft {
 }
 
 export function isBuiltIn(step: Step): boolean {
-  return step.cap === COLLECT || step.cap === IDENTITY;
+  return step.cap === COLLECT || step.cap === IDENTITY || isMerge(step.cap);
 }
 
 /** Such a step is a chain by itself, and takes and gives whole values. */

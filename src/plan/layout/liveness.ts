@@ -1,5 +1,5 @@
 import { isJob } from '../../caps/cap.js';
-import { COLLECT } from '../builtins.js';
+import { COLLECT, isMerge } from '../builtins.js';
 import { capTargets, type Step } from '../machine.js';
 import type { MapUnit, PlannedStep, Read, Unit } from '../plan.js';
 import { hasPolicy, type LayoutOptions } from './chains.js';
@@ -26,11 +26,12 @@ export class Liveness {
   decide(unit: Unit, liveSlots: LiveSlots, depth: number): void {
     const pools = [...new Set(stepsOf(unit).flatMap(this.options.poolsOf ?? (() => [])))];
     const user = { key: unit, pools };
+    const connect = unit.kind === 'forward' && isMerge(unit.step.cap) ? 'connect' : 'tryConnect';
     for (const read of this.couldReadLive(unit)) {
       const liveSlot = read.as === 'value' && read.depth === depth && liveSlots.get(read.slot);
       if (!liveSlot) continue;
       const live =
-        unit.kind === 'result' || (liveSlot.streaming && this.poolGuard.tryConnect(liveSlot, user));
+        unit.kind === 'result' || (liveSlot.streaming && this.poolGuard[connect](liveSlot, user));
       (read as ReadDraft).live = live;
     }
     for (const [slot, streaming] of liveSlotsOf(unit)) liveSlots.set(slot, { ...user, streaming });
@@ -93,7 +94,8 @@ function liveSlotsOf(unit: Unit): [slot: string, streaming: boolean][] {
   const step = stepsOf(unit).at(-1);
   if (step === undefined || (unit.kind === 'chain' && unit.resumable)) return [];
   if (unit.kind === 'forward') {
-    const streams = takesLive && (step.cap === COLLECT || unit.needs.length === 1);
+    const streams =
+      takesLive && (step.cap === COLLECT || isMerge(step.cap) || unit.needs.length === 1);
     return streams ? capTargets(step).map(({ node }) => [node, true]) : [];
   }
   return step.targets

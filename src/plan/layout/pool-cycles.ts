@@ -39,8 +39,14 @@ export class PoolCycleGuard {
     if (this.live.find(producer.key) === this.live.find(reader.key)) return true;
     const [left, right] = [this.groupsOf(producer), this.groupsOf(reader)];
     if (right.some((group) => left.includes(group))) return false;
+    return this.connect(producer, reader);
+  }
+
+  /** Records a live edge to a reader that takes from each producer without waiting for the others. */
+  connect(producer: PoolUser, reader: PoolUser): true {
+    const groups = [...this.groupsOf(producer), ...this.groupsOf(reader)];
     this.live.join(producer.key, reader.key);
-    for (const group of [...left, ...right]) this.linked.join(producer.key, group);
+    for (const group of groups) this.linked.join(producer.key, group);
     return true;
   }
 

@@ -7,7 +7,7 @@ import type { Problems } from '../../notation/problems.js';
 import { code, listed, refusal, refuse } from '../../notation/refuse.js';
 import type { Name, NodeMember, WiringStatement, WrittenPolicy } from '../../notation/syntax.js';
 import type { LoadedMachine } from '../load.js';
-import { COLLECT, ERROR_OUTPUT, IDENTITY } from '../builtins.js';
+import { COLLECT, ERROR_OUTPUT, IDENTITY, isMerge } from '../builtins.js';
 import { isErrorTarget, isUnseen, type Machine, type Member, type Target } from '../machine.js';
 import { append } from './propagate.js';
 import {
@@ -115,7 +115,7 @@ function draftWiring(wiring: WiringStatement, cap: Callee, state: CheckState): W
   const written = (name: string): WrittenPolicy['entries'][number] | undefined =>
     wiring.writtenPolicy?.entries.find(({ key }) => key.text === name);
   const [onError, rate] = [written('on_error'), written('rate')];
-  if (rate && (cap === COLLECT || cap === IDENTITY)) {
+  if (rate && (cap === COLLECT || cap === IDENTITY || (cap.urn && isMerge(cap)))) {
     const message = `${code(wiring.step.text)} is built in, and has no calls for \`rate\` to space`;
     problems.add(
       refusal('InvalidPolicy', rate.at, message, 'put it on the step that does the work'),
