@@ -89,7 +89,7 @@ function describe(prepared: Prepared): string[] {
     execution,
     servedBy: (step) => host.servedBy(step),
     valueOf: ({ name }) => describeInput(inputs.find((input) => input.name === name)),
-    destinationOf: (output) => (toFiles ? naming.patternOf(output) : 'stdout'),
+    destinationOf: (output) => toFiles ? naming.patternOf(output) + (naming.isAppended(output) ? ' (appended)' : '') : 'stdout',
     isGiven: (step, option) => updates.some((each) => each.step === step && each.option === option),
   });
 }
@@ -131,6 +131,8 @@ function describePart(part: InputPart): string {
       return part.source.name + (part.source.isFeed ? ' (live)' : '');
     case 'list':
       return `the files listed on ${part.source.name} (live)`;
+    case 'watched':
+      return `${part.listings.map(({ word }) => word).join(', ')} (watched; ${counted(part.files.length, 'file')} now)`;
     case 'live':
       return `${part.reference.urn.toString()} (live)`;
   }

@@ -4,7 +4,7 @@ import { ignore } from '../async/waiting.js';
 import { escapeLines } from '../events/escape.js';
 import { usage } from '../events/failure.js';
 import { COMPLETED, type Verdict } from '../events/verdict.js';
-import type { InputFile } from '../io/inputs/input.js';
+import type { InputFile, InputPart } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
 import { commandFor, oneCommand, type OneCommand } from '../project/commands/one-command.js';
 import { prepare, type Prepared } from '../run/prepare.js';
@@ -100,7 +100,9 @@ async function firstItems({ inputs: [input], naming, context }: Prepared): Promi
     sourceOf: (file: InputFile) => naming.sourceOf(input.name, file),
     admit: () => true,
   };
-  const value = await openInput(input, namer, context, {
+  const parts = input.parts.map((part): InputPart =>
+ part.kind === 'watched' ? { kind: 'files', files: part.files } : part);
+  const value = await openInput({ ...input, parts }, namer, context, {
     isSplit: false,
     keepsSources: true,
     emit: ignore,

@@ -6,6 +6,7 @@ import { MAX_WORKERS } from '../deploy/limits.js';
 import { type Runtime, RUNTIMES } from '../flow/runtimes.js';
 import type { HostOptions } from '../project/host.js';
 import { PROGRESS_CHOICES, type ProgressChoice } from '../report/progress/progress.js';
+import { MAX_SETTLE_SECONDS } from '../run/spec.js';
 import type { GlobalFlags } from './global-flags.js';
 
 /** Where caps come from. */
@@ -23,6 +24,8 @@ export interface RunFlags extends CapFlags {
   readonly null?: true;
   readonly lines?: true;
   readonly from?: string;
+  readonly watch?: true;
+  readonly settle?: number;
   readonly live?: readonly string[];
   readonly selector?: string;
   readonly arg?: readonly string[];
@@ -32,6 +35,7 @@ export interface RunFlags extends CapFlags {
   readonly tag?: true;
   readonly skipExisting?: true;
   readonly force?: true;
+  readonly append?: true;
   readonly keepIntermediates?: string;
   readonly events?: string;
   readonly progress?: ProgressChoice;
@@ -91,6 +95,8 @@ export function addRunFlags(command: Command): Command {
     .option('-0, --null', 'NULs separate listed paths, and items on stdout')
     .option('--lines', 'give stdin or the files as one sequence of lines')
     .option('--from <type>', 'the type of the input, whatever its extension', once)
+    .option('--watch', 'take the files of a folder or a glob as they come or change')
+    .option('--settle <seconds>', 'how long a watched file must be unchanged (2)', seconds)
     .option('--live <name=urn>', 'bind an input to a live source', repeatable)
     .option('--selector <json>', "a live source's settings and stop conditions", once)
     .option('--arg <[step.]option=value>', 'set an argument; @path reads a file', repeatable)
@@ -101,8 +107,9 @@ export function addRunFlags(command: Command): Command {
     .option('--tag', 'start each line on stdout with its source and a tab')
     .option('--skip-existing', 'leave out files whose results are up to date')
     .option('--force', 'replace results that exist')
+    .option('--append', 'add lines to results that exist')
     .option('--keep-intermediates <dir>', 'capture the values between chains', outputPath)
-    .optionsGroup('Watching:')
+    .optionsGroup('Reporting:')
     .addOption(new Option('--progress <how>', 'how to show progress').choices(PROGRESS_CHOICES))
     .option('--stats', "end with each step's counts and times, and the bottleneck")
     .option('--trace <file>', 'write a timeline of the run, for Perfetto', outputPath)
@@ -173,6 +180,11 @@ function positive(value: string): number {
 function count(value: string): number {
   if (/^\d{1,15}$/.test(value)) return Number(value);
   throw new InvalidArgumentError('It takes a whole number from 0 up.');
+}
+
+function seconds(value: string): number {
+  if (/^(\d+|\d*\.\d+)$/.test(value) && Number(value) <= MAX_SETTLE_SECONDS) return Number(value);
+  throw new InvalidArgumentError(`It takes seconds, from 0 to ${MAX_SETTLE_SECONDS}.`);
 }
 
 function workers(value: string): number {

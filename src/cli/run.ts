@@ -1,6 +1,6 @@
 import { isatty } from 'node:tty';
 
-import { isPiped, onlyFile, pathsIn } from '../io/inputs/input.js';
+import { isFed, onlyFile, pathsIn } from '../io/inputs/input.js';
 import type { Deployment } from '../run/deployment.js';
 import type { RunHooks } from '../run/execute.js';
 import type { Prepared } from '../run/prepare.js';
@@ -58,7 +58,7 @@ export function hooksOf(session: CommandSession): RunHooks {
 function beginReport(prepared: Prepared, session: CommandSession): Promise<void> {
   const { plan, inputs, file } = prepared;
   const feeds = inputs
-    .filter((input) => isPiped(input) || input.shape.reference)
+    .filter((input) => isFed(input) || input.shape.reference)
     .map(({ name }) => name);
   const readsStdin = inputs.some(({ parts }) =>
     parts.some((part) => 'source' in part && part.source.name === 'stdin'),

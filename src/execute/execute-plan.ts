@@ -34,7 +34,7 @@ export async function executePlan(
   const abort = (): void => scope.cancel(abortReason(signal?.reason));
   if (signal?.aborted) abort();
   signal?.addEventListener('abort', abort);
-  for (const failure of options.alreadyDropped ?? []) context.tolerate(failure);
+  options.onDropsCounted?.((failure) => context.tolerate(failure));
   const root = new Batch(context, plan.root);
   const unbind = plan.inputs.map((each) =>
     bindInput(each, inputs.get(each.name) as InputValue, root),

@@ -1,6 +1,6 @@
 import type { Emit, RunCounts, StepState } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
-import type { PlannedOutput } from '../plan/plan.js';
+import type { MapUnit, PlannedOutput } from '../plan/plan.js';
 import type { Feed } from '../values/feed.js';
 import type { ItemStream } from '../values/item-stream.js';
 import type { Item, Source } from '../values/item.js';
@@ -37,8 +37,10 @@ export interface ExecuteOptions {
   readonly jobs?: number;
   /** The run fails once it has dropped or tolerated more than this. */
   readonly maxFailures?: number;
-  /** Why items were left out of `inputs`. They count as dropped. */
-  readonly alreadyDropped?: readonly Failure[];
+  /** Is given a function to call for each item that is left out of `inputs`, which counts as dropped. */
+  readonly onDropsCounted?: (count: (failure: Failure) => void) => void;
+  /** For maps over files: is told when a file's turn has ended and its results have been delivered. */
+  readonly onFileEnd?: ReadonlyMap<MapUnit, (file: Source, hasSucceeded: boolean) => void>;
   /**
    * The ledger will be updated, so a map starts a row, which fixes its arguments, only when a
    * cartridge can take it.

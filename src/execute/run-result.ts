@@ -21,6 +21,7 @@ export async function runResult(
     file: batch.fileOf(row),
     source: sourceOfNode(batch, read, row),
     index: batch.mapContext?.items.indexOf(row) ?? 0,
+    address: batch.addressOf(row),
     nodes: new Map(named.flatMap(([node, item]) => (item instanceof Item ? [[node, item]] : []))),
   };
   if (value === undefined) {
@@ -30,7 +31,7 @@ export async function runResult(
       context.scope.fail(toFailure(thrown));
       throw thrown;
     }
-    return output.perFile ? undefined : context.notProduced(output);
+    return output.perFile || output.inParts ? undefined : context.notProduced(output);
   }
   const stream = streamOf(value);
   stream.holdBack?.(true);
@@ -40,7 +41,7 @@ export async function runResult(
   const { writeOutput } = context.options;
   try {
     if (writeOutput !== undefined) await writeOutput(delivery);
-    else context.collected(output, await delivery.collect(), batch.addressOf(row)[0] ?? 0);
+    else context.collected(output, await delivery.collect(), origin.address[0] ?? 0);
   } catch (thrown) {
     context.scope.fail(toFailure(thrown, `cannot write the output ${output.name}`));
     throw thrown;

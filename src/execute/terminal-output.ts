@@ -13,6 +13,8 @@ export interface ResultOrigin {
   readonly source: Source | undefined;
   /** The number of its row. */
   readonly index: number;
+  /** The same in each map that encloses it, outermost first. */
+  readonly address: readonly number[];
   /** The other nodes that its name is made of. One that is absent is left out. */
   readonly nodes: ReadonlyMap<string, Item>;
 }

@@ -39,6 +39,8 @@ export interface PlanOptions {
   readonly mapFailure?: 'Fail' | 'DropItem';
   /** Deliver an output of a map over files once per file, each as soon as it is whole. */
   readonly resultsPerFile?: boolean;
+  /** Deliver an output that only joins the results of these inputs' files in parts, one for each file. */
+  readonly inParts?: ReadonlySet<string>;
   /** For an output whose files are named by a template. */
   readonly nameOf?: (output: string) => NameParts | undefined;
   /** The writer of results wants to know each item's source. */
@@ -209,6 +211,8 @@ export interface PlannedOutput {
   readonly isSequence: boolean;
   /** The output is delivered once for each row of a map: each file of `input`, or as its name varies. */
   readonly perFile: boolean;
+  /** It is one result for all files, but each file's part of it is a delivery. */
+  readonly inParts?: boolean;
   /** It is made by a step whose result has the format of its input. */
   readonly keepsFormat: boolean;
   /** Given if a template names it. */

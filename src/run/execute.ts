@@ -3,7 +3,6 @@ import { Writable } from 'node:stream';
 
 import type { CommandEvent } from '../events/command-events.js';
 import type { Emit } from '../events/events.js';
-import type { Failure } from '../events/failure.js';
 import { COMPLETED, TOLERATED, type Verdict } from '../events/verdict.js';
 import { executePlan } from '../execute/execute-plan.js';
 import type { ExecuteOptions, InputValue } from '../execute/options.js';
@@ -11,15 +10,15 @@ import type { OutputWriter } from '../execute/terminal-output.js';
 import { requireAllBound } from '../io/inputs/bind.js';
 import { filesOf } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
-import { noPartner } from '../io/inputs/pairing.js';
 import { OutputStream } from '../io/output-stream.js';
 import { ResultWriter } from '../io/results/result-writer.js';
-import { isSplit, nodesReadBy } from '../plan/machine.js';
+import { isSplit } from '../plan/machine.js';
 import { counted } from '../report/format.js';
 import { isFeed, observed } from '../values/feed.js';
 import type { ItemStream } from '../values/item-stream.js';
 import { LiveReference } from '../values/live-selector.js';
 import { isWhole } from '../values/value.js';
+import { ArrivingFiles } from './arriving-files.js';
 import { staleCaptures } from './captures.js';
 import { readControl } from './control.js';
 import { hasFeed, type Prepared, type PrepareOptions } from './prepare.js';
@@ -77,6 +76,9 @@ export async function execute(
   const resume = spec.resume
     ? (await import('./resume.js')).openResume(prepared, supervisor)
     : undefined;
+  const journal =
+ spec.resume && spec.watch ? await (await import('./open-journal.js')).openJournal(prepared, supervisor) : undefined;
+  const arriving = new ArrivingFiles(prepared, journal, emit);
   const results = new ResultWriter({
     ...prepared,
     force: spec.force === true || upToDate !== undefined,
@@ -89,6 +91,8 @@ export async function execute(
     tags: spec.tag === true,
     asPrinted: hooks.asPrinted === true,
     guard: host.reaper,
+    spools: host.folder,
+    journal,
     emit,
   });
   supervisor.atEnd(() => results.close());
@@ -96,14 +100,13 @@ export async function execute(
   await results.prepare(scope);
   await hooks.onAccepted?.();
   await host.prepare(plan);
-  const opened = await openInputs(prepared, results, supervisor);
+  const opened = await openInputs(prepared, results, arriving, supervisor);
   if (control !== undefined) {
     supervisor.spawn((own) => readControl(control, ledger, { ...context, scope: own }, emit));
   }
 
   scope.throwIfCancelled();
   await hooks.onStart?.(prepared);
-  const alreadyDropped = emitUnpaired(prepared, emit);
   for (const path of stale) rmSync(path, { recursive: true, force: true });
   supervisor.hasBegun = true;
   const { verdict } = await executePlan(plan, resume?.runtime ?? host.runtime, {
@@ -114,7 +117,7 @@ export async function execute(
     onAbsent: results.removeOlder,
     jobs: spec.jobs,
     maxFailures: spec.maxFailures,
-    alreadyDropped,
+    ...arriving.options,
     expectsUpdates: control !== undefined,
     onEvent: emit,
     eventBacklog: hooks.eventBacklog,
@@ -130,6 +133,7 @@ export async function execute(
 async function openInputs(
   { plan, inputs, context, upToDate }: Prepared,
   results: ResultWriter,
+  arriving: ArrivingFiles,
   supervisor: Supervisor,
 ): Promise<Map<string, InputValue>> {
   const { emit } = supervisor;
@@ -138,6 +142,7 @@ async function openInputs(
     const reader = {
       isSplit: isSplit(plan.machine, input.name),
       keepsSources: plan.sources !== undefined,
+      ...arriving.optionsFor(input),
       emit,
     };
     const opened = await openInput(input, results.namerFor(input.name), context, reader);
@@ -186,15 +191,3 @@ function inMemoryWriter(values: Map<string, ResultValue[]>): OutputWriter {
   };
 }
 
-/** Reports each unpaired file as dropped by the first step that reads it. */
-function emitUnpaired({ pairings, plan }: Prepared, emit: Emit<CommandEvent>): Failure[] {
-  const all = pairings.flatMap((pairing) => pairing.unpaired);
-  return all.map((unpaired) => {
-    const { name, index, cap } = plan.machine.steps.find((step) =>
-      nodesReadBy(step).includes(unpaired.input),
-    )!;
-    const [urn, source, failure] = [cap.urn.toString(), unpaired.file.path, noPartner([unpaired])];
-    emit({ type: 'dropped', step: name, index, urn, item: undefined, source, failure });
-    return failure.with({ step: name });
-  });
-}

@@ -1,8 +1,9 @@
 import { isLiveSource } from '../caps/cap.js';
 import { usage } from '../events/failure.js';
 import { RunArgumentLedger } from '../execute/ledger.js';
+import { homeIfAny } from '../io/home.js';
 import { assumeLines, bindInputs } from '../io/inputs/bind.js';
-import { type BoundInput, isPiped } from '../io/inputs/input.js';
+import { type BoundInput, isFed, isWatched } from '../io/inputs/input.js';
 import { noPartner, pairFiles, type Pairing } from '../io/inputs/pairing.js';
 import { bytesIn } from '../io/inputs/size.js';
 import { realPath } from '../io/paths.js';
@@ -46,6 +47,8 @@ export interface Prepared extends Pick<OpenMachine, 'file' | 'host' | 'placement
   readonly context: ArgumentContext;
 }
 
+const SETTLE_SECONDS = 2;
+
 export async function prepare(
   spec: RunSpec,
   supervisor: Supervisor,
@@ -57,19 +60,21 @@ export async function prepare(
   const settings = settingsOf(spec);
   const argumentFiles = settings.flatMap(({ value }) => ('path' in value ? [value.path] : []));
   const request = inputRequest(spec, argumentFiles);
+  if (spec.settle !== undefined && !spec.watch) throw usage('--settle needs --watch');
   if (spec.control !== undefined) requireFifo(spec.control);
   const opened = await openMachine(spec, supervisor, options);
   const { file, host, placement, definitions } = opened;
   let { machine } = opened;
 
   // Folders and globs must skip the machine and all that the run writes.
-  const written = [spec.output, spec.keepIntermediates, ...recordFiles];
+  const written = [spec.output, spec.keepIntermediates, ...recordFiles, spec.watch && homeIfAny()];
   const own = new Set([...file.files, ...written.flatMap((path) => (path ? realPath(path) : []))]);
   const context = {
     scope: supervisor.scope,
     folder: host.folder,
     stdin: spec.stdin,
     own,
+    settleMs: spec.watch ? (spec.settle ?? SETTLE_SECONDS) * 1000 : undefined,
     definitions,
   };
   const bound = await bindInputs(machine, request, context, definitions);
@@ -99,6 +104,7 @@ export async function prepare(
       captureIntermediates: spec.keepIntermediates !== undefined,
       resume: spec.resume === true,
       resultsPerFile,
+      inParts: new Set(spec.resume ? bound.filter(isWatched).map(({ name }) => name) : []),
       nameOf: (output) => templates.get(output)?.parts,
       tracksSources: spec.tag === true || templates.size > 0,
     });
@@ -106,6 +112,7 @@ export async function prepare(
     spec.output === undefined &&
     templates.size === 0 &&
     !spec.skipExisting &&
+    !spec.append &&
     !options.stdoutHasEvents;
   const flat =
     mayUseStdout && (!stdout || machine.outputs.length === 1) ? planWith(false) : undefined;
@@ -117,6 +124,11 @@ export async function prepare(
       '--tag is for lines on stdout, and the results of this run go elsewhere',
       'a function can put `call.source.path` in its result, and a command {source.path}',
     );
+  if (spec.append || spec.watch) {
+    const destination = toFiles ? 'files' : stdout || plan.outputs.length === 0 ? 'stdout' : 'memory';
+    const facts = { spec, plan, inputs: bound, hasFeed: hasFeed({ inputs: bound, plan }) };
+    (await import('./services.js')).checkService({ ...facts, destination });
+  }
   placement?.adopt(plan);
   const pairings = plan.zippedFiles.map((names) =>
     pairFiles(names.map((name) => bound.find((input) => input.name === name)!)),
@@ -127,7 +139,7 @@ export async function prepare(
   // A cap that was not seen may take the files as sequences, which need no partners.
   if (unpaired.length > 0 && !spec.keepGoing && !machine.steps.some(isUnseen))
     throw noPartner(unpaired);
-  const naming = new ResultNaming(plan, all, spec.output ?? '.', file.stem, templates);
+  const naming = new ResultNaming(plan, all, spec.output ?? '.', file.stem, templates, spec.append);
   naming.refuseClashes();
   if (toFiles) naming.refuseFeedback();
   if (spec.skipExisting && !toFiles)
@@ -177,6 +189,6 @@ function sizeOf(
 }
 
 export function hasFeed({ inputs, plan }: Pick<Prepared, 'inputs' | 'plan'>): boolean {
-  const isFed = inputs.some((input) => isPiped(input) || input.shape.reference);
-  return isFed || plan.machine.steps.some(({ cap }) => isLiveSource(cap));
+  const takesFeed = inputs.some((input) => isFed(input) || input.shape.reference);
+  return takesFeed || plan.machine.steps.some(({ cap }) => isLiveSource(cap));
 }

@@ -10,7 +10,7 @@ import { ResumingRuntime } from '../execute/resume/resuming-runtime.js';
 import { ResultStore } from '../execute/resume/store.js';
 import type { EngineRuntime } from '../execute/runtime.js';
 import { resultsFolder } from '../io/home.js';
-import { isPiped } from '../io/inputs/input.js';
+import { isFed } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
 import { onDisk } from '../io/paths.js';
 import type { WrittenFiles } from '../io/results/publisher.js';
@@ -83,7 +83,7 @@ async function valueOf(
   { inputs, plan, context }: Prepared,
 ): Promise<InputValue> {
   const bound = inputs.find(({ name }) => name === input.name);
-  if (bound !== undefined && !isPiped(bound)) {
+  if (bound !== undefined && !isFed(bound)) {
     return openInput(
       bound,
       { sourceOf: ({ path }) => ({ path, stem: '' }), admit: () => true },

@@ -36,6 +36,10 @@ export interface RunSpec {
   readonly from?: string | MediaUrn;
   /** NULs separate listed paths, and the items on `stdout`. */
   readonly null?: boolean;
+  /** Makes the folders and globs a feed of the files that come or change. */
+  readonly watch?: boolean;
+  /** The seconds for which a watched file must be unchanged before it is taken. The default is 2. */
+  readonly settle?: number;
   /** By `OPTION` or `STEP.OPTION`. */
   readonly args?: ByName<ArgumentSpec>;
   /** A FIFO that takes `STEP.OPTION=VALUE` lines during the run. */
@@ -53,6 +57,8 @@ export interface RunSpec {
   readonly skipExisting?: boolean;
   /** Replaces results that exist. */
   readonly force?: boolean;
+  /** Adds lines to the results that exist. */
+  readonly append?: boolean;
   /** The folder for the values between chains. */
   readonly keepIntermediates?: string;
 
@@ -85,6 +91,8 @@ export interface RunSpec {
 export function entriesOf<T>(all: ByName<T> = {}): (readonly [string, T | readonly T[]])[] {
   return Symbol.iterator in all ? [...all] : Object.entries(all);
 }
+
+export const MAX_SETTLE_SECONDS = 86_400;
 
 type SpecRule = readonly [expected: string, fits: (value: unknown) => boolean];
 
@@ -136,6 +144,10 @@ const RULES: Readonly<Record<keyof RunSpec, SpecRule>> = {
   lines: FLAG,
   from: ['a type, such as "csv"', (value) => isText(value) || value instanceof MediaUrn],
   null: FLAG,
+  watch: FLAG,
+  settle: [
+`seconds, from 0 to ${MAX_SETTLE_SECONDS}`,
+ (value) => typeof value === 'number' && value >= 0 && value <= MAX_SETTLE_SECONDS],
   args: ['an object with a value for each argument', isByName],
   control: PATH,
   output: PATH,
@@ -144,6 +156,7 @@ const RULES: Readonly<Record<keyof RunSpec, SpecRule>> = {
   tag: FLAG,
   skipExisting: FLAG,
   force: FLAG,
+  append: FLAG,
   keepIntermediates: PATH,
   jobs: upTo(999_999_999),
   workers: upTo(MAX_WORKERS),

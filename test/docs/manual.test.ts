@@ -133,3 +133,17 @@ test('every link between pages leads to a file, and to a heading in it', () => {
     }
   }
 });
+
+test('systemd accepts the unit, and its command serves', needs('systemd-analyze'), async (t) => {
+  const stage = new Stage(t);
+  const [unit] = blocksOf('docs/service.md', 'ini');
+  stage.write({ 'inbox.service': unit, 'inbox.machine': 'a -> upper -> b', 'in/a.txt': 'a' });
+  const verified = await stage.shell('systemd-analyze verify --man=no ./inbox.service').ended();
+  assert.equal(verified.code, 0, verified.stderr);
+  assert.doesNotMatch(verified.stderr, /inbox\.service/);
+  const run = stage.spawn([.../(?<=capdag )run .*/.exec(unit)[0].split(' '), '--settle', '0']);
+  await run.line();
+  run.signal('SIGTERM');
+  (await run.ended()).failed(143);
+  assert.deepEqual(stage.files(), { 'a.b.txt': 'A' });
+});

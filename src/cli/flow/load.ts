@@ -14,7 +14,8 @@ import type { CommandSession } from '../session.js';
 
 const FOR_MACHINES =
   'input filesFrom null lines from live selector arg control output force keepIntermediates ' +
-  'jobs keepGoing maxFailures resume workers devBin module config traceFrames';
+  'jobs keepGoing maxFailures resume workers devBin module config traceFrames ' +
+  'name tag skipExisting append watch settle';
 
 export interface LoadedFlow {
   readonly graph: WiredGraph;

@@ -180,7 +180,8 @@ class MapRunner {
   private async work(batch: Batch): Promise<void> {
     this.start(batch);
     const settled = batch.scope.settle();
-    const written = this.unit.results.length > 0 ? this.deliverResults(batch, settled) : undefined;
+    const isAwaited = this.unit.results.length > 0 || this.context.options.onFileEnd?.has(this.unit);
+    const written = isAwaited ? this.deliverResults(batch, settled) : undefined;
     written?.catch(ignore);
     await settled;
     const passed = (row: number): boolean => batch.hasEnded(row) && batch.isAlive(row);
@@ -199,13 +200,19 @@ class MapRunner {
       isSettled = true;
       batch.rowsEnded.notify();
     }, ignore);
+    const onFileEnd = this.context.options.onFileEnd?.get(this.unit);
+    const end = (row: number, hasSucceeded: boolean): void => {
+      const file = onFileEnd && batch.fileOf(row);
+      if (file) onFileEnd(file, hasSucceeded);
+    };
     while (pending.size > 0) {
       const rows = pending.take((row) => batch.hasEnded(row));
-      if (rows.length === 0 && isSettled) return;
+      if (rows.length === 0 && isSettled) return pending.takeAll().forEach((row) => end(row, false));
       if (rows.length === 0) await batch.rowsEnded.wait();
       for (const row of rows) {
         for (const result of this.unit.results)
           if (batch.isAlive(row)) await runResult(result, batch, row);
+        end(row, batch.isAlive(row));
       }
     }
   }

@@ -83,6 +83,10 @@ async function assignUnnamed(
   for (const word of words) parts.push(await partAt(word, context));
   if (filesFrom !== undefined) parts.push(await listAt(filesFrom, nul, context));
   if (open.size === 1) return parts.length > 0 ? bindings.set(first, parts) : bindings;
+  if (context.settleMs !== undefined && parts.some(({ kind }) => kind === 'files')) {
+    const hint = `name the others, as in --input ${first}=@PATH`;
+    throw usage(`--watch cannot share a folder among the inputs ${listed([...open.keys()])}`, hint);
+  }
 
   // A stream has no type to go by, so it gets the input that the files leave.
   for (const part of parts.filter((each) => !('source' in each))) {

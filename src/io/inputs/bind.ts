@@ -3,7 +3,7 @@ import { code, listed } from '../../notation/refuse.js';
 import type { Machine } from '../../plan/machine.js';
 import type { Definitions } from '../../plan/resolve.js';
 import { assignParts, type Bindings, type InputRequest } from './assign.js';
-import { type BoundInput, EMPTY_LIST, type InputPart, shapeOf } from './input.js';
+import { type BoundInput, EMPTY_LIST, type FileListing, fits, type InputFile, type InputPart, shapeOf, type WatchedPart } from './input.js';
 import type { InputContext } from './parts.js';
 import { typoHints } from './typo-hints.js';
 import { InputTyping } from './typing.js';
@@ -17,13 +17,18 @@ export async function bindInputs(
 ): Promise<BoundInput[]> {
   const { named, unnamed } = await assignParts(machine, request, context);
   const targets = flagTargets(named, unnamed);
+  const { settleMs } = context;
+  const watched = settleMs === undefined ? [] : watchTargets(named, unnamed);
   const bound: BoundInput[] = [];
   for (const [name, parts] of [...named, ...unnamed]) {
     const { lines, from } = targets.includes(name) ? request : { lines: false, from: undefined };
     if (parts.some(({ kind }) => kind === 'live') && (lines || parts.length > 1)) {
       throw usage(`the live input ${code(name)} takes ${lines ? 'no --lines' : 'no other value'}`);
     }
-    bound.push(await bind(machine, name, parts, { lines, from }, definitions));
+    const bindTo = (own: readonly InputPart[]): Promise<BoundInput> =>
+      bind(machine, name, own, { lines, from }, definitions);
+    if (!watched.includes(name)) bound.push(await bindTo(parts));
+    else bound.push(await bindTo([await watchedPart(await bindTo([]), parts, settleMs!)]));
   }
   return bound;
 }
@@ -82,4 +87,31 @@ function flagTargets(named: Bindings, unnamed: Bindings): string[] {
     parts.some((part) => part.kind !== 'text' && part !== EMPTY_LIST),
   );
   return (read.length > 0 ? read : [...named]).map(([name]) => name);
+}
+
+const isListing = (part: InputPart): part is FileListing => 'again' in part;
+
+/** The inputs that `--watch` applies to: the unnamed one with a folder or a glob, or else all such. */
+function watchTargets(named: Bindings, unnamed: Bindings): string[] {
+  for (const bindings of [unnamed, named]) {
+    const names = [...bindings].flatMap(([name, parts]) => (parts.some(isListing) ? [name] : []));
+    if (names.length > 0) return names;
+  }
+  throw usage('--watch needs a folder or a glob', 'quote a glob, so that the shell leaves it alone');
+}
+
+async function watchedPart(
+  input: BoundInput,
+  parts: readonly InputPart[],
+  settleMs: number,
+): Promise<WatchedPart> {
+  if (!parts.every((part) => isListing(part) || part === EMPTY_LIST)) {
+    const hint = 'quote a glob, so that the shell leaves it alone';
+    throw usage(`under --watch, ${code(input.name)} takes only folders and globs`, hint);
+  }
+  const listings = parts.filter(isListing);
+  const files = new Map<string, InputFile>();
+  for (const file of listings.flatMap((listing) => listing.files))
+    if (await fits(input, file)) files.set(file.path, file);
+  return { kind: 'watched', listings, files: [...files.values()], settleMs };
 }

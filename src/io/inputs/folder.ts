@@ -1,11 +1,11 @@
 import { fstatSync, readdirSync, type Stats } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 
 import { toFailure } from '../../events/failure.js';
 import { TimeSlicer } from '../../async/time-slicer.js';
 import type { Scope } from '../../async/scope.js';
 import { below, statIfExists, onDisk, pathFrom, realPath } from '../paths.js';
-import type { InputFile } from './input.js';
+import type { FileListing, ListedFolder } from './input.js';
 
 /** Which paths below a folder are meant. */
 interface Selection {
@@ -16,13 +16,6 @@ interface Selection {
 const isShown = (path: string): boolean => !/(^|\/)\./.test(path);
 
 export const ALL_BUT_DOT_FILES: Selection = { enters: isShown, takes: isShown };
-
-/** What a folder or a glob gives. */
-export interface FileListing {
-  readonly kind: 'files';
-  readonly files: readonly InputFile[];
-  readonly covers: (path: string) => boolean;
-}
 
 /** The paths that a listing skips, and the scope that can cancel it. */
 export interface ListingRules {
@@ -61,20 +54,28 @@ export async function listFolder(
     }
   }
 
-  function covers(path: string): boolean {
-    const name = below(realRoot, path);
-    if (name === undefined || !selection.takes(name)) return false;
-    const steps = name.split('/');
-    const isOwn = (_: string, at: number): boolean =>
-      own.has(join(realRoot, ...steps.slice(0, at + 1)));
-    return !isProjectFile(steps.at(-1)!) && !steps.some(isOwn);
-  }
+  const isOwn = (name: string): boolean =>
+    name.split('/').some((_, at, steps) => own.has(join(realRoot, ...steps.slice(0, at + 1))));
+  const takes = (name: string | undefined): boolean =>
+    name !== undefined && selection.takes(name) && !isProjectFile(basename(name)) && !isOwn(name);
+  const folder: ListedFolder = {
+    root,
+    enters: (name) => selection.enters(name) && !isOwn(name),
+    fileAt(name) {
+      const path = root + name;
+      const isInput = takes(name) && !own.has(realPath(path)) && !isRedirectTarget(path);
+      return isInput ? { path, name } : undefined;
+    },
+  };
 
   await visit('', realRoot);
   return {
     kind: 'files',
     files: names.sort().map((name) => ({ path: root + name, name })),
-    covers,
+    covers: (path) => takes(below(realRoot, path)),
+    word: root,
+    folders: [folder],
+    again: () => listFolder(root, selection, { own, scope }),
   };
 }
 

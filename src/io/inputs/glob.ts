@@ -2,8 +2,8 @@ import { braceExpand, Minimatch } from 'minimatch';
 
 import { usage } from '../../events/failure.js';
 import { statIfExists, realPath } from '../paths.js';
-import { isRedirectTarget, listFolder, type FileListing, type ListingRules } from './folder.js';
-import type { InputFile } from './input.js';
+import { isRedirectTarget, listFolder, type ListingRules } from './folder.js';
+import type { FileListing, InputFile, ListedFolder } from './input.js';
 import { namedFile } from './parts.js';
 import { PatternIndex } from './pattern-index.js';
 
@@ -61,7 +61,16 @@ export async function matchGlob(glob: string, rules: ListingRules): Promise<File
   );
   const covers = (path: string): boolean =>
     named.has(path) || listings.some((listing) => listing.covers(path));
-  return { kind: 'files', files, covers };
+  const folders = listings
+    .flatMap((listing) => listing.folders)
+    .map((folder): ListedFolder => ({
+      ...folder,
+      fileAt(name) {
+        const path = folder.fileAt(name)?.path;
+        return path === undefined ? undefined : { path, name: nameBelow(root, path) };
+      },
+    }));
+  return { kind: 'files', files, covers, word: glob, folders, again: () => matchGlob(glob, rules) };
 }
 
 interface Match {

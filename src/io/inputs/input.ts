@@ -2,6 +2,7 @@ import { constants } from 'node:fs';
 import { basename } from 'node:path';
 
 import type { MediaUrn } from '../../caps/media-urn.js';
+import { toFailure } from '../../events/failure.js';
 import type { InputShape } from '../../plan/plan.js';
 import type { Meta } from '../../values/item.js';
 import type { LiveReference } from '../../values/live-selector.js';
@@ -35,7 +36,36 @@ export type InputPart =
   | { readonly kind: 'stream'; readonly source: ByteSource; readonly file: InputFile }
   /** A list of paths that is still being written. */
   | { readonly kind: 'list'; readonly source: ByteSource; readonly nul: boolean }
+  | WatchedPart
   | { readonly kind: 'live'; readonly reference: LiveReference };
+
+/** What a folder or a glob gives. */
+export interface FileListing {
+  readonly kind: 'files';
+  readonly files: readonly InputFile[];
+  readonly covers: (path: string) => boolean;
+  /** The folder or the glob. */
+  readonly word: string;
+  readonly folders: readonly ListedFolder[];
+  /** Lists the same word anew. */
+  readonly again: () => Promise<FileListing>;
+}
+
+/** A folder that a listing has searched, and how it would treat a path below it. */
+export interface ListedFolder {
+  readonly root: string;
+  enters(name: string): boolean;
+  fileAt(name: string): InputFile | undefined;
+}
+
+/** The folders and globs of an input under `--watch`. */
+export interface WatchedPart {
+  readonly kind: 'watched';
+  readonly listings: readonly FileListing[];
+  /** Those that were there at the start, and fit the input. */
+  readonly files: readonly InputFile[];
+  readonly settleMs: number;
+}
 
 /** Adding this part makes an input a sequence, even with one value or none. */
 export const EMPTY_LIST = { kind: 'files', files: [] } as const satisfies InputPart;
@@ -58,13 +88,18 @@ export interface BoundInput {
 /** The files that are known before the run. */
 export function* filesOf(parts: readonly InputPart[]): Generator<InputFile> {
   for (const part of parts) {
-    if (part.kind === 'files') yield* part.files;
+    if (part.kind === 'files' || part.kind === 'watched') yield* part.files;
     else if (part.kind === 'file' || part.kind === 'stream') yield part.file;
   }
 }
 
-export function isPiped({ parts }: Pick<BoundInput, 'parts'>): boolean {
-  return parts.some((part) => 'source' in part && part.source.isFeed);
+export function isWatched({ parts }: Pick<BoundInput, 'parts'>): boolean {
+  return parts.some(({ kind }) => kind === 'watched');
+}
+
+/** Whether the input comes through a pipe, or from a watched folder. */
+export function isFed({ parts }: Pick<BoundInput, 'parts'>): boolean {
+  return isWatched({ parts }) || parts.some((part) => 'source' in part && part.source.isFeed);
 }
 
 /** An input's file, if it consists of exactly one. */
@@ -80,10 +115,11 @@ export function onlyFile({ parts }: BoundInput): InputFile | undefined {
 export function shapeOf(parts: readonly InputPart[], lines: boolean): InputShape {
   const kinds = new Set(parts.map(({ kind }) => kind));
   if (kinds.has('live')) return { sequence: true, live: true, reference: true };
-  const finite = !isPiped({ parts });
-  const sequence = parts.length > 1 || kinds.has('files') || kinds.has('list');
+  const finite = !isFed({ parts });
+  const filesArrive = kinds.has('list') || kinds.has('watched');
+  const sequence = parts.length > 1 || kinds.has('files') || filesArrive;
   if (lines) return { sequence: true, live: true, finite, linesOfFiles: sequence };
-  const live = kinds.has('stream') || kinds.has('list');
+  const live = kinds.has('stream') || filesArrive;
   return { sequence, live, finite, files: sequence && !kinds.has('text') };
 }
 
@@ -106,4 +142,14 @@ export function pathsIn(inputs: readonly BoundInput[]): Iterable<string> {
       for (const { parts } of inputs) for (const { path } of filesOf(parts)) yield path;
     },
   };
+}
+
+export function fits({ checkType }: BoundInput, { path }: InputFile): Promise<boolean> {
+  return checkType(path).then(
+    () => true,
+    (thrown) => {
+      if (toFailure(thrown).kind === 'InputTypeMismatch') return false;
+      throw thrown;
+    },
+  );
 }

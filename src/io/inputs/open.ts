@@ -1,6 +1,7 @@
 import { TimeSlicer } from '../../async/time-slicer.js';
 import type { CommandEvent } from '../../events/command-events.js';
 import type { Emit } from '../../events/events.js';
+import { type Failure, toFailure } from '../../events/failure.js';
 import type { InputValue } from '../../execute/options.js';
 import { materialize, valueBuilder } from '../../values/builders.js';
 import { Stored } from '../../values/disk.js';
@@ -12,9 +13,11 @@ import { linesOf } from '../../values/lines.js';
 import { streamOf, type Value } from '../../values/value.js';
 import type { ByteSource } from '../byte-source.js';
 import { onDisk } from '../paths.js';
-import { type BoundInput, type InputFile, type InputPart, isPiped, metaOf } from './input.js';
+import type { Journal } from '../watch/journal.js';
+import { type BoundInput, fits, type InputFile, type InputPart, isFed, isWatched, metaOf, type WatchedPart } from './input.js';
 import { type InputContext, namedFile } from './parts.js';
 import { PathSplitter } from './path-list.js';
+import type { FilesUnderWay } from './under-way.js';
 import { WholeLines } from './whole-lines.js';
 
 /** Names the results of an input's files. */
@@ -22,14 +25,20 @@ export interface SourceNamer {
   sourceOf(file: InputFile): Source;
   /** For a file that was not known before the run: false leaves it out, and a throw refuses it. */
   admit(file: InputFile): boolean;
+  /** A watched file is long gone. */
+  forget?(path: string): void;
 }
 
-interface ReadOptions {
+export interface ReadOptions {
   /** A step makes items of the input, so half a line would pass for one. */
   readonly isSplit: boolean;
   /** Each line is to have the source of its file. */
   readonly keepsSources: boolean;
   readonly emit: Emit<CommandEvent>;
+  readonly underWay?: FilesUnderWay | undefined;
+  readonly journal?: Journal | undefined;
+  /** Given if the run goes on without a file that comes during it and is refused. */
+  readonly drop?: ((file: InputFile, index: number, failure: Failure) => void) | undefined;
 }
 
 const BATCH_ITEMS = 1024;
@@ -44,11 +53,11 @@ export async function openInput(
 ): Promise<InputValue> {
   const [first, second] = input.parts;
   if (first?.kind === 'live') return first.reference;
-  const items = new InputItems(input, namer, context);
+  const items = new InputItems(input, namer, context, options);
   let value: Value;
   if (first?.kind === 'stream' && second === undefined)
     value = openStream(first.source, input, options);
-  else if (input.parts.some((part) => 'source' in part)) value = items.asStream();
+  else if (isWatched(input) || input.parts.some((part) => 'source' in part)) value = items.asStream();
   else if (input.shape.sequence) value = await items.asSequence();
   else value = (await items.batches().next()).value![0]!;
   return input.lines
@@ -77,12 +86,13 @@ function openStream(
 class InputItems {
   private count = 0;
   private state: 'open' | 'stopped' | 'closed' = 'open';
-  private reading: (ItemStream & Partial<Feed>) | undefined;
+  private reading: (Pick<ItemStream, 'close'> & Partial<Pick<Feed, 'stop'>>) | undefined;
 
   constructor(
     private readonly input: BoundInput,
     private readonly namer: SourceNamer,
     private readonly context: InputContext,
+    private readonly options: ReadOptions,
   ) {}
 
   async asSequence(): Promise<Value> {
@@ -98,7 +108,7 @@ class InputItems {
 
   asStream(): ItemStream | Feed {
     const batches = this.batches();
-    const unbounded = isPiped(this.input);
+    const unbounded = isFed(this.input);
     const read = async (): Promise<ItemBatch | undefined> => {
       const { value } = await batches.next();
       return this.state === 'closed' ? undefined : value && ItemBatch.of(value);
@@ -106,6 +116,7 @@ class InputItems {
     const close = (): void => {
       this.state = 'closed';
       this.reading?.close();
+      this.options.underWay?.changed.notify();
     };
     const stop = (): void => {
       if (this.state === 'open') this.state = 'stopped';
@@ -125,6 +136,7 @@ class InputItems {
     if (part.kind === 'text') yield [new Item(part.text, this.count++)];
     else if (part.kind === 'file') yield [this.fileItem(part.file)];
     else if (part.kind === 'list') yield* this.listed(part.source, part.nul);
+    else if (part.kind === 'watched') yield* this.watched(part);
     else if (part.kind === 'stream') {
       const whole = await materialize((this.reading = part.source.open()), this.context.folder);
       yield [this.fileItem(part.file, (whole as Item).content)];
@@ -150,16 +162,53 @@ class InputItems {
   }
 
   private async *admitted(paths: readonly string[]): AsyncGenerator<Item[]> {
+    const { underWay } = this.options;
     const items: Item[] = [];
     try {
       for (const file of paths.map(namedFile)) {
-        await this.input.checkType(file.path);
-        if (this.namer.admit(file)) items.push(this.fileItem(file));
+        if (underWay?.has(file.path)) yield items.splice(0);
+        while (underWay?.has(file.path) && this.state !== 'closed') await underWay.changed.wait();
+        if (this.state === 'closed') return;
+        const typed = this.input.checkType(file.path).then(() => true);
+        if (!(await typed.catch((thrown) => this.drop(file, thrown)))) continue;
+        if (!this.namer.admit(file)) continue;
+        underWay?.add(file.path);
+        items.push(this.fileItem(file));
       }
     } finally {
       // The files listed before a refused one are still processed.
       yield items;
     }
+  }
+
+  private async *watched(part: WatchedPart): AsyncGenerator<Item[]> {
+    const { Watcher } = await import('../watch/watcher.js');
+    if (this.state !== 'open') return;
+    const { underWay, journal, emit } = this.options;
+    const watcher = new Watcher(part, {
+      underWay,
+      journal,
+      forget: (path) => this.namer.forget?.(path),
+      note: (message) => emit({ type: 'note', message }),
+    });
+    const close = (): void => watcher.close();
+    this.reading = { close, stop: close };
+    for (let files; (files = await watcher.read());) {
+      const items: Item[] = [];
+      for (const file of files) {
+        const admitted = fits(this.input, file).then((fit) => fit && this.namer.admit(file));
+        if (await admitted.catch((thrown) => this.drop(file, thrown))) items.push(this.fileItem(file));
+        else underWay?.end(file.path);
+      }
+      yield items;
+    }
+  }
+
+  /** Leaves out a file that is refused, or throws if the run may not. */
+  private drop(file: InputFile, thrown: unknown): false {
+    if (this.options.drop === undefined) throw thrown;
+    this.options.drop(file, this.count++, toFailure(thrown));
+    return false;
   }
 
   private fileItem(file: InputFile, content: Content = Stored.at(onDisk(file.path))): Item {

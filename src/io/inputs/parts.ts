@@ -12,6 +12,8 @@ import { PathSplitter } from './path-list.js';
 export interface InputContext extends ListingRules {
   readonly folder: SpoolFolder;
   readonly stdin: Stdin;
+  /** Given under `--watch`, where a glob may have no match yet. */
+  readonly settleMs?: number | undefined;
 }
 
 const AS_TEXT = 'an input is a file, a folder or a glob; for text, pass --input NAME=TEXT';
@@ -32,7 +34,8 @@ export async function partAt(word: string, rules: InputContext): Promise<InputPa
   if (!/[*?[{]/.test(word) || /\ufffd|^https?:\/\/|^~\//.test(word))
     throw noSuchFile(word, AS_TEXT);
   const listing = await (await import('./glob.js')).matchGlob(word, rules);
-  if (listing.files.length === 0) throw usage(`no file matches ${word}`);
+  const mayMatchLater = rules.settleMs !== undefined && listing.folders.length > 0;
+  if (listing.files.length === 0 && !mayMatchLater) throw usage(`no file matches ${word}`);
   return listing;
 }
 

@@ -65,8 +65,8 @@ export class InputTyping {
   }
 
   private async typesOf(part: InputPart): Promise<MediaUrn[]> {
-    if (part.kind === 'list' || (part.kind === 'text' && Buffer.isBuffer(part.text)))
-      return [this.own];
+    if (part.kind === 'list' || part.kind === 'watched') return [this.own];
+    if (part.kind === 'text' && Buffer.isBuffer(part.text)) return [this.own];
     if (part.kind === 'text') {
       const hint = `to read a file, write ${this.input}=@PATH`;
       return [await this.fitted(TEXT, 'it is given text,', hint)];

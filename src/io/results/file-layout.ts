@@ -1,7 +1,9 @@
 import type { MediaUrn } from '../../caps/media-urn.js';
 import { extensionOf } from '../../caps/shorthand.js';
 import type { PlannedOutput } from '../../plan/plan.js';
+import type { ItemBatch } from '../../values/item-batch.js';
 import type { Place } from '../../values/item.js';
+import { encode, encodeJsonLines } from './encode.js';
 
 /** How a delivery is laid out in files: as it is, an item a line, or a file for each item. */
 export type FileLayout = 'value' | 'lines' | 'jsonl' | 'items';
@@ -15,6 +17,19 @@ export function layoutOf({ isSequence, type, naming }: PlannedOutput): FileLayou
   if (naming?.perItem) return 'items';
   if (!isText(type) || type.has('ext')) return 'items';
   return extensionOf(type) === 'json' ? 'jsonl' : 'lines';
+}
+
+/** Whether the output's file is lines of plain text or of JSON, so that more can be added to it. */
+export function isAppendable(output: PlannedOutput): boolean {
+  const { type } = output;
+  const layout = layoutOf(output);
+  if (layout !== 'value') return layout !== 'items';
+  return isText(type) && /^(txt|text|log|md|jsonl|ndjson)$/.test(extensionOf(type));
+}
+
+export function encodeAs(items: ItemBatch, layout: FileLayout): Iterable<Buffer> {
+  if (layout === 'jsonl') return encodeJsonLines(items);
+  return encode(items, layout === 'lines' ? '\n' : undefined);
 }
 
 /** `STEM.OUTPUT.EXT`, or `STEM.OUTPUT.INDEX.EXT` for a file that holds one item of many. */

@@ -5,9 +5,9 @@ import type { ResultOrigin } from '../../execute/terminal-output.js';
 import { code } from '../../notation/refuse.js';
 import type { MachinePlan, PlannedOutput } from '../../plan/plan.js';
 import { Item, type Source } from '../../values/item.js';
-import { type BoundInput, filesOf, type InputFile, onlyFile } from '../inputs/input.js';
+import { type BoundInput, filesOf, type InputFile, type InputPart, isWatched, onlyFile } from '../inputs/input.js';
 import { realPath } from '../paths.js';
-import { layoutOf, resultName } from './file-layout.js';
+import { isAppendable, layoutOf, resultName } from './file-layout.js';
 import { NameTemplate } from './name-template.js';
 import { TELL_APART } from './publisher.js';
 import { bareStem, Stems } from './stems.js';
@@ -23,11 +23,12 @@ export class ResultNaming {
     readonly folder: string,
     private readonly machineStem: string,
     readonly templates: ReadonlyMap<string, NameTemplate>,
+    private readonly appends = false,
   ) {
     for (const { name, parts } of inputs) {
       if (!plan.outputs.some(({ perFile, input, naming }) => perFile && !naming && input === name))
         continue;
-      this.stems.set(name, new Stems([...filesOf(parts)]));
+      this.stems.set(name, new Stems([...filesOf(parts)], isWatched({ parts })));
     }
     for (const output of plan.outputs) {
       if (!output.naming || output.naming.perItem || layoutOf(output) !== 'items') continue;
@@ -39,6 +40,14 @@ export class ResultNaming {
   /** Adds a file that a list names during the run. */
   add(input: string, file: InputFile): void {
     this.stems.get(input)?.add(file);
+  }
+
+  forget(input: string, path: string): void {
+    this.stems.get(input)?.forget(path);
+  }
+
+  isAppended(output: PlannedOutput): boolean {
+    return this.appends && isAppendable(output);
   }
 
   sourceOf(input: string, file: InputFile): Source {
@@ -111,7 +120,9 @@ export class ResultNaming {
   refuseClashes(): void {
     if (this.templates.size === 0) return;
     const owners = new Map<string, string>();
-    for (const [{ name }, path, file] of this.knownPaths()) {
+    for (const [output, path, file] of this.knownPaths()) {
+      if (this.isAppended(output)) continue;
+      const { name } = output;
       const owner =
         file && this.plan.outputs.length > 1 ? `${name} of ${file.path}` : (file?.path ?? name);
       const other = owners.get(path);
@@ -126,11 +137,14 @@ export class ResultNaming {
   refuseFeedback(): void {
     const listings = this.inputs
       .flatMap(({ parts }) => parts)
+      .flatMap((part): readonly InputPart[] => (part.kind === 'watched' ? part.listings : [part]))
       .filter((part) => part.kind === 'files');
     if (!listings.some(({ covers }) => covers)) return;
     const real = realPath(this.folder);
     const prefix = join(this.folder, '_').length - 1;
-    for (const [, path] of this.knownPaths()) {
+    // A watched folder may have no file yet to name a result after.
+    const patterns = this.inputs.some(isWatched) ? this.plan.outputs.map((output) => this.patternOf(output)) : [];
+    for (const path of [...Array.from(this.knownPaths(), ([, known]) => known), ...patterns]) {
       if (!listings.some(({ covers }) => covers?.(join(real, path.slice(prefix))))) continue;
       const message = `the same command would read the result ${path} as an input next time`;
       throw usage(message, 'give the results a folder of their own, as with -o out');

@@ -23,6 +23,11 @@ export function numberedFrom0(pathOf: (index: number) => string): string[] {
 export class OlderItems {
   private readonly folders = new Map<string, Map<string, string[]>>();
 
+  /** For a run that may have to replace files that it has written itself. */
+  listAnew(): void {
+    this.folders.clear();
+  }
+
   /** The existing files of the sequence whose item 0 has this path. */
   of(first: string): readonly string[] {
     const folder = dirname(first);

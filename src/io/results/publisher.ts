@@ -1,5 +1,7 @@
 import {
+  accessSync,
   chmodSync,
+  constants,
   linkSync,
   lstatSync,
   renameSync,
@@ -7,11 +9,11 @@ import {
   type Stats,
   unlinkSync,
 } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 
 import { Failure, toFailure } from '../../events/failure.js';
 import { Stored } from '../../values/disk.js';
-import { onDisk, realPath } from '../paths.js';
+import { onDisk, realPath, statIfExists } from '../paths.js';
 import type { InputFiles } from './input-files.js';
 import type { Staging } from './staging.js';
 
@@ -27,10 +29,34 @@ export interface WrittenFiles {
   has(path: string): boolean;
 }
 
+export interface PublishingRules {
+  readonly force: boolean;
+  /** A list is still naming inputs, and might name a file after a result has replaced it. */
+  readonly isListOpen: boolean;
+  /** Given under `--watch`: whether a file at this real path would be taken as an input. */
+  readonly isWatched: ((path: string) => boolean) | undefined;
+  /** Set under `--resume`, where an identical file is left alone and an unedited one is replaced. */
+  readonly written: WrittenFiles | undefined;
+  /** Templates name results, and data may give two the same name. */
+  readonly namesMayClash: boolean;
+}
+
+interface Published {
+  /** The backup of the file that it replaced, if any. */
+  readonly replaced: string | undefined;
+  /** Tells whether it has been edited. Given if its input may come again. */
+  version?: string;
+  /** Its input has come again, and may replace it. */
+  isOutdated?: true;
+}
+
 /** Moves complete files to their final names, without overwriting what must be kept. */
 export class ResultPublisher {
-  /** The real path of each result, mapped to the backup of the file that it replaced, if any. */
-  private readonly published = new Map<string, string | undefined>();
+  /** By the real path of each result. */
+  private readonly published = new Map<string, Published>();
+
+  /** For each input file that may come again, the real paths of its results. */
+  private readonly results = new Map<string, Set<string>>();
 
   /** The same paths by their `caseless` form. */
   private readonly spellings = new Map<string, string>();
@@ -38,13 +64,7 @@ export class ResultPublisher {
   constructor(
     private readonly staging: Staging,
     private readonly inputs: InputFiles,
-    private readonly force: boolean,
-    /** A list is still naming inputs, and might name a file after a result has replaced it. */
-    private readonly inputsArrive: boolean,
-    /** Set under `--resume`, where an identical file is left alone and an unedited one is replaced. */
-    private readonly written: WrittenFiles | undefined,
-    /** Templates name results, and data may give two the same name. */
-    private readonly namesMayClash: boolean,
+    private readonly rules: PublishingRules,
   ) {}
 
   /**
@@ -60,13 +80,24 @@ export class ResultPublisher {
         hint: 'shorten the name of its input, or of the output node',
       });
     }
+    this.refuseWatched(path);
     const entry = writing(path, () => entryAt(path));
     if (entry === undefined) return false;
     const obstacle = this.obstacle(path, entry);
     const mayBeEqual =
-      this.written && !isRecording && obstacle?.kind === 'ResultExists' && entry.isFile();
+      this.rules.written && !isRecording && obstacle?.kind === 'ResultExists' && entry.isFile();
     if (obstacle && !mayBeEqual) throw obstacle;
     return true;
+  }
+
+  /** Throws unless lines may be added under this name. */
+  checkAppended(path: string): void {
+    this.refuseWatched(path);
+    const target = writing(path, () => statIfExists(path));
+    if (target === undefined) return;
+    if (!target.isFile()) throw clash(`the result ${path} is not a file that can be appended to`);
+    if (this.inputs.includes(target)) throw clash(`the result ${path} would be added to an input`);
+    writing(path, () => accessSync(onDisk(path), constants.R_OK | constants.W_OK));
   }
 
   /** Whether the name is free, or may be taken whatever it holds. */
@@ -78,10 +109,11 @@ export class ResultPublisher {
   /** Returns false if the target already had the same bytes. */
   publish(staged: string, path: string, isRecording: boolean): boolean {
     return writing(path, () => {
-      if (!isRecording) this.written?.add(path, staged);
+      if (!isRecording) this.rules.written?.add(path, staged);
+      this.refuseWatched(path);
       const isNew = this.linked(staged, path);
       const exists = !isNew && this.check(path, isRecording);
-      const isEqual = exists && this.written !== undefined && haveSameBytes(staged, path);
+      const isEqual = exists && this.rules.written !== undefined && haveSameBytes(staged, path);
       if (exists && !isEqual) this.requireReplaceable(path, DIFFERS);
       const copy = exists && !isEqual ? this.backUp(path) : undefined;
       if (isEqual) discardDuplicate(staged, path);
@@ -93,7 +125,8 @@ export class ResultPublisher {
 
   /** Whether an existing file may be overwritten with other bytes. */
   mayReplace(path: string): boolean {
-    return this.force || writing(path, () => this.written?.has(path) === true);
+    const isOurs = (): boolean => this.isOutdated(path) || this.rules.written?.has(path) === true;
+    return this.rules.force || writing(path, isOurs);
   }
 
   /** Throws unless publishing would leave the bytes under that name as they are. */
@@ -115,10 +148,39 @@ export class ResultPublisher {
     }
   }
 
+  /** Notes which input file a result that has just been published belongs to. */
+  attribute(path: string, input: string): void {
+    if (!this.rules.isListOpen && !this.rules.isWatched) return;
+    const [key, owner] = [keyOf(path), resolve(input)];
+    this.published.get(key)!.version = versionOf(path);
+    this.results.set(owner, (this.results.get(owner) ?? new Set<string>()).add(key));
+  }
+
+  /** Lets an input file that comes again replace its earlier results. */
+  outdate(input: string): void {
+    for (const key of this.results.get(resolve(input)) ?? []) {
+      const result = this.published.get(key);
+      if (result) result.isOutdated = true;
+    }
+  }
+
+  hasResultsOf(input: string): boolean {
+    return this.results.has(resolve(input));
+  }
+
+  /** The results of this input file are like any other files from now on. */
+  forget(input: string): void {
+    for (const key of this.results.get(resolve(input)) ?? []) {
+      this.published.delete(key);
+      this.spellings.delete(caseless(key));
+    }
+    this.results.delete(resolve(input));
+  }
+
   /** Notes an input that a list names during the run. If a result has taken its place, undoes that. */
   admit(path: string): void {
-    if (!this.published.has(realPath(path))) return this.force ? this.inputs.add(path) : undefined;
-    const replaced = this.published.get(realPath(path));
+    if (!this.published.has(realPath(path))) return this.rules.force ? this.inputs.add(path) : undefined;
+    const replaced = this.published.get(realPath(path))!.replaced;
     if (replaced !== undefined) renameSync(onDisk(replaced), onDisk(realPath(path)));
     const context =
       replaced === undefined ? [] : ['that result is undone: the file is as it was before the run'];
@@ -139,12 +201,24 @@ export class ResultPublisher {
     return true;
   }
 
+  private refuseWatched(path: string): void {
+    if (this.rules.isWatched?.(keyOf(path)))
+      throw clash(`the result ${path} would be taken as an input`);
+  }
+
+  private isOutdated(path: string): boolean {
+    const result = this.results.size > 0 ? this.published.get(keyOf(path)) : undefined;
+    return result?.isOutdated === true && result.version === versionOf(path);
+  }
+
   private requireReplaceable(path: string, problem: string): void {
     if (!this.mayReplace(path)) throw resultExists(`${path} ${problem}`);
   }
 
   private backUp(path: string): string | undefined {
-    if (!this.inputsArrive) return undefined;
+    if (!this.rules.isListOpen) return undefined;
+    const earlier = this.published.get(keyOf(path));
+    if (earlier) return earlier.replaced;
     const copy = this.staging.pathFor(path);
     try {
       linkSync(onDisk(path), onDisk(copy));
@@ -155,22 +229,24 @@ export class ResultPublisher {
   }
 
   private remember(path: string, replaced: string | undefined): void {
-    if (!this.force && !this.inputsArrive && !this.written && !this.namesMayClash) return;
+    const { force, isListOpen, isWatched, written, namesMayClash } = this.rules;
+    if (!(force || isListOpen || isWatched || written || namesMayClash)) return;
     const key = keyOf(path);
-    this.published.set(key, replaced);
+    this.published.set(key, { replaced });
     this.spellings.set(caseless(key), key);
   }
 
   private obstacle(path: string, entry: Stats): Failure | undefined {
     if (entry.isDirectory()) return clash(`the result ${path} would replace a folder`);
-    if (this.published.has(keyOf(path))) {
+    const key = keyOf(path);
+    if (this.published.has(key) && !this.published.get(key)!.isOutdated) {
       const failure = clash(`two results are both named ${path}`);
-      return this.namesMayClash ? failure.with({ hint: TELL_APART }) : failure;
+      return this.rules.namesMayClash ? failure.with({ hint: TELL_APART }) : failure;
     }
-    const twin = this.spellings.get(caseless(keyOf(path)));
-    if (twin !== undefined && entryAt(twin)?.ino === entry.ino) return caseClash(twin, path);
+    const twin = this.spellings.get(caseless(key));
+    if (twin !== undefined && twin !== key && entryAt(twin)?.ino === entry.ino) return caseClash(twin, path);
     if (this.inputs.includes(entry)) return clash(`the result ${path} would replace an input`);
-    return this.force ? undefined : resultExists(`${path} already exists`);
+    return this.rules.force || this.isOutdated(path) ? undefined : resultExists(`${path} already exists`);
   }
 }
 
@@ -209,6 +285,11 @@ function discardDuplicate(staged: string, path: string): void {
 
 function entryAt(path: string): Stats | undefined {
   return lstatSync(onDisk(path), { throwIfNoEntry: false });
+}
+
+function versionOf(path: string): string {
+  const entry = entryAt(path);
+  return `${entry?.ino} ${entry?.size} ${entry?.mtimeMs}`;
 }
 
 function keyOf(path: string): string {

@@ -1,5 +1,6 @@
 import { join, relative } from 'node:path';
 
+import { KeyedMutex } from '../../async/keyed-mutex.js';
 import type { Scope } from '../../async/scope.js';
 import { TimeSlicer } from '../../async/time-slicer.js';
 import { Failure, toFailure } from '../../events/failure.js';
@@ -7,11 +8,12 @@ import type { OutputWriter, ResultOrigin } from '../../execute/terminal-output.j
 import type { PlannedOutput } from '../../plan/plan.js';
 import { ItemBatch } from '../../values/item-batch.js';
 import { Item } from '../../values/item.js';
-import type { FolderGuard } from '../../values/spool-folder.js';
-import { type BoundInput, pathsIn } from '../inputs/input.js';
+import type { FolderGuard, SpoolFolder } from '../../values/spool-folder.js';
+import { type BoundInput, isWatched, pathsIn } from '../inputs/input.js';
 import type { SourceNamer } from '../inputs/open.js';
 import { tryLock } from '../lock.js';
 import { statIfExists } from '../paths.js';
+import type { AppendLog } from './appender.js';
 import { layoutOf } from './file-layout.js';
 import { InputFiles } from './input-files.js';
 import type { ResultNaming } from './naming.js';
@@ -37,6 +39,9 @@ interface ResultOptions extends StdoutOptions {
   /** Stdout has another use, so paths are not listed. */
   readonly unlisted: boolean;
   readonly guard: FolderGuard;
+  readonly spools: SpoolFolder;
+  /** Given under `--watch --resume`. */
+  readonly journal: AppendLog | undefined;
 }
 
 /** A run that is just ending gets a second to release its lock. */
@@ -48,19 +53,26 @@ export class ResultWriter {
   private readonly publisher: ResultPublisher;
   private readonly files: FileWriter;
   private readonly older = new OlderItems();
+  private readonly stdoutTurns = new KeyedMutex<'stdout'>();
   private readonly unlocks: (() => void)[] = [];
 
   constructor(private readonly options: ResultOptions) {
     const { inputs, alsoRead, force, guard, unlisted, terminator } = options;
-    const inputsArrive = inputs.some(({ parts }) => parts.some(({ kind }) => kind === 'list'));
+    const parts = inputs.flatMap((input) => input.parts);
+    const watched = parts.flatMap((part) => (part.kind === 'watched' ? part.listings : []));
+    // A watched file may be deleted, and its inode given to a result.
+    const fixed = pathsIn(inputs.filter((input) => !isWatched(input)));
     this.staging = new Staging(guard);
     this.publisher = new ResultPublisher(
       this.staging,
-      new InputFiles([alsoRead, pathsIn(inputs), options.upToDate?.skipped ?? []]),
-      force,
-      inputsArrive,
-      options.written,
-      options.naming.templates.size > 0,
+      new InputFiles([alsoRead, fixed, watched.length > 0 ? [] : (options.upToDate?.skipped ?? [])]),
+      {
+        force,
+        isListOpen: parts.some(({ kind }) => kind === 'list'),
+        isWatched: watched.length > 0 ? (path) => watched.some(({ covers }) => covers(path)) : undefined,
+        written: options.written,
+        namesMayClash: options.naming.templates.size > 0,
+      },
     );
     const listWith = unlisted ? undefined : terminator;
     this.files = new FileWriter(this.staging, this.publisher, {
@@ -88,7 +100,7 @@ export class ResultWriter {
     const slicer = new TimeSlicer();
     const spellings = new Map<string, string>();
     for (const [output, path] of naming.knownPaths()) {
-      if (this.options.isLive && !output.perFile) await this.reserve(path);
+      if (this.options.isLive && !output.perFile && !naming.isAppended(output)) await this.reserve(path);
       this.check(output, path);
       this.refuseCaseClash(spellings.get(caseless(path)), path);
       spellings.set(caseless(path), path);
@@ -97,15 +109,23 @@ export class ResultWriter {
   }
 
   namerFor(input: string): SourceNamer {
-    const { naming, upToDate } = this.options;
+    const { naming, upToDate, inputs } = this.options;
+    const watches = inputs.some((each) => each.name === input && isWatched(each));
     return {
       sourceOf: (file) => naming.sourceOf(input, file),
       admit: (file) => {
-        this.publisher.admit(file.path);
+        if (!watches) this.publisher.admit(file.path);
+        if (this.publisher.hasResultsOf(file.path)) this.older.listAnew();
+        this.publisher.outdate(file.path);
         naming.add(input, file);
         if (upToDate?.has(input, file)) return false;
         for (const [output, path] of naming.pathsOf(input, file)) this.check(output, path);
         return true;
+      },
+      forget: (path) => {
+        naming.forget(input, path);
+        this.publisher.forget(path);
+        this.older.listAnew();
       },
     };
   }
@@ -119,6 +139,14 @@ export class ResultWriter {
       ? new Item((await delivery.collect())[0]!, 0, undefined, delivery.meta)
       : undefined;
     const first = whole ? ItemBatch.of([whole]) : await delivery.read();
+    if (!toFiles && output.inParts) {
+      // A part counts as delivered when this returns, so it must have left the process.
+      return this.stdoutTurns.run('stdout', delivery.scope, async () => {
+        await writeToStdout(delivery, first, this.options);
+        await delivery.scope.race(stdout.flushed());
+        if (stdout.failure) throw stdout.failure;
+      });
+    }
     if (!toFiles) {
       const garbles =
         stdout.isTerminal && !output.isSequence && first && looksBinary(first.at(0)!, output.type);
@@ -138,6 +166,7 @@ export class ResultWriter {
         );
       }
     };
+    if (naming.isAppended(output)) return this.files.append(delivery, first, pathOf());
     await this.files.write(delivery, first, {
       pathOf,
       older: () => this.olderFiles(output, origin),
@@ -146,8 +175,11 @@ export class ResultWriter {
 
   /** An older result must not pass for that of an output which is absent this time. */
   readonly removeOlder = (output: PlannedOutput, origin: ResultOrigin): void => {
-    const { toFiles, force, written } = this.options;
-    if (toFiles && (force || written)) this.publisher.remove(this.olderFiles(output, origin));
+    const { toFiles, force, written, naming } = this.options;
+    if (!toFiles || naming.isAppended(output)) return;
+    if (force || written) this.publisher.remove(this.olderFiles(output, origin));
+    else if (origin.file && this.publisher.hasResultsOf(origin.file.path))
+      this.publisher.remove(this.olderFiles(output, origin).filter((path) => this.publisher.mayReplace(path)));
   };
 
   /** Removes whatever is unfinished, apart from recordings. */
@@ -176,6 +208,7 @@ export class ResultWriter {
   }
 
   private check(output: PlannedOutput, path: string): void {
+    if (this.options.naming.isAppended(output)) return this.publisher.checkAppended(path);
     const isNumbered = layoutOf(output) === 'items';
     const isLive = this.options.isLive && !output.perFile;
     this.publisher.check(path, isLive && !isNumbered);

@@ -1,4 +1,4 @@
-import { extname } from 'node:path';
+import { extname, resolve } from 'node:path';
 
 import { Failure } from '../../events/failure.js';
 import type { InputFile } from '../inputs/input.js';
@@ -13,20 +13,35 @@ export class Stems {
   private readonly given = new Map<string, { readonly stem: string; readonly path: string }>();
   /** The path that has each stem. */
   private readonly taken = new Map<string, string>();
+  /** By path, if files may be forgotten. */
+  private readonly names = new Map<string, string>();
 
   /** Files that would share a stem all keep their extension. */
-  constructor(files: readonly InputFile[]) {
+  constructor(files: readonly InputFile[], private readonly forgets = false) {
     const sharers = new Map<string, number>();
     for (const { name } of files)
       sharers.set(bareStem(name), (sharers.get(bareStem(name)) ?? 0) + 1);
     // Shortest first: `x.md.txt` has to know whether `x.md` kept its extension.
     for (const file of files.toSorted((a, b) => a.name.length - b.name.length)) {
-      this.add(file, sharers.get(bareStem(file.name))! > 1);
+      this.give(file, sharers.get(bareStem(file.name))! > 1);
     }
   }
 
   /** A file that comes during the run cannot change the stem of one that came before it. */
-  add({ path, name }: InputFile, shared = false): void {
+  add(file: InputFile): void {
+    const earlier = this.given.get(file.name);
+    if (earlier === undefined || resolve(earlier.path) !== resolve(file.path)) this.give(file, false);
+  }
+
+  forget(path: string): void {
+    const name = this.names.get(path);
+    if (name === undefined) return;
+    this.taken.delete(this.given.get(name)!.stem);
+    this.given.delete(name);
+    this.names.delete(path);
+  }
+
+  private give({ path, name }: InputFile, shared: boolean): void {
     const stem = shared || this.taken.has(bareStem(name)) ? name : bareStem(name);
     const other = this.given.get(name)?.path ?? this.taken.get(stem);
     if (other !== undefined) {
@@ -39,6 +54,7 @@ export class Stems {
     }
     this.given.set(name, { stem, path });
     this.taken.set(stem, path);
+    if (this.forgets) this.names.set(path, name);
   }
 
   of({ name }: InputFile): string {

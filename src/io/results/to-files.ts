@@ -6,10 +6,12 @@ import type { Emit } from '../../events/events.js';
 import type { TerminalOutput } from '../../execute/terminal-output.js';
 import { ItemBatch } from '../../values/item-batch.js';
 import { Item, type Meta } from '../../values/item.js';
+import type { SpoolFolder } from '../../values/spool-folder.js';
 import type { OutputStream } from '../output-stream.js';
 import { onDisk } from '../paths.js';
-import { encode, encodeJsonLines, type Terminator } from './encode.js';
-import { type FileLayout, ItemCounter, layoutOf } from './file-layout.js';
+import { Appender, type AppendLog } from './appender.js';
+import { encode, type Terminator } from './encode.js';
+import { encodeAs, ItemCounter, layoutOf } from './file-layout.js';
 import { PendingFile } from './pending-file.js';
 import type { ResultPublisher } from './publisher.js';
 import type { Staging } from './staging.js';
@@ -24,7 +26,12 @@ interface FileWriterOptions {
   /** A file with the right bytes is left alone. */
   readonly keepsEqual: boolean;
   readonly emit: Emit<CommandEvent>;
+  readonly spools: SpoolFolder;
+  readonly journal: AppendLog | undefined;
 }
+
+/** A file that is appended to is listed once, unless this many others come between. */
+const APPENDED_KEPT = 10_000;
 
 /** The names of one delivery's files. */
 export interface FileNames {
@@ -38,6 +45,8 @@ export interface FileNames {
 export class FileWriter {
   private readonly pending = new Set<PendingFile>();
   private readonly throttle: WriteThrottle;
+  private readonly appender: Appender;
+  private readonly appended = new Set<string>();
 
   constructor(
     private readonly staging: Staging,
@@ -45,6 +54,24 @@ export class FileWriter {
     private readonly options: FileWriterOptions,
   ) {
     this.throttle = new WriteThrottle(options.stdout);
+    this.appender = new Appender(options.spools, this.throttle, options.journal, (items) =>
+      options.emit({ type: 'written', items }),
+    );
+  }
+
+  /** Like `write`, for an output whose lines are added to its file. */
+  async append(
+    delivery: TerminalOutput,
+    first: ItemBatch | undefined,
+    path: string | undefined,
+  ): Promise<void> {
+    if (path === undefined) return delivery.finish();
+    const isNew = !this.appended.has(path);
+    if (isNew) this.publisher.checkAppended(path);
+    if (this.appended.size >= APPENDED_KEPT) this.appended.clear();
+    this.appended.add(path);
+    await this.appender.write(delivery, first, path);
+    if (isNew) this.announce(delivery, path);
   }
 
   /** Writes an output whose first batch has been read. */
@@ -138,12 +165,17 @@ export class FileWriter {
   }
 
   /** Returns false if the target already had the same bytes. */
-  private publish({ output }: TerminalOutput, file: PendingFile): boolean {
+  private publish(delivery: TerminalOutput, file: PendingFile): boolean {
     const isChange = file.publish();
     this.pending.delete(file);
-    this.options.emit({ type: 'published', output: output.name, path: file.target });
-    this.list(resolve(file.target));
+    if (delivery.source) this.publisher.attribute(file.target, delivery.source.path);
+    this.announce(delivery, file.target);
     return isChange;
+  }
+
+  private announce({ output }: TerminalOutput, path: string): void {
+    this.options.emit({ type: 'published', output: output.name, path });
+    this.list(resolve(path));
   }
 
   private async writePieces(
@@ -168,9 +200,4 @@ export class FileWriter {
     if (listWith === undefined) return;
     stdout.write(stdout.isTerminal ? `${escapeControls(path)}\n` : onDisk(path + listWith));
   }
-}
-
-function encodeAs(items: ItemBatch, layout: FileLayout): Iterable<Buffer> {
-  if (layout === 'jsonl') return encodeJsonLines(items);
-  return encode(items, layout === 'lines' ? '\n' : undefined);
 }

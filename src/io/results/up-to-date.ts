@@ -6,6 +6,7 @@ import {
   filesOf,
   type InputFile,
   type InputPart,
+  isWatched,
   onlyFile,
 } from '../inputs/input.js';
 import { statIfExists } from '../paths.js';
@@ -65,7 +66,8 @@ export class UpToDate {
   /** The inputs, less the files that are known now and are up to date. */
   remaining(): readonly BoundInput[] {
     const zipped = this.names.map((name) => this.inputs.find((input) => input.name === name)!);
-    const columns = zipped.map(({ parts }) => [...filesOf(parts)]);
+    // Watched files are looked at when they are taken.
+    const columns = zipped.map((input) => (isWatched(input) ? [] : [...filesOf(input.parts)]));
     const isDone = columns[0]?.map((file, row) =>
       this.has(
         this.names[0]!,

@@ -47,7 +47,7 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
   const liveSlots: LiveSlots = new Map(
     [...having('live')].map((name) => [name, { key: {}, pools: [], streaming: true }]),
   );
-  const atRoot = results.filter(({ output }) => !output.perFile);
+  const atRoot = results.filter(({ output }) => !output.perFile && !output.inParts);
   const feeds = new Set([...having('live')].filter((name) => !shapes.get(name)?.finite));
   const early =
     options.resume || options.mapFailure === 'DropItem' ? endedEarly(machine, tree) : undefined;

@@ -29,12 +29,21 @@ export function resultOf(name: string, context: ResultContext, options: PlanOpti
   const files = options.resultsPerFile && outermost ? lineage.filesOf(outermost) : undefined;
   const named = parts && namedResult(name, parts, context);
   const scope = named?.scope ?? (files ? outermost! : tree.root);
-  const [read, nameReads] = [tree.read(name, scope), named?.reads ?? []];
+  const nameReads = named?.reads ?? [];
+  const original = lineage.original(name);
+  const [map] = tree.home(original).pathFrom(tree.root);
+  const inParts =
+    map !== undefined &&
+    scope === tree.root &&
+    nameReads.length === 0 &&
+    options.inParts?.has(lineage.filesOf(map) ?? '') === true;
+  const read = inParts ? tree.read(original, map) : tree.read(name, scope);
   const output: PlannedOutput = {
     name,
     type: machine.nodes.get(name)?.type ?? MediaUrn.TOP,
     isSequence: tree.isSequence(name, scope.depth),
     perFile: scope !== tree.root,
+    ...(inParts && { inParts }),
     keepsFormat: machine.steps.some(
       (step) => nodesMadeBy(step).includes(name) && step.cap.metadata.out_format === 'same',
     ),
@@ -46,7 +55,7 @@ export function resultOf(name: string, context: ResultContext, options: PlanOpti
     ...nameReads.filter(({ as, depth }) => as === 'value' && depth === scope.depth),
   ];
   const result: ResultUnit = { kind: 'result', output, read, nameReads, needs };
-  if (output.perFile) scope.results.push(result);
+  if (inParts || output.perFile) (inParts ? map : scope).results.push(result);
   return result;
 }
 

@@ -95,7 +95,7 @@ function tomlOf(value: unknown): string {
 function wordsOf(
   [program, ...typed]: CommandDefinition['run'],
   item: string,
-  isPiped: boolean,
+  isFed: boolean,
 ): CommandDefinition['run'] {
   if (/\{\}|\s.*[|<>;&{]/.test(program)) {
     throw usage(
@@ -116,7 +116,7 @@ function wordsOf(
     : 0;
   // The first word after a script is the shell's own name, and not a parameter.
   const own = script > 0 && words.length === script + 1 ? [...words, program] : words;
-  const all = namesItem || isPiped ? own : [...own, item];
+  const all = namesItem || isFed ? own : [...own, item];
   return [program, ...(script > 0 && script < words.length ? withParameters(all, script) : all)];
 }
 

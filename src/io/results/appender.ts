@@ -1,0 +1,134 @@
+import { closeSync, fstatSync, openSync, readSync, truncateSync, writeFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+
+import type { TerminalOutput } from '../../execute/terminal-output.js';
+import { valueBuilder } from '../../values/builders.js';
+import { DiskFile, Stored } from '../../values/disk.js';
+import { ItemBatch } from '../../values/item-batch.js';
+import { Item } from '../../values/item.js';
+import type { SpoolFolder } from '../../values/spool-folder.js';
+import { makeFolder, onDisk, statIfExists } from '../paths.js';
+import { encodeAs, layoutOf } from './file-layout.js';
+import { writing } from './publisher.js';
+import type { WriteThrottle } from './write-throttle.js';
+
+const NEWLINE = Buffer.from('\n');
+
+/** Bytes that are about to be added to a file. */
+export interface Addition {
+  readonly target: string;
+  readonly offset: number;
+  readonly size: number;
+  readonly crc: number;
+}
+
+/** Remembers which results of an input file have been appended, so that none is added twice. */
+export interface AppendLog {
+  has(file: string, result: string): boolean;
+  around(file: string, result: string, adding: Addition, append: () => void): void;
+}
+
+/**
+ * Adds lines to results under their final names. The file is opened for each write, so one that has
+ * been rotated away is followed by a new one.
+ */
+export class Appender {
+  constructor(
+    private readonly folder: SpoolFolder,
+    private readonly throttle: WriteThrottle,
+    private readonly log: AppendLog | undefined,
+    private readonly onWritten: (items: number) => void,
+  ) {}
+
+  /** Adds a delivery whose first batch has been read. */
+  async write(delivery: TerminalOutput, first: ItemBatch | undefined, path: string): Promise<void> {
+    const { output } = delivery;
+    const layout = layoutOf(output);
+    // The lines of one input file stay together, and are added all or not at all.
+    const whole = output.perFile || output.inParts ? valueBuilder(false, this.folder) : undefined;
+    const add = (pieces: Iterable<Buffer>): void => {
+      if (!whole) return appendTo(path, (write) => write(pieces));
+      for (const piece of pieces) whole.add(ItemBatch.of([new Item(piece)]));
+    };
+    /** The start of a line of one value, whose end has not come yet. */
+    const rest: Buffer[] = [];
+    function* wholeLines(pieces: Iterable<Buffer>): Generator<Buffer> {
+      for (const piece of pieces) {
+        const end = piece.lastIndexOf(NEWLINE) + 1;
+        if (end > 0) yield Buffer.concat([...rest.splice(0), piece.subarray(0, end)]);
+        if (end < piece.length) rest.push(Buffer.from(piece.subarray(end)));
+      }
+    }
+    try {
+      for (let items = first; items; items = await delivery.read()) {
+        const pieces = encodeAs(items, layout);
+        add(layout === 'value' ? wholeLines(pieces) : pieces);
+        if (layout !== 'value') this.onWritten(items.length);
+        if (this.throttle.due) await this.throttle.wait(delivery);
+      }
+      if (rest.length > 0 || !first) add(rest.length > 0 ? [Buffer.concat([...rest, NEWLINE])] : []);
+    } catch (thrown) {
+      whole?.discard();
+      throw thrown;
+    }
+    if (whole) this.addWhole(delivery, whole.finish() as Item, path);
+    if (layout === 'value') this.onWritten(1);
+  }
+
+  private addWhole({ output, origin }: TerminalOutput, text: Item, path: string): void {
+    const [file, result] = [origin.file?.path, [output.name, ...origin.address.slice(1)].join(' ')];
+    try {
+      if (file !== undefined && this.log?.has(file, result)) return;
+      appendTo(path, (write, offset) => {
+        const append = (): void => write(text.pieces());
+        if (file === undefined || !this.log) return append();
+        const adding = { target: resolve(path), offset, ...measure(text.pieces()) };
+        this.log.around(file, result, adding, append);
+      });
+    } finally {
+      text.release();
+    }
+  }
+}
+
+/** Opens a file at the start of a new line. */
+function appendTo(
+  path: string,
+  use: (write: (pieces: Iterable<Buffer>) => void, offset: number) => void,
+): void {
+  writing(path, () => {
+    makeFolder(dirname(path));
+    const descriptor = openSync(onDisk(path), 'a+');
+    try {
+      const { size } = fstatSync(descriptor);
+      const last = Buffer.from(NEWLINE);
+      if (size > 0) readSync(descriptor, last, 0, 1, size - 1);
+      const isMidLine = !last.equals(NEWLINE);
+      if (isMidLine) writeFileSync(descriptor, NEWLINE);
+      const write = (pieces: Iterable<Buffer>): void => {
+        for (const piece of pieces) writeFileSync(descriptor, piece);
+      };
+      use(write, size + Number(isMidLine));
+    } finally {
+      closeSync(descriptor);
+    }
+  });
+}
+
+/** Whether an addition that a kill may have interrupted was made. Half of one is taken back. */
+export function settleAddition({ target, offset, size, crc }: Addition): boolean {
+  const added = (statIfExists(target)?.size ?? 0) - offset;
+  if (added < size) {
+    if (added > 0) truncateSync(onDisk(target), offset);
+    return false;
+  }
+  const found = new Stored(new DiskFile(onDisk(target), false), offset, size);
+  return measure(found.open().pieces).crc === crc;
+}
+
+function measure(pieces: Iterable<Buffer>): Pick<Addition, 'size' | 'crc'> {
+  const { crc32 } = process.getBuiltinModule('node:zlib');
+  let [size, crc] = [0, 0];
+  for (const piece of pieces) [size, crc] = [size + piece.length, crc32(piece, crc)];
+  return { size, crc };
+}

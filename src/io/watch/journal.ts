@@ -1,0 +1,148 @@
+import * as fs from 'node:fs';
+import { dirname } from 'node:path';
+
+import { Failure, toFailure } from '../../events/failure.js';
+import { type Addition, type AppendLog, settleAddition } from '../results/appender.js';
+
+const VERSION = 1;
+/** The file is rewritten when it has this many lines more than twice those that it needs. */
+const SPARE_LINES = 1000;
+
+/** One line. It says that a version of a file is done, or that one of its results is or will be appended. */
+interface Line {
+  readonly path: string;
+  readonly version: string;
+  readonly done?: true;
+  readonly result?: string;
+  readonly adding?: Addition;
+}
+
+interface Progress {
+  readonly version: string;
+  /** The results that have been appended, until the file is done. */
+  results: Set<string> | 'done';
+}
+
+/**
+ * What `--watch --resume` has done, as JSON Lines after a line with the format's version. An append
+ * is announced before it is made, so the next run can tell whether a kill came before or after it.
+ * It lies outside the store of results, which may drop what it holds.
+ */
+export class Journal implements AppendLog {
+  private readonly files = new Map<string, Progress>();
+  private lines = 0;
+  private linesNeeded = 0;
+
+  /** The caller holds a lock on `path`. */
+  constructor(private readonly path: string) {
+    this.writing(() => {
+      if (fs.existsSync(path)) this.load();
+      this.rewrite();
+    });
+  }
+
+  paths(): Iterable<string> {
+    return this.files.keys();
+  }
+
+  isDone(path: string, version: string): boolean {
+    const progress = this.files.get(path);
+    return progress?.version === version && progress.results === 'done';
+  }
+
+  /** This version of the file is the one that is worked on. */
+  begin(path: string, version: string): void {
+    if (this.files.get(path)?.version !== version)
+      this.files.set(path, { version, results: new Set() });
+  }
+
+  finish(path: string): void {
+    this.record(path, { done: true });
+  }
+
+  forget(path: string): void {
+    this.files.delete(path);
+  }
+
+  has(path: string, result: string): boolean {
+    const results = this.files.get(path)?.results;
+    return typeof results === 'object' && results.has(result);
+  }
+
+  around(path: string, result: string, adding: Addition, append: () => void): void {
+    this.record(path, { result, adding });
+    append();
+    this.record(path, { result });
+  }
+
+  private record(path: string, what: Omit<Line, 'path' | 'version'>): void {
+    const version = this.files.get(path)?.version;
+    if (version === undefined) return;
+    const line = { path, version, ...what };
+    this.writing(() => {
+      // If somebody has removed the file, it must be made again with all that it had.
+      if (this.lines++ > 2 * this.linesNeeded + SPARE_LINES || !fs.existsSync(this.path))
+        this.rewrite();
+      fs.appendFileSync(this.path, `${JSON.stringify(line)}\n`);
+    });
+    if (!what.adding) this.apply(line);
+  }
+
+  private apply({ path, version, done, result }: Line): void {
+    this.begin(path, version);
+    const progress = this.files.get(path)!;
+    if (done) progress.results = 'done';
+    else if (progress.results !== 'done') progress.results.add(result!);
+  }
+
+  private load(): void {
+    // A kill may have cut the last line short.
+    const [head = '{}', ...texts] = fs.readFileSync(this.path, 'utf8').split('\n').slice(0, -1);
+    const { version = VERSION } = parsed<{ version?: number }>(head) ?? {};
+    if (version !== VERSION) {
+      const message = `${this.path} is of format ${version}, and this capdag reads format ${VERSION}`;
+      const hint = 'upgrade capdag, or remove that file to have every file done again';
+      throw new Failure({ kind: 'IoError', class: 'environment', message, hint });
+    }
+    const unconfirmed = new Map<string, Line>();
+    for (const line of texts.flatMap((text) => parsed<Line>(text) ?? [])) {
+      const key = `${line.path}\0${line.result}`;
+      if (line.adding) unconfirmed.set(key, line);
+      else {
+        unconfirmed.delete(key);
+        this.apply(line);
+      }
+    }
+    for (const line of unconfirmed.values()) if (settleAddition(line.adding!)) this.apply(line);
+  }
+
+  private rewrite(): void {
+    const lines = [...this.files].flatMap(([path, { version, results }]): Line[] =>
+      results === 'done'
+        ? [{ path, version, done: true }]
+        : Array.from(results, (result) => ({ path, version, result })),
+    );
+    const text = [{ version: VERSION }, ...lines].map((line) => `${JSON.stringify(line)}\n`);
+    fs.mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
+    fs.writeFileSync(`${this.path}.new`, text.join(''), { mode: 0o600, flush: true });
+    fs.renameSync(`${this.path}.new`, this.path);
+    this.lines = this.linesNeeded = lines.length;
+  }
+
+  private writing(write: () => void): void {
+    try {
+      write();
+    } catch (thrown) {
+      throw toFailure(thrown, `cannot record the watched files in ${this.path}`);
+    }
+  }
+}
+
+/** A damaged line is passed over, and its file is done again. */
+function parsed<T>(text: string): T | undefined {
+  try {
+    return (JSON.parse(text) as T | null) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,188 @@
+import { type Stats, statSync } from 'node:fs';
+
+import { TimeSlicer } from '../../async/time-slicer.js';
+import { Condition, ignore } from '../../async/waiting.js';
+import { toFailure } from '../../events/failure.js';
+import type { InputFile, WatchedPart } from '../inputs/input.js';
+import type { FilesUnderWay } from '../inputs/under-way.js';
+import { onDisk } from '../paths.js';
+import type { Journal } from './journal.js';
+import { type Notifications, notifyOf } from './notifications.js';
+
+/** Notifications miss changes on network volumes, behind links and in a flood, so folders are also listed. */
+const LISTING_MS = 15_000;
+/** A large folder is listed less often, so that listing takes at most this share of the time. */
+const LISTING_SHARE = 0.01;
+/** How many files that have gone are remembered, in case their names come again. */
+const GONE_KEPT = 10_000;
+const FILES_AT_ONCE = 256;
+
+export interface WatchOptions {
+  readonly underWay: FilesUnderWay | undefined;
+  readonly journal: Journal | undefined;
+  /** Nothing need be remembered of this path any more. */
+  readonly forget: (path: string) => void;
+  readonly note: (message: string) => void;
+}
+
+interface Sighting {
+  readonly file: InputFile;
+  readonly version: string;
+  readonly ctimeMs: number;
+  readonly atMs: number;
+}
+
+/**
+ * The files of some folders and globs, each when it has stopped changing.
+ *
+ *     seen or changed -> settling -> settled -> taken
+ */
+export class Watcher {
+  /** Oldest first. */
+  private readonly settling = new Map<string, Sighting>();
+  private readonly settled = new Map<string, Sighting>();
+  /** For each file that is there, the version that was taken last, or '' if none was. */
+  private readonly present = new Map<string, string>();
+  private readonly gone = new Set<string>();
+  private readonly changed: Condition;
+  private readonly notifications: Notifications[];
+  private settleTimer: NodeJS.Timeout | undefined;
+  private listingTimer: NodeJS.Timeout | undefined;
+  private lastTrouble = '';
+  private isOpen = true;
+
+  constructor(
+    private readonly part: WatchedPart,
+    private readonly options: WatchOptions,
+  ) {
+    this.changed = options.underWay?.changed ?? new Condition();
+    for (const path of options.journal?.paths() ?? []) this.present.set(path, '');
+    const onError = (thrown: unknown): void =>
+      this.report(`changes may be noticed late: ${toFailure(thrown).message}`, 'notifications');
+    this.notifications = part.listings
+      .flatMap(({ folders }) => folders)
+      .map((folder) => notifyOf(folder, (file) => this.look(file), onError));
+    void Promise.all(this.notifications.map(({ ready }) => ready)).then(() => this.list());
+  }
+
+  /** The next files, which count as under way. Undefined once it is closed. */
+  async read(): Promise<InputFile[] | undefined> {
+    while (this.isOpen) {
+      const files = this.take();
+      if (files.length > 0) return files;
+      await this.changed.wait();
+    }
+  }
+
+  /** Files that have not been read yet are left for the next run. */
+  close(): void {
+    this.isOpen = false;
+    clearTimeout(this.settleTimer);
+    clearTimeout(this.listingTimer);
+    for (const each of this.notifications.splice(0)) each.close().catch(ignore);
+    this.changed.notify();
+  }
+
+  private take(): InputFile[] {
+    const { underWay, journal } = this.options;
+    const files: InputFile[] = [];
+    for (const [path, { file, version }] of this.settled) {
+      if (underWay?.isFull || files.length >= FILES_AT_ONCE) break;
+      if (underWay?.has(path)) continue;
+      this.look(file);
+      if (!this.settled.delete(path)) continue;
+      this.present.set(path, version);
+      underWay?.add(path);
+      journal?.begin(path, version);
+      files.push(file);
+    }
+    return files;
+  }
+
+  private look(file: InputFile): void {
+    if (!this.isOpen) return;
+    const { path } = file;
+    const stats = statOf(path);
+    if (!stats?.isFile()) return this.lose(path);
+    const version = `${stats.ino} ${stats.size} ${stats.mtimeMs}`;
+    const last = this.settling.get(path) ?? this.settled.get(path);
+    // A copy that keeps the original's size and time still moves the time of the last change.
+    if (last?.version === version && last.ctimeMs === stats.ctimeMs) return;
+    this.settling.delete(path);
+    this.settled.delete(path);
+    this.gone.delete(path);
+    const taken = this.present.get(path) ?? '';
+    this.present.set(path, taken);
+    if (version === taken || this.options.journal?.isDone(path, version)) return;
+    this.settling.set(path, { file, version, ctimeMs: stats.ctimeMs, atMs: performance.now() });
+    this.settleTimer ??= setTimeout(() => this.settle(), this.part.settleMs);
+  }
+
+  private settle(): void {
+    const now = performance.now();
+    let waitMs: number | undefined;
+    for (const [path, sighting] of this.settling) {
+      const leftMs = sighting.atMs + this.part.settleMs - now;
+      if (leftMs > 0) {
+        waitMs = leftMs;
+        break;
+      }
+      // Whether it has changed unannounced is looked at when it is taken.
+      this.settling.delete(path);
+      this.settled.set(path, sighting);
+    }
+    this.settleTimer = waitMs === undefined ? undefined : setTimeout(() => this.settle(), waitMs);
+    this.changed.notify();
+  }
+
+  private lose(path: string): void {
+    this.settling.delete(path);
+    this.settled.delete(path);
+    if (!this.present.delete(path)) return;
+    this.gone.add(path);
+    if (this.gone.size <= GONE_KEPT * 1.1) return;
+    for (const old of this.gone) {
+      if (this.gone.size <= GONE_KEPT) break;
+      if (this.options.underWay?.has(old)) continue;
+      this.gone.delete(old);
+      this.options.journal?.forget(old);
+      this.options.forget(old);
+    }
+  }
+
+  private async list(): Promise<void> {
+    const [began, slicer] = [performance.now(), new TimeSlicer()];
+    const unseen = new Set(this.present.keys());
+    let count = 0;
+    try {
+      for (const listing of this.part.listings) {
+        for (const file of (await listing.again()).files) {
+          count++;
+          unseen.delete(file.path);
+          this.look(file);
+          if (slicer.due) await slicer.rest();
+        }
+      }
+      // An empty folder may be a volume that is not mounted yet, whose files have not gone.
+      if (count > 0) for (const path of unseen) if (!statOf(path)) this.lose(path);
+    } catch (thrown) {
+      this.report(toFailure(thrown).message);
+    }
+    const waitMs = Math.max(LISTING_MS, (performance.now() - began) / LISTING_SHARE);
+    if (this.isOpen) this.listingTimer = setTimeout(() => void this.list(), waitMs);
+  }
+
+  private report(message: string, trouble = message): void {
+    if (this.isOpen && trouble !== this.lastTrouble) this.options.note(message);
+    this.lastTrouble = trouble;
+  }
+}
+
+function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(onDisk(path), { throwIfNoEntry: false });
+  } catch {
+    // It is out of reach for now. A later listing may find it.
+    return undefined;
+  }
+}

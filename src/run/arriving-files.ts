@@ -1,0 +1,68 @@
+import type { CommandEvent } from '../events/command-events.js';
+import type { Emit } from '../events/events.js';
+import type { Failure } from '../events/failure.js';
+import { maxWorkersIn } from '../execute/map/window.js';
+import type { ExecuteOptions } from '../execute/options.js';
+import { type BoundInput, type InputFile, isWatched } from '../io/inputs/input.js';
+import type { ReadOptions } from '../io/inputs/open.js';
+import { noPartner } from '../io/inputs/pairing.js';
+import { FilesUnderWay } from '../io/inputs/under-way.js';
+import type { Journal } from '../io/watch/journal.js';
+import { fileMapOf } from '../plan/layout/file-maps.js';
+import { nodesReadBy } from '../plan/machine.js';
+import type { MapUnit } from '../plan/plan.js';
+import type { Source } from '../values/item.js';
+import type { Prepared } from './prepare.js';
+
+/** A stop finishes the files that are under way, so a watched folder's backlog waits outside. */
+const FILES_UNDER_WAY = 64;
+
+/** Connects the inputs' files with the executor: those that are left out, and those whose turn ends. */
+export class ArrivingFiles {
+  private readonly onFileEnd = new Map<MapUnit, (file: Source, hasSucceeded: boolean) => void>();
+  private count: ((failure: Failure) => void) | undefined;
+
+  constructor(
+    private readonly prepared: Prepared,
+    private readonly journal: Journal | undefined,
+    private readonly emit: Emit<CommandEvent>,
+  ) {}
+
+  /** For the executor, which calls `onDropsCounted` before it reads any input. */
+  get options(): Pick<ExecuteOptions, 'onFileEnd' | 'onDropsCounted'> {
+    const onDropsCounted = (count: (failure: Failure) => void): void => {
+      this.count = count;
+      for (const each of this.prepared.pairings.flatMap(({ unpaired }) => unpaired))
+        this.drop(each.input, each.file, undefined, noPartner([each]));
+    };
+    return { onFileEnd: this.onFileEnd, onDropsCounted };
+  }
+
+  /** What is needed to read an input whose files come during the run. */
+  optionsFor(input: BoundInput): Pick<ReadOptions, 'underWay' | 'journal' | 'drop'> {
+    const { plan, spec } = this.prepared;
+    if (!isWatched(input) && !input.parts.some(({ kind }) => kind === 'list')) return {};
+    const journal = isWatched(input) ? this.journal : undefined;
+    // Leaving a file out would shift the pairs of a zip.
+    const zips = plan.root.units.some((unit) => unit.kind === 'map' && unit.sources.length > 1);
+    const drop = spec.keepGoing && !zips ? this.drop.bind(this, input.name) : undefined;
+    const map = fileMapOf(plan, input.name);
+    if (map === undefined || map.sources.length > 1) return { drop };
+    const underWay = new FilesUnderWay(Math.max(FILES_UNDER_WAY, 2 * (spec.jobs ?? 0), 2 * maxWorkersIn(plan.root)));
+    this.onFileEnd.set(map, ({ path }, hasSucceeded) => {
+      if (hasSucceeded) journal?.finish(path);
+      underWay.end(path);
+    });
+    return { underWay, journal, drop };
+  }
+
+  /** Reports a file as dropped by the first step that reads it. */
+  private drop(input: string, file: InputFile, item: number | undefined, failure: Failure): void {
+    const { name, index, cap } = this.prepared.plan.machine.steps.find((step) =>
+      nodesReadBy(step).includes(input),
+    )!;
+    const [urn, source] = [cap.urn.toString(), file.path];
+    this.emit({ type: 'dropped', step: name, index, urn, item, source, failure });
+    this.count!(failure.with({ step: name }));
+  }
+}

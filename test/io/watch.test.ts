@@ -1,0 +1,170 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { describe, test } from 'node:test';
+import { setTimeout } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { crc32 } from 'node:zlib';
+
+import { Journal } from '../../src/io/watch/journal.js';
+import { PUPPET, Stage } from '../support/stage.js';
+
+const UPPER = 'doc -> upper -> u';
+const WATCH = ['--watch', '--settle', '0.05'];
+const COLLECTED = 'doc -> lines -> line\nline -> upper -> u\nu -> collect -> all';
+
+async function shows(stage: Stage, files: Record<string, string>) {
+  const visible = () => {
+    try {
+      return stage.files();
+    } catch {
+      // A file that was being staged has moved.
+    }
+  };
+  await stage.eventually(() => isDeepStrictEqual(visible(), files));
+  assert.deepEqual(stage.files(), files);
+}
+
+describe('--watch', () => {
+  test('takes what is there, what comes and what changes, but no misfit and no result', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'drop/a.txt': 'a', 'drop/old.png': 'x' });
+    fs.symlinkSync('drop/results', stage.path('out'));
+    fs.mkdirSync(stage.path('drop/results'));
+    const run = stage.start(UPPER, ['drop', '-o', 'drop/results', ...WATCH]);
+    await run.line();
+    stage.write({ 'drop/b.png': 'x', 'drop/.part': 'x', 'drop/a.txt': 'a2', 'drop/s/b.txt': 'b' });
+    await shows(stage, { 'a.u.txt': 'A2', 's/b.u.txt': 'B' });
+    fs.rmSync(stage.path('drop/a.txt'));
+    stage.write({ 'drop/a.txt': 'back' });
+    await shows(stage, { 'a.u.txt': 'BACK', 's/b.u.txt': 'B' });
+    run.ctrlC();
+    await run.ended();
+    assert.deepEqual([run.code, run.outcome], [130, 'stopped']);
+  });
+
+  test('a glob may match nothing yet, and a file waits until it has settled', async (t) => {
+    const stage = new Stage(t);
+    fs.mkdirSync(stage.path('in'));
+    (await stage.command(['check', `[${UPPER}]`, 'in/*.log', '--watch'])).failed(0);
+    stage.write({ 'in/first.log': 'first' });
+    const run = stage.spawn(['each', 'in/*.log', '--watch', '--settle', '1', '--', 'cat']);
+    await run.line();
+    stage.write({ 'in/other.txt': 'no', 'in/a.log': 'one ' });
+    await setTimeout(200);
+    fs.appendFileSync(stage.path('in/a.log'), 'two');
+    assert.equal(await run.line(), 'one two');
+    run.signal('SIGTERM');
+    (await run.ended()).gave('first\none two\n', 143);
+  });
+
+  test('a file that changes during its turn is done after it, and an edited result stays', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'in/a.txt': 'slow', 'in/b.txt': 'b' });
+    for (const text of ['b', 'quick', 'c']) stage.release(text);
+    const args = ['in', '-o', 'out', '--keep-going', ...WATCH, ...PUPPET];
+    const run = stage.start('doc -> hold -> h', args);
+    await run.line();
+    stage.write({ 'out/b.h.txt': 'mine', 'in/a.txt': 'quick', 'in/b.txt': 'c' });
+    assert.equal((await run.event('dropped')).source, 'in/b.txt');
+    stage.release('slow');
+    await run.line();
+    await run.line();
+    assert.deepEqual(stage.files(), { 'a.h.txt': 'quick', 'b.h.txt': 'mine' });
+  });
+
+  test('what would loop, hang or repeat is refused', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'a.txt': 'a' });
+    fs.mkdirSync(stage.path('in'));
+    const cases: [string, string[], string][] = [
+      [UPPER, ['a.txt'], 'needs a folder or a glob'],
+      [UPPER, ['in', '-o', 'in'], 'as an input next time'],
+      [UPPER, ['in', '--lines', '--resume'], 'leave out --lines'],
+      [COLLECTED, ['in', '-o', 'out', '--resume'], 'add --append'],
+      [`${COLLECTED}\nall -> count -> n`, ['in', '--resume'], 'several files together'],
+      ['(a, with=b, pattern="x") -> replace -> c', ['--input', 'a=@in', '--input', 'b=@in'], 'cannot pair'],
+    ];
+    for (const [machine, args, words] of cases)
+      (await stage.run(machine, [...args, '--watch'])).failed(2, words);
+  });
+});
+
+describe('--watch --resume', () => {
+  test('a restart prints only what is new or has failed', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'in/a.txt': 'a', 'in/b.txt': 'b' });
+    const script = 'test -e ok -o "$0" != in/b.txt && cat "$0"';
+    const words = ['each', 'in', ...WATCH, '--resume', '--keep-going', '--', 'sh', '-c', script];
+    const first = stage.spawn([...words, '{}']);
+    await first.line();
+    await first.stderrShows('b.txt');
+    first.signal('SIGTERM');
+    assert.equal((await first.ended()).stdout, 'a\n');
+    stage.write({ ok: '', 'in/c.txt': 'c' });
+    const second = stage.spawn([...words, '{}']);
+    assert.deepEqual([await second.line(), await second.line()].sort(), ['b', 'c']);
+    second.signal('SIGTERM');
+    assert.equal((await second.ended()).stdout.length, 4);
+  });
+
+  test('with --append, each line is there once after any number of kills', async (t) => {
+    const stage = new Stage(t);
+    const names = Array.from({ length: 600 }, (_, at) => `f${at}`);
+    for (const name of names) stage.write({ [`in/${name}.txt`]: `${name}a\n${name}b\n` });
+    const lines = () => (stage.files()['m.all.txt'] ?? '').split('\n').slice(0, -1);
+    const args = ['in', '-o', 'out', '--append', '--resume', ...WATCH];
+    for (const enough of [1, 300, 700, 1200]) {
+      const run = stage.start(COLLECTED, args);
+      assert.ok(await stage.eventually(() => lines().length >= enough), run.stderr);
+      run.signal('SIGKILL');
+      await run.ended();
+    }
+    const expected = names.flatMap((name) => [`${name}A`, `${name}B`].map((l) => l.toUpperCase()));
+    assert.deepEqual(lines().sort(), expected.sort());
+  });
+
+  test('the journal tells how far an interrupted append got', (t) => {
+    const stage = new Stage(t);
+    const target = stage.path('all.txt');
+    for (const [added, isMade] of [['', false], ['ne', false], ['new\n', true]] as const) {
+      const path = join(stage.root, `journal${added.length}`);
+      stage.write({ 'all.txt': 'old\n' });
+      const journal = new Journal(path);
+      journal.begin('a', 'v1');
+      const kill = () => {
+        fs.appendFileSync(target, added);
+        throw new Error('killed');
+      };
+      const adding = { target, offset: 4, size: 4, crc: crc32('new\n') };
+      assert.throws(() => journal.around('a', 'all', adding, kill), /killed/);
+      fs.appendFileSync(path, '{"path":"cut');
+      assert.equal(new Journal(path).has('a', 'all'), isMade);
+      assert.equal(stage.read('all.txt'), isMade ? 'old\nnew\n' : 'old\n');
+    }
+  });
+});
+
+describe('a piped list', () => {
+  test('a path that comes twice is done again', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'a.txt': 'one' });
+    const run = stage.start(UPPER, ['--files-from', '-', '-o', 'out'], { stdin: 'open' });
+    run.send('a.txt\n');
+    await run.line();
+    stage.write({ 'a.txt': 'two' });
+    run.closeStdin('./a.txt\na.txt\n');
+    (await run.ended()).gave(`${stage.path('out/a.u.txt')}\n`.repeat(3));
+    assert.deepEqual(stage.files(), { 'a.u.txt': 'TWO' });
+  });
+
+  test('a path of the wrong type is dropped under --keep-going', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'a.txt': 'a', 'b.png': 'b' });
+    const [args, stdin] = [['--files-from', '-', '--keep-going'], { piped: 'b.png\na.txt\n' }];
+    const run = await stage.run(UPPER, args, { stdin });
+    run.gave('A\n', 3);
+    assert.equal((await run.event('dropped')).source, 'b.png');
+    (await stage.run(UPPER, [...args, '--max-failures', '0'], { stdin })).failed(1, 'b.png');
+  });
+});
