@@ -89,7 +89,10 @@ function describe(prepared: Prepared): string[] {
     execution,
     servedBy: (step) => host.servedBy(step),
     valueOf: ({ name }) => describeInput(inputs.find((input) => input.name === name)),
-    destinationOf: (output) => toFiles ? naming.patternOf(output) + (naming.isAppended(output) ? ' (appended)' : '') : 'stdout',
+    destinationOf: (output) =>
+      toFiles
+        ? naming.patternOf(output) + (naming.isAppended(output) ? ' (appended)' : '')
+        : 'stdout',
     isGiven: (step, option) => updates.some((each) => each.step === step && each.option === option),
   });
 }

@@ -101,7 +101,8 @@ async function firstItems({ inputs: [input], naming, context }: Prepared): Promi
     admit: () => true,
   };
   const parts = input.parts.map((part): InputPart =>
- part.kind === 'watched' ? { kind: 'files', files: part.files } : part);
+    part.kind === 'watched' ? { kind: 'files', files: part.files } : part,
+  );
   const value = await openInput({ ...input, parts }, namer, context, {
     isSplit: false,
     keepsSources: true,

@@ -48,7 +48,9 @@ export class ArrivingFiles {
     const drop = spec.keepGoing && !zips ? this.drop.bind(this, input.name) : undefined;
     const map = fileMapOf(plan, input.name);
     if (map === undefined || map.sources.length > 1) return { drop };
-    const underWay = new FilesUnderWay(Math.max(FILES_UNDER_WAY, 2 * (spec.jobs ?? 0), 2 * maxWorkersIn(plan.root)));
+    const underWay = new FilesUnderWay(
+      Math.max(FILES_UNDER_WAY, 2 * (spec.jobs ?? 0), 2 * maxWorkersIn(plan.root)),
+    );
     this.onFileEnd.set(map, ({ path }, hasSucceeded) => {
       if (hasSucceeded) journal?.finish(path);
       underWay.end(path);

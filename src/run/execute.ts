@@ -77,7 +77,9 @@ export async function execute(
     ? (await import('./resume.js')).openResume(prepared, supervisor)
     : undefined;
   const journal =
- spec.resume && spec.watch ? await (await import('./open-journal.js')).openJournal(prepared, supervisor) : undefined;
+    spec.resume && spec.watch
+      ? await (await import('./open-journal.js')).openJournal(prepared, supervisor)
+      : undefined;
   const arriving = new ArrivingFiles(prepared, journal, emit);
   const results = new ResultWriter({
     ...prepared,
@@ -190,4 +192,3 @@ function inMemoryWriter(values: Map<string, ResultValue[]>): OutputWriter {
     values.set(name, isSequence ? parts : [{ data: joined(), source: undefined }]);
   };
 }
-

@@ -125,7 +125,11 @@ export async function prepare(
       'a function can put `call.source.path` in its result, and a command {source.path}',
     );
   if (spec.append || spec.watch) {
-    const destination = toFiles ? 'files' : stdout || plan.outputs.length === 0 ? 'stdout' : 'memory';
+    const destination = toFiles
+      ? 'files'
+      : stdout || plan.outputs.length === 0
+        ? 'stdout'
+        : 'memory';
     const facts = { spec, plan, inputs: bound, hasFeed: hasFeed({ inputs: bound, plan }) };
     (await import('./services.js')).checkService({ ...facts, destination });
   }

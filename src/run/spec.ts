@@ -146,8 +146,9 @@ const RULES: Readonly<Record<keyof RunSpec, SpecRule>> = {
   null: FLAG,
   watch: FLAG,
   settle: [
-`seconds, from 0 to ${MAX_SETTLE_SECONDS}`,
- (value) => typeof value === 'number' && value >= 0 && value <= MAX_SETTLE_SECONDS],
+    `seconds, from 0 to ${MAX_SETTLE_SECONDS}`,
+    (value) => typeof value === 'number' && value >= 0 && value <= MAX_SETTLE_SECONDS,
+  ],
   args: ['an object with a value for each argument', isByName],
   control: PATH,
   output: PATH,

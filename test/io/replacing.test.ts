@@ -73,7 +73,7 @@ describe('replacing results', { concurrency: 2 }, () => {
     chmodSync(stage.path('result'), 0o640);
     const staging = new Staging({ removeIfKilled: () => () => {} });
     const written = { add() {}, has: () => true };
-    const publisher = new ResultPublisher(staging, new InputFiles([]), false, false, written);
+    const publisher = new ResultPublisher(staging, new InputFiles([]), { written });
     publisher.publish(stage.path('draft'), stage.path('result'), false);
     assert.equal(statSync(stage.path('result')).mode & 0o777, 0o750);
   });
@@ -96,7 +96,7 @@ describe('replacing results', { concurrency: 2 }, () => {
     const stage = new Stage(t);
     stage.write({ one: '1', two: '2', three: '3' });
     const staging = new Staging({ removeIfKilled: () => () => {} });
-    const publisher = new ResultPublisher(staging, new InputFiles([]), true, false, undefined);
+    const publisher = new ResultPublisher(staging, new InputFiles([]), { force: true });
     publisher.publish(stage.path('one'), stage.path('Café.txt'), false);
     // Two names for one file are what such a volume shows.
     linkSync(stage.path('Café.txt'), stage.path('cafe\u0301.txt'));

@@ -83,7 +83,11 @@ describe('--watch', () => {
       [UPPER, ['in', '--lines', '--resume'], 'leave out --lines'],
       [COLLECTED, ['in', '-o', 'out', '--resume'], 'add --append'],
       [`${COLLECTED}\nall -> count -> n`, ['in', '--resume'], 'several files together'],
-      ['(a, with=b, pattern="x") -> replace -> c', ['--input', 'a=@in', '--input', 'b=@in'], 'cannot pair'],
+      [
+        '(a, with=b, pattern="x") -> replace -> c',
+        ['--input', 'a=@in', '--input', 'b=@in'],
+        'cannot pair',
+      ],
     ];
     for (const [machine, args, words] of cases)
       (await stage.run(machine, [...args, '--watch'])).failed(2, words);
@@ -127,7 +131,11 @@ describe('--watch --resume', () => {
   test('the journal tells how far an interrupted append got', (t) => {
     const stage = new Stage(t);
     const target = stage.path('all.txt');
-    for (const [added, isMade] of [['', false], ['ne', false], ['new\n', true]] as const) {
+    for (const [added, isMade] of [
+      ['', false],
+      ['ne', false],
+      ['new\n', true],
+    ] as const) {
       const path = join(stage.root, `journal${added.length}`);
       stage.write({ 'all.txt': 'old\n' });
       const journal = new Journal(path);

@@ -180,7 +180,8 @@ class MapRunner {
   private async work(batch: Batch): Promise<void> {
     this.start(batch);
     const settled = batch.scope.settle();
-    const isAwaited = this.unit.results.length > 0 || this.context.options.onFileEnd?.has(this.unit);
+    const isAwaited =
+      this.unit.results.length > 0 || this.context.options.onFileEnd?.has(this.unit);
     const written = isAwaited ? this.deliverResults(batch, settled) : undefined;
     written?.catch(ignore);
     await settled;
@@ -207,7 +208,8 @@ class MapRunner {
     };
     while (pending.size > 0) {
       const rows = pending.take((row) => batch.hasEnded(row));
-      if (rows.length === 0 && isSettled) return pending.takeAll().forEach((row) => end(row, false));
+      if (rows.length === 0 && isSettled)
+        return pending.takeAll().forEach((row) => end(row, false));
       if (rows.length === 0) await batch.rowsEnded.wait();
       for (const row of rows) {
         for (const result of this.unit.results)

@@ -3,7 +3,16 @@ import { code, listed } from '../../notation/refuse.js';
 import type { Machine } from '../../plan/machine.js';
 import type { Definitions } from '../../plan/resolve.js';
 import { assignParts, type Bindings, type InputRequest } from './assign.js';
-import { type BoundInput, EMPTY_LIST, type FileListing, fits, type InputFile, type InputPart, shapeOf, type WatchedPart } from './input.js';
+import {
+  type BoundInput,
+  EMPTY_LIST,
+  type FileListing,
+  fits,
+  type InputFile,
+  type InputPart,
+  shapeOf,
+  type WatchedPart,
+} from './input.js';
 import type { InputContext } from './parts.js';
 import { typoHints } from './typo-hints.js';
 import { InputTyping } from './typing.js';
@@ -97,7 +106,10 @@ function watchTargets(named: Bindings, unnamed: Bindings): string[] {
     const names = [...bindings].flatMap(([name, parts]) => (parts.some(isListing) ? [name] : []));
     if (names.length > 0) return names;
   }
-  throw usage('--watch needs a folder or a glob', 'quote a glob, so that the shell leaves it alone');
+  throw usage(
+    '--watch needs a folder or a glob',
+    'quote a glob, so that the shell leaves it alone',
+  );
 }
 
 async function watchedPart(

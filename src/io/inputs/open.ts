@@ -14,7 +14,16 @@ import { streamOf, type Value } from '../../values/value.js';
 import type { ByteSource } from '../byte-source.js';
 import { onDisk } from '../paths.js';
 import type { Journal } from '../watch/journal.js';
-import { type BoundInput, fits, type InputFile, type InputPart, isFed, isWatched, metaOf, type WatchedPart } from './input.js';
+import {
+  type BoundInput,
+  fits,
+  type InputFile,
+  type InputPart,
+  isFed,
+  isWatched,
+  metaOf,
+  type WatchedPart,
+} from './input.js';
 import { type InputContext, namedFile } from './parts.js';
 import { PathSplitter } from './path-list.js';
 import type { FilesUnderWay } from './under-way.js';
@@ -57,7 +66,8 @@ export async function openInput(
   let value: Value;
   if (first?.kind === 'stream' && second === undefined)
     value = openStream(first.source, input, options);
-  else if (isWatched(input) || input.parts.some((part) => 'source' in part)) value = items.asStream();
+  else if (isWatched(input) || input.parts.some((part) => 'source' in part))
+    value = items.asStream();
   else if (input.shape.sequence) value = await items.asSequence();
   else value = (await items.batches().next()).value![0]!;
   return input.lines
@@ -197,7 +207,8 @@ class InputItems {
       const items: Item[] = [];
       for (const file of files) {
         const admitted = fits(this.input, file).then((fit) => fit && this.namer.admit(file));
-        if (await admitted.catch((thrown) => this.drop(file, thrown))) items.push(this.fileItem(file));
+        if (await admitted.catch((thrown) => this.drop(file, thrown)))
+          items.push(this.fileItem(file));
         else underWay?.end(file.path);
       }
       yield items;

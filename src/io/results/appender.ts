@@ -66,7 +66,8 @@ export class Appender {
         if (layout !== 'value') this.onWritten(items.length);
         if (this.throttle.due) await this.throttle.wait(delivery);
       }
-      if (rest.length > 0 || !first) add(rest.length > 0 ? [Buffer.concat([...rest, NEWLINE])] : []);
+      if (rest.length > 0 || !first)
+        add(rest.length > 0 ? [Buffer.concat([...rest, NEWLINE])] : []);
     } catch (thrown) {
       whole?.discard();
       throw thrown;

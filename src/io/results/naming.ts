@@ -5,7 +5,14 @@ import type { ResultOrigin } from '../../execute/terminal-output.js';
 import { code } from '../../notation/refuse.js';
 import type { MachinePlan, PlannedOutput } from '../../plan/plan.js';
 import { Item, type Source } from '../../values/item.js';
-import { type BoundInput, filesOf, type InputFile, type InputPart, isWatched, onlyFile } from '../inputs/input.js';
+import {
+  type BoundInput,
+  filesOf,
+  type InputFile,
+  type InputPart,
+  isWatched,
+  onlyFile,
+} from '../inputs/input.js';
 import { realPath } from '../paths.js';
 import { isAppendable, layoutOf, resultName } from './file-layout.js';
 import { NameTemplate } from './name-template.js';
@@ -143,7 +150,9 @@ export class ResultNaming {
     const real = realPath(this.folder);
     const prefix = join(this.folder, '_').length - 1;
     // A watched folder may have no file yet to name a result after.
-    const patterns = this.inputs.some(isWatched) ? this.plan.outputs.map((output) => this.patternOf(output)) : [];
+    const patterns = this.inputs.some(isWatched)
+      ? this.plan.outputs.map((output) => this.patternOf(output))
+      : [];
     for (const path of [...Array.from(this.knownPaths(), ([, known]) => known), ...patterns]) {
       if (!listings.some(({ covers }) => covers?.(join(real, path.slice(prefix))))) continue;
       const message = `the same command would read the result ${path} as an input next time`;

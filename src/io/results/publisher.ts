@@ -179,7 +179,8 @@ export class ResultPublisher {
 
   /** Notes an input that a list names during the run. If a result has taken its place, undoes that. */
   admit(path: string): void {
-    if (!this.published.has(realPath(path))) return this.rules.force ? this.inputs.add(path) : undefined;
+    if (!this.published.has(realPath(path)))
+      return this.rules.force ? this.inputs.add(path) : undefined;
     const replaced = this.published.get(realPath(path))!.replaced;
     if (replaced !== undefined) renameSync(onDisk(replaced), onDisk(realPath(path)));
     const context =
@@ -244,9 +245,12 @@ export class ResultPublisher {
       return this.rules.namesMayClash ? failure.with({ hint: TELL_APART }) : failure;
     }
     const twin = this.spellings.get(caseless(key));
-    if (twin !== undefined && twin !== key && entryAt(twin)?.ino === entry.ino) return caseClash(twin, path);
+    if (twin !== undefined && twin !== key && entryAt(twin)?.ino === entry.ino)
+      return caseClash(twin, path);
     if (this.inputs.includes(entry)) return clash(`the result ${path} would replace an input`);
-    return this.rules.force || this.isOutdated(path) ? undefined : resultExists(`${path} already exists`);
+    return this.rules.force || this.isOutdated(path)
+      ? undefined
+      : resultExists(`${path} already exists`);
   }
 }
 

@@ -65,11 +65,16 @@ export class ResultWriter {
     this.staging = new Staging(guard);
     this.publisher = new ResultPublisher(
       this.staging,
-      new InputFiles([alsoRead, fixed, watched.length > 0 ? [] : (options.upToDate?.skipped ?? [])]),
+      new InputFiles([
+        alsoRead,
+        fixed,
+        watched.length > 0 ? [] : (options.upToDate?.skipped ?? []),
+      ]),
       {
         force,
         isListOpen: parts.some(({ kind }) => kind === 'list'),
-        isWatched: watched.length > 0 ? (path) => watched.some(({ covers }) => covers(path)) : undefined,
+        isWatched:
+          watched.length > 0 ? (path) => watched.some(({ covers }) => covers(path)) : undefined,
         written: options.written,
         namesMayClash: options.naming.templates.size > 0,
       },
@@ -100,7 +105,8 @@ export class ResultWriter {
     const slicer = new TimeSlicer();
     const spellings = new Map<string, string>();
     for (const [output, path] of naming.knownPaths()) {
-      if (this.options.isLive && !output.perFile && !naming.isAppended(output)) await this.reserve(path);
+      if (this.options.isLive && !output.perFile && !naming.isAppended(output))
+        await this.reserve(path);
       this.check(output, path);
       this.refuseCaseClash(spellings.get(caseless(path)), path);
       spellings.set(caseless(path), path);
@@ -179,7 +185,9 @@ export class ResultWriter {
     if (!toFiles || naming.isAppended(output)) return;
     if (force || written) this.publisher.remove(this.olderFiles(output, origin));
     else if (origin.file && this.publisher.hasResultsOf(origin.file.path))
-      this.publisher.remove(this.olderFiles(output, origin).filter((path) => this.publisher.mayReplace(path)));
+      this.publisher.remove(
+        this.olderFiles(output, origin).filter((path) => this.publisher.mayReplace(path)),
+      );
   };
 
   /** Removes whatever is unfinished, apart from recordings. */

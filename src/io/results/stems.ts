@@ -17,7 +17,10 @@ export class Stems {
   private readonly names = new Map<string, string>();
 
   /** Files that would share a stem all keep their extension. */
-  constructor(files: readonly InputFile[], private readonly forgets = false) {
+  constructor(
+    files: readonly InputFile[],
+    private readonly forgets = false,
+  ) {
     const sharers = new Map<string, number>();
     for (const { name } of files)
       sharers.set(bareStem(name), (sharers.get(bareStem(name)) ?? 0) + 1);
@@ -30,7 +33,8 @@ export class Stems {
   /** A file that comes during the run cannot change the stem of one that came before it. */
   add(file: InputFile): void {
     const earlier = this.given.get(file.name);
-    if (earlier === undefined || resolve(earlier.path) !== resolve(file.path)) this.give(file, false);
+    if (earlier === undefined || resolve(earlier.path) !== resolve(file.path))
+      this.give(file, false);
   }
 
   forget(path: string): void {

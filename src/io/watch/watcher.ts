@@ -62,7 +62,7 @@ export class Watcher {
     this.notifications = part.listings
       .flatMap(({ folders }) => folders)
       .map((folder) => notifyOf(folder, (file) => this.look(file), onError));
-    void Promise.all(this.notifications.map(({ ready }) => ready)).then(() => this.list());
+    Promise.all(this.notifications.map(({ ready }) => ready)).then(() => this.list(), onError);
   }
 
   /** The next files, which count as under way. Undefined once it is closed. */
@@ -169,7 +169,7 @@ export class Watcher {
       this.report(toFailure(thrown).message);
     }
     const waitMs = Math.max(LISTING_MS, (performance.now() - began) / LISTING_SHARE);
-    if (this.isOpen) this.listingTimer = setTimeout(() => void this.list(), waitMs);
+    if (this.isOpen) this.listingTimer = setTimeout(() => void this.list().catch(ignore), waitMs);
   }
 
   private report(message: string, trouble = message): void {
