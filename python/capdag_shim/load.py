@@ -43,19 +43,30 @@ def load(path: str) -> tuple[ModuleType, Head]:
     module = sys.modules[name] = util.module_from_spec(spec)
 
     read: set[str] = set()
+    written: set[str] = set()
     is_loading = True
 
     def note(event: str, args: tuple[Any, ...]) -> None:
-        if not is_loading or event not in ("open", "os.listdir", "os.scandir"):
+        if not is_loading or event not in ("open", "os.listdir", "os.scandir", "os.rename"):
             return
-        writes = event == "open" and args[2] & (os.O_WRONLY | os.O_CREAT)
-        if not writes and isinstance(args[0], (str, bytes, os.PathLike)):
-            read.add(os.path.abspath(os.fsdecode(args[0])))
+        target = args[1 if event == "os.rename" else 0]
+        writes = event == "os.rename" or (event == "open" and args[2] & (os.O_WRONLY | os.O_CREAT))
+        if isinstance(target, (str, bytes, os.PathLike)):
+            (written if writes else read).add(os.path.abspath(os.fsdecode(target)))
 
     sys.addaudithook(note)
     loader.exec_module(module)
     is_loading = False
-    return module, _used(read)
+    # A model that is downloaded now would look like code that has changed under the run.
+    caches = _cache_folders(folder)
+    return module, _used({each for each in read - written if not each.startswith(caches)})
+
+
+def _cache_folders(project: str) -> tuple[str, ...]:
+    named = [os.environ.get(name) for name in ("XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")]
+    usual = [os.path.expanduser(each) for each in ("~/.cache", "~/Library/Caches")]
+    folders = [os.path.join(os.path.abspath(each), "") for each in [*named, *usual] if each]
+    return tuple(each for each in folders if not os.path.join(project, "").startswith(each))
 
 
 def _used(read: set[str]) -> Head:

@@ -145,13 +145,19 @@ describe('a Python module', { concurrency: 2, ...NEEDS_PYTHON }, () => {
       new Stage(t),
       `import importlib
       mark = importlib.import_module("li" + "b.mark").MARK + open("ta" + "il").read()
+      import os
+      for name in ("sta" + "mp", os.environ["XDG_CACHE_HOME"] + "/model"):
+          os.utime(name) if "/" in name else open(name, "w").close()
+          open(name).close()
       def marked(text):
           print("called")
           return text + mark`,
     );
+    stage.write({ '../.cache/model': '' });
+    const env = { XDG_CACHE_HOME: stage.path('../.cache') };
     const run = async (files: Record<string, string>) => {
       stage.write(files);
-      const { stdout, stderr } = await stage.run('doc -> marked -> x', [...doc('a'), '--resume']);
+      const { stdout, stderr } = await stage.run('doc -> marked -> x', [...doc('a'), '--resume'], { env });
       return `${stdout} ${stderr.includes('called')}`;
     };
     assert.equal(await run({ 'lib/mark.py': 'MARK = "1"', tail: 'x' }), 'a1x true');
