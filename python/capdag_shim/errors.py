@@ -6,11 +6,14 @@ import errno
 import os
 import site
 import sys
-import sysconfig
 import traceback
-from functools import cache
 
 from .link import Head
+
+_SHIM = os.path.dirname(os.path.dirname(__file__))
+_LIBRARIES = tuple(
+    os.path.join(each, "") for each in (_SHIM, os.path.dirname(os.__file__), *site.getsitepackages())
+)
 
 
 class Cancelled(BaseException):
@@ -29,17 +32,10 @@ def defect(message: str, hint: str | None = None) -> Refusal:
     return Refusal(message, "internal", "HANDLER_ERROR", hint)
 
 
-@cache
-def _library_folders() -> tuple[str, ...]:
-    shim = os.path.dirname(os.path.dirname(__file__))
-    folders = [shim, os.path.dirname(os.__file__), sysconfig.get_path("platstdlib")]
-    return tuple(os.path.join(each, "") for each in [*folders, *site.getsitepackages()])
-
-
 def is_installed(path: str) -> bool:
     """Whether this is part of Python, of a package or of the shim, and so not the user's own."""
     path = os.path.join(path, "")
-    return path.startswith(_library_folders()) or "/site-packages/" in path
+    return path.startswith(_LIBRARIES) or "/site-packages/" in path
 
 
 def describe_error(error: BaseException) -> Head:

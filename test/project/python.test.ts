@@ -3,7 +3,9 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync } from 'node:fs';
 import { describe, it } from 'node:test';
 
+import { Fleet } from '../deploy/fleet/fleet.js';
 import { Hosts, KEYED, numbered } from '../deploy/hosts.js';
+import { needs } from '../support/needs.js';
 import { Stage } from '../support/stage.js';
 import { doc } from './commands-rig.js';
 import { lines, NEEDS_PYTHON, rowsOf, withPython } from './python-rig.js';
@@ -157,7 +159,9 @@ describe('a Python module', { concurrency: 2, ...NEEDS_PYTHON }, () => {
     const env = { XDG_CACHE_HOME: stage.path('../.cache') };
     const run = async (files: Record<string, string>) => {
       stage.write(files);
-      const { stdout, stderr } = await stage.run('doc -> marked -> x', [...doc('a'), '--resume'], { env });
+      const { stdout, stderr } = await stage.run('doc -> marked -> x', [...doc('a'), '--resume'], {
+        env,
+      });
       return `${stdout} ${stderr.includes('called')}`;
     };
     assert.equal(await run({ 'lib/mark.py': 'MARK = "1"', tail: 'x' }), 'a1x true');
@@ -194,5 +198,15 @@ describe('a Python module', { concurrency: 2, ...NEEDS_PYTHON }, () => {
       { text: 'a', host: 'far' },
       { text: 'b', host: 'far' },
     ]);
+  });
+
+  it('may be served by a fleet, with batches', needs('nats-server'), async (t) => {
+    const fleet = await Fleet.open(t, { nodes: ['sizes'] });
+    fleet.write({
+      'far.py': `CAPS = {"sizes": {"batch": 4}}\ndef sizes(texts) -> list[int]: return [len(texts)] * len(texts)`,
+      'in.txt': numbered(8),
+    });
+    await fleet.worker({}, ['--module', 'far.py']);
+    (await fleet.drive('l -> sizes -> n', ['in.txt', '--lines']).ended()).gave('4\n'.repeat(8));
   });
 });
