@@ -12,7 +12,8 @@ from .link import Head
 
 _SHIM = os.path.dirname(os.path.dirname(__file__))
 _LIBRARIES = tuple(
-    os.path.join(each, "") for each in (_SHIM, os.path.dirname(os.__file__), *site.getsitepackages())
+    os.path.join(each, "")
+    for each in (_SHIM, os.path.dirname(os.__file__), *site.getsitepackages())
 )
 
 
