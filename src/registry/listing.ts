@@ -64,6 +64,8 @@ export interface ListedVersion {
 export class ChannelListing {
   /** The latest version of each cartridge that has one which is not yanked. */
   readonly latest: readonly ListedVersion[];
+  /** The same of the cartridges whose versions are all yanked. */
+  readonly yanked: readonly ListedVersion[];
   private readonly subject: string;
   private readonly entries: Readonly<Record<string, ListedCartridge>>;
 
@@ -75,12 +77,11 @@ export class ChannelListing {
   ) {
     this.subject = `the registry ${settings.url.name}`;
     this.entries = readJson(this.subject, bytes, (json) => this.entriesIn(json));
-    this.latest = Object.entries(this.entries).flatMap(([name, entry]) => {
-      const version = defaultVersion(entry);
-      return this.yankOf(name, version)
-        ? []
-        : inDocument(this.subject, () => this.read(name, entry, version));
-    });
+    const all = Object.entries(this.entries).map(([name, entry]) =>
+      inDocument(this.subject, () => this.read(name, entry, defaultVersion(entry))),
+    );
+    this.latest = all.filter(({ name, version }) => !this.yankOf(name, version));
+    this.yanked = all.filter(({ name, version }) => this.yankOf(name, version));
   }
 
   /** The default is the latest version. */

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, truncateSync } from 'node:fs';
 import { describe, it } from 'node:test';
 
 import { parse } from 'smol-toml';
@@ -49,6 +49,19 @@ describe('capdag test', { concurrency: 2 }, () => {
     assert.deepEqual(stage.files('p'), project);
     (await stage.shell('cd p; capdag test --update && capdag test').ended()).failed(0, '1 passed');
     assert.deepEqual(stage.files('p/want'), { 'a.c.txt': 'A', 'sub/b.c.txt': 'B' });
+  });
+
+  it('links what is too large to copy, and keeps the modes of the rest', async (t) => {
+    const stage = new Stage(t);
+    stage.write({
+      'capdag.toml': `commands.links = { run = ["./links.sh"], in = "void" }
+        tests.t = { machine = "[() -> links -> l]", stdout = "./data\\n" }`,
+      'links.sh': '#!/bin/sh\nfind . -type l',
+      'data/big': '',
+    });
+    chmodSync(stage.path('links.sh'), 0o755);
+    truncateSync(stage.path('data/big'), 1 << 27);
+    (await stage.command(['test'])).gave('✓ t\n');
   });
 
   it('never takes a failed run, or a secret, as what is expected', async (t) => {

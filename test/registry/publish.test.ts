@@ -189,5 +189,7 @@ test('a yanked version is kept from new installs, and a lock that pins it is war
     1,
     'no other version',
   );
+  fs.rmSync(stage.path('capdag.lock'));
+  (await greet()).failed(1, 'was yanked', 'no other version');
   (await yank('greet@2.0.0', '--undo')).failed(0, 'New installs get 2.0.0');
 });

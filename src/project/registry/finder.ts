@@ -94,8 +94,10 @@ export class Finder {
     if (found !== undefined) return found;
 
     const offers = await this.offers();
+    // These are refused when they are opened, with the reason.
+    const { yanked } = await this.registry.listing();
     // The fabric may lag behind a cartridge, or the copy of it in the cache.
-    const offered = ranked(offers, urn) ?? named(offers, name);
+    const offered = ranked(offers, urn) ?? named(offers, name) ?? named(yanked, name);
     if (offered !== undefined) return anyVersion(offered);
     const message = `the fabric defines \`${name}\`, but no cartridge in the ${this.registry.installRoot.channel} channel serves it`;
     throw refusal('CartridgeNotFound', message, `give --dev-bin one that serves ${urn.toString()}`);
