@@ -171,8 +171,10 @@ export class Gatherer {
     for (const each of open) {
       each.scope.onCancel(() => open.delete(each) && open.size === 0 && scope.cancel(UNWANTED));
     }
+    // The closures below last as long as the requests, and must not keep the items alive.
+    const timed = new Set(all.map(({ call }) => call.context));
     const announceStart = (): void => {
-      for (const each of new Set(all.map(({ call }) => call.context))) {
+      for (const each of timed) {
         if (each.scope.reason) continue;
         if (each.hasTimeout) each.log(HAS_THREAD);
         each.announceStart?.('again');
