@@ -23,7 +23,7 @@ export async function executePlan(
   const { scope, ledger, feeds, meters } = context;
   try {
     validatePlan(plan);
-    checkInputs(plan, inputs);
+    checkInputs(plan, inputs, options);
     if (ledger.plan !== plan) throw usage('the ledger was made for another plan');
     ledger.requireComplete();
   } finally {

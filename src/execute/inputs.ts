@@ -11,10 +11,14 @@ import { isWhole, Sequence } from '../values/value.js';
 import { ignore } from '../async/waiting.js';
 import type { Batch } from './batch.js';
 import { NodeWriter } from './node-writer.js';
-import type { InputValue } from './options.js';
+import type { ExecuteOptions, InputValue } from './options.js';
 
 /** Each input has exactly one value, of the shape that was planned, and nothing else is given. */
-export function checkInputs(plan: MachinePlan, given: ReadonlyMap<string, InputValue>): void {
+export function checkInputs(
+  plan: MachinePlan,
+  given: ReadonlyMap<string, InputValue>,
+  { openDevice }: ExecuteOptions,
+): void {
   if (typeof given.get !== 'function') throw usage('`inputs` must be a Map');
   const known = new Set(plan.machine.inputs);
   const stray = [...given.keys()].find((name) => !known.has(name));
@@ -27,6 +31,9 @@ export function checkInputs(plan: MachinePlan, given: ReadonlyMap<string, InputV
         'give text or bytes as `new Item(content)`, and several as `new Sequence(items)`';
       throw usage(`the input \`${input.name}\` is no Item, Sequence or ItemStream`, hint);
     }
+    const isOurs = value instanceof LiveReference && !input.handedOver;
+    if (isOurs && !value.selector && !(value.device && openDevice))
+      throw usage(`nothing can open ${value.urn.toString()} for the input \`${input.name}\``);
     const [planned, actual] = [describe(input), describe(shapeOf(value))];
     if (planned !== actual) {
       throw usage(`the input \`${input.name}\` was planned as ${planned}, but is ${actual}`);
@@ -56,7 +63,7 @@ function describe({ sequence, live, reference }: ValueShape): string {
 
 /** Returns a function to call when the run has ended. */
 export function bindInput(input: PlannedInput, value: InputValue, root: Batch): () => void {
-  const { feeds, runtime, scope } = root.context;
+  const { feeds, runtime, scope, options } = root.context;
   const cell = root.cell(input.name);
   root.files.set(input.name, [
     root.context.options.sources?.get(input.name) ??
@@ -65,7 +72,10 @@ export function bindInput(input: PlannedInput, value: InputValue, root: Batch): 
   if (value instanceof LiveReference && input.handedOver) {
     cell.offer(cell.readers[0] as Read, 0, value);
   } else if (value instanceof LiveReference) {
-    const feed = new SyntheticFeed(value.selector, runtime.clock);
+    const { selector, device } = value;
+    const feed = selector
+      ? new SyntheticFeed(selector, runtime.clock)
+      : options.openDevice!(device!);
     const forget = feeds.addLiveInput(() => feed.stop());
     scope.spawn(pump(input, feed, root, snapshots(input, root)).finally(forget));
   } else if (isWhole(value)) {

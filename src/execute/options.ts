@@ -4,7 +4,7 @@ import type { MapUnit, PlannedOutput } from '../plan/plan.js';
 import type { Feed } from '../values/feed.js';
 import type { ItemStream } from '../values/item-stream.js';
 import type { Item, Source } from '../values/item.js';
-import type { LiveReference } from '../values/live-selector.js';
+import type { Device, LiveReference } from '../values/live-selector.js';
 import type { Sequence } from '../values/value.js';
 import type { FeedControl } from './feed-control.js';
 import type { RunArgumentLedger } from './ledger.js';
@@ -28,6 +28,8 @@ export interface ExecuteOptions {
   readonly tagsLines?: boolean;
   /** Makes an item of the file that `open` names. A relative path starts at the folder of `from`. */
   readonly openFile?: (path: string, from: Source | undefined) => Item;
+  /** Opens a microphone or a webcam that no cartridge opens itself. */
+  readonly openDevice?: ((device: Device) => Feed) | undefined;
   readonly ledger?: RunArgumentLedger;
   /** Without it, outputs are collected in memory, and one that may never end is refused. */
   readonly writeOutput?: OutputWriter;

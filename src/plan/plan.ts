@@ -31,6 +31,8 @@ export interface PlanOptions {
   /** Called only for steps in a map, since any other step makes a single call. */
   readonly farmOf?: (step: Step) => Farm | undefined;
   readonly inputs?: ReadonlyMap<string, InputShape>;
+  /** Whether the cartridge with this argument can open an input's live reference. By default it can. */
+  readonly opensReference?: (input: string, arg: CapArg) => boolean;
   /** Names the bounded pools that a step takes a slot in. */
   readonly poolsOf?: (step: Step) => readonly string[];
   /** Whether a step's cartridge has the extension for batches. */

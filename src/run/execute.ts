@@ -106,6 +106,10 @@ export async function execute(
   if (control !== undefined) {
     supervisor.spawn((own) => readControl(control, ledger, { ...context, scope: own }, emit));
   }
+  const hasDevice = [...opened.values()].some(
+    (each) => each instanceof LiveReference && each.device,
+  );
+  const devices = hasDevice ? await import('../io/inputs/device.js') : undefined;
 
   scope.throwIfCancelled();
   await hooks.onStart?.(prepared);
@@ -120,6 +124,7 @@ export async function execute(
     jobs: spec.jobs,
     maxFailures: spec.maxFailures,
     ...arriving.options,
+    openDevice: devices && ((device) => new devices.DeviceFeed(device, host.reaper)),
     expectsUpdates: control !== undefined,
     onEvent: emit,
     eventBacklog: hooks.eventBacklog,

@@ -16,6 +16,7 @@ import { planMachine } from '../plan/layout/plan-machine.js';
 import { isUnseen, type Step } from '../plan/machine.js';
 import type { Farm, MachinePlan } from '../plan/plan.js';
 import { resolveMachine } from '../plan/resolve.js';
+import { LIVE_SOURCES, type LiveReference } from '../values/live-selector.js';
 import { type ArgumentContext, settingsOf, type Update, updatesFor } from './arguments.js';
 import { requireFifo } from './control.js';
 import { inputRequest } from './input-request.js';
@@ -97,6 +98,11 @@ export async function prepare(
   const planWith = (resultsPerFile: boolean): MachinePlan =>
     planMachine(machine, {
       inputs: new Map(planned.map(({ name, shape }) => [name, shape])),
+      // Every cartridge has the synthetic feed. It opens another only if it names that as its input.
+      opensReference: (input, { urn }) => {
+        const reference = referenceOf(bound, input);
+        return reference?.selector !== undefined || reference?.urn.equivalentTo(urn) === true;
+      },
       poolsOf: host.poolsOf,
       takesBatches: host.runtime.takesBatches,
       farmOf,
@@ -124,6 +130,14 @@ export async function prepare(
       '--tag is for lines on stdout, and the results of this run go elsewhere',
       'a function can put `call.source.path` in its result, and a command {source.path}',
     );
+  for (const { name, handedOver } of plan.inputs) {
+    const reference = referenceOf(bound, name);
+    if (reference === undefined || reference.content !== undefined || handedOver) continue;
+    throw usage(
+      `no live source is called ${reference.urn.toString()}`,
+      `${LIVE_SOURCES}; another needs one step that takes it, as a streaming sequence of that type`,
+    );
+  }
   if (spec.append || spec.watch) {
     const destination = toFiles
       ? 'files'
@@ -176,6 +190,11 @@ export async function prepare(
     upToDate,
     alsoRead,
   };
+}
+
+function referenceOf(inputs: readonly BoundInput[], name: string): LiveReference | undefined {
+  const part = inputs.find((input) => input.name === name)?.parts[0];
+  return part?.kind === 'live' ? part.reference : undefined;
 }
 
 /** The bytes of all inputs and arguments. Undefined if unknown, or if the user chose the processes. */

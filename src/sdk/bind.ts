@@ -1,8 +1,9 @@
 import { MediaUrn } from '../caps/media-urn.js';
 import { materialize } from '../values/builders.js';
 import { type ItemStream, readWhole } from '../values/item-stream.js';
+import { Item } from '../values/item.js';
 import { LiveReference } from '../values/live-selector.js';
-import { streamOf } from '../values/value.js';
+import { Sequence, streamOf } from '../values/value.js';
 import type { InputMeta } from '../wire/extension-meta.js';
 import { protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
@@ -58,7 +59,15 @@ export async function bindRequest(
       if (!labelOf(stream, cap).isVoid) throw protocolError(`no argument takes ${stream.label}`);
     } else if (labelOf(stream, cap).has('live')) {
       if (!cap.input.sequence) throw protocolError('a live feed needs a cap that takes a sequence');
-      input = new LiveReference(labelOf(stream, cap), String((await readWhole(stream))[0]));
+      const reference = new LiveReference(
+        labelOf(stream, cap),
+        String((await readWhole(stream))[0]),
+      );
+      if (reference.selector) input = reference;
+      // A function that names a source as its input opens it itself, from the selector.
+      else if (reference.urn.equivalentTo(cap.input.type))
+        input = streamOf(new Sequence([new Item(reference.selectorText)]));
+      else throw protocolError(`this cartridge cannot open ${stream.label}`);
     } else if (mayStart(cap, stream, given, request)) {
       if (request.hasMoreStreams) request.scope.spawn(refuseLateArguments(cap, request, given));
       return { input: checkedMain(cap, stream), args: withDefaults(cap, given) };

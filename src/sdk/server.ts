@@ -175,7 +175,7 @@ export class Server implements SessionHandler {
     const { input, args } = await bindRequest(cap, request, this.shared);
     const feed =
       input instanceof LiveReference
-        ? new SyntheticFeed(input.selector, this.clock, () => this.overruns++)
+        ? new SyntheticFeed(input.selector!, this.clock, () => this.overruns++)
         : undefined;
     if (feed) request.scope.onCancel((reason) => feed.abort(reason));
     const stream = input instanceof LiveReference ? feed : input;

@@ -44,7 +44,7 @@ test('a bad selector or source is refused with its cause', () => {
   };
   for (const [text, message] of Object.entries(cases))
     assert.throws(() => reference(text), { kind: 'Usage', message });
-  assert.throws(() => reference('', 'media:live;camera'), /no live source is called/);
+  assert.throws(() => reference('', 'media:camera'), /has no tag `live`/);
 });
 
 test('items come on schedule, with their bytes and meta', async () => {

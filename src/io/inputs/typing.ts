@@ -2,7 +2,6 @@ import { MediaUrn } from '../../caps/media-urn.js';
 import { Failure } from '../../events/failure.js';
 import { code } from '../../notation/refuse.js';
 import type { Definitions } from '../../plan/resolve.js';
-import { FEED_CONTENT } from '../../values/live-selector.js';
 import { extensionOf, fit, knownType, oneOfEachExtension, TEXT } from './file-type.js';
 import type { InputPart } from './input.js';
 
@@ -72,7 +71,9 @@ export class InputTyping {
       return [await this.fitted(TEXT, 'it is given text,', hint)];
     }
     if (part.kind === 'live') {
-      return [await this.fitted(MediaUrn.parse(FEED_CONTENT), 'the feed gives', OVERRIDE)];
+      const { content } = part.reference;
+      if (content === undefined || this.own.has('live')) return [this.own];
+      return [await this.fitted(MediaUrn.parse(content), 'the feed gives', OVERRIDE)];
     }
     const types: MediaUrn[] = [];
     for (const path of oneOfEachExtension(part)) types.push(await this.ofFile(path));

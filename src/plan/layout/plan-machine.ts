@@ -11,6 +11,7 @@ import type {
   PlanOptions,
   Read,
   ScopePlan,
+  StepInput,
 } from '../plan.js';
 import { isBuiltIn } from './chains.js';
 import { endedEarly } from './ended-early.js';
@@ -66,7 +67,7 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
   });
   const root = builder.planScope(tree.root, liveSlots, atRoot);
   const inputs = [...shapes].map(([name, shape]): PlannedInput => {
-    const handedOver = shape.reference && hasOneLiveStep(name, root);
+    const handedOver = shape.reference && hasOneLiveStep(name, root, options);
     if (handedOver) (root.readers.get(name)?.[0] as ReadDraft).reference = true;
     return { name, type: typeOf(name, machine), ...shape, handedOver };
   });
@@ -140,12 +141,10 @@ function readSources(
 }
 
 /** Whether one step alone reads the input, live. Only then can it be sent the reference itself. */
-function hasOneLiveStep(input: string, root: ScopePlan): boolean {
+function hasOneLiveStep(input: string, root: ScopePlan, { opensReference }: PlanOptions): boolean {
   const [read, ...others] = root.readers.get(input) ?? [];
   if (!read?.live || others.length > 0) return false;
-  const isAlone = (members: readonly unknown[]): boolean =>
-    members.length === 1 && members[0] === read;
-  return root.units.some(
-    (unit) => unit.kind === 'chain' && unit.steps[0].inputs.some(({ members }) => isAlone(members)),
-  );
+  const isAlone = ({ arg, members }: StepInput): boolean =>
+    members.length === 1 && members[0] === read && opensReference?.(input, arg) !== false;
+  return root.units.some((unit) => unit.kind === 'chain' && unit.steps[0].inputs.some(isAlone));
 }
