@@ -12,7 +12,9 @@ import { type Notifications, notifyOf } from './notifications.js';
 /** Notifications miss changes on network volumes, behind links and in a flood, so folders are also listed. */
 const LISTING_MS = 15_000;
 /** A large folder is listed less often, so that listing takes at most this share of the time. */
-const LISTING_SHARE = 0.01;
+const LISTING_SHARE = 0.05;
+/** Notifications that lag or lose events keep memory for each, so past this many they are started anew. */
+const MAX_UNANNOUNCED = 1000;
 /** How many files that have gone are remembered, in case their names come again. */
 const GONE_KEPT = 10_000;
 const FILES_AT_ONCE = 256;
@@ -45,7 +47,10 @@ export class Watcher {
   private readonly present = new Map<string, string>();
   private readonly gone = new Set<string>();
   private readonly changed: Condition;
-  private readonly notifications: Notifications[];
+  private notifications: Notifications[] = [];
+  /** How many files have gone unannounced since the notifications were started. */
+  private unannounced = 0;
+  private hasSeenFiles = false;
   private settleTimer: NodeJS.Timeout | undefined;
   private listingTimer: NodeJS.Timeout | undefined;
   private lastTrouble = '';
@@ -57,12 +62,7 @@ export class Watcher {
   ) {
     this.changed = options.underWay?.changed ?? new Condition();
     for (const path of options.journal?.paths() ?? []) this.present.set(path, '');
-    const onError = (thrown: unknown): void =>
-      this.report(`changes may be noticed late: ${toFailure(thrown).message}`, 'notifications');
-    this.notifications = part.listings
-      .flatMap(({ folders }) => folders)
-      .map((folder) => notifyOf(folder, (file) => this.look(file), onError));
-    Promise.all(this.notifications.map(({ ready }) => ready)).then(() => this.list(), onError);
+    this.subscribe();
   }
 
   /** The next files, which count as under way. Undefined once it is closed. */
@@ -79,8 +79,24 @@ export class Watcher {
     this.isOpen = false;
     clearTimeout(this.settleTimer);
     clearTimeout(this.listingTimer);
-    for (const each of this.notifications.splice(0)) each.close().catch(ignore);
+    this.unsubscribe();
     this.changed.notify();
+  }
+
+  /** Lists the folders once changes are being reported, so that none falls between the two. */
+  private subscribe(): void {
+    this.unsubscribe();
+    this.unannounced = 0;
+    const onError = (thrown: unknown): void =>
+      this.report(`changes may be noticed late: ${toFailure(thrown).message}`, 'notifications');
+    this.notifications = this.part.listings
+      .flatMap(({ folders }) => folders)
+      .map((folder) => notifyOf(folder, (file) => this.look(file), onError));
+    Promise.all(this.notifications.map(({ ready }) => ready)).then(() => this.list(), onError);
+  }
+
+  private unsubscribe(): void {
+    for (const each of this.notifications.splice(0)) each.close().catch(ignore);
   }
 
   private take(): InputFile[] {
@@ -104,6 +120,7 @@ export class Watcher {
     const { path } = file;
     const stats = statOf(path);
     if (!stats?.isFile()) return this.lose(path);
+    this.hasSeenFiles = true;
     const version = `${stats.ino} ${stats.size} ${stats.mtimeMs}`;
     const last = this.settling.get(path) ?? this.settled.get(path);
     // A copy that keeps the original's size and time still moves the time of the last change.
@@ -153,23 +170,30 @@ export class Watcher {
   private async list(): Promise<void> {
     const [began, slicer] = [performance.now(), new TimeSlicer()];
     const unseen = new Set(this.present.keys());
-    let count = 0;
     try {
       for (const listing of this.part.listings) {
         for (const file of (await listing.again()).files) {
-          count++;
           unseen.delete(file.path);
           this.look(file);
           if (slicer.due) await slicer.rest();
         }
       }
-      // An empty folder may be a volume that is not mounted yet, whose files have not gone.
-      if (count > 0) for (const path of unseen) if (!statOf(path)) this.lose(path);
+      // A folder that has been empty all along may be a volume that is not mounted yet, whose files have not gone.
+      for (const path of this.hasSeenFiles ? unseen : []) {
+        if (!this.present.has(path) || statOf(path)) continue;
+        this.lose(path);
+        this.unannounced++;
+      }
     } catch (thrown) {
       this.report(toFailure(thrown).message);
     }
+    if (!this.isOpen) return;
     const waitMs = Math.max(LISTING_MS, (performance.now() - began) / LISTING_SHARE);
-    if (this.isOpen) this.listingTimer = setTimeout(() => void this.list().catch(ignore), waitMs);
+    const next = (): void => {
+      if (this.unannounced > MAX_UNANNOUNCED) this.subscribe();
+      else this.list().catch(ignore);
+    };
+    this.listingTimer = setTimeout(next, waitMs);
   }
 
   private report(message: string, trouble = message): void {
