@@ -73,6 +73,16 @@ describe('--watch', () => {
     assert.deepEqual(stage.files(), { 'a.h.txt': 'quick', 'b.h.txt': 'mine' });
   });
 
+  test('--skip-existing does not pass over a change that is older than the result', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'in/a.txt': 'a', older: 'b' });
+    const run = stage.start(UPPER, ['in', '-o', 'out', '--skip-existing', ...WATCH]);
+    await run.line();
+    fs.renameSync(stage.path('older'), stage.path('in/a.txt'));
+    await run.line();
+    assert.deepEqual(stage.files(), { 'a.u.txt': 'B' });
+  });
+
   test('what would loop, hang or repeat is refused', async (t) => {
     const stage = new Stage(t);
     stage.write({ 'a.txt': 'a' });

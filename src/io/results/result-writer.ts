@@ -121,10 +121,12 @@ export class ResultWriter {
       sourceOf: (file) => naming.sourceOf(input, file),
       admit: (file) => {
         if (!watches) this.publisher.admit(file.path);
-        if (this.publisher.hasResultsOf(file.path)) this.older.listAnew();
+        const isAgain = this.publisher.hasResultsOf(file.path);
+        if (isAgain) this.older.listAnew();
         this.publisher.outdate(file.path);
         naming.add(input, file);
-        if (upToDate?.has(input, file)) return false;
+        // A file that changed during its last turn is older than the results of that turn.
+        if (!(watches && isAgain) && upToDate?.has(input, file)) return false;
         for (const [output, path] of naming.pathsOf(input, file)) this.check(output, path);
         return true;
       },
