@@ -17,7 +17,7 @@ import type { ExecuteOptions, InputValue } from './options.js';
 export function checkInputs(
   plan: MachinePlan,
   given: ReadonlyMap<string, InputValue>,
-  { openDevice }: ExecuteOptions,
+  { openDevice }: ExecuteOptions = {},
 ): void {
   if (typeof given.get !== 'function') throw usage('`inputs` must be a Map');
   const known = new Set(plan.machine.inputs);
