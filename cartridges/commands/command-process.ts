@@ -25,7 +25,7 @@ const GRACE_MS = 2000;
 /** A SIGTERM sent to all of a run's processes may reach a command before the host's stop does. */
 const HOST_DELAY_MS = 500;
 /** Logs have no flow control, so a program that never stops printing must not fill the memory. */
-const MAX_LOGGED_BYTES = 1 << 18;
+const MAX_LOGGED_BYTES = 1 << 20;
 
 /** One process of a command, from its start to the end of its whole group. */
 export class CommandProcess {
@@ -37,6 +37,9 @@ export class CommandProcess {
   private killer: NodeJS.Timeout | undefined;
   private readonly timer: CallTimer;
   private readonly stdoutTail = new Tail();
+  /** The start of a result on stdout. It is logged if the command fails, since it may say why. */
+  private readonly printed: Buffer[] = [];
+  private printedBytes = 0;
 
   private constructor(
     private readonly group: ProcessGroup,
@@ -106,6 +109,10 @@ export class CommandProcess {
   failure(what: string, code: string, hint?: string): CapError {
     const { run } = this.definition;
     const stdout = this.stdoutTail.isText ? this.stdoutTail.lines() : [];
+    if (stdout.length > 0) {
+      const lines = Buffer.concat(this.printed.splice(0)).toString().split(/\r?\n/);
+      for (const line of lines) if (line !== '') this.call.log('info', `stdout: ${line}`);
+    }
     const context = [
       `command: ${shown(run)}`,
       ...stdout.map((line) => `stdout: ${line}`),
@@ -131,6 +138,8 @@ export class CommandProcess {
 
   private pass(bytes: Buffer, output: Output): void {
     const { stdout } = this.group.child;
+    if (!this.definition.live && (this.printedBytes += bytes.length) <= MAX_LOGGED_BYTES)
+      this.printed.push(bytes);
     try {
       const pause = output.add(bytes);
       if (pause === undefined) return;

@@ -1,12 +1,13 @@
 import { isatty } from 'node:tty';
 
 import { ignore } from '../async/waiting.js';
-import { escapeLines } from '../events/escape.js';
+import { escapeLines, quoted } from '../events/escape.js';
 import { usage } from '../events/failure.js';
 import { COMPLETED, type Verdict } from '../events/verdict.js';
 import type { InputFile, InputPart } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
 import { commandFor, oneCommand, type OneCommand } from '../project/commands/one-command.js';
+import { readConfig } from '../project/config.js';
 import { prepare, type Prepared } from '../run/prepare.js';
 import type { RunSpec } from '../run/spec.js';
 import { startRun } from '../run/start-run.js';
@@ -46,7 +47,8 @@ export async function main(
     const filesFrom = isListOnStdin ? '-' : flags.filesFrom;
     const isOverFiles =
       !flags.lines && (inputs.some((input) => input !== '-') || filesFrom !== undefined);
-    const command = oneCommand([program, ...rest], isOverFiles, flags);
+    const { secrets } = (await readConfig(undefined, '.')) ?? {};
+    const command = oneCommand([program, ...rest], isOverFiles, { ...flags, secrets });
     const spec: RunSpec = {
       ...specOf('', [], flags),
       machine: { text: command.machine },
@@ -77,7 +79,7 @@ async function show(
   prepared.host.verify(prepared.plan);
   const commands = (await firstItems(prepared)).map((item, index) =>
     commandFor(command, item, resultPathOf(item, index, prepared))
-      .map(quoted)
+      .map((word) => (/^\{\w+\}$/.test(word) ? word : quoted(word)))
       .join(' '),
   );
   const more = commands.length > COMMANDS_SHOWN ? ['…'] : [];
@@ -127,8 +129,4 @@ function resultPathOf(
   const { source } = item;
   const origin = { file: source, source, nodes: new Map([['item', item]]) };
   return toFiles ? naming.pathOf(plan.outputs[0]!, origin, index) : undefined;
-}
-
-function quoted(word: string): string {
-  return /^[\w@%+=:,./{}-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -6,6 +6,7 @@ import { MAX_WORKERS } from '../deploy/limits.js';
 import { type Runtime, RUNTIMES } from '../flow/runtimes.js';
 import type { HostOptions } from '../project/host.js';
 import { PROGRESS_CHOICES, type ProgressChoice } from '../report/progress/progress.js';
+import type { FailedInputs } from '../run/failed-inputs.js';
 import { MAX_SETTLE_SECONDS } from '../run/spec.js';
 import type { GlobalFlags } from './global-flags.js';
 
@@ -38,6 +39,10 @@ export interface RunFlags extends CapFlags {
   readonly append?: true;
   readonly keepIntermediates?: string;
   readonly events?: string;
+  readonly junit?: string;
+  readonly history?: boolean;
+  /** Set by `rerun --failed`. */
+  readonly only?: FailedInputs;
   readonly progress?: ProgressChoice;
   readonly stats?: true;
   readonly trace?: string;
@@ -115,6 +120,8 @@ export function addRunFlags(command: Command): Command {
     .option('--trace <file>', 'write a timeline of the run, for Perfetto', outputPath)
     .option('--trace-frames <file>', "write the protocol's frames as JSON Lines", outputPath)
     .option('--events <file>', 'append events to a file as JSON Lines', outputPath)
+    .option('--junit <file>', 'write a JUnit report, for a CI server', outputPath)
+    .option('--no-history', 'leave this run out of the history')
     .optionsGroup('Running:')
     .addOption(
       new Option('-j, --jobs <n>', 'calls of each mapped step under way at once').argParser(

@@ -9,6 +9,8 @@ import type { Verbosity } from '../report/stderr-printer.js';
 export interface Stdio {
   readonly stdout: OutputStream;
   readonly stderr: OutputStream;
+  /** The words after `capdag`. */
+  argv: readonly string[];
   readonly prewarmed?: PrewarmedProcess | undefined;
 }
 

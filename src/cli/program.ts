@@ -20,6 +20,7 @@ import { addDev } from './commands/dev.js';
 import { addEach } from './commands/each.js';
 import { addFmt } from './commands/fmt.js';
 import { addGraph } from './commands/graph.js';
+import { addHistory } from './commands/history.js';
 import { addLaunch } from './commands/launch.js';
 import { addRegistry } from './commands/registry.js';
 import { addResolve } from './commands/resolve.js';
@@ -41,6 +42,7 @@ const COMMANDS = [
   addGraph,
   addFmt,
   addTest,
+  addHistory,
   addCaps,
   addResolve,
   addDev,
@@ -82,7 +84,12 @@ export async function runProgram(
   argv: readonly string[],
   prewarmed?: PrewarmedProcess,
 ): Promise<number> {
-  const stdio: Stdio = { stdout: OutputStream.stdout(), stderr: OutputStream.stderr(), prewarmed };
+  const stdio: Stdio = {
+    stdout: OutputStream.stdout(),
+    stderr: OutputStream.stderr(),
+    argv,
+    prewarmed,
+  };
   let status = 0;
   // Defining the other commands takes as long as planning a small machine.
   const commands = argv[0] === 'run' ? [addRun] : argv[0] === 'each' ? [addEach] : COMMANDS;

@@ -9,6 +9,12 @@ import { machineFolderOf, type RunFlags } from './flags.js';
 /** Each flag that names a file of records, with how such a file begins. */
 const KINDS = [
   { key: 'events', flag: '--events', noun: 'file of events', start: '{"type":"' },
+  {
+    key: 'junit',
+    flag: '--junit',
+    noun: 'report',
+    start: '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites',
+  },
   { key: 'trace', flag: '--trace', noun: 'trace', start: '{"traceEvents":[' },
   { key: 'traceFrames', flag: '--trace-frames', noun: 'trace', start: '{"ms":' },
 ] as const;
@@ -28,7 +34,7 @@ export function guardRecordFiles(flags: RunFlags, read: Iterable<string>): void 
     return path === undefined ? [] : [{ ...kind, path }];
   });
   if (new Set(given.map(({ path }) => realPath(path))).size < given.length) {
-    throw usage('--events, --trace and --trace-frames each need a file of their own');
+    throw usage('--events, --junit, --trace and --trace-frames each need a file of their own');
   }
   const inputs = new InputFiles([read]);
   for (const { path, flag, noun, start } of given) {

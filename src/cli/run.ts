@@ -1,6 +1,6 @@
 import { isatty } from 'node:tty';
 
-import { isFed, onlyFile, pathsIn } from '../io/inputs/input.js';
+import { isFed, onlyFile, pathsIn, readsStdin } from '../io/inputs/input.js';
 import type { Deployment } from '../run/deployment.js';
 import type { RunHooks } from '../run/execute.js';
 import type { Prepared } from '../run/prepare.js';
@@ -24,6 +24,7 @@ export async function main(
   return session.run([machine, ...words], async () => {
     if (isFlow(machine) || flags.group !== undefined) await stdio.prewarmed?.dismiss();
     if (isFlow(machine)) {
+      supervisor.history?.describe(machine);
       const { runFlow } = await import('./flow/run.js');
       const launch =
         beforeDeploying && (async () => beforeDeploying((await supervisor.deployment())!, session));
@@ -60,12 +61,9 @@ function beginReport(prepared: Prepared, session: CommandSession): Promise<void>
   const feeds = inputs
     .filter((input) => isFed(input) || input.shape.reference)
     .map(({ name }) => name);
-  const readsStdin = inputs.some(({ parts }) =>
-    parts.some((part) => 'source' in part && part.source.name === 'stdin'),
-  );
   const only = inputs.length === 1 ? onlyFile(inputs[0]!) : undefined;
   const label = only?.path ?? file.path ?? file.stem;
   session.printer.print(...inputAdvice(prepared));
   const runInfo = { plan, steps: plan.machine.steps, label, feeds };
-  return session.beginReport(runInfo, readsStdin && isatty(0));
+  return session.beginReport(runInfo, inputs.some(readsStdin) && isatty(0));
 }

@@ -1,7 +1,11 @@
+import { mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
+
 import { systemClock } from '../async/clock.js';
 import { toFailure } from '../events/failure.js';
 import type { Verdict } from '../events/verdict.js';
 import { OutputStream } from '../io/output-stream.js';
+import { writing } from '../io/results/publisher.js';
 import { Progress } from '../report/progress/progress.js';
 import { Records } from '../report/records.js';
 import { RunReport } from '../report/report.js';
@@ -34,19 +38,28 @@ export class CommandSession {
     const { stdout, stderr } = stdio;
     this.printer = new StderrPrinter(stderr, verbosityOf(flags), flags.color);
     this.report = new RunReport(this.printer, stdout.isTerminal && !flags.json, this.records);
-    this.supervisor = new Supervisor({ ...flags, onEvent: this.report.emit, stdout, purpose });
+    const invoked = { command: stdio.argv, failed_of: flags.only?.of };
+    this.supervisor = new Supervisor({
+      ...flags,
+      onEvent: this.report.emit,
+      stdout,
+      purpose,
+      invoked,
+    });
+    if (purpose === 'run') this.records.runId = this.supervisor.id;
     this.interrupts = new Interrupts(this.supervisor);
     process.on('uncaughtException', (thrown) => this.supervisor.fail(toFailure(thrown)));
   }
 
   /** What the flags add to a machine's spec. */
   get options(): PrepareOptions {
-    const { events, trace, traceFrames, json, load } = this.flags;
+    const { events, junit, trace, traceFrames, json, load, only } = this.flags;
     return {
       load,
+      only,
       prewarmed: this.stdio.prewarmed,
       onFrame: traceFrames ? (...frame) => this.onFrame?.(...frame) : undefined,
-      recordFiles: [events, trace, traceFrames].filter((path) => path !== undefined),
+      recordFiles: [events, junit, trace, traceFrames].filter((path) => path !== undefined),
       stdoutHasEvents: json,
     };
   }
@@ -81,8 +94,9 @@ export class CommandSession {
 
   /** Runs `work`, flushes all output, and returns the exit status. `words` are the operands. */
   async run(words: readonly string[], work: () => Promise<Verdict>): Promise<number> {
-    const verdict = await this.supervisor.run(() => {
+    const verdict = await this.supervisor.run(async () => {
       this.openRecords(words);
+      await this.openJunit();
       return work();
     });
     this.report.end(verdict);
@@ -99,6 +113,16 @@ export class CommandSession {
     }
     guardRecordFiles(this.flags, pathsNamed(words, this.flags));
     if (events !== undefined) this.records.streams.push(this.openFile(events, 'a'));
+  }
+
+  /** It is emptied at the start, so that an older report cannot pass for that of a run that was killed. */
+  private async openJunit(): Promise<void> {
+    const { junit } = this.flags;
+    if (junit === undefined || this.supervisor.options.purpose !== 'run') return;
+    writing(junit, () => mkdirSync(dirname(junit), { recursive: true }));
+    const file = this.openFile(junit, 'w');
+    const { JunitReport } = await import('../report/junit.js');
+    this.report.add(new JunitReport(this.report.runState, file));
   }
 
   /** Writing the final records can fail after the verdict, which must still change the exit status. */

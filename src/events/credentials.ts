@@ -168,3 +168,11 @@ function valueEnd(text: string, start: number, quote: string): number {
   }
   return text.length;
 }
+
+/** Whether `withoutSecrets` would hide more than the values of a query's ordinary names. */
+export function mayHoldSecret(text: string): boolean {
+  const rest = text.replace(/[?&]([\w.%[\]-]{1,80})=[^\s&"]*/g, (pair, name: string) =>
+    isSecret(name) ? pair : '',
+  );
+  return masked(text) !== text || withoutSecrets(rest) !== rest;
+}

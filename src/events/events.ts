@@ -51,10 +51,14 @@ interface OfStep {
   readonly urn: string;
 }
 
-interface OfCall extends OfStep {
+/** Both are undefined outside a map. */
+export interface ItemPlace {
   readonly item: number | undefined;
+  /** The item's file, or the start of its text. */
   readonly source: string | undefined;
 }
+
+interface OfCall extends OfStep, ItemPlace {}
 
 /** Sent at each change of state, and at most ten times a second in between. */
 export interface StepEvent extends OfStep {
@@ -98,7 +102,7 @@ export interface FeedItem {
 export type RunEvent =
   | StepEvent
   | SpanEvent
-  | ({ readonly type: 'log'; readonly level: string; readonly message: string } & Partial<OfStep>)
+  | ({ readonly type: 'log'; readonly level: string; readonly message: string } & Partial<OfCall>)
   /** Something that the user should know, and that is no failure. */
   | { readonly type: 'note'; readonly message: string }
   /** A line that a cartridge wrote to its stderr. */

@@ -19,6 +19,9 @@ export interface Span {
   readonly end: number;
 }
 
+/** The part of a run's input that a failed item came from. */
+export type FailedInput = { readonly path: string } | { readonly line: string };
+
 export interface FailureFacts {
   /** The cause in one CamelCase word. `Usage` means that the command line is wrong. */
   readonly kind: string;
@@ -41,6 +44,8 @@ export interface FailureFacts {
   readonly item?: number;
   /** The item's file, or the start of its text. */
   readonly source?: string;
+  /** @internal It is for running the item again, and is never shown. */
+  readonly input?: FailedInput | undefined;
   /** The failure hit several items at once, and any of them may be at fault. */
   readonly shared?: boolean;
   /** Further errors that the same check found, each with a cause of its own. */
@@ -62,6 +67,8 @@ export class Failure extends Error implements FailureFacts {
   readonly step: string | undefined;
   readonly item: number | undefined;
   readonly source: string | undefined;
+  /** @internal */
+  readonly input: FailedInput | undefined;
   readonly shared: boolean;
   readonly others: readonly Failure[];
 
@@ -83,6 +90,7 @@ export class Failure extends Error implements FailureFacts {
     this.step = facts.step;
     this.item = facts.item;
     this.source = facts.source && masked(facts.source);
+    this.input = facts.input;
     this.shared = facts.shared ?? false;
     this.others = facts.others ?? [];
   }

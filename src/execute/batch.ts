@@ -1,7 +1,8 @@
 import { cancellation, collateral, Scope } from '../async/scope.js';
 import { Condition, ignore } from '../async/waiting.js';
 import { withoutSecrets } from '../events/credentials.js';
-import { Failure } from '../events/failure.js';
+import type { ItemPlace } from '../events/events.js';
+import { type FailedInput, Failure } from '../events/failure.js';
 import type { Read, ScopePlan } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
 import { times } from '../values/arrays.js';
@@ -27,6 +28,7 @@ interface MapContext {
 
 const PREVIEW_CHARACTERS = 60;
 const SCANNED_CHARACTERS = 1024;
+const MAX_FAILED_LINE = 1 << 16;
 const DISPOSED = cancellation('ABORTED', 'internal', 'the batch is over');
 
 /**
@@ -53,6 +55,7 @@ export class Batch {
   readonly rowsEnded = new Condition();
   /** For each row, how many units it has yet to leave. */
   private readonly unitsLeft: number[];
+  private lastPlace: { readonly row: number; readonly place: ItemPlace } | undefined;
   private readonly cells = new Map<string, Cell>();
 
   constructor(
@@ -176,17 +179,33 @@ export class Batch {
   locate(row: number, failure: Failure): Failure {
     if (failure.item !== undefined || failure.shared || this.mapContext === undefined)
       return failure;
-    return failure.with(this.whereIs(row));
+    return failure.with({ ...this.whereIs(row), input: this.inputOf(row) });
   }
 
-  whereIs(row: number): { item: number | undefined; source: string | undefined } {
+  /** The last answer is kept, since a call may log many lines. */
+  whereIs(row: number): ItemPlace {
+    if (this.lastPlace?.row === row) return this.lastPlace.place;
     const [items, file] = [this.mapContext?.items, this.fileOf(row)];
-    return {
+    const path = file?.line === undefined ? file?.path : undefined;
+    const place = {
       item: items?.indexOf(row),
-      source:
-        (file?.line === undefined ? file?.path : undefined) ??
-        (items && preview(items.itemOf(row))),
+      source: path ?? (items && preview(items.itemOf(row))),
     };
+    this.lastPlace = { row, place };
+    return place;
+  }
+
+  /** The line or the file of the run's input that a row stands for, if that is known. */
+  inputOf(row: number): FailedInput | undefined {
+    if (this.mapContext === undefined) return undefined;
+    const { outer, items } = this.mapContext;
+    if (outer.mapContext) return outer.inputOf(items.outerRowOf(row));
+    const lines = this.context.plan.inputs.find(({ name, lines }) => lines && items.has(name));
+    const item = lines && items.of(lines.name).at(row);
+    if (item)
+      return item.roughSize > MAX_FAILED_LINE ? undefined : { line: item.bytes().toString() };
+    const path = items.sourceOf(row)?.path;
+    return path === undefined ? undefined : { path };
   }
 
   addressOf(row: number): ItemAddress {

@@ -1,4 +1,4 @@
-import type { Emit } from '../events/events.js';
+import type { Emit, ItemPlace } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
 import { ownSteps } from '../plan/layout/liveness.js';
 import { nodesMadeBy, type Step } from '../plan/machine.js';
@@ -13,11 +13,6 @@ import { Meters } from './meters.js';
 import type { ItemAddress, ExecuteOptions, MapOutcome, PlanTerminal } from './options.js';
 import type { EngineRuntime } from './runtime.js';
 import { FAILURES_KEPT, type StepMeter } from './step-meter.js';
-
-interface ItemOrigin {
-  readonly item: number | undefined;
-  readonly source: string | undefined;
-}
 
 interface MapTally extends MapOutcome {
   completed: number;
@@ -79,14 +74,14 @@ export class RunContext {
     }
   }
 
-  skip(step: Step, absent: readonly string[], where: ItemOrigin): void {
+  skip(step: Step, absent: readonly string[], where: ItemPlace): void {
     const meter = this.meters.of(step);
     for (const node of absent) meter.absent.add(node);
     meter.count('skipped');
     this.emit({ type: 'skipped', ...meter.identity, ...where, absent });
   }
 
-  drop(map: MapUnit, address: ItemAddress, failure: Failure, where: ItemOrigin): void {
+  drop(map: MapUnit, address: ItemAddress, failure: Failure, where: ItemPlace): void {
     const outcome = this.outcomeOf(map);
     outcome.dropped++;
     if (outcome.failures.length < FAILURES_KEPT) outcome.failures.push({ address, failure });

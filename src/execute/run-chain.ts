@@ -154,7 +154,7 @@ export class ChainRunner {
       },
       fail,
       idOf: (row) => `${batch.id} ${row}`,
-      labelOf: (row) => batch.whereIs(row).source,
+      whereIs: (row) => batch.whereIs(row),
       sourceOf,
       progress: (position, fraction) => this.progress(position, fraction),
       isLive: ({ node }) => batch.cell(node).readers.some(({ live }) => live),

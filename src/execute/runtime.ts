@@ -1,6 +1,7 @@
 import type { Clock } from '../async/clock.js';
 import { Scope } from '../async/scope.js';
 import type { CapArg } from '../caps/cap.js';
+import type { ItemPlace } from '../events/events.js';
 import { Failure } from '../events/failure.js';
 import type { Target } from '../plan/machine.js';
 import type { ChainUnit, MachinePlan } from '../plan/plan.js';
@@ -63,8 +64,7 @@ export interface ChainCall {
   fail(row: number, failure: Failure, position: number): number | undefined;
   /** The same in every chain that the row goes through, and for no other row. */
   idOf(row: number): string;
-  /** The file that the row's item came from, or the start of its text. */
-  labelOf(row: number): string | undefined;
+  whereIs(row: number): ItemPlace;
   /** The file that the row's main input came from, if the plan tracks sources. */
   sourceOf(row: number): Source | undefined;
   progress(position: number, fraction: number): void;

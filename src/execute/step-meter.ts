@@ -1,5 +1,5 @@
 import { withoutSecrets } from '../events/credentials.js';
-import type { Emit, RunCounts, StepState, StepStatistics } from '../events/events.js';
+import type { Emit, ItemPlace, RunCounts, StepState, StepStatistics } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
 import type { Step } from '../plan/machine.js';
 import type { Pool } from '../async/admission.js';
@@ -124,8 +124,14 @@ export class StepMeter {
     else this.owner.changed(this);
   }
 
-  log(level: string, message: string): void {
-    this.owner.emit({ type: 'log', level, message: withoutSecrets(message), ...this.identity });
+  log(level: string, message: string, where?: ItemPlace): void {
+    this.owner.emit({
+      type: 'log',
+      level,
+      message: withoutSecrets(message),
+      ...this.identity,
+      ...where,
+    });
   }
 
   /** Holds all of its calls back for as long as a failure asks, if the step retries or has a rate. */

@@ -32,6 +32,11 @@ export function resultsFolder(): string {
   return join(homeFolder(), 'results');
 }
 
+/** The record of earlier runs. */
+export function historyFolder(): string {
+  return join(homeFolder(), 'history');
+}
+
 /** The `[registry]` of projects that have none of their own. */
 export function homeConfigPath(): string {
   return join(homeIfAny() ?? '$CAPDAG_HOME', 'config.toml');

@@ -13,6 +13,8 @@ export interface InputShape {
   readonly reference?: boolean;
   /** Each item of the sequence is a file, with a `source`. */
   readonly files?: boolean;
+  /** Each item of the sequence is a line of what was given. */
+  readonly lines?: boolean;
   /** The sequence has the lines of several files, each with its file's `source`. */
   readonly linesOfFiles?: boolean;
 }

@@ -3,7 +3,7 @@ import { planJson } from '../plan/json.js';
 import type { ExecutionPlan } from '../plan/execution.js';
 import { nodesReadBy } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
-import type { EventRecord } from './records.js';
+import type { EventRecord } from './event-records.js';
 import { liveReadsOf, plannedSteps } from './execution-text.js';
 import { openArguments, wiringOf } from './step-text.js';
 

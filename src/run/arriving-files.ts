@@ -59,12 +59,13 @@ export class ArrivingFiles {
   }
 
   /** Reports a file as dropped by the first step that reads it. */
-  private drop(input: string, file: InputFile, item: number | undefined, failure: Failure): void {
+  private drop(input: string, file: InputFile, item: number | undefined, cause: Failure): void {
     const { name, index, cap } = this.prepared.plan.machine.steps.find((step) =>
       nodesReadBy(step).includes(input),
     )!;
     const [urn, source] = [cap.urn.toString(), file.path];
+    const failure = cause.with({ step: name, source, input: { path: source } });
     this.emit({ type: 'dropped', step: name, index, urn, item, source, failure });
-    this.count!(failure.with({ step: name }));
+    this.count!(failure);
   }
 }

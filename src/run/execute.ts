@@ -8,7 +8,7 @@ import { executePlan } from '../execute/execute-plan.js';
 import type { ExecuteOptions, InputValue } from '../execute/options.js';
 import type { OutputWriter } from '../execute/terminal-output.js';
 import { requireAllBound } from '../io/inputs/bind.js';
-import { filesOf } from '../io/inputs/input.js';
+import { filesOf, readsStdin } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
 import { OutputStream } from '../io/output-stream.js';
 import { ResultWriter } from '../io/results/result-writer.js';
@@ -17,10 +17,11 @@ import { counted } from '../report/format.js';
 import { isFeed, observed } from '../values/feed.js';
 import type { ItemStream } from '../values/item-stream.js';
 import { LiveReference } from '../values/live-selector.js';
-import { isWhole } from '../values/value.js';
+import { changed, isWhole } from '../values/value.js';
 import { ArrivingFiles } from './arriving-files.js';
 import { staleCaptures } from './captures.js';
 import { readControl } from './control.js';
+import { type FailedInputs, failedLines } from './failed-inputs.js';
 import { hasFeed, type Prepared, type PrepareOptions } from './prepare.js';
 import { sourceOptions } from './sources.js';
 import type { Supervisor } from './supervisor.js';
@@ -102,7 +103,7 @@ export async function execute(
   await results.prepare(scope);
   await hooks.onAccepted?.();
   await host.prepare(plan);
-  const opened = await openInputs(prepared, results, arriving, supervisor);
+  const opened = await openInputs(prepared, results, arriving, supervisor, hooks.only);
   if (control !== undefined) {
     supervisor.spawn((own) => readControl(control, ledger, { ...context, scope: own }, emit));
   }
@@ -114,6 +115,9 @@ export async function execute(
   scope.throwIfCancelled();
   await hooks.onStart?.(prepared);
   for (const path of stale) rmSync(path, { recursive: true, force: true });
+  const piped = inputs.find(readsStdin);
+  const isList = piped?.parts.some(({ kind }) => kind === 'list');
+  supervisor.history?.begin(plan, piped && (isList ? 'paths' : piped.lines ? 'lines' : 'data'));
   supervisor.hasBegun = true;
   const { verdict } = await executePlan(plan, resume?.runtime ?? host.runtime, {
     inputs: opened,
@@ -142,6 +146,7 @@ async function openInputs(
   results: ResultWriter,
   arriving: ArrivingFiles,
   supervisor: Supervisor,
+  only: FailedInputs | undefined,
 ): Promise<Map<string, InputValue>> {
   const { emit } = supervisor;
   const values = new Map<string, InputValue>();
@@ -152,7 +157,11 @@ async function openInputs(
       ...arriving.optionsFor(input),
       emit,
     };
-    const opened = await openInput(input, results.namerFor(input.name), context, reader);
+    const whole = await openInput(input, results.namerFor(input.name), context, reader);
+    const isFiltered = only?.lines.length && input.lines && !readsStdin(input);
+    const opened: InputValue = isFiltered
+      ? changed(whole as ItemStream, () => failedLines(only))
+      : whole;
     const isStream = !(opened instanceof LiveReference) && !isWhole(opened);
     const value = isStream ? withReceivedEvents(input.name, opened, emit) : opened;
     values.set(input.name, isFeed(value) ? supervisor.watchPipe(value) : value);

@@ -59,6 +59,8 @@ async function findCaps(
     signal: supervisor.scope.toSignal(),
   });
   supervisor.hosts.push(host);
+  const { text } = loaded.source;
+  supervisor.history?.describe(file.path ?? text.trim().replace(/\s+/g, ' '), text);
 
   // Contacting a group makes it load code and may take long, so a broken machine skips that.
   const groups = deployment?.file.groups ?? [];

@@ -19,6 +19,7 @@ import { resolveMachine } from '../plan/resolve.js';
 import { LIVE_SOURCES, type LiveReference } from '../values/live-selector.js';
 import { type ArgumentContext, settingsOf, type Update, updatesFor } from './arguments.js';
 import { requireFifo } from './control.js';
+import { failedFiles, type FailedInputs, refusePartialResults, stdinOf } from './failed-inputs.js';
 import { inputRequest } from './input-request.js';
 import { type OpenMachine, openMachine, type OpenOptions } from './open-machine.js';
 import type { RunSpec } from './spec.js';
@@ -28,6 +29,8 @@ export interface PrepareOptions extends OpenOptions {
   /** Files that the caller writes, such as `--events`, and that must not be inputs or results. */
   readonly recordFiles?: readonly string[];
   readonly stdoutHasEvents?: boolean;
+  /** Given under `rerun --failed`. */
+  readonly only?: FailedInputs | undefined;
 }
 
 /** All that is decided before a run. `check` shows it, and `execute` carries it out. */
@@ -56,7 +59,7 @@ export async function prepare(
   options: PrepareOptions,
 ): Promise<Prepared> {
   const { stdout, purpose } = supervisor.options;
-  const { recordFiles = [] } = options;
+  const { recordFiles = [], only } = options;
   const toRun = purpose === 'run';
   const settings = settingsOf(spec);
   const argumentFiles = settings.flatMap(({ value }) => ('path' in value ? [value.path] : []));
@@ -73,7 +76,7 @@ export async function prepare(
   const context = {
     scope: supervisor.scope,
     folder: host.folder,
-    stdin: spec.stdin,
+    stdin: (only && stdinOf(only, spec.null === true)) ?? spec.stdin,
     own,
     settleMs: spec.watch ? (spec.settle ?? SETTLE_SECONDS) * 1000 : undefined,
     definitions,
@@ -162,11 +165,16 @@ export async function prepare(
   if (toFiles) naming.refuseFeedback();
   if (spec.skipExisting && !toFiles)
     throw usage('--skip-existing has no results to look for, since the machine has no output');
+  const wanted = only ? failedFiles(only, all, plan) : all;
+  naming.narrowTo(wanted);
+  const onlyAdds = spec.append && !spec.force;
+  if (only && toFiles && !onlyAdds && all.some(({ shape }) => shape.sequence))
+    refusePartialResults(plan, naming);
   const upToDate =
     spec.skipExisting && all.length === machine.inputs.length
-      ? new UpToDate(plan, all, naming)
+      ? new UpToDate(plan, wanted, naming)
       : undefined;
-  const inputs = upToDate?.remaining() ?? all;
+  const inputs = upToDate?.remaining() ?? wanted;
 
   const updates = await updatesFor(settings, machine, context);
   const ledger = new RunArgumentLedger(plan, updates);

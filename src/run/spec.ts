@@ -72,6 +72,8 @@ export interface RunSpec {
   readonly maxFailures?: number;
   /** Keeps each finished result, and reuses those of earlier runs. */
   readonly resume?: boolean;
+  /** False leaves the run out of the history. */
+  readonly history?: boolean;
   /** The path of a deploy file. Its groups must be serving. */
   readonly deploy?: string;
 
@@ -167,6 +169,7 @@ const RULES: Readonly<Record<keyof RunSpec, SpecRule>> = {
     (value) => Number.isInteger(value) && Number(value) >= 0,
   ],
   resume: FLAG,
+  history: FLAG,
   deploy: PATH,
   modules: PATHS,
   cartridges: PATHS,

@@ -14,7 +14,7 @@ import { checkSpec, type RunSpec } from './spec.js';
 import { Supervisor } from './supervisor.js';
 
 export interface Run {
-  /** Ids sort by the time at which their runs were started. */
+  /** Its id in the history. Ids sort by the time at which their runs were started. */
   readonly id: string;
   /** Undefined if the run ends before it has a plan. */
   readonly plan: Promise<PlanJson | undefined>;
@@ -72,7 +72,7 @@ export function startRun(given: RunSpec, hooks?: RunHooks, commandSupervisor?: S
   }
 
   return {
-    id: `${Date.now().toString(36)}-${Math.random().toString(36).slice(2, 10)}`,
+    id: supervisor.id,
     // Built on demand, since it is as large as the machine.
     get plan() {
       return (json ??= planned.promise.then((plan) => plan && planJson(plan)));
@@ -89,7 +89,7 @@ function supervisorFor(
   events: EventQueue,
   paths: Map<string, string[]>,
 ): Supervisor {
-  const { stdin, keepGoing, deploy } = spec;
+  const { stdin, keepGoing, deploy, history } = spec;
   let count = 0;
   const onEvent: Emit<CommandEvent> = (event) => {
     events.push(event);
@@ -100,5 +100,5 @@ function supervisorFor(
   const stdout = spec.stdout && OutputStream.of(spec.stdout);
   // An error that comes before the stream is read would otherwise end the process.
   if (typeof stdin === 'object') stdin.on('error', ignore);
-  return new Supervisor({ onEvent, stdout, keepGoing, deploy, purpose: 'run' });
+  return new Supervisor({ onEvent, stdout, keepGoing, deploy, history, purpose: 'run' });
 }

@@ -11,6 +11,7 @@ import type { Host } from '../project/host.js';
 import { type Feed, observed } from '../values/feed.js';
 import type { ItemStream } from '../values/item-stream.js';
 import type { Deployment } from './deployment.js';
+import { HistoryRecorder, type Invoked } from './history/recorder.js';
 
 const GRACE_SECONDS = 5;
 const VERDICT_TIMEOUT_MS = 500;
@@ -22,6 +23,9 @@ export interface SupervisorOptions {
   readonly purpose: 'run' | 'look';
   readonly keepGoing?: boolean | undefined;
   readonly deploy?: string | undefined;
+  /** False leaves the run out of the history. */
+  readonly history?: boolean | undefined;
+  readonly invoked?: Invoked;
   /** The group of the deploy file that this process is. */
   readonly group?: string | undefined;
   /** A launcher started this process, and will send the verdict to the other groups. */
@@ -36,6 +40,9 @@ export interface SupervisorOptions {
  *     aborting --kill, or the end of the grace period--> killed
  */
 export class Supervisor {
+  /** Ids sort by the time at which their runs were started. */
+  readonly id = `${Date.now().toString(36)}-${Math.random().toString(36).slice(2, 10)}`;
+  readonly history: HistoryRecorder | undefined;
   /** Cancelled by an abort. */
   readonly scope = new Scope();
   readonly feeds = new FeedControl();
@@ -57,6 +64,8 @@ export class Supervisor {
   private ending: Promise<Verdict> | undefined;
 
   constructor(readonly options: SupervisorOptions) {
+    const { purpose, history = true, invoked = {} } = options;
+    this.history = purpose === 'run' && history ? new HistoryRecorder(this.id, invoked) : undefined;
     if (options.stdout) options.stdout.onFailure = (failure) => this.onStdoutFailure(failure);
   }
 
@@ -64,6 +73,7 @@ export class Supervisor {
   readonly emit: Emit<CommandEvent> = (event) => {
     if (event.type === 'crashed' && !this.options.keepGoing) return this.fail(event.failure);
     this.hasCrashed ||= event.type === 'crashed';
+    this.history?.onEvent(event);
     this.options.onEvent(event);
   };
 
@@ -168,6 +178,7 @@ export class Supervisor {
     // An abort does not wait for a reader that has stopped reading.
     if (stdout) await this.scope.race(stdout.flushed()).catch(ignore);
     const verdict = this.verdictAfter(own);
+    this.history?.end(verdict);
     await this.sendVerdictToGroups(verdict);
     return verdict;
   }

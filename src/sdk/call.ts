@@ -166,7 +166,13 @@ export class ActiveCall implements Call {
   }
 
   get log(): Call['log'] {
-    return (level, message) => this.context.log({ level, message: String(message) });
+    return (level, message) =>
+      this.context.log({
+        level,
+        message: String(message),
+        stage: this.stage || undefined,
+        call: this.position || undefined,
+      });
   }
 
   get peer(): Call['peer'] {

@@ -14,6 +14,8 @@ export interface LogEntry {
   readonly progress?: number | undefined;
   /** In a fused request: which of its caps it comes from. */
   readonly stage?: number | undefined;
+  /** In a batch: which of its calls it comes from. */
+  readonly call?: number | undefined;
 }
 
 const MAX_MESSAGE_LENGTH = 16_384;
@@ -73,9 +75,9 @@ export function readCancel({ meta = {} }: Frame): Failure {
   );
 }
 
-export function logMeta({ level, message, progress, stage }: LogEntry): Meta {
+export function logMeta({ level, message, progress, stage, call }: LogEntry): Meta {
   return progress === undefined
-    ? { level, message: clipped(masked(message)), attribution_class: 'internal', stage }
+    ? { level, message: clipped(masked(message)), attribution_class: 'internal', stage, call }
     : { level, message: message && clipped(masked(message)), progress, stage };
 }
 
@@ -84,7 +86,8 @@ export function readLog(frame: Frame): LogEntry {
   const stage = typeof frame.meta?.stage === 'number' ? frame.meta.stage : undefined;
   if (level !== 'progress') {
     classOf(frame);
-    return { level, message: text(frame, 'message'), stage };
+    const call = typeof frame.meta?.call === 'number' ? frame.meta.call : undefined;
+    return { level, message: text(frame, 'message'), stage, call };
   }
   const { progress, message } = frame.meta ?? {};
   if (typeof progress !== 'number' || typeof message !== 'string') {

@@ -50,7 +50,8 @@ describe('arguments', { concurrency: 3 }, () => {
       option: 'label',
       outcome: 'applied-to-remaining-bodies(1)',
     };
-    assert.deepEqual(await run.event('argument', 2), answer);
+    const { time, run_id, ...event } = await run.event('argument', 2);
+    assert.deepEqual([event, typeof time, typeof run_id], [answer, 'string', 'string']);
     run.closeStdin('b\n');
     (await run.ended()).gave('none:a\nnew:b\n');
     (await stage.run(TAG, [...HI, '--control', 'm.machine'])).failed(2, 'mkfifo');

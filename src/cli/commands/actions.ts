@@ -23,6 +23,7 @@ export type SetAction = (command: Command, work: (stdio: Stdio) => Promise<numbe
 export interface Actions {
   readonly setSimpleAction: SetSimpleAction;
   readonly setAction: SetAction;
+  readonly stdio: Stdio;
 }
 
 export function actionsFor(stdio: Stdio, onExit: (status: number) => void): Actions {
@@ -39,5 +40,5 @@ export function actionsFor(stdio: Stdio, onExit: (status: number) => void): Acti
         work({ words: command.args, flags, stdout, printer }),
       );
     });
-  return { setSimpleAction, setAction };
+  return { setSimpleAction, setAction, stdio };
 }

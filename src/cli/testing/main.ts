@@ -92,6 +92,7 @@ async function inScratch(
 function flagsFor(test: TestCase, { path }: Config, flags: TestFlags): string[] {
   const hasConfig = test.flags.config ?? test.configBeside;
   return [
+    '--no-history',
     ...(hasConfig ? [] : ['--config', `./${basename(path)}`]),
     ...(flags.fabric === undefined ? [] : ['--fabric', flags.fabric]),
     ...(flags.offline ? ['--offline'] : []),

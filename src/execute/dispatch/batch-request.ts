@@ -132,9 +132,10 @@ export class BatchRequest implements InvocationObserver {
 
   moved(): void {}
 
-  log({ level, message, progress }: LogEntry): void {
+  log({ level, message, progress, stage = 0, call: at = 0 }: LogEntry): void {
     const { call, part } = this.options;
-    if (progress === undefined) return this.meter.of(0).log(level, message);
+    if (progress === undefined)
+      return this.meter.of(stage).log(level, message, call.whereIs(part.rows[at] ?? part.rows[0]!));
     const isWholeCall = part.rows.length === call.rows.length && this.meter.stages === 1;
     if (isWholeCall) this.meter.progress(0, (this.ended + progress) / part.rows.length);
   }

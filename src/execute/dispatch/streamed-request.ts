@@ -201,7 +201,7 @@ class StreamedRequest implements InvocationObserver {
     const stage = this.isFused ? told : 0;
     if (progress !== undefined) return this.meter.progress(stage, progress);
     if (level !== STAGE_LEVEL || !(this.isFused || this.isTimed))
-      return this.meter.of(stage).log(level, message);
+      return this.meter.of(stage).log(level, message, this.state.call.whereIs(this.state.row));
     const { tally, ending } = JSON.parse(message) as StageReport;
     this.meter.add(stage, tally);
     if (ending === 'failed') this.blamed = stage;

@@ -64,6 +64,10 @@ export class Rows {
     return [...this.nodes.values()].every((items) => !items.mayHaveSeveralSources);
   }
 
+  has(node: string): boolean {
+    return this.nodes.has(node);
+  }
+
   of(node: string): ItemBatch {
     return this.nodes.get(node)!;
   }

@@ -87,14 +87,18 @@ class DryRuntime implements EngineRuntime {
         const rows = positions.map((at) => call.rows[at]!);
         for (const row of rows) {
           left.delete(row);
-          this.note(step, 'reused', () => call.labelOf(row));
+          this.note(step, 'reused', () => call.whereIs(row).source);
         }
         call.succeed(rows, outputs);
       }
       const change = left.size > 0 ? this.changeIn(results.keys) : undefined;
       for (const row of left) {
         const isKnown = ![...valuesOf(call, row).values()].some(isUnknown);
-        this.note(step, change ?? (isKnown ? 'input changed' : 'depends'), () => call.labelOf(row));
+        this.note(
+          step,
+          change ?? (isKnown ? 'input changed' : 'depends'),
+          () => call.whereIs(row).source,
+        );
       }
     }
     for (const row of call.inputs.liveAmong([...left])) {

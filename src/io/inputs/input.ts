@@ -118,7 +118,7 @@ export function shapeOf(parts: readonly InputPart[], lines: boolean): InputShape
   const finite = !isFed({ parts });
   const filesArrive = kinds.has('list') || kinds.has('watched');
   const sequence = parts.length > 1 || kinds.has('files') || filesArrive;
-  if (lines) return { sequence: true, live: true, finite, linesOfFiles: sequence };
+  if (lines) return { sequence: true, live: true, finite, lines, linesOfFiles: sequence };
   const live = kinds.has('stream') || filesArrive;
   return { sequence, live, finite, files: sequence && !kinds.has('text') };
 }
@@ -152,4 +152,31 @@ export function fits({ checkType }: BoundInput, { path }: InputFile): Promise<bo
       throw thrown;
     },
   );
+}
+
+/** The inputs, less some files of those in `names`. These are zipped, so a row has one file of each. */
+export function withoutRows(
+  inputs: readonly BoundInput[],
+  names: readonly string[],
+  isLeftOut: (files: readonly InputFile[]) => boolean,
+): BoundInput[] {
+  const zipped = names.map((name) => inputs.find((input) => input.name === name)!);
+  const columns = zipped.map(({ parts }) => [...filesOf(parts)]);
+  const leftOut = columns[0]?.map((_, row) =>
+    isLeftOut(columns.flatMap((files) => files[row] ?? [])),
+  );
+  return inputs.map((input) => {
+    if (!zipped.includes(input)) return input;
+    let row = 0;
+    const parts = input.parts.map((part): InputPart => {
+      if (part.kind === 'stream') row++;
+      if (part.kind !== 'file' && part.kind !== 'files') return part;
+      return { kind: 'files', files: [...filesOf([part])].filter(() => !leftOut![row++]) };
+    });
+    return { ...input, parts };
+  });
+}
+
+export function readsStdin({ parts }: BoundInput): boolean {
+  return parts.some((part) => 'source' in part && part.source.name === 'stdin');
 }

@@ -26,7 +26,7 @@ export class ResultNaming {
 
   constructor(
     private readonly plan: MachinePlan,
-    private readonly inputs: readonly BoundInput[],
+    private inputs: readonly BoundInput[],
     readonly folder: string,
     private readonly machineStem: string,
     readonly templates: ReadonlyMap<string, NameTemplate>,
@@ -42,6 +42,11 @@ export class ResultNaming {
       const message = `the name ${templates.get(output.name)!.text} is the same for all items of ${code(output.name)}, which cannot share a file`;
       throw usage(message, 'add {index}, or {file} for the files of a command');
     }
+  }
+
+  /** Forgets the other files. These keep the names that they have among all. */
+  narrowTo(inputs: readonly BoundInput[]): void {
+    this.inputs = inputs;
   }
 
   /** Adds a file that a list names during the run. */

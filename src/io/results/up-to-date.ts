@@ -3,11 +3,10 @@ import { code } from '../../notation/refuse.js';
 import type { MachinePlan } from '../../plan/plan.js';
 import {
   type BoundInput,
-  filesOf,
   type InputFile,
-  type InputPart,
   isWatched,
   onlyFile,
+  withoutRows,
 } from '../inputs/input.js';
 import { statIfExists } from '../paths.js';
 import { layoutOf } from './file-layout.js';
@@ -65,30 +64,15 @@ export class UpToDate {
 
   /** The inputs, less the files that are known now and are up to date. */
   remaining(): readonly BoundInput[] {
-    const zipped = this.names.map((name) => this.inputs.find((input) => input.name === name)!);
     // Watched files are looked at when they are taken.
-    const columns = zipped.map((input) => (isWatched(input) ? [] : [...filesOf(input.parts)]));
-    const isDone = columns[0]?.map((file, row) =>
-      this.has(
-        this.names[0]!,
-        file,
-        columns.flatMap((files) => files[row] ?? []),
-      ),
+    if (this.inputs.some(isWatched)) return this.inputs;
+    return withoutRows(this.inputs, this.names, (files) =>
+      this.has(this.names[0]!, files[0]!, files),
     );
-    return this.inputs.map((input) => {
-      if (!zipped.includes(input)) return input;
-      let row = 0;
-      const parts = input.parts.map((part): InputPart => {
-        if (part.kind === 'stream') row++;
-        if (part.kind !== 'file' && part.kind !== 'files') return part;
-        return { kind: 'files', files: [...filesOf([part])].filter(() => !isDone![row++]) };
-      });
-      return { ...input, parts };
-    });
   }
 
   /** Whether a file's results exist, and are not older than it or its partners. */
-  has(input: string, file: InputFile, all = [file]): boolean {
+  has(input: string, file: InputFile, all: readonly InputFile[] = [file]): boolean {
     const paths = this.naming.pathsOf(input, file).map(([, path]) => path);
     return paths.length > 0 && this.skips(paths, all);
   }

@@ -96,9 +96,15 @@ function shapesOf(machine: Machine, options: PlanOptions): Map<string, Required<
   return new Map(
     machine.inputs.map((name) => {
       const given = options.inputs?.get(name) ?? {};
-      const { reference = false, files = false, linesOfFiles = false, finite = false } = given;
+      const {
+        reference = false,
+        files = false,
+        lines = false,
+        linesOfFiles = false,
+        finite = false,
+      } = given;
       const [sequence, live] = [given.sequence || reference, given.live || reference];
-      return [name, { sequence, live, finite, reference, files, linesOfFiles }];
+      return [name, { sequence, live, finite, reference, files, lines, linesOfFiles }];
     }),
   );
 }

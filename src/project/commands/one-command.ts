@@ -32,6 +32,8 @@ export interface OneCommandOptions {
   readonly retry?: number;
   readonly rate?: number;
   readonly timeout?: number;
+  /** Those of the folder's own capdag.toml. */
+  readonly secrets?: readonly string[] | undefined;
 }
 
 export function oneCommand(
@@ -62,7 +64,7 @@ export function oneCommand(
   const policy = policies.length > 0 ? `{${policies.join(', ')}}` : '';
   return {
     machine: `item -> ${name}${policy} -> out\n`,
-    config: `[commands.${name}]\n${settings.join('')}`,
+    config: `${flags.secrets?.length ? `secrets = ${tomlOf(flags.secrets)}\n\n` : ''}[commands.${name}]\n${settings.join('')}`,
     run,
   };
 }

@@ -32,7 +32,12 @@ export class TraceWriter {
       this.ended.set(event.index, systemClock.now());
     } else if (event.type === 'stopping' || event.type === 'aborting') {
       mark({ s: 'g', pid: 1, tid: 1 });
-    } else if ('item' in event && MARKED.has(event.type) && this.marks.length < MAX_MARKS) {
+    } else if (
+      'item' in event &&
+      event.type !== 'log' &&
+      MARKED.has(event.type) &&
+      this.marks.length < MAX_MARKS
+    ) {
       const { index, item, source } = event;
       mark({ s: 't', pid: index + 1, tid: index + 1, args: { item, source } });
     }

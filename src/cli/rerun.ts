@@ -1,0 +1,72 @@
+import { fstatSync } from 'node:fs';
+
+import { toFailure, usage } from '../events/failure.js';
+import type { FailedInputs } from '../run/failed-inputs.js';
+import { findRun, type RecordedRun, SeriesReader } from '../run/history/reader.js';
+import type { CommandContext } from './commands/actions.js';
+
+/** The command line to run in place of `capdag rerun`. */
+export interface Rerun {
+  readonly words: readonly string[];
+  readonly only: FailedInputs | undefined;
+}
+
+/** Moves to the run's folder. Undefined if there is nothing to do. */
+export function prepareRerun({
+  words: [id],
+  flags,
+  printer,
+}: CommandContext<{ failed?: true }>): Rerun | undefined {
+  const run = findRun(id);
+  const { command: words } = run;
+  const refuse = (why: string, hint: string): never => {
+    throw usage(`the run ${run.id} cannot be run again: ${why}`, hint);
+  };
+  if (run.outcome === 'running') refuse('it is still going', 'wait for it, or stop it');
+  if (words === undefined) return refuse('it has no command on record', 'start it as before');
+  if (run.is_masked)
+    refuse('its command may have held a secret, which was not recorded', 'type it again');
+  const only = flags.failed ? failedInputsOf(run, refuse) : undefined;
+  if (only === 'none') return void printer.print(`No item failed in run ${run.id}.`);
+  if (run.stdin && (!only || run.stdin === 'data') && fstatSync(0).isCharacterDevice())
+    refuse('it read stdin, which is not recorded', 'pipe the same data into `capdag rerun`');
+  if (only?.endedEarly)
+    printer.print(
+      `note: run ${run.id} ended early, and the items that it never reached are left out`,
+    );
+  try {
+    process.chdir((process.env.PWD = run.folder));
+  } catch (thrown) {
+    throw toFailure(thrown, `cannot go to ${run.folder}`);
+  }
+  return { words, only };
+}
+
+const USE_RESUME = 'run all of it again; with --resume, a run repeats only what is missing';
+
+function failedInputsOf(
+  { id, outcome, stdin }: RecordedRun,
+  refuse: (why: string, hint: string) => never,
+): FailedInputs | 'none' {
+  const reader = new SeriesReader(id, 'failures');
+  const failures = reader.next();
+  const endedEarly = outcome !== 'tolerated' && outcome !== 'completed';
+  if (failures.length === 0)
+    return endedEarly && outcome !== 'stopped'
+      ? refuse('it ended early, with no item at fault', USE_RESUME)
+      : 'none';
+  if (reader.hasGap) refuse('it had more failures than are recorded', USE_RESUME);
+  if (failures.some(({ input }) => input === 'secret'))
+    refuse('a failed line may have held a secret, and was not recorded', USE_RESUME);
+  const inputs = failures.flatMap(({ input }) =>
+    typeof input === 'object' && input ? [input] : [],
+  );
+  return {
+    of: id,
+    paths: [...new Set(inputs.flatMap((input) => ('path' in input ? [input.path] : [])))],
+    lines: [...new Set(inputs.flatMap((input) => ('line' in input ? [input.line] : [])))],
+    hasOthers: inputs.length < failures.length,
+    endedEarly,
+    stdin,
+  };
+}

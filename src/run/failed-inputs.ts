@@ -1,0 +1,102 @@
+import { Readable } from 'node:stream';
+
+import { usage } from '../events/failure.js';
+import { type BoundInput, filesOf, isWatched, withoutRows } from '../io/inputs/input.js';
+import { statIfExists } from '../io/paths.js';
+import type { ResultNaming } from '../io/results/naming.js';
+import { code } from '../notation/refuse.js';
+import type { MachinePlan } from '../plan/plan.js';
+import type { ItemBatch } from '../values/item-batch.js';
+import type { RunFacts } from './history/format.js';
+
+/** The part of its input that a run under `rerun --failed` takes. */
+export interface FailedInputs {
+  /** The id of the run in which they failed. */
+  readonly of: string;
+  readonly paths: readonly string[];
+  readonly lines: readonly string[];
+  /** Some failure came from no one file or line. */
+  readonly hasOthers: boolean;
+  /** That run did not reach all of its items. */
+  readonly endedEarly: boolean;
+  readonly stdin: RunFacts['stdin'];
+}
+
+const RUN_ALL = 'leave out --failed';
+
+/** What stands for the lines or paths that were piped into the earlier run. */
+export function stdinOf({ stdin, paths, lines }: FailedInputs, nul: boolean): Readable | undefined {
+  if (stdin !== 'lines' && stdin !== 'paths') return undefined;
+  const [items, end] = stdin === 'lines' ? [lines, '\n'] : [paths, nul ? '\0' : '\n'];
+  return Readable.from([Buffer.from(items.map((item) => item + end).join(''))]);
+}
+
+/** The inputs, less the files that did not fail. Lines are left out later, by `failedLines`. */
+export function failedFiles(
+  only: FailedInputs,
+  inputs: readonly BoundInput[],
+  plan: MachinePlan,
+): readonly BoundInput[] {
+  const sequences = inputs.filter(({ shape }) => shape.sequence);
+  if (sequences.length === 0) return inputs;
+  if (inputs.some(isWatched))
+    throw usage(
+      'a watched folder has its own record of what is done',
+      'a dropped file is taken again when it changes, and at each start',
+    );
+  const failed = new Set(only.paths);
+  const has = ({ parts }: BoundInput): boolean =>
+    parts.some(({ kind }) => kind === 'list') ||
+    [...filesOf(parts)].some(({ path }) => failed.has(path));
+  const [picked, other] = sequences.filter((input) =>
+    only.lines.length > 0 ? input.lines : !input.lines && has(input),
+  );
+  const names =
+    picked && (plan.zippedFiles.find((set) => set.includes(picked.name)) ?? [picked.name]);
+  const isMixed =
+    (other && !names!.includes(other.name)) || (only.lines.length > 0 && failed.size > 0);
+  if (only.hasOthers || !names || isMixed)
+    throw usage(
+      `not every failure of run ${only.of} came from a file or a line of one input that is still there`,
+      RUN_ALL,
+    );
+  if (only.endedEarly && plan.machine.steps.some(({ after }) => after.length > 0))
+    throw usage(
+      `run ${only.of} did not reach every item, so a step with \`after\` cannot know that all have passed`,
+      RUN_ALL,
+    );
+  if (only.lines.length > 0 || only.stdin === 'paths') return inputs;
+  const missing = new Set(failed);
+  const rest = withoutRows(
+    inputs,
+    names,
+    (files) => !files.filter(({ path }) => (missing.delete(path), failed.has(path))).length,
+  );
+  const [gone] = missing;
+  if (gone !== undefined)
+    throw usage(`${gone} failed in run ${only.of}, and is not among the inputs now`, RUN_ALL);
+  return rest;
+}
+
+/** Keeps the lines that failed, wherever they now stand. */
+export function failedLines({ lines }: FailedInputs): (items: ItemBatch) => ItemBatch {
+  const failed = new Set(lines);
+  return (batch) =>
+    batch.pick(
+      batch.items.flatMap((item, at) => (failed.has(item.bytes().toString()) ? [at] : [])),
+    );
+}
+
+/** A result of all items must not be replaced by one of a few, nor an item's by that of another. */
+export function refusePartialResults(plan: MachinePlan, naming: ResultNaming): void {
+  const hint = 'give these results a folder of their own with -o, or leave out --failed';
+  for (const output of plan.outputs) {
+    const isOwn = output.perFile && !naming.templates.get(output.name)?.parts.hasIndex;
+    const path = naming.isFixed(output) ? naming.pathOf(output) : naming.folder;
+    if (!isOwn && statIfExists(path))
+      throw usage(
+        `${code(output.name)} would be made from the failed items alone, and ${path} is from all`,
+        hint,
+      );
+  }
+}

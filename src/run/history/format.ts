@@ -1,0 +1,67 @@
+/*
+ * A run is a folder of JSON Lines files that are only ever added to, so a kill can cut no more than
+ * a last line, and no two runs share a file.
+ *
+ *     ID/run.jsonl          parts of a `RunFacts`, as they become known
+ *     ID/events-N.jsonl     its events, apart from failures
+ *     ID/failures-N.jsonl   each failure, with all that its item printed
+ */
+
+import type { Outcome } from '../../events/events.js';
+import type { FailedInput } from '../../events/failure.js';
+
+export const FORMAT = 1;
+export const FACTS_FILE = 'run.jsonl';
+/** A run that is going touches its facts this often, for readers that cannot see its process. */
+export const HEARTBEAT_MS = 60_000;
+
+export type Series = 'events' | 'failures';
+
+export interface RunFacts {
+  readonly format: number;
+  readonly id: string;
+  readonly started: string;
+  readonly folder: string;
+  readonly host: string;
+  readonly pid: number;
+  /** The words after `capdag`. A run that a program started has none. */
+  readonly command?: readonly string[];
+  /** Part of the command was hidden, so it cannot be run again. */
+  readonly is_masked?: boolean;
+  /** The run of which it did only the failed items. */
+  readonly failed_of?: string;
+  readonly machine?: string;
+  readonly machine_text?: string;
+  /** What it read on stdin. That data is not recorded. */
+  readonly stdin?: 'paths' | 'lines' | 'data';
+  readonly seconds?: number;
+  readonly outcome?: Outcome;
+  readonly exit?: number;
+}
+
+/** An event as `--events` has it. A failure has the further fields here. */
+export interface StoredEvent {
+  readonly type: string;
+  readonly time: string;
+  readonly step?: string | null;
+  readonly item?: number | null;
+  readonly source?: string | null;
+  readonly message?: string;
+  readonly context?: readonly string[];
+  readonly printed?: readonly string[];
+  /** `secret` stands for a line that was not recorded. */
+  readonly input?: FailedInput | 'secret' | null;
+  readonly [field: string]: unknown;
+}
+
+export function partName(series: Series, number: number): string {
+  return `${series}-${number}.jsonl`;
+}
+
+/** The numbers of a series' files among these names, in order. */
+export function partsAmong(names: readonly string[], series: Series): number[] {
+  const pattern = new RegExp(`^${series}-(\\d+)\\.jsonl$`);
+  return names
+    .flatMap((name) => pattern.exec(name)?.slice(1).map(Number) ?? [])
+    .sort((a, b) => a - b);
+}

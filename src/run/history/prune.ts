@@ -1,0 +1,33 @@
+import { readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+
+import { historyFolder } from '../../io/home.js';
+import { statIfExists } from '../../io/paths.js';
+import { readRun, runIds } from './reader.js';
+
+const MAX_RUNS = 2000;
+const MAX_BYTES = 1 << 28;
+/** Only a larger run adds up the sizes of all, which would slow a short one. */
+export const SMALL_RUN_BYTES = 1 << 16;
+
+/** Removes the oldest runs that have ended, down to the limit on their number, and perhaps on their size. */
+export function prune(bySize: boolean): void {
+  let bytes = 0;
+  for (const [count, id] of runIds().entries()) {
+    if (bySize && bytes <= MAX_BYTES) bytes += sizeOf(join(historyFolder(), id));
+    if ((count < MAX_RUNS && bytes <= MAX_BYTES) || readRun(id)?.outcome === 'running') continue;
+    rmSync(join(historyFolder(), id), { recursive: true, force: true, maxRetries: 2 });
+  }
+}
+
+function sizeOf(folder: string): number {
+  try {
+    return readdirSync(folder).reduce(
+      (sum, name) => sum + (statIfExists(join(folder, name))?.size ?? 0),
+      0,
+    );
+  } catch {
+    // Another run has just removed it.
+    return 0;
+  }
+}

@@ -1,0 +1,217 @@
+import { appendFileSync, mkdirSync, utimesSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+
+import { mayHoldSecret } from '../../events/credentials.js';
+import type { CommandEvent } from '../../events/command-events.js';
+import type { Failure } from '../../events/failure.js';
+import { maskStrings } from '../../events/secrets.js';
+import type { Verdict } from '../../events/verdict.js';
+import { historyFolder } from '../../io/home.js';
+import type { MachinePlan } from '../../plan/plan.js';
+import {
+  errorRecord,
+  type EventRecord,
+  EventRecords,
+  recordLine,
+} from '../../report/event-records.js';
+import { counted } from '../../report/format.js';
+import { FACTS_FILE, FORMAT, HEARTBEAT_MS, type RunFacts } from './format.js';
+import { prune, SMALL_RUN_BYTES } from './prune.js';
+import { RecentLogs } from './recent-logs.js';
+import { redacted, redactedCommand } from './redact.js';
+import { RotatingLog } from './rotating-log.js';
+
+/** Logs, retries and skips can come by the million. So many are recorded at once, and so many a second. */
+const [BURST, PER_SECOND] = [10_000, 100];
+const PROGRESS_MS = 10_000;
+const PRUNE_BYTES = 1 << 22;
+
+/** How a command that is recorded was typed. */
+export type Invoked = Pick<RunFacts, 'command' | 'failed_of'>;
+
+/** Records one run. The first error in writing turns it off, and the run goes on. */
+export class HistoryRecorder {
+  private readonly began = performance.now();
+  private readonly recent = new RecentLogs();
+  private readonly lastOfStep = new Map<number, { state: string; at: number }>();
+  private files: { folder: string; events: RotatingLog; failures: RotatingLog } | undefined;
+  private heartbeat: NodeJS.Timeout | undefined;
+  private flushing: NodeJS.Immediate | undefined;
+  private records = new EventRecords();
+  private allowance = { events: BURST, at: this.began };
+  private leftOut = 0;
+  private bytes = 0;
+  private pruneAt = SMALL_RUN_BYTES;
+  private isDescribed = false;
+
+  constructor(
+    private readonly id: string,
+    private readonly invoked: Invoked,
+  ) {
+    this.attempt(() => {
+      const folder = join(historyFolder(), id);
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      this.files = {
+        folder,
+        events: new RotatingLog(folder, 'events', 2),
+        failures: new RotatingLog(folder, 'failures', 4),
+      };
+      const touch = (): void => utimesSync(join(folder, FACTS_FILE), new Date(), new Date());
+      this.heartbeat = setInterval(() => this.attempt(touch), HEARTBEAT_MS).unref();
+      const started = new Date().toISOString();
+      this.note({
+        format: FORMAT,
+        id,
+        started,
+        folder: process.cwd(),
+        host: hostname(),
+        pid: process.pid,
+      });
+    });
+  }
+
+  /** Called once capdag.toml has been read, since its secrets may stand in the command or the machine. */
+  describe(machine: string, text?: string): void {
+    this.noteCommand(true);
+    this.note({ machine: redacted(machine), machine_text: text?.replace(/.+/g, redacted) });
+  }
+
+  begin(plan: MachinePlan, stdin: RunFacts['stdin']): void {
+    this.records = new EventRecords(plan);
+    if (stdin) this.note({ stdin });
+  }
+
+  onEvent(event: CommandEvent): void {
+    if (this.files === undefined) return;
+    switch (event.type) {
+      case 'dropped':
+      case 'tolerated':
+        return this.addFailure(this.records.of(event)!, event.failure, event);
+      case 'crashed':
+        return this.addFailure({ type: 'tolerated' }, event.failure, {});
+      case 'log':
+        this.recent.add(event, event.message);
+        return void (this.admits() && this.add(this.records.of(event)));
+      case 'retried':
+      case 'skipped':
+        return void (this.admits() && this.add(this.records.of(event)));
+      case 'stderr':
+        return void (this.admits() && this.add({ type: 'stderr', message: redacted(event.line) }));
+      case 'note':
+        return void (this.admits() && this.add({ type: 'note', message: redacted(event.message) }));
+      case 'step': {
+        const [last, at] = [this.lastOfStep.get(event.index), performance.now()];
+        if (last?.state === event.state && at - last.at < PROGRESS_MS) return;
+        this.lastOfStep.set(event.index, { state: event.state, at });
+        return this.add(this.records.of(event));
+      }
+      default:
+        this.add(this.records.of(event));
+    }
+  }
+
+  end({ outcome, exit, failure }: Verdict): void {
+    if (!this.isDescribed) this.noteCommand(false);
+    this.noteLeftOut();
+    for (const each of failure ? [failure, ...failure.others] : []) {
+      const record = errorRecord(each, exit);
+      const context = (record.context as string[]).map(redacted);
+      this.addFailure({ ...record, problem: redacted(each.message), context }, each, each);
+    }
+    this.add({ type: 'finished', outcome, exit });
+    this.flush();
+    this.note({ seconds: Math.round(performance.now() - this.began) / 1000, outcome, exit });
+    if (this.files) this.attempt(() => prune(this.bytes > SMALL_RUN_BYTES));
+    this.turnOff();
+  }
+
+  private noteCommand(areSecretsKnown: boolean): void {
+    const { command: words, failed_of } = this.invoked;
+    const command = words && redactedCommand(words, areSecretsKnown);
+    this.isDescribed = true;
+    if (command)
+      this.note({ command, is_masked: command.some((word, at) => word !== words[at]), failed_of });
+  }
+
+  private addFailure(
+    record: EventRecord,
+    failure: Failure,
+    call: Parameters<RecentLogs['take']>[0],
+  ): void {
+    const { context, hint, input: known } = failure;
+    const input = known && 'line' in known && mayHoldSecret(known.line) ? 'secret' : known;
+    const whole = {
+      type: record.type,
+      message: failure.message,
+      context,
+      hint,
+      ...(record as object),
+    };
+    this.add(
+      { ...whole, message: redacted(whole.message), printed: this.recent.take(call), input },
+      this.files?.failures,
+    );
+  }
+
+  private admits(): boolean {
+    const at = performance.now();
+    const earned = ((at - this.allowance.at) * PER_SECOND) / 1000;
+    const events = Math.min(BURST, this.allowance.events + earned);
+    // After a gap, wait for a second's worth, so that there is not a note between every two events.
+    const isAdmitted = events >= (this.leftOut > 0 ? PER_SECOND : 1);
+    this.allowance = { events: events - Number(isAdmitted), at };
+    if (isAdmitted) this.noteLeftOut();
+    else this.leftOut++;
+    return isAdmitted;
+  }
+
+  private noteLeftOut(): void {
+    if (this.leftOut === 0) return;
+    this.add({
+      type: 'note',
+      message: `${counted(this.leftOut, 'event')} came too fast to be recorded`,
+    });
+    this.leftOut = 0;
+  }
+
+  private add(record: EventRecord | undefined, log = this.files?.events): void {
+    if (record === undefined || log === undefined) return;
+    log.add(recordLine(record, this.id));
+    this.flushing ??= setImmediate(() => this.flush());
+  }
+
+  private flush(): void {
+    clearImmediate(this.flushing);
+    this.flushing = undefined;
+    this.attempt(() => {
+      this.bytes += (this.files?.events.flush() ?? 0) + (this.files?.failures.flush() ?? 0);
+      if (this.bytes <= this.pruneAt) return;
+      this.pruneAt = this.bytes + PRUNE_BYTES;
+      prune(true);
+    });
+  }
+
+  private note(facts: Partial<RunFacts>): void {
+    if (this.files === undefined) return;
+    const [path, line] = [
+      join(this.files.folder, FACTS_FILE),
+      `${JSON.stringify(facts, maskStrings)}\n`,
+    ];
+    this.bytes += line.length;
+    this.attempt(() => appendFileSync(path, line, { mode: 0o600 }));
+  }
+
+  private attempt(write: () => void): void {
+    try {
+      write();
+    } catch {
+      this.turnOff();
+    }
+  }
+
+  private turnOff(): void {
+    clearInterval(this.heartbeat);
+    this.files = undefined;
+  }
+}

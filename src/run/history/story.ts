@@ -1,0 +1,101 @@
+import { quoted } from '../../events/escape.js';
+import { whereIn } from '../../report/failure-text.js';
+import { duration, indented, withCommas } from '../../report/format.js';
+import type { StoredEvent } from './format.js';
+import type { RecordedRun } from './reader.js';
+
+/* A recorded run in words, as unescaped lines. Times are local. */
+
+const LEADS: Readonly<Record<string, string>> = {
+  tolerated: 'failed, and tolerated',
+  stderr: 'printed',
+};
+
+/** As in "2027-01-31 09:05:00". */
+export function localTime(time: string): string {
+  const date = new Date(time);
+  const shifted = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);
+  return shifted.toISOString().slice(0, 19).replace('T', ' ');
+}
+
+export function describeStart({
+  id,
+  started,
+  folder,
+  command,
+  failed_of,
+  machine,
+  machine_text,
+}: RecordedRun): string[] {
+  return [
+    `run ${id}, started ${localTime(started)} in ${folder}`,
+    ...indented([
+      command ? ['capdag', ...command].map(quoted).join(' ') : (machine ?? ''),
+      ...(failed_of ? [`only the items that failed in run ${failed_of}`] : []),
+      ...(machine_text
+        ?.trim()
+        .split(/\r?\n/)
+        .map((line) => `| ${line}`) ?? []),
+    ]),
+  ];
+}
+
+export function describeEnd({ outcome, exit, seconds }: RecordedRun): string {
+  if (outcome === 'running') return `still running after ${duration(seconds)}`;
+  if (outcome === 'lost') return 'lost: its process ended without a verdict';
+  return `${outcome}, exit ${exit}, after ${duration(seconds, 1)}`;
+}
+
+/** With `inFull`, a failure has all that its item printed, and not only the end of it. */
+export function describeEvent(event: StoredEvent, inFull: boolean): string[] {
+  const { type, time, context = [], printed = [] } = event;
+  const words = wordsOf(event);
+  if (words === undefined) return [];
+  const [first, ...more] = words.split('\n');
+  const shown = new Set(inFull ? printed : []);
+  const details = [
+    ...more,
+    ...context.filter((line) => !shown.has(line)),
+    ...(inFull ? printed : []),
+  ];
+  const hint = type === 'error' && typeof event.hint === 'string' ? [`hint: ${event.hint}`] : [];
+  return [
+    `${localTime(time).slice(5)}  ${first}`,
+    ...indented(indented([...details, ...hint].flatMap((line) => line.split('\n')))),
+  ];
+}
+
+function wordsOf(event: StoredEvent): string | undefined {
+  const { type, step, item, source, message } = event;
+  const where = whereIn({
+    step: step ?? undefined,
+    item: item ?? undefined,
+    source: source ?? undefined,
+  });
+  switch (type) {
+    case 'step': {
+      const items = event.items as { done: number; failed: number } | null;
+      const counts =
+        items && items.done + items.failed > 0 ? [`${withCommas(items.done)} done`] : [];
+      if (items?.failed) counts.push(`${withCommas(items.failed)} failed`);
+      const cause =
+        typeof event.aborted_by === 'string' ? [`since ${event.aborted_by} failed`] : [];
+      return event.state === 'waiting'
+        ? undefined
+        : `${where}: ${[event.state as string, ...cause, ...counts].join(', ')}`;
+    }
+    case 'log':
+      return `${event.level === 'info' ? '' : `${event.level as string}: `}${where && `${where}: `}${message}`;
+    case 'skipped':
+      return `skipped: ${where}, for lack of ${(event.absent as string[]).join(', ')}`;
+    case 'not_produced':
+      return `not produced: ${event.output as string}`;
+    case 'argument':
+      return `argument ${step}.${event.option as string}: ${event.outcome as string}`;
+    case 'stopping':
+    case 'aborting':
+      return type;
+    default:
+      return message && `${LEADS[type] ?? type}: ${where && `${where}: `}${message}`;
+  }
+}
