@@ -53,6 +53,7 @@ export async function main(
       ...specOf('', [], flags),
       machine: { text: command.machine },
       config: { text: command.config },
+      names: command.names,
       filesFrom,
       lines: !isOverFiles && !flags.live,
       files: isStdinUnnamed && filesFrom === undefined ? ['-'] : inputs,

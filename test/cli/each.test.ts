@@ -40,6 +40,41 @@ describe('each', { concurrency: 3 }, () => {
     assert.deepEqual(Object.keys(stage.files('.')), [`in/${EVIL}`]);
   });
 
+  test('a script is found behind a wrapper and among options, and nowhere else', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'show.sh': 'echo "$2"' });
+    const stdin = { piped: '$(touch made) a\n' };
+    for (const words of [
+      ['env', 'A=1', 'sh', '-c', 'echo {}'],
+      ['sh', '-c', '-e', '-o', 'nounset', 'echo {}'],
+      ['sh', 'show.sh', '-c', '{}'],
+    ])
+      (await stage.command(['each', '--', ...words], { stdin })).gave(stdin.piped);
+    assert.deepEqual(Object.keys(stage.files('.')), ['show.sh']);
+  });
+
+  test("a shell's arithmetic takes numbers, and evaluates nothing else", async (t) => {
+    const stage = new Stage(t);
+    for (const shell of ['sh', 'bash']) {
+      const words = ['each', '--keep-going', '--', shell, '-c', 'echo "$(((1 + {}) * 2))" {}'];
+      const run = await stage.command(words, { stdin: { piped: '20\na[$(touch made)]\n' } });
+      run.gave('42 20\n', 3);
+      run.failed(3, 'is not a whole number');
+    }
+    assert.deepEqual(stage.files('.'), {});
+  });
+
+  test("a shell's own variables are left to it, and --name takes a line as the command does", async (t) => {
+    const stage = new Stage(t);
+    const stdin = { piped: '{"id":"a"}\n' };
+    const script = 'output={value.id}; echo ${output}b';
+    const words = ['each', '-o', 'out', '--name', '{value.id}.txt', '--', 'sh', '-c', script];
+    (await stage.command(words, { stdin })).failed(0);
+    const plain = ['each', '-o', 'out', '--name', '{}.txt', '--', 'echo'];
+    (await stage.command(plain, { stdin: { piped: 'c\n' } })).failed(0);
+    assert.deepEqual(stage.files(), { 'a.txt': 'ab\n', 'c.txt': 'c\n' });
+  });
+
   test('-j raises the calls at once above the number of cores', async (t) => {
     const stage = new Stage(t);
     const meet = 'touch at{}; until [ $(ls | wc -l) = 9 ]; do sleep 0.02; done; echo {}';
@@ -79,6 +114,8 @@ describe('each', { concurrency: 3 }, () => {
       [['.', 'wc', '-l'], 'come after --'],
       [['.', '--', 'wc -l {} | sort'], 'sh -c'],
       [['.', '--', 'cp', '{}', '{/.}.bak'], '{source.stem}'],
+      [['.', '--', 'cp', '{}', 'out/{stem}.bak'], 'write {source.stem}'],
+      [['.', '--', 'sh', '-c', 'cat {} > {name}.bak'], 'write {source.name}'],
     ] as const) {
       (await stage.command(['each', ...args])).failed(2, advice);
     }

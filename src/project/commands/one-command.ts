@@ -7,8 +7,8 @@ import { usage } from '../../events/failure.js';
 import { BUILT_INS } from '../../plan/builtins.js';
 import { fieldsOf } from '../../sdk/fields.js';
 import type { Item } from '../../values/item.js';
+import { scriptAt, withOwnVariables, withParameters } from './shell-script.js';
 
-const SHELL = /^(ba|da|z|k|a)?sh$/;
 /** GNU parallel's placeholders, and what stands for each here. */
 const OF_PARALLEL: Readonly<Record<string, string>> = {
   '{.}': '{source.dir}/{source.stem}',
@@ -17,11 +17,16 @@ const OF_PARALLEL: Readonly<Record<string, string>> = {
   '{/.}': '{source.stem}',
 };
 
+/** A placeholder of `--name` within a path. Left as it is, it would give all items one file. */
+const PART_OF_NAME = /(?<!\$)(?<=\/|(?=\{\w+\}[./]))\{(dir|name|stem|ext)\}/;
+
 /** What `capdag each` runs: a machine of one step, and the `capdag.toml` that defines its command. */
 export interface OneCommand {
   readonly machine: string;
   readonly config: string;
   readonly run: CommandDefinition['run'];
+  /** Those of `--name`, in which a line may be written as it is in the command. */
+  readonly names: readonly string[] | undefined;
 }
 
 /** As the flags of `each`. */
@@ -66,6 +71,9 @@ export function oneCommand(
     machine: `item -> ${name}${policy} -> out\n`,
     config: `${flags.secrets?.length ? `secrets = ${tomlOf(flags.secrets)}\n\n` : ''}[commands.${name}]\n${settings.join('')}`,
     run,
+    names: flags.name?.map((each) =>
+      isOverFiles ? each : each.replace(/\{(?:value(?=[.}])|(?=\}))/g, '{item'),
+    ),
   };
 }
 
@@ -109,45 +117,22 @@ function wordsOf(
     if (program !== 'jq' && typed.some((word) => word.includes(theirs)))
       throw usage(`${theirs} stands for nothing here`, `write ${ours}`);
   }
-  const words = typed.map((word) => word.replaceAll('{}', item));
+  const script = scriptAt([program, ...typed]);
+  const words = typed.map((word, at) => {
+    const isScript = at + 1 === script;
+    // Code in other languages has braces of its own.
+    const [slip, part] = ((isScript || !/\s/.test(word)) && PART_OF_NAME.exec(word)) || [];
+    if (slip && item !== '{value}' && program !== 'jq')
+      throw usage(`${slip} stands for something only in --name`, `write {source.${part}}`);
+    return (isScript ? withOwnVariables(word) : word).replaceAll('{}', item);
+  });
   const namesItem = new CommandLine({ run: [program, ...words], args: {} }).placeholders.some(
     ({ name }) => !name.startsWith('out'),
   );
-  const script = SHELL.test(basename(program))
-    ? words.findIndex((word) => /^-[a-z]*c[a-z]*$/.test(word)) + 1
-    : 0;
   // The first word after a script is the shell's own name, and not a parameter.
-  const own = script > 0 && words.length === script + 1 ? [...words, program] : words;
+  const own = script === words.length ? [...words, 'sh'] : words;
   const all = namesItem || isFed ? own : [...own, item];
-  return [program, ...(script > 0 && script < words.length ? withParameters(all, script) : all)];
-}
-
-/** Moves the placeholders of a shell's script into its parameters, so that no item is read as code. */
-function withParameters(words: readonly string[], at: number): string[] {
-  const parameters = words.slice(at + 1);
-  const [template] = new CommandLine({ run: [words[at]!], args: {} }).words;
-  const script = template!.fill(({ text }, before) => {
-    if (!parameters.includes(`{${text}}`, 1)) parameters.push(`{${text}}`);
-    const parameter = `\${${parameters.indexOf(`{${text}}`, 1)}}`;
-    const quote = openQuote(before);
-    return quote === '"' ? parameter : `${quote}"${parameter}"${quote}`;
-  });
-  return [...words.slice(0, at), script, ...parameters];
-}
-
-/** The quote that is open at the end of the start of a script, if any. Each `$(` has quotes of its own. */
-function openQuote(start: string): string {
-  const quotes = [''];
-  for (let at = 0; at < start.length; at++) {
-    const [char, quote] = [start[at]!, quotes.at(-1)!];
-    if (char === quote) quotes[quotes.length - 1] = '';
-    else if (quote === "'") continue;
-    else if (char === '\\') at++;
-    else if (char === '(' && (quote === '' || start[at - 1] === '$')) quotes.push('');
-    else if (char === ')' && quote === '' && quotes.length > 1) quotes.pop();
-    else if (quote === '' && `"'`.includes(char)) quotes[quotes.length - 1] = char;
-  }
-  return quotes.at(-1)!;
+  return [program, ...(script === undefined ? all : withParameters(all, script - 1))];
 }
 
 function nameFor(program: string): string {

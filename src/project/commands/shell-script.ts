@@ -1,0 +1,68 @@
+import { basename } from 'node:path';
+
+import { CommandLine, PLACEHOLDERS } from '../../../cartridges/commands/command-line.js';
+
+const SHELL = /^(ba|da|z|k|a)?sh$/;
+/** These run the rest of their words as they are. */
+const WRAPPER = /^(env|nice|ionice|nohup|timeout|time|sudo|stdbuf|setsid|taskset|chrt|flock)$/;
+const ARITHMETIC = '((';
+
+/** The position of the script, if the words have a shell run one with `-c`. */
+export function scriptAt(words: readonly string[]): number | undefined {
+  const shell = words.findIndex((word) => SHELL.test(basename(word)));
+  if (shell < 0 || (shell > 0 && !WRAPPER.test(basename(words[0]!)))) return undefined;
+  let hasScript = false;
+  for (let at = shell + 1; at < words.length; at++) {
+    const word = words[at]!;
+    if (!/^[-+]/.test(word)) return hasScript ? at : undefined;
+    hasScript ||= /^-[a-z]*c[a-z]*$/i.test(word);
+    // As in `-euo pipefail`.
+    if (/^[-+][a-z]*o[a-z]*$/i.test(word)) at++;
+  }
+}
+
+/** Spells the shell's own `${output}` and the like so that they are not taken for placeholders. */
+export function withOwnVariables(script: string): string {
+  return script.replace(/\$\{(\w+)\}/g, (all, name: string) =>
+    PLACEHOLDERS.includes(name) ? `\${${name}%}` : all,
+  );
+}
+
+/** Moves the placeholders of a shell's script into its parameters, so that no item is read as code. */
+export function withParameters(words: readonly string[], at: number): string[] {
+  const parameters = words.slice(at + 1);
+  const guards = new Set<string>();
+  const [template] = new CommandLine({ run: [words[at]!], args: {} }).words;
+  const script = template!.fill(({ text }, before) => {
+    if (!parameters.includes(`{${text}}`, 1)) parameters.push(`{${text}}`);
+    const parameter = `\${${parameters.indexOf(`{${text}}`, 1)}}`;
+    const quote = openQuote(before);
+    if (quote === ARITHMETIC) guards.add(numberGuard(parameter));
+    return quote === '"' || quote === ARITHMETIC ? parameter : `${quote}"${parameter}"${quote}`;
+  });
+  return [...words.slice(0, at), [...guards, script].join(' '), ...parameters];
+}
+
+/** A shell evaluates whatever a parameter holds inside `$((…))`, and quotes do not stop that. */
+function numberGuard(parameter: string): string {
+  const refuse = `printf '%s is not a whole number\\n' "${parameter}" >&2; exit 2`;
+  return `case ${parameter} in ''|?*-*|*[!0-9-]*) ${refuse};; esac;`;
+}
+
+/** The quote or the `$((` that is open after the start of a script. Each `$(` has quotes of its own. */
+function openQuote(start: string): string {
+  const quotes = [''];
+  for (let at = 0; at < start.length; at++) {
+    const [char, quote] = [start[at]!, quotes.at(-1)!];
+    const isBare = quote === '' || quote === ARITHMETIC;
+    if (char === quote) quotes[quotes.length - 1] = '';
+    else if (quote === "'") continue;
+    else if (char === '\\') at++;
+    else if (char === '(' && start[at - 1] === '$')
+      quotes.push(start[at + 1] === '(' ? ARITHMETIC : '');
+    else if (char === '(' && isBare) quotes.push(quote);
+    else if (char === ')' && isBare && quotes.length > 1) quotes.pop();
+    else if (quote === '' && `"'`.includes(char)) quotes[quotes.length - 1] = char;
+  }
+  return quotes.at(-1)!;
+}
