@@ -81,6 +81,10 @@ export class MediaUrn {
     return new MediaUrn(new TaggedUrn('media', this.tagsExcept(MediaUrn.differences(from, to))));
   }
 
+  without(key: string): MediaUrn {
+    return new MediaUrn(new TaggedUrn('media', this.tagsExcept(new Set([key]))));
+  }
+
   private tagsExcept(keys: ReadonlySet<string>): [string, Tag][] {
     return [...this.urn.tags].filter(([key]) => !keys.has(key));
   }

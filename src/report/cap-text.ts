@@ -108,6 +108,7 @@ function summaryOf({ description, title }: Cap): string {
 }
 
 function typeOf(value: CapArg | CapOutput): string {
-  const type = nameOfType('accepts' in value ? value.accepts : value.urn);
+  // The tag `output` only tells a cap's outputs apart.
+  const type = nameOfType('accepts' in value ? value.accepts : value.urn.without('output'));
   return value.isSequence ? `sequence of ${type}` : type;
 }

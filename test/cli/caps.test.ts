@@ -16,6 +16,13 @@ describe('caps and info', { concurrency: 3 }, () => {
     ]);
   });
 
+  test('a further output is shown with its plain type', async (t) => {
+    assert.match(
+      (await new Stage(t).command(['info', 'cross'])).stdout,
+      /gives with +sequence of bytes,/,
+    );
+  });
+
   test('a slip gets a suggestion', async (t) => {
     const stage = new Stage(t);
     (await stage.command(['caps', 'tallly'])).failed(0, 'No cap matches', '`tally`');
