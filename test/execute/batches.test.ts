@@ -346,6 +346,16 @@ test("an outer row's large value is not sent again with each row of a map inside
   const machine = 'l -> document -> d\nl -> ids -> i\n(i, doc=d) -> among -> a';
   const args = ['n.txt', '--lines', '--module', 'caps.mjs', '--trace-frames', 'frames'];
   (await stage.run(machine, args)).gave('20000\n'.repeat(20_000));
-  // Each copy of a document would fill a third of a chunk.
-  assert.ok(stage.read('frames').split('"CHUNK"').length < 4000);
+  // How many requests there are depends on the load, but what each carries does not.
+  const frames = stage
+    .read('frames')
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  const requests = frames.filter(({ type, cap }) => type === 'REQ' && cap.includes('among'));
+  const sent = new Map(requests.map(({ id }) => [id, 0]));
+  for (const { id, direction, bytes = 0 } of frames)
+    if (direction === 'out' && sent.has(id)) sent.set(id, sent.get(id)! + bytes);
+  assert.ok(requests.some(({ meta }) => meta.calls >= 100));
+  assert.equal(Math.floor(Math.max(...sent.values()) / 20_000), 1);
 });
