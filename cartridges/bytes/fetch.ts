@@ -21,6 +21,8 @@ export const fetch = cap<Item, RequestArguments & { timeout?: number; encoding?:
     encoding: { description: 'For steps that read text, in place of the declared charset.' },
   },
   concurrency: 16,
+  // With slow answers, 16 at once would not reach the rate that was asked for.
+  metadata: { concurrency: 'unless rated' },
   resume: false,
   wiring: true,
   async run(input, args, call) {

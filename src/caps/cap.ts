@@ -59,6 +59,15 @@ export function timesItself({ metadata }: Pick<Cap, 'metadata'>): boolean {
   return metadata.timing === 'own';
 }
 
+/** The pools that hold a step with `rate=`. A cap may let the rate replace its own `concurrency`. */
+export function poolsUnderRate<Pool extends { readonly name: string }>(
+  { urn, metadata }: Pick<Cap, 'urn' | 'metadata'>,
+  pools: readonly Pool[],
+): readonly Pool[] {
+  if (metadata.concurrency !== 'unless rated') return pools;
+  return pools.filter(({ name }) => name !== urn.toString());
+}
+
 /** How many items its function takes at once. */
 export function itemsAtOnce({ metadata }: Cap): number {
   return Math.max(1, Math.floor(Number(metadata.batch)) || 1);

@@ -66,6 +66,12 @@ export class CallTimeouts {
     });
   }
 
+  /** Its next call waits for `rate=`, which takes none of its time. */
+  pause(request: TimedRequest): void {
+    this.remove(request);
+    this.add(request);
+  }
+
   remove(request: TimedRequest): void {
     this.open.get(request)?.();
     for (const requests of [this.open, this.started, this.late]) requests.delete(request);

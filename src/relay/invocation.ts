@@ -5,7 +5,7 @@ import type { Clock } from '../async/clock.js';
 import { cancellation, collateral, Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
 import type { RequestMeta } from '../wire/extension-meta.js';
-import { AWAITS_THREAD, CALL_STARTED, type LogEntry } from '../wire/frame-meta.js';
+import { AWAITS_RATE, AWAITS_THREAD, CALL_STARTED, type LogEntry } from '../wire/frame-meta.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
 import type { InStream } from '../wire/streams.js';
 import { isExtended } from '../wire/protocol-options.js';
@@ -197,6 +197,8 @@ export class Invocation {
   private log(entry: LogEntry): void {
     this.queuedAt = entry.level === 'queued' ? this.counted.bytesOut : undefined;
     this.awaitsThread = entry.message === AWAITS_THREAD.message;
+    if (this.timed && entry.message === AWAITS_RATE.message)
+      this.connection.timeouts.pause(this.timed);
     if (entry.level === CALL_STARTED.level) this.started();
     else this.observer.log(entry);
   }

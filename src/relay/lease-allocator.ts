@@ -1,4 +1,4 @@
-import type { Cap } from '../caps/cap.js';
+import { type Cap, poolsUnderRate } from '../caps/cap.js';
 import type { Pool } from '../async/admission.js';
 import type { WorkerPool, PoolWorker } from './worker-pool.js';
 
@@ -11,6 +11,8 @@ export interface LeaseRequest {
   readonly pin?: number | undefined;
   /** A limit of the run's own, beside the cartridge's pools. */
   readonly gate?: Pool | undefined;
+  /** The step has `rate=`. */
+  readonly hasRate?: boolean;
   /** The request is a batch of calls. */
   readonly batch?: boolean;
   /** The caps that are fused with this one, whose slots it takes too. */
@@ -60,7 +62,12 @@ function slotsAt(worker: PoolWorker, request: LeaseRequest): Pool[] {
   return pools;
 }
 
-function addSlots(pools: Pool[], { endpoint }: PoolWorker, { cap, gate }: LeaseRequest): void {
-  for (const pool of endpoint.poolsOf(cap)) pools.push(pool);
+function addSlots(
+  pools: Pool[],
+  { endpoint }: PoolWorker,
+  { cap, gate, hasRate }: LeaseRequest,
+): void {
+  const own = endpoint.poolsOf(cap);
+  for (const pool of hasRate ? poolsUnderRate(cap, own) : own) pools.push(pool);
   if (gate) pools.push(gate);
 }

@@ -35,6 +35,8 @@ export interface CallContext {
   /** As in the request's meta. */
   readonly sources?: RequestMeta['sources'];
   readonly inputFile?: string | undefined;
+  readonly pace?: RequestMeta['pace'];
+  readonly keepsState?: boolean | undefined;
   network(): NetworkPolicy;
   /** Returns a promise to wait on if the backlog is too large to produce more. */
   roomToSend(): Promise<void> | undefined;

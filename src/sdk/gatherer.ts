@@ -6,6 +6,7 @@ import { type Failure, isExhaustion } from '../events/failure.js';
 import { Item } from '../values/item.js';
 import { AWAITS_THREAD, HAS_THREAD } from '../wire/frame-meta.js';
 import { argsForEachCall } from './call-args.js';
+import { CallPacer } from './call-pacer.js';
 import { ActiveCall, type CallContext } from './call.js';
 import type { DeclaredCap } from './declare.js';
 import { defect, failureOfCall } from './errors.js';
@@ -52,6 +53,7 @@ export class Gatherer {
   private running = 0;
   private isDraining = false;
   private readonly limit: number;
+  private readonly pacer = new CallPacer();
   private readonly changed = new Condition();
 
   constructor(private readonly cap: DeclaredCap) {
@@ -115,6 +117,10 @@ export class Gatherer {
 
   /** If the function throws, each half is tried, until the items at fault stand alone. */
   private async make(some: readonly WaitingCall[], all: readonly WaitingCall[]): Promise<void> {
+    if (some.some(({ call }) => call.context.pace)) {
+      const requests = new Set(some.map(({ call }) => call.context));
+      await this.pacer.turn(requests, some[0]!.call.context.slicer.clock);
+    }
     const batch = some.filter((each) => {
       const { reason } = each.call.context.scope;
       if (reason) each.reject(reason);

@@ -1,4 +1,5 @@
 import { Admission, claimAll, Pool } from '../async/admission.js';
+import { poolsUnderRate } from '../caps/cap.js';
 import { protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import { type Cartridge, type DeclaredPool, urnsOf } from './cartridge.js';
@@ -18,8 +19,14 @@ export class CartridgePools {
     }
   }
 
-  async enter(cap: DeclaredCap, request: IncomingRequest): Promise<readonly Pool[]> {
-    const pools = this.poolsByCap.get(cap) ?? [];
+  async enter(
+    cap: DeclaredCap,
+    request: IncomingRequest,
+    hasRate: boolean,
+  ): Promise<readonly Pool[]> {
+    const { metadata = {} } = cap.handler;
+    const all = this.poolsByCap.get(cap) ?? [];
+    const pools = hasRate ? poolsUnderRate({ urn: cap.urn, metadata }, all) : all;
     const claim = claimAll(pools);
     if (this.admission.tryEnter(cap, claim)) return pools;
     request.log({ level: 'queued', message: `waiting for a slot for ${cap.alias}` });

@@ -153,7 +153,7 @@ export class Server implements SessionHandler {
     if (meta.share !== undefined)
       return this.shared.keep(meta.share, request).finally(() => request.answer());
     const cap = this.capFor(request.cap);
-    const slots = await this.pools.enter(cap, request);
+    const slots = await this.pools.enter(cap, request, meta.pace !== undefined);
     try {
       if (meta.timeoutMs !== undefined && !isSelfTimed(cap)) await this.slicer.whenFree();
       await new Promise((resolve, giveUp) => {
@@ -256,6 +256,8 @@ export class Server implements SessionHandler {
       wirings: meta.wirings,
       sources: meta.sources ?? (cap.wantsSource ? [] : undefined),
       inputFile: meta.inputFile,
+      pace: meta.pace,
+      keepsState: meta.keepsState,
       network: () => this.policy ?? 'offline',
       log: (entry) => {
         if (entry.progress !== undefined) {

@@ -28,6 +28,10 @@ export interface RequestMeta extends Meta {
   readonly announcesStart?: boolean;
   /** The step's `timeout=`. */
   readonly timeoutMs?: number;
+  /** Under `rate=`: the time between two starts, and how many processes share that rate. */
+  readonly pace?: { readonly intervalMs: number; readonly workers: number };
+  /** The step is a key farm, so what the function remembers must not be lost in silence. */
+  readonly keepsState?: boolean;
   /** Asks a plain request for a `StageReport`. */
   readonly timed?: boolean;
   /** If a cap's metadata has `source`: the path of the file that each call's item came from, or that of all. */

@@ -113,5 +113,8 @@ function classOf(frame: Frame): FailureClass {
 export const AWAITS_THREAD: LogEntry = { level: 'debug', message: 'waiting for other calls' };
 export const HAS_THREAD: LogEntry = { level: 'debug', message: 'it has its turn' };
 
+/** Until the next `CALL_STARTED`, the request's `timeout=` does not run. */
+export const AWAITS_RATE: LogEntry = { level: 'queued', message: 'waiting for its rate' };
+
 /** The answer to `announcesStart`. */
 export const CALL_STARTED: LogEntry = { level: 'started', message: 'the call has started' };

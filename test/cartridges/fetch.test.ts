@@ -253,6 +253,16 @@ test('a body streams, and is let go when it is no longer wanted', async (t) => {
   (await run.ended()).gave('one\ntwo\n');
 });
 
+test('with rate=, slow answers do not hold it to sixteen at once', async (t) => {
+  const waiting: ServerResponse[] = [];
+  const { host } = await listen(t, (_, response) => {
+    if (waiting.push(response) === 40) for (const each of waiting) each.end('x');
+  });
+  const stdin = { piped: `http://${host}/\n`.repeat(40) };
+  const machine = 'url -> fetch{rate=200} -> body\nbody -> count -> n';
+  (await new Stage(t).run(machine, ['--lines'], { stdin })).gave('40');
+});
+
 test('sixteen are fetched at once', async (t) => {
   const waiting: ServerResponse[] = [];
   const { host } = await listen(t, (_, response) => {

@@ -15,6 +15,11 @@ export const sized = {
     return texts.map((text, at) => ({ text: text + mark, of: texts.length, file: call.sources[at]?.path ?? null }));
   },
 };
+export const paced = { batch: 8, run(texts) {
+  console.log('at', performance.now());
+  if (texts.includes('bad')) throw new Error('one is bad');
+  return texts;
+} };
 export const short = { batch: 8, run: (texts) => texts.slice(0, 1) };
 export const stuck = {
   batch: 8,
@@ -25,13 +30,17 @@ export const cut = { batch: 8, out: { sequence: true }, *run(texts) { for (const
 const PYTHON = `
 import os, time
 from typing import Iterator
-CAPS = {name: {"batch": 8} for name in ("sized", "short", "stuck", "cut")}
+CAPS = {name: {"batch": 8} for name in ("sized", "paced", "short", "stuck", "cut")}
 def sized(texts: list[str], call, mark="") -> list[dict]:
     print("given", len(texts))
     if "crash" in texts: os._exit(9)
     if "bad" in texts: raise ValueError("one is bad")
     files = [source and source.path for source in call.sources]
     return [{"text": text + mark, "of": len(texts), "file": file} for text, file in zip(texts, files)]
+def paced(texts):
+    print("at", time.monotonic() * 1000)
+    if "bad" in texts: raise ValueError("one is bad")
+    return texts
 def short(texts): return texts[:1]
 def stuck(texts):
     time.sleep(600 if "bad" in texts else 0)
@@ -95,6 +104,19 @@ for (const [file, source, options] of [
       assert.match(run.stderr, /one is bad/);
       const timed = await stage.run('l -> stuck{timeout=0.5} -> s', flags, lines('a\nbad\nb\n'));
       assert.equal(timed.stdout, 'a\nb\n');
+    });
+
+    it('keeps to rate= while it halves a batch, and timeout= leaves out that wait', async (t) => {
+      const run = await stageFor(t).run(
+        'l -> paced{rate=1, timeout=0.8} -> s',
+        ['--lines', '--keep-going'],
+        lines('bad\nb\n'),
+      );
+      assert.equal(run.stdout, 'b\n');
+      const starts = [...run.stderr.matchAll(/\bat (\d+)/g)].map(([, ms]) => Number(ms));
+      assert.equal(starts.length, 3);
+      // Load can only delay a start, and seldom by half of the interval.
+      assert.ok(starts[2]! - starts[0]! > 1500, run.stderr);
     });
 
     it('refuses too few results, and may give a sequence for each item', async (t) => {

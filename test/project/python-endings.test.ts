@@ -51,6 +51,28 @@ describe('a Python call', { concurrency: 2, ...NEEDS_PYTHON }, () => {
     assert.equal(run.stderr.match(/loading/g)!.length, 2);
   });
 
+  it('that is stuck in a key farm fails the run, since its state is lost', async (t) => {
+    const stage = withPython(
+      new Stage(t),
+      `import signal, time
+      seen = []
+      def nth(row: dict) -> int:
+          seen.append(row)
+          if "deaf" in row:
+              signal.signal(signal.SIGUSR2, signal.SIG_IGN)
+              time.sleep(600)
+          return len(seen)`,
+    );
+    stage.write({ 'd.toml': '[steps.n]\nworkers = 2\nemit = "key"\nkey = "k"' });
+    const run = await stage.run(
+      'l -> nth{timeout=0.5} -> n',
+      ['--lines', '--keep-going', '--deploy', 'd.toml'],
+      lines('{"k":1}\n{"k":1,"deaf":1}\n{"k":1}\n'),
+    );
+    run.failed(1, 'the state of its keys is lost');
+    assert.equal(run.stdout, '1\n');
+  });
+
   it('that kills Python is the only one dropped', async (t) => {
     const stage = withPython(
       new Stage(t),

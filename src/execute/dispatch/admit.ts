@@ -37,6 +37,7 @@ export function admit(
       fused,
       workerPool: route.workerPools[from]!,
       batch: isBatch,
+      hasRate: route.limiter !== undefined,
       pin: from === 0 ? pin : undefined,
     };
   });

@@ -215,10 +215,15 @@ export class ChainDispatch {
     const isAlone = destination === 'alone';
     const { plan, chain } = this.call;
     const { retry, onError, rate, timeout } = chain.steps[0].step.policy;
+    const { limiter, keyOrder, workerPools } = this.route;
     const meta: RequestMeta = {
       ...(isAlone && this.route.isOnFleet && { alone: true }),
       ...((rate ?? timeout) !== undefined && { announcesStart: true }),
       ...(timeout !== undefined && { timeoutMs: Math.round(timeout * 1000) }),
+      ...(limiter && {
+        pace: { intervalMs: limiter.intervalMs, workers: workerPools[0]!.workers.length },
+      }),
+      ...(keyOrder && { keepsState: true }),
     };
     if (!isBatch) return meta;
     const isTolerant = retry > 0 || onError !== 'fail' || plan.mapFailure === 'DropItem';

@@ -10,7 +10,7 @@ const BATCH_MS = 2;
 export interface RateTurn {
   /** The request is being sent. */
   use(): void;
-  /** Its first call has started. */
+  /** A call of it has started. Any beyond those that it had a turn for delay the next turn. */
   readonly started: () => void;
   /** The request is over, or was never sent. Safe to call more than once. */
   end(): void;
@@ -26,7 +26,7 @@ export class RateLimiter {
   /** How much lateness is made up for, since timers are coarse. */
   private readonly slackMs: number;
   /** It is a little longer than the rate says, so that even with the slack no second has too many. */
-  private readonly intervalMs: number;
+  readonly intervalMs: number;
   private readonly admission = new Admission();
   private readonly first = [new Pool('rate', 1)];
   private readonly changed = new Condition();
@@ -65,7 +65,7 @@ export class RateLimiter {
   private turnFor(calls: number): RateTurn {
     const costMs = calls * this.intervalMs;
     let state: 'due' | 'sent' | 'over' = 'due';
-    let sentMs = 0;
+    let [sentMs, made] = [0, 0];
     const end = (): void => {
       if (state === 'due') this.admission.leave(this.first);
       if (state === 'sent') this.unstarted -= calls;
@@ -81,8 +81,9 @@ export class RateLimiter {
         this.admission.leave(this.first);
       },
       started: () => {
-        if (state !== 'sent') return;
         const now = this.clock.now();
+        if (++made > calls) this.nextMs = Math.max(this.nextMs, now) + this.intervalMs;
+        if (state !== 'sent') return;
         this.nextMs = Math.max(this.nextMs, now - this.roundTripMs - this.slackMs + costMs);
         // The first call is slow for reasons of its own.
         if (++this.starts === 2 || now - sentMs < this.roundTripMs) this.roundTripMs = now - sentMs;

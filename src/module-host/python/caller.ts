@@ -106,6 +106,7 @@ export class Caller {
     const { takesCall, output, place } = this.kinds;
     if (this.cap.problem)
       throw defect(this.cap.problem, 'take a `str`, `bytes`, `dict`, `list`, number or `Path`');
+    this.module.keepsState ||= context.keepsState === true;
     const endTurn = await this.thread?.take(context);
     try {
       const python = await this.module.interpreter;

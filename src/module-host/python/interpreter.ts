@@ -71,6 +71,13 @@ export class Interpreter {
     return this.gone.promise;
   }
 
+  /** Ends this process too, so that the engine learns of the loss. */
+  die(why: string): never {
+    process.stderr.write(`Python is killed, since ${why}\n`);
+    this.child.kill('SIGKILL');
+    process.exit(1);
+  }
+
   /** Its open jobs fail with this message. */
   async kill(message: string): Promise<void> {
     this.state = 'ending';

@@ -10,6 +10,8 @@ const STUCK = 'Python is started anew, since a call that had timed out did not e
 export class PythonModule {
   readonly thread = new RemoteThread();
   readonly argumentFiles = new ArgumentFiles();
+  /** Set once it has served a key farm. */
+  keepsState = false;
   private current: Interpreter | undefined;
   private next: Promise<Interpreter> | undefined;
   private killed = Promise.resolve();
@@ -31,9 +33,10 @@ export class PythonModule {
     }));
   }
 
-  /** Kills an interpreter that is stuck. The next call starts another. */
+  /** Kills an interpreter that is stuck. The next call starts another, unless state would be lost. */
   replace(python: Interpreter): void {
     if (python !== this.current) return;
+    if (this.keepsState) return python.die('a call that had timed out did not end');
     process.stderr.write(`${STUCK}\n`);
     [this.current, this.next] = [undefined, undefined];
     this.killed = python.kill(STUCK).catch(ignore);
