@@ -80,6 +80,7 @@ export const TEST_KEYS = {
   stdout: text('All that the run must print on stdout.'),
   exit: exitStatus('The status that the run must exit with. The default is 0.'),
   files: text('A folder with just the result files that the run must write.'),
+  link: texts('Files and folders to use in place, and not in a copy. The run can change them.'),
 };
 
 export const REGISTRY_KEYS = {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { chmodSync, existsSync, readFileSync, truncateSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, rmSync, symlinkSync, truncateSync } from 'node:fs';
 import { describe, it } from 'node:test';
 
 import { parse } from 'smol-toml';
@@ -51,16 +51,43 @@ describe('capdag test', { concurrency: 2 }, () => {
     assert.deepEqual(stage.files('p/want'), { 'a.c.txt': 'A', 'sub/b.c.txt': 'B' });
   });
 
-  it('links what is too large to copy, and keeps the modes of the rest', async (t) => {
+  it('keeps its commands from large files, the repository and other working folders', async (t) => {
     const stage = new Stage(t);
-    stage.write({
-      'capdag.toml': `commands.links = { run = ["./links.sh"], in = "void" }
-        tests.t = { machine = "[() -> links -> l]", stdout = "./data\\n" }`,
-      'links.sh': '#!/bin/sh\nfind . -type l',
-      'data/big': '',
-    });
-    chmodSync(stage.path('links.sh'), 0o755);
-    truncateSync(stage.path('data/big'), 1 << 27);
+    const real = {
+      'p/capdag.toml': `include = ["../ops/capdag.toml"]
+        commands.wreck = { run = ["./wreck.sh"], in = "void" }
+        commands.build = { run = ["touch", "built"], cwd = "../server" }
+        tests.t.machine = "[() -> wreck -> a] [a -> build -> b] [b -> litter -> c]"`,
+      'p/wreck.sh':
+        '#!/bin/sh -e\nrm -r data node_modules/*; echo x > alias; ! ls .git/ && ! ls ../.git/',
+      'p/node_modules/pkg/index.js': '',
+      'p/kept': 'kept',
+      'p/.git/HEAD': '',
+      '.git/HEAD': '',
+      'ops/capdag.toml': 'commands.litter.run = ["touch", "litter"]',
+      'server/Makefile': '',
+    };
+    stage.write({ ...real, 'p/data/big': '' });
+    chmodSync(stage.path('p/wreck.sh'), 0o755);
+    symlinkSync(stage.path('p/kept'), stage.path('p/alias'));
+    truncateSync(stage.path('p/data/big'), 65 << 20);
+    (await stage.command(['test', '--config', 'p/capdag.toml'])).gave('✓ t\n');
+    for (const name of ['p/data/big', 'p/alias']) rmSync(stage.path(name));
+    for (const [name, text] of Object.entries(real)) assert.equal(stage.read(name), text);
+    assert.deepEqual(
+      ['ops/litter', 'server/built'].filter((name) => existsSync(stage.path(name))),
+      [],
+    );
+  });
+
+  it('refuses a project that is too large to copy, until the test asks for a link', async (t) => {
+    const stage = new Stage(t);
+    const toml = `commands.links = { run = ["find", ".", "-type", "l"], in = "void" }
+      [tests.t]\nmachine = "[() -> links -> l]"\nstdout = "./data\\n"\n`;
+    stage.write({ 'capdag.toml': toml, 'data/big': '' });
+    truncateSync(stage.path('data/big'), 2 ** 31);
+    (await stage.command(['test'])).failed(1, 'more than 1 GiB', 'link = ["data"]');
+    stage.write({ 'capdag.toml': `${toml}link = ["data/"]` });
     (await stage.command(['test'])).gave('✓ t\n');
   });
 
@@ -88,6 +115,7 @@ describe('capdag test', { concurrency: 2 }, () => {
       [`${LOUD}files = "."`, 1, 'holds the project'],
       [`${LOUD}files = "in"\nargs = ["in/*.txt"]`, 1, 'holds in/*.txt'],
       [`${LOUD}args = ["-o", "../out"]`, 1, 'below the project'],
+      [`${LOUD}args = ["-o", "in/out"]\nlink = ["in"]`, 1, 'the folder of -o'],
     ] as const) {
       stage.write({ 'capdag.toml': toml });
       (await stage.command(['test', '--update'])).failed(code, words);

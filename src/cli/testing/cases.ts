@@ -1,4 +1,4 @@
-import { isAbsolute, resolve } from 'node:path';
+import { dirname, isAbsolute, resolve } from 'node:path';
 
 import { Command, CommanderError } from 'commander';
 
@@ -7,11 +7,12 @@ import { usage } from '../../events/failure.js';
 import { didYouMean } from '../../events/suggest.js';
 import { below, realPath, statIfExists } from '../../io/paths.js';
 import { TEST_KEYS } from '../../project/config-keys.js';
-import { type Config, readConfig } from '../../project/config.js';
+import { type Config, readConfig, withIncluded } from '../../project/config.js';
 import type { TomlTable, ValuesOf } from '../../project/toml-table.js';
 import { addGroupFlag } from '../commands/machine.js';
 import { addRunFlags, machineFolderOf, type RunFlags } from '../flags.js';
 import { addGlobalFlags } from '../global-flags.js';
+import type { ScratchContents } from './scratch.js';
 
 /** For a test with `files` whose `args` have no `-o`. */
 const DEFAULT_RESULTS = 'capdag-results';
@@ -25,6 +26,7 @@ export interface TestCase extends ValuesOf<typeof TEST_KEYS> {
   readonly configBeside: Config | undefined;
   /** The folder that its results go to, relative to the project. */
   readonly results: string | undefined;
+  readonly scratch: ScratchContents;
 }
 
 /** The tests that are named, or all. Every one is checked before any is run. */
@@ -42,9 +44,10 @@ export async function testsOf(config: Config, names: readonly string[]): Promise
   return Promise.all(chosen.map((name) => readTest(name, tests.table(name), config)));
 }
 
-async function readTest(name: string, table: TomlTable, { folder }: Config): Promise<TestCase> {
+async function readTest(name: string, table: TomlTable, config: Config): Promise<TestCase> {
+  const { folder } = config;
   const values = table.read(TEST_KEYS);
-  const { machine, args = [], files } = values;
+  const { machine, args = [], files, link = [] } = values;
   const { flags, inputs } = parsed(args, table);
   const results = flags.output ?? (files === undefined ? undefined : DEFAULT_RESULTS);
   if (results !== undefined && (isAbsolute(results) || !below(folder, resolve(folder, results)))) {
@@ -64,7 +67,27 @@ async function readTest(name: string, table: TomlTable, { folder }: Config): Pro
   }
   const beside = resolve(folder, machineFolderOf(machine));
   const configBeside = beside === folder ? undefined : await readConfig(undefined, beside);
-  return { ...values, name, flags, configBeside, results };
+  const project = realPath(folder);
+  const linked = link.map((each) => resolve(project, each));
+  const omitted = results && resolve(project, results);
+  // Results must never reach the real project by way of a link.
+  if (omitted && realPath(dirname(omitted)) !== dirname(omitted))
+    table.refuse('args', 'must give -o a folder that lies behind no link', 'write "-o", "out"');
+  if (linked.some((each) => below(each, `${omitted ?? project}/`) !== undefined))
+    table.refuse('link', 'must not hold the project, or the folder of -o');
+  const working = withIncluded(config, ...(configBeside ? [configBeside] : []))
+    .flatMap(workingFolders)
+    .filter((path) => !linked.some((each) => below(each, `${path}/`) !== undefined));
+  const scratch = { project, working, linked, omitted };
+  return { ...values, name, flags, configBeside, results, scratch };
+}
+
+/** Where a file's commands run. A `cwd` that is absolute would not lead into a copy. */
+function workingFolders({ folder, commands }: Config): string[] {
+  const stated = commands.keys.map((name) => commands.table(name).value('cwd') ?? '.');
+  return stated.flatMap((cwd) =>
+    typeof cwd === 'string' && !isAbsolute(cwd) ? realPath(resolve(folder, cwd)) : [],
+  );
 }
 
 function parsed(args: readonly string[], table: TomlTable): { flags: RunFlags; inputs: string[] } {

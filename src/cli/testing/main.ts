@@ -78,7 +78,7 @@ async function inScratch(
   const scratch = realPath(mkdtempSync(join(tmpdir(), 'capdag-test-')));
   const unguard = reaper.removeIfKilled(scratch);
   try {
-    const folder = copyProject(realPath(config.folder), join(scratch, 'root'), test.results);
+    const folder = copyProject(test.scratch, join(scratch, 'root'));
     const run = await runTest(test, flagsFor(test, config, flags), folder, reaper);
     return await judge(test, run, folder, config, flags.update === true);
   } catch (thrown) {
