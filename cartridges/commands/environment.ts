@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 
 import { CapError, Template } from 'capdag/sdk';
 
+import { CommandLine } from './command-line.js';
 import type { CommandDefinition } from './definition.js';
 
 export function workingFolder({ folder, cwd = '.' }: CommandDefinition): string {
@@ -9,7 +10,7 @@ export function workingFolder({ folder, cwd = '.' }: CommandDefinition): string 
 }
 
 /** A value of `env`, in which only `{env.NAME}` is a placeholder. */
-export function envTemplate(text: string): Template {
+function envTemplate(text: string): Template {
   return new Template(text, (each) => /^env\.\w+$/.test(each.text));
 }
 
@@ -22,6 +23,14 @@ export function ownVariables(
     ([name, text]) => [name, envTemplate(text).fill(({ field }) => valueOf(field!))] as const,
   );
   return Object.fromEntries(entries);
+}
+
+/** The names in `{env.NAME}`, by the key that has them. */
+export function variablesNamedBy(definition: CommandDefinition): Record<'run' | 'env', string[]> {
+  const env = Object.values(definition.env ?? {}).flatMap((text) =>
+    envTemplate(text).placeholders.map(({ field }) => field!),
+  );
+  return { run: new CommandLine(definition).fieldsOf('env'), env };
 }
 
 /** The value of `{env.NAME}`. */

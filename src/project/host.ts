@@ -208,6 +208,7 @@ export class Host {
   async prepare(plan: MachinePlan): Promise<void> {
     this.verify(plan);
     const served = this.stepsByProvider(plan);
+    for (const provider of served.keys()) provider.requireVariables?.();
     const { inHost } = this.runtime.executionOf(plan);
     const bundled = [...served.keys()].filter((each) => each instanceof BundledProvider);
     for (const provider of bundled) provider.staysInHost = inHost.has(provider);

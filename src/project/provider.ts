@@ -21,6 +21,8 @@ export interface CartridgeProvider extends Provider {
   codeOf(cap: Cap, args: Readonly<Record<string, string>>): Promise<Code>;
   /** Receives the steps that it will serve, and throws if it already knows that it cannot. */
   expect?(steps: readonly ExpectedStep[]): void;
+  /** Throws if those steps need a variable that is not set. Only a run asks, and `check` does not. */
+  requireVariables?(): void;
   /** Ends any process that was started for the manifest and never launched. */
   close?(): Promise<void>;
 }

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { chmodSync } from 'node:fs';
+import { chmodSync, existsSync } from 'node:fs';
 import { describe, it } from 'node:test';
 
 import { Stage } from '../support/stage.js';
@@ -44,7 +44,18 @@ describe('ok_exit, cwd and env', { concurrency: 2 }, () => {
     const failed = await use('1', { TOKEN: 'hunter2' });
     failed.failed(1, 'Bearer ***');
     assert.doesNotMatch(failed.stderr, /hunter2/);
-    (await use('0')).failed(1, '{env.TOKEN} stands for a variable that is not set');
+  });
+
+  it('a variable that is not set is refused before any step runs, but not by check', async (t) => {
+    const stage = stageWith(t, {
+      first: sh('touch ran'),
+      use: [['cat'], 'env.AUTH = "{env.NOT_SET}"'],
+    });
+    const machine = 'doc -> first -> f  f -> use -> u';
+    (await stage.run(machine, doc('x'))).failed(1, '{env.NOT_SET}, which stands for a variable');
+    assert.ok(!existsSync(stage.path('ran')));
+    (await stage.command(['check', 'm.machine'])).failed(0);
+    (await stage.run('doc -> first -> f', doc('x'))).gave('');
   });
 
   it('each is in the resume key, with the files that they lead to', async (t) => {

@@ -1,11 +1,10 @@
 import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 
-import { CommandLine } from '../../../cartridges/commands/command-line.js';
 import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
 import {
-  envTemplate,
   ownVariables,
+  variablesNamedBy,
   workingFolder,
 } from '../../../cartridges/commands/environment.js';
 import { MAY_SEE_NAMES } from '../../execute/resume/code.js';
@@ -72,7 +71,11 @@ export class CommandCode {
     const { definition, folder, dependencies } = this;
     const { run, args, lines, stdin, version, depends, cwd, env, okExit } = definition;
     await dependencies.addCommand(run, this.cwd, this.env);
-    const variables = [...dependencies.variables, ...variablesNamedBy(definition)];
+    // `PATH` differs between hosts, and the program that it finds counts.
+    const named = Object.values(variablesNamedBy(definition))
+      .flat()
+      .filter((name) => name !== 'PATH');
+    const variables = [...dependencies.variables, ...named];
     // A program of the system's is not read for what it calls, only for what it imports.
     const files = this.isDataOnly
       ? dependencies.files
@@ -118,16 +121,6 @@ export class CommandCode {
     const text = JSON.stringify({ ...facts, in: definition.in, out: definition.out });
     return seesNames(definition) ? `${text} ${MAY_SEE_NAMES}` : text;
   }
-}
-
-/** The names in `{env.NAME}`. `PATH` differs between hosts, and the program that it finds counts. */
-function variablesNamedBy(definition: CommandDefinition): string[] {
-  const inEnv = Object.values(definition.env ?? {}).flatMap((text) =>
-    envTemplate(text).placeholders.map(({ field }) => field!),
-  );
-  return [...new CommandLine(definition).fieldsOf('env'), ...inEnv].filter(
-    (name) => name !== 'PATH',
-  );
 }
 
 function withEarlier(code: Code, earlier: Code): Code {

@@ -1,6 +1,6 @@
 import { commandsCartridge } from '../../../cartridges/commands/cartridge.js';
 import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
-import { workingFolder } from '../../../cartridges/commands/environment.js';
+import { variablesNamedBy, workingFolder } from '../../../cartridges/commands/environment.js';
 import type { Cap } from '../../caps/cap.js';
 import { type Manifest, parseManifest } from '../../caps/manifest.js';
 import { secretsFlag } from '../../events/secrets.js';
@@ -56,6 +56,20 @@ export class CommandProvider implements CartridgeProvider {
         problems.attempt(() => table.refuse('cwd', problem, `paths start at ${this.origin}`));
       } else if (!programOf(definition)) {
         problems.add(missingProgram(definition).with({ at: table.spanOf('run') }));
+      }
+    }
+    problems.throwIfAny();
+  }
+
+  requireVariables(): void {
+    const problems = new Problems();
+    for (const definition of this.definitions.filter((each) => this.stepsOf(each).length > 0)) {
+      const table = this.config.commands.table(definition.name);
+      for (const [key, names] of Object.entries(variablesNamedBy(definition))) {
+        for (const name of new Set(names.filter((each) => process.env[each] === undefined))) {
+          const problem = `has {env.${name}}, which stands for a variable that is not set`;
+          problems.attempt(() => table.refuse(key, problem, `set ${name}`));
+        }
       }
     }
     problems.throwIfAny();
