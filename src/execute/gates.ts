@@ -1,3 +1,4 @@
+import { isLiveSource } from '../caps/cap.js';
 import { ownSteps, stepsOf } from '../plan/layout/liveness.js';
 import { nodesMadeBy, nodesReadBy, type Step } from '../plan/machine.js';
 import type { MachinePlan, MapUnit, Unit } from '../plan/plan.js';
@@ -6,6 +7,7 @@ import type { StepMeter } from './step-meter.js';
 /** What has become of a run's steps so far. */
 interface RunRecord {
   readonly plan: MachinePlan;
+  readonly feeds: { readonly stopped: boolean };
   readonly meters: { of(step: Step): StepMeter };
   /** The names of the steps that have had a failure dropped or tolerated. */
   readonly blamed: ReadonlySet<string | undefined>;
@@ -75,11 +77,21 @@ export class Gates {
     const { maps, meters, blamed } = this.run;
     const earlier = this.upTo([awaited]);
     if ([...earlier].some((step) => blamed.has(step.name) || this.closed.has(step))) return false;
+    if (this.run.feeds.stopped && [...earlier].some((step) => this.takesFeed(step))) return false;
     const { done, skipped } = meters.of(awaited).runs;
     return [...maps].every(([map, { completed, dropped }]) => {
       if (dropped === 0 || !map.steps.some((step) => earlier.has(step))) return true;
       return ownSteps(map).includes(awaited) && done + skipped >= completed + dropped;
     });
+  }
+
+  /** A stop keeps the rest of a feed's items from such a step. */
+  private takesFeed(step: Step): boolean {
+    const read = nodesReadBy(step);
+    return (
+      isLiveSource(step.cap) ||
+      this.run.plan.inputs.some(({ name, live, finite }) => live && !finite && read.includes(name))
+    );
   }
 
   /** These steps, and all that come before them. */

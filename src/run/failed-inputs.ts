@@ -60,10 +60,10 @@ export function failedFiles(
       `not every failure of run ${only.of} came from a file or a line of one input that is still there`,
       RUN_ALL,
     );
-  if (only.endedEarly && plan.machine.steps.some(({ after }) => after.length > 0))
+  if (plan.machine.steps.some(({ after }) => after.length > 0))
     throw usage(
-      `run ${only.of} did not reach every item, so a step with \`after\` cannot know that all have passed`,
-      RUN_ALL,
+      'a step with `after` would start although only the failed items have been through the machine',
+      `${RUN_ALL}; with --resume, a run repeats only what is missing`,
     );
   if (only.lines.length > 0 || only.stdin === 'paths') return inputs;
   const missing = new Set(failed);
@@ -99,4 +99,17 @@ export function refusePartialResults(plan: MachinePlan, naming: ResultNaming): v
         hint,
       );
   }
+}
+
+/** Under `--append`: an item is done again whole, though it may have failed only in part. */
+export function refuseRepeatedLines({ machine, root, outputs }: MachinePlan): void {
+  const hasRows = root.units.some(
+    (unit) => unit.kind === 'map' && unit.body.units.some(({ kind }) => kind === 'map'),
+  );
+  const tolerates = machine.steps.some(({ policy }) => policy.onError === 'absent');
+  if (hasRows || (tolerates && outputs.length > 1))
+    throw usage(
+      'a failed item may have added some of its lines, and --append would add those again',
+      'remove its lines from the results, and run the machine on that item',
+    );
 }

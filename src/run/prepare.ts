@@ -19,7 +19,13 @@ import { resolveMachine } from '../plan/resolve.js';
 import { LIVE_SOURCES, type LiveReference } from '../values/live-selector.js';
 import { type ArgumentContext, settingsOf, type Update, updatesFor } from './arguments.js';
 import { requireFifo } from './control.js';
-import { failedFiles, type FailedInputs, refusePartialResults, stdinOf } from './failed-inputs.js';
+import {
+  failedFiles,
+  type FailedInputs,
+  refusePartialResults,
+  refuseRepeatedLines,
+  stdinOf,
+} from './failed-inputs.js';
 import { inputRequest } from './input-request.js';
 import { type OpenMachine, openMachine, type OpenOptions } from './open-machine.js';
 import type { RunSpec } from './spec.js';
@@ -170,6 +176,7 @@ export async function prepare(
   const onlyAdds = spec.append && !spec.force;
   if (only && toFiles && !onlyAdds && all.some(({ shape }) => shape.sequence))
     refusePartialResults(plan, naming);
+  if (only && onlyAdds) refuseRepeatedLines(plan);
   const upToDate =
     spec.skipExisting && all.length === machine.inputs.length
       ? new UpToDate(plan, wanted, naming)

@@ -5,7 +5,7 @@ import { code } from '../notation/refuse.js';
 import { COLLECT } from '../plan/builtins.js';
 import { fileMapOf, nodesFrom } from '../plan/layout/file-maps.js';
 import { mainNode } from '../plan/layout/scope-tree.js';
-import { nodesReadBy } from '../plan/machine.js';
+import { nodesReadBy, type Step } from '../plan/machine.js';
 import type { MachinePlan, MapUnit } from '../plan/plan.js';
 import type { RunSpec } from './spec.js';
 
@@ -38,7 +38,17 @@ export function checkService(facts: ServiceFacts): void {
   }
 }
 
-function refuseWaiting({ root, zippedFiles }: MachinePlan, input: string): void {
+function refuseWaiting(plan: MachinePlan, input: string): void {
+  const { machine, root, zippedFiles } = plan;
+  const made = nodesFrom(plan, input);
+  const isEndless = (step: Step): boolean => nodesReadBy(step).some((node) => made.has(node));
+  const waiting = machine.steps.find(({ after }) => after.some(isEndless));
+  if (waiting) {
+    throw usage(
+      `step ${waiting.name} starts after all the files of ${code(input)}, so under --watch it would never start`,
+      "to order the steps of one file, let the later one read the earlier one's result",
+    );
+  }
   const zips = ({ sources }: MapUnit): boolean =>
     sources.length > 1 && sources.flat().some(({ node }) => node === input);
   const isZipped = root.units.some((unit) => unit.kind === 'map' && zips(unit));

@@ -72,6 +72,44 @@ describe('after', { concurrency: 3 }, () => {
     assert.equal(logOf(stage), 'lint');
   });
 
+  test('a stop that closes the feed of that step skips the step', async (t) => {
+    const stage = staged(t);
+    const machine = 'f -> lint -> l  () -> release{after=l} -> ()';
+    const run = stage.start(machine, ['--lines'], { stdin: 'open' });
+    run.send('fine\n');
+    await run.line();
+    run.signal('SIGTERM');
+    (await run.ended()).failed(143, 'is skipped');
+    assert.equal(logOf(stage), 'lint');
+  });
+
+  test('a later take does not hide a failure of that step', async (t) => {
+    const stage = staged(t);
+    const gate = '(l, n=1) -> take -> first  () -> release{after=l} -> ()';
+    stage.write({ 'all.txt': `${'fine\n'.repeat(20)}broken\n` });
+    const run = await stage.run(`f -> lint -> l ${gate}`, ['all.txt', '--lines', '--jobs', '1']);
+    run.failed(1, 'status 1');
+    stage.write({ 'capdag.toml': CONFIG + command('suite', 'yes', 'in = "void"\nlines = true') });
+    (await stage.run(`() -> suite -> l ${gate}`)).failed(1, 'may be cut short');
+    assert.doesNotMatch(logOf(stage), /release/);
+  });
+
+  test('rerun --failed cannot open it for a part of the files', async (t) => {
+    const stage = staged(t, 'broken');
+    (await stage.run('f -> lint -> ()  f -> build{after=lint} -> built', ARGS)).failed(3);
+    stage.write({ 'in/b.txt': 'fine' });
+    (await stage.command(['rerun', '--failed'])).failed(2, 'only the failed items');
+    (await stage.command(['rerun', '--resume'])).failed(0);
+    assert.deepEqual(Object.keys(stage.files()), ['a.built.txt', 'b.built.txt']);
+  });
+
+  test('flags under which it could not know of every file are refused', async (t) => {
+    const stage = staged(t);
+    const machine = 'f -> lint -> l  f -> build{after=l} -> built';
+    (await stage.run(machine, [...ARGS, '--skip-existing'])).failed(2, 'leaves files out');
+    (await stage.run(machine, [...ARGS, '--watch'])).failed(2, 'would never start');
+  });
+
   test('an included machine may wait, and be waited for', async (t) => {
     const stage = staged(t);
     stage.write({ 'two.machine': 'x -> build{after=lint} -> y  x -> lint -> ()' });

@@ -3,12 +3,31 @@ import { test } from 'node:test';
 
 import { Failure } from '../../src/events/failure.js';
 import { positionOf } from '../../src/events/position.js';
+import { Gates } from '../../src/execute/gates.js';
 import { planJson } from '../../src/plan/json.js';
+import { stepsOf } from '../../src/plan/layout/liveness.js';
 import { planMachine } from '../../src/plan/layout/plan-machine.js';
+import { slotsOf } from '../../src/plan/layout/units.js';
+import type { MachinePlan, Unit } from '../../src/plan/plan.js';
 import { type Random, times } from '../simulation/random.js';
 import { forSeeds } from '../support/seeds.js';
 import { damaged, FILES, HEADERS, machine, TOKENS } from './generate.js';
 import { refused, resolve } from './toy-caps.js';
+
+/** A step's unit waits for those of the steps in its `after`, and no units wait for each other. */
+function assertGatesHold(plan: MachinePlan) {
+  const { units } = plan.root;
+  const gates = new Gates({ plan });
+  for (const unit of units) {
+    const awaited = gates.awaitedBy(unit).flatMap(stepsOf);
+    assert.ok(stepsOf(unit).every(({ after }) => after.every((step) => awaited.includes(step))));
+  }
+  const left = new Set(units);
+  const waits = (unit: Unit) =>
+    gates.awaitedBy(unit).some((other) => left.has(other)) ||
+    [...left].flatMap(slotsOf).some((slot) => unit.needs.some((read) => read.slot === slot));
+  while (left.size > 0) assert.ok(left.delete([...left].find((unit) => !waits(unit))), 'a hang');
+}
 
 /** Answers `planned`, or the kind of a refusal that says where and what to do. */
 function outcomeOf(text: string, random: Random, hidden = []): string {
@@ -33,6 +52,7 @@ function outcomeOf(text: string, random: Random, hidden = []): string {
     for (const { node, from, to } of edges)
       assert.ok(makers.get(node) === from && (from ?? -1) < to);
     assert.equal(steps.length, resolved.steps.length);
+    assertGatesHold(plan);
     return 'planned';
   } catch (thrown) {
     for (const error of [thrown, ...(thrown.others ?? [])]) {

@@ -11,7 +11,7 @@ export const HEADERS = [
   ...Object.keys(FILES).map((name) => `${name} machine "${name}"`),
   '[f cap:upper;effect=declared;in="media:text";out="media:text"]',
 ];
-/** A capital is a node that exists, and a `$` a new one. */
+/** `N` is a node that exists, `M` one that a step makes, and `$` a new one. */
 const WIRINGS = [
   ...['upper', 'words', 'words', 'join', 'count', 'take', 'title', 'collect', 'identity', 'unzip']
     .concat('f', 'one', 'upper{retry=1}', 'words{on_error=absent}')
@@ -21,6 +21,8 @@ const WIRINGS = [
   ...['N -> sift -> ($, kept=$, log=$)', 'N -> sift -> (kept=$)', '() -> png -> $'],
   ...['(x=N, y=N) -> two -> (p=$, k=$)', '(x="text") -> one -> $', 'N -> none -> ()'],
   ...['N -> print -> ()', 'N -> upper -> ()', '(N, by=1.5) -> scale -> $'],
+  ...['N -> upper{after=M} -> $', 'N -> count{after=M, after=M} -> $', 'N -> one{after=M} -> $'],
+  ...['() -> png{after=M} -> $', 'N -> words{after=M} -> $'],
 ];
 export const TOKENS = [
   ...'[ ] ( ) { } , = : ; " \\ # - > -> * ! ? 0 -1 1e999 null n1 n2 machine cap: media:'.split(' '),
@@ -32,7 +34,8 @@ export function machine(random: Random): string {
   const node = () => `n${random.below(made + 2) - 2}`.replace('n-', 'in');
   const wirings = times(1 + random.below(9), () =>
     random
-      .pick(...WIRINGS)
+      .pick(...WIRINGS.filter((wiring) => made > 0 || !wiring.includes('M')))
+      .replaceAll('M', () => `n${random.below(made)}`)
       .replaceAll('N', node)
       .replaceAll('$', () => `n${made++}`),
   );

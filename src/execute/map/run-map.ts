@@ -255,12 +255,16 @@ class MapRunner {
     this.scope.fail(failure);
   }
 
-  /** A step whose work nothing reads is there for its effects, and keeps the map going. */
+  /** A step whose work nothing reads is there for its effects, and keeps the map going. So does one that another starts after. */
   private endIfUnwanted(): void {
     const { results, steps } = this.unit;
     const hasEffects = results.length > 0 || steps.some((step) => capTargets(step).length === 0);
+    const isAwaited = this.context.plan.machine.steps.some(({ after }) =>
+      after.some((step) => steps.includes(step)),
+    );
     if (
       hasEffects ||
+      isAwaited ||
       this.pass.ends[0] !== Infinity ||
       this.collectors.some(({ wanted }) => wanted)
     )

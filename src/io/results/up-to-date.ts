@@ -25,6 +25,11 @@ export class UpToDate {
     private readonly inputs: readonly BoundInput[],
     private readonly naming: ResultNaming,
   ) {
+    if (plan.machine.steps.some(({ after }) => after.length > 0))
+      throw usage(
+        '--skip-existing leaves files out, and a step with `after` needs them all to pass',
+        USE_RESUME,
+      );
     const main = plan.outputs.map((output) => naming.inputNaming(output)).find(Boolean);
     const isOneRow = inputs.length > 0 && inputs.every(onlyFile);
     for (const output of plan.outputs) {

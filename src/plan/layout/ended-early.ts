@@ -1,3 +1,4 @@
+import { refuse } from '../../notation/refuse.js';
 import { type Machine, nodesMadeBy, type Step } from '../machine.js';
 import type { Read } from '../plan.js';
 import { hasPolicy, isBuiltIn } from './chains.js';
@@ -51,6 +52,24 @@ export function endedEarly(machine: Machine, tree: ScopeTree): EndedEarly {
     }
   }
   return { steps, exports: new Set([...collectedIn.keys()].filter(mayEndEarly)) };
+}
+
+/** A step that is cut short has not said whether it would have failed. */
+export function refuseAwaitingCutSteps(machine: Machine, tree: ScopeTree): void {
+  const waiting = machine.steps.filter(({ after }) => after.length > 0);
+  if (waiting.length === 0) return;
+  const { steps } = endedEarly(machine, tree);
+  for (const { after, at } of waiting) {
+    const cut = after.find((step) => steps.has(step) && !endsEarly(step));
+    if (cut === undefined) continue;
+    const message = `step ${cut.name} may be cut short by a step such as \`take\`, so \`after\` cannot know that it has passed`;
+    refuse(
+      'InvalidPolicy',
+      at,
+      message,
+      'name the step that cuts it short, or let another read all of it',
+    );
+  }
 }
 
 function endsEarly({ cap }: Step): boolean {

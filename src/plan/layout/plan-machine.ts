@@ -14,7 +14,7 @@ import type {
   StepInput,
 } from '../plan.js';
 import { isBuiltIn } from './chains.js';
-import { endedEarly } from './ended-early.js';
+import { endedEarly, refuseAwaitingCutSteps } from './ended-early.js';
 import { refuseUnorderedZips } from './first-come.js';
 import { Lineage } from './lineage.js';
 import type { LiveSlots } from './liveness.js';
@@ -37,6 +37,7 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
   for (const map of tree.maps.toReversed()) readSources(map, tree, lineage, options);
   refuseUnorderedZips(machine, tree, options);
   refuseImpossibleResume(machine, tree, options);
+  refuseAwaitingCutSteps(machine, tree);
   const sources = new Sources(machine, tree, shapes);
   const context = { machine, tree, lineage, sources, fileInputs: having('files') };
   const results = machine.outputs.map((name) => resultOf(name, context, options));

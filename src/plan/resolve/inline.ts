@@ -84,7 +84,8 @@ function linkAfter(
       const named = byNode.get(value.text) ?? byCap.get(value.text);
       const others = named?.flatMap((index) => (index === own ? [] : steps[index]!)) ?? [];
       for (const step of steps[own]!) for (const other of others) step.after.push(other);
-      if (others.length > 0) continue;
+      // A wiring with an error may have been meant to make that node.
+      if (others.length > 0 || (!named && orphans.size > 0)) continue;
       const message = named
         ? 'a step cannot start after itself'
         : `there is no step ${code(value.text)}`;
