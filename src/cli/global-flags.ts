@@ -11,6 +11,8 @@ export interface Stdio {
   readonly stderr: OutputStream;
   /** The words after `capdag`. */
   argv: readonly string[];
+  /** The words of `capdag rerun`, once `argv` has those of the recorded command. */
+  rerun?: readonly string[] | undefined;
   readonly prewarmed?: PrewarmedProcess | undefined;
 }
 

@@ -38,7 +38,7 @@ export class CommandSession {
     const { stdout, stderr } = stdio;
     this.printer = new StderrPrinter(stderr, verbosityOf(flags), flags.color);
     this.report = new RunReport(this.printer, stdout.isTerminal && !flags.json, this.records);
-    const invoked = { command: stdio.argv, failed_of: flags.only?.of };
+    const invoked = { command: stdio.argv, rerun: stdio.rerun, failed_of: flags.only?.of };
     this.supervisor = new Supervisor({
       ...flags,
       onEvent: this.report.emit,

@@ -105,8 +105,9 @@ describe('history', { concurrency: 3 }, () => {
     const stage = new Stage(t);
     stage.write({ 'capdag.toml': 'secrets = ["PIN"]' });
     const env = { PIN: 'declared-1', MY_TOKEN: 'from-shell-2' };
-    const script = ['sh', '-c', 'echo $PIN "$0"; echo $PIN >&2; exit 1', '{}'];
-    const lines = 'http://me:login-3@localhost/\nhttp://localhost/?token=query-4\ndeclared-1\n';
+    const script = ['sh', '-c', 'echo $PIN "$0"; echo $PIN $MY_TOKEN >&2; exit 1', '{}'];
+    const lines =
+      'http://me:login-3@localhost/\nhttp://localhost/?token=query-4\ndeclared-1\nfrom-shell-2\n';
     await stage.command(['each', '--keep-going', '--', ...script], { env, ...piped(lines) });
     (await stage.command(['rerun', '--failed'])).failed(2, 'a failed line may have held a secret');
     const words = [
@@ -170,6 +171,14 @@ describe('history', { concurrency: 3 }, () => {
 });
 
 describe('rerun', { concurrency: 3 }, () => {
+  test('under --append, a file that failed in part is not added twice', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ ...FILES, 'in/a.txt': 'fine\nbad\n' });
+    const args = ['in', '--keep-going', '--append', '-o', 'out'];
+    (await stage.run('doc -> lines -> line  line -> job -> j', args)).failed(3);
+    (await stage.command(['rerun', '--failed'])).failed(2, 'would add those again');
+  });
+
   test('it runs again in the same folder, or only the failed files, under their names', async (t) => {
     const stage = new Stage(t);
     stage.write(FILES);
@@ -221,6 +230,7 @@ describe('rerun', { concurrency: 3 }, () => {
     stage.write({ fixed: '' });
     (await stage.command(['rerun', '--failed'])).failed(2, 'from the failed items alone');
     (await stage.command(['rerun', id, '--failed', '-o', 'rest'])).failed(0);
+    assert.match(await story(stage), /by way of capdag rerun \S+ --failed -o rest\n/);
     assert.deepEqual(
       [stage.files(), stage.files('rest')],
       [{ 'm.n.txt': '1' }, { 'm.n.txt': '1' }],

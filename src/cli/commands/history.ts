@@ -54,6 +54,7 @@ export function addHistory(program: Command, { setSimpleAction, stdio }: Actions
       for (const [key, value] of added)
         (key in program.opts() ? program : command).setOptionValue(key, value);
     });
+    stdio.rerun = stdio.argv;
     await program.parseAsync((stdio.argv = again.words), { from: 'user' });
   });
 }

@@ -28,6 +28,8 @@ export interface RunFacts {
   readonly command?: readonly string[];
   /** Part of the command was hidden, so it cannot be run again. */
   readonly is_masked?: boolean;
+  /** The words of the `capdag rerun` that started it, which may add flags to the command. */
+  readonly rerun?: readonly string[];
   /** The run of which it did only the failed items. */
   readonly failed_of?: string;
   readonly machine?: string;

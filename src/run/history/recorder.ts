@@ -19,7 +19,7 @@ import { counted } from '../../report/format.js';
 import { FACTS_FILE, FORMAT, HEARTBEAT_MS, type RunFacts } from './format.js';
 import { prune, SMALL_RUN_BYTES } from './prune.js';
 import { RecentLogs } from './recent-logs.js';
-import { redacted, redactedCommand } from './redact.js';
+import { redacted, redactedCommand, redactedEvent, variableValues } from './redact.js';
 import { RotatingLog } from './rotating-log.js';
 
 /** Logs, retries and skips can come by the million. So many are recorded at once, and so many a second. */
@@ -28,11 +28,12 @@ const PROGRESS_MS = 10_000;
 const PRUNE_BYTES = 1 << 22;
 
 /** How a command that is recorded was typed. */
-export type Invoked = Pick<RunFacts, 'command' | 'failed_of'>;
+export type Invoked = Pick<RunFacts, 'command' | 'failed_of' | 'rerun'>;
 
 /** Records one run. The first error in writing turns it off, and the run goes on. */
 export class HistoryRecorder {
   private readonly began = performance.now();
+  private readonly secretValues = variableValues();
   private readonly recent = new RecentLogs();
   private readonly lastOfStep = new Map<number, { state: string; at: number }>();
   private files: { folder: string; events: RotatingLog; failures: RotatingLog } | undefined;
@@ -127,11 +128,11 @@ export class HistoryRecorder {
   }
 
   private noteCommand(areSecretsKnown: boolean): void {
-    const { command: words, failed_of } = this.invoked;
+    const { command: words, ...rest } = this.invoked;
     const command = words && redactedCommand(words, areSecretsKnown);
     this.isDescribed = true;
     if (command)
-      this.note({ command, is_masked: command.some((word, at) => word !== words[at]), failed_of });
+      this.note({ command, is_masked: command.some((word, at) => word !== words[at]), ...rest });
   }
 
   private addFailure(
@@ -140,7 +141,9 @@ export class HistoryRecorder {
     call: Parameters<RecentLogs['take']>[0],
   ): void {
     const { context, hint, input: known } = failure;
-    const input = known && 'line' in known && mayHoldSecret(known.line) ? 'secret' : known;
+    const isSecret = (line: string): boolean =>
+      mayHoldSecret(line) || this.secretValues.some((value) => line.includes(value));
+    const input = known && 'line' in known && isSecret(known.line) ? 'secret' : known;
     const whole = {
       type: record.type,
       message: failure.message,
@@ -177,7 +180,7 @@ export class HistoryRecorder {
 
   private add(record: EventRecord | undefined, log = this.files?.events): void {
     if (record === undefined || log === undefined) return;
-    log.add(recordLine(record, this.id));
+    log.add(recordLine(redactedEvent(record, this.secretValues), this.id));
     this.flushing ??= setImmediate(() => this.flush());
   }
 

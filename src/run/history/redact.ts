@@ -1,4 +1,5 @@
 import { mayHoldSecret, withoutSecrets } from '../../events/credentials.js';
+import type { EventRecord } from '../../report/event-records.js';
 
 const SECRET_VARIABLE = /TOKEN|SECRET|PASSW|API_?KEY/i;
 /** A shorter value, such as `1` or `true`, is too likely to be an ordinary word. */
@@ -9,16 +10,43 @@ export function redacted(text: string): string {
   return mayHoldSecret(text) ? withoutSecrets(text) : text;
 }
 
+/** The values of the variables that are named like secrets, or of all. */
+export function variableValues(ofAll = false): string[] {
+  return Object.entries(process.env).flatMap(([name, value = '']) =>
+    value.length >= MIN_VALUE && (ofAll || SECRET_VARIABLE.test(name)) ? [value] : [],
+  );
+}
+
+function withoutValues(text: string, values: readonly string[]): string {
+  return values.reduce((rest, value) => rest.replaceAll(value, '***'), text);
+}
+
+/** The fields of an event that hold what a step printed, or the start of an item. */
+const PRINTED = ['message', 'problem', 'context', 'printed', 'source'];
+
+/** An event without these values, which a command may print as `set -x` does. */
+export function redactedEvent(record: EventRecord, values: readonly string[]): EventRecord {
+  if (values.length === 0) return record;
+  const hide = (text: unknown): unknown =>
+    Array.isArray(text)
+      ? text.map(hide)
+      : typeof text === 'string'
+        ? withoutValues(text, values)
+        : text;
+  const fields = PRINTED.filter((key) => key in record).map(
+    (key) => [key, hide(record[key])] as const,
+  );
+  return { ...record, ...Object.fromEntries(fields) };
+}
+
 /**
  * A command's words, without the secrets that the shell has put into them. Until capdag.toml has been
  * read, any variable may be one.
  */
 export function redactedCommand(words: readonly string[], areSecretsKnown: boolean): string[] {
-  const values = Object.entries(process.env).flatMap(([name, value = '']) =>
-    value.length >= MIN_VALUE && (!areSecretsKnown || SECRET_VARIABLE.test(name)) ? [value] : [],
-  );
+  const values = variableValues(!areSecretsKnown);
   return words.map((word, at) => {
-    const own = redacted(values.reduce((rest, value) => rest.replaceAll(value, '***'), word));
+    const own = redacted(withoutValues(word, values));
     // As in `--password hunter2`.
     const option = words[at - 1];
     const isValue = own === word && option?.startsWith('-') && !mayHoldSecret(option);

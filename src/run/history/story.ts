@@ -23,6 +23,7 @@ export function describeStart({
   started,
   folder,
   command,
+  rerun,
   failed_of,
   machine,
   machine_text,
@@ -31,6 +32,7 @@ export function describeStart({
     `run ${id}, started ${localTime(started)} in ${folder}`,
     ...indented([
       command ? ['capdag', ...command].map(quoted).join(' ') : (machine ?? ''),
+      ...(rerun ? [`by way of ${['capdag', ...rerun].map(quoted).join(' ')}`] : []),
       ...(failed_of ? [`only the items that failed in run ${failed_of}`] : []),
       ...(machine_text
         ?.trim()
