@@ -40,6 +40,25 @@ describe('each', { concurrency: 3 }, () => {
     assert.deepEqual(Object.keys(stage.files('.')), [`in/${EVIL}`]);
   });
 
+  test('an item keeps its text in every part of a script, and so does a secret', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'capdag.toml': 'secrets = ["KEY"]' });
+    const script = [
+      "# it's a comment",
+      'echo {}',
+      'cat <<END',
+      `it's "{}" $(printf %s "{}")`,
+      'END',
+      'echo "`printf %s {}`"',
+      'show() { echo {}; }; show other',
+      'echo {env.KEY}',
+    ].join('\n');
+    const options = { stdin: { piped: 'a  *\n' }, env: { KEY: 'k;  ey' } };
+    (await stage.command(['each', '--', 'sh', '-c', script], options)).gave(
+      `a  *\nit's "a  *" a  *\na  *\na  *\nk;  ey\n`,
+    );
+  });
+
   test('a script is found behind a wrapper and among options, and nowhere else', async (t) => {
     const stage = new Stage(t);
     stage.write({ 'show.sh': 'echo "$2"' });
@@ -114,6 +133,7 @@ describe('each', { concurrency: 3 }, () => {
       [['.', 'wc', '-l'], 'come after --'],
       [['.', '--', 'wc -l {} | sort'], 'sh -c'],
       [['.', '--', 'cp', '{}', '{/.}.bak'], '{source.stem}'],
+      [['.', '--', 'sh', '-c', "cat <<'E'\n{}\nE"], 'write <<END'],
       [['.', '--', 'cp', '{}', 'out/{stem}.bak'], 'write {source.stem}'],
       [['.', '--', 'sh', '-c', 'cat {} > {name}.bak'], 'write {source.name}'],
     ] as const) {

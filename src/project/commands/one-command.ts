@@ -46,7 +46,7 @@ export function oneCommand(
   isOverFiles: boolean,
   flags: OneCommandOptions,
 ): OneCommand {
-  const run = wordsOf(typed, isOverFiles ? '{source.path}' : '{value}', flags.pipe === true);
+  const run = wordsOf(typed, isOverFiles ? '{source.path}' : '{value}', flags);
   const line = new CommandLine({ run, args: {} });
   const name = nameFor(run[0]);
   const keys = {
@@ -105,7 +105,7 @@ function tomlOf(value: unknown): string {
 function wordsOf(
   [program, ...typed]: CommandDefinition['run'],
   item: string,
-  isFed: boolean,
+  { pipe, secrets }: OneCommandOptions,
 ): CommandDefinition['run'] {
   if (/\{\}|\s.*[|<>;&{]/.test(program)) {
     throw usage(
@@ -131,8 +131,8 @@ function wordsOf(
   );
   // The first word after a script is the shell's own name, and not a parameter.
   const own = script === words.length ? [...words, 'sh'] : words;
-  const all = namesItem || isFed ? own : [...own, item];
-  return [program, ...(script === undefined ? all : withParameters(all, script - 1))];
+  const all = namesItem || pipe ? own : [...own, item];
+  return [program, ...(script === undefined ? all : withParameters(all, script - 1, secrets))];
 }
 
 function nameFor(program: string): string {

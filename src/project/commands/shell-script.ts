@@ -1,11 +1,15 @@
 import { basename } from 'node:path';
 
 import { CommandLine, PLACEHOLDERS } from '../../../cartridges/commands/command-line.js';
+import { usage } from '../../events/failure.js';
 
 const SHELL = /^(ba|da|z|k|a)?sh$/;
 /** These run the rest of their words as they are. */
 const WRAPPER = /^(env|nice|ionice|nohup|timeout|time|sudo|stdbuf|setsid|taskset|chrt|flock)$/;
-const ARITHMETIC = '((';
+/** In a function, or after `shift` or `set --`, `$1` is something else. */
+const CHANGES_PARAMETERS = /\(\s*\)|\b(function|shift)\b|\bset\s+(--|[^-+\s])/;
+const DOCUMENT_START = /^<<-?\s*(['"\\]?)(\w+)/;
+const [ARITHMETIC, DOCUMENT, PLAIN_DOCUMENT] = ['((', '<<', "<<'"];
 
 /** The position of the script, if the words have a shell run one with `-c`. */
 export function scriptAt(words: readonly string[]): number | undefined {
@@ -29,18 +33,30 @@ export function withOwnVariables(script: string): string {
 }
 
 /** Moves the placeholders of a shell's script into its parameters, so that no item is read as code. */
-export function withParameters(words: readonly string[], at: number): string[] {
+export function withParameters(
+  words: readonly string[],
+  at: number,
+  secrets: readonly string[] = [],
+): string[] {
   const parameters = words.slice(at + 1);
-  const guards = new Set<string>();
-  const [template] = new CommandLine({ run: [words[at]!], args: {} }).words;
+  const prelude = new Set<string>();
+  const [template] = new CommandLine({ run: [words[at]!], args: {}, secrets }).words;
+  const prefix = CHANGES_PARAMETERS.test(words[at]!) ? 'capdag_' : '';
   const script = template!.fill(({ text }, before) => {
     if (!parameters.includes(`{${text}}`, 1)) parameters.push(`{${text}}`);
-    const parameter = `\${${parameters.indexOf(`{${text}}`, 1)}}`;
+    const position = parameters.indexOf(`{${text}}`, 1);
+    const parameter = `\${${prefix}${position}}`;
+    if (prefix) prelude.add(`${prefix}${position}=\${${position}};`);
     const quote = openQuote(before);
-    if (quote === ARITHMETIC) guards.add(numberGuard(parameter));
-    return quote === '"' || quote === ARITHMETIC ? parameter : `${quote}"${parameter}"${quote}`;
+    if (quote === PLAIN_DOCUMENT)
+      throw usage(
+        `{${text}} cannot be filled in a quoted here-document`,
+        "write <<END, not <<'END'",
+      );
+    if (quote === ARITHMETIC) prelude.add(numberGuard(parameter));
+    return quote === '' || quote === "'" ? `${quote}"${parameter}"${quote}` : parameter;
   });
-  return [...words.slice(0, at), [...guards, script].join(' '), ...parameters];
+  return [...words.slice(0, at), [...prelude, script].join(' '), ...parameters];
 }
 
 /** A shell evaluates whatever a parameter holds inside `$((…))`, and quotes do not stop that. */
@@ -49,20 +65,37 @@ function numberGuard(parameter: string): string {
   return `case ${parameter} in ''|?*-*|*[!0-9-]*) ${refuse};; esac;`;
 }
 
-/** The quote or the `$((` that is open after the start of a script. Each `$(` has quotes of its own. */
-function openQuote(start: string): string {
-  const quotes = [''];
+/** What is open after the start of a script: a quote, `$((` or a here-document. Each `$(` begins anew. */
+function openQuote(start: string, outermost = ''): string {
+  const quotes = [outermost];
+  let isInBackticks = false;
+  let document: RegExpExecArray | null = null;
   for (let at = 0; at < start.length; at++) {
     const [char, quote] = [start[at]!, quotes.at(-1)!];
     const isBare = quote === '' || quote === ARITHMETIC;
     if (char === quote) quotes[quotes.length - 1] = '';
     else if (quote === "'") continue;
     else if (char === '\\') at++;
-    else if (char === '(' && start[at - 1] === '$')
+    else if (char === '`') {
+      if ((isInBackticks = !isInBackticks)) quotes.push('');
+      else if (quotes.length > 1) quotes.pop();
+    } else if (char === '(' && start[at - 1] === '$')
       quotes.push(start[at + 1] === '(' ? ARITHMETIC : '');
     else if (char === '(' && isBare) quotes.push(quote);
     else if (char === ')' && isBare && quotes.length > 1) quotes.pop();
-    else if (quote === '' && `"'`.includes(char)) quotes[quotes.length - 1] = char;
+    else if (quote !== '') continue;
+    else if (`"'`.includes(char)) quotes[quotes.length - 1] = char;
+    else if (char === '#' && /[\s;&|(]/.test(start[at - 1] ?? ' '))
+      at += /^.*/.exec(start.slice(at))![0].length - 1;
+    else if (char === '<' && start[at - 1] !== '<')
+      document ??= DOCUMENT_START.exec(start.slice(at));
+    else if (char === '\n' && document) {
+      const [, quoting, word] = document;
+      const end = new RegExp(`\\n\\t*${word}(?=\\n)`).exec(start.slice(at));
+      if (!end) return quoting ? PLAIN_DOCUMENT : openQuote(start.slice(at), DOCUMENT);
+      at += end.index + end[0].length - 1;
+      document = null;
+    }
   }
   return quotes.at(-1)!;
 }
