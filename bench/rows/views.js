@@ -22,6 +22,16 @@ export default {
     bench.atMost('per cent of throughput lost', 100 * (1 - none / live), 3);
   },
 
+  async 'history: two steps over 3M lines, and a tiny run beside 2,000 earlier ones'(bench) {
+    prepare(bench, 3e6);
+    const { on, off } = await bench.compare({ on: `${RUN} -q`, off: `${RUN} -q --no-history` }, 7);
+    bench.atMost('per cent of throughput lost', 100 * (1 - off / on), 3);
+    await bench.time('mkdir -p home/history/0-{1000..2900}');
+    const tiny = "capdag run '[t -> upper -> u]' --input t=x -q";
+    const short = await bench.compare({ on: tiny, off: `${tiny} --no-history` }, 61);
+    bench.atMost('ms added to a tiny run', 1000 * (short.on - short.off), 5);
+  },
+
   async 'trace: two steps over 1M lines, extensions off'(bench) {
     prepare(bench, 1e6);
     await bench.time(`CAPDAG_EXTENSIONS=off ${RUN} -q --trace trace.json`);

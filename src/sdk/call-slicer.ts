@@ -40,6 +40,11 @@ export class CallSlicer {
     return false;
   }
 
+  /** The same for a call that began at `since`. A short one is not interrupted for the time that others took. */
+  isOverdueFor(since: number): boolean {
+    return this.overdue && (this.madeBytes > SLICE_BYTES || this.clock.now() - since > SLICE_MS);
+  }
+
   /**
    * Resolves, for one caller at a time, once no function is using the thread or waiting for it. The
    * calls under way thus finish and send their results first, even if the next one never returns.

@@ -1,4 +1,4 @@
-import { deferred, type Pending } from '../async/waiting.js';
+import type { Pending } from '../async/waiting.js';
 import { isInMemory } from '../values/column.js';
 import type { ItemStream } from '../values/item-stream.js';
 import { Item, type Meta } from '../values/item.js';
@@ -11,6 +11,7 @@ import { DECODERS } from './forms.js';
 import { batchesOf, iterate, readValue, StreamDecoder } from './input.js';
 import { OutputSender, type Sink } from './output-sender.js';
 import type { Args, Consumer } from './spec.js';
+import { iteratorOf, pump } from './pump.js';
 import { ThreadWait } from './thread-wait.js';
 
 /** One call whose outputs are sent as they are emitted. */
@@ -159,13 +160,6 @@ async function readAndRun(
   call.stopwatch?.stop();
 }
 
-async function yieldThread({ context, stopwatch }: ActiveCall): Promise<void> {
-  stopwatch?.stop();
-  for (let wait = ThreadWait.next(context), pause; (pause = wait.pause());) await pause;
-  stopwatch?.start();
-  context.scope.throwIfCancelled();
-}
-
 async function consume(
   consumer: Consumer<unknown>,
   stream: ItemStream | undefined,
@@ -213,70 +207,9 @@ function deliver(result: unknown, call: ActiveCall, isSource: boolean): Pending 
     return main && call.send(result);
   }
   if (Array.isArray(result)) main?.begin();
-  return pump(iterator, call, isSource);
+  return pump(iterator, call, isSource && main?.output.streaming === true);
 }
 
 async function deliverLater(result: unknown, call: ActiveCall, isSource: boolean): Promise<void> {
   await deliver(await result, call, isSource);
-}
-
-type ResultIterator = Iterator<unknown, unknown> | AsyncIterator<unknown, unknown>;
-
-/** An array is a sequence's items, but for one value it is the value. */
-function iteratorOf(result: unknown, sequence: boolean): ResultIterator | undefined {
-  if (typeof result !== 'object' || result === null || result instanceof Uint8Array) return;
-  if (Symbol.asyncIterator in result) {
-    return (result as AsyncIterable<unknown>)[Symbol.asyncIterator]();
-  }
-  if (Symbol.iterator in result && (sequence || 'next' in result)) {
-    return (result as Iterable<unknown>)[Symbol.iterator]();
-  }
-}
-
-const CLOSING_MS = 500;
-const ENDED = { done: true, value: undefined } as const;
-
-async function pump(iterator: ResultIterator, call: ActiveCall, isSource: boolean): Promise<void> {
-  const { slicer } = call.context;
-  const ends = isSource && call.main?.output.streaming === true;
-  const stopped = (): boolean => ends && call.stopped && !call.handlesStop;
-  let isDone = false;
-  try {
-    while (!stopped()) {
-      let next = iterator.next();
-      if (next instanceof Promise) next = await (ends ? unlessStopped(next, call, stopped) : next);
-      isDone = next.done === true && next !== ENDED;
-      if (next.done === true) return;
-      const pause = call.main && call.send(next.value);
-      if (pause !== undefined) await pause;
-      if (pause !== undefined || slicer.overdue) await yieldThread(call);
-      else call.context.scope.throwIfCancelled();
-    }
-  } finally {
-    // Not awaited: a generator that waits for its next event would hold the stop up for ever.
-    const closing: unknown = isDone ? undefined : iterator.return?.();
-    if (closing instanceof Promise)
-      call.context.awaitAtExit(Promise.race([closing, closingTimeout()]));
-  }
-}
-
-/** Bounds how long a generator that waits for its next event can delay the exit. */
-function closingTimeout(): Promise<void> {
-  return new Promise((resolve) => setTimeout(resolve, CLOSING_MS).unref());
-}
-
-function unlessStopped(
-  next: Promise<IteratorResult<unknown, unknown>>,
-  call: ActiveCall,
-  stopped: () => boolean,
-): Promise<IteratorResult<unknown, unknown>> {
-  const first = deferred<IteratorResult<unknown, unknown>>();
-  call.onStop = () => {
-    if (stopped()) first.resolve(ENDED);
-  };
-  next.then(
-    (result) => first.resolve(result),
-    (thrown) => first.reject(thrown),
-  );
-  return first.promise;
 }

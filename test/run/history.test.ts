@@ -142,7 +142,7 @@ describe('history', { concurrency: 3 }, () => {
       n: Array.from({ length: 450 }, (_, n) => `line${n}`).join('\n'),
     });
     await stage.run('x -> upper -> u', ['n']);
-    assert.equal(fs.readdirSync(folderOf(stage)).length, 2000);
+    assert.equal(fs.readdirSync(folderOf(stage)).length, 1900);
     execFileSync('truncate', ['-s', '250M', folderOf(stage, old[1000], 'events-0.jsonl')]);
     await stage.command([
       'run',

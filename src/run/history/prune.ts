@@ -6,16 +6,24 @@ import { statIfExists } from '../../io/paths.js';
 import { readRun, runIds } from './reader.js';
 
 const MAX_RUNS = 2000;
+/** Runs are removed a hundred at a time, so that most runs have none to remove. */
+const RUNS_LEFT = 1900;
 const MAX_BYTES = 1 << 28;
 /** Only a larger run adds up the sizes of all, which would slow a short one. */
 export const SMALL_RUN_BYTES = 1 << 16;
 
 /** Removes the oldest runs that have ended, down to the limit on their number, and perhaps on their size. */
 export function prune(bySize: boolean): void {
+  const isFull = readdirSync(historyFolder()).length > MAX_RUNS;
+  if (!isFull && !bySize) return;
   let bytes = 0;
   for (const [count, id] of runIds().entries()) {
     if (bySize && bytes <= MAX_BYTES) bytes += sizeOf(join(historyFolder(), id));
-    if ((count < MAX_RUNS && bytes <= MAX_BYTES) || readRun(id)?.outcome === 'running') continue;
+    if (
+      ((count < RUNS_LEFT || !isFull) && bytes <= MAX_BYTES) ||
+      readRun(id)?.outcome === 'running'
+    )
+      continue;
     rmSync(join(historyFolder(), id), { recursive: true, force: true, maxRetries: 2 });
   }
 }

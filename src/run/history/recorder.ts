@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 
 import { mayHoldSecret } from '../../events/credentials.js';
+import { systemClock } from '../../async/clock.js';
 import type { CommandEvent } from '../../events/command-events.js';
 import type { Failure } from '../../events/failure.js';
 import { maskStrings } from '../../events/secrets.js';
@@ -32,7 +33,7 @@ export type Invoked = Pick<RunFacts, 'command' | 'failed_of' | 'rerun'>;
 
 /** Records one run. The first error in writing turns it off, and the run goes on. */
 export class HistoryRecorder {
-  private readonly began = performance.now();
+  private readonly began = systemClock.now();
   private readonly secretValues = variableValues();
   private readonly recent = new RecentLogs();
   private readonly lastOfStep = new Map<number, { state: string; at: number }>();
@@ -102,7 +103,7 @@ export class HistoryRecorder {
       case 'note':
         return void (this.admits() && this.add({ type: 'note', message: redacted(event.message) }));
       case 'step': {
-        const [last, at] = [this.lastOfStep.get(event.index), performance.now()];
+        const [last, at] = [this.lastOfStep.get(event.index), systemClock.now()];
         if (last?.state === event.state && at - last.at < PROGRESS_MS) return;
         this.lastOfStep.set(event.index, { state: event.state, at });
         return this.add(this.records.of(event));
@@ -122,7 +123,7 @@ export class HistoryRecorder {
     }
     this.add({ type: 'finished', outcome, exit });
     this.flush();
-    this.note({ seconds: Math.round(performance.now() - this.began) / 1000, outcome, exit });
+    this.note({ seconds: Math.round(systemClock.now() - this.began) / 1000, outcome, exit });
     if (this.files) this.attempt(() => prune(this.bytes > SMALL_RUN_BYTES));
     this.turnOff();
   }
@@ -158,7 +159,7 @@ export class HistoryRecorder {
   }
 
   private admits(): boolean {
-    const at = performance.now();
+    const at = systemClock.now();
     const earned = ((at - this.allowance.at) * PER_SECOND) / 1000;
     const events = Math.min(BURST, this.allowance.events + earned);
     // After a gap, wait for a second's worth, so that there is not a note between every two events.
