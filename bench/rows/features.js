@@ -5,6 +5,7 @@ import { join } from 'node:path';
 
 const LINES = 500_000;
 const CAPS = `export const same = (text) => text;
+export function* once(text) { yield text; }
 let count = 0;
 export const picky = { args: { every: 1 }, run: (text, { every }) => (++count % every ? text : JSON.parse(text)) };
 export const tag = { args: { label: 'x' }, run: (text, { label }) => label + text };`;
@@ -49,6 +50,23 @@ export default {
       5,
     );
     bench.atMost('times as long', bound / constant, 2);
+  },
+
+  async 'features: a generator for each line, against a function'(bench) {
+    const run = prepare(bench);
+    bench.write('caps.py', 'def py_same(text): return text\ndef py_once(text): yield text');
+    const python = (cap) => run(`[l -> ${cap} -> s]`, '--module caps.py');
+    const seconds = await bench.compare({
+      function: run('[l -> same -> s]'),
+      generator: run('[l -> once -> s]'),
+      'Python function': python('py_same'),
+      'Python generator': python('py_once'),
+    });
+    bench.atMost('times as long', seconds.generator / seconds.function, 2);
+    bench.show(
+      'times as long in Python',
+      (seconds['Python generator'] / seconds['Python function']).toFixed(2),
+    );
   },
 
   async 'features: a tenth of 500k lines fail, against none'(bench) {

@@ -15,8 +15,8 @@ from .values import DECODERS
 #: A generator pauses after this long or this much, until the host asks for more.
 _TURN_SECONDS = 0.02
 _TURN_BYTES = 1 << 18
-#: A run of calls ends once it has given this much.
-_RUN_BYTES = 1 << 21
+#: A run of calls ends once it has given this much, which the engine can keep in memory as one.
+_RUN_BYTES = 1 << 19
 _ITEM_BYTES = 32
 
 
@@ -142,11 +142,13 @@ class Job:
             return monotonic() < deadline
         before = len(self._unsent)
         items = iter(items_of(result, "a sequence") if self.kinds["iterates"] else [result])
+        # It has one turn more, since a short one that is paused would wait behind whole batches.
+        most, latest = _RUN_BYTES + _TURN_BYTES, deadline + _TURN_SECONDS
         for item in items:
             raw = encoded(item, self.kinds, self._call)
             self._unsent.append(raw)
             self._weight += len(raw) + _ITEM_BYTES
-            if self.kinds["iterates"] and (self._weight > _RUN_BYTES or monotonic() > deadline):
+            if self.kinds["iterates"] and (self._weight > most or monotonic() > latest):
                 self._items = items
                 return False
         counts.append(len(self._unsent) - before)

@@ -16,12 +16,15 @@ export const PACKING_BYTES = 1 + SIZE_BYTES;
 export class PackedItems {
   readonly length: number;
   private readonly sizes: DataView;
-  /** Where each item starts in `body`, and where the last one ends. It is made when first needed. */
-  private knownStarts: Uint32Array | undefined;
 
   private constructor(
     readonly body: Buffer,
     private readonly table: Buffer,
+    /**
+     * Where each item starts, and where the last one ends. It is made when first needed. A slice shares
+     * it, or cutting items off one by one would take quadratic time, so `body` begins at its first entry.
+     */
+    private knownStarts?: Uint32Array,
   ) {
     this.length = table.length / SIZE_BYTES;
     this.sizes = new DataView(table.buffer, table.byteOffset, table.length);
@@ -109,8 +112,7 @@ export class PackedItems {
   }
 
   at(position: number): Buffer {
-    const { starts } = this;
-    return this.body.subarray(starts[position], starts[position + 1]! - 1);
+    return this.body.subarray(this.startOf(position), this.startOf(position + 1) - 1);
   }
 
   /** As text where they are UTF-8, which is decoded for all of them at once. */
@@ -131,14 +133,14 @@ export class PackedItems {
   slice(from: number, to: number): PackedItems {
     const { body, table, starts } = this;
     return new PackedItems(
-      body.subarray(starts[from], starts[to]),
+      body.subarray(this.startOf(from), this.startOf(to)),
       table.subarray(from * SIZE_BYTES, to * SIZE_BYTES),
+      starts.subarray(from, to + 1),
     );
   }
 
   /** It is a copy. */
   pick(positions: readonly number[]): PackedItems {
-    const { starts } = this;
     const bytes = positions.reduce((sum, position) => sum + this.sizeOf(position) + 1, 0);
     const picked = PackedItems.withRoomFor(positions.length, bytes);
     for (let at = 0, first = 0, written = 0; at < positions.length; at++) {
@@ -148,8 +150,8 @@ export class PackedItems {
       written += this.body.copy(
         picked.body,
         written,
-        starts[positions[first]!],
-        starts[position + 1],
+        this.startOf(positions[first]!),
+        this.startOf(position + 1),
       );
       first = at + 1;
     }
@@ -172,6 +174,11 @@ export class PackedItems {
     const starts = new Uint32Array(this.length + 1);
     for (let at = 0; at < this.length; at++) starts[at + 1] = starts[at]! + this.sizeOf(at) + 1;
     return (this.knownStarts = starts);
+  }
+
+  private startOf(position: number): number {
+    const { starts } = this;
+    return starts[position]! - starts[0]!;
   }
 
   private sizeOf(position: number): number {

@@ -174,6 +174,17 @@ describe('no feature takes a map off batches', { concurrency: 2 }, () => {
   }
 });
 
+test('short generators run one after another, with no turn of the event loop for each', async (t) => {
+  const stage = new Stage(t);
+  const caps =
+    'let turns = 0; export function* turn() { queueMicrotask(() => turns++); yield `${turns}`; }';
+  stage.write({ 'caps.mjs': caps, 'n.txt': asLines(numbers) });
+  const run = await stage.run('l -> turn -> t', ['n.txt', '--lines', '--module', 'caps.mjs']);
+  const seen = run.stdout.trimEnd().split('\n');
+  assert.equal(seen.length, numbers.length);
+  assert.ok(new Set(seen).size < numbers.length * 0.75);
+});
+
 test('a run of a batch may give a sequence', async (t) => {
   const some = numbers.slice(0, 1500);
   for (const run of await bothWays(t, 'l -> digits -> d', ['--lines'], asLines(some))) {
