@@ -7,7 +7,7 @@ import { COMPLETED, type Verdict } from '../events/verdict.js';
 import type { InputFile, InputPart } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
 import { commandFor, oneCommand, type OneCommand } from '../project/commands/one-command.js';
-import { readConfig } from '../project/config.js';
+import { readConfig, secretsOf, withIncluded } from '../project/config.js';
 import { prepare, type Prepared } from '../run/prepare.js';
 import type { RunSpec } from '../run/spec.js';
 import { startRun } from '../run/start-run.js';
@@ -30,6 +30,7 @@ export async function main(
 ): Promise<number> {
   const isDry = flags.dryRun === true;
   const session = new CommandSession(flags, stdio, isDry ? 'look' : 'run');
+  session.interrupts.stopsOnlyFeeds = true;
   return session.run(inputs, async () => {
     const [program, ...rest] = words;
     if (!program)
@@ -47,7 +48,8 @@ export async function main(
     const filesFrom = isListOnStdin ? '-' : flags.filesFrom;
     const isOverFiles =
       !flags.lines && (inputs.some((input) => input !== '-') || filesFrom !== undefined);
-    const { secrets } = (await readConfig(undefined, '.')) ?? {};
+    const config = await readConfig(undefined, '.');
+    const secrets = config && secretsOf(withIncluded(config));
     const command = oneCommand([program, ...rest], isOverFiles, { ...flags, secrets });
     const spec: RunSpec = {
       ...specOf('', [], flags),

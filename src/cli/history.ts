@@ -101,8 +101,9 @@ export async function log({
 
 /** A source may be only the start of a line. */
 function namesOf({ source, input }: StoredEvent): string[] {
-  const whole = typeof input === 'object' && input ? Object.values(input) : [];
-  return [source ?? '', ...(whole as string[])];
+  const whole =
+    typeof input === 'object' && input ? ('path' in input ? input.path : input.line) : '';
+  return [source ?? '', whole];
 }
 
 function callOf({ step, item, source }: StoredEvent): string {

@@ -16,6 +16,8 @@ const DUPLICATE_MS = 20;
 export class Interrupts {
   /** False for a command with no input to stop, which the first signal aborts. */
   mayStop: boolean;
+  /** Ctrl-C too aborts a run that has no open feed, as it would `xargs`. */
+  stopsOnlyFeeds = false;
   private stop: { readonly signal: NodeJS.Signals; readonly at: number } | undefined;
 
   constructor(private readonly supervisor: Supervisor) {
@@ -25,7 +27,8 @@ export class Interrupts {
 
   private receive(signal: NodeJS.Signals): void {
     const { supervisor } = this;
-    const stops = signal === 'SIGINT' || supervisor.hadOpenFeed(SAME_MOMENT_MS);
+    const stops =
+      (signal === 'SIGINT' && !this.stopsOnlyFeeds) || supervisor.hadOpenFeed(SAME_MOMENT_MS);
     if (supervisor.abortedWith !== undefined) {
       if (signal === 'SIGINT') supervisor.kill();
     } else if (this.mayStop && !this.stop && stops) {

@@ -30,10 +30,6 @@ export function prepareRerun({
   if (only === 'none') return void printer.print(`No item failed in run ${run.id}.`);
   if (run.stdin && (!only || run.stdin === 'data') && fstatSync(0).isCharacterDevice())
     refuse('it read stdin, which is not recorded', 'pipe the same data into `capdag rerun`');
-  if (only?.endedEarly)
-    printer.print(
-      `note: run ${run.id} ended early, and the items that it never reached are left out`,
-    );
   try {
     process.chdir((process.env.PWD = run.folder));
   } catch (thrown) {
@@ -61,10 +57,14 @@ function failedInputsOf(
   const inputs = failures.flatMap(({ input }) =>
     typeof input === 'object' && input ? [input] : [],
   );
+  // One line may have failed in several steps, and two lines may be equal.
+  const lines = new Map(
+    inputs.flatMap((input) => ('line' in input ? [[input.index, input.line]] : [])),
+  );
   return {
     of: id,
     paths: [...new Set(inputs.flatMap((input) => ('path' in input ? [input.path] : [])))],
-    lines: [...new Set(inputs.flatMap((input) => ('line' in input ? [input.line] : [])))],
+    lines: [...lines].sort(([a], [b]) => a - b).map(([, line]) => line),
     hasOthers: inputs.length < failures.length,
     endedEarly,
     stdin,

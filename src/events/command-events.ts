@@ -25,7 +25,7 @@ export type CommandEvent =
       readonly failure?: Failure;
     }
   /** With `early`, the run has not begun yet, and is stopped as soon as it does. */
-  | { readonly type: 'stopping'; readonly early: boolean }
+  | { readonly type: 'stopping'; readonly early: boolean; readonly exit: number }
   | ({ readonly type: 'stopped_input' } & StopCounts)
   | { readonly type: 'stop_failed'; readonly failure: Failure }
   | { readonly type: 'aborting'; readonly graceSeconds: number };

@@ -20,7 +20,8 @@ export interface Span {
 }
 
 /** The part of a run's input that a failed item came from. */
-export type FailedInput = { readonly path: string } | { readonly line: string };
+export type FailedInput =
+  { readonly path: string } | { readonly line: string; readonly index: number };
 
 export interface FailureFacts {
   /** The cause in one CamelCase word. `Usage` means that the command line is wrong. */

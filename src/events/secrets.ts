@@ -61,7 +61,7 @@ export function maskStrings(_key: string, value: unknown): unknown {
   return typeof value === 'string' ? masked(value) : value;
 }
 
-/** A value as it is, line by line, and as JSON, a URL or base64 would have it. */
+/** A value as it is, line by line, and as JSON, code, a URL or base64 would have it. */
 function spellingsOf(value: string): string[] {
   const whole = value.trim().toWellFormed();
   if (whole === '') return [];
@@ -69,7 +69,16 @@ function spellingsOf(value: string): string[] {
   const inForm = new URLSearchParams({ v: whole }).toString().slice('v='.length);
   const lines = whole.split(/[\r\n]/).map((line) => line.trim());
   const parts = [...lines, ...base64Of(whole)].filter(({ length }) => length >= MIN_PART);
-  return [whole, JSON.stringify(whole).slice(1, -1), inUrl, inForm, ...parts];
+  const inCode = whole.replaceAll('\\', '\\\\');
+  return [
+    whole,
+    inCode,
+    inCode.replaceAll("'", "\\'"),
+    JSON.stringify(whole).slice(1, -1),
+    inUrl,
+    inForm,
+    ...parts,
+  ];
 }
 
 /** In a login, other bytes come before and after the secret. These characters depend on neither. */

@@ -203,7 +203,9 @@ export class Batch {
     const lines = this.context.plan.inputs.find(({ name, lines }) => lines && items.has(name));
     const item = lines && items.of(lines.name).at(row);
     if (item)
-      return item.roughSize > MAX_FAILED_LINE ? undefined : { line: item.bytes().toString() };
+      return item.roughSize > MAX_FAILED_LINE
+        ? undefined
+        : { line: item.bytes().toString(), index: items.indexOf(row) };
     const path = items.sourceOf(row)?.path;
     return path === undefined ? undefined : { path };
   }

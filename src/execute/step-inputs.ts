@@ -76,9 +76,9 @@ export class StepInputs implements ChainInputs {
   ): readonly number[] {
     const { batch, steps } = this;
     const absent = new Map<number, string[]>();
-    for (const { arg, members } of this.head.inputs) {
+    for (const { isNeeded, members } of this.head.inputs) {
       const [read] = members;
-      if (!arg.required || typeof read !== 'object' || members.length > 1) continue;
+      if (!isNeeded || typeof read !== 'object' || members.length > 1) continue;
       for (const row of batch.absentAmong(read, rows))
         absent.set(row, [...(absent.get(row) ?? []), read.node]);
     }

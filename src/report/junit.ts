@@ -59,7 +59,7 @@ export class JunitReport {
     });
     const names = new Set<string>();
     const items = ofItems.map((each): TestCase => {
-      const plain = each.source ?? `item ${each.item}`;
+      const plain = each.source || `item ${each.item}`;
       // Readers take two cases of one name for attempts at the same test.
       const name = names.has(`${each.step} ${plain}`) ? `${plain} (${names.size + 1})` : plain;
       names.add(`${each.step} ${name}`);

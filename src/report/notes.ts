@@ -1,4 +1,5 @@
 import type { CommandEvent } from '../events/command-events.js';
+import { EXIT } from '../events/verdict.js';
 import { describeFailure } from './failure-text.js';
 import { size } from './format.js';
 import type { StderrPrinter } from './stderr-printer.js';
@@ -18,13 +19,15 @@ export function printNote(event: CommandEvent, printer: StderrPrinter): void {
     case 'argument':
       if (event.failure) return printer.printAlways(describeFailure(event.failure, 'refused'));
       return printer.print(`argument ${event.step}.${event.option}: ${event.outcome}`);
-    case 'stopping':
+    case 'stopping': {
+      const doing = event.early
+        ? 'Nothing to stop yet: a feed will be closed as it opens.'
+        : 'Stopping the input, and finishing what has come in.';
       return printAfterCtrlC(
         printer,
-        event.early
-          ? `Nothing to stop yet: a feed will be closed as it opens. ${HOW_TO_ABORT}`
-          : `Stopping the input, and finishing what has come in. ${HOW_TO_ABORT}`,
+        event.exit === EXIT.interrupted ? `${doing} ${HOW_TO_ABORT}` : doing,
       );
+    }
     case 'stopped_input':
       return printer.print(
         `Input stopped: ${event.tapsClosed} host tap(s) closed, ` +

@@ -3,6 +3,7 @@ import { Writable } from 'node:stream';
 
 import type { CommandEvent } from '../events/command-events.js';
 import type { Emit } from '../events/events.js';
+import type { Failure } from '../events/failure.js';
 import { COMPLETED, TOLERATED, type Verdict } from '../events/verdict.js';
 import { executePlan } from '../execute/execute-plan.js';
 import type { ExecuteOptions, InputValue } from '../execute/options.js';
@@ -114,6 +115,11 @@ export async function execute(
 
   scope.throwIfCancelled();
   await hooks.onStart?.(prepared);
+  if (hooks.only?.endedEarly)
+    emit({
+      type: 'note',
+      message: `run ${hooks.only.of} ended early, and the items that it never reached are left out`,
+    });
   for (const path of stale) rmSync(path, { recursive: true, force: true });
   const piped = inputs.find(readsStdin);
   const isList = piped?.parts.some(({ kind }) => kind === 'list');
@@ -130,7 +136,11 @@ export async function execute(
     ...arriving.options,
     openDevice: devices && ((device) => new devices.DeviceFeed(device, host.reaper)),
     expectsUpdates: control !== undefined,
-    onEvent: emit,
+    onEvent(event) {
+      if (event.type === 'dropped' || event.type === 'tolerated')
+        upToDate?.noteFailure(pathOf(event.failure));
+      emit(event);
+    },
     eventBacklog: hooks.eventBacklog,
     measured: hooks.measured,
     feeds: supervisor.feeds,
@@ -139,6 +149,10 @@ export async function execute(
   });
   noteSkipped();
   return verdict === 'tolerated' ? TOLERATED : COMPLETED;
+}
+
+function pathOf({ input }: Failure): string | undefined {
+  return input && 'path' in input ? input.path : undefined;
 }
 
 async function openInputs(

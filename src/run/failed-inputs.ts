@@ -1,7 +1,8 @@
 import { Readable } from 'node:stream';
 
+import { isLiveSource } from '../caps/cap.js';
 import { usage } from '../events/failure.js';
-import { type BoundInput, filesOf, isWatched, withoutRows } from '../io/inputs/input.js';
+import { type BoundInput, filesOf, isWatched, onlyFile, withoutRows } from '../io/inputs/input.js';
 import { statIfExists } from '../io/paths.js';
 import type { ResultNaming } from '../io/results/naming.js';
 import { code } from '../notation/refuse.js';
@@ -38,7 +39,12 @@ export function failedFiles(
   plan: MachinePlan,
 ): readonly BoundInput[] {
   const sequences = inputs.filter(({ shape }) => shape.sequence);
-  if (sequences.length === 0) return inputs;
+  if (
+    plan.machine.steps.some(({ cap }) => isLiveSource(cap)) ||
+    inputs.some(({ shape }) => shape.reference)
+  )
+    throw usage('the machine has a feed of its own, which would begin again', RUN_ALL);
+  if (inputs.length > 0 && inputs.every(onlyFile) && sequences.length === 0) return inputs;
   if (inputs.some(isWatched))
     throw usage(
       'a watched folder has its own record of what is done',
@@ -80,11 +86,15 @@ export function failedFiles(
 
 /** Keeps the lines that failed, wherever they now stand. */
 export function failedLines({ lines }: FailedInputs): (items: ItemBatch) => ItemBatch {
-  const failed = new Set(lines);
+  const left = new Map<string, number>();
+  for (const line of lines) left.set(line, (left.get(line) ?? 0) + 1);
+  const takes = (line: string): boolean => {
+    const count = left.get(line) ?? 0;
+    if (count > 0) left.set(line, count - 1);
+    return count > 0;
+  };
   return (batch) =>
-    batch.pick(
-      batch.items.flatMap((item, at) => (failed.has(item.bytes().toString()) ? [at] : [])),
-    );
+    batch.pick(batch.items.flatMap((item, at) => (takes(item.bytes().toString()) ? [at] : [])));
 }
 
 /** A result of all items must not be replaced by one of a few, nor an item's by that of another. */

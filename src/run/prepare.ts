@@ -136,7 +136,7 @@ export async function prepare(
   const plan = flat && !toFiles ? flat : planWith(true);
   if (spec.tag && (toFiles || !stdout))
     throw usage(
-      '--tag is for lines on stdout, and the results of this run go elsewhere',
+      '--tag is for lines on stdout, and this run has several outputs, or one that is not text or goes to files',
       'a function can put `call.source.path` in its result, and a command {source.path}',
     );
   for (const { name, handedOver } of plan.inputs) {

@@ -88,7 +88,7 @@ export class Supervisor {
     if (this.stopExit !== undefined || this.abortedWith) return;
     this.stopExit = exit;
     const early = !this.hasBegun;
-    if (early || this.feeds.count > 0) this.emit({ type: 'stopping', early });
+    if (early || this.feeds.count > 0) this.emit({ type: 'stopping', early, exit });
     this.feeds.stop().then(
       (counts) => this.emit({ type: 'stopped_input', ...counts }),
       (thrown) =>

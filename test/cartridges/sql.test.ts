@@ -190,3 +190,11 @@ test('without DuckDB, sql says how to get it, and other caps work', async (t) =>
   (await run(sql('from input'))).failed(1, '@duckdb/node-api', '--include=optional');
   (await run('r -> to-csv')).gave('a\n1\n');
 });
+
+test('a column that files spell in different letter cases is one column', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'a.csv': 'id,v\n1,10\n', 'b.csv': 'ID,V\n2,5\n', 'both.csv': 'v,V\n1,2\n' });
+  const machine = `${sql('select sum(v) s, count(id) n from input', 't')} -> out`;
+  (await stage.run(machine, ['a.csv', 'b.csv'])).gave('{"s":15,"n":2}\n');
+  (await stage.run(machine, ['a.csv', 'b.csv', 'both.csv'])).failed(1, 'two spellings');
+});

@@ -127,6 +127,33 @@ describe('each', { concurrency: 3 }, () => {
     again.failed(0, '1 reused');
   });
 
+  test('Ctrl-C starts no further command', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'in/a': '', 'in/b': '' });
+    const run = stage.spawn([
+      'each',
+      '-v',
+      '-j1',
+      'in',
+      '--',
+      'sh',
+      '-c',
+      'echo began {} >&2; sleep 60',
+    ]);
+    await run.stderrShows('began');
+    run.ctrlC();
+    await run.ended();
+    assert.deepEqual([run.code, run.stderr.match(/began/g).length], [130, 1]);
+  });
+
+  test("the folder's secrets are masked, included ones too, and as code quotes them", async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'capdag.toml': 'include = ["ops.toml"]', 'ops.toml': 'secrets = ["PIN"]' });
+    const script = ['python3', '-c', 'import os; raise ValueError([os.environ["PIN"]])'];
+    const options = { env: { PIN: `p\\a's"12345` }, stdin: { piped: 'x' } };
+    (await stage.command(['each', '--', ...script], options)).failed(1, "ValueError: ['***']");
+  });
+
   test('mistakes say what to write', async (t) => {
     const stage = new Stage(t);
     for (const [args, advice] of [

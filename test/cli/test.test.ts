@@ -106,6 +106,13 @@ describe('capdag test', { concurrency: 2 }, () => {
     assert.deepEqual(stage.files('.'), { 'capdag.toml': toml, 'want/a': 'a' });
   });
 
+  it('keeps no path of its scratch folder as what is expected', async (t) => {
+    const stage = new Stage(t);
+    const machine = '[a -> upper -> u][a -> lower -> l]';
+    stage.write({ 'capdag.toml': `[tests.two]\nmachine = "${machine}"\nstdin = "a"` });
+    (await stage.command(['test', '--update'])).failed(1, 'paths in the scratch folder');
+  });
+
   it('refuses a mistake before it runs anything', async (t) => {
     const stage = new Stage(t);
     stage.write({ 'in/a.txt': 'a' });

@@ -4,6 +4,7 @@ import { test } from 'node:test';
 import { CapError } from '../../src/sdk/index.js';
 import { PLAIN_PROTOCOL } from '../../src/wire/protocol-options.js';
 import { cancelled, fail, numbers, requested, STREAM, toyRig } from '../simulation/toys.js';
+import { Stage } from '../support/stage.js';
 
 const inputs = { a: 'x' };
 
@@ -310,4 +311,18 @@ test('a policy that could have no effect is refused', () => {
   ]) {
     assert.throws(() => toyRig().plan(machine, { inputs }), { kind: 'InvalidPolicy', message });
   }
+});
+
+test('no default stands in for a result that went to `error`, as it does under on_error', async (t) => {
+  const stage = new Stage(t);
+  stage.write({
+    'caps.mjs': `export const rate = (text) => String(JSON.parse(text));
+      export const price = { args: { rate: '1' }, run: (text, { rate }) => text + '*' + rate };`,
+    rows: '5\nbad\n',
+  });
+  const rest = 'r -> upper -> u  (l, rate=u) -> price -> p';
+  const args = ['rows', '--lines', '--module', 'caps.mjs'];
+  (await stage.run(`l -> rate -> (r, error=bad)  ${rest}`, [...args, '-o', 'out'])).failed(3);
+  assert.equal(stage.read('out/rows.p.txt'), '5*5\n');
+  (await stage.run(`l -> rate{on_error=absent} -> r  ${rest}`, args)).gave('5*5\nbad*1\n', 3);
 });

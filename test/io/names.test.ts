@@ -81,6 +81,8 @@ describe('--name', { concurrency: 3 }, () => {
     ] as const) {
       (await stage.run('doc -> upper -> u', ['in', ...args])).failed(code, words);
     }
+    const opening = ['in', '-o', 'out', '--skip-existing'];
+    (await stage.run('doc -> open -> f', opening)).failed(2, 'which files `open` will read');
     const inPlace = ['in/a.txt', '-o', 'in', '--name', '{name}', '--force'];
     (await stage.run('doc -> upper -> u', inPlace)).failed(1, 'would replace an input');
     assert.deepEqual(stage.files(), {});
@@ -118,5 +120,29 @@ describe('--name', { concurrency: 3 }, () => {
       'skipped 1 file',
     );
     assert.deepEqual([stage.read('out/c.txt'), stage.read('out/e.txt')], ['old', 'X']);
+  });
+});
+
+test('--skip-existing does again a file whose result lacks a failed item', async (t) => {
+  const stage = new Stage(t);
+  const caps = `import { existsSync } from 'node:fs';
+    export const f = (text) => (text === 'bad' && !existsSync('fixed') ? JSON.parse(text) : text);`;
+  stage.write({ 'caps.mjs': caps, 'in/a.txt': 'ok\nbad\n', 'in/b.txt': 'ok\n' });
+  const flags = [...named('{name}'), '--module', 'caps.mjs', '--skip-existing', '--keep-going'];
+  const run = () => stage.run('doc -> lines -> l  l -> f -> o', ['in', ...flags]);
+  (await run()).failed(3);
+  stage.write({ fixed: '' });
+  (await run()).failed(0, 'skipped 1 file');
+  assert.deepEqual(stage.files(), { 'a.txt': 'ok\nbad\n', 'b.txt': 'ok\n' });
+});
+
+test('--append adds each record as a line to the file that it names', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'rows.jsonl': '{"k":"a"}\n{"k":"b"}\n{"k":"a","n":1}\n' });
+  const machine = 'doc -> json-rows -> r  (r, field="x", value="y") -> set -> row';
+  (await stage.run(machine, ['rows.jsonl', ...named('{row.k}.log'), '--append', '-j1'])).failed(0);
+  assert.deepEqual(stage.files(), {
+    'a.log': '{"k":"a","x":"y"}\n{"k":"a","n":1,"x":"y"}\n',
+    'b.log': '{"k":"b","x":"y"}\n',
   });
 });

@@ -214,6 +214,23 @@ describe('rerun', { concurrency: 3 }, () => {
     }
   });
 
+  test('equal lines are each done again, and items that a step made are refused', async (t) => {
+    const stage = new Stage(t);
+    stage.write({
+      'capdag.toml': `${JOB}\n[commands.list]\nrun = ["printf", 'fine\\nbad']\nin = "void"`,
+    });
+    (await stage.run('() -> list -> l  l -> lines -> x  x -> job -> j', ['--keep-going'])).failed(
+      3,
+    );
+    (await stage.command(['rerun', '--failed'])).failed(2, 'leave out --failed');
+    (
+      await stage.run('x -> job -> j', ['--lines', '--keep-going'], piped('bad\nfine\nbad\n'))
+    ).failed(3);
+    stage.write({ fixed: '', seen: '' });
+    (await stage.command(['rerun', '--failed'])).failed(0);
+    assert.equal(stage.read('seen'), 'badbad');
+  });
+
   test('a result of all items is not replaced by one of the failed alone', async (t) => {
     const stage = new Stage(t);
     stage.write(FILES);

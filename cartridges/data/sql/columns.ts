@@ -13,6 +13,9 @@ export interface Column {
   /** Not the key if that is empty, or differs from another only in letter case, as SQL ignores. */
   readonly name: string;
   readonly type: ColumnType;
+  lastRow: number;
+  /** Some records spell its key in another letter case. */
+  hasOtherKeys: boolean;
 }
 
 /** Learns the columns of a table from the JSON of its records. `JSON.parse` would round numbers. */
@@ -21,6 +24,8 @@ export class Columns {
   /** The first cell whose point may mark thousands. */
   ambiguous: { cell: string; name: string } | undefined;
   private readonly byKey = new Map<string, Column>();
+  private readonly byLowerKey = new Map<string, Column>();
+  private row = 0;
   private readonly names = new Set<string>();
   private text = '';
   private at = 0;
@@ -31,9 +36,22 @@ export class Columns {
   /** `areCells` says that strings are the cells of a CSV file, and so may be numbers. */
   constructor(readonly areCells: boolean) {}
 
-  column(key: string): Column {
+  /** The columns of a header. */
+  columnsOf(keys: readonly string[]): Column[] {
+    this.row++;
+    return keys.map((key) => this.used(this.column(key)));
+  }
+
+  /** Keys that differ in letter case are one column, unless one record has both, as in the table caps. */
+  private column(key: string): Column {
     let column = this.byKey.get(key);
     if (column) return column;
+    column = this.byLowerKey.get(key.toLowerCase());
+    if (column && column.lastRow !== this.row) {
+      column.hasOtherKeys = true;
+      this.byKey.set(copyOf(key), column);
+      return column;
+    }
     if (this.all.length >= MAX_COLUMNS) {
       const hint = 'keep those that the query needs, with `pick`';
       throw new CapError(`a table has over ${MAX_COLUMNS} fields`, { code: 'TOO_LARGE', hint });
@@ -43,13 +61,26 @@ export class Columns {
     let name = stem;
     for (let use = 2; this.names.has(name.toLowerCase()); use++) name = `${stem}_${use}`;
     this.names.add(name.toLowerCase());
-    this.all.push((column = { key, name, type: new ColumnType() }));
+    this.all.push(
+      (column = { key, name, type: new ColumnType(), lastRow: 0, hasOtherKeys: false }),
+    );
     this.byKey.set(key, column);
+    if (!this.byLowerKey.has(key.toLowerCase())) this.byLowerKey.set(key.toLowerCase(), column);
+    return column;
+  }
+
+  private used(column: Column): Column {
+    if (column.hasOtherKeys && column.lastRow === this.row) {
+      const message = `a record has two spellings of the field ${quote(column.key)}, and others have one`;
+      throw new CapError(message, { code: 'AMBIGUOUS_FIELD', hint: 'rename one of them first' });
+    }
+    column.lastRow = this.row;
     return column;
   }
 
   /** Returns the record with its columns' names, and with quotes around long fractions. */
   add(record: string): string {
+    this.row++;
     this.text = record;
     this.edited = '';
     this.at = this.copied = 0;
@@ -67,8 +98,8 @@ export class Columns {
       const start = this.at;
       const key = this.string();
       const likely = this.all[index];
-      const column = type ? undefined : likely?.key === key ? likely : this.column(key);
-      if (column && column.name !== column.key) this.replace(start, JSON.stringify(column.name));
+      const column = type ? undefined : this.used(likely?.key === key ? likely : this.column(key));
+      if (column && column.name !== key) this.replace(start, JSON.stringify(column.name));
       if (this.next() !== ':') this.refuse();
       this.at++;
       if (column && this.next() === '"') this.topString(column);

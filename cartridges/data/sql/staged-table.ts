@@ -101,7 +101,7 @@ export class StagedTable {
     }
     for (const record of table.read('', true)) this.addRecord(this.cells, record);
     // A header with no rows below it has columns too.
-    for (const name of table.names) this.cells.column(name);
+    this.cells.columnsOf(table.names);
     this.partFor(this.cells);
     for (const warning of table.warnings) this.call.log('warn', warning);
   }
@@ -123,7 +123,7 @@ export class StagedTable {
         const { plainDelimiter: delimiter, names } = table;
         const [header] = /^[^\r\n]*\r?\n/.exec(text) ?? [];
         if (!delimiter || !header || names.length > MAX_PLAIN_COLUMNS) return false;
-        const columns = names.map((name) => this.cells.column(name));
+        const columns = this.cells.columnsOf(names);
         plain = new PlainCsv(delimiter, columns);
         part = { format: 'csv', file, delimiter, columns };
         text = text.slice(header.length);

@@ -23,6 +23,7 @@ import { runTest, type TestRun } from './run-test.js';
 import { copyProject } from './scratch.js';
 
 /** A capdag.toml may have 1 MiB in all. */
+const SCRATCH_PREFIX = 'capdag-test-';
 const MAX_STDOUT_BYTES = 1 << 16;
 
 type TestFlags = CapFlags & { readonly update?: true };
@@ -75,7 +76,7 @@ async function inScratch(
   flags: TestFlags,
   reaper: Reaper,
 ): Promise<TestResult> {
-  const scratch = realPath(mkdtempSync(join(tmpdir(), 'capdag-test-')));
+  const scratch = realPath(mkdtempSync(join(tmpdir(), SCRATCH_PREFIX)));
   const unguard = reaper.removeIfKilled(scratch);
   try {
     const folder = copyProject(test.scratch, join(scratch, 'root'));
@@ -140,6 +141,10 @@ function updateStdout(path: string, name: string, bytes: Buffer): string {
   const flaws = [
     [!isUtf8(bytes), 'it is not text'],
     [bytes.length > MAX_STDOUT_BYTES, `it has more than ${MAX_STDOUT_BYTES >> 10} KiB`],
+    [
+      text.includes(`/${SCRATCH_PREFIX}`),
+      'it has paths in the scratch folder, which differ each time',
+    ],
     [masked(text) !== text, 'it holds a secret'],
   ] as const;
   const [, flaw] = flaws.find(([holds]) => holds) ?? [];

@@ -1,6 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync, truncateSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 
+import { extensionOf } from '../../caps/shorthand.js';
 import type { TerminalOutput } from '../../execute/terminal-output.js';
 import { valueBuilder } from '../../values/builders.js';
 import { DiskFile, Stored } from '../../values/disk.js';
@@ -43,7 +44,8 @@ export class Appender {
   /** Adds a delivery whose first batch has been read. */
   async write(delivery: TerminalOutput, first: ItemBatch | undefined, path: string): Promise<void> {
     const { output } = delivery;
-    const layout = layoutOf(output);
+    const isRecord = layoutOf(output) === 'value' && extensionOf(output.type) === 'json';
+    const layout = isRecord ? 'jsonl' : layoutOf(output);
     // The lines of one input file stay together, and are added all or not at all.
     const whole = output.perFile || output.inParts ? valueBuilder(false, this.folder) : undefined;
     const add = (pieces: Iterable<Buffer>): void => {

@@ -24,6 +24,8 @@ export function isAppendable(output: PlannedOutput): boolean {
   const { type } = output;
   const layout = layoutOf(output);
   if (layout !== 'value') return layout !== 'items';
+  // By default one record is a `.json` file, which can hold no second.
+  if (extensionOf(type) === 'json') return output.naming !== undefined;
   return isText(type) && /^(txt|text|log|md|jsonl|ndjson)$/.test(extensionOf(type));
 }
 

@@ -1,6 +1,7 @@
 import { join, relative } from 'node:path';
 
 import { KeyedMutex } from '../../async/keyed-mutex.js';
+import { extensionOf } from '../../caps/shorthand.js';
 import type { Scope } from '../../async/scope.js';
 import { TimeSlicer } from '../../async/time-slicer.js';
 import { Failure, toFailure } from '../../events/failure.js';
@@ -143,9 +144,15 @@ export class ResultWriter {
     const { output, origin } = delivery;
     const isNamedByItself =
       !output.isSequence && naming.templates.get(output.name)?.parts.nodes.includes(output.name);
-    const whole = isNamedByItself
-      ? new Item((await delivery.collect())[0]!, 0, undefined, delivery.meta)
-      : undefined;
+    const isAppendedRecord =
+      toFiles &&
+      !output.isSequence &&
+      naming.isAppended(output) &&
+      extensionOf(output.type) === 'json';
+    const whole =
+      isNamedByItself || isAppendedRecord
+        ? new Item((await delivery.collect())[0]!, 0, undefined, delivery.meta)
+        : undefined;
     const first = whole ? ItemBatch.of([whole]) : await delivery.read();
     if (!toFiles && output.inParts) {
       // A part counts as delivered when this returns, so it must have left the process.
@@ -179,6 +186,7 @@ export class ResultWriter {
       pathOf,
       older: () => this.olderFiles(output, origin),
     });
+    this.options.upToDate?.noteWritten(naming.pathOf(output, origin), origin.file?.path);
   };
 
   /** An older result must not pass for that of an output which is absent this time. */

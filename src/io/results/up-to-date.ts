@@ -1,3 +1,6 @@
+import { utimesSync } from 'node:fs';
+
+import { opensFiles } from '../../caps/cap.js';
 import { usage } from '../../events/failure.js';
 import { code } from '../../notation/refuse.js';
 import type { MachinePlan } from '../../plan/plan.js';
@@ -8,7 +11,7 @@ import {
   onlyFile,
   withoutRows,
 } from '../inputs/input.js';
-import { statIfExists } from '../paths.js';
+import { onDisk, statIfExists } from '../paths.js';
 import { layoutOf } from './file-layout.js';
 import { ResultNaming } from './naming.js';
 
@@ -16,6 +19,7 @@ import { ResultNaming } from './naming.js';
 export class UpToDate {
   /** The paths that have been left out. */
   readonly skipped: string[] = [];
+  private readonly incomplete = new Set<string | undefined>();
   /** The inputs whose files are left out together, since they are zipped. The first names the results. */
   private readonly names: readonly string[];
 
@@ -28,6 +32,11 @@ export class UpToDate {
     if (plan.machine.steps.some(({ after }) => after.length > 0))
       throw usage(
         '--skip-existing leaves files out, and a step with `after` needs them all to pass',
+        USE_RESUME,
+      );
+    if (plan.machine.steps.some(({ cap }) => opensFiles(cap)))
+      throw usage(
+        '--skip-existing cannot know beforehand which files `open` will read',
         USE_RESUME,
       );
     const main = plan.outputs.map((output) => naming.inputNaming(output)).find(Boolean);
@@ -80,6 +89,17 @@ export class UpToDate {
   has(input: string, file: InputFile, all: readonly InputFile[] = [file]): boolean {
     const paths = this.naming.pathsOf(input, file).map(([, path]) => path);
     return paths.length > 0 && this.skips(paths, all);
+  }
+
+  /** An item of this input file has failed. In a run on single files, there is no path. */
+  noteFailure(path: string | undefined): void {
+    this.incomplete.add(this.names.length > 0 ? path : undefined);
+  }
+
+  /** Dates a result that lacks items to 1970, so that the next run does not take it for finished. */
+  noteWritten(result: string, path: string | undefined): void {
+    if (this.incomplete.has(this.names.length > 0 ? path : undefined) && statIfExists(result))
+      utimesSync(onDisk(result), new Date(), 0);
   }
 
   private skips(results: readonly string[], files: readonly InputFile[]): boolean {

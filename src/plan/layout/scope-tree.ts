@@ -1,5 +1,13 @@
 import { writtenText } from '../../notation/constant.js';
-import type { Machine, Member, PlacedScope, ScopeAssignment, Step } from '../machine.js';
+import {
+  type Binding,
+  isErrorTarget,
+  type Machine,
+  type Member,
+  type PlacedScope,
+  type ScopeAssignment,
+  type Step,
+} from '../machine.js';
 import type { Export, Read, ResultUnit, StepInput } from '../plan.js';
 
 /** A read whose liveness is still to be decided. */
@@ -49,6 +57,8 @@ export class ScopeTree {
   private readonly optionals = new Set<string>();
   /** The maps over such a node. All that they make is absent when it is. */
   private readonly optionalMaps = new Set<ScopeDraft>();
+  /** The nodes that are absent because a failure has gone to an `error` output. No default stands in for one. */
+  private readonly failing = new Set<string>();
   private readonly inputs = new Map<Step, StepInput[]>();
 
   constructor(machine: Machine, placement: ScopeAssignment, sequenceInputs: ReadonlySet<string>) {
@@ -60,7 +70,10 @@ export class ScopeTree {
       this.scopes.set(step, home);
       const mayGiveNothing =
         step.policy.onError === 'absent' || step.after.length > 0 || this.mayBeSkipped(step, home);
+      const mayFail =
+        step.targets.some(isErrorTarget) || step.bindings.some((each) => this.readsFailing(each));
       for (const { node, output } of step.targets) {
+        if (mayFail && !output.optional) this.failing.add(node);
         if (output.optional || mayGiveNothing) this.optionals.add(node);
         this.homes.set(node, home);
         if (output.isSequence) this.sequences.add(node);
@@ -110,7 +123,13 @@ export class ScopeTree {
   private mayBeSkipped({ bindings }: Step, home: ScopeDraft): boolean {
     const mayBeAbsent = (member: Member): boolean =>
       member.kind === 'node' && this.isOptionalIn(home, member.node);
-    return bindings.some(({ arg, members }) => arg.required && members.some(mayBeAbsent));
+    return bindings.some(
+      (each) => (each.arg.required || this.readsFailing(each)) && each.members.some(mayBeAbsent),
+    );
+  }
+
+  private readsFailing({ members: [member, other] }: Binding): boolean {
+    return member?.kind === 'node' && other === undefined && this.failing.has(member.node);
   }
 
   private isOptionalIn(scope: ScopeDraft, node: string): boolean {
@@ -128,9 +147,10 @@ export class ScopeTree {
   }
 
   private readInputs(step: Step, home: ScopeDraft, { access }: ScopeAssignment): StepInput[] {
-    return step.bindings.map(({ arg, members }) => ({
-      arg,
-      members: members.map((member): Read | string => {
+    return step.bindings.map((binding) => ({
+      arg: binding.arg,
+      isNeeded: binding.arg.required || this.readsFailing(binding),
+      members: binding.members.map((member): Read | string => {
         if (member.kind === 'constant')
           return step.cap.metadata.constants === 'as written' ? writtenText(member) : member.text;
         const { node } = member;
