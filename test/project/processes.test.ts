@@ -26,6 +26,7 @@ const MACHINES = [
   't -> lines -> l  l -> concat -> c  c -> words -> w  w -> count -> n',
   't -> csv-rows -> r  (r, field="k", value="v") -> set -> s  (s, by="k", sum="n") -> group -> g',
   't -> words -> w  w -> count -> n  n -> json-rows -> r',
+  't -> words -> w  t -> lines -> l  (input=w, input=l) -> merge -> m  m -> sort -> s',
   't -> csv-rows -> r  (r, field="f", value="table") -> set -> s  (s, field="f") -> open -> f  f -> sha256 -> d',
 ];
 
