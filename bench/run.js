@@ -3,6 +3,7 @@ import { readdirSync } from 'node:fs';
 import { cpus } from 'node:os';
 
 import { installPythonPeers } from '../scripts/python.js';
+import { SEED } from './data.js';
 import { Workbench } from './workbench.js';
 
 const words = process.argv.slice(2);
@@ -12,8 +13,9 @@ const rows = modules
   .flatMap((module) => Object.entries(module.default))
   .filter(([name]) => words.length === 0 || words.some((word) => name.includes(word)));
 
-installPythonPeers();
-console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}`);
+installPythonPeers(['duckdb==2.0.1', 'snakemake==9.27.2']);
+const ratios = [];
+console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}, BENCH_SEED=${SEED}`);
 for (const [name, row] of rows) {
   console.log(`\n${name}`);
   const bench = new Workbench();
@@ -26,4 +28,9 @@ for (const [name, row] of rows) {
     bench.close();
   }
   if (bench.missed) process.exitCode = 1;
+  if (bench.ratio) ratios.push(bench.ratio);
+}
+if (ratios.length > 1) {
+  const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
+  console.log(`\nthe geometric mean of ${ratios.length} jobs is ${mean.toFixed(2)}`);
 }

@@ -15,6 +15,8 @@ export const median = (values) => values.toSorted((a, b) => a - b)[values.length
 export class Workbench {
   dir = fs.mkdtempSync(join(tmpdir(), 'capdag-bench-'));
   missed = false;
+  /** Set by a row that counts towards the geometric mean. */
+  ratio;
   env = {
     ...process.env,
     PATH: `${this.dir}/bin:${ROOT}.venv/bin:${process.env.PATH}`,

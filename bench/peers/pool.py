@@ -1,4 +1,4 @@
-"""pool.py FILE CHUNKSIZE: an ordered map of a trivial function on two processes."""
+"""pool.py FILE: an ordered map of a trivial function on two processes."""
 
 import sys
 from multiprocessing import Pool
@@ -10,4 +10,4 @@ def shout(line):
 
 if __name__ == "__main__":
     with open(sys.argv[1]) as lines, Pool(2) as pool:
-        sys.stdout.writelines(pool.imap(shout, lines, chunksize=int(sys.argv[2])))
+        sys.stdout.writelines(pool.imap(shout, lines, chunksize=2048))

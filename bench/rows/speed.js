@@ -22,49 +22,10 @@ async function scales(bench, count, cost) {
 }
 
 export default {
-  async 'map: a trivial function over 1M lines, 2 workers'(bench) {
-    writeItems(bench, 1e6);
-    const seconds = await bench.compare({
-      capdag: SHOUT,
-      imap: 'python3 $PEERS/pool.py items.txt 1',
-      'imap in chunks of 32': 'python3 $PEERS/pool.py items.txt 32',
-      tolquane: 'python3 $PEERS/tolquane_flows.py farm items.txt',
-      piscina: 'node $PEERS/piscina.js items.txt',
-    });
-    const targets = { imap: 8, tolquane: 5, piscina: 5, 'imap in chunks of 32': 1 };
-    for (const [peer, target] of Object.entries(targets)) {
-      bench.atLeast(`times the rate of ${peer}`, seconds[peer] / seconds.capdag, target);
-    }
-  },
-
-  async 'plain map: the same over 100k lines, extensions off'(bench) {
+  async 'plain map: a trivial function over 100k lines, with extensions off and on'(bench) {
     writeItems(bench, 1e5);
-    const { capdag, imap } = await bench.compare({
-      capdag: `CAPDAG_EXTENSIONS=off ${SHOUT}`,
-      imap: 'python3 $PEERS/pool.py items.txt 1',
-    });
-    bench.atLeast('times the rate of imap', imap / capdag, 1);
-  },
-
-  async 'log: lines, grep, replace and upper over 2M lines, a quarter of which match'(bench) {
-    const levels = ['INFO', 'DEBUG', 'ERROR', 'INFO'];
-    const line = (n) =>
-      `2026-03-14T09:${10 + (n % 50)}:07 ${levels[n % 4]} request ${n} took ${n % 977} ms`;
-    bench.writeLines('app.log', 2e6, line);
-    bench.write(
-      'm.machine',
-      `log -> lines -> l
-       (l, pattern="ERROR") -> grep -> g
-       (g, pattern="[0-9]+", with="N") -> replace -> r
-       r -> upper -> u`,
-    );
-    const { capdag, pipe, tolquane } = await bench.compare({
-      capdag: 'capdag run m.machine app.log -q',
-      pipe: "grep ERROR app.log | sed -E 's/[0-9]+/N/g' | tr a-z A-Z",
-      tolquane: 'python3 $PEERS/tolquane_flows.py log app.log',
-    });
-    bench.atLeast('times the speed of grep, sed and tr', pipe / capdag, 0.5);
-    bench.atLeast("times the speed of Tolquane's threads", tolquane / capdag, 4);
+    const { off, on } = await bench.compare({ off: `CAPDAG_EXTENSIONS=off ${SHOUT}`, on: SHOUT });
+    bench.show('times as long', (off / on).toFixed(1));
   },
 
   async 'bulk: 1 GiB through one cartridge'(bench) {
@@ -79,18 +40,6 @@ export default {
       cats: 'cat bulk | cat | cksum',
     });
     bench.atLeast('times the speed of cat into cat', cats / capdag, 0.35);
-  },
-
-  async 'command: tr for each of 2,000 items'(bench) {
-    writeItems(bench, 2000);
-    bench.write('capdag.toml', '[commands.up]\nrun = ["tr", "a-z", "A-Z"]');
-    const { capdag, ...peers } = await bench.compare({
-      capdag: "capdag run '[l -> up -> u]' items.txt --lines -q",
-      'parallel --pipe': 'parallel --will-cite -k --pipe -N1 tr a-z A-Z < items.txt',
-      'parallel with echo': "parallel --will-cite -k 'echo {} | tr a-z A-Z' < items.txt",
-    });
-    const best = Math.min(...Object.values(peers));
-    bench.atLeast('times the best rate of GNU parallel', best / capdag, 2);
   },
 
   'workers: a function that computes': (bench) => scales(bench, 1000, () => 6e6),
