@@ -1,4 +1,6 @@
 const NUMBER = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d{1,3}))?$/i;
+/** A double holds it exactly. */
+const SHORT_INTEGER = /^\d{1,15}$/;
 const MAX_CHARACTERS = 1000;
 const QUOTIENT_DIGITS = 40;
 
@@ -22,6 +24,7 @@ export class Decimal {
 
   /** The text must pass `isNumber`. */
   static of(text: string): Decimal {
+    if (SHORT_INTEGER.test(text)) return new Decimal(BigInt(Number(text)), 0);
     const [, sign = '', whole = '', fraction = '', exponent = 0] = NUMBER.exec(text.trim()) ?? [];
     const written = new Decimal(BigInt(sign + whole + fraction), fraction.length - +exponent);
     return written.scale >= 0 ? written : new Decimal(written.at(0), 0);

@@ -1,5 +1,6 @@
 import { CapError, type Item, pathToField, rawItem, textOf, valueAt } from 'capdag/sdk';
 
+import { escaped, type FlatRecord, flatRecordOf, learnShape } from './flat-json.js';
 import { quote, withoutBom } from './strings.js';
 
 /**
@@ -16,14 +17,24 @@ const AMBIGUOUS_CELL = new RegExp(`^"[^".]*\\.[^"]*${AMBIGUOUS_END}$`);
  */
 export class JsonRecord {
   readonly text: string;
-  readonly parsed: Readonly<Record<string, unknown>>;
+  private readonly flat: FlatRecord | undefined;
+  private object: Readonly<Record<string, unknown>> | undefined;
   private written: Map<string, string> | undefined;
   /** The keys that lead to each nested value that `reach` has found. */
   private paths: Map<string, string[]> | undefined;
 
   constructor(item: Item) {
     this.text = withoutBom(textOf(item));
-    this.parsed = parseObject(this.text);
+    this.flat = flatRecordOf(this.text);
+    if (this.flat === undefined) learnShape(this.text, this.parsed);
+  }
+
+  get parsed(): Readonly<Record<string, unknown>> {
+    return (this.object ??= parseObject(this.text));
+  }
+
+  get names(): Iterable<string> {
+    return (this.flat?.positions ?? this.members).keys();
   }
 
   /** The JSON of each member, in order. */
@@ -37,7 +48,7 @@ export class JsonRecord {
   }
 
   has(name: string): boolean {
-    return Object.hasOwn(this.parsed, name);
+    return this.flat ? this.flat.positions.has(name) : Object.hasOwn(this.parsed, name);
   }
 
   /** If a value lies at this dotted path, lets it be read like a member, and returns its name. */
@@ -53,7 +64,7 @@ export class JsonRecord {
   }
 
   isAmbiguous(name: string): boolean {
-    const value = this.value(name);
+    const value = this.flat ? undefined : this.value(name);
     if (typeof value !== 'string' || !value.includes('.')) return false;
     return this.text.includes(AMBIGUOUS) && this.json(name).endsWith(AMBIGUOUS_END);
   }
@@ -67,19 +78,27 @@ export class JsonRecord {
   /** A member as it is written. */
   json(name: string): string {
     const path = this.paths?.get(name);
-    if (path === undefined) return this.members.get(name)!;
+    const { flat } = this;
+    if (path === undefined)
+      return flat ? flat.values[flat.positions.get(name)!]! : this.members.get(name)!;
     return path.reduce((json, key, at) => (at ? membersOf(json) : this.members).get(key)!, '');
   }
 
   private value(name: string): unknown {
     const path = this.paths?.get(name);
-    return path === undefined ? this.parsed[name] : valueAt(this.parsed, path);
+    if (path !== undefined) return valueAt(this.parsed, path);
+    if (this.flat === undefined) return this.parsed[name];
+    // Only strings and null are read as values. The rest are taken as they are written.
+    const json = this.json(name);
+    return json.startsWith('"') ? unquoted(json) : json === 'null' ? null : true;
   }
 }
 
 /** An object from the JSON of its members. */
 export function objectJson(members: Iterable<readonly [string, string]>): string {
-  return `{${Array.from(members, ([name, json]) => `${JSON.stringify(name)}:${json}`).join()}}`;
+  let text = '';
+  for (const [name, json] of members) text += `${text ? ',' : ''}"${escaped(name)}":${json}`;
+  return `{${text}}`;
 }
 
 export function recordItem(members: Iterable<readonly [string, string]>): Item {

@@ -1,6 +1,7 @@
 import { type Call, cap, rawItem } from 'capdag/sdk';
 
 import { badArgument, checkCount, checkedChoice, namesIn } from '../common/arguments.js';
+import { inBlocks } from '../common/blocks.js';
 import { emitPaced } from '../common/emit.js';
 import { quote } from '../common/strings.js';
 import type { CsvOptions, Table } from './csv/table.js';
@@ -50,7 +51,7 @@ export const csvRows = cap<Buffer, CsvArguments>({
       await emitPaced(call, table.read(text, piece === undefined), rawItem);
       if (piece === undefined) for (const warning of table.warnings) call.log('warn', warning);
     };
-    return { item: read, end: () => read() };
+    return inBlocks<Buffer>({ item: read, end: () => read() });
   },
 });
 

@@ -4,6 +4,7 @@ import { badArgument } from '../common/arguments.js';
 import { Decimal, isNumber } from '../common/decimal.js';
 import { emitPaced } from '../common/emit.js';
 import { Field } from '../common/field.js';
+import { escaped } from '../common/flat-json.js';
 import { GroupTable } from '../common/group-table.js';
 import { withPaths } from '../common/paths.js';
 import { AMBIGUOUS, JsonRecord, recordItem } from '../common/record.js';
@@ -75,7 +76,7 @@ export const group = cap<Item, { by: string } & Partial<Record<Statistic, string
 /** The group's key, as JSON. */
 function keyIn(record: JsonRecord, name: string): string {
   const cell = record.cell(name);
-  return record.isString(name) ? JSON.stringify(cell) : cell || 'null';
+  return record.isString(name) ? `"${escaped(cell)}"` : cell || 'null';
 }
 
 function numberIn(record: JsonRecord, field: Field): Decimal {

@@ -1,6 +1,7 @@
 import { cap, rawItem } from 'capdag/sdk';
 
 import { checkedChoice } from '../common/arguments.js';
+import { inBlocks } from '../common/blocks.js';
 import { emitPaced } from '../common/emit.js';
 import { Decoder } from './decoder.js';
 import { JsonSplitter } from './json/splitter.js';
@@ -35,6 +36,6 @@ export const jsonRows = cap<Buffer, { arrays?: string }>({
         `arrays on lines of their own may be pages or rows, and ${taken}; ${choice}`,
       );
     };
-    return { item: read, end: () => read() };
+    return inBlocks<Buffer>({ item: read, end: () => read() });
   },
 });

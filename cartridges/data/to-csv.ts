@@ -27,7 +27,7 @@ export const toCsv = cap<Item, { exact: boolean }>({
         const record = new JsonRecord(item);
         const row: string[] = [];
         let weight = 0;
-        for (const name of record.members.keys()) {
+        for (const name of record.names) {
           if (!columns.has(name)) columns.set(copyOf(name), columns.size);
           weight += (row[columns.get(name)!] = record.cell(name)).length;
           if (hasWarned || !record.isAmbiguous(name)) continue;

@@ -19,6 +19,8 @@ interface SortEntry {
   readonly key: string | undefined;
   /** The nearest double, if the key is a number. */
   readonly near: number | undefined;
+  /** The first bytes of a key that is text, as a number, which settles most comparisons far faster. */
+  readonly start: number;
   readonly source: Item['source'];
 }
 
@@ -45,18 +47,28 @@ export const sort = cap<Item, { by?: string; descending: boolean }>({
 
 function entryOf(item: Item, field: Field | undefined): SortEntry {
   const [bytes, source] = [asBytes(contentOf(item)), item.source];
-  if (field === undefined) return { bytes, key: undefined, near: nearest(bytes), source };
+  if (field === undefined)
+    return { bytes, key: undefined, near: nearest(bytes), start: startOf(bytes), source };
   const record = new JsonRecord(item);
   const name = field.nameIn(record);
   const cell = name === undefined ? '' : record.cell(name);
   const trimmed = cell.trim();
-  if (name === undefined || trimmed === '') return { bytes, key: '', near: undefined, source };
+  if (name === undefined || trimmed === '')
+    return { bytes, key: '', near: undefined, start: 0, source };
   const near = nearest(trimmed);
   // `numberIn` throws for these: as text, 10,5 would come before 9,5.
   if (record.isAmbiguous(name) || (near === undefined && isLocalNumber(cell))) {
     field.numberIn(record, name);
   }
-  return { bytes, key: near === undefined ? asBytes(cell) : trimmed, near, source };
+  const key = near === undefined ? asBytes(cell) : trimmed;
+  return { bytes, key, near, start: startOf(key), source };
+}
+
+/** Six bytes fit a double. */
+function startOf(key: string): number {
+  let start = 0;
+  for (let at = 0; at < 6; at++) start = start * 256 + (at < key.length ? key.charCodeAt(at) : 0);
+  return start;
 }
 
 /** Finite, because JSON has no infinity. */
@@ -76,7 +88,11 @@ function ordering(descending: boolean): (a: SortEntry, b: SortEntry) => number {
 function ascending(a: SortEntry, b: SortEntry): number {
   const left = a.key ?? a.bytes;
   const right = b.key ?? b.bytes;
-  if (a.near === undefined) return b.near !== undefined || left > right ? 1 : left < right ? -1 : 0;
+  if (a.near === undefined) {
+    if (b.near !== undefined) return 1;
+    if (a.start !== b.start) return a.start < b.start ? -1 : 1;
+    return left < right ? -1 : left === right ? 0 : 1;
+  }
   return b.near === undefined ? -1 : compareNumbers(left, a.near, right, b.near);
 }
 

@@ -1,6 +1,7 @@
-import { type Call, cap, type Item } from 'capdag/sdk';
+import { type Call, cap, type Item, rawItem } from 'capdag/sdk';
 
 import { badArgument } from '../common/arguments.js';
+import { escaped } from '../common/flat-json.js';
 import { patternCompiler } from '../common/pattern.js';
 import { contentOf, quote, withoutBom } from '../common/strings.js';
 
@@ -46,19 +47,31 @@ export const replace = cap<string, { pattern: string; with: string }>({
   },
 });
 
+let last: { readonly written: string; readonly names: readonly string[] } | undefined;
+
+/** Listing the names of each match's groups would take longer than the match. */
+function groupNames(written: string, groups: object): readonly string[] {
+  if (last?.written !== written) last = { written, names: Object.keys(groups) };
+  return last.names;
+}
+
 export const extract = cap<string, { pattern: string }>({
   description: 'Makes a record of the named groups of the first match; absent if there is none.',
   out: { type: 'json', optional: true },
   args: { pattern },
-  run(text, { pattern }) {
-    const match = firstMatch(pattern).exec(withoutBom(text));
+  run(text, { pattern: written }) {
+    const match = firstMatch(written).exec(withoutBom(text));
     if (match === null) return undefined;
     if (match.groups === undefined) {
       const hint = 'name each field, as in (?<status>\\d+)';
-      throw badArgument('pattern', `has no named group: ${quote(pattern)}`, hint);
+      throw badArgument('pattern', `has no named group: ${quote(written)}`, hint);
     }
-    const record: Record<string, string | null> = match.groups;
-    for (const name in record) record[name] ??= null;
-    return record;
+    const { groups } = match;
+    let json = '';
+    for (const name of groupNames(written, groups)) {
+      const value = groups[name];
+      json += `${json ? ',' : ''}"${name}":${value === undefined ? 'null' : `"${escaped(value)}"`}`;
+    }
+    return rawItem(`{${json}}`);
   },
 });

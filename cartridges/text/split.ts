@@ -1,5 +1,6 @@
 import { cap, type Item, LineSplitter } from 'capdag/sdk';
 
+import { inBlocks } from '../common/blocks.js';
 import { emitAll } from '../common/emit.js';
 import { contentOf } from '../common/strings.js';
 
@@ -27,7 +28,7 @@ export const words = cap({
   out: { sequence: true, streaming: true },
   start(_, call) {
     let unfinished = '';
-    return {
+    return inBlocks<string>({
       item(piece) {
         const parts = piece.split(WHITE_SPACE);
         parts[0] = unfinished + parts[0];
@@ -36,6 +37,6 @@ export const words = cap({
         return emitAll(call, parts);
       },
       end: () => (unfinished === '' ? undefined : call.emit(unfinished)),
-    };
+    });
   },
 });

@@ -126,9 +126,10 @@ export class ItemBatch implements Iterable<Item> {
 
   /** Those of its items that have meta, with their positions. */
   withMeta(): [position: number, meta: Meta][] {
-    return this.packed
-      ? []
-      : this.items.flatMap(({ meta }, at): [number, Meta][] => (meta ? [[at, meta]] : []));
+    const found: [number, Meta][] = [];
+    if (this.packed === undefined)
+      this.items.forEach(({ meta }, at) => meta && found.push([at, meta]));
+    return found;
   }
 
   [Symbol.iterator](): Iterator<Item> {

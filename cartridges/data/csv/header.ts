@@ -1,4 +1,5 @@
 import { isNumber } from '../../common/decimal.js';
+import { escaped } from '../../common/flat-json.js';
 import { isSecretName, quote } from '../../common/strings.js';
 import { isFilled, notCsv, type CsvRow } from './reader.js';
 
@@ -28,7 +29,7 @@ export class CsvHeader {
   private readonly ragged: boolean;
   /** Where the names come from, for messages. */
   private readonly source: string;
-  /** What goes before each cell's JSON. */
+  /** What goes before each cell's text in a record, from the quote that ends the cell before. */
   private readonly prefixes: readonly string[];
   /** The prefixes of the unnamed columns that end the header. Most files have no data in them. */
   private readonly unnamed: readonly string[];
@@ -53,7 +54,7 @@ export class CsvHeader {
     const count = names === cells ? named.length : names.length;
     const unique = namesOf(names);
     this.names = unique.slice(0, count);
-    const prefixes = unique.map((name, at) => `${at ? ',' : '{'}${JSON.stringify(name)}:`);
+    const prefixes = unique.map((name, at) => `${at ? '",' : '{'}${JSON.stringify(name)}:"`);
     this.hasSecret = [...names, ...(this.isInFile ? cells : [])].some(isSecretName);
     this.prefixes = prefixes.slice(0, count);
     // One name alone is far likelier a title.
@@ -78,9 +79,9 @@ export class CsvHeader {
       const cell = row.cells[at] ?? '';
       if (at >= prefixes.length && !isFilled(cell)) continue;
       const prefix = prefixes[at] ?? unnamed[at - prefixes.length];
-      json += prefix + JSON.stringify(this.isSpaced ? cell.trimStart() : cell);
+      json += prefix + escaped(this.isSpaced ? cell.trimStart() : cell);
     }
-    return `${json}}`;
+    return `${json}"}`;
   }
 
   /** What is wrong with the shape of a row, if anything. */

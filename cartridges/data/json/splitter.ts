@@ -1,5 +1,6 @@
 import { CapError } from 'capdag/sdk';
 
+import { endOfFlatRecord } from '../../common/flat-json.js';
 import { isBlank, notJson, ValueScanner } from './scanner.js';
 
 /** Whether an array gives its elements, or is a row itself. */
@@ -49,12 +50,16 @@ export class JsonSplitter {
           at++;
           continue;
         }
-        this.scanner = new ValueScanner(this.line);
       }
-      const end = this.scanner.scan(piece, at);
-      if (end === undefined) return;
-      const value = this.scanner.value();
-      [this.line, this.scanner, at] = [this.scanner.line, undefined, end];
+      let end = this.scanner ? undefined : endOfFlatRecord(piece, at);
+      let value: string;
+      if (end === undefined) {
+        end = (this.scanner ??= new ValueScanner(this.line)).scan(piece, at);
+        if (end === undefined) return;
+        value = this.scanner.value();
+        [this.line, this.scanner] = [this.scanner.line, undefined];
+      } else value = piece.slice(at, end);
+      at = end;
       if (this.state !== 'lines') this.state = 'element';
       if (this.held === undefined) yield value;
       else yield* this.hold(this.held, value);
