@@ -56,6 +56,8 @@ export class Batch {
   /** For each row, how many units it has yet to leave. */
   private readonly unitsLeft: number[];
   private lastPlace: { readonly row: number; readonly place: ItemPlace } | undefined;
+  /** By slot, the rows whose value is absent because a failure went to an `error` output. */
+  private failedOver: Map<string, Set<number>> | undefined;
   private readonly cells = new Map<string, Cell>();
 
   constructor(
@@ -146,6 +148,19 @@ export class Batch {
     return rows.filter((row) =>
       read.depth < this.plan.depth ? !this.valueOf(read, row) : cell.isAbsent(read, row),
     );
+  }
+
+  /** These slots are absent in this row because of a failure, so no default may stand in for them. */
+  noteFailure(slots: readonly string[], row: number): void {
+    const all = (this.failedOver ??= new Map<string, Set<number>>());
+    for (const slot of slots) all.set(slot, (all.get(slot) ?? new Set<number>()).add(row));
+  }
+
+  lacksForFailure(read: Read, row: number): boolean {
+    const { mapContext } = this;
+    if (mapContext && read.depth < this.plan.depth)
+      return mapContext.outer.lacksForFailure(read, mapContext.items.outerRowOf(row));
+    return this.failedOver?.get(read.slot)?.has(row) === true;
   }
 
   /** Whether the read gives every row the same, because it comes from one row further out. */

@@ -1,6 +1,6 @@
 import { opensFiles } from '../caps/cap.js';
 import { Failure, toFailure, usage } from '../events/failure.js';
-import { isErrorTarget, type Step } from '../plan/machine.js';
+import { isErrorTarget, nodesMadeBy, type Step } from '../plan/machine.js';
 import type { ChainUnit } from '../plan/plan.js';
 import { Column } from '../values/column.js';
 import type { ItemStream } from '../values/item-stream.js';
@@ -134,6 +134,7 @@ export class ChainRunner {
           input: inputs.of(row).main,
           source: sourceOf(row)?.path ?? batch.whereIs(row).source,
         });
+      if (last.targets.some(isErrorTarget)) batch.noteFailure(nodesMadeBy(last), row);
       this.deliver([row], [], batch.isAlive(row) ? record : undefined);
     };
     return {

@@ -2,6 +2,7 @@ import { Scope } from '../async/scope.js';
 import type { CapArg } from '../caps/cap.js';
 import { isMerge } from '../plan/builtins.js';
 import { readsOf } from '../plan/layout/scope-tree.js';
+import { capTargets } from '../plan/machine.js';
 import type { PlannedStep, Read, StepInput } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
 import { Column } from '../values/column.js';
@@ -76,11 +77,18 @@ export class StepInputs implements ChainInputs {
   ): readonly number[] {
     const { batch, steps } = this;
     const absent = new Map<number, string[]>();
-    for (const { isNeeded, members } of this.head.inputs) {
+    for (const { arg, members } of this.head.inputs) {
       const [read] = members;
-      if (!isNeeded || typeof read !== 'object' || members.length > 1) continue;
-      for (const row of batch.absentAmong(read, rows))
-        absent.set(row, [...(absent.get(row) ?? []), read.node]);
+      if (typeof read !== 'object' || members.length > 1) continue;
+      for (const row of batch.absentAmong(read, rows)) {
+        const hasFailed = batch.lacksForFailure(read, row);
+        if (hasFailed)
+          batch.noteFailure(
+            capTargets(steps.at(-1)!.step).map(({ node }) => node),
+            row,
+          );
+        if (hasFailed || arg.required) absent.set(row, [...(absent.get(row) ?? []), read.node]);
+      }
     }
     const whySkipped = batch.context.gates.whySkipped(this.head.step);
     if (whySkipped) for (const row of rows) absent.set(row, [...whySkipped]);

@@ -93,8 +93,6 @@ export interface Read {
 
 export interface StepInput {
   readonly arg: CapArg;
-  /** The step is skipped where it is absent. */
-  readonly isNeeded: boolean;
   /** A string is a constant's text. */
   readonly members: readonly (Read | string)[];
 }

@@ -337,3 +337,16 @@ function recordsIn(pieces: Buffer[], options: Partial<CsvOptions> = {}) {
   const records = pieces.flatMap((piece) => [...table.read(decoder.push(piece), false)]);
   return [...records, ...table.read(decoder.end(), true)];
 }
+
+test('among many labels that add nothing up, a row is data wherever the text is cut', () => {
+  const labels = Array.from({ length: 25 }, (_, n) => `Total item${n},1\nx${n},70\n`).join('');
+  const [start, rest] = [
+    `name,n\n${labels}${'y,5\n'.repeat(1100)}Total Recall,9999999\n`,
+    'z,1\n'.repeat(50),
+  ];
+  const count = (...pieces: string[]) => {
+    const table = new Table({ skip: 0, ragged: false });
+    return pieces.flatMap((piece, at) => [...table.read(piece, at === pieces.length - 1)]).length;
+  };
+  assert.deepEqual([count(start + rest), count(start, rest)], [1201, 1201]);
+});

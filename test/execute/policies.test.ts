@@ -326,3 +326,15 @@ test('no default stands in for a result that went to `error`, as it does under o
   assert.equal(stage.read('out/rows.p.txt'), '5*5\n');
   (await stage.run(`l -> rate{on_error=absent} -> r  ${rest}`, args)).gave('5*5\nbad*1\n', 3);
 });
+
+test('only a failure keeps a default out, and not an optional output that is absent', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ rows: 'xb\nab\n' });
+  const reader = '(l, pattern="b", with=u) -> replace -> o';
+  const absent = `(l, pattern="(?<a>x)") -> extract -> r  r -> upper -> (u, error=bad)  ${reader}`;
+  (await stage.run(absent, ['rows', '--lines', '-o', 'one'])).failed(0);
+  assert.equal(stage.read('one/rows.o.txt'), 'x{"A":"X"}\na\n');
+  const failing = `(l, pattern="(") -> extract -> (u, error=bad)  ${reader}`;
+  (await stage.run(failing, ['rows', '--lines', '-o', 'two'])).failed(3);
+  assert.equal(stage.read('two/rows.o.txt'), '');
+});

@@ -179,11 +179,13 @@ export class TotalsFilter {
       // Nothing stands above the first row, so there the word is a value of its column.
       if (this.first!.cells[column] === cells[column]) continue;
       if (!cells.some((other, at) => at !== column && /\d/.test(other))) continue;
-      const isValue = this.values.has(text) || (this.values.size >= MAX_VALUES && !mayClose);
+      const mustClose = this.values.size >= MAX_VALUES;
+      const isValue = this.values.has(text) || (mustClose && !mayClose);
       const added = isValue ? 0 : this.rowsAddedUp(row, column);
       if (added === 0 && this.values.size < MAX_VALUES) this.values.add(text);
       // Two rows may well have the same figure.
-      const isSure = added > (this.lastTotals ? 0 : 1) || (isWord && SUBTOTAL.test(text));
+      const isSubtotal = !mustClose && added > (this.lastTotals ? 0 : 1);
+      const isSure = isSubtotal || (isWord && SUBTOTAL.test(text));
       if (isWord || added > 0) return { text, addsUp: added > 0, isSure };
     }
     return undefined;

@@ -49,6 +49,11 @@ function sourcesOf(unit: MapUnit, outer: Batch, row: number): ZipSource[][] | un
   );
   const absent = groups.flat().flatMap(({ node, value }) => (value ? [] : [node]));
   if (absent.length === 0) return groups as ZipSource[][];
+  if (unit.sources.flat().some((read) => outer.lacksForFailure(read, row)))
+    outer.noteFailure(
+      unit.exports.map(({ slot }) => slot),
+      row,
+    );
   for (const step of unit.steps) outer.context.skip(step, absent, outer.whereIs(row));
   for (const { output } of unit.results) outer.context.notProduced(output);
 }

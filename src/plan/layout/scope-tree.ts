@@ -1,4 +1,5 @@
 import { writtenText } from '../../notation/constant.js';
+import { ERROR_OUTPUT } from '../builtins.js';
 import {
   type Binding,
   isErrorTarget,
@@ -57,7 +58,7 @@ export class ScopeTree {
   private readonly optionals = new Set<string>();
   /** The maps over such a node. All that they make is absent when it is. */
   private readonly optionalMaps = new Set<ScopeDraft>();
-  /** The nodes that are absent because a failure has gone to an `error` output. No default stands in for one. */
+  /** The nodes that may be absent because a failure has gone to an `error` output. No default then stands in. */
   private readonly failing = new Set<string>();
   private readonly inputs = new Map<Step, StepInput[]>();
 
@@ -73,7 +74,7 @@ export class ScopeTree {
       const mayFail =
         step.targets.some(isErrorTarget) || step.bindings.some((each) => this.readsFailing(each));
       for (const { node, output } of step.targets) {
-        if (mayFail && !output.optional) this.failing.add(node);
+        if (mayFail && output !== ERROR_OUTPUT) this.failing.add(node);
         if (output.optional || mayGiveNothing) this.optionals.add(node);
         this.homes.set(node, home);
         if (output.isSequence) this.sequences.add(node);
@@ -147,10 +148,9 @@ export class ScopeTree {
   }
 
   private readInputs(step: Step, home: ScopeDraft, { access }: ScopeAssignment): StepInput[] {
-    return step.bindings.map((binding) => ({
-      arg: binding.arg,
-      isNeeded: binding.arg.required || this.readsFailing(binding),
-      members: binding.members.map((member): Read | string => {
+    return step.bindings.map(({ arg, members }) => ({
+      arg,
+      members: members.map((member): Read | string => {
         if (member.kind === 'constant')
           return step.cap.metadata.constants === 'as written' ? writtenText(member) : member.text;
         const { node } = member;
