@@ -51,7 +51,7 @@ export const csvRows = cap<Buffer, CsvArguments>({
       await emitPaced(call, table.read(text, piece === undefined), rawItem);
       if (piece === undefined) for (const warning of table.warnings) call.log('warn', warning);
     };
-    return inBlocks<Buffer>({ item: read, end: () => read() });
+    return { item: (piece) => inBlocks<Buffer>(piece, read), end: () => read() };
   },
 });
 

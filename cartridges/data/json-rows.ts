@@ -36,6 +36,6 @@ export const jsonRows = cap<Buffer, { arrays?: string }>({
         `arrays on lines of their own may be pages or rows, and ${taken}; ${choice}`,
       );
     };
-    return inBlocks<Buffer>({ item: read, end: () => read() });
+    return { item: (piece) => inBlocks<Buffer>(piece, read), end: () => read() };
   },
 });

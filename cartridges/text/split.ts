@@ -1,4 +1,4 @@
-import { cap, type Item, LineSplitter } from 'capdag/sdk';
+import { type Call, cap, type Consumer, type Item, LineSplitter } from 'capdag/sdk';
 
 import { inBlocks } from '../common/blocks.js';
 import { emitAll } from '../common/emit.js';
@@ -22,21 +22,30 @@ export const lines = cap<Item>({
 /** `\s` includes the BOM, but not U+0085. */
 const WHITE_SPACE = /[\s\u0085]+/;
 
+/** A class, since a mapped `words` makes one for each line, and closures would cost more than its work. */
+class WordSplitter implements Consumer<string> {
+  private unfinished = '';
+
+  constructor(private readonly call: Call) {}
+
+  item(piece: string): Promise<void> | undefined {
+    return inBlocks(piece, (block) => {
+      const parts = block.split(WHITE_SPACE);
+      parts[0] = this.unfinished + parts[0];
+      this.unfinished = parts.pop() ?? '';
+      if (parts[0] === '') parts.shift();
+      return emitAll(this.call, parts);
+    });
+  }
+
+  end(): Promise<void> | undefined {
+    return this.unfinished === '' ? undefined : this.call.emit(this.unfinished);
+  }
+}
+
 export const words = cap({
   description: 'Splits a text at white space.',
   in: { streaming: true },
   out: { sequence: true, streaming: true },
-  start(_, call) {
-    let unfinished = '';
-    return inBlocks<string>({
-      item(piece) {
-        const parts = piece.split(WHITE_SPACE);
-        parts[0] = unfinished + parts[0];
-        unfinished = parts.pop() ?? '';
-        if (parts[0] === '') parts.shift();
-        return emitAll(call, parts);
-      },
-      end: () => (unfinished === '' ? undefined : call.emit(unfinished)),
-    });
-  },
+  start: (_, call) => new WordSplitter(call),
 });

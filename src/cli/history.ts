@@ -6,6 +6,7 @@ import { table } from '../report/table.js';
 import { clip } from '../report/width.js';
 import type { StoredEvent } from '../run/history/format.js';
 import { findRun, readRun, type RecordedRun, runIds, SeriesReader } from '../run/history/reader.js';
+import { callKey } from '../run/history/recent-logs.js';
 import { describeEnd, describeEvent, describeStart, localTime } from '../run/history/story.js';
 import type { CommandContext } from './commands/actions.js';
 
@@ -71,10 +72,12 @@ export async function log({
     if (isFirst && (failures.hasGap || (events.hasGap && !failed)))
       say('(the oldest events have been removed)');
     // The logs of an item that has failed come with its failure.
-    const told = new Set(inFull ? lost.map(callOf) : []);
+    const told = new Set(inFull ? lost.map(callKey) : []);
     const rest = failed
       ? []
-      : others.filter((each) => isWanted(each) && !(each.type === 'log' && told.has(callOf(each))));
+      : others.filter(
+          (each) => isWanted(each) && !(each.type === 'log' && told.has(callKey(each))),
+        );
     const all = [...lost, ...rest].sort(
       (a, b) => Date.parse(a.time) - Date.parse(b.time) || rankOf(a) - rankOf(b),
     );
@@ -104,10 +107,6 @@ function namesOf({ source, input }: StoredEvent): string[] {
   const whole =
     typeof input === 'object' && input ? ('path' in input ? input.path : input.line) : '';
   return [source ?? '', whole];
-}
-
-function callOf({ step, item, source }: StoredEvent): string {
-  return `${step} ${item} ${source}`;
 }
 
 /** Within a millisecond, what a call logged comes before its failure, and that before the step's end. */

@@ -3,7 +3,6 @@ import { Writable } from 'node:stream';
 
 import type { CommandEvent } from '../events/command-events.js';
 import type { Emit } from '../events/events.js';
-import type { Failure } from '../events/failure.js';
 import { COMPLETED, TOLERATED, type Verdict } from '../events/verdict.js';
 import { executePlan } from '../execute/execute-plan.js';
 import type { ExecuteOptions, InputValue } from '../execute/options.js';
@@ -138,7 +137,7 @@ export async function execute(
     expectsUpdates: control !== undefined,
     onEvent(event) {
       if (event.type === 'dropped' || event.type === 'tolerated')
-        upToDate?.noteFailure(pathOf(event.failure));
+        results.noteFailure(event.failure);
       emit(event);
     },
     eventBacklog: hooks.eventBacklog,
@@ -149,10 +148,6 @@ export async function execute(
   });
   noteSkipped();
   return verdict === 'tolerated' ? TOLERATED : COMPLETED;
-}
-
-function pathOf({ input }: Failure): string | undefined {
-  return input && 'path' in input ? input.path : undefined;
 }
 
 async function openInputs(

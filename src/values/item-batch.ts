@@ -10,8 +10,8 @@ import {
 } from './item.js';
 import { PackedItems, Packer, PACKING_BYTES } from './packed-items.js';
 
-/** A place for each item, or that of the first of consecutive ones. */
-export type Places = readonly Place[] | number;
+/** A place for each item, that of the first of consecutive ones, or a function where few are ever asked for. */
+export type Places = readonly Place[] | number | ((position: number) => Place);
 /** A source for each item, or the one that they all have. */
 export type Sources = readonly (Source | undefined)[] | Source | undefined;
 
@@ -144,7 +144,7 @@ export class ItemBatch implements Iterable<Item> {
 
   placeAt(position: number): Place {
     if (this.packed === undefined) return this.items[position]!.place;
-    return typeof this.places === 'number' ? this.places + position : this.places[position]!;
+    return placeIn(this.places, position);
   }
 
   sourceAt(position: number): Source | undefined {
@@ -174,7 +174,7 @@ export class ItemBatch implements Iterable<Item> {
     return new ItemBatch(
       undefined,
       packed.slice(from, to),
-      typeof places === 'number' ? places + from : places.slice(from, to),
+      placesFrom(places, from, to),
       Array.isArray(sources) ? sources.slice(from, to) : sources,
     );
   }
@@ -196,12 +196,7 @@ export class ItemBatch implements Iterable<Item> {
   placed(places: Places, sources: Sources): ItemBatch {
     if (this.packed) return new ItemBatch(undefined, this.packed, places, sources);
     const placed = ({ content, meta }: Item, at: number): Item =>
-      new Item(
-        content,
-        typeof places === 'number' ? places + at : places[at],
-        sourceIn(sources, at),
-        meta,
-      );
+      new Item(content, placeIn(places, at), sourceIn(sources, at), meta);
     return ItemBatch.of(this.items.map(placed));
   }
 
@@ -300,6 +295,18 @@ export class ItemBatchBuilder {
     if (packed)
       this.batches.push(ItemBatch.fromPayload({ payload: packed.payload, count: packed.length })!);
   }
+}
+
+function placeIn(places: Places, position: number): Place {
+  if (typeof places === 'number') return places + position;
+  return typeof places === 'function' ? places(position) : places[position]!;
+}
+
+function placesFrom(places: Places, from: number, to: number): Places {
+  if (typeof places === 'number') return places + from;
+  if (typeof places !== 'function') return places.slice(from, to);
+  // Cutting item after item must not nest calls without end.
+  return from === 0 ? places : times(to - from, (at) => places(from + at));
 }
 
 export function sourceIn(sources: Sources, position: number): Source | undefined {

@@ -146,13 +146,14 @@ describe('fetch', { concurrency: 2 }, () => {
     assert.equal(run.events('retried').length, 1);
   });
 
-  it('with resume=true asks again for another URL, but not for another token', async (t) => {
+  it('with resume=true asks again for another URL or another token, and only then', async (t) => {
     const { site, seen } = await api(t);
     const stage = new Stage(t);
     stage.write({ ...SECRETS, rows: recordsOf({ id: 1 }) });
     const machine =
       '(r, url="{env.BASE}/{value.id}", headers={"A": "{env.TOKEN}"}) -> fetch{resume=true} -> b';
     for (const [version, TOKEN] of [
+      ['v1', 'first'],
       ['v1', 'first'],
       ['v1', 'second'],
       ['v2', 'second'],
@@ -163,7 +164,7 @@ describe('fetch', { concurrency: 2 }, () => {
     }
     assert.deepEqual(
       seen.map(({ line }) => line),
-      ['GET /v1/1', 'GET /v2/1'],
+      ['GET /v1/1', 'GET /v1/1', 'GET /v2/1'],
     );
   });
 });

@@ -80,6 +80,10 @@ describe('each', { concurrency: 3 }, () => {
       run.gave('42 20\n', 3);
       run.failed(3, 'is not a whole number');
     }
+    for (const script of ['[[ {} -gt 1 ]] && echo yes', '(( {} > 1 )) && echo yes']) {
+      const words = ['each', '--keep-going', '--', 'bash', '-c', script];
+      (await stage.command(words, { stdin: { piped: '20\na[$(touch made)]\n' } })).gave('yes\n', 3);
+    }
     assert.deepEqual(stage.files('.'), {});
   });
 

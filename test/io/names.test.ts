@@ -128,11 +128,12 @@ test('--skip-existing does again a file whose result lacks a failed item', async
   const caps = `import { existsSync } from 'node:fs';
     export const f = (text) => (text === 'bad' && !existsSync('fixed') ? JSON.parse(text) : text);`;
   stage.write({ 'caps.mjs': caps, 'in/a.txt': 'ok\nbad\n', 'in/b.txt': 'ok\n' });
-  const flags = [...named('{name}'), '--module', 'caps.mjs', '--skip-existing', '--keep-going'];
-  const run = () => stage.run('doc -> lines -> l  l -> f -> o', ['in', ...flags]);
-  (await run()).failed(3);
+  const flags = [...named('{name}'), '--module', 'caps.mjs', '--keep-going'];
+  const run = (...more) => stage.run('doc -> lines -> l  l -> f -> o', [...more, ...flags]);
+  (await run('in')).failed(3);
+  (await run('in/a.txt', '--skip-existing')).failed(3);
   stage.write({ fixed: '' });
-  (await run()).failed(0, 'skipped 1 file');
+  (await run('in', '--skip-existing')).failed(0, 'skipped 1 file');
   assert.deepEqual(stage.files(), { 'a.txt': 'ok\nbad\n', 'b.txt': 'ok\n' });
 });
 

@@ -178,20 +178,18 @@ export class Collector {
       const present = counts ? alive.filter((_, at) => counts[at] !== NO_VALUE) : alive;
       return { items: items.placed(table.placesOf(present), sourcesOf(present)), countAt };
     }
-    const places: Place[] = [];
-    const owners: number[] = [];
-    alive.forEach((row, at) => {
-      const outer = table.placeOf(row);
-      for (let count = counts![at]!; count > 0; count--) {
-        places.push(nested(outer, items.placeAt(places.length)));
-        owners.push(at);
-      }
-    });
+    const outer = alive.map((row) => table.placeOf(row));
+    const owners = new Uint32Array(items.length);
+    for (let at = 0, from = 0; at < alive.length; at++) {
+      for (let count = counts![at]!; count > 0; count--) owners[from++] = at;
+    }
+    // An array for each item would cost more than most steps do.
+    const places = (at: number): Place => nested(outer[owners[at]!]!, items.placeAt(at));
     const ofRows = sourcesOf(alive);
     const hasOwn = items.mayHaveSeveralSources || items.sourceAt(0) !== undefined;
     const sources =
       hasOwn || Array.isArray(ofRows)
-        ? owners.map((owner, at) => items.sourceAt(at) ?? sourceIn(ofRows, owner))
+        ? Array.from(owners, (owner, at) => items.sourceAt(at) ?? sourceIn(ofRows, owner))
         : ofRows;
     return { items: items.placed(places, sources), countAt };
   }

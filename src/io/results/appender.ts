@@ -1,7 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync, truncateSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 
-import { extensionOf } from '../../caps/shorthand.js';
 import type { TerminalOutput } from '../../execute/terminal-output.js';
 import { valueBuilder } from '../../values/builders.js';
 import { DiskFile, Stored } from '../../values/disk.js';
@@ -9,7 +8,7 @@ import { ItemBatch } from '../../values/item-batch.js';
 import { Item } from '../../values/item.js';
 import type { SpoolFolder } from '../../values/spool-folder.js';
 import { makeFolder, onDisk, statIfExists } from '../paths.js';
-import { encodeAs, layoutOf } from './file-layout.js';
+import { isOneRecord, encodeAs, layoutOf } from './file-layout.js';
 import { writing } from './publisher.js';
 import type { WriteThrottle } from './write-throttle.js';
 
@@ -44,8 +43,7 @@ export class Appender {
   /** Adds a delivery whose first batch has been read. */
   async write(delivery: TerminalOutput, first: ItemBatch | undefined, path: string): Promise<void> {
     const { output } = delivery;
-    const isRecord = layoutOf(output) === 'value' && extensionOf(output.type) === 'json';
-    const layout = isRecord ? 'jsonl' : layoutOf(output);
+    const layout = isOneRecord(output) ? 'jsonl' : layoutOf(output);
     // The lines of one input file stay together, and are added all or not at all.
     const whole = output.perFile || output.inParts ? valueBuilder(false, this.folder) : undefined;
     const add = (pieces: Iterable<Buffer>): void => {

@@ -19,13 +19,17 @@ export function layoutOf({ isSequence, type, naming }: PlannedOutput): FileLayou
   return extensionOf(type) === 'json' ? 'jsonl' : 'lines';
 }
 
+export function isOneRecord({ isSequence, type }: PlannedOutput): boolean {
+  return !isSequence && extensionOf(type) === 'json';
+}
+
 /** Whether the output's file is lines of plain text or of JSON, so that more can be added to it. */
 export function isAppendable(output: PlannedOutput): boolean {
   const { type } = output;
   const layout = layoutOf(output);
   if (layout !== 'value') return layout !== 'items';
   // By default one record is a `.json` file, which can hold no second.
-  if (extensionOf(type) === 'json') return output.naming !== undefined;
+  if (isOneRecord(output)) return output.naming !== undefined;
   return isText(type) && /^(txt|text|log|md|jsonl|ndjson)$/.test(extensionOf(type));
 }
 

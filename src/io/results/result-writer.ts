@@ -1,7 +1,7 @@
+import { utimesSync } from 'node:fs';
 import { join, relative } from 'node:path';
 
 import { KeyedMutex } from '../../async/keyed-mutex.js';
-import { extensionOf } from '../../caps/shorthand.js';
 import type { Scope } from '../../async/scope.js';
 import { TimeSlicer } from '../../async/time-slicer.js';
 import { Failure, toFailure } from '../../events/failure.js';
@@ -10,12 +10,12 @@ import type { PlannedOutput } from '../../plan/plan.js';
 import { ItemBatch } from '../../values/item-batch.js';
 import { Item } from '../../values/item.js';
 import type { FolderGuard, SpoolFolder } from '../../values/spool-folder.js';
-import { type BoundInput, isWatched, pathsIn } from '../inputs/input.js';
+import { type BoundInput, isWatched, pathsIn, onlyFile } from '../inputs/input.js';
 import type { SourceNamer } from '../inputs/open.js';
 import { tryLock } from '../lock.js';
-import { statIfExists } from '../paths.js';
+import { onDisk, statIfExists } from '../paths.js';
 import type { AppendLog } from './appender.js';
-import { layoutOf } from './file-layout.js';
+import { isOneRecord, layoutOf } from './file-layout.js';
 import { InputFiles } from './input-files.js';
 import type { ResultNaming } from './naming.js';
 import { numberedFrom0, OlderItems } from './older-items.js';
@@ -53,6 +53,8 @@ export class ResultWriter {
   private readonly staging: Staging;
   private readonly publisher: ResultPublisher;
   private readonly files: FileWriter;
+  /** The input files of which an item has failed. */
+  private readonly incomplete = new Set<string | undefined>();
   private readonly older = new OlderItems();
   private readonly stdoutTurns = new KeyedMutex<'stdout'>();
   private readonly unlocks: (() => void)[] = [];
@@ -125,6 +127,7 @@ export class ResultWriter {
         const isAgain = this.publisher.hasResultsOf(file.path);
         if (isAgain) this.older.listAnew();
         this.publisher.outdate(file.path);
+        this.incomplete.delete(file.path);
         naming.add(input, file);
         // A file that changed during its last turn is older than the results of that turn.
         if (!(watches && isAgain) && upToDate?.has(input, file)) return false;
@@ -134,6 +137,7 @@ export class ResultWriter {
       forget: (path) => {
         naming.forget(input, path);
         this.publisher.forget(path);
+        this.incomplete.delete(path);
         this.older.listAnew();
       },
     };
@@ -144,11 +148,7 @@ export class ResultWriter {
     const { output, origin } = delivery;
     const isNamedByItself =
       !output.isSequence && naming.templates.get(output.name)?.parts.nodes.includes(output.name);
-    const isAppendedRecord =
-      toFiles &&
-      !output.isSequence &&
-      naming.isAppended(output) &&
-      extensionOf(output.type) === 'json';
+    const isAppendedRecord = toFiles && naming.isAppended(output) && isOneRecord(output);
     const whole =
       isNamedByItself || isAppendedRecord
         ? new Item((await delivery.collect())[0]!, 0, undefined, delivery.meta)
@@ -186,8 +186,14 @@ export class ResultWriter {
       pathOf,
       older: () => this.olderFiles(output, origin),
     });
-    this.options.upToDate?.noteWritten(naming.pathOf(output, origin), origin.file?.path);
+    if (this.incomplete.size > 0) this.dateIfIncomplete(output, origin);
   };
+
+  /** An item has been dropped or tolerated. */
+  noteFailure({ input }: Failure): void {
+    if (this.options.toFiles)
+      this.incomplete.add(input && 'path' in input ? input.path : undefined);
+  }
 
   /** An older result must not pass for that of an output which is absent this time. */
   readonly removeOlder = (output: PlannedOutput, origin: ResultOrigin): void => {
@@ -205,6 +211,21 @@ export class ResultWriter {
     this.files.abandonAll();
     this.staging.remove();
     for (const unlock of this.unlocks.splice(0)) unlock();
+  }
+
+  /** Makes a result that lacks items older than its input, so that `--skip-existing` does not take it for finished. */
+  private dateIfIncomplete(output: PlannedOutput, origin: ResultOrigin): void {
+    const { naming, inputs } = this.options;
+    const isOneRow = inputs.length > 0 && inputs.every(onlyFile);
+    const input = isOneRow ? onlyFile(inputs[0]!)!.path : origin.file?.path;
+    const isKnown =
+      naming.inputNaming(output) !== undefined || (isOneRow && naming.isFixed(output));
+    if (input === undefined || !isKnown || layoutOf(output) === 'items') return;
+    const [path, stats] = [naming.pathOf(output, origin), statIfExists(input)];
+    if (!(isOneRow || this.incomplete.has(input)) || !stats || !statIfExists(path)) return;
+    // Some volumes keep times to two seconds.
+    writing(path, () => utimesSync(onDisk(path), new Date(), new Date(stats.mtimeMs - 2000)));
+    this.publisher.attribute(path, input);
   }
 
   /** Where an earlier run would have put this delivery, as far as that can be told without its value. */

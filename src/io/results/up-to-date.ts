@@ -1,5 +1,3 @@
-import { utimesSync } from 'node:fs';
-
 import { opensFiles } from '../../caps/cap.js';
 import { usage } from '../../events/failure.js';
 import { code } from '../../notation/refuse.js';
@@ -11,7 +9,7 @@ import {
   onlyFile,
   withoutRows,
 } from '../inputs/input.js';
-import { onDisk, statIfExists } from '../paths.js';
+import { statIfExists } from '../paths.js';
 import { layoutOf } from './file-layout.js';
 import { ResultNaming } from './naming.js';
 
@@ -19,7 +17,6 @@ import { ResultNaming } from './naming.js';
 export class UpToDate {
   /** The paths that have been left out. */
   readonly skipped: string[] = [];
-  private readonly incomplete = new Set<string | undefined>();
   /** The inputs whose files are left out together, since they are zipped. The first names the results. */
   private readonly names: readonly string[];
 
@@ -89,17 +86,6 @@ export class UpToDate {
   has(input: string, file: InputFile, all: readonly InputFile[] = [file]): boolean {
     const paths = this.naming.pathsOf(input, file).map(([, path]) => path);
     return paths.length > 0 && this.skips(paths, all);
-  }
-
-  /** An item of this input file has failed. In a run on single files, there is no path. */
-  noteFailure(path: string | undefined): void {
-    this.incomplete.add(this.names.length > 0 ? path : undefined);
-  }
-
-  /** Dates a result that lacks items to 1970, so that the next run does not take it for finished. */
-  noteWritten(result: string, path: string | undefined): void {
-    if (this.incomplete.has(this.names.length > 0 ? path : undefined) && statIfExists(result))
-      utimesSync(onDisk(result), new Date(), 0);
   }
 
   private skips(results: readonly string[], files: readonly InputFile[]): boolean {

@@ -40,8 +40,8 @@ export function checkFetches(
   problems.throwIfAny();
 }
 
-/** For the resume key. Those of headers are left out, so that a new token repeats no paid work. */
-export function variablesOfUrl(url: string): string {
-  const variables = new Template(url).placeholders.filter(({ name }) => name === 'env');
+/** For the resume key. Another token may be another account, with other answers. */
+export function variablesIn(template: string): string {
+  const variables = new Template(template).placeholders.filter(({ name }) => name === 'env');
   return variablesText(variables.flatMap(({ field }) => field ?? []));
 }

@@ -62,12 +62,16 @@ export class BundledProvider implements CartridgeProvider {
   }
 
   /** The launcher names its bundle by the hash of its contents. */
-  async codeOf({ aliases }: Cap, { url }: Readonly<Record<string, string>>): Promise<Code> {
+  async codeOf(
+    { aliases }: Cap,
+    { url = '', headers = '' }: Readonly<Record<string, string>>,
+  ): Promise<Code> {
     // `csv-rows` recognises a .tsv file by its name.
     const text = aliases.includes('csv-rows') ? MAY_SEE_NAMES : '';
-    // `url` is given only for code whose text has its placeholder.
-    const variables = url ? (await import('./fetch-steps.js')).variablesOfUrl(url) : '';
-    const address = aliases.includes('fetch') ? `{url}${variables}` : '';
+    // An argument is given only for code whose text has its placeholder.
+    const variables =
+      url + headers && (await import('./fetch-steps.js')).variablesIn(url + headers);
+    const address = aliases.includes('fetch') ? `{url}{headers}${variables}` : '';
     return { files: [builtFile(this.file)], text: text + address };
   }
 }

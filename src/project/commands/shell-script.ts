@@ -53,10 +53,20 @@ export function withParameters(
         `{${text}} cannot be filled in a quoted here-document`,
         "write <<END, not <<'END'",
       );
-    if (quote === ARITHMETIC) prelude.add(numberGuard(parameter));
+    if (quote === ARITHMETIC || isCompared(words[at]!, text)) prelude.add(numberGuard(parameter));
     return quote === '' || quote === "'" ? `${quote}"${parameter}"${quote}` : parameter;
   });
   return [...words.slice(0, at), [...prelude, script].join(' '), ...parameters];
+}
+
+/** As in `[[ {} -gt 1 ]]`, whose two sides are arithmetic. */
+function isCompared(script: string, placeholder: string): boolean {
+  const sides = script.includes('[[')
+    ? script.matchAll(/(\S+)\s+-(?:eq|ne|[lg][te])\s+(\S+)/g)
+    : [];
+  return [...sides].some(([, left, right]) =>
+    [left, right].some((side) => side!.includes(`{${placeholder}}`) && !side!.includes(')')),
+  );
 }
 
 /** A shell evaluates whatever a parameter holds inside `$((…))`, and quotes do not stop that. */
@@ -79,7 +89,7 @@ function openQuote(start: string, outermost = ''): string {
     else if (char === '`') {
       if ((isInBackticks = !isInBackticks)) quotes.push('');
       else if (quotes.length > 1) quotes.pop();
-    } else if (char === '(' && start[at - 1] === '$')
+    } else if (char === '(' && (start[at - 1] === '$' || (quote === '' && start[at + 1] === '(')))
       quotes.push(start[at + 1] === '(' ? ARITHMETIC : '');
     else if (char === '(' && isBare) quotes.push(quote);
     else if (char === ')' && isBare && quotes.length > 1) quotes.pop();

@@ -12,7 +12,7 @@ export class RecentLogs {
   private size = 0;
 
   add(call: OfCall, line: string): void {
-    const key = keyOf(call);
+    const key = callKey(call);
     const entry = this.remove(key) ?? { lines: [], size: key.length + OVERHEAD };
     // A feed is one call that logs for days.
     if (entry.size > MAX_CHARACTERS / 2) {
@@ -31,7 +31,7 @@ export class RecentLogs {
   }
 
   take(call: OfCall): string[] {
-    return (this.size > 0 && this.remove(keyOf(call))?.lines) || [];
+    return (this.size > 0 && this.remove(callKey(call))?.lines) || [];
   }
 
   private remove(key: string): { readonly lines: string[]; size: number } | undefined {
@@ -42,6 +42,15 @@ export class RecentLogs {
   }
 }
 
-function keyOf({ step, item, source }: OfCall): string {
-  return `${step} ${item} ${source}`;
+/** Tells calls apart, in events and in their stored form. */
+export function callKey({
+  step,
+  item,
+  source,
+}: {
+  step?: unknown;
+  item?: unknown;
+  source?: unknown;
+}): string {
+  return [step, item, source].join(' ');
 }
