@@ -1,5 +1,6 @@
 import type { Scope } from '../async/scope.js';
 import { type Deferred, deferred } from '../async/waiting.js';
+import { ItemBatch } from '../values/item-batch.js';
 import type { ItemStream } from '../values/item-stream.js';
 import { Item, type Meta, type Source } from '../values/item.js';
 import { removeTree } from '../values/remove-tree.js';
@@ -199,14 +200,31 @@ export class ActiveCall implements Call {
     }
     const target = name === undefined ? this.main : named(this.targets, name);
     if (target === undefined) throw defect(`the cap has no ${name ?? 'main'} output to emit to`);
-    const item = encode(value, target.output.form);
+    if (value instanceof ItemBatch) this.addMany(value, target);
+    else this.add(encode(value, target.output.form), target);
+    return target.room();
+  }
+
+  private addMany(items: ItemBatch, target: OutputTarget): void {
+    if (items.mayHaveSeveralSources || !target.output.sequence) {
+      for (const item of items.retain()) this.add(item, target);
+      return;
+    }
+    const source = items.sourceAt(0) ?? this.itemSource;
+    const needsMark = source !== this.markers?.get(target)?.last;
+    if (needsMark) this.add(items.at(0)!, target);
+    const rest = needsMark ? items.slice(1) : items;
+    this.context.slicer.madeBytes += rest.size;
+    if (rest.length > 0) target.addMany(rest);
+  }
+
+  private add(item: Item, target: OutputTarget): void {
     this.context.slicer.madeBytes += item.roughSize;
     target.add(
       (this.markers ?? this.itemSource ?? item.source) && target.output.sequence
         ? this.marked(item, target)
         : item,
     );
-    return target.room();
   }
 
   /** An item that is passed on keeps its source, and one that is made has that of the item in hand. */

@@ -21,7 +21,8 @@ export function notUtf8(): CapError {
 }
 
 /** An item's text. Bytes that are not UTF-8 are an error, never replaced. */
-export function textOf(item: Item): string {
+export function textOf(item: string | Item): string {
+  if (typeof item === 'string') return item;
   const { content } = item;
   if (typeof content === 'string') return content;
   if (content instanceof Stored && (content.size ?? 0) > constants.MAX_STRING_LENGTH) {

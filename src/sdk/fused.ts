@@ -125,7 +125,7 @@ class FusedStage {
     if (isMain && !output.sequence) this.items++;
     const write: Sink['write'] = (items) => {
       if (isMain && output.sequence) this.items += items.length;
-      for (const item of items) this.bytes += item.roughSize;
+      this.bytes += items.size;
       this.reportSoon();
       return this.stopwatch.without(sink.write(items));
     };

@@ -7,6 +7,8 @@ export { PipePool } from '../process/pipes.js';
 export { readPreamble } from '../process/preamble.js';
 export { Reaper } from '../process/reaper.js';
 export { Tail } from '../process/tail.js';
+export type { Block } from '../values/block.js';
+export { ItemBatch } from '../values/item-batch.js';
 export { LineSplitter } from '../values/lines.js';
 export { CapError, type CapErrorOptions } from './errors.js';
 export { fieldsOf, pathToField, valueAt } from './fields.js';

@@ -4,6 +4,7 @@ import type { Scope } from '../async/scope.js';
 import { materialize } from '../values/builders.js';
 import { Stored } from '../values/disk.js';
 import { drain, type ItemStream } from '../values/item-stream.js';
+import { ItemBatch } from '../values/item-batch.js';
 import { Item, type Source } from '../values/item.js';
 import { sourceRestorer } from '../values/source-marks.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
@@ -102,13 +103,17 @@ export class StreamDecoder {
   }
 }
 
-/** One value that lies on disk is handed over a piece at a time, as it would have arrived. */
-export async function* batchesOf(stream: ItemStream): AsyncGenerator<readonly Item[]> {
+/**
+ * The items of each batch share a source. One value that lies on disk is handed over a piece at a
+ * time, as it would have arrived.
+ */
+export async function* batchesOf(stream: ItemStream): AsyncGenerator<ItemBatch> {
   for (let batch; (batch = await stream.read());) {
-    const { items } = batch;
     try {
-      if (stream.isSequence || !items.some((item) => item.content instanceof Stored)) yield items;
-      else for (const item of items) for (const piece of item.pieces()) yield [new Item(piece)];
+      if (stream.isSequence || batch.inMemory) yield* batch.bySource();
+      else
+        for (const item of batch)
+          for (const piece of item.pieces()) yield ItemBatch.of([new Item(piece)]);
     } finally {
       batch.release();
     }

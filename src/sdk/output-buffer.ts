@@ -47,6 +47,17 @@ export class OutputBuffer implements OutputTarget {
     else this.built().add(ItemBatch.of([this.copyIfOnDisk(item)]));
   }
 
+  addMany(items: ItemBatch): void {
+    if (this.stream === undefined && !this.isFull) {
+      for (const item of items) this.add(item);
+      return;
+    }
+    this.items += items.length;
+    this.bytes += items.size;
+    if (this.stream) this.stream.addMany(items);
+    else this.built().add(items);
+  }
+
   room(): Promise<void> | undefined {
     if (this.onFull && !this.stream && this.isFull) this.onFull();
     return this.stream?.room();

@@ -2,7 +2,7 @@ import type { Scope } from '../async/scope.js';
 import type { Pending } from '../async/waiting.js';
 import { Stored } from '../values/disk.js';
 import { ItemBatch } from '../values/item-batch.js';
-import { Item, type Meta, releaseAll } from '../values/item.js';
+import { Item, type Meta } from '../values/item.js';
 import { joinContents, WORTH_SENDING_ALONE } from '../values/join.js';
 import type { DeclaredOutput } from './declare.js';
 import { defect } from './errors.js';
@@ -21,6 +21,8 @@ export interface OutputTarget {
   /** Makes the output present, even if nothing is ever added. */
   begin(): void;
   add(item: Item): void;
+  /** Items of a sequence that are in memory and have no meta. */
+  addMany(items: ItemBatch): void;
   /** A promise only if the function should pause. */
   room(): Promise<void> | undefined;
 }
@@ -30,6 +32,8 @@ const BATCH_WEIGHT = 1 << 18;
 /** Gathers what a function emits to one output, and sends it as soon as the function waits. */
 export class OutputSender implements OutputTarget {
   private sink: Sink | undefined;
+  private batches: ItemBatch[] = [];
+  /** What has come one by one since the last of `batches`. */
   private pending: Item[] = [];
   private weight = 0;
   private sending: Promise<void> | undefined;
@@ -58,6 +62,13 @@ export class OutputSender implements OutputTarget {
     this.sending ??= this.send(this.begin(item));
   }
 
+  addMany(items: ItemBatch): void {
+    this.closeBatch();
+    this.batches.push(items);
+    this.weight += items.weight;
+    this.sending ??= this.send(this.begin());
+  }
+
   room(): Promise<void> | undefined {
     return this.weight >= BATCH_WEIGHT ? this.sending : undefined;
   }
@@ -77,17 +88,24 @@ export class OutputSender implements OutputTarget {
 
   private async send(sink: Sink): Promise<void> {
     await Promise.resolve();
-    while (this.pending.length > 0) {
-      const items = this.pending;
-      [this.pending, this.weight] = [[], 0];
+    for (this.closeBatch(); this.batches.length > 0; this.closeBatch()) {
+      const { batches } = this;
+      [this.batches, this.weight] = [[], 0];
       try {
-        await sink.write(ItemBatch.of(this.output.sequence ? items : asOnePiece(items)));
+        for (const items of batches) await sink.write(items);
       } catch (thrown) {
         this.scope.fail(thrown);
       }
-      releaseAll(items);
+      for (const items of batches) items.release();
     }
     this.sending = undefined;
+  }
+
+  private closeBatch(): void {
+    const items = this.pending;
+    if (items.length === 0) return;
+    this.batches.push(ItemBatch.of(this.output.sequence ? items : asOnePiece(items)));
+    this.pending = [];
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Pending } from '../async/waiting.js';
 import { isInMemory } from '../values/column.js';
+import { ItemBatch } from '../values/item-batch.js';
 import type { ItemStream } from '../values/item-stream.js';
 import { Item, type Meta } from '../values/item.js';
 import { sourceRestorer } from '../values/source-marks.js';
@@ -10,7 +11,7 @@ import { defect, failureOfCall } from './errors.js';
 import { DECODERS } from './forms.js';
 import { batchesOf, iterate, readValue, StreamDecoder } from './input.js';
 import { OutputSender, type Sink } from './output-sender.js';
-import type { Args, Consumer } from './spec.js';
+import type { Args, BatchConsumer, Consumer } from './spec.js';
 import { iteratorOf, pump } from './pump.js';
 import { ThreadWait } from './thread-wait.js';
 
@@ -88,12 +89,12 @@ function start(
     if (!call.context.timesItself) call.started();
     const consumer = handler.start(args, call);
     if (value === undefined || !isWhole(value)) return consume(consumer, value, input, call);
-    return feed(
-      consumer,
-      value instanceof Item ? [value] : value.store.items!,
-      DECODERS[input?.form ?? 'item'],
-      call,
-    );
+    const items = value instanceof Item ? [value] : value.store.items!;
+    const fed =
+      'items' in consumer
+        ? feedAll(consumer, ItemBatch.of(items), call)
+        : feed(consumer, items, DECODERS[input?.form ?? 'item'], call);
+    return fed ? fed.then(end.bind(undefined, consumer, call)) : end(consumer, call);
   }
   if (value !== undefined && isWhole(value) && input?.streaming === false) {
     const decode = DECODERS[input.form];
@@ -105,7 +106,9 @@ function start(
 
 type Decode = (item: Item) => unknown;
 
-/** Gives a consumer items that are in memory, and then their end. It waits only if the consumer does. */
+type AnyConsumer = Consumer<unknown> | BatchConsumer;
+
+/** It waits only if the consumer does. */
 function feed(
   consumer: Consumer<unknown>,
   items: readonly Item[],
@@ -118,10 +121,14 @@ function feed(
     if (fed instanceof Promise)
       return fed.then(feed.bind(undefined, consumer, items, decode, call, at + 1));
   }
-  return end(consumer, call);
 }
 
-function end(consumer: Consumer<unknown>, call: ActiveCall): Pending {
+function feedAll(consumer: BatchConsumer, items: ItemBatch, call: ActiveCall): Pending {
+  const fed = call.wantsInput && items.length > 0 ? consumer.items(items) : undefined;
+  return fed instanceof Promise ? fed : undefined;
+}
+
+function end(consumer: AnyConsumer, call: ActiveCall): Pending {
   const returned = consumer.end?.();
   return returned instanceof Promise
     ? returned.then(refuseReturnedValue.bind(undefined, call))
@@ -161,7 +168,7 @@ async function readAndRun(
 }
 
 async function consume(
-  consumer: Consumer<unknown>,
+  consumer: AnyConsumer,
   stream: ItemStream | undefined,
   input: DeclaredInput | undefined,
   call: ActiveCall,
@@ -173,11 +180,12 @@ async function consume(
       for (let wait = ThreadWait.onInput(context), pause; (pause = wait.pause());) await pause;
       context.scope.throwIfCancelled();
       call.stopwatch?.start();
-      for (let at = 0; at < items.length && call.wantsInput; at++) {
-        call.itemSource = items[at]!.source;
-        const pending = consumer.item(decoder.decode(items[at]!));
-        if (pending instanceof Promise) await pending;
-      }
+      call.itemSource = items.length > 0 ? items.sourceAt(0) : undefined;
+      const pending =
+        'items' in consumer
+          ? feedAll(consumer, items, call)
+          : feed(consumer, items.items, decoder.decode, call);
+      if (pending) await pending;
       call.stopwatch?.stop();
       if (!call.wantsInput) break;
       for (const target of call.targets) await target.room();

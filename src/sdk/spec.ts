@@ -1,3 +1,4 @@
+import type { ItemBatch } from '../values/item-batch.js';
 import type { Item, Meta } from '../values/item.js';
 import type { Wiring } from '../wire/extension-meta.js';
 import type { NetworkPolicy } from '../wire/protocol-options.js';
@@ -75,7 +76,7 @@ export interface Call {
   /** How the machine uses the step, if the cap sets `wiring` and the host sends it. */
   readonly wiring: Wiring | undefined;
   /**
-   * Sends an item, or a piece of a single value, to the main output or a named one.
+   * Sends an item, an `ItemBatch`, or a piece of a single value, to the main output or a named one.
    * Await what it returns to go no faster than the reader; it rejects once the call is over.
    */
   emit(value: unknown, output?: string): Promise<void> | undefined;
@@ -99,6 +100,12 @@ export interface Call {
 /** Takes a streaming input with no promise per item. Either method may return a promise. */
 export interface Consumer<In> {
   item(value: In): Promise<void> | void;
+  end?(): Promise<void> | void;
+}
+
+/** Takes a sequence many items at a time. They share one source, and are valid until it returns. */
+export interface BatchConsumer {
+  items(batch: ItemBatch): Promise<void> | void;
   end?(): Promise<void> | void;
 }
 
@@ -150,7 +157,7 @@ export interface RunCap<In = never, A = never> extends Declaration {
 
 export interface ConsumerCap<In = never, A = never> extends Declaration {
   /** Makes the consumer of one call's input, which then streams. Output goes to `call.emit`. */
-  start(args: A, call: Call): Consumer<In>;
+  start(args: A, call: Call): Consumer<In> | BatchConsumer;
 }
 
 /** A function from text to text, or a generator function from text to a sequence. */

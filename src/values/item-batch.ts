@@ -1,4 +1,5 @@
 import { isConsecutive, joined, times } from './arrays.js';
+import { type Block, TextBlock } from './block.js';
 import {
   Item,
   ITEM_OVERHEAD,
@@ -23,27 +24,42 @@ export interface Payload {
 
 /** Up to this many items cost less to unpack, or to copy, than to handle apart. */
 const FEW = 64;
+/** A block is packed in one piece, which a string or a buffer must be able to hold. */
+const MAX_BLOCK_SIZE = 1 << 24;
 
 /**
  * Items that move together, since a promise or a write for each would cost more than most steps do.
- * Short ones may be packed in one buffer, and become `Item`s only if somebody asks for those.
+ * Short ones may be packed in one buffer or lie in a `Block`, and become `Item`s only if somebody
+ * asks for those.
  * It never changes. Like an item, it is released or handed on by whoever is given it.
  */
 export class ItemBatch implements Iterable<Item> {
   static readonly EMPTY = ItemBatch.of([]);
   readonly length: number;
+  private packedBlock: PackedItems | undefined;
 
   private constructor(
     private unpacked: readonly Item[] | undefined,
-    private readonly packed?: PackedItems,
+    private readonly compact?: PackedItems | Block,
     private readonly places: Places = 0,
     private readonly sources?: Sources,
   ) {
-    this.length = (packed ?? unpacked)!.length;
+    this.length = (compact ?? unpacked)!.length;
   }
 
   static of(items: readonly Item[]): ItemBatch {
     return new ItemBatch(items);
+  }
+
+  static ofBlock(block: Block, firstPlace = 0): ItemBatch {
+    if (block.length === 0) return ItemBatch.EMPTY;
+    if (block.size <= MAX_BLOCK_SIZE) return new ItemBatch(undefined, block, firstPlace);
+    return ItemBatch.of(block.texts().map((text, at) => new Item(text, firstPlace + at)));
+  }
+
+  /** The texts must be well formed. */
+  static ofTexts(texts: readonly string[], firstPlace = 0): ItemBatch {
+    return ItemBatch.ofBlock(new TextBlock(texts), firstPlace);
   }
 
   /** `lines` ends with LF. */
@@ -61,18 +77,18 @@ export class ItemBatch implements Iterable<Item> {
     const batches = all.length > 1 ? all.filter(({ length }) => length > 0) : all;
     if (batches.length <= 1) return batches[0] ?? ItemBatch.EMPTY;
     const staysPacked =
-      batches.every(({ packed }) => packed) ||
-      batches.some(({ packed, length }) => packed && length > FEW);
+      batches.every(({ compact }) => compact instanceof PackedItems) ||
+      batches.some(({ compact, length }) => compact && length > FEW);
     const parts = staysPacked ? batches.map((batch) => batch.asPacked()) : [undefined];
     if (!parts.every((part) => part !== undefined))
       return ItemBatch.of(joined(batches.map(({ items }) => items)));
     const [first] = batches as [ItemBatch];
-    const follows = ({ packed, places }: ItemBatch, at: number): boolean =>
-      packed !== undefined &&
+    const follows = ({ compact, places }: ItemBatch, at: number): boolean =>
+      compact !== undefined &&
       typeof places === 'number' &&
       (at === 0 || places === (batches[at - 1]!.places as number) + batches[at - 1]!.length);
-    const sharesSource = ({ packed, sources }: ItemBatch): boolean =>
-      packed !== undefined && sources === first.sources && !Array.isArray(sources);
+    const sharesSource = ({ compact, sources }: ItemBatch): boolean =>
+      compact !== undefined && sources === first.sources && !Array.isArray(sources);
     return new ItemBatch(
       undefined,
       PackedItems.concat(parts),
@@ -90,7 +106,7 @@ export class ItemBatch implements Iterable<Item> {
    * and goes alone.
    */
   static joinable(queue: readonly ItemBatch[]): number {
-    const end = queue.findIndex((batch) => (batch.packed ? batch.length > FEW : !batch.inMemory));
+    const end = queue.findIndex((batch) => (batch.compact ? batch.length > FEW : !batch.inMemory));
     return end < 0 ? queue.length : Math.max(1, end);
   }
 
@@ -98,42 +114,55 @@ export class ItemBatch implements Iterable<Item> {
     return (this.unpacked ??= this.unpack());
   }
 
+  /** The form in which a cap of this process has made the items, if they still have it. */
+  get block(): Block | undefined {
+    return this.compact instanceof PackedItems ? undefined : this.compact;
+  }
+
+  private get packed(): PackedItems | undefined {
+    const { compact } = this;
+    if (compact === undefined || compact instanceof PackedItems) return compact;
+    return (this.packedBlock ??= PackedItems.of(compact.texts()));
+  }
+
   get inMemory(): boolean {
-    return this.packed !== undefined || this.items.every(({ inMemory }) => inMemory);
+    return this.compact !== undefined || this.items.every(({ inMemory }) => inMemory);
   }
 
   /** The length of its items, as `Item.roughSize` counts it. */
   get size(): number {
-    const { packed } = this;
-    return packed
-      ? packed.body.length - packed.length
-      : this.items.reduce((sum, { roughSize }) => sum + roughSize, 0);
+    return this.compact?.size ?? this.items.reduce((sum, { roughSize }) => sum + roughSize, 0);
   }
 
   /** What its items cost to keep in memory, roughly. */
   get weight(): number {
-    const { packed } = this;
-    return packed ? packed.body.length + packed.length * (ITEM_OVERHEAD - 1) : weightOf(this.items);
+    return this.compact ? this.size + this.length * ITEM_OVERHEAD : weightOf(this.items);
   }
 
   /** The bytes that sending it takes, roughly, wherever they lie now. */
   get load(): number {
-    const { packed } = this;
-    return packed
-      ? packed.body.length + packed.length * PACKING_BYTES
+    return this.compact
+      ? this.size + this.length * (1 + PACKING_BYTES)
       : this.items.reduce((sum, { load }) => sum + load, 0);
   }
 
   /** Those of its items that have meta, with their positions. */
   withMeta(): [position: number, meta: Meta][] {
     const found: [number, Meta][] = [];
-    if (this.packed === undefined)
+    if (this.compact === undefined)
       this.items.forEach(({ meta }, at) => meta && found.push([at, meta]));
     return found;
   }
 
   [Symbol.iterator](): Iterator<Item> {
     return this.items.values();
+  }
+
+  /** For each item its text, if that is at hand or can be had for all at once, or else the item. */
+  contents(): readonly (string | Item)[] {
+    if (this.compact === undefined)
+      return this.items.map((item) => (typeof item.content === 'string' ? item.content : item));
+    return this.compact.texts() ?? this.items;
   }
 
   /** It unpacks only that one. */
@@ -143,22 +172,22 @@ export class ItemBatch implements Iterable<Item> {
   }
 
   placeAt(position: number): Place {
-    if (this.packed === undefined) return this.items[position]!.place;
+    if (this.compact === undefined) return this.items[position]!.place;
     return placeIn(this.places, position);
   }
 
   sourceAt(position: number): Source | undefined {
-    return this.packed ? sourceIn(this.sources, position) : this.items[position]!.source;
+    return this.compact ? sourceIn(this.sources, position) : this.items[position]!.source;
   }
 
   placesAt(positions: readonly number[]): Places {
-    const isRange = this.packed && typeof this.places === 'number' && isConsecutive(positions);
+    const isRange = this.compact && typeof this.places === 'number' && isConsecutive(positions);
     return isRange ? this.places + positions[0]! : positions.map((at) => this.placeAt(at));
   }
 
   /** False only if it is known, with no look at each item, that they all have the same source or none. */
   get mayHaveSeveralSources(): boolean {
-    return !this.packed || Array.isArray(this.sources);
+    return !this.compact || Array.isArray(this.sources);
   }
 
   sourcesAt(positions: readonly number[]): Sources {
@@ -168,25 +197,39 @@ export class ItemBatch implements Iterable<Item> {
   slice(from: number, end = this.length): ItemBatch {
     const to = Math.min(end, this.length);
     if (from === 0 && to === this.length) return this;
-    const { packed, places, sources } = this;
-    if (packed === undefined || from >= to)
+    const { compact, places, sources } = this;
+    if (compact === undefined || from >= to)
       return from < to ? ItemBatch.of(this.items.slice(from, to)) : ItemBatch.EMPTY;
     return new ItemBatch(
       undefined,
-      packed.slice(from, to),
+      compact instanceof PackedItems
+        ? compact.slice(from, to)
+        : compact.pick(times(to - from, (at) => from + at)),
       placesFrom(places, from, to),
       Array.isArray(sources) ? sources.slice(from, to) : sources,
     );
   }
 
+  /** Its stretches of items that have the same source. */
+  bySource(): ItemBatch[] {
+    if (!this.mayHaveSeveralSources) return [this];
+    const parts: ItemBatch[] = [];
+    for (let from = 0, to = 1; from < this.length; to++) {
+      if (to < this.length && this.sourceAt(to) === this.sourceAt(from)) continue;
+      parts.push(this.slice(from, to));
+      from = to;
+    }
+    return parts;
+  }
+
   /** Unlike a slice, a part that is picked does not keep the rest in memory. */
   pick(positions: readonly number[]): ItemBatch {
     if (positions.length === this.length && isConsecutive(positions)) return this;
-    if (this.packed === undefined || positions.length === 0)
+    if (this.compact === undefined || positions.length === 0)
       return ItemBatch.of(positions.map((at) => this.items[at]!));
     return new ItemBatch(
       undefined,
-      this.packed.pick(positions),
+      this.compact.pick(positions),
       this.placesAt(positions),
       this.sourcesAt(positions),
     );
@@ -194,7 +237,7 @@ export class ItemBatch implements Iterable<Item> {
 
   /** The same contents, as items of another sequence. */
   placed(places: Places, sources: Sources): ItemBatch {
-    if (this.packed) return new ItemBatch(undefined, this.packed, places, sources);
+    if (this.compact) return new ItemBatch(undefined, this.compact, places, sources);
     const placed = ({ content, meta }: Item, at: number): Item =>
       new Item(content, placeIn(places, at), sourceIn(sources, at), meta);
     return ItemBatch.of(this.items.map(placed));
@@ -206,7 +249,7 @@ export class ItemBatch implements Iterable<Item> {
       this.mayHaveSeveralSources ? this.length : 0,
       (at) => this.sourceAt(at) ?? source,
     );
-    const places = this.packed ? this.places : this.items.map(({ place }) => place);
+    const places = this.compact ? this.places : this.items.map(({ place }) => place);
     return this.placed(places, this.mayHaveSeveralSources ? all : (this.sourceAt(0) ?? source));
   }
 
@@ -234,15 +277,16 @@ export class ItemBatch implements Iterable<Item> {
 
   /** Its items in order: the short ones in payloads of at most this size, and the others as they are. */
   *payloads(maxBytes: number): Generator<Payload | Item, undefined> {
+    const { packed } = this;
     const packer = new Packer(maxBytes);
     for (let from = 0; from < this.length;) {
       let part: PackedItems | undefined;
-      if (this.packed === undefined) {
+      if (packed === undefined) {
         for (let at = from; at < this.length && packer.add(this.items[at]!);) at++;
         part = packer.take();
       } else {
-        const to = this.packed.endWithin(from, maxBytes);
-        part = to > from ? this.slice(from, to).packed : undefined;
+        const to = packed.endWithin(from, maxBytes);
+        if (to > from) part = to - from === this.length ? packed : packed.slice(from, to);
       }
       yield part ? { payload: part.payload, count: part.length } : this.at(from)!;
       from += part?.length ?? 1;
@@ -250,12 +294,12 @@ export class ItemBatch implements Iterable<Item> {
   }
 
   retain(): this {
-    if (this.packed === undefined) for (const item of this.items) item.retain();
+    if (this.compact === undefined) for (const item of this.items) item.retain();
     return this;
   }
 
   release(): void {
-    if (this.packed === undefined) releaseAll(this.items);
+    if (this.compact === undefined) releaseAll(this.items);
   }
 
   private asPacked(): PackedItems | undefined {
@@ -265,7 +309,7 @@ export class ItemBatch implements Iterable<Item> {
   }
 
   private unpack(): Item[] {
-    const contents = this.packed!.contents();
+    const contents = this.compact!.texts() ?? times(this.length, (at) => this.packed!.at(at));
     const items = new Array<Item>(contents.length);
     for (let at = 0; at < items.length; at++)
       items[at] = new Item(contents[at]!, this.placeAt(at), this.sourceAt(at));

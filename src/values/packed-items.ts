@@ -91,6 +91,10 @@ export class PackedItems {
     return new PackedItems(payload.subarray(0, end), payload.subarray(end));
   }
 
+  get size(): number {
+    return this.body.length - this.length;
+  }
+
   /** The body and then the table. */
   get payload(): Buffer {
     const { body, table } = this;
@@ -115,19 +119,20 @@ export class PackedItems {
     return this.body.subarray(this.startOf(position), this.startOf(position + 1) - 1);
   }
 
-  /** As text where they are UTF-8, which is decoded for all of them at once. */
-  contents(): (string | Buffer)[] {
+  /** Nothing unless all of them are UTF-8. */
+  texts(): string[] | undefined {
     const { body, length } = this;
     const ascii = isAscii(body) ? body.toString('latin1') : undefined;
-    const lines = ascii === undefined && isUtf8(body) ? body.toString().split('\n') : [];
+    if (ascii === undefined && !isUtf8(body)) return undefined;
+    const lines = ascii === undefined ? body.toString().split('\n') : [];
     if (lines.pop() !== undefined && lines.length === length) return lines;
-    const contents = new Array<string | Buffer>(length);
+    const texts = new Array<string>(length);
     for (let at = 0, start = 0; at < length; at++) {
       const end = start + this.sizeOf(at);
-      contents[at] = ascii?.slice(start, end) ?? body.subarray(start, end);
+      texts[at] = ascii?.slice(start, end) ?? body.toString('utf8', start, end);
       start = end + 1;
     }
-    return contents;
+    return texts;
   }
 
   slice(from: number, to: number): PackedItems {

@@ -10,7 +10,7 @@ type Mark = Source | null;
 
 /** Marks the items of one sequence, which it must be shown in order. */
 export class SourceMarker {
-  private last: Source | undefined;
+  last: Source | undefined;
 
   mark(item: Item, source = item.source): Item {
     if (source === this.last) return item;
