@@ -1,9 +1,10 @@
-import { type Call, cap, type Item, rawItem } from 'capdag/sdk';
+import { type Call, cap, type Item, type ItemBatch, rawItem } from 'capdag/sdk';
 
 import { badArgument } from '../common/arguments.js';
 import { escaped } from '../common/flat-json.js';
 import { patternCompiler } from '../common/pattern.js';
-import { contentOf, quote, withoutBom } from '../common/strings.js';
+import { quote, withoutBom } from '../common/strings.js';
+import { requiredTextOf } from './required-text.js';
 
 const pattern = { required: true, description: 'A JavaScript regular expression.' };
 const firstMatch = patternCompiler('pattern');
@@ -16,11 +17,37 @@ export const grep = cap<Item, { pattern: string; invert: boolean }>({
   args: { pattern, invert: { default: false, description: 'Keep those that do not match.' } },
   start({ pattern, invert }, call) {
     const wanted = firstMatch(pattern);
-    // A stray byte is replaced for the search only: the item itself is passed on.
-    const matches = (item: Item): boolean => wanted.test(contentOf(item).toString());
-    return { item: (item) => (matches(item) === invert ? undefined : call.emit(item)) };
+    return {
+      items(batch) {
+        const found = positionsMatching(wanted, batch);
+        return call.emit(batch.pick(invert ? allBut(found, batch.length) : found));
+      },
+    };
   },
 });
+
+function positionsMatching(pattern: RegExp, batch: ItemBatch): number[] {
+  const { text, isEnough } = requiredTextOf(pattern);
+  const candidates = text === '' ? undefined : batch.positionsWith(text);
+  if (candidates && isEnough) return candidates;
+  const found: number[] = [];
+  (candidates ? batch.pick(candidates) : batch).contents().forEach((each, at) => {
+    // A stray byte is replaced for the search only: the item itself is passed on.
+    if (pattern.test(typeof each === 'string' ? each : each.bytes().toString()))
+      found.push(candidates?.[at] ?? at);
+  });
+  return found;
+}
+
+/** `positions` are in order. */
+function allBut(positions: readonly number[], length: number): number[] {
+  const others: number[] = [];
+  for (let at = 0, next = 0; at < length; at++) {
+    if (at === positions[next]) next++;
+    else others.push(at);
+  }
+  return others;
+}
 
 let noted: string | undefined;
 

@@ -1,4 +1,4 @@
-import { type Call, cap, type Consumer, type Item, LineSplitter } from 'capdag/sdk';
+import { type Call, cap, type Consumer, type Item, ItemBatch, LineSplitter } from 'capdag/sdk';
 
 import { inBlocks } from '../common/blocks.js';
 import { emitAll } from '../common/emit.js';
@@ -12,7 +12,7 @@ export const lines = cap<Item>({
     const splitter = new LineSplitter();
     return {
       async item(piece) {
-        for (const batch of splitter.batches(contentOf(piece))) await emitAll(call, batch);
+        for (const batch of splitter.batches(contentOf(piece))) await call.emit(batch);
       },
       end: () => emitAll(call, splitter.end()),
     };
@@ -34,7 +34,7 @@ class WordSplitter implements Consumer<string> {
       parts[0] = this.unfinished + parts[0];
       this.unfinished = parts.pop() ?? '';
       if (parts[0] === '') parts.shift();
-      return emitAll(this.call, parts);
+      return this.call.emit(ItemBatch.ofTexts(parts));
     });
   }
 

@@ -1,4 +1,4 @@
-import { cap } from 'capdag/sdk';
+import { cap, textOf } from 'capdag/sdk';
 
 import { checkCount } from '../common/arguments.js';
 import { emitPaced } from '../common/emit.js';
@@ -14,8 +14,8 @@ export const tally = cap<string, { top?: number }>({
     checkCount('top', top, 0);
     const groups = new GroupTable(() => ({ count: 0 }));
     return {
-      item(value) {
-        groups.of(value).count++;
+      items(batch) {
+        for (const value of batch.contents()) groups.of(textOf(value)).count++;
       },
       end() {
         const records = Array.from(groups.states, ([value, { count }]) => ({ value, count }));

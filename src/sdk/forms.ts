@@ -1,9 +1,10 @@
-import { constants, isUtf8 } from 'node:buffer';
+import { constants } from 'node:buffer';
 
 import type { MediaUrn } from '../caps/media-urn.js';
 import { Stored } from '../values/disk.js';
 import { Item, type Meta, type Source } from '../values/item.js';
 import { WORTH_SENDING_ALONE } from '../values/join.js';
+import { decodeUtf8 } from '../values/utf8.js';
 import { CapError, defect } from './errors.js';
 import { parseJson, toJson } from './json.js';
 import type { Form } from './spec.js';
@@ -29,9 +30,9 @@ export function textOf(item: string | Item): string {
     const message = `a value of ${content.size} bytes is too large to be taken as one text`;
     throw new CapError(message, { code: 'TOO_LARGE', hint: 'split it first, with `lines`' });
   }
-  const bytes = item.bytes();
-  if (!isUtf8(bytes)) throw notUtf8();
-  return bytes.toString();
+  const text = decodeUtf8(item.bytes());
+  if (text === undefined) throw notUtf8();
+  return text;
 }
 
 export const DECODERS: Readonly<Record<Form, (item: Item) => unknown>> = {

@@ -10,6 +10,7 @@ export { Tail } from '../process/tail.js';
 export type { Block } from '../values/block.js';
 export { ItemBatch } from '../values/item-batch.js';
 export { LineSplitter } from '../values/lines.js';
+export { decodeUtf8, encodeUtf8, Utf8Decoder } from '../values/utf8.js';
 export { CapError, type CapErrorOptions } from './errors.js';
 export { fieldsOf, pathToField, valueAt } from './fields.js';
 export { fileItem, rawItem, textOf } from './forms.js';

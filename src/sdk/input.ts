@@ -1,5 +1,3 @@
-import { isUtf8 } from 'node:buffer';
-
 import type { Scope } from '../async/scope.js';
 import { materialize } from '../values/builders.js';
 import { Stored } from '../values/disk.js';
@@ -8,6 +6,7 @@ import { ItemBatch } from '../values/item-batch.js';
 import { Item, type Source } from '../values/item.js';
 import { sourceRestorer } from '../values/source-marks.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
+import { Utf8Decoder } from '../values/utf8.js';
 import { batchesIn, type WholeValue } from '../values/value.js';
 import { protocolError } from '../wire/frame.js';
 import type { DeclaredArg } from './declare-arg.js';
@@ -75,31 +74,21 @@ export class SpooledArgument implements Iterable<unknown> {
 /** Decodes a streaming input as it comes. A character may straddle two pieces of one text. */
 export class StreamDecoder {
   readonly decode: (item: Item) => unknown;
-  private text: InstanceType<typeof TextDecoder> | undefined;
+  private readonly text = new Utf8Decoder();
 
   constructor({ form, sequence }: DeclaredInput) {
     this.decode = form !== 'text' || sequence ? DECODERS[form] : (piece) => this.piece(piece);
   }
 
   end(): void {
-    this.characters(undefined, false);
+    if (!this.text.isComplete) throw notUtf8();
   }
 
-  /** A `TextDecoder` is costly, so none is made until a piece ends inside a character. */
-  private piece(piece: Item): string | undefined {
-    if (this.text === undefined && typeof piece.content === 'string') return piece.content;
-    const bytes = piece.bytes();
-    if (this.text === undefined && isUtf8(bytes)) return bytes.toString();
-    this.text ??= new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
-    return this.characters(bytes, true);
-  }
-
-  private characters(bytes: Buffer | undefined, stream: boolean): string | undefined {
-    try {
-      return this.text?.decode(bytes, { stream });
-    } catch {
-      throw notUtf8();
-    }
+  private piece(piece: Item): string {
+    if (this.text.isComplete && typeof piece.content === 'string') return piece.content;
+    const text = this.text.push(piece.bytes());
+    if (text === undefined) throw notUtf8();
+    return text;
   }
 }
 

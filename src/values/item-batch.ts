@@ -165,6 +165,14 @@ export class ItemBatch implements Iterable<Item> {
     return this.compact.texts() ?? this.items;
   }
 
+  /** The positions of the items that hold this text. */
+  positionsWith(text: string): number[] {
+    if (this.compact instanceof PackedItems) return this.compact.positionsWith(text);
+    return this.contents().flatMap((each, at) =>
+      (typeof each === 'string' ? each : each.bytes()).includes(text) ? [at] : [],
+    );
+  }
+
   /** It unpacks only that one. */
   at(position: number): Item | undefined {
     if (this.unpacked !== undefined || position >= this.length) return this.unpacked?.[position];

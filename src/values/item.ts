@@ -1,4 +1,5 @@
 import { LARGE_VALUE, Stored } from './disk.js';
+import { encodeUtf8 } from './utf8.js';
 
 /** What an item in memory costs beside its content, roughly. */
 export const ITEM_OVERHEAD = 96;
@@ -90,7 +91,7 @@ export class Item {
 }
 
 export function toBuffer(content: string | Buffer): Buffer {
-  return typeof content === 'string' ? Buffer.from(content) : content;
+  return typeof content === 'string' ? encodeUtf8(content) : content;
 }
 
 export function releaseAll(items: readonly Item[]): void {

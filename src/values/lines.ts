@@ -1,10 +1,9 @@
-import { isUtf8 } from 'node:buffer';
-
 import { Failure } from '../events/failure.js';
 import type { ItemStream } from './item-stream.js';
 import { ItemBatch } from './item-batch.js';
 import { Item, toBuffer } from './item.js';
 import { requireText, utf16Of } from './text-start.js';
+import { decodeUtf8 } from './utf8.js';
 
 const [LF, CR] = [10, 13];
 const BOM = Buffer.from('\ufeff');
@@ -94,9 +93,9 @@ export class LineSplitter {
     return block === undefined ? [] : split(block);
   }
 
-  /** The same for a piece of any size, a few lines at a time. */
-  *batches(piece: string | Buffer): Generator<(string | Buffer)[], void> {
-    for (const block of this.cutter.blocks(toBuffer(piece))) yield split(block);
+  /** The same for a piece of any size, some lines at a time. */
+  *batches(piece: string | Buffer): Generator<ItemBatch, void> {
+    for (const block of this.cutter.blocks(toBuffer(piece))) yield batchOf(block, 0);
   }
 
   /** The last line, if it had no line end. The splitter is then ready for another text. */
@@ -108,8 +107,9 @@ export class LineSplitter {
 const DECODE_LIMIT = 1 << 22;
 
 function split(bytes: Buffer): (string | Buffer)[] {
-  if (bytes.length <= DECODE_LIMIT && isUtf8(bytes)) {
-    const lines = bytes.toString().split(bytes.includes(CR) ? /\r?\n/ : '\n');
+  const text = bytes.length <= DECODE_LIMIT ? decodeUtf8(bytes) : undefined;
+  if (text !== undefined) {
+    const lines = text.split(bytes.includes(CR) ? /\r?\n/ : '\n');
     lines.pop();
     return lines;
   }
@@ -118,6 +118,14 @@ function split(bytes: Buffer): (string | Buffer)[] {
     lines.push(bytes.subarray(start, end > start && bytes[end - 1] === CR ? end - 1 : end));
   }
   return lines;
+}
+
+function batchOf(block: Buffer, firstPlace: number): ItemBatch {
+  if (block.length > 2 * BATCH_BYTES)
+    return ItemBatch.of(split(block).map((line, at) => new Item(line, firstPlace + at)));
+  if (!block.includes(CR)) return ItemBatch.ofLines(block, firstPlace);
+  const withoutCr = block.toString('latin1').replaceAll('\r\n', '\n');
+  return ItemBatch.ofLines(Buffer.from(withoutCr, 'latin1'), firstPlace);
 }
 
 /** The lines of one value, or of each value of a sequence in turn, as one sequence. */
@@ -145,21 +153,19 @@ async function* generateLines(
 ): AsyncGenerator<ItemBatch, void> {
   const cutter = new BlockCutter();
   let count = 0;
-  const placed = (line: string | Buffer): Item => new Item(line, count++);
-  const batchOf = (block: Buffer): ItemBatch => {
-    if (block.length > 2 * BATCH_BYTES || block.includes(CR))
-      return ItemBatch.of(split(block).map(placed));
-    const lines = ItemBatch.ofLines(block, count);
+  const counted = (block: Buffer): ItemBatch => {
+    const lines = batchOf(block, count);
     count += lines.length;
     return lines;
   };
-  const last = (): ItemBatch[] => cutter.end().map((line) => ItemBatch.of([placed(line)]));
+  const last = (): ItemBatch[] =>
+    cutter.end().map((line) => ItemBatch.of([new Item(line, count++)]));
   for (let items; (items = await stream.read()); items.release()) {
     for (const item of items) {
       const own = (lines: ItemBatch): ItemBatch =>
         keepsSources && item.source ? lines.withSource(item.source) : lines;
       for (const piece of item.pieces()) {
-        for (const block of cutter.blocks(piece)) yield own(batchOf(block));
+        for (const block of cutter.blocks(piece)) yield own(counted(block));
       }
       if (stream.isSequence) yield* last().map(own);
     }

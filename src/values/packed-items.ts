@@ -1,7 +1,6 @@
-import { isAscii, isUtf8 } from 'node:buffer';
-
 import { Stored } from './disk.js';
-import { Item } from './item.js';
+import { Item, toBuffer } from './item.js';
+import { decodeUtf8, encodeUtf8 } from './utf8.js';
 
 const LF = 10;
 const SIZE_BYTES = 4;
@@ -15,80 +14,83 @@ export const PACKING_BYTES = 1 + SIZE_BYTES;
  */
 export class PackedItems {
   readonly length: number;
-  private readonly sizes: DataView;
 
   private constructor(
     readonly body: Buffer,
-    private readonly table: Buffer,
     /**
-     * Where each item starts, and where the last one ends. It is made when first needed. A slice shares
-     * it, or cutting items off one by one would take quadratic time, so `body` begins at its first entry.
+     * Where each item starts, and where the last one ends. A slice shares it, or cutting items off one
+     * by one would take quadratic time, so `body` begins at its first entry.
      */
-    private knownStarts?: Uint32Array,
+    private readonly starts: Uint32Array,
+    private knownPayload?: Buffer,
   ) {
-    this.length = table.length / SIZE_BYTES;
-    this.sizes = new DataView(table.buffer, table.byteOffset, table.length);
+    this.length = starts.length - 1;
   }
 
   /** A conversion from string to bytes costs far more than a line does, so there is just one. */
   static of(contents: readonly (string | Buffer)[]): PackedItems {
-    const text = contents.every(isString) ? contents.join('\n') : undefined;
-    const size = text === undefined ? sizeAsLines(contents) : Buffer.byteLength(text) + 1;
-    const packed = PackedItems.withRoomFor(contents.length, size);
-    const isAllAscii = size - 1 === text?.length;
-    if (text === undefined) writeAsLines(contents, packed.body);
-    else packed.body[packed.body.write(text, isAllAscii ? 'latin1' : 'utf8')] = LF;
+    const text = contents.every(isString) ? `${contents.join('\n')}\n` : undefined;
+    const body =
+      text === undefined
+        ? Buffer.concat(contents.flatMap((each) => [toBuffer(each), LINE_END]))
+        : encodeUtf8(text);
+    const isAllAscii = body.length === text?.length;
+    const lines = isAllAscii || text === undefined ? undefined : PackedItems.ofLines(body);
+    if (lines?.length === contents.length) return lines;
+    const starts = new Uint32Array(contents.length + 1);
     for (let at = 0; at < contents.length; at++) {
       const each = contents[at]!;
-      packed.sizes.setUint32(at * SIZE_BYTES, isAllAscii ? each.length : Buffer.byteLength(each));
+      starts[at + 1] = starts[at]! + (isAllAscii ? each.length : Buffer.byteLength(each)) + 1;
     }
-    return packed;
+    return new PackedItems(body, starts);
   }
 
   /** `lines` ends with LF. */
   static ofLines(lines: Buffer): PackedItems {
+    // A string is searched with less cost for each call than a buffer.
     const text = lines.toString('latin1');
-    const sizes: number[] = [];
-    for (let start = 0, end; (end = text.indexOf('\n', start)) >= 0; start = end + 1) {
-      sizes.push(end - start);
-    }
-    const packed = PackedItems.withRoomFor(sizes.length, lines.length);
-    for (let at = 0; at < sizes.length; at++) packed.sizes.setUint32(at * SIZE_BYTES, sizes[at]!);
-    lines.copy(packed.body);
-    return packed;
+    const starts = [0];
+    for (let start = 0; start < text.length;)
+      starts.push((start = text.indexOf('\n', start) + 1 || text.length));
+    return new PackedItems(lines, new Uint32Array(starts));
   }
 
   /** The inverse of `payload`. Nothing if the sizes do not add up. */
   static fromPayload(payload: Buffer, length: number): PackedItems | undefined {
     if (payload.length < length * PACKING_BYTES) return undefined;
-    const packed = PackedItems.over(payload, length);
+    const body = payload.subarray(0, payload.length - length * SIZE_BYTES);
+    const sizes = tableIn(payload, length);
+    const starts = new Uint32Array(length + 1);
     let end = 0;
     for (let at = 0; at < length; at++) {
-      end += packed.sizeOf(at) + 1;
-      if (packed.body[end - 1] !== LF) return undefined;
+      starts[at + 1] = end += sizes.getUint32(at * SIZE_BYTES) + 1;
+      if (body[end - 1] !== LF) return undefined;
     }
-    return end === packed.body.length ? packed : undefined;
+    return end === body.length ? new PackedItems(body, starts, payload) : undefined;
   }
 
   /** It is a copy, which keeps no larger buffer alive. */
   static concat(parts: readonly PackedItems[]): PackedItems {
-    const payload = Buffer.concat([
-      ...parts.map(({ body }) => body),
-      ...parts.map(({ table }) => table),
-    ]);
-    return PackedItems.over(
-      payload,
-      parts.reduce((sum, { length }) => sum + length, 0),
-    );
+    const starts = new Uint32Array(parts.reduce((sum, { length }) => sum + length, 1));
+    let count = 0;
+    for (const { starts: own } of parts) {
+      const shift = starts[count]! - own[0]!;
+      for (let at = 1; at < own.length; at++) starts[++count] = own[at]! + shift;
+    }
+    const packed = PackedItems.withRoomFor(starts);
+    let written = 0;
+    for (const { body } of parts) written += body.copy(packed.body, written);
+    return packed;
   }
 
-  private static withRoomFor(length: number, bodyBytes: number): PackedItems {
-    return PackedItems.over(Buffer.allocUnsafe(bodyBytes + length * SIZE_BYTES), length);
-  }
-
-  private static over(payload: Buffer, length: number): PackedItems {
-    const end = payload.length - length * SIZE_BYTES;
-    return new PackedItems(payload.subarray(0, end), payload.subarray(end));
+  /** The table's place is right behind the body, so that `payload` copies nothing. */
+  private static withRoomFor(starts: Uint32Array): PackedItems {
+    const [length, bodyBytes] = [starts.length - 1, starts.at(-1)! - starts[0]!];
+    const payload = Buffer.allocUnsafe(bodyBytes + length * SIZE_BYTES);
+    const sizes = tableIn(payload, length);
+    for (let at = 0; at < length; at++)
+      sizes.setUint32(at * SIZE_BYTES, starts[at + 1]! - starts[at]! - 1);
+    return new PackedItems(payload.subarray(0, bodyBytes), starts, payload);
   }
 
   get size(): number {
@@ -97,20 +99,18 @@ export class PackedItems {
 
   /** The body and then the table. */
   get payload(): Buffer {
-    const { body, table } = this;
-    const areAdjacent =
-      body.buffer === table.buffer && body.byteOffset + body.length === table.byteOffset;
-    return areAdjacent
-      ? Buffer.from(body.buffer, body.byteOffset, body.length + table.length)
-      : Buffer.concat([body, table]);
+    if (this.knownPayload !== undefined) return this.knownPayload;
+    const copy = PackedItems.withRoomFor(this.starts);
+    this.body.copy(copy.body);
+    return copy.payload;
   }
 
   /** Whether `body` has a line for each item: none ends with a line end of its own. */
   get areLines(): boolean {
-    for (let at = 0, end = 0; at < this.length; at++, end++) {
-      const size = this.sizeOf(at);
-      end += size;
-      if (size > 0 && this.body[end - 1] === LF) return false;
+    const { body, starts } = this;
+    for (let at = 0, first = starts[0]!; at < this.length; at++) {
+      const end = starts[at + 1]! - 1;
+      if (end > starts[at]! && body[end - first - 1] === LF) return false;
     }
     return true;
   }
@@ -122,41 +122,55 @@ export class PackedItems {
   /** Nothing unless all of them are UTF-8. */
   texts(): string[] | undefined {
     const { body, length } = this;
-    const ascii = isAscii(body) ? body.toString('latin1') : undefined;
-    if (ascii === undefined && !isUtf8(body)) return undefined;
-    const lines = ascii === undefined ? body.toString().split('\n') : [];
-    if (lines.pop() !== undefined && lines.length === length) return lines;
+    const text = decodeUtf8(body);
+    if (text === undefined) return undefined;
+    const isAllAscii = text.length === body.length;
     const texts = new Array<string>(length);
-    for (let at = 0, start = 0; at < length; at++) {
-      const end = start + this.sizeOf(at);
-      texts[at] = ascii?.slice(start, end) ?? body.toString('utf8', start, end);
+    let start = 0;
+    for (let at = 0; at < length; at++) {
+      const end = isAllAscii ? this.startOf(at + 1) - 1 : text.indexOf('\n', start);
+      texts[at] = text.slice(start, end);
       start = end + 1;
     }
-    return texts;
+    // Some are left if an item has a line end of its own.
+    return start === text.length ? texts : texts.map((_, at) => this.at(at).toString());
+  }
+
+  /** The positions of the items that hold this text. None is decoded. */
+  positionsWith(text: string): number[] {
+    const { starts } = this;
+    const [body, wanted] = [this.body.toString('latin1'), Buffer.from(text).toString('latin1')];
+    const positions: number[] = [];
+    const first = starts[0]!;
+    for (let at = 0, found; at < this.length; at++) {
+      if ((found = body.indexOf(wanted, starts[at]! - first)) < 0) break;
+      while (starts[at + 1]! - first <= found) at++;
+      if (found + wanted.length < starts[at + 1]! - first) positions.push(at);
+    }
+    return positions;
   }
 
   slice(from: number, to: number): PackedItems {
-    const { body, table, starts } = this;
     return new PackedItems(
-      body.subarray(this.startOf(from), this.startOf(to)),
-      table.subarray(from * SIZE_BYTES, to * SIZE_BYTES),
-      starts.subarray(from, to + 1),
+      this.body.subarray(this.startOf(from), this.startOf(to)),
+      this.starts.subarray(from, to + 1),
     );
   }
 
   /** It is a copy. */
   pick(positions: readonly number[]): PackedItems {
-    const bytes = positions.reduce((sum, position) => sum + this.sizeOf(position) + 1, 0);
-    const picked = PackedItems.withRoomFor(positions.length, bytes);
-    for (let at = 0, first = 0, written = 0; at < positions.length; at++) {
-      const position = positions[at]!;
-      picked.sizes.setUint32(at * SIZE_BYTES, this.sizeOf(position));
-      if (positions[at + 1] === position + 1) continue;
-      written += this.body.copy(
-        picked.body,
-        written,
-        this.startOf(positions[first]!),
-        this.startOf(position + 1),
+    const starts = new Uint32Array(positions.length + 1);
+    for (let at = 0; at < positions.length; at++)
+      starts[at + 1] =
+        starts[at]! + this.starts[positions[at]! + 1]! - this.starts[positions[at]!]!;
+    const picked = PackedItems.withRoomFor(starts);
+    const { buffer, byteOffset } = this.body;
+    for (let at = 0, first = 0; at < positions.length; at++) {
+      if (positions[at + 1] === positions[at]! + 1) continue;
+      const from = byteOffset + this.startOf(positions[first]!);
+      picked.body.set(
+        new Uint8Array(buffer, from, starts[at + 1]! - starts[first]!),
+        starts[first],
       );
       first = at + 1;
     }
@@ -165,30 +179,25 @@ export class PackedItems {
 
   /** Where the items from this one on fill a payload of this size. */
   endWithin(from: number, bytes: number): number {
-    if (this.body.length + this.table.length <= bytes) return this.length;
-    let end = from;
-    for (let left = bytes; end < this.length; end++) {
-      left -= this.sizeOf(end) + PACKING_BYTES;
-      if (left < 0) break;
+    const { starts } = this;
+    let [fits, fitsNot] = [from, this.length + 1];
+    while (fitsNot - fits > 1) {
+      const end = (fits + fitsNot) >>> 1;
+      if (starts[end]! - starts[from]! + (end - from) * SIZE_BYTES <= bytes) fits = end;
+      else fitsNot = end;
     }
-    return end;
-  }
-
-  private get starts(): Uint32Array {
-    if (this.knownStarts !== undefined) return this.knownStarts;
-    const starts = new Uint32Array(this.length + 1);
-    for (let at = 0; at < this.length; at++) starts[at + 1] = starts[at]! + this.sizeOf(at) + 1;
-    return (this.knownStarts = starts);
+    return fits;
   }
 
   private startOf(position: number): number {
-    const { starts } = this;
-    return starts[position]! - starts[0]!;
+    return this.starts[position]! - this.starts[0]!;
   }
+}
 
-  private sizeOf(position: number): number {
-    return this.sizes.getUint32(position * SIZE_BYTES);
-  }
+const LINE_END = Buffer.of(LF);
+
+function tableIn({ buffer, byteOffset, length: bytes }: Buffer, length: number): DataView {
+  return new DataView(buffer, byteOffset + bytes - length * SIZE_BYTES, length * SIZE_BYTES);
 }
 
 /** With its frame this fits one read from a pipe, which spares the reader a copy. */
@@ -226,16 +235,4 @@ export class Packer {
 
 function isString(content: string | Buffer): content is string {
   return typeof content === 'string';
-}
-
-function sizeAsLines(contents: readonly (string | Buffer)[]): number {
-  return contents.reduce((sum, each) => sum + Buffer.byteLength(each) + 1, 0);
-}
-
-function writeAsLines(contents: readonly (string | Buffer)[], body: Buffer): void {
-  let at = 0;
-  for (const each of contents) {
-    at += isString(each) ? body.write(each, at) : each.copy(body, at);
-    body[at++] = LF;
-  }
 }

@@ -104,3 +104,19 @@ test('a line with no end is refused at 1 GiB', () => {
   for (let pieces = 0; pieces < 64; pieces++) splitter.push(piece);
   assert.throws(() => splitter.push('a'), /a line is longer than 1 GiB/);
 });
+
+test('packed or not, a batch has the same contents, and finds a text in the same items', () => {
+  const wanted = fc.constantFrom('a', 'aa', 'é', '\n', 'a\n', '\na', '😀');
+  const property = fc.property(contents, wanted, (given, text) => {
+    const bytes = given.map((each) => Buffer.from(each));
+    const expected = bytes.flatMap((each, at) => (each.includes(text) ? [at] : []));
+    const contents = packed(given).contents();
+    assert.deepEqual(
+      contents.map((each) => (typeof each === 'string' ? Buffer.from(each) : each.bytes())),
+      bytes,
+    );
+    assert.deepEqual(packed(given).positionsWith(text), expected);
+    assert.deepEqual(itemsOf(bytes).positionsWith(text), expected);
+  });
+  fc.assert(property, SEEDED);
+});

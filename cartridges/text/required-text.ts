@@ -1,0 +1,33 @@
+import { parseRegExpLiteral } from '@eslint-community/regexpp';
+
+export interface RequiredText {
+  /** Every match holds this text. It may be empty. */
+  readonly text: string;
+  /** The pattern matches whatever holds the text. */
+  readonly isEnough: boolean;
+}
+
+const NONE: RequiredText = { text: '', isEnough: false };
+/** Neither can be looked for as bytes: a stray byte is read as the one, and the other has no UTF-8. */
+const UNSEARCHABLE = /[\ufffd\p{Surrogate}]/u;
+
+const known = new WeakMap<RegExp, RequiredText>();
+
+/** A text can be found in bytes that have not been decoded, many times as fast as a pattern. */
+export function requiredTextOf(pattern: RegExp): RequiredText {
+  if (!known.has(pattern)) known.set(pattern, longestText(pattern));
+  return known.get(pattern)!;
+}
+
+function longestText(pattern: RegExp): RequiredText {
+  const [only, ...others] = parseRegExpLiteral(pattern).pattern.alternatives;
+  if (only === undefined || others.length > 0 || pattern.ignoreCase) return NONE;
+  const texts = [''];
+  for (const element of only.elements) {
+    const character = element.type === 'Character' ? String.fromCodePoint(element.value) : '';
+    if (character === '' || UNSEARCHABLE.test(character)) texts.push('');
+    else texts[texts.length - 1] += character;
+  }
+  const text = texts.reduce((longest, each) => (each.length > longest.length ? each : longest));
+  return { text, isEnough: texts.length === 1 };
+}
