@@ -35,7 +35,7 @@ export interface CallContext {
   readonly timesItself?: boolean;
   /** As in the request's meta. */
   readonly sources?: RequestMeta['sources'];
-  readonly inputFile?: string | undefined;
+  readonly inputFiles?: RequestMeta['inputFiles'];
   readonly pace?: RequestMeta['pace'];
   readonly keepsState?: boolean | undefined;
   network(): NetworkPolicy;
@@ -103,7 +103,7 @@ export class ActiveCall implements Call {
   }
 
   get inputFile(): string | undefined {
-    return this.stage === 0 ? this.context.inputFile : undefined;
+    return this.stage === 0 ? (this.context.inputFiles?.[this.position] ?? undefined) : undefined;
   }
 
   get wiring(): Wiring | undefined {

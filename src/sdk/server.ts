@@ -255,7 +255,7 @@ export class Server implements SessionHandler {
       announceStart: meta.announcesStart ? startAnnouncer(request) : undefined,
       wirings: meta.wirings,
       sources: meta.sources ?? (cap.wantsSource ? [] : undefined),
-      inputFile: meta.inputFile,
+      inputFiles: meta.inputFiles,
       pace: meta.pace,
       keepsState: meta.keepsState,
       network: () => this.policy ?? 'offline',

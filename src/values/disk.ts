@@ -1,10 +1,21 @@
-import { closeSync, fstatSync, openSync, readFileSync, readSync, rmSync, statSync } from 'node:fs';
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  openSync,
+  readFileSync,
+  readSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
 
 import { Failure, toFailure } from '../events/failure.js';
 
 /** Above this, bytes on disk are left there and read a piece at a time. */
 export const LARGE_VALUE = 1 << 20;
 const PIECE_BYTES = 1 << 18;
+/** Up to this size, a request of its own would cost more than a file's bytes do. */
+const SMALL_FILE_BYTES = 1 << 16;
 
 const [SAMPLES, SAMPLE_BYTES] = [17, 512];
 /**
@@ -77,6 +88,24 @@ export class DiskFile {
     });
   }
 
+  /** Its bytes if it still has this size, which takes half the system calls of `open`. */
+  readIfSized(size: number): Buffer | undefined {
+    const bytes = Buffer.allocUnsafe(size + 1);
+    return this.reading(() => {
+      // It may have become a FIFO, which would block.
+      const descriptor = openSync(this.path, constants.O_RDONLY | constants.O_NONBLOCK);
+      try {
+        const count = readSync(descriptor, bytes, 0, size + 1, 0);
+        return count === size ? bytes.subarray(0, size) : undefined;
+      } catch {
+        // `open` says better what is wrong.
+        return undefined;
+      } finally {
+        closeSync(descriptor);
+      }
+    });
+  }
+
   /** A file may grow while it is read, as a log does. Any other change would give a mixture of two. */
   private requireSame(was: Identity, descriptor: number): void {
     const now = fstatSync(descriptor);
@@ -133,16 +162,26 @@ export class Stored {
     readonly file: DiskFile,
     readonly offset = 0,
     readonly size?: number,
+    /** The size that a whole file had when it was listed, if that is small. */
+    readonly smallSize?: number,
   ) {}
 
-  static at(path: string | Buffer): Stored {
-    return new Stored(new DiskFile(path, false));
+  static at(path: string | Buffer, listedSize = Infinity): Stored {
+    const smallSize = listedSize <= SMALL_FILE_BYTES ? listedSize : undefined;
+    return new Stored(new DiskFile(path, false), 0, undefined, smallSize);
+  }
+
+  /** A whole file's bytes if they are few, and else its place, with its size fixed. */
+  load(): Buffer | Stored {
+    const { file, smallSize } = this;
+    // Files under /proc give their size as 0.
+    return (smallSize && !file.identity ? file.readIfSized(smallSize) : undefined) ?? file.open();
   }
 
   /** Fixes the size, so that the pieces add up to it even if the file grows meanwhile. */
   open(): { readonly size: number; readonly pieces: Iterable<Buffer> } {
     if (this.size !== undefined) return { size: this.size, pieces: this.pieces(this.size) };
-    const opened = this.file.open();
+    const opened = this.load();
     return opened instanceof Stored ? opened.open() : { size: opened.length, pieces: [opened] };
   }
 

@@ -65,7 +65,9 @@ export class Item {
   /** The bytes that sending it takes, roughly, wherever they lie now. */
   get load(): number {
     if (this.inMemory) return this.weight;
-    return Math.min((this.content as Stored).size ?? LARGE_VALUE / 4, LARGE_VALUE);
+    const { size, smallSize } = this.content as Stored;
+    if (smallSize !== undefined) return this.weight + smallSize;
+    return Math.min(size ?? LARGE_VALUE / 4, LARGE_VALUE);
   }
 
   /** Its bytes, a bounded piece at a time. */

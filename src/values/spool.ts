@@ -11,11 +11,13 @@ const BLOCK_WEIGHT = 1 << 18;
 /** Most runs spool no sequence, and would start later for loading it. */
 const v8 = (): typeof V8 => process.getBuiltinModule('node:v8');
 
+type WholeFile = [path: string | Buffer, smallSize: number | undefined];
+
 interface Extra {
   readonly source: Source | undefined;
   readonly meta: Meta | undefined;
-  /** Bytes that are already on disk stay there: an index into `held`, or an input file's path. */
-  readonly elsewhere: number | string | Buffer | undefined;
+  /** Bytes that are already on disk stay there: an index into `held`, or an input file. */
+  readonly elsewhere: number | WholeFile | undefined;
 }
 
 interface SpoolBlock {
@@ -93,9 +95,11 @@ export class Spool {
     this.index.release();
   }
 
-  private hold(stored: Stored): number | string | Buffer {
+  private hold(stored: Stored): number | WholeFile {
     this.selfContained = false;
-    return stored.size === undefined ? stored.file.path : this.held.push(stored) - 1;
+    return stored.size === undefined
+      ? [stored.file.path, stored.smallSize]
+      : this.held.push(stored) - 1;
   }
 
   private itemsOf({ sizes, places, extras }: SpoolBlock, offset: number, total: number): Item[] {
@@ -115,6 +119,6 @@ export class Spool {
 
   private fetch(elsewhere: Extra['elsewhere']): Stored | undefined {
     if (elsewhere === undefined) return undefined;
-    return typeof elsewhere === 'number' ? this.held[elsewhere] : Stored.at(elsewhere);
+    return typeof elsewhere === 'number' ? this.held[elsewhere] : Stored.at(...elsewhere);
   }
 }

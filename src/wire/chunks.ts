@@ -5,6 +5,7 @@ import { PACKING_BYTES } from '../values/packed-items.js';
 import { byteString, headSize, MAX_HEAD } from './cbor.js';
 import { rangesOf } from './file-ranges.js';
 import { BARE, type Chunk, protocolError } from './frame.js';
+import { type NamedPayload, packingNamed } from './named-items.js';
 import type { ProtocolOptions } from './protocol-options.js';
 
 export type Chunks = IterableIterator<Chunk, undefined>;
@@ -64,8 +65,12 @@ function* valueChunks(pieces: readonly Item[], limit: number, protocol: Protocol
 }
 
 function* sequenceChunks(items: ItemBatch, limit: number, protocol: ProtocolOptions): Chunks {
-  for (const part of protocol.extensions.has('packing') ? items.payloads(limit) : items) {
-    if (!(part instanceof Item)) yield { payload: part.payload, packed: part.count };
+  let parts: Iterable<NamedPayload | Item> = items;
+  if (protocol.extensions.has('packing')) parts = items.payloads(limit);
+  if (protocol.namesFiles) parts = packingNamed(parts, limit);
+  for (const part of parts) {
+    if (!(part instanceof Item))
+      yield { payload: part.payload, packed: part.count, meta: part.meta };
     else yield* isOpaque(part) ? opaqueChunks(part, limit) : fragmentsOf(part, limit, protocol);
   }
 }

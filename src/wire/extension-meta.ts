@@ -36,8 +36,8 @@ export interface RequestMeta extends Meta {
   readonly timed?: boolean;
   /** If a cap's metadata has `source`: the path of the file that each call's item came from, or that of all. */
   readonly sources?: readonly (string | null)[];
-  /** The input is the whole of the file at this path, and its stream is empty. Only for a process of the run's own. */
-  readonly inputFile?: string;
+  /** For each call whose input is sent empty, the path of the file that is that input. Only for a process of the run's own. */
+  readonly inputFiles?: readonly (string | null)[];
   /** For each cap of the request, if the metadata of one has `wiring`. */
   readonly wirings?: readonly Wiring[];
 }

@@ -18,6 +18,7 @@ import {
   required,
 } from './frame.js';
 import { Link } from './link.js';
+import { withNames } from './named-items.js';
 import { isExtended } from './protocol-options.js';
 
 export interface StreamHeader {
@@ -253,7 +254,7 @@ export class InStream implements ItemStream, StreamHeader {
       return ItemBatch.of([named]);
     }
     if (frame.packed !== undefined && this.exchange.link.protocol.extensions.has('packing')) {
-      const items = unpack(payload, frame.packed, this.items);
+      const items = withNames(unpack(payload, frame.packed, this.items), frame.meta);
       this.items += items.length;
       return items;
     }

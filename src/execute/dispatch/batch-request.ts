@@ -22,6 +22,7 @@ import {
 } from '../../wire/extension-meta.js';
 import { protocolError } from '../../wire/frame.js';
 import type { ChainCall, RowInputs } from '../runtime.js';
+import { filesByPath } from './input-files.js';
 import { RequestMeter } from './request-meter.js';
 import { cancelWith, metaOf, type RequestRows, sendArguments, type Settlement } from './request.js';
 
@@ -54,6 +55,8 @@ export class BatchRequest implements InvocationObserver {
   private readonly invocation: Invocation;
   private readonly response: ItemStream;
   private readonly last: Step;
+  /** The main input of each call. */
+  private readonly input: Column;
   /** For the main output of a row that goes on as a stream. */
   private readonly stream: ResponseStream | undefined;
   private streamed: Promise<void> | undefined;
@@ -78,7 +81,12 @@ export class BatchRequest implements InvocationObserver {
     this.limit = part.rows.length;
     const endsChain = group.to === call.meters.length;
     const mayStream = endsChain && this.last.targets.some((each) => call.isLive(each));
-    const meta = metaOf(call, group, part.rows, { ...options.meta, calls: this.limit, mayStream })!;
+    const input =
+      part.input ?? call.inputs.column(call.chain.steps[0].step.cap.mainArg!, part.rows);
+    const { column, inputFiles } = filesByPath(input, lease);
+    this.input = column;
+    const own = { calls: this.limit, mayStream, ...(inputFiles && { inputFiles }) };
+    const meta = metaOf(call, group, part.rows, { ...options.meta, ...own })!;
     const cap = asBatch(this.last.cap);
     this.invocation = new Invocation(lease, this, clock, false, { cap, meta });
     if (this.limit === 1) this.invocation.request.rowId = call.idOf(part.rows[0]!);
@@ -150,17 +158,11 @@ export class BatchRequest implements InvocationObserver {
     const { invocation } = this;
     const { call, group, part, args } = this.options;
     await sendArguments(invocation, args, group);
-    for (const arg of group.from === 0 ? call.inputs.varying : []) {
-      await invocation.input.sendColumn(arg.label.toString(), call.inputs.column(arg, part.rows), {
-        stage: 0,
-        each: true,
-      });
+    for (const [at, arg] of group.from === 0 ? call.inputs.varying.entries() : []) {
+      const column = part.varying?.[at] ?? call.inputs.column(arg, part.rows);
+      await invocation.input.sendColumn(arg.label.toString(), column, { stage: 0, each: true });
     }
-    const { urn, mainArg } = invocation.cap;
-    await invocation.input.sendColumn(
-      urn.in.toString(),
-      part.input ?? call.inputs.column(mainArg!, part.rows),
-    );
+    await invocation.input.sendColumn(invocation.cap.urn.in.toString(), this.input);
     invocation.request.endInput();
   }
 

@@ -15,6 +15,7 @@ import { admit, type Destination } from './admit.js';
 import { BatchRequest, type BatchSettlement } from './batch-request.js';
 import { MAX_BYTES_IN_MEMORY } from './batch-sizer.js';
 import { Emitter, keyOf, keyStateLost, missingKey } from './emitter.js';
+import { isSmallFile, withFilesRead } from './input-files.js';
 import { KeyOrder, type Leftovers } from './key-order.js';
 import type { RateLimiter, RateTurn } from './rate-limiter.js';
 import { type RequestFailure, type RequestRows, slicePart, withSharing } from './request.js';
@@ -130,9 +131,10 @@ export class ChainDispatch {
     if (!mainArg.streaming && !mainArg.isSequence) return live;
     const whole = live.length === 0 ? rows : rows.filter((row) => !live.includes(row));
     const column = inputs.column(mainArg, whole);
-    return column.flat
-      ? live
-      : [...live, ...whole.filter((_, at) => !isInMemory(column.values[at]))];
+    if (column.flat) return live;
+    const { values } = column;
+    const isLarge = (at: number): boolean => !isInMemory(values[at]) && !isSmallFile(values[at]);
+    return [...live, ...whole.filter((_, at) => isLarge(at))];
   }
 
   /** Admit, send, settle. The part's values stay the caller's. */
@@ -146,22 +148,30 @@ export class ChainDispatch {
     try {
       // Before admission, so that the requests that wait keep no slot from other steps.
       if (route.limiter) turn = await this.turnOf(part, route.limiter);
-      const settlement = this.settlementFor(planned, turn);
       const admitted = await admit(call, route, relay, {
         groups,
         destination,
         rows: part.rows.length,
         isBatch,
       });
-      if (!Array.isArray(admitted)) return settlement.failed(0, part.rows.length, admitted);
+      if (!Array.isArray(admitted)) return this.failed(planned, admitted);
       leases = admitted;
       turn?.use();
-      await this.send(planned, groups, leases, settlement);
+      const ready = isBatch && !part.input ? this.withFilesRead(planned, leases[0]!) : planned;
+      if (ready.part.rows.length > 0)
+        await this.send(ready, groups, leases, this.settlementFor(ready, turn));
     } finally {
       turn?.end();
       for (const lease of leases) lease.release();
       part.input?.release();
     }
+  }
+
+  private withFilesRead(planned: PlannedRequest, lease: Lease): PlannedRequest {
+    const part = withFilesRead(this.call, planned.part.rows, lease, (row, failure) =>
+      this.failed({ ...planned, part: { rows: [row] } }, { failure, position: 0 }),
+    );
+    return { ...planned, part };
   }
 
   private async turnOf({ rows }: RequestRows, limiter: RateLimiter): Promise<RateTurn> {

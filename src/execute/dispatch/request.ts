@@ -18,14 +18,17 @@ const SHARED_FRACTION_OF_MEMORY_LIMIT = 1 / 4;
 /** Some rows of a call, on their way to a fused group. */
 export interface RequestRows {
   readonly rows: readonly number[];
-  /** What the group before has given them. The first group takes the call's inputs. */
+  /** What the group before has given them, or the call's inputs once their files are read. */
   readonly input?: Column | undefined;
+  /** The arguments that differ from row to row, once their files are read. */
+  readonly varying?: readonly Column[] | undefined;
 }
 
-export function slicePart({ rows, input }: RequestRows, from: number, to: number): RequestRows {
-  return from === 0 && to >= rows.length
-    ? { rows, input }
-    : { rows: rows.slice(from, to), input: input?.slice(from, to) };
+export function slicePart(part: RequestRows, from: number, to: number): RequestRows {
+  const { rows, input, varying } = part;
+  if (from === 0 && to >= rows.length) return part;
+  const slice = (column: Column): Column => column.slice(from, to);
+  return { rows: rows.slice(from, to), input: input && slice(input), varying: varying?.map(slice) };
 }
 
 /** How the rows of a request end, each by its position in the request. */

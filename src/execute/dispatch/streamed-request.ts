@@ -10,7 +10,6 @@ import type { Argument } from '../../relay/request-input.js';
 import { ResponseStream } from '../../relay/response-stream.js';
 import { WholeOutput } from '../../relay/whole-output.js';
 import { Column } from '../../values/column.js';
-import { Stored } from '../../values/disk.js';
 import type { ItemStream } from '../../values/item-stream.js';
 import { Item } from '../../values/item.js';
 import { LiveReference } from '../../values/live-selector.js';
@@ -20,6 +19,7 @@ import type { LogEntry } from '../../wire/frame-meta.js';
 import { FeedTicket } from '../feed-control.js';
 import type { ChainCall, RowInputs } from '../runtime.js';
 import { FeedCloser } from './feed-closer.js';
+import { pathFor, withoutContent } from './input-files.js';
 import { RequestMeter } from './request-meter.js';
 import {
   cancelWith,
@@ -136,11 +136,11 @@ class StreamedRequest implements InvocationObserver {
       measured &&
       !this.isFused;
     this.meter = new RequestMeter(call, group);
-    const inputFile = fileFor(lease, input);
-    if (inputFile !== undefined) this.input = new Item('', 0, undefined, (input as Item).meta);
+    const inputFile = pathFor(lease, input);
+    if (inputFile !== undefined) this.input = withoutContent(input as Item);
     const more = {
       ...(this.isTimed && { timed: true }),
-      ...(inputFile !== undefined && { inputFile }),
+      ...(inputFile !== undefined && { inputFiles: [inputFile] }),
       ...state.meta,
     };
     const meta = metaOf(call, group, [state.row], more);
@@ -285,17 +285,4 @@ class StreamedRequest implements InvocationObserver {
     if (this.state.call.rows.length === 1) this.meter.progress(stage, 1);
     this.meter.passed(1, stage, stage + 1);
   }
-}
-
-/** The commands of the run's own project are given a user's file by its path, and copy it only if they must. */
-function fileFor({ connection, cap }: Lease, input: Argument | undefined): string | undefined {
-  if (
-    !connection.provider.readsFiles ||
-    cap.metadata.input_file !== 'wanted' ||
-    !(input instanceof Item)
-  )
-    return undefined;
-  const { content } = input;
-  const isUsersFile = content instanceof Stored && content.size === undefined;
-  return isUsersFile && typeof content.file.path === 'string' ? content.file.path : undefined;
 }

@@ -1,11 +1,11 @@
-import { fstatSync, readdirSync, type Stats } from 'node:fs';
+import { type Dirent, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
 import { toFailure } from '../../events/failure.js';
 import { TimeSlicer } from '../../async/time-slicer.js';
 import type { Scope } from '../../async/scope.js';
 import { below, statIfExists, onDisk, pathFrom, realPath } from '../paths.js';
-import type { FileListing, ListedFolder } from './input.js';
+import { type FileListing, type InputFile, isRedirectTarget, type ListedFolder } from './input.js';
 
 /** Which paths below a folder are meant. */
 interface Selection {
@@ -31,7 +31,7 @@ export async function listFolder(
   { own, scope }: ListingRules,
 ): Promise<FileListing> {
   const realRoot = realPath(root);
-  const names: string[] = [];
+  const files: InputFile[] = [];
   const listed = [realRoot];
   const slicer = new TimeSlicer();
   const overlaps = (real: string): boolean =>
@@ -40,12 +40,14 @@ export async function listFolder(
   async function visit(prefix: string, real: string): Promise<void> {
     if (slicer.due) await slicer.rest();
     scope.throwIfCancelled();
+    const realPrefix = join(real, '/');
     for (const entry of entriesOf(root + prefix)) {
       const name = prefix + entry.name;
-      const realName = entry.isLink ? realPath(root + name) : join(real, entry.name);
+      const realName = entry.isLink ? realPath(root + name) : realPrefix + entry.name;
       if (own.has(realName)) continue;
       if (entry.kind === 'file' && !isProjectFile(entry.name) && selection.takes(name)) {
-        if (!isRedirectTarget(root + name)) names.push(name);
+        const file = { path: root + name, name };
+        if (!isRedirectTarget(file)) files.push(file);
       } else if (entry.kind === 'folder' && selection.enters(name)) {
         if (entry.isLink && overlaps(realName)) continue;
         if (entry.isLink) listed.push(realName);
@@ -63,7 +65,7 @@ export async function listFolder(
     enters: (name) => selection.enters(name) && !isOwn(name),
     fileAt(name) {
       const path = root + name;
-      const isInput = takes(name) && !own.has(realPath(path)) && !isRedirectTarget(path);
+      const isInput = takes(name) && !own.has(realPath(path)) && !isRedirectTarget({ path, name });
       return isInput ? { path, name } : undefined;
     },
   };
@@ -71,21 +73,12 @@ export async function listFolder(
   await visit('', realRoot);
   return {
     kind: 'files',
-    files: names.sort().map((name) => ({ path: root + name, name })),
+    files: files.sort((a, b) => (a.name < b.name ? -1 : 1)),
     covers: (path) => takes(below(realRoot, path)),
     word: root,
     folders: [folder],
     again: () => listFolder(root, selection, { own, scope }),
   };
-}
-
-let redirected: Stats[] | undefined;
-
-/** Whether stdout or stderr goes to this file. It compares inodes, since paths are not portable. */
-export function isRedirectTarget(path: string): boolean {
-  redirected ??= [fstatSync(1), fstatSync(2)].filter((stats) => stats.isFile());
-  const stats = redirected.length > 0 ? statIfExists(path) : undefined;
-  return redirected.some(({ dev, ino }) => dev === stats?.dev && ino === stats.ino);
 }
 
 const isProjectFile = (name: string): boolean => name.startsWith('capdag.');
@@ -98,9 +91,9 @@ interface FolderEntry {
 
 function entriesOf(folder: string): FolderEntry[] {
   try {
-    const entries = readdirSync(onDisk(folder || '.'), { encoding: 'buffer', withFileTypes: true });
-    return entries.map((entry) => {
-      const [name, isLink] = [pathFrom(entry.name), entry.isSymbolicLink()];
+    return readFolder(onDisk(folder || '.')).map((entry) => {
+      const name = typeof entry.name === 'string' ? entry.name : pathFrom(entry.name);
+      const isLink = entry.isSymbolicLink();
       // A broken link counts as a file, so that it fails by name and is not passed over.
       const target = isLink ? statIfExists(folder + name) : entry;
       const kind = target?.isDirectory() ? 'folder' : (target?.isFile() ?? true) ? 'file' : 'other';
@@ -109,4 +102,15 @@ function entriesOf(folder: string): FolderEntry[] {
   } catch (thrown) {
     throw toFailure(thrown, `cannot list ${folder || '.'}`);
   }
+}
+
+/** Names come far more quickly as text, which is exact unless one of them is not UTF-8. */
+function readFolder(folder: string | Buffer): Dirent<string | Buffer>[] {
+  try {
+    const entries = typeof folder === 'string' && readdirSync(folder, { withFileTypes: true });
+    if (entries && !entries.some(({ name }) => name.includes('\ufffd'))) return entries;
+  } catch {
+    // Where a file system tells no types, Node looks each name up, and does not find such a one.
+  }
+  return readdirSync(folder, { encoding: 'buffer', withFileTypes: true });
 }

@@ -2,8 +2,8 @@ import { braceExpand, Minimatch } from 'minimatch';
 
 import { usage } from '../../events/failure.js';
 import { statIfExists, realPath } from '../paths.js';
-import { isRedirectTarget, listFolder, type ListingRules } from './folder.js';
-import type { FileListing, InputFile, ListedFolder } from './input.js';
+import { listFolder, type ListingRules } from './folder.js';
+import { type FileListing, type InputFile, isRedirectTarget, type ListedFolder } from './input.js';
 import { namedFile } from './parts.js';
 import { PatternIndex } from './pattern-index.js';
 
@@ -32,7 +32,11 @@ export async function matchGlob(glob: string, rules: ListingRules): Promise<File
       const path = unescaped(each);
       const real = realPath(path);
       named.add(real);
-      if (statIfExists(path)?.isFile() && !rules.own.has(real) && !isRedirectTarget(path))
+      if (
+        statIfExists(path)?.isFile() &&
+        !rules.own.has(real) &&
+        !isRedirectTarget({ path, name: path })
+      )
         found.push({ path, rank });
       return;
     }
@@ -53,10 +57,10 @@ export async function matchGlob(glob: string, rules: ListingRules): Promise<File
   const root = glob.slice(0, glob.lastIndexOf('/', glob.search(/[*?[{]|$/)) + 1);
   const choices = alternatives.length > 1 ? capturingBraces(glob) : undefined;
   const files = Array.from(
-    new Map(found.map(({ path, matched }) => [path, matched])),
-    ([path, matched]): InputFile => {
+    new Map(found.map((match) => [match.path, match])),
+    ([path, { matched, facts }]): InputFile => {
       const chosen = choices && captured(choices, path);
-      return { path, name: nameBelow(root, path), matched, chosen };
+      return { path, name: nameBelow(root, path), matched, chosen, facts };
     },
   );
   const covers = (path: string): boolean =>
@@ -78,6 +82,7 @@ interface Match {
   /** The position of the first alternative that gives it. */
   readonly rank: number;
   readonly matched?: string | undefined;
+  readonly facts?: InputFile['facts'];
 }
 
 /** One alternative of a glob, from its first folder with a wildcard. It is compiled only if needed. */
@@ -113,9 +118,9 @@ async function matchBelow(
     index.candidates(file).find((each) => each.matches(file));
   const selection = { enters: entering(patterns), takes: (file: string) => !!patternFor(file) };
   const listing = await listFolder(root, selection, rules);
-  for (const { path, name } of listing.files) {
+  for (const { path, name, facts } of listing.files) {
     const pattern = patterns.length === 1 ? patterns[0]! : patternFor(name)!;
-    found.push({ path, rank: pattern.rank, matched: pattern.matchedIn(name) });
+    found.push({ path, rank: pattern.rank, matched: pattern.matchedIn(name), facts });
   }
   return listing;
 }

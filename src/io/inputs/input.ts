@@ -1,4 +1,4 @@
-import { constants } from 'node:fs';
+import { constants, fstatSync, type Stats } from 'node:fs';
 import { basename } from 'node:path';
 
 import type { MediaUrn } from '../../caps/media-urn.js';
@@ -18,6 +18,16 @@ export interface InputFile {
   readonly matched?: string | undefined;
   /** What the wildcards and braces of its glob matched, if the glob has braces. */
   readonly chosen?: string | undefined;
+  /** Kept by `factsOf`. */
+  facts?: FileFacts | undefined;
+}
+
+export interface FileFacts {
+  /** Unset for anything but a regular file. */
+  readonly size?: number;
+  readonly isExecutable?: boolean;
+  /** This process's stdout or stderr goes to it. */
+  readonly isRedirectTarget?: boolean;
 }
 
 /** What one word on the command line stands for. */
@@ -124,15 +134,42 @@ export function shapeOf(parts: readonly InputPart[], lines: boolean): InputShape
 }
 
 /** What goes with a file's bytes: its name, and whether it is a program. */
-export function metaOf({ path, name }: InputFile): Meta {
-  const filename = basename(name).toWellFormed();
+export function metaOf(file: InputFile): Meta {
+  const filename = basename(file.name).toWellFormed();
+  return factsOf(file).isExecutable ? { filename, executable: true } : { filename };
+}
+
+/** How a file stood when this was first asked, so that a run looks at each only once. */
+export function factsOf(file: InputFile): FileFacts {
+  return (file.facts ??= examine(file.path));
+}
+
+let redirected: Stats[] | undefined;
+
+/** It compares inodes, since paths are not portable. */
+export function isRedirectTarget(file: InputFile): boolean {
+  return redirectTargets().length > 0 && factsOf(file).isRedirectTarget === true;
+}
+
+function redirectTargets(): Stats[] {
+  return (redirected ??= [fstatSync(1), fstatSync(2)].filter((stats) => stats.isFile()));
+}
+
+function examine(path: string): FileFacts {
   try {
     const stats = path === '-' ? undefined : statIfExists(path);
-    if (stats?.isFile() && stats.mode & constants.S_IXUSR) return { filename, executable: true };
+    if (!stats?.isFile()) return {};
+    return {
+      size: stats.size,
+      isExecutable: (stats.mode & constants.S_IXUSR) !== 0,
+      isRedirectTarget: redirectTargets().some(
+        ({ dev, ino }) => dev === stats.dev && ino === stats.ino,
+      ),
+    };
   } catch {
     // The error is reported when the file is opened.
+    return {};
   }
-  return { filename };
 }
 
 /** The paths that are known before the run. The result can be iterated more than once. */

@@ -1,4 +1,5 @@
 import { TimeSlicer } from '../../async/time-slicer.js';
+import { ignore } from '../../async/waiting.js';
 import type { CommandEvent } from '../../events/command-events.js';
 import type { Emit } from '../../events/events.js';
 import { type Failure, toFailure } from '../../events/failure.js';
@@ -8,14 +9,16 @@ import { Stored } from '../../values/disk.js';
 import { type Feed, isFeed, stopOf } from '../../values/feed.js';
 import { ItemBatch } from '../../values/item-batch.js';
 import type { ItemStream } from '../../values/item-stream.js';
-import { type Content, Item, type Source } from '../../values/item.js';
+import { type Content, Item, ITEM_OVERHEAD, type Source } from '../../values/item.js';
 import { linesOf } from '../../values/lines.js';
-import { streamOf, type Value } from '../../values/value.js';
+import { Sequence, streamOf, type Value } from '../../values/value.js';
 import type { ByteSource } from '../byte-source.js';
 import { onDisk } from '../paths.js';
 import type { Journal } from '../watch/journal.js';
 import {
   type BoundInput,
+  factsOf,
+  filesOf,
   fits,
   type InputFile,
   type InputPart,
@@ -50,7 +53,7 @@ export interface ReadOptions {
   readonly drop?: ((file: InputFile, index: number, failure: Failure) => void) | undefined;
 }
 
-const BATCH_ITEMS = 1024;
+const BATCH_ITEMS = 256;
 const SHOWN_BYTES = 200;
 
 /** The value that the executor is given. Files are opened only when they are read. */
@@ -68,11 +71,18 @@ export async function openInput(
     value = openStream(first.source, input, options);
   else if (isWatched(input) || input.parts.some((part) => 'source' in part))
     value = items.asStream();
+  else if (input.shape.sequence && input.parts.every(hasFilesInMemory))
+    value = items.ofFiles([...filesOf(input.parts)]);
   else if (input.shape.sequence) value = await items.asSequence();
   else value = (await items.batches().next()).value![0]!;
   return input.lines
     ? { ...linesOf(streamOf(value), options.keepsSources), ...stopOf(value) }
     : value;
+}
+
+/** A list on disk is not, and may have changed by the time that its files are read. */
+function hasFilesInMemory(part: InputPart): boolean {
+  return part.kind === 'file' || (part.kind === 'files' && Array.isArray(part.files));
 }
 
 function openStream(
@@ -116,6 +126,17 @@ class InputItems {
     return builder.finish();
   }
 
+  /** The items are made as they are read, which costs less than to keep them in a spool. */
+  ofFiles(files: readonly InputFile[]): Sequence {
+    const itemAt = this.itemAt.bind(this);
+    function* batches(): Generator<ItemBatch, void> {
+      let place = 0;
+      for (const some of inBatches(files))
+        yield ItemBatch.of(some.map((file) => itemAt(place++, file)));
+    }
+    return new Sequence({ length: files.length, weight: ITEM_OVERHEAD, batches, release: ignore });
+  }
+
   asStream(): ItemStream | Feed {
     const batches = this.batches();
     const unbounded = isFed(this.input);
@@ -151,13 +172,7 @@ class InputItems {
       const whole = await materialize((this.reading = part.source.open()), this.context.folder);
       yield [this.fileItem(part.file, (whole as Item).content)];
     } else if (part.kind === 'files') {
-      let items: Item[] = [];
-      for (const file of part.files) {
-        if (items.push(this.fileItem(file)) < BATCH_ITEMS) continue;
-        yield items;
-        items = [];
-      }
-      yield items;
+      for (const files of inBatches(part.files)) yield files.map((file) => this.fileItem(file));
     }
   }
 
@@ -208,7 +223,7 @@ class InputItems {
       for (const file of files) {
         const admitted = fits(this.input, file).then((fit) => fit && this.namer.admit(file));
         if (await admitted.catch((thrown) => this.drop(file, thrown)))
-          items.push(this.fileItem(file));
+          items.push(this.fileItem({ ...file, facts: undefined }));
         else underWay?.end(file.path);
       }
       yield items;
@@ -222,7 +237,22 @@ class InputItems {
     return false;
   }
 
-  private fileItem(file: InputFile, content: Content = Stored.at(onDisk(file.path))): Item {
-    return new Item(content, this.count++, this.namer.sourceOf(file), metaOf(file));
+  private fileItem(file: InputFile, content?: Content): Item {
+    return this.itemAt(this.count++, file, content);
   }
+
+  private itemAt(place: number, file: InputFile, content?: Content): Item {
+    content ??= Stored.at(onDisk(file.path), factsOf(file).size);
+    return new Item(content, place, this.namer.sourceOf(file), metaOf(file));
+  }
+}
+
+function* inBatches(files: Iterable<InputFile>): Generator<InputFile[]> {
+  let batch: InputFile[] = [];
+  for (const file of files) {
+    if (batch.push(file) < BATCH_ITEMS) continue;
+    yield batch;
+    batch = [];
+  }
+  if (batch.length > 0) yield batch;
 }
