@@ -1,8 +1,9 @@
 import { CapError } from 'capdag/sdk';
 
 import { isNumber } from './decimal.js';
+import { membersOf } from './json-text.js';
 import { DECIMAL_HINT, isLocalNumber } from './local-number.js';
-import { type JsonRecord, membersOf } from './record.js';
+import type { Column, JsonRecord, Records } from './record.js';
 import { quote } from './strings.js';
 
 const LISTED_NAMES = 20;
@@ -20,13 +21,13 @@ export class Field {
     this.mayBePath = name.includes('.');
   }
 
-  /** Its name in this record, which may be in another letter case. */
-  nameIn(record: JsonRecord): string | undefined {
-    const name =
-      this.mayBePath && !this.isNamedIn(record) ? record.reach(this.name) : this.keyIn(record);
-    if (name === undefined) this.lacking ??= record;
+  /** Its values in these records, where it may be in another letter case. A path takes a lone record. */
+  columnIn(records: Records): Column | undefined {
+    const isPath = this.mayBePath && !this.isNamedIn(records.first);
+    const name = isPath ? records.first.reach(this.name) : this.keyIn(records);
+    if (name === undefined) this.lacking ??= records.first;
     else this.found = true;
-    return name;
+    return name === undefined ? undefined : records.column(name);
   }
 
   /** Whether the record has the name with dots as a key, which makes it a path in no record. */
@@ -39,10 +40,9 @@ export class Field {
     throw new CapError(message, { code: 'AMBIGUOUS_FIELD', hint });
   }
 
-  /** The field's cell, which the record has under `name`. Throws unless it is clearly a number. */
-  numberIn(record: JsonRecord, name: string): string {
-    const cell = record.cell(name);
-    const isAmbiguous = record.isAmbiguous(name);
+  /** A cell of its column. Throws unless that is clearly a number. */
+  numberIn(column: Column, row: number, cell = column.cell(row)): string {
+    const isAmbiguous = column.isAmbiguous(row);
     if (!isAmbiguous && isNumber(cell)) return cell;
     const problem = isAmbiguous ? 'has a point that may not mark decimals' : 'is not a number';
     const isLocal = isAmbiguous || isLocalNumber(cell);
@@ -78,10 +78,10 @@ export class Field {
     return inner ? `; what is nested has a path, such as ${quote(`${parent}.${inner}`)}` : '';
   }
 
-  private keyIn(record: JsonRecord): string | undefined {
-    if (record.has(this.name)) return this.name;
+  private keyIn(records: Records): string | undefined {
+    if (records.has(this.name)) return this.name;
     const wanted = folded(this.name);
-    const [name, rival] = [...record.members.keys()].filter((each) => folded(each) === wanted);
+    const [name, rival] = records.names.filter((each) => folded(each) === wanted);
     return rival === undefined ? name : undefined;
   }
 }

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 
-import { type Call, type Consumer, type Item, rawItem, textOf } from 'capdag/sdk';
+import { type BatchConsumer, type Call, type Item, ItemBatch, rawItem, textOf } from 'capdag/sdk';
 
 import { DiskList } from './disk-list.js';
 import type { Field } from './field.js';
@@ -16,8 +16,8 @@ const MAY_HAVE_DOTTED_KEY = /\.[^".]*"\s*:|\\["u]/;
 export function withPaths(
   fields: readonly Field[],
   call: Call,
-  consumer: Consumer<Item>,
-): Consumer<Item> {
+  consumer: BatchConsumer,
+): BatchConsumer {
   let open = fields.filter(({ mayBePath }) => mayBePath);
   if (open.length === 0) return consumer;
   const held = new DiskList<[text: string, meta: Item['meta'] | null, sourceAt: number]>(call);
@@ -25,24 +25,30 @@ export function withPaths(
   const release = async (): Promise<void> => {
     open = [];
     for (const block of held.blocks()) {
-      for (const [text, meta, sourceAt] of block) {
-        const pause = consumer.item(rawItem(text, meta ?? undefined, sources[sourceAt]));
-        if (pause) await pause;
-      }
+      const items = block.map(([text, meta, sourceAt]) =>
+        rawItem(text, meta ?? undefined, sources[sourceAt]),
+      );
+      for (const batch of ItemBatch.of(items).bySource()) await consumer.items(batch);
       await setImmediate();
       call.signal.throwIfAborted();
     }
   };
+  const hold = (item: Item): void => {
+    const text = textOf(item);
+    if (item.source !== sources.at(-1)) sources.push(item.source);
+    held.add([text, item.meta, sources.length - 1], text.length);
+    if (!MAY_HAVE_DOTTED_KEY.test(text)) return;
+    const record = new JsonRecord(text);
+    open = open.filter((field) => !field.isNamedIn(record));
+  };
   return {
-    item(item) {
-      if (open.length === 0 || call.isFeed) return consumer.item(item);
-      const text = textOf(item);
-      if (item.source !== sources.at(-1)) sources.push(item.source);
-      held.add([text, item.meta, sources.length - 1], text.length);
-      if (!MAY_HAVE_DOTTED_KEY.test(text)) return undefined;
-      const record = new JsonRecord(item);
-      open = open.filter((field) => !field.isNamedIn(record));
-      return open.length === 0 ? release() : undefined;
+    async items(batch) {
+      if (open.length === 0 || call.isFeed) return consumer.items(batch);
+      let at = 0;
+      while (at < batch.length && open.length > 0) hold(batch.items[at++]!);
+      if (open.length > 0) return;
+      await release();
+      if (at < batch.length) await consumer.items(batch.slice(at));
     },
     async end() {
       if (open.length > 0) await release();

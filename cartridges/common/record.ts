@@ -1,40 +1,49 @@
-import { CapError, type Item, pathToField, rawItem, textOf, valueAt } from 'capdag/sdk';
+import { CapError, pathToField, valueAt } from 'capdag/sdk';
 
-import { escaped, type FlatRecord, flatRecordOf, learnShape } from './flat-json.js';
+import { AMBIGUOUS, AMBIGUOUS_END, membersOf } from './json-text.js';
 import { quote, withoutBom } from './strings.js';
 
-/**
- * Blanks after the JSON of a cell such as "1.200", whose point may mark thousands. They mean nothing
- * to other readers of JSON, and unlike meta they last through maps, batches and `--resume`.
- */
-export const AMBIGUOUS = '  ';
-const AMBIGUOUS_END = `"${AMBIGUOUS}`;
-const AMBIGUOUS_CELL = new RegExp(`^"[^".]*\\.[^"]*${AMBIGUOUS_END}$`);
+/** One or more records that have the same names in the same order. */
+export interface Records {
+  readonly length: number;
+  readonly names: readonly string[];
+  /** The first of them. */
+  readonly first: JsonRecord;
+  has(name: string): boolean;
+  column(name: string): Column;
+}
 
-/**
- * A JSON object whose members can be had as they were written. A parsed one rounds long numbers
- * and moves names such as "2024" to the front.
- */
-export class JsonRecord {
+/** The value that each of some records has under one name. */
+export interface Column {
+  /** As a table shows it: a string bare, null empty, anything else as its JSON. */
+  cell(row: number): string;
+  /** As it is written. */
+  json(row: number): string;
+  isString(row: number): boolean;
+  /** Whether it has a point that may mark thousands. */
+  isAmbiguous(row: number): boolean;
+}
+
+/** Any one JSON object, whose members can be had as they were written. */
+export class JsonRecord implements Records {
+  readonly length = 1;
   readonly text: string;
-  private readonly flat: FlatRecord | undefined;
-  private object: Readonly<Record<string, unknown>> | undefined;
+  readonly parsed: Readonly<Record<string, unknown>>;
   private written: Map<string, string> | undefined;
   /** The keys that lead to each nested value that `reach` has found. */
   private paths: Map<string, string[]> | undefined;
 
-  constructor(item: Item) {
-    this.text = withoutBom(textOf(item));
-    this.flat = flatRecordOf(this.text);
-    if (this.flat === undefined) learnShape(this.text, this.parsed);
+  constructor(text: string) {
+    this.text = withoutBom(text);
+    this.parsed = parseObject(this.text);
   }
 
-  get parsed(): Readonly<Record<string, unknown>> {
-    return (this.object ??= parseObject(this.text));
+  get names(): readonly string[] {
+    return [...this.members.keys()];
   }
 
-  get names(): Iterable<string> {
-    return (this.flat?.positions ?? this.members).keys();
+  get first(): this {
+    return this;
   }
 
   /** The JSON of each member, in order. */
@@ -48,7 +57,7 @@ export class JsonRecord {
   }
 
   has(name: string): boolean {
-    return this.flat ? this.flat.positions.has(name) : Object.hasOwn(this.parsed, name);
+    return Object.hasOwn(this.parsed, name);
   }
 
   /** If a value lies at this dotted path, lets it be read like a member, and returns its name. */
@@ -59,50 +68,40 @@ export class JsonRecord {
     return name;
   }
 
-  isString(name: string): boolean {
-    return typeof this.value(name) === 'string';
-  }
-
-  isAmbiguous(name: string): boolean {
-    const value = this.flat ? undefined : this.value(name);
-    if (typeof value !== 'string' || !value.includes('.')) return false;
-    return this.text.includes(AMBIGUOUS) && this.json(name).endsWith(AMBIGUOUS_END);
-  }
-
-  /** A member as a table shows it: a string bare, null empty, anything else as its JSON. */
-  cell(name: string): string {
-    const value = this.value(name) ?? '';
-    return typeof value === 'string' ? value : this.json(name);
-  }
-
-  /** A member as it is written. */
-  json(name: string): string {
-    const path = this.paths?.get(name);
-    const { flat } = this;
-    if (path === undefined)
-      return flat ? flat.values[flat.positions.get(name)!]! : this.members.get(name)!;
-    return path.reduce((json, key, at) => (at ? membersOf(json) : this.members).get(key)!, '');
-  }
-
-  private value(name: string): unknown {
-    const path = this.paths?.get(name);
-    if (path !== undefined) return valueAt(this.parsed, path);
-    if (this.flat === undefined) return this.parsed[name];
-    // Only strings and null are read as values. The rest are taken as they are written.
-    const json = this.json(name);
-    return json.startsWith('"') ? unquoted(json) : json === 'null' ? null : true;
+  column(name: string): Column {
+    return new Member(this, this.paths?.get(name) ?? [name]);
   }
 }
 
-/** An object from the JSON of its members. */
-export function objectJson(members: Iterable<readonly [string, string]>): string {
-  let text = '';
-  for (const [name, json] of members) text += `${text ? ',' : ''}"${escaped(name)}":${json}`;
-  return `{${text}}`;
-}
+/** It looks for its JSON in the record's text only if the parsed value will not do. */
+class Member implements Column {
+  private readonly value: unknown;
 
-export function recordItem(members: Iterable<readonly [string, string]>): Item {
-  return rawItem(objectJson(members));
+  constructor(
+    private readonly record: JsonRecord,
+    private readonly path: readonly string[],
+  ) {
+    this.value = valueAt(record.parsed, path);
+  }
+
+  cell(): string {
+    const value = this.value ?? '';
+    return typeof value === 'string' ? value : this.json();
+  }
+
+  json(): string {
+    const { members } = this.record;
+    return this.path.reduce((json, key, at) => (at ? membersOf(json) : members).get(key)!, '');
+  }
+
+  isString(): boolean {
+    return typeof this.value === 'string';
+  }
+
+  isAmbiguous(): boolean {
+    if (typeof this.value !== 'string' || !this.value.includes('.')) return false;
+    return this.record.text.includes(AMBIGUOUS) && this.json().endsWith(AMBIGUOUS_END);
+  }
 }
 
 function parseObject(text: string): Record<string, unknown> {
@@ -118,47 +117,4 @@ function parseObject(text: string): Record<string, unknown> {
     throw new CapError(`${quote(text)} is not a record`, { code: 'NOT_A_RECORD', hint });
   }
   return value as Record<string, unknown>;
-}
-
-/** The JSON of each member of a valid object, or of each element of an array under its index. */
-export function membersOf(text: string): Map<string, string> {
-  const members = new Map<string, string>();
-  let name: string | undefined;
-  let isArray = false;
-  for (let at = 0, depth = 0, start = 0; at < text.length; at++) {
-    const character = text[at];
-    if (character === '"') {
-      const end = closingQuote(text, at);
-      name ??= unquoted(text.slice(at, end + 1));
-      at = end;
-    } else if (character === '{' || character === '[') {
-      if (depth++ === 0 && character === '[') [isArray, name, start] = [true, '0', at + 1];
-    } else if (depth > 1) {
-      if (character === '}' || character === ']') depth--;
-    } else if (character === ':') {
-      start = at + 1;
-    } else if (
-      name !== undefined &&
-      (character === ',' || character === '}' || character === ']')
-    ) {
-      // Between tokens a line break means nothing, but it would split a record in JSON Lines.
-      let json = text.slice(start, at).trim();
-      if (text[at - 1] === ' ' && AMBIGUOUS_CELL.test(text.slice(start, at))) json += AMBIGUOUS;
-      if (json === '') break;
-      members.set(name, json.includes('\n') ? json.replace(/\r?\n[ \t]*/g, '') : json);
-      name = isArray ? String(members.size) : undefined;
-      start = at + 1;
-    }
-  }
-  return members;
-}
-
-function closingQuote(text: string, opening: number): number {
-  let at = opening + 1;
-  while (text[at] !== '"') at += text[at] === '\\' ? 2 : 1;
-  return at;
-}
-
-export function unquoted(json: string): string {
-  return json.includes('\\') ? (JSON.parse(json) as string) : json.slice(1, -1);
 }

@@ -1,8 +1,8 @@
-import { type Call, cap, rawItem } from 'capdag/sdk';
+import { type Call, cap } from 'capdag/sdk';
 
 import { badArgument, checkCount, checkedChoice, namesIn } from '../common/arguments.js';
 import { inBlocks } from '../common/blocks.js';
-import { emitPaced } from '../common/emit.js';
+import { emitRecords } from '../common/emit.js';
 import { quote } from '../common/strings.js';
 import type { CsvOptions, Table } from './csv/table.js';
 import { type Decoder, decoderFor } from './decoder.js';
@@ -48,7 +48,7 @@ export const csvRows = cap<Buffer, CsvArguments>({
       decoder ??= await decoderFor(encoding, ENCODING_HINT);
       table ??= new (await import('./csv/table.js')).Table({ ...options, isTsv: isTsv(call) });
       const text = piece === undefined ? decoder.end() : decoder.push(piece);
-      await emitPaced(call, table.read(text, piece === undefined), rawItem);
+      await emitRecords(call, table.blocks(text, piece === undefined));
       if (piece === undefined) for (const warning of table.warnings) call.log('warn', warning);
     };
     return { item: (piece) => inBlocks<Buffer>(piece, read), end: () => read() };

@@ -1,9 +1,23 @@
-import { cap, CapError, type Item, pathToField, rawItem, valueAt } from 'capdag/sdk';
+import {
+  cap,
+  CapError,
+  type Item,
+  type ItemBatch,
+  pathToField,
+  rawItem,
+  textOf,
+  valueAt,
+} from 'capdag/sdk';
 
 import { namesIn, parsedJson } from '../common/arguments.js';
+import { emitRecords } from '../common/emit.js';
 import { Field } from '../common/field.js';
+import { membersOf, objectJson } from '../common/json-text.js';
 import { withPaths } from '../common/paths.js';
-import { JsonRecord, membersOf, objectJson } from '../common/record.js';
+import { recordOf, recordsIn } from '../common/read-records.js';
+import { RecordBlock } from '../common/record-block.js';
+import type { Column, Records } from '../common/record.js';
+import { withoutBom } from '../common/strings.js';
 import { RECORDS_IN, RECORDS_OUT } from './records.js';
 
 export const pick = cap<Item, { fields: string }>({
@@ -13,22 +27,27 @@ export const pick = cap<Item, { fields: string }>({
   args: { fields: { required: true, description: 'Names with commas between, or a JSON array.' } },
   start(args, call) {
     const fields = [...new Set(namesIn('fields', args.fields))].map((name) => new Field(name));
+    function* picked(batch: ItemBatch): Generator<RecordBlock | string> {
+      for (const records of recordsIn(batch, fields)) yield withOnly(fields, records);
+    }
     return withPaths(fields, call, {
-      item(item) {
-        const record = new JsonRecord(item);
-        const members: [string, string][] = [];
-        for (const field of fields) {
-          const name = field.nameIn(record);
-          if (name !== undefined) members.push([field.name, record.json(name)]);
-        }
-        return call.emit(rawItem(objectJson(members), undefined, item.source));
-      },
+      items: (batch) => emitRecords(call, picked(batch), batch.sourceAt(0)),
       end() {
         for (const field of fields) field.checkFound();
       },
     });
   },
 });
+
+function withOnly(fields: readonly Field[], records: Records): RecordBlock | string {
+  const columns: [string, Column][] = [];
+  for (const field of fields) {
+    const column = field.columnIn(records);
+    if (column) columns.push([field.name, column]);
+  }
+  if (records instanceof RecordBlock && records.length > 1) return records.withOnly(columns);
+  return objectJson(columns.map(([name, column]) => [name, column.json(0)]));
+}
 
 export const set = cap<Item, { field: string; value?: string; json?: string }>({
   description: 'Sets one field of a record.',
@@ -45,14 +64,16 @@ export const set = cap<Item, { field: string; value?: string; json?: string }>({
       throw new CapError('give either `value` or `json`', { code });
     }
     const written = json === undefined ? JSON.stringify(value) : checkedJson(json);
-    const record = new JsonRecord(item);
-    return rawItem(withValue(record.text, pathToSet(record, field), written));
+    const text = textOf(item);
+    const path = pathToSet(recordOf(text), field);
+    return rawItem(withValue(withoutBom(text), path, written));
   },
 });
 
 /** A name with dots is a path if the record has a value there, or an object or null on the way. */
-function pathToSet({ parsed }: JsonRecord, name: string): string[] {
+function pathToSet(record: Records, name: string): string[] {
   if (!name.includes('.')) return [name];
+  const { parsed } = record.first;
   for (let end = name.length; end > 0; end = name.lastIndexOf('.', end - 1)) {
     const path = pathToField(parsed, name.slice(0, end));
     if (path === undefined) continue;

@@ -1,7 +1,7 @@
 import { cap, type Item, rawItem, textOf } from 'capdag/sdk';
 
 import { badArgument, parsedJson } from '../common/arguments.js';
-import { membersOf } from '../common/record.js';
+import { membersOf } from '../common/json-text.js';
 import { quote, withoutBom } from '../common/strings.js';
 import { RECORDS_OUT } from './records.js';
 

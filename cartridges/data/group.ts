@@ -1,13 +1,14 @@
-import { cap, type Item } from 'capdag/sdk';
+import { cap, type Item, rawItem } from 'capdag/sdk';
 
 import { badArgument } from '../common/arguments.js';
 import { Decimal, isNumber } from '../common/decimal.js';
 import { emitPaced } from '../common/emit.js';
 import { Field } from '../common/field.js';
-import { escaped } from '../common/flat-json.js';
 import { GroupTable } from '../common/group-table.js';
+import { AMBIGUOUS, escaped, objectJson } from '../common/json-text.js';
 import { withPaths } from '../common/paths.js';
-import { AMBIGUOUS, JsonRecord, recordItem } from '../common/record.js';
+import { recordsIn } from '../common/read-records.js';
+import type { Column, Records } from '../common/record.js';
 import { copyOf } from '../common/strings.js';
 import { RECORDS_IN } from './records.js';
 
@@ -19,8 +20,23 @@ const FOLDS = {
 };
 
 type Statistic = keyof typeof FOLDS;
-/** `spelling` is the key as it first came, where that is not how it is looked up. */
-type GroupTotals = { count: number; spelling?: string } & Partial<Record<Statistic, Decimal>>;
+
+interface Wanted {
+  readonly name: Statistic;
+  readonly field: Field;
+  readonly fold: (typeof FOLDS)[Statistic];
+}
+
+interface GroupTotals {
+  count: number;
+  /** The key's JSON as it first came, where that does not follow from the key. */
+  spelling: string | undefined;
+  /** One for each statistic that is wanted. */
+  readonly figures: Decimal[];
+}
+
+/** Most keys are strings, and are looked up as they are. Any other is its JSON after this mark. */
+const JSON_MARK = '\0';
 
 export const group = cap<Item, { by: string } & Partial<Record<Statistic, string>>>({
   description: 'Gives a record for each value of a field, with a count and statistics.',
@@ -36,55 +52,79 @@ export const group = cap<Item, { by: string } & Partial<Record<Statistic, string
   start(args, call) {
     const by = new Field(args.by);
     const wanted = (Object.keys(FOLDS) as Statistic[]).flatMap((name) =>
-      args[name] === undefined ? [] : [{ name, field: new Field(args[name]) }],
+      args[name] === undefined ? [] : [{ name, field: new Field(args[name]), fold: FOLDS[name] }],
     );
     if (args.by === 'count' || wanted.some(({ name }) => name === args.by)) {
       const hint = 'write it in another letter case, as in by="Count": that finds it too';
       throw badArgument('by', `names the field \`${args.by}\`, which the result needs`, hint);
     }
-    const groups = new GroupTable<GroupTotals>(() => ({ count: 0 }));
-    const recordOf = ([key, totals]: [string, GroupTotals]): Item =>
-      recordItem([
-        [args.by, totals.spelling ?? key],
-        ['count', String(totals.count)],
-        ...wanted.map(({ name }) => [name, figure(name, totals)] as const),
+    const groups = new GroupTable<GroupTotals>(() => ({
+      count: 0,
+      spelling: undefined,
+      figures: new Array<Decimal>(wanted.length),
+    }));
+    const recordOf = ([key, { spelling, count, figures }]: [string, GroupTotals]): string =>
+      objectJson([
+        [args.by, spelling ?? jsonOf(key)],
+        ['count', String(count)],
+        ...wanted.map(
+          ({ name }, at) =>
+            [name, name === 'mean' ? figures[at]!.over(count) : figures[at]!.toString()] as const,
+        ),
       ]);
-    return withPaths([by, ...wanted.map(({ field }) => field)], call, {
-      item(item) {
-        const record = new JsonRecord(item);
-        const byName = by.nameIn(record);
-        const spelling = byName === undefined ? 'null' : keyIn(record, byName);
-        // Equal numbers, such as 1 and 1.0, make one group.
-        const key = isNumber(spelling) ? Decimal.of(spelling).toString() : spelling;
-        const totals = groups.of(key);
-        if (totals.count++ === 0 && spelling !== key) totals.spelling = copyOf(spelling);
-        if (byName !== undefined && record.isAmbiguous(byName))
-          totals.spelling = copyOf(key + AMBIGUOUS);
-        for (const { name, field } of wanted) {
-          const [known, next] = [totals[name], numberIn(record, field)];
-          totals[name] = known === undefined ? next : FOLDS[name](known, next);
-        }
+    const fields = [by, ...wanted.map(({ field }) => field)];
+    return withPaths(fields, call, {
+      items(batch) {
+        for (const records of recordsIn(batch, fields)) addUp(records, by, wanted, groups);
       },
       end() {
         by.checkFound();
-        return emitPaced(call, groups.states, recordOf);
+        return emitPaced(call, groups.states, (group) => rawItem(recordOf(group)));
       },
     });
   },
 });
 
-/** The group's key, as JSON. */
-function keyIn(record: JsonRecord, name: string): string {
-  const cell = record.cell(name);
-  return record.isString(name) ? `"${escaped(cell)}"` : cell || 'null';
+function addUp(
+  records: Records,
+  by: Field,
+  wanted: readonly Wanted[],
+  groups: GroupTable<GroupTotals>,
+): void {
+  const keys = by.columnIn(records);
+  const columns: Column[] = [];
+  for (let row = 0; row < records.length; row++) {
+    const totals = keys ? groupOf(keys, row, groups) : groups.of(`${JSON_MARK}null`);
+    const isFirst = totals.count++ === 0;
+    for (let at = 0; at < wanted.length; at++) {
+      const { field, fold } = wanted[at]!;
+      const next = Decimal.of(field.numberIn((columns[at] ??= requiredIn(records, field)), row));
+      totals.figures[at] = isFirst ? next : fold(totals.figures[at]!, next);
+    }
+  }
 }
 
-function numberIn(record: JsonRecord, field: Field): Decimal {
-  const name = field.nameIn(record);
-  if (name === undefined) throw field.missing('a record has no', record);
-  return Decimal.of(field.numberIn(record, name));
+function requiredIn(records: Records, field: Field): Column {
+  const column = field.columnIn(records);
+  if (column === undefined) throw field.missing('a record has no', records.first);
+  return column;
 }
 
-function figure(name: Statistic, totals: GroupTotals): string {
-  return name === 'mean' ? totals[name]!.over(totals.count) : totals[name]!.toString();
+function groupOf(keys: Column, row: number, groups: GroupTable<GroupTotals>): GroupTotals {
+  const cell = keys.cell(row);
+  if (keys.isString(row)) {
+    const key = cell.startsWith(JSON_MARK) ? `${JSON_MARK}"${escaped(cell)}"` : cell;
+    const totals = groups.of(key);
+    if (keys.isAmbiguous(row)) totals.spelling = copyOf(jsonOf(key) + AMBIGUOUS);
+    return totals;
+  }
+  // Equal numbers, such as 1 and 1.0, make one group.
+  const json = isNumber(cell) ? Decimal.of(cell).toString() : cell || 'null';
+  const totals = groups.of(JSON_MARK + json);
+  if (totals.count === 0 && cell !== '' && cell !== json) totals.spelling = copyOf(cell);
+  return totals;
+}
+
+function jsonOf(key: string): string {
+  return key.startsWith(JSON_MARK) ? key.slice(1) : `"${escaped(key)}"`;
 }

@@ -1,8 +1,8 @@
-import { cap, rawItem } from 'capdag/sdk';
+import { cap } from 'capdag/sdk';
 
 import { checkedChoice } from '../common/arguments.js';
 import { inBlocks } from '../common/blocks.js';
-import { emitPaced } from '../common/emit.js';
+import { emitRecords } from '../common/emit.js';
 import { Decoder } from './decoder.js';
 import { JsonSplitter } from './json/splitter.js';
 import { RECORDS_OUT } from './records.js';
@@ -25,8 +25,8 @@ export const jsonRows = cap<Buffer, { arrays?: string }>({
     let hasWarned = false;
     const read = async (piece?: Buffer): Promise<void> => {
       splitter ??= new JsonSplitter(arrays, isNamed(/\.json$/i) ? 'elements' : 'rows');
-      const values = piece ? splitter.push(decoder.push(piece)) : splitter.end(decoder.end());
-      await emitPaced(call, values, rawItem);
+      const values = piece ? splitter.parts(decoder.push(piece)) : splitter.end(decoder.end());
+      await emitRecords(call, values);
       if (!splitter.wasInDoubt || hasWarned || isNamed(/\.(jsonl|ndjson)$/i)) return;
       hasWarned = true;
       const taken = splitter.inDoubt === 'rows' ? 'are taken for rows' : 'give their elements';

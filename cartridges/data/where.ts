@@ -1,11 +1,12 @@
 import { cap, CapError, type Item } from 'capdag/sdk';
 
 import { badArgument } from '../common/arguments.js';
-import { compareNumbers, isNumber } from '../common/decimal.js';
+import { compareNumbers, isNumber, nearest } from '../common/decimal.js';
 import { Field } from '../common/field.js';
 import { withPaths } from '../common/paths.js';
 import { patternCompiler } from '../common/pattern.js';
-import { JsonRecord } from '../common/record.js';
+import { recordsIn } from '../common/read-records.js';
+import type { Column } from '../common/record.js';
 import { quote } from '../common/strings.js';
 import { RECORDS_IN, RECORDS_OUT } from './records.js';
 
@@ -16,7 +17,7 @@ interface Conditions {
   readonly below?: string;
 }
 
-type Test = (cell: string, record: JsonRecord, name: string) => boolean;
+type Test = (cell: string, column: Column, row: number) => boolean;
 
 const compile = patternCompiler('matches');
 
@@ -37,18 +38,31 @@ export const where = cap<Item, Conditions & { field: string; invert: boolean }>(
     const field = new Field(args.field);
     const tests = testsOf(args, field);
     return withPaths([field], call, {
-      item(item) {
-        const record = new JsonRecord(item);
-        const name = field.nameIn(record);
-        if (name === undefined) return args.invert ? call.emit(item) : undefined;
-        const cell = record.cell(name);
-        const meets = tests.every((test) => test(cell, record, name));
-        return meets === args.invert ? undefined : call.emit(item);
+      async items(batch) {
+        const kept: number[] = [];
+        let position = 0;
+        try {
+          for (const records of recordsIn(batch, [field])) {
+            const column = field.columnIn(records);
+            for (let row = 0; row < records.length; row++, position++)
+              if ((column !== undefined && meetsAll(tests, column, row)) !== args.invert)
+                kept.push(position);
+          }
+        } finally {
+          // The records before a bad one are still given.
+          await call.emit(batch.pick(kept));
+        }
       },
       end: () => field.checkFound(),
     });
   },
 });
+
+function meetsAll(tests: readonly Test[], column: Column, row: number): boolean {
+  const cell = column.cell(row);
+  for (const test of tests) if (!test(cell, column, row)) return false;
+  return true;
+}
 
 function testsOf({ equals, matches, above, below }: Conditions, field: Field): Test[] {
   const tests: Test[] = [];
@@ -64,19 +78,23 @@ function testsOf({ equals, matches, above, below }: Conditions, field: Field): T
   throw new CapError(message, { code: 'MISSING_ARGUMENT' });
 }
 
-const compare = (a: string, b: string): number => compareNumbers(a, Number(a), b, Number(b));
+/** Orders a number against this one. */
+function comparerTo(other: string): (number: string) => number {
+  const near = nearest(other);
+  return (number) => compareNumbers(number, nearest(number), other, near);
+}
 
 /** The string "007" is not 7, but the number 7.0 is. */
 function equalTo(wanted: string): Test {
   if (!isNumber(wanted)) return (cell) => cell === wanted;
-  return (cell, record, name) =>
-    cell === wanted || (!record.isString(name) && isNumber(cell) && compare(cell, wanted) === 0);
+  const compare = comparerTo(wanted);
+  return (cell, column, row) =>
+    cell === wanted || (!column.isString(row) && isNumber(cell) && compare(cell) === 0);
 }
 
 function beyond(side: 'above' | 'below', bound: string, field: Field): Test {
   if (!isNumber(bound)) throw badArgument(side, `must be a number, not ${quote(bound)}`);
-  return (cell, record, name) => {
-    if (cell.trim() === '') return false;
-    return compare(field.numberIn(record, name), bound) === (side === 'above' ? 1 : -1);
-  };
+  const [compare, order] = [comparerTo(bound), side === 'above' ? 1 : -1];
+  return (cell, column, row) =>
+    cell.trim() !== '' && compare(field.numberIn(column, row, cell)) === order;
 }

@@ -2,81 +2,166 @@ import { setImmediate } from 'node:timers/promises';
 
 import type { Call } from 'capdag/sdk';
 
-import { DiskList } from '../common/disk-list.js';
+import { DiskBlocks } from '../common/disk-list.js';
+import { Bytes, compareKeys, entryLength } from './entries.js';
+import { sortedEntries } from './sort-entries.js';
 
-const RUN_WEIGHT = 1 << 23;
+/** With their heads, no more entries fit in this than can be sorted at once. */
+const RUN_BYTES = 1 << 23;
+const BLOCK_BYTES = 1 << 16;
 const FAN_IN = 64;
 
-type Compare<Entry> = (a: Entry, b: Entry) => number;
+/** A walk through sorted entries. It starts before the first. */
+export interface Run {
+  readonly bytes: Bytes;
+  readonly entry: number;
+  /** Moves to the next entry, if there is one. */
+  advance(): boolean;
+}
 
-/** A stable merge sort. It keeps one sorted run in memory, and a block of each that it merges. */
-export class ExternalSort<Entry> {
-  private entries: Entry[] = [];
-  private weight = 0;
+/** A stable merge sort of entries. It keeps one run in memory, and a block of each that it merges. */
+export class ExternalSort {
+  /** Where the caller writes entries, one after another. */
+  readonly bytes = new Bytes();
   /** A run of one level is the merge of a full level below, and so holds older entries. */
-  private readonly levels: DiskList<Entry>[][] = [];
+  private readonly levels: DiskBlocks[][] = [];
 
   constructor(
-    private readonly compare: Compare<Entry>,
-    private readonly weightOf: (entry: Entry) => number,
+    private readonly direction: 1 | -1,
     private readonly call: Call,
-    private readonly runWeight = RUN_WEIGHT,
+    private readonly runBytes = RUN_BYTES,
   ) {}
 
-  /** Await what it returns before adding more. */
-  add(entry: Entry): Promise<void> | undefined {
-    this.entries.push(entry);
-    this.weight += this.weightOf(entry);
-    return this.weight < this.runWeight ? undefined : this.spill(this.takeRun(), 0);
+  /** Then `spill` must come before any more is written. */
+  get isFull(): boolean {
+    return this.bytes.end >= this.runBytes;
   }
 
-  sorted(): Iterable<Entry> {
-    const spilled = this.levels.toReversed().flat().map(entriesOf);
-    return merged([...spilled, this.takeRun()], this.compare);
+  async spill(): Promise<void> {
+    await this.store(new MemoryRun(this.bytes, this.direction), 0);
+    this.bytes.end = 0;
   }
 
-  private takeRun(): IterableIterator<Entry> {
-    const run = this.entries.sort(this.compare);
-    [this.entries, this.weight] = [[], 0];
-    return run.values();
+  sorted(): Run {
+    const stored = this.levels
+      .toReversed()
+      .flat()
+      .map((blocks) => new DiskRun(blocks));
+    const last = new MemoryRun(this.bytes, this.direction);
+    return stored.length > 0 ? new MergedRun([...stored, last], this.direction) : last;
   }
 
-  private async spill(run: Iterable<Entry>, level: number): Promise<void> {
-    const list = new DiskList<Entry>(this.call);
-    for (const entry of run) {
-      if (!list.add(entry, this.weightOf(entry))) continue;
+  private async store(run: Run, level: number): Promise<void> {
+    const blocks = new DiskBlocks(this.call);
+    const block = Bytes.withRoom(2 * BLOCK_BYTES);
+    while (fill(block, run)) {
+      blocks.add(block.used);
       await setImmediate();
       this.call.signal.throwIfAborted();
     }
-    list.flush();
     const runs = (this.levels[level] ??= []);
-    if (runs.push(list) < FAN_IN) return;
-    await this.spill(merged(runs.splice(0).map(entriesOf), this.compare), level + 1);
+    if (runs.push(blocks) < FAN_IN) return;
+    const merged = new MergedRun(
+      runs.splice(0).map((each) => new DiskRun(each)),
+      this.direction,
+    );
+    await this.store(merged, level + 1);
   }
 }
 
-function* entriesOf<Entry>(list: DiskList<Entry>): IterableIterator<Entry> {
-  for (const block of list.blocks()) yield* block;
+/** Returns false if the run had no more. */
+function fill(block: Bytes, run: Run): boolean {
+  for (block.end = 0; block.end < BLOCK_BYTES && run.advance();)
+    block.add(run.bytes, run.entry, entryLength(run.bytes, run.entry));
+  return block.end > 0;
 }
 
-function merged<Entry>(
-  runs: readonly IterableIterator<Entry>[],
-  compare: Compare<Entry>,
-): IterableIterator<Entry> {
-  if (runs.length === 1) return runs[0]!;
-  const half = runs.length >> 1;
-  return mergeTwo(merged(runs.slice(0, half), compare), merged(runs.slice(half), compare), compare);
-}
+class MemoryRun implements Run {
+  entry = 0;
+  private readonly order: Uint32Array;
+  private next = 0;
 
-function* mergeTwo<Entry>(
-  older: IterableIterator<Entry>,
-  newer: IterableIterator<Entry>,
-  compare: Compare<Entry>,
-): IterableIterator<Entry> {
-  let next = newer.next();
-  for (const entry of older) {
-    for (; !next.done && compare(next.value, entry) < 0; next = newer.next()) yield next.value;
-    yield entry;
+  constructor(
+    readonly bytes: Bytes,
+    direction: 1 | -1,
+  ) {
+    let count = 0;
+    for (let entry = 0; entry < bytes.end; entry += entryLength(bytes, entry)) count++;
+    const entries = new Uint32Array(count);
+    for (let at = 1; at < count; at++)
+      entries[at] = entries[at - 1]! + entryLength(bytes, entries[at - 1]!);
+    this.order = sortedEntries(bytes, entries, direction);
   }
-  for (; !next.done; next = newer.next()) yield next.value;
+
+  advance(): boolean {
+    if (this.next === this.order.length) return false;
+    this.entry = this.order[this.next++]!;
+    return true;
+  }
+}
+
+class DiskRun implements Run {
+  bytes = new Bytes();
+  entry = 0;
+  private next = 0;
+  private readonly blocks: Iterator<Buffer, void>;
+
+  constructor(stored: DiskBlocks) {
+    this.blocks = stored.blocks();
+  }
+
+  advance(): boolean {
+    if (this.next === this.bytes.end) {
+      const block = this.blocks.next();
+      if (block.done) return false;
+      [this.bytes, this.next] = [new Bytes(block.value), 0];
+    }
+    this.entry = this.next;
+    this.next += entryLength(this.bytes, this.entry);
+    return true;
+  }
+}
+
+/** Of equal entries, that of the earlier run comes first. */
+class MergedRun implements Run {
+  bytes = new Bytes();
+  entry = 0;
+  /** The positions of the runs that have more, as a binary heap with the one in turn at its top. */
+  private heap: number[] | undefined;
+
+  constructor(
+    private readonly runs: readonly Run[],
+    private readonly direction: 1 | -1,
+  ) {}
+
+  advance(): boolean {
+    const { runs } = this;
+    if (this.heap === undefined) {
+      this.heap = [...runs.keys()].filter((at) => runs[at]!.advance());
+      this.heap.sort((a, b) => this.compare(a, b));
+    } else if (this.heap.length > 0) {
+      this.sink(this.heap, runs[this.heap[0]!]!.advance() ? this.heap[0]! : this.heap.pop()!);
+    }
+    if (this.heap.length === 0) return false;
+    ({ bytes: this.bytes, entry: this.entry } = runs[this.heap[0]!]!);
+    return true;
+  }
+
+  /** Puts a run at the top, and moves it down to its place. */
+  private sink(heap: number[], run: number): void {
+    if (heap.length === 0) return;
+    let at = 0;
+    for (let child = 1; child < heap.length; at = child, child = 2 * at + 1) {
+      if (child + 1 < heap.length && this.compare(heap[child + 1]!, heap[child]!) < 0) child++;
+      if (this.compare(run, heap[child]!) < 0) break;
+      heap[at] = heap[child]!;
+    }
+    heap[at] = run;
+  }
+
+  private compare(a: number, b: number): number {
+    const one = this.runs[a]!;
+    const other = this.runs[b]!;
+    return this.direction * compareKeys(one.bytes, one.entry, other.bytes, other.entry) || a - b;
+  }
 }

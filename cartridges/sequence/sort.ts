@@ -1,28 +1,23 @@
-import { cap, type Item, rawItem } from 'capdag/sdk';
+import { cap, type Item, ItemBatch } from 'capdag/sdk';
 
-import { compareNumbers, isNumber } from '../common/decimal.js';
+import { isNumber, orderKeyOf } from '../common/decimal.js';
 import { emitPaced } from '../common/emit.js';
 import { Field } from '../common/field.js';
 import { isLocalNumber } from '../common/local-number.js';
 import { withPaths } from '../common/paths.js';
-import { JsonRecord } from '../common/record.js';
-import { contentOf } from '../common/strings.js';
-import { ExternalSort } from './external-sort.js';
+import { recordsIn } from '../common/read-records.js';
+import type { Column } from '../common/record.js';
+import { beginEntry, Bytes, endEntry, entryLength, itemLength, sourceLength } from './entries.js';
+import { ExternalSort, type Run } from './external-sort.js';
 
-/**
- * The strings are Latin-1, one byte for each character, so that any bytes survive and `<` gives the
- * order of code points.
- */
-interface SortEntry {
-  readonly bytes: string;
-  /** Left out when the whole item is the key. */
-  readonly key: string | undefined;
-  /** The nearest double, if the key is a number. */
-  readonly near: number | undefined;
-  /** The first bytes of a key that is text, as a number, which settles most comparisons far faster. */
-  readonly start: number;
-  readonly source: Item['source'];
-}
+/** A key's first byte. Records with nothing in the field come last in either direction. */
+const [BLANK_IF_DESCENDING, NUMBER, TEXT, BLANK] = [0, 1, 2, 3];
+/** Whether each byte may be part of a number, or of the blanks around one. */
+const IN_NUMBER = Uint8Array.from({ length: 256 }, (_, byte) =>
+  Number(/[\s\d.eE+-]/.test(String.fromCharCode(byte))),
+);
+const BATCH_BYTES = 56 * 1024;
+const LF = 10;
 
 export const sort = cap<Item, { by?: string; descending: boolean }>({
   description: 'Sorts text, or records by a field: numbers numerically, and equal items in order.',
@@ -34,79 +29,133 @@ export const sort = cap<Item, { by?: string; descending: boolean }>({
   },
   start({ by, descending }, call) {
     const field = by === undefined ? undefined : new Field(by);
-    const sorter = new ExternalSort(ordering(descending), weightOf, call);
+    const sorter = new ExternalSort(descending ? -1 : 1, call);
+    const blank = descending ? BLANK_IF_DESCENDING : BLANK;
+    async function add(batch: ItemBatch): Promise<void> {
+      const writer = new EntryWriter(sorter.bytes, batch);
+      if (field === undefined) {
+        while (writer.addWholeItems(sorter)) await sorter.spill();
+        return;
+      }
+      for (const records of recordsIn(batch, [field])) {
+        const column = field.columnIn(records);
+        for (let row = 0; row < records.length; row++) {
+          writer.addRecord(field, column, row, blank);
+          if (sorter.isFull) await sorter.spill();
+        }
+      }
+    }
     return withPaths(field ? [field] : [], call, {
-      item: (item) => sorter.add(entryOf(item, field)),
+      async items(batch) {
+        // Items on disk may be large, and are read one at a time.
+        if (batch.inMemory) await add(batch);
+        else for (const item of batch) await add(ItemBatch.of([item]));
+      },
       end() {
         field?.checkFound();
-        return emitPaced(call, sorter.sorted(), itemOf);
+        return emitPaced(call, batchesOf(sorter.sorted()));
       },
     });
   },
 });
 
-function entryOf(item: Item, field: Field | undefined): SortEntry {
-  const [bytes, source] = [asBytes(contentOf(item)), item.source];
-  if (field === undefined)
-    return { bytes, key: undefined, near: nearest(bytes), start: startOf(bytes), source };
-  const record = new JsonRecord(item);
-  const name = field.nameIn(record);
-  const cell = name === undefined ? '' : record.cell(name);
-  const trimmed = cell.trim();
-  if (name === undefined || trimmed === '')
-    return { bytes, key: '', near: undefined, start: 0, source };
-  const near = nearest(trimmed);
-  // `numberIn` throws for these: as text, 10,5 would come before 9,5.
-  if (record.isAmbiguous(name) || (near === undefined && isLocalNumber(cell))) {
-    field.numberIn(record, name);
+/** Makes an entry of each item of one batch in turn, with a key whose bytes give its place. */
+class EntryWriter {
+  private readonly items: Bytes;
+  private readonly starts: Uint32Array;
+  private readonly source: Bytes;
+  private next = 0;
+
+  constructor(
+    private readonly bytes: Bytes,
+    batch: ItemBatch,
+  ) {
+    const { body, starts } = batch.asBytes();
+    [this.items, this.starts] = [new Bytes(body), starts];
+    this.source = new Bytes(Buffer.from(JSON.stringify(batch.sourceAt(0)) ?? ''));
   }
-  const key = near === undefined ? asBytes(cell) : trimmed;
-  return { bytes, key, near, start: startOf(key), source };
+
+  /** Returns whether the sorter is full, which is where it stops. */
+  addWholeItems(sorter: ExternalSort): boolean {
+    const {
+      bytes,
+      starts,
+      items: { buffer },
+    } = this;
+    while (this.next < starts.length - 1 && !sorter.isFull) {
+      const start = starts[this.next]! - starts[0]!;
+      const end = starts[this.next + 1]! - starts[0]! - 1;
+      let at = start;
+      while (at < end && IN_NUMBER[buffer[at]!] === 1) at++;
+      const text = at === end ? buffer.toString('latin1', start, end) : undefined;
+      const entry = beginEntry(bytes);
+      if (text !== undefined && isNumber(text)) this.finish(entry, this.addKey(NUMBER, text));
+      else this.finish(entry, this.addKey(TEXT) + end - start);
+    }
+    return sorter.isFull;
+  }
+
+  addRecord(field: Field, column: Column | undefined, row: number, blank: number): void {
+    const cell = column?.cell(row) ?? '';
+    const trimmed = cell.trim();
+    const kind = trimmed === '' ? blank : isNumber(trimmed) ? NUMBER : TEXT;
+    // `numberIn` throws for these: as text, 10,5 would come before 9,5.
+    if (column?.isAmbiguous(row) || (kind === TEXT && isLocalNumber(cell)))
+      field.numberIn(column!, row);
+    this.finish(beginEntry(this.bytes), this.addKey(kind, cell));
+  }
+
+  /** Returns its length. */
+  private addKey(kind: number, text?: string): number {
+    const { bytes } = this;
+    const start = bytes.end;
+    bytes.addByte(kind);
+    if (kind === NUMBER) bytes.addText(orderKeyOf(text!), 'latin1');
+    else if (kind === TEXT && text !== undefined) bytes.addText(text, 'utf8');
+    return bytes.end - start;
+  }
+
+  private finish(entry: number, keyLength: number): void {
+    const { bytes, starts, source } = this;
+    const start = starts[this.next]!;
+    const length = starts[++this.next]! - start - 1;
+    bytes.add(this.items, start - starts[0]!, length);
+    if (source.end > 0) bytes.add(source, 0, source.end);
+    endEntry(bytes, entry, keyLength, length, source.end);
+  }
 }
 
-/** Six bytes fit a double. */
-function startOf(key: string): number {
-  let start = 0;
-  for (let at = 0; at < 6; at++) start = start * 256 + (at < key.length ? key.charCodeAt(at) : 0);
-  return start;
+/** The items of sorted entries. */
+function* batchesOf(run: Run): Generator<ItemBatch> {
+  const sourceOf = sourceReader();
+  for (let batch; (batch = nextBatch(run, sourceOf));) yield batch;
 }
 
-/** Finite, because JSON has no infinity. */
-function nearest(key: string): number | undefined {
-  if (!isNumber(key)) return undefined;
-  return Math.max(-Number.MAX_VALUE, Math.min(Number(key), Number.MAX_VALUE));
+function nextBatch(run: Run, sourceOf: (json: string) => Item['source']): ItemBatch | undefined {
+  const body = Bytes.withRoom(1024);
+  const starts = [0];
+  let sources: Item['source'][] | undefined;
+  while (body.end + 4 * starts.length < BATCH_BYTES && run.advance()) {
+    const { bytes, entry } = run;
+    const end = entry + entryLength(bytes, entry);
+    const itemEnd = end - sourceLength(bytes, entry);
+    const length = itemLength(bytes, entry);
+    body.add(bytes, itemEnd - length, length);
+    body.addByte(LF);
+    if (itemEnd < end)
+      (sources ??= [])[starts.length - 1] = sourceOf(bytes.buffer.toString('utf8', itemEnd, end));
+    starts.push(body.end);
+  }
+  if (starts.length === 1) return undefined;
+  const batch = ItemBatch.ofBytes({ body: body.used, starts: new Uint32Array(starts) });
+  return sources ? batch.placed(0, sources) : batch;
 }
 
-/** Records with nothing in the field come last in either direction. */
-function ordering(descending: boolean): (a: SortEntry, b: SortEntry) => number {
-  return (a, b) => {
-    if (a.key === '' || b.key === '') return Number(a.key === '') - Number(b.key === '');
-    return descending ? ascending(b, a) : ascending(a, b);
+/** Neighbours of one source get the same object, so that they can travel together. */
+function sourceReader(): (json: string) => Item['source'] {
+  let last: { json: string; source: Item['source'] } | undefined;
+  return (json) => {
+    if (last?.json !== json) last = { json, source: JSON.parse(json) as Item['source'] };
+    return last.source;
   };
-}
-
-function ascending(a: SortEntry, b: SortEntry): number {
-  const left = a.key ?? a.bytes;
-  const right = b.key ?? b.bytes;
-  if (a.near === undefined) {
-    if (b.near !== undefined) return 1;
-    if (a.start !== b.start) return a.start < b.start ? -1 : 1;
-    return left < right ? -1 : left === right ? 0 : 1;
-  }
-  return b.near === undefined ? -1 : compareNumbers(left, a.near, right, b.near);
-}
-
-function weightOf({ bytes, key = '' }: SortEntry): number {
-  return 96 + bytes.length + key.length;
-}
-
-const isAscii = (text: string): boolean => !/[\u0080-\uffff]/.test(text);
-
-function asBytes(content: string | Buffer): string {
-  if (typeof content !== 'string') return content.toString('latin1');
-  return isAscii(content) ? content : Buffer.from(content).toString('latin1');
-}
-
-function itemOf({ bytes, source }: SortEntry): Item {
-  return rawItem(isAscii(bytes) ? bytes : Buffer.from(bytes, 'latin1'), undefined, source);
 }

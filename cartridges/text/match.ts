@@ -1,7 +1,7 @@
 import { type Call, cap, type Item, type ItemBatch, rawItem } from 'capdag/sdk';
 
 import { badArgument } from '../common/arguments.js';
-import { escaped } from '../common/flat-json.js';
+import { escaped } from '../common/json-text.js';
 import { patternCompiler } from '../common/pattern.js';
 import { quote, withoutBom } from '../common/strings.js';
 import { requiredTextOf } from './required-text.js';

@@ -22,6 +22,12 @@ export interface Payload {
   readonly count: number;
 }
 
+/** Items in one buffer, each followed by LF. `body` begins at the first of `starts`, and ends at the last. */
+export interface ItemBytes {
+  readonly body: Buffer;
+  readonly starts: Uint32Array;
+}
+
 /** Up to this many items cost less to unpack, or to copy, than to handle apart. */
 const FEW = 64;
 /** A block is packed in one piece, which a string or a buffer must be able to hold. */
@@ -65,6 +71,10 @@ export class ItemBatch implements Iterable<Item> {
   /** `lines` ends with LF. */
   static ofLines(lines: Buffer, firstPlace: number): ItemBatch {
     return new ItemBatch(undefined, PackedItems.ofLines(lines), firstPlace);
+  }
+
+  static ofBytes({ body, starts }: ItemBytes): ItemBatch {
+    return new ItemBatch(undefined, new PackedItems(body, starts));
   }
 
   /** Nothing if the payload is damaged. */
@@ -276,11 +286,13 @@ export class ItemBatch implements Iterable<Item> {
 
   /** All of its items in one payload, however large. */
   asPayload(): Payload {
-    const contentOf = (item: Item): string | Buffer =>
-      typeof item.content === 'string' ? item.content : item.bytes();
     if (this.length === 0) return { payload: Buffer.alloc(0), count: 0 };
-    const { payload } = this.packed ?? PackedItems.of(this.items.map(contentOf));
-    return { payload, count: this.length };
+    return { payload: this.allPacked().payload, count: this.length };
+  }
+
+  /** The bytes of all its items, however large. It must have some. */
+  asBytes(): ItemBytes {
+    return this.allPacked();
   }
 
   /** Its items in order: the short ones in payloads of at most this size, and the others as they are. */
@@ -308,6 +320,12 @@ export class ItemBatch implements Iterable<Item> {
 
   release(): void {
     if (this.compact === undefined) releaseAll(this.items);
+  }
+
+  private allPacked(): PackedItems {
+    const contentOf = (item: Item): string | Buffer =>
+      typeof item.content === 'string' ? item.content : item.bytes();
+    return this.packed ?? PackedItems.of(this.items.map(contentOf));
   }
 
   private asPacked(): PackedItems | undefined {

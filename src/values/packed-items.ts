@@ -15,13 +15,13 @@ export const PACKING_BYTES = 1 + SIZE_BYTES;
 export class PackedItems {
   readonly length: number;
 
-  private constructor(
+  constructor(
     readonly body: Buffer,
     /**
      * Where each item starts, and where the last one ends. A slice shares it, or cutting items off one
      * by one would take quadratic time, so `body` begins at its first entry.
      */
-    private readonly starts: Uint32Array,
+    readonly starts: Uint32Array,
     private knownPayload?: Buffer,
   ) {
     this.length = starts.length - 1;

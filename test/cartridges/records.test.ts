@@ -1,7 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { csvLines } from '../../cartridges/data/csv/write.js';
+import fc from 'fast-check';
+import Papa from 'papaparse';
+
+import { Decimal, isNumber, nearest, orderKeyOf } from '../../cartridges/common/decimal.js';
+import { csvCell, widened } from '../../cartridges/data/csv/write.js';
 import { Stage } from '../support/stage.js';
 import { eachStep, linesOf, recordsOf } from './cases.js';
 
@@ -130,7 +134,7 @@ test('group and to-csv', (t) => {
 });
 
 test('only what could act as a formula is guarded', () => {
-  const isGuarded = (cell: string) => csvLines([[cell]], 1, false).startsWith(`"'`);
+  const isGuarded = (cell: string) => csvCell(cell, false).startsWith(`"'`);
   const harmless = ['+1.5', '-1,5', '-1e5', '-5 %', '-$5', '+47 22 33', '+1 (555) 123-4567'];
   assert.deepEqual([...harmless, '-', '+', '--', '@ann', '@ann.b hi', '\tx'].filter(isGuarded), []);
   const risky = [
@@ -181,4 +185,45 @@ test('a stored sum of 1.200 between commas is not reused for semicolons', async 
   const machine = 'doc -> csv-rows -> r\n(r, by="k", sum="n") -> group -> g';
   (await stage.run(machine, ['a.csv', '--resume'])).gave(recordsOf({ k: 'a', count: 1, sum: 1.2 }));
   (await stage.run(machine, ['b.csv', '--resume'])).failed(1, 'decimal=');
+});
+
+test('rows that were written before the last columns came read back whole', () => {
+  const cell = fc.string({ unit: fc.constantFrom(...'a,;|" \n\r\u2028') });
+  const table = fc
+    .nat(2)
+    .chain((width) =>
+      fc.array(fc.array(cell, { minLength: width, maxLength: width }), { minLength: 1 }),
+    );
+  const property = fc.property(table, fc.nat(2), (rows, more) => {
+    const width = rows[0]!.length;
+    const columns = Math.max(1, width + more);
+    const lines = linesOf(...rows.map((row) => row.map((each) => csvCell(each, true)).join()));
+    const written = widened(lines, width, columns);
+    const { data } = Papa.parse(written.slice(0, -1), { delimiter: ',', newline: '\n' });
+    assert.deepEqual(
+      data,
+      rows.map((row) => Array.from({ length: columns }, (_, at) => row[at] ?? '')),
+    );
+  });
+  fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+test('short numbers add up, compare and sort as long ones do', () => {
+  const number = fc
+    .stringMatching(/^-?[0199]{0,16}(\.[059]{0,15})?(e-?\d{1,3})?$/)
+    .filter(isNumber);
+  // A blank makes a number long.
+  const long = (text: string) => Decimal.of(` ${text}`);
+  const property = fc.property(number, number, (a, b) => {
+    const sum = (of: typeof long) =>
+      [a, b, a, a, a, a, a, a, a, a, a].map(of).reduce((x, y) => x.plus(y));
+    assert.equal(sum((text) => Decimal.of(text)).toString(), sum(long).toString());
+    const order = long(a).compare(long(b));
+    assert.ok(Decimal.of(a).compare(Decimal.of(b)) === order);
+    const keyOf = (text: string) => Buffer.from(orderKeyOf(text), 'latin1');
+    assert.equal(keyOf(a).compare(keyOf(b)), order);
+    assert.equal(nearest(a), Number(a));
+  });
+  fc.assert(property, { seed: 1, numRuns: 3000 });
+  assert.deepEqual(['', '-', '.', '-.', '1.2.3', '1..', '1-'].filter(isNumber), []);
 });

@@ -1,7 +1,10 @@
 import assert from 'node:assert/strict';
-import { readdirSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { test } from 'node:test';
 
+import fc from 'fast-check';
+
+import { beginEntry, endEntry, entryLength, HEAD } from '../../cartridges/sequence/entries.js';
 import { ExternalSort } from '../../cartridges/sequence/external-sort.js';
 import { Stage } from '../support/stage.js';
 import { eachStep, latin1, linesOf } from './cases.js';
@@ -98,19 +101,61 @@ test('sort handles more than it keeps in memory', async (t) => {
   assert.ok(run.stdout === linesOf(...lines.sort()), run.stderr);
 });
 
-test('runs on disk merge in order over several levels, and are removed', async (t) => {
-  const stage = new Stage(t);
-  let files = 0;
-  const call = { scratch: () => stage.path(String(files++)), signal: t.signal };
-  const compare = (a: number[], b: number[]) => a[0]! - b[0]!;
-  const sorter = new ExternalSort(compare, () => 30_000, call as never, 7 * 30_000);
-  const entries = Array.from({ length: 1000 }, (_, at) => [(at * 31) % 17, at]);
-  for (const entry of entries) await sorter.add(entry);
-  assert.equal(readdirSync(stage.dir).length, 2 + 14, '142 runs: two merges of 64, and the rest');
-  const written = Object.values(stage.files('.'))
-    .join('')
-    .match(/\d+,\d+/g);
-  assert.equal(written?.length, 142 * 7, 'no part of a run stays in memory');
-  assert.deepEqual([...sorter.sorted()], entries.sort(compare));
-  assert.deepEqual(readdirSync(stage.dir), []);
+/** Each entry is a key, and its position as the item. */
+function addEntry({ bytes }: ExternalSort, key: string, position: number) {
+  const entry = beginEntry(bytes);
+  bytes.addText(key + String(position).padStart(4), 'latin1');
+  endEntry(bytes, entry, key.length, 4, 0);
+}
+
+function positionsIn(sorter: ExternalSort) {
+  const positions = [];
+  for (const run = sorter.sorted(); run.advance();) {
+    const end = run.entry + entryLength(run.bytes, run.entry);
+    positions.push(Number(run.bytes.buffer.toString('latin1', end - 4, end)));
+  }
+  return positions;
+}
+
+const inOrder = (keys: string[], direction: number) =>
+  [...keys.keys()].sort(
+    (a, b) => direction * (Number(keys[a]! > keys[b]!) - Number(keys[a]! < keys[b]!)),
+  );
+
+test('keys are sorted by their bytes, and equal ones stay in order', () => {
+  const key = fc.array(fc.constantFrom('\0', '\xff', 'a', 'aaaa', '\0\0\0\0\0'), { maxLength: 5 });
+  const keys = fc.array(
+    key.map((parts) => parts.join('')),
+    { maxLength: 400, size: 'max' },
+  );
+  const property = fc.property(keys, fc.constantFrom(1, -1), (all, direction) => {
+    const sorter = new ExternalSort(direction, undefined as never);
+    all.forEach((each, at) => addEntry(sorter, each, at));
+    assert.deepEqual(positionsIn(sorter), inOrder(all, direction));
+  });
+  fc.assert(property, { seed: 1, numRuns: 100 });
 });
+
+for (const direction of [1, -1] as const) {
+  test(`runs on disk merge in order ${direction} over several levels, and are removed`, async (t) => {
+    const stage = new Stage(t);
+    let files = 0;
+    const call = { scratch: () => stage.path(String(files++)), signal: t.signal };
+    const size = HEAD + 200 + 4;
+    const sorter = new ExternalSort(direction, call as never, 7 * size);
+    const keys = Array.from({ length: 1000 }, (_, at) => String((at * 31) % 17).padStart(200));
+    for (const [at, key] of keys.entries()) {
+      addEntry(sorter, key, at);
+      if (sorter.isFull) await sorter.spill();
+    }
+    const sizes = readdirSync(stage.dir).map((name) => statSync(stage.path(name)).size);
+    assert.equal(sizes.length, 2 + 14, '142 runs: two merges of 64, and the rest');
+    assert.equal(
+      sizes.reduce((a, b) => a + b),
+      142 * 7 * size,
+      'no part of a run stays in memory',
+    );
+    assert.deepEqual(positionsIn(sorter), inOrder(keys, direction));
+    assert.deepEqual(readdirSync(stage.dir), []);
+  });
+}

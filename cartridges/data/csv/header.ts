@@ -1,5 +1,5 @@
 import { isNumber } from '../../common/decimal.js';
-import { escaped } from '../../common/flat-json.js';
+import { Layout, type Row } from '../../common/record-block.js';
 import { isSecretName, quote } from '../../common/strings.js';
 import { isFilled, notCsv, type CsvRow } from './reader.js';
 
@@ -29,9 +29,8 @@ export class CsvHeader {
   private readonly ragged: boolean;
   /** Where the names come from, for messages. */
   private readonly source: string;
-  /** What goes before each cell's text in a record, from the quote that ends the cell before. */
-  private readonly prefixes: readonly string[];
-  /** The prefixes of the unnamed columns that end the header. Most files have no data in them. */
+  private readonly layout: Layout;
+  /** Names for the unnamed columns that end the header. Most files have no data in them. */
   private readonly unnamed: readonly string[];
   /** Whether the writer put a blank after every delimiter. */
   private readonly isSpaced: boolean;
@@ -54,11 +53,10 @@ export class CsvHeader {
     const count = names === cells ? named.length : names.length;
     const unique = namesOf(names);
     this.names = unique.slice(0, count);
-    const prefixes = unique.map((name, at) => `${at ? '",' : '{'}${JSON.stringify(name)}:"`);
     this.hasSecret = [...names, ...(this.isInFile ? cells : [])].some(isSecretName);
-    this.prefixes = prefixes.slice(0, count);
+    this.layout = Layout.ofCells(this.names);
     // One name alone is far likelier a title.
-    this.unnamed = count > 1 ? prefixes.slice(count) : [];
+    this.unnamed = count > 1 ? unique.slice(count) : [];
     this.isSpaced = named.length > 1 && named.slice(1).every((cell) => cell.startsWith(' '));
     const isOneLine = line === 1 && !cells.some((cell) => /[\r\n]/.test(cell));
     this.isPlain = isOneLine && count > 1 && count === cells.length && !this.isSpaced;
@@ -67,21 +65,26 @@ export class CsvHeader {
   }
 
   get size(): number {
-    return this.prefixes.length;
+    return this.names.length;
   }
 
-  /** A row as JSON. It is written here because an object would reorder names such as "2024". */
-  record(row: CsvRow): string {
-    this.width ??= row.cells.length;
-    const { prefixes, unnamed } = this;
-    let json = '';
-    for (let at = 0; at < prefixes.length + unnamed.length; at++) {
-      const cell = row.cells[at] ?? '';
-      if (at >= prefixes.length && !isFilled(cell)) continue;
-      const prefix = prefixes[at] ?? unnamed[at - prefixes.length];
-      json += prefix + escaped(this.isSpaced ? cell.trimStart() : cell);
-    }
-    return `${json}"}`;
+  /** The layout of the record that a row makes. It has an unnamed column only if that is filled. */
+  layoutOf({ cells }: CsvRow): Layout {
+    const { size, unnamed } = this;
+    if (cells.length <= size || unnamed.length === 0) return this.layout;
+    const filled = unnamed.flatMap((name, at) =>
+      isFilled(cells[size + at] ?? '') ? [[name, size + at] as const] : [],
+    );
+    return filled.length === 0
+      ? this.layout
+      : new Layout([...this.layout.places, ...filled], 'cells');
+  }
+
+  /** Takes a row as data, and gives at least one cell for each name. */
+  cellsOf({ cells }: CsvRow): Row {
+    this.width ??= cells.length;
+    const all = cells.length < this.size ? this.names.map((_, at) => cells[at] ?? '') : cells;
+    return this.isSpaced ? all.map((cell) => cell.trimStart()) : all;
   }
 
   /** What is wrong with the shape of a row, if anything. */

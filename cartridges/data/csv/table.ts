@@ -2,9 +2,10 @@ import type { CapError } from 'capdag/sdk';
 
 import { isNumber } from '../../common/decimal.js';
 import { type DecimalMark, plainNumber } from '../../common/local-number.js';
-import { AMBIGUOUS } from '../../common/record.js';
+import { type Layout, RecordBlock, type Row } from '../../common/record-block.js';
 import { canChoose, chooseReader, DELIMITERS, headOf } from './delimiter.js';
 import { CsvHeader, type HeaderOptions, type RowError, TITLE_LINES } from './header.js';
+import { type NumberRewriter, numberRewriter } from './numbers.js';
 import { Preamble } from './preamble.js';
 import { hasContent, notCsv, type CsvRow, CsvReader } from './reader.js';
 import { TotalsFilter, type TotalsChoice } from './totals.js';
@@ -32,7 +33,7 @@ export class Table {
   private header: CsvHeader | undefined;
   /** The first rows below the header. */
   private readonly top: CsvRow[] = [];
-  private rewrite: ((json: string) => string) | undefined;
+  private rewrite: NumberRewriter | undefined;
 
   constructor(private readonly options: CsvOptions) {
     this.preamble = new Preamble(options.skip);
@@ -57,6 +58,11 @@ export class Table {
 
   /** The JSON of the rows that this text completes. */
   *read(piece: string, isLast: boolean): Generator<string> {
+    for (const block of this.blocks(piece, isLast)) yield* block.texts();
+  }
+
+  /** The same records, in blocks. */
+  *blocks(piece: string, isLast: boolean): Generator<RecordBlock> {
     const text = this.readers.length > 0 ? piece : this.open(piece, isLast);
     if (text === undefined) return;
     this.totals.see(text);
@@ -67,10 +73,10 @@ export class Table {
     const isFirst = this.header === undefined;
     const rows = this.totals.push(this.takeRows(this.chosen));
     // Checks the first rows before any is emitted, since they show if the header is really a title.
-    if (isFirst) for (const row of rows.slice(0, TITLE_LINES)) this.record(row);
-    for (const row of rows) yield this.record(row);
+    if (isFirst) for (const row of rows.slice(0, TITLE_LINES)) this.checkedCells(row);
+    yield* this.records(rows);
     if (this.chosen.failure) throw this.chosen.failure;
-    if (isLast) for (const row of this.totals.end()) yield this.record(row);
+    if (isLast) yield* this.records(this.totals.end());
   }
 
   private push(text: string, isLast: boolean): void {
@@ -133,13 +139,39 @@ export class Table {
     return rows;
   }
 
-  private record(row: CsvRow): string {
+  /** The rows before one that is refused are still given. */
+  private *records(rows: readonly CsvRow[]): Generator<RecordBlock> {
+    let layout: Layout | undefined;
+    let run: Row[] = [];
+    try {
+      for (const row of rows) {
+        const cells = this.checkedCells(row);
+        const own = this.header!.layoutOf(row);
+        if (layout && own !== layout) {
+          const ended = this.blockOf(layout, run);
+          run = [];
+          yield ended;
+        }
+        layout = own;
+        run.push(cells);
+      }
+    } catch (thrown) {
+      if (run.length > 0) yield this.blockOf(layout!, run);
+      throw thrown;
+    }
+    if (run.length > 0) yield this.blockOf(layout!, run);
+  }
+
+  private blockOf(layout: Layout, rows: readonly Row[]): RecordBlock {
+    return this.rewrite ? this.rewrite(layout, rows) : new RecordBlock(layout, rows);
+  }
+
+  private checkedCells(row: CsvRow): Row {
     const header = this.header!;
     const rowError = header.errorIn(row);
     if (rowError) throw this.refusal(rowError, row, this.top);
     if (this.readers.length > 1) this.checkOneColumn(header, row);
-    const json = header.record(row);
-    return this.rewrite ? this.rewrite(json) : json;
+    return header.cellsOf(row);
   }
 
   /** What looks like one column may be the title of a table that has another delimiter. */
@@ -160,29 +192,4 @@ export class Table {
     const skip = line && `if the header is really on line ${line}, give skip=${line - 1}`;
     return notCsv(message, [skip, row.quoteHint, fix].filter(Boolean).join('; '));
   }
-}
-
-/* These match a whole cell in a row's JSON, since a quote inside a string has a backslash. */
-const DIGITS = /:"([\d\p{Zs}+−-][\d\p{Zs}.,'’Ee+-]*|,\d+)"/gu;
-const THOUSANDS = /:"(\p{Zs}*[+-]?[1-9]\d{0,2}(?:\.\d{3})+\p{Zs}*)"/gu;
-const POINTED = /^[+-]?\d*\.\d+$/;
-
-/** What to do to the JSON of each row for its numbers to be read rightly, if anything. */
-function numberRewriter(
-  decimal: DecimalMark | undefined,
-  delimiter: string,
-): ((json: string) => string) | undefined {
-  if (decimal !== undefined) {
-    const rewrite = (json: string, cell: string): string => {
-      const plain = plainNumber(cell, decimal);
-      if (plain !== undefined) return `:"${plain}"`;
-      return decimal === ',' && POINTED.test(cell.trim()) ? json + AMBIGUOUS : json;
-    };
-    return (row) => row.replace(DIGITS, rewrite);
-  }
-  // Spreadsheets write semicolons where the comma marks decimals, and so the point thousands.
-  if (delimiter !== ';') return undefined;
-  const flag = (json: string, cell: string): string =>
-    plainNumber(cell, ',') === undefined ? json : json + AMBIGUOUS;
-  return (row) => row.replace(THOUSANDS, flag);
 }

@@ -11,7 +11,7 @@ const WORDS = [
 ].join('|');
 /** A part of each of those words. A search for these is five times as fast, and mostly enough. */
 const ANY_STEM =
-  /tota|sum|gesamt|somme|i alt|yhteensä|razem|celkem|összesen|toplam|итого|всего|合[計计]|[総总總][計计]|합계/i;
+  /tota|sum|gesamt|somme|i alt|yhteensä|razem|celkem|összesen|toplam|итого|всего|合[計计]|[総总總][計计]|합계/gi;
 const ANY_WORD = new RegExp(`(?<![a-z])(${WORDS})(?![a-z])`, 'i');
 /** The word alone, or with a unit, a year or the sign of a footnote. */
 const LABEL = new RegExp(`^\\P{L}*(${WORDS})\\P{L}*([([].*)?$`, 'iu');
@@ -34,7 +34,16 @@ const MAX_VALUES = 20;
 /** The figures above a total may have been rounded. */
 const TOLERANCE = 0.01;
 
-export const mayHaveTotals = (text: string): boolean => ANY_STEM.test(text) && ANY_WORD.test(text);
+/** More than any of the words reaches beyond its stem. */
+const WORD_REACH = 32;
+
+export function mayHaveTotals(text: string): boolean {
+  for (ANY_STEM.lastIndex = 0; ANY_STEM.test(text);) {
+    const end = ANY_STEM.lastIndex;
+    if (ANY_WORD.test(text.slice(Math.max(0, end - WORD_REACH), end + WORD_REACH))) return true;
+  }
+  return false;
+}
 
 interface Label {
   readonly text: string;

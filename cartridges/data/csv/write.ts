@@ -1,5 +1,3 @@
-import Papa from 'papaparse';
-
 /** What starts like a formula, and yet can compute or call nothing. */
 const HARMLESS = [
   /[=+\-@＝＋－＠]|[+-]+/,
@@ -10,19 +8,34 @@ const HARMLESS = [
   // A name or a mention. A call needs brackets, and a link to another program a bar.
   /@[\p{L}\p{N}_][^([|=+*&^]*/u,
 ].map(({ source }) => source);
-const FORMULA = new RegExp(`^\\s*(?=[=+\\-@＝＋－＠])(?!(${HARMLESS.join('|')})$)`, 'iu');
+const FORMULA_SIGNS = '=+\\-@＝＋－＠';
+const FORMULA = new RegExp(`^\\s*(?=[${FORMULA_SIGNS}])(?!(${HARMLESS.join('|')})$)`, 'iu');
 
-/** Rows as lines of `width` cells. A row may be short, or have holes. */
-export function csvLines(
-  rows: readonly (readonly string[])[],
-  width: number,
-  exact: boolean,
-): string {
-  const blanks = Array<string>(width).fill('');
-  const padded = rows.map((row) => blanks.map((_, at) => row[at] ?? ''));
-  // Some spreadsheets split at semicolons and tabs. One column shows no commas, so a reader may
-  // split it at bars, and takes a blank line for no row.
-  const needsQuotes = width === 1 ? /[;\t|]|^\s*$/ : /[;\t]/;
-  const quotes = (cell: string): boolean => needsQuotes.test(cell);
-  return `${Papa.unparse(padded, { newline: '\n', escapeFormulae: !exact && FORMULA, quotes })}\n`;
+/** Some spreadsheets split at semicolons and tabs. */
+const NEEDS_QUOTES = /[,;\t\r\n"\ufeff]|^ | $/;
+/** Most cells match neither that nor the start of a formula, and one search shows it. */
+const NEEDS_CARE = new RegExp(`${NEEDS_QUOTES.source}|^[\\s${FORMULA_SIGNS}]`);
+
+/** A cell as it is written in a table of several columns. */
+export function csvCell(cell: string, exact: boolean): string {
+  if (!NEEDS_CARE.test(cell)) return cell;
+  if (!exact && FORMULA.test(cell)) return quoted(`'${cell}`);
+  return NEEDS_QUOTES.test(cell) ? quoted(cell) : cell;
+}
+
+/** Lines of `width` such cells, as they must be in a table that has `columns` in the end. */
+export function widened(lines: string, width: number, columns: number): string {
+  if (columns === 1) {
+    // One column shows no commas, so a reader may split it at bars, and takes a blank line for no row.
+    return lines.replace(/"[^"]*"|(?<=^|\n)[^\n]*(?=\n)/g, (part) =>
+      !part.startsWith('"') && /\||^\s*$/.test(part) ? quoted(part) : part,
+    );
+  }
+  if (width === columns) return lines;
+  const end = `${','.repeat(columns - Math.max(width, 1))}\n`;
+  return lines.replace(/"[^"]*"|\n/g, (part) => (part === '\n' ? end : part));
+}
+
+function quoted(cell: string): string {
+  return `"${cell.replaceAll('"', '""')}"`;
 }

@@ -1,12 +1,14 @@
 import { CapError } from 'capdag/sdk';
 
-import { endOfFlatRecord } from '../../common/flat-json.js';
+import { endOfFlatRecord, learnShape, shapedRecordAt } from '../../common/shapes.js';
+import type { RecordBlock, Row } from '../../common/record-block.js';
 import { isBlank, notJson, ValueScanner } from './scanner.js';
 
 /** Whether an array gives its elements, or is a row itself. */
 export type Arrays = 'elements' | 'rows';
 
 const MAX_HELD_CHARACTERS = 1 << 20;
+const [LF, CR, BLANK, COMMA] = [10, 13, 32, 44];
 
 /**
  * start → lines, or start → opened → element ⇄ comma → closed → opened.
@@ -40,7 +42,13 @@ export class JsonSplitter {
     this.state = arrays === 'rows' ? 'lines' : 'start';
   }
 
+  /** The JSON of the values that this text completes. */
   *push(piece: string): Generator<string> {
+    for (const part of this.parts(piece)) yield* typeof part === 'string' ? [part] : part.texts();
+  }
+
+  /** The same, with records of one shape in blocks. */
+  *parts(piece: string): Generator<RecordBlock | string> {
     for (let at = 0; at < piece.length;) {
       if (this.scanner === undefined) {
         const character = piece[at]!;
@@ -51,7 +59,14 @@ export class JsonSplitter {
           continue;
         }
       }
-      let end = this.scanner ? undefined : endOfFlatRecord(piece, at);
+      const run = this.scanner || this.held ? undefined : this.runAt(piece, at);
+      if (run) {
+        at = run.end;
+        yield run.block;
+        continue;
+      }
+      const isWhole = this.scanner === undefined;
+      let end = isWhole ? endOfFlatRecord(piece, at) : undefined;
       let value: string;
       if (end === undefined) {
         end = (this.scanner ??= new ValueScanner(this.line)).scan(piece, at);
@@ -59,6 +74,7 @@ export class JsonSplitter {
         value = this.scanner.value();
         [this.line, this.scanner] = [this.scanner.line, undefined];
       } else value = piece.slice(at, end);
+      if (isWhole && piece[at] === '{') learnShape(piece.slice(at, end));
       at = end;
       if (this.state !== 'lines') this.state = 'element';
       if (this.held === undefined) yield value;
@@ -75,6 +91,28 @@ export class JsonSplitter {
     const { held } = this;
     if (held && held.empties > 0 && held.elements.length > 0) yield* this.guess(held);
     else yield* held?.elements ?? [];
+  }
+
+  /** Takes the records of one known shape that follow each other from here on. */
+  private runAt(piece: string, start: number): { block: RecordBlock; end: number } | undefined {
+    const first = shapedRecordAt(piece, start);
+    if (first === undefined) return undefined;
+    const isInArray = this.state !== 'lines';
+    const { shape } = first;
+    const rows: Row[] = [];
+    let end = start;
+    for (let row: Row | undefined = first.row, at = start, lines = 0; row;) {
+      rows.push(row);
+      end = at += row[0]!.length;
+      this.line += lines;
+      if (isInArray && piece.charCodeAt(at++) !== COMMA) break;
+      lines = 0;
+      for (let code; (code = piece.charCodeAt(at)) === LF || code === CR || code === BLANK; at++)
+        if (code === LF) lines++;
+      row = shape.rowAt(piece, at);
+    }
+    if (isInArray) this.state = 'element';
+    return { block: shape.compactBlockOf(rows), end };
   }
 
   /** Takes a character between values, unless it begins one. */

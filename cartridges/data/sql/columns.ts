@@ -1,6 +1,7 @@
-import { CapError, rawItem } from 'capdag/sdk';
+import { CapError } from 'capdag/sdk';
 
-import { AMBIGUOUS, JsonRecord, unquoted } from '../../common/record.js';
+import { AMBIGUOUS, unquoted } from '../../common/json-text.js';
+import { JsonRecord } from '../../common/record.js';
 import { copyOf, quote } from '../../common/strings.js';
 import { ColumnType } from './column-type.js';
 
@@ -185,7 +186,7 @@ export class Columns {
 
   private refuse(): never {
     // This throws what the other table caps would.
-    new JsonRecord(rawItem(this.text));
+    new JsonRecord(this.text);
     throw new CapError(`${quote(this.text)} is not a record`, { code: 'NOT_A_RECORD' });
   }
 }
