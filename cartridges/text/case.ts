@@ -1,10 +1,13 @@
 import { cap } from 'capdag/sdk';
 
+const inUpperCase = (text: string): string => text.toUpperCase();
+
 export const upper = cap({
   description: 'Puts a text in upper case.',
   in: { streaming: true },
   out: { streaming: true },
-  start: (_, call) => ({ item: (piece) => call.emit(piece.toUpperCase()) }),
+  start: (_, call) => ({ item: (piece) => call.emit(inUpperCase(piece)) }),
+  whole: inUpperCase,
 });
 
 export const lower = cap({
@@ -17,6 +20,7 @@ export const lower = cap({
       text === '' ? undefined : call.emit(text);
     return { item: (piece) => emit(lowerer.push(piece)), end: () => emit(lowerer.end()) };
   },
+  whole: (text) => text.toLowerCase(),
 });
 
 const SIGMA = 'Σ';

@@ -2,7 +2,7 @@ import { times } from '../values/arrays.js';
 import { countOf, isInMemory, NO_VALUE } from '../values/column.js';
 import type { ItemStream } from '../values/item-stream.js';
 import { ItemBatch, ItemBatchBuilder } from '../values/item-batch.js';
-import { Item, releaseAll } from '../values/item.js';
+import { Item, ITEM_OVERHEAD, itemOf, releaseAll, type TextOrItem } from '../values/item.js';
 import { Scope } from '../async/scope.js';
 import { Sequence, type WholeValue } from '../values/value.js';
 import type { InputMeta } from '../wire/extension-meta.js';
@@ -10,6 +10,7 @@ import { protocolError } from '../wire/frame.js';
 import { OutStream } from '../wire/streams.js';
 import type { DeclaredArg } from './declare-arg.js';
 import { SpooledArgument } from './input.js';
+import type { CallValue } from './output-buffer.js';
 import type { Args } from './spec.js';
 
 /** Items are unpacked in small groups, so that they die in V8's young generation. */
@@ -20,7 +21,7 @@ export class BatchInput {
   private readonly batches: ItemBatch[] = [];
   /** How many of the first batch have been unpacked. */
   private unpacked = 0;
-  private items: readonly Item[] = [];
+  private items: readonly TextOrItem[] = [];
   private taken = 0;
   private calls = 0;
 
@@ -44,7 +45,20 @@ export class BatchInput {
   next(): WholeValue | undefined {
     const count = this.counts?.[this.calls++] ?? 1;
     if (count === NO_VALUE) return undefined;
-    return this.areSequences ? new Sequence(times(count, () => this.nextItem())) : this.nextItem();
+    return this.areSequences ? this.nextSequence(count) : itemOf(this.nextItem(false));
+  }
+
+  /** The same for a function that needs only the text of a value. */
+  nextText(): string | WholeValue | undefined {
+    return this.counts || this.areSequences ? this.next() : this.nextItem(true);
+  }
+
+  /** Takes the next value only if it is a text with no meta. */
+  nextIfText(): string | undefined {
+    if (this.counts || this.areSequences) return undefined;
+    const item = this.nextItem(true);
+    if (typeof item === 'string') return item;
+    this.taken--;
   }
 
   /** Some of the next values, still packed, if they are one for each call and lie in memory. */
@@ -60,12 +74,20 @@ export class BatchInput {
     this.unpacked += count;
   }
 
-  private nextItem(): Item {
-    if (this.taken === this.items.length) [this.items, this.taken] = [this.more(), 0];
+  private nextSequence(count: number): Sequence {
+    return new Sequence(times(count, () => itemOf(this.nextItem(false))));
+  }
+
+  private nextItem(mayBeText: boolean): TextOrItem {
+    if (this.taken === this.items.length) {
+      const batch = this.more();
+      this.items = mayBeText && batch.withMeta().length === 0 ? batch.contents() : batch.items;
+      this.taken = 0;
+    }
     return this.items[this.taken++]!;
   }
 
-  private more(): readonly Item[] {
+  private more(): ItemBatch {
     const [batch] = this.batches;
     if (batch === undefined) throw protocolError('a batch has fewer values than calls');
     const from = this.unpacked;
@@ -74,11 +96,11 @@ export class BatchInput {
       this.unpacked = 0;
       this.batches.shift();
     }
-    return batch.slice(from, from + UNPACKED_AT_ONCE).items;
+    return batch.slice(from, from + UNPACKED_AT_ONCE);
   }
 
   private release(): void {
-    releaseAll(this.items.slice(this.taken));
+    releaseAll(this.items.slice(this.taken).map(itemOf));
     this.batches.forEach((batch, at) => batch.slice(at === 0 ? this.unpacked : 0).release());
   }
 }
@@ -94,21 +116,20 @@ export class BatchOutput {
   private readonly parts: (ItemBatch | Sequence)[] = [];
 
   /** Takes ownership of the value. */
-  add(value: WholeValue | undefined): void {
-    const count = countOf(value);
-    if (count !== 1) this.counts ??= times(this.calls, () => 1);
+  add(value: CallValue | undefined): void {
+    const count =
+      typeof value === 'string' ? 1 : Array.isArray(value) ? value.length : countOf(value);
+    if (count !== 1) this.counts ??= ones(this.calls);
     this.counts?.push(count);
     this.calls++;
-    if (value === undefined) return;
-    this.weight += value.weight;
-    if (value instanceof Item) this.builder.add(value);
-    else if (value.store.items) for (const item of value.store.items) this.builder.add(item);
-    else this.parts.push(...this.builder.take(), value);
+    if (typeof value === 'string') this.addText(value);
+    else if (Array.isArray(value)) for (const text of value) this.addText(text);
+    else if (value !== undefined) this.addWhole(value);
   }
 
   /** The values of several calls, which are in memory. */
   addMany(calls: number, items: ItemBatch, counts: readonly number[] | undefined): void {
-    if (counts) this.counts ??= times(this.calls, () => 1);
+    if (counts) this.counts ??= ones(this.calls);
     for (let at = 0; this.counts && at < calls; at++) this.counts.push(counts?.[at] ?? 1);
     this.calls += calls;
     this.weight += items.load;
@@ -128,6 +149,22 @@ export class BatchOutput {
   release(): void {
     for (const part of [...this.parts.splice(0), ...this.builder.take()]) part.release();
   }
+
+  private addText(text: string): void {
+    this.weight += ITEM_OVERHEAD + text.length;
+    this.builder.add(text);
+  }
+
+  private addWhole(value: WholeValue): void {
+    this.weight += value.weight;
+    if (value instanceof Item) this.builder.add(value);
+    else if (value.store.items) for (const item of value.store.items) this.builder.add(item);
+    else this.parts.push(...this.builder.take(), value);
+  }
+}
+
+function ones(count: number): number[] {
+  return new Array<number>(count).fill(1);
 }
 
 /** Adds the per-call arguments. Every input advances, even if decoding one of them throws. */

@@ -2,7 +2,6 @@ import type { Clock } from '../async/clock.js';
 import { ignore, type Pending } from '../async/waiting.js';
 import type { Failure } from '../events/failure.js';
 import { Item } from '../values/item.js';
-import type { WholeValue } from '../values/value.js';
 import { type BatchReport, MAX_BATCH_MS, type RequestMeta } from '../wire/extension-meta.js';
 import { protocolError } from '../wire/frame.js';
 import { BatchReporter, type BatchServer, type BoundBatch } from './batch-reporter.js';
@@ -11,26 +10,25 @@ import { BulkCalls } from './bulk-calls.js';
 import { argsForEachCall } from './call-args.js';
 import { ActiveCall, type CallContext } from './call.js';
 import type { DeclaredCap } from './declare.js';
+import { DirectCalls, isSampled, type Tally } from './direct-calls.js';
 import { failureOfCall } from './errors.js';
-import { OutputBuffer } from './output-buffer.js';
+import { isTextual } from './forms.js';
+import { type CallValue, OutputBuffer, wholeOf } from './output-buffer.js';
 import { OutputSender } from './output-sender.js';
-import { invoke } from './perform.js';
+import { conclude, invoke } from './perform.js';
 import { remoteOf } from './remote.js';
 import type { Args } from './spec.js';
 import { ThreadWait } from './thread-wait.js';
 
-/** Reading the clock costs as much as a cheap function, so stages are timed on a sample. */
-const TIMED_EVERY = 16;
-/** Every call of a batch this small is timed, since the host sends cheap calls in larger ones. */
-const ALL_TIMED_UP_TO = 256;
 /** A function that computes may well wait once, for something to load. */
 const MIN_IDLE_BATCHES = 3;
 
 /** Makes the calls of a batch one after another, each through one or more caps. */
 export class BatchRunner implements BatchServer {
-  private readonly tallies: [busyMs: number, itemsOut: number, bytesOut: number][];
+  private readonly tallies: Tally[];
   private readonly args: readonly (() => Args)[];
   private readonly lastStage: number;
+  private readonly takesTexts: boolean;
   private readonly reporter: BatchReporter;
   private readonly stages: BoundBatch['stages'];
   private readonly meta: RequestMeta;
@@ -60,6 +58,7 @@ export class BatchRunner implements BatchServer {
     this.tallies = stages.map(() => [0, 0, 0]);
     this.args = stages.map(({ args }) => argsForEachCall(args));
     this.lastStage = stages.length - 1;
+    this.takesTexts = isTextual(stages[0]!.cap.input!.form);
     this.since = this.clock.now();
     this.onFull = meta.mayStream ? this.overdue.bind(this, false) : undefined;
   }
@@ -77,6 +76,10 @@ export class BatchRunner implements BatchServer {
     const { cap } = this.stages[0]!;
     const thread = remoteOf(cap)?.thread;
     const bulk = BulkCalls.for(this.batch, reporter, this.tallies[0]!);
+    const { args, tallies } = this;
+    const direct = DirectCalls.for(this.batch, reporter, { args, tallies }, (stage) =>
+      this.openBuffers(stage),
+    );
     let cancelTimer: (() => void) | undefined;
     let isKnownToWait: (() => boolean) | undefined;
     try {
@@ -89,7 +92,7 @@ export class BatchRunner implements BatchServer {
         const many = cancelTimer ? undefined : bulk?.make(inputs, deadline - clock.now());
         const areMade = many && (await many);
         try {
-          const pending = areMade ? undefined : this.begin(inputs);
+          const pending = areMade ? undefined : this.makeCalls(inputs, direct, deadline);
           if (pending !== undefined) {
             if (!thread) isKnownToWait ??= watchIdleness(cap, clock);
             cancelTimer ??= clock.after(MAX_BATCH_MS, () => this.overdue(!thread));
@@ -112,12 +115,24 @@ export class BatchRunner implements BatchServer {
     }
   }
 
+  private makeCalls(inputs: BatchInput, direct: DirectCalls | undefined, deadline: number): Pending {
+    const before = this.reporter.begun;
+    const begun = direct?.make(inputs, deadline);
+    if (begun === undefined) return this.reporter.begun > before ? undefined : this.begin(inputs);
+    // Reading them makes them, if the function has not.
+    this.buffers = begun.call.targets as readonly OutputBuffer[];
+    this.stageSince = begun.since;
+    const pending = conclude(begun);
+    return pending ? this.passOnAfter(pending) : this.pass(this.finishStage());
+  }
+
   private begin(inputs: BatchInput): Pending {
     this.stage = this.announced = 0;
     this.reporter.begun++;
-    const input = inputs.next();
+    const input = this.takesTexts ? inputs.nextText() : inputs.next();
     const { varying } = this.stages[0]!;
-    if (input instanceof Item) this.reporter.ended.bytesIn += input.roughSize;
+    if (typeof input === 'string') this.reporter.ended.bytesIn += input.length;
+    else if (input instanceof Item) this.reporter.ended.bytesIn += input.roughSize;
     else
       for (const { roughSize } of input?.store.items ?? [])
         this.reporter.ended.bytesIn += roughSize;
@@ -127,20 +142,19 @@ export class BatchRunner implements BatchServer {
     try {
       args = withOwnValues(this.args[0]!(), varying, this.context.scope);
     } finally {
-      if (args === undefined) input.release();
+      if (args === undefined) release(input);
     }
     return this.pass(input, args);
   }
 
   /** Takes a value through the stages that are left. It waits only if a function does. */
-  private pass(first: WholeValue | undefined, firstArgs?: Args): Pending {
-    const isTimed =
-      this.reporter.limit <= ALL_TIMED_UP_TO || this.reporter.begun % TIMED_EVERY === 1;
+  private pass(first: CallValue | undefined, firstArgs?: Args): Pending {
+    const isTimed = this.lastStage > 0 && isSampled(this.reporter.begun - 1, this.reporter.limit);
     for (let value = first, args = firstArgs; value !== undefined; args = undefined) {
       if (this.meta.reportsEach && this.stage > this.announced) return this.announce(value);
       const { cap } = this.stages[this.stage]!;
       if (isTimed) this.stageSince = this.clock.now();
-      this.buffers = this.buffersFor(cap);
+      this.openBuffers(this.stage);
       if (this.isOverdue) this.stream();
       const call = new ActiveCall(
         this.context,
@@ -155,16 +169,20 @@ export class BatchRunner implements BatchServer {
     }
   }
 
-  private async announce(value: WholeValue): Promise<void> {
+  private async announce(value: CallValue): Promise<void> {
     await this.reporter.reportNow({ stage: (this.announced = this.stage) });
     await this.pass(value);
   }
 
-  private buffersFor({ outputs }: DeclaredCap): OutputBuffer[] {
-    const onFull = this.stage === this.lastStage ? this.onFull : undefined;
+  private openBuffers(stage: number): readonly OutputBuffer[] {
+    const { outputs } = this.stages[stage]!.cap;
+    const onFull = stage === this.lastStage ? this.onFull : undefined;
     const { folder } = this.context;
-    if (outputs.length === 1) return [new OutputBuffer(outputs[0]!, folder, onFull)];
-    return outputs.map((output) => new OutputBuffer(output, folder, onFull));
+    this.stage = stage;
+    return (this.buffers =
+      outputs.length === 1
+        ? [new OutputBuffer(outputs[0]!, folder, onFull)]
+        : outputs.map((output) => new OutputBuffer(output, folder, onFull)));
   }
 
   private async passOnAfter(stage: Promise<void>): Promise<void> {
@@ -182,7 +200,7 @@ export class BatchRunner implements BatchServer {
   }
 
   /** Returns the input of the next stage, if there is one. */
-  private finishStage(): WholeValue | undefined {
+  private finishStage(): CallValue | undefined {
     const { buffers } = this;
     const { ended } = this.reporter;
     const tally = this.tallies[this.stage]!;
@@ -199,7 +217,7 @@ export class BatchRunner implements BatchServer {
     this.buffers = NO_BUFFERS;
     if (this.stage < this.lastStage) {
       this.stage++;
-      further?.forEach((value) => value?.release());
+      further?.forEach(release);
       return main;
     }
     if (this.sender) return undefined;
@@ -267,8 +285,12 @@ export class BatchRunner implements BatchServer {
 
 const NO_BUFFERS: readonly OutputBuffer[] = [];
 
-function valueOf(buffer: OutputBuffer): WholeValue | undefined {
+function valueOf(buffer: OutputBuffer): CallValue | undefined {
   return buffer.value();
+}
+
+function release(value: CallValue | undefined): void {
+  if (value !== undefined) wholeOf(value).release();
 }
 
 const idleBatchesInARow = new WeakMap<DeclaredCap, number>();

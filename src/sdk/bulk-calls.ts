@@ -2,6 +2,7 @@ import type { ItemBatch } from '../values/item-batch.js';
 import type { BatchReporter, BoundBatch } from './batch-reporter.js';
 import type { BatchInput } from './batch-values.js';
 import { ActiveCall } from './call.js';
+import type { Tally } from './direct-calls.js';
 import { type Remote, remoteOf } from './remote.js';
 
 /** After a failure the rest is sent again, so where many fail only a few are sent at a time. */
@@ -15,14 +16,14 @@ export class BulkCalls {
     private readonly many: NonNullable<Remote['many']>,
     private readonly batch: BoundBatch,
     private readonly reporter: BatchReporter,
-    private readonly tally: [busyMs: number, itemsOut: number, bytesOut: number],
+    private readonly tally: Tally,
   ) {}
 
   /** Undefined if each call must be made by itself. */
   static for(
     batch: BoundBatch,
     reporter: BatchReporter,
-    tally: BulkCalls['tally'],
+    tally: Tally,
   ): BulkCalls | undefined {
     const [stage, ...fused] = batch.stages;
     const many = remoteOf(stage!.cap)?.many;

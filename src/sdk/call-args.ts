@@ -16,6 +16,7 @@ export function argsForEachCall(args: Args): () => Args {
     if (weight > MAX_COPIED_PARTS) for (const part of parts) Object.freeze(part);
     else if (weight > 0) small.push(name);
   }
+  if (small.length === 0) return () => ({ ...args });
   return () => {
     const own: Record<string, unknown> = { ...args };
     for (const name of small) own[name] = copyOf(own[name]);

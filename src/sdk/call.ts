@@ -2,7 +2,7 @@ import type { Scope } from '../async/scope.js';
 import { type Deferred, deferred } from '../async/waiting.js';
 import { ItemBatch } from '../values/item-batch.js';
 import type { ItemStream } from '../values/item-stream.js';
-import { Item, type Meta, type Source } from '../values/item.js';
+import { type Item, itemOf, type Meta, type Source, type TextOrItem } from '../values/item.js';
 import { removeTree } from '../values/remove-tree.js';
 import { SourceMarker } from '../values/source-marks.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
@@ -49,26 +49,33 @@ export interface CallContext {
   peer(cap: string, input: unknown, options: PeerOptions): Promise<unknown>;
 }
 
+/** Makes the targets of a call at this stage, once it uses them. */
+export type TargetsOnDemand = (stage: number) => readonly OutputTarget[];
+
 /**
  * The `Call` that a function gets. One is made per item, so its fields are created on first use.
  * Its methods are getters of closures, so that a function may destructure them.
  */
 export class ActiveCall implements Call {
-  wantsInput = true;
-  stopped = false;
-  /** Set while the runtime waits on a source that it would end itself at a stop. */
-  onStop: (() => void) | undefined;
-  private emitter: Call['emit'] | undefined;
-  private cancelled: AbortSignal | undefined;
-  private ended: Deferred<void> | undefined;
   private isOver = false;
-  private stopController: AbortController | undefined;
-  private scratchPaths: string[] | undefined;
+  declare hasEnough?: true;
+  declare stopped?: true;
+  /** Set while the runtime waits on a source that it would end itself at a stop. */
+  declare onStop?: (() => void) | undefined;
+  /** In a sequence whose items differ in their sources: that of the item in hand. */
+  declare itemSource: Source | undefined;
+  /** Set if the function's time is reported. */
+  declare stopwatch?: Stopwatch | undefined;
+  declare private emitter?: Call['emit'];
+  declare private cancelled?: AbortSignal;
+  declare private ended?: Deferred<void>;
+  declare private stopController?: AbortController;
+  declare private scratchPaths?: string[];
+  declare private markers?: Map<OutputTarget, SourceMarker>;
 
   constructor(
     readonly context: CallContext,
-    /** One for each output, the main one first. */
-    readonly targets: readonly OutputTarget[],
+    private ownTargets: readonly OutputTarget[] | TargetsOnDemand,
     /** The input's stream, whose meta may come only with its first item. */
     private readonly input: Partial<Pick<ItemStream, 'meta' | 'unbounded'>> | undefined,
     /** The cap's position among the caps of the request. */
@@ -77,9 +84,15 @@ export class ActiveCall implements Call {
     private readonly position = 0,
   ) {}
 
-  /** In a sequence whose items differ in their sources: that of the item in hand. */
-  itemSource: Source | undefined;
-  private markers: Map<OutputTarget, SourceMarker> | undefined;
+  /** One for each output, the main one first. */
+  get targets(): readonly OutputTarget[] {
+    const { ownTargets } = this;
+    return (this.ownTargets = typeof ownTargets === 'function' ? ownTargets(this.stage) : ownTargets);
+  }
+
+  get hasTargets(): boolean {
+    return typeof this.ownTargets !== 'function';
+  }
 
   get source(): Call['source'] {
     if (this.context.isGathered)
@@ -117,9 +130,6 @@ export class ActiveCall implements Call {
   get isFeed(): boolean {
     return this.input?.unbounded ?? false;
   }
-
-  /** Set if the function's time is reported. */
-  stopwatch: Stopwatch | undefined;
 
   get main(): OutputTarget | undefined {
     return this.targets[0];
@@ -161,7 +171,7 @@ export class ActiveCall implements Call {
   }
 
   get enough(): Call['enough'] {
-    return () => (this.wantsInput = false);
+    return () => (this.hasEnough = true);
   }
 
   get progress(): Call['progress'] {
@@ -198,6 +208,7 @@ export class ActiveCall implements Call {
       refused.reject(reason);
       return refused.promise;
     }
+    if (this.isOver && !this.hasTargets) return undefined;
     const target = name === undefined ? this.main : named(this.targets, name);
     if (target === undefined) throw defect(`the cap has no ${name ?? 'main'} output to emit to`);
     if (value instanceof ItemBatch) this.addMany(value, target);
@@ -218,13 +229,11 @@ export class ActiveCall implements Call {
     if (rest.length > 0) target.addMany(rest);
   }
 
-  private add(item: Item, target: OutputTarget): void {
-    this.context.slicer.madeBytes += item.roughSize;
-    target.add(
-      (this.markers ?? this.itemSource ?? item.source) && target.output.sequence
-        ? this.marked(item, target)
-        : item,
-    );
+  private add(item: TextOrItem, target: OutputTarget): void {
+    const isText = typeof item === 'string';
+    this.context.slicer.madeBytes += isText ? item.length : item.roughSize;
+    const hasSource = this.markers ?? this.itemSource ?? (isText ? undefined : item.source);
+    target.add(hasSource && target.output.sequence ? this.marked(itemOf(item), target) : item);
   }
 
   /** An item that is passed on keeps its source, and one that is made has that of the item in hand. */

@@ -2,7 +2,7 @@ import { CapUrn } from '../caps/cap-urn.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { parseType } from '../caps/shorthand.js';
 import { declareArg, type DeclaredArg, checkKeys } from './declare-arg.js';
-import { formOf } from './forms.js';
+import { type Decode, DECODERS, formOf } from './forms.js';
 import type {
   Args,
   CapSpec,
@@ -18,6 +18,7 @@ export interface DeclaredInput {
   readonly name: string;
   readonly type: MediaUrn;
   readonly form: Form;
+  readonly decode: Decode;
   readonly sequence: boolean;
   readonly streaming: boolean;
 }
@@ -52,7 +53,7 @@ export interface DeclaredCap {
 }
 
 const CAP_KEYS =
-  'description in out outputs args batch concurrency pool timeout resume depends version endsEarly wiring source metadata remote run start';
+  'description in out outputs args batch concurrency pool timeout resume depends version endsEarly wiring source metadata remote run start whole';
 const OUTPUT_KEYS = 'type sequence streaming optional name description';
 
 export function declareCap(alias: string, spec: CapSpec, urn?: CapUrn): DeclaredCap {
@@ -156,7 +157,7 @@ function declareInput(spec: InputSpec, consumes: boolean): DeclaredInput | undef
   if (streaming && !sequence && form === 'json') {
     throw new Error('one JSON value cannot be taken in pieces; is `sequence: true` missing?');
   }
-  return { name: spec.name ?? 'input', type, form, sequence, streaming };
+  return { name: spec.name ?? 'input', type, form, decode: DECODERS[form], sequence, streaming };
 }
 
 function declareOutput(

@@ -2,7 +2,7 @@ import { constants } from 'node:buffer';
 
 import type { MediaUrn } from '../caps/media-urn.js';
 import { Stored } from '../values/disk.js';
-import { Item, type Meta, type Source } from '../values/item.js';
+import { Item, itemOf, type Meta, type Source, type TextOrItem } from '../values/item.js';
 import { WORTH_SENDING_ALONE } from '../values/join.js';
 import { decodeUtf8 } from '../values/utf8.js';
 import { CapError, defect } from './errors.js';
@@ -22,7 +22,7 @@ export function notUtf8(): CapError {
 }
 
 /** An item's text. Bytes that are not UTF-8 are an error, never replaced. */
-export function textOf(item: string | Item): string {
+export function textOf(item: TextOrItem): string {
   if (typeof item === 'string') return item;
   const { content } = item;
   if (typeof content === 'string') return content;
@@ -35,27 +35,33 @@ export function textOf(item: string | Item): string {
   return text;
 }
 
-export const DECODERS: Readonly<Record<Form, (item: Item) => unknown>> = {
+export function isTextual(form: Form): boolean {
+  return form === 'text' || form === 'json';
+}
+
+export type Decode = (item: TextOrItem) => unknown;
+
+export const DECODERS: Readonly<Record<Form, Decode>> = {
   text: textOf,
   json: (item) => parseJson(textOf(item)),
-  bytes: (item) => item.bytes(),
-  item: (item) => item,
+  bytes: (item) => itemOf(item).bytes(),
+  item: itemOf,
 };
 
 /** Bytes and items pass as they are, whatever the type. */
-export function encode(value: unknown, form: Form): Item {
+export function encode(value: unknown, form: Form): TextOrItem {
   if (typeof value === 'string' && form !== 'json') {
-    if (value.isWellFormed()) return new Item(value);
+    if (value.isWellFormed()) return value;
     throw defect('the function gave half of a character', 'cut a text by characters: [...text]');
   }
   if (value instanceof Item) return value.retain();
   // A copy, since it is sent later, and the function may fill the same buffer again meanwhile.
   if (value instanceof Uint8Array) return new Item(copyOf(value));
   if (typeof value === 'number' || typeof value === 'bigint' || typeof value === 'boolean') {
-    if (form !== 'json') return new Item(String(value));
+    if (form !== 'json') return String(value);
   }
   const json = form === 'json' ? toJson(value) : undefined;
-  if (json !== undefined) return new Item(json);
+  if (json !== undefined) return json;
   const what = Array.isArray(value) ? 'an array' : value === null ? 'null' : typeof value;
   const hint =
     form === 'json' || typeof value !== 'object'

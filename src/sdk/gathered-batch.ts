@@ -1,7 +1,6 @@
 import { Failure } from '../events/failure.js';
 import { times } from '../values/arrays.js';
 import type { Item } from '../values/item.js';
-import type { WholeValue } from '../values/value.js';
 import { MAX_BATCH_MS, type StageTally } from '../wire/extension-meta.js';
 import { protocolError } from '../wire/frame.js';
 import { BatchReporter, type BatchServer, type BoundBatch } from './batch-reporter.js';
@@ -9,10 +8,10 @@ import { type BatchInput, withOwnValues } from './batch-values.js';
 import { ActiveCall } from './call.js';
 import { failureOf } from './errors.js';
 import type { Gatherer } from './gatherer.js';
-import { OutputBuffer } from './output-buffer.js';
+import { type CallValue, OutputBuffer } from './output-buffer.js';
 import { invoke } from './perform.js';
 
-type Outcome = WholeValue | undefined | Failure;
+type Outcome = CallValue | undefined | Failure;
 
 /** Makes the calls of a request to a cap with `batch`, as many at once as its function takes. */
 export class GatheredBatch implements BatchServer {

@@ -10,7 +10,6 @@ import { CallPacer } from './call-pacer.js';
 import { ActiveCall, type CallContext } from './call.js';
 import type { DeclaredCap } from './declare.js';
 import { defect, failureOfCall } from './errors.js';
-import { DECODERS } from './forms.js';
 import { remoteOf } from './remote.js';
 import type { Args, RunCap } from './spec.js';
 
@@ -157,7 +156,7 @@ export class Gatherer {
     const { scope, slicer } = call.context;
     const since = slicer.clock.now();
     try {
-      const inputs = batch.map(({ item }) => DECODERS[this.cap.input!.form](item));
+      const inputs = batch.map(({ item }) => this.cap.input!.decode(item));
       if (!handler.remote) call.started();
       const given = handler.run(inputs, argsForEachCall(batch[0]!.args)(), call);
       if (!Array.isArray(given) && this.limit === Infinity) this.waits ||= isAsync(given);

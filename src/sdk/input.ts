@@ -3,7 +3,7 @@ import { materialize } from '../values/builders.js';
 import { Stored } from '../values/disk.js';
 import { drain, type ItemStream } from '../values/item-stream.js';
 import { ItemBatch } from '../values/item-batch.js';
-import { Item, type Source } from '../values/item.js';
+import { Item, itemOf, type Source } from '../values/item.js';
 import { sourceRestorer } from '../values/source-marks.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
 import { Utf8Decoder } from '../values/utf8.js';
@@ -11,7 +11,7 @@ import { batchesIn, type WholeValue } from '../values/value.js';
 import { protocolError } from '../wire/frame.js';
 import type { DeclaredArg } from './declare-arg.js';
 import type { DeclaredInput } from './declare.js';
-import { DECODERS, notUtf8 } from './forms.js';
+import { type Decode, isTextual, notUtf8 } from './forms.js';
 
 interface ValueOwner {
   readonly scope: Scope;
@@ -73,11 +73,14 @@ export class SpooledArgument implements Iterable<unknown> {
 
 /** Decodes a streaming input as it comes. A character may straddle two pieces of one text. */
 export class StreamDecoder {
-  readonly decode: (item: Item) => unknown;
+  readonly decode: Decode;
+  /** An item's text is all that `decode` needs of it. */
+  readonly takesTexts: boolean;
   private readonly text = new Utf8Decoder();
 
-  constructor({ form, sequence }: DeclaredInput) {
-    this.decode = form !== 'text' || sequence ? DECODERS[form] : (piece) => this.piece(piece);
+  constructor({ form, decode, sequence }: DeclaredInput) {
+    this.takesTexts = sequence && isTextual(form);
+    this.decode = form !== 'text' || sequence ? decode : (piece) => this.piece(itemOf(piece));
   }
 
   end(): void {

@@ -1,6 +1,6 @@
 import { type ValueBuilder, valueBuilder } from '../values/builders.js';
 import { ItemBatch } from '../values/item-batch.js';
-import { Item, ITEM_OVERHEAD, type Meta } from '../values/item.js';
+import { Item, ITEM_OVERHEAD, itemOf, type Meta, type TextOrItem } from '../values/item.js';
 import { SpoolFolder } from '../values/spool-folder.js';
 import { batchesIn, Sequence, type WholeValue } from '../values/value.js';
 import type { DeclaredOutput } from './declare.js';
@@ -10,15 +10,24 @@ import { type OutputTarget, requireMayBeEmpty } from './output-sender.js';
 /** With more than this, a call's output is better passed on as it comes. */
 const MAX_BUFFERED_WEIGHT = 1 << 18;
 
-const NO_ITEMS: Item[] = [];
+/** What one call of a batch takes or gives. A text, and each in a list, is an item with no meta. */
+export type CallValue = string | string[] | WholeValue;
+
+export function wholeOf(value: CallValue): WholeValue {
+  return Array.isArray(value)
+    ? new Sequence(value.map((text) => new Item(text)))
+    : typeof value === 'string'
+      ? new Item(value)
+      : value;
+}
 
 /** Keeps what one call of a batch emits to one output, as a whole value. */
 export class OutputBuffer implements OutputTarget {
   used = false;
   items = 0;
   bytes = 0;
-  /** Most calls emit one piece or a few items, which need no builder. */
-  private first = NO_ITEMS;
+  /** Most calls emit one piece or a few texts, which need no builder. */
+  private first: TextOrItem | string[] | undefined;
   private builder: ValueBuilder | undefined;
   private meta: Meta | undefined;
   private stream: OutputTarget | undefined;
@@ -34,27 +43,29 @@ export class OutputBuffer implements OutputTarget {
     this.stream?.begin();
   }
 
-  add(item: Item): void {
-    if (!this.used && item.meta && !this.output.sequence) this.meta = valueMeta(item);
+  add(item: TextOrItem): void {
+    const { sequence } = this.output;
+    const isText = typeof item === 'string';
+    if (!isText && !this.used && item.meta && !sequence) this.meta = valueMeta(item);
     this.used = true;
     this.items++;
-    this.bytes += item.roughSize;
+    this.bytes += isText ? item.length : item.roughSize;
     if (this.stream) this.stream.add(item);
-    // A first `push` would make room for 17.
-    else if (this.items === 1 && item.inMemory) this.first = [item];
-    else if (!this.builder && item.inMemory && this.output.sequence && !this.isFull)
-      this.first.push(item);
-    else this.built().add(ItemBatch.of([this.copyIfOnDisk(item)]));
+    else if (!sequence && this.items === 1 && (isText || item.inMemory)) this.first = item;
+    else if (sequence && isText && !this.builder && !this.isFull) {
+      // A first `push` would make room for 17.
+      if (this.first) (this.first as string[]).push(item);
+      else this.first = [item];
+    } else this.built().add(ItemBatch.of([this.copyIfOnDisk(itemOf(item))]));
   }
 
   addMany(items: ItemBatch): void {
-    if (this.stream === undefined && !this.isFull) {
-      for (const item of items) this.add(item);
-      return;
-    }
+    this.used = true;
     this.items += items.length;
     this.bytes += items.size;
+    const isFirst = !this.first && !this.builder && !this.isFull;
     if (this.stream) this.stream.addMany(items);
+    else if (isFirst && items.block) this.first = items.block.texts().slice();
     else this.built().add(items);
   }
 
@@ -65,21 +76,21 @@ export class OutputBuffer implements OutputTarget {
 
   /** Passes the buffered items, and all later ones, to `stream`. */
   divert(stream: OutputTarget): void {
-    const value = this.used ? this.value() : undefined;
-    [this.stream, this.first, this.builder] = [stream, [], undefined];
+    const value = this.used ? wholeOf(this.value()!) : undefined;
+    [this.stream, this.first, this.builder] = [stream, undefined, undefined];
     if (value === undefined) return;
     for (const items of batchesIn(value)) for (const item of items) stream.add(item);
     stream.begin();
     value.release();
   }
 
-  value(): WholeValue | undefined {
+  value(): CallValue | undefined {
     if (!this.used && this.output.optional) return undefined;
     if (!this.used) requireMayBeEmpty(this.output);
-    const only = this.first[0];
     if (this.builder) return this.builder.finish(this.meta);
-    if (this.output.sequence) return new Sequence(this.first);
-    return only && !only.meta ? only : new Item(only?.content ?? '', 0, undefined, this.meta);
+    const { first = this.output.sequence ? [] : '' } = this;
+    if (!(first instanceof Item && first.meta)) return first;
+    return new Item(first.content, 0, undefined, this.meta);
   }
 
   /** Call this instead of `value` to drop the result. */
@@ -100,8 +111,10 @@ export class OutputBuffer implements OutputTarget {
   }
 
   private built(): ValueBuilder {
+    const { first } = this;
     this.builder ??= valueBuilder(this.output.sequence, this.folder);
-    if (this.first.length > 0) this.builder.add(ItemBatch.of(this.first.splice(0)));
+    if (first !== undefined) this.builder.add(ItemBatch.of([first].flat().map(itemOf)));
+    this.first = undefined;
     return this.builder;
   }
 }

@@ -2,7 +2,7 @@ import type { Scope } from '../async/scope.js';
 import type { Pending } from '../async/waiting.js';
 import { Stored } from '../values/disk.js';
 import { ItemBatch } from '../values/item-batch.js';
-import { Item, type Meta } from '../values/item.js';
+import { Item, itemOf, type Meta, type TextOrItem } from '../values/item.js';
 import { joinContents, WORTH_SENDING_ALONE } from '../values/join.js';
 import type { DeclaredOutput } from './declare.js';
 import { defect } from './errors.js';
@@ -20,7 +20,7 @@ export interface OutputTarget {
   readonly used: boolean;
   /** Makes the output present, even if nothing is ever added. */
   begin(): void;
-  add(item: Item): void;
+  add(item: TextOrItem): void;
   /** Items of a sequence that are in memory and have no meta. */
   addMany(items: ItemBatch): void;
   /** A promise only if the function should pause. */
@@ -56,7 +56,8 @@ export class OutputSender implements OutputTarget {
     ));
   }
 
-  add(item: Item): void {
+  add(value: TextOrItem): void {
+    const item = itemOf(value);
     this.pending.push(item);
     this.weight += item.load;
     this.sending ??= this.send(this.begin(item));

@@ -1,6 +1,7 @@
 import { CapUrn } from '../caps/cap-urn.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { toFailure } from '../events/failure.js';
+import { itemOf } from '../values/item.js';
 import { ItemBatch } from '../values/item-batch.js';
 import { Item } from '../values/item.js';
 import { ignore } from '../async/waiting.js';
@@ -56,7 +57,7 @@ export async function callPeer(
 async function send(request: OutgoingRequest, label: string, value: unknown): Promise<void> {
   const isSequence = Array.isArray(value);
   const values: unknown[] = isSequence ? value : [value];
-  const items = ItemBatch.of(values.map((each) => encode(each, formOfValue(each))));
+  const items = ItemBatch.of(values.map((each) => itemOf(encode(each, formOfValue(each)))));
   const stream = request.openStream({ label, isSequence, unbounded: false });
   await stream.write(items);
   items.release();

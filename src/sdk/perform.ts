@@ -2,16 +2,18 @@ import type { Pending } from '../async/waiting.js';
 import { isInMemory } from '../values/column.js';
 import { ItemBatch } from '../values/item-batch.js';
 import type { ItemStream } from '../values/item-stream.js';
-import { Item, type Meta } from '../values/item.js';
+import { Item, itemOf, type Meta, type TextOrItem } from '../values/item.js';
 import { sourceRestorer } from '../values/source-marks.js';
-import { changed, isWhole, streamOf, type Value, type WholeValue } from '../values/value.js';
+import { changed, Sequence, streamOf } from '../values/value.js';
 import { ActiveCall, type CallContext } from './call.js';
 import type { DeclaredCap, DeclaredInput, DeclaredOutput } from './declare.js';
+import type { BegunCall } from './direct-calls.js';
 import { defect, failureOfCall } from './errors.js';
-import { DECODERS } from './forms.js';
+import type { Decode } from './forms.js';
 import { batchesOf, iterate, readValue, StreamDecoder } from './input.js';
+import { type CallValue, wholeOf } from './output-buffer.js';
 import { OutputSender, type Sink } from './output-sender.js';
-import type { Args, BatchConsumer, Consumer } from './spec.js';
+import type { Args, BatchConsumer, Consumer, ConsumerCap } from './spec.js';
 import { iteratorOf, pump } from './pump.js';
 import { ThreadWait } from './thread-wait.js';
 
@@ -62,61 +64,87 @@ export class StreamingCall extends ActiveCall {
  */
 
 /** Runs the function on a whole value, and takes ownership of that. */
-export function invoke(cap: DeclaredCap, input: WholeValue, args: Args, call: ActiveCall): Pending {
+export function invoke(cap: DeclaredCap, input: CallValue, args: Args, call: ActiveCall): Pending {
   let pending: Pending;
   try {
-    pending = start(cap, isInMemory(input) ? input : streamOf(input), args, call);
+    const isAtHand = !(input instanceof Sequence || input instanceof Item) || isInMemory(input);
+    pending = isAtHand ? startOn(cap, input, args, call) : start(cap, streamOf(input), args, call);
   } finally {
     if (pending === undefined) call.cleanUp();
   }
   return pending && cleanUpAfter(pending, input, call);
 }
 
-function cleanUpAfter(work: Promise<void>, input: WholeValue, call: ActiveCall): Promise<void> {
+/** Does what is left of a call once its function has returned or thrown. */
+export function conclude({ call, outcome }: BegunCall): Pending {
+  let pending: Pending;
+  try {
+    pending = deliver(outcome(), call, false);
+  } finally {
+    if (pending === undefined) call.cleanUp();
+  }
+  return pending && cleanUpAfter(pending, '', call);
+}
+
+function cleanUpAfter(work: Promise<void>, input: CallValue, call: ActiveCall): Promise<void> {
   return work.finally(() => {
-    input.release();
+    if (input instanceof Sequence || input instanceof Item) input.release();
     call.cleanUp();
   });
 }
 
 function start(
   { handler, input }: DeclaredCap,
-  value: Value | undefined,
+  stream: ItemStream | undefined,
   args: Args,
   call: ActiveCall,
-): Pending {
-  if ('start' in handler) {
-    if (!call.context.timesItself) call.started();
-    const consumer = handler.start(args, call);
-    if (value === undefined || !isWhole(value)) return consume(consumer, value, input, call);
-    const items = value instanceof Item ? [value] : value.store.items!;
-    const fed =
-      'items' in consumer
-        ? feedAll(consumer, ItemBatch.of(items), call)
-        : feed(consumer, items, DECODERS[input?.form ?? 'item'], call);
-    return fed ? fed.then(end.bind(undefined, consumer, call)) : end(consumer, call);
-  }
-  if (value !== undefined && isWhole(value) && input?.streaming === false) {
-    const decode = DECODERS[input.form];
-    const decoded = value instanceof Item ? decode(value) : value.store.items!.map(decode);
-    return deliver(handler.run(decoded, args, call), call, false);
-  }
-  return readAndRun(handler, value && streamOf(value), input, args, call);
+): Promise<void> {
+  return 'start' in handler
+    ? consume(consumerOf(handler, args, call), stream, input, call)
+    : readAndRun(handler, stream, input, args, call);
 }
 
-type Decode = (item: Item) => unknown;
+/** For a value in memory. It waits only if the function does. */
+function startOn(cap: DeclaredCap, value: CallValue, args: Args, call: ActiveCall): Pending {
+  const { handler } = cap;
+  const { decode, streaming } = cap.input!;
+  const items = value instanceof Sequence ? value.store.items! : value;
+  if ('start' in handler) {
+    const consumer = consumerOf(handler, args, call);
+    const all = isList(items) ? items : [items];
+    const fed =
+      'items' in consumer
+        ? feedAll(consumer, ItemBatch.of(all.map(itemOf)), call)
+        : feed(consumer, all, decode, call);
+    return fed ? fed.then(end.bind(undefined, consumer, call)) : end(consumer, call);
+  }
+  if (streaming) return start(cap, streamOf(wholeOf(value)), args, call);
+  const decoded = isList(items) ? items.map(decode) : decode(items);
+  return deliver(handler.run(decoded, args, call), call, false);
+}
+
+const isList: (value: unknown) => value is readonly TextOrItem[] = Array.isArray;
 
 type AnyConsumer = Consumer<unknown> | BatchConsumer;
+
+function consumerOf(
+  handler: ConsumerCap<unknown, Args>,
+  args: Args,
+  call: ActiveCall,
+): AnyConsumer {
+  if (!call.context.timesItself) call.context.announceStart?.();
+  return handler.start(args, call);
+}
 
 /** It waits only if the consumer does. */
 function feed(
   consumer: Consumer<unknown>,
-  items: readonly Item[],
+  items: readonly TextOrItem[],
   decode: Decode,
   call: ActiveCall,
   from = 0,
 ): Pending {
-  for (let at = from; at < items.length && call.wantsInput; at++) {
+  for (let at = from; at < items.length && !call.hasEnough; at++) {
     const fed = consumer.item(decode(items[at]!));
     if (fed instanceof Promise)
       return fed.then(feed.bind(undefined, consumer, items, decode, call, at + 1));
@@ -124,7 +152,7 @@ function feed(
 }
 
 function feedAll(consumer: BatchConsumer, items: ItemBatch, call: ActiveCall): Pending {
-  const fed = call.wantsInput && items.length > 0 ? consumer.items(items) : undefined;
+  const fed = !call.hasEnough && items.length > 0 ? consumer.items(items) : undefined;
   return fed instanceof Promise ? fed : undefined;
 }
 
@@ -156,7 +184,7 @@ async function readAndRun(
   if (stream && input) {
     decoded = input.streaming
       ? iterate(stream, input, call)
-      : await readValue(stream, DECODERS[input.form], context);
+      : await readValue(stream, input.decode, context);
   }
   for (let wait = ThreadWait.onInput(context), pause; (pause = wait.pause());) await pause;
   context.scope.throwIfCancelled();
@@ -173,7 +201,7 @@ async function consume(
   input: DeclaredInput | undefined,
   call: ActiveCall,
 ): Promise<void> {
-  if (stream && input && call.wantsInput) {
+  if (stream && input && !call.hasEnough) {
     const decoder = new StreamDecoder(input);
     const { context } = call;
     for await (const items of batchesOf(stream)) {
@@ -184,15 +212,15 @@ async function consume(
       const pending =
         'items' in consumer
           ? feedAll(consumer, items, call)
-          : feed(consumer, items.items, decoder.decode, call);
+          : feed(consumer, decoder.takesTexts ? items.contents() : items.items, decoder.decode, call);
       if (pending) await pending;
       call.stopwatch?.stop();
-      if (!call.wantsInput) break;
+      if (call.hasEnough) break;
       for (const target of call.targets) await target.room();
     }
     context.scope.throwIfCancelled();
     call.itemSource = undefined;
-    if (call.wantsInput) decoder.end();
+    if (!call.hasEnough) decoder.end();
   }
   call.stopwatch?.start();
   const ended = end(consumer, call);

@@ -88,7 +88,7 @@ async function rest(pause: Pending, call: ActiveCall): Promise<boolean> {
 }
 
 function isEndedByStop(call: ActiveCall): boolean {
-  return call.stopped && !call.handlesStop;
+  return call.stopped === true && !call.handlesStop;
 }
 
 /** Not awaited: a generator that waits for its next event would hold the stop up for ever. */

@@ -3,10 +3,12 @@ import { type Block, TextBlock } from './block.js';
 import {
   Item,
   ITEM_OVERHEAD,
+  itemOf,
   type Meta,
   type Place,
   releaseAll,
   type Source,
+  type TextOrItem,
   weightOf,
 } from './item.js';
 import { PackedItems, Packer, PACKING_BYTES } from './packed-items.js';
@@ -68,9 +70,13 @@ export class ItemBatch implements Iterable<Item> {
     return ItemBatch.ofBlock(new TextBlock(texts), firstPlace);
   }
 
+  static ofPacked(packed: PackedItems, firstPlace = 0): ItemBatch {
+    return new ItemBatch(undefined, packed, firstPlace);
+  }
+
   /** `lines` ends with LF. */
   static ofLines(lines: Buffer, firstPlace: number): ItemBatch {
-    return new ItemBatch(undefined, PackedItems.ofLines(lines), firstPlace);
+    return ItemBatch.ofPacked(PackedItems.ofLines(lines), firstPlace);
   }
 
   static ofBytes({ body, starts }: ItemBytes): ItemBatch {
@@ -80,7 +86,7 @@ export class ItemBatch implements Iterable<Item> {
   /** Nothing if the payload is damaged. */
   static fromPayload({ payload, count }: Payload, firstPlace = 0): ItemBatch | undefined {
     const packed = PackedItems.fromPayload(payload, count);
-    return packed && new ItemBatch(undefined, packed, firstPlace);
+    return packed && ItemBatch.ofPacked(packed, firstPlace);
   }
 
   static concat(all: readonly ItemBatch[]): ItemBatch {
@@ -169,7 +175,7 @@ export class ItemBatch implements Iterable<Item> {
   }
 
   /** For each item its text, if that is at hand or can be had for all at once, or else the item. */
-  contents(): readonly (string | Item)[] {
+  contents(): readonly TextOrItem[] {
     if (this.compact === undefined)
       return this.items.map((item) => (typeof item.content === 'string' ? item.content : item));
     return this.compact.texts() ?? this.items;
@@ -349,10 +355,10 @@ export class ItemBatchBuilder {
   private readonly batches: ItemBatch[] = [];
 
   /** It takes the item over. */
-  add(item: Item): void {
+  add(item: TextOrItem): void {
     if (this.packer.add(item)) return;
     this.closePack();
-    if (!this.packer.add(item)) this.batches.push(ItemBatch.of([item]));
+    if (!this.packer.add(item)) this.batches.push(ItemBatch.of([itemOf(item)]));
   }
 
   take(): ItemBatch[] {
@@ -362,8 +368,7 @@ export class ItemBatchBuilder {
 
   private closePack(): void {
     const packed = this.packer.take();
-    if (packed)
-      this.batches.push(ItemBatch.fromPayload({ payload: packed.payload, count: packed.length })!);
+    if (packed) this.batches.push(ItemBatch.ofPacked(packed));
   }
 }
 

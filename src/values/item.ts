@@ -92,6 +92,13 @@ export class Item {
   }
 }
 
+/** An item, or only its text if there is no more to it. Most calls of a map then need no `Item`. */
+export type TextOrItem = string | Item;
+
+export function itemOf(value: TextOrItem): Item {
+  return typeof value === 'string' ? new Item(value) : value;
+}
+
 export function toBuffer(content: string | Buffer): Buffer {
   return typeof content === 'string' ? encodeUtf8(content) : content;
 }

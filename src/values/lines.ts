@@ -9,7 +9,7 @@ const [LF, CR] = [10, 13];
 const BOM = Buffer.from('\ufeff');
 
 /** Lines are split a block at a time, so that they are garbage before V8 moves them to its old generation. */
-const BATCH_BYTES = 1 << 15;
+const BATCH_BYTES = 1 << 18;
 
 /** A line is held in memory, and a file with no line ends may have any size. */
 const MAX_LINE = 1 << 30;

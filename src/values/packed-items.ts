@@ -1,11 +1,13 @@
 import { Stored } from './disk.js';
-import { Item, toBuffer } from './item.js';
+import { type TextOrItem, toBuffer } from './item.js';
 import { decodeUtf8, encodeUtf8 } from './utf8.js';
 
 const LF = 10;
 const SIZE_BYTES = 4;
 /** What packing spends on each item, beside the item's own bytes. */
 export const PACKING_BYTES = 1 + SIZE_BYTES;
+/** V8 gives a string of over 128 KiB pages of its own, which costs more than decoding it. */
+const DECODED_AT_ONCE = 48 * 1024;
 
 /**
  * The contents of several items in one buffer, each followed by LF, with a table of their sizes.
@@ -29,7 +31,7 @@ export class PackedItems {
 
   /** A conversion from string to bytes costs far more than a line does, so there is just one. */
   static of(contents: readonly (string | Buffer)[]): PackedItems {
-    const text = contents.every(isString) ? `${contents.join('\n')}\n` : undefined;
+    const text = areTexts(contents) ? contents.concat('').join('\n') : undefined;
     const body =
       text === undefined
         ? Buffer.concat(contents.flatMap((each) => [toBuffer(each), LINE_END]))
@@ -47,12 +49,15 @@ export class PackedItems {
 
   /** `lines` ends with LF. */
   static ofLines(lines: Buffer): PackedItems {
-    // A string is searched with less cost for each call than a buffer.
-    const text = lines.toString('latin1');
-    const starts = [0];
-    for (let start = 0; start < text.length;)
-      starts.push((start = text.indexOf('\n', start) + 1 || text.length));
-    return new PackedItems(lines, new Uint32Array(starts));
+    let starts = new Uint32Array(2 + (lines.length >> 5));
+    let count = 0;
+    for (let start = 0; start < lines.length; starts[++count] = start) {
+      start = lines.indexOf(LF, start) + 1 || lines.length;
+      if (count + 1 < starts.length) continue;
+      const full = starts;
+      (starts = new Uint32Array(4 * full.length)).set(full);
+    }
+    return new PackedItems(lines, starts.subarray(0, count + 1));
   }
 
   /** The inverse of `payload`. Nothing if the sizes do not add up. */
@@ -121,25 +126,18 @@ export class PackedItems {
 
   /** Nothing unless all of them are UTF-8. */
   texts(): string[] | undefined {
-    const { body, length } = this;
-    const text = decodeUtf8(body);
-    if (text === undefined) return undefined;
-    const isAllAscii = text.length === body.length;
-    const texts = new Array<string>(length);
-    let start = 0;
-    for (let at = 0; at < length; at++) {
-      const end = isAllAscii ? this.startOf(at + 1) - 1 : text.indexOf('\n', start);
-      texts[at] = text.slice(start, end);
-      start = end + 1;
+    const texts = new Array<string>(this.length);
+    for (let from = 0, to; from < this.length; from = to) {
+      to = Math.max(from + 1, this.endWithin(from, DECODED_AT_ONCE));
+      if (!this.decode(from, to, texts)) return undefined;
     }
-    // Some are left if an item has a line end of its own.
-    return start === text.length ? texts : texts.map((_, at) => this.at(at).toString());
+    return texts;
   }
 
   /** The positions of the items that hold this text. None is decoded. */
   positionsWith(text: string): number[] {
-    const { starts } = this;
-    const [body, wanted] = [this.body.toString('latin1'), Buffer.from(text).toString('latin1')];
+    const { body, starts } = this;
+    const wanted = Buffer.from(text);
     const positions: number[] = [];
     const first = starts[0]!;
     for (let at = 0, found; at < this.length; at++) {
@@ -189,6 +187,23 @@ export class PackedItems {
     return fits;
   }
 
+  private decode(from: number, to: number, texts: string[]): boolean {
+    const { starts } = this;
+    const bytes = this.body.subarray(this.startOf(from), this.startOf(to));
+    const text = decodeUtf8(bytes);
+    if (text === undefined) return false;
+    const isAllAscii = text.length === bytes.length;
+    let start = 0;
+    for (let at = from; at < to; at++) {
+      const end = isAllAscii ? starts[at + 1]! - starts[from]! - 1 : text.indexOf('\n', start);
+      texts[at] = text.slice(start, end);
+      start = end + 1;
+    }
+    // Some text is left if an item has a line end of its own.
+    if (start < text.length) for (let at = from; at < to; at++) texts[at] = this.at(at).toString();
+    return true;
+  }
+
   private startOf(position: number): number {
     return this.starts[position]! - this.starts[0]!;
   }
@@ -215,8 +230,9 @@ export class Packer {
   }
 
   /** Returns false if there is no room for the item, or it is not one to pack. */
-  add({ content, meta }: Item): boolean {
-    if (meta !== undefined || content instanceof Stored) return false;
+  add(item: TextOrItem): boolean {
+    const content = typeof item === 'string' ? item : item.meta ? undefined : item.content;
+    if (content === undefined || content instanceof Stored) return false;
     const { length } = content;
     if (length * 3 >= this.limit || this.size + length > this.limit) return false;
     this.contents.push(content);
@@ -233,6 +249,7 @@ export class Packer {
   }
 }
 
-function isString(content: string | Buffer): content is string {
-  return typeof content === 'string';
+function areTexts(contents: readonly (string | Buffer)[]): contents is readonly string[] {
+  for (let at = 0; at < contents.length; at++) if (typeof contents[at] !== 'string') return false;
+  return true;
 }

@@ -1,0 +1,156 @@
+import { Item } from '../values/item.js';
+import type { BatchReporter, BoundBatch } from './batch-reporter.js';
+import type { BatchInput } from './batch-values.js';
+import { ActiveCall, type TargetsOnDemand } from './call.js';
+import type { DeclaredCap } from './declare.js';
+import { type Decode, encode, isTextual } from './forms.js';
+import { remoteOf } from './remote.js';
+import type { Args, Form, RunCap } from './spec.js';
+
+interface DirectStage {
+  readonly handler: Pick<RunCap<unknown, Args>, 'run'>;
+  readonly decode: Decode;
+  readonly args: () => Args;
+  readonly form: Form;
+  readonly optional: boolean;
+  readonly tally: Tally;
+}
+
+export type Tally = [busyMs: number, itemsOut: number, bytesOut: number];
+
+/** A call whose function has been called, and that the caller must see to its end. */
+export interface BegunCall {
+  readonly call: ActiveCall;
+  /** When its stage began, if it is timed. */
+  readonly since: number | undefined;
+  /** Gives what the function returned, or throws what it threw. */
+  readonly outcome: () => unknown;
+}
+
+/** Reading the clock costs as much as a cheap function, so stages are timed on a sample. */
+const TIMED_EVERY = 16;
+/** Every call of a batch this small is timed, since the host sends cheap calls in larger ones. */
+const ALL_TIMED_UP_TO = 256;
+
+export function isSampled(position: number, calls: number): boolean {
+  return calls <= ALL_TIMED_UP_TO || position % TIMED_EVERY === 0;
+}
+
+/** The results are handed on once they are this long. */
+const MAX_CHARACTERS = 1 << 15;
+
+/**
+ * The usual call of a map takes a text and returns one. A short loop makes such calls in half the
+ * time, and leaves any that emits, waits or fails to its caller.
+ */
+export class DirectCalls {
+  private constructor(
+    private readonly stages: readonly DirectStage[],
+    private readonly batch: BoundBatch,
+    private readonly reporter: BatchReporter,
+    private readonly targets: TargetsOnDemand,
+  ) {}
+
+  /** Undefined unless each cap takes one text or JSON value, and gives one. */
+  static for(
+    batch: BoundBatch,
+    reporter: BatchReporter,
+    { args, tallies }: { args: readonly (() => Args)[]; tallies: readonly Tally[] },
+    targets: TargetsOnDemand,
+  ): DirectCalls | undefined {
+    const { meta, stages } = batch;
+    if (meta.reportsEach || meta.announcesStart || stages[0]!.varying.length > 0) return undefined;
+    if (!stages.every(({ cap }) => isDirect(cap))) return undefined;
+    const direct = stages.map(({ cap: { handler, input, outputs } }, at) => ({
+      handler: 'run' in handler ? handler : { run: handler.whole! },
+      decode: input!.decode,
+      args: args[at]!,
+      form: outputs[0]!.form,
+      optional: outputs[0]!.optional,
+      tally: tallies[at]!,
+    }));
+    return new DirectCalls(direct, batch, reporter, targets);
+  }
+
+  /** Makes calls until the deadline, the end of the texts at hand, or one that it cannot end. */
+  make(inputs: BatchInput, deadline: number): BegunCall | undefined {
+    const { reporter } = this;
+    const { slicer } = this.batch.context;
+    const { ended } = reporter;
+    const output = ended.outputs[0]!;
+    for (let characters = 0; characters < MAX_CHARACTERS && reporter.begun < reporter.limit; ) {
+      const text = inputs.nextIfText();
+      if (text === undefined) break;
+      ended.bytesIn += text.length;
+      const result = this.pass(text, reporter.begun++);
+      if (typeof result === 'object') return result;
+      ended.done++;
+      output.add(result);
+      const size = result === undefined ? 0 : result.length;
+      characters += size + 1;
+      slicer.madeBytes += size;
+      if (slicer.clock.now() > deadline) break;
+    }
+  }
+
+  private pass(text: string, position: number): string | undefined | BegunCall {
+    const { stages, targets } = this;
+    const { context } = this.batch;
+    const { clock } = context.slicer;
+    const isTimed = stages.length > 1 && isSampled(position, this.reporter.limit);
+    let value = text;
+    for (let at = 0; at < stages.length; at++) {
+      const { handler, decode, args, form, optional, tally } = stages[at]!;
+      const call = new ActiveCall(context, targets, undefined, at, position);
+      const since = isTimed ? clock.now() : undefined;
+      let result: unknown;
+      try {
+        result = handler.run(decode(value), args(), call);
+        if (call.hasTargets) return returned(call, since, result);
+        if (result === undefined && optional) return void call.cleanUp();
+        const encoded = typeof result === 'string' ? encode(result, form) : textFor(result, form);
+        if (typeof encoded !== 'string') return returned(call, since, result);
+        value = encoded;
+      } catch (thrown) {
+        return threw(call, since, thrown);
+      }
+      call.cleanUp();
+      if (since !== undefined) tally[0] += clock.now() - since;
+      tally[1]++;
+      tally[2] += value.length;
+    }
+    return value;
+  }
+}
+
+function isDirect(cap: DeclaredCap): boolean {
+  const { handler, input, outputs } = cap;
+  const takesWhole = 'run' in handler ? !input!.streaming : handler.whole !== undefined;
+  const givesOne = outputs.length === 1 && outputs[0]!.isMain && !outputs[0]!.sequence;
+  const takesText = !input!.sequence && isTextual(input!.form);
+  return takesWhole && takesText && givesOne && remoteOf(cap) === undefined;
+}
+
+function textFor(result: unknown, form: Form): unknown {
+  if (result instanceof Item) return result.meta ? undefined : result.content;
+  return isPlainData(result) ? encode(result, form) : undefined;
+}
+
+/** What is encoded as a text, and is neither a promise nor an iterator. */
+function isPlainData(value: unknown): boolean {
+  if (typeof value !== 'object') return typeof value === 'number' || typeof value === 'boolean';
+  if (value === null || Array.isArray(value)) return value !== null;
+  const isPlain = Object.getPrototypeOf(value) === Object.prototype;
+  return isPlain && !('then' in value || Symbol.iterator in value || Symbol.asyncIterator in value);
+}
+
+function returned(call: ActiveCall, since: number | undefined, result: unknown): BegunCall {
+  return { call, since, outcome: () => result };
+}
+
+function threw(call: ActiveCall, since: number | undefined, thrown: unknown): BegunCall {
+  const outcome = (): never => {
+    throw thrown;
+  };
+  return { call, since, outcome };
+}
