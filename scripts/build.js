@@ -94,6 +94,10 @@ for (const input of ['a=a b', 'a=-']) {
   const words = ['bin/capdag.js', 'run', warmUp, '--input', input];
   execFileSync(process.execPath, words, { input: 'a b', stdio: 'pipe' });
 }
+execFileSync(process.execPath, ['bin/capdag.js', 'each', '--', 'echo'], {
+  input: 'a\nb\n',
+  stdio: 'pipe',
+});
 
 for (const [file, name] of Object.entries({ config: 'capdag', deploy: 'deploy' })) {
   writeFileSync(

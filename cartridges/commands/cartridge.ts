@@ -1,4 +1,4 @@
-import type { ArgSpec, CartridgeSpec, Item, Reaper, RunCap } from 'capdag/sdk';
+import type { ArgSpec, CartridgeSpec, Item, ProgramStarter, RunCap } from 'capdag/sdk';
 
 import { OWN_TIMING } from '../common/metadata.js';
 import type { ArgumentDefinition, CommandDefinition } from './definition.js';
@@ -7,22 +7,22 @@ import { type CommandArguments, CommandRunner } from './runner.js';
 /** The host calls this too, to get the manifest without starting a process. */
 export function commandsCartridge(
   definitions: readonly CommandDefinition[],
-  reaper: Reaper,
+  starter: ProgramStarter,
 ): CartridgeSpec {
   return {
     name: 'commands',
     version: '1.0.0',
     description: 'Runs the commands of a capdag.toml.',
-    caps: Object.fromEntries(definitions.map((each) => [each.name, capOf(each, reaper)])),
+    caps: Object.fromEntries(definitions.map((each) => [each.name, capOf(each, starter)])),
   };
 }
 
 function capOf(
   definition: CommandDefinition,
-  reaper: Reaper,
+  starter: ProgramStarter,
 ): RunCap<AsyncIterable<Item> | undefined, CommandArguments> {
   const { description, lines, live, concurrency, timeout, args } = definition;
-  const runner = new CommandRunner(definition, reaper);
+  const runner = new CommandRunner(definition, starter);
   const { line } = runner;
   return {
     description,

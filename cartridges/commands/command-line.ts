@@ -22,6 +22,8 @@ function hasField({ name, field }: Placeholder): boolean {
 export class CommandLine {
   readonly words: readonly Template[];
   readonly placeholders: readonly Placeholder[];
+  private readonly texts: ReadonlySet<string>;
+  private readonly fields: Partial<Record<string, readonly string[]>> = {};
 
   constructor({ run, args, secrets = [] }: Pick<CommandDefinition, 'run' | 'args' | 'secrets'>) {
     const isKnown = (each: Placeholder): boolean =>
@@ -31,26 +33,32 @@ export class CommandLine {
       secrets.some((name) => each.text === `env.${name}`);
     this.words = run.map((word) => new Template(word, isKnown));
     this.placeholders = this.words.flatMap(({ placeholders }) => placeholders);
+    this.texts = new Set(this.placeholders.map(({ text }) => text));
   }
 
   /** Whether a word has one of these, as it is written between its braces. */
   uses(...texts: string[]): boolean {
-    return this.placeholders.some(({ text }) => texts.includes(text));
+    return texts.some((text) => this.texts.has(text));
   }
 
   /** The fields of `{value.FIELD}`, the parts of `{source.PART}`, or the names of `{env.NAME}`. */
-  fieldsOf(of: 'value' | 'source' | 'env'): string[] {
-    return this.placeholders.flatMap(({ name, field }) => (name === of && field ? [field] : []));
+  fieldsOf(of: 'value' | 'source' | 'env'): readonly string[] {
+    return (this.fields[of] ??= this.placeholders.flatMap(({ name, field }) =>
+      name === of && field ? [field] : [],
+    ));
   }
 
   /** The program and its arguments. A word with `{inputs}` is repeated for each item. */
   fill(substitutions: ReadonlyMap<string, Substitution>): string[] {
     let afterDashes = false;
-    return this.words.flatMap((word) => {
+    const filled: string[] = [];
+    for (const word of this.words) {
       afterDashes ||= word.text === '--';
       const length = word.uses('inputs') ? (substitutions.get('inputs')?.texts.length ?? 0) : 1;
-      return Array.from({ length }, (_, item) => fillWord(word, substitutions, item, afterDashes));
-    });
+      for (let item = 0; item < length; item++)
+        filled.push(fillWord(word, substitutions, item, afterDashes));
+    }
+    return filled;
   }
 }
 

@@ -1,24 +1,24 @@
 import { basename } from 'node:path';
-import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import {
   type Call,
   CapError,
-  type Command,
   describeEnding,
-  type Item,
+  type Ending,
+  type Finished,
   LineSplitter,
-  ProcessGroup,
-  type Reaper,
+  type Running,
   Tail,
   withoutSecrets,
 } from 'capdag/sdk';
 
 import { CallTimer } from '../common/call-timer.js';
+import type { CommandInput } from './command-input.js';
+import type { CommandStarter } from './command-starter.js';
 import type { CommandDefinition } from './definition.js';
 import type { Output } from './output.js';
-import { PLACEHOLDERS, tooLong } from './command-line.js';
+import { PLACEHOLDERS } from './command-line.js';
 
 /** Between SIGTERM and SIGKILL. It is well inside the time that the host gives a feed to end. */
 const GRACE_MS = 2000;
@@ -34,75 +34,45 @@ export class CommandProcess {
   wasCutOff = false;
   /** Gives the error to throw, if the process was ended here because of one. */
   private fault: (() => unknown) | undefined;
-  private killer: NodeJS.Timeout | undefined;
-  private readonly timer: CallTimer;
   private readonly stdoutTail = new Tail();
+  private stderrTail: () => string[] = () => [];
   /** The start of a result on stdout. It is logged if the command fails, since it may say why. */
   private readonly printed: Buffer[] = [];
   private printedBytes = 0;
+  private readonly isFeed: boolean;
 
-  private constructor(
-    private readonly group: ProcessGroup,
+  constructor(
     private readonly definition: CommandDefinition,
     private readonly call: Call,
+    /** Where stdout goes. Without one it is logged. */
+    private readonly output: Output | undefined,
   ) {
-    call.started();
+    this.isFeed = definition.live && definition.in.type === 'void';
+  }
+
+  /** Resolves if the command succeeds. */
+  async run(starter: CommandStarter, words: string[], input: CommandInput): Promise<void> {
+    const { call, definition } = this;
+    const { signal } = call;
+    signal.throwIfAborted();
     const timeout = call.timeout ?? definition.timeout;
-    this.timer = new CallTimer(timeout, () => {
-      const what = `timed out: it ran for longer than its \`timeout\` of ${timeout} s`;
-      this.fault ??= () => this.failure(what, 'COMMAND_TIMEOUT');
-      this.terminate();
-    });
-  }
-
-  static async start(
-    command: Command,
-    definition: CommandDefinition,
-    call: Call,
-    reaper: Reaper,
-  ): Promise<CommandProcess> {
-    call.signal.throwIfAborted();
-    try {
-      return new CommandProcess(await ProcessGroup.start(command, reaper), definition, call);
-    } catch (thrown) {
-      throw notStarted(thrown as NodeJS.ErrnoException, command.program);
-    }
-  }
-
-  /** Writes `input` to stdin, passes stdout to `output`, and resolves if the command succeeds. */
-  async finish(input: AsyncIterable<Item> | undefined, output: Output | undefined): Promise<void> {
-    const { group, call } = this;
-    const { child } = group;
-    const isFeed = this.definition.live && this.definition.in.type === 'void';
-    const cancel = (): void => {
-      if (!isFeed || output) return this.abandon(call.signal.reason);
-      // SIGTERM and not SIGKILL, so that a recorder can finish its file.
-      this.fault ??= (): unknown => call.signal.reason;
-      this.terminate();
-    };
-    const unlisten = [listen(call.signal, cancel)];
-    if (isFeed) unlisten.push(listen(call.stop, () => this.stop()));
-    child.once('exit', () => this.timer.cancel());
-    logLines(child.stderr, call);
-    child.stdout.on('data', (bytes: Buffer) => this.stdoutTail.add(bytes));
-    if (output === undefined) logLines(child.stdout, call);
-    else child.stdout.on('data', (bytes: Buffer) => this.pass(bytes, output));
-    // Not awaited: a program may end without reading an input that never ends.
-    this.feed(input).catch((thrown) => this.abandon(thrown));
-    const ending = await group.closed;
+    const isWatched = this.isFeed || (timeout ?? Infinity) < 1;
+    const started = await starter.start(words, input, isWatched, () => call.started());
+    const ending = await ('group' in started
+      ? this.follow(started, input, timeout)
+      : this.replay(started));
     const status = ending.how === 'exited' ? ending.status : undefined;
     const wasTerminated = ending.how === 'signalled' ? ending.signal === 'SIGTERM' : status === 143;
     if (wasTerminated && !this.wasStopped && !this.fault) {
-      await sleep(HOST_DELAY_MS, undefined, { signal: call.signal }).catch(() => undefined);
-      this.wasStopped = isFeed && call.stop.aborted;
+      await sleep(HOST_DELAY_MS, undefined, { signal }).catch(() => undefined);
+      this.wasStopped = this.isFeed && call.stop.aborted;
     }
-    clearTimeout(this.killer);
-    for (const each of unlisten) each();
     if (this.fault) throw this.fault();
+    signal.throwIfAborted();
     this.wasCutOff = this.wasStopped && (wasTerminated || ending.how === 'signalled');
-    const { okExit = [0] } = this.definition;
+    const { okExit = [0] } = definition;
     if (this.wasStopped || (status !== undefined && okExit.includes(status))) return;
-    const hint = failureHint(this.definition, status, group.stderrTail());
+    const hint = failureHint(definition, status, this.stderrTail());
     throw this.failure(describeEnding(ending), 'COMMAND_FAILED', hint);
   }
 
@@ -116,60 +86,94 @@ export class CommandProcess {
     const context = [
       `command: ${shown(run)}`,
       ...stdout.map((line) => `stdout: ${line}`),
-      ...this.group.stderrTail(),
+      ...this.stderrTail(),
     ];
     return new CapError(`${run[0]} ${what}`, { class: 'environment', code, context, hint });
   }
 
-  private async feed(input: AsyncIterable<Item> | undefined): Promise<void> {
-    const { stdin } = this.group.child;
-    const items = input?.[Symbol.asyncIterator]();
-    try {
-      for (let next; items && (next = await this.timer.pauseDuring(items.next())).done !== true;) {
-        for (const piece of next.value.pieces()) {
-          if (await new Promise((written) => stdin.write(piece, written))) return;
-        }
-      }
-      stdin.end();
-    } finally {
-      await items?.return?.();
+  /** Passes on what a program printed that has already ended. */
+  private async replay({ ending, stdout, stderr }: Finished): Promise<Ending> {
+    if (stderr.length > 0) {
+      const tail = new Tail();
+      tail.add(stderr);
+      this.stderrTail = () => tail.lines();
+      new LineLog(this.call).add(stderr).end();
     }
+    if (stdout.length === 0) return ending;
+    if (!this.output) new LineLog(this.call).add(stdout).end();
+    await this.pass(stdout);
+    return ending;
   }
 
-  private pass(bytes: Buffer, output: Output): void {
-    const { stdout } = this.group.child;
+  /** Feeds and reads a program until its group has ended, and ends it at a timeout, stop or cancel. */
+  private async follow(
+    { group, written }: Running,
+    input: CommandInput,
+    timeout: number | undefined,
+  ): Promise<Ending> {
+    const { call, output, isFeed } = this;
+    const { stdin, stdout, stderr } = group.child;
+    this.stderrTail = () => group.stderrTail();
+    let killer: NodeJS.Timeout | undefined;
+    const terminate = (): void => {
+      if (killer !== undefined) return;
+      group.signal('SIGTERM');
+      killer = setTimeout(() => group.signal('SIGKILL'), GRACE_MS);
+    };
+    /** Kills the process, and discards the rest of its output. */
+    const abandon = (reason: unknown): void => {
+      this.fault ??= () => reason;
+      group.signal('SIGKILL');
+      stdout.destroy();
+    };
+    const timer = new CallTimer(timeout, () => {
+      const what = `timed out: it ran for longer than its \`timeout\` of ${timeout} s`;
+      this.fault ??= () => this.failure(what, 'COMMAND_TIMEOUT');
+      terminate();
+    });
+    const cancel = (): void => {
+      if (!isFeed || output) return abandon(call.signal.reason);
+      // SIGTERM and not SIGKILL, so that a recorder can finish its file.
+      this.fault ??= (): unknown => call.signal.reason;
+      terminate();
+    };
+    const stop = (): void => {
+      this.wasStopped = !group.hasExited;
+      terminate();
+    };
+    const unlisten = [listen(call.signal, cancel)];
+    if (isFeed) unlisten.push(listen(call.stop, stop));
+    if (group.hasExited) timer.cancel();
+    else group.child.once('exit', () => timer.cancel());
+    for (const stream of output ? [stderr] : [stderr, stdout]) {
+      const log = new LineLog(call);
+      stream.on('data', (bytes: Buffer) => log.add(bytes)).on('end', () => log.end());
+    }
+    stdout.on('data', (bytes: Buffer) => {
+      try {
+        const pause = this.pass(bytes);
+        if (pause === undefined) return;
+        stdout.pause();
+        timer.pauseDuring(pause).then(() => stdout.resume(), abandon);
+      } catch (thrown) {
+        abandon(thrown);
+      }
+    });
+    // Not awaited: a program may end without reading an input that never ends.
+    input.writeTo(stdin, written, timer).catch(abandon);
+    const ending = await group.closed;
+    clearTimeout(killer);
+    for (const each of unlisten) each();
+    return ending;
+  }
+
+  /** Returns a promise if the reader needs time. */
+  private pass(bytes: Buffer): Promise<void> | undefined {
+    this.stdoutTail.add(bytes);
+    if (!this.output) return undefined;
     if (!this.definition.live && (this.printedBytes += bytes.length) <= MAX_LOGGED_BYTES)
       this.printed.push(bytes);
-    try {
-      const pause = output.add(bytes);
-      if (pause === undefined) return;
-      stdout.pause();
-      this.timer.pauseDuring(pause).then(
-        () => stdout.resume(),
-        (thrown) => this.abandon(thrown),
-      );
-    } catch (thrown) {
-      this.abandon(thrown);
-    }
-  }
-
-  private stop(): void {
-    const { exitCode, signalCode } = this.group.child;
-    this.wasStopped = exitCode === null && signalCode === null;
-    this.terminate();
-  }
-
-  private terminate(): void {
-    if (this.killer !== undefined) return;
-    this.group.signal('SIGTERM');
-    this.killer = setTimeout(() => this.group.signal('SIGKILL'), GRACE_MS);
-  }
-
-  /** Kills the process, and discards the rest of its output. */
-  private abandon(reason: unknown): void {
-    this.fault ??= () => reason;
-    this.group.signal('SIGKILL');
-    this.group.child.stdout.destroy();
+    return this.output.add(bytes);
   }
 }
 
@@ -185,44 +189,33 @@ function shown(words: readonly string[]): string {
   return line.length > 300 ? `${line.slice(0, 300).toWellFormed()}…` : line;
 }
 
-function notStarted({ code, message }: NodeJS.ErrnoException, program: string): CapError {
-  if (code === 'E2BIG') return tooLong();
-  if (code === 'EMFILE' || code === 'ENFILE') {
-    const hint = 'run fewer at once with -j, or allow more with `ulimit -n`';
-    return new CapError(`cannot start ${program}: too many open files`, {
-      class: 'resource',
-      code,
-      hint,
-    });
-  }
-  const hint =
-    'if it is a script, its first line must name a program that exists, and not end in CRLF';
-  return new CapError(`cannot start ${program}: ${message}`, {
-    class: 'environment',
-    code: 'COMMAND_UNAVAILABLE',
-    hint: code === 'ENOENT' ? hint : undefined,
-  });
-}
-
 /** Passes on what a command prints besides its result, for `-v` to show. */
-function logLines(stream: Readable, call: Call): void {
-  const splitter = new LineSplitter();
-  let size = 0;
-  const log = (lines: readonly (string | Buffer)[]): void => {
-    for (const line of lines) if (line.length > 0) call.log('info', line.toString());
-  };
-  stream.on('data', (bytes: Buffer) => {
-    if (size > MAX_LOGGED_BYTES) return;
+class LineLog {
+  private readonly splitter = new LineSplitter();
+  private size = 0;
+
+  constructor(private readonly call: Call) {}
+
+  add(bytes: Buffer): this {
+    if (this.size > MAX_LOGGED_BYTES) return this;
     try {
-      log(splitter.push(bytes));
+      this.log(this.splitter.push(bytes));
     } catch {
       // The output is not text.
-      size = Infinity;
+      this.size = Infinity;
     }
-    if ((size += bytes.length) > MAX_LOGGED_BYTES)
-      log(['(the rest of what it prints is not logged)']);
-  });
-  stream.on('end', () => log(splitter.end()));
+    if ((this.size += bytes.length) > MAX_LOGGED_BYTES)
+      this.log(['(the rest of what it prints is not logged)']);
+    return this;
+  }
+
+  end(): void {
+    this.log(this.splitter.end());
+  }
+
+  private log(lines: readonly (string | Buffer)[]): void {
+    for (const line of lines) if (line.length > 0) this.call.log('info', line.toString());
+  }
 }
 
 const SHELL_WORD = /^(\|\|?|&&|\d?>>?|<|2>&1)$|^~\/|^\$\{?[A-Z_]+\}?(\/|$)|(^|\/)\*\.\w+$/;

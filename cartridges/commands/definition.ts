@@ -45,3 +45,10 @@ export interface CommandDefinition {
   readonly version?: string | undefined;
   readonly resume?: boolean | undefined;
 }
+
+/** What the cartridge reads before any frame. */
+export interface CommandsPreamble {
+  readonly definitions: readonly CommandDefinition[];
+  /** The words that start a launcher, if this system can have one. */
+  readonly launcher: readonly string[] | undefined;
+}

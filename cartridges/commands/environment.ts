@@ -26,7 +26,9 @@ export function ownVariables(
 }
 
 /** The names in `{env.NAME}`, by the key that has them. */
-export function variablesNamedBy(definition: CommandDefinition): Record<'run' | 'env', string[]> {
+export function variablesNamedBy(
+  definition: CommandDefinition,
+): Record<'run' | 'env', readonly string[]> {
   const env = Object.values(definition.env ?? {}).flatMap((text) =>
     envTemplate(text).placeholders.map(({ field }) => field!),
   );

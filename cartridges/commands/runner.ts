@@ -1,4 +1,3 @@
-import { Readable } from 'node:stream';
 import { extname, join } from 'node:path';
 
 import {
@@ -6,20 +5,22 @@ import {
   fieldsOf,
   fileItem,
   type Item,
-  PipePool,
+  type ProgramStarter,
   rawItem,
-  type Reaper,
   textOf,
 } from 'capdag/sdk';
 
 import { ArgumentCopies } from './argument-copies.js';
+import { CommandInput } from './command-input.js';
 import { CommandLine, type Substitution, tooLong } from './command-line.js';
 import { CommandProcess } from './command-process.js';
+import { CommandStarter } from './command-starter.js';
 import type { CommandDefinition } from './definition.js';
-import { ownVariables, requireVariable, workingFolder } from './environment.js';
+import { requireVariable, workingFolder } from './environment.js';
 import { Output } from './output.js';
 import { passRecording } from './recording.js';
 import { sourceParts } from './source-parts.js';
+import { SpareFolders } from './spare-folders.js';
 import { isGenericExtension, nameFor, Workspace } from './workspace.js';
 
 export type CommandArguments = Readonly<Record<string, string | Item>>;
@@ -37,16 +38,17 @@ const EXTENSION = /^[^/\0]{1,64}$/;
 export class CommandRunner {
   readonly line: CommandLine;
   private readonly readsValue: boolean;
-  private readonly pipes = new PipePool();
   private readonly copies = new Map<string, ArgumentCopies>();
+  private readonly spares = new SpareFolders();
   private readonly cwd: string;
   private wasEmpty = false;
-  private env: NodeJS.ProcessEnv | undefined;
+  private readonly starter: CommandStarter;
 
   constructor(
     private readonly definition: CommandDefinition,
-    private readonly reaper: Reaper,
+    programs: ProgramStarter,
   ) {
+    this.starter = new CommandStarter(definition, programs);
     this.line = new CommandLine(definition);
     this.cwd = workingFolder(definition);
     this.readsValue = this.line.uses('value') || this.line.fieldsOf('value').length > 0;
@@ -56,7 +58,7 @@ export class CommandRunner {
     const { definition, line, cwd } = this;
     const inputFile = definition.readsFiles ? call.inputFile : undefined;
     const input = inputFile === undefined ? sent : piecesOfFile(inputFile, sent!);
-    const workspace = new Workspace(call);
+    const workspace = new Workspace(call, this.spares);
     const substitutions: Substitutions = new Map();
     const planned = call.wiring?.extension ?? 'bin';
     const extension =
@@ -70,7 +72,8 @@ export class CommandRunner {
       inputFile !== undefined &&
       line.words.some(({ text }) => text === '{source.path}') &&
       inputFile === call.source?.path;
-    let stdin = (definition.stdin ?? !(isStaged || isNamed)) ? input : undefined;
+    let stdin: Input | Item[] | undefined =
+      (definition.stdin ?? !(isStaged || isNamed)) ? input : undefined;
     if (input && line.uses('inputs')) {
       substitutions.set('inputs', {
         texts: await copyEach(input, workspace, extension),
@@ -88,7 +91,7 @@ export class CommandRunner {
         ? undefined
         : await this.fillInput(input, substitutions, workspace, copy);
       if (copy) substitutions.set('input', trusted(copy));
-      stdin &&= Readable.from([value ?? fileItem(copy!)]);
+      stdin &&= [value ?? fileItem(copy!)];
     }
     const giveBack = await this.fillArguments(values, substitutions, workspace, call);
     const file = line.uses('output')
@@ -100,18 +103,13 @@ export class CommandRunner {
     for (const name of line.fieldsOf('env'))
       substitutions.set(`env.${name}`, trusted(requireVariable(name)));
 
-    const [program = '', ...args] = line.fill(substitutions);
-    // Reading `process.env` costs a good part of what starting a small program does.
-    const env = (this.env ??= {
-      ...process.env,
-      PWD: cwd,
-      ...ownVariables(definition, requireVariable),
-    });
-    const command = { program, args, cwd, env, pipes: this.pipes };
+    const words = line.fill(substitutions);
+    const commandInput = new CommandInput();
+    if (stdin) await commandInput.open(stdin);
     const output = new Output(call, definition.lines);
     const usesStdout = !file && !folder && definition.out.type !== 'void';
-    const running = await CommandProcess.start(command, definition, call, this.reaper);
-    const finished = running.finish(stdin, usesStdout ? output : undefined);
+    const running = new CommandProcess(definition, call, usesStdout ? output : undefined);
+    const finished = running.run(this.starter, words, commandInput);
     if (file && definition.live && definition.in.type === 'void') {
       await passRecording(file, definition.name, call, finished, () =>
         output.addFile(file, running),
@@ -123,6 +121,8 @@ export class CommandRunner {
     if (usesStdout && output.isEmpty) this.noteEmpty(call);
     if (folder) await output.addFolder(folder);
     for (const each of giveBack) each();
+    // The files of {outdir} are read later, and may be links to the inputs.
+    if (!folder) workspace.clear();
     return definition.out.type === 'void'
       ? undefined
       : output.end(folder !== undefined, running.wasCutOff);
@@ -203,10 +203,11 @@ export class CommandRunner {
 /** The host has sent an empty stream, for its meta. */
 async function* piecesOfFile(path: string, sent: Input): AsyncGenerator<Item> {
   yield* sent;
+  let count = 0;
   for (const piece of fileItem(path).pieces()) {
-    yield rawItem(piece);
     // Reading a large file must not hold up the other calls, or a cancel.
-    await new Promise(setImmediate);
+    if (count++ > 0) await new Promise(setImmediate);
+    yield rawItem(piece);
   }
 }
 

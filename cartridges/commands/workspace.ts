@@ -1,24 +1,38 @@
 import { constants, copyFileSync } from 'node:fs';
-import { appendFileSync, chmodSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, chmodSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import type { Call, Item } from 'capdag/sdk';
 
 import { noRoom } from '../common/no-room.js';
+import type { SpareFolders } from './spare-folders.js';
 
 const MAX_NAME_BYTES = 255;
+/** A smaller file is copied in less time than it takes to find that it cannot be cloned. */
+const MIN_CLONED_BYTES = 1 << 16;
 
 /** The scratch files of one call. No folder is made until it is needed. */
 export class Workspace {
   /** Where the copies of inputs lie. A further folder is begun only when two names clash. */
   private readonly inputFolders: string[] = [];
 
-  constructor(private readonly call: Call) {}
+  private readonly folders: string[] = [];
+
+  constructor(
+    private readonly call: Call,
+    private readonly spares: SpareFolders,
+  ) {}
 
   folder(): string {
     const path = this.call.scratch();
-    writing(() => mkdirSync(path));
+    writing(() => this.spares.make(path));
+    this.folders.push(path);
     return path;
+  }
+
+  /** Call it if nothing will read the files again. Otherwise they are removed after the call. */
+  clear(): void {
+    for (const path of this.folders) this.spares.keep(path);
   }
 
   /** An empty file, to be filled with `append`. Programs look beside a file for its index. */
@@ -32,10 +46,11 @@ export class Workspace {
     return this.file(name, meta);
   }
 
-  /** Makes `path`, which `file` gave, share the blocks of a file. False if the volume cannot do that. */
+  /** Makes `path`, which `file` gave, share the blocks of a file. False if it is still empty. */
   clone(from: string, path: string, meta: Item['meta']): boolean {
-    const { mode } = statSync(path);
     try {
+      if (statSync(from).size < MIN_CLONED_BYTES) return false;
+      const { mode } = statSync(path);
       copyFileSync(from, path, constants.COPYFILE_FICLONE_FORCE);
       chmodSync(path, mode);
       return true;

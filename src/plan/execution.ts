@@ -22,6 +22,8 @@ export type CartridgeKind = 'bundled' | 'commands' | 'group' | 'fleet';
 export interface ServingCartridge {
   readonly manifest: Pick<Manifest, 'definition'>;
   readonly kind?: CartridgeKind;
+  /** It forks itself for each call. */
+  readonly forks?: boolean;
 }
 
 export interface ExecutionFacts {
@@ -37,7 +39,14 @@ export interface ExecutionFacts {
 export type PlaceReason =
   'small run' | 'not bundled' | 'may run away' | 'not a small run' | 'deployed';
 export type WidthReason =
-  'not mapped' | 'farm' | 'timeout' | 'forks' | 'large input' | 'no large input' | 'may keep state';
+  | 'not mapped'
+  | 'farm'
+  | 'timeout'
+  | 'forks'
+  | 'launches'
+  | 'large input'
+  | 'no large input'
+  | 'may keep state';
 /** Why a step is not fused with the one before it in its chain. */
 export type FusionReason =
   'other process' | 'no extension' | 'other timeout' | 'stands alone' | 'long chain' | 'declined';
@@ -177,14 +186,15 @@ function placeReasonsOf(
 
 function widthOf(
   { step, farm }: PlannedStep,
-  { kind }: ServingCartridge,
+  { kind, forks }: ServingCartridge,
   isMapped: boolean,
   { inputBytes = 0, cores }: ExecutionFacts,
 ): [number, WidthReason] {
   if (!isMapped) return [1, 'not mapped'];
   if (farm) return [farm.workers, 'farm'];
   if (mayBeKilled(step)) return [1, 'timeout'];
-  if (kind === 'commands') return [Math.min(cores, MAX_FORKING_PROCESSES), 'forks'];
+  if (forks) return [Math.min(cores, MAX_FORKING_PROCESSES), 'forks'];
+  if (kind === 'commands') return [1, 'launches'];
   if (kind !== 'bundled') return [1, 'may keep state'];
   // A feed gets one process, so that its memory use does not grow.
   return inputBytes >= LARGE_INPUT_BYTES

@@ -1,10 +1,10 @@
 import type { ChildProcessWithoutNullStreams, SpawnOptions } from 'node:child_process';
-import { once } from 'node:events';
+import { type EventEmitter, once } from 'node:events';
 import { closeSync } from 'node:fs';
 import type { Socket } from 'node:net';
 
 import { ignore } from '../async/waiting.js';
-import type { Pipes, PipePool } from './pipes.js';
+import type { Pipes, PipePool, Streams } from './pipes.js';
 import type { Reaper } from './reaper.js';
 import { withoutSecret } from './secret.js';
 import type { PrewarmedProcess } from './prewarmed.js';
@@ -23,7 +23,7 @@ export interface Command {
   readonly prewarmed?: PrewarmedProcess | undefined;
 }
 
-type Ending =
+export type Ending =
   | { readonly how: 'exited'; readonly status: number }
   | { readonly how: 'signalled'; readonly signal: string };
 
@@ -33,37 +33,49 @@ export function describeEnding(ending: Ending): string {
     : `was ended by ${ending.signal}`;
 }
 
+export function signalGroup(leader: number, name: NodeJS.Signals): void {
+  try {
+    process.kill(-leader, name);
+  } catch {
+    // The group is already empty.
+  }
+}
+
+/** A group's first process. It emits `exit` and `close` as a ChildProcess does. */
+export type Leader = EventEmitter & Streams;
+
 const LINGER_MS = 500;
 
 /**
  * A child in a process group of its own, so that the terminal's Ctrl-C does not reach it.
  * Its own children end when it does, and all of them end if this process is killed.
  */
-export class ProcessGroup {
+export class ProcessGroup<Child extends Leader = ChildProcessWithoutNullStreams> {
   /** Settles when the child has exited and its pipes have closed. */
   readonly closed: Promise<Ending>;
   private readonly tail = new Tail();
-  private gone = false;
+  hasExited = false;
   private linger: NodeJS.Timeout | undefined;
 
-  private constructor(
-    readonly child: ChildProcessWithoutNullStreams,
+  constructor(
+    readonly child: Child,
     private readonly pid: number,
-    reaper: Reaper,
+    /** Unset if a launcher has started it, and so guards it. */
+    reaper: Reaper | undefined,
     pipes: Pipes | undefined,
   ) {
-    const unguard = reaper.killIfKilled(pid);
+    const unguard = reaper?.killIfKilled(pid);
     child.stdin.on('error', ignore);
     child.stderr.on('data', (bytes: Buffer) => this.tail.add(bytes));
     child.once('exit', () => {
       this.signal('SIGKILL');
-      this.gone = true;
-      unguard();
+      this.hasExited = true;
+      unguard?.();
       pipes?.stdin.destroy();
       this.dropPipesWhenIdle();
     });
     const ended = new Promise<Ending>((resolve) => {
-      child.once('close', (status, signal) =>
+      child.once('close', (status: number | null, signal: string | null) =>
         resolve(signal ? { how: 'signalled', signal } : { how: 'exited', status: status ?? 0 }),
       );
     });
@@ -105,12 +117,7 @@ export class ProcessGroup {
   }
 
   signal(name: NodeJS.Signals): void {
-    if (this.gone) return;
-    try {
-      process.kill(-this.pid, name);
-    } catch {
-      // The group is already empty.
-    }
+    if (!this.hasExited) signalGroup(this.pid, name);
   }
 
   /** The last lines that it wrote to stderr. */

@@ -2,6 +2,8 @@ import { once } from 'node:events';
 import { closeSync, constants, existsSync, openSync, writeSync } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
 
+import { ignore } from '../async/waiting.js';
+
 /*
  * What Node calls a pipe to a child is a socket, and Linux opens no socket as /dev/stdin,
  * /dev/stdout or /dev/stderr. A FIFO would not do: opening one hangs once its writer has left. So a
@@ -14,7 +16,7 @@ const MADE_FDS = [4, 5, 6];
 const O_PATH = 0o10000000;
 const { O_RDONLY, O_WRONLY } = constants;
 
-interface Streams {
+export interface Streams {
   readonly stdin: Writable;
   readonly stdout: Readable;
   readonly stderr: Readable;
@@ -22,12 +24,32 @@ interface Streams {
 
 /** The three pipes of one child. */
 export interface Pipes extends Streams {
-  /** The child's ends. The caller closes them after starting it. */
-  readonly childEnds: readonly number[];
   /** Settles when all three streams have closed. */
   readonly closed: Promise<unknown>;
   /** Returns the pipes to the pool. Call it once they have closed and the child has exited. */
   release(): void;
+}
+
+export interface LentPipes extends Pipes {
+  /** The child's ends. The caller closes them after starting it. */
+  readonly childEnds: readonly number[];
+}
+
+/** Opens this process's ends of pipes that another has made. An empty path is a closed stdin. */
+export function takePipes(paths: readonly string[]): Pipes {
+  const wanted = paths.map((path, fd) => [path, fd === 0 ? O_WRONLY : O_RDONLY] as const);
+  const ends = openAll(wanted.filter(([path]) => path !== ''));
+  return { ...streamsOf(paths[0] === '' ? [undefined, ...ends] : ends), release: ignore };
+}
+
+function streamsOf(ends: readonly (number | undefined)[]): Omit<Pipes, 'release'> {
+  const { Socket } = process.getBuiltinModule('node:net');
+  const ours = [0, 1, 2].map(
+    (fd) => new Socket({ fd: ends[fd], readable: fd > 0, writable: fd === 0 }),
+  );
+  const closed = Promise.all(ours.map((end) => new Promise((done) => end.once('close', done))));
+  if (ends[0] === undefined) ours[0]!.destroy();
+  return { stdin: ours[0]!, stdout: ours[1]!, stderr: ours[2]!, closed };
 }
 
 /** Lends pipes to children. Making them takes longer than a small program runs, so they are reused. */
@@ -36,7 +58,7 @@ export class PipePool {
   private readonly isNeeded = existsSync('/proc/self/fd');
   private readonly idle: number[][] = [];
 
-  async lend(): Promise<Pipes | undefined> {
+  async lend(): Promise<LentPipes | undefined> {
     if (!this.isNeeded) return undefined;
     const handles = this.idle.pop() ?? (await makePipes());
     let ends: number[];
@@ -49,12 +71,7 @@ export class PipePool {
       this.idle.push(handles);
       throw thrown;
     }
-    const { Socket } = process.getBuiltinModule('node:net');
-    const ours = [0, 1, 2].map(
-      (fd) => new Socket({ fd: ends[fd], readable: fd > 0, writable: fd === 0 }),
-    );
-    const [stdin, stdout, stderr] = [ours[0]!, ours[1]!, ours[2]!];
-    const closed = Promise.all(ours.map((end) => new Promise((done) => end.once('close', done))));
+    const { stdin, stdout, stderr, closed } = streamsOf(ends);
     const release = (): void => {
       // A daemon may still hold an end, and must not get the next child's data.
       const isFree = stdout.readableEnded && stderr.readableEnded && hasNoReader(handles[0]!);

@@ -212,9 +212,8 @@ export class Host {
     const { inHost } = this.runtime.executionOf(plan);
     const bundled = [...served.keys()].filter((each) => each instanceof BundledProvider);
     for (const provider of bundled) provider.staysInHost = inHost.has(provider);
-    const first = bundled.find(({ staysInHost }) => !staysInHost);
-    if (first) first.warmUp();
-    else this.options.prewarmed?.dismiss().catch(ignore);
+    const isWarmed = [...served.keys()].some((each) => !inHost.has(each) && each.warmUp?.());
+    if (!isWarmed) this.options.prewarmed?.dismiss().catch(ignore);
     await (await this.source)?.prepare(new Set(served.keys()));
     this.folder.sweep();
   }

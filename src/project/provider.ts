@@ -23,6 +23,8 @@ export interface CartridgeProvider extends Provider {
   expect?(steps: readonly ExpectedStep[]): void;
   /** Throws if those steps need a variable that is not set. Only a run asks, and `check` does not. */
   requireVariables?(): void;
+  /** Has the prewarmed process load this cartridge before its launch. False if it has no use for that. */
+  warmUp?(): boolean;
   /** Ends any process that was started for the manifest and never launched. */
   close?(): Promise<void>;
 }

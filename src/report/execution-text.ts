@@ -24,6 +24,7 @@ const WIDTHS: Readonly<Record<WidthReason, string | undefined>> = {
   farm: undefined,
   timeout: 'which serves no other step, since a timeout may end it',
   forks: 'since each starts programs one at a time',
+  launches: 'which starts the programs side by side',
   'large input': 'since the input is large',
   'no large input': 'since the input is not known to be large',
   'may keep state': 'since it may keep state; --workers gives it more',

@@ -2,9 +2,11 @@ import type { Args, ConsumerCap, RunCap } from './spec.js';
 
 export { withoutSecrets } from '../events/credentials.js';
 export { secretNames } from '../events/secrets.js';
-export { type Command, describeEnding, ProcessGroup } from '../process/group.js';
+export { type Command, describeEnding, type Ending, ProcessGroup } from '../process/group.js';
 export { PipePool } from '../process/pipes.js';
+export type { Finished, Place, Running } from '../process/launcher.js';
 export { readPreamble } from '../process/preamble.js';
+export { ProgramStarter } from '../process/program-starter.js';
 export { Reaper } from '../process/reaper.js';
 export { Tail } from '../process/tail.js';
 export type { Block } from '../values/block.js';

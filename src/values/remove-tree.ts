@@ -3,7 +3,8 @@ import { chmodSync, lstatSync, readdirSync, rmSync } from 'node:fs';
 /** Removes a temporary file or folder, even one into which a program has unpacked read-only folders. */
 export function removeTree(path: string): void {
   try {
-    rmSync(path, { recursive: true, force: true });
+    // `rmSync` finds that there is nothing only by an exception, which is slow.
+    if (lstatSync(path, { throwIfNoEntry: false })) rmSync(path, { recursive: true, force: true });
   } catch {
     unlock(Buffer.from(path));
     rmSync(path, { recursive: true, force: true });

@@ -5,6 +5,7 @@ import { test } from 'node:test';
 import { rawItem } from 'capdag/sdk';
 
 import { CommandRunner } from '../../cartridges/commands/runner.js';
+import { ProgramStarter } from '../../src/process/program-starter.js';
 import { Reaper } from '../../src/process/reaper.js';
 import { readCommand } from '../../src/project/commands/table.js';
 import { parseToml } from '../../src/project/toml-file.js';
@@ -15,9 +16,12 @@ test("no name or extension from a host leads out of a command's scratch folder",
   t.after(() => reaper.close());
   const table = parseToml(
     'capdag.toml',
-    'copy = { run = ["cat", "{input}"], in = "md", out = "void" }',
+    `copy = { run = ["sh", "-c", 'echo "$0" $(cat "$0") > seen', "{input}"], in = "md", out = "void" }`,
   );
-  const runner = new CommandRunner(readCommand(table, 'copy', stage.dir), reaper);
+  const runner = new CommandRunner(
+    readCommand(table, 'copy', stage.dir),
+    new ProgramStarter(reaper),
+  );
   let folders = 0;
   const call = {
     meta: { filename: '../escaped' },
@@ -28,7 +32,7 @@ test("no name or extension from a host leads out of a command's scratch folder",
     started() {},
   };
   await runner.run([rawItem('text')], {}, call);
-  assert.deepEqual(stage.files('.'), { '0/input.md': 'text' });
+  assert.deepEqual(stage.files('.'), { seen: `${stage.path('0/input.md')} text\n` });
 });
 
 test("an output of the `same` type has its own input's extension among files of several", async (t) => {

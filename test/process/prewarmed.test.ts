@@ -42,7 +42,10 @@ test('a run that is refused at once leaves no prewarmed process behind', NEEDS_P
 test('a run that has no use for it ends it early', NEEDS_PROC, async (t) => {
   const stage = new Stage(t);
   stage.write({ 'capdag.toml': '[commands.copy]\nrun = ["cat"]' });
-  const run = stage.start('l -> copy -> c', ['--lines'], { stdin: 'open' });
+  const run = stage.start('l -> copy -> c', ['--lines'], {
+    stdin: 'open',
+    env: { CAPDAG_LAUNCHER: 'off' },
+  });
   run.send('a\n');
   await run.line();
   const isPrewarmed = (pid) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(ENTRY);

@@ -94,11 +94,15 @@ describe("a command's processes", { concurrency: 3 }, () => {
       });
       const run = stage.start('doc -> wait -> w', [], { stdin: 'open' });
       run.send('x');
-      const pid = await run.line();
-      const seen = ['cmdline', 'environ']
-        .map((name) => readFileSync(`/proc/${pid}/${name}`, 'utf8'))
+      const parent = Number(await run.line());
+      const pids = stage.survivors();
+      assert.ok(pids.includes(parent));
+      const seen = pids
+        .flatMap((pid) =>
+          ['cmdline', 'environ'].map((name) => readFileSync(`/proc/${pid}/${name}`, 'utf8')),
+        )
         .join();
-      assert.match(seen, /cartridge-commands/);
+      assert.match(seen, /dist\/cartridge/);
       assert.doesNotMatch(seen, /hunter2/);
       run.closeStdin();
       await run.ended();
@@ -199,7 +203,9 @@ describe("a command's pipes", { concurrency: 3 }, () => {
       const stage = stageWith(t, {
         show: [[process.execPath, '-e', code, '{value}'], 'concurrency = 1'],
       });
-      const run = await stage.run('doc -> show -> s', doc('first', 'leave', 'last'));
+      const run = await stage.run('doc -> show -> s', doc('first', 'leave', 'last'), {
+        env: { CAPDAG_LAUNCHER: 'off' },
+      });
       process.kill(Number(stage.read('daemon')), 'SIGKILL');
       const [first, kept, last] = run.stdout.split('\n');
       assert.equal(kept, first);

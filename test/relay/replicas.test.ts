@@ -25,6 +25,7 @@ for (const [concurrency, jobs, cores, processes] of [
     }
     const provider = Object.assign(inProcess('quick', { same: { concurrency, run } }), {
       kind: 'commands',
+      forks: true,
     });
     const rig = openRig(t, [provider], { clock: systemClock }, cores);
     assert.deepEqual(await rig.run('l -> same -> s', { l: ITEMS }, { jobs }), { s: ITEMS });

@@ -46,9 +46,9 @@ export class BundledProvider implements CartridgeProvider {
     return (this.parsed ??= parseManifest(this.cartridge.definition));
   }
 
-  /** Has the prewarmed process load this cartridge before its launch, unless it is in use. */
-  warmUp(): void {
+  warmUp(): boolean {
     this.command.prewarmed?.become(this.command.args);
+    return true;
   }
 
   async launch(events: TransportEvents): Promise<Transport> {

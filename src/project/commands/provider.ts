@@ -1,31 +1,46 @@
 import { commandsCartridge } from '../../../cartridges/commands/cartridge.js';
-import type { CommandDefinition } from '../../../cartridges/commands/definition.js';
+import type {
+  CommandDefinition,
+  CommandsPreamble,
+} from '../../../cartridges/commands/definition.js';
 import { variablesNamedBy, workingFolder } from '../../../cartridges/commands/environment.js';
 import type { Cap } from '../../caps/cap.js';
 import { type Manifest, parseManifest } from '../../caps/manifest.js';
-import { secretsFlag } from '../../events/secrets.js';
 import { statIfExists } from '../../io/paths.js';
 import { Problems } from '../../notation/problems.js';
+import type { Command } from '../../process/group.js';
 import { preambleOf } from '../../process/preamble.js';
+import { ProgramStarter } from '../../process/program-starter.js';
 import type { Reaper } from '../../process/reaper.js';
 import { launchChild } from '../../relay/child.js';
 import type { Transport, TransportEvents } from '../../relay/provider.js';
 import { Cartridge } from '../../sdk/cartridge.js';
 import type { Config } from '../config.js';
-import { builtFile, type OwnPrograms } from '../own-programs.js';
+import { builtFile, ownCommand, type OwnPrograms } from '../own-programs.js';
 import type { Code, ExpectedStep, CartridgeProvider } from '../provider.js';
 import type { CommandCode } from './code.js';
 import { missingProgram, programOf } from './program.js';
 import { readCommand } from './table.js';
 
+const PYTHON = '/usr/bin/python3';
 /** Node starts a child by a fork, which takes longer the more memory and threads the parent has. */
 const LIGHT = ['--max-semi-space-size=1', '--v8-pool-size=1', '--single-threaded-gc'];
+
+/** A launcher needs Linux and the system's own Python. One on the PATH may be a slow wrapper. */
+function launcherWords(): string[] | undefined {
+  const isPossible =
+    process.platform === 'linux' && process.env.CAPDAG_LAUNCHER !== 'off' && statIfExists(PYTHON);
+  return isPossible ? [PYTHON, '-IS', builtFile('python/launcher.py')] : undefined;
+}
+
 /** The commands of a `capdag.toml`, served by the bundled `commands` cartridge. */
 export class CommandProvider implements CartridgeProvider {
   readonly manifest: Manifest;
   readonly origin: string;
   readonly readsFiles: boolean;
   readonly kind = 'commands';
+  private readonly launcher = launcherWords();
+  readonly forks = this.launcher === undefined;
   private readonly definitions: readonly CommandDefinition[];
   private readonly codes = new Map<CommandDefinition, CommandCode>();
   private steps: readonly ExpectedStep[] = [];
@@ -41,7 +56,9 @@ export class CommandProvider implements CartridgeProvider {
     this.definitions = commands.keys.map((name) =>
       readCommand(commands, name, folder, own.secrets),
     );
-    const cartridge = new Cartridge(commandsCartridge(this.definitions, reaper));
+    const cartridge = new Cartridge(
+      commandsCartridge(this.definitions, new ProgramStarter(reaper)),
+    );
     this.manifest = parseManifest(JSON.parse(JSON.stringify(cartridge.manifest())));
   }
 
@@ -75,22 +92,17 @@ export class CommandProvider implements CartridgeProvider {
     problems.throwIfAny();
   }
 
+  warmUp(): boolean {
+    const { prewarmed, args } = this.command();
+    prewarmed?.become(args);
+    return prewarmed !== undefined;
+  }
+
   async launch(events: TransportEvents): Promise<Transport> {
-    // Only cutting output into lines is worth the optimising compiler, which takes a core's time.
-    const compiler = this.definitions.some(({ lines }) => lines) ? [] : ['--no-opt'];
-    const args = [
-      ...LIGHT,
-      ...compiler,
-      builtFile('cartridge-commands.cjs'),
-      ...secretsFlag(this.own.secrets),
-    ];
-    const command = { program: process.execPath, args };
-    const transport = await launchChild(command, this.reaper, events);
-    transport.write(
-      preambleOf(
-        this.definitions.map((each) => ({ ...this.widened(each), readsFiles: this.readsFiles })),
-      ),
-    );
+    const transport = await launchChild(this.command(), this.reaper, events);
+    const { launcher, readsFiles } = this;
+    const definitions = this.definitions.map((each) => ({ ...this.widened(each), readsFiles }));
+    transport.write(preambleOf({ definitions, launcher } satisfies CommandsPreamble));
     return transport;
   }
 
@@ -100,6 +112,11 @@ export class CommandProvider implements CartridgeProvider {
     const { CommandCode } = await import('./code.js');
     if (!this.codes.has(definition)) this.codes.set(definition, new CommandCode(definition));
     return this.codes.get(definition)!.with(args);
+  }
+
+  private command(): Command {
+    const command = ownCommand({ ...this.own, isPrivate: false }, 'cartridge-commands.cjs');
+    return this.forks ? { program: command.program, args: [...LIGHT, ...command.args] } : command;
   }
 
   private stepsOf({ name }: CommandDefinition): ExpectedStep[] {
