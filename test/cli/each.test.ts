@@ -72,6 +72,28 @@ describe('each', { concurrency: 3 }, () => {
     assert.deepEqual(Object.keys(stage.files('.')), ['show.sh']);
   });
 
+  test('an item that a script would read a second time, as code, is refused', async (t) => {
+    const stage = new Stage(t);
+    const stdin = { piped: '$(touch made)\n' };
+    const each = (script) => stage.command(['each', '--', 'sh', '-c', script], { stdin });
+    for (const script of [
+      'eval "echo {}"',
+      `if true; then eval 'echo a; echo "{}"'; fi`,
+      'x=$(eval echo {})',
+      "trap 'echo {}' EXIT",
+      "echo | xargs /bin/sh -e -c 'echo {}'",
+    ])
+      (await each(script)).failed(2, 'would run {value} as code', 'in a variable');
+    for (const script of [
+      `export v={}; eval 'echo "$v"'`,
+      'eval "$(echo a=1)" && echo {}',
+      `sh -c 'echo "$1"' sh {}`,
+      "trap ':' EXIT; : eval {}; echo {} # eval {}",
+    ])
+      (await each(script)).gave(stdin.piped);
+    assert.deepEqual(stage.files('.'), {});
+  });
+
   test("a shell's arithmetic takes numbers, and evaluates nothing else", async (t) => {
     const stage = new Stage(t);
     for (const shell of ['sh', 'bash']) {

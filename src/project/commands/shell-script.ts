@@ -8,6 +8,11 @@ const SHELL = /^(ba|da|z|k|a)?sh$/;
 const WRAPPER = /^(env|nice|ionice|nohup|timeout|time|sudo|stdbuf|setsid|taskset|chrt|flock)$/;
 /** In a function, or after `shift` or `set --`, `$1` is something else. */
 const CHANGES_PARAMETERS = /\(\s*\)|\b(function|shift)\b|\bset\s+(--|[^-+\s])/;
+/** The start of a command that reads all its words as code, or its first word. */
+const READS_CODE =
+  /(?<=^|[\s;&|(`/])(?:(eval)|trap(?:\s+--)?|(?:ba|da|z|k|a)?sh(?:\s+[-+]\w+(?:\s+pipefail)?)*\s+-[a-z]*c[a-z]*)[ \t]+/g;
+const COMMAND_START =
+  /(^|[\n;&|(){`!]|\b(if|then|elif|else|while|until|do|command|builtin))[ \t]*$/;
 const DOCUMENT_START = /^<<-?\s*(['"\\]?)(\w+)/;
 const [ARITHMETIC, DOCUMENT, PLAIN_DOCUMENT] = ['((', '<<', "<<'"];
 
@@ -42,7 +47,13 @@ export function withParameters(
   const prelude = new Set<string>();
   const [template] = new CommandLine({ run: [words[at]!], args: {}, secrets }).words;
   const prefix = CHANGES_PARAMETERS.test(words[at]!) ? 'capdag_' : '';
-  const script = template!.fill(({ text }, before) => {
+  const script = template!.fill(({ name, text }, before) => {
+    const reader = name.startsWith('out') ? undefined : readerOfCode(before);
+    if (reader !== undefined)
+      throw usage(
+        `${reader} would run {${text}} as code`,
+        `pass it in a variable, as in export v={${text}}; ${reader} 'echo "$v"'`,
+      );
     if (!parameters.includes(`{${text}}`, 1)) parameters.push(`{${text}}`);
     const position = parameters.indexOf(`{${text}}`, 1);
     const parameter = `\${${prefix}${position}}`;
@@ -57,6 +68,19 @@ export function withParameters(
     return quote === '' || quote === "'" ? `${quote}"${parameter}"${quote}` : parameter;
   });
   return [...words.slice(0, at), [...prelude, script].join(' '), ...parameters];
+}
+
+/** The `eval`, `trap` or `sh -c` that would read what follows this start of a script a second time. */
+function readerOfCode(start: string): string | undefined {
+  const isBare = (at: number): boolean =>
+    start[at - 1] !== '\\' && openQuote(start.slice(0, at)) === '';
+  for (const { 0: words, 1: isEval, index } of start.matchAll(READS_CODE)) {
+    const isCommand = words.includes('sh') || COMMAND_START.test(start.slice(0, index));
+    if (!isCommand || !isBare(index) || /(^|\s)#.*$/.test(start.slice(0, index))) continue;
+    const from = index + words.length;
+    const ends = start.slice(from).matchAll(isEval ? /[\n;&|<>]/g : /[\s;&|<>]/g);
+    if (![...ends].some((end) => isBare(from + end.index))) return words.trim();
+  }
 }
 
 /** As in `[[ {} -gt 1 ]]`, whose two sides are arithmetic. */
