@@ -4,6 +4,7 @@ import { cpSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 
 import { build } from 'esbuild';
 
+import { makeCodeCaches } from './code-caches.js';
 import { writeNotices } from './notices.js';
 import { bundleProgram, LOADED_ON_DEMAND } from './program-bundle.js';
 
@@ -29,22 +30,23 @@ cpSync('python', 'dist/python', {
   filter: (path) => !/__pycache__|\.toml$/.test(path),
 });
 const builds = await Promise.all([
-  build({
-    ...shared,
-    entryPoints: {
-      sdk: 'src/sdk/index.ts',
-      'module-host': 'src/module-host/main.ts',
-      'module-hooks': 'src/module-host/hooks.ts',
-    },
-    splitting: true,
-  }),
+  bundleProgram('module-host', 'src/module-host/main.ts', shared),
+  build({ ...shared, entryPoints: { 'module-hooks': 'src/module-host/hooks.ts' } }),
   build({
     ...shared,
     entryPoints: { index: 'src/index.ts' },
     splitting: true,
     external: LOADED_ON_DEMAND,
   }),
-  bundleProgram('cli', 'src/cli/main.ts', shared, 'src/cli/early.ts'),
+  bundleProgram('cli', 'src/cli/main.ts', shared, {
+    early: 'src/cli/early.ts',
+    usual: [
+      'src/cli/run.ts',
+      'src/project/modules/provider.ts',
+      'src/report/progress/live.ts',
+      'src/report/progress/plain.ts',
+    ],
+  }),
   build({
     ...shared,
     entryPoints: {
@@ -74,6 +76,18 @@ const builds = await Promise.all([
 ]);
 writeNotices(builds, 'dist/sdk-alone.js');
 
+// Items and errors are recognised by their classes, so a module must get its host's copy of the SDK.
+const { exports } = builds
+  .map(({ metafile }) => metafile.outputs['dist/sdk-alone.js'])
+  .find(Boolean);
+const hosted = `globalThis[Symbol.for(\`capdag/sdk in \${import.meta.dirname}\`)]`;
+const names = `export const { ${exports.join(', ')} }`;
+writeFileSync('dist/sdk-hosted.js', `${names} = ${hosted};\n`);
+writeFileSync(
+  'dist/sdk.js',
+  `import * as own from './sdk-alone.js';\n${names} = ${hosted} ?? own;\n`,
+);
+
 // With their manifests on file, a run starts only the cartridges that it uses.
 // The caps of `commands` are whatever a capdag.toml defines.
 const bundled = cartridges
@@ -86,18 +100,7 @@ const bundled = cartridges
   });
 writeFileSync('dist/bundled.json', JSON.stringify(bundled));
 
-// Code caches are made by a program's first run, so that had better be a real one.
-// Given as text, the input is served partly in the host; from a pipe, all by processes.
-const warmUp = `[a -> upper -> b] [b -> words -> c] [c -> lower -> d] [d -> count -> e]
-  [e -> gzip -> f] [f -> sha256 -> g]`;
-for (const input of ['a=a b', 'a=-']) {
-  const words = ['bin/capdag.js', 'run', warmUp, '--input', input];
-  execFileSync(process.execPath, words, { input: 'a b', stdio: 'pipe' });
-}
-execFileSync(process.execPath, ['bin/capdag.js', 'each', '--', 'echo'], {
-  input: 'a\nb\n',
-  stdio: 'pipe',
-});
+makeCodeCaches();
 
 for (const [file, name] of Object.entries({ config: 'capdag', deploy: 'deploy' })) {
   writeFileSync(

@@ -1,8 +1,11 @@
 // Makes dist/NAME.cjs, a program that starts quickly: see launcher.cjs.
 import { createHash } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { relative } from 'node:path';
 
 import { build } from 'esbuild';
+
+import { scriptOf } from './chunk-script.js';
 
 const { dependencies, optionalDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
@@ -26,33 +29,53 @@ const usersImports = {
   },
 };
 
-export async function bundleProgram(name, entry, shared, earlyEntry) {
+/**
+ * `early` is a module that runs before the scripts are read. With `usual`, the modules that most
+ * runs import, all other code goes into a second script.
+ */
+export async function bundleProgram(name, entry, shared, { early, usual } = {}) {
   const built = await build({
     ...shared,
-    entryPoints: [entry],
-    format: 'cjs',
+    entryPoints: { main: entry },
+    splitting: true,
     write: false,
-    // Less to read at each start. Names stay, for stack traces.
-    minifyWhitespace: true,
-    minifySyntax: true,
-    lineLimit: 160,
     external: LOADED_ON_DEMAND,
-    supported: { 'dynamic-import': false },
     plugins: [usersImports],
     define: { 'import.meta': 'importMeta' },
-    banner: { js: "(function (require, importMeta, importFile, early) { 'use strict';" },
-    footer: { js: '})' },
+    banner: {},
   });
-  // ASCII is read with no decoding. Only comments and regular expressions have anything else.
-  const escape = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  const code = built.outputFiles[0].text.replace(/[^\0-\x7f]/g, escape);
-  // V8 accepts a cache for any source of the same length, so the name includes a hash.
-  const bundle = `${name}-${createHash('sha256').update(code).digest('hex').slice(0, 12)}.js`;
+  const first = usual && chunksFor([entry, ...usual], built.metafile.outputs);
+  const isFirst = ({ path }) => first?.has(relative('.', path)) ?? true;
+  const parts = [
+    built.outputFiles.filter(isFirst),
+    built.outputFiles.filter((file) => !isFirst(file)),
+  ];
+  const scripts = await Promise.all(parts.filter(({ length }) => length > 0).map(scriptOf));
+  const names = scripts.map((code) => {
+    // V8 accepts a cache for any source of the same length, so the name includes a hash.
+    const file = `${name}-${createHash('sha256').update(code).digest('hex').slice(0, 12)}.js`;
+    writeFileSync(`dist/${file}`, code);
+    return file;
+  });
   const launcher = readFileSync(new URL('launcher.cjs', import.meta.url), 'utf8');
-  writeFileSync(`dist/${bundle}`, code);
-  const early = earlyEntry ? await earlyPart(earlyEntry, shared) : 'var early;\n';
-  writeFileSync(`dist/${name}.cjs`, early + launcher.replace('${BUNDLE}', bundle));
+  const start = early ? await earlyPart(early, shared) : 'var early;\n';
+  writeFileSync(
+    `dist/${name}.cjs`,
+    start + launcher.replace('= SCRIPTS', `= ${JSON.stringify(names)}`),
+  );
   return built;
+}
+
+/** The chunks that an import of these modules loads at once. */
+function chunksFor(modules, outputs) {
+  const chunks = new Set(
+    Object.keys(outputs).filter((path) => modules.includes(outputs[path].entryPoint)),
+  );
+  for (const chunk of chunks) {
+    for (const { path, kind, external } of outputs[chunk].imports)
+      if (kind === 'import-statement' && !external) chunks.add(path);
+  }
+  return chunks;
 }
 
 async function earlyPart(entry, shared) {

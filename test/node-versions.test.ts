@@ -62,3 +62,13 @@ test('a TypeScript module loads with no warning, and its code and lines are foll
   (await stage.run('a -> broken -> b', flags)).failed(1, 'caps.ts:6');
   (await stage.run('a -> marked -> b', ['--module', 'bad.mts'])).failed(1, 'bad.mts:2');
 });
+
+test('a module gets its host’s copy of the SDK, also by its path', async (t) => {
+  const stage = new Stage(t);
+  stage.write({
+    'caps.mjs': `import { CapError } from 'capdag/sdk';
+      import { CapError as Other } from '${new URL('../dist/sdk.js', import.meta.url).href}';
+      export const same = () => String(CapError === Other);`,
+  });
+  (await stage.run('a -> same -> b', ['--input', 'a=x', '--module', 'caps.mjs'])).gave('true');
+});

@@ -10,7 +10,10 @@ const DELAY_MS = 50;
  */
 export function serveBundled(cartridge: CartridgeSpec): void {
   setTimeout(() => {
-    process.getBuiltinModule('node:v8').setFlagsFromString('--semi-space-growth-factor=16');
+    const { setFlagsFromString } = process.getBuiltinModule('node:v8');
+    setFlagsFromString('--semi-space-growth-factor=16');
+    // The code cache is written at the exit, and must be made under the flags of the next start.
+    process.prependListener('exit', () => setFlagsFromString('--semi-space-growth-factor=2'));
   }, DELAY_MS).unref();
   serve(cartridge);
 }

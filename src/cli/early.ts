@@ -1,15 +1,37 @@
-import { existsSync, fstatSync } from 'node:fs';
+import { existsSync, fstatSync, type Stats, statSync } from 'node:fs';
 
+import { SMALL_INPUT_BYTES } from '../plan/input-sizes.js';
 import { PrewarmedProcess } from '../process/prewarmed.js';
 
-/* Runs before the rest of the command loads. A module, a command or piped input needs a second Node. */
+/* Runs before the rest of the command loads, and guesses whether the run will need a second Node. */
+
+/** So many files are seldom a small run, and to look at each would take time. */
+const MANY_WORDS = 100;
 
 const [command, ...words] = process.argv.slice(2);
-const hasProject = (): boolean => words.includes('--config') || existsSync('capdag.toml');
-const needsNode = (): boolean =>
-  words.includes('--module') || fstatSync(0).isFIFO() || hasProject();
 
 export const prewarmed =
   command === 'each' || (command === 'run' && needsNode())
     ? new PrewarmedProcess(`${__dirname}/cartridge.cjs`)
     : undefined;
+
+function needsNode(): boolean {
+  const hasProject = words.includes('--config') || existsSync('capdag.toml');
+  if (hasProject || words.includes('--module') || words.length > MANY_WORDS) return true;
+  return mayBeLarge(fstatSync(0)) || words.some((word) => mayBeLarge(statOf(word)));
+}
+
+function mayBeLarge(stats: Stats | undefined): boolean {
+  return (
+    stats !== undefined && (stats.isFIFO() || stats.isDirectory() || stats.size > SMALL_INPUT_BYTES)
+  );
+}
+
+/** Of a word that names an input, perhaps as `NAME=@PATH`. */
+function statOf(word: string): Stats | undefined {
+  try {
+    return statSync(word.replace(/^.*?=@/, ''), { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}

@@ -1,7 +1,7 @@
 import { readFileSync, realpathSync } from 'node:fs';
 import * as modules from 'node:module';
+import { dirname } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { MessageChannel, receiveMessageOnPort } from 'node:worker_threads';
 
 import type { FilesUsed } from './greeting.js';
 import { watchReads } from './reads.js';
@@ -19,10 +19,15 @@ interface Loaded {
 export async function load(path: string): Promise<Loaded> {
   const needsHooks = isTypeScript(path) || IMPORTS.test(readFileSync(path, 'utf8'));
   const resolved = needsHooks ? hook() : () => [];
+  // A module must find no trace of our own files, which would also change what `--resume` keeps.
+  const { cache } = modules.createRequire(path);
+  for (const file of Object.keys(cache))
+    if (dirname(file) === import.meta.dirname) delete cache[file];
+  process.mainModule = undefined;
   const stopWatching = watchReads();
   const exports = (await import(pathToFileURL(path).href)) as Loaded['exports'];
   const opened = stopWatching();
-  const loaded = [...Object.keys(modules.createRequire(path).cache), ...resolved()];
+  const loaded = [...Object.keys(cache), ...resolved()];
   const read = opened.filter((file) => !loaded.includes(file) && !file.includes('/node_modules/'));
   return { exports, files: { loaded, read: read.filter((file) => file !== realpathSync(path)) } };
 }
@@ -61,6 +66,7 @@ function hook(): () => string[] {
     return () => files;
   }
   // Before Node 22.15, hooks need a thread of their own, which adds half to the start-up time.
+  const { MessageChannel, receiveMessageOnPort } = process.getBuiltinModule('node:worker_threads');
   const { port1, port2 } = new MessageChannel();
   modules.register(new URL('module-hooks.js', import.meta.url), {
     data: port2,

@@ -1,6 +1,6 @@
 import { Cartridge } from '../sdk/cartridge.js';
 import { failureOf, usersLine } from '../sdk/errors.js';
-import { serve } from '../sdk/serve.js';
+import * as sdk from '../sdk/index.js';
 import type { CartridgeSpec } from '../sdk/spec.js';
 import { cartridgeOf } from './exports.js';
 import { type FilesUsed, type Greeting, isPython, type LoadFailure } from './greeting.js';
@@ -16,7 +16,12 @@ const python = isPython(path) ? words.shift() : undefined;
 const greets = words[0] === '--greet';
 const write = process.stdout.write.bind(process.stdout);
 
-serve(
+// `capdag/sdk` gives a module this copy: see scripts/build.js.
+Object.defineProperty(globalThis, Symbol.for(`capdag/sdk in ${import.meta.dirname}`), {
+  value: sdk,
+});
+
+sdk.serve(
   async () => {
     try {
       const { spec, files } = await loadModule();

@@ -6,7 +6,7 @@ import { typeScriptImport } from './typescript.js';
 
 /** `capdag/sdk` is always our copy, because the runtime recognises items and errors by class. */
 export function ownModule(specifier: string): ResolveFnOutput | undefined {
-  return specifier === 'capdag/sdk' ? built('sdk.js') : undefined;
+  return specifier === 'capdag/sdk' ? built('sdk-hosted.js') : undefined;
 }
 
 /** What Node is asked to resolve in place of `specifier`. */

@@ -1,16 +1,13 @@
 import { activityLimitMs } from '../caps/cap.js';
 import { announcesStarts, type Extension, extensionsIn } from '../caps/extensions.js';
 import type { Manifest } from '../caps/manifest.js';
+import { LARGE_INPUT_BYTES, SMALL_INPUT_BYTES } from './input-sizes.js';
 import { dealsItems, isBuiltIn, mayStreamWithoutEnd } from './layout/chains.js';
 import { mayBeKilled, type Step } from './machine.js';
 import type { ChainUnit, MachinePlan, MapUnit, PlannedStep, ScopePlan } from './plan.js';
 
 /* Where each step of a plan runs, how wide, what it is fused with, and whether it takes batches. */
 
-/** Up to this much input, starting a process takes longer than doing the work in the host. */
-export const SMALL_INPUT_BYTES = 1 << 18;
-/** From this much input on, a second process repays the cost of starting it. */
-export const LARGE_INPUT_BYTES = 1 << 24;
 /** One process can fork only some 500 times a second, so commands are spread over several. */
 const MAX_FORKING_PROCESSES = 4;
 /** A longer request would save next to nothing, and each step's report names its whole group. */

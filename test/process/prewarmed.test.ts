@@ -14,8 +14,8 @@ const NEEDS_PROC = needs('/proc');
 
 test('a prewarmed process becomes the first program that it is told, and reads no more of stdin', async (t) => {
   const stage = new Stage(t);
-  stage.write({ 'echo.mjs': 'console.log(process.argv[2]); process.stdin.pipe(process.stdout);' });
-  const [prewarmed, words] = [new PrewarmedProcess(ENTRY), [stage.path('echo.mjs'), 'é']];
+  stage.write({ 'echo.cjs': 'console.log(process.argv[2]); process.stdin.pipe(process.stdout);' });
+  const [prewarmed, words] = [new PrewarmedProcess(ENTRY), [stage.path('echo.cjs'), 'é']];
   prewarmed.become(words);
   assert.equal(prewarmed.takeFor(['another.mjs']), undefined);
   const child = prewarmed.takeFor(words)!;
@@ -81,4 +81,19 @@ test('a prewarmed process is not used if it has inherited what has turned out to
   assert.ok(new DeployFile('d.toml', '[options]\nsecret_env = "OURS"').secret);
   assert.equal(prewarmed.takeFor(['any.mjs']), undefined);
   await prewarmed.dismiss();
+});
+
+test('a large file or a folder is served by the prewarmed process', NEEDS_PROC, async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'in/large.txt': 'a line\n'.repeat(1e6) });
+  for (const word of ['in/large.txt', 'in']) {
+    const run = stage.start('t -> lines -> l', [word]);
+    await run.line();
+    // Unread output holds the run up.
+    run.child.stdout!.pause();
+    const isPrewarmed = (pid) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(ENTRY);
+    assert.equal(stage.survivors().filter(isPrewarmed).length, 1);
+    run.child.stdout!.resume();
+    assert.equal((await run.ended()).code, 0);
+  }
 });

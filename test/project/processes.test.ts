@@ -7,7 +7,7 @@ import { cartridge as bytes } from '../../cartridges/bytes/cartridge.js';
 import { cartridge as data } from '../../cartridges/data/cartridge.js';
 import { cartridge as sequence } from '../../cartridges/sequence/cartridge.js';
 import { cartridge as text } from '../../cartridges/text/cartridge.js';
-import { LARGE_INPUT_BYTES, SMALL_INPUT_BYTES } from '../../src/plan/execution.js';
+import { LARGE_INPUT_BYTES, SMALL_INPUT_BYTES } from '../../src/plan/input-sizes.js';
 import { Stage } from '../support/stage.js';
 
 const NOTES_STARTS = "require('node:fs').appendFileSync('starts', '.');";

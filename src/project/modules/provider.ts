@@ -20,7 +20,7 @@ import { ownCommand, type OwnPrograms } from '../own-programs.js';
 import type { Code, CartridgeProvider } from '../provider.js';
 import { spanInReport, spanOfFrame } from './error-span.js';
 
-const HOST = 'module-host.js';
+const HOST = 'module-host.cjs';
 /**
  * Part of the key of every stored result of a module. Change it only when a function would be given,
  * or would give, other values than before, since that discards them all.
