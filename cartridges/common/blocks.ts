@@ -1,4 +1,5 @@
-const BLOCK = 1 << 14;
+/** Its text, at two bytes a character, is still below the size that V8 allocates apart. */
+const BLOCK = 48 * 1024;
 
 type Take<Piece> = (piece: Piece) => Promise<void> | undefined;
 

@@ -53,9 +53,11 @@ export class Decimal {
 
   /** Nothing unless the text is a few digits, perhaps with a minus and a point. */
   static short(text: string): Decimal | undefined {
-    const start = Number(text.charCodeAt(0) === MINUS);
+    if (text === '') return undefined;
+    const start = text.charCodeAt(0) === MINUS ? 1 : 0;
     if (text.length === start || text.length > start + SHORT_DIGITS) return undefined;
-    let [units, scale] = [0, 0];
+    let units = 0;
+    let scale = 0;
     for (let at = start; at < text.length; at++) {
       const code = text.charCodeAt(at);
       if (code >= ZERO && code <= ZERO + 9) units = units * 10 + (code - ZERO);

@@ -1,6 +1,6 @@
 import { CapError } from 'capdag/sdk';
 
-import { isNumber } from './decimal.js';
+import { Decimal, isNumber } from './decimal.js';
 import { membersOf } from './json-text.js';
 import { DECIMAL_HINT, isLocalNumber } from './local-number.js';
 import type { Column, JsonRecord, Records } from './record.js';
@@ -50,6 +50,13 @@ export class Field {
       code: 'NOT_A_NUMBER',
       hint: isLocal ? DECIMAL_HINT : 'correct it, or leave it out with `where`',
     });
+  }
+
+  /** The same, as its value. */
+  decimalIn(column: Column, row: number): Decimal {
+    const cell = column.cell(row);
+    const short = column.isAmbiguous(row) ? undefined : Decimal.short(cell);
+    return short ?? Decimal.of(this.numberIn(column, row, cell));
   }
 
   /** To be called at the end of the input. */

@@ -7,6 +7,7 @@
 export const AMBIGUOUS = '  ';
 export const AMBIGUOUS_END = `"${AMBIGUOUS}`;
 const AMBIGUOUS_CELL = new RegExp(`^"[^".]*\\.[^"]*${AMBIGUOUS_END}$`);
+const BACKSLASH = 92;
 // eslint-disable-next-line no-control-regex -- JSON escapes these
 const NEEDS_ESCAPES = /["\\\0-\x1f\ud800-\udfff]/;
 
@@ -55,10 +56,12 @@ export function membersOf(text: string): Map<string, string> {
   return members;
 }
 
-function closingQuote(text: string, opening: number): number {
-  let at = opening + 1;
-  while (text[at] !== '"') at += text[at] === '\\' ? 2 : 1;
-  return at;
+export function closingQuote(text: string, opening: number): number {
+  for (let at = opening; ;) {
+    let before = (at = text.indexOf('"', at + 1));
+    while (text.charCodeAt(before - 1) === BACKSLASH) before--;
+    if ((at - before) % 2 === 0) return at;
+  }
 }
 
 export function unquoted(json: string): string {

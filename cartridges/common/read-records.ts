@@ -1,7 +1,8 @@
 import { type ItemBatch, textOf } from 'capdag/sdk';
 
 import type { Field } from './field.js';
-import { RecordBlock, type Row } from './record-block.js';
+import type { JsonRow } from './json-row.js';
+import { RecordBlock } from './record-block.js';
 import { JsonRecord, type Records } from './record.js';
 import { learnShape, type Shape, shapedRecordAt } from './shapes.js';
 
@@ -28,9 +29,9 @@ export function* recordsIn(
   for (let at = 0; at < contents.length;) {
     const text = textOf(contents[at]!);
     const first = shapedRecordAt(text, 0);
-    const rows = first?.row[0]!.length === text.length ? [first.row] : undefined;
+    const rows = first?.row.end === text.length ? [first.row] : undefined;
     if (rows) addFollowing(rows, first!.shape, contents, at + 1);
-    yield rows ? first!.shape.blockOf(rows) : parsed(text);
+    yield rows ? new RecordBlock(first!.shape.layout, rows) : parsed(text);
     at += rows?.length ?? 1;
   }
 }
@@ -38,15 +39,22 @@ export function* recordsIn(
 /** One record. It throws if the text is none. */
 export function recordOf(text: string): Records {
   const shaped = shapedRecordAt(text, 0);
-  return shaped?.row[0]!.length === text.length ? shaped.shape.blockOf([shaped.row]) : parsed(text);
+  return shaped?.row.end === text.length
+    ? new RecordBlock(shaped.shape.layout, [shaped.row])
+    : parsed(text);
 }
 
-function addFollowing(rows: Row[], shape: Shape, contents: readonly unknown[], from: number): void {
+function addFollowing(
+  rows: JsonRow[],
+  shape: Shape,
+  contents: readonly unknown[],
+  from: number,
+): void {
   for (let at = from; at < contents.length && rows.length < MAX_RUN; at++) {
     const text = contents[at];
     if (typeof text !== 'string') return;
     const row = shape.rowAt(text, 0);
-    if (row?.[0]!.length !== text.length) return;
+    if (row?.end !== text.length) return;
     rows.push(row);
   }
 }

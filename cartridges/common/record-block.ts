@@ -4,12 +4,27 @@ import { escaped, unquoted } from './json-text.js';
 import { type Column, JsonRecord, type Records } from './record.js';
 
 /** The values of one record. It may hold more, to which its layout gives no name. */
-export type Row = readonly string[];
+export type Row = readonly string[] | TextRow;
+
+/** A row whose values are parts of a text, and become strings only if they are asked for. */
+export interface TextRow {
+  /** How much of the text it takes. */
+  readonly length: number;
+  valueAt(place: number): string;
+}
+
+const isList = Array.isArray as (row: Row) => row is readonly string[];
+
+export function valueIn(row: Row, place: number): string {
+  return isList(row) ? row[place]! : row.valueAt(place);
+}
 
 /** What rows hold: strings as they are, the JSON of each value, or that after the record's own JSON. */
 type Form = 'cells' | 'json' | 'record and json';
 
 const [BLANK, QUOTE] = [32, 34];
+const SAMPLED_EVERY = 64;
+const LONG_ROW = 4096;
 
 /** The names of some records, and where each one's value is in a row. */
 export class Layout {
@@ -48,20 +63,28 @@ export class Layout {
 
   textOf(row: Row): string {
     const { form, joints, order } = this;
-    if (form === 'record and json') return row[0]!;
+    if (form === 'record and json') return valueIn(row, 0);
     let text = joints[0]!;
     for (let at = 0; at < order.length; at++) {
-      const value = row[order[at]!]!;
+      const value = valueIn(row, order[at]!);
       text += (form === 'cells' ? escaped(value) : value) + joints[at + 1]!;
     }
     return text;
   }
 
-  /** The length of their JSON, but for escapes. */
+  /** The length of their JSON, roughly: short rows are taken to be like a sample of them. */
   sizeOf(rows: readonly Row[]): number {
+    if (this.form === 'record and json') return rows.reduce((sum, { length }) => sum + length, 0);
     let size = this.overhead * rows.length;
-    for (const place of this.order) for (const row of rows) size += row[place]!.length;
-    return size;
+    for (let at = 0, share = 1; at < rows.length; at++) {
+      const row = rows[at]!;
+      if (at % SAMPLED_EVERY === 0 || row.length > LONG_ROW || isList(row)) {
+        const own = this.order.reduce((sum, place) => sum + valueIn(row, place).length, 0);
+        share = own / Math.max(1, row.length);
+        size += own;
+      } else size += share * row.length;
+    }
+    return Math.round(size);
   }
 }
 
@@ -126,24 +149,24 @@ class RowColumn implements Column {
   ) {}
 
   cell(row: number): string {
-    const value = this.rows[row]![this.place]!;
+    const value = valueIn(this.rows[row]!, this.place);
     if (this.hasCells) return value;
     if (value.charCodeAt(0) !== QUOTE) return value === 'null' ? '' : value;
     return unquoted(this.isAmbiguous(row) ? value.trimEnd() : value);
   }
 
   json(row: number): string {
-    const value = this.rows[row]![this.place]!;
+    const value = valueIn(this.rows[row]!, this.place);
     return this.hasCells ? `"${escaped(value)}"` : value;
   }
 
   isString(row: number): boolean {
-    return this.hasCells || this.rows[row]![this.place]!.charCodeAt(0) === QUOTE;
+    return this.hasCells || valueIn(this.rows[row]!, this.place).charCodeAt(0) === QUOTE;
   }
 
   isAmbiguous(row: number): boolean {
     if (this.hasCells) return false;
-    const json = this.rows[row]![this.place]!;
+    const json = valueIn(this.rows[row]!, this.place);
     return json.charCodeAt(json.length - 1) === BLANK;
   }
 }

@@ -1,17 +1,17 @@
 import { membersOf } from './json-text.js';
-import { Layout, RecordBlock, type Row } from './record-block.js';
+import { JsonRow } from './json-row.js';
+import { Layout } from './record-block.js';
 import { copyOf } from './strings.js';
 
 /*
  * Most records have the names of the one before, and are written the same way. A regular expression
- * checks such a record and finds its members several times as fast as `JSON.parse`. Any other is parsed.
+ * checks such a record several times as fast as `JSON.parse`. Any other is parsed.
  */
 
 const STRING = String.raw`"[^"\\\0-\x1f]*(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})[^"\\\0-\x1f]*)*"`;
 const SCALAR = String.raw`${STRING}|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null`;
 const MEMBER = `${STRING}:(?:${SCALAR})`;
 const FLAT_RECORD = new RegExp(`\\{${MEMBER}(?:,${MEMBER})*\\}`, 'y');
-const STRING_OR_BLANK = new RegExp(`(${STRING})| `, 'g');
 
 /** A longer text could fill the stack on which a regular expression backtracks. */
 const MAX_CHARACTERS = 1 << 20;
@@ -34,38 +34,40 @@ export function endOfFlatRecord(text: string, start: number): number | undefined
 
 /** Records that have certain names, and either a blank after each colon and comma, or none. */
 export class Shape {
-  private readonly layout: Layout;
-  private readonly compactLayout: Layout;
+  /** Of rows as they are written. */
+  readonly layout: Layout;
+  /** Of rows that are made compact. */
+  readonly compactLayout: Layout;
+  /** For each member, how far its value is from the one before, or from the record's start. */
+  private readonly distances: readonly number[];
 
   constructor(
     private readonly pattern: RegExp,
     names: readonly string[],
-    isSpaced: boolean,
-    /** The places of the values that may have blanks inside. */
-    private readonly spacedPlaces: readonly number[],
+    private readonly gap: string,
   ) {
     this.layout = new Layout(
       names.map((name, at) => [name, at + 1]),
       'record and json',
     );
-    this.compactLayout = isSpaced ? this.layout.as('json') : this.layout;
+    this.compactLayout = gap ? this.layout.as('json') : this.layout;
+    this.distances = names.map(
+      (name, at) => `,${at ? gap : ''}${JSON.stringify(name)}:${gap}`.length,
+    );
   }
 
-  /** The record of this shape that begins at `start`, if one does: its JSON, and that of each value. */
-  rowAt(text: string, start: number): Row | undefined {
-    this.pattern.lastIndex = start;
-    return (text.length <= MAX_CHARACTERS && this.pattern.exec(text)) || undefined;
-  }
-
-  blockOf(rows: readonly Row[]): RecordBlock {
-    return new RecordBlock(this.layout, rows);
-  }
-
-  /** The records with no blanks between their tokens. It takes the rows over. */
-  compactBlockOf(rows: readonly Row[]): RecordBlock {
-    for (const place of this.spacedPlaces)
-      for (const row of rows as string[][]) row[place] = row[place]!.replace(STRING_OR_BLANK, '$1');
-    return new RecordBlock(this.compactLayout, rows);
+  /** The record of this shape that begins at `start`, if one does. */
+  rowAt(text: string, start: number, makesCompact = false): JsonRow | undefined {
+    const { pattern } = this;
+    pattern.lastIndex = start;
+    if (text.length > MAX_CHARACTERS || !pattern.test(text)) return undefined;
+    return new JsonRow(
+      text,
+      start,
+      pattern.lastIndex,
+      this.distances,
+      makesCompact && this.gap !== '',
+    );
   }
 }
 
@@ -76,9 +78,10 @@ let [misses, nextTry] = [0, MIN_GAP];
 export function shapedRecordAt(
   text: string,
   start: number,
-): { shape: Shape; row: Row } | undefined {
+  makesCompact = false,
+): { shape: Shape; row: JsonRow } | undefined {
   for (const shape of shapes) {
-    const row = shape.rowAt(text, start);
+    const row = shape.rowAt(text, start, makesCompact);
     if (row) return { shape, row };
   }
 }
@@ -90,16 +93,15 @@ export function learnShape(text: string): void {
   if (text.length > MAX_CHARACTERS || text.includes('\n')) return;
   const members = [...membersOf(text)];
   const gap = text.startsWith(`{${JSON.stringify(members[0]?.[0])}: `) ? ' ' : '';
-  const nested = members.flatMap(([, json], at) => (/^[[{]/.test(json) ? [at + 1] : []));
-  const parts = members.map(([name], at) => {
+  const parts = members.map(([name, json]) => {
     const key = JSON.stringify(name).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-    return `${key}:${gap}(${valuePattern(nested.includes(at + 1) ? MAX_DEPTH : 0, gap)})`;
+    return `${key}:${gap}(?:${valuePattern(/^[[{]/.test(json) ? MAX_DEPTH : 0, gap)})`;
   });
   const source = `\\{${parts.join(`,${gap}`)}\\}`;
   if (source.length > MAX_PATTERN_LENGTH) return;
   const names = members.map(([name]) => copyOf(name));
-  const shape = new Shape(new RegExp(source, 'y'), names, gap !== '', gap ? nested : []);
-  if (shape.rowAt(text, 0)?.[0] !== text) return;
+  const shape = new Shape(new RegExp(source, 'y'), names, gap);
+  if (shape.rowAt(text, 0)?.end !== text.length) return;
   shapes.unshift(shape);
   shapes.length = Math.min(shapes.length, MAX_SHAPES);
 }

@@ -98,7 +98,7 @@ function addUp(
     const isFirst = totals.count++ === 0;
     for (let at = 0; at < wanted.length; at++) {
       const { field, fold } = wanted[at]!;
-      const next = Decimal.of(field.numberIn((columns[at] ??= requiredIn(records, field)), row));
+      const next = field.decimalIn((columns[at] ??= requiredIn(records, field)), row);
       totals.figures[at] = isFirst ? next : fold(totals.figures[at]!, next);
     }
   }

@@ -53,7 +53,7 @@ export class Bytes {
     const { view, buffer, end } = this;
     this.end += length;
     if (length > SHORT_COPY) return void from.buffer.copy(buffer, end, start, start + length);
-    const [theirView, theirs] = [from.view, from.buffer];
+    const { view: theirView, buffer: theirs } = from;
     let at = 0;
     for (; at + 4 <= length; at += 4)
       view.setInt32(end + at, theirView.getInt32(start + at, true), true);
@@ -96,7 +96,8 @@ export const sourceLength = ({ view }: Bytes, entry: number): number =>
 
 /** Orders two entries by the bytes of their keys, of which the first `same` are known to be equal. */
 export function compareKeys(one: Bytes, a: number, other: Bytes, b: number, same = 0): number {
-  const [lengthA, lengthB] = [keyLength(one, a), keyLength(other, b)];
+  const lengthA = keyLength(one, a);
+  const lengthB = keyLength(other, b);
   const shared = HEAD + Math.min(lengthA, lengthB);
   let at = HEAD + same;
   while (at + 4 <= shared && one.view.getInt32(a + at, true) === other.view.getInt32(b + at, true))

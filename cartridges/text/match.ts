@@ -4,6 +4,7 @@ import { badArgument } from '../common/arguments.js';
 import { escaped } from '../common/json-text.js';
 import { patternCompiler } from '../common/pattern.js';
 import { quote, withoutBom } from '../common/strings.js';
+import { numberedGroupsOf } from './named-groups.js';
 import { requiredTextOf } from './required-text.js';
 
 const pattern = { required: true, description: 'A JavaScript regular expression.' };
@@ -74,31 +75,24 @@ export const replace = cap<string, { pattern: string; with: string }>({
   },
 });
 
-let last: { readonly written: string; readonly names: readonly string[] } | undefined;
-
-/** Listing the names of each match's groups would take longer than the match. */
-function groupNames(written: string, groups: object): readonly string[] {
-  if (last?.written !== written) last = { written, names: Object.keys(groups) };
-  return last.names;
-}
-
 export const extract = cap<string, { pattern: string }>({
   description: 'Makes a record of the named groups of the first match; absent if there is none.',
   out: { type: 'json', optional: true },
   args: { pattern },
   run(text, { pattern: written }) {
-    const match = firstMatch(written).exec(withoutBom(text));
+    const { pattern, fields } = numberedGroupsOf(firstMatch(written));
+    const match = pattern.exec(withoutBom(text));
     if (match === null) return undefined;
-    if (match.groups === undefined) {
+    if (fields.length === 0) {
       const hint = 'name each field, as in (?<status>\\d+)';
       throw badArgument('pattern', `has no named group: ${quote(written)}`, hint);
     }
-    const { groups } = match;
     let json = '';
-    for (const name of groupNames(written, groups)) {
-      const value = groups[name];
-      json += `${json ? ',' : ''}"${name}":${value === undefined ? 'null' : `"${escaped(value)}"`}`;
+    for (const { before, groups } of fields) {
+      let value: string | undefined;
+      for (const group of groups) value ??= match[group];
+      json += before + (value === undefined ? 'null' : `"${escaped(value)}"`);
     }
-    return rawItem(`{${json}}`);
+    return rawItem(`${json}}`);
   },
 });

@@ -2,7 +2,9 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import fc from 'fast-check';
+import Papa from 'papaparse';
 
+import { RowScanner } from '../../cartridges/data/csv/scanner.js';
 import { type CsvOptions, Table } from '../../cartridges/data/csv/table.js';
 import { Decoder, decoderFor } from '../../cartridges/data/decoder.js';
 import { Stage } from '../support/stage.js';
@@ -349,4 +351,26 @@ test('among many labels that add nothing up, a row is data wherever the text is 
     return pieces.flatMap((piece, at) => [...table.read(piece, at === pieces.length - 1)]).length;
   };
   assert.deepEqual([count(start + rest), count(start, rest)], [1201, 1201]);
+});
+
+test('rows and cells are found where Papa Parse finds them', () => {
+  const plain = fc.stringMatching(/^([aé][a" ]{0,2})?$/);
+  const quoted = fc
+    .tuple(fc.string({ unit: fc.constantFrom(...'a", \n\r') }), fc.constantFrom('', ' ', 'x'))
+    .map(([cell, after]) => `"${cell.replaceAll('"', '""')}"${after}`);
+  const row = fc.array(fc.oneof({ arbitrary: plain, weight: 4 }, quoted), { minLength: 1 });
+  const property = fc.property(fc.array(row), fc.constantFrom('\n', '\r\n', '\r'), (rows, end) => {
+    const lines = rows.map((cells) => cells.join());
+    const { data, errors } = Papa.parse(linesOf(...lines), { delimiter: ',', newline: '\n' });
+    const scanner = new RowScanner(',', true);
+    scanner.start(`${lines.map((line) => line + end).join('')}unfinished`);
+    const found = [];
+    for (let each; (each = scanner.next());) found.push(each);
+    assert.deepEqual(
+      found.map(({ cells }) => cells),
+      data.slice(0, errors[0]?.row ?? rows.length),
+    );
+    assert.equal(scanner.isStuck, errors.length > 0);
+  });
+  fc.assert(property, { seed: 1, numRuns: 2000 });
 });

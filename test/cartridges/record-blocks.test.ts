@@ -58,7 +58,7 @@ for (const [kind, record] of Object.entries(KINDS)) {
       .tuple(record, fc.nat(), fc.nat(2), fc.constantFrom('', ...'"\\,:}]{[ 0.e-\n'))
       .map(([json, at, count, put]) => [...json].toSpliced(at % json.length, count, put).join(''));
     const isValidIfTaken = (json: string) => {
-      const end = shapedRecordAt(json, 0)?.row[0]!.length ?? endOfFlatRecord(json, 0);
+      const end = shapedRecordAt(json, 0)?.row.end ?? endOfFlatRecord(json, 0);
       if (end !== undefined) assert.doesNotThrow(() => JSON.parse(json.slice(0, end)));
     };
     fc.assert(fc.property(damaged, isValidIfTaken), RUNS);

@@ -1,6 +1,7 @@
 import { isNumber } from '../../common/decimal.js';
 import { TITLE_LINES } from './header.js';
-import { hasContent, isFilled, notCsv, type CsvRow, type CsvReader } from './reader.js';
+import { notCsv, type CsvReader } from './reader.js';
+import { type CsvRow, isFilled } from './row.js';
 
 /* Only the header and the next row decide the delimiter, so that a feed is not held up. */
 
@@ -16,7 +17,7 @@ function hasTitle([first, second]: readonly CsvRow[]): boolean {
 
 /** The first two rows with content, below any title. With no header, nothing is taken for a title. */
 export function headOf({ rows }: CsvReader, hasHeader: boolean): CsvRow[] {
-  const filled = rows.slice(0, TITLE_LINES + 1).filter(hasContent);
+  const filled = rows.slice(0, TITLE_LINES + 1).filter((row) => row.hasContent);
   return filled.slice(Number(hasHeader && hasTitle(filled))).slice(0, 2);
 }
 

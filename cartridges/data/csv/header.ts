@@ -1,7 +1,8 @@
 import { isNumber } from '../../common/decimal.js';
 import { Layout, type Row } from '../../common/record-block.js';
 import { isSecretName, quote } from '../../common/strings.js';
-import { isFilled, notCsv, type CsvRow } from './reader.js';
+import { notCsv } from './reader.js';
+import { type CsvRow, isFilled } from './row.js';
 
 /** How far below a supposed header the real one may be. */
 export const TITLE_LINES = 20;
@@ -69,11 +70,11 @@ export class CsvHeader {
   }
 
   /** The layout of the record that a row makes. It has an unnamed column only if that is filled. */
-  layoutOf({ cells }: CsvRow): Layout {
+  layoutOf(row: CsvRow): Layout {
     const { size, unnamed } = this;
-    if (cells.length <= size || unnamed.length === 0) return this.layout;
+    if (row.width <= size || unnamed.length === 0) return this.layout;
     const filled = unnamed.flatMap((name, at) =>
-      isFilled(cells[size + at] ?? '') ? [[name, size + at] as const] : [],
+      isFilled(row.cells[size + at] ?? '') ? [[name, size + at] as const] : [],
     );
     return filled.length === 0
       ? this.layout
@@ -81,14 +82,17 @@ export class CsvHeader {
   }
 
   /** Takes a row as data, and gives at least one cell for each name. */
-  cellsOf({ cells }: CsvRow): Row {
-    this.width ??= cells.length;
+  cellsOf(row: CsvRow): Row {
+    this.width ??= row.width;
+    if (row.width >= this.size && !this.isSpaced) return row;
+    const { cells } = row;
     const all = cells.length < this.size ? this.names.map((_, at) => cells[at] ?? '') : cells;
     return this.isSpaced ? all.map((cell) => cell.trimStart()) : all;
   }
 
   /** What is wrong with the shape of a row, if anything. */
   errorIn(row: CsvRow): RowError | undefined {
+    if (row.width === this.size && row.width === this.width) return undefined;
     const [{ cells }, names] = [row, this.size];
     const quoting = 'a cell that holds the delimiter needs quotes';
     if (cells.length > names && cells.slice(names).some(isFilled)) {

@@ -1,6 +1,6 @@
 import { AMBIGUOUS, escaped } from '../../common/json-text.js';
 import { type DecimalMark, plainNumber } from '../../common/local-number.js';
-import { type Layout, RecordBlock, type Row } from '../../common/record-block.js';
+import { type Layout, RecordBlock, type Row, valueIn } from '../../common/record-block.js';
 
 /** Makes records of rows, with their numbers in a form that is read rightly. */
 export type NumberRewriter = (layout: Layout, rows: readonly Row[]) => RecordBlock;
@@ -32,12 +32,17 @@ export function numberRewriter(
 /** `rewrite` gives nothing for a cell that is ambiguous. Only JSON can say so. */
 function rewriter(rewrite: (cell: string) => string | undefined): NumberRewriter {
   return (layout, rows) => {
-    const rewritten = rows.map((row) => row.map(rewrite));
+    const width = layout.places.get(layout.names.at(-1)!)! + 1;
+    const rewritten = rows.map((row) => {
+      const cells = new Array<string | undefined>(width);
+      for (let at = 0; at < width; at++) cells[at] = rewrite(valueIn(row, at));
+      return cells;
+    });
     if (!rewritten.some((row) => row.includes(undefined)))
-      return new RecordBlock(layout, rewritten as Row[]);
+      return new RecordBlock(layout, rewritten as string[][]);
     const asJson = rewritten.map((row, at) =>
       row.map((cell, column) =>
-        cell === undefined ? `"${rows[at]![column]}"${AMBIGUOUS}` : `"${escaped(cell)}"`,
+        cell === undefined ? `"${valueIn(rows[at]!, column)}"${AMBIGUOUS}` : `"${escaped(cell)}"`,
       ),
     );
     return new RecordBlock(layout.as('json'), asJson);

@@ -1,26 +1,4 @@
 /**
- * Turns all line ends into LF and removes blanks before opening quotes, as the parser needs, and
- * leaves quoted cells alone. The text must start with a row, and may stop anywhere.
- */
-export function tidier(delimiter: string): (text: string) => string {
-  const code = `\\u${delimiter.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  const blanks = delimiter === ' ' ? '' : ' *';
-  // A CR at the very end may be half of a CRLF.
-  const marks = new RegExp(`(?<=^|[${code}\\r\\n])${blanks}"|\\r\\n|\\r(?!$)`, 'g');
-  return (text) => {
-    if (!text.includes('\r') && !text.includes(' "')) return text;
-    let [tidy, from] = ['', 0];
-    for (let mark; (mark = marks.exec(text));) {
-      const opensCell = mark[0].endsWith('"');
-      tidy += text.slice(from, mark.index) + (opensCell ? '"' : '\n');
-      from = marks.lastIndex;
-      if (opensCell) marks.lastIndex = afterQuoted(text, from) ?? text.length;
-    }
-    return tidy + text.slice(from);
-  };
-}
-
-/**
  * The cells of a line in which a quote is text, unless it encloses a whole cell correctly.
  * `isOpen` says that a quote starts a cell and is not closed on this line.
  */

@@ -1,17 +1,9 @@
 import { CapError } from 'capdag/sdk';
-import Papa from 'papaparse';
 
 import { MAX_ROW_CHARACTERS } from '../records.js';
-import { afterQuoted, splitLine, tidier } from './quoting.js';
-
-export interface CsvRow {
-  readonly cells: readonly string[];
-  /** Where it starts, counted from 1. */
-  readonly line: number;
-  readonly afterBlank: boolean;
-  /** A hint, if quotes may be why the row has the wrong number of cells. */
-  readonly quoteHint?: string | undefined;
-}
+import { afterQuoted, splitLine } from './quoting.js';
+import { CsvRow } from './row.js';
+import { RowScanner } from './scanner.js';
 
 /** A quote that starts a cell and is not closed on its line. */
 interface OpenQuote {
@@ -23,10 +15,6 @@ interface OpenQuote {
 
 const LONG_ROW = 1 << 20;
 const PLAIN_HINT = 'if quotes are plain text, give quote=false';
-
-export const isFilled = (cell: string): boolean => cell.trim() !== '';
-
-export const hasContent = ({ cells }: CsvRow): boolean => cells.some(isFilled);
 
 export function notCsv(message: string, hint?: string): CapError {
   return new CapError(message, { code: 'INVALID_CSV', hint });
@@ -43,8 +31,8 @@ export class CsvReader {
   failure: CapError | undefined;
   /** Whether it has given a row with no content. */
   hasEmptyRows = false;
-  private readonly parser: Papa.Parser;
-  private readonly tidied: (text: string) => string;
+  private readonly scanner: RowScanner;
+  private readonly hasQuoting: boolean;
   private pending = '';
   private retryAt = 0;
   private afterBlank = false;
@@ -55,16 +43,18 @@ export class CsvReader {
     private line: number,
     private readonly quote: boolean | undefined,
   ) {
-    this.parser = new Papa.Parser({ delimiter, newline: '\n' });
-    this.tidied = tidier(delimiter);
+    this.hasQuoting = quote ?? delimiter !== '\t';
+    this.scanner = new RowScanner(delimiter, this.hasQuoting);
   }
 
   push(text: string, isLast: boolean): void {
     if (this.failure) return;
     this.pending += isLast ? `${text}\n` : text;
     if (this.pending.length < this.retryAt && !isLast) return;
-    if (this.quote ?? this.delimiter !== '\t') this.parse();
+    this.scanner.start(this.pending);
+    if (this.hasQuoting) this.parse();
     else this.parseLines();
+    this.pending = this.pending.slice(this.scanner.position);
     // Reading a long row again for each of its pieces would take quadratic time.
     const { length } = this.pending;
     this.retryAt = length < LONG_ROW ? 0 : Math.min(2 * length, MAX_ROW_CHARACTERS + 1);
@@ -73,51 +63,39 @@ export class CsvReader {
   }
 
   private parse(): void {
-    const text = this.tidied(this.pending);
-    const whole = text.slice(0, text.lastIndexOf('\n') + 1);
-    const { data, errors, meta } = this.parser.parse(whole, 0, true) as Papa.ParseResult<string[]>;
-    const first = this.line;
-    let lines: string[] | undefined;
-    for (const cells of data.slice(0, errors[0]?.row)) {
-      const isBlank = !cells.some(isFilled);
-      if (
-        !isBlank ||
-        (cells.length === 1 && (lines ??= whole.split('\n'))[this.line - first]![0] === '"')
-      ) {
-        this.rows.push({ cells, line: this.line, afterBlank: this.afterBlank });
-        this.hasEmptyRows ||= isBlank;
-      }
-      this.afterBlank = isBlank;
-      this.line++;
-      for (const cell of cells) if (cell.includes('\n')) this.line += cell.split('\n').length - 1;
+    const { scanner } = this;
+    for (let row; (row = scanner.next());) {
+      this.add(row, scanner.wasQuoted);
+      this.line += scanner.innerLines;
     }
-    if (errors.length > 0) this.fail('has text after a closing quote');
-    this.pending = text.slice(meta.cursor);
+    if (scanner.isStuck) this.fail('has text after a closing quote');
   }
 
   /** For tables in which each line is a row. Most writers of tabs quote nothing. */
   private parseLines(): void {
-    // A CR at the very end may be half of a CRLF.
-    const lines = this.pending.replace(/\r\n|\r(?!$)/g, '\n').split('\n');
-    const mayQuote = this.quote === undefined && this.pending.includes('"');
-    this.pending = lines.pop()!;
-    for (const line of lines) {
+    const { scanner, pending } = this;
+    const mayQuote = this.quote === undefined && pending.includes('"');
+    for (let start = 0, row; (row = scanner.next()); start = scanner.position) {
+      const line = mayQuote || this.open ? pending.slice(start, scanner.end) : '';
       const split = mayQuote && line.includes('"') ? splitLine(line, this.delimiter) : undefined;
-      const cells = split?.cells ?? line.split(this.delimiter);
-      if (this.open) this.followQuote(this.open, line, cells.length);
+      if (split) row = CsvRow.of(split.cells);
+      if (this.open) this.followQuote(this.open, line, row.width);
       if (this.failure) return;
-      if (split?.isOpen) {
-        this.open ??= { line: this.line, width: cells.length, isRegular: cells.length > 1 };
-      }
-      const isBlank = !cells.some(isFilled);
-      if (!isBlank || (split && cells.length === 1)) {
-        const quoteHint = this.open ? spanHint(this.open) : split && PLAIN_HINT;
-        this.rows.push({ cells, line: this.line, afterBlank: this.afterBlank, quoteHint });
-        this.hasEmptyRows ||= isBlank;
-      }
-      this.afterBlank = isBlank;
-      this.line++;
+      if (split?.isOpen)
+        this.open ??= { line: this.line, width: row.width, isRegular: row.width > 1 };
+      row.quoteHint = this.open ? spanHint(this.open) : split && PLAIN_HINT;
+      this.add(row, split !== undefined);
     }
+  }
+
+  private add(row: CsvRow, isQuoted: boolean): void {
+    const isBlank = !row.hasContent;
+    row.line = this.line++;
+    row.afterBlank = this.afterBlank;
+    this.afterBlank = isBlank;
+    if (isBlank && !(isQuoted && row.width === 1)) return;
+    this.rows.push(row);
+    this.hasEmptyRows ||= isBlank;
   }
 
   /** Fails if this line closes the quote, and the lines look more like one row than several. */

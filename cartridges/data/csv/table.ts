@@ -7,7 +7,8 @@ import { canChoose, chooseReader, DELIMITERS, headOf } from './delimiter.js';
 import { CsvHeader, type HeaderOptions, type RowError, TITLE_LINES } from './header.js';
 import { type NumberRewriter, numberRewriter } from './numbers.js';
 import { Preamble } from './preamble.js';
-import { hasContent, notCsv, type CsvRow, CsvReader } from './reader.js';
+import { notCsv, CsvReader } from './reader.js';
+import type { CsvRow } from './row.js';
 import { TotalsFilter, type TotalsChoice } from './totals.js';
 
 /** This much text usually decides the delimiter, so that the rest is parsed only once. */
@@ -125,7 +126,7 @@ export class Table {
   private takeRows(reader: CsvReader): CsvRow[] {
     let rows = reader.rows.splice(0);
     if (this.header === undefined) {
-      const first = rows.find(hasContent) ?? (this.hasHeader ? undefined : rows[0]);
+      const first = rows.find((row) => row.hasContent) ?? (this.hasHeader ? undefined : rows[0]);
       if (first === undefined) return [];
       this.header = new CsvHeader(first, this.options);
       const other = first.cells.length === 1 && /[,;|]/.exec(first.cells[0]!)?.[0];
@@ -134,7 +135,7 @@ export class Table {
       }
       if (this.header.isInFile) rows = rows.slice(rows.indexOf(first) + 1);
     }
-    if (reader.hasEmptyRows && this.header.size > 1) rows = rows.filter(hasContent);
+    if (reader.hasEmptyRows && this.header.size > 1) rows = rows.filter((row) => row.hasContent);
     this.top.push(...rows.slice(0, TITLE_LINES - this.top.length));
     return rows;
   }

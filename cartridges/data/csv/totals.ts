@@ -1,6 +1,7 @@
 import { plainNumber } from '../../common/local-number.js';
 import { quote } from '../../common/strings.js';
-import { isFilled, notCsv, type CsvRow } from './reader.js';
+import { notCsv } from './reader.js';
+import { type CsvRow, isFilled } from './row.js';
 
 export type TotalsChoice = 'drop' | 'keep';
 

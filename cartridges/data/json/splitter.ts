@@ -1,7 +1,8 @@
 import { CapError } from 'capdag/sdk';
 
 import { endOfFlatRecord, learnShape, shapedRecordAt } from '../../common/shapes.js';
-import type { RecordBlock, Row } from '../../common/record-block.js';
+import type { JsonRow } from '../../common/json-row.js';
+import { RecordBlock } from '../../common/record-block.js';
 import { isBlank, notJson, ValueScanner } from './scanner.js';
 
 /** Whether an array gives its elements, or is a row itself. */
@@ -95,24 +96,24 @@ export class JsonSplitter {
 
   /** Takes the records of one known shape that follow each other from here on. */
   private runAt(piece: string, start: number): { block: RecordBlock; end: number } | undefined {
-    const first = shapedRecordAt(piece, start);
+    const first = shapedRecordAt(piece, start, true);
     if (first === undefined) return undefined;
     const isInArray = this.state !== 'lines';
     const { shape } = first;
-    const rows: Row[] = [];
+    const rows: JsonRow[] = [];
     let end = start;
-    for (let row: Row | undefined = first.row, at = start, lines = 0; row;) {
+    for (let row: JsonRow | undefined = first.row, at = start, lines = 0; row;) {
       rows.push(row);
-      end = at += row[0]!.length;
+      end = at = row.end;
       this.line += lines;
       if (isInArray && piece.charCodeAt(at++) !== COMMA) break;
       lines = 0;
       for (let code; (code = piece.charCodeAt(at)) === LF || code === CR || code === BLANK; at++)
         if (code === LF) lines++;
-      row = shape.rowAt(piece, at);
+      row = shape.rowAt(piece, at, true);
     }
     if (isInArray) this.state = 'element';
-    return { block: shape.compactBlockOf(rows), end };
+    return { block: new RecordBlock(shape.compactLayout, rows), end };
   }
 
   /** Takes a character between values, unless it begins one. */
