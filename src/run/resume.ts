@@ -52,15 +52,15 @@ export function openResume(
   store.open();
   supervisor.atEnd(() => store.close());
   const written: WrittenFiles = {
-    add: (path, file) => store.mark(keyOfFile(path, file)),
-    has: (path) => store.has(keyOfFile(path, path)),
+    add: (path, pieces) => store.mark(keyOfFile(path, pieces)),
+    has: (path) => store.has(keyOfFile(path, Stored.at(onDisk(path)).open().pieces)),
   };
   return { runtime: new ResumingRuntime(prepared.host.runtime, store, code), written };
 }
 
-function keyOfFile(path: string, file: string): string {
+function keyOfFile(path: string, pieces: Iterable<Buffer>): string {
   const hash = createHash('sha256').update(`result file ${basename(path)}\0`);
-  for (const piece of Stored.at(onDisk(file)).open().pieces) hash.update(piece);
+  for (const piece of pieces) hash.update(piece);
   return hash.digest('hex');
 }
 

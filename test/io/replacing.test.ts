@@ -78,6 +78,24 @@ describe('replacing results', { concurrency: 2 }, () => {
     assert.equal(statSync(stage.path('result')).mode & 0o777, 0o750);
   });
 
+  it('under --resume leaves an equal file alone, and still knows it for its own', async (t) => {
+    const stage = new Stage(t);
+    const run = (text: string) => {
+      stage.write({ 'd.txt': text });
+      return stage.run('doc -> upper -> u', ['d.txt', '-o', 'out', '--name', 'u', '--resume']);
+    };
+    for (const size of [2, 1 << 20]) {
+      const [a, b] = ['a'.repeat(size), 'b'.repeat(size)];
+      stage.write({ 'out/u': a.toUpperCase() });
+      const { ino } = statSync(stage.path('out/u'));
+      (await run(b)).failed(1, 'already exists, with other contents');
+      (await run(a)).failed(0);
+      assert.equal(statSync(stage.path('out/u')).ino, ino);
+      (await run(`${a.slice(1)}b`)).failed(0);
+      assert.deepEqual(stage.files(), { u: `${a.slice(1)}b`.toUpperCase() });
+    }
+  });
+
   it('is refused at the start of a live run: by a second run, and under --resume', async (t) => {
     const stage = new Stage(t);
     const start = (flag) =>

@@ -157,9 +157,11 @@ export class ResultStore {
 
   /** Notes a fact that needs no value, for `has` to find. */
   mark(key: string): void {
+    const path = this.pathOf(key);
+    if (fs.existsSync(path)) return touch(path);
     this.writing(() => {
-      fs.mkdirSync(dirname(this.pathOf(key)), { recursive: true, mode: 0o700 });
-      fs.writeFileSync(this.pathOf(key), '', { mode: 0o600 });
+      fs.mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+      fs.writeFileSync(path, '', { mode: 0o600 });
       this.quota!.add(1);
     });
   }

@@ -8,6 +8,7 @@ import type { Staging } from './staging.js';
 
 /** Without O_CREAT: if somebody removes the file, its remainder must not pass for the whole. */
 const APPEND_ONLY = constants.O_WRONLY | constants.O_APPEND;
+const MAX_HELD_BYTES = 1 << 16;
 
 /**
  * A result that is being written. The recording of a feed lies beside its final name, where it can
@@ -17,6 +18,8 @@ const APPEND_ONLY = constants.O_WRONLY | constants.O_APPEND;
 export class PendingFile {
   private path: string | undefined;
   private size = 0;
+  /** A small first piece that is not yet on disk. If it proves to be all, it may never need to be. */
+  private held: Buffer | undefined;
 
   constructor(
     readonly target: string,
@@ -24,10 +27,16 @@ export class PendingFile {
     private readonly isExecutable: boolean,
     private readonly staging: Staging,
     private readonly publisher: ResultPublisher,
+    /** The target may well have the same bytes already. */
+    private readonly mayBeEqual: boolean,
   ) {}
 
   write(bytes: Buffer): void {
-    if (bytes.length > 0) this.append(bytes);
+    if (bytes.length === 0) return;
+    const isFirst = this.path === undefined && this.held === undefined;
+    if (this.mayBeEqual && isFirst && bytes.length <= MAX_HELD_BYTES)
+      this.held = Buffer.from(bytes);
+    else this.append(bytes);
   }
 
   /** Throws if publishing would overwrite a protected file that has other bytes. */
@@ -37,6 +46,7 @@ export class PendingFile {
 
   /** Returns false if the target already had the same bytes. */
   publish(): boolean {
+    if (this.held && this.publisher.keepIfEqual(this.held, this.target)) return false;
     const path =
       this.path === undefined || this.isRecording ? this.append(Buffer.alloc(0)) : this.path;
     const isChange = this.publisher.publish(path, this.target, this.isRecording);
@@ -53,7 +63,9 @@ export class PendingFile {
     return undefined;
   }
 
-  private append(bytes: Buffer): string {
+  private append(more: Buffer): string {
+    const bytes = this.held ? Buffer.concat([this.held, more]) : more;
+    this.held = undefined;
     return writing(this.target, () => {
       const path = this.path ?? this.newPath();
       const flags = this.path === undefined ? 'wx' : APPEND_ONLY;

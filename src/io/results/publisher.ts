@@ -24,8 +24,8 @@ const DIFFERS = 'already exists, with other contents';
 
 /** Under `--resume`: remembers the files that runs have written, by their names and bytes. */
 export interface WrittenFiles {
-  /** Records that the contents of `file` are about to be published at `path`. */
-  add(path: string, file: string): void;
+  /** Records that these bytes are about to be published at `path`. */
+  add(path: string, pieces: Iterable<Buffer>): void;
   has(path: string): boolean;
 }
 
@@ -84,9 +84,9 @@ export class ResultPublisher {
     const entry = writing(path, () => entryAt(path));
     if (entry === undefined) return false;
     const obstacle = this.obstacle(path, entry);
-    const mayBeEqual =
-      this.rules.written && !isRecording && obstacle?.kind === 'ResultExists' && entry.isFile();
-    if (obstacle && !mayBeEqual) throw obstacle;
+    if (obstacle) throw obstacle;
+    const mayBeEqual = this.rules.written && !isRecording && entry.isFile();
+    if (!mayBeEqual && !this.isUnprotected(path)) throw resultExists(`${path} already exists`);
     return true;
   }
 
@@ -103,13 +103,13 @@ export class ResultPublisher {
   /** Whether the name is free, or may be taken whatever it holds. */
   mayWrite(path: string): boolean {
     const entry = entryAt(path);
-    return entry === undefined || this.obstacle(path, entry) === undefined;
+    return entry === undefined || (!this.obstacle(path, entry) && this.isUnprotected(path));
   }
 
   /** Returns false if the target already had the same bytes. */
   publish(staged: string, path: string, isRecording: boolean): boolean {
     return writing(path, () => {
-      if (!isRecording) this.rules.written?.add(path, staged);
+      if (!isRecording) this.rules.written?.add(path, contentsOf(staged).pieces);
       this.refuseWatched(path);
       const isNew = this.linked(staged, path);
       const exists = !isNew && this.check(path, isRecording);
@@ -120,6 +120,19 @@ export class ResultPublisher {
       else if (!isNew) renameSync(onDisk(staged), onDisk(path));
       this.remember(path, copy);
       return !isEqual;
+    });
+  }
+
+  /** Under `--resume`, takes a file that already has these bytes as published. Returns whether it has. */
+  keepIfEqual(bytes: Buffer, path: string): boolean {
+    return writing(path, () => {
+      const { written } = this.rules;
+      if (!written || !this.check(path)) return false;
+      const { size, pieces } = contentsOf(path);
+      if (size !== bytes.length || !bytes.equals(Buffer.concat([...pieces]))) return false;
+      written.add(path, [bytes]);
+      this.remember(path, undefined);
+      return true;
     });
   }
 
@@ -237,6 +250,7 @@ export class ResultPublisher {
     this.spellings.set(caseless(key), key);
   }
 
+  /** Why not even `--force` could replace it. */
   private obstacle(path: string, entry: Stats): Failure | undefined {
     if (entry.isDirectory()) return clash(`the result ${path} would replace a folder`);
     const key = keyOf(path);
@@ -248,9 +262,10 @@ export class ResultPublisher {
     if (twin !== undefined && twin !== key && entryAt(twin)?.ino === entry.ino)
       return caseClash(twin, path);
     if (this.inputs.includes(entry)) return clash(`the result ${path} would replace an input`);
-    return this.rules.force || this.isOutdated(path)
-      ? undefined
-      : resultExists(`${path} already exists`);
+  }
+
+  private isUnprotected(path: string): boolean {
+    return this.rules.force || this.isOutdated(path);
   }
 }
 
@@ -271,8 +286,12 @@ function resultExists(message: string): Failure {
   return new Failure({ kind: 'ResultExists', message, hint });
 }
 
+function contentsOf(path: string): ReturnType<Stored['open']> {
+  return Stored.at(onDisk(path)).open();
+}
+
 function haveSameBytes(a: string, b: string): boolean {
-  const [left, right] = [Stored.at(onDisk(a)).open(), Stored.at(onDisk(b)).open()];
+  const [left, right] = [contentsOf(a), contentsOf(b)];
   if (left.size !== right.size) return false;
   const others = right.pieces[Symbol.iterator]() as Iterator<Buffer, Buffer>;
   for (const piece of left.pieces) if (!piece.equals(others.next().value)) return false;

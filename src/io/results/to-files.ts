@@ -138,7 +138,7 @@ export class FileWriter {
         for (const item of items) {
           const path = names.pathOf(counter.next(item.place), item);
           if (path === undefined) continue;
-          const file = this.newFile(path, false, item.meta);
+          const file = this.newFile(path, false, item.meta, edited.size > 0);
           waiting.push(file);
           await this.writePieces(delivery, file, encode(ItemBatch.of([item])));
           if (edited.delete(file.target)) file.requireEqual();
@@ -157,9 +157,22 @@ export class FileWriter {
     removeOlder();
   }
 
-  private newFile(path: string, isRecording: boolean, meta: Meta | undefined): PendingFile {
+  private newFile(
+    path: string,
+    isRecording: boolean,
+    meta: Meta | undefined,
+    mustWait = false,
+  ): PendingFile {
     const isExecutable = meta?.executable === true;
-    const file = new PendingFile(path, isRecording, isExecutable, this.staging, this.publisher);
+    const mayBeEqual = this.options.keepsEqual && !isRecording && !isExecutable && !mustWait;
+    const file = new PendingFile(
+      path,
+      isRecording,
+      isExecutable,
+      this.staging,
+      this.publisher,
+      mayBeEqual,
+    );
     this.pending.add(file);
     return file;
   }
