@@ -1,3 +1,4 @@
+import type { ChildProcess } from 'node:child_process';
 import { EventEmitter } from 'node:events';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
@@ -42,6 +43,7 @@ export interface Running {
 type Answer = Deferred<Finished | Running | undefined>;
 
 const KILLED: Ending = { how: 'signalled', signal: 'SIGKILL' };
+const WAKE_MS = 1000;
 const NOTHING = Buffer.alloc(0);
 
 /**
@@ -55,6 +57,8 @@ export class Launcher {
   readonly settled: Promise<void>;
   private readonly starting = new Map<number, Answer>();
   private readonly running = new Map<number, Leader>();
+  private child: ChildProcess | undefined;
+  private waker: NodeJS.Timeout | undefined;
   private link: Socket | undefined;
   private place: Place | undefined;
   private count = 0;
@@ -66,7 +70,7 @@ export class Launcher {
     this.settled = new Promise<void>((resolve) => {
       const { spawn } = process.getBuiltinModule('node:child_process');
       const stdio = ['ignore', 'ignore', 'ignore', 'pipe'] as const;
-      const child = spawn(program!, args, { stdio: [...stdio], cwd: '/' });
+      const child = (this.child = spawn(program!, args, { stdio: [...stdio], cwd: '/' }));
       child.on('error', ignore).unref();
       if (child.pid === undefined) return resolve();
       const link = (this.link = child.stdio[3] as Socket);
@@ -99,7 +103,20 @@ export class Launcher {
     const [id, answer] = [this.count++, deferred<Finished | Running | undefined>()];
     this.starting.set(id, answer);
     send(link, ['start', `${id}`, `${waitMs}`, stdin, isAllInput ? '1' : '', program, ...args]);
+    this.keepAwake();
     return answer.promise;
+  }
+
+  private get isBusy(): boolean {
+    return this.starting.size + this.running.size > 0;
+  }
+
+  /** If something stopped the launcher alone, no program's end would be heard of, even after a timeout. */
+  private keepAwake(): void {
+    this.waker ??= setTimeout(() => {
+      this.waker = undefined;
+      if (this.isBusy && this.child!.kill('SIGCONT')) this.keepAwake();
+    }, WAKE_MS).unref();
   }
 
   private greet([, pid, pidFile]: Buffer[]): void {
@@ -126,7 +143,7 @@ export class Launcher {
       answer!.resolve({ ending, stdout: fields[3]!, stderr: fields[4]! });
     }
     // An idle launcher must not keep this process alive.
-    if (this.starting.size + this.running.size === 0) this.link!.unref();
+    if (!this.isBusy) this.link!.unref();
   }
 
   private takeOver(id: number, fields: Buffer[], answer: Answer): void {

@@ -122,6 +122,13 @@ describe('a launcher', { concurrency: 3 }, () => {
     await run.ended();
   });
 
+  it('that is stopped holds up neither a result nor a timeout', NEEDS_LAUNCHER, async (t) => {
+    const stop = sh('kill -STOP $PPID; sleep "$0"; echo slept', '{value}');
+    const stage = stageWith(t, { stop, timed: [stop, 'timeout = 0.2'] });
+    (await stage.run('doc -> stop -> s', doc('0'))).gave('slept\n');
+    (await stage.run('doc -> timed -> s', doc('120'))).failed(1, 'timed out');
+  });
+
   it('is not needed, if it cannot start', async (t) => {
     const reaper = new Reaper();
     t.after(() => reaper.close());

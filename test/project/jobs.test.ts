@@ -226,7 +226,8 @@ describe('signals to more than the host', { concurrency: 3, ...needs('/proc') },
 
   it('`timeout` holds even if the process that times the command is stopped', async (t) => {
     const stage = stageWith(t, { stop: [sh('kill -STOP $PPID'), 'timeout = 0.2'] });
-    (await stage.run('doc -> stop -> s', doc('x'))).failed(1, 'stopped answering');
+    const options = { env: { CAPDAG_LAUNCHER: 'off' } };
+    (await stage.run('doc -> stop -> s', doc('x'), options)).failed(1, 'stopped answering');
   });
 
   it('SIGHUP is ignored as under nohup', async (t) => {
