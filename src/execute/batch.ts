@@ -1,15 +1,14 @@
 import { cancellation, collateral, Scope } from '../async/scope.js';
 import { Condition, ignore } from '../async/waiting.js';
-import { withoutSecrets } from '../events/credentials.js';
 import type { ItemPlace } from '../events/events.js';
 import { type FailedInput, Failure } from '../events/failure.js';
 import type { Read, ScopePlan } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
 import { times } from '../values/arrays.js';
 import { Column } from '../values/column.js';
-import { Stored } from '../values/disk.js';
 import type { Sources } from '../values/item-batch.js';
-import { Item, type Source } from '../values/item.js';
+import type { Source } from '../values/item.js';
+import { preview } from '../values/preview.js';
 import { Cell } from './cell.js';
 import { RunContext } from './context.js';
 import { Rows } from './map/rows.js';
@@ -26,8 +25,6 @@ interface MapContext {
   onFailure(batch: Batch, row: number, failure: Failure): void;
 }
 
-const PREVIEW_CHARACTERS = 60;
-const SCANNED_CHARACTERS = 1024;
 const MAX_FAILED_LINE = 1 << 16;
 const DISPOSED = cancellation('ABORTED', 'internal', 'the batch is over');
 
@@ -266,17 +263,4 @@ export class Batch {
     const { items, outer } = this.mapContext;
     return items.haveOneSource && (items.haveOneOuterRow || outer.hasOneFile);
   }
-}
-
-function preview({ content }: Item): string | undefined {
-  if (content instanceof Stored) return undefined;
-  const start =
-    typeof content === 'string' ? content : content.toString('utf8', 0, 4 * SCANNED_CHARACTERS);
-  if (start.includes('\0')) return undefined;
-  // Items are often URLs, and a preview ends up in logs.
-  const shown = withoutSecrets(start, SCANNED_CHARACTERS);
-  // The copy lets go of the whole batch of text that `content` may be a slice of.
-  const characters = [...shown];
-  const more = characters.length > PREVIEW_CHARACTERS ? '…' : '';
-  return characters.slice(0, PREVIEW_CHARACTERS).join('') + more;
 }

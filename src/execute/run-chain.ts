@@ -52,10 +52,11 @@ export class ChainRunner {
     // admitted, since the row that has the step's slot may be waiting for that producer's slot.
     const main = batch.mapContext === undefined && rows.length > 0 ? inputs.of(0).main : undefined;
     if (main && 'holdBack' in main) main.holdBack?.(true);
-    for (const meter of this.meters) {
-      meter.arrive(rows.length);
-      if (rows.length > 0) meter.count('started', rows.length);
-    }
+    const { map } = this.chain;
+    for (const meter of this.meters) meter.arrive(rows.length);
+    // The calls of a fused map are counted as its cartridge reports them.
+    if (rows.length > 0)
+      for (const meter of this.meters.slice(0, map?.from)) meter.count('started', rows.length);
     try {
       if (rows.length > 0) await runtime.runChain(this.callFor(rows, inputs));
       batch.scope.throwIfCancelled();
@@ -69,6 +70,7 @@ export class ChainRunner {
       for (const meter of this.meters) meter.arrive(-rows.length);
       inputs.release();
     }
+    if (map) batch.context.outcomeOf(map.unit).completed = this.meters.at(-1)!.runs.done;
     steps.forEach((_, position) => this.progress(position, 1));
   }
 

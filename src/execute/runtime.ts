@@ -4,7 +4,7 @@ import type { CapArg } from '../caps/cap.js';
 import type { ItemPlace } from '../events/events.js';
 import { Failure } from '../events/failure.js';
 import type { Target } from '../plan/machine.js';
-import type { ChainUnit, MachinePlan } from '../plan/plan.js';
+import type { ChainUnit, MachinePlan, ScopePlan } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
 import { Column } from '../values/column.js';
 import type { ItemStream } from '../values/item-stream.js';
@@ -78,6 +78,8 @@ export interface ChainCall {
 export interface EngineRuntime {
   readonly clock: Clock;
   readonly folder: SpoolFolder;
+  /** The plan's root with maps fused into chains, if this runtime can serve those. */
+  fusedRoot?(plan: MachinePlan): ScopePlan;
   /** The best number of rows for the next call of a mapped chain. */
   batchSize(chain: ChainUnit, plan: MachinePlan): number;
   /**

@@ -2,9 +2,10 @@ import { activityLimitMs } from '../caps/cap.js';
 import { announcesStarts, type Extension, extensionsIn } from '../caps/extensions.js';
 import type { Manifest } from '../caps/manifest.js';
 import { LARGE_INPUT_BYTES, SMALL_INPUT_BYTES } from './input-sizes.js';
+import { withMapFused } from './fused-maps.js';
 import { dealsItems, isBuiltIn, mayStreamWithoutEnd } from './layout/chains.js';
 import { mayBeKilled, type Step } from './machine.js';
-import type { ChainUnit, MachinePlan, MapUnit, PlannedStep, ScopePlan } from './plan.js';
+import type { ChainUnit, MachinePlan, MapUnit, PlannedStep, ScopePlan, Unit } from './plan.js';
 
 /* Where each step of a plan runs, how wide, what it is fused with, and whether it takes batches. */
 
@@ -37,6 +38,7 @@ export type PlaceReason =
   'small run' | 'not bundled' | 'may run away' | 'not a small run' | 'deployed';
 export type WidthReason =
   | 'not mapped'
+  | 'fused map'
   | 'farm'
   | 'timeout'
   | 'forks'
@@ -63,6 +65,8 @@ export interface StepExecution {
   /** The steps that share one request with this step, which is included. */
   readonly fused: readonly Step[];
   readonly batches: boolean;
+  /** The name of the step that makes the items of its map, if that step's request runs the map too. */
+  readonly mapFusedWith?: string | undefined;
   readonly reasons: {
     readonly place: PlaceReason;
     readonly width: WidthReason;
@@ -84,6 +88,8 @@ export interface ChainExecution {
 }
 
 export interface ExecutionPlan {
+  /** The plan's root, in which each fused map has become part of a chain. */
+  readonly root: ScopePlan;
   /** Built-in steps have none. */
   readonly steps: ReadonlyMap<Step, StepExecution>;
   readonly chains: ReadonlyMap<ChainUnit, ChainExecution>;
@@ -128,11 +134,35 @@ export function planExecution(plan: MachinePlan, facts: ExecutionFacts): Executi
     }
   }
 
+  /** Only bundled caps are known to be quick, and to keep no state. */
+  function fuse(units: readonly Unit[], map: MapUnit): readonly Unit[] {
+    const { producer, fused } = withMapFused(map, plan) ?? {};
+    if (!producer || !fused) return units;
+    const from = producer.steps.length;
+    const isOneRequest =
+      map.steps.every(
+        (step) => facts.serversOf(step)[0]!.kind === 'bundled' && steps.get(step)!.batches,
+      ) && map.steps.every((_, at) => !whyNotFused(fused, from + at, facts));
+    if (!isOneRequest) return units;
+    const { groups } = chains.get(producer)!;
+    const last = { from: groups.at(-1)!.from, to: fused.steps.length };
+    chains.set(fused, { groups: groups.with(-1, last), sendsBatches: false });
+    const mapFusedWith = producer.steps[from - 1]!.step.name;
+    for (const step of map.steps) {
+      const own = steps.get(step)!;
+      const reasons = { ...own.reasons, width: 'fused map' as const };
+      steps.set(step, { ...own, width: 1, mapFusedWith, reasons });
+    }
+    return units.flatMap((unit) => (unit === map ? [] : unit === producer ? fused : unit));
+  }
+
   visit(plan.root);
+  const maps = plan.root.units.filter((unit) => unit.kind === 'map');
+  const root = { ...plan.root, units: maps.reduce(fuse, plan.root.units) };
   const inHost = [...placeReasons].flatMap(([server, reason]) =>
     reason === 'small run' ? [server] : [],
   );
-  return { steps, chains, inHost: new Set(inHost) };
+  return { root, steps, chains, inHost: new Set(inHost) };
 }
 
 /** The chains in a map and in the maps inside it, each with its scope. */

@@ -138,6 +138,8 @@ export interface ChainUnit extends UnitBase {
   readonly boundary: Boundary;
   /** The chain is one step, whose result is cached for `--resume`. */
   readonly resumable: boolean;
+  /** Only as it is executed: its steps from this position on are those of a fused map. */
+  readonly map?: { readonly unit: MapUnit; readonly from: number };
 }
 
 /** `collect` or `identity`, which the host does itself. */

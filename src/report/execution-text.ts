@@ -21,6 +21,7 @@ const PLACES: Readonly<Record<PlaceReason, string>> = {
 
 const WIDTHS: Readonly<Record<WidthReason, string | undefined>> = {
   'not mapped': undefined,
+  'fused map': undefined,
   farm: undefined,
   timeout: 'which serves no other step, since a timeout may end it',
   forks: 'since each starts programs one at a time',
@@ -61,7 +62,7 @@ export function describeExecution(
     ...describeWaits(planned),
   ];
   if (execution === undefined) return live;
-  const { width, fused, batches, reasons } = execution;
+  const { width, fused, batches, mapFusedWith, reasons } = execution;
   const [first, last] = [fused[0]!, fused.at(-1)!];
   const fusion =
     planned.step === first
@@ -76,6 +77,7 @@ export function describeExecution(
     fused.length > 1 && fusion,
     reasons.fusion && `apart from ${before!.name}: ${FUSIONS[reasons.fusion]}`,
     batches && 'takes its items in batches',
+    mapFusedWith && `its map runs in the request of ${mapFusedWith}`,
     reasons.batching && `a request for each item: ${BATCHINGS[reasons.batching]}`,
     planned.farm && describeFarm(planned.farm),
     ...live,

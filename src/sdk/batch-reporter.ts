@@ -1,10 +1,9 @@
 import { ignore, type Pending } from '../async/waiting.js';
 import type { Failure } from '../events/failure.js';
-import { ItemBatch } from '../values/item-batch.js';
-import { Item, type Meta } from '../values/item.js';
+import type { ItemBatch } from '../values/item-batch.js';
+import type { Meta } from '../values/item.js';
 import type { BatchReport, RequestMeta } from '../wire/extension-meta.js';
 import { failureMeta } from '../wire/frame-meta.js';
-import type { OutStream } from '../wire/streams.js';
 import { type BatchInput, BatchOutput } from './batch-values.js';
 import type { BoundStage } from './bind.js';
 import type { CallContext } from './call.js';
@@ -19,9 +18,12 @@ const MAX_FAILURES = 32;
 
 /** Where the response to a batch goes. */
 export interface BatchResponse {
-  readonly reports: Pick<OutStream, 'write' | 'end'>;
-  /** Opens an output as a plain response would. */
-  open(output: DeclaredOutput, meta?: Meta): Sink;
+  /** The values that it announces are written next. */
+  report(report: BatchReport): Pending;
+  write(values: ItemBatch): Pending;
+  /** Under `mayStream`: opens an output as a plain response would. */
+  readonly open?: ((output: DeclaredOutput, meta?: Meta) => Sink) | undefined;
+  end?(): void;
 }
 
 /** A request for a batch, once its arguments have been read. */
@@ -85,7 +87,7 @@ export class BatchReporter {
 
   report(news: Partial<BatchReport>): void {
     const { done, bytesIn, outputs, failures } = this.ended;
-    const { reports } = this.batch.response;
+    const { response } = this.batch;
     this.startReport();
     for (const { weight } of outputs) this.reportedWeight += weight;
     const counts = outputs.some((each) => each.counts)
@@ -94,8 +96,8 @@ export class BatchReporter {
     const stages = this.takeTallies();
     const report: BatchReport = { done, counts, bytesIn, failures, stages, ...news };
     const send = async (): Promise<void> => {
-      await reports.write(ItemBatch.of([new Item('', 0, undefined, report)]));
-      for (const output of outputs) await output.send(reports);
+      await response.report(report);
+      for (const output of outputs) await output.send(response);
     };
     this.sending = this.sending.then(send).finally(() => outputs.forEach((each) => each.release()));
     this.sending.catch(ignore);
@@ -112,7 +114,7 @@ export class BatchReporter {
   async end(waits: boolean | undefined): Promise<void> {
     this.report({ ...this.handBack(), waiting: waits || undefined });
     await this.sending;
-    this.batch.response.reports.end();
+    this.batch.response.end?.();
   }
 
   /** Lets go of results that will never be sent. */

@@ -41,6 +41,13 @@ export class BatchInput {
     return input;
   }
 
+  /** It takes over the items, one for each call, until `release`. */
+  static of(items: ItemBatch): BatchInput {
+    const input = new BatchInput(undefined, false);
+    input.batches.push(items);
+    return input;
+  }
+
   /** The next call's value, which the caller must release. */
   next(): WholeValue | undefined {
     const count = this.counts?.[this.calls++] ?? 1;
@@ -74,6 +81,12 @@ export class BatchInput {
     this.unpacked += count;
   }
 
+  /** Lets go of the items that no call has taken. */
+  release(): void {
+    releaseAll(this.items.slice(this.taken).map(itemOf));
+    this.batches.forEach((batch, at) => batch.slice(at === 0 ? this.unpacked : 0).release());
+  }
+
   private nextSequence(count: number): Sequence {
     return new Sequence(times(count, () => itemOf(this.nextItem(false))));
   }
@@ -97,11 +110,6 @@ export class BatchInput {
       this.batches.shift();
     }
     return batch.slice(from, from + UNPACKED_AT_ONCE);
-  }
-
-  private release(): void {
-    releaseAll(this.items.slice(this.taken).map(itemOf));
-    this.batches.forEach((batch, at) => batch.slice(at === 0 ? this.unpacked : 0).release());
   }
 }
 

@@ -60,7 +60,7 @@ export class BatchRunner implements BatchServer {
     this.lastStage = stages.length - 1;
     this.takesTexts = isTextual(stages[0]!.cap.input!.form);
     this.since = this.clock.now();
-    this.onFull = meta.mayStream ? this.overdue.bind(this, false) : undefined;
+    this.onFull = batch.response.open ? this.overdue.bind(this, false) : undefined;
   }
 
   stop(): void {
@@ -115,7 +115,11 @@ export class BatchRunner implements BatchServer {
     }
   }
 
-  private makeCalls(inputs: BatchInput, direct: DirectCalls | undefined, deadline: number): Pending {
+  private makeCalls(
+    inputs: BatchInput,
+    direct: DirectCalls | undefined,
+    deadline: number,
+  ): Pending {
     const before = this.reporter.begun;
     const begun = direct?.make(inputs, deadline);
     if (begun === undefined) return this.reporter.begun > before ? undefined : this.begin(inputs);
@@ -238,13 +242,10 @@ export class BatchRunner implements BatchServer {
 
   private stream(): void {
     const [buffer] = this.buffers;
-    if (!this.meta.mayStream || this.stage < this.lastStage || buffer === undefined) return;
+    const { open } = this.batch.response;
+    if (!open || this.stage < this.lastStage || buffer === undefined) return;
     this.reporter.report({ streams: true });
-    this.sender = new OutputSender(
-      buffer.output,
-      (...what) => this.batch.response.open(...what),
-      this.context.scope,
-    );
+    this.sender = new OutputSender(buffer.output, open, this.context.scope);
     buffer.divert(this.sender);
   }
 

@@ -9,31 +9,35 @@ import { STAGE_LEVEL, type StageReport } from '../wire/extension-meta.js';
 import type { BoundStage } from './bind.js';
 import type { CallContext } from './call.js';
 import type { DeclaredOutput } from './declare.js';
+import { FusedMap, REPORT_MS } from './fused-map.js';
 import type { Sink } from './output-sender.js';
 import { StreamingCall } from './perform.js';
 import { Stopwatch } from './stopwatch.js';
 
 const DISCARD: Sink = { write: () => Promise.resolve(), end: ignore };
-const REPORT_MS = 100;
 
-type Open = (output: DeclaredOutput, input: ItemStream, meta: Meta | undefined) => Sink;
+type Open = (output: DeclaredOutput, input: ItemStream, meta?: Meta) => Sink;
 
 /** Runs several caps side by side, each reading the main output of the one before it. */
 export async function runFused(
   stages: readonly BoundStage[],
+  mapsFrom: number | undefined,
   first: ItemStream,
   context: CallContext,
   clock: Clock,
   open: Open,
 ): Promise<void> {
   const running: FusedStage[] = [];
-  for (const [position, stage] of stages.entries()) {
+  for (const [position, stage] of stages.slice(0, mapsFrom).entries()) {
     const input = running.at(-1)?.hop ?? first;
     const isLast = position === stages.length - 1;
     running.push(new FusedStage(stage, position, input, context, clock, isLast ? open : undefined));
   }
+  const map =
+    mapsFrom &&
+    new FusedMap(stages.slice(mapsFrom), mapsFrom, running.at(-1)!.hop, context, clock, open);
   try {
-    await Promise.all(running.map((stage) => stage.run()));
+    await Promise.all([...running.map((stage) => stage.run()), map && map.run()]);
   } finally {
     // A later stage may read a file in an earlier one's scratch space.
     for (const { call } of running) call.cleanUp();

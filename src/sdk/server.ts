@@ -3,7 +3,8 @@ import { timesItself } from '../caps/cap.js';
 import { type Failure, toFailure } from '../events/failure.js';
 import type { Clock } from '../async/clock.js';
 import type { ItemStream } from '../values/item-stream.js';
-import type { Meta } from '../values/item.js';
+import { ItemBatch } from '../values/item-batch.js';
+import { Item, type Meta } from '../values/item.js';
 import { SyntheticFeed } from '../values/live-feed.js';
 import { LiveReference } from '../values/live-selector.js';
 import { Scope } from '../async/scope.js';
@@ -211,13 +212,23 @@ export class Server implements SessionHandler {
     const { stages, input } = await bindStages(caps, request, this.shared);
     const context = this.contextFor(first, request);
     if (meta.calls === undefined) {
-      return runFused(stages, input, context, this.clock, (...what) =>
-        openOutput(request, ...what),
+      return runFused(
+        stages,
+        meta.mapsFrom,
+        input,
+        context,
+        this.clock,
+        (output, source, valueMeta) => openOutput(request, output, source, valueMeta),
       );
     }
+    const reports = request.openStream(BATCH_HEADER);
     const response: BatchResponse = {
-      reports: request.openStream(BATCH_HEADER),
-      open: (output, valueMeta) => openOutput(request, output, input, valueMeta),
+      report: (report) => reports.write(ItemBatch.of([new Item('', 0, undefined, report)])),
+      write: (values) => reports.write(values),
+      open: meta.mayStream
+        ? (output, valueMeta) => openOutput(request, output, input, valueMeta)
+        : undefined,
+      end: () => reports.end(),
     };
     const bound = { stages, meta, context, response };
     const batch: BatchServer =

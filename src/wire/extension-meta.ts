@@ -1,5 +1,6 @@
 import type { Cap, CapOutput } from '../caps/cap.js';
 import { MediaUrn } from '../caps/media-urn.js';
+import type { ItemPlace } from '../events/events.js';
 import type { Meta } from '../values/item.js';
 import type { StreamHeader } from './streams.js';
 
@@ -9,6 +10,8 @@ import type { StreamHeader } from './streams.js';
 export interface RequestMeta extends Meta {
   /** The caps that follow the request's own, each on the main output of the one before. */
   readonly then?: readonly string[];
+  /** The caps from this position on are called for each item that the one before them gives. */
+  readonly mapsFrom?: number;
   /** The calls in the batch. Input streams without `stage`, or with `each`, have a value per call. */
   readonly calls?: number;
   /**
@@ -63,6 +66,9 @@ export const STAGE_LEVEL = 'stage';
 export interface StageReport {
   readonly tally: StageTally;
   readonly ending?: 'done' | 'failed' | undefined;
+  /** From `mapsFrom` on: the calls that have succeeded, and the item of one that has failed. */
+  readonly calls?: number;
+  readonly item?: ItemPlace | undefined;
 }
 
 /** After this long the calls of a batch not yet begun go back to the host, which can spread them out. */
@@ -92,6 +98,12 @@ export const BATCH_OUTPUT: CapOutput = {
 export function asBatch(cap: Cap): Cap {
   const mainOutput = cap.mainOutput && { ...cap.mainOutput, optional: true };
   return { ...cap, outputs: mainOutput ? [BATCH_OUTPUT, mainOutput] : [BATCH_OUTPUT], mainOutput };
+}
+
+/** The same for a request with `mapsFrom`, which gives the results of all items as one sequence. */
+export function asMapped(cap: Cap): Cap {
+  const mainOutput = { ...cap.mainOutput!, optional: false, isSequence: true, streaming: true };
+  return { ...cap, outputs: [mainOutput], mainOutput };
 }
 
 /** Reports the calls that have ended since the last report. It is sent as an empty item's meta. */

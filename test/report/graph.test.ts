@@ -138,10 +138,11 @@ describe('check says how each step is served', { concurrency: 2 }, () => {
       small: 'a',
       large: 'a '.repeat(1 << 23),
     });
-    const check = async (file, env?) =>
-      (await stage.command(['check', 'm.machine', file], { env })).stdout;
+    const check = async (file, env?, flags: string[] = []) =>
+      (await stage.command(['check', 'm.machine', file, ...flags], { env })).stdout;
     assert.match(await check('small'), /runs inside capdag, since the input is small/);
-    assert.match(await check('large'), /process(es)?, since the input is large/);
+    assert.match(await check('large'), /its map runs in the request of w/);
+    assert.match(await check('large', {}, ['--lines']), /process(es)?, since the input is large/);
     assert.match(
       await check('small', { CAPDAG_EXTENSIONS: 'off' }),
       /a request for each item: a cartridge of its chain takes no batches/,

@@ -15,16 +15,17 @@ import { ManualClock } from '../async/manual-clock.js';
 test('a batch sends nothing after its last report, however long that takes to leave', async () => {
   const [clock, room] = [new ManualClock(), deferred()];
   const sent: string[] = [];
-  const write = ({ items: [{ meta, content }] }) => (
-    sent.push(meta ? `${meta.done} done` : String(content)),
-    room.promise
-  );
+  const send = (what) => (sent.push(what), room.promise);
   const scope = new Scope();
   const batch = new BatchRunner({
     stages: [{ cap: declareCap('later', async (text) => text), args: {}, varying: [] }],
     meta: { calls: 1 },
     context: { scope, slicer: new CallSlicer(clock, ignore), roomToSend: ignore },
-    response: { reports: { write, end: () => sent.push('end') } },
+    response: {
+      report: ({ done }) => send(`${done} done`),
+      write: ({ items }) => send(String(items[0].content)),
+      end: () => sent.push('end'),
+    },
   });
   const running = batch.run(
     await BatchInput.read(streamOf(new Sequence([new Item('a')])), false, scope),

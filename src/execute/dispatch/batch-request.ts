@@ -24,7 +24,14 @@ import { protocolError } from '../../wire/frame.js';
 import type { ChainCall, RowInputs } from '../runtime.js';
 import { filesByPath } from './input-files.js';
 import { RequestMeter } from './request-meter.js';
-import { cancelWith, metaOf, type RequestRows, sendArguments, type Settlement } from './request.js';
+import {
+  amongFused,
+  cancelWith,
+  metaOf,
+  type RequestRows,
+  sendArguments,
+  type Settlement,
+} from './request.js';
 
 /** Above this weight, the sequences of one report are spooled one by one instead of forming one column. */
 const MAX_WEIGHT_IN_MEMORY = 1 << 21;
@@ -303,9 +310,4 @@ export class BatchRequest implements InvocationObserver {
     this.isUnwanted = true;
     this.invocation.request.cancel(UNWANTED);
   }
-}
-
-function amongFused(failure: Failure, last: Step): Failure {
-  const note = `it is fused with the steps up to ${last.name}; any of them may be at fault`;
-  return failure.with({ context: [...failure.context, note] });
 }

@@ -18,7 +18,13 @@ import { Emitter, keyOf, keyStateLost, missingKey } from './emitter.js';
 import { isSmallFile, withFilesRead } from './input-files.js';
 import { KeyOrder, type Leftovers } from './key-order.js';
 import type { RateLimiter, RateTurn } from './rate-limiter.js';
-import { type RequestFailure, type RequestRows, slicePart, withSharing } from './request.js';
+import {
+  isDeath,
+  type RequestFailure,
+  type RequestRows,
+  slicePart,
+  withSharing,
+} from './request.js';
 import { Route } from './route.js';
 import { sendStreamed } from './streamed-request.js';
 
@@ -395,11 +401,6 @@ export class ChainDispatch {
   private isOverBudget(at: number): boolean {
     return (this.given[at] ?? 0) > MAX_BYTES_IN_MEMORY;
   }
-}
-
-/** The process has ended, so every call that it held has failed, whichever was at fault. */
-function isDeath({ code }: Failure): boolean {
-  return code === 'CARTRIDGE_DIED' || code === 'CARTRIDGE_UNHEALTHY';
 }
 
 function amongSeveral(failure: Failure, couldIsolate: boolean): Failure {

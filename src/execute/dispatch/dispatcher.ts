@@ -6,7 +6,7 @@ import {
 } from '../../plan/execution.js';
 import { isBuiltIn } from '../../plan/layout/chains.js';
 import type { Step } from '../../plan/machine.js';
-import type { ChainUnit, MachinePlan } from '../../plan/plan.js';
+import type { ChainUnit, MachinePlan, ScopePlan } from '../../plan/plan.js';
 import { Switch } from '../../relay/switch.js';
 import type { Clock } from '../../async/clock.js';
 import { SpoolFolder } from '../../values/spool-folder.js';
@@ -39,6 +39,10 @@ export class Dispatcher implements EngineRuntime {
     if (!this.executions.has(plan))
       this.executions.set(plan, planExecution(plan, { ...this.facts(), inputBytes }));
     return this.executions.get(plan)!;
+  }
+
+  fusedRoot(plan: MachinePlan): ScopePlan {
+    return this.executionOf(plan).root;
   }
 
   batchSize(chain: ChainUnit, plan: MachinePlan): number {

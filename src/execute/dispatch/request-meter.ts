@@ -39,12 +39,22 @@ export class RequestMeter {
     if (rows > 0) for (const meter of this.meters.slice(from, to)) meter.count('done', rows);
   }
 
+  /** Counts calls that only the cartridge has known of. */
+  called(stage: number, done: number, hasFailed: boolean): void {
+    const started = done + Number(hasFailed);
+    if (started > 0) this.of(stage).count('started', started);
+    this.passed(done, stage, stage + 1);
+  }
+
   /** `fraction` is of all the rows of the call. */
   progress(stage: number, fraction: number): void {
     this.call.progress(this.group.from + stage, fraction);
   }
 
   close(rows: number): void {
-    for (const meter of this.meters) meter.closed(this.startMs, rows, this.stages > 1);
+    const mapsFrom = (this.call.chain.map?.from ?? Infinity) - this.group.from;
+    this.meters.forEach((meter, stage) =>
+      meter.closed(this.startMs, stage < mapsFrom ? rows : meter.runs.started, this.stages > 1),
+    );
   }
 }

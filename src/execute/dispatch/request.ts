@@ -2,6 +2,7 @@ import { Scope, UNWANTED } from '../../async/scope.js';
 import { isJob, wantsSource } from '../../caps/cap.js';
 import { Failure } from '../../events/failure.js';
 import type { FusedGroup } from '../../plan/execution.js';
+import type { Step } from '../../plan/machine.js';
 import { Invocation } from '../../relay/invocation.js';
 import type { Lease } from '../../relay/lease.js';
 import { Column, isInMemory } from '../../values/column.js';
@@ -135,4 +136,14 @@ export function cancelWith(
     request.closeFeeds();
     lifetime.onCancel(runScope.onCancel(cancel));
   });
+}
+
+export function amongFused(failure: Failure, last: Step): Failure {
+  const note = `it is fused with the steps up to ${last.name}; any of them may be at fault`;
+  return failure.with({ context: [...failure.context, note] });
+}
+
+/** The process has ended, so every call that it held has failed, whichever was at fault. */
+export function isDeath({ code }: Failure): boolean {
+  return code === 'CARTRIDGE_DIED' || code === 'CARTRIDGE_UNHEALTHY';
 }

@@ -1,6 +1,7 @@
 import type { Clock } from '../../async/clock.js';
 import { Scope, UNWANTED } from '../../async/scope.js';
 import { andThen, ignore, type Pending } from '../../async/waiting.js';
+import type { ItemPlace } from '../../events/events.js';
 import { toFailure } from '../../events/failure.js';
 import type { FusedGroup } from '../../plan/execution.js';
 import { capTargets, type Target } from '../../plan/machine.js';
@@ -14,7 +15,12 @@ import type { ItemStream } from '../../values/item-stream.js';
 import { Item } from '../../values/item.js';
 import { LiveReference } from '../../values/live-selector.js';
 import { isWhole, type Value, type WholeValue } from '../../values/value.js';
-import { type RequestMeta, STAGE_LEVEL, type StageReport } from '../../wire/extension-meta.js';
+import {
+  asMapped,
+  type RequestMeta,
+  STAGE_LEVEL,
+  type StageReport,
+} from '../../wire/extension-meta.js';
 import type { LogEntry } from '../../wire/frame-meta.js';
 import { FeedTicket } from '../feed-control.js';
 import type { ChainCall, RowInputs } from '../runtime.js';
@@ -22,7 +28,9 @@ import { FeedCloser } from './feed-closer.js';
 import { pathFor, withoutContent } from './input-files.js';
 import { RequestMeter } from './request-meter.js';
 import {
+  amongFused,
   cancelWith,
+  isDeath,
   metaOf,
   type RequestFailure,
   sendArguments,
@@ -109,6 +117,10 @@ class StreamedRequest implements InvocationObserver {
   private readonly isFused: boolean;
   /** The cartridge reports how long the call took, since its process may work for other steps meanwhile. */
   private readonly isTimed: boolean;
+  /** The first stage of a fused map. */
+  private readonly mapsFrom: number;
+  /** The item that a fused map has failed on. */
+  private failedItem: ItemPlace | undefined;
   private readonly doneStages = new Set<number>();
   /** The stage that a failure of the request belongs to. */
   private blamed = 0;
@@ -124,7 +136,13 @@ class StreamedRequest implements InvocationObserver {
     const { call, clock } = state;
     const meters = call.meters.slice(group.from, group.to);
     const { step, mapped, measured } = meters.at(-1)!;
-    this.targets = capTargets(step);
+    const { map } = call.chain;
+    this.mapsFrom = map && map.from < group.to ? map.from - group.from : Infinity;
+    const endsInMap = this.mapsFrom < Infinity;
+    const cap = endsInMap ? asMapped(step.cap) : step.cap;
+    this.targets = endsInMap
+      ? [{ ...step.targets[0]!, output: cap.mainOutput! }]
+      : capTargets(step);
     this.wantedTargets = new Set(this.targets);
     this.feed = group.from === 0 ? call.feed : undefined;
     this.stream = input && !(input instanceof LiveReference) && !isWhole(input) ? input : undefined;
@@ -141,16 +159,11 @@ class StreamedRequest implements InvocationObserver {
     const more = {
       ...(this.isTimed && { timed: true }),
       ...(inputFile !== undefined && { inputFiles: [inputFile] }),
+      ...(endsInMap && { mapsFrom: this.mapsFrom }),
       ...state.meta,
     };
     const meta = metaOf(call, group, [state.row], more);
-    this.invocation = new Invocation(
-      lease,
-      this,
-      clock,
-      !!this.feed,
-      meta && { meta, cap: step.cap },
-    );
+    this.invocation = new Invocation(lease, this, clock, !!this.feed, meta && { meta, cap });
     this.invocation.request.rowId = call.idOf(state.row);
     this.invocation.input.opensAtOnce =
       call.mayStarve && meters.some((each) => each.step.cap.metadata.ends === 'early');
@@ -202,9 +215,10 @@ class StreamedRequest implements InvocationObserver {
     if (progress !== undefined) return this.meter.progress(stage, progress);
     if (level !== STAGE_LEVEL || !(this.isFused || this.isTimed))
       return this.meter.of(stage).log(level, message, this.state.call.whereIs(this.state.row));
-    const { tally, ending } = JSON.parse(message) as StageReport;
+    const { tally, ending, calls, item } = JSON.parse(message) as StageReport;
     this.meter.add(stage, tally);
-    if (ending === 'failed') this.blamed = stage;
+    if (calls !== undefined) this.meter.called(stage, calls, ending === 'failed');
+    if (ending === 'failed') [this.blamed, this.failedItem] = [stage, item];
     if (ending !== 'done' || stage + 1 === this.meter.stages) return;
     this.finish(stage);
     if (this.blamed === stage) this.blamed++;
@@ -214,7 +228,10 @@ class StreamedRequest implements InvocationObserver {
     const { state } = this;
     if (this.unwanted || state.failed) return;
     const meter = this.meter.of(this.blamed);
-    const failure = toFailure(thrown).with({ step: meter.step.name });
+    const cause = toFailure(thrown).with({ step: meter.step.name, ...this.failedItem });
+    const last = this.meter.of(this.meter.stages - 1);
+    const isUnsure = meter !== last && (isDeath(cause) || cause.kind === 'ActivityTimeout');
+    const failure = isUnsure ? amongFused(cause, last.step) : cause;
     state.failed = { failure, position: this.group.from + this.blamed };
     // Now, before its lease goes to the next row.
     meter.holdBack(failure);
@@ -280,7 +297,7 @@ class StreamedRequest implements InvocationObserver {
   }
 
   private finish(stage: number): void {
-    if (this.doneStages.has(stage)) return;
+    if (this.doneStages.has(stage) || stage >= this.mapsFrom) return;
     this.doneStages.add(stage);
     if (this.state.call.rows.length === 1) this.meter.progress(stage, 1);
     this.meter.passed(1, stage, stage + 1);
