@@ -48,7 +48,7 @@ test('only a map that leaves the engine nothing to decide is fused', async (t) =
     [false, 'l -> upper -> out', ...APART],
     [false, 'l -> upper -> out', '--keep-going'],
     [false, 'l -> upper -> out', '--resume'],
-    [false, 'l -> upper (retry=1) -> out'],
+    [false, 'l -> upper{retry=1} -> out'],
     [false, 'l -> upper -> a\nl -> lower -> b', '-o', 'out'],
     [false, 'l -> upper -> a\nl -> count -> b', '-o', 'out'],
     [false, '(l, pattern=l) -> replace -> out'],

@@ -70,9 +70,9 @@ test('a busy map over a large file gets a helper, and one over a feed does not',
   const lines = Array.from({ length: LARGE_INPUT_BYTES / 32 }, (_, n) => `${n}`.padEnd(32, 'a'));
   const text = `${lines.join('\n')}\n`;
   stage.write({ large: text });
-  const machine = 't -> lines -> l  (l, pattern="a", with="b") -> replace -> r';
-  const fromFile = await counted(stage, machine, ['large']);
-  const fromFeed = await counted(stage, machine, [], { piped: text });
+  const machine = '(l, pattern="a", with="b") -> replace -> r';
+  const fromFile = await counted(stage, machine, ['large', '--lines']);
+  const fromFeed = await counted(stage, machine, ['--lines'], { piped: text });
   assert.deepEqual([fromFile.others, fromFeed.others], [Math.min(availableParallelism(), 2), 1]);
   for (const { stdout } of [fromFile, fromFeed]) assert.ok(stdout === text.replaceAll('a', 'b'));
 });
