@@ -118,6 +118,9 @@ test('a large CSV file reads as a small one does, whatever comes late in it', (t
     blank: [`${body},\nz,\n`, last('z', 'null')],
     short: [`${body}z\n`, /line 30002/],
     totals: [`${body}Total,30000\n`, /total/i],
+    wide: [`${body}${'語'.repeat(50_000)},2\n`, last('語'.repeat(50_000), '2')],
+    utf16: [Buffer.from(`\ufeff${body}é,2\n`, 'utf16le'), last('é', '2')],
+    cut: [Buffer.from(`${body}z,é`).subarray(0, -1), /not UTF-8/],
     latin: [latin1(`${body}é,2\n`), /not UTF-8/],
   });
 });
@@ -187,7 +190,7 @@ test('without DuckDB, sql says how to get it, and other caps work', async (t) =>
         env: { MACHINE: `[(values={"a": [1]}) -> grid -> r][${step} -> out]` },
       })
       .ended();
-  (await run(sql('from input'))).failed(1, '@duckdb/node-api', '--include=optional');
+  (await run(sql('from input'))).failed(1, '@duckdb/node-bindings', '--include=optional');
   (await run('r -> to-csv')).gave('a\n1\n');
 });
 

@@ -2,6 +2,7 @@ import { plainNumber } from '../../common/local-number.js';
 import { quote } from '../../common/strings.js';
 import { notCsv } from './reader.js';
 import { type CsvRow, isFilled } from './row.js';
+import { StemFinder } from './stem-finder.js';
 
 export type TotalsChoice = 'drop' | 'keep';
 
@@ -10,9 +11,11 @@ const WORDS = [
   'total (général|general|geral)|totale( complessivo)?|(eind)?totaal|totalt|summ?a|somme|i alt',
   'yhteensä|razem|celkem|összesen|toplam|итого|всего|合計|合计|総計|总计|總計|합계',
 ].join('|');
-/** A part of each of those words. A search for these is five times as fast, and mostly enough. */
-const ANY_STEM =
-  /tota|sum|gesamt|somme|i alt|yhteensä|razem|celkem|összesen|toplam|итого|всего|合[計计]|[総总總][計计]|합계/gi;
+/** A part of each of those words. A search for these is far faster, and mostly enough. */
+const STEMS = [
+  'tota|sum|gesamt|somme|i alt|yhteensä|razem|celkem|összesen|toplam|итого|всего',
+  '合計|合计|総計|総计|总計|总计|總計|總计|합계',
+].join('|');
 const ANY_WORD = new RegExp(`(?<![a-z])(${WORDS})(?![a-z])`, 'i');
 /** The word alone, or with a unit, a year or the sign of a footnote. */
 const LABEL = new RegExp(`^\\P{L}*(${WORDS})\\P{L}*([([].*)?$`, 'iu');
@@ -38,12 +41,12 @@ const TOLERANCE = 0.01;
 /** More than any of the words reaches beyond its stem. */
 const WORD_REACH = 32;
 
+let stems: StemFinder | undefined;
+
 export function mayHaveTotals(text: string): boolean {
-  for (ANY_STEM.lastIndex = 0; ANY_STEM.test(text);) {
-    const end = ANY_STEM.lastIndex;
-    if (ANY_WORD.test(text.slice(Math.max(0, end - WORD_REACH), end + WORD_REACH))) return true;
-  }
-  return false;
+  return (stems ??= new StemFinder(STEMS.split('|'))).some(text, (end) =>
+    ANY_WORD.test(text.slice(Math.max(0, end - WORD_REACH), end + WORD_REACH)),
+  );
 }
 
 interface Label {

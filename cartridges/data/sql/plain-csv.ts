@@ -1,8 +1,11 @@
+import { decodeUtf8, encodeUtf8 } from 'capdag/sdk';
+
 import { splitLine } from '../csv/quoting.js';
 import { mayHaveTotals } from '../csv/totals.js';
 import type { Column } from './columns.js';
 
-const MAX_LINE = 1 << 18;
+const MAX_LINE_BYTES = 1 << 19;
+const [LF, CR] = [10, 13];
 
 /**
  * Checks that the rows of a CSV file are so regular that DuckDB, which is ten times as fast, would
@@ -13,7 +16,7 @@ export class PlainCsv {
   private readonly anyRow: RegExp;
   /** Matches rows that change the type of no column. */
   private knownRows: RegExp;
-  private rest = '';
+  private rest: Buffer = Buffer.alloc(0);
 
   constructor(
     private readonly delimiter: string,
@@ -27,20 +30,27 @@ export class PlainCsv {
     this.knownRows = this.known();
   }
 
-  /** The lines that this text completes, with LF at their ends, or nothing if one is irregular. */
-  push(text: string): string | undefined {
-    const all = this.rest + text;
-    const end = all.lastIndexOf('\n') + 1;
-    this.rest = all.slice(end);
-    const lines = all.slice(0, end).replaceAll('\r\n', '\n');
-    if (this.rest.length > MAX_LINE || lines.includes('\r') || mayHaveTotals(lines)) return;
+  /** The lines that these bytes complete, with LF at their ends, or nothing if one is irregular. */
+  push(bytes: Buffer): Buffer | undefined {
+    const all = Buffer.concat([this.rest, bytes]);
+    const lines = all.subarray(0, all.lastIndexOf(LF) + 1);
+    this.rest = all.subarray(lines.length);
+    const hasCr = lines.includes(CR);
+    const text = hasCr ? decodeUtf8(lines)?.replaceAll('\r\n', '\n') : decodeUtf8(lines);
+    if (text === undefined || this.rest.length > MAX_LINE_BYTES) return undefined;
+    if ((hasCr && text.includes('\r')) || !this.areRegular(text)) return undefined;
+    return hasCr ? encodeUtf8(text) : lines;
+  }
+
+  private areRegular(lines: string): boolean {
+    if (mayHaveTotals(lines)) return false;
     for (let at = 0; at < lines.length;) {
       this.knownRows.lastIndex = this.anyRow.lastIndex = at;
       if (this.knownRows.test(lines)) at = this.knownRows.lastIndex;
-      else if (!this.anyRow.test(lines)) return undefined;
+      else if (!this.anyRow.test(lines)) return false;
       else this.learn(lines.slice(at, (at = this.anyRow.lastIndex) - 1));
     }
-    return lines;
+    return true;
   }
 
   private learn(line: string): void {

@@ -1,7 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 
-import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
 import {
   type Call,
   CapError,
@@ -16,13 +15,12 @@ import { badArgument } from '../../common/arguments.js';
 import { emitPaced } from '../../common/emit.js';
 import { noRoom } from '../../common/no-room.js';
 import { identifier, literal } from './column-type.js';
+import { Database } from './database.js';
 import { StagedTable } from './staged-table.js';
 
 /** DuckDB needs about this many megabytes for each thread. */
 const THREAD_MEGABYTES = 128;
 const MIN_DEFAULT_MEGABYTES = 512;
-/** An interrupt is lost if it comes before the query has started, so it is repeated. */
-const INTERRUPT_MS = 50;
 const MISSING_COLUMN =
   /^Binder Error: (?:Referenced (?:column|table)|Column|.* does not have a column named) "(.+?)"(?: not found| does not exist on (left|right)| in EXCLUDE| referenced that|$)/m;
 
@@ -33,8 +31,7 @@ export class Query {
 
   private constructor(
     private readonly text: string,
-    private readonly instance: DuckDBInstance,
-    private readonly connection: DuckDBConnection,
+    private readonly database: Database,
     private readonly call: Call,
   ) {}
 
@@ -44,9 +41,7 @@ export class Query {
     const megabytes = memory ?? Math.max(MIN_DEFAULT_MEGABYTES, cores * THREAD_MEGABYTES);
     const folder = call.scratch();
     mkdirSync(folder);
-    const instance = await (
-      await loadDuckDb()
-    ).create(':memory:', {
+    const database = await Database.open({
       memory_limit: `${megabytes}MiB`,
       threads: String(Math.min(cores, Math.ceil(megabytes / THREAD_MEGABYTES))),
       temp_directory: folder,
@@ -55,7 +50,7 @@ export class Query {
       allow_persistent_secrets: 'false',
     });
     const statement = text.replace(/;(?:[\s;]|--[^\n']*$)*(?![^])/m, '');
-    const query = new Query(statement, instance, await instance.connect(), call);
+    const query = new Query(statement, database, call);
     try {
       await query.checkSyntax();
     } catch (thrown) {
@@ -94,12 +89,11 @@ export class Query {
   }
 
   close(): void {
-    this.connection.closeSync();
-    this.instance.closeSync();
+    this.database.close();
   }
 
   private async checkSyntax(): Promise<void> {
-    const parse = (text: string): Promise<unknown> => this.connection.extractStatements(text);
+    const parse = (text: string): Promise<void> => this.database.parse(text);
     const isBlank = this.text.trim() === '';
     if (!isBlank)
       await parse(this.text).catch((thrown: Error) => Promise.reject(failureOf(thrown)));
@@ -134,34 +128,8 @@ export class Query {
     }
   }
 
-  private async run(statements: string): Promise<void> {
-    const { signal } = this.call;
-    signal.throwIfAborted();
-    let timer: NodeJS.Timeout | undefined;
-    const interrupt = (): void => {
-      this.connection.interrupt();
-      timer ??= setInterval(interrupt, INTERRUPT_MS);
-    };
-    signal.addEventListener('abort', interrupt);
-    try {
-      await this.connection.run(statements);
-    } finally {
-      signal.removeEventListener('abort', interrupt);
-      clearInterval(timer);
-    }
-  }
-}
-
-async function loadDuckDb(): Promise<typeof DuckDBInstance> {
-  try {
-    return (await import('@duckdb/node-api')).DuckDBInstance;
-  } catch (thrown) {
-    throw new CapError('`sql` needs the optional package @duckdb/node-api, which did not load', {
-      class: 'user',
-      code: 'MISSING_DEPENDENCY',
-      context: [(thrown as Error).message.split('\n')[0]!],
-      hint: 'install capdag again with `npm install --include=optional`',
-    });
+  private run(statements: string): Promise<void> {
+    return this.database.run(statements, this.call.signal);
   }
 }
 
@@ -176,7 +144,6 @@ function withoutNonFinite(json: string): string {
 function failureOf({ message }: Error, hasOther = true): CapError {
   // The quoted line has the number that it has in our statement around the query.
   const [first = '', ...rest] = withoutSecrets(message)
-    .replace(/^Failed to extract statements: /, '')
     .replace(/^LINE \d+:/m, (label) => ' '.repeat(label.length))
     .split('\n');
   const context = rest.filter((line) => line.trim() !== '' && !line.startsWith('\t')).slice(0, 5);

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 
-import { type Call, CapError, type Item } from 'capdag/sdk';
+import { type Call, CapError, encodeUtf8, type Item } from 'capdag/sdk';
 
 import { DECIMAL_HINT } from '../../common/local-number.js';
 import { quote } from '../../common/strings.js';
@@ -111,26 +111,27 @@ export class StagedTable {
     const file = new StagedFile(this.call);
     let plain: PlainCsv | undefined;
     let part: Part | undefined;
-    const copies = (text: string): boolean => {
-      const lines = plain!.push(text);
+    const copies = (bytes: Buffer): boolean => {
+      const lines = plain!.push(bytes);
       if (lines === undefined) rmSync(file.path, { force: true });
       else file.flush(lines);
       return lines !== undefined;
     };
-    for await (let text of this.textsOf(item)) {
+    for await (let bytes of this.utf8Of(item)) {
       if (plain === undefined) {
+        const text = new Decoder(ENCODING_HINT).push(bytes);
         table.read(text, false).next();
         const { plainDelimiter: delimiter, names } = table;
-        const [header] = /^[^\r\n]*\r?\n/.exec(text) ?? [];
-        if (!delimiter || !header || names.length > MAX_PLAIN_COLUMNS) return false;
+        const hasHeader = /^[^\r\n]*\r?\n/.test(text);
+        if (!delimiter || !hasHeader || names.length > MAX_PLAIN_COLUMNS) return false;
         const columns = this.cells.columnsOf(names);
         plain = new PlainCsv(delimiter, columns);
         part = { format: 'csv', file, delimiter, columns };
-        text = text.slice(header.length);
+        bytes = bytes.subarray(bytes.indexOf('\n') + 1);
       }
-      if (!copies(text)) return false;
+      if (!copies(bytes)) return false;
     }
-    if (!copies('\n')) return false;
+    if (!copies(Buffer.from('\n'))) return false;
     this.parts.push(part!);
     return true;
   }
@@ -157,6 +158,19 @@ export class StagedTable {
       if (block.length === BLOCK_BYTES) await this.pause();
     }
     yield decoder.end();
+  }
+
+  /** The file's own bytes, unless it begins with the BOM of UTF-16. They may not be valid. */
+  private async *utf8Of(item: Item): AsyncGenerator<Buffer> {
+    const [head] = blocksOf(item);
+    if (head![0]! >= 0xfe) {
+      for await (const text of this.textsOf(item)) yield encodeUtf8(text);
+      return;
+    }
+    for (const block of blocksOf(item)) {
+      yield block;
+      await this.pause();
+    }
   }
 
   /** Lets a cancellation be heard. */
