@@ -17,24 +17,6 @@ export function nearest(text: string): number {
   return Decimal.short(text)?.near ?? Number(text);
 }
 
-/**
- * A text whose characters are bytes, and are in the exact order of the numbers: a sign, the place of
- * the point, and the digits that count. The number must pass `isNumber`.
- */
-export function orderKeyOf(number: string): string {
-  const [, sign, whole = '', fraction = '', exponent = 0] = NUMBER.exec(number.trim())!;
-  const digits = whole + fraction;
-  let [from, to] = [0, digits.length];
-  while (digits[from] === '0') from++;
-  if (from === to) return '1';
-  while (digits[to - 1] === '0') to--;
-  const point = 0x1000 + whole.length - from + Number(exponent);
-  if (sign !== '-')
-    return String.fromCharCode(0x80 + (point >> 8), point & 255) + digits.slice(from, to);
-  const opposite = digits.slice(from, to).replace(/\d/g, (digit) => String(9 - Number(digit)));
-  return `${String.fromCharCode(0x20 - (point >> 8), 255 - (point & 255))}${opposite}~`;
-}
-
 /** Orders two numbers exactly, given the doubles that they round to. */
 export function compareNumbers(a: string, nearA: number, b: string, nearB: number): number {
   if (nearA !== nearB) return nearA < nearB ? -1 : 1;

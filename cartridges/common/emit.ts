@@ -3,7 +3,7 @@ import { type Call, type Item, ItemBatch } from 'capdag/sdk';
 import type { RecordBlock } from './record-block.js';
 
 /** Fewer records than this cost less as text, among others, than as a batch of their own. */
-const MIN_BLOCK_LENGTH = 16;
+export const MIN_BLOCK_LENGTH = 16;
 
 /** Emits what one piece of input gave, which is bounded. Await it to keep to the reader's pace. */
 export function emitAll(call: Call, values: readonly unknown[]): Promise<void> | undefined {

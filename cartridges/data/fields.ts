@@ -10,7 +10,7 @@ import {
 } from 'capdag/sdk';
 
 import { namesIn, parsedJson } from '../common/arguments.js';
-import { emitRecords } from '../common/emit.js';
+import { emitRecords, MIN_BLOCK_LENGTH } from '../common/emit.js';
 import { Field } from '../common/field.js';
 import { membersOf, objectJson } from '../common/json-text.js';
 import { withPaths } from '../common/paths.js';
@@ -28,7 +28,7 @@ export const pick = cap<Item, { fields: string }>({
   start(args, call) {
     const fields = [...new Set(namesIn('fields', args.fields))].map((name) => new Field(name));
     function* picked(batch: ItemBatch): Generator<RecordBlock | string> {
-      for (const records of recordsIn(batch, fields)) yield withOnly(fields, records);
+      for (const records of recordsIn(batch, fields)) yield* withOnly(fields, records);
     }
     return withPaths(fields, call, {
       items: (batch) => emitRecords(call, picked(batch), batch.sourceAt(0)),
@@ -39,14 +39,18 @@ export const pick = cap<Item, { fields: string }>({
   },
 });
 
-function withOnly(fields: readonly Field[], records: Records): RecordBlock | string {
+function withOnly(fields: readonly Field[], records: Records): (RecordBlock | string)[] {
   const columns: [string, Column][] = [];
   for (const field of fields) {
     const column = field.columnIn(records);
     if (column) columns.push([field.name, column]);
   }
-  if (records instanceof RecordBlock && records.length > 1) return records.withOnly(columns);
-  return objectJson(columns.map(([name, column]) => [name, column.json(0)]));
+  if (records instanceof RecordBlock && records.length >= MIN_BLOCK_LENGTH)
+    return [records.withOnly(columns)];
+  const texts: string[] = [];
+  for (let row = 0; row < records.length; row++)
+    texts.push(objectJson(columns.map(([name, column]) => [name, column.json(row)])));
+  return texts;
 }
 
 export const set = cap<Item, { field: string; value?: string; json?: string }>({

@@ -1,6 +1,7 @@
 import { cap, type Item } from 'capdag/sdk';
 
 import { checkCount } from '../common/arguments.js';
+import { joiner } from '../common/joiner.js';
 
 const anyItems = { type: 'bytes', as: 'item', sequence: true, streaming: true } as const;
 
@@ -10,8 +11,8 @@ export const count = cap<Item>({
   start(_, call) {
     let seen = 0;
     return {
-      item() {
-        seen++;
+      items({ length }) {
+        seen += length;
       },
       end: () => call.emit(seen),
     };
@@ -29,9 +30,10 @@ export const take = cap<Item, { n: number }>({
     let wanted = n;
     if (wanted === 0) call.enough();
     return {
-      item(item) {
-        if (--wanted === 0) call.enough();
-        return call.emit(item);
+      items(batch) {
+        const taken = batch.slice(0, wanted);
+        if ((wanted -= taken.length) === 0) call.enough();
+        return call.emit(taken);
       },
     };
   },
@@ -41,7 +43,7 @@ export const concat = cap<Item>({
   description: 'Joins the bytes of the items into one value, with nothing between them.',
   in: anyItems,
   out: { type: 'same', streaming: true },
-  start: (_, call) => ({ item: (item) => call.emit(item) }),
+  start: (_, call) => joiner(call, ''),
 });
 
 /** capdag interleaves the members itself. This function serves a host that has gathered them. */
@@ -50,5 +52,5 @@ export const merge = cap<Item>({
   in: anyItems,
   out: { type: 'same', sequence: true, streaming: true },
   metadata: { gather: 'first_come' },
-  start: (_, call) => ({ item: (item) => call.emit(item) }),
+  start: (_, call) => ({ items: (batch) => call.emit(batch) }),
 });

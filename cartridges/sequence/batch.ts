@@ -36,13 +36,15 @@ export const batch = cap<Item, Bounds>({
     };
     call.signal.addEventListener('abort', () => clearTimeout(timer));
     return {
-      item(item) {
-        window.push(contentOf(item));
-        if (window.length === n) close();
-        else if (window.length === 1 && seconds) timer = setTimeout(close, seconds * 1000);
-        const owed = pause;
-        pause = undefined;
-        return owed;
+      async items(items) {
+        for (const content of items.contents()) {
+          window.push(typeof content === 'string' ? content : contentOf(content));
+          if (window.length === n) close();
+          else if (window.length === 1 && seconds) timer = setTimeout(close, seconds * 1000);
+          const owed = pause;
+          pause = undefined;
+          if (owed) await owed;
+        }
       },
       end: close,
     };

@@ -43,9 +43,13 @@ export class Bytes {
     this.buffer[this.end++] = byte;
   }
 
-  addText(text: string, encoding: 'utf8' | 'latin1'): void {
-    this.reserve(encoding === 'utf8' ? Buffer.byteLength(text) : text.length);
-    this.end += this.buffer.write(text, this.end, encoding);
+  addText(text: string): void {
+    this.reserve(text.length > SHORT_COPY ? Buffer.byteLength(text) : 3 * text.length);
+    const { buffer, end } = this;
+    let at = 0;
+    for (let code; at < text.length && at < SHORT_COPY && (code = text.charCodeAt(at)) < 128; at++)
+      buffer[end + at] = code;
+    this.end += at === text.length ? at : buffer.write(text, end);
   }
 
   add(from: Bytes, start: number, length: number): void {

@@ -1,6 +1,6 @@
 import { cap, type Item, ItemBatch } from 'capdag/sdk';
 
-import { isNumber, orderKeyOf } from '../common/decimal.js';
+import { isNumber } from '../common/decimal.js';
 import { emitPaced } from '../common/emit.js';
 import { Field } from '../common/field.js';
 import { isLocalNumber } from '../common/local-number.js';
@@ -9,6 +9,7 @@ import { recordsIn } from '../common/read-records.js';
 import type { Column } from '../common/record.js';
 import { beginEntry, Bytes, endEntry, entryLength, itemLength, sourceLength } from './entries.js';
 import { ExternalSort, type Run } from './external-sort.js';
+import { addNumberKey } from './number-key.js';
 
 /** A key's first byte. Records with nothing in the field come last in either direction. */
 const [BLANK_IF_DESCENDING, NUMBER, TEXT, BLANK] = [0, 1, 2, 3];
@@ -110,8 +111,8 @@ class EntryWriter {
     const { bytes } = this;
     const start = bytes.end;
     bytes.addByte(kind);
-    if (kind === NUMBER) bytes.addText(orderKeyOf(text!), 'latin1');
-    else if (kind === TEXT && text !== undefined) bytes.addText(text, 'utf8');
+    if (kind === NUMBER) addNumberKey(bytes, text!);
+    else if (kind === TEXT && text !== undefined) bytes.addText(text);
     return bytes.end - start;
   }
 

@@ -4,8 +4,10 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import Papa from 'papaparse';
 
-import { Decimal, isNumber, nearest, orderKeyOf } from '../../cartridges/common/decimal.js';
+import { Decimal, isNumber, nearest } from '../../cartridges/common/decimal.js';
 import { csvCell, widened } from '../../cartridges/data/csv/write.js';
+import { Bytes } from '../../cartridges/sequence/entries.js';
+import { addNumberKey } from '../../cartridges/sequence/number-key.js';
 import { Stage } from '../support/stage.js';
 import { eachStep, linesOf, recordsOf } from './cases.js';
 
@@ -220,8 +222,13 @@ test('short numbers add up, compare and sort as long ones do', () => {
     assert.equal(sum((text) => Decimal.of(text)).toString(), sum(long).toString());
     const order = long(a).compare(long(b));
     assert.ok(Decimal.of(a).compare(Decimal.of(b)) === order);
-    const keyOf = (text: string) => Buffer.from(orderKeyOf(text), 'latin1');
+    const keyOf = (text: string) => {
+      const bytes = new Bytes();
+      addNumberKey(bytes, text);
+      return bytes.used;
+    };
     assert.equal(keyOf(a).compare(keyOf(b)), order);
+    assert.deepEqual(keyOf(` ${long(a).toString().replace(/^\d/, '+0$&')} `), keyOf(a));
     assert.equal(nearest(a), Number(a));
   });
   fc.assert(property, { seed: 1, numRuns: 3000 });

@@ -4,7 +4,13 @@ import { test } from 'node:test';
 
 import fc from 'fast-check';
 
-import { beginEntry, endEntry, entryLength, HEAD } from '../../cartridges/sequence/entries.js';
+import {
+  beginEntry,
+  Bytes,
+  endEntry,
+  entryLength,
+  HEAD,
+} from '../../cartridges/sequence/entries.js';
 import { ExternalSort } from '../../cartridges/sequence/external-sort.js';
 import { Stage } from '../support/stage.js';
 import { eachStep, latin1, linesOf } from './cases.js';
@@ -104,7 +110,7 @@ test('sort handles more than it keeps in memory', async (t) => {
 /** Each entry is a key, and its position as the item. */
 function addEntry({ bytes }: ExternalSort, key: string, position: number) {
   const entry = beginEntry(bytes);
-  bytes.addText(key + String(position).padStart(4), 'latin1');
+  bytes.add(new Bytes(latin1(key + String(position).padStart(4))), 0, key.length + 4);
   endEntry(bytes, entry, key.length, 4, 0);
 }
 
