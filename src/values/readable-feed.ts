@@ -7,6 +7,11 @@ import { Item } from './item.js';
 import { Condition } from '../async/waiting.js';
 
 const LF = 10;
+/** A read of this size has emptied a full pipe, so its writer has more. */
+const PIPE_BYTES = 1 << 16;
+/** Such reads go on as one piece, which costs no more to hand on, and still fits a chunk. */
+const GATHERED_BYTES = 3 * PIPE_BYTES;
+const GATHERING_MS = 2;
 
 /** A byte stream such as a piped stdin, as one value that arrives in pieces. */
 export class ReadableFeed implements Feed {
@@ -15,6 +20,10 @@ export class ReadableFeed implements Feed {
   private open = true;
   private listening = false;
   private midLine = false;
+  private chunks: Buffer[] = [];
+  private size = 0;
+  /** Set while the chunks wait for more. */
+  private gathering: NodeJS.Timeout | undefined;
   /** What had been taken from the pipe when the feed was stopped. */
   private last: Buffer | undefined;
   private failure: Failure | undefined;
@@ -30,9 +39,12 @@ export class ReadableFeed implements Feed {
   async read(): Promise<ItemBatch | undefined> {
     while (this.open) {
       this.listen();
-      const bytes = this.take();
-      if (bytes !== undefined) return ItemBatch.of([new Item(bytes)]);
-      await this.changed.wait();
+      const bytes = this.gathering ? undefined : this.take();
+      if (bytes === undefined) await this.changed.wait();
+      else {
+        this.stream.resume();
+        return ItemBatch.of([new Item(bytes)]);
+      }
     }
     if (this.failure) throw this.failure;
     const last = this.last;
@@ -43,7 +55,10 @@ export class ReadableFeed implements Feed {
   stop(): void {
     if (!this.open) return;
     this.open = false;
-    if (this.stream.readableLength > 0) this.last = this.take();
+    // Reading what a paused stream holds emits it.
+    if (this.listening && this.stream.readableLength > 0) this.stream.pause().read();
+    this.endGathering();
+    this.last = this.take();
     if (this.midLine && this.stream.readable) this.finishLine();
     this.stream.destroy();
     this.changed.notify();
@@ -63,16 +78,33 @@ export class ReadableFeed implements Feed {
   }
 
   private take(): Buffer | undefined {
-    const bytes = (this.stream.read() as Buffer | null) ?? undefined;
-    if (bytes !== undefined) this.midLine = bytes.at(-1) !== LF;
-    return bytes;
+    const { chunks } = this;
+    if (chunks.length === 0) return undefined;
+    [this.chunks, this.size] = [[], 0];
+    this.midLine = chunks.at(-1)!.at(-1) !== LF;
+    return chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
+  }
+
+  private receive(chunk: Buffer): void {
+    this.chunks.push(chunk);
+    const isFull = (this.size += chunk.length) >= GATHERED_BYTES;
+    if (isFull) this.stream.pause();
+    if (isFull || chunk.length < PIPE_BYTES) this.endGathering();
+    else this.gathering ??= setTimeout(() => this.endGathering(), GATHERING_MS);
+  }
+
+  private endGathering(): void {
+    clearTimeout(this.gathering);
+    this.gathering = undefined;
+    this.changed.notify();
   }
 
   /** Nothing is taken from the stream before somebody asks. */
   private listen(): void {
     if (this.listening) return;
     this.listening = true;
-    this.stream.on('readable', () => this.changed.notify());
+    this.stream.on('data', (chunk: Buffer) => this.receive(chunk));
+    this.stream.resume();
     this.stream.on('end', () => this.stop());
     this.stream.on('error', (thrown) => {
       this.failure = toFailure(thrown, `cannot read ${this.name}`);
