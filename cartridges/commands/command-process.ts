@@ -53,8 +53,8 @@ export class CommandProcess {
   /** Resolves if the command succeeds. */
   async run(starter: CommandStarter, words: string[], input: CommandInput): Promise<void> {
     const { call, definition } = this;
-    const { signal } = call;
-    signal.throwIfAborted();
+    // Making `call.signal` takes time, so a call asks for it only where it has waited.
+    if (!input.isAllReady) call.signal.throwIfAborted();
     const timeout = call.timeout ?? definition.timeout;
     const isWatched = this.isFeed || (timeout ?? Infinity) < 1;
     const started = await starter.start(words, input, isWatched, () => call.started());
@@ -64,11 +64,10 @@ export class CommandProcess {
     const status = ending.how === 'exited' ? ending.status : undefined;
     const wasTerminated = ending.how === 'signalled' ? ending.signal === 'SIGTERM' : status === 143;
     if (wasTerminated && !this.wasStopped && !this.fault) {
-      await sleep(HOST_DELAY_MS, undefined, { signal }).catch(() => undefined);
+      await sleep(HOST_DELAY_MS, undefined, { signal: call.signal }).catch(() => undefined);
       this.wasStopped = this.isFeed && call.stop.aborted;
     }
     if (this.fault) throw this.fault();
-    signal.throwIfAborted();
     this.wasCutOff = this.wasStopped && (wasTerminated || ending.how === 'signalled');
     const { okExit = [0] } = definition;
     if (this.wasStopped || (status !== undefined && okExit.includes(status))) return;

@@ -21,7 +21,7 @@ import { Output } from './output.js';
 import { passRecording } from './recording.js';
 import { sourceParts } from './source-parts.js';
 import { SpareFolders } from './spare-folders.js';
-import { isGenericExtension, nameFor, Workspace } from './workspace.js';
+import { isGenericExtension, nameFor, rest, Workspace } from './workspace.js';
 
 export type CommandArguments = Readonly<Record<string, string | Item>>;
 
@@ -57,7 +57,7 @@ export class CommandRunner {
   async run(sent: Input | undefined, values: CommandArguments, call: Call): Promise<unknown> {
     const { definition, line, cwd } = this;
     const inputFile = definition.readsFiles ? call.inputFile : undefined;
-    const input = inputFile === undefined ? sent : piecesOfFile(inputFile, sent!);
+    const input = inputFile === undefined ? sent : piecesOfFile(inputFile, sent!, call);
     const workspace = new Workspace(call, this.spares);
     const substitutions: Substitutions = new Map();
     const planned = call.wiring?.extension ?? 'bin';
@@ -201,12 +201,11 @@ export class CommandRunner {
 }
 
 /** The host has sent an empty stream, for its meta. */
-async function* piecesOfFile(path: string, sent: Input): AsyncGenerator<Item> {
+async function* piecesOfFile(path: string, sent: Input, call: Call): AsyncGenerator<Item> {
   yield* sent;
   let count = 0;
   for (const piece of fileItem(path).pieces()) {
-    // Reading a large file must not hold up the other calls, or a cancel.
-    if (count++ > 0) await new Promise(setImmediate);
+    if (count++ > 0) await rest(call);
     yield rawItem(piece);
   }
 }

@@ -70,11 +70,15 @@ export class Workspace {
   async append(path: string, item: Item): Promise<void> {
     for (const piece of item.pieces()) {
       writing(() => appendFileSync(path, piece));
-      // Copying a large value must not hold up the other calls, or a cancel.
-      if (!item.inMemory) await new Promise(setImmediate);
-      this.call.signal.throwIfAborted();
+      if (!item.inMemory) await rest(this.call);
     }
   }
+}
+
+/** Copying a large value must not hold up the other calls, or a cancel. */
+export async function rest(call: Call): Promise<void> {
+  await new Promise(setImmediate);
+  call.signal.throwIfAborted();
 }
 
 function modeFor(meta: Item['meta']): number {
