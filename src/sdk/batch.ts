@@ -245,7 +245,7 @@ export class BatchRunner implements BatchServer {
     const { open } = this.batch.response;
     if (!open || this.stage < this.lastStage || buffer === undefined) return;
     this.reporter.report({ streams: true });
-    this.sender = new OutputSender(buffer.output, open, this.context.scope);
+    this.sender = new OutputSender(buffer.output, open, this.context);
     buffer.divert(this.sender);
   }
 

@@ -14,7 +14,7 @@ import type { Sink } from './output-sender.js';
 import { StreamingCall } from './perform.js';
 import { Stopwatch } from './stopwatch.js';
 
-const DISCARD: Sink = { write: () => Promise.resolve(), end: ignore };
+const DISCARD: Sink = { isLocal: true, write: () => Promise.resolve(), end: ignore };
 
 type Open = (output: DeclaredOutput, input: ItemStream, meta?: Meta) => Sink;
 
@@ -121,7 +121,7 @@ class FusedStage {
       hop.push(items.retain());
       return hop.room();
     };
-    return { write, end: ignore };
+    return { isLocal: true, write, end: ignore };
   }
 
   private counted(sink: Sink, output: DeclaredOutput): Sink {
@@ -133,7 +133,7 @@ class FusedStage {
       this.reportSoon();
       return this.stopwatch.without(sink.write(items));
     };
-    return { write, end: () => sink.end() };
+    return { isLocal: sink.isLocal === true, write, end: () => sink.end() };
   }
 
   private reportSoon(): void {

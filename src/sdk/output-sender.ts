@@ -1,5 +1,6 @@
+import type { Clock } from '../async/clock.js';
 import type { Scope } from '../async/scope.js';
-import type { Pending } from '../async/waiting.js';
+import { type Deferred, deferred, type Pending } from '../async/waiting.js';
 import { Stored } from '../values/disk.js';
 import { ItemBatch } from '../values/item-batch.js';
 import { Item, itemOf, type Meta, type TextOrItem } from '../values/item.js';
@@ -10,6 +11,8 @@ import { valueMeta } from './forms.js';
 
 /** Where one output goes. */
 export interface Sink {
+  /** The items stay in this process, so they gain nothing from being sent in larger batches. */
+  readonly isLocal?: boolean;
   write(items: ItemBatch): Pending;
   end(): void;
 }
@@ -27,7 +30,7 @@ export interface OutputTarget {
   room(): Promise<void> | undefined;
 }
 
-const BATCH_WEIGHT = 1 << 18;
+const BATCH_WEIGHT = 3 << 17;
 
 /** Gathers what a function emits to one output, and sends it as soon as the function waits. */
 export class OutputSender implements OutputTarget {
@@ -37,11 +40,14 @@ export class OutputSender implements OutputTarget {
   private pending: Item[] = [];
   private weight = 0;
   private sending: Promise<void> | undefined;
+  /** Set while batches wait for more. */
+  private gathering: Deferred<void> | undefined;
+  private isEnding = false;
 
   constructor(
     readonly output: DeclaredOutput,
     private readonly open: (output: DeclaredOutput, meta?: Meta) => Sink,
-    private readonly scope: Scope,
+    private readonly context: { readonly scope: Scope; readonly slicer: { readonly clock: Clock } },
   ) {}
 
   get used(): boolean {
@@ -71,35 +77,51 @@ export class OutputSender implements OutputTarget {
   }
 
   room(): Promise<void> | undefined {
-    return this.weight >= BATCH_WEIGHT ? this.sending : undefined;
+    if (this.weight < BATCH_WEIGHT) return undefined;
+    this.gathering?.resolve();
+    return this.sending;
   }
 
   async finish(): Promise<void> {
     if (!this.used && this.output.optional) return;
     if (!this.used) requireMayBeEmpty(this.output);
-    await this.sending;
-    this.scope.throwIfCancelled();
+    await this.flushed();
+    this.context.scope.throwIfCancelled();
     this.begin().end();
   }
 
-  /** Resolves once all that was emitted has been sent. */
+  /** Resolves once all that was emitted has been sent. Call it when the function has ended. */
   flushed(): Promise<void> | undefined {
+    this.isEnding = true;
+    this.gathering?.resolve();
     return this.sending;
   }
 
   private async send(sink: Sink): Promise<void> {
     await Promise.resolve();
-    for (this.closeBatch(); this.batches.length > 0; this.closeBatch()) {
+    while (this.batches.length + this.pending.length > 0) {
+      const mayGather = !sink.isLocal && this.batches.length > 0;
+      if (mayGather && this.weight < BATCH_WEIGHT && !this.isEnding) await this.gather();
+      this.closeBatch();
       const { batches } = this;
       [this.batches, this.weight] = [[], 0];
       try {
-        for (const items of batches) await sink.write(items);
+        const mayJoin = mayGather && batches.every(({ inMemory }) => inMemory);
+        for (const items of mayJoin ? [ItemBatch.concat(batches)] : batches)
+          await sink.write(items);
       } catch (thrown) {
-        this.scope.fail(thrown);
+        this.context.scope.fail(thrown);
       }
       for (const items of batches) items.release();
     }
     this.sending = undefined;
+  }
+
+  /** A frame costs as much as many items, and none leaves before the end of this turn anyway. */
+  private gather(): Promise<void> {
+    const gathering = (this.gathering = deferred());
+    this.context.slicer.clock.soon(() => gathering.resolve());
+    return gathering.promise;
   }
 
   private closeBatch(): void {

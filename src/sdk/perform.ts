@@ -28,7 +28,7 @@ export class StreamingCall extends ActiveCall {
     open: (output: DeclaredOutput, meta?: Meta) => Sink,
     stage = 0,
   ) {
-    const senders = cap.outputs.map((output) => new OutputSender(output, open, context.scope));
+    const senders = cap.outputs.map((output) => new OutputSender(output, open, context));
     super(context, senders, stream, stage);
     this.senders = senders;
   }
@@ -212,7 +212,12 @@ async function consume(
       const pending =
         'items' in consumer
           ? feedAll(consumer, items, call)
-          : feed(consumer, decoder.takesTexts ? items.contents() : items.items, decoder.decode, call);
+          : feed(
+              consumer,
+              decoder.takesTexts ? items.contents() : items.items,
+              decoder.decode,
+              call,
+            );
       if (pending) await pending;
       call.stopwatch?.stop();
       if (call.hasEnough) break;

@@ -11,6 +11,8 @@ import type { RowSource } from './zip.js';
 const WORTH_FILLING = 64;
 /** The longest that a row waits for others, if the batch before it has met a slow item. */
 const FILLING_MS = 25;
+/** Less than a batch may hold, so that what comes in one read need not be cut and copied. */
+const ENOUGH_LOAD = BATCH_LOAD / 2;
 
 /** Cuts the rows of a map into batches, however many come with each read. */
 export class Batcher {
@@ -39,7 +41,8 @@ export class Batcher {
 
   /** A batch that would be short takes in what comes while the one before it is `underWay`. */
   fillUp(size: number, underWay: Promise<void>): Promise<void> | undefined {
-    return size >= WORTH_FILLING && this.left < size ? this.gather(size, underWay) : undefined;
+    const isShort = size >= WORTH_FILLING && this.left < size && this.rest()!.load < ENOUGH_LOAD;
+    return isShort ? this.gather(size, underWay) : undefined;
   }
 
   /** At most so many of the rows at hand, which become the caller's. */
@@ -63,7 +66,7 @@ export class Batcher {
     const parts = [this.rest()!];
     try {
       let [count, load] = [parts[0]!.size, parts[0]!.load];
-      while (count < size && load < BATCH_LOAD) {
+      while (count < size && load < ENOUGH_LOAD) {
         // The end, or a failure, is for `refill` to find once these rows have begun.
         const more = await this.scope.race(Promise.race([this.read().catch(end), due.promise]));
         if (!more) break;

@@ -2,8 +2,8 @@ import { isConsecutive, joined } from '../../values/arrays.js';
 import { ItemBatch, type Places } from '../../values/item-batch.js';
 import { Item, type Place, type Source } from '../../values/item.js';
 
-/** A batch takes in rows until they come to this load. */
-export const BATCH_LOAD = 1 << 18;
+/** A batch is cut once its rows come to this load. */
+export const BATCH_LOAD = 3 << 17;
 
 /**
  * A marker for the place of a dropped row, which keeps a later zip in step. A wide gap stands for
