@@ -1,6 +1,6 @@
 import { ItemBatch, type Payload } from '../values/item-batch.js';
 import { Item, type Meta } from '../values/item.js';
-import { Packer } from '../values/packed-items.js';
+import { PACKING_BYTES } from '../values/packed-items.js';
 import { protocolError } from './frame.js';
 
 /*
@@ -19,29 +19,29 @@ export function* packingNamed(
   parts: Iterable<Payload | Item>,
   maxBytes: number,
 ): Generator<NamedPayload | Item> {
-  // The other half is for the names.
-  const packer = new Packer(maxBytes / 2);
-  let [names, nameBytes] = [[] as string[], 0];
-  function add(item: Item): boolean {
-    const name = onlyName(item.meta);
-    if (name === undefined) return false;
-    const bytes = nameBytes + 3 * name.length + 1;
-    if (bytes > maxBytes / 2 || !packer.add(new Item(item.content))) return false;
-    names.push(name);
-    nameBytes = bytes;
-    return true;
-  }
-  function take(): NamedPayload[] {
-    const [packed, meta] = [packer.take(), { filenames: names.join(SEPARATOR) }];
-    [names, nameBytes] = [[], 0];
-    return packed ? [{ payload: packed.payload, count: packed.length, meta }] : [];
+  let [items, names, bytes] = [[] as Item[], [] as string[], 0];
+  function take(): NamedPayload {
+    const taken = { ...ItemBatch.of(items).asPayload(), meta: { filenames: names.join(SEPARATOR) } };
+    [items, names, bytes] = [[], [], 0];
+    return taken;
   }
   for (const part of parts) {
-    if (part instanceof Item && add(part)) continue;
-    yield* take();
-    if (!(part instanceof Item && add(part))) yield part;
+    const name = part instanceof Item && part.inMemory ? onlyName(part.meta) : undefined;
+    const size = name === undefined ? Infinity : sizeWithName(part as Item, name);
+    if (items.length > 0 && bytes + size > maxBytes) yield take();
+    if (size > maxBytes) yield part;
+    else {
+      items.push(part as Item);
+      names.push(name!);
+      bytes += size;
+    }
   }
-  yield* take();
+  if (items.length > 0) yield take();
+}
+
+/** At most, since a character may take three bytes. */
+function sizeWithName({ content, roughSize }: Item, name: string): number {
+  return (typeof content === 'string' ? 3 : 1) * roughSize + PACKING_BYTES + 3 * (name.length + 1);
 }
 
 function onlyName(meta: Meta | undefined): string | undefined {
