@@ -1,6 +1,7 @@
 import { isatty } from 'node:tty';
 
 import { isFed, onlyFile, pathsIn, readsStdin } from '../io/inputs/input.js';
+import { tuneV8 } from '../process/v8-flags.js';
 import type { Deployment } from '../run/deployment.js';
 import type { RunHooks } from '../run/execute.js';
 import type { Prepared } from '../run/prepare.js';
@@ -52,7 +53,10 @@ export function hooksOf(session: CommandSession): RunHooks {
     async onAccepted() {
       if (stats || trace || traceFrames) (await import('./profilers.js')).addProfilers(session);
     },
-    onStart: (prepared) => beginReport(prepared, session),
+    onStart(prepared) {
+      tuneV8();
+      return beginReport(prepared, session);
+    },
   };
 }
 

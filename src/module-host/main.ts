@@ -26,6 +26,7 @@ sdk.serve(
     try {
       const { spec, files } = await loadModule();
       if (greets) await greet({ manifest: new Cartridge(spec).manifest(), files });
+      sdk.tuneV8();
       return spec;
     } catch (thrown) {
       if (!greets) throw thrown;

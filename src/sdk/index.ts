@@ -9,6 +9,7 @@ export { readPreamble } from '../process/preamble.js';
 export { ProgramStarter } from '../process/program-starter.js';
 export { Reaper } from '../process/reaper.js';
 export { Tail } from '../process/tail.js';
+export { tuneV8 } from '../process/v8-flags.js';
 export type { Block } from '../values/block.js';
 export { ItemBatch } from '../values/item-batch.js';
 export { LineSplitter } from '../values/lines.js';

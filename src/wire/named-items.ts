@@ -21,7 +21,10 @@ export function* packingNamed(
 ): Generator<NamedPayload | Item> {
   let [items, names, bytes] = [[] as Item[], [] as string[], 0];
   function take(): NamedPayload {
-    const taken = { ...ItemBatch.of(items).asPayload(), meta: { filenames: names.join(SEPARATOR) } };
+    const taken = {
+      ...ItemBatch.of(items).asPayload(),
+      meta: { filenames: names.join(SEPARATOR) },
+    };
     [items, names, bytes] = [[], [], 0];
     return taken;
   }
