@@ -79,7 +79,9 @@ export const group = cap<Item, { by: string } & Partial<Record<Statistic, string
       },
       end() {
         by.checkFound();
-        return emitPaced(call, groups.states, (group) => rawItem(recordOf(group)));
+        return emitPaced(call, groups.keys.entries(), ([at, key]) =>
+          rawItem(recordOf([key, groups.states[at]!])),
+        );
       },
     });
   },

@@ -4,9 +4,10 @@ import { IN_HOST, PURE, withMetadata } from '../common/metadata.js';
 import { timed } from '../common/pattern.js';
 import { lower, upper } from './case.js';
 import { join } from './join.js';
+import { lines } from './lines.js';
 import { extract, grep, replace } from './match.js';
-import { lines, words } from './split.js';
 import { tally } from './tally.js';
+import { words } from './words.js';
 
 export const cartridge: CartridgeSpec = {
   name: 'text',

@@ -13,6 +13,7 @@ interface DirectStage {
   readonly args: () => Args;
   readonly form: Form;
   readonly optional: boolean;
+  readonly sequence: boolean;
   readonly tally: Tally;
 }
 
@@ -38,6 +39,8 @@ export function isSampled(position: number, calls: number): boolean {
 
 /** The results are handed on once they are this long. */
 const MAX_CHARACTERS = 1 << 15;
+/** A longer list may have to go to disk, or on as it comes. */
+const MAX_LISTED = 1 << 10;
 
 /**
  * The usual call of a map takes a text and returns one. A short loop makes such calls in half the
@@ -51,7 +54,7 @@ export class DirectCalls {
     private readonly targets: TargetsOnDemand,
   ) {}
 
-  /** Undefined unless each cap takes one text or JSON value, and gives one. */
+  /** Undefined unless each cap takes one text or JSON value, and gives one, or at the end a list. */
   static for(
     batch: BoundBatch,
     reporter: BatchReporter,
@@ -60,13 +63,14 @@ export class DirectCalls {
   ): DirectCalls | undefined {
     const { meta, stages } = batch;
     if (meta.reportsEach || meta.announcesStart || stages[0]!.varying.length > 0) return undefined;
-    if (!stages.every(({ cap }) => isDirect(cap))) return undefined;
+    if (!stages.every(({ cap }, at) => isDirect(cap, at === stages.length - 1))) return undefined;
     const direct = stages.map(({ cap: { handler, input, outputs } }, at) => ({
       handler: 'run' in handler ? handler : { run: handler.whole! },
       decode: input!.decode,
       args: args[at]!,
       form: outputs[0]!.form,
       optional: outputs[0]!.optional,
+      sequence: outputs[0]!.sequence,
       tally: tallies[at]!,
     }));
     return new DirectCalls(direct, batch, reporter, targets);
@@ -78,62 +82,84 @@ export class DirectCalls {
     const { slicer } = this.batch.context;
     const { ended } = reporter;
     const output = ended.outputs[0]!;
-    for (let characters = 0; characters < MAX_CHARACTERS && reporter.begun < reporter.limit; ) {
+    for (let characters = 0; characters < MAX_CHARACTERS && reporter.begun < reporter.limit;) {
       const text = inputs.nextIfText();
       if (text === undefined) break;
       ended.bytesIn += text.length;
       const result = this.pass(text, reporter.begun++);
-      if (typeof result === 'object') return result;
+      if (typeof result === 'object' && !Array.isArray(result)) return result;
       ended.done++;
       output.add(result);
-      const size = result === undefined ? 0 : result.length;
+      const size = typeof result === 'string' ? result.length : sizeOf(result);
       characters += size + 1;
       slicer.madeBytes += size;
       if (slicer.clock.now() > deadline) break;
     }
   }
 
-  private pass(text: string, position: number): string | undefined | BegunCall {
+  private pass(text: string, position: number): string | string[] | undefined | BegunCall {
     const { stages, targets } = this;
     const { context } = this.batch;
     const { clock } = context.slicer;
     const isTimed = stages.length > 1 && isSampled(position, this.reporter.limit);
-    let value = text;
+    let value: string | string[] = text;
     for (let at = 0; at < stages.length; at++) {
-      const { handler, decode, args, form, optional, tally } = stages[at]!;
+      const { handler, decode, args, form, optional, sequence, tally } = stages[at]!;
       const call = new ActiveCall(context, targets, undefined, at, position);
       const since = isTimed ? clock.now() : undefined;
       let result: unknown;
       try {
-        result = handler.run(decode(value), args(), call);
+        result = handler.run(decode(value as string), args(), call);
         if (call.hasTargets) return returned(call, since, result);
         if (result === undefined && optional) return void call.cleanUp();
-        const encoded = typeof result === 'string' ? encode(result, form) : textFor(result, form);
-        if (typeof encoded !== 'string') return returned(call, since, result);
+        const encoded = sequence ? textsFor(result, form) : textFor(result, form);
+        if (encoded === undefined) return returned(call, since, result);
         value = encoded;
       } catch (thrown) {
         return threw(call, since, thrown);
       }
       call.cleanUp();
       if (since !== undefined) tally[0] += clock.now() - since;
-      tally[1]++;
-      tally[2] += value.length;
+      tally[1] += sequence ? value.length : 1;
+      tally[2] += typeof value === 'string' ? value.length : sizeOf(value);
     }
     return value;
   }
 }
 
-function isDirect(cap: DeclaredCap): boolean {
+function isDirect(cap: DeclaredCap, isLast: boolean): boolean {
   const { handler, input, outputs } = cap;
   const takesWhole = 'run' in handler ? !input!.streaming : handler.whole !== undefined;
-  const givesOne = outputs.length === 1 && outputs[0]!.isMain && !outputs[0]!.sequence;
+  const [main, ...further] = outputs;
+  const generates = 'run' in handler && main?.streaming;
+  const givesOne = main?.isMain && further.length === 0 && !generates && (isLast || !main.sequence);
   const takesText = !input!.sequence && isTextual(input!.form);
-  return takesWhole && takesText && givesOne && remoteOf(cap) === undefined;
+  return takesWhole && takesText && givesOne === true && remoteOf(cap) === undefined;
 }
 
-function textFor(result: unknown, form: Form): unknown {
-  if (result instanceof Item) return result.meta ? undefined : result.content;
-  return isPlainData(result) ? encode(result, form) : undefined;
+/** Nothing unless the result is a plain text once it is encoded. */
+function textFor(result: unknown, form: Form): string | undefined {
+  let encoded: unknown;
+  if (typeof result === 'string' || isPlainData(result)) encoded = encode(result, form);
+  else if (result instanceof Item && !result.meta && !result.source) encoded = result.content;
+  return typeof encoded === 'string' ? encoded : undefined;
+}
+
+function textsFor(result: unknown, form: Form): string[] | undefined {
+  if (!Array.isArray(result) || result.length > MAX_LISTED) return undefined;
+  const texts = new Array<string>(result.length);
+  for (let at = 0; at < texts.length; at++) {
+    const text = textFor(result[at], form);
+    if (text === undefined) return undefined;
+    texts[at] = text;
+  }
+  return sizeOf(texts) > MAX_CHARACTERS ? undefined : texts;
+}
+
+function sizeOf(texts: readonly string[] = []): number {
+  let size = 0;
+  for (let at = 0; at < texts.length; at++) size += texts[at]!.length;
+  return size;
 }
 
 /** What is encoded as a text, and is neither a promise nor an iterator. */

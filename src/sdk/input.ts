@@ -1,12 +1,13 @@
 import type { Scope } from '../async/scope.js';
+import { times } from '../values/arrays.js';
 import { materialize } from '../values/builders.js';
 import { Stored } from '../values/disk.js';
 import { drain, type ItemStream } from '../values/item-stream.js';
 import { ItemBatch } from '../values/item-batch.js';
-import { Item, itemOf, type Source } from '../values/item.js';
+import { Item, itemOf, type Source, type TextOrItem } from '../values/item.js';
 import { sourceRestorer } from '../values/source-marks.js';
 import type { SpoolFolder } from '../values/spool-folder.js';
-import { Utf8Decoder } from '../values/utf8.js';
+import { DECODED_AT_ONCE, Utf8Decoder } from '../values/utf8.js';
 import { batchesIn, type WholeValue } from '../values/value.js';
 import { protocolError } from '../wire/frame.js';
 import type { DeclaredArg } from './declare-arg.js';
@@ -74,17 +75,24 @@ export class SpooledArgument implements Iterable<unknown> {
 /** Decodes a streaming input as it comes. A character may straddle two pieces of one text. */
 export class StreamDecoder {
   readonly decode: Decode;
-  /** An item's text is all that `decode` needs of it. */
-  readonly takesTexts: boolean;
   private readonly text = new Utf8Decoder();
 
-  constructor({ form, decode, sequence }: DeclaredInput) {
-    this.takesTexts = sequence && isTextual(form);
-    this.decode = form !== 'text' || sequence ? decode : (piece) => this.piece(itemOf(piece));
+  constructor(private readonly input: DeclaredInput) {
+    this.decode = this.takesPiecesOfText ? (piece) => this.piece(itemOf(piece)) : input.decode;
+  }
+
+  /** What to give to `decode`. */
+  partsOf(batch: ItemBatch): readonly TextOrItem[] {
+    if (this.takesPiecesOfText) return batch.items.flatMap(inShortPieces);
+    return isTextual(this.input.form) ? batch.contents() : batch.items;
   }
 
   end(): void {
     if (!this.text.isComplete) throw notUtf8();
+  }
+
+  private get takesPiecesOfText(): boolean {
+    return this.input.form === 'text' && !this.input.sequence;
   }
 
   private piece(piece: Item): string {
@@ -93,6 +101,14 @@ export class StreamDecoder {
     if (text === undefined) throw notUtf8();
     return text;
   }
+}
+
+function inShortPieces(piece: Item): Item[] {
+  const { content } = piece;
+  if (!Buffer.isBuffer(content) || content.length <= DECODED_AT_ONCE) return [piece];
+  const count = Math.ceil(content.length / DECODED_AT_ONCE);
+  const size = Math.ceil(content.length / count);
+  return times(count, (at) => new Item(content.subarray(at * size, (at + 1) * size)));
 }
 
 /**
@@ -119,10 +135,8 @@ export async function* iterate(
 ): AsyncGenerator<unknown> {
   const decoder = new StreamDecoder(input);
   for await (const items of batchesOf(stream)) {
-    for (const item of items) {
-      call.itemSource = item.source;
-      yield decoder.decode(item);
-    }
+    call.itemSource = items.length > 0 ? items.sourceAt(0) : undefined;
+    for (const part of decoder.partsOf(items)) yield decoder.decode(part);
   }
   call.itemSource = undefined;
   decoder.end();

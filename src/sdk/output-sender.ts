@@ -3,7 +3,7 @@ import type { Scope } from '../async/scope.js';
 import { type Deferred, deferred, type Pending } from '../async/waiting.js';
 import { Stored } from '../values/disk.js';
 import { ItemBatch } from '../values/item-batch.js';
-import { Item, itemOf, type Meta, type TextOrItem } from '../values/item.js';
+import { Item, itemOf, type Meta, type TextOrItem, toBuffer } from '../values/item.js';
 import { joinContents, WORTH_SENDING_ALONE } from '../values/join.js';
 import type { DeclaredOutput } from './declare.js';
 import { defect } from './errors.js';
@@ -31,6 +31,8 @@ export interface OutputTarget {
 }
 
 const BATCH_WEIGHT = 3 << 17;
+/** Handling a piece of this size apart costs little beside its content. */
+const LONG_PIECE = 1 << 12;
 
 /** Gathers what a function emits to one output, and sends it as soon as the function waits. */
 export class OutputSender implements OutputTarget {
@@ -127,24 +129,29 @@ export class OutputSender implements OutputTarget {
   private closeBatch(): void {
     const items = this.pending;
     if (items.length === 0) return;
-    this.batches.push(ItemBatch.of(this.output.sequence ? items : asOnePiece(items)));
+    this.batches.push(ItemBatch.of(this.output.sequence ? items : asOnePiece(items, this.sink!)));
     this.pending = [];
   }
 }
 
 /** Joins small pieces, since each would cost a frame, and `join` emits one for every line. */
-function asOnePiece(pieces: readonly Item[]): readonly Item[] {
-  if (pieces.length === 1 || pieces.every(isLarge)) return pieces;
+function asOnePiece(pieces: readonly Item[], { isLocal }: Sink): readonly Item[] {
+  const meanSize = pieces.reduce((sum, { roughSize }) => sum + roughSize, 0) / pieces.length;
+  if (pieces.length === 1 || (isLocal && meanSize >= LONG_PIECE)) return pieces;
   const contents: (string | Buffer)[] = [];
   for (const { content, meta } of pieces) {
     if (content instanceof Stored || meta !== undefined) return pieces;
     contents.push(content);
   }
-  return [new Item(joinContents(contents).bytes)];
-}
-
-function isLarge({ roughSize }: Item): boolean {
-  return roughSize >= WORTH_SENDING_ALONE;
+  const isBulk = contents.every(
+    (each) => typeof each !== 'string' && each.length >= WORTH_SENDING_ALONE,
+  );
+  if (isBulk) return pieces;
+  return [
+    new Item(
+      meanSize < LONG_PIECE ? joinContents(contents).bytes : Buffer.concat(contents.map(toBuffer)),
+    ),
+  ];
 }
 
 /** Empty text and empty bytes are valid values, but empty JSON is not. */

@@ -212,12 +212,7 @@ async function consume(
       const pending =
         'items' in consumer
           ? feedAll(consumer, items, call)
-          : feed(
-              consumer,
-              decoder.takesTexts ? items.contents() : items.items,
-              decoder.decode,
-              call,
-            );
+          : feed(consumer, decoder.partsOf(items), decoder.decode, call);
       if (pending) await pending;
       call.stopwatch?.stop();
       if (call.hasEnough) break;

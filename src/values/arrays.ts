@@ -34,3 +34,22 @@ export function groupBy<T, Key>(
 export function sliced<T>(all: readonly T[], from: number, to: number): readonly T[] {
   return from === 0 && to >= all.length ? all : all.slice(from, to);
 }
+
+/** Where stretches of these lengths start if laid end to end, and where the last ends. A negative length is 0. */
+export function startsOf(lengths: readonly number[]): number[] {
+  const starts = new Array<number>(lengths.length + 1).fill(0);
+  for (let at = 0; at < lengths.length; at++)
+    starts[at + 1] = starts[at]! + Math.max(0, lengths[at]!);
+  return starts;
+}
+
+/** Which of those stretches holds this position. */
+export function stretchAt(starts: readonly number[], position: number): number {
+  let [from, to] = [0, starts.length - 1];
+  while (to - from > 1) {
+    const middle = (from + to) >>> 1;
+    if (starts[middle]! <= position) from = middle;
+    else to = middle;
+  }
+  return from;
+}

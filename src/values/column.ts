@@ -1,4 +1,4 @@
-import { isConsecutive, joined, times } from './arrays.js';
+import { isConsecutive, joined, startsOf, stretchAt, times } from './arrays.js';
 import { ItemBatch } from './item-batch.js';
 import { Item } from './item.js';
 import { batchesIn, Sequence, type WholeValue } from './value.js';
@@ -49,8 +49,8 @@ export class Column {
   ): Column {
     if (!areSequences) return Column.ofItems({ items, counts });
     const lengths = counts ?? times(items.length, () => 1);
-    const places: number[] = [];
-    for (const length of lengths) for (let at = 0; at < length; at++) places.push(at);
+    const starts = startsOf(lengths);
+    const places = (at: number): number => at - starts[stretchAt(starts, at)]!;
     return Column.ofItems({
       items: items.placed(places, undefined),
       counts: lengths,
@@ -145,10 +145,7 @@ export class Column {
   }
 
   private get starts(): readonly number[] {
-    if (this.knownStarts !== undefined) return this.knownStarts;
-    const starts = [0];
-    for (const count of this.together!.counts!) starts.push(starts.at(-1)! + Math.max(0, count));
-    return (this.knownStarts = starts);
+    return (this.knownStarts ??= startsOf(this.together!.counts!));
   }
 
   private separated(): readonly (WholeValue | undefined)[] {

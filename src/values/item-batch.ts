@@ -12,9 +12,8 @@ import {
   weightOf,
 } from './item.js';
 import { PackedItems, Packer, PACKING_BYTES } from './packed-items.js';
+import { joinedPlaces, placeIn, type Places, placesFrom } from './places.js';
 
-/** A place for each item, that of the first of consecutive ones, or a function where few are ever asked for. */
-export type Places = readonly Place[] | number | ((position: number) => Place);
 /** A source for each item, or the one that they all have. */
 export type Sources = readonly (Source | undefined)[] | Source | undefined;
 
@@ -98,21 +97,20 @@ export class ItemBatch implements Iterable<Item> {
     const parts = staysPacked ? batches.map((batch) => batch.asPacked()) : [undefined];
     if (!parts.every((part) => part !== undefined))
       return ItemBatch.of(joined(batches.map(({ items }) => items)));
-    const [first] = batches as [ItemBatch];
-    const follows = ({ compact, places }: ItemBatch, at: number): boolean =>
-      compact !== undefined &&
-      typeof places === 'number' &&
-      (at === 0 || places === (batches[at - 1]!.places as number) + batches[at - 1]!.length);
-    const sharesSource = ({ compact, sources }: ItemBatch): boolean =>
-      compact !== undefined && sources === first.sources && !Array.isArray(sources);
+    const source = batches[0]!.sourceAt(0);
+    const hasThatSource = (batch: ItemBatch): boolean =>
+      batch.compact
+        ? batch.sources === source
+        : batch.items.every((item) => item.source === source);
     return new ItemBatch(
       undefined,
       PackedItems.concat(parts),
-      batches.every(follows)
-        ? first.places
-        : joined(batches.map((each) => times(each.length, (at) => each.placeAt(at)))),
-      batches.every(sharesSource)
-        ? first.sources
+      joinedPlaces(
+        batches.map((each) => (each.compact ? each.places : each.items.map(({ place }) => place))),
+        batches.map(({ length }) => length),
+      ),
+      batches.every(hasThatSource)
+        ? source
         : joined(batches.map((each) => times(each.length, (at) => each.sourceAt(at)))),
     );
   }
@@ -370,18 +368,6 @@ export class ItemBatchBuilder {
     const packed = this.packer.take();
     if (packed) this.batches.push(ItemBatch.ofPacked(packed));
   }
-}
-
-function placeIn(places: Places, position: number): Place {
-  if (typeof places === 'number') return places + position;
-  return typeof places === 'function' ? places(position) : places[position]!;
-}
-
-function placesFrom(places: Places, from: number, to: number): Places {
-  if (typeof places === 'number') return places + from;
-  if (typeof places !== 'function') return places.slice(from, to);
-  // Cutting item after item must not nest calls without end.
-  return from === 0 ? places : times(to - from, (at) => places(from + at));
 }
 
 export function sourceIn(sources: Sources, position: number): Source | undefined {

@@ -13,7 +13,7 @@ export function joinContents(contents: readonly (string | Buffer)[]): {
 } {
   if (contents.every((content) => typeof content === 'string')) {
     const text = contents.join('');
-    const bytes = Buffer.from(text);
+    const bytes = toBuffer(text);
     const ascii = bytes.length === text.length;
     const sizes = contents.map((each) => (ascii ? each.length : Buffer.byteLength(each)));
     // Halves of a surrogate pair in neighbouring strings would have joined into one character.

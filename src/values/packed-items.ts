@@ -1,13 +1,11 @@
 import { Stored } from './disk.js';
 import { type TextOrItem, toBuffer } from './item.js';
-import { decodeUtf8, encodeUtf8 } from './utf8.js';
+import { DECODED_AT_ONCE, decodeUtf8, encodeUtf8 } from './utf8.js';
 
 const LF = 10;
 const SIZE_BYTES = 4;
 /** What packing spends on each item, beside the item's own bytes. */
 export const PACKING_BYTES = 1 + SIZE_BYTES;
-/** V8 gives a string of over 128 KiB pages of its own, which costs more than decoding it. */
-const DECODED_AT_ONCE = 48 * 1024;
 
 /**
  * The contents of several items in one buffer, each followed by LF, with a table of their sizes.

@@ -6,6 +6,9 @@ import { isAscii, isUtf8, transcode } from 'node:buffer';
  */
 const WORTH_TRANSCODING = 512;
 
+/** V8 gives a string of over 128 KiB pages of its own, which costs more than decoding it. */
+export const DECODED_AT_ONCE = 56 * 1024;
+
 /** The text, or nothing if the bytes are not UTF-8. A BOM is kept. */
 export function decodeUtf8(bytes: Buffer): string | undefined {
   if (isAscii(bytes)) return bytes.toString('latin1');

@@ -1,12 +1,13 @@
 import { Scope, UNWANTED } from '../../async/scope.js';
 import { ignore } from '../../async/waiting.js';
 import type { Export } from '../../plan/plan.js';
-import { sliced } from '../../values/arrays.js';
+import { sliced, startsOf, stretchAt, times } from '../../values/arrays.js';
 import { Channel } from '../../values/channel.js';
 import { Column, NO_VALUE } from '../../values/column.js';
 import { ItemBatch, sourceIn } from '../../values/item-batch.js';
 import type { ItemStream } from '../../values/item-stream.js';
 import { Item, type Place, type Source } from '../../values/item.js';
+import { placeIn } from '../../values/places.js';
 import { streamOf, type Value } from '../../values/value.js';
 import { Batch } from '../batch.js';
 import { NodeWriter } from '../node-writer.js';
@@ -178,18 +179,16 @@ export class Collector {
       const present = counts ? alive.filter((_, at) => counts[at] !== NO_VALUE) : alive;
       return { items: items.placed(table.placesOf(present), sourcesOf(present)), countAt };
     }
-    const outer = alive.map((row) => table.placeOf(row));
-    const owners = new Uint32Array(items.length);
-    for (let at = 0, from = 0; at < alive.length; at++) {
-      for (let count = counts![at]!; count > 0; count--) owners[from++] = at;
-    }
+    const outer = alive.length > 0 ? table.placesOf(alive) : 0;
+    const starts = startsOf(counts!);
     // An array for each item would cost more than most steps do.
-    const places = (at: number): Place => nested(outer[owners[at]!]!, items.placeAt(at));
+    const places = (at: number): Place =>
+      nested(placeIn(outer, stretchAt(starts, at)), items.placeAt(at));
     const ofRows = sourcesOf(alive);
     const hasOwn = items.mayHaveSeveralSources || items.sourceAt(0) !== undefined;
     const sources =
       hasOwn || Array.isArray(ofRows)
-        ? Array.from(owners, (owner, at) => items.sourceAt(at) ?? sourceIn(ofRows, owner))
+        ? times(items.length, (at) => items.sourceAt(at) ?? sourceIn(ofRows, stretchAt(starts, at)))
         : ofRows;
     return { items: items.placed(places, sources), countAt };
   }

@@ -1,6 +1,7 @@
 import { isConsecutive, joined } from '../../values/arrays.js';
-import { ItemBatch, type Places } from '../../values/item-batch.js';
+import { ItemBatch } from '../../values/item-batch.js';
 import { Item, type Place, type Source } from '../../values/item.js';
+import type { Places } from '../../values/places.js';
 
 /** A batch is cut once its rows come to this load. */
 export const BATCH_LOAD = 3 << 17;

@@ -1,5 +1,6 @@
 import { Stored } from '../../values/disk.js';
 import { ItemBatch } from '../../values/item-batch.js';
+import { toBuffer } from '../../values/item.js';
 import { joinContents, WORTH_SENDING_ALONE } from '../../values/join.js';
 import { isOneLine, onOneLine } from './json-line.js';
 
@@ -41,7 +42,7 @@ export function* encode(items: ItemBatch, terminator?: Terminator): Generator<Bu
     if (terminator === '\0' || (terminator === '\n' && last !== LF)) text += terminator;
   }
   if (small.length > 0) yield joinContents([...small, text]).bytes;
-  else if (text !== '') yield Buffer.from(text);
+  else if (text !== '') yield toBuffer(text);
 }
 
 /** Encodes a batch as JSON Lines, putting pretty-printed items on one line. */
