@@ -14,6 +14,8 @@ import { Failure, toFailure } from '../events/failure.js';
 /** Above this, bytes on disk are left there and read a piece at a time. */
 export const LARGE_VALUE = 1 << 20;
 const PIECE_BYTES = 1 << 18;
+const MAX_READ_AGAIN = 1 << 12;
+const LF = 10;
 /** Up to this size, a request of its own would cost more than a file's bytes do. */
 const SMALL_FILE_BYTES = 1 << 16;
 
@@ -185,9 +187,16 @@ export class Stored {
     return opened instanceof Stored ? opened.open() : { size: opened.length, pieces: [opened] };
   }
 
+  /** A piece ends with a line if it can, which spares a reader of text from joining it to the next. */
   private *pieces(size: number): Generator<Buffer> {
-    for (let at = 0; at < size; at += PIECE_BYTES) {
-      yield this.file.read(this.offset + at, Math.min(PIECE_BYTES, size - at));
+    for (let at = 0; at < size;) {
+      let piece = this.file.read(this.offset + at, Math.min(PIECE_BYTES, size - at));
+      if (at + piece.length < size) {
+        const lineEnd = piece.subarray(-MAX_READ_AGAIN).lastIndexOf(LF);
+        if (lineEnd >= 0) piece = piece.subarray(0, PIECE_BYTES - MAX_READ_AGAIN + lineEnd + 1);
+      }
+      at += piece.length;
+      yield piece;
     }
   }
 }

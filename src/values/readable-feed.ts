@@ -9,7 +9,7 @@ import { Condition } from '../async/waiting.js';
 const LF = 10;
 /** A read of this size has emptied a full pipe, so its writer has more. */
 const PIPE_BYTES = 1 << 16;
-/** Such reads go on as one piece, which costs no more to hand on, and still fits a chunk. */
+/** Such reads go on together, which costs no more than one, up to what fits a chunk. */
 const GATHERED_BYTES = 3 * PIPE_BYTES;
 const GATHERING_MS = 2;
 
@@ -20,12 +20,12 @@ export class ReadableFeed implements Feed {
   private open = true;
   private listening = false;
   private midLine = false;
-  private chunks: Buffer[] = [];
+  private readonly chunks: Buffer[] = [];
   private size = 0;
   /** Set while the chunks wait for more. */
   private gathering: NodeJS.Timeout | undefined;
   /** What had been taken from the pipe when the feed was stopped. */
-  private last: Buffer | undefined;
+  private last: Buffer[] = [];
   private failure: Failure | undefined;
   private readonly changed = new Condition();
 
@@ -39,17 +39,15 @@ export class ReadableFeed implements Feed {
   async read(): Promise<ItemBatch | undefined> {
     while (this.open) {
       this.listen();
-      const bytes = this.gathering ? undefined : this.take();
-      if (bytes === undefined) await this.changed.wait();
+      const chunks = this.gathering ? [] : this.take();
+      if (chunks.length === 0) await this.changed.wait();
       else {
         this.stream.resume();
-        return ItemBatch.of([new Item(bytes)]);
+        return batchOf(chunks);
       }
     }
     if (this.failure) throw this.failure;
-    const last = this.last;
-    this.last = undefined;
-    return last && ItemBatch.of([new Item(last)]);
+    return this.last.length > 0 ? batchOf(this.last.splice(0)) : undefined;
   }
 
   stop(): void {
@@ -66,23 +64,21 @@ export class ReadableFeed implements Feed {
 
   close(): void {
     this.stop();
-    this.last = undefined;
+    this.last = [];
   }
 
   /** Reads end anywhere, and half a line would pass for a whole one. */
   private finishLine(): void {
     const more = this.readNow?.();
     if (more === undefined || more.length === 0) return;
-    const rest = more.subarray(0, more.indexOf(LF) + 1 || more.length);
-    this.last = this.last ? Buffer.concat([this.last, rest]) : rest;
+    this.last.push(more.subarray(0, more.indexOf(LF) + 1 || more.length));
   }
 
-  private take(): Buffer | undefined {
-    const { chunks } = this;
-    if (chunks.length === 0) return undefined;
-    [this.chunks, this.size] = [[], 0];
-    this.midLine = chunks.at(-1)!.at(-1) !== LF;
-    return chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
+  private take(): Buffer[] {
+    const last = this.chunks.at(-1);
+    if (last) this.midLine = last.at(-1) !== LF;
+    this.size = 0;
+    return this.chunks.splice(0);
   }
 
   private receive(chunk: Buffer): void {
@@ -111,4 +107,8 @@ export class ReadableFeed implements Feed {
       this.stop();
     });
   }
+}
+
+function batchOf(chunks: readonly Buffer[]): ItemBatch {
+  return ItemBatch.of(chunks.map((chunk) => new Item(chunk)));
 }

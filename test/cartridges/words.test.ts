@@ -26,8 +26,8 @@ test('a text has the same words whole and in any pieces', () => {
     const given: string[] = [];
     const emit = (value) => void given.push(...(value.contents?.() ?? [value]));
     const consumer = words.start({}, { emit });
-    for (const piece of pieces) consumer.item(piece);
-    consumer.end();
+    for (const piece of pieces) void consumer.item(piece);
+    void consumer.end();
     assert.deepEqual(given, split(pieces.join('')));
     const whole = Words.of(pieces.join(''));
     assert.deepEqual([whole.texts(), whole.size], [given, given.join('').length]);

@@ -35,7 +35,7 @@ export class WholeLines implements Feed {
   async read(): Promise<ItemBatch | undefined> {
     for (let pieces; (pieces = await this.feed.read());) {
       const ready = pieces.items.flatMap((piece) => this.take(piece.bytes()));
-      if (ready.length > 0) return ItemBatch.of(ready.map((bytes) => new Item(bytes)));
+      if (ready.length > 0) return ItemBatch.of([new Item(ready[1] ? Buffer.concat(ready) : ready[0]!)]);
     }
     if (this.heldBytes === 0) return undefined;
     const last = Buffer.concat(this.release());
@@ -69,7 +69,7 @@ export class WholeLines implements Feed {
     const ready = end > 0 ? [...this.release(), bytes.subarray(0, end)] : [];
     if (end < bytes.length) this.held.push(bytes.subarray(end));
     this.heldBytes += bytes.length - end;
-    return ready.length > 1 ? [Buffer.concat(ready)] : ready;
+    return ready;
   }
 
   private release(): Buffer[] {
