@@ -16,16 +16,22 @@ export function timed(caps: Record<string, RunCap | ConsumerCap>): CartridgeSpec
 
 const MAX_CACHED_PATTERNS = 256;
 
-/** Compiles the patterns of one argument, and keeps them: a mapped cap is called per line. */
-export function patternCompiler(argument: string, flags = ''): (written: string) => RegExp {
-  const kept = new Map<string, RegExp>();
+export const PATTERN = { required: true, description: 'A JavaScript regular expression.' };
+
+/** Compiles the patterns of one argument, and keeps what `prepare` makes of them: a mapped cap is called per line. */
+export function patternCompiler<Prepared = RegExp>(
+  argument: string,
+  flags = '',
+  prepare: (pattern: RegExp) => Prepared = (pattern) => pattern as Prepared,
+): (written: string) => Prepared {
+  const kept = new Map<string, Prepared>();
   return (written) => {
-    let pattern = kept.get(written);
-    if (pattern === undefined) {
+    let prepared = kept.get(written);
+    if (prepared === undefined) {
       if (kept.size === MAX_CACHED_PATTERNS) kept.clear();
-      kept.set(written, (pattern = compile(argument, written, flags)));
+      kept.set(written, (prepared = prepare(compile(argument, written, flags))));
     }
-    return pattern;
+    return prepared;
   };
 }
 

@@ -3,9 +3,10 @@ import type { CartridgeSpec } from 'capdag/sdk';
 import { IN_HOST, PURE, withMetadata } from '../common/metadata.js';
 import { timed } from '../common/pattern.js';
 import { lower, upper } from './case.js';
+import { extract } from './extract.js';
 import { join } from './join.js';
 import { lines } from './lines.js';
-import { extract, grep, replace } from './match.js';
+import { grep, replace } from './match.js';
 import { tally } from './tally.js';
 import { words } from './words.js';
 

@@ -1,14 +1,17 @@
-import { type Call, cap, type Item, type ItemBatch, rawItem } from 'capdag/sdk';
+import { type Call, cap, type Item, type ItemBatch } from 'capdag/sdk';
 
-import { badArgument } from '../common/arguments.js';
-import { escaped } from '../common/json-text.js';
-import { patternCompiler } from '../common/pattern.js';
-import { quote, withoutBom } from '../common/strings.js';
-import { numberedGroupsOf } from './named-groups.js';
-import { requiredTextOf } from './required-text.js';
+import { PATTERN as pattern, patternCompiler } from '../common/pattern.js';
+import { withoutBom } from '../common/strings.js';
+import { type RequiredText, requiredTextOf } from './required-text.js';
 
-const pattern = { required: true, description: 'A JavaScript regular expression.' };
-const firstMatch = patternCompiler('pattern');
+interface Search extends RequiredText {
+  readonly pattern: RegExp;
+}
+
+const searchFor = patternCompiler('pattern', '', (pattern): Search => ({
+  pattern,
+  ...requiredTextOf(pattern),
+}));
 const everyMatch = patternCompiler('pattern', 'g');
 
 export const grep = cap<Item, { pattern: string; invert: boolean }>({
@@ -17,7 +20,7 @@ export const grep = cap<Item, { pattern: string; invert: boolean }>({
   out: { type: 'same', sequence: true, streaming: true },
   args: { pattern, invert: { default: false, description: 'Keep those that do not match.' } },
   start({ pattern, invert }, call) {
-    const wanted = firstMatch(pattern);
+    const wanted = searchFor(pattern);
     return {
       items(batch) {
         const found = positionsMatching(wanted, batch);
@@ -27,8 +30,7 @@ export const grep = cap<Item, { pattern: string; invert: boolean }>({
   },
 });
 
-function positionsMatching(pattern: RegExp, batch: ItemBatch): number[] {
-  const { text, isEnough } = requiredTextOf(pattern);
+function positionsMatching({ pattern, text, isEnough }: Search, batch: ItemBatch): number[] {
   const candidates = text === '' ? undefined : batch.positionsWith(text);
   if (candidates && isEnough) return candidates;
   const found: number[] = [];
@@ -72,27 +74,5 @@ export const replace = cap<string, { pattern: string; with: string }>({
     const body = withoutBom(text);
     const replaced = body.replace(everyMatch(args.pattern), args.with);
     return body.length === text.length ? replaced : `\ufeff${replaced}`;
-  },
-});
-
-export const extract = cap<string, { pattern: string }>({
-  description: 'Makes a record of the named groups of the first match; absent if there is none.',
-  out: { type: 'json', optional: true },
-  args: { pattern },
-  run(text, { pattern: written }) {
-    const { pattern, fields } = numberedGroupsOf(firstMatch(written));
-    const match = pattern.exec(withoutBom(text));
-    if (match === null) return undefined;
-    if (fields.length === 0) {
-      const hint = 'name each field, as in (?<status>\\d+)';
-      throw badArgument('pattern', `has no named group: ${quote(written)}`, hint);
-    }
-    let json = '';
-    for (const { before, groups } of fields) {
-      let value: string | undefined;
-      for (const group of groups) value ??= match[group];
-      json += before + (value === undefined ? 'null' : `"${escaped(value)}"`);
-    }
-    return rawItem(`${json}}`);
   },
 });

@@ -1,44 +1,36 @@
+import { visitRegExpAST } from '@eslint-community/regexpp';
+
+import { syntaxOf } from './pattern-syntax.js';
+
 /* V8 makes a dictionary of the named groups of each match, which takes longer than the match does. */
 
 export interface NumberedGroups {
   /** The same pattern, with no names. */
   readonly pattern: RegExp;
-  /** For each name, what comes before its value in a record, and the groups that have it. */
-  readonly fields: readonly { readonly before: string; readonly groups: readonly number[] }[];
+  /** Several groups may share a name, and then at most one of them matches. */
+  readonly numbers: ReadonlyMap<string, readonly number[]>;
 }
 
-/** In Unicode mode: a reference by name, an escape, a class, or the start of a group that captures. */
-const TOKEN = /\\k<([^>]+)>|\\[^]|\[(?:\\[^]|[^\\\]])*\]|\((?!\?)|\(\?<(?![=!])([^>]+)>/g;
-
-const known = new WeakMap<RegExp, NumberedGroups>();
-
-export function numberedGroupsOf(pattern: RegExp): NumberedGroups {
-  let numbered = known.get(pattern);
-  if (numbered === undefined) known.set(pattern, (numbered = withoutNames(pattern)));
-  return numbered;
-}
-
-function withoutNames({ source, flags }: RegExp): NumberedGroups {
-  const groups = new Map<string, number[]>();
+export function withNumberedGroups(named: RegExp): NumberedGroups {
+  const syntax = syntaxOf(named);
+  const numbers = new Map<string, number[]>();
+  const edits: [start: number, end: number, text: () => string][] = [];
   let count = 0;
-  for (const [token, , written] of source.matchAll(TOKEN)) {
-    if (token.startsWith('(')) count++;
-    if (written !== undefined)
-      groups.set(nameOf(written), [...(groups.get(nameOf(written)) ?? []), count]);
-  }
-  const plain = source.replace(TOKEN, (token, reference?: string, name?: string) => {
-    if (reference === undefined) return name === undefined ? token : '(';
-    // Of groups that share a name at most one has matched, and a reference to any other is empty.
-    return `(?:\\${groups.get(nameOf(reference))!.join('\\')})`;
+  visitRegExpAST(syntax, {
+    onCapturingGroupEnter({ name, start, alternatives }) {
+      count++;
+      if (name === null) return;
+      numbers.set(name, [...(numbers.get(name) ?? []), count]);
+      edits.push([start, alternatives[0]!.start, () => '(']);
+    },
+    onBackreferenceEnter({ ref, start, end }) {
+      if (typeof ref === 'string')
+        edits.push([start, end, () => `(?:\\${numbers.get(ref)!.join('\\')})`]);
+    },
   });
-  const fields = [...groups].map(([name, numbers], at) => ({
-    before: `${at ? ',' : '{'}"${name}":`,
-    groups: numbers,
-  }));
-  return { pattern: new RegExp(plain, flags), fields };
-}
-
-/** A name may be written with escapes. */
-function nameOf(written: string): string {
-  return Object.keys(new RegExp(`(?<${written}>)`, 'u').exec('')!.groups!)[0]!;
+  const source = edits.reduceRight(
+    (text, [start, end, edit]) => text.slice(0, start) + edit() + text.slice(end),
+    named.source,
+  );
+  return { pattern: new RegExp(source, named.flags), numbers };
 }

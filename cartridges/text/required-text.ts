@@ -1,4 +1,4 @@
-import { parseRegExpLiteral } from '@eslint-community/regexpp';
+import { syntaxOf } from './pattern-syntax.js';
 
 export interface RequiredText {
   /** Every match holds this text. It may be empty. */
@@ -11,16 +11,9 @@ const NONE: RequiredText = { text: '', isEnough: false };
 /** Neither can be looked for as bytes: a stray byte is read as the one, and the other has no UTF-8. */
 const UNSEARCHABLE = /[\ufffd\p{Surrogate}]/u;
 
-const known = new WeakMap<RegExp, RequiredText>();
-
 /** A text can be found in bytes that have not been decoded, many times as fast as a pattern. */
 export function requiredTextOf(pattern: RegExp): RequiredText {
-  if (!known.has(pattern)) known.set(pattern, longestText(pattern));
-  return known.get(pattern)!;
-}
-
-function longestText(pattern: RegExp): RequiredText {
-  const [only, ...others] = parseRegExpLiteral(pattern).pattern.alternatives;
+  const [only, ...others] = syntaxOf(pattern).alternatives;
   if (only === undefined || others.length > 0 || pattern.ignoreCase) return NONE;
   const texts = [''];
   for (const element of only.elements) {

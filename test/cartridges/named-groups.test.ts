@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { numberedGroupsOf } from '../../cartridges/text/named-groups.js';
+import { withNumberedGroups } from '../../cartridges/text/named-groups.js';
 
 const CASES: [source: string, text: string][] = [
   [String.raw`(x)(?:y)(?<a>\d)(?<b>z)?`, 'xy1'],
@@ -20,12 +20,12 @@ for (const [source, text] of CASES) {
     } catch {
       return t.skip('this Node refuses a name that is used twice');
     }
-    const { pattern, fields } = numberedGroupsOf(named);
+    const { pattern, numbers } = withNumberedGroups(named);
     const match = pattern.exec(text)!;
     const valueOf = (groups: readonly number[]) => groups.map((at) => match[at]).find(Boolean);
     assert.equal(match.groups, undefined);
     assert.deepEqual(
-      fields.map(({ before, groups }) => [before.slice(2, -2), valueOf(groups)]),
+      [...numbers].map(([name, groups]) => [name, valueOf(groups)]),
       Object.entries(named.exec(text)!.groups!),
     );
   });

@@ -22,7 +22,7 @@ test('a map begins no run while its events pile up', async (t) => {
   stage.write({
     'run.mjs': `import * as capdag from 'capdag';
       const host = await capdag.Host.open();
-      const loaded = capdag.loadMachine({ name: 'm', text: 'doc -> words -> w  w -> upper -> u' });
+      const loaded = capdag.loadMachine({ name: 'm', text: 'doc -> words -> w  w -> upper{retry=1} -> u' });
       const plan = capdag.planMachine(capdag.resolveMachine(loaded, await host.definitionsFor(loaded)));
       const pause = () => new Promise((go) => setImmediate(() => go(console.log('caught up'))));
       let backlog;

@@ -21,3 +21,15 @@ test('a large file may grow while it is read, but not change', (t) => {
     assert.throws(() => readWhile(() => writeFileSync(path, text, { flag: 'r+' })), /was changed/);
   }
 });
+
+test('the pieces of a file add up to it, and end with a line where they can', (t) => {
+  const path = new Stage(t).path('log');
+  const content = Buffer.from(`${'a short line\n'.repeat(50_000)}${'x'.repeat(600_000)}\nend`);
+  writeFileSync(path, content);
+  const pieces = [...Stored.at(path).open().pieces];
+  assert.ok(Buffer.concat(pieces).equals(content));
+  assert.deepEqual(
+    pieces.map((piece) => piece.at(-1) === 10),
+    [true, true, false, false, false],
+  );
+});
