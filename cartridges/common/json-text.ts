@@ -7,13 +7,25 @@
 export const AMBIGUOUS = '  ';
 export const AMBIGUOUS_END = `"${AMBIGUOUS}`;
 const AMBIGUOUS_CELL = new RegExp(`^"[^".]*\\.[^"]*${AMBIGUOUS_END}$`);
-const BACKSLASH = 92;
+const [BLANK, QUOTE, BACKSLASH, FIRST_SURROGATE] = [32, 34, 92, 0xd800];
+/** Up to this length, a loop is faster than a regular expression. */
+const SHORT_TEXT = 12;
 // eslint-disable-next-line no-control-regex -- JSON escapes these
 const NEEDS_ESCAPES = /["\\\0-\x1f\ud800-\udfff]/;
 
 /** The JSON of a string, without the quotes around it. */
 export function escaped(text: string): string {
-  return NEEDS_ESCAPES.test(text) ? JSON.stringify(text).slice(1, -1) : text;
+  return mayNeedEscapes(text) ? JSON.stringify(text).slice(1, -1) : text;
+}
+
+function mayNeedEscapes(text: string): boolean {
+  if (text.length > SHORT_TEXT) return NEEDS_ESCAPES.test(text);
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code < BLANK || code === QUOTE || code === BACKSLASH || code >= FIRST_SURROGATE)
+      return true;
+  }
+  return false;
 }
 
 /** An object from the JSON of its members. */

@@ -20,7 +20,7 @@ export function isSecretName(name: string): boolean {
 }
 
 export function withoutBom(text: string): string {
-  return text.startsWith('\ufeff') ? text.slice(1) : text;
+  return text !== '' && text.charCodeAt(0) === 0xfeff ? text.slice(1) : text;
 }
 
 /** Copies a string, which may be a slice that keeps its whole batch in memory. */

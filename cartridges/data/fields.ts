@@ -69,7 +69,9 @@ export const set = cap<Item, { field: string; value?: string; json?: string }>({
     }
     const written = json === undefined ? JSON.stringify(value) : checkedJson(json);
     const text = textOf(item);
-    const path = pathToSet(recordOf(text), field);
+    const record = recordOf(text);
+    const path = pathToSet(record, field);
+    if (path.length === 1) return rawItem(withMember(record, path[0]!, written));
     return rawItem(withValue(withoutBom(text), path, written));
   },
 });
@@ -87,6 +89,14 @@ function pathToSet(record: Records, name: string): string[] {
     return [...path, ...name.slice(end + 1).split('.')];
   }
   return [name];
+}
+
+function withMember(record: Records, key: string, value: string): string {
+  const members = record.names.map(
+    (name) => [name, name === key ? value : record.column(name).json(0)] as const,
+  );
+  if (!record.has(key)) members.push([key, value]);
+  return objectJson(members);
 }
 
 function withValue(json: string, [key, ...rest]: readonly string[], value: string): string {

@@ -6,10 +6,10 @@ import { DiskBlocks } from '../common/disk-list.js';
 import { Bytes, compareKeys, entryLength } from './entries.js';
 import { sortedEntries } from './sort-entries.js';
 
-/** With their heads, no more entries fit in this than can be sorted at once. */
-const RUN_BYTES = 1 << 23;
+/** A run is read in random order, so one that fits the processor's cache is faster than a larger one. */
+const RUN_BYTES = 1 << 21;
 const BLOCK_BYTES = 1 << 16;
-const FAN_IN = 64;
+const FAN_IN = 128;
 
 /** A walk through sorted entries. It starts before the first. */
 export interface Run {

@@ -149,16 +149,16 @@ for (const direction of [1, -1] as const) {
     const call = { scratch: () => stage.path(String(files++)), signal: t.signal };
     const size = HEAD + 200 + 4;
     const sorter = new ExternalSort(direction, call as never, 7 * size);
-    const keys = Array.from({ length: 1000 }, (_, at) => String((at * 31) % 17).padStart(200));
+    const keys = Array.from({ length: 2000 }, (_, at) => String((at * 31) % 17).padStart(200));
     for (const [at, key] of keys.entries()) {
       addEntry(sorter, key, at);
       if (sorter.isFull) await sorter.spill();
     }
     const sizes = readdirSync(stage.dir).map((name) => statSync(stage.path(name)).size);
-    assert.equal(sizes.length, 2 + 14, '142 runs: two merges of 64, and the rest');
+    assert.equal(sizes.length, 2 + 29, '285 runs: two merges of 128, and the rest');
     assert.equal(
       sizes.reduce((a, b) => a + b),
-      142 * 7 * size,
+      285 * 7 * size,
       'no part of a run stays in memory',
     );
     assert.deepEqual(positionsIn(sorter), inOrder(keys, direction));
