@@ -62,8 +62,15 @@ export class Workbench {
     return seconds;
   }
 
-  /** Runs the lines in turn, several times over. Their outputs must agree. Gives the medians. */
-  async compare(lines, rounds = ROUNDS) {
+  /** Runs the lines in turn, several times over. Their outputs must agree. Shows and gives the medians. */
+  async compare(lines, rounds) {
+    const medians = await this.medians(lines, rounds);
+    for (const [name, seconds] of Object.entries(medians))
+      this.show(name, `${seconds.toFixed(3)} s`);
+    return medians;
+  }
+
+  async medians(lines, rounds = ROUNDS) {
     const times = Object.fromEntries(Object.keys(lines).map((name) => [name, []]));
     const digests = new Set();
     for (let round = 0; round < rounds; round++) {
@@ -74,9 +81,7 @@ export class Workbench {
         if (digests.size > 1) throw new Error(`the output of ${name} differs from the others'`);
       }
     }
-    const medians = Object.entries(times).map(([name, each]) => [name, median(each)]);
-    for (const [name, seconds] of medians) this.show(name, `${seconds.toFixed(3)} s`);
-    return Object.fromEntries(medians);
+    return Object.fromEntries(Object.entries(times).map(([name, each]) => [name, median(each)]));
   }
 
   show(what, figure) {

@@ -1,21 +1,12 @@
 // Groups on loopback. BENCH_SCALE shrinks the inputs.
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer } from 'node:net';
 
+import { freePorts } from '../ports.js';
 import { Servers } from '../servers.js';
 
 const SCALE = Number(process.env.BENCH_SCALE ?? 1);
 const BATCHES = [32, 256, 1024, 4096, 16384];
 const [HOSTS, ITEM_MS] = [8, 50];
-
-async function freePorts(count) {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
-  await Promise.all(servers.map((server) => once(server, 'listening')));
-  const ports = servers.map((server) => server.address().port);
-  await Promise.all(servers.map((server) => once(server.close(), 'close')));
-  return ports;
-}
 
 function writeGroups(bench, ports) {
   const table = (port, at) => `[groups.G${at}]\nendpoint = "127.0.0.1:${port}"\nnodes = ["s"]\n`;
