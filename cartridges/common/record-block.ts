@@ -39,6 +39,8 @@ export class Layout {
   constructor(
     places: Iterable<readonly [name: string, place: number]>,
     readonly form: Form,
+    /** The JSON of its records has blanks between their members. */
+    readonly hasBlanks = false,
   ) {
     this.places = new Map(places);
     this.names = [...this.places.keys()];
@@ -94,7 +96,7 @@ export class RecordBlock implements Block, Records {
   private knownSize: number | undefined;
 
   constructor(
-    private readonly layout: Layout,
+    readonly layout: Layout,
     private readonly rows: readonly Row[],
   ) {
     this.length = rows.length;

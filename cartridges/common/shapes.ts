@@ -49,6 +49,7 @@ export class Shape {
     this.layout = new Layout(
       names.map((name, at) => [name, at + 1]),
       'record and json',
+      gap !== '',
     );
     this.compactLayout = gap ? this.layout.as('json') : this.layout;
     this.distances = names.map(

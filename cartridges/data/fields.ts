@@ -5,14 +5,13 @@ import {
   type ItemBatch,
   pathToField,
   rawItem,
-  textOf,
   valueAt,
 } from 'capdag/sdk';
 
 import { namesIn, parsedJson } from '../common/arguments.js';
 import { emitRecords, MIN_BLOCK_LENGTH } from '../common/emit.js';
 import { Field } from '../common/field.js';
-import { membersOf, objectJson } from '../common/json-text.js';
+import { escaped, membersOf, objectJson } from '../common/json-text.js';
 import { withPaths } from '../common/paths.js';
 import { recordOf, recordsIn } from '../common/read-records.js';
 import { RecordBlock } from '../common/record-block.js';
@@ -53,25 +52,24 @@ function withOnly(fields: readonly Field[], records: Records): (RecordBlock | st
   return texts;
 }
 
-export const set = cap<Item, { field: string; value?: string; json?: string }>({
+export const set = cap<string, { field: string; value?: string; json?: string }>({
   description: 'Sets one field of a record.',
-  in: { type: 'json', as: 'item' },
+  in: { type: 'json', as: 'text' },
   out: 'json',
   args: {
     field: { required: true, description: 'The field to add or replace.' },
     value: { suggested: true, description: 'Its value, as a string.' },
     json: { description: 'Its value as JSON, such as a number; instead of `value`.' },
   },
-  run(item, { field, value, json }) {
+  run(text, { field, value, json }) {
     if ((value === undefined) === (json === undefined)) {
       const code = value === undefined ? 'MISSING_ARGUMENT' : 'INVALID_ARGUMENT';
       throw new CapError('give either `value` or `json`', { code });
     }
     const written = json === undefined ? JSON.stringify(value) : checkedJson(json);
-    const text = textOf(item);
     const record = recordOf(text);
     const path = pathToSet(record, field);
-    if (path.length === 1) return rawItem(withMember(record, path[0]!, written));
+    if (path.length === 1) return rawItem(withMember(record, text, path[0]!, written));
     return rawItem(withValue(withoutBom(text), path, written));
   },
 });
@@ -91,7 +89,10 @@ function pathToSet(record: Records, name: string): string[] {
   return [name];
 }
 
-function withMember(record: Records, key: string, value: string): string {
+function withMember(record: Records, text: string, key: string, value: string): string {
+  const isCompact = record instanceof RecordBlock && !record.layout.hasBlanks;
+  if (isCompact && record.names.length > 0 && !record.has(key))
+    return `${text.slice(0, -1)},"${escaped(key)}":${value}}`;
   const members = record.names.map(
     (name) => [name, name === key ? value : record.column(name).json(0)] as const,
   );
