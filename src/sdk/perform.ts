@@ -112,10 +112,9 @@ function startOn(cap: DeclaredCap, value: CallValue, args: Args, call: ActiveCal
   if ('start' in handler) {
     const consumer = consumerOf(handler, args, call);
     const all = isList(items) ? items : [items];
-    const fed =
-      'items' in consumer
-        ? feedAll(consumer, ItemBatch.of(all.map(itemOf)), call)
-        : feed(consumer, all, decode, call);
+    const fed = takesBatches(consumer)
+      ? feedAll(consumer, ItemBatch.of(all.map(itemOf)), call)
+      : feed(consumer, all, decode, call);
     return fed ? fed.then(end.bind(undefined, consumer, call)) : end(consumer, call);
   }
   if (streaming) return start(cap, streamOf(wholeOf(value)), args, call);
@@ -126,6 +125,11 @@ function startOn(cap: DeclaredCap, value: CallValue, args: Args, call: ActiveCal
 const isList: (value: unknown) => value is readonly TextOrItem[] = Array.isArray;
 
 type AnyConsumer = Consumer<unknown> | BatchConsumer;
+
+/** A consumer of single items may well keep them in a property named `items`. */
+function takesBatches(consumer: AnyConsumer): consumer is BatchConsumer {
+  return !('item' in consumer) && 'items' in consumer;
+}
 
 function consumerOf(
   handler: ConsumerCap<unknown, Args>,
@@ -209,10 +213,9 @@ async function consume(
       context.scope.throwIfCancelled();
       call.stopwatch?.start();
       call.itemSource = items.length > 0 ? items.sourceAt(0) : undefined;
-      const pending =
-        'items' in consumer
-          ? feedAll(consumer, items, call)
-          : feed(consumer, decoder.partsOf(items), decoder.decode, call);
+      const pending = takesBatches(consumer)
+        ? feedAll(consumer, items, call)
+        : feed(consumer, decoder.partsOf(items), decoder.decode, call);
       if (pending) await pending;
       call.stopwatch?.stop();
       if (call.hasEnough) break;

@@ -19,6 +19,14 @@ const ways = [
 ];
 export const first = { run: (text, _, call) => ways[text % ways.length](text, call) };
 export const second = { run: (text, _, call) => ways[(text * 7) % 6](text, call) };
+export const last = {
+  in: { sequence: true },
+  start: (_, { emit }) => ({
+    items: [],
+    item(text) { this.items.push(text); },
+    end() { emit(this.items.at(-1)); },
+  }),
+};
 export const picky = {
   out: { type: 'json', optional: true },
   run(text) {
@@ -48,4 +56,8 @@ test('absent results and failures among quick calls belong to their own items', 
       .sort((a, b) => a[1] - b[1]),
     numbers.filter((n) => n % 1000 === 1).map((n) => ['b', n]),
   );
+});
+
+test('a consumer may keep its items in a property of that name', async (t) => {
+  (await run(t, 'n -> last -> a')).gave('8999');
 });
