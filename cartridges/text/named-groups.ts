@@ -1,5 +1,6 @@
 import { visitRegExpAST } from '@eslint-community/regexpp';
 
+import { badArgument } from '../common/arguments.js';
 import { syntaxOf } from './pattern-syntax.js';
 
 /* V8 makes a dictionary of the named groups of each match, which takes longer than the match does. */
@@ -13,6 +14,7 @@ export interface NumberedGroups {
 
 export function withNumberedGroups(named: RegExp): NumberedGroups {
   const syntax = syntaxOf(named);
+  if (syntax === undefined) throw badArgument('pattern', 'is nested too deeply');
   const numbers = new Map<string, number[]>();
   const edits: [start: number, end: number, text: () => string][] = [];
   let count = 0;

@@ -13,7 +13,7 @@ const UNSEARCHABLE = /[\ufffd\p{Surrogate}]/u;
 
 /** A text can be found in bytes that have not been decoded, many times as fast as a pattern. */
 export function requiredTextOf(pattern: RegExp): RequiredText {
-  const [only, ...others] = syntaxOf(pattern).alternatives;
+  const [only, ...others] = syntaxOf(pattern)?.alternatives ?? [];
   if (only === undefined || others.length > 0 || pattern.ignoreCase) return NONE;
   const texts = [''];
   for (const element of only.elements) {

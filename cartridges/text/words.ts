@@ -53,12 +53,16 @@ export class Words implements Block {
   }
 }
 
+/** The words of a longer piece would take many times its memory. */
+const MAX_PIECE = 1 << 16;
+
 class WordSplitter implements Consumer<string> {
   private unfinished = '';
 
   constructor(private readonly call: Call) {}
 
   item(piece: string): Promise<void> | undefined {
+    if (piece.length > MAX_PIECE) return this.inParts(piece);
     let end = piece.length;
     while (end > 0 && !isSpace(piece.charCodeAt(end - 1))) end--;
     const before = this.unfinished;
@@ -69,6 +73,11 @@ class WordSplitter implements Consumer<string> {
 
   end(): Promise<void> | undefined {
     return this.unfinished === '' ? undefined : this.call.emit(this.unfinished);
+  }
+
+  private async inParts(piece: string): Promise<void> {
+    for (let at = 0; at < piece.length; at += MAX_PIECE)
+      await this.item(piece.slice(at, at + MAX_PIECE));
   }
 }
 

@@ -2,7 +2,7 @@ import { isPure } from '../caps/cap.js';
 import { hasPolicy } from './layout/chains.js';
 import { stepsOf } from './layout/liveness.js';
 import { readsOf } from './layout/scope-tree.js';
-import type { Step } from './machine.js';
+import { nodesMadeBy, nodesReadBy, type Step } from './machine.js';
 import type {
   ChainUnit,
   Export,
@@ -42,7 +42,7 @@ export function withMapFused(
     (step) => step.after.length > 0 && [step, ...step.after].some((each) => steps.includes(each)),
   );
   const mayRenumber = map.exports[0]!.givesOne || !showsPlaces(map.exports[0]!, plan);
-  return mayRenumber && !isOrdered ? { producer, fused } : undefined;
+  return mayRenumber && !isOrdered && !mayBeCutShort(map, plan) ? { producer, fused } : undefined;
 }
 
 /**
@@ -78,6 +78,16 @@ function isOnlyRead(read: Read, { targets }: Step, { readers }: ScopePlan): bool
 function givesOnlyMain({ steps }: ChainUnit): boolean {
   const { cap, targets } = steps.at(-1)!.step;
   return cap.outputs.length === 1 && targets.length === 1 && targets[0]!.output === cap.mainOutput;
+}
+
+/** Only the host starts with a few items, so that one which `take` does not need cannot fail the run. */
+function mayBeCutShort({ exports }: MapUnit, { machine }: MachinePlan): boolean {
+  const below = new Set([exports[0]!.read.node]);
+  return machine.steps.some((step) => {
+    if (!nodesReadBy(step).some((node) => below.has(node))) return false;
+    for (const node of nodesMadeBy(step)) below.add(node);
+    return step.cap.metadata.ends === 'early';
+  });
 }
 
 /** Results that leave a cartridge are numbered anew, which hides the items that gave none or several. */

@@ -121,12 +121,13 @@ export class BatchRunner implements BatchServer {
     deadline: number,
   ): Pending {
     const before = this.reporter.begun;
-    const begun = direct?.make(inputs, deadline);
-    if (begun === undefined) return this.reporter.begun > before ? undefined : this.begin(inputs);
-    // Reading them makes them, if the function has not.
-    this.buffers = begun.call.targets as readonly OutputBuffer[];
-    this.stageSince = begun.since;
-    const pending = conclude(begun);
+    const left = direct?.make(inputs, deadline);
+    if (left === undefined) return this.reporter.begun > before ? undefined : this.begin(inputs);
+    this.stage = left.stage;
+    if ('input' in left) return this.pass(left.input);
+    this.buffers = left.call.targets as readonly OutputBuffer[];
+    this.stageSince = left.since;
+    const pending = conclude(left);
     return pending ? this.passOnAfter(pending) : this.pass(this.finishStage());
   }
 

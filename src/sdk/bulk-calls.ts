@@ -20,11 +20,7 @@ export class BulkCalls {
   ) {}
 
   /** Undefined if each call must be made by itself. */
-  static for(
-    batch: BoundBatch,
-    reporter: BatchReporter,
-    tally: Tally,
-  ): BulkCalls | undefined {
+  static for(batch: BoundBatch, reporter: BatchReporter, tally: Tally): BulkCalls | undefined {
     const [stage, ...fused] = batch.stages;
     const many = remoteOf(stage!.cap)?.many;
     const isPlain = fused.length === 0 && stage!.varying.length === 0 && !batch.meta.reportsEach;

@@ -87,7 +87,8 @@ export class ActiveCall implements Call {
   /** One for each output, the main one first. */
   get targets(): readonly OutputTarget[] {
     const { ownTargets } = this;
-    return (this.ownTargets = typeof ownTargets === 'function' ? ownTargets(this.stage) : ownTargets);
+    return (this.ownTargets =
+      typeof ownTargets === 'function' ? ownTargets(this.stage) : ownTargets);
   }
 
   get hasTargets(): boolean {

@@ -19,10 +19,13 @@ interface DirectStage {
 
 export type Tally = [busyMs: number, itemsOut: number, bytesOut: number];
 
-/** A call whose function has been called, and that the caller must see to its end. */
+/** A call that the caller must see to its end, from this stage on. */
+export type UnfinishedCall = { readonly stage: number } & ({ readonly input: string } | BegunCall);
+
+/** The stage's function has been called. */
 export interface BegunCall {
   readonly call: ActiveCall;
-  /** When its stage began, if it is timed. */
+  /** When the stage began, if it is timed. */
   readonly since: number | undefined;
   /** Gives what the function returned, or throws what it threw. */
   readonly outcome: () => unknown;
@@ -77,7 +80,7 @@ export class DirectCalls {
   }
 
   /** Makes calls until the deadline, the end of the texts at hand, or one that it cannot end. */
-  make(inputs: BatchInput, deadline: number): BegunCall | undefined {
+  make(inputs: BatchInput, deadline: number): UnfinishedCall | undefined {
     const { reporter } = this;
     const { slicer } = this.batch.context;
     const { ended } = reporter;
@@ -97,7 +100,7 @@ export class DirectCalls {
     }
   }
 
-  private pass(text: string, position: number): string | string[] | undefined | BegunCall {
+  private pass(text: string, position: number): string | string[] | undefined | UnfinishedCall {
     const { stages, targets } = this;
     const { context } = this.batch;
     const { clock } = context.slicer;
@@ -105,18 +108,20 @@ export class DirectCalls {
     let value: string | string[] = text;
     for (let at = 0; at < stages.length; at++) {
       const { handler, decode, args, form, optional, sequence, tally } = stages[at]!;
+      // A long text may give more than should be in memory at once.
+      if (value.length > MAX_CHARACTERS) return { stage: at, input: value as string };
       const call = new ActiveCall(context, targets, undefined, at, position);
       const since = isTimed ? clock.now() : undefined;
       let result: unknown;
       try {
         result = handler.run(decode(value as string), args(), call);
-        if (call.hasTargets) return returned(call, since, result);
+        if (call.hasTargets) return { stage: at, ...returned(call, since, result) };
         if (result === undefined && optional) return void call.cleanUp();
         const encoded = sequence ? textsFor(result, form) : textFor(result, form);
-        if (encoded === undefined) return returned(call, since, result);
+        if (encoded === undefined) return { stage: at, ...returned(call, since, result) };
         value = encoded;
       } catch (thrown) {
-        return threw(call, since, thrown);
+        return { stage: at, ...threw(call, since, thrown) };
       }
       call.cleanUp();
       if (since !== undefined) tally[0] += clock.now() - since;

@@ -30,7 +30,6 @@ export class FusedMap {
     private readonly stages: readonly BoundStage[],
     /** That of its first cap in the request. */
     private readonly position: number,
-    private readonly input: ItemStream,
     private readonly context: CallContext,
     private readonly clock: Clock,
     private readonly open: (output: DeclaredOutput, input: ItemStream) => Sink,
@@ -39,26 +38,28 @@ export class FusedMap {
     context.scope.onCancel(() => this.cancelTimer?.());
   }
 
-  async run(): Promise<void> {
+  /** A failure ends the request, so `beforeFailing` is the last chance to send anything. */
+  async run(input: ItemStream, beforeFailing: () => void): Promise<void> {
     try {
-      for (let items; (items = await this.input.read());) {
+      for (let items; (items = await input.read());) {
         try {
-          for (let rest = items; rest.length > 0;) rest = rest.slice(await this.serve(rest));
+          for (let rest = items; rest.length > 0;) rest = rest.slice(await this.serve(rest, input));
         } finally {
           items.release();
         }
       }
       this.context.scope.throwIfCancelled();
-      this.opened().end();
+      this.opened(input).end();
       this.report();
     } catch (thrown) {
+      beforeFailing();
       this.context.scope.fail(thrown);
       throw thrown;
     }
   }
 
   /** Resolves to the number of items that it has served. */
-  private async serve(items: ItemBatch): Promise<number> {
+  private async serve(items: ItemBatch, input: ItemStream): Promise<number> {
     const { stages, position } = this;
     const before = this.done;
     let failed = undefined as CallFailure | undefined;
@@ -74,7 +75,7 @@ export class FusedMap {
         stages,
         meta: { calls: items.length, onFailure: 'stop' },
         context: { ...this.context, log },
-        response: { report, write: (values) => this.opened().write(values) },
+        response: { report, write: (values) => this.opened(input).write(values) },
       }).run(inputs);
     } finally {
       inputs.release();
@@ -85,10 +86,10 @@ export class FusedMap {
     throw readFailure(failed);
   }
 
-  private opened(): Sink {
+  private opened(input: ItemStream): Sink {
     const [output] = this.stages.at(-1)!.cap.outputs;
     const ofAll = { ...output!, sequence: true, streaming: true };
-    return (this.sink ??= this.open(ofAll, this.input));
+    return (this.sink ??= this.open(ofAll, input));
   }
 
   private count({ done, stages }: BatchReport): void {

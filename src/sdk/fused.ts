@@ -33,11 +33,13 @@ export async function runFused(
     const isLast = position === stages.length - 1;
     running.push(new FusedStage(stage, position, input, context, clock, isLast ? open : undefined));
   }
-  const map =
-    mapsFrom &&
-    new FusedMap(stages.slice(mapsFrom), mapsFrom, running.at(-1)!.hop, context, clock, open);
+  const map = mapsFrom && new FusedMap(stages.slice(mapsFrom), mapsFrom, context, clock, open);
+  const reportAll = (): void => running.forEach((stage) => stage.reportIfDue());
   try {
-    await Promise.all([...running.map((stage) => stage.run()), map && map.run()]);
+    await Promise.all([
+      ...running.map((stage) => stage.run()),
+      map && map.run(running.at(-1)!.hop, reportAll),
+    ]);
   } finally {
     // A later stage may read a file in an earlier one's scratch space.
     for (const { call } of running) call.cleanUp();
@@ -98,6 +100,10 @@ class FusedStage {
     if (this.scope.reason === UNWANTED) await new Promise<void>((go) => this.clock.soon(go));
     this.hop.end();
     this.report('done');
+  }
+
+  reportIfDue(): void {
+    if (this.cancelTimer !== undefined && this.cancelTimer !== ignore) this.report();
   }
 
   private failed(failure: Failure): Failure {

@@ -10,7 +10,7 @@ export interface ProtocolOptions {
   readonly initialCredit: number;
   /** The extensions that both ends have. */
   readonly extensions: ReadonlySet<Extension>;
-  /** Whether this end accepts file ranges, and whether it may send them. See `file-ranges.ts`. */
+  /** Whether this end accepts files as ranges or packed with their names, and whether it may send them so. */
   readonly readsFiles: boolean;
   readonly namesFiles: boolean;
 }

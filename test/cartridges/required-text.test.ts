@@ -8,7 +8,8 @@ import { requiredTextOf } from '../../cartridges/text/required-text.js';
 test('the longest plain stretch of a pattern is required', () => {
   assert.deepEqual(requiredTextOf(/a\.é/u), { text: 'a.é', isEnough: true });
   assert.deepEqual(requiredTextOf(/^GET \d+ bytes?/u), { text: ' byte', isEnough: false });
-  for (const pattern of [/a|b/u, /error/iu, /\ufffd/u, /(?:)/u])
+  const deep = new RegExp(`${'(?:'.repeat(3000)}a${')'.repeat(3000)}`, 'u');
+  for (const pattern of [deep, /a|b/u, /error/iu, /\ufffd/u, /(?:)/u])
     assert.deepEqual(requiredTextOf(pattern), { text: '', isEnough: false });
 });
 

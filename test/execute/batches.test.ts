@@ -144,6 +144,11 @@ describe('no feature takes a map off batches', { concurrency: 2 }, () => {
       'l -> digits -> d\nd -> upper -> s',
       [...numbers.join('')],
     ],
+    [
+      'the same, joined again',
+      'l -> digits -> d\nd -> upper -> u\n(u, sep="") -> join -> s',
+      numbers,
+    ],
     ['a step that streams', 'l -> words -> s', numbers],
     ['--resume', 'l -> upper -> u\nu -> shaky{retry=1} -> s', numbers, '--resume'],
     [

@@ -45,6 +45,7 @@ test('only a map that leaves the engine nothing to decide is fused', async (t) =
     [true, 'l -> upper -> u\n(u, pattern="a") -> replace -> out'],
     [true, extract],
     [false, extract, '-o', 'out', '--name', '{index}.json'],
+    [false, 'l -> upper -> u\n(u, pattern="a") -> grep -> g\n(g, n=2) -> take -> out'],
     [false, 'l -> upper -> out', ...APART],
     [false, 'l -> upper -> out', '--keep-going'],
     [false, 'l -> upper -> out', '--resume'],
@@ -72,11 +73,21 @@ test('a failure in a fused map names its step and item, after the results before
   later.failed(1, 'has no named group', 'in step e, item 0 (é none)');
 });
 
-test('a fused map keeps up with a feed, and is ended by a reader that has enough', async (t) => {
-  const machine = `${LINES}(l, pattern="a", with="b") -> replace -> r\n(r, n=2) -> take -> out`;
+test('a fused map keeps up with a feed', async (t) => {
+  const machine = `${LINES}(l, pattern="a", with="b") -> replace -> r`;
   const run = new Stage(t).start(machine, [], { stdin: 'open' });
   run.send('a1\n');
   assert.equal(await run.line(), 'b1');
-  run.send('a2\na3\n');
+  run.closeStdin('a2');
   (await run.ended()).gave('b1\nb2\n');
+});
+
+test('the words of a very long line are never all in memory', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'long.txt': `${'ab cd '.repeat(2_500_000)}\n` });
+  const env = { NODE_OPTIONS: '--max-old-space-size=150' };
+  const machine = `${LINES}l -> lower -> s\ns -> words -> w\nw -> collect -> all\nall -> tally -> n`;
+  (await stage.run(machine, ['long.txt'], { env })).gave(
+    '{"value":"ab","count":2500000}\n{"value":"cd","count":2500000}\n',
+  );
 });

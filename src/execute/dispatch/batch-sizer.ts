@@ -25,6 +25,10 @@ export class BatchSizer {
     this.size = unit;
   }
 
+  get hasMeasured(): boolean {
+    return this.msPerCall !== undefined;
+  }
+
   /** A second batch at hand hides the round trip, but slow ones are better left for whoever is free. */
   get prefetch(): number {
     // A function that takes many items needs many small requests, to gather them from.

@@ -134,6 +134,7 @@ export class ChainDispatch {
     const { inputs, chain } = this.call;
     const mainArg = chain.steps[0].step.cap.mainArg!;
     const live = inputs.liveAmong(rows);
+    this.route.hasHadLiveInput ||= live.length > 0;
     if (!mainArg.streaming && !mainArg.isSequence) return live;
     const whole = live.length === 0 ? rows : rows.filter((row) => !live.includes(row));
     const column = inputs.column(mainArg, whole);

@@ -14,6 +14,9 @@ import type { ChainCall, EngineRuntime } from '../runtime.js';
 import { ChainDispatch } from './chain-dispatch.js';
 import { Route } from './route.js';
 
+/** Enough for some rows to be whole, and few enough to cost little if the step is slow. */
+const TRIAL_ROWS = 8;
+
 /** Serves chains with the cartridges behind a switch. */
 export class Dispatcher implements EngineRuntime {
   readonly clock: Clock;
@@ -46,7 +49,8 @@ export class Dispatcher implements EngineRuntime {
   }
 
   batchSize(chain: ChainUnit, plan: MachinePlan): number {
-    return this.routeOf(chain, plan).batchSize;
+    const route = this.routeOf(chain, plan);
+    return route.needsLargerBatches ? TRIAL_ROWS : route.batchSize;
   }
 
   async runChain(call: ChainCall): Promise<void> {

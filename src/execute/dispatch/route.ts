@@ -28,6 +28,8 @@ export class Route {
   /** A fleet's worker may serve other jobs, so one that dies there is always tried again by itself. */
   readonly isOnFleet: boolean;
   readonly limiter: RateLimiter | undefined;
+  /** Some row has been sent by itself, since its input was still being made. */
+  hasHadLiveInput = false;
 
   constructor(chain: ChainUnit, execution: ExecutionPlan, relay: Switch) {
     ({ groups: this.groups, sendsBatches: this.sendsBatches } = execution.chains.get(chain)!);
@@ -42,6 +44,14 @@ export class Route {
     this.isOnFleet = steps.some(({ step }) => relay.providersOf(step)[0]?.kind === 'fleet');
     const { rate } = steps[0].step.policy;
     this.limiter = rate === undefined ? undefined : new RateLimiter(rate, relay.settings.clock);
+  }
+
+  /**
+   * A map inside a map gives a lone row's results as they come, and only those of several rows whole.
+   * So a chain that reads them would never get a first batch if it kept its own map to one row.
+   */
+  get needsLargerBatches(): boolean {
+    return this.hasHadLiveInput && !this.limiter && !this.sizers[0]!.hasMeasured;
   }
 
   get batchSize(): number {

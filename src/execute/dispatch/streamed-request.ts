@@ -37,6 +37,8 @@ import {
   type Settlement,
 } from './request.js';
 
+const APART_HINT = '--keep-going runs the map apart, and names the item at fault';
+
 /** What the requests of one row share, while they are open side by side. */
 interface RowState {
   readonly call: ChainCall;
@@ -231,7 +233,10 @@ class StreamedRequest implements InvocationObserver {
     const cause = toFailure(thrown).with({ step: meter.step.name, ...this.failedItem });
     const last = this.meter.of(this.meter.stages - 1);
     const isUnsure = meter !== last && (isDeath(cause) || cause.kind === 'ActivityTimeout');
-    const failure = isUnsure ? amongFused(cause, last.step) : cause;
+    const hint = this.mapsFrom < Infinity ? APART_HINT : undefined;
+    const failure = isUnsure
+      ? amongFused(cause, last.step).with({ hint: cause.hint ?? hint })
+      : cause;
     state.failed = { failure, position: this.group.from + this.blamed };
     // Now, before its lease goes to the next row.
     meter.holdBack(failure);

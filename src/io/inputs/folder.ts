@@ -5,7 +5,8 @@ import { toFailure } from '../../events/failure.js';
 import { TimeSlicer } from '../../async/time-slicer.js';
 import type { Scope } from '../../async/scope.js';
 import { below, statIfExists, onDisk, pathFrom, realPath } from '../paths.js';
-import { type FileListing, type InputFile, isRedirectTarget, type ListedFolder } from './input.js';
+import { isRedirectTarget } from './file-facts.js';
+import type { FileListing, InputFile, ListedFolder } from './input.js';
 
 /** Which paths below a folder are meant. */
 interface Selection {

@@ -3,7 +3,8 @@ import { braceExpand, Minimatch } from 'minimatch';
 import { usage } from '../../events/failure.js';
 import { statIfExists, realPath } from '../paths.js';
 import { listFolder, type ListingRules } from './folder.js';
-import { type FileListing, type InputFile, isRedirectTarget, type ListedFolder } from './input.js';
+import { isRedirectTarget } from './file-facts.js';
+import type { FileListing, InputFile, ListedFolder } from './input.js';
 import { namedFile } from './parts.js';
 import { PatternIndex } from './pattern-index.js';
 

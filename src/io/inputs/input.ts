@@ -1,4 +1,3 @@
-import { constants, fstatSync, type Stats } from 'node:fs';
 import { basename } from 'node:path';
 
 import type { MediaUrn } from '../../caps/media-urn.js';
@@ -7,9 +6,9 @@ import type { InputShape } from '../../plan/plan.js';
 import type { Meta } from '../../values/item.js';
 import type { LiveReference } from '../../values/live-selector.js';
 import type { ByteSource } from '../byte-source.js';
-import { statIfExists } from '../paths.js';
+import { type ExaminedFile, factsOf } from './file-facts.js';
 
-export interface InputFile {
+export interface InputFile extends ExaminedFile {
   /** As the user would write it. */
   readonly path: string;
   /** Its path below the folder typed, which its results keep. */
@@ -18,16 +17,6 @@ export interface InputFile {
   readonly matched?: string | undefined;
   /** What the wildcards and braces of its glob matched, if the glob has braces. */
   readonly chosen?: string | undefined;
-  /** Kept by `factsOf`. */
-  facts?: FileFacts | undefined;
-}
-
-export interface FileFacts {
-  /** Unset for anything but a regular file. */
-  readonly size?: number;
-  readonly isExecutable?: boolean;
-  /** This process's stdout or stderr goes to it. */
-  readonly isRedirectTarget?: boolean;
 }
 
 /** What one word on the command line stands for. */
@@ -137,39 +126,6 @@ export function shapeOf(parts: readonly InputPart[], lines: boolean): InputShape
 export function metaOf(file: InputFile): Meta {
   const filename = basename(file.name).toWellFormed();
   return factsOf(file).isExecutable ? { filename, executable: true } : { filename };
-}
-
-/** How a file stood when this was first asked, so that a run looks at each only once. */
-export function factsOf(file: InputFile): FileFacts {
-  return (file.facts ??= examine(file.path));
-}
-
-let redirected: Stats[] | undefined;
-
-/** It compares inodes, since paths are not portable. */
-export function isRedirectTarget(file: InputFile): boolean {
-  return redirectTargets().length > 0 && factsOf(file).isRedirectTarget === true;
-}
-
-function redirectTargets(): Stats[] {
-  return (redirected ??= [fstatSync(1), fstatSync(2)].filter((stats) => stats.isFile()));
-}
-
-function examine(path: string): FileFacts {
-  try {
-    const stats = path === '-' ? undefined : statIfExists(path);
-    if (!stats?.isFile()) return {};
-    return {
-      size: stats.size,
-      isExecutable: (stats.mode & constants.S_IXUSR) !== 0,
-      isRedirectTarget: redirectTargets().some(
-        ({ dev, ino }) => dev === stats.dev && ino === stats.ino,
-      ),
-    };
-  } catch {
-    // The error is reported when the file is opened.
-    return {};
-  }
 }
 
 /** The paths that are known before the run. The result can be iterated more than once. */

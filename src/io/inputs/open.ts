@@ -15,9 +15,9 @@ import { Sequence, streamOf, type Value } from '../../values/value.js';
 import type { ByteSource } from '../byte-source.js';
 import { onDisk } from '../paths.js';
 import type { Journal } from '../watch/journal.js';
+import { factsOf } from './file-facts.js';
 import {
   type BoundInput,
-  factsOf,
   filesOf,
   fits,
   type InputFile,

@@ -1,4 +1,5 @@
-import { type BoundInput, factsOf, filesOf } from './input.js';
+import { factsOf } from './file-facts.js';
+import { type BoundInput, filesOf } from './input.js';
 
 /** The cost of opening a file, as bytes. It also ends the count early in a large folder. */
 const BYTES_PER_FILE = 1024;

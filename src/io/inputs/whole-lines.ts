@@ -35,7 +35,8 @@ export class WholeLines implements Feed {
   async read(): Promise<ItemBatch | undefined> {
     for (let pieces; (pieces = await this.feed.read());) {
       const ready = pieces.items.flatMap((piece) => this.take(piece.bytes()));
-      if (ready.length > 0) return ItemBatch.of([new Item(ready[1] ? Buffer.concat(ready) : ready[0]!)]);
+      if (ready.length > 0)
+        return ItemBatch.of([new Item(ready[1] ? Buffer.concat(ready) : ready[0]!)]);
     }
     if (this.heldBytes === 0) return undefined;
     const last = Buffer.concat(this.release());
