@@ -66,7 +66,7 @@ export async function listFolder(
     enters: (name) => selection.enters(name) && !isOwn(name),
     fileAt(name) {
       const path = root + name;
-      const isInput = takes(name) && !own.has(realPath(path)) && !isRedirectTarget({ path, name });
+      const isInput = takes(name) && !own.has(realPath(path)) && !isRedirectTarget({ path });
       return isInput ? { path, name } : undefined;
     },
   };

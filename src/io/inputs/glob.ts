@@ -33,11 +33,7 @@ export async function matchGlob(glob: string, rules: ListingRules): Promise<File
       const path = unescaped(each);
       const real = realPath(path);
       named.add(real);
-      if (
-        statIfExists(path)?.isFile() &&
-        !rules.own.has(real) &&
-        !isRedirectTarget({ path, name: path })
-      )
+      if (statIfExists(path)?.isFile() && !rules.own.has(real) && !isRedirectTarget({ path }))
         found.push({ path, rank });
       return;
     }
