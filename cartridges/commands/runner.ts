@@ -20,7 +20,6 @@ import { requireVariable, workingFolder } from './environment.js';
 import { Output } from './output.js';
 import { passRecording } from './recording.js';
 import { sourceParts } from './source-parts.js';
-import { SpareFolders } from './spare-folders.js';
 import { isGenericExtension, nameFor, rest, Workspace } from './workspace.js';
 
 export type CommandArguments = Readonly<Record<string, string | Item>>;
@@ -39,7 +38,6 @@ export class CommandRunner {
   readonly line: CommandLine;
   private readonly readsValue: boolean;
   private readonly copies = new Map<string, ArgumentCopies>();
-  private readonly spares = new SpareFolders();
   private readonly cwd: string;
   private wasEmpty = false;
   private readonly starter: CommandStarter;
@@ -58,7 +56,7 @@ export class CommandRunner {
     const { definition, line, cwd } = this;
     const inputFile = definition.readsFiles ? call.inputFile : undefined;
     const input = inputFile === undefined ? sent : piecesOfFile(inputFile, sent!, call);
-    const workspace = new Workspace(call, this.spares);
+    const workspace = new Workspace(call);
     const substitutions: Substitutions = new Map();
     const planned = call.wiring?.extension ?? 'bin';
     const extension =
@@ -121,8 +119,6 @@ export class CommandRunner {
     if (usesStdout && output.isEmpty) this.noteEmpty(call);
     if (folder) await output.addFolder(folder);
     for (const each of giveBack) each();
-    // The files of {outdir} are read later, and may be links to the inputs.
-    if (!folder) workspace.clear();
     return definition.out.type === 'void'
       ? undefined
       : output.end(folder !== undefined, running.wasCutOff);

@@ -1,11 +1,10 @@
 import { constants, copyFileSync } from 'node:fs';
-import { appendFileSync, chmodSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, chmodSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import type { Call, Item } from 'capdag/sdk';
 
 import { noRoom } from '../common/no-room.js';
-import type { SpareFolders } from './spare-folders.js';
 
 const MAX_NAME_BYTES = 255;
 /** A smaller file is copied in less time than it takes to find that it cannot be cloned. */
@@ -16,23 +15,13 @@ export class Workspace {
   /** Where the copies of inputs lie. A further folder is begun only when two names clash. */
   private readonly inputFolders: string[] = [];
 
-  private readonly folders: string[] = [];
+  constructor(private readonly call: Call) {}
 
-  constructor(
-    private readonly call: Call,
-    private readonly spares: SpareFolders,
-  ) {}
-
+  /** Always a new one: a process that an earlier call left behind may still write to an old one. */
   folder(): string {
     const path = this.call.scratch();
-    writing(() => this.spares.make(path));
-    this.folders.push(path);
+    writing(() => mkdirSync(path));
     return path;
-  }
-
-  /** Call it if nothing will read the files again. Otherwise they are removed after the call. */
-  clear(): void {
-    for (const path of this.folders) this.spares.keep(path);
   }
 
   /** An empty file, to be filled with `append`. Programs look beside a file for its index. */

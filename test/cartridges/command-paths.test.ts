@@ -16,7 +16,7 @@ test("no name or extension from a host leads out of a command's scratch folder",
   t.after(() => reaper.close());
   const table = parseToml(
     'capdag.toml',
-    `copy = { run = ["sh", "-c", 'echo "$0" $(cat "$0") > seen', "{input}"], in = "md", out = "void" }`,
+    'copy = { run = ["cat", "{input}"], in = "md", out = "void" }',
   );
   const runner = new CommandRunner(
     readCommand(table, 'copy', stage.dir),
@@ -32,7 +32,7 @@ test("no name or extension from a host leads out of a command's scratch folder",
     started() {},
   };
   await runner.run([rawItem('text')], {}, call);
-  assert.deepEqual(stage.files('.'), { seen: `${stage.path('0/input.md')} text\n` });
+  assert.deepEqual(stage.files('.'), { '0/input.md': 'text' });
 });
 
 test("an output of the `same` type has its own input's extension among files of several", async (t) => {
