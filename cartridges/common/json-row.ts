@@ -15,6 +15,8 @@ export class JsonRow implements TextRow {
   private place = 0;
   private value = '';
   private valueEnd = 0;
+  /** Where each value ends, once an earlier one has been wanted. */
+  private ends: number[] | undefined;
 
   constructor(
     private readonly text: string,
@@ -32,18 +34,32 @@ export class JsonRow implements TextRow {
     const { text } = this;
     if (place === 0) return text.slice(this.start, this.end);
     if (place === this.place) return this.value;
-    const goesOn = this.place > 0 && this.place < place;
+    if (place < this.place) this.ends ??= this.allEnds();
+    const { ends, distances } = this;
     let from = 0;
-    let to = goesOn ? this.valueEnd : this.start;
-    for (let at = goesOn ? this.place : 0; at < place; at++) {
-      from = to + this.distances[at]!;
-      to = endOfValue(text, from);
+    let to = this.place > 0 ? this.valueEnd : this.start;
+    if (ends) {
+      from = ends[place - 1]! + distances[place - 1]!;
+      to = ends[place]!;
+    } else {
+      for (let at = this.place; at < place; at++) {
+        from = to + distances[at]!;
+        to = endOfValue(text, from);
+      }
     }
     const json = text.slice(from, to);
     const hasBlanks = this.dropsBlanks && isOpening(text.charCodeAt(from));
     this.place = place;
     this.valueEnd = to;
     return (this.value = hasBlanks ? json.replace(STRING_OR_BLANK, '$1') : json);
+  }
+
+  /** By place, after the record's own start. */
+  private allEnds(): number[] {
+    let end = this.start;
+    const ends = [end];
+    for (const distance of this.distances) ends.push((end = endOfValue(this.text, end + distance)));
+    return ends;
   }
 }
 

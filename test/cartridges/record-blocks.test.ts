@@ -3,6 +3,7 @@ import { test } from 'node:test';
 
 import fc from 'fast-check';
 
+import { JsonRow } from '../../cartridges/common/json-row.js';
 import { escaped } from '../../cartridges/common/json-text.js';
 import { recordOf } from '../../cartridges/common/read-records.js';
 import { Layout, RecordBlock } from '../../cartridges/common/record-block.js';
@@ -64,6 +65,23 @@ for (const [kind, record] of Object.entries(KINDS)) {
     fc.assert(fc.property(damaged, isValidIfTaken), RUNS);
   });
 }
+
+test('the values of a row are found in any order, and its text is scanned at most twice', (t) => {
+  const values = Array.from(
+    { length: 200 },
+    (_, at) => [`${at}`, `"${at},"`, `[${at},{}]`][at % 3],
+  );
+  const json = ` {${values.map((value) => `"a":${value}`).join()}}`;
+  const distances = values.map(() => ',"a":'.length);
+  const inOrder = (places: number[]) => {
+    const row = new JsonRow(json, 1, json.length, distances, false);
+    return places.every((at) => row.valueAt(at + 1) === values[at]);
+  };
+  fc.assert(fc.property(fc.array(fc.nat(values.length - 1)), inOrder), RUNS);
+  const { mock } = t.mock.method(String.prototype, 'charCodeAt');
+  assert.ok(inOrder([...values.keys()].reverse()));
+  assert.ok(mock.callCount() < 3 * json.length);
+});
 
 test('a run of spaced records is made compact, and its lines are counted', () => {
   const records = fc.sample(nested, { seed: 1, numRuns: 500 });
