@@ -82,6 +82,13 @@ describe('each', { concurrency: 3 }, () => {
       'x=$(eval echo {})',
       "trap 'echo {}' EXIT",
       "echo | xargs /bin/sh -e -c 'echo {}'",
+      'trap "rm -f {}.tmp" EXIT',
+      `if ! A="a; b" 2>&1 > log sh -c {}; then :; fi`,
+      'echo "$(/bin/sh -c {})"',
+      'true && \\\n  timeout 5 sh -c {}',
+      'function f { command sh -c {}; }',
+      'xargs -P $(nproc) -n1 sh -c {}',
+      'find . \\( -name a \\) -exec true \\; -exec sh -c {} \\;',
     ])
       (await each(script)).failed(2, 'would run {value} as code', 'in a variable');
     for (const script of [
@@ -89,6 +96,8 @@ describe('each', { concurrency: 3 }, () => {
       'eval "$(echo a=1)" && echo {}',
       `sh -c 'echo "$1"' sh {}`,
       "trap ':' EXIT; : eval {}; echo {} # eval {}",
+      'echo running sh -c {} | cut -c15-',
+      'env true; grep -l sh -c {} 2>/dev/null; echo {}',
     ])
       (await each(script)).gave(stdin.piped);
     assert.deepEqual(stage.files('.'), {});

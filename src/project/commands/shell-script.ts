@@ -13,6 +13,11 @@ const READS_CODE =
   /(?<=^|[\s;&|(`/])(?:(eval)|trap(?:\s+--)?|(?:ba|da|z|k|a)?sh(?:\s+[-+]\w+(?:\s+pipefail)?)*\s+-[a-z]*c[a-z]*)[ \t]+/g;
 const COMMAND_START =
   /(^|[\n;&|(){`!]|\b(if|then|elif|else|while|until|do|command|builtin))[ \t]*$/;
+/** In a script, these too start a command that their words name. */
+const STARTER =
+  /^(xargs|parallel|command|exec|busybox|doas|chroot|unshare|watch|ssh|docker|podman)$/;
+/** What may stand before a command's name: a keyword, an assignment or a redirection. */
+const BEFORE_NAME = /^(!|if|then|elif|else|while|until|do|\w+=.*|\d*[<>].*)?$/;
 const DOCUMENT_START = /^<<-?\s*(['"\\]?)(\w+)/;
 const [ARITHMETIC, DOCUMENT, PLAIN_DOCUMENT] = ['((', '<<', "<<'"];
 
@@ -75,12 +80,27 @@ function readerOfCode(start: string): string | undefined {
   const isBare = (at: number): boolean =>
     start[at - 1] !== '\\' && openQuote(start.slice(0, at)) === '';
   for (const { 0: words, 1: isEval, index } of start.matchAll(READS_CODE)) {
-    const isCommand = words.includes('sh') || COMMAND_START.test(start.slice(0, index));
-    if (!isCommand || !isBare(index) || /(^|\s)#.*$/.test(start.slice(0, index))) continue;
+    const before = start.slice(0, index);
+    const isCommand = words.includes('sh') ? runsNext(before, isBare) : COMMAND_START.test(before);
+    if (!isCommand || !isBare(index) || /(^|\s)#.*$/.test(before)) continue;
     const from = index + words.length;
     const ends = start.slice(from).matchAll(isEval ? /[\n;&|<>]/g : /[\s;&|<>]/g);
     if (![...ends].some((end) => isBare(from + end.index))) return words.trim();
   }
+}
+
+/** Whether the name that follows this start of a script is run, and is not a mere argument. */
+function runsNext(start: string, isBare: (at: number) => boolean): boolean {
+  const plain = start
+    .replace(/\\\n|[\s;&|]/g, (gap, at: number) => (gap.length > 1 ? ' ' : isBare(at) ? gap : '_'))
+    .replace(/\$\(\([^()]*\)\)|\$\([^()]*\)|`[^`]*`/g, '_')
+    .replace(/([<>])(&| +)/g, '$1');
+  const command = plain.split(/[\n;&|`()]|\{(?=\s)/).at(-1)!;
+  // The last word is the folder of the name, if it has one.
+  const words = command.split(/\s+/).slice(0, -1);
+  if (words.some((word) => /^-(exec|ok)(dir)?$/.test(word))) return true;
+  const name = words.find((word) => !BEFORE_NAME.test(word));
+  return name === undefined || WRAPPER.test(basename(name)) || STARTER.test(basename(name));
 }
 
 /** As in `[[ {} -gt 1 ]]`, whose two sides are arithmetic. */
