@@ -6,6 +6,7 @@ import { describe, it } from 'node:test';
 
 import { ProgramStarter } from '../../src/process/program-starter.js';
 import { Reaper } from '../../src/process/reaper.js';
+import { launcherWords } from '../../src/project/commands/launcher-words.js';
 import { needs } from '../support/needs.js';
 import { doc, sh, stageWith } from './commands-rig.js';
 
@@ -129,6 +130,11 @@ describe('a launcher', { concurrency: 3 }, () => {
     (await stage.run('doc -> timed -> s', doc('120'))).failed(1, 'timed out');
   });
 
+  it('is not planned for, if Python is missing or cannot run it', () => {
+    for (const python of ['/no/such/python', 'false'])
+      assert.equal(launcherWords(python), undefined);
+  });
+
   it('is not needed, if it cannot start', async (t) => {
     const reaper = new Reaper();
     t.after(() => reaper.close());
@@ -169,5 +175,17 @@ describe("a call's scratch folder", () => {
     assert.equal(new Set(seen.map(([folder]) => folder)).size, leavings.length, run.stderr);
     for (const [, ...rest] of seen) assert.deepEqual(rest, ['input.txt', 'drwx']);
     assert.deepEqual(stage.files('mine'), { keep: 'kept' });
+  });
+
+  it('cannot be written to by a process that an earlier call left', needs('setsid'), async (t) => {
+    const stray = 'echo > "$0/left"; read _ < "$0/go"; echo stray > input.txt; echo > "$0/done"';
+    const script = `cd "\${0%/*}"
+      if grep -q first "$0"; then setsid sh -c "$1" "$PIPES" >/dev/null 2>&1 & read _ < "$PIPES/left"
+      else echo > "$PIPES/go"; read _ < "$PIPES/done"; fi
+      cat "$0"`;
+    const stage = stageWith(t, { look: [sh(script, '{input}', stray), ALONE] });
+    execFileSync('mkfifo', ['left', 'go', 'done'], { cwd: stage.path('.') });
+    const env = { PIPES: stage.path('.') };
+    (await stage.run('doc -> look -> l', doc('first', 'second'), { env })).gave('first\nsecond\n');
   });
 });

@@ -16,22 +16,15 @@ import { launchChild } from '../../relay/child.js';
 import type { Transport, TransportEvents } from '../../relay/provider.js';
 import { Cartridge } from '../../sdk/cartridge.js';
 import type { Config } from '../config.js';
-import { builtFile, ownCommand, type OwnPrograms } from '../own-programs.js';
+import { ownCommand, type OwnPrograms } from '../own-programs.js';
 import type { Code, ExpectedStep, CartridgeProvider } from '../provider.js';
 import type { CommandCode } from './code.js';
+import { launcherWords } from './launcher-words.js';
 import { missingProgram, programOf } from './program.js';
 import { readCommand } from './table.js';
 
-const PYTHON = '/usr/bin/python3';
 /** Node starts a child by a fork, which takes longer the more memory and threads the parent has. */
 const LIGHT = ['--max-semi-space-size=1', '--v8-pool-size=1', '--single-threaded-gc'];
-
-/** A launcher needs Linux and the system's own Python. One on the PATH may be a slow wrapper. */
-function launcherWords(): string[] | undefined {
-  const isPossible =
-    process.platform === 'linux' && process.env.CAPDAG_LAUNCHER !== 'off' && statIfExists(PYTHON);
-  return isPossible ? [PYTHON, '-IS', builtFile('python/launcher.py')] : undefined;
-}
 
 /** The commands of a `capdag.toml`, served by the bundled `commands` cartridge. */
 export class CommandProvider implements CartridgeProvider {
@@ -39,8 +32,7 @@ export class CommandProvider implements CartridgeProvider {
   readonly origin: string;
   readonly readsFiles: boolean;
   readonly kind = 'commands';
-  private readonly launcher = launcherWords();
-  readonly forks = this.launcher === undefined;
+  private found: Pick<CommandsPreamble, 'launcher'> | undefined;
   private readonly definitions: readonly CommandDefinition[];
   private readonly codes = new Map<CommandDefinition, CommandCode>();
   private steps: readonly ExpectedStep[] = [];
@@ -60,6 +52,15 @@ export class CommandProvider implements CartridgeProvider {
       commandsCartridge(this.definitions, new ProgramStarter(reaper)),
     );
     this.manifest = parseManifest(JSON.parse(JSON.stringify(cartridge.manifest())));
+  }
+
+  get forks(): boolean {
+    return this.launcher === undefined;
+  }
+
+  /** Finding out takes a moment, which a run without commands is spared. */
+  private get launcher(): readonly string[] | undefined {
+    return (this.found ??= { launcher: launcherWords() }).launcher;
   }
 
   expect(steps: readonly ExpectedStep[]): void {
