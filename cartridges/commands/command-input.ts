@@ -1,11 +1,8 @@
 import type { Writable } from 'node:stream';
 
-import type { Item } from 'capdag/sdk';
+import { type Item, PIPE_BYTES } from 'capdag/sdk';
 
 import type { CallTimer } from '../common/call-timer.js';
-
-/** What a pipe holds. */
-export const PIPE_BYTES = 1 << 16;
 
 type Next = IteratorResult<Item, unknown>;
 

@@ -1,8 +1,15 @@
 import type { Socket } from 'node:net';
 
-import { CapError, type Finished, type Place, ProgramStarter, type Running } from 'capdag/sdk';
+import {
+  CapError,
+  type Finished,
+  PIPE_BYTES,
+  type Place,
+  ProgramStarter,
+  type Running,
+} from 'capdag/sdk';
 
-import { type CommandInput, PIPE_BYTES } from './command-input.js';
+import type { CommandInput } from './command-input.js';
 import { tooLong } from './command-line.js';
 import type { CommandDefinition } from './definition.js';
 import { ownVariables, requireVariable, workingFolder } from './environment.js';

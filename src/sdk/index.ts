@@ -3,16 +3,23 @@ import type { Args, ConsumerCap, RunCap } from './spec.js';
 export { withoutSecrets } from '../events/credentials.js';
 export { secretNames } from '../events/secrets.js';
 export { type Command, describeEnding, type Ending, ProcessGroup } from '../process/group.js';
-export { PipePool } from '../process/pipes.js';
+/** @internal */
 export type { Finished, Place, Running } from '../process/launcher.js';
 export { readPreamble } from '../process/preamble.js';
+/** @internal */
 export { ProgramStarter } from '../process/program-starter.js';
 export { Reaper } from '../process/reaper.js';
 export { Tail } from '../process/tail.js';
+/** @internal */
 export { tuneV8 } from '../process/v8-flags.js';
+/** @internal */
 export type { Block } from '../values/block.js';
+/** @internal */
 export { ItemBatch } from '../values/item-batch.js';
 export { LineSplitter } from '../values/lines.js';
+/** @internal */
+export { PIPE_BYTES } from '../values/readable-feed.js';
+/** @internal */
 export { decodeUtf8, encodeUtf8, Utf8Decoder } from '../values/utf8.js';
 export { CapError, type CapErrorOptions } from './errors.js';
 export { fieldsOf, pathToField, valueAt } from './fields.js';

@@ -7,8 +7,8 @@ import { Item } from './item.js';
 import { Condition } from '../async/waiting.js';
 
 const LF = 10;
-/** A read of this size has emptied a full pipe, so its writer has more. */
-const PIPE_BYTES = 1 << 16;
+/** What a pipe holds. A read of this size has emptied a full one, so its writer has more. */
+export const PIPE_BYTES = 1 << 16;
 /** Such reads go on together, which costs no more than one, up to what fits a chunk. */
 const GATHERED_BYTES = 3 * PIPE_BYTES;
 const GATHERING_MS = 2;

@@ -14,7 +14,7 @@ const WORDS = [
 /** A part of each of those words. A search for these is far faster, and mostly enough. */
 const STEMS = [
   'tota|sum|gesamt|somme|i alt|yhteensä|razem|celkem|összesen|toplam|итого|всего',
-  '合計|合计|総計|総计|总計|总计|總計|總计|합계',
+  '合計|合计|総計|总计|總計|합계',
 ].join('|');
 const ANY_WORD = new RegExp(`(?<![a-z])(${WORDS})(?![a-z])`, 'i');
 /** The word alone, or with a unit, a year or the sign of a footnote. */
