@@ -38,15 +38,7 @@ const builds = await Promise.all([
     splitting: true,
     external: LOADED_ON_DEMAND,
   }),
-  bundleProgram('cli', 'src/cli/main.ts', shared, {
-    early: 'src/cli/early.ts',
-    usual: [
-      'src/cli/run.ts',
-      'src/project/modules/provider.ts',
-      'src/report/progress/live.ts',
-      'src/report/progress/plain.ts',
-    ],
-  }),
+  bundleProgram('cli', 'src/cli/main.ts', shared, 'src/cli/early.ts'),
   build({
     ...shared,
     entryPoints: {

@@ -1,5 +1,5 @@
 // A program's code cache holds the functions that have been used when it is written: see
-// launcher.cjs. So the build makes it with real runs, which do what most jobs do.
+// loader.cjs. So the build makes it with real runs, which do what most jobs do.
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';

@@ -1,11 +1,8 @@
-// Makes dist/NAME.cjs, a program that starts quickly: see launcher.cjs.
+// Makes dist/NAME.cjs, a program that starts quickly: see loader.cjs.
 import { createHash } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { relative } from 'node:path';
 
 import { build } from 'esbuild';
-
-import { scriptOf } from './chunk-script.js';
 
 const { dependencies, optionalDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
@@ -18,7 +15,7 @@ export const LOADED_ON_DEMAND = Object.keys({ ...dependencies, ...optionalDepend
   (name) => name !== 'valibot',
 );
 
-/** A cached script cannot import a user's file itself, so the launcher lends it a function. */
+/** A cached script cannot import a user's file itself, so the loader lends it a function. */
 const usersImports = {
   name: 'users-imports',
   setup({ onLoad }) {
@@ -29,53 +26,33 @@ const usersImports = {
   },
 };
 
-/**
- * `early` is a module that runs before the scripts are read. With `usual`, the modules that most
- * runs import, all other code goes into a second script.
- */
-export async function bundleProgram(name, entry, shared, { early, usual } = {}) {
+export async function bundleProgram(name, entry, shared, earlyEntry) {
   const built = await build({
     ...shared,
-    entryPoints: { main: entry },
-    splitting: true,
+    entryPoints: [entry],
+    format: 'cjs',
     write: false,
+    // Less to read at each start. Names stay, for stack traces.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 160,
     external: LOADED_ON_DEMAND,
+    supported: { 'dynamic-import': false },
     plugins: [usersImports],
     define: { 'import.meta': 'importMeta' },
-    banner: {},
+    banner: { js: "(function (require, importMeta, importFile, early) { 'use strict';" },
+    footer: { js: '})' },
   });
-  const first = usual && chunksFor([entry, ...usual], built.metafile.outputs);
-  const isFirst = ({ path }) => first?.has(relative('.', path)) ?? true;
-  const parts = [
-    built.outputFiles.filter(isFirst),
-    built.outputFiles.filter((file) => !isFirst(file)),
-  ];
-  const scripts = await Promise.all(parts.filter(({ length }) => length > 0).map(scriptOf));
-  const names = scripts.map((code) => {
-    // V8 accepts a cache for any source of the same length, so the name includes a hash.
-    const file = `${name}-${createHash('sha256').update(code).digest('hex').slice(0, 12)}.js`;
-    writeFileSync(`dist/${file}`, code);
-    return file;
-  });
-  const launcher = readFileSync(new URL('launcher.cjs', import.meta.url), 'utf8');
-  const start = early ? await earlyPart(early, shared) : 'var early;\n';
-  writeFileSync(
-    `dist/${name}.cjs`,
-    start + launcher.replace('= SCRIPTS', `= ${JSON.stringify(names)}`),
-  );
+  // ASCII is read with no decoding. Only comments and regular expressions have anything else.
+  const escape = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const code = built.outputFiles[0].text.replace(/[^\0-\x7f]/g, escape);
+  // V8 accepts a cache for any source of the same length, so the name includes a hash.
+  const bundle = `${name}-${createHash('sha256').update(code).digest('hex').slice(0, 12)}.js`;
+  const loader = readFileSync(new URL('loader.cjs', import.meta.url), 'utf8');
+  writeFileSync(`dist/${bundle}`, code);
+  const early = earlyEntry ? await earlyPart(earlyEntry, shared) : 'var early;\n';
+  writeFileSync(`dist/${name}.cjs`, early + loader.replace('${BUNDLE}', bundle));
   return built;
-}
-
-/** The chunks that an import of these modules loads at once. */
-function chunksFor(modules, outputs) {
-  const chunks = new Set(
-    Object.keys(outputs).filter((path) => modules.includes(outputs[path].entryPoint)),
-  );
-  for (const chunk of chunks) {
-    for (const { path, kind, external } of outputs[chunk].imports)
-      if (kind === 'import-statement' && !external) chunks.add(path);
-  }
-  return chunks;
 }
 
 async function earlyPart(entry, shared) {

@@ -4,7 +4,7 @@ import { isatty } from 'node:tty';
 import type * as Early from './early.js';
 import { runProgram } from './program.js';
 
-/** Provided by scripts/launcher.cjs. */
+/** Provided by scripts/loader.cjs. */
 declare const early: typeof Early;
 
 // As it exits, Node restores the modes of its terminals, and aborts if one of them has been closed.

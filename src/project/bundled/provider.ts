@@ -61,7 +61,7 @@ export class BundledProvider implements CartridgeProvider {
     return launchChild({ ...this.command, env }, this.reaper, events);
   }
 
-  /** The launcher names its bundle by the hash of its contents. */
+  /** The loader names its bundle by the hash of its contents. */
   async codeOf(
     { aliases }: Cap,
     { url = '', headers = '' }: Readonly<Record<string, string>>,
