@@ -51,3 +51,8 @@ export function parseType(written: string): MediaUrn {
   const forms = 'text, json, csv, bytes, a file extension or a media URN';
   throw new UrnError('InvalidCharacter', `${JSON.stringify(written)} is not a type; use ${forms}`);
 }
+
+/** Whether items of this type can be the lines of one file. */
+export function suitsLines(type: MediaUrn): boolean {
+  return type.has('enc') && !type.has('ext');
+}

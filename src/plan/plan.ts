@@ -47,6 +47,8 @@ export interface PlanOptions {
   readonly inParts?: ReadonlySet<string>;
   /** For an output whose files are named by a template. */
   readonly nameOf?: (output: string) => NameParts | undefined;
+  /** Results that are lines are added to their files. */
+  readonly appends?: boolean;
   /** The writer of results wants to know each item's source. */
   readonly tracksSources?: boolean;
   /** Run each step whose result can be cached by itself, on whole values. */
@@ -204,6 +206,8 @@ export interface PlannedInput extends Required<InputShape> {
 export interface OutputNaming {
   /** Each item of a delivery has a name of its own. */
   readonly perItem: boolean;
+  /** Each item is a line of the file that it names: by its source alone, or by its value too. */
+  readonly splitsBy?: 'source' | 'value' | undefined;
   /** The input whose files, one each, are the sources of its deliveries, if that is all that its name varies by. */
   readonly sourceInput: string | undefined;
   /** The node whose items were named by a command. */

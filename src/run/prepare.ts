@@ -122,6 +122,7 @@ export async function prepare(
       resultsPerFile,
       inParts: new Set(spec.resume ? bound.filter(isWatched).map(({ name }) => name) : []),
       nameOf: (output) => templates.get(output)?.parts,
+      appends: spec.append === true,
       tracksSources: spec.tag === true || templates.size > 0,
     });
   const mayUseStdout =

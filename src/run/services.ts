@@ -23,7 +23,7 @@ export function checkService(facts: ServiceFacts): void {
   if (spec.append && !plan.outputs.some(isAppendable)) {
     throw usage(
       '--append is for results that are lines of text, and this run has none',
-      'a sequence of text or records is written as lines, unless its type has an extension or --name varies by item',
+      'a sequence of text or records is written as lines, unless its type has an extension or --name has {index} or {file}',
     );
   }
   if (spec.append && spec.resume && !hasFeed && inputs.length === plan.inputs.length) {

@@ -37,6 +37,20 @@ test('a value is a line, records stay JSON Lines, and rows may share a name', as
   assert.match(stage.read('keys/y.log'), /^(\w{64}\n){2}$/);
 });
 
+test('the items of a sequence go to the files that they name, with no step after it', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'k.csv': 'k,v\na,1\nb,2\na,3\n', 'l.csv': 'k,v\nb,4\n' });
+  const run = (...flags: string[]) =>
+    stage.run('d -> csv-rows -> r', ['--name', '{r.k}.jsonl', ...flags]);
+  (await run('k.csv', '-o', 'plain')).failed(1, 'both named', '--append');
+  (await run('k.csv', '-o', 'out', '--append')).failed(0);
+  (await run('k.csv', 'l.csv', '-o', 'out', '--append', '-j', '1')).failed(0);
+  assert.deepEqual(stage.files(), {
+    'a.jsonl': '{"k":"a","v":"1"}\n{"k":"a","v":"3"}\n'.repeat(2),
+    'b.jsonl': `${'{"k":"b","v":"2"}\n'.repeat(2)}{"k":"b","v":"4"}\n`,
+  });
+});
+
 test('what cannot be appended to, or would be repeated, is refused', async (t) => {
   const stage = new Stage(t);
   stage.write({ 'a.txt': 'a\n' });

@@ -9,6 +9,7 @@ import { Item } from '../../values/item.js';
 import type { SpoolFolder } from '../../values/spool-folder.js';
 import { makeFolder, onDisk, statIfExists } from '../paths.js';
 import { isOneRecord, encodeAs, layoutOf } from './file-layout.js';
+import type { NamedLines } from './lines-by-name.js';
 import { writing } from './publisher.js';
 import type { WriteThrottle } from './write-throttle.js';
 
@@ -76,8 +77,39 @@ export class Appender {
     if (layout === 'value') this.onWritten(1);
   }
 
+  /** Adds a delivery whose items name their files. Each addition is made through `around`. */
+  async writeSplit(
+    delivery: TerminalOutput,
+    parts: AsyncIterable<NamedLines>,
+    around: (path: string, append: () => void) => void,
+  ): Promise<void> {
+    const { output } = delivery;
+    const wholes = new Map<string, ReturnType<typeof valueBuilder>>();
+    try {
+      for await (const { path, items } of parts) {
+        const pieces = encodeAs(items, layoutOf(output));
+        if (output.perFile || output.inParts) {
+          if (!wholes.has(path)) wholes.set(path, valueBuilder(false, this.folder));
+          for (const piece of pieces) wholes.get(path)!.add(ItemBatch.of([new Item(piece)]));
+        } else around(path, () => appendTo(path, (write) => write(pieces)));
+        this.onWritten(items.length);
+        if (this.throttle.due) await this.throttle.wait(delivery);
+      }
+      for (const [path, whole] of wholes) {
+        around(path, () => {
+          wholes.delete(path);
+          this.addWhole(delivery, whole.finish() as Item, path);
+        });
+      }
+    } finally {
+      for (const whole of wholes.values()) whole.discard();
+    }
+  }
+
   private addWhole({ output, origin }: TerminalOutput, text: Item, path: string): void {
-    const [file, result] = [origin.file?.path, [output.name, ...origin.address.slice(1)].join(' ')];
+    const file = origin.file?.path;
+    const part = output.naming?.splitsBy ? [path] : [];
+    const result = [output.name, ...origin.address.slice(1), ...part].join(' ');
     try {
       if (file !== undefined && this.log?.has(file, result)) return;
       appendTo(path, (write, offset) => {

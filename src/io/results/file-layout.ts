@@ -1,5 +1,5 @@
 import type { MediaUrn } from '../../caps/media-urn.js';
-import { extensionOf } from '../../caps/shorthand.js';
+import { extensionOf, suitsLines } from '../../caps/shorthand.js';
 import type { PlannedOutput } from '../../plan/plan.js';
 import type { ItemBatch } from '../../values/item-batch.js';
 import type { Place } from '../../values/item.js';
@@ -15,7 +15,7 @@ export function isText(type: MediaUrn): boolean {
 export function layoutOf({ isSequence, type, naming }: PlannedOutput): FileLayout {
   if (!isSequence) return 'value';
   if (naming?.perItem) return 'items';
-  if (!isText(type) || type.has('ext')) return 'items';
+  if (!suitsLines(type)) return 'items';
   return extensionOf(type) === 'json' ? 'jsonl' : 'lines';
 }
 

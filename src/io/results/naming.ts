@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 
+import { suitsLines } from '../../caps/shorthand.js';
 import { Failure, usage } from '../../events/failure.js';
 import type { ResultOrigin } from '../../execute/terminal-output.js';
 import { code } from '../../notation/refuse.js';
@@ -16,8 +17,10 @@ import {
 import { realPath } from '../paths.js';
 import { isAppendable, layoutOf, resultName } from './file-layout.js';
 import { NameTemplate } from './name-template.js';
-import { TELL_APART } from './publisher.js';
 import { bareStem, Stems } from './stems.js';
+
+const TELL_APART =
+  'add to --name what tells them apart, such as {dir}, {name}, {output} or {index}';
 
 /** Where in the result folder each result goes. It looks at no result and writes nothing. */
 export class ResultNaming {
@@ -108,6 +111,11 @@ export class ResultNaming {
     return outputs.map((output) => [output, this.pathOf(output, { file: source, source })]);
   }
 
+  /** The paths of an output that are known before the run. */
+  knownPathsOf(output: PlannedOutput): string[] {
+    return [...this.knownPaths()].flatMap(([each, path]) => (each === output ? [path] : []));
+  }
+
   /** Every result path that is known before the run, and its file. For numbered files, only the first. */
   *knownPaths(): Generator<[PlannedOutput, string, InputFile?]> {
     for (const output of this.plan.outputs) {
@@ -140,9 +148,25 @@ export class ResultNaming {
       const other = owners.get(path);
       owners.set(path, owner);
       if (other === undefined) continue;
-      const message = `the results for ${other} and ${owner} would both be named ${path}`;
-      throw new Failure({ kind: 'ResultNameClash', message, hint: TELL_APART });
+      throw this.clash(other, owner, path);
     }
+  }
+
+  clash(one: string, other: string, path: string): Failure {
+    const message = `the results for ${one} and ${other} would both be named ${path}`;
+    return new Failure({ kind: 'ResultNameClash', message, hint: this.clashHint });
+  }
+
+  /** What to do about two results of one name, if templates give names. */
+  get clashHint(): string | undefined {
+    if (this.templates.size === 0) return undefined;
+    const couldAppend = (output: PlannedOutput): boolean =>
+      output.naming !== undefined &&
+      output.naming.fileNode === undefined &&
+      (isAppendable(output) || suitsLines(output.type));
+    return !this.appends && this.plan.outputs.some(couldAppend)
+      ? `${TELL_APART}; or pass --append to make them the lines of one file`
+      : TELL_APART;
   }
 
   /** Refuses results that the same command would read as inputs next time. */

@@ -18,8 +18,6 @@ import type { InputFiles } from './input-files.js';
 import type { Staging } from './staging.js';
 
 const MAX_NAME = 255;
-export const TELL_APART =
-  'add to --name what tells them apart, such as {dir}, {name}, {output} or {index}';
 const DIFFERS = 'already exists, with other contents';
 
 /** Under `--resume`: remembers the files that runs have written, by their names and bytes. */
@@ -37,8 +35,8 @@ export interface PublishingRules {
   readonly isWatched: ((path: string) => boolean) | undefined;
   /** Set under `--resume`, where an identical file is left alone and an unedited one is replaced. */
   readonly written: WrittenFiles | undefined;
-  /** Templates name results, and data may give two the same name. */
-  readonly namesMayClash: boolean;
+  /** Given if templates name results, since data may then give two the same name. */
+  readonly clashHint: string | undefined;
 }
 
 interface Published {
@@ -243,8 +241,8 @@ export class ResultPublisher {
   }
 
   private remember(path: string, replaced: string | undefined): void {
-    const { force, isListOpen, isWatched, written, namesMayClash } = this.rules;
-    if (!(force || isListOpen || isWatched || written || namesMayClash)) return;
+    const { force, isListOpen, isWatched, written, clashHint } = this.rules;
+    if (!(force || isListOpen || isWatched || written || clashHint)) return;
     const key = keyOf(path);
     this.published.set(key, { replaced });
     this.spellings.set(caseless(key), key);
@@ -256,7 +254,7 @@ export class ResultPublisher {
     const key = keyOf(path);
     if (this.published.has(key) && !this.published.get(key)!.isOutdated) {
       const failure = clash(`two results are both named ${path}`);
-      return this.rules.namesMayClash ? failure.with({ hint: TELL_APART }) : failure;
+      return this.rules.clashHint ? failure.with({ hint: this.rules.clashHint }) : failure;
     }
     const twin = this.spellings.get(caseless(key));
     if (twin !== undefined && twin !== key && entryAt(twin)?.ino === entry.ino)

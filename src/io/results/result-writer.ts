@@ -17,6 +17,7 @@ import { onDisk, statIfExists } from '../paths.js';
 import type { AppendLog } from './appender.js';
 import { isOneRecord, layoutOf } from './file-layout.js';
 import { InputFiles } from './input-files.js';
+import { linesByName } from './lines-by-name.js';
 import type { ResultNaming } from './naming.js';
 import { numberedFrom0, OlderItems } from './older-items.js';
 import { caseClash, caseless, ResultPublisher, writing, type WrittenFiles } from './publisher.js';
@@ -79,7 +80,7 @@ export class ResultWriter {
         isWatched:
           watched.length > 0 ? (path) => watched.some(({ covers }) => covers(path)) : undefined,
         written: options.written,
-        namesMayClash: options.naming.templates.size > 0,
+        clashHint: options.naming.clashHint,
       },
     );
     const listWith = unlisted ? undefined : terminator;
@@ -108,8 +109,8 @@ export class ResultWriter {
     const slicer = new TimeSlicer();
     const spellings = new Map<string, string>();
     for (const [output, path] of naming.knownPaths()) {
-      if (this.options.isLive && !output.perFile && !naming.isAppended(output))
-        await this.reserve(path);
+      const isOneRecording = this.options.isLive && !output.perFile && !output.naming?.splitsBy;
+      if (isOneRecording && !naming.isAppended(output)) await this.reserve(path);
       this.check(output, path);
       this.refuseCaseClash(spellings.get(caseless(path)), path);
       spellings.set(caseless(path), path);
@@ -181,6 +182,11 @@ export class ResultWriter {
         );
       }
     };
+    if (output.naming?.splitsBy) {
+      const parts = linesByName(delivery, first, pathOf);
+      if (naming.isAppended(output)) return this.files.appendSplit(delivery, parts);
+      return this.files.writeSplit(delivery, parts, naming);
+    }
     if (naming.isAppended(output)) return this.files.append(delivery, first, pathOf());
     await this.files.write(delivery, first, {
       pathOf,
@@ -233,6 +239,7 @@ export class ResultWriter {
     const { naming } = this.options;
     const pathOf = (index?: number): string => naming.pathOf(output, origin, index);
     const isNumbered = layoutOf(output) === 'items';
+    if (output.naming?.splitsBy) return naming.knownPathsOf(output);
     if (!output.naming) {
       if (output.perFile && !origin.file) return [];
       return isNumbered ? this.older.of(pathOf()) : [pathOf()];

@@ -12,6 +12,8 @@ import { onDisk } from '../paths.js';
 import { Appender, type AppendLog } from './appender.js';
 import { encode, type Terminator } from './encode.js';
 import { encodeAs, ItemCounter, layoutOf } from './file-layout.js';
+import type { NamedLines } from './lines-by-name.js';
+import type { ResultNaming } from './naming.js';
 import { PendingFile } from './pending-file.js';
 import type { ResultPublisher } from './publisher.js';
 import type { Staging } from './staging.js';
@@ -41,6 +43,12 @@ export interface FileNames {
   older(): readonly string[];
 }
 
+interface FileOfSource {
+  readonly file: PendingFile;
+  /** The path of the input that its lines come from, once it has any. */
+  source?: string | undefined;
+}
+
 /** Writes deliveries to files, and lists each on stdout once it is whole. */
 export class FileWriter {
   private readonly pending = new Set<PendingFile>();
@@ -66,12 +74,55 @@ export class FileWriter {
     path: string | undefined,
   ): Promise<void> {
     if (path === undefined) return delivery.finish();
-    const isNew = !this.appended.has(path);
-    if (isNew) this.publisher.checkAppended(path);
-    if (this.appended.size >= APPENDED_KEPT) this.appended.clear();
-    this.appended.add(path);
+    const isNew = this.admitAppended(path);
     await this.appender.write(delivery, first, path);
     if (isNew) this.announce(delivery, path);
+  }
+
+  /** Like `writeSplit`, for lines that are added to their files. */
+  async appendSplit(delivery: TerminalOutput, parts: AsyncIterable<NamedLines>): Promise<void> {
+    await this.appender.writeSplit(delivery, parts, (path, append) => {
+      const isNew = this.admitAppended(path);
+      append();
+      if (isNew) this.announce(delivery, path);
+    });
+  }
+
+  /**
+   * Writes an output whose items are the lines of a file for each source. Any of those may get
+   * another line until the output ends, so none is published before.
+   */
+  async writeSplit(
+    delivery: TerminalOutput,
+    parts: AsyncIterable<NamedLines>,
+    naming: ResultNaming,
+  ): Promise<void> {
+    const { output } = delivery;
+    const { emit, isLive } = this.options;
+    const files = new Map<string, FileOfSource>();
+    const open = (path: string): FileOfSource => {
+      if (!files.has(path))
+        files.set(path, { file: this.newFile(path, isLive && !output.perFile, undefined) });
+      return files.get(path)!;
+    };
+    try {
+      // An input of which no line is left has an empty result, as it would if it were the only one.
+      if (!isLive) for (const path of naming.knownPathsOf(output)) open(path);
+      for await (const { path, items } of parts) {
+        const [entry, source] = [open(path), items.sourceAt(0)?.path];
+        entry.source ??= source;
+        if (source !== undefined && entry.source !== source)
+          throw naming.clash(entry.source!, source, path);
+        await this.writePieces(delivery, entry.file, encodeAs(items, layoutOf(output)));
+        emit({ type: 'written', items: items.length });
+      }
+      for (const { file } of files.values()) {
+        this.publish(delivery, file);
+        if (this.throttle.due) await this.throttle.wait(delivery);
+      }
+    } finally {
+      for (const { file } of files.values()) this.abandon(file);
+    }
   }
 
   /** Writes an output whose first batch has been read. */
@@ -103,6 +154,15 @@ export class FileWriter {
   /** For a run that ends without waiting for its writers. */
   abandonAll(): void {
     for (const file of this.pending) this.abandon(file);
+  }
+
+  /** Throws unless lines may be added there. Returns whether the file has yet to be listed. */
+  private admitAppended(path: string): boolean {
+    const isNew = !this.appended.has(path);
+    if (isNew) this.publisher.checkAppended(path);
+    if (this.appended.size >= APPENDED_KEPT) this.appended.clear();
+    this.appended.add(path);
+    return isNew;
   }
 
   /** A file for each item. Once one is new, no file of an older sequence may stay beside it. */

@@ -43,11 +43,13 @@ export class UpToDate {
       const isKnown = isOneRow
         ? own !== undefined || naming.isFixed(output)
         : own !== undefined && own === main;
-      if (isKnown && layoutOf(output) !== 'items') continue;
+      if (isKnown && layoutOf(output) !== 'items' && !output.naming?.splitsBy) continue;
       const why =
         layoutOf(output) === 'items'
           ? 'has a file for each item, and some could be missing'
-          : 'is not named after one input file';
+          : output.naming?.splitsBy
+            ? 'is made from the lines of all files together'
+            : 'is not named after one input file';
       throw usage(
         `--skip-existing cannot tell whether ${code(output.name)} is up to date: it ${why}`,
         USE_RESUME,

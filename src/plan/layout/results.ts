@@ -1,4 +1,5 @@
 import { MediaUrn } from '../../caps/media-urn.js';
+import { suitsLines } from '../../caps/shorthand.js';
 import { usage } from '../../events/failure.js';
 import { type Machine, nodesMadeBy } from '../machine.js';
 import type {
@@ -27,7 +28,7 @@ export function resultOf(name: string, context: ResultContext, options: PlanOpti
   const [outermost] = tree.home(name).pathFrom(tree.root);
   const parts = options.nameOf?.(name);
   const files = options.resultsPerFile && outermost ? lineage.filesOf(outermost) : undefined;
-  const named = parts && namedResult(name, parts, context);
+  const named = parts && namedResult(name, parts, context, options.appends === true);
   const scope = named?.scope ?? (files ? outermost! : tree.root);
   const nameReads = named?.reads ?? [];
   const original = lineage.original(name);
@@ -64,6 +65,7 @@ function namedResult(
   name: string,
   parts: NameParts,
   context: ResultContext,
+  appends: boolean,
 ): { scope: ScopeDraft; reads: Read[]; naming: OutputNaming } {
   const { tree, sources } = context;
   const path = [tree.root, ...tree.home(name).pathFrom(tree.root)];
@@ -72,6 +74,17 @@ function namedResult(
   const others = nodes
     .filter((node) => node !== name)
     .map((node) => accessTo(node, name, path, context));
+  const type = context.machine.nodes.get(name)?.type ?? MediaUrn.TOP;
+  const mayShare = suitsLines(type) && !parts.hasIndex && !parts.hasFile;
+  const shared = parts.hasSource && nodes.length === 0 ? sources.sharedSourceOf(name) : undefined;
+  if (shared && mayShare) {
+    // One delivery has the lines of all the files, in order, and its writer parts them.
+    return {
+      scope: path[Math.min(shared.depth, sources.depthOfSource(name)) - 1]!,
+      reads: [],
+      naming: { perItem: false, splitsBy: 'source', fileNode, sourceInput: shared.input },
+    };
+  }
   const depths = [
     parts.hasSource ? sources.depthOfSource(name) : 0,
     nodes.includes(name) ? path.length : 0,
@@ -85,6 +98,10 @@ function namedResult(
       : { node, slot: node, as, depth: from.depth, live: false },
   );
   const perItem = tree.isSequence(name, scope.depth) && (parts.hasIndex || depth === path.length);
+  if (perItem && mayShare && appends) {
+    const naming = { perItem: false, splitsBy: 'value', fileNode, sourceInput: undefined } as const;
+    return { scope, reads, naming };
+  }
   const isKnown = parts.hasSource && nodes.length === 0 && !parts.hasIndex && !perItem;
   return {
     scope,
