@@ -227,7 +227,7 @@ function failureHint(
   said: readonly string[],
 ): string | undefined {
   if (/^([ef]?grep|rg)$/.test(basename(program)) && status === 1 && said.length === 0) {
-    return `${program} ends so when nothing matches; allow that with ok_exit = [0, 1], or use the bundled \`grep\``;
+    return `${program} ends so when nothing matches; allow that with ok_exit = [0, 1] (under \`each\`, --ok-exit 0,1), or use the bundled \`grep\``;
   }
   if (status === 0) return 'its `ok_exit` does not list 0';
   // Such words are often meant literally, so only one that the program complains of counts.

@@ -14,6 +14,9 @@ export const EXPANDS = { output_size: 'any' };
 /** The cap came after the first release, so a pinned or installed cap keeps the same name. */
 export const YIELDS = { yields_name: 'true' };
 
+/** The cap reads `call.wasStopped`. */
+export const HEARS_STOP = { hears_stop: 'true' };
+
 /** The cap never keeps its thread, calls `call.started`, and ends a call at `call.timeout`. */
 export const OWN_TIMING = { timing: 'own' };
 

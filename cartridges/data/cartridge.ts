@@ -1,6 +1,6 @@
 import type { CartridgeSpec } from 'capdag/sdk';
 
-import { EXPANDS, IN_HOST, PURE, withMetadata, YIELDS } from '../common/metadata.js';
+import { EXPANDS, HEARS_STOP, IN_HOST, PURE, withMetadata, YIELDS } from '../common/metadata.js';
 import { timed } from '../common/pattern.js';
 import { csvRows } from './csv-rows.js';
 import { pick, set } from './fields.js';
@@ -17,7 +17,11 @@ export const cartridge: CartridgeSpec = {
   description: 'Reads, filters, sums up, queries and writes tables.',
   caps: {
     ...timed({
-      ...withMetadata(IN_HOST, { 'csv-rows': csvRows, 'json-rows': jsonRows, set, group }),
+      ...withMetadata(
+        { ...IN_HOST, ...HEARS_STOP },
+        { 'csv-rows': csvRows, 'json-rows': jsonRows },
+      ),
+      ...withMetadata(IN_HOST, { set, group }),
       ...withMetadata(PURE, { where, pick, 'to-csv': toCsv }),
       ...withMetadata({ ...PURE, ...EXPANDS, ...YIELDS }, { grid }),
     }),

@@ -6,7 +6,7 @@ import { emitRecords } from '../common/emit.js';
 import { quote } from '../common/strings.js';
 import type { CsvOptions, Table } from './csv/table.js';
 import { type Decoder, decoderFor } from './decoder.js';
-import { RECORDS_OUT } from './records.js';
+import { noteCutRecord, RECORDS_OUT } from './records.js';
 
 const ENCODING_HINT = 'name its encoding; that of Western Windows is encoding="windows-1252"';
 
@@ -47,8 +47,10 @@ export const csvRows = cap<Buffer, CsvArguments>({
     const read = async (piece?: Buffer): Promise<void> => {
       decoder ??= await decoderFor(encoding, ENCODING_HINT);
       table ??= new (await import('./csv/table.js')).Table({ ...options, isTsv: isTsv(call) });
+      table.wasStopped = piece === undefined && call.wasStopped;
       const text = piece === undefined ? decoder.end() : decoder.push(piece);
       await emitRecords(call, table.blocks(text, piece === undefined));
+      noteCutRecord(call, table.cutRow);
       if (piece === undefined) for (const warning of table.warnings) call.log('warn', warning);
     };
     return { item: (piece) => inBlocks<Buffer>(piece, read), end: () => read() };

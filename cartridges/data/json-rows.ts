@@ -5,7 +5,7 @@ import { inBlocks } from '../common/blocks.js';
 import { emitRecords } from '../common/emit.js';
 import { Decoder } from './decoder.js';
 import { JsonSplitter } from './json/splitter.js';
-import { RECORDS_OUT } from './records.js';
+import { noteCutRecord, RECORDS_OUT } from './records.js';
 
 export const jsonRows = cap<Buffer, { arrays?: string }>({
   description: 'Gives the elements of JSON arrays, or the values of JSON Lines.',
@@ -25,8 +25,12 @@ export const jsonRows = cap<Buffer, { arrays?: string }>({
     let hasWarned = false;
     const read = async (piece?: Buffer): Promise<void> => {
       splitter ??= new JsonSplitter(arrays, isNamed(/\.json$/i) ? 'elements' : 'rows');
-      const values = piece ? splitter.parts(decoder.push(piece)) : splitter.end(decoder.end());
-      await emitRecords(call, values);
+      if (piece) await emitRecords(call, splitter.parts(decoder.push(piece)));
+      else if (!call.wasStopped) await emitRecords(call, splitter.end(decoder.end()));
+      else {
+        await emitRecords(call, splitter.heldValues());
+        noteCutRecord(call, splitter.openValue);
+      }
       if (!splitter.wasInDoubt || hasWarned || isNamed(/\.(jsonl|ndjson)$/i)) return;
       hasWarned = true;
       const taken = splitter.inDoubt === 'rows' ? 'are taken for rows' : 'give their elements';

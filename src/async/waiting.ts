@@ -56,3 +56,8 @@ export class Condition {
     this.wake();
   }
 }
+
+/** If a Ctrl-C has ended the writer of a pipe, its signal arrives here within two turns of the event loop. */
+export function signalsDelivered(): Promise<void> {
+  return new Promise((resolve) => setImmediate(() => setImmediate(resolve)));
+}

@@ -65,6 +65,7 @@ export interface RunFlags extends CapFlags {
 
 export interface EachFlags extends RunFlags {
   readonly pipe?: true;
+  readonly okExit?: readonly number[];
   readonly retry?: number;
   readonly rate?: number;
   readonly timeout?: number;

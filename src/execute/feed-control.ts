@@ -1,7 +1,7 @@
 import type { StopCounts } from '../events/events.js';
 import { Failure } from '../events/failure.js';
 import { type Clock, systemClock } from '../async/clock.js';
-import { deferred, ignore } from '../async/waiting.js';
+import { deferred, ignore, signalsDelivered } from '../async/waiting.js';
 
 const DRAIN_TIMEOUT_MS = 60_000;
 
@@ -60,6 +60,12 @@ export class FeedControl {
     const feedsStopped = this.tickets.size;
     const ends = await Promise.all([...this.tickets].map((ticket) => this.drain(ticket)));
     return { tapsClosed, feedsStopped, feedsEnded: ends.length };
+  }
+
+  /** Whether there has been a stop, counting a Ctrl-C that has only just ended a pipe's writer. */
+  async wasStoppedJustNow(): Promise<boolean> {
+    await signalsDelivered();
+    return this.stopped;
   }
 
   /** For the executor: the run's own feeds have been added. */

@@ -1,6 +1,7 @@
 import { opensFiles } from '../caps/cap.js';
 import { Failure, toFailure, usage } from '../events/failure.js';
 import { isErrorTarget, nodesMadeBy, type Step } from '../plan/machine.js';
+import { carriesFeed } from '../plan/layout/liveness.js';
 import type { ChainUnit } from '../plan/plan.js';
 import { Column } from '../values/column.js';
 import type { ItemStream } from '../values/item-stream.js';
@@ -149,6 +150,10 @@ export class ChainRunner {
       runScope: context.scope,
       meters,
       feed,
+      wasInputStopped: async () =>
+        batch.mapContext === undefined &&
+        carriesFeed(context.plan, first) &&
+        (await context.feeds.wasStoppedJustNow()),
       mayStarve: batch.mapContext === undefined && context.feeds.count > 0,
       isolatesDeaths: context.toleratesFailures,
       succeed: (ended, outputs) => {

@@ -56,6 +56,8 @@ export interface ChainCall {
   readonly feed: FeedTicket | undefined;
   /** The chain is in no map and the run has a feed open, so its input may never come. */
   readonly mayStarve: boolean;
+  /** For a main input that has just ended: whether it comes from a feed, which a stop has ended. */
+  wasInputStopped(): Promise<boolean>;
   /** The run tolerates failures, so the rows of a process that dies are run again to find the one at fault. */
   readonly isolatesDeaths: boolean;
   /** To be called as soon as rows have succeeded. It takes over a column for each of the last step's `capTargets`. */

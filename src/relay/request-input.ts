@@ -21,6 +21,8 @@ export class RequestInput {
   awaiting = false;
   /** A live sequence is announced before its first item, for a cap that may end without any. */
   opensAtOnce = false;
+  /** Is awaited between the last item of a feed and its end. */
+  beforeFeedEnds: (() => Promise<void>) | undefined;
   /** The argument being sent, if a producer waits for it to be read. */
   private live: { readonly source: ItemStream; ahead?: Channel } | undefined;
 
@@ -94,6 +96,7 @@ export class RequestInput {
       }
     }
     this.live = undefined;
+    if (this.beforeFeedEnds && source.unbounded) await this.beforeFeedEnds();
     opened().end();
   }
 

@@ -38,6 +38,8 @@ export interface CallContext {
   readonly inputFiles?: RequestMeta['inputFiles'];
   readonly pace?: RequestMeta['pace'];
   readonly keepsState?: boolean | undefined;
+  /** Whether the host has said that the request's feed was stopped. */
+  readonly isStopped?: () => boolean;
   network(): NetworkPolicy;
   /** Returns a promise to wait on if the backlog is too large to produce more. */
   roomToSend(): Promise<void> | undefined;
@@ -130,6 +132,10 @@ export class ActiveCall implements Call {
 
   get isFeed(): boolean {
     return this.input?.unbounded ?? false;
+  }
+
+  get wasStopped(): boolean {
+    return this.isFeed && this.context.isStopped?.() === true;
   }
 
   get main(): OutputTarget | undefined {

@@ -4,6 +4,7 @@ import type { MediaUrn } from '../caps/media-urn.js';
 import { Stored } from '../values/disk.js';
 import { Item, itemOf, type Meta, type Source, type TextOrItem } from '../values/item.js';
 import { WORTH_SENDING_ALONE } from '../values/join.js';
+import { preview } from '../values/preview.js';
 import { decodeUtf8 } from '../values/utf8.js';
 import { CapError, defect } from './errors.js';
 import { parseJson, toJson } from './json.js';
@@ -16,9 +17,16 @@ export function formOf(type: MediaUrn): Form {
   return type.has('enc') ? 'text' : 'bytes';
 }
 
-export function notUtf8(): CapError {
+const SEARCHED_BYTES = 1 << 20;
+
+/** Shows the line of `bytes` that is at fault, unless they are no text at all. */
+export function notUtf8(bytes?: Buffer): CapError {
+  const lines = bytes?.toString('utf8', 0, SEARCHED_BYTES).split(/\r?\n/);
+  const line = lines?.find((each) => each.includes('\ufffd'));
+  const shown = line && !bytes!.includes(0) && preview(new Item(line));
+  const message = `the input is not UTF-8 text${shown ? `: ${JSON.stringify(shown)}` : ''}`;
   const hint = 'convert it first, for instance with iconv';
-  return new CapError('the input is not UTF-8 text', { code: 'NOT_UTF8', hint });
+  return new CapError(message, { code: 'NOT_UTF8', hint });
 }
 
 /** An item's text. Bytes that are not UTF-8 are an error, never replaced. */
@@ -30,8 +38,9 @@ export function textOf(item: TextOrItem): string {
     const message = `a value of ${content.size} bytes is too large to be taken as one text`;
     throw new CapError(message, { code: 'TOO_LARGE', hint: 'split it first, with `lines`' });
   }
-  const text = decodeUtf8(item.bytes());
-  if (text === undefined) throw notUtf8();
+  const bytes = item.bytes();
+  const text = decodeUtf8(bytes);
+  if (text === undefined) throw notUtf8(bytes);
   return text;
 }
 

@@ -269,6 +269,7 @@ export class Server implements SessionHandler {
       inputFiles: meta.inputFiles,
       pace: meta.pace,
       keepsState: meta.keepsState,
+      isStopped: () => request.stopped,
       network: () => this.policy ?? 'offline',
       log: (entry) => {
         if (entry.progress !== undefined) {

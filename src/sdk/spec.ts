@@ -67,6 +67,11 @@ export interface Call {
   readonly meta: Meta | undefined;
   /** Whether the main input is a feed, which may never end. Ask once its first item has come. */
   readonly isFeed: boolean;
+  /**
+   * Whether a stop ended that feed, perhaps inside a record. Ask once the input has ended. Only a
+   * cap with the metadata `hears_stop: 'true'` is told.
+   */
+  readonly wasStopped: boolean;
   /** The file that the item came from, through all earlier steps, as the user gave it. */
   readonly source: { readonly path: string } | undefined;
   /** With `batch`, in place of `source`: that of each item. */

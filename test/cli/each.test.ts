@@ -17,6 +17,15 @@ describe('each', { concurrency: 3 }, () => {
     assert.equal(gunzipSync(packed.bytes).toString(), '1\n2\nz');
   });
 
+  test('--ok-exit allows a status, and the hint for grep names it', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'a.txt': 'ok\n', 'b.txt': 'E\n' });
+    const grep = (...flags: string[]) => stage.command(['each', ...flags, '--', 'grep', 'E']);
+    (await grep('a.txt')).failed(1, '--ok-exit 0,1');
+    (await grep('*.txt', '--ok-exit', '0,1')).gave('E\n');
+    (await grep('a.txt', '--ok-exit', '0,x')).failed(2, 'numbers from 0 to 255');
+  });
+
   test('lines, their fields, and paths on stdin', async (t) => {
     const stage = new Stage(t);
     stage.write({ 'in/a.txt': 'a' });

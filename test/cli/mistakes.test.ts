@@ -134,3 +134,10 @@ test('a slip is shown where it is, with a remedy that can be followed', async (t
   stage.write({ 'top.machine': 'doc -> words -> w\nw -> collect -> all\nall -> count -> n' });
   (await stage.run('top machine "top.machine"\n(doc=x) -> top -> y', ['a.txt', 'b.txt'])).gave('2');
 });
+
+test('a step that takes all the lines shows the one that is not UTF-8', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'a.txt': Buffer.from('tea\ncaf\xe9\n', 'latin1') });
+  const run = await stage.run('l -> tally -> o', ['--lines', 'a.txt']);
+  run.failed(1, 'not UTF-8 text: "caf\ufffd"');
+});

@@ -66,6 +66,44 @@ describe('signals', { concurrency: 3 }, () => {
     }
   });
 
+  test('and a record of several lines, which is an error if the writer ends there', async (t) => {
+    const first = '{"a":"1"}';
+    const cases = [
+      ['d -> csv-rows -> r', 'a\n1\n"x\ny\n', 'never closed'],
+      ['d -> csv-rows -> r\n(r, fields="a") -> pick -> o', 'a,b\n1,2\n"x\ny', 'never closed'],
+      ['d -> json-rows -> r', `${first}\n{\n "a": [\n`, 'cut short'],
+      ['d -> json-rows -> r', `[\n${first},\n{\n`, 'cut short'],
+      ['d -> json-rows -> r', `[${first},12`, 'array is closed'],
+    ] as const;
+    for (const [machine, text, error] of cases) {
+      // Enough rows for csv-rows to settle on a delimiter before the input ends.
+      const input = text.replace(/(?<=^a.*\n)1.*\n/, (row) => row.repeat(500));
+      const run = new Stage(t).start(machine, [], { stdin: 'open' });
+      run.send(input);
+      assert.equal(await run.line(), first);
+      run.ctrlC();
+      (await run.ended()).gave(`${first}\n`.repeat(input === text ? 1 : 500), 130);
+      assert.match(run.stderr, /cut a record short/);
+      const ended = new Stage(t).start(machine, [], { stdin: 'open' });
+      ended.closeStdin(input);
+      assert.equal((await ended.ended()).code, 1);
+      assert.match(ended.stderr, new RegExp(error));
+    }
+  });
+
+  test('and one of a source command', async (t) => {
+    const stage = new Stage(t);
+    stage.write({
+      rows: '{"a":1}\n{\n',
+      'capdag.toml': '[commands.src]\nrun = ["tail", "-f", "rows"]\nin = "void"\nlive = true\n',
+    });
+    const run = stage.start('() -> src -> d\nd -> json-rows -> r', []);
+    assert.equal(await run.line(), '{"a":1}');
+    run.ctrlC();
+    (await run.ended()).gave('{"a":1}\n', 130);
+    assert.match(run.stderr, /cut a record short/);
+  });
+
   test("and a source command's, unless that ends in good order", async (t) => {
     for (const [trap, last] of [
       ['', ''],

@@ -29,6 +29,10 @@ export class CsvReader {
   readonly rows: CsvRow[] = [];
   /** The error that follows the last of `rows`. */
   failure: CapError | undefined;
+  /** Set if a stop has ended the text. A row that is still open then is no error. */
+  wasStopped = false;
+  /** The start of that row. */
+  cutRow: string | undefined;
   /** Whether it has given a row with no content. */
   hasEmptyRows = false;
   private readonly scanner: RowScanner;
@@ -59,6 +63,7 @@ export class CsvReader {
     const { length } = this.pending;
     this.retryAt = length < LONG_ROW ? 0 : Math.min(2 * length, MAX_ROW_CHARACTERS + 1);
     if (length > MAX_ROW_CHARACTERS) this.fail('is too long; is a quote never closed?');
+    else if (isLast && length > 0 && this.wasStopped) this.cutRow = this.pending.trimEnd();
     else if (isLast && length > 0) this.fail('has a quote that is never closed');
   }
 

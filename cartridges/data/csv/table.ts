@@ -25,6 +25,8 @@ export interface CsvOptions extends HeaderOptions {
 
 /** Reads CSV text into records. It reads by every possible delimiter until one is chosen. */
 export class Table {
+  /** Set if a stop has ended the text, before its last piece is read. */
+  wasStopped = false;
   private warning: string | undefined;
   private readonly preamble: Preamble;
   private readonly totals: TotalsFilter;
@@ -45,6 +47,11 @@ export class Table {
   /** What the user should know, once the table has ended. */
   get warnings(): string[] {
     return [...(this.warning ? [this.warning] : []), ...this.totals.warnings.values()];
+  }
+
+  /** The start of the row that the stop cut short, if it did. */
+  get cutRow(): string | undefined {
+    return this.chosen?.cutRow;
   }
 
   /** The names of the columns, once the header has been read. */
@@ -84,6 +91,7 @@ export class Table {
     // The readers for other delimiters are needed only for their first rows.
     for (const reader of this.readers) {
       const isRival = reader !== this.chosen;
+      reader.wasStopped = this.wasStopped;
       if (!isRival || reader.rows.length <= TITLE_LINES) reader.push(text, isLast);
     }
     if (this.chosen || (!isLast && !canChoose(this.readers, this.hasHeader))) return;

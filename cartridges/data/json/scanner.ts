@@ -19,7 +19,8 @@ const isWordy = (character: string): boolean => !'{}[],:"'.includes(character);
 export class ValueScanner {
   /** The line that the scan has reached. */
   line: number;
-  private text = '';
+  /** What has been read of the value. */
+  text = '';
   private depth = 0;
   private inString = false;
   private escaped = false;

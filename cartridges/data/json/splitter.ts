@@ -89,6 +89,16 @@ export class JsonSplitter {
     if (this.state !== 'start' && this.state !== 'lines' && this.state !== 'closed') {
       throw notJson(this.line, 'the input ends before its array is closed');
     }
+    yield* this.heldValues();
+  }
+
+  /** The start of a value that has not ended yet. Even a number may be only a part of one. */
+  get openValue(): string | undefined {
+    return this.scanner?.text;
+  }
+
+  /** The whole values that were held back. After a stop, this takes the place of `end`. */
+  *heldValues(): Generator<string> {
     const { held } = this;
     if (held && held.empties > 0 && held.elements.length > 0) yield* this.guess(held);
     else yield* held?.elements ?? [];

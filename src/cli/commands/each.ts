@@ -16,6 +16,7 @@ export function addEach(program: Command, { setAction }: Actions): void {
     .option('--retry <n>', 'try a failed item again, up to this many times', amount)
     .option('--rate <n>', 'start at most this many a second', amount)
     .option('--timeout <n>', 'seconds for one attempt', amount)
+    .option('--ok-exit <list>', 'the exit statuses that count as success, such as 0,1', statuses)
     .option('--dry-run', 'show the first commands, and the machine and capdag.toml to keep');
   addRunFlags(each);
   setAction(each, async (stdio) => {
@@ -25,6 +26,12 @@ export function addEach(program: Command, { setAction }: Actions): void {
     const inputs = each.args.slice(0, each.args.length - words.length);
     return (await import('../each.js')).main(inputs, words, each.optsWithGlobals(), stdio);
   });
+}
+
+function statuses(value: string): number[] {
+  const all = value.split(',');
+  if (all.every((each) => /^\d+$/.test(each) && Number(each) <= 255)) return all.map(Number);
+  throw new InvalidArgumentError('It takes numbers from 0 to 255, with commas between.');
 }
 
 function amount(value: string): number {

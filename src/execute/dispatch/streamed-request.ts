@@ -169,6 +169,12 @@ class StreamedRequest implements InvocationObserver {
     this.invocation.request.rowId = call.idOf(state.row);
     this.invocation.input.opensAtOnce =
       call.mayStarve && meters.some((each) => each.step.cap.metadata.ends === 'early');
+    if (meters.some((each) => each.step.cap.metadata.hears_stop === 'true')) {
+      this.invocation.input.beforeFeedEnds = async () => {
+        const { request } = this.invocation;
+        if ((await call.wasInputStopped()) && !request.closed) request.closeFeeds();
+      };
+    }
     this.closer = this.feed && new FeedCloser(this.invocation, this.feed, clock);
   }
 

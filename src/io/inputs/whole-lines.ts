@@ -1,5 +1,4 @@
-import { setImmediate } from 'node:timers/promises';
-
+import { signalsDelivered } from '../../async/waiting.js';
 import type { Feed } from '../../values/feed.js';
 import { ItemBatch } from '../../values/item-batch.js';
 import { Item } from '../../values/item.js';
@@ -7,7 +6,7 @@ import { utf16Of } from '../../values/text-start.js';
 
 const LF = 10;
 const SMALLEST_BLOCK = 4096;
-/** JSON values may follow one another with no line end, and half of one is refused anyway. */
+/** JSON values may follow one another with no line end, and half of one cannot pass for a whole. */
 const JSON_START = /^\s*(\{\s*("|$)|\[\s*([[{"]|$))/;
 const MAX_PARTIAL_LINE_BYTES = 1 << 24;
 
@@ -40,8 +39,7 @@ export class WholeLines implements Feed {
     }
     if (this.heldBytes === 0) return undefined;
     const last = Buffer.concat(this.release());
-    // If a Ctrl-C ended the writer, its signal arrives within two turns of the event loop.
-    await setImmediate().then(() => setImmediate());
+    await signalsDelivered();
     if (!this.isStopped) return ItemBatch.of([new Item(last)]);
     this.onLeftOut(last);
   }

@@ -1,9 +1,9 @@
-import { isJob } from '../../caps/cap.js';
+import { isJob, isLiveSource } from '../../caps/cap.js';
 import { COLLECT, isMerge } from '../builtins.js';
-import { capTargets, type Step } from '../machine.js';
-import type { MapUnit, PlannedStep, Read, Unit } from '../plan.js';
+import { capTargets, nodesMadeBy, type Step } from '../machine.js';
+import type { MachinePlan, MapUnit, PlannedStep, Read, Unit } from '../plan.js';
 import { hasPolicy, type LayoutOptions } from './chains.js';
-import { type ReadDraft, type ScopeTree, readsOf } from './scope-tree.js';
+import { mainNode, type ReadDraft, type ScopeTree, readsOf } from './scope-tree.js';
 import { PoolCycleGuard, type PoolUser } from './pool-cycles.js';
 
 /** A slot whose producer can hand items on before it has finished. */
@@ -102,4 +102,16 @@ function liveSlotsOf(unit: Unit): [slot: string, streaming: boolean][] {
     .filter(({ output }) => !hasPolicy(step) && !output.optional)
     .filter(({ output }) => output.streaming || (output.isSequence && !isJob(step.cap)))
     .map(({ node, output }) => [node, output.streaming]);
+}
+
+/** Whether the step is a live source, or is led to by main inputs from one or from a live input. */
+export function carriesFeed({ machine, inputs }: MachinePlan, reader: Step): boolean {
+  if (isLiveSource(reader.cap)) return true;
+  let node = mainNode(reader);
+  for (const step of machine.steps.toReversed()) {
+    if (node === undefined || !nodesMadeBy(step).includes(node)) continue;
+    if (isLiveSource(step.cap)) return true;
+    node = mainNode(step);
+  }
+  return inputs.some(({ name, live }) => name === node && live);
 }

@@ -33,6 +33,7 @@ export interface OneCommand {
 export interface OneCommandOptions {
   readonly name?: readonly string[];
   readonly pipe?: boolean;
+  readonly okExit?: readonly number[];
   readonly jobs?: number;
   readonly retry?: number;
   readonly rate?: number;
@@ -55,6 +56,7 @@ export function oneCommand(
       ? (extensionIn(flags.name?.[0]) ?? (isOverFiles ? 'same' : 'text'))
       : undefined,
     stdin: flags.pipe === true,
+    ok_exit: flags.okExit,
     concurrency: flags.jobs,
     // Whoever asks a one-liner to resume means it for lines too.
     resume: line.uses('value') ? true : undefined,
