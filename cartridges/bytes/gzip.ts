@@ -9,8 +9,8 @@ export const gzip = cap<AsyncIterable<Buffer>>({
   description: 'Compresses a value with gzip.',
   in: pieces,
   out: { type: 'gz', streaming: true },
-  async run(input) {
-    const { createGzip } = await import('node:zlib');
+  run(input) {
+    const { createGzip } = process.getBuiltinModule('node:zlib');
     return through(input, createGzip(OPTIONS));
   },
 });
@@ -20,7 +20,7 @@ export const gunzip = cap<AsyncIterable<Buffer>>({
   in: pieces,
   out: { type: 'bytes', sequence: false, streaming: true },
   async *run(input) {
-    const { createGunzip } = await import('node:zlib');
+    const { createGunzip } = process.getBuiltinModule('node:zlib');
     const [zlib, tracker] = [createGunzip(OPTIONS), new TrailingDataTracker(input)];
     try {
       yield* through(tracker, zlib);

@@ -4,24 +4,22 @@ import type { Failure } from '../events/failure.js';
 import { Item } from '../values/item.js';
 import { type BatchReport, MAX_BATCH_MS, type RequestMeta } from '../wire/extension-meta.js';
 import { protocolError } from '../wire/frame.js';
+import { noteAsync, takeTurn } from './async-turns.js';
 import { BatchReporter, type BatchServer, type BoundBatch } from './batch-reporter.js';
 import { type BatchInput, withOwnValues } from './batch-values.js';
 import { BulkCalls } from './bulk-calls.js';
 import { argsForEachCall } from './call-args.js';
 import { ActiveCall, type CallContext } from './call.js';
-import type { DeclaredCap } from './declare.js';
 import { DirectCalls, isSampled, type Tally } from './direct-calls.js';
 import { failureOfCall } from './errors.js';
 import { isTextual } from './forms.js';
+import { timeIdleness, watchIdleness } from './idleness.js';
 import { type CallValue, OutputBuffer, wholeOf } from './output-buffer.js';
 import { OutputSender } from './output-sender.js';
 import { conclude, invoke } from './perform.js';
 import { remoteOf } from './remote.js';
 import type { Args } from './spec.js';
 import { ThreadWait } from './thread-wait.js';
-
-/** A function that computes may well wait once, for something to load. */
-const MIN_IDLE_BATCHES = 3;
 
 /** Makes the calls of a batch one after another, each through one or more caps. */
 export class BatchRunner implements BatchServer {
@@ -85,6 +83,9 @@ export class BatchRunner implements BatchServer {
     try {
       for (let wait = ThreadWait.onInput(context), pause; (pause = wait.pause());) await pause;
       if (thread) this.endTurn = await thread.take(context);
+      const turn =
+        thread || this.meta.announcesStart ? undefined : takeTurn(cap, context, reporter);
+      if (turn) this.endTurn = await turn;
       context.scope.throwIfCancelled();
       const deadline = (this.since = clock.now()) + MAX_BATCH_MS;
       while (reporter.begun < reporter.limit && !this.isStopped) {
@@ -94,8 +95,9 @@ export class BatchRunner implements BatchServer {
         try {
           const pending = areMade ? undefined : this.makeCalls(inputs, direct, deadline);
           if (pending !== undefined) {
+            if (!isKnownToWait) noteAsync(cap);
             if (!thread) isKnownToWait ??= watchIdleness(cap, clock);
-            cancelTimer ??= clock.after(MAX_BATCH_MS, () => this.overdue(!thread));
+            cancelTimer ??= this.watchTime(!thread);
             await this.unlessGivenUp(pending);
             context.scope.throwIfCancelled();
           }
@@ -232,6 +234,22 @@ export class BatchRunner implements BatchServer {
       for (let at = 0; at < further.length; at++) ended.outputs[at + 1]!.add(further[at]);
   }
 
+  /**
+   * Ends the batch early if it takes too long, and says if that is because a call waits. An async
+   * function that only computes must not pass for one, or a farm's first worker would get every batch.
+   */
+  private watchTime(mayWait: boolean): () => void {
+    const { clock } = this;
+    const wasIdle = timeIdleness(clock);
+    let cancel = clock.after(MAX_BATCH_MS, () => {
+      const waits = mayWait && wasIdle();
+      this.overdue(waits);
+      if (mayWait && !waits)
+        cancel = clock.after(MAX_BATCH_MS, () => this.reporter.report({ waiting: true }));
+    });
+    return () => cancel();
+  }
+
   /** The call under way has taken too long, or given too much, to keep the others waiting. */
   private overdue(waiting: boolean): void {
     this.reporter.report({ ...this.reporter.handBack(), waiting });
@@ -293,21 +311,4 @@ function valueOf(buffer: OutputBuffer): CallValue | undefined {
 
 function release(value: CallValue | undefined): void {
   if (value !== undefined) wholeOf(value).release();
-}
-
-const idleBatchesInARow = new WeakMap<DeclaredCap, number>();
-
-/**
- * Tells an async function that waits from one that computes, by whether the thread goes idle. Call
- * the result once, at the end of a batch. It returns whether the cap is one that waits.
- */
-export function watchIdleness(cap: DeclaredCap, clock: Clock): () => boolean {
-  const idleMs = (): number => clock.idleMs?.() ?? 0;
-  const [since, idleBefore] = [clock.now(), idleMs()];
-  return () => {
-    const wasIdle = idleMs() - idleBefore > (clock.now() - since) / 2;
-    const count = wasIdle ? (idleBatchesInARow.get(cap) ?? 0) + 1 : 0;
-    idleBatchesInARow.set(cap, count);
-    return count >= MIN_IDLE_BATCHES;
-  };
 }
