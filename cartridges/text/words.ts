@@ -1,37 +1,41 @@
 import { type Block, type Call, cap, type Consumer, ItemBatch } from 'capdag/sdk';
 
-/** By UTF-16 unit: 0 until it has been looked at. `\s` includes the BOM, but not U+0085. */
-const kinds = new Uint8Array(1 << 16);
-const [SPACE, OTHER] = [1, 2];
+/** By UTF-16 unit: 1 for white space, which here includes the BOM. */
+const SPACES = new Uint8Array(1 << 16).fill(1, 0x2000, 0x200b);
+for (const space of '\t\n\v\f\r \u0085\u00a0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff')
+  SPACES[space.charCodeAt(0)] = 1;
 
-function isSpace(unit: number): boolean {
-  return (kinds[unit] ||= /[\s\u0085]/.test(String.fromCharCode(unit)) ? SPACE : OTHER) === SPACE;
+/** The words of a longer piece would take many times its memory. */
+const MAX_PIECE = 1 << 16;
+const found = new Int32Array(MAX_PIECE + 4);
+
+/** The start and the end of each word, until the next call. Only the first may make `text` longer than a piece. */
+function boundsIn(text: string, end: number): Int32Array {
+  let count = 0;
+  // With no branch for the processor to guess, this takes half the time.
+  for (let at = 0, wasSpace = 1; at < end; at++) {
+    const isSpace = SPACES[text.charCodeAt(at)]!;
+    found[count] = at;
+    count += isSpace ^ wasSpace;
+    wasSpace = isSpace;
+  }
+  found[count] = end;
+  return found.subarray(0, count + (count & 1));
 }
 
 /** The words of a text, which become strings only if a step asks for those. */
 export class Words implements Block {
   readonly length: number;
+  readonly size: number;
 
-  private constructor(
+  constructor(
     readonly text: string,
     /** The start and the end of each. */
-    readonly bounds: readonly number[],
-    readonly size: number,
+    readonly bounds: Int32Array,
   ) {
-    this.length = bounds.length / 2;
-  }
-
-  /** Those that end by this position. */
-  static of(text: string, end = text.length): Words {
-    const bounds: number[] = [];
     let size = 0;
-    for (let at = 0; at < end; at++) {
-      const start = at;
-      while (at < end && !isSpace(text.charCodeAt(at))) at++;
-      if (at > start) bounds.push(start, at);
-      size += at - start;
-    }
-    return new Words(text, bounds, size);
+    for (let at = 0; at < bounds.length; at += 2) size += bounds[at + 1]! - bounds[at]!;
+    [this.length, this.size] = [bounds.length / 2, size];
   }
 
   texts(): string[] {
@@ -43,18 +47,14 @@ export class Words implements Block {
   }
 
   pick(positions: readonly number[]): Words {
-    const bounds: number[] = [];
-    let size = 0;
-    for (const at of positions) {
-      bounds.push(this.bounds[2 * at]!, this.bounds[2 * at + 1]!);
-      size += this.bounds[2 * at + 1]! - this.bounds[2 * at]!;
-    }
-    return new Words(this.text, bounds, size);
+    const bounds = new Int32Array(2 * positions.length);
+    positions.forEach((position, at) => {
+      bounds[2 * at] = this.bounds[2 * position]!;
+      bounds[2 * at + 1] = this.bounds[2 * position + 1]!;
+    });
+    return new Words(this.text, bounds);
   }
 }
-
-/** The words of a longer piece would take many times its memory. */
-const MAX_PIECE = 1 << 16;
 
 class WordSplitter implements Consumer<string> {
   private unfinished = '';
@@ -64,11 +64,13 @@ class WordSplitter implements Consumer<string> {
   item(piece: string): Promise<void> | undefined {
     if (piece.length > MAX_PIECE) return this.inParts(piece);
     let end = piece.length;
-    while (end > 0 && !isSpace(piece.charCodeAt(end - 1))) end--;
+    while (end > 0 && !SPACES[piece.charCodeAt(end - 1)]) end--;
     const before = this.unfinished;
     this.unfinished = end === 0 ? before + piece : piece.slice(end);
     if (end === 0) return undefined;
-    return this.call.emit(ItemBatch.ofBlock(Words.of(before + piece, before.length + end)));
+    const text = before + piece;
+    const words = new Words(text, boundsIn(text, before.length + end).slice());
+    return this.call.emit(ItemBatch.ofBlock(words));
   }
 
   end(): Promise<void> | undefined {
@@ -86,5 +88,5 @@ export const words = cap({
   in: { streaming: true },
   out: { sequence: true, streaming: true },
   start: (_, call) => new WordSplitter(call),
-  whole: (text) => Words.of(text).texts(),
+  whole: (text) => new Words(text, boundsIn(text, text.length)).texts(),
 });

@@ -1,6 +1,7 @@
 import type { Clock } from '../async/clock.js';
 
-const SLICE_MS = 4;
+/** A turn of the event loop reads no more than a socket holds, which quick calls use up in this time. */
+const SLICE_MS = 1;
 /** A long string can be made in no time, and costs its memory only once it is sent. */
 const SLICE_BYTES = 1 << 22;
 

@@ -163,7 +163,7 @@ export interface RunCap<In = never, A = never> extends Declaration {
 export interface ConsumerCap<In = never, A = never> extends Declaration {
   /** Makes the consumer of one call's input, which then streams. Output goes to `call.emit`. */
   start(args: A, call: Call): Consumer<In> | BatchConsumer;
-  /** @internal Gives what the consumer would emit for a value that comes in one piece. */
+  /** @internal Gives what the consumer would emit for a text of at most 32 Ki characters. */
   whole?(this: void, input: In, args: A, call: Call): unknown;
 }
 

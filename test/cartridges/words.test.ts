@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 
 import { GroupTable } from '../../cartridges/common/group-table.js';
-import { Words, words } from '../../cartridges/text/words.js';
+import { words } from '../../cartridges/text/words.js';
 
 const SEEDED = { seed: 9, numRuns: 300 };
 const unit = fc.constantFrom(
@@ -24,16 +24,28 @@ const split = (text) => text.split(/[\s\u0085]+/).filter(Boolean);
 test('a text has the same words whole and in any pieces', () => {
   const property = fc.property(fc.array(fc.string({ unit, maxLength: 4 })), (pieces) => {
     const given: string[] = [];
-    const emit = (value) => void given.push(...(value.contents?.() ?? [value]));
+    const emit = (value) => {
+      const texts = value.contents?.() ?? [value];
+      if (value.block) {
+        assert.equal(value.size, texts.join('').length);
+        assert.deepEqual(value.pick([...texts.keys()].reverse()).contents(), texts.toReversed());
+      }
+      given.push(...texts);
+    };
     const consumer = words.start({}, { emit });
     for (const piece of pieces) void consumer.item(piece);
     void consumer.end();
     assert.deepEqual(given, split(pieces.join('')));
-    const whole = Words.of(pieces.join(''));
-    assert.deepEqual([whole.texts(), whole.size], [given, given.join('').length]);
-    assert.deepEqual(whole.pick([...given.keys()].reverse()).texts(), given.toReversed());
+    assert.deepEqual(words.whole(pieces.join('')), given);
   });
   fc.assert(property, SEEDED);
+});
+
+test('words end at just the characters that are white space', () => {
+  for (let unit = 0; unit < 0x10000; unit++) {
+    const text = `a${String.fromCharCode(unit)}b`;
+    assert.equal(words.whole(text).length, split(text).length, `U+${unit.toString(16)}`);
+  }
 });
 
 test('a table has one state for each key, in order, whether that is a text or a part of one', () => {
