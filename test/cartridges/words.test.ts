@@ -21,8 +21,8 @@ const unit = fc.constantFrom(
 );
 const split = (text) => text.split(/[\s\u0085]+/).filter(Boolean);
 
-test('a text has the same words whole and in any pieces', () => {
-  const property = fc.property(fc.array(fc.string({ unit, maxLength: 4 })), (pieces) => {
+test('a text has the same words whole and in any pieces', async () => {
+  const property = fc.asyncProperty(fc.array(fc.string({ unit, maxLength: 4 })), async (pieces) => {
     const given: string[] = [];
     const emit = (value) => {
       const texts = value.contents?.() ?? [value];
@@ -33,12 +33,12 @@ test('a text has the same words whole and in any pieces', () => {
       given.push(...texts);
     };
     const consumer = words.start({}, { emit });
-    for (const piece of pieces) void consumer.item(piece);
-    void consumer.end();
+    for (const piece of pieces) await consumer.item(piece);
+    await consumer.end();
     assert.deepEqual(given, split(pieces.join('')));
     assert.deepEqual(words.whole(pieces.join('')), given);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
 test('words end at just the characters that are white space', () => {
