@@ -118,6 +118,7 @@ test('a large CSV file reads as a small one does, whatever comes late in it', (t
     blank: [`${body},\nz,\n`, last('z', 'null')],
     short: [`${body}z\n`, /line 30002/],
     totals: [`${body}Total,30000\n`, /total/i],
+    sum: [`${body}a sum of parts,2\n`, last('a sum of parts', '2')],
     wide: [`${body}${'語'.repeat(50_000)},2\n`, last('語'.repeat(50_000), '2')],
     utf16: [Buffer.from(`\ufeff${body}é,2\n`, 'utf16le'), last('é', '2')],
     cut: [Buffer.from(`${body}z,é`).subarray(0, -1), /not UTF-8/],

@@ -38,6 +38,12 @@ export class CsvRow implements TextRow {
     return this.bounds[this.first + 2 * this.width - 1]! - (start < 0 ? ~start : start);
   }
 
+  /** A text that has all its cells, with or without anything between them. */
+  get span(): string {
+    const end = this.bounds[this.first + 2 * this.width - 1]!;
+    return this.text.slice(end - this.length, end);
+  }
+
   get hasContent(): boolean {
     for (let at = 0; at < this.width; at++) {
       const start = this.bounds[this.first + 2 * at]!;

@@ -43,8 +43,12 @@ const WORD_REACH = 32;
 
 let stems: StemFinder | undefined;
 
+function hasStem(text: string, test: (end: number) => boolean = () => true): boolean {
+  return (stems ??= new StemFinder(STEMS.split('|'))).some(text, test);
+}
+
 export function mayHaveTotals(text: string): boolean {
-  return (stems ??= new StemFinder(STEMS.split('|'))).some(text, (end) =>
+  return hasStem(text, (end) =>
     ANY_WORD.test(text.slice(Math.max(0, end - WORD_REACH), end + WORD_REACH)),
   );
 }
@@ -101,7 +105,7 @@ export class TotalsFilter {
     for (let at = 0; at < rows.length; at++) {
       const row = rows[at]!;
       // The first row may have begun in earlier text.
-      const isSearched = at === 0 || this.mayHaveLabels;
+      const isSearched = at === 0 || (this.mayHaveLabels && hasStem(row.span));
       const label = isSearched
         ? this.labelOf(row, rows.length - at <= MAX_CLOSING_ROWS)
         : undefined;

@@ -12,6 +12,8 @@ const [LF, CR] = [10, 13];
  * read them as `csv-rows` does. It learns the columns' types on the way.
  */
 export class PlainCsv {
+  /** Some cell has a word such as "total", and only our own reader can tell what it means. */
+  mayHaveTotals = false;
   private readonly anyCell: string;
   private readonly anyRow: RegExp;
   /** Matches rows that change the type of no column. */
@@ -43,7 +45,7 @@ export class PlainCsv {
   }
 
   private areRegular(lines: string): boolean {
-    if (mayHaveTotals(lines)) return false;
+    this.mayHaveTotals ||= mayHaveTotals(lines);
     for (let at = 0; at < lines.length;) {
       this.knownRows.lastIndex = this.anyRow.lastIndex = at;
       if (this.knownRows.test(lines)) at = this.knownRows.lastIndex;

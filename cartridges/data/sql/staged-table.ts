@@ -94,7 +94,7 @@ export class StagedTable {
 
   private async addCsv(item: Item, isTsv: boolean): Promise<void> {
     const newTable = (): Table => new Table({ skip: 0, ragged: false, isTsv });
-    if (item.roughSize > LARGE_CSV_BYTES && (await this.addPlainCsv(item, newTable()))) return;
+    if (item.roughSize > LARGE_CSV_BYTES && (await this.addPlainCsv(item, newTable))) return;
     const table = newTable();
     for await (const text of this.textsOf(item)) {
       for (const record of table.read(text, false)) this.addRecord(this.cells, record);
@@ -107,7 +107,7 @@ export class StagedTable {
   }
 
   /** Returns false, and adds no rows, if the file needs our own reader. */
-  private async addPlainCsv(item: Item, table: Table): Promise<boolean> {
+  private async addPlainCsv(item: Item, newTable: () => Table): Promise<boolean> {
     const file = new StagedFile(this.call);
     let plain: PlainCsv | undefined;
     let part: Part | undefined;
@@ -120,6 +120,7 @@ export class StagedTable {
     for await (let bytes of this.utf8Of(item)) {
       if (plain === undefined) {
         const text = new Decoder(ENCODING_HINT).push(bytes);
+        const table = newTable();
         table.read(text, false).next();
         const { plainDelimiter: delimiter, names } = table;
         const hasHeader = /^[^\r\n]*\r?\n/.test(text);
@@ -132,8 +133,15 @@ export class StagedTable {
       if (!copies(bytes)) return false;
     }
     if (!copies(Buffer.from('\n'))) return false;
+    if (plain!.mayHaveTotals) await this.refuseTotals(item, newTable());
     this.parts.push(part!);
     return true;
+  }
+
+  /** The reader throws at a row of totals, and otherwise takes every row for data. */
+  private async refuseTotals(item: Item, table: Table): Promise<void> {
+    for await (const text of this.textsOf(item)) Array.from(table.blocks(text, false));
+    Array.from(table.blocks('', true));
   }
 
   private addRecord(columns: Columns, record: string): void {
