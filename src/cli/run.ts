@@ -54,7 +54,8 @@ export function hooksOf(session: CommandSession): RunHooks {
       if (stats || trace || traceFrames) (await import('./profilers.js')).addProfilers(session);
     },
     onStart(prepared) {
-      tuneV8();
+      // The host holds few objects, and a young heap that grew would pass for a leak.
+      tuneV8(['--semi-space-growth-factor=1', '--semi-space-growth-factor=2']);
       return beginReport(prepared, session);
     },
   };
