@@ -60,6 +60,17 @@ const builds = await Promise.all([
     splitting: true,
     chunkNames: 'flow-[name]-[hash]',
   }),
+  // Built separately, so that only `build`, `mcp` and `capdag/assist` read the models' SDKs.
+  build({
+    ...shared,
+    entryPoints: { assist: 'src/assist/index.ts', 'assist-cli': 'src/cli/assist/main.ts' },
+    splitting: true,
+    chunkNames: 'assist-[name]-[hash]',
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 160,
+    external: LOADED_ON_DEMAND,
+  }),
   // What `dev new` copies, so that a new cartridge needs nothing installed.
   build({ ...shared, entryPoints: { 'sdk-alone': 'src/sdk/index.ts' } }),
   ...cartridges.map((name) =>

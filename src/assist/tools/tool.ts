@@ -1,3 +1,4 @@
+import { toJsonSchema } from '@valibot/to-json-schema';
 import type * as v from 'valibot';
 
 /** What a model is told of a tool, and what it may call. */
@@ -15,4 +16,11 @@ export interface Tool {
 export interface ToolResult {
   readonly text: string;
   readonly isError: boolean;
+}
+
+/** The JSON Schema of a tool's arguments. */
+export function inputSchemaOf({ input }: Tool): { type: 'object'; [key: string]: unknown } {
+  const schema = toJsonSchema(input, { errorMode: 'ignore' });
+  delete schema.$schema;
+  return { ...schema, type: 'object' };
 }
