@@ -1,7 +1,7 @@
 import { open } from './open.js';
 import type { CartridgeSpec } from 'capdag/sdk';
 
-import { EXPANDS, IN_HOST, OWN_TIMING, PURE, withMetadata } from '../common/metadata.js';
+import { EXPANDS, IN_HOST, MEASURES, OWN_TIMING, PURE, withMetadata } from '../common/metadata.js';
 import { fetch } from './fetch.js';
 import { gunzip, gzip } from './gzip.js';
 import { sha256 } from './sha256.js';
@@ -11,7 +11,8 @@ export const cartridge: CartridgeSpec = {
   version: '1.0.0',
   description: 'Opens, hashes, compresses and downloads bytes.',
   caps: {
-    ...withMetadata(IN_HOST, { sha256, open }),
+    ...withMetadata({ ...IN_HOST, ...MEASURES }, { sha256 }),
+    ...withMetadata(IN_HOST, { open }),
     ...withMetadata(PURE, { gzip }),
     ...withMetadata({ ...PURE, ...EXPANDS }, { gunzip }),
     ...withMetadata({ ...EXPANDS, ...OWN_TIMING }, { fetch }),

@@ -14,6 +14,14 @@ export const EXPANDS = { output_size: 'any' };
 /** The cap came after the first release, so a pinned or installed cap keeps the same name. */
 export const YIELDS = { yields_name: 'true' };
 
+/** The result tells about the input and is not the input in another form, so `--to` skips the cap. */
+export const MEASURES = { converts: 'false' };
+
+/** For `--to`: the formats that a cap is meant for, where its type allows more. */
+export function reading<Cap extends Caps[string]>(formats: string, cap: Cap): Cap {
+  return { ...cap, metadata: { ...cap.metadata, reads: formats } };
+}
+
 /** The cap reads `call.wasStopped`. */
 export const HEARS_STOP = { hears_stop: 'true' };
 

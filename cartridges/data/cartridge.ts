@@ -1,6 +1,14 @@
 import type { CartridgeSpec } from 'capdag/sdk';
 
-import { EXPANDS, HEARS_STOP, IN_HOST, PURE, withMetadata, YIELDS } from '../common/metadata.js';
+import {
+  EXPANDS,
+  HEARS_STOP,
+  IN_HOST,
+  PURE,
+  reading,
+  withMetadata,
+  YIELDS,
+} from '../common/metadata.js';
 import { timed } from '../common/pattern.js';
 import { csvRows } from './csv-rows.js';
 import { pick, set } from './fields.js';
@@ -19,13 +27,19 @@ export const cartridge: CartridgeSpec = {
     ...timed({
       ...withMetadata(
         { ...IN_HOST, ...HEARS_STOP },
-        { 'csv-rows': csvRows, 'json-rows': jsonRows },
+        {
+          'csv-rows': reading('csv tsv', csvRows),
+          'json-rows': reading('json jsonl ndjson', jsonRows),
+        },
       ),
       ...withMetadata(IN_HOST, { set, group }),
-      ...withMetadata(PURE, { where, pick, 'to-csv': toCsv }),
+      ...withMetadata(PURE, { where, pick, 'to-csv': reading('records', toCsv) }),
       ...withMetadata({ ...PURE, ...EXPANDS, ...YIELDS }, { grid }),
     }),
     // A query may rightly be silent for hours.
-    ...withMetadata({ ...PURE, ...EXPANDS, ...YIELDS }, { sql }),
+    ...withMetadata(
+      { ...PURE, ...EXPANDS, ...YIELDS },
+      { sql: reading('csv tsv json jsonl ndjson parquet', sql) },
+    ),
   },
 };

@@ -1,6 +1,6 @@
 import type { CartridgeSpec } from 'capdag/sdk';
 
-import { EXPANDS, IN_HOST, PURE, withMetadata, YIELDS } from '../common/metadata.js';
+import { EXPANDS, IN_HOST, MEASURES, PURE, withMetadata, YIELDS } from '../common/metadata.js';
 import { concat, count, merge, take } from './basics.js';
 import { batch } from './batch.js';
 import { cross } from './cross.js';
@@ -11,7 +11,8 @@ export const cartridge: CartridgeSpec = {
   version: '1.0.0',
   description: 'Counts, cuts, joins, orders and pairs sequences.',
   caps: {
-    ...withMetadata(IN_HOST, { count, take, concat, sort }),
+    ...withMetadata({ ...IN_HOST, ...MEASURES }, { count }),
+    ...withMetadata(IN_HOST, { take, concat, sort }),
     ...withMetadata(PURE, { batch }),
     ...withMetadata({ ...IN_HOST, ...YIELDS }, { merge }),
     ...withMetadata({ ...PURE, ...EXPANDS, ...YIELDS }, { cross }),

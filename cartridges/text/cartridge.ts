@@ -1,6 +1,6 @@
 import type { CartridgeSpec } from 'capdag/sdk';
 
-import { IN_HOST, PURE, withMetadata } from '../common/metadata.js';
+import { IN_HOST, MEASURES, PURE, reading, withMetadata } from '../common/metadata.js';
 import { timed } from '../common/pattern.js';
 import { lower, upper } from './case.js';
 import { extract } from './extract.js';
@@ -15,7 +15,8 @@ export const cartridge: CartridgeSpec = {
   version: '1.0.0',
   description: 'Splits, searches, changes and counts text.',
   caps: timed({
-    ...withMetadata(IN_HOST, { lines, words, upper, lower, join, tally }),
-    ...withMetadata(PURE, { grep, replace, extract }),
+    ...withMetadata(IN_HOST, { lines: reading('txt log', lines), words, upper, lower, join }),
+    ...withMetadata({ ...IN_HOST, ...MEASURES }, { tally }),
+    ...withMetadata(PURE, { grep, replace, extract: reading('lines', extract) }),
   }),
 };

@@ -45,6 +45,15 @@ export class MediaUrn {
     return this.urn.tags.get(key)?.absent === false;
   }
 
+  /** `key` for each key that every value has, and `key=value` where that is fixed. For indexes. */
+  sureTags(): string[] {
+    return [...this.urn.tags].flatMap(([key, tag]) => {
+      // An encoding has several spellings.
+      const value = key === 'enc' ? undefined : exactValue(tag);
+      return tag.absent ? [] : value === undefined ? [key] : [key, `${key}=${value}`];
+    });
+  }
+
   conformsTo(other: MediaUrn): boolean {
     return this.urn.conformsTo(other.urn);
   }

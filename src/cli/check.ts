@@ -44,7 +44,7 @@ export async function main(
   });
 }
 
-async function checkMachine(
+export async function checkMachine(
   machine: string,
   inputs: string[],
   session: CommandSession,

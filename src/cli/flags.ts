@@ -59,6 +59,7 @@ export interface RunFlags extends CapFlags {
   readonly runtime?: Runtime;
   /** False under `check --no-load`. */
   readonly load?: boolean;
+  readonly to?: readonly string[];
   readonly explain?: true;
   readonly dryRun?: true;
 }

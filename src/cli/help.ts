@@ -11,6 +11,7 @@ export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
     'capdag run thumbs.machine photos/ -o thumbs --keep-going',
     'Work through a folder, past bad files',
   ],
+  ['capdag run people.jsonl --to csv', 'Have the machine found for you'],
   ['tail -F app.log | capdag run errors.machine', 'Follow a live feed'],
   ['capdag check thumbs.machine photos/', 'See what would run'],
   ['capdag caps csv', 'Find a cap'],

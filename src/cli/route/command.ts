@@ -1,0 +1,173 @@
+import { isatty } from 'node:tty';
+
+import { extensionOf, nameOfType, parseType } from '../../caps/shorthand.js';
+import { escapeLines } from '../../events/escape.js';
+import { Failure, toFailure, usage } from '../../events/failure.js';
+import { COMPLETED } from '../../events/verdict.js';
+import type { KnownCap } from '../../plan/route/conversions.js';
+import { formatOf } from '../../plan/route/forms.js';
+import { notationOf } from '../../plan/route/notation.js';
+import { findRoutes } from '../../plan/route/search.js';
+import { Host } from '../../project/host.js';
+import { printNote } from '../../report/notes.js';
+import { StderrPrinter } from '../../report/stderr-printer.js';
+import { settingsOf } from '../../run/arguments.js';
+import { parsingUrn } from '../../run/input-request.js';
+import { prepare } from '../../run/prepare.js';
+import { startRun } from '../../run/start-run.js';
+import { checkMachine } from '../check.js';
+import { hostOptionsOf, type RunFlags } from '../flags.js';
+import { type Stdio, verbosityOf } from '../global-flags.js';
+import { specOf } from '../run-spec.js';
+import { hooksOf } from '../run.js';
+import { CommandSession } from '../session.js';
+import {
+  ask,
+  type Choice,
+  CHOICES_SHOWN,
+  commandLine,
+  downloadsOf,
+  withMachine,
+} from './choices.js';
+import { knownCaps } from './known-caps.js';
+import { noRoute } from './no-route.js';
+import { type Source, sourcesOf } from './sources.js';
+
+/** `capdag run --to`. The route is chosen before the run begins, and is then an ordinary machine. */
+export async function main(
+  first: string,
+  rest: string[],
+  flags: RunFlags,
+  stdio: Stdio,
+): Promise<number> {
+  const words = first === '' && rest.length === 0 ? [] : [first, ...rest];
+  const chosen = await choose(words, flags, stdio).catch((thrown) => toFailure(thrown));
+  const isRun = !flags.dryRun && !flags.explain;
+  const session = new CommandSession(flags, stdio, isRun ? 'run' : 'look');
+  const { supervisor, printer, records } = session;
+  return session.run(words, async () => {
+    if (chosen instanceof Failure) throw chosen;
+    const { notation } = chosen;
+    const spec = { ...specOf('', words, flags), machine: { text: notation } };
+    records.write({ type: 'route', notation });
+    if (isRun) {
+      printer.print(`route: ${notation}${downloadsOf(chosen)}`, ...notesOn(chosen, flags.to!));
+      return startRun(spec, hooksOf(session), supervisor).done;
+    }
+    if (flags.explain) await checkMachine(notation, words, session);
+    else {
+      const { host, plan } = await prepare(spec, supervisor, session.options);
+      host.verify(plan);
+      if (!flags.json) stdio.stdout.write(escapeLines([notation]));
+    }
+    return COMPLETED;
+  });
+}
+
+function notesOn({ route }: Choice, goals: readonly string[]): string[] {
+  return route.flatMap((path, at) => {
+    const last = path.at(-1);
+    if (!last) return [`note: the input is ${goals[at]} already, and is passed on as it is`];
+    const isLines = goals[at] === 'json' && formatOf(last.gives) === 'records';
+    return isLines ? ['note: the result is JSON Lines, with one record on each line'] : [];
+  });
+}
+
+async function choose(words: string[], flags: RunFlags, stdio: Stdio): Promise<Choice> {
+  const machine = words.find((word) => /\.machine$|^\s*\[.*->/s.test(word));
+  if (machine !== undefined)
+    throw usage(`--to finds a machine, and ${machine} is one`, 'leave out one of the two');
+  const other = (['input', 'live', 'group'] as const).find((flag) => flags[flag] !== undefined);
+  if (other)
+    throw usage(`--to cannot be used with --${other}`, 'give it files, or stdin with --from TYPE');
+  for (const goal of flags.to!) parsingUrn('--to', () => parseType(goal));
+
+  const printer = new StderrPrinter(stdio.stderr, verbosityOf(flags), flags.color);
+  const recordFiles = [flags.events, flags.junit, flags.trace, flags.traceFrames];
+  const host = await Host.open({
+    ...hostOptionsOf(flags),
+    onEvent: (event) => printNote(event, printer),
+  });
+  let sources: Source[], caps: KnownCap[];
+  try {
+    sources = await sourcesOf(specOf('', words, flags), host, recordFiles);
+    caps = await knownCaps(host, flags, (message) => printer.print(`note: ${message}`));
+  } finally {
+    await host.close();
+  }
+
+  const { choices, doubt } = await choicesFor(sources, caps, flags);
+  if (doubt === undefined) return choices[0]!;
+  const context = choices
+    .slice(0, CHOICES_SHOWN)
+    .map((choice) => commandLine(withMachine(stdio.argv, choice.notation)) + downloadsOf(choice));
+  if (choices.length > CHOICES_SHOWN) context.push('# and more');
+  // With no file named, stdin is the input, and cannot also hold an answer.
+  const isStdinFree = words.length > 0 ? !words.includes('-') : flags.filesFrom !== undefined;
+  const canAsk = isStdinFree && isatty(0) && printer.isTerminal && !flags.json;
+  const choice = canAsk ? await ask(doubt, choices, printer) : undefined;
+  if (choice === undefined) {
+    const hint =
+      choices.length > 1 ? 'run one of these' : 'if that is what you want, run this line';
+    throw new Failure({
+      kind: 'Usage',
+      finerKind: 'AmbiguousRoute',
+      message: doubt,
+      context,
+      hint,
+    });
+  }
+  // The history gets the answer, so that `rerun` does not ask again.
+  stdio.argv = withMachine(stdio.argv, choice.notation);
+  return choice;
+}
+
+/** The best routes that serve every source. `doubt` says why none may run unasked. */
+async function choicesFor(
+  sources: readonly Source[],
+  caps: readonly KnownCap[],
+  flags: RunFlags,
+): Promise<{ choices: Choice[]; doubt: string | undefined }> {
+  const written = [...new Map(flags.to!.map((to) => [parseType(to).toString(), to])).values()];
+  const goals = written.map(parseType);
+  const outputs = goals.length === 1 ? ['result'] : goals.map(extensionOf);
+  const args = settingsOf(specOf('', [], flags));
+  const results = sources.map((source) => findRoutes({ source, goals, caps, args }));
+  const [first] = results;
+  if (results.length === 1 && first?.kind === 'none')
+    throw await noRoute(sources[0]!, written[first.goal]!, first, caps);
+  const [own = [], ...others] = results.map((result) =>
+    result.kind === 'none'
+      ? []
+      : result.routes.map((route) => ({ route, notation: notationOf(route, outputs) })),
+  );
+  const choices = own.filter(({ notation }) =>
+    others.every((theirs) => theirs.some((choice) => choice.notation === notation)),
+  );
+  const from = sources.map(({ type }) => nameOfType(type)).join(', ');
+  const between = `from ${from} to ${goals.map(nameOfType).join(' and ')}`;
+  if (choices.length === 0) {
+    if (first?.kind === 'none' && results.every(({ kind }) => kind === 'none'))
+      throw await noRoute(sources[0]!, written[first.goal]!, first, caps);
+    const context = sources.map(({ type, words }, at) => {
+      if (results[at]!.kind === 'none') return `# there is no route from ${nameOfType(type)}`;
+      const inputs = words.size > CHOICES_SHOWN ? [`**/*.${extensionOf(type)}`] : words;
+      return commandLine(['run', ...inputs, ...written.flatMap((to) => ['--to', to])]);
+    });
+    const message = `the inputs have different types, and no one route leads ${between}`;
+    throw new Failure({
+      kind: 'Usage',
+      finerKind: 'MixedInputs',
+      message,
+      context,
+      hint: 'run each type by itself',
+    });
+  }
+  if (results.some(({ kind }) => kind === 'guessed'))
+    return {
+      choices,
+      doubt: `no cap says that it converts ${between}, though the types of these fit`,
+    };
+  if (choices.length === 1) return { choices, doubt: undefined };
+  return { choices, doubt: `several routes ${between} are equally good` };
+}

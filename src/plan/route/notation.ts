@@ -1,0 +1,51 @@
+import type { Conversion } from './conversions.js';
+import { formatOf } from './forms.js';
+import type { Route } from './search.js';
+
+interface RouteNode {
+  readonly from: RouteNode | undefined;
+  readonly by: Conversion | undefined;
+  readonly next: RouteNode[];
+  name: string;
+}
+
+/** A route as a machine with the one input `input`, and an output for each of `outputs`. */
+export function notationOf(route: Route, outputs: readonly string[]): string {
+  const input: RouteNode = { from: undefined, by: undefined, next: [], name: 'input' };
+  const nodes: RouteNode[] = [];
+  const add = (from: RouteNode, by: Conversion | undefined, name: string): RouteNode => {
+    const node = { from, by, next: [], name };
+    from.next.push(node);
+    nodes.push(node);
+    return node;
+  };
+  const ends = route.map((path) =>
+    path.reduce(
+      (from, { by, gives }) =>
+        from.next.find((node) => node.by === by) ??
+        add(from, by, formatOf(gives).replace(/^lines$/, 'line')),
+      input,
+    ),
+  );
+  // Only a node that nothing reads is an output.
+  const results = ends.map((end) =>
+    end === input || end.next.length > 0 || ends.indexOf(end) !== ends.lastIndexOf(end)
+      ? add(end, undefined, '')
+      : end,
+  );
+  for (const [at, node] of results.entries()) node.name = outputs[at]!;
+  const caps = nodes.map(({ by }) => by?.name ?? 'identity');
+  const taken = new Set(['input', 'true', 'false', 'null', ...caps]);
+  for (const node of new Set([...results, ...nodes])) {
+    const word = node.name.replace(/\W/g, '_').replace(/^(?![a-z])/i, 'to_');
+    node.name = word;
+    for (let count = 2; taken.has(node.name); count++) node.name = `${word}_${count}`;
+    taken.add(node.name);
+  }
+  return nodes
+    .map(({ from, by, name }) => {
+      const target = !by || by.output === by.cap.mainOutput ? name : `(${by.output.name}=${name})`;
+      return `[${from!.name} -> ${by?.name ?? 'identity'} -> ${target}]`;
+    })
+    .join('');
+}
