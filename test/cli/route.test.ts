@@ -59,6 +59,14 @@ test('a folder is mapped, and collected for a cap that takes all', async (t) => 
   (await run('c.jpeg --to pdf')).gave('c\n');
 });
 
+test('the records of several files make one table on stdout, or one each in a folder', async (t) => {
+  const { stage, run } = stageWith(t);
+  stage.write({ 'in/a.jsonl': ROWS, 'in/b.jsonl': ROWS });
+  (await run('in --to csv')).gave(`${TABLE}1,2\n`);
+  (await run('in --to csv -o out')).failed(0);
+  assert.deepEqual(stage.files(), { 'a.result.csv': TABLE, 'b.result.csv': TABLE });
+});
+
 test('several goals share their start', async (t) => {
   const caps = [command('read', 'pdf', 'txt'), command('say', 'text', 'wav')];
   const { stage, run } = stageWith(t, ...caps);

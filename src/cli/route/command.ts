@@ -4,9 +4,10 @@ import { extensionOf, nameOfType, parseType } from '../../caps/shorthand.js';
 import { escapeLines } from '../../events/escape.js';
 import { Failure, toFailure, usage } from '../../events/failure.js';
 import { COMPLETED } from '../../events/verdict.js';
+import { statIfExists } from '../../io/paths.js';
 import type { KnownCap } from '../../plan/route/conversions.js';
 import { formatOf } from '../../plan/route/forms.js';
-import { notationOf } from '../../plan/route/notation.js';
+import { collected, notationOf } from '../../plan/route/notation.js';
 import { findRoutes } from '../../plan/route/search.js';
 import { Host } from '../../project/host.js';
 import { printNote } from '../../report/notes.js';
@@ -96,7 +97,7 @@ async function choose(words: string[], flags: RunFlags, stdio: Stdio): Promise<C
     await host.close();
   }
 
-  const { choices, doubt } = await choicesFor(sources, caps, flags);
+  const { choices, doubt } = await choicesFor(sources, caps, flags, joinsFiles(words, flags));
   if (doubt === undefined) return choices[0]!;
   const context = choices
     .slice(0, CHOICES_SHOWN)
@@ -122,11 +123,21 @@ async function choose(words: string[], flags: RunFlags, stdio: Stdio): Promise<C
   return choice;
 }
 
+/** Whether several files go to stdout, where a table for each would repeat the header among the rows. */
+function joinsFiles(words: readonly string[], flags: RunFlags): boolean {
+  const { to, output, name, json, skipExisting, append, tag, watch, lines, filesFrom } = flags;
+  if (to!.length > 1 || (output ?? name ?? json ?? skipExisting ?? append ?? tag ?? watch ?? lines))
+    return false;
+  const namesMany = (word: string): boolean => statIfExists(word)?.isDirectory() ?? word !== '-';
+  return words.length > 1 || filesFrom !== undefined || words.some(namesMany);
+}
+
 /** The best routes that serve every source. `doubt` says why none may run unasked. */
 async function choicesFor(
   sources: readonly Source[],
   caps: readonly KnownCap[],
   flags: RunFlags,
+  joins: boolean,
 ): Promise<{ choices: Choice[]; doubt: string | undefined }> {
   const written = [...new Map(flags.to!.map((to) => [parseType(to).toString(), to])).values()];
   const goals = written.map(parseType);
@@ -139,7 +150,10 @@ async function choicesFor(
   const [own = [], ...others] = results.map((result) =>
     result.kind === 'none'
       ? []
-      : result.routes.map((route) => ({ route, notation: notationOf(route, outputs) })),
+      : result.routes.map((route) => ({
+          route,
+          notation: notationOf(joins ? route.map(collected) : route, outputs),
+        })),
   );
   const choices = own.filter(({ notation }) =>
     others.every((theirs) => theirs.some((choice) => choice.notation === notation)),

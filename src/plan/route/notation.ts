@@ -1,4 +1,6 @@
+import { COLLECT } from '../builtins.js';
 import type { Conversion } from './conversions.js';
+import type { RouteStep } from './explore.js';
 import { formatOf } from './forms.js';
 import type { Route } from './search.js';
 
@@ -7,6 +9,19 @@ interface RouteNode {
   readonly by: Conversion | undefined;
   readonly next: RouteNode[];
   name: string;
+}
+
+const COLLECTING: Conversion = {
+  ...{ name: 'collect', cap: COLLECT, isInstalled: true, output: COLLECT.mainOutput! },
+  ...{ takes: [], set: [], unset: [] },
+};
+
+/** If the last step would join the pieces of each file into a text, has it join those of all files. */
+export function collected(path: readonly RouteStep[]): readonly RouteStep[] {
+  const [before, last] = [path.at(-2), path.at(-1)];
+  if (!before?.gives.isSplit || !last || last.gives.isSplit || !last.gives.type.has('enc'))
+    return path;
+  return path.toSpliced(-1, 0, { by: COLLECTING, gives: before.gives });
 }
 
 /** A route as a machine with the one input `input`, and an output for each of `outputs`. */
@@ -23,7 +38,7 @@ export function notationOf(route: Route, outputs: readonly string[]): string {
     path.reduce(
       (from, { by, gives }) =>
         from.next.find((node) => node.by === by) ??
-        add(from, by, formatOf(gives).replace(/^lines$/, 'line')),
+        add(from, by, by === COLLECTING ? 'all' : formatOf(gives).replace(/^lines$/, 'line')),
       input,
     ),
   );
