@@ -1,14 +1,13 @@
-import { type Cap, unlessYielding } from '../caps/cap.js';
+import { unlessYielding } from '../caps/cap.js';
 import { UrnError } from '../caps/errors.js';
 import { MediaUrn } from '../caps/media-urn.js';
 import { parseType } from '../caps/shorthand.js';
 import { escapeLines, printable } from '../events/escape.js';
 import { Failure, toFailure, usage } from '../events/failure.js';
 import { didYouMean, nearest } from '../events/suggest.js';
-import { BUILT_INS } from '../plan/builtins.js';
 import type { Host } from '../project/host.js';
 import { requestOf } from '../project/registry/look-up.js';
-import { capRecord, describeCap, listCaps, type ListedCap } from '../report/cap-text.js';
+import { capRecord, describeCap, listCaps, type ListedCap, localCaps } from '../report/cap-text.js';
 import type { StderrPrinter } from '../report/stderr-printer.js';
 import { clip } from '../report/width.js';
 import type { CommandContext } from './commands/actions.js';
@@ -72,18 +71,6 @@ export function info(context: CommandContext<CapFlags>): Promise<void> {
       return stdout.write(printable({ ...capRecord(found), definition: found.cap.definition }));
     stdout.write(escapeLines(describeCap(found)));
   });
-}
-
-function localCaps({ catalog }: Host): ListedCap[] {
-  const served = [...catalog.aliases()].filter((name) => !BUILT_INS.has(name));
-  return [
-    ...[...BUILT_INS].map(([name, cap]) => ({ name, cap, from: 'built in' })),
-    ...served.map((name) => {
-      const cap = catalog.byAlias(name) as Cap;
-      const { manifest, origin } = catalog.providerOf(cap);
-      return { name, cap, from: `${manifest.name} (${origin})` };
-    }),
-  ];
 }
 
 /** Each name once, resolved as a run would. If the registry is unreachable, the rest are listed. */

@@ -38,6 +38,7 @@ export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
   ['capdag test report --update', 'Take what one test gives as what is expected'],
   ['capdag caps --in csv', 'List the caps that take a type'],
   ['capdag info grep', 'See the arguments of a cap, and a line to paste'],
+  ['capdag mcp ~/jobs', "As the command of a server in your assistant's settings"],
   ['capdag resolve grep', 'Print a definition'],
   ['capdag dev new shout', 'Start a cartridge'],
   ['capdag dev install shout', 'Make its caps known to every machine'],

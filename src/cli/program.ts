@@ -22,6 +22,7 @@ import { addFmt } from './commands/fmt.js';
 import { addGraph } from './commands/graph.js';
 import { addHistory } from './commands/history.js';
 import { addLaunch } from './commands/launch.js';
+import { addMcp } from './commands/mcp.js';
 import { addRegistry } from './commands/registry.js';
 import { addResolve } from './commands/resolve.js';
 import { addRun } from './commands/run.js';
@@ -44,6 +45,7 @@ const COMMANDS = [
   addTest,
   addHistory,
   addCaps,
+  addMcp,
   addResolve,
   addDev,
   addCartridge,

@@ -9,13 +9,13 @@ import { parseToml, tomlTextOf } from './toml-file.js';
 const STRING = /"""(?:[^\\]|\\[^])*?"{3,5}|'''[^]*?'{3,5}|"(?:[^"\\]|\\.)*"|'[^']*'/y;
 const EQUALS = /["']?[ \t]*=[ \t]*/y;
 
+type Values = Record<string, unknown>;
+
 /** Sets a key of the table at `path` to a text. The rest of the file stays as it was written. */
 export function setText(file: string, path: readonly string[], key: string, value: string): void {
   const text = tomlTextOf(file);
   const table = path.reduce((outer, name) => outer.table(name), parseToml(file, text));
-  const valuesOf = (toml: string): unknown => parse(toml, { integersAsBigInt: true });
-  type Values = Record<string, unknown>;
-  const wanted = valuesOf(text) as Values;
+  const wanted = valuesOf(text);
   path.reduce((outer, name) => outer[name] as Values, wanted)[key] = value;
 
   const literal = literalOf(value);
@@ -26,20 +26,62 @@ export function setText(file: string, path: readonly string[], key: string, valu
     : isThere
       ? [replaced(text, at.end, literal)]
       : added(text, at.start, `${key} = ${literal}`);
-  // The parser keeps no positions of values, so only parsing an edit shows that it is right.
+  if (!applyEdit(file, edits, wanted))
+    table.refuse(
+      key,
+      'cannot be updated where it is written',
+      `write it under [${path.join('.')}]`,
+    );
+}
+
+/** Adds the table `[outer.name]`, or replaces its keys. Both names are bare keys. Comments stay. */
+export function setTable(
+  file: string,
+  [outer, name]: readonly [string, string],
+  values: Readonly<Record<string, string | number | readonly string[]>>,
+): void {
+  const text = tomlTextOf(file);
+  const root = parseToml(file, text);
+  const header = `[${outer}.${name}]`;
+  const entries = Object.entries(values).map(([key, value]) => {
+    const list = typeof value === 'object' && `[${value.map(literalOf).join(', ')}]`;
+    return `${key} = ${list || (typeof value === 'string' ? literalOf(value) : String(value))}`;
+  });
+  const wanted = valuesOf(text);
+  ((wanted[outer] ??= valuesOf('')) as Values)[name] = valuesOf(entries.join('\n'));
+
+  const lines = text.trimEnd().split('\n');
+  const start = lines.findIndex((line) => line.trimStart().startsWith(header)) + 1;
+  const next = lines.findIndex((line, at) => at >= start && /^\s*\[/.test(line));
+  const end = next < 0 ? lines.length : next;
+  const comments = lines.slice(start, end).filter((line) => /^\s*(#|$)/.test(line));
+  const edited =
+    start > 0
+      ? [...lines.slice(0, start), ...entries, ...comments, ...lines.slice(end)]
+      : [...(text.trim() === '' ? [] : [...lines, '']), header, ...entries];
+  if (!applyEdit(file, [`${edited.join('\n')}\n`], wanted))
+    root.refuse(
+      outer,
+      'cannot be updated as it is written',
+      `write each as a table, as in ${header}`,
+    );
+}
+
+/** The parser keeps no positions of values, so only parsing an edit shows that it is right. */
+function applyEdit(file: string, edits: Iterable<string>, wanted: Values): boolean {
   for (const edited of edits) {
-    if (
-      !isDeepStrictEqual(
-        unlessInvalid(() => valuesOf(edited)),
-        wanted,
-      )
-    )
-      continue;
+    const values = unlessInvalid(() => valuesOf(edited));
+    if (!isDeepStrictEqual(values, wanted)) continue;
     const original = readFileSync(file);
     const isCrLf = original.includes('\r\n') || original.includes('\r\0\n');
-    return rewrite(file, encodedLike(original, isCrLf ? edited.replaceAll('\n', '\r\n') : edited));
+    rewrite(file, encodedLike(original, isCrLf ? edited.replaceAll('\n', '\r\n') : edited));
+    return true;
   }
-  table.refuse(key, 'cannot be updated where it is written', `write it under [${path.join('.')}]`);
+  return false;
+}
+
+function valuesOf(toml: string): Values {
+  return parse(toml, { integersAsBigInt: true });
 }
 
 function replaced(text: string, keyEnd: number, literal: string): string {

@@ -1,6 +1,8 @@
 import type { Cap, CapArg, CapOutput } from '../caps/cap.js';
 import { nameOfType } from '../caps/shorthand.js';
 import { quoted } from '../events/escape.js';
+import { BUILT_INS } from '../plan/builtins.js';
+import type { Catalog } from '../project/catalog.js';
 import { table } from './table.js';
 import { indented } from './format.js';
 
@@ -9,6 +11,19 @@ export interface ListedCap {
   readonly name: string;
   readonly cap: Cap;
   readonly from: string;
+}
+
+/** The caps that are known without asking a registry. */
+export function localCaps({ catalog }: { readonly catalog: Catalog }): ListedCap[] {
+  const served = [...catalog.aliases()].filter((name) => !BUILT_INS.has(name));
+  return [
+    ...[...BUILT_INS].map(([name, cap]) => ({ name, cap, from: 'built in' })),
+    ...served.map((name) => {
+      const cap = catalog.byAlias(name) as Cap;
+      const { manifest, origin } = catalog.providerOf(cap);
+      return { name, cap, from: `${manifest.name} (${origin})` };
+    }),
+  ];
 }
 
 /** A line for each cap. Descriptions come last, so that they are what a narrow window cuts. */
@@ -23,7 +38,12 @@ export function listCaps(caps: readonly ListedCap[]): string[] {
 }
 
 /** The text of `capdag info`, as unescaped lines. */
-export function describeCap({ name, cap, from }: ListedCap): string[] {
+export function describeCap(listed: ListedCap): string[] {
+  return [...factsOf(listed), '', 'Try it:', `  ${lineToPaste(listed.name, listed.cap)}`];
+}
+
+/** What a cap takes and gives, and its arguments. */
+export function factsOf({ name, cap, from }: ListedCap): string[] {
   const { mainArg, outputs, aliases, description = cap.title } = cap;
   const streams = ({ streaming }: CapArg | CapOutput): string => (streaming ? ', as it comes' : '');
   const args = otherArgs(cap).map((arg) => {
@@ -49,9 +69,6 @@ export function describeCap({ name, cap, from }: ListedCap): string[] {
     '',
     ...indented(table(facts)),
     ...(args.length > 0 ? ['', 'Arguments:', ...indented(table(args))] : []),
-    '',
-    'Try it:',
-    `  ${lineToPaste(name, cap)}`,
   ];
 }
 

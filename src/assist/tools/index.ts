@@ -1,7 +1,12 @@
 import type { Workspace } from '../workspace.js';
+import { describeCap, findCaps } from './caps.js';
+import { check } from './check.js';
+import { readFile, writeFile } from './files.js';
+import { readManual } from './manual.js';
 import type { Tool } from './tool.js';
+import { saveTest, trySample } from './try.js';
 
-const TOOLS: readonly ((workspace: Workspace) => Tool)[] = [];
+const TOOLS = [findCaps, describeCap, readManual, readFile, writeFile, check, trySample, saveTest];
 
 export function toolsOf(workspace: Workspace): Tool[] {
   return TOOLS.map((toolFor) => toolFor(workspace));

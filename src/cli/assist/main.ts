@@ -10,7 +10,9 @@ import { runSimpleCommand } from '../simple-command.js';
 /** Each command declares the flags that it defines. */
 type Work = (context: CommandContext<never>) => Promise<number | void>;
 
-const COMMANDS: Record<string, () => Promise<Work>> = {};
+const COMMANDS: Record<string, () => Promise<Work>> = {
+  mcp: async () => (await import('./mcp.js')).mcp,
+};
 
 export async function runAssist(
   name: string,
