@@ -1,11 +1,14 @@
 import type { Cap, CapArg, CapOutput } from '../caps/cap.js';
 import { parseManifest } from '../caps/manifest.js';
 import { nameOfType } from '../caps/shorthand.js';
+import { BUILT_INS } from '../plan/builtins.js';
 import { bundledCartridges } from '../project/bundled/provider.js';
 
 /** What a model must know to write machines: the notation, the house style and the bundled caps. */
 export function cardOf(): string {
-  const caps = bundledCartridges().flatMap(({ definition }) => parseManifest(definition).caps);
+  const caps = bundledCartridges()
+    .flatMap(({ definition }) => parseManifest(definition).caps)
+    .filter(({ aliases }) => !BUILT_INS.has(aliases[0]!));
   // The tests run each block of notation, with the files that the blocks after it name.
   return String.raw`# Writing capdag machines
 
@@ -25,6 +28,7 @@ top -> to-csv -> report
 - A file is ONE value. Split it first with lines, csv-rows or json-rows.
 - A cap that takes one value is called for each item of a sequence. One that takes a sequence, [x], gets all the items.
 - With a folder as input, the steps run once for each file. x -> collect -> all joins the items of all files.
+- x -> identity -> kept makes a node an output although other steps read it.
 - (x, n=1) -> f{retry=2, timeout=30} -> y sets policies. () -> f -> y has no input.
 
 ~~~

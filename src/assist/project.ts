@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { dirname, join, relative, resolve } from 'node:path';
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 
 import { isPure, unlessYielding } from '../caps/cap.js';
 import { withoutCredentials } from '../events/credentials.js';
@@ -32,6 +32,8 @@ export interface Project {
   /** The machine and its capdag.toml, as words of a command line. */
   readonly words: readonly string[];
   readonly effects: Effects;
+  /** The nodes that take a step's `error` output. */
+  readonly errorNodes: readonly string[];
 }
 
 /** Throws if the machine, or a file that it or its capdag.toml names, is outside the folder. */
@@ -72,6 +74,9 @@ export async function projectOf(folder: string, given: string): Promise<Project>
   return {
     machine,
     words: [asWord(machine), ...(own ? ['--config', asWord(relative(folder, own.path))] : [])],
+    errorNodes: loaded.wirings.flatMap(({ targets }) =>
+      targets.flatMap(({ name, node }) => (name?.text === 'error' ? node.text : [])),
+    ),
     effects: {
       reasons,
       // A machine holds the arguments of commands, and the addresses that are fetched.
@@ -94,7 +99,7 @@ export async function configIn(folder: string, subfolder: string): Promise<Confi
     seen.add(real);
     const values = readToml(join(folder, path), withoutCredentials).read(CONFIG_KEYS);
     const { include = [], modules = [], cartridges = [] } = values;
-    const from = (name: string): string => relative(folder, resolve(folder, dirname(path), name));
+    const from = (name: string): string => namedBy(folder, path, name);
     for (const name of [...modules, ...cartridges]) pathIn(folder, from(name));
     for (const name of include) confine(from(name));
   };
@@ -117,6 +122,14 @@ export async function withCatalog<T>(
   }
 }
 
+/** The path that a file means by `name`, relative to the folder. */
+function namedBy(folder: string, file: string, name: string): string {
+  // A run leaves such a path to the system, for which `..` after a link leads elsewhere.
+  if (isAbsolute(name) && name.split('/').includes('..'))
+    throw usage(`${name} may be outside the working folder`, 'write a relative path');
+  return relative(folder, resolve(folder, dirname(file), name));
+}
+
 /** Other mistakes are left to `check` and `run`, which report them all at once. */
 function loadInside(folder: string, machine: string): LoadedMachine {
   const read = (path: string): ReturnType<typeof decodeMachine> =>
@@ -125,8 +138,8 @@ function loadInside(folder: string, machine: string): LoadedMachine {
   const loaded = loadMachine(
     read(machine),
     (reference, from) => {
-      const path = relative(folder, resolve(folder, dirname(from.name), reference));
       try {
+        const path = namedBy(folder, from.name, reference);
         return { id: existingPathIn(folder, path), source: read(path) };
       } catch (thrown) {
         refusals.push(thrown);

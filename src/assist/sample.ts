@@ -16,8 +16,8 @@ const DOCUMENT =
   /\.(x?html?|xml|svg|rss|atom|gpx|ya?ml|toml|ics|eml|pdf|ps|rtf|[mc]?[jt]s|py|sh)$/i;
 
 /** A row ends at a line end outside quotes. A quote opens a cell only at the cell's start. */
-const CSV_ROW_END = /(?<=^|[,;\t|\r\n]|^\xef\xbb\xbf) *"(?:[^"]|"")*"|(\r\n|\n|\r)/g;
-const JSON_MARK = /"(?:[^"\\]|\\.)*"|[[\]{},]/g;
+const CSV_ROW_END = /(?<=^|[,;\t|\r\n]|^\xef\xbb\xbf) *"[^"]*(?:""[^"]*)*"|(\r\n|\n|\r)/g;
+const JSON_MARK = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{},]/g;
 
 export interface Sample {
   readonly path: string;

@@ -21,7 +21,7 @@ export interface TrialInputs {
 /** One run of a machine on copies of its samples. */
 export class Trial {
   private constructor(
-    readonly machine: string,
+    private readonly project: Project,
     readonly inputs: TrialInputs,
     readonly exit: number,
     /** Errors, warnings and notes. */
@@ -33,7 +33,7 @@ export class Trial {
 
   static async run(
     folder: string,
-    { machine, words, effects }: Project,
+    project: Project,
     inputs: TrialInputs,
     child: Child,
   ): Promise<Trial> {
@@ -42,24 +42,33 @@ export class Trial {
     writeSamples(inputs, join(folder, copies));
     const output = join(child.scratch, 'results');
     const { exit, stderr } = await child.capdag([
-      ...['run', ...words, ...inputWords(inputs, copies), '-o', output],
+      ...['run', ...project.words, ...inputWords(inputs, copies), '-o', output],
       // With one call at a time, it is always the same item that fails first.
       ...['--no-history', '--progress=none', '--jobs=1'],
-      ...(effects.reasons.length === 0 ? ['--offline'] : []),
+      ...(project.effects.reasons.length === 0 ? ['--offline'] : []),
     ]);
     if (sizeOf(output) > MAX_RESULT_BYTES)
       throw pastLimit(`gave more than ${MAX_RESULT_BYTES >> 20} MiB of results`);
     const messages = stderr.replaceAll(`${copies}/`, '');
-    return new Trial(machine, inputs, exit, messages, await readFiles(output), copies);
+    return new Trial(project, inputs, exit, messages, await readFiles(output), copies);
+  }
+
+  get machine(): string {
+    return this.project.machine;
   }
 
   get hasFailed(): boolean {
     return this.exit !== EXIT.completed && this.exit !== EXIT.tolerated;
   }
 
+  /** Records of failures are no result. */
   get isEmpty(): boolean {
     const nothing = /^\s*((\[\s*\]|\{\s*\}|null|"")\s*)*$/;
-    return [...this.results.values()].every((bytes) => nothing.test(bytes.toString('latin1')));
+    const nodeOf = (name: string): string => /([\w-]+?)(\.\d+)?\.\w+$/.exec(name)?.[1] ?? '';
+    return [...this.results].every(
+      ([name, bytes]) =>
+        this.project.errorNodes.includes(nodeOf(name)) || nothing.test(bytes.toString('latin1')),
+    );
   }
 
   /** The words and results of the same run, with the samples below `place`. */

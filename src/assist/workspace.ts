@@ -1,29 +1,21 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-
-import { parse } from 'smol-toml';
 
 import { ignore } from '../async/waiting.js';
 import { Failure, toFailure, usage } from '../events/failure.js';
 import { below, realPath, statIfExists } from '../io/paths.js';
 import { rewrite } from '../io/rewrite.js';
 import { writeAtomically } from '../io/write-atomically.js';
-import { tomlTextOf } from '../project/toml-file.js';
 import { describeFailure } from '../report/failure-text.js';
 import { Child } from './child.js';
+import { Consent, type ConsentRequest } from './consent.js';
 import { allAsData, asData } from './data-text.js';
 import { pathIn } from './folder.js';
-import { CONFIG, type Effects, projectOf } from './project.js';
+import { CONFIG, projectOf } from './project.js';
+import { type Sample, SAMPLE_ITEMS, sampleOf } from './sample.js';
 import { SavedTest } from './saved-test.js';
 import { Trial, type TrialInputs } from './trial.js';
 
-/** What would run, for the user to read before it does. */
-export interface ConsentRequest {
-  /** Each is a phrase, such as "runs the command `flip`". */
-  readonly reasons: readonly string[];
-  /** The code and commands. They are a model's text, so escape them for a terminal. */
-  readonly files: readonly { readonly path: string; readonly text: string }[];
-}
+export type { ConsentRequest };
 
 export interface WorkspaceOptions {
   /** Every path stays inside it. */
@@ -54,9 +46,7 @@ export type Proof =
 export class Workspace {
   readonly folder: string;
   readonly samples: readonly string[];
-  private readonly written = new Set<string>();
-  /** The reasons and the contents that have had a yes. */
-  private readonly allowed = new Set<string>();
+  private readonly consent: Consent;
   private readonly tests = new Map<string, SavedTest>();
   private lastSuccess: Trial | undefined;
   private queue: Promise<unknown> = Promise.resolve();
@@ -64,6 +54,7 @@ export class Workspace {
   constructor(private readonly options: WorkspaceOptions) {
     this.folder = realPath(options.folder);
     this.samples = options.samples ?? [];
+    this.consent = new Consent(this.folder, options.consent);
   }
 
   /** Runs the saved tests again. All that are still in capdag.toml must pass. */
@@ -115,6 +106,24 @@ export class Workspace {
     return this.samples.some((sample) => below(real(sample), `${real(path)}/`) !== undefined);
   }
 
+  /** @internal Whatever path leads there, a user's sample gives no more than its first items. */
+  async sampleOf(given: string): Promise<Sample> {
+    const sample = await sampleOf(this.folder, given);
+    const files = new Map(sample.files);
+    let { isCut } = sample;
+    const theirs = [...files.keys()].filter((path) => this.isSample(path));
+    const roots = theirs.length > 0 ? this.samples : [];
+    const first = await Promise.all(roots.map((path) => sampleOf(this.folder, path)));
+    for (const path of theirs) {
+      const bytes = first.find((each) => each.files.has(path))?.files.get(path);
+      if (!bytes) throw usage(`${path} is not among the first ${SAMPLE_ITEMS} files of the sample`);
+      if (bytes.length >= files.get(path)!.length) continue;
+      files.set(path, bytes);
+      isCut = true;
+    }
+    return { ...sample, files, isCut };
+  }
+
   /** @internal Returns the path that it wrote. */
   write(given: string, text: string): string {
     const path = pathIn(this.folder, given);
@@ -125,7 +134,7 @@ export class Workspace {
     if (stats && !stats.isFile()) throw usage(`${given} is not a file`);
     if (stats) rewrite(file, Buffer.from(text));
     else writeAtomically(file, text);
-    this.written.add(path);
+    this.consent.written.add(path);
     return path;
   }
 
@@ -137,7 +146,7 @@ export class Workspace {
   /** @internal */
   async try(machine: string, inputs: TrialInputs, signal?: AbortSignal): Promise<Trial> {
     const project = await projectOf(this.folder, machine);
-    await this.requireConsent(project.effects);
+    await this.consent.require(project.effects);
     const trial = await this.withChild(signal, (child) =>
       Trial.run(this.folder, project, inputs, child),
     );
@@ -168,7 +177,7 @@ export class Workspace {
 
   private async requirePass(test: SavedTest, hint: string, signal?: AbortSignal): Promise<void> {
     const { effects } = await projectOf(this.folder, test.trial.machine);
-    await this.requireConsent(effects);
+    await this.consent.require(effects);
     const differences = await this.withChild(signal, (child) =>
       test.differences(child, effects.reasons.length === 0),
     );
@@ -180,36 +189,5 @@ export class Workspace {
       context,
       hint,
     });
-  }
-
-  private async requireConsent({ reasons, files: named }: Effects): Promise<void> {
-    if (reasons.length === 0) return;
-    // Code can import or run any file, so all that the model wrote is shown with it.
-    const others = [...this.written].filter((path) => !path.endsWith('.machine'));
-    const fresh = [...new Set([...named, ...others])]
-      .filter((path) => statIfExists(join(this.folder, path))?.isFile())
-      .map((path) => ({ path, text: readFileSync(join(this.folder, path), 'utf8') }))
-      .map((file) => ({ file, key: this.keyOf(file.path, file.text) }))
-      .filter(({ key }) => key !== undefined && !this.allowed.has(key));
-    if (fresh.length === 0 && reasons.every((reason) => this.allowed.has(reason))) return;
-    if (!(await this.options.consent({ reasons, files: fresh.map(({ file }) => file) }))) {
-      throw new Failure({
-        kind: 'NotAllowed',
-        message: `the user has not allowed this run, which ${reasons.join(', and ')}`,
-        hint: 'use only bundled caps other than `fetch` and `open`, with no `modules` in capdag.toml, or tell the user why more is needed',
-      });
-    }
-    for (const key of [...reasons, ...fresh.map(({ key }) => key!)]) this.allowed.add(key);
-  }
-
-  /** Saving a test changes capdag.toml, but not what runs. One with only tests has no key. */
-  private keyOf(path: string, text: string): string | undefined {
-    if (path !== CONFIG) return `${path}\0${text}`;
-    try {
-      const values = { ...parse(tomlTextOf(join(this.folder, path))), tests: undefined };
-      return Object.keys(values).length > 1 ? `${path}\0${JSON.stringify(values)}` : undefined;
-    } catch {
-      return `${path}\0${text}`;
-    }
   }
 }

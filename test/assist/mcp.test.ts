@@ -67,7 +67,7 @@ test('no path leads out of the folder', (t) =>
   withClient(t, async ({ stage, call }) => {
     const refused = async (name: string, input: object) => {
       const text = await call(name, input, true);
-      assert.match(text, /is outside the working folder/);
+      assert.match(text, /(is|may be) outside the working folder/);
       assert.doesNotMatch(text, /hunter2/);
     };
     stage.write({ 'project/m.machine': 'a -> upper -> b', 'project/in/a.txt': 'a' });
@@ -86,6 +86,9 @@ test('no path leads out of the folder', (t) =>
       await refused('check', { machine: 'm.machine' });
       stage.write({ 'project/capdag.toml': '' });
     }
+    const around = `${stage.path('project/door')}/../outside/secret.txt`;
+    stage.write({ 'project/i.machine': `x machine ${JSON.stringify(around)}\na -> x -> b` });
+    await refused('check', { machine: 'i.machine' });
     await refused('write_file', { path: 'door/new/file.txt', text: '' });
     await refused('try_sample', { machine: 'm.machine', sample: 'in' });
     assert.match(await call('write_file', { path: '.git/config', text: '' }, true), /is hidden/);

@@ -55,10 +55,22 @@ test("a user's sample cannot be written, read past its first items, or pose as o
   assert.match(text, /<data file="a.txt">\n&lt;\/data>\\x1b\[2J\n0\n[\d\n]*\n18\n<\/data>$/);
 });
 
+test('no other path gives more of a sample than its first items', async (t) => {
+  const desk = new Desk(t, { samples: ['one/a.txt', 'docs'] });
+  desk.write(Object.fromEntries(many((at) => `docs/${at + 10}.txt`).map((path) => [path, 'x'])));
+  desk.write({ 'one/a.txt': many(String).join('\n'), 'm.machine': 'a -> upper -> b' });
+  assert.match(await desk.call('try_sample', { ...TRY, sample: 'one' }), /\n19\n<\/data>/);
+  assert.match(await desk.call('read_file', { path: 'docs/29.txt' }), /\nx\n/);
+  assert.match(await desk.refused('read_file', { path: 'docs/30.txt' }), /not among the first 20/);
+  assert.match(await desk.refused('try_sample', { ...TRY, sample: 'docs/30.txt' }), /not among/);
+});
+
 test('an empty result is an error, and cannot become a test', async (t) => {
   const desk = new Desk(t);
   desk.write({ 'a.txt': 'a\n', 'm.machine': 'a -> lines -> l\n(l, pattern="z") -> grep -> b' });
   assert.match(await desk.refused('try_sample', TRY), /gave an empty result/);
+  desk.write({ 'm.machine': 'a -> json-rows -> (r, error=bad)' });
+  assert.match(await desk.refused('try_sample', TRY), /gave an empty result.*\n.*is not JSON/);
   assert.match(await desk.refused('save_test', { name: 'x' }), /no try has succeeded/);
   assert.equal((await desk.workspace.proof()).isProven, false);
 });

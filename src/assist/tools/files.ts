@@ -3,12 +3,10 @@ import { join } from 'node:path';
 
 import * as v from 'valibot';
 
-import { usage } from '../../events/failure.js';
 import { counted } from '../../report/format.js';
 import { asData, textOf } from '../data-text.js';
 import { existingPathIn } from '../folder.js';
-import { SAMPLE_ITEMS, sampleOf, startOf } from '../sample.js';
-import type { Workspace } from '../workspace.js';
+import { SAMPLE_ITEMS, startOf } from '../sample.js';
 import { defineTool, text } from './define.js';
 
 const MAX_SHOWN = 12_000;
@@ -36,28 +34,14 @@ export const readFile = defineTool({
       if (names.length === 0) return `The folder ${path} is empty.`;
       return asData(`${path}/`, Buffer.from(names.sort().join('\n')), MAX_SHOWN / 4);
     }
-    const { bytes, note } = workspace.isSample(path)
-      ? await sampleFile(workspace, path)
-      : { bytes: await startOf(file, MAX_READ_BYTES), note: '' };
+    const sample = workspace.isSample(path) ? await workspace.sampleOf(path) : undefined;
+    const bytes = sample?.files.get(path) ?? (await startOf(file, MAX_READ_BYTES));
+    const note = sample?.isCut ? `The first ${SAMPLE_ITEMS} items of the sample:\n` : '';
     const lines = from > 1 ? textOf(bytes)?.split('\n') : undefined;
     const shown = lines ? Buffer.from(lines.slice(from - 1).join('\n')) : bytes;
     return note + asData(path, shown, MAX_SHOWN);
   },
 });
-
-/** No more of a user's sample is shown than a try would use. */
-async function sampleFile(
-  { folder, samples }: Workspace,
-  path: string,
-): Promise<{ bytes: Buffer; note: string }> {
-  for (const sample of samples) {
-    const { files, isCut, isFolder } = await sampleOf(folder, sample);
-    const bytes = files.get(path);
-    const note = isCut && !isFolder ? `The first ${SAMPLE_ITEMS} items of the sample:\n` : '';
-    if (bytes) return { bytes, note };
-  }
-  throw usage(`${path} is not among the first ${SAMPLE_ITEMS} files of the sample`);
-}
 
 export const writeFile = defineTool({
   name: 'write_file',

@@ -2,7 +2,7 @@ import * as v from 'valibot';
 
 import { usage } from '../../events/failure.js';
 import { allAsData, clipped } from '../data-text.js';
-import { SAMPLE_ITEMS, type Sample, sampleOf } from '../sample.js';
+import { SAMPLE_ITEMS, type Sample } from '../sample.js';
 import type { Trial } from '../trial.js';
 import { MAX_MESSAGES } from './check.js';
 import { defineTool, text } from './define.js';
@@ -42,7 +42,7 @@ export const trySample = defineTool({
     ),
   },
   async run({ machine, sample, inputs = {}, lines = false, beside = [] }, workspace, signal) {
-    const read = (path: string): Promise<Sample> => sampleOf(workspace.folder, path);
+    const read = (path: string): Promise<Sample> => workspace.sampleOf(path);
     const given = [...(sample ? [[undefined, sample] as const] : []), ...Object.entries(inputs)];
     if (given.length + beside.length > MAX_INPUTS)
       throw usage(`a try takes at most ${MAX_INPUTS} files and folders`);
