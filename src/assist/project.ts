@@ -53,8 +53,10 @@ export async function projectOf(folder: string, given: string): Promise<Project>
   const codePaths = code.map((path) => relative(folder, path));
   const { aliases, urns } = wantedCaps(loaded);
   const hasRegistry = configs.some(({ registry }) => registry);
-  const steps = await withCatalog(folder, own, (catalog) =>
-    [...aliases, ...urns].flatMap((request) => {
+  const steps = await withCatalog(folder, own, (catalog) => [
+    // An installed cartridge that has not been asked could serve any step.
+    ...catalog.notLoaded.flatMap((what) => (code.includes(what) ? [] : `starts ${what}`)),
+    ...[...aliases, ...urns].flatMap((request) => {
       const name = request.toString();
       if (configs.some(({ commands }) => commands.keys.includes(name)))
         return `runs the command \`${name}\``;
@@ -68,7 +70,7 @@ export async function projectOf(folder: string, given: string): Promise<Project>
       if (cap.aliases.includes('fetch')) return 'uses the network (`fetch`)';
       return isPure(cap) ? [] : `runs \`${name}\``;
     }),
-  );
+  ]);
   const reasons = [...codePaths.map((path) => `runs the code in ${path}`), ...steps];
   const configPaths = configs.map(({ path }) => relative(folder, path));
   return {

@@ -13,7 +13,8 @@ test('caps and sections of the manual are found, and near misses get a hint', as
   assert.match(await desk.call('describe_cap', { name: 'take' }), /\n {2}n +text +required/);
   assert.match(await desk.refused('describe_cap', { name: 'groups' }), /did you mean `group`/);
   const section = await desk.call('read_manual', { page: 'caps.md#reading-csv', section: null });
-  assert.match(section, /^### Reading CSV[^#]*$/);
+  assert.deepEqual(section.match(/^#+ .*/gm), ['### Reading CSV']);
+  assert.match(section, /^\| `delimiter` \| The character/m);
   assert.match(await desk.call('read_manual', { page: 'caps' }), /its sections: Text; Patterns/);
   assert.match(await desk.refused('read_manual', { page: 'sql', section: 'x' }), /it has Types/);
   assert.match(await desk.refused('read_file', 'a.txt'), /must be a JSON object/);
