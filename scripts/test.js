@@ -1,10 +1,10 @@
-// Runs the test files named, or all but the interop ones. Node 20's runner has no globs.
+// Runs the test files named, or all that need no download. Node 20's runner has no globs.
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 
 const named = process.argv.slice(2);
 const all = readdirSync('test', { recursive: true, encoding: 'utf8' })
-  .filter((path) => path.endsWith('.test.ts') && !path.startsWith('interop'))
+  .filter((path) => path.endsWith('.test.ts') && !/^(interop|local-model)/.test(path))
   .map((path) => `test/${path}`)
   .sort();
 const flags = ['--import=tsx', '--test', '--test-concurrency=3', '--test-timeout=240000'];

@@ -181,7 +181,7 @@ function outputPath(value: string, earlier: string | undefined): string {
   return once(value, earlier);
 }
 
-function positive(value: string): number {
+export function positive(value: string): number {
   if (/^0*[1-9]\d{0,8}$/.test(value)) return Number(value);
   throw new InvalidArgumentError('It takes a whole number above 0.');
 }

@@ -36,6 +36,11 @@ export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
   ['capdag fmt --check .', 'Fail if a machine below this folder is not laid out'],
   ['capdag test', 'Run the tests of capdag.toml'],
   ['capdag test report --update', 'Take what one test gives as what is expected'],
+  ["capdag build 'count the errors of each hour' app.log", 'Have a model write a machine'],
+  [
+    "capdag build 'sum the sales of each city' sales.csv --base-url http://127.0.0.1:8080/v1",
+    'Use a local model',
+  ],
   ['capdag caps --in csv', 'List the caps that take a type'],
   ['capdag info grep', 'See the arguments of a cap, and a line to paste'],
   ['capdag mcp ~/jobs', "As the command of a server in your assistant's settings"],

@@ -11,6 +11,7 @@ import { EXIT, failedWith } from '../events/verdict.js';
 import { OutputStream } from '../io/output-stream.js';
 import type { PrewarmedProcess } from '../process/prewarmed.js';
 import { actionsFor } from './commands/actions.js';
+import { addBuild } from './commands/build.js';
 import { addCache } from './commands/cache.js';
 import { addCaps } from './commands/caps.js';
 import { addCartridge } from './commands/cartridge.js';
@@ -43,6 +44,7 @@ const COMMANDS = [
   addGraph,
   addFmt,
   addTest,
+  addBuild,
   addHistory,
   addCaps,
   addMcp,

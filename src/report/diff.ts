@@ -18,7 +18,7 @@ export interface DiffSide {
 }
 
 /** A unified diff of two values that differ. For bytes that are not text, it says where they part. */
-export function diffLines(old: DiffSide, now: DiffSide): string[] {
+export function diffLines(old: DiffSide, now: DiffSide, maxLines = MAX_LINES): string[] {
   const head = [`--- ${old.name}`, `+++ ${now.name}`];
   const isText = ({ bytes }: DiffSide): boolean =>
     bytes.length <= MAX_TEXT_BYTES && isUtf8(bytes) && !bytes.includes(0);
@@ -34,8 +34,8 @@ export function diffLines(old: DiffSide, now: DiffSide): string[] {
   const body = patch
     ? formatPatch(patch, OMIT_HEADERS).split('\n').slice(0, -1)
     : firstDifference(before.split('\n'), after.split('\n'));
-  const rest = body.length > MAX_LINES ? [`and ${body.length - MAX_LINES} more lines`] : [];
-  return [...head, ...body.slice(0, MAX_LINES), ...rest];
+  const rest = body.length > maxLines ? [`and ${body.length - maxLines} more lines`] : [];
+  return [...head, ...body.slice(0, maxLines), ...rest];
 }
 
 /** The lines of a diff as text for a terminal. */

@@ -8,10 +8,11 @@ import { runSimpleCommand } from '../simple-command.js';
  */
 
 /** Each command declares the flags that it defines. */
-type Work = (context: CommandContext<never>) => Promise<number | void>;
+type Work = (context: CommandContext<never>, stdio: Stdio) => Promise<number | void>;
 
 const COMMANDS: Record<string, () => Promise<Work>> = {
   mcp: async () => (await import('./mcp.js')).mcp,
+  build: async () => (await import('./build.js')).buildCommand,
 };
 
 export async function runAssist(
@@ -22,6 +23,6 @@ export async function runAssist(
 ): Promise<number> {
   const work = await COMMANDS[name]!();
   return runSimpleCommand(flags, stdio, (printer) =>
-    work({ words, flags: flags as never, stdout: stdio.stdout, printer }),
+    work({ words, flags: flags as never, stdout: stdio.stdout, printer }, stdio),
   );
 }
