@@ -45,7 +45,9 @@ hit -> collect -> hits
 
 ${caps.map(lineOf).join('\n')}
 
-Patterns are JavaScript regular expressions; start with (?i) to ignore case. group gives the field, count, and sum, mean, min or max, each of which names the field to read. pick takes fields="a,b". A field may be a path, as in "user.id". For joins, computed or renamed columns, rounding and dates, use sql. Its tables are input and other; always give it an order by.
+Patterns are Unicode JavaScript regular expressions; start with (?i) to ignore case. group gives the field, count, and sum, mean, min or max, each of which names the field to read. pick takes fields="a,b". A field may be a path, as in "user.id", and keeps that name.
+
+For joins, computed or renamed columns, rounding and dates, use sql (DuckDB). Its tables are input and other: records, or whole CSV, JSON or Parquet files. In a CSV file it finds the numbers, and an empty cell is null; cast the strings of csv-rows and extract, as in n::double. Rows keep their order, except after a join or a group by: add an order by there.
 
 ~~~
 # Two inputs: what each customer has spent
@@ -91,8 +93,10 @@ def measure(line: str) -> dict:
 ~~~js
 // steps.mjs: each export is a cap. A plain function is text to text
 export const scale = { in: 'json', out: 'json', args: { factor: 1 },
-  run: (row, { factor }) => ({ ...row, length: row.length * factor }) };
+  run: (row, { factor }, call) => ({ ...row, length: row.length * factor }) };
 ~~~
+
+The file that an item came from is call.source.path in a function (in Python, add a parameter call), and {source.path} or {source.name} in a command.
 
 ## How to work
 
