@@ -1,5 +1,6 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
+import reactHooks from 'eslint-plugin-react-hooks';
 import globals from 'globals';
 import ts from 'typescript-eslint';
 
@@ -36,7 +37,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['src/**/*.ts', 'cartridges/**/*.ts'],
+    files: ['src/**/*.{ts,tsx}', 'cartridges/**/*.ts'],
     extends: [ts.configs.recommendedTypeCheckedOnly],
     rules: {
       '@typescript-eslint/no-floating-promises': ['error', { ignoreVoid: false }],
@@ -46,5 +47,10 @@ export default defineConfig(
         { considerDefaultExhaustiveForUnions: true },
       ],
     },
+  },
+  {
+    files: ['src/ui/page/**/*.{ts,tsx}'],
+    plugins: { 'react-hooks': reactHooks },
+    rules: { 'react-hooks/rules-of-hooks': 'error', 'react-hooks/exhaustive-deps': 'error' },
   },
 );

@@ -6,6 +6,7 @@ import { build } from 'esbuild';
 
 import { makeCodeCaches } from './code-caches.js';
 import { writeNotices } from './notices.js';
+import { bundlePage } from './page-bundle.js';
 import { bundleProgram, LOADED_ON_DEMAND } from './program-bundle.js';
 
 const shared = {
@@ -60,17 +61,18 @@ const builds = await Promise.all([
     splitting: true,
     chunkNames: 'flow-[name]-[hash]',
   }),
-  // Built separately, so that only `build`, `mcp` and `capdag/assist` read the models' SDKs.
+  // Built separately, so that a run reads neither the models' SDKs nor the web server.
   build({
     ...shared,
-    entryPoints: { assist: 'src/assist/index.ts', 'assist-cli': 'src/cli/assist/main.ts' },
+    entryPoints: { assist: 'src/assist/index.ts', 'cli-separate': 'src/cli/separate-bundle.ts' },
     splitting: true,
-    chunkNames: 'assist-[name]-[hash]',
+    chunkNames: 'separate-[name]-[hash]',
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 160,
     external: LOADED_ON_DEMAND,
   }),
+  bundlePage(),
   // What `dev new` copies, so that a new cartridge needs nothing installed.
   build({ ...shared, entryPoints: { 'sdk-alone': 'src/sdk/index.ts' } }),
   ...cartridges.map((name) =>

@@ -6,7 +6,7 @@ import ts from 'typescript';
 
 /** Highest first. */
 const LAYERS =
-  'cli assist run flow report deploy project registry io execute relay module-host sdk process wire values async plan notation events caps'.split(
+  'cli ui assist run flow report deploy project registry io execute relay module-host sdk process wire values async plan notation events caps'.split(
     ' ',
   );
 /** Layers that are lower, but that a layer must still not load. */
@@ -35,7 +35,7 @@ function problemWith(file, specifier) {
 
 const files = ['src', 'cartridges'].flatMap((top) =>
   readdirSync(top, { recursive: true, encoding: 'utf8' })
-    .filter((path) => path.endsWith('.ts'))
+    .filter((path) => /\.tsx?$/.test(path))
     .map((path) => `${top}/${path}`),
 );
 const imports = new Map(
@@ -59,7 +59,8 @@ function findCircles(file, path) {
   if (visited.has(file)) return;
   visited.add(file);
   for (const specifier of imports.get(file)?.filter((each) => each.startsWith('.')) ?? []) {
-    findCircles(join(dirname(file), specifier).replace(/\.js$/, '.ts'), [...path, file]);
+    const target = join(dirname(file), specifier).replace(/\.js$/, '.ts');
+    findCircles(imports.has(target) ? target : `${target}x`, [...path, file]);
   }
 }
 for (const file of files) findCircles(file, []);

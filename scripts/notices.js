@@ -5,6 +5,7 @@ const PACKAGE = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/;
 
 /** For a package that only names its licence. */
 function standardNotice(name, license, author) {
+  if (license === 'Unlicense') return 'Its authors have placed it in the public domain.';
   if (license !== 'MIT' || !author) throw new Error(`${name} is bundled, and has no licence file`);
   const own = readFileSync('LICENSE', 'utf8').trim();
   return own.replace(/^Copyright .*/m, `Copyright (c) ${author.name ?? author}`);

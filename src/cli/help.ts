@@ -43,6 +43,7 @@ export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
   ],
   ['capdag caps --in csv', 'List the caps that take a type'],
   ['capdag info grep', 'See the arguments of a cap, and a line to paste'],
+  ['capdag ui', 'Edit and run the machines of this folder in a browser'],
   ['capdag mcp ~/jobs', "As the command of a server in your assistant's settings"],
   ['capdag resolve grep', 'Print a definition'],
   ['capdag dev new shout', 'Start a cartridge'],

@@ -31,6 +31,7 @@ import { addSchema } from './commands/schema.js';
 import { addServe } from './commands/serve.js';
 import { addStatus } from './commands/status.js';
 import { addTest } from './commands/test.js';
+import { addUi } from './commands/ui.js';
 import { addGlobalFlags, type Stdio } from './global-flags.js';
 import { examplesFor, hintFor } from './help.js';
 
@@ -45,6 +46,7 @@ const COMMANDS = [
   addFmt,
   addTest,
   addBuild,
+  addUi,
   addHistory,
   addCaps,
   addMcp,

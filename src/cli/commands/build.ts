@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 
 import { once, positive } from '../flags.js';
 import type { Actions } from './actions.js';
-import { setAssistAction } from './assist.js';
+import { setSeparateAction } from './separate-action.js';
 
 export function addBuild(program: Command, actions: Actions): void {
   const build = program
@@ -30,5 +30,5 @@ export function addBuild(program: Command, actions: Actions): void {
         .argParser(once)
         .conflicts('record'),
     );
-  setAssistAction(build, actions);
+  setSeparateAction(build, 'build', actions);
 }

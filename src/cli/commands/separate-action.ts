@@ -1,0 +1,17 @@
+import type { Command } from 'commander';
+
+import type * as Bundle from '../separate-bundle.js';
+import type { Actions } from './actions.js';
+
+/** Has dist/cli-separate.js run the command. */
+export function setSeparateAction(
+  command: Command,
+  name: Bundle.SeparateCommand,
+  { setAction }: Actions,
+): void {
+  setAction(command, async (stdio) => {
+    const bundle = new URL('cli-separate.js', import.meta.url).href;
+    const { runSeparate } = (await import(bundle)) as typeof Bundle;
+    return runSeparate(name, command.args, command.optsWithGlobals(), stdio);
+  });
+}

@@ -1,0 +1,21 @@
+import { type Command, InvalidArgumentError } from 'commander';
+
+import { once } from '../flags.js';
+import type { Actions } from './actions.js';
+import { setSeparateAction } from './separate-action.js';
+
+export function addUi(program: Command, actions: Actions): void {
+  const ui = program
+    .command('ui')
+    .description('edit, run and look at machines in a web page')
+    .argument('[dir]', "the project's folder (default: .)")
+    .option('--port <n>', 'where to listen (default: 7420, or a free port)', port)
+    .option('--host <address>', 'the address to listen on (default: 127.0.0.1)', once)
+    .option('--no-open', 'do not start a browser');
+  setSeparateAction(ui, 'ui', actions);
+}
+
+function port(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) < 65536) return Number(text);
+  throw new InvalidArgumentError('It must be from 1 to 65535, or 0 for any free port.');
+}

@@ -1,0 +1,60 @@
+import type { Endpoint, Refusal } from '../../api/endpoint.js';
+
+/** Unlike a cookie, this is not sent to the host's other ports. */
+export const TOKEN_KEY = 'capdag.token';
+
+export class Refused extends Error {
+  constructor(readonly refusal: Refusal) {
+    super(refusal.message);
+  }
+}
+
+/** For an endpoint that answers with bytes. */
+export async function request<Input>(
+  { method, path }: Endpoint<Input, unknown>,
+  input: Input,
+  signal?: AbortSignal,
+): Promise<Response> {
+  const token = localStorage.getItem(TOKEN_KEY);
+  const headers = new Headers(token === null ? {} : { authorization: `Bearer ${token}` });
+  const query = new URLSearchParams();
+  if (method === 'POST') headers.set('content-type', 'application/json');
+  else {
+    for (const [name, value] of Object.entries(input as Record<string, string | undefined>))
+      if (value !== undefined) query.set(name, value);
+  }
+  const body = method === 'POST' ? JSON.stringify(input) : undefined;
+  const url = query.size > 0 ? `${path}?${query}` : path;
+  const response = await fetch(url, { method, headers, body, signal }).catch(() => {
+    signal?.throwIfAborted();
+    const hint = 'start `capdag ui` again, and open the address that it prints';
+    throw new Refused({ kind: 'Unreachable', message: 'the server does not answer', hint });
+  });
+  if (!response.ok) throw new Refused((await response.json()) as Refusal);
+  return response;
+}
+
+export async function call<Input, Output>(
+  endpoint: Endpoint<Input, Output>,
+  input: NoInfer<Input>,
+  signal?: AbortSignal,
+): Promise<Output> {
+  return (await request(endpoint, input, signal)).json() as Promise<Output>;
+}
+
+/** Each stream holds one of the six connections that a browser allows for all tabs together. */
+export async function* follow<Input, Line>(
+  endpoint: Endpoint<Input, AsyncIterable<Line>>,
+  input: NoInfer<Input>,
+  signal: AbortSignal,
+): AsyncGenerator<Line> {
+  const { body } = await request(endpoint, input, signal);
+  const reader = body!.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = '';
+  for (let read = await reader.read(); !read.done; read = await reader.read()) {
+    const lines = read.value.split('\n');
+    lines[0] = rest + lines[0]!;
+    rest = lines.pop()!;
+    for (const line of lines) yield JSON.parse(line) as Line;
+  }
+}

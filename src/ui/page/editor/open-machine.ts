@@ -1,0 +1,45 @@
+import { createContext, type ReactNode, use } from 'react';
+
+import type { Analysis } from '../../api/analysis.js';
+import type { Tone } from '../common/messages.js';
+
+export interface TextChange {
+  readonly start: number;
+  readonly end: number;
+  readonly text: string;
+}
+
+/** What a run or a try shows on a step of the canvas. */
+export interface StepStatus {
+  readonly tone: Tone | undefined;
+  readonly label: ReactNode;
+}
+
+/** The machine in the editor, as the canvas and the panels see it. */
+export interface OpenMachine {
+  readonly path: string;
+  /** With the edits that are not saved yet. All offsets are into this. */
+  readonly text: string;
+  /** The latest answer, and the text that it is about, which lags while the user types. */
+  readonly analysis: (Analysis & { readonly text: string }) | undefined;
+  /** The name of a step, as in the plan. */
+  readonly selected: string | undefined;
+  /** By step name. */
+  readonly statuses: ReadonlyMap<string, StepStatus>;
+  /** One step of the undo history. */
+  readonly edit: (changes: readonly TextChange[]) => void;
+  readonly undo: () => void;
+  readonly redo: () => void;
+  /** Shows a span in the text. */
+  readonly reveal: (start: number, end: number) => void;
+  /** Rejects if the file could not be saved, as in a conflict. */
+  readonly save: () => Promise<void>;
+  readonly select: (step: string | undefined) => void;
+  readonly setStatuses: (statuses: ReadonlyMap<string, StepStatus>) => void;
+}
+
+export const OpenMachineContext = createContext<OpenMachine | undefined>(undefined);
+
+export function useOpenMachine(): OpenMachine {
+  return use(OpenMachineContext)!;
+}

@@ -1,0 +1,69 @@
+import './app.css';
+
+import { MapPinOff } from 'lucide-react';
+import { type ReactNode, Suspense } from 'react';
+import { Link, Redirect, useLocation } from 'wouter';
+
+import { mayAct } from '../../api/endpoint.js';
+import { getSession } from '../../api/session.js';
+import { Refused } from '../common/client.js';
+import { Empty, ErrorNotice } from '../common/messages.js';
+import { useAnswer } from '../common/queries.js';
+import { SessionContext, useSession } from '../common/session.js';
+import { SCREENS } from './screens.js';
+import { SignIn } from './sign-in.js';
+import { ThemeButton } from './theme-button.js';
+
+export function App(): ReactNode {
+  const { data: session, error } = useAnswer(getSession, {});
+  const isSignedOut = error instanceof Refused && error.refusal.kind === 'NotSignedIn';
+  return (
+    <div className="app">
+      {isSignedOut ? <SignIn /> : <ErrorNotice error={error} />}
+      {session && !isSignedOut && (
+        <SessionContext value={session}>
+          <Screens />
+        </SessionContext>
+      )}
+    </div>
+  );
+}
+
+function Screens(): ReactNode {
+  const { folder, role } = useSession();
+  const [location] = useLocation();
+  const screens = SCREENS.filter((screen) => mayAct(role, screen.role));
+  const current = screens.find(({ path }) => `${location}/`.startsWith(`${path}/`));
+  const name = folder.split('/').at(-1) || folder;
+  if (location === '/' && screens[0]) return <Redirect to={screens[0].path} replace />;
+  return (
+    <>
+      <title>{`${name} · capdag`}</title>
+      <header className="top-bar row">
+        <strong>capdag</strong>
+        <span className="muted project-name" title={folder}>
+          {name}
+        </span>
+        <nav className="row grow" aria-label="Screens">
+          {screens.map(({ path, title, icon: Icon }) => (
+            <Link key={path} href={path} aria-current={path === current?.path ? 'page' : undefined}>
+              <Icon /> {title}
+            </Link>
+          ))}
+        </nav>
+        <ThemeButton />
+      </header>
+      <main>
+        <Suspense>
+          {current ? (
+            <current.component />
+          ) : (
+            <Empty icon={MapPinOff} title="There is nothing at this address">
+              <Link href="/">Go to the start</Link>
+            </Empty>
+          )}
+        </Suspense>
+      </main>
+    </>
+  );
+}

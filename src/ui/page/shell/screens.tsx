@@ -1,0 +1,16 @@
+import type { LucideIcon } from 'lucide-react';
+import type { ComponentType } from 'react';
+
+import type { Role } from '../../api/endpoint.js';
+
+export interface Screen {
+  readonly title: string;
+  readonly icon: LucideIcon;
+  /** The screen also gets every address below this one. */
+  readonly path: string;
+  readonly role: Role;
+  readonly component: ComponentType;
+}
+
+/** In the order of the top bar. The first that a user may see is their home. */
+export const SCREENS: readonly Screen[] = [];

@@ -1,0 +1,22 @@
+import { Trust } from '../../project/trust.js';
+import { Access } from './access.js';
+
+/** What the routes share. A server has one project, whose folder is the current one. */
+export class Project {
+  readonly access = new Access();
+  readonly trust: Trust;
+  private readonly closers: (() => unknown)[] = [];
+
+  /** `folder` is a real path. */
+  constructor(readonly folder: string) {
+    this.trust = new Trust(folder);
+  }
+
+  onClose(close: () => unknown): void {
+    this.closers.push(close);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.closers.map((close) => close()));
+  }
+}

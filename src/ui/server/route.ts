@@ -1,0 +1,24 @@
+import type { Endpoint, Role } from '../api/endpoint.js';
+
+export interface Caller {
+  readonly role: Role;
+}
+
+export interface Call {
+  readonly caller: Caller;
+  /** Aborted when the client has gone. */
+  readonly signal: AbortSignal;
+}
+
+export interface Route {
+  readonly endpoint: Endpoint<unknown, unknown>;
+  readonly handle: (input: unknown, call: Call) => unknown;
+}
+
+/** A handler refuses a request by throwing a `Failure`. */
+export function route<Input, Output>(
+  endpoint: Endpoint<Input, Output>,
+  handle: (input: Input, call: Call) => NoInfer<Output> | Promise<NoInfer<Output>>,
+): Route {
+  return { endpoint, handle: (input, call) => handle(input as Input, call) };
+}

@@ -1,0 +1,12 @@
+import type { Project } from './project.js';
+import type { Route } from './route.js';
+import { sessionRoutes } from './session.js';
+
+/** The whole API. Making the routes starts nothing: each begins its work when it is first called. */
+export function routesOf(project: Project): Route[] {
+  const groups = [
+    // One line for each part of the page.
+    sessionRoutes,
+  ];
+  return groups.flatMap((routesFor) => routesFor(project));
+}
