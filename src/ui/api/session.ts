@@ -4,6 +4,7 @@ import { endpoint, type Role } from './endpoint.js';
 
 export interface Session {
   readonly folder: string;
+  readonly name: string;
   readonly role: Role;
   readonly isTrusted: boolean;
 }

@@ -1,4 +1,5 @@
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import { userInfo } from 'node:os';
 
 import type { Caller } from './route.js';
 
@@ -14,7 +15,8 @@ export class Access {
   private code: { readonly text: string; readonly until: number } | undefined;
 
   callerOf(token: string | undefined): Caller {
-    return { role: token !== undefined && isSame(token, this.token) ? 'admin' : 'anyone' };
+    if (token === undefined || !isSame(token, this.token)) return { name: '', role: 'anyone' };
+    return { name: systemUser(), role: 'admin' };
   }
 
   /** A code that gives the token once, within a minute. */
@@ -34,4 +36,13 @@ export class Access {
 function isSame(a: string, b: string): boolean {
   const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
   return timingSafeEqual(digest(a), digest(b));
+}
+
+function systemUser(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run as a user that /etc/passwd does not list.
+    return `uid-${process.getuid?.()}`;
+  }
 }

@@ -5,6 +5,8 @@ import { Access } from './access.js';
 export class Project {
   readonly access = new Access();
   readonly trust: Trust;
+  /** Where people reach the page, as `https://HOST`. It is set once the server listens. */
+  origin = '';
   private readonly closers: (() => unknown)[] = [];
 
   /** `folder` is a real path. */

@@ -1,6 +1,8 @@
 import type { Endpoint, Role } from '../api/endpoint.js';
 
 export interface Caller {
+  /** The account's name. For the printed token it is the operating system's user. */
+  readonly name: string;
   readonly role: Role;
 }
 

@@ -38,6 +38,7 @@ export async function serveUi({ host = '127.0.0.1', port, onError }: UiOptions):
     throw failure;
   });
   const origin = `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
+  project.origin = origin;
   return {
     address: `${origin}/#token=${access.token}`,
     oneTimeAddress: () => `${origin}/#code=${access.newCode()}`,
