@@ -39,11 +39,11 @@ test('tables and records convert by their own readers, and the route is shown', 
 test('--dry-run prints a machine that runs, and --json has it as an event', async (t) => {
   const { stage, run } = stageWith(t);
   const dry = await run('r.jsonl --to csv --dry-run');
-  dry.gave('[input -> json-rows -> records][records -> to-csv -> result]\n');
+  dry.gave('input -> json-rows -> records\nrecords -> to-csv -> result\n');
   (await stage.run(dry.stdout, ['r.jsonl'])).gave(TABLE);
   const { stdout } = await run('r.jsonl --to csv --json -o out');
   const { type, notation } = JSON.parse(stdout.split('\n')[0]!);
-  assert.deepEqual([type, notation], ['route', dry.stdout.trim()]);
+  assert.deepEqual([type, notation], ['route', dry.stdout.replace(/(.+)\n/g, '[$1]')]);
   assert.deepEqual(stage.files(), { 'r.result.csv': TABLE });
   (await stage.command(['rerun', '-o', 'again'])).failed(0);
   assert.deepEqual(stage.files('again'), stage.files());
@@ -65,6 +65,27 @@ test('the records of several files make one table on stdout, or one each in a fo
   (await run('in --to csv')).gave(`${TABLE}1,2\n`);
   (await run('in --to csv -o out')).failed(0);
   assert.deepEqual(stage.files(), { 'a.result.csv': TABLE, 'b.result.csv': TABLE });
+});
+
+test('tables that go to one place become one table, whatever their columns', async (t) => {
+  const { stage, run } = stageWith(t);
+  stage.write({ 'in/a.csv': TABLE, 'in/b.csv': 'b;c\r\n3;4', 'in/c.tsv': 'a\tc\n5\t6\n' });
+  const all = 'a,b,c\n1,2,\n,3,4\n';
+  (await run('in/a.csv in/b.csv --to csv')).gave(all);
+  (await run('in --to csv -o out --name all.{ext}')).failed(0);
+  assert.deepEqual(stage.files(), { 'all.csv': `${all}5,,6\n` });
+  (await run('in --to csv -o each --name {stem}.csv')).failed(0);
+  assert.deepEqual(Object.keys(stage.files('each')), ['a.csv', 'b.csv', 'c.csv']);
+});
+
+test('an argument applies to a table that has the type already, and --dry-run keeps it', async (t) => {
+  const { stage, run } = stageWith(t);
+  stage.write({ 'old.csv': Buffer.from('né\n1\n', 'latin1') });
+  (await run('old.csv --to csv --arg encoding=latin1')).gave('né\n1\n');
+  const dry = await run('old.csv --to csv --arg encoding=latin1 --dry-run');
+  stage.write({ 'saved.machine': dry.stdout });
+  (await run('saved.machine old.csv')).gave('né\n1\n');
+  (await stage.command(['fmt', '--check', 'saved.machine'])).failed(0);
 });
 
 test('several goals share their start', async (t) => {
@@ -115,11 +136,15 @@ test('a result that merely conforms never runs unasked', async (t) => {
 test('mistakes are named', async (t) => {
   const { stage, run } = stageWith(t);
   stage.write({ 'mixed/a.csv': TABLE, 'mixed/b.jsonl': ROWS, 't.tsv': 'a\tb\n1\t2\n', bare: '' });
+  stage.write({ list: 't.csv\nr.jsonl\n', 'table.txt': TABLE });
   (await run('t.csv --to jsno')).failed(1, 'not a known type', 'did you mean `json`');
   (await run('t.csv --to a/b')).failed(2, '--to', 'is not a type');
   (await run('bare --to json')).failed(2, 'no extension', '--from');
   (await run('m.machine t.csv --to json')).failed(2, 'm.machine is one');
-  (await run('mixed --to json')).failed(2, 'different types', "'mixed/**/*.csv' --to json");
+  const own = "run 'mixed/**/*.csv' --to json -o out";
+  (await run('mixed --to json -o out')).failed(2, 'different types', own);
+  (await run('--to json --files-from list')).failed(2, 'capdag run t.csv --to json\n');
+  (await run('table.txt --to json')).failed(1, 'no route', '--from csv');
   (await run('t.csv t.tsv --to json')).gave(ROWS + ROWS);
 });
 
@@ -128,7 +153,7 @@ test("the registry's caps are searched, and installed only by a run", async (t) 
   stage.write({ 'a.sketch': '' });
   const words = ['run', 'a.sketch', '--to', 'text'];
   (await stage.command([...words, '--offline'])).failed(1, 'no route');
-  (await stage.command([...words, '--dry-run'])).gave('[input -> draw -> result]\n');
+  (await stage.command([...words, '--dry-run'])).gave('input -> draw -> result\n');
   const first = await stage.command(words);
   first.gave('drawn');
   assert.match(first.stderr, /# downloads draw/);

@@ -6,6 +6,7 @@ import type { StderrPrinter } from '../../report/stderr-printer.js';
 
 export interface Choice {
   readonly route: Route;
+  readonly outputs: readonly string[];
   readonly notation: string;
 }
 
@@ -18,6 +19,20 @@ export function withMachine(argv: readonly string[], notation: string): string[]
     at < end && (/^--to(=|$)/.test(word) || argv[at - 1] === '--to');
   const words = argv.filter((word, at) => !isOurs(word, at));
   return words.toSpliced(words.indexOf('run') + 1, 0, notation);
+}
+
+/** The command line with other inputs in place of `given` and of a list of files. */
+export function withInputs(
+  argv: readonly string[],
+  given: readonly string[],
+  inputs: readonly string[],
+): string[] {
+  const rest = argv.filter(
+    (word, at) => !/^--files-from(=|$)/.test(word) && argv[at - 1] !== '--files-from',
+  );
+  const after = rest.indexOf('run') + 1;
+  for (const word of given) rest.splice(rest.indexOf(word, after), 1);
+  return rest.toSpliced(after, 0, ...inputs);
 }
 
 export function commandLine(words: readonly string[]): string {

@@ -5,6 +5,7 @@ import { escapeLines } from '../../events/escape.js';
 import { Failure, toFailure, usage } from '../../events/failure.js';
 import { COMPLETED } from '../../events/verdict.js';
 import { statIfExists } from '../../io/paths.js';
+import { formatMachine } from '../../notation/format.js';
 import type { KnownCap } from '../../plan/route/conversions.js';
 import { formatOf } from '../../plan/route/forms.js';
 import { collected, notationOf } from '../../plan/route/notation.js';
@@ -28,6 +29,7 @@ import {
   CHOICES_SHOWN,
   commandLine,
   downloadsOf,
+  withInputs,
   withMachine,
 } from './choices.js';
 import { knownCaps } from './known-caps.js';
@@ -59,10 +61,19 @@ export async function main(
     else {
       const { host, plan } = await prepare(spec, supervisor, session.options);
       host.verify(plan);
-      if (!flags.json) stdio.stdout.write(escapeLines([notation]));
+      if (!flags.json) stdio.stdout.write(escapeLines(linesToSave(chosen, flags)));
     }
     return COMPLETED;
   });
+}
+
+/** The route as a file that does the same with no `--arg`, unless one names a file. */
+function linesToSave({ route, outputs }: Choice, flags: RunFlags): string[] {
+  const constants = settingsOf(specOf('', [], flags)).map(({ option, value }) =>
+    'text' in value ? { option, text: value.text } : undefined,
+  );
+  const text = notationOf(route, outputs, constants);
+  return formatMachine({ name: '', text }).trimEnd().split('\n');
 }
 
 function notesOn({ route }: Choice, goals: readonly string[]): string[] {
@@ -97,7 +108,7 @@ async function choose(words: string[], flags: RunFlags, stdio: Stdio): Promise<C
     await host.close();
   }
 
-  const { choices, doubt } = await choicesFor(sources, caps, flags, joinsFiles(words, flags));
+  const { choices, doubt } = await choicesFor(sources, caps, flags, words, stdio.argv);
   if (doubt === undefined) return choices[0]!;
   const context = choices
     .slice(0, CHOICES_SHOWN)
@@ -123,11 +134,12 @@ async function choose(words: string[], flags: RunFlags, stdio: Stdio): Promise<C
   return choice;
 }
 
-/** Whether several files go to stdout, where a table for each would repeat the header among the rows. */
+/** Whether several files give one result, where a table for each would repeat the header among the rows. */
 function joinsFiles(words: readonly string[], flags: RunFlags): boolean {
   const { to, output, name, json, skipExisting, append, tag, watch, lines, filesFrom } = flags;
-  if (to!.length > 1 || (output ?? name ?? json ?? skipExisting ?? append ?? tag ?? watch ?? lines))
-    return false;
+  const isOnePlace = name ? !name.some((each) => /\{(?!ext\}|output\})/.test(each)) : !output;
+  if (!isOnePlace || (to!.length > 1 && !name)) return false;
+  if (json ?? skipExisting ?? append ?? tag ?? watch ?? lines) return false;
   const namesMany = (word: string): boolean => statIfExists(word)?.isDirectory() ?? word !== '-';
   return words.length > 1 || filesFrom !== undefined || words.some(namesMany);
 }
@@ -137,23 +149,25 @@ async function choicesFor(
   sources: readonly Source[],
   caps: readonly KnownCap[],
   flags: RunFlags,
-  joins: boolean,
+  words: readonly string[],
+  argv: readonly string[],
 ): Promise<{ choices: Choice[]; doubt: string | undefined }> {
+  const joins = joinsFiles(words, flags);
   const written = [...new Map(flags.to!.map((to) => [parseType(to).toString(), to])).values()];
   const goals = written.map(parseType);
   const outputs = goals.length === 1 ? ['result'] : goals.map(extensionOf);
   const args = settingsOf(specOf('', [], flags));
-  const results = sources.map((source) => findRoutes({ source, goals, caps, args }));
+  const rewrites = joins || args.length > 0 || sources.length > 1;
+  const results = sources.map((source) => findRoutes({ source, goals, caps, args, rewrites }));
   const [first] = results;
   if (results.length === 1 && first?.kind === 'none')
     throw await noRoute(sources[0]!, written[first.goal]!, first, caps);
   const [own = [], ...others] = results.map((result) =>
     result.kind === 'none'
       ? []
-      : result.routes.map((route) => ({
-          route,
-          notation: notationOf(joins ? route.map(collected) : route, outputs),
-        })),
+      : result.routes
+          .map((route) => (joins ? route.map(collected) : route))
+          .map((route) => ({ route, outputs, notation: notationOf(route, outputs) })),
   );
   const choices = own.filter(({ notation }) =>
     others.every((theirs) => theirs.some((choice) => choice.notation === notation)),
@@ -163,10 +177,10 @@ async function choicesFor(
   if (choices.length === 0) {
     if (first?.kind === 'none' && results.every(({ kind }) => kind === 'none'))
       throw await noRoute(sources[0]!, written[first.goal]!, first, caps);
-    const context = sources.map(({ type, words }, at) => {
+    const context = sources.map(({ type, words: own }, at) => {
       if (results[at]!.kind === 'none') return `# there is no route from ${nameOfType(type)}`;
-      const inputs = words.size > CHOICES_SHOWN ? [`**/*.${extensionOf(type)}`] : words;
-      return commandLine(['run', ...inputs, ...written.flatMap((to) => ['--to', to])]);
+      const inputs = own.size > CHOICES_SHOWN ? [`**/*.${extensionOf(type)}`] : [...own];
+      return commandLine(withInputs(argv, words, inputs));
     });
     const message = `the inputs have different types, and no one route leads ${between}`;
     throw new Failure({

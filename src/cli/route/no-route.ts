@@ -42,7 +42,9 @@ export async function noRoute(
     ? `did you mean ${code(near)}?`
     : from === 'gz'
       ? `unpack it first: gunzip -c FILE | capdag run --from TYPE --to ${to}`
-      : `a command in capdag.toml can be the missing step, with in = "${from}" and out = "${to}"`;
+      : from === 'txt' && ['json', 'jsonl', 'csv'].includes(to)
+        ? 'if the file holds a table or records, say so with --from csv or --from jsonl'
+        : `a command in capdag.toml can be the missing step, with in = "${from}" and out = "${to}"`;
   const message = `there is no route from ${from} to ${to}${isKnown ? '' : ', which is not a known type'}`;
   return new Failure({ kind: 'NoRoute', message, context, hint });
 }

@@ -78,8 +78,9 @@ export function explore(
   return { reached: [...seen.values()], isCut: false };
 }
 
-function keyOf({ type, isSplit, used, isEnd }: Reached): string {
-  return `${type.toString()} ${isSplit} ${isEnd} ${used.join()}`;
+/** The source has a key of its own, so that a way back to its type is found too. */
+function keyOf({ type, isSplit, used, isEnd, steps }: Reached): string {
+  return `${type.toString()} ${isSplit} ${isEnd} ${steps === 0} ${used.join()}`;
 }
 
 /** The readers that this level is the first to reach, each with the cheapest forms that it takes. */

@@ -24,8 +24,15 @@ export function collected(path: readonly RouteStep[]): readonly RouteStep[] {
   return path.toSpliced(-1, 0, { by: COLLECTING, gives: before.gives });
 }
 
-/** A route as a machine with the one input `input`, and an output for each of `outputs`. */
-export function notationOf(route: Route, outputs: readonly string[]): string {
+/**
+ * A route as a machine with the one input `input`, and an output for each of `outputs`.
+ * `constants` are written into the steps that take the given arguments with the same indexes.
+ */
+export function notationOf(
+  route: Route,
+  outputs: readonly string[],
+  constants: readonly ({ readonly option: string; readonly text: string } | undefined)[] = [],
+): string {
   const input: RouteNode = { from: undefined, by: undefined, next: [], name: 'input' };
   const nodes: RouteNode[] = [];
   const add = (from: RouteNode, by: Conversion | undefined, name: string): RouteNode => {
@@ -60,7 +67,11 @@ export function notationOf(route: Route, outputs: readonly string[]): string {
   return nodes
     .map(({ from, by, name }) => {
       const target = !by || by.output === by.cap.mainOutput ? name : `(${by.output.name}=${name})`;
-      return `[${from!.name} -> ${by?.name ?? 'identity'} -> ${target}]`;
+      const args = (by?.takes ?? [])
+        .flatMap((at) => constants[at] ?? [])
+        .map(({ option, text }) => `${option}=${JSON.stringify(text)}`);
+      const sources = args.length > 0 ? `(${[from!.name, ...args].join(', ')})` : from!.name;
+      return `[${sources} -> ${by?.name ?? 'identity'} -> ${target}]`;
     })
     .join('');
 }

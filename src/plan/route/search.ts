@@ -9,13 +9,15 @@ import {
   type KnownCap,
 } from './conversions.js';
 import { explore, pathsTo, type Reached, type RouteStep } from './explore.js';
-import { type Form, isPlainText, meeting } from './forms.js';
+import { type Form, formatOf, isPlainText, meeting } from './forms.js';
 
 export interface RouteRequest {
   readonly source: Form;
   readonly goals: readonly MediaUrn[];
   readonly caps: readonly KnownCap[];
   readonly args: readonly GivenArgument[];
+  /** Records that have a goal's format already are still read and written again. */
+  readonly rewrites?: boolean;
 }
 
 /** The steps to each goal. A goal that the source meets has none. */
@@ -42,7 +44,7 @@ export type SearchResult = { readonly isCut: boolean } & (
 export const MAX_ROUTES = 64;
 
 /** The best routes from a form to all of the goals. */
-export function findRoutes({ source, goals, caps, args }: RouteRequest): SearchResult {
+export function findRoutes({ source, goals, caps, args, rewrites }: RouteRequest): SearchResult {
   const all = caps.flatMap((known) => conversionsOf(known, args));
   const usable = all.filter(({ unset }) => unset.length === 0);
   // An argument that unlocks a cap asks for that cap, so a longer way that uses it must be kept.
@@ -51,7 +53,10 @@ export function findRoutes({ source, goals, caps, args }: RouteRequest): SearchR
   );
   const index = new ConversionIndex(usable);
   const { reached, isCut } = explore(source, index, { guesses: false, tracked });
-  const sure = goals.map((goal) => bestPaths(reached, goal));
+  const sure = goals.map((goal) => {
+    const rewritten = rewrites && meeting(goal)(source) ? throughRecords(reached, goal) : [];
+    return rewritten.length > 0 ? rewritten : bestPaths(reached, goal);
+  });
   if (sure.every((paths) => paths.length > 0))
     return { kind: 'found', routes: combine(sure), isCut };
 
@@ -80,6 +85,14 @@ function bestPaths(reached: readonly Reached[], goal: MediaUrn): RouteStep[][] {
   };
   return grouped(reached.filter(meeting(goal)), ({ used }) => used.join()).flatMap((ends) =>
     pathsTo(cheapest(ends, cost), MAX_ROUTES),
+  );
+}
+
+/** The best paths that begin by reading records, to a goal that is more exact than any text. */
+function throughRecords(reached: readonly Reached[], goal: MediaUrn): RouteStep[][] {
+  if (goal.equivalentTo(TEXT)) return [];
+  return bestPaths(reached.slice(1), goal).filter(
+    ([first]) => formatOf(first!.gives) === 'records',
   );
 }
 
