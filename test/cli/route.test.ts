@@ -39,11 +39,11 @@ test('tables and records convert by their own readers, and the route is shown', 
 test('--dry-run prints a machine that runs, and --json has it as an event', async (t) => {
   const { stage, run } = stageWith(t);
   const dry = await run('r.jsonl --to csv --dry-run');
-  dry.gave('input -> json-rows -> records\nrecords -> to-csv -> result\n');
+  dry.gave('[input -> json-rows -> records][records -> to-csv -> result]\n');
   (await stage.run(dry.stdout, ['r.jsonl'])).gave(TABLE);
   const { stdout } = await run('r.jsonl --to csv --json -o out');
   const { type, notation } = JSON.parse(stdout.split('\n')[0]!);
-  assert.deepEqual([type, notation], ['route', dry.stdout.replace(/(.+)\n/g, '[$1]')]);
+  assert.deepEqual([type, notation], ['route', dry.stdout.trim()]);
   assert.deepEqual(stage.files(), { 'r.result.csv': TABLE });
   (await stage.command(['rerun', '-o', 'again'])).failed(0);
   assert.deepEqual(stage.files('again'), stage.files());
@@ -85,7 +85,7 @@ test('an argument applies to a table that has the type already, and --dry-run ke
   const dry = await run('old.csv --to csv --arg encoding=latin1 --dry-run');
   stage.write({ 'saved.machine': dry.stdout });
   (await run('saved.machine old.csv')).gave('né\n1\n');
-  (await stage.command(['fmt', '--check', 'saved.machine'])).failed(0);
+  (await stage.command(['run', dry.stdout, 'old.csv'])).gave('né\n1\n');
 });
 
 test('several goals share their start', async (t) => {
@@ -153,7 +153,7 @@ test("the registry's caps are searched, and installed only by a run", async (t) 
   stage.write({ 'a.sketch': '' });
   const words = ['run', 'a.sketch', '--to', 'text'];
   (await stage.command([...words, '--offline'])).failed(1, 'no route');
-  (await stage.command([...words, '--dry-run'])).gave('input -> draw -> result\n');
+  (await stage.command([...words, '--dry-run'])).gave('[input -> draw -> result]\n');
   const first = await stage.command(words);
   first.gave('drawn');
   assert.match(first.stderr, /# downloads draw/);

@@ -5,7 +5,6 @@ import { escapeLines } from '../../events/escape.js';
 import { Failure, toFailure, usage } from '../../events/failure.js';
 import { COMPLETED } from '../../events/verdict.js';
 import { statIfExists } from '../../io/paths.js';
-import { formatMachine } from '../../notation/format.js';
 import type { KnownCap } from '../../plan/route/conversions.js';
 import { formatOf } from '../../plan/route/forms.js';
 import { collected, notationOf } from '../../plan/route/notation.js';
@@ -61,19 +60,18 @@ export async function main(
     else {
       const { host, plan } = await prepare(spec, supervisor, session.options);
       host.verify(plan);
-      if (!flags.json) stdio.stdout.write(escapeLines(linesToSave(chosen, flags)));
+      if (!flags.json) stdio.stdout.write(escapeLines([withArguments(chosen, flags)]));
     }
     return COMPLETED;
   });
 }
 
-/** The route as a file that does the same with no `--arg`, unless one names a file. */
-function linesToSave({ route, outputs }: Choice, flags: RunFlags): string[] {
+/** A machine that does the same with no `--arg`, unless one names a file. */
+function withArguments({ route, outputs }: Choice, flags: RunFlags): string {
   const constants = settingsOf(specOf('', [], flags)).map(({ option, value }) =>
     'text' in value ? { option, text: value.text } : undefined,
   );
-  const text = notationOf(route, outputs, constants);
-  return formatMachine({ name: '', text }).trimEnd().split('\n');
+  return notationOf(route, outputs, constants);
 }
 
 function notesOn({ route }: Choice, goals: readonly string[]): string[] {
