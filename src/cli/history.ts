@@ -26,12 +26,13 @@ export function runs({ flags, stdout, printer }: CommandContext<{ since?: number
     duration(run.seconds, 1),
     run.outcome,
     String(run.exit ?? ''),
+    run.started_by ?? '',
     clip(run.machine ?? '', 60, '...'),
     run.folder,
   ]);
   stdout.write(
     escapeLines(
-      table([['id', 'started', 'time', 'outcome', 'exit', 'machine', 'folder'], ...rows]),
+      table([['id', 'started', 'time', 'outcome', 'exit', 'by', 'machine', 'folder'], ...rows]),
     ),
   );
 }
@@ -39,6 +40,7 @@ export function runs({ flags, stdout, printer }: CommandContext<{ since?: number
 function summaryOf({
   id,
   started,
+  started_by,
   seconds,
   machine,
   outcome,
@@ -46,7 +48,7 @@ function summaryOf({
   folder,
   command,
 }: RecordedRun): object {
-  return { id, started, seconds, machine, outcome, exit, folder, command };
+  return { id, started, seconds, machine, outcome, exit, folder, command, started_by };
 }
 
 /** `capdag log`. */

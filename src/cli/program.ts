@@ -10,6 +10,7 @@ import { usage } from '../events/failure.js';
 import { EXIT, failedWith } from '../events/verdict.js';
 import { OutputStream } from '../io/output-stream.js';
 import type { PrewarmedProcess } from '../process/prewarmed.js';
+import { DETACHED_FLAG } from '../run/history/format.js';
 import { actionsFor } from './commands/actions.js';
 import { addBuild } from './commands/build.js';
 import { addCache } from './commands/cache.js';
@@ -87,15 +88,21 @@ export function defineProgram(
 
 /** Runs one command line, and returns its exit status. */
 export async function runProgram(
-  argv: readonly string[],
+  words: readonly string[],
   prewarmed?: PrewarmedProcess,
 ): Promise<number> {
+  const id = words[1]?.startsWith(DETACHED_FLAG) && words[1].slice(DETACHED_FLAG.length);
   const stdio: Stdio = {
     stdout: OutputStream.stdout(),
     stderr: OutputStream.stderr(),
-    argv,
+    argv: id ? words.toSpliced(1, 1) : words,
     prewarmed,
   };
+  return id ? (await import('./detached.js')).asDetached(id, stdio, runCommand) : runCommand(stdio);
+}
+
+async function runCommand(stdio: Stdio): Promise<number> {
+  const { argv, prewarmed } = stdio;
   let status = 0;
   // Defining the other commands takes as long as planning a small machine.
   const commands = argv[0] === 'run' ? [addRun] : argv[0] === 'each' ? [addEach] : COMMANDS;

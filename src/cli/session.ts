@@ -38,13 +38,16 @@ export class CommandSession {
     const { stdout, stderr } = stdio;
     this.printer = new StderrPrinter(stderr, verbosityOf(flags), flags.color);
     this.report = new RunReport(this.printer, stdout.isTerminal && !flags.json, this.records);
-    const invoked = { command: stdio.argv, rerun: stdio.rerun, failed_of: flags.only?.of };
+    const { argv: command, rerun, detachedId: id } = stdio;
+    const invoked = { command, rerun, failed_of: flags.only?.of, isDetached: id !== undefined };
     this.supervisor = new Supervisor({
       ...flags,
       onEvent: this.report.emit,
       stdout,
       purpose,
       invoked,
+      id,
+      history: invoked.isDetached || flags.history,
     });
     if (purpose === 'run') this.records.runId = this.supervisor.id;
     this.interrupts = new Interrupts(this.supervisor);

@@ -62,7 +62,7 @@ export function maskStrings(_key: string, value: unknown): unknown {
 }
 
 /** A value as it is, line by line, and as JSON, code, a URL or base64 would have it. */
-function spellingsOf(value: string): string[] {
+export function spellingsOf(value: string): string[] {
   const whole = value.trim().toWellFormed();
   if (whole === '') return [];
   const inUrl = encodeURIComponent(whole);

@@ -11,6 +11,7 @@ import type { Host } from '../project/host.js';
 import { type Feed, observed } from '../values/feed.js';
 import type { ItemStream } from '../values/item-stream.js';
 import type { Deployment } from './deployment.js';
+import { newRunId } from './history/format.js';
 import { HistoryRecorder, type Invoked } from './history/recorder.js';
 
 const GRACE_SECONDS = 5;
@@ -26,6 +27,8 @@ export interface SupervisorOptions {
   /** False leaves the run out of the history. */
   readonly history?: boolean | undefined;
   readonly invoked?: Invoked;
+  /** Given if its starter has chosen it. */
+  readonly id?: string | undefined;
   /** The group of the deploy file that this process is. */
   readonly group?: string | undefined;
   /** A launcher started this process, and will send the verdict to the other groups. */
@@ -40,8 +43,7 @@ export interface SupervisorOptions {
  *     aborting --kill, or the end of the grace period--> killed
  */
 export class Supervisor {
-  /** Ids sort by the time at which their runs were started. */
-  readonly id = `${Date.now().toString(36)}-${Math.random().toString(36).slice(2, 10)}`;
+  readonly id: string;
   readonly history: HistoryRecorder | undefined;
   /** Cancelled by an abort. */
   readonly scope = new Scope();
@@ -65,6 +67,7 @@ export class Supervisor {
 
   constructor(readonly options: SupervisorOptions) {
     const { purpose, history = true, invoked = {} } = options;
+    this.id = options.id ?? newRunId();
     this.history = purpose === 'run' && history ? new HistoryRecorder(this.id, invoked) : undefined;
     if (options.stdout) options.stdout.onFailure = (failure) => this.onStdoutFailure(failure);
   }

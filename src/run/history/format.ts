@@ -15,6 +15,18 @@ export const FACTS_FILE = 'run.jsonl';
 /** A run that is going touches its facts this often, for readers that cannot see its process. */
 export const HEARTBEAT_MS = 60_000;
 
+/** With an id, the word after `run` or `rerun` that tells a detached run which record is its own. */
+export const DETACHED_FLAG = '--detached-as=';
+
+/** Ids sort by the time at which they were made. */
+export function newRunId(): string {
+  return `${Date.now().toString(36)}-${Math.random().toString(36).slice(2, 10)}`;
+}
+
+export function isRunId(text: string): boolean {
+  return /^[a-z0-9]+-[a-z0-9]+$/.test(text);
+}
+
 export type Series = 'events' | 'failures';
 
 export interface RunFacts {
@@ -24,6 +36,12 @@ export interface RunFacts {
   readonly folder: string;
   readonly host: string;
   readonly pid: number;
+  /** A user of the page, `schedule NAME`, or the account of a terminal. */
+  readonly started_by?: string;
+  /** The names of the variables that were set for this run alone. */
+  readonly variables?: readonly string[];
+  /** The file in `folder` that is a detached run's stdout. It is removed if it stays empty. */
+  readonly stdout?: string;
   /** The words after `capdag`. A run that a program started has none. */
   readonly command?: readonly string[];
   /** Part of the command was hidden, so it cannot be run again. */

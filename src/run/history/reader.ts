@@ -11,6 +11,7 @@ import {
   FACTS_FILE,
   FORMAT,
   HEARTBEAT_MS,
+  isRunId,
   partName,
   partsAmong,
   type RunFacts,
@@ -25,14 +26,17 @@ export interface RecordedRun extends Omit<RunFacts, 'outcome'> {
 
 /** Newest first. */
 export function runIds(): string[] {
-  return namesIn(historyFolder())
-    .filter((name) => /^[a-z0-9]+-[a-z0-9]+$/.test(name))
-    .sort()
-    .reverse();
+  return namesIn(historyFolder()).filter(isRunId).sort().reverse();
 }
 
 /** Undefined if the run has been removed, or was killed before its first line. */
 export function readRun(id: string): RecordedRun | undefined {
+  const run = asRecorded(id);
+  // It may have written its verdict and exited since its facts were read.
+  return run?.outcome === 'lost' ? asRecorded(id) : run;
+}
+
+function asRecorded(id: string): RecordedRun | undefined {
   const path = join(historyFolder(), id, FACTS_FILE);
   const facts = Object.assign({}, ...linesFrom(path, 0).records) as RunFacts;
   const touched = statIfExists(path)?.mtimeMs;

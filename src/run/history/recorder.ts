@@ -1,5 +1,5 @@
 import { appendFileSync, mkdirSync, utimesSync } from 'node:fs';
-import { hostname } from 'node:os';
+import { hostname, userInfo } from 'node:os';
 import { join } from 'node:path';
 
 import { mayHoldSecret } from '../../events/credentials.js';
@@ -19,8 +19,9 @@ import {
 import { counted } from '../../report/format.js';
 import { FACTS_FILE, FORMAT, HEARTBEAT_MS, type RunFacts } from './format.js';
 import { prune, SMALL_RUN_BYTES } from './prune.js';
+import { readRun } from './reader.js';
 import { RecentLogs } from './recent-logs.js';
-import { redacted, redactedCommand, redactedEvent, variableValues } from './redact.js';
+import { redacted, redactedCommand, redactedEvent, valuesOf, variableValues } from './redact.js';
 import { RotatingLog } from './rotating-log.js';
 
 /** Logs, retries and skips can come by the million. So many are recorded at once, and so many a second. */
@@ -29,7 +30,38 @@ const PROGRESS_MS = 10_000;
 const PRUNE_BYTES = 1 << 22;
 
 /** How a command that is recorded was typed. */
-export type Invoked = Pick<RunFacts, 'command' | 'failed_of' | 'rerun'>;
+export interface Invoked extends Pick<RunFacts, 'command' | 'failed_of' | 'rerun'> {
+  /** Its starter has written the first facts. */
+  readonly isDetached?: boolean;
+}
+
+export function firstFacts(id: string): RunFacts {
+  return {
+    format: FORMAT,
+    id,
+    started: new Date().toISOString(),
+    folder: process.cwd(),
+    host: hostname(),
+    pid: process.pid,
+    started_by: accountName(),
+  };
+}
+
+/** Returns how much it wrote. */
+export function addFacts(id: string, facts: Partial<RunFacts>): number {
+  const line = `${JSON.stringify(facts, maskStrings)}\n`;
+  appendFileSync(join(historyFolder(), id, FACTS_FILE), line, { mode: 0o600 });
+  return line.length;
+}
+
+function accountName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run under a number that has no name.
+    return `uid ${process.getuid?.()}`;
+  }
+}
 
 /** Records one run. The first error in writing turns it off, and the run goes on. */
 export class HistoryRecorder {
@@ -61,15 +93,8 @@ export class HistoryRecorder {
       };
       const touch = (): void => utimesSync(join(folder, FACTS_FILE), new Date(), new Date());
       this.heartbeat = setInterval(() => this.attempt(touch), HEARTBEAT_MS).unref();
-      const started = new Date().toISOString();
-      this.note({
-        format: FORMAT,
-        id,
-        started,
-        folder: process.cwd(),
-        host: hostname(),
-        pid: process.pid,
-      });
+      if (invoked.isDetached) this.secretValues.unshift(...valuesOf(readRun(id)?.variables));
+      this.note(invoked.isDetached ? { pid: process.pid } : firstFacts(id));
     });
   }
 
@@ -129,11 +154,16 @@ export class HistoryRecorder {
   }
 
   private noteCommand(areSecretsKnown: boolean): void {
-    const { command: words, ...rest } = this.invoked;
+    const { command: words, failed_of, rerun } = this.invoked;
     const command = words && redactedCommand(words, areSecretsKnown);
     this.isDescribed = true;
     if (command)
-      this.note({ command, is_masked: command.some((word, at) => word !== words[at]), ...rest });
+      this.note({
+        command,
+        is_masked: command.some((word, at) => word !== words[at]),
+        failed_of,
+        rerun,
+      });
   }
 
   private addFailure(
@@ -197,13 +227,7 @@ export class HistoryRecorder {
   }
 
   private note(facts: Partial<RunFacts>): void {
-    if (this.files === undefined) return;
-    const [path, line] = [
-      join(this.files.folder, FACTS_FILE),
-      `${JSON.stringify(facts, maskStrings)}\n`,
-    ];
-    this.bytes += line.length;
-    this.attempt(() => appendFileSync(path, line, { mode: 0o600 }));
+    if (this.files) this.attempt(() => (this.bytes += addFacts(this.id, facts)));
   }
 
   private attempt(write: () => void): void {

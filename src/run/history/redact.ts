@@ -1,9 +1,12 @@
 import { mayHoldSecret, withoutSecrets } from '../../events/credentials.js';
+import { spellingsOf } from '../../events/secrets.js';
 import type { EventRecord } from '../../report/event-records.js';
 
 const SECRET_VARIABLE = /TOKEN|SECRET|PASSW|API_?KEY/i;
 /** A shorter value, such as `1` or `true`, is too likely to be an ordinary word. */
 const MIN_VALUE = 6;
+/** The same for a variable that was set for one run, which is likelier to be a secret. */
+const MIN_OWN_VALUE = 4;
 
 /** A text as it is, unless it may hold a secret. */
 export function redacted(text: string): string {
@@ -17,12 +20,20 @@ export function variableValues(ofAll = false): string[] {
   );
 }
 
+/** The values of these variables in all their spellings, the longest first. */
+export function valuesOf(names: readonly string[] = []): string[] {
+  return names
+    .flatMap((name) => spellingsOf(process.env[name] ?? ''))
+    .filter(({ length }) => length >= MIN_OWN_VALUE)
+    .sort((a, b) => b.length - a.length);
+}
+
 function withoutValues(text: string, values: readonly string[]): string {
   return values.reduce((rest, value) => rest.replaceAll(value, '***'), text);
 }
 
 /** The fields of an event that hold what a step printed, or the start of an item. */
-const PRINTED = ['message', 'problem', 'context', 'printed', 'source'];
+const PRINTED = ['message', 'problem', 'context', 'printed', 'source', 'hint'];
 
 /** An event without these values, which a command may print as `set -x` does. */
 export function redactedEvent(record: EventRecord, values: readonly string[]): EventRecord {

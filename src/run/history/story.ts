@@ -21,6 +21,8 @@ export function localTime(time: string): string {
 export function describeStart({
   id,
   started,
+  started_by,
+  variables = [],
   folder,
   command,
   rerun,
@@ -29,9 +31,10 @@ export function describeStart({
   machine_text,
 }: RecordedRun): string[] {
   return [
-    `run ${id}, started ${localTime(started)} in ${folder}`,
+    `run ${id}, started ${localTime(started)}${started_by ? ` by ${started_by}` : ''} in ${folder}`,
     ...indented([
       command ? ['capdag', ...command].map(quoted).join(' ') : (machine ?? ''),
+      ...(variables.length > 0 ? [`with its own values of ${variables.join(', ')}`] : []),
       ...(rerun ? [`by way of ${['capdag', ...rerun].map(quoted).join(' ')}`] : []),
       ...(failed_of ? [`only the items that failed in run ${failed_of}`] : []),
       ...(machine_text

@@ -1,0 +1,40 @@
+import { fstatSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { Writable } from 'node:stream';
+
+import { Failure } from '../events/failure.js';
+import { COMPLETED } from '../events/verdict.js';
+import { OutputStream } from '../io/output-stream.js';
+import { Tail } from '../process/tail.js';
+import { readRun } from '../run/history/reader.js';
+import { HistoryRecorder } from '../run/history/recorder.js';
+import type { Stdio } from './global-flags.js';
+
+/**
+ * Surrounds a command that `startDetached` has started. Nobody reads its stderr, so if it ends
+ * before it begins a run, as it does for an unknown flag, what it said there goes into its record.
+ */
+export async function asDetached(
+  id: string,
+  given: Stdio,
+  work: (stdio: Stdio) => Promise<number>,
+): Promise<number> {
+  const said = new Tail();
+  const stderr = new Writable({
+    write(bytes: Buffer, _, done) {
+      said.add(bytes);
+      done();
+    },
+  });
+  const exit = await work({ ...given, stderr: OutputStream.of(stderr), detachedId: id });
+  const run = readRun(id);
+  if (run?.stdout && fstatSync(1).size === 0) rmSync(join(run.folder, run.stdout), { force: true });
+  if (run?.outcome !== 'running') return exit;
+  const recorder = new HistoryRecorder(id, { command: given.argv, isDetached: true });
+  const [first = 'nothing was run', ...context] = said.lines();
+  const message = first.replace(/^error: /, '');
+  if (exit === 0) recorder.onEvent({ type: 'note', message });
+  const failure = new Failure({ kind: 'Usage', message, context });
+  recorder.end(exit === 0 ? COMPLETED : { outcome: 'failed', exit, failure });
+  return exit;
+}

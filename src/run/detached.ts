@@ -1,0 +1,85 @@
+import { spawn } from 'node:child_process';
+import { closeSync, mkdirSync, openSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { toFailure, usage } from '../events/failure.js';
+import { failedWith } from '../events/verdict.js';
+import { historyFolder } from '../io/home.js';
+import { builtFile } from '../project/own-programs.js';
+import { DETACHED_FLAG, isRunId } from './history/format.js';
+import { readRun, type RecordedRun } from './history/reader.js';
+import { addFacts, firstFacts, HistoryRecorder } from './history/recorder.js';
+
+const POLL_MS = 200;
+
+export interface DetachedRun {
+  /** From `newRunId()`. */
+  readonly id: string;
+  /** A real path. */
+  readonly folder: string;
+  /** The words after `capdag`, as in `['run', 'm.machine', 'in']`. */
+  readonly words: readonly [command: 'run' | 'rerun', ...rest: string[]];
+  /** A user's name, or `schedule NAME`. By default, the account of this process. */
+  readonly startedBy?: string | undefined;
+  /** Added to the environment. Only their names are recorded. */
+  readonly variables?: Readonly<Record<string, string>> | undefined;
+}
+
+/**
+ * Starts a run as a process that outlives this one. It is in the history when this returns, and its
+ * record tells why if it cannot start. Throws if the history cannot be written, or has this id
+ * already, so no id runs twice.
+ */
+export function startDetached(run: DetachedRun): void {
+  const { id, folder, words, startedBy, variables = {} } = run;
+  if (!isRunId(id)) throw usage(`${id} is not the id of a run`);
+  const stdout = namesOutputFolder(words) ? undefined : `capdag.${id}.out`;
+  try {
+    mkdirSync(historyFolder(), { recursive: true, mode: 0o700 });
+    mkdirSync(join(historyFolder(), id), { mode: 0o700 });
+    const facts = { ...firstFacts(id), folder, variables: Object.keys(variables), stdout };
+    addFacts(id, startedBy === undefined ? facts : { ...facts, started_by: startedBy });
+  } catch (thrown) {
+    throw toFailure(thrown, `cannot record the run ${id}`);
+  }
+  const fail = (thrown: unknown): void => {
+    if (stdout) rmSync(join(folder, stdout), { force: true });
+    const recorder = new HistoryRecorder(id, { command: words, isDetached: true });
+    recorder.end(failedWith(toFailure(thrown, `cannot start a run in ${folder}`)));
+  };
+  let file: number | undefined;
+  let pid: number | undefined;
+  try {
+    file = stdout === undefined ? undefined : openSync(join(folder, stdout), 'wx');
+    const args = [builtFile('cli.cjs'), words[0], DETACHED_FLAG + id, ...words.slice(1)];
+    const home = { CAPDAG_HOME: join(historyFolder(), '..'), PWD: folder };
+    const child = spawn(process.execPath, args, {
+      cwd: folder,
+      env: { ...process.env, ...variables, ...home },
+      stdio: ['ignore', file ?? 'ignore', 'ignore'],
+      detached: true,
+    });
+    child.on('error', fail).unref();
+    pid = child.pid;
+  } catch (thrown) {
+    fail(thrown);
+  }
+  if (file !== undefined) closeSync(file);
+  if (pid !== undefined) addFacts(id, { pid });
+}
+
+/** With `-o`, stdout would only list the results, as the history does. */
+function namesOutputFolder(words: readonly string[]): boolean {
+  const flags = words.includes('--') ? words.slice(0, words.indexOf('--')) : words;
+  return flags.some((word) => /^(-o|--output(=.*)?)$/s.test(word));
+}
+
+/** Waits until a run has ended or is lost, whoever started it. Undefined if there is no such run. */
+export async function runEnded(id: string, signal?: AbortSignal): Promise<RecordedRun | undefined> {
+  for (;;) {
+    const run = readRun(id);
+    if (run?.outcome !== 'running') return run;
+    await sleep(POLL_MS, undefined, { signal });
+  }
+}
