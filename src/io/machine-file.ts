@@ -26,12 +26,16 @@ export interface MachineFile {
   readonly files: readonly string[];
 }
 
-/** Reads a machine from a path or from inline notation. Its errors go to `problems`. */
+/**
+ * Reads a machine from a path or from inline notation. With `unsaved`, that stands for the file.
+ * Its errors go to `problems`.
+ */
 export async function readMachine(
   word: string | { readonly text: string },
   scope: Scope,
   stdin: Stdin,
   problems: Problems,
+  unsaved?: string,
 ): Promise<MachineFile> {
   const files: string[] = [];
   const loader: MachineLoader = (reference, from) => {
@@ -47,7 +51,7 @@ export async function readMachine(
     return { loaded, path: undefined, stem: loaded.wirings[0]!.step.text, files };
   };
   if (typeof word !== 'string') return inline(word.text);
-  const exists = statIfExists(word) !== undefined;
+  const exists = unsaved !== undefined || statIfExists(word) !== undefined;
   if (!exists && /^\[\w*$/.test(word)) {
     throw usage(`the machine ends after ${word}`, "put it in quotes: '[x -> upper -> y]'");
   }
@@ -58,7 +62,10 @@ export async function readMachine(
   if (!exists && /^[\w-]{2,}$/.test(word)) {
     throw noSuchFile(word, `to run one cap, write '[x -> ${word} -> y]'`);
   }
-  const source = decodeMachine(word, await machineBytes(word, scope, stdin));
+  const source =
+    unsaved === undefined
+      ? decodeMachine(word, await machineBytes(word, scope, stdin))
+      : { name: word, text: unsaved };
   files.push(realPath(word));
   try {
     const loaded = loadMachine(source, loader, files[0], problems);

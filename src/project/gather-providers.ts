@@ -5,6 +5,7 @@ import { bundledCartridges, BundledProvider } from './bundled/provider.js';
 import { type Config, pythonOf } from './config.js';
 import type { DevCartridges } from './dev-cartridges.js';
 import type { IncludedCaps } from './included-caps.js';
+import type { ManifestCache, StartProgram } from './manifest-cache.js';
 import type { OwnPrograms } from './own-programs.js';
 import { localProvider } from './program-provider.js';
 import type { CartridgeProvider } from './provider.js';
@@ -23,6 +24,8 @@ export interface CapSources extends OwnPrograms {
   readonly machine?: LoadedMachine | undefined;
   /** With false no module or cartridge is started, and their caps are not known. */
   readonly load?: boolean | undefined;
+  /** Gives the caps of modules and cartridges, which can then be planned with but not run. */
+  readonly manifests?: ManifestCache | undefined;
   readonly signal?: AbortSignal;
 }
 
@@ -40,27 +43,38 @@ export async function gatherProviders(
   reaper: Reaper,
   notLoaded: string[],
 ): Promise<CartridgeProvider[]> {
-  const { cartridges = [], modules = [], load = true, signal } = sources;
+  const { cartridges = [], modules = [], load = true, manifests, signal } = sources;
   const own = { ...sources, secrets: files.secrets };
   const started = new Map<string, Starting>();
-  const once = (path: string, start: () => Promise<CartridgeProvider>): Starting => {
+  const once = (path: string, start: StartProgram, interpreter = ''): Starting => {
     const known = started.get(realPath(path));
     if (known) return known;
     // One that is missing is refused before anything starts.
     const isDue = load || !statIfExists(path)?.isFile();
-    if (!isDue) notLoaded.push(path);
-    const starting = isDue ? start().then((provider) => [provider]) : Promise.resolve([]);
+    const loading = isDue
+      ? (manifests?.get(path, interpreter, start) ?? start(reaper, signal))
+      : Promise.resolve(undefined);
+    const starting = loading.then((provider) => {
+      if (!provider) notLoaded.push(path);
+      return provider ? [provider] : [];
+    });
     started.set(realPath(path), starting);
     return starting;
   };
   const cartridge = (path: string): Starting =>
-    once(path, () => localProvider(path, reaper, signal));
-  const module = (path: string, config: Config | undefined): Starting =>
-    once(path, async () => {
-      const python = (): string => pythonOf(config, sources.machineFolder ?? '.');
-      const { ModuleProvider } = await import('./modules/provider.js');
-      return ModuleProvider.load(path, python, own, reaper, signal);
-    });
+    once(path, (reaper, signal) => localProvider(path, reaper, signal));
+  const module = (path: string, config: Config | undefined): Starting => {
+    const python = (): string => pythonOf(config, sources.machineFolder ?? '.');
+    const start: StartProgram = async (reaper, signal) =>
+      (await import('./modules/provider.js')).ModuleProvider.load(
+        path,
+        python,
+        own,
+        reaper,
+        signal,
+      );
+    return once(path, start, manifests && python());
+  };
   const commands = async (config: Config): Starting => {
     if (config.commands.keys.length === 0) return [];
     return [new (await import('./commands/provider.js')).CommandProvider(config, own, reaper)];

@@ -18,6 +18,8 @@ export interface CartridgeProvider extends Provider {
   readonly aliases?: readonly string[];
   /** Set for `dev install` and `--dev-bin`, whose programs may be copies of a pinned cartridge. */
   readonly isProgram?: boolean;
+  /** The files that a module imported or read while it loaded. */
+  readonly filesUsed?: readonly string[];
   codeOf(cap: Cap, args: Readonly<Record<string, string>>): Promise<Code>;
   /** Receives the steps that it will serve, and throws if it already knows that it cannot. */
   expect?(steps: readonly ExpectedStep[]): void;

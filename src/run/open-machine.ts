@@ -10,7 +10,13 @@ import { Host, type HostOptions } from '../project/host.js';
 import type { RunSpec } from './spec.js';
 import type { Supervisor } from './supervisor.js';
 
-export type OpenOptions = Pick<HostOptions, 'prewarmed' | 'onFrame' | 'load'>;
+export interface OpenOptions extends Pick<
+  HostOptions,
+  'prewarmed' | 'onFrame' | 'load' | 'manifests'
+> {
+  /** Stands for the content of the machine's file. */
+  readonly unsaved?: string;
+}
 
 export interface OpenMachine {
   readonly file: MachineFile;
@@ -28,7 +34,13 @@ export async function openMachine(
   options: OpenOptions,
 ): Promise<OpenMachine> {
   const problems = new Problems();
-  const file = await readMachine(spec.machine, supervisor.scope, spec.stdin, problems);
+  const file = await readMachine(
+    spec.machine,
+    supervisor.scope,
+    spec.stdin,
+    problems,
+    options.unsaved,
+  );
   const note = (thrown: unknown): undefined => {
     supervisor.scope.throwIfCancelled();
     problems.add(toFailure(thrown));
@@ -42,7 +54,7 @@ async function findCaps(
   file: MachineFile,
   { cartridges, modules, config, fabric, frozen, offline }: RunSpec,
   supervisor: Supervisor,
-  { prewarmed, onFrame, load }: OpenOptions,
+  { prewarmed, onFrame, load, manifests }: OpenOptions,
   problems: Problems,
   note: (thrown: unknown) => undefined,
 ): Promise<OpenMachine | undefined> {
@@ -51,7 +63,18 @@ async function findCaps(
   const deployment = await supervisor.deployment();
   if (isIntact) deployment?.file.checkAgainst(loaded);
   const host = await Host.open({
-    ...{ cartridges, modules, config, fabric, frozen, offline, prewarmed, onFrame, load },
+    ...{
+      cartridges,
+      modules,
+      config,
+      fabric,
+      frozen,
+      offline,
+      prewarmed,
+      onFrame,
+      load,
+      manifests,
+    },
     machineFolder: dirname(file.path ?? '.'),
     machine: loaded,
     isPrivate: true,

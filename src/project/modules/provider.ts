@@ -81,6 +81,10 @@ export class ModuleProvider implements CartridgeProvider {
     }
   }
 
+  get filesUsed(): string[] {
+    return [...this.files.loaded, ...this.files.read];
+  }
+
   launch(events: TransportEvents): Promise<Transport> {
     const transport = this.idle?.adopt(events);
     this.idle = undefined;

@@ -1,3 +1,4 @@
+import { analysisRoutes } from './analysis.js';
 import type { Project } from './project.js';
 import type { Route } from './route.js';
 import { sessionRoutes } from './session.js';
@@ -7,6 +8,7 @@ export function routesOf(project: Project): Route[] {
   const groups = [
     // One line for each part of the page.
     sessionRoutes,
+    analysisRoutes,
   ];
   return groups.flatMap((routesFor) => routesFor(project));
 }

@@ -1,0 +1,76 @@
+import { pathIn } from '../../assist/folder.js';
+import { Scope } from '../../async/scope.js';
+import type { Cap } from '../../caps/cap.js';
+import { UrnError } from '../../caps/errors.js';
+import type { MediaUrn } from '../../caps/media-urn.js';
+import { parseType } from '../../caps/shorthand.js';
+import { toFailure, usage } from '../../events/failure.js';
+import { pathOf } from '../../flow/remote/modules.js';
+import { vet } from '../../flow/remote/vet.js';
+import { diagramOf } from '../../flow/wiring/diagram.js';
+import { comparable } from '../../plan/resolve/propagate.js';
+import { type ListedCap, localCaps } from '../../report/cap-text.js';
+import { analyse, type CapFacts, getFlowGraph, listCaps } from '../api/analysis.js';
+import type { Project } from './project.js';
+import { route, type Route } from './route.js';
+
+export function analysisRoutes({ folder, analyser }: Project): Route[] {
+  const inProject = (path: string): string => pathIn(folder, path);
+  return [
+    route(analyse, ({ path, text }) => analyser.analyse(inProject(path), text)),
+    route(listCaps, async ({ path, takes, gives }) => {
+      const [given, wanted] = [takes, gives].map(typeOf);
+      const fits = ({ mainArg, mainOutput }: Cap): boolean =>
+        (!given || (!!mainArg && mayFeed(given, mainArg.accepts))) &&
+        (!wanted || (!!mainOutput && mayFeed(mainOutput.urn, wanted)));
+      const all = await analyser.withHost(inProject(path), localCaps);
+      return all
+        .filter(({ cap }) => fits(cap))
+        .sort((a, b) => (a.name < b.name ? -1 : 1))
+        .map(factsOf);
+    }),
+    route(getFlowGraph, async ({ path }, { signal }) => {
+      const scope = new Scope();
+      signal.addEventListener('abort', () => scope.cancel(toFailure(signal.reason)));
+      const request = { path: pathOf(inProject(path)), name: path, cwd: folder };
+      return diagramOf((await vet({ ...request, hasWorkers: false, inspects: true }, scope))!);
+    }),
+  ];
+}
+
+/** A step may narrow the type of its main input, and the run then checks the value. */
+function mayFeed(type: MediaUrn, accepts: MediaUrn): boolean {
+  return type.satisfies(accepts) || comparable(type, accepts);
+}
+
+function typeOf(written: string | undefined): MediaUrn | undefined {
+  try {
+    return written === undefined ? undefined : parseType(written);
+  } catch (thrown) {
+    throw thrown instanceof UrnError ? usage(thrown.message) : thrown;
+  }
+}
+
+function factsOf({ name, cap, from }: ListedCap): CapFacts {
+  return {
+    name,
+    description: cap.description ?? cap.title,
+    from,
+    arguments: cap.args.map((arg) => ({
+      name: arg.name,
+      type: arg.accepts.toString(),
+      main: arg === cap.mainArg,
+      sequence: arg.isSequence,
+      description: arg.description ?? '',
+      required: arg.required,
+      default: arg.defaultText ?? null,
+    })),
+    outputs: cap.outputs.map((output) => ({
+      name: output.name,
+      type: output.urn.toString(),
+      main: output === cap.mainOutput,
+      sequence: output.isSequence,
+      description: output.description,
+    })),
+  };
+}
