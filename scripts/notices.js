@@ -3,8 +3,11 @@ import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:f
 
 const PACKAGE = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/;
 
+/** Packages that name their author only at the top of their code. */
+const AUTHORS = { 'react-compiler-runtime': 'Meta Platforms, Inc. and affiliates.' };
+
 /** For a package that only names its licence. */
-function standardNotice(name, license, author) {
+function standardNotice(name, license, author = AUTHORS[name]) {
   if (license === 'Unlicense') return 'Its authors have placed it in the public domain.';
   if (license !== 'MIT' || !author) throw new Error(`${name} is bundled, and has no licence file`);
   const own = readFileSync('LICENSE', 'utf8').trim();

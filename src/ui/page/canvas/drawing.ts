@@ -74,7 +74,8 @@ export function connect(
     ids.add(id);
     return vertices.push({ ...vertex, id }) - 1;
   }
-  const end = (name: string) => ({ name, title: name, inputs: [], outputs: [], box: null }) as const;
+  const end = (name: string) =>
+    ({ name, title: name, inputs: [], outputs: [], box: null }) as const;
 
   const producers = new Map<string, number>();
   for (const step of steps) {

@@ -30,7 +30,7 @@ const [PORT_HEIGHT, LINE_HEIGHT] = [18, 18];
 export const AFTER = '(after)';
 
 export function sizeOf(vertex: Vertex, hasStatuses: boolean): Dimensions {
-  if (vertex.kind !== 'step') return { width: 168, height: 36 };
+  if (vertex.kind !== 'step') return { width: 200, height: 36 };
   const lines = 1 + Number(vertex.detail !== undefined) + Number(hasStatuses);
   const ports = Math.max(vertex.inputs.length, vertex.outputs.length);
   return { width: Math.max(232, ports * 116), height: 22 + lines * LINE_HEIGHT };
@@ -64,7 +64,10 @@ function Ports(props: { ports: readonly Port[]; isTop: boolean; canWire: boolean
       isConnectable={canWire}
       isConnectableStart={canWire}
       className="port"
-      style={{ left: `${(100 * (index + 0.5)) / ports.length}%`, maxWidth: `${96 / ports.length}%` }}
+      style={{
+        left: `${(100 * (index + 0.5)) / ports.length}%`,
+        maxWidth: `${96 / ports.length}%`,
+      }}
       title={[id, value && fullType(value)].filter(Boolean).join(': ')}
     >
       {label && <b>{label}</b>}

@@ -10,7 +10,7 @@ import {
   useReactFlow,
 } from '@xyflow/react';
 import { Maximize, Minus, Plus } from 'lucide-react';
-import { type KeyboardEvent, type ReactNode, type Ref, useId, useMemo } from 'react';
+import { type KeyboardEvent, type ReactNode, type Ref, useMemo } from 'react';
 
 import { ErrorNotice } from '../common/messages.js';
 import type { StepStatus } from '../editor/open-machine.js';
@@ -79,8 +79,7 @@ function LaidOutGraph({ statuses = NO_STATUSES, ...props }: GraphProps): ReactNo
 function PlacedGraph(props: GraphProps & { placed: PlacedDrawing }): ReactNode {
   const { placed, selected, onSelect, editing, ref } = props;
   const { vertices } = placed.drawing;
-  const selectedId = useId();
-  const nodes = useMemo(() => nodesOf(placed, selected, selectedId), [placed, selected, selectedId]);
+  const nodes = useMemo(() => nodesOf(placed, selected), [placed, selected]);
   const edges = useMemo(() => edgesOf(placed, selected), [placed, selected]);
   const onMoved = useView(placed, selected);
   const { zoomIn, zoomOut, fitView } = useReactFlow();
@@ -97,7 +96,10 @@ function PlacedGraph(props: GraphProps & { placed: PlacedDrawing }): ReactNode {
 
   function onKeyDown(event: KeyboardEvent): void {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const [direction, button] = [DIRECTIONS[event.key], buttons.find(({ key }) => key === event.key)];
+    const [direction, button] = [
+      DIRECTIONS[event.key],
+      buttons.find(({ key }) => key === event.key),
+    ];
     if (direction) onSelect(vertices[neighbour(placed, current, direction)]);
     else if (button) press(button);
     else if (event.key === 'Escape') onSelect(undefined);
@@ -110,7 +112,6 @@ function PlacedGraph(props: GraphProps & { placed: PlacedDrawing }): ReactNode {
       ref={ref}
       tabIndex={0}
       aria-label="Graph. The arrow keys choose a step."
-      aria-activedescendant={current < 0 ? undefined : selectedId}
       onKeyDown={onKeyDown}
       nodes={nodes}
       edges={edges}
@@ -141,6 +142,10 @@ function PlacedGraph(props: GraphProps & { placed: PlacedDrawing }): ReactNode {
       {...editing}
     >
       <Background gap={18} color="var(--border)" size={1.5} />
+      <p className="graph-announcement" aria-live="polite">
+        {vertices[current] &&
+          `${selected}: ${vertices[current].problem ?? vertices[current].title}`}
+      </p>
       <Panel position="bottom-left" className="graph-buttons">
         {buttons.map((button) => (
           <button
@@ -161,7 +166,6 @@ function PlacedGraph(props: GraphProps & { placed: PlacedDrawing }): ReactNode {
 function nodesOf(
   { drawing, layout }: PlacedDrawing,
   selected: string | undefined,
-  selectedId: string,
 ): (VertexNode | BoxNode)[] {
   const boxes = drawing.boxes.flatMap(({ label }, index): BoxNode[] => {
     if (!layout.boxes[index]) return [];
@@ -182,7 +186,7 @@ function nodesOf(
       selected: vertex.id === selected,
       ariaRole: 'group',
       ariaLabel: `${vertex.kind} ${vertex.name}`,
-      domAttributes: { id: vertex.id === selected ? selectedId : undefined },
+      domAttributes: { 'aria-current': vertex.id === selected },
     };
   });
   return [...boxes, ...vertices];

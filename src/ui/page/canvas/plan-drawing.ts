@@ -33,7 +33,11 @@ export function planDrawing(plan: PlanJson): Drawing {
       title: step.alias,
       detail: constants.join(', ') || undefined,
       inputs: inputs.filter(({ nodes }) => nodes.length > 0),
-      outputs: (targets[index] ?? []).map((value) => ({ id: value.name, label: value.name, value })),
+      outputs: (targets[index] ?? []).map((value) => ({
+        id: value.name,
+        label: value.name,
+        value,
+      })),
       box: step.map,
       after: step.after,
     };

@@ -55,7 +55,9 @@ export function useView(placed: PlacedDrawing, selected: string | undefined): ()
     const before = previous.current;
     previous.current = placed;
     if (before.layout === placed.layout) return;
-    const now = new Map(placed.drawing.vertices.map(({ id }, at) => [id, placed.layout.vertices[at]]));
+    const now = new Map(
+      placed.drawing.vertices.map(({ id }, at) => [id, placed.layout.vertices[at]]),
+    );
     const kept = before.drawing.vertices.flatMap(({ id }, at) => {
       const [from, to] = [before.layout.vertices[at]!, now.get(id)];
       return to ? { from, to, distance: Math.hypot(...distanceTo(from)) } : [];
@@ -67,7 +69,8 @@ export function useView(placed: PlacedDrawing, selected: string | undefined): ()
   });
   useLayoutEffect(() => stayPut(), [placed]);
 
-  const rect = placed.layout.vertices[placed.drawing.vertices.findIndex(({ id }) => id === selected)];
+  const rect =
+    placed.layout.vertices[placed.drawing.vertices.findIndex(({ id }) => id === selected)];
   const shown = rect && selected;
   const showSelected = useEffectEvent(() => {
     if (!rect || !width || !height) return;
