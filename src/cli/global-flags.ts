@@ -13,6 +13,8 @@ export interface Stdio {
   argv: readonly string[];
   /** The words of `capdag rerun`, once `argv` has those of the recorded command. */
   rerun?: readonly string[] | undefined;
+  /** Under `rerun`, the names of the variables that were set for the recorded run alone. */
+  variables?: readonly string[] | undefined;
   /** The id of the run, if `startDetached` has started this process. */
   readonly detachedId?: string;
   readonly prewarmed?: PrewarmedProcess | undefined;

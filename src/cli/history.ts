@@ -7,7 +7,13 @@ import { clip } from '../report/width.js';
 import type { StoredEvent } from '../run/history/format.js';
 import { findRun, readRun, type RecordedRun, runIds, SeriesReader } from '../run/history/reader.js';
 import { callKey } from '../run/history/recent-logs.js';
-import { describeEnd, describeEvent, describeStart, localTime } from '../run/history/story.js';
+import {
+  byTime,
+  describeEnd,
+  describeEvent,
+  describeStart,
+  localTime,
+} from '../run/history/story.js';
 import type { CommandContext } from './commands/actions.js';
 
 /** A run may be on another host that shares the home folder, where no watcher would be told of it. */
@@ -80,9 +86,7 @@ export async function log({
       : others.filter(
           (each) => isWanted(each) && !(each.type === 'log' && told.has(callKey(each))),
         );
-    const all = [...lost, ...rest].sort(
-      (a, b) => Date.parse(a.time) - Date.parse(b.time) || rankOf(a) - rankOf(b),
-    );
+    const all = [...lost, ...rest].sort(byTime);
     stdout.write(
       all
         .map((each) => (json ? jsonLine(each) : escapeLines(describeEvent(each, inFull))))
@@ -109,12 +113,6 @@ function namesOf({ source, input }: StoredEvent): string[] {
   const whole =
     typeof input === 'object' && input ? ('path' in input ? input.path : input.line) : '';
   return [source ?? '', whole];
-}
-
-/** Within a millisecond, what a call logged comes before its failure, and that before the step's end. */
-function rankOf({ type, printed, state }: StoredEvent): number {
-  if (printed) return type === 'error' ? 3 : 1;
-  return type === 'finished' ? 4 : type === 'step' && state !== 'running' ? 2 : 0;
 }
 
 function jsonLine(value: object): string {

@@ -9,6 +9,7 @@ import type { CommandContext } from './commands/actions.js';
 export interface Rerun {
   readonly words: readonly string[];
   readonly only: FailedInputs | undefined;
+  readonly variables: readonly string[] | undefined;
 }
 
 /** Moves to the run's folder. Undefined if there is nothing to do. */
@@ -18,7 +19,7 @@ export function prepareRerun({
   printer,
 }: CommandContext<{ failed?: true }>): Rerun | undefined {
   const run = findRun(id);
-  const { command: words } = run;
+  const { command: words, variables } = run;
   const refuse = (why: string, hint: string): never => {
     throw usage(`the run ${run.id} cannot be run again: ${why}`, hint);
   };
@@ -26,6 +27,8 @@ export function prepareRerun({
   if (words === undefined) return refuse('it has no command on record', 'start it as before');
   if (run.is_masked)
     refuse('its command may have held a secret, which was not recorded', 'type it again');
+  const unset = variables?.filter((name) => process.env[name] === undefined).join(', ');
+  if (unset) refuse(`it had its own values of ${unset}, which are not recorded`, 'set them again');
   const only = flags.failed ? failedInputsOf(run, refuse) : undefined;
   if (only === 'none') return void printer.print(`No item failed in run ${run.id}.`);
   if (run.stdin && (!only || run.stdin === 'data') && fstatSync(0).isCharacterDevice())
@@ -35,7 +38,7 @@ export function prepareRerun({
   } catch (thrown) {
     throw toFailure(thrown, `cannot go to ${run.folder}`);
   }
-  return { words, only };
+  return { words, only, variables };
 }
 
 const USE_RESUME = 'run all of it again; with --resume, a run repeats only what is missing';

@@ -38,8 +38,14 @@ export class CommandSession {
     const { stdout, stderr } = stdio;
     this.printer = new StderrPrinter(stderr, verbosityOf(flags), flags.color);
     this.report = new RunReport(this.printer, stdout.isTerminal && !flags.json, this.records);
-    const { argv: command, rerun, detachedId: id } = stdio;
-    const invoked = { command, rerun, failed_of: flags.only?.of, isDetached: id !== undefined };
+    const { argv: command, rerun, variables, detachedId: id } = stdio;
+    const invoked = {
+      command,
+      rerun,
+      variables,
+      failed_of: flags.only?.of,
+      isDetached: id !== undefined,
+    };
     this.supervisor = new Supervisor({
       ...flags,
       onEvent: this.report.emit,

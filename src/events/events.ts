@@ -42,6 +42,20 @@ export interface StepStatistics {
   readonly crowdedMs: number;
   /** The most calls that waited for admission at once. */
   readonly queueHighWater: number;
+  /** The calls that wait for admission now. A flow's nodes do not tell. */
+  readonly queued?: number;
+}
+
+/** A step's statistics as they are written. */
+export interface StatsRecord {
+  readonly step: string;
+  readonly runs: number;
+  readonly items: number;
+  readonly bytes_in: number;
+  readonly bytes_out: number;
+  readonly busy_seconds: number;
+  readonly waiting_seconds: number;
+  readonly queue_high_water: number;
 }
 
 interface OfStep {

@@ -12,7 +12,7 @@ export interface Verdict {
   readonly silent?: boolean;
 }
 
-/** The last two are what a shell reports after SIGINT and SIGPIPE. */
+/** The last three are what a shell reports after SIGINT, SIGPIPE and SIGTERM. */
 export const EXIT = {
   completed: 0,
   failed: 1,
@@ -20,6 +20,7 @@ export const EXIT = {
   tolerated: 3,
   interrupted: 130,
   brokenPipe: 141,
+  terminated: 143,
 } as const;
 
 export const COMPLETED: Verdict = { outcome: 'completed', exit: EXIT.completed };

@@ -57,7 +57,8 @@ export class StepMeter {
   }
 
   get statistics(): StepStatistics {
-    return { ...this.totals, ...this.times.read(), queueHighWater: this.queueHighWater };
+    const { queued, queueHighWater } = this;
+    return { ...this.totals, ...this.times.read(), queued, queueHighWater };
   }
 
   get measured(): boolean {

@@ -1,4 +1,5 @@
 import type { CommandEvent } from '../events/command-events.js';
+import type { StopCounts } from '../events/events.js';
 import { EXIT } from '../events/verdict.js';
 import { describeFailure } from './failure-text.js';
 import { size } from './format.js';
@@ -29,10 +30,7 @@ export function printNote(event: CommandEvent, printer: StderrPrinter): void {
       );
     }
     case 'stopped_input':
-      return printer.print(
-        `Input stopped: ${event.tapsClosed} host tap(s) closed, ` +
-          `${event.feedsStopped} feed request(s) stopped, ${event.feedsEnded} ended`,
-      );
+      return printer.print(describeStop(event));
     case 'stop_failed':
       return event.failure.kind === 'NothingToStop'
         ? printAfterCtrlC(printer, `${event.failure.message}, so the run goes on. ${HOW_TO_ABORT}`)
@@ -41,6 +39,10 @@ export function printNote(event: CommandEvent, printer: StderrPrinter): void {
       return printAfterCtrlC(printer, `Aborting: steps have ${event.graceSeconds} s to end.`);
     default:
   }
+}
+
+export function describeStop({ tapsClosed, feedsStopped, feedsEnded }: StopCounts): string {
+  return `Input stopped: ${tapsClosed} host tap(s) closed, ${feedsStopped} feed request(s) stopped, ${feedsEnded} ended`;
 }
 
 /** Starts on a new line, since a terminal has just echoed `^C`. */

@@ -1,4 +1,4 @@
-import type { StepEvent } from '../events/events.js';
+import type { StatsRecord, StepEvent } from '../events/events.js';
 import type { Verdict } from '../events/verdict.js';
 import { systemClock } from '../async/clock.js';
 import type { RunState } from './run-state.js';
@@ -27,7 +27,7 @@ export class StatsReport {
       ...table([HEADINGS, ...steps.map(rowOf)], 1),
       describeBottleneck(slowest, runInfo),
     ]);
-    this.records.write({ type: 'stats', steps: steps.map(recordOf), bottleneck: slowest?.step });
+    this.records.write({ type: 'stats', steps: steps.map(statsRecord), bottleneck: slowest?.step });
   }
 }
 
@@ -35,7 +35,7 @@ export class StatsReport {
  * The step that was occupied for longest. Among near ties it prefers a step with a queue, since a
  * later step may be busy only because items keep reaching it, and then the one with most work.
  */
-function bottleneckOf(steps: readonly StepEvent[]): StepEvent | undefined {
+export function bottleneckOf(steps: readonly StepEvent[]): StepEvent | undefined {
   const occupied = ({ statistics }: StepEvent): number =>
     Math.max(statistics.busyMs, statistics.crowdedMs);
   const longestMs = steps.reduce((longest, step) => Math.max(longest, occupied(step)), 0);
@@ -58,7 +58,7 @@ function rowOf({ step, runs, statistics }: StepEvent): string[] {
   ];
 }
 
-function recordOf({ step, runs, statistics }: StepEvent): object {
+export function statsRecord({ step, runs, statistics }: StepEvent): StatsRecord {
   const seconds = (ms: number): number => Math.round(ms) / 1000;
   return {
     step,

@@ -7,9 +7,10 @@ import { toFailure, usage } from '../events/failure.js';
 import { failedWith } from '../events/verdict.js';
 import { historyFolder } from '../io/home.js';
 import { builtFile } from '../project/own-programs.js';
+import { addFacts, firstFacts } from './history/facts.js';
 import { DETACHED_FLAG, isRunId } from './history/format.js';
 import { readRun, type RecordedRun } from './history/reader.js';
-import { addFacts, firstFacts, HistoryRecorder } from './history/recorder.js';
+import { HistoryRecorder } from './history/recorder.js';
 
 const POLL_MS = 200;
 
@@ -34,7 +35,9 @@ export interface DetachedRun {
 export function startDetached(run: DetachedRun): void {
   const { id, folder, words, startedBy, variables = {} } = run;
   if (!isRunId(id)) throw usage(`${id} is not the id of a run`);
-  const stdout = namesOutputFolder(words) ? undefined : `capdag.${id}.out`;
+  const repeated = words[0] === 'rerun' ? readRun(words[1] ?? '')?.command : undefined;
+  const stdout =
+    namesOutputFolder(words) || namesOutputFolder(repeated ?? []) ? undefined : `capdag.${id}.out`;
   try {
     mkdirSync(historyFolder(), { recursive: true, mode: 0o700 });
     mkdirSync(join(historyFolder(), id), { mode: 0o700 });
@@ -69,7 +72,7 @@ export function startDetached(run: DetachedRun): void {
   if (pid !== undefined) addFacts(id, { pid });
 }
 
-/** With `-o`, stdout would only list the results, as the history does. */
+/** With `-o`, nothing goes to stdout. */
 function namesOutputFolder(words: readonly string[]): boolean {
   const flags = words.includes('--') ? words.slice(0, words.indexOf('--')) : words;
   return flags.some((word) => /^(-o|--output(=.*)?)$/s.test(word));

@@ -55,7 +55,7 @@ export async function execute(
 ): Promise<Verdict> {
   const { spec, plan, host, inputs, ledger, context, upToDate } = prepared;
   const { scope, emit } = supervisor;
-  const { stdout } = supervisor.options;
+  const { stdout, invoked } = supervisor.options;
   const { control, keepIntermediates } = spec;
   hooks.onPlanned?.(prepared);
   const stale = keepIntermediates === undefined ? [] : staleCaptures(keepIntermediates, prepared);
@@ -90,7 +90,8 @@ export async function execute(
     // With no stream, nothing is written to this.
     stdout: stdout ?? OutputStream.of(new Writable()),
     terminator: spec.null ? '\0' : '\n',
-    unlisted: stdout === undefined || hooks.stdoutHasEvents === true,
+    unlisted:
+      stdout === undefined || hooks.stdoutHasEvents === true || invoked?.isDetached === true,
     tags: spec.tag === true,
     asPrinted: hooks.asPrinted === true,
     guard: host.reaper,
@@ -122,7 +123,8 @@ export async function execute(
   for (const path of stale) rmSync(path, { recursive: true, force: true });
   const piped = inputs.find(readsStdin);
   const isList = piped?.parts.some(({ kind }) => kind === 'list');
-  supervisor.history?.begin(plan, piped && (isList ? 'paths' : piped.lines ? 'lines' : 'data'));
+  const stdin = piped && (isList ? 'paths' : piped.lines ? 'lines' : 'data');
+  supervisor.history?.begin({ plan, steps: plan.machine.steps, stdin, appends: spec.append });
   supervisor.hasBegun = true;
   const { verdict } = await executePlan(plan, resume?.runtime ?? host.runtime, {
     inputs: opened,

@@ -12,7 +12,7 @@ import { type Feed, observed } from '../values/feed.js';
 import type { ItemStream } from '../values/item-stream.js';
 import type { Deployment } from './deployment.js';
 import { newRunId } from './history/format.js';
-import { HistoryRecorder, type Invoked } from './history/recorder.js';
+import { type Controls, HistoryRecorder, type Invoked } from './history/recorder.js';
 
 const GRACE_SECONDS = 5;
 const VERDICT_TIMEOUT_MS = 500;
@@ -68,7 +68,15 @@ export class Supervisor {
   constructor(readonly options: SupervisorOptions) {
     const { purpose, history = true, invoked = {} } = options;
     this.id = options.id ?? newRunId();
-    this.history = purpose === 'run' && history ? new HistoryRecorder(this.id, invoked) : undefined;
+    const controls: Controls = {
+      hasFeed: () => this.feeds.count > 0,
+      onRequest: (request, by) => {
+        this.emit({ type: 'note', message: `${by} has asked the run to ${request}` });
+        this[request](EXIT.terminated);
+      },
+    };
+    this.history =
+      purpose === 'run' && history ? new HistoryRecorder(this.id, invoked, controls) : undefined;
     if (options.stdout) options.stdout.onFailure = (failure) => this.onStdoutFailure(failure);
   }
 

@@ -163,6 +163,8 @@ describe('history', { concurrency: 3 }, () => {
       'failures',
       'failures',
       'failures',
+      'plan',
+      'progress',
       'run',
     ]);
     assert.equal((await story(stage, '--item', 'line449')).match(/x{1000}/g).length, 50);

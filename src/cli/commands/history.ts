@@ -55,6 +55,7 @@ export function addHistory(program: Command, { setSimpleAction, stdio }: Actions
         (key in program.opts() ? program : command).setOptionValue(key, value);
     });
     stdio.rerun = stdio.argv;
+    stdio.variables = again.variables;
     await program.parseAsync((stdio.argv = again.words), { from: 'user' });
   });
 }

@@ -41,6 +41,7 @@ export async function runFlow(
         return { name: node.name, index: node.id, isSource: isSource(node) };
       });
       await session.beginReport({ steps, label: file, feeds: [] }, false);
+      supervisor.history?.begin({ steps });
       supervisor.hasBegun = true;
       feeds.begin();
     },

@@ -28,7 +28,7 @@ export class RowBuilder {
   private readonly producers: ReadonlyMap<string, StepInfo>;
 
   constructor(
-    private readonly runInfo: RunInfo,
+    private readonly runInfo: Pick<RunInfo, 'plan' | 'steps' | 'began'>,
     private readonly runState: RunState,
   ) {
     const { plan } = runInfo;

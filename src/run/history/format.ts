@@ -1,13 +1,17 @@
 /*
- * A run is a folder of JSON Lines files that are only ever added to, so a kill can cut no more than
- * a last line, and no two runs share a file.
+ * A run is a folder of files that are only added to, or replaced whole, so a kill can cut no more
+ * than a last line, and no two runs share a file.
  *
  *     ID/run.jsonl          parts of a `RunFacts`, as they become known
  *     ID/events-N.jsonl     its events, apart from failures
  *     ID/failures-N.jsonl   each failure, with all that its item printed
+ *     ID/results-N.jsonl    a `StoredResult` for each result file
+ *     ID/plan.json          its machine's `PlanJson`
+ *     ID/progress.json      its latest `RunProgress`
+ *     ID/stop, ID/abort     who has asked for that
  */
 
-import type { Outcome } from '../../events/events.js';
+import type { Outcome, StatsRecord, StepState } from '../../events/events.js';
 import type { FailedInput } from '../../events/failure.js';
 
 export const FORMAT = 1;
@@ -27,7 +31,8 @@ export function isRunId(text: string): boolean {
   return /^[a-z0-9]+-[a-z0-9]+$/.test(text);
 }
 
-export type Series = 'events' | 'failures';
+export type Series = 'events' | 'failures' | 'results';
+export type Snapshot = 'plan' | 'progress';
 
 export interface RunFacts {
   readonly format: number;
@@ -72,6 +77,40 @@ export interface StoredEvent {
   /** `secret` stands for a line that was not recorded. */
   readonly input?: FailedInput | 'secret' | null;
   readonly [field: string]: unknown;
+}
+
+export interface StoredResult {
+  /** Counts the run's results from 0. */
+  readonly number: number;
+  readonly output: string;
+  /** Absolute, or relative to the run's folder. */
+  readonly path: string;
+  /** The file's inode, size and time of change. Only the first, if it may grow. */
+  readonly file: readonly number[];
+}
+
+export interface RunProgress {
+  readonly phase: 'going' | 'warned' | 'stopping' | 'aborting';
+  /** A stop would find something to close. */
+  readonly has_feed: boolean;
+  /** How a stop went, in words. */
+  readonly stop?: string | undefined;
+  readonly bottleneck?: string | undefined;
+  readonly steps: readonly StepProgress[];
+}
+
+/** The texts are as in a terminal, and empty where they do not apply. */
+export interface StepProgress {
+  readonly name: string;
+  readonly state: StepState;
+  readonly fraction?: number | undefined;
+  readonly count: string;
+  readonly rate: string;
+  readonly left: string;
+  readonly remarks: string;
+  /** The calls that wait for their turn. */
+  readonly queue: number;
+  readonly stats?: StatsRecord | undefined;
 }
 
 export function partName(series: Series, number: number): string {

@@ -16,6 +16,7 @@ import {
   partsAmong,
   type RunFacts,
   type Series,
+  type Snapshot,
   type StoredEvent,
 } from './format.js';
 
@@ -67,11 +68,17 @@ export function findRun(start: string | undefined): RecordedRun {
   throw new Failure({ kind: 'NoSuchRun', message, hint });
 }
 
-/** Reads a run's events or failures, and on each later call those that have come since. */
-export class SeriesReader {
+/** Undefined if the run has none yet, or a power cut has emptied it. */
+export function readSnapshot<T>(id: string, name: Snapshot): T | undefined {
+  return linesFrom(join(historyFolder(), id, `${name}.json`), 0).records[0] as T | undefined;
+}
+
+/** Reads a run's events, failures or results, and on each later call those that have come since. */
+export class SeriesReader<Line = StoredEvent> {
   /** Some of the oldest were removed to keep within the limit. */
   hasGap = false;
-  private part = 0;
+  /** The file that it has reached. */
+  part = 0;
   private offset = 0;
 
   constructor(
@@ -79,7 +86,7 @@ export class SeriesReader {
     private readonly series: Series,
   ) {}
 
-  next(): StoredEvent[] {
+  next(): Line[] {
     const folder = join(historyFolder(), this.id);
     return partsAmong(namesIn(folder), this.series).flatMap((part) => {
       if (part < this.part) return [];
@@ -89,7 +96,7 @@ export class SeriesReader {
         part === this.part ? this.offset : 0,
       );
       [this.part, this.offset] = [part, end];
-      return records as StoredEvent[];
+      return records as Line[];
     });
   }
 }

@@ -1,15 +1,14 @@
-import { appendFileSync, mkdirSync, utimesSync } from 'node:fs';
-import { hostname, userInfo } from 'node:os';
+import { mkdirSync, renameSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { mayHoldSecret } from '../../events/credentials.js';
 import { systemClock } from '../../async/clock.js';
 import type { CommandEvent } from '../../events/command-events.js';
 import type { Failure } from '../../events/failure.js';
-import { maskStrings } from '../../events/secrets.js';
+import { masked, maskStrings } from '../../events/secrets.js';
 import type { Verdict } from '../../events/verdict.js';
 import { historyFolder } from '../../io/home.js';
-import type { MachinePlan } from '../../plan/plan.js';
+import { planJson } from '../../plan/json.js';
 import {
   errorRecord,
   type EventRecord,
@@ -17,50 +16,56 @@ import {
   recordLine,
 } from '../../report/event-records.js';
 import { counted } from '../../report/format.js';
-import { FACTS_FILE, FORMAT, HEARTBEAT_MS, type RunFacts } from './format.js';
+import type { RunInfo } from '../../report/summary.js';
+import { addFacts, firstFacts } from './facts.js';
+import {
+  FACTS_FILE,
+  HEARTBEAT_MS,
+  type RunFacts,
+  type Series,
+  type Snapshot,
+  type StoredResult,
+} from './format.js';
+import { ProgressTracker } from './progress.js';
 import { prune, SMALL_RUN_BYTES } from './prune.js';
 import { readRun } from './reader.js';
 import { RecentLogs } from './recent-logs.js';
-import { redacted, redactedCommand, redactedEvent, valuesOf, variableValues } from './redact.js';
+import {
+  redacted,
+  redactedCommand,
+  redactedEvent,
+  redactedPlan,
+  valuesOf,
+  variableValues,
+  withoutValues,
+} from './redact.js';
+import { requestedBy, REQUESTS, type RunRequest } from './requests.js';
+import { identityOf } from './results.js';
 import { RotatingLog } from './rotating-log.js';
 
 /** Logs, retries and skips can come by the million. So many are recorded at once, and so many a second. */
 const [BURST, PER_SECOND] = [10_000, 100];
 const PROGRESS_MS = 10_000;
 const PRUNE_BYTES = 1 << 22;
+/** How often a run writes its progress and its list of results, and looks for requests. */
+const TICK_MS = 500;
+/** Nobody could read the graph of a larger machine. */
+const MAX_PLAN_STEPS = 1000;
+
+/** What the recorder needs of the run, for others to watch and end it. */
+export interface Controls {
+  hasFeed(): boolean;
+  onRequest(request: RunRequest, by: string): void;
+}
+
+interface Beginning extends Pick<RunInfo, 'plan' | 'steps'>, Pick<RunFacts, 'stdin'> {
+  readonly appends?: boolean | undefined;
+}
 
 /** How a command that is recorded was typed. */
-export interface Invoked extends Pick<RunFacts, 'command' | 'failed_of' | 'rerun'> {
+export interface Invoked extends Pick<RunFacts, 'command' | 'failed_of' | 'rerun' | 'variables'> {
   /** Its starter has written the first facts. */
   readonly isDetached?: boolean;
-}
-
-export function firstFacts(id: string): RunFacts {
-  return {
-    format: FORMAT,
-    id,
-    started: new Date().toISOString(),
-    folder: process.cwd(),
-    host: hostname(),
-    pid: process.pid,
-    started_by: accountName(),
-  };
-}
-
-/** Returns how much it wrote. */
-export function addFacts(id: string, facts: Partial<RunFacts>): number {
-  const line = `${JSON.stringify(facts, maskStrings)}\n`;
-  appendFileSync(join(historyFolder(), id, FACTS_FILE), line, { mode: 0o600 });
-  return line.length;
-}
-
-function accountName(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container may run under a number that has no name.
-    return `uid ${process.getuid?.()}`;
-  }
 }
 
 /** Records one run. The first error in writing turns it off, and the run goes on. */
@@ -69,8 +74,13 @@ export class HistoryRecorder {
   private readonly secretValues = variableValues();
   private readonly recent = new RecentLogs();
   private readonly lastOfStep = new Map<number, { state: string; at: number }>();
-  private files: { folder: string; events: RotatingLog; failures: RotatingLog } | undefined;
-  private heartbeat: NodeJS.Timeout | undefined;
+  private files: ({ folder: string } & Record<Series, RotatingLog>) | undefined;
+  private readonly timers: NodeJS.Timeout[] = [];
+  private readonly unasked = new Set(REQUESTS);
+  private progress: ProgressTracker | undefined;
+  private lastProgress = '';
+  private results = 0;
+  private appends = false;
   private flushing: NodeJS.Immediate | undefined;
   private records = new EventRecords();
   private allowance = { events: BURST, at: this.began };
@@ -82,6 +92,7 @@ export class HistoryRecorder {
   constructor(
     private readonly id: string,
     private readonly invoked: Invoked,
+    private readonly controls?: Controls,
   ) {
     this.attempt(() => {
       const folder = join(historyFolder(), id);
@@ -90,11 +101,16 @@ export class HistoryRecorder {
         folder,
         events: new RotatingLog(folder, 'events', 2),
         failures: new RotatingLog(folder, 'failures', 4),
+        results: new RotatingLog(folder, 'results', 3),
       };
       const touch = (): void => utimesSync(join(folder, FACTS_FILE), new Date(), new Date());
-      this.heartbeat = setInterval(() => this.attempt(touch), HEARTBEAT_MS).unref();
-      if (invoked.isDetached) this.secretValues.unshift(...valuesOf(readRun(id)?.variables));
-      this.note(invoked.isDetached ? { pid: process.pid } : firstFacts(id));
+      this.timers.push(
+        setInterval(() => this.attempt(touch), HEARTBEAT_MS).unref(),
+        setInterval(() => this.attempt(() => this.tick(folder)), TICK_MS).unref(),
+      );
+      const { variables } = invoked.isDetached ? readRun(id)! : invoked;
+      this.secretValues.unshift(...valuesOf(variables));
+      this.note(invoked.isDetached ? { pid: process.pid } : { ...firstFacts(id), variables });
     });
   }
 
@@ -104,14 +120,24 @@ export class HistoryRecorder {
     this.note({ machine: redacted(machine), machine_text: text?.replace(/.+/g, redacted) });
   }
 
-  begin(plan: MachinePlan, stdin: RunFacts['stdin']): void {
+  begin({ plan, steps, stdin, appends = false }: Beginning): void {
+    if (this.files === undefined) return;
     this.records = new EventRecords(plan);
+    this.progress = new ProgressTracker({ plan, steps, began: systemClock.now() });
+    this.appends = appends;
     if (stdin) this.note({ stdin });
+    if (plan && steps.length <= MAX_PLAN_STEPS)
+      this.replace('plan', JSON.stringify(planJson(plan), redactedPlan));
   }
 
   onEvent(event: CommandEvent): void {
     if (this.files === undefined) return;
+    this.progress?.onEvent(event);
     switch (event.type) {
+      case 'published':
+        return this.attempt(() => this.addResult(event.output, event.path));
+      case 'partial':
+        return this.attempt(() => this.addResult('', event.path));
       case 'dropped':
       case 'tolerated':
         return this.addFailure(this.records.of(event)!, event.failure, event);
@@ -147,10 +173,51 @@ export class HistoryRecorder {
       this.addFailure({ ...record, problem: redacted(each.message), context }, each, each);
     }
     this.add({ type: 'finished', outcome, exit });
+    this.attempt(() => this.writeProgress());
+    this.bytes += this.lastProgress.length;
     this.flush();
     this.note({ seconds: Math.round(systemClock.now() - this.began) / 1000, outcome, exit });
     if (this.files) this.attempt(() => prune(this.bytes > SMALL_RUN_BYTES));
     this.turnOff();
+  }
+
+  private tick(folder: string): void {
+    if (this.progress?.mayHaveChanged()) this.writeProgress();
+    for (const request of this.unasked) {
+      const by = requestedBy(folder, request);
+      if (by === undefined) continue;
+      this.unasked.delete(request);
+      this.controls?.onRequest(request, by);
+    }
+  }
+
+  private writeProgress(): void {
+    this.bytes += this.files?.results.flush() ?? 0;
+    const progress = this.progress?.read(this.controls?.hasFeed() === true);
+    const text =
+      progress && JSON.stringify(redactedEvent(progress, this.secretValues), maskStrings);
+    if (text && text !== this.lastProgress) this.replace('progress', (this.lastProgress = text));
+  }
+
+  private replace(name: Snapshot, text: string): void {
+    if (this.files === undefined) return;
+    const path = join(this.files.folder, `${name}.json`);
+    if (name === 'plan') this.bytes += text.length;
+    this.attempt(() => {
+      writeFileSync(`${path}.new`, `${text}\n`, { mode: 0o600 });
+      renameSync(`${path}.new`, path);
+    });
+  }
+
+  private addResult(output: string, path: string): void {
+    const shown = withoutValues(masked(path), this.secretValues);
+    const result: StoredResult = {
+      number: this.results++,
+      output,
+      path: shown,
+      ...identityOf(path, this.appends),
+    };
+    this.files?.results.add(`${JSON.stringify(result)}\n`);
   }
 
   private noteCommand(areSecretsKnown: boolean): void {
@@ -239,7 +306,7 @@ export class HistoryRecorder {
   }
 
   private turnOff(): void {
-    clearInterval(this.heartbeat);
+    for (const timer of this.timers) clearInterval(timer);
     this.files = undefined;
   }
 }

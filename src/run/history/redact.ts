@@ -1,6 +1,6 @@
 import { mayHoldSecret, withoutSecrets } from '../../events/credentials.js';
-import { spellingsOf } from '../../events/secrets.js';
-import type { EventRecord } from '../../report/event-records.js';
+import { maskStrings, spellingsOf } from '../../events/secrets.js';
+import type { ArgumentJson } from '../../plan/json.js';
 
 const SECRET_VARIABLE = /TOKEN|SECRET|PASSW|API_?KEY/i;
 /** A shorter value, such as `1` or `true`, is too likely to be an ordinary word. */
@@ -28,15 +28,15 @@ export function valuesOf(names: readonly string[] = []): string[] {
     .sort((a, b) => b.length - a.length);
 }
 
-function withoutValues(text: string, values: readonly string[]): string {
+export function withoutValues(text: string, values: readonly string[]): string {
   return values.reduce((rest, value) => rest.replaceAll(value, '***'), text);
 }
 
 /** The fields of an event that hold what a step printed, or the start of an item. */
-const PRINTED = ['message', 'problem', 'context', 'printed', 'source', 'hint'];
+const PRINTED = ['message', 'problem', 'context', 'printed', 'source', 'hint', 'stop'];
 
 /** An event without these values, which a command may print as `set -x` does. */
-export function redactedEvent(record: EventRecord, values: readonly string[]): EventRecord {
+export function redactedEvent<T extends object>(record: T, values: readonly string[]): T {
   if (values.length === 0) return record;
   const hide = (text: unknown): unknown =>
     Array.isArray(text)
@@ -45,9 +45,19 @@ export function redactedEvent(record: EventRecord, values: readonly string[]): E
         ? withoutValues(text, values)
         : text;
   const fields = PRINTED.filter((key) => key in record).map(
-    (key) => [key, hide(record[key])] as const,
+    (key) => [key, hide(record[key as keyof T])] as const,
   );
   return { ...record, ...Object.fromEntries(fields) };
+}
+
+/** A replacer for `JSON.stringify`. A constant is hidden as it is in the machine's text. */
+export function redactedPlan(this: unknown, key: string, value: unknown): unknown {
+  if (key !== 'constants') return maskStrings(key, value);
+  const { name } = this as ArgumentJson;
+  return (value as ArgumentJson['constants']).map((constant) => {
+    const written = `${name}=${constant.json}`;
+    return redacted(written) === written ? constant : { ...constant, json: '"***"' };
+  });
 }
 
 /**

@@ -1,4 +1,7 @@
+import { join } from 'node:path';
+
 import { quoted } from '../../events/escape.js';
+import { statIfExists } from '../../io/paths.js';
 import { whereIn } from '../../report/failure-text.js';
 import { duration, indented, withCommas } from '../../report/format.js';
 import type { StoredEvent } from './format.js';
@@ -23,6 +26,7 @@ export function describeStart({
   started,
   started_by,
   variables = [],
+  stdout,
   folder,
   command,
   rerun,
@@ -35,6 +39,7 @@ export function describeStart({
     ...indented([
       command ? ['capdag', ...command].map(quoted).join(' ') : (machine ?? ''),
       ...(variables.length > 0 ? [`with its own values of ${variables.join(', ')}`] : []),
+      ...(stdout && statIfExists(join(folder, stdout)) ? [`its stdout is in ${stdout}`] : []),
       ...(rerun ? [`by way of ${['capdag', ...rerun].map(quoted).join(' ')}`] : []),
       ...(failed_of ? [`only the items that failed in run ${failed_of}`] : []),
       ...(machine_text
@@ -70,6 +75,16 @@ export function describeEvent(event: StoredEvent, inFull: boolean): string[] {
   ];
 }
 
+export function byTime(a: StoredEvent, b: StoredEvent): number {
+  return a.time === b.time ? rankOf(a) - rankOf(b) : a.time < b.time ? -1 : 1;
+}
+
+/** Within a millisecond, what a call logged comes before its failure, and that before the step's end. */
+function rankOf({ type, printed, state }: StoredEvent): number {
+  if (printed) return type === 'error' ? 3 : 1;
+  return type === 'finished' ? 4 : type === 'step' && state !== 'running' ? 2 : 0;
+}
+
 function wordsOf(event: StoredEvent): string | undefined {
   const { type, step, item, source, message } = event;
   const where = whereIn({
@@ -97,6 +112,8 @@ function wordsOf(event: StoredEvent): string | undefined {
       return `not produced: ${event.output as string}`;
     case 'argument':
       return `argument ${step}.${event.option as string}: ${event.outcome as string}`;
+    case 'stopped_input':
+      return 'the input has stopped';
     case 'stopping':
     case 'aborting':
       return type;
