@@ -1,31 +1,17 @@
 import { readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 
 import { Scope } from '../async/scope.js';
 import { usage } from '../events/failure.js';
 import { ALL_BUT_DOT_FILES, listFolder } from '../io/inputs/folder.js';
-import { below, realPath, statIfExists } from '../io/paths.js';
+import { pathIn } from '../io/path-in.js';
+import { statIfExists } from '../io/paths.js';
 import { writeAtomically } from '../io/write-atomically.js';
 
 /** Contents by relative path. */
 export type Files = ReadonlyMap<string, Buffer>;
 
-/** Where a path really leads, relative to `folder`. Throws if that is outside it, or hidden. */
-export function pathIn(folder: string, given: string): string {
-  if (/\p{Cc}/u.test(given)) throw usage('a path cannot have control characters');
-  const real = realPath(resolve(folder, given));
-  const path = real === folder ? '.' : below(folder, real);
-  if (path === undefined) {
-    const hint = 'give a path inside it, such as "job.machine"; no link may lead out';
-    throw usage(`${given} is outside the working folder`, hint);
-  }
-  // Hidden files hold keys, and settings that make other programs run code.
-  if (/(^|\/)\.[^/]/.test(path))
-    throw usage(`${given} is hidden`, 'the tools use no file or folder whose name starts with .');
-  return path;
-}
-
-/** The same, for a file or folder that must be there. */
+/** `pathIn`, for a file or folder that must be there. */
 export function existingPathIn(folder: string, given: string): string {
   const path = pathIn(folder, given);
   const stats = statIfExists(join(folder, path));

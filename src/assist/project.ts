@@ -6,6 +6,7 @@ import { withoutCredentials } from '../events/credentials.js';
 import { usage } from '../events/failure.js';
 import { hasHomeConfig } from '../io/home.js';
 import { decodeMachine } from '../io/machine-file.js';
+import { pathIn } from '../io/path-in.js';
 import { statIfExists } from '../io/paths.js';
 import { Problems } from '../notation/problems.js';
 import { everyMachine, type LoadedMachine, loadMachine, wantedCaps } from '../plan/load.js';
@@ -14,7 +15,7 @@ import { CONFIG_KEYS } from '../project/config-keys.js';
 import { type Config, readConfig, withIncluded } from '../project/config.js';
 import { Host } from '../project/host.js';
 import { readToml } from '../project/toml-file.js';
-import { existingPathIn, pathIn } from './folder.js';
+import { existingPathIn } from './folder.js';
 
 /* Finds out what a machine would run, by reading alone. */
 

@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 
 import { usage } from '../events/failure.js';
+import { pathIn } from '../io/path-in.js';
 import { encodedLike } from '../io/rewrite.js';
 import { utf16Of } from '../values/text-start.js';
-import { existingPathIn, type Files, filesBelow, pathIn } from './folder.js';
+import { existingPathIn, type Files, filesBelow } from './folder.js';
 
 export const SAMPLE_ITEMS = 20;
 const MAX_BYTES = 16 << 20;

@@ -3,12 +3,13 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 
 import { usage } from '../events/failure.js';
+import { pathIn } from '../io/path-in.js';
 import { statIfExists } from '../io/paths.js';
 import { rewrite } from '../io/rewrite.js';
 import { TEST_KEYS } from '../project/config-keys.js';
 import { setTable } from '../project/toml-edit.js';
 import type { Child } from './child.js';
-import { type Files, pathIn, readFiles, writeFiles } from './folder.js';
+import { type Files, readFiles, writeFiles } from './folder.js';
 import { asWord, CONFIG, configIn } from './project.js';
 import { type Trial, writeSamples } from './trial.js';
 

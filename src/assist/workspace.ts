@@ -2,6 +2,7 @@ import { join } from 'node:path';
 
 import { ignore } from '../async/waiting.js';
 import { Failure, toFailure, usage } from '../events/failure.js';
+import { pathIn } from '../io/path-in.js';
 import { below, realPath, statIfExists } from '../io/paths.js';
 import { rewrite } from '../io/rewrite.js';
 import { writeAtomically } from '../io/write-atomically.js';
@@ -9,7 +10,6 @@ import { describeFailure } from '../report/failure-text.js';
 import { Child } from './child.js';
 import { Consent, type ConsentRequest } from './consent.js';
 import { allAsData, asData } from './data-text.js';
-import { pathIn } from './folder.js';
 import { CONFIG, projectOf } from './project.js';
 import { type Sample, SAMPLE_ITEMS, sampleOf } from './sample.js';
 import { SavedTest } from './saved-test.js';

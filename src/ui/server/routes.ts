@@ -1,4 +1,5 @@
 import { analysisRoutes } from './analysis.js';
+import { fileRoutes } from './files/routes.js';
 import type { Project } from './project.js';
 import type { Route } from './route.js';
 import { sessionRoutes } from './session.js';
@@ -9,6 +10,7 @@ export function routesOf(project: Project): Route[] {
     // One line for each part of the page.
     sessionRoutes,
     analysisRoutes,
+    fileRoutes,
   ];
   return groups.flatMap((routesFor) => routesFor(project));
 }

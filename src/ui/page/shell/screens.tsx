@@ -1,5 +1,5 @@
-import type { LucideIcon } from 'lucide-react';
-import type { ComponentType } from 'react';
+import { Files, type LucideIcon } from 'lucide-react';
+import { type ComponentType, lazy } from 'react';
 
 import type { Role } from '../../api/endpoint.js';
 
@@ -13,4 +13,12 @@ export interface Screen {
 }
 
 /** In the order of the top bar. The first that a user may see is their home. */
-export const SCREENS: readonly Screen[] = [];
+export const SCREENS: readonly Screen[] = [
+  {
+    title: 'Files',
+    icon: Files,
+    path: '/files',
+    role: 'member',
+    component: lazy(() => import('../editor/files-screen.js')),
+  },
+];

@@ -1,0 +1,62 @@
+import * as v from 'valibot';
+
+import { endpoint, queryNumber } from './endpoint.js';
+
+export const MAX_TEXT_BYTES = 2 << 20;
+
+/** A file that can be edited. `text` is exact: it has the file's BOM and line ends. */
+export interface TextFile {
+  readonly kind: 'text';
+  readonly text: string;
+  /** A hash of the content. */
+  readonly version: string;
+}
+
+export type FileContent =
+  | TextFile
+  | { readonly kind: 'missing' | 'folder' }
+  | { readonly kind: 'large' | 'binary' | 'not-utf8'; readonly version: string };
+
+export interface Entry {
+  readonly path: string;
+  readonly isFolder: boolean;
+}
+
+export interface Listing {
+  readonly entries: readonly Entry[];
+  /** Some entries were left out, or not looked at. */
+  readonly hasMore: boolean;
+}
+
+const MEMBER = { role: 'member' } as const;
+const WITH_TEXT = { ...MEMBER, maxBytes: 4 * MAX_TEXT_BYTES };
+const path = v.string();
+
+/** Null if the file is a text that still has the version `known`. */
+export const readFile = endpoint<FileContent | null>(
+  'GET',
+  '/api/files/read',
+  MEMBER,
+)({ path, known: v.optional(v.string()) });
+
+/** A `Conflict` unless the file still has `version`. With none, the file must not exist. */
+export const saveFile = endpoint<{ version: string }>(
+  'POST',
+  '/api/files/save',
+  WITH_TEXT,
+)({ path, text: v.string(), version: v.optional(v.string()) });
+
+export const listFolder = endpoint<Listing>(
+  'GET',
+  '/api/files/list',
+  MEMBER,
+)({ path, limit: queryNumber });
+
+/** The files whose paths contain `text`, in any letter case, nearest first. */
+export const findFiles = endpoint<Listing>('GET', '/api/files/find', MEMBER)({ text: v.string() });
+
+export const createFolder = endpoint<void>('POST', '/api/files/folder', MEMBER)({ path });
+
+export const renameEntry = endpoint<void>('POST', '/api/files/rename', MEMBER)({ path, to: path });
+
+export const deleteEntry = endpoint<void>('POST', '/api/files/delete', MEMBER)({ path });

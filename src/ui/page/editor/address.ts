@@ -1,0 +1,28 @@
+import { usePathname } from 'wouter/use-browser-location';
+
+export function addressOfFile(path: string): string {
+  return `/files/${path.split('/').map(encodeURIComponent).join('/')}`;
+}
+
+/** The path in the page's address. The router's own location is only partly decoded. */
+export function useAddressedPath(): string | undefined {
+  const encoded = usePathname().slice('/files/'.length).replace(/\/+$/, '');
+  try {
+    return decodeURIComponent(encoded) || undefined;
+  } catch {
+    return encoded;
+  }
+}
+
+export function isMachine(path: string): boolean {
+  return /\.machine$/i.test(path);
+}
+
+export function nameOf(path: string): string {
+  return path.slice(path.lastIndexOf('/') + 1);
+}
+
+/** Whether `path` is `entry`, or lies below it. */
+export function isWithin(entry: string, path: string): boolean {
+  return `${path}/`.startsWith(`${entry}/`);
+}

@@ -1,0 +1,76 @@
+import { ChevronDown, ChevronUp, Maximize2, Minimize2 } from 'lucide-react';
+import { type KeyboardEvent, type ReactNode, Suspense, useId, useState } from 'react';
+
+import { useOpenMachine } from './open-machine.js';
+import { DRAWER_TABS } from './panels.js';
+
+/** The tabs below the text. */
+export function Drawer(): ReactNode {
+  const { path, analysis } = useOpenMachine();
+  const tabs = DRAWER_TABS.filter(({ isFor }) => isFor(path));
+  const id = useId();
+  // Only the problems are worth the room before the user asks for a tab.
+  const first = tabs.find(({ title }) => title === 'Problems')?.title;
+  const [current, setCurrent] = useState(first);
+  const [mounted, setMounted] = useState(new Set([first]));
+  const [isTall, setTall] = useState(false);
+  if (tabs.length === 0) return null;
+
+  const choose = (title: string | undefined): void => {
+    setCurrent(title);
+    setMounted(new Set(mounted).add(title));
+  };
+  const moveFocus = ({ key, target }: KeyboardEvent): void => {
+    const { previousElementSibling: left, nextElementSibling: right } = target as Element;
+    const next = key === 'ArrowLeft' ? left : key === 'ArrowRight' ? right : null;
+    (next as HTMLElement | null)?.focus();
+  };
+  const count = analysis?.problems.length ?? 0;
+  const size = !current ? 'closed' : isTall ? 'tall' : current === first ? 'short' : 'usual';
+  return (
+    <section className="drawer" data-size={size} aria-label="Panels">
+      <header className="row">
+        <div role="tablist" className="grow" onKeyDown={moveFocus}>
+          {tabs.map(({ title }) => (
+            <button
+              key={title}
+              role="tab"
+              className="quiet"
+              aria-selected={title === current}
+              aria-controls={id + title}
+              onClick={() => choose(title)}
+            >
+              {title}
+              {title === first && count > 0 && (
+                <span className="badge" data-tone="danger">
+                  {count}
+                </span>
+              )}
+            </button>
+          ))}
+        </div>
+        {current && (
+          <button
+            className="quiet"
+            aria-label={isTall ? 'Make the panel smaller' : 'Make the panel larger'}
+            onClick={() => setTall(!isTall)}
+          >
+            {isTall ? <Minimize2 /> : <Maximize2 />}
+          </button>
+        )}
+        <button
+          className="quiet"
+          aria-label={current ? 'Hide the panel' : 'Show the panel'}
+          onClick={() => choose(current ? undefined : tabs[0]!.title)}
+        >
+          {current ? <ChevronDown /> : <ChevronUp />}
+        </button>
+      </header>
+      {tabs.map(({ title, component: Panel }) => (
+        <div key={title} id={id + title} role="tabpanel" aria-label={title} hidden={title !== current}>
+          <Suspense>{mounted.has(title) && <Panel />}</Suspense>
+        </div>
+      ))}
+    </section>
+  );
+}

@@ -1,0 +1,106 @@
+import { Redo2, RotateCcw, Undo2 } from 'lucide-react';
+import { type ReactNode, Suspense, useEffect, useLayoutEffect, useRef } from 'react';
+
+import { ErrorNotice } from '../common/messages.js';
+import { isMachine } from './address.js';
+import { DiskNotice } from './disk-notice.js';
+import { Drawer } from './drawer.js';
+import type { EditedFile } from './edited-file.js';
+import { useOpenMachine } from './open-machine.js';
+import { CanvasPanel } from './panels.js';
+
+export const VIEWS = ['Text', 'Both', 'Canvas'] as const;
+export type View = (typeof VIEWS)[number];
+
+interface ToolsProps {
+  readonly file: EditedFile;
+  readonly view: View;
+  readonly setView: (view: View) => void;
+}
+
+/** The editor's part of the toolbar. */
+export function EditorTools({ file, view, setView }: ToolsProps): ReactNode {
+  const { undo, redo } = useOpenMachine();
+  useEffect(() => {
+    const onKey = (event: KeyboardEvent): void => {
+      if (!(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== 's') return;
+      event.preventDefault();
+      save(file);
+    };
+    addEventListener('keydown', onKey);
+    return () => removeEventListener('keydown', onKey);
+  }, [file]);
+  const isSaved = !file.draft && !file.onDisk;
+  return (
+    <>
+      {CanvasPanel && isMachine(file.path) && (
+        <div className="views" role="group" aria-label="View">
+          {VIEWS.map((each) => (
+            <button key={each} aria-pressed={each === view} onClick={() => setView(each)}>
+              {each}
+            </button>
+          ))}
+        </div>
+      )}
+      <button className="quiet" aria-label="Undo" title="Undo" onClick={undo}>
+        <Undo2 />
+      </button>
+      <button className="quiet" aria-label="Redo" title="Redo" onClick={redo}>
+        <Redo2 />
+      </button>
+      <button
+        className="quiet"
+        aria-label="Revert"
+        title="Go back to the saved text"
+        disabled={!file.draft}
+        onClick={() => file.reset()}
+      >
+        <RotateCcw />
+      </button>
+      <button
+        className={isSaved ? 'save' : 'save primary'}
+        title="Ctrl-S"
+        disabled={isSaved}
+        onClick={() => save(file)}
+      >
+        {isSaved ? 'Saved' : 'Save'}
+      </button>
+    </>
+  );
+}
+
+function save(file: EditedFile): void {
+  // The file keeps the error, and the editor shows it.
+  file.save().catch(() => {});
+}
+
+export function FileEditor({ file, view }: { file: EditedFile; view: View }): ReactNode {
+  const Picture = isMachine(file.path) && view !== 'Text' ? CanvasPanel : undefined;
+  return (
+    <>
+      <DiskNotice file={file} />
+      <ErrorNotice error={file.saveError} />
+      <div className="panes">
+        {(!Picture || view === 'Both') && <TextPane file={file} />}
+        {Picture && (
+          <div className="canvas-pane">
+            <Suspense>
+              <Picture />
+            </Suspense>
+          </div>
+        )}
+      </div>
+      <Drawer />
+    </>
+  );
+}
+
+function TextPane({ file: { view } }: { file: EditedFile }): ReactNode {
+  const parent = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    parent.current!.append(view.dom);
+    view.dispatch({ scrollIntoView: true });
+    return () => view.dom.remove();
+  }, [view]);
+  return <div className="text-pane" ref={parent} />;
+}

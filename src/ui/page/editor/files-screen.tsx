@@ -1,0 +1,88 @@
+import './files-screen.css';
+
+import { useQuery } from '@tanstack/react-query';
+import { FileQuestion, PanelLeft, Sparkles, Workflow } from 'lucide-react';
+import { type ReactNode, Suspense, useCallback, useState } from 'react';
+
+import { readFile } from '../../api/files.js';
+import { Empty, ErrorNotice } from '../common/messages.js';
+import { useAddressedPath } from './address.js';
+import { useEditedFiles } from './edited-files.js';
+import { type EntryAction, EntryDialog } from './entry-dialogs.js';
+import { EditorTools, FileEditor, type View, VIEWS } from './file-editor.js';
+import { FileList } from './file-list.js';
+import { OpenMachineContext } from './open-machine.js';
+import { BuilderPanel } from './panels.js';
+import { useMachine } from './use-machine.js';
+
+/** Asking works on every file system and with every way of saving, and holds no connection. */
+const POLL_MS = 400;
+const VIEW_KEY = 'capdag.view';
+
+export default function FilesScreen(): ReactNode {
+  const [path, files] = [useAddressedPath(), useEditedFiles()];
+  const { data: content, error } = useQuery({
+    queryKey: [readFile.path, 'open', path],
+    queryFn: () => files.load(path!),
+    enabled: path !== undefined,
+    refetchInterval: POLL_MS,
+    gcTime: 0,
+  });
+  const file = path === undefined ? undefined : files.get(path);
+
+  const [view, setView] = useState<View>(
+    () => VIEWS.find((each) => each === localStorage.getItem(VIEW_KEY)) ?? 'Both',
+  );
+  const chooseView = (chosen: View): void => {
+    localStorage.setItem(VIEW_KEY, chosen);
+    setView(chosen);
+  };
+  const showText = useCallback(() => setView((now) => (now === 'Canvas' ? 'Both' : now)), []);
+  const { machine, error: analysisError } = useMachine(file, showText);
+  const [action, setAction] = useState<EntryAction>();
+  const [showsList, setShowsList] = useState(true);
+  // Undefined until it is first opened. After that it stays mounted, to keep its conversation.
+  const [showsBuilder, setShowsBuilder] = useState<boolean>();
+
+  return (
+    <OpenMachineContext value={machine}>
+      <div className="files-screen">
+        {showsList && <FileList open={path ?? ''} onAction={setAction} />}
+        <div className="editor">
+          <header className="toolbar row">
+            <button
+              className="quiet"
+              aria-label="File list"
+              title="File list"
+              aria-expanded={showsList}
+              onClick={() => setShowsList(!showsList)}
+            >
+              <PanelLeft />
+            </button>
+            <h1 className="grow" title={path}>
+              {path}
+            </h1>
+            {file && <EditorTools file={file} view={view} setView={chooseView} />}
+            {BuilderPanel && (
+              <button aria-pressed={!!showsBuilder} onClick={() => setShowsBuilder(!showsBuilder)}>
+                <Sparkles /> <span className="tool-label">Builder</span>
+              </button>
+            )}
+          </header>
+          <ErrorNotice error={error ?? analysisError} />
+          {file && <FileEditor key={path} file={file} view={view} />}
+          {!file && content && <Empty icon={FileQuestion} title="This file cannot be edited" />}
+          {path === undefined && <Empty icon={Workflow} title="Choose a file" />}
+        </div>
+        {BuilderPanel && showsBuilder !== undefined && (
+          <aside className="side-panel" aria-label="Builder" hidden={!showsBuilder}>
+            <Suspense>
+              <BuilderPanel />
+            </Suspense>
+          </aside>
+        )}
+      </div>
+      {action && <EntryDialog action={action} onClose={() => setAction(undefined)} />}
+    </OpenMachineContext>
+  );
+}

@@ -1,0 +1,24 @@
+import type { ComponentType } from 'react';
+
+import { isMachine } from './address.js';
+import { ProblemsPanel } from './problems-panel.js';
+
+/* The parts that are shown around the text. Each may be `lazy()`, and use `useOpenMachine()`. */
+
+export interface DrawerTab {
+  readonly title: string;
+  /** It is mounted when its tab is first chosen, and stays until another file is opened. */
+  readonly component: ComponentType;
+  readonly isFor: (path: string) => boolean;
+}
+
+export const DRAWER_TABS: readonly DrawerTab[] = [
+  // One line for each tab.
+  { title: 'Problems', component: ProblemsPanel, isFor: isMachine },
+];
+
+/** Beside the text of a machine. */
+export const CanvasPanel = undefined as ComponentType | undefined;
+
+/** At the right. It stays while files are switched, and `OpenMachineContext` may be undefined. */
+export const BuilderPanel = undefined as ComponentType | undefined;

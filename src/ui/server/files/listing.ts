@@ -1,0 +1,82 @@
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+
+import { Failure } from '../../../events/failure.js';
+import { pathIn } from '../../../io/path-in.js';
+import { statIfExists } from '../../../io/paths.js';
+import type { Entry, Listing } from '../../api/files.js';
+
+const MAX_MATCHES = 200;
+const MAX_SEARCHED = 300_000;
+/** Below this, reading a folder again costs too little to be worth remembering it. */
+const LARGE_FOLDER = 2000;
+const LARGE_FOLDER_MS = 5000;
+const UNSEARCHED = /(^|\/)(node_modules|__pycache__)$/;
+const { compare } = new Intl.Collator('en', { numeric: true });
+
+/** Lists and searches the project's folders. Hidden files, and links that lead out, are left out. */
+export class Folders {
+  private readonly large = new Map<string, Entry[]>();
+
+  constructor(private readonly root: string) {}
+
+  async list(path: string, limit: number): Promise<Listing> {
+    const entries = await this.entriesOf(path);
+    return { entries: entries.slice(0, limit), hasMore: entries.length > limit };
+  }
+
+  async find(text: string, signal: AbortSignal): Promise<Listing> {
+    const [wanted, entries, queue] = [text.toLowerCase(), [] as Entry[], ['.']];
+    const seen = new Set<string>();
+    let searched = 0;
+    for (const folder of queue) {
+      signal.throwIfAborted();
+      // Links can lead in a circle.
+      const real = pathIn(this.root, folder);
+      if (seen.has(real)) continue;
+      seen.add(real);
+      for (const entry of await this.entriesOf(real).catch(() => [])) {
+        if (entries.length === MAX_MATCHES || ++searched > MAX_SEARCHED)
+          return { entries, hasMore: true };
+        if (!entry.isFolder && entry.path.toLowerCase().includes(wanted)) entries.push(entry);
+        if (entry.isFolder && !UNSEARCHED.test(entry.path)) queue.push(entry.path);
+      }
+    }
+    return { entries, hasMore: false };
+  }
+
+  /** The page asks every second, so a large folder's entries are kept for a while. */
+  private async entriesOf(path: string): Promise<Entry[]> {
+    const folder = join(this.root, pathIn(this.root, path));
+    const known = this.large.get(path);
+    if (known) return known;
+    if (!statIfExists(folder)?.isDirectory()) return [];
+    const entries = (await readdir(folder, { withFileTypes: true }))
+      .filter(({ name }) => !/^\.|\p{Cc}/u.test(name))
+      .flatMap((found) => {
+        const own = path === '.' ? found.name : `${path}/${found.name}`;
+        if (found.isSymbolicLink()) return this.linked(own);
+        return { path: own, isFolder: found.isDirectory() };
+      })
+      .sort((a, b) => Number(b.isFolder) - Number(a.isFolder) || compare(a.path, b.path));
+    if (entries.length > LARGE_FOLDER) {
+      this.large.set(path, entries);
+      setTimeout(() => this.large.delete(path), LARGE_FOLDER_MS).unref();
+    }
+    return entries;
+  }
+
+  forget(): void {
+    this.large.clear();
+  }
+
+  private linked(path: string): Entry[] {
+    try {
+      const stats = statIfExists(join(this.root, pathIn(this.root, path)));
+      return stats ? [{ path, isFolder: stats.isDirectory() }] : [];
+    } catch (thrown) {
+      if (thrown instanceof Failure) return [];
+      throw thrown;
+    }
+  }
+}

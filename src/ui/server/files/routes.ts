@@ -1,0 +1,75 @@
+import { lstatSync, renameSync } from 'node:fs';
+import { readdir, rm } from 'node:fs/promises';
+import { basename, dirname, join, normalize } from 'node:path';
+
+import { usage } from '../../../events/failure.js';
+import { pathIn } from '../../../io/path-in.js';
+import { below, makeFolder } from '../../../io/paths.js';
+import {
+  createFolder,
+  deleteEntry,
+  findFiles,
+  listFolder,
+  readFile,
+  renameEntry,
+  saveFile,
+} from '../../api/files.js';
+import type { Project } from '../project.js';
+import { route, type Route } from '../route.js';
+import { Folders } from './listing.js';
+import { readContent, requireFree, saveText } from './text.js';
+
+export function fileRoutes({ folder }: Project): Route[] {
+  const folders = new Folders(folder);
+  return [
+    route(listFolder, ({ path, limit }) => folders.list(path, limit)),
+    route(findFiles, ({ text }, { signal }) => folders.find(text, signal)),
+    route(readFile, ({ path, known }) => {
+      const content = readContent(folder, path);
+      return content.kind === 'text' && content.version === known ? null : content;
+    }),
+    route(saveFile, ({ path, text, version }) => {
+      folders.forget();
+      return { version: saveText(folder, path, text, version) };
+    }),
+    route(createFolder, ({ path }) => {
+      const made = entryIn(folder, path);
+      requireFree(made, path);
+      makeFolder(made);
+      folders.forget();
+    }),
+    route(renameEntry, ({ path, to }) => {
+      const [source, target] = [entryIn(folder, path), entryIn(folder, to)];
+      if (!lstatSync(source, { throwIfNoEntry: false })) throw usage(`there is no file ${path}`);
+      if (below(source, target) !== undefined) throw usage(`${path} cannot be moved into itself`);
+      requireFree(target, to);
+      makeFolder(dirname(target));
+      renameSync(source, target);
+      folders.forget();
+    }),
+    route(deleteEntry, async ({ path }) => {
+      const entry = entryIn(folder, path);
+      if (lstatSync(entry).isDirectory()) await refuseHidden(entry, path);
+      await rm(entry, { recursive: true });
+      folders.forget();
+    }),
+  ];
+}
+
+/** The absolute path of a folder's entry. For a link, that is the link and not what it leads to. */
+function entryIn(folder: string, given: string): string {
+  pathIn(folder, given);
+  const path = normalize(given);
+  if (basename(path).startsWith('.')) throw usage(`"${given}" is not the name of a file`);
+  return join(folder, pathIn(folder, dirname(path)), basename(path));
+}
+
+/** The user cannot see hidden files, such as a repository's, and so has not agreed to lose them. */
+async function refuseHidden(folder: string, shown: string): Promise<void> {
+  for (const entry of await readdir(folder, { withFileTypes: true })) {
+    const path = `${shown}/${entry.name}`;
+    if (entry.name.startsWith('.'))
+      throw usage(`nothing was deleted, since ${path} is hidden`, 'delete it in a terminal');
+    if (entry.isDirectory()) await refuseHidden(join(folder, entry.name), path);
+  }
+}
