@@ -67,7 +67,13 @@ export function Drawer(): ReactNode {
         </button>
       </header>
       {tabs.map(({ title, component: Panel }) => (
-        <div key={title} id={id + title} role="tabpanel" aria-label={title} hidden={title !== current}>
+        <div
+          key={title}
+          id={id + title}
+          role="tabpanel"
+          aria-label={title}
+          hidden={title !== current}
+        >
           <Suspense>{mounted.has(title) && <Panel />}</Suspense>
         </div>
       ))}

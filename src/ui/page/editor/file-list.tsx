@@ -64,7 +64,11 @@ export function FileList(props: ListProps): ReactNode {
         </button>
       </header>
       <div className="entries">
-        {filter.trim() ? <Matches {...props} text={filter.trim()} /> : <Folder {...props} path="." />}
+        {filter.trim() ? (
+          <Matches {...props} text={filter.trim()} />
+        ) : (
+          <Folder {...props} path="." />
+        )}
       </div>
       {unsaved.length > 0 && (
         <section aria-label="Unsaved">

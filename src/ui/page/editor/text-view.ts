@@ -23,7 +23,13 @@ export function newTextView(path: string, text: string, onChange: () => void): E
       bracketMatching(),
       highlightActiveLineGutter(),
       autocompletion({ icons: false }),
-      keymap.of([...defaultKeymap, ...historyKeymap, ...searchKeymap, ...lintKeymap, indentWithTab]),
+      keymap.of([
+        ...defaultKeymap,
+        ...historyKeymap,
+        ...searchKeymap,
+        ...lintKeymap,
+        indentWithTab,
+      ]),
     ],
   });
 }

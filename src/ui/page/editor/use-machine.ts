@@ -31,7 +31,10 @@ export function useMachine(
         redo: () => void redo(file.view),
         reveal: (start: number, end: number) => {
           showText();
-          const [anchor, head] = [Math.min(start, file.text.length), Math.min(end, file.text.length)];
+          const [anchor, head] = [
+            Math.min(start, file.text.length),
+            Math.min(end, file.text.length),
+          ];
           file.view.dispatch({ selection: { anchor, head }, scrollIntoView: true });
           requestAnimationFrame(() => file.view.focus());
         },
