@@ -1,4 +1,4 @@
-import { pathIn } from '../../assist/folder.js';
+import { pathIn } from '../../io/path-in.js';
 import { Scope } from '../../async/scope.js';
 import type { Cap } from '../../caps/cap.js';
 import { UrnError } from '../../caps/errors.js';
