@@ -27,7 +27,8 @@ function problemWith(file, specifier) {
     return PURE.includes(layer) && specifier.startsWith('node:') && `${layer} must stay pure`;
   }
   // The host declares the commands' caps, and serves small runs, with the cartridges' own code.
-  if (layer === 'project' && target[0] === 'cartridges') return false;
+  // The page reads tables with it, as a run would.
+  if (['project', 'ui'].includes(layer) && target[0] === 'cartridges') return false;
   if (target[0] !== 'src') return target[0] !== 'package.json' && 'it leaves src/';
   const isAbove = LAYERS.indexOf(target[1]) < LAYERS.indexOf(layer);
   return (isAbove || BARRED[layer]?.includes(target[1])) && `${layer} may not use ${target[1]}`;

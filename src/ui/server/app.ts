@@ -40,13 +40,22 @@ const HEADERS = secureHeaders({
   },
 });
 
+/** Whatever an answer holds, a browser that is led to it runs nothing. */
+const API_HEADERS = secureHeaders({
+  strictTransportSecurity: false,
+  xFrameOptions: 'DENY',
+  contentSecurityPolicy: { defaultSrc: ["'none'"], sandbox: [] },
+});
+
 export function appOf(
   routes: readonly Route[],
   access: Access,
   trust: Trust,
   onDefect: (failure: Failure) => void,
 ): Hono<Gated> {
-  const app = new Hono<Gated>().use(HEADERS, gate(routes, access, trust));
+  const app = new Hono<Gated>()
+    .use('/api/*', API_HEADERS)
+    .use(HEADERS, gate(routes, access, trust));
   for (const each of routes)
     app.on(each.endpoint.method, each.endpoint.path, (context) => answer(each, context, onDefect));
   app.notFound(({ req: { method, path } }) => {

@@ -3,6 +3,7 @@ import { fileRoutes } from './files/routes.js';
 import type { Project } from './project.js';
 import type { Route } from './route.js';
 import { sessionRoutes } from './session.js';
+import { projectFileViewerRoutes } from './viewer/routes.js';
 
 /** The whole API. Making the routes starts nothing: each begins its work when it is first called. */
 export function routesOf(project: Project): Route[] {
@@ -11,6 +12,7 @@ export function routesOf(project: Project): Route[] {
     sessionRoutes,
     analysisRoutes,
     fileRoutes,
+    projectFileViewerRoutes,
   ];
   return groups.flatMap((routesFor) => routesFor(project));
 }

@@ -1,0 +1,101 @@
+import './viewer.css';
+
+import { keepPreviousData, useMutation } from '@tanstack/react-query';
+import { Download, FileQuestion } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+
+import { size } from '../../../report/format.js';
+import type { Content, Viewable, Wanted } from '../../api/viewer.js';
+import { request } from '../common/client.js';
+import { Empty, ErrorNotice } from '../common/messages.js';
+import { useAnswer } from '../common/queries.js';
+import { Media } from './media.js';
+import { PageButtons } from './page-buttons.js';
+import { Rows } from './rows.js';
+
+const TITLES = { table: 'Table', json: 'JSON', text: 'Text', image: 'Image', audio: 'Audio' };
+
+export interface ViewerProps {
+  /** The kind of file, such as `projectFiles`. */
+  readonly source: Viewable;
+  readonly id: string;
+  /** Stands in place of the file's name. */
+  readonly title?: ReactNode;
+}
+
+/** Shows a file of any size and type. It fills the height that it is given, and scrolls inside. */
+export function Viewer(props: ViewerProps): ReactNode {
+  return <OneFile key={`${props.source.content.path} ${props.id}`} {...props} />;
+}
+
+function OneFile({ source, id, title }: ViewerProps): ReactNode {
+  const [wanted, setWanted] = useState<Wanted>({});
+  const options = { placeholderData: keepPreviousData, gcTime: 0 };
+  const { data, error, isPlaceholderData } = useAnswer(source.content, { id, ...wanted }, options);
+  const download = useMutation({ mutationFn: (name: string) => save(source, id, name) });
+  if (!data) return <ErrorNotice error={error} />;
+  const { media, page } = data;
+  const view = wanted.view ?? media ?? page?.view;
+  const views = [...(media ? [media] : []), ...data.views];
+  const isMedia = view === 'image' || view === 'audio';
+  return (
+    <section className="viewer" aria-label={data.name} aria-busy={isPlaceholderData}>
+      <header className="row">
+        <span className="viewer-title">{title ?? <strong>{data.name}</strong>}</span>
+        <small className="grow">{size(data.size)}</small>
+        {page && !isMedia && (
+          <PageButtons page={page} onGo={(target) => setWanted({ ...target, view: page.view })} />
+        )}
+        {views.length > 1 &&
+          views.map((each) => (
+            <button
+              key={each}
+              className="quiet"
+              aria-pressed={each === view}
+              onClick={() => setWanted(each === 'image' || each === 'audio' ? {} : { view: each })}
+            >
+              {TITLES[each]}
+            </button>
+          ))}
+        <button
+          className="quiet"
+          disabled={download.isPending}
+          onClick={() => download.mutate(data.name)}
+        >
+          <Download /> {download.isPending ? 'Downloading…' : 'Download'}
+        </button>
+      </header>
+      <ErrorNotice error={error ?? download.error} />
+      {data.problem && (
+        <p className="notice" data-tone="warning" role="status">
+          {data.problem} {!page && 'The text view has all of it.'}
+        </p>
+      )}
+      {isMedia ? (
+        <Media source={source} id={id} content={data} />
+      ) : page ? (
+        <Rows key={`${page.view} ${page.index}`} page={page} marked={wanted.row} />
+      ) : (
+        views.length === 0 && <NotShown content={data} />
+      )}
+    </section>
+  );
+}
+
+function NotShown({ content }: { content: Content }): ReactNode {
+  return (
+    <Empty icon={FileQuestion} title="This file cannot be shown here">
+      <p>
+        It is {size(content.size)} of {content.mediaType ?? 'bytes that are not text'}. Download it
+        to open it in another program.
+      </p>
+    </Empty>
+  );
+}
+
+/** A link cannot send the token. The blob has the server's type, which no browser renders. */
+async function save(source: Viewable, id: string, name: string): Promise<void> {
+  const href = URL.createObjectURL(await (await request(source.bytes, { id })).blob());
+  Object.assign(document.createElement('a'), { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}
