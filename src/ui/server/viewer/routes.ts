@@ -5,9 +5,9 @@ import { Readable } from 'node:stream';
 
 import mime from 'mime';
 
-import { pathIn } from '../../../assist/folder.js';
 import { Failure, toFailure } from '../../../events/failure.js';
 import { extensionOf } from '../../../io/inputs/file-type.js';
+import { pathIn } from '../../../io/path-in.js';
 import { onDisk, statIfExists } from '../../../io/paths.js';
 import { type Content, projectFiles, type Viewable } from '../../api/viewer.js';
 import type { Project } from '../project.js';
