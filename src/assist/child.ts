@@ -14,8 +14,6 @@ const MAX_PRINTED_BYTES = 8 << 20;
 const MAX_DISK_BYTES = 256 << 20;
 const DISK_CHECK_MS = 200;
 
-/** A verdict, and the lines indented below it. It has the time that the run took. */
-const VERDICT = /^ *\S+ .* {2}[\d,]+ steps? \S .*(\n {2}.*)*\n?/gm;
 const MODEL_VENDOR =
   /^(ANTHROPIC|CLAUDE|OPENAI|AZURE_(OPENAI|AI)|AWS_BEARER_TOKEN|GEMINI|GOOGLE_(API|GEN\w*)|MISTRAL|CO(HERE)?_API|GROQ|TOGETHER|FIREWORKS|DEEPSEEK|XAI|OPENROUTER|PERPLEXITY|REPLICATE|OLLAMA_API|LLAMA_API|LITELLM|LLM|HF_TOKEN|HUGGING_?FACE\w*)(_|$)/i;
 
@@ -60,18 +58,22 @@ export class Child {
   async capdag(words: readonly string[], maxDiskBytes = MAX_DISK_BYTES): Promise<ChildResult> {
     const { folder, seconds, signal } = this.options;
     signal?.throwIfAborted();
-    const running = execa(process.execPath, [builtFile('cli.cjs'), ...words, '--color=never'], {
-      cwd: folder,
-      env: { ...withoutModelKeys(process.env), PWD: folder, TMPDIR: join(this.scratch, 'tmp') },
-      extendEnv: false,
-      stdin: 'ignore',
-      detached: true,
-      reject: false,
-      timeout: seconds * 1000,
-      killSignal: 'SIGKILL',
-      maxBuffer: MAX_PRINTED_BYTES,
-      cancelSignal: signal,
-    });
+    const running = execa(
+      process.execPath,
+      [builtFile('cli.cjs'), ...words.toSpliced(1, 0, '--color=never')],
+      {
+        cwd: folder,
+        env: { ...withoutModelKeys(process.env), PWD: folder, TMPDIR: join(this.scratch, 'tmp') },
+        extendEnv: false,
+        stdin: 'ignore',
+        detached: true,
+        reject: false,
+        timeout: seconds * 1000,
+        killSignal: 'SIGKILL',
+        maxBuffer: MAX_PRINTED_BYTES,
+        cancelSignal: signal,
+      },
+    );
     const unguard = running.pid === undefined ? ignore : this.reaper.killIfKilled(running.pid);
     let isTooLarge = false;
     const watch = setInterval(() => {
@@ -84,25 +86,13 @@ export class Child {
     signal?.throwIfAborted();
     if (timedOut) throw pastLimit(`was stopped after ${seconds} seconds`);
     if (isTooLarge || isMaxBuffer) throw pastLimit('was stopped because it wrote too much');
-    return { exit: exitCode, stdout, stderr: this.stable(stderr) };
+    return { exit: exitCode, stdout, stderr };
   }
 
-  /** Messages without what differs from run to run: times, and the names of temporary folders. */
-  stable(messages: string): string {
-    const lines = messages.replace(VERDICT, '').split('\n').map(withoutTime);
-    const marked = lines.join('\n').trim().replaceAll(this.scratch, '<tmp>');
+  /** A text without the names of temporary folders, which differ from run to run. */
+  stable(text: string): string {
+    const marked = text.trim().replaceAll(this.scratch, '<tmp>');
     return marked.replace(/<tmp>\/tmp(\/[^\s/'"]+(?=\/))*/g, '<tmp>');
-  }
-}
-
-/** A step's log is a line of JSON, with a time. */
-function withoutTime(line: string): string {
-  if (!line.trimStart().startsWith('{"level":')) return line;
-  try {
-    const { step, msg } = JSON.parse(line) as { step?: string; msg?: string };
-    return `warning: ${step === undefined ? '' : `step ${step}: `}${msg}`;
-  } catch {
-    return line;
   }
 }
 

@@ -6,6 +6,7 @@ import { parse } from 'smol-toml';
 import { Failure } from '../events/failure.js';
 import { statIfExists } from '../io/paths.js';
 import { tomlTextOf } from '../project/toml-file.js';
+import { textOf } from './data-text.js';
 import { CONFIG, type Effects } from './project.js';
 
 /** What would run, for the user to read before it does. */
@@ -18,13 +19,13 @@ export interface ConsentRequest {
 
 /** Asks the user before a run, about what has not had a yes already. */
 export class Consent {
-  /** The paths that the model has written. */
-  readonly written = new Set<string>();
   /** The reasons and the contents that have had a yes. */
   private readonly allowed = new Set<string>();
 
   constructor(
     private readonly folder: string,
+    /** Its keys are the paths that the model has written. */
+    private readonly written: ReadonlyMap<string, unknown>,
     private readonly ask: (request: ConsentRequest) => Promise<boolean>,
   ) {}
 
@@ -32,10 +33,12 @@ export class Consent {
   async require({ reasons, files: named }: Effects): Promise<void> {
     if (reasons.length === 0) return;
     // Code can import or run any file, so all that the model wrote is shown with it.
-    const others = [...this.written].filter((path) => !path.endsWith('.machine'));
-    const fresh = [...new Set([...named, ...others])]
+    const fresh = [...new Set([...named, ...this.written.keys()])]
       .filter((path) => statIfExists(join(this.folder, path))?.isFile())
-      .map((path) => ({ path, text: readFileSync(join(this.folder, path), 'utf8') }))
+      .map((path) => ({
+        path,
+        text: textOf(readFileSync(join(this.folder, path))) ?? '[not text]',
+      }))
       .map((file) => ({ file, key: this.keyOf(file.path, file.text) }))
       .filter(({ key }) => key !== undefined && !this.allowed.has(key));
     if (fresh.length === 0 && reasons.every((reason) => this.allowed.has(reason))) return;

@@ -1,9 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 
+import { ignore } from '../async/waiting.js';
 import { isPure, unlessYielding } from '../caps/cap.js';
 import { withoutCredentials } from '../events/credentials.js';
 import { usage } from '../events/failure.js';
+import { declareSecrets } from '../events/secrets.js';
 import { hasHomeConfig } from '../io/home.js';
 import { decodeMachine } from '../io/machine-file.js';
 import { pathIn } from '../io/path-in.js';
@@ -12,7 +14,7 @@ import { Problems } from '../notation/problems.js';
 import { everyMachine, type LoadedMachine, loadMachine, wantedCaps } from '../plan/load.js';
 import type { Catalog } from '../project/catalog.js';
 import { CONFIG_KEYS } from '../project/config-keys.js';
-import { type Config, readConfig, withIncluded } from '../project/config.js';
+import { type Config, readConfig, secretsOf, withIncluded } from '../project/config.js';
 import { Host } from '../project/host.js';
 import { readToml } from '../project/toml-file.js';
 import { existingPathIn } from './folder.js';
@@ -50,6 +52,8 @@ export async function projectOf(folder: string, given: string): Promise<Project>
   const others = await Promise.all(machines.map((path) => configIn(folder, dirname(path))));
   const configs = withIncluded(...[own, ...others].filter((each) => each !== undefined));
 
+  declareSecrets(secretsOf(configs));
+
   const code = configs.flatMap((each) => [...each.modules, ...each.cartridges]);
   const codePaths = code.map((path) => relative(folder, path));
   const { aliases, urns } = wantedCaps(loaded);
@@ -82,8 +86,8 @@ export async function projectOf(folder: string, given: string): Promise<Project>
     ),
     effects: {
       reasons,
-      // A machine holds the arguments of commands, and the addresses that are fetched.
-      files: [...codePaths, ...configPaths, ...(steps.length > 0 ? machines : [])],
+      // A machine holds the arguments of commands and functions, and the addresses that are fetched.
+      files: [...codePaths, ...configPaths, ...machines],
     },
   };
 }
@@ -108,6 +112,15 @@ export async function configIn(folder: string, subfolder: string): Promise<Confi
   };
   confine(join(subfolder, CONFIG));
   return readConfig(undefined, join(folder, subfolder));
+}
+
+/** The files that the capdag.toml of a subfolder is made of. One that cannot be read has none. */
+export async function partsOfConfig(folder: string, subfolder: string): Promise<string[]> {
+  const config = await configIn(folder, subfolder).catch(ignore);
+  const configs = config ? withIncluded(config) : [];
+  declareSecrets(secretsOf(configs));
+  const paths = configs.flatMap((each) => [each.path, ...each.modules, ...each.cartridges]);
+  return paths.map((path) => relative(folder, path));
 }
 
 /** The caps that are known without starting any code or asking a registry. */

@@ -16,9 +16,10 @@ const MAX_WHOLE_BYTES = 1 << 20;
 const DOCUMENT =
   /\.(x?html?|xml|svg|rss|atom|gpx|ya?ml|toml|ics|eml|pdf|ps|rtf|[mc]?[jt]s|py|sh)$/i;
 
-/** A row ends at a line end outside quotes. A quote opens a cell only at the cell's start. */
-const CSV_ROW_END = /(?<=^|[,;\t|\r\n]|^\xef\xbb\xbf) *"[^"]*(?:""[^"]*)*"|(\r\n|\n|\r)/g;
-const JSON_MARK = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{},]/g;
+/** A quote opens a cell only at the cell's start. The group matches a line end. */
+const ROW_MARK = /(?<=^|[,;\t|\r\n]|^\xef\xbb\xbf) *"|(\r\n|\n|\r)/g;
+const JSON_MARK = /\\.|["[\]{},]/g;
+const INDENTED_JSON = /^(\xef\xbb\xbf)?[[{]\r?\n\s*["{[]/;
 
 export interface Sample {
   readonly path: string;
@@ -57,28 +58,40 @@ function firstItems(name: string, bytes: Buffer): Buffer {
   const utf16 = utf16Of(bytes);
   if (DOCUMENT.test(name) || (!utf16 && bytes.subarray(0, 4096).includes(0))) return bytes;
   const text = utf16 ? new TextDecoder(utf16).decode(bytes) : bytes.toString('latin1');
-  const kept = /\.(geo)?json$/i.test(name)
-    ? firstValues(text)
-    : /\.[ct]sv$/i.test(name)
-      ? upTo(text, CSV_ROW_END, SAMPLE_ITEMS + 1)
-      : upTo(text, /(\n)/g, SAMPLE_ITEMS);
+  const kept =
+    /\.(geo)?json$/i.test(name) || INDENTED_JSON.test(text)
+      ? firstValues(text)
+      : firstRows(text, /\.[ct]sv$/i.test(name));
   if (kept === text) return bytes;
   return utf16 ? encodedLike(bytes, kept) : Buffer.from(kept, 'latin1');
 }
 
-/** The text of the first items. The pattern's group matches an item's end. */
-function upTo(text: string, ends: RegExp, count: number): string {
-  for (const match of text.matchAll(ends))
-    if (match[1] && --count === 0) return text.slice(0, match.index + match[0].length);
+/** A row ends at a line end outside quotes, since any text may be a table. A table has a header too. */
+function firstRows(text: string, isTable: boolean): string {
+  const marks = new RegExp(ROW_MARK);
+  let count = SAMPLE_ITEMS + Number(isTable);
+  for (let mark = marks.exec(text); mark; mark = marks.exec(text)) {
+    if (mark[1]) {
+      if (--count === 0) return text.slice(0, marks.lastIndex);
+      continue;
+    }
+    let end = text.indexOf('"', marks.lastIndex);
+    while (end >= 0 && text[end + 1] === '"') end = text.indexOf('"', end + 2);
+    // In other text only a whole cell counts, so that a stray quote joins no lines.
+    const isCell = isTable || /^[,;\t|\r\n]?$/.test(text.charAt(end + 1));
+    if (end >= 0 && isCell) marks.lastIndex = end + 1;
+  }
   return text;
 }
 
 /** The first elements of an array, or the first of several values. One object stays whole. */
 function firstValues(text: string): string {
   const isArray = /^[^[{"]*\[/.test(text);
-  let [depth, elements, values] = [0, 0, 0];
+  let [depth, elements, values, isInString] = [0, 0, 0, false];
   for (const { 0: mark, index } of text.matchAll(JSON_MARK)) {
-    if (mark === '[' || mark === '{') depth++;
+    if (mark === '"') isInString = !isInString;
+    else if (isInString) continue;
+    else if (mark === '[' || mark === '{') depth++;
     else if (mark === ',') {
       if (isArray && depth === 1 && values === 0 && ++elements === SAMPLE_ITEMS)
         return `${text.slice(0, index)}]\n`;

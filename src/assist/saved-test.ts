@@ -11,6 +11,7 @@ import { setTable } from '../project/toml-edit.js';
 import type { Child } from './child.js';
 import { type Files, readFiles, writeFiles } from './folder.js';
 import { asWord, CONFIG, configIn } from './project.js';
+import { holdsSecret } from './secrets.js';
 import { type Trial, writeSamples } from './trial.js';
 
 /** A `[tests]` case made of a try. Its sample and its expected results are in tests/NAME. */
@@ -36,17 +37,29 @@ export class SavedTest {
     };
   }
 
-  /** Returns a function that puts back what was there. Only a test of this form is replaced. */
-  async write(wasSavedBefore: boolean): Promise<() => void> {
+  /** The paths of its files, relative to the folder. */
+  get paths(): string[] {
+    return [...this.files.keys()].map((name) => join(this.place, name));
+  }
+
+  /** Returns a function that puts back what was there. Only `earlier` is ever replaced. */
+  async write(earlier: SavedTest | undefined): Promise<() => void> {
     const [place, config] = [join(this.folder, this.place), join(this.folder, CONFIG)];
     if (pathIn(this.folder, this.place) !== this.place)
       throw usage(`${this.place} lies behind a link, so no test can be saved there`);
-    const old = await this.tableInFile();
-    const isTaken = old ? old.files !== this.table.files : !wasSavedBefore && statIfExists(place);
-    if (isTaken) throw usage(`the name ${this.name} is taken`, 'give the test another name');
+    const oldFiles = await readFiles(place);
+    const isTaken = earlier
+      ? oldFiles.size > 0 && !isDeepStrictEqual(oldFiles, earlier.files)
+      : (await this.tableInFile()) || statIfExists(place);
+    if (isTaken)
+      throw usage(`the name ${this.name} is taken by a test of the user's`, 'give another name');
+    const [secret] = [...this.results].find(([, bytes]) => holdsSecret(bytes)) ?? [];
+    if (secret !== undefined) {
+      const hint = 'what shows as *** would be kept in the test: leave it out of the result';
+      throw usage(`the result ${secret} holds a secret, so nothing was saved`, hint);
+    }
 
     const oldText = statIfExists(config) && readFileSync(config);
-    const oldFiles = await readFiles(place);
     const clear = (): void => {
       for (const part of ['input', 'expected'])
         rmSync(join(place, part), { recursive: true, force: true });
@@ -74,21 +87,26 @@ export class SavedTest {
     return isDeepStrictEqual([table, files], [this.table, this.files]) ? 'intact' : 'changed';
   }
 
-  /** Runs `capdag test`. Returns what differs, if anything does. */
-  async differences(child: Child, isOffline: boolean): Promise<string | undefined> {
-    const words = ['test', this.name, '--json', ...(isOffline ? ['--offline'] : [])];
-    // The test copies the project, and has a limit of its own on that.
-    const { exit, stdout, stderr } = await child.capdag(words, 2 ** 31);
-    if (exit === 0) return undefined;
-    if (stdout === '') return stderr;
-    const { details } = JSON.parse(stdout) as { details: string[] };
-    return child.stable(details.join('\n'));
-  }
-
   private async tableInFile(): Promise<Record<string, unknown> | undefined> {
     const tests = (await configIn(this.folder, '.'))?.tests;
     if (!tests?.keys.includes(this.name)) return undefined;
     const entries = Object.entries(tests.table(this.name).read(TEST_KEYS));
     return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
   }
+}
+
+/** Runs `capdag test` on one test. Returns what differs, if anything does. */
+export async function differencesOf(
+  name: string,
+  child: Child,
+  flags: readonly string[],
+): Promise<string | undefined> {
+  // The test copies the project, and has a limit of its own on that.
+  const { exit, stdout, stderr } = await child.capdag(
+    ['test', '--json', '--quiet', ...flags, '--', name],
+    2 ** 31,
+  );
+  if (exit === 0) return undefined;
+  const { details = [stderr] } = JSON.parse(stdout || '{}') as { details?: string[] };
+  return child.stable(details.join('\n'));
 }

@@ -6,7 +6,8 @@ import { makeFolder } from '../io/paths.js';
 import { type Child, pastLimit, sizeOf } from './child.js';
 import { type Files, readFiles, writeFiles } from './folder.js';
 import type { Project } from './project.js';
-import type { Sample } from './sample.js';
+import { messagesOf } from './run-messages.js';
+import { type Sample, SAMPLE_ITEMS } from './sample.js';
 
 const MAX_RESULT_BYTES = 16 << 20;
 
@@ -41,20 +42,28 @@ export class Trial {
     child.removeAtEnd(join(folder, copies));
     writeSamples(inputs, join(folder, copies));
     const output = join(child.scratch, 'results');
-    const { exit, stderr } = await child.capdag([
+    const ended = await child.capdag([
       ...['run', ...project.words, ...inputWords(inputs, copies), '-o', output],
       // With one call at a time, it is always the same item that fails first.
-      ...['--no-history', '--progress=none', '--jobs=1'],
+      ...['--no-history', '--jobs=1', '--json', '--verbose', '--progress=none'],
       ...(project.effects.reasons.length === 0 ? ['--offline'] : []),
     ]);
     if (sizeOf(output) > MAX_RESULT_BYTES)
       throw pastLimit(`gave more than ${MAX_RESULT_BYTES >> 20} MiB of results`);
-    const messages = stderr.replaceAll(`${copies}/`, '');
-    return new Trial(project, inputs, exit, messages, await readFiles(output), copies);
+    const messages = child.stable(messagesOf(ended)).replaceAll(`${copies}/`, '');
+    return new Trial(project, inputs, ended.exit, messages, await readFiles(output), copies);
   }
 
   get machine(): string {
     return this.project.machine;
+  }
+
+  /** As in "the first 20 items of a.csv". It is empty for a machine with no input. */
+  get sampleText(): string {
+    const parts = this.inputs.bound.map(([, { path, isCut }]) =>
+      isCut ? `the first ${SAMPLE_ITEMS} items of ${path}` : `all of ${path}`,
+    );
+    return parts.join(' and ');
   }
 
   get hasFailed(): boolean {

@@ -3,19 +3,20 @@ import { join } from 'node:path';
 import { ignore } from '../async/waiting.js';
 import { Failure, toFailure, usage } from '../events/failure.js';
 import { pathIn } from '../io/path-in.js';
-import { below, realPath, statIfExists } from '../io/paths.js';
-import { rewrite } from '../io/rewrite.js';
-import { writeAtomically } from '../io/write-atomically.js';
+import { below, realPath } from '../io/paths.js';
 import { describeFailure } from '../report/failure-text.js';
 import { Child } from './child.js';
 import { Consent, type ConsentRequest } from './consent.js';
 import { allAsData, asData } from './data-text.js';
-import { CONFIG, projectOf } from './project.js';
+import { projectOf } from './project.js';
+import { checkSamples, filesOf, type Proof } from './proof.js';
 import { type Sample, SAMPLE_ITEMS, sampleOf } from './sample.js';
-import { SavedTest } from './saved-test.js';
+import { differencesOf, SavedTest } from './saved-test.js';
+import { concealedBytes } from './secrets.js';
 import { Trial, type TrialInputs } from './trial.js';
+import { WrittenFiles } from './written-files.js';
 
-export type { ConsentRequest };
+export type { ConsentRequest, Proof };
 
 export interface WorkspaceOptions {
   /** Every path stays inside it. */
@@ -28,57 +29,66 @@ export interface WorkspaceOptions {
   readonly seconds?: number;
 }
 
-/** Whether a test that `save_test` wrote passes for the files as they are now. */
-export type Proof =
-  | {
-      readonly isProven: true;
-      readonly test: string;
-      readonly machine: string;
-      /** The start of what the machine gave. */
-      readonly result: string;
-    }
-  | {
-      readonly isProven: false;
-      /** A sentence for the model or the user. */ readonly reason: string;
-    };
-
 /** A folder in which a model writes and tries machines. */
 export class Workspace {
   readonly folder: string;
   readonly samples: readonly string[];
-  private readonly consent: Consent;
-  private readonly tests = new Map<string, SavedTest>();
+  /** @internal */
+  readonly consent: Consent;
+  /** @internal */
+  readonly written: WrittenFiles;
+  /** @internal The last to be saved comes last. */
+  readonly tests = new Map<string, SavedTest>();
+  /** The last try of each machine on each set of samples, the newest last. */
+  private readonly tries = new Map<string, Trial>();
+  /** Undefined unless the very last try gave a result. */
   private lastSuccess: Trial | undefined;
   private queue: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly options: WorkspaceOptions) {
     this.folder = realPath(options.folder);
     this.samples = options.samples ?? [];
-    this.consent = new Consent(this.folder, options.consent);
+    this.written = new WrittenFiles(this.folder);
+    this.consent = new Consent(this.folder, this.written.texts, options.consent);
   }
 
-  /** Runs the saved tests again. All that are still in capdag.toml must pass. */
+  /** Runs the saved tests again, and the tries on the user's samples that no test covers. */
   proof(signal?: AbortSignal): Promise<Proof> {
     return this.inTurn(async (): Promise<Proof> => {
-      let last: SavedTest | undefined;
+      const passed: SavedTest[] = [];
       for (const test of this.tests.values()) {
         const state = await test.state();
         if (state === 'removed') continue;
         const hint = `call try_sample, and then save_test with the name ${test.name}`;
         if (state === 'changed') throw usage(`the test ${test.name} has been edited`, hint);
         await this.requirePass(test, hint, signal);
-        last = test;
+        passed.push(test);
       }
+      const last = passed.at(-1);
       if (last === undefined) {
-        const reason = `${CONFIG} has no saved test. Call try_sample, and then save_test.`;
-        return { isProven: false, reason };
+        const problem =
+          this.tests.size === 0
+            ? 'no try has been saved as a test'
+            : 'the test that was saved is no longer in capdag.toml';
+        throw usage(problem, 'call try_sample, and then save_test');
       }
+      const notes = await checkSamples({
+        samples: await Promise.all(this.samples.map((path) => this.sampleOf(path))),
+        tested: passed.map(({ trial }) => trial),
+        tries: [...this.tries.values()],
+        runAgain: ({ machine, inputs }) => this.run(machine, inputs, signal),
+      });
+      const { machine, sampleText: sample } = last.trial;
       const result = allAsData(last.results);
-      return { isProven: true, test: last.name, machine: last.trial.machine, result };
-    }).catch((thrown): Proof => {
-      signal?.throwIfAborted();
-      return { isProven: false, reason: this.errorText(thrown) };
-    });
+      return { isProven: true, test: last.name, machine, sample, result, notes };
+    }).catch((thrown) => this.unproven(thrown, signal));
+  }
+
+  /** @internal */
+  unproven(thrown: unknown, signal: AbortSignal | undefined): Proof {
+    signal?.throwIfAborted();
+    const problem = this.withRelativePaths(toFailure(thrown).message).split('\n')[0]!;
+    return { isProven: false, problem, reason: this.errorText(thrown) };
   }
 
   /** @internal Calls take turns, so that no file is written between a yes and the run. */
@@ -125,16 +135,11 @@ export class Workspace {
   }
 
   /** @internal Returns the path that it wrote. */
-  write(given: string, text: string): string {
+  async write(given: string, text: string): Promise<string> {
     const path = pathIn(this.folder, given);
-    const file = join(this.folder, path);
-    const stats = statIfExists(file);
     if (this.isSample(path))
       throw usage(`${given} is the user's sample`, 'write a sample of your own to another path');
-    if (stats && !stats.isFile()) throw usage(`${given} is not a file`);
-    if (stats) rewrite(file, Buffer.from(text));
-    else writeAtomically(file, text);
-    this.consent.written.add(path);
+    await this.written.write(path, text);
     return path;
   }
 
@@ -143,25 +148,33 @@ export class Workspace {
     return Child.use({ folder: this.folder, seconds: this.options.seconds ?? 60, signal }, work);
   }
 
-  /** @internal */
-  async try(machine: string, inputs: TrialInputs, signal?: AbortSignal): Promise<Trial> {
-    const project = await projectOf(this.folder, machine);
-    await this.consent.require(project.effects);
-    const trial = await this.withChild(signal, (child) =>
-      Trial.run(this.folder, project, inputs, child),
-    );
+  /** @internal Whatever goes wrong in it, no earlier try can be saved afterwards. */
+  async try(
+    machine: string,
+    readInputs: () => Promise<TrialInputs>,
+    signal?: AbortSignal,
+  ): Promise<Trial> {
+    this.lastSuccess = undefined;
+    const trial = await this.run(machine, await readInputs(), signal);
+    const [bound, beside] = [filesOf(trial, 'bound'), filesOf(trial, 'beside')];
+    for (const path of bound) this.written.data.add(path);
+    const key = JSON.stringify([trial.machine, bound, beside]);
+    this.tries.delete(key);
+    this.tries.set(key, trial);
     if (!trial.hasFailed && !trial.isEmpty) this.lastSuccess = trial;
     return trial;
   }
 
   /** @internal A test that does not pass is not kept. */
   async saveTest(name: string, signal?: AbortSignal): Promise<SavedTest> {
-    if (this.lastSuccess === undefined)
-      throw usage('no try has succeeded yet', 'call try_sample until it gives the right result');
+    if (this.lastSuccess === undefined) {
+      const hint = 'call try_sample until it gives the right result';
+      throw usage('no try has succeeded, or the last one failed', hint);
+    }
     const test = new SavedTest(this.folder, name, this.lastSuccess);
     if (this.isSample(`${test.place}/input`) || this.isSample(`${test.place}/expected`))
       throw usage(`${test.place} holds the user's sample`, 'give the test another name');
-    const undo = await test.write(this.tests.has(name));
+    const undo = await test.write(this.tests.get(name));
     try {
       const hint =
         'nothing was saved. If you changed a file after the try, call try_sample again. A result must be the same in every run: no times, random values or unsorted rows';
@@ -170,16 +183,30 @@ export class Workspace {
       undo();
       throw thrown;
     }
+    this.written.noteTest(name);
     this.tests.delete(name);
     this.tests.set(name, test);
     return test;
+  }
+
+  private async run(machine: string, inputs: TrialInputs, signal?: AbortSignal): Promise<Trial> {
+    const project = await projectOf(this.folder, machine);
+    await this.consent.require(project.effects);
+    // A test keeps a copy of its sample, which must hold no secret. They are all known only now.
+    const safe = (sample: Sample): Sample => ({
+      ...sample,
+      files: new Map([...sample.files].map(([path, bytes]) => [path, concealedBytes(bytes)])),
+    });
+    const bound = inputs.bound.map(([name, sample]) => [name, safe(sample)] as const);
+    const used = { ...inputs, bound, beside: inputs.beside.map(safe) };
+    return this.withChild(signal, (child) => Trial.run(this.folder, project, used, child));
   }
 
   private async requirePass(test: SavedTest, hint: string, signal?: AbortSignal): Promise<void> {
     const { effects } = await projectOf(this.folder, test.trial.machine);
     await this.consent.require(effects);
     const differences = await this.withChild(signal, (child) =>
-      test.differences(child, effects.reasons.length === 0),
+      differencesOf(test.name, child, effects.reasons.length === 0 ? ['--offline'] : []),
     );
     if (differences === undefined) return;
     const context = [asData('differences', Buffer.from(differences), 3000)];

@@ -24,7 +24,7 @@ export class CommandSession {
   readonly interrupts: Interrupts;
   readonly report: RunReport;
   readonly printer: StderrPrinter;
-  readonly records = new Records();
+  readonly records: Records;
   /** Gets each frame under `--trace-frames`. */
   onFrame: PrepareOptions['onFrame'];
   /** The streams that get events and traces. */
@@ -37,6 +37,7 @@ export class CommandSession {
   ) {
     const { stdout, stderr } = stdio;
     this.printer = new StderrPrinter(stderr, verbosityOf(flags), flags.color);
+    this.records = new Records(verbosityOf(flags) > 0);
     this.report = new RunReport(this.printer, stdout.isTerminal && !flags.json, this.records);
     const { argv: command, rerun, variables, detachedId: id } = stdio;
     const invoked = {

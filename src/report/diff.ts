@@ -17,7 +17,10 @@ export interface DiffSide {
   readonly bytes: Buffer;
 }
 
-/** A unified diff of two values that differ. For bytes that are not text, it says where they part. */
+/**
+ * A unified diff of two values that differ. For bytes that are not text, it says where they part.
+ * With `maxLines` of `Infinity`, no changed line is left out.
+ */
 export function diffLines(old: DiffSide, now: DiffSide, maxLines = MAX_LINES): string[] {
   const head = [`--- ${old.name}`, `+++ ${now.name}`];
   const isText = ({ bytes }: DiffSide): boolean =>
@@ -33,16 +36,20 @@ export function diffLines(old: DiffSide, now: DiffSide, maxLines = MAX_LINES): s
   });
   const body = patch
     ? formatPatch(patch, OMIT_HEADERS).split('\n').slice(0, -1)
-    : firstDifference(before.split('\n'), after.split('\n'));
+    : firstDifference(before.split('\n'), after.split('\n'), maxLines < Infinity ? 10 : Infinity);
   const rest = body.length > maxLines ? [`and ${body.length - maxLines} more lines`] : [];
   return [...head, ...body.slice(0, maxLines), ...rest];
 }
 
 /** The lines of a diff as text for a terminal. */
-export function paintedDiff(lines: readonly string[], paint: Paint): string {
+export function paintedDiff(
+  lines: readonly string[],
+  paint: Paint,
+  maxColumns = MAX_COLUMNS,
+): string {
   const shown = lines.map((whole) => {
     const line = escapeControls(whole);
-    const cut = line.length > MAX_COLUMNS ? `${line.slice(0, MAX_COLUMNS)}…` : line;
+    const cut = line.length > maxColumns ? `${line.slice(0, maxColumns)}…` : line;
     return `${paint(STYLES[line.charAt(0)], cut)}\n`;
   });
   return shown.join('');
@@ -54,12 +61,16 @@ function commonLength({ bytes: one }: DiffSide, { bytes: other }: DiffSide): num
   return length;
 }
 
-function firstDifference(before: readonly string[], after: readonly string[]): string[] {
+function firstDifference(
+  before: readonly string[],
+  after: readonly string[],
+  count: number,
+): string[] {
   const found = before.findIndex((line, at) => line !== after[at]);
   const at = found < 0 ? before.length : found;
   return [
     `@@ more than ${MAX_CHANGES} lines differ, from line ${at + 1} @@`,
-    ...before.slice(at, at + 10).map((line) => `-${line}`),
-    ...after.slice(at, at + 10).map((line) => `+${line}`),
+    ...before.slice(at, at + count).map((line) => `-${line}`),
+    ...after.slice(at, at + count).map((line) => `+${line}`),
   ];
 }

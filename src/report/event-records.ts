@@ -63,9 +63,9 @@ export class EventRecords {
       case 'tolerated':
       case 'dropped': {
         const { step, urn, item, source, failure } = event;
-        const attempt = event.type === 'retried' && { attempt: event.attempt };
-        const { code, message } = failure;
-        return { type, step, urn, item, source, class: failure.class, code, message, ...attempt };
+        const { code, message, context } = failure;
+        const more = event.type === 'retried' ? { attempt: event.attempt } : { context };
+        return { type, step, urn, item, source, class: failure.class, code, message, ...more };
       }
       case 'skipped': {
         const { step, urn, item, source, absent } = event;

@@ -23,6 +23,9 @@ export class Records {
 
   readonly streams: OutputStream[] = [];
 
+  /** Under `-v`, notes and what cartridges print are records too. */
+  constructor(private readonly isVerbose = false) {}
+
   begin({ plan }: RunInfo): void {
     if (plan === undefined) return;
     this.records = new EventRecords(plan);
@@ -40,6 +43,11 @@ export class Records {
     }
     if (event.type === 'tolerated' || event.type === 'dropped') {
       this.tolerantStrands.add(this.records.steps[event.index]?.strand);
+    }
+    if (this.isVerbose) {
+      if (event.type === 'note') this.write({ type: 'note', message: event.message });
+      if (event.type === 'crashed') this.write({ type: 'note', message: event.failure.message });
+      if (event.type === 'stderr') this.write({ type: 'stderr', message: event.line });
     }
     // A slow reader can miss this event, since the next one supersedes it.
     if (event.type === 'step' && event.state === 'running' && this.streams.some(isBehind)) return;

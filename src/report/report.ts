@@ -29,7 +29,7 @@ export class RunReport {
       { onEvent: (event) => printNote(event, printer) },
       new StepLogs(printer),
       new ToleratedFailureLog(printer),
-      new Summary(this.runState, printer, pathsShown),
+      new Summary(this.runState, printer, pathsShown, (note) => records.onEvent(note)),
       records,
     ];
   }

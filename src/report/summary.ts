@@ -46,6 +46,8 @@ export class Summary {
     private readonly printer: StderrPrinter,
     /** Stdout has already shown the result paths on the same terminal. */
     private readonly pathsShown: boolean,
+    /** Gets the advice that follows the verdict. */
+    private readonly onNote: (note: CommandEvent) => void,
   ) {}
 
   onEvent(event: CommandEvent): void {
@@ -65,7 +67,10 @@ export class Summary {
     if (runInfo?.plan === undefined || outcome === 'failed' || outcome === 'aborted') return;
     const ranOften = (index: number): boolean =>
       (this.runState.steps.get(index)?.runs.done ?? 0) > 1;
-    this.printer.print(...foldAdvice(runInfo.plan, ({ index }) => ranOften(index)));
+    const advice = foldAdvice(runInfo.plan, ({ index }) => ranOften(index));
+    this.printer.print(...advice);
+    if (advice.length > 0)
+      this.onNote({ type: 'note', message: advice.join('\n').replace(/^note: /, '') });
   }
 
   private headline(outcome: Outcome, { plan, steps, label }: RunInfo): string {

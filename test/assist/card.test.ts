@@ -12,8 +12,7 @@ const blocks = [...card.matchAll(/^```(\w*)\n(.*?)^```$/gms)];
 test('the card is short, and lists every cap', async (t) => {
   assert.ok(card.length < 8000, `${card.length} characters`);
   const listed = JSON.parse((await new Desk(t).command(['caps', '--json'])).stdout);
-  for (const { name, from } of listed)
-    if (from !== 'built in') assert.match(card, new RegExp(`^${name}[( ]`, 'm'));
+  for (const { name } of listed) assert.match(card, new RegExp(`^${name}[( ]`, 'm'));
 });
 
 test('every example of the card gives what its comment says', needs('python3'), async (t) => {
@@ -47,4 +46,15 @@ test('every example of the card gives what its comment says', needs('python3'), 
     const text = await desk.call('try_sample', { machine: 'm.machine', ...input });
     assert.ok(text.includes(`">\n${result}\n</data>`), text);
   }
+});
+
+test('unnest gives rows and columns as the card says', async (t) => {
+  const desk = new Desk(t);
+  const [, unnest] = /; (unnest\(items.*?\))/.exec(card)!;
+  desk.write({
+    'a.jsonl': '{"id":1,"items":[{"n":2},{"n":3}]}\n',
+    'm.machine': `(input=a, query="select id, ${unnest} from input") -> sql -> rows`,
+  });
+  const text = await desk.call('try_sample', { machine: 'm.machine', sample: 'a.jsonl' });
+  assert.ok(text.includes('{"id":1,"n":2}\n{"id":1,"n":3}'), text);
 });

@@ -36,11 +36,15 @@ test('a try takes the first 20 items of each kind of sample', async (t) => {
     'a.csv': ['csv-rows', `n,note\r\n${many((at) => `${at}" wide,"x\n""y"""\r\n`).join('')}`],
     'a.json': ['json-rows', `[\n${records.join(',\n')}\n]`],
     'b.json': ['json-rows', records.join(' ')],
+    'table.txt': ['csv-rows', `${many((at) => `${at},"x\ny\nz"\n`).join('')}`],
+    'quote.log': ['lines', many((at) => (at % 9 ? `${at}\n` : '"a\n')).join('')],
+    'json.txt': ['json-rows', `[\n${records.join(',\n')}\n]`],
     'docs/00.txt': ['collect', 'x'],
   } as const;
   desk.write(Object.fromEntries(many((at) => `docs/${at}.txt`).map((path) => [path, 'x'])));
   for (const [path, [cap, content]] of Object.entries(samples)) {
-    desk.write({ [path]: content, 'm.machine': `a -> ${cap} -> b\nb -> count -> n` });
+    const members = path === 'table.txt' ? '(a, header=false)' : 'a';
+    desk.write({ [path]: content, 'm.machine': `${members} -> ${cap} -> b\nb -> count -> n` });
     const text = await desk.call('try_sample', { ...TRY, sample: path.split('/')[0] });
     assert.match(text, /on the first 20 items of .*\n<data .*>\n20\n<\/data>/, path);
   }
@@ -71,7 +75,10 @@ test('an empty result is an error, and cannot become a test', async (t) => {
   desk.write({ 'a.txt': 'a\n', 'm.machine': 'a -> lines -> l\n(l, pattern="z") -> grep -> b' });
   assert.match(await desk.refused('try_sample', TRY), /gave an empty result/);
   desk.write({ 'm.machine': 'a -> json-rows -> (r, error=bad)' });
-  assert.match(await desk.refused('try_sample', TRY), /gave an empty result.*\n.*is not JSON/);
+  assert.match(
+    await desk.refused('try_sample', TRY),
+    /gave an empty result.*\ntolerated: .*is not JSON/,
+  );
   assert.match(await desk.refused('save_test', { name: 'x' }), /no try has succeeded/);
   assert.equal((await desk.workspace.proof()).isProven, false);
 });
@@ -173,10 +180,17 @@ test('a saved test keeps comments, is replaced by name, and is proof until a cha
   await desk.call('save_test', { name: 'job' });
   assert.ok(saved.startsWith(own) && desk.read('capdag.toml') === saved);
   const result = '<data file="w.txt">\nA B\n</data>';
-  const proof = { isProven: true, test: 'job', machine: 'm.machine', result };
+  const proof = {
+    isProven: true,
+    test: 'job',
+    machine: 'm.machine',
+    sample: 'all of a.txt',
+    result,
+    notes: [],
+  };
   assert.deepEqual(await desk.workspace.proof(), proof);
   (await desk.command(['test'])).gave('✓ mine\n✓ job\n');
-  await desk.call('write_file', { path: 'tests/job/expected/w.txt', text: '' });
+  desk.write({ 'tests/job/expected/w.txt': '' });
   assert.match(JSON.stringify(await desk.workspace.proof()), /has been edited/);
 });
 
@@ -194,4 +208,128 @@ test('a test can be saved of a folder, of files that a table names, and of failu
   }
   assert.match(desk.read('capdag.toml'), /^exit = 3$/m);
   assert.match(desk.read('tests/failures/expected/b.bad.json'), /tests\/failures\/input\/in\/b/);
+});
+
+test('a sample that is cut inside a long string is refused at once', async (t) => {
+  const desk = new Desk(t);
+  const cut = { 'a.json': '\\"', 'a.csv': '""', 'a.txt': ',""' };
+  for (const [sample, part] of Object.entries(cut)) {
+    desk.write({ [sample]: `"${part.repeat(9 << 20)}`, 'm.machine': 'a -> sha256 -> b' });
+    assert.match(await desk.refused('try_sample', { ...TRY, sample }), /more than 16 MiB/);
+  }
+});
+
+test("neither the user's data nor their tests are replaced", async (t) => {
+  const desk = new Desk(t);
+  const theirs = {
+    'capdag.toml': '[tests.job]\nmachine = "m.machine"\nfiles = "tests/job/expected"\n',
+    'tests/job/input/mine.py': 'x',
+    'tests/job/expected/mine.txt': 'X',
+    'a.txt': 'a',
+    'tried.sql': 'select 1',
+  };
+  desk.write({ ...theirs, 'm.machine': '', run: '#!/bin/sh\n' });
+  await desk.call('write_file', { path: 'm.machine', text: 'a -> upper -> b' });
+  await desk.call('write_file', { path: 'run', text: '#!/bin/sh\ntrue\n' });
+  for (const text of ['one', 'two']) await desk.call('write_file', { path: 'own.txt', text });
+  await desk.call('try_sample', { ...TRY, sample: 'tried.sql' });
+  assert.match(await desk.refused('save_test', { name: 'job' }), /taken by a test of the user's/);
+  for (const path of Object.keys(theirs))
+    assert.match(await desk.refused('write_file', { path, text: '' }), /the user's/, path);
+  assert.match(await desk.refused('write_file', { path: 'capdag.toml', text: '[' }), /not valid/);
+  for (const [path, text] of Object.entries(theirs)) assert.equal(desk.read(path), text);
+
+  await desk.call('save_test', { name: 'new' });
+  desk.write({ 'tests/new/input/added.txt': 'mine' });
+  assert.match(await desk.refused('save_test', { name: 'new' }), /is taken/);
+});
+
+test('a changed machine that a command runs is shown, and asked about', async (t) => {
+  const desk = new Desk(t);
+  desk.write({ 'a.txt': 'a', 'm.machine': 'a -> go -> b' });
+  desk.write({ 'capdag.toml': 'commands.go.run = ["cat", "inner.machine"]' });
+  for (const text of ['x -> upper -> y', 'x -> fetch -> y']) {
+    await desk.call('write_file', { path: 'inner.machine', text });
+    await desk.call('try_sample', TRY);
+    assert.deepEqual(desk.asked.at(-1)!.files.at(-1), { path: 'inner.machine', text });
+  }
+});
+
+test('no secret is kept in a test', async (t) => {
+  const desk = new Desk(t);
+  const keys = { DESK_TOKEN: 'hunter2-hunter2', OPENAI_API_KEY: 'sk-0123456789ab' };
+  Object.assign(process.env, keys);
+  t.after(() => Object.keys(keys).forEach((name) => delete process.env[name]));
+  desk.write({
+    'a.txt': Object.values(keys).join(' '),
+    'key.txt': keys.OPENAI_API_KEY,
+    'capdag.toml': `secrets = ["DESK_TOKEN"]
+commands.token.run = ["printenv", "DESK_TOKEN"]
+commands.key.run = ["cat", "key.txt"]`,
+  });
+  assert.match(await desk.call('read_file', { path: 'a.txt' }), /\n\*\*\* \*\*\*\n/);
+  for (const cap of ['token', 'key']) {
+    desk.write({ 'm.machine': `a -> ${cap} -> b` });
+    assert.match(await desk.call('try_sample', TRY), /\n\*\*\*\n/);
+    assert.match(await desk.refused('save_test', { name: 'job' }), /holds a secret/);
+  }
+  desk.write({ 'm.machine': 'a -> lower -> b' });
+  await desk.call('try_sample', TRY);
+  await desk.call('save_test', { name: 'job' });
+  assert.deepEqual(Object.values(desk.files('tests')), ['*** ***', '*** ***']);
+});
+
+test("a test is proof only if the machine also runs on the user's samples", async (t) => {
+  const desk = new Desk(t, { samples: ['in'] });
+  const proof = async () => JSON.stringify(await desk.workspace.proof());
+  desk.write({ 'in/a.json': '[1]', 'in/b.json': '{', 'own.json': '[2]' });
+  desk.write({ 'm.machine': 'a -> json-rows -> b' });
+  assert.match(await proof(), /"problem":"no try has been saved as a test"/);
+  await desk.call('try_sample', { ...TRY, sample: 'in/a.json' });
+  assert.match(await desk.call('save_test', { name: 'job' }), /on all of in\/a\.json passes/);
+  assert.match(await proof(), /has not been tried on the sample in\/b\.json/);
+  await desk.refused('try_sample', { ...TRY, sample: 'in' });
+  assert.match(await desk.refused('save_test', { name: 'job' }), /the last one failed/);
+  await desk.call('try_sample', { ...TRY, sample: 'own.json' });
+  await desk.call('save_test', { name: 'job' });
+  assert.match(await proof(), /"problem":"m\.machine fails on all of in"/);
+
+  desk.write({ 'm.machine': 'a -> lines -> l\n(l, pattern="2") -> grep -> b' });
+  await desk.call('try_sample', { ...TRY, sample: 'own.json' });
+  await desk.call('save_test', { name: 'job' });
+  assert.match(
+    await proof(),
+    /"sample":"all of own.json".*nothing for all of in.*not one that you/,
+  );
+  desk.write({ 'capdag.toml': '' });
+  assert.match(await proof(), /no longer in capdag\.toml/);
+});
+
+test('a try tells what steps print and advise, whatever that looks like', async (t) => {
+  const desk = new Desk(t);
+  desk.write({
+    'in/a.txt': 'a',
+    'in/b.txt': 'b',
+    'capdag.toml': 'modules = ["f.mjs"]',
+    'f.mjs': `export const f = (x) => (console.error('so far  2 steps - fine'), x);`,
+    'm.machine': 'a -> f -> b\nb -> words -> w\nw -> count -> n',
+  });
+  const text = await desk.call('try_sample', { ...TRY, sample: 'in' });
+  assert.match(text, /^note: `count` .* once for each file\nhint: .*\nprinted: so far {2}2 steps/m);
+});
+
+test('an image is told by its type and size, and programs by whether they are there', async (t) => {
+  const desk = new Desk(t);
+  const images = {
+    PNG: '89504e470d0a1a0a0000000d4948445200000140000000c8',
+    GIF: '4749463839614001c800',
+    JPEG: 'ffd8ffe000040000ffc000110800c80140',
+  };
+  for (const [format, start] of Object.entries(images)) {
+    desk.write({ image: Buffer.from(start.padEnd(64, '0'), 'hex') });
+    const text = await desk.call('read_file', { path: 'image' });
+    assert.ok(text.includes(`[32 bytes, a ${format} image of 320 x 200 pixels]`), text);
+  }
+  const found = await desk.call('find_programs', { names: ['sh', 'no-such-program'] });
+  assert.equal(found, 'sh: installed\nno-such-program: not installed');
 });

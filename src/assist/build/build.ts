@@ -1,7 +1,8 @@
 import { Failure, usage } from '../../events/failure.js';
 import { counted } from '../../report/format.js';
-import { type Endpoint, endpointOf, type ModelChoice, withoutKeys } from '../models/endpoint.js';
+import { type Endpoint, endpointOf, type ModelChoice } from '../models/endpoint.js';
 import type { Instructions, Model, Tokens } from '../models/model.js';
+import { concealed } from '../secrets.js';
 import { toolsOf } from '../tools/index.js';
 import { type ConsentRequest, Workspace } from '../workspace.js';
 import { Bounds, type Limits } from './bounds.js';
@@ -11,6 +12,7 @@ import { type Conversation, work } from './loop.js';
 import { firstRequest, systemPrompt } from './prompt.js';
 import { readRecording, Recorder, type Recording } from './recording.js';
 import { Replay } from './replay.js';
+import { Review } from './review.js';
 import { placeSamples, type Sample, Scratch } from './scratch.js';
 
 export interface BuildOptions extends ModelChoice, Limits {
@@ -37,8 +39,12 @@ export interface BuildOptions extends ModelChoice, Limits {
 export interface Draft {
   readonly machine: string;
   readonly test: string;
+  /** What the test runs on, as in "the first 20 items of a.csv". It is empty if there is no input. */
+  readonly sample: string;
   /** The start of what the machine gave. */
   readonly result: string;
+  /** Sentences on what the test does not show, and on the project's other tests. */
+  readonly notes: readonly string[];
   readonly changes: readonly Change[];
 }
 
@@ -63,7 +69,7 @@ export async function build(options: BuildOptions): Promise<BuildResult> {
   const scratch = new Scratch(folder);
   try {
     await scratch.fill(samples);
-    const [names, { files }] = [samples.map(({ name }) => name), scratch];
+    const [names, { files, data, omitted }] = [samples.map(({ name }) => name), scratch];
     const workspace = new Workspace({
       folder: scratch.folder,
       samples: names,
@@ -80,20 +86,21 @@ export async function build(options: BuildOptions): Promise<BuildResult> {
     };
     if (!(source instanceof Replay)) {
       const [url, paths] = [new URL(source.url).origin, samples.map(({ path }) => path)];
-      emit({ type: 'sending', url, model: source.model, samples: paths, files });
+      emit({ type: 'sending', url, model: source.model, samples: paths, files, data, omitted });
       if (files.length > 0 && !(await bounds.untimed(() => options.consentToSend?.(files)))) {
         signal?.throwIfAborted();
         const hint = 'allow it with --yes, or give -o a new folder';
         throw usage(`the model may not read the files in ${folder}, so nothing was sent`, hint);
       }
     }
-    const tools = toolsOf(workspace);
+    const review = new Review(workspace, scratch);
+    const tools = [...toolsOf(workspace), review.updateTest];
     const model =
       source instanceof Replay ? source : await connect(source, { system: systemPrompt(), tools });
     return await draftAndChange(
-      { model, tools, workspace, bounds, emit },
+      { model, tools, workspace: review, bounds, emit },
       firstRequest(description, names, files),
-      scratch,
+      review,
       { signal, askForChange: replay ? () => replay.nextChange() : options.askForChange },
     );
   } finally {
@@ -105,15 +112,16 @@ export async function build(options: BuildOptions): Promise<BuildResult> {
 async function draftAndChange(
   conversation: Conversation,
   first: string,
-  scratch: Scratch,
+  review: Review,
   { signal, askForChange }: Pick<BuildOptions, 'signal' | 'askForChange'>,
 ): Promise<BuildResult> {
   const { bounds, emit } = conversation;
   let draft: Draft | undefined;
   try {
     for (let request = first; ;) {
-      const { machine, test, result } = await work(conversation, withoutKeys(request));
-      const shown = { machine, test, result: withoutKeys(result), changes: scratch.changes() };
+      const proof = await work(conversation, concealed(request));
+      const { machine, test, sample, result, notes } = proof;
+      const shown = { machine, test, sample, result, notes, changes: review.changes() };
       draft = shown;
       const text = await bounds.untimed(() => askForChange?.(shown));
       signal?.throwIfAborted();

@@ -14,6 +14,8 @@ export interface Change {
   readonly before: Buffer | undefined;
   /** A file that is to be removed has none. */
   readonly after: Buffer | undefined;
+  /** It is a test's sample or result, and no code, so that a diff need not show all of it. */
+  readonly isTestData: boolean;
 }
 
 /** Writes all the changes, or none if one would replace anything but what the model was given. */

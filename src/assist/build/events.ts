@@ -10,6 +10,9 @@ export type BuildEvent =
       readonly model: string;
       readonly samples: readonly string[];
       readonly files: readonly string[];
+      /** The project's other files. Its code can read them in a try, unless they are `omitted`. */
+      readonly data: readonly string[];
+      readonly omitted: readonly string[];
     }
   /** A piece of a reply, as it arrives. */
   | { readonly type: 'text'; readonly text: string }

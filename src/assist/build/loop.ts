@@ -1,8 +1,8 @@
 import { Failure } from '../../events/failure.js';
-import { withoutKeys } from '../models/endpoint.js';
 import { argumentsOf, type Model, type Reply, type ToolCall, type Turn } from '../models/model.js';
+import { concealed } from '../secrets.js';
 import type { Tool, ToolResult } from '../tools/tool.js';
-import type { Proof, Workspace } from '../workspace.js';
+import type { Proof } from '../workspace.js';
 import type { Bounds } from './bounds.js';
 import type { BuildEvent } from './events.js';
 
@@ -14,7 +14,7 @@ const LAST_ROUNDS = 3;
 export interface Conversation {
   readonly model: Model;
   readonly tools: readonly Tool[];
-  readonly workspace: Pick<Workspace, 'proof'>;
+  readonly workspace: { proof(signal: AbortSignal): Promise<Proof> };
   readonly bounds: Bounds;
   readonly emit: (event: BuildEvent) => void;
 }
@@ -47,7 +47,7 @@ export async function work(
     const proof = reply.ending === 'truncated' ? undefined : await workspace.proof(signal);
     signal.throwIfAborted();
     if (proof?.isProven) return proof;
-    const { problem, reminder, hint } = proof ? unproven(withoutKeys(proof.reason)) : CUT_OFF;
+    const { problem, reminder, hint } = proof ? unproven(proof) : CUT_OFF;
     // A reply that the last of the tokens has cut short is that bound's doing.
     if (!proof) bounds.allowance(round);
     if (++reminders > MAX_REMINDERS) throw modelFailure(problem, hint);
@@ -63,17 +63,17 @@ const CUT_OFF = {
   hint: 'ask for less at once; a local server may need a larger context',
 };
 
-function unproven(reason: string): typeof CUT_OFF {
+function unproven({ problem, reason }: Proof & { isProven: false }): typeof CUT_OFF {
   return {
-    problem: `the model stopped without a passing test. ${reason}`,
-    reminder: `You have not finished. ${reason}\nNobody can answer a question now: assume what is likeliest, try the machine, and call save_test.`,
+    problem: `the model stopped without a passing test: ${problem}`,
+    reminder: `You have not finished. ${concealed(reason)}\nNobody can answer a question now: assume what is likeliest, try the machine, and call save_test.`,
     hint: 'describe the job more exactly, give a sample, or try another --model',
   };
 }
 
 function refuseDeadEnd({ ending, text }: Reply): void {
   if (ending === 'refused') {
-    const why = text.trim() && `: ${text.trim().slice(0, 500)}`;
+    const why = text.trim() && `: ${text.trim().replace(/\s+/g, ' ').slice(0, 500)}`;
     throw modelFailure(`the model refused${why}`, 'reword the description, or try another --model');
   }
   if (ending === 'overflowed')
@@ -91,7 +91,7 @@ async function answer(call: ToolCall, { tools, bounds, emit }: Conversation): Pr
   const { text, isError } =
     tool && input ? await tool.call(input, bounds.signal) : { text: mistake, isError: true };
   bounds.signal.throwIfAborted();
-  const result = { text: withoutKeys(text), isError };
+  const result = { text: concealed(text), isError };
   emit({ type: 'result', call, result });
   return result;
 }

@@ -6,8 +6,8 @@ import * as v from 'valibot';
 import { toFailure, usage } from '../../events/failure.js';
 import { statIfExists } from '../../io/paths.js';
 import { writeAtomically } from '../../io/write-atomically.js';
-import { withoutKeys } from '../models/endpoint.js';
 import { REPLY_ENDINGS } from '../models/model.js';
+import { concealed } from '../secrets.js';
 import type { BuildEvent } from './events.js';
 import type { Sample } from './scratch.js';
 
@@ -100,7 +100,7 @@ export class Recorder {
   private save(): void {
     const whole = { format: FORMAT, version: VERSION, ...this.recording };
     const mask = (_: string, value: unknown): unknown =>
-      typeof value === 'string' ? withoutKeys(value) : value;
+      typeof value === 'string' ? concealed(value) : value;
     writeAtomically(this.path, `${JSON.stringify(whole, mask, 2)}\n`, { flush: false });
   }
 }

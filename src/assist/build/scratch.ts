@@ -7,17 +7,13 @@ import { toFailure, usage } from '../../events/failure.js';
 import { ALL_BUT_DOT_FILES, listFolder } from '../../io/inputs/folder.js';
 import { below, makeFolder, onDisk, realPath, statIfExists } from '../../io/paths.js';
 import { Reaper } from '../../process/reaper.js';
+import { CONFIG } from '../project.js';
 import { SAMPLE_ITEMS } from '../sample.js';
-import type { Change } from './changes.js';
+import { isSource, TEST_DATA } from '../sources.js';
+import { type Change, writeChanges } from './changes.js';
+import { filesIn, MAX_FILES, projectFilesOf, UNLISTED } from './project-files.js';
 
-const CONFIG = 'capdag.toml';
-/** What a project's caps are made of. Its data stays out of the model's reach. */
-const SOURCE =
-  /\.(machine|[cm]?[jt]s|py|sh|sql|awk|jq)$|(^|\/)(capdag\.(toml|lock)|package\.json)$/;
-const SAVED_TEST = /^tests\/[^/]+\/(input|expected)\//;
-const UNLISTED = /^(\..*|node_modules|venv|__pycache__)$/;
-const PACKAGES = ['node_modules', '.venv'];
-const MAX_FILES = 2000;
+const PACKAGES = ['node_modules', '.venv', 'venv'];
 const MAX_SAMPLE_BYTES = 1 << 30;
 
 export interface Sample {
@@ -47,8 +43,11 @@ export function placeSamples(paths: readonly string[], project: string): Sample[
 /** A temporary folder with copies of the samples and of the project's sources. */
 export class Scratch {
   private readonly root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'capdag-build-')));
-  /** It lies alone in `root`, since a test links to whatever is beside its project. */
+  /** It lies below `root`, since a test links to whatever is beside its project. */
   readonly folder = join(this.root, 'project');
+  /** The project's other files that a run can read, and those that could not be copied. */
+  readonly data: string[] = [];
+  omitted: string[] = [];
   private readonly reaper = new Reaper();
   private readonly sources = new Map<string, Buffer>();
   private readonly samples = new Set<string>();
@@ -69,31 +68,53 @@ export class Scratch {
     if (found && !found.isDirectory()) throw usage(`${project} is not a folder`);
     for (const sample of samples) await this.copySample(sample);
     if (!found) return;
-    const isProject = fs.existsSync(join(project, CONFIG));
-    for (const name of filesIn(project, isProject)) {
-      const kinds = isProject ? [SOURCE, SAVED_TEST] : [/\.machine$/];
-      if (this.samples.has(name) || !kinds.some((kind) => kind.test(name))) continue;
-      if (this.sources.size === MAX_FILES)
-        throw usage(`${project} has more than ${MAX_FILES} source files`, 'give -o a new folder');
-      this.sources.set(name, fs.readFileSync(this.copy(join(project, name), name)));
+    const isSample = (path: string): boolean =>
+      samples.some(({ name }) => below(name, `${path}/`) !== undefined);
+    const { sources, data, omitted } = await projectFilesOf(project, isSample);
+    for (const name of sources)
+      this.sources.set(name, fs.readFileSync(this.copy(join(project, name), join(folder, name))));
+    this.omitted = [...omitted];
+    // A link that leads out of the folder is open to a run, and closed to every tool.
+    for (const name of data) {
+      try {
+        const copy = this.copy(join(project, name), join(this.root, 'data', name));
+        makeFolder(dirname(join(folder, name)));
+        fs.symlinkSync(copy, join(folder, name));
+        this.data.push(name);
+      } catch {
+        this.omitted.push(name);
+      }
     }
-    for (const name of isProject ? PACKAGES : []) {
+    for (const name of this.sources.has(CONFIG) ? PACKAGES : []) {
       const path = resolve(project, name);
-      if (fs.existsSync(path)) fs.symlinkSync(path, join(folder, name));
+      if (fs.existsSync(path) && !fs.existsSync(join(folder, name)))
+        fs.symlinkSync(path, join(folder, name));
     }
   }
 
-  /** Only `save_test` removes files: those of the test that it replaces. */
-  changes(): Change[] {
-    const paths = new Set([...filesIn(this.folder, true), ...this.sources.keys()]);
-    const isOfTest = (path: string): number => Number(SAVED_TEST.test(path));
-    const ordered = [...paths].sort((a, b) => isOfTest(a) - isOfTest(b));
-    return ordered.flatMap((path) => {
-      if (this.samples.has(path)) return [];
+  /** `written` are the files that the tools have made. They count wherever they lie. */
+  changes(written: Iterable<string>): Change[] {
+    const isCopy = (path: string): boolean =>
+      !below(this.folder, realPath(join(this.folder, path)));
+    const paths = new Set([...filesIn(this.folder, true), ...this.sources.keys(), ...written]);
+    const changes = [...paths].flatMap((path) => {
+      if (this.samples.has(path) || isCopy(path)) return [];
       const [before, file] = [this.sources.get(path), join(this.folder, path)];
       const after = statIfExists(file)?.isFile() ? fs.readFileSync(file) : undefined;
-      return after && before?.equals(after) ? [] : { path, before, after };
+      if (before === after || (after && before?.equals(after))) return [];
+      const isTestData = TEST_DATA.test(path) && !isSource(this.folder, path);
+      return { path, before, after, isTestData };
     });
+    return changes.sort((a, b) => Number(a.isTestData) - Number(b.isTestData));
+  }
+
+  /** Makes a second folder, with the project as it was before `changes`. */
+  withoutChanges(changes: readonly Change[]): string {
+    const folder = join(fs.mkdtempSync(join(this.root, 'before-')), 'project');
+    fs.cpSync(this.folder, folder, { recursive: true, verbatimSymlinks: true });
+    const undone = changes.map((each) => ({ ...each, before: each.after, after: each.before }));
+    writeChanges(undone, folder);
+    return folder;
   }
 
   async remove(): Promise<void> {
@@ -125,12 +146,11 @@ export class Scratch {
     }
     for (const file of copied) {
       this.samples.add(join(name, file.name));
-      this.copy(file.path, join(name, file.name));
+      this.copy(file.path, join(this.folder, name, file.name));
     }
   }
 
-  private copy(source: string, name: string): string {
-    const target = join(this.folder, name);
+  private copy(source: string, target: string): string {
     try {
       makeFolder(dirname(target));
       fs.copyFileSync(onDisk(source), onDisk(target), fs.constants.COPYFILE_FICLONE);
@@ -138,15 +158,5 @@ export class Scratch {
     } catch (thrown) {
       throw toFailure(thrown, `cannot copy ${source}`);
     }
-  }
-}
-
-/** In order, and never through a link. */
-function* filesIn(top: string, isDeep: boolean, folder = ''): Generator<string, void, void> {
-  const entries = fs.readdirSync(join(top, folder), { withFileTypes: true });
-  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-    if (UNLISTED.test(entry.name)) continue;
-    if (entry.isFile()) yield join(folder, entry.name);
-    else if (isDeep && entry.isDirectory()) yield* filesIn(top, true, join(folder, entry.name));
   }
 }

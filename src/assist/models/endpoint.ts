@@ -77,7 +77,7 @@ export function withoutKeys(text: string): string {
 export function failureAt(endpoint: Endpoint, thrown: unknown, wasReached: boolean): Failure {
   const { origin } = new URL(endpoint.url);
   const { status } = thrown as { status?: number };
-  const reason = withoutKeys(reasonOf(thrown)).slice(0, MAX_REASON_LENGTH);
+  const reason = withoutKeys(reasonOf(thrown)).replace(/\s+/g, ' ').slice(0, MAX_REASON_LENGTH);
   const fail = (message: string, hint?: string): Failure =>
     new Failure({ kind: 'ModelError', class: 'environment', message, ...(hint && { hint }) });
   if (!wasReached)

@@ -5,6 +5,7 @@ import type { MediaUrn } from '../../caps/media-urn.js';
 import { parseType } from '../../caps/shorthand.js';
 import { usage } from '../../events/failure.js';
 import { didYouMean } from '../../events/suggest.js';
+import { findProgram } from '../../project/commands/program.js';
 import { factsOf, listCaps, type ListedCap, localCaps } from '../../report/cap-text.js';
 import { clipped } from '../data-text.js';
 import { configIn, withCatalog } from '../project.js';
@@ -12,6 +13,7 @@ import type { Workspace } from '../workspace.js';
 import { defineTool, text } from './define.js';
 
 const MAX_LIST = 6000;
+const MAX_PROGRAMS = 30;
 
 export const findCaps = defineTool({
   name: 'find_caps',
@@ -57,6 +59,24 @@ export const describeCap = defineTool({
       didYouMean(name, names, 'find_caps lists them') + note,
     );
   },
+});
+
+export const findPrograms = defineTool({
+  name: 'find_programs',
+  description: 'Says which of some programs are installed. Ask before you write a command.',
+  isReadOnly: true,
+  input: {
+    names: v.pipe(
+      v.array(v.pipe(v.string(), v.regex(/^[\w.+-]+$/, 'A name has no path and no arguments.'))),
+      v.minLength(1),
+      v.maxLength(MAX_PROGRAMS),
+      v.description('Such as ["ffmpeg", "jq", "python3"].'),
+    ),
+  },
+  run: ({ names }, { folder }) =>
+    names
+      .map((name) => `${name}: ${findProgram(name, folder) ? 'installed' : 'not installed'}`)
+      .join('\n'),
 });
 
 async function capsOf({ folder }: Workspace): Promise<{ caps: ListedCap[]; note: string }> {

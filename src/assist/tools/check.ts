@@ -3,6 +3,7 @@ import { nameOfType } from '../../caps/shorthand.js';
 import type { PlanJson } from '../../plan/json.js';
 import { clipped } from '../data-text.js';
 import { projectOf } from '../project.js';
+import { messagesOf, recordsOf } from '../run-messages.js';
 import { defineTool, text } from './define.js';
 
 export const MAX_MESSAGES = 4000;
@@ -22,12 +23,14 @@ export const check = defineTool({
   input: { machine: text('The path of a .machine file.') },
   async run({ machine }, workspace, signal) {
     const { words } = await projectOf(workspace.folder, machine);
-    const { exit, stdout, stderr } = await workspace.withChild(signal, (child) =>
+    const result = await workspace.withChild(signal, (child) =>
       child.capdag(['check', ...words, '--no-load', '--offline', '--json']),
     );
-    if (exit !== 0)
-      return { text: clipped(workspace.withRelativePaths(stderr), MAX_MESSAGES), isError: true };
-    const records = stdout.split('\n').map((line) => JSON.parse(line) as MachineRecord);
+    if (result.exit !== 0) {
+      const messages = workspace.withRelativePaths(messagesOf(result));
+      return { text: clipped(messages, MAX_MESSAGES), isError: true };
+    }
+    const records = recordsOf<MachineRecord>(result);
     const { plan, unseen, not_loaded: skipped } = records.find(({ type }) => type === 'machine')!;
     const unchecked = `Not checked, since ${skipped.join(', ')} was not loaded: ${unseen.join(', ')}`;
     const lines = ['No errors.', ...describe(plan), ...(unseen.length > 0 ? [unchecked] : [])];

@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 
+import { withoutNulls } from '../run-messages.js';
 import type { Workspace } from '../workspace.js';
 import type { Tool, ToolResult } from './tool.js';
 
@@ -29,7 +30,7 @@ export function defineTool<Entries extends v.ObjectEntries>(
     ...{ name, description, isReadOnly },
     input,
     async call(given, signal) {
-      const parsed = v.safeParse(input, withoutNulls(given ?? {}));
+      const parsed = v.safeParse(input, withoutNullArguments(given ?? {}));
       if (!parsed.success) {
         const problems = parsed.issues.map((issue) => `error: ${problemIn(issue)}\n`).join('');
         return { text: `${problems}hint: ${name} takes ${known.join(', ')}`, isError: true };
@@ -53,7 +54,7 @@ export function text(description: string): v.GenericSchema<string> {
 }
 
 /** Some models write `null` for an argument that they leave out. */
-function withoutNulls(given: unknown): unknown {
+function withoutNullArguments(given: unknown): unknown {
   if (typeof given !== 'object' || Array.isArray(given)) return given;
-  return Object.fromEntries(Object.entries(given!).filter(([, value]) => value !== null));
+  return withoutNulls(given!);
 }

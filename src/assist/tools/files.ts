@@ -3,9 +3,11 @@ import { join } from 'node:path';
 
 import * as v from 'valibot';
 
+import { below, realPath } from '../../io/paths.js';
 import { counted } from '../../report/format.js';
 import { asData, textOf } from '../data-text.js';
 import { existingPathIn } from '../folder.js';
+import { partsOfConfig } from '../project.js';
 import { SAMPLE_ITEMS, startOf } from '../sample.js';
 import { defineTool, text } from './define.js';
 
@@ -30,10 +32,13 @@ export const readFile = defineTool({
     if (statSync(file).isDirectory()) {
       const names = readdirSync(file, { withFileTypes: true })
         .filter(({ name }) => !name.startsWith('.'))
+        .filter(({ name }) => below(workspace.folder, realPath(join(file, name))))
         .map((entry) => join(path, entry.name) + (entry.isDirectory() ? '/' : ''));
       if (names.length === 0) return `The folder ${path} is empty.`;
       return asData(`${path}/`, Buffer.from(names.sort().join('\n')), MAX_SHOWN / 4);
     }
+    // This declares the project's secrets, so that they are masked.
+    await partsOfConfig(workspace.folder, '.');
     const sample = workspace.isSample(path) ? await workspace.sampleOf(path) : undefined;
     const bytes = sample?.files.get(path) ?? (await startOf(file, MAX_READ_BYTES));
     const note = sample?.isCut ? `The first ${SAMPLE_ITEMS} items of the sample:\n` : '';
@@ -46,14 +51,14 @@ export const readFile = defineTool({
 export const writeFile = defineTool({
   name: 'write_file',
   description:
-    'Creates a text file, or replaces all of it: a .machine, capdag.toml, a module, or a small sample if the user gave none. Nothing is run. When you replace capdag.toml, keep what it has.',
+    "Creates a text file, or replaces all of it: a .machine, capdag.toml, a module, or a small sample if the user gave none. Nothing is run, and none of the user's data is replaced. When you replace capdag.toml, keep what it has.",
   isReadOnly: false,
   input: {
     path: text('Relative to the working folder, such as "job.machine".'),
     text: v.pipe(v.string(), v.maxLength(MAX_WRITTEN), v.description('The whole file.')),
   },
-  run({ path, text }, workspace) {
+  async run({ path, text }, workspace) {
     const lines = text.match(/[^\n]*\n|[^\n]+/g)?.length ?? 0;
-    return `Wrote ${workspace.write(path, text)} (${counted(lines, 'line')}).`;
+    return `Wrote ${await workspace.write(path, text)} (${counted(lines, 'line')}).`;
   },
 });

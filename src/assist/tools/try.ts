@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import { usage } from '../../events/failure.js';
 import { allAsData, clipped } from '../data-text.js';
 import { SAMPLE_ITEMS, type Sample } from '../sample.js';
-import type { Trial } from '../trial.js';
+import type { Trial, TrialInputs } from '../trial.js';
 import { MAX_MESSAGES } from './check.js';
 import { defineTool, text } from './define.js';
 
@@ -37,22 +37,26 @@ export const trySample = defineTool({
     beside: v.optional(
       v.pipe(
         v.array(v.string()),
-        v.description('Only for `open`: the files or folders that the sample names.'),
+        v.description(
+          'Files or folders that are no input, such as those that the sample names for `open`.',
+        ),
       ),
     ),
   },
   async run({ machine, sample, inputs = {}, lines = false, beside = [] }, workspace, signal) {
     const read = (path: string): Promise<Sample> => workspace.sampleOf(path);
     const given = [...(sample ? [[undefined, sample] as const] : []), ...Object.entries(inputs)];
-    if (given.length + beside.length > MAX_INPUTS)
-      throw usage(`a try takes at most ${MAX_INPUTS} files and folders`);
-    const stray = Object.keys(inputs).find((name) => !NAME.test(name));
-    if (stray !== undefined) throw usage(`${stray} is no name of an input`, 'check lists them');
-    const bound = await Promise.all(
-      given.map(async ([name, path]) => [name, await read(path)] as const),
-    );
-    const others = await Promise.all(beside.map(read));
-    const trial = await workspace.try(machine, { bound, beside: others, lines }, signal);
+    const readInputs = async (): Promise<TrialInputs> => {
+      if (given.length + beside.length > MAX_INPUTS)
+        throw usage(`a try takes at most ${MAX_INPUTS} files and folders`);
+      const stray = Object.keys(inputs).find((name) => !NAME.test(name));
+      if (stray !== undefined) throw usage(`${stray} is no name of an input`, 'check lists them');
+      const bound = await Promise.all(
+        given.map(async ([name, path]) => [name, await read(path)] as const),
+      );
+      return { bound, beside: await Promise.all(beside.map(read)), lines };
+    };
+    const trial = await workspace.try(machine, readInputs, signal);
     return {
       text: workspace.withRelativePaths(report(trial).filter(Boolean).join('\n')),
       isError: trial.hasFailed || trial.isEmpty,
@@ -62,10 +66,7 @@ export const trySample = defineTool({
 
 function report(trial: Trial): string[] {
   const messages = clipped(trial.messages, MAX_MESSAGES);
-  const used = trial.inputs.bound.map(([, { path, isCut }]) =>
-    isCut ? `the first ${SAMPLE_ITEMS} items of ${path}` : `all of ${path}`,
-  );
-  const on = used.length > 0 ? ` on ${used.join(' and ')}` : '';
+  const on = trial.sampleText && ` on ${trial.sampleText}`;
   if (trial.hasFailed) {
     const hint = 'hint: in try_sample, `sample` or `inputs` stands for --input';
     return [`The run${on} failed.`, messages, messages.includes('--input') ? hint : ''];
@@ -89,13 +90,14 @@ function report(trial: Trial): string[] {
 export const saveTest = defineTool({
   name: 'save_test',
   description:
-    'Keeps the last successful try_sample as a test: adds [tests.NAME] to capdag.toml, saves the sample and the results under tests/NAME/, and runs it as `capdag test` does. The work is done when this passes. After any change, try again and save under the same name. Do not write tests by hand.',
+    'Keeps the last try_sample, which must have succeeded, as a test: adds [tests.NAME] to capdag.toml, saves the sample and the results under tests/NAME/, and runs it as `capdag test` does. The work is done when this passes. After any change, try again and save under the same name. Do not write tests by hand.',
   isReadOnly: false,
   input: {
     name: v.pipe(v.string(), v.regex(NAME, NAME_RULE), v.description('Such as "top-words".')),
   },
   async run({ name }, workspace, signal) {
     const { place, trial } = await workspace.saveTest(name, signal);
-    return `The test ${name} of ${trial.machine} passes. It is in capdag.toml, and its files are in ${place}/.`;
+    const on = trial.sampleText && ` on ${trial.sampleText}`;
+    return `The test ${name} of ${trial.machine}${on} passes. It is in capdag.toml, and its files are in ${place}/.`;
   },
 });

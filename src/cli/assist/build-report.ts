@@ -2,7 +2,8 @@ import { join, relative } from 'node:path';
 
 import type { Draft } from '../../assist/build/build.js';
 import type { BuildEvent } from '../../assist/build/events.js';
-import { argumentsOf, type Tokens, type ToolCall } from '../../assist/models/model.js';
+import { causeIn, describeCall, withoutMarks } from '../../assist/build/wording.js';
+import type { Tokens } from '../../assist/models/model.js';
 import type { ConsentRequest } from '../../assist/workspace.js';
 import { escapeControls, escapeJson } from '../../events/escape.js';
 import { painter } from '../../report/colors.js';
@@ -14,7 +15,6 @@ import type { GlobalFlags, Stdio } from '../global-flags.js';
 const QUOTE = '│ ';
 const MAX_DATA_LINES = 30;
 const MAX_NAMES = 20;
-const MAX_CALL_LENGTH = 100;
 
 /** Words a build: its progress on stderr, and its diff, or its events under `--json`, on stdout. */
 export class BuildReport {
@@ -34,25 +34,28 @@ export class BuildReport {
     this.endReply();
     if (event.type === 'sending') {
       const samples = event.samples.map((path) => relative('.', path) || '.');
-      const files = event.files.map((path) => join(this.folder, path));
-      const more = files.length > MAX_NAMES ? [`and ${files.length - MAX_NAMES} more`] : [];
+      const some = (paths: readonly string[]): string[] => [
+        ...paths.slice(0, MAX_NAMES).map((path) => join(this.folder, path)),
+        ...(paths.length > MAX_NAMES ? [`and ${paths.length - MAX_NAMES} more`] : []),
+      ];
       printer.printAlways([
         `Asking ${event.model} at ${event.url}.`,
         ...listed('These samples, and what is made of them, will be sent:', samples),
-        ...listed('It can also read these files:', [...files.slice(0, MAX_NAMES), ...more]),
+        ...listed('It can also read these files:', some(event.files)),
+        ...listed('It cannot read these, but code and tests that run can:', some(event.data)),
+        ...listed(
+          'These could not be copied, so a try that needs them fails:',
+          some(event.omitted),
+        ),
       ]);
     } else if (event.type === 'call') {
-      printer.print(describeCall(event.call));
+      printer.print(`> ${describeCall(event.call)}`);
     } else if (event.type === 'result') {
       const { text, isError } = event.result;
-      const shown = printer.verbosity > 0 ? Infinity : Number(isError);
-      printer.print(
-        ...quoted(text)
-          .slice(0, shown)
-          .map((line) => `  ${line}`),
-      );
+      const lines = printer.verbosity > 0 ? quoted(text) : isError ? quoted(causeIn(text)) : [];
+      printer.print(...lines.map((line) => `  ${line}`));
     } else if (event.type === 'notice') {
-      printer.print(...`Asking again: ${event.message}`.split('\n').slice(0, 1));
+      printer.print(`Asking again: ${event.message}`);
     }
   }
 
@@ -63,26 +66,34 @@ export class BuildReport {
     ]);
   }
 
-  draft({ machine, test, result, changes }: Draft): void {
+  draft({ machine, test, sample, result, notes, changes }: Draft): void {
     const { stdout } = this.stdio;
-    const lines = changes.flatMap(({ path, before, after }) => {
+    const lines = changes.flatMap(({ path, before, after, isTestData }) => {
       const side = (bytes: Buffer | undefined): DiffSide =>
         bytes
           ? { name: join(this.folder, path), bytes }
           : { name: '/dev/null', bytes: Buffer.of() };
       // What will run is shown in full. The data of a test need not be.
-      return diffLines(
-        side(before),
-        side(after),
-        path.startsWith('tests/') ? MAX_DATA_LINES : Infinity,
-      );
+      return diffLines(side(before), side(after), isTestData ? MAX_DATA_LINES : Infinity);
     });
     const files = changes.map(({ path }) => path);
-    this.record({ type: 'draft', machine, test, result, files, diff: lines.join('\n') });
+    this.record({
+      type: 'draft',
+      machine,
+      test,
+      sample,
+      result,
+      notes,
+      files,
+      diff: lines.join('\n'),
+    });
     if (!this.flags.json)
-      stdout.write(paintedDiff(lines, painter(this.flags.color ?? 'auto', stdout.isTerminal)));
-    const plain = result.replace(/^<data file="(.*?)".*>$/gm, '$1:').replace(/\n<\/data>$/gm, '');
-    this.printer.print(`The test ${test} passes. ${machine} gives:`, ...quoted(plain));
+      stdout.write(
+        paintedDiff(lines, painter(this.flags.color ?? 'auto', stdout.isTerminal), Infinity),
+      );
+    const heading = `The test ${test} passes. ${machine} gives${sample && `, for ${sample}`}:`;
+    this.printer.print(heading, ...quoted(withoutMarks(result)));
+    this.printer.printAlways(notes.map((note) => `note: ${note}`));
   }
 
   tokens({ input, output }: Tokens): void {
@@ -119,13 +130,4 @@ function quoted(text: string): string[] {
 
 function listed(heading: string, items: readonly string[]): string[] {
   return items.length > 0 ? [heading, ...items.map((item) => `  ${item}`)] : [];
-}
-
-/** The tool's name and its short arguments. A file's text is left to the diff. */
-function describeCall(call: ToolCall): string {
-  const words = Object.values(argumentsOf(call) ?? {})
-    .flat()
-    .filter((value): value is string => typeof value === 'string' && !value.includes('\n'));
-  const line = ['>', call.name, ...words].join(' ');
-  return line.length > MAX_CALL_LENGTH ? `${line.slice(0, MAX_CALL_LENGTH)}…` : line;
 }

@@ -9,6 +9,7 @@ import { endpointOf } from '../../assist/models/endpoint.js';
 import { quoted } from '../../events/escape.js';
 import { toFailure, usage } from '../../events/failure.js';
 import { EXIT } from '../../events/verdict.js';
+import { statIfExists } from '../../io/paths.js';
 import { counted } from '../../report/format.js';
 import type { CommandContext } from '../commands/actions.js';
 import type { Stdio } from '../global-flags.js';
@@ -23,6 +24,7 @@ type Flags = Pick<
 
 const YES = /^y(es)?$/i;
 const NO = /^no?$/i;
+const FILE_NAME = /^[\w./~*-]*(\.\w+|\/[\w-]*)$/;
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 
 /** `capdag build`. */
@@ -62,11 +64,9 @@ export async function buildCommand(context: CommandContext<Flags>, stdio: Stdio)
     report.record({ type: 'finished', outcome, written, ...more });
   try {
     if (flags.offline && flags.replay === undefined) refuseRemote(endpointOf(flags).url);
-    const [description, ...samples] = words;
     const { draft, failure, tokens } = await build({
       ...flags,
-      description,
-      samples,
+      ...jobIn(words, flags.replay !== undefined),
       folder,
       signal: stop.signal,
       onEvent: (event) => report.event(event),
@@ -106,6 +106,18 @@ export async function buildCommand(context: CommandContext<Flags>, stdio: Stdio)
   } finally {
     questions?.close();
   }
+}
+
+/** A replay needs no description, so there a first word that names a file is a sample. */
+function jobIn(
+  words: readonly string[],
+  isReplay: boolean,
+): Pick<BuildOptions, 'description' | 'samples'> {
+  const [first = '', ...samples] = words;
+  if (!FILE_NAME.test(first) && !statIfExists(first)) return { description: first, samples };
+  if (isReplay) return { samples: words };
+  const hint = `say first what the machine should do: capdag build 'count the errors' ${quoted(first)}`;
+  throw usage(`${first} names a file, and there is no description of the machine`, hint);
 }
 
 function refuseRemote(url: string): void {

@@ -96,6 +96,7 @@ function flagsFor(test: TestCase, { path }: Config, flags: TestFlags): string[] 
     '--no-history',
     ...(hasConfig ? [] : ['--config', `./${basename(path)}`]),
     ...(flags.fabric === undefined ? [] : ['--fabric', flags.fabric]),
+    ...(flags.quiet && !test.flags.verbose ? ['--quiet'] : []),
     ...(flags.offline ? ['--offline'] : []),
     ...(flags.frozen ? ['--frozen'] : []),
   ];

@@ -9,9 +9,16 @@ import { statIfExists } from '../../io/paths.js';
 /** The file that starting the command would run, found as the system finds it. */
 export function programOf(definition: CommandDefinition): string | undefined {
   const [program] = definition.run;
-  const { PATH = process.env.PATH } = ownVariables(definition, (name) => process.env[name] ?? '');
-  const places = program.includes('/') ? [''] : (PATH ?? '/usr/bin:/bin').split(delimiter);
-  const folder = workingFolder(definition);
+  const { PATH } = ownVariables(definition, (name) => process.env[name] ?? '');
+  return findProgram(program, workingFolder(definition), PATH);
+}
+
+export function findProgram(
+  program: string,
+  folder: string,
+  path = process.env.PATH ?? '/usr/bin:/bin',
+): string | undefined {
+  const places = program.includes('/') ? [''] : path.split(delimiter);
   return places.map((place) => resolve(folder, place, program)).find(isExecutable);
 }
 

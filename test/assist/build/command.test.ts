@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test, type TestContext } from 'node:test';
 
@@ -53,6 +53,8 @@ describe('capdag build', { concurrency: 2 }, () => {
     const differing = await replay('shout', 'other.txt', '-o', 'third', '--yes');
     differing.failed(1, 'try_sample in reply 1 gave another result', '-HELLO', '+BYE');
     assert.ok(!existsSync(stage.path('third')));
+    (await replay('other.txt', '-o', 'third', '--yes')).failed(1, '+BYE');
+    (await replay('gone.txt', '-o', 'third', '--yes')).failed(2, 'gone.txt does not exist');
   });
 
   test('a script without --yes gets a diff, runs no command and writes nothing', async (t) => {
@@ -87,7 +89,8 @@ describe('capdag build', { concurrency: 2 }, () => {
   test('an empty result is no success', async (t) => {
     const empty = writes('text -> lines -> line\n(line, pattern="zzz") -> grep -> hit\n');
     const { stage, start } = await setUp(t, [...empty, {}, {}]);
-    (await start('--yes').ended()).failed(1, 'error: the model stopped without a passing test');
+    const problem = 'the model stopped without a passing test: no try has been saved as a test';
+    (await start('--yes').ended()).failed(1, `error: ${problem}\nhint: describe the job`);
     assert.ok(!existsSync(stage.path('out')));
   });
 
@@ -120,25 +123,87 @@ describe('capdag build', { concurrency: 2 }, () => {
   });
 
   test("a project's sources are sent only after a yes, and its data never", async (t) => {
-    const lists = { calls: [['read_file', { path: '.' }]] } as const;
+    const lists = {
+      calls: [
+        ['read_file', { path: 'payroll.csv' }],
+        ['read_file', { path: '.' }],
+      ],
+    } as const;
     const { stage, start, requests, told } = await setUp(t, [lists, ...writes(SHOUT)]);
     stage.write({
-      'out/capdag.toml':
-        '# Mine\n[tests.shout]\nmachine = "shout.machine"\nfiles = "tests/shout/expected"\n',
+      'out/capdag.toml': '# Mine\n',
       'out/shout.machine': 'a -> count -> b\n',
-      'out/tests/shout/expected/stale.txt': '1',
-      'out/payroll.csv': 'secret',
+      'out/payroll.csv': 'pay 4711 each',
     });
     (await start().ended()).failed(2, '  out/capdag.toml\n', 'nothing was sent');
     assert.equal(requests.length, 0);
     const run = await start('--yes').ended();
     run.failed(0);
     assert.match(run.stdout, /^-a -> count -> b\n\+text -> upper -> loud$/m);
-    assert.match(run.stdout, /^--- out\/tests\/shout\/expected\/stale.txt\n\+\+\+ \/dev\/null$/m);
     assert.match(told(1), /shout\.machine/);
     assert.doesNotMatch(told(1), /payroll/);
+    assert.doesNotMatch(JSON.stringify(requests), /pay 4711/);
     assert.match(stage.read('out/capdag.toml'), /^# Mine\n/);
     (await stage.command(['test', '--config', 'out/capdag.toml'])).failed(0);
+  });
+
+  const COUNTS = {
+    'out/capdag.toml':
+      '[tests.old]\nmachine = "shout.machine"\nargs = ["data/a.txt"]\nfiles = "golden"\n',
+    'out/shout.machine': 'text -> lower -> loud\n',
+    'out/data/a.txt': 'Ab',
+    'out/golden/data/a.loud.txt': 'ab',
+  };
+
+  test("a build that breaks the project's test fails", async (t) => {
+    const { stage, start, told } = await setUp(t, [...writes(SHOUT), {}, {}]);
+    stage.write(COUNTS);
+    (await start('--yes').ended()).failed(1, "the project's own test old no longer passes\nhint:");
+    assert.match(told(2), /-ab.*\+AB.*update_test/);
+    assert.equal(stage.read('out/shout.machine'), COUNTS['out/shout.machine']);
+  });
+
+  test('a test is updated only in the open, and one that failed before is no obstacle', async (t) => {
+    const updates = { calls: ['old', 'red'].map((name) => ['update_test', { name }] as const) };
+    const { stage, start } = await setUp(t, [...writes(SHOUT), updates, {}]);
+    const red = '[tests.red]\nmachine = "[a -> upper -> b]"\nstdin = "a"\nstdout = "b"\n';
+    stage.write({ ...COUNTS, 'out/capdag.toml': COUNTS['out/capdag.toml'] + red });
+    const run = await start('--yes').ended();
+    run.failed(0, 'test old now expects a new result', 'test red fails here, with or without');
+    (await stage.command(['test', 'old', '--config', 'out/capdag.toml'])).failed(0);
+    assert.equal(stage.read('out/golden/data/a.loud.txt'), 'AB');
+  });
+
+  test('a try has all that the project needs', async (t) => {
+    const machine = 'text -> mark -> a\na -> rate -> b\n';
+    const { stage, start } = await setUp(t, writes(machine));
+    stage.write({
+      'out/capdag.toml': 'include = ["more.toml"]\nmodules = ["rate.mjs"]\n',
+      'out/more.toml': 'commands.mark.run = ["./bin/mark"]\n',
+      'out/bin/mark': '#!/bin/sh\necho marked\n',
+      'out/rate.mjs': `import fs from 'node:fs';
+export const rate = (text) => text + fs.readFileSync(new URL('data/rate.csv', import.meta.url));`,
+      'out/data/rate.csv': '1.5',
+    });
+    chmodSync(stage.path('out/bin/mark'), 0o755);
+    const run = await start('--yes').ended();
+    run.failed(0, 'for all of samples/words.txt:', '│ marked\n│ 1.5');
+    assert.match(run.stderr, /but code and tests that run can:\n {2}out\/data\/rate.csv\n/);
+  });
+
+  test('the cause of a failed try is shown', async (t) => {
+    const { start } = await setUp(t, writes('text -> json-rows -> rows\n'));
+    assert.match((await start('--yes').ended()).stderr, /failed\.\n {2}│ error: .*is not JSON/);
+  });
+
+  test('every file that the model wrote is in the diff, and code in full', async (t) => {
+    const code = `${'pass\n'.repeat(1500)}${'x'.repeat(3000)}end\n`;
+    const files = { 'venv/a.txt': 'a\n', 'tests/check.py': code, 'tests/x/input/b.py': code };
+    const { stage, start } = await setUp(t, writes(SHOUT, files));
+    const run = await start('--yes').ended();
+    run.failed(0);
+    assert.equal(run.stdout.match(/^\+(pass|x+end)$/gm)!.length, 2 * 1501);
+    assert.equal(stage.read('out/venv/a.txt'), 'a\n');
   });
 
   test('a file that the model was not given is never replaced, and the draft is kept', async (t) => {
@@ -170,6 +235,7 @@ describe('capdag build', { concurrency: 2 }, () => {
   test('wrong words are refused before anything is sent', async (t) => {
     const { stage, start, requests, flags, replay } = await setUp(t, []);
     (await stage.command(['build', ...flags])).failed(2, 'there is no description');
+    (await stage.command(['build', 'words.txt', ...flags])).failed(2, 'words.txt names a file');
     (await start('gone.txt').ended()).failed(2, 'gone.txt does not exist');
     (await start('--record', 'words.txt').ended()).failed(2, 'is no earlier recording');
     stage.write({ 'r.json': '{"format":"capdag-recording","version":2}' });

@@ -34,7 +34,9 @@ async function talk(
   const endpoint = endpointOf({ provider, baseUrl: url || server.baseUrl, model: 'toy' }, env);
   const Model = provider === 'openai' ? OpenAiModel : AnthropicModel;
   const model = new Model(endpoint, { system: 'Be brief.', tools: [note] });
-  const workspace = { proof: async () => ({ isProven: notes.length > 0, reason: 'No note.' }) };
+  const workspace = {
+    proof: async () => ({ isProven: notes.length > 0, problem: 'no note', reason: 'No note.' }),
+  };
   const bounds = new Bounds(limits);
   const emit = (event) => event.type === 'text' && (texts.push(event.text), onText());
   const failure = await work({ model, tools: [note], workspace, bounds, emit }, 'Go.').then(
@@ -111,7 +113,7 @@ for (const provider of PROVIDERS) {
 
     test('a model that only says that it is done is reminded twice, and then fails', async (t) => {
       const { failure, told, requests } = await talk(t, provider, [{ text: 'Done!' }, {}, {}]);
-      assert.equal(failure.message, 'the model stopped without a passing test. No note.');
+      assert.equal(failure.message, 'the model stopped without a passing test: no note');
       assert.match(told(2), /You have not finished\. No note\./);
       assert.equal(requests.length, 3);
     });
