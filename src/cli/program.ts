@@ -33,6 +33,7 @@ import { addServe } from './commands/serve.js';
 import { addStatus } from './commands/status.js';
 import { addTest } from './commands/test.js';
 import { addUi } from './commands/ui.js';
+import { addUser } from './commands/user.js';
 import { addGlobalFlags, type Stdio } from './global-flags.js';
 import { examplesFor, hintFor } from './help.js';
 
@@ -48,6 +49,7 @@ const COMMANDS = [
   addTest,
   addBuild,
   addUi,
+  addUser,
   addHistory,
   addCaps,
   addMcp,

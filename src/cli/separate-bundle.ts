@@ -8,12 +8,18 @@ import { runSimpleCommand } from './simple-command.js';
  */
 
 /** Each command declares the flags that it defines. */
-type Work = (context: CommandContext<never>, stdio: Stdio) => Promise<number | void>;
+type Work = (context: CommandContext<never>, stdio: Stdio) => Promise<number | void> | void;
 
 const COMMANDS = {
   mcp: async () => (await import('./assist/mcp.js')).mcp,
   build: async () => (await import('./assist/build.js')).buildCommand,
   ui: async () => (await import('./ui.js')).ui,
+  'user add': async () => (await import('./user.js')).add,
+  'user list': async () => (await import('./user.js')).list,
+  'user remove': async () => (await import('./user.js')).remove,
+  'user password': async () => (await import('./user.js')).password,
+  'user role': async () => (await import('./user.js')).role,
+  'user token': async () => (await import('./user.js')).token,
 } satisfies Record<string, () => Promise<Work>>;
 
 export type SeparateCommand = keyof typeof COMMANDS;

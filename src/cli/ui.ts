@@ -1,14 +1,17 @@
+import { fstatSync } from 'node:fs';
+
 import open from 'open';
 
 import { toFailure, usage } from '../events/failure.js';
 import { realPath, statIfExists } from '../io/paths.js';
+import { readAccounts } from '../ui/accounts/store.js';
 import { serveUi } from '../ui/server/serve.js';
+import { Site, type SiteOptions } from '../ui/server/site.js';
 import type { CommandContext } from './commands/actions.js';
 import { onEndingSignals } from './signals.js';
 
-interface Flags {
+interface Flags extends SiteOptions {
   readonly port?: number;
-  readonly host?: string;
   readonly open: boolean;
 }
 
@@ -17,17 +20,32 @@ export async function ui(context: CommandContext<Flags>): Promise<void> {
   const { words, flags, stdout, printer } = context;
   const [given = '.'] = words;
   if (!statIfExists(given)?.isDirectory()) throw usage(`there is no folder ${given}`);
+  const hasAccounts = readAccounts().length > 0;
+  const site = new Site(flags, hasAccounts);
+  const hasToken = !hasAccounts || !(site.isShared || isStdoutLog());
   // Machines name their files relative to the current folder, as in a terminal.
   process.chdir((process.env.PWD = realPath(given)));
   const ended = new Promise((resolve) => onEndingSignals(resolve));
-  const server = await serveUi({ ...flags, onError: (failure) => printer.error(failure) });
+  const server = await serveUi({
+    site,
+    hasToken,
+    port: flags.port,
+    onError: (failure) => printer.error(failure),
+  });
   stdout.write(`${server.address}\n`);
-  printer.print(`Serving ${process.cwd()}. Keep that address to yourself. Ctrl-C ends the page.`);
-  if (flags.open && printer.isTerminal) {
+  const advice = hasToken ? 'Keep that address to yourself' : 'Sign in with an account';
+  printer.print(`Serving ${process.cwd()}. ${advice}. Ctrl-C ends the page.`);
+  if (flags.open && !site.isShared && printer.isTerminal) {
     await open(server.oneTimeAddress()).catch((thrown) =>
       printer.print(`warning: ${toFailure(thrown, 'cannot start a browser').message}`),
     );
   }
   await ended;
   await server.close();
+}
+
+/** Whether stdout is a file or systemd's journal, which others may read. */
+function isStdoutLog(): boolean {
+  const stdout = fstatSync(1, { bigint: true });
+  return stdout.isFile() || process.env.JOURNAL_STREAM === `${stdout.dev}:${stdout.ino}`;
 }

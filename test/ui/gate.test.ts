@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { getSession, redeemCode } from '../../src/ui/api/session.js';
+import { getSession, getSignIn, redeemCode, signIn } from '../../src/ui/api/session.js';
 import { Project } from '../../src/ui/server/project.js';
 import { routesOf } from '../../src/ui/server/routes.js';
 import { Stage } from '../support/stage.js';
 import { Served } from './served.js';
 
 const endpoints = routesOf(new Project('/nowhere')).map(({ endpoint }) => endpoint);
-const OPEN = [redeemCode];
+const OPEN = [redeemCode, getSignIn, signIn];
 
 test('every route checks the token, the Host, the Origin, trust and its body', async (t) => {
   const served = await Served.start(new Stage(t));

@@ -12,7 +12,7 @@ export class Served {
   readonly origin: string;
   readonly token: string;
 
-  private constructor(
+  constructor(
     readonly running: Running,
     readonly address: string,
   ) {

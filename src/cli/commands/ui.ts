@@ -11,6 +11,9 @@ export function addUi(program: Command, actions: Actions): void {
     .argument('[dir]', "the project's folder (default: .)")
     .option('--port <n>', 'where to listen (default: 7420, or a free port)', port)
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)', once)
+    .option('--tls-cert <file>', 'serve https with this certificate', once)
+    .option('--tls-key <file>', "the certificate's key", once)
+    .option('--proxy <url>', 'the https address of the reverse proxy that people go through', once)
     .option('--no-open', 'do not start a browser');
   setSeparateAction(ui, 'ui', actions);
 }

@@ -6,6 +6,8 @@ export interface Session {
   readonly folder: string;
   readonly name: string;
   readonly role: Role;
+  /** The id of the account's session or API token. The printed token has none. */
+  readonly tokenId?: string;
   readonly isTrusted: boolean;
 }
 
@@ -15,6 +17,17 @@ export const getSession = endpoint<Session>('GET', '/api/session', { role: 'view
 export const redeemCode = endpoint<{ token: string }>('POST', '/api/session/redeem', {
   role: 'anyone',
 })({ code: v.string() });
+
+export const getSignIn = endpoint<{ hasAccounts: boolean }>('GET', '/api/session/sign-in', {
+  role: 'anyone',
+})({});
+
+export const signIn = endpoint<{ token: string }>('POST', '/api/session/sign-in', {
+  role: 'anyone',
+})({ name: v.string(), password: v.string() });
+
+/** It ends the caller's session. The printed token and API tokens stay valid. */
+export const signOut = endpoint<void>('POST', '/api/session/sign-out', { role: 'viewer' })({});
 
 export const setTrust = endpoint<void>('POST', '/api/trust', { role: 'member' })({
   isTrusted: v.boolean(),

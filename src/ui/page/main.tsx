@@ -6,11 +6,12 @@ import { createRoot } from 'react-dom/client';
 
 import { queries } from './common/queries.js';
 import { App } from './shell/app.js';
-import { takeTokenFromAddress } from './shell/sign-in.js';
+import { followOtherTabs, takeTokenFromAddress } from './shell/sign-in.js';
 import { applyTheme } from './shell/theme-button.js';
 
 applyTheme();
 await takeTokenFromAddress();
+followOtherTabs();
 createRoot(document.getElementById('root')!).render(
   <QueryClientProvider client={queries}>
     <App />

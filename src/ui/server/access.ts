@@ -1,41 +1,92 @@
-import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { userInfo } from 'node:os';
 
+import { Failure } from '../../events/failure.js';
+import { findAccount, randomToken, sha256 } from '../accounts/accounts.js';
+import { isPassword } from '../accounts/passwords.js';
+import { type Account, changeAccounts, liveTokens, readAccounts } from '../accounts/store.js';
+import { Throttle } from '../accounts/throttle.js';
 import type { Caller } from './route.js';
 
 const CODE_MS = 60_000;
+const NOBODY: Caller = { name: '', role: 'anyone' };
 
-export function randomToken(): string {
-  return randomBytes(32).toString('base64url');
-}
-
-/** Knows who a token stands for. */
+/** Knows who a token or a password stands for. Secrets are compared by their hashes, whose timing tells nothing. */
 export class Access {
-  readonly token = randomToken();
-  private code: { readonly text: string; readonly until: number } | undefined;
+  private printedToken: string | undefined;
+  private code: { readonly sha256: string; readonly until: number } | undefined;
+  private readonly throttle = new Throttle();
 
-  callerOf(token: string | undefined): Caller {
-    if (token === undefined || !isSame(token, this.token)) return { name: '', role: 'anyone' };
-    return { name: systemUser(), role: 'admin' };
+  /** Makes the token of whoever started the server. It is an admin's, and lasts until the server ends. */
+  newPrintedToken(): string {
+    return (this.printedToken = randomToken());
   }
 
-  /** A code that gives the token once, within a minute. */
+  /** A code that gives the printed token once, within a minute. */
   newCode(): string {
-    this.code = { text: randomToken(), until: performance.now() + CODE_MS };
-    return this.code.text;
+    const code = randomToken();
+    this.code = { sha256: sha256(code), until: performance.now() + CODE_MS };
+    return code;
   }
 
   redeem(text: string): string | undefined {
     const { code } = this;
-    if (!code || !isSame(text, code.text) || performance.now() > code.until) return undefined;
+    if (sha256(text) !== code?.sha256 || performance.now() > code.until) return undefined;
     this.code = undefined;
-    return this.token;
+    return this.printedToken;
+  }
+
+  get hasAccounts(): boolean {
+    return accounts().length > 0;
+  }
+
+  callerOf(token: string | undefined): Caller {
+    if (token === undefined) return NOBODY;
+    const hash = sha256(token);
+    if (this.printedToken !== undefined && hash === sha256(this.printedToken))
+      return { name: systemUser(), role: 'admin' };
+    for (const account of accounts()) {
+      const found = liveTokens(account).find((each) => each.sha256 === hash);
+      if (found) return { name: account.name, role: account.role, tokenId: found.id };
+    }
+    return NOBODY;
+  }
+
+  /** Checks a password. The function that it returns changes the account, if that is still its password. */
+  async checkPassword(
+    name: string,
+    password: string,
+    address: string,
+  ): Promise<<T>(change: (account: Account) => T) => Promise<T>> {
+    const account = findAccount(accounts(), name);
+    const isKnownAddress =
+      account?.tokens.some(({ kind, label }) => kind === 'session' && label === address) ?? false;
+    const check = (): Promise<boolean> => isPassword(password, account?.password);
+    if (!(await this.throttle.attempt({ name, address, isKnownAddress }, check))) refusePassword();
+    return (change) =>
+      changeAccounts((all) => {
+        const current = findAccount(all, name);
+        if (!current || current.password?.hash !== account?.password?.hash) refusePassword();
+        return change(current);
+      });
   }
 }
 
-function isSame(a: string, b: string): boolean {
-  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
-  return timingSafeEqual(digest(a), digest(b));
+function refusePassword(): never {
+  throw new Failure({ kind: 'WrongPassword', message: 'the name or the password is wrong' });
+}
+
+/** For callers who are not known yet, and so are told no path. */
+function accounts(): readonly Account[] {
+  try {
+    return readAccounts();
+  } catch {
+    const hint = '`capdag user list` on its host says why';
+    throw new Failure({
+      kind: 'Unavailable',
+      message: 'the server cannot read its accounts',
+      hint,
+    });
+  }
 }
 
 function systemUser(): string {

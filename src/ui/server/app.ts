@@ -5,22 +5,25 @@ import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import * as v from 'valibot';
 
 import { Failure, toFailure, usage } from '../../events/failure.js';
-import type { Trust } from '../../project/trust.js';
 import type { Refusal } from '../api/endpoint.js';
-import type { Access } from './access.js';
 import { gate, type Gated } from './gate.js';
 import { pageFile } from './page-files.js';
+import type { Project } from './project.js';
 import type { Route } from './route.js';
+import type { Site } from './site.js';
 
 /** By a failure's kind. Any other is a 400, or a 500 if it is a defect. */
 const STATUS: Record<string, ContentfulStatusCode> = {
   NotSignedIn: 401,
+  WrongPassword: 401,
   Forbidden: 403,
   NotTrusted: 403,
   NotFound: 404,
   Conflict: 409,
   TooLarge: 413,
   NotJson: 415,
+  Throttled: 429,
+  Unavailable: 503,
 };
 
 const HEADERS = secureHeaders({
@@ -49,13 +52,13 @@ const API_HEADERS = secureHeaders({
 
 export function appOf(
   routes: readonly Route[],
-  access: Access,
-  trust: Trust,
+  project: Project,
+  site: Site,
   onDefect: (failure: Failure) => void,
 ): Hono<Gated> {
   const app = new Hono<Gated>()
     .use('/api/*', API_HEADERS)
-    .use(HEADERS, gate(routes, access, trust));
+    .use(HEADERS, gate(routes, project, site));
   for (const each of routes)
     app.on(each.endpoint.method, each.endpoint.path, (context) => answer(each, context, onDefect));
   app.notFound(({ req: { method, path } }) => {
@@ -68,6 +71,7 @@ export function appOf(
     const { kind, message, context: lines, hint } = failure;
     const isDefect = failure.class === 'internal' && !context.req.raw.signal.aborted;
     if (isDefect) onDefect(failure);
+    if (kind === 'Throttled') context.header('retry-after', String(failure.retryAfter));
     const refusal: Refusal = { kind, message, context: lines, hint };
     return context.json(refusal, STATUS[kind] ?? (isDefect ? 500 : 400));
   });
@@ -87,7 +91,7 @@ async function answer(
   const { success, output: input, issues } = v.safeParse(endpoint.input, given);
   if (!success) throw usage(`${v.getDotPath(issues[0]) ?? 'the input'}: ${issues[0].message}`);
   const { signal } = request.raw;
-  const output = await handle(input, { caller: context.get('caller'), signal });
+  const output = await handle(input, { ...context.var, signal });
   if (output instanceof Response) return output;
   context.header('cache-control', 'no-store');
   if (!isAsyncIterable(output)) return context.json(output ?? null);

@@ -1,25 +1,28 @@
+import type { ServerResponse } from 'node:http';
+
+import type { HttpBindings } from '@hono/node-server';
 import type { MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 
 import { Failure } from '../../events/failure.js';
-import type { Trust } from '../../project/trust.js';
 import { mayAct, type Rules } from '../api/endpoint.js';
-import type { Access } from './access.js';
+import type { Project } from './project.js';
 import type { Caller, Route } from './route.js';
+import type { Site } from './site.js';
 
 const MAX_BYTES = 64 << 10;
-/** Any port, so that the page also works through a forwarded one. */
-const LOOPBACK_HOST = /^(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?$/;
+const RECHECK_MS = 500;
 
 export interface Gated {
-  Variables: { caller: Caller };
+  Bindings: HttpBindings;
+  Variables: { caller: Caller; address: string };
 }
 
 /** Stands before every route. Only the page's own files, which hold no data, need no token. */
 export function gate(
   routes: readonly Route[],
-  access: Access,
-  trust: Trust,
+  { access, trust }: Project,
+  site: Site,
 ): MiddlewareHandler<Gated> {
   const rulesOf = new Map<string, Rules>(
     routes.map(({ endpoint }) => [`${endpoint.method} ${endpoint.path}`, endpoint]),
@@ -27,9 +30,8 @@ export function gate(
   return (context, next) => {
     const { req: request } = context;
     const [host = '', origin] = [request.header('host'), request.header('origin')];
-    // Another site can point a name of its own at this address.
-    if (!LOOPBACK_HOST.test(host)) refuse('Forbidden', 'this server does not answer to that name');
-    if (origin !== undefined && origin !== `http://${host}`)
+    if (!site.answersTo(host)) refuse('Forbidden', 'this server does not answer to that name');
+    if (origin !== undefined && !site.isOwnOrigin(origin, host))
       refuse('Forbidden', 'requests from other sites are refused');
 
     // Hono answers a HEAD with the handler of the GET.
@@ -38,9 +40,8 @@ export function gate(
     const rules = rulesOf.get(`${method} ${request.path}`) ?? {
       role: isPage ? 'anyone' : 'viewer',
     };
-    const caller = access.callerOf(
-      /^Bearer (.+)/i.exec(request.header('authorization') ?? '')?.[1],
-    );
+    const token = /^Bearer (.+)/i.exec(request.header('authorization') ?? '')?.[1];
+    const caller = access.callerOf(rules.role === 'anyone' ? undefined : token);
     if (!mayAct(caller.role, rules.role)) {
       if (caller.role === 'anyone') refuse('NotSignedIn', 'the token is missing or not valid');
       refuse('Forbidden', `this needs the role ${rules.role}`);
@@ -49,11 +50,28 @@ export function gate(
       refuse('NotTrusted', "this may run the project's code, and the project is not trusted yet");
     if (method === 'POST' && !/^application\/json(;|$)/.test(request.header('content-type') ?? ''))
       refuse('NotJson', 'the body must be application/json');
+    const { incoming, outgoing } = context.env;
+    if (caller.tokenId !== undefined)
+      closeUnless(() => mayAct(access.callerOf(token).role, rules.role), outgoing);
+    const peer = incoming.socket.remoteAddress ?? '';
+    context.set('address', site.clientAddress(peer, request.header('x-forwarded-for')));
     context.set('caller', caller);
     const maxSize = rules.maxBytes ?? MAX_BYTES;
     const onError = (): never => refuse('TooLarge', `the body is larger than ${maxSize} bytes`);
     return bodyLimit({ maxSize, onError })(context, next);
   };
+}
+
+/** A stream or a download must not outlast its session, which another process may end. */
+function closeUnless(isAllowed: () => boolean, response: ServerResponse): void {
+  const timer = setInterval(() => {
+    try {
+      if (!isAllowed()) response.destroy();
+    } catch {
+      response.destroy();
+    }
+  }, RECHECK_MS).unref();
+  response.once('close', () => clearInterval(timer));
 }
 
 function refuse(kind: string, message: string): never {

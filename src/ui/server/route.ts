@@ -4,11 +4,15 @@ export interface Caller {
   /** The account's name. For the printed token it is the operating system's user. */
   readonly name: string;
   readonly role: Role;
+  /** The id of the account's session or API token. The printed token has none. */
+  readonly tokenId?: string;
 }
 
 export interface Call {
   readonly caller: Caller;
-  /** Aborted when the client has gone. */
+  /** The client's IP address. */
+  readonly address: string;
+  /** Aborted when the client has gone, or has lost the right to this route. */
   readonly signal: AbortSignal;
 }
 

@@ -4,6 +4,7 @@ import type { Project } from './project.js';
 import type { Route } from './route.js';
 import { sessionRoutes } from './session.js';
 import { projectFileViewerRoutes } from './viewer/routes.js';
+import { userRoutes } from './users.js';
 
 /** The whole API. Making the routes starts nothing: each begins its work when it is first called. */
 export function routesOf(project: Project): Route[] {
@@ -13,6 +14,7 @@ export function routesOf(project: Project): Route[] {
     analysisRoutes,
     fileRoutes,
     projectFileViewerRoutes,
+    userRoutes,
   ];
   return groups.flatMap((routesFor) => routesFor(project));
 }

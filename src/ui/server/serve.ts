@@ -1,47 +1,55 @@
 import { once } from 'node:events';
 import type { Server } from 'node:http';
-import { type AddressInfo, isIPv6 } from 'node:net';
+import { createServer } from 'node:https';
+import type { AddressInfo } from 'node:net';
 
 import { createAdaptorServer } from '@hono/node-server';
 
-import { type Failure, toFailure, usage } from '../../events/failure.js';
+import { type Failure, toFailure } from '../../events/failure.js';
 import { appOf } from './app.js';
 import { Project } from './project.js';
 import { routesOf } from './routes.js';
+import type { Site } from './site.js';
 
 const USUAL_PORT = 7420;
-const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|::1)$/;
 
 export interface UiOptions {
-  readonly host?: string | undefined;
+  readonly site: Site;
+  /** Whether the address has a token, which lets an admin in without an account. */
+  readonly hasToken: boolean;
   readonly port?: number | undefined;
   /** Told of defects, which the client sees as a 500. */
   readonly onError: (failure: Failure) => void;
 }
 
 export interface UiServer {
-  /** With the token in its fragment, which a browser sends to no server. */
+  /** Any token is in its fragment, which a browser sends to no server. */
   readonly address: string;
   oneTimeAddress(): string;
   close(): Promise<void>;
 }
 
 /** Serves the project in the current folder. */
-export async function serveUi({ host = '127.0.0.1', port, onError }: UiOptions): Promise<UiServer> {
-  if (!LOOPBACK.test(host)) throw usage(`${host} is not a loopback address`);
+export async function serveUi({ site, hasToken, port, onError }: UiOptions): Promise<UiServer> {
   const project = new Project(process.cwd());
-  const { access, trust } = project;
-  const app = appOf(routesOf(project), access, trust, onError);
-  const server = createAdaptorServer({ fetch: app.fetch, overrideGlobalObjects: false }) as Server;
+  const [{ access }, { host, tls }] = [project, site];
+  const app = appOf(routesOf(project), project, site, onError);
+  const server = createAdaptorServer({
+    fetch: app.fetch,
+    overrideGlobalObjects: false,
+    ...(tls && { createServer, serverOptions: tls }),
+  }) as Server;
   await listen(server, host, port ?? USUAL_PORT).catch((failure: Failure) => {
-    if (port === undefined && failure.code === 'EADDRINUSE') return listen(server, host, 0);
+    // Others rely on the address of a shared page.
+    if (port === undefined && !site.isShared && failure.code === 'EADDRINUSE')
+      return listen(server, host, 0);
     throw failure;
   });
-  const origin = `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
+  const origin = site.origin((server.address() as AddressInfo).port);
   project.origin = origin;
   return {
-    address: `${origin}/#token=${access.token}`,
-    oneTimeAddress: () => `${origin}/#code=${access.newCode()}`,
+    address: hasToken ? `${origin}/#token=${access.newPrintedToken()}` : `${origin}/`,
+    oneTimeAddress: () => (hasToken ? `${origin}/#code=${access.newCode()}` : `${origin}/`),
     async close() {
       server.close().closeAllConnections();
       await project.close();
@@ -53,6 +61,8 @@ async function listen(server: Server, host: string, port: number): Promise<void>
   try {
     await once(server.listen(port, host), 'listening');
   } catch (thrown) {
-    throw toFailure(thrown, `cannot listen on port ${port}`).with({ hint: 'give another --port' });
+    throw toFailure(thrown, `cannot listen on port ${port}`).with({
+      hint: 'give another --port or --host',
+    });
   }
 }

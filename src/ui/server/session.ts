@@ -1,5 +1,7 @@
 import { Failure } from '../../events/failure.js';
-import { getSession, redeemCode, setTrust } from '../api/session.js';
+import { addSession, endSession } from '../accounts/accounts.js';
+import { changeAccounts } from '../accounts/store.js';
+import { getSession, getSignIn, redeemCode, setTrust, signIn, signOut } from '../api/session.js';
 import type { Project } from './project.js';
 import { route, type Route } from './route.js';
 
@@ -10,6 +12,14 @@ export function sessionRoutes({ folder, trust, access }: Project): Route[] {
       const token = access.redeem(code);
       if (token !== undefined) return { token };
       throw new Failure({ kind: 'NotSignedIn', message: 'that code has been used, or is too old' });
+    }),
+    route(getSignIn, () => ({ hasAccounts: access.hasAccounts })),
+    route(signIn, async ({ name, password }, { address }) => {
+      const changeAccount = await access.checkPassword(name, password, address);
+      return { token: await changeAccount((account) => addSession(account, address)) };
+    }),
+    route(signOut, async (_, { caller: { tokenId } }) => {
+      if (tokenId !== undefined) await changeAccounts((all) => endSession(all, tokenId));
     }),
     route(setTrust, ({ isTrusted }) => trust.set(isTrusted)),
   ];

@@ -12,9 +12,9 @@ export type Draft = Omit<v.InferOutput<typeof DraftSchema>, 'format'>;
 export class Drafts {
   private readonly prefix: string;
 
-  /** Projects that are served one after another share an origin, and so its storage. */
-  constructor(folder: string) {
-    this.prefix = `capdag.draft:${folder}//`;
+  /** The users of a browser, and projects that are served one after another, share its storage. */
+  constructor(user: string, folder: string) {
+    this.prefix = `capdag.draft:${user}:${folder}//`;
   }
 
   paths(): string[] {

@@ -18,8 +18,8 @@ export class EditedFiles {
   private changes = 0;
   private isFollowingOtherTab = false;
 
-  constructor(folder: string) {
-    this.drafts = new Drafts(folder);
+  constructor(user: string, folder: string) {
+    this.drafts = new Drafts(user, folder);
     this.drafts.onChangeInOtherTab((path) => {
       this.isFollowingOtherTab = true;
       this.files.get(path)?.reset(this.drafts.get(path));
@@ -97,8 +97,8 @@ let ofThisTab: EditedFiles | undefined;
 
 /** The component is rendered again whenever one of the files changes. */
 export function useEditedFiles(): EditedFiles {
-  const { folder } = useSession();
-  const files = (ofThisTab ??= new EditedFiles(folder));
+  const { name, folder } = useSession();
+  const files = (ofThisTab ??= new EditedFiles(name, folder));
   useSyncExternalStore(files.subscribe, files.countChanges);
   return files;
 }

@@ -1,7 +1,7 @@
 import './app.css';
 
 import { MapPinOff } from 'lucide-react';
-import { type ReactNode, Suspense } from 'react';
+import { type ReactNode, Suspense, useEffect } from 'react';
 import { Link, Redirect, useLocation } from 'wouter';
 
 import { mayAct } from '../../api/endpoint.js';
@@ -10,13 +10,20 @@ import { Refused } from '../common/client.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
 import { useAnswer } from '../common/queries.js';
 import { SessionContext, useSession } from '../common/session.js';
+import { AccountButton } from './account-button.js';
 import { SCREENS } from './screens.js';
 import { SignIn } from './sign-in.js';
 import { ThemeButton } from './theme-button.js';
 
+/** Whose answers and open files this tab holds. Only loading the page again drops them all. */
+let firstUser: string | undefined;
+
 export function App(): ReactNode {
   const { data: session, error } = useAnswer(getSession, {});
   const isSignedOut = error instanceof Refused && error.refusal.kind === 'NotSignedIn';
+  const isOtherUser = session !== undefined && session.name !== (firstUser ??= session.name);
+  useEffect(() => void (isOtherUser && location.reload()), [isOtherUser]);
+  if (isOtherUser) return null;
   return (
     <div className="app">
       {isSignedOut ? <SignIn /> : <ErrorNotice error={error} />}
@@ -52,6 +59,7 @@ function Screens(): ReactNode {
           ))}
         </nav>
         <ThemeButton />
+        <AccountButton />
       </header>
       <main>
         <Suspense>

@@ -1,4 +1,4 @@
-import { Files, type LucideIcon } from 'lucide-react';
+import { Files, type LucideIcon, Users } from 'lucide-react';
 import { type ComponentType, lazy } from 'react';
 
 import type { Role } from '../../api/endpoint.js';
@@ -20,5 +20,12 @@ export const SCREENS: readonly Screen[] = [
     path: '/files',
     role: 'member',
     component: lazy(() => import('../editor/files-screen.js')),
+  },
+  {
+    title: 'Users',
+    icon: Users,
+    path: '/users',
+    role: 'admin',
+    component: lazy(() => import('../users/users-screen.js')),
   },
 ];

@@ -1,9 +1,11 @@
+import { useMutation } from '@tanstack/react-query';
 import { KeyRound } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 
-import { redeemCode } from '../../api/session.js';
+import { getSession, getSignIn, redeemCode, signIn } from '../../api/session.js';
 import { call, TOKEN_KEY } from '../common/client.js';
-import { Empty } from '../common/messages.js';
+import { Empty, ErrorNotice } from '../common/messages.js';
+import { refresh, useAnswer } from '../common/queries.js';
 
 /** Moves a token out of the address, where it would be seen, bookmarked and passed on. */
 export async function takeTokenFromAddress(): Promise<void> {
@@ -18,7 +20,17 @@ export async function takeTokenFromAddress(): Promise<void> {
   if (token !== null) localStorage.setItem(TOKEN_KEY, token);
 }
 
+/** Signing in or out in one tab counts for all. */
+export function followOtherTabs(): void {
+  addEventListener('storage', ({ key }) => {
+    if (key === TOKEN_KEY) refresh(getSession).catch(reportError);
+  });
+}
+
 export function SignIn(): ReactNode {
+  const { data, error } = useAnswer(getSignIn, {});
+  if (!data) return <ErrorNotice error={error} />;
+  if (data.hasAccounts) return <SignInForm />;
   return (
     <Empty icon={KeyRound} title="This page needs its token">
       <p>
@@ -26,5 +38,59 @@ export function SignIn(): ReactNode {
         each time that it starts.
       </p>
     </Empty>
+  );
+}
+
+function SignInForm(): ReactNode {
+  const [name, setName] = useState('');
+  const [password, setPassword] = useState('');
+  const attempt = useMutation({
+    mutationFn: async () => {
+      const { token } = await call(signIn, { name: name.trim(), password });
+      localStorage.setItem(TOKEN_KEY, token);
+      await refresh(getSession);
+    },
+    onError: () => setPassword(''),
+  });
+  return (
+    <main>
+      <title>Sign in · capdag</title>
+      <form
+        className="sign-in card stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          attempt.mutate();
+        }}
+      >
+        <h1>Sign in to capdag</h1>
+        <label className="field">
+          <span>Name</span>
+          <input
+            required
+            autoFocus
+            autoComplete="username"
+            autoCapitalize="none"
+            spellCheck={false}
+            value={name}
+            onChange={({ target }) => setName(target.value)}
+          />
+        </label>
+        <label className="field">
+          <span>Password</span>
+          <input
+            required
+            type="password"
+            autoComplete="current-password"
+            value={password}
+            onChange={({ target }) => setPassword(target.value)}
+          />
+        </label>
+        <ErrorNotice error={attempt.error} />
+        <button className="primary" disabled={attempt.isPending}>
+          Sign in
+        </button>
+        <small>An admin can add an account, or reset its password.</small>
+      </form>
+    </main>
   );
 }
