@@ -1,6 +1,6 @@
 // Bundles the command, the library and each bundled cartridge: one file loads far faster than many.
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 
 import { build } from 'esbuild';
 
@@ -30,6 +30,9 @@ cpSync('python', 'dist/python', {
   recursive: true,
   filter: (path) => !/__pycache__|\.toml$/.test(path),
 });
+const { examples } = JSON.parse(readFileSync('examples/offered.json', 'utf8'));
+for (const path of ['examples/offered.json', ...examples.flatMap(({ files }) => files)])
+  cpSync(path, `dist/${path}`);
 const builds = await Promise.all([
   bundleProgram('module-host', 'src/module-host/main.ts', shared),
   build({ ...shared, entryPoints: { 'module-hooks': 'src/module-host/hooks.ts' } }),

@@ -2,7 +2,7 @@ import * as v from 'valibot';
 
 import { endpoint, queryNumber } from './endpoint.js';
 
-export const MAX_TEXT_BYTES = 2 << 20;
+export const MAX_TEXT_BYTES = 1 << 20;
 
 /** A file that can be edited. `text` is exact: it has the file's BOM and line ends. */
 export interface TextFile {
@@ -15,6 +15,7 @@ export interface TextFile {
 export type FileContent =
   | TextFile
   | { readonly kind: 'missing' | 'folder' }
+  | { readonly kind: 'link'; readonly target: string }
   | { readonly kind: 'large' | 'binary' | 'not-utf8'; readonly version: string };
 
 export interface Entry {
@@ -29,7 +30,7 @@ export interface Listing {
 }
 
 const MEMBER = { role: 'member' } as const;
-const WITH_TEXT = { ...MEMBER, maxBytes: 4 * MAX_TEXT_BYTES };
+const WITH_TEXT = { ...MEMBER, maxBytes: 8 * MAX_TEXT_BYTES };
 const path = v.string();
 
 /** Null if the file is a text that still has the version `known`. */
@@ -60,3 +61,15 @@ export const createFolder = endpoint<void>('POST', '/api/files/folder', MEMBER)(
 export const renameEntry = endpoint<void>('POST', '/api/files/rename', MEMBER)({ path, to: path });
 
 export const deleteEntry = endpoint<void>('POST', '/api/files/delete', MEMBER)({ path });
+
+export interface Example {
+  readonly title: string;
+  readonly description: string;
+  /** Its path in the project, once it has been added. */
+  readonly machine: string;
+}
+
+export const listExamples = endpoint<Example[]>('GET', '/api/examples', MEMBER)({});
+
+/** Copies an example into the project. Files that are already there stay as they are. */
+export const addExample = endpoint<void>('POST', '/api/examples/add', MEMBER)({ machine: path });

@@ -7,9 +7,16 @@ import { toml } from '@codemirror/legacy-modes/mode/toml';
 import { yaml } from '@codemirror/legacy-modes/mode/yaml';
 import type { Extension } from '@codemirror/state';
 
-/** Only for colours. A wiring alternates between nodes and steps, so the arrows tell them apart. */
-const machine: StreamParser<{ arrows: number; depth: number; inText: boolean }> = {
-  startState: () => ({ arrows: 0, depth: 0, inText: false }),
+interface MachineState {
+  /** Where in `sources -> cap -> targets` the text is. */
+  place: 'nodes' | 'cap' | 'after cap';
+  braces: number;
+  inText: boolean;
+}
+
+/** Only for colours and completion. The name of a cap is a `keyword`. */
+const machine: StreamParser<MachineState> = {
+  startState: () => ({ place: 'nodes', braces: 0, inText: false }),
   languageData: { commentTokens: { line: '#' }, wordChars: '-' },
   token(stream, state) {
     if (state.inText || stream.eat('"')) {
@@ -20,19 +27,20 @@ const machine: StreamParser<{ arrows: number; depth: number; inText: boolean }> 
     if (stream.eatSpace()) return null;
     if (stream.match(/^#.*/)) return 'comment';
     if (stream.match(/^-+>/)) {
-      state.arrows++;
+      state.place = state.place === 'nodes' ? 'cap' : 'nodes';
       return 'operator';
     }
     if (stream.match(/^(?:cap|media):(?:[^\s\]"]|"(?:[^"\\]|\\.)*")*/)) return 'typeName';
     if (stream.match(/^(?:-?\d[\d.]*(?:e[+-]?\d+)?|true|false|null)\b/)) return 'number';
     if (stream.match(/^[A-Za-z_](?:\w|-(?!-*>))*/)) {
       if (stream.match(/^\s*=/, false)) return 'propertyName';
-      return state.depth === 1 && state.arrows % 2 === 1 ? 'keyword' : 'variableName';
+      const isCap = state.place === 'cap';
+      if (state.braces === 0) state.place = isCap ? 'after cap' : 'nodes';
+      return isCap ? 'keyword' : 'variableName';
     }
-    const mark = stream.next()!;
-    if ('[({'.includes(mark)) state.depth++;
-    if ('])}'.includes(mark)) state.depth = Math.max(0, state.depth - 1);
-    if (state.depth === 0) state.arrows = 0;
+    const mark = stream.next();
+    if (mark === '{') state.braces++;
+    if (mark === '}' && state.braces > 0) state.braces--;
     return 'punctuation';
   },
 };

@@ -18,6 +18,11 @@ export function isMachine(path: string): boolean {
   return /\.machine$/i.test(path);
 }
 
+/** Whether the engine can say what is wrong with its text. */
+export function isAnalysed(path: string): boolean {
+  return isMachine(path) || nameOf(path) === 'capdag.toml';
+}
+
 export function nameOf(path: string): string {
   return path.slice(path.lastIndexOf('/') + 1);
 }

@@ -40,7 +40,7 @@ export class EditedFile {
   /** Undefined if all is saved. */
   get draft(): Draft | undefined {
     const { base, text } = this;
-    return text === toEdited(base.text) ? undefined : { base, text };
+    return toStored(text, base.text) === base.text ? undefined : { base, text };
   }
 
   /** One step of the undo history. */

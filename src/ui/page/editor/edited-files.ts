@@ -78,7 +78,8 @@ export class EditedFiles {
     };
     const file = new EditedFile(path, draft, onChange);
     this.files.set(path, file);
-    onChange();
+    if (file.draft) this.keep(path, draft);
+    this.announce();
   }
 
   private keep(path: string, draft: Draft | undefined): void {

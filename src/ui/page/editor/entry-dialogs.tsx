@@ -18,7 +18,7 @@ import { refresh } from '../common/queries.js';
 import { addressOfFile, isMachine, isWithin, useAddressedPath } from './address.js';
 import { useEditedFiles } from './edited-files.js';
 
-const FIRST_MACHINE = '# Each wiring is [input -> cap -> output].\n[text -> upper -> loud]\n';
+const FIRST_MACHINE = '# Each wiring is: input -> cap -> output\ntext -> upper -> loud\n';
 
 export type EntryAction =
   | { readonly kind: 'new file' | 'new folder'; readonly path: string }
@@ -50,6 +50,8 @@ export function EntryDialog({ action, onClose }: Props): ReactNode {
       case 'new folder':
         return call(createFolder, { path: name });
       case 'rename':
+        if (files.unsavedPaths().some((each) => isWithin(name, each)))
+          throw new Error(`${name} has unsaved edits`);
         await call(renameEntry, { path, to: name });
         if (isWithin(path, open))
           navigate(addressOfFile(name + open.slice(path.length)), { replace: true });

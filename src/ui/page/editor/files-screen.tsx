@@ -1,11 +1,11 @@
 import './files-screen.css';
 
 import { useQuery } from '@tanstack/react-query';
-import { FileQuestion, PanelLeft, Sparkles, Workflow } from 'lucide-react';
+import { PanelLeft, Sparkles } from 'lucide-react';
 import { type ReactNode, Suspense, useCallback, useState } from 'react';
 
 import { readFile } from '../../api/files.js';
-import { Empty, ErrorNotice } from '../common/messages.js';
+import { ErrorNotice } from '../common/messages.js';
 import { useAddressedPath } from './address.js';
 import { useEditedFiles } from './edited-files.js';
 import { type EntryAction, EntryDialog } from './entry-dialogs.js';
@@ -13,7 +13,9 @@ import { EditorTools, FileEditor, type View, VIEWS } from './file-editor.js';
 import { FileList } from './file-list.js';
 import { OpenMachineContext } from './open-machine.js';
 import { BuilderPanel } from './panels.js';
+import { UneditedFile } from './unedited-file.js';
 import { useMachine } from './use-machine.js';
+import { Welcome } from './welcome.js';
 
 /** Asking works on every file system and with every way of saving, and holds no connection. */
 const POLL_MS = 400;
@@ -60,7 +62,7 @@ export default function FilesScreen(): ReactNode {
               <PanelLeft />
             </button>
             <h1 className="grow" title={path}>
-              {path}
+              {path ?? 'Files'}
             </h1>
             {file && <EditorTools file={file} view={view} setView={chooseView} />}
             {BuilderPanel && (
@@ -71,8 +73,8 @@ export default function FilesScreen(): ReactNode {
           </header>
           <ErrorNotice error={error ?? analysisError} />
           {file && <FileEditor key={path} file={file} view={view} />}
-          {!file && content && <Empty icon={FileQuestion} title="This file cannot be edited" />}
-          {path === undefined && <Empty icon={Workflow} title="Choose a file" />}
+          {!file && content && <UneditedFile path={path!} content={content} onAction={setAction} />}
+          {path === undefined && <Welcome onAction={setAction} />}
         </div>
         {BuilderPanel && showsBuilder !== undefined && (
           <aside className="side-panel" aria-label="Builder" hidden={!showsBuilder}>

@@ -1,6 +1,6 @@
 import type { ComponentType } from 'react';
 
-import { isMachine } from './address.js';
+import { isAnalysed } from './address.js';
 import { ProblemsPanel } from './problems-panel.js';
 
 /* The parts that are shown around the text. Each may be `lazy()`, and use `useOpenMachine()`. */
@@ -14,7 +14,7 @@ export interface DrawerTab {
 
 export const DRAWER_TABS: readonly DrawerTab[] = [
   // One line for each tab.
-  { title: 'Problems', component: ProblemsPanel, isFor: isMachine },
+  { title: 'Problems', component: ProblemsPanel, isFor: isAnalysed },
 ];
 
 /** Beside the text of a machine. */

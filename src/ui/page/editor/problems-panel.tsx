@@ -3,17 +3,18 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 
 import type { Problem } from '../../api/analysis.js';
-import { TrustButton } from '../common/session.js';
+import { TrustButton, useSession } from '../common/session.js';
 import { addressOfFile } from './address.js';
 import { useOpenMachine } from './open-machine.js';
 
 export function ProblemsPanel(): ReactNode {
-  const { analysis } = useOpenMachine();
+  const [{ analysis }, { isTrusted }] = [useOpenMachine(), useSession()];
   if (!analysis) return <p className="problems muted">Checking…</p>;
-  const { problems, unseen } = analysis;
+  const { problems, unseen, isLoading } = analysis;
   return (
     <div className="problems stack">
-      {unseen.length > 0 && (
+      {isLoading && <p className="muted">The project’s modules are still loading…</p>}
+      {!isTrusted && unseen.length > 0 && (
         <div className="notice row" data-tone="warning">
           <p className="grow">
             Not checked: <code>{unseen.join(', ')}</code>. To learn about these caps, the project’s
@@ -29,7 +30,7 @@ export function ProblemsPanel(): ReactNode {
           ))}
         </ul>
       )}
-      {problems.length + unseen.length === 0 && (
+      {problems.length + unseen.length === 0 && !isLoading && (
         <p className="row" data-tone="good">
           <CircleCheck /> No problems.
         </p>

@@ -1,12 +1,15 @@
-import { autocompletion } from '@codemirror/autocomplete';
+import { autocompletion, type CompletionContext, type CompletionResult } from '@codemirror/autocomplete';
 import { defaultKeymap, history, historyKeymap, indentWithTab } from '@codemirror/commands';
-import { bracketMatching } from '@codemirror/language';
+import { bracketMatching, syntaxTree } from '@codemirror/language';
 import { lintKeymap } from '@codemirror/lint';
 import { search, searchKeymap } from '@codemirror/search';
 import { EditorState } from '@codemirror/state';
 import { EditorView, highlightActiveLineGutter, keymap } from '@codemirror/view';
 
+import { listCaps } from '../../api/analysis.js';
+import { call } from '../common/client.js';
 import { codeLook } from '../common/code-look.js';
+import { isMachine } from './address.js';
 
 export function newTextView(path: string, text: string, onChange: () => void): EditorView {
   return new EditorView({
@@ -22,7 +25,7 @@ export function newTextView(path: string, text: string, onChange: () => void): E
       search({ top: true }),
       bracketMatching(),
       highlightActiveLineGutter(),
-      autocompletion({ icons: false }),
+      isMachine(path) ? autocompletion({ icons: false, override: [(at) => capsAt(path, at)] }) : [],
       keymap.of([
         ...defaultKeymap,
         ...historyKeymap,
@@ -32,4 +35,16 @@ export function newTextView(path: string, text: string, onChange: () => void): E
       ]),
     ],
   });
+}
+
+async function capsAt(path: string, context: CompletionContext): Promise<CompletionResult | null> {
+  const { state, pos, explicit } = context;
+  if (!explicit && syntaxTree(state).resolveInner(pos, -1).name !== 'keyword') return null;
+  // Whatever keeps the caps from being listed is shown under Problems.
+  const caps = await call(listCaps, { path }).catch(() => []);
+  return {
+    from: context.matchBefore(/[\w-]*/)!.from,
+    options: caps.map(({ name, description }) => ({ label: name, info: description })),
+    validFor: /^[\w-]*$/,
+  };
 }

@@ -6,12 +6,14 @@ import { useEffect, useMemo, useState } from 'react';
 import { analyse } from '../../api/analysis.js';
 import { call } from '../common/client.js';
 import { useSession } from '../common/session.js';
-import { isMachine } from './address.js';
+import { isAnalysed } from './address.js';
 import type { EditedFile } from './edited-file.js';
 import type { OpenMachine } from './open-machine.js';
 
 const NO_STATUSES: OpenMachine['statuses'] = new Map();
-const TYPING_PAUSE_MS = 120;
+const TYPING_PAUSE_MS = 80;
+/** Only the engine knows which settings, modules and other machines an answer depends on. */
+const RECHECK_MS = 1500;
 
 /** What the canvas and the panels get of the open file. `showText` is called before a `reveal`. */
 export function useMachine(
@@ -68,7 +70,8 @@ function useAnalysis(file: EditedFile | undefined): {
       const { path, text } = file!;
       return { ...(await call(analyse, { path, text }, signal)), text };
     },
-    enabled: file !== undefined && isMachine(file.path),
+    enabled: file !== undefined && isAnalysed(file.path),
+    refetchInterval: RECHECK_MS,
     gcTime: 0,
   });
   const text = file?.text;

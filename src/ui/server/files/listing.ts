@@ -10,13 +10,16 @@ const MAX_MATCHES = 200;
 const MAX_SEARCHED = 300_000;
 /** Below this, reading a folder again costs too little to be worth remembering it. */
 const LARGE_FOLDER = 2000;
-const LARGE_FOLDER_MS = 5000;
+/** A large folder that a run is filling is read no more often than this. */
+const LARGE_FOLDER_MS = 10_000;
+const FIRST = /\.machine$|(^|\/)capdag\.toml$/i;
+const MAX_REMEMBERED = 16;
 const UNSEARCHED = /(^|\/)(node_modules|__pycache__)$/;
 const { compare } = new Intl.Collator('en', { numeric: true });
 
 /** Lists and searches the project's folders. Hidden files, and links that lead out, are left out. */
 export class Folders {
-  private readonly large = new Map<string, Entry[]>();
+  private readonly large = new Map<string, { entries: Entry[]; mtimeMs: number; until: number }>();
 
   constructor(private readonly root: string) {}
 
@@ -45,12 +48,14 @@ export class Folders {
     return { entries, hasMore: false };
   }
 
-  /** The page asks every second, so a large folder's entries are kept for a while. */
+  /** The page asks every second, so a large folder's entries are remembered. */
   private async entriesOf(path: string): Promise<Entry[]> {
     const folder = join(this.root, pathIn(this.root, path));
-    const known = this.large.get(path);
-    if (known) return known;
-    if (!statIfExists(folder)?.isDirectory()) return [];
+    const stats = statIfExists(folder);
+    if (!stats?.isDirectory()) return [];
+    const [{ mtimeMs }, known] = [stats, this.large.get(path)];
+    if (known && (known.mtimeMs === mtimeMs || performance.now() < known.until))
+      return known.entries;
     const entries = (await readdir(folder, { withFileTypes: true }))
       .filter(({ name }) => !/^\.|\p{Cc}/u.test(name))
       .flatMap((found) => {
@@ -58,16 +63,19 @@ export class Folders {
         if (found.isSymbolicLink()) return this.linked(own);
         return { path: own, isFolder: found.isDirectory() };
       })
-      .sort((a, b) => Number(b.isFolder) - Number(a.isFolder) || compare(a.path, b.path));
-    if (entries.length > LARGE_FOLDER) {
-      this.large.set(path, entries);
-      setTimeout(() => this.large.delete(path), LARGE_FOLDER_MS).unref();
-    }
+      .map((entry) => ({ entry, rank: entry.isFolder ? 0 : FIRST.test(entry.path) ? 1 : 2 }))
+      .sort((a, b) => a.rank - b.rank || compare(a.entry.path, b.entry.path))
+      .map(({ entry }) => entry);
+    this.large.delete(path);
+    if (entries.length > LARGE_FOLDER)
+      this.large.set(path, { entries, mtimeMs, until: performance.now() + LARGE_FOLDER_MS });
+    if (this.large.size > MAX_REMEMBERED) this.large.delete(this.large.keys().next().value!);
     return entries;
   }
 
-  forget(): void {
-    this.large.clear();
+  /** The user's own changes show at once, also in a large folder. */
+  expire(): void {
+    for (const known of this.large.values()) known.until = 0;
   }
 
   private linked(path: string): Entry[] {

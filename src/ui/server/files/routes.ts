@@ -16,27 +16,32 @@ import {
 } from '../../api/files.js';
 import type { Project } from '../project.js';
 import { route, type Route } from '../route.js';
+import { exampleRoutes } from './examples.js';
 import { Folders } from './listing.js';
 import { readContent, requireFree, saveText } from './text.js';
 
 export function fileRoutes({ folder }: Project): Route[] {
   const folders = new Folders(folder);
   return [
+    ...exampleRoutes(folder),
     route(listFolder, ({ path, limit }) => folders.list(path, limit)),
     route(findFiles, ({ text }, { signal }) => folders.find(text, signal)),
     route(readFile, ({ path, known }) => {
+      // The engine names a file by where it really is, and so must the editor.
+      const target = pathIn(folder, path);
+      if (target !== path) return { kind: 'link' as const, target };
       const content = readContent(folder, path);
       return content.kind === 'text' && content.version === known ? null : content;
     }),
     route(saveFile, ({ path, text, version }) => {
-      folders.forget();
+      folders.expire();
       return { version: saveText(folder, path, text, version) };
     }),
     route(createFolder, ({ path }) => {
       const made = entryIn(folder, path);
       requireFree(made, path);
       makeFolder(made);
-      folders.forget();
+      folders.expire();
     }),
     route(renameEntry, ({ path, to }) => {
       const [source, target] = [entryIn(folder, path), entryIn(folder, to)];
@@ -45,13 +50,13 @@ export function fileRoutes({ folder }: Project): Route[] {
       requireFree(target, to);
       makeFolder(dirname(target));
       renameSync(source, target);
-      folders.forget();
+      folders.expire();
     }),
     route(deleteEntry, async ({ path }) => {
       const entry = entryIn(folder, path);
       if (lstatSync(entry).isDirectory()) await refuseHidden(entry, path);
       await rm(entry, { recursive: true });
-      folders.forget();
+      folders.expire();
     }),
   ];
 }

@@ -1,0 +1,49 @@
+import { FileQuestion, Folder } from 'lucide-react';
+import { lazy, type ReactNode, Suspense } from 'react';
+import { Redirect } from 'wouter';
+
+import { type FileContent, MAX_TEXT_BYTES } from '../../api/files.js';
+import { projectFiles } from '../../api/viewer.js';
+import { Empty } from '../common/messages.js';
+import { addressOfFile } from './address.js';
+import type { EntryAction } from './entry-dialogs.js';
+
+const Viewer = lazy(async () => ({ default: (await import('../viewer/viewer.js')).Viewer }));
+
+const REASONS = {
+  large: `Read-only: it is larger than ${MAX_TEXT_BYTES >> 20} MiB`,
+  binary: 'Read-only',
+  'not-utf8': 'Read-only: it is not UTF-8',
+};
+
+interface Props {
+  readonly path: string;
+  readonly content: FileContent;
+  readonly onAction: (action: EntryAction) => void;
+}
+
+/** What is shown for a path that is no text to edit. */
+export function UneditedFile({ path, content, onAction }: Props): ReactNode {
+  switch (content.kind) {
+    case 'text':
+      return null;
+    case 'link':
+      return <Redirect to={addressOfFile(content.target)} replace />;
+    case 'folder':
+      return <Empty icon={Folder} title="This is a folder">Choose one of its files in the list.</Empty>;
+    case 'missing':
+      return (
+        <Empty icon={FileQuestion} title="There is no such file">
+          <button onClick={() => onAction({ kind: 'new file', path })}>Create it</button>
+        </Empty>
+      );
+    default:
+      return (
+        <div className="unedited">
+          <Suspense>
+            <Viewer key={content.version} source={projectFiles} id={path} title={REASONS[content.kind]} />
+          </Suspense>
+        </div>
+      );
+  }
+}

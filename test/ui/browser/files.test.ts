@@ -1,0 +1,143 @@
+import assert from 'node:assert/strict';
+import { existsSync, renameSync, rmSync } from 'node:fs';
+import { test } from 'node:test';
+
+import type { Page } from 'playwright-core';
+
+import { openProject } from './browser.js';
+
+const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
+const textOf = (page: Page) => page.getByRole('textbox', { name: /^Text of/ });
+const shows = (page: Page, text: string) => textOf(page).filter({ hasText: text }).waitFor();
+const entry = (page: Page, name: string) =>
+  page.locator('.entries').getByRole('link', { name, exact: true });
+
+async function typeAt(page: Page, place: 'Home' | 'End', text: string) {
+  await textOf(page).press(`Control+${place}`);
+  await page.keyboard.type(text);
+}
+
+async function save(page: Page) {
+  await button(page, 'Save').waitFor();
+  await page.keyboard.press('Control+s');
+  await button(page, 'Saved').waitFor();
+}
+
+test('a draft outlasts a switch and a reload, and is saved with the BOM and line ends of its file', async (t) => {
+  const mixed = '100% #1?.txt';
+  const files = { 'a.txt': '\ufeffone\r\ntwo\r\n', [mixed]: 'one\r\ntwo\nthree\r' };
+  const { page, stage } = await openProject(t, files, '/files/a.txt');
+  await typeAt(page, 'End', 'three\n');
+  await entry(page, mixed).click();
+  await page.getByRole('textbox', { name: `Text of ${mixed}` }).waitFor();
+  await typeAt(page, 'Home', 'zero\n');
+  await save(page);
+  assert.equal(stage.read(mixed), `zero\n${files[mixed]}`);
+  assert.equal(stage.read('a.txt'), files['a.txt']);
+  await page.reload();
+  await page.getByRole('region', { name: 'Unsaved' }).getByRole('link').click();
+  await save(page);
+  assert.equal(stage.read('a.txt'), '\ufeffone\r\ntwo\r\nthree\r\n');
+});
+
+test('outside edits are merged in, and a conflict or a deletion loses nothing', async (t) => {
+  const { page, stage } = await openProject(t, { 'a.txt': 'one\ntwo\nthree' }, '/files/a.txt');
+  await typeAt(page, 'Home', 'my ');
+  stage.write({ 'a.tmp': 'one\ntwo\nTHREE four' });
+  renameSync(stage.path('a.tmp'), stage.path('a.txt'));
+  await shows(page, 'my onetwoTHREE four');
+
+  stage.write({ 'a.txt': 'their one\ntwo\nTHREE four' });
+  await button(page, 'Save').click();
+  await page.getByText('a.txt was not saved').waitFor();
+  await page.reload();
+  await button(page, 'Compare and choose').click();
+  await page.getByRole('dialog').getByText('their').first().waitFor();
+  await button(page, 'Keep mine').click();
+  await button(page, 'Undo').click();
+  await shows(page, 'their one');
+  await button(page, 'Redo').click();
+  await save(page);
+  assert.equal(stage.read('a.txt'), 'my one\ntwo\nTHREE four');
+
+  rmSync(stage.path('a.txt'));
+  await page.getByText('This file was deleted').waitFor();
+  await save(page);
+  assert.equal(stage.read('a.txt'), 'my one\ntwo\nTHREE four');
+});
+
+test('two tabs share a draft', async (t) => {
+  const { page, stage } = await openProject(t, { 'a.txt': 'one' }, '/files/a.txt');
+  await typeAt(page, 'End', ' two');
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await typeAt(other, 'End', ' three');
+  await shows(page, 'one two three');
+  await save(page);
+  await button(other, 'Saved').waitFor();
+  await shows(other, 'one two three');
+  assert.equal(stage.read('a.txt'), 'one two three');
+});
+
+test('problems follow typing, trust, and changes of a module or of capdag.toml', async (t) => {
+  const files = {
+    'job.machine': 'a -> shout -> b\n',
+    'capdag.toml': 'modules = ["caps.mjs"]\n',
+    'caps.mjs': 'export const whisper = (text) => text;',
+  };
+  const { page, stage } = await openProject(t, files, '/files/job.machine', { isTrusted: false });
+  const [problems, underlined] = [page.getByRole('tabpanel', { name: 'Problems' }), page.locator('.cm-lintRange-error')];
+  await problems.getByText('Not checked: shout').waitFor();
+  await problems.getByRole('button', { name: 'Trust this project' }).click();
+  await underlined.getByText('shout').or(underlined.filter({ hasText: 'shout' })).first().waitFor();
+  stage.write({ 'caps.mjs': 'export const shout = (text) => text;' });
+  await problems.getByText('No problems.').waitFor();
+
+  await typeAt(page, 'End', 'b -> uppe');
+  await page.getByRole('option', { name: 'upper' }).click();
+  await problems.getByRole('button', { name: 'Line 2' }).waitFor();
+  await page.keyboard.type(' -> c');
+  await problems.getByText('No problems.').waitFor();
+  await shows(page, 'b -> upper -> c');
+
+  await entry(page, 'capdag.toml').click();
+  await shows(page, 'modules');
+  await typeAt(page, 'End', 'modulez = 1');
+  await underlined.first().waitFor();
+  await problems.getByRole('button', { name: 'Line 2' }).waitFor();
+});
+
+test('an empty folder offers examples, and files are made, renamed and deleted', async (t) => {
+  const { page, stage } = await openProject(t, {}, '/', { refusals: [409] });
+  await page.getByRole('button', { name: /^Top ten/ }).click();
+  await shows(page, 'csv-rows');
+
+  const path = page.getByLabel('Path', { exact: true });
+  await button(page, 'New file').click();
+  await path.fill('examples/top-ten/january.csv');
+  await path.press('Enter');
+  await page.getByText('already exists').waitFor();
+  await path.fill('notes/a.txt');
+  await path.press('Enter');
+  await page.getByRole('textbox', { name: 'Text of notes/a.txt' }).waitFor();
+  await typeAt(page, 'End', 'unsaved');
+
+  await button(page, 'Rename notes').press('Enter');
+  await path.fill('kept');
+  await path.press('Enter');
+  await page.getByRole('textbox', { name: 'Text of kept/a.txt' }).waitFor();
+  await save(page);
+  assert.equal(stage.read('kept/a.txt'), 'unsaved');
+
+  await button(page, 'Delete kept/a.txt').press('Enter');
+  await button(page, 'Delete').click();
+  await page.getByRole('heading', { name: 'Choose a file' }).waitFor();
+  assert.ok(!existsSync(stage.path('kept/a.txt')));
+});
+
+test('a file that is not UTF-8 opens in the viewer', async (t) => {
+  const files = { 'old.csv': Buffer.from('name,town\nx,Z\xfcrich\n', 'latin1') };
+  const { page } = await openProject(t, files, '/files/old.csv');
+  await page.getByText('Read-only: it is not UTF-8').waitFor();
+  assert.equal(await textOf(page).count(), 0);
+});

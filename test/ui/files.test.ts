@@ -1,0 +1,140 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import { test } from 'node:test';
+
+import {
+  addExample,
+  createFolder,
+  deleteEntry,
+  findFiles,
+  listExamples,
+  listFolder,
+  MAX_TEXT_BYTES,
+  readFile,
+  renameEntry,
+  saveFile,
+  type TextFile,
+} from '../../src/ui/api/files.js';
+import { Stage } from '../support/stage.js';
+import { Served } from './served.js';
+
+async function serve(t, files: Record<string, string | Buffer>) {
+  const stage = new Stage(t);
+  stage.write(Object.fromEntries(Object.entries(files).map(([k, v]) => [`project/${k}`, v])));
+  fs.mkdirSync(stage.path('project'), { recursive: true });
+  const served = await Served.start(stage, ['project']);
+  const refusal = async (endpoint, input) => {
+    const { status, text } = await served.ask(endpoint, input);
+    assert.ok(status >= 400 && status < 500, `${status} ${text}`);
+    return JSON.parse(text).message;
+  };
+  const versionOf = async (path) => ((await served.call(readFile, { path })) as TextFile).version;
+  const list = async (path, limit = 100) =>
+    (await served.call(listFolder, { path, limit })).entries.map((entry) => entry.path);
+  return { stage, served, refusal, versionOf, list, at: (path) => stage.path(`project/${path}`) };
+}
+
+test('a save keeps the mode and the links, and never replaces a text that it has not seen', async (t) => {
+  const { served, refusal, versionOf, at } = await serve(t, {
+    'run.sh': 'one',
+    'twin.txt': 'one',
+    'latin.txt': Buffer.from('caf\xe9', 'latin1'),
+    'large.txt': 'x'.repeat(MAX_TEXT_BYTES + 1),
+  });
+  fs.chmodSync(at('run.sh'), 0o751);
+  fs.symlinkSync('run.sh', at('link.sh'));
+  fs.linkSync(at('twin.txt'), at('hard.txt'));
+  const version = await versionOf('run.sh');
+  assert.equal(await served.call(readFile, { path: 'run.sh', known: version }), null);
+  const link = await served.call(readFile, { path: 'link.sh' });
+  assert.deepEqual(link, { kind: 'link', target: 'run.sh' });
+  for (const path of ['link.sh', 'twin.txt']) await served.call(saveFile, { path, text: 'two', version });
+  assert.equal(fs.statSync(at('run.sh')).mode & 0o777, 0o751);
+  assert.ok(fs.lstatSync(at('link.sh')).isSymbolicLink());
+  assert.equal(fs.readFileSync(at('hard.txt'), 'utf8'), 'two');
+
+  assert.match(await refusal(saveFile, { path: 'run.sh', text: '', version }), /changed on disk/);
+  assert.match(await refusal(saveFile, { path: 'run.sh', text: '' }), /already exists/);
+  assert.match(await refusal(saveFile, { path: 'new.txt', text: '\ud800' }), /surrogate/);
+  assert.equal(fs.readFileSync(at('run.sh'), 'utf8'), 'two');
+  for (const [path, kind] of [['latin.txt', 'not-utf8'], ['large.txt', 'large']]) {
+    assert.equal((await served.call(readFile, { path }))!.kind, kind);
+    await refusal(saveFile, { path, text: '', version: await versionOf(path) });
+  }
+  assert.equal(fs.readFileSync(at('latin.txt'), 'latin1'), 'caf\xe9');
+});
+
+test('no path leaves the project or reaches a hidden file', async (t) => {
+  const { stage, refusal, list, at } = await serve(t, { 'a.txt': 'a', '.env': 'KEY=1' });
+  stage.write({ 'outside/b.txt': 'b' });
+  fs.symlinkSync('../outside', at('out'));
+  fs.symlinkSync('.env', at('env'));
+  assert.deepEqual(await list('.'), ['a.txt']);
+  for (const path of ['../outside/b.txt', stage.path('outside/c'), 'out/b.txt', 'out/c', '.env', 'env']) {
+    for (const [endpoint, input] of [
+      [readFile, { path }],
+      [listFolder, { path, limit: 1 }],
+      [saveFile, { path, text: '' }],
+      [createFolder, { path }],
+      [deleteEntry, { path }],
+      [renameEntry, { path, to: 'moved' }],
+      [renameEntry, { path: 'a.txt', to: path }],
+    ])
+      assert.match(await refusal(endpoint, input), /outside|hidden/);
+  }
+  for (const path of ['', '.', '../project', at('.')]) await refusal(deleteEntry, { path });
+  assert.deepEqual(fs.readdirSync(at('.')).sort(), ['.env', 'a.txt', 'env', 'out']);
+  assert.deepEqual(stage.files('outside'), { 'b.txt': 'b' });
+});
+
+test('renaming overwrites nothing, and deleting takes only what the list shows', async (t) => {
+  const files = { 'a.txt': 'a', 'b.txt': 'b', 'data/c.txt': 'c', 'clone/deep/.git/HEAD': 'd' };
+  const { served, refusal, list, at } = await serve(t, files);
+  fs.symlinkSync('data', at('link'));
+  assert.match(await refusal(renameEntry, { path: 'a.txt', to: 'b.txt' }), /already exists/);
+  assert.match(await refusal(renameEntry, { path: 'data', to: 'data/in' }), /into itself/);
+  assert.match(await refusal(saveFile, { path: 'a.txt/b', text: '' }), /not a directory|a\.txt/);
+  assert.match(await refusal(deleteEntry, { path: 'clone' }), /clone\/deep\/\.git is hidden/);
+  await served.call(deleteEntry, { path: 'link/' });
+  await served.call(renameEntry, { path: 'a.txt', to: 'data/new/a.txt' });
+  assert.deepEqual(await list('data'), ['data/new', 'data/c.txt']);
+  await served.call(deleteEntry, { path: 'data' });
+  assert.deepEqual(await list('.'), ['clone', 'b.txt']);
+});
+
+test('a large folder is listed a part at a time, with its machines first, and can be searched', async (t) => {
+  const many = Array.from({ length: 2100 }, (_, n) => [`data/${n}.txt`, '']);
+  const { served, list, at } = await serve(t, {
+    ...Object.fromEntries(many),
+    'data/z.machine': '',
+    'node_modules/2099.txt': '',
+  });
+  fs.symlinkSync('..', at('data/up'));
+  assert.deepEqual((await list('data', 13)).slice(0, 3), ['data/up', 'data/z.machine', 'data/0.txt']);
+  await served.call(saveFile, { path: 'data/a.machine', text: '' });
+  assert.deepEqual(await list('data', 2), ['data/up', 'data/a.machine']);
+  assert.deepEqual(await served.call(findFiles, { text: '2099.TXT' }), {
+    entries: [{ path: 'data/2099.txt', isFolder: false }],
+    hasMore: false,
+  });
+  assert.equal((await served.call(findFiles, { text: 'txt' })).hasMore, true);
+});
+
+test('each example is copied with all that it needs, and over no file', async (t) => {
+  const { stage, served, at } = await serve(t, { 'examples/app.log': '9:00 ERROR mine\n' });
+  const inputs = {
+    words: [['app.log'], /"error"/],
+    errors: [['app.log'], /mine/],
+    'top-ten': [['top-ten/january.csv'], /kettle/],
+    sweep: [[], /rate,steps,loss/],
+    samples: [['samples/sheet.csv'], /\t/],
+    invoices: [['invoices/pdfs'], /Acme/],
+  };
+  for (const { machine } of await served.call(listExamples, {})) {
+    await served.call(addExample, { machine });
+    const [paths, expected] = inputs[/([\w-]+)\.machine/.exec(machine)![1]];
+    const args = paths.map((path) => at(`examples/${path}`));
+    const { stdout, stderr } = await stage.command(['run', at(machine), ...args]);
+    assert.match(stdout, expected, stderr);
+  }
+});
