@@ -48,7 +48,8 @@ test('a save keeps the mode and the links, and never replaces a text that it has
   assert.equal(await served.call(readFile, { path: 'run.sh', known: version }), null);
   const link = await served.call(readFile, { path: 'link.sh' });
   assert.deepEqual(link, { kind: 'link', target: 'run.sh' });
-  for (const path of ['link.sh', 'twin.txt']) await served.call(saveFile, { path, text: 'two', version });
+  for (const path of ['link.sh', 'twin.txt'])
+    await served.call(saveFile, { path, text: 'two', version });
   assert.equal(fs.statSync(at('run.sh')).mode & 0o777, 0o751);
   assert.ok(fs.lstatSync(at('link.sh')).isSymbolicLink());
   assert.equal(fs.readFileSync(at('hard.txt'), 'utf8'), 'two');
@@ -57,7 +58,10 @@ test('a save keeps the mode and the links, and never replaces a text that it has
   assert.match(await refusal(saveFile, { path: 'run.sh', text: '' }), /already exists/);
   assert.match(await refusal(saveFile, { path: 'new.txt', text: '\ud800' }), /surrogate/);
   assert.equal(fs.readFileSync(at('run.sh'), 'utf8'), 'two');
-  for (const [path, kind] of [['latin.txt', 'not-utf8'], ['large.txt', 'large']]) {
+  for (const [path, kind] of [
+    ['latin.txt', 'not-utf8'],
+    ['large.txt', 'large'],
+  ]) {
     assert.equal((await served.call(readFile, { path }))!.kind, kind);
     await refusal(saveFile, { path, text: '', version: await versionOf(path) });
   }
@@ -70,7 +74,14 @@ test('no path leaves the project or reaches a hidden file', async (t) => {
   fs.symlinkSync('../outside', at('out'));
   fs.symlinkSync('.env', at('env'));
   assert.deepEqual(await list('.'), ['a.txt']);
-  for (const path of ['../outside/b.txt', stage.path('outside/c'), 'out/b.txt', 'out/c', '.env', 'env']) {
+  for (const path of [
+    '../outside/b.txt',
+    stage.path('outside/c'),
+    'out/b.txt',
+    'out/c',
+    '.env',
+    'env',
+  ]) {
     for (const [endpoint, input] of [
       [readFile, { path }],
       [listFolder, { path, limit: 1 }],
@@ -110,7 +121,11 @@ test('a large folder is listed a part at a time, with its machines first, and ca
     'node_modules/2099.txt': '',
   });
   fs.symlinkSync('..', at('data/up'));
-  assert.deepEqual((await list('data', 13)).slice(0, 3), ['data/up', 'data/z.machine', 'data/0.txt']);
+  assert.deepEqual((await list('data', 13)).slice(0, 3), [
+    'data/up',
+    'data/z.machine',
+    'data/0.txt',
+  ]);
   await served.call(saveFile, { path: 'data/a.machine', text: '' });
   assert.deepEqual(await list('data', 2), ['data/up', 'data/a.machine']);
   assert.deepEqual(await served.call(findFiles, { text: '2099.TXT' }), {

@@ -47,7 +47,11 @@ test('a merge loses no new line of either side', () => {
       const { text } = merge(base, mine, theirs, 'both');
       assert.deepEqual(text.match(/my \d/g), mine.match(/my \d/g));
       assert.deepEqual(text.match(/their \d/g), theirs.match(/their \d/g));
-      for (const [a, b] of [[mine, base], [base, mine], [mine, mine]])
+      for (const [a, b] of [
+        [mine, base],
+        [base, mine],
+        [mine, mine],
+      ])
         assert.deepEqual(merge(base, a, b, 'both'), { text: mine, hasOverlap: false });
     }),
     SEEDED,

@@ -86,10 +86,13 @@ test('problems follow typing, trust, and changes of a module or of capdag.toml',
     'caps.mjs': 'export const whisper = (text) => text;',
   };
   const { page, stage } = await openProject(t, files, '/files/job.machine', { isTrusted: false });
-  const [problems, underlined] = [page.getByRole('tabpanel', { name: 'Problems' }), page.locator('.cm-lintRange-error')];
+  const [problems, underlined] = [
+    page.getByRole('tabpanel', { name: 'Problems' }),
+    page.locator('.cm-lintRange-error'),
+  ];
   await problems.getByText('Not checked: shout').waitFor();
   await problems.getByRole('button', { name: 'Trust this project' }).click();
-  await underlined.getByText('shout').or(underlined.filter({ hasText: 'shout' })).first().waitFor();
+  await underlined.filter({ hasText: 'shout' }).waitFor();
   stage.write({ 'caps.mjs': 'export const shout = (text) => text;' });
   await problems.getByText('No problems.').waitFor();
 

@@ -30,7 +30,11 @@ export function UneditedFile({ path, content, onAction }: Props): ReactNode {
     case 'link':
       return <Redirect to={addressOfFile(content.target)} replace />;
     case 'folder':
-      return <Empty icon={Folder} title="This is a folder">Choose one of its files in the list.</Empty>;
+      return (
+        <Empty icon={Folder} title="This is a folder">
+          Choose one of its files in the list.
+        </Empty>
+      );
     case 'missing':
       return (
         <Empty icon={FileQuestion} title="There is no such file">
@@ -41,7 +45,12 @@ export function UneditedFile({ path, content, onAction }: Props): ReactNode {
       return (
         <div className="unedited">
           <Suspense>
-            <Viewer key={content.version} source={projectFiles} id={path} title={REASONS[content.kind]} />
+            <Viewer
+              key={content.version}
+              source={projectFiles}
+              id={path}
+              title={REASONS[content.kind]}
+            />
           </Suspense>
         </div>
       );

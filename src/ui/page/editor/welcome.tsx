@@ -17,8 +17,13 @@ export function Welcome({ onAction }: { onAction: (action: EntryAction) => void 
   return (
     <div className="screen welcome">
       <Empty icon={Workflow} title={top.entries[0] ? 'Choose a file' : 'This folder is empty'}>
-        <p>A machine is a text file that wires steps together. Start your own, or from an example.</p>
-        <button className="primary" onClick={() => onAction({ kind: 'new file', path: 'job.machine' })}>
+        <p>
+          A machine is a text file that wires steps together. Start your own, or from an example.
+        </p>
+        <button
+          className="primary"
+          onClick={() => onAction({ kind: 'new file', path: 'job.machine' })}
+        >
           New machine
         </button>
       </Empty>
@@ -34,7 +39,9 @@ export function Welcome({ onAction }: { onAction: (action: EntryAction) => void 
           <li key={machine}>
             <button
               className="card"
-              onClick={() => add.mutate({ machine }, { onSuccess: () => navigate(addressOfFile(machine)) })}
+              onClick={() =>
+                add.mutate({ machine }, { onSuccess: () => navigate(addressOfFile(machine)) })
+              }
             >
               <strong>{title}</strong>
               <span className="muted">{description}</span>

@@ -14,7 +14,9 @@ type Offered = Omit<Example, 'machine'> & { readonly files: readonly [string, ..
 
 export function exampleRoutes(folder: string): Route[] {
   return [
-    route(listExamples, () => offered().map(({ files, ...rest }) => ({ ...rest, machine: files[0] }))),
+    route(listExamples, () =>
+      offered().map(({ files, ...rest }) => ({ ...rest, machine: files[0] })),
+    ),
     route(addExample, ({ machine }) => {
       const example = offered().find(({ files }) => files[0] === machine);
       if (!example) throw new Failure({ kind: 'NotFound', message: `${machine} is no example` });
