@@ -1,0 +1,179 @@
+import './canvas.css';
+
+import type { OnConnectEnd } from '@xyflow/react';
+import { Plus, Workflow } from 'lucide-react';
+import { type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from 'react';
+
+import { Failure } from '../../../events/failure.js';
+import { renameNode } from '../../../notation/edit.js';
+import { Empty, ErrorNotice } from '../common/messages.js';
+import { type OpenMachine, useOpenMachine } from '../editor/open-machine.js';
+import { CapPicker } from './cap-picker.js';
+import { type Edit, type Editing, EditingContext } from './editing.js';
+import { Graph } from './graph.js';
+import { MachineEdits, type Place } from './machine-edits.js';
+import { SelectionPanel } from './selection-panel.js';
+import { placeAfter } from './selection.js';
+import { useMachineDrawing } from './use-machine-drawing.js';
+import { useSelection } from './use-selection.js';
+import { waysToRead, type WireChoice, WireDialog } from './wire-dialog.js';
+
+/** The open machine as a graph. Whatever is done to it is an edit of the text. */
+export default function Canvas(): ReactNode {
+  const { analysis } = useOpenMachine();
+  return analysis && <AnalysedCanvas analysis={analysis} />;
+}
+
+function AnalysedCanvas({ analysis }: { analysis: NonNullable<OpenMachine['analysis']> }): ReactNode {
+  const { path, text, statuses, edit, undo, redo, reveal } = useOpenMachine();
+  const { machine, caps } = useMachineDrawing(path, analysis);
+  const isCurrent = machine.text === text;
+  const { id, selection, key, choose, followRename } = useSelection(machine, isCurrent);
+  const [place, addAt] = useState<Place>();
+  const [choice, setChoice] = useState<WireChoice>();
+  const [refusal, setRefusal] = useState<{ failure: Failure; text: string; key: number }>();
+  const [root, hadFocus] = [useRef<HTMLDivElement>(null), useRef(false)];
+  const focus = (selector: string): HTMLElement | null => {
+    const found = root.current!.querySelector<HTMLElement>(selector);
+    found?.focus();
+    return found;
+  };
+  // An edit may remove the element that has the focus, and the keys must go on working.
+  useEffect(() => {
+    if (hadFocus.current && document.activeElement === document.body) root.current!.focus();
+  });
+
+  function apply(make: Edit): boolean {
+    try {
+      const made = make(new MachineEdits(text, machine.text));
+      edit('changes' in made ? made.changes : made);
+      if ('name' in made) choose(`step ${made.name}`);
+      setRefusal(undefined);
+      return true;
+    } catch (thrown) {
+      if (!(thrown instanceof Failure)) throw thrown;
+      setRefusal({ failure: thrown, text, key });
+      return false;
+    }
+  }
+  function rename(node: string, to: string): boolean {
+    const isDone = apply((edits) => renameNode(edits.text, node, to));
+    if (isDone) followRename(node, to);
+    return isDone;
+  }
+  const removal: Edit | undefined =
+    selection?.kind === 'step'
+      ? (edits) => edits.remove(selection.drawn.step)
+      : selection?.kind === 'wire'
+        ? (edits) => edits.unwire(selection.reading)
+        : undefined;
+  const remove = removal && (() => void (apply(removal) && choose(undefined)));
+  const add = (): void => addAt(placeAfter(machine, selection));
+
+  /** A wire was dragged from a port, and let go on another, on a step or on nothing. */
+  const onConnectEnd: OnConnectEnd = (event, { fromHandle: from, toHandle: to, isValid }) => {
+    const { clientX, clientY } = 'changedTouches' in event ? event.changedTouches[0]! : event;
+    const under = document.elementFromPoint(clientX, clientY);
+    if (!from || !under?.closest('.react-flow')) return;
+    const other = isValid && to ? to.nodeId : under.closest('.vertex')?.parentElement!.dataset.id;
+    if (other === from.nodeId) return;
+    const indexOf = (id?: string): number => machine.drawing.vertices.findIndex((each) => each.id === id);
+    const isForward = from.type === 'source';
+    const [maker, reader] = isForward ? [from.nodeId, other] : [other, from.nodeId];
+    const ends = [from.id!, (isValid && to?.id) || undefined];
+    const [output, argument] = isForward ? ends : ends.reverse();
+    const node = output ?? machine.drawing.vertices[indexOf(maker)]?.outputs[0]?.id;
+    const drawn = machine.steps[indexOf(reader)];
+    if (!drawn) return isForward ? addAt({ source: node }) : undefined;
+    if (!node) {
+      const [source] = drawn.inputs.find((port) => port.id === argument)?.nodes ?? [];
+      return addAt({ source, reader: { step: drawn.step, argument: argument!, node: source } });
+    }
+    const readings = waysToRead(drawn, node, argument);
+    if (readings.length > 1) setChoice({ node, readings });
+    else if (readings[0]) apply((edits) => edits.wire(readings[0]!, node));
+  };
+
+  function onKeyDown(event: KeyboardEvent): void {
+    const [key, target] = [event.key.toLowerCase(), event.target as HTMLElement];
+    const isOnGraph = target === root.current || target.matches('.react-flow');
+    if (target.closest('dialog') || event.altKey) return;
+    if (event.ctrlKey || event.metaKey) {
+      if (key !== 'z' && key !== 'y') return;
+      (key === 'y' || event.shiftKey ? redo : undo)();
+    } else if (!isOnGraph) return;
+    else if (key === 'a') add();
+    else if (key === 'delete' || key === 'backspace') remove?.();
+    else if (key === 'enter') focus('.selection-panel .stack :is(textarea, select, button)');
+    else if (key === 'f2') (focus('[data-name]') as HTMLTextAreaElement | null)?.select();
+    else return;
+    event.preventDefault();
+  }
+
+  const editing: Editing = { path, machine, caps, isCurrent, apply, rename, addAt };
+  const [problem] = machine.problems;
+  const isEmpty = machine.steps.length === 0;
+  const addButton = (
+    <button className={isEmpty ? 'primary' : ''} title="Add a step (A)" onClick={add}>
+      <Plus /> Add a step
+    </button>
+  );
+  return (
+    <EditingContext value={editing}>
+      <div
+        ref={root}
+        className="canvas"
+        role="region"
+        aria-label="Canvas"
+        aria-busy={!isCurrent}
+        tabIndex={-1}
+        onKeyDown={onKeyDown}
+        onFocus={({ target }) => {
+          hadFocus.current = true;
+          if (target === root.current) focus('.react-flow');
+        }}
+        onBlur={() => (hadFocus.current = false)}
+      >
+        <div className="canvas-graph">
+          <div className="canvas-top">
+            {!isEmpty && addButton}
+            {refusal?.text === text && refusal.key === key && <ErrorNotice error={refusal.failure} />}
+            {problem && (
+              <button
+                className="notice"
+                data-tone="danger"
+                disabled={problem.at?.file !== path}
+                onClick={() => reveal(problem.at!.offset, problem.at!.end_offset)}
+              >
+                {problem.at && `${problem.at.file === path ? 'Line ' : `${problem.at.file}:`}${problem.at.line}: `}
+                {problem.message}
+              </button>
+            )}
+          </div>
+          {isEmpty ? (
+            <Empty icon={Workflow} title="This machine has no steps yet">
+              <p>
+                Choose its first step here, or write one in the text, such as{' '}
+                <code>text -&gt; words -&gt; word</code>. Then drag from a step’s output to add the next.
+              </p>
+              {addButton}
+            </Empty>
+          ) : (
+            <Graph
+              drawing={machine.drawing}
+              statuses={statuses}
+              selected={id}
+              onSelect={choose}
+              onConnectEnd={onConnectEnd}
+            />
+          )}
+        </div>
+        {selection && (
+          <SelectionPanel key={key} selection={selection} onRemove={remove} onClose={() => choose(undefined)} />
+        )}
+        {place && <CapPicker place={place} onClose={() => addAt(undefined)} />}
+        {choice && <WireDialog {...choice} onClose={() => setChoice(undefined)} />}
+      </div>
+    </EditingContext>
+  );
+}

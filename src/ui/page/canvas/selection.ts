@@ -1,0 +1,37 @@
+import type { Port, Vertex } from './drawing.js';
+import type { MachineDrawing, MachineStep } from './machine-drawing.js';
+import type { Place, Reading } from './machine-edits.js';
+
+export type Selection =
+  | { readonly kind: 'step'; readonly drawn: MachineStep }
+  | { readonly kind: 'input' | 'result'; readonly port: Port }
+  | { readonly kind: 'wire'; readonly reading: Reading };
+
+/** What the id of a vertex or a wire stands for. */
+export function selectionOf({ steps, drawing }: MachineDrawing, id: string | undefined): Selection | undefined {
+  const index = drawing.vertices.findIndex((vertex) => vertex.id === id);
+  if (steps[index]) return { kind: 'step', drawn: steps[index] };
+  const vertex = drawing.vertices[index] as (Vertex & { kind: 'input' | 'result' }) | undefined;
+  if (vertex) {
+    const ports = drawing.vertices.flatMap(({ outputs }) => outputs);
+    return { kind: vertex.kind, port: ports.find((port) => port.id === vertex.name)! };
+  }
+  const wire = drawing.wires.find((each) => each.id === id);
+  const reader = wire && steps[wire.to];
+  return reader && wire.ports && { kind: 'wire', reading: { step: reader.step, ...wire.ports } };
+}
+
+/** Where a step is added: after the selection, or else after the only result. */
+export function placeAfter({ drawing }: MachineDrawing, selection: Selection | undefined): Place {
+  switch (selection?.kind) {
+    case 'step':
+      return { source: selection.drawn.outputs[0]?.id };
+    case 'wire':
+      return { source: selection.reading.node, reader: selection.reading };
+    case 'input':
+    case 'result':
+      return { source: selection.port.id };
+    case undefined:
+      return { source: drawing.vertices.findLast(({ kind }) => kind === 'result')?.name };
+  }
+}
