@@ -256,8 +256,8 @@ function named(name: string | undefined, value: string): string {
 }
 
 /** With a text that has only comments, or statements that are broken. */
-function syntaxOf(text: string): MachineSyntax {
-  const source = { name: 'the machine', text };
+export function syntaxOf(text: string, name = 'the machine'): MachineSyntax {
+  const source = { name, text };
   const { ended, comments } = new Scanner(source);
   return ended
     ? { source, statements: [], tokens: [], comments }
@@ -275,12 +275,15 @@ function namesIn(syntax: MachineSyntax): Set<string> {
 }
 
 function brokenWords({ statements }: MachineSyntax): string[] {
-  return statements.flatMap(({ kind, at }) =>
-    kind === 'broken' ? textOf(at).split(/-+>|[^\w-]+/) : [],
-  );
+  return statements.flatMap(({ kind, at }) => (kind === 'broken' ? wordsOf(at) : []));
 }
 
-function wiringsOf({ statements }: MachineSyntax): WiringStatement[] {
+/** Whatever may be a name in a stretch of text that does not parse. */
+export function wordsOf(at: Span): string[] {
+  return textOf(at).split(/-+>|[^\w-]+/);
+}
+
+export function wiringsOf({ statements }: MachineSyntax): WiringStatement[] {
   return statements.filter((statement) => statement.kind === 'wiring');
 }
 

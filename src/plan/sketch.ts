@@ -47,11 +47,14 @@ export function sketchOf(
       edges.push({ node: member.node, from: nodes.get(member.node)!.step, to, argument, span });
     }
     const { onError, ...policy } = wiring.policy;
+    const name = wiring.targets[0]?.node.text ?? wiring.step.text;
+    // An included machine is drawn where the step that makes its first target is.
+    const { map = null } = step ?? known?.steps[typed.get(name)?.step ?? -1] ?? {};
     return {
-      name: wiring.targets[0]?.node.text ?? wiring.step.text,
+      name,
       alias: wiring.step.text,
       cap: step?.cap ?? null,
-      map: step?.map ?? null,
+      map,
       policy: step?.policy ?? { ...policy, on_error: onError },
       after: [],
       arguments: [...args.values()],

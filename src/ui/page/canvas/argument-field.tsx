@@ -62,7 +62,11 @@ export function ArgumentField({ drawn, arg, description }: ArgumentProps): React
         <span id={id}>{name}</span>
         <small title={fullType(arg)}>{shortType(arg)}</small>
         {isNeeded && isUnset && (
-          <span className="badge" data-tone="warning" title="If it is left empty, each run must give it">
+          <span
+            className="badge"
+            data-tone="warning"
+            title="If it is left empty, each run must give it"
+          >
             required
           </span>
         )}
@@ -115,6 +119,11 @@ function ConstantField({ arg, isOnly, set }: ConstantProps): ReactNode {
   }
   const unset = arg.default === null ? '' : `Default: ${JSON.stringify(arg.default)}`;
   return (
-    <TextField label={arg.name} value={value} placeholder={constant ? EMPTY_TEXT : unset} onCommit={commit} />
+    <TextField
+      label={arg.name}
+      value={value}
+      placeholder={constant ? EMPTY_TEXT : unset}
+      onCommit={commit}
+    />
   );
 }

@@ -1,6 +1,5 @@
 import './canvas.css';
 
-import type { OnConnectEnd } from '@xyflow/react';
 import { Plus, Workflow } from 'lucide-react';
 import { type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from 'react';
 
@@ -10,10 +9,10 @@ import { Empty, ErrorNotice } from '../common/messages.js';
 import { type OpenMachine, useOpenMachine } from '../editor/open-machine.js';
 import { CapPicker } from './cap-picker.js';
 import { type Edit, type Editing, EditingContext } from './editing.js';
-import { Graph } from './graph.js';
+import { Graph, type WireEnd } from './graph.js';
 import { MachineEdits, type Place } from './machine-edits.js';
 import { SelectionPanel } from './selection-panel.js';
-import { placeAfter } from './selection.js';
+import { placeAfter, selectionOf } from './selection.js';
 import { useMachineDrawing } from './use-machine-drawing.js';
 import { useSelection } from './use-selection.js';
 import { waysToRead, type WireChoice, WireDialog } from './wire-dialog.js';
@@ -24,7 +23,11 @@ export default function Canvas(): ReactNode {
   return analysis && <AnalysedCanvas analysis={analysis} />;
 }
 
-function AnalysedCanvas({ analysis }: { analysis: NonNullable<OpenMachine['analysis']> }): ReactNode {
+function AnalysedCanvas({
+  analysis,
+}: {
+  analysis: NonNullable<OpenMachine['analysis']>;
+}): ReactNode {
   const { path, text, statuses, edit, undo, redo, reveal } = useOpenMachine();
   const { machine, caps } = useMachineDrawing(path, analysis);
   const isCurrent = machine.text === text;
@@ -70,21 +73,12 @@ function AnalysedCanvas({ analysis }: { analysis: NonNullable<OpenMachine['analy
   const remove = removal && (() => void (apply(removal) && choose(undefined)));
   const add = (): void => addAt(placeAfter(machine, selection));
 
-  /** A wire was dragged from a port, and let go on another, on a step or on nothing. */
-  const onConnectEnd: OnConnectEnd = (event, { fromHandle: from, toHandle: to, isValid }) => {
-    const { clientX, clientY } = 'changedTouches' in event ? event.changedTouches[0]! : event;
-    const under = document.elementFromPoint(clientX, clientY);
-    if (!from || !under?.closest('.react-flow')) return;
-    const other = isValid && to ? to.nodeId : under.closest('.vertex')?.parentElement!.dataset.id;
-    if (other === from.nodeId) return;
-    const indexOf = (id?: string): number => machine.drawing.vertices.findIndex((each) => each.id === id);
-    const isForward = from.type === 'source';
-    const [maker, reader] = isForward ? [from.nodeId, other] : [other, from.nodeId];
-    const ends = [from.id!, (isValid && to?.id) || undefined];
-    const [output, argument] = isForward ? ends : ends.reverse();
-    const node = output ?? machine.drawing.vertices[indexOf(maker)]?.outputs[0]?.id;
-    const drawn = machine.steps[indexOf(reader)];
-    if (!drawn) return isForward ? addAt({ source: node }) : undefined;
+  function onWire(from: WireEnd | undefined, to: WireEnd | undefined): void {
+    const node =
+      from?.port ?? machine.drawing.vertices.find(({ id }) => id === from?.vertex)?.outputs[0]?.id;
+    const [reader, argument] = [selectionOf(machine, to?.vertex), to?.port];
+    if (reader?.kind !== 'step') return node ? addAt({ source: node }) : undefined;
+    const { drawn } = reader;
     if (!node) {
       const [source] = drawn.inputs.find((port) => port.id === argument)?.nodes ?? [];
       return addAt({ source, reader: { step: drawn.step, argument: argument!, node: source } });
@@ -92,7 +86,7 @@ function AnalysedCanvas({ analysis }: { analysis: NonNullable<OpenMachine['analy
     const readings = waysToRead(drawn, node, argument);
     if (readings.length > 1) setChoice({ node, readings });
     else if (readings[0]) apply((edits) => edits.wire(readings[0]!, node));
-  };
+  }
 
   function onKeyDown(event: KeyboardEvent): void {
     const [key, target] = [event.key.toLowerCase(), event.target as HTMLElement];
@@ -137,7 +131,9 @@ function AnalysedCanvas({ analysis }: { analysis: NonNullable<OpenMachine['analy
         <div className="canvas-graph">
           <div className="canvas-top">
             {!isEmpty && addButton}
-            {refusal?.text === text && refusal.key === key && <ErrorNotice error={refusal.failure} />}
+            {refusal?.text === text && refusal.key === key && (
+              <ErrorNotice error={refusal.failure} />
+            )}
             {problem && (
               <button
                 className="notice"
@@ -145,7 +141,8 @@ function AnalysedCanvas({ analysis }: { analysis: NonNullable<OpenMachine['analy
                 disabled={problem.at?.file !== path}
                 onClick={() => reveal(problem.at!.offset, problem.at!.end_offset)}
               >
-                {problem.at && `${problem.at.file === path ? 'Line ' : `${problem.at.file}:`}${problem.at.line}: `}
+                {problem.at &&
+                  `${problem.at.file === path ? 'Line ' : `${problem.at.file}:`}${problem.at.line}: `}
                 {problem.message}
               </button>
             )}
@@ -154,7 +151,8 @@ function AnalysedCanvas({ analysis }: { analysis: NonNullable<OpenMachine['analy
             <Empty icon={Workflow} title="This machine has no steps yet">
               <p>
                 Choose its first step here, or write one in the text, such as{' '}
-                <code>text -&gt; words -&gt; word</code>. Then drag from a step’s output to add the next.
+                <code>text -&gt; words -&gt; word</code>. Then drag from a step’s output to add the
+                next.
               </p>
               {addButton}
             </Empty>
@@ -164,12 +162,17 @@ function AnalysedCanvas({ analysis }: { analysis: NonNullable<OpenMachine['analy
               statuses={statuses}
               selected={id}
               onSelect={choose}
-              onConnectEnd={onConnectEnd}
+              onWire={onWire}
             />
           )}
         </div>
         {selection && (
-          <SelectionPanel key={key} selection={selection} onRemove={remove} onClose={() => choose(undefined)} />
+          <SelectionPanel
+            key={key}
+            selection={selection}
+            onRemove={remove}
+            onClose={() => choose(undefined)}
+          />
         )}
         {place && <CapPicker place={place} onClose={() => addAt(undefined)} />}
         {choice && <WireDialog {...choice} onClose={() => setChoice(undefined)} />}

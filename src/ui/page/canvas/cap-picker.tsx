@@ -41,7 +41,10 @@ export function CapPicker({ place, onClose }: { place: Place; onClose: () => voi
   }
 
   return (
-    <Dialog title={reader ? `Add a step before ${reader.step.alias}` : 'Add a step'} onClose={onClose}>
+    <Dialog
+      title={reader ? `Add a step before ${reader.step.alias}` : 'Add a step'}
+      onClose={onClose}
+    >
       <div className="row">
         <input
           data-autofocus
@@ -59,7 +62,10 @@ export function CapPicker({ place, onClose }: { place: Place; onClose: () => voi
         {!reader && (
           <label className="row cap-source">
             <span className="muted">It reads</span>
-            <select value={source ?? ''} onChange={({ target }) => setSource(target.value || undefined)}>
+            <select
+              value={source ?? ''}
+              onChange={({ target }) => setSource(target.value || undefined)}
+            >
               <option value="">A new input</option>
               {nodes.map((node) => (
                 <option key={node.id}>{node.id}</option>
@@ -90,7 +96,9 @@ export function CapPicker({ place, onClose }: { place: Place; onClose: () => voi
             <small>{cap.description.split('\n')[0]}</small>
           </div>
         ))}
-        {data && caps.length === 0 && <p className="empty">No cap that fits here has these words.</p>}
+        {data && caps.length === 0 && (
+          <p className="empty">No cap that fits here has these words.</p>
+        )}
       </div>
       {!isTrusted && <small>The caps of modules are listed once you trust the project.</small>}
     </Dialog>

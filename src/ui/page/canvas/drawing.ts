@@ -1,6 +1,5 @@
 import { MediaUrn } from '../../../caps/media-urn.js';
 import { nameOfType } from '../../../caps/shorthand.js';
-import type { StepJson } from '../../../plan/json.js';
 
 export interface ValueType {
   /** A media URN. */
@@ -13,6 +12,11 @@ export interface Port {
   readonly id: string;
   readonly label: string;
   readonly value: ValueType | undefined;
+}
+
+export interface OutputPort extends Port {
+  /** Its name in the cap. */
+  readonly output?: string | null;
 }
 
 export interface InputPort extends Port {
@@ -29,10 +33,9 @@ export interface Vertex {
   readonly detail?: string | undefined;
   readonly problem?: string | undefined;
   readonly inputs: readonly InputPort[];
-  readonly outputs: readonly Port[];
+  readonly outputs: readonly OutputPort[];
   /** The index of the innermost box that it is in. */
   readonly box: number | null;
-  readonly step?: StepJson;
 }
 
 export interface Wire {

@@ -1,11 +1,8 @@
 import {
   BaseEdge,
-  type Dimensions,
-  type Edge,
   type EdgeProps,
+  getSmoothStepPath,
   Handle,
-  type Node,
-  type NodeHandle,
   type NodeProps,
   Position,
   type XYPosition,
@@ -14,42 +11,18 @@ import { CircleAlert, Flag, LogIn, Repeat } from 'lucide-react';
 import { createContext, type ReactNode, use } from 'react';
 
 import type { StepStatus } from '../editor/open-machine.js';
-import { fullType, type Port, shortType, type Vertex, type Wire } from './drawing.js';
-
-export type VertexNode = Node<{ vertex: Vertex }, 'vertex'>;
-export type BoxNode = Node<{ label: string }, 'box'>;
-export type WireEdge = Edge<{ wire: Wire; points: readonly XYPosition[] }, 'wire'>;
+import { fullType, type Port, shortType } from './drawing.js';
+import {
+  type BoxNode,
+  EDGE_HANDLE,
+  edgeHandleAt,
+  handleOf,
+  type VertexNode,
+  type WireEdge,
+} from './geometry.js';
 
 /** Apart from the nodes, since a run changes these several times a second. */
 export const StatusContext = createContext<ReadonlyMap<string, StepStatus>>(new Map());
-
-/** These agree with graph.css, so that a vertex can be placed without being rendered. */
-const [PORT_HEIGHT, LINE_HEIGHT] = [18, 18];
-
-/** The hidden handles at the ends of a wire that carries no value. No port has this name. */
-export const AFTER = '(after)';
-
-export function sizeOf(vertex: Vertex, hasStatuses: boolean): Dimensions {
-  if (vertex.kind !== 'step') return { width: 200, height: 36 };
-  const lines = 1 + Number(vertex.detail !== undefined) + Number(hasStatuses);
-  const ports = Math.max(vertex.inputs.length, vertex.outputs.length);
-  return { width: Math.max(232, ports * 116), height: 22 + lines * LINE_HEIGHT };
-}
-
-export function handlesOf({ inputs, outputs }: Vertex, size: Dimensions): NodeHandle[] {
-  const row = (ports: readonly Pick<Port, 'id'>[], isTop: boolean): NodeHandle[] =>
-    ports.map(({ id }, index) => ({
-      id,
-      type: isTop ? 'target' : 'source',
-      position: isTop ? Position.Top : Position.Bottom,
-      x: (size.width * (index + 0.5)) / ports.length,
-      y: (isTop ? 0 : size.height) - PORT_HEIGHT / 2,
-      width: 0,
-      height: PORT_HEIGHT,
-    }));
-  const after = [{ id: AFTER }];
-  return [row(inputs, true), row(outputs, false), row(after, true), row(after, false)].flat();
-}
 
 function Ports(props: { ports: readonly Port[]; isTop: boolean; canWire: boolean }): ReactNode {
   const { ports, isTop, canWire } = props;
@@ -59,7 +32,7 @@ function Ports(props: { ports: readonly Port[]; isTop: boolean; canWire: boolean
   const handles = ports.map(({ id, label, value }, index) => (
     <Handle
       key={id}
-      id={id}
+      id={handleOf(id)}
       {...side}
       isConnectable={canWire}
       isConnectableStart={canWire}
@@ -74,7 +47,16 @@ function Ports(props: { ports: readonly Port[]; isTop: boolean; canWire: boolean
       {value && <span>{shortType(value)}</span>}
     </Handle>
   ));
-  return [handles, <Handle key={AFTER} id={AFTER} {...side} isConnectable={false} />];
+  return [
+    handles,
+    <Handle
+      key="(edge)"
+      id={EDGE_HANDLE}
+      {...side}
+      isConnectable={false}
+      style={{ left: `${100 * edgeHandleAt(ports)}%` }}
+    />,
+  ];
 }
 
 function VertexCard({ data: { vertex }, isConnectable }: NodeProps<VertexNode>): ReactNode {
@@ -109,20 +91,34 @@ function BoxFrame({ data: { label } }: NodeProps<BoxNode>): ReactNode {
   );
 }
 
-function WirePath({ data, sourceX, sourceY, targetX, targetY }: EdgeProps<WireEdge>): ReactNode {
-  let last = { x: sourceX, y: sourceY };
-  let path = `M${sourceX},${sourceY}`;
-  for (const next of [...data!.points, { x: targetX, y: targetY - 5 }]) {
-    const middle = (last.y + next.y) / 2;
-    path += `C${last.x},${middle} ${next.x},${middle} ${next.x},${next.y}`;
-    last = next;
-  }
+function WirePath(props: EdgeProps<WireEdge>): ReactNode {
+  const { data, label, sourceX, sourceY, targetX, targetY } = props;
+  const { points } = data!;
+  const [path, labelX, labelY] =
+    targetY < sourceY
+      ? getSmoothStepPath({ ...props, centerX: points[0]?.x, offset: 14, borderRadius: 10 })
+      : curveThrough([{ x: sourceX, y: sourceY }, ...points, { x: targetX, y: targetY - 5 }]);
   return (
     <>
-      <BaseEdge path={path} />
+      <BaseEdge path={path} label={label} labelX={labelX} labelY={labelY} />
       <path className="arrow" d={`M${targetX},${targetY}l-4,-6h8z`} />
     </>
   );
+}
+
+/** It runs straight down through each point. The label's place is on its first bend. */
+function curveThrough(points: readonly XYPosition[]): [path: string, x: number, y: number] {
+  const [start, second] = points as [XYPosition, XYPosition];
+  const bends = points.slice(1).map((to, index) => {
+    const from = points[index]!;
+    const middle = (from.y + to.y) / 2;
+    return `C${from.x},${middle} ${to.x},${middle} ${to.x},${to.y}`;
+  });
+  return [
+    `M${start.x},${start.y}${bends.join('')}`,
+    (start.x + second.x) / 2,
+    (start.y + second.y) / 2,
+  ];
 }
 
 export const NODE_TYPES = { vertex: VertexCard, box: BoxFrame };

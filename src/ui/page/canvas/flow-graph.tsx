@@ -37,7 +37,11 @@ function TrustedFlowGraph({ path, version }: FlowProps): ReactNode {
         <span className="badge">Read-only, as last saved</span>
         <ErrorNotice error={error} />
       </div>
-      {drawing ? <ReadOnlyGraph drawing={drawing} /> : !error && <p className="empty">Loading the flow…</p>}
+      {drawing ? (
+        <ReadOnlyGraph drawing={drawing} />
+      ) : (
+        !error && <p className="empty">Loading the flow…</p>
+      )}
     </div>
   );
 }
@@ -49,7 +53,12 @@ function flowDrawing(diagram: readonly DiagramVertex[]): Drawing {
       return { id, kind: 'step', name, title: name, detail, inputs: [], outputs: [], box: null };
     }),
     wires: diagram.flatMap(({ id, edges }, to) =>
-      edges.map(({ from, label }, index) => ({ id: `${id} ${index}`, from: indexes.get(from)!, to, label })),
+      edges.map(({ from, label }, index) => ({
+        id: `${id} ${index}`,
+        from: indexes.get(from)!,
+        to,
+        label,
+      })),
     ),
     boxes: [],
   };

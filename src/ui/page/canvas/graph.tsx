@@ -3,29 +3,37 @@ import './graph.css';
 
 import {
   Background,
+  type OnConnectEnd,
   Panel,
   ReactFlow,
-  type ReactFlowProps,
   ReactFlowProvider,
   useReactFlow,
 } from '@xyflow/react';
 import { Maximize, Minus, Plus } from 'lucide-react';
-import { type KeyboardEvent, type ReactNode, type Ref, useMemo } from 'react';
+import {
+  type KeyboardEvent,
+  memo,
+  type ReactNode,
+  type RefObject,
+  useLayoutEffect,
+  useMemo,
+  useRef,
+} from 'react';
 
 import { ErrorNotice } from '../common/messages.js';
 import type { StepStatus } from '../editor/open-machine.js';
-import type { Drawing, Vertex } from './drawing.js';
+import type { Drawing } from './drawing.js';
+import { EDGE_TYPES, NODE_TYPES, StatusContext } from './elements.js';
 import {
-  AFTER,
   type BoxNode,
-  EDGE_TYPES,
-  handlesOf,
-  NODE_TYPES,
-  StatusContext,
+  edgesOf,
+  nodesOf,
+  type PlacedDrawing,
+  portOf,
   type VertexNode,
   type WireEdge,
-} from './elements.js';
-import { type PlacedDrawing, useLayout } from './use-layout.js';
+} from './geometry.js';
+import { useLayout } from './use-layout.js';
 import { useView } from './use-view.js';
 
 /** Dagre's time grows much faster than a wide graph does. */
@@ -45,14 +53,15 @@ export interface GraphProps {
   readonly statuses?: ReadonlyMap<string, StepStatus> | undefined;
   /** The id of a vertex or of a wire. */
   readonly selected: string | undefined;
-  readonly onSelect: (vertex: Vertex | undefined) => void;
-  /** Without these the graph is read-only. */
-  readonly editing?: Pick<
-    ReactFlowProps<VertexNode | BoxNode, WireEdge>,
-    'onConnectEnd' | 'onEdgeClick' | 'isValidConnection'
-  >;
-  /** The element that takes the focus and the keys. */
-  readonly ref?: Ref<HTMLDivElement>;
+  readonly onSelect: (id: string | undefined) => void;
+  /** A wire was dragged from a port. The end that was let go on nothing is undefined. */
+  readonly onWire?: ((from: WireEnd | undefined, to: WireEnd | undefined) => void) | undefined;
+}
+
+export interface WireEnd {
+  readonly vertex: string;
+  /** Undefined if the wire was let go on the vertex itself. */
+  readonly port: string | undefined;
 }
 
 /** Fills its parent, which must have a height. */
@@ -66,18 +75,38 @@ export function Graph(props: GraphProps): ReactNode {
   );
 }
 
-function LaidOutGraph({ statuses = NO_STATUSES, ...props }: GraphProps): ReactNode {
-  const { placed, error } = useLayout(props.drawing, statuses.size > 0);
+function LaidOutGraph(props: GraphProps): ReactNode {
+  const { drawing, statuses = NO_STATUSES, selected } = props;
+  const { placed, error } = useLayout(drawing, statuses.size > 0);
+  // The handlers change with every key that is typed, which must not render the graph again.
+  const handlers = useRef(props);
+  useLayoutEffect(() => void (handlers.current = props));
   if (error) return <ErrorNotice error={error} />;
   return (
     <StatusContext value={statuses}>
-      <ReactFlowProvider>{placed && <PlacedGraph {...props} placed={placed} />}</ReactFlowProvider>
+      <ReactFlowProvider>
+        {placed && (
+          <PlacedGraph
+            placed={placed}
+            selected={selected}
+            handlers={handlers}
+            canEdit={!!props.onWire}
+          />
+        )}
+      </ReactFlowProvider>
     </StatusContext>
   );
 }
 
-function PlacedGraph(props: GraphProps & { placed: PlacedDrawing }): ReactNode {
-  const { placed, selected, onSelect, editing, ref } = props;
+interface PlacedProps {
+  readonly placed: PlacedDrawing;
+  readonly selected: string | undefined;
+  readonly handlers: RefObject<Pick<GraphProps, 'onSelect' | 'onWire'>>;
+  readonly canEdit: boolean;
+}
+
+const PlacedGraph = memo(({ placed, selected, handlers, canEdit }: PlacedProps): ReactNode => {
+  const onSelect = (id: string | undefined): void => handlers.current.onSelect(id);
   const { vertices } = placed.drawing;
   const nodes = useMemo(() => nodesOf(placed, selected), [placed, selected]);
   const edges = useMemo(() => edgesOf(placed, selected), [placed, selected]);
@@ -100,16 +129,28 @@ function PlacedGraph(props: GraphProps & { placed: PlacedDrawing }): ReactNode {
       DIRECTIONS[event.key],
       buttons.find(({ key }) => key === event.key),
     ];
-    if (direction) onSelect(vertices[neighbour(placed, current, direction)]);
+    if (direction) onSelect(vertices[neighbour(placed, current, direction)]?.id);
     else if (button) press(button);
     else if (event.key === 'Escape') onSelect(undefined);
     else return;
     event.preventDefault();
   }
 
+  const onConnectEnd: OnConnectEnd = (event, { fromHandle, toHandle, isValid }) => {
+    const { clientX, clientY } = 'changedTouches' in event ? event.changedTouches[0]! : event;
+    const under = document.elementFromPoint(clientX, clientY);
+    if (!fromHandle || !under?.closest('.react-flow')) return;
+    const handle = isValid ? toHandle : null;
+    const vertex = handle?.nodeId ?? under.closest('.vertex')?.parentElement!.dataset.id;
+    if (vertex === fromHandle.nodeId) return;
+    const start = { vertex: fromHandle.nodeId, port: portOf(fromHandle.id) };
+    const end = vertex === undefined ? undefined : { vertex, port: portOf(handle?.id) };
+    if (fromHandle.type === 'source') handlers.current.onWire?.(start, end);
+    else handlers.current.onWire?.(end, start);
+  };
+
   return (
     <ReactFlow<VertexNode | BoxNode, WireEdge>
-      ref={ref}
       tabIndex={0}
       aria-label="Graph. The arrow keys choose a step."
       onKeyDown={onKeyDown}
@@ -123,9 +164,11 @@ function PlacedGraph(props: GraphProps & { placed: PlacedDrawing }): ReactNode {
       panOnScroll
       zoomOnDoubleClick={false}
       onMove={(event) => event && onMoved()}
-      onNodeClick={(_, node) => onSelect(node.type === 'vertex' ? node.data.vertex : undefined)}
+      onNodeClick={(_, node) => onSelect(node.type === 'vertex' ? node.id : undefined)}
       onPaneClick={() => onSelect(undefined)}
-      nodesConnectable={editing !== undefined}
+      onEdgeClick={canEdit ? (_, edge) => onSelect(edge.id) : undefined}
+      nodesConnectable={canEdit}
+      onConnectEnd={onConnectEnd}
       connectOnClick={false}
       connectionDragThreshold={4}
       // Positions come from the layout, and the selection and its keys from the props.
@@ -138,8 +181,6 @@ function PlacedGraph(props: GraphProps & { placed: PlacedDrawing }): ReactNode {
       deleteKeyCode={null}
       selectionKeyCode={null}
       panActivationKeyCode={null}
-      attributionPosition="bottom-right"
-      {...editing}
     >
       <Background gap={18} color="var(--border)" size={1.5} />
       <p className="graph-announcement" aria-live="polite">
@@ -161,54 +202,7 @@ function PlacedGraph(props: GraphProps & { placed: PlacedDrawing }): ReactNode {
       </Panel>
     </ReactFlow>
   );
-}
-
-function nodesOf(
-  { drawing, layout }: PlacedDrawing,
-  selected: string | undefined,
-): (VertexNode | BoxNode)[] {
-  const boxes = drawing.boxes.flatMap(({ label }, index): BoxNode[] => {
-    if (!layout.boxes[index]) return [];
-    const { x, y, ...size } = layout.boxes[index];
-    const place = { position: { x, y }, ...size, measured: size, handles: [], zIndex: -1 };
-    return [{ id: `box ${index}`, type: 'box', data: { label }, ...place }];
-  });
-  const vertices = drawing.vertices.map((vertex, index): VertexNode => {
-    const { x, y, ...size } = layout.vertices[index]!;
-    return {
-      id: vertex.id,
-      type: 'vertex',
-      data: { vertex },
-      position: { x, y },
-      ...size,
-      measured: size,
-      handles: handlesOf(vertex, size),
-      selected: vertex.id === selected,
-      ariaRole: 'group',
-      ariaLabel: `${vertex.kind} ${vertex.name}`,
-      domAttributes: { 'aria-current': vertex.id === selected },
-    };
-  });
-  return [...boxes, ...vertices];
-}
-
-function edgesOf({ drawing, layout }: PlacedDrawing, selected: string | undefined): WireEdge[] {
-  return drawing.wires.map((wire, index) => {
-    const [from, to] = [drawing.vertices[wire.from]!, drawing.vertices[wire.to]!];
-    return {
-      id: wire.id,
-      type: 'wire',
-      data: { wire, points: layout.wires[index]! },
-      source: from.id,
-      target: to.id,
-      sourceHandle: wire.ports?.node ?? AFTER,
-      targetHandle: wire.ports?.argument ?? AFTER,
-      selected: wire.id === selected,
-      className: wire.ports ? '' : 'after',
-      ariaLabel: wire.ports ? `${wire.ports.node} to ${to.id}` : `${to.name} after ${from.name}`,
-    };
-  });
-}
+});
 
 /** The nearest vertex in a direction, or the topmost if none is selected. */
 function neighbour(

@@ -58,11 +58,17 @@ function layOut({ vertices, wires, boxes }: Structure): Layout {
     const height = rowHeights.get(y);
     return height ? [-1, 1].map((side) => ({ x, y: y + side * (height / 2 + 4) })) : [];
   };
+  function pointsOf([from, to]: readonly [number, number], index: number): XYPosition[] {
+    const [start, end] = [rects[from]!, rects[to]!];
+    if (start.y < end.y)
+      return graph.edge(`v${from}`, `v${to}`, `w${index}`).points!.slice(1, -1).flatMap(pastRow);
+    // A wire that closes a loop goes back up on the right of all that it passes.
+    const passed = rects.filter(({ y }) => y >= end.y && y <= start.y);
+    return [{ x: Math.max(...passed.map(({ x, width }) => x + width)) + 28, y: end.y }];
+  }
   return {
     vertices: rects,
-    wires: wires.map(([from, to], index) =>
-      graph.edge(`v${from}`, `v${to}`, `w${index}`).points!.slice(1, -1).flatMap(pastRow),
-    ),
+    wires: wires.map(pointsOf),
     boxes: boxes.map((_, box) => (graph.hasNode(`box${box}`) ? rectOf(`box${box}`) : undefined)),
   };
 }

@@ -32,13 +32,20 @@ export function drawMachine(
   const { text } = analysis;
   const plan = withIncludesAsSteps(analysis.plan ?? analysis.sketch, path, text);
   const problemsIn = (start: number, end: number): Problem[] =>
-    analysis.problems.filter(({ at }) => at?.file === path && at.offset >= start && at.offset < end);
+    analysis.problems.filter(
+      ({ at }) => at?.file === path && at.offset >= start && at.offset < end,
+    );
   const steps = stepsOf(plan).map((drawn): MachineStep => {
     const { alias, span } = drawn.step;
     const problems = problemsIn(span.offset, span.end_offset);
     const about = analysis.unseen.includes(alias) ? 'Not loaded' : caps.get(alias)?.description;
     // There is always a line for details, so that an error moves nothing when it appears.
-    return { ...drawn, detail: drawn.detail ?? about ?? '', problem: problems[0]?.message, problems };
+    return {
+      ...drawn,
+      detail: drawn.detail ?? about ?? '',
+      problem: problems[0]?.message,
+      problems,
+    };
   });
 
   // A statement is broken for most of the time that it is being changed. Its step keeps its place.
@@ -48,12 +55,16 @@ export function drawMachine(
   statements.forEach(({ kind, at }, index) => {
     if (kind !== 'broken') return;
     const words = wordsOf(at);
-    const found = lost.findIndex(({ name, title }) => words.includes(name) || words.includes(title));
+    const found = lost.findIndex(
+      ({ name, title }) => words.includes(name) || words.includes(title),
+    );
     if (found < 0) return;
     const [old] = lost.splice(found, 1) as [MachineStep];
     // What is missing at its end is reported where the next statement begins.
     const problems = problemsIn(at.start, (statements[index + 1]?.at.start ?? text.length) + 1);
-    const box = boxes.findIndex(({ label }) => label === previous!.drawing.boxes[old.box ?? -1]?.label);
+    const box = boxes.findIndex(
+      ({ label }) => label === previous!.drawing.boxes[old.box ?? -1]?.label,
+    );
     steps.push({
       ...old,
       step: { ...old.step, span: { ...old.step.span, offset: at.start, end_offset: at.end } },

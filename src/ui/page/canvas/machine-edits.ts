@@ -48,7 +48,9 @@ export class MachineEdits {
   /** In place of the reading's node, or of the argument's constant. */
   wire(reading: Reading, node: string): TextChange[] {
     const { at, sources } = this.wiringOf(reading.step);
-    const { main, sequence } = reading.step.arguments.find(({ name }) => name === reading.argument)!;
+    const { main, sequence } = reading.step.arguments.find(
+      ({ name }) => name === reading.argument,
+    )!;
     const named = sources.filter(({ name }) => name?.text === reading.argument);
     const constant = sequence ? undefined : named.find(({ member }) => member.kind === 'constant');
     return edit.wire(this.text, at.start, node, {
@@ -81,11 +83,15 @@ export class MachineEdits {
   private wiringOf({ name, alias, span }: StepJson): WiringStatement {
     const named = edit
       .wiringsOf(edit.syntaxOf(this.text))
-      .filter(({ step, targets }) => step.text === alias && (targets[0]?.node ?? step).text === name);
+      .filter(
+        ({ step, targets }) => step.text === alias && (targets[0]?.node ?? step).text === name,
+      );
     const isCurrent = this.text === this.drawnText;
     // A step with no target shares its name with any other use of its cap.
     const isUnique = named.length === 1 && name !== alias;
-    const found = isUnique ? named[0] : named.find(({ at }) => isCurrent && at.start === span.offset);
+    const found = isUnique
+      ? named[0]
+      : named.find(({ at }) => isCurrent && at.start === span.offset);
     if (found) return found;
     throw usage(`the step \`${name}\` has changed in the text`, 'correct it there, or try again');
   }

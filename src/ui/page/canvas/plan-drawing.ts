@@ -16,9 +16,16 @@ export function planDrawing(plan: PlanJson): Drawing {
 export function stepsOf(plan: PlanJson): DrawnStep[] {
   const reads = byStep(plan.edges, ({ to }) => to);
   const targets = byStep(plan.nodes, ({ step }) => step);
-  return plan.steps.map((step, index): DrawnStep => {
+  return plan.steps.map((whole, index): DrawnStep => {
+    // A cap that is not loaded may have several arguments with an empty name.
+    const args = whole.arguments.filter(
+      ({ name }, at, all) => all.findIndex((each) => each.name === name) === at,
+    );
+    const step = { ...whole, arguments: args };
     const inputs = step.arguments.flatMap((arg) => {
-      const nodes = (reads[index] ?? []).flatMap((edge) => (edge.argument === arg.name ? edge.node : []));
+      const nodes = (reads[index] ?? []).flatMap((edge) =>
+        edge.argument === arg.name ? edge.node : [],
+      );
       const hasPort = nodes.length > 0 || (arg.main && arg.constants.length === 0);
       return hasPort ? { id: arg.name, label: arg.main ? '' : arg.name, value: arg, nodes } : [];
     });
@@ -42,7 +49,12 @@ export function stepsOf(plan: PlanJson): DrawnStep[] {
       badge: policy.join(', '),
       detail: settings.join(', ') || undefined,
       inputs,
-      outputs: (targets[index] ?? []).map((value) => ({ id: value.name, label: value.name, value })),
+      outputs: (targets[index] ?? []).map((value) => ({
+        id: value.name,
+        label: value.name,
+        value,
+        output: value.output,
+      })),
       box: step.map,
       after: step.after.map((other) => plan.steps[other]!.name),
     };
@@ -68,7 +80,12 @@ export function connect(
     add({ kind, name, title: name, inputs: [], outputs: [], box: null, ...ports });
   const wires = new Map<string, Wire>();
   function wire(from: number, to: number, more: Pick<Wire, 'ports' | 'label'>): void {
-    const id = [vertices[from]!.id, more.ports?.node, vertices[to]!.id, more.ports?.argument].join();
+    const id = [
+      vertices[from]!.id,
+      more.ports?.node,
+      vertices[to]!.id,
+      more.ports?.argument,
+    ].join();
     wires.set(id, { id, from, to, ...more });
   }
 

@@ -18,5 +18,5 @@ export function PlanGraph({ plan, statuses }: { plan: PlanJson } & Statuses): Re
 
 export function ReadOnlyGraph(props: { drawing: Drawing } & Statuses): ReactNode {
   const [selected, setSelected] = useState<string>();
-  return <Graph {...props} selected={selected} onSelect={(vertex) => setSelected(vertex?.id)} />;
+  return <Graph {...props} selected={selected} onSelect={setSelected} />;
 }

@@ -8,7 +8,10 @@ export type Selection =
   | { readonly kind: 'wire'; readonly reading: Reading };
 
 /** What the id of a vertex or a wire stands for. */
-export function selectionOf({ steps, drawing }: MachineDrawing, id: string | undefined): Selection | undefined {
+export function selectionOf(
+  { steps, drawing }: MachineDrawing,
+  id: string | undefined,
+): Selection | undefined {
   const index = drawing.vertices.findIndex((vertex) => vertex.id === id);
   if (steps[index]) return { kind: 'step', drawn: steps[index] };
   const vertex = drawing.vertices[index] as (Vertex & { kind: 'input' | 'result' }) | undefined;

@@ -17,8 +17,7 @@ export function StepForm({ drawn }: { drawn: MachineStep }): ReactNode {
   if (drawn.isBroken) return [notices, <p key="help">Correct this step in the text.</p>];
 
   const cap = caps.get(step.alias);
-  const declared = cap?.outputs.map(({ name, main, description }) => ({ name, main, description }));
-  const offered = [...(declared ?? []), { ...ERROR_OUTPUT, main: false }].filter(
+  const offered = [...(cap?.outputs ?? []), { ...ERROR_OUTPUT, main: false }].filter(
     ({ name }, index, all) =>
       step.cap !== null &&
       all.findIndex((each) => each.name === name) === index &&
@@ -38,7 +37,11 @@ export function StepForm({ drawn }: { drawn: MachineStep }): ReactNode {
       ))}
       <hr />
       {outputs.map((port, index) => (
-        <NodeField key={index} port={port} label={index === 0 ? 'Name' : `Name of ${port.output}`} />
+        <NodeField
+          key={index}
+          port={port}
+          label={index === 0 ? 'Name' : `Name of ${port.output}`}
+        />
       ))}
       <div className="row more-outputs">
         {offered.map(({ name, main, description }) => (

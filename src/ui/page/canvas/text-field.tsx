@@ -12,7 +12,13 @@ interface TextFieldProps {
 }
 
 /** Changes the machine on Enter or on leaving it, so that a value is one step of the undo history. */
-export function TextField({ label, value, placeholder, isName, onCommit }: TextFieldProps): ReactNode {
+export function TextField({
+  label,
+  value,
+  placeholder,
+  isName,
+  onCommit,
+}: TextFieldProps): ReactNode {
   const { isCurrent } = useEditing();
   const [draft, setDraft] = useState<{ text: string; state: 'typed' | 'refused' | 'sent' }>();
   if (draft?.state === 'sent' && isCurrent) setDraft(undefined);

@@ -2,13 +2,8 @@ import { useQuery } from '@tanstack/react-query';
 import { useMemo, useState } from 'react';
 
 import type { Drawing } from './drawing.js';
-import { sizeOf } from './elements.js';
+import { type PlacedDrawing, sizeOf } from './geometry.js';
 import type { Layout, Structure } from './layout-worker.js';
-
-export interface PlacedDrawing {
-  readonly drawing: Drawing;
-  readonly layout: Layout;
-}
 
 /** The latest drawing that has positions. A change of its words alone is not laid out again. */
 export function useLayout(

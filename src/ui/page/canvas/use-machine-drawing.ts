@@ -24,7 +24,11 @@ export function useMachineDrawing(
     caps,
     machine: drawMachine(path, analysis, caps, previous),
   });
-  const [drawn, setDrawn] = useState<{ analysis: object; caps: typeof caps; machine: MachineDrawing }>(draw);
+  const [drawn, setDrawn] = useState<{
+    analysis: object;
+    caps: typeof caps;
+    machine: MachineDrawing;
+  }>(draw);
   if (drawn.analysis === analysis && drawn.caps === caps) return drawn;
   const next = draw(drawn.machine);
   setDrawn(next);

@@ -17,7 +17,11 @@ interface Selected {
 /** The panels share the selected step. A node or a wire is selected only on the canvas. */
 export function useSelection(machine: MachineDrawing, isCurrent: boolean): Selected {
   const { selected: step, select, highlight } = useOpenMachine();
-  const [own, setOwn] = useState<{ id?: string | undefined; key: number; last?: Selection | undefined }>({ key: 0 });
+  const [own, setOwn] = useState<{
+    id?: string | undefined;
+    key: number;
+    last?: Selection | undefined;
+  }>({ key: 0 });
   const id = stepIn(own.id) === step ? own.id : step && `step ${step}`;
   // Between a rename and its analysis the form stays, and so keeps the focus.
   const selection = selectionOf(machine, id) ?? (isCurrent ? undefined : own.last);
@@ -27,7 +31,9 @@ export function useSelection(machine: MachineDrawing, isCurrent: boolean): Selec
   }
 
   const span = isCurrent && selection?.kind === 'step' ? selection.drawn.step.span : undefined;
-  const show = useEffectEvent(() => highlight(span && { start: span.offset, end: span.end_offset }));
+  const show = useEffectEvent(() =>
+    highlight(span && { start: span.offset, end: span.end_offset }),
+  );
   useEffect(() => void (isCurrent && show()), [isCurrent, span?.offset, span?.end_offset]);
   useEffect(() => () => highlight(undefined), [highlight]);
 
@@ -40,7 +46,10 @@ export function useSelection(machine: MachineDrawing, isCurrent: boolean): Selec
       if (!selection || id !== `${selection.kind} ${from}`) return;
       const last =
         selection.kind === 'step'
-          ? { ...selection, drawn: { ...selection.drawn, step: { ...selection.drawn.step, name: to } } }
+          ? {
+              ...selection,
+              drawn: { ...selection.drawn, step: { ...selection.drawn.step, name: to } },
+            }
           : selection;
       set({ id: `${selection.kind} ${to}`, key: own.key, last });
     },

@@ -1,7 +1,7 @@
 import { type Rect, useReactFlow, useViewportStore } from '@xyflow/react';
 import { useEffectEvent, useLayoutEffect, useRef } from 'react';
 
-import type { PlacedDrawing } from './use-layout.js';
+import type { PlacedDrawing } from './geometry.js';
 
 const MARGIN = 24;
 /** On opening, a large graph is shown in part rather than too small to read. */

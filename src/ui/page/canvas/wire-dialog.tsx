@@ -37,7 +37,12 @@ export function WireDialog(props: WireChoice & { onClose: () => void }): ReactNo
           apply((edits) => edits.wire(reading, node));
         };
         return (
-          <button key={index} className="wire-choice" data-autofocus={index === 0 || undefined} onClick={choose}>
+          <button
+            key={index}
+            className="wire-choice"
+            data-autofocus={index === 0 || undefined}
+            onClick={choose}
+          >
             <span className="grow">
               As <strong>{arg.name || 'its input'}</strong>
               {old ? `, in place of ${old}` : isMore && ', after what it already reads'}

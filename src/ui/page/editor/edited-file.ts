@@ -43,6 +43,11 @@ export class EditedFile {
     return toStored(text, base.text) === base.text ? undefined : { base, text };
   }
 
+  /** Of the text that was last read or saved. */
+  get version(): string {
+    return this.base.version;
+  }
+
   /** One step of the undo history. */
   edit(changes: readonly TextChange[]): void {
     this.view.dispatch({

@@ -7,7 +7,7 @@ import { DiskNotice } from './disk-notice.js';
 import { Drawer } from './drawer.js';
 import type { EditedFile } from './edited-file.js';
 import { useOpenMachine } from './open-machine.js';
-import { CanvasPanel } from './panels.js';
+import { CanvasPanel, FlowPanel } from './panels.js';
 
 export const VIEWS = ['Text', 'Both', 'Canvas'] as const;
 export type View = (typeof VIEWS)[number];
@@ -33,7 +33,7 @@ export function EditorTools({ file, view, setView }: ToolsProps): ReactNode {
   const isSaved = !file.draft && !file.onDisk;
   return (
     <>
-      {CanvasPanel && isMachine(file.path) && (
+      {hasCanvas(file) && (
         <div className="views" role="group" aria-label="View">
           {VIEWS.map((each) => (
             <button key={each} aria-pressed={each === view} onClick={() => setView(each)}>
@@ -69,23 +69,31 @@ export function EditorTools({ file, view, setView }: ToolsProps): ReactNode {
   );
 }
 
+function hasCanvas({ path, text }: EditedFile): boolean {
+  return isMachine(path) || (/\.[cm]?[jt]s$/i.test(path) && /['"]capdag\/flow['"]/.test(text));
+}
+
 function save(file: EditedFile): void {
   // The file keeps the error, and the editor shows it.
   file.save().catch(() => {});
 }
 
 export function FileEditor({ file, view }: { file: EditedFile; view: View }): ReactNode {
-  const Picture = isMachine(file.path) && view !== 'Text' ? CanvasPanel : undefined;
+  const showsCanvas = hasCanvas(file) && view !== 'Text';
   return (
     <>
       <DiskNotice file={file} />
       <ErrorNotice error={file.saveError} />
       <div className="panes">
-        {(!Picture || view === 'Both') && <TextPane file={file} />}
-        {Picture && (
+        {(!showsCanvas || view === 'Both') && <TextPane file={file} />}
+        {showsCanvas && (
           <div className="canvas-pane">
             <Suspense>
-              <Picture />
+              {isMachine(file.path) ? (
+                <CanvasPanel />
+              ) : (
+                <FlowPanel path={file.path} version={file.version} />
+              )}
             </Suspense>
           </div>
         )}

@@ -12,9 +12,13 @@ export const highlighting = StateField.define<DecorationSet>({
 });
 
 /** Marks a span, and scrolls to it unless the user is typing. The cursor stays where it is. */
-export function highlight(view: EditorView, span: { start: number; end: number } | undefined): void {
+export function highlight(
+  view: EditorView,
+  span: { start: number; end: number } | undefined,
+): void {
   const isShown = span !== undefined && span.end <= view.state.doc.length;
   const marks = Decoration.set(isShown ? [MARK.range(span.start, span.end)] : []);
-  const scroll = isShown && !view.hasFocus ? [EditorView.scrollIntoView(span.start, { yMargin: 40 })] : [];
+  const scroll =
+    isShown && !view.hasFocus ? [EditorView.scrollIntoView(span.start, { yMargin: 40 })] : [];
   view.dispatch({ effects: [setHighlight.of(marks), ...scroll] });
 }

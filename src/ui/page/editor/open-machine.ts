@@ -32,6 +32,8 @@ export interface OpenMachine {
   readonly redo: () => void;
   /** Shows a span in the text. */
   readonly reveal: (start: number, end: number) => void;
+  /** Marks a span in the text, if that is shown, and leaves the focus where it is. */
+  readonly highlight: (span: { start: number; end: number } | undefined) => void;
   /** Rejects if the file could not be saved, as in a conflict. */
   readonly save: () => Promise<void>;
   readonly select: (step: string | undefined) => void;

@@ -1,4 +1,4 @@
-import type { ComponentType } from 'react';
+import { type ComponentType, lazy } from 'react';
 
 import { isAnalysed } from './address.js';
 import { ProblemsPanel } from './problems-panel.js';
@@ -18,7 +18,10 @@ export const DRAWER_TABS: readonly DrawerTab[] = [
 ];
 
 /** Beside the text of a machine. */
-export const CanvasPanel = undefined as ComponentType | undefined;
+export const CanvasPanel = lazy(() => import('../canvas/canvas.js'));
+
+/** Beside the text of a flow. */
+export const FlowPanel = lazy(() => import('../canvas/flow-graph.js'));
 
 /** At the right. It stays while files are switched, and `OpenMachineContext` may be undefined. */
 export const BuilderPanel = undefined as ComponentType | undefined;

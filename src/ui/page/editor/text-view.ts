@@ -14,6 +14,7 @@ import { listCaps } from '../../api/analysis.js';
 import { call } from '../common/client.js';
 import { codeLook } from '../common/code-look.js';
 import { isMachine } from './address.js';
+import { highlighting } from './highlight.js';
 
 export function newTextView(path: string, text: string, onChange: () => void): EditorView {
   return new EditorView({
@@ -25,6 +26,7 @@ export function newTextView(path: string, text: string, onChange: () => void): E
       EditorView.clipboardInputFilter.of((pasted) => pasted.replace(/\r\n?/g, '\n')),
       EditorView.contentAttributes.of({ 'aria-label': `Text of ${path}` }),
       EditorView.updateListener.of(({ docChanged }) => docChanged && onChange()),
+      highlighting,
       history(),
       search({ top: true }),
       bracketMatching(),

@@ -8,6 +8,7 @@ import { call } from '../common/client.js';
 import { useSession } from '../common/session.js';
 import { isAnalysed } from './address.js';
 import type { EditedFile } from './edited-file.js';
+import { highlight } from './highlight.js';
 import type { OpenMachine } from './open-machine.js';
 
 const NO_STATUSES: OpenMachine['statuses'] = new Map();
@@ -31,6 +32,7 @@ export function useMachine(
         save: () => file.save(),
         undo: () => void undo(file.view),
         redo: () => void redo(file.view),
+        highlight: highlight.bind(undefined, file.view),
         reveal: (start: number, end: number) => {
           showText();
           const [anchor, head] = [

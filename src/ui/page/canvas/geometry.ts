@@ -1,0 +1,112 @@
+import {
+  type Dimensions,
+  type Edge,
+  type Node,
+  type NodeHandle,
+  Position,
+  type XYPosition,
+} from '@xyflow/react';
+
+import type { Drawing, Port, Vertex } from './drawing.js';
+import type { Layout } from './layout-worker.js';
+
+/*
+ * A drawing in React Flow's terms. The sizes agree with graph.css, so that a vertex can be placed
+ * and wired without being rendered.
+ */
+
+export interface PlacedDrawing {
+  readonly drawing: Drawing;
+  readonly layout: Layout;
+}
+
+export type VertexNode = Node<{ vertex: Vertex }, 'vertex'>;
+export type BoxNode = Node<{ label: string }, 'box'>;
+export type WireEdge = Edge<{ points: readonly XYPosition[] }, 'wire'>;
+
+const [PORT_HEIGHT, LINE_HEIGHT] = [18, 18];
+
+/** The hidden handle for wires that join vertices, and not ports. */
+export const EDGE_HANDLE = 'edge';
+export const edgeHandleAt = (ports: readonly Port[]): number => (ports.length > 0 ? 0.06 : 0.5);
+
+/** A port's name may be empty, but a handle's id may not. */
+export const handleOf = (port: string): string => `.${port}`;
+export const portOf = (handle: string | null | undefined): string | undefined => handle?.slice(1);
+
+export function sizeOf(vertex: Vertex, hasStatuses: boolean): Dimensions {
+  if (vertex.kind !== 'step') return { width: 200, height: 36 };
+  const lines = 1 + Number(vertex.detail !== undefined) + Number(hasStatuses);
+  const ports = Math.max(vertex.inputs.length, vertex.outputs.length);
+  return { width: Math.max(232, ports * 116), height: 22 + lines * LINE_HEIGHT };
+}
+
+function handlesOf({ kind, inputs, outputs }: Vertex, size: Dimensions): NodeHandle[] {
+  function row(ports: readonly Port[], isTop: boolean): NodeHandle[] {
+    const handle = (id: string, share: number, height: number): NodeHandle => ({
+      id,
+      type: isTop ? 'target' : 'source',
+      position: isTop ? Position.Top : Position.Bottom,
+      x: size.width * share,
+      y: (isTop ? 0 : size.height) - height / 2,
+      width: 0,
+      height,
+    });
+    const height = kind === 'result' ? 0 : PORT_HEIGHT;
+    return [
+      ...ports.map(({ id }, at) => handle(handleOf(id), (at + 0.5) / ports.length, height)),
+      handle(EDGE_HANDLE, edgeHandleAt(ports), 0),
+    ];
+  }
+  return [...row(inputs, true), ...row(outputs, false)];
+}
+
+export function nodesOf(
+  { drawing, layout }: PlacedDrawing,
+  selected: string | undefined,
+): (VertexNode | BoxNode)[] {
+  const boxes = drawing.boxes.flatMap(({ label }, index): BoxNode[] => {
+    if (!layout.boxes[index]) return [];
+    const { x, y, ...size } = layout.boxes[index];
+    const place = { position: { x, y }, ...size, measured: size, handles: [], zIndex: -1 };
+    return [{ id: `box ${index}`, type: 'box', data: { label }, ...place }];
+  });
+  const vertices = drawing.vertices.map((vertex, index): VertexNode => {
+    const { x, y, ...size } = layout.vertices[index]!;
+    return {
+      id: vertex.id,
+      type: 'vertex',
+      data: { vertex },
+      position: { x, y },
+      ...size,
+      measured: size,
+      handles: handlesOf(vertex, size),
+      selected: vertex.id === selected,
+      ariaRole: 'group',
+      ariaLabel: `${vertex.kind} ${vertex.name}`,
+      domAttributes: { 'aria-current': vertex.id === selected },
+    };
+  });
+  return [...boxes, ...vertices];
+}
+
+export function edgesOf(
+  { drawing, layout }: PlacedDrawing,
+  selected: string | undefined,
+): WireEdge[] {
+  return drawing.wires.map((wire, index) => {
+    const [from, to] = [drawing.vertices[wire.from]!, drawing.vertices[wire.to]!];
+    return {
+      id: wire.id,
+      type: 'wire',
+      data: { points: layout.wires[index]! },
+      source: from.id,
+      target: to.id,
+      sourceHandle: wire.ports ? handleOf(wire.ports.node) : EDGE_HANDLE,
+      targetHandle: wire.ports ? handleOf(wire.ports.argument) : EDGE_HANDLE,
+      selected: wire.id === selected,
+      label: wire.label,
+      ariaLabel: `${wire.ports?.node ?? from.name} to ${to.kind} ${to.name}`,
+    };
+  });
+}
