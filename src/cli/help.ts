@@ -87,6 +87,8 @@ export function hintFor(program: Command, { code, message }: CommanderError): st
   if (code === 'commander.unknownCommand') return hintForCommand(program, first);
   if (first === 'each' && code === 'commander.unknownOption')
     return 'the program and its words come after --';
+  if (first === 'user' && (code === 'commander.excessArguments' || message.includes('--password')))
+    return 'a password is asked for, or read from stdin, since other users can see arguments';
   const option = /unknown option '--([\w-]+)/.exec(message)?.[1];
   if (option === undefined || !['run', 'check', 'graph', 'launch'].includes(first))
     return undefined;

@@ -79,7 +79,8 @@ export function defineProgram(
     .addHelpText('afterAll', ({ command }) => examplesFor(command))
     .configureOutput({
       writeOut: (text) => stdio.stdout.write(text),
-      outputError: (text, write) => write(withoutCredentials(text)),
+      outputError: (text, write) =>
+        write(withoutCredentials(text).replace(/(?<=--password=).*'/s, "…'")),
       writeErr: (text) => stdio.stderr.write(text.split('\n').map(escapeControls).join('\n')),
     });
   addGlobalFlags(program);

@@ -51,6 +51,7 @@ describe('capdag user', { concurrency: 2 }, () => {
       ["capdag user add analyst < <(yes | tr -d '\\n')", 'at most 1024'],
       ["printf 'caf\\xe9 au lait' | capdag user password ops", 'not UTF-8'],
       ['capdag user add analyst --role owner', 'viewer, member, admin'],
+      ['capdag user add analyst --password=secret', "'--password=…'\nhint: a password is asked"],
       ['capdag user token analyst', 'there is no user analyst'],
       ['capdag user token ops --revoke 1', 'no session or API token'],
     ])

@@ -1,10 +1,19 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { request } from 'node:http';
 import { userInfo } from 'node:os';
 import { describe, test } from 'node:test';
 
+import { serve } from '@hono/node-server';
+
+import { deferred } from '../../src/async/waiting.js';
+import { endpoint } from '../../src/ui/api/endpoint.js';
 import { setTrust, signOut } from '../../src/ui/api/session.js';
 import * as api from '../../src/ui/api/users.js';
+import { appOf } from '../../src/ui/server/app.js';
+import { Project } from '../../src/ui/server/project.js';
+import { route } from '../../src/ui/server/route.js';
+import { Site } from '../../src/ui/server/site.js';
 import { Stage } from '../support/stage.js';
 import { attempt, bearer, PASSWORD, roleOf, sessionOf, user } from './accounts.js';
 import { Served } from './served.js';
@@ -87,4 +96,35 @@ describe('sessions', { concurrency: 2 }, () => {
     assert.deepEqual(await guess('nobody'), known);
     await sessionOf(served, 'analyst');
   });
+});
+
+test('a stream ends with its token, and its handler is told', async (t) => {
+  const stage = new Stage(t);
+  await user(stage, 'add monitor --no-password');
+  const headers = bearer(await user(stage, 'token monitor'));
+  process.env.CAPDAG_HOME = stage.env.CAPDAG_HOME;
+  const told = deferred();
+  const feed = endpoint('GET', '/api/feed', { role: 'viewer' })({});
+  const endless = route(feed, async function* (_, { signal }) {
+    yield 'first';
+    await once(signal, 'abort');
+    told.resolve();
+  });
+  const app = appOf([endless], new Project(stage.dir), new Site({}, true), assert.ifError);
+  const server = serve({
+    fetch: app.fetch,
+    hostname: '127.0.0.1',
+    port: 0,
+    overrideGlobalObjects: false,
+  });
+  t.after(() => server.close());
+  await once(server, 'listening');
+  const { body } = await fetch(`http://127.0.0.1:${server.address().port}${feed.path}`, {
+    headers,
+  });
+  const reader = body!.getReader();
+  assert.equal(Buffer.from((await reader.read()).value).toString(), '"first"\n');
+  await user(stage, 'remove monitor');
+  await assert.rejects(reader.read());
+  await told.promise;
 });

@@ -71,6 +71,9 @@ test('a viewer signs in, looks after their account, and signs out of every tab',
   await button(page, 'Account: analyst').click();
   await page.getByLabel('Current password').fill(PASSWORD);
   await page.getByLabel('New password').fill('another one');
+  await page.getByLabel('The same again').fill('another two');
+  assert.equal(await page.getByLabel('The same again').and(page.locator(':invalid')).count(), 1);
+  await page.getByLabel('The same again').fill('another one');
   await button(page, 'Change password').click();
   await page.getByText('Your password is changed').waitFor();
   await page.getByLabel('Label of a new API token').fill('reports');
@@ -102,10 +105,12 @@ test("a draft outlasts its author's session, and is not shown to the next user",
   await signIn(page, 'ops');
   await button(page, 'Account: ops').waitFor();
   await text.fill('a draft');
+  await page.evaluate(() => sessionStorage.setItem('form', 'typed'));
   await user(stage, 'token ops --revoke all');
   await signIn(page, 'analyst');
   await button(page, 'Account: analyst').waitFor();
   assert.equal(await text.innerText(), 'saved');
+  assert.equal(await page.evaluate(() => sessionStorage.getItem('form')), null);
   await signOut(page);
   await signIn(page, 'ops');
   await button(page, 'Account: ops').waitFor();

@@ -25,12 +25,14 @@ export async function request<Input>(
   }
   const body = method === 'POST' ? JSON.stringify(input) : undefined;
   const url = query.size > 0 ? `${path}?${query}` : path;
-  const response = await fetch(url, { method, headers, body, signal }).catch(() => {
+  const unreachable = (): never => {
     signal?.throwIfAborted();
     const hint = 'start `capdag ui` again, and open the address that it prints';
     throw new Refused({ kind: 'Unreachable', message: 'the server does not answer', hint });
-  });
-  if (!response.ok) throw new Refused((await response.json()) as Refusal);
+  };
+  const response = await fetch(url, { method, headers, body, signal }).catch(unreachable);
+  // A proxy that cannot reach the server answers with a page of its own.
+  if (!response.ok) throw new Refused((await response.json().catch(unreachable)) as Refusal);
   return response;
 }
 

@@ -15,14 +15,19 @@ import { SCREENS } from './screens.js';
 import { SignIn } from './sign-in.js';
 import { ThemeButton } from './theme-button.js';
 
-/** Whose answers and open files this tab holds. Only loading the page again drops them all. */
-let firstUser: string | undefined;
+const USER_KEY = 'capdag.user';
+/** Whose answers, forms and open files this tab holds. */
+let tabUser = sessionStorage.getItem(USER_KEY);
 
 export function App(): ReactNode {
   const { data: session, error } = useAnswer(getSession, {});
   const isSignedOut = error instanceof Refused && error.refusal.kind === 'NotSignedIn';
-  const isOtherUser = session !== undefined && session.name !== (firstUser ??= session.name);
-  useEffect(() => void (isOtherUser && location.reload()), [isOtherUser]);
+  const isOtherUser = session !== undefined && session.name !== (tabUser ??= session.name);
+  useEffect(() => {
+    if (isOtherUser) sessionStorage.clear();
+    if (session) sessionStorage.setItem(USER_KEY, session.name);
+    if (isOtherUser) location.reload();
+  }, [session, isOtherUser]);
   if (isOtherUser) return null;
   return (
     <div className="app">

@@ -1,6 +1,6 @@
 import { useMutation } from '@tanstack/react-query';
 import { LogOut } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, useRef } from 'react';
 
 import { getSession, signOut } from '../../api/session.js';
 import {
@@ -58,8 +58,14 @@ export default function AccountDialog({ onClose }: { onClose: () => void }): Rea
 
 function Password(): ReactNode {
   const change = useAction(changePassword, getAccount, listUsers);
+  const again = useRef<HTMLInputElement>(null);
+  const compare = (): void => {
+    const input = again.current!;
+    const isSame = input.value === new FormData(input.form!).get('password');
+    input.setCustomValidity(isSame ? '' : 'The two passwords differ.');
+  };
   return (
-    <section className="card stack">
+    <section className="card stack" onInput={compare}>
       <h3>Password</h3>
       <ActionForm action={change} submit="Change password" className="row">
         <Field
@@ -70,6 +76,7 @@ function Password(): ReactNode {
           data-autofocus
         />
         <NewPassword label="New password" />
+        <Field label="The same again" type="password" autoComplete="new-password" ref={again} />
       </ActionForm>
       {change.isSuccess && (
         <p className="notice" data-tone="good" role="status">
