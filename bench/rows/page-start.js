@@ -3,7 +3,10 @@ import { median } from '../workbench.js';
 
 export default {
   async 'page: from starting the command to a checked machine, with an empty browser cache'(bench) {
-    bench.write('job.machine', 'text -> lower -> low\nlow -> words -> word\nword -> tally -> top\n');
+    bench.write(
+      'job.machine',
+      'text -> lower -> low\nlow -> words -> word\nword -> tally -> top\n',
+    );
     const seconds = [];
     await withBrowser(async (browser) => {
       for (let round = 0; round < 5; round++) {

@@ -1,6 +1,7 @@
 import { ChevronDown, ChevronUp, Maximize2, Minimize2 } from 'lucide-react';
-import { type KeyboardEvent, type ReactNode, Suspense, useId, useState } from 'react';
+import { type KeyboardEvent, type ReactNode, useId, useState } from 'react';
 
+import { LazyPart } from '../common/lazy-part.js';
 import { useOpenMachine } from './open-machine.js';
 import { DRAWER_TABS } from './panels.js';
 
@@ -74,7 +75,7 @@ export function Drawer(): ReactNode {
           aria-label={title}
           hidden={title !== current}
         >
-          <Suspense>{mounted.has(title) && <Panel />}</Suspense>
+          <LazyPart>{mounted.has(title) && <Panel />}</LazyPart>
         </div>
       ))}
     </section>

@@ -2,9 +2,10 @@ import './files-screen.css';
 
 import { useQuery } from '@tanstack/react-query';
 import { PanelLeft, Sparkles } from 'lucide-react';
-import { type ReactNode, Suspense, useCallback, useState } from 'react';
+import { type ReactNode, useCallback, useState } from 'react';
 
 import { readFile } from '../../api/files.js';
+import { LazyPart } from '../common/lazy-part.js';
 import { ErrorNotice } from '../common/messages.js';
 import { useAddressedPath } from './address.js';
 import { useEditedFiles } from './edited-files.js';
@@ -78,9 +79,9 @@ export default function FilesScreen(): ReactNode {
         </div>
         {BuilderPanel && showsBuilder !== undefined && (
           <aside className="side-panel" aria-label="Builder" hidden={!showsBuilder}>
-            <Suspense>
+            <LazyPart>
               <BuilderPanel />
-            </Suspense>
+            </LazyPart>
           </aside>
         )}
       </div>

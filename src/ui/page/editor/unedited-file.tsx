@@ -1,9 +1,10 @@
 import { FileQuestion, Folder } from 'lucide-react';
-import { lazy, type ReactNode, Suspense } from 'react';
+import { lazy, type ReactNode } from 'react';
 import { Redirect } from 'wouter';
 
 import { type FileContent, MAX_TEXT_BYTES } from '../../api/files.js';
 import { projectFiles } from '../../api/viewer.js';
+import { LazyPart } from '../common/lazy-part.js';
 import { Empty } from '../common/messages.js';
 import { addressOfFile } from './address.js';
 import type { EntryAction } from './entry-dialogs.js';
@@ -44,14 +45,14 @@ export function UneditedFile({ path, content, onAction }: Props): ReactNode {
     default:
       return (
         <div className="unedited">
-          <Suspense>
+          <LazyPart>
             <Viewer
               key={content.version}
               source={projectFiles}
               id={path}
               title={REASONS[content.kind]}
             />
-          </Suspense>
+          </LazyPart>
         </div>
       );
   }

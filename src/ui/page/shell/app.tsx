@@ -1,12 +1,13 @@
 import './app.css';
 
 import { MapPinOff } from 'lucide-react';
-import { type ReactNode, Suspense, useEffect } from 'react';
+import { type ReactNode, useEffect } from 'react';
 import { Link, Redirect, useLocation } from 'wouter';
 
 import { mayAct } from '../../api/endpoint.js';
 import { getSession } from '../../api/session.js';
 import { Refused } from '../common/client.js';
+import { LazyPart } from '../common/lazy-part.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
 import { useAnswer } from '../common/queries.js';
 import { SessionContext, useSession } from '../common/session.js';
@@ -67,7 +68,7 @@ function Screens(): ReactNode {
         <AccountButton />
       </header>
       <main>
-        <Suspense>
+        <LazyPart key={current?.path}>
           {current ? (
             <current.component />
           ) : (
@@ -75,7 +76,7 @@ function Screens(): ReactNode {
               <Link href="/">Go to the start</Link>
             </Empty>
           )}
-        </Suspense>
+        </LazyPart>
       </main>
     </>
   );
