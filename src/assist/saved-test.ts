@@ -7,7 +7,7 @@ import { pathIn } from '../io/path-in.js';
 import { statIfExists } from '../io/paths.js';
 import { rewrite } from '../io/rewrite.js';
 import { TEST_KEYS } from '../project/config-keys.js';
-import { setTable } from '../project/toml-edit.js';
+import { setInToml } from '../project/toml-edit.js';
 import type { Child } from './child.js';
 import { type Files, readFiles, writeFiles } from './folder.js';
 import { asWord, CONFIG, configIn } from './project.js';
@@ -65,7 +65,7 @@ export class SavedTest {
         rmSync(join(place, part), { recursive: true, force: true });
     };
     if (!oldText) writeFileSync(config, '', { flag: 'wx' });
-    setTable(config, ['tests', this.name], this.table);
+    setInToml(config, ['tests', this.name], this.table);
     clear();
     writeSamples(this.trial.inputs, join(place, 'input'));
     writeFiles(join(place, 'expected'), this.results);

@@ -1,14 +1,16 @@
 import { escapeLines } from '../events/escape.js';
-import { toFailure } from '../events/failure.js';
+import { Failure, toFailure } from '../events/failure.js';
 import { EXIT, failedWith } from '../events/verdict.js';
 import { type BoundInput, filesOf, type InputPart } from '../io/inputs/input.js';
 import type { Pairing } from '../io/inputs/pairing.js';
 import { isUnseen } from '../plan/machine.js';
+import { hasSchedules } from '../project/config.js';
 import { counted, indented } from '../report/format.js';
 import { describePlacement, placementOf } from '../report/placement-text.js';
 import { planRecord } from '../report/plan-record.js';
 import { describePlan } from '../report/plan-text.js';
 import { prepare, type Prepared } from '../run/prepare.js';
+import { loadSeparateBundle } from './commands/separate-action.js';
 import { isFlow, type RunFlags } from './flags.js';
 import type { Stdio } from './global-flags.js';
 import { inputAdvice } from './input-advice.js';
@@ -28,17 +30,24 @@ export async function main(
   const session = new CommandSession(flags, stdio, 'look');
   return session.run([first, ...words], async () => {
     let exit: number = EXIT.completed;
+    const report = (failure: Failure): void => {
+      session.printer.error(failure);
+      session.records.error(failure, failedWith(failure).exit);
+      exit = Math.max(exit, failedWith(failure).exit);
+    };
     for (const machine of machines) {
       try {
         const check = isFlow(machine) ? (await import('./flow/check.js')).checkFlow : checkMachine;
         await check(machine, inputs, session);
       } catch (thrown) {
         session.supervisor.scope.throwIfCancelled();
-        const failure = toFailure(thrown);
-        session.printer.error(failure);
-        session.records.error(failure, failedWith(failure).exit);
-        exit = Math.max(exit, failedWith(failure).exit);
+        report(toFailure(thrown));
       }
+    }
+    const configs = session.supervisor.hosts.flatMap(({ config }) => config ?? []);
+    for (const path of new Set(configs.filter(hasSchedules).map(({ path }) => path))) {
+      const { scheduleMistakes } = await loadSeparateBundle();
+      for (const facts of await scheduleMistakes(path)) report(new Failure(facts));
     }
     return { outcome: exit === EXIT.completed ? 'completed' : 'failed', exit };
   });

@@ -115,6 +115,6 @@ function namesOf({ source, input }: StoredEvent): string[] {
   return [source ?? '', whole];
 }
 
-function jsonLine(value: object): string {
+export function jsonLine(value: object): string {
   return `${escapeJson(JSON.stringify(value, (_, each: unknown) => each ?? null))}\n`;
 }

@@ -28,6 +28,7 @@ import { addMcp } from './commands/mcp.js';
 import { addRegistry } from './commands/registry.js';
 import { addResolve } from './commands/resolve.js';
 import { addRun } from './commands/run.js';
+import { addSchedule } from './commands/schedule.js';
 import { addSchema } from './commands/schema.js';
 import { addServe } from './commands/serve.js';
 import { addStatus } from './commands/status.js';
@@ -51,6 +52,7 @@ const COMMANDS = [
   addUi,
   addUser,
   addHistory,
+  addSchedule,
   addCaps,
   addMcp,
   addResolve,

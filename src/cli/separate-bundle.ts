@@ -1,3 +1,4 @@
+import type { FailureFacts } from '../events/failure.js';
 import type { CommandContext } from './commands/actions.js';
 import type { GlobalFlags, Stdio } from './global-flags.js';
 import { runSimpleCommand } from './simple-command.js';
@@ -8,7 +9,10 @@ import { runSimpleCommand } from './simple-command.js';
  */
 
 /** Each command declares the flags that it defines. */
-type Work = (context: CommandContext<never>, stdio: Stdio) => Promise<number | void> | void;
+type Work = (
+  context: CommandContext<never>,
+  stdio: Stdio,
+) => Promise<number | void> | number | void;
 
 const COMMANDS = {
   mcp: async () => (await import('./assist/mcp.js')).mcp,
@@ -20,6 +24,9 @@ const COMMANDS = {
   'user password': async () => (await import('./user.js')).password,
   'user role': async () => (await import('./user.js')).role,
   'user token': async () => (await import('./user.js')).token,
+  'schedule list': async () => (await import('./schedule.js')).list,
+  'schedule run': async () => (await import('./schedule.js')).run,
+  'schedule serve': async () => (await import('./schedule.js')).serve,
 } satisfies Record<string, () => Promise<Work>>;
 
 export type SeparateCommand = keyof typeof COMMANDS;
@@ -31,7 +38,13 @@ export async function runSeparate(
   stdio: Stdio,
 ): Promise<number> {
   const work: Work = await COMMANDS[name]();
-  return runSimpleCommand(flags, stdio, (printer) =>
+  return runSimpleCommand(flags, stdio, async (printer) =>
     work({ words, flags: flags as never, stdout: stdio.stdout, printer }, stdio),
   );
+}
+
+/** For `check`, which makes failures of its own class from them. */
+export async function scheduleMistakes(configPath: string): Promise<FailureFacts[]> {
+  const { mistakesIn } = await import('../schedule/schedule.js');
+  return mistakesIn(configPath).map(({ kind, message, hint, at }) => ({ kind, message, hint, at }));
 }

@@ -4,15 +4,18 @@ import open from 'open';
 
 import { toFailure, usage } from '../events/failure.js';
 import { realPath, statIfExists } from '../io/paths.js';
+import { Trust } from '../project/trust.js';
 import { readAccounts } from '../ui/accounts/store.js';
 import { serveUi } from '../ui/server/serve.js';
 import { Site, type SiteOptions } from '../ui/server/site.js';
 import type { CommandContext } from './commands/actions.js';
+import { loggingTo } from './schedule.js';
 import { onEndingSignals } from './signals.js';
 
 interface Flags extends SiteOptions {
   readonly port?: number;
   readonly open: boolean;
+  readonly trust?: true;
 }
 
 /** `capdag ui`. It ends at the first signal. */
@@ -25,11 +28,13 @@ export async function ui(context: CommandContext<Flags>): Promise<void> {
   const hasToken = !hasAccounts || !(site.isShared || isStdoutLog());
   // Machines name their files relative to the current folder, as in a terminal.
   process.chdir((process.env.PWD = realPath(given)));
+  if (flags.trust) new Trust(process.cwd()).set(true);
   const ended = new Promise((resolve) => onEndingSignals(resolve));
   const server = await serveUi({
     site,
     hasToken,
     port: flags.port,
+    schedulerLog: loggingTo(printer),
     onError: (failure) => printer.error(failure),
   });
   stdout.write(`${server.address}\n`);

@@ -14,10 +14,12 @@ let spellings: readonly string[] = [];
 
 export function declareSecrets(more: readonly string[]): void {
   for (const name of more) names.add(name);
-  const all = new Set([
-    ...spellings,
-    ...more.flatMap((name) => spellingsOf(process.env[name] ?? '')),
-  ]);
+  declareSecretValues(more.map((name) => process.env[name] ?? ''));
+}
+
+/** For secrets that are not the whole value of a variable. Only this process masks them. */
+export function declareSecretValues(values: readonly string[]): void {
+  const all = new Set([...spellings, ...values.flatMap(spellingsOf)]);
   spellings = [...all].sort((a, b) => b.length - a.length);
 }
 

@@ -3,6 +3,7 @@ import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { withoutCredentials } from '../events/credentials.js';
 import { realPath, statIfExists } from '../io/paths.js';
 import { CONFIG_KEYS, REGISTRY_KEYS } from './config-keys.js';
+import { webhookVariables, withoutWebhooks } from './schedule-keys.js';
 import { parseToml, tomlTextOf } from './toml-file.js';
 import type { TomlTable } from './toml-table.js';
 
@@ -21,6 +22,8 @@ export interface Config {
   readonly python: string | undefined;
   readonly commands: TomlTable;
   readonly tests: TomlTable;
+  /** Throws if it is no table of names. */
+  readonly schedules: () => TomlTable;
   /** The files that its `include` names. */
   readonly included: readonly Config[];
   /** The names of variables. */
@@ -34,9 +37,9 @@ export function configAt(path: string, text: string | undefined): Config {
   const done = new Map<string, Config>();
 
   function read(path: string, text: string, trail: readonly string[]): Config {
-    const root = parseToml(path, text, withoutCredentials);
+    const root = parseToml(path, text, (whole) => withoutWebhooks(withoutCredentials(whole)));
     const values = root.read(CONFIG_KEYS);
-    const { commands, tests, python, registry, secrets = [] } = values;
+    const { commands, tests, schedules, python, registry, secrets = [] } = values;
     registry.read(REGISTRY_KEYS);
     const filesUnder = (key: 'modules' | 'cartridges' | 'include'): string[] =>
       (values[key] ?? []).map((written) => {
@@ -61,7 +64,8 @@ export function configAt(path: string, text: string | undefined): Config {
       python,
       commands,
       tests,
-      secrets,
+      schedules,
+      secrets: [...secrets, ...webhookVariables(root.value('schedules'))],
       registry: root.value('registry') === undefined ? undefined : registry,
     };
     done.set(config.id, config);

@@ -1,4 +1,5 @@
 import { CHANNELS } from '../registry/settings.js';
+import { SCHEDULE_KEYS, SCHEDULE_NAME } from './schedule-keys.js';
 import {
   atMost,
   choice,
@@ -8,6 +9,7 @@ import {
   flag,
   limited,
   named,
+  onDemand,
 } from './toml-keys.js';
 import { required, scalar, schemaOf, seconds, table, text, texts } from './toml-keys.js';
 
@@ -111,4 +113,7 @@ export const CONFIG_KEYS = {
   ),
   registry: table('Where to look for a cap that is not on this host.', REGISTRY_KEYS),
   tests: named('What `capdag test` runs, by name.', schemaOf(TEST_KEYS)),
+  schedules: onDemand(
+    named('Machines to run at set times, by name.', schemaOf(SCHEDULE_KEYS), SCHEDULE_NAME),
+  ),
 };

@@ -49,3 +49,12 @@ export function pythonOf(config: Config | undefined, machineFolder: string): str
 export function lockPathOf(config: Config | undefined): string | undefined {
   return config && join(dirname(config.path), 'capdag.lock');
 }
+
+/** True too if `schedules` has a mistake. */
+export function hasSchedules(config: Config): boolean {
+  try {
+    return config.schedules().keys.length > 0;
+  } catch {
+    return true;
+  }
+}

@@ -106,6 +106,16 @@ export const count = (description: string): Key<number | undefined> =>
     isWhole(value, 1, Infinity),
   );
 
+export const times = (description: string): Key<number | undefined> =>
+  optional({ description, type: 'integer', minimum: 0 }, 'a whole number, 0 or more', (value) =>
+    isWhole(value, 0, Infinity),
+  );
+
+/** A key that is checked only when it is asked for, so that a mistake in it stops nothing else. */
+export function onDemand<T>(key: Key<T>): Key<() => T> {
+  return { schema: key.schema, read: (table, name) => () => key.read(table, name) };
+}
+
 export const seconds = (description: string): Key<number | undefined> =>
   optional(
     { description, type: 'number', exclusiveMinimum: 0 },

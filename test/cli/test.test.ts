@@ -4,7 +4,7 @@ import { describe, it } from 'node:test';
 
 import { parse } from 'smol-toml';
 
-import { setText } from '../../src/project/toml-edit.js';
+import { setInToml } from '../../src/project/toml-edit.js';
 import { Stage } from '../support/stage.js';
 
 const LOUD = '[tests.loud]\nmachine = "[a -> upper -> b]"\n';
@@ -154,7 +154,7 @@ describe('capdag test', { concurrency: 2 }, () => {
     ]) {
       for (const value of ['', "it's\n", "\n'a'\n'", 'a\r\nb\\\n"""\x7f\0', "'''\né"]) {
         stage.write({ 'c.toml': toml });
-        setText(file, ['tests', 'a'], 'stdout', value);
+        setInToml(file, ['tests', 'a', 'stdout'], value);
         const text = readFileSync(file, 'utf8');
         assert.equal(
           parse(text.replace('\ufeff', '').replaceAll('\r\n', '\n')).tests['a'].stdout,

@@ -10,8 +10,12 @@ export function setSeparateAction(
   { setAction }: Actions,
 ): void {
   setAction(command, async (stdio) => {
-    const bundle = new URL('cli-separate.js', import.meta.url).href;
-    const { runSeparate } = (await import(bundle)) as typeof Bundle;
+    const { runSeparate } = await loadSeparateBundle();
     return runSeparate(name, command.args, command.optsWithGlobals(), stdio);
   });
+}
+
+export async function loadSeparateBundle(): Promise<typeof Bundle> {
+  const bundle = new URL('cli-separate.js', import.meta.url).href;
+  return (await import(bundle)) as typeof Bundle;
 }

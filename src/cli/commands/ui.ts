@@ -14,6 +14,7 @@ export function addUi(program: Command, actions: Actions): void {
     .option('--tls-cert <file>', 'serve https with this certificate', once)
     .option('--tls-key <file>', "the certificate's key", once)
     .option('--proxy <url>', 'the https address of the reverse proxy that people go through', once)
+    .option('--trust', "let the project's code and schedules run, as the page would ask")
     .option('--no-open', 'do not start a browser');
   setSeparateAction(ui, 'ui', actions);
 }

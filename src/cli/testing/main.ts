@@ -10,7 +10,7 @@ import { EXIT } from '../../events/verdict.js';
 import { realPath } from '../../io/paths.js';
 import { Reaper } from '../../process/reaper.js';
 import { type Config, readConfig, secretsOf, withIncluded } from '../../project/config.js';
-import { setText } from '../../project/toml-edit.js';
+import { setInToml } from '../../project/toml-edit.js';
 import { highlighted, painter } from '../../report/colors.js';
 import { diffLines, paintedDiff } from '../../report/diff.js';
 import { symbols } from '../../report/symbols.js';
@@ -157,6 +157,6 @@ function updateStdout(path: string, name: string, bytes: Buffer): string {
       hint: 'a folder of `files` can hold any result',
     });
   }
-  setText(path, ['tests', name], 'stdout', text);
+  setInToml(path, ['tests', name, 'stdout'], text);
   return `set its stdout in ${path}`;
 }

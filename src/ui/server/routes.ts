@@ -2,6 +2,7 @@ import { analysisRoutes } from './analysis.js';
 import { fileRoutes } from './files/routes.js';
 import type { Project } from './project.js';
 import type { Route } from './route.js';
+import { scheduleRoutes } from './schedules.js';
 import { sessionRoutes } from './session.js';
 import { projectFileViewerRoutes } from './viewer/routes.js';
 import { userRoutes } from './users.js';
@@ -13,6 +14,7 @@ export function routesOf(project: Project): Route[] {
     sessionRoutes,
     analysisRoutes,
     fileRoutes,
+    scheduleRoutes,
     projectFileViewerRoutes,
     userRoutes,
   ];

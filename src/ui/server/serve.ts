@@ -6,6 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { createAdaptorServer } from '@hono/node-server';
 
 import { type Failure, toFailure } from '../../events/failure.js';
+import type { SchedulerLog } from '../../schedule/scheduler.js';
 import { appOf } from './app.js';
 import { Project } from './project.js';
 import { routesOf } from './routes.js';
@@ -20,6 +21,7 @@ export interface UiOptions {
   readonly port?: number | undefined;
   /** Told of defects, which the client sees as a 500. */
   readonly onError: (failure: Failure) => void;
+  readonly schedulerLog: SchedulerLog;
 }
 
 export interface UiServer {
@@ -30,8 +32,14 @@ export interface UiServer {
 }
 
 /** Serves the project in the current folder. */
-export async function serveUi({ site, hasToken, port, onError }: UiOptions): Promise<UiServer> {
-  const project = new Project(process.cwd());
+export async function serveUi({
+  site,
+  hasToken,
+  port,
+  onError,
+  schedulerLog,
+}: UiOptions): Promise<UiServer> {
+  const project = new Project(process.cwd(), schedulerLog);
   const [{ access }, { host, tls }] = [project, site];
   const app = appOf(routesOf(project), project, site, onError);
   const server = createAdaptorServer({
@@ -47,6 +55,7 @@ export async function serveUi({ site, hasToken, port, onError }: UiOptions): Pro
   });
   const origin = site.origin((server.address() as AddressInfo).port);
   project.origin = origin;
+  project.startSchedules();
   return {
     address: hasToken ? `${origin}/#token=${access.newPrintedToken()}` : `${origin}/`,
     oneTimeAddress: () => (hasToken ? `${origin}/#code=${access.newCode()}` : `${origin}/`),
