@@ -31,7 +31,7 @@ export function setInToml(
   const edited = withValue(old, path, value);
   if (edited === undefined) {
     const hint = `write it as a table of its own, as in [${path.slice(0, 2).join('.')}]`;
-    throw root.refuse(path[0], 'cannot be updated as it is written', hint);
+    return root.refuse(path[0], 'cannot be updated as it is written', hint);
   }
   approve?.(old, edited);
   if (edited === old) return;

@@ -96,7 +96,7 @@ export class Scheduler {
     attempt(() => {
       for (const [schedule, turn] of this.change((state, lines) => this.advance(state, lines)))
         attempt(() => this.startRun(schedule, turn));
-      void this.outbox.sendDue(({ schedule }) => schedule === (only ?? schedule));
+      this.outbox.sendDue(({ schedule }) => schedule === (only ?? schedule));
     });
     for (const each of problems) if (!this.reported.has(each.message)) this.options.onProblem(each);
     this.reported = new Set(problems.map(({ message }) => message));
@@ -145,7 +145,8 @@ export class Scheduler {
       enqueue(state, schedule, messageOf(schedule, test, this.options.folder, state.page), test.at),
     );
     const isTest = ({ id }: Delivery): boolean => added.some((each) => each.id === id);
-    await this.outbox.sendDue(isTest);
+    this.outbox.sendDue(isTest);
+    await this.outbox.idle();
     return this.store.read().deliveries.filter(isTest);
   }
 

@@ -27,12 +27,10 @@ export class Timing {
       const hint = 'use a name such as "Europe/Rome", "America/New_York" or "UTC"';
       throw new Failure({ kind: 'InvalidZone', message: `"${zone}" is no time zone`, hint });
     }
-    const refuse = (cause: string): never => {
-      const message = `"${expression}" ${cause}`;
-      throw new Failure({ kind: 'InvalidCron', message, hint: CRON_HINT });
-    };
+    const refusal = (cause: string): Failure =>
+      new Failure({ kind: 'InvalidCron', message: `"${expression}" ${cause}`, hint: CRON_HINT });
     // Croner would take this for a date.
-    if (expression.includes(':')) refuse('is no cron expression');
+    if (expression.includes(':')) throw refusal('is no cron expression');
     try {
       // By default, daylight saving would skip or repeat the 02:30 of "30 2,14 * * *".
       const options = {
@@ -44,9 +42,9 @@ export class Timing {
     } catch (thrown) {
       const cause = (thrown as Error).message.replace(/^Cron\w*: /, '');
       const isLength = /\bparts\b/.test(cause);
-      throw refuse(isLength ? 'does not have five or six fields' : `is not valid: ${cause}`);
+      throw refusal(isLength ? 'does not have five or six fields' : `is not valid: ${cause}`);
     }
-    if (this.cron.nextRun() === null) refuse('names a day that never comes');
+    if (this.cron.nextRun() === null) throw refusal('names a day that never comes');
   }
 
   /** The first turn that is later than `time`. */

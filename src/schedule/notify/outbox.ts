@@ -60,8 +60,8 @@ export class Outbox {
     private readonly options: OutboxOptions,
   ) {}
 
-  /** Starts an attempt at each delivery whose wait is over. It resolves when those have ended. */
-  sendDue(isWanted: (delivery: Delivery) => boolean = () => true): Promise<unknown> {
+  /** Starts an attempt at each delivery whose wait is over. */
+  sendDue(isWanted: (delivery: Delivery) => boolean): void {
     const claimed = this.store.update(({ deliveries }) => {
       const now = this.options.time();
       const due = deliveries.filter(
@@ -79,7 +79,12 @@ export class Outbox {
       }
       return due;
     });
-    return Promise.all(claimed.map((delivery) => this.start(delivery)));
+    for (const delivery of claimed) {
+      const attempt = this.attempt(delivery)
+        .catch((thrown) => this.options.onProblem(toFailure(thrown)))
+        .finally(() => this.underWay.delete(delivery.id));
+      this.underWay.set(delivery.id, attempt);
+    }
   }
 
   get isBusy(): boolean {
@@ -95,14 +100,6 @@ export class Outbox {
     await Promise.race([this.idle(), sleep(CLOSING_MS, undefined, { ref: false })]);
     this.closing.abort();
     await this.idle();
-  }
-
-  private start(delivery: Delivery): Promise<void> {
-    const attempt = this.attempt(delivery)
-      .catch((thrown) => this.options.onProblem(toFailure(thrown)))
-      .finally(() => this.underWay.delete(delivery.id));
-    this.underWay.set(delivery.id, attempt);
-    return attempt;
   }
 
   private async attempt(delivery: Delivery): Promise<void> {
