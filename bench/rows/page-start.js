@@ -15,7 +15,9 @@ export default {
         await withUi(bench, async ({ origin, hash }) => {
           await page.goto(`${origin}/files/job.machine${hash}`, { waitUntil: 'commit' });
           // A locator looks less and less often, which would add to the time.
-          await page.waitForFunction(`document.body?.textContent.includes('No problems.')`);
+          await page.waitForFunction(() =>
+            globalThis.document.body?.textContent.includes('No problems.'),
+          );
           seconds.push((performance.now() - began) / 1000);
           await page.close();
         });

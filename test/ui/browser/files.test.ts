@@ -123,16 +123,17 @@ test('an empty folder offers examples, and files are made, renamed and deleted',
   await path.fill('notes/a.txt');
   await path.press('Enter');
   await page.getByRole('textbox', { name: 'Text of notes/a.txt' }).waitFor();
-  await typeAt(page, 'End', 'unsaved');
+  await page.keyboard.type('unsaved');
 
-  await button(page, 'Rename notes').press('Enter');
+  await button(page, 'notes').press('F2');
   await path.fill('kept');
   await path.press('Enter');
   await page.getByRole('textbox', { name: 'Text of kept/a.txt' }).waitFor();
   await save(page);
   assert.equal(stage.read('kept/a.txt'), 'unsaved');
 
-  await button(page, 'Delete kept/a.txt').press('Enter');
+  await entry(page, 'a.txt').hover();
+  await button(page, 'Delete kept/a.txt').click();
   await button(page, 'Delete').click();
   await page.getByRole('heading', { name: 'Choose a file' }).waitFor();
   assert.ok(!existsSync(stage.path('kept/a.txt')));

@@ -23,8 +23,13 @@ export function isAnalysed(path: string): boolean {
   return isMachine(path) || nameOf(path) === 'capdag.toml';
 }
 
+/** With its last slash, or empty. */
+export function folderOf(path: string): string {
+  return path.slice(0, path.lastIndexOf('/') + 1);
+}
+
 export function nameOf(path: string): string {
-  return path.slice(path.lastIndexOf('/') + 1);
+  return path.slice(folderOf(path).length);
 }
 
 /** Whether `path` is `entry`, or lies below it. */

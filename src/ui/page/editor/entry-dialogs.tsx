@@ -15,7 +15,7 @@ import { call } from '../common/client.js';
 import { Dialog } from '../common/dialog.js';
 import { ErrorNotice } from '../common/messages.js';
 import { refresh } from '../common/queries.js';
-import { addressOfFile, isMachine, isWithin, useAddressedPath } from './address.js';
+import { addressOfFile, folderOf, isMachine, isWithin, useAddressedPath } from './address.js';
 import { useEditedFiles } from './edited-files.js';
 
 const FIRST_MACHINE = '# Each wiring is: input -> cap -> output\ntext -> upper -> loud\n';
@@ -63,8 +63,11 @@ export function EntryDialog({ action, onClose }: Props): ReactNode {
     }
   };
   const { mutate, error, isPending } = useMutation({
-    mutationFn: () => act().then(() => refresh(listFolder, findFiles)),
-    onSuccess: onClose,
+    mutationFn: act,
+    onSuccess: () => {
+      onClose();
+      return refresh(listFolder, findFiles);
+    },
   });
   const hasDrafts = files.unsavedPaths().some((each) => isWithin(path, each));
   return (
@@ -104,6 +107,6 @@ export function EntryDialog({ action, onClose }: Props): ReactNode {
 
 /** Where a name lies between its folder and its extension. */
 function stemOf(path: string): [number, number] {
-  const [start, dot] = [path.lastIndexOf('/') + 1, path.lastIndexOf('.')];
+  const [start, dot] = [folderOf(path).length, path.lastIndexOf('.')];
   return [start, dot > start ? dot : path.length];
 }

@@ -1,6 +1,7 @@
 import { Redo2, RotateCcw, Undo2 } from 'lucide-react';
-import { type ReactNode, Suspense, useEffect, useLayoutEffect, useRef } from 'react';
+import { type ReactNode, useEffect, useLayoutEffect, useRef } from 'react';
 
+import { LazyPart } from '../common/lazy-part.js';
 import { ErrorNotice } from '../common/messages.js';
 import { isMachine } from './address.js';
 import { DiskNotice } from './disk-notice.js';
@@ -79,6 +80,7 @@ function save(file: EditedFile): void {
 }
 
 export function FileEditor({ file, view }: { file: EditedFile; view: View }): ReactNode {
+  useEffect(() => file.view.focus(), [file]);
   const showsCanvas = hasCanvas(file) && view !== 'Text';
   return (
     <>
@@ -88,13 +90,13 @@ export function FileEditor({ file, view }: { file: EditedFile; view: View }): Re
         {(!showsCanvas || view === 'Both') && <TextPane file={file} />}
         {showsCanvas && (
           <div className="canvas-pane">
-            <Suspense>
+            <LazyPart>
               {isMachine(file.path) ? (
                 <CanvasPanel />
               ) : (
                 <FlowPanel path={file.path} version={file.version} />
               )}
-            </Suspense>
+            </LazyPart>
           </div>
         )}
       </div>

@@ -17,7 +17,7 @@ import { Link } from 'wouter';
 import { type Entry, findFiles, listFolder } from '../../api/files.js';
 import { ErrorNotice } from '../common/messages.js';
 import { useAnswer } from '../common/queries.js';
-import { addressOfFile, isMachine, isWithin, nameOf } from './address.js';
+import { addressOfFile, folderOf, isMachine, isWithin, nameOf } from './address.js';
 import { useEditedFiles } from './edited-files.js';
 import type { EntryAction } from './entry-dialogs.js';
 
@@ -34,7 +34,7 @@ export function FileList(props: ListProps): ReactNode {
   const { open, onAction } = props;
   const [filter, setFilter] = useState('');
   const unsaved = useEditedFiles().unsavedPaths();
-  const folder = open.slice(0, open.lastIndexOf('/') + 1);
+  const folder = folderOf(open);
   return (
     <nav className="file-list" aria-label="Files" onKeyDown={moveFocus}>
       <header className="row">
@@ -75,7 +75,7 @@ export function FileList(props: ListProps): ReactNode {
           <h3 className="muted">Unsaved</h3>
           {unsaved.map((path) => (
             <Link key={path} href={addressOfFile(path)} title={path}>
-              {path}
+              {nameOf(path)}
             </Link>
           ))}
         </section>
@@ -101,7 +101,7 @@ const Folder = memo(function Entries({ path, ...props }: ListProps & { path: str
   return (
     <ul>
       {data.entries.map((entry) => (
-        <Row key={entry.path} {...props} entry={entry} label={nameOf(entry.path)} />
+        <Row key={entry.path} {...props} entry={entry} />
       ))}
       {data.entries.length === 0 && <li className="remark">No files</li>}
       {data.hasMore && (
@@ -121,7 +121,7 @@ function Matches({ text, ...props }: ListProps & { text: string }): ReactNode {
   return (
     <ul>
       {data.entries.map((entry) => (
-        <Row key={entry.path} {...props} entry={entry} label={entry.path} />
+        <Row key={entry.path} {...props} entry={entry} showsFolder />
       ))}
       {data.hasMore && <li className="remark">There may be more.</li>}
       {!data.hasMore && data.entries.length === 0 && <li className="remark">No file matches.</li>}
@@ -129,15 +129,29 @@ function Matches({ text, ...props }: ListProps & { text: string }): ReactNode {
   );
 }
 
-function Row({ entry, label, ...props }: ListProps & { entry: Entry; label: string }): ReactNode {
+interface RowProps extends ListProps {
+  readonly entry: Entry;
+  readonly showsFolder?: boolean;
+}
+
+function Row({ entry, showsFolder, ...props }: RowProps): ReactNode {
   const [{ path, isFolder }, { open, onAction }] = [entry, props];
   const holdsOpen = isWithin(path, open);
   const [state, setState] = useState({ open, isExpanded: holdsOpen });
   if (state.open !== open) setState({ open, isExpanded: state.isExpanded || holdsOpen });
   const { isExpanded } = state;
+  const label = (
+    <span>
+      {nameOf(path)} {showsFolder && <small>{folderOf(path)}</small>}
+    </span>
+  );
+  const onKeyDown = ({ key }: KeyboardEvent): void => {
+    if (key === 'F2') onAction({ kind: 'rename', ...entry });
+    if (key === 'Delete') onAction({ kind: 'delete', ...entry });
+  };
   return (
     <li>
-      <div className="entry">
+      <div className="entry" onKeyDown={onKeyDown}>
         {isFolder ? (
           <button
             className="entry-name"
@@ -145,7 +159,7 @@ function Row({ entry, label, ...props }: ListProps & { entry: Entry; label: stri
             aria-expanded={isExpanded}
             onClick={() => setState({ open, isExpanded: !isExpanded })}
           >
-            {isExpanded ? <ChevronDown /> : <ChevronRight />} <span>{label}</span>
+            {isExpanded ? <ChevronDown /> : <ChevronRight />} {label}
           </button>
         ) : (
           <Link
@@ -154,13 +168,14 @@ function Row({ entry, label, ...props }: ListProps & { entry: Entry; label: stri
             href={addressOfFile(path)}
             aria-current={path === open ? 'page' : undefined}
           >
-            {isMachine(path) ? <Workflow /> : <File />} <span>{label}</span>
+            {isMachine(path) ? <Workflow /> : <File />} {label}
           </Link>
         )}
         <button
           className="quiet"
           aria-label={`Rename ${path}`}
-          title="Rename"
+          title="Rename (F2)"
+          tabIndex={-1}
           onClick={() => onAction({ kind: 'rename', ...entry })}
         >
           <Pencil />
@@ -168,7 +183,8 @@ function Row({ entry, label, ...props }: ListProps & { entry: Entry; label: stri
         <button
           className="quiet"
           aria-label={`Delete ${path}`}
-          title="Delete"
+          title="Delete (Del)"
+          tabIndex={-1}
           onClick={() => onAction({ kind: 'delete', ...entry })}
         >
           <Trash2 />

@@ -7,7 +7,7 @@ import { type ReactNode, useCallback, useState } from 'react';
 import { readFile } from '../../api/files.js';
 import { LazyPart } from '../common/lazy-part.js';
 import { ErrorNotice } from '../common/messages.js';
-import { useAddressedPath } from './address.js';
+import { folderOf, nameOf, useAddressedPath } from './address.js';
 import { useEditedFiles } from './edited-files.js';
 import { type EntryAction, EntryDialog } from './entry-dialogs.js';
 import { EditorTools, FileEditor, type View, VIEWS } from './file-editor.js';
@@ -63,7 +63,8 @@ export default function FilesScreen(): ReactNode {
               <PanelLeft />
             </button>
             <h1 className="grow" title={path}>
-              {path ?? 'Files'}
+              <span className="muted">{folderOf(path ?? '')}</span>
+              <span>{nameOf(path ?? 'Files')}</span>
             </h1>
             {file && <EditorTools file={file} view={view} setView={chooseView} />}
             {BuilderPanel && (

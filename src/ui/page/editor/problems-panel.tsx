@@ -13,6 +13,13 @@ export function ProblemsPanel(): ReactNode {
   const { problems, unseen, isLoading } = analysis;
   return (
     <div className="problems stack">
+      {problems.length > 0 && (
+        <ul aria-label="Problems">
+          {problems.map((problem, index) => (
+            <ProblemItem key={index} problem={problem} />
+          ))}
+        </ul>
+      )}
       {isLoading && <p className="muted">The project’s modules are still loading…</p>}
       {!isTrusted && unseen.length > 0 && (
         <div className="notice row" data-tone="warning">
@@ -22,13 +29,6 @@ export function ProblemsPanel(): ReactNode {
           </p>
           <TrustButton />
         </div>
-      )}
-      {problems.length > 0 && (
-        <ul aria-label="Problems">
-          {problems.map((problem, index) => (
-            <ProblemItem key={index} problem={problem} />
-          ))}
-        </ul>
       )}
       {problems.length + unseen.length === 0 && !isLoading && (
         <p className="row" data-tone="good">
