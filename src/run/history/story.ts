@@ -56,12 +56,18 @@ export function describeEnd({ outcome, exit, seconds }: RecordedRun): string {
   return `${outcome}, exit ${exit}, after ${duration(seconds, 1)}`;
 }
 
-/** With `inFull`, a failure has all that its item printed, and not only the end of it. */
 export function describeEvent(event: StoredEvent, inFull: boolean): string[] {
-  const { type, time, context = [], printed = [] } = event;
+  const [first, ...details] = eventLines(event, inFull);
+  if (first === undefined) return [];
+  return [`${localTime(event.time).slice(5)}  ${first}`, ...indented(indented(details))];
+}
+
+/** With `inFull`, a failure has all that its item printed, and not only the end of it. */
+export function eventLines(event: StoredEvent, inFull: boolean): string[] {
+  const { type, context = [], printed = [] } = event;
   const words = wordsOf(event);
   if (words === undefined) return [];
-  const [first, ...more] = words.split('\n');
+  const [first = '', ...more] = words.split('\n');
   const shown = new Set(inFull ? printed : []);
   const details = [
     ...more,
@@ -69,10 +75,7 @@ export function describeEvent(event: StoredEvent, inFull: boolean): string[] {
     ...(inFull ? printed : []),
   ];
   const hint = type === 'error' && typeof event.hint === 'string' ? [`hint: ${event.hint}`] : [];
-  return [
-    `${localTime(time).slice(5)}  ${first}`,
-    ...indented(indented([...details, ...hint].flatMap((line) => line.split('\n')))),
-  ];
+  return [first, ...[...details, ...hint].flatMap((line) => line.split('\n'))];
 }
 
 export function byTime(a: StoredEvent, b: StoredEvent): number {

@@ -1,0 +1,64 @@
+import { join } from 'node:path';
+
+import { braceExpand } from 'minimatch';
+
+import { pathIn } from '../../../assist/folder.js';
+import { Failure, usage } from '../../../events/failure.js';
+import { type DetachedRun, startDetached } from '../../../run/detached.js';
+import { newRunId } from '../../../run/history/format.js';
+import { makeRequest } from '../../../run/history/requests.js';
+import { launchRun, launchWords, pathWord, rerun } from '../../api/launch.js';
+import { endRun } from '../../api/runs.js';
+import { route, type Route } from '../route.js';
+import type { ProjectRuns } from './project-runs.js';
+
+/** Each alternative of a glob is checked, which must not hold the server up. */
+const MAX_ALTERNATIVES = 1000;
+
+export function launchRoutes(runs: ProjectRuns): Route[] {
+  const { folder } = runs;
+  return [
+    route(launchRun, (launch, { caller }) => {
+      const { machine, output, inputs = [], args = [], variables } = launch;
+      for (const path of [machine, output]) pathIn(folder, path);
+      for (const { kind, value } of [...inputs, ...args])
+        if (kind === 'path') requireInside(folder, value);
+      const words = ['run', ...launchWords(launch)] as const;
+      return start({ folder, words, variables, startedBy: caller.name });
+    }),
+    route(rerun, ({ id, isFailedOnly, output, switches = [], variables }, { caller }) => {
+      const run = runs.find(id);
+      // `capdag rerun` reads it from where it is started, which is the run's own folder.
+      const results = output === undefined ? undefined : join(folder, pathIn(folder, output));
+      const words = [
+        'rerun',
+        id,
+        ...(isFailedOnly ? ['--failed'] : []),
+        ...(results ? ['-o', pathWord(results)] : []),
+        ...switches.map((each) => `--${each}`),
+      ] as const;
+      return start({ folder: run.folder, words, variables, startedBy: caller.name });
+    }),
+    route(endRun, ({ id, how }, { caller }) => {
+      if (runs.find(id).outcome !== 'running')
+        throw new Failure({ kind: 'Conflict', message: 'the run has ended already' });
+      makeRequest(id, how, caller.name);
+    }),
+  ];
+}
+
+function start(run: Omit<DetachedRun, 'id'>): { id: string } {
+  const id = newRunId();
+  startDetached({ ...run, id });
+  return { id };
+}
+
+/** For a file, a folder or a glob. */
+function requireInside(folder: string, word: string): void {
+  if (word === '') throw usage('a path cannot be empty');
+  const alternatives = braceExpand(word, { braceExpandMax: MAX_ALTERNATIVES + 1 });
+  if (alternatives.length > MAX_ALTERNATIVES)
+    throw usage(`${word} has more than 1,000 alternatives`, 'use a wildcard');
+  const unescaped = alternatives.map((each) => each.replace(/\\(.)/g, '$1'));
+  for (const path of new Set([word, ...unescaped])) pathIn(folder, path);
+}
