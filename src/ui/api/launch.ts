@@ -4,6 +4,7 @@ import { quoted } from '../../events/escape.js';
 import { endpoint } from './endpoint.js';
 
 export const SWITCHES = ['keep-going', 'resume', 'force', 'append', 'lines', 'watch'] as const;
+export const RERUN_SWITCHES = ['keep-going', 'resume', 'force'] as const;
 export type Switch = (typeof SWITCHES)[number];
 
 const text = v.pipe(v.string(), v.excludes('\0', 'it cannot hold a NUL'));
@@ -57,7 +58,7 @@ export const rerun = endpoint<{ id: string }>(
   id: v.string(),
   isFailedOnly: v.optional(v.boolean()),
   output: v.optional(path),
-  switches: v.optional(v.array(v.picklist(['keep-going', 'resume', 'force']))),
+  switches: v.optional(v.array(v.picklist(RERUN_SWITCHES))),
   variables: v.optional(variables),
 });
 
@@ -82,7 +83,7 @@ export function launchWords(launch: Launch): string[] {
   ];
 }
 
-export function pathWord(path: string): string {
+function pathWord(path: string): string {
   return /^(-|\s*\[)/.test(path) ? `./${path}` : path;
 }
 

@@ -43,6 +43,8 @@ export interface RunDetails
   /** What ended a run that failed. */
   readonly error: Refusal | undefined;
   readonly failures: number;
+  /** Some failure came from one file or line, which can be run again. */
+  readonly hasFailedItems: boolean;
   readonly results: number;
 }
 
@@ -65,7 +67,8 @@ export interface RunFailure {
 }
 
 export interface RunResult {
-  readonly result: string;
+  /** For the endpoints of `runResults`. */
+  readonly id: string;
   readonly output: string;
   readonly path: string;
   /** Only a result that is `present` is served. One that is `outside` the project is not looked at. */
@@ -112,17 +115,6 @@ export const listResults = endpoint<Page<RunResult>>(
   '/api/run/results',
   VIEWS,
 )({ id, offset, text });
-
-/** A link cannot carry the token, so it carries a ticket, which works once and for a minute. */
-export const getTicket = endpoint<{ ticket: string }>(
-  'POST',
-  '/api/run/ticket',
-  VIEWS,
-)({ id, result: v.string() });
-
-export const download = endpoint<Response>('GET', '/api/download', { role: 'anyone' })({
-  ticket: v.string(),
-});
 
 export const endRun = endpoint<void>('POST', '/api/run/end', { role: 'member' })({
   id,

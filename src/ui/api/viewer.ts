@@ -48,6 +48,8 @@ export interface Wanted {
 export interface Viewable {
   readonly content: Endpoint<Wanted & { readonly id: string }, Content>;
   readonly bytes: Endpoint<{ readonly id: string }, Response>;
+  /** Gives a ticket for `download`. */
+  readonly ticket: Endpoint<{ readonly id: string }, string>;
 }
 
 export function viewable(path: `/api/${string}`, role: Role): Viewable {
@@ -60,8 +62,14 @@ export function viewable(path: `/api/${string}`, role: Role): Viewable {
       row: v.optional(queryNumber),
     }),
     bytes: endpoint<Response>('GET', `${path}/bytes`, { role })({ id }),
+    ticket: endpoint<string>('POST', `${path}/ticket`, { role })({ id }),
   };
 }
+
+/** A link cannot send the token, so it carries a ticket, which works once and for a minute. */
+export const download = endpoint<Response>('GET', '/api/download', { role: 'anyone' })({
+  ticket: v.string(),
+});
 
 /** The id is a path in the project. */
 export const projectFiles = viewable('/api/view/file', 'member');

@@ -3,7 +3,9 @@ import { fileRoutes } from './files/routes.js';
 import type { Project } from './project.js';
 import type { Route } from './route.js';
 import { scheduleRoutes } from './schedules.js';
+import { runRoutes } from './runs/routes.js';
 import { sessionRoutes } from './session.js';
+import { downloadRoutes } from './viewer/downloads.js';
 import { projectFileViewerRoutes } from './viewer/routes.js';
 import { userRoutes } from './users.js';
 
@@ -17,6 +19,8 @@ export function routesOf(project: Project): Route[] {
     scheduleRoutes,
     projectFileViewerRoutes,
     userRoutes,
+    downloadRoutes,
+    runRoutes,
   ];
   return groups.flatMap((routesFor) => routesFor(project));
 }

@@ -14,6 +14,8 @@ export interface DrawerTab {
 
 export const DRAWER_TABS: readonly DrawerTab[] = [
   // One line for each tab.
+  { title: 'Problems', component: ProblemsPanel, isFor: isMachine },
+  { title: 'Run', component: lazy(() => import('../runs/run-panel.js')), isFor: isMachine },
   { title: 'Problems', component: ProblemsPanel, isFor: isAnalysed },
 ];
 

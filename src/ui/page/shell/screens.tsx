@@ -1,4 +1,4 @@
-import { Files, type LucideIcon, Users } from 'lucide-react';
+import { Files, History, type LucideIcon, Users } from 'lucide-react';
 import { type ComponentType, lazy } from 'react';
 
 import type { Role } from '../../api/endpoint.js';
@@ -20,6 +20,13 @@ export const SCREENS: readonly Screen[] = [
     path: '/files',
     role: 'member',
     component: lazy(() => import('../editor/files-screen.js')),
+  },
+  {
+    title: 'Runs',
+    icon: History,
+    path: '/runs',
+    role: 'viewer',
+    component: lazy(() => import('../runs/runs-screen.js')),
   },
   {
     title: 'Users',

@@ -5,8 +5,8 @@ import { Download, FileQuestion } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 
 import { size } from '../../../report/format.js';
-import type { Content, Viewable, Wanted } from '../../api/viewer.js';
-import { request } from '../common/client.js';
+import { type Content, download as downloadEndpoint, type Viewable, type Wanted } from '../../api/viewer.js';
+import { call } from '../common/client.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
 import { useAnswer } from '../common/queries.js';
 import { Media } from './media.js';
@@ -32,7 +32,7 @@ function OneFile({ source, id, title }: ViewerProps): ReactNode {
   const [wanted, setWanted] = useState<Wanted>({});
   const options = { placeholderData: keepPreviousData, gcTime: 0 };
   const { data, error, isPlaceholderData } = useAnswer(source.content, { id, ...wanted }, options);
-  const download = useMutation({ mutationFn: (name: string) => save(source, id, name) });
+  const download = useMutation({ mutationFn: () => save(source, id) });
   if (!data) return <ErrorNotice error={error} />;
   const { media, page } = data;
   const view = wanted.view ?? media ?? page?.view;
@@ -60,9 +60,9 @@ function OneFile({ source, id, title }: ViewerProps): ReactNode {
         <button
           className="quiet"
           disabled={download.isPending}
-          onClick={() => download.mutate(data.name)}
+          onClick={() => download.mutate()}
         >
-          <Download /> {download.isPending ? 'Downloading…' : 'Download'}
+          <Download /> Download
         </button>
       </header>
       <ErrorNotice error={error ?? download.error} />
@@ -93,9 +93,8 @@ function NotShown({ content }: { content: Content }): ReactNode {
   );
 }
 
-/** A link cannot send the token. The blob has the server's type, which no browser renders. */
-async function save(source: Viewable, id: string, name: string): Promise<void> {
-  const href = URL.createObjectURL(await (await request(source.bytes, { id })).blob());
-  Object.assign(document.createElement('a'), { href, download: name }).click();
-  URL.revokeObjectURL(href);
+/** The browser streams it to disk, however large it is. */
+export async function save(source: Viewable, id: string): Promise<void> {
+  const href = `${downloadEndpoint.path}?ticket=${await call(source.ticket, { id })}`;
+  Object.assign(document.createElement('a'), { href, download: '' }).click();
 }

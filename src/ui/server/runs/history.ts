@@ -62,6 +62,7 @@ function detailsOf(run: RecordedRun, runs: ProjectRuns): api.RunDetails {
     progress: readSnapshot<RunProgress>(run.id, 'progress'),
     error: error ? refusalOf(error) : undefined,
     failures: failures.length,
+    hasFailedItems: failures.some(({ input }) => input),
     results: resultsOf(run, runs).lines.length,
   };
 }

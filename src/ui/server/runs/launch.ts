@@ -2,12 +2,12 @@ import { join } from 'node:path';
 
 import { braceExpand } from 'minimatch';
 
-import { pathIn } from '../../../assist/folder.js';
 import { Failure, usage } from '../../../events/failure.js';
+import { pathIn } from '../../../io/path-in.js';
 import { type DetachedRun, startDetached } from '../../../run/detached.js';
 import { newRunId } from '../../../run/history/format.js';
 import { makeRequest } from '../../../run/history/requests.js';
-import { launchRun, launchWords, pathWord, rerun } from '../../api/launch.js';
+import { launchRun, launchWords, rerun } from '../../api/launch.js';
 import { endRun } from '../../api/runs.js';
 import { route, type Route } from '../route.js';
 import type { ProjectRuns } from './project-runs.js';
@@ -34,7 +34,7 @@ export function launchRoutes(runs: ProjectRuns): Route[] {
         'rerun',
         id,
         ...(isFailedOnly ? ['--failed'] : []),
-        ...(results ? ['-o', pathWord(results)] : []),
+        ...(results ? ['-o', results] : []),
         ...switches.map((each) => `--${each}`),
       ] as const;
       return start({ folder: run.folder, words, variables, startedBy: caller.name });

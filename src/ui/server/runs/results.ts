@@ -1,21 +1,18 @@
-import { createReadStream, lstatSync } from 'node:fs';
-import { basename, relative, resolve } from 'node:path';
-import { Readable } from 'node:stream';
+import { lstatSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
 
-import { pathIn } from '../../../assist/folder.js';
 import { escapeControls } from '../../../events/escape.js';
 import { Failure } from '../../../events/failure.js';
+import { pathIn } from '../../../io/path-in.js';
 import { onDisk, statIfExists } from '../../../io/paths.js';
 import type { StoredResult } from '../../../run/history/format.js';
 import type { RecordedRun } from '../../../run/history/reader.js';
 import { isSameFile } from '../../../run/history/results.js';
 import * as api from '../../api/runs.js';
-import { randomToken } from '../access.js';
+import { runResults } from '../../api/viewer.js';
 import { route, type Route } from '../route.js';
+import { viewerRoutes } from '../viewer/routes.js';
 import { type Lines, matcher, pageOf, type ProjectRuns } from './project-runs.js';
-
-const TICKET_MS = 60_000;
-const MAX_TICKETS = 1000;
 
 const WHY_NOT = {
   replaced: 'has been replaced since, by a later run or an edit',
@@ -24,7 +21,6 @@ const WHY_NOT = {
 };
 
 export function resultRoutes(runs: ProjectRuns): Route[] {
-  const tickets = new Map<string, { id: string; result: string; until: number }>();
   return [
     route(api.listResults, ({ id, offset, text }) => {
       const [run, matches] = [runs.find(id), matcher(text)];
@@ -34,20 +30,7 @@ export function resultRoutes(runs: ProjectRuns): Route[] {
         described(each, run, runs),
       );
     }),
-    route(api.getTicket, ({ id, result }) => {
-      resultFile(runs, id, result);
-      const ticket = randomToken();
-      tickets.set(ticket, { id, result, until: performance.now() + TICKET_MS });
-      if (tickets.size > MAX_TICKETS) tickets.delete(tickets.keys().next().value!);
-      return { ticket };
-    }),
-    route(api.download, ({ ticket }) => {
-      const given = tickets.get(ticket);
-      tickets.delete(ticket);
-      if (!given || performance.now() > given.until)
-        throw new Failure({ kind: 'NotFound', message: 'that link has been used, or is too old' });
-      return attachment(resultFile(runs, given.id, given.result));
-    }),
+    ...viewerRoutes(runResults, (id) => resultFile(runs, id)),
   ];
 }
 
@@ -61,10 +44,10 @@ export function resultsOf(run: RecordedRun, runs: ProjectRuns): Lines<StoredResu
 }
 
 /** The absolute path of a result. Throws unless that is still the file that the run wrote. */
-export function resultFile(runs: ProjectRuns, id: string, result: string): string {
-  const run = runs.find(id);
-  const stored = resultsOf(run, runs).lines.find(({ number }) => String(number) === result);
-  if (!stored) throw new Failure({ kind: 'NotFound', message: `the run has no result ${result}` });
+function resultFile(runs: ProjectRuns, id: string): string {
+  const run = runs.find(id.split('/')[0]!);
+  const stored = resultsOf(run, runs).lines.find(({ number }) => `${run.id}/${number}` === id);
+  if (!stored) throw new Failure({ kind: 'NotFound', message: `there is no result ${id}` });
   const { state, path } = described(stored, run, runs);
   if (state === 'present') return resolve(run.folder, stored.path);
   throw new Failure({ kind: 'Conflict', message: `${path} ${WHY_NOT[state]}` });
@@ -72,7 +55,7 @@ export function resultFile(runs: ProjectRuns, id: string, result: string): strin
 
 function described(stored: StoredResult, run: RecordedRun, runs: ProjectRuns): api.RunResult {
   const file = resolve(run.folder, stored.path);
-  const facts = { result: String(stored.number), output: stored.output };
+  const facts = { id: `${run.id}/${stored.number}`, output: stored.output };
   try {
     pathIn(runs.folder, file);
   } catch {
@@ -83,23 +66,4 @@ function described(stored: StoredResult, run: RecordedRun, runs: ProjectRuns): a
   if (stats && isSameFile(stored, stats))
     return { ...facts, path, state: 'present', size: stats.size };
   return { ...facts, path, state: stats ? 'replaced' : 'removed' };
-}
-
-/** Whatever it holds, a browser saves it and never shows it. */
-function attachment(path: string): Response {
-  const { size } = lstatSync(onDisk(path));
-  const name = encodeURIComponent(basename(path).toWellFormed()).replace(
-    /['()*]/g,
-    (character) => `%${character.charCodeAt(0).toString(16)}`,
-  );
-  // A file that is appended to may grow while it is sent.
-  const bytes = size > 0 ? Readable.toWeb(createReadStream(onDisk(path), { end: size - 1 })) : null;
-  return new Response(bytes as ReadableStream | null, {
-    headers: {
-      'content-type': 'application/octet-stream',
-      'content-length': String(size),
-      'content-disposition': `attachment; filename*=UTF-8''${name}`,
-      'cache-control': 'no-store',
-    },
-  });
 }

@@ -1,7 +1,6 @@
-import { createReadStream, type Stats } from 'node:fs';
+import type { Stats } from 'node:fs';
 import { access, constants } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { Readable } from 'node:stream';
 
 import mime from 'mime';
 
@@ -12,6 +11,7 @@ import { onDisk, statIfExists } from '../../../io/paths.js';
 import { type Content, projectFiles, type Viewable } from '../../api/viewer.js';
 import type { Project } from '../project.js';
 import { route, type Route } from '../route.js';
+import { attachment, newTicket } from './downloads.js';
 import { PagedFile } from './paged-file.js';
 
 /** No other type is ever named to a browser. The page holds these whole, hence the sizes. */
@@ -28,7 +28,7 @@ export function projectFileViewerRoutes({ folder }: Project): Route[] {
 
 /** `locate` gives the path that an id stands for, or throws if there is none that may be seen. */
 export function viewerRoutes(
-  { content, bytes }: Viewable,
+  { content, bytes, ticket }: Viewable,
   locate: (id: string) => string | Promise<string>,
 ): Route[] {
   const kept = new Map<string, PagedFile>();
@@ -39,6 +39,12 @@ export function viewerRoutes(
     kept.set(key, file);
     if (kept.size > KEPT_FILES) kept.delete(kept.keys().next().value!);
     return file;
+  }
+
+  async function readable(id: string): Promise<string> {
+    const path = await locate(id);
+    await statsOfFile(path);
+    return path;
   }
 
   return [
@@ -53,16 +59,10 @@ export function viewerRoutes(
       const file = await pagedFile(path, stats);
       return { ...facts, views: file.views, ...(await file.read(wanted, signal)) };
     }),
-    route(bytes, async ({ id }) => {
-      const path = await locate(id);
-      await statsOfFile(path);
-      const headers = {
-        'content-type': 'application/octet-stream',
-        'content-disposition': 'attachment',
-        'cache-control': 'no-store',
-      };
-      const body = Readable.toWeb(createReadStream(onDisk(path)));
-      return new Response(body as ReadableStream, { headers });
+    route(bytes, async ({ id }) => attachment(await readable(id))),
+    route(ticket, async ({ id }) => {
+      await readable(id);
+      return newTicket(() => readable(id));
     }),
   ];
 }

@@ -1,0 +1,52 @@
+import { createReadStream, statSync } from 'node:fs';
+import { basename } from 'node:path';
+import { Readable } from 'node:stream';
+
+import { Failure } from '../../../events/failure.js';
+import { onDisk } from '../../../io/paths.js';
+import { download } from '../../api/viewer.js';
+import { randomToken } from '../access.js';
+import { route, type Route } from '../route.js';
+
+const TICKET_MS = 60_000;
+const MAX_TICKETS = 1000;
+
+const tickets = new Map<string, { locate: () => Promise<string>; until: number }>();
+
+/** `locate` is asked when the ticket is used, since the file may have been replaced by then. */
+export function newTicket(locate: () => Promise<string>): string {
+  const ticket = randomToken();
+  tickets.set(ticket, { locate, until: performance.now() + TICKET_MS });
+  if (tickets.size > MAX_TICKETS) tickets.delete(tickets.keys().next().value!);
+  return ticket;
+}
+
+export function downloadRoutes(): Route[] {
+  return [
+    route(download, async ({ ticket }) => {
+      const given = tickets.get(ticket);
+      tickets.delete(ticket);
+      if (given && performance.now() < given.until) return attachment(await given.locate());
+      throw new Failure({ kind: 'NotFound', message: 'that link has been used, or is too old' });
+    }),
+  ];
+}
+
+/** Whatever the file holds, a browser saves it and never shows it. */
+export function attachment(path: string): Response {
+  const { size } = statSync(onDisk(path));
+  const name = encodeURIComponent(basename(path).toWellFormed()).replace(
+    /['()*]/g,
+    (character) => `%${character.charCodeAt(0).toString(16)}`,
+  );
+  // A file that is appended to may grow while it is sent.
+  const body = size > 0 ? Readable.toWeb(createReadStream(onDisk(path), { end: size - 1 })) : null;
+  return new Response(body as ReadableStream | null, {
+    headers: {
+      'content-type': 'application/octet-stream',
+      'content-length': String(size),
+      'content-disposition': `attachment; filename*=UTF-8''${name}`,
+      'cache-control': 'no-store',
+    },
+  });
+}
