@@ -1,11 +1,10 @@
-import { fstatSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
 import { Writable } from 'node:stream';
 
 import { Failure } from '../events/failure.js';
 import { COMPLETED } from '../events/verdict.js';
 import { OutputStream } from '../io/output-stream.js';
 import { Tail } from '../process/tail.js';
+import { removeEmptyStdout } from '../run/detached.js';
 import { readRun } from '../run/history/reader.js';
 import { HistoryRecorder } from '../run/history/recorder.js';
 import type { Stdio } from './global-flags.js';
@@ -28,7 +27,7 @@ export async function asDetached(
   });
   const exit = await work({ ...given, stderr: OutputStream.of(stderr), detachedId: id });
   const run = readRun(id);
-  if (run?.stdout && fstatSync(1).size === 0) rmSync(join(run.folder, run.stdout), { force: true });
+  if (run) removeEmptyStdout(run);
   if (run?.outcome !== 'running') return exit;
   const recorder = new HistoryRecorder(id, { command: given.argv, isDetached: true });
   const [first = 'nothing was run', ...context] = said.lines();

@@ -6,9 +6,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { toFailure, usage } from '../events/failure.js';
 import { failedWith } from '../events/verdict.js';
 import { historyFolder } from '../io/home.js';
+import { statIfExists } from '../io/paths.js';
 import { builtFile } from '../project/own-programs.js';
 import { addFacts, firstFacts } from './history/facts.js';
-import { DETACHED_FLAG, isRunId } from './history/format.js';
+import { DETACHED_FLAG, isRunId, type RunFacts } from './history/format.js';
 import { readRun, type RecordedRun } from './history/reader.js';
 import { HistoryRecorder } from './history/recorder.js';
 
@@ -47,9 +48,9 @@ export function startDetached(run: DetachedRun): void {
     throw toFailure(thrown, `cannot record the run ${id}`);
   }
   const fail = (thrown: unknown): void => {
-    if (stdout) rmSync(join(folder, stdout), { force: true });
+    removeEmptyStdout({ folder, stdout });
     const recorder = new HistoryRecorder(id, { command: words, isDetached: true });
-    recorder.end(failedWith(toFailure(thrown, `cannot start a run in ${folder}`)));
+    recorder.end(failedWith(toFailure(thrown, `cannot run in ${folder}`)));
   };
   let file: number | undefined;
   let pid: number | undefined;
@@ -64,12 +65,23 @@ export function startDetached(run: DetachedRun): void {
       detached: true,
     });
     child.on('error', fail).unref();
+    child.on('exit', (status) => {
+      removeEmptyStdout({ folder, stdout });
+      // As it does for a bad NODE_OPTIONS, before any of the command's code runs.
+      if (status !== null && readRun(id)?.outcome === 'lost')
+        fail(new Error(`Node exited with status ${status}`));
+    });
     pid = child.pid;
   } catch (thrown) {
     fail(thrown);
   }
   if (file !== undefined) closeSync(file);
   if (pid !== undefined) addFacts(id, { pid });
+}
+
+export function removeEmptyStdout({ folder, stdout }: Pick<RunFacts, 'folder' | 'stdout'>): void {
+  const path = stdout && join(folder, stdout);
+  if (path && statIfExists(path)?.size === 0) rmSync(path, { force: true });
 }
 
 /** With `-o`, nothing goes to stdout. */

@@ -2,13 +2,14 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { getSession, getSignIn, redeemCode, signIn } from '../../src/ui/api/session.js';
+import { download } from '../../src/ui/api/viewer.js';
 import { Project } from '../../src/ui/server/project.js';
 import { routesOf } from '../../src/ui/server/routes.js';
 import { Stage } from '../support/stage.js';
 import { Served } from './served.js';
 
 const endpoints = routesOf(new Project('/nowhere')).map(({ endpoint }) => endpoint);
-const OPEN = [redeemCode, getSignIn, signIn];
+const OPEN = [redeemCode, getSignIn, signIn, download];
 
 test('every route checks the token, the Host, the Origin, trust and its body', async (t) => {
   const served = await Served.start(new Stage(t));

@@ -12,6 +12,7 @@ const FOR_ANYONE = [
   'GET /api/session/sign-in',
   'POST /api/session/sign-in',
   'POST /api/session/redeem',
+  'GET /api/download',
 ];
 const FOR_VIEWERS = [
   'GET /api/session',
@@ -20,6 +21,15 @@ const FOR_VIEWERS = [
   'POST /api/account/password',
   'POST /api/account/token',
   'POST /api/account/revoke',
+  'GET /api/runs',
+  'GET /api/run',
+  'GET /api/run/machine',
+  'GET /api/run/log',
+  'GET /api/run/failures',
+  'GET /api/run/results',
+  'GET /api/view/result/content',
+  'GET /api/view/result/bytes',
+  'POST /api/view/result/ticket',
 ];
 const ONLY_FOR_ADMINS = [
   'GET /api/users',

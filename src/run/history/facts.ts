@@ -14,7 +14,7 @@ export function firstFacts(id: string): RunFacts {
     folder: process.cwd(),
     host: hostname(),
     pid: process.pid,
-    started_by: accountName(),
+    started_by: systemUser(),
   };
 }
 
@@ -25,11 +25,11 @@ export function addFacts(id: string, facts: Partial<RunFacts>): number {
   return line.length;
 }
 
-export function accountName(): string {
+export function systemUser(): string {
   try {
     return userInfo().username;
   } catch {
     // A container may run under a number that has no name.
-    return `uid ${process.getuid?.()}`;
+    return `uid-${process.getuid?.()}`;
   }
 }

@@ -1,6 +1,5 @@
-import { userInfo } from 'node:os';
-
 import { Failure } from '../../events/failure.js';
+import { systemUser } from '../../run/history/facts.js';
 import { findAccount, randomToken, sha256 } from '../accounts/accounts.js';
 import { isPassword } from '../accounts/passwords.js';
 import { type Account, changeAccounts, liveTokens, readAccounts } from '../accounts/store.js';
@@ -86,14 +85,5 @@ function accounts(): readonly Account[] {
       message: 'the server cannot read its accounts',
       hint,
     });
-  }
-}
-
-function systemUser(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container may run as a user that /etc/passwd does not list.
-    return `uid-${process.getuid?.()}`;
   }
 }

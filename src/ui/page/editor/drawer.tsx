@@ -5,6 +5,9 @@ import { LazyPart } from '../common/lazy-part.js';
 import { useOpenMachine } from './open-machine.js';
 import { DRAWER_TABS } from './panels.js';
 
+/** The chosen tab outlasts a reload, and with it the view of a run. */
+const TAB_KEY = 'capdag.drawer';
+
 /** The tabs below the text. */
 export function Drawer(): ReactNode {
   const { path, analysis } = useOpenMachine();
@@ -12,13 +15,15 @@ export function Drawer(): ReactNode {
   const id = useId();
   // Only the problems are worth the room before the user asks for a tab.
   const first = tabs.find(({ title }) => title === 'Problems')?.title;
-  const [current, setCurrent] = useState(first);
-  const [mounted, setMounted] = useState(new Set([first]));
+  const kept = tabs.find(({ title }) => title === sessionStorage.getItem(TAB_KEY))?.title;
+  const [current, setCurrent] = useState(kept ?? first);
+  const [mounted, setMounted] = useState(new Set([first, kept]));
   const [isTall, setTall] = useState(false);
   if (tabs.length === 0) return null;
 
   const choose = (title: string | undefined): void => {
     setCurrent(title);
+    sessionStorage.setItem(TAB_KEY, title ?? '');
     setMounted(new Set(mounted).add(title));
   };
   const moveFocus = ({ key, target }: KeyboardEvent): void => {

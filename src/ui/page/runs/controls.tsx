@@ -64,7 +64,9 @@ export function Pager({ page: { offset, rows, total }, size, onGo }: PagerProps)
 }
 
 export function GapNotice({ page }: { page: Page<unknown> }): ReactNode {
-  return page.hasGap && <p className="notice">There were too many to keep, so the oldest are missing.</p>;
+  return (
+    page.hasGap && <p className="notice">There were too many to keep, so the oldest are missing.</p>
+  );
 }
 
 const FORMATS = {

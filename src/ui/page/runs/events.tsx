@@ -1,7 +1,14 @@
 import { CircleCheck } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 
-import { getRunLog, listFailures, LOG_PAGE_SIZE, PAGE_SIZE, type RunDetails, type RunFailure } from '../../api/runs.js';
+import {
+  getRunLog,
+  listFailures,
+  LOG_PAGE_SIZE,
+  PAGE_SIZE,
+  type RunDetails,
+  type RunFailure,
+} from '../../api/runs.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
 import { GapNotice, LAST_PAGE, Pager, Time } from './controls.js';
 import { useRunList } from './use-run.js';
@@ -24,7 +31,9 @@ export function LogTab({ run }: { run: RunDetails }): ReactNode {
       </div>
       <ErrorNotice error={error} />
       {data && <GapNotice page={data} />}
-      {data?.total === 0 && <p className="muted">{text ? 'No line matches.' : 'Nothing is logged.'}</p>}
+      {data?.total === 0 && (
+        <p className="muted">{text ? 'No line matches.' : 'Nothing is logged.'}</p>
+      )}
       {data && data.total > 0 && (
         <ol className="card run-log" aria-label="Log" tabIndex={0}>
           {data.rows.map(({ time, level, text: line }, at) => (
@@ -74,7 +83,8 @@ function Failed({ failure, startsOpen }: { failure: RunFailure; startsOpen: bool
             {message}
           </span>
         </summary>
-        {isOpen && (printed ? <pre tabIndex={0}>{printed}</pre> : <small>It printed nothing.</small>)}
+        {isOpen &&
+          (printed ? <pre tabIndex={0}>{printed}</pre> : <small>It printed nothing.</small>)}
       </details>
     </li>
   );

@@ -75,7 +75,9 @@ export function ValuesField(props: ValuesProps): ReactNode {
             ) : (
               <span />
             )}
-            {kind === 'path' && <PathInput {...control} placeholder="data, data/a.csv or data/*.csv" />}
+            {kind === 'path' && (
+              <PathInput {...control} placeholder="data, data/a.csv or data/*.csv" />
+            )}
             {kind === 'text' && <textarea {...control} rows={1} placeholder={placeholder} />}
             {kind === 'live' && <Suggesting {...control} options={Object.entries(LIVE_SOURCES)} />}
             {mayRepeat && kind !== 'live' && (
@@ -98,7 +100,10 @@ export function ValuesField(props: ValuesProps): ReactNode {
 type InputProps = ComponentProps<'input'> & { readonly value: string };
 
 /** Suggests what is in the folder typed so far, and files anywhere whose path has the text. */
-export function PathInput({ foldersOnly, ...input }: InputProps & { foldersOnly?: true }): ReactNode {
+export function PathInput({
+  foldersOnly,
+  ...input
+}: InputProps & { foldersOnly?: true }): ReactNode {
   const [isFocused, setFocused] = useState(false);
   const { value: text } = input;
   const options = { enabled: isFocused, placeholderData: keepPreviousData };

@@ -3,14 +3,29 @@ import { Play } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 
 import type { ArgumentJson, PlanJson } from '../../../plan/json.js';
-import { commandLine, type Launch, launchRun, type LaunchValue, launchWords, type Switch, SWITCHES } from '../../api/launch.js';
+import {
+  commandLine,
+  type Launch,
+  launchRun,
+  type LaunchValue,
+  launchWords,
+  type Switch,
+  SWITCHES,
+} from '../../api/launch.js';
 import { shortType } from '../canvas/drawing.js';
 import { call } from '../common/client.js';
 import { ErrorNotice } from '../common/messages.js';
 import { useSession } from '../common/session.js';
 import { useOpenMachine } from '../editor/open-machine.js';
 import { CommandBox } from './controls.js';
-import { PathInput, Switches, type Values, ValuesField, type Variables, VariablesField } from './fields.js';
+import {
+  PathInput,
+  Switches,
+  type Values,
+  ValuesField,
+  type Variables,
+  VariablesField,
+} from './fields.js';
 
 /** What a tab remembers of the form. The values of variables are never in it. */
 interface Entries {
@@ -31,7 +46,9 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
   const [entries, setEntries] = useState(
     () => JSON.parse(sessionStorage.getItem(key) ?? JSON.stringify(BLANK)) as Entries,
   );
-  const [variables, setVariables] = useState<Variables>(entries.variables.map((name) => [name, '']));
+  const [variables, setVariables] = useState<Variables>(
+    entries.variables.map((name) => [name, '']),
+  );
   const change = (part: Partial<Entries>): void => {
     setEntries({ ...entries, ...part });
     sessionStorage.setItem(key, JSON.stringify({ ...entries, ...part }));
@@ -67,7 +84,7 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
     <ValuesField
       key={field.name}
       {...field}
-      note={shortType(arg.type)}
+      note={shortType(arg)}
       kinds={['text', 'path']}
       isRequired={isNeeded(arg)}
       mayRepeat={arg.sequence}
@@ -87,7 +104,7 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
           <ValuesField
             key={field.name}
             {...field}
-            note={`input · ${shortType(plan.nodes.find(({ name }) => name === field.name)?.type ?? 'media:')}`}
+            note={`input · ${shortType(plan.nodes.find(({ name }) => name === field.name)!)}`}
             kinds={['path', 'text', 'live']}
             isRequired
             mayRepeat

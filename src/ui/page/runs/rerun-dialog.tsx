@@ -39,7 +39,9 @@ export function RerunDialog({ run, isFailedOnly, onClose }: RerunProps): ReactNo
           <p>
             This runs the same command{isFailedOnly && ' on the files or lines that failed'}, with
             the machine and the files as they are now.
-            {!isFailedOnly && run.results > 0 && ' Its results exist: replace them, or name another folder.'}
+            {!isFailedOnly &&
+              run.results > 0 &&
+              ' Its results exist: replace them, or name another folder.'}
           </p>
           <label className="field">
             <span>Folder for the results</span>

@@ -10,9 +10,15 @@ import { GapNotice, Pager } from './controls.js';
 import { useRunList } from './use-run.js';
 
 const WHY_NOT: Record<Exclude<RunResult['state'], 'present'>, [title: string, why: string]> = {
-  replaced: ['This result has been replaced', 'A later run or an edit has changed the file, so it no longer holds what this run made.'],
+  replaced: [
+    'This result has been replaced',
+    'A later run or an edit has changed the file, so it no longer holds what this run made.',
+  ],
   removed: ['This result has been removed', 'The file is no longer where the run put it.'],
-  outside: ['This result is outside the project', "The page shows no file that is hidden, or outside the project's folder."],
+  outside: [
+    'This result is outside the project',
+    "The page shows no file that is hidden, or outside the project's folder.",
+  ],
 };
 
 export function ResultsTab({ run }: { run: RunDetails }): ReactNode {
@@ -47,7 +53,11 @@ export function ResultsTab({ run }: { run: RunDetails }): ReactNode {
         <ul aria-label="Results">
           {data.rows.map(({ id, path, state, size: bytes }) => (
             <li key={id}>
-              <button className="quiet" aria-pressed={id === shown?.id} onClick={() => setChosen(id)}>
+              <button
+                className="quiet"
+                aria-pressed={id === shown?.id}
+                onClick={() => setChosen(id)}
+              >
                 <span className="grow">{path}</span>
                 {bytes === undefined ? (
                   <span className="badge" data-tone="warning">

@@ -8,7 +8,7 @@ import { commandLine } from '../../api/launch.js';
 import type { RunDetails } from '../../api/runs.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
 import { useSession } from '../common/session.js';
-import { addressOf, isMachine } from '../editor/address.js';
+import { addressOfFile, isMachine } from '../editor/address.js';
 import { CommandBox, Time } from './controls.js';
 import { FailuresTab, LogTab } from './events.js';
 import { RerunDialog } from './rerun-dialog.js';
@@ -67,7 +67,7 @@ function Heading({ run }: { run: RunDetails }): ReactNode {
   return (
     <header className="stack run-facts">
       <div className="row run-heading">
-        <h1>{isFile ? <Link href={addressOf(machine)}>{machine}</Link> : machine || id}</h1>
+        <h1>{isFile ? <Link href={addressOfFile(machine)}>{machine}</Link> : machine || id}</h1>
         <OutcomeBadge outcome={outcome} />
         <span className="grow" />
         <EndButtons run={run} />
@@ -101,7 +101,11 @@ function Heading({ run }: { run: RunDetails }): ReactNode {
         </small>
       )}
       {again && (
-        <RerunDialog run={run} isFailedOnly={again === 'failed'} onClose={() => setAgain(undefined)} />
+        <RerunDialog
+          run={run}
+          isFailedOnly={again === 'failed'}
+          onClose={() => setAgain(undefined)}
+        />
       )}
     </header>
   );

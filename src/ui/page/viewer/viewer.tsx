@@ -5,7 +5,12 @@ import { Download, FileQuestion } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 
 import { size } from '../../../report/format.js';
-import { type Content, download as downloadEndpoint, type Viewable, type Wanted } from '../../api/viewer.js';
+import {
+  type Content,
+  download as downloadEndpoint,
+  type Viewable,
+  type Wanted,
+} from '../../api/viewer.js';
 import { call } from '../common/client.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
 import { useAnswer } from '../common/queries.js';
@@ -57,11 +62,7 @@ function OneFile({ source, id, title }: ViewerProps): ReactNode {
               {TITLES[each]}
             </button>
           ))}
-        <button
-          className="quiet"
-          disabled={download.isPending}
-          onClick={() => download.mutate()}
-        >
+        <button className="quiet" disabled={download.isPending} onClick={() => download.mutate()}>
           <Download /> Download
         </button>
       </header>

@@ -91,7 +91,10 @@ function logEntry(event: StoredEvent): api.LogEntry {
 
 function failure(event: StoredEvent): api.RunFailure {
   const { time, type, step, source, input } = event;
-  const [message = '', ...rest] = eventLines({ ...event, step: null, item: null, source: null }, true);
+  const [message = '', ...rest] = eventLines(
+    { ...event, step: null, item: null, source: null },
+    true,
+  );
   const item =
     typeof input === 'object' && input ? ('path' in input ? input.path : input.line) : source;
   return {

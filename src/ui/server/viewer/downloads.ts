@@ -5,7 +5,7 @@ import { Readable } from 'node:stream';
 import { Failure } from '../../../events/failure.js';
 import { onDisk } from '../../../io/paths.js';
 import { download } from '../../api/viewer.js';
-import { randomToken } from '../access.js';
+import { randomToken } from '../../accounts/accounts.js';
 import { route, type Route } from '../route.js';
 
 const TICKET_MS = 60_000;
