@@ -1,6 +1,6 @@
 import { type ComponentType, lazy } from 'react';
 
-import { isAnalysed } from './address.js';
+import { isAnalysed, isMachine } from './address.js';
 import { ProblemsPanel } from './problems-panel.js';
 
 /* The parts that are shown around the text. Each may be `lazy()`, and use `useOpenMachine()`. */
@@ -14,9 +14,8 @@ export interface DrawerTab {
 
 export const DRAWER_TABS: readonly DrawerTab[] = [
   // One line for each tab.
-  { title: 'Problems', component: ProblemsPanel, isFor: isMachine },
-  { title: 'Run', component: lazy(() => import('../runs/run-panel.js')), isFor: isMachine },
   { title: 'Problems', component: ProblemsPanel, isFor: isAnalysed },
+  { title: 'Run', component: lazy(() => import('../runs/run-panel.js')), isFor: isMachine },
 ];
 
 /** Beside the text of a machine. */
