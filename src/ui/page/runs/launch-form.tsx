@@ -37,6 +37,12 @@ interface Entries {
   readonly variables: readonly string[];
 }
 
+interface Field {
+  readonly name: string;
+  readonly given: Values;
+  readonly onChange: (given: Values) => void;
+}
+
 const BLANK: Entries = { given: {}, selector: '', output: 'out', switches: [], variables: [] };
 
 export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => void }): ReactNode {
@@ -53,7 +59,7 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
     setEntries({ ...entries, ...part });
     sessionStorage.setItem(key, JSON.stringify({ ...entries, ...part }));
   };
-  const fieldOf = (role: 'input' | 'argument', name: string) => {
+  const fieldOf = (role: 'input' | 'argument', name: string): Field => {
     const blank: Values = { kind: role === 'input' ? 'path' : 'text', values: [''] };
     const onChange = (given: Values): void =>
       change({ given: { ...entries.given, [`${role} ${name}`]: given } });
@@ -183,6 +189,6 @@ function isNeeded({ required, default: text }: ArgumentJson): boolean {
   return required && text === null;
 }
 
-function valuesOf({ name, given }: { name: string; given: Values }): LaunchValue[] {
+function valuesOf({ name, given }: Field): LaunchValue[] {
   return given.values.filter(Boolean).map((value) => ({ name, kind: given.kind, value }));
 }
