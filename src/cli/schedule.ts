@@ -41,7 +41,7 @@ export function list({ flags, stdout, printer }: CommandContext): number {
     cron,
     last?.outcome ?? '-',
     last?.run ?? '',
-    passed ? `then ${passed.outcome} a turn` : '',
+    last?.isRetrying ? 'waits for a retry' : passed ? `${passed.outcome} ${passed.turn}` : '',
   ]);
   const header = ['name', 'next', 'zone', 'cron', 'last', 'run', ''];
   if (flags.json) stdout.write(all.map(jsonLine).join(''));
@@ -120,14 +120,14 @@ async function showRun(
   stdout: CommandContext['stdout'],
   printer: StderrPrinter,
 ): Promise<void> {
-  const record = readRun(turn.run!);
+  const record = readRun(turn.run);
   const output = record?.stdout && join(record.folder, record.stdout);
   for await (const bytes of output && existsSync(output) ? createReadStream(output) : []) {
     stdout.write(bytes as Buffer);
     await stdout.flushed();
     if (stdout.failure) break;
   }
-  const failures = new SeriesReader(turn.run!, 'failures').next();
+  const failures = new SeriesReader(turn.run, 'failures').next();
   printer.printAlways(
     failures.slice(-FAILURES_SHOWN).flatMap((each) => describeEvent(each, false)),
   );

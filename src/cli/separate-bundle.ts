@@ -46,5 +46,6 @@ export async function runSeparate(
 /** For `check`, which makes failures of its own class from them. */
 export async function scheduleMistakes(configPath: string): Promise<FailureFacts[]> {
   const { mistakesIn } = await import('../schedule/schedule.js');
-  return mistakesIn(configPath).map(({ kind, message, hint, at }) => ({ kind, message, hint, at }));
+  const { configAt } = await import('../project/config-file.js');
+  return mistakesIn(configAt(configPath, undefined)).map(({ kind, message, hint, at }) => ({ kind, message, hint, at }));
 }

@@ -1,39 +1,34 @@
-import type { TurnOutcome } from '../project/schedule-keys.js';
-import { readRun } from '../run/history/reader.js';
+import { readRun, type RecordedRun } from '../run/history/reader.js';
 import type { Schedule } from './schedule.js';
-import type { EndedTurn, ScheduleState, State } from './state.js';
+import type { State } from './state.js';
 
 /** Where a schedule stands. Its times are as `Timing.shown` gives them. */
 export interface Standing {
   /** The turn that is under way, or else the last that had a run. */
   readonly last?: {
     readonly turn: string;
-    readonly outcome: TurnOutcome | 'running' | 'retrying';
-    readonly run?: string | undefined;
+    readonly outcome: RecordedRun['outcome'];
+    readonly run: string;
+    readonly isRetrying: boolean;
   };
   /** A later turn that was skipped or missed. */
-  readonly passed?: { readonly turn: string; readonly outcome: TurnOutcome };
+  readonly passed?: { readonly turn: string; readonly outcome: 'skipped' | 'missed' };
   readonly queued: number;
 }
 
 export function standingOf({ name, timing }: Schedule, state: State): Standing {
   const own = state.schedules.find((each) => each.name === name);
   if (own === undefined) return { queued: 0 };
-  const last = lastOf(own);
-  const passed = own.passed && own.passed.at > (last?.at ?? 0) ? own.passed : undefined;
+  const { turns, ended, passed } = own;
+  const current = turns.find(({ run }) => run) ?? turns.find(({ failed }) => failed);
+  const last = current?.run
+    ? // The run may have ended since a scheduler last looked.
+      { at: current.at, run: current.run.id, outcome: readRun(current.run.id)?.outcome ?? ('running' as const) }
+    : (current?.failed ?? ended[0]);
+  const isRetrying = current !== undefined && !current.run;
   return {
-    last: last && { turn: timing.shown(last.at), outcome: last.outcome, run: last.run },
-    passed: passed && { turn: timing.shown(passed.at), outcome: passed.outcome },
-    queued: own.turns.filter(({ attempts }) => attempts === 0).length,
+    last: last && { turn: timing.shown(last.at), outcome: last.outcome, run: last.run, isRetrying },
+    passed: passed && passed.at > (last?.at ?? 0) ? { turn: timing.shown(passed.at), outcome: passed.outcome } : undefined,
+    queued: turns.filter(({ attempts }) => attempts === 0).length,
   };
-}
-
-type Last = Pick<EndedTurn, 'at' | 'run'> & Pick<NonNullable<Standing['last']>, 'outcome'>;
-
-function lastOf({ turns, ended }: ScheduleState): Last | undefined {
-  const turn = turns.find(({ run }) => run) ?? turns.find(({ attempts }) => attempts > 0);
-  if (turn === undefined) return ended[0];
-  if (turn.run === undefined) return { at: turn.at, outcome: 'retrying', run: turn.failedRun };
-  // The run may have ended since a scheduler last looked.
-  return { at: turn.at, outcome: readRun(turn.run.id)?.outcome ?? 'running', run: turn.run.id };
 }

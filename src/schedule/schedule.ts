@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 
 import { Failure, toFailure } from '../events/failure.js';
 import { statIfExists } from '../io/paths.js';
-import { type Config, configAt } from '../project/config-file.js';
+import type { Config } from '../project/config.js';
 import { NOTIFY_KEYS, SCHEDULE_KEYS, type TurnOutcome } from '../project/schedule-keys.js';
 import type { TomlTable } from '../project/toml-table.js';
 import { Timing } from './timing.js';
@@ -41,9 +41,8 @@ export function schedulesOf(config: Config): Map<string, Schedule | Failure> {
   return new Map(all.keys.map((name) => [name, read(name)]));
 }
 
-export function mistakesIn(configPath: string): Failure[] {
+export function mistakesIn(config: Config): Failure[] {
   try {
-    const config = configAt(configPath, undefined);
     return [...schedulesOf(config).values()].filter((each) => each instanceof Failure);
   } catch (thrown) {
     return [toFailure(thrown)];

@@ -8,7 +8,7 @@ import { enqueue, Outbox } from './notify/outbox.js';
 import { RecordedRuns, type Runs } from './runs.js';
 import { commandOf, isToldOf, type Schedule } from './schedule.js';
 import { ScheduleFile } from './schedule-file.js';
-import { type Delivery, type EndedTurn, isOver, type State, stateOf, type Turn } from './state.js';
+import { type Delivery, type EndedTurn, isOver, type PassedTurn, type State, stateOf, type Turn } from './state.js';
 import { StateStore } from './store.js';
 import { Turns } from './turns.js';
 
@@ -140,7 +140,7 @@ export class Scheduler {
   /** Sends a test on each of a schedule's channels, once, and returns how each went. */
   async testNotifications(name: string): Promise<Delivery[]> {
     const schedule = this.file.refresh().named(name);
-    const test = { at: this.time(), outcome: 'test', attempts: 0 } as const;
+    const test = { at: this.time(), outcome: 'test' } as const;
     const added = this.store.update((state) =>
       enqueue(state, schedule, messageOf(schedule, test, this.options.folder, state.page), test.at),
     );
@@ -186,7 +186,7 @@ export class Scheduler {
 
   private turnsOf(schedule: Schedule, state: State, now: number, lines: string[]): Turns {
     const log = (line: string): void => void lines.push(`${schedule.name}: ${line}`);
-    const ended = (turn: EndedTurn): void => {
+    const ended = (turn: EndedTurn | PassedTurn): void => {
       if (!isToldOf(schedule, turn.outcome)) return;
       enqueue(state, schedule, messageOf(schedule, turn, this.options.folder, state.page), now);
     };

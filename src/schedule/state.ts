@@ -1,4 +1,4 @@
-import type { TurnOutcome } from '../project/schedule-keys.js';
+import type { Outcome } from '../events/events.js';
 import type { Channel } from './notify/channels.js';
 import type { Message } from './notify/message.js';
 
@@ -28,7 +28,7 @@ export interface ScheduleState {
   /** The last few that had a run, newest first. */
   ended: EndedTurn[];
   /** The last that had none. */
-  passed?: EndedTurn;
+  passed?: PassedTurn;
   /** Since when capdag.toml has lacked it. */
   gone?: number | undefined;
 }
@@ -48,18 +48,23 @@ export interface Turn {
   /** It has been interrupted, and gets no retry. */
   isLastAttempt?: true;
   wait?: Wait;
-  /** The id of the run that the retry is for. */
-  failedRun?: string;
+  /** How its last attempt ended. */
+  failed?: EndedTurn;
   run?: { readonly id: string; isStarted: boolean } | undefined;
 }
 
 export interface EndedTurn {
   readonly at: number;
   readonly request?: Turn['request'];
-  readonly outcome: TurnOutcome;
+  readonly outcome: Outcome | 'lost';
   readonly attempts: number;
-  readonly run?: string;
+  readonly run: string;
   readonly exit?: number | undefined;
+}
+
+export interface PassedTurn {
+  readonly at: number;
+  readonly outcome: 'skipped' | 'missed';
 }
 
 /** One notification on one channel. Its URL is a secret, and so is looked up for each attempt. */

@@ -4,7 +4,7 @@ import { newRunId } from '../run/history/format.js';
 import { markTaken, takeDue } from './due.js';
 import type { Runs } from './runs.js';
 import type { Schedule } from './schedule.js';
-import { type EndedTurn, isOver, type ScheduleState, type Turn } from './state.js';
+import { type EndedTurn, isOver, type PassedTurn, type ScheduleState, type Turn } from './state.js';
 
 const MAX_TURNS = 100;
 const MAX_ENDED = 10;
@@ -12,7 +12,7 @@ const MAX_BACKOFF_SECONDS = 3600;
 
 export interface TurnListener {
   log(line: string): void;
-  ended(turn: EndedTurn): void;
+  ended(turn: EndedTurn | PassedTurn): void;
 }
 
 /** The rules for one schedule's turns, at one moment. It changes `state`, and nothing else. */
@@ -33,6 +33,7 @@ export class Turns {
     const { at, request, attempts } = turn;
     const run = turn.run!.id;
     const verdict = `run ${run} ${outcome === 'lost' ? 'was lost' : `${outcome}, exit ${exit}`}`;
+    const ended = { at, request, outcome, attempts, run, exit };
     const { retries, backoff } = this.schedule;
     const hasFailed = outcome === 'failed' || (outcome === 'lost' && !isUnknown);
     if (hasFailed && attempts <= retries && !turn.isLastAttempt) {
@@ -40,13 +41,12 @@ export class Turns {
         backoff * 2 ** (attempts - 1),
         Math.max(backoff, MAX_BACKOFF_SECONDS),
       );
-      [turn.run, turn.failedRun] = [undefined, run];
+      [turn.run, turn.failed] = [undefined, ended];
       turn.wait = { from: this.now, ms: seconds * 1000 };
       return this.listener.log(
         `${verdict}; retry ${attempts} of ${retries} in ${duration(seconds)}`,
       );
     }
-    const ended = { at, request, outcome, attempts, run, exit };
     this.state.turns = this.state.turns.filter((each) => each !== turn);
     this.state.ended = [ended, ...this.state.ended].slice(0, MAX_ENDED);
     this.listener.log(verdict);
@@ -126,8 +126,8 @@ export class Turns {
       this.pass(at, 'skipped', `dropped the turn of ${schedule.timing.shown(at)}, as it is paused`);
   }
 
-  private pass(at: number, outcome: 'skipped' | 'missed', line: string): void {
-    this.state.passed = { at, outcome, attempts: 0 };
+  private pass(at: number, outcome: PassedTurn['outcome'], line: string): void {
+    this.state.passed = { at, outcome };
     this.listener.log(line);
     this.listener.ended(this.state.passed);
   }

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 
+import { listen } from '../support/http.js';
 import { needs } from '../support/needs.js';
 import { Stage } from '../support/stage.js';
 
@@ -146,4 +148,23 @@ test('systemd accepts the unit, and its command serves', needs('systemd-analyze'
   run.signal('SIGTERM');
   (await run.ended()).failed(143);
   assert.deepEqual(stage.files(), { 'a.b.txt': 'A' });
+});
+
+test("the schedules page's example runs, and its webhook gets the fields that are shown", async (t) => {
+  let body = '';
+  const { host } = await listen(t, async (request, response) => {
+    body = await text(request);
+    response.end();
+  });
+  const stage = new Stage(t);
+  const toml = blocksOf('docs/schedules.md', 'toml')[0].replace(/, email = .*\]/, '');
+  stage.write({ 'capdag.toml': toml.replace('retries = 2', ''), 'report.machine': 'a -> upper -> b' });
+  const env = { HOOK: `http://${host}/` };
+  (await stage.command(['schedule', 'run', 'nightly'], { env })).failed(2, 'logs', 'webhook sent');
+  const fieldsOf = (json) => [json, json.failures[0]].map(Object.keys);
+  const shown = JSON.parse(blocksOf('docs/schedules.md', 'json')[0]);
+  assert.deepEqual(fieldsOf(JSON.parse(body)), fieldsOf(shown));
+  stage.write({ 'logs/a.txt': 'a' });
+  (await stage.command(['schedule', 'run', 'nightly'], { env })).failed(0);
+  assert.match(Object.keys(stage.files()).join(), /^\d{4}-\d\d-\d\d\//);
 });

@@ -48,14 +48,14 @@ interface FailedItem {
 interface Subject {
   readonly at: number;
   readonly outcome: Message['outcome'];
-  readonly attempts: number;
+  readonly attempts?: number;
   readonly run?: string;
   readonly exit?: number | undefined;
 }
 
 export function messageOf(
   { name, machine }: Schedule,
-  { at, outcome, attempts, run, exit }: Subject,
+  { at, outcome, attempts = 0, run, exit }: Subject,
   folder: string,
   page = USUAL_PAGE,
 ): Message {

@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 
+import type { Outcome } from '../../events/events.js';
 import { endpoint, type Refusal } from './endpoint.js';
 
 const texts = v.optional(v.array(v.string()));
@@ -33,8 +34,9 @@ export interface ShownSchedule extends Times {
   readonly values: ScheduleValues;
   readonly last?: {
     readonly turn: string;
-    readonly outcome: string;
-    readonly run?: string | undefined;
+    readonly outcome: Outcome | 'running' | 'lost';
+    readonly run: string;
+    readonly isRetrying: boolean;
   };
   readonly passed?: { readonly turn: string; readonly outcome: string };
   readonly queued: number;

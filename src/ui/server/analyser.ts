@@ -16,6 +16,7 @@ import { ManifestCache } from '../../project/manifest-cache.js';
 import type { Trust } from '../../project/trust.js';
 import { prepare } from '../../run/prepare.js';
 import { Supervisor } from '../../run/supervisor.js';
+import { mistakesIn } from '../../schedule/schedule.js';
 import type { Analysis, Problem } from '../api/analysis.js';
 
 /** Does what `check` does, in this process. Until the project is trusted, that is `--no-load --offline`. */
@@ -79,7 +80,9 @@ export class Analyser {
   private async analyseConfig(path: string, text: string): Promise<Analysis> {
     // A blank in place of the BOM keeps the offsets.
     const config = { text: text.replace(/^\ufeff/, ' ') };
-    const problems = await this.withHost(path, () => [], { config, load: false }).catch((thrown) =>
+    const inSchedules = (host: Host): Problem[] =>
+      mistakesIn(host.config!).flatMap((mistake) => problemsOf(mistake));
+    const problems = await this.withHost(path, inSchedules, { config, load: false }).catch((thrown) =>
       problemsOf(toFailure(thrown)),
     );
     return { problems, plan: undefined, unseen: [] };

@@ -1,4 +1,4 @@
-import { Files, History, type LucideIcon, Users } from 'lucide-react';
+import { CalendarClock, Files, History, type LucideIcon, Users } from 'lucide-react';
 import { type ComponentType, lazy } from 'react';
 
 import type { Role } from '../../api/endpoint.js';
@@ -27,6 +27,13 @@ export const SCREENS: readonly Screen[] = [
     path: '/runs',
     role: 'viewer',
     component: lazy(() => import('../runs/runs-screen.js')),
+  },
+  {
+    title: 'Schedules',
+    icon: CalendarClock,
+    path: '/schedules',
+    role: 'member',
+    component: lazy(() => import('../schedules/schedules-screen.js')),
   },
   {
     title: 'Users',
