@@ -47,5 +47,10 @@ export async function runSeparate(
 export async function scheduleMistakes(configPath: string): Promise<FailureFacts[]> {
   const { mistakesIn } = await import('../schedule/schedule.js');
   const { configAt } = await import('../project/config-file.js');
-  return mistakesIn(configAt(configPath, undefined)).map(({ kind, message, hint, at }) => ({ kind, message, hint, at }));
+  return mistakesIn(configAt(configPath, undefined)).map(({ kind, message, hint, at }) => ({
+    kind,
+    message,
+    hint,
+    at,
+  }));
 }

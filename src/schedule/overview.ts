@@ -23,12 +23,19 @@ export function standingOf({ name, timing }: Schedule, state: State): Standing {
   const current = turns.find(({ run }) => run) ?? turns.find(({ failed }) => failed);
   const last = current?.run
     ? // The run may have ended since a scheduler last looked.
-      { at: current.at, run: current.run.id, outcome: readRun(current.run.id)?.outcome ?? ('running' as const) }
+      {
+        at: current.at,
+        run: current.run.id,
+        outcome: readRun(current.run.id)?.outcome ?? ('running' as const),
+      }
     : (current?.failed ?? ended[0]);
   const isRetrying = current !== undefined && !current.run;
   return {
     last: last && { turn: timing.shown(last.at), outcome: last.outcome, run: last.run, isRetrying },
-    passed: passed && passed.at > (last?.at ?? 0) ? { turn: timing.shown(passed.at), outcome: passed.outcome } : undefined,
+    passed:
+      passed && passed.at > (last?.at ?? 0)
+        ? { turn: timing.shown(passed.at), outcome: passed.outcome }
+        : undefined,
     queued: turns.filter(({ attempts }) => attempts === 0).length,
   };
 }

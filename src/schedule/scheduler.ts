@@ -8,7 +8,15 @@ import { enqueue, Outbox } from './notify/outbox.js';
 import { RecordedRuns, type Runs } from './runs.js';
 import { commandOf, isToldOf, type Schedule } from './schedule.js';
 import { ScheduleFile } from './schedule-file.js';
-import { type Delivery, type EndedTurn, isOver, type PassedTurn, type State, stateOf, type Turn } from './state.js';
+import {
+  type Delivery,
+  type EndedTurn,
+  isOver,
+  type PassedTurn,
+  type State,
+  stateOf,
+  type Turn,
+} from './state.js';
 import { StateStore } from './store.js';
 import { Turns } from './turns.js';
 

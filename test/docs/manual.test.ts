@@ -158,7 +158,10 @@ test("the schedules page's example runs, and its webhook gets the fields that ar
   });
   const stage = new Stage(t);
   const toml = blocksOf('docs/schedules.md', 'toml')[0].replace(/, email = .*\]/, '');
-  stage.write({ 'capdag.toml': toml.replace('retries = 2', ''), 'report.machine': 'a -> upper -> b' });
+  stage.write({
+    'capdag.toml': toml.replace('retries = 2', ''),
+    'report.machine': 'a -> upper -> b',
+  });
   const env = { HOOK: `http://${host}/` };
   (await stage.command(['schedule', 'run', 'nightly'], { env })).failed(2, 'logs', 'webhook sent');
   const fieldsOf = (json) => [json, json.failures[0]].map(Object.keys);

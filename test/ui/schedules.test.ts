@@ -45,7 +45,8 @@ test('an edit keeps what others have changed, and writes nothing that is wrong',
   const typed = { path: 'capdag.toml', text: '[schedules.a]\nmachine = "[]"\ncron = "0 25 * * *"' };
   assert.equal((await served.call(analyse, typed)).problems[0].at?.line, 3);
 
-  const toml = '\ufeff[schedules]\r\na = { machine = "[a -> upper -> b]", cron = "0 6 * * *" } # mine\r\n';
+  const toml =
+    '\ufeff[schedules]\r\na = { machine = "[a -> upper -> b]", cron = "0 6 * * *" } # mine\r\n';
   stage.write({ 'capdag.toml': toml });
   const [{ version }] = (await served.call(api.getSchedules, {})).schedules;
   assert.equal((await save('a', {})).status, 409);
@@ -60,7 +61,10 @@ test('an edit keeps what others have changed, and writes nothing that is wrong',
 
 test("an included file's schedules are named, and neither run nor edited", async (t) => {
   const stage = new Stage(t);
-  const files = { 'capdag.toml': 'include = ["ops/capdag.toml"]\n', 'ops/capdag.toml': '[schedules.a]\n' };
+  const files = {
+    'capdag.toml': 'include = ["ops/capdag.toml"]\n',
+    'ops/capdag.toml': '[schedules.a]\n',
+  };
   stage.write(files);
   const served = await Served.start(stage);
   const { schedules, warnings } = await served.call(api.getSchedules, {});

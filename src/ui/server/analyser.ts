@@ -82,8 +82,8 @@ export class Analyser {
     const config = { text: text.replace(/^\ufeff/, ' ') };
     const inSchedules = (host: Host): Problem[] =>
       mistakesIn(host.config!).flatMap((mistake) => problemsOf(mistake));
-    const problems = await this.withHost(path, inSchedules, { config, load: false }).catch((thrown) =>
-      problemsOf(toFailure(thrown)),
+    const problems = await this.withHost(path, inSchedules, { config, load: false }).catch(
+      (thrown) => problemsOf(toFailure(thrown)),
     );
     return { problems, plan: undefined, unseen: [] };
   }

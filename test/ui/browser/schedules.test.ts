@@ -8,7 +8,9 @@ const MACHINE = { 'loud.machine': 'text -> upper -> loud' };
 
 test('a schedule is added, paused, edited and deleted, and the rest of the file stays', async (t) => {
   const toml = '# Ours\r\nmodules = [] # none yet\r\n';
-  const { page, stage } = await openProject(t, { ...MACHINE, 'capdag.toml': toml }, '/schedules', { refusals: [400] });
+  const { page, stage } = await openProject(t, { ...MACHINE, 'capdag.toml': toml }, '/schedules', {
+    refusals: [400],
+  });
   await page.getByText('Nothing is scheduled').waitFor();
   await page.getByRole('button', { name: 'New schedule' }).click();
   await page.getByLabel('Name', { exact: true }).fill('morning');
@@ -18,7 +20,13 @@ test('a schedule is added, paused, edited and deleted, and the rest of the file 
   await page.getByText('hour: 25').waitFor();
   await page.getByLabel('Preset').selectOption('Weekdays at 09:00');
   await page.getByText('At 09:00, Monday through Friday').waitFor();
-  assert.equal(await page.getByRole('listitem').filter({ hasText: / 09:00$/ }).count(), 5);
+  assert.equal(
+    await page
+      .getByRole('listitem')
+      .filter({ hasText: / 09:00$/ })
+      .count(),
+    5,
+  );
   await page.getByRole('button', { name: 'Save' }).click();
   await page.getByRole('alert').getByText('which is not a file').waitFor();
   await page.getByLabel('Machine').fill('loud.machine');
@@ -27,7 +35,8 @@ test('a schedule is added, paused, edited and deleted, and the rest of the file 
   const card = page.getByRole('region', { name: 'morning' });
   await card.getByRole('button', { name: 'Pause' }).click();
   await card.getByText('None while paused').waitFor();
-  const added = '[schedules.morning]\r\nmachine = "loud.machine"\r\nargs = ["--input", "text=on {date}"]\r\ncron = "0 9 * * 1-5"\r\n';
+  const added =
+    '[schedules.morning]\r\nmachine = "loud.machine"\r\nargs = ["--input", "text=on {date}"]\r\ncron = "0 9 * * 1-5"\r\n';
   assert.equal(stage.read('capdag.toml'), `${toml}\r\n${added}paused = true\r\n`);
   await card.getByRole('button', { name: 'Resume' }).click();
   await card.getByRole('button', { name: 'Pause' }).waitFor();
@@ -44,11 +53,18 @@ test('a schedule is added, paused, edited and deleted, and the rest of the file 
 
 test('once trusted, one runs now, and its notifications are tested and logged', async (t) => {
   const statuses = [500];
-  const { host } = await listen(t, (_, response) => response.writeHead(statuses.shift() ?? 200).end());
+  const { host } = await listen(t, (_, response) =>
+    response.writeHead(statuses.shift() ?? 200).end(),
+  );
   const toml = `[schedules.leap]\nmachine = "loud.machine"\nargs = ["--input", "text=x"]\ncron = "0 0 29 2 *"
     notify = { on = ["completed"], webhook = "{env.HOOK}" }`;
   const options = { isTrusted: false, env: { HOOK: `http://${host}/hook` } };
-  const { page, stage } = await openProject(t, { ...MACHINE, 'capdag.toml': toml }, '/schedules', options);
+  const { page, stage } = await openProject(
+    t,
+    { ...MACHINE, 'capdag.toml': toml },
+    '/schedules',
+    options,
+  );
   assert.ok(await page.getByRole('button', { name: 'Run now' }).isDisabled());
   await page.getByRole('button', { name: 'Trust this project' }).click();
   await page.getByRole('button', { name: 'Test notifications' }).click();

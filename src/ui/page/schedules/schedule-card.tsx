@@ -28,7 +28,11 @@ export function ScheduleCard({ schedule, onEdit }: Props): ReactNode {
     <section className="card stack schedule" aria-label={name}>
       <header className="row">
         <h2>{name}</h2>
-        {values.paused && <span className="badge" data-tone="warning">paused</span>}
+        {values.paused && (
+          <span className="badge" data-tone="warning">
+            paused
+          </span>
+        )}
         <span className="grow" />
         <button disabled={!isTrusted || run.isPending} onClick={() => run.mutate({ name })}>
           <Play /> Run now
@@ -38,13 +42,22 @@ export function ScheduleCard({ schedule, onEdit }: Props): ReactNode {
             <BellRing /> {test.isPending ? 'Sending…' : 'Test notifications'}
           </button>
         )}
-        <button onClick={() => pause.isPending || pause.mutate({ name, version, isPaused: !values.paused })}>
+        <button
+          onClick={() =>
+            pause.isPending || pause.mutate({ name, version, isPaused: !values.paused })
+          }
+        >
           {values.paused ? <CirclePlay /> : <CirclePause />} {values.paused ? 'Resume' : 'Pause'}
         </button>
         <button onClick={onEdit}>
           <Pencil /> Edit
         </button>
-        <button className="quiet" aria-label="Delete" title="Delete" onClick={() => setDeleting(true)}>
+        <button
+          className="quiet"
+          aria-label="Delete"
+          title="Delete"
+          onClick={() => setDeleting(true)}
+        >
           <Trash2 />
         </button>
       </header>
@@ -60,10 +73,16 @@ export function ScheduleCard({ schedule, onEdit }: Props): ReactNode {
         <div>
           <dt>Next turn</dt>
           <dd>
-            {values.paused ? 'None while paused' : (
+            {values.paused ? (
+              'None while paused'
+            ) : (
               <details>
                 <summary>{next[0]}</summary>
-                {next.slice(1).map((turn, at) => <p key={at} className="muted">{turn}</p>)}
+                {next.slice(1).map((turn, at) => (
+                  <p key={at} className="muted">
+                    {turn}
+                  </p>
+                ))}
               </details>
             )}
           </dd>
@@ -98,12 +117,22 @@ function LastTurn({ last, passed, queued }: api.ShownSchedule): ReactNode {
       </dd>
       {last?.isRetrying && <dd className="muted">Waiting to try again</dd>}
       {queued > 0 && <dd className="muted">{queued} queued</dd>}
-      {passed && <dd className="muted">The turn of {passed.turn} was {passed.outcome}</dd>}
+      {passed && (
+        <dd className="muted">
+          The turn of {passed.turn} was {passed.outcome}
+        </dd>
+      )}
     </div>
   );
 }
 
-function DeleteDialog({ schedule, onClose }: { schedule: api.ShownSchedule; onClose: () => void }): ReactNode {
+function DeleteDialog({
+  schedule,
+  onClose,
+}: {
+  schedule: api.ShownSchedule;
+  onClose: () => void;
+}): ReactNode {
   // As it was when the question was asked.
   const [{ name, version }] = useState(schedule);
   const remove = useAction(api.deleteSchedule, api.getSchedules);
@@ -112,8 +141,14 @@ function DeleteDialog({ schedule, onClose }: { schedule: api.ShownSchedule; onCl
       <p>It is removed from capdag.toml. Its runs stay in the history.</p>
       <ErrorNotice error={remove.error} />
       <footer className="row schedule-buttons">
-        <button data-autofocus onClick={onClose}>Cancel</button>
-        <button className="danger" disabled={remove.isPending} onClick={() => remove.mutate({ name, version })}>
+        <button data-autofocus onClick={onClose}>
+          Cancel
+        </button>
+        <button
+          className="danger"
+          disabled={remove.isPending}
+          onClick={() => remove.mutate({ name, version })}
+        >
           Delete
         </button>
       </footer>

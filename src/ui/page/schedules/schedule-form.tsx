@@ -1,7 +1,12 @@
 import { type ReactNode, useId, useState } from 'react';
 
 import { findFiles } from '../../api/files.js';
-import { getSchedules, saveSchedule, type ScheduleValues, type ShownSchedule } from '../../api/schedules.js';
+import {
+  getSchedules,
+  saveSchedule,
+  type ScheduleValues,
+  type ShownSchedule,
+} from '../../api/schedules.js';
 import { Dialog } from '../common/dialog.js';
 import { ErrorNotice } from '../common/messages.js';
 import { useAction, useAnswer } from '../common/queries.js';
@@ -28,7 +33,10 @@ export function ScheduleForm({ schedule, hostZone, outcomes, onClose }: Props): 
   const [name, setName] = useState(schedule?.name ?? '');
   const [values, setValues] = useState(schedule?.values ?? NEW);
   const save = useAction(saveSchedule, getSchedules);
-  const fields = { values, onChange: (changes: Partial<ScheduleValues>) => setValues({ ...values, ...changes }) };
+  const fields = {
+    values,
+    onChange: (changes: Partial<ScheduleValues>) => setValues({ ...values, ...changes }),
+  };
   const notify = values.notify?.webhook || values.notify?.email ? values.notify : undefined;
   return (
     <Dialog title={schedule ? `Edit ${name}` : 'New schedule'} isWide onClose={onClose}>
@@ -45,7 +53,13 @@ export function ScheduleForm({ schedule, hostZone, outcomes, onClose }: Props): 
             {!schedule && (
               <label className="field">
                 <span>Name</span>
-                <input data-autofocus required value={name} placeholder="nightly" onChange={({ target }) => setName(target.value)} />
+                <input
+                  data-autofocus
+                  required
+                  value={name}
+                  placeholder="nightly"
+                  onChange={({ target }) => setName(target.value)}
+                />
               </label>
             )}
             <CommandFields {...fields} />
@@ -58,8 +72,12 @@ export function ScheduleForm({ schedule, hostZone, outcomes, onClose }: Props): 
         </div>
         <ErrorNotice error={save.error} />
         <footer className="row schedule-buttons">
-          <button type="button" onClick={onClose}>Cancel</button>
-          <button className="primary" disabled={save.isPending}>Save</button>
+          <button type="button" onClick={onClose}>
+            Cancel
+          </button>
+          <button className="primary" disabled={save.isPending}>
+            Save
+          </button>
         </footer>
       </form>
     </Dialog>
@@ -82,7 +100,9 @@ function CommandFields({ values, onChange }: FieldsProps): ReactNode {
           onChange={({ target }) => onChange({ machine: target.value })}
         />
         <datalist id={machines}>
-          {found?.map(({ path }) => <option key={path} value={path} />)}
+          {found?.map(({ path }) => (
+            <option key={path} value={path} />
+          ))}
         </datalist>
       </label>
       <label className="field">
@@ -99,7 +119,8 @@ function CommandFields({ values, onChange }: FieldsProps): ReactNode {
           }}
         />
         <small>
-          As they follow <code>capdag run</code>. <code>{'{date}'}</code> and <code>{'{time}'}</code> are the turn's.
+          As they follow <code>capdag run</code>. <code>{'{date}'}</code> and{' '}
+          <code>{'{time}'}</code> are the turn's.
         </small>
       </label>
     </>
@@ -107,37 +128,62 @@ function CommandFields({ values, onChange }: FieldsProps): ReactNode {
 }
 
 function PolicyFields({ values, onChange }: FieldsProps): ReactNode {
-  const number = ({ value }: HTMLInputElement): number | undefined => (value === '' ? undefined : Number(value));
+  const number = ({ value }: HTMLInputElement): number | undefined =>
+    value === '' ? undefined : Number(value);
   return (
     <div className="schedule-columns">
       <label className="field">
         <span>If a turn is still under way</span>
-        <select value={values.overlap ?? 'skip'} onChange={({ target }) => onChange({ overlap: target.value })}>
+        <select
+          value={values.overlap ?? 'skip'}
+          onChange={({ target }) => onChange({ overlap: target.value })}
+        >
           <option value="skip">Skip the next</option>
           <option value="queue">Queue the next</option>
         </select>
       </label>
       <label className="field">
         <span>If turns were missed</span>
-        <select value={values.missed ?? 'skip'} onChange={({ target }) => onChange({ missed: target.value })}>
+        <select
+          value={values.missed ?? 'skip'}
+          onChange={({ target }) => onChange({ missed: target.value })}
+        >
           <option value="skip">Skip them</option>
           <option value="once">Run the last one</option>
         </select>
       </label>
       <label className="field">
         <span>Retries</span>
-        <input type="number" min={0} placeholder="0" defaultValue={values.retries} onChange={({ target }) => onChange({ retries: number(target) })} />
+        <input
+          type="number"
+          min={0}
+          placeholder="0"
+          defaultValue={values.retries}
+          onChange={({ target }) => onChange({ retries: number(target) })}
+        />
       </label>
       <label className="field">
         <span>Seconds before the first</span>
-        <input type="number" min={0} step="any" placeholder="1" defaultValue={values.backoff} onChange={({ target }) => onChange({ backoff: number(target) })} />
+        <input
+          type="number"
+          min={0}
+          step="any"
+          placeholder="1"
+          defaultValue={values.backoff}
+          onChange={({ target }) => onChange({ backoff: number(target) })}
+        />
       </label>
     </div>
   );
 }
 
-function NotifyFields({ values: { notify }, outcomes, onChange }: FieldsProps & Pick<Props, 'outcomes'>): ReactNode {
-  const change = (changes: ScheduleValues['notify']): void => onChange({ notify: { ...notify, ...changes } });
+function NotifyFields({
+  values: { notify },
+  outcomes,
+  onChange,
+}: FieldsProps & Pick<Props, 'outcomes'>): ReactNode {
+  const change = (changes: ScheduleValues['notify']): void =>
+    onChange({ notify: { ...notify, ...changes } });
   const on = notify?.on ?? ['failed'];
   return (
     <>
@@ -170,7 +216,11 @@ function NotifyFields({ values: { notify }, outcomes, onChange }: FieldsProps & 
             <input
               type="checkbox"
               checked={on.includes(outcome)}
-              onChange={({ target }) => change({ on: target.checked ? [...on, outcome] : on.filter((each) => each !== outcome) })}
+              onChange={({ target }) =>
+                change({
+                  on: target.checked ? [...on, outcome] : on.filter((each) => each !== outcome),
+                })
+              }
             />{' '}
             {outcome}
           </label>

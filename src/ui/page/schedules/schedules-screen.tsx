@@ -19,7 +19,12 @@ export default function SchedulesScreen(): ReactNode {
   const { data, error } = useAnswer(getSchedules, {}, { refetchInterval: POLL_MS });
   const { isTrusted } = useSession();
   const [edited, setEdited] = useState<ShownSchedule | 'new'>();
-  if (!data) return <div className="screen"><ErrorNotice error={error} /></div>;
+  if (!data)
+    return (
+      <div className="screen">
+        <ErrorNotice error={error} />
+      </div>
+    );
   const { schedules, problems, warnings, deliveries } = data;
   const isEmpty = schedules.length + problems.length === 0;
   const file = <Link href={addressOfFile('capdag.toml')}>capdag.toml</Link>;
@@ -83,9 +88,11 @@ function DeliveryLog({ deliveries }: { deliveries: readonly ShownDelivery[] }): 
       <table className="deliveries" aria-labelledby="deliveries">
         <thead>
           <tr>
-            {['Server time', 'Schedule', 'About', 'By', 'State', 'Attempts', 'Problem'].map((title) => (
-              <th key={title}>{title}</th>
-            ))}
+            {['Server time', 'Schedule', 'About', 'By', 'State', 'Attempts', 'Problem'].map(
+              (title) => (
+                <th key={title}>{title}</th>
+              ),
+            )}
           </tr>
         </thead>
         <tbody>

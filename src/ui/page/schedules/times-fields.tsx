@@ -23,17 +23,28 @@ interface Props {
 /** The expression and the zone, and what the engine makes of them. */
 export function TimesFields({ values: { cron, timezone }, hostZone, onChange }: Props): ReactNode {
   const zones = useId();
-  const { data } = useAnswer(previewTimes, { cron, timezone }, { placeholderData: keepPreviousData });
+  const { data } = useAnswer(
+    previewTimes,
+    { cron, timezone },
+    { placeholderData: keepPreviousData },
+  );
   const problem = data && 'problem' in data ? data.problem : undefined;
   return (
     <>
       <div className="schedule-columns">
         <label className="field">
           <span>Preset</span>
-          <select value={Object.hasOwn(PRESETS, cron) ? cron : ''} onChange={({ target }) => onChange({ cron: target.value })}>
-            <option value="" disabled>Custom</option>
+          <select
+            value={Object.hasOwn(PRESETS, cron) ? cron : ''}
+            onChange={({ target }) => onChange({ cron: target.value })}
+          >
+            <option value="" disabled>
+              Custom
+            </option>
             {Object.entries(PRESETS).map(([value, title]) => (
-              <option key={value} value={value}>{title}</option>
+              <option key={value} value={value}>
+                {title}
+              </option>
             ))}
           </select>
         </label>
@@ -59,7 +70,9 @@ export function TimesFields({ values: { cron, timezone }, hostZone, onChange }: 
           onChange={({ target }) => onChange({ timezone: target.value.trim() || undefined })}
         />
         <datalist id={zones}>
-          {ZONES.map((zone) => <option key={zone} value={zone} />)}
+          {ZONES.map((zone) => (
+            <option key={zone} value={zone} />
+          ))}
         </datalist>
       </label>
       <div className="notice schedule-times" data-tone={problem && 'danger'} role="status">
@@ -67,7 +80,9 @@ export function TimesFields({ values: { cron, timezone }, hostZone, onChange }: 
           <>
             <strong>{data.words}</strong>
             <ol aria-label="The next turns">
-              {data.next.map((turn, at) => <li key={at}>{turn}</li>)}
+              {data.next.map((turn, at) => (
+                <li key={at}>{turn}</li>
+              ))}
             </ol>
           </>
         ) : (
