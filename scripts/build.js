@@ -67,7 +67,11 @@ const builds = await Promise.all([
   // Built separately, so that a run reads neither the models' SDKs nor the web server.
   build({
     ...shared,
-    entryPoints: { assist: 'src/assist/index.ts', 'cli-separate': 'src/cli/separate-bundle.ts' },
+    entryPoints: {
+      assist: 'src/assist/index.ts',
+      'cli-separate': 'src/cli/separate-bundle.ts',
+      'ui-try': 'src/ui/try/main.ts',
+    },
     splitting: true,
     chunkNames: 'separate-[name]-[hash]',
     minifyWhitespace: true,

@@ -17,6 +17,17 @@ export const YIELDS = { yields_name: 'true' };
 /** The result tells about the input and is not the input in another form, so `--to` skips the cap. */
 export const MEASURES = { converts: 'false' };
 
+/**
+ * Says which item of its input each result comes from, so that one can be followed through the cap.
+ * `picked` items are unchanged, and equal ones keep their order.
+ */
+export function givingItems<Cap extends Caps[string]>(
+  items: 'picked' | 'one for one',
+  cap: Cap,
+): Cap {
+  return { ...cap, metadata: { ...cap.metadata, items } };
+}
+
 /** For `--to`: the formats that a cap is meant for, where its type allows more. */
 export function reading<Cap extends Caps[string]>(formats: string, cap: Cap): Cap {
   return { ...cap, metadata: { ...cap.metadata, reads: formats } };

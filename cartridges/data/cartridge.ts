@@ -2,6 +2,7 @@ import type { CartridgeSpec } from 'capdag/sdk';
 
 import {
   EXPANDS,
+  givingItems,
   HEARS_STOP,
   IN_HOST,
   PURE,
@@ -33,7 +34,11 @@ export const cartridge: CartridgeSpec = {
         },
       ),
       ...withMetadata(IN_HOST, { set, group }),
-      ...withMetadata(PURE, { where, pick, 'to-csv': reading('records', toCsv) }),
+      ...withMetadata(PURE, {
+        where: givingItems('picked', where),
+        pick: givingItems('one for one', pick),
+        'to-csv': reading('records', toCsv),
+      }),
       ...withMetadata({ ...PURE, ...EXPANDS, ...YIELDS }, { grid }),
     }),
     // A query may rightly be silent for hours.

@@ -1,6 +1,14 @@
 import type { CartridgeSpec } from 'capdag/sdk';
 
-import { EXPANDS, IN_HOST, MEASURES, PURE, withMetadata, YIELDS } from '../common/metadata.js';
+import {
+  EXPANDS,
+  givingItems,
+  IN_HOST,
+  MEASURES,
+  PURE,
+  withMetadata,
+  YIELDS,
+} from '../common/metadata.js';
 import { concat, count, merge, take } from './basics.js';
 import { batch } from './batch.js';
 import { cross } from './cross.js';
@@ -12,7 +20,11 @@ export const cartridge: CartridgeSpec = {
   description: 'Counts, cuts, joins, orders and pairs sequences.',
   caps: {
     ...withMetadata({ ...IN_HOST, ...MEASURES }, { count }),
-    ...withMetadata(IN_HOST, { take, concat, sort }),
+    ...withMetadata(IN_HOST, {
+      take: givingItems('picked', take),
+      concat,
+      sort: givingItems('picked', sort),
+    }),
     ...withMetadata(PURE, { batch }),
     ...withMetadata({ ...IN_HOST, ...YIELDS }, { merge }),
     ...withMetadata({ ...PURE, ...EXPANDS, ...YIELDS }, { cross }),

@@ -29,7 +29,7 @@ export interface ChildResult {
   readonly stderr: string;
 }
 
-/** Runs the command for one call of a tool, and owns the temporary files of that call. */
+/** Runs capdag within limits, for a tool's call or the page's try, and owns its temporary files. */
 export class Child {
   /** A temporary folder, outside the working folder. */
   readonly scratch = realPath(mkdtempSync(join(tmpdir(), 'capdag-try-')));
@@ -54,26 +54,32 @@ export class Child {
     this.reaper.removeIfKilled(path);
   }
 
-  /** Throws if it passes a limit. The command's own reaper then ends all that it has started. */
-  async capdag(words: readonly string[], maxDiskBytes = MAX_DISK_BYTES): Promise<ChildResult> {
+  capdag(words: readonly string[], maxDiskBytes?: number): Promise<ChildResult> {
+    const plain = words.toSpliced(1, 0, '--color=never');
+    return this.run('cli.cjs', plain, withoutModelKeys(process.env), maxDiskBytes);
+  }
+
+  /** Runs a file of the build. If it passes a limit this throws, and its own reaper ends all that it has started. */
+  async run(
+    program: string,
+    words: readonly string[],
+    env: NodeJS.ProcessEnv,
+    maxDiskBytes = MAX_DISK_BYTES,
+  ): Promise<ChildResult> {
     const { folder, seconds, signal } = this.options;
     signal?.throwIfAborted();
-    const running = execa(
-      process.execPath,
-      [builtFile('cli.cjs'), ...words.toSpliced(1, 0, '--color=never')],
-      {
-        cwd: folder,
-        env: { ...withoutModelKeys(process.env), PWD: folder, TMPDIR: join(this.scratch, 'tmp') },
-        extendEnv: false,
-        stdin: 'ignore',
-        detached: true,
-        reject: false,
-        timeout: seconds * 1000,
-        killSignal: 'SIGKILL',
-        maxBuffer: MAX_PRINTED_BYTES,
-        cancelSignal: signal,
-      },
-    );
+    const running = execa(process.execPath, [builtFile(program), ...words], {
+      cwd: folder,
+      env: { ...env, PWD: folder, TMPDIR: join(this.scratch, 'tmp') },
+      extendEnv: false,
+      stdin: 'ignore',
+      detached: true,
+      reject: false,
+      timeout: seconds * 1000,
+      killSignal: 'SIGKILL',
+      maxBuffer: MAX_PRINTED_BYTES,
+      cancelSignal: signal,
+    });
     const unguard = running.pid === undefined ? ignore : this.reaper.killIfKilled(running.pid);
     let isTooLarge = false;
     const watch = setInterval(() => {

@@ -70,6 +70,8 @@ export interface ItemPlace {
   readonly item: number | undefined;
   /** The item's file, or the start of its text. */
   readonly source: string | undefined;
+  /** @internal Only in a run that has an observer: the id of the item's row. */
+  readonly row?: string;
 }
 
 interface OfCall extends OfStep, ItemPlace {}

@@ -2,6 +2,7 @@ import { cancellation, collateral, Scope } from '../async/scope.js';
 import { Condition, ignore } from '../async/waiting.js';
 import type { ItemPlace } from '../events/events.js';
 import { type FailedInput, Failure } from '../events/failure.js';
+import type { Step } from '../plan/machine.js';
 import type { Read, ScopePlan } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
 import { times } from '../values/arrays.js';
@@ -9,9 +10,11 @@ import { Column } from '../values/column.js';
 import type { Sources } from '../values/item-batch.js';
 import type { Source } from '../values/item.js';
 import { preview } from '../values/preview.js';
+import type { WholeValue } from '../values/value.js';
 import { Cell } from './cell.js';
 import { RunContext } from './context.js';
 import { Rows } from './map/rows.js';
+import { ROOT_ROW } from './observer.js';
 import type { ItemAddress } from './options.js';
 import { PendingRows } from './pending-rows.js';
 
@@ -75,7 +78,11 @@ export class Batch {
   cell(slot: string): Cell {
     let cell = this.cells.get(slot);
     if (cell === undefined) {
-      cell = new Cell(this.plan.readers.get(slot) ?? [], this.size, () => this.onChange());
+      const { observer } = this.context.options;
+      const onValue =
+        observer &&
+        ((row: number, value: WholeValue) => observer.completed(slot, this.idOf(row), value));
+      cell = new Cell(this.plan.readers.get(slot) ?? [], this.size, () => this.onChange(), onValue);
       this.cells.set(slot, cell);
     }
     return cell;
@@ -107,6 +114,14 @@ export class Batch {
     for (let at = 0; at < rows.length; at++) this.unitsLeft[rows[at]!]!--;
     this.rowsEnded.notify();
     this.onChange();
+  }
+
+  /** The same for a step, which an observer is told of. */
+  leaveStep(step: Step, rows: readonly number[]): void {
+    const { observer } = this.context.options;
+    if (observer)
+      for (const row of rows) if (this.isAlive(row)) observer.left(step, this.idOf(row));
+    this.leave(rows);
   }
 
   hasEnded(row: number): boolean {
@@ -194,6 +209,10 @@ export class Batch {
     return failure.with({ ...this.whereIs(row), input: this.inputOf(row) });
   }
 
+  idOf(row: number): string {
+    return this.mapContext ? `${this.id} ${row}` : ROOT_ROW;
+  }
+
   /** The last answer is kept, since a call may log many lines. */
   whereIs(row: number): ItemPlace {
     if (this.lastPlace?.row === row) return this.lastPlace.place;
@@ -202,6 +221,7 @@ export class Batch {
     const place = {
       item: items?.indexOf(row),
       source: path ?? (items && preview(items.itemOf(row))),
+      ...(this.context.options.observer && { row: this.idOf(row) }),
     };
     this.lastPlace = { row, place };
     return place;

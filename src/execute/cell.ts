@@ -5,6 +5,7 @@ import { times } from '../values/arrays.js';
 import { Channel } from '../values/channel.js';
 import { Column, NO_VALUE } from '../values/column.js';
 import { LiveReference } from '../values/live-selector.js';
+import type { WholeValue } from '../values/value.js';
 import { Condition } from '../async/waiting.js';
 
 /** Values that were given together. */
@@ -38,6 +39,7 @@ export class Cell {
     readonly readers: readonly Read[],
     size: number,
     private readonly onChange: () => void,
+    private readonly onValue?: (row: number, value: WholeValue) => void,
   ) {
     this.deliveries = new Array<Delivery | undefined>(size);
     this.positions = new Array<number>(size);
@@ -86,6 +88,8 @@ export class Cell {
   /** Takes over the values. With none they are absent. A row that has been set stays as it is. */
   set(rows: readonly number[], column?: Column): void {
     const delivery = column ? { column, rows, needed: 0 } : null;
+    if (this.onValue)
+      column?.values.forEach((value, at) => value && this.onValue!(rows[at]!, value));
     for (let at = 0; at < rows.length; at++) {
       const row = rows[at]!;
       if (this.deliveries[row] !== undefined) continue;

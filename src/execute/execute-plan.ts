@@ -35,8 +35,8 @@ export async function executePlan(
   if (signal?.aborted) abort();
   signal?.addEventListener('abort', abort);
   options.onDropsCounted?.((failure) => context.tolerate(failure));
-  // A fused map takes its arguments once, and so would miss an update.
-  const fused = options.expectsUpdates ? undefined : runtime.fusedRoot?.(plan);
+  // A fused map takes its arguments once, and so would miss an update. Its rows cannot be observed.
+  const fused = options.expectsUpdates || options.observer ? undefined : runtime.fusedRoot?.(plan);
   const root = new Batch(context, fused ?? plan.root);
   const unbind = plan.inputs.map((each) =>
     bindInput(each, inputs.get(each.name) as InputValue, root),

@@ -26,7 +26,7 @@ export class NodeWriter {
 
   constructor(
     private readonly batch: Batch,
-    slot: string,
+    private readonly slot: string,
     private readonly row: number,
     isSequence: boolean,
   ) {
@@ -60,6 +60,8 @@ export class NodeWriter {
   async write(items: ItemBatch): Promise<void> {
     if (items.length === 0) return;
     try {
+      const { batch, slot, row } = this;
+      batch.context.options.observer?.streamed(slot, batch.idOf(row), items.items);
       for (const channel of this.channels) channel.push(items.retain());
       this.builder?.add(items.retain());
     } finally {

@@ -8,6 +8,7 @@ import type { Device, LiveReference } from '../values/live-selector.js';
 import type { Sequence } from '../values/value.js';
 import type { FeedControl } from './feed-control.js';
 import type { RunArgumentLedger } from './ledger.js';
+import type { Observer } from './observer.js';
 import type { OutputWriter, ResultOrigin } from './terminal-output.js';
 
 /** A `Feed` is a live input, which a stop ends. The items of a sequence count their places from 0. */
@@ -53,6 +54,7 @@ export interface ExecuteOptions {
   readonly eventBacklog?: () => Promise<void> | undefined;
   /** Adds a `span` event for each request, and has cartridges time the calls of mapped steps. */
   readonly measured?: boolean;
+  readonly observer?: Observer | undefined;
   readonly feeds?: FeedControl;
   /** Aborts the run: as `user`, unless its reason is a cancellation that says otherwise. */
   readonly signal?: AbortSignal;

@@ -87,7 +87,7 @@ export class ChainRunner {
       batch.cell(target.node).set(rows, column);
     }
     this.delivered += rows.length;
-    batch.leave(rows);
+    batch.leaveStep(this.steps.at(-1)!, rows);
   }
 
   /** The step has given paths, and its node gets the files themselves. */
@@ -130,7 +130,10 @@ export class ChainRunner {
         column.values.map((value) => (value instanceof Sequence ? restored(value) : value)),
       );
     const fail: ChainCall['fail'] = (row, failure, position) => {
+      const wasGoing = batch.isAlive(row) && !batch.scope.reason;
       const delayMs = policies.apply(row, failure, meters[position]!);
+      if (wasGoing && delayMs === undefined)
+        context.options.observer?.failed(this.steps[position]!, batch.idOf(row), failure);
       if (delayMs !== undefined || batch.scope.reason) return delayMs;
       const record = (): Item =>
         errorRecord(failure, this.steps[position]!, context.plan.machine, {
@@ -161,7 +164,7 @@ export class ChainRunner {
         else this.deliver(ended, sources?.passing.has(last) ? outputs.map(restoredIn) : outputs);
       },
       fail,
-      idOf: (row) => `${batch.id} ${row}`,
+      idOf: (row) => batch.idOf(row),
       whereIs: (row) => batch.whereIs(row),
       sourceOf,
       progress: (position, fraction) => this.progress(position, fraction),

@@ -20,7 +20,7 @@ export async function runForward(
   const leave = (rows: readonly number[], column?: Column): void => {
     batch.cell(slot).set(rows, column);
     if (errors) batch.cell(errors.node).set(rows);
-    batch.leave(rows);
+    batch.leaveStep(unit.step, rows);
   };
 
   async function passOn(row: number): Promise<void> {

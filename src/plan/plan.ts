@@ -55,6 +55,8 @@ export interface PlanOptions {
   readonly resume?: boolean;
   /** Capture the values between the chains that are in no map. */
   readonly captureIntermediates?: boolean;
+  /** Chain no steps, so that every value passes through the engine. */
+  readonly observed?: boolean;
 }
 
 /** What the names of an output's files are made of. */
@@ -117,6 +119,7 @@ export type Boundary =
   | 'policy'
   | 'after'
   | 'stored'
+  | 'observed'
   | 'key farm'
   | 'reader is dealt items'
   | 'reader has other inputs'

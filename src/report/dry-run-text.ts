@@ -3,7 +3,7 @@ import type { Step } from '../plan/machine.js';
 import type { MachinePlan, NotResumable } from '../plan/plan.js';
 import { counted, indented } from './format.js';
 
-const NEVER: Readonly<Record<NotResumable, string>> = {
+export const WHY_NOT_RESUMABLE: Readonly<Record<NotResumable, string>> = {
   source: 'it is a source',
   sink: 'it gives no result',
   'opts out': 'its cap opts out',
@@ -28,7 +28,8 @@ export function describeDryRun(
 ): string[] {
   const lines = plan.machine.steps.flatMap((step) => {
     const never = plan.notResumable?.get(step);
-    if (never !== undefined) return [`${step.name}: always runs, because ${NEVER[never]}`];
+    if (never !== undefined)
+      return [`${step.name}: always runs, because ${WHY_NOT_RESUMABLE[never]}`];
     const statuses = [...(results.get(step) ?? [])].map(([status, { runs, sources }]) => {
       if (status === 'reused') return `reuses ${counted(runs, 'result')}`;
       if (status === 'depends') return 'runs again where an earlier step gives something new';

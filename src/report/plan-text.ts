@@ -36,6 +36,7 @@ const BOUNDARIES: Readonly<Record<Boundary, string>> = {
   policy: 'it or its reader has a policy',
   after: 'a step starts after it, or its reader after another',
   stored: "its result, or its reader's, is stored for --resume",
+  observed: 'its values are looked at',
   'reader is dealt items': 'its reader has each item dealt to a certain worker',
   'reader has other inputs': 'its reader waits for other nodes too',
   gathered: 'its output is gathered with others',

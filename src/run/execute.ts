@@ -8,7 +8,7 @@ import { executePlan } from '../execute/execute-plan.js';
 import type { ExecuteOptions, InputValue } from '../execute/options.js';
 import type { OutputWriter } from '../execute/terminal-output.js';
 import { requireAllBound } from '../io/inputs/bind.js';
-import { filesOf, readsStdin } from '../io/inputs/input.js';
+import { type BoundInput, filesOf, readsStdin } from '../io/inputs/input.js';
 import { openInput } from '../io/inputs/open.js';
 import { OutputStream } from '../io/output-stream.js';
 import { ResultWriter } from '../io/results/result-writer.js';
@@ -21,7 +21,7 @@ import { changed, isWhole } from '../values/value.js';
 import { ArrivingFiles } from './arriving-files.js';
 import { staleCaptures } from './captures.js';
 import { readControl } from './control.js';
-import { type FailedInputs, failedLines } from './failed-inputs.js';
+import { failedLines } from './failed-inputs.js';
 import { hasFeed, type Prepared, type PrepareOptions } from './prepare.js';
 import { sourceOptions } from './sources.js';
 import type { Supervisor } from './supervisor.js';
@@ -31,6 +31,10 @@ export interface RunHooks
   extends PrepareOptions, Pick<ExecuteOptions, 'measured' | 'eventBacklog'> {
   /** Each item on stdout is all that a command printed, and gets no line end if it is empty or not text. */
   readonly asPrinted?: boolean;
+  /** Where `resume` keeps its results, in place of the user's store. */
+  readonly storeFolder?: string;
+  /** Gives what the steps get in place of an input's value. */
+  readonly sampled?: (input: BoundInput, value: InputValue) => Promise<InputValue>;
   /** Called after planning, before anything is written. */
   readonly onPlanned?: (prepared: Prepared) => void;
   /** Called once all checks have passed, before any cartridge starts. */
@@ -75,7 +79,7 @@ export async function execute(
     return COMPLETED;
   }
   const resume = spec.resume
-    ? (await import('./resume.js')).openResume(prepared, supervisor)
+    ? (await import('./resume.js')).openResume(prepared, supervisor, hooks.storeFolder)
     : undefined;
   const journal =
     spec.resume && spec.watch
@@ -104,7 +108,7 @@ export async function execute(
   await results.prepare(scope);
   await hooks.onAccepted?.();
   await host.prepare(plan);
-  const opened = await openInputs(prepared, results, arriving, supervisor, hooks.only);
+  const opened = await openInputs(prepared, results, arriving, supervisor, hooks);
   if (control !== undefined) {
     supervisor.spawn((own) => readControl(control, ledger, { ...context, scope: own }, emit));
   }
@@ -144,6 +148,7 @@ export async function execute(
     },
     eventBacklog: hooks.eventBacklog,
     measured: hooks.measured,
+    observer: hooks.observer,
     feeds: supervisor.feeds,
     signal: scope.toSignal(),
     transientRoot: keepIntermediates,
@@ -157,7 +162,7 @@ async function openInputs(
   results: ResultWriter,
   arriving: ArrivingFiles,
   supervisor: Supervisor,
-  only: FailedInputs | undefined,
+  { only, sampled }: RunHooks,
 ): Promise<Map<string, InputValue>> {
   const { emit } = supervisor;
   const values = new Map<string, InputValue>();
@@ -172,7 +177,7 @@ async function openInputs(
     const isFiltered = only?.lines.length && input.lines && !readsStdin(input);
     const opened: InputValue = isFiltered
       ? changed(whole as ItemStream, () => failedLines(only))
-      : whole;
+      : ((await sampled?.(input, whole)) ?? whole);
     const isStream = !(opened instanceof LiveReference) && !isWhole(opened);
     const value = isStream ? withReceivedEvents(input.name, opened, emit) : opened;
     values.set(input.name, isFeed(value) ? supervisor.watchPipe(value) : value);

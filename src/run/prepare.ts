@@ -1,6 +1,7 @@
 import { isLiveSource } from '../caps/cap.js';
 import { usage } from '../events/failure.js';
 import { RunArgumentLedger } from '../execute/ledger.js';
+import type { Observer } from '../execute/observer.js';
 import { homeIfAny } from '../io/home.js';
 import { assumeLines, bindInputs } from '../io/inputs/bind.js';
 import { type BoundInput, isFed, isWatched } from '../io/inputs/input.js';
@@ -38,6 +39,7 @@ export interface PrepareOptions extends OpenOptions {
   readonly stdoutHasEvents?: boolean;
   /** Given under `rerun --failed`. */
   readonly only?: FailedInputs | undefined;
+  readonly observer?: Observer;
 }
 
 /** All that is decided before a run. `check` shows it, and `execute` carries it out. */
@@ -118,6 +120,7 @@ export async function prepare(
       farmOf,
       mapFailure: spec.keepGoing ? 'DropItem' : 'Fail',
       captureIntermediates: spec.keepIntermediates !== undefined,
+      observed: options.observer !== undefined,
       resume: spec.resume === true,
       resultsPerFile,
       inParts: new Set(spec.resume ? bound.filter(isWatched).map(({ name }) => name) : []),

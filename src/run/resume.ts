@@ -35,8 +35,11 @@ function storeLimit(): number {
   );
 }
 
-function storeAndFingerprints({ host, context }: Prepared): [ResultStore, Fingerprints] {
-  const store = new ResultStore(resultsFolder(), storeLimit(), host.folder);
+function storeAndFingerprints(
+  { host, context }: Prepared,
+  folder = resultsFolder(),
+): [ResultStore, Fingerprints] {
+  const store = new ResultStore(folder, storeLimit(), host.folder);
   return [
     store,
     new Fingerprints((step, args) => host.codeOf(step, args), context.scope, context.own),
@@ -47,8 +50,9 @@ function storeAndFingerprints({ host, context }: Prepared): [ResultStore, Finger
 export function openResume(
   prepared: Prepared,
   supervisor: Supervisor,
+  storeFolder?: string,
 ): { runtime: EngineRuntime; written: WrittenFiles } {
-  const [store, code] = storeAndFingerprints(prepared);
+  const [store, code] = storeAndFingerprints(prepared, storeFolder);
   store.open();
   supervisor.atEnd(() => store.close());
   const written: WrittenFiles = {

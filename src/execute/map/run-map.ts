@@ -179,6 +179,15 @@ class MapRunner {
     const batch = new Batch(context, this.unit.body, { outer, items, share, scope, onFailure });
     if (context.plan.mapFailure === 'DropItem') for (const gap of items.gaps()) batch.lost.add(gap);
     this.begun += items.size - batch.lost.size;
+    const { observer } = context.options;
+    for (const row of observer ? batch.rows.filter((each) => batch.isAlive(each)) : []) {
+      observer!.began(this.unit, {
+        id: batch.idOf(row),
+        outer: outer.idOf(items.outerRowOf(row)),
+        place: items.placeOf(row),
+        items: this.unit.sources.flat().map(({ node }) => [node, items.of(node).placeAt(row)]),
+      });
+    }
     return batches.add(batch, () => this.work(batch));
   }
 

@@ -50,6 +50,7 @@ export function chainsOf(
     takesBatches = () => false,
     waitsForWhole,
     isAwaited,
+    observed,
   }: LayoutOptions,
 ): ChainDraft[] {
   const stepReading = new Map<Read, Step>();
@@ -60,6 +61,7 @@ export function chainsOf(
   function successor(step: Step, heldPools: ReadonlySet<string>): Step | Boundary {
     const [target, ...others] = step.targets;
     if (target === undefined) return 'no output';
+    if (observed) return 'observed';
     if (others.length > 0) return 'several readers';
     if (outputs.has(target.node)) return 'output of the machine';
     const [read, ...moreReads] = scope.readers.get(target.node) ?? [];

@@ -6,6 +6,7 @@ import { scheduleRoutes } from './schedules.js';
 import { runRoutes } from './runs/routes.js';
 import { sessionRoutes } from './session.js';
 import { downloadRoutes } from './viewer/downloads.js';
+import { tryRoutes } from './try/routes.js';
 import { projectFileViewerRoutes } from './viewer/routes.js';
 import { userRoutes } from './users.js';
 
@@ -18,6 +19,7 @@ export function routesOf(project: Project): Route[] {
     fileRoutes,
     scheduleRoutes,
     projectFileViewerRoutes,
+    tryRoutes,
     userRoutes,
     downloadRoutes,
     runRoutes,

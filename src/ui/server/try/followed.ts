@@ -1,0 +1,108 @@
+import type { Relation } from '../../api/try.js';
+import type { Lineage } from './lineage.js';
+import type { Call, Row, Step, Value } from './trace.js';
+
+type Later = Exclude<Relation, 'source'>;
+
+/** One item of a try, with all that was made from it and all that went into it. */
+export class Followed {
+  readonly relations = new Map<Value, Relation>();
+  /** The calls that were given the item, or something that was made from it. */
+  readonly calls = new Set<Call>();
+  /** By step, how many of its own items a filter left out. */
+  readonly leftOut = new Map<Step, number>();
+  private readonly ofSequences = new Map<readonly Value[], Later | undefined>();
+
+  constructor(
+    private readonly lineage: Lineage,
+    readonly item: Value,
+  ) {
+    this.relations.set(item, 'own');
+    // Producers come before their readers.
+    for (const step of lineage.trace.steps) {
+      const calls = [...step.calls.values()];
+      const inOwnRows = calls.filter(({ row }) => this.isOwn(row));
+      for (const call of inOwnRows.length > 0 ? inOwnRows : calls) this.markResults(call);
+    }
+    this.markSources();
+  }
+
+  private isOwn(row: Row | undefined): boolean {
+    if (row === undefined) return false;
+    const hasOwnItem = [...row.items.values()].some((item) => this.relations.get(item) === 'own');
+    return hasOwnItem || this.isOwn(row.outer);
+  }
+
+  private markResults(call: Call): void {
+    const { lineage, relations } = this;
+    const isInOwnRow = this.isOwn(call.row);
+    const relation = isInOwnRow ? 'own' : this.relationOf(call);
+    if (relation === undefined) return;
+    this.calls.add(call);
+    const given = lineage.isLinked(call) ? lineage.mainItemsOf(call) : [];
+    const waiting = new Set(given.filter((value) => relations.get(value) === 'own'));
+    const isByItem = !isInOwnRow && given.some((value) => relations.has(value));
+    for (const value of call.outputs) {
+      const earlier = lineage.earlierFormOf(value);
+      if (earlier) waiting.delete(earlier);
+      const own = earlier && isByItem ? relations.get(earlier) : relation;
+      if (own) relations.set(value, own);
+    }
+    if (call.end === 'left')
+      this.leftOut.set(call.step, (this.leftOut.get(call.step) ?? 0) + waiting.size);
+  }
+
+  /** The rows of other items do not count just because they read a total that this one is part of. */
+  private relationOf(call: Call): Later | undefined {
+    const inputs = this.lineage.inputsOf(call).filter(({ values }) => values.length > 0);
+    const main = inputs.filter(({ isMain }) => isMain).map(({ values }) => this.relationIn(values));
+    if (main.length > 0 && main.every((each) => each === 'own')) return 'own';
+    const counting = inputs.filter(({ isMain }) => isMain || call.row.depth === 0);
+    return counting.some(({ values }) => this.relationIn(values)) ? 'shared' : undefined;
+  }
+
+  private relationIn(values: readonly Value[]): Later | undefined {
+    if (!this.ofSequences.has(values)) {
+      const all = values.map((value) => this.relations.get(value));
+      const relation = all.every((each) => each === 'own') ? 'own' : all.find(Boolean) && 'shared';
+      this.ofSequences.set(values, relation);
+    }
+    return this.ofSequences.get(values);
+  }
+
+  /**
+   * All that the item was made from, and the single values that it met, such as its partner in a
+   * zip. A total that it met stands for itself, and not for all the items that were counted.
+   */
+  private markSources(): void {
+    const { lineage, relations } = this;
+    const seen = new Set<Call | readonly Value[]>();
+    const open: [value: Value, ledToItem: boolean][] = [[this.item, true]];
+    const mark = (values: readonly Value[], ledToItem: boolean): void => {
+      for (const value of values.filter((each) => !relations.has(each))) {
+        relations.set(value, 'source');
+        open.push([value, ledToItem]);
+      }
+    };
+    const markInputs = (call: Call, ledToItem: boolean): void => {
+      if (seen.has(call)) return;
+      seen.add(call);
+      for (const { isMain, isSequence, values } of lineage.inputsOf(call)) {
+        if (seen.has(values) || (isSequence && !(ledToItem && isMain))) continue;
+        seen.add(values);
+        mark(values, ledToItem && isMain);
+      }
+    };
+    const markOpen = (): void => {
+      for (let next; (next = open.pop()); ) {
+        const [value, ledToItem] = next;
+        const earlier = lineage.earlierFormOf(value);
+        if (earlier) mark([earlier], ledToItem);
+        else markInputs(value.call, ledToItem);
+      }
+    };
+    markOpen();
+    for (const call of this.calls) if (this.isOwn(call.row)) markInputs(call, false);
+    markOpen();
+  }
+}
