@@ -94,7 +94,7 @@ export class Followed {
       }
     };
     const markOpen = (): void => {
-      for (let next; (next = open.pop()); ) {
+      for (let next; (next = open.pop());) {
         const [value, ledToItem] = next;
         const earlier = lineage.earlierFormOf(value);
         if (earlier) mark([earlier], ledToItem);
