@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import { truncateSync } from 'node:fs';
 import { request } from 'node:http';
 import { userInfo } from 'node:os';
 import { describe, test } from 'node:test';
@@ -10,6 +11,7 @@ import { deferred } from '../../src/async/waiting.js';
 import { endpoint } from '../../src/ui/api/endpoint.js';
 import { setTrust, signOut } from '../../src/ui/api/session.js';
 import * as api from '../../src/ui/api/users.js';
+import { download, projectFiles } from '../../src/ui/api/viewer.js';
 import { appOf } from '../../src/ui/server/app.js';
 import { Project } from '../../src/ui/server/project.js';
 import { route } from '../../src/ui/server/route.js';
@@ -54,6 +56,22 @@ describe('sessions', { concurrency: 2 }, () => {
     await new Promise((resolve) => open.on('continue', resolve));
     await user(stage, 'role analyst viewer');
     assert.match(String(await ending), /socket hang up/);
+  });
+
+  test('a download, and a link to one, end with the session that asked for them', async (t) => {
+    const { stage, served } = await servedWith(t, { analyst: 'member' });
+    stage.write({ 'large.bin': '' });
+    truncateSync(stage.path('large.bin'), 2 ** 40);
+    const headers = bearer(await sessionOf(served, 'analyst'));
+    const link = async () => {
+      const { text } = await served.ask(projectFiles.ticket, { id: 'large.bin' }, headers);
+      return `${served.origin}${download.path}?ticket=${JSON.parse(text)}`;
+    };
+    const [begun, unused] = [await fetch(await link()), await link()];
+    assert.equal(begun.status, 200);
+    await served.ask(signOut, {}, headers);
+    assert.equal((await fetch(unused)).status, 404);
+    await assert.rejects(begun.body!.pipeTo(new WritableStream()), /terminated/);
   });
 
   test("nobody reaches another's tokens, not even under the same name", async (t) => {

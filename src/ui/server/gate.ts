@@ -7,7 +7,7 @@ import { bodyLimit } from 'hono/body-limit';
 import { Failure } from '../../events/failure.js';
 import { mayAct, type Rules } from '../api/endpoint.js';
 import type { Project } from './project.js';
-import type { Caller, Route } from './route.js';
+import type { Call, Route } from './route.js';
 import type { Site } from './site.js';
 
 const MAX_BYTES = 64 << 10;
@@ -15,7 +15,7 @@ const RECHECK_MS = 500;
 
 export interface Gated {
   Bindings: HttpBindings;
-  Variables: { caller: Caller; address: string };
+  Variables: Omit<Call, 'signal'>;
 }
 
 /** Stands before every route. Only the page's own files, which hold no data, need no token. */
@@ -51,11 +51,13 @@ export function gate(
     if (method === 'POST' && !/^application\/json(;|$)/.test(request.header('content-type') ?? ''))
       refuse('NotJson', 'the body must be application/json');
     const { incoming, outgoing } = context.env;
-    if (caller.tokenId !== undefined)
-      closeUnless(() => mayAct(access.callerOf(token).role, rules.role), outgoing);
+    const isAllowed = (): boolean => mayAct(access.callerOf(token).role, rules.role);
+    if (caller.tokenId !== undefined) closeUnless(isAllowed, outgoing);
     const peer = incoming.socket.remoteAddress ?? '';
     context.set('address', site.clientAddress(peer, request.header('x-forwarded-for')));
     context.set('caller', caller);
+    context.set('isAllowed', isAllowed);
+    context.set('closeUnless', (test) => closeUnless(test, outgoing));
     const maxSize = rules.maxBytes ?? MAX_BYTES;
     const onError = (): never => refuse('TooLarge', `the body is larger than ${maxSize} bytes`);
     return bodyLimit({ maxSize, onError })(context, next);
@@ -64,6 +66,7 @@ export function gate(
 
 /** A stream or a download must not outlast its session, which another process may end. */
 function closeUnless(isAllowed: () => boolean, response: ServerResponse): void {
+  if (response.destroyed) return;
   const timer = setInterval(() => {
     try {
       if (!isAllowed()) response.destroy();

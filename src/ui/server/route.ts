@@ -14,6 +14,10 @@ export interface Call {
   readonly address: string;
   /** Aborted when the client has gone, or has lost the right to this route. */
   readonly signal: AbortSignal;
+  /** Whether the caller still has that right. It can be asked after the request has ended. */
+  readonly isAllowed: () => boolean;
+  /** Cuts this request off once the test fails. */
+  readonly closeUnless: (isAllowed: () => boolean) => void;
 }
 
 export interface Route {

@@ -11,23 +11,32 @@ import { route, type Route } from '../route.js';
 const TICKET_MS = 60_000;
 const MAX_TICKETS = 1000;
 
-const tickets = new Map<string, { locate: () => Promise<string>; until: number }>();
+interface Ticket {
+  readonly locate: () => Promise<string>;
+  /** Whether the user who asked for it may still have the file. */
+  readonly isAllowed: () => boolean;
+  readonly until: number;
+}
+
+const tickets = new Map<string, Ticket>();
 
 /** `locate` is asked when the ticket is used, since the file may have been replaced by then. */
-export function newTicket(locate: () => Promise<string>): string {
+export function newTicket(locate: Ticket['locate'], isAllowed: Ticket['isAllowed']): string {
   const ticket = randomToken();
-  tickets.set(ticket, { locate, until: performance.now() + TICKET_MS });
+  tickets.set(ticket, { locate, isAllowed, until: performance.now() + TICKET_MS });
   if (tickets.size > MAX_TICKETS) tickets.delete(tickets.keys().next().value!);
   return ticket;
 }
 
 export function downloadRoutes(): Route[] {
   return [
-    route(download, async ({ ticket }) => {
+    route(download, async ({ ticket }, { closeUnless }) => {
       const given = tickets.get(ticket);
       tickets.delete(ticket);
-      if (given && performance.now() < given.until) return attachment(await given.locate());
-      throw new Failure({ kind: 'NotFound', message: 'that link has been used, or is too old' });
+      if (!given || performance.now() >= given.until || !given.isAllowed())
+        throw new Failure({ kind: 'NotFound', message: 'that link has been used, or is too old' });
+      closeUnless(given.isAllowed);
+      return attachment(await given.locate());
     }),
   ];
 }

@@ -60,9 +60,9 @@ export function viewerRoutes(
       return { ...facts, views: file.views, ...(await file.read(wanted, signal)) };
     }),
     route(bytes, async ({ id }) => attachment(await readable(id))),
-    route(ticket, async ({ id }) => {
+    route(ticket, async ({ id }, { isAllowed }) => {
       await readable(id);
-      return newTicket(() => readable(id));
+      return newTicket(() => readable(id), isAllowed);
     }),
   ];
 }
