@@ -7,7 +7,7 @@ export default {
       'job.machine',
       'text -> lower -> low\nlow -> words -> word\nword -> tally -> top\n',
     );
-    const seconds = [];
+    const [seconds, drawn] = [[], []];
     await withBrowser(async (browser) => {
       for (let round = 0; round < 5; round++) {
         const page = await browser.newPage();
@@ -19,10 +19,13 @@ export default {
             globalThis.document.body?.textContent.includes('No problems.'),
           );
           seconds.push((performance.now() - began) / 1000);
+          await page.waitForFunction(() => globalThis.document.querySelector('.react-flow__node'));
+          drawn.push((performance.now() - began) / 1000);
           await page.close();
         });
       }
     });
     bench.atMost('seconds', median(seconds), 1);
+    bench.show('seconds until the canvas is drawn too', median(drawn).toFixed(2));
   },
 };

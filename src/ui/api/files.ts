@@ -14,9 +14,9 @@ export interface TextFile {
 
 export type FileContent =
   | TextFile
-  | { readonly kind: 'missing' | 'folder' }
+  | { readonly kind: 'missing' | 'folder' | 'large' }
   | { readonly kind: 'link'; readonly target: string }
-  | { readonly kind: 'large' | 'binary' | 'not-utf8'; readonly version: string };
+  | { readonly kind: 'binary' | 'not-utf8'; readonly version: string };
 
 export interface Entry {
   readonly path: string;

@@ -142,6 +142,6 @@ test('an empty folder offers examples, and files are made, renamed and deleted',
 test('a file that is not UTF-8 opens in the viewer', async (t) => {
   const files = { 'old.csv': Buffer.from('name,town\nx,Z\xfcrich\n', 'latin1') };
   const { page } = await openProject(t, files, '/files/old.csv');
-  await page.getByText('Read-only: it is not UTF-8').waitFor();
+  await page.getByText('Read-only: not UTF-8').waitFor();
   assert.equal(await textOf(page).count(), 0);
 });

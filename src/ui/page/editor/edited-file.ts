@@ -18,6 +18,8 @@ export class EditedFile {
   /** It holds the text and the undo history, also while it is not shown. */
   readonly view: EditorView;
   text: string;
+  /** Undefined if all is saved. */
+  draft: Draft | undefined;
   /** What the disk has instead of `base`: a text that conflicts, or no text at all. */
   onDisk: FileContent | undefined;
   saveError: Error | undefined;
@@ -33,14 +35,9 @@ export class EditedFile {
     [this.base, this.text] = [base, text];
     this.view = newTextView(path, text, () => {
       this.text = this.view.state.doc.toString();
-      onChange();
+      this.changed();
     });
-  }
-
-  /** Undefined if all is saved. */
-  get draft(): Draft | undefined {
-    const { base, text } = this;
-    return toStored(text, base.text) === base.text ? undefined : { base, text };
+    this.findDraft();
   }
 
   /** Of the text that was last read or saved. */
@@ -60,6 +57,7 @@ export class EditedFile {
   reset(draft?: Draft): void {
     this.base = draft?.base ?? this.base;
     this.setText(draft?.text ?? toEdited(this.base.text));
+    this.changed();
   }
 
   followDisk(): Promise<void> {
@@ -76,7 +74,7 @@ export class EditedFile {
         this.saveError = thrown as Error;
         throw thrown;
       } finally {
-        this.onChange();
+        this.changed();
       }
     });
   }
@@ -89,7 +87,7 @@ export class EditedFile {
     [this.base, this.onDisk, this.saveError] = [theirs, undefined, undefined];
     if (choice === 'mine') this.setText(toEdited(theirs.text));
     this.setText(text);
-    this.onChange();
+    this.changed();
   }
 
   mergedWith(theirs: TextFile, choice: Choice): ReturnType<typeof merge> {
@@ -103,7 +101,7 @@ export class EditedFile {
     this.onDisk = found ?? undefined;
     if (found?.kind === 'text' && !this.mergedWith(found, 'theirs').hasOverlap)
       this.resolve('theirs');
-    else if (JSON.stringify(this.onDisk) !== JSON.stringify(onDisk)) this.onChange();
+    else if (JSON.stringify(this.onDisk) !== JSON.stringify(onDisk)) this.changed();
   }
 
   private async write(): Promise<void> {
@@ -127,6 +125,16 @@ export class EditedFile {
         text: text.slice(fromB, toB),
       })),
     );
+  }
+
+  private changed(): void {
+    this.findDraft();
+    this.onChange();
+  }
+
+  private findDraft(): void {
+    const { base, text } = this;
+    this.draft = toStored(text, base.text) === base.text ? undefined : { base, text };
   }
 
   private inTurn(task: () => Promise<void>): Promise<void> {

@@ -22,13 +22,15 @@ import { Welcome } from './welcome.js';
 const POLL_MS = 400;
 const VIEW_KEY = 'capdag.view';
 
-export default function FilesScreen(): ReactNode {
+export function FilesScreen(): ReactNode {
   const [path, files] = [useAddressedPath(), useEditedFiles()];
   const { data: content, error } = useQuery({
     queryKey: [readFile.path, 'open', path],
     queryFn: () => files.load(path!),
     enabled: path !== undefined,
-    refetchInterval: POLL_MS,
+    // Each new attempt would clear the error of a path that cannot be opened.
+    refetchInterval: ({ state }) =>
+      state.data !== undefined || files.get(path ?? '') ? POLL_MS : false,
     gcTime: 0,
   });
   const file = path === undefined ? undefined : files.get(path);

@@ -12,9 +12,9 @@ import type { EntryAction } from './entry-dialogs.js';
 const Viewer = lazy(async () => ({ default: (await import('../viewer/viewer.js')).Viewer }));
 
 const REASONS = {
-  large: `Read-only: it is larger than ${MAX_TEXT_BYTES >> 20} MiB`,
+  large: `Read-only: over ${MAX_TEXT_BYTES >> 20} MiB`,
   binary: 'Read-only',
-  'not-utf8': 'Read-only: it is not UTF-8',
+  'not-utf8': 'Read-only: not UTF-8',
 };
 
 interface Props {
@@ -47,7 +47,8 @@ export function UneditedFile({ path, content, onAction }: Props): ReactNode {
         <div className="unedited">
           <LazyPart>
             <Viewer
-              key={content.version}
+              // A large file may be growing, and starting anew would lose the user's place in it.
+              key={content.kind === 'large' ? undefined : content.version}
               source={projectFiles}
               id={path}
               title={REASONS[content.kind]}

@@ -2,6 +2,7 @@ import { CalendarClock, Files, History, type LucideIcon, Users } from 'lucide-re
 import { type ComponentType, lazy } from 'react';
 
 import type { Role } from '../../api/endpoint.js';
+import { FilesScreen } from '../editor/files-screen.js';
 
 export interface Screen {
   readonly title: string;
@@ -19,7 +20,8 @@ export const SCREENS: readonly Screen[] = [
     icon: Files,
     path: '/files',
     role: 'member',
-    component: lazy(() => import('../editor/files-screen.js')),
+    // The page starts here, and React shows a lazy component no sooner than after 300 ms.
+    component: FilesScreen,
   },
   {
     title: 'Runs',

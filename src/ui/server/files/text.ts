@@ -16,8 +16,7 @@ export function readContent(folder: string, path: string): FileContent {
   if (stats.isDirectory()) return { kind: 'folder' };
   // Reading a named pipe would wait for its writer.
   if (!stats.isFile()) throw usage(`${path} is not an ordinary file`);
-  if (stats.size > MAX_TEXT_BYTES)
-    return { kind: 'large', version: `${stats.size} ${stats.mtimeMs}` };
+  if (stats.size > MAX_TEXT_BYTES) return { kind: 'large' };
   const bytes = readFileSync(file);
   const version = versionOf(bytes);
   if (bytes.includes(0)) return { kind: 'binary', version };
