@@ -48,7 +48,7 @@ export function UneditedFile({ path, content, onAction }: Props): ReactNode {
           <LazyPart>
             <Viewer
               // A large file may be growing, and starting anew would lose the user's place in it.
-              key={content.kind === 'large' ? undefined : content.version}
+              key={'version' in content ? content.version : undefined}
               source={projectFiles}
               id={path}
               title={REASONS[content.kind]}
