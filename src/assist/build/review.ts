@@ -99,7 +99,7 @@ export class Review {
           notes.push(`Your test ${name} was not run, since you did not allow it.`);
           continue;
         }
-        before ??= this.scratch.withoutChanges(changes);
+        before ??= await this.scratch.withoutChanges(changes);
         const passed = await Child.use({ folder: before, seconds: 60, signal }, (child) =>
           differencesOf(name, child, []).then(
             (differences) => !differences,

@@ -72,12 +72,12 @@ export class Scratch {
       samples.some(({ name }) => below(name, `${path}/`) !== undefined);
     const { sources, data, omitted } = await projectFilesOf(project, isSample);
     for (const name of sources)
-      this.sources.set(name, fs.readFileSync(this.copy(join(project, name), join(folder, name))));
+      this.sources.set(name, fs.readFileSync(await this.copy(join(project, name), join(folder, name))));
     this.omitted = [...omitted];
     // A link that leads out of the folder is open to a run, and closed to every tool.
     for (const name of data) {
       try {
-        const copy = this.copy(join(project, name), join(this.root, 'data', name));
+        const copy = await this.copy(join(project, name), join(this.root, 'data', name));
         makeFolder(dirname(join(folder, name)));
         fs.symlinkSync(copy, join(folder, name));
         this.data.push(name);
@@ -109,9 +109,9 @@ export class Scratch {
   }
 
   /** Makes a second folder, with the project as it was before `changes`. */
-  withoutChanges(changes: readonly Change[]): string {
+  async withoutChanges(changes: readonly Change[]): Promise<string> {
     const folder = join(fs.mkdtempSync(join(this.root, 'before-')), 'project');
-    fs.cpSync(this.folder, folder, { recursive: true, verbatimSymlinks: true });
+    await fs.promises.cp(this.folder, folder, { recursive: true, verbatimSymlinks: true });
     const undone = changes.map((each) => ({ ...each, before: each.after, after: each.before }));
     writeChanges(undone, folder);
     return folder;
@@ -146,14 +146,14 @@ export class Scratch {
     }
     for (const file of copied) {
       this.samples.add(join(name, file.name));
-      this.copy(file.path, join(this.folder, name, file.name));
+      await this.copy(file.path, join(this.folder, name, file.name));
     }
   }
 
-  private copy(source: string, target: string): string {
+  private async copy(source: string, target: string): Promise<string> {
     try {
       makeFolder(dirname(target));
-      fs.copyFileSync(onDisk(source), onDisk(target), fs.constants.COPYFILE_FICLONE);
+      await fs.promises.copyFile(onDisk(source), onDisk(target), fs.constants.COPYFILE_FICLONE);
       return target;
     } catch (thrown) {
       throw toFailure(thrown, `cannot copy ${source}`);

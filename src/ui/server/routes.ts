@@ -1,4 +1,5 @@
 import { analysisRoutes } from './analysis.js';
+import { builderRoutes } from './builder/routes.js';
 import { fileRoutes } from './files/routes.js';
 import type { Project } from './project.js';
 import type { Route } from './route.js';
@@ -18,6 +19,7 @@ export function routesOf(project: Project): Route[] {
     analysisRoutes,
     fileRoutes,
     scheduleRoutes,
+    builderRoutes,
     projectFileViewerRoutes,
     tryRoutes,
     userRoutes,

@@ -20,6 +20,7 @@ import { Welcome } from './welcome.js';
 
 /** Asking works on every file system and with every way of saving, and holds no connection. */
 const POLL_MS = 400;
+const BUILDER_KEY = 'capdag.builder';
 const VIEW_KEY = 'capdag.view';
 
 export function FilesScreen(): ReactNode {
@@ -47,7 +48,11 @@ export function FilesScreen(): ReactNode {
   const [action, setAction] = useState<EntryAction>();
   const [showsList, setShowsList] = useState(true);
   // Undefined until it is first opened. After that it stays mounted, to keep its conversation.
-  const [showsBuilder, setShowsBuilder] = useState<boolean>();
+  const [showsBuilder, setShowsBuilder] = useState<boolean | undefined>(sessionStorage.getItem(BUILDER_KEY) === 'true' || undefined);
+  const toggleBuilder = (): void => {
+    sessionStorage.setItem(BUILDER_KEY, String(!showsBuilder));
+    setShowsBuilder(!showsBuilder);
+  };
 
   return (
     <OpenMachineContext value={machine}>
@@ -69,18 +74,16 @@ export function FilesScreen(): ReactNode {
               <span>{nameOf(path ?? 'Files')}</span>
             </h1>
             {file && <EditorTools file={file} view={view} setView={chooseView} />}
-            {BuilderPanel && (
-              <button aria-pressed={!!showsBuilder} onClick={() => setShowsBuilder(!showsBuilder)}>
+              <button aria-pressed={!!showsBuilder} onClick={toggleBuilder}>
                 <Sparkles /> <span className="tool-label">Builder</span>
               </button>
-            )}
           </header>
           <ErrorNotice error={error ?? analysisError} />
           {file && <FileEditor key={path} file={file} view={view} />}
           {!file && content && <UneditedFile path={path!} content={content} onAction={setAction} />}
           {path === undefined && <Welcome onAction={setAction} />}
         </div>
-        {BuilderPanel && showsBuilder !== undefined && (
+        {showsBuilder !== undefined && (
           <aside className="side-panel" aria-label="Builder" hidden={!showsBuilder}>
             <LazyPart>
               <BuilderPanel />

@@ -25,4 +25,4 @@ export const CanvasPanel = lazy(() => import('../canvas/canvas.js'));
 export const FlowPanel = lazy(() => import('../canvas/flow-graph.js'));
 
 /** At the right. It stays while files are switched, and `OpenMachineContext` may be undefined. */
-export const BuilderPanel = undefined as ComponentType | undefined;
+export const BuilderPanel = lazy(() => import('../builder/builder-panel.js'));
