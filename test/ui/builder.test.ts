@@ -76,7 +76,9 @@ test('a machine in a subfolder is changed there, after a yes that cannot be used
   await served.call(api.answerBuild, { stateId: second, isYes: true });
   const { stateId } = await until('draft');
   assert.match(told(0), /Change shout\.machine: shout/);
-  assert.deepEqual(await served.call(api.applyDraft, { stateId }), { machine: 'jobs/shout.machine' });
+  assert.deepEqual(await served.call(api.applyDraft, { stateId }), {
+    machine: 'jobs/shout.machine',
+  });
   (await stage.command(['test', '--config', 'jobs/capdag.toml'])).failed(0);
 });
 

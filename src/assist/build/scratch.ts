@@ -72,7 +72,10 @@ export class Scratch {
       samples.some(({ name }) => below(name, `${path}/`) !== undefined);
     const { sources, data, omitted } = await projectFilesOf(project, isSample);
     for (const name of sources)
-      this.sources.set(name, fs.readFileSync(await this.copy(join(project, name), join(folder, name))));
+      this.sources.set(
+        name,
+        fs.readFileSync(await this.copy(join(project, name), join(folder, name))),
+      );
     this.omitted = [...omitted];
     // A link that leads out of the folder is open to a run, and closed to every tool.
     for (const name of data) {

@@ -7,7 +7,12 @@ export type BuildEntry =
   | { readonly kind: 'request'; readonly text: string; readonly samples: readonly string[] }
   | { readonly kind: 'reply' | 'notice'; readonly text: string }
   /** A call of a tool. One that has failed has a `cause`. */
-  | { readonly kind: 'call'; readonly text: string; readonly isDone: boolean; readonly cause?: string };
+  | {
+      readonly kind: 'call';
+      readonly text: string;
+      readonly isDone: boolean;
+      readonly cause?: string;
+    };
 
 export interface ShownChange {
   readonly path: string;
@@ -46,7 +51,11 @@ export type BuildState =
       readonly files: readonly { readonly path: string; readonly text: string }[];
     }
   | { readonly is: 'draft'; readonly draft: ShownDraft }
-  | { readonly is: 'ended'; readonly failure: Refusal | undefined; readonly draft: ShownDraft | undefined }
+  | {
+      readonly is: 'ended';
+      readonly failure: Refusal | undefined;
+      readonly draft: ShownDraft | undefined;
+    }
   | { readonly is: 'applied'; readonly machine: string; readonly files: number };
 
 export interface ShownBuild {
@@ -59,7 +68,8 @@ export interface ShownBuild {
 
 export interface Builder {
   /** From the server's environment. */
-  readonly provider: { readonly origin: string; readonly model: string } | { readonly problem: string };
+  readonly provider:
+    { readonly origin: string; readonly model: string } | { readonly problem: string };
   /** The caller's own. */
   readonly build: ShownBuild | null;
 }
@@ -72,21 +82,37 @@ const text = v.pipe(v.string(), v.trim(), v.nonEmpty('say what you want'));
 export const getBuilder = endpoint<Builder>('GET', '/api/builder', MEMBER)({});
 
 /** `machine` is the one to change. No input chooses the provider, its address or its key. */
-export const startBuild = endpoint<void>('POST', '/api/builder/start', TRUSTED)({
+export const startBuild = endpoint<void>(
+  'POST',
+  '/api/builder/start',
+  TRUSTED,
+)({
   description: text,
   samples: v.pipe(v.array(v.string()), v.maxLength(10)),
   machine: v.optional(v.string()),
   model: v.optional(text),
 });
 
-export const answerBuild = endpoint<void>('POST', '/api/builder/answer', TRUSTED)({
+export const answerBuild = endpoint<void>(
+  'POST',
+  '/api/builder/answer',
+  TRUSTED,
+)({
   stateId,
   isYes: v.boolean(),
 });
 
-export const changeDraft = endpoint<void>('POST', '/api/builder/change', TRUSTED)({ stateId, text });
+export const changeDraft = endpoint<void>(
+  'POST',
+  '/api/builder/change',
+  TRUSTED,
+)({ stateId, text });
 
-export const applyDraft = endpoint<{ machine: string }>('POST', '/api/builder/apply', MEMBER)({ stateId });
+export const applyDraft = endpoint<{ machine: string }>(
+  'POST',
+  '/api/builder/apply',
+  MEMBER,
+)({ stateId });
 
 /** Ends the model's work. An earlier draft stays on offer. */
 export const stopBuild = endpoint<void>('POST', '/api/builder/stop', MEMBER)({});

@@ -19,12 +19,16 @@ const WAITING_POLL_MS = 3000;
 const NEAR_END_PIXELS = 60;
 
 export default function BuilderPanel(): ReactNode {
-  const { data, error } = useAnswer(getBuilder, {}, {
-    refetchInterval: ({ state }) => {
-      const build = state.data?.build;
-      return build ? (build.state.is === 'working' ? WORKING_POLL_MS : WAITING_POLL_MS) : false;
+  const { data, error } = useAnswer(
+    getBuilder,
+    {},
+    {
+      refetchInterval: ({ state }) => {
+        const build = state.data?.build;
+        return build ? (build.state.is === 'working' ? WORKING_POLL_MS : WAITING_POLL_MS) : false;
+      },
     },
-  });
+  );
   const [request, setRequest] = useState<Request>({ description: '', samples: [''], model: '' });
   if (data?.build?.state.is === 'applied' && request.description !== '')
     setRequest({ ...request, description: '' });
@@ -33,7 +37,11 @@ export default function BuilderPanel(): ReactNode {
   if ('problem' in provider) return <NoKey problem={provider.problem} />;
   return (
     <IfTrusted>
-      {build ? <Conversation build={build} error={error} /> : <StartForm provider={provider} request={request} onChange={setRequest} />}
+      {build ? (
+        <Conversation build={build} error={error} />
+      ) : (
+        <StartForm provider={provider} request={request} onChange={setRequest} />
+      )}
     </IfTrusted>
   );
 }
@@ -95,7 +103,9 @@ function Conversation({ build, error }: { build: ShownBuild; error: Error | null
       >
         <Entries entries={entries} />
         <div className="stack" ref={outcome} key={stateId}>
-          {(state.is === 'send' || state.is === 'run') && <Question stateId={stateId} state={state} />}
+          {(state.is === 'send' || state.is === 'run') && (
+            <Question stateId={stateId} state={state} />
+          )}
           {state.is === 'ended' && <ErrorNotice error={state.failure} />}
           {state.is === 'ended' && (
             <p className="muted">
@@ -105,7 +115,8 @@ function Conversation({ build, error }: { build: ShownBuild; error: Error | null
           {draft && <DraftCard stateId={stateId} draft={draft} mayChange={state.is === 'draft'} />}
           {state.is === 'applied' && (
             <p className="notice" data-tone="good">
-              Wrote {state.files === 1 ? 'one file' : `${state.files} files`} for <code>{state.machine}</code>.
+              Wrote {state.files === 1 ? 'one file' : `${state.files} files`} for{' '}
+              <code>{state.machine}</code>.
             </p>
           )}
         </div>

@@ -1,7 +1,14 @@
 import { type ReactNode, useState } from 'react';
 import { navigate } from 'wouter/use-browser-location';
 
-import { applyDraft, changeDraft, discardBuild, getBuilder, type ShownChange, type ShownDraft } from '../../api/builder.js';
+import {
+  applyDraft,
+  changeDraft,
+  discardBuild,
+  getBuilder,
+  type ShownChange,
+  type ShownDraft,
+} from '../../api/builder.js';
 import { listFolder } from '../../api/files.js';
 import { DiffView } from '../common/diff-view.js';
 import { ErrorNotice } from '../common/messages.js';
@@ -34,9 +41,13 @@ export function DraftCard({ stateId, draft, mayChange }: DraftProps): ReactNode 
         <p className="muted">
           The test <code>{test}</code> passes. Check what it gives{sample && `, for ${sample}`}:
         </p>
-        <pre className="builder-code builder-result" tabIndex={0}>{result}</pre>
+        <pre className="builder-code builder-result" tabIndex={0}>
+          {result}
+        </pre>
         {notes.map((note) => (
-          <p key={note} className="notice" data-tone="warning">{note}</p>
+          <p key={note} className="notice" data-tone="warning">
+            {note}
+          </p>
         ))}
       </section>
       <section className="stack" aria-label="Changes">
@@ -54,7 +65,12 @@ export function DraftCard({ stateId, draft, mayChange }: DraftProps): ReactNode 
       >
         <ErrorNotice error={apply.error ?? change.error ?? discard.error} />
         {mayChange && (
-          <RequestField label="What should be different?" rows={1} value={text} onChange={setText} />
+          <RequestField
+            label="What should be different?"
+            rows={1}
+            value={text}
+            onChange={setText}
+          />
         )}
         <div className="row">
           <button
@@ -67,7 +83,9 @@ export function DraftCard({ stateId, draft, mayChange }: DraftProps): ReactNode 
           </button>
           {mayChange && <button disabled={!text.trim() || change.isPending}>Change it</button>}
           <span className="grow" />
-          <button type="button" className="danger" onClick={() => discard.mutate({ stateId })}>Discard</button>
+          <button type="button" className="danger" onClick={() => discard.mutate({ stateId })}>
+            Discard
+          </button>
         </div>
       </form>
     </>
@@ -78,9 +96,16 @@ export function DraftCard({ stateId, draft, mayChange }: DraftProps): ReactNode 
 function FileChange({ path, kind, before, after, isTestData }: ShownChange): ReactNode {
   const [isOpen, setOpen] = useState(!isTestData || kind !== 'new');
   return (
-    <details data-kind={kind} open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+    <details
+      data-kind={kind}
+      open={isOpen}
+      onToggle={({ currentTarget }) => setOpen(currentTarget.open)}
+    >
       <summary>
-        <code>{path}</code> <span className="badge" data-tone={TONES[kind]}>{kind}</span>
+        <code>{path}</code>{' '}
+        <span className="badge" data-tone={TONES[kind]}>
+          {kind}
+        </span>
       </summary>
       {isOpen && <DiffView path={path} before={before} after={after} />}
     </details>

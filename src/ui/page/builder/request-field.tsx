@@ -10,13 +10,23 @@ interface RequestProps {
 
 /** What the user asks of the model. Ctrl-Enter submits its form. */
 export function RequestField({ label, onChange, ...textarea }: RequestProps): ReactNode {
-  const onKeyDown = ({ key, ctrlKey, metaKey, currentTarget }: KeyboardEvent<HTMLTextAreaElement>): void => {
+  const onKeyDown = ({
+    key,
+    ctrlKey,
+    metaKey,
+    currentTarget,
+  }: KeyboardEvent<HTMLTextAreaElement>): void => {
     if (key === 'Enter' && (ctrlKey || metaKey)) currentTarget.form!.requestSubmit();
   };
   return (
     <label className="field">
       <span>{label}</span>
-      <textarea {...textarea} required onChange={({ target }) => onChange(target.value)} onKeyDown={onKeyDown} />
+      <textarea
+        {...textarea}
+        required
+        onChange={({ target }) => onChange(target.value)}
+        onKeyDown={onKeyDown}
+      />
     </label>
   );
 }

@@ -54,7 +54,12 @@ export function StartForm({ provider, request, onChange }: StartProps): ReactNod
         <div className="field" role="radiogroup" aria-label="What to build">
           {[true, false].map((isChange) => (
             <label key={String(isChange)} className="row">
-              <input type="radio" name="goal" checked={wantsChange === isChange} onChange={() => setWantsChange(isChange)} />
+              <input
+                type="radio"
+                name="goal"
+                checked={wantsChange === isChange}
+                onChange={() => setWantsChange(isChange)}
+              />
               {isChange ? `Save and change ${nameOf(machine.path)}` : 'Write a new machine'}
             </label>
           ))}
@@ -62,13 +67,17 @@ export function StartForm({ provider, request, onChange }: StartProps): ReactNod
       )}
       <RequestField
         label={changed ? 'What should be different?' : 'What should it do?'}
-        placeholder={changed ? 'Keep the top five, and write CSV' : 'The three cities with the highest sales'}
+        placeholder={
+          changed ? 'Keep the top five, and write CSV' : 'The three cities with the highest sales'
+        }
         rows={4}
         value={description}
         onChange={(text) => set({ description: text })}
       />
       <div className="field" role="group" aria-label="Samples">
-        <span>Samples <small>to try it on</small></span>
+        <span>
+          Samples <small>to try it on</small>
+        </span>
         {samples.map((path, at) => (
           <div key={at} className="row">
             <PathInput
@@ -82,7 +91,9 @@ export function StartForm({ provider, request, onChange }: StartProps): ReactNod
               type="button"
               className="quiet"
               aria-label={at === 0 ? 'Add a sample' : `Remove sample ${at + 1}`}
-              onClick={() => set({ samples: at === 0 ? [...samples, ''] : samples.toSpliced(at, 1) })}
+              onClick={() =>
+                set({ samples: at === 0 ? [...samples, ''] : samples.toSpliced(at, 1) })
+              }
             >
               {at === 0 ? <Plus /> : <X />}
             </button>
@@ -91,11 +102,17 @@ export function StartForm({ provider, request, onChange }: StartProps): ReactNod
       </div>
       <label className="field">
         <span>Model</span>
-        <input placeholder={provider.model} value={request.model} onChange={({ target }) => set({ model: target.value })} />
+        <input
+          placeholder={provider.model}
+          value={request.model}
+          onChange={({ target }) => set({ model: target.value })}
+        />
       </label>
       <p className="notice" data-tone="accent">
         {chosen.length > 0 ? (
-          <>Your words, <strong>{chosen.join(', ')}</strong> and the results of tries </>
+          <>
+            Your words, <strong>{chosen.join(', ')}</strong> and the results of tries{' '}
+          </>
         ) : (
           'With no sample, the model makes one up. Your words '
         )}

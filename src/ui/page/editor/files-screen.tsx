@@ -48,7 +48,9 @@ export function FilesScreen(): ReactNode {
   const [action, setAction] = useState<EntryAction>();
   const [showsList, setShowsList] = useState(true);
   // Undefined until it is first opened. After that it stays mounted, to keep its conversation.
-  const [showsBuilder, setShowsBuilder] = useState<boolean | undefined>(sessionStorage.getItem(BUILDER_KEY) === 'true' || undefined);
+  const [showsBuilder, setShowsBuilder] = useState<boolean | undefined>(
+    sessionStorage.getItem(BUILDER_KEY) === 'true' || undefined,
+  );
   const toggleBuilder = (): void => {
     sessionStorage.setItem(BUILDER_KEY, String(!showsBuilder));
     setShowsBuilder(!showsBuilder);
@@ -74,9 +76,9 @@ export function FilesScreen(): ReactNode {
               <span>{nameOf(path ?? 'Files')}</span>
             </h1>
             {file && <EditorTools file={file} view={view} setView={chooseView} />}
-              <button aria-pressed={!!showsBuilder} onClick={toggleBuilder}>
-                <Sparkles /> <span className="tool-label">Builder</span>
-              </button>
+            <button aria-pressed={!!showsBuilder} onClick={toggleBuilder}>
+              <Sparkles /> <span className="tool-label">Builder</span>
+            </button>
           </header>
           <ErrorNotice error={error ?? analysisError} />
           {file && <FileEditor key={path} file={file} view={view} />}

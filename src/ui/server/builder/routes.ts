@@ -25,11 +25,15 @@ export function builderRoutes(project: Project): Route[] {
   const sessions = new Map<string, BuildSession>();
   project.onClose(() => Promise.all([...sessions.values()].map((each) => each.stop())));
   // The system's user, who has the printed token, may be named like an account.
-  const ownerOf = ({ caller }: Call): string => `${caller.tokenId ? 'account' : 'system'} ${caller.name}`;
+  const ownerOf = ({ caller }: Call): string =>
+    `${caller.tokenId ? 'account' : 'system'} ${caller.name}`;
   const sessionAt = (stateId: string, call: Call): BuildSession => {
     const session = sessions.get(ownerOf(call));
     if (session?.stateId === stateId) return session;
-    throw new Failure({ kind: 'Conflict', message: 'the build has moved on, perhaps in another tab' });
+    throw new Failure({
+      kind: 'Conflict',
+      message: 'the build has moved on, perhaps in another tab',
+    });
   };
   return [
     route(getBuilder, (_, call) => ({
@@ -78,7 +82,8 @@ function existing(folder: string, given: string): string {
 /** A folder may hold links, and none of them may lead out of the project either. */
 async function sampleIn(folder: string, given: string): Promise<string> {
   const path = existing(folder, given);
-  if (path === '.') throw usage('a sample cannot be the whole project', 'choose a file or a folder');
+  if (path === '.')
+    throw usage('a sample cannot be the whole project', 'choose a file or a folder');
   if (statIfExists(path)?.isDirectory())
     for (const name of await filesBelow(join(folder, path))) pathIn(folder, join(path, name));
   return path;

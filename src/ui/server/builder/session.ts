@@ -92,10 +92,15 @@ export class BuildSession {
       ({ failure } = await build({
         ...job,
         signal: stopper.signal,
-        onEvent: (event) => (event.type === 'sending' ? (this.sending = event) : this.log.take(event)),
+        onEvent: (event) =>
+          event.type === 'sending' ? (this.sending = event) : this.log.take(event),
         consentToSend: async () => {
           const { files, data, omitted } = this.sending!;
-          const paths = { files: inProject(files), data: inProject(data), omitted: inProject(omitted) };
+          const paths = {
+            files: inProject(files),
+            data: inProject(data),
+            omitted: inProject(omitted),
+          };
           return (await this.ask({ is: 'send', ...paths })) === true;
         },
         consent: async ({ reasons, files }) => {

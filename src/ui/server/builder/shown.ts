@@ -39,7 +39,10 @@ export class BuildLog {
 }
 
 /** Characters that could hide or reorder code are spelled out. */
-export function shownCode<File extends { path: string; text: string }>(file: File, folder: string): File {
+export function shownCode<File extends { path: string; text: string }>(
+  file: File,
+  folder: string,
+): File {
   const text = file.text.trimEnd().split(/\r?\n/).map(escapeControls).join('\n');
   return { ...file, path: join(folder, file.path), text };
 }
@@ -51,7 +54,13 @@ export function shownDraft(draft: Draft, folder: string): ShownDraft {
       return isTestData ? clipped(text, MAX_DATA_CHARACTERS) : text;
     };
     const kind = before ? (after ? 'changed' : 'removed') : 'new';
-    return { path: join(folder, path), kind, before: shown(before), after: shown(after), isTestData } as const;
+    return {
+      path: join(folder, path),
+      kind,
+      before: shown(before),
+      after: shown(after),
+      isTestData,
+    } as const;
   });
   const machine = join(folder, draft.machine);
   changes.sort((a, b) => Number(b.path === machine) - Number(a.path === machine));
