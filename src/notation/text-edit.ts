@@ -28,14 +28,14 @@ export function applyChanges(text: string, changes: readonly TextChange[]): stri
 /** In order, with those that touch joined, and a blank wherever two words would run together. */
 export function tidied(text: string, changes: readonly TextChange[]): TextChange[] {
   const joined: TextChange[] = [];
-  for (const change of changes.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
+  const real = changes.filter((change) => change.text !== text.slice(change.start, change.end));
+  for (const change of real.sort((a, b) => a.start - b.start || a.end - b.end)) {
     const last = joined.at(-1);
     if (!last || last.end < change.start) joined.push(change);
     else joined.splice(-1, 1, { ...last, end: change.end, text: last.text + change.text });
   }
   const gap = (left = '', right = ''): string => (/^(\w\w|-[\w-])$/.test(left + right) ? ' ' : '');
   return joined
-    .filter((change) => change.text !== text.slice(change.start, change.end))
     .map(({ start, end, text: put }) => {
       const [before, after] = [text[start - 1], text[end]];
       const spaced = put && gap(before, put[0]) + put;

@@ -3,17 +3,14 @@ import { test } from 'node:test';
 
 import { Failure } from '../../src/events/failure.js';
 import { formatMachine } from '../../src/notation/format.js';
-import { parseMachine } from '../../src/notation/parse.js';
 import { planJson } from '../../src/plan/json.js';
 import { planMachine } from '../../src/plan/layout/plan-machine.js';
 import { damaged, FILES, machine } from '../plan/generate.js';
 import { resolve } from '../plan/toy-caps.js';
-import type { Random } from '../simulation/random.js';
 import { forSeeds } from '../support/seeds.js';
+import { parse, scrambled, textOf, withoutPlaces } from './layouts.js';
 
 const format = (text: string) => formatMachine({ name: 'main', text });
-const parse = (text: string) => parseMachine({ name: 'main', text });
-const textOf = ({ source, start, end }) => source.text.slice(start, end);
 
 test('each rule of the layout', () => {
   for (const [written, expected] of [
@@ -43,41 +40,6 @@ test('each rule of the layout', () => {
     assert.equal(format(written), expected);
   }
 });
-
-/** The same tokens, with any blanks, comments and brackets between them. */
-function scrambled(text: string, random: Random): string {
-  let count = 0;
-  const gap = () =>
-    random.pick(
-      '',
-      '',
-      '',
-      ' ',
-      ' ',
-      '\t',
-      '\n',
-      '\r\n',
-      '\r',
-      '\n\n\n',
-      ` # c${count++} ]\n`,
-      `\n#"${count++} \n\n`,
-    );
-  const { statements, tokens } = parse(text);
-  const laidOut = statements.map(({ kind, at }) => {
-    const own = tokens.filter(({ start }) => start >= at.start && start < at.end).map(textOf);
-    const words = own[0] === '[' ? own.slice(1, -1) : own;
-    const space = kind === 'wiring' ? '' : ' ';
-    const inner = words
-      .map((word) => gap() + space + (word === '->' ? random.pick('->', '--->') : word))
-      .join('');
-    return random.chance(0.3) ? `[${inner}${gap()}]${gap()}` : `${inner}${gap()}\n`;
-  });
-  return laidOut.join('');
-}
-
-/** Where a part stands is all that may change. */
-const withoutPlaces = (value: unknown) =>
-  JSON.stringify(value, (key, each) => (/^(at|\w+At|\w*span)$/.test(key) ? undefined : each));
 
 function planOf(text: string): string {
   try {
