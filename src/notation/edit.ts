@@ -1,17 +1,23 @@
-import { type Span, usage } from '../events/failure.js';
+import { usage } from '../events/failure.js';
 import { readConstant } from './constant.js';
+import {
+  brokenWords,
+  gatesOf,
+  listOf,
+  makes,
+  namesIn,
+  readingsOf,
+  sourceAt,
+  sourcesOf,
+  syntaxOf,
+  wiringAt,
+  wiringsOf,
+} from './find.js';
 import { LIMITS } from './limits.js';
-import { parseMachine } from './parse.js';
 import { Problems } from './problems.js';
 import { code } from './refuse.js';
 import { Scanner } from './scanner.js';
-import type {
-  MachineSyntax,
-  Name,
-  WiringStatement,
-  WrittenPolicy,
-  WrittenSource,
-} from './syntax.js';
+import type { MachineSyntax, Name, WiringStatement } from './syntax.js';
 import {
   addItem,
   endOfLineAfter,
@@ -26,7 +32,6 @@ import {
   textOf,
   tidied,
   tokensIn,
-  type WrittenList,
 } from './text-edit.js';
 
 /*
@@ -254,66 +259,3 @@ function named(name: string | undefined, value: string): string {
   if (!isName(name)) throw usage(`${code(name)} is no name that a machine can use`);
   return `${name}=${value}`;
 }
-
-/** With a text that has only comments, or statements that are broken. */
-export function syntaxOf(text: string, name = 'the machine'): MachineSyntax {
-  const source = { name, text };
-  const { ended, comments } = new Scanner(source);
-  return ended
-    ? { source, statements: [], tokens: [], comments }
-    : parseMachine(source, new Problems());
-}
-
-/** The names of nodes and caps, and whatever may be one in a broken statement. */
-function namesIn(syntax: MachineSyntax): Set<string> {
-  const names = syntax.statements.flatMap((each) => {
-    if (each.kind !== 'wiring') return each.kind === 'broken' ? [] : [each.alias.text];
-    const read = each.sources.flatMap(({ member }) => (member.kind === 'node' ? member.node : []));
-    return [each.step.text, ...read, ...each.targets.map(({ node }) => node.text)];
-  });
-  return new Set([...names, ...brokenWords(syntax)]);
-}
-
-function brokenWords({ statements }: MachineSyntax): string[] {
-  return statements.flatMap(({ kind, at }) => (kind === 'broken' ? wordsOf(at) : []));
-}
-
-/** Whatever may be a name in a stretch of text that does not parse. */
-export function wordsOf(at: Span): string[] {
-  return textOf(at).split(/-+>|[^\w-]+/);
-}
-
-export function wiringsOf({ statements }: MachineSyntax): WiringStatement[] {
-  return statements.filter((statement) => statement.kind === 'wiring');
-}
-
-function wiringAt(syntax: MachineSyntax, offset: number): WiringStatement {
-  return partAt(wiringsOf(syntax), offset, 'step');
-}
-
-function sourceAt({ sources }: WiringStatement, offset: number): WrittenSource {
-  return partAt(sources, offset, 'member');
-}
-
-function partAt<T extends { readonly at: Span }>(
-  parts: readonly T[],
-  offset: number,
-  what: string,
-): T {
-  const found = parts.find(({ at }) => at.start <= offset && offset < at.end);
-  if (found) return found;
-  throw usage(`that ${what} is no longer in the text`);
-}
-
-const listOf = (at: Span, items: readonly { readonly at: Span }[]): WrittenList => ({
-  at,
-  items: items.map((item) => item.at),
-});
-const sourcesOf = ({ sourcesAt, sources }: WiringStatement): WrittenList =>
-  listOf(sourcesAt, sources);
-const makes = ({ targets }: WiringStatement, name: string): boolean =>
-  targets.some(({ node }) => node.text === name);
-const readingsOf = ({ sources }: WiringStatement, node: string): WrittenSource[] =>
-  sources.filter(({ member }) => member.kind === 'node' && member.node === node);
-const gatesOf = ({ writtenPolicy }: WiringStatement): WrittenPolicy['entries'] =>
-  writtenPolicy?.entries.filter(({ key }) => key.text === 'after') ?? [];

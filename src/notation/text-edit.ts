@@ -35,12 +35,11 @@ export function tidied(text: string, changes: readonly TextChange[]): TextChange
     else joined.splice(-1, 1, { ...last, end: change.end, text: last.text + change.text });
   }
   const gap = (left = '', right = ''): string => (/^(\w\w|-[\w-])$/.test(left + right) ? ' ' : '');
-  return joined
-    .map(({ start, end, text: put }) => {
-      const [before, after] = [text[start - 1], text[end]];
-      const spaced = put && gap(before, put[0]) + put;
-      return { start, end, text: spaced + gap(put.at(-1) ?? before, after) };
-    });
+  return joined.map(({ start, end, text: put }) => {
+    const [before, after] = [text[start - 1], text[end]];
+    const spaced = put && gap(before, put[0]) + put;
+    return { start, end, text: spaced + gap(put.at(-1) ?? before, after) };
+  });
 }
 
 export const textOf = ({ source, start, end }: Span): string => source.text.slice(start, end);

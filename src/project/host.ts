@@ -64,7 +64,7 @@ export class Host {
     installed: DevCartridges,
     readonly reaper: Reaper,
     readonly config: Config | undefined,
-    private readonly files: IncludedCaps,
+    readonly files: IncludedCaps,
     private readonly options: HostOptions,
   ) {
     const { offline, onEvent = ignore, onFrame } = options;

@@ -1,37 +1,24 @@
 import { resolve } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 
+import { toFailure } from '../events/failure.js';
 import { statIfExists } from '../io/paths.js';
 import { Reaper } from '../process/reaper.js';
 import { type CartridgeProvider, UNSEEN } from './provider.js';
 
 /** How long after a load began callers still wait for it. A Python module may take minutes. */
-const PATIENCE_MS = 3000;
-/** A failed load does not say which files it read, and a package may have been installed since. */
-const FAILURE_MS = 5000;
+const PATIENCE_MS = 2000;
+/** A failed load does not say which files it read, so it is tried again, ever less often. */
+const FIRST_RETRY_MS = 4000;
 
 export type StartProgram = (reaper: Reaper, signal?: AbortSignal) => Promise<CartridgeProvider>;
-
-interface Entry {
-  readonly interpreter: string;
-  readonly stamps: Map<string, string>;
-  readonly stop: AbortController;
-  readonly loaded: Promise<CartridgeProvider>;
-  readonly overdue: Promise<undefined>;
-  isLoading: boolean;
-  expires: number;
-}
 
 /**
  * The caps of modules and cartridges, for a process that plans again and again and runs nothing.
  * Each program is started once, ended at once, and started again when one of its files has changed.
  */
 export class ManifestCache {
-  private readonly entries = new Map<string, Entry>();
-
-  get isLoading(): boolean {
-    return [...this.entries.values()].some(({ isLoading }) => isLoading);
-  }
+  private readonly loads = new Map<string, Load>();
 
   /** Undefined while the program is still loading. What is returned cannot be launched. */
   get(
@@ -40,68 +27,80 @@ export class ManifestCache {
     start: StartProgram,
   ): Promise<CartridgeProvider | undefined> {
     const key = resolve(path);
-    let entry = this.entries.get(key);
-    if (entry?.interpreter !== interpreter || !isCurrent(entry)) {
-      entry?.stop.abort();
-      this.entries.set(key, (entry = load(key, interpreter, start)));
+    let load = this.loads.get(key);
+    const isSame = load?.interpreter === interpreter && !load.hasChangedFiles();
+    if (!load || !isSame || performance.now() > load.retryAt) {
+      load?.stop.abort();
+      load = new Load(key, interpreter, start, isSame ? 2 * load!.retryMs : FIRST_RETRY_MS);
+      this.loads.set(key, load);
     }
-    const { loaded, overdue, stop } = entry;
-    // If a newer load has taken its place, it has not failed.
-    return Promise.race([loaded, overdue]).catch((thrown) => {
-      if (!stop.signal.aborted) throw thrown;
-      return undefined;
-    });
+    return Promise.race([load.provider, load.overdue]);
+  }
+
+  /** For when the user may have installed what was missing. */
+  forgetFailures(): void {
+    for (const [key, { retryAt }] of this.loads) if (retryAt < Infinity) this.loads.delete(key);
   }
 
   /** Ends the loads that are under way, and forgets the others. */
   async clear(): Promise<void> {
-    const entries = [...this.entries.values()];
-    this.entries.clear();
-    for (const { stop } of entries) stop.abort();
-    await Promise.allSettled(entries.map(({ loaded }) => loaded));
+    const loads = [...this.loads.values()];
+    this.loads.clear();
+    for (const { stop } of loads) stop.abort();
+    await Promise.allSettled(loads.map(({ provider }) => provider));
   }
 }
 
-function load(path: string, interpreter: string, start: StartProgram): Entry {
-  const [stop, reaper, began] = [new AbortController(), new Reaper(), Date.now()];
-  const stamps = new Map([[path, stampOf(path)]]);
-  async function read(): Promise<CartridgeProvider> {
+class Load {
+  readonly stop = new AbortController();
+  readonly overdue = setTimeout(PATIENCE_MS, undefined, { ref: false });
+  /** Undefined if it was stopped. */
+  readonly provider: Promise<CartridgeProvider | undefined>;
+  retryAt = Infinity;
+  private readonly stamps = new Map<string, string>();
+
+  constructor(
+    path: string,
+    readonly interpreter: string,
+    start: StartProgram,
+    readonly retryMs: number,
+  ) {
+    this.watch(path);
+    this.provider = this.read(start);
+  }
+
+  hasChangedFiles(): boolean {
+    return [...this.stamps].some(([file, stamp]) => stampOf(file) !== stamp);
+  }
+
+  private async read(start: StartProgram): Promise<CartridgeProvider | undefined> {
+    const [reaper, began] = [new Reaper(), Date.now()];
     try {
-      const provider = await start(reaper, stop.signal);
+      const provider = await start(reaper, this.stop.signal);
       await provider.close?.();
-      for (const file of provider.filesUsed ?? []) {
-        // One that was saved during the load may have been read before that.
+      const { manifest, origin, filesUsed: { loaded = [], read = [] } = {} } = provider;
+      for (const file of [...loaded, ...read]) this.watch(file);
+      for (const file of loaded) {
+        // It may have been imported before it was saved.
         const { mtimeMs = 0 } = statIfExists(file) ?? {};
-        if (!stamps.has(file))
-          stamps.set(file, mtimeMs > began && mtimeMs <= Date.now() ? '' : stampOf(file));
+        if (mtimeMs > began + 1 && mtimeMs <= Date.now()) this.stamps.set(file, '');
       }
-      return { ...UNSEEN, manifest: provider.manifest, origin: provider.origin };
+      return { ...UNSEEN, manifest, origin };
+    } catch (thrown) {
+      if (this.stop.signal.aborted) return undefined;
+      const { at } = toFailure(thrown);
+      if (at) this.watch(resolve(at.source.name));
+      this.retryAt = performance.now() + this.retryMs;
+      throw thrown;
     } finally {
       reaper.close();
       await reaper.ended();
     }
   }
-  const overdue = setTimeout(PATIENCE_MS, undefined, { ref: false });
-  const entry = {
-    interpreter,
-    stamps,
-    stop,
-    loaded: read(),
-    overdue,
-    isLoading: true,
-    expires: Infinity,
-  };
-  const settle = (keptMs: number): unknown =>
-    Object.assign(entry, { isLoading: false, expires: performance.now() + keptMs });
-  entry.loaded.then(
-    () => settle(Infinity),
-    () => settle(FAILURE_MS),
-  );
-  return entry;
-}
 
-function isCurrent({ stamps, expires }: Entry): boolean {
-  return performance.now() < expires && [...stamps].every(([file, was]) => stampOf(file) === was);
+  private watch(file: string): void {
+    if (!this.stamps.has(file)) this.stamps.set(file, stampOf(file));
+  }
 }
 
 function stampOf(path: string): string {

@@ -1,6 +1,7 @@
 import type { Cap } from '../caps/cap.js';
 import { Failure } from '../events/failure.js';
 import type { Code } from '../execute/resume/code.js';
+import type { FilesUsed } from '../module-host/greeting.js';
 import type { Member } from '../plan/machine.js';
 import type { Provider } from '../relay/provider.js';
 
@@ -19,7 +20,7 @@ export interface CartridgeProvider extends Provider {
   /** Set for `dev install` and `--dev-bin`, whose programs may be copies of a pinned cartridge. */
   readonly isProgram?: boolean;
   /** The files that a module imported or read while it loaded. */
-  readonly filesUsed?: readonly string[];
+  readonly filesUsed?: FilesUsed;
   codeOf(cap: Cap, args: Readonly<Record<string, string>>): Promise<Code>;
   /** Receives the steps that it will serve, and throws if it already knows that it cannot. */
   expect?(steps: readonly ExpectedStep[]): void;

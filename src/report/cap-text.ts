@@ -1,8 +1,10 @@
-import type { Cap, CapArg, CapOutput } from '../caps/cap.js';
+import { type Cap, type CapArg, type CapOutput, unlessYielding } from '../caps/cap.js';
 import { nameOfType } from '../caps/shorthand.js';
 import { quoted } from '../events/escape.js';
+import { toFailure } from '../events/failure.js';
 import { BUILT_INS } from '../plan/builtins.js';
 import type { Catalog } from '../project/catalog.js';
+import type { Host } from '../project/host.js';
 import { table } from './table.js';
 import { indented } from './format.js';
 
@@ -24,6 +26,33 @@ export function localCaps({ catalog }: { readonly catalog: Catalog }): ListedCap
       return { name, cap, from: `${manifest.name} (${origin})` };
     }),
   ];
+}
+
+/** Each name once, resolved as a run would. If the registry is unreachable, the rest are listed. */
+export async function everyCap(host: Host, note: (line: string) => void): Promise<ListedCap[]> {
+  const named = new Map(localCaps(host).map((each) => [each.name, each]));
+  const source = await host.registry();
+  for (const { name: cartridge, manifest } of source?.finder.installedReleases().toReversed() ??
+    []) {
+    for (const cap of manifest.caps) {
+      for (const name of cap.aliases) {
+        const local = host.catalog.serving(name);
+        if (local && !unlessYielding(local))
+          named.set(name, { name, cap, from: `${cartridge} (registry)` });
+      }
+    }
+  }
+  const listing = await source?.registry.listing().catch((thrown) => {
+    note(`note: the registry's caps are left out: ${toFailure(thrown).message}`);
+  });
+  for (const { name: cartridge, manifest } of listing?.latest ?? []) {
+    for (const cap of manifest.caps) {
+      for (const name of cap.aliases.filter((alias) => !named.has(alias))) {
+        named.set(name, { name, cap, from: `${cartridge} (registry)` });
+      }
+    }
+  }
+  return [...named.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
 /** A line for each cap. Descriptions come last, so that they are what a narrow window cuts. */

@@ -21,7 +21,10 @@ test('a new step goes below its source, in the style of its neighbour', () => {
     ['', 'b -> g -> n\n'],
     ['\ufeff', '\ufeffb -> g -> n\n'],
     ['# title', '# title\nb -> g -> n\n'],
-    ['  a -> f -> b  # c\r\n\r\nx -> f -> y', '  a -> f -> b  # c\r\n  b -> g -> n\r\n\r\nx -> f -> y'],
+    [
+      '  a -> f -> b  # c\r\n\r\nx -> f -> y',
+      '  a -> f -> b  # c\r\n  b -> g -> n\r\n\r\nx -> f -> y',
+    ],
     ['[a->f->b][^b->h->c]', '[a->f->b][n->h->c]\n[b -> g -> n]'],
     ['# title\n^b -> h -> c\nb -> h -> d\n', '# title\nb -> g -> n\nn -> h -> c\nb -> h -> d\n'],
     ['a -> f -> b\nwrong words\n', 'a -> f -> b\nb -> g -> n\nwrong words\n'],

@@ -38,4 +38,3 @@ export function scrambled(text: string, random: Random): string {
 /** Where a part stands is all that may change. */
 export const withoutPlaces = (value: unknown) =>
   JSON.stringify(value, (key, each) => (/^(at|\w+At|\w*span)$/.test(key) ? undefined : each));
-

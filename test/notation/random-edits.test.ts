@@ -62,7 +62,9 @@ const EDITS: Record<string, (choice: Choice) => edit.TextChange[] | undefined> =
     const main = own.targets.find(([name]) => !name)?.[1];
     for (const other of all) {
       if (main && fed.length === 1) swap(other.sources, main, fed[0][1]);
-      other.policy = other.policy.filter(([, value]) => !own.targets.some(([, node]) => node === value));
+      other.policy = other.policy.filter(
+        ([, value]) => !own.targets.some(([, node]) => node === value),
+      );
     }
     return edit.removeStep(text, at);
   },
@@ -90,7 +92,8 @@ const EDITS: Record<string, (choice: Choice) => edit.TextChange[] | undefined> =
     const value = random.chance(0.3) ? undefined : { text: words.join('').toWellFormed() };
     const first = own.sources.findIndex(([each]) => each === name);
     own.sources = own.sources.filter(([each]) => each !== name);
-    if (value) own.sources.splice(first < 0 ? Infinity : first, 0, [name, `constant ${value.text}`]);
+    if (value)
+      own.sources.splice(first < 0 ? Infinity : first, 0, [name, `constant ${value.text}`]);
     return edit.setArgument(text, at, name, value);
   },
   addTarget({ text, random, at, fresh, own }) {
@@ -146,7 +149,9 @@ function editOnce(text: string, random: Random, turn: number): string {
     let reached = start;
     for (const { at } of touched)
       if (/^\s*$/.test(text.slice(reached, at.start))) reached = Math.max(reached, at.end);
-    const isNear = touched.some(({ at }) => start <= at.end && /^[ \t]*$/.test(text.slice(start, at.start)));
+    const isNear = touched.some(
+      ({ at }) => start <= at.end && /^[ \t]*$/.test(text.slice(start, at.start)),
+    );
     const isInside = isNear && /^[ \t]*(\r\n?|\n)?$/.test(text.slice(reached, end));
     assert.ok(isInside || (start === end && put.includes('-> added ->')), story);
   });

@@ -33,7 +33,7 @@ export class CommandProvider implements CartridgeProvider {
   readonly readsFiles: boolean;
   readonly kind = 'commands';
   private found: Pick<CommandsPreamble, 'launcher'> | undefined;
-  private readonly definitions: readonly CommandDefinition[];
+  readonly definitions: readonly CommandDefinition[];
   private readonly codes = new Map<CommandDefinition, CommandCode>();
   private steps: readonly ExpectedStep[] = [];
 

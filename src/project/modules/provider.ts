@@ -35,7 +35,7 @@ export class ModuleProvider implements CartridgeProvider {
     readonly origin: string,
     private readonly path: string,
     private readonly command: Command,
-    private readonly files: FilesUsed,
+    readonly filesUsed: FilesUsed,
     private readonly since: number,
     private readonly reaper: Reaper,
     private idle: IdleProcess | undefined,
@@ -81,10 +81,6 @@ export class ModuleProvider implements CartridgeProvider {
     }
   }
 
-  get filesUsed(): string[] {
-    return [...this.files.loaded, ...this.files.read];
-  }
-
   launch(events: TransportEvents): Promise<Transport> {
     const transport = this.idle?.adopt(events);
     this.idle = undefined;
@@ -94,9 +90,9 @@ export class ModuleProvider implements CartridgeProvider {
 
   async codeOf(cap: Cap): Promise<Code> {
     const { programCode } = await import('../code/coverage.js');
-    const code = await programCode(cap, { entry: this.path, ...this.files, since: this.since });
+    const code = await programCode(cap, { entry: this.path, ...this.filesUsed, since: this.since });
     const { code_version: version, file_names: names } = cap.metadata;
-    const versions = version === undefined ? (this.files.versions ?? []) : [];
+    const versions = version === undefined ? (this.filesUsed.versions ?? []) : [];
     const text = [code.text, ...versions, ...(names ? [MAY_SEE_NAMES] : [])].join(' ');
     return { ...code, text, runtime: CALLING_CONVENTION };
   }

@@ -21,7 +21,7 @@ export interface Analysis {
   readonly sketch?: PlanJson | undefined;
   /** Caps that are not known until the project is trusted, or its modules have loaded. */
   readonly unseen: readonly string[];
-  /** A module is slow to load, so a later answer will know more. */
+  /** A module or a registry has not answered yet, so a later answer will know more. */
   readonly isLoading?: boolean;
 }
 

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 
-import { endpoint, queryNumber } from './endpoint.js';
+import { endpoint, queryNumber, type Refusal } from './endpoint.js';
 
 export const MAX_TEXT_BYTES = 1 << 20;
 
@@ -29,6 +29,11 @@ export interface Listing {
   readonly hasMore: boolean;
 }
 
+export interface Saved {
+  /** Why commit on save made no commit. */
+  readonly notCommitted?: Refusal;
+}
+
 const MEMBER = { role: 'member' } as const;
 const WITH_TEXT = { ...MEMBER, maxBytes: 8 * MAX_TEXT_BYTES };
 const path = v.string();
@@ -41,7 +46,7 @@ export const readFile = endpoint<FileContent | null>(
 )({ path, known: v.optional(v.string()) });
 
 /** A `Conflict` unless the file still has `version`. With none, the file must not exist. */
-export const saveFile = endpoint<{ version: string }>(
+export const saveFile = endpoint<Saved & { version: string }>(
   'POST',
   '/api/files/save',
   WITH_TEXT,

@@ -1,5 +1,6 @@
 import { pathIn } from '../../io/path-in.js';
 import { Scope } from '../../async/scope.js';
+import { ignore } from '../../async/waiting.js';
 import type { Cap } from '../../caps/cap.js';
 import { UrnError } from '../../caps/errors.js';
 import type { MediaUrn } from '../../caps/media-urn.js';
@@ -9,7 +10,7 @@ import { pathOf } from '../../flow/remote/modules.js';
 import { vet } from '../../flow/remote/vet.js';
 import { diagramOf } from '../../flow/wiring/diagram.js';
 import { comparable } from '../../plan/resolve/propagate.js';
-import { type ListedCap, localCaps } from '../../report/cap-text.js';
+import { everyCap, type ListedCap } from '../../report/cap-text.js';
 import { analyse, type CapFacts, getFlowGraph, listCaps } from '../api/analysis.js';
 import type { Project } from './project.js';
 import { route, type Route } from './route.js';
@@ -23,11 +24,8 @@ export function analysisRoutes({ folder, analyser }: Project): Route[] {
       const fits = ({ mainArg, mainOutput }: Cap): boolean =>
         (!given || (!!mainArg && mayFeed(given, mainArg.accepts))) &&
         (!wanted || (!!mainOutput && mayFeed(mainOutput.urn, wanted)));
-      const all = await analyser.withHost(inProject(path), localCaps);
-      return all
-        .filter(({ cap }) => fits(cap))
-        .sort((a, b) => (a.name < b.name ? -1 : 1))
-        .map(factsOf);
+      const all = await analyser.withUsableCaps(inProject(path), (host) => everyCap(host, ignore));
+      return all.filter(({ cap }) => fits(cap)).map(factsOf);
     }),
     route(getFlowGraph, async ({ path }, { signal }) => {
       const scope = new Scope();

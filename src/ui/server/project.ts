@@ -3,6 +3,7 @@ import { Trust } from '../../project/trust.js';
 import { Scheduler, type SchedulerLog } from '../../schedule/scheduler.js';
 import { Access } from './access.js';
 import { Analyser } from './analyser.js';
+import { Committer } from './versions/committer.js';
 
 /** What the routes share. A server has one project, whose folder is the current one. */
 export class Project {
@@ -10,6 +11,7 @@ export class Project {
   readonly trust: Trust;
   readonly scheduler: Scheduler;
   readonly analyser: Analyser;
+  readonly committer: Committer;
   /** Where people reach the page, as `https://HOST`. It is set once the server listens. */
   origin = '';
   private readonly closers: (() => unknown)[] = [];
@@ -21,7 +23,8 @@ export class Project {
   ) {
     this.trust = new Trust(folder);
     this.analyser = new Analyser(this.trust);
-    this.onClose(() => this.analyser.manifests.clear());
+    this.onClose(() => this.analyser.stop());
+    this.committer = new Committer(folder, this.trust);
     this.scheduler = new Scheduler({ ...log, folder, page: () => this.origin });
     this.onClose(() => this.scheduler.close());
   }

@@ -8,6 +8,8 @@ import { runRoutes } from './runs/routes.js';
 import { sessionRoutes } from './session.js';
 import { downloadRoutes } from './viewer/downloads.js';
 import { tryRoutes } from './try/routes.js';
+import { settingsRoutes } from './settings.js';
+import { versionRoutes } from './versions/routes.js';
 import { projectFileViewerRoutes } from './viewer/routes.js';
 import { userRoutes } from './users.js';
 
@@ -17,6 +19,8 @@ export function routesOf(project: Project): Route[] {
     // One line for each part of the page.
     sessionRoutes,
     analysisRoutes,
+    versionRoutes,
+    settingsRoutes,
     fileRoutes,
     scheduleRoutes,
     builderRoutes,

@@ -5,7 +5,7 @@ import { getSession, getSignIn, redeemCode, setTrust, signIn, signOut } from '..
 import type { Project } from './project.js';
 import { route, type Route } from './route.js';
 
-export function sessionRoutes({ folder, trust, access }: Project): Route[] {
+export function sessionRoutes({ folder, trust, analyser, access }: Project): Route[] {
   return [
     route(getSession, (_, { caller }) => ({ ...caller, folder, isTrusted: trust.isGiven })),
     route(redeemCode, ({ code }) => {
@@ -21,6 +21,9 @@ export function sessionRoutes({ folder, trust, access }: Project): Route[] {
     route(signOut, async (_, { caller: { tokenId } }) => {
       if (tokenId !== undefined) await changeAccounts((all) => endSession(all, tokenId));
     }),
-    route(setTrust, ({ isTrusted }) => trust.set(isTrusted)),
+    route(setTrust, async ({ isTrusted }) => {
+      trust.set(isTrusted);
+      if (!isTrusted) await analyser.stop();
+    }),
   ];
 }

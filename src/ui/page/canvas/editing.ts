@@ -1,7 +1,7 @@
 import { createContext, use } from 'react';
 
 import type { CapFacts } from '../../api/analysis.js';
-import type { TextChange } from '../editor/open-machine.js';
+import type { TextChange } from '../../../notation/edit.js';
 import type { MachineDrawing } from './machine-drawing.js';
 import type { MachineEdits, Place } from './machine-edits.js';
 

@@ -1,4 +1,4 @@
-import { syntaxOf, wiringsOf, wordsOf } from '../../../notation/edit.js';
+import { syntaxOf, wiringsOf, wordsOf } from '../../../notation/find.js';
 import type { PlanJson } from '../../../plan/json.js';
 import { sketchOf } from '../../../plan/sketch.js';
 import type { CapFacts, Problem } from '../../api/analysis.js';

@@ -1,5 +1,6 @@
 import { usage } from '../../../events/failure.js';
 import * as edit from '../../../notation/edit.js';
+import { syntaxOf, wiringsOf } from '../../../notation/find.js';
 import type { WiringStatement } from '../../../notation/syntax.js';
 import { type TextChange, tidied } from '../../../notation/text-edit.js';
 import type { StepJson } from '../../../plan/json.js';
@@ -81,11 +82,9 @@ export class MachineEdits {
   }
 
   private wiringOf({ name, alias, span }: StepJson): WiringStatement {
-    const named = edit
-      .wiringsOf(edit.syntaxOf(this.text))
-      .filter(
-        ({ step, targets }) => step.text === alias && (targets[0]?.node ?? step).text === name,
-      );
+    const named = wiringsOf(syntaxOf(this.text)).filter(
+      ({ step, targets }) => step.text === alias && (targets[0]?.node ?? step).text === name,
+    );
     const isCurrent = this.text === this.drawnText;
     // A step with no target shares its name with any other use of its cap.
     const isUnique = named.length === 1 && name !== alias;

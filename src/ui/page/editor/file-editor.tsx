@@ -85,7 +85,7 @@ export function FileEditor({ file, view }: { file: EditedFile; view: View }): Re
   return (
     <>
       <DiskNotice file={file} />
-      <ErrorNotice error={file.saveError} />
+      <ErrorNotice error={file.saveError ?? file.notCommitted} />
       <div className="panes">
         {(!showsCanvas || view === 'Both') && <TextPane file={file} />}
         {showsCanvas && (

@@ -1,13 +1,8 @@
 import { createContext, type ReactNode, use } from 'react';
 
+import type { TextChange } from '../../../notation/text-edit.js';
 import type { Analysis } from '../../api/analysis.js';
 import type { Tone } from '../common/messages.js';
-
-export interface TextChange {
-  readonly start: number;
-  readonly end: number;
-  readonly text: string;
-}
 
 /** What a run or a try shows on a step of the canvas. */
 export interface StepStatus {

@@ -16,6 +16,16 @@ export const DRAWER_TABS: readonly DrawerTab[] = [
   // One line for each tab.
   { title: 'Problems', component: ProblemsPanel, isFor: isAnalysed },
   { title: 'Run', component: lazy(() => import('../runs/run-panel.js')), isFor: isMachine },
+  {
+    title: 'History',
+    component: lazy(() => import('../versions/history-panel.js')),
+    isFor: () => true,
+  },
+  {
+    title: 'Environment',
+    component: lazy(() => import('../settings/environment-panel.js')),
+    isFor: isMachine,
+  },
 ];
 
 /** Beside the text of a machine. */

@@ -20,7 +20,7 @@ export function ProblemsPanel(): ReactNode {
           ))}
         </ul>
       )}
-      {isLoading && <p className="muted">The project’s modules are still loading…</p>}
+      {isLoading && <p className="muted">Still waiting for a module or a registry…</p>}
       {!isTrusted && unseen.length > 0 && (
         <div className="notice row" data-tone="warning">
           <p className="grow">

@@ -1,4 +1,4 @@
-import { CalendarClock, Files, History, type LucideIcon, Users } from 'lucide-react';
+import { CalendarClock, Files, History, type LucideIcon, Settings, Users } from 'lucide-react';
 import { type ComponentType, lazy } from 'react';
 
 import type { Role } from '../../api/endpoint.js';
@@ -43,5 +43,12 @@ export const SCREENS: readonly Screen[] = [
     path: '/users',
     role: 'admin',
     component: lazy(() => import('../users/users-screen.js')),
+  },
+  {
+    title: 'Settings',
+    icon: Settings,
+    path: '/settings',
+    role: 'member',
+    component: lazy(() => import('../settings/settings-screen.js')),
   },
 ];

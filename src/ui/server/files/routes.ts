@@ -20,7 +20,7 @@ import { exampleRoutes } from './examples.js';
 import { Folders } from './listing.js';
 import { readContent, requireFree, saveText } from './text.js';
 
-export function fileRoutes({ folder }: Project): Route[] {
+export function fileRoutes({ committer, folder }: Project): Route[] {
   const folders = new Folders(folder);
   return [
     ...exampleRoutes(folder),
@@ -33,9 +33,10 @@ export function fileRoutes({ folder }: Project): Route[] {
       const content = readContent(folder, path);
       return content.kind === 'text' && content.version === known ? null : content;
     }),
-    route(saveFile, ({ path, text, version }) => {
+    route(saveFile, async ({ path, text, version }, { caller }) => {
       folders.expire();
-      return { version: saveText(folder, path, text, version) };
+      const saved = saveText(folder, path, text, version);
+      return { ...(await committer.saved(path, caller)), version: saved };
     }),
     route(createFolder, ({ path }) => {
       const made = entryIn(folder, path);
