@@ -5,6 +5,7 @@ import { type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from 
 
 import { Failure } from '../../../events/failure.js';
 import { renameNode } from '../../../notation/edit.js';
+import type { Problem } from '../../api/analysis.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
 import { type OpenMachine, useOpenMachine } from '../editor/open-machine.js';
 import { CapPicker } from './cap-picker.js';
@@ -28,13 +29,13 @@ function AnalysedCanvas({
 }: {
   analysis: NonNullable<OpenMachine['analysis']>;
 }): ReactNode {
-  const { path, text, statuses, edit, undo, redo, reveal } = useOpenMachine();
+  const { path, text, statuses, edit, undo, redo } = useOpenMachine();
   const { machine, caps } = useMachineDrawing(path, analysis);
   const isCurrent = machine.text === text;
   const { id, selection, key, choose, followRename } = useSelection(machine, isCurrent);
   const [place, addAt] = useState<Place>();
   const [choice, setChoice] = useState<WireChoice>();
-  const [refusal, setRefusal] = useState<{ failure: Failure; text: string; key: number }>();
+  const [refusal, setRefusal] = useState<{ failure: Failure; text: string }>();
   const [root, hadFocus] = [useRef<HTMLDivElement>(null), useRef(false)];
   const focus = (selector: string): HTMLElement | null => {
     const found = root.current!.querySelector<HTMLElement>(selector);
@@ -55,7 +56,7 @@ function AnalysedCanvas({
       return true;
     } catch (thrown) {
       if (!(thrown instanceof Failure)) throw thrown;
-      setRefusal({ failure: thrown, text, key });
+      setRefusal({ failure: thrown, text });
       return false;
     }
   }
@@ -105,7 +106,6 @@ function AnalysedCanvas({
   }
 
   const editing: Editing = { path, machine, caps, isCurrent, apply, rename, addAt };
-  const [problem] = machine.problems;
   const isEmpty = machine.steps.length === 0;
   const addButton = (
     <button className={isEmpty ? 'primary' : ''} title="Add a step (A)" onClick={add}>
@@ -122,6 +122,7 @@ function AnalysedCanvas({
         aria-busy={!isCurrent}
         tabIndex={-1}
         onKeyDown={onKeyDown}
+        onKeyDownCapture={({ key }) => key === 'Escape' && setRefusal(undefined)}
         onFocus={({ target }) => {
           hadFocus.current = true;
           if (target === root.current) focus('.react-flow');
@@ -129,23 +130,10 @@ function AnalysedCanvas({
         onBlur={() => (hadFocus.current = false)}
       >
         <div className="canvas-graph">
-          <div className="canvas-top">
-            {!isEmpty && addButton}
-            {refusal?.text === text && refusal.key === key && (
-              <ErrorNotice error={refusal.failure} />
-            )}
-            {problem && (
-              <button
-                className="notice"
-                data-tone="danger"
-                disabled={problem.at?.file !== path}
-                onClick={() => reveal(problem.at!.offset, problem.at!.end_offset)}
-              >
-                {problem.at &&
-                  `${problem.at.file === path ? 'Line ' : `${problem.at.file}:`}${problem.at.line}: `}
-                {problem.message}
-              </button>
-            )}
+          {!isEmpty && <div className="canvas-top">{addButton}</div>}
+          <div className="canvas-messages stack" onClick={() => setRefusal(undefined)}>
+            {refusal?.text === text && <ErrorNotice error={refusal.failure} />}
+            {machine.problems[0] && <ProblemButton problem={machine.problems[0]} />}
           </div>
           {isEmpty ? (
             <Empty icon={Workflow} title="This machine has no steps yet">
@@ -178,5 +166,21 @@ function AnalysedCanvas({
         {choice && <WireDialog {...choice} onClose={() => setChoice(undefined)} />}
       </div>
     </EditingContext>
+  );
+}
+
+/** A problem that belongs to no step. */
+function ProblemButton({ problem: { at, message } }: { problem: Problem }): ReactNode {
+  const { path, reveal } = useOpenMachine();
+  return (
+    <button
+      className="notice"
+      data-tone="danger"
+      disabled={at?.file !== path}
+      onClick={() => reveal(at!.offset, at!.end_offset)}
+    >
+      {at && (at.file === path ? `Line ${at.line}: ` : `${at.file}:${at.line}: `)}
+      {message}
+    </button>
   );
 }

@@ -7,6 +7,7 @@ import { useAnswer } from '../common/queries.js';
 import { useSession } from '../common/session.js';
 import { shortType } from './drawing.js';
 import { useEditing } from './editing.js';
+import { summaryOf } from './machine-drawing.js';
 import type { Place } from './machine-edits.js';
 
 /** Adds a step with one of the caps that fit a place. */
@@ -93,7 +94,7 @@ export function CapPicker({ place, onClose }: { place: Place; onClose: () => voi
                 {mainType(cap.arguments)} → {mainType(cap.outputs)}
               </small>
             </div>
-            <small>{cap.description.split('\n')[0]}</small>
+            <small>{summaryOf(cap)}</small>
           </div>
         ))}
         {data && caps.length === 0 && (

@@ -33,8 +33,8 @@ function TrustedFlowGraph({ path, version }: FlowProps): ReactNode {
   const drawing = useMemo(() => data && flowDrawing(data), [data]);
   return (
     <div className="canvas-graph">
-      <div className="canvas-top">
-        <span className="badge">Read-only, as last saved</span>
+      <span className="canvas-top badge">Read-only, as last saved</span>
+      <div className="canvas-messages">
         <ErrorNotice error={error} />
       </div>
       {drawing ? (
@@ -57,7 +57,8 @@ function flowDrawing(diagram: readonly DiagramVertex[]): Drawing {
         id: `${id} ${index}`,
         from: indexes.get(from)!,
         to,
-        label,
+        // The usual rule would be on nearly every wire.
+        label: label === '1-1' ? '' : label,
       })),
     ),
     boxes: [],

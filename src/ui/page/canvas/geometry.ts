@@ -35,10 +35,10 @@ export const handleOf = (port: string): string => `.${port}`;
 export const portOf = (handle: string | null | undefined): string | undefined => handle?.slice(1);
 
 export function sizeOf(vertex: Vertex, hasStatuses: boolean): Dimensions {
-  if (vertex.kind !== 'step') return { width: 200, height: 36 };
+  if (vertex.kind !== 'step') return { width: 190, height: 36 };
   const lines = 1 + Number(vertex.detail !== undefined) + Number(hasStatuses);
   const ports = Math.max(vertex.inputs.length, vertex.outputs.length);
-  return { width: Math.max(232, ports * 116), height: 22 + lines * LINE_HEIGHT };
+  return { width: Math.max(220, ports * 110), height: 22 + lines * LINE_HEIGHT };
 }
 
 function handlesOf({ kind, inputs, outputs }: Vertex, size: Dimensions): NodeHandle[] {
@@ -68,10 +68,12 @@ export function nodesOf(
   const boxes = drawing.boxes.flatMap(({ label }, index): BoxNode[] => {
     if (!layout.boxes[index]) return [];
     const { x, y, ...size } = layout.boxes[index];
-    const place = { position: { x, y }, ...size, measured: size, handles: [], zIndex: -1 };
-    return [{ id: `box ${index}`, type: 'box', data: { label }, ...place }];
+    const place = { position: { x, y }, ...size, measured: size, handles: [] };
+    // It lies over the wires, so that none crosses its label, but they must still get clicks.
+    const style = { pointerEvents: 'none' } as const;
+    return [{ id: `box ${index}`, type: 'box', data: { label }, style, ...place }];
   });
-  const vertices = drawing.vertices.map((vertex, index): VertexNode => {
+  const vertices = withPortsInOrder({ drawing, layout }).map((vertex, index): VertexNode => {
     const { x, y, ...size } = layout.vertices[index]!;
     return {
       id: vertex.id,
@@ -88,6 +90,29 @@ export function nodesOf(
     };
   });
   return [...boxes, ...vertices];
+}
+
+/** Dagre knows nothing of ports, so they are sorted by where their wires go, to cross less. */
+function withPortsInOrder({ drawing, layout }: PlacedDrawing): Vertex[] {
+  const middleOf = (vertex: number): number =>
+    layout.vertices[vertex]!.x + layout.vertices[vertex]!.width / 2;
+  const towards = new Map<string, number>();
+  drawing.wires.forEach(({ from, to, ports }, index) => {
+    const points = layout.wires[index]!;
+    towards.set(`${from} out ${ports?.node}`, points[0]?.x ?? middleOf(to));
+    towards.set(`${to} in ${ports?.argument}`, points.at(-1)?.x ?? middleOf(from));
+  });
+  return drawing.vertices.map((vertex, index) => {
+    const sorted = <P extends Port>(ports: readonly P[], side: string): P[] => {
+      const xOf = ({ id }: P): number => towards.get(`${index} ${side} ${id}`) ?? middleOf(index);
+      return ports.toSorted((a, b) => xOf(a) - xOf(b));
+    };
+    return {
+      ...vertex,
+      inputs: sorted(vertex.inputs, 'in'),
+      outputs: sorted(vertex.outputs, 'out'),
+    };
+  });
 }
 
 export function edgesOf(

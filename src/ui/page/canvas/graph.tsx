@@ -68,11 +68,7 @@ export interface WireEnd {
 export function Graph(props: GraphProps): ReactNode {
   const count = props.drawing.vertices.filter(({ kind }) => kind === 'step').length;
   const message = `There are ${count} steps, and at most ${MAX_STEPS} are drawn.`;
-  return (
-    <div className="graph">
-      {count > MAX_STEPS ? <p className="empty">{message}</p> : <LaidOutGraph {...props} />}
-    </div>
-  );
+  return count > MAX_STEPS ? <p className="empty">{message}</p> : <LaidOutGraph {...props} />;
 }
 
 function LaidOutGraph(props: GraphProps): ReactNode {
@@ -83,18 +79,20 @@ function LaidOutGraph(props: GraphProps): ReactNode {
   useLayoutEffect(() => void (handlers.current = props));
   if (error) return <ErrorNotice error={error} />;
   return (
-    <StatusContext value={statuses}>
-      <ReactFlowProvider>
-        {placed && (
-          <PlacedGraph
-            placed={placed}
-            selected={selected}
-            handlers={handlers}
-            canEdit={!!props.onWire}
-          />
-        )}
-      </ReactFlowProvider>
-    </StatusContext>
+    <div className="graph" aria-busy={placed?.drawing !== drawing}>
+      <StatusContext value={statuses}>
+        <ReactFlowProvider>
+          {placed && (
+            <PlacedGraph
+              placed={placed}
+              selected={selected}
+              handlers={handlers}
+              canEdit={!!props.onWire}
+            />
+          )}
+        </ReactFlowProvider>
+      </StatusContext>
+    </div>
   );
 }
 
@@ -187,7 +185,7 @@ const PlacedGraph = memo(({ placed, selected, handlers, canEdit }: PlacedProps):
         {vertices[current] &&
           `${selected}: ${vertices[current].problem ?? vertices[current].title}`}
       </p>
-      <Panel position="bottom-left" className="graph-buttons">
+      <Panel position="top-right" className="graph-buttons">
         {buttons.map((button) => (
           <button
             key={button.key}

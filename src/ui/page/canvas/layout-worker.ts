@@ -45,9 +45,10 @@ function layOut({ vertices, wires, boxes }: Structure): Layout {
   wires.forEach(([from, to], index) => graph.setEdge(`v${from}`, `v${to}`, {}, `w${index}`));
   layout(graph);
 
+  // Dagre puts later steps further left, so all is mirrored to keep the written order.
   const rectOf = (id: string): Rect => {
     const { x = 0, y = 0, width, height } = graph.node(id);
-    return { x: x - width / 2, y: y - height / 2, width, height };
+    return { x: -x - width / 2, y: y - height / 2, width, height };
   };
   const rects = vertices.map((_, index) => rectOf(`v${index}`));
   const rowHeights = new Map<number, number>();
@@ -56,7 +57,7 @@ function layOut({ vertices, wires, boxes }: Structure): Layout {
   // A wire runs straight past each row of vertices, and bends only between rows.
   const pastRow = ({ x, y }: XYPosition): XYPosition[] => {
     const height = rowHeights.get(y);
-    return height ? [-1, 1].map((side) => ({ x, y: y + side * (height / 2 + 4) })) : [];
+    return height ? [-1, 1].map((side) => ({ x: -x, y: y + side * (height / 2 + 4) })) : [];
   };
   function pointsOf([from, to]: readonly [number, number], index: number): XYPosition[] {
     const [start, end] = [rects[from]!, rects[to]!];
@@ -64,7 +65,7 @@ function layOut({ vertices, wires, boxes }: Structure): Layout {
       return graph.edge(`v${from}`, `v${to}`, `w${index}`).points!.slice(1, -1).flatMap(pastRow);
     // A wire that closes a loop goes back up on the right of all that it passes.
     const passed = rects.filter(({ y }) => y >= end.y && y <= start.y);
-    return [{ x: Math.max(...passed.map(({ x, width }) => x + width)) + 28, y: end.y }];
+    return [{ x: Math.max(...passed.map(({ x, width }) => x + width)) + 52, y: end.y }];
   }
   return {
     vertices: rects,

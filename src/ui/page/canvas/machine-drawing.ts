@@ -38,7 +38,7 @@ export function drawMachine(
   const steps = stepsOf(plan).map((drawn): MachineStep => {
     const { alias, span } = drawn.step;
     const problems = problemsIn(span.offset, span.end_offset);
-    const about = analysis.unseen.includes(alias) ? 'Not loaded' : caps.get(alias)?.description;
+    const about = analysis.unseen.includes(alias) ? 'Not loaded' : summaryOf(caps.get(alias));
     // There is always a line for details, so that an error moves nothing when it appears.
     return {
       ...drawn,
@@ -79,6 +79,13 @@ export function drawMachine(
   const shown = new Set(steps.flatMap(({ problems }) => problems));
   const problems = analysis.problems.filter((each) => !shown.has(each) && each.kind !== 'Empty');
   return { text, steps, drawing: connect(steps, plan), problems };
+}
+
+/** A cap with no description of its own has its name as one. */
+export function summaryOf(cap: CapFacts | undefined): string | undefined {
+  return (
+    cap && (cap.description === cap.name ? `From ${cap.from}` : cap.description.split('\n')[0])
+  );
 }
 
 /** A plan has the steps of included machines, which cannot be edited from this file. */

@@ -3,9 +3,11 @@ import { useEffectEvent, useLayoutEffect, useRef } from 'react';
 
 import type { PlacedDrawing } from './geometry.js';
 
-const MARGIN = 24;
+const MARGIN = 20;
+/** It leaves room for the buttons. */
+const TOP_MARGIN = 46;
 /** On opening, a large graph is shown in part rather than too small to read. */
-const LEGIBLE_ZOOM = 0.7;
+const [LEGIBLE_ZOOM, PARTIAL_ZOOM] = [0.56, 0.8];
 
 /**
  * Fits the graph on opening, and again on a resize until the user has moved it. From then on
@@ -27,21 +29,26 @@ export function useView(placed: PlacedDrawing, selected: string | undefined): ()
   /** How far the view must move for all of a rectangle to be seen. */
   const distanceTo = (rect: Rect): [number, number] => {
     const seen = onScreen(rect);
-    const along = (start: number, size: number, room: number): number =>
-      Math.max(MARGIN - start, Math.min(0, room - MARGIN - start - size));
-    return [along(seen.x, seen.width, width), along(seen.y, seen.height, height)];
+    const along = (start: number, size: number, room: number, first = MARGIN): number =>
+      Math.max(first - start, Math.min(0, room - MARGIN - start - size));
+    return [along(seen.x, seen.width, width), along(seen.y, seen.height, height, TOP_MARGIN)];
   };
 
   const fit = useEffectEvent(() => {
-    const rects = [...placed.layout.vertices, ...placed.layout.boxes.flatMap((box) => box ?? [])];
+    const { vertices, boxes, wires } = placed.layout;
+    const bends = wires.flat().map(({ x, y }) => ({ x: x - 40, y, width: 80, height: 0 }));
+    const rects = [...vertices, ...boxes.flatMap((box) => box ?? []), ...bends];
     const left = Math.min(...rects.map(({ x }) => x));
     const across = Math.max(...rects.map(({ x, width }) => x + width)) - left;
     const down = Math.max(...rects.map(({ y, height }) => y + height));
-    const top = rects.reduce((a, b) => (b.y < a.y ? b : a));
-    const wholeZoom = Math.min((width - MARGIN) / across, (height - 2 * MARGIN) / down);
-    const zoom = Math.max(LEGIBLE_ZOOM, Math.min(1, wholeZoom));
+    const zoomForWidth = Math.min(1, (width - MARGIN) / across);
+    const zoomForAll = Math.min(zoomForWidth, (height - TOP_MARGIN - MARGIN) / down);
+    const zoom = [zoomForAll, Math.min(zoomForWidth, PARTIAL_ZOOM), PARTIAL_ZOOM].find(
+      (each) => each >= LEGIBLE_ZOOM,
+    )!;
+    const top = vertices.reduce((a, b) => (b.y < a.y ? b : a));
     const middle = across * zoom <= width ? left + across / 2 : top.x + top.width / 2;
-    move(width / 2 - middle * zoom, MARGIN, zoom);
+    move(width / 2 - middle * zoom, TOP_MARGIN, zoom);
   });
   const hasSelection = useEffectEvent(() => selected !== undefined);
   useLayoutEffect(() => {
