@@ -15,7 +15,8 @@ async function openCanvas(t: TestContext, text: string, others: Record<string, s
   const canvas = page.getByRole('region', { name: 'Canvas' });
   const vertex = (name: string) => canvas.getByRole('group', { name, exact: true });
   /** Waits until the canvas shows the text as it is now. */
-  const drawn = () => page.locator('.canvas[aria-busy=false]:not(:has([aria-busy=true]))').waitFor();
+  const drawn = () =>
+    page.locator('.canvas[aria-busy=false]:not(:has([aria-busy=true]))').waitFor();
   await drawn();
   return {
     page,
@@ -137,6 +138,7 @@ test('the form is made from the declaration, and refuses what would break the te
   await form.getByRole('group', { name: 'pattern' }).getByText('required').waitFor();
   await editor.locator('.cm-highlighted', { hasText: 'replace' }).waitFor();
   await field('pattern').fill('"\\d"');
+  await page.keyboard.press('Tab');
   await form.getByRole('combobox', { name: 'Wire with' }).selectOption('An empty text');
   const second = '(page, pattern="\\"\\\\d\\"", with="") -> replace -> out\n';
 

@@ -29,7 +29,7 @@ function AnalysedCanvas({
 }: {
   analysis: NonNullable<OpenMachine['analysis']>;
 }): ReactNode {
-  const { path, text, statuses, edit, undo, redo } = useOpenMachine();
+  const { path, text, selected, statuses, edit, undo, redo } = useOpenMachine();
   const { machine, caps } = useMachineDrawing(path, analysis);
   const isCurrent = machine.text === text;
   const { id, selection, key, choose, followRename } = useSelection(machine, isCurrent);
@@ -72,7 +72,9 @@ function AnalysedCanvas({
         ? (edits) => edits.unwire(selection.reading)
         : undefined;
   const remove = removal && (() => void (apply(removal) && choose(undefined)));
-  const add = (): void => addAt(placeAfter(machine, selection));
+  // A step that was just added is selected before it is drawn.
+  const isAwaited = selected !== undefined && !selection && !isCurrent;
+  const add = (): void => addAt(isAwaited ? { source: selected } : placeAfter(machine, selection));
 
   function onWire(from: WireEnd | undefined, to: WireEnd | undefined): void {
     const node =
