@@ -21,7 +21,8 @@ export interface Ending {
 export interface Runs {
   /** Does nothing if a run with this id has been started, by any process. */
   start(run: DetachedRun): void;
-  /** Undefined while it is going. */
+  isGoing(id: string): boolean;
+  /** Undefined while it is going, and until it is certain that it is lost. */
   endingOf(id: string): Ending | undefined;
   signal(id: string, signal: NodeJS.Signals): void;
 }
@@ -45,6 +46,10 @@ export class RecordedRuns implements Runs {
     if (run?.outcome === 'running' && run.host === hostname()) process.kill(run.pid, signal);
   }
 
+  isGoing(id: string): boolean {
+    return readRun(id)?.outcome === 'running';
+  }
+
   endingOf(id: string): Ending | undefined {
     const run = readRun(id);
     if (run && run.outcome !== 'lost') {
@@ -56,6 +61,7 @@ export class RecordedRuns implements Runs {
     const since = this.lostSince.get(id) ?? this.clock.now();
     this.lostSince.set(id, since);
     if (this.clock.now() - since < (mayBeAlive ? 3 * HEARTBEAT_MS : STARTING_MS)) return undefined;
+    this.lostSince.delete(id);
     return { outcome: 'lost', isUnknown: run === undefined };
   }
 }

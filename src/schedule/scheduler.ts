@@ -1,4 +1,4 @@
-import { type Clock, systemClock } from '../async/clock.js';
+import { systemClock } from '../async/clock.js';
 import { type Failure, toFailure } from '../events/failure.js';
 import { counted } from '../report/format.js';
 import { LATE_MS } from './due.js';
@@ -39,7 +39,6 @@ export interface SchedulerOptions extends SchedulerLog {
   readonly only?: string;
   /** The time of day, which may jump either way. */
   readonly time?: () => number;
-  readonly clock?: Clock;
   readonly runs?: Runs;
   readonly send?: Send;
 }
@@ -53,7 +52,6 @@ export class Scheduler {
   readonly store: StateStore;
   readonly outbox: Outbox;
   private readonly time: () => number;
-  private readonly clock: Clock;
   private readonly runs: Runs;
   /** The ids of this process's own requests that are under way. */
   private readonly requests = new Set<string>();
@@ -62,13 +60,12 @@ export class Scheduler {
   private cancelTimer: (() => void) | undefined;
 
   constructor(private readonly options: SchedulerOptions) {
-    const { folder, log, time = Date.now, clock = systemClock } = options;
-    [this.time, this.clock, this.runs] = [time, clock, options.runs ?? new RecordedRuns(clock)];
+    const { folder, time = Date.now, runs = new RecordedRuns(systemClock) } = options;
+    [this.time, this.runs] = [time, runs];
     this.file = new ScheduleFile(folder);
     this.store = new StateStore(folder);
     this.outbox = new Outbox(this.store, this.file, {
       ...options,
-      log,
       time,
       send: options.send ?? send,
     });
@@ -78,7 +75,7 @@ export class Scheduler {
   start(mayRun = (): boolean => true): void {
     if (mayRun()) this.tick();
     else this.since = Infinity;
-    this.cancelTimer = this.clock.after(TICK_MS - (this.time() % TICK_MS), () =>
+    this.cancelTimer = systemClock.after(TICK_MS - (this.time() % TICK_MS), () =>
       this.start(mayRun),
     );
   }
@@ -118,7 +115,7 @@ export class Scheduler {
       const now = this.time();
       const turns = this.turnsOf(schedule, state, now, lines);
       turns.settle(this.runs, (turn) => isOver(turn.hold, now));
-      turns.request({ id, by }, { from: now, ms: HOLD_MS });
+      turns.request({ id, by }, { from: now, ms: HOLD_MS }, this.runs);
     });
     this.requests.add(id);
     return id;

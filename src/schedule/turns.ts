@@ -59,7 +59,7 @@ export class Turns {
     const { missed, onTime, wasSetBack } = takeDue(schedule, state, this.now, since);
     if (wasSetBack) this.listener.log('the clock has gone back; no turn will be repeated');
     if (schedule.paused) return this.dropWaiting();
-    let isBusy = state.turns.length > 0;
+    let isBusy = state.turns.some(({ run, request }) => run ?? !request);
     if (missed) {
       const [first, last] = missed.map((at) => schedule.timing.shown(at));
       const turns = first === last ? `the turn of ${last}` : `the turns from ${first} to ${last}`;
@@ -76,11 +76,11 @@ export class Turns {
   }
 
   /** Adds a turn that someone has asked for. Throws where a turn on time would be skipped. */
-  request(request: Turn['request'], hold: Turn['hold']): void {
+  request(request: Turn['request'], hold: Turn['hold'], runs: Runs): void {
     const { name, overlap } = this.schedule;
     const { turns } = this.state;
     const going = turns.find(({ run }) => run)?.run?.id;
-    if ((going && overlap === 'skip') || turns.length >= MAX_TURNS) {
+    if ((going && overlap === 'skip' && runs.isGoing(going)) || turns.length >= MAX_TURNS) {
       const message = `a turn of ${name} is still under way${going ? `, as run ${going}` : ''}`;
       const hint = overlap === 'skip' ? 'with overlap = "queue", this one would wait' : undefined;
       throw new Failure({ kind: 'Conflict', message, hint });
@@ -114,7 +114,7 @@ export class Turns {
       return this.pass(at, 'skipped', `skipped ${turn}, as another is under way`);
     if (state.turns.length >= MAX_TURNS)
       return this.pass(at, 'skipped', `skipped ${turn}, as ${MAX_TURNS} are queued`);
-    if (state.turns.length > 0) this.listener.log(`queued ${turn}`);
+    if (isBusy) this.listener.log(`queued ${turn}`);
     state.turns.push({ at, attempts: 0 });
   }
 

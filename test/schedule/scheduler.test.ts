@@ -1,13 +1,17 @@
 import assert from 'node:assert/strict';
-import { cpSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
 
 import fc from 'fast-check';
 
+import { historyFolder } from '../../src/io/home.js';
 import { projectStateFolder } from '../../src/project/state-folder.js';
+import { addFacts, firstFacts } from '../../src/run/history/facts.js';
+import { FACTS_FILE } from '../../src/run/history/format.js';
+import { RecordedRuns } from '../../src/schedule/runs.js';
 import { StateStore } from '../../src/schedule/store.js';
-import { idle } from '../async/manual-clock.js';
+import { idle, ManualClock } from '../async/manual-clock.js';
 import { COMPLETED, DAY, FAILED, HOUR, MINUTE, SECOND, VirtualProject } from './virtual.js';
 
 const START = '2027-01-04T09:59:30Z';
@@ -168,6 +172,43 @@ describe('overlap and retries', () => {
       project.pass(2 * MINUTE);
       assert.deepEqual([project.started.length, project.sent.length], [count, 1]);
     }
+  });
+
+  it('refuses a request while a run is going, but not for one that was killed', (t) => {
+    const project = new VirtualProject(t, START, HOURLY);
+    project.ending = undefined;
+    project.pass(MINUTE);
+    assert.throws(() => project.schedulers[0].request('job'), /still under way/);
+    project.isKilled = true;
+    project.schedulers[0].request('job');
+    project.ending = { outcome: 'lost' };
+    project.tick();
+    assert.deepEqual(project.times, ['10:00', '10:00:30']);
+  });
+
+  it('skips no turn for the pending retry of a request', (t) => {
+    const project = new VirtualProject(t, START, `${HOURLY}\nretries = 1\nbackoff = 600`);
+    project.ending = FAILED;
+    project.schedulers[0].request('job');
+    project.pass(MINUTE, SECOND);
+    assert.deepEqual(project.times, ['09:59:30', '10:00']);
+  });
+
+  it('takes a run for lost only when its heartbeat stays away, as after a suspend', async (t) => {
+    new VirtualProject(t, START, HOURLY);
+    const folder = join(historyFolder(), 'a-a');
+    mkdirSync(folder, { recursive: true });
+    addFacts('a-a', firstFacts('a-a'));
+    const lastHeartbeat = (ago: number) =>
+      utimesSync(join(folder, FACTS_FILE), new Date(), new Date(Date.now() - ago));
+    const clock = new ManualClock();
+    const runs = new RecordedRuns(clock);
+    for (const ago of [HOUR, HOUR, 0, HOUR, HOUR, HOUR]) {
+      lastHeartbeat(ago);
+      assert.equal(runs.endingOf('a-a'), undefined);
+      await clock.advance(MINUTE);
+    }
+    assert.equal(runs.endingOf('a-a')?.outcome, 'lost');
   });
 
   it('bounds the queue and the state', (t) => {

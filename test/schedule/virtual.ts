@@ -21,6 +21,8 @@ export class VirtualProject {
   readonly sent: Sending[] = [];
   /** How every run ends. Undefined keeps them going. */
   ending: Ending | undefined = COMPLETED;
+  /** The run has no process, but is not yet known to be lost. */
+  isKilled = false;
   onSend = async (_: Sending): Promise<void> => {};
   /** Called before and after a run starts. */
   onStart = (_isStarted: boolean): void => {};
@@ -59,6 +61,7 @@ export class VirtualProject {
         this.onStart(true);
       },
       endingOf: (id) => (this.ids.has(id) ? this.ending : { outcome: 'lost', isUnknown: true }),
+      isGoing: () => this.ending === undefined && !this.isKilled,
       signal: () => {},
     };
     this.schedulers = Array.from(

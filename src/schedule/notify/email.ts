@@ -16,7 +16,7 @@ export function mailServer(): URL {
   if (isPlain && /^smtps?:$/.test(url.protocol)) return url;
   const message = written
     ? `CAPDAG_SMTP_URL is not of the form ${FORM}, with the password percent-encoded`
-    : `email needs CAPDAG_SMTP_URL, as in ${FORM}, which is not set`;
+    : `CAPDAG_SMTP_URL is not set to a mail server, such as ${FORM}`;
   throw new Failure({ kind: 'NotDelivered', class: 'environment', message });
 }
 

@@ -75,7 +75,11 @@ function timesOf(timing: Timing): api.Times {
   const { expression, zone } = timing;
   const next = timing.next(TURNS_SHOWN, Date.now()).map((time) => timing.shown(time));
   try {
-    return { zone, next, words: cronstrue.toString(expression, { use24HourTimeFormat: true }) };
+    return {
+      zone,
+      next,
+      words: cronstrue.toString(expression, { use24HourTimeFormat: true, verbose: true }),
+    };
   } catch {
     // Croner knows a few forms that have no words here.
     return { zone, next, words: expression };
