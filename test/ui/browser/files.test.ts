@@ -139,9 +139,10 @@ test('an empty folder offers examples, and files are made, renamed and deleted',
   assert.ok(!existsSync(stage.path('kept/a.txt')));
 });
 
-test('a file that is not UTF-8 opens in the viewer', async (t) => {
-  const files = { 'old.csv': Buffer.from('name,town\nx,Z\xfcrich\n', 'latin1') };
-  const { page } = await openProject(t, files, '/files/old.csv');
+test('a file that is no longer UTF-8 moves to the viewer', async (t) => {
+  const { page, stage } = await openProject(t, { 'old.csv': 'name,town\n' }, '/files/old.csv');
+  await shows(page, 'town');
+  stage.write({ 'old.csv': Buffer.from('name,town\nx,Z\xfcrich\n', 'latin1') });
   await page.getByText('Read-only: not UTF-8').waitFor();
   assert.equal(await textOf(page).count(), 0);
 });

@@ -17,7 +17,7 @@ export function DiskNotice({ file }: { file: EditedFile }): ReactNode {
       <p className="grow">
         {onDisk.kind === 'missing'
           ? 'This file was deleted or moved. Save to make it again.'
-          : 'This file was replaced by one that cannot be edited here. This is its earlier text.'}
+          : 'This file was replaced by one that cannot be edited here. Copy your edits from this text.'}
       </p>
       <button onClick={() => files.close(path)}>Discard this text</button>
     </div>

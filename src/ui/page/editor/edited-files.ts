@@ -44,7 +44,13 @@ export class EditedFiles {
       if (draft) this.add(path, draft);
     }
     const file = this.files.get(path);
-    if (file) return file.followDisk().then(() => null);
+    if (file) {
+      await file.followDisk();
+      const { draft, onDisk } = file;
+      if (draft || !onDisk || onDisk.kind === 'text' || onDisk.kind === 'missing') return null;
+      // It can no longer be edited, as a log that has grown too large, and no edit is at stake.
+      this.close(path);
+    }
     const base = await call(readFile, { path });
     if (base?.kind !== 'text') return base;
     if (!this.files.has(path)) this.add(path, { base, text: toEdited(base.text) });

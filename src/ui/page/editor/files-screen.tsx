@@ -21,6 +21,7 @@ import { Welcome } from './welcome.js';
 /** Asking works on every file system and with every way of saving, and holds no connection. */
 const POLL_MS = 400;
 const BUILDER_KEY = 'capdag.builder';
+const NARROW_PIXELS = 1200;
 const VIEW_KEY = 'capdag.view';
 
 export function FilesScreen(): ReactNode {
@@ -46,7 +47,6 @@ export function FilesScreen(): ReactNode {
   const showText = useCallback(() => setView((now) => (now === 'Canvas' ? 'Both' : now)), []);
   const { machine, error: analysisError } = useMachine(file, showText);
   const [action, setAction] = useState<EntryAction>();
-  const [showsList, setShowsList] = useState(true);
   // Undefined until it is first opened. After that it stays mounted, to keep its conversation.
   const [showsBuilder, setShowsBuilder] = useState<boolean | undefined>(
     sessionStorage.getItem(BUILDER_KEY) === 'true' || undefined,
@@ -55,6 +55,9 @@ export function FilesScreen(): ReactNode {
     sessionStorage.setItem(BUILDER_KEY, String(!showsBuilder));
     setShowsBuilder(!showsBuilder);
   };
+  // Until the user chooses, the list makes way for the builder in a narrow window.
+  const [wantsList, setWantsList] = useState<boolean>();
+  const showsList = wantsList ?? !(showsBuilder && innerWidth < NARROW_PIXELS);
 
   return (
     <OpenMachineContext value={machine}>
@@ -67,7 +70,7 @@ export function FilesScreen(): ReactNode {
               aria-label="File list"
               title="File list"
               aria-expanded={showsList}
-              onClick={() => setShowsList(!showsList)}
+              onClick={() => setWantsList(!showsList)}
             >
               <PanelLeft />
             </button>
