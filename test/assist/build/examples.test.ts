@@ -10,6 +10,7 @@ const recordings = readdirSync('examples', { recursive: true, encoding: 'utf8' }
   .map((path) => join('examples', path));
 
 describe('a replay writes the files that lie beside its recording', { concurrency: 2 }, () => {
+  assert.ok(recordings.length >= 5);
   for (const path of recordings) {
     test(path, async (t) => {
       const stage = new Stage(t);
