@@ -49,8 +49,8 @@ const PROGRESS_MS = 10_000;
 const PRUNE_BYTES = 1 << 22;
 /** How often a run writes its progress and its list of results, and looks for requests. */
 const TICK_MS = 500;
-/** Nobody could read the graph of a larger machine. */
-const MAX_PLAN_STEPS = 1000;
+/** Nobody could read the graph of a larger machine, and its progress would be slow to write. */
+const MAX_STEPS = 1000;
 
 /** What the recorder needs of the run, for others to watch and end it. */
 export interface Controls {
@@ -123,10 +123,14 @@ export class HistoryRecorder {
   begin({ plan, steps, stdin, appends = false }: Beginning): void {
     if (this.files === undefined) return;
     this.records = new EventRecords(plan);
-    this.progress = new ProgressTracker({ plan, steps, began: systemClock.now() });
+    this.progress = new ProgressTracker({
+      plan,
+      steps: steps.slice(0, MAX_STEPS),
+      began: systemClock.now(),
+    });
     this.appends = appends;
     if (stdin) this.note({ stdin });
-    if (plan && steps.length <= MAX_PLAN_STEPS)
+    if (plan && steps.length <= MAX_STEPS)
       this.replace('plan', JSON.stringify(planJson(plan), redactedPlan));
   }
 

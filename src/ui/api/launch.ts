@@ -40,6 +40,8 @@ export const launchRun = endpoint<{ id: string }>(
   inputs: v.optional(v.array(input)),
   /** The settings of the live sources, as JSON. */
   selector: v.optional(path),
+  /** The type of the input, whatever its extension. */
+  from: v.optional(path),
   /** Each is named `STEP.OPTION`. */
   args: v.optional(v.array(argument)),
   output: path,
@@ -64,7 +66,7 @@ export const rerun = endpoint<{ id: string }>(
 
 /** The words after `capdag run`. No value in them can pass for a flag, stdin or notation. */
 export function launchWords(launch: Launch): string[] {
-  const { machine, inputs = [], selector, args = [], output, switches = [] } = launch;
+  const { machine, inputs = [], selector, from, args = [], output, switches = [] } = launch;
   return [
     pathWord(machine),
     ...inputs.flatMap(({ name, kind, value }) => {
@@ -74,6 +76,7 @@ export function launchWords(launch: Launch): string[] {
       return ['--input', `${name}=${word}`];
     }),
     ...(selector === undefined ? [] : [`--selector=${selector}`]),
+    ...(from === undefined ? [] : [`--from=${from}`]),
     ...args.flatMap(({ name, kind, value }) => [
       '--arg',
       `${name}=${kind === 'path' ? `@${pathWord(value)}` : value.replace(/^@/, '=@')}`,

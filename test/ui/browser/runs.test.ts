@@ -34,7 +34,7 @@ test('the form asks for trust, saves, runs, and leads to the results', async (t)
     await panel.getByLabel('Command', { exact: true }).textContent(),
     "capdag run m.machine --input doc=@in --arg 'r.pattern=FINE|X' -o out",
   );
-  await panel.getByText('Optional arguments').click();
+  await panel.getByText('More options').click();
   await panel.getByLabel('r.with', { exact: true }).fill('good');
   await press(page, 'Start run');
   await outcome(page, 'completed');
@@ -56,15 +56,17 @@ test('a live run shows on the canvas after a reload, and stops or aborts', async
   await page.getByRole('tab', { name: 'Run' }).click();
   await page.getByLabel('Kind of doc').selectOption('live');
   await page.getByLabel('Settings of the live source').fill('{"params": {"items": 100000}}');
+  await page.getByText('More options').click();
+  await page.getByLabel('Type of the input').fill('text');
   await press(page, 'Start run');
   await outcome(page, 'running');
   await page.reload();
-  await page.locator('.vertex-status', { hasText: /^running · [\d,]+ items · .*\/s/ }).waitFor();
+  await page.locator('.vertex-status', { hasText: /^[\d,]+ items · .*\/s/ }).waitFor();
   await press(page, 'Stop input');
   await outcome(page, 'stopped');
   await page.getByText('Input stopped:').waitFor();
 
-  await page.getByLabel('Replace results').check();
+  await page.getByLabel('Force').check();
   await press(page, 'Start run');
   await press(page, 'Abort');
   await outcome(page, 'aborted');

@@ -15,7 +15,7 @@ const LIVE_SOURCES = {
 const SWITCHES: Record<Switch, [label: string, meaning: string]> = {
   'keep-going': ['Keep going', 'Drop an item that fails, and carry on'],
   resume: ['Resume', 'Store each finished result, and reuse those of earlier runs'],
-  force: ['Replace results', 'Replace results that exist'],
+  force: ['Force (replace results)', 'Replace results that exist'],
   append: ['Append', 'Add lines to results that exist'],
   lines: ['Line by line', 'Give the files as one sequence of lines'],
   watch: ['Watch', "Take a folder's files as they come or change, until you stop the input"],

@@ -32,6 +32,7 @@ interface Entries {
   /** By `input NAME` or `argument STEP.OPTION`. */
   readonly given: Readonly<Record<string, Values>>;
   readonly selector: string;
+  readonly from: string;
   readonly output: string;
   readonly switches: readonly Switch[];
   readonly variables: readonly string[];
@@ -43,7 +44,14 @@ interface Field {
   readonly onChange: (given: Values) => void;
 }
 
-const BLANK: Entries = { given: {}, selector: '', output: 'out', switches: [], variables: [] };
+const BLANK: Entries = {
+  given: {},
+  selector: '',
+  from: '',
+  output: 'out',
+  switches: [],
+  variables: [],
+};
 
 export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => void }): ReactNode {
   const { plan, onStart } = props;
@@ -73,6 +81,7 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
     machine: path,
     inputs: inputs.flatMap(valuesOf),
     selector: (hasLive && entries.selector.trim()) || undefined,
+    from: entries.from.trim() || undefined,
     args: args.flatMap(valuesOf) as Launch['args'],
     output: entries.output,
     switches: [...entries.switches],
@@ -98,7 +107,8 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
     />
   );
   const optional = args.filter(({ arg }) => !isNeeded(arg));
-  const setCount = optional.filter((field) => valuesOf(field).length > 0).length;
+  const setCount =
+    optional.filter((field) => valuesOf(field).length > 0).length + Number(entries.from !== '');
   return (
     <form
       className="launch-form"
@@ -141,12 +151,24 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
           chosen={entries.switches}
           onChange={(switches) => change({ switches })}
         />
-        {optional.length > 0 && (
-          <details>
-            <summary>Optional arguments{setCount > 0 && ` (${setCount} set)`}</summary>
-            <div className="stack">{optional.map(argumentField)}</div>
-          </details>
-        )}
+        <details>
+          <summary>More options{setCount > 0 && ` (${setCount} set)`}</summary>
+          <div className="stack">
+            {optional.map(argumentField)}
+            {inputs.length > 0 && (
+              <label className="field">
+                <span>
+                  Type of the input <small>--from</small>
+                </span>
+                <input
+                  placeholder="By each file's extension"
+                  value={entries.from}
+                  onChange={({ target }) => change({ from: target.value })}
+                />
+              </label>
+            )}
+          </div>
+        </details>
         <VariablesField
           variables={variables}
           onChange={(all) => {

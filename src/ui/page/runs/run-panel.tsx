@@ -69,12 +69,13 @@ function LatestRun({ id, isOwn }: { id: string; isOwn: boolean }): ReactNode {
       <OnCanvas run={run} isOwn={isOwn} />
       <header className="row run-heading">
         <OutcomeBadge outcome={outcome} />
-        <small className="grow">
-          {duration(seconds, 1)} · <Time at={started} />
-          {started_by && ` · ${started_by}`}
-        </small>
+        <span className="grow" />
         <EndButtons run={run} />
       </header>
+      <small>
+        <Time at={started} />
+        {started_by && ` by ${started_by}`} · {duration(seconds, 1)}
+      </small>
       <ErrorNotice error={error} />
       <Verdict run={run} />
       <nav className="row run-links" aria-label="About this run">

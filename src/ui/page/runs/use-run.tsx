@@ -13,8 +13,9 @@ import type { StepStatus } from '../editor/open-machine.js';
  * The page polls, and the run's folder in the history holds all of its state. So watching needs no
  * connection of its own, pauses in a hidden tab, and goes on after a reload or a new server.
  */
-const PROGRESS_MS = 500;
 export const LIST_MS = 1500;
+/** A run that seems lost may yet get its verdict. */
+const POLL_MS: Partial<Record<string, number>> = { running: 500, lost: 5000 };
 
 const TONES: Partial<Record<StepState, Tone>> = {
   running: 'accent',
@@ -27,7 +28,7 @@ export function useRun(id: string): UseQueryResult<RunDetails> {
   return useAnswer(
     getRun,
     { id },
-    { refetchInterval: ({ state }) => state.data?.outcome === 'running' && PROGRESS_MS },
+    { refetchInterval: ({ state }) => POLL_MS[state.data?.outcome ?? ''] ?? false },
   );
 }
 
@@ -65,8 +66,10 @@ export function useStatuses({ progress, outcome }: RunDetails): ReadonlyMap<stri
     const statuses = stepsOf(progress, outcome === 'running').map((step): [string, StepStatus] => {
       const { name, count, rate, queue, remarks } = step;
       const { tone, word } = stateOf(step);
-      const facts = [word, count, rate, queue > 0 && `${queue} queued`, remarks];
-      return [name, { tone, label: facts.filter(Boolean).join(' · ') }];
+      const facts = [word, count, rate, queue > 0 && `${queue} queued`, remarks].filter(Boolean);
+      // A step has room for one short line, and a rate says that it runs.
+      const label = <span title={facts.join(' · ')}>{facts.slice(rate ? 1 : 0).join(' · ')}</span>;
+      return [name, { tone, label }];
     });
     return new Map(statuses);
   }, [progress, outcome]);
