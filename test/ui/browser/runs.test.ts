@@ -36,28 +36,27 @@ test('the form asks for trust, saves, runs, and leads to the results', async (t)
   );
   await panel.getByText('More options').click();
   await panel.getByLabel('r.with', { exact: true }).fill('good');
+  await panel.getByLabel('Type of the input').fill('md');
   await press(page, 'Start run');
   await outcome(page, 'completed');
-  assert.deepEqual(stage.files(), { 'a.r.txt': 'good\n', 'b.r.txt': 'BAD\n' });
+  assert.deepEqual(stage.files(), { 'a.r.md': 'good\n', 'b.r.md': 'BAD\n' });
 
   await panel.getByRole('link', { name: '2 results' }).click();
-  await page.getByRole('button', { name: 'out/b.r.txt' }).click();
+  await page.getByRole('button', { name: 'out/b.r.md' }).click();
   await page.getByText('BAD').waitFor();
   const [saved] = await Promise.all([page.waitForEvent('download'), press(page, 'Download')]);
-  assert.equal(saved.suggestedFilename(), 'b.r.txt');
+  assert.equal(saved.suggestedFilename(), 'b.r.md');
   assert.equal(readFileSync(await saved.path(), 'utf8'), 'BAD\n');
-  stage.write({ 'out/a.r.txt': 'edited', 'out/b.r.txt': 'edited' });
+  stage.write({ 'out/a.r.md': 'edited', 'out/b.r.md': 'edited' });
   await page.reload();
   await page.getByText('This result has been replaced').waitFor();
 });
 
 test('a live run shows on the canvas after a reload, and stops or aborts', async (t) => {
-  const { page } = await openProject(t, FILES, '/files/m.machine');
+  const { page } = await openProject(t, { 'm.machine': 'doc -> sha256 -> d' }, '/files/m.machine');
   await page.getByRole('tab', { name: 'Run' }).click();
   await page.getByLabel('Kind of doc').selectOption('live');
   await page.getByLabel('Settings of the live source').fill('{"params": {"items": 100000}}');
-  await page.getByText('More options').click();
-  await page.getByLabel('Type of the input').fill('text');
   await press(page, 'Start run');
   await outcome(page, 'running');
   await page.reload();
