@@ -39,15 +39,16 @@ test('the form asks for trust, saves, runs, and leads to the results', async (t)
   await panel.getByLabel('Type of the input').fill('md');
   await press(page, 'Start run');
   await outcome(page, 'completed');
-  assert.deepEqual(stage.files(), { 'a.r.md': 'good\n', 'b.r.md': 'BAD\n' });
+  assert.deepEqual(stage.files(), { 'a.r.txt': 'good\n', 'b.r.txt': 'BAD\n' });
 
   await panel.getByRole('link', { name: '2 results' }).click();
-  await page.getByRole('button', { name: 'out/b.r.md' }).click();
+  await page.locator('.run-facts').getByText('--from=md').waitFor();
+  await page.getByRole('button', { name: 'out/b.r.txt' }).click();
   await page.getByText('BAD').waitFor();
   const [saved] = await Promise.all([page.waitForEvent('download'), press(page, 'Download')]);
-  assert.equal(saved.suggestedFilename(), 'b.r.md');
+  assert.equal(saved.suggestedFilename(), 'b.r.txt');
   assert.equal(readFileSync(await saved.path(), 'utf8'), 'BAD\n');
-  stage.write({ 'out/a.r.md': 'edited', 'out/b.r.md': 'edited' });
+  stage.write({ 'out/a.r.txt': 'edited', 'out/b.r.txt': 'edited' });
   await page.reload();
   await page.getByText('This result has been replaced').waitFor();
 });
