@@ -174,6 +174,7 @@ test("a flow's graph comes from a process of its own", async (t) => {
   const stage = new Stage(t);
   stage.write({
     'flow.mjs': `import { pipeline, sink, source } from 'capdag/flow';
+if (process.argv.length > 2) throw new Error('these are the arguments of the server');
 export default pipeline(source([1]), sink((n) => console.log(n)));`,
     'bad.mjs': 'export default 1;',
   });

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { chmodSync, existsSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { test, type TestContext } from 'node:test';
 
@@ -120,7 +121,7 @@ test('a save commits that file alone, with no identity in git, and leaves staged
 });
 
 test('a commit that cannot be made says why, and the save stands', async (t) => {
-  const { served, git, commit, save, script } = await open(t);
+  const { stage, served, git, commit, save, script } = await open(t);
   await served.trusted();
   await served.call(setCommitOnSave, { isOn: true });
   commit('First', { a: '1' });
@@ -136,6 +137,12 @@ test('a commit that cannot be made says why, and the save stands', async (t) => 
   script('../.git/hooks/pre-commit', 'echo not today; exit 1');
   assert.match((await save('new', '1'))!, /git commit failed\nnot today/);
   assert.equal(git('ls-files', 'new'), '');
+
+  // What a hook leaves running holds up no save.
+  const pipe = stage.fifo('pipe');
+  script('../.git/hooks/pre-commit', `cat "$PWD"/*/pipe &`);
+  assert.equal(await save('new', '2'), undefined);
+  await writeFile(pipe, '');
 });
 
 test('git starts no program that an untrusted repository names', async (t) => {

@@ -36,11 +36,12 @@ export type VetAnswer = { readonly graph: WiredGraph } | { readonly serialized: 
 /**
  * Loads a module in a process that may write no file, start no program and open no connection,
  * and throws if it tries. With `inspects`, it returns the module's graph, less the functions.
+ * The module sees `argv` as `process.argv`.
  */
-export async function vet(request: VetRequest, scope: Scope): Promise<WiredGraph | undefined> {
+export async function vet(request: VetRequest, scope: Scope, argv = process.argv): Promise<WiredGraph | undefined> {
   const { name, cwd, inspects } = request;
   const node = [process.execPath, ...flagsFor(request), fileURLToPath(ENTRY)];
-  const args = ['-c', SCRIPT, 'capdag-vet', ...node, JSON.stringify(request), ...process.argv];
+  const args = ['-c', SCRIPT, 'capdag-vet', ...node, JSON.stringify(request), ...argv];
   const reaper = new Reaper();
   try {
     const group = await ProcessGroup.start({ program: '/bin/sh', args, cwd }, reaper);

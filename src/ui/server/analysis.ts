@@ -31,7 +31,8 @@ export function analysisRoutes({ folder, analyser }: Project): Route[] {
       const scope = new Scope();
       signal.addEventListener('abort', () => scope.cancel(toFailure(signal.reason)));
       const request = { path: pathOf(inProject(path)), name: path, cwd: folder };
-      return diagramOf((await vet({ ...request, hasWorkers: false, inspects: true }, scope))!);
+      const argv = [process.execPath, request.path];
+      return diagramOf((await vet({ ...request, hasWorkers: false, inspects: true }, scope, argv))!);
     }),
   ];
 }

@@ -1,5 +1,3 @@
-import { execa } from 'execa';
-
 import { Failure } from '../../../events/failure.js';
 
 const MAX_SECONDS = 30;
@@ -16,6 +14,8 @@ export async function git(
   args: readonly [command: string, ...string[]],
   env: Readonly<Record<string, string>> = {},
 ): Promise<Buffer> {
+  // It is slow to load, and the page starts without it.
+  const { execa } = await import('execa');
   const child = execa('git', ['-C', folder, ...OPTIONS, ...args], {
     env: { ...ENV, ...env },
     stdin: 'ignore',
@@ -36,9 +36,11 @@ export async function git(
     }
     for (const pipe of [child.stdout, child.stderr]) pipe.destroy();
   }, MAX_SECONDS * 1000);
-  const { failed, exitCode, code, isMaxBuffer, stdout, stderr } = await child;
+  // A hook may leave a program running, which keeps stderr open.
+  child.once('exit', () => setTimeout(() => child.stderr.destroy(), 200).unref());
+  const { failed, code, isMaxBuffer, stdout, stderr } = await child;
   clearTimeout(timer);
-  if (!failed || (isLate && exitCode === 0)) return Buffer.from(stdout);
+  if (!failed && !isLate) return Buffer.from(stdout);
   if (code === 'ENOENT') throw new Failure({ kind: 'NoGit', message: 'git is not installed' });
   const problem = isLate
     ? `did not end within ${MAX_SECONDS} s`
