@@ -38,7 +38,11 @@ export type VetAnswer = { readonly graph: WiredGraph } | { readonly serialized: 
  * and throws if it tries. With `inspects`, it returns the module's graph, less the functions.
  * The module sees `argv` as `process.argv`.
  */
-export async function vet(request: VetRequest, scope: Scope, argv = process.argv): Promise<WiredGraph | undefined> {
+export async function vet(
+  request: VetRequest,
+  scope: Scope,
+  argv = process.argv,
+): Promise<WiredGraph | undefined> {
   const { name, cwd, inspects } = request;
   const node = [process.execPath, ...flagsFor(request), fileURLToPath(ENTRY)];
   const args = ['-c', SCRIPT, 'capdag-vet', ...node, JSON.stringify(request), ...argv];

@@ -32,7 +32,9 @@ export function analysisRoutes({ folder, analyser }: Project): Route[] {
       signal.addEventListener('abort', () => scope.cancel(toFailure(signal.reason)));
       const request = { path: pathOf(inProject(path)), name: path, cwd: folder };
       const argv = [process.execPath, request.path];
-      return diagramOf((await vet({ ...request, hasWorkers: false, inspects: true }, scope, argv))!);
+      return diagramOf(
+        (await vet({ ...request, hasWorkers: false, inspects: true }, scope, argv))!,
+      );
     }),
   ];
 }

@@ -16,8 +16,7 @@ import { addressOfFile } from '../editor/address.js';
 import { useEditedFiles } from '../editor/edited-files.js';
 import { toEdited } from '../editor/line-ends.js';
 import { useOpenMachine } from '../editor/open-machine.js';
-
-const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+import { Time } from '../runs/controls.js';
 
 /** The open file's commits, and what each changed. */
 export default function HistoryPanel(): ReactNode {
@@ -36,7 +35,7 @@ export default function HistoryPanel(): ReactNode {
             <button className="quiet" aria-pressed={id === commit.id} onClick={() => choose(id)}>
               <span title={subject}>{subject}</span>
               <small>
-                {author} · {TIME.format(new Date(time))}
+                {author} · <Time at={time} />
               </small>
               {from && <small title={from}>from {from}</small>}
             </button>
