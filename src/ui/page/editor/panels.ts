@@ -16,6 +16,7 @@ export const DRAWER_TABS: readonly DrawerTab[] = [
   // One line for each tab.
   { title: 'Problems', component: ProblemsPanel, isFor: isAnalysed },
   { title: 'Run', component: lazy(() => import('../runs/run-panel.js')), isFor: isMachine },
+  { title: 'Data', component: lazy(() => import('../data/data-panel.js')), isFor: isMachine },
   {
     title: 'History',
     component: lazy(() => import('../versions/history-panel.js')),

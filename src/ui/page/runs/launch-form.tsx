@@ -2,46 +2,37 @@ import { useMutation } from '@tanstack/react-query';
 import { Play } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 
-import type { ArgumentJson, PlanJson } from '../../../plan/json.js';
+import type { PlanJson } from '../../../plan/json.js';
 import {
   commandLine,
   type Launch,
   launchRun,
-  type LaunchValue,
   launchWords,
   type Switch,
   SWITCHES,
 } from '../../api/launch.js';
-import { shortType } from '../canvas/drawing.js';
 import { call } from '../common/client.js';
 import { ErrorNotice } from '../common/messages.js';
 import { useSession } from '../common/session.js';
 import { useOpenMachine } from '../editor/open-machine.js';
 import { CommandBox } from './controls.js';
+import { PathInput, Switches, ValuesField, type Variables, VariablesField } from './fields.js';
 import {
-  PathInput,
-  Switches,
-  type Values,
-  ValuesField,
-  type Variables,
-  VariablesField,
-} from './fields.js';
+  fieldsOf,
+  type Given,
+  NeededArguments,
+  MoreOptions,
+  valuesOf,
+} from './plan-fields.js';
 
 /** What a tab remembers of the form. The values of variables are never in it. */
 interface Entries {
-  /** By `input NAME` or `argument STEP.OPTION`. */
-  readonly given: Readonly<Record<string, Values>>;
+  readonly given: Given;
   readonly selector: string;
   readonly from: string;
   readonly output: string;
   readonly switches: readonly Switch[];
   readonly variables: readonly string[];
-}
-
-interface Field {
-  readonly name: string;
-  readonly given: Values;
-  readonly onChange: (given: Values) => void;
 }
 
 const BLANK: Entries = {
@@ -67,15 +58,7 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
     setEntries({ ...entries, ...part });
     sessionStorage.setItem(key, JSON.stringify({ ...entries, ...part }));
   };
-  const fieldOf = (role: 'input' | 'argument', name: string): Field => {
-    const blank: Values = { kind: role === 'input' ? 'path' : 'text', values: [''] };
-    const onChange = (given: Values): void =>
-      change({ given: { ...entries.given, [`${role} ${name}`]: given } });
-    return { name, given: entries.given[`${role} ${name}`] ?? blank, onChange };
-  };
-
-  const inputs = plan.inputs.map(({ node }) => fieldOf('input', node));
-  const args = openArguments(plan).map(([name, arg]) => ({ ...fieldOf('argument', name), arg }));
+  const { inputs, args } = fieldsOf(plan, entries.given, (given) => change({ given }));
   const hasLive = inputs.some(({ given }) => given.kind === 'live');
   const launch: Launch = {
     machine: path,
@@ -95,20 +78,6 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
     onSuccess: ({ id }) => onStart(id),
   });
 
-  const argumentField = ({ arg, ...field }: (typeof args)[number]): ReactNode => (
-    <ValuesField
-      key={field.name}
-      {...field}
-      note={shortType(arg)}
-      kinds={['text', 'path']}
-      isRequired={isNeeded(arg)}
-      mayRepeat={arg.sequence}
-      placeholder={arg.default ?? undefined}
-    />
-  );
-  const optional = args.filter(({ arg }) => !isNeeded(arg));
-  const setCount =
-    optional.filter((field) => valuesOf(field).length > 0).length + Number(entries.from !== '');
   return (
     <form
       className="launch-form"
@@ -120,7 +89,6 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
           <ValuesField
             key={field.name}
             {...field}
-            note={`input · ${shortType(plan.nodes.find(({ name }) => name === field.name)!)}`}
             kinds={['path', 'text', 'live']}
             isRequired
             mayRepeat
@@ -136,7 +104,7 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
             />
           </label>
         )}
-        {args.filter(({ arg }) => isNeeded(arg)).map(argumentField)}
+        <NeededArguments args={args} />
         <label className="field">
           <span>Folder for the results</span>
           <PathInput
@@ -151,10 +119,7 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
           chosen={entries.switches}
           onChange={(switches) => change({ switches })}
         />
-        <details>
-          <summary>More options{setCount > 0 && ` (${setCount} set)`}</summary>
-          <div className="stack">
-            {optional.map(argumentField)}
+<MoreOptions args={args} othersSet={Number(entries.from !== '')}>
             {inputs.length > 0 && (
               <label className="field">
                 <span>
@@ -167,8 +132,7 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
                 />
               </label>
             )}
-          </div>
-        </details>
+</MoreOptions>
         <VariablesField
           variables={variables}
           onChange={(all) => {
@@ -193,24 +157,4 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
       </footer>
     </form>
   );
-}
-
-/** The arguments that the machine does not bind, as `STEP.OPTION`. */
-function openArguments({ steps, edges }: PlanJson): [string, ArgumentJson][] {
-  const wired = new Set(edges.map(({ to, argument }) => `${to} ${argument}`));
-  const open = steps.flatMap((step, index) =>
-    step.arguments
-      .filter(({ name, constants }) => constants.length === 0 && !wired.has(`${index} ${name}`))
-      .map((arg): [string, ArgumentJson] => [`${step.name}.${arg.name}`, arg]),
-  );
-  // Two steps with no target may share a name.
-  return [...new Map(open)];
-}
-
-function isNeeded({ required, default: text }: ArgumentJson): boolean {
-  return required && text === null;
-}
-
-function valuesOf({ name, given }: Field): LaunchValue[] {
-  return given.values.filter(Boolean).map((value) => ({ name, kind: given.kind, value }));
 }

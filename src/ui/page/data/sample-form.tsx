@@ -1,0 +1,108 @@
+import { type ReactNode, useState } from 'react';
+
+import type { PlanJson } from '../../../plan/json.js';
+import { DEFAULTS, LIMITS, type TryRequest } from '../../api/try.js';
+import { useSession } from '../common/session.js';
+import { useOpenMachine } from '../editor/open-machine.js';
+import { Switches, ValuesField } from '../runs/fields.js';
+import {
+  fieldsOf,
+  type Given,
+  NeededArguments,
+  MoreOptions,
+  valuesOf,
+} from '../runs/plan-fields.js';
+
+interface Entries {
+  readonly given: Given;
+  /** The inputs that are not cut. */
+  readonly whole: readonly string[];
+  readonly lines: boolean;
+  readonly items: string;
+  readonly seconds: string;
+}
+
+export type Sample = Omit<TryRequest, 'path' | 'text'>;
+
+const BLANK: Entries = {
+  given: {},
+  whole: [],
+  lines: false,
+  items: String(DEFAULTS.items),
+  seconds: String(DEFAULTS.seconds),
+};
+
+/** The fields that choose a sample, and what they say. A tab remembers them for each machine. */
+export function useSampleForm(plan: PlanJson): { sample: Sample; fields: ReactNode } {
+  const key = `capdag.sample.1 ${useSession().folder}/${useOpenMachine().path}`;
+  const [entries, setEntries] = useState(
+    () => JSON.parse(sessionStorage.getItem(key) ?? JSON.stringify(BLANK)) as Entries,
+  );
+  const change = (part: Partial<Entries>): void => {
+    setEntries({ ...entries, ...part });
+    sessionStorage.setItem(key, JSON.stringify({ ...entries, ...part }));
+  };
+  const { whole, lines } = entries;
+  const { inputs, args } = fieldsOf(plan, entries.given, (given) => change({ given }));
+  const given = inputs
+    .flatMap(valuesOf)
+    .map((each) => ({ ...each, isWhole: whole.includes(each.name) }));
+  const sample: Sample = {
+    inputs: given as Sample['inputs'],
+    args: args.flatMap(valuesOf) as Sample['args'],
+    lines,
+    items: Number(entries.items),
+    seconds: Number(entries.seconds),
+  };
+  const toggleWhole = (name: string): void =>
+    change({
+      whole: whole.includes(name) ? whole.filter((each) => each !== name) : [...whole, name],
+    });
+  const numberField = (name: keyof typeof LIMITS, label: string): ReactNode => (
+    <label className="row">
+      {label}
+      <input
+        type="number"
+        required
+        min={1}
+        max={LIMITS[name]}
+        value={entries[name]}
+        onChange={({ target }) => change({ [name]: target.value })}
+      />
+    </label>
+  );
+  const fields = (
+    <>
+      {inputs.map((field) => (
+        <div key={field.name} className="sample-input">
+          <ValuesField {...field} kinds={['path', 'text']} isRequired mayRepeat={false} />
+          {field.given.kind === 'path' && (
+            <label title="Take all of it, as for a table that other items are looked up in">
+              <input
+                type="checkbox"
+                aria-label={`All of ${field.name}`}
+                checked={whole.includes(field.name)}
+                onChange={() => toggleWhole(field.name)}
+              />
+              All of it
+            </label>
+          )}
+        </div>
+      ))}
+      <NeededArguments args={args} />
+      <div className="row sample-limits">
+        {numberField('items', 'First items')}
+        {numberField('seconds', 'Seconds at most')}
+        {inputs.length > 0 && (
+          <Switches
+            offered={['lines']}
+            chosen={lines ? ['lines'] : []}
+            onChange={(chosen) => change({ lines: chosen.length > 0 })}
+          />
+        )}
+      </div>
+      <MoreOptions args={args} />
+    </>
+  );
+  return { sample, fields };
+}
