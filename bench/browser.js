@@ -17,12 +17,13 @@ export async function withBrowser(work) {
   }
 }
 
-/** Runs `work` with the address of `capdag ui`, which serves the bench's folder. */
+/** Runs `work` with the address and the pid of `capdag ui`, which serves the bench's folder. */
 export async function withUi(bench, work) {
   const server = bench.start('exec capdag ui --port 0 --no-open', ['ignore', 'pipe', 'ignore']);
   const ended = once(server, 'exit');
   try {
-    for await (const line of createInterface(server.stdout)) return await work(new URL(line));
+    for await (const line of createInterface(server.stdout))
+      return await work(new URL(line), server.pid);
     throw new Error('capdag ui printed no address');
   } finally {
     server.kill();

@@ -12,8 +12,8 @@ export interface ObservedRow {
   readonly outer: string;
   /** What it gives has this place outside the map, followed by its own if that is a sequence. */
   readonly place: Place;
-  /** The places of its items, by node. */
-  readonly items: readonly (readonly [node: string, place: Place])[];
+  /** For each node that it iterates: the node that the item was read from, and its place there. */
+  readonly items: readonly (readonly [node: string, from: string, place: Place])[];
 }
 
 /**

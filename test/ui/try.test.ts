@@ -159,6 +159,30 @@ test('values stay with their item when calls end out of order, fail or give noth
   }
 });
 
+test('partners in a zip stay together past a dropped item, with values too large for memory', async (t) => {
+  const { attempt } = await serve(t, {
+    ...MODULE,
+    'caps.mjs': `export const pad = (text) => { if (text === 'b') throw new Error('no'); return text.padEnd(200_000); };
+      export const pair = { args: { other: { required: true } }, run: (text, { other }) => text.trim() + other };`,
+    'in/1.txt': 'a\nb\n',
+    'in/2.txt': 'c\nd\n',
+  });
+  const machine = `left -> pad -> wide
+    wide -> collect -> all
+    right -> words -> word
+    (all, other=word) -> pair -> both
+    (input=both, input=word) -> merge -> merged
+    left -> identity -> copy`;
+  const tried = await attempt(machine, { left: '@in', right: '1 2 3 4' }, { lines: true });
+  assert.deepEqual(tried.problems, []);
+  const { wide, all, ...story } = await tried.follow('left', 2);
+  assert.match(`${wide}${all}`, /^c +…c +…$/);
+  const partner = { right: '<1 2 3 4', word: '<3' };
+  assert.deepEqual(story, { left: 'c', copy: 'c', ...partner, both: 'c3', merged: 'c3' });
+  assert.equal((await tried.follow('word', 3)).left, '<d');
+  assert.equal((await tried.follow('word', 1)).both, undefined);
+});
+
 test("a row of a table is followed, and a cap's own filter is not guessed at", async (t) => {
   const { attempt, served } = await serve(t, {
     ...MODULE,

@@ -3,6 +3,7 @@ import { ignore } from '../../async/waiting.js';
 import { Failure, toFailure } from '../../events/failure.js';
 import { chainsIn } from '../../plan/execution.js';
 import { ownSteps } from '../../plan/layout/liveness.js';
+import { nodeOfSlot } from '../../plan/layout/scope-tree.js';
 import { capTargets } from '../../plan/machine.js';
 import type { ChainUnit, MapUnit } from '../../plan/plan.js';
 import { Batch } from '../batch.js';
@@ -185,7 +186,9 @@ class MapRunner {
         id: batch.idOf(row),
         outer: outer.idOf(items.outerRowOf(row)),
         place: items.placeOf(row),
-        items: this.unit.sources.flat().map(({ node }) => [node, items.of(node).placeAt(row)]),
+        items: this.unit.sources
+          .flat()
+          .map(({ node, slot }) => [node, nodeOfSlot(slot), items.of(node).placeAt(row)]),
       });
     }
     return batches.add(batch, () => this.work(batch));

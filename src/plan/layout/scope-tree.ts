@@ -14,6 +14,13 @@ import type { Export, Read, ResultUnit, StepInput } from '../plan.js';
 /** A read whose liveness is still to be decided. */
 export type ReadDraft = { -readonly [Key in keyof Read]: Read[Key] };
 
+const WITH_GAPS = ' with gaps';
+
+/** The node whose items a slot holds. A map over a `collect` may read that step's input instead. */
+export function nodeOfSlot(slot: string): string {
+  return slot.replace(WITH_GAPS, '');
+}
+
 /** A scope while its plan is being made. */
 export class ScopeDraft {
   readonly depth: number;
@@ -106,7 +113,7 @@ export class ScopeTree {
 
   /** A new read of the node as `from` sees it, collected out of whatever maps lie between. */
   read(node: string, from: ScopeDraft, reader = from, marksGaps = false): ReadDraft {
-    const slot = marksGaps ? `${node} with gaps` : node;
+    const slot = marksGaps ? node + WITH_GAPS : node;
     const [map] = this.home(node).pathFrom(from);
     if (map !== undefined && !map.exports.has(slot)) {
       const inner = this.read(node, map, map, marksGaps && this.home(node) !== map);

@@ -71,6 +71,12 @@ export interface ItemAtStep {
   readonly unfinished: number;
 }
 
+export interface FollowedItem {
+  /** Its value where it first is an item. */
+  readonly item: TriedValue;
+  readonly steps: readonly ItemAtStep[];
+}
+
 export interface StepValues {
   readonly values: readonly TriedValue[];
   readonly page: number;
@@ -105,12 +111,11 @@ export const tryMachine = endpoint<Tried>('POST', '/api/try', {
 
 export type TryRequest = v.InferOutput<typeof tryMachine.input>;
 
-/** `value` is any of the item's values. The answer has the item itself, and an entry for each step. */
-export const followItem = endpoint<{ item: TriedValue; steps: readonly ItemAtStep[] }>(
-  'GET',
-  '/api/try/item',
-  { role: 'member' },
-)({ id: v.string(), value: queryNumber });
+/** `value` is any of the item's values. */
+export const followItem = endpoint<FollowedItem>('GET', '/api/try/item', { role: 'member' })({
+  id: v.string(),
+  value: queryNumber,
+});
 
 /** The default page is the first that concerns the item of `value`. */
 export const listValues = endpoint<StepValues>('GET', '/api/try/values', { role: 'member' })({

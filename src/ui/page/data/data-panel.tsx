@@ -12,7 +12,8 @@ import { Empty, ErrorNotice } from '../common/messages.js';
 import { IfTrusted } from '../common/session.js';
 import { useOpenMachine } from '../editor/open-machine.js';
 import { useSampleForm } from './sample-form.js';
-import { type Picked, TriedData } from './tried-data.js';
+import type { Picked } from './step-values.js';
+import { TriedData } from './tried-data.js';
 import { statusOf, summaryOf } from './wording.js';
 
 /** Tries the open machine on a sample, and shows the values of its steps. */

@@ -3,12 +3,24 @@ import { ChevronLeft, ChevronRight } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 
 import { counted } from '../../../report/format.js';
-import { listValues, type Tried, type TriedCall, triedValues } from '../../api/try.js';
+import {
+  listValues,
+  type Tried,
+  type TriedCall,
+  type TriedValue,
+  triedValues,
+} from '../../api/try.js';
 import { ErrorNotice } from '../common/messages.js';
 import { useAnswer } from '../common/queries.js';
 import { Viewer } from '../viewer/viewer.js';
 import { moveFocus, Preview, scrollIntoView } from './list-parts.js';
-import type { Picked } from './tried-data.js';
+
+/** The value that was clicked, whose item is followed. */
+export interface Picked {
+  readonly value: Pick<TriedValue, 'id' | 'label'>;
+  readonly step: string;
+  readonly page: number;
+}
 
 interface StepValuesProps {
   readonly tried: Tried;
@@ -32,13 +44,18 @@ export function StepValues({
   const { name, values: total } = steps[place]!;
   if (error || !data) return <ErrorNotice error={error} />;
   const { values, page, pages, calls } = data;
-  const table = value === undefined ? data.table : undefined;
   const shown =
     value === undefined
       ? values[0]
       : (values.find((each) => each.id === value) ??
         (isPlaceholderData ? undefined : values.find(({ relation }) => relation)));
-  const current = value === undefined ? undefined : shown;
+  // Nothing tells which of several shared values an item is in, so none is singled out.
+  const isOneOfMany =
+    shown?.relation === 'shared' &&
+    shown.id !== value &&
+    values.filter(({ relation }) => relation).length > 1;
+  const current = value === undefined || isOneOfMany ? undefined : shown;
+  const table = value === undefined || isOneOfMany ? data.table : undefined;
   const pageButton = (label: string, Icon: typeof ChevronLeft, to: number): ReactNode => (
     <button
       className="quiet"
@@ -89,7 +106,7 @@ export function StepValues({
           <Viewer
             source={triedValues}
             id={`${id}/${table ?? shown!.id}`}
-            title={<strong>{table ? `All of ${name}` : shown!.label || name}</strong>}
+            title={<strong>{table ? `All of ${name}` : `${name} ${shown!.label}`}</strong>}
           />
         ) : (
           calls.length === 0 &&

@@ -1,20 +1,13 @@
 import { X } from 'lucide-react';
 import { type KeyboardEvent, type ReactNode, useState } from 'react';
 
-import { followItem, type ItemAtStep, type Tried, type TriedValue } from '../../api/try.js';
+import { followItem, type ItemAtStep, type Tried } from '../../api/try.js';
 import { ErrorNotice } from '../common/messages.js';
 import { useAnswer } from '../common/queries.js';
 import { useOpenMachine } from '../editor/open-machine.js';
 import { moveFocus, Preview, scrollIntoView } from './list-parts.js';
-import { StepValues } from './step-values.js';
-import { remarksOn, statusOf } from './wording.js';
-
-/** The value that was clicked, whose item is followed. */
-export interface Picked {
-  readonly value: Pick<TriedValue, 'id' | 'label'>;
-  readonly step: string;
-  readonly page: number;
-}
+import { type Picked, StepValues } from './step-values.js';
+import { isSpread, remarksOn, statusOf, titleOf } from './wording.js';
 
 interface TriedDataProps {
   readonly tried: Tried;
@@ -57,7 +50,7 @@ export function TriedData({ tried, picked, onPick }: TriedDataProps): ReactNode 
         <header className="row">
           {picked ? (
             <>
-              <strong className="grow">Item {picked.value.label || 'of the whole sample'}</strong>
+              <strong className="grow">{followed && titleOf(followed, tried)}</strong>
               <button className="quiet" onClick={() => onPick(undefined)}>
                 <X /> All items
               </button>
@@ -112,7 +105,7 @@ function ItemThere({ item }: { item: ItemAtStep }): ReactNode {
   const remarks = remarksOn(item);
   return (
     <>
-      {item.first && <Preview value={item.first} />}
+      {item.first && !isSpread(item) && <Preview value={item.first} />}
       {!item.first && remarks.length === 0 && <small>no value</small>}
       {remarks.map(({ tone, label }) => (
         <span key={label} className="badge" data-tone={tone}>

@@ -1,5 +1,5 @@
 import { counted, withCommas } from '../../../report/format.js';
-import type { ItemAtStep, Tried, TriedStep } from '../../api/try.js';
+import type { FollowedItem, ItemAtStep, Tried, TriedStep } from '../../api/try.js';
 import type { Tone } from '../common/messages.js';
 
 export interface Remark {
@@ -37,6 +37,16 @@ export function statusOf({ alias, values, done, reused, failed, skipped }: Tried
   return { tone: failed > 0 ? 'danger' : 'good', label: facts.filter(Boolean).join(' · ') };
 }
 
+export function titleOf({ item, steps }: FollowedItem, tried: Tried): string {
+  const { name } = tried.steps[steps.findIndex(({ first }) => first?.id === item.id)]!;
+  return item.label === '' ? `Following ${name}` : `Following ${name} ${item.label}`;
+}
+
+/** The item went into a step along with others, and may be in any of several results. */
+export function isSpread({ first, values }: ItemAtStep): boolean {
+  return first?.relation === 'shared' && values > 1;
+}
+
 /** What is worth saying of an item at a step, besides its first value. */
 export function remarksOn(item: ItemAtStep): Remark[] {
   const { first, values, leftOut, failed, skipped, empty, unfinished } = item;
@@ -55,6 +65,7 @@ export function remarksOn(item: ItemAtStep): Remark[] {
       label: isOnly || what === 'cut short' ? what : `${withCommas(count)} ${what}`,
     }));
   if (first?.relation === 'shared') remarks.unshift({ tone: undefined, label: 'with others' });
-  if (values > 1) remarks.unshift({ tone: undefined, label: `+${withCommas(values - 1)}` });
+  const count = isSpread(item) ? counted(values, 'value') : `+${withCommas(values - 1)}`;
+  if (values > 1) remarks.unshift({ tone: undefined, label: count });
   return remarks;
 }

@@ -68,7 +68,7 @@ export function ValuesField(props: ValuesProps): ReactNode {
               >
                 {kinds.map((each) => (
                   <option key={each} value={each}>
-                    {each === 'path' && !kinds.includes('live') ? 'From a file' : KINDS[each]}
+                    {each === 'path' && kinds[0] === 'text' ? 'From a file' : KINDS[each]}
                   </option>
                 ))}
               </select>

@@ -8,7 +8,7 @@ import { size } from '../../../report/format.js';
 import { DiskFile, Stored } from '../../../values/disk.js';
 import { ItemBatch } from '../../../values/item-batch.js';
 import { Item } from '../../../values/item.js';
-import type { ItemAtStep, StepValues, Tried, TriedValue } from '../../api/try.js';
+import type { FollowedItem, ItemAtStep, StepValues, Tried, TriedValue } from '../../api/try.js';
 import { BYTES_FILE } from '../../try/format.js';
 import { Followed } from './followed.js';
 import { firstItemOf, Lineage } from './lineage.js';
@@ -47,7 +47,7 @@ export class FinishedTry {
     return { steps, problems, notes };
   }
 
-  follow(valueId: number): { item: TriedValue; steps: ItemAtStep[] } {
+  follow(valueId: number): FollowedItem {
     const followed = this.followedFrom(valueId);
     const steps = this.trace.steps.map((step): ItemAtStep => {
       const values = this.valuesOf(step).filter((value) => followed.relations.has(value));

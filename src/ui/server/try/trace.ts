@@ -133,7 +133,9 @@ export class Trace {
 
   private addRow({ id, map, place, ...record }: RecordOf<'row'>): void {
     const outer = this.rows.get(record.outer)!;
-    const items = new Map(record.items.map(([node, at]) => [node, this.itemAt(node, outer, at)]));
+    const items = new Map(
+      record.items.map(([node, from, at]) => [node, this.itemAt(from, outer, at)]),
+    );
     const row: Row = { id, outer, depth: outer.depth + 1, items, inner: new Map() };
     this.rows.set(id, row);
     this.rowsAt.set(`${outer.id} ${map} ${[place].join()}`, row);
