@@ -32,11 +32,14 @@ export class NodeWriter {
   ) {
     const { folder } = batch.context.runtime;
     this.cell = batch.cell(slot);
-    this.isWantedWhole = this.cell.readers.some(({ live, passive }) => !live && !passive);
+    const { readers } = this.cell;
+    // A `collect` has no reader if a map takes its input directly, and an observer must still see it.
+    const isOnlyObserved = readers.length === 0 && batch.context.options.observer !== undefined;
+    this.isWantedWhole = isOnlyObserved || readers.some(({ live, passive }) => !live && !passive);
     const unwanted = (): void => {
       if (!this.wanted) this.onUnwanted();
     };
-    for (const read of this.cell.readers) {
+    for (const read of readers) {
       if (read.live) {
         const channel = new Channel(isSequence, folder, unwanted);
         this.channels.push(channel);
@@ -88,7 +91,7 @@ export class NodeWriter {
    * of that, and a capture of the node still gets all that it goes on to give.
    */
   async pump(stream: ItemStream, { onItems, onUnwanted }: PumpHooks = {}): Promise<void> {
-    const { scope } = this.batch;
+    const { scope, context } = this.batch;
     const isCaptured = this.cell.readers.some(({ passive }) => passive);
     this.onUnwanted = (isCaptured && onUnwanted) || (() => stream.close());
     if (!this.wanted) this.onUnwanted();
@@ -101,6 +104,7 @@ export class NodeWriter {
       }
       this.describe(stream);
       scope.throwIfCancelled();
+      if (!this.wanted) context.options.observer?.unwanted(this.slot, this.batch.idOf(this.row));
       this.end();
     } finally {
       this.discard();

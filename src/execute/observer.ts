@@ -24,6 +24,8 @@ export interface Observer {
   began(map: MapUnit, row: ObservedRow): void;
   /** Some items of a node that is passed on as it comes, or some pieces if it is no sequence. */
   streamed(node: string, row: string, items: readonly Item[]): void;
+  /** The readers of a streamed node have had enough, so its step may not have given all. */
+  unwanted(node: string, row: string): void;
   /** It may have been streamed before. */
   completed(node: string, row: string, value: WholeValue): void;
   /** Its last attempt has failed. */

@@ -46,11 +46,11 @@ async function serve(t: TestContext, files: Record<string, string | Buffer> = {}
       const { id: value } = (await list(name)).values[nth]!;
       const { steps } = await served.call(followItem, { id, value });
       const story: Record<string, string> = {};
-      for (const [at, { leftOut, failed, skipped, empty }] of steps.entries()) {
+      for (const [at, { leftOut, failed, skipped, empty, unfinished }] of steps.entries()) {
         const { name } = tried.steps[at]!;
         const marked = (await list(name, { value })).values.filter(({ relation }) => relation);
         const marks = { own: '', shared: '~', source: '<' };
-        const fates = Object.entries({ leftOut, failed, skipped, empty });
+        const fates = Object.entries({ leftOut, failed, skipped, empty, unfinished });
         const parts = [
           ...marked.map(({ relation, preview }) => marks[relation!] + preview.trim()),
           ...fates.flatMap(([fate, count]) => (count > 0 ? `(${fate})` : [])),
@@ -181,6 +181,20 @@ test('partners in a zip stay together past a dropped item, with values too large
   assert.deepEqual(story, { left: 'c', copy: 'c', ...partner, both: 'c3', merged: 'c3' });
   assert.equal((await tried.follow('word', 3)).left, '<d');
   assert.equal((await tried.follow('word', 1)).both, undefined);
+});
+
+test('a filter that `take` has ended early is not said to have left an item out', async (t) => {
+  const { attempt } = await serve(t, {
+    ...MODULE,
+    'caps.mjs': `export const slow = (text) => new Promise((go) => setTimeout(go, text === 'a3' ? 50 : 0, text));`,
+  });
+  const machine = `x -> slow -> y
+    y -> count -> n
+    (y, pattern="a") -> grep -> kept
+    (kept, n=1) -> take -> first`;
+  const tried = await attempt(machine, { x: 'b1\na2\na3' }, { lines: true });
+  assert.equal((await tried.follow('x', 0)).kept, '(leftOut)');
+  assert.match((await tried.follow('x', 2)).kept!, /^(a3|\(unfinished\))$/);
 });
 
 test("a row of a table is followed, and a cap's own filter is not guessed at", async (t) => {

@@ -50,6 +50,7 @@ export type TraceRecord =
   | { readonly type: 'plan'; readonly nodes: TracedNode[]; readonly steps: TracedStep[] }
   | ({ readonly type: 'row'; readonly map: number } & ObservedRow)
   | { readonly type: 'dropped'; readonly row: string }
+  | { readonly type: 'unwanted'; readonly node: string; readonly row: string }
   /** An item, or a piece of a node that is no sequence. */
   | {
       readonly type: 'value';

@@ -64,6 +64,10 @@ export class Recorder implements Observer {
     for (const item of items) this.addValue(node, row, item);
   }
 
+  unwanted(node: string, row: string): void {
+    this.add({ type: 'unwanted', node, row });
+  }
+
   completed(node: string, row: string, value: WholeValue): void {
     if (!this.isMadeIn(node, row) || this.written.has(`${row} ${node}`)) return;
     for (const batch of batchesIn(value)) {

@@ -62,7 +62,7 @@ export class FinishedTry {
         failed: count(calls, 'failed'),
         skipped: count(calls, 'skipped'),
         empty: count(gaveNothing, 'left'),
-        unfinished: count(calls, undefined),
+        unfinished: calls.filter((call) => followed.cutShort.has(call)).length,
       };
     });
     return { item: this.shown(followed.item, followed), steps };

@@ -11,6 +11,8 @@ export class Followed {
   readonly calls = new Set<Call>();
   /** By step, how many of its own items a filter left out. */
   readonly leftOut = new Map<Step, number>();
+  /** The calls that ended early, perhaps before they had dealt with the item. */
+  readonly cutShort = new Set<Call>();
   private readonly ofSequences = new Map<readonly Value[], Later | undefined>();
 
   constructor(
@@ -48,8 +50,14 @@ export class Followed {
       const own = earlier && isByItem ? relations.get(earlier) : relation;
       if (own) relations.set(value, own);
     }
-    if (call.end === 'left')
-      this.leftOut.set(call.step, (this.leftOut.get(call.step) ?? 0) + waiting.size);
+    if (call.end === undefined) this.cutShort.add(call);
+    if (call.end !== 'left') return;
+    if (call.isUnwanted) {
+      const last = call.outputs.at(-1);
+      const seen = last ? given.indexOf(lineage.earlierFormOf(last)!) + 1 : 0;
+      for (const value of given.slice(seen)) if (waiting.delete(value)) this.cutShort.add(call);
+    }
+    this.leftOut.set(call.step, (this.leftOut.get(call.step) ?? 0) + waiting.size);
   }
 
   /** The rows of other items do not count just because they read a total that this one is part of. */

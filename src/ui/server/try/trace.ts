@@ -33,6 +33,8 @@ export interface Call {
   readonly printed: string[];
   /** Undefined if it was cut short. */
   end?: CallEnd | undefined;
+  /** A step such as `take` had enough of its results, so it may not have seen all of its input. */
+  isUnwanted?: boolean;
   failure?: Refusal | undefined;
 }
 
@@ -113,6 +115,8 @@ export class Trace {
         return this.addRow(record);
       case 'dropped':
         return void (this.rows.get(record.row)!.isDropped = true);
+      case 'unwanted':
+        return void (this.callOf(this.makers.get(record.node)!, record.row).isUnwanted = true);
       case 'value':
         return this.addValue(record);
       case 'call': {
