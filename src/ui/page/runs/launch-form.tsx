@@ -17,13 +17,7 @@ import { useSession } from '../common/session.js';
 import { useOpenMachine } from '../editor/open-machine.js';
 import { CommandBox } from './controls.js';
 import { PathInput, Switches, ValuesField, type Variables, VariablesField } from './fields.js';
-import {
-  fieldsOf,
-  type Given,
-  NeededArguments,
-  MoreOptions,
-  valuesOf,
-} from './plan-fields.js';
+import { fieldsOf, type Given, NeededArguments, MoreOptions, valuesOf } from './plan-fields.js';
 
 /** What a tab remembers of the form. The values of variables are never in it. */
 interface Entries {
@@ -119,20 +113,20 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
           chosen={entries.switches}
           onChange={(switches) => change({ switches })}
         />
-<MoreOptions args={args} othersSet={Number(entries.from !== '')}>
-            {inputs.length > 0 && (
-              <label className="field">
-                <span>
-                  Type of the input <small>--from</small>
-                </span>
-                <input
-                  placeholder="By each file's extension"
-                  value={entries.from}
-                  onChange={({ target }) => change({ from: target.value })}
-                />
-              </label>
-            )}
-</MoreOptions>
+        <MoreOptions args={args} othersSet={Number(entries.from !== '')}>
+          {inputs.length > 0 && (
+            <label className="field">
+              <span>
+                Type of the input <small>--from</small>
+              </span>
+              <input
+                placeholder="By each file's extension"
+                value={entries.from}
+                onChange={({ target }) => change({ from: target.value })}
+              />
+            </label>
+          )}
+        </MoreOptions>
         <VariablesField
           variables={variables}
           onChange={(all) => {

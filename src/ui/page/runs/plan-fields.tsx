@@ -59,7 +59,10 @@ export function MoreOptions({ args, children, othersSet = 0 }: MoreOptionsProps)
   return (
     <details>
       <summary>More options{setCount > 0 && ` (${setCount} set)`}</summary>
-      <div className="stack">{optional.map(argumentField)}{children}</div>
+      <div className="stack">
+        {optional.map(argumentField)}
+        {children}
+      </div>
     </details>
   );
 }
