@@ -72,12 +72,11 @@ function VertexCard({ data: { vertex }, isConnectable }: NodeProps<VertexNode>):
         <strong title={title}>{title}</strong>
         <small title={badge}>{kind === 'step' ? badge : kind}</small>
       </div>
-      {detail !== undefined && (
-        <div className={problem ? 'vertex-problem' : 'vertex-detail'} title={problem ?? detail}>
-          {problem ?? detail}
+      {kind === 'step' && (
+        <div className={!problem && status ? 'vertex-detail vertex-status' : 'vertex-detail'} title={problem ?? detail}>
+          {problem ?? status?.label ?? detail}
         </div>
       )}
-      {status && <div className="vertex-status">{status.label}</div>}
       <Ports ports={vertex.outputs} isTop={false} canWire={isConnectable} />
     </div>
   );

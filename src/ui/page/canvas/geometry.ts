@@ -24,7 +24,7 @@ export type VertexNode = Node<{ vertex: Vertex }, 'vertex'>;
 export type BoxNode = Node<{ label: string }, 'box'>;
 export type WireEdge = Edge<{ points: readonly XYPosition[] }, 'wire'>;
 
-const [PORT_HEIGHT, LINE_HEIGHT] = [18, 18];
+const PORT_HEIGHT = 18;
 
 /** The hidden handle for wires that join vertices, and not ports. */
 export const EDGE_HANDLE = 'edge';
@@ -34,11 +34,11 @@ export const edgeHandleAt = (ports: readonly Port[]): number => (ports.length > 
 export const handleOf = (port: string): string => `.${port}`;
 export const portOf = (handle: string | null | undefined): string | undefined => handle?.slice(1);
 
-export function sizeOf(vertex: Vertex, hasStatuses: boolean): Dimensions {
+/** No text changes it, so an error or a status moves nothing when it appears. */
+export function sizeOf(vertex: Vertex): Dimensions {
   if (vertex.kind !== 'step') return { width: 190, height: 36 };
-  const lines = 1 + Number(vertex.detail !== undefined) + Number(hasStatuses);
   const ports = Math.max(vertex.inputs.length, vertex.outputs.length);
-  return { width: Math.max(220, ports * 110), height: 22 + lines * LINE_HEIGHT };
+  return { width: Math.max(220, ports * 110), height: 58 };
 }
 
 function handlesOf({ kind, inputs, outputs }: Vertex, size: Dimensions): NodeHandle[] {

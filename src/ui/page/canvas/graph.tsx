@@ -73,7 +73,7 @@ export function Graph(props: GraphProps): ReactNode {
 
 function LaidOutGraph(props: GraphProps): ReactNode {
   const { drawing, statuses = NO_STATUSES, selected } = props;
-  const { placed, error } = useLayout(drawing, statuses.size > 0);
+  const { placed, error } = useLayout(drawing);
   // The handlers change with every key that is typed, which must not render the graph again.
   const handlers = useRef(props);
   useLayoutEffect(() => void (handlers.current = props));

@@ -39,10 +39,9 @@ export function drawMachine(
     const { alias, span } = drawn.step;
     const problems = problemsIn(span.offset, span.end_offset);
     const about = analysis.unseen.includes(alias) ? 'Not loaded' : summaryOf(caps.get(alias));
-    // There is always a line for details, so that an error moves nothing when it appears.
     return {
       ...drawn,
-      detail: drawn.detail ?? about ?? '',
+      detail: drawn.detail ?? about,
       problem: problems[0]?.message,
       problems,
     };

@@ -7,7 +7,7 @@ import { Graph } from './graph.js';
 import { planDrawing } from './plan-drawing.js';
 
 interface Statuses {
-  /** By step name. A label has one line of about 35 characters. */
+  /** By step name. A label takes the place of the step's constants, and has about 30 characters. */
   readonly statuses?: ReadonlyMap<string, StepStatus>;
 }
 

@@ -8,16 +8,15 @@ import type { Layout, Structure } from './layout-worker.js';
 /** The latest drawing that has positions. A change of its words alone is not laid out again. */
 export function useLayout(
   drawing: Drawing,
-  hasStatuses: boolean,
 ): { placed: PlacedDrawing | undefined; error: Error | null } {
   const [structure, key] = useMemo(() => {
     const structure: Structure = {
-      vertices: drawing.vertices.map((each) => ({ ...sizeOf(each, hasStatuses), box: each.box })),
+      vertices: drawing.vertices.map((each) => ({ ...sizeOf(each), box: each.box })),
       wires: drawing.wires.map(({ from, to }) => [from, to]),
       boxes: drawing.boxes.map(({ parent }) => parent),
     };
     return [structure, JSON.stringify(structure)];
-  }, [drawing, hasStatuses]);
+  }, [drawing]);
   const { data: layout, error } = useQuery({
     queryKey: ['layout', key],
     queryFn: ({ signal }) => layOutInWorker(structure, signal),
