@@ -229,6 +229,18 @@ loud -> join -> all
   await saves(start.replace('line -> tidy -> neat\nneat', 'line'));
 });
 
+test('the longest chain is drawn, and one more step is declined', async (t) => {
+  const steps = Array.from({ length: 499 }, (_, at) => `n${at} -> lower -> n${at + 1}\n`);
+  const { page, canvas, vertex, editor } = await openCanvas(
+    t,
+    `a -> words -> n0\n${steps.join('')}`,
+  );
+  await vertex('step n1').waitFor();
+  await editor.press('Control+End');
+  await page.keyboard.insertText('a -> upper -> b');
+  await canvas.getByText('There are 501 steps, and at most 500 are drawn').waitFor();
+});
+
 test('a flow is drawn once the project is trusted, and again when it is saved', async (t) => {
   const flow = (middle: string) => `import { pipeline, source, sink } from 'capdag/flow';
 const numbers = source(function* numbers() { yield 1; });

@@ -73,7 +73,10 @@ function VertexCard({ data: { vertex }, isConnectable }: NodeProps<VertexNode>):
         <small title={badge}>{kind === 'step' ? badge : kind}</small>
       </div>
       {kind === 'step' && (
-        <div className={!problem && status ? 'vertex-detail vertex-status' : 'vertex-detail'} title={problem ?? detail}>
+        <div
+          className={!problem && status ? 'vertex-detail vertex-status' : 'vertex-detail'}
+          title={problem ?? detail}
+        >
           {problem ?? status?.label ?? detail}
         </div>
       )}

@@ -36,8 +36,8 @@ import {
 import { useLayout } from './use-layout.js';
 import { useView } from './use-view.js';
 
-/** Dagre's time grows much faster than a wide graph does. */
-const MAX_STEPS = 1000;
+/** Dagre runs out of stack on a chain of 1,000, and takes seconds for as many side by side. */
+const MAX_STEPS = 500;
 /** Above this, vertices out of view are not rendered. */
 const MANY_VERTICES = 60;
 const NO_STATUSES = new Map<string, StepStatus>();
@@ -77,7 +77,12 @@ function LaidOutGraph(props: GraphProps): ReactNode {
   // The handlers change with every key that is typed, which must not render the graph again.
   const handlers = useRef(props);
   useLayoutEffect(() => void (handlers.current = props));
-  if (error) return <ErrorNotice error={error} />;
+  if (error)
+    return (
+      <div className="empty">
+        <ErrorNotice error={error} />
+      </div>
+    );
   return (
     <div className="graph" aria-busy={placed?.drawing !== drawing}>
       <StatusContext value={statuses}>

@@ -6,9 +6,10 @@ import { type PlacedDrawing, sizeOf } from './geometry.js';
 import type { Layout, Structure } from './layout-worker.js';
 
 /** The latest drawing that has positions. A change of its words alone is not laid out again. */
-export function useLayout(
-  drawing: Drawing,
-): { placed: PlacedDrawing | undefined; error: Error | null } {
+export function useLayout(drawing: Drawing): {
+  placed: PlacedDrawing | undefined;
+  error: Error | null;
+} {
   const [structure, key] = useMemo(() => {
     const structure: Structure = {
       vertices: drawing.vertices.map((each) => ({ ...sizeOf(each), box: each.box })),
