@@ -29,6 +29,7 @@ async function openCanvas(t: TestContext, text: string, others: Record<string, s
     port: (name: string, side: 'source' | 'target') => vertex(name).locator(`.port.${side}`),
     /** Without `to`, it ends on the canvas's background. */
     async drag(from: Locator, to?: Locator) {
+      await drawn();
       await from.hover();
       await page.mouse.down();
       const box = (await (to ?? canvas).boundingBox())!;
