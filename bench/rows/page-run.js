@@ -19,7 +19,7 @@ export default {
           // The tab follows the machine's latest run, and shows it on the canvas.
           await page.getByRole('tab', { name: 'Run' }).click();
           await page.getByRole('link', { name: 'Open the run' }).waitFor();
-          const seen = page.locator('.vertex-status', { hasText: 'running' }).first().waitFor();
+          const seen = page.locator('.vertex-status', { hasText: '/s' }).first().waitFor();
           times.watched.push((await Promise.all([bench.time(RUN), seen]))[0]);
           await page.close();
         }

@@ -20,7 +20,15 @@ import { EndButtons, OutcomeBadge, Verdict } from './verdict.js';
 export default function RunPanel(): ReactNode {
   const { path, analysis } = useOpenMachine();
   const [started, setStarted] = useState<string>();
-  const { data } = useAnswer(listRuns, { machine: path }, { refetchInterval: LIST_MS });
+  // While a run goes, the page should take little of its processor.
+  const { data } = useAnswer(
+    listRuns,
+    { machine: path },
+    {
+      refetchInterval: ({ state }) =>
+        (state.data?.rows[0]?.outcome === 'running' ? 4 : 1) * LIST_MS,
+    },
+  );
   // A run names its machine only once it has read it. Ids sort by time.
   const latest = [started, data?.rows[0]?.id].filter(Boolean).sort().at(-1);
   const others = data?.rows.filter(({ id, outcome }) => id !== latest && outcome === 'running');
