@@ -37,7 +37,7 @@ export const cartridge: CartridgeSpec = {
       ...withMetadata(PURE, {
         where: givingItems('picked', where),
         pick: givingItems('one for one', pick),
-        'to-csv': reading('records', toCsv),
+        ...withMetadata({ header: 'true' }, { 'to-csv': reading('records', toCsv) }),
       }),
       ...withMetadata({ ...PURE, ...EXPANDS, ...YIELDS }, { grid }),
     }),

@@ -18,7 +18,9 @@ export function prepareRerun({
   flags,
   printer,
 }: CommandContext<{ failed?: true }>): Rerun | undefined {
-  const run = findRun(id);
+  const named = findRun(id);
+  // The failed items of an attempt that was refused are still those that it was to do.
+  const run = flags.failed && named.was_refused ? findRun(named.failed_of) : named;
   const { command: words, variables } = run;
   const refuse = (why: string, hint: string): never => {
     throw usage(`the run ${run.id} cannot be run again: ${why}`, hint);

@@ -41,11 +41,14 @@ export class Gates {
   decide(unit: Unit): void {
     for (const step of stepsOf(unit)) {
       const failed = step.after.filter((other) => !this.hasPassed(other)).map(({ name }) => name);
-      if (failed.length === 0) continue;
-      this.run.meters
-        .of(step)
-        .note(`is skipped, since not every item got through ${failed.join(' and ')}`);
-      this.close(step, failed);
+      const idle = step.after.filter((other) => this.hadNoFiles(other)).map(({ name }) => name);
+      const [what, names] =
+        failed.length > 0
+          ? ['not every item got through', failed]
+          : ['there was no file for', idle];
+      if (names.length === 0) continue;
+      this.run.meters.of(step).note(`is skipped, since ${what} ${names.join(' and ')}`);
+      this.close(step, names);
     }
   }
 
@@ -83,6 +86,21 @@ export class Gates {
       if (dropped === 0 || !map.steps.some((step) => earlier.has(step))) return true;
       return ownSteps(map).includes(awaited) && done + skipped >= completed + dropped;
     });
+  }
+
+  /** An empty folder, as from a checkout that failed, must not count as one whose files have all passed. */
+  private hadNoFiles(awaited: Step): boolean {
+    const { plan, meters } = this.run;
+    const earlier = this.upTo([awaited]);
+    const files = new Set(plan.inputs.filter((input) => input.files).map(({ name }) => name));
+    const overFiles = plan.root.units.filter(
+      (unit): unit is MapUnit =>
+        unit.kind === 'map' &&
+        unit.steps.some((step) => earlier.has(step)) &&
+        unit.sources.flat().some(({ node }) => files.has(node)),
+    );
+    const counts = overFiles.flatMap(({ steps }) => steps.map((step) => meters.of(step).runs));
+    return counts.length > 0 && counts.every(({ started, skipped }) => started + skipped === 0);
   }
 
   /** A stop keeps the rest of a feed's items from such a step. */

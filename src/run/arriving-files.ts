@@ -20,6 +20,8 @@ const FILES_UNDER_WAY = 64;
 /** Connects the inputs' files with the executor: those that are left out, and those whose turn ends. */
 export class ArrivingFiles {
   private readonly onFileEnd = new Map<MapUnit, (file: Source, hasSucceeded: boolean) => void>();
+  /** The watched files under way of which an item has been dropped. */
+  private readonly incomplete = new Set<string>();
   private count: ((failure: Failure) => void) | undefined;
 
   constructor(
@@ -38,6 +40,12 @@ export class ArrivingFiles {
     return { onFileEnd: this.onFileEnd, onDropsCounted };
   }
 
+  /** A file that has lost an item is not done, so the next start takes it again. */
+  noteDropped({ input }: Failure): void {
+    if (this.journal && input && 'path' in input && isSafeToRepeat(this.prepared))
+      this.incomplete.add(input.path);
+  }
+
   /** What is needed to read an input whose files come during the run. */
   optionsFor(input: BoundInput): Pick<ReadOptions, 'underWay' | 'journal' | 'drop'> {
     const { plan, spec } = this.prepared;
@@ -52,7 +60,8 @@ export class ArrivingFiles {
       Math.max(FILES_UNDER_WAY, 2 * (spec.jobs ?? 0), 2 * maxWorkersIn(plan.root)),
     );
     this.onFileEnd.set(map, ({ path }, hasSucceeded) => {
-      if (hasSucceeded) journal?.finish(path);
+      const isComplete = !this.incomplete.delete(path);
+      if (hasSucceeded && isComplete) journal?.finish(path);
       underWay.end(path);
     });
     return { underWay, journal, drop };
@@ -68,4 +77,10 @@ export class ArrivingFiles {
     this.emit({ type: 'dropped', step: name, index, urn, item, source, failure });
     this.count!(failure);
   }
+}
+
+/** Whether a file can be taken again without repeating the lines or the effects of its other items. */
+function isSafeToRepeat({ plan, spec, toFiles }: Prepared): boolean {
+  const alwaysRun = [...(plan.notResumable?.values() ?? [])];
+  return toFiles && !spec.append && alwaysRun.every((why) => why === 'built in');
 }

@@ -122,7 +122,7 @@ export async function execute(
   if (hooks.only?.endedEarly)
     emit({
       type: 'note',
-      message: `run ${hooks.only.of} ended early, and the items that it never reached are left out`,
+      message: `run ${hooks.only.of} did not complete, and any items that it never reached are left out`,
     });
   for (const path of stale) rmSync(path, { recursive: true, force: true });
   const piped = inputs.find(readsStdin);
@@ -144,6 +144,7 @@ export async function execute(
     onEvent(event) {
       if (event.type === 'dropped' || event.type === 'tolerated')
         results.noteFailure(event.failure);
+      if (event.type === 'dropped') arriving.noteDropped(event.failure);
       emit(event);
     },
     eventBacklog: hooks.eventBacklog,

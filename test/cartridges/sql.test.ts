@@ -5,6 +5,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { test, type TestContext } from 'node:test';
+import { gzipSync } from 'node:zlib';
 
 import { DuckDBInstance } from '@duckdb/node-api';
 
@@ -89,6 +90,7 @@ test('table files, as people save them', async (t) => {
   const expected = recordsOf({ k: '007', n: 1 }, { k: 'x', n: 2 });
   await eachTable(t, 'from input', {
     plain: ['k,n\n007,1\nx,2\n', expected],
+    packed: [gzipSync('k,n\n'), /is compressed with gzip/],
     saved: ['\ufeffSales\r\n\r\nk;n\r\n007;1\r\n;\r\nx;2', expected],
     utf16: [Buffer.from('\ufeffk\tn\n007\t1\nx\t2\n', 'utf16le'), expected],
     lines: [`\ufeff${expected.replaceAll('\n', '\r\n\r\n')}`, expected],

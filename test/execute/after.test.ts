@@ -48,6 +48,20 @@ describe('after', { concurrency: 3 }, () => {
     assert.deepEqual(stage.files(), { 'm.n.txt': '1' });
   });
 
+  test('an empty folder skips the step, but a filter that leaves no item does not', async (t) => {
+    const stage = staged(t);
+    const machine = `f -> lines -> l  (l, pattern="none") -> grep -> g  g -> lint -> linted
+      () -> release{after=linted} -> r`;
+    stage.write({ 'empty/.keep': '' });
+    const run = await stage.run(machine, ['empty', '-o', 'out']);
+    run.failed(0, 'step r is skipped, since there was no file for linted');
+    assert.equal(logOf(stage), '');
+    for (const expected of ['release', 'release release']) {
+      (await stage.run(machine, [...ARGS, '--resume'])).failed(0);
+      assert.equal(logOf(stage), expected);
+    }
+  });
+
   test('a tolerated failure counts, and so does a file with no partner', async (t) => {
     const stage = staged(t, 'broken');
     const gate = '() -> release{after=l} -> r';

@@ -122,6 +122,40 @@ describe('--watch --resume', () => {
     assert.equal((await second.ended()).stdout.length, 4);
   });
 
+  test('a restart does the lines that were dropped, unless it would repeat the others', async (t) => {
+    const script = 'read l; test -e ok -o $l != b && echo $l';
+    for (const [policy, more, expected] of [
+      ['', [], 'a\nb\n'],
+      ['', ['--append'], 'a\n'],
+      ['{resume=false}', [], 'a\n'],
+    ] as const) {
+      const stage = new Stage(t);
+      const config = `[commands.job]\nrun = ["sh", "-c", "${script}"]`;
+      stage.write({ 'capdag.toml': config, 'in/x.txt': 'a\nb\n' });
+      const watchUntil = async (files: Record<string, string>) => {
+        const args = ['in', '-o', 'out', '--resume', '--keep-going', ...WATCH, ...more];
+        const run = stage.start(`doc -> lines -> l  l -> job${policy} -> j`, args);
+        await shows(stage, files);
+        run.signal('SIGTERM');
+        await run.ended();
+        assert.deepEqual(stage.files(), files);
+      };
+      await watchUntil({ 'x.j.txt': 'a\n' });
+      stage.write({ ok: '', 'in/y.txt': 'c\n' });
+      await watchUntil({ 'x.j.txt': expected, 'y.j.txt': 'c\n' });
+    }
+  });
+
+  test('a line that does not fit on the disk is not left half appended', async (t) => {
+    const stage = new Stage(t);
+    const fits = 'a line\n'.repeat(100);
+    stage.write({ 'out/all.txt': fits, 'more.txt': 'another line\n'.repeat(100) });
+    const command = "capdag run '[d -> lines -> l]' more.txt -o out --name all.txt --append";
+    const run = await stage.shell(`ulimit -f 1; ${command} --no-history`).ended();
+    run.failed(1, 'cannot write out/all.txt');
+    assert.equal(stage.read('out/all.txt'), fits);
+  });
+
   test('with --append, each line is there once after any number of kills', async (t) => {
     const stage = new Stage(t);
     const names = Array.from({ length: 600 }, (_, at) => `f${at}`);

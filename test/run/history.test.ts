@@ -198,6 +198,18 @@ describe('rerun', { concurrency: 3 }, () => {
     assert.deepEqual([again.code, again.stderr, stage.read('seen').length], [0, '', 13]);
   });
 
+  test('after a refusal, it still takes the items that failed in the run before', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ ...FILES, 'in/sub/b.txt': 'fine\nbad\n' });
+    const args = ['in', '--keep-going', '-o', 'out'];
+    (await stage.run('doc -> lines -> line  line -> job -> j', args)).failed(3);
+    stage.write({ fixed: '', seen: '' });
+    (await stage.command(['rerun', '--failed'])).failed(1, '--force');
+    (await stage.command(['rerun', '--failed'])).failed(1, '--force');
+    (await stage.command(['rerun', '--failed', '--force'])).failed(0);
+    assert.match(stage.read('seen'), /^(finebad|badfine)$/);
+  });
+
   test('failed lines and listed paths come back whole, from a pipe or a file', async (t) => {
     const stage = new Stage(t);
     const long = `http://localhost/item?id=${'7'.repeat(100)}`;

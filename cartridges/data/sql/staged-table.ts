@@ -54,6 +54,10 @@ export class StagedTable {
     const [head = Buffer.alloc(0)] = blocksOf(item);
     try {
       if (isParquet(head)) return await this.addParquet(item);
+      if (head.toString('hex', 0, 3) === '1f8b08') {
+        const hint = 'put `gunzip` before `sql`';
+        throw new CapError('it is compressed with gzip', { code: 'NOT_TEXT', hint });
+      }
       const start = new Decoder(ENCODING_HINT).push(head);
       if (/^\s*[[{]/.test(start) && !/\.[ct]sv$/i.test(filename ?? '')) await this.addJson(item);
       else if (filename || /[\r\n]|^$/.test(start) || head.length === BLOCK_BYTES)

@@ -180,6 +180,7 @@ const METADATA_NOT_IN_KEY = [
   'input_file',
   'names_items',
   'out_format',
+  'header',
 ];
 
 function definitionInKey({ definition, metadata }: Cap): unknown {

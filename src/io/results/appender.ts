@@ -1,4 +1,12 @@
-import { closeSync, fstatSync, openSync, readSync, truncateSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  fstatSync,
+  ftruncateSync,
+  openSync,
+  readSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, resolve } from 'node:path';
 
 import type { TerminalOutput } from '../../execute/terminal-output.js';
@@ -138,10 +146,17 @@ function appendTo(
       if (size > 0) readSync(descriptor, last, 0, 1, size - 1);
       const isMidLine = !last.equals(NEWLINE);
       if (isMidLine) writeFileSync(descriptor, NEWLINE);
+      const offset = size + Number(isMidLine);
       const write = (pieces: Iterable<Buffer>): void => {
-        for (const piece of pieces) writeFileSync(descriptor, piece);
+        try {
+          for (const piece of pieces) writeFileSync(descriptor, piece);
+        } catch (thrown) {
+          // On a full disk, part of a line would stay, and pass for a whole one.
+          if (fstatSync(descriptor).size > offset) ftruncateSync(descriptor, offset);
+          throw thrown;
+        }
       };
-      use(write, size + Number(isMidLine));
+      use(write, offset);
     } finally {
       closeSync(descriptor);
     }

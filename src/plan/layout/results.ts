@@ -1,6 +1,7 @@
 import { MediaUrn } from '../../caps/media-urn.js';
 import { suitsLines } from '../../caps/shorthand.js';
 import { usage } from '../../events/failure.js';
+import { code } from '../../notation/refuse.js';
 import { type Machine, nodesMadeBy } from '../machine.js';
 import type {
   NameParts,
@@ -51,6 +52,7 @@ export function resultOf(name: string, context: ResultContext, options: PlanOpti
     naming: named?.naming,
     input: files ?? lineage.inputOf(name),
   };
+  refuseJoinedTables(output, original, machine);
   const needs = [
     read,
     ...nameReads.filter(({ as, depth }) => as === 'value' && depth === scope.depth),
@@ -58,6 +60,21 @@ export function resultOf(name: string, context: ResultContext, options: PlanOpti
   const result: ResultUnit = { kind: 'result', output, read, nameReads, needs };
   if (inParts || output.perFile) (inParts ? map : scope).results.push(result);
   return result;
+}
+
+/** The header of each table but the first would be read as a row. */
+function refuseJoinedTables(
+  { name, isSequence, naming }: PlannedOutput,
+  original: string,
+  { steps }: Machine,
+): void {
+  if (!isSequence || !naming || naming.perItem || naming.splitsBy) return;
+  const step = steps.find((each) => nodesMadeBy(each).includes(original));
+  if (step?.cap.metadata.header !== 'true') return;
+  throw usage(
+    `${code(step.alias)} makes several tables for ${code(name)}, each with its header, and --name would put them in one file`,
+    `for one table, add \`${mainNode(step)} -> collect -> all\` and let it read \`all\`; for a file each, put {stem} or {index} in the name`,
+  );
 }
 
 /** It is delivered in the outermost scope in which all that its name is made of, but for its items, is fixed. */

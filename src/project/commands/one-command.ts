@@ -109,7 +109,7 @@ function wordsOf(
   item: string,
   { pipe, secrets }: OneCommandOptions,
 ): CommandDefinition['run'] {
-  if (/\{\}|\s.*[|<>;&{]/.test(program)) {
+  if (/\{\}|\s.*[|<>;&{]|^[^/]*\s[^/]*$/.test(program)) {
     throw usage(
       `${program} is no program's name`,
       "the program and each of its words stand apart; for a shell, write -- sh -c '…'",

@@ -55,6 +55,8 @@ export interface RunFacts {
   readonly rerun?: readonly string[];
   /** The run of which it did only the failed items. */
   readonly failed_of?: string;
+  /** It did only the failed items of another run, and failed before any step began. */
+  readonly was_refused?: boolean;
   readonly machine?: string;
   readonly machine_text?: string;
   /** What it read on stdin. That data is not recorded. */

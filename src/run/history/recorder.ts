@@ -180,6 +180,7 @@ export class HistoryRecorder {
     this.attempt(() => this.writeProgress());
     this.bytes += this.lastProgress.length;
     this.flush();
+    if (this.invoked.failed_of && failure && !this.progress) this.note({ was_refused: true });
     this.note({ seconds: Math.round(systemClock.now() - this.began) / 1000, outcome, exit });
     if (this.files) this.attempt(() => prune(this.bytes > SMALL_RUN_BYTES));
     this.turnOff();
