@@ -117,6 +117,26 @@ async function checkCommand(prefix, job) {
   assert.match(await capdag('run', '[who -> greet -> g]', '--input', 'who=world'), /world/);
 }
 
+async function checkPage(prefix, job) {
+  const server = run(join(prefix, 'bin/capdag'), ['ui', '--port', '0', '--no-open'], { cwd: job });
+  try {
+    for await (const line of server) {
+      const { origin, hash } = new URL(line);
+      const headers = { authorization: `Bearer ${hash.replace('#token=', '')}` };
+      const get = async (path) => {
+        const response = await fetch(origin + path, { headers });
+        assert.equal(response.status, 200, path);
+        return response.text();
+      };
+      await get(/\/assets\/[\w-]+\.js/.exec(await get('/'))[0]);
+      assert.ok(JSON.parse(await get('/api/examples')).length > 0);
+      server.kill();
+    }
+  } finally {
+    server.kill();
+  }
+}
+
 async function checkLibrary(folder, job) {
   fs.mkdirSync(join(job, 'node_modules'));
   fs.symlinkSync(folder, join(job, 'node_modules/capdag'));
@@ -142,6 +162,7 @@ try {
     const folder = join(prefix, 'lib/node_modules/capdag');
     await checkContents(folder);
     await checkCommand(prefix, job);
+    await checkPage(prefix, job);
     await checkLibrary(folder, job);
     console.log(
       `Installed from ${kind}, the command runs, and ${ENTRIES.join(', ')} import with their types.`,

@@ -15,6 +15,7 @@ export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
   ['tail -F app.log | capdag run errors.machine', 'Follow a live feed'],
   ['capdag check thumbs.machine photos/', 'See what would run'],
   ['capdag caps csv', 'Find a cap'],
+  ['capdag ui', 'Edit and run the machines of this folder in a browser'],
   ['capdag each --tag src -- wc -l', 'The file is the last word, unless {} says where it goes'],
   [
     'cat urls | capdag each -j 16 --retry 3 --rate 10 -- curl -sI {}',
@@ -46,7 +47,6 @@ export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
   ],
   ['capdag caps --in csv', 'List the caps that take a type'],
   ['capdag info grep', 'See the arguments of a cap, and a line to paste'],
-  ['capdag ui', 'Edit and run the machines of this folder in a browser'],
   ['capdag ui --proxy https://capdag.example.org', 'Serve a team, behind a reverse proxy'],
   ['capdag user add analyst --role member', 'Let someone edit and run machines in the page'],
   ['capdag user list', 'See who has an account'],
@@ -75,7 +75,7 @@ export const EXAMPLES: readonly (readonly [line: string, what: string])[] = [
   ['source <(capdag completion zsh)', 'In ~/.zshrc, after compinit'],
 ];
 
-const ON_FIRST_PAGE = 6;
+const ON_FIRST_PAGE = 7;
 
 export function examplesFor(command: Command): string {
   const own = EXAMPLES.filter(([line]) => `${line} `.includes(`${pathOf(command)} `));
