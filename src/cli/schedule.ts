@@ -1,5 +1,4 @@
 import { createReadStream, existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import { escapeLines } from '../events/escape.js';
@@ -75,11 +74,9 @@ export function loggingTo(printer: StderrPrinter): SchedulerLog {
 }
 
 /** `capdag schedule run`. A signal goes on to the run, and rules out further attempts. */
-export async function run({
-  words: [name = ''],
-  stdout,
-  printer,
-}: CommandContext): Promise<number> {
+export async function run(context: CommandContext): Promise<number> {
+  const { words, printer } = context;
+  const [name = ''] = words;
   openFile(printer).named(name);
   let problem: Failure | undefined;
   const scheduler = new Scheduler({
@@ -97,12 +94,13 @@ export async function run({
     const turn = scheduler.progressOf(id);
     if (problem || turn === undefined) throw problem ?? usage(`the schedule ${name} is gone`);
     if ('outcome' in turn) {
-      await showRun(turn, stdout, printer);
+      await showRun(turn, context);
       await awaitNotifications(scheduler, name, signals, printer);
       return turn.exit ?? EXIT.failed;
     }
-    if (signals.length === passedOn) continue;
-    if (!scheduler.interrupt(id, signals[passedOn++]!)) return exitFor(signals[0]!);
+    if (signals.length === passedOn || scheduler.interrupt(id, signals[passedOn++]!)) continue;
+    await awaitNotifications(scheduler, name, signals, printer);
+    return exitFor(signals[0]!);
   }
 }
 
@@ -115,24 +113,22 @@ function openFile(printer: StderrPrinter): ScheduleFile {
   return file;
 }
 
-async function showRun(
-  turn: EndedTurn,
-  stdout: CommandContext['stdout'],
-  printer: StderrPrinter,
-): Promise<void> {
-  const record = readRun(turn.run);
-  const output = record?.stdout && join(record.folder, record.stdout);
-  for await (const bytes of output && existsSync(output) ? createReadStream(output) : []) {
+async function showRun(turn: EndedTurn, { flags, stdout, printer }: CommandContext): Promise<void> {
+  const { run, outcome, exit, attempts } = turn;
+  const file = readRun(run)?.stdout;
+  const results = file && existsSync(file) ? file : undefined;
+  if (flags.json) stdout.write(jsonLine({ run, outcome, exit, attempts, stdout: results }));
+  for await (const bytes of results && !flags.json ? createReadStream(results) : []) {
     stdout.write(bytes as Buffer);
     await stdout.flushed();
     if (stdout.failure) break;
   }
-  const failures = new SeriesReader(turn.run, 'failures').next();
+  const failures = new SeriesReader(run, 'failures').next();
   printer.printAlways(
     failures.slice(-FAILURES_SHOWN).flatMap((each) => describeEvent(each, false)),
   );
   if (failures.length > FAILURES_SHOWN)
-    printer.print(`\`capdag log ${turn.run} --failed\` has them all.`);
+    printer.print(`\`capdag log ${run} --failed\` has them all.`);
 }
 
 async function awaitNotifications(

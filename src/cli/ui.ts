@@ -25,7 +25,8 @@ export async function ui(context: CommandContext<Flags>): Promise<void> {
   if (!statIfExists(given)?.isDirectory()) throw usage(`there is no folder ${given}`);
   const hasAccounts = readAccounts().length > 0;
   const site = new Site(flags, hasAccounts);
-  const hasToken = !hasAccounts || !(site.isShared || isStdoutLog());
+  const isLogged = isStdoutLog();
+  const hasToken = !hasAccounts || !(site.isShared || isLogged);
   // Machines name their files relative to the current folder, as in a terminal.
   process.chdir((process.env.PWD = realPath(given)));
   if (flags.trust) new Trust(process.cwd()).set(true);
@@ -33,6 +34,7 @@ export async function ui(context: CommandContext<Flags>): Promise<void> {
   const server = await serveUi({
     site,
     hasToken,
+    isLogged,
     port: flags.port,
     schedulerLog: loggingTo(printer),
     onError: (failure) => printer.error(failure),

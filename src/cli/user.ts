@@ -1,4 +1,4 @@
-import { escapeJson, escapeLines } from '../events/escape.js';
+import { escapeLines } from '../events/escape.js';
 import { counted } from '../report/format.js';
 import { table } from '../report/table.js';
 import { localTime } from '../run/history/story.js';
@@ -18,6 +18,7 @@ import type { AccountRole } from '../ui/api/users.js';
 import { askPassword } from './ask-password.js';
 import type { CommandContext } from './commands/actions.js';
 import type { Stdio } from './global-flags.js';
+import { jsonLine } from './history.js';
 
 const RIGHTS: Record<AccountRole, string> = {
   viewer: 'a viewer, who sees runs and results',
@@ -89,7 +90,7 @@ export async function token(
     printer.print(`Revoked ${id === 'all' ? 'every API token and session' : id} of ${name}.`);
   } else {
     const token = await changeAccounts((all) => addApiToken(accountNamed(all, name), label));
-    stdout.write(`${flags.json ? JSON.stringify({ token }) : token}\n`);
+    stdout.write(flags.json ? jsonLine({ token }) : `${token}\n`);
     printer.print('This is the only time that the token is shown.');
   }
 }
@@ -100,8 +101,7 @@ function show(
   records: readonly object[],
   ifNone: string,
 ): void {
-  if (flags.json)
-    return stdout.write(records.map((each) => `${escapeJson(JSON.stringify(each))}\n`).join(''));
+  if (flags.json) return stdout.write(records.map(jsonLine).join(''));
   if (!records[0]) return printer.print(ifNone);
   const cellOf = ([key, value]: [string, string | number | null]): string =>
     value && ['created', 'expires'].includes(key)

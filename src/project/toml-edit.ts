@@ -84,7 +84,7 @@ class Editor {
     return [...section, this.withEntry(path, value)];
   }
 
-  /** A comment on a line of its own stays, even inside a table that goes. */
+  /** The comments of what goes stay, each on a line of its own. */
   without(path: Path): string {
     const { text, spans } = this;
     const entries = spans.entries.filter(
@@ -97,7 +97,13 @@ class Editor {
     if (last === undefined) return text;
     const isInline = 'holder' in last && last.holder.isInline;
     const { start, end } = isInline ? this.withComma(last) : this.linesOf(last, 'isInline' in last);
-    return new Editor(text.slice(0, start) + text.slice(end)).without(path);
+    const line = this.lineStart(last.start);
+    const comments = spans.commentsIn(start, end).map((each) => `${this.indentAt(line)}${each}\n`);
+    const kept = comments.join('').replaceAll('\n', this.lineEnd);
+    const before = kept
+      ? text.slice(0, line) + kept + text.slice(line, start)
+      : text.slice(0, start);
+    return new Editor(before + text.slice(end)).without(path);
   }
 
   private withSection(path: Path, values: Record<string, TomlValue | undefined>): string {
@@ -129,24 +135,22 @@ class Editor {
 
   /** An array of several lines keeps them, and each comment stays with the item before it. */
   private literalFor(old: Range, value: TomlValue): string {
-    const { text } = this;
-    const items = this.spans.items.get(old.start);
+    const { text, spans } = this;
+    const items = spans.items.get(old.start);
     if (!items || !Array.isArray(value) || !text.slice(old.start, old.end).includes('\n'))
       return literalOf(value);
-    const outer = /^[ \t]*/.exec(text.slice(this.lineStart(old.start)))![0];
+    const outer = this.indentAt(this.lineStart(old.start));
     const indent = `\n${outer}  `;
-    const commentsIn = (from: number, to: number): string[] =>
-      text.slice(from, to).match(/#[^\r\n]*/g) ?? [];
     const known = items.map(({ start, end }, at) => ({
       literal: text.slice(start, end),
-      comments: commentsIn(end, items[at + 1]?.start ?? old.end),
+      comments: spans.commentsIn(end, items[at + 1]?.start ?? old.end),
     }));
     const lines = (value as readonly string[]).map((item) => {
       const at = known.findIndex(({ literal }) => valuesOf(`item = ${literal}`)?.item === item);
       const { literal = literalOf(item), comments = [] } = at < 0 ? {} : known.splice(at, 1)[0]!;
       return `${literal.replaceAll('\r\n', '\n')},${comments.length > 0 ? ' ' : ''}${comments.join(indent)}`;
     });
-    const first = commentsIn(old.start, items[0]?.start ?? old.end);
+    const first = spans.commentsIn(old.start, items[0]?.start ?? old.end);
     const all = [...first, ...lines, ...known.flatMap(({ comments }) => comments)];
     return `[${all.map((line) => indent + line).join('')}\n${outer}]`;
   }
@@ -168,6 +172,10 @@ class Editor {
 
   private lineStart(at: number): number {
     return at <= 0 ? 0 : this.text.lastIndexOf('\n', at - 1) + 1;
+  }
+
+  private indentAt(line: number): string {
+    return this.text.slice(line, line + this.lengthAt(/[ \t]*/y, line));
   }
 
   private lengthAt(pattern: RegExp, at: number): number {

@@ -25,13 +25,15 @@ export interface Holder extends Range {
 const STRING = /"""(?:[^\\]|\\[^])*?"{3,5}|'''[^]*?'{3,5}|"(?:[^"\\]|\\.)*"|'[^']*'/.source;
 const KEY = new RegExp(`(?:[ \\t]*(?:[\\w-]+|${STRING})[ \\t]*\\.?)+`, 'y');
 const SCALAR = new RegExp(`${STRING}|[^,\\]}#\\s]+(?: \\d[^,\\]}#\\s]*)?`, 'y');
-const BLANK = /(?:[\s,]|#[^\r\n]*)*/y;
+const BLANK = /[\s,]*/y;
+const COMMENT = /#[^\r\n]*/y;
 
 export class TomlSpans {
   readonly entries: Entry[] = [];
   readonly holders: Holder[] = [{ path: [], isInline: false, start: 0, end: 0 }];
   /** The items of each array, by where it starts. */
   readonly items = new Map<number, Range[]>();
+  private readonly comments: Range[] = [];
   private at = 0;
 
   constructor(private readonly text: string) {
@@ -40,6 +42,12 @@ export class TomlSpans {
       if (this.next() === '[') section = this.header();
       else this.entry(section);
     }
+  }
+
+  commentsIn(from: number, to: number): string[] {
+    return this.comments
+      .filter(({ start }) => from <= start && start < to)
+      .map(({ start, end }) => this.text.slice(start, end));
   }
 
   private header(): Holder {
@@ -91,7 +99,10 @@ export class TomlSpans {
 
   /** The next character that is no space, comma or comment. */
   private next(): string | undefined {
-    this.take(BLANK);
+    for (this.take(BLANK); this.text[this.at] === '#'; this.take(BLANK)) {
+      const start = this.at;
+      this.comments.push({ start, end: start + this.take(COMMENT).length });
+    }
     return this.text[this.at];
   }
 

@@ -22,6 +22,7 @@ import { Turns } from './turns.js';
 
 /** Timers know nothing of a suspend or of the clock being set, so the time is looked at this often. */
 const TICK_MS = 1000;
+/** How long a turn that was asked for is kept from other schedulers. */
 const HOLD_MS = 10_000;
 
 export interface SchedulerLog {
@@ -53,9 +54,10 @@ export class Scheduler {
   readonly outbox: Outbox;
   private readonly time: () => number;
   private readonly runs: Runs;
-  /** The ids of this process's own requests that are under way. */
-  private readonly requests = new Set<string>();
+  private readonly id = crypto.randomUUID();
+  /** When it began to look for turns. */
   private since = Infinity;
+  /** The messages of the problems that the last tick had. */
   private reported = new Set<string>();
   private cancelTimer: (() => void) | undefined;
 
@@ -114,10 +116,9 @@ export class Scheduler {
     this.change((state, lines) => {
       const now = this.time();
       const turns = this.turnsOf(schedule, state, now, lines);
-      turns.settle(this.runs, (turn) => isOver(turn.hold, now));
-      turns.request({ id, by }, { from: now, ms: HOLD_MS }, this.runs);
+      turns.settle((turn) => isOver(turn.hold, now));
+      turns.request({ id, scheduler: this.id, by }, { from: now, ms: HOLD_MS });
     });
-    this.requests.add(id);
     return id;
   }
 
@@ -127,15 +128,14 @@ export class Scheduler {
     return all.find(({ request }) => request?.id === id);
   }
 
-  /** Sends a request's run a signal, and rules out its retries. Without a run, drops it and returns false. */
+  /** Rules out a request's retries, and sends its run a signal. Returns whether it has a run. */
   interrupt(id: string, signal: NodeJS.Signals): boolean {
-    const run = this.store.update(({ schedules }) => {
-      for (const each of schedules) {
-        const turn = each.turns.find(({ request }) => request?.id === id);
+    const run = this.change((state, lines) => {
+      for (const schedule of this.file.schedules.values()) {
+        const turn = stateOf(state, schedule.name).turns.find(({ request }) => request?.id === id);
         if (turn === undefined) continue;
-        turn.isLastAttempt = true;
-        if (turn.run) return turn.run.id;
-        each.turns = each.turns.filter((other) => other !== turn);
+        this.turnsOf(schedule, state, this.time(), lines).callOff(turn);
+        return turn.run?.id;
       }
     });
     if (run) this.runs.signal(run, signal);
@@ -171,17 +171,18 @@ export class Scheduler {
     const now = this.time();
     this.since = Math.min(this.since, now);
     if (page && this.file.schedules.size > 0) state.page = page();
-    const isOwn = ({ request }: Turn): boolean => this.requests.has(request?.id ?? '');
+    const isOwn = ({ request }: Turn): boolean => request?.scheduler === this.id;
     const isFree = (turn: Turn): boolean => isOwn(turn) || isOver(turn.hold, now);
     if (!only) this.forgetRemoved(state, now, lines);
     return [...this.file.schedules.values()].flatMap((schedule) => {
       const own = stateOf(state, schedule.name);
       if (only && !own.turns.some(isOwn)) return [];
+      // A hold is renewed half way, so that it ends only when this process has.
       for (const turn of own.turns.filter(isOwn))
         if (isOver({ from: turn.hold!.from, ms: HOLD_MS / 2 }, now))
           turn.hold = { from: now, ms: HOLD_MS };
       const turns = this.turnsOf(schedule, state, now, lines);
-      turns.settle(this.runs, isFree);
+      turns.settle(isFree);
       if (!only) turns.admit(this.since);
       turns.claim(only ? isOwn : isFree);
       const claimed = own.turns.filter((turn) => turn.run?.isStarted === false && isFree(turn));
@@ -195,7 +196,7 @@ export class Scheduler {
       if (!isToldOf(schedule, turn.outcome)) return;
       enqueue(state, schedule, messageOf(schedule, turn, this.options.folder, state.page), now);
     };
-    return new Turns(schedule, stateOf(state, schedule.name), now, { log, ended });
+    return new Turns(schedule, stateOf(state, schedule.name), now, this.runs, { log, ended });
   }
 
   /** It waits a little, since an editor or git may leave the file empty for a moment. */

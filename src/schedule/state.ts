@@ -40,9 +40,13 @@ export interface ScheduleState {
  */
 export interface Turn {
   readonly at: number;
-  /** Only a turn that someone asked for has this. */
-  readonly request?: { readonly id: string; readonly by?: string | undefined };
-  /** Until this is over, only the process that asked for it runs it, with its own variables. */
+  /** Only a turn that someone asked for has this. `by` is the user, and `scheduler` the one asked. */
+  readonly request?: {
+    readonly id: string;
+    readonly scheduler: string;
+    readonly by?: string | undefined;
+  };
+  /** Until this is over, only the scheduler that was asked runs it, with its own variables. */
   hold?: Wait;
   attempts: number;
   /** It has been interrupted, and gets no retry. */

@@ -1,9 +1,11 @@
-import { Cron } from 'croner';
+import { Cron, CronPattern } from 'croner';
 
 import { Failure } from '../events/failure.js';
 
 const DAY_MS = 86_400_000;
 const CRON_HINT = 'write minute, hour, day, month and weekday, as in "30 2 * * *"';
+/** By default, daylight saving would skip or repeat the 02:30 of "30 2,14 * * *". */
+const OPTIONS = { mode: '5-or-6-parts', fixedTimeRule: 'no-wildcard' } as const;
 
 export function hostZone(): string {
   return new Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC';
@@ -12,6 +14,8 @@ export function hostZone(): string {
 /** When the turns of a schedule are. Every time is in milliseconds since 1970. */
 export class Timing {
   private readonly cron: Cron;
+  /** For set times only: the same times, on a clock that has no daylight saving. */
+  private readonly steadyCron: Cron | undefined;
   private readonly clockFace: Intl.DateTimeFormat;
 
   /** Throws a failure of the kind `InvalidZone` or `InvalidCron`. */
@@ -32,13 +36,9 @@ export class Timing {
     // Croner would take this for a date.
     if (expression.includes(':')) throw refusal('is no cron expression');
     try {
-      // By default, daylight saving would skip or repeat the 02:30 of "30 2,14 * * *".
-      const options = {
-        timezone: zone,
-        mode: '5-or-6-parts',
-        fixedTimeRule: 'no-wildcard',
-      } as const;
-      this.cron = new Cron(expression, options);
+      this.cron = new Cron(expression, { ...OPTIONS, timezone: zone });
+      const { isFixedTime } = new CronPattern(expression, zone, OPTIONS);
+      if (isFixedTime) this.steadyCron = new Cron(expression, { ...OPTIONS, utcOffset: 0 });
     } catch (thrown) {
       const cause = (thrown as Error).message.replace(/^Cron\w*: /, '');
       const isLength = /\bparts\b/.test(cause);
@@ -49,17 +49,22 @@ export class Timing {
 
   /** The first turn that is later than `time`. */
   after(time: number): number {
-    return this.cron.nextRun(new Date(time))?.getTime() ?? Infinity;
+    const next = this.cron.nextRun(new Date(time))?.getTime() ?? Infinity;
+    return Math.min(next, this.droppedAfter(time));
   }
 
   /** The last turn that is not later than `time`. */
   upTo(time: number): number {
     const nextSecond = new Date((Math.floor(time / 1000) + 1) * 1000);
-    return this.cron.previousRuns(1, nextSecond)[0]?.getTime() ?? -Infinity;
+    const last = this.cron.previousRuns(1, nextSecond)[0]?.getTime();
+    if (last === undefined) return -Infinity;
+    const dropped = this.droppedAfter(last);
+    return dropped <= time ? dropped : last;
   }
 
   next(count: number, time: number): number[] {
-    return this.cron.nextRuns(count, new Date(time)).map((date) => date.getTime());
+    let last = time;
+    return Array.from({ length: count }, () => (last = this.after(last)));
   }
 
   /** As in "2027-01-31 09:05", with seconds if the expression has them. */
@@ -80,6 +85,19 @@ export class Timing {
     if (setBack <= 0 || this.clockFace.format(instant - setBack) !== face) return { date, time };
     const size = new Date(Math.abs(offset)).toISOString().slice(11, 16);
     return { date, time: `${time}${offset < 0 ? '-' : '+'}${size}` };
+  }
+
+  /**
+   * Croner moves a set time in a gap to the gap's end, but drops it if that is midnight, as in
+   * America/Nuuk. This is that midnight if the next set time is such a one, and otherwise Infinity.
+   */
+  private droppedAfter(time: number): number {
+    const face = this.steadyCron?.nextRun(new Date(time + this.offsetAt(time)))?.getTime();
+    if (face === undefined) return Infinity;
+    const midnight = (Math.floor(face / DAY_MS) + 1) * DAY_MS;
+    const end = midnight - this.offsetAt(midnight + DAY_MS);
+    const gap = this.offsetAt(end) - this.offsetAt(end - 1000);
+    return midnight - face <= gap ? end : Infinity;
   }
 
   private offsetAt(time: number): number {

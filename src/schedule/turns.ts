@@ -21,13 +21,14 @@ export class Turns {
     private readonly schedule: Schedule,
     private readonly state: ScheduleState,
     private readonly now: number,
+    private readonly runs: Runs,
     private readonly listener: TurnListener,
   ) {}
 
   /** If the run that was going has ended, ends its turn or has it wait for a retry. */
-  settle(runs: Runs, isMine: (turn: Turn) => boolean): void {
+  settle(isMine: (turn: Turn) => boolean): void {
     const turn = this.state.turns.find(({ run }) => run?.isStarted);
-    const ending = turn && isMine(turn) && runs.endingOf(turn.run!.id);
+    const ending = turn && isMine(turn) && this.runs.endingOf(turn.run!.id);
     if (!ending) return;
     const { outcome, exit, isUnknown } = ending;
     const { at, request, attempts } = turn;
@@ -47,10 +48,7 @@ export class Turns {
         `${verdict}; retry ${attempts} of ${retries} in ${duration(seconds)}`,
       );
     }
-    this.state.turns = this.state.turns.filter((each) => each !== turn);
-    this.state.ended = [ended, ...this.state.ended].slice(0, MAX_ENDED);
-    this.listener.log(verdict);
-    this.listener.ended(ended);
+    this.end(turn, ended, verdict);
   }
 
   /** Deals with the turns that have come. `since` is when the caller began to look for them. */
@@ -59,14 +57,18 @@ export class Turns {
     const { missed, onTime, wasSetBack } = takeDue(schedule, state, this.now, since);
     if (wasSetBack) this.listener.log('the clock has gone back; no turn will be repeated');
     if (schedule.paused) return this.dropWaiting();
-    let isBusy = state.turns.some(({ run, request }) => run ?? !request);
+    // A run that has died is in nobody's way, though it takes a while to be certain of that.
+    const isGoing = ({ run }: Turn): boolean => run !== undefined && this.runs.isGoing(run.id);
+    const isAboutToRun = ({ run, request }: Turn): boolean => (run ? !run.isStarted : !request);
+    let isBusy = state.turns.some((turn) => isGoing(turn) || isAboutToRun(turn));
     if (missed) {
       const [first, last] = missed.map((at) => schedule.timing.shown(at));
       const turns = first === last ? `the turn of ${last}` : `the turns from ${first} to ${last}`;
       if (schedule.missed === 'skip') this.pass(missed[1], 'missed', `missed ${turns}`);
       else {
         this.listener.log(`missed ${turns}; catching up once`);
-        this.add(missed[1], isBusy);
+        // Turns that still wait would have been over by then, had a scheduler been up.
+        this.add(missed[1], state.turns.some(isGoing));
       }
     }
     for (const at of onTime) {
@@ -76,17 +78,25 @@ export class Turns {
   }
 
   /** Adds a turn that someone has asked for. Throws where a turn on time would be skipped. */
-  request(request: Turn['request'], hold: Turn['hold'], runs: Runs): void {
+  request(request: Turn['request'], hold: Turn['hold']): void {
     const { name, overlap } = this.schedule;
     const { turns } = this.state;
     const going = turns.find(({ run }) => run)?.run?.id;
-    if ((going && overlap === 'skip' && runs.isGoing(going)) || turns.length >= MAX_TURNS) {
+    if ((going && overlap === 'skip' && this.runs.isGoing(going)) || turns.length >= MAX_TURNS) {
       const message = `a turn of ${name} is still under way${going ? `, as run ${going}` : ''}`;
       const hint = overlap === 'skip' ? 'with overlap = "queue", this one would wait' : undefined;
       throw new Failure({ kind: 'Conflict', message, hint });
     }
     if (going) this.listener.log(`waiting for run ${going}`);
     turns.push({ at: this.now, request, hold, attempts: 0 });
+  }
+
+  /** Rules out any further attempt. A turn that has no run ends at once. */
+  callOff(turn: Turn): void {
+    const { run, failed } = turn;
+    if (run) turn.isLastAttempt = true;
+    else if (failed) this.end(turn, failed, `the retry of run ${failed.run} is called off`);
+    else this.remove(turn);
   }
 
   /** Gives the next turn the id of its run, if it may start. */
@@ -119,11 +129,22 @@ export class Turns {
   }
 
   private dropWaiting(): void {
-    const { schedule, state } = this;
-    const dropped = state.turns.filter(({ run, request }) => !run && !request);
-    state.turns = state.turns.filter((turn) => !dropped.includes(turn));
-    for (const { at } of dropped)
-      this.pass(at, 'skipped', `dropped the turn of ${schedule.timing.shown(at)}, as it is paused`);
+    for (const turn of this.state.turns.filter(({ run, request }) => !run && !request)) {
+      this.callOff(turn);
+      const line = `dropped the turn of ${this.schedule.timing.shown(turn.at)}, as it is paused`;
+      if (!turn.failed) this.pass(turn.at, 'skipped', line);
+    }
+  }
+
+  private remove(turn: Turn): void {
+    this.state.turns = this.state.turns.filter((each) => each !== turn);
+  }
+
+  private end(turn: Turn, ended: EndedTurn, line: string): void {
+    this.remove(turn);
+    this.state.ended = [ended, ...this.state.ended].slice(0, MAX_ENDED);
+    this.listener.log(line);
+    this.listener.ended(ended);
   }
 
   private pass(at: number, outcome: PassedTurn['outcome'], line: string): void {

@@ -7,7 +7,7 @@ import { parse } from 'smol-toml';
 import { withValue } from '../../src/project/toml-edit.js';
 
 const PATH = ['schedules', 'a'];
-/** The same values in each way that TOML has. Every comment has a line of its own, or follows a key that stays. */
+/** The same values in each way that TOML has. */
 const FORMS = [
   '# 1\n[schedules.a] # 2\n  machine = "m" # 3\n  cron = \'x\'\n  notify = { on = ["failed"] }\n\n# 4\n[schedules.b]\ncron = "y"',
   '# 1\n[ schedules . "a" ]\nmachine = """\nm""" # 2\n"cron"="x"\n[schedules.b]\ncron = "y" # 3\n[schedules.a.notify]\non = [\n  # 4\n  "failed",\n]\n',
@@ -58,12 +58,25 @@ test('a table of any form can be removed', () => {
   for (const toml of FORMS) {
     const edited = withValue(toml, PATH, undefined)!;
     assert.deepEqual(valuesOf(edited), { ...valuesOf(toml), schedules: { b: { cron: 'y' } } });
-    assert.match(edited, /^# 1/);
+    assert.deepEqual(edited.match(/# \d/g), toml.match(/# \d/g));
     assert.equal(
       valuesOf(withValue(edited, ['schedules', 'b'], undefined)!).schedules?.b,
       undefined,
     );
   }
+});
+
+test('a key that is removed leaves its comments, in its place', () => {
+  for (const [toml, left] of [
+    ['[a]\n  b = "#" # why\n  c = 1\n', '[a]\n  # why\n  c = 1\n'],
+    [
+      '[a]\r\nc = 1\r\nb = [ # all\r\n  "x", # one\r\n] # end',
+      '[a]\r\nc = 1\r\n# all\r\n# one\r\n# end\r\n',
+    ],
+    ['c = 1\n\n[a.b] # why\nd = 1\n', 'c = 1\n\n# why\n'],
+    ['x = 0\n  a = { b = [ # all\n], c = 1 } # end\n', 'x = 0\n  # all\n  a = { c = 1 } # end\n'],
+  ])
+    assert.equal(withValue(toml, ['a', 'b'], undefined), left);
 });
 
 test('the comments of an array stay with their items', () => {

@@ -62,6 +62,11 @@ describe('schedule list and run', () => {
       stdout,
       new RegExp(`^job +\\d{4}-\\d\\d-\\d\\d 02:30 +Asia/Tokyo .* completed +${run.id}$`, 'm'),
     );
+    const record = JSON.parse((await stage.command(['schedule', 'run', 'job', '--json'])).stdout);
+    assert.deepEqual(
+      [record.outcome, record.exit, stage.read(record.stdout)],
+      ['completed', 0, 'done\n'],
+    );
     (await stage.command(['schedule', 'run', 'jbo'])).failed(2, 'no schedule jbo', 'job');
   });
 
@@ -70,11 +75,11 @@ describe('schedule list and run', () => {
     const { stage, turns } = project(
       t,
       `${NIGHTLY}\nretries = 1\nbackoff = 0.1\n${NOTIFY}`,
-      'echo "broke $HOOK $PIN" >&2; exit 9',
+      'echo "$CAPDAG_SMTP_URL" >&2; echo "broke $HOOK $PIN" >&2; exit 9',
     );
     stage.write({ 'capdag.toml': `secrets = ["PIN"]\n${stage.read('capdag.toml')}` });
     const run = await stage.command(['schedule', 'run', 'job'], {
-      env: { ...env, PIN: 'pin-4711' },
+      env: { ...env, PIN: 'pin-4711', CAPDAG_SMTP_URL: 'smtp://ops:s3cr3t-word@127.0.0.1:1' },
     });
     run.failed(1, 'retry 1 of 1', 'broke', 'answered 503', 'webhook sent');
     assert.equal(turns().length, 2);

@@ -9,6 +9,7 @@ import { historyFolder } from '../../src/io/home.js';
 import { projectStateFolder } from '../../src/project/state-folder.js';
 import { addFacts, firstFacts } from '../../src/run/history/facts.js';
 import { FACTS_FILE } from '../../src/run/history/format.js';
+import { standingOf } from '../../src/schedule/overview.js';
 import { RecordedRuns } from '../../src/schedule/runs.js';
 import { StateStore } from '../../src/schedule/store.js';
 import { idle, ManualClock } from '../async/manual-clock.js';
@@ -40,6 +41,23 @@ describe('daylight saving', () => {
       assert.deepEqual(project.logged('missed'), []);
     });
   }
+
+  it('keeps a set time in a gap that ends at midnight, on time or to catch up', (t) => {
+    // In Nuuk, 23:00 on Saturday 27 March 2027 becomes 00:00 on Sunday.
+    for (const [cron, isAsleep, turns] of [
+      ['30 23 * * SAT', false, ['2027-03-28 00:00:00']],
+      ['0,30 22,23 * * *', true, ['2027-03-28 00:00:00']],
+      ['0 0,23 * * *', false, ['2027-03-28 00:00:00']],
+      ['30 23 * * SUN', false, []],
+      ['*/30 23 * * *', false, []],
+    ] as const) {
+      const settings = `cron = "${cron}"\ntimezone = "America/Nuuk"\nmissed = "once"`;
+      const project = new VirtualProject(t, '2027-03-27T23:50:00Z', settings);
+      if (isAsleep) project.jump(2 * HOUR);
+      project.pass(2 * HOUR, 5 * MINUTE);
+      assert.deepEqual([project.started, project.logged('missed').length], [turns, +isAsleep]);
+    }
+  });
 
   it('catches up on a turn that was missed in the gap, or in the repeated hour', (t) => {
     for (const [start, turn] of [
@@ -116,6 +134,33 @@ describe('missed turns', () => {
     }
   }
 
+  for (const [left, ending] of [
+    ['a run that died with the host', undefined],
+    ['a pending retry', FAILED],
+  ] as const) {
+    it(`"once" is not skipped for ${left}`, (t) => {
+      const project = new VirtualProject(t, START, `${HOURLY}\nmissed = "once"\nretries = 1`);
+      [project.ending, project.isKilled] = [ending, true];
+      project.pass(MINUTE);
+      project.now += 90 * MINUTE;
+      project.restart();
+      project.ending = COMPLETED;
+      project.pass(5 * MINUTE);
+      assert.equal(project.times.at(-1), '11:00');
+    });
+  }
+
+  it('"once" is skipped for a run that has been going all along', (t) => {
+    const project = new VirtualProject(t, START, `${HOURLY}\nmissed = "once"`);
+    project.ending = undefined;
+    project.pass(MINUTE);
+    project.now += 90 * MINUTE;
+    project.restart();
+    project.ending = COMPLETED;
+    project.pass(5 * MINUTE);
+    assert.deepEqual(project.times, ['10:00']);
+  });
+
   it('has none from before a schedule was added, resumed or given other times', (t) => {
     const project = new VirtualProject(t, START, `${HOURLY}\nmissed = "once"\npaused = true`);
     project.pass(70 * MINUTE);
@@ -184,6 +229,38 @@ describe('overlap and retries', () => {
     project.ending = { outcome: 'lost' };
     project.tick();
     assert.deepEqual(project.times, ['10:00', '10:00:30']);
+  });
+
+  it('skips no turn for a run that was killed, and has no retry to come', (t) => {
+    const project = new VirtualProject(t, START, 'cron = "* * * * *"');
+    [project.ending, project.isKilled] = [undefined, true];
+    project.pass(90 * SECOND);
+    project.ending = { outcome: 'lost' };
+    project.pass(5 * SECOND, SECOND);
+    assert.deepEqual(project.times, ['10:00', '10:01']);
+  });
+
+  it('ends a turn as failed, and tells of it, when its retry is called off', (t) => {
+    const settings = `${HOURLY}\nretries = 1\nbackoff = 600\n${HOOK}`;
+    for (const cause of ['a pause', 'a signal']) {
+      const project = new VirtualProject(t, START, settings);
+      const [scheduler] = project.schedulers;
+      project.ending = FAILED;
+      if (cause === 'a pause') {
+        project.pass(MINUTE);
+        project.configure(`${settings}\npaused = true`);
+      } else {
+        const id = scheduler.request('job');
+        project.pass(5 * SECOND, SECOND);
+        scheduler.interrupt(id, 'SIGINT');
+      }
+      project.pass(5 * SECOND, SECOND);
+      const { last } = standingOf(scheduler.file.named('job'), scheduler.store.read());
+      assert.deepEqual(
+        [project.started.length, last?.outcome, last?.isRetrying, project.sent.length],
+        [1, 'failed', false, 1],
+      );
+    }
   });
 
   it('skips no turn for the pending retry of a request', (t) => {

@@ -1,23 +1,18 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
 
 import { getSession } from '../../src/ui/api/session.js';
 import { getAccount } from '../../src/ui/api/users.js';
 import { freePort } from '../deploy/relay.js';
+import { certify } from '../support/certificate.js';
 import { needs, needsNamespaces } from '../support/needs.js';
 import { Stage } from '../support/stage.js';
-import { bearer, PASSWORD, sessionOf, user } from './accounts.js';
+import { bearer, PASSWORD, roleOf, sessionOf, user } from './accounts.js';
 import { Served } from './served.js';
 
 const PUBLIC = 'https://capdag.example';
 const TLS = ['--tls-cert', 'cert.pem', '--tls-key', 'key.pem'];
-
-function certify(stage: Stage, names: string) {
-  const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -addext subjectAltName=${names} -out cert.pem -keyout key.pem`;
-  execFileSync('openssl', request.split(' '), { cwd: stage.dir, stdio: 'pipe' });
-}
 
 describe('a shared host', { concurrency: 2 }, () => {
   test('it needs accounts, and TLS or a proxy', async (t) => {
@@ -65,7 +60,23 @@ describe('a shared host', { concurrency: 2 }, () => {
     assert.match(stage.read('log'), /^http:\/\/127\.0\.0\.1:\d+\/\n$/);
   });
 
-  test("and neither does systemd's journal", needs('/proc'), async (t) => {
+  test('a token that went to a log ends with the first account, for good', async (t) => {
+    const stage = new Stage(t);
+    const toFile = stage.shell('exec "$NODE" "$CAPDAG" ui --port 0 >log');
+    assert.ok(await stage.eventually(() => toFile.stderr !== '' && stage.read('log') !== ''));
+    const [logged, piped] = [
+      new Served(toFile, stage.read('log').trim()),
+      await Served.start(stage),
+    ];
+    const roles = () => Promise.all([logged, piped].map((each) => roleOf(each, each.token)));
+    assert.deepEqual(await roles(), ['admin', 'admin']);
+    await user(stage, 'add ops --no-password');
+    assert.deepEqual(await roles(), [401, 'admin']);
+    await user(stage, 'remove ops');
+    assert.deepEqual(await roles(), [401, 'admin']);
+  });
+
+  test("once there are accounts, systemd's journal gets no token", needs('/proc'), async (t) => {
     const stage = new Stage(t);
     await user(stage, 'add ops --no-password');
     const line =

@@ -43,7 +43,8 @@ export async function mail(
     auth: user ? { user, pass } : undefined,
     // A password leaves this host only over TLS. A local relay seldom has a valid certificate.
     requireTLS: user !== '' && !isLoopback(url),
-    ignoreTLS: isLoopback(url),
+    opportunisticTLS: isLoopback(url),
+    tls: { rejectUnauthorized: secure || !isLoopback(url) },
   });
   const { rejected } = await transport.sendMail({
     ...emailOf(message),

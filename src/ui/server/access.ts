@@ -12,11 +12,16 @@ const NOBODY: Caller = { name: '', role: 'anyone' };
 /** Knows who a token or a password stands for. Secrets are compared by their hashes, whose timing tells nothing. */
 export class Access {
   private printedToken: string | undefined;
+  private endsWithAccounts = false;
   private code: { readonly sha256: string; readonly until: number } | undefined;
   private readonly throttle = new Throttle();
 
-  /** Makes the token of whoever started the server. It is an admin's, and lasts until the server ends. */
-  newPrintedToken(): string {
+  /**
+   * Makes the token of whoever started the server, which is an admin's. If others may read it, it
+   * ends once there is an account.
+   */
+  newPrintedToken(mayBeRead: boolean): string {
+    this.endsWithAccounts = mayBeRead;
     return (this.printedToken = randomToken());
   }
 
@@ -40,6 +45,7 @@ export class Access {
 
   callerOf(token: string | undefined): Caller {
     if (token === undefined) return NOBODY;
+    if (this.endsWithAccounts && this.hasAccounts) this.printedToken = undefined;
     const hash = sha256(token);
     if (this.printedToken !== undefined && hash === sha256(this.printedToken))
       return { name: systemUser(), role: 'admin' };

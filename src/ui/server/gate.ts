@@ -52,7 +52,7 @@ export function gate(
       refuse('NotJson', 'the body must be application/json');
     const { incoming, outgoing } = context.env;
     const isAllowed = (): boolean => mayAct(access.callerOf(token).role, rules.role);
-    if (caller.tokenId !== undefined) closeUnless(isAllowed, outgoing);
+    if (rules.role !== 'anyone') closeUnless(isAllowed, outgoing);
     const peer = incoming.socket.remoteAddress ?? '';
     context.set('address', site.clientAddress(peer, request.header('x-forwarded-for')));
     context.set('caller', caller);

@@ -18,6 +18,8 @@ export interface UiOptions {
   readonly site: Site;
   /** Whether the address has a token, which lets an admin in without an account. */
   readonly hasToken: boolean;
+  /** Whether the address goes to a log, which others may read. */
+  readonly isLogged: boolean;
   readonly port?: number | undefined;
   /** Told of defects, which the client sees as a 500. */
   readonly onError: (failure: Failure) => void;
@@ -35,6 +37,7 @@ export interface UiServer {
 export async function serveUi({
   site,
   hasToken,
+  isLogged,
   port,
   onError,
   schedulerLog,
@@ -57,7 +60,7 @@ export async function serveUi({
   project.origin = origin;
   project.startSchedules();
   return {
-    address: hasToken ? `${origin}/#token=${access.newPrintedToken()}` : `${origin}/`,
+    address: hasToken ? `${origin}/#token=${access.newPrintedToken(isLogged)}` : `${origin}/`,
     oneTimeAddress: () => (hasToken ? `${origin}/#code=${access.newCode()}` : `${origin}/`),
     async close() {
       server.close().closeAllConnections();

@@ -44,7 +44,7 @@ export default function AccountDialog({ onClose }: { onClose: () => void }): Rea
       {tokenId === undefined ? (
         <p className="notice">
           You came in with the token that <code>capdag ui</code> printed, which needs no account. It
-          works until the server ends.
+          ends with the server, or with the first account if it was printed to a log.
         </p>
       ) : (
         <>
