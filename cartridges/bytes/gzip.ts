@@ -8,10 +8,23 @@ const pieces = { type: 'bytes', streaming: true } as const;
 export const gzip = cap<AsyncIterable<Buffer>>({
   description: 'Compresses a value with gzip.',
   in: pieces,
-  out: { type: 'gz', streaming: true },
-  run(input) {
-    const { createGzip } = process.getBuiltinModule('node:zlib');
-    return through(input, createGzip(OPTIONS));
+  out: { type: 'gz', sequence: false, streaming: true },
+  async *run(input) {
+    const { createGzip, gzipSync } = process.getBuiltinModule('node:zlib');
+    const rest = input[Symbol.asyncIterator]();
+    const start: Buffer[] = [];
+    for (let size = 0; size < OPTIONS.chunkSize;) {
+      const next = await rest.next();
+      // Setting up a stream costs far more than compressing a small value.
+      if (next.done === true) return yield gzipSync(Buffer.concat(start));
+      start.push(next.value);
+      size += next.value.length;
+    }
+    async function* all(): AsyncGenerator<Buffer> {
+      yield* start;
+      yield* { [Symbol.asyncIterator]: () => rest };
+    }
+    yield* through(all(), createGzip(OPTIONS));
   },
 });
 

@@ -203,6 +203,7 @@ describe('each', { concurrency: 3 }, () => {
     for (const [args, advice] of [
       [['.', 'wc', '-l'], 'come after --'],
       [['.', '--', 'wc -l {} | sort'], 'sh -c'],
+      [['.', '--', 'wc -l'], 'each of its words stand apart'],
       [['.', '--', 'cp', '{}', '{/.}.bak'], '{source.stem}'],
       [['.', '--', 'sh', '-c', "cat <<'E'\n{}\nE"], 'write <<END'],
       [['.', '--', 'cp', '{}', 'out/{stem}.bak'], 'write {source.stem}'],

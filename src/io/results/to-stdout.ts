@@ -15,6 +15,8 @@ import { encode, type Terminator } from './encode.js';
 import { isText } from './file-layout.js';
 import { WriteThrottle } from './write-throttle.js';
 
+const BLOCK_BYTES = 1 << 16;
+
 /** Whether an output that is the machine's only one can go to stdout. */
 export function suitsStdout({ type, isSequence }: PlannedOutput, stdout: OutputStream): boolean {
   if (isText(type)) return true;
@@ -62,7 +64,7 @@ export async function writeToStdout(
   }
   try {
     for (let items = first; items; items = await delivery.read()) {
-      for (const bytes of piecesOf(items)) {
+      for (const bytes of tagger ? inBlocks(piecesOf(items)) : piecesOf(items)) {
         (tty ?? stdout).write(bytes);
         if (throttle.due) await throttle.wait(delivery);
       }
@@ -72,6 +74,20 @@ export async function writeToStdout(
   } finally {
     tty?.end();
   }
+}
+
+/** Joins small pieces, since each write is a system call. */
+function* inBlocks(pieces: Iterable<Buffer>): Generator<Buffer> {
+  let block: Buffer[] = [];
+  let size = 0;
+  for (const piece of pieces) {
+    block.push(piece);
+    size += piece.length;
+    if (size < BLOCK_BYTES) continue;
+    yield Buffer.concat(block);
+    [block, size] = [[], 0];
+  }
+  if (size > 0) yield Buffer.concat(block);
 }
 
 /** Puts a source and a tab before each line of some bytes, which may be cut anywhere. */
