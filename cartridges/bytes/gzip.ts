@@ -9,7 +9,7 @@ export const gzip = cap<AsyncIterable<Buffer>>({
   description: 'Compresses a value with gzip.',
   in: pieces,
   out: { type: 'gz', sequence: false, streaming: true },
-  async *run(input) {
+  async *run(input): AsyncGenerator<Buffer, void, undefined> {
     const { createGzip, gzipSync } = process.getBuiltinModule('node:zlib');
     const rest = input[Symbol.asyncIterator]();
     const start: Buffer[] = [];
