@@ -46,9 +46,10 @@ export function prepareRerun({
 const USE_RESUME = 'run all of it again; with --resume, a run repeats only what is missing';
 
 function failedInputsOf(
-  { id, outcome, stdin }: RecordedRun,
+  { id, outcome, stdin, is_incomplete }: RecordedRun,
   refuse: (why: string, hint: string) => never,
 ): FailedInputs | 'none' {
+  if (is_incomplete) refuse('part of its record could not be written', USE_RESUME);
   const reader = new SeriesReader(id, 'failures');
   const failures = reader.next();
   const endedEarly = outcome !== 'tolerated' && outcome !== 'completed';

@@ -42,7 +42,10 @@ export function settingsOf({ args }: Pick<RunSpec, 'args'>): ArgumentSetting[] {
 /** Reads `[STEP.]OPTION=VALUE`. `origin` is what a message calls the place that it came from. */
 export function parseArgument(written: string, origin: string): [string, ArgumentSpec] {
   const [target, value] = assignment(written, origin, 'STEP.OPTION=VALUE');
-  return [target, value.startsWith('@') ? { path: value.slice(1) } : value.replace(/^=@/, '@')];
+  return [
+    target,
+    value.startsWith('@') ? { path: value.slice(1) } : value.replace(/^=(?==*@)/, ''),
+  ];
 }
 
 export function assignment(written: string, origin: string, forms: string): [string, string] {

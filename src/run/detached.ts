@@ -1,19 +1,17 @@
 import { spawn } from 'node:child_process';
-import { closeSync, mkdirSync, openSync, rmSync } from 'node:fs';
+import { accessSync, closeSync, mkdirSync, openSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 
 import { toFailure, usage } from '../events/failure.js';
 import { failedWith } from '../events/verdict.js';
 import { historyFolder } from '../io/home.js';
+import { STDOUT_FOLDER } from '../io/inputs/folder.js';
 import { statIfExists } from '../io/paths.js';
 import { builtFile } from '../project/own-programs.js';
 import { addFacts, firstFacts } from './history/facts.js';
 import { DETACHED_FLAG, isRunId, type RunFacts } from './history/format.js';
-import { readRun, type RecordedRun } from './history/reader.js';
+import { readRun } from './history/reader.js';
 import { HistoryRecorder } from './history/recorder.js';
-
-const POLL_MS = 200;
 
 export interface DetachedRun {
   /** From `newRunId()`. */
@@ -38,7 +36,9 @@ export function startDetached(run: DetachedRun): void {
   if (!isRunId(id)) throw usage(`${id} is not the id of a run`);
   const repeated = words[0] === 'rerun' ? readRun(words[1] ?? '')?.command : undefined;
   const stdout =
-    namesOutputFolder(words) || namesOutputFolder(repeated ?? []) ? undefined : `capdag.${id}.out`;
+    namesOutputFolder(words) || namesOutputFolder(repeated ?? [])
+      ? undefined
+      : `${STDOUT_FOLDER}/${id}.out`;
   try {
     mkdirSync(historyFolder(), { recursive: true, mode: 0o700 });
     mkdirSync(join(historyFolder(), id), { mode: 0o700 });
@@ -55,7 +55,12 @@ export function startDetached(run: DetachedRun): void {
   let file: number | undefined;
   let pid: number | undefined;
   try {
-    file = stdout === undefined ? undefined : openSync(join(folder, stdout), 'wx');
+    if (stdout !== undefined) {
+      // Making the subfolder must not bring back a folder that has been removed.
+      accessSync(folder);
+      mkdirSync(join(folder, STDOUT_FOLDER), { recursive: true });
+      file = openSync(join(folder, stdout), 'wx');
+    }
     const args = [builtFile('cli.cjs'), words[0], DETACHED_FLAG + id, ...words.slice(1)];
     const home = { CAPDAG_HOME: join(historyFolder(), '..'), PWD: folder };
     const child = spawn(process.execPath, args, {
@@ -88,13 +93,4 @@ export function removeEmptyStdout({ folder, stdout }: Pick<RunFacts, 'folder' | 
 function namesOutputFolder(words: readonly string[]): boolean {
   const flags = words.includes('--') ? words.slice(0, words.indexOf('--')) : words;
   return flags.some((word) => /^(-o|--output(=.*)?)$/s.test(word));
-}
-
-/** Waits until a run has ended or is lost, whoever started it. Undefined if there is no such run. */
-export async function runEnded(id: string, signal?: AbortSignal): Promise<RecordedRun | undefined> {
-  for (;;) {
-    const run = readRun(id);
-    if (run?.outcome !== 'running') return run;
-    await sleep(POLL_MS, undefined, { signal });
-  }
 }

@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
-import * as fs from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
 import { test } from 'node:test';
 
 import {
@@ -15,6 +17,7 @@ import {
   saveFile,
   type TextFile,
 } from '../../src/ui/api/files.js';
+import { readContent, saveText } from '../../src/ui/server/files/text.js';
 import { Stage } from '../support/stage.js';
 import { Served } from './served.js';
 
@@ -66,6 +69,45 @@ test('a save keeps the mode and the links, and never replaces a text that it has
     await refusal(saveFile, { path, text: '', version: await versionOf(path) });
   }
   assert.equal(fs.readFileSync(at('latin.txt'), 'latin1'), 'caf\xe9');
+});
+
+test(
+  'a save in place that finds no room leaves the old text',
+  { skip: process.platform !== 'linux' },
+  async (t) => {
+    const long = 'n'.repeat(240);
+    const { served, refusal, versionOf, at } = await serve(t, { [long]: 'old text' });
+    const save = async (text) => ({ path: long, text, version: await versionOf(long) });
+    await served.call(saveFile, await save('the old text'));
+    fs.linkSync(at(long), at('twin'));
+    execFileSync('prlimit', [`--pid=${served.running.child.pid}`, '--fsize=100']);
+    assert.match(await refusal(saveFile, await save('x'.repeat(200))), /too large/);
+    assert.equal(fs.readFileSync(at('twin'), 'utf8'), 'the old text');
+    for (const text of ['a text that is longer', 'short']) {
+      await served.call(saveFile, await save(text));
+      assert.equal(fs.readFileSync(at('twin'), 'utf8'), text);
+    }
+  },
+);
+
+test('an outside edit that comes while a save is being flushed is not replaced', (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'a.txt': 'one' });
+  const { version } = readContent(stage.dir, 'a.txt') as TextFile;
+  const { writeFileSync } = fs;
+  t.mock.method(fs, 'writeFileSync', (temporary, ...rest: [string]) => {
+    writeFileSync(temporary, ...rest);
+    writeFileSync(stage.path(/([ab]\.txt)[^/]*$/.exec(temporary)![1]!), 'theirs');
+  });
+  syncBuiltinESMExports();
+  try {
+    assert.throws(() => saveText(stage.dir, 'a.txt', 'mine', version), /changed on disk/);
+    assert.throws(() => saveText(stage.dir, 'b.txt', 'mine'), /already exists/);
+  } finally {
+    t.mock.restoreAll();
+    syncBuiltinESMExports();
+  }
+  assert.deepEqual(stage.files('.'), { 'a.txt': 'theirs', 'b.txt': 'theirs' });
 });
 
 test('no path leaves the project or reaches a hidden file', async (t) => {

@@ -8,6 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import {
   commandLine,
   type Launch,
+  launchFlow,
   launchRun,
   launchWords,
   rerun,
@@ -124,10 +125,38 @@ describe('starting a run', { concurrency: 2 }, () => {
     await stage.run('doc -> upper -> u', [], { stdin: { piped: 'x' } });
     const [piped] = (await served.call(api.listRuns, { outcome: 'completed' })).rows;
     assert.match(await whyNot(served.call(rerun, { id: piped!.id })), /it read stdin/);
+    assert.deepEqual(fs.readdirSync(stage.path('capdag.out')), []);
+  });
+
+  test('an argument can be empty, or begin with =@', async (t) => {
+    const { stage, served } = await project(t, { 'r.machine': 'doc -> replace -> r' });
+    for (const [at, text] of ['', '=@x', '==@x', '=x'].entries()) {
+      const args = Object.entries({ 'r.pattern': 'in', 'r.with': text }).map(
+        ([name, value]) => ({ name, kind: 'text', value }) as const,
+      );
+      const launch = { ...onFiles('r.machine', 'in/a.txt'), args, output: `o${at}` };
+      await ended(served, served.call(launchRun, launch));
+      assert.deepEqual(Object.values(stage.files(`o${at}`)), [`f${text}e\n`]);
+    }
+  });
+
+  test('a flow gets its arguments, and all that it prints is kept', async (t) => {
+    const { served } = await project(t, {
+      'f.mjs': `import { pipeline, sink, source } from 'capdag/flow';
+        const show = (word) => (console.log(word), process.stderr.write(\`\\n\${word} \${process.env.KEY}\`));
+        export default pipeline(source(process.argv.slice(2)), sink(show));`,
+    });
+    const launch = { flow: 'f.mjs', args: ['-o', '--help'], variables: { KEY: 'its own' } };
+    const { id, outcome, results } = await ended(served, served.call(launchFlow, launch));
+    assert.deepEqual([outcome, results], ['completed', 1]);
+    assert.equal((await served.ask(runResults.bytes, { id: `${id}/-1` })).text, '-o\n--help\n');
+    const { rows } = await served.call(api.getRunLog, { id, text: 'stderr' });
     assert.deepEqual(
-      fs.readdirSync(stage.dir).filter((name) => name.endsWith('.out')),
-      [],
+      rows.map(({ text }) => text),
+      ['printed: -o ***', 'printed: --help ***'],
     );
+    await refused(served.ask(launchFlow, { flow: '../f.mjs' }), 400, /outside/);
+    await refused(served.ask(launchFlow, { flow: 'up.machine' }), 400, /a flow is/);
   });
 
   test('failed items are shown whole and run again, and variables are not recorded', async (t) => {
@@ -179,6 +208,22 @@ describe('a run that is going', { concurrency: 2 }, () => {
     const { outcome, progress } = await ended(served, { id });
     assert.equal(outcome, 'stopped');
     assert.match(progress!.stop!, /^Input stopped: 1 host tap/);
+  });
+
+  test('after an error in writing its record, it can be stopped, and is not lost', async (t) => {
+    const { stage, served } = await project(t);
+    const running = stage.start('line -> upper -> u', ['--lines'], { stdin: 'open' });
+    running.send('one\n');
+    const id = (await running.event('step')).run_id;
+    await until(served, id, ({ progress }) => progress?.steps[0]!.count === '1 item');
+    fs.mkdirSync(stage.path(`../home/history/${id}/progress.json.new`));
+    running.send('two\n');
+    await running.until(() => running.stdout.includes('TWO'), 'the second line');
+    await served.call(api.endRun, { id, how: 'stop' });
+    (await running.ended()).gave('ONE\nTWO\n', 143);
+    const { outcome, is_incomplete } = await served.call(api.getRun, { id });
+    assert.deepEqual([outcome, is_incomplete], ['stopped', true]);
+    (await stage.command(['rerun', '--failed'])).failed(2, 'could not be written');
   });
 
   test('a process that has the id of a killed run is left alone', async (t) => {
@@ -240,7 +285,10 @@ describe('looking back', { concurrency: 2 }, () => {
     const { id } = await ended(served, served.call(rerun, { id: first }));
     const [result] = (await served.call(api.listResults, { id })).rows;
     assert.equal((await served.ask(runResults.bytes, { id: result.id })).text, 'FINE\n');
-    assert.equal(stage.read(`capdag.${id}.out`), 'FINE\n');
+    assert.equal(stage.read(`capdag.out/${id}.out`), 'FINE\n');
+    const all = await stage.command(['run', '[doc -> sha256 -> d]', '.', '--tag']);
+    assert.match(all.stdout, /in\/a.txt/);
+    assert.doesNotMatch(all.stdout, /capdag.out/);
   });
 
   test('nothing of another project, or outside this one, is served', async (t) => {
@@ -263,6 +311,18 @@ describe('looking back', { concurrency: 2 }, () => {
     await refused(served.ask(api.endRun, { id: foreign, how: 'stop' }), 404, /has no run/);
     await refused(served.ask(runResults.bytes, { id: `${foreign}/0` }), 404, /has no run/);
     await refused(served.ask(runResults.bytes, { id: `${own}/0` }), 409, /outside the project/);
+  });
+
+  test("counts do not pass for whole when the history's lists are cut", async (t) => {
+    const { stage, served } = await project(t);
+    const facts = { format: 1, started: '2027-01-31', folder: stage.dir, outcome: 'tolerated' };
+    stage.write({
+      '../home/history/0-0/run.jsonl': `${JSON.stringify(facts)}\n`,
+      '../home/history/0-0/results-1.jsonl': '{"number":199999,"path":"x","file":[0]}\n',
+      '../home/history/0-0/failures-1.jsonl': '{"type":"dropped"}\n',
+    });
+    const { results, failures, hasMoreFailures } = await served.call(api.getRun, { id: '0-0' });
+    assert.deepEqual([results, failures, hasMoreFailures], [200_000, 1, true]);
   });
 
   test('runs are filtered and paged, and a plan keeps no secret', async (t) => {

@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { PassThrough } from 'node:stream';
 
 import { type Failure, usage } from '../../events/failure.js';
 import { defaultGraph, loadModule, pathOf } from '../../flow/remote/modules.js';
@@ -7,8 +8,11 @@ import { vet, type VetRequest } from '../../flow/remote/vet.js';
 import { hasWorkers } from '../../flow/runtimes.js';
 import type { WiredGraph } from '../../flow/wiring/graph.js';
 import { wire } from '../../flow/wiring/wire.js';
+import { OutputStream } from '../../io/output-stream.js';
 import { statIfExists } from '../../io/paths.js';
 import { spanInReport } from '../../project/modules/error-span.js';
+import { forEachLine } from '../../relay/child.js';
+import type { Supervisor } from '../../run/supervisor.js';
 import type { RunFlags } from '../flags.js';
 import type { CommandSession } from '../session.js';
 
@@ -31,7 +35,8 @@ export async function loadFlow(
 ): Promise<LoadedFlow> {
   const { flags } = session;
   const { scope } = session.supervisor;
-  const { stdout, stderr } = session.stdio;
+  const { stdout, detachedId } = session.stdio;
+  const stderr = detachedId ? asEvents(file, session.supervisor) : session.stdio.stderr;
   const request = await requestFor(file, words, session);
   const { path, cwd } = request;
   // Vetting comes before loading, so that a refused module has had no effect.
@@ -82,6 +87,17 @@ export async function requestFor(
     cwd: process.cwd(),
     hasWorkers: hasGroups || hasWorkers(flags.runtime),
   };
+}
+
+/** Nobody reads a detached run's stderr, so what a flow prints there goes into its record. */
+function asEvents(file: string, supervisor: Supervisor): OutputStream {
+  const printed = new PassThrough();
+  forEachLine(printed, (line) => {
+    if (line !== '') supervisor.emit({ type: 'stderr', cartridge: file, line });
+  });
+  // Its last line may be open.
+  supervisor.atEnd(() => printed.write('\n'));
+  return OutputStream.of(printed);
 }
 
 /** Returns a function that unmutes, even for a logger that has kept a reference to `write`. */

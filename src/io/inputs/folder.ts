@@ -37,6 +37,8 @@ export async function listFolder(
   const slicer = new TimeSlicer();
   const overlaps = (real: string): boolean =>
     listed.some((each) => (below(each, `${real}/`) ?? below(real, each)) !== undefined);
+  const enters = (name: string): boolean =>
+    selection.enters(name) && basename(name) !== STDOUT_FOLDER;
 
   async function visit(prefix: string, real: string): Promise<void> {
     if (slicer.due) await slicer.rest();
@@ -49,7 +51,7 @@ export async function listFolder(
       if (entry.kind === 'file' && !isProjectFile(entry.name) && selection.takes(name)) {
         const file = { path: root + name, name };
         if (!isRedirectTarget(file)) files.push(file);
-      } else if (entry.kind === 'folder' && selection.enters(name)) {
+      } else if (entry.kind === 'folder' && enters(name)) {
         if (entry.isLink && overlaps(realName)) continue;
         if (entry.isLink) listed.push(realName);
         await visit(`${name}/`, realName);
@@ -63,7 +65,7 @@ export async function listFolder(
     name !== undefined && selection.takes(name) && !isProjectFile(basename(name)) && !isOwn(name);
   const folder: ListedFolder = {
     root,
-    enters: (name) => selection.enters(name) && !isOwn(name),
+    enters: (name) => enters(name) && !isOwn(name),
     fileAt(name) {
       const path = root + name;
       const isInput = takes(name) && !own.has(realPath(path)) && !isRedirectTarget({ path });
@@ -81,6 +83,9 @@ export async function listFolder(
     again: () => listFolder(root, selection, { own, scope }),
   };
 }
+
+/** Holds the stdout of runs that have no terminal. It is an input only if it is named. */
+export const STDOUT_FOLDER = 'capdag.out';
 
 const isProjectFile = (name: string): boolean => name.startsWith('capdag.');
 

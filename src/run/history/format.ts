@@ -45,7 +45,7 @@ export interface RunFacts {
   readonly started_by?: string;
   /** The names of the variables that were set for this run alone. */
   readonly variables?: readonly string[];
-  /** The file in `folder` that is a detached run's stdout. It is removed if it stays empty. */
+  /** The file below `folder` that is a detached run's stdout. It is removed if it stays empty. */
   readonly stdout?: string;
   /** The words after `capdag`. A run that a program started has none. */
   readonly command?: readonly string[];
@@ -64,6 +64,8 @@ export interface RunFacts {
   readonly seconds?: number;
   readonly outcome?: Outcome;
   readonly exit?: number;
+  /** An error in writing, such as a full disk, kept its later events out of the record. */
+  readonly is_incomplete?: boolean;
 }
 
 /** An event as `--events` has it. A failure has the further fields here. */

@@ -7,9 +7,7 @@ import { RunState } from '../../report/run-state.js';
 import { bottleneckOf, statsRecord } from '../../report/stats.js';
 import type { RunInfo } from '../../report/summary.js';
 import type { RunProgress } from './format.js';
-
-/** Rates fall for this long after the last event. A run that is idle for longer does no work here. */
-const QUIET_MS = 30_000;
+import { QUIET_MS } from './ticker.js';
 
 /** Keeps what a run's `progress.json` says. It has the figures that a terminal would show. */
 export class ProgressTracker {
@@ -30,15 +28,11 @@ export class ProgressTracker {
     if (event.type === 'stop_failed') this.stop = `Not stopped: ${event.failure.message}`;
   }
 
-  /** Whether `read` may give something else than it did. */
-  mayHaveChanged(): boolean {
-    if (this.hasNews) this.lastNews = systemClock.now();
-    this.hasNews = false;
-    return systemClock.now() - this.lastNews < QUIET_MS;
-  }
-
   read(hasFeed: boolean): RunProgress {
     const { state, rows, stop } = this;
+    if (this.hasNews) this.lastNews = systemClock.now();
+    this.hasNews = false;
+    // The last figures that an idle run writes must not look live.
     const isIdle = systemClock.now() - this.lastNews > QUIET_MS / 2;
     const steps = this.runInfo.steps.map((step) => {
       const [event, row] = [state.steps.get(step.index), rows.ofStep(step)];

@@ -1,4 +1,4 @@
-import { mkdirSync, renameSync, utimesSync, writeFileSync } from 'node:fs';
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { mayHoldSecret } from '../../events/credentials.js';
@@ -18,14 +18,7 @@ import {
 import { counted } from '../../report/format.js';
 import type { RunInfo } from '../../report/summary.js';
 import { addFacts, firstFacts } from './facts.js';
-import {
-  FACTS_FILE,
-  HEARTBEAT_MS,
-  type RunFacts,
-  type Series,
-  type Snapshot,
-  type StoredResult,
-} from './format.js';
+import type { RunFacts, Series, Snapshot, StoredResult } from './format.js';
 import { ProgressTracker } from './progress.js';
 import { prune, SMALL_RUN_BYTES } from './prune.js';
 import { readRun } from './reader.js';
@@ -42,13 +35,12 @@ import {
 import { requestedBy, REQUESTS, type RunRequest } from './requests.js';
 import { identityOf } from './results.js';
 import { RotatingLog } from './rotating-log.js';
+import { Ticker } from './ticker.js';
 
 /** Logs, retries and skips can come by the million. So many are recorded at once, and so many a second. */
 const [BURST, PER_SECOND] = [10_000, 100];
 const PROGRESS_MS = 10_000;
 const PRUNE_BYTES = 1 << 22;
-/** How often a run writes its progress and its list of results, and looks for requests. */
-const TICK_MS = 500;
 /** Nobody could read the graph of a larger machine, and its progress would be slow to write. */
 const MAX_STEPS = 1000;
 
@@ -68,14 +60,17 @@ export interface Invoked extends Pick<RunFacts, 'command' | 'failed_of' | 'rerun
   readonly isDetached?: boolean;
 }
 
-/** Records one run. The first error in writing turns it off, and the run goes on. */
+/**
+ * Records one run. After an error in writing, the run goes on and only its verdict is recorded. It
+ * can still be stopped, and does not read as lost.
+ */
 export class HistoryRecorder {
   private readonly began = systemClock.now();
   private readonly secretValues = variableValues();
   private readonly recent = new RecentLogs();
   private readonly lastOfStep = new Map<number, { state: string; at: number }>();
   private files: ({ folder: string } & Record<Series, RotatingLog>) | undefined;
-  private readonly timers: NodeJS.Timeout[] = [];
+  private ticker: Ticker | undefined;
   private readonly unasked = new Set(REQUESTS);
   private progress: ProgressTracker | undefined;
   private lastProgress = '';
@@ -103,14 +98,10 @@ export class HistoryRecorder {
         failures: new RotatingLog(folder, 'failures', 4),
         results: new RotatingLog(folder, 'results', 3),
       };
-      const touch = (): void => utimesSync(join(folder, FACTS_FILE), new Date(), new Date());
-      this.timers.push(
-        setInterval(() => this.attempt(touch), HEARTBEAT_MS).unref(),
-        setInterval(() => this.attempt(() => this.tick(folder)), TICK_MS).unref(),
-      );
       const { variables } = invoked.isDetached ? readRun(id)! : invoked;
       this.secretValues.unshift(...valuesOf(variables));
       this.note(invoked.isDetached ? { pid: process.pid } : { ...firstFacts(id), variables });
+      if (this.files) this.ticker = new Ticker(folder, () => this.tick(folder));
     });
   }
 
@@ -128,6 +119,7 @@ export class HistoryRecorder {
       steps: steps.slice(0, MAX_STEPS),
       began: systemClock.now(),
     });
+    this.ticker?.noteActivity();
     this.appends = appends;
     if (stdin) this.note({ stdin });
     if (plan && steps.length <= MAX_STEPS)
@@ -136,6 +128,7 @@ export class HistoryRecorder {
 
   onEvent(event: CommandEvent): void {
     if (this.files === undefined) return;
+    this.ticker?.noteActivity();
     this.progress?.onEvent(event);
     switch (event.type) {
       case 'published':
@@ -181,13 +174,18 @@ export class HistoryRecorder {
     this.bytes += this.lastProgress.length;
     this.flush();
     if (this.invoked.failed_of && failure && !this.progress) this.note({ was_refused: true });
-    this.note({ seconds: Math.round(systemClock.now() - this.began) / 1000, outcome, exit });
-    if (this.files) this.attempt(() => prune(this.bytes > SMALL_RUN_BYTES));
-    this.turnOff();
+    const seconds = Math.round(systemClock.now() - this.began) / 1000;
+    const is_incomplete = this.files === undefined || undefined;
+    if (this.ticker) {
+      this.attempt(() => addFacts(this.id, { seconds, outcome, exit, is_incomplete }));
+      this.attempt(() => prune(this.bytes > SMALL_RUN_BYTES));
+      this.ticker.close();
+    }
+    this.files = this.ticker = undefined;
   }
 
   private tick(folder: string): void {
-    if (this.progress?.mayHaveChanged()) this.writeProgress();
+    this.attempt(() => this.writeProgress());
     for (const request of this.unasked) {
       const by = requestedBy(folder, request);
       if (by === undefined) continue;
@@ -306,12 +304,7 @@ export class HistoryRecorder {
     try {
       write();
     } catch {
-      this.turnOff();
+      this.files = undefined;
     }
-  }
-
-  private turnOff(): void {
-    for (const timer of this.timers) clearInterval(timer);
-    this.files = undefined;
   }
 }

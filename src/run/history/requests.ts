@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { historyFolder } from '../../io/home.js';
@@ -18,6 +18,9 @@ export function makeRequest(id: string, request: RunRequest, by: string): void {
 
 /** Undefined if nobody has asked. */
 export function requestedBy(folder: string, request: RunRequest): string | undefined {
-  const path = join(folder, request);
-  return existsSync(path) ? readFileSync(path, 'utf8') : undefined;
+  try {
+    return readFileSync(join(folder, request), 'utf8');
+  } catch {
+    return undefined;
+  }
 }

@@ -50,10 +50,11 @@ export function describeStart({
   ];
 }
 
-export function describeEnd({ outcome, exit, seconds }: RecordedRun): string {
+export function describeEnd({ outcome, exit, seconds, is_incomplete }: RecordedRun): string {
   if (outcome === 'running') return `still running after ${duration(seconds)}`;
   if (outcome === 'lost') return 'lost: its process ended without a verdict';
-  return `${outcome}, exit ${exit}, after ${duration(seconds, 1)}`;
+  const gap = is_incomplete ? '; part of its record could not be written' : '';
+  return `${outcome}, exit ${exit}, after ${duration(seconds, 1)}${gap}`;
 }
 
 export function describeEvent(event: StoredEvent, inFull: boolean): string[] {

@@ -6,6 +6,7 @@ import { endpoint } from './endpoint.js';
 export const SWITCHES = ['keep-going', 'resume', 'force', 'append', 'lines', 'watch'] as const;
 export const RERUN_SWITCHES = ['keep-going', 'resume', 'force'] as const;
 export type Switch = (typeof SWITCHES)[number];
+export const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 
 const text = v.pipe(v.string(), v.excludes('\0', 'it cannot hold a NUL'));
 const path = v.pipe(text, v.nonEmpty('it cannot be empty'));
@@ -13,15 +14,9 @@ const name = v.pipe(text, v.regex(/^[^-=][^=]*$/, 'that is not a name'));
 
 /** `path` is a file, a folder or a glob, and `live` a source's URN. */
 const input = v.strictObject({ name, kind: v.picklist(['path', 'text', 'live']), value: text });
-const argument = v.pipe(
-  v.strictObject({ name, kind: v.picklist(['path', 'text']), value: text }),
-  v.check(
-    ({ kind, value }) => kind === 'path' || !value.startsWith('=@'),
-    'a command cannot give text that begins with =@, so write it in the machine',
-  ),
-);
+const argument = v.strictObject({ name, kind: v.picklist(['path', 'text']), value: text });
 const variables = v.record(
-  v.pipe(v.string(), v.regex(/^[A-Za-z_]\w*$/, 'a variable is named with letters, digits and _')),
+  v.pipe(v.string(), v.regex(VARIABLE_NAME, 'a variable is named with letters, digits and _')),
   // Valibot's own message would quote the value.
   v.pipe(v.string('its value must be text'), v.excludes('\0', 'it cannot hold a NUL')),
   'it must give a text for each name',
@@ -52,6 +47,17 @@ export const launchRun = endpoint<{ id: string }>(
 export type Launch = v.InferOutput<typeof launchRun.input>;
 export type LaunchValue = v.InferOutput<typeof input>;
 
+export const launchFlow = endpoint<{ id: string }>(
+  'POST',
+  '/api/runs/launch-flow',
+  STARTS,
+)({
+  flow: v.pipe(path, v.regex(/\.m?js$/i, 'a flow is a .mjs or .js file')),
+  /** Its `process.argv.slice(2)`. */
+  args: v.optional(v.array(text)),
+  variables: v.optional(variables),
+});
+
 export const rerun = endpoint<{ id: string }>(
   'POST',
   '/api/runs/rerun',
@@ -79,11 +85,16 @@ export function launchWords(launch: Launch): string[] {
     ...(from === undefined ? [] : [`--from=${from}`]),
     ...args.flatMap(({ name, kind, value }) => [
       '--arg',
-      `${name}=${kind === 'path' ? `@${pathWord(value)}` : value.replace(/^@/, '=@')}`,
+      `${name}=${kind === 'path' ? `@${pathWord(value)}` : value.replace(/^=*@/, '=$&')}`,
     ]),
     ...['-o', pathWord(output)],
     ...switches.map((each) => `--${each}`),
   ];
+}
+
+/** The same for a flow. */
+export function flowWords({ flow, args = [] }: v.InferOutput<typeof launchFlow.input>): string[] {
+  return [pathWord(flow), ...(args.length > 0 ? ['--', ...args] : [])];
 }
 
 function pathWord(path: string): string {

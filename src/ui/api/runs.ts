@@ -35,7 +35,7 @@ export interface RunSummary extends Pick<RunFacts, 'id' | 'started' | 'started_b
 }
 
 export interface RunDetails
-  extends RunSummary, Pick<RunFacts, 'exit' | 'command' | 'rerun' | 'variables'> {
+  extends RunSummary, Pick<RunFacts, 'exit' | 'command' | 'rerun' | 'variables' | 'is_incomplete'> {
   /** Where it was started, from the project's folder. */
   readonly folder: string;
   /** Undefined until its steps begin. */
@@ -43,6 +43,8 @@ export interface RunDetails
   /** What ended a run that failed. */
   readonly error: Refusal | undefined;
   readonly failures: number;
+  /** It had more than the history keeps. */
+  readonly hasMoreFailures: boolean;
   /** Some failure came from one file or line, which can be run again. */
   readonly hasFailedItems: boolean;
   readonly results: number;

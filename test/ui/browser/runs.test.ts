@@ -94,3 +94,22 @@ test("a terminal's run is listed, with its failures and log, and is run again", 
   await page.getByRole('link', { name: 'an earlier run' }).waitFor();
   assert.deepEqual(Object.keys(stage.files()), ['a.j.txt', 'b.j.txt']);
 });
+
+test('a flow is run with its arguments, and an argument of a machine can be empty', async (t) => {
+  const flow = `import { pipeline, sink, source } from 'capdag/flow';
+export default pipeline(source(process.argv.slice(2)), sink((word) => console.log(word + '!')));`;
+  const { page } = await openProject(
+    t,
+    { ...FILES, 'f.mjs': flow, 'r.machine': 'doc -> replace -> r' },
+    '/files/r.machine',
+  );
+  await page.getByRole('tab', { name: 'Run' }).click();
+  await page.getByLabel('Kind of r.pattern').selectOption('empty');
+  await page.getByLabel('Command', { exact: true }).getByText('--arg r.pattern= -o').waitFor();
+  await page.locator('.entries').getByRole('link', { name: 'f.mjs' }).click();
+  await page.getByLabel('Arguments', { exact: true }).fill('hello');
+  await press(page, 'Start run');
+  await outcome(page, 'completed');
+  await page.getByRole('link', { name: '1 result' }).click();
+  await page.getByText('hello!').waitFor();
+});

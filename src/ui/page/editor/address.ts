@@ -18,6 +18,11 @@ export function isMachine(path: string): boolean {
   return /\.machine$/i.test(path);
 }
 
+/** Whether `capdag run` may take it, and so whether it has a graph. */
+export function isRunnable(path: string, text: string): boolean {
+  return isMachine(path) || (/\.m?js$/i.test(path) && /['"]capdag\/flow['"]/.test(text));
+}
+
 /** Whether the engine can say what is wrong with its text. */
 export function isAnalysed(path: string): boolean {
   return isMachine(path) || nameOf(path) === 'capdag.toml';

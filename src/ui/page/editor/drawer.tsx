@@ -10,8 +10,8 @@ const TAB_KEY = 'capdag.drawer';
 
 /** The tabs below the text. */
 export function Drawer(): ReactNode {
-  const { path, analysis } = useOpenMachine();
-  const tabs = DRAWER_TABS.filter(({ isFor }) => isFor(path));
+  const { path, text, analysis } = useOpenMachine();
+  const tabs = DRAWER_TABS.filter(({ isFor }) => isFor(path, text));
   const id = useId();
   // Only the problems are worth the room before the user asks for a tab.
   const first = tabs.find(({ title }) => title === 'Problems')?.title;

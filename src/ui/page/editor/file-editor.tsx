@@ -3,7 +3,7 @@ import { type ReactNode, useEffect, useLayoutEffect, useRef } from 'react';
 
 import { LazyPart } from '../common/lazy-part.js';
 import { ErrorNotice } from '../common/messages.js';
-import { isMachine } from './address.js';
+import { isMachine, isRunnable } from './address.js';
 import { DiskNotice } from './disk-notice.js';
 import { Drawer } from './drawer.js';
 import type { EditedFile } from './edited-file.js';
@@ -34,7 +34,7 @@ export function EditorTools({ file, view, setView }: ToolsProps): ReactNode {
   const isSaved = !file.draft && !file.onDisk;
   return (
     <>
-      {hasCanvas(file) && (
+      {isRunnable(file.path, file.text) && (
         <div className="views" role="group" aria-label="View">
           {VIEWS.map((each) => (
             <button key={each} aria-pressed={each === view} onClick={() => setView(each)}>
@@ -70,10 +70,6 @@ export function EditorTools({ file, view, setView }: ToolsProps): ReactNode {
   );
 }
 
-function hasCanvas({ path, text }: EditedFile): boolean {
-  return isMachine(path) || (/\.[cm]?[jt]s$/i.test(path) && /['"]capdag\/flow['"]/.test(text));
-}
-
 function save(file: EditedFile): void {
   // The file keeps the error, and the editor shows it.
   file.save().catch(() => {});
@@ -81,7 +77,7 @@ function save(file: EditedFile): void {
 
 export function FileEditor({ file, view }: { file: EditedFile; view: View }): ReactNode {
   useEffect(() => file.view.focus(), [file]);
-  const showsCanvas = hasCanvas(file) && view !== 'Text';
+  const showsCanvas = isRunnable(file.path, file.text) && view !== 'Text';
   return (
     <>
       <DiskNotice file={file} />

@@ -1,6 +1,6 @@
 import { type ComponentType, lazy } from 'react';
 
-import { isAnalysed, isMachine } from './address.js';
+import { isAnalysed, isMachine, isRunnable } from './address.js';
 import { ProblemsPanel } from './problems-panel.js';
 
 /* The parts that are shown around the text. Each may be `lazy()`, and use `useOpenMachine()`. */
@@ -9,13 +9,12 @@ export interface DrawerTab {
   readonly title: string;
   /** It is mounted when its tab is first chosen, and stays until another file is opened. */
   readonly component: ComponentType;
-  readonly isFor: (path: string) => boolean;
+  readonly isFor: (path: string, text: string) => boolean;
 }
 
 export const DRAWER_TABS: readonly DrawerTab[] = [
-  // One line for each tab.
   { title: 'Problems', component: ProblemsPanel, isFor: isAnalysed },
-  { title: 'Run', component: lazy(() => import('../runs/run-panel.js')), isFor: isMachine },
+  { title: 'Run', component: lazy(() => import('../runs/run-panel.js')), isFor: isRunnable },
   { title: 'Data', component: lazy(() => import('../data/data-panel.js')), isFor: isMachine },
   {
     title: 'History',

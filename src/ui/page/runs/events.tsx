@@ -10,7 +10,8 @@ import {
   type RunFailure,
 } from '../../api/runs.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
-import { GapNotice, LAST_PAGE, Pager, Time } from './controls.js';
+import { Time } from '../common/time.js';
+import { GapNotice, LAST_PAGE, Pager } from './controls.js';
 import { useRunList } from './use-run.js';
 
 export function LogTab({ run }: { run: RunDetails }): ReactNode {

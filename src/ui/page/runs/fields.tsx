@@ -3,10 +3,10 @@ import { Plus, X } from 'lucide-react';
 import { type ComponentProps, type ReactNode, useId, useState } from 'react';
 
 import { findFiles, listFolder } from '../../api/files.js';
-import type { LaunchValue, Switch } from '../../api/launch.js';
+import type { Switch } from '../../api/launch.js';
 import { useAnswer } from '../common/queries.js';
 
-const KINDS = { path: 'File or folder', text: 'Text', live: 'Live source' };
+const KINDS = { path: 'File or folder', text: 'Text', empty: 'Empty text', live: 'Live source' };
 const LIVE_SOURCES = {
   'media:live;synthetic': 'Test items',
   'media:audio;live;microphone': "The server's microphone",
@@ -22,14 +22,14 @@ const SWITCHES: Record<Switch, [label: string, meaning: string]> = {
 };
 
 export interface Values {
-  readonly kind: LaunchValue['kind'];
+  readonly kind: keyof typeof KINDS;
   readonly values: readonly string[];
 }
 
 interface ValuesProps {
   readonly name: string;
   readonly note: string;
-  readonly kinds: readonly LaunchValue['kind'][];
+  readonly kinds: readonly Values['kind'][];
   readonly isRequired: boolean;
   readonly mayRepeat: boolean;
   readonly placeholder?: string | undefined;
@@ -80,7 +80,7 @@ export function ValuesField(props: ValuesProps): ReactNode {
             )}
             {kind === 'text' && <textarea {...control} rows={1} placeholder={placeholder} />}
             {kind === 'live' && <Suggesting {...control} options={Object.entries(LIVE_SOURCES)} />}
-            {mayRepeat && kind !== 'live' && (
+            {mayRepeat && (kind === 'path' || kind === 'text') && (
               <button
                 type="button"
                 className="quiet"

@@ -1,23 +1,13 @@
-import { useMutation } from '@tanstack/react-query';
-import { Play } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 
 import type { PlanJson } from '../../../plan/json.js';
-import {
-  commandLine,
-  type Launch,
-  launchRun,
-  launchWords,
-  type Switch,
-  SWITCHES,
-} from '../../api/launch.js';
+import { type Launch, launchRun, launchWords, type Switch, SWITCHES } from '../../api/launch.js';
 import { call } from '../common/client.js';
-import { ErrorNotice } from '../common/messages.js';
 import { useSession } from '../common/session.js';
 import { useOpenMachine } from '../editor/open-machine.js';
-import { CommandBox } from './controls.js';
 import { PathInput, Switches, ValuesField, type Variables, VariablesField } from './fields.js';
 import { fieldsOf, type Given, NeededArguments, MoreOptions, valuesOf } from './plan-fields.js';
+import { StartForm } from './start-form.js';
 
 /** What a tab remembers of the form. The values of variables are never in it. */
 interface Entries {
@@ -40,7 +30,7 @@ const BLANK: Entries = {
 
 export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => void }): ReactNode {
   const { plan, onStart } = props;
-  const { path, save } = useOpenMachine();
+  const { path } = useOpenMachine();
   const key = `capdag.launch.1 ${useSession().folder}/${path}`;
   const [entries, setEntries] = useState(
     () => JSON.parse(sessionStorage.getItem(key) ?? JSON.stringify(BLANK)) as Entries,
@@ -64,91 +54,69 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
     switches: [...entries.switches],
     variables: Object.fromEntries(variables),
   };
-  const start = useMutation({
-    mutationFn: async (wanted: Launch) => {
-      await save();
-      return call(launchRun, wanted);
-    },
-    onSuccess: ({ id }) => onStart(id),
-  });
 
   return (
-    <form
-      className="launch-form"
-      aria-label="Start a run"
-      onSubmit={(event) => (event.preventDefault(), start.mutate(launch))}
+    <StartForm
+      words={launchWords(launch)}
+      variables={variables}
+      launch={() => call(launchRun, launch)}
+      onStart={onStart}
     >
-      <div className="stack">
-        {inputs.map((field) => (
-          <ValuesField
-            key={field.name}
-            {...field}
-            kinds={['path', 'text', 'live']}
-            isRequired
-            mayRepeat
+      {inputs.map((field) => (
+        <ValuesField
+          key={field.name}
+          {...field}
+          kinds={['path', 'text', 'empty', 'live']}
+          isRequired
+          mayRepeat
+        />
+      ))}
+      {hasLive && (
+        <label className="field">
+          <span>Settings of the live source</span>
+          <input
+            placeholder='{"stop": {"max_items": 100}}'
+            value={entries.selector}
+            onChange={({ target }) => change({ selector: target.value })}
           />
-        ))}
-        {hasLive && (
+        </label>
+      )}
+      <NeededArguments args={args} />
+      <label className="field">
+        <span>Folder for the results</span>
+        <PathInput
+          foldersOnly
+          required
+          value={entries.output}
+          onChange={({ target }) => change({ output: target.value })}
+        />
+      </label>
+      <Switches
+        offered={SWITCHES}
+        chosen={entries.switches}
+        onChange={(switches) => change({ switches })}
+      />
+      <MoreOptions args={args} othersSet={Number(entries.from !== '')}>
+        {inputs.length > 0 && (
           <label className="field">
-            <span>Settings of the live source</span>
+            <span>
+              Type of the input <small>--from</small>
+            </span>
             <input
-              placeholder='{"stop": {"max_items": 100}}'
-              value={entries.selector}
-              onChange={({ target }) => change({ selector: target.value })}
+              placeholder="By each file's extension"
+              value={entries.from}
+              onChange={({ target }) => change({ from: target.value })}
             />
           </label>
         )}
-        <NeededArguments args={args} />
-        <label className="field">
-          <span>Folder for the results</span>
-          <PathInput
-            foldersOnly
-            required
-            value={entries.output}
-            onChange={({ target }) => change({ output: target.value })}
-          />
-        </label>
-        <Switches
-          offered={SWITCHES}
-          chosen={entries.switches}
-          onChange={(switches) => change({ switches })}
-        />
-        <MoreOptions args={args} othersSet={Number(entries.from !== '')}>
-          {inputs.length > 0 && (
-            <label className="field">
-              <span>
-                Type of the input <small>--from</small>
-              </span>
-              <input
-                placeholder="By each file's extension"
-                value={entries.from}
-                onChange={({ target }) => change({ from: target.value })}
-              />
-            </label>
-          )}
-        </MoreOptions>
-        <VariablesField
-          variables={variables}
-          onChange={(all) => {
-            setVariables(all);
-            change({ variables: all.map(([name]) => name) });
-          }}
-        />
-      </div>
-      <footer>
-        <ErrorNotice error={start.error} />
-        <div className="row">
-          <button className="primary" disabled={start.isPending}>
-            <Play /> Start run
-          </button>
-          <CommandBox
-            line={commandLine(
-              ['run', ...launchWords(launch)],
-              entries.variables.filter((name) => /^[A-Za-z_]\w*$/.test(name)),
-            )}
-          />
-        </div>
-      </footer>
-    </form>
+      </MoreOptions>
+      <VariablesField
+        variables={variables}
+        onChange={(all) => {
+          setVariables(all);
+          change({ variables: all.map(([name]) => name) });
+        }}
+      />
+    </StartForm>
   );
 }

@@ -72,7 +72,7 @@ function argumentField({ arg, ...field }: ArgumentField): ReactNode {
     <ValuesField
       key={field.name}
       {...field}
-      kinds={['text', 'path']}
+      kinds={['text', 'empty', 'path']}
       isRequired={isNeeded(arg)}
       mayRepeat={arg.sequence}
       placeholder={arg.default ?? undefined}
@@ -96,6 +96,8 @@ function isNeeded({ required, default: text }: ArgumentJson): boolean {
   return required && text === null;
 }
 
-export function valuesOf({ name, given }: Field): LaunchValue[] {
-  return given.values.filter(Boolean).map((value) => ({ name, kind: given.kind, value }));
+/** A field that is left blank gives no value. */
+export function valuesOf({ name, given: { kind, values } }: Field): LaunchValue[] {
+  if (kind === 'empty') return [{ name, kind: 'text', value: '' }];
+  return values.filter(Boolean).map((value) => ({ name, kind, value }));
 }

@@ -9,14 +9,16 @@ import { listRuns, type RunDetails } from '../../api/runs.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
 import { useAnswer } from '../common/queries.js';
 import { IfTrusted } from '../common/session.js';
+import { Time } from '../common/time.js';
+import { isMachine } from '../editor/address.js';
 import { useOpenMachine } from '../editor/open-machine.js';
-import { Time } from './controls.js';
+import { FlowForm } from './flow-form.js';
 import { LaunchForm } from './launch-form.js';
 import { StepTable } from './steps.js';
 import { LIST_MS, useRun, useStatuses } from './use-run.js';
 import { EndButtons, OutcomeBadge, Verdict } from './verdict.js';
 
-/** The launch form of the open machine, beside its latest run, wherever that was started. */
+/** The launch form of the open machine or flow, beside its latest run, wherever that was started. */
 export default function RunPanel(): ReactNode {
   const { path, analysis } = useOpenMachine();
   const [started, setStarted] = useState<string>();
@@ -38,7 +40,9 @@ export default function RunPanel(): ReactNode {
   return (
     <div className="run-panel">
       <IfTrusted>
-        {plan ? (
+        {!isMachine(path) ? (
+          <FlowForm onStart={setStarted} />
+        ) : plan ? (
           <LaunchForm plan={plan} onStart={setStarted} />
         ) : analysis ? (
           <Empty icon={TriangleAlert} title="This machine cannot run yet">
@@ -89,7 +93,10 @@ function LatestRun({ id, isOwn }: { id: string; isOwn: boolean }): ReactNode {
       <nav className="row run-links" aria-label="About this run">
         {results > 0 && <Link href={`/runs/${id}?tab=Results`}>{counted(results, 'result')}</Link>}
         {(run.hasFailedItems || failures > Number(outcome === 'failed')) && (
-          <Link href={`/runs/${id}?tab=Failures`}>{counted(failures, 'failure')}</Link>
+          <Link href={`/runs/${id}?tab=Failures`}>
+            {run.hasMoreFailures && 'Over '}
+            {counted(failures, 'failure')}
+          </Link>
         )}
         <Link href={`/runs/${id}?tab=Log`}>Log</Link>
         <Link href={`/runs/${id}`}>Open the run</Link>

@@ -8,8 +8,9 @@ import { commandLine } from '../../api/launch.js';
 import type { RunDetails } from '../../api/runs.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
 import { useSession } from '../common/session.js';
+import { Time } from '../common/time.js';
 import { addressOfFile, isMachine } from '../editor/address.js';
-import { CommandBox, Time } from './controls.js';
+import { CommandBox } from './controls.js';
 import { FailuresTab, LogTab } from './events.js';
 import { RerunDialog } from './rerun-dialog.js';
 import { ResultsTab } from './results.js';
@@ -49,7 +50,13 @@ export function RunScreen({ id }: { id: string }): ReactNode {
             replace
             aria-current={title === current ? 'page' : undefined}
           >
-            {title} {!!counts[title] && <span className="badge">{withCommas(counts[title])}</span>}
+            {title}{' '}
+            {!!counts[title] && (
+              <span className="badge">
+                {withCommas(counts[title])}
+                {title === 'Failures' && run.hasMoreFailures && '+'}
+              </span>
+            )}
           </Link>
         ))}
       </nav>

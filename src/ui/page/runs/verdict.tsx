@@ -26,7 +26,8 @@ export function OutcomeBadge({ outcome }: Pick<RunSummary, 'outcome'>): ReactNod
 }
 
 /** Says how a run ended, or how its stop or abort is going. */
-export function Verdict({ run: { outcome, progress, error } }: { run: RunDetails }): ReactNode {
+export function Verdict({ run }: { run: RunDetails }): ReactNode {
+  const { outcome, progress, error, is_incomplete } = run;
   const [tone, meaning] = OUTCOMES[outcome];
   const phase = outcome === 'running' ? progress?.phase : undefined;
   const sentences = [
@@ -34,6 +35,7 @@ export function Verdict({ run: { outcome, progress, error } }: { run: RunDetails
     phase === 'stopping' && 'Stopping the input, and finishing what has come in.',
     phase === 'aborting' && 'Aborting: the steps have 5 s to end.',
     progress?.stop,
+    is_incomplete && 'Part of its record could not be written, so the counts and lists fall short.',
   ].filter(Boolean);
   return (
     <>

@@ -2,8 +2,7 @@ import type { ReactNode } from 'react';
 
 import type { TokenSummary } from '../../api/users.js';
 import { useSession } from '../common/session.js';
-
-const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+import { Time } from '../common/time.js';
 
 interface TableProps {
   readonly tokens: readonly TokenSummary[];
@@ -35,8 +34,10 @@ export function TokenTable({ tokens, onRevoke }: TableProps): ReactNode {
                 </span>
               )}
             </td>
-            <td>{TIME.format(new Date(created))}</td>
-            <td>{expires === null ? 'Never' : TIME.format(new Date(expires))}</td>
+            <td>
+              <Time at={created} />
+            </td>
+            <td>{expires === null ? 'Never' : <Time at={expires} />}</td>
             <td>
               <button className="danger" onClick={() => onRevoke(id)}>
                 Revoke

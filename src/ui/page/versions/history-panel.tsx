@@ -12,11 +12,11 @@ import { DiffView } from '../common/diff-view.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
 import { refresh, useAnswer } from '../common/queries.js';
 import { TrustButton, useSession } from '../common/session.js';
+import { Time } from '../common/time.js';
 import { addressOfFile } from '../editor/address.js';
 import { useEditedFiles } from '../editor/edited-files.js';
 import { toEdited } from '../editor/line-ends.js';
 import { useOpenMachine } from '../editor/open-machine.js';
-import { Time } from '../runs/controls.js';
 
 /** The open file's commits, and what each changed. */
 export default function HistoryPanel(): ReactNode {

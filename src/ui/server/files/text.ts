@@ -1,6 +1,14 @@
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
-import { accessSync, constants, lstatSync, readFileSync, writeFileSync } from 'node:fs';
+import {
+  accessSync,
+  appendFileSync,
+  constants,
+  lstatSync,
+  readFileSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 
 import { Failure, usage } from '../../../events/failure.js';
@@ -32,15 +40,15 @@ export function saveText(folder: string, path: string, text: string, version?: s
     throw usage('the text has a NUL, or half of a surrogate pair', 'remove that character');
   if (bytes.length > MAX_TEXT_BYTES)
     throw usage(`the page saves at most ${MAX_TEXT_BYTES >> 20} MiB of text in a file`);
-  if (version === undefined) {
-    requireFree(file, path);
-    writeAtomically(file, bytes);
-  } else {
+  const requireUnchanged = (): void => {
+    if (version === undefined) return requireFree(file, path);
     const current = readContent(folder, path);
     if (current.kind !== 'text' || current.version !== version)
       throw new Failure({ kind: 'Conflict', message: `${path} has changed on disk` });
-    replace(file, bytes);
-  }
+  };
+  requireUnchanged();
+  if (version === undefined) writeAtomically(file, bytes, { beforeRename: requireUnchanged });
+  else replace(file, bytes, requireUnchanged);
   return versionOf(bytes);
 }
 
@@ -50,13 +58,25 @@ export function requireFree(file: string, shown: string): void {
     throw new Failure({ kind: 'Conflict', message: `${shown} already exists` });
 }
 
-function replace(file: string, bytes: Buffer): void {
+function replace(file: string, bytes: Buffer, beforeRename: () => void): void {
   accessSync(file, constants.W_OK);
-  const { mode, nlink, uid, gid } = lstatSync(file);
+  const { mode, nlink, uid, gid, size } = lstatSync(file);
   // A rename would part the file from its other hard links, or give it another owner.
   if (nlink > 1 || uid !== process.getuid!() || gid !== process.getgid!())
-    writeFileSync(file, bytes, { flush: true });
-  else writeAtomically(file, bytes, { mode: mode & 0o7777 });
+    overwrite(file, bytes, size);
+  else writeAtomically(file, bytes, { mode: mode & 0o7777, beforeRename });
+}
+
+/** It takes the room that it needs before it changes a byte, so a full disk leaves the old text. */
+function overwrite(file: string, bytes: Buffer, oldSize: number): void {
+  try {
+    appendFileSync(file, bytes.subarray(oldSize));
+  } catch (thrown) {
+    truncateSync(file, oldSize);
+    throw thrown;
+  }
+  writeFileSync(file, bytes, { flag: 'r+', flush: true });
+  truncateSync(file, bytes.length);
 }
 
 function versionOf(bytes: Buffer): string {

@@ -9,7 +9,7 @@ import type { Refusal } from '../../api/endpoint.js';
 import * as api from '../../api/runs.js';
 import { route, type Route } from '../route.js';
 import { matcher, pageOf, type ProjectRuns } from './project-runs.js';
-import { resultsOf } from './results.js';
+import { resultsOf, STDOUT } from './results.js';
 
 /** A failure shows all that it printed. In the log, one entry must not make a page heavy. */
 const MAX_LOG_CHARACTERS = 4000;
@@ -52,18 +52,21 @@ export function historyRoutes(runs: ProjectRuns): Route[] {
 }
 
 function detailsOf(run: RecordedRun, runs: ProjectRuns): api.RunDetails {
-  const { exit, command, rerun, variables } = run;
-  const failures = runs.linesOf<StoredEvent>(run, 'failures').lines;
+  const { exit, command, rerun, variables, is_incomplete } = run;
+  const { lines: failures, hasGap } = runs.linesOf<StoredEvent>(run, 'failures');
+  const results = resultsOf(run, runs).lines;
   const error = run.outcome === 'failed' && failures.find(({ type }) => type === 'error');
   return {
     ...runs.summaryOf(run),
-    ...{ exit, command, rerun, variables },
+    ...{ exit, command, rerun, variables, is_incomplete },
     folder: relative(runs.folder, run.folder) || '.',
     progress: readSnapshot<RunProgress>(run.id, 'progress'),
     error: error ? refusalOf(error) : undefined,
     failures: failures.length,
+    hasMoreFailures: hasGap,
     hasFailedItems: failures.some(({ input }) => input),
-    results: resultsOf(run, runs).lines.length,
+    // The oldest may have been left off the list, but the last one has its number.
+    results: (results.at(-1)?.number ?? -1) + 1 + Number(results[0]?.number === STDOUT),
   };
 }
 

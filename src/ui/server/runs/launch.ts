@@ -7,7 +7,7 @@ import { pathIn } from '../../../io/path-in.js';
 import { type DetachedRun, startDetached } from '../../../run/detached.js';
 import { newRunId } from '../../../run/history/format.js';
 import { makeRequest } from '../../../run/history/requests.js';
-import { launchRun, launchWords, rerun } from '../../api/launch.js';
+import { flowWords, launchFlow, launchRun, launchWords, rerun } from '../../api/launch.js';
 import { endRun } from '../../api/runs.js';
 import { route, type Route } from '../route.js';
 import type { ProjectRuns } from './project-runs.js';
@@ -25,6 +25,11 @@ export function launchRoutes(runs: ProjectRuns): Route[] {
         if (kind === 'path') requireInside(folder, value);
       const words = ['run', ...launchWords(launch)] as const;
       return start({ folder, words, variables, startedBy: caller.name });
+    }),
+    route(launchFlow, (launch, { caller }) => {
+      pathIn(folder, launch.flow);
+      const words = ['run', ...flowWords(launch)] as const;
+      return start({ folder, words, variables: launch.variables, startedBy: caller.name });
     }),
     route(rerun, ({ id, isFailedOnly, output, switches = [], variables }, { caller }) => {
       const run = runs.find(id);

@@ -14,6 +14,9 @@ import { route, type Route } from '../route.js';
 import { viewerRoutes } from '../viewer/routes.js';
 import { type Lines, matcher, pageOf, type ProjectRuns } from './project-runs.js';
 
+/** The number of a detached run's stdout among its results. */
+export const STDOUT = -1;
+
 const WHY_NOT = {
   replaced: 'has been replaced since, by a later run or an edit',
   removed: 'has been removed',
@@ -39,7 +42,7 @@ export function resultsOf(run: RecordedRun, runs: ProjectRuns): Lines<StoredResu
   const stored = runs.linesOf<StoredResult>(run, 'results');
   const { stdout, folder } = run;
   if (!stdout || !statIfExists(resolve(folder, stdout))?.size) return stored;
-  const printed = { number: -1, output: 'stdout', path: stdout, file: [] };
+  const printed = { number: STDOUT, output: 'stdout', path: stdout, file: [] };
   return { ...stored, lines: [printed, ...stored.lines] };
 }
 
