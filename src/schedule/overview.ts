@@ -4,7 +4,7 @@ import type { State } from './state.js';
 
 /** Where a schedule stands. Its times are as `Timing.shown` gives them. */
 export interface Standing {
-  /** The turn that is under way, or else the last that had a run. */
+  /** The turn of the latest run. */
   readonly last?: {
     readonly turn: string;
     readonly outcome: RecordedRun['outcome'];
@@ -13,6 +13,7 @@ export interface Standing {
   };
   /** A later turn that was skipped or missed. */
   readonly passed?: { readonly turn: string; readonly outcome: 'skipped' | 'missed' };
+  /** How many other turns wait to start, or for a retry. */
   readonly queued: number;
 }
 
@@ -20,22 +21,25 @@ export function standingOf({ name, timing }: Schedule, state: State): Standing {
   const own = state.schedules.find((each) => each.name === name);
   if (own === undefined) return { queued: 0 };
   const { turns, ended, passed } = own;
-  const current = turns.find(({ run }) => run) ?? turns.find(({ failed }) => failed);
-  const last = current?.run
-    ? // The run may have ended since a scheduler last looked.
-      {
-        at: current.at,
-        run: current.run.id,
-        outcome: readRun(current.run.id)?.outcome ?? ('running' as const),
+  const going = turns.find(({ run }) => run);
+  const retried = turns.flatMap(({ run, failed }) => (failed && !run ? failed : []));
+  // The ids of runs sort by their start.
+  const latest = [...retried, ...ended.slice(0, 1)].sort((a, b) => (a.run < b.run ? 1 : -1))[0];
+  const last = going?.run
+    ? {
+        at: going.at,
+        run: going.run.id,
+        // The run may have ended since a scheduler last looked.
+        outcome: readRun(going.run.id)?.outcome ?? ('running' as const),
       }
-    : (current?.failed ?? ended[0]);
-  const isRetrying = current !== undefined && !current.run;
+    : latest;
+  const isRetrying = retried.some((each) => each === last);
   return {
     last: last && { turn: timing.shown(last.at), outcome: last.outcome, run: last.run, isRetrying },
     passed:
       passed && passed.at > (last?.at ?? 0)
         ? { turn: timing.shown(passed.at), outcome: passed.outcome }
         : undefined,
-    queued: turns.filter(({ attempts }) => attempts === 0).length,
+    queued: turns.filter(({ run }) => !run).length - Number(isRetrying),
   };
 }

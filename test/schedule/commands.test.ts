@@ -142,6 +142,17 @@ describe('schedule list and run', () => {
     assert.doesNotMatch(JSON.stringify([refused.stderr, stage.files('../home')]), /ng-one/);
   });
 
+  it('ends as failed, and notifies, at a signal between two attempts', async (t) => {
+    const { bodies, env } = await receiver(t);
+    const { stage } = project(t, `${NIGHTLY}\nretries = 1\nbackoff = 600\n${NOTIFY}`, 'exit 9');
+    const run = stage.spawn(['schedule', 'run', 'job'], { env });
+    await run.stderrShows('retry 1 of 1');
+    run.ctrlC();
+    (await run.ended()).failed(130, 'called off', 'webhook sent');
+    assert.equal(JSON.parse(bodies[0]).outcome, 'failed');
+    assert.match((await stage.command(['schedule', 'list'])).stdout, /^job .* failed +\S+$/m);
+  });
+
   it('refuses to overlap, and passes a signal on to its run', async (t) => {
     const { stage, turns } = project(t, `${NIGHTLY}\nretries = 3`, 'sleep 600');
     const first = stage.spawn(['schedule', 'run', 'job']);

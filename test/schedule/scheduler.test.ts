@@ -263,6 +263,18 @@ describe('overlap and retries', () => {
     }
   });
 
+  it('gives the outcome of the latest run, while an earlier one waits for a retry', (t) => {
+    const project = new VirtualProject(t, START, `${HOURLY}\nretries = 1\nbackoff = 6000`);
+    const [scheduler] = project.schedulers;
+    project.ending = FAILED;
+    project.pass(10 * MINUTE);
+    project.ending = COMPLETED;
+    scheduler.request('job');
+    project.pass(MINUTE);
+    const { last, queued } = standingOf(scheduler.file.named('job'), scheduler.store.read());
+    assert.deepEqual([last?.outcome, last?.isRetrying, queued], ['completed', false, 1]);
+  });
+
   it('skips no turn for the pending retry of a request', (t) => {
     const project = new VirtualProject(t, START, `${HOURLY}\nretries = 1\nbackoff = 600`);
     project.ending = FAILED;
