@@ -1,9 +1,10 @@
-import { createReadStream, existsSync } from 'node:fs';
+import { createReadStream } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import { escapeLines } from '../events/escape.js';
 import { type Failure, usage } from '../events/failure.js';
 import { EXIT } from '../events/verdict.js';
+import { statIfExists } from '../io/paths.js';
 import { counted } from '../report/format.js';
 import type { StderrPrinter } from '../report/stderr-printer.js';
 import { table } from '../report/table.js';
@@ -116,7 +117,8 @@ function openFile(printer: StderrPrinter): ScheduleFile {
 async function showRun(turn: EndedTurn, { flags, stdout, printer }: CommandContext): Promise<void> {
   const { run, outcome, exit, attempts } = turn;
   const file = readRun(run)?.stdout;
-  const results = file && existsSync(file) ? file : undefined;
+  // An empty one is about to be removed.
+  const results = file && statIfExists(file)?.size ? file : undefined;
   if (flags.json) stdout.write(jsonLine({ run, outcome, exit, attempts, stdout: results }));
   for await (const bytes of results && !flags.json ? createReadStream(results) : []) {
     stdout.write(bytes as Buffer);
