@@ -256,3 +256,68 @@ export default pipeline(numbers, ${middle}, sink(function show() {}));
   stage.write({ 'f.mjs': flow('thrice') });
   await page.getByRole('group', { name: 'step thrice' }).waitFor();
 });
+
+test('a form that is ahead of the drawing uses the new name, and an old name is refused', async (t) => {
+  const { page, vertex, form, canvas, stage } = await openCanvas(
+    t,
+    'a -> lower -> b\na -> upper -> c\n',
+  );
+  await page.route('**/api/analyse', () => {});
+  await vertex('step b').click();
+  await form.getByRole('textbox', { name: 'Name' }).fill('low');
+  await form.getByRole('button', { name: /^Add a step that reads/ }).click();
+  await page.getByRole('option', { name: 'words', exact: true }).click();
+  await vertex('step c').click();
+  await form.getByRole('combobox', { name: / reads$/ }).selectOption('b');
+  await canvas.getByRole('alert').getByText('no longer has the node `b`').waitFor();
+  await page.keyboard.press('Control+s');
+  await page.getByRole('button', { name: 'Saved' }).waitFor();
+  assert.equal(
+    stage.read('a.machine'),
+    'a -> lower -> low\nlow -> words -> words-out\na -> upper -> c\n',
+  );
+});
+
+test('the form of a rename that was undone stays closed', async (t) => {
+  const { page, vertex, form, editor } = await openCanvas(t, 'a -> lower -> b\n');
+  await vertex('step b').click();
+  await page.keyboard.press('F2');
+  await page.keyboard.type('low\n');
+  await vertex('step low').waitFor();
+  await page.keyboard.press('Control+z');
+  await vertex('step b').waitFor();
+  await page.route('**/api/analyse', () => {});
+  await editor.press('Space');
+  await page.locator('.canvas[aria-busy=true]').waitFor();
+  assert.equal(await form.count(), 0);
+});
+
+test('the form of an added sink is its own, though another sink has the same cap', async (t) => {
+  const settings = `[commands.keep]
+run = ["tee", "{to}"]
+out = "void"
+args = { to = "kept.txt" }
+`;
+  const start = 'a -> lower -> b\na -> keep -> ()\nb -> upper -> c\n';
+  const { page, vertex, form, saves, drawn } = await openCanvas(t, start, {
+    'capdag.toml': settings,
+  });
+  await vertex('step c').click();
+  await page.keyboard.press('a');
+  await page.getByRole('option', { name: 'keep', exact: true }).click();
+  await drawn();
+  await form.getByRole('textbox', { name: 'to', exact: true }).fill('c.txt');
+  await saves(`${start}(c, to="c.txt") -> keep -> ()\n`);
+});
+
+test('a wire dropped on a result reads it, and arrow keys in a menu change nothing yet', async (t) => {
+  const start = 'a -> lower -> b\na -> upper -> c\n';
+  const { page, vertex, port, drag, form, saves } = await openCanvas(t, start);
+  await drag(port('step c', 'target'), vertex('result b'));
+  await saves(start.replace('a -> upper', 'b -> upper'));
+
+  await vertex('step c').click();
+  await form.getByRole('combobox', { name: / reads$/ }).press('ArrowDown');
+  await form.locator('select:open').waitFor();
+  assert.ok(await page.getByRole('button', { name: 'Saved' }).isVisible());
+});

@@ -1,14 +1,14 @@
-import { type ReactNode, useId } from 'react';
+import { type KeyboardEvent, type ReactNode, useId } from 'react';
 
 import { MediaUrn } from '../../../caps/media-urn.js';
-import { type ArgumentValue, freshName } from '../../../notation/edit.js';
+import type { ArgumentValue } from '../../../notation/edit.js';
 import type { ArgumentJson } from '../../../plan/json.js';
 import { fullType, shortType } from './drawing.js';
 import { useEditing } from './editing.js';
 import type { MachineStep } from './machine-drawing.js';
 import { TextField } from './text-field.js';
 
-/** Options beside the nodes, none of which can have these names. */
+/** The other options in a menu of nodes. A node's name has no spaces, so none can clash. */
 const [NEW_INPUT, EMPTY_TEXT, NOTHING] = ['A new input', 'An empty text', 'Nothing at all'];
 
 interface ArgumentProps {
@@ -33,7 +33,7 @@ export function ArgumentField({ drawn, arg, description }: ArgumentProps): React
     const reading = { step, argument: arg.name, node };
     if (choice === NOTHING) return node ? apply((edits) => edits.unwire(reading)) : set(undefined);
     return apply((edits) =>
-      edits.wire(reading, choice === NEW_INPUT ? freshName(edits.text, name) : choice),
+      choice === NEW_INPUT ? edits.wireNewInput(reading) : edits.wire(reading, choice),
     );
   };
   const menu = (node: string | undefined, prompt: string, ...more: string[]): ReactNode => (
@@ -41,6 +41,7 @@ export function ArgumentField({ drawn, arg, description }: ArgumentProps): React
       aria-label={node ? `${name} reads` : `Wire ${name}`}
       value={node ?? ''}
       onChange={({ target }) => choose(node, target.value)}
+      onKeyDown={openBeforeChoosing}
     >
       {!node && <option value="">{prompt}</option>}
       <optgroup label="Nodes">
@@ -86,6 +87,15 @@ export function ArgumentField({ drawn, arg, description }: ArgumentProps): React
       {description && <small>{description}</small>}
     </div>
   );
+}
+
+/** On a closed menu, arrows and letters choose at once, so each option passed would be an edit. */
+function openBeforeChoosing(event: KeyboardEvent<HTMLSelectElement>): void {
+  const chooses = /^(\S|Arrow.+|Page.+|Home|End)$/.test(event.key);
+  // Safari has no `showPicker` for menus.
+  if (!chooses || event.ctrlKey || event.metaKey || !event.currentTarget.showPicker) return;
+  event.preventDefault();
+  event.currentTarget.showPicker();
 }
 
 interface ConstantProps {

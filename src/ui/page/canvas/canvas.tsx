@@ -51,7 +51,7 @@ function AnalysedCanvas({
     try {
       const made = make(new MachineEdits(text, machine.text));
       edit('changes' in made ? made.changes : made);
-      if ('name' in made) choose(`step ${made.name}`);
+      if ('select' in made) choose(made.select);
       setRefusal(undefined);
       return true;
     } catch (thrown) {
@@ -77,8 +77,8 @@ function AnalysedCanvas({
   const add = (): void => addAt(isAwaited ? { source: selected } : placeAfter(machine, selection));
 
   function onWire(from: WireEnd | undefined, to: WireEnd | undefined): void {
-    const node =
-      from?.port ?? machine.drawing.vertices.find(({ id }) => id === from?.vertex)?.outputs[0]?.id;
+    const origin = selectionOf(machine, from?.vertex);
+    const node = from?.port ?? (origin && placeAfter(machine, origin).source);
     const [reader, argument] = [selectionOf(machine, to?.vertex), to?.port];
     if (reader?.kind !== 'step') return node ? addAt({ source: node }) : undefined;
     const { drawn } = reader;

@@ -61,7 +61,17 @@ export interface Drawing {
   readonly boxes: readonly Box[];
 }
 
-/** One word where there is one, at the cost of the type's lesser tags. */
+/** Steps with no target may share a name. `earlier` counts those that are written before this one. */
+export function vertexId(kind: Vertex['kind'], name: string, earlier = 0): string {
+  return earlier === 0 ? `${kind} ${name}` : `${kind} ${name} ${earlier}`;
+}
+
+/** The name of the step that an id stands for, if it is a step's. */
+export function stepIn(id: string | undefined): string | undefined {
+  return /^step (\S+)( \d+)?$/.exec(id ?? '')?.[1];
+}
+
+/** A type in one word, such as `pdf` or `text[]`, which may leave out some of its tags. */
 export function shortType({ type, sequence }: ValueType): string {
   const urn = MediaUrn.parse(type).without('output');
   const exact = nameOfType(urn);

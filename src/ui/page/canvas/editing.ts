@@ -3,10 +3,9 @@ import { createContext, use } from 'react';
 import type { CapFacts } from '../../api/analysis.js';
 import type { TextChange } from '../../../notation/edit.js';
 import type { MachineDrawing } from './machine-drawing.js';
-import type { MachineEdits, Place } from './machine-edits.js';
+import type { MachineEdits, Place, SelectingEdit } from './machine-edits.js';
 
-/** With a `name`, that step is selected afterwards. */
-export type Edit = (edits: MachineEdits) => TextChange[] | { name: string; changes: TextChange[] };
+export type Edit = (edits: MachineEdits) => TextChange[] | SelectingEdit;
 
 /** What the canvas gives its forms and dialogs. */
 export interface Editing {

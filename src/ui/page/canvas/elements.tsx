@@ -21,7 +21,7 @@ import {
   type WireEdge,
 } from './geometry.js';
 
-/** Apart from the nodes, since a run changes these several times a second. */
+/** Statuses are kept out of React Flow's nodes, since a run changes them several times a second. */
 export const StatusContext = createContext<ReadonlyMap<string, StepStatus>>(new Map());
 
 function Ports(props: { ports: readonly Port[]; isTop: boolean; canWire: boolean }): ReactNode {

@@ -57,7 +57,7 @@ function flowDrawing(diagram: readonly DiagramVertex[]): Drawing {
         id: `${id} ${index}`,
         from: indexes.get(from)!,
         to,
-        // The usual rule would be on nearly every wire.
+        // One-to-one is the default, so its label would be on nearly every wire.
         label: label === '1-1' ? '' : label,
       })),
     ),

@@ -34,7 +34,7 @@ export const edgeHandleAt = (ports: readonly Port[]): number => (ports.length > 
 export const handleOf = (port: string): string => `.${port}`;
 export const portOf = (handle: string | null | undefined): string | undefined => handle?.slice(1);
 
-/** No text changes it, so an error or a status moves nothing when it appears. */
+/** The size does not depend on any text, so an error or a status moves nothing when it appears. */
 export function sizeOf(vertex: Vertex): Dimensions {
   if (vertex.kind !== 'step') return { width: 190, height: 36 };
   const ports = Math.max(vertex.inputs.length, vertex.outputs.length);

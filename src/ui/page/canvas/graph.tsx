@@ -36,7 +36,7 @@ import {
 import { useLayout } from './use-layout.js';
 import { useView } from './use-view.js';
 
-/** Dagre runs out of stack on a chain of 1,000, and takes seconds for as many side by side. */
+/** Dagre overflows the stack on a chain of 1,000 steps, and takes seconds for 1,000 side by side. */
 const MAX_STEPS = 500;
 /** Above this, vertices out of view are not rendered. */
 const MANY_VERTICES = 60;

@@ -1,10 +1,11 @@
 import { usage } from '../../../events/failure.js';
 import * as edit from '../../../notation/edit.js';
-import { syntaxOf, wiringsOf } from '../../../notation/find.js';
+import { brokenWords, makes, readingsOf, syntaxOf, wiringsOf } from '../../../notation/find.js';
 import type { WiringStatement } from '../../../notation/syntax.js';
 import { type TextChange, tidied } from '../../../notation/text-edit.js';
 import type { StepJson } from '../../../plan/json.js';
 import type { CapFacts } from '../../api/analysis.js';
+import { vertexId } from './drawing.js';
 
 /** One reading of a node by a step. Without a node, it is an argument that reads none yet. */
 export interface Reading {
@@ -20,6 +21,12 @@ export interface Place {
   readonly reader?: Reading | undefined;
 }
 
+/** Changes, and the id of the vertex to select once they are made. */
+export interface SelectingEdit {
+  readonly changes: TextChange[];
+  readonly select: string;
+}
+
 /**
  * Turns what is done on the canvas into changes of the text. The drawing lags behind the text,
  * so steps and members are looked up by name in the text as it is now.
@@ -30,16 +37,21 @@ export class MachineEdits {
     private readonly drawnText: string,
   ) {}
 
-  /** `name` is that of the new step. */
-  add(cap: CapFacts, { source, reader }: Place): { name: string; changes: TextChange[] } {
+  add(cap: CapFacts, { source, reader }: Place): SelectingEdit {
     const { text } = this;
+    if (source !== undefined) this.checkNode(source);
     const fresh = (stem: string): string => edit.freshName(text, stem, [cap.name]);
     const target = cap.outputs.some(({ main }) => main) ? fresh(`${cap.name}-out`) : undefined;
     const takes = cap.arguments.some(({ main }) => main);
     const step = { cap: cap.name, source: takes ? (source ?? fresh('input')) : undefined, target };
     const added = edit.addStep(text, step, reader && this.offsetOf(reader.step));
-    const wired = reader && target && !reader.node ? this.wire(reader, target) : [];
-    return { name: target ?? cap.name, changes: tidied(text, [...added, ...wired]) };
+    const wired = reader && target && !reader.node ? this.read(reader, target) : [];
+    const name = target ?? cap.name;
+    const earlier = wiringsOf(syntaxOf(text)).filter(
+      (each) => nameOf(each) === name && each.at.start < added[0]!.start,
+    );
+    const changes = tidied(text, [...added, ...wired]);
+    return { changes, select: vertexId('step', name, earlier.length) };
   }
 
   remove(step: StepJson): TextChange[] {
@@ -48,6 +60,31 @@ export class MachineEdits {
 
   /** In place of the reading's node, or of the argument's constant. */
   wire(reading: Reading, node: string): TextChange[] {
+    this.checkNode(node);
+    return this.read(reading, node);
+  }
+
+  wireNewInput(reading: Reading): TextChange[] {
+    return this.read(reading, edit.freshName(this.text, reading.argument || 'input'));
+  }
+
+  unwire(reading: Reading): TextChange[] {
+    return edit.unwire(this.text, this.memberOf(reading));
+  }
+
+  set(step: StepJson, argument: string, value: edit.ArgumentValue | undefined): TextChange[] {
+    return edit.setArgument(this.text, this.offsetOf(step), argument, value);
+  }
+
+  /** Gives an output a node. Without `output`, that is the main one. */
+  take(step: StepJson, output: string | undefined): SelectingEdit {
+    const node = edit.freshName(this.text, `${step.alias}-${output ?? 'out'}`);
+    const changes = edit.addTarget(this.text, this.offsetOf(step), node, output);
+    const isFirst = !output || this.wiringOf(step).targets.length === 0;
+    return { changes, select: vertexId('step', isFirst ? node : step.name) };
+  }
+
+  private read(reading: Reading, node: string): TextChange[] {
     const { at, sources } = this.wiringOf(reading.step);
     const { main, sequence } = reading.step.arguments.find(
       ({ name }) => name === reading.argument,
@@ -61,20 +98,14 @@ export class MachineEdits {
     });
   }
 
-  unwire(reading: Reading): TextChange[] {
-    return edit.unwire(this.text, this.memberOf(reading));
-  }
-
-  set(step: StepJson, argument: string, value: edit.ArgumentValue | undefined): TextChange[] {
-    return edit.setArgument(this.text, this.offsetOf(step), argument, value);
-  }
-
-  /** Gives an output a node. Without `output`, that is the main one. */
-  take(step: StepJson, output: string | undefined): { name: string; changes: TextChange[] } {
-    const node = edit.freshName(this.text, `${step.alias}-${output ?? 'out'}`);
-    const changes = edit.addTarget(this.text, this.offsetOf(step), node, output);
-    const isFirst = !output || this.wiringOf(step).targets.length === 0;
-    return { name: isFirst ? node : step.name, changes };
+  /** To read a node that has since been renamed or removed would silently make a new input. */
+  private checkNode(node: string): void {
+    const syntax = syntaxOf(this.text);
+    const isWired = wiringsOf(syntax).some(
+      (each) => makes(each, node) || readingsOf(each, node).length > 0,
+    );
+    if (!isWired && !brokenWords(syntax).includes(node))
+      throw usage(`the text no longer has the node \`${node}\``);
   }
 
   private offsetOf(step: StepJson): number {
@@ -83,7 +114,7 @@ export class MachineEdits {
 
   private wiringOf({ name, alias, span }: StepJson): WiringStatement {
     const named = wiringsOf(syntaxOf(this.text)).filter(
-      ({ step, targets }) => step.text === alias && (targets[0]?.node ?? step).text === name,
+      (each) => each.step.text === alias && nameOf(each) === name,
     );
     const isCurrent = this.text === this.drawnText;
     // A step with no target shares its name with any other use of its cap.
@@ -104,4 +135,8 @@ export class MachineEdits {
     if (found) return found.at.start;
     throw usage(`the step \`${step.name}\` no longer reads \`${node}\``);
   }
+}
+
+function nameOf({ step, targets }: WiringStatement): string {
+  return (targets[0]?.node ?? step).text;
 }

@@ -1,5 +1,12 @@
 import type { ArgumentJson, PlanJson, StepJson } from '../../../plan/json.js';
-import type { Box, Drawing, ValueType, Vertex, Wire } from './drawing.js';
+import {
+  type Box,
+  type Drawing,
+  type ValueType,
+  type Vertex,
+  vertexId,
+  type Wire,
+} from './drawing.js';
 
 /** It refers to nodes and steps by name, so steps of different plans can be drawn together. */
 export interface DrawnStep extends Omit<Vertex, 'id' | 'kind'> {
@@ -70,9 +77,9 @@ export function connect(
   const vertices: Vertex[] = [];
   const indexes = new Map<string, number>();
   function add(vertex: Omit<Vertex, 'id'>): number {
-    // Steps with no target may share a name.
-    const usual = `${vertex.kind} ${vertex.name}`;
-    const id = indexes.has(usual) ? `${usual} ${vertices.length}` : usual;
+    let earlier = 0;
+    while (indexes.has(vertexId(vertex.kind, vertex.name, earlier))) earlier++;
+    const id = vertexId(vertex.kind, vertex.name, earlier);
     indexes.set(id, vertices.length);
     return vertices.push({ ...vertex, id }) - 1;
   }
@@ -106,7 +113,7 @@ export function connect(
       }
     }
     for (const name of after) {
-      const from = indexes.get(`step ${name}`);
+      const from = indexes.get(vertexId('step', name));
       if (from !== undefined) wire(from, to, { label: 'after' });
     }
   });

@@ -24,6 +24,16 @@ export function selectionOf(
   return reader && wire.ports && { kind: 'wire', reading: { step: reader.step, ...wire.ports } };
 }
 
+/** The selection as it will be drawn once a node has its new name. */
+export function renamedIn(selection: Selection, from: string, to: string): Selection {
+  const renamed = <P extends Port>(port: P): P => (port.id === from ? { ...port, id: to } : port);
+  if (selection.kind === 'wire') return selection;
+  if (selection.kind !== 'step') return { ...selection, port: renamed(selection.port) };
+  const { drawn } = selection;
+  const step = drawn.step.name === from ? { ...drawn.step, name: to } : drawn.step;
+  return { ...selection, drawn: { ...drawn, step, outputs: drawn.outputs.map(renamed) } };
+}
+
 /** Where a step is added: after the selection, or else after the only result. */
 export function placeAfter({ drawing }: MachineDrawing, selection: Selection | undefined): Place {
   switch (selection?.kind) {

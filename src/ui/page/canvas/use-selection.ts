@@ -1,8 +1,9 @@
 import { useEffect, useEffectEvent, useState } from 'react';
 
 import { useOpenMachine } from '../editor/open-machine.js';
+import { stepIn, vertexId } from './drawing.js';
 import type { MachineDrawing } from './machine-drawing.js';
-import { type Selection, selectionOf } from './selection.js';
+import { renamedIn, type Selection, selectionOf } from './selection.js';
 
 interface Selected {
   /** Of a vertex or a wire. */
@@ -14,19 +15,26 @@ interface Selected {
   readonly followRename: (from: string, to: string) => void;
 }
 
+interface OwnSelection {
+  readonly id: string | undefined;
+  /** What the panels were last told. */
+  readonly step: string | undefined;
+  readonly key: number;
+  /** Shown between a rename and its analysis, so that the form stays and keeps the focus. */
+  readonly renamed?: Selection | undefined;
+}
+
 /** The panels share the selected step. A node or a wire is selected only on the canvas. */
 export function useSelection(machine: MachineDrawing, isCurrent: boolean): Selected {
   const { selected: step, select, highlight } = useOpenMachine();
-  const [own, setOwn] = useState<{
-    id?: string | undefined;
-    key: number;
-    last?: Selection | undefined;
-  }>({ key: 0 });
-  const id = stepIn(own.id) === step ? own.id : step && `step ${step}`;
-  // Between a rename and its analysis the form stays, and so keeps the focus.
-  const selection = selectionOf(machine, id) ?? (isCurrent ? undefined : own.last);
-  function set(next: typeof own): void {
-    setOwn(next);
+  const [own, setOwn] = useState<OwnSelection>({ id: undefined, step: undefined, key: 0 });
+  // Another panel has selected a step.
+  if (own.step !== step) setOwn({ id: step && vertexId('step', step), step, key: own.key + 1 });
+  else if (isCurrent && own.renamed) setOwn({ ...own, renamed: undefined });
+  const { id } = own;
+  const selection = own.renamed ?? selectionOf(machine, id);
+  function set(next: Omit<OwnSelection, 'step'>): void {
+    setOwn({ ...next, step: stepIn(next.id) });
     select(stepIn(next.id));
   }
 
@@ -43,19 +51,9 @@ export function useSelection(machine: MachineDrawing, isCurrent: boolean): Selec
     key: own.key,
     choose: (chosen) => set({ id: chosen, key: own.key + Number(chosen !== id) }),
     followRename(from, to) {
-      if (!selection || id !== `${selection.kind} ${from}`) return;
-      const last =
-        selection.kind === 'step'
-          ? {
-              ...selection,
-              drawn: { ...selection.drawn, step: { ...selection.drawn.step, name: to } },
-            }
-          : selection;
-      set({ id: `${selection.kind} ${to}`, key: own.key, last });
+      if (!selection || selection.kind === 'wire') return;
+      const next = id === vertexId(selection.kind, from) ? vertexId(selection.kind, to) : id;
+      set({ id: next, key: own.key, renamed: renamedIn(selection, from, to) });
     },
   };
-}
-
-function stepIn(id: string | undefined): string | undefined {
-  return /^step (\S+)( \d+)?$/.exec(id ?? '')?.[1];
 }

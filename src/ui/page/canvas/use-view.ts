@@ -4,7 +4,7 @@ import { useEffectEvent, useLayoutEffect, useRef } from 'react';
 import type { PlacedDrawing } from './geometry.js';
 
 const MARGIN = 20;
-/** It leaves room for the buttons. */
+/** Leaves room for the buttons above the graph. */
 const TOP_MARGIN = 46;
 /** On opening, a large graph is shown in part rather than too small to read. */
 const [LEGIBLE_ZOOM, PARTIAL_ZOOM] = [0.56, 0.8];
