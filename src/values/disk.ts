@@ -164,13 +164,17 @@ export class Stored {
     readonly file: DiskFile,
     readonly offset = 0,
     readonly size?: number,
-    /** The size that a whole file had when it was listed, if that is small. */
-    readonly smallSize?: number,
+    /** The size that a whole file had when it was listed. */
+    readonly listedSize?: number,
   ) {}
 
-  static at(path: string | Buffer, listedSize = Infinity): Stored {
-    const smallSize = listedSize <= SMALL_FILE_BYTES ? listedSize : undefined;
-    return new Stored(new DiskFile(path, false), 0, undefined, smallSize);
+  static at(path: string | Buffer, listedSize?: number): Stored {
+    return new Stored(new DiskFile(path, false), 0, undefined, listedSize);
+  }
+
+  /** The listed size, if that is small. */
+  get smallSize(): number | undefined {
+    return (this.listedSize ?? Infinity) <= SMALL_FILE_BYTES ? this.listedSize : undefined;
   }
 
   /** A whole file's bytes if they are few, and else its place, with its size fixed. */

@@ -11,7 +11,7 @@ const BLOCK_WEIGHT = 1 << 18;
 /** Most runs spool no sequence, and would start later for loading it. */
 const v8 = (): typeof V8 => process.getBuiltinModule('node:v8');
 
-type WholeFile = [path: string | Buffer, smallSize: number | undefined];
+type WholeFile = [path: string | Buffer, listedSize: number | undefined];
 
 interface Extra {
   readonly source: Source | undefined;
@@ -98,7 +98,7 @@ export class Spool {
   private hold(stored: Stored): number | WholeFile {
     this.selfContained = false;
     return stored.size === undefined
-      ? [stored.file.path, stored.smallSize]
+      ? [stored.file.path, stored.listedSize]
       : this.held.push(stored) - 1;
   }
 

@@ -60,6 +60,19 @@ describe('--stats', { concurrency: 2 }, () => {
     assert.deepEqual([bytes_in, bytes_out], [9, 9]);
   });
 
+  test('a file that a command reads by its path counts too', async (t) => {
+    const stage = new Stage(t);
+    stage.write({
+      'capdag.toml': 'commands.size.run = ["wc", "-c", "{input}"]',
+      'in/small.txt': 'abc',
+      'in/large.txt': 'a'.repeat(3_000_000),
+    });
+    for (const [input, bytes] of Object.entries({ in: 3_000_003, 'in/large.txt': 3_000_000 })) {
+      const run = await stage.run('file -> size -> n', [input, '--stats', '--json']);
+      assert.equal(run.events('stats')[0].steps[0].bytes_in, bytes);
+    }
+  });
+
   test('batched and fused steps count their own runs, items and bytes', async (t) => {
     const run = await staged(
       t,

@@ -90,7 +90,7 @@ export class BatchRequest implements InvocationObserver {
     const mayStream = endsChain && this.last.targets.some((each) => call.isLive(each));
     const input =
       part.input ?? call.inputs.column(call.chain.steps[0].step.cap.mainArg!, part.rows);
-    const { column, inputFiles } = filesByPath(input, lease);
+    const { column, inputFiles } = filesByPath(input, lease, this.meter);
     this.input = column;
     const own = { calls: this.limit, mayStream, ...(inputFiles && { inputFiles }) };
     const meta = metaOf(call, group, part.rows, { ...options.meta, ...own })!;

@@ -6,6 +6,7 @@ import { Stored } from '../../values/disk.js';
 import { Item } from '../../values/item.js';
 import type { WholeValue } from '../../values/value.js';
 import type { ChainCall } from '../runtime.js';
+import type { RequestMeter } from './request-meter.js';
 import type { RequestRows } from './request.js';
 
 /* How a user's files go to a cartridge: by their paths, or as values of a batch. */
@@ -34,8 +35,9 @@ export function pathFor(
   return isUsersFile && typeof content.file.path === 'string' ? content.file.path : undefined;
 }
 
-/** What is sent in place of a file that goes by its path. */
-export function withoutContent({ meta }: Item): Item {
+/** What is sent in place of a file that goes by its path. The file still counts as the step's input. */
+export function withoutContent({ meta, content }: Item, meter: RequestMeter): Item {
+  meter.of(0).moved(0, (content as Stored).listedSize ?? 0, 0);
   return new Item('', 0, undefined, meta);
 }
 
@@ -43,11 +45,12 @@ export function withoutContent({ meta }: Item): Item {
 export function filesByPath(
   inputs: Column,
   lease: Lease,
+  meter: RequestMeter,
 ): { column: Column; inputFiles?: (string | null)[] } {
   const inputFiles = inputs.flat ? [] : inputs.values.map((value) => pathFor(lease, value) ?? null);
   if (inputFiles.every((path) => path === null)) return { column: inputs };
   const sent = inputs.values.map((value, at) =>
-    inputFiles[at] === null ? value : withoutContent(value as Item),
+    inputFiles[at] === null ? value : withoutContent(value as Item, meter),
   );
   return { column: Column.of(sent), inputFiles };
 }

@@ -157,7 +157,7 @@ class StreamedRequest implements InvocationObserver {
       !this.isFused;
     this.meter = new RequestMeter(call, group);
     const inputFile = pathFor(lease, input);
-    if (inputFile !== undefined) this.input = withoutContent(input as Item);
+    if (inputFile !== undefined) this.input = withoutContent(input as Item, this.meter);
     const more = {
       ...(this.isTimed && { timed: true }),
       ...(inputFile !== undefined && { inputFiles: [inputFile] }),
