@@ -96,7 +96,7 @@ export function isSplit({ steps }: Machine, node: string): boolean {
   return false;
 }
 
-export function nodeMembers({ bindings }: Pick<Step, 'bindings'>): NodeMember[] {
+function nodeMembers({ bindings }: Pick<Step, 'bindings'>): NodeMember[] {
   return bindings.flatMap(({ members }) => members.filter((member) => member.kind === 'node'));
 }
 

@@ -7,8 +7,8 @@ import type { Selector } from './live-selector.js';
 /** `media:live;synthetic`: a device for tests. */
 export class SyntheticFeed extends CaptureQueue {
   readonly meta: Meta;
-  private callOffCapture: () => void;
-  private readonly callOffDeadline: () => void;
+  private cancelCapture: () => void;
+  private readonly cancelDeadline: () => void;
 
   constructor(
     private readonly selector: Selector,
@@ -17,15 +17,15 @@ export class SyntheticFeed extends CaptureQueue {
   ) {
     super(selector, onOverrun);
     this.meta = { feed: 'synthetic', interval_ms: selector.intervalMs };
-    this.callOffCapture = clock.after(0, () => this.tick());
+    this.cancelCapture = clock.after(0, () => this.tick());
     const { durationMs } = selector;
-    this.callOffDeadline =
+    this.cancelDeadline =
       durationMs === undefined ? ignore : clock.after(durationMs, () => this.stop());
   }
 
   protected release(): void {
-    this.callOffCapture();
-    this.callOffDeadline();
+    this.cancelCapture();
+    this.cancelDeadline();
   }
 
   private tick(): void {
@@ -36,6 +36,6 @@ export class SyntheticFeed extends CaptureQueue {
       if (seq < items) this.capture(Buffer.alloc(itemBytes, seq % 256), seq * intervalMs * 1000);
     }
     if (this.captured >= items) this.stop();
-    if (this.isOpen) this.callOffCapture = this.clock.after(intervalMs, () => this.tick());
+    if (this.isOpen) this.cancelCapture = this.clock.after(intervalMs, () => this.tick());
   }
 }

@@ -41,7 +41,7 @@ export type SearchResult = { readonly isCut: boolean } & (
     }
 );
 
-export const MAX_ROUTES = 64;
+const MAX_ROUTES = 64;
 
 /** The best routes from a form to all of the goals. */
 export function findRoutes({ source, goals, caps, args, rewrites }: RouteRequest): SearchResult {
