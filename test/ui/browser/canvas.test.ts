@@ -321,3 +321,19 @@ test('a wire dropped on a result reads it, and arrow keys in a menu change nothi
   await form.locator('select:open').waitFor();
   assert.ok(await page.getByRole('button', { name: 'Saved' }).isVisible());
 });
+
+test('a refused name does not follow to the step that another panel selects', async (t) => {
+  const start = 'a -> lower -> b\nb -> upper -> c\n';
+  const { page, vertex, form } = await openCanvas(t, start, { 'in.txt': 'Hi\n' });
+  await page.getByRole('tab', { name: 'Data' }).click();
+  const panel = page.getByRole('tabpanel', { name: 'Data' });
+  await panel.getByLabel('a', { exact: true }).fill('in.txt');
+  await panel.getByRole('button', { name: 'Try', exact: true }).click();
+  await panel.getByText('Ran: b, c.').waitFor();
+  await vertex('step b').click();
+  const name = form.getByRole('textbox', { name: 'Name' });
+  await name.fill('not a name');
+  await panel.getByRole('button', { name: /^c upper/ }).click();
+  await form.getByRole('heading', { name: 'upper' }).waitFor();
+  assert.equal(await name.inputValue(), 'c');
+});
