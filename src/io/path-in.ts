@@ -17,3 +17,12 @@ export function pathIn(folder: string, given: string): string {
     throw usage(`${given} is hidden`, 'a file or folder whose name starts with . is never used');
   return path;
 }
+
+export function isPathIn(folder: string, given: string): boolean {
+  try {
+    pathIn(folder, given);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -9,6 +9,7 @@ import {
   readingsOf,
   sourceAt,
   sourcesOf,
+  stepsCalled,
   syntaxOf,
   wiringAt,
   wiringsOf,
@@ -63,7 +64,7 @@ export function freshName(text: string, stem: string, taken: readonly string[] =
 
 /**
  * Adds a step below the one that makes its source, or else at the end. With `reader`, it goes
- * between the source and that step, which then reads the target.
+ * before that step, and the member at that offset reads the target in place of the source.
  */
 export function addStep(
   text: string,
@@ -74,7 +75,9 @@ export function addStep(
   for (const name of [cap, source, target]) if (name !== undefined) checkName(name);
   const next = reader === undefined ? undefined : wiringAt(syntax, reader);
   const readings = next && source && target ? readingsOf(next, source) : [];
-  const changes = readings.map(({ member }) => replace(syntax, member.at, target!));
+  const changes = readings
+    .filter(({ at }) => at.start <= reader! && reader! < at.end)
+    .map(({ member }) => replace(syntax, member.at, target!));
   const maker = wiringsOf(syntax).find((each) => source && makes(each, source));
   const neighbour = maker ?? next ?? syntax.statements.at(-1);
   const wiring = `${source ?? '()'} -> ${cap} -> ${target ?? '()'}`;
@@ -111,14 +114,11 @@ export function removeStep(text: string, step: number): TextChange[] {
       replace(syntax, member.at, textOf(fed[0]!.member.at)),
     ),
   );
-  const names = (each: WiringStatement, name: string): boolean =>
-    makes(each, name) || each.step.text === name;
   const gates = others.flatMap((other) => {
-    const isLeft = (name: string): boolean =>
-      others.some((each) => each !== other && names(each, name));
-    const lost = gatesOf(other).filter(
-      ({ value }) => names(wiring, value.text) && !isLeft(value.text),
-    );
+    const lost = gatesOf(other).filter(({ value: { text: name } }) => {
+      if (!makes(wiring, name) && wiring.step.text !== name) return false;
+      return stepsCalled(syntax, name).every((each) => each === wiring || each === other);
+    });
     if (lost.length === 0) return [];
     const { at, entries } = other.writtenPolicy!;
     return removeItems(
@@ -194,10 +194,12 @@ export function addTarget(text: string, step: number, node: string, output?: str
 
 /** Renames a node wherever it is made, read or waited for. */
 export function renameNode(text: string, from: string, to: string): TextChange[] {
-  return rename(syntaxOf(text), from, to, (wiring) => [
+  const syntax = syntaxOf(text);
+  const uses = wiringsOf(syntax).flatMap((wiring) => [
     ...readingsOf(wiring, from).map(({ member }) => ({ text: from, at: member.at })),
     ...wiring.targets.map(({ node }) => node),
   ]);
+  return rename(syntax, from, to, [...uses, ...(isMade(syntax, from) ? awaitedIn(syntax) : [])]);
 }
 
 /** A step goes by its first target. One with none goes by its cap, which only a header can rename. */
@@ -208,26 +210,33 @@ export function renameStep(text: string, step: number, to: string): TextChange[]
   const headers = syntax.statements.flatMap((each) => ('alias' in each ? [each.alias] : []));
   if (!headers.some((header) => header.text === alias.text))
     throw usage(`this step makes no node, so it goes by the name of its cap, ${code(alias.text)}`);
-  return rename(syntax, alias.text, to, (wiring) => [wiring.step], headers);
+  const uses = [...headers, ...wiringsOf(syntax).map((wiring) => wiring.step)];
+  const awaited = isMade(syntax, alias.text) ? [] : awaitedIn(syntax);
+  return rename(syntax, alias.text, to, [...uses, ...awaited]);
 }
 
+/** If it is, `after=name` means that node, and otherwise a cap. */
+function isMade(syntax: MachineSyntax, name: string): boolean {
+  return wiringsOf(syntax).some((wiring) => makes(wiring, name));
+}
+
+function awaitedIn(syntax: MachineSyntax): Name[] {
+  return wiringsOf(syntax).flatMap((wiring) => gatesOf(wiring).map(({ value }) => value));
+}
+
+/** Replaces those of `names` that are `from`. */
 function rename(
   syntax: MachineSyntax,
   from: string,
   to: string,
-  usesIn: (wiring: WiringStatement) => Name[],
-  more: readonly Name[] = [],
+  names: readonly Name[],
 ): TextChange[] {
   if (from === to) return [];
   checkName(to);
   if (namesIn(syntax).has(to)) throw usage(`${code(to)} already names a node or a cap`);
   if (brokenWords(syntax).includes(from))
     throw usage(`${code(from)} is in a statement with a syntax error`, 'correct that first');
-  const uses = wiringsOf(syntax).flatMap((wiring) => [
-    ...usesIn(wiring),
-    ...gatesOf(wiring).map(({ value }) => value),
-  ]);
-  const found = [...more, ...uses].filter(({ text }) => text === from);
+  const found = names.filter(({ text }) => text === from);
   return tidied(
     syntax.source.text,
     found.map(({ at }) => replace(syntax, at, to)),

@@ -39,6 +39,12 @@ export function wiringsOf({ statements }: MachineSyntax): WiringStatement[] {
   return statements.filter((statement) => statement.kind === 'wiring');
 }
 
+/** The steps that `after=name` means: the one that makes that node, or else all with that cap. */
+export function stepsCalled(syntax: MachineSyntax, name: string): WiringStatement[] {
+  const makers = wiringsOf(syntax).filter((each) => makes(each, name));
+  return makers.length > 0 ? makers : wiringsOf(syntax).filter(({ step }) => step.text === name);
+}
+
 export function wiringAt(syntax: MachineSyntax, offset: number): WiringStatement {
   return partAt(wiringsOf(syntax), offset, 'step');
 }

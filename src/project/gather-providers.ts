@@ -51,13 +51,15 @@ export async function gatherProviders(
     if (known) return known;
     // One that is missing is refused before anything starts.
     const isDue = load || !statIfExists(path)?.isFile();
-    const loading = isDue
-      ? (manifests?.get(path, interpreter, start) ?? start(reaper, signal))
-      : Promise.resolve(undefined);
-    const starting = loading.then((provider) => {
-      if (!provider) notLoaded.push(path);
-      return provider ? [provider] : [];
-    });
+    const skip = (): [] => {
+      notLoaded.push(path);
+      return [];
+    };
+    const starting = isDue
+      ? (manifests?.get(path, interpreter, start) ?? start(reaper, signal)).then((provider) =>
+          provider ? [provider] : skip(),
+        )
+      : Promise.resolve(skip());
     started.set(realPath(path), starting);
     return starting;
   };

@@ -27,6 +27,7 @@ test('a new step goes below its source, in the style of its neighbour', () => {
     ],
     ['[a->f->b][^b->h->c]', '[a->f->b][n->h->c]\n[b -> g -> n]'],
     ['# title\n^b -> h -> c\nb -> h -> d\n', '# title\nb -> g -> n\nn -> h -> c\nb -> h -> d\n'],
+    ['(b, x=^b) -> h -> c', 'b -> g -> n\n(b, x=n) -> h -> c'],
     ['a -> f -> b\nwrong words\n', 'a -> f -> b\nb -> g -> n\nwrong words\n'],
     ['a -> f -> b wrong -> words ->\n', 'a -> f -> b wrong -> words ->\nb -> g -> n\n'],
   );
@@ -69,6 +70,25 @@ test('a step is renamed by its node, or else by its header', () => {
     ['^a->f->b b->g{after=b}->(b=c) # b', 'a->f->z- z- ->g{after=z-}->(b=c) # b'],
     ['m machine "m"\n^a -> m -> ()', 'z- machine "m"\na -> z- -> ()'],
   );
+});
+
+test('where a node and a cap share a name, an `after` still waits for the same steps', () => {
+  shows(
+    (text) => edit.renameNode(text, 'f', 'z'),
+    ['f -> f -> b\nx -> g{after=f} -> y', 'z -> f -> b\nx -> g{after=f} -> y'],
+    ['a -> f -> f\nx -> g{after=f} -> y', 'a -> f -> z\nx -> g{after=z} -> y'],
+  );
+  shows(
+    (text, at) => edit.renameStep(text, at, 'z'),
+    [
+      'm machine "m" ^a -> m -> () a -> f -> m x -> g{after=m} -> y',
+      'z machine "m" a -> z -> () a -> f -> m x -> g{after=m} -> y',
+    ],
+  );
+  shows(edit.removeStep, [
+    '^a -> g -> f\nb -> f -> c\nx -> h{after=f} -> y',
+    'b -> f -> c\nx -> h -> y',
+  ]);
 });
 
 test('an edit that would damage the machine is refused, with the reason', () => {

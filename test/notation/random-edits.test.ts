@@ -48,12 +48,14 @@ const EDITS: Record<string, (choice: Choice) => edit.TextChange[] | undefined> =
     all.push({ cap: 'added', sources: [['', node]], targets: [['', fresh]], policy: [] });
     return edit.addStep(text, { cap: 'added', source: node, target: fresh });
   },
-  addBetween({ text, at, fresh, own, all }) {
-    const source = own.sources.find(isNode)?.[1];
-    if (!source) return undefined;
-    swap(own.sources, source, fresh);
+  addBetween({ text, wiring, fresh, own, all }) {
+    const index = own.sources.findIndex(isNode);
+    if (index < 0) return undefined;
+    const source = own.sources[index][1];
+    own.sources[index][1] = fresh;
     all.push({ cap: 'added', sources: [['', source]], targets: [['', fresh]], policy: [] });
-    return edit.addStep(text, { cap: 'added', source, target: fresh }, at);
+    const step = { cap: 'added', source, target: fresh };
+    return edit.addStep(text, step, wiring.sources[index].at.start);
   },
   removeStep({ text, at, own, all }) {
     all.splice(all.indexOf(own), 1);

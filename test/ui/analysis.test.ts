@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
+import { existsSync, symlinkSync } from 'node:fs';
 import { test } from 'node:test';
 
 import { analyse, getFlowGraph, listCaps } from '../../src/ui/api/analysis.js';
 import { setTrust } from '../../src/ui/api/session.js';
+import { getEnvironment, getPython } from '../../src/ui/api/settings.js';
 import { Shop } from '../registry/shop.js';
 import { Stage } from '../support/stage.js';
 import { Served } from './served.js';
@@ -191,26 +192,70 @@ export default pipeline(source([1]), sink((n) => console.log(n)));`,
     assert.equal((await served.ask(getFlowGraph, { path })).status, 400);
 });
 
+/** The problems of a machine, once the registry has answered. */
+async function settled(served: Served, text: string) {
+  for (;;) {
+    const { isLoading, problems } = await served.call(analyse, { path: 'm.machine', text });
+    if (!isLoading) return problems.map(({ message, hint }) => `${message}; ${hint}`).join();
+  }
+}
+
 test('a registry is asked only once trusted, and not again for the same problems', async (t) => {
   const shop = await Shop.open(t);
   const served = await Served.start(shop.stage);
-  const settled = async (text: string) => {
-    for (;;) {
-      const { isLoading, problems } = await served.call(analyse, { path: 'm.machine', text });
-      if (!isLoading) return problems.map(({ message, hint }) => `${message}; ${hint}`).join();
-    }
-  };
-  assert.match(await settled('a -> shout -> b'), /once you trust/);
+  assert.match(await settled(served, 'a -> shout -> b'), /once you trust/);
   assert.deepEqual(shop.asked(), []);
   await served.trusted();
-  assert.equal(await settled('a -> shout -> b'), '');
-  assert.match(await settled('a -> shot -> b'), /there is no cap `shot`/);
+  assert.equal(await settled(served, 'a -> shout -> b'), '');
+  assert.match(await settled(served, 'a -> shot -> b'), /there is no cap `shot`/);
   assert.notDeepEqual(shop.asked(), []);
-  await settled('a -> shout -> b');
-  await settled('a -> shot -> b');
+  await settled(served, 'a -> shout -> b');
+  await settled(served, 'a -> shot -> b');
   assert.deepEqual(shop.asked(), []);
   assert.ok(
     (await served.call(listCaps, { path: 'm.machine' })).some(({ name }) => name === 'shout'),
   );
   assert.ok(!existsSync(shop.mark));
+});
+
+test("a registry's failure is forgotten when its address is corrected", async (t) => {
+  const shop = await Shop.open(t);
+  shop.configure('', `${shop.base}/typo`);
+  const served = await (await Served.start(shop.stage)).trusted();
+  assert.notEqual(await settled(served, 'a -> shout -> b'), '');
+  shop.configure();
+  assert.equal(await settled(served, 'a -> shout -> b'), '');
+});
+
+test('no error quotes a file that is hidden, or outside the project', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ '.env': 'user private\n', '../out.txt': 'private = 1', 'in.txt': 'user public' });
+  const served = await Served.start(stage);
+  const machine = (file: string) => ({ path: 'm.machine', text: `m machine "${file}" a->m->b` });
+  assert.match((await served.ask(analyse, machine('in.txt'))).text, /public/);
+  const answers = [
+    await served.ask(analyse, machine('.env')),
+    await served.ask(analyse, { path: 'capdag.toml', text: 'include = ["../out.txt"]' }),
+  ];
+  symlinkSync('../out.txt', stage.path('capdag.toml'));
+  answers.push(
+    await served.ask(getPython, {}),
+    await served.ask(getEnvironment, machine('in.txt')),
+  );
+  for (const { text } of answers) {
+    assert.match(text, /is hidden or outside the project/);
+    assert.doesNotMatch(text, /private/);
+  }
+});
+
+test('a machine that would keep the server busy is left to the command', async (t) => {
+  const stage = new Stage(t);
+  const wirings = (cap: string) =>
+    Array.from({ length: 80 }, (_, n) => `n${n} -> ${cap} -> n${n + 1}\n`).join('');
+  stage.write({ 'part.machine': wirings('upper') });
+  const served = await Served.start(stage);
+  const text = `part machine "part.machine"\n${wirings('part')}`;
+  const { problems, plan, sketch } = await served.call(analyse, { path: 'm.machine', text });
+  assert.deepEqual([plan, sketch], [undefined, undefined]);
+  assert.match(problems[0].message, /at most 5,000 steps/);
 });

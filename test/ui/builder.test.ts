@@ -3,6 +3,7 @@ import { readdirSync, symlinkSync } from 'node:fs';
 import { test, type TestContext } from 'node:test';
 
 import * as api from '../../src/ui/api/builder.js';
+import { setTrust } from '../../src/ui/api/session.js';
 import { modelServer, type Scripted, writes } from '../assist/build/model-server.js';
 import { Stage } from '../support/stage.js';
 import { bearer, sessionOf, user } from './accounts.js';
@@ -16,10 +17,10 @@ async function setUp(t: TestContext, script: readonly Scripted[], stage = new St
   const model = await modelServer(t, 'openai', script);
   const env = { OPENAI_BASE_URL: model.baseUrl, OPENAI_API_KEY: 'sk-0123456789abcdef' };
   const served = await (await Served.start(stage, [], { env })).trusted();
-  const until = async (is: string, headers = {}) => {
+  const until = async (is: string, headers = {}, before = 'working') => {
     for (;;) {
       const { build } = JSON.parse((await served.ask(api.getBuilder, {}, headers)).text);
-      if (build.state.is === 'working') continue;
+      if (['working', before].includes(build.state.is)) continue;
       assert.equal(build.state.is, is, JSON.stringify(build));
       return build;
     }
@@ -80,6 +81,39 @@ test('a machine in a subfolder is changed there, after a yes that cannot be used
     machine: 'jobs/shout.machine',
   });
   (await stage.command(['test', '--config', 'jobs/capdag.toml'])).failed(0);
+});
+
+test('a link gives the model no file that is hidden, or outside the project', async (t) => {
+  const { stage, served, until } = await setUp(t, []);
+  stage.write({ 'own.machine': SHOUT, '.env': 'KEY=1', '../outside': 'KEY=2' });
+  symlinkSync('.env', stage.path('hidden.machine'));
+  symlinkSync('../outside', stage.path('outside.machine'));
+  for (const more of [{}, { 'capdag.toml': '' }]) {
+    stage.write(more);
+    await served.call(api.startBuild, JOB);
+    const { stateId, state } = await until('send');
+    assert.deepEqual(state.files, [...Object.keys(more), 'own.machine']);
+    await served.call(api.discardBuild, { stateId });
+  }
+});
+
+test('a build stops when trust is taken back, and its draft stays', async (t) => {
+  const { served, until } = await setUp(t, writes(SHOUT));
+  await served.call(api.startBuild, JOB);
+  await until('draft');
+  await served.call(setTrust, { isTrusted: false });
+  assert.ok((await until('ended', {}, 'draft')).state.draft);
+});
+
+test('a draft is not written into a hidden folder by way of a link', async (t) => {
+  const { stage, served, until } = await setUp(t, writes(SHOUT));
+  stage.write({ '.private/own': '' });
+  symlinkSync('.private', stage.path('tests'));
+  await served.call(api.startBuild, JOB);
+  const { stateId } = await until('draft');
+  assert.equal((await served.ask(api.applyDraft, { stateId })).status, 409);
+  assert.deepEqual(readdirSync(stage.path('.private')), ['own']);
+  assert.ok(!readdirSync(stage.dir).includes('shout.machine'));
 });
 
 test('a server that ends leaves nothing of a build that is waiting', async (t) => {

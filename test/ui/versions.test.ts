@@ -64,6 +64,30 @@ test('a log follows renames, and shows neither other files nor hidden ones', asy
     assert.equal((await served.ask(getFileLog, { path })).status, 400);
 });
 
+test('a log shows nothing of a similar file outside the project', async (t) => {
+  const { served, commit, log } = await open(t);
+  commit('Outside', { '../private.txt': `${LINES}KEY=1\n` });
+  commit('Inside', { 'a.txt': LINES });
+  const commits = await log('a.txt');
+  assert.deepEqual(
+    commits.map(({ subject, from }) => [subject, from]),
+    [['Inside', undefined]],
+  );
+  const { before } = await served.call(getVersion, { path: 'a.txt', commit: commits[0].id });
+  assert.equal(before, '');
+});
+
+test('restoring keeps what a filter has left out of the commits', async (t) => {
+  const { stage, served, git, commit, log } = await open(t);
+  await served.trusted();
+  git('config', 'filter.strip.clean', 'grep -v local');
+  commit('First', { '.gitattributes': 'a filter=strip\n', a: 'one\n' });
+  commit('Second', { a: 'two\nlocal\n' });
+  const [, { id }] = await log('a');
+  await served.call(restoreVersion, { path: 'a', commit: id });
+  assert.deepEqual([stage.read('a'), stage.read('a.before-restore')], ['one\n', 'two\nlocal\n']);
+});
+
 test('restoring keeps a text that is in no commit, and writes what a checkout would', async (t) => {
   const { stage, served, commit, log } = await open(t);
   await served.trusted();

@@ -98,9 +98,8 @@ export async function build(options: BuildOptions): Promise<BuildResult> {
     const model =
       source instanceof Replay ? source : await connect(source, { system: systemPrompt(), tools });
     return await draftAndChange(
-      { model, tools, workspace: review, bounds, emit },
+      { model, tools, review, bounds, emit },
       firstRequest(description, names, files),
-      review,
       { signal, askForChange: replay ? () => replay.nextChange() : options.askForChange },
     );
   } finally {
@@ -112,10 +111,9 @@ export async function build(options: BuildOptions): Promise<BuildResult> {
 async function draftAndChange(
   conversation: Conversation,
   first: string,
-  review: Review,
   { signal, askForChange }: Pick<BuildOptions, 'signal' | 'askForChange'>,
 ): Promise<BuildResult> {
-  const { bounds, emit } = conversation;
+  const { review, bounds, emit } = conversation;
   let draft: Draft | undefined;
   try {
     for (let request = first; ;) {

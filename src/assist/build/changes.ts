@@ -2,7 +2,8 @@ import { lstatSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { Failure, toFailure } from '../../events/failure.js';
-import { below, realPath } from '../../io/paths.js';
+import { isPathIn } from '../../io/path-in.js';
+import { realPath } from '../../io/paths.js';
 import { rewrite } from '../../io/rewrite.js';
 import { writeAtomically } from '../../io/write-atomically.js';
 
@@ -33,7 +34,7 @@ function isPending({ path, before, after }: Change, folder: string): boolean {
   const target = join(folder, path);
   const refusal = (why: string): Failure =>
     new Failure({ kind: 'OutputExists', message: `${target} ${why}, so nothing was written` });
-  if (!below(realPath(folder), realPath(target))) throw refusal('leads out of the folder');
+  if (!isPathIn(realPath(folder), path)) throw refusal('leads out of the folder, or is hidden');
   let now: Buffer | undefined;
   try {
     const stats = lstatSync(target, { throwIfNoEntry: false });

@@ -5,6 +5,7 @@ import type { Tool, ToolResult } from '../tools/tool.js';
 import type { Proof } from '../workspace.js';
 import type { Bounds } from './bounds.js';
 import type { BuildEvent } from './events.js';
+import type { Review } from './review.js';
 
 /** How often in a row a model may be cut off, or stop with no passing test, and be asked again. */
 const MAX_REMINDERS = 2;
@@ -14,7 +15,7 @@ const LAST_ROUNDS = 3;
 export interface Conversation {
   readonly model: Model;
   readonly tools: readonly Tool[];
-  readonly workspace: { proof(signal: AbortSignal): Promise<Proof> };
+  readonly review: Review;
   readonly bounds: Bounds;
   readonly emit: (event: BuildEvent) => void;
 }
@@ -24,7 +25,7 @@ export async function work(
   conversation: Conversation,
   request: string,
 ): Promise<Proof & { isProven: true }> {
-  const { model, workspace, bounds, emit } = conversation;
+  const { model, review, bounds, emit } = conversation;
   const { signal } = bounds;
   const onText = (text: string): void => emit({ type: 'text', text });
   let turn: Turn = { results: [], text: request };
@@ -44,7 +45,7 @@ export async function work(
       reminders = 0;
       continue;
     }
-    const proof = reply.ending === 'truncated' ? undefined : await workspace.proof(signal);
+    const proof = reply.ending === 'truncated' ? undefined : await review.proof(signal);
     signal.throwIfAborted();
     if (proof?.isProven) return proof;
     const { problem, reminder, hint } = proof ? unproven(proof) : CUT_OFF;

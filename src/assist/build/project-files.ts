@@ -2,6 +2,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join, normalize } from 'node:path';
 
 import { usage } from '../../events/failure.js';
+import { isPathIn } from '../../io/path-in.js';
 import { below, realPath, statIfExists } from '../../io/paths.js';
 import { tomlTextOf } from '../../project/toml-file.js';
 import { CONFIG, partsOfConfig } from '../project.js';
@@ -30,16 +31,16 @@ export async function projectFilesOf(
   const folder = realPath(given);
   if (!statIfExists(join(folder, CONFIG))) {
     const machines = [...filesIn(folder, false)].filter((path) => path.endsWith('.machine'));
-    return { sources: machines.filter((path) => !isSample(path)), data: [], omitted: [] };
+    const sources = machines.filter((path) => !isSample(path) && isPathIn(folder, path));
+    return { sources, data: [], omitted: [] };
   }
   const listed = [...filesIn(folder, true)];
   const configs = listed.filter((path) => basename(path) === CONFIG);
   const parts = await Promise.all(configs.map((path) => partsOfConfig(folder, dirname(path))));
   const named = new Set([...parts.flat(), ...filesOfTests(folder)]);
   const all = [...new Set([...listed, ...named])].filter((path) => !isSample(path));
-  const isInside = (path: string): boolean => !!below(folder, realPath(join(folder, path)));
   const sources = new Set(
-    all.filter((path) => (named.has(path) || isSource(folder, path)) && isInside(path)),
+    all.filter((path) => (named.has(path) || isSource(folder, path)) && isPathIn(folder, path)),
   );
   if (sources.size > MAX_FILES)
     throw usage(`${given} has more than ${MAX_FILES} source files`, 'give -o a new folder');

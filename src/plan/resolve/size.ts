@@ -3,9 +3,9 @@ import { everyMachine, type LoadedMachine } from '../load.js';
 
 /**
  * Counts what inlining would make before any of it is made. An included machine is also resolved
- * on its own, so that copy counts too.
+ * on its own, so that copy counts too. Returns the number of steps.
  */
-export function checkSize(root: LoadedMachine): void {
+export function checkSize(root: LoadedMachine): number {
   const sizes = new Map<LoadedMachine, { steps: number; ends: number }>();
   const total = { steps: 0, ends: 0 };
   const hint = 'to repeat steps for many values, pass a sequence';
@@ -21,4 +21,5 @@ export function checkSize(root: LoadedMachine): void {
     }
     sizes.set(machine, { steps: total.steps - before.steps, ends: total.ends - before.ends });
   }
+  return total.steps;
 }

@@ -11,6 +11,7 @@ import { pageFile } from './page-files.js';
 import type { Project } from './project.js';
 import type { Route } from './route.js';
 import type { Site } from './site.js';
+import { withheldIfOutside } from './withheld.js';
 
 /** By a failure's kind. Any other is a 400, or a 500 if it is a defect. */
 const STATUS: Record<string, ContentfulStatusCode> = {
@@ -67,7 +68,7 @@ export function appOf(
     throw new Failure({ kind: 'NotFound', message: `there is no ${method} ${path}` });
   });
   app.onError((thrown, context) => {
-    const failure = toFailure(thrown);
+    const failure = withheldIfOutside(project.folder, toFailure(thrown));
     const { kind, message, context: lines, hint } = failure;
     const isDefect = failure.class === 'internal' && !context.req.raw.signal.aborted;
     if (isDefect) onDefect(failure);

@@ -2,7 +2,7 @@ import { ignore } from '../../async/waiting.js';
 import { Trust } from '../../project/trust.js';
 import { Scheduler, type SchedulerLog } from '../../schedule/scheduler.js';
 import { Access } from './access.js';
-import { Analyser } from './analyser.js';
+import { Analyser } from './analysis/analyser.js';
 import { Committer } from './versions/committer.js';
 
 /** What the routes share. A server has one project, whose folder is the current one. */
@@ -22,7 +22,7 @@ export class Project {
     private readonly log: SchedulerLog = { log: ignore, onProblem: ignore },
   ) {
     this.trust = new Trust(folder);
-    this.analyser = new Analyser(this.trust);
+    this.analyser = new Analyser(folder, this.trust);
     this.onClose(() => this.analyser.stop());
     this.committer = new Committer(folder, this.trust);
     this.scheduler = new Scheduler({ ...log, folder, page: () => this.origin });

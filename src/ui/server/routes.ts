@@ -1,4 +1,4 @@
-import { analysisRoutes } from './analysis.js';
+import { analysisRoutes } from './analysis/routes.js';
 import { builderRoutes } from './builder/routes.js';
 import { fileRoutes } from './files/routes.js';
 import type { Project } from './project.js';

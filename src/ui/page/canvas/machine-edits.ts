@@ -44,7 +44,8 @@ export class MachineEdits {
     const target = cap.outputs.some(({ main }) => main) ? fresh(`${cap.name}-out`) : undefined;
     const takes = cap.arguments.some(({ main }) => main);
     const step = { cap: cap.name, source: takes ? (source ?? fresh('input')) : undefined, target };
-    const added = edit.addStep(text, step, reader && this.offsetOf(reader.step));
+    const at = reader && (reader.node ? this.memberOf(reader) : this.offsetOf(reader.step));
+    const added = edit.addStep(text, step, at);
     const wired = reader && target && !reader.node ? this.read(reader, target) : [];
     const name = target ?? cap.name;
     const earlier = wiringsOf(syntaxOf(text)).filter(

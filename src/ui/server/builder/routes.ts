@@ -1,5 +1,6 @@
 import { dirname, join, relative } from 'node:path';
 
+import { MAX_FILES } from '../../../assist/build/project-files.js';
 import { filesBelow } from '../../../assist/folder.js';
 import { endpointOf } from '../../../assist/models/endpoint.js';
 import { Failure, toFailure, usage } from '../../../events/failure.js';
@@ -21,7 +22,7 @@ import { BuildSession } from './session.js';
 
 /** Each user has one build at a time, which no other user can see or act on. */
 export function builderRoutes(project: Project): Route[] {
-  const { folder } = project;
+  const { folder, trust } = project;
   const sessions = new Map<string, BuildSession>();
   project.onClose(() => Promise.all([...sessions.values()].map((each) => each.stop())));
   // The system's user, who has the printed token, may be named like an account.
@@ -50,7 +51,7 @@ export function builderRoutes(project: Project): Route[] {
       const place = placeOf(machine);
       const lead = machine === undefined ? '' : `Change ${relative(place, machine)}: `;
       const job = { description: lead + description, samples, folder: place, model };
-      sessions.set(ownerOf(call), new BuildSession(job));
+      sessions.set(ownerOf(call), new BuildSession(job, () => trust.isGiven && call.isAllowed()));
     }),
     route(answerBuild, ({ stateId, isYes }, call) => sessionAt(stateId, call).answer(isYes)),
     route(changeDraft, ({ stateId, text }, call) => sessionAt(stateId, call).change(text)),
@@ -85,7 +86,9 @@ async function sampleIn(folder: string, given: string): Promise<string> {
   if (path === '.')
     throw usage('a sample cannot be the whole project', 'choose a file or a folder');
   if (statIfExists(path)?.isDirectory())
-    for (const name of await filesBelow(join(folder, path))) pathIn(folder, join(path, name));
+    // A build takes no more files than this.
+    for (const name of (await filesBelow(join(folder, path))).slice(0, MAX_FILES))
+      pathIn(folder, join(path, name));
   return path;
 }
 

@@ -8,6 +8,8 @@ import { Failure, toFailure, usage } from '../../../events/failure.js';
 import type { BuildState, ShownBuild } from '../../api/builder.js';
 import { BuildLog, shownCode, shownDraft } from './shown.js';
 
+const RECHECK_MS = 500;
+
 interface Job extends Pick<BuildOptions, 'model'> {
   readonly description: string;
   readonly samples: readonly string[];
@@ -28,9 +30,20 @@ export class BuildSession {
   /** Answers the question that `build` is waiting for: with a yes or no, or with what to change. */
   private reply: ((answer: boolean | string) => void) | undefined;
 
-  constructor(private readonly job: Job) {
+  /** A build starts code again and again, so it is stopped once `isAllowed` is false. */
+  constructor(
+    private readonly job: Job,
+    isAllowed: () => boolean,
+  ) {
     this.log.entries.push({ kind: 'request', text: job.description, samples: job.samples });
-    this.ended = this.run();
+    const timer = setInterval(() => {
+      try {
+        if (!isAllowed()) this.abort();
+      } catch {
+        this.abort();
+      }
+    }, RECHECK_MS);
+    this.ended = this.run().finally(() => clearInterval(timer));
   }
 
   get shown(): ShownBuild {
@@ -77,9 +90,13 @@ export class BuildSession {
 
   /** Resolves once its runs have ended, and its scratch folder is gone. */
   stop(): Promise<void> {
+    this.abort();
+    return this.ended;
+  }
+
+  private abort(): void {
     this.stopper.abort();
     if (this.reply) this.resume(false);
-    return this.ended;
   }
 
   private async run(): Promise<void> {

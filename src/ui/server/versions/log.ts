@@ -1,5 +1,6 @@
-import { basename, dirname, relative } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 
+import { isPathIn } from '../../../io/path-in.js';
 import type { Commit } from '../../api/versions.js';
 import { git, isGitSatisfied, prefixOf } from './git.js';
 
@@ -21,10 +22,11 @@ export interface Version extends Commit {
 }
 
 /**
- * The commits that changed the file at this absolute path, through renames. Undefined outside a
- * repository. It reads only stored objects, so no filter runs.
+ * The commits that changed the file at this absolute path, through renames within `project`.
+ * Undefined outside a repository. It reads only stored objects, so no filter runs.
  */
 export async function logOf(
+  project: string,
   file: string,
 ): Promise<{ versions: Version[]; hasMore: boolean } | undefined> {
   const [folder, name] = [dirname(file), basename(file)];
@@ -38,12 +40,20 @@ export async function logOf(
     const { id = '', author = '', time = '', subject = '', path = '', ...change } = groups!;
     if (!paths.has(path)) continue;
     const from = change.from && relative(`/${prefix}`, `/${change.from}`);
-    // The page shows no hidden file, and git takes a file that is like one for its copy.
-    const isHidden = /(^|\/)\.(?!\.\/)/.test(from ?? '');
-    if (change.from && !isHidden) paths.add(change.from);
-    const before = change.oldMode!.startsWith('100') && !isHidden ? change.before : undefined;
+    // Git takes any similar file for the original, even one that the page may not show.
+    const isWithheld = from !== undefined && !isPathIn(project, join(folder, from));
+    if (change.from && !isWithheld) paths.add(change.from);
+    const before = change.oldMode!.startsWith('100') && !isWithheld ? change.before : undefined;
     const after = change.mode!.startsWith('100') ? change.after : undefined;
-    versions.push({ id, author, time, subject, from: isHidden ? undefined : from, before, after });
+    versions.push({
+      id,
+      author,
+      time,
+      subject,
+      from: isWithheld ? undefined : from,
+      before,
+      after,
+    });
   }
   return { versions: versions.slice(0, MAX_COMMITS), hasMore: versions.length > MAX_COMMITS };
 }

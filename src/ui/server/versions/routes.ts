@@ -28,7 +28,7 @@ export function versionRoutes({ folder, trust, committer }: Project): Route[] {
   return [
     route(getFileLog, async ({ path }) => {
       try {
-        const log = await logOf(fileAt(path));
+        const log = await logOf(folder, fileAt(path));
         if (!log) return { kind: 'no-repository' } as const;
         return { kind: 'log', commits: log.versions, hasMore: log.hasMore } as const;
       } catch (thrown) {
@@ -39,22 +39,19 @@ export function versionRoutes({ folder, trust, committer }: Project): Route[] {
     }),
     route(getVersion, async ({ path, commit }) => {
       const file = fileAt(path);
-      const { before, after } = find((await logOf(file))?.versions, commit);
+      const { before, after } = find((await logOf(folder, file))?.versions, commit);
       return { before: await textOf(file, before), after: await textOf(file, after) };
     }),
     route(restoreVersion, async ({ path, commit }, { caller }) => {
       const file = fileAt(path);
-      const { versions = [] } = (await logOf(file)) ?? {};
+      const { versions = [] } = (await logOf(folder, file)) ?? {};
       const { id, after } = find(versions, commit);
       if (after === undefined) throw usage('that commit removed the file');
       const text = await textOf(file, after);
       const present = readContent(folder, path);
       if (present.kind !== 'text') throw usage(`${path} is not a text file`);
-      const blob = (await git(dirname(file), ['hash-object', '--', basename(file)]))
-        .toString()
-        .trim();
-      const isCommitted = versions.some((each) => each.after === blob);
-      const copy = isCommitted || present.text === text ? undefined : freePathBeside(file);
+      const isKept = present.text === text || (await isCommitted(file, present.text, versions));
+      const copy = isKept ? undefined : freePathBeside(file);
       if (copy) writeAtomically(copy, present.text, { mode: statSync(file).mode & 0o777 });
       // It is refused if the file has changed since it was read.
       saveText(folder, path, text, present.version);
@@ -68,6 +65,15 @@ function find(versions: readonly Version[] | undefined, commit: string): Version
   const found = versions?.find(({ id }) => id === commit);
   if (found) return found;
   throw new Failure({ kind: 'NotFound', message: "that commit is not in the file's history" });
+}
+
+/** Whether one of these commits would give this text of the file back, but for its line ends. */
+async function isCommitted(file: string, text: string, all: readonly Version[]): Promise<boolean> {
+  const blob = (await git(dirname(file), ['hash-object', '--', basename(file)])).toString().trim();
+  if (!all.some(({ after }) => after === blob)) return false;
+  // A filter may leave a part out of what is stored, such as the outputs of a notebook.
+  const stored = (await bytesOf(file, blob, true)).toString();
+  return stored.replaceAll('\r\n', '\n') === text.replaceAll('\r\n', '\n');
 }
 
 function freePathBeside(file: string): string {

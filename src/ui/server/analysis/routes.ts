@@ -1,19 +1,22 @@
-import { pathIn } from '../../io/path-in.js';
-import { Scope } from '../../async/scope.js';
-import { ignore } from '../../async/waiting.js';
-import type { Cap } from '../../caps/cap.js';
-import { UrnError } from '../../caps/errors.js';
-import type { MediaUrn } from '../../caps/media-urn.js';
-import { parseType } from '../../caps/shorthand.js';
-import { toFailure, usage } from '../../events/failure.js';
-import { pathOf } from '../../flow/remote/modules.js';
-import { vet } from '../../flow/remote/vet.js';
-import { diagramOf } from '../../flow/wiring/diagram.js';
-import { comparable } from '../../plan/resolve/propagate.js';
-import { everyCap, type ListedCap } from '../../report/cap-text.js';
-import { analyse, type CapFacts, getFlowGraph, listCaps } from '../api/analysis.js';
-import type { Project } from './project.js';
-import { route, type Route } from './route.js';
+import { Scope } from '../../../async/scope.js';
+import { ignore } from '../../../async/waiting.js';
+import type { Cap } from '../../../caps/cap.js';
+import { UrnError } from '../../../caps/errors.js';
+import type { MediaUrn } from '../../../caps/media-urn.js';
+import { parseType } from '../../../caps/shorthand.js';
+import { toFailure, usage } from '../../../events/failure.js';
+import { pathOf } from '../../../flow/remote/modules.js';
+import { vet } from '../../../flow/remote/vet.js';
+import { diagramOf } from '../../../flow/wiring/diagram.js';
+import { pathIn } from '../../../io/path-in.js';
+import { comparable } from '../../../plan/resolve/propagate.js';
+import { everyCap, type ListedCap } from '../../../report/cap-text.js';
+import type { DiagramVertex } from '../../../report/graph/elements.js';
+import { analyse, type CapFacts, getFlowGraph, listCaps } from '../../api/analysis.js';
+import type { Project } from '../project.js';
+import { route, type Route } from '../route.js';
+
+const MAX_FLOW_SECONDS = 30;
 
 export function analysisRoutes({ folder, analyser }: Project): Route[] {
   const inProject = (path: string): string => pathIn(folder, path);
@@ -27,16 +30,23 @@ export function analysisRoutes({ folder, analyser }: Project): Route[] {
       const all = await analyser.withUsableCaps(inProject(path), (host) => everyCap(host, ignore));
       return all.filter(({ cap }) => fits(cap)).map(factsOf);
     }),
-    route(getFlowGraph, async ({ path }, { signal }) => {
-      const scope = new Scope();
-      signal.addEventListener('abort', () => scope.cancel(toFailure(signal.reason)));
-      const request = { path: pathOf(inProject(path)), name: path, cwd: folder };
-      const argv = [process.execPath, request.path];
-      return diagramOf(
-        (await vet({ ...request, hasWorkers: false, inspects: true }, scope, argv))!,
-      );
-    }),
+    route(getFlowGraph, ({ path }, { signal }) => flowGraph(inProject(path), folder, signal)),
   ];
+}
+
+async function flowGraph(name: string, cwd: string, signal: AbortSignal): Promise<DiagramVertex[]> {
+  const scope = new Scope();
+  signal.addEventListener('abort', () => scope.cancel(toFailure(signal.reason)));
+  const timer = setTimeout(
+    () => scope.cancel(usage(`${name} did not load within ${MAX_FLOW_SECONDS} s`)),
+    MAX_FLOW_SECONDS * 1000,
+  );
+  try {
+    const request = { path: pathOf(name), name, cwd, hasWorkers: false, inspects: true };
+    return diagramOf((await vet(request, scope, [process.execPath, request.path]))!);
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 /** A step may narrow the type of its main input, and the run then checks the value. */
