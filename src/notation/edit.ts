@@ -18,7 +18,7 @@ import { LIMITS } from './limits.js';
 import { Problems } from './problems.js';
 import { code } from './refuse.js';
 import { Scanner } from './scanner.js';
-import type { MachineSyntax, Name, WiringStatement } from './syntax.js';
+import type { MachineSyntax, Name } from './syntax.js';
 import {
   addItem,
   endOfLineAfter,
