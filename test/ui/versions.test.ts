@@ -169,6 +169,34 @@ test('a commit that cannot be made says why, and the save stands', async (t) => 
   await writeFile(pipe, '');
 });
 
+test("a save is committed even if an earlier commit's hook has touched its file", async (t) => {
+  const { stage, served, git, save, script } = await open(t);
+  await served.trusted();
+  await served.call(setCommitOnSave, { isOn: true });
+  const [pipe, b] = [stage.fifo('pipe'), stage.path('b')];
+  script('../.git/hooks/pre-commit', `rm "$0"; cat '${pipe}'; touch '${b}'`);
+  const saves = [save('a', '1')];
+  assert.ok(await stage.eventually(() => !existsSync(stage.path('../.git/hooks/pre-commit'))));
+  saves.push(save('b', '1'));
+  assert.ok(await stage.eventually(() => existsSync(b)));
+  await writeFile(pipe, '');
+  assert.deepEqual(await Promise.all(saves), [undefined, undefined]);
+  assert.equal(git('log', '--format=%s'), 'Add b\nAdd a');
+});
+
+test('a hook ends with the server, and leaves no lock', async (t) => {
+  const { stage, served, script } = await open(t);
+  await served.trusted();
+  await served.call(setCommitOnSave, { isOn: true });
+  script('../.git/hooks/pre-commit', `touch '${stage.path('began')}'; sleep 600`);
+  const cutOff = assert.rejects(served.ask(saveFile, { path: 'a', text: '1' }));
+  assert.ok(await stage.eventually(() => existsSync(stage.path('began'))));
+  served.running.ctrlC();
+  await cutOff;
+  assert.ok(await stage.eventually(() => stage.survivors().length === 0));
+  assert.ok(!existsSync(stage.path('../.git/index.lock')));
+});
+
 test('git starts no program that an untrusted repository names', async (t) => {
   const { stage, served, git, commit, save, log, script } = await open(t);
   commit('First', { '.gitattributes': '* filter=own diff=own\n', a: '1' });

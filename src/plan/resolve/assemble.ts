@@ -52,8 +52,8 @@ export function assemble(
   for (const step of order) {
     const after = [...new Set(step.after)].map((other) => steps.get(other)!);
     const [index, strand] = [steps.size, strands.ofStep(step)];
-    // V8 is slow to add new keys after a spread.
-    steps.set(step, { index, name: nameOf(step), strand, ...step, after });
+    // V8 is several times slower to add these keys after a spread.
+    steps.set(step, Object.assign({}, step, { index, name: nameOf(step), strand, after }));
   }
   return { steps: [...steps.values()], nodes, inputs, outputs, strands: strands.count };
 }

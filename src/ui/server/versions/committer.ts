@@ -4,7 +4,6 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { KeyedMutex } from '../../../async/keyed-mutex.js';
 import { Failure, toFailure, usage } from '../../../events/failure.js';
 import { pathIn } from '../../../io/path-in.js';
-import { statIfExists } from '../../../io/paths.js';
 import { ProjectFlag } from '../../../project/project-flag.js';
 import type { Trust } from '../../../project/trust.js';
 import type { Saved } from '../../api/files.js';
@@ -24,6 +23,8 @@ const UNDER_WAY = Object.entries({
 export class Committer {
   readonly setting: ProjectFlag;
   private readonly mutex = new KeyedMutex<'index'>();
+  /** The turn of each file's latest save, while that waits. */
+  private readonly latest = new Map<string, unknown>();
 
   constructor(
     private readonly folder: string,
@@ -35,23 +36,24 @@ export class Committer {
   /** To be called right after the file was written. It never rejects, since the save stands. */
   async saved(given: string, caller: Caller, note = ''): Promise<Saved> {
     if (!this.setting.isSet) return {};
-    const { due, release } = this.mutex.take('index');
+    const turn = this.mutex.take('index');
     try {
       const path = pathIn(this.folder, given);
-      const file = join(this.folder, path);
-      const written = statIfExists(file)?.ctimeMs;
-      await due;
+      this.latest.set(path, turn);
+      await turn.due;
+      // A later save is committed in its own turn, with its own author.
+      if (this.latest.get(path) !== turn) return {};
+      this.latest.delete(path);
       // Committing runs the repository's hooks and filters.
       if (!this.trust.isGiven) throw usage('the project is not trusted');
-      // A later save is committed in its own turn, with its own author.
-      if (statIfExists(file)?.ctimeMs === written) await commit(file, path + note, caller);
+      await commit(join(this.folder, path), path + note, caller);
       return {};
     } catch (thrown) {
       const { kind, message, context, hint } = toFailure(thrown);
       const shown = `${given} was saved, but not committed: ${message}`;
       return { notCommitted: { kind, message: shown, context, hint } };
     } finally {
-      release();
+      turn.release();
     }
   }
 }

@@ -8,6 +8,10 @@ const OPTIONS = ['--literal-pathspecs', '--no-optional-locks', '-c', 'core.fsmon
 /** A partial clone would fetch what it lacks, through any program that it names for that. */
 const ENV = { GIT_ALLOW_PROTOCOL: 'none', GIT_NO_LAZY_FETCH: '1', GIT_TERMINAL_PROMPT: '0' };
 
+/** The process groups of the gits that are running. None outlives the server. */
+const groups = new Set<number>();
+process.on('exit', () => groups.forEach(endGroup));
+
 /** Runs git in a folder, and gives its stdout. It fails as `NoGit`, or as `GitFailed` with git's words. */
 export async function git(
   folder: string,
@@ -26,20 +30,19 @@ export async function git(
     // With a group of its own, a hook cannot ask at the server's terminal, and ends with git.
     detached: true,
   });
+  if (child.pid !== undefined) groups.add(child.pid);
   let isLate = false;
   const timer = setTimeout(() => {
     isLate = true;
-    try {
-      process.kill(-child.pid!, 'SIGTERM');
-    } catch {
-      // Only a process that has left the group still holds the pipes.
-    }
+    endGroup(child.pid!);
+    // A process that has left the group may still hold them.
     for (const pipe of [child.stdout, child.stderr]) pipe.destroy();
   }, MAX_SECONDS * 1000);
   // A hook may leave a program running, which keeps stderr open.
   child.once('exit', () => setTimeout(() => child.stderr.destroy(), 200).unref());
   const { failed, code, isMaxBuffer, stdout, stderr } = await child;
   clearTimeout(timer);
+  groups.delete(child.pid!);
   if (!failed && !isLate) return Buffer.from(stdout);
   if (code === 'ENOENT') throw new Failure({ kind: 'NoGit', message: 'git is not installed' });
   const problem = isLate
@@ -49,6 +52,15 @@ export async function git(
       : 'failed';
   const context = Buffer.from(stderr).toString().split('\n').filter(Boolean).slice(-20);
   throw new Failure({ kind: 'GitFailed', message: `git ${args[0]} ${problem}`, context });
+}
+
+/** Not with the SIGKILL of a `Reaper`, after which git would leave its index locked. */
+function endGroup(pid: number): void {
+  try {
+    process.kill(-pid, 'SIGTERM');
+  } catch {
+    // It has ended already.
+  }
 }
 
 /** For a question that git answers by failing. */
