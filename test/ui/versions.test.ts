@@ -174,7 +174,7 @@ test("a save is committed even if an earlier commit's hook has touched its file"
   await served.trusted();
   await served.call(setCommitOnSave, { isOn: true });
   const [pipe, b] = [stage.fifo('pipe'), stage.path('b')];
-  script('../.git/hooks/pre-commit', `rm "$0"; cat '${pipe}'; touch '${b}'`);
+  script('../.git/hooks/pre-commit', 'rm "$0"; cat */pipe; touch */b');
   const saves = [save('a', '1')];
   assert.ok(await stage.eventually(() => !existsSync(stage.path('../.git/hooks/pre-commit'))));
   saves.push(save('b', '1'));
@@ -188,9 +188,9 @@ test('a hook ends with the server, and leaves no lock', async (t) => {
   const { stage, served, script } = await open(t);
   await served.trusted();
   await served.call(setCommitOnSave, { isOn: true });
-  script('../.git/hooks/pre-commit', `touch '${stage.path('began')}'; sleep 600`);
+  script('../.git/hooks/pre-commit', 'touch began; sleep 600');
   const cutOff = assert.rejects(served.ask(saveFile, { path: 'a', text: '1' }));
-  assert.ok(await stage.eventually(() => existsSync(stage.path('began'))));
+  assert.ok(await stage.eventually(() => existsSync(stage.path('../began'))));
   served.running.ctrlC();
   await cutOff;
   assert.ok(await stage.eventually(() => stage.survivors().length === 0));
