@@ -226,6 +226,21 @@ describe('a run that is going', { concurrency: 2 }, () => {
     (await stage.command(['rerun', '--failed'])).failed(2, 'could not be written');
   });
 
+  test(
+    'a flow that never returns is not lost, and an abort ends it',
+    { skip: process.platform !== 'linux' },
+    async (t) => {
+      const { stage, served } = await project(t, {
+        'f.mjs': `console.log('stuck'); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 60_000);`,
+      });
+      const { id } = await served.call(launchFlow, { flow: 'f.mjs' });
+      await until(served, id, ({ results }) => results === 1);
+      fs.utimesSync(stage.path(`../home/history/${id}/run.jsonl`), 0, 0);
+      await served.call(api.endRun, { id, how: 'abort' });
+      assert.equal((await ended(served, { id })).outcome, 'lost');
+    },
+  );
+
   test('a process that has the id of a killed run is left alone', async (t) => {
     const { stage, served } = await project(t);
     const running = stage.start('line -> upper -> u', ['--lines'], { stdin: 'open' });

@@ -56,6 +56,14 @@ test('a table is the same however it was saved', async (t) => {
   );
 });
 
+test('a table with tabs ends before a late cell of several lines', async (t) => {
+  const plain = `a\tb\n${`"5 nails\t${'x'.repeat(100)}\n`.repeat(3000)}`;
+  const { look } = await serve(t, { 'a.tsv': `${plain}1\t"two\nlines"\n2\tend\n` });
+  const { page, problem } = await look('a.tsv', { view: 'table', row: 3002 });
+  assert.equal(page, undefined);
+  assert.match(problem!, /from row 3,001 on: that has a broken quote/);
+});
+
 test('the pages of a large file hold each row once, and any row can be reached', async (t) => {
   const cell = fc.string({ unit: fc.constantFrom(...'ab,"\né😀'), minLength: 1, size: 'large' });
   const rows = fc.sample(cell, { numRuns: 6000, seed: 1 }).map((text, at) => [`${at + 1}`, text]);
@@ -122,7 +130,7 @@ test('bytes are never sent as something that a browser would run', async (t) => 
     const { headers, text: body } = await served.ask(projectFiles.bytes, { id });
     assert.equal(body, text);
     assert.equal(headers['content-type'], 'application/octet-stream');
-    assert.equal(headers['content-disposition'], 'attachment');
+    assert.equal(headers['content-disposition'], `attachment; filename*=UTF-8''${id}`);
     assert.equal(headers['x-content-type-options'], 'nosniff');
     assert.match(headers['content-security-policy'], /sandbox/);
   }

@@ -1,4 +1,4 @@
-import { closeSync, fstatSync, openSync, readdirSync, readSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readdirSync, readFileSync, readSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 
@@ -8,6 +8,7 @@ import { historyFolder } from '../../io/home.js';
 import { statIfExists } from '../../io/paths.js';
 import { isRunning } from '../../values/spool-folder.js';
 import {
+  DETACHED_FLAG,
   FACTS_FILE,
   FORMAT,
   HEARTBEAT_MS,
@@ -44,10 +45,23 @@ function asRecorded(id: string): RecordedRun | undefined {
   if (facts.format === undefined || touched === undefined) return undefined;
   if (facts.outcome) return { ...facts, id, outcome: facts.outcome, seconds: facts.seconds ?? 0 };
   const mayBeAlive = facts.host !== hostname() || isRunning(facts.pid);
-  const isGoing = mayBeAlive && Date.now() - touched < 5 * HEARTBEAT_MS;
+  const isGoing = mayBeAlive && (Date.now() - touched < 5 * HEARTBEAT_MS || isDetachedHere(facts));
   const seconds =
     Math.max(0, Math.round((isGoing ? Date.now() : touched) - Date.parse(facts.started))) / 1000;
   return { ...facts, id, outcome: isGoing ? 'running' : 'lost', seconds };
+}
+
+/**
+ * Whether its pid is surely still its own, even if it has no heartbeat, as when a flow's code keeps
+ * its thread busy. That is known only of a detached run on this host, and only on Linux.
+ */
+export function isDetachedHere({ id, host, pid }: Pick<RunFacts, 'id' | 'host' | 'pid'>): boolean {
+  try {
+    const words = readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0');
+    return host === hostname() && words.includes(DETACHED_FLAG + id);
+  } catch {
+    return false;
+  }
 }
 
 /** The run whose id begins so, or else the last one in the current folder. */

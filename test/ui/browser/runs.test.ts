@@ -113,3 +113,23 @@ export default pipeline(source(process.argv.slice(2)), sink((word) => console.lo
   await page.getByRole('link', { name: '1 result' }).click();
   await page.getByText('hello!').waitFor();
 });
+
+test('a result that grows keeps its page', async (t) => {
+  const flow = `import { pipeline, sink, source } from 'capdag/flow';
+import { existsSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
+async function* lines() {
+  for (let n = 0; n < 150; n++) yield n;
+  while (!existsSync('more')) await setTimeout(50);
+  yield 'the last line';
+}
+export default pipeline(source(lines()), sink((line) => console.log(line)));`;
+  const { page, stage } = await openProject(t, { 'f.mjs': flow }, '/files/f.mjs');
+  await page.getByRole('tab', { name: 'Run' }).click();
+  await press(page, 'Start run');
+  await page.getByRole('link', { name: '1 result' }).click();
+  await press(page, 'Next page');
+  await page.getByText('lines 101 to 150').waitFor();
+  stage.write({ more: '' });
+  await page.getByText('the last line').waitFor();
+});

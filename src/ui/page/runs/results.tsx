@@ -1,10 +1,11 @@
 import { FileClock, FileX } from 'lucide-react';
-import { type ReactNode, useState } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 
 import { size } from '../../../report/format.js';
 import { listResults, PAGE_SIZE, type RunDetails, type RunResult } from '../../api/runs.js';
 import { runResults } from '../../api/viewer.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
+import { refresh } from '../common/queries.js';
 import { Viewer } from '../viewer/viewer.js';
 import { GapNotice, Pager } from './controls.js';
 import { useRunList } from './use-run.js';
@@ -26,6 +27,9 @@ export function ResultsTab({ run }: { run: RunDetails }): ReactNode {
   const [offset, setOffset] = useState(0);
   const [chosen, setChosen] = useState<string>();
   const { data, error } = useRunList(listResults, { id: run.id, text, offset }, run);
+  const shown = data?.rows.find(({ id }) => id === chosen) ?? data?.rows[0];
+  // A result that grows is read again, on the page that the user has turned to.
+  useEffect(() => () => void refresh(runResults.content).catch(reportError), [shown?.size]);
   if (!data) return <ErrorNotice error={error} />;
   if (run.results === 0) {
     return run.outcome === 'running' ? (
@@ -38,7 +42,6 @@ export function ResultsTab({ run }: { run: RunDetails }): ReactNode {
       </Empty>
     );
   }
-  const shown = data.rows.find(({ id }) => id === chosen) ?? data.rows[0];
   return (
     <div className="run-results">
       <div className="stack">
@@ -76,7 +79,7 @@ export function ResultsTab({ run }: { run: RunDetails }): ReactNode {
         {!shown ? (
           <Empty icon={FileX} title="No result matches" />
         ) : shown.state === 'present' ? (
-          <Viewer key={shown.size} source={runResults} id={shown.id} />
+          <Viewer source={runResults} id={shown.id} />
         ) : (
           <Empty icon={FileX} title={WHY_NOT[shown.state][0]}>
             <p>{WHY_NOT[shown.state][1]}</p>

@@ -6,6 +6,7 @@ import { Failure, usage } from '../../../events/failure.js';
 import { pathIn } from '../../../io/path-in.js';
 import { type DetachedRun, startDetached } from '../../../run/detached.js';
 import { newRunId } from '../../../run/history/format.js';
+import { isDetachedHere, type RecordedRun } from '../../../run/history/reader.js';
 import { makeRequest } from '../../../run/history/requests.js';
 import { flowWords, launchFlow, launchRun, launchWords, rerun } from '../../api/launch.js';
 import { endRun } from '../../api/runs.js';
@@ -14,6 +15,8 @@ import type { ProjectRuns } from './project-runs.js';
 
 /** Each alternative of a glob is checked, which must not hold the server up. */
 const MAX_ALTERNATIVES = 1000;
+/** Twice the time that an abort gives to steps. */
+const KILL_AFTER_MS = 10_000;
 
 export function launchRoutes(runs: ProjectRuns): Route[] {
   const { folder } = runs;
@@ -45,11 +48,22 @@ export function launchRoutes(runs: ProjectRuns): Route[] {
       return start({ folder: run.folder, words, variables, startedBy: caller.name });
     }),
     route(endRun, ({ id, how }, { caller }) => {
-      if (runs.find(id).outcome !== 'running')
+      const run = runs.find(id);
+      if (run.outcome !== 'running')
         throw new Failure({ kind: 'Conflict', message: 'the run has ended already' });
       makeRequest(id, how, caller.name);
+      if (how === 'abort') setTimeout(() => killIfGoing(run), KILL_AFTER_MS).unref();
     }),
   ];
+}
+
+/** A flow whose code never returns sees no request, and has no terminal for Ctrl-\. */
+function killIfGoing(run: RecordedRun): void {
+  try {
+    if (isDetachedHere(run)) process.kill(run.pid, 'SIGKILL');
+  } catch {
+    // It has just ended.
+  }
 }
 
 function start(run: Omit<DetachedRun, 'id'>): { id: string } {

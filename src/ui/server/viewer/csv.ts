@@ -33,7 +33,9 @@ export function csvFormat(start: string, isEnd: boolean, isTsv: boolean): Format
     scanner.start(isLast && !part.endsWith('\n') ? `${part}\n` : part);
     for (let at = 0, next; (next = scanner.next()); at = scanner.position) {
       const line = hasQuoting ? '' : part.slice(at, scanner.end);
-      const row = line.includes('"') ? CsvRow.of(splitLine(line, delimiter).cells) : next;
+      const split = line.includes('"') ? splitLine(line, delimiter) : undefined;
+      if (split?.isOpen && spansLines(part.slice(at), header!.width)) return;
+      const row = split ? CsvRow.of(split.cells) : next;
       const isShown = row.hasContent || (scanner.wasQuoted && header!.width === 1);
       yield {
         end: Math.min(scanner.position, part.length),
@@ -61,6 +63,12 @@ export function csvFormat(start: string, isEnd: boolean, isTsv: boolean): Format
       return { columns, rows: body.map((cells) => cells.slice(0, columns.length).map(decode)) };
     },
   };
+}
+
+/** A cell that goes on in the next line leaves one of the two short, and their cells misplaced. */
+function spansLines(text: string, width: number): boolean {
+  const [, own = '', next] = /^([^\r\n]*)[\r\n]+([^\r\n]+)/.exec(text) ?? [];
+  return next !== undefined && [own, next].some((line) => line.split('\t').length < width);
 }
 
 /** If two delimiters fit, either makes a table to look at. */
