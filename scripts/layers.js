@@ -6,7 +6,7 @@ import ts from 'typescript';
 
 /** Highest first. */
 const LAYERS =
-  'cli ui schedule assist run flow report deploy project registry io execute relay module-host sdk process wire values async plan notation events caps'.split(
+  'cli ui schedule command-line assist run flow report deploy project registry io execute relay module-host sdk process wire values async plan notation events caps'.split(
     ' ',
   );
 /** Layers that are lower, but that a layer must still not load. */

@@ -16,7 +16,7 @@ import {
 } from '../report/cap-text.js';
 import { clip } from '../report/width.js';
 import type { CommandContext } from './commands/actions.js';
-import type { CapFlags } from './flags.js';
+import type { CapFlags } from '../command-line/flags.js';
 import { withHost } from './with-host.js';
 
 /** `capdag caps`: lists the caps that match every word, with matches in the name first. */

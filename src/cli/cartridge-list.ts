@@ -10,7 +10,7 @@ import { everyInstall } from '../registry/install-paths.js';
 import { LockFile, type Pins } from '../registry/lock.js';
 import { table } from '../report/table.js';
 import type { CommandContext } from './commands/actions.js';
-import type { CapFlags } from './flags.js';
+import type { CapFlags } from '../command-line/flags.js';
 import { withHost } from './with-host.js';
 
 interface CartridgeRow {

@@ -11,7 +11,7 @@ import { uninstall } from '../registry/installs.js';
 import { everyInstall } from '../registry/install-paths.js';
 import { LockFile } from '../registry/lock.js';
 import type { CommandContext } from './commands/actions.js';
-import type { CapFlags } from './flags.js';
+import type { CapFlags } from '../command-line/flags.js';
 import { withHost } from './with-host.js';
 
 /** `capdag cartridge install`. Stdout gets the folder of each. */

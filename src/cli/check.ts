@@ -11,10 +11,10 @@ import { planRecord } from '../report/plan-record.js';
 import { describePlan } from '../report/plan-text.js';
 import { prepare, type Prepared } from '../run/prepare.js';
 import { loadSeparateBundle } from './commands/separate-action.js';
-import { isFlow, type RunFlags } from './flags.js';
-import type { Stdio } from './global-flags.js';
+import { isFlow, type RunFlags } from '../command-line/flags.js';
+import type { Stdio } from '../command-line/global-flags.js';
 import { inputAdvice } from './input-advice.js';
-import { specOf } from './run-spec.js';
+import { specOf } from '../command-line/run-spec.js';
 import { CommandSession } from './session.js';
 
 /** `capdag check`. An error in one machine does not keep the others from being checked. */

@@ -7,7 +7,7 @@ import { Tail } from '../process/tail.js';
 import { removeEmptyStdout } from '../run/detached.js';
 import { readRun } from '../run/history/reader.js';
 import { HistoryRecorder } from '../run/history/recorder.js';
-import type { Stdio } from './global-flags.js';
+import type { Stdio } from '../command-line/global-flags.js';
 
 /**
  * Surrounds a command that `startDetached` has started. Nobody reads its stderr, so if it ends

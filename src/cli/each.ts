@@ -13,9 +13,9 @@ import type { RunSpec } from '../run/spec.js';
 import { startRun } from '../run/start-run.js';
 import type { Item } from '../values/item.js';
 import { streamOf, type Value } from '../values/value.js';
-import type { EachFlags } from './flags.js';
-import type { Stdio } from './global-flags.js';
-import { specOf } from './run-spec.js';
+import type { EachFlags } from '../command-line/flags.js';
+import type { Stdio } from '../command-line/global-flags.js';
+import { specOf } from '../command-line/run-spec.js';
 import { hooksOf } from './run.js';
 import { CommandSession } from './session.js';
 

@@ -5,10 +5,10 @@ import { drawDot } from '../report/graph/dot.js';
 import { drawMermaid } from '../report/graph/mermaid.js';
 import { drawText } from '../report/graph/text.js';
 import { prepare } from '../run/prepare.js';
-import { type GraphFlags, isFlow } from './flags.js';
+import { type GraphFlags, isFlow } from '../command-line/flags.js';
 import { inspectFlow } from './flow/load.js';
-import type { Stdio } from './global-flags.js';
-import { specOf } from './run-spec.js';
+import type { Stdio } from '../command-line/global-flags.js';
+import { specOf } from '../command-line/run-spec.js';
 import { CommandSession } from './session.js';
 
 const DRAWERS = { text: drawText, mermaid: drawMermaid, dot: drawDot };

@@ -8,8 +8,8 @@ import { machineIfReadable } from '../io/machine-file.js';
 import { statIfExists } from '../io/paths.js';
 import { readConfig } from '../project/config.js';
 import { configsBroughtBy } from '../project/included-caps.js';
-import { isFlow, machineFolderOf, type RunFlags } from './flags.js';
-import type { Stdio } from './global-flags.js';
+import { isFlow, machineFolderOf, type RunFlags } from '../command-line/flags.js';
+import type { Stdio } from '../command-line/global-flags.js';
 import { main as run } from './run.js';
 import { CommandSession } from './session.js';
 

@@ -35,7 +35,7 @@ import { addStatus } from './commands/status.js';
 import { addTest } from './commands/test.js';
 import { addUi } from './commands/ui.js';
 import { addUser } from './commands/user.js';
-import { addGlobalFlags, type Stdio } from './global-flags.js';
+import { addGlobalFlags, type Stdio } from '../command-line/global-flags.js';
 import { examplesFor, hintFor } from './help.js';
 
 const RAW_ARGUMENTS = '/proc/self/cmdline';

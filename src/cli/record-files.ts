@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { toFailure, usage } from '../events/failure.js';
 import { statIfExists, realPath } from '../io/paths.js';
 import { InputFiles } from '../io/results/input-files.js';
-import { machineFolderOf, type RunFlags } from './flags.js';
+import { machineFolderOf, type RunFlags } from '../command-line/flags.js';
 
 /** Each flag that names a file of records, with how such a file begins. */
 const KINDS = [

@@ -7,7 +7,7 @@ import type { CapRequest } from '../project/catalog.js';
 import { FabricReader, requestOf } from '../project/registry/look-up.js';
 import { fabricSettings } from '../project/registry/settings.js';
 import type { CommandContext } from './commands/actions.js';
-import type { CapFlags } from './flags.js';
+import type { CapFlags } from '../command-line/flags.js';
 import { withHost } from './with-host.js';
 
 /** `capdag resolve`: prints the local definition, or else the fabric's. */

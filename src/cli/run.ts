@@ -6,10 +6,10 @@ import type { Deployment } from '../run/deployment.js';
 import type { RunHooks } from '../run/execute.js';
 import type { Prepared } from '../run/prepare.js';
 import { startRun } from '../run/start-run.js';
-import { isFlow, type RunFlags } from './flags.js';
-import type { Stdio } from './global-flags.js';
+import { isFlow, type RunFlags } from '../command-line/flags.js';
+import type { Stdio } from '../command-line/global-flags.js';
 import { inputAdvice } from './input-advice.js';
-import { specOf } from './run-spec.js';
+import { specOf } from '../command-line/run-spec.js';
 import { CommandSession } from './session.js';
 
 /** `capdag run`. */

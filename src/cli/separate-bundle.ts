@@ -1,6 +1,6 @@
 import type { FailureFacts } from '../events/failure.js';
 import type { CommandContext } from './commands/actions.js';
-import type { GlobalFlags, Stdio } from './global-flags.js';
+import type { GlobalFlags, Stdio } from '../command-line/global-flags.js';
 import { runSimpleCommand } from './simple-command.js';
 
 /*

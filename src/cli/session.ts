@@ -13,8 +13,8 @@ import { StderrPrinter } from '../report/stderr-printer.js';
 import type { RunInfo } from '../report/summary.js';
 import type { PrepareOptions } from '../run/prepare.js';
 import { Supervisor, type SupervisorOptions } from '../run/supervisor.js';
-import type { RunFlags } from './flags.js';
-import { type Stdio, verbosityOf } from './global-flags.js';
+import type { RunFlags } from '../command-line/flags.js';
+import { type Stdio, verbosityOf } from '../command-line/global-flags.js';
 import { Interrupts } from './interrupts.js';
 import { guardRecordFiles, pathsNamed } from './record-files.js';
 

@@ -1,7 +1,7 @@
 import { toFailure } from '../events/failure.js';
 import { EXIT, failedWith } from '../events/verdict.js';
 import { StderrPrinter } from '../report/stderr-printer.js';
-import { type GlobalFlags, type Stdio, verbosityOf } from './global-flags.js';
+import { type GlobalFlags, type Stdio, verbosityOf } from '../command-line/global-flags.js';
 
 /** Runs a command that needs no machine, prints its error if any, and returns its exit status. */
 export async function runSimpleCommand(

@@ -17,7 +17,7 @@ import { changeAccounts, readAccounts } from '../ui/accounts/store.js';
 import type { AccountRole } from '../ui/api/users.js';
 import { askPassword } from './ask-password.js';
 import type { CommandContext } from './commands/actions.js';
-import type { Stdio } from './global-flags.js';
+import type { Stdio } from '../command-line/global-flags.js';
 import { jsonLine } from './history.js';
 
 const RIGHTS: Record<AccountRole, string> = {

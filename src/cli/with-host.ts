@@ -2,7 +2,7 @@ import type { Emit } from '../events/events.js';
 import { Host } from '../project/host.js';
 import { printNote } from '../report/notes.js';
 import type { CommandContext } from './commands/actions.js';
-import { type CapFlags, hostOptionsOf } from './flags.js';
+import { type CapFlags, hostOptionsOf } from '../command-line/flags.js';
 
 /** Runs `work` with a `Host` for the current folder, and closes it afterwards. */
 export async function withHost(

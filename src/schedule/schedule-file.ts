@@ -8,7 +8,7 @@ import { type Config, hasSchedules, secretsOf, withIncluded } from '../project/c
 import { configAt } from '../project/config-file.js';
 import { tomlTextOf } from '../project/toml-file.js';
 import { hideChannelSecrets } from './notify/channels.js';
-import { type Schedule, schedulesOf } from './schedule.js';
+import { lacksMachine, missingInputs, type Schedule, schedulesOf } from './schedule.js';
 
 /** The schedules of a project's capdag.toml, which may be edited, broken or removed at any time. */
 export class ScheduleFile {
@@ -23,7 +23,7 @@ export class ScheduleFile {
   failure: Failure | undefined;
   private texts: readonly (readonly [path: string, text: string])[] = [];
 
-  constructor(folder: string) {
+  constructor(private readonly folder: string) {
     this.path = relative('.', join(folder, 'capdag.toml'));
     this.refresh();
   }
@@ -32,11 +32,18 @@ export class ScheduleFile {
     return this.failure ? [this.failure] : [...this.mistakes.values()];
   }
 
-  /** Several projects may include one file, and each would repeat its turns. */
+  /** What is worth knowing, and is no mistake. */
   get notes(): string[] {
-    return withIncluded(...(this.config?.included ?? []))
+    const missing = [...this.schedules.values()].flatMap(({ name, inputs, paused }) =>
+      missingInputs(paused ? [] : inputs, this.folder).map(
+        (path) => `${name} has the input "${path}", which does not exist now`,
+      ),
+    );
+    // Several projects may include one file, and each would repeat its turns.
+    const leftOut = withIncluded(...(this.config?.included ?? []))
       .filter(hasSchedules)
       .map(({ path }) => `the schedules of ${path} are not included: they run from its own folder`);
+    return [...missing, ...leftOut];
   }
 
   /** Whether it is certain that the file no longer has this schedule. */
@@ -56,8 +63,8 @@ export class ScheduleFile {
 
   refresh(): this {
     try {
-      // A mistake may be mended outside the file, as when a machine comes back.
-      const isSound = this.config && this.problems.length === 0;
+      // A mistake may come or go outside the file, as when a machine is renamed.
+      const isSound = this.config && this.problems.length === 0 && ![...this.schedules.values()].some((each) => lacksMachine(each, this.folder));
       if (!isSound || this.texts.some(([path, text]) => textIfAny(path) !== text)) this.read();
       this.failure = undefined;
     } catch (thrown) {

@@ -213,9 +213,10 @@ export class Scheduler {
   }
 
   /** Whoever finds a claim may start its run, since the history takes each id only once. */
-  private startRun(schedule: Schedule, { at, run, request }: Turn): void {
+  private startRun(schedule: Schedule, { at, run, request, attempts }: Turn): void {
     const { id } = run!;
-    const startedBy = `schedule ${schedule.name}${request?.by ? ` (${request.by})` : ''}`;
+    const retry = attempts > 1 ? `, retry ${attempts - 1}` : '';
+    const startedBy = `schedule ${schedule.name}${request?.by ? ` (${request.by})` : ''}${retry}`;
     try {
       this.runs.start({
         id,

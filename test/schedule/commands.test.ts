@@ -85,7 +85,8 @@ describe('schedule list and run', () => {
     assert.equal(turns().length, 2);
     assert.deepEqual(bodies, [bodies[0], bodies[0]]);
     const { outcome, attempts, url, failures } = JSON.parse(bodies[0]);
-    const [last] = await runsOf(stage);
+    const [last, first] = await runsOf(stage);
+    assert.deepEqual([first.started_by, last.started_by], ['schedule job', 'schedule job, retry 1']);
     assert.deepEqual(
       [outcome, attempts, url],
       ['failed', 2, `http://127.0.0.1:7420/runs/${last.id}`],
@@ -175,12 +176,15 @@ describe('mistakes', () => {
       [`${NIGHTLY}, timezone = "Rome"`, '"Rome" is no time zone'],
       [`${NIGHTLY}, overlap = "queu"`, 'queue'],
       [`${NIGHTLY}, retries = -1`, 'whole number'],
+      [`${NIGHTLY}, args = ["--keepgoing"]`, 'did you mean --keep-going?'],
+      [`${NIGHTLY}, args = ["-j", "{date}"]`, 'a whole number above 0'],
+      [`${NIGHTLY}, args = ["--input", "a"]`, '--input cannot take'],
       [`${NIGHTLY}, notify = { on = ["fail"], webhook = "https://example.org/s3cr3t" }`, '"fail"'],
       [`${NIGHTLY}, notify = { email = ["a@example.org\\nBcc: b@example.org"] }`, 'plain address'],
       [`${NIGHTLY}, notify = { on = ["failed"] }`, 'tells nobody'],
     ];
     const lines = cases.map(([keys], at) => `s${at} = { machine = "m.machine", ${keys} }`);
-    const others = `gone = { machine = "gone.machine", ${NIGHTLY} }\ngood = { machine = "m.machine", ${NIGHTLY} }`;
+    const others = `gone = { machine = "gone.machine", ${NIGHTLY} }\ngood = { machine = "m.machine", args = ["in.txt"], ${NIGHTLY} }`;
     stage.write({
       'm.machine': 'a -> upper -> b',
       'capdag.toml': `[schedules]\n${lines.join('\n')}\n${others}`,
@@ -191,6 +195,7 @@ describe('mistakes', () => {
     ];
     const list = await stage.command(['schedule', 'list']);
     assert.match(list.stdout, /^good /m);
+    assert.match(list.stderr, /note: good has the input "in.txt", which does not exist/);
     for (const run of [
       list,
       await stage.command(['check', 'm.machine']),

@@ -4,9 +4,11 @@ import { test, type TestContext } from 'node:test';
 
 import * as api from '../../src/ui/api/builder.js';
 import { setTrust } from '../../src/ui/api/session.js';
+import { setCommitOnSave } from '../../src/ui/api/settings.js';
 import { modelServer, type Scripted, writes } from '../assist/build/model-server.js';
 import { Stage } from '../support/stage.js';
 import { bearer, sessionOf, user } from './accounts.js';
+import { repositoryIn } from './repository.js';
 import { Served } from './served.js';
 
 const SHOUT = 'text -> upper -> loud\n';
@@ -39,7 +41,10 @@ test('a build belongs to the user who started it', async (t) => {
   assert.equal((await served.ask(api.applyDraft, { stateId })).status, 409);
   await served.call(api.stopBuild, {});
   assert.equal((await served.ask(api.startBuild, JOB, ops)).status, 409);
+  const { git } = repositoryIn(stage);
+  await served.call(setCommitOnSave, { isOn: true });
   assert.equal((await served.ask(api.applyDraft, { stateId }, ops)).status, 200);
+  assert.equal(git('log', '--format=%an: %s', 'shout.machine'), 'ops: Add shout.machine');
   assert.equal(stage.read('shout.machine'), SHOUT);
 });
 

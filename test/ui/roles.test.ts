@@ -39,8 +39,10 @@ const ONLY_FOR_ADMINS = [
   'POST /api/users/revoke',
   'POST /api/users/remove',
 ];
+const NOT_FOR_API_TOKENS = ['POST /api/account/token', 'POST /api/users/add', 'POST /api/users/password'];
 
-function expectedFor(route: string, role: string) {
+function expectedFor(route: string, role: string, isApiToken: boolean) {
+  if (isApiToken && role !== 'none' && NOT_FOR_API_TOKENS.includes(route)) return 'Forbidden';
   if (FOR_ANYONE.includes(route) || role === 'admin') return 'let in';
   if (role === 'none') return 'NotSignedIn';
   if (FOR_VIEWERS.includes(route)) return 'let in';
@@ -68,6 +70,7 @@ test('every route lets in the roles that it should, and no others', async (t) =>
     ["a viewer's API token", 'viewer', bearer(await user(stage, 'token viewer'))],
     ['a member', 'member', bearer(member)],
     ['an admin', 'admin', bearer(admin)],
+    ["an admin's API token", 'admin', bearer(await user(stage, 'token admin'))],
     ['the printed token', 'admin', bearer(served.token)],
     ['an expired session', 'none', bearer(expired)],
     ['a revoked session', 'none', bearer(revoked)],
@@ -86,7 +89,7 @@ test('every route lets in the roles that it should, and no others', async (t) =>
       // No route takes this input, so one that lets the caller in refuses it, and does nothing.
       const { text } = await served.ask(endpoints[index], { 'no such key': '' }, headers);
       const got = JSON.parse(text).kind.replace('Usage', 'let in');
-      const expected = expectedFor(route, role);
+      const expected = expectedFor(route, role, who.endsWith('API token'));
       if (got !== expected) wrong.push(`${route} for ${who}: ${got}, and not ${expected}`);
     }
   }

@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 
 import { analyse } from '../../src/ui/api/analysis.js';
+import { findUses } from '../../src/ui/api/files.js';
 import * as api from '../../src/ui/api/schedules.js';
 import { listen } from '../support/http.js';
 import { Stage } from '../support/stage.js';
@@ -72,4 +73,43 @@ test("an included file's schedules are named, and neither run nor edited", async
   assert.match(warnings.join(), /ops\/capdag.toml are not included/);
   assert.equal((await served.ask(api.deleteSchedule, { name: 'a', version: '' })).status, 409);
   assert.deepEqual(stage.files('.'), files);
+});
+
+test('the preview has the times in words, and the inputs that are missing', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'here.csv': '' });
+  const served = await Served.start(stage);
+  for (const [cron, words] of [
+    ['*/30 * * * * *', 'Every 30 seconds'],
+    ['*/5 * * * *', 'Every 5 minutes'],
+    ['0 * * * *', 'Every hour'],
+    ['@daily', 'At 00:00, every day'],
+    ['30 2,8,14 * * *', 'At 02:30, 08:30 and 14:30, every day'],
+    ['0 9 * * 1-5', 'At 09:00, Monday through Friday'],
+  ])
+    assert.equal(((await served.call(api.previewTimes, { cron })) as api.Times).words, words);
+  const args = 'here.csv a.csv *.csv {date}.log -q -o out --input b=@b.csv -- -c'.split(' ');
+  assert.deepEqual(await served.call(api.previewArgs, { machine: 'm.machine', args }), {
+    missing: ['a.csv', '-c', 'b.csv'],
+  });
+  const flow = { machine: 'flow.js', args: ['word'] };
+  assert.deepEqual(await served.call(api.previewArgs, flow), { missing: [] });
+});
+
+test('the keys that name a file or its folder are found', async (t) => {
+  const stage = new Stage(t);
+  stage.write({
+    'capdag.toml': `include = ["ops/capdag.toml"]
+      commands.c = { run = ["cat"], description = "jobs" }
+      schedules.a = { machine = "./jobs/m.machine", args = ["jobs2"] }`,
+    'ops/capdag.toml': 'tests.b = { args = ["--input", "x=@../jobs/in.txt"] }',
+    'jobs/capdag.toml': 'tests.own = { machine = "m.machine" }',
+  });
+  const served = await Served.start(stage);
+  const uses = async (path: string) =>
+    (await served.call(findUses, { path })).map(({ file, key }) => `${file} ${key}`);
+  const schedule = 'capdag.toml schedules.a.machine';
+  assert.deepEqual(await uses('jobs'), [schedule, 'ops/capdag.toml tests.b.args']);
+  assert.deepEqual(await uses('jobs/m.machine'), ['jobs/capdag.toml tests.own.machine', schedule]);
+  assert.deepEqual(await uses('other.txt'), []);
 });

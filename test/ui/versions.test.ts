@@ -4,8 +4,9 @@ import { writeFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { test, type TestContext } from 'node:test';
 
-import { readFile, saveFile, type TextFile } from '../../src/ui/api/files.js';
-import { setCommitOnSave } from '../../src/ui/api/settings.js';
+import { addExample, listExamples, readFile, saveFile, type TextFile } from '../../src/ui/api/files.js';
+import * as schedules from '../../src/ui/api/schedules.js';
+import { setCommitOnSave, setPython } from '../../src/ui/api/settings.js';
 import { getFileLog, getVersion, restoreVersion } from '../../src/ui/api/versions.js';
 import { Stage } from '../support/stage.js';
 import { bearer, sessionOf, user } from './accounts.js';
@@ -231,4 +232,24 @@ test('without git, or without a repository, the log says so', async (t) => {
     const served = await Served.start(stage, [], { env });
     assert.deepEqual(await served.call(getFileLog, { path: 'a' }), { kind });
   }
+});
+
+test('schedules, settings and examples are committed as saves are', async (t) => {
+  const { served, git } = await open(t);
+  await (await served.trusted()).call(setCommitOnSave, { isOn: true });
+  const name = 'a';
+  const version = async () => (await served.call(schedules.getSchedules, {})).schedules[0].version;
+  const values = { machine: '[a -> upper -> b]', cron: '0 0 29 2 *' };
+  const [{ machine }] = await served.call(listExamples, {});
+  for (const write of [
+    () => served.call(schedules.saveSchedule, { name, values }),
+    async () => served.call(schedules.pauseSchedule, { name, version: await version(), isPaused: true }),
+    () => served.call(setPython, { python: 'python3' }),
+    async () => served.call(schedules.deleteSchedule, { name, version: await version() }),
+    () => served.call(addExample, { machine }),
+  ]) {
+    assert.deepEqual(await write(), {});
+    assert.equal(git('status', '--porcelain', '.'), '');
+  }
+  assert.equal(git('rev-list', '--count', 'HEAD', '--', 'capdag.toml'), '4');
 });

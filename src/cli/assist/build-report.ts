@@ -9,7 +9,7 @@ import { escapeControls, escapeJson } from '../../events/escape.js';
 import { painter } from '../../report/colors.js';
 import { diffLines, type DiffSide, paintedDiff } from '../../report/diff.js';
 import type { StderrPrinter } from '../../report/stderr-printer.js';
-import type { GlobalFlags, Stdio } from '../global-flags.js';
+import type { GlobalFlags, Stdio } from '../../command-line/global-flags.js';
 
 /** Marks each line that a model wrote, so that none can pass for ours. */
 const QUOTE = '│ ';

@@ -12,7 +12,7 @@ import { EXIT } from '../../events/verdict.js';
 import { statIfExists } from '../../io/paths.js';
 import { counted } from '../../report/format.js';
 import type { CommandContext } from '../commands/actions.js';
-import type { Stdio } from '../global-flags.js';
+import type { Stdio } from '../../command-line/global-flags.js';
 import { exitFor, onEndingSignals } from '../signals.js';
 import { BuildReport } from './build-report.js';
 import { Questions } from './questions.js';

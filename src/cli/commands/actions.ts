@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 
 import type { StderrPrinter } from '../../report/stderr-printer.js';
-import type { GlobalFlags, Stdio } from '../global-flags.js';
+import type { GlobalFlags, Stdio } from '../../command-line/global-flags.js';
 
 /** What a command that runs no machine is given. */
 export interface CommandContext<Flags = object> {

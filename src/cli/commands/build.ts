@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 
-import { once, positive } from '../flags.js';
+import { once, positive } from '../../command-line/flags.js';
 import type { Actions } from './actions.js';
 import { setSeparateAction } from './separate-action.js';
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 
-import { addConfigFlag } from '../flags.js';
+import { addConfigFlag } from '../../command-line/flags.js';
 import type { Actions } from './actions.js';
 
 export function addCache(program: Command, { setSimpleAction }: Actions): void {

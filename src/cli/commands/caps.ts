@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 
-import { addCapFlags } from '../flags.js';
+import { addCapFlags } from '../../command-line/flags.js';
 import type { Actions } from './actions.js';
 
 export function addCaps(program: Command, { setSimpleAction }: Actions): void {

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 
+import { addGroupFlag } from '../../command-line/flags.js';
 import type { Actions } from './actions.js';
-import { addGroupFlag, addMachineCommand } from './machine.js';
+import { addMachineCommand } from './machine.js';
 
 export function addCheck(program: Command, { setAction }: Actions): void {
   const check = program.command('check').description('show what a run would do, and run nothing');

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { addRunFlags } from '../flags.js';
+import { addRunFlags } from '../../command-line/flags.js';
 import type { Actions } from './actions.js';
 
 export function addEach(program: Command, { setAction }: Actions): void {

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 
-import { GRAPH_FORMATS, type GraphFlags } from '../flags.js';
+import { GRAPH_FORMATS, type GraphFlags } from '../../command-line/flags.js';
 import type { Actions } from './actions.js';
 import { addMachineCommand } from './machine.js';
 

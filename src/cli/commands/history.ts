@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 
 import type { Rerun } from '../rerun.js';
-import { once } from '../flags.js';
+import { once } from '../../command-line/flags.js';
 import type { Actions } from './actions.js';
 
 const ID = ['[id]', "a run's id, or its start (default: the last run in this folder)"] as const;

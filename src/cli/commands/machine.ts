@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 
-import { addRunFlags, once, type RunFlags } from '../flags.js';
-import type { Stdio } from '../global-flags.js';
+import { addRunFlags, type RunFlags } from '../../command-line/flags.js';
+import type { Stdio } from '../../command-line/global-flags.js';
 import type { SetAction } from './actions.js';
 
 interface CommandModule<Flags> {
@@ -23,8 +23,4 @@ export function addMachineCommand<Flags extends RunFlags>(
     return (await load(flags)).main(machine, inputs, flags, stdio);
   });
   return addRunFlags(command).optionsGroup('Running:');
-}
-
-export function addGroupFlag(command: Command): Command {
-  return command.option('--group <name>', 'the group of the deploy file that this host is', once);
 }

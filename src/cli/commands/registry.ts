@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
-import { once, repeatable } from '../flags.js';
+import { once, repeatable } from '../../command-line/flags.js';
 import type { Actions } from './actions.js';
 
 export function addRegistry(program: Command, { setSimpleAction }: Actions): void {

@@ -1,8 +1,8 @@
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 
-import { repeatable } from '../flags.js';
+import { addRunOnlyFlags } from '../../command-line/flags.js';
 import type { Actions } from './actions.js';
-import { addGroupFlag, addMachineCommand } from './machine.js';
+import { addMachineCommand } from './machine.js';
 
 export function addRun(program: Command, { setAction }: Actions): void {
   const run = program.command('run').description('run a machine');
@@ -13,11 +13,7 @@ export function addRun(program: Command, { setAction }: Actions): void {
         ? import('../check.js')
         : import('../run.js'),
   );
-  addGroupFlag(run)
-    .addOption(new Option('--attached').hideHelp())
-    .option('--to <type>', 'take no machine, and find one that gives this type', repeatable)
-    .option('--explain', 'show the plan and run nothing, as `check` does')
-    .option('--dry-run', 'the same as --explain; with --to, print the machine');
+  addRunOnlyFlags(run);
   // With --to the words are all inputs, and stdin needs none.
   run.on('option:to', () => run.registeredArguments[0]!.argOptional());
 }

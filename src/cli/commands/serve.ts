@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 
-import { addCapFlags, addFrozenFlag, once, type ServeFlags } from '../flags.js';
+import { addCapFlags, addFrozenFlag, once, type ServeFlags } from '../../command-line/flags.js';
 import type { Actions } from './actions.js';
 
 export function addServe(program: Command, { setAction }: Actions): void {

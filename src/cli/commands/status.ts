@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 
-import { once } from '../flags.js';
+import { once } from '../../command-line/flags.js';
 import type { Actions } from './actions.js';
 
 export function addStatus(program: Command, { setSimpleAction }: Actions): void {

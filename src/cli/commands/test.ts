@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 
-import { addConfigFlag, addFrozenFlag } from '../flags.js';
+import { addConfigFlag, addFrozenFlag } from '../../command-line/flags.js';
 import type { Actions } from './actions.js';
 
 export function addTest(program: Command, { setSimpleAction }: Actions): void {

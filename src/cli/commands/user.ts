@@ -1,6 +1,6 @@
 import { Argument, type Command, Option } from 'commander';
 
-import { once } from '../flags.js';
+import { once } from '../../command-line/flags.js';
 import type { Actions } from './actions.js';
 import { setSeparateAction } from './separate-action.js';
 

@@ -13,7 +13,7 @@ import { statIfExists } from '../../io/paths.js';
 import { spanInReport } from '../../project/modules/error-span.js';
 import { forEachLine } from '../../relay/child.js';
 import type { Supervisor } from '../../run/supervisor.js';
-import type { RunFlags } from '../flags.js';
+import type { RunFlags } from '../../command-line/flags.js';
 import type { CommandSession } from '../session.js';
 
 const FOR_MACHINES =

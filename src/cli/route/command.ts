@@ -17,9 +17,9 @@ import { parsingUrn } from '../../run/input-request.js';
 import { prepare } from '../../run/prepare.js';
 import { startRun } from '../../run/start-run.js';
 import { checkMachine } from '../check.js';
-import { hostOptionsOf, type RunFlags } from '../flags.js';
-import { type Stdio, verbosityOf } from '../global-flags.js';
-import { specOf } from '../run-spec.js';
+import { hostOptionsOf, type RunFlags } from '../../command-line/flags.js';
+import { type Stdio, verbosityOf } from '../../command-line/global-flags.js';
+import { specOf } from '../../command-line/run-spec.js';
 import { hooksOf } from '../run.js';
 import { CommandSession } from '../session.js';
 import {

@@ -1,17 +1,15 @@
 import { dirname, isAbsolute, resolve } from 'node:path';
 
-import { Command, CommanderError } from 'commander';
+import { CommanderError } from 'commander';
 
-import { ignore } from '../../async/waiting.js';
 import { usage } from '../../events/failure.js';
 import { didYouMean } from '../../events/suggest.js';
 import { below, realPath, statIfExists } from '../../io/paths.js';
 import { TEST_KEYS } from '../../project/config-keys.js';
 import { type Config, readConfig, withIncluded } from '../../project/config.js';
 import type { TomlTable, ValuesOf } from '../../project/toml-table.js';
-import { addGroupFlag } from '../commands/machine.js';
-import { addRunFlags, machineFolderOf, type RunFlags } from '../flags.js';
-import { addGlobalFlags } from '../global-flags.js';
+import { machineFolderOf, type RunFlags } from '../../command-line/flags.js';
+import { namedFilesOf, runParser } from '../../command-line/parse-run.js';
 import type { ScratchContents } from './scratch.js';
 
 /** For a test with `files` whose `args` have no `-o`. */
@@ -56,8 +54,7 @@ async function readTest(name: string, table: TomlTable, config: Config): Promise
   if (files !== undefined) {
     // `--update` removes from this folder whatever the run does not write.
     const expected = realPath(resolve(folder, files));
-    const named = (flags.input ?? []).flatMap((each) => /^[^=]*=@(.*)/s.exec(each)?.[1] ?? []);
-    const used = ['.', machine, ...inputs, ...named].find(
+    const used = ['.', machine, ...inputs, ...namedFilesOf(flags)].find(
       (each) => below(expected, `${realPath(resolve(folder, each))}/`) !== undefined,
     );
     if (used !== undefined || statIfExists(expected)?.isFile()) {
@@ -91,9 +88,7 @@ function workingFolders({ folder, commands }: Config): string[] {
 }
 
 function parsed(args: readonly string[], table: TomlTable): { flags: RunFlags; inputs: string[] } {
-  const run = new Command().exitOverride().configureOutput({ writeErr: ignore });
-  addGlobalFlags(run);
-  addGroupFlag(addRunFlags(run));
+  const run = runParser();
   try {
     // A flag that is not known here is for the run itself to take or refuse.
     return { inputs: run.parseOptions([...args]).operands, flags: run.opts() };

@@ -16,7 +16,7 @@ import { diffLines, paintedDiff } from '../../report/diff.js';
 import { symbols } from '../../report/symbols.js';
 import { removeTree } from '../../values/remove-tree.js';
 import type { CommandContext } from '../commands/actions.js';
-import type { CapFlags } from '../flags.js';
+import type { CapFlags } from '../../command-line/flags.js';
 import { type TestCase, testsOf } from './cases.js';
 import { applyChange, changedFiles, describeChange } from './expected-files.js';
 import { runTest, type TestRun } from './run-test.js';

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 
 import { endpoint, type Refusal } from './endpoint.js';
+import type { Saved } from './files.js';
 
 /** One thing that was said or done in a build. All of its text may be a model's. */
 export type BuildEntry =
@@ -108,7 +109,7 @@ export const changeDraft = endpoint<void>(
   TRUSTED,
 )({ stateId, text });
 
-export const applyDraft = endpoint<{ machine: string }>(
+export const applyDraft = endpoint<Saved & { machine: string }>(
   'POST',
   '/api/builder/apply',
   MEMBER,

@@ -13,6 +13,8 @@ export interface Rules {
   readonly role: Role;
   /** It may start the project's code, and so is refused until the project is trusted. */
   readonly needsTrust?: true;
+  /** It makes a token or a password, which would outlive an API token, and so is refused to one. */
+  readonly grantsAccess?: true;
   /** The largest body. The default is 64 KiB. */
   readonly maxBytes?: number;
 }

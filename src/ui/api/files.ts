@@ -67,6 +67,15 @@ export const renameEntry = endpoint<void>('POST', '/api/files/rename', MEMBER)({
 
 export const deleteEntry = endpoint<void>('POST', '/api/files/delete', MEMBER)({ path });
 
+/** A key, such as `schedules.nightly.machine`, of the capdag.toml at `file`. */
+export interface Use {
+  readonly file: string;
+  readonly key: string;
+}
+
+/** The keys that name this entry, or something in it. */
+export const findUses = endpoint<Use[]>('GET', '/api/files/uses', MEMBER)({ path });
+
 export interface Example {
   readonly title: string;
   readonly description: string;
@@ -77,4 +86,4 @@ export interface Example {
 export const listExamples = endpoint<Example[]>('GET', '/api/examples', MEMBER)({});
 
 /** Copies an example into the project. Files that are already there stay as they are. */
-export const addExample = endpoint<void>('POST', '/api/examples/add', MEMBER)({ machine: path });
+export const addExample = endpoint<Saved>('POST', '/api/examples/add', MEMBER)({ machine: path });

@@ -2,11 +2,12 @@ import * as v from 'valibot';
 
 import type { Outcome } from '../../events/events.js';
 import { endpoint, type Refusal } from './endpoint.js';
+import type { Saved } from './files.js';
 
 const texts = v.optional(v.array(v.string()));
 
 /** The keys of `[schedules.NAME]`, as they are written. The engine checks their values. */
-const VALUES = v.strictObject({
+export const VALUES = v.strictObject({
   machine: v.string(),
   args: texts,
   cron: v.string(),
@@ -32,6 +33,8 @@ export interface ShownSchedule extends Times {
   /** An edit is refused unless the schedule still has this. */
   readonly version: string;
   readonly values: ScheduleValues;
+  /** With one, `next` has the turns of the schedule as it was before, if that is in force. */
+  readonly mistake?: Refusal | undefined;
   readonly last?: {
     readonly turn: string;
     readonly outcome: Outcome | 'running' | 'lost';
@@ -55,7 +58,7 @@ export interface ShownDelivery {
 
 export interface Schedules {
   readonly schedules: readonly ShownSchedule[];
-  /** Mistakes in capdag.toml. */
+  /** The other mistakes in capdag.toml. */
   readonly problems: readonly Refusal[];
   readonly warnings: readonly string[];
   /** Newest first. */
@@ -78,20 +81,27 @@ export const previewTimes = endpoint<Times | { problem: Refusal }>(
   MEMBER,
 )({ cron: v.string(), timezone: v.optional(v.string()) });
 
+/** What `capdag run` makes of the words: the inputs that do not exist, or why it refuses them. */
+export const previewArgs = endpoint<{ missing: string[]; problem?: Refusal }>(
+  'POST',
+  '/api/schedules/args',
+  MEMBER,
+)({ machine: v.string(), args: v.array(v.string()) });
+
 /** Without a version it adds one. */
-export const saveSchedule = endpoint<void>(
+export const saveSchedule = endpoint<Saved>(
   'POST',
   '/api/schedules/save',
   MEMBER,
 )({ name, version: v.optional(version), values: VALUES });
 
-export const pauseSchedule = endpoint<void>(
+export const pauseSchedule = endpoint<Saved>(
   'POST',
   '/api/schedules/pause',
   MEMBER,
 )({ name, version, isPaused: v.boolean() });
 
-export const deleteSchedule = endpoint<void>(
+export const deleteSchedule = endpoint<Saved>(
   'POST',
   '/api/schedules/delete',
   MEMBER,

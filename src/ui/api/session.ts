@@ -18,7 +18,8 @@ export const redeemCode = endpoint<{ token: string }>('POST', '/api/session/rede
   role: 'anyone',
 })({ code: v.string() });
 
-export const getSignIn = endpoint<{ hasAccounts: boolean }>('GET', '/api/session/sign-in', {
+/** It has the caller's session if there is one, and unlike `getSession` refuses nobody. */
+export const getSignIn = endpoint<{ hasAccounts: boolean; session?: Session }>('GET', '/api/session/sign-in', {
   role: 'anyone',
 })({});
 

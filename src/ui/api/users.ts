@@ -39,7 +39,7 @@ export const changePassword = endpoint<void>(
 export const createToken = endpoint<{ token: string }>(
   'POST',
   '/api/account/token',
-  own,
+  { ...own, grantsAccess: true },
 )({ label: text });
 
 export const revokeOwnToken = endpoint<void>('POST', '/api/account/revoke', own)({ id: text });
@@ -49,7 +49,7 @@ export const listUsers = endpoint<User[]>('GET', '/api/users', admin)({});
 export const addUser = endpoint<void>(
   'POST',
   '/api/users/add',
-  admin,
+  { ...admin, grantsAccess: true },
 )({ name: text, role: accountRole, password: text });
 
 export const setRole = endpoint<void>(
@@ -61,7 +61,7 @@ export const setRole = endpoint<void>(
 export const resetPassword = endpoint<void>(
   'POST',
   '/api/users/password',
-  admin,
+  { ...admin, grantsAccess: true },
 )({ name: text, password: text });
 
 /** The id `all` stands for every session and API token of the user. */

@@ -41,11 +41,13 @@ export function gate(
       role: isPage ? 'anyone' : 'viewer',
     };
     const token = /^Bearer (.+)/i.exec(request.header('authorization') ?? '')?.[1];
-    const caller = access.callerOf(rules.role === 'anyone' ? undefined : token);
+    const caller = access.callerOf(isPage && rules.role === 'anyone' ? undefined : token);
     if (!mayAct(caller.role, rules.role)) {
       if (caller.role === 'anyone') refuse('NotSignedIn', 'the token is missing or not valid');
       refuse('Forbidden', `this needs the role ${rules.role}`);
     }
+    if (rules.grantsAccess && caller.isApiToken)
+      refuse('Forbidden', 'an API token cannot do this: sign in, or use `capdag user`');
     if (rules.needsTrust && !trust.isGiven)
       refuse('NotTrusted', "this may run the project's code, and the project is not trusted yet");
     if (method === 'POST' && !/^application\/json(;|$)/.test(request.header('content-type') ?? ''))

@@ -6,6 +6,7 @@ export interface Caller {
   readonly role: Role;
   /** The id of the account's session or API token. The printed token has none. */
   readonly tokenId?: string;
+  readonly isApiToken?: boolean;
 }
 
 export interface Call {

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
+import { setCommitOnSave } from '../../../src/ui/api/settings.js';
 import { listen } from '../../support/http.js';
 import { openProject } from './browser.js';
 
@@ -79,4 +80,36 @@ test('once trusted, one runs now, and its notifications are tested and logged', 
   stage.write({ 'capdag.toml': `${toml}\nretries = "two"` });
   await page.getByRole('alert').getByText('capdag.toml:6:1').waitFor();
   await page.getByText('leap goes on as it was').waitFor();
+});
+
+test('a rename warns of the schedule, which then shows its mistake and is mended in the form', async (t) => {
+  const toml = '[schedules.leap]\nmachine = "loud.machine"\ncron = "0 0 29 2 *"\n';
+  const files = { ...MACHINE, 'capdag.toml': toml, 'sales 2026.csv': '' };
+  const { page, stage, served } = await openProject(t, files, '/files', { refusals: [400] });
+  await page.getByRole('link', { name: 'loud.machine' }).press('F2');
+  await page.getByRole('dialog').getByText('schedules.leap.machine in capdag.toml').waitFor();
+  await page.getByLabel('Path').fill('shout.machine');
+  await page.keyboard.press('Enter');
+  await page.getByRole('link', { name: 'Schedules' }).click();
+  const card = page.getByRole('region', { name: 'leap' });
+  await card.getByRole('alert').getByText('names loud.machine, which is not a file').waitFor();
+
+  await card.getByRole('button', { name: 'Edit' }).click();
+  await page.getByLabel('Machine').fill('shout.machine');
+  const args = page.getByLabel('Inputs and flags');
+  await args.fill('sales 2026.csv --keepgoing');
+  await page.getByText('did you mean --keep-going?').waitFor();
+  const words = page.getByRole('list', { name: 'The words' }).getByRole('listitem');
+  assert.deepEqual(await words.allInnerTexts(), ['sales', '2026.csv', '--keepgoing']);
+  await page.getByRole('button', { name: 'Save' }).click();
+  await page.getByRole('dialog').getByRole('alert').getByText('unknown option').waitFor();
+  assert.equal(stage.read('capdag.toml'), toml);
+  await args.fill('sales 2026.csv --keep-going');
+  await page.getByText('The input “sales” does not exist').waitFor();
+  await args.fill('"sales 2026.csv" --keep-going');
+  await page.getByText('does not exist').first().waitFor({ state: 'detached' });
+  await served.call(setCommitOnSave, { isOn: true });
+  await page.getByRole('button', { name: 'Save' }).click();
+  await page.getByText('capdag.toml was saved, but not committed').waitFor();
+  await card.getByRole('alert').waitFor({ state: 'detached' });
 });

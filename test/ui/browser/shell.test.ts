@@ -4,10 +4,13 @@ import { test } from 'node:test';
 import { openProject } from './browser.js';
 
 test('the token leaves the address, and the page asks for it when it has none', async (t) => {
-  const { page, served } = await openProject(t, {}, '/', { refusals: [401] });
+  const { page, served } = await openProject(t, {}, '/');
   await page.getByRole('button', { name: 'Theme: system' }).waitFor();
   assert.ok(!page.url().includes(served.token));
   await page.evaluate(() => localStorage.clear());
+  await page.reload();
+  await page.getByText('This page needs its token').waitFor();
+  await page.evaluate(() => localStorage.setItem('capdag.token', 'of an earlier server'));
   await page.reload();
   await page.getByText('This page needs its token').waitFor();
   await page.goto(`${page.url()}#token=${served.token}`);

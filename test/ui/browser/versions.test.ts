@@ -59,3 +59,15 @@ test('with commit on save, a save shows in the history, or says why not', async 
   await page.getByRole('button', { name: 'Add m.machine' }).waitFor();
   assert.equal(await page.getByText('not committed').count(), 0);
 });
+
+test('during a conflict, Restore says that nothing was restored', async (t) => {
+  const options = { env: NO_GIT_SETTINGS };
+  const { page, stage } = await openProject(t, { 'm.machine': FIRST }, '/files/m.machine', options);
+  repositoryIn(stage).commit('Quiet', { 'm.machine': FIRST });
+  await page.locator('.text-pane .cm-content').fill('a -> trim -> b\n');
+  stage.write({ 'm.machine': SECOND });
+  await page.getByRole('tab', { name: 'History' }).click();
+  await page.getByRole('button', { name: 'Restore' }).click();
+  await page.getByText('Nothing was restored').waitFor();
+  assert.equal(stage.read('m.machine'), SECOND);
+});

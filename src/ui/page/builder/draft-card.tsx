@@ -13,6 +13,7 @@ import { listFolder } from '../../api/files.js';
 import { DiffView } from '../common/diff-view.js';
 import { ErrorNotice } from '../common/messages.js';
 import { refresh, useAction } from '../common/queries.js';
+import { useSave } from '../common/saving.js';
 import { addressOfFile } from '../editor/address.js';
 import { RequestField } from './request-field.js';
 
@@ -27,7 +28,7 @@ interface DraftProps {
 /** The tried result and the diff, to apply or to have changed. */
 export function DraftCard({ stateId, draft, mayChange }: DraftProps): ReactNode {
   const { machine, test, sample, result, notes, changes } = draft;
-  const [apply, change] = [useAction(applyDraft, listFolder), useAction(changeDraft, getBuilder)];
+  const [apply, change] = [useSave(applyDraft, listFolder), useAction(changeDraft, getBuilder)];
   const discard = useAction(discardBuild, getBuilder);
   const [text, setText] = useState('');
   const open = (): void => {

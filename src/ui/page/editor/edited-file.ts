@@ -3,11 +3,9 @@ import { diff } from '@codemirror/merge';
 import type { EditorView } from '@codemirror/view';
 
 import type { TextChange } from '../../../notation/text-edit.js';
-import type { Refusal } from '../../api/endpoint.js';
 import { type FileContent, readFile, saveFile, type TextFile } from '../../api/files.js';
-import { getFileLog } from '../../api/versions.js';
 import { call, Refused } from '../common/client.js';
-import { refresh } from '../common/queries.js';
+import { callSaving } from '../common/saving.js';
 import type { Draft } from './drafts.js';
 import { toEdited, toStored } from './line-ends.js';
 import { type Choice, merge } from './merge.js';
@@ -26,7 +24,6 @@ export class EditedFile {
   /** What the disk has instead of `base`: a text that conflicts, or no text at all. */
   onDisk: FileContent | undefined;
   saveError: Error | undefined;
-  notCommitted: Refusal | undefined;
   private base: TextFile;
   /** Reads and saves take turns, so that an old read cannot undo a save. */
   private lastTurn: Promise<unknown> = Promise.resolve();
@@ -116,14 +113,12 @@ export class EditedFile {
     }
     if (!onDisk && !this.draft) return;
     const text = toStored(this.text, base.text);
-    const { notCommitted, ...saved } = await call(saveFile, {
+    const { version } = await callSaving(saveFile, {
       path,
       text,
       version: onDisk ? undefined : base.version,
     });
-    [this.base, this.onDisk] = [{ kind: 'text', text, ...saved }, undefined];
-    this.notCommitted = notCommitted;
-    refresh(getFileLog).catch(reportError);
+    [this.base, this.onDisk] = [{ kind: 'text', text, version }, undefined];
   }
 
   /** Changes only what differs, so that the cursor stays where it was. */

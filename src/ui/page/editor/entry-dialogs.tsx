@@ -7,6 +7,7 @@ import {
   deleteEntry,
   type Entry,
   findFiles,
+  findUses,
   listFolder,
   renameEntry,
   saveFile,
@@ -14,7 +15,8 @@ import {
 import { call } from '../common/client.js';
 import { Dialog } from '../common/dialog.js';
 import { ErrorNotice } from '../common/messages.js';
-import { refresh } from '../common/queries.js';
+import { refresh, useAnswer } from '../common/queries.js';
+import { callSaving } from '../common/saving.js';
 import { addressOfFile, folderOf, isMachine, isWithin, useAddressedPath } from './address.js';
 import { useEditedFiles } from './edited-files.js';
 
@@ -45,7 +47,7 @@ export function EntryDialog({ action, onClose }: Props): ReactNode {
   const act = async (): Promise<void> => {
     switch (kind) {
       case 'new file':
-        await call(saveFile, { path: name, text: isMachine(name) ? FIRST_MACHINE : '' });
+        await callSaving(saveFile, { path: name, text: isMachine(name) ? FIRST_MACHINE : '' });
         return navigate(addressOfFile(name));
       case 'new folder':
         return call(createFolder, { path: name });
@@ -91,6 +93,7 @@ export function EntryDialog({ action, onClose }: Props): ReactNode {
             />
           </label>
         )}
+        {(kind === 'rename' || kind === 'delete') && <Uses path={path} />}
         <ErrorNotice error={error} />
         <footer className="row dialog-buttons">
           <button type="button" onClick={onClose}>
@@ -102,6 +105,21 @@ export function EntryDialog({ action, onClose }: Props): ReactNode {
         </footer>
       </form>
     </Dialog>
+  );
+}
+
+function Uses({ path }: { path: string }): ReactNode {
+  const { data: uses } = useAnswer(findUses, { path }, { gcTime: 0 });
+  if (!uses?.length) return null;
+  return (
+    <div className="notice" data-tone="warning" role="status">
+      <strong>These name {path}, and will not be changed:</strong>
+      {uses.map(({ file, key }) => (
+        <p key={`${file} ${key}`}>
+          <code>{key}</code> in {file}
+        </p>
+      ))}
+    </div>
   );
 }
 

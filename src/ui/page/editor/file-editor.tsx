@@ -81,7 +81,7 @@ export function FileEditor({ file, view }: { file: EditedFile; view: View }): Re
   return (
     <>
       <DiskNotice file={file} />
-      <ErrorNotice error={file.saveError ?? file.notCommitted} />
+      <ErrorNotice error={file.saveError} />
       <div className="panes">
         {(!showsCanvas || view === 'Both') && <TextPane file={file} />}
         {showsCanvas && (

@@ -4,7 +4,8 @@ import { navigate } from 'wouter/use-browser-location';
 
 import { addExample, listExamples, listFolder } from '../../api/files.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
-import { useAction, useAnswer } from '../common/queries.js';
+import { useAnswer } from '../common/queries.js';
+import { useSave } from '../common/saving.js';
 import { addressOfFile } from './address.js';
 import type { EntryAction } from './entry-dialogs.js';
 
@@ -12,7 +13,7 @@ import type { EntryAction } from './entry-dialogs.js';
 export function Welcome({ onAction }: { onAction: (action: EntryAction) => void }): ReactNode {
   const { data: top } = useAnswer(listFolder, { path: '.', limit: 1 });
   const { data: examples, error } = useAnswer(listExamples, {});
-  const add = useAction(addExample, listFolder);
+  const add = useSave(addExample, listFolder);
   if (!top) return null;
   return (
     <div className="screen welcome">

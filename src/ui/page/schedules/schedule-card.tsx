@@ -5,6 +5,7 @@ import { Link } from 'wouter';
 import * as api from '../../api/schedules.js';
 import { Dialog } from '../common/dialog.js';
 import { ErrorNotice } from '../common/messages.js';
+import { useSave } from '../common/saving.js';
 import { useAction } from '../common/queries.js';
 import { useSession } from '../common/session.js';
 import { OutcomeBadge } from '../runs/verdict.js';
@@ -16,11 +17,11 @@ interface Props {
 }
 
 export function ScheduleCard({ schedule, onEdit }: Props): ReactNode {
-  const { name, version, values, words, zone, next } = schedule;
+  const { name, version, values, words, zone, next, mistake } = schedule;
   const { isTrusted } = useSession();
   const [isDeleting, setDeleting] = useState(false);
   const run = useAction(api.runSchedule, api.getSchedules);
-  const pause = useAction(api.pauseSchedule, api.getSchedules);
+  const pause = useSave(api.pauseSchedule, api.getSchedules);
   const test = useAction(api.testNotifications, api.getSchedules);
   // Only what the latest action has to say is shown.
   const latest = [run, pause, test].reduce((a, b) => (b.submittedAt > a.submittedAt ? b : a));
@@ -34,11 +35,11 @@ export function ScheduleCard({ schedule, onEdit }: Props): ReactNode {
           </span>
         )}
         <span className="grow" />
-        <button disabled={!isTrusted || run.isPending} onClick={() => run.mutate({ name })}>
+        <button disabled={!isTrusted || !!mistake || run.isPending} onClick={() => run.mutate({ name })}>
           <Play /> Run now
         </button>
         {values.notify && (
-          <button disabled={!isTrusted || test.isPending} onClick={() => test.mutate({ name })}>
+          <button disabled={!isTrusted || !!mistake || test.isPending} onClick={() => test.mutate({ name })}>
             <BellRing /> {test.isPending ? 'Sending…' : 'Test notifications'}
           </button>
         )}
@@ -62,6 +63,10 @@ export function ScheduleCard({ schedule, onEdit }: Props): ReactNode {
         </button>
       </header>
       <code className="muted">{joinWords([values.machine, ...(values.args ?? [])])}</code>
+      <ErrorNotice error={mistake} />
+      {mistake && next.length > 0 && (
+        <p className="muted">Until this is mended, its turns go on as they were before.</p>
+      )}
       <dl>
         <div>
           <dt>When</dt>
@@ -75,6 +80,8 @@ export function ScheduleCard({ schedule, onEdit }: Props): ReactNode {
           <dd>
             {values.paused ? (
               'None while paused'
+            ) : next.length === 0 ? (
+              'None until the mistake is mended'
             ) : (
               <details>
                 <summary>{next[0]}</summary>
@@ -135,7 +142,7 @@ function DeleteDialog({
 }): ReactNode {
   // As it was when the question was asked.
   const [{ name, version }] = useState(schedule);
-  const remove = useAction(api.deleteSchedule, api.getSchedules);
+  const remove = useSave(api.deleteSchedule, api.getSchedules);
   return (
     <Dialog title={`Delete ${name}`} onClose={onClose}>
       <p>It is removed from capdag.toml. Its runs stay in the history.</p>

@@ -9,9 +9,10 @@ import {
 } from '../../api/schedules.js';
 import { Dialog } from '../common/dialog.js';
 import { ErrorNotice } from '../common/messages.js';
-import { useAction, useAnswer } from '../common/queries.js';
+import { useAnswer } from '../common/queries.js';
+import { useSave } from '../common/saving.js';
+import { ArgsField } from './args-field.js';
 import { TimesFields } from './times-fields.js';
-import { joinWords, splitWords } from './words.js';
 
 const NEW: ScheduleValues = { machine: '', cron: '0 6 * * *' };
 
@@ -32,7 +33,7 @@ interface FieldsProps {
 export function ScheduleForm({ schedule, hostZone, outcomes, onClose }: Props): ReactNode {
   const [name, setName] = useState(schedule?.name ?? '');
   const [values, setValues] = useState(schedule?.values ?? NEW);
-  const save = useAction(saveSchedule, getSchedules);
+  const save = useSave(saveSchedule, getSchedules);
   const fields = {
     values,
     onChange: (changes: Partial<ScheduleValues>) => setValues({ ...values, ...changes }),
@@ -105,24 +106,7 @@ function CommandFields({ values, onChange }: FieldsProps): ReactNode {
           ))}
         </datalist>
       </label>
-      <label className="field">
-        <span>Inputs and flags</span>
-        <input
-          className="schedule-code"
-          spellCheck={false}
-          defaultValue={joinWords(values.args ?? [])}
-          placeholder="logs -o out/{date} --resume"
-          onChange={({ target }) => {
-            const words = splitWords(target.value);
-            target.setCustomValidity(words ? '' : 'A quote is not closed.');
-            onChange({ args: words?.length ? words : undefined });
-          }}
-        />
-        <small>
-          As they follow <code>capdag run</code>. <code>{'{date}'}</code> and{' '}
-          <code>{'{time}'}</code> are the turn's.
-        </small>
-      </label>
+      <ArgsField values={values} onChange={onChange} />
     </>
   );
 }

@@ -6,6 +6,7 @@ import { getSession, setTrust } from '../../api/session.js';
 import { getCommitOnSave, getPython, setCommitOnSave, setPython } from '../../api/settings.js';
 import { ErrorNotice } from '../common/messages.js';
 import { useAction, useAnswer } from '../common/queries.js';
+import { useSave } from '../common/saving.js';
 import { useSession } from '../common/session.js';
 import { NeedBadge } from './need-badge.js';
 
@@ -57,7 +58,7 @@ function TrustSetting(): ReactNode {
 
 function PythonSetting(): ReactNode {
   const { data, error } = useAnswer(getPython, {});
-  const save = useAction(setPython, getPython);
+  const save = useSave(setPython, getPython);
   const [typed, setTyped] = useState<string>();
   const python = typed ?? data?.written ?? '';
   return (
@@ -92,7 +93,7 @@ function PythonSetting(): ReactNode {
         A name on the PATH, or the path of a program or a virtual environment. It is saved as{' '}
         <code>python</code> in the project’s <code>capdag.toml</code>, so the terminal uses it too.
       </p>
-      <ErrorNotice error={error ?? save.error ?? save.data?.notCommitted} />
+      <ErrorNotice error={error ?? save.error} />
     </Setting>
   );
 }

@@ -1,15 +1,16 @@
 import './app.css';
 
-import { MapPinOff } from 'lucide-react';
+import { useQuery } from '@tanstack/react-query';
+import { Lock, MapPinOff } from 'lucide-react';
 import { type ReactNode, useEffect } from 'react';
 import { Link, Redirect, useLocation } from 'wouter';
 
 import { mayAct } from '../../api/endpoint.js';
-import { getSession } from '../../api/session.js';
-import { Refused } from '../common/client.js';
+import { getSession, getSignIn } from '../../api/session.js';
+import { call } from '../common/client.js';
 import { LazyPart } from '../common/lazy-part.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
-import { useAnswer } from '../common/queries.js';
+import { NotCommittedNotice } from '../common/saving.js';
 import { SessionContext, useSession } from '../common/session.js';
 import { AccountButton } from './account-button.js';
 import { SCREENS } from './screens.js';
@@ -21,9 +22,12 @@ const USER_KEY = 'capdag.user';
 let tabUser = sessionStorage.getItem(USER_KEY);
 
 export function App(): ReactNode {
-  const { data: session, error } = useAnswer(getSession, {});
-  const isSignedOut = error instanceof Refused && error.refusal.kind === 'NotSignedIn';
-  const isOtherUser = session !== undefined && session.name !== (tabUser ??= session.name);
+  const { data: session, error } = useQuery({
+    queryKey: [getSession.path],
+    // Asking `getSession` with no valid token would put an error in the browser's console.
+    queryFn: async ({ signal }) => (await call(getSignIn, {}, signal)).session ?? null,
+  });
+  const isOtherUser = !!session && session.name !== (tabUser ??= session.name);
   useEffect(() => {
     if (isOtherUser) sessionStorage.clear();
     if (session) sessionStorage.setItem(USER_KEY, session.name);
@@ -32,8 +36,8 @@ export function App(): ReactNode {
   if (isOtherUser) return null;
   return (
     <div className="app">
-      {isSignedOut ? <SignIn /> : <ErrorNotice error={error} />}
-      {session && !isSignedOut && (
+      {session === null ? <SignIn /> : <ErrorNotice error={error} />}
+      {session && (
         <SessionContext value={session}>
           <Screens />
         </SessionContext>
@@ -46,7 +50,7 @@ function Screens(): ReactNode {
   const { folder, role } = useSession();
   const [location] = useLocation();
   const screens = SCREENS.filter((screen) => mayAct(role, screen.role));
-  const current = screens.find(({ path }) => `${location}/`.startsWith(`${path}/`));
+  const current = SCREENS.find(({ path }) => `${location}/`.startsWith(`${path}/`));
   const name = folder.split('/').at(-1) || folder;
   if (location === '/' && screens[0]) return <Redirect to={screens[0].path} replace />;
   return (
@@ -67,10 +71,16 @@ function Screens(): ReactNode {
         <ThemeButton />
         <AccountButton />
       </header>
+      <NotCommittedNotice />
       <main>
         <LazyPart key={current?.path}>
-          {current ? (
+          {current && screens.includes(current) ? (
             <current.component />
+          ) : current ? (
+            <Empty icon={Lock} title={`${current.title} needs the role ${current.role}`}>
+              <p>Your role is {role}. An admin can change it.</p>
+              <Link href="/">Go to the start</Link>
+            </Empty>
           ) : (
             <Empty icon={MapPinOff} title="There is nothing at this address">
               <Link href="/">Go to the start</Link>

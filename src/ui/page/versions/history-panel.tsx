@@ -7,10 +7,11 @@ import { Link } from 'wouter';
 
 import { listFolder } from '../../api/files.js';
 import { type Commit, getFileLog, getVersion, restoreVersion } from '../../api/versions.js';
-import { call } from '../common/client.js';
+import { Refused } from '../common/client.js';
 import { DiffView } from '../common/diff-view.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
 import { refresh, useAnswer } from '../common/queries.js';
+import { callSaving } from '../common/saving.js';
 import { TrustButton, useSession } from '../common/session.js';
 import { Time } from '../common/time.js';
 import { addressOfFile } from '../editor/address.js';
@@ -83,9 +84,12 @@ function CommitView({ commit: { id } }: { commit: Commit }): ReactNode {
     mutationFn: async () => {
       const file = files.get(path)!;
       // The server keeps what is on disk, so unsaved edits go there first.
-      await file.save();
-      const done = await call(restoreVersion, { path, commit: id });
-      await Promise.all([file.followDisk(), refresh(getFileLog, listFolder)]);
+      await file.save().catch(({ message }: Error) => {
+        const hint = file.onDisk && 'settle that above the text, and restore again';
+        throw new Refused({ kind: 'NotSaved', message: `Nothing was restored: ${message}`, hint });
+      });
+      const done = await callSaving(restoreVersion, { path, commit: id });
+      await Promise.all([file.followDisk(), refresh(listFolder)]);
       return { ...done, id };
     },
   });
@@ -120,7 +124,7 @@ function CommitView({ commit: { id } }: { commit: Commit }): ReactNode {
           <TrustButton />
         </div>
       )}
-      <ErrorNotice error={error ?? restore.error ?? restored?.notCommitted} />
+      <ErrorNotice error={error ?? restore.error} />
       {restored && (
         <p className="notice" data-tone="good" role="status">
           Restored {restored.id.slice(0, 7)}.{' '}

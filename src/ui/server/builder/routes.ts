@@ -55,7 +55,10 @@ export function builderRoutes(project: Project): Route[] {
     }),
     route(answerBuild, ({ stateId, isYes }, call) => sessionAt(stateId, call).answer(isYes)),
     route(changeDraft, ({ stateId, text }, call) => sessionAt(stateId, call).change(text)),
-    route(applyDraft, ({ stateId }, call) => ({ machine: sessionAt(stateId, call).apply() })),
+    route(applyDraft, async ({ stateId }, call) => {
+      const { machine, paths } = sessionAt(stateId, call).apply();
+      return { machine, ...(await project.committer.savedAll(paths, call.caller)) };
+    }),
     route(stopBuild, (_, call) => sessions.get(ownerOf(call))?.stop()),
     route(discardBuild, ({ stateId }, call) => {
       const session = sessionAt(stateId, call);

@@ -71,7 +71,7 @@ export class BuildSession {
   }
 
   /** Returns the machine's path. If a file is in the way, the draft stays on offer. */
-  apply(): string {
+  apply(): { machine: string; paths: string[] } {
     const { draft, state, job } = this;
     if (!draft || (state.is !== 'draft' && state.is !== 'ended')) throw usage('there is no draft');
     try {
@@ -85,7 +85,7 @@ export class BuildSession {
     const machine = join(job.folder, draft.machine);
     this.resume(false);
     this.enter({ is: 'applied', machine, files: draft.changes.length });
-    return machine;
+    return { machine, paths: draft.changes.map(({ path }) => join(job.folder, path)) };
   }
 
   /** Resolves once its runs have ended, and its scratch folder is gone. */

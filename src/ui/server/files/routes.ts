@@ -9,6 +9,7 @@ import {
   createFolder,
   deleteEntry,
   findFiles,
+  findUses,
   listFolder,
   readFile,
   renameEntry,
@@ -19,11 +20,13 @@ import { route, type Route } from '../route.js';
 import { exampleRoutes } from './examples.js';
 import { Folders } from './listing.js';
 import { readContent, requireFree, saveText } from './text.js';
+import { usesOf } from './uses.js';
 
-export function fileRoutes({ committer, folder }: Project): Route[] {
+export function fileRoutes(project: Project): Route[] {
+  const { committer, folder } = project;
   const folders = new Folders(folder);
   return [
-    ...exampleRoutes(folder),
+    ...exampleRoutes(project),
     route(listFolder, ({ path, limit }) => folders.list(path, limit)),
     route(findFiles, ({ text }, { signal }) => folders.find(text, signal)),
     route(readFile, ({ path, known }) => {
@@ -44,6 +47,7 @@ export function fileRoutes({ committer, folder }: Project): Route[] {
       makeFolder(made);
       folders.expire();
     }),
+    route(findUses, ({ path }) => usesOf(folder, entryIn(folder, path))),
     route(renameEntry, ({ path, to }) => {
       const [source, target] = [entryIn(folder, path), entryIn(folder, to)];
       if (!lstatSync(source, { throwIfNoEntry: false })) throw usage(`there is no file ${path}`);

@@ -33,6 +33,12 @@ export class Committer {
     this.setting = new ProjectFlag(folder, 'commit-on-save');
   }
 
+  /** For files that were written together. Each has a commit of its own. */
+  async savedAll(paths: readonly string[], caller: Caller): Promise<Saved> {
+    const all = await Promise.all(paths.map((path) => this.saved(path, caller)));
+    return all.find(({ notCommitted }) => notCommitted) ?? {};
+  }
+
   /** To be called right after the file was written. It never rejects, since the save stands. */
   async saved(given: string, caller: Caller, note = ''): Promise<Saved> {
     if (!this.setting.isSet) return {};

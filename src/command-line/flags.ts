@@ -139,6 +139,19 @@ export function addRunFlags(command: Command): Command {
   return addFrozenFlag(addCapFlags(command));
 }
 
+export function addGroupFlag(command: Command): Command {
+  return command.option('--group <name>', 'the group of the deploy file that this host is', once);
+}
+
+/** Those that `run` has beyond `addRunFlags`. */
+export function addRunOnlyFlags(command: Command): Command {
+  return addGroupFlag(command)
+    .addOption(new Option('--attached').hideHelp())
+    .option('--to <type>', 'take no machine, and find one that gives this type', repeatable)
+    .option('--explain', 'show the plan and run nothing, as `check` does')
+    .option('--dry-run', 'the same as --explain; with --to, print the machine');
+}
+
 export function addCapFlags(command: Command): Command {
   command
     .optionsGroup('Caps:')
