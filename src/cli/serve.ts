@@ -13,7 +13,12 @@ import { Problems } from '../notation/problems.js';
 import { Host, type HostOptions } from '../project/host.js';
 import { printNote } from '../report/notes.js';
 import type { StderrPrinter } from '../report/stderr-printer.js';
-import { type CapFlags, hostOptionsOf, machineFolderOf, type ServeFlags } from '../command-line/flags.js';
+import {
+  type CapFlags,
+  hostOptionsOf,
+  machineFolderOf,
+  type ServeFlags,
+} from '../command-line/flags.js';
 import type { Stdio } from '../command-line/global-flags.js';
 import type { CommandSession } from './session.js';
 import { exitFor, onEndingSignals } from './signals.js';

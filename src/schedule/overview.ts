@@ -17,7 +17,10 @@ export interface Standing {
   readonly queued: number;
 }
 
-export function standingOf({ name, timing }: Pick<Schedule, 'name' | 'timing'>, state: State): Standing {
+export function standingOf(
+  { name, timing }: Pick<Schedule, 'name' | 'timing'>,
+  state: State,
+): Standing {
   const own = state.schedules.find((each) => each.name === name);
   if (own === undefined) return { queued: 0 };
   const { turns, ended, passed } = own;

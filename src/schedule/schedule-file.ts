@@ -64,7 +64,10 @@ export class ScheduleFile {
   refresh(): this {
     try {
       // A mistake may come or go outside the file, as when a machine is renamed.
-      const isSound = this.config && this.problems.length === 0 && ![...this.schedules.values()].some((each) => lacksMachine(each, this.folder));
+      const isSound =
+        this.config &&
+        this.problems.length === 0 &&
+        ![...this.schedules.values()].some((each) => lacksMachine(each, this.folder));
       if (!isSound || this.texts.some(([path, text]) => textIfAny(path) !== text)) this.read();
       this.failure = undefined;
     } catch (thrown) {

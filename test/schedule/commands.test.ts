@@ -86,7 +86,10 @@ describe('schedule list and run', () => {
     assert.deepEqual(bodies, [bodies[0], bodies[0]]);
     const { outcome, attempts, url, failures } = JSON.parse(bodies[0]);
     const [last, first] = await runsOf(stage);
-    assert.deepEqual([first.started_by, last.started_by], ['schedule job', 'schedule job, retry 1']);
+    assert.deepEqual(
+      [first.started_by, last.started_by],
+      ['schedule job', 'schedule job, retry 1'],
+    );
     assert.deepEqual(
       [outcome, attempts, url],
       ['failed', 2, `http://127.0.0.1:7420/runs/${last.id}`],

@@ -39,7 +39,11 @@ const ONLY_FOR_ADMINS = [
   'POST /api/users/revoke',
   'POST /api/users/remove',
 ];
-const NOT_FOR_API_TOKENS = ['POST /api/account/token', 'POST /api/users/add', 'POST /api/users/password'];
+const NOT_FOR_API_TOKENS = [
+  'POST /api/account/token',
+  'POST /api/users/add',
+  'POST /api/users/password',
+];
 
 function expectedFor(route: string, role: string, isApiToken: boolean) {
   if (isApiToken && role !== 'none' && NOT_FOR_API_TOKENS.includes(route)) return 'Forbidden';

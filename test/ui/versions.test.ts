@@ -4,7 +4,13 @@ import { writeFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { test, type TestContext } from 'node:test';
 
-import { addExample, listExamples, readFile, saveFile, type TextFile } from '../../src/ui/api/files.js';
+import {
+  addExample,
+  listExamples,
+  readFile,
+  saveFile,
+  type TextFile,
+} from '../../src/ui/api/files.js';
 import * as schedules from '../../src/ui/api/schedules.js';
 import { setCommitOnSave, setPython } from '../../src/ui/api/settings.js';
 import { getFileLog, getVersion, restoreVersion } from '../../src/ui/api/versions.js';
@@ -243,7 +249,8 @@ test('schedules, settings and examples are committed as saves are', async (t) =>
   const [{ machine }] = await served.call(listExamples, {});
   for (const write of [
     () => served.call(schedules.saveSchedule, { name, values }),
-    async () => served.call(schedules.pauseSchedule, { name, version: await version(), isPaused: true }),
+    async () =>
+      served.call(schedules.pauseSchedule, { name, version: await version(), isPaused: true }),
     () => served.call(setPython, { python: 'python3' }),
     async () => served.call(schedules.deleteSchedule, { name, version: await version() }),
     () => served.call(addExample, { machine }),

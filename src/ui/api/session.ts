@@ -19,9 +19,13 @@ export const redeemCode = endpoint<{ token: string }>('POST', '/api/session/rede
 })({ code: v.string() });
 
 /** It has the caller's session if there is one, and unlike `getSession` refuses nobody. */
-export const getSignIn = endpoint<{ hasAccounts: boolean; session?: Session }>('GET', '/api/session/sign-in', {
-  role: 'anyone',
-})({});
+export const getSignIn = endpoint<{ hasAccounts: boolean; session?: Session }>(
+  'GET',
+  '/api/session/sign-in',
+  {
+    role: 'anyone',
+  },
+)({});
 
 export const signIn = endpoint<{ token: string }>('POST', '/api/session/sign-in', {
   role: 'anyone',

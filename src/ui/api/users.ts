@@ -36,21 +36,20 @@ export const changePassword = endpoint<void>(
   own,
 )({ current: text, password: text });
 
-export const createToken = endpoint<{ token: string }>(
-  'POST',
-  '/api/account/token',
-  { ...own, grantsAccess: true },
-)({ label: text });
+export const createToken = endpoint<{ token: string }>('POST', '/api/account/token', {
+  ...own,
+  grantsAccess: true,
+})({ label: text });
 
 export const revokeOwnToken = endpoint<void>('POST', '/api/account/revoke', own)({ id: text });
 
 export const listUsers = endpoint<User[]>('GET', '/api/users', admin)({});
 
-export const addUser = endpoint<void>(
-  'POST',
-  '/api/users/add',
-  { ...admin, grantsAccess: true },
-)({ name: text, role: accountRole, password: text });
+export const addUser = endpoint<void>('POST', '/api/users/add', { ...admin, grantsAccess: true })({
+  name: text,
+  role: accountRole,
+  password: text,
+});
 
 export const setRole = endpoint<void>(
   'POST',
@@ -58,11 +57,10 @@ export const setRole = endpoint<void>(
   admin,
 )({ name: text, role: accountRole });
 
-export const resetPassword = endpoint<void>(
-  'POST',
-  '/api/users/password',
-  { ...admin, grantsAccess: true },
-)({ name: text, password: text });
+export const resetPassword = endpoint<void>('POST', '/api/users/password', {
+  ...admin,
+  grantsAccess: true,
+})({ name: text, password: text });
 
 /** The id `all` stands for every session and API token of the user. */
 export const revokeToken = endpoint<void>(

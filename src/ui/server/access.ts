@@ -51,7 +51,13 @@ export class Access {
       return { name: systemUser(), role: 'admin' };
     for (const account of accounts()) {
       const found = liveTokens(account).find((each) => each.sha256 === hash);
-      if (found) return { name: account.name, role: account.role, tokenId: found.id, isApiToken: found.kind === 'api' };
+      if (found)
+        return {
+          name: account.name,
+          role: account.role,
+          tokenId: found.id,
+          isApiToken: found.kind === 'api',
+        };
     }
     return NOBODY;
   }

@@ -111,7 +111,11 @@ function timesOf(timing: Timing): api.Times {
   try {
     const words = cronstrue.toString(expression, { use24HourTimeFormat: true });
     // Times of day with nothing after them could be taken for a single day's.
-    return { zone, next, words: words.replace(/^At (\d\d:[\d:]+(,| and|, and)? ?)+$/, '$&, every day') };
+    return {
+      zone,
+      next,
+      words: words.replace(/^At (\d\d:[\d:]+(,| and|, and)? ?)+$/, '$&, every day'),
+    };
   } catch {
     // Croner knows a few forms that have no words here.
     return { zone, next, words: expression };

@@ -1,12 +1,26 @@
 import { Failure } from '../../events/failure.js';
 import { addSession, endSession } from '../accounts/accounts.js';
 import { changeAccounts } from '../accounts/store.js';
-import { getSession, getSignIn, redeemCode, type Session, setTrust, signIn, signOut } from '../api/session.js';
+import {
+  getSession,
+  getSignIn,
+  redeemCode,
+  type Session,
+  setTrust,
+  signIn,
+  signOut,
+} from '../api/session.js';
 import type { Project } from './project.js';
 import { type Caller, route, type Route } from './route.js';
 
 export function sessionRoutes({ folder, trust, analyser, access }: Project): Route[] {
-  const sessionOf = ({ name, role, tokenId }: Caller): Session => ({ name, role, tokenId, folder, isTrusted: trust.isGiven });
+  const sessionOf = ({ name, role, tokenId }: Caller): Session => ({
+    name,
+    role,
+    tokenId,
+    folder,
+    isTrusted: trust.isGiven,
+  });
   return [
     route(getSession, (_, { caller }) => sessionOf(caller)),
     route(redeemCode, ({ code }) => {
@@ -14,7 +28,10 @@ export function sessionRoutes({ folder, trust, analyser, access }: Project): Rou
       if (token !== undefined) return { token };
       throw new Failure({ kind: 'NotSignedIn', message: 'that code has been used, or is too old' });
     }),
-    route(getSignIn, (_, { caller }) => ({ hasAccounts: access.hasAccounts, session: caller.role === 'anyone' ? undefined : sessionOf(caller) })),
+    route(getSignIn, (_, { caller }) => ({
+      hasAccounts: access.hasAccounts,
+      session: caller.role === 'anyone' ? undefined : sessionOf(caller),
+    })),
     route(signIn, async ({ name, password }, { address }) => {
       const changeAccount = await access.checkPassword(name, password, address);
       return { token: await changeAccount((account) => addSession(account, address)) };

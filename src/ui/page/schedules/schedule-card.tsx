@@ -35,11 +35,17 @@ export function ScheduleCard({ schedule, onEdit }: Props): ReactNode {
           </span>
         )}
         <span className="grow" />
-        <button disabled={!isTrusted || !!mistake || run.isPending} onClick={() => run.mutate({ name })}>
+        <button
+          disabled={!isTrusted || !!mistake || run.isPending}
+          onClick={() => run.mutate({ name })}
+        >
           <Play /> Run now
         </button>
         {values.notify && (
-          <button disabled={!isTrusted || !!mistake || test.isPending} onClick={() => test.mutate({ name })}>
+          <button
+            disabled={!isTrusted || !!mistake || test.isPending}
+            onClick={() => test.mutate({ name })}
+          >
             <BellRing /> {test.isPending ? 'Sending…' : 'Test notifications'}
           </button>
         )}
